@@ -1,0 +1,37 @@
+# reelsmith_layer(NAME [FOLDER dir] [SOURCES file...] [USES target...] [PRIVATE target...])
+#
+# A static library for one folder. Its include path holds a link to that folder alone, so including
+# a header of a layer that is not among USES fails to compile.
+function(reelsmith_layer name)
+  cmake_parse_arguments(arg "" "FOLDER" "SOURCES;USES;PRIVATE" ${ARGN})
+  if(NOT arg_FOLDER)
+    set(arg_FOLDER ${name})
+  endif()
+  cmake_path(ABSOLUTE_PATH arg_FOLDER NORMALIZE OUTPUT_VARIABLE folder)
+  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE relative)
+  string(REGEX REPLACE "/$" "" relative ${relative})
+  if(NOT arg_SOURCES)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+  endif()
+
+  set(root ${PROJECT_BINARY_DIR}/include/${name})
+  reelsmith_link_folder(${folder} ${root}/${relative})
+  add_library(${name} STATIC ${arg_SOURCES})
+  target_include_directories(${name} PUBLIC ${root})
+  target_link_libraries(${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+function(reelsmith_link_folder folder link)
+  cmake_path(GET link PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${parent})
+  file(CREATE_LINK ${folder} ${link} SYMBOLIC)
+endfunction()
+
+# Lets TARGET compile HEADERS once, for itself and for targets that reuse them.
+function(reelsmith_precompile target)
+  target_precompile_headers(${target} PRIVATE ${ARGN})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # Without a time stamp the result is the same each time, which lets ccache keep it.
+    target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+  endif()
+endfunction()

@@ -1,0 +1,33 @@
+# Defines the target libtorch from the folder LIBTORCH: the `torch` folder of PyTorch's wheel, or an
+# unpacked LibTorch. find_package(Torch) is avoided because it demands a CUDA compiler.
+set(LIBTORCH "$ENV{LIBTORCH}" CACHE PATH "Folder with LibTorch's include/ and lib/")
+if(NOT EXISTS "${LIBTORCH}/lib/libtorch_cpu.so")
+  message(FATAL_ERROR "No lib/libtorch_cpu.so in LIBTORCH ('${LIBTORCH}'). "
+                      "Use ./run build, or pass -DLIBTORCH=DIR.")
+endif()
+
+# The wheel's include folder also holds its own fmt and protobuf, which would hide the distribution's.
+set(torch_headers ${PROJECT_BINARY_DIR}/include/libtorch)
+foreach(folder ATen c10 caffe2 torch)
+  reelsmith_link_folder(${LIBTORCH}/include/${folder} ${torch_headers}/${folder})
+endforeach()
+
+add_library(libtorch INTERFACE)
+target_include_directories(libtorch SYSTEM INTERFACE ${torch_headers}
+                           ${torch_headers}/torch/csrc/api/include)
+target_link_libraries(libtorch INTERFACE ${LIBTORCH}/lib/libtorch_cpu.so ${LIBTORCH}/lib/libc10.so)
+
+if(EXISTS ${LIBTORCH}/lib/libtorch_cuda.so)
+  # CUDA's headers come from the wheel's companions; only a LibTorch without them needs a toolkit.
+  file(GLOB companions ${LIBTORCH}/../nvidia/*/include)
+  if(NOT companions)
+    find_package(CUDAToolkit REQUIRED)
+    set(companions ${CUDAToolkit_INCLUDE_DIRS})
+  endif()
+  target_include_directories(libtorch SYSTEM INTERFACE ${companions})
+  target_compile_definitions(libtorch INTERFACE REELSMITH_CUDA)
+  # The CUDA kernels register themselves when loaded, so the linker must not drop their library.
+  target_link_libraries(libtorch INTERFACE
+    "-Wl,--push-state,--no-as-needed,${LIBTORCH}/lib/libtorch_cuda.so,--pop-state"
+    ${LIBTORCH}/lib/libc10_cuda.so)
+endif()

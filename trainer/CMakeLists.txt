@@ -1,0 +1,34 @@
+# Without LibTorch: the studio may use these.
+reelsmith_layer(base USES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PRIVATE PkgConfig::utf8proc)
+reelsmith_layer(config USES base PRIVATE PkgConfig::yaml)
+reelsmith_layer(run USES config)
+reelsmith_layer(media USES base PRIVATE PkgConfig::ffmpeg)
+reelsmith_layer(dataset USES media config)
+reelsmith_layer(jobs USES config run)
+reelsmith_layer(text USES base PRIVATE PkgConfig::utf8proc)
+
+# A recipe's settings.cpp goes into the catalog, which the studio reads; the rest needs LibTorch.
+file(GLOB recipe_settings CONFIGURE_DEPENDS recipes/catalog/*.cpp recipes/*/settings.cpp)
+file(GLOB recipe_sources CONFIGURE_DEPENDS recipes/*.cpp recipes/*/*.cpp)
+list(REMOVE_ITEM recipe_sources ${recipe_settings})
+reelsmith_layer(catalog FOLDER recipes/catalog SOURCES ${recipe_settings} USES config)
+
+# With LibTorch.
+reelsmith_layer(weights USES base libtorch)
+reelsmith_layer(nn USES weights)
+reelsmith_layer(models USES nn text)
+reelsmith_layer(diffusion USES weights)
+reelsmith_layer(optim USES weights config)
+reelsmith_layer(data USES weights dataset)
+reelsmith_layer(engine USES optim data run)
+reelsmith_layer(recipes SOURCES ${recipe_sources} USES catalog engine models diffusion)
+reelsmith_layer(cli USES recipes jobs PRIVATE CLI11::CLI11)
+target_compile_definitions(cli PRIVATE REELSMITH_VERSION="${PROJECT_VERSION}")
+
+reelsmith_precompile(weights <ATen/ATen.h> <fmt/format.h> <nlohmann/json.hpp> <filesystem>)
+foreach(layer nn models diffusion optim data engine recipes cli)
+  target_precompile_headers(${layer} REUSE_FROM weights)
+endforeach()
+
+add_executable(reelsmith cli/main/main.cpp)
+target_link_libraries(reelsmith PRIVATE cli)

@@ -1,0 +1,155 @@
+#include "trainer/base/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <ctime>
+#include <random>
+#include <system_error>
+
+#include "trainer/base/errors.h"
+#include "trainer/base/unicode.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr std::string_view partialPrefix = ".partial-";
+
+[[noreturn]] void throwErrno(std::string_view action, const fs::path& path) {
+    const int code = errno;
+    throw std::system_error(code, std::generic_category(), fmt::format("cannot {} {}", action, path.string()));
+}
+
+/// A hidden name beside `target`, removed again unless it has been renamed.
+struct Partial {
+    explicit Partial(const fs::path& target)
+        : path(target.parent_path() / (std::string(partialPrefix) + uniqueName())) {}
+    Partial(const Partial&) = delete;
+    Partial& operator=(const Partial&) = delete;
+    ~Partial() {
+        std::error_code ignored;
+        fs::remove_all(path, ignored);
+    }
+
+    fs::path path;
+};
+
+std::string readBytes(const fs::path& path, size_t maxBytes) {
+    const File file(path, O_RDONLY);
+    std::string bytes;
+    std::array<char, 16384> buffer{};
+    while (bytes.size() <= maxBytes) {
+        const ssize_t count = ::read(file.descriptor(), buffer.data(), buffer.size());
+        if (count == 0) return bytes;
+        if (count > 0) bytes.append(buffer.data(), count);
+        if (count < 0 && errno != EINTR) throwErrno("read", path);
+    }
+    throw BadInput("it is larger than {} KiB", maxBytes / 1024);
+}
+
+}  // namespace
+
+File::File(fs::path path, int flags)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+    if (descriptor_ < 0) throwErrno("open", path_);
+}
+
+File::~File() {
+    ::close(descriptor_);
+}
+
+void File::write(std::string_view bytes) const {
+    while (!bytes.empty()) {
+        const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+        if (count >= 0) bytes.remove_prefix(count);
+        if (count < 0 && errno != EINTR) throwErrno("write", path_);
+    }
+}
+
+void File::sync() const {
+    // EINVAL: this file system has nothing to sync, as with folders on some network disks.
+    if (::fsync(descriptor_) != 0 && errno != EINVAL) throwErrno("write", path_);
+}
+
+std::string readText(const fs::path& file, size_t maxBytes) {
+    try {
+        return decodeText(readBytes(file, maxBytes));
+    } catch (const std::system_error& error) {
+        throw BadInput("cannot read {}: {}", file.string(), error.code().message());
+    } catch (const BadInput& error) {
+        throw BadInput("cannot read {}: {}", file.string(), error.what());
+    }
+}
+
+void writeAtomically(const fs::path& file, std::string_view content, Durability durability) {
+    const fs::path target = fs::weakly_canonical(fs::absolute(file));  // a link stays a link
+    const Partial partial(target);
+    try {
+        const File out(partial.path, O_WRONLY | O_CREAT | O_EXCL);
+        out.write(content);
+        if (durability == Durability::Synced) out.sync();
+        if (fs::exists(target)) fs::permissions(partial.path, fs::status(target).permissions());
+        fs::rename(partial.path, target);
+    } catch (const std::system_error& error) {
+        throw std::system_error(error.code(), "cannot write " + file.string());
+    }
+}
+
+bool publishFolder(const fs::path& folder, const std::function<void(const fs::path&)>& fill,
+                   Durability durability) {
+    const fs::path whole = fs::weakly_canonical(fs::absolute(folder));
+    const Partial partial(whole.has_filename() ? whole : whole.parent_path());
+    fs::create_directories(partial.path);
+    fill(partial.path);
+    if (durability == Durability::Synced) {
+        for (const auto& entry : fs::directory_iterator(partial.path)) File(entry, O_RDONLY).sync();
+        File(partial.path, O_RDONLY).sync();
+    }
+    if (::rename(partial.path.c_str(), whole.c_str()) != 0) {
+        if (errno == ENOTEMPTY || errno == EEXIST) return false;
+        throwErrno("create", folder);
+    }
+    if (durability == Durability::Synced) File(partial.path.parent_path(), O_RDONLY).sync();
+    return true;
+}
+
+void removePartials(const fs::path& parent) {
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(parent, absent)) {
+        if (entry.path().filename().string().starts_with(partialPrefix)) fs::remove_all(entry);
+    }
+}
+
+std::string uniqueName() {
+    const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+    return fmt::format("{:019}-{:08x}", now.count(), std::random_device()());
+}
+
+fs::path freshPath(const fs::path& parent, std::string_view stem) {
+    const std::time_t now = std::time(nullptr);
+    std::tm local{};
+    std::array<char, 32> stamp{};
+    std::strftime(stamp.data(), stamp.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+    const std::string name = fmt::format("{}-{}", stem, stamp.data());
+    fs::path path = parent / name;
+    for (int copy = 2; fs::exists(path); ++copy) path = parent / fmt::format("{}-{}", name, copy);
+    return path;
+}
+
+fs::path cacheFolder() {
+    const char* cache = std::getenv("XDG_CACHE_HOME");
+    if (cache != nullptr && *cache != '\0') return fs::path(cache) / "reelsmith";
+    const char* home = std::getenv("HOME");
+    if (home == nullptr) throw BadInput("there is no cache folder: set HOME or XDG_CACHE_HOME");
+    return fs::path(home) / ".cache" / "reelsmith";
+}
+
+std::string hostName() {
+    std::array<char, 256> name{};
+    ::gethostname(name.data(), name.size() - 1);
+    return name.data();
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace reelsmith {
+
+namespace fs = std::filesystem;
+
+/// An open file descriptor. Failures throw std::system_error, naming the file.
+class File {
+public:
+    File(fs::path path, int flags);
+    File(const File&) = delete;
+    File& operator=(const File&) = delete;
+    ~File();
+
+    int descriptor() const { return descriptor_; }
+    void write(std::string_view bytes) const;
+    /// Returns once what was written is on the disk.
+    void sync() const;
+
+private:
+    fs::path path_;
+    int descriptor_;
+};
+
+inline constexpr size_t largestTextFile = size_t{64} << 20U;
+
+/// A user's text file as UTF-8, whatever it was saved as. Throws BadInput, naming the file.
+std::string readText(const fs::path& file, size_t maxBytes = largestTextFile);
+
+enum class Durability : uint8_t { Synced, Cached };
+
+/// Readers see the old content or the new, never a part. An existing file keeps its permissions.
+void writeAtomically(const fs::path& file, std::string_view content, Durability = Durability::Synced);
+
+/// Lets `fill` write a folder that then appears whole at `folder`. Returns false, leaving what is there
+/// untouched, if `folder` already has content.
+bool publishFolder(const fs::path& folder, const std::function<void(const fs::path&)>& fill,
+                   Durability = Durability::Synced);
+
+/// Removes what interrupted calls of the two functions above left in `parent`.
+void removePartials(const fs::path& parent);
+
+/// A name that no other call gives, on any host. Names from one host sort by time.
+std::string uniqueName();
+
+/// `parent/stem-20260102-150405`, or that with a number added. Does not exist, and is not created.
+fs::path freshPath(const fs::path& parent, std::string_view stem);
+
+/// Reelsmith's folder in the user's cache.
+fs::path cacheFolder();
+
+std::string hostName();
+
+}  // namespace reelsmith

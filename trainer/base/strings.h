@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reelsmith {
+
+std::string trimmed(std::string_view text);
+std::string asciiLower(std::string text);
+std::string replaceAll(std::string text, std::string_view from, std::string_view to);
+
+/// The pieces between separators, empty ones included.
+std::vector<std::string> split(std::string_view text, char separator);
+
+/// "1,411,233,860"
+std::string withCommas(int64_t count);
+/// "1 clip", "2 clips"
+std::string counted(int64_t count, std::string_view noun);
+/// "5.6 GB"
+std::string formatBytes(int64_t bytes);
+/// "42 s", "3 min 05 s", "2 h 10 min"
+std::string formatDuration(double seconds);
+/// "a, b, c and 7 more"
+std::string firstFew(const std::vector<std::string>& items, std::string_view separator = ", ");
+
+}  // namespace reelsmith

@@ -1,0 +1,91 @@
+#include <CLI/CLI.hpp>
+#include <torch/version.h>
+
+#include "trainer/base/strings.h"
+#include "trainer/cli/commands.h"
+#include "trainer/config/reference.h"
+#include "trainer/engine/compute.h"
+#include "trainer/recipes/catalog/catalog.h"
+
+namespace reelsmith {
+namespace {
+
+using Command = Exit (*)(const Arguments&);
+
+Exit settingsCommand(const Arguments& /*arguments*/) {
+    fmt::print("{}", referencePage(recipeCatalog()));
+    return Exit::Done;
+}
+
+void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
+    const auto add = [&](const char* name, const char* summary, Command command) {
+        return app.add_subcommand(name, summary)->callback([&chosen, command] { chosen = command; });
+    };
+    const auto takeConfig = [&](CLI::App* command, const char* name, const char* help) {
+        command->add_option(name, arguments.source, help)->required();
+        command->add_option("--set", arguments.overrides, "Override a setting; may be repeated")
+            ->type_name("KEY=VALUE")
+            ->allow_extra_args(false);
+        return command;
+    };
+    const auto takeJob = [&](CLI::App* command) {
+        takeConfig(command, "CONFIG", "A YAML config, or - for standard input")
+            ->add_option("--run-dir", arguments.runFolder, "The run's folder; the same one again continues the run")
+            ->type_name("DIR");
+        return command;
+    };
+
+    takeJob(add("train", "Train a model, or continue a run", trainCommand));
+    takeJob(add("check", "Validate a config with its model and data, without training", checkCommand))
+        ->add_flag("--json", arguments.json, "Print the report as JSON");
+
+    CLI::App* sample = takeConfig(add("sample", "Render videos from a run or a model", sampleCommand), "SOURCE",
+                                  "A run folder, or a config to sample its starting model");
+    sample->add_option("--prompt", arguments.prompts, "In place of preview.prompts; may be repeated")->allow_extra_args(false);
+    sample->add_option("--step", arguments.step, "The checkpoint to use; the newest by default");
+    sample->add_option("--out", arguments.output, "A new or empty folder; by default one in ./samples")->type_name("DIR");
+
+    CLI::App* control = add("control", "Steer a running job, and wait until it has complied", controlCommand);
+    control->add_option("DIR", arguments.source, "The run folder")->required();
+    const auto chooseRequest = [&arguments](const std::string& name) {
+        arguments.request = static_cast<Request>(std::ranges::find(requestNames, name) - requestNames.begin());
+    };
+    control->add_option_function<std::string>("REQUEST", chooseRequest, "What to do after the current step")
+        ->required()
+        ->check(CLI::IsMember(TextList(requestNames.begin(), requestNames.end())));
+
+    takeJob(add("job", "Print a script that runs a config", jobCommand))
+        ->add_option("--kind", "The kind of script")
+        ->check(CLI::IsMember({"shell"}));
+    add("settings", "Print the reference of every setting", settingsCommand);
+}
+
+int fail(Exit exit, const std::string& message) {
+    for (const auto& line : split(message, '\n')) fmt::print(stderr, "error: {}\n", line);
+    return static_cast<int>(exit);
+}
+
+}  // namespace
+
+int runCommandLine(int argc, const char* const* argv) {
+    CLI::App app("Reelsmith trains video models.", "reelsmith");
+    app.set_version_flag("--version", "Reelsmith " REELSMITH_VERSION ", LibTorch " TORCH_VERSION);
+    app.require_subcommand(0, 1);
+    Arguments arguments;
+    Command command = nullptr;
+    declareCommands(app, arguments, command);
+    try {
+        app.parse(argc, argv);
+        if (command != nullptr) return static_cast<int>(command(arguments));
+        fmt::print(stderr, "{}", app.help());
+        return static_cast<int>(Exit::BadInput);
+    } catch (const CLI::ParseError& error) {
+        return static_cast<int>(app.exit(error) == 0 ? Exit::Done : Exit::BadInput);
+    } catch (const BadInput& error) {
+        return fail(Exit::BadInput, error.what());
+    } catch (const std::exception& error) {
+        return fail(Exit::Failed, describeFailure(error));
+    }
+}
+
+}  // namespace reelsmith

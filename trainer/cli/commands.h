@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "trainer/base/errors.h"
+#include "trainer/config/schema.h"
+#include "trainer/run/requests.h"
+
+namespace reelsmith {
+
+/// What the command line gave. Each command reads the fields that it has options for.
+struct Arguments {
+    std::string source;  ///< a config, or a run folder
+    TextList overrides;
+    std::string runFolder;
+    std::string output;
+    TextList prompts;
+    std::optional<int64_t> step;
+    Request request = Request::Pause;
+    bool json = false;
+};
+
+// Each throws BadInput for exit status 2, and anything else for 1.
+Exit trainCommand(const Arguments& arguments);
+Exit checkCommand(const Arguments& arguments);
+Exit sampleCommand(const Arguments& arguments);
+Exit controlCommand(const Arguments& arguments);
+Exit jobCommand(const Arguments& arguments);
+
+/// Parses the command line, runs the command and returns the exit status.
+int runCommandLine(int argc, const char* const* argv);
+
+}  // namespace reelsmith

@@ -1,0 +1,89 @@
+#include "trainer/config/config.h"
+
+#include <algorithm>
+
+#include "trainer/config/yaml_text.h"
+
+namespace reelsmith {
+namespace {
+
+/// With a point before any exponent, without which YAML 1.1 readers see text.
+std::string formatReal(double number) {
+    std::string text = fmt::format("{}", number);
+    const size_t exponent = text.find('e');
+    if (exponent != std::string::npos && text.find('.') == std::string::npos) text.insert(exponent, ".0");
+    return text;
+}
+
+}  // namespace
+
+std::string formatValue(const Value& value) {
+    if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
+    if (const auto* count = std::get_if<int64_t>(&value)) return std::to_string(*count);
+    if (const auto* number = std::get_if<double>(&value)) return formatReal(*number);
+    if (const auto* text = std::get_if<std::string>(&value)) return quotedScalar(*text);
+    return flowList(std::get<TextList>(value));
+}
+
+std::string Config::toYaml() const {
+    std::string yaml = fmt::format("version: {}\nrecipe: {}\n", configFormat, schema_->recipe);
+    std::string section;
+    for (const Setting& setting : schema_->settings) {
+        if (setting.section() != section) yaml += fmt::format("\n{}:\n", section = setting.section());
+        const std::string indent = section.empty() ? "" : "  ";
+        yaml += indent + setting.key.substr(setting.key.find('.') + 1) + ":";
+        if (setting.type == Type::Lines && !list(setting.key).empty()) {
+            for (const auto& item : list(setting.key)) yaml += fmt::format("\n{}  - {}", indent, quotedScalar(item));
+        } else {
+            yaml += " " + formatValue(value(setting.key));
+        }
+        yaml += '\n';
+    }
+    return yaml;
+}
+
+std::vector<Problem> Config::missingPaths() const {
+    std::vector<Problem> problems;
+    for (const Setting& setting : schema_->settings) {
+        if (setting.type != Type::InputPath) continue;
+        const std::string& path = text(setting.key);
+        std::error_code error;
+        if (hasScheme(path) || fs::exists(path, error)) continue;
+        problems.push_back(problem(setting.key, error ? fmt::format("{}: {}", path, error.message())
+                                                      : path + " does not exist"));
+    }
+    return problems;
+}
+
+Problem Config::problem(std::string_view key, std::string message) const {
+    return {.origin = field(key).origin, .key = std::string(key), .message = std::move(message)};
+}
+
+void Config::reject(std::string_view key, std::string message) const {
+    throw ConfigError({problem(key, std::move(message))});
+}
+
+const Config::Field& Config::field(std::string_view key) const {
+    const auto found = fields_.find(key);
+    if (found == fields_.end()) throw std::logic_error(fmt::format("no setting is declared as {}", key));
+    return found->second;
+}
+
+bool hasScheme(std::string_view path) {
+    const size_t end = path.find("://");
+    return end != std::string_view::npos && end > 0 &&
+           std::ranges::all_of(path.substr(0, end), [](char letter) { return std::isalnum(letter) != 0; });
+}
+
+std::string resolvePath(const std::string& path, const fs::path& base) {
+    if (path.empty() || hasScheme(path)) return path;
+    const char* home = std::getenv("HOME");
+    const bool inHome = home != nullptr && (path == "~" || path.starts_with("~/"));
+    const fs::path whole = inHome ? fs::path(home + path.substr(1)) : fs::absolute(base / path);
+    std::error_code unreadable;
+    fs::path resolved = fs::weakly_canonical(whole, unreadable);
+    if (unreadable) resolved = whole.lexically_normal();
+    return (resolved.has_filename() ? resolved : resolved.parent_path()).string();
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+
+#include "trainer/base/files.h"
+#include "trainer/config/problem.h"
+#include "trainer/config/schema.h"
+
+namespace reelsmith {
+
+/// The `version` of the configs that this program writes, and the newest that it reads.
+inline constexpr int configFormat = 1;
+
+/// Every setting of one recipe with a checked value. Paths are absolute.
+class Config {
+public:
+    struct Field {
+        Value value;
+        Origin origin;
+    };
+    using Fields = std::map<std::string, Field, std::less<>>;
+
+    /// `name` says what the job is called: the stem of its file.
+    Config(const Schema& schema, std::string name, Fields fields)
+        : schema_(&schema), name_(std::move(name)), fields_(std::move(fields)) {}
+
+    const Schema& schema() const { return *schema_; }
+    const std::string& name() const { return name_; }
+
+    const Value& value(std::string_view key) const { return field(key).value; }
+    bool flag(std::string_view key) const { return std::get<bool>(value(key)); }
+    int64_t integer(std::string_view key) const { return std::get<int64_t>(value(key)); }
+    double real(std::string_view key) const { return std::get<double>(value(key)); }
+    const std::string& text(std::string_view key) const { return std::get<std::string>(value(key)); }
+    const TextList& list(std::string_view key) const { return std::get<TextList>(value(key)); }
+
+    /// Every setting, so that the file means the same from any folder and after a default changes.
+    std::string toYaml() const;
+
+    /// One problem for each input path that does not exist.
+    std::vector<Problem> missingPaths() const;
+
+    Problem problem(std::string_view key, std::string message) const;
+    [[noreturn]] void reject(std::string_view key, std::string message) const;
+
+    /// Runs `work`, and lays any bad input that it meets at the setting `key`.
+    template <typename Work>
+    auto blame(std::string_view key, const Work& work) const {
+        try {
+            return work();
+        } catch (const ConfigError&) {
+            throw;
+        } catch (const BadInput& error) {
+            reject(key, error.what());
+        } catch (const fs::filesystem_error& error) {
+            reject(key, fmt::format("{}: {}", error.path1().string(), error.code().message()));
+        }
+    }
+
+private:
+    const Field& field(std::string_view key) const;
+
+    const Schema* schema_;
+    std::string name_;
+    Fields fields_;
+};
+
+/// True for "demo://name" and the like, which are not resolved against a folder.
+bool hasScheme(std::string_view path);
+
+/// `path` made absolute against `base`, with a leading "~/" expanded.
+std::string resolvePath(const std::string& path, const fs::path& base);
+
+/// A value as one line of YAML.
+std::string formatValue(const Value& value);
+
+}  // namespace reelsmith

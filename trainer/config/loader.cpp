@@ -1,0 +1,188 @@
+#include "trainer/config/loader.h"
+
+#include <fmt/ranges.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+
+#include "trainer/base/strings.h"
+
+namespace reelsmith {
+namespace {
+
+Entry toEntry(const YAML::Node& node) {
+    const auto toText = [](const YAML::Node& item) {
+        if (item.IsMap() || item.IsSequence()) {
+            throw BadInput("expected a value, but found nested settings; put text that has a colon in quotes");
+        }
+        if (item.Tag().starts_with('!') && item.Tag() != "!") {
+            throw BadInput("YAML reads {} as a tag; put the text in quotes", item.Tag());
+        }
+        return item.IsNull() ? std::string() : item.Scalar();
+    };
+    if (!node.IsSequence()) return toText(node);
+    TextList items;
+    for (const auto& item : node) items.push_back(toText(item));
+    return items;
+}
+
+std::string didYouMean(const std::string& word) {
+    return word.empty() ? "" : fmt::format("; did you mean {}?", word);
+}
+
+class Parser {
+public:
+    Parser(const Catalog& catalog, fs::path file) : catalog_(catalog), file_(std::move(file)) {}
+
+    ParsedConfig parse(const std::string& text, const TextList& overrides) && {
+        const auto root = loadRoot(text);
+        if (root && chooseRecipe(*root, overrides)) {
+            readMap(*root, "");
+            for (const auto& assignment : overrides) readOverride(assignment);
+            fillDefaults();
+            if (result_.problems.empty()) {
+                result_.config.emplace(*result_.schema, file_.stem().string(), std::move(fields_));
+            }
+        }
+        return std::move(result_);
+    }
+
+private:
+    Origin at(const YAML::Mark& mark) const { return {file_.string(), mark.line + 1}; }
+
+    void report(Origin origin, std::string key, std::string message, std::string suggestion = {}) {
+        result_.problems.push_back({std::move(origin), std::move(key), std::move(message), std::move(suggestion)});
+    }
+
+    std::optional<YAML::Node> loadRoot(const std::string& text) {
+        try {
+            auto documents = YAML::LoadAll(replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n"));
+            std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
+            if (documents.size() > 1) {
+                report(at(documents[1].Mark()), "", "a second YAML document starts here; a config is one");
+            } else if (documents.empty() || !documents[0].IsMap()) {
+                report({file_.string(), 1}, "", "expected settings, such as \"recipe: text2video\"");
+            } else {
+                return documents[0];
+            }
+        } catch (const YAML::Exception& error) {
+            const bool tabs = text.find("\n\t") != std::string::npos;
+            report(at(error.mark), "",
+                   fmt::format("not valid YAML: {}{}", error.msg, tabs ? "; indent with spaces, not tabs" : ""));
+        }
+        return std::nullopt;
+    }
+
+    bool chooseRecipe(const YAML::Node& root, const TextList& overrides) {
+        if (const auto version = root["version"]; version && version.as<int>(0) != configFormat) {
+            report(at(version.Mark()), "version",
+                   version.as<int>(0) > configFormat ? "this config is from a newer Reelsmith; update to open it"
+                                                     : fmt::format("expected {}", configFormat));
+            return false;
+        }
+        const auto node = root["recipe"];
+        std::string name = node && node.IsScalar() ? node.Scalar() : "";
+        Origin origin = node ? at(node.Mark()) : Origin{file_.string(), 1};
+        for (const auto& assignment : overrides) {
+            if (!assignment.starts_with("recipe=")) continue;
+            name = assignment.substr(assignment.find('=') + 1);
+            origin = {"--set"};
+        }
+        TextList names;
+        for (const Schema& schema : catalog_) {
+            names.push_back(schema.recipe);
+            if (schema.recipe == asciiLower(name)) result_.schema = &schema;
+        }
+        if (result_.schema != nullptr) return true;
+        report(origin, "recipe",
+               fmt::format("expected one of {}, but {}{}", fmt::join(names, ", "),
+                           name.empty() ? "none is given" : fmt::format("found \"{}\"", name),
+                           didYouMean(nearestWord(name, names))));
+        return false;
+    }
+
+    void readMap(const YAML::Node& map, const std::string& prefix) {
+        for (const auto& pair : map) {
+            const std::string key = prefix + pair.first.Scalar();
+            const Origin origin = at(pair.first.Mark());
+            if (const auto [first, isNew] = lines_.emplace(key, origin.line); !isNew) {
+                report(origin, key, fmt::format("is given twice; the first is on line {}", first->second));
+            } else if (!result_.schema->hasSection(key)) {
+                assign(key, origin, file_.parent_path(), [&](const Setting&) { return toEntry(pair.second); });
+            } else if (pair.second.IsMap()) {
+                readMap(pair.second, key + ".");
+            } else if (!pair.second.IsNull()) {
+                report(origin, key, "is a section: expected indented \"name: value\" lines below it");
+            }
+        }
+    }
+
+    void readOverride(const std::string& assignment) {
+        const size_t equals = assignment.find('=');
+        if (equals == std::string::npos) return report({"--set"}, assignment, "expected KEY=VALUE");
+        const std::string text = assignment.substr(equals + 1);
+        assign(trimmed(assignment.substr(0, equals)), {"--set"}, ".", [&](const Setting& setting) -> Entry {
+            if (!setting.isList() || !text.starts_with('[')) return text;
+            try {
+                return toEntry(YAML::Load(text));
+            } catch (const YAML::Exception& error) {
+                throw BadInput("not a valid list: {}", error.msg);
+            }
+        });
+    }
+
+    template <typename ReadEntry>
+    void assign(const std::string& key, const Origin& origin, const fs::path& base, const ReadEntry& read) {
+        if (key == "recipe" || key == "version") return;
+        const Setting* setting = result_.schema->find(key);
+        if (setting == nullptr) {
+            if (result_.schema->hasSection(key)) return report(origin, key, "is a section, not a setting");
+            const std::string nearest = result_.schema->nearest(key);
+            return report(origin, key, "unknown setting" + didYouMean(nearest), nearest);
+        }
+        try {
+            Value value = setting->parse(result_.entries[key] = read(*setting));
+            if (setting->isPath()) value = resolvePath(std::get<std::string>(value), base / ".");
+            fields_[key] = {std::move(value), origin};
+        } catch (const BadInput& error) {
+            report(origin, key, error.what());
+        }
+    }
+
+    void fillDefaults() {
+        for (const Setting& setting : result_.schema->settings) {
+            const auto explains = [&](const Problem& p) { return p.key == setting.key || p.suggestion == setting.key; };
+            if (fields_.contains(setting.key) || std::ranges::any_of(result_.problems, explains)) continue;
+            const auto section = lines_.find(setting.section());
+            const Origin origin{file_.string(), section == lines_.end() ? 0 : section->second};
+            if (setting.fallback) {
+                fields_[setting.key] = {setting.parse(*setting.fallback), origin};
+            } else {
+                report(origin, setting.key, "is required: give " + setting.expectation());
+            }
+        }
+    }
+
+    const Catalog& catalog_;
+    fs::path file_;
+    ParsedConfig result_;
+    Config::Fields fields_;
+    std::map<std::string, int> lines_;
+};
+
+}  // namespace
+
+ParsedConfig parseConfig(const Catalog& catalog, const std::string& text, const fs::path& file,
+                         const TextList& overrides) {
+    return Parser(catalog, file).parse(text, overrides);
+}
+
+Config loadConfig(const Catalog& catalog, const fs::path& file, const TextList& overrides) {
+    const bool piped = file == "-";
+    ParsedConfig parsed =
+        parseConfig(catalog, readText(piped ? "/dev/stdin" : file, largestConfig), piped ? "stdin" : file, overrides);
+    if (!parsed.config) throw ConfigError(std::move(parsed.problems));
+    return *std::move(parsed.config);
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "trainer/config/config.h"
+
+namespace reelsmith {
+
+inline constexpr size_t largestConfig = size_t{1} << 20U;
+
+/// All that could be made of a config, for an editor, which has to show a faulty one too.
+struct ParsedConfig {
+    const Schema* schema = nullptr;        ///< none if the YAML or the recipe is faulty
+    std::map<std::string, Entry> entries;  ///< what the user wrote
+    std::optional<Config> config;          ///< none if there are problems
+    std::vector<Problem> problems;
+};
+
+/// `file` names the text in messages and anchors its relative paths; it is not read.
+/// Each override is "KEY=VALUE", with paths relative to the working directory.
+ParsedConfig parseConfig(const Catalog& catalog, const std::string& text, const fs::path& file,
+                         const TextList& overrides = {});
+
+/// Reads `file`, or standard input for "-". Throws ConfigError with every problem found.
+Config loadConfig(const Catalog& catalog, const fs::path& file, const TextList& overrides = {});
+
+}  // namespace reelsmith

@@ -1,0 +1,147 @@
+#include "trainer/config/schema.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+#include "trainer/base/errors.h"
+#include "trainer/base/strings.h"
+#include "trainer/base/unicode.h"
+
+namespace reelsmith {
+namespace {
+
+/// Takes "1e-4", "+3" and "10_000", but not "1,5", which means different things to different people.
+std::optional<double> toNumber(std::string text) {
+    std::erase(text, '_');
+    const char* first = text.data() + (text.starts_with('+') ? 1 : 0);
+    const char* last = text.data() + text.size();
+    double number = 0;
+    const auto [end, error] = std::from_chars(first, last, number);
+    if (error != std::errc() || end != last || !std::isfinite(number)) return std::nullopt;
+    return number;
+}
+
+std::optional<Value> toValue(const Setting& setting, const std::string& text) {
+    const std::string word = asciiLower(trimmed(text));
+    switch (setting.type) {
+        case Type::Flag:
+            if (word == "true" || word == "yes" || word == "on") return true;
+            if (word == "false" || word == "no" || word == "off") return false;
+            return std::nullopt;
+        case Type::Integer:
+        case Type::Real: {
+            const auto number = toNumber(word);
+            if (!number || *number < setting.min || *number > setting.max) return std::nullopt;
+            if (setting.type == Type::Real) return *number;
+            // "1.000" is a thousand in much of the world, so a count with a point is not taken for 1.
+            const bool hasBarePoint = word.find('.') != std::string::npos && word.find('e') == std::string::npos;
+            if (*number != std::floor(*number) || hasBarePoint) return std::nullopt;
+            return static_cast<int64_t>(*number);
+        }
+        case Type::Choice:
+            if (std::ranges::find(setting.choices, word) == setting.choices.end()) return std::nullopt;
+            return word;
+        case Type::Lines:
+        case Type::Words: return text.empty() ? TextList{} : TextList{text};
+        case Type::InputPath:
+            if (word.empty()) return std::nullopt;
+            return text;
+        case Type::OutputPath:
+        case Type::Text: return text;
+    }
+    return std::nullopt;
+}
+
+size_t editDistance(std::string_view a, std::string_view b) {
+    std::vector<size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : a) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j < row.size(); ++j) {
+            const size_t replace = diagonal + (letter == b[j - 1] ? 0 : 1);
+            diagonal = row[j];
+            row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+std::string lastPart(const std::string& key) {
+    return key.substr(key.rfind('.') + 1);
+}
+
+}  // namespace
+
+std::string Setting::section() const {
+    const size_t dot = key.find('.');
+    return dot == std::string::npos ? "" : key.substr(0, dot);
+}
+
+std::string Setting::expectation() const {
+    const std::string range =
+        max == Setting().max ? fmt::format("of at least {}", min) : fmt::format("from {} to {}", min, max);
+    switch (type) {
+        case Type::Flag: return "true or false";
+        case Type::Integer: return "a whole number " + range;
+        case Type::Real: return "a number " + range;
+        case Type::Choice: return fmt::format("one of {}", fmt::join(choices, ", "));
+        case Type::Lines:
+        case Type::Words: return "a list";
+        case Type::InputPath:
+        case Type::OutputPath: return "a path";
+        case Type::Text: break;
+    }
+    return "text";
+}
+
+Value Setting::parse(const Entry& entry) const {
+    if (const auto* list = std::get_if<TextList>(&entry)) {
+        if (!isList()) throw BadInput("expected {}, but found a list", expectation());
+        return *list;
+    }
+    const auto& text = std::get<std::string>(entry);
+    if (!isUtf8(text)) throw BadInput("the value is not UTF-8 text");
+    if (auto value = toValue(*this, text)) return *std::move(value);
+    if (trimmed(text).empty()) throw BadInput("expected {}, but it is empty", expectation());
+    const double number = toNumber(text).value_or(0);
+    if (number > max && max == Setting().max) throw BadInput("{} is too large; the limit is {}", text, max);
+    throw BadInput("expected {}, but found \"{}\"", expectation(), text);
+}
+
+const Setting* Schema::find(std::string_view key) const {
+    const auto found = std::ranges::find(settings, key, &Setting::key);
+    return found == settings.end() ? nullptr : &*found;
+}
+
+bool Schema::hasSection(std::string_view name) const {
+    return !name.empty() && std::ranges::any_of(settings, [&](const Setting& s) { return s.section() == name; });
+}
+
+std::string Schema::nearest(const std::string& key) const {
+    const std::string name = asciiLower(lastPart(key));
+    TextList keys;
+    TextList sameName;  // under the wrong section, or called by its label, as in "learning_rate"
+    for (const Setting& setting : settings) {
+        keys.push_back(setting.key);
+        if (!setting.section().empty()) keys.push_back(setting.section());
+        if (lastPart(setting.key) == name || replaceAll(asciiLower(setting.label), " ", "_") == name) {
+            sameName.push_back(setting.key);
+        }
+    }
+    if (sameName.empty()) return nearestWord(key, keys);
+    return *std::ranges::min_element(sameName, {}, [&](const auto& k) { return editDistance(key, k); });
+}
+
+std::string nearestWord(const std::string& word, const TextList& candidates) {
+    const std::string lower = asciiLower(word);
+    const auto distance = [&](const std::string& candidate) { return editDistance(lower, candidate); };
+    const auto best = std::ranges::min_element(candidates, {}, distance);
+    if (best == candidates.end() || distance(*best) > std::max<size_t>(2, word.size() / 3)) return {};
+    return *best;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace reelsmith {
+
+using TextList = std::vector<std::string>;
+
+/// A setting as the user wrote it, before any check.
+using Entry = std::variant<std::string, TextList>;
+
+/// A setting that has been checked. Choices and paths are strings.
+using Value = std::variant<bool, int64_t, double, std::string, TextList>;
+
+enum class Type : uint8_t { Flag, Integer, Real, Choice, Text, Lines, Words, InputPath, OutputPath };
+
+/// The one declaration of a setting. Validation, `--set`, the studio's form and the reference page
+/// all come from it.
+struct Setting {
+    std::string key;  ///< "seed", or "section.name"
+    std::string label;
+    Type type = Type::Text;
+    std::optional<Entry> fallback;  ///< none: the user must give a value
+    std::string help;
+    double min = 0;
+    double max = std::numeric_limits<int32_t>::max();
+    TextList choices;
+    bool fixedInRun = false;  ///< changing it would make a continued run a different one
+
+    bool isList() const { return type == Type::Lines || type == Type::Words; }
+    bool isPath() const { return type == Type::InputPath || type == Type::OutputPath; }
+    /// Empty for a top-level key.
+    std::string section() const;
+    /// "a whole number from 1 to 64"
+    std::string expectation() const;
+    /// Throws BadInput unless `entry` is of the right type and in range.
+    Value parse(const Entry& entry) const;
+};
+
+/// The settings of one recipe, in the order in which they are shown and written.
+struct Schema {
+    std::string recipe;
+    std::string title;
+    std::string summary;
+    std::vector<Setting> settings;
+
+    const Setting* find(std::string_view key) const;
+    bool hasSection(std::string_view name) const;
+    /// The setting or section that `key` is most likely a slip for, or nothing.
+    std::string nearest(const std::string& key) const;
+};
+
+using Catalog = std::vector<Schema>;
+
+/// The candidate that `word` is most likely a slip for, or nothing.
+std::string nearestWord(const std::string& word, const TextList& candidates);
+
+}  // namespace reelsmith

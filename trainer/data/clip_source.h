@@ -1,0 +1,29 @@
+#pragma once
+
+#include "trainer/data/batch.h"
+#include "trainer/dataset/clip_dataset.h"
+
+namespace reelsmith {
+
+/// Gives each clip as "video": bytes [F,H,W,3], which cross to a GPU in a quarter of the time of floats.
+class ClipSource : public SampleSource {
+public:
+    explicit ClipSource(ClipDataset dataset) : dataset_(std::move(dataset)) {}
+
+    int64_t size() const override { return std::ssize(dataset_.clips()); }
+    Sample load(int64_t index, Seed seed) const override;
+
+private:
+    ClipDataset dataset_;
+};
+
+/// Bytes to floats in [-1,1].
+Tensor toPixels(const Tensor& bytes);
+
+/// [F,H,W,3] in [-1,1], rounded and clamped.
+Frames toFrames(const Tensor& pixels);
+
+/// Rejects a `data.width` or `data.height` that is no multiple of what the model needs.
+void expectSidesDivisible(const Config& config, int64_t multiple);
+
+}  // namespace reelsmith

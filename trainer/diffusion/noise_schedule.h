@@ -1,0 +1,36 @@
+#pragma once
+
+#include "trainer/base/json.h"
+#include "trainer/weights/tensor.h"
+
+namespace reelsmith {
+
+/// How much noise each timestep has, and what the denoiser predicts, from a scheduler_config.json.
+class NoiseSchedule {
+public:
+    explicit NoiseSchedule(const JsonFile& config);
+
+    int64_t length() const { return std::ssize(alphaBars_); }
+    /// The share of the variance that is still signal.
+    double alphaBar(int64_t timestep) const { return alphaBars_.at(timestep); }
+
+    struct Example {
+        Tensor noisy;
+        Tensor target;  ///< what the denoiser should answer
+    };
+    /// clean and noise are [B,...], with a timestep for each row.
+    Example corrupt(const Tensor& clean, const Tensor& noise, const std::vector<int64_t>& timesteps) const;
+
+    struct Estimate {
+        Tensor clean;
+        Tensor noise;
+    };
+    /// What the denoiser's `answer` for `noisy` implies.
+    Estimate interpret(const Tensor& answer, const Tensor& noisy, int64_t timestep) const;
+
+private:
+    std::vector<double> alphaBars_;  // in double whatever the model's precision
+    bool predictsVelocity_;
+};
+
+}  // namespace reelsmith

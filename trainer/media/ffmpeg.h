@@ -1,0 +1,63 @@
+#pragma once
+
+// Owning pointers and error text for FFmpeg's C interface. Private to this folder.
+
+extern "C" {
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+#include <libavutil/display.h>
+#include <libavutil/pixdesc.h>
+#include <libswscale/swscale.h>
+}
+
+#include <array>
+#include <memory>
+#include <string>
+
+#include "trainer/base/files.h"
+#include "trainer/media/frames.h"
+
+namespace reelsmith::ffmpeg {
+
+struct Free {
+    void operator()(AVCodecContext* codec) const { avcodec_free_context(&codec); }
+    void operator()(AVFrame* frame) const { av_frame_free(&frame); }
+    void operator()(AVPacket* packet) const { av_packet_free(&packet); }
+    void operator()(SwsContext* scaler) const { sws_freeContext(scaler); }
+    void operator()(AVFormatContext* format) const {
+        if (format->iformat != nullptr) return avformat_close_input(&format);
+        avio_closep(&format->pb);
+        avformat_free_context(format);
+    }
+};
+
+template <typename T>
+using Owned = std::unique_ptr<T, Free>;
+
+inline std::string errorText(int code) {
+    std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
+    av_strerror(code, text.data(), text.size());
+    return text.data();
+}
+
+/// With the protocol spelt out, no file name can be taken for a URL.
+inline std::string localUrl(const fs::path& file) {
+    return "file:" + fs::absolute(file).string();
+}
+
+/// FFmpeg's own messages would break up the progress bar, and its faults are reported by return code.
+inline void silence() {
+    [[maybe_unused]] static const bool once = (av_log_set_level(AV_LOG_QUIET), true);
+}
+
+/// A picture with FFmpeg's row padding, which its vector code reads and writes past the last pixel.
+inline Owned<AVFrame> allocatePicture(Size size, AVPixelFormat format) {
+    Owned<AVFrame> frame(av_frame_alloc());
+    frame->width = size.width;
+    frame->height = size.height;
+    frame->format = format;
+    if (av_frame_get_buffer(frame.get(), 0) < 0) throw std::bad_alloc();
+    return frame;
+}
+
+}  // namespace reelsmith::ffmpeg

@@ -1,0 +1,116 @@
+#include "trainer/models/autoencoder_kl.h"
+
+#include <algorithm>
+
+#include "trainer/base/strings.h"
+#include "trainer/models/model_files.h"
+
+namespace reelsmith {
+namespace {
+
+NormOptions normOf(const AutoencoderConfig& config) {
+    return {.groups = config.groups, .eps = 1e-6};
+}
+
+template <typename Resample>
+constexpr bool encodes = std::is_same_v<Resample, Downsample>;
+
+}  // namespace
+
+AutoencoderConfig AutoencoderConfig::read(const fs::path& folder) {
+    const JsonFile json = readDiffusersConfig(folder, "AutoencoderKL");
+    AutoencoderConfig c;
+    c.widths = json.sizes("block_out_channels", c.widths);
+    if (c.widths.size() > 12) json.reject("block_out_channels", "has too many levels");
+    c.blocksPerLevel = json.size("layers_per_block", 1);
+    c.latentChannels = json.size("latent_channels", c.latentChannels);
+    c.groups = json.size("norm_num_groups", c.groups);
+    c.latentScale = json.get("scaling_factor", c.latentScale);
+    if (c.latentScale <= 0) json.reject("scaling_factor", "must be positive");
+
+    json.expect("act_fn", "silu");
+    json.expect("in_channels", 3);
+    json.expect("out_channels", 3);
+    json.expect("down_block_types", std::vector<std::string>(c.widths.size(), "DownEncoderBlock2D"));
+    json.expect("up_block_types", std::vector<std::string>(c.widths.size(), "UpDecoderBlock2D"));
+    for (const char* key : {"use_quant_conv", "use_post_quant_conv", "mid_block_add_attention"}) json.expect(key, true);
+    for (const char* key : {"shift_factor", "latents_mean", "latents_std"}) json.expect(key, nullptr);
+    return c;
+}
+
+TensorFile AutoencoderKl::openWeights(const fs::path& folder) {
+    TensorFile file = reelsmith::openWeights(folder);
+    file.rename([](std::string key) {
+        for (const auto& [old, current] : {std::pair{".query.", ".to_q."}, {".key.", ".to_k."}, {".value.", ".to_v."},
+                                           {".proj_attn.", ".to_out.0."}}) {
+            key = replaceAll(std::move(key), old, current);
+        }
+        return key;
+    });
+    return file;
+}
+
+AutoencoderKl::Middle::Middle(const Weights& w, int64_t width, NormOptions norm)
+    : first_(w / "resnets" / 0, width, width, norm),
+      norm_(w / "attentions" / 0 / "group_norm", width, norm),
+      attention_(w / "attentions" / 0, {.width = width, .headSize = width, .inputBias = true}),
+      second_(w / "resnets" / 1, width, width, norm) {}
+
+Tensor AutoencoderKl::Middle::operator()(Tensor x) const {
+    x = first_(x);
+    const Tensor tokens = norm_.perFrame(x).flatten(0, -4).flatten(1, 2);  // [N,H*W,C]
+    return second_(x + attention_(tokens).reshape_as(x));
+}
+
+template <typename Resample>
+AutoencoderKl::Half<Resample>::Half(const Weights& w, int64_t in, int64_t out, const AutoencoderConfig& config)
+    : convIn(w / "conv_in", in, encodes<Resample> ? config.widths.front() : config.widths.back()),
+      levels(config.widths.size()),
+      middle(w / "mid_block", config.widths.back(), normOf(config)),
+      normOut(w / "conv_norm_out", encodes<Resample> ? config.widths.back() : config.widths.front(), normOf(config)),
+      convOut(w / "conv_out", encodes<Resample> ? config.widths.back() : config.widths.front(), out) {
+    Shape widths = config.widths;
+    if (!encodes<Resample>) std::ranges::reverse(widths);
+    int64_t width = widths.front();
+    for (int64_t l = 0; l < std::ssize(widths); ++l) {
+        const Weights level = w / (encodes<Resample> ? "down_blocks" : "up_blocks") / l;
+        for (int64_t j = 0; j < config.blocksPerLevel + (encodes<Resample> ? 0 : 1); ++j) {
+            levels[l].emplace_back(level / "resnets" / j, width, widths[l], normOf(config));
+            width = widths[l];
+        }
+        if (l + 1 == std::ssize(widths)) break;
+        if constexpr (encodes<Resample>) {
+            resamplers.emplace_back(level / "downsamplers" / 0, width, 0);
+        } else {
+            resamplers.emplace_back(level / "upsamplers" / 0, width);
+        }
+    }
+}
+
+AutoencoderKl::AutoencoderKl(const Weights& w, const AutoencoderConfig& config)
+    : encoder_(w / "encoder", 3, 2 * config.latentChannels, config),
+      toMoments_(w / "quant_conv", 2 * config.latentChannels, 2 * config.latentChannels, {.kernel = 1}),
+      fromLatents_(w / "post_quant_conv", config.latentChannels, config.latentChannels, {.kernel = 1}),
+      decoder_(w / "decoder", config.latentChannels, 3, config) {}
+
+Posterior AutoencoderKl::encode(const Tensor& pixels) const {
+    Tensor x = encoder_.convIn(pixels);
+    for (size_t l = 0; l < encoder_.levels.size(); ++l) {
+        for (const auto& block : encoder_.levels[l]) x = block(x);
+        if (l < encoder_.resamplers.size()) x = encoder_.resamplers[l](x);
+    }
+    x = encoder_.convOut(at::silu(encoder_.normOut.perFrame(encoder_.middle(x))));
+    const auto moments = toMoments_(x).to(at::kFloat).chunk(2, -1);
+    return {moments[0], moments[1].clamp(-30, 20)};
+}
+
+Tensor AutoencoderKl::decode(const Tensor& latents) const {
+    Tensor x = decoder_.middle(decoder_.convIn(fromLatents_(latents)));
+    for (size_t l = 0; l < decoder_.levels.size(); ++l) {
+        for (const auto& block : decoder_.levels[l]) x = block(x);
+        if (l < decoder_.resamplers.size()) x = decoder_.resamplers[l](x, 2 * x.size(-3), 2 * x.size(-2));
+    }
+    return decoder_.convOut(at::silu(decoder_.normOut.perFrame(x))).to(at::kFloat);
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "trainer/base/files.h"
+#include "trainer/nn/attention.h"
+#include "trainer/nn/conv_blocks.h"
+
+namespace reelsmith {
+
+/// The defaults are Stable Diffusion's.
+struct AutoencoderConfig {
+    Shape widths{128, 256, 512, 512};
+    int64_t blocksPerLevel = 2;
+    int64_t latentChannels = 4;
+    int64_t groups = 32;
+    double latentScale = 0.18215;  ///< brings latents to the size that a denoiser was trained on
+
+    /// Pixels per latent, along each side.
+    int64_t reduction() const { return int64_t{1} << (widths.size() - 1); }
+
+    static AutoencoderConfig read(const fs::path& folder);
+};
+
+/// A Gaussian for each latent, in fp32.
+struct Posterior {
+    Tensor mean;
+    Tensor logVariance;
+
+    Tensor sample(const Tensor& noise) const { return mean + at::exp(0.5 * logVariance) * noise; }
+    /// From a unit Gaussian, for each latent.
+    Tensor divergence() const { return 0.5 * (mean.square() + logVariance.exp() - 1 - logVariance); }
+};
+
+/// Stable Diffusion's image autoencoder, with the keys of diffusers' AutoencoderKL. Latents are unscaled.
+class AutoencoderKl {
+public:
+    AutoencoderKl(const Weights& w, const AutoencoderConfig& config);
+
+    /// The weights in `folder`, with the attention keys of older releases renamed.
+    static TensorFile openWeights(const fs::path& folder);
+
+    Posterior encode(const Tensor& pixels) const;  // [...,H,W,3] in [-1,1] -> [...,h,w,C]
+    Tensor decode(const Tensor& latents) const;
+
+private:
+    /// A residual block, single-head attention over all pixels, and another residual block.
+    class Middle {
+    public:
+        Middle(const Weights& w, int64_t width, NormOptions norm);
+        Tensor operator()(Tensor x) const;
+
+    private:
+        ResidualBlock first_;
+        GroupNorm norm_;
+        Attention attention_;
+        ResidualBlock second_;
+    };
+
+    /// What the encoder and the decoder have in common.
+    template <typename Resample>
+    struct Half {
+        Half(const Weights& w, int64_t in, int64_t out, const AutoencoderConfig& config);
+
+        Conv2d convIn;
+        std::vector<std::vector<ResidualBlock>> levels;
+        std::vector<Resample> resamplers;  // after each level but the last
+        Middle middle;
+        GroupNorm normOut;
+        Conv2d convOut;
+    };
+
+    Half<Downsample> encoder_;
+    Conv2d toMoments_;
+    Conv2d fromLatents_;
+    Half<Upsample> decoder_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,65 @@
+#include "trainer/nn/conv_blocks.h"
+
+#include <cmath>
+
+namespace reelsmith {
+
+ResidualBlock::ResidualBlock(const Weights& w, int64_t in, int64_t out, NormOptions norm, int64_t timeWidth)
+    : norm1_(w / "norm1", in, norm),
+      conv1_(w / "conv1", in, out),
+      norm2_(w / "norm2", out, norm),
+      dropout_(w),
+      conv2_(w / "conv2", out, out, {.start = Start::Zero}) {
+    if (timeWidth > 0) time_.emplace(w / "time_emb_proj", timeWidth, out);
+    if (in != out) shortcut_.emplace(w / "conv_shortcut", in, out, ConvOptions{.kernel = 1});
+}
+
+Tensor ResidualBlock::operator()(const Tensor& x, const Tensor& time, const Pass& pass) const {
+    Tensor y = conv1_(at::silu(norm1_.perFrame(x)));
+    if (time_) y = (y.flatten(1, -2) + (*time_)(time).unsqueeze(1)).reshape_as(y);
+    y = conv2_(dropout_(at::silu(norm2_.perFrame(y)), pass));
+    return (shortcut_ ? (*shortcut_)(x) : x) + y;
+}
+
+TemporalConvBlock::TemporalConvBlock(const Weights& w, int64_t width, int64_t groups) {
+    for (int round = 1; round <= 4; ++round) {
+        const Weights layers = w / ("conv" + std::to_string(round));  // numbered: norm, SiLU, (dropout,) conv
+        const bool drops = round > 1;
+        rounds_.push_back({GroupNorm(layers / 0, width, {.groups = groups}),
+                           drops ? std::optional(Dropout(layers)) : std::nullopt,
+                           FrameConv(layers / (drops ? 3 : 2), width, round == 4 ? Start::Zero : Start::Random)});
+    }
+}
+
+Tensor TemporalConvBlock::operator()(const Tensor& clip, const Pass& pass) const {
+    Tensor y = clip;
+    for (const auto& [norm, dropout, conv] : rounds_) {
+        y = at::silu(norm.perClip(y));
+        y = conv(dropout ? (*dropout)(y, pass) : y);
+    }
+    return clip + y;
+}
+
+Downsample::Downsample(const Weights& w, int64_t width, int64_t padding)
+    : conv_(w / "conv", width, width, {.stride = 2, .padding = padding}), padsOneSide_(padding == 0) {}
+
+Tensor Downsample::operator()(const Tensor& x) const {
+    return conv_(padsOneSide_ ? at::constant_pad_nd(x, {0, 0, 0, 1, 0, 1}) : x);
+}
+
+Tensor Upsample::operator()(const Tensor& x, int64_t height, int64_t width) const {
+    const auto enlarge = [&](const Tensor& images) { return at::upsample_nearest2d(images, {height, width}); };
+    return conv_(throughImages(x, enlarge));
+}
+
+TimeEmbedding::TimeEmbedding(const Weights& w, int64_t codeWidth, int64_t width)
+    : codeWidth_(codeWidth), first_(w / "linear_1", codeWidth, width), second_(w / "linear_2", width, width) {}
+
+Tensor TimeEmbedding::operator()(const Tensor& timesteps) const {
+    const int64_t half = codeWidth_ / 2;
+    const Tensor index = at::arange(half, at::dtype(at::kFloat).device(timesteps.device()));
+    const Tensor angles = timesteps.to(at::kFloat).unsqueeze(1) * at::exp(index * -std::log(10000.0) / half);
+    return second_(at::silu(first_(at::cat({angles.cos(), angles.sin()}, 1))));
+}
+
+}  // namespace reelsmith

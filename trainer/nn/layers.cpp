@@ -1,0 +1,75 @@
+#include "trainer/nn/layers.h"
+
+#include "trainer/base/errors.h"
+
+namespace reelsmith {
+namespace {
+
+Init startingAt(Start start, int64_t inputs) {
+    return start == Start::Zero ? Init::zeros() : Init::forInputs(inputs);
+}
+
+}  // namespace
+
+Linear::Linear(const Weights& w, int64_t in, int64_t out, Options options)
+    : weight_(w.take("weight", {out, in}, startingAt(options.start, in))),
+      bias_(options.bias ? w.take("bias", {out}, Init::zeros()) : Parameter()) {}
+
+Tensor Linear::operator()(const Tensor& x) const {
+    return at::linear(x, *weight_, *bias_);
+}
+
+Conv2d::Conv2d(const Weights& w, int64_t in, int64_t out, ConvOptions options)
+    : weight_(w.take("weight", {out, in, options.kernel, options.kernel},
+                     startingAt(options.start, in * options.kernel * options.kernel))),
+      bias_(w.take("bias", {out}, Init::zeros())),
+      options_(options) {}
+
+Tensor Conv2d::operator()(const Tensor& x) const {
+    return throughImages(x, [&](const Tensor& images) { return at::conv2d(images, *weight_, *bias_, options_.stride, options_.padding); });
+}
+
+FrameConv::FrameConv(const Weights& w, int64_t width, Start start)
+    : weight_(w.take("weight", {width, width, 3, 1, 1}, startingAt(start, 3 * width))),
+      bias_(w.take("bias", {width}, Init::zeros())) {}
+
+// As a 2-D convolution of an image that is F high and H*W wide, which avoids ATen's slow 3-D path.
+Tensor FrameConv::operator()(const Tensor& clip) const {
+    const auto convolve = [&](const Tensor& sheets) { return at::conv2d(sheets, (*weight_).squeeze(-1), *bias_, 1, at::IntArrayRef{1, 0}); };
+    return throughImages(clip.flatten(2, 3), convolve).reshape_as(clip);
+}
+
+GroupNorm::GroupNorm(const Weights& w, int64_t width, NormOptions options)
+    : weight_(w.take("weight", {width}, Init::ones())), bias_(w.take("bias", {width}, Init::zeros())), options_(options) {
+    if (width % options.groups != 0) {
+        throw BadInput("{}weight has {} channels, which do not divide into {} groups", w.prefix(), width, options.groups);
+    }
+}
+
+// In fp32 under any autocast, as CUDA's does by itself: variances lose too much in 16 bits.
+Tensor GroupNorm::perFrame(const Tensor& x) const {
+    return throughImages(x.to(at::kFloat), [&](const Tensor& images) { return at::group_norm(images, options_.groups, *weight_, *bias_, options_.eps); });
+}
+
+Tensor GroupNorm::perClip(const Tensor& clip) const {
+    return perFrame(clip.flatten(1, 2)).reshape_as(clip);
+}
+
+LayerNorm::LayerNorm(const Weights& w, int64_t width, double eps)
+    : weight_(w.take("weight", {width}, Init::ones())), bias_(w.take("bias", {width}, Init::zeros())), eps_(eps) {}
+
+Tensor LayerNorm::operator()(const Tensor& x) const {
+    return at::layer_norm(x.to(at::kFloat), {x.size(-1)}, *weight_, *bias_, eps_);
+}
+
+Tensor Dropout::operator()(const Tensor& x, const Pass& pass) const {
+    if (pass.dropout == 0) return x;
+    const Tensor keep = at::empty(x.sizes(), x.options().dtype(at::kBool));  // a byte each, kept for backward
+    for (int64_t sample = 0; sample < x.size(0); ++sample) {
+        const auto generator = makeGenerator(pass.seeds.at(sample) / name_, x.device());
+        keep[sample].copy_(at::rand(x.sizes().slice(1), generator, at::device(x.device())) >= pass.dropout);
+    }
+    return x * keep / (1 - pass.dropout);
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,115 @@
+#pragma once
+
+// Activations keep their channels last throughout: images are [N,H,W,C] and clips [B,F,H,W,C]. Spatial,
+// temporal and token layers are then all views of the same memory, with no copy between them.
+
+#include "trainer/weights/parameters.h"
+
+namespace reelsmith {
+
+/// Applies an ATen image operator, which wants [N,C,H,W], to [...,H,W,C]. Both ways are views.
+template <typename Operator>
+Tensor throughImages(const Tensor& x, const Operator& apply) {
+    const Tensor images = apply(x.flatten(0, -4).permute({0, 3, 1, 2}));
+    return images.permute({0, 2, 3, 1}).unflatten(0, x.sizes().slice(0, x.dim() - 3));
+}
+
+/// Whether a layer starts with zero weights, so that the residual branch that it ends starts as nothing.
+enum class Start : uint8_t { Random, Zero };
+
+class Linear {
+public:
+    struct Options {
+        bool bias = true;
+        Start start = Start::Random;
+    };
+    Linear(const Weights& w, int64_t in, int64_t out) : Linear(w, in, out, Options{true, Start::Random}) {}
+    Linear(const Weights& w, int64_t in, int64_t out, Options options);
+
+    Tensor operator()(const Tensor& x) const;  // [...,in] -> [...,out]
+
+private:
+    Parameter weight_;
+    Parameter bias_;
+};
+
+struct ConvOptions {
+    int64_t kernel = 3;
+    int64_t stride = 1;
+    int64_t padding = kernel / 2;
+    Start start = Start::Random;
+};
+
+/// A convolution of each image by itself.
+class Conv2d {
+public:
+    Conv2d(const Weights& w, int64_t in, int64_t out, ConvOptions options = {});
+
+    Tensor operator()(const Tensor& x) const;  // [...,H,W,in] -> [...,H',W',out]
+
+private:
+    Parameter weight_;
+    Parameter bias_;
+    ConvOptions options_;
+};
+
+/// A zero-padded convolution over three neighbouring frames at each pixel.
+class FrameConv {
+public:
+    FrameConv(const Weights& w, int64_t width, Start start);
+
+    Tensor operator()(const Tensor& clip) const;  // [B,F,H,W,C]
+
+private:
+    Parameter weight_;
+    Parameter bias_;
+};
+
+struct NormOptions {
+    int64_t groups = 32;
+    double eps = 1e-5;
+};
+
+class GroupNorm {
+public:
+    GroupNorm(const Weights& w, int64_t width, NormOptions options);
+
+    Tensor perFrame(const Tensor& x) const;    // [...,H,W,C], with statistics for each image
+    Tensor perClip(const Tensor& clip) const;  // [B,F,H,W,C], with statistics pooled over frames
+
+private:
+    Parameter weight_;
+    Parameter bias_;
+    NormOptions options_;
+};
+
+class LayerNorm {
+public:
+    LayerNorm(const Weights& w, int64_t width, double eps = 1e-5);
+
+    Tensor operator()(const Tensor& x) const;  // [...,C]
+
+private:
+    Parameter weight_;
+    Parameter bias_;
+    double eps_;
+};
+
+/// What differs between one forward pass and another, apart from its input.
+struct Pass {
+    double dropout = 0;
+    std::vector<Seed> seeds;  ///< one for each sample; needed only with dropout
+};
+
+/// Each mask depends on its sample's seed and this layer's name, and not on the rest of the batch.
+class Dropout {
+public:
+    explicit Dropout(const Weights& w) : name_(w.prefix()) {}
+
+    Tensor operator()(const Tensor& x, const Pass& pass) const;  // [B,...]
+
+private:
+    std::string name_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,69 @@
+#include "trainer/data/clip_source.h"
+#include "trainer/models/autoencoder_kl.h"
+#include "trainer/recipes/registry.h"
+
+namespace reelsmith::autoencoder {
+namespace {
+
+constexpr int64_t previewedClips = 4;
+
+class Reconstruction : public Recipe {
+public:
+    explicit Reconstruction(const Config& config)
+        : config_(config), sizes_(AutoencoderConfig::read(config.text("model.path"))), vae_(Weights(parameters_), sizes_) {
+        if (!config.flag("model.from_scratch")) parameters_.bind(AutoencoderKl::openWeights(config.text("model.path")));
+        expectSidesDivisible(config, sizes_.reduction());
+    }
+
+    std::vector<Network> networks() override { return {{"vae", &parameters_, true}}; }
+
+    std::unique_ptr<SampleSource> openData(Log& log) const override {
+        return std::make_unique<ClipSource>(ClipDataset(config_, log));
+    }
+
+    std::vector<Update> updates() const override {
+        return {{"vae", {"vae"}, [this](const Batch& batch) { return losses(batch); }}};
+    }
+
+    /// The first few clips, each beside its reconstruction.
+    void preview(Device device, const PreviewSink& sink) const override {
+        if (examples_.empty()) {
+            Log unheard;
+            const auto data = openData(unheard);
+            for (int64_t i = 0; i < std::min(previewedClips, data->size()); ++i) examples_.push_back(data->load(i, Seed()));
+        }
+        for (const Sample& example : examples_) {
+            const Tensor pixels = toPixels(example.tensors.at("video").to(device));
+            const Tensor pair = at::cat({pixels, vae_.decode(vae_.encode(pixels).mean)}, 2);
+            sink(fs::path(example.source).filename().string(), toFrames(pair));
+        }
+    }
+
+private:
+    Losses losses(const Batch& batch) const {
+        const Tensor pixels = toPixels(batch.tensors.at("video"));
+        const Posterior posterior = vae_.encode(pixels);
+        const Tensor latents =
+            posterior.sample(gaussianRows(batch.seeds, "posterior", posterior.mean.sizes().slice(1), pixels.device()));
+        const Tensor error = at::mse_loss(vae_.decode(latents), pixels);
+        const Tensor divergence = posterior.divergence().mean();
+        return {{"loss", error + config_.real("train.kl_weight") * divergence},
+                {"pixel_mse", error},
+                {"kl", divergence},
+                {"latent_mean_square", latents.square().mean()}};
+    }
+
+    Config config_;
+    AutoencoderConfig sizes_;
+    ParameterSet parameters_;
+    AutoencoderKl vae_;
+    mutable std::vector<Sample> examples_;  // read by the first preview
+};
+
+}  // namespace
+
+std::unique_ptr<Recipe> create(const Config& config) {
+    return config.blame("model.path", [&] { return std::make_unique<Reconstruction>(config); });
+}
+
+}  // namespace reelsmith::autoencoder

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <initializer_list>
+
+#include "trainer/config/schema.h"
+
+namespace reelsmith {
+
+using Settings = std::vector<Setting>;
+
+/// `groups` and the settings that the engine reads for every recipe, sorted into sections.
+Settings withEngineSettings(std::initializer_list<Settings> groups);
+
+/// For recipes that train on a folder of clips.
+Settings clipSettings();
+
+/// For recipes whose previews are sampled from prompts.
+Settings samplerSettings();
+
+}  // namespace reelsmith

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "trainer/diffusion/ddim.h"
+#include "trainer/models/autoencoder_kl.h"
+#include "trainer/models/clip_text.h"
+#include "trainer/models/unet3d.h"
+#include "trainer/text/clip_tokenizer.h"
+
+namespace reelsmith::text2video {
+
+struct Sampling {
+    std::string negativePrompt;
+    int64_t steps = 50;
+    double guidance = 9;
+    double eta = 0;
+};
+
+/// The parts of a diffusers text-to-video folder, and what they compute together.
+class Model {
+public:
+    /// Reads the configs and checks that the parts fit each other. Throws BadInput.
+    explicit Model(const fs::path& folder);
+
+    ParameterSet& unetParameters() { return unetParameters_; }
+    ParameterSet& vaeParameters() { return vaeParameters_; }
+    ParameterSet& textParameters() { return textParameters_; }
+    const Ddim& sampler() const { return sampler_; }
+    int64_t reduction() const { return vaeConfig_.reduction(); }
+
+    /// The random draws of one training batch.
+    struct Draws {
+        Tensor posteriorNoise;  ///< [B,F,h,w,C]
+        Tensor noise;           ///< likewise
+        std::vector<int64_t> timesteps;
+        Pass pass;
+    };
+
+    /// The mean squared error of the denoiser on `pixels` [B,F,H,W,3].
+    Tensor loss(const Tensor& pixels, const std::vector<std::string>& captions, const Draws& draws) const;
+
+    /// [F,h,w,C] for [F,H,W].
+    Shape latentShape(at::IntArrayRef pixels) const;
+
+    /// Denoises `noise` [B,F,h,w,C] into scaled latents, one for each prompt.
+    Tensor denoise(const Tensor& noise, const std::vector<std::string>& prompts, const Sampling& sampling,
+                   const Ddim::FreshNoise& fresh) const;
+
+    /// Scaled latents [...,h,w,C] -> [...,H,W,3] in about [-1,1]
+    Tensor decode(const Tensor& latents) const { return vae_.decode(latents / vaeConfig_.latentScale); }
+
+private:
+    Tensor embed(const std::vector<std::string>& prompts, Device device) const;
+
+    UNet3dConfig unetConfig_;
+    AutoencoderConfig vaeConfig_;
+    ClipTextConfig textConfig_;
+    ParameterSet unetParameters_;
+    ParameterSet vaeParameters_;
+    ParameterSet textParameters_;
+    UNet3d unet_;
+    AutoencoderKl vae_;
+    ClipText text_;
+    ClipTokenizer tokenizer_;
+    Ddim sampler_;
+};
+
+}  // namespace reelsmith::text2video

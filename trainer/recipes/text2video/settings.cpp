@@ -1,0 +1,27 @@
+#include "trainer/recipes/catalog/catalog.h"
+#include "trainer/recipes/catalog/common_settings.h"
+
+namespace reelsmith::text2video {
+
+Schema schema() {
+    const Settings own{
+        {.key = "model.path", .label = "Model folder", .type = Type::InputPath,
+         .help = "A diffusers folder with unet, vae, text_encoder, tokenizer and scheduler, in safetensors.",
+         .fixedInRun = true},
+        {.key = "model.dropout", .label = "Dropout", .type = Type::Real, .fallback = "0.1",
+         .help = "In the UNet's residual blocks and temporal convolutions, while training.", .max = 0.9},
+        {.key = "model.train_text_encoder", .label = "Train text encoder", .type = Type::Flag, .fallback = "false",
+         .help = "Update the text encoder along with the UNet.", .fixedInRun = true},
+        {.key = "model.from_scratch", .label = "From scratch", .type = Type::Flag, .fallback = "false",
+         .help = "Start the networks that train from random weights, taking only their sizes from the folder.",
+         .fixedInRun = true},
+        {.key = "train.caption_dropout", .label = "Caption dropout", .type = Type::Real, .fallback = "0",
+         .help = "Chance that a clip trains with the empty prompt, which keeps guidance working.", .max = 1},
+    };
+    return {.recipe = "text2video",
+            .title = "Text to video",
+            .summary = "Fine-tunes a ModelScope text-to-video model on captioned clips.",
+            .settings = withEngineSettings({own, clipSettings(), samplerSettings()})};
+}
+
+}  // namespace reelsmith::text2video

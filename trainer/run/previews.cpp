@@ -1,0 +1,37 @@
+#include "trainer/run/previews.h"
+
+#include "trainer/base/json.h"
+#include "trainer/base/strings.h"
+#include "trainer/run/run_folder.h"
+
+namespace reelsmith {
+
+std::string previewFileName(size_t index, const std::string& caption) {
+    std::string name = fmt::format("{:02}-", index);
+    for (const char letter : asciiLower(caption.substr(0, 60))) {
+        const bool plain = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
+        if (plain || name.back() != '-') name += plain ? letter : '-';
+    }
+    if (name.back() == '-') name.pop_back();
+    return name + ".mp4";
+}
+
+void writePreviewIndex(const fs::path& folder, const std::vector<PreviewEntry>& entries) {
+    Json index{{"format", runFormat}, {"videos", Json::array()}};
+    for (const auto& [video, caption] : entries) {
+        index["videos"].push_back({{"file", video.filename().string()}, {"caption", caption}});
+    }
+    writeAtomically(folder / "index.json", dumpJson(index, 2) + "\n", Durability::Cached);
+}
+
+std::vector<PreviewEntry> readPreviewIndex(const fs::path& folder) {
+    const JsonFile index(folder / "index.json");
+    index.expectFormat(runFormat);
+    std::vector<PreviewEntry> entries;
+    for (auto& video : index.get<std::vector<std::map<std::string, std::string>>>("videos")) {
+        entries.push_back({folder / fs::path(video["file"]).filename(), video["caption"]});
+    }
+    return entries;
+}
+
+}  // namespace reelsmith

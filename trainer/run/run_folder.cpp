@@ -1,0 +1,78 @@
+#include "trainer/run/run_folder.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "trainer/config/config.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr std::string_view stepPrefix = "step-";
+
+std::string stepName(int64_t step) {
+    return fmt::format("{}{}", stepPrefix, step);
+}
+
+std::vector<int64_t> stepsIn(const fs::path& folder) {
+    std::vector<int64_t> steps;
+    std::error_code gone;
+    for (fs::directory_iterator entry(folder, gone), end; entry != end; entry.increment(gone)) {
+        const std::string name = entry->path().filename().string();
+        if (!name.starts_with(stepPrefix)) continue;
+        int64_t step = 0;
+        std::from_chars(name.data() + stepPrefix.size(), name.data() + name.size(), step);
+        if (name == stepName(step)) steps.push_back(step);
+    }
+    std::ranges::sort(steps);
+    return steps;
+}
+
+}  // namespace
+
+RunFolder::RunFolder(const fs::path& root) : root_(resolvePath((root / ".").string(), ".")) {}
+
+fs::path RunFolder::sample(int64_t step) const {
+    return samples() / stepName(step);
+}
+
+fs::path RunFolder::checkpoint(int64_t step) const {
+    return checkpoints() / stepName(step);
+}
+
+// A config.yaml alone may be the user's own file. The engine makes the lock before its config, and the
+// status soon after, which also covers a copy made without hidden files.
+bool RunFolder::holdsRun() const {
+    std::error_code unreadable;
+    const auto has = [&](const fs::path& file) { return fs::exists(file, unreadable); };
+    return has(config()) && (has(lock()) || has(status()));
+}
+
+void RunFolder::expectRun() const {
+    if (!holdsRun()) throw BadInput("{} is not a run folder", root_.string());
+}
+
+void RunFolder::expectRunOrFree() const {
+    if (holdsRun() || !fs::exists(root_)) return;
+    if (!fs::is_directory(root_)) throw BadInput("{} is a file, not a run folder", root_.string());
+    for (const fs::path& own : {config(), metrics(), status(), log(), requests(), samples(), checkpoints()}) {
+        if (!fs::exists(own)) continue;
+        throw BadInput("{} is not a run folder, and a run would write over its {}; choose another folder",
+                       root_.string(), own.filename().string());
+    }
+}
+
+std::vector<int64_t> RunFolder::sampleSteps() const {
+    return stepsIn(samples());
+}
+
+std::vector<int64_t> RunFolder::checkpointSteps() const {
+    return stepsIn(checkpoints());
+}
+
+RunFolder newRunFolder(const Config& config) {
+    const std::string& parent = config.text("output.path");
+    return RunFolder(freshPath(parent.empty() ? "runs" : parent, config.name()));
+}
+
+}  // namespace reelsmith

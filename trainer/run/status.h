@@ -1,0 +1,62 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "trainer/run/run_folder.h"
+
+namespace reelsmith {
+
+enum class RunState : uint8_t { Starting, Training, Sampling, Saving, Paused, Stopped, Finished, Failed };
+
+std::string_view stateName(RunState state);
+
+/// The content of status.json.
+struct RunStatus {
+    RunState state = RunState::Starting;
+    int64_t step = 0;
+    int64_t totalSteps = 0;
+    int64_t heartbeat = 0;   ///< counts up for as long as an engine lives
+    int64_t generation = 0;  ///< counts engine starts, each of which may have rewound metrics.jsonl
+    std::optional<double> secondsLeft;
+    std::string device;
+    std::string host;
+    std::string error;
+
+    /// Whether an engine was at work when this was written.
+    bool isActive() const { return state < RunState::Stopped; }
+    bool operator==(const RunStatus&) const = default;
+};
+
+/// Nothing if there is no readable status. Throws BadInput for one from a newer Reelsmith.
+std::optional<RunStatus> readStatus(const RunFolder& folder);
+
+/// Keeps status.json current from a thread of its own, so that the heartbeat goes on through a long step.
+class StatusPublisher {
+public:
+    static constexpr std::chrono::milliseconds interval{250};
+
+    StatusPublisher(const RunFolder& folder, RunStatus status);
+    StatusPublisher(const StatusPublisher&) = delete;
+    StatusPublisher& operator=(const StatusPublisher&) = delete;
+    ~StatusPublisher() = default;
+
+    /// Written with the next heartbeat.
+    void setProgress(int64_t step, std::optional<double> secondsLeft);
+    /// Written before this returns.
+    void setState(RunState state, std::string error = {});
+
+private:
+    void write();
+
+    fs::path file_;
+    std::mutex mutex_;
+    RunStatus status_;
+    std::condition_variable_any stopped_;
+    std::jthread thread_;
+};
+
+}  // namespace reelsmith

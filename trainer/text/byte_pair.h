@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "trainer/base/files.h"
+
+namespace reelsmith {
+
+/// A byte-level byte-pair vocabulary, in which each byte is spelt as one printable character.
+class BytePairVocabulary {
+public:
+    /// From vocab.json and merges.txt, or else tokenizer.json.
+    explicit BytePairVocabulary(const fs::path& folder);
+
+    /// Throws BadInput if there is no such token.
+    int64_t id(const std::string& token) const;
+    int64_t largestId() const;
+
+    /// Appends the ids of one word, whose last symbol carries `endOfWord`.
+    void encode(std::string_view word, std::string_view endOfWord, std::vector<int64_t>& ids) const;
+
+    static const std::string& spell(unsigned char byte);
+
+private:
+    void addMerge(std::string pair);
+
+    fs::path folder_;
+    std::unordered_map<std::string, int64_t> ids_;
+    std::unordered_map<std::string, size_t> ranks_;  // "left right"
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+namespace reelsmith {
+
+enum class CharacterClass : uint8_t { Space, Letter, Number, Other };
+
+CharacterClass classify(char32_t code);
+
+/// Unicode's composed form, NFC.
+std::u32string composed(const std::u32string& text);
+/// Unicode's compatibility form, NFKC.
+std::u32string compatible(const std::u32string& text);
+/// Letter by letter, without regard to neighbours.
+std::u32string lowercase(const std::u32string& text);
+
+}  // namespace reelsmith

@@ -1,0 +1,66 @@
+#include "trainer/text/clip_tokenizer.h"
+
+#include "trainer/base/json.h"
+#include "trainer/base/unicode.h"
+#include "trainer/text/characters.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr auto endOfWord = "</w>";
+constexpr auto endOfText = "<|endoftext|>";
+
+/// Models from OpenCLIP pad with "!", which is id 0, and those from OpenAI with the end token.
+std::string paddingToken(const fs::path& folder) {
+    for (const char* name : {"special_tokens_map.json", "tokenizer_config.json"}) {
+        if (!fs::exists(folder / name)) continue;
+        const JsonFile file(folder / name);
+        if (!file.has("pad_token")) continue;
+        const auto& token = file.root().at("pad_token");
+        const bool wrapped = token.contains("content") && token.at("content").is_string();
+        return wrapped ? token.at("content").get<std::string>() : file.get<std::string>("pad_token");
+    }
+    return endOfText;
+}
+
+/// A word is a contraction, one digit, a run of letters or a run of other marks.
+size_t wordLength(std::u32string_view text) {
+    for (const std::u32string_view contraction : {U"'s", U"'t", U"'re", U"'ve", U"'m", U"'ll", U"'d"}) {
+        if (text.starts_with(contraction)) return contraction.size();
+    }
+    const CharacterClass kind = classify(text.front());
+    size_t length = 1;
+    while (kind != CharacterClass::Number && length < text.size() && classify(text[length]) == kind) ++length;
+    return length;
+}
+
+}  // namespace
+
+ClipTokenizer::ClipTokenizer(const fs::path& folder)
+    : vocabulary_(folder),
+      start_(vocabulary_.id("<|startoftext|>")),
+      end_(vocabulary_.id(endOfText)),
+      padding_(vocabulary_.id(paddingToken(folder))) {
+    for (int byte = 0; byte < 256; ++byte) {  // then every text can be spelt
+        const std::string& symbol = BytePairVocabulary::spell(static_cast<unsigned char>(byte));
+        vocabulary_.id(symbol);
+        vocabulary_.id(symbol + endOfWord);
+    }
+}
+
+std::vector<int64_t> ClipTokenizer::operator()(const std::string& text, int64_t length) const {
+    constexpr size_t longestWord = 4096;  // fills any context, and bounds the quadratic merging
+    const std::u32string normal = lowercase(composed(toCodePoints(text)));
+    std::vector<int64_t> ids{start_};
+    for (std::u32string_view rest = normal; !rest.empty() && std::ssize(ids) < length;) {
+        const auto word = rest.substr(0, wordLength(rest.substr(0, longestWord)));
+        if (classify(word.front()) != CharacterClass::Space) vocabulary_.encode(toUtf8(word), endOfWord, ids);
+        rest.remove_prefix(word.size());
+    }
+    ids.resize(std::min(std::ssize(ids), length - 1));
+    ids.push_back(end_);
+    ids.resize(length, padding_);
+    return ids;
+}
+
+}  // namespace reelsmith

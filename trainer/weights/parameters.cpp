@@ -1,0 +1,86 @@
+#include "trainer/weights/parameters.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "trainer/base/errors.h"
+#include "trainer/base/strings.h"
+
+namespace reelsmith {
+
+Init Init::forInputs(int64_t count) {
+    return {.deviation = 1 / std::sqrt(3.0 * static_cast<double>(count))};
+}
+
+const Tensor& Parameter::operator*() const {
+    static const Tensor absent;
+    return tensor_ == nullptr ? absent : *tensor_;
+}
+
+Parameter ParameterSet::declare(const std::string& name, Shape shape, Init init) {
+    const auto [slot, isNew] = slots_.emplace(name, Slot{std::move(shape), init});
+    if (!isNew) throw std::logic_error("two layers declare " + name);
+    return Parameter(&slot->second.value);
+}
+
+void ParameterSet::check(const TensorFile& file) const {
+    std::vector<std::string> missing;
+    std::vector<std::string> misshapen;
+    std::vector<std::string> unused;
+    for (const auto& [name, slot] : slots_) {
+        const auto stored = file.entries().find(name);
+        if (stored == file.entries().end()) {
+            missing.push_back(name);
+        } else if (stored->second.shape != slot.shape) {
+            misshapen.push_back(fmt::format("{} is {}, not {}", name, stored->second.shape, slot.shape));
+        } else if (!at::isFloatingType(stored->second.type)) {
+            misshapen.push_back(name + " holds integers");
+        }
+    }
+    for (const auto& entry : file.entries()) {
+        if (!slots_.contains(entry.first)) unused.push_back(entry.first);
+    }
+
+    std::string faults;
+    const auto describe = [&](const std::vector<std::string>& names, std::string_view fault) {
+        if (!names.empty()) faults += fmt::format(" {} ({}): {}.", fault, names.size(), firstFew(names, "; "));
+    };
+    describe(missing, "Missing tensors");
+    describe(misshapen, "Misshapen tensors");
+    describe(unused, "Unused tensors");
+    if (!faults.empty()) throw BadInput("{} does not fit the model's config.json.{}", file.path().string(), faults);
+}
+
+void ParameterSet::bind(TensorFile file) {
+    check(file);
+    source_ = std::move(file);
+}
+
+void ParameterSet::load(Device device, Seed seed) {
+    for (auto& [name, slot] : slots_) {
+        const Tensor value = source_ ? source_->read(name)
+                                     : at::randn(slot.shape, makeGenerator(seed / name)) * slot.init.deviation + slot.init.mean;
+        slot.value = value.to(device, at::kFloat);
+    }
+}
+
+std::map<std::string, Shape> ParameterSet::shapes() const {
+    std::map<std::string, Shape> result;
+    for (const auto& [name, slot] : slots_) result[name] = slot.shape;
+    return result;
+}
+
+int64_t ParameterSet::elementCount() const {
+    int64_t count = 0;
+    for (const auto& entry : slots_) count += c10::multiply_integers(entry.second.shape);
+    return count;
+}
+
+NamedTensors ParameterSet::tensors() const {
+    NamedTensors result;
+    for (const auto& [name, slot] : slots_) result[name] = slot.value;
+    return result;
+}
+
+}  // namespace reelsmith

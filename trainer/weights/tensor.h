@@ -1,0 +1,24 @@
+#pragma once
+
+#include <ATen/ATen.h>
+
+#include <map>
+#include <string>
+
+#include "trainer/base/seed.h"
+
+namespace reelsmith {
+
+using at::Device;
+using at::Tensor;
+using Shape = std::vector<int64_t>;
+using NamedTensors = std::map<std::string, Tensor>;
+
+/// A generator of its own. LibTorch's global one is never used, since threads would share it.
+at::Generator makeGenerator(Seed seed, Device device = at::kCPU);
+
+/// [seeds, shape...] of unit Gaussian noise, each row from its own seed and `purpose`. It is drawn on
+/// the CPU, so that it is the same on every device.
+Tensor gaussianRows(const std::vector<Seed>& seeds, std::string_view purpose, at::IntArrayRef shape, Device device);
+
+}  // namespace reelsmith
