@@ -30,3 +30,13 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 
 add_subdirectory(trainer)
+
+if(REELSMITH_STUDIO OR REELSMITH_TESTS)
+  find_package(Qt6 6.4 REQUIRED COMPONENTS Core)
+  add_compile_definitions(QT_NO_KEYWORDS) # LibTorch has members called `slots`
+endif()
+if(REELSMITH_TESTS)
+  find_package(Qt6 REQUIRED COMPONENTS Test)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

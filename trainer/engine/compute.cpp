@@ -2,6 +2,7 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/autocast_mode.h>
+#include <malloc.h>
 
 #include <charconv>
 
@@ -41,6 +42,12 @@ Gpu prepareGpu(c10::DeviceIndex /*index*/) {
 }
 #endif
 
+/// By default glibc hands each freed activation back to the system, and the next step faults it in again.
+void keepFreedMemory() {
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);  // the largest that it takes
+    mallopt(M_TRIM_THRESHOLD, 1 << 30);
+}
+
 Device chooseDevice(const TextList& names) {
     if (names.size() > 1) throw BadInput("a run uses one device, but {} are listed", names.size());
     const std::string name = names.empty() ? "auto" : asciiLower(trimmed(names[0]));
@@ -61,6 +68,7 @@ Device chooseDevice(const TextList& names) {
 }  // namespace
 
 Compute Compute::choose(const Config& config) {
+    keepFreedMemory();
     const Device device = config.blame("devices", [&] { return chooseDevice(config.list("devices")); });
     const std::string& wanted = config.text("train.precision");
     bool bf16 = wanted == "bf16";

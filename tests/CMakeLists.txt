@@ -1,0 +1,33 @@
+set(REELSMITH_PYTHON python3 CACHE STRING "The Python that has the packages in packaging/requirements/tests.txt")
+set(fixtures ${PROJECT_BINARY_DIR}/fixtures)
+
+reelsmith_layer(testing FOLDER support SOURCES support/testing.cpp USES catalog Qt6::Test)
+target_compile_definitions(testing PRIVATE REELSMITH_SOURCE="${PROJECT_SOURCE_DIR}")
+
+# Links the tst_NAME.cpp files of FOLDERS into one program, and makes each a CTest test called NAME.
+function(reelsmith_tests program)
+  cmake_parse_arguments(arg "" "MAIN" "FOLDERS;USES" ${ARGN})
+  list(TRANSFORM arg_FOLDERS APPEND /tst_*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  add_executable(${program} ${arg_MAIN} ${sources})
+  set_target_properties(${program} PROPERTIES AUTOMOC ON)
+  target_link_libraries(${program} PRIVATE testing ${arg_USES})
+  target_compile_options(${program} PRIVATE -O0) # the time goes into the code under test
+  add_dependencies(${program} reelsmith)
+  foreach(source ${sources})
+    string(REGEX REPLACE ".*/tst_(.*)\\.cpp" "\\1" name ${source})
+    add_test(NAME ${name} COMMAND ${program} ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+    if(name MATCHES "_oracle$")
+      set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED oracle)
+    endif()
+  endforeach()
+endfunction()
+
+add_test(NAME oracle_fixtures
+         COMMAND ${REELSMITH_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/oracle/make_fixtures.py ${fixtures})
+set_tests_properties(oracle_fixtures PROPERTIES FIXTURES_SETUP oracle)
+
+reelsmith_tests(engine-tests MAIN support/console_main.cpp FOLDERS trainer/* USES cli)
+target_compile_definitions(engine-tests PRIVATE REELSMITH_FIXTURES="${fixtures}")
+reelsmith_precompile(engine-tests <ATen/ATen.h> <QTest> <fmt/format.h> <nlohmann/json.hpp>)

@@ -1,0 +1,33 @@
+"""Writes what diffusers, transformers and OpenCLIP compute, for the C++ tests to compare with."""
+
+import argparse
+import shutil
+from pathlib import Path
+
+import diffusers
+import published
+import tiny
+import tokens
+import transformers
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path, help="the folder for the fixtures")
+    parser.add_argument("--full-size", action="store_true", help="also run the published sizes: 8 GB on disk")
+    args = parser.parse_args()
+    diffusers.logging.set_verbosity_error()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+
+    args.out.mkdir(parents=True, exist_ok=True)
+    tokens.write(args.out)
+    tiny.write(args.out)
+    published.write_shapes(args.out)
+    shutil.rmtree(args.out / "full-size", ignore_errors=True)
+    if args.full_size:
+        published.write_full_size(args.out / "full-size")
+
+
+if __name__ == "__main__":
+    main()

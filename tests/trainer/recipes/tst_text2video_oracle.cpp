@@ -1,0 +1,124 @@
+#include "tests/support/oracle.h"
+#include "trainer/engine/learner.h"
+#include "trainer/models/model_files.h"
+#include "trainer/recipes/text2video/model.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+using text2video::Model;
+
+namespace {
+
+TextList prompts() {
+    return JsonFile(fixture("prompts.json")).get<TextList>("prompts");
+}
+
+void load(Model& model, const fs::path& folder) {
+    model.unetParameters().bind(openWeights(folder / "unet"));
+    model.vaeParameters().bind(AutoencoderKl::openWeights(folder / "vae"));
+    model.textParameters().bind(ClipText::openWeights(folder / "text_encoder"));
+    for (ParameterSet* part : {&model.unetParameters(), &model.vaeParameters(), &model.textParameters()}) {
+        part->load(at::kCPU, Seed());
+    }
+}
+
+/// The product's model under the product's Learner, with PyTorch's random draws in place of its own.
+class ReplayedDraws : public Recipe {
+public:
+    explicit ReplayedDraws(Model& model) : model_(&model) {}
+
+    std::vector<Network> networks() override { return {{"unet", &model_->unetParameters(), true}}; }
+    std::unique_ptr<SampleSource> openData(Log& /*log*/) const override { return nullptr; }
+    void preview(Device /*device*/, const PreviewSink& /*sink*/) const override {}
+
+    std::vector<Update> updates() const override {
+        const auto losses = [this](const Batch& batch) -> Losses {
+            const Tensor& timesteps = batch.tensors.at("timesteps");
+            return {{"loss", model_->loss(batch.tensors.at("pixels"), batch.captions,
+                                          {.posteriorNoise = batch.tensors.at("posterior_noise"),
+                                           .noise = batch.tensors.at("noise"),
+                                           .timesteps = {timesteps[0].item<int64_t>(), timesteps[1].item<int64_t>()}})}};
+        };
+        return {{"denoiser", {"unet"}, losses}};
+    }
+
+private:
+    Model* model_;
+};
+
+}  // namespace
+
+class TestTextToVideoOracle : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void samplesAsDiffusersDoes_data() {
+        QTest::addColumn<QString>("name");
+        for (const char* name : {"modelscope", "uneven-steps-with-eta", "velocity-trailing", "cosine-clipped"}) {
+            QTest::newRow(name) << name;
+        }
+    }
+
+    void samplesAsDiffusersDoes() {
+        QFETCH(QString, name);
+        const fs::path sampler = fixture("samplers") / name.toStdString();
+        const Scratch folder;
+        for (const char* part : {"unet", "vae", "text_encoder", "tokenizer"}) {
+            fs::create_symlink(fixture("tiny") / part, folder / part);
+        }
+        fs::create_symlink(sampler, folder / "scheduler");
+        Model model(folder.path());
+        load(model, folder.path());
+
+        const NamedTensors expected = TensorFile(sampler / "trajectory.safetensors").readAll();
+        const Tensor& path = expected.at("path");
+        const int64_t steps = path.size(0) - 1;
+        QVERIFY(at::tensor(model.sampler().timesteps(steps)).equal(expected.at("timesteps")));
+        const auto fresh = [&](int64_t timestep) { return expected.at("fresh")[(expected.at("timesteps") == timestep).nonzero().item()]; };
+        const Tensor latents =
+            model.denoise(path[0], prompts(),
+                          {.negativePrompt = "blurry", .steps = steps, .guidance = 9, .eta = expected.at("eta").item<double>()}, fresh);
+        VERIFY_WITHIN(relativeError(latents, path[-1]), oracleTolerance);
+        VERIFY_WITHIN(relativeError(model.decode(latents), expected.at("video")), oracleTolerance);
+    }
+
+    void twentyUpdatesTrackPyTorch() {
+        Model model(fixture("tiny"));
+        load(model, fixture("tiny"));
+        ReplayedDraws recipe(model);
+        const Config config = quickDemo({"train.steps=20", "optimizer.lr=1e-3", "optimizer.warmup_steps=5", "optimizer.schedule=constant",
+                                         "optimizer.weight_decay=0.5", "optimizer.beta2=0.999", "optimizer.clip_norm=1"});
+        Learner learner(recipe, config, Compute::choose(config));
+
+        const NamedTensors expected = fixtureTensors("training");
+        std::vector<double> losses;
+        std::vector<double> norms;
+        for (int64_t step = 0; step < 20; ++step) {
+            Batch batch{.captions = prompts()};
+            for (const char* name : {"pixels", "posterior_noise", "noise", "timesteps"}) batch.tensors[name] = expected.at(name)[step];
+            const MetricsRow row = learner.step({batch});
+            losses.push_back(row["loss"]);
+            norms.push_back(row["grad_norm"]);
+        }
+        QVERIFY2(norms.front() > 1, "clipping must be at work for this test to cover it");
+        VERIFY_WITHIN((at::tensor(losses) - expected.at("losses")).abs().max().item<double>(), 1e-3);
+        VERIFY_WITHIN(relativeError(at::tensor(norms), expected.at("norms")), 1e-3);
+        VERIFY_WITHIN(relativeError(model.unetParameters().tensors().at("conv_out.weight"), expected.at("final")), oracleTolerance);
+    }
+
+    void readsTheLayoutOfOlderReleases() {
+        Model current(fixture("tiny"));
+        Model older(fixture("older"));
+        load(current, fixture("tiny"));
+        load(older, fixture("older"));
+        for (const auto part : {&Model::unetParameters, &Model::vaeParameters, &Model::textParameters}) {
+            const NamedTensors exact = (current.*part)().tensors();
+            for (const auto& [name, tensor] : (older.*part)().tensors()) {
+                QVERIFY2(tensor.equal(exact.at(name).to(at::kHalf).to(at::kFloat)), name.c_str());
+            }
+        }
+    }
+};
+
+REGISTER_TEST(TestTextToVideoOracle)
+#include "tst_text2video_oracle.moc"
