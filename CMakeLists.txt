@@ -31,12 +31,14 @@ pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 
 add_subdirectory(trainer)
 
-if(REELSMITH_STUDIO OR REELSMITH_TESTS)
-  find_package(Qt6 6.4 REQUIRED COMPONENTS Core)
-  add_compile_definitions(QT_NO_KEYWORDS) # LibTorch has members called `slots`
+if(REELSMITH_STUDIO)
+  find_package(Qt6 6.4 REQUIRED COMPONENTS Concurrent PrintSupport Widgets)
+  find_library(qcustomplot NAMES QCustomPlotQt6 qcustomplot-qt6 REQUIRED)
+  add_subdirectory(widgets)
+  add_subdirectory(app)
 endif()
 if(REELSMITH_TESTS)
-  find_package(Qt6 REQUIRED COMPONENTS Test)
+  find_package(Qt6 6.4 REQUIRED COMPONENTS Test)
   enable_testing()
   add_subdirectory(tests)
 endif()

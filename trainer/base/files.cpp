@@ -19,7 +19,8 @@ constexpr std::string_view partialPrefix = ".partial-";
 
 [[noreturn]] void throwErrno(std::string_view action, const fs::path& path) {
     const int code = errno;
-    throw std::system_error(code, std::generic_category(), fmt::format("cannot {} {}", action, path.string()));
+    throw std::system_error(code, std::generic_category(),
+                            fmt::format("cannot {} {}", action, path.string()));
 }
 
 /// A hidden name beside `target`, removed again unless it has been renamed.

@@ -10,7 +10,8 @@ namespace reelsmith {
 /// Runs depend on these values: changing the mixing changes what a continued run trains on.
 class Seed {
 public:
-    explicit constexpr Seed(int64_t value = 0) : bits_(mix(static_cast<uint64_t>(value))) {}
+    constexpr Seed() : Seed(0) {}
+    explicit constexpr Seed(int64_t value) : bits_(mix(static_cast<uint64_t>(value))) {}
 
     constexpr Seed operator/(int64_t index) const {
         return Seed(static_cast<int64_t>(mix(bits_) + static_cast<uint64_t>(index)));

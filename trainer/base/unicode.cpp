@@ -54,8 +54,8 @@ std::u32string toCodePoints(std::string_view utf8) {
     std::u32string result;
     while (!utf8.empty()) {
         utf8proc_int32_t code = 0;
-        const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(utf8.data()),
-                                             std::ssize(utf8), &code);
+        const auto length =
+            utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(utf8.data()), std::ssize(utf8), &code);
         result += length > 0 ? static_cast<char32_t>(code) : U'\uFFFD';
         utf8.remove_prefix(std::max<utf8proc_ssize_t>(length, 1));
     }

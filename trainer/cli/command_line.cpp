@@ -30,7 +30,8 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     };
     const auto takeJob = [&](CLI::App* command) {
         takeConfig(command, "CONFIG", "A YAML config, or - for standard input")
-            ->add_option("--run-dir", arguments.runFolder, "The run's folder; the same one again continues the run")
+            ->add_option("--run-dir", arguments.runFolder,
+                         "The run's folder; the same one again continues the run")
             ->type_name("DIR");
         return command;
     };
@@ -39,16 +40,19 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     takeJob(add("check", "Validate a config with its model and data, without training", checkCommand))
         ->add_flag("--json", arguments.json, "Print the report as JSON");
 
-    CLI::App* sample = takeConfig(add("sample", "Render videos from a run or a model", sampleCommand), "SOURCE",
-                                  "A run folder, or a config to sample its starting model");
-    sample->add_option("--prompt", arguments.prompts, "In place of preview.prompts; may be repeated")->allow_extra_args(false);
+    CLI::App* sample = takeConfig(add("sample", "Render videos from a run or a model", sampleCommand),
+                                  "SOURCE", "A run folder, or a config to sample its starting model");
+    sample->add_option("--prompt", arguments.prompts, "In place of preview.prompts; may be repeated")
+        ->allow_extra_args(false);
     sample->add_option("--step", arguments.step, "The checkpoint to use; the newest by default");
-    sample->add_option("--out", arguments.output, "A new or empty folder; by default one in ./samples")->type_name("DIR");
+    sample->add_option("--out", arguments.output, "A new or empty folder; by default one in ./samples")
+        ->type_name("DIR");
 
     CLI::App* control = add("control", "Steer a running job, and wait until it has complied", controlCommand);
     control->add_option("DIR", arguments.source, "The run folder")->required();
     const auto chooseRequest = [&arguments](const std::string& name) {
-        arguments.request = static_cast<Request>(std::ranges::find(requestNames, name) - requestNames.begin());
+        arguments.request =
+            static_cast<Request>(std::ranges::find(requestNames, name) - requestNames.begin());
     };
     control->add_option_function<std::string>("REQUEST", chooseRequest, "What to do after the current step")
         ->required()

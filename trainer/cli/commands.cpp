@@ -68,7 +68,8 @@ Exit trainCommand(const Arguments& arguments) {
                              .interrupted = [] { return interrupted.load(); }});
     if (exit == Exit::Unfinished) {
         console.log().info(fmt::format("To continue: reelsmith train {} --run-dir {}",
-                                       shellWord(folder.config().string()), shellWord(folder.root().string())));
+                                       shellWord(folder.config().string()),
+                                       shellWord(folder.root().string())));
     }
     return exit;
 }
@@ -83,7 +84,8 @@ Exit checkCommand(const Arguments& arguments) {
         const Job job(readConfig(arguments), makeRecipe, log);
         report.facts = job.describe();
         if (!arguments.runFolder.empty()) {
-            for (const auto& change : checkContinuation(job.config, RunFolder(arguments.runFolder))) log.warn(change);
+            for (const auto& change : checkContinuation(job.config, RunFolder(arguments.runFolder)))
+                log.warn(change);
         }
     } catch (const ConfigError& error) {
         if (!arguments.json) throw;
@@ -105,10 +107,12 @@ Exit sampleCommand(const Arguments& arguments) {
     const std::optional<fs::path> checkpoint = chooseCheckpoint(arguments);
     Arguments settings = arguments;
     if (checkpoint) settings.source = RunFolder(arguments.source).config();
-    if (!arguments.prompts.empty()) settings.overrides.push_back("preview.prompts=" + flowList(arguments.prompts));
+    if (!arguments.prompts.empty())
+        settings.overrides.push_back("preview.prompts=" + flowList(arguments.prompts));
     const Config config = readConfig(settings);
 
-    const fs::path folder = arguments.output.empty() ? freshPath("samples", "sample") : fs::path(arguments.output);
+    const fs::path folder =
+        arguments.output.empty() ? freshPath("samples", "sample") : fs::path(arguments.output);
     if (fs::exists(folder) && (!fs::is_directory(folder) || !fs::is_empty(folder))) {
         throw BadInput("{} is in use; name a new or empty folder", folder.string());
     }
@@ -117,7 +121,8 @@ Exit sampleCommand(const Arguments& arguments) {
     if (checkpoint) bindCheckpoint(*recipe, *checkpoint);
     fs::create_directories(folder);
     loadNetworks(*recipe, config, compute.device);
-    for (const auto& entry : writePreviews(*recipe, config, compute, folder)) fmt::print("{}\n", entry.video.string());
+    for (const auto& entry : writePreviews(*recipe, config, compute, folder))
+        fmt::print("{}\n", entry.video.string());
     return Exit::Done;
 }
 

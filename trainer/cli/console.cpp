@@ -35,12 +35,14 @@ std::string progressBar(const Progress& progress, int columns) {
     const int64_t width = std::min<int64_t>(columns - 2 - std::max(widestText, std::ssize(text)), 40);
     if (width < 5) return text.substr(0, std::max(columns - 1, 0));
     std::string bar;
-    for (int64_t cell = 0; cell < width; ++cell) bar += cell < progress.step * width / progress.totalSteps ? "█" : "░";
+    for (int64_t cell = 0; cell < width; ++cell)
+        bar += cell < progress.step * width / progress.totalSteps ? "█" : "░";
     return bar + " " + text;
 }
 
 Console::Console()
-    : isTerminal_(canDrawBar()), log_([this](Log::Level level, const std::string& message) { print(level, message); }) {}
+    : isTerminal_(canDrawBar()),
+      log_([this](Log::Level level, const std::string& message) { print(level, message); }) {}
 
 Console::~Console() {
     if (!bar_.empty()) std::cerr << '\n';

@@ -33,7 +33,8 @@ std::string Config::toYaml() const {
         const std::string indent = section.empty() ? "" : "  ";
         yaml += indent + setting.key.substr(setting.key.find('.') + 1) + ":";
         if (setting.type == Type::Lines && !list(setting.key).empty()) {
-            for (const auto& item : list(setting.key)) yaml += fmt::format("\n{}  - {}", indent, quotedScalar(item));
+            for (const auto& item : list(setting.key))
+                yaml += fmt::format("\n{}  - {}", indent, quotedScalar(item));
         } else {
             yaml += " " + formatValue(value(setting.key));
         }
@@ -49,8 +50,8 @@ std::vector<Problem> Config::missingPaths() const {
         const std::string& path = text(setting.key);
         std::error_code error;
         if (hasScheme(path) || fs::exists(path, error)) continue;
-        problems.push_back(problem(setting.key, error ? fmt::format("{}: {}", path, error.message())
-                                                      : path + " does not exist"));
+        problems.push_back(problem(
+            setting.key, error ? fmt::format("{}: {}", path, error.message()) : path + " does not exist"));
     }
     return problems;
 }

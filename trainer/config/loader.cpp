@@ -13,7 +13,8 @@ namespace {
 Entry toEntry(const YAML::Node& node) {
     const auto toText = [](const YAML::Node& item) {
         if (item.IsMap() || item.IsSequence()) {
-            throw BadInput("expected a value, but found nested settings; put text that has a colon in quotes");
+            throw BadInput(
+                "expected a value, but found nested settings; put text that has a colon in quotes");
         }
         if (item.Tag().starts_with('!') && item.Tag() != "!") {
             throw BadInput("YAML reads {} as a tag; put the text in quotes", item.Tag());
@@ -51,7 +52,8 @@ private:
     Origin at(const YAML::Mark& mark) const { return {file_.string(), mark.line + 1}; }
 
     void report(Origin origin, std::string key, std::string message, std::string suggestion = {}) {
-        result_.problems.push_back({std::move(origin), std::move(key), std::move(message), std::move(suggestion)});
+        result_.problems.push_back(
+            {std::move(origin), std::move(key), std::move(message), std::move(suggestion)});
     }
 
     std::optional<YAML::Node> loadRoot(const std::string& text) {
@@ -67,8 +69,9 @@ private:
             }
         } catch (const YAML::Exception& error) {
             const bool tabs = text.find("\n\t") != std::string::npos;
-            report(at(error.mark), "",
-                   fmt::format("not valid YAML: {}{}", error.msg, tabs ? "; indent with spaces, not tabs" : ""));
+            report(
+                at(error.mark), "",
+                fmt::format("not valid YAML: {}{}", error.msg, tabs ? "; indent with spaces, not tabs" : ""));
         }
         return std::nullopt;
     }
@@ -76,8 +79,9 @@ private:
     bool chooseRecipe(const YAML::Node& root, const TextList& overrides) {
         if (const auto version = root["version"]; version && version.as<int>(0) != configFormat) {
             report(at(version.Mark()), "version",
-                   version.as<int>(0) > configFormat ? "this config is from a newer Reelsmith; update to open it"
-                                                     : fmt::format("expected {}", configFormat));
+                   version.as<int>(0) > configFormat
+                       ? "this config is from a newer Reelsmith; update to open it"
+                       : fmt::format("expected {}", configFormat));
             return false;
         }
         const auto node = root["recipe"];
@@ -108,7 +112,8 @@ private:
             if (const auto [first, isNew] = lines_.emplace(key, origin.line); !isNew) {
                 report(origin, key, fmt::format("is given twice; the first is on line {}", first->second));
             } else if (!result_.schema->hasSection(key)) {
-                assign(key, origin, file_.parent_path(), [&](const Setting&) { return toEntry(pair.second); });
+                assign(key, origin, file_.parent_path(),
+                       [&](const Setting&) { return toEntry(pair.second); });
             } else if (pair.second.IsMap()) {
                 readMap(pair.second, key + ".");
             } else if (!pair.second.IsNull()) {
@@ -151,7 +156,9 @@ private:
 
     void fillDefaults() {
         for (const Setting& setting : result_.schema->settings) {
-            const auto explains = [&](const Problem& p) { return p.key == setting.key || p.suggestion == setting.key; };
+            const auto explains = [&](const Problem& p) {
+                return p.key == setting.key || p.suggestion == setting.key;
+            };
             if (fields_.contains(setting.key) || std::ranges::any_of(result_.problems, explains)) continue;
             const auto section = lines_.find(setting.section());
             const Origin origin{file_.string(), section == lines_.end() ? 0 : section->second};
@@ -179,8 +186,8 @@ ParsedConfig parseConfig(const Catalog& catalog, const std::string& text, const 
 
 Config loadConfig(const Catalog& catalog, const fs::path& file, const TextList& overrides) {
     const bool piped = file == "-";
-    ParsedConfig parsed =
-        parseConfig(catalog, readText(piped ? "/dev/stdin" : file, largestConfig), piped ? "stdin" : file, overrides);
+    ParsedConfig parsed = parseConfig(catalog, readText(piped ? "/dev/stdin" : file, largestConfig),
+                                      piped ? "stdin" : file, overrides);
     if (!parsed.config) throw ConfigError(std::move(parsed.problems));
     return *std::move(parsed.config);
 }

@@ -38,7 +38,8 @@ std::optional<Value> toValue(const Setting& setting, const std::string& text) {
             if (!number || *number < setting.min || *number > setting.max) return std::nullopt;
             if (setting.type == Type::Real) return *number;
             // "1.000" is a thousand in much of the world, so a count with a point is not taken for 1.
-            const bool hasBarePoint = word.find('.') != std::string::npos && word.find('e') == std::string::npos;
+            const bool hasBarePoint =
+                word.find('.') != std::string::npos && word.find('e') == std::string::npos;
             if (*number != std::floor(*number) || hasBarePoint) return std::nullopt;
             return static_cast<int64_t>(*number);
         }
@@ -118,7 +119,8 @@ const Setting* Schema::find(std::string_view key) const {
 }
 
 bool Schema::hasSection(std::string_view name) const {
-    return !name.empty() && std::ranges::any_of(settings, [&](const Setting& s) { return s.section() == name; });
+    return !name.empty() &&
+           std::ranges::any_of(settings, [&](const Setting& s) { return s.section() == name; });
 }
 
 std::string Schema::nearest(const std::string& key) const {

@@ -10,7 +10,8 @@ Sample ClipSource::load(int64_t index, Seed seed) const {
     const Frames frames = dataset_.read(clip, seed);
     const Tensor video = at::empty({frames.count, frames.size.height, frames.size.width, 3}, at::kByte);
     std::memcpy(video.data_ptr(), frames.rgb.data(), frames.rgb.size());
-    return {.tensors = {{"video", video}}, .caption = clip.caption.value_or(""), .source = clip.path.string()};
+    return {
+        .tensors = {{"video", video}}, .caption = clip.caption.value_or(""), .source = clip.path.string()};
 }
 
 Tensor toPixels(const Tensor& bytes) {
@@ -18,7 +19,8 @@ Tensor toPixels(const Tensor& bytes) {
 }
 
 Frames toFrames(const Tensor& pixels) {
-    const Tensor bytes = ((pixels.nan_to_num() + 1) * 127.5).round().clamp(0, 255).to(at::kByte).cpu().contiguous();
+    const Tensor bytes =
+        ((pixels.nan_to_num() + 1) * 127.5).round().clamp(0, 255).to(at::kByte).cpu().contiguous();
     const auto side = [&](int dimension) { return static_cast<int>(bytes.size(dimension)); };
     Frames frames(side(0), {.width = side(2), .height = side(1)});
     std::memcpy(frames.rgb.data(), bytes.const_data_ptr(), frames.rgb.size());

@@ -5,7 +5,11 @@
 namespace reelsmith {
 
 Loader::Loader(const SampleSource& source, const Options& options)
-    : source_(&source), options_(options), taken_(options.position), claimed_(options.position), order_(source.size()) {
+    : source_(&source),
+      options_(options),
+      taken_(options.position),
+      claimed_(options.position),
+      order_(source.size()) {
     for (int64_t i = 0; i < options.workers; ++i) {
         workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
     }
@@ -25,7 +29,8 @@ int64_t Loader::indexAt(int64_t position) {
 
 void Loader::work(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    while (changed_.wait(lock, stop, [&] { return claimed_ - taken_ < options_.prefetch; }) && !stop.stop_requested()) {
+    while (changed_.wait(lock, stop, [&] { return claimed_ - taken_ < options_.prefetch; }) &&
+           !stop.stop_requested()) {
         const int64_t position = claimed_++;
         std::packaged_task<Sample()> task(
             [this, position, index = indexAt(position)] { return source_->load(index, seedAt(position)); });

@@ -22,7 +22,8 @@ std::vector<int> ClipShape::window(int available, Seed seed) const {
 
 ClipDataset::ClipDataset(const Config& config, Log& log) : shape_(ClipShape::from(config)) {
     const std::string& path = config.text("data.path");
-    Scan scan = config.blame("data.path", [&] { return scanClips(hasScheme(path) ? demoClips(path) : fs::path(path)); });
+    Scan scan = config.blame("data.path",
+                             [&] { return scanClips(hasScheme(path) ? demoClips(path) : fs::path(path)); });
 
     int longest = 0;
     for (Clip& clip : scan.clips) {
@@ -30,20 +31,23 @@ ClipDataset::ClipDataset(const Config& config, Log& log) : shape_(ClipShape::fro
         if (clip.info.frames >= shape_.frames) {
             clips_.push_back(std::move(clip));
         } else {
-            scan.skipped.push_back({clip.path, fmt::format("it has {}, and data.frames is {}",
-                                                           counted(clip.info.frames, "frame"), shape_.frames)});
+            scan.skipped.push_back(
+                {clip.path, fmt::format("it has {}, and data.frames is {}",
+                                        counted(clip.info.frames, "frame"), shape_.frames)});
         }
     }
     if (clips_.empty() && longest > 0) {
-        config.reject("data.frames", fmt::format("is {}, but the longest clip in {} has {}", shape_.frames, path,
-                                                 counted(longest, "frame")));
+        config.reject("data.frames", fmt::format("is {}, but the longest clip in {} has {}", shape_.frames,
+                                                 path, counted(longest, "frame")));
     }
-    for (const auto& [file, reason] : scan.skipped) log.warn(fmt::format("left out {}: {}", file.string(), reason));
+    for (const auto& [file, reason] : scan.skipped)
+        log.warn(fmt::format("left out {}: {}", file.string(), reason));
     if (clips_.empty()) {
-        config.reject("data.path", scan.skipped.empty()
-                                       ? fmt::format("there are no video files in {}", path)
-                                       : fmt::format("no file in {} can be used; {}: {}", path,
-                                                     scan.skipped[0].path.filename().string(), scan.skipped[0].reason));
+        config.reject("data.path",
+                      scan.skipped.empty()
+                          ? fmt::format("there are no video files in {}", path)
+                          : fmt::format("no file in {} can be used; {}: {}", path,
+                                        scan.skipped[0].path.filename().string(), scan.skipped[0].reason));
     }
 }
 
@@ -53,13 +57,14 @@ void ClipDataset::warnOfMissingCaptions(Log& log) const {
         if (!clip.caption) names.push_back(clip.path.filename().string());
     }
     if (names.empty()) return;
-    log.warn(fmt::format("no caption (.txt) for {} of {}, which will train with the empty prompt: {}", names.size(),
-                         counted(std::ssize(clips_), "clip"), firstFew(names)));
+    log.warn(fmt::format("no caption (.txt) for {} of {}, which will train with the empty prompt: {}",
+                         names.size(), counted(std::ssize(clips_), "clip"), firstFew(names)));
 }
 
 Frames ClipDataset::read(const Clip& clip, Seed seed) const {
     try {
-        return readFrames(clip.path, clip.info, shape_.window(clip.info.frames, seed / "window"), shape_.size);
+        return readFrames(clip.path, clip.info, shape_.window(clip.info.frames, seed / "window"),
+                          shape_.size);
     } catch (const BadInput& error) {
         throw std::runtime_error(fmt::format("cannot read {}: {}", clip.path.string(), error.what()));
     }

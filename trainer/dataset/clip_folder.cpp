@@ -13,8 +13,9 @@ namespace {
 constexpr size_t largestCaption = size_t{1} << 20U;
 
 bool isVideoName(const fs::path& file) {
-    static const std::set<std::string> extensions{".3gp", ".avi", ".flv",  ".gif", ".m2ts", ".m4v", ".mkv",  ".mov",
-                                                  ".mp4", ".mpeg", ".mpg", ".mts", ".mxf",  ".ogv", ".ts", ".webm", ".wmv"};
+    static const std::set<std::string> extensions{".3gp", ".avi", ".flv", ".gif",  ".m2ts", ".m4v",
+                                                  ".mkv", ".mov", ".mp4", ".mpeg", ".mpg",  ".mts",
+                                                  ".mxf", ".ogv", ".ts",  ".webm", ".wmv"};
     return extensions.contains(asciiLower(file.extension().string()));
 }
 
@@ -35,10 +36,11 @@ void findVideos(const fs::path& folder, std::set<fs::path>& visited, std::vector
 }
 
 std::optional<std::string> readCaption(const fs::path& video) {
-    for (const fs::path& file : {fs::path(video).replace_extension(".txt"), fs::path(video).replace_extension(".TXT"),
-                                 fs::path(video).concat(".txt")}) {
+    for (const fs::path& file : {fs::path(video).replace_extension(".txt"),
+                                 fs::path(video).replace_extension(".TXT"), fs::path(video).concat(".txt")}) {
         std::error_code absent;
-        if (fs::is_regular_file(file, absent)) return trimmed(replaceAll(readText(file, largestCaption), "\r\n", "\n"));
+        if (fs::is_regular_file(file, absent))
+            return trimmed(replaceAll(readText(file, largestCaption), "\r\n", "\n"));
     }
     return std::nullopt;
 }

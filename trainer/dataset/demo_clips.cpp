@@ -62,9 +62,11 @@ Frames draw(const Rgb& colour, bool round, const Motion& motion, Seed seed) {
             for (int x = 0; x < side; ++x) {
                 const double u = std::abs(x + 0.5 - centreX);
                 const double v = std::abs(y + 0.5 - centreY);
-                const double cover = std::clamp(radius + 0.5 - (round ? std::sqrt(u * u + v * v) : std::max(u, v)), 0.0, 1.0);
+                const double cover =
+                    std::clamp(radius + 0.5 - (round ? std::sqrt(u * u + v * v) : std::max(u, v)), 0.0, 1.0);
                 for (size_t c = 0; c < 3; ++c) {
-                    frames.pixel(frame, x, y)[c] = static_cast<uint8_t>(std::lerp(background.at(c), colour.at(c), cover));
+                    frames.pixel(frame, x, y)[c] =
+                        static_cast<uint8_t>(std::lerp(background.at(c), colour.at(c), cover));
                 }
             }
         }
@@ -78,8 +80,8 @@ void writeClip(const ClipSet& set, size_t index, const fs::path& folder) {
     const Motion& motion = set.motions.at(index / colours.size() / shapes.size() % set.motions.size());
     const Seed seed = Seed() / set.address / static_cast<int64_t>(index);
     writeMp4(folder / fmt::format("{:04}.mp4", index), draw(colour.rgb, shape == "circle", motion, seed), 8);
-    writeAtomically(folder / fmt::format("{:04}.txt", index), fmt::format("a {} {} {}\n", colour.name, shape, motion.words),
-                    Durability::Cached);
+    writeAtomically(folder / fmt::format("{:04}.txt", index),
+                    fmt::format("a {} {} {}\n", colour.name, shape, motion.words), Durability::Cached);
 }
 
 }  // namespace

@@ -38,7 +38,8 @@ std::vector<int64_t> Ddim::timesteps(int64_t steps) const {
     return result;
 }
 
-Tensor Ddim::sample(Tensor latents, int64_t steps, double eta, const Denoiser& denoise, const FreshNoise& fresh) const {
+Tensor Ddim::sample(Tensor latents, int64_t steps, double eta, const Denoiser& denoise,
+                    const FreshNoise& fresh) const {
     const std::vector<int64_t> times = timesteps(steps);
     for (size_t i = 0; i < times.size(); ++i) {
         auto [clean, noise] = schedule_.interpret(denoise(latents, times[i]), latents, times[i]);

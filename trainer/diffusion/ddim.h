@@ -21,7 +21,8 @@ public:
     using FreshNoise = std::function<Tensor(int64_t timestep)>;
 
     /// Takes pure noise to clean latents.
-    Tensor sample(Tensor latents, int64_t steps, double eta, const Denoiser& denoise, const FreshNoise& fresh) const;
+    Tensor sample(Tensor latents, int64_t steps, double eta, const Denoiser& denoise,
+                  const FreshNoise& fresh) const;
 
 private:
     NoiseSchedule schedule_;

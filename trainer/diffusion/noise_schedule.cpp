@@ -56,7 +56,8 @@ NoiseSchedule::Example NoiseSchedule::corrupt(const Tensor& clean, const Tensor&
     return {signal * clean + spread * noise, predictsVelocity_ ? signal * noise - spread * clean : noise};
 }
 
-NoiseSchedule::Estimate NoiseSchedule::interpret(const Tensor& answer, const Tensor& noisy, int64_t timestep) const {
+NoiseSchedule::Estimate NoiseSchedule::interpret(const Tensor& answer, const Tensor& noisy,
+                                                 int64_t timestep) const {
     const double signal = std::sqrt(alphaBar(timestep));
     const double spread = std::sqrt(1 - alphaBar(timestep));
     if (predictsVelocity_) return {signal * noisy - spread * answer, signal * answer + spread * noisy};

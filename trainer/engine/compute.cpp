@@ -55,7 +55,8 @@ Device chooseDevice(const TextList& names) {
 
     unsigned index = 0;
     constexpr std::string_view prefix = "cuda:";
-    if (name.starts_with(prefix)) std::from_chars(name.data() + prefix.size(), name.data() + name.size(), index);
+    if (name.starts_with(prefix))
+        std::from_chars(name.data() + prefix.size(), name.data() + name.size(), index);
     if (name != "auto" && name != "cuda" && name != fmt::format("{}{}", prefix, index)) {
         throw BadInput("expected auto, cpu or cuda:N, but found \"{}\"", names[0]);
     }

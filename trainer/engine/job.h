@@ -12,7 +12,9 @@ struct Job {
     /// Throws ConfigError. Reads no tensors.
     Job(Config checked, RecipeFactory makeRecipe, Log& log);
 
-    int64_t samplesPerStep() const { return config.integer("train.batch_size") * config.integer("train.accumulate"); }
+    int64_t samplesPerStep() const {
+        return config.integer("train.batch_size") * config.integer("train.accumulate");
+    }
 
     /// What will be trained, as names and values for the user.
     std::vector<std::pair<std::string, std::string>> describe() const;

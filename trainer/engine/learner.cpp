@@ -24,13 +24,15 @@ Position readManifest(const fs::path& folder) {
     const JsonFile manifest(folder / manifestName);
     manifest.expectFormat(checkpointFormat);
     const Position position{manifest.get<int64_t>("step"), manifest.get<int64_t>("samples")};
-    if (position.step < 0 || position.samples < position.step) manifest.reject("samples", "does not fit the step");
+    if (position.step < 0 || position.samples < position.step)
+        manifest.reject("samples", "does not fit the step");
     return position;
 }
 
 std::string sourcesOf(const std::vector<Batch>& batches) {
     std::vector<std::string> sources;
-    for (const Batch& batch : batches) sources.insert(sources.end(), batch.sources.begin(), batch.sources.end());
+    for (const Batch& batch : batches)
+        sources.insert(sources.end(), batch.sources.begin(), batch.sources.end());
     return firstFew(sources);
 }
 
@@ -46,13 +48,15 @@ Learner::Learner(Recipe& recipe, const Config& config, Compute compute)
         NamedTensors parameters;
         for (const Network& network : networks_) {
             if (!network.trains || std::ranges::count(update.networks, network.name) == 0) continue;
-            for (const auto& [name, tensor] : network.parameters->tensors()) parameters[network.name + "." + name] = tensor;
+            for (const auto& [name, tensor] : network.parameters->tensors())
+                parameters[network.name + "." + name] = tensor;
         }
         parts_.push_back({std::move(update), AdamW(parameters, AdamWOptions::from(config))});
     }
 }
 
-std::map<std::string, double> Learner::computeGradients(Optimized& part, const std::vector<Batch>& batches) const {
+std::map<std::string, double> Learner::computeGradients(Optimized& part,
+                                                        const std::vector<Batch>& batches) const {
     NamedTensors means;
     for (const Batch& batch : batches) {
         const Losses losses = [&] {
@@ -70,8 +74,9 @@ std::map<std::string, double> Learner::computeGradients(Optimized& part, const s
     std::map<std::string, double> values;
     for (const auto& [name, mean] : means) values[name] = mean.item<double>();
     if (!std::isfinite(values["loss"]) || !std::isfinite(values["grad_norm"])) {
-        throw std::runtime_error(fmt::format("the loss or its gradient is not finite at step {}, on {}; try a lower optimizer.lr",
-                                             position_.step + 1, sourcesOf(batches)));
+        throw std::runtime_error(
+            fmt::format("the loss or its gradient is not finite at step {}, on {}; try a lower optimizer.lr",
+                        position_.step + 1, sourcesOf(batches)));
     }
     return values;
 }
@@ -91,7 +96,8 @@ MetricsRow Learner::step(const std::vector<Batch>& batches) {
         part.optimizer.step(values["lr"]);
 
         const std::string prefix = first ? "" : part.update.name + "/";
-        for (const char* name : {"loss", "lr", "grad_norm"}) row.values.emplace_back(prefix + name, values.extract(name).mapped());
+        for (const char* name : {"loss", "lr", "grad_norm"})
+            row.values.emplace_back(prefix + name, values.extract(name).mapped());
         for (const auto& [name, value] : values) row.values.emplace_back(prefix + name, value);
     }
     position_.step = row.step;
@@ -103,8 +109,12 @@ void Learner::save(const fs::path& folder) const {
     for (const Network& network : networks_) {
         if (network.trains) writeSafetensors(weightsFile(folder, network), network.parameters->tensors());
     }
-    for (const auto& [update, optimizer] : parts_) writeSafetensors(optimizerFile(folder, update), optimizer.state());
-    const Json manifest{{"format", checkpointFormat}, {"recipe", recipeName_}, {"step", position_.step}, {"samples", position_.samples}};
+    for (const auto& [update, optimizer] : parts_)
+        writeSafetensors(optimizerFile(folder, update), optimizer.state());
+    const Json manifest{{"format", checkpointFormat},
+                        {"recipe", recipeName_},
+                        {"step", position_.step},
+                        {"samples", position_.samples}};
     writeAtomically(folder / manifestName, dumpJson(manifest, 2) + "\n");
 }
 

@@ -6,7 +6,8 @@
 
 namespace reelsmith {
 
-std::vector<PreviewEntry> writePreviews(const Recipe& recipe, const Config& config, const Compute& compute, const fs::path& folder) {
+std::vector<PreviewEntry> writePreviews(const Recipe& recipe, const Config& config, const Compute& compute,
+                                        const fs::path& folder) {
     const at::NoGradGuard noGrad;
     const Autocast autocast(compute);
     std::vector<PreviewEntry> entries;

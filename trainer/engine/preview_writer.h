@@ -7,6 +7,7 @@
 namespace reelsmith {
 
 /// Renders the recipe's previews into an existing folder, as MP4 files with an index.
-std::vector<PreviewEntry> writePreviews(const Recipe& recipe, const Config& config, const Compute& compute, const fs::path& folder);
+std::vector<PreviewEntry> writePreviews(const Recipe& recipe, const Config& config, const Compute& compute,
+                                        const fs::path& folder);
 
 }  // namespace reelsmith

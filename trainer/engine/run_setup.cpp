@@ -11,7 +11,8 @@ std::vector<std::string> checkContinuation(const Config& config, const RunFolder
     const Catalog sameRecipe{config.schema()};
     const ParsedConfig stored = parseConfig(sameRecipe, readText(folder.config()), folder.config());
     if (!stored.config) {
-        throw BadInput("the run in {} cannot be continued with this config: {}", folder.root().string(), stored.problems.at(0).text());
+        throw BadInput("the run in {} cannot be continued with this config: {}", folder.root().string(),
+                       stored.problems.at(0).text());
     }
 
     std::vector<std::string> changes;
@@ -21,15 +22,17 @@ std::vector<std::string> checkContinuation(const Config& config, const RunFolder
         const std::string before = formatValue(stored.config->value(setting.key));
         if (setting.fixedInRun) {
             refusals.push_back(config.problem(
-                setting.key, fmt::format("cannot change within a run, and the one in {} has {}; start a new run instead",
-                                         folder.root().string(), before)));
+                setting.key,
+                fmt::format("cannot change within a run, and the one in {} has {}; start a new run instead",
+                            folder.root().string(), before)));
         }
-        changes.push_back(fmt::format("{} changes from {} to {}", setting.key, before, formatValue(config.value(setting.key))));
+        changes.push_back(fmt::format("{} changes from {} to {}", setting.key, before,
+                                      formatValue(config.value(setting.key))));
     }
     const auto saved = folder.checkpointSteps();
     if (!saved.empty() && config.integer("train.steps") < saved.back()) {
-        refusals.push_back(config.problem(
-            "train.steps", fmt::format("the run in {} is already at step {}", folder.root().string(), saved.back())));
+        refusals.push_back(config.problem("train.steps", fmt::format("the run in {} is already at step {}",
+                                                                     folder.root().string(), saved.back())));
     }
     if (!refusals.empty()) throw ConfigError(std::move(refusals));
     return changes;

@@ -34,10 +34,11 @@ public:
     explicit Loop(const Parts& parts)
         : run_(parts),
           totalSteps_(setting("train.steps")),
-          loader_(*parts.job.data, {.seed = Seed(setting("seed")),
-                                    .position = parts.learner.position().samples,
-                                    .workers = setting("data.workers"),
-                                    .prefetch = 2 * std::max(parts.job.samplesPerStep(), setting("data.workers"))}) {}
+          loader_(*parts.job.data,
+                  {.seed = Seed(setting("seed")),
+                   .position = parts.learner.position().samples,
+                   .workers = setting("data.workers"),
+                   .prefetch = 2 * std::max(parts.job.samplesPerStep(), setting("data.workers"))}) {}
 
     Exit run() {
         try {
@@ -91,7 +92,8 @@ private:
         const auto start = Clock::now();
         std::vector<Batch> batches(setting("train.accumulate"));
         for (Batch& batch : batches) {
-            batch = harmlessly([&] { return loader_.next(setting("train.batch_size"), run_.job.compute.device); });
+            batch = harmlessly(
+                [&] { return loader_.next(setting("train.batch_size"), run_.job.compute.device); });
         }
         MetricsRow row = run_.learner.step(batches);
         row.values.emplace_back("step_seconds", secondsSince(start));
@@ -102,8 +104,9 @@ private:
         if (!first && step() < totalSteps_ && secondsSince(lastLine_) < secondsBetweenLines) return;
         lastLine_ = Clock::now();
         run_.log.write(Log::Level::Progress,
-                       fmt::format("Step {} of {}: loss {:.4f}, lr {:.2e}, gradient norm {:.3f}, {} left", step(), totalSteps_,
-                                   row["loss"], row["lr"], row["grad_norm"], formatDuration(secondsLeft().value_or(0))));
+                       fmt::format("Step {} of {}: loss {:.4f}, lr {:.2e}, gradient norm {:.3f}, {} left",
+                                   step(), totalSteps_, row["loss"], row["lr"], row["grad_norm"],
+                                   formatDuration(secondsLeft().value_or(0))));
     }
 
     /// Returns false to stop. Does not return while the run is paused.
@@ -158,7 +161,8 @@ private:
             });
         });
         previewTime_.add(secondsSince(start));
-        run_.log.info(fmt::format("Rendered samples/{} in {:.1f} s", folder.filename().string(), secondsSince(start)));
+        run_.log.info(
+            fmt::format("Rendered samples/{} in {:.1f} s", folder.filename().string(), secondsSince(start)));
     }
 
     Exit end(RunState state, std::string_view verb, Exit exit) {
@@ -185,7 +189,8 @@ RunLock createAndLock(const RunFolder& folder) {
         fs::create_directories(folder.root());
         return RunLock(folder);
     } catch (const std::system_error& error) {
-        throw BadInput("cannot write to the run folder {}: {}", folder.root().string(), error.code().message());
+        throw BadInput("cannot write to the run folder {}: {}", folder.root().string(),
+                       error.code().message());
     }
 }
 
@@ -197,7 +202,8 @@ Exit train(const Job& job, const RunFolder& folder, Log& log, const TrainingHook
     const std::vector<std::string> changes = checkContinuation(job.config, folder);
     const RunStatus previous = readStatus(folder).value_or(RunStatus{});
     const std::vector<int64_t> saved = folder.checkpointSteps();
-    const Position start = saved.empty() ? Position{} : bindCheckpoint(*job.recipe, folder.checkpoint(saved.back()));
+    const Position start =
+        saved.empty() ? Position{} : bindCheckpoint(*job.recipe, folder.checkpoint(saved.back()));
 
     prepareRunFolder(job.config, folder);
     log.appendTo(folder.log());
@@ -210,7 +216,8 @@ Exit train(const Job& job, const RunFolder& folder, Log& log, const TrainingHook
                                     .host = hostName()});
     try {
         log.info(saved.empty() ? "Starting a run in " + folder.root().string()
-                               : fmt::format("Continuing the run in {} from step {}", folder.root().string(), start.step));
+                               : fmt::format("Continuing the run in {} from step {}", folder.root().string(),
+                                             start.step));
         for (const auto& change : changes) log.info(change);
         for (const auto& [name, value] : job.describe()) log.info(fmt::format("{}: {}", name, value));
 

@@ -51,7 +51,8 @@ std::optional<std::string> BackgroundEngine::ending() {
                               signal == SIGKILL ? ", which can mean that the machine ran out of memory" : "");
     } else {
         const auto lines = LineTail(folder_.launchOutput()).read();
-        ending_ = lines.empty() ? fmt::format("The engine ended with status {}.", WEXITSTATUS(status)) : lines.back();
+        ending_ = lines.empty() ? fmt::format("The engine ended with status {}.", WEXITSTATUS(status))
+                                : lines.back();
     }
     return ending_;
 }

@@ -50,13 +50,15 @@ void PictureFitter::fit(const AVFrame& picture, Frames& frames, int index) {
     const Size crop = transposed ? Size{frames.size.height, frames.size.width} : frames.size;  // as stored
     const double width = picture.width * pixelAspect;
     const double zoom = std::max(crop.width / width, static_cast<double>(crop.height) / picture.height);
-    const Size cover{std::max(crop.width, rounded(width * zoom)), std::max(crop.height, rounded(picture.height * zoom))};
+    const Size cover{std::max(crop.width, rounded(width * zoom)),
+                     std::max(crop.height, rounded(picture.height * zoom))};
     scale(picture, cover);
 
     const int left = (cover.width - crop.width) / 2;
     const int top = (cover.height - crop.height) / 2;
     for (int y = 0; y < crop.height; ++y) {
-        const uint8_t* source = scaled_->data[0] + ptrdiff_t{top + y} * scaled_->linesize[0] + ptrdiff_t{3} * left;
+        const uint8_t* source =
+            scaled_->data[0] + ptrdiff_t{top + y} * scaled_->linesize[0] + ptrdiff_t{3} * left;
         const int v = flipY ? crop.height - 1 - y : y;
         for (int x = 0; x < crop.width; ++x, source += 3) {
             const int u = flipX ? crop.width - 1 - x : x;
@@ -81,7 +83,8 @@ void PictureFitter::scale(const AVFrame& picture, Size cover) {
         scaled_ = ffmpeg::allocatePicture(cover, AV_PIX_FMT_RGB24);
         prepared_ = needed;
     }
-    sws_scale(scaler_.get(), picture.data, picture.linesize, 0, picture.height, scaled_->data, scaled_->linesize);
+    sws_scale(scaler_.get(), picture.data, picture.linesize, 0, picture.height, scaled_->data,
+              scaled_->linesize);
 }
 
 }  // namespace reelsmith

@@ -88,9 +88,10 @@ std::optional<Frames> tryRead(const fs::path& file, const VideoInfo& info, std::
     for (int decoded = 0; filled < frames.count; ++decoded) {
         const AVFrame* picture = stream.nextPicture();
         if (picture == nullptr) return std::nullopt;
-        const auto position = info.timestamps.empty()
-                                  ? decoded
-                                  : std::ranges::lower_bound(info.timestamps, picture->pts) - info.timestamps.begin();
+        const auto position =
+            info.timestamps.empty()
+                ? decoded
+                : std::ranges::lower_bound(info.timestamps, picture->pts) - info.timestamps.begin();
         if (seek && decoded == 0 && position > indices.front()) return std::nullopt;
         // A frame that failed to decode is stood in for by the next one.
         while (filled < frames.count && indices[filled] <= position) fitter.fit(*picture, frames, filled++);

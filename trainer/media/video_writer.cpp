@@ -54,7 +54,8 @@ private:
 
     void openEncoder(Size size, double fps) {
         const AVCodec* encoder = avcodec_find_encoder_by_name("libx264");
-        if (encoder == nullptr) throw std::runtime_error("this FFmpeg was built without libx264, so it cannot write H.264");
+        if (encoder == nullptr)
+            throw std::runtime_error("this FFmpeg was built without libx264, so it cannot write H.264");
         codec_.reset(avcodec_alloc_context3(encoder));
         codec_->width = size.width;
         codec_->height = size.height;

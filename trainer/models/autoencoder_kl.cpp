@@ -33,7 +33,8 @@ AutoencoderConfig AutoencoderConfig::read(const fs::path& folder) {
     json.expect("out_channels", 3);
     json.expect("down_block_types", std::vector<std::string>(c.widths.size(), "DownEncoderBlock2D"));
     json.expect("up_block_types", std::vector<std::string>(c.widths.size(), "UpDecoderBlock2D"));
-    for (const char* key : {"use_quant_conv", "use_post_quant_conv", "mid_block_add_attention"}) json.expect(key, true);
+    for (const char* key : {"use_quant_conv", "use_post_quant_conv", "mid_block_add_attention"})
+        json.expect(key, true);
     for (const char* key : {"shift_factor", "latents_mean", "latents_std"}) json.expect(key, nullptr);
     return c;
 }
@@ -41,7 +42,9 @@ AutoencoderConfig AutoencoderConfig::read(const fs::path& folder) {
 TensorFile AutoencoderKl::openWeights(const fs::path& folder) {
     TensorFile file = reelsmith::openWeights(folder);
     file.rename([](std::string key) {
-        for (const auto& [old, current] : {std::pair{".query.", ".to_q."}, {".key.", ".to_k."}, {".value.", ".to_v."},
+        for (const auto& [old, current] : {std::pair{".query.", ".to_q."},
+                                           {".key.", ".to_k."},
+                                           {".value.", ".to_v."},
                                            {".proj_attn.", ".to_out.0."}}) {
             key = replaceAll(std::move(key), old, current);
         }
@@ -63,11 +66,13 @@ Tensor AutoencoderKl::Middle::operator()(Tensor x) const {
 }
 
 template <typename Resample>
-AutoencoderKl::Half<Resample>::Half(const Weights& w, int64_t in, int64_t out, const AutoencoderConfig& config)
+AutoencoderKl::Half<Resample>::Half(const Weights& w, int64_t in, int64_t out,
+                                    const AutoencoderConfig& config)
     : convIn(w / "conv_in", in, encodes<Resample> ? config.widths.front() : config.widths.back()),
       levels(config.widths.size()),
       middle(w / "mid_block", config.widths.back(), normOf(config)),
-      normOut(w / "conv_norm_out", encodes<Resample> ? config.widths.back() : config.widths.front(), normOf(config)),
+      normOut(w / "conv_norm_out", encodes<Resample> ? config.widths.back() : config.widths.front(),
+              normOf(config)),
       convOut(w / "conv_out", encodes<Resample> ? config.widths.back() : config.widths.front(), out) {
     Shape widths = config.widths;
     if (!encodes<Resample>) std::ranges::reverse(widths);

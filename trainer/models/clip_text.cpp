@@ -51,10 +51,13 @@ Tensor ClipText::Layer::operator()(Tensor x) const {
 }
 
 ClipText::ClipText(const Weights& root, const ClipTextConfig& config)
-    : tokens_(root.take("text_model.embeddings.token_embedding.weight", {config.vocabulary, config.width}, {.deviation = 1})),
-      positions_(root.take("text_model.embeddings.position_embedding.weight", {config.positions, config.width}, {.deviation = 0.5})),
+    : tokens_(root.take("text_model.embeddings.token_embedding.weight", {config.vocabulary, config.width},
+                        {.deviation = 1})),
+      positions_(root.take("text_model.embeddings.position_embedding.weight",
+                           {config.positions, config.width}, {.deviation = 0.5})),
       finalNorm_(root / "text_model.final_layer_norm", config.width, config.eps) {
-    for (int64_t i = 0; i < config.layers; ++i) layers_.emplace_back(root / "text_model.encoder.layers" / i, config);
+    for (int64_t i = 0; i < config.layers; ++i)
+        layers_.emplace_back(root / "text_model.encoder.layers" / i, config);
 }
 
 Tensor ClipText::operator()(const Tensor& ids) const {

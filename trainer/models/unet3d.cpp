@@ -16,7 +16,8 @@ std::vector<bool> readAttention(const JsonFile& json, const std::string& key, co
     if (json.has(key)) {
         attends.clear();
         for (const auto& type : json.get<std::vector<std::string>>(key)) {
-            if (type != plainBlock && type != "CrossAttn" + plainBlock) json.reject(key, "names the unknown block " + type);
+            if (type != plainBlock && type != "CrossAttn" + plainBlock)
+                json.reject(key, "names the unknown block " + type);
             attends.push_back(type != plainBlock);
         }
     }
@@ -45,7 +46,8 @@ UNet3dConfig UNet3dConfig::read(const fs::path& folder) {
     c.outChannels = json.size("out_channels", c.outChannels);
     c.widths = json.sizes("block_out_channels", c.widths);
     if (c.widths.front() % 2 != 0) json.reject("block_out_channels", "must start with an even width");
-    c.downAttention = readAttention(json, "down_block_types", "DownBlock3D", c.downAttention, c.widths.size());
+    c.downAttention =
+        readAttention(json, "down_block_types", "DownBlock3D", c.downAttention, c.widths.size());
     c.upAttention = readAttention(json, "up_block_types", "UpBlock3D", c.upAttention, c.widths.size());
     c.stagesPerLevel = json.size("layers_per_block", c.stagesPerLevel);
     c.headSize = json.size("attention_head_dim", c.headSize);
@@ -55,13 +57,15 @@ UNet3dConfig UNet3dConfig::read(const fs::path& folder) {
     return c;
 }
 
-UNet3d::Stage::Stage(const Weights& level, int64_t index, int64_t in, int64_t out, bool attends, const UNet3dConfig& config)
+UNet3d::Stage::Stage(const Weights& level, int64_t index, int64_t in, int64_t out, bool attends,
+                     const UNet3dConfig& config)
     : residual_(level / "resnets" / index, in, out, config.norm, timeWidth(config)),
       temporalConv_(level / "temp_convs" / index, out, config.norm.groups) {
     if (!attends) return;
     const int64_t groups = config.norm.groups;
-    transformers_.emplace(ClipTransformer(level / "attentions" / index, out, groups, {out, config.headSize, config.textWidth}),
-                          ClipTransformer(level / "temp_attentions" / index, out, groups, {out, config.headSize}));
+    transformers_.emplace(
+        ClipTransformer(level / "attentions" / index, out, groups, {out, config.headSize, config.textWidth}),
+        ClipTransformer(level / "temp_attentions" / index, out, groups, {out, config.headSize}));
 }
 
 Tensor UNet3d::Stage::operator()(Tensor x, const Conditions& conditions) const {
@@ -106,7 +110,8 @@ UNet3d::UNet3d(const Weights& w, const UNet3dConfig& config)
     }
 }
 
-Tensor UNet3d::operator()(const Tensor& latents, const Tensor& timesteps, const Tensor& text, const Pass& pass) const {
+Tensor UNet3d::operator()(const Tensor& latents, const Tensor& timesteps, const Tensor& text,
+                          const Pass& pass) const {
     const Conditions conditions{at::silu(time_(timesteps)), text, &pass};
     Tensor x = transformerIn_.temporal(convIn_(latents));
     std::vector<Tensor> skips{x};

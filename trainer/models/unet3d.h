@@ -27,7 +27,8 @@ public:
     UNet3d(const Weights& w, const UNet3dConfig& config);
 
     /// latents [B,F,H,W,C], timesteps [B], text [B,T,D] -> [B,F,H,W,C]
-    Tensor operator()(const Tensor& latents, const Tensor& timesteps, const Tensor& text, const Pass& pass = {}) const;
+    Tensor operator()(const Tensor& latents, const Tensor& timesteps, const Tensor& text,
+                      const Pass& pass = {}) const;
 
 private:
     struct Conditions {
@@ -39,7 +40,8 @@ private:
     /// Convolution in space and in time, then, where the level has it, attention in space and in time.
     class Stage {
     public:
-        Stage(const Weights& level, int64_t index, int64_t in, int64_t out, bool attends, const UNet3dConfig& config);
+        Stage(const Weights& level, int64_t index, int64_t in, int64_t out, bool attends,
+              const UNet3dConfig& config);
         Tensor operator()(Tensor x, const Conditions& conditions) const;
 
     private:

@@ -5,8 +5,11 @@
 namespace reelsmith {
 
 Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, int64_t headSize, bool causal) {
-    const auto heads = [&](const Tensor& x) { return x.reshape({x.size(0), x.size(1), -1, headSize}).transpose(1, 2); };
-    const Tensor y = at::scaled_dot_product_attention(heads(query), heads(key), heads(value), {}, 0.0, causal);
+    const auto heads = [&](const Tensor& x) {
+        return x.reshape({x.size(0), x.size(1), -1, headSize}).transpose(1, 2);
+    };
+    const Tensor y =
+        at::scaled_dot_product_attention(heads(query), heads(key), heads(value), {}, 0.0, causal);
     return y.transpose(1, 2).reshape_as(query);
 }
 
@@ -17,7 +20,8 @@ Attention::Attention(const Weights& w, const Options& options)
       out_(w / "to_out" / 0, options.width, options.width),
       headSize_(options.headSize) {
     if (options.width % headSize_ != 0) {
-        throw BadInput("{}to_q is {} wide, which does not divide into heads of {}", w.prefix(), options.width, headSize_);
+        throw BadInput("{}to_q is {} wide, which does not divide into heads of {}", w.prefix(), options.width,
+                       headSize_);
     }
 }
 
@@ -52,7 +56,8 @@ Tensor TransformerBlock::feedForward(const Tensor& x) const {
     return contract_(halves[0] * at::gelu(halves[1].contiguous()));  // strided GELU is not vectorised
 }
 
-ClipTransformer::ClipTransformer(const Weights& w, int64_t channels, int64_t groups, const Attention::Options& inner)
+ClipTransformer::ClipTransformer(const Weights& w, int64_t channels, int64_t groups,
+                                 const Attention::Options& inner)
     : norm_(w / "norm", channels, {.groups = groups, .eps = 1e-6}),
       projectIn_(w / "proj_in", channels, inner.width),
       block_(w / "transformer_blocks" / 0, inner),

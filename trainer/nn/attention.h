@@ -6,7 +6,8 @@ namespace reelsmith {
 
 /// Scaled dot-product attention along dimension 1 of [N,L,...,C]. Dimensions between L and C count as
 /// more heads, so a clip [B,F,H,W,C] attends over its frames at each pixel without being rearranged.
-Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, int64_t headSize, bool causal = false);
+Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, int64_t headSize,
+              bool causal = false);
 
 /// Multi-head attention with diffusers' names.
 class Attention {

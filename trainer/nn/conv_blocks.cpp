@@ -25,9 +25,10 @@ TemporalConvBlock::TemporalConvBlock(const Weights& w, int64_t width, int64_t gr
     for (int round = 1; round <= 4; ++round) {
         const Weights layers = w / ("conv" + std::to_string(round));  // numbered: norm, SiLU, (dropout,) conv
         const bool drops = round > 1;
-        rounds_.push_back({GroupNorm(layers / 0, width, {.groups = groups}),
-                           drops ? std::optional(Dropout(layers)) : std::nullopt,
-                           FrameConv(layers / (drops ? 3 : 2), width, round == 4 ? Start::Zero : Start::Random)});
+        rounds_.push_back(
+            {GroupNorm(layers / 0, width, {.groups = groups}),
+             drops ? std::optional(Dropout(layers)) : std::nullopt,
+             FrameConv(layers / (drops ? 3 : 2), width, round == 4 ? Start::Zero : Start::Random)});
     }
 }
 
@@ -48,12 +49,16 @@ Tensor Downsample::operator()(const Tensor& x) const {
 }
 
 Tensor Upsample::operator()(const Tensor& x, int64_t height, int64_t width) const {
-    const auto enlarge = [&](const Tensor& images) { return at::upsample_nearest2d(images, {height, width}); };
+    const auto enlarge = [&](const Tensor& images) {
+        return at::upsample_nearest2d(images, {height, width});
+    };
     return conv_(throughImages(x, enlarge));
 }
 
 TimeEmbedding::TimeEmbedding(const Weights& w, int64_t codeWidth, int64_t width)
-    : codeWidth_(codeWidth), first_(w / "linear_1", codeWidth, width), second_(w / "linear_2", width, width) {}
+    : codeWidth_(codeWidth),
+      first_(w / "linear_1", codeWidth, width),
+      second_(w / "linear_2", width, width) {}
 
 Tensor TimeEmbedding::operator()(const Tensor& timesteps) const {
     const int64_t half = codeWidth_ / 2;

@@ -26,7 +26,9 @@ Conv2d::Conv2d(const Weights& w, int64_t in, int64_t out, ConvOptions options)
       options_(options) {}
 
 Tensor Conv2d::operator()(const Tensor& x) const {
-    return throughImages(x, [&](const Tensor& images) { return at::conv2d(images, *weight_, *bias_, options_.stride, options_.padding); });
+    return throughImages(x, [&](const Tensor& images) {
+        return at::conv2d(images, *weight_, *bias_, options_.stride, options_.padding);
+    });
 }
 
 FrameConv::FrameConv(const Weights& w, int64_t width, Start start)
@@ -35,20 +37,27 @@ FrameConv::FrameConv(const Weights& w, int64_t width, Start start)
 
 // As a 2-D convolution of an image that is F high and H*W wide, which avoids ATen's slow 3-D path.
 Tensor FrameConv::operator()(const Tensor& clip) const {
-    const auto convolve = [&](const Tensor& sheets) { return at::conv2d(sheets, (*weight_).squeeze(-1), *bias_, 1, at::IntArrayRef{1, 0}); };
+    const auto convolve = [&](const Tensor& sheets) {
+        return at::conv2d(sheets, (*weight_).squeeze(-1), *bias_, 1, at::IntArrayRef{1, 0});
+    };
     return throughImages(clip.flatten(2, 3), convolve).reshape_as(clip);
 }
 
 GroupNorm::GroupNorm(const Weights& w, int64_t width, NormOptions options)
-    : weight_(w.take("weight", {width}, Init::ones())), bias_(w.take("bias", {width}, Init::zeros())), options_(options) {
+    : weight_(w.take("weight", {width}, Init::ones())),
+      bias_(w.take("bias", {width}, Init::zeros())),
+      options_(options) {
     if (width % options.groups != 0) {
-        throw BadInput("{}weight has {} channels, which do not divide into {} groups", w.prefix(), width, options.groups);
+        throw BadInput("{}weight has {} channels, which do not divide into {} groups", w.prefix(), width,
+                       options.groups);
     }
 }
 
 // In fp32 under any autocast, as CUDA's does by itself: variances lose too much in 16 bits.
 Tensor GroupNorm::perFrame(const Tensor& x) const {
-    return throughImages(x.to(at::kFloat), [&](const Tensor& images) { return at::group_norm(images, options_.groups, *weight_, *bias_, options_.eps); });
+    return throughImages(x.to(at::kFloat), [&](const Tensor& images) {
+        return at::group_norm(images, options_.groups, *weight_, *bias_, options_.eps);
+    });
 }
 
 Tensor GroupNorm::perClip(const Tensor& clip) const {
@@ -56,7 +65,9 @@ Tensor GroupNorm::perClip(const Tensor& clip) const {
 }
 
 LayerNorm::LayerNorm(const Weights& w, int64_t width, double eps)
-    : weight_(w.take("weight", {width}, Init::ones())), bias_(w.take("bias", {width}, Init::zeros())), eps_(eps) {}
+    : weight_(w.take("weight", {width}, Init::ones())),
+      bias_(w.take("bias", {width}, Init::zeros())),
+      eps_(eps) {}
 
 Tensor LayerNorm::operator()(const Tensor& x) const {
     return at::layer_norm(x.to(at::kFloat), {x.size(-1)}, *weight_, *bias_, eps_);

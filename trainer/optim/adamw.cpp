@@ -13,7 +13,8 @@ AdamWOptions AdamWOptions::from(const Config& config) {
 
 AdamW::AdamW(const NamedTensors& parameters, const AdamWOptions& options) : options_(options) {
     for (const auto& [name, tensor] : parameters) {
-        slots_.push_back({name, tensor, at::zeros_like(tensor), at::zeros_like(tensor), at::zeros({}, tensor.options())});
+        slots_.push_back(
+            {name, tensor, at::zeros_like(tensor), at::zeros_like(tensor), at::zeros({}, tensor.options())});
         tensor.requires_grad_(true);
     }
 }
@@ -44,8 +45,9 @@ void AdamW::step(double learningRate) {
     const at::NoGradGuard noGrad;
     const std::vector<Tensor> steps = active(&Slot::steps);
     at::_foreach_add_(steps, 1);
-    at::_fused_adamw_(active(&Slot::parameter), gradients(), active(&Slot::mean), active(&Slot::meanSquare), {}, steps,
-                      learningRate, options_.beta1, options_.beta2, options_.weightDecay, options_.epsilon,
+    at::_fused_adamw_(active(&Slot::parameter), gradients(), active(&Slot::mean), active(&Slot::meanSquare),
+                      {}, steps, learningRate, options_.beta1, options_.beta2, options_.weightDecay,
+                      options_.epsilon,
                       /*amsgrad=*/false, /*maximize=*/false);
     for (const Slot& slot : slots_) slot.parameter.mutable_grad().reset();
 }

@@ -14,7 +14,8 @@ RateSchedule RateSchedule::from(const Config& config) {
 
 double RateSchedule::operator()(int64_t step) const {
     if (step <= warmupSteps) return peak * static_cast<double>(step) / static_cast<double>(warmupSteps);
-    const double done = static_cast<double>(step - 1 - warmupSteps) / static_cast<double>(totalSteps - warmupSteps);
+    const double done =
+        static_cast<double>(step - 1 - warmupSteps) / static_cast<double>(totalSteps - warmupSteps);
     if (decay == "linear") return peak * (1 - done);
     if (decay == "cosine") return peak * (1 + std::cos(std::numbers::pi * done)) / 2;
     return peak;

@@ -6,8 +6,8 @@
 namespace reelsmith {
 
 // Each recipe's folder defines its create().
-#define RECIPE(name) \
-    namespace name { \
+#define RECIPE(name)                                      \
+    namespace name {                                      \
     std::unique_ptr<Recipe> create(const Config& config); \
     }
 #include "trainer/recipes/catalog/recipes.def"

@@ -21,7 +21,8 @@ std::optional<MetricsRow> MetricsRow::parse(const std::string& line) {
     if (!json.is_object() || !json.contains("step") || !json["step"].is_number_integer()) return std::nullopt;
     MetricsRow row{.step = json["step"]};
     for (const auto& item : json.items()) {
-        if (item.key() != "step" && item.value().is_number()) row.values.emplace_back(item.key(), item.value());
+        if (item.key() != "step" && item.value().is_number())
+            row.values.emplace_back(item.key(), item.value());
     }
     return row;
 }

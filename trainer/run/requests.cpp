@@ -58,7 +58,8 @@ void requestAndWait(const RunFolder& folder, Request request) {
     }
     if (!sent.isPending()) return;
     sent.remove();
-    const bool endedSaved = status && (status->state == RunState::Stopped || status->state == RunState::Finished);
+    const bool endedSaved =
+        status && (status->state == RunState::Stopped || status->state == RunState::Finished);
     if (endedSaved && (request == Request::Stop || request == Request::Save)) return;
     throw std::runtime_error("the engine ended before it could carry out the request");
 }

@@ -25,16 +25,17 @@ std::optional<RunStatus> readStatus(const RunFolder& folder) {
         json.expectFormat(runFormat);
         const auto state = std::ranges::find(stateNames, json.get<std::string>("state")) - stateNames.begin();
         if (state == std::ssize(stateNames)) return std::nullopt;
-        return RunStatus{
-            .state = static_cast<RunState>(state),
-            .step = json.get<int64_t>("step"),
-            .totalSteps = json.get<int64_t>("total_steps"),
-            .heartbeat = json.get<int64_t>("heartbeat"),
-            .generation = json.get<int64_t>("generation"),
-            .secondsLeft = json.has("seconds_left") ? std::optional(json.get<double>("seconds_left")) : std::nullopt,
-            .device = json.get<std::string>("device"),
-            .host = json.get<std::string>("host"),
-            .error = json.get<std::string>("error")};
+        return RunStatus{.state = static_cast<RunState>(state),
+                         .step = json.get<int64_t>("step"),
+                         .totalSteps = json.get<int64_t>("total_steps"),
+                         .heartbeat = json.get<int64_t>("heartbeat"),
+                         .generation = json.get<int64_t>("generation"),
+                         .secondsLeft = json.has("seconds_left")
+                                            ? std::optional(json.get<double>("seconds_left"))
+                                            : std::nullopt,
+                         .device = json.get<std::string>("device"),
+                         .host = json.get<std::string>("host"),
+                         .error = json.get<std::string>("error")};
     } catch (const BadInput&) {
         if (file && file->get("format", 0) > runFormat) throw;
         return std::nullopt;

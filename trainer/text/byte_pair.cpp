@@ -21,8 +21,9 @@ BytePairVocabulary::BytePairVocabulary(const fs::path& folder) : folder_(folder)
             }
         } else {
             for (const auto& merge : file.root().at("model").at("merges")) {
-                addMerge(merge.is_string() ? merge.get<std::string>()
-                                           : merge.at(0).get<std::string>() + ' ' + merge.at(1).get<std::string>());
+                addMerge(merge.is_string()
+                             ? merge.get<std::string>()
+                             : merge.at(0).get<std::string>() + ' ' + merge.at(1).get<std::string>());
             }
         }
     } catch (const nlohmann::json::exception&) {
@@ -39,7 +40,8 @@ void BytePairVocabulary::addMerge(std::string pair) {
 
 int64_t BytePairVocabulary::id(const std::string& token) const {
     const auto found = ids_.find(token);
-    if (found == ids_.end()) throw BadInput("the vocabulary in {} lacks the token \"{}\"", folder_.string(), token);
+    if (found == ids_.end())
+        throw BadInput("the vocabulary in {} lacks the token \"{}\"", folder_.string(), token);
     return found->second;
 }
 
@@ -49,7 +51,8 @@ int64_t BytePairVocabulary::largestId() const {
     return largest;
 }
 
-void BytePairVocabulary::encode(std::string_view word, std::string_view endOfWord, std::vector<int64_t>& ids) const {
+void BytePairVocabulary::encode(std::string_view word, std::string_view endOfWord,
+                                std::vector<int64_t>& ids) const {
     std::vector<std::string> symbols;
     for (const char byte : word) symbols.push_back(spell(byte));
     symbols.back() += endOfWord;
@@ -57,12 +60,14 @@ void BytePairVocabulary::encode(std::string_view word, std::string_view endOfWor
     // ranks[i] is that of joining symbols i and i + 1. The lowest is joined first, leftmost on a tie.
     constexpr size_t never = std::numeric_limits<size_t>::max();
     const auto rankAt = [&](size_t i) {
-        const auto found = i + 1 < symbols.size() ? ranks_.find(symbols[i] + ' ' + symbols[i + 1]) : ranks_.end();
+        const auto found =
+            i + 1 < symbols.size() ? ranks_.find(symbols[i] + ' ' + symbols[i + 1]) : ranks_.end();
         return found == ranks_.end() ? never : found->second;
     };
     std::vector<size_t> ranks(symbols.size());
     for (size_t i = 0; i < ranks.size(); ++i) ranks[i] = rankAt(i);
-    for (auto best = std::ranges::min_element(ranks); *best != never; best = std::ranges::min_element(ranks)) {
+    for (auto best = std::ranges::min_element(ranks); *best != never;
+         best = std::ranges::min_element(ranks)) {
         const auto at = best - ranks.begin();
         symbols[at] += symbols[at + 1];
         symbols.erase(symbols.begin() + at + 1);

@@ -18,11 +18,15 @@ const std::map<std::string, char32_t>& entityNames() {
             {"ndash", U'–'}, {"mdash", U'—'},  {"lsquo", U'‘'}, {"rsquo", U'’'}, {"ldquo", U'“'},
             {"rdquo", U'”'}, {"hellip", U'…'}, {"bull", U'•'},  {"euro", U'€'},  {"trade", U'™'}};
         constexpr std::string_view latin1 =
-            "nbsp iexcl cent pound curren yen brvbar sect uml copy ordf laquo not shy reg macr deg plusmn sup2 "
-            "sup3 acute micro para middot cedil sup1 ordm raquo frac14 frac12 frac34 iquest Agrave Aacute Acirc "
-            "Atilde Auml Aring AElig Ccedil Egrave Eacute Ecirc Euml Igrave Iacute Icirc Iuml ETH Ntilde Ograve "
+            "nbsp iexcl cent pound curren yen brvbar sect uml copy ordf laquo not shy reg macr deg plusmn "
+            "sup2 "
+            "sup3 acute micro para middot cedil sup1 ordm raquo frac14 frac12 frac34 iquest Agrave Aacute "
+            "Acirc "
+            "Atilde Auml Aring AElig Ccedil Egrave Eacute Ecirc Euml Igrave Iacute Icirc Iuml ETH Ntilde "
+            "Ograve "
             "Oacute Ocirc Otilde Ouml times Oslash Ugrave Uacute Ucirc Uuml Yacute THORN szlig agrave aacute "
-            "acirc atilde auml aring aelig ccedil egrave eacute ecirc euml igrave iacute icirc iuml eth ntilde "
+            "acirc atilde auml aring aelig ccedil egrave eacute ecirc euml igrave iacute icirc iuml eth "
+            "ntilde "
             "ograve oacute ocirc otilde ouml divide oslash ugrave uacute ucirc uuml yacute thorn yuml";
         char32_t code = 0xA0;
         for (const auto& name : split(latin1, ' ')) table[name] = code++;
@@ -81,7 +85,9 @@ std::string repairCaption(const std::string& caption) {
             text += code;
         }
     }
-    const auto isLetter = [&](size_t i) { return i < text.size() && classify(text[i]) == CharacterClass::Letter; };
+    const auto isLetter = [&](size_t i) {
+        return i < text.size() && classify(text[i]) == CharacterClass::Letter;
+    };
     for (size_t i = 1; i < text.size(); ++i) {
         if (text[i] == U'Σ' && isLetter(i - 1) && !isLetter(i + 1)) text[i] = U'ς';
     }

@@ -12,8 +12,9 @@ namespace {
 std::u32string normalise(const std::u32string& text, unsigned options) {
     const std::string utf8 = toUtf8(text);
     utf8proc_uint8_t* bytes = nullptr;
-    const auto length = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(utf8.data()), std::ssize(utf8), &bytes,
-                                     static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+    const auto length =
+        utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(utf8.data()), std::ssize(utf8), &bytes,
+                     static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE | UTF8PROC_COMPOSE));
     const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(bytes, &std::free);
     return length < 0 ? text : toCodePoints(std::string(bytes, bytes + length));
 }

@@ -44,12 +44,14 @@ void ParameterSet::check(const TensorFile& file) const {
 
     std::string faults;
     const auto describe = [&](const std::vector<std::string>& names, std::string_view fault) {
-        if (!names.empty()) faults += fmt::format(" {} ({}): {}.", fault, names.size(), firstFew(names, "; "));
+        if (!names.empty())
+            faults += fmt::format(" {} ({}): {}.", fault, names.size(), firstFew(names, "; "));
     };
     describe(missing, "Missing tensors");
     describe(misshapen, "Misshapen tensors");
     describe(unused, "Unused tensors");
-    if (!faults.empty()) throw BadInput("{} does not fit the model's config.json.{}", file.path().string(), faults);
+    if (!faults.empty())
+        throw BadInput("{} does not fit the model's config.json.{}", file.path().string(), faults);
 }
 
 void ParameterSet::bind(TensorFile file) {
@@ -59,8 +61,10 @@ void ParameterSet::bind(TensorFile file) {
 
 void ParameterSet::load(Device device, Seed seed) {
     for (auto& [name, slot] : slots_) {
-        const Tensor value = source_ ? source_->read(name)
-                                     : at::randn(slot.shape, makeGenerator(seed / name)) * slot.init.deviation + slot.init.mean;
+        const Tensor value =
+            source_
+                ? source_->read(name)
+                : at::randn(slot.shape, makeGenerator(seed / name)) * slot.init.deviation + slot.init.mean;
         slot.value = value.to(device, at::kFloat);
     }
 }

@@ -18,8 +18,9 @@ constexpr int64_t largestHeader = 100'000'000;  // the format's own limit
 
 const std::map<std::string, at::ScalarType>& typeNames() {
     static const std::map<std::string, at::ScalarType> names{
-        {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}, {"I64", at::kLong},
-        {"I32", at::kInt},    {"I16", at::kShort}, {"I8", at::kChar},  {"U8", at::kByte},       {"BOOL", at::kBool}};
+        {"F64", at::kDouble}, {"F32", at::kFloat}, {"F16", at::kHalf},  {"BF16", at::kBFloat16},
+        {"I64", at::kLong},   {"I32", at::kInt},   {"I16", at::kShort}, {"I8", at::kChar},
+        {"U8", at::kByte},    {"BOOL", at::kBool}};
     return names;
 }
 
@@ -30,15 +31,18 @@ std::string typeName(at::ScalarType type) {
     throw std::logic_error("safetensors has no name for this tensor type");
 }
 
-TensorFile::Entry parseEntry(const std::string& name, const nlohmann::json& json, int64_t dataStart, int64_t fileSize) {
+TensorFile::Entry parseEntry(const std::string& name, const nlohmann::json& json, int64_t dataStart,
+                             int64_t fileSize) {
     const auto type = typeNames().find(json.at("dtype"));
-    if (type == typeNames().end()) throw BadInput("{} has the unsupported type {}", name, json.at("dtype").dump());
+    if (type == typeNames().end())
+        throw BadInput("{} has the unsupported type {}", name, json.at("dtype").dump());
     const Shape shape = json.at("shape");
     const auto [begin, end] = json.at("data_offsets").get<std::array<int64_t, 2>>();
 
     auto bytes = static_cast<int64_t>(at::elementSize(type->second));
     bool valid = begin >= 0 && end >= begin;
-    for (const int64_t side : shape) valid = valid && side >= 0 && !__builtin_mul_overflow(bytes, side, &bytes);
+    for (const int64_t side : shape)
+        valid = valid && side >= 0 && !__builtin_mul_overflow(bytes, side, &bytes);
     if (!valid || end - begin != bytes) throw BadInput("the shape of {} does not fit its data", name);
     if (end > fileSize - dataStart) throw BadInput("it is cut short, perhaps by an unfinished download");
     return {type->second, shape, dataStart + begin};
@@ -75,7 +79,8 @@ void TensorFile::readIndex() {
     stream.read(text.data(), length);
     const auto header = nlohmann::json::parse(text);
     for (const auto& [name, json] : header.get_ref<const nlohmann::json::object_t&>()) {
-        if (name != "__metadata__") entries_.emplace(name, parseEntry(name, json, lengthBytes + length, fileSize));
+        if (name != "__metadata__")
+            entries_.emplace(name, parseEntry(name, json, lengthBytes + length, fileSize));
     }
 }
 

@@ -10,8 +10,11 @@ constexpr int64_t previewedClips = 4;
 class Reconstruction : public Recipe {
 public:
     explicit Reconstruction(const Config& config)
-        : config_(config), sizes_(AutoencoderConfig::read(config.text("model.path"))), vae_(Weights(parameters_), sizes_) {
-        if (!config.flag("model.from_scratch")) parameters_.bind(AutoencoderKl::openWeights(config.text("model.path")));
+        : config_(config),
+          sizes_(AutoencoderConfig::read(config.text("model.path"))),
+          vae_(Weights(parameters_), sizes_) {
+        if (!config.flag("model.from_scratch"))
+            parameters_.bind(AutoencoderKl::openWeights(config.text("model.path")));
         expectSidesDivisible(config, sizes_.reduction());
     }
 
@@ -30,7 +33,8 @@ public:
         if (examples_.empty()) {
             Log unheard;
             const auto data = openData(unheard);
-            for (int64_t i = 0; i < std::min(previewedClips, data->size()); ++i) examples_.push_back(data->load(i, Seed()));
+            for (int64_t i = 0; i < std::min(previewedClips, data->size()); ++i)
+                examples_.push_back(data->load(i, Seed()));
         }
         for (const Sample& example : examples_) {
             const Tensor pixels = toPixels(example.tensors.at("video").to(device));
@@ -43,8 +47,8 @@ private:
     Losses losses(const Batch& batch) const {
         const Tensor pixels = toPixels(batch.tensors.at("video"));
         const Posterior posterior = vae_.encode(pixels);
-        const Tensor latents =
-            posterior.sample(gaussianRows(batch.seeds, "posterior", posterior.mean.sizes().slice(1), pixels.device()));
+        const Tensor latents = posterior.sample(
+            gaussianRows(batch.seeds, "posterior", posterior.mean.sizes().slice(1), pixels.device()));
         const Tensor error = at::mse_loss(vae_.decode(latents), pixels);
         const Tensor divergence = posterior.divergence().mean();
         return {{"loss", error + config_.real("train.kl_weight") * divergence},

@@ -5,12 +5,23 @@ namespace reelsmith::autoencoder {
 
 Schema schema() {
     const Settings own{
-        {.key = "model.path", .label = "Autoencoder folder", .type = Type::InputPath,
-         .help = "A diffusers AutoencoderKL folder, such as the vae folder of a model.", .fixedInRun = true},
-        {.key = "model.from_scratch", .label = "From scratch", .type = Type::Flag, .fallback = "false",
-         .help = "Start from random weights, taking only the sizes from the folder.", .fixedInRun = true},
-        {.key = "train.kl_weight", .label = "KL weight", .type = Type::Real, .fallback = "1e-6",
-         .help = "Weight of the mean KL divergence from a unit Gaussian, beside the mean squared pixel error."},
+        {.key = "model.path",
+         .label = "Autoencoder folder",
+         .type = Type::InputPath,
+         .help = "A diffusers AutoencoderKL folder, such as the vae folder of a model.",
+         .fixedInRun = true},
+        {.key = "model.from_scratch",
+         .label = "From scratch",
+         .type = Type::Flag,
+         .fallback = "false",
+         .help = "Start from random weights, taking only the sizes from the folder.",
+         .fixedInRun = true},
+        {.key = "train.kl_weight",
+         .label = "KL weight",
+         .type = Type::Real,
+         .fallback = "1e-6",
+         .help =
+             "Weight of the mean KL divergence from a unit Gaussian, beside the mean squared pixel error."},
     };
     return {.recipe = "autoencoder",
             .title = "Autoencoder",

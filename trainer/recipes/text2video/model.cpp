@@ -8,7 +8,8 @@ namespace {
 const fs::path& expectParts(const fs::path& folder) {
     for (const char* part : {"unet", "vae", "text_encoder", "tokenizer", "scheduler"}) {
         if (fs::is_directory(folder / part)) continue;
-        throw BadInput("{} is not a local diffusers model folder: it has no {} folder", folder.string(), part);
+        throw BadInput("{} is not a local diffusers model folder: it has no {} folder", folder.string(),
+                       part);
     }
     return folder;
 }
@@ -28,18 +29,22 @@ Model::Model(const fs::path& folder)
         if (!fits) throw BadInput("the parts of {} do not fit each other: {}", folder.string(), fault);
     };
     expect(unetConfig_.textWidth == textConfig_.width,
-           fmt::format("unet takes text {} wide, and text_encoder gives {}", unetConfig_.textWidth, textConfig_.width));
-    expect(unetConfig_.inChannels == vaeConfig_.latentChannels && unetConfig_.outChannels == vaeConfig_.latentChannels,
+           fmt::format("unet takes text {} wide, and text_encoder gives {}", unetConfig_.textWidth,
+                       textConfig_.width));
+    expect(unetConfig_.inChannels == vaeConfig_.latentChannels &&
+               unetConfig_.outChannels == vaeConfig_.latentChannels,
            fmt::format("unet has {} channels in and {} out, and vae has {}", unetConfig_.inChannels,
                        unetConfig_.outChannels, vaeConfig_.latentChannels));
     expect(tokenizer_.largestId() < textConfig_.vocabulary,
-           fmt::format("tokenizer has ids up to {}, and text_encoder has {} tokens", tokenizer_.largestId(), textConfig_.vocabulary));
+           fmt::format("tokenizer has ids up to {}, and text_encoder has {} tokens", tokenizer_.largestId(),
+                       textConfig_.vocabulary));
 }
 
 Tensor Model::embed(const std::vector<std::string>& prompts, Device device) const {
     std::vector<Tensor> ids;
     ids.reserve(prompts.size());
-    for (const auto& prompt : prompts) ids.push_back(at::tensor(tokenizer_(repairCaption(prompt), textConfig_.positions)));
+    for (const auto& prompt : prompts)
+        ids.push_back(at::tensor(tokenizer_(repairCaption(prompt), textConfig_.positions)));
     return text_(at::stack(ids).to(device));
 }
 
@@ -51,7 +56,8 @@ Tensor Model::loss(const Tensor& pixels, const std::vector<std::string>& caption
     const Tensor latents = vae_.encode(pixels).sample(draws.posteriorNoise) * vaeConfig_.latentScale;
     const auto [noisy, target] = sampler_.schedule().corrupt(latents, draws.noise, draws.timesteps);
     const Tensor timesteps = at::tensor(draws.timesteps).to(pixels.device());
-    return at::mse_loss(unet_(noisy, timesteps, embed(captions, pixels.device()), draws.pass).to(at::kFloat), target);
+    return at::mse_loss(unet_(noisy, timesteps, embed(captions, pixels.device()), draws.pass).to(at::kFloat),
+                        target);
 }
 
 Tensor Model::denoise(const Tensor& noise, const std::vector<std::string>& prompts, const Sampling& sampling,
@@ -62,8 +68,10 @@ Tensor Model::denoise(const Tensor& noise, const std::vector<std::string>& promp
     const Tensor text = embed(branches, noise.device());
 
     const auto predict = [&](const Tensor& noisy, int64_t timestep) {
-        const Tensor timesteps = at::full({text.size(0)}, timestep, at::dtype(at::kLong).device(noise.device()));
-        const Tensor answers = unet_(guided ? at::cat({noisy, noisy}) : noisy, timesteps, text).to(at::kFloat);
+        const Tensor timesteps =
+            at::full({text.size(0)}, timestep, at::dtype(at::kLong).device(noise.device()));
+        const Tensor answers =
+            unet_(guided ? at::cat({noisy, noisy}) : noisy, timesteps, text).to(at::kFloat);
         return guided ? guide(answers, sampling.guidance) : answers;
     };
     return sampler_.sample(noise, sampling.steps, sampling.eta, predict, fresh);

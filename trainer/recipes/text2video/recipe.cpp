@@ -17,7 +17,8 @@ public:
             model_.textParameters().bind(ClipText::openWeights(folder / "text_encoder"));
         }
         expectSidesDivisible(config, model_.reduction());
-        config.blame("preview.steps", [&] { return model_.sampler().timesteps(config.integer("preview.steps")); });
+        config.blame("preview.steps",
+                     [&] { return model_.sampler().timesteps(config.integer("preview.steps")); });
     }
 
     std::vector<Network> networks() override {
@@ -45,31 +46,40 @@ public:
                                 .eta = config_.real("preview.eta")};
         const int64_t groupSize = config_.integer("preview.batch_size");
         for (int64_t first = 0; first < std::ssize(prompts); first += groupSize) {
-            const TextList group(prompts.begin() + first, prompts.begin() + std::min(first + groupSize, std::ssize(prompts)));
+            const TextList group(prompts.begin() + first,
+                                 prompts.begin() + std::min(first + groupSize, std::ssize(prompts)));
             std::vector<Seed> seeds(group.size());
-            for (int64_t i = 0; i < std::ssize(group); ++i) seeds[i] = Seed(config_.integer("preview.seed")) / (first + i);
-            const auto noise = [&](std::string_view purpose) { return gaussianRows(seeds, purpose, latentShape(), device); };
-            const Tensor latents = model_.denoise(noise("start"), group, sampling,
-                                                  [&](int64_t timestep) { return noise(std::to_string(timestep)); });
-            for (int64_t i = 0; i < std::ssize(group); ++i) sink(group[i], toFrames(model_.decode(latents[i])));
+            for (int64_t i = 0; i < std::ssize(group); ++i)
+                seeds[i] = Seed(config_.integer("preview.seed")) / (first + i);
+            const auto noise = [&](std::string_view purpose) {
+                return gaussianRows(seeds, purpose, latentShape(), device);
+            };
+            const Tensor latents = model_.denoise(noise("start"), group, sampling, [&](int64_t timestep) {
+                return noise(std::to_string(timestep));
+            });
+            for (int64_t i = 0; i < std::ssize(group); ++i)
+                sink(group[i], toFrames(model_.decode(latents[i])));
         }
     }
 
 private:
     Shape latentShape() const {
-        return model_.latentShape({config_.integer("data.frames"), config_.integer("data.height"), config_.integer("data.width")});
+        return model_.latentShape(
+            {config_.integer("data.frames"), config_.integer("data.height"), config_.integer("data.width")});
     }
 
     Losses losses(const Batch& batch) const {
         const Tensor pixels = toPixels(batch.tensors.at("video"));
-        Model::Draws draws{.posteriorNoise = gaussianRows(batch.seeds, "posterior", latentShape(), pixels.device()),
-                           .noise = gaussianRows(batch.seeds, "noise", latentShape(), pixels.device()),
-                           .pass = {.dropout = config_.real("model.dropout"), .seeds = batch.seeds}};
+        Model::Draws draws{
+            .posteriorNoise = gaussianRows(batch.seeds, "posterior", latentShape(), pixels.device()),
+            .noise = gaussianRows(batch.seeds, "noise", latentShape(), pixels.device()),
+            .pass = {.dropout = config_.real("model.dropout"), .seeds = batch.seeds}};
         std::vector<std::string> captions = batch.captions;
         for (size_t i = 0; i < captions.size(); ++i) {
             const Seed seed = batch.seeds[i];
             draws.timesteps.push_back((seed / "timestep").below(model_.sampler().schedule().length()));
-            if ((seed / "caption dropout").uniform() < config_.real("train.caption_dropout")) captions[i].clear();
+            if ((seed / "caption dropout").uniform() < config_.real("train.caption_dropout"))
+                captions[i].clear();
         }
         return {{"loss", model_.loss(pixels, captions, draws)}};
     }

@@ -1,0 +1,32 @@
+#include "app/dialogs.h"
+
+#include <QFileDialog>
+#include <QMessageBox>
+
+#include "widgets/qt_text.h"
+
+namespace reelsmith {
+
+bool attempt(QWidget* parent, const QString& failure, const std::function<void()>& work) {
+    try {
+        work();
+        return true;
+    } catch (const std::exception& error) {
+        auto* box = new QMessageBox(QMessageBox::Warning, failure, failure + ":\n" + toQt(error.what()),
+                                    QMessageBox::Ok, parent);
+        box->setTextFormat(Qt::PlainText);
+        box->setAttribute(Qt::WA_DeleteOnClose);
+        box->open();
+        return false;
+    }
+}
+
+fs::path askSavePath(QWidget* parent, const QString& title, const fs::path& suggestion,
+                     const QString& filter) {
+    QFileDialog dialog(parent, title, pathToQt(fs::absolute(suggestion)), filter);
+    dialog.setAcceptMode(QFileDialog::AcceptSave);
+    dialog.setDefaultSuffix(pathToQt(suggestion.extension()));
+    return dialog.exec() == QDialog::Accepted ? toPath(dialog.selectedFiles().front()) : fs::path();
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <QString>
+
+#include <functional>
+
+#include "trainer/base/files.h"
+
+class QWidget;
+
+namespace reelsmith {
+
+/// Runs `work`. If it throws, shows the reason under `failure` and returns false.
+bool attempt(QWidget* parent, const QString& failure, const std::function<void()>& work);
+
+/// Empty if the user cancels. A name without an extension gets that of `suggestion`.
+fs::path askSavePath(QWidget* parent, const QString& title, const fs::path& suggestion,
+                     const QString& filter);
+
+}  // namespace reelsmith

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <QWidget>
+
+#include "app/run_monitor.h"
+
+namespace reelsmith {
+
+class MetricPlot;
+class PreviewPlayer;
+class RunSummary;
+
+/// All that is shown of a run: progress, plots, previews and log.
+class RunPanel : public QWidget {
+    Q_OBJECT
+public:
+    explicit RunPanel(RunMonitor* monitor, QWidget* parent = nullptr);
+
+    /// `planned` is the number of steps that a run would have, shown while there is none.
+    void display(bool checking, int64_t planned);
+
+private:
+    QWidget* makePlots();
+    void connectPreviews();
+
+    RunMonitor* monitor_;
+    RunSummary* summary_;
+    PreviewPlayer* player_;
+    QList<MetricPlot*> plots_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,33 @@
+# Fine-tunes the 1.7 B ModelScope text-to-video model. Weights, gradients and optimizer state take
+# 24 GB before any activations. docs/text2video.md says where to get the model.
+version: 1
+recipe: text2video
+
+model:
+  path:  # a local copy of ali-vilab/text-to-video-ms-1.7b
+
+data:
+  path:  # a folder of clips, with the caption of name.mp4 in name.txt
+  width: 256
+  height: 256
+  frames: 16
+  stride: 3  # 24 frames a second become the 8 that the previews play at
+
+train:
+  steps: 2000
+  batch_size: 1
+  caption_dropout: 0.1
+
+optimizer:
+  lr: 1.0e-5
+  warmup_steps: 100
+  schedule: cosine
+
+preview:
+  every: 200
+  prompts:
+    - a red panda eating bamboo
+    - waves breaking on a rocky shore at sunset
+
+checkpoint:
+  every: 1000  # 17 GB each
