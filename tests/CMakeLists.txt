@@ -29,5 +29,10 @@ add_test(NAME oracle_fixtures
 set_tests_properties(oracle_fixtures PROPERTIES FIXTURES_SETUP oracle)
 
 reelsmith_tests(engine-tests MAIN support/console_main.cpp FOLDERS trainer/* USES cli)
-target_compile_definitions(engine-tests PRIVATE REELSMITH_FIXTURES="${fixtures}")
+target_compile_definitions(engine-tests PRIVATE REELSMITH_FIXTURES="${fixtures}"
+                           QT_NO_KEYWORDS) # LibTorch has members called `slots`
 reelsmith_precompile(engine-tests <ATen/ATen.h> <QTest> <fmt/format.h> <nlohmann/json.hpp>)
+
+if(REELSMITH_STUDIO)
+  reelsmith_tests(studio-tests MAIN support/gui_main.cpp FOLDERS widgets app USES app)
+endif()

@@ -38,6 +38,10 @@ def write_full_size(out):
     ids = torch.randint(49408, (1, 77))
     pixels = torch.rand(1, 256, 256, 3) * 2 - 1
     mean, _ = encode(vae, pixels)
-    inputs = {"latents": torch.randn(1, 16, 32, 32, 4), "timesteps": torch.tensor([500]), "text": text(ids)[0]}
+    inputs = {
+        "latents": torch.randn(1, 16, 32, 32, 4),
+        "timesteps": torch.tensor([500]),
+        "text": text(ids)[0],
+    }
     others = {"ids": ids, "pixels": pixels, "mean": mean, "decoded": decode(vae, mean)}
     save(out / "expected.safetensors", inputs | others | {"output": run_unet(unet, **inputs)})

@@ -97,7 +97,12 @@ def write_older_layout(out):
         part = source.parent.name
         tensors = {key: value.half() for key, value in load_file(source).items()}
         if part == "vae":
-            for new, old in {"to_q": "query", "to_k": "key", "to_v": "value", "to_out.0": "proj_attn"}.items():
+            for new, old in {
+                "to_q": "query",
+                "to_k": "key",
+                "to_v": "value",
+                "to_out.0": "proj_attn",
+            }.items():
                 tensors = {key.replace(new, old): value for key, value in tensors.items()}
         if part == "text_encoder":
             tensors = {"text_model." + key.removeprefix("text_model."): t for key, t in tensors.items()}
@@ -118,7 +123,12 @@ def write_trajectories(out, unet, vae, text):
             answer = away + 9 * (towards - away)
             path.append(scheduler.step(answer, timestep, path[-1], eta, variance_noise=noise).prev_sample)
         video = decode(vae, path[-1].flatten(0, 1) / vae.config.scaling_factor).unflatten(0, (2, 3))
-        tensors = {"path": torch.stack(path), "fresh": fresh, "timesteps": scheduler.timesteps, "video": video}
+        tensors = {
+            "path": torch.stack(path),
+            "fresh": fresh,
+            "timesteps": scheduler.timesteps,
+            "video": video,
+        }
         save(out / "samplers" / name / "trajectory.safetensors", tensors | {"eta": torch.tensor(eta)})
 
 

@@ -29,15 +29,19 @@ inline void loadForGradients(ParameterSet& parameters, TensorFile file) {
 
 /// Runs the backward pass, and returns the largest relative error of any one parameter's gradient. Some
 /// gradients, such as a key's bias, are zero but for rounding, so none counts as below 1% of the mean size.
-inline double worstGradientError(const ParameterSet& parameters, const Tensor& output, const NamedTensors& expected) {
+inline double worstGradientError(const ParameterSet& parameters, const Tensor& output,
+                                 const NamedTensors& expected) {
     (output * expected.at("direction")).sum().backward();
     const NamedTensors tensors = parameters.tensors();
-    const auto size = [&](const std::string& name) { return expected.at("grad." + name).norm().item<double>(); };
+    const auto size = [&](const std::string& name) {
+        return expected.at("grad." + name).norm().item<double>();
+    };
     double floor = 0;
     for (const auto& entry : tensors) floor += 0.01 * size(entry.first) / static_cast<double>(tensors.size());
     double worst = 0;
     for (const auto& [name, tensor] : tensors) {
-        const double error = (tensor.grad() - expected.at("grad." + name)).norm().item<double>() / std::max(size(name), floor);
+        const double error =
+            (tensor.grad() - expected.at("grad." + name)).norm().item<double>() / std::max(size(name), floor);
         if (std::isnan(error)) return error;
         worst = std::max(worst, error);
     }
@@ -47,9 +51,9 @@ inline double worstGradientError(const ParameterSet& parameters, const Tensor& o
 }  // namespace reelsmith::testing
 
 /// Also prints the error, so that a run of the tests gives the figures in the manual.
-#define VERIFY_WITHIN(error, bound)               \
-    do {                                          \
-        const double measured_ = (error);         \
-        qInfo("%.1e  %s", measured_, #error);     \
-        QVERIFY2(measured_ <= (bound), #error);   \
+#define VERIFY_WITHIN(error, bound)             \
+    do {                                        \
+        const double measured_ = (error);       \
+        qInfo("%.1e  %s", measured_, #error);   \
+        QVERIFY2(measured_ <= (bound), #error); \
     } while (false)

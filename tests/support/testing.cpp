@@ -1,6 +1,7 @@
 #include "tests/support/testing.h"
 
 #include <QProcess>
+
 #include <fstream>
 #include <map>
 
@@ -45,14 +46,16 @@ fs::path inSource(const fs::path& relative) {
 }
 
 TextList quickDemoSettings(const TextList& overrides) {
-    TextList settings{"devices=cpu",     "train.steps=6",   "train.batch_size=2", "data.frames=4",
-                      "preview.every=0", "preview.steps=2", "checkpoint.every=0", "preview.prompts=[one, two]"};
+    TextList settings{
+        "devices=cpu",     "train.steps=6",   "train.batch_size=2", "data.frames=4",
+        "preview.every=0", "preview.steps=2", "checkpoint.every=0", "preview.prompts=[one, two]"};
     settings.insert(settings.end(), overrides.begin(), overrides.end());
     return settings;
 }
 
 Config quickDemo(const TextList& overrides) {
-    return loadConfig(recipeCatalog(), inSource("configs/demo/text2video.yaml"), quickDemoSettings(overrides));
+    return loadConfig(recipeCatalog(), inSource("configs/demo/text2video.yaml"),
+                      quickDemoSettings(overrides));
 }
 
 std::string complaint(const std::function<void()>& work) {

@@ -2,6 +2,7 @@
 
 #include <QTemporaryDir>
 #include <QTest>
+
 #include <functional>
 #include <memory>
 
@@ -49,7 +50,7 @@ std::string ffmpeg(const std::string& options, const fs::path& file);
 
 }  // namespace reelsmith::testing
 
-#define REGISTER_TEST(Class)                                                \
+#define REGISTER_TEST(Class)                                                          \
     [[maybe_unused]] static const bool registered = reelsmith::testing::registerTest( \
         __FILE__, []() -> std::unique_ptr<QObject> { return std::make_unique<Class>(); });
 

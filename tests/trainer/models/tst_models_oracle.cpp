@@ -15,7 +15,8 @@ class TestModelsOracle : public QObject {
         const fs::path folder = fixture("published") / part;
         ParameterSet parameters;
         const Model model(Weights(parameters), Sizes::read(folder));
-        QVERIFY((parameters.shapes() == JsonFile(folder / "shapes.json").root().get<std::map<std::string, Shape>>()));
+        QVERIFY((parameters.shapes() ==
+                 JsonFile(folder / "shapes.json").root().get<std::map<std::string, Shape>>()));
         QCOMPARE(parameters.elementCount(), count);
     }
 
@@ -91,8 +92,10 @@ private Q_SLOTS:
         const Tensor output = unet(expected.at("latents"), expected.at("timesteps"), expected.at("text"));
         VERIFY_WITHIN(relativeError(output, expected.at("output")), oracleTolerance);
         VERIFY_WITHIN(relativeError(text(expected.at("ids")), expected.at("text")), oracleTolerance);
-        VERIFY_WITHIN(relativeError(vae.encode(expected.at("pixels")).mean, expected.at("mean")), oracleTolerance);
-        VERIFY_WITHIN(relativeError(vae.decode(expected.at("mean")), expected.at("decoded")), oracleTolerance);
+        VERIFY_WITHIN(relativeError(vae.encode(expected.at("pixels")).mean, expected.at("mean")),
+                      oracleTolerance);
+        VERIFY_WITHIN(relativeError(vae.decode(expected.at("mean")), expected.at("decoded")),
+                      oracleTolerance);
     }
 };
 

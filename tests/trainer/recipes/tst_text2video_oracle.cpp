@@ -37,7 +37,8 @@ public:
             return {{"loss", model_->loss(batch.tensors.at("pixels"), batch.captions,
                                           {.posteriorNoise = batch.tensors.at("posterior_noise"),
                                            .noise = batch.tensors.at("noise"),
-                                           .timesteps = {timesteps[0].item<int64_t>(), timesteps[1].item<int64_t>()}})}};
+                                           .timesteps = {timesteps[0].item<int64_t>(),
+                                                         timesteps[1].item<int64_t>()}})}};
         };
         return {{"denoiser", {"unet"}, losses}};
     }
@@ -54,7 +55,8 @@ class TestTextToVideoOracle : public QObject {
 private Q_SLOTS:
     void samplesAsDiffusersDoes_data() {
         QTest::addColumn<QString>("name");
-        for (const char* name : {"modelscope", "uneven-steps-with-eta", "velocity-trailing", "cosine-clipped"}) {
+        for (const char* name :
+             {"modelscope", "uneven-steps-with-eta", "velocity-trailing", "cosine-clipped"}) {
             QTest::newRow(name) << name;
         }
     }
@@ -74,10 +76,15 @@ private Q_SLOTS:
         const Tensor& path = expected.at("path");
         const int64_t steps = path.size(0) - 1;
         QVERIFY(at::tensor(model.sampler().timesteps(steps)).equal(expected.at("timesteps")));
-        const auto fresh = [&](int64_t timestep) { return expected.at("fresh")[(expected.at("timesteps") == timestep).nonzero().item()]; };
-        const Tensor latents =
-            model.denoise(path[0], prompts(),
-                          {.negativePrompt = "blurry", .steps = steps, .guidance = 9, .eta = expected.at("eta").item<double>()}, fresh);
+        const auto fresh = [&](int64_t timestep) {
+            return expected.at("fresh")[(expected.at("timesteps") == timestep).nonzero().item()];
+        };
+        const Tensor latents = model.denoise(path[0], prompts(),
+                                             {.negativePrompt = "blurry",
+                                              .steps = steps,
+                                              .guidance = 9,
+                                              .eta = expected.at("eta").item<double>()},
+                                             fresh);
         VERIFY_WITHIN(relativeError(latents, path[-1]), oracleTolerance);
         VERIFY_WITHIN(relativeError(model.decode(latents), expected.at("video")), oracleTolerance);
     }
@@ -86,8 +93,9 @@ private Q_SLOTS:
         Model model(fixture("tiny"));
         load(model, fixture("tiny"));
         ReplayedDraws recipe(model);
-        const Config config = quickDemo({"train.steps=20", "optimizer.lr=1e-3", "optimizer.warmup_steps=5", "optimizer.schedule=constant",
-                                         "optimizer.weight_decay=0.5", "optimizer.beta2=0.999", "optimizer.clip_norm=1"});
+        const Config config = quickDemo({"train.steps=20", "optimizer.lr=1e-3", "optimizer.warmup_steps=5",
+                                         "optimizer.schedule=constant", "optimizer.weight_decay=0.5",
+                                         "optimizer.beta2=0.999", "optimizer.clip_norm=1"});
         Learner learner(recipe, config, Compute::choose(config));
 
         const NamedTensors expected = fixtureTensors("training");
@@ -95,7 +103,8 @@ private Q_SLOTS:
         std::vector<double> norms;
         for (int64_t step = 0; step < 20; ++step) {
             Batch batch{.captions = prompts()};
-            for (const char* name : {"pixels", "posterior_noise", "noise", "timesteps"}) batch.tensors[name] = expected.at(name)[step];
+            for (const char* name : {"pixels", "posterior_noise", "noise", "timesteps"})
+                batch.tensors[name] = expected.at(name)[step];
             const MetricsRow row = learner.step({batch});
             losses.push_back(row["loss"]);
             norms.push_back(row["grad_norm"]);
@@ -103,7 +112,9 @@ private Q_SLOTS:
         QVERIFY2(norms.front() > 1, "clipping must be at work for this test to cover it");
         VERIFY_WITHIN((at::tensor(losses) - expected.at("losses")).abs().max().item<double>(), 1e-3);
         VERIFY_WITHIN(relativeError(at::tensor(norms), expected.at("norms")), 1e-3);
-        VERIFY_WITHIN(relativeError(model.unetParameters().tensors().at("conv_out.weight"), expected.at("final")), oracleTolerance);
+        VERIFY_WITHIN(
+            relativeError(model.unetParameters().tensors().at("conv_out.weight"), expected.at("final")),
+            oracleTolerance);
     }
 
     void readsTheLayoutOfOlderReleases() {

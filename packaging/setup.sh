@@ -1,0 +1,126 @@
+# shellcheck shell=bash
+# Installing and building, for ./run. Every step first looks whether it has anything to do.
+
+: "${root:?set root to the checkout before sourcing this file}"
+venv=${XDG_CACHE_HOME:-$HOME/.cache}/reelsmith/venv
+
+build_packages=(
+  ca-certificates ccache cmake g++ mold ninja-build pkg-config python3-venv
+  libavcodec-dev libavformat-dev libavutil-dev libswscale-dev
+  libcli11-dev libfmt-dev libutf8proc-dev libyaml-cpp-dev nlohmann-json3-dev
+  qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core fonts-inter
+)
+
+say() { printf '==> %s\n' "$*" >&2; }
+fail() {
+  printf './run: %s\n' "$*" >&2
+  exit 1
+}
+
+as_root() {
+  if [[ $EUID -eq 0 ]]; then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    fail "there is no sudo here. Have an administrator install the packages above, then try again."
+  fi
+}
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+# The newest Clang from 18 on that is installed, or nothing. It compiles LibTorch's headers many times
+# faster than g++, and its clang-tidy can use the same precompiled headers.
+clang_version() {
+  local version
+  for version in {30..18}; do
+    if [[ -x /usr/bin/clang++-$version ]]; then
+      echo "$version"
+      return
+    fi
+  done
+}
+
+# Takes package names, in which CLANG stands for the version of Clang.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "This is not Debian or Ubuntu, so these, or their equivalents, must be installed already: ${*//-CLANG/}"
+    return
+  fi
+  local version package missing=()
+  version=$(clang_version)
+  for package in "${@//CLANG/${version:-CLANG}}"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+
+  say "Root is needed only to install these packages with apt-get: ${missing[*]//CLANG/(newest)}"
+  as_root apt-get update -qq || say "Some package lists could not be refreshed; trying with those at hand."
+  if [[ -z $version ]]; then
+    version=$(apt-cache pkgnames clang- | sed -n 's/^clang-\([0-9][0-9]*\)$/\1/p' | sort -n | tail -n 1)
+    [[ ${version:-0} -ge 18 ]] || fail "this distribution offers no Clang 18 or later."
+  fi
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]//CLANG/$version}"
+}
+
+# Installs packaging/requirements/NAME.txt into the environment, unless it is there as it now reads.
+# Usage: install_wheels NAME DESCRIPTION [PIP_OPTION]...
+install_wheels() {
+  local list=$root/packaging/requirements/$1.txt stamp=$venv/installed-$1.txt
+  if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
+    /usr/bin/python3 -m venv --clear "$venv"
+  fi
+  cmp -s "$list" "$stamp" && return
+  say "Installing $2 into $venv"
+  "$venv/bin/python" -m pip install --disable-pip-version-check --no-cache-dir -r "$list" "${@:3}" >&2
+  cp "$list" "$stamp"
+}
+
+# Usage: set_up [tests | lint]
+set_up() {
+  local packages=("${build_packages[@]}" clang-CLANG)
+  case ${1:-} in
+    tests) packages+=(ffmpeg shellcheck) ;;
+    lint) packages+=(clang-tidy-CLANG git shellcheck) ;;
+  esac
+  install_packages "${packages[@]}"
+
+  if [[ -z ${LIBTORCH:-} || ${1:-} == tests ]]; then
+    install_wheels libtorch "LibTorch with its CUDA libraries (about 5 GB)"
+  fi
+  case ${1:-} in
+    tests)
+      install_wheels tests "the reference implementations that the tests compare with"
+      install_wheels tests-without-dependencies "OpenCLIP's tokenizer" --no-deps
+      ;;
+    lint) install_wheels lint "the formatters" ;;
+  esac
+}
+
+configure() {
+  local version libtorch compiler stamp=$root/build/configured-with.txt
+  version=$(clang_version)
+  compiler=${CXX:-clang++${version:+-$version}}
+  libtorch=${LIBTORCH:-$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch}
+  local options=(
+    "-DLIBTORCH=$(realpath -m "$libtorch")" "-DREELSMITH_PYTHON=$venv/bin/python" "-DCMAKE_CXX_COMPILER=$compiler"
+    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold
+  )
+  local wanted
+  wanted=$(echo "$root" "${options[@]}" && cat "$root/CMakePresets.json")
+  [[ -f $root/build/build.ninja && -f $stamp && $(<"$stamp") == "$wanted" ]] && return
+  say "Configuring"
+  cmake -S "$root" --preset default --fresh --log-level=WARNING "${options[@]}" >&2
+  echo "$wanted" >"$stamp"
+}
+
+# Usage: build TARGET...
+build() {
+  configure
+  # A compiler with LibTorch's headers takes up to 2 GB.
+  local cores by_memory
+  cores=$(nproc)
+  by_memory=$(awk '/^MemTotal/ { print int($2 / 2000000) + 1 }' /proc/meminfo)
+  CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime \
+    cmake --build "$root/build" --parallel $((cores < by_memory ? cores : by_memory)) --target "$@" >&2
+}

@@ -1,0 +1,102 @@
+"""Trains the demo from an empty cache, and measures from its decoded previews what it has learnt.
+
+A preview counts if it shows one shape of the prompt's colour in every frame, and that shape travels the way
+the prompt says: at least 20 pixels up or down (the clips travel 35), never more than 1 pixel back, and at
+least three times as far as it drifts sideways.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+COLOURS = {"red": (235, 70, 65), "green": (70, 205, 100), "blue": (70, 130, 245), "yellow": (245, 210, 65)}
+SIDE = 64
+
+
+def decode(video):
+    command = ["ffmpeg", "-v", "error", "-i", video, "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]
+    pixels = subprocess.run(command, capture_output=True, check=True).stdout
+    return np.frombuffer(pixels, np.uint8).reshape(-1, SIDE, SIDE, 3).astype(float)
+
+
+def find_shape(frame):
+    """The colour name and centre of the one compact shape in a frame, or None."""
+    lit = frame.max(axis=-1) > 130
+    rows, columns = np.nonzero(lit)
+    if not 150 <= len(rows) <= 700 or max(np.ptp(rows), np.ptp(columns)) > 30:
+        return None
+    mean = frame[lit].mean(axis=0)
+    return min(COLOURS, key=lambda name: np.linalg.norm(mean - COLOURS[name])), columns.mean(), rows.mean()
+
+
+def judge(video, caption):
+    """Whether the preview shows a shape of the right colour, and whether that also moves as asked."""
+    _, colour, _, motion = caption.split()
+    shapes = [find_shape(frame) for frame in decode(video)]
+    if any(shape is None or shape[0] != colour for shape in shapes):
+        return False, False
+    _, xs, ys = zip(*shapes, strict=True)
+    moves = np.diff(ys) * {"rises": -1, "falls": 1}[motion]
+    return True, bool(moves.sum() >= max(20, 3 * abs(xs[-1] - xs[0])) and moves.min() >= -1)
+
+
+def measure(run, started):
+    rows = []
+    for folder in sorted((run / "samples").glob("step-*"), key=lambda path: int(path.name[5:])):
+        index = folder / "index.json"
+        verdicts = [judge(folder / v["file"], v["caption"]) for v in json.loads(index.read_text())["videos"]]
+        rows.append(
+            {
+                "step": int(folder.name[5:]),
+                "seconds": round(index.stat().st_mtime - started, 1),
+                "prompts": len(verdicts),
+                "recognisable": sum(shown for shown, _ in verdicts),
+                "taught": sum(moves for _, moves in verdicts),
+            }
+        )
+    return rows
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", type=Path, help="also write the rows to this file")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="for the engine")
+    args = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Path(scratch) / "run"
+        command = [
+            ROOT / "build/bin/reelsmith",
+            "train",
+            ROOT / "configs/demo/text2video.yaml",
+            "--run-dir",
+            run,
+        ]
+        command += [f"--set={setting}" for setting in ["devices=cpu", *args.set]]
+        started = time.time()
+        subprocess.run(command, check=True, env=os.environ | {"XDG_CACHE_HOME": scratch})
+        rows = measure(run, started)
+
+    print(f"{'step':>6} {'seconds':>8} {'right colour':>13} {'and motion':>11}")
+    for row in rows:
+        shown, taught = (f"{row[name]} of {row['prompts']}" for name in ("recognisable", "taught"))
+        print(f"{row['step']:>6} {row['seconds']:>8} {shown:>13} {taught:>11}")
+    if args.json:
+        args.json.write_text(json.dumps(rows, indent=2) + "\n")
+
+    in_time = [row for row in rows if row["seconds"] <= 180]
+    met = rows[0]["seconds"] <= 15 and in_time[-1]["taught"] >= 14
+    print(f"First preview within 15 s, and 14 of 16 within 3 minutes: {'met' if met else 'MISSED'}")
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

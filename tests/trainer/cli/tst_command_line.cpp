@@ -1,0 +1,185 @@
+#include <QProcess>
+
+#include "tests/support/testing.h"
+#include "trainer/base/strings.h"
+#include "trainer/cli/console.h"
+#include "trainer/jobs/launch.h"
+#include "trainer/media/video_reader.h"
+#include "trainer/run/metrics.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+constexpr int patience = 120'000;
+
+TextList demoArguments(const std::string& command, const fs::path& run, const TextList& overrides = {}) {
+    TextList arguments{command, inSource("configs/demo/text2video.yaml"), "--run-dir", run};
+    for (const auto& setting : quickDemoSettings(overrides))
+        arguments.insert(arguments.end(), {"--set", setting});
+    return arguments;
+}
+
+Outcome engine(const TextList& arguments) {
+    return runProgram(enginePath(), arguments);
+}
+
+void startEngine(QProcess& process, const TextList& arguments) {
+    QStringList words;
+    for (const auto& argument : arguments) words << QString::fromStdString(argument);
+    process.start(enginePath().c_str(), words);
+}
+
+std::vector<uint8_t> pixelsOf(const fs::path& video) {
+    return readAllFrames(video, probeVideo(video)).rgb;
+}
+
+}  // namespace
+
+class TestCommandLine : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void badInputStopsBeforeTraining_data() {
+        QTest::addColumn<QString>("from");
+        QTest::addColumn<QString>("to");
+        QTest::addColumn<QString>("message");
+        const auto row = [](const char* name, const char* from, const char* to, const char* message) {
+            QTest::newRow(name) << from << to << message;
+        };
+        row("an unknown key", "seed", "sede", "job.yaml:2: sede: unknown setting; did you mean seed?");
+        row("a wrong type", "seed: 1", "seed: one", "job.yaml:2: seed: expected a whole number");
+        row("a missing path", "demo://rising-and-falling-shapes", "gone", "job.yaml:4: data.path: ");
+        row("not a model", "path: model", "path: model/vae", "job.yaml:3: model.path: ");
+        row("mismatched weights", "\"layers_per_block\": 1", "\"layers_per_block\": 2",
+            "job.yaml:3: model.path: ");
+        row("parts that do not fit", "\"cross_attention_dim\": 64", "\"cross_attention_dim\": 32",
+            "unet takes text 32 wide");
+        row("another architecture", "UNet3D", "UNet2D", "\"UNet2DConditionModel\", but only");
+        row("a size that the model cannot take", "width: 64", "width: 61",
+            "job.yaml:4: data.width: must be a multiple of 8 for this model, such as 64");
+        row("a device that is not there", "cpu", "cuda:99", "job.yaml:5: devices: there is no cuda:99");
+    }
+
+    void badInputStopsBeforeTraining() {
+        QFETCH(QString, from);
+        QFETCH(QString, to);
+        QFETCH(QString, message);
+        const Scratch scratch;
+        const auto edit = [&](const std::string& text) {
+            return replaceAll(text, from.toStdString(), to.toStdString());
+        };
+        fs::copy(quickDemo().text("model.path"), scratch / "model", fs::copy_options::recursive);
+        scratch.write("model/unet/config.json", edit(readText(scratch / "model/unet/config.json")));
+        scratch.write(
+            "job.yaml",
+            edit("recipe: text2video\nseed: 1\nmodel: {path: model}\n"
+                 "data: {path: demo://rising-and-falling-shapes, width: 64, frames: 2}\ndevices: cpu\n"));
+        const Outcome outcome = engine({"train", scratch / "job.yaml", "--run-dir", scratch / "run"});
+        QCOMPARE(outcome.status, 2);
+        VERIFY_CONTAINS(outcome.err, message.toStdString());
+        QVERIFY(!fs::exists(scratch / "run"));
+    }
+
+    void aWrongCommandLineIsBadInput() {
+        for (const TextList& arguments : {TextList{},
+                                          {"fly"},
+                                          {"train"},
+                                          {"train", "absent.yaml"},
+                                          {"control", ".", "dance"},
+                                          {"control", ".", "stop"}}) {
+            QCOMPARE(engine(arguments).status, 2);
+        }
+        VERIFY_CONTAINS(engine({"--version"}).out, "LibTorch 2.");
+    }
+
+    void checkDescribesTheJobAndWritesNothing() {
+        const Scratch scratch;
+        const Outcome outcome = engine(demoArguments("check", scratch / "run"));
+        QCOMPARE(outcome.status, 0);
+        VERIFY_CONTAINS(outcome.out, "128 clips");
+        QVERIFY(fs::is_empty(scratch.path()));
+    }
+
+    void controlSteersALiveRun() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        const TextList arguments = demoArguments("train", run.root(), {"train.steps=100000"});
+        const auto control = [&](const char* request) {
+            return engine({"control", run.root(), request}).status;
+        };
+        QProcess process;
+        startEngine(process, arguments);
+        QTRY_VERIFY_WITH_TIMEOUT(!readMetrics(run).empty(), patience);
+        VERIFY_CONTAINS(engine(arguments).err, "another engine is training");
+
+        QCOMPARE(control("pause"), 0);
+        const RunStatus paused = readStatus(run).value();
+        QCOMPARE(paused.state, RunState::Paused);
+        QCOMPARE(control("save"), 0);
+        QCOMPARE(control("sample"), 0);
+        QCOMPARE(run.checkpointSteps(), std::vector{paused.step});
+        QCOMPARE(run.sampleSteps(), std::vector{paused.step});
+        QCOMPARE(readStatus(run).value().state, RunState::Paused);
+        QTRY_VERIFY_WITH_TIMEOUT(readStatus(run).value().heartbeat > paused.heartbeat + 6, patience);
+        QCOMPARE(std::ssize(readMetrics(run)), paused.step);
+
+        QCOMPARE(control("continue"), 0);
+        QTRY_VERIFY_WITH_TIMEOUT(std::ssize(readMetrics(run)) > paused.step, patience);
+        QCOMPARE(control("stop"), 0);
+        QTRY_COMPARE_WITH_TIMEOUT(process.state(), QProcess::NotRunning, patience);
+        QCOMPARE(process.exitCode(), 75);
+        QCOMPARE(run.checkpointSteps().back(), std::ssize(readMetrics(run)));
+        QCOMPARE(control("save"), 2);
+        const QByteArray printed = process.readAllStandardError();
+        QVERIFY(printed.contains("Step 1 of 100000") && !printed.contains('\r') && !printed.contains('\033'));
+    }
+
+    void aKilledRunContinuesAsIfUnbroken() {
+        const Scratch scratch;
+        const RunFolder whole(scratch / "whole");
+        const RunFolder broken(scratch / "broken");
+        const TextList settings{"train.steps=100000", "checkpoint.every=4"};
+        const auto runUntil = [&](const RunFolder& run, size_t steps, void (QProcess::*end)()) {
+            QProcess process;
+            startEngine(process, demoArguments("train", run.root(), settings));
+            const bool reached = QTest::qWaitFor([&] { return readMetrics(run).size() >= steps; }, patience);
+            (process.*end)();
+            return process.waitForFinished(patience) && reached ? process.exitCode() : -1;
+        };
+        runUntil(broken, 6, &QProcess::kill);
+        const size_t steps = readMetrics(broken).size() + 3;
+        QCOMPARE(runUntil(broken, steps, &QProcess::terminate), 75);
+        QCOMPARE(runUntil(whole, steps, &QProcess::terminate), 75);
+        VERIFY_CONTAINS(readText(broken.log()), "Continuing the run");
+        const auto actual = readMetrics(broken);
+        const auto expected = readMetrics(whole);
+        for (size_t i = 0; i < steps; ++i)
+            QVERIFY(actual[i].step == expected[i].step && actual[i]["loss"] == expected[i]["loss"]);
+    }
+
+    void sampleReproducesAPreviewFromItsCheckpoint() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        QCOMPARE(engine(demoArguments("train", run.root(), {"preview.every=3", "checkpoint.every=3"})).status,
+                 0);
+        const TextList again{"sample", run.root(), "--step",    "3",     "--prompt",
+                             "one",    "--prompt", "a, b: [c]", "--out", scratch / "out"};
+        QCOMPARE(engine(again).out,
+                 fmt::format("{0}/00-one.mp4\n{0}/01-a-b-c.mp4\n", (scratch / "out").string()));
+        QVERIFY(pixelsOf(scratch / "out/00-one.mp4") == pixelsOf(run.sample(3) / "00-one.mp4"));
+        QVERIFY(pixelsOf(scratch / "out/00-one.mp4") != pixelsOf(run.sample(6) / "00-one.mp4"));
+        VERIFY_CONTAINS(engine(again).err, "is in use");
+        VERIFY_CONTAINS(engine({"sample", run.root(), "--step", "4"}).err, "the run has 3, 6");
+    }
+
+    void theProgressBarFitsTheTerminal() {
+        const Progress progress{RunState::Training, 50, 200, 0.25, 125};
+        QCOMPARE(progressBar(progress, 64), "██░░░░░░ 50/200  loss 0.2500  2 min 05 s left");
+        QCOMPARE(progressBar(progress, 20), "50/200  loss 0.2500");
+    }
+};
+
+REGISTER_TEST(TestCommandLine)
+#include "tst_command_line.moc"

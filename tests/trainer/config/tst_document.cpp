@@ -1,0 +1,98 @@
+#include <QRegularExpression>
+
+#include "tests/support/testing.h"
+#include "trainer/base/seed.h"
+#include "trainer/config/document.h"
+#include "trainer/config/loader.h"
+#include "trainer/recipes/catalog/catalog.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+class TestDocument : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void changesOnlyTheValue_data() {
+        QTest::addColumn<QString>("before");
+        QTest::addColumn<QString>("key");
+        QTest::addColumn<QString>("after");
+        const auto row = [](const char* name, const char* before, const char* key, const char* after) {
+            QTest::newRow(name) << before << key << after;
+        };
+        row("beside a comment", "# é猫\na:\n  b: 1   # why\n  c: 2\n", "a.b",
+            "# é猫\na:\n  b: new   # why\n  c: 2\n");
+        row("a hash in quotes", "a: \"x # y\" # z\n", "a", "a: new # z\n");
+        row("a hash in a word", "a: x#y\n", "a", "a: new\n");
+        row("empty, with a comment", "a:\n  b:  # fill in\n  c: 2\n", "a.b",
+            "a:\n  b: new  # fill in\n  c: 2\n");
+        row("a written null", "a: null # n\nb: ~\n", "a", "a: new # n\nb: ~\n");
+        row("inside braces", "a: {b: 1, c: 2} # d\n", "a.b", "a: {b: new, c: 2} # d\n");
+        row("over several lines", "a: |\n  x # text\n  y\n# kept\nb: 1\n", "a", "a: new\n# kept\nb: 1\n");
+        row("on the next line", "a: # why\n  1\n", "a", "# why\na: new\n");
+        row("a dotted key", "a.b: 1\n", "a.b", "a.b: new\n");
+        row("an anchor", "a: &n 1\nb: *n\n", "a", "a: &n new\nb: *n\n");
+        row("an alias", "a: &n 1\nb: *n # c\n", "b", "a: &n 1\nb: new # c\n");
+        row("no last line end", "a: 1", "a", "a: new\n");
+        row("added to a section", "a:\n    b: 1 # c\n\n# d\ne: 2\n", "a.x",
+            "a:\n    b: 1 # c\n    x: new\n\n# d\ne: 2\n");
+        row("added to an empty section", "a: # c\ne: 2\n", "a.x", "a: # c\n  x: new\ne: 2\n");
+        row("added inside braces", "a: {b: 1}\n", "a.x", "a: {x: new, b: 1}\n");
+        row("added with its section", "a:\n  b: 1\n", "c.x", "a:\n  b: 1\n\nc:\n  x: new\n");
+        row("added above the sections", "r: 1\n\na:\n  b: 1\n", "x", "r: 1\nx: new\n\na:\n  b: 1\n");
+        row("added before an end marker", "---\nr: 1\n...\n", "x", "---\nr: 1\nx: new\n...\n");
+    }
+
+    void changesOnlyTheValue() {
+        QFETCH(QString, before);
+        QFETCH(QString, key);
+        QTEST(QString::fromStdString(withSetting(before.toStdString(), key.toStdString(), "new")), "after");
+    }
+
+    void listItemsKeepTheirComments() {
+        const std::string before = "a: # list\n  - one  # 1\n  # about two\n  - two\n  - three # 3\nb: 1\n";
+        QCOMPARE(withSetting(before, "a", TextList{"two", "one", "three"}),
+                 "a: # list\n  # about two\n  - two\n  - one  # 1\n  - three # 3\nb: 1\n");
+        QCOMPARE(withSetting(before, "a", TextList{"uno", "two", "three", "x: y"}),
+                 "a: # list\n  - uno  # 1\n  # about two\n  - two\n  - three # 3\n  - \"x: y\"\nb: 1\n");
+        QCOMPARE(withSetting(before, "a", TextList{}), "# list\n# 1\n# about two\na: [] # 3\nb: 1\n");
+        QCOMPARE(withSetting("a: [x] # c\n", "a", TextList{"y", "z"}), "a: [y, z] # c\n");
+    }
+
+    void refusesBrokenYaml() {
+        VERIFY_CONTAINS(complaint([] { withSetting("a: [", "a", "1"); }), "edit it as YAML");
+    }
+
+    void randomEditsLoseNoCommentAndNoOtherValue() {
+        const TextList awkward{"plain", "two words", "",     " x ", "a: b", "# c", "it's", "\"q\"", "[1]",
+                               "null",  "猫\\",      "a\nb", "- d", "*e",   "~",   "{f}",  "g:"};
+        const auto comments = [](const std::string& text) {
+            return QString::fromStdString(text).count(QRegularExpression("# note[0-9]"));
+        };
+        const Schema& schema = recipeCatalog().front();
+        for (int64_t trial = 0; trial < 20; ++trial) {
+            std::string text =
+                "# note1\nrecipe: text2video # note2\nmodel: {path: m} # note3\ntrain: # note4\npreview:\n  "
+                "# note5\n"
+                "  prompts:\n  - a # note6\n  # note7\n  - b\n  negative_prompt: >- # note8\n    long\n    "
+                "text\n# note9\n";
+            auto expected = parseConfig(recipeCatalog(), text, "a").entries;
+            for (int64_t edit = 0; edit < 40; ++edit) {
+                const Seed seed = Seed(trial) / edit;
+                const Setting& setting = edit % 4 == 0
+                                             ? *schema.find("preview.prompts")
+                                             : schema.settings.at(seed.below(std::ssize(schema.settings)));
+                TextList items(setting.isList() ? (seed / "count").below(4) : 1);
+                for (int64_t i = 0; i < std::ssize(items); ++i)
+                    items[i] = awkward.at((seed / i).below(std::ssize(awkward)));
+                expected[setting.key] = setting.isList() ? Entry(items) : Entry(items[0]);
+                text = withSetting(text, setting.key, expected[setting.key]);
+                QVERIFY2(parseConfig(recipeCatalog(), text, "a").entries == expected, text.c_str());
+                QVERIFY2(comments(text) == 9, text.c_str());
+            }
+        }
+    }
+};
+
+REGISTER_TEST(TestDocument)
+#include "tst_document.moc"

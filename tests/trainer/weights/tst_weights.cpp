@@ -1,0 +1,78 @@
+#include "tests/support/testing.h"
+#include "trainer/weights/parameters.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+std::string withHeader(const std::string& header, size_t dataBytes) {
+    const auto length = std::bit_cast<std::array<char, 8>>(header.size());
+    return std::string(length.begin(), length.end()) + header + std::string(dataBytes, '\0');
+}
+
+}  // namespace
+
+class TestWeights : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void readsBackWhatItWrote() {
+        const Scratch folder;
+        const NamedTensors tensors{{"transposed", at::arange(6.0).view({2, 3}).t()},
+                                   {"scalar", at::full({}, 7)},
+                                   {"half", at::ones({3}, at::kBFloat16)},
+                                   {"empty", at::zeros({0, 2})}};
+        writeSafetensors(folder / "a", tensors);
+        const NamedTensors read = TensorFile(folder / "a").readAll();
+        QCOMPARE(read.size(), tensors.size());
+        for (const auto& [name, tensor] : tensors)
+            QVERIFY(read.at(name).equal(tensor) && read.at(name).dtype() == tensor.dtype());
+    }
+
+    void refusesDamagedFiles_data() {
+        QTest::addColumn<QByteArray>("bytes");
+        QTest::addColumn<QString>("message");
+        const auto row = [](const char* name, const std::string& bytes, const char* message) {
+            QTest::newRow(name) << QByteArray::fromStdString(bytes) << message;
+        };
+        const auto tensor = [](const char* shape, const char* offsets, size_t dataBytes) {
+            return withHeader(
+                fmt::format(R"({{"w":{{"dtype":"F32","shape":{},"data_offsets":{}}}}})", shape, offsets),
+                dataBytes);
+        };
+        row("empty", "", "not a safetensors file");
+        row("a web page", "<!DOCTYPE html>", "not a safetensors file");
+        row("an LFS pointer", "version 1\noid sha256:0", "git lfs pull");
+        row("not JSON", withHeader("{oops", 0), "header is damaged");
+        row("a list", withHeader("[1]", 0), "header is damaged");
+        row("cut short", tensor("[4]", "[0,16]", 15), "cut short");
+        row("the wrong size", tensor("[4]", "[0,8]", 16), "does not fit its data");
+        row("before the data", tensor("[4]", "[-16,0]", 16), "does not fit its data");
+        row("negative sides", tensor("[-2,-2]", "[0,16]", 16), "does not fit its data");
+        row("sides that overflow", tensor("[4294967296,4294967296]", "[0,0]", 0), "does not fit its data");
+    }
+
+    void refusesDamagedFiles() {
+        QFETCH(QByteArray, bytes);
+        QFETCH(QString, message);
+        const Scratch folder;
+        VERIFY_CONTAINS(complaint([&] { TensorFile(folder.write("a", bytes.toStdString())); }),
+                        message.toStdString());
+    }
+
+    void namesMissingMisshapenAndUnusedTensors() {
+        ParameterSet parameters;
+        const Weights block = Weights(parameters) / "blocks" / 0;
+        block.take("weight", {2, 3}, Init::zeros());
+        block.take("bias", {2}, Init::zeros());
+        const Scratch folder;
+        writeSafetensors(folder / "a", {{"blocks.0.weight", at::zeros({3, 2})}, {"extra", at::zeros({1})}});
+        VERIFY_CONTAINS(complaint([&] { parameters.bind(TensorFile(folder / "a")); }),
+                        "Missing tensors (1): blocks.0.bias. Misshapen tensors (1): blocks.0.weight is [3, "
+                        "2], not [2, 3]. Unused tensors (1): extra.");
+    }
+};
+
+REGISTER_TEST(TestWeights)
+#include "tst_weights.moc"
