@@ -36,52 +36,100 @@ struct Motion {
     int dy;
 };
 
-struct ClipSet {
-    std::string_view address;
-    std::array<Motion, 2> motions;
-    size_t clips;
-};
-constexpr std::array sets{
-    ClipSet{"demo://sliding-shapes", {{{"slides left", -1, 0}, {"slides right", 1, 0}}}, 2048},
-    ClipSet{"demo://rising-and-falling-shapes", {{{"rises", 0, -1}, {"falls", 0, 1}}}, 128},
+struct Figure {
+    Rgb colour;
+    bool round;
+    double radius;
+    double x;
+    double y;
 };
 
-Frames draw(const Rgb& colour, bool round, const Motion& motion, Seed seed) {
-    const double radius = (seed / "radius").between(9, 11);
+Frames blankClip() {
+    Frames frames(frameCount, {side, side});
+    for (size_t i = 0; i < frames.rgb.size(); ++i) frames.rgb[i] = static_cast<uint8_t>(background.at(i % 3));
+    return frames;
+}
+
+void paint(Frames& frames, int frame, const Figure& figure) {
+    for (int y = 0; y < side; ++y) {
+        for (int x = 0; x < side; ++x) {
+            const double u = std::abs(x + 0.5 - figure.x);
+            const double v = std::abs(y + 0.5 - figure.y);
+            const double distance = figure.round ? std::sqrt(u * u + v * v) : std::max(u, v);
+            const double cover = std::clamp(figure.radius + 0.5 - distance, 0.0, 1.0);
+            uint8_t* pixel = frames.pixel(frame, x, y);
+            for (size_t c = 0; c < 3; ++c)
+                pixel[c] = static_cast<uint8_t>(std::lerp(pixel[c], figure.colour.at(c), cover));
+        }
+    }
+}
+
+struct Drawing {
+    Frames frames;
+    std::string caption;
+};
+
+/// Goes through every colour, shape and motion in turn.
+Drawing movingShape(size_t index, Seed seed, const std::array<Motion, 2>& motions) {
+    const Colour& colour = colours.at(index % colours.size());
+    const std::string_view shape = shapes.at(index / colours.size() % shapes.size());
+    const Motion& motion = motions.at(index / colours.size() / shapes.size() % motions.size());
     // The middle of the path: near the centre along it, and anywhere across it.
     const auto middle = [&](int direction, std::string_view axis) {
         const double room = direction == 0 ? 18 : 3;
         return side / 2.0 + (seed / axis).between(-room, room);
     };
-    Frames frames(frameCount, {side, side});
+    Frames frames = blankClip();
     for (int frame = 0; frame < frameCount; ++frame) {
         const double travel = (frame - (frameCount - 1) / 2.0) * pixelsPerFrame;
-        const double centreX = middle(motion.dx, "x") + motion.dx * travel;
-        const double centreY = middle(motion.dy, "y") + motion.dy * travel;
-        for (int y = 0; y < side; ++y) {
-            for (int x = 0; x < side; ++x) {
-                const double u = std::abs(x + 0.5 - centreX);
-                const double v = std::abs(y + 0.5 - centreY);
-                const double cover =
-                    std::clamp(radius + 0.5 - (round ? std::sqrt(u * u + v * v) : std::max(u, v)), 0.0, 1.0);
-                for (size_t c = 0; c < 3; ++c) {
-                    frames.pixel(frame, x, y)[c] =
-                        static_cast<uint8_t>(std::lerp(background.at(c), colour.at(c), cover));
-                }
-            }
-        }
+        paint(frames, frame,
+              {colour.rgb, shape == "circle", (seed / "radius").between(9, 11),
+               middle(motion.dx, "x") + motion.dx * travel, middle(motion.dy, "y") + motion.dy * travel});
     }
-    return frames;
+    return {std::move(frames), fmt::format("a {} {} {}", colour.name, shape, motion.words)};
 }
 
+Drawing sliding(size_t index, Seed seed) {
+    return movingShape(index, seed, {{{"slides left", -1, 0}, {"slides right", 1, 0}}});
+}
+
+Drawing risingOrFalling(size_t index, Seed seed) {
+    return movingShape(index, seed, {{{"rises", 0, -1}, {"falls", 0, 1}}});
+}
+
+/// For the autoencoder. Shown only four colours, it lines them up along one latent channel, where guidance
+/// turns one into another.
+Drawing scattered(size_t /*index*/, Seed seed) {
+    Frames frames = blankClip();
+    for (int frame = 0; frame < frameCount; ++frame) {
+        for (int64_t i = 0; i <= (seed / frame).below(3); ++i) {
+            const auto draw = [&](std::string_view what, double low, double high) {
+                return (seed / frame / i / what).between(low, high);
+            };
+            paint(frames, frame,
+                  {{draw("r", 40, 255), draw("g", 40, 255), draw("b", 40, 255)},
+                   draw("shape", 0, 1) < 0.5,
+                   draw("radius", 8, 12),
+                   draw("x", 8, 56),
+                   draw("y", 8, 56)});
+        }
+    }
+    return {std::move(frames), "scattered shapes"};
+}
+
+struct ClipSet {
+    std::string_view address;
+    Drawing (*draw)(size_t index, Seed seed);
+    size_t clips;
+};
+constexpr std::array sets{ClipSet{"demo://scattered-shapes", scattered, 1024},
+                          ClipSet{"demo://sliding-shapes", sliding, 2048},
+                          ClipSet{"demo://rising-and-falling-shapes", risingOrFalling, 128}};
+
 void writeClip(const ClipSet& set, size_t index, const fs::path& folder) {
-    const Colour& colour = colours.at(index % colours.size());
-    const std::string_view shape = shapes.at(index / colours.size() % shapes.size());
-    const Motion& motion = set.motions.at(index / colours.size() / shapes.size() % set.motions.size());
-    const Seed seed = Seed() / set.address / static_cast<int64_t>(index);
-    writeMp4(folder / fmt::format("{:04}.mp4", index), draw(colour.rgb, shape == "circle", motion, seed), 8);
-    writeAtomically(folder / fmt::format("{:04}.txt", index),
-                    fmt::format("a {} {} {}\n", colour.name, shape, motion.words), Durability::Cached);
+    const auto [frames, caption] = set.draw(index, Seed() / set.address / static_cast<int64_t>(index));
+    writeMp4(folder / fmt::format("{:04}.mp4", index), frames, 8);
+    writeAtomically(folder / fmt::format("{:04}.txt", index), caption + "\n", Durability::Cached);
 }
 
 }  // namespace

@@ -7,15 +7,16 @@ model:
   from_scratch: true
 
 data:
-  path: demo://sliding-shapes
+  path: demo://scattered-shapes
   width: 64
   height: 64
   frames: 1
   workers: 1
 
 train:
-  steps: 3000
+  steps: 4000
   batch_size: 8
+  kl_weight: 1.0e-5
 
 optimizer:
   lr: 2.0e-3

@@ -16,12 +16,12 @@ data:
   workers: 1
 
 train:
-  steps: 5000
+  steps: 4000
   batch_size: 8
   caption_dropout: 0.1
 
 optimizer:
-  lr: 1.5e-3
+  lr: 1.0e-3
   warmup_steps: 200
   schedule: cosine
   beta2: 0.99
