@@ -9,7 +9,7 @@
 namespace reelsmith {
 
 inline QString toQt(std::string_view text) {
-    return QString::fromUtf8(text.data(), std::ssize(text));
+    return QString::fromUtf8(QByteArrayView(text));
 }
 
 inline QString pathToQt(const std::filesystem::path& path) {

@@ -17,9 +17,6 @@ constexpr int captionHeight = 18;
 VideoGrid::VideoGrid(QWidget* parent) : QWidget(parent) {
     setMinimumSize(260, 160);
     setAccessibleName(tr("Preview videos"));
-    QFont small = font();
-    small.setPixelSize(11);
-    setFont(small);
 }
 
 void VideoGrid::setVideos(QList<Video> videos) {
@@ -84,10 +81,13 @@ void VideoGrid::paintEvent(QPaintEvent* /*event*/) {
     if (videos_.isEmpty()) {
         theme::icon(theme::Glyph::Film, theme::faint)
             .paint(&painter, QRect(width() / 2 - 24, height() / 2 - 64, 48, 48));
-        painter.setFont(parentWidget() != nullptr ? parentWidget()->font() : font());
+
         painter.drawText(rect().adjusted(40, height() / 2 - 4, -40, 0), Qt::AlignHCenter | Qt::TextWordWrap,
                          placeholder_);
     }
+    QFont small = font();
+    small.setPixelSize(11);
+    painter.setFont(small);
     for (const auto& [index, picture, caption] : tiles()) {
         const Video& video = videos_.at(index);
         if (video.frames.isEmpty()) {

@@ -19,7 +19,7 @@ std::map<std::string, Factory>& registry() {
 
 }  // namespace
 
-bool registerTest(const char* file, Factory factory) {
+bool registerTest(const char* file, Factory factory) noexcept {
     return registry().emplace(fs::path(file).stem().string().substr(std::strlen("tst_")), factory).second;
 }
 

@@ -12,7 +12,12 @@
 namespace reelsmith::testing {
 
 using Factory = std::unique_ptr<QObject> (*)();
-bool registerTest(const char* file, Factory factory);
+bool registerTest(const char* file, Factory factory) noexcept;
+
+template <typename Test>
+std::unique_ptr<QObject> create() {
+    return std::make_unique<Test>();
+}
 
 /// Runs the class in tst_NAME.cpp for the command line "NAME [Qt Test options]".
 int runNamedTest(int argc, char** argv);
@@ -50,12 +55,12 @@ std::string ffmpeg(const std::string& options, const fs::path& file);
 
 }  // namespace reelsmith::testing
 
-#define REGISTER_TEST(Class)                                                          \
-    [[maybe_unused]] static const bool registered = reelsmith::testing::registerTest( \
-        __FILE__, []() -> std::unique_ptr<QObject> { return std::make_unique<Class>(); });
+#define REGISTER_TEST(Class)                        \
+    [[maybe_unused]] static const bool registered = \
+        reelsmith::testing::registerTest(__FILE__, reelsmith::testing::create<Class>);
 
 #define VERIFY_CONTAINS(text, part)                                                  \
     do {                                                                             \
-        const std::string whole_ = (text);                                           \
+        const std::string& whole_ = (text);                                          \
         QVERIFY2(whole_.find(part) != std::string::npos, ("in: " + whole_).c_str()); \
     } while (false)

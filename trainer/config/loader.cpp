@@ -27,6 +27,14 @@ Entry toEntry(const YAML::Node& node) {
     return items;
 }
 
+/// What editors, web pages and chat programs leave in text, and the parser's own message does not name.
+std::string_view likelyCause(const std::string& text) {
+    const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
+    if (has("```")) return "; remove the ``` lines";
+    if (has("\n\t")) return "; indent with spaces, not tabs";
+    return has("\u00A0") ? "; the file has no-break spaces, which must be retyped as plain ones" : "";
+}
+
 std::string didYouMean(const std::string& word) {
     return word.empty() ? "" : fmt::format("; did you mean {}?", word);
 }
@@ -68,10 +76,7 @@ private:
                 return documents[0];
             }
         } catch (const YAML::Exception& error) {
-            const bool tabs = text.find("\n\t") != std::string::npos;
-            report(
-                at(error.mark), "",
-                fmt::format("not valid YAML: {}{}", error.msg, tabs ? "; indent with spaces, not tabs" : ""));
+            report(at(error.mark), "", fmt::format("not valid YAML: {}{}", error.msg, likelyCause(text)));
         }
         return std::nullopt;
     }

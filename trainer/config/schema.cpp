@@ -26,7 +26,7 @@ std::optional<double> toNumber(std::string text) {
 }
 
 std::optional<Value> toValue(const Setting& setting, const std::string& text) {
-    const std::string word = asciiLower(trimmed(text));
+    std::string word = asciiLower(trimmed(text));
     switch (setting.type) {
         case Type::Flag:
             if (word == "true" || word == "yes" || word == "on") return true;

@@ -97,7 +97,7 @@ Autocast::~Autocast() {
 
 std::string describeFailure(const std::exception& error) {
     const auto* torchError = dynamic_cast<const c10::Error*>(&error);
-    const std::string message = torchError == nullptr ? error.what() : torchError->what_without_backtrace();
+    std::string message = torchError == nullptr ? error.what() : torchError->what_without_backtrace();
     const bool outOfMemory = dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
                              dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
                              message.find("can't allocate memory") != std::string::npos;

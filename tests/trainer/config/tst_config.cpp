@@ -51,6 +51,8 @@ private Q_SLOTS:
         row("a colon in a prompt", "preview:\n  prompts:\n    - a cat: running", "in quotes");
         row("a tag", "preview:\n  negative_prompt: !blurry dark", "in quotes");
         row("tabs", "train:\n\tsteps: 5", "a.yaml:5:");
+        row("a no-break space", "seed:\u00A01\ntrain: {}", "no-break spaces");
+        row("a Markdown fence", "```", "remove the ``` lines");
         row("broken YAML", "train: [", "not valid YAML");
         row("two documents", "---\nseed: 1", "a second YAML document");
         row("a later format", "version: 2", "from a newer Reelsmith");

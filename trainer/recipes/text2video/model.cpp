@@ -5,7 +5,7 @@
 namespace reelsmith::text2video {
 namespace {
 
-const fs::path& expectParts(const fs::path& folder) {
+fs::path expectParts(const fs::path& folder) {
     for (const char* part : {"unet", "vae", "text_encoder", "tokenizer", "scheduler"}) {
         if (fs::is_directory(folder / part)) continue;
         throw BadInput("{} is not a local diffusers model folder: it has no {} folder", folder.string(),
