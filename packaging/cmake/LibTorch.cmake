@@ -20,9 +20,10 @@ target_link_libraries(libtorch INTERFACE ${LIBTORCH}/lib/libtorch_cpu.so ${LIBTO
 if(EXISTS ${LIBTORCH}/lib/libtorch_cuda.so)
   # CUDA's headers come from the wheel's companions; only a LibTorch without them needs a toolkit.
   file(GLOB companions ${LIBTORCH}/../nvidia/*/include)
-  if(NOT companions)
+  file(GLOB compiler_headers ${LIBTORCH}/../nvidia/*/include/crt/host_defines.h)
+  if(NOT compiler_headers)
     find_package(CUDAToolkit REQUIRED)
-    set(companions ${CUDAToolkit_INCLUDE_DIRS})
+    list(APPEND companions ${CUDAToolkit_INCLUDE_DIRS})
   endif()
   target_include_directories(libtorch SYSTEM INTERFACE ${companions})
   target_compile_definitions(libtorch INTERFACE REELSMITH_CUDA)

@@ -135,7 +135,8 @@ fs::path freshPath(const fs::path& parent, std::string_view stem) {
     std::strftime(stamp.data(), stamp.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
     const std::string name = fmt::format("{}-{}", stem, stamp.data());
     fs::path path = parent / name;
-    for (int copy = 2; fs::exists(path); ++copy) path = parent / fmt::format("{}-{}", name, copy);
+    std::error_code unreadable;
+    for (int copy = 2; fs::exists(path, unreadable); ++copy) path = parent / fmt::format("{}-{}", name, copy);
     return path;
 }
 

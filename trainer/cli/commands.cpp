@@ -83,10 +83,9 @@ Exit checkCommand(const Arguments& arguments) {
     try {
         const Job job(readConfig(arguments), makeRecipe, log);
         report.facts = job.describe();
-        if (!arguments.runFolder.empty()) {
-            for (const auto& change : checkContinuation(job.config, RunFolder(arguments.runFolder)))
-                log.warn(change);
-        }
+        const RunFolder folder = chooseRunFolder(arguments, job.config);
+        expectWritable(job.config, folder);
+        for (const auto& change : findStartingPoint(job, folder).changes) log.warn(change);
     } catch (const ConfigError& error) {
         if (!arguments.json) throw;
         report.problems = error.problems();

@@ -134,9 +134,10 @@ private:
         assign(trimmed(assignment.substr(0, equals)), {"--set"}, ".", [&](const Setting& setting) -> Entry {
             if (!setting.isList() || !text.starts_with('[')) return text;
             try {
-                return toEntry(YAML::Load(text));
+                return toEntry(YAML::Load("list: " + text)["list"]);  // bare, what follows "]" is ignored
             } catch (const YAML::Exception& error) {
-                throw BadInput("not a valid list: {}", error.msg);
+                throw BadInput("not a valid list ({}); write text that starts with [ as [\"[like] this\"]",
+                               error.msg);
             }
         });
     }

@@ -47,7 +47,11 @@ std::optional<Value> toValue(const Setting& setting, const std::string& text) {
             if (std::ranges::find(setting.choices, word) == setting.choices.end()) return std::nullopt;
             return word;
         case Type::Lines:
-        case Type::Words: return text.empty() ? TextList{} : TextList{text};
+        case Type::Words: {
+            TextList lines = split(text, '\n');
+            std::erase(lines, "");
+            return lines;
+        }
         case Type::InputPath:
             if (word.empty()) return std::nullopt;
             return text;

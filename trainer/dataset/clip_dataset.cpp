@@ -66,7 +66,9 @@ Frames ClipDataset::read(const Clip& clip, Seed seed) const {
         return readFrames(clip.path, clip.info, shape_.window(clip.info.frames, seed / "window"),
                           shape_.size);
     } catch (const BadInput& error) {
-        throw std::runtime_error(fmt::format("cannot read {}: {}", clip.path.string(), error.what()));
+        throw std::runtime_error(
+            fmt::format("cannot read {}: {}; replace or remove it, then continue the run", clip.path.string(),
+                        error.what()));
     }
 }
 

@@ -28,7 +28,7 @@ void findVideos(const fs::path& folder, std::set<fs::path>& visited, std::vector
         if (name.starts_with('.') || name == "lost+found") continue;
         std::error_code brokenLink;
         if (fs::is_directory(entry, brokenLink)) {
-            findVideos(entry, visited, videos);
+            if (!fs::exists(entry / notDataMarker)) findVideos(entry, visited, videos);
         } else if (isVideoName(entry)) {
             videos.push_back(entry);
         }

@@ -6,6 +6,10 @@
 
 namespace reelsmith {
 
+/// A file of this name keeps a subfolder out of a scan. Folders of previews have one, since a run may well
+/// lie inside the folder that it trains on.
+inline constexpr auto notDataMarker = ".not-training-data";
+
 struct Clip {
     fs::path path;
     VideoInfo info;

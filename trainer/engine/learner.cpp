@@ -73,11 +73,6 @@ std::map<std::string, double> Learner::computeGradients(Optimized& part,
 
     std::map<std::string, double> values;
     for (const auto& [name, mean] : means) values[name] = mean.item<double>();
-    if (!std::isfinite(values["loss"]) || !std::isfinite(values["grad_norm"])) {
-        throw std::runtime_error(
-            fmt::format("the loss or its gradient is not finite at step {}, on {}; try a lower optimizer.lr",
-                        position_.step + 1, sourcesOf(batches)));
-    }
     return values;
 }
 
@@ -91,6 +86,14 @@ MetricsRow Learner::step(const std::vector<Batch>& batches) {
         } catch (const std::exception& error) {
             if (first) throw StepAbandoned(describeFailure(error));
             throw;
+        }
+        // Not StepAbandoned: weights that have diverged must not become the checkpoint that is continued
+        // from.
+        if (!std::isfinite(values["loss"]) || !std::isfinite(values["grad_norm"])) {
+            throw std::runtime_error(
+                fmt::format("the loss or its gradient is not finite at step {}, on {}; continue from the "
+                            "last checkpoint with a lower optimizer.lr",
+                            row.step, sourcesOf(batches)));
         }
         values["lr"] = rate_(row.step);
         part.optimizer.step(values["lr"]);
@@ -129,6 +132,10 @@ Position bindCheckpoint(Recipe& recipe, const fs::path& folder) {
         if (network.trains) network.parameters->bind(TensorFile(weightsFile(folder, network)));
     }
     return position;
+}
+
+void expectOptimizerState(const Recipe& recipe, const fs::path& folder) {
+    for (const Update& update : recipe.updates()) const TensorFile opened(optimizerFile(folder, update));
 }
 
 void loadNetworks(Recipe& recipe, const Config& config, Device device) {

@@ -55,6 +55,9 @@ private:
 /// Makes the networks that train load from a checkpoint. Throws BadInput if it does not fit them.
 Position bindCheckpoint(Recipe& recipe, const fs::path& folder);
 
+/// Throws BadInput unless the checkpoint has a whole file for each optimizer, which sampling does not need.
+void expectOptimizerState(const Recipe& recipe, const fs::path& folder);
+
 /// Reads or initialises every network's tensors.
 void loadNetworks(Recipe& recipe, const Config& config, Device device);
 

@@ -2,6 +2,7 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "trainer/dataset/clip_folder.h"
 #include "trainer/media/video_writer.h"
 
 namespace reelsmith {
@@ -10,6 +11,7 @@ std::vector<PreviewEntry> writePreviews(const Recipe& recipe, const Config& conf
                                         const fs::path& folder) {
     const at::NoGradGuard noGrad;
     const Autocast autocast(compute);
+    writeAtomically(folder / notDataMarker, "", Durability::Cached);
     std::vector<PreviewEntry> entries;
     recipe.preview(compute.device, [&](const std::string& caption, const Frames& frames) {
         entries.push_back({folder / previewFileName(entries.size(), caption), caption});

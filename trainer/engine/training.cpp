@@ -184,26 +184,15 @@ private:
     Clock::time_point lastLine_;
 };
 
-RunLock createAndLock(const RunFolder& folder) {
-    try {
-        fs::create_directories(folder.root());
-        return RunLock(folder);
-    } catch (const std::system_error& error) {
-        throw BadInput("cannot write to the run folder {}: {}", folder.root().string(),
-                       error.code().message());
-    }
-}
-
 }  // namespace
 
 Exit train(const Job& job, const RunFolder& folder, Log& log, const TrainingHooks& hooks) {
+    expectWritable(job.config, folder);
     folder.expectRunOrFree();
-    const RunLock lock = createAndLock(folder);
-    const std::vector<std::string> changes = checkContinuation(job.config, folder);
+    fs::create_directories(folder.root());
+    const RunLock lock(folder);
+    const auto [checkpoint, start, changes] = findStartingPoint(job, folder);
     const RunStatus previous = readStatus(folder).value_or(RunStatus{});
-    const std::vector<int64_t> saved = folder.checkpointSteps();
-    const Position start =
-        saved.empty() ? Position{} : bindCheckpoint(*job.recipe, folder.checkpoint(saved.back()));
 
     prepareRunFolder(job.config, folder);
     log.appendTo(folder.log());
@@ -215,15 +204,15 @@ Exit train(const Job& job, const RunFolder& folder, Log& log, const TrainingHook
                                     .device = job.compute.description,
                                     .host = hostName()});
     try {
-        log.info(saved.empty() ? "Starting a run in " + folder.root().string()
-                               : fmt::format("Continuing the run in {} from step {}", folder.root().string(),
-                                             start.step));
+        log.info(!checkpoint ? "Starting a run in " + folder.root().string()
+                             : fmt::format("Continuing the run in {} from step {}", folder.root().string(),
+                                           start.step));
         for (const auto& change : changes) log.info(change);
         for (const auto& [name, value] : job.describe()) log.info(fmt::format("{}: {}", name, value));
 
         loadNetworks(*job.recipe, job.config, job.compute.device);
         Learner learner(*job.recipe, job.config, job.compute);
-        if (!saved.empty()) learner.restore(folder.checkpoint(saved.back()));
+        if (checkpoint) learner.restore(*checkpoint);
         return Loop({job, folder, learner, metrics, status, log, hooks}).run();
     } catch (const std::exception& error) {
         log.write(Log::Level::Error, describeFailure(error));

@@ -115,11 +115,13 @@ VideoInfo probeVideo(const fs::path& file) {
     info.size = pictures.orientation().displayed({first->width, first->height});
     info.fps = pictures.fps();
 
+    info.frames = static_cast<int>(info.timestamps.size());
     const bool timed = info.timestamps.front() != AV_NOPTS_VALUE && first->pts == info.timestamps.front() &&
                        std::ranges::adjacent_find(info.timestamps) == info.timestamps.end();
-    if (timed) {
-        info.frames = static_cast<int>(info.timestamps.size());
-    } else {
+    const auto readsLast = [&](bool seek) {
+        return tryRead(file, info, std::array{info.frames - 1}, {8, 8}, seek).has_value();
+    };
+    if (!timed || (!readsLast(true) && !readsLast(false))) {
         info.timestamps.clear();
         for (info.frames = 1; pictures.nextPicture() != nullptr;) ++info.frames;
     }

@@ -17,7 +17,8 @@ struct VideoInfo {
 };
 
 /// Counts a local file's frames from its packets, since headers often misstate them, and decodes the
-/// first. Throws BadInput with a reason that does not name the file.
+/// first and the last; if the last fails, counts those that decode. Throws BadInput with a reason that does
+/// not name the file.
 VideoInfo probeVideo(const fs::path& file);
 
 /// The frames at `indices` (ascending, distinct), upright, scaled to cover `size` and cropped in the

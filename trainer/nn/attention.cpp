@@ -5,12 +5,20 @@
 namespace reelsmith {
 
 Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, int64_t headSize, bool causal) {
+    // CUDA's kernels give heads a grid axis of 65,535, which the pixels of a large clip would overrun.
+    constexpr int64_t mostHeads = 32768;
     const auto heads = [&](const Tensor& x) {
-        return x.reshape({x.size(0), x.size(1), -1, headSize}).transpose(1, 2);
+        const Tensor all = x.reshape({x.size(0), x.size(1), -1, headSize}).transpose(1, 2);
+        return all.size(1) > mostHeads ? all.split(mostHeads, 1) : std::vector{all};
     };
-    const Tensor y =
-        at::scaled_dot_product_attention(heads(query), heads(key), heads(value), {}, 0.0, causal);
-    return y.transpose(1, 2).reshape_as(query);
+    const auto keys = heads(key);
+    const auto values = heads(value);
+    std::vector<Tensor> parts = heads(query);
+    for (size_t i = 0; i < parts.size(); ++i) {
+        parts[i] =
+            at::scaled_dot_product_attention(parts[i], keys[i], values[i], {}, 0.0, causal).transpose(1, 2);
+    }
+    return (parts.size() == 1 ? parts[0] : at::cat(parts, 2)).reshape_as(query);
 }
 
 Attention::Attention(const Weights& w, const Options& options)

@@ -100,6 +100,9 @@ private Q_SLOTS:
         QCOMPARE(outcome.status, 0);
         VERIFY_CONTAINS(outcome.out, "128 clips");
         QVERIFY(fs::is_empty(scratch.path()));
+        const std::string onAFile = "output.path=" + scratch.write("file", "").string();
+        VERIFY_CONTAINS(engine(demoArguments("check", scratch / "file/run", {onAFile})).err,
+                        "output.path: cannot write the run folder");
     }
 
     void controlSteersALiveRun() {

@@ -110,6 +110,13 @@ private Q_SLOTS:
         QCOMPARE(parse("", {"seed"}).problems.at(0).text(), "--set: seed: expected KEY=VALUE");
     }
 
+    void noPartOfAListIsDropped() {
+        for (const std::string text : {"[best] a cat", "[a cat], [a dog]"})
+            QVERIFY(!parse("", {"preview.prompts=" + text}).config);
+        const Config config = parse("preview:\n  prompts: |\n    a cat\n    a dog\n").config.value();
+        QCOMPARE(config.list("preview.prompts"), (TextList{"a cat", "a dog"}));
+    }
+
     void theResolvedFileMeansTheSameAnywhere() {
         // NOLINTNEXTLINE(modernize-raw-string-literal): moc cannot read it raw
         const std::string awkward =

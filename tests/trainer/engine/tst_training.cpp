@@ -151,11 +151,28 @@ private Q_SLOTS:
         const std::string before = contents();
         VERIFY_CONTAINS(complaint([&] { trainDemo(run, {"seed=5"}); }), "seed: cannot change within a run");
         VERIFY_CONTAINS(complaint([&] { trainDemo(run, {"train.steps=1"}); }), "already at step 2");
+        VERIFY_CONTAINS(complaint([&] { trainDemo(run, {"train.steps=2", "optimizer.lr=0.5"}); }),
+                        "already at step 2");
+        for (const fs::path& part :
+             {run.checkpoint(2), run.checkpoint(2) / "optimizer-denoiser.safetensors"}) {
+            fs::rename(part, scratch / "aside");
+            VERIFY_CONTAINS(complaint([&] { trainDemo(run); }),
+                            part == run.checkpoint(2) ? "that checkpoint is gone" : "No such file");
+            fs::rename(scratch / "aside", part);
+        }
         QCOMPARE(contents(), before);
 
         QCOMPARE(trainDemo(run, {"train.steps=3"}), Exit::Done);
         VERIFY_CONTAINS(readText(run.log()), "train.steps changes from 2 to 3");
         QCOMPARE(run.checkpointSteps(), (Steps{2, 3}));
+    }
+
+    void previewsDoNotBecomeTrainingData() {
+        const Scratch scratch;
+        const TextList settings{copyClips(scratch, "clips", "x"), "train.steps=1", "preview.every=1"};
+        QCOMPARE(trainDemo(RunFolder(scratch / "clips/run"), settings), Exit::Done);
+        Log log;
+        QCOMPARE(Job(quickDemo(settings), makeRecipe, log).data->size(), 4);
     }
 
     void aClipThatVanishesIsNamedAndTheRunIsSaved() {
@@ -178,7 +195,8 @@ private Q_SLOTS:
         writeSafetensors(file, tensors);
         const RunFolder run(scratch / "run");
         QCOMPARE(trainDemo(run, {"model.path=" + (scratch / "model").string()}), Exit::Failed);
-        VERIFY_CONTAINS(readStatus(run).value().error, "not finite at step 1");
+        const RunStatus status = readStatus(run).value();
+        VERIFY_CONTAINS(status.error, "not finite at step 1");
         QVERIFY(run.checkpointSteps().empty() && readMetrics(run).empty());
     }
 

@@ -105,6 +105,18 @@ private Q_SLOTS:
         QVERIFY(meanDifference(readAllFrames(folder / "cut.mp4", info), asPlayed(folder / "cut.mp4")) < 1);
     }
 
+    void countsOnlyWhatDecodesOfAnUnfinishedDownload() {
+        const Scratch folder;
+        const fs::path file = folder / "a.mp4";
+        ffmpeg(std::string(testCard) + "-pix_fmt yuv420p -movflags faststart", file);
+        const auto size = fs::file_size(file);
+        fs::resize_file(file, size * 2 / 3);
+        fs::resize_file(file, size);  // the rest is zeros
+        const VideoInfo info = probeVideo(file);
+        QVERIFY(info.frames > 5 && info.frames < 35);
+        QCOMPARE(readAllFrames(file, info).count, info.frames);
+    }
+
     void writesTheMp4ThatBrowsersPlay() {
         Frames frames(5, {32, 16});
         const std::array<uint8_t, 3> colour{200, 60, 30};
