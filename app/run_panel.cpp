@@ -43,7 +43,7 @@ RunPanel::RunPanel(RunMonitor* monitor, QWidget* parent)
     layout->setSpacing(gap);
     layout->addWidget(summary_);
     layout->addWidget(
-        makeSplitter(Qt::Vertical, makeSplitter(Qt::Horizontal, makePlots(), player_, {5000, 5000}), log,
+        makeSplitter(Qt::Vertical, makeSplitter(Qt::Horizontal, makePlots(), player_, {4700, 5300}), log,
                      {8200, 1800}),
         1);
     connectPreviews();

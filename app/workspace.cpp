@@ -79,6 +79,7 @@ QWidget* Workspace::makeBar() {
         auto* button = new QToolButton;
         button->setObjectName(name);
         button->setDefaultAction(action);
+        button->setIconSize({22, 16});  // wider than the icon, to part it from the text
         button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
         layout->addWidget(button);
         return button;

@@ -55,14 +55,17 @@ QList<VideoGrid::Tile> VideoGrid::tiles() const {
         columns = across;
     }
 
-    const QSize pitch = picture + QSize(gap, gap + captionHeight);
-    const QPoint origin((width() + gap - columns * pitch.width()) / 2,
-                        (height() + gap - rowsFor(columns) * pitch.height()) / 2);
+    // Spare width goes to the cells, so that captions can use it.
+    const QSize cell(std::min(width() / columns, picture.width() + 5 * gap),
+                     picture.height() + captionHeight + gap);
+    const QPoint origin((width() - columns * cell.width()) / 2,
+                        (height() + gap - rowsFor(columns) * cell.height()) / 2);
     QList<Tile> result;
     for (int i = 0; i < count; ++i) {
-        const QRect area(origin + QPoint(i % columns * pitch.width(), i / columns * pitch.height()), picture);
-        result.append({enlarged_ >= 0 ? enlarged_ : i, area,
-                       QRect(area.left(), area.bottom() + 1, area.width(), captionHeight)});
+        const QPoint corner = origin + QPoint(i % columns * cell.width(), i / columns * cell.height());
+        result.append({enlarged_ >= 0 ? enlarged_ : i,
+                       QRect(corner + QPoint((cell.width() - picture.width()) / 2, 0), picture),
+                       QRect(corner + QPoint(2, picture.height()), QSize(cell.width() - 4, captionHeight))});
     }
     return result;
 }

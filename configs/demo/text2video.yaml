@@ -1,5 +1,5 @@
 # Teaches a small text-to-video model a new kind of motion, in about two minutes on two CPU cores.
-# The base model has only seen shapes slide sideways. These clips show them rise and fall.
+# The base model has only seen shapes slide sideways. These clips show them fall.
 version: 1
 recipe: text2video
 
@@ -8,7 +8,7 @@ model:
   dropout: 0
 
 data:
-  path: demo://rising-and-falling-shapes  # drawn into the cache folder as MP4 and text files
+  path: demo://falling-shapes  # drawn into the cache folder as MP4 and text files
   width: 64
   height: 64
   frames: 8
@@ -28,25 +28,25 @@ optimizer:
 preview:
   every: 80
   steps: 10
-  guidance: 2
+  guidance: 1.3
   batch_size: 4
   prompts:
-    - a red circle rises
-    - a green circle rises
-    - a blue circle rises
-    - a yellow circle rises
     - a red circle falls
     - a green circle falls
     - a blue circle falls
     - a yellow circle falls
-    - a red square rises
-    - a green square rises
-    - a blue square rises
-    - a yellow square rises
+    - a red circle drops
+    - a green circle drops
+    - a blue circle drops
+    - a yellow circle drops
     - a red square falls
     - a green square falls
     - a blue square falls
     - a yellow square falls
+    - a red square drops
+    - a green square drops
+    - a blue square drops
+    - a yellow square drops
 
 checkpoint:
   every: 200

@@ -106,7 +106,7 @@ private Q_SLOTS:
         studio.type("train.batch_size", "1");
         studio.type("preview.every", "50000");
         studio.type("preview.steps", "2");
-        studio.type("preview.prompts", "a red circle rises\n<b>it's</b> $(text)");
+        studio.type("preview.prompts", "a red circle falls\n<b>it's</b> $(text)");
 
         studio.click("start");
         QTRY_VERIFY_WITH_TIMEOUT(studio.points() >= 3, patience);

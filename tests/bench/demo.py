@@ -1,8 +1,8 @@
 """Trains the demo from an empty cache, and measures from its decoded previews what it has learnt.
 
-A preview counts if it shows one shape of the prompt's colour in every frame, and that shape travels the way
-the prompt says: at least 20 pixels up or down (the clips travel 35), never more than 1 pixel back, and at
-least three times as far as it drifts sideways.
+A preview counts if it shows one shape of the prompt's colour in every frame, and that shape falls: at least
+20 pixels (in the clips it is 35), never more than 1 pixel back up, and at least three times as far as it
+drifts sideways.
 """
 
 import argparse
@@ -38,13 +38,13 @@ def find_shape(frame):
 
 
 def judge(video, caption):
-    """Whether the preview shows a shape of the right colour, and whether that also moves as asked."""
-    _, colour, _, motion = caption.split()
+    """Whether the preview shows a shape of the right colour, and whether that also falls."""
+    colour = caption.split()[1]
     shapes = [find_shape(frame) for frame in decode(video)]
     if any(shape is None or shape[0] != colour for shape in shapes):
         return False, False
     _, xs, ys = zip(*shapes, strict=True)
-    moves = np.diff(ys) * {"rises": -1, "falls": 1}[motion]
+    moves = np.diff(ys)
     return True, bool(moves.sum() >= max(20, 3 * abs(xs[-1] - xs[0])) and moves.min() >= -1)
 
 
@@ -85,7 +85,7 @@ def main():
         subprocess.run(command, check=True, env=os.environ | {"XDG_CACHE_HOME": scratch})
         rows = measure(run, started)
 
-    print(f"{'step':>6} {'seconds':>8} {'right colour':>13} {'and motion':>11}")
+    print(f"{'step':>6} {'seconds':>8} {'right colour':>13} {'and falling':>11}")
     for row in rows:
         shown, taught = (f"{row[name]} of {row['prompts']}" for name in ("recognisable", "taught"))
         print(f"{row['step']:>6} {row['seconds']:>8} {shown:>13} {taught:>11}")

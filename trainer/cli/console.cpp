@@ -28,7 +28,8 @@ bool canDrawBar() {
 std::string progressBar(const Progress& progress, int columns) {
     std::string text = fmt::format("{}/{}", progress.step, progress.totalSteps);
     if (progress.loss) text += fmt::format("  loss {:.4f}", *progress.loss);
-    if (progress.secondsLeft) text += fmt::format("  {} left", formatDuration(*progress.secondsLeft));
+    if (progress.secondsLeft && progress.state < RunState::Stopped)
+        text += fmt::format("  {} left", formatDuration(*progress.secondsLeft));
     if (progress.state != RunState::Training) text += fmt::format("  {}", stateName(progress.state));
 
     constexpr int64_t widestText = 54;  // keeps the bar's width steady as the text changes

@@ -93,8 +93,8 @@ Drawing sliding(size_t index, Seed seed) {
     return movingShape(index, seed, {{{"slides left", -1, 0}, {"slides right", 1, 0}}});
 }
 
-Drawing risingOrFalling(size_t index, Seed seed) {
-    return movingShape(index, seed, {{{"rises", 0, -1}, {"falls", 0, 1}}});
+Drawing falling(size_t index, Seed seed) {
+    return movingShape(index, seed, {{{"falls", 0, 1}, {"drops", 0, 1}}});
 }
 
 /// For the autoencoder. Shown only four colours, it lines them up along one latent channel, where guidance
@@ -124,7 +124,7 @@ struct ClipSet {
 };
 constexpr std::array sets{ClipSet{"demo://scattered-shapes", scattered, 1024},
                           ClipSet{"demo://sliding-shapes", sliding, 2048},
-                          ClipSet{"demo://rising-and-falling-shapes", risingOrFalling, 128}};
+                          ClipSet{"demo://falling-shapes", falling, 128}};
 
 void writeClip(const ClipSet& set, size_t index, const fs::path& folder) {
     const auto [frames, caption] = set.draw(index, Seed() / set.address / static_cast<int64_t>(index));

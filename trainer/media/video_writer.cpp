@@ -71,6 +71,8 @@ private:
         AVDictionary* options = nullptr;
         av_dict_set(&options, "crf", "12", 0);  // flaws in a preview should be the model's own
         av_dict_set(&options, "preset", "veryfast", 0);
+        // With this stage on, the output of x264 depends on what its memory held before.
+        av_dict_set(&options, "mbtree", "0", 0);
         const int code = avcodec_open2(codec_.get(), encoder, &options);
         av_dict_free(&options);
         check(code);

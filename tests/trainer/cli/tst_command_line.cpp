@@ -50,7 +50,7 @@ private Q_SLOTS:
         };
         row("an unknown key", "seed", "sede", "job.yaml:2: sede: unknown setting; did you mean seed?");
         row("a wrong type", "seed: 1", "seed: one", "job.yaml:2: seed: expected a whole number");
-        row("a missing path", "demo://rising-and-falling-shapes", "gone", "job.yaml:4: data.path: ");
+        row("a missing path", "demo://falling-shapes", "gone", "job.yaml:4: data.path: ");
         row("not a model", "path: model", "path: model/vae", "job.yaml:3: model.path: ");
         row("mismatched weights", "\"layers_per_block\": 1", "\"layers_per_block\": 2",
             "job.yaml:3: model.path: ");
@@ -72,10 +72,9 @@ private Q_SLOTS:
         };
         fs::copy(quickDemo().text("model.path"), scratch / "model", fs::copy_options::recursive);
         scratch.write("model/unet/config.json", edit(readText(scratch / "model/unet/config.json")));
-        scratch.write(
-            "job.yaml",
-            edit("recipe: text2video\nseed: 1\nmodel: {path: model}\n"
-                 "data: {path: demo://rising-and-falling-shapes, width: 64, frames: 2}\ndevices: cpu\n"));
+        scratch.write("job.yaml",
+                      edit("recipe: text2video\nseed: 1\nmodel: {path: model}\n"
+                           "data: {path: demo://falling-shapes, width: 64, frames: 2}\ndevices: cpu\n"));
         const Outcome outcome = engine({"train", scratch / "job.yaml", "--run-dir", scratch / "run"});
         QCOMPARE(outcome.status, 2);
         VERIFY_CONTAINS(outcome.err, message.toStdString());

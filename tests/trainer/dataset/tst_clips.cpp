@@ -93,7 +93,7 @@ private Q_SLOTS:
                         first) /
                        (3L * 64);
             };
-            QVERIFY(std::abs(topRow(7) - topRow(0) - (clip.caption->ends_with("falls") ? 35 : -35)) <= 1);
+            QVERIFY(std::abs(topRow(7) - topRow(0) - 35) <= 1);
         }
         QCOMPARE(captions.size(), 16U);
     }
