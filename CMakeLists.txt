@@ -15,6 +15,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # -fPIC on programs too: a precompiled header can only be shared between identical flags.
 add_compile_options(-fPIC -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers $<$<BOOL:${REELSMITH_WERROR}>:-Werror>)
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>) # g++ 12 raises it falsely within std::string
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/packaging/cmake)
 include(Layers)

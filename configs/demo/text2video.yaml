@@ -20,14 +20,14 @@ train:
   caption_dropout: 0.1
 
 optimizer:
-  lr: 1.0e-3  # a model this small takes a far higher rate than a published one
+  lr: 5.0e-4  # a model this small takes a far higher rate than a published one
   warmup_steps: 20
   schedule: cosine
   beta2: 0.99
 
 preview:
-  every: 80
-  steps: 10
+  every: 100
+  steps: 14
   guidance: 1.3
   batch_size: 4
   prompts:
