@@ -13,7 +13,6 @@ function(reelsmith_tests program)
   set_target_properties(${program} PROPERTIES AUTOMOC ON)
   target_link_libraries(${program} PRIVATE testing ${arg_USES})
   target_compile_options(${program} PRIVATE -O0) # the time goes into the code under test
-  add_dependencies(${program} reelsmith)
   foreach(source ${sources})
     string(REGEX REPLACE ".*/tst_(.*)\\.cpp" "\\1" name ${source})
     add_test(NAME ${name} COMMAND ${program} ${name})
@@ -28,11 +27,21 @@ add_test(NAME oracle_fixtures
          COMMAND ${REELSMITH_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/oracle/make_fixtures.py ${fixtures})
 set_tests_properties(oracle_fixtures PROPERTIES FIXTURES_SETUP oracle)
 
-reelsmith_tests(engine-tests MAIN support/console_main.cpp FOLDERS trainer/* USES cli)
+# The layers below LibTorch have a program of their own, which builds and starts in a fraction of the time.
+set(core_layers base config dataset media run)
+list(TRANSFORM core_layers PREPEND trainer/ OUTPUT_VARIABLE core_folders)
+reelsmith_tests(core-tests MAIN support/console_main.cpp FOLDERS ${core_folders} USES ${core_layers})
+reelsmith_precompile(core-tests <QTest> <fmt/format.h> <nlohmann/json.hpp>)
+
+file(GLOB engine_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} trainer/*)
+list(REMOVE_ITEM engine_folders ${core_folders})
+reelsmith_tests(engine-tests MAIN support/console_main.cpp FOLDERS ${engine_folders} USES cli)
+add_dependencies(engine-tests reelsmith)
 target_compile_definitions(engine-tests PRIVATE REELSMITH_FIXTURES="${fixtures}"
                            QT_NO_KEYWORDS) # LibTorch has members called `slots`
 reelsmith_precompile(engine-tests <ATen/ATen.h> <QTest> <fmt/format.h> <nlohmann/json.hpp>)
 
 if(REELSMITH_STUDIO)
   reelsmith_tests(studio-tests MAIN support/gui_main.cpp FOLDERS widgets app USES app)
+  add_dependencies(studio-tests reelsmith)
 endif()
