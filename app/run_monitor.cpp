@@ -30,8 +30,9 @@ void RunMonitor::launch(const Config& config, const RunFolder& folder) {
     BackgroundEngine engine(config, folder, enginePath());
     if (!run_ || run_->folder.root() != folder.root()) watch(folder);
     run_->engine = std::move(engine);
-    run_->launched = {
-        .step = before.step, .totalSteps = config.integer("train.steps"), .generation = before.generation};
+    run_->launched = {.step = before.step,
+                      .totalSteps = config.span("train.steps").plainSteps(),
+                      .generation = before.generation};
     poll();
 }
 

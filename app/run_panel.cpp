@@ -53,6 +53,7 @@ QWidget* RunPanel::makePlots() {
     auto* loss = new MetricPlot("loss", tr("Loss"), theme::accent);
     auto* rate = new MetricPlot("lr", tr("Learning rate"), theme::blue);
     auto* norm = new MetricPlot("grad_norm", tr("Gradient norm"), theme::green);
+    loss->addCompanion("val_loss", tr("validation"), theme::text);
     plots_ = {loss, rate, norm};
 
     auto* column = new QWidget;

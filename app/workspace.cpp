@@ -111,7 +111,7 @@ void Workspace::display() {
     const RunFolder* folder = monitor_->folder();
     const RunStatus& status = monitor_->status();
     const auto& config = draft_->parsed().config;
-    const int64_t planned = config ? config->integer("train.steps") : 0;
+    const int64_t planned = config ? config->span("train.steps").plainSteps() : 0;
     const bool idle = !monitor_->isActive() && !check_.isRunning();
     const bool paused = monitor_->isActive() && status.state == RunState::Paused;
     const bool canGoOn =

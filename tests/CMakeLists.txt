@@ -3,6 +3,7 @@ set(fixtures ${PROJECT_BINARY_DIR}/fixtures)
 
 reelsmith_layer(testing FOLDER support SOURCES support/testing.cpp USES catalog Qt6::Test)
 target_compile_definitions(testing PRIVATE REELSMITH_SOURCE="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(testing PUBLIC REELSMITH_PYTHON="${REELSMITH_PYTHON}")
 
 # Links the tst_NAME.cpp files of FOLDERS into one program, and makes each a CTest test called NAME.
 function(reelsmith_tests program)

@@ -79,8 +79,20 @@ MetricPlot::MetricPlot(std::string metric, const QString& title, QColor colour, 
     redraw();
 }
 
+void MetricPlot::addCompanion(std::string metric, const QString& name, QColor colour) {
+    companion_ = {std::move(metric), name, plot_->addGraph(), theme::label({})};
+    companion_->graph->setPen(QPen(colour, 0));
+    companion_->graph->setScatterStyle(QCPScatterStyle(QCPScatterStyle::ssDisc, 5));
+    companion_->latest->setObjectName(companion_->metric.c_str());
+    companion_->latest->setStyleSheet("color: " + colour.name());
+    header_->insertWidget(header_->indexOf(latest_) + 1, companion_->latest);
+}
+
 void MetricPlot::append(const std::vector<MetricsRow>& rows) {
     for (const MetricsRow& row : rows) {
+        if (companion_ && std::isfinite(row[companion_->metric])) {
+            companion_->graph->addData(static_cast<double>(row.step), row[companion_->metric]);
+        }
         const double value = row[metric_];
         if (!std::isfinite(value)) continue;
         series_.steps << static_cast<double>(row.step);
@@ -93,6 +105,7 @@ void MetricPlot::append(const std::vector<MetricsRow>& rows) {
 void MetricPlot::clear() {
     series_ = {};
     plot_->graph(0)->data()->clear();
+    if (companion_) companion_->graph->data()->clear();
     redraw();
 }
 
@@ -135,8 +148,14 @@ void MetricPlot::redraw() {
     const double reached = empty ? 0 : line.steps.back();
     const double ahead = std::min(static_cast<double>(totalSteps_), std::max(500.0, 1.25 * reached));
     plot_->xAxis->setRange(0, std::max({reached, ahead, 1.0}));
-    const double top = empty ? 0 : *std::ranges::max_element(series_.values);
+    double top = empty ? 0 : *std::ranges::max_element(series_.values);
     const double bottom = empty ? 0 : std::min(0.0, *std::ranges::min_element(series_.values));
+    if (companion_) {
+        const QList<double> values = drawn(companion_->graph).values;
+        companion_->latest->setText(
+            values.isEmpty() ? QString() : companion_->name + " " + QString::number(values.back(), 'g', 3));
+        for (const double value : values) top = std::max(top, value);
+    }
     plot_->yAxis->setRange(bottom, top > bottom ? top + (top - bottom) * 0.05 : bottom + 1);
     plot_->replot(QCustomPlot::rpQueuedReplot);
 }

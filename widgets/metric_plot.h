@@ -7,6 +7,7 @@
 
 class QBoxLayout;
 class QCPItemStraightLine;
+class QCPGraph;
 class QCustomPlot;
 class QLabel;
 
@@ -17,6 +18,9 @@ class MetricPlot : public QFrame {
     Q_OBJECT
 public:
     MetricPlot(std::string metric, const QString& title, QColor colour, QWidget* parent = nullptr);
+
+    /// Draws a second, occasional metric as dots on the same axes.
+    void addCompanion(std::string metric, const QString& name, QColor colour);
 
     void append(const std::vector<MetricsRow>& rows);
     void clear();
@@ -33,7 +37,15 @@ public:
 private:
     void redraw();
 
+    struct Companion {
+        std::string metric;
+        QString name;
+        QCPGraph* graph;
+        QLabel* latest;
+    };
+
     std::string metric_;
+    std::optional<Companion> companion_;
     QBoxLayout* header_;
     QLabel* latest_;
     QCustomPlot* plot_;

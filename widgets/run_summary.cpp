@@ -14,6 +14,7 @@ namespace {
 const char* roleOf(RunState state) {
     switch (state) {
         case RunState::Paused:
+        case RunState::Waiting:
         case RunState::Stopped: return "waiting";
         case RunState::Finished: return "done";
         case RunState::Failed: return "failed";

@@ -35,3 +35,16 @@ function(reelsmith_precompile target)
     target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
   endif()
 endfunction()
+
+# Gives TARGET the header NAME.h, in which the constant NAME is the text of the files that follow, joined.
+function(reelsmith_embed target name)
+  set(text "")
+  foreach(file ${ARGN})
+    file(READ ${file} part)
+    string(APPEND text "${part}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  string(REPLACE "#pragma once" "" text "${text}")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/${target}/${name}.h @ONLY
+       CONTENT "#pragma once\ninline constexpr const char* @name@ = R\"embedded(@text@)embedded\";\n")
+endfunction()

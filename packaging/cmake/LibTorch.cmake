@@ -12,6 +12,7 @@ foreach(folder ATen c10 caffe2 torch)
   reelsmith_link_folder(${LIBTORCH}/include/${folder} ${torch_headers}/${folder})
 endforeach()
 
+add_library(nvrtc INTERFACE) # compiles our own kernels when they are first used
 add_library(libtorch INTERFACE)
 target_include_directories(libtorch SYSTEM INTERFACE ${torch_headers}
                            ${torch_headers}/torch/csrc/api/include)
@@ -31,4 +32,11 @@ if(EXISTS ${LIBTORCH}/lib/libtorch_cuda.so)
   target_link_libraries(libtorch INTERFACE
     "-Wl,--push-state,--no-as-needed,${LIBTORCH}/lib/libtorch_cuda.so,--pop-state"
     ${LIBTORCH}/lib/libc10_cuda.so)
+
+  file(GLOB nvrtc_library ${LIBTORCH}/../nvidia/*/lib/libnvrtc.so.*)
+  if(NOT nvrtc_library)
+    find_package(CUDAToolkit REQUIRED)
+    set(nvrtc_library CUDA::nvrtc)
+  endif()
+  target_link_libraries(nvrtc INTERFACE ${nvrtc_library} ${CMAKE_DL_LIBS})
 endif()

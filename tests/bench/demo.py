@@ -5,18 +5,15 @@ A preview counts if it shows one shape of the prompt's colour in every frame, an
 drifts sideways.
 """
 
-import argparse
 import json
 import os
 import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
+from common import train_demo
 
-ROOT = Path(__file__).resolve().parents[2]
+TARGET = "First preview within 15 s, and 14 of 16 within 3 minutes"
 COLOURS = {"red": (235, 70, 65), "green": (70, 205, 100), "blue": (70, 130, 245), "yellow": (245, 210, 65)}
 SIDE = 64
 
@@ -65,38 +62,9 @@ def measure(run, started):
     return rows
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--json", type=Path, help="also write the rows to this file")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="for the engine")
-    args = parser.parse_args()
-
-    with tempfile.TemporaryDirectory() as scratch:
-        run = Path(scratch) / "run"
-        command = [
-            ROOT / "build/bin/reelsmith",
-            "train",
-            ROOT / "configs/demo/text2video.yaml",
-            "--run-dir",
-            run,
-        ]
-        command += [f"--set={setting}" for setting in ["devices=cpu", *args.set]]
-        started = time.time()
-        subprocess.run(command, check=True, env=os.environ | {"XDG_CACHE_HOME": scratch})
-        rows = measure(run, started)
-
-    print(f"{'step':>6} {'seconds':>8} {'right colour':>13} {'and falling':>11}")
-    for row in rows:
-        shown, taught = (f"{row[name]} of {row['prompts']}" for name in ("recognisable", "taught"))
-        print(f"{row['step']:>6} {row['seconds']:>8} {shown:>13} {taught:>11}")
-    if args.json:
-        args.json.write_text(json.dumps(rows, indent=2) + "\n")
-
+def run(scratch):
+    started = time.time()
+    subprocess.run(train_demo(scratch / "run"), check=True, env=os.environ | {"XDG_CACHE_HOME": str(scratch)})
+    rows = measure(scratch / "run", started)
     in_time = [row for row in rows if row["seconds"] <= 180]
-    met = rows[0]["seconds"] <= 15 and in_time[-1]["taught"] >= 14
-    print(f"First preview within 15 s, and 14 of 16 within 3 minutes: {'met' if met else 'MISSED'}")
-    return 0 if met else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    return rows, rows[0]["seconds"] <= 15 and in_time[-1]["taught"] >= 14

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import diffusers
+import optimizers
 import published
 import tiny
 import tokens
@@ -23,6 +24,7 @@ def main():
     args.out.mkdir(parents=True, exist_ok=True)
     tokens.write(args.out)
     tiny.write(args.out)
+    optimizers.write(args.out)
     published.write_shapes(args.out)
     shutil.rmtree(args.out / "full-size", ignore_errors=True)
     if args.full_size:

@@ -25,6 +25,12 @@ SAMPLERS = {  # scheduler options, steps, eta
         10,
         0.0,
     ),
+    "zero-snr": (
+        MODELSCOPE
+        | {"prediction_type": "v_prediction", "timestep_spacing": "trailing", "rescale_betas_zero_snr": True},
+        10,
+        0.0,
+    ),
     "cosine-clipped": ({"beta_schedule": "squaredcos_cap_v2", "clip_sample": True}, 8, 0.0),
 }
 PROMPTS = ["a red panda", "Crème brûlée, 猫"]

@@ -1,3 +1,4 @@
+#include <QLabel>
 #include <QLineEdit>
 #include <QSignalSpy>
 #include <QSlider>
@@ -31,6 +32,15 @@ private Q_SLOTS:
         QVERIFY(plot.smoothLine().steps.size() < 1000);
         QCOMPARE(plot.smoothLine().steps.back(), 5001);
         QVERIFY(std::abs(plot.smoothLine().values.back() - 0.5) < 0.01);
+    }
+
+    void aPlotNamesItsLatestValidationLoss() {
+        MetricPlot plot("loss", "Loss", Qt::red);
+        plot.addCompanion("val_loss", "validation", Qt::white);
+        plot.append({{1, {{"loss", 2}, {"val_loss", 0.25}}}, {2, {{"loss", 1}}}});
+        QCOMPARE(plot.findChild<QLabel*>("val_loss")->text(), "validation 0.25");
+        plot.clear();
+        QCOMPARE(plot.findChild<QLabel*>("val_loss")->text(), "");
     }
 
     void thePlayerFollowsNewPreviewsUnlessTheUserHasGoneBack() {

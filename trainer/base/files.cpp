@@ -69,6 +69,16 @@ void File::write(std::string_view bytes) const {
     }
 }
 
+void File::append(std::string_view bytes) const {
+    const off_t end = ::lseek(descriptor_, 0, SEEK_END);
+    try {
+        write(bytes);
+    } catch (const std::system_error&) {
+        if (::ftruncate(descriptor_, end) != 0) throwErrno("write", path_);
+        throw;
+    }
+}
+
 void File::sync() const {
     // EINVAL: this file system has nothing to sync, as with folders on some network disks.
     if (::fsync(descriptor_) != 0 && errno != EINVAL) throwErrno("write", path_);
@@ -105,7 +115,7 @@ bool publishFolder(const fs::path& folder, const std::function<void(const fs::pa
     fs::create_directories(partial.path);
     fill(partial.path);
     if (durability == Durability::Synced) {
-        for (const auto& entry : fs::directory_iterator(partial.path)) File(entry, O_RDONLY).sync();
+        for (const auto& entry : fs::recursive_directory_iterator(partial.path)) File(entry, O_RDONLY).sync();
         File(partial.path, O_RDONLY).sync();
     }
     if (::rename(partial.path.c_str(), whole.c_str()) != 0) {
@@ -116,11 +126,25 @@ bool publishFolder(const fs::path& folder, const std::function<void(const fs::pa
     return true;
 }
 
+void removeFolder(const fs::path& folder) {
+    const Partial partial(folder);
+    if (::rename(folder.c_str(), partial.path.c_str()) != 0 && errno != ENOENT) throwErrno("remove", folder);
+}
+
 void removePartials(const fs::path& parent) {
     std::error_code absent;
     for (const auto& entry : fs::directory_iterator(parent, absent)) {
         if (entry.path().filename().string().starts_with(partialPrefix)) fs::remove_all(entry);
     }
+}
+
+// By the text, since FFmpeg and the file streams pass on only that.
+bool isDiskFull(const std::exception& error) {
+    const std::string_view message = error.what();
+    const auto names = [&](int code) {
+        return message.find(std::generic_category().message(code)) != std::string_view::npos;
+    };
+    return names(ENOSPC) || names(EDQUOT);
 }
 
 std::string uniqueName() {

@@ -19,6 +19,8 @@ public:
 
     int descriptor() const { return descriptor_; }
     void write(std::string_view bytes) const;
+    /// Adds to the end either all of `bytes` or, if it throws, none.
+    void append(std::string_view bytes) const;
     /// Returns once what was written is on the disk.
     void sync() const;
 
@@ -42,8 +44,14 @@ void writeAtomically(const fs::path& file, std::string_view content, Durability 
 bool publishFolder(const fs::path& folder, const std::function<void(const fs::path&)>& fill,
                    Durability = Durability::Synced);
 
-/// Removes what interrupted calls of the two functions above left in `parent`.
+/// Makes `folder`, if it is there, go all at once, so that a crash cannot leave half of it.
+void removeFolder(const fs::path& folder);
+
+/// Removes what interrupted calls of the three functions above left in `parent`.
 void removePartials(const fs::path& parent);
+
+/// Whether `error` comes from a full disk or a spent quota.
+bool isDiskFull(const std::exception& error);
 
 /// A name that no other call gives, on any host. Names from one host sort by time.
 std::string uniqueName();

@@ -16,6 +16,8 @@ std::string dumpJson(const Json& json, int indent = -1);
 class JsonFile {
 public:
     explicit JsonFile(fs::path path);
+    /// Content that was worked out in memory. `name` is the file that messages blame.
+    JsonFile(fs::path name, nlohmann::json root) : path_(std::move(name)), root_(std::move(root)) {}
 
     const fs::path& path() const { return path_; }
     const nlohmann::json& root() const { return root_; }

@@ -4,7 +4,7 @@
 #include "trainer/base/strings.h"
 #include "trainer/cli/commands.h"
 #include "trainer/config/reference.h"
-#include "trainer/engine/compute.h"
+#include "trainer/engine/memory.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace reelsmith {
@@ -44,9 +44,22 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
                                   "SOURCE", "A run folder, or a config to sample its starting model");
     sample->add_option("--prompt", arguments.prompts, "In place of preview.prompts; may be repeated")
         ->allow_extra_args(false);
-    sample->add_option("--step", arguments.step, "The checkpoint to use; the newest by default");
     sample->add_option("--out", arguments.output, "A new or empty folder; by default one in ./samples")
         ->type_name("DIR");
+
+    CLI::App* exporter = takeConfig(add("export", "Write a model folder that diffusers loads", exportCommand),
+                                    "SOURCE", "A run folder, or a config to convert its starting model");
+    exporter->add_option("--out", arguments.output, "A new or empty folder")->type_name("DIR")->required();
+    exporter->add_option("--precision", arguments.precision, "How the weights are stored; fp32 by default")
+        ->check(CLI::IsMember({"fp32", "bf16", "fp16"}));
+    for (CLI::App* command : {sample, exporter}) {
+        command->add_option("--step", arguments.step, "The checkpoint to use; the newest by default")
+            ->type_name("N|best");
+        command
+            ->add_option("--weights", arguments.weights,
+                         "By default the average, if there is one and ema.use is on")
+            ->check(CLI::IsMember({"trained", "ema"}));
+    }
 
     CLI::App* control = add("control", "Steer a running job, and wait until it has complied", controlCommand);
     control->add_option("DIR", arguments.source, "The run folder")->required();

@@ -15,7 +15,9 @@ struct Arguments {
     std::string runFolder;
     std::string output;
     TextList prompts;
-    std::optional<int64_t> step;
+    std::string step;  ///< a number, "best", or nothing for the newest
+    std::string weights;
+    std::string precision = "fp32";
     Request request = Request::Pause;
     bool json = false;
 };
@@ -24,6 +26,7 @@ struct Arguments {
 Exit trainCommand(const Arguments& arguments);
 Exit checkCommand(const Arguments& arguments);
 Exit sampleCommand(const Arguments& arguments);
+Exit exportCommand(const Arguments& arguments);
 Exit controlCommand(const Arguments& arguments);
 Exit jobCommand(const Arguments& arguments);
 

@@ -15,14 +15,27 @@ std::string formatReal(double number) {
     return text;
 }
 
+std::string formatSpan(Span span) {
+    if (span.unit == Span::Unit::Steps) return std::to_string(span.plainSteps());
+    if (span.unit == Span::Unit::Percent) return fmt::format("{}%", span.amount);
+    return fmt::format("{} epoch{}", span.amount, span.amount == 1 ? "" : "s");
+}
+
 }  // namespace
 
 std::string formatValue(const Value& value) {
     if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
     if (const auto* count = std::get_if<int64_t>(&value)) return std::to_string(*count);
     if (const auto* number = std::get_if<double>(&value)) return formatReal(*number);
+    if (const auto* span = std::get_if<Span>(&value)) return formatSpan(*span);
     if (const auto* text = std::get_if<std::string>(&value)) return quotedScalar(*text);
     return flowList(std::get<TextList>(value));
+}
+
+Config Config::with(const std::string& key, Value value) const {
+    Config copy = *this;
+    copy.fields_.at(key).value = std::move(value);
+    return copy;
 }
 
 std::string Config::toYaml() const {
@@ -49,7 +62,7 @@ std::vector<Problem> Config::missingPaths() const {
         if (setting.type != Type::InputPath) continue;
         const std::string& path = text(setting.key);
         std::error_code error;
-        if (hasScheme(path) || fs::exists(path, error)) continue;
+        if (path.empty() || hasScheme(path) || fs::exists(path, error)) continue;
         problems.push_back(problem(
             setting.key, error ? fmt::format("{}: {}", path, error.message()) : path + " does not exist"));
     }

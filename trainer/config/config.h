@@ -31,8 +31,12 @@ public:
     bool flag(std::string_view key) const { return std::get<bool>(value(key)); }
     int64_t integer(std::string_view key) const { return std::get<int64_t>(value(key)); }
     double real(std::string_view key) const { return std::get<double>(value(key)); }
+    Span span(std::string_view key) const { return std::get<Span>(value(key)); }
     const std::string& text(std::string_view key) const { return std::get<std::string>(value(key)); }
     const TextList& list(std::string_view key) const { return std::get<TextList>(value(key)); }
+
+    /// A copy with one value replaced, unchecked.
+    Config with(const std::string& key, Value value) const;
 
     /// Every setting, so that the file means the same from any folder and after a default changes.
     std::string toYaml() const;

@@ -25,27 +25,49 @@ std::optional<double> toNumber(std::string text) {
     return number;
 }
 
+std::optional<double> toReal(const Setting& setting, const std::string& word) {
+    const auto number = toNumber(word);
+    return number && *number >= setting.min && *number <= setting.max ? number : std::nullopt;
+}
+
+std::optional<int64_t> toCount(const Setting& setting, const std::string& word) {
+    const auto number = toReal(setting, word);
+    // "1.000" is a thousand in much of the world, so a count with a point is not taken for 1.
+    const bool hasBarePoint = word.find('.') != std::string::npos && word.find('e') == std::string::npos;
+    if (!number || *number != std::floor(*number) || hasBarePoint) return std::nullopt;
+    return static_cast<int64_t>(*number);
+}
+
+std::optional<Span> toSpan(const Setting& setting, std::string word) {
+    const auto takeUnit = [&](std::string_view unit) {
+        const bool found = word.ends_with(unit);
+        if (found) word = trimmed(word.substr(0, word.size() - unit.size()));
+        return found;
+    };
+    const bool inEpochs = takeUnit("epochs") || takeUnit("epoch");
+    if (inEpochs || takeUnit("%")) {
+        const double amount = toNumber(word).value_or(-1);
+        if (amount < 0 || (amount == 0 && setting.min > 0) || amount > (inEpochs ? setting.max : 100))
+            return std::nullopt;
+        return Span{amount, inEpochs ? Span::Unit::Epochs : Span::Unit::Percent};
+    }
+    if (!takeUnit("steps")) takeUnit("step");
+    const auto steps = toCount(setting, word);
+    return steps ? std::optional(Span{static_cast<double>(*steps)}) : std::nullopt;
+}
+
 std::optional<Value> toValue(const Setting& setting, const std::string& text) {
     std::string word = asciiLower(trimmed(text));
+    if (std::ranges::find(setting.choices, word) != setting.choices.end()) return word;
     switch (setting.type) {
         case Type::Flag:
             if (word == "true" || word == "yes" || word == "on") return true;
             if (word == "false" || word == "no" || word == "off") return false;
             return std::nullopt;
-        case Type::Integer:
-        case Type::Real: {
-            const auto number = toNumber(word);
-            if (!number || *number < setting.min || *number > setting.max) return std::nullopt;
-            if (setting.type == Type::Real) return *number;
-            // "1.000" is a thousand in much of the world, so a count with a point is not taken for 1.
-            const bool hasBarePoint =
-                word.find('.') != std::string::npos && word.find('e') == std::string::npos;
-            if (*number != std::floor(*number) || hasBarePoint) return std::nullopt;
-            return static_cast<int64_t>(*number);
-        }
-        case Type::Choice:
-            if (std::ranges::find(setting.choices, word) == setting.choices.end()) return std::nullopt;
-            return word;
+        case Type::Integer: return toCount(setting, word);
+        case Type::Real: return toReal(setting, word);
+        case Type::Span: return toSpan(setting, word);
+        case Type::Choice: return std::nullopt;
         case Type::Lines:
         case Type::Words: {
             TextList lines = split(text, '\n');
@@ -53,8 +75,9 @@ std::optional<Value> toValue(const Setting& setting, const std::string& text) {
             return lines;
         }
         case Type::InputPath:
-            if (word.empty()) return std::nullopt;
-            return text;
+            if (!word.empty()) return text;
+            if (setting.fallback) return word;
+            return std::nullopt;
         case Type::OutputPath:
         case Type::Text: return text;
     }
@@ -89,10 +112,14 @@ std::string Setting::section() const {
 std::string Setting::expectation() const {
     const std::string range =
         max == Setting().max ? fmt::format("of at least {}", min) : fmt::format("from {} to {}", min, max);
+    const std::string orWord = choices.empty() ? "" : fmt::format(", or {}", fmt::join(choices, " or "));
     switch (type) {
         case Type::Flag: return "true or false";
-        case Type::Integer: return "a whole number " + range;
-        case Type::Real: return "a number " + range;
+        case Type::Integer: return "a whole number " + range + orWord;
+        case Type::Span:
+            return min > 0 ? "steps or epochs, such as 500 or 2 epochs"
+                           : "steps, epochs or a share of the run, such as 500, 2 epochs or 5%";
+        case Type::Real: return "a number " + range + orWord;
         case Type::Choice: return fmt::format("one of {}", fmt::join(choices, ", "));
         case Type::Lines:
         case Type::Words: return "a list";

@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "trainer/config/span.h"
+
 namespace reelsmith {
 
 using TextList = std::vector<std::string>;
@@ -16,9 +18,9 @@ using TextList = std::vector<std::string>;
 using Entry = std::variant<std::string, TextList>;
 
 /// A setting that has been checked. Choices and paths are strings.
-using Value = std::variant<bool, int64_t, double, std::string, TextList>;
+using Value = std::variant<bool, int64_t, double, Span, std::string, TextList>;
 
-enum class Type : uint8_t { Flag, Integer, Real, Choice, Text, Lines, Words, InputPath, OutputPath };
+enum class Type : uint8_t { Flag, Integer, Real, Span, Choice, Text, Lines, Words, InputPath, OutputPath };
 
 /// The one declaration of a setting. Validation, `--set`, the studio's form and the reference page
 /// all come from it.
@@ -30,7 +32,7 @@ struct Setting {
     std::string help;
     double min = 0;
     double max = std::numeric_limits<int32_t>::max();
-    TextList choices;
+    TextList choices;         ///< for a number, words that may stand in its place
     bool fixedInRun = false;  ///< changing it would make a continued run a different one
 
     bool isList() const { return type == Type::Lines || type == Type::Words; }

@@ -16,6 +16,7 @@ struct Batch {
     std::vector<std::string> captions;
     std::vector<std::string> sources;
     std::vector<Seed> seeds;  ///< for every random draw that concerns a sample
+    bool trains = true;       ///< false in validation, where a recipe leaves out dropout and loss weighting
 };
 
 /// What a recipe trains on.
@@ -27,8 +28,16 @@ public:
     virtual ~SampleSource() = default;
 
     virtual int64_t size() const = 0;
+    /// For messages, and to tell whether two sources share a sample.
+    virtual std::string name(int64_t index) const = 0;
     /// Called on several loader threads at once.
     virtual Sample load(int64_t index, Seed seed) const = 0;
+};
+
+/// Some of a source's samples.
+struct Subset {
+    const SampleSource* source = nullptr;
+    std::vector<int64_t> members;  ///< ascending
 };
 
 }  // namespace reelsmith

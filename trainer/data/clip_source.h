@@ -11,6 +11,7 @@ public:
     explicit ClipSource(ClipDataset dataset) : dataset_(std::move(dataset)) {}
 
     int64_t size() const override { return std::ssize(dataset_.clips()); }
+    std::string name(int64_t index) const override { return dataset_.clips().at(index).path.string(); }
     Sample load(int64_t index, Seed seed) const override;
 
 private:

@@ -1,15 +1,13 @@
 #include "trainer/data/loader.h"
 
-#include <numeric>
-
 namespace reelsmith {
 
-Loader::Loader(const SampleSource& source, const Options& options)
-    : source_(&source),
+Loader::Loader(const Subset& samples, const Options& options)
+    : samples_(&samples),
       options_(options),
       taken_(options.position),
       claimed_(options.position),
-      order_(source.size()) {
+      order_(samples.members) {
     for (int64_t i = 0; i < options.workers; ++i) {
         workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
     }
@@ -21,7 +19,7 @@ int64_t Loader::indexAt(int64_t position) {
     if (position / count != epoch_) {
         epoch_ = position / count;
         const Seed seed = options_.seed / "shuffle" / epoch_;
-        std::iota(order_.begin(), order_.end(), 0);
+        order_ = samples_->members;
         for (int64_t i = count - 1; i > 0; --i) std::swap(order_[i], order_[(seed / i).below(i + 1)]);
     }
     return order_[position % count];
@@ -32,8 +30,9 @@ void Loader::work(const std::stop_token& stop) {
     while (changed_.wait(lock, stop, [&] { return claimed_ - taken_ < options_.prefetch; }) &&
            !stop.stop_requested()) {
         const int64_t position = claimed_++;
-        std::packaged_task<Sample()> task(
-            [this, position, index = indexAt(position)] { return source_->load(index, seedAt(position)); });
+        std::packaged_task<Sample()> task([this, position, index = indexAt(position)] {
+            return samples_->source->load(index, seedAt(position));
+        });
         queue_.push_back(task.get_future());
         changed_.notify_all();
         lock.unlock();
@@ -55,7 +54,8 @@ Batch Loader::next(int64_t size, Device device) {
 
         Sample sample = pending.get();
         for (auto& [name, tensor] : sample.tensors) rows[name].push_back(std::move(tensor));
-        batch.captions.push_back(std::move(sample.caption));
+        const bool dropped = (batch.seeds.back() / "caption dropout").uniform() < options_.captionDropout;
+        batch.captions.push_back(dropped ? "" : std::move(sample.caption));
         batch.sources.push_back(std::move(sample.source));
         changed_.notify_all();
     }

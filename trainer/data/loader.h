@@ -19,10 +19,12 @@ public:
         Seed seed;
         int64_t position = 0;  ///< how many samples the run has had
         int64_t workers = 1;
-        int64_t prefetch = 1;  ///< samples
+        int64_t prefetch = 1;       ///< samples
+        double captionDropout = 0;  ///< each sample's chance of getting the empty caption
     };
 
-    Loader(const SampleSource& source, const Options& options);
+    /// `samples` must outlive this.
+    Loader(const Subset& samples, const Options& options);
     Loader(const Loader&) = delete;
     Loader& operator=(const Loader&) = delete;
     ~Loader() = default;
@@ -35,7 +37,7 @@ private:
     int64_t indexAt(int64_t position);
     void work(const std::stop_token& stop);
 
-    const SampleSource* source_;
+    const Subset* samples_;
     Options options_;
     std::mutex mutex_;
     std::condition_variable_any changed_;

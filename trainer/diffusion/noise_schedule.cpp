@@ -33,17 +33,30 @@ std::vector<double> readBetas(const JsonFile& config) {
     return betas;
 }
 
+/// Stretches the signal's amplitude so that the first timestep keeps its own and the last has none.
+void endInPureNoise(std::vector<double>& alphaBars) {
+    const double first = std::sqrt(alphaBars.front());
+    const double last = std::sqrt(alphaBars.back());
+    for (double& alphaBar : alphaBars)
+        alphaBar = std::pow(first * (std::sqrt(alphaBar) - last) / (first - last), 2);
+}
+
 }  // namespace
 
 NoiseSchedule::NoiseSchedule(const JsonFile& config)
     : predictsVelocity_(config.get<std::string>("prediction_type", "") == "v_prediction") {
     if (!predictsVelocity_) config.expect("prediction_type", "epsilon");
-    config.expect("rescale_betas_zero_snr", false);
     double product = 1;
     for (const double beta : readBetas(config)) alphaBars_.push_back(product *= 1 - beta);
     if (alphaBars_.empty() || !std::ranges::all_of(alphaBars_, [](double a) { return a > 0 && a < 1; })) {
         throw BadInput("{}: every beta must be between 0 and 1", config.path().string());
     }
+    if (!config.get("rescale_betas_zero_snr", false)) return;
+    if (!predictsVelocity_ || length() < 2) {
+        config.reject("rescale_betas_zero_snr",
+                      "needs v prediction: in pure noise, the noise tells nothing of the clip");
+    }
+    endInPureNoise(alphaBars_);
 }
 
 NoiseSchedule::Example NoiseSchedule::corrupt(const Tensor& clean, const Tensor& noise,
@@ -56,12 +69,39 @@ NoiseSchedule::Example NoiseSchedule::corrupt(const Tensor& clean, const Tensor&
     return {signal * clean + spread * noise, predictsVelocity_ ? signal * noise - spread * clean : noise};
 }
 
+Tensor NoiseSchedule::loss(const Tensor& answer, const Tensor& target, const std::vector<int64_t>& timesteps,
+                           double gamma) const {
+    if (gamma == 0) return at::mse_loss(answer.to(at::kFloat), target);
+    std::vector<double> weights;
+    for (const int64_t timestep : timesteps) {
+        const double snr = alphaBar(timestep) / (1 - alphaBar(timestep));
+        // The formula gives pure noise no weight, yet that is where sampling starts.
+        weights.push_back(snr == 0 ? 1 : std::min(snr, gamma) / (predictsVelocity_ ? snr + 1 : snr));
+    }
+    const Tensor errors = (answer.to(at::kFloat) - target).square().flatten(1).mean(1);
+    return (errors * at::tensor(weights).to(errors.options())).mean();
+}
+
 NoiseSchedule::Estimate NoiseSchedule::interpret(const Tensor& answer, const Tensor& noisy,
                                                  int64_t timestep) const {
     const double signal = std::sqrt(alphaBar(timestep));
     const double spread = std::sqrt(1 - alphaBar(timestep));
     if (predictsVelocity_) return {signal * noisy - spread * answer, signal * answer + spread * noisy};
     return {(noisy - spread * answer) / signal, answer};
+}
+
+JsonFile withDiffusionSettings(const JsonFile& scheduler, const Config& config) {
+    nlohmann::json json = scheduler.root();
+    const std::string& prediction = config.text("diffusion.prediction");
+    if (prediction != "model") json["prediction_type"] = prediction == "v" ? "v_prediction" : "epsilon";
+    if (config.flag("diffusion.zero_terminal_snr")) {
+        if (!json.contains("prediction_type") || json["prediction_type"] != "v_prediction") {
+            config.reject("diffusion.zero_terminal_snr", "needs v prediction; set diffusion.prediction to v");
+        }
+        json["rescale_betas_zero_snr"] = true;
+        json["timestep_spacing"] = "trailing";  // so that sampling starts at the last timestep
+    }
+    return {scheduler.path(), std::move(json)};
 }
 
 }  // namespace reelsmith

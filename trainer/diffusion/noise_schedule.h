@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trainer/base/json.h"
+#include "trainer/config/config.h"
 #include "trainer/weights/tensor.h"
 
 namespace reelsmith {
@@ -21,6 +22,10 @@ public:
     /// clean and noise are [B,...], with a timestep for each row.
     Example corrupt(const Tensor& clean, const Tensor& noise, const std::vector<int64_t>& timesteps) const;
 
+    /// The mean squared error in fp32, with each row weighted by min-SNR unless `gamma` is 0.
+    Tensor loss(const Tensor& answer, const Tensor& target, const std::vector<int64_t>& timesteps,
+                double gamma) const;
+
     struct Estimate {
         Tensor clean;
         Tensor noise;
@@ -32,5 +37,8 @@ private:
     std::vector<double> alphaBars_;  // in double whatever the model's precision
     bool predictsVelocity_;
 };
+
+/// A model's scheduler config with the changes that the `diffusion` settings ask for. Throws ConfigError.
+JsonFile withDiffusionSettings(const JsonFile& scheduler, const Config& config);
 
 }  // namespace reelsmith

@@ -1,7 +1,6 @@
 #include "trainer/engine/compute.h"
 
 #include <ATen/Parallel.h>
-#include <ATen/autocast_mode.h>
 #include <malloc.h>
 
 #include <charconv>
@@ -27,8 +26,6 @@ int countGpus() {
 
 Gpu prepareGpu(c10::DeviceIndex index) {
     c10::cuda::set_device(index);
-    at::globalContext().setAllowTF32CuBLAS(true);
-    at::globalContext().setAllowTF32CuDNN(true);
     const cudaDeviceProp* properties = at::cuda::getDeviceProperties(index);
     return {properties->name, properties->major >= 8};
 }
@@ -71,38 +68,25 @@ Device chooseDevice(const TextList& names) {
 Compute Compute::choose(const Config& config) {
     keepFreedMemory();
     const Device device = config.blame("devices", [&] { return chooseDevice(config.list("devices")); });
-    const std::string& wanted = config.text("train.precision");
-    bool bf16 = wanted == "bf16";
+    at::globalContext().setAllowTF32CuBLAS(device.is_cuda() && config.flag("train.tf32"));
+    at::globalContext().setAllowTF32CuDNN(device.is_cuda() && config.flag("train.tf32"));
+
+    std::string precision = config.text("train.precision");
     std::string detail = counted(at::get_num_threads(), "thread");
     if (device.is_cuda()) {
         const Gpu gpu = prepareGpu(device.index());
-        if (bf16 && !gpu.hasBf16) config.reject("train.precision", gpu.name + " has no bf16; use fp32");
-        bf16 = gpu.hasBf16 && wanted != "fp32";
+        if (precision == "bf16" && !gpu.hasBf16)
+            config.reject("train.precision", gpu.name + " has no bf16; use fp16 or fp32");
+        if (precision == "auto") precision = gpu.hasBf16 ? "bf16" : "fp16";
         detail = gpu.name;
     }
-    return {device, bf16 ? at::kBFloat16 : at::kFloat,
-            fmt::format("{} ({}), {}", device.str(), detail, bf16 ? "bf16" : "fp32")};
+    if (precision == "auto") precision = "fp32";
+    return {device, floatType(precision), fmt::format("{} ({}), {}", device.str(), detail, precision)};
 }
 
-Autocast::Autocast(const Compute& compute) : type_(compute.device.type()) {
-    if (compute.precision == at::kFloat) return;
-    at::autocast::set_autocast_dtype(type_, compute.precision);
-    at::autocast::set_autocast_enabled(type_, true);
-}
-
-Autocast::~Autocast() {
-    at::autocast::set_autocast_enabled(type_, false);
-    at::autocast::clear_cache();
-}
-
-std::string describeFailure(const std::exception& error) {
-    const auto* torchError = dynamic_cast<const c10::Error*>(&error);
-    std::string message = torchError == nullptr ? error.what() : torchError->what_without_backtrace();
-    const bool outOfMemory = dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
-                             dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
-                             message.find("can't allocate memory") != std::string::npos;
-    if (!outOfMemory) return message;
-    return "out of memory: lower train.batch_size, data.frames, data.width or data.height (" + message + ")";
+at::ScalarType floatType(std::string_view name) {
+    if (name == "bf16") return at::kBFloat16;
+    return name == "fp16" ? at::kHalf : at::kFloat;
 }
 
 }  // namespace reelsmith

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainer/config/config.h"
-#include "trainer/weights/tensor.h"
+#include "trainer/nn/autocast.h"
 
 namespace reelsmith {
 
@@ -11,24 +11,16 @@ struct Compute {
     at::ScalarType precision = at::kFloat;
     std::string description;  ///< "cuda:0 (NVIDIA H100), bf16"
 
-    /// From `devices` and `train.precision`. Throws ConfigError for what this machine cannot do.
+    /// From `devices`, `train.precision` and `train.tf32`. Throws ConfigError for what this machine cannot
+    /// do.
     static Compute choose(const Config& config);
+
+    Autocast autocast(Autocast::Casts casts = Autocast::Casts::Discard) const {
+        return {device.type(), precision, casts};
+    }
 };
 
-/// Mixed precision for a scope. LibTorch keeps its casts of the weights even after autocast is switched
-/// off, which would hide the next update from the model, so they are dropped on the way out.
-class Autocast {
-public:
-    explicit Autocast(const Compute& compute);
-    Autocast(const Autocast&) = delete;
-    Autocast& operator=(const Autocast&) = delete;
-    ~Autocast();
-
-private:
-    at::DeviceType type_;
-};
-
-/// An exception's message for the user: without LibTorch's stack trace, and with advice on memory.
-std::string describeFailure(const std::exception& error);
+/// For "fp32", "bf16" or "fp16".
+at::ScalarType floatType(std::string_view name);
 
 }  // namespace reelsmith

@@ -1,32 +1,98 @@
 #include "trainer/engine/job.h"
 
 #include "trainer/base/strings.h"
+#include "trainer/engine/learner.h"
 
 namespace reelsmith {
+namespace {
 
-Job::Job(Config checked, RecipeFactory makeRecipe, Log& log) : config(std::move(checked)) {
+Config withPathsChecked(Config config) {
     if (auto missing = config.missingPaths(); !missing.empty()) throw ConfigError(std::move(missing));
-    compute = Compute::choose(config);
-    recipe = makeRecipe(config);
-    data = recipe->openData(log);
+    return config;
+}
+
+Retention readRetention(const Config& config, const Plan& plan) {
+    Retention keep{.last = config.integer("checkpoint.keep"), .best = config.integer("checkpoint.keep_best")};
+    for (const std::string& item : config.list("checkpoint.at")) {
+        const Value when =
+            config.blame("checkpoint.at", [&] { return Setting{.type = Type::Span}.parse(item); });
+        keep.listed.insert(plan.steps(std::get<Span>(when)));
+    }
+    return keep;
+}
+
+/// In elements, but for the optimizer's state.
+struct Tally {
+    int64_t trained = 0;
+    int64_t frozen = 0;
+    int64_t stateBytes = 0;
+    double lowestRatio = INFINITY;
+    double highestRatio = 0;
+};
+
+Tally countParameters(Recipe& recipe, const Config& config) {
+    const AdamWOptions optimizer = AdamWOptions::from(config);
+    auto treatments = chooseTrained(recipe, config);
+    Tally tally;
+    for (const Network& network : recipe.networks()) {
+        for (const auto& [name, shape] : network.parameters->shapes()) {
+            const int64_t elements = c10::multiply_integers(shape);
+            const auto treatment = treatments[network.name].find(name);
+            if (treatment == treatments[network.name].end()) {
+                tally.frozen += elements;
+                continue;
+            }
+            tally.trained += elements;
+            tally.stateBytes += optimizer.stateBytes(elements);
+            tally.lowestRatio = std::min(tally.lowestRatio, treatment->second.rateRatio);
+            tally.highestRatio = std::max(tally.highestRatio, treatment->second.rateRatio);
+        }
+    }
+    return tally;
+}
+
+}  // namespace
+
+Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log)
+    : config(withPathsChecked(std::move(checked))),
+      compute(Compute::choose(config)),
+      recipe(makeRecipe(config, log)),
+      data(*recipe, config, log),
+      plan(config, std::ssize(data.training().members)),
+      retention(readRetention(config, plan)) {
+    chooseTrained(*recipe, config);
+    RateSchedule::from(config, plan);
+    if (!retention.listed.empty() && *retention.listed.rbegin() > plan.totalSteps())
+        log.warn(fmt::format("checkpoint.at lists step {}, but the run ends at {}",
+                             *retention.listed.rbegin(), plan.totalSteps()));
+    if (config.real("ema.decay") > 0 && plan.steps(config.span("ema.start")) >= plan.totalSteps())
+        log.warn("ema.start is not before the end of the run, so nothing will be averaged");
 }
 
 std::vector<std::pair<std::string, std::string>> Job::describe() const {
-    int64_t trained = 0;
-    int64_t frozen = 0;
-    for (const Network& network : recipe->networks())
-        (network.trains ? trained : frozen) += network.parameters->elementCount();
-    const int64_t steps = config.integer("train.steps");
-    const double epochs = static_cast<double>(steps * samplesPerStep()) / static_cast<double>(data->size());
-    // Four bytes each for a weight, its gradient and AdamW's two moments; a checkpoint has no gradients.
+    const Tally tally = countParameters(*recipe, config);
+    const int64_t saved = (config.real("ema.decay") > 0 ? 8 : 4) * tally.trained + tally.stateBytes;
+    const int64_t gradients = 4 * tally.trained;
+
+    std::string clips = counted(std::ssize(data.training().members), "clip");
+    if (const auto held = std::ssize(data.validation().members); held > 0)
+        clips += fmt::format(", and {} for validation", held);
+    const double peak = RateSchedule::from(config, plan).peak;
+    std::string rate = fmt::format("{:.3g}", peak * tally.highestRatio);
+    if (tally.lowestRatio < tally.highestRatio)
+        rate.insert(0, fmt::format("{:.3g} to ", peak * tally.lowestRatio));
+
     return {{"Recipe", config.schema().title},
             {"Device", compute.description},
-            {"Data", counted(data->size(), "clip")},
-            {"Length", fmt::format("{} of {}, {:.1f} epochs", counted(steps, "step"),
-                                   counted(samplesPerStep(), "clip"), epochs)},
-            {"Parameters", fmt::format("{} trained, {} frozen", withCommas(trained), withCommas(frozen))},
-            {"Memory", formatBytes(16 * trained + 4 * frozen) + " before activations"},
-            {"Checkpoint", formatBytes(12 * trained) + " each"}};
+            {"Data", clips},
+            {"Length", fmt::format("{} of {}, {:.1f} epochs", counted(plan.totalSteps(), "step"),
+                                   counted(plan.samplesPerStep(), "clip"),
+                                   plan.epochsIn(plan.totalSteps() * plan.samplesPerStep()))},
+            {"Peak rate", rate},
+            {"Parameters",
+             fmt::format("{} trained, {} frozen", withCommas(tally.trained), withCommas(tally.frozen))},
+            {"Memory", formatBytes(saved + gradients + 4 * tally.frozen) + " before activations"},
+            {"Checkpoint", formatBytes(saved) + " each"}};
 }
 
 }  // namespace reelsmith

@@ -1,20 +1,18 @@
 #pragma once
 
 #include "trainer/engine/compute.h"
-#include "trainer/engine/recipe.h"
+#include "trainer/engine/data_split.h"
+#include "trainer/optim/plan.h"
+#include "trainer/run/checkpoints.h"
 
 namespace reelsmith {
 
 /// A config that has passed every check that needs no run folder: settings, model files, data, device.
 struct Job {
-    using RecipeFactory = std::unique_ptr<Recipe> (*)(const Config&);
+    using RecipeFactory = std::function<std::unique_ptr<Recipe>(const Config&, Log&)>;
 
     /// Throws ConfigError. Reads no tensors.
-    Job(Config checked, RecipeFactory makeRecipe, Log& log);
-
-    int64_t samplesPerStep() const {
-        return config.integer("train.batch_size") * config.integer("train.accumulate");
-    }
+    Job(Config checked, const RecipeFactory& makeRecipe, Log& log);
 
     /// What will be trained, as names and values for the user.
     std::vector<std::pair<std::string, std::string>> describe() const;
@@ -22,7 +20,9 @@ struct Job {
     Config config;
     Compute compute;
     std::unique_ptr<Recipe> recipe;
-    std::unique_ptr<SampleSource> data;
+    DataSplit data;
+    Plan plan;
+    Retention retention;
 };
 
 }  // namespace reelsmith

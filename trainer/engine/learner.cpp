@@ -1,146 +1,224 @@
 #include "trainer/engine/learner.h"
 
-#include <algorithm>
+#include <fmt/ranges.h>
+
 #include <cmath>
 
-#include "trainer/base/json.h"
 #include "trainer/base/strings.h"
+#include "trainer/engine/memory.h"
+#include "trainer/nn/recompute.h"
 
 namespace reelsmith {
 namespace {
 
-constexpr int checkpointFormat = 1;
-constexpr auto manifestName = "manifest.json";
-
-fs::path weightsFile(const fs::path& folder, const Network& network) {
-    return folder / (network.name + ".safetensors");
-}
-
-fs::path optimizerFile(const fs::path& folder, const Update& update) {
-    return folder / ("optimizer-" + update.name + ".safetensors");
-}
-
-Position readManifest(const fs::path& folder) {
-    const JsonFile manifest(folder / manifestName);
-    manifest.expectFormat(checkpointFormat);
-    const Position position{manifest.get<int64_t>("step"), manifest.get<int64_t>("samples")};
-    if (position.step < 0 || position.samples < position.step)
-        manifest.reject("samples", "does not fit the step");
-    return position;
-}
-
-std::string sourcesOf(const std::vector<Batch>& batches) {
+std::vector<std::string> sourcesOf(const std::vector<Batch>& batches) {
     std::vector<std::string> sources;
     for (const Batch& batch : batches)
         sources.insert(sources.end(), batch.sources.begin(), batch.sources.end());
-    return firstFew(sources);
+    return sources;
+}
+
+/// Calls `visit` with the name and the place of each of an optimizer's numbers that a checkpoint holds.
+template <typename Part, typename Visit>
+void forEachCounter(Part& part, const Visit& visit) {
+    const std::string prefix = part.update.name + ".";
+    visit(prefix + "updates", part.updates);
+    visit(prefix + "skipped", part.skipped);
+    visit(prefix + "faults_in_a_row", part.faultsInARow);
+    visit(prefix + "loss_scale", part.scaler.scale);
+    visit(prefix + "clean_updates", part.scaler.cleanUpdates);
 }
 
 }  // namespace
 
-Learner::Learner(Recipe& recipe, const Config& config, Compute compute)
-    : recipeName_(config.schema().recipe),
-      compute_(std::move(compute)),
-      rate_(RateSchedule::from(config)),
-      clipNorm_(config.real("optimizer.clip_norm")),
-      networks_(recipe.networks()) {
-    for (Update& update : recipe.updates()) {
-        NamedTensors parameters;
-        for (const Network& network : networks_) {
-            if (!network.trains || std::ranges::count(update.networks, network.name) == 0) continue;
-            for (const auto& [name, tensor] : network.parameters->tensors())
-                parameters[network.name + "." + name] = tensor;
-        }
-        parts_.push_back({std::move(update), AdamW(parameters, AdamWOptions::from(config))});
+std::map<std::string, Treatments> chooseTrained(Recipe& recipe, const Config& config) {
+    std::map<std::string, const ParameterSet*> candidates;
+    for (const Network& network : recipe.networks()) {
+        if (network.trains) candidates[network.name] = network.parameters;
     }
+    return groupParameters(config, candidates);
 }
 
-std::map<std::string, double> Learner::computeGradients(Optimized& part,
-                                                        const std::vector<Batch>& batches) const {
+Learner::Learner(Recipe& recipe, const Config& config, Compute compute, const Plan& plan, Log& log)
+    : config_(&config),
+      log_(&log),
+      compute_(std::move(compute)),
+      rate_(RateSchedule::from(config, plan)),
+      decay_(DecaySchedule::from(config, plan)),
+      averagingStart_(plan.steps(config.span("ema.start"))) {
+    auto treatments = chooseTrained(recipe, config);
+    for (const Network& network : recipe.networks()) {
+        const NamedTensors tensors = network.parameters->tensors();
+        for (const auto& entry : treatments[network.name])
+            trained_[network.name][entry.first] = tensors.at(entry.first);
+    }
+    for (Update& update : recipe.updates()) {
+        std::vector<AdamW::Member> members;
+        for (const std::string& network : update.networks) {
+            for (const auto& [key, treatment] : treatments[network])
+                members.push_back({fmt::format("{}.{}", network, key), trained_[network][key], treatment});
+        }
+        if (!members.empty())
+            parts_.push_back({std::move(update), AdamW(members, AdamWOptions::from(config))});
+    }
+    startAveragesIfDue();
+}
+
+Learner::Gradients Learner::computeGradients(Optimized& part, const std::vector<Batch>& batches) const {
+    const double scale = compute_.precision == at::kHalf ? part.scaler.scale : 1;
+    const auto count = static_cast<double>(batches.size());
     NamedTensors means;
+    std::vector<Tensor> batchLosses;
     for (const Batch& batch : batches) {
         const Losses losses = [&] {
-            const Autocast autocast(compute_);
+            const Autocast autocast = compute_.autocast();
+            const Recomputing recomputing(config_->flag("train.activation_checkpointing"));
             return part.update.losses(batch);
         }();
-        (losses.at("loss") / std::ssize(batches)).backward();
+        const Tensor& loss = losses.at("loss");
+        if (loss.requires_grad()) (loss * (scale / count)).backward();
+        batchLosses.push_back(loss.detach());
         for (const auto& [name, value] : losses) {
-            const Tensor share = value.detach() / std::ssize(batches);
+            const Tensor share = value.detach() / count;
             means[name] = means.contains(name) ? means[name] + share : share;
         }
     }
-    means["grad_norm"] = part.optimizer.clipGradients(clipNorm_);
+    means["grad_norm"] = part.optimizer.clipGradients(config_->real("optimizer.clip_norm"), scale);
 
-    std::map<std::string, double> values;
-    for (const auto& [name, mean] : means) values[name] = mean.item<double>();
-    return values;
+    Gradients result;
+    for (const auto& [name, mean] : means) result.values[name] = mean.item<double>();
+    for (size_t i = 0; i < batches.size() && !std::isfinite(result.values["loss"]); ++i) {
+        if (std::isfinite(batchLosses[i].item<double>())) continue;
+        result.unsound.insert(result.unsound.end(), batches[i].sources.begin(), batches[i].sources.end());
+    }
+    return result;
 }
 
-MetricsRow Learner::step(const std::vector<Batch>& batches) {
+bool Learner::admit(Optimized& part, const Gradients& gradients, const std::vector<Batch>& batches) {
+    const bool lossIsFinite = std::isfinite(gradients.values.at("loss"));
+    if (lossIsFinite && std::isfinite(gradients.values.at("grad_norm"))) {
+        part.faultsInARow = 0;
+        return true;
+    }
+    ++part.skipped;
+    if (lossIsFinite && compute_.precision == at::kHalf && part.scaler.backOff()) {
+        log_->write(Log::Level::Progress,
+                    fmt::format("Skipped an update that overflowed fp16; the loss scale is now {}",
+                                part.scaler.scale));
+        return false;
+    }
+    const auto suspects = gradients.unsound.empty() ? sourcesOf(batches) : gradients.unsound;
+    const std::string fault = fmt::format("the {} is not finite at step {}",
+                                          lossIsFinite ? "gradient" : "loss", position_.step + 1);
+    log_->warn(fmt::format("skipped an update: {}, on {}", fault, fmt::join(suspects, ", ")));
+    if (++part.faultsInARow < config_->integer("train.max_skips")) return false;
+    // Not StepAbandoned: weights that have diverged must not become the checkpoint that is continued from.
+    throw std::runtime_error(
+        fmt::format("{}, {} in a row, last on {}. Continue from the last checkpoint with a lower "
+                    "optimizer.lr{}, or without the clips that the log names",
+                    fault, counted(part.faultsInARow, "time"), firstFew(suspects),
+                    compute_.precision == at::kHalf ? " or another train.precision" : ""));
+}
+
+void Learner::apply(Optimized& part, std::map<std::string, double> values, MetricsRow& row) {
+    ++part.updates;
+    values["lr"] = rate_(part.updates);
+    part.optimizer.step(values["lr"], decay_(part.updates));
+    for (const std::string& network : part.update.networks) {
+        if (averages_.contains(network)) averages_.at(network).update(config_->real("ema.decay"));
+    }
+
+    if (decay_.first != decay_.last) values["weight_decay"] = decay_(part.updates);
+    if (part.skipped > 0) values["skipped"] = static_cast<double>(part.skipped);
+    if (compute_.precision == at::kHalf) {
+        values["loss_scale"] = part.scaler.scale;
+        part.scaler.noteUpdate();
+    }
+    const std::string prefix = &part == &parts_.front() ? "" : part.update.name + "/";
+    for (const char* name : {"loss", "lr", "grad_norm"})
+        row.values.emplace_back(prefix + name, values.extract(name).mapped());
+    for (const auto& [name, value] : values) row.values.emplace_back(prefix + name, value);
+}
+
+std::optional<MetricsRow> Learner::step(const std::vector<Batch>& batches) {
     MetricsRow row{.step = position_.step + 1};
     for (Optimized& part : parts_) {
         const bool first = &part == &parts_.front();
-        std::map<std::string, double> values;
+        Gradients gradients;
         try {
-            values = computeGradients(part, batches);
+            gradients = computeGradients(part, batches);
         } catch (const std::exception& error) {
-            if (first) throw StepAbandoned(describeFailure(error));
-            throw;
+            if (!first) throw;
+            part.optimizer.dropGradients();
+            throw StepAbandoned(describeFailure(error, *config_, Activity::Training));
         }
-        // Not StepAbandoned: weights that have diverged must not become the checkpoint that is continued
-        // from.
-        if (!std::isfinite(values["loss"]) || !std::isfinite(values["grad_norm"])) {
-            throw std::runtime_error(
-                fmt::format("the loss or its gradient is not finite at step {}, on {}; continue from the "
-                            "last checkpoint with a lower optimizer.lr",
-                            row.step, sourcesOf(batches)));
-        }
-        values["lr"] = rate_(row.step);
-        part.optimizer.step(values["lr"]);
-
-        const std::string prefix = first ? "" : part.update.name + "/";
-        for (const char* name : {"loss", "lr", "grad_norm"})
-            row.values.emplace_back(prefix + name, values.extract(name).mapped());
-        for (const auto& [name, value] : values) row.values.emplace_back(prefix + name, value);
+        const bool admitted = admit(part, gradients, batches);
+        if (admitted) apply(part, std::move(gradients.values), row);
+        for (Optimized& each : parts_)
+            each.optimizer.dropGradients();  // a loss may pass through another's networks
+        if (!admitted && first) break;
     }
+    position_.samples += std::ssize(sourcesOf(batches));
+    if (row.values.empty()) return std::nullopt;
     position_.step = row.step;
-    for (const Batch& batch : batches) position_.samples += std::ssize(batch.seeds);
+    startAveragesIfDue();
     return row;
 }
 
-void Learner::save(const fs::path& folder) const {
-    for (const Network& network : networks_) {
-        if (network.trains) writeSafetensors(weightsFile(folder, network), network.parameters->tensors());
+void Learner::startAveragesIfDue() {
+    if (config_->real("ema.decay") == 0 || position_.step < averagingStart_) return;
+    for (const auto& [network, tensors] : trained_) averages_.try_emplace(network, tensors);
+}
+
+void Learner::withJudgedWeights(const std::function<void()>& work) const {
+    const auto swap = [&] {
+        if (!config_->flag("ema.use")) return;
+        for (const auto& entry : averages_) entry.second.swap();
+    };
+    swap();
+    try {
+        work();
+    } catch (...) {
+        swap();
+        throw;
     }
-    for (const auto& [update, optimizer] : parts_)
-        writeSafetensors(optimizerFile(folder, update), optimizer.state());
-    const Json manifest{{"format", checkpointFormat},
-                        {"recipe", recipeName_},
-                        {"step", position_.step},
-                        {"samples", position_.samples}};
-    writeAtomically(folder / manifestName, dumpJson(manifest, 2) + "\n");
+    swap();
 }
 
-void Learner::restore(const fs::path& folder) {
-    position_ = readManifest(folder);
-    for (auto& [update, optimizer] : parts_) optimizer.restore(TensorFile(optimizerFile(folder, update)));
+std::map<std::string, NamedTensors> Learner::files() const {
+    std::map<std::string, NamedTensors> result;
+    for (const auto& [network, tensors] : trained_)
+        result[weightsFile(network, WeightKind::Trained)] = tensors;
+    for (const auto& [network, ema] : averages_)
+        result[weightsFile(network, WeightKind::Averaged)] = ema.averages();
+    for (const Optimized& part : parts_) result[optimizerFile(part.update.name)] = part.optimizer.state();
+    return result;
 }
 
-Position bindCheckpoint(Recipe& recipe, const fs::path& folder) {
-    const Position position = readManifest(folder);
-    for (const Network& network : recipe.networks()) {
-        if (network.trains) network.parameters->bind(TensorFile(weightsFile(folder, network)));
+Snapshot Learner::snapshot() const {
+    Manifest manifest{
+        .recipe = config_->schema().recipe, .step = position_.step, .samples = position_.samples};
+    for (const Optimized& part : parts_)
+        forEachCounter(part, [&](const std::string& name, auto value) {
+            manifest.counters[name] = static_cast<double>(value);
+        });
+    return {std::move(manifest), files()};
+}
+
+void Learner::restore(const fs::path& folder, const Manifest& manifest) {
+    position_ = {manifest.step, manifest.samples};
+    for (Optimized& part : parts_) {
+        fillFrom(folder / optimizerFile(part.update.name), part.optimizer.state());
+        forEachCounter(part, [&]<typename T>(const std::string& name, T& value) {
+            value = static_cast<T>(manifest.counters.at(name));
+        });
     }
-    return position;
-}
-
-void expectOptimizerState(const Recipe& recipe, const fs::path& folder) {
-    for (const Update& update : recipe.updates()) const TensorFile opened(optimizerFile(folder, update));
-}
-
-void loadNetworks(Recipe& recipe, const Config& config, Device device) {
-    for (const Network& network : recipe.networks()) {
-        network.parameters->load(device, Seed(config.integer("seed")) / "weights" / network.name);
+    averages_.clear();
+    startAveragesIfDue();
+    for (const auto& [network, ema] : averages_) {
+        // Averaging that has only now been switched on starts from the weights of this step.
+        const std::string file = weightsFile(network, WeightKind::Averaged);
+        if (manifest.files.contains(file)) fillFrom(folder / file, ema.averages());
     }
 }
 

@@ -2,8 +2,11 @@
 
 #include "trainer/engine/compute.h"
 #include "trainer/engine/recipe.h"
+#include "trainer/engine/snapshot.h"
 #include "trainer/optim/adamw.h"
-#include "trainer/optim/rate_schedule.h"
+#include "trainer/optim/ema.h"
+#include "trainer/optim/loss_scaler.h"
+#include "trainer/optim/schedules.h"
 #include "trainer/run/metrics.h"
 
 namespace reelsmith {
@@ -14,51 +17,64 @@ struct Position {
     int64_t samples = 0;  ///< the loader's position
 };
 
-/// A step that was given up before it changed any weight, so that the run can still be saved.
+/// A failure that changed no weight, so that the run can still be saved.
 class StepAbandoned : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
 };
 
+/// The tensors that train, by network. Throws ConfigError.
+std::map<std::string, Treatments> chooseTrained(Recipe& recipe, const Config& config);
+
 /// A recipe's networks with their optimizers: all that a step changes and a checkpoint holds.
 class Learner {
 public:
-    /// The networks must be loaded.
-    Learner(Recipe& recipe, const Config& config, Compute compute);
+    /// The networks must be loaded, and `config` must outlive this.
+    Learner(Recipe& recipe, const Config& config, Compute compute, const Plan& plan, Log& log);
 
     const Position& position() const { return position_; }
 
-    /// One update of each optimizer, from gradients averaged over `batches`.
-    MetricsRow step(const std::vector<Batch>& batches);
+    /// One update of each optimizer, from gradients averaged over `batches`. If the first is skipped for a
+    /// loss or gradient that is not finite, the batches are spent, but there is no step and no row.
+    std::optional<MetricsRow> step(const std::vector<Batch>& batches);
 
-    /// Into an existing, empty folder.
-    void save(const fs::path& folder) const;
-    /// The optimizers and the position. The weights come through bindCheckpoint().
-    void restore(const fs::path& folder);
+    /// Runs `work` with the weights by which the run is judged: the averages, if they are kept and wanted.
+    void withJudgedWeights(const std::function<void()>& work) const;
+
+    Snapshot snapshot() const;
+    /// All but the weights themselves, which come through bindCheckpoint().
+    void restore(const fs::path& folder, const Manifest& manifest);
 
 private:
     struct Optimized {
         Update update;
         AdamW optimizer;
+        LossScaler scaler;
+        int64_t updates = 0;  // its place in the schedules
+        int64_t skipped = 0;
+        int64_t faultsInARow = 0;
     };
-    std::map<std::string, double> computeGradients(Optimized& part, const std::vector<Batch>& batches) const;
+    struct Gradients {
+        std::map<std::string, double> values;
+        std::vector<std::string> unsound;  // the sources of the batches whose loss is not finite
+    };
 
-    std::string recipeName_;
+    Gradients computeGradients(Optimized& part, const std::vector<Batch>& batches) const;
+    bool admit(Optimized& part, const Gradients& gradients, const std::vector<Batch>& batches);
+    void apply(Optimized& part, std::map<std::string, double> values, MetricsRow& row);
+    void startAveragesIfDue();
+    std::map<std::string, NamedTensors> files() const;
+
+    const Config* config_;
+    Log* log_;
     Compute compute_;
     RateSchedule rate_;
-    double clipNorm_;
-    std::vector<Network> networks_;
+    DecaySchedule decay_;
+    int64_t averagingStart_;
+    std::map<std::string, NamedTensors> trained_;  // by network
+    std::map<std::string, Ema> averages_;
     std::vector<Optimized> parts_;
     Position position_;
 };
-
-/// Makes the networks that train load from a checkpoint. Throws BadInput if it does not fit them.
-Position bindCheckpoint(Recipe& recipe, const fs::path& folder);
-
-/// Throws BadInput unless the checkpoint has a whole file for each optimizer, which sampling does not need.
-void expectOptimizerState(const Recipe& recipe, const fs::path& folder);
-
-/// Reads or initialises every network's tensors.
-void loadNetworks(Recipe& recipe, const Config& config, Device device);
 
 }  // namespace reelsmith

@@ -7,18 +7,30 @@
 
 namespace reelsmith {
 
-std::vector<PreviewEntry> writePreviews(const Recipe& recipe, const Config& config, const Compute& compute,
-                                        const fs::path& folder) {
-    const at::NoGradGuard noGrad;
-    const Autocast autocast(compute);
+std::vector<PreviewEntry> writeVideos(const fs::path& folder, const Config& config,
+                                      const VideoSource& source) {
     writeAtomically(folder / notDataMarker, "", Durability::Cached);
     std::vector<PreviewEntry> entries;
-    recipe.preview(compute.device, [&](const std::string& caption, const Frames& frames) {
+    source([&](const std::string& caption, const Frames& frames) {
         entries.push_back({folder / previewFileName(entries.size(), caption), caption});
         writeMp4(entries.back().video, frames, config.real("preview.fps"));
     });
     writePreviewIndex(folder, entries);
     return entries;
+}
+
+void replaceVideos(const fs::path& folder, const Config& config, const VideoSource& source) {
+    publishFolder(folder, [&](const fs::path& partial) {
+        writeVideos(partial, config, source);
+        removeFolder(folder);
+    });
+}
+
+void renderPreviews(const Recipe& recipe, const Compute& compute, const PreviewSink& sink,
+                    const std::function<void()>& mayStop) {
+    const at::NoGradGuard noGrad;
+    const Autocast autocast = compute.autocast(Autocast::Casts::Keep);
+    recipe.preview({compute.device, sink, mayStop});
 }
 
 }  // namespace reelsmith

@@ -6,8 +6,17 @@
 
 namespace reelsmith {
 
-/// Renders the recipe's previews into an existing folder, as MP4 files with an index.
-std::vector<PreviewEntry> writePreviews(const Recipe& recipe, const Config& config, const Compute& compute,
-                                        const fs::path& folder);
+using VideoSource = std::function<void(const PreviewSink&)>;
+
+/// Writes what `source` gives into an existing folder, as MP4 files with an index.
+std::vector<PreviewEntry> writeVideos(const fs::path& folder, const Config& config,
+                                      const VideoSource& source);
+
+/// Likewise, but the folder appears whole, in the place of any that was there.
+void replaceVideos(const fs::path& folder, const Config& config, const VideoSource& source);
+
+/// The recipe's previews, in the job's precision. `mayStop` is called often, and may throw.
+void renderPreviews(const Recipe& recipe, const Compute& compute, const PreviewSink& sink,
+                    const std::function<void()>& mayStop);
 
 }  // namespace reelsmith

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "trainer/base/log.h"
+#include "trainer/config/config.h"
 #include "trainer/data/batch.h"
 #include "trainer/media/frames.h"
 #include "trainer/weights/parameters.h"
@@ -13,7 +14,7 @@ namespace reelsmith {
 struct Network {
     std::string name;  ///< also that of its file in a checkpoint
     ParameterSet* parameters;
-    bool trains;
+    bool trains;  ///< as far as the optimizer's settings do not freeze it
 };
 
 /// "loss", a mean over the batch that is minimised, and any other scalars to be logged.
@@ -29,6 +30,13 @@ struct Update {
 
 using PreviewSink = std::function<void(const std::string& caption, const Frames& frames)>;
 
+struct PreviewContext {
+    Device device;
+    PreviewSink sink;
+    /// To be called between pieces of work. Throws if the run has to end.
+    std::function<void()> mayStop;
+};
+
 /// A training method. It says what to compute; the engine owns the loop, devices, precision, optimizers,
 /// checkpoints and logs. A recipe's constructor checks the config and the model's files without reading
 /// any tensor, and throws ConfigError.
@@ -40,12 +48,17 @@ public:
     virtual ~Recipe() = default;
 
     virtual std::vector<Network> networks() = 0;
-    /// Not called when only sampling. Throws ConfigError.
-    virtual std::unique_ptr<SampleSource> openData(Log& log) const = 0;
-    /// Run in order on the same batches, at each step.
+    /// Opens the `data.path` of `config`, which may be the validation clips. Not called when only sampling.
+    /// Throws ConfigError.
+    virtual std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const = 0;
+    /// Run in order on the same batches, at each step. The first also gives the validation loss.
     virtual std::vector<Update> updates() const = 0;
     /// Called without gradients. The same weights must give the same videos.
-    virtual void preview(Device device, const PreviewSink& sink) const = 0;
+    virtual void preview(const PreviewContext& context) const = 0;
+    /// A batch as videos, for the user to see what the model gets. By default, each "video" with its caption.
+    virtual void show(const Batch& batch, const PreviewSink& sink) const;
+    /// Writes the loaded networks into an existing, empty folder, in the form that other programs load.
+    virtual void exportTo(const fs::path& folder, at::ScalarType type) const = 0;
 };
 
 }  // namespace reelsmith

@@ -1,19 +1,20 @@
 #pragma once
 
 #include "trainer/engine/job.h"
-#include "trainer/engine/learner.h"
-#include "trainer/run/run_folder.h"
 
 namespace reelsmith {
 
 /// Where a job starts in a run folder.
 struct StartingPoint {
-    std::optional<fs::path> checkpoint;
-    Position position;
+    Config config;  ///< the job's, with a definite seed
+    SoundCheckpoint checkpoint;
     std::vector<std::string> changes;  ///< to the run's settings, in words
+    std::vector<std::string> warnings;
+
+    int64_t step() const { return checkpoint.manifest ? checkpoint.manifest->step : 0; }
 };
 
-/// Checks that `job` can begin or continue a run in `folder`, and binds the networks to its newest
+/// Checks that `job` can begin or continue a run in `folder`, and binds the networks to its newest sound
 /// checkpoint. Writes nothing. Throws BadInput for whatever would replace or falsify the run that is there.
 StartingPoint findStartingPoint(const Job& job, const RunFolder& folder);
 

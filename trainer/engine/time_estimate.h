@@ -1,9 +1,21 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
+#include <chrono>
+
+#include "trainer/optim/plan.h"
 
 namespace reelsmith {
+
+class Stopwatch {
+public:
+    double seconds() const {
+        return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    }
+
+private:
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
 
 /// The recent mean duration of something that a run does again and again.
 class RunningDuration {
@@ -13,13 +25,10 @@ public:
         mean_ += (seconds - mean_) / count_;
     }
 
-    double seconds() const { return mean_; }
-
-    /// The time for doing it every `every` steps (0 is never) after `step`, and once more at `total`.
-    double remaining(int64_t step, int64_t total, int64_t every) const {
-        if (step >= total || every == 0) return 0;
-        const int64_t times = (total - 1) / every - step / every + 1;
-        return mean_ * static_cast<double>(times);
+    /// The time for doing it as often as it falls due after `step`, and once more at `total`.
+    double remaining(int64_t step, int64_t total, Cadence cadence) const {
+        if (step >= total || cadence.period == 0) return 0;
+        return mean_ * static_cast<double>(cadence.timesBy(total - 1) - cadence.timesBy(step) + 1);
     }
 
 private:

@@ -89,7 +89,7 @@ UNet3d::UNet3d(const Weights& w, const UNet3dConfig& config)
     Shape skips{width};  // the widths that the forward pass will stack
 
     for (int64_t l = 0; l < levels; ++l) {
-        const Weights level = w / "down_blocks" / l;
+        const Weights level = (w / "down_blocks" / l).asNextLayer();
         for (int64_t j = 0; j < config.stagesPerLevel; ++j) {
             down_[l].stages.emplace_back(level, j, width, config.widths[l], config.downAttention[l], config);
             skips.push_back(width = config.widths[l]);
@@ -98,9 +98,10 @@ UNet3d::UNet3d(const Weights& w, const UNet3dConfig& config)
         down_[l].resample.emplace(level / "downsamplers" / 0, width, 1);
         skips.push_back(width);
     }
-    for (const int64_t j : {0, 1}) middle_.emplace_back(w / "mid_block", j, width, width, j == 0, config);
+    const Weights middle = (w / "mid_block").asNextLayer();
+    for (const int64_t j : {0, 1}) middle_.emplace_back(middle, j, width, width, j == 0, config);
     for (int64_t l = 0; l < levels; ++l) {
-        const Weights level = w / "up_blocks" / l;
+        const Weights level = (w / "up_blocks" / l).asNextLayer();
         const int64_t out = config.widths[levels - 1 - l];
         for (int64_t j = 0; j <= config.stagesPerLevel; ++j) {
             up_[l].stages.emplace_back(level, j, width + pop(skips), out, config.upAttention[l], config);
@@ -108,6 +109,7 @@ UNet3d::UNet3d(const Weights& w, const UNet3dConfig& config)
         }
         if (l + 1 < levels) up_[l].resample.emplace(level / "upsamplers" / 0, width);
     }
+    (w / "conv_norm_out").asNextLayer({w / "conv_out"});
 }
 
 Tensor UNet3d::operator()(const Tensor& latents, const Tensor& timesteps, const Tensor& text,

@@ -1,6 +1,7 @@
 #include "trainer/nn/attention.h"
 
 #include "trainer/base/errors.h"
+#include "trainer/nn/recompute.h"
 
 namespace reelsmith {
 
@@ -72,12 +73,16 @@ ClipTransformer::ClipTransformer(const Weights& w, int64_t channels, int64_t gro
       projectOut_(w / "proj_out", inner.width, channels, {.start = Start::Zero}) {}
 
 Tensor ClipTransformer::spatial(const Tensor& clip, const Tensor& text) const {
-    const Tensor tokens = norm_.perFrame(clip).flatten(2, 3).flatten(0, 1);  // [B*F,H*W,C]
-    return clip + projectOut_(block_(projectIn_(tokens), text)).reshape_as(clip);
+    return asBlock({clip, text}, [this](const Tensors& in) {
+        const Tensor tokens = norm_.perFrame(in[0]).flatten(2, 3).flatten(0, 1);  // [B*F,H*W,C]
+        return in[0] + projectOut_(block_(projectIn_(tokens), in[1])).reshape_as(in[0]);
+    });
 }
 
 Tensor ClipTransformer::temporal(const Tensor& clip) const {
-    return clip + projectOut_(block_(projectIn_(norm_.perClip(clip))));
+    return asBlock({clip}, [this](const Tensors& in) {
+        return in[0] + projectOut_(block_(projectIn_(norm_.perClip(in[0]))));
+    });
 }
 
 }  // namespace reelsmith

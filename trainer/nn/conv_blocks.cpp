@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "trainer/nn/recompute.h"
+
 namespace reelsmith {
 
 ResidualBlock::ResidualBlock(const Weights& w, int64_t in, int64_t out, NormOptions norm, int64_t timeWidth)
@@ -15,6 +17,10 @@ ResidualBlock::ResidualBlock(const Weights& w, int64_t in, int64_t out, NormOpti
 }
 
 Tensor ResidualBlock::operator()(const Tensor& x, const Tensor& time, const Pass& pass) const {
+    return asBlock({x, time}, [this, pass](const Tensors& in) { return compute(in[0], in[1], pass); });
+}
+
+Tensor ResidualBlock::compute(const Tensor& x, const Tensor& time, const Pass& pass) const {
     Tensor y = conv1_(at::silu(norm1_.perFrame(x)));
     if (time_) y = (y.flatten(1, -2) + (*time_)(time).unsqueeze(1)).reshape_as(y);
     y = conv2_(dropout_(at::silu(norm2_.perFrame(y)), pass));
@@ -33,6 +39,10 @@ TemporalConvBlock::TemporalConvBlock(const Weights& w, int64_t width, int64_t gr
 }
 
 Tensor TemporalConvBlock::operator()(const Tensor& clip, const Pass& pass) const {
+    return asBlock({clip}, [this, pass](const Tensors& in) { return compute(in[0], pass); });
+}
+
+Tensor TemporalConvBlock::compute(const Tensor& clip, const Pass& pass) const {
     Tensor y = clip;
     for (const auto& [norm, dropout, conv] : rounds_) {
         y = at::silu(norm.perClip(y));

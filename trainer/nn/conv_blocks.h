@@ -14,6 +14,8 @@ public:
     Tensor operator()(const Tensor& x, const Tensor& time = {}, const Pass& pass = {}) const;
 
 private:
+    Tensor compute(const Tensor& x, const Tensor& time, const Pass& pass) const;
+
     GroupNorm norm1_;
     Conv2d conv1_;
     std::optional<Linear> time_;
@@ -31,6 +33,8 @@ public:
     Tensor operator()(const Tensor& clip, const Pass& pass) const;  // [B,F,H,W,C]
 
 private:
+    Tensor compute(const Tensor& clip, const Pass& pass) const;
+
     struct Round {
         GroupNorm norm;
         std::optional<Dropout> dropout;

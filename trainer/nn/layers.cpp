@@ -1,5 +1,7 @@
 #include "trainer/nn/layers.h"
 
+#include <ATen/core/grad_mode.h>
+
 #include "trainer/base/errors.h"
 
 namespace reelsmith {
@@ -55,7 +57,12 @@ GroupNorm::GroupNorm(const Weights& w, int64_t width, NormOptions options)
 
 // In fp32 under any autocast, as CUDA's does by itself: variances lose too much in 16 bits.
 Tensor GroupNorm::perFrame(const Tensor& x) const {
-    return throughImages(x.to(at::kFloat), [&](const Tensor& images) {
+    Tensor input = x.to(at::kFloat);
+    // With channels last, LibTorch's backward pass on the CPU crashes unless the input wants a gradient too.
+    const bool trains =
+        at::GradMode::is_enabled() && ((*weight_).requires_grad() || (*bias_).requires_grad());
+    if (trains && input.is_cpu() && !input.requires_grad()) input = input.detach().requires_grad_(true);
+    return throughImages(input, [&](const Tensor& images) {
         return at::group_norm(images, options_.groups, *weight_, *bias_, options_.eps);
     });
 }

@@ -2,74 +2,100 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "trainer/optim/adamw_8bit.h"
+
 namespace reelsmith {
 
 AdamWOptions AdamWOptions::from(const Config& config) {
     return {.beta1 = config.real("optimizer.beta1"),
             .beta2 = config.real("optimizer.beta2"),
             .epsilon = config.real("optimizer.epsilon"),
-            .weightDecay = config.real("optimizer.weight_decay")};
+            .eightBit = config.text("optimizer.kind") == "adamw8bit"};
 }
 
-AdamW::AdamW(const NamedTensors& parameters, const AdamWOptions& options) : options_(options) {
-    for (const auto& [name, tensor] : parameters) {
-        slots_.push_back(
-            {name, tensor, at::zeros_like(tensor), at::zeros_like(tensor), at::zeros({}, tensor.options())});
+int64_t AdamWOptions::stateBytes(int64_t elements) const {
+    return quantises(elements) ? 2 * (elements + 4 * adamw8bit::blockCount(elements)) : 8 * elements;
+}
+
+AdamW::AdamW(const std::vector<Member>& members, const AdamWOptions& options) : options_(options) {
+    for (const Member& member : members) {
+        const Tensor& tensor = member.parameter;
+        groups_[member.treatment].push_back(
+            {member, options.quantises(tensor.numel())
+                         ? adamw8bit::emptyState(tensor)
+                         : NamedTensors{{"exp_avg", at::zeros_like(tensor)},
+                                        {"exp_avg_sq", at::zeros_like(tensor)},
+                                        {"step", at::zeros({}, tensor.options())}}});
         tensor.requires_grad_(true);
     }
 }
 
-std::vector<Tensor> AdamW::active(Tensor Slot::* field) const {
-    std::vector<Tensor> tensors;
-    for (const Slot& slot : slots_) {
-        if (slot.parameter.grad().defined()) tensors.push_back(slot.*field);
-    }
-    return tensors;
-}
-
 std::vector<Tensor> AdamW::gradients() const {
-    std::vector<Tensor> tensors = active(&Slot::parameter);
-    for (Tensor& tensor : tensors) tensor = Tensor(tensor.grad());
+    std::map<std::string_view, Tensor> byName;  // so that the sum's rounding does not depend on the grouping
+    for (const auto& group : groups_) {
+        for (const Slot& slot : group.second) {
+            if (slot.parameter.grad().defined()) byName[slot.name] = slot.parameter.grad();
+        }
+    }
+    std::vector<Tensor> tensors;
+    tensors.reserve(byName.size());
+    for (const auto& entry : byName) tensors.push_back(entry.second);
     return tensors;
 }
 
-Tensor AdamW::clipGradients(double limit) {
+Tensor AdamW::clipGradients(double limit, double lossScale) {
     const at::NoGradGuard noGrad;
     const std::vector<Tensor> all = gradients();
-    Tensor norm = at::stack(at::_foreach_norm(all, 2)).norm();
-    if (limit > 0) at::_foreach_mul_(all, (limit / (norm + 1e-6)).clamp_max(1));
+    if (all.empty()) return at::zeros({});
+    Tensor norm = at::stack(at::_foreach_norm(all, 2)).norm() / lossScale;
+    if (limit > 0) {
+        at::_foreach_mul_(all, (limit / (norm + 1e-6)).clamp_max(1) / lossScale);
+    } else if (lossScale != 1) {
+        at::_foreach_mul_(all, 1 / lossScale);
+    }
     return norm;
 }
 
-void AdamW::step(double learningRate) {
+void AdamW::step(double learningRate, double weightDecay) {
     const at::NoGradGuard noGrad;
-    const std::vector<Tensor> steps = active(&Slot::steps);
-    at::_foreach_add_(steps, 1);
-    at::_fused_adamw_(active(&Slot::parameter), gradients(), active(&Slot::mean), active(&Slot::meanSquare),
-                      {}, steps, learningRate, options_.beta1, options_.beta2, options_.weightDecay,
-                      options_.epsilon,
-                      /*amsgrad=*/false, /*maximize=*/false);
-    for (const Slot& slot : slots_) slot.parameter.mutable_grad().reset();
+    for (const auto& [treatment, slots] : groups_) {
+        const double rate = learningRate * treatment.rateRatio;
+        const double decay = treatment.decays ? weightDecay : 0;
+        std::map<std::string, std::vector<Tensor>> plain;
+        for (const Slot& slot : slots) {
+            const Tensor& parameter = slot.parameter;
+            if (!parameter.grad().defined()) continue;
+            if (options_.quantises(parameter.numel())) {
+                adamw8bit::update(parameter, slot.state, options_, rate, decay);
+                continue;
+            }
+            plain["parameter"].push_back(parameter);
+            plain["gradient"].push_back(parameter.grad());
+            for (const auto& [name, tensor] : slot.state) plain[name].push_back(tensor);
+        }
+        if (plain.empty()) continue;
+        at::_foreach_add_(plain["step"], 1);
+        at::_fused_adamw_(plain["parameter"], plain["gradient"], plain["exp_avg"], plain["exp_avg_sq"], {},
+                          plain["step"], rate, options_.beta1, options_.beta2, decay, options_.epsilon,
+                          /*amsgrad=*/false, /*maximize=*/false);
+    }
+    dropGradients();
+}
+
+void AdamW::dropGradients() {
+    for (const auto& group : groups_) {
+        for (const Slot& slot : group.second) slot.parameter.mutable_grad().reset();
+    }
 }
 
 NamedTensors AdamW::state() const {
     NamedTensors tensors;
-    for (const Slot& slot : slots_) {
-        tensors[slot.name + ".exp_avg"] = slot.mean;
-        tensors[slot.name + ".exp_avg_sq"] = slot.meanSquare;
-        tensors[slot.name + ".step"] = slot.steps;
+    for (const auto& group : groups_) {
+        for (const Slot& slot : group.second) {
+            for (const auto& [name, tensor] : slot.state) tensors[slot.name + "." + name] = tensor;
+        }
     }
     return tensors;
-}
-
-void AdamW::restore(const TensorFile& file) {
-    for (const auto& [name, tensor] : state()) {
-        const auto stored = file.entries().find(name);
-        if (stored == file.entries().end() || stored->second.shape != tensor.sizes()) {
-            throw BadInput("{} has no {} of the right shape", file.path().string(), name);
-        }
-        tensor.copy_(file.read(name));
-    }
 }
 
 }  // namespace reelsmith

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "trainer/config/config.h"
-#include "trainer/weights/safetensors.h"
+#include "trainer/optim/parameter_groups.h"
 
 namespace reelsmith {
 
@@ -9,40 +8,47 @@ struct AdamWOptions {
     double beta1 = 0.9;
     double beta2 = 0.999;
     double epsilon = 1e-8;
-    double weightDecay = 0.01;
+    bool eightBit = false;
 
     static AdamWOptions from(const Config& config);
+
+    /// Small tensors keep fp32 moments, which cost little and are the most easily upset.
+    bool quantises(int64_t elements) const { return eightBit && elements >= 4096; }
+    /// The size of the state for one tensor.
+    int64_t stateBytes(int64_t elements) const;
 };
 
-/// AdamW through LibTorch's fused kernel, on the CPU and on CUDA.
+/// AdamW with fused kernels on the CPU and on CUDA: LibTorch's for fp32 moments, ours for 8-bit ones.
 class AdamW {
 public:
-    /// Makes the tensors require gradients.
-    AdamW(const NamedTensors& parameters, const AdamWOptions& options);
-
-    /// Scales the gradients down to an overall norm of `limit`, unless that is 0. Returns the norm before.
-    Tensor clipGradients(double limit);
-
-    /// Updates the parameters that have a gradient, and frees the gradients.
-    void step(double learningRate);
-
-    /// "NAME.exp_avg", "NAME.exp_avg_sq" and "NAME.step" for each parameter.
-    NamedTensors state() const;
-    void restore(const TensorFile& file);
-
-private:
-    struct Slot {
+    struct Member {
         std::string name;
         Tensor parameter;
-        Tensor mean;
-        Tensor meanSquare;
-        Tensor steps;
+        Treatment treatment;
     };
-    /// One field of the slots that have a gradient.
-    std::vector<Tensor> active(Tensor Slot::* field) const;
+
+    /// Makes the tensors require gradients.
+    AdamW(const std::vector<Member>& members, const AdamWOptions& options);
+
+    /// Divides the gradients by `lossScale`, and scales them down to an overall norm of `limit` unless that
+    /// is 0. Returns the norm in between.
+    Tensor clipGradients(double limit, double lossScale = 1);
+
+    /// Updates the parameters that have a gradient, and frees the gradients.
+    void step(double learningRate, double weightDecay);
+    void dropGradients();
+
+    /// For each parameter "NAME.step" and either "NAME.exp_avg" and "NAME.exp_avg_sq", or, in 8 bits,
+    /// "NAME.state1", "NAME.state2", "NAME.absmax1" and "NAME.absmax2". These are the live tensors.
+    NamedTensors state() const;
+
+private:
+    struct Slot : Member {
+        NamedTensors state;
+    };
     std::vector<Tensor> gradients() const;
 
-    std::vector<Slot> slots_;
+    std::map<Treatment, std::vector<Slot>> groups_;
     AdamWOptions options_;
 };
 

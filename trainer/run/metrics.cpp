@@ -48,7 +48,7 @@ MetricsWriter::MetricsWriter(const RunFolder& folder, int64_t step)
 void MetricsWriter::append(const MetricsRow& row) const {
     Json json{{"step", row.step}};
     for (const auto& [name, value] : row.values) json[name] = value;
-    file_.write(dumpJson(json) + "\n");
+    file_.append(dumpJson(json) + "\n");
 }
 
 }  // namespace reelsmith

@@ -55,7 +55,8 @@ void RunFolder::expectRun() const {
 void RunFolder::expectRunOrFree() const {
     if (holdsRun() || !fs::exists(root_)) return;
     if (!fs::is_directory(root_)) throw BadInput("{} is a file, not a run folder", root_.string());
-    for (const fs::path& own : {config(), metrics(), status(), log(), requests(), samples(), checkpoints()}) {
+    for (const fs::path& own : {config(), metrics(), status(), log(), requests(), samples(), checkpoints(),
+                                firstBatch(), tensorBoard()}) {
         if (!fs::exists(own)) continue;
         throw BadInput("{} is not a run folder, and a run would write over its {}; choose another folder",
                        root_.string(), own.filename().string());

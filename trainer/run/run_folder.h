@@ -23,6 +23,8 @@ public:
     fs::path requests() const { return root_ / "requests"; }
     fs::path samples() const { return root_ / "samples"; }
     fs::path checkpoints() const { return root_ / "checkpoints"; }
+    fs::path firstBatch() const { return root_ / "first-batch"; }
+    fs::path tensorBoard() const { return root_ / "tensorboard"; }
     fs::path sample(int64_t step) const;
     fs::path checkpoint(int64_t step) const;
 

@@ -1,5 +1,7 @@
 #include "trainer/run/status.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <array>
 #include <system_error>
@@ -9,8 +11,19 @@
 namespace reelsmith {
 namespace {
 
-constexpr std::array<std::string_view, 8> stateNames{"starting", "training", "sampling", "saving",
-                                                     "paused",   "stopped",  "finished", "failed"};
+constexpr std::array<std::string_view, 10> stateNames{"starting",   "training", "sampling", "saving",
+                                                      "validating", "waiting",  "paused",   "stopped",
+                                                      "finished",   "failed"};
+
+/// On a full disk there is no room for a new file, but the block that the old one has can be written over.
+void overwrite(const fs::path& file, std::string text) {
+    try {
+        text.resize(std::max<size_t>(text.size(), fs::file_size(file)), ' ');
+        File(file, O_WRONLY).write(text);
+    } catch (const std::system_error&) {
+        return;  // A missed beat must not end training. A lasting fault stops the next write of metrics.
+    }
+}
 
 }  // namespace
 
@@ -76,10 +89,11 @@ void StatusPublisher::write() {
                     {"device", status_.device},
                     {"host", status_.host},
                     {"error", status_.error}};
+    const std::string text = dumpJson(json, 2) + "\n";
     try {
-        writeAtomically(file_, dumpJson(json, 2) + "\n", Durability::Cached);
-    } catch (const std::system_error&) {
-        return;  // A missed beat must not end training. A lasting fault stops the next write of metrics.
+        writeAtomically(file_, text, Durability::Cached);
+    } catch (const std::system_error& error) {
+        if (isDiskFull(error)) overwrite(file_, text);
     }
 }
 

@@ -10,7 +10,18 @@
 
 namespace reelsmith {
 
-enum class RunState : uint8_t { Starting, Training, Sampling, Saving, Paused, Stopped, Finished, Failed };
+enum class RunState : uint8_t {
+    Starting,
+    Training,
+    Sampling,
+    Saving,
+    Validating,
+    Waiting,
+    Paused,
+    Stopped,
+    Finished,
+    Failed
+};
 
 std::string_view stateName(RunState state);
 

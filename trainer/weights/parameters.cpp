@@ -2,12 +2,18 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "trainer/base/errors.h"
 #include "trainer/base/strings.h"
 
 namespace reelsmith {
+namespace {
+
+thread_local ParameterWatch* currentWatch = nullptr;
+
+}  // namespace
 
 Init Init::forInputs(int64_t count) {
     return {.deviation = 1 / std::sqrt(3.0 * static_cast<double>(count))};
@@ -15,7 +21,19 @@ Init Init::forInputs(int64_t count) {
 
 const Tensor& Parameter::operator*() const {
     static const Tensor absent;
-    return tensor_ == nullptr ? absent : *tensor_;
+    if (tensor_ == nullptr) return absent;
+    if (currentWatch != nullptr && tensor_->requires_grad()) {
+        std::vector<Tensor>& seen = currentWatch->seen_;
+        if (std::ranges::none_of(seen, [&](const Tensor& t) { return t.is_same(*tensor_); }))
+            seen.push_back(*tensor_);
+    }
+    return *tensor_;
+}
+
+ParameterWatch::ParameterWatch() : outer_(std::exchange(currentWatch, this)) {}
+
+ParameterWatch::~ParameterWatch() {
+    currentWatch = outer_;
 }
 
 Parameter ParameterSet::declare(const std::string& name, Shape shape, Init init) {
@@ -59,14 +77,37 @@ void ParameterSet::bind(TensorFile file) {
     source_ = std::move(file);
 }
 
+void ParameterSet::overlay(TensorFile file) {
+    for (const auto& [name, stored] : file.entries()) {
+        const auto slot = slots_.find(name);
+        if (slot == slots_.end() || slot->second.shape != stored.shape) {
+            throw BadInput("{} does not fit the model, which has no {} of shape {}", file.path().string(),
+                           name, stored.shape);
+        }
+    }
+    overlay_ = std::move(file);
+}
+
 void ParameterSet::load(Device device, Seed seed) {
     for (auto& [name, slot] : slots_) {
+        const auto& file = overlay_ && overlay_->entries().contains(name) ? overlay_ : source_;
         const Tensor value =
-            source_
-                ? source_->read(name)
-                : at::randn(slot.shape, makeGenerator(seed / name)) * slot.init.deviation + slot.init.mean;
+            file ? file->read(name)
+                 : at::randn(slot.shape, makeGenerator(seed / name)) * slot.init.deviation + slot.init.mean;
         slot.value = value.to(device, at::kFloat);
     }
+}
+
+void ParameterSet::addLayer(const std::vector<std::string>& prefixes) {
+    layers_.push_back(prefixes);
+}
+
+int64_t ParameterSet::layersAfter(const std::string& name) const {
+    const auto holds = [&](const std::vector<std::string>& layer) {
+        return std::ranges::any_of(layer,
+                                   [&](const std::string& prefix) { return name.starts_with(prefix); });
+    };
+    return std::find_if(layers_.rbegin(), layers_.rend(), holds) - layers_.rbegin();
 }
 
 std::map<std::string, Shape> ParameterSet::shapes() const {
@@ -85,6 +126,24 @@ NamedTensors ParameterSet::tensors() const {
     NamedTensors result;
     for (const auto& [name, slot] : slots_) result[name] = slot.value;
     return result;
+}
+
+NamedTensors ParameterSet::tensorsAs(at::ScalarType type) const {
+    NamedTensors result = tensors();
+    for (auto& [name, tensor] : result) {
+        tensor = tensor.detach().to(type);
+        if (!tensor.isfinite().all().item<bool>())
+            throw BadInput("{} has values that are not finite, or too large for {}", name,
+                           c10::toString(type));
+    }
+    return result;
+}
+
+Weights Weights::asNextLayer(std::initializer_list<Weights> others) const {
+    std::vector<std::string> prefixes{prefix_};
+    for (const Weights& other : others) prefixes.push_back(other.prefix_);
+    set_->addLayer(prefixes);
+    return *this;
 }
 
 }  // namespace reelsmith

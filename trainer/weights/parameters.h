@@ -30,6 +30,23 @@ private:
     const Tensor* tensor_ = nullptr;
 };
 
+/// Notes the tensors that layers read on this thread while it lives, as far as they train.
+class ParameterWatch {
+public:
+    ParameterWatch();
+    ParameterWatch(const ParameterWatch&) = delete;
+    ParameterWatch& operator=(const ParameterWatch&) = delete;
+    ~ParameterWatch();
+
+    /// Each once, in the order of first use.
+    const std::vector<Tensor>& seen() const { return seen_; }
+
+private:
+    friend Parameter;
+    std::vector<Tensor> seen_;
+    ParameterWatch* outer_;
+};
+
 /// The tensors of one network, under the names of its published checkpoint. Building a network only
 /// declares names and shapes, so one of any size can be checked against a file without taking memory.
 class ParameterSet {
@@ -47,13 +64,23 @@ public:
     /// Checks `file` and makes it what load() reads.
     void bind(TensorFile file);
 
+    /// Makes load() take from `file` whichever tensors it has. Throws BadInput if one does not fit.
+    void overlay(TensorFile file);
+
     /// Gives each tensor its fp32 value: from the bound file or, without one, from `seed` and its name.
     void load(Device device, Seed seed);
+
+    /// Says that the tensors under `prefixes` come next on the way from input to output.
+    void addLayer(const std::vector<std::string>& prefixes);
+    /// How many layers follow the one that holds `name`. What is in none comes before them all.
+    int64_t layersAfter(const std::string& name) const;
 
     std::map<std::string, Shape> shapes() const;
     int64_t elementCount() const;
     /// Only after load().
     NamedTensors tensors() const;
+    /// Likewise, converted. Throws BadInput if a value is then not finite.
+    NamedTensors tensorsAs(at::ScalarType type) const;
 
 private:
     struct Slot {
@@ -63,6 +90,8 @@ private:
     };
     std::map<std::string, Slot> slots_;
     std::optional<TensorFile> source_;
+    std::optional<TensorFile> overlay_;
+    std::vector<std::vector<std::string>> layers_;
 };
 
 /// A place in a ParameterSet. `w / "down_blocks" / 0` spells the key prefix "down_blocks.0".
@@ -76,6 +105,9 @@ public:
     Parameter take(const std::string& name, Shape shape, Init init) const {
         return set_->declare(prefix_ + name, std::move(shape), init);
     }
+
+    /// Marks this place, with `others`, as the network's next layer, for layer-wise learning rates.
+    Weights asNextLayer(std::initializer_list<Weights> others = {}) const;
 
     const std::string& prefix() const { return prefix_; }
 

@@ -1,41 +1,9 @@
-#include <QProcess>
-
-#include "tests/support/testing.h"
+#include "tests/support/runs.h"
 #include "trainer/base/strings.h"
 #include "trainer/cli/console.h"
-#include "trainer/jobs/launch.h"
-#include "trainer/media/video_reader.h"
-#include "trainer/run/metrics.h"
 
 using namespace reelsmith;
 using namespace reelsmith::testing;
-
-namespace {
-
-constexpr int patience = 120'000;
-
-TextList demoArguments(const std::string& command, const fs::path& run, const TextList& overrides = {}) {
-    TextList arguments{command, inSource("configs/demo/text2video.yaml"), "--run-dir", run};
-    for (const auto& setting : quickDemoSettings(overrides))
-        arguments.insert(arguments.end(), {"--set", setting});
-    return arguments;
-}
-
-Outcome engine(const TextList& arguments) {
-    return runProgram(enginePath(), arguments);
-}
-
-void startEngine(QProcess& process, const TextList& arguments) {
-    QStringList words;
-    for (const auto& argument : arguments) words << QString::fromStdString(argument);
-    process.start(enginePath().c_str(), words);
-}
-
-std::vector<uint8_t> pixelsOf(const fs::path& video) {
-    return readAllFrames(video, probeVideo(video)).rgb;
-}
-
-}  // namespace
 
 class TestCommandLine : public QObject {
     Q_OBJECT
@@ -59,6 +27,14 @@ private Q_SLOTS:
         row("another architecture", "UNet3D", "UNet2D", "\"UNet2DConditionModel\", but only");
         row("a size that the model cannot take", "width: 64", "width: 61",
             "job.yaml:4: data.width: must be a multiple of 8 for this model, such as 64");
+        row("a pattern that matches nothing", "seed: 1", "optimizer: {freeze: [atn1]}",
+            "job.yaml:2: optimizer.freeze: \"atn1\" matches no tensor");
+        row("a step that is no number", "seed: 1", "checkpoint: {at: [5, end]}",
+            "job.yaml:2: checkpoint.at: expected steps");
+        row("nothing left to train on", "seed: 1", "validation: {clips: 128}",
+            "job.yaml:2: validation.clips: would leave none");
+        row("missing validation clips", "seed: 1", "validation: {path: gone}",
+            "job.yaml:2: validation.path: ");
         row("a device that is not there", "cpu", "cuda:99", "job.yaml:5: devices: there is no cuda:99");
     }
 
@@ -136,29 +112,6 @@ private Q_SLOTS:
         QCOMPARE(control("save"), 2);
         const QByteArray printed = process.readAllStandardError();
         QVERIFY(printed.contains("Step 1 of 100000") && !printed.contains('\r') && !printed.contains('\033'));
-    }
-
-    void aKilledRunContinuesAsIfUnbroken() {
-        const Scratch scratch;
-        const RunFolder whole(scratch / "whole");
-        const RunFolder broken(scratch / "broken");
-        const TextList settings{"train.steps=100000", "checkpoint.every=4"};
-        const auto runUntil = [&](const RunFolder& run, size_t steps, void (QProcess::*end)()) {
-            QProcess process;
-            startEngine(process, demoArguments("train", run.root(), settings));
-            const bool reached = QTest::qWaitFor([&] { return readMetrics(run).size() >= steps; }, patience);
-            (process.*end)();
-            return process.waitForFinished(patience) && reached ? process.exitCode() : -1;
-        };
-        runUntil(broken, 6, &QProcess::kill);
-        const size_t steps = readMetrics(broken).size() + 3;
-        QCOMPARE(runUntil(broken, steps, &QProcess::terminate), 75);
-        QCOMPARE(runUntil(whole, steps, &QProcess::terminate), 75);
-        VERIFY_CONTAINS(readText(broken.log()), "Continuing the run");
-        const auto actual = readMetrics(broken);
-        const auto expected = readMetrics(whole);
-        for (size_t i = 0; i < steps; ++i)
-            QVERIFY(actual[i].step == expected[i].step && actual[i]["loss"] == expected[i]["loss"]);
     }
 
     void sampleReproducesAPreviewFromItsCheckpoint() {

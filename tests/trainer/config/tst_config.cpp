@@ -84,7 +84,7 @@ private Q_SLOTS:
                                   "train:\r\n  steps: 10_000\r\n  precision: BF16\r\nseed: 1e3\ndevices: "
                                   "cpu\noptimizer.lr: '3e-5'")
                                   .config.value();
-        QCOMPARE(config.integer("train.steps"), 10000);
+        QCOMPARE(config.span("train.steps").plainSteps(), 10000);
         QCOMPARE(config.text("train.precision"), "bf16");
         QCOMPARE(config.integer("seed"), 1000);
         QCOMPARE(config.list("devices"), TextList{"cpu"});

@@ -10,6 +10,8 @@ class Numbers : public SampleSource {
 public:
     int64_t size() const override { return 10; }
 
+    std::string name(int64_t index) const override { return std::to_string(index); }
+
     Sample load(int64_t index, Seed seed) const override {
         ++loaded;
         if (index == faulty) throw BadInput("bad sample");
@@ -18,13 +20,14 @@ public:
                 .caption = fmt::format("{} {}", index, seed.bits())};
     }
 
+    Subset all{this, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}};
     int64_t faulty = -1;
     mutable std::atomic<int> loaded = 0;
 };
 
 TextList take(const Loader::Options& options, int batches, int size) {
     const Numbers source;
-    Loader loader(source, options);
+    Loader loader(source.all, options);
     TextList captions;
     for (int i = 0; i < batches; ++i)
         std::ranges::copy(loader.next(size, at::kCPU).captions, std::back_inserter(captions));
@@ -47,7 +50,7 @@ private Q_SLOTS:
 
     void eachEpochHasEverySampleOnceInANewOrder() {
         const Numbers source;
-        Loader loader(source, {});
+        Loader loader(source.all, {});
         const Tensor epochs = loader.next(20, at::kCPU).tensors.at("index").view({2, 10});
         QVERIFY(std::get<0>(epochs.sort()).equal(at::arange(10).expand({2, 10})));
         QVERIFY(!epochs[0].equal(epochs[1]));
@@ -55,7 +58,7 @@ private Q_SLOTS:
 
     void readsAheadAsFarAsItIsTold() {
         const Numbers source;
-        Loader loader(source, {.workers = 3, .prefetch = 4});
+        Loader loader(source.all, {.workers = 3, .prefetch = 4});
         QTRY_COMPARE(source.loaded.load(), 4);
         loader.next(2, at::kCPU);
         QTRY_COMPARE(source.loaded.load(), 6);
@@ -64,7 +67,7 @@ private Q_SLOTS:
     void aFailureReachesTheTrainingThread() {
         Numbers source;
         source.faulty = 3;
-        Loader loader(source, {.workers = 2, .prefetch = 4});
+        Loader loader(source.all, {.workers = 2, .prefetch = 4});
         QCOMPARE(complaint([&] { loader.next(10, at::kCPU); }), "bad sample");
     }
 };

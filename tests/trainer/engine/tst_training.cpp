@@ -1,66 +1,12 @@
-#include "tests/support/testing.h"
+#include "tests/support/runs.h"
 #include "trainer/config/loader.h"
-#include "trainer/dataset/demo_clips.h"
-#include "trainer/engine/training.h"
+#include "trainer/media/video_reader.h"
 #include "trainer/recipes/catalog/catalog.h"
-#include "trainer/recipes/registry.h"
-#include "trainer/run/metrics.h"
 #include "trainer/run/previews.h"
 #include "trainer/run/requests.h"
 
 using namespace reelsmith;
 using namespace reelsmith::testing;
-
-namespace {
-
-Exit trainDemo(const RunFolder& folder, const TextList& overrides = {}, const TrainingHooks& hooks = {}) {
-    Log log;
-    return train(Job(quickDemo(overrides), makeRecipe, log), folder, log, hooks);
-}
-
-/// Does `work` once, just before the update that follows `step`.
-TrainingHooks atStep(int64_t step, const std::function<void()>& work) {
-    return {.onProgress = [=, done = false](const Progress& progress) mutable {
-        if (progress.state == RunState::Training && progress.step == step && !std::exchange(done, true))
-            work();
-    }};
-}
-
-std::vector<double> column(const RunFolder& folder, const char* name) {
-    std::vector<double> values;
-    for (const MetricsRow& row : readMetrics(folder)) values.push_back(row[name]);
-    return values;
-}
-
-std::vector<double> lossesOf(const TextList& overrides) {
-    const Scratch scratch;
-    trainDemo(RunFolder(scratch.path()), overrides);
-    return column(RunFolder(scratch.path()), "loss");
-}
-
-double largestRelativeGap(const std::vector<double>& a, const std::vector<double>& b) {
-    return (at::tensor(a) / at::tensor(b) - 1).abs().max().item<double>();
-}
-
-bool sameTensors(const fs::path& a, const fs::path& b) {
-    const NamedTensors others = TensorFile(b).readAll();
-    return std::ranges::all_of(TensorFile(a).readAll(),
-                               [&](const auto& entry) { return entry.second.equal(others.at(entry.first)); });
-}
-
-/// Four demo clips with the given caption, or with none.
-std::string copyClips(const Scratch& scratch, const std::string& name, const char* caption) {
-    fs::create_directories(scratch / name);
-    for (const std::string stem : {"0000", "0001", "0002", "0003"}) {
-        fs::copy(demoClips(quickDemo().text("data.path")) / (stem + ".mp4"), scratch / name);
-        if (caption != nullptr) scratch.write(fs::path(name) / (stem + ".txt"), caption);
-    }
-    return "data.path=" + (scratch / name).string();
-}
-
-using Steps = std::vector<int64_t>;
-
-}  // namespace
 
 class TestTraining : public QObject {
     Q_OBJECT
@@ -81,29 +27,160 @@ private Q_SLOTS:
         VERIFY_CONTAINS(readText(run.log()), "Finished at step 5 of 5");
     }
 
-    void aStoppedRunContinuesToTheSameBits() {
+    void measuresEachStep() {
         const Scratch scratch;
-        const RunFolder whole(scratch / "whole");
-        const RunFolder broken(scratch / "broken");
-        const TextList settings{"model.dropout=0.1", "model.train_text_encoder=true",
-                                "train.caption_dropout=0.5"};
-        QCOMPARE(trainDemo(whole, settings), Exit::Done);
-        const auto sampleAndStop = [&] {
-            sendRequest(broken, Request::Sample);
-            sendRequest(broken, Request::Stop);
-        };
-        QCOMPARE(trainDemo(broken, settings, atStep(2, sampleAndStop)), Exit::Unfinished);
-        QCOMPARE(broken.checkpointSteps(), Steps{3});
-        QCOMPARE(broken.sampleSteps(), Steps{3});
+        const RunFolder run(scratch.path());
+        trainDemo(run, {"train.steps=2", "train.accumulate=2"});
+        const MetricsRow row = readMetrics(run).at(1);
+        QCOMPARE(row["epoch"], 8.0 / 128);
+        QCOMPARE(row["samples_per_second"], 4 / row["step_seconds"]);
+        QVERIFY(row["data_seconds"] > 0 && row["data_seconds"] < row["step_seconds"]);
+        QVERIFY(row["memory_mb"] > 28);  // the weights, gradients and moments alone
+    }
 
-        sendRequest(broken, Request::Stop);  // stale, so it must be ignored
-        QCOMPARE(trainDemo(broken, settings), Exit::Done);
-        QCOMPARE(column(broken, "loss"), column(whole, "loss"));
-        for (const char* file :
-             {"unet.safetensors", "text_encoder.safetensors", "optimizer-denoiser.safetensors"}) {
-            QVERIFY(sameTensors(whole.checkpoint(6) / file, broken.checkpoint(6) / file));
-            QVERIFY(!sameTensors(broken.checkpoint(3) / file, broken.checkpoint(6) / file));
+    void countsInEpochs() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        trainDemo(run,
+                  {copyClips(scratch, "clips", "x"), "train.batch_size=1", "train.accumulate=3",
+                   "train.steps=4 epochs", "checkpoint.every=1 epoch", "preview.every=50%",
+                   "optimizer.warmup_steps=1.5 epochs", "optimizer.lr=1e-4", "optimizer.schedule=constant"});
+        QCOMPARE(run.checkpointSteps(),
+                 (Steps{2, 3, 4, 6}));  // the steps in which clips 4, 8, 12 and 16 come
+        QCOMPARE(run.sampleSteps(), (Steps{0, 3, 6}));
+        QCOMPARE(column(run, "lr"), (std::vector{5e-5, 1e-4, 1e-4, 1e-4, 1e-4, 1e-4}));
+    }
+
+    void aRandomSeedIsRecordedAndKept() {
+        const Scratch scratch;
+        const auto seedOf = [](const RunFolder& run) {
+            return loadConfig(recipeCatalog(), run.config()).integer("seed");
+        };
+        const RunFolder first(scratch / "first");
+        const RunFolder second(scratch / "second");
+        trainDemo(first, {"seed=random", "train.steps=1"});
+        trainDemo(second, {"seed=random", "train.steps=1"});
+        const int64_t seed = seedOf(first);
+        QVERIFY(seed != seedOf(second));
+        QCOMPARE(trainDemo(first, {"seed=random", "train.steps=3"}), Exit::Done);
+        QCOMPARE(column(first, "loss"), lossesOf({fmt::format("seed={}", seed), "train.steps=3"}));
+    }
+
+    void showsTheFirstBatchAsTheModelGetsIt() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        std::vector<Batch> seen;
+        const auto watch = [&](const Batch& batch, const Tensor& loss) {
+            seen.push_back(batch);
+            return loss;
+        };
+        trainDemo(run,
+                  {"train.steps=2", "train.batch_size=3", "train.accumulate=2", "data.width=32",
+                   "train.caption_dropout=0.5"},
+                  {}, watch);
+        const auto shown = readPreviewIndex(run.firstBatch());
+        QCOMPARE(shown.size(), 6U);
+        QVERIFY(std::ranges::count(shown, "", &PreviewEntry::caption) % 6 > 0);
+        for (int64_t i = 0; i < 6; ++i) {
+            const Tensor expected = seen.at(i / 3).tensors.at("video")[i % 3].to(at::kFloat);
+            const Frames frames = readAllFrames(shown[i].video, probeVideo(shown[i].video));
+            QCOMPARE(frames.size, (Size{32, 64}));
+            QVERIFY((at::tensor(frames.rgb) - expected.flatten()).abs().mean().item<double>() < 3);
+            QCOMPARE(shown[i].caption, seen.at(i / 3).captions.at(i % 3));
         }
+    }
+
+    void frozenTensorsGetNoGradientStateOrFile() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        Log log;
+        const Job job(quickDemo({"optimizer.train_only=[temp_attentions, conv_out]",
+                                 "optimizer.freeze=[.bias]", "train.steps=2", "ema.decay=0.5"}),
+                      makeRecipe, log);
+        QCOMPARE(train(job, run, log), Exit::Done);
+        const NamedTensors before =
+            TensorFile(fs::path(job.config.text("model.path")) / "unet/diffusion_pytorch_model.safetensors")
+                .readAll();
+        const TensorFile saved(run.checkpoint(2) / "unet.safetensors");
+        for (const auto& [name, tensor] : job.recipe->networks().at(0).parameters->tensors()) {
+            const bool trains =
+                (name.find("temp_attentions") != std::string::npos || name.starts_with("conv_out")) &&
+                !name.ends_with(".bias");
+            QVERIFY2(tensor.requires_grad() == trains && tensor.equal(before.at(name)) != trains,
+                     name.c_str());
+            QCOMPARE(saved.entries().contains(name), trains);
+        }
+        QCOMPARE(TensorFile(run.checkpoint(2) / "optimizer-denoiser.safetensors").entries().size(),
+                 3 * saved.entries().size());
+    }
+
+    void theAverageBeginsAtItsStepAndIsWhatPreviewsShow() {
+        const Scratch scratch;
+        const auto trainWith = [&](const char* name, const TextList& overrides) {
+            RunFolder run(scratch / name);
+            trainDemo(run, joined({"train.steps=4", "checkpoint.every=1", "preview.every=2",
+                                   "optimizer.warmup_steps=0"},
+                                  overrides));
+            return run;
+        };
+        const RunFolder plain = trainWith("plain", {});
+        const RunFolder run = trainWith("averaged", {"ema.decay=0.75", "ema.start=2"});
+        const auto weights = [&](int64_t step, const char* file) {
+            return TensorFile(run.checkpoint(step) / file).read("conv_in.weight");
+        };
+        QVERIFY(!fs::exists(run.checkpoint(1) / "unet.ema.safetensors"));
+        Tensor expected = weights(2, "unet.safetensors");
+        QVERIFY(weights(2, "unet.ema.safetensors").equal(expected));
+        for (const int64_t step : {3, 4})
+            expected = 0.75 * expected + 0.25 * weights(step, "unet.safetensors");
+        QVERIFY(weights(4, "unet.ema.safetensors").allclose(expected, 0, 1e-7));
+        QVERIFY(
+            sameTensors(run.checkpoint(4) / "unet.safetensors", plain.checkpoint(4) / "unet.safetensors"));
+
+        const auto preview = [](const RunFolder& folder, int64_t step) {
+            return pixelsOf(folder.sample(step) / "00-one.mp4");
+        };
+        QVERIFY(preview(run, 2) == preview(plain, 2) && preview(run, 4) != preview(plain, 4));
+        QVERIFY(preview(trainWith("unused", {"ema.decay=0.75", "ema.use=false"}), 4) == preview(plain, 4));
+    }
+
+    void activationCheckpointingChangesNoResult() {
+        int passes = 0;
+        const auto countBlocks = [&](const Batch&, const Tensor& loss) {
+            passes += graphSize(loss) < 400 ? 1 : 0;
+            return loss;
+        };
+        const Scratch scratch;
+        const TextList settings{"model.dropout=0.1", "model.train_text_encoder=true", "train.steps=3"};
+        trainDemo(RunFolder(scratch / "plain"), settings, {}, countBlocks);
+        QCOMPARE(passes, 0);
+        trainDemo(RunFolder(scratch / "again"), joined(settings, {"train.activation_checkpointing=true"}), {},
+                  countBlocks);
+        QCOMPARE(passes, 3);
+        for (const char* name : {"loss", "grad_norm"})
+            QVERIFY(largestRelativeGap(column(RunFolder(scratch / "again"), name),
+                                       column(RunFolder(scratch / "plain"), name)) < 1e-5);
+    }
+
+    void eightBitStateLearnsAlike() {
+        const auto eightBit = lossesOf({"optimizer.kind=adamw8bit", "optimizer.warmup_steps=0"});
+        const double gap = largestRelativeGap(eightBit, lossesOf({"optimizer.warmup_steps=0"}));
+        QVERIFY2(gap > 0 && gap < 0.02, qPrintable(QString::number(gap)));
+    }
+
+    void theObjectiveFollowsTheSettings() {
+        const auto firstLoss = [](const TextList& overrides) {
+            return lossesOf(joined({"train.steps=1"}, overrides)).at(0);
+        };
+        const double own = firstLoss({});
+        QCOMPARE(firstLoss({"diffusion.prediction=v"}), own);
+        QVERIFY(firstLoss({"diffusion.prediction=epsilon"}) > own);
+        QVERIFY(firstLoss({"diffusion.min_snr_gamma=5"}) < own);
+        QVERIFY(firstLoss({"diffusion.zero_terminal_snr=true"}) != own);
+        VERIFY_CONTAINS(complaint([&] {
+                            firstLoss({"diffusion.prediction=epsilon", "diffusion.zero_terminal_snr=true"});
+                        }),
+                        "diffusion.zero_terminal_snr: needs v prediction");
     }
 
     void accumulatingEqualsTheLargerBatch() {
@@ -129,75 +206,12 @@ private Q_SLOTS:
         QVERIFY(half != always && half != firstLoss(captioned, "0"));
     }
 
-    // The rate is so high that casts of stale weights would give quite other losses.
-    void bf16FollowsFp32() {
-        const auto losses = [](const std::string& precision) {
-            return lossesOf({"train.precision=" + precision, "train.steps=3", "train.batch_size=1",
-                             "data.frames=2", "data.width=32", "data.height=32", "optimizer.warmup_steps=0",
-                             "optimizer.lr=2e-3"});
-        };
-        const double gap = largestRelativeGap(losses("bf16"), losses("fp32"));
-        QVERIFY2(gap > 0 && gap < 0.1, qPrintable(QString::number(gap)));
-    }
-
-    void anotherJobCannotTakeOverARun() {
-        const Scratch scratch;
-        const RunFolder run(scratch.path());
-        trainDemo(run, {"train.steps=2"});
-        const auto contents = [&] {
-            return readText(run.config()) + readText(run.metrics()) + readText(run.log()) +
-                   readText(run.status());
-        };
-        const std::string before = contents();
-        VERIFY_CONTAINS(complaint([&] { trainDemo(run, {"seed=5"}); }), "seed: cannot change within a run");
-        VERIFY_CONTAINS(complaint([&] { trainDemo(run, {"train.steps=1"}); }), "already at step 2");
-        VERIFY_CONTAINS(complaint([&] { trainDemo(run, {"train.steps=2", "optimizer.lr=0.5"}); }),
-                        "already at step 2");
-        for (const fs::path& part :
-             {run.checkpoint(2), run.checkpoint(2) / "optimizer-denoiser.safetensors"}) {
-            fs::rename(part, scratch / "aside");
-            VERIFY_CONTAINS(complaint([&] { trainDemo(run); }),
-                            part == run.checkpoint(2) ? "that checkpoint is gone" : "No such file");
-            fs::rename(scratch / "aside", part);
-        }
-        QCOMPARE(contents(), before);
-
-        QCOMPARE(trainDemo(run, {"train.steps=3"}), Exit::Done);
-        VERIFY_CONTAINS(readText(run.log()), "train.steps changes from 2 to 3");
-        QCOMPARE(run.checkpointSteps(), (Steps{2, 3}));
-    }
-
     void previewsDoNotBecomeTrainingData() {
         const Scratch scratch;
         const TextList settings{copyClips(scratch, "clips", "x"), "train.steps=1", "preview.every=1"};
         QCOMPARE(trainDemo(RunFolder(scratch / "clips/run"), settings), Exit::Done);
         Log log;
-        QCOMPARE(Job(quickDemo(settings), makeRecipe, log).data->size(), 4);
-    }
-
-    void aClipThatVanishesIsNamedAndTheRunIsSaved() {
-        const Scratch scratch;
-        const RunFolder run(scratch / "run");
-        const TextList settings{copyClips(scratch, "clips", "x"), "train.steps=50"};
-        QCOMPARE(trainDemo(run, settings, atStep(2, [&] { fs::remove(scratch / "clips/0001.mp4"); })),
-                 Exit::Failed);
-        const RunStatus status = readStatus(run).value();
-        VERIFY_CONTAINS(status.error, "0001.mp4");
-        QCOMPARE(run.checkpointSteps(), Steps{std::ssize(readMetrics(run))});
-    }
-
-    void aLossThatIsNotFiniteNeverReachesTheWeights() {
-        const Scratch scratch;
-        fs::copy(quickDemo().text("model.path"), scratch / "model", fs::copy_options::recursive);
-        const fs::path file = scratch / "model/vae/diffusion_pytorch_model.safetensors";
-        const NamedTensors tensors = TensorFile(file).readAll();
-        tensors.at("quant_conv.bias").fill_(NAN);
-        writeSafetensors(file, tensors);
-        const RunFolder run(scratch / "run");
-        QCOMPARE(trainDemo(run, {"model.path=" + (scratch / "model").string()}), Exit::Failed);
-        const RunStatus status = readStatus(run).value();
-        VERIFY_CONTAINS(status.error, "not finite at step 1");
-        QVERIFY(run.checkpointSteps().empty() && readMetrics(run).empty());
+        QCOMPARE(Job(quickDemo(settings), makeRecipe, log).data.training().members.size(), 4U);
     }
 
     void theAutoencoderLearnsFromScratch() {

@@ -28,8 +28,11 @@ public:
     explicit ReplayedDraws(Model& model) : model_(&model) {}
 
     std::vector<Network> networks() override { return {{"unet", &model_->unetParameters(), true}}; }
-    std::unique_ptr<SampleSource> openData(Log& /*log*/) const override { return nullptr; }
-    void preview(Device /*device*/, const PreviewSink& /*sink*/) const override {}
+    std::unique_ptr<SampleSource> openData(const Config& /*config*/, Log& /*log*/) const override {
+        return nullptr;
+    }
+    void preview(const PreviewContext& /*context*/) const override {}
+    void exportTo(const fs::path& /*folder*/, at::ScalarType /*type*/) const override {}
 
     std::vector<Update> updates() const override {
         const auto losses = [this](const Batch& batch) -> Losses {
@@ -56,7 +59,7 @@ private Q_SLOTS:
     void samplesAsDiffusersDoes_data() {
         QTest::addColumn<QString>("name");
         for (const char* name :
-             {"modelscope", "uneven-steps-with-eta", "velocity-trailing", "cosine-clipped"}) {
+             {"modelscope", "uneven-steps-with-eta", "velocity-trailing", "zero-snr", "cosine-clipped"}) {
             QTest::newRow(name) << name;
         }
     }
@@ -69,7 +72,7 @@ private Q_SLOTS:
             fs::create_symlink(fixture("tiny") / part, folder / part);
         }
         fs::create_symlink(sampler, folder / "scheduler");
-        Model model(folder.path());
+        Model model(folder.path(), JsonFile(folder.path() / "scheduler/scheduler_config.json"));
         load(model, folder.path());
 
         const NamedTensors expected = TensorFile(sampler / "trajectory.safetensors").readAll();
@@ -90,13 +93,14 @@ private Q_SLOTS:
     }
 
     void twentyUpdatesTrackPyTorch() {
-        Model model(fixture("tiny"));
+        Model model(fixture("tiny"), JsonFile(fixture("tiny") / "scheduler/scheduler_config.json"));
         load(model, fixture("tiny"));
         ReplayedDraws recipe(model);
         const Config config = quickDemo({"train.steps=20", "optimizer.lr=1e-3", "optimizer.warmup_steps=5",
                                          "optimizer.schedule=constant", "optimizer.weight_decay=0.5",
                                          "optimizer.beta2=0.999", "optimizer.clip_norm=1"});
-        Learner learner(recipe, config, Compute::choose(config));
+        Log log;
+        Learner learner(recipe, config, Compute::choose(config), Plan(config, 1), log);
 
         const NamedTensors expected = fixtureTensors("training");
         std::vector<double> losses;
@@ -105,7 +109,7 @@ private Q_SLOTS:
             Batch batch{.captions = prompts()};
             for (const char* name : {"pixels", "posterior_noise", "noise", "timesteps"})
                 batch.tensors[name] = expected.at(name)[step];
-            const MetricsRow row = learner.step({batch});
+            const MetricsRow row = learner.step({batch}).value();
             losses.push_back(row["loss"]);
             norms.push_back(row["grad_norm"]);
         }
@@ -118,8 +122,8 @@ private Q_SLOTS:
     }
 
     void readsTheLayoutOfOlderReleases() {
-        Model current(fixture("tiny"));
-        Model older(fixture("older"));
+        Model current(fixture("tiny"), JsonFile(fixture("tiny") / "scheduler/scheduler_config.json"));
+        Model older(fixture("older"), JsonFile(fixture("older") / "scheduler/scheduler_config.json"));
         load(current, fixture("tiny"));
         load(older, fixture("older"));
         for (const auto part : {&Model::unetParameters, &Model::vaeParameters, &Model::textParameters}) {

@@ -20,8 +20,8 @@ public:
 
     std::vector<Network> networks() override { return {{"vae", &parameters_, true}}; }
 
-    std::unique_ptr<SampleSource> openData(Log& log) const override {
-        return std::make_unique<ClipSource>(ClipDataset(config_, log));
+    std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
+        return std::make_unique<ClipSource>(ClipDataset(config, log));
     }
 
     std::vector<Update> updates() const override {
@@ -29,18 +29,25 @@ public:
     }
 
     /// The first few clips, each beside its reconstruction.
-    void preview(Device device, const PreviewSink& sink) const override {
+    void preview(const PreviewContext& context) const override {
         if (examples_.empty()) {
             Log unheard;
-            const auto data = openData(unheard);
+            const auto data = openData(config_, unheard);
             for (int64_t i = 0; i < std::min(previewedClips, data->size()); ++i)
                 examples_.push_back(data->load(i, Seed()));
         }
         for (const Sample& example : examples_) {
-            const Tensor pixels = toPixels(example.tensors.at("video").to(device));
+            context.mayStop();
+            const Tensor pixels = toPixels(example.tensors.at("video").to(context.device));
             const Tensor pair = at::cat({pixels, vae_.decode(vae_.encode(pixels).mean)}, 2);
-            sink(fs::path(example.source).filename().string(), toFrames(pair));
+            context.sink(fs::path(example.source).filename().string(), toFrames(pair));
         }
+    }
+
+    void exportTo(const fs::path& folder, at::ScalarType type) const override {
+        writeAtomically(folder / "config.json",
+                        readText(fs::path(config_.text("model.path")) / "config.json"));
+        writeSafetensors(folder / "diffusion_pytorch_model.safetensors", parameters_.tensorsAs(type));
     }
 
 private:
@@ -66,7 +73,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Recipe> create(const Config& config) {
+std::unique_ptr<Recipe> create(const Config& config, Log& /*log*/) {
     return config.blame("model.path", [&] { return std::make_unique<Reconstruction>(config); });
 }
 

@@ -13,8 +13,10 @@ Settings generalSettings() {
          .label = "Seed",
          .type = Type::Integer,
          .fallback = "0",
-         .help = "Decides the order of clips, the noise and every other random draw in training.",
+         .help = "Decides the order of clips, the noise and every other random draw. random picks one, and "
+                 "records it.",
          .max = 4294967295,
+         .choices = {"random"},
          .fixedInRun = true},
         {.key = "devices",
          .label = "Device",
@@ -27,6 +29,11 @@ Settings generalSettings() {
          .fallback = "",
          .help =
              "Each new run gets a folder of its own in here. Empty means runs, in the working directory."},
+        {.key = "output.tensorboard",
+         .label = "TensorBoard files",
+         .type = Type::Flag,
+         .fallback = "true",
+         .help = "Also write the metrics as TensorBoard events, in the run's tensorboard folder."},
     };
 }
 
@@ -34,9 +41,10 @@ Settings loopSettings() {
     return {
         {.key = "train.steps",
          .label = "Steps",
-         .type = Type::Integer,
+         .type = Type::Span,
          .fallback = "1000",
-         .help = "How many optimizer updates to make. Raise it to take a finished run further.",
+         .help = "How many optimizer updates to make, or a length such as 10 epochs. Raise it to take a "
+                 "finished run further.",
          .min = 1},
         {.key = "train.batch_size",
          .label = "Batch size",
@@ -56,18 +64,32 @@ Settings loopSettings() {
          .label = "Precision",
          .type = Type::Choice,
          .fallback = "auto",
-         .help = "auto computes in bf16 on GPUs that have it and in fp32 elsewhere. Weights stay in fp32.",
-         .choices = {"auto", "fp32", "bf16"}},
-        {.key = "checkpoint.every",
-         .label = "Save every",
+         .help = "auto is bf16 on GPUs that have it, fp16 on older ones and fp32 on the CPU. Weights stay in "
+                 "fp32.",
+         .choices = {"auto", "fp32", "bf16", "fp16"}},
+        {.key = "train.tf32",
+         .label = "TF32",
+         .type = Type::Flag,
+         .fallback = "true",
+         .help = "Let GPUs round the inputs of fp32 matrix products and convolutions, which is much faster."},
+        {.key = "train.activation_checkpointing",
+         .label = "Activation checkpointing",
+         .type = Type::Flag,
+         .fallback = "false",
+         .help =
+             "Compute each block again in the backward pass: the same result, in less memory and more time."},
+        {.key = "train.max_skips",
+         .label = "Skips in a row",
          .type = Type::Integer,
-         .fallback = "500",
-         .help = "Steps between checkpoints; 0 is off. One is always saved on a stop and at the end."},
+         .fallback = "5",
+         .help = "An update whose loss is not finite is skipped. This many in a row stop the run.",
+         .min = 1},
         {.key = "preview.every",
          .label = "Preview every",
-         .type = Type::Integer,
+         .type = Type::Span,
          .fallback = "250",
-         .help = "Steps between previews, which are also made before the first step and after the last; 0 is "
+         .help = "Steps or epochs between previews, which are also made before the first step and after the "
+                 "last; 0 is "
                  "off."},
         {.key = "preview.fps",
          .label = "Frame rate",
@@ -79,62 +101,72 @@ Settings loopSettings() {
     };
 }
 
-Settings optimizerSettings() {
+Settings checkpointSettings() {
     return {
-        {.key = "optimizer.lr",
-         .label = "Learning rate",
-         .type = Type::Real,
-         .fallback = "1e-4",
-         .help = "AdamW's rate at the end of the warm-up.",
-         .max = 1},
-        {.key = "optimizer.warmup_steps",
-         .label = "Warm-up steps",
+        {.key = "checkpoint.every",
+         .label = "Save every",
+         .type = Type::Span,
+         .fallback = "500",
+         .help =
+             "Steps or epochs between checkpoints; 0 is off. One is always saved on a stop and at the end."},
+        {.key = "checkpoint.at",
+         .label = "Also save at",
+         .type = Type::Words,
+         .fallback = TextList{},
+         .help = "Steps at which to save as well. These checkpoints are never removed."},
+        {.key = "checkpoint.keep",
+         .label = "Keep last",
          .type = Type::Integer,
          .fallback = "0",
-         .help = "Steps over which the rate climbs in a straight line to its full value."},
-        {.key = "optimizer.schedule",
-         .label = "Schedule",
-         .type = Type::Choice,
-         .fallback = "constant",
-         .help = "How the rate moves after the warm-up: level, or down towards zero at the last step.",
-         .choices = {"constant", "linear", "cosine"}},
-        {.key = "optimizer.clip_norm",
-         .label = "Clip norm",
-         .type = Type::Real,
+         .help =
+             "After each good save, remove all but this many of the newest checkpoints; 0 keeps them all."},
+        {.key = "checkpoint.keep_best",
+         .label = "Keep best",
+         .type = Type::Integer,
          .fallback = "1",
-         .help = "Gradients with a larger overall norm are scaled down to this; 0 is off."},
-        {.key = "optimizer.weight_decay",
-         .label = "Weight decay",
+         .help = "Also keep this many with the lowest validation loss."},
+        {.key = "checkpoint.disk_wait_minutes",
+         .label = "Wait for space",
          .type = Type::Real,
-         .fallback = "0.01",
-         .help = "Decoupled decay, applied to every trained tensor.",
-         .max = 1},
-        {.key = "optimizer.beta1",
-         .label = "Beta 1",
-         .type = Type::Real,
-         .fallback = "0.9",
-         .help = "Decay of the running mean of gradients.",
-         .max = 0.999999},
-        {.key = "optimizer.beta2",
-         .label = "Beta 2",
-         .type = Type::Real,
-         .fallback = "0.999",
-         .help = "Decay of the running mean of squared gradients.",
-         .max = 0.999999},
-        {.key = "optimizer.epsilon",
-         .label = "Epsilon",
-         .type = Type::Real,
-         .fallback = "1e-8",
-         .help = "Added to the denominator of each update.",
-         .min = 1e-30,
-         .max = 1},
+         .fallback = "60",
+         .help = "Minutes that the run waits on a full disk before it fails."},
+    };
+}
+
+Settings validationSettings() {
+    return {
+        {.key = "validation.clips",
+         .label = "Clips to hold out",
+         .type = Type::Integer,
+         .fallback = "0",
+         .help = "This many clips of the data are not trained on, and give the validation loss.",
+         .fixedInRun = true},
+        {.key = "validation.path",
+         .label = "Validation clips",
+         .type = Type::InputPath,
+         .fallback = "",
+         .help = "Or take the validation clips from here.",
+         .fixedInRun = true},
+        {.key = "validation.every",
+         .label = "Validate every",
+         .type = Type::Span,
+         .fallback = "250",
+         .help = "Steps or epochs between validations. Each scheduled checkpoint gets one too."},
+        {.key = "validation.draws",
+         .label = "Draws per clip",
+         .type = Type::Integer,
+         .fallback = "4",
+         .help = "Each clip is measured with this many fixed draws of window, noise and timestep.",
+         .min = 1,
+         .max = 10000,
+         .fixedInRun = true},
     };
 }
 
 /// Top-level keys first, then what a user decides first. A recipe's own sections come last.
 auto sectionRank(const Setting& setting) {
-    static constexpr std::array order{"",          "model",   "data",       "train",
-                                      "optimizer", "preview", "checkpoint", "output"};
+    static constexpr std::array order{"",    "model",      "data",    "train",      "optimizer", "diffusion",
+                                      "ema", "validation", "preview", "checkpoint", "output"};
     const std::string section = setting.section();
     return std::pair(std::ranges::find(order, section) - order.begin(), section);
 }
@@ -146,11 +178,37 @@ Settings withEngineSettings(std::initializer_list<Settings> groups) {
     const auto add = [&](const Settings& group) {
         for (const Setting& setting : group) sections[sectionRank(setting)].push_back(setting);
     };
-    for (const Settings& group : {generalSettings(), loopSettings(), optimizerSettings()}) add(group);
+    for (const Settings& group :
+         {generalSettings(), loopSettings(), optimizerSettings(), validationSettings(), checkpointSettings()})
+        add(group);
     for (const Settings& group : groups) add(group);
     Settings all;
     for (const auto& section : sections) all.insert(all.end(), section.second.begin(), section.second.end());
     return all;
+}
+
+Settings diffusionSettings() {
+    return {
+        {.key = "diffusion.prediction",
+         .label = "Prediction",
+         .type = Type::Choice,
+         .fallback = "model",
+         .help = "What the denoiser learns to answer: what the model's scheduler says, the noise, or the "
+                 "velocity.",
+         .choices = {"model", "epsilon", "v"},
+         .fixedInRun = true},
+        {.key = "diffusion.zero_terminal_snr",
+         .label = "Zero terminal SNR",
+         .type = Type::Flag,
+         .fallback = "false",
+         .help = "Rescale the schedule to end in pure noise, if it does not already. Needs v prediction.",
+         .fixedInRun = true},
+        {.key = "diffusion.min_snr_gamma",
+         .label = "Min-SNR gamma",
+         .type = Type::Real,
+         .fallback = "0",
+         .help = "Count timesteps with little noise for less, usually with 5; 0 is off."},
+    };
 }
 
 Settings samplerSettings() {

@@ -11,6 +11,12 @@ using Settings = std::vector<Setting>;
 /// `groups` and the settings that the engine reads for every recipe, sorted into sections.
 Settings withEngineSettings(std::initializer_list<Settings> groups);
 
+/// Part of the engine's settings.
+Settings optimizerSettings();
+
+/// For recipes that learn to remove noise.
+Settings diffusionSettings();
+
 /// For recipes that train on a folder of clips.
 Settings clipSettings();
 

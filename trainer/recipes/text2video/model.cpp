@@ -16,7 +16,7 @@ fs::path expectParts(const fs::path& folder) {
 
 }  // namespace
 
-Model::Model(const fs::path& folder)
+Model::Model(const fs::path& folder, const JsonFile& scheduler)
     : unetConfig_(UNet3dConfig::read(expectParts(folder) / "unet")),
       vaeConfig_(AutoencoderConfig::read(folder / "vae")),
       textConfig_(ClipTextConfig::read(folder / "text_encoder")),
@@ -24,7 +24,7 @@ Model::Model(const fs::path& folder)
       vae_(Weights(vaeParameters_), vaeConfig_),
       text_(Weights(textParameters_), textConfig_),
       tokenizer_(folder / "tokenizer"),
-      sampler_(JsonFile(folder / "scheduler" / "scheduler_config.json")) {
+      sampler_(scheduler) {
     const auto expect = [&](bool fits, const std::string& fault) {
         if (!fits) throw BadInput("the parts of {} do not fit each other: {}", folder.string(), fault);
     };
@@ -56,18 +56,19 @@ Tensor Model::loss(const Tensor& pixels, const std::vector<std::string>& caption
     const Tensor latents = vae_.encode(pixels).sample(draws.posteriorNoise) * vaeConfig_.latentScale;
     const auto [noisy, target] = sampler_.schedule().corrupt(latents, draws.noise, draws.timesteps);
     const Tensor timesteps = at::tensor(draws.timesteps).to(pixels.device());
-    return at::mse_loss(unet_(noisy, timesteps, embed(captions, pixels.device()), draws.pass).to(at::kFloat),
-                        target);
+    const Tensor answer = unet_(noisy, timesteps, embed(captions, pixels.device()), draws.pass);
+    return sampler_.schedule().loss(answer, target, draws.timesteps, draws.minSnrGamma);
 }
 
 Tensor Model::denoise(const Tensor& noise, const std::vector<std::string>& prompts, const Sampling& sampling,
-                      const Ddim::FreshNoise& fresh) const {
+                      const Ddim::FreshNoise& fresh, const std::function<void()>& mayStop) const {
     const bool guided = sampling.guidance != 1;
     std::vector<std::string> branches(guided ? prompts.size() : 0, sampling.negativePrompt);
     branches.insert(branches.end(), prompts.begin(), prompts.end());
     const Tensor text = embed(branches, noise.device());
 
     const auto predict = [&](const Tensor& noisy, int64_t timestep) {
+        mayStop();
         const Tensor timesteps =
             at::full({text.size(0)}, timestep, at::dtype(at::kLong).device(noise.device()));
         const Tensor answers =

@@ -19,7 +19,8 @@ struct Sampling {
 class Model {
 public:
     /// Reads the configs and checks that the parts fit each other. Throws BadInput.
-    explicit Model(const fs::path& folder);
+    /// `scheduler` takes the place of the folder's own.
+    Model(const fs::path& folder, const JsonFile& scheduler);
 
     ParameterSet& unetParameters() { return unetParameters_; }
     ParameterSet& vaeParameters() { return vaeParameters_; }
@@ -33,6 +34,7 @@ public:
         Tensor noise;           ///< likewise
         std::vector<int64_t> timesteps;
         Pass pass;
+        double minSnrGamma = 0;
     };
 
     /// The mean squared error of the denoiser on `pixels` [B,F,H,W,3].
@@ -42,8 +44,9 @@ public:
     Shape latentShape(at::IntArrayRef pixels) const;
 
     /// Denoises `noise` [B,F,h,w,C] into scaled latents, one for each prompt.
-    Tensor denoise(const Tensor& noise, const std::vector<std::string>& prompts, const Sampling& sampling,
-                   const Ddim::FreshNoise& fresh) const;
+    Tensor denoise(
+        const Tensor& noise, const std::vector<std::string>& prompts, const Sampling& sampling,
+        const Ddim::FreshNoise& fresh, const std::function<void()>& mayStop = [] {}) const;
 
     /// Scaled latents [...,h,w,C] -> [...,H,W,3] in about [-1,1]
     Tensor decode(const Tensor& latents) const { return vae_.decode(latents / vaeConfig_.latentScale); }

@@ -8,7 +8,12 @@ namespace {
 
 class TextToVideo : public Recipe {
 public:
-    explicit TextToVideo(const Config& config) : config_(config), model_(config.text("model.path")) {
+    explicit TextToVideo(const Config& config)
+        : config_(config),
+          model_(config.text("model.path"),
+                 withDiffusionSettings(
+                     JsonFile(fs::path(config.text("model.path")) / "scheduler/scheduler_config.json"),
+                     config)) {
         const fs::path folder = config.text("model.path");
         const bool fromScratch = config.flag("model.from_scratch");
         model_.vaeParameters().bind(AutoencoderKl::openWeights(folder / "vae"));
@@ -27,8 +32,8 @@ public:
                 {"vae", &model_.vaeParameters(), false}};
     }
 
-    std::unique_ptr<SampleSource> openData(Log& log) const override {
-        ClipDataset dataset(config_, log);
+    std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
+        ClipDataset dataset(config, log);
         dataset.warnOfMissingCaptions(log);
         return std::make_unique<ClipSource>(std::move(dataset));
     }
@@ -37,7 +42,7 @@ public:
         return {{"denoiser", {"unet", "text_encoder"}, [this](const Batch& batch) { return losses(batch); }}};
     }
 
-    void preview(Device device, const PreviewSink& sink) const override {
+    void preview(const PreviewContext& context) const override {
         TextList prompts = config_.list("preview.prompts");
         if (prompts.empty()) prompts.emplace_back();
         const Sampling sampling{.negativePrompt = config_.text("preview.negative_prompt"),
@@ -52,15 +57,16 @@ public:
             for (int64_t i = 0; i < std::ssize(group); ++i)
                 seeds[i] = Seed(config_.integer("preview.seed")) / (first + i);
             const auto noise = [&](std::string_view purpose) {
-                return gaussianRows(seeds, purpose, latentShape(), device);
+                return gaussianRows(seeds, purpose, latentShape(), context.device);
             };
-            const Tensor latents = model_.denoise(noise("start"), group, sampling, [&](int64_t timestep) {
-                return noise(std::to_string(timestep));
-            });
+            const auto fresh = [&](int64_t timestep) { return noise(std::to_string(timestep)); };
+            const Tensor latents = model_.denoise(noise("start"), group, sampling, fresh, context.mayStop);
             for (int64_t i = 0; i < std::ssize(group); ++i)
-                sink(group[i], toFrames(model_.decode(latents[i])));
+                context.sink(group[i], toFrames(model_.decode(latents[i])));
         }
     }
+
+    void exportTo(const fs::path& /*folder*/, at::ScalarType /*type*/) const override {}
 
 private:
     Shape latentShape() const {
@@ -73,15 +79,11 @@ private:
         Model::Draws draws{
             .posteriorNoise = gaussianRows(batch.seeds, "posterior", latentShape(), pixels.device()),
             .noise = gaussianRows(batch.seeds, "noise", latentShape(), pixels.device()),
-            .pass = {.dropout = config_.real("model.dropout"), .seeds = batch.seeds}};
-        std::vector<std::string> captions = batch.captions;
-        for (size_t i = 0; i < captions.size(); ++i) {
-            const Seed seed = batch.seeds[i];
+            .pass = {.dropout = batch.trains ? config_.real("model.dropout") : 0, .seeds = batch.seeds},
+            .minSnrGamma = batch.trains ? config_.real("diffusion.min_snr_gamma") : 0};
+        for (const Seed seed : batch.seeds)
             draws.timesteps.push_back((seed / "timestep").below(model_.sampler().schedule().length()));
-            if ((seed / "caption dropout").uniform() < config_.real("train.caption_dropout"))
-                captions[i].clear();
-        }
-        return {{"loss", model_.loss(pixels, captions, draws)}};
+        return {{"loss", model_.loss(pixels, batch.captions, draws)}};
     }
 
     Config config_;
@@ -90,7 +92,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Recipe> create(const Config& config) {
+std::unique_ptr<Recipe> create(const Config& config, Log& /*log*/) {
     return config.blame("model.path", [&] { return std::make_unique<TextToVideo>(config); });
 }
 

@@ -8,7 +8,7 @@ Schema schema() {
         {.key = "model.path",
          .label = "Model folder",
          .type = Type::InputPath,
-         .help = "A diffusers folder with unet, vae, text_encoder, tokenizer and scheduler, in safetensors.",
+         .help = "A folder in diffusers' or ModelScope's layout, or hf://owner/name.",
          .fixedInRun = true},
         {.key = "model.dropout",
          .label = "Dropout",
@@ -39,7 +39,7 @@ Schema schema() {
     return {.recipe = "text2video",
             .title = "Text to video",
             .summary = "Fine-tunes a ModelScope text-to-video model on captioned clips.",
-            .settings = withEngineSettings({own, clipSettings(), samplerSettings()})};
+            .settings = withEngineSettings({own, clipSettings(), diffusionSettings(), samplerSettings()})};
 }
 
 }  // namespace reelsmith::text2video

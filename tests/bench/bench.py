@@ -1,0 +1,45 @@
+"""Runs the benchmarks, prints their rows, and fails if one misses its target."""
+
+import argparse
+import importlib
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+USUAL = ["demo", "memory"]
+LONG = ["drift", "soak"]
+
+
+def print_table(rows):
+    cells = [list(rows[0])] + [[str(value) for value in row.values()] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells:
+        print("  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--only", action="append", choices=USUAL + LONG, help=f"by default {', '.join(USUAL)}"
+    )
+    parser.add_argument("--json", type=Path, help="also write the rows to this file")
+    args = parser.parse_args()
+
+    everything, all_met = [], True
+    for name in args.only or USUAL:
+        benchmark = importlib.import_module(name)
+        with tempfile.TemporaryDirectory() as scratch:
+            rows, met = benchmark.run(Path(scratch))
+        print(f"\n{name}")
+        print_table(rows)
+        print(f"{benchmark.TARGET}: {'met' if met else 'MISSED'}", flush=True)
+        everything += [{"benchmark": name} | row for row in rows]
+        all_met &= met
+    if args.json:
+        args.json.write_text(json.dumps(everything, indent=2) + "\n")
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

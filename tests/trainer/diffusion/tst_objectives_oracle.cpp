@@ -1,0 +1,46 @@
+#include "tests/support/oracle.h"
+#include "trainer/diffusion/ddim.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+Ddim sampler(const TextList& overrides) {
+    return Ddim(withDiffusionSettings(JsonFile(fixture("tiny/scheduler/scheduler_config.json")),
+                                      quickDemo(overrides)));
+}
+
+}  // namespace
+
+class TestObjectivesOracle : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void noisesAndWeighsAsDiffusersDoes() {
+        const NamedTensors t = fixtureTensors("objectives");
+        const Tensor& steps = t.at("timesteps");
+        const std::vector timesteps(steps.data_ptr<int64_t>(), steps.data_ptr<int64_t>() + steps.numel());
+        for (const auto& [name, settings] : std::map<std::string, TextList>{
+                 {"epsilon", {}},
+                 {"v", {"diffusion.prediction=v"}},
+                 {"v-zero-snr", {"diffusion.prediction=v", "diffusion.zero_terminal_snr=true"}}}) {
+            const NoiseSchedule schedule = sampler(settings).schedule();
+            const auto [noisy, target] = schedule.corrupt(t.at("clean"), t.at("noise"), timesteps);
+            VERIFY_WITHIN(relativeError(noisy, t.at(name + ".noisy")), oracleTolerance);
+            VERIFY_WITHIN(
+                relativeError(schedule.loss(t.at("answer"), target, timesteps, 5), t.at(name + ".loss")),
+                oracleTolerance);
+        }
+    }
+
+    void pureNoiseIsWhereSamplingStartsAndIsTrainedOn() {
+        const Ddim ddim = sampler({"diffusion.prediction=v", "diffusion.zero_terminal_snr=true"});
+        QCOMPARE(ddim.timesteps(25).front(), 999);
+        QVERIFY(ddim.schedule().alphaBar(999) == 0);
+        QCOMPARE(ddim.schedule().loss(at::ones({1, 2}), at::zeros({1, 2}), {999}, 5).item<double>(), 1);
+    }
+};
+
+REGISTER_TEST(TestObjectivesOracle)
+#include "tst_objectives_oracle.moc"

@@ -1,0 +1,203 @@
+#include <csignal>
+#include <fstream>
+
+#include "tests/support/runs.h"
+#include "trainer/base/strings.h"
+#include "trainer/run/requests.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+/// Every kind of state that a checkpoint has to carry.
+TextList everything(const TextList& overrides = {}) {
+    return joined({"model.dropout=0.1", "model.train_text_encoder=true", "train.caption_dropout=0.5",
+                   "train.accumulate=2", "train.batch_size=1", "optimizer.kind=adamw8bit",
+                   "optimizer.freeze=[conv_in]", "optimizer.final_weight_decay=0.5", "ema.decay=0.9",
+                   "ema.start=3", "validation.clips=2", "validation.draws=1"},
+                  overrides);
+}
+
+void flipByte(const fs::path& file, int64_t fromEnd) {
+    std::fstream stream(file, std::ios::in | std::ios::out | std::ios::binary);
+    stream.seekg(-fromEnd, std::ios::end);
+    const int byte = stream.get();
+    stream.seekp(-fromEnd, std::ios::end);
+    stream.put(static_cast<char>(byte ^ 1));
+}
+
+std::string record(const RunFolder& run) {
+    return readText(run.config()) + readText(run.metrics()) + readText(run.log()) + readText(run.status());
+}
+
+}  // namespace
+
+class TestContinuing : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void aStoppedRunContinuesToTheSameBits() {
+        const Scratch scratch;
+        const RunFolder whole(scratch / "whole");
+        const RunFolder broken(scratch / "broken");
+        QCOMPARE(trainDemo(whole, everything()), Exit::Done);
+        const auto sampleAndStop = [&] {
+            sendRequest(broken, Request::Sample);
+            sendRequest(broken, Request::Stop);
+        };
+        for (const int64_t step : {1, 2, 3})  // so before, at and after the start of the average
+            QCOMPARE(trainDemo(broken, everything(), atStep(step, sampleAndStop)), Exit::Unfinished);
+        QCOMPARE(broken.checkpointSteps(), (Steps{2, 3, 4}));
+        QCOMPARE(broken.sampleSteps(), (Steps{2, 3, 4}));
+
+        sendRequest(broken, Request::Stop);  // stale, so it must be ignored
+        QCOMPARE(trainDemo(broken, everything()), Exit::Done);
+        QCOMPARE(column(broken, "loss"), column(whole, "loss"));
+        QVERIFY(sameState(whole.checkpoint(6), broken.checkpoint(6)));
+        for (const char* file : {"unet.safetensors", "unet.ema.safetensors", "text_encoder.safetensors",
+                                 "optimizer-denoiser.safetensors"})
+            QVERIFY(!sameTensors(broken.checkpoint(4) / file, broken.checkpoint(6) / file));
+    }
+
+    // The moment is a share of the time that the last step took, so that it falls in steps, saves and
+    // previews alike on any machine. tests/bench/soak.py does this a hundred times.
+    void killsAtRandomMomentsLoseNothing() {
+        const Scratch scratch;
+        const RunFolder whole(scratch / "whole");
+        const RunFolder broken(scratch / "broken");
+        const TextList settings =
+            everything({"train.steps=20", "checkpoint.every=2", "checkpoint.keep=2", "preview.every=3"});
+        QCOMPARE(engine(demoArguments("train", whole.root(), settings)).status, 0);
+        const double stepSeconds = column(whole, "step_seconds").back();
+        for (int64_t kill = 0; kill < 5; ++kill) {
+            QProcess process;
+            startEngine(process, demoArguments("train", broken.root(), settings));
+            const auto reached = [&] {
+                return readStatus(broken).value_or(RunStatus{}).generation > kill &&
+                       std::ssize(readMetrics(broken)) >= 3 * kill;
+            };
+            QVERIFY(QTest::qWaitFor(reached, patience));
+            std::this_thread::sleep_for(
+                std::chrono::duration<double>((Seed() / kill).between(0, 2 * stepSeconds)));
+            process.kill();
+            QVERIFY(process.waitForFinished(patience) && process.exitStatus() == QProcess::CrashExit);
+        }
+        QCOMPARE(engine(demoArguments("train", broken.root(), settings)).status, 0);
+        QVERIFY(sameState(broken.checkpoint(20), whole.checkpoint(20)));
+        for (const char* name : {"loss", "lr", "grad_norm", "val_loss", "epoch"})
+            QCOMPARE(column(broken, name), column(whole, name));
+        QCOMPARE(broken.checkpointSteps(), whole.checkpointSteps());
+        QCOMPARE(broken.sampleSteps(), whole.sampleSteps());
+    }
+
+    void aSignalSavesAndExitsUnfinished_data() {
+        QTest::addColumn<int>("number");
+        QTest::newRow("SIGTERM") << SIGTERM;
+        QTest::newRow("SIGINT") << SIGINT;
+        QTest::newRow("SIGUSR1") << SIGUSR1;
+    }
+
+    void aSignalSavesAndExitsUnfinished() {
+        QFETCH(int, number);
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        QProcess process;
+        startEngine(process, demoArguments("train", run.root(), {"train.steps=100000"}));
+        QTRY_VERIFY_WITH_TIMEOUT(!readMetrics(run).empty(), patience);
+        ::kill(static_cast<pid_t>(process.processId()), number);
+        QVERIFY(process.waitForFinished(patience));
+        QCOMPARE(process.exitCode(), 75);
+        QCOMPARE(newestSoundCheckpoint(run, Needed::Everything).manifest.value().step,
+                 std::ssize(readMetrics(run)));
+    }
+
+    void aSignalDoesNotWaitForAPreviewWhichIsMadeLater() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        const TextList settings{"preview.every=2", "train.steps=2", "ema.decay=0.5"};
+        bool signalled = false;
+        TrainingHooks hooks = atStep(2, [&] { signalled = true; }, RunState::Sampling);
+        hooks.interrupted = [&] { return signalled; };
+        QCOMPARE(trainDemo(run, settings, hooks), Exit::Unfinished);
+        QCOMPARE(run.sampleSteps(), Steps{0});
+        QCOMPARE(trainDemo(run, settings), Exit::Done);
+        QCOMPARE(run.sampleSteps(), (Steps{0, 2}));
+    }
+
+    void aDamagedCheckpointFallsBackToTheOneBefore_data() {
+        QTest::addColumn<QString>("damage");
+        for (const char* name :
+             {"a flipped bit", "cut short", "missing", "an empty manifest", "another count"})
+            QTest::newRow(name) << name;
+    }
+
+    void aDamagedCheckpointFallsBackToTheOneBefore() {
+        QFETCH(QString, damage);
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const TextList settings{"train.steps=3", "checkpoint.every=2"};
+        trainDemo(run, settings);
+        const auto losses = column(run, "loss");
+        const fs::path newest = run.checkpoint(3);
+        fs::copy(newest, scratch / "sound");
+        if (damage == "a flipped bit") flipByte(newest / "unet.safetensors", 1000);
+        if (damage == "cut short") fs::resize_file(newest / "optimizer-denoiser.safetensors", 100'000);
+        if (damage == "missing") fs::remove(newest / "unet.safetensors");
+        if (damage == "an empty manifest") writeAtomically(newest / "manifest.json", "");
+        if (damage == "another count")
+            writeAtomically(newest / "manifest.json",
+                            replaceAll(readText(newest / "manifest.json"), "les\": 6", "les\": 7"));
+
+        QCOMPARE(trainDemo(run, settings), Exit::Done);
+        VERIFY_CONTAINS(readText(run.log()),
+                        "the checkpoint of step 3 is damaged, so the run goes back to step 2");
+        QVERIFY(sameState(newest, scratch / "sound"));
+        QCOMPARE(column(run, "loss"), losses);
+        QCOMPARE(std::distance(fs::directory_iterator(run.checkpoints()), {}), 3);  // the damaged one is kept
+    }
+
+    void anotherJobCannotTakeOverARun() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        trainDemo(run, {"train.steps=2"});
+        const std::string before = record(run);
+        const auto refusal = [&](const TextList& overrides) {
+            return complaint([&] { trainDemo(run, overrides); });
+        };
+        for (const std::string change : {"seed=5", "optimizer.kind=adamw8bit", "optimizer.freeze=attn1",
+                                         "validation.clips=1", "diffusion.prediction=epsilon"})
+            VERIFY_CONTAINS(refusal({change}),
+                            change.substr(0, change.find('=')) + ": cannot change within a run");
+        VERIFY_CONTAINS(refusal({"train.steps=1"}), "already at step 2");
+        VERIFY_CONTAINS(refusal({"train.steps=2", "optimizer.lr=0.5"}), "already at step 2");
+        for (const fs::path& part :
+             {run.checkpoint(2), run.checkpoint(2) / "optimizer-denoiser.safetensors"}) {
+            fs::rename(part, scratch / "aside");
+            VERIFY_CONTAINS(refusal({}),
+                            part == run.checkpoint(2) ? "that checkpoint is gone" : "every checkpoint");
+            fs::rename(scratch / "aside", part);
+        }
+        QCOMPARE(record(run), before);
+    }
+
+    void changedSettingsAreListedAndApplied() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        trainDemo(run, {"train.steps=2"});
+        QCOMPARE(trainDemo(run, {"train.steps=3", "optimizer.lr=0.002", "ema.decay=0.5"}), Exit::Done);
+        VERIFY_CONTAINS(readText(run.log()), "train.steps changes from 2 to 3");
+        VERIFY_CONTAINS(readText(run.log()), "optimizer.lr changes from 0.0005 to 0.002");
+        QCOMPARE(column(run, "lr").back(), 0.002 * 3 / 20);
+        // An average that is switched on late starts from where the run is, not from where it began.
+        const auto weights = [&](int64_t step, const char* file) {
+            return TensorFile(run.checkpoint(step) / file).read("conv_in.weight");
+        };
+        QVERIFY(
+            weights(3, "unet.ema.safetensors")
+                .allclose((weights(2, "unet.safetensors") + weights(3, "unet.safetensors")) / 2, 0, 1e-7));
+    }
+};
+
+REGISTER_TEST(TestContinuing)
+#include "tst_continuing.moc"

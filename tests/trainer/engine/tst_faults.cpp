@@ -1,0 +1,166 @@
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+
+#include "tests/support/runs.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+/// A small file system that only this thread, and those that it starts, can see.
+class SmallDisk {
+public:
+    SmallDisk()
+        : mounted_(::unshare(CLONE_NEWNS) == 0 &&
+                   ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+                   ::mount("none", folder_.path().c_str(), "tmpfs", 0, "size=80m") == 0) {}
+    SmallDisk(const SmallDisk&) = delete;
+    SmallDisk& operator=(const SmallDisk&) = delete;
+    ~SmallDisk() {
+        if (mounted_) ::umount2(folder_.path().c_str(), MNT_DETACH);
+    }
+
+    bool isMounted() const { return mounted_; }
+    RunFolder run() const { return RunFolder(folder_ / "run"); }
+
+    void fill(int64_t leaving) const {
+        const auto bytes = static_cast<int64_t>(fs::space(folder_.path()).available) - leaving;
+        QCOMPARE(::posix_fallocate(File(folder_ / "filler", O_WRONLY | O_CREAT).descriptor(), 0, bytes), 0);
+    }
+    void free() const { fs::remove(folder_ / "filler"); }
+
+private:
+    Scratch folder_;
+    bool mounted_;
+};
+
+/// Spoils the losses of the training batches whose number, from 1, `when` picks.
+LossFilter spoiling(const std::function<bool(int)>& when, TextList& spoilt) {
+    return [when, &spoilt, count = 0](const Batch& batch, const Tensor& loss) mutable {
+        if (!when(++count)) return loss;
+        spoilt.push_back(batch.sources.at(0));
+        return loss * NAN;
+    };
+}
+
+}  // namespace
+
+class TestFaults : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void aLossThatIsNotFiniteSkipsTheUpdateAndNamesTheClip() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        TextList spoilt;
+        QCOMPARE(
+            trainDemo(run, {"train.steps=4", "train.batch_size=1", "train.accumulate=2", "train.max_skips=2"},
+                      {}, spoiling([](int batch) { return batch == 3 || batch == 8; }, spoilt)),
+            Exit::Done);
+        VERIFY_CONTAINS(readText(run.log()), "the loss is not finite at step 2, on " + spoilt.at(0) + "\n");
+        VERIFY_CONTAINS(readText(run.log()), "the loss is not finite at step 3, on " + spoilt.at(1) + "\n");
+        QCOMPARE(column(run, "skipped"), (std::vector<double>{1, 2, 2}));
+        QCOMPARE(column(run, "loss").size(), 4U);
+        QCOMPARE(readManifest(run.checkpoint(4)).samples, 12);
+    }
+
+    void severalInARowStopTheRunWithoutSavingIt() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        TextList spoilt;
+        QCOMPARE(
+            trainDemo(run, {"checkpoint.every=2"}, {}, spoiling([](int batch) { return batch > 3; }, spoilt)),
+            Exit::Failed);
+        const RunStatus status = readStatus(run).value();
+        VERIFY_CONTAINS(status.error, "not finite at step 4, 5 times in a row, last on " + spoilt.at(4));
+        QCOMPARE(run.checkpointSteps(), Steps{2});
+    }
+
+    void outOfMemorySaysWhatToLowerAndSaves() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        const auto greedy = [](int after) -> LossFilter {
+            return [after](const Batch&, const Tensor& loss) mutable {
+                return after-- > 0 ? loss : loss + at::empty({int64_t{1} << 58}).sum();
+            };
+        };
+        QCOMPARE(trainDemo(run, {}, {}, greedy(0)), Exit::Failed);
+        std::string error = readStatus(run).value().error;
+        for (const char* advice : {"lower train.batch_size from 2", "turn on train.activation_checkpointing",
+                                   "adamw8bit", "lower data.frames from 4"})
+            VERIFY_CONTAINS(error, advice);
+
+        // The advice can be taken in the same folder, and is not given twice.
+        QCOMPARE(trainDemo(run, {"train.batch_size=1", "optimizer.kind=adamw8bit"}, {}, greedy(2)),
+                 Exit::Failed);
+        error = readStatus(run).value().error;
+        QVERIFY(error.find("batch_size") == std::string::npos &&
+                error.find("adamw8bit") == std::string::npos);
+        QCOMPARE(run.checkpointSteps(), Steps{2});
+    }
+
+    void aClipThatVanishesIsNamedAndTheRunIsSaved() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const TextList settings{copyClips(scratch, "clips", "x"), "train.steps=50"};
+        QCOMPARE(trainDemo(run, settings, atStep(2, [&] { fs::remove(scratch / "clips/0001.mp4"); })),
+                 Exit::Failed);
+        const RunStatus status = readStatus(run).value();
+        VERIFY_CONTAINS(status.error, "0001.mp4");
+        QCOMPARE(run.checkpointSteps(), Steps{std::ssize(readMetrics(run))});
+    }
+
+    void aFullDiskIsWaitedOut_data() {
+        QTest::addColumn<int>("leaving");
+        QTest::addColumn<QString>("setting");
+        QTest::newRow("by a checkpoint") << 5'000'000 << "checkpoint.every=8";
+        QTest::newRow("by a preview") << 0 << "preview.every=2";
+        QTest::newRow("by the metrics") << 0 << "output.tensorboard=false";
+    }
+
+    void aFullDiskIsWaitedOut() {
+        QFETCH(int, leaving);
+        QFETCH(QString, setting);
+        const SmallDisk disk;
+        if (!disk.isMounted()) QSKIP("needs root, to mount a small file system");
+        const RunFolder run = disk.run();
+        const TextList settings{"train.steps=20", "train.batch_size=1", "data.frames=1",
+                                setting.toStdString()};
+        std::optional<RunStatus> whileWaiting;
+        const auto steer = [&, filled = false](const Progress& progress) mutable {
+            if (progress.step == 1 && !std::exchange(filled, true)) disk.fill(leaving);
+            if (progress.state != RunState::Waiting) return;
+            whileWaiting = readStatus(run);
+            disk.free();
+        };
+        QCOMPARE(trainDemo(run, settings, {.onProgress = steer}), Exit::Done);
+        QCOMPARE(whileWaiting.value().state, RunState::Waiting);
+        QVERIFY(whileWaiting->step < 20);
+        QCOMPARE(column(run, "loss"), lossesOf(settings));
+        for (const int64_t step : run.checkpointSteps())
+            verifyCheckpoint(run.checkpoint(step), Needed::Everything);
+    }
+
+    void aDiskThatStaysFullEndsTheRunAndCostsNoCheckpoint() {
+        const SmallDisk disk;
+        if (!disk.isMounted()) QSKIP("needs root, to mount a small file system");
+        const RunFolder run = disk.run();
+        const TextList settings{"checkpoint.every=2", "checkpoint.keep=1",
+                                "checkpoint.disk_wait_minutes=0.005"};
+        trainDemo(run, joined(settings, {"train.steps=2"}));
+        disk.fill(5'000'000);
+        QCOMPARE(trainDemo(run, settings), Exit::Failed);
+        const RunStatus status = readStatus(run).value();
+        VERIFY_CONTAINS(status.error, "stayed full");
+        QCOMPARE(newestSoundCheckpoint(run, Needed::Everything).manifest.value().step, 2);
+        disk.free();
+        QCOMPARE(trainDemo(run, settings), Exit::Done);
+        QCOMPARE(run.checkpointSteps(), Steps{6});
+        QCOMPARE(column(run, "loss"), lossesOf({}));
+    }
+};
+
+REGISTER_TEST(TestFaults)
+#include "tst_faults.moc"

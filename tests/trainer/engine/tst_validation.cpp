@@ -1,0 +1,91 @@
+#include "tests/support/runs.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+class TestValidation : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void heldOutClipsAreNeverTrainedOn() {
+        const Scratch scratch;
+        std::map<bool, std::set<std::string>> seen;
+        const auto watch = [&](const Batch& batch, const Tensor& loss) {
+            seen[batch.trains].insert(batch.sources.begin(), batch.sources.end());
+            return loss;
+        };
+        const RunFolder run(scratch / "run");
+        trainDemo(run,
+                  {copyClips(scratch, "clips", "x"), "validation.clips=1", "validation.every=4",
+                   "checkpoint.every=3"},
+                  {}, watch);
+        QCOMPARE(seen[true].size(), 3U);
+        QCOMPARE(seen[false].size(), 1U);
+        QVERIFY(!seen[true].contains(*seen[false].begin()));
+        Steps validated;
+        for (const MetricsRow& row : readMetrics(run)) {
+            if (!std::isnan(row["val_loss"])) validated.push_back(row.step);
+        }
+        QCOMPARE(validated, (Steps{3, 4, 6}));
+        QCOMPARE(readManifest(run.checkpoint(3)).validationLoss, readMetrics(run).at(2)["val_loss"]);
+    }
+
+    void onlyTheWeightsMoveTheLoss() {
+        const auto losses = [](const TextList& overrides) {
+            const Scratch scratch;
+            trainDemo(RunFolder(scratch.path()), joined({"validation.clips=3", "validation.draws=1",
+                                                         "validation.every=1", "train.steps=2"},
+                                                        overrides));
+            return column(RunFolder(scratch.path()), "val_loss");
+        };
+        const auto still = losses({"optimizer.lr=0"});
+        QCOMPARE(still.at(0), still.at(1));
+        QVERIFY(
+            largestRelativeGap(losses({"optimizer.lr=0", "seed=9", "train.batch_size=3", "model.dropout=0.5",
+                                       "train.caption_dropout=1", "diffusion.min_snr_gamma=1"}),
+                               still) < 1e-5);
+        const auto learning = losses({"optimizer.warmup_steps=0"});
+        QVERIFY(learning.at(1) < still.at(1));
+        QVERIFY(largestRelativeGap(losses({"optimizer.warmup_steps=0", "ema.decay=0.999999"}), still) < 1e-4);
+    }
+
+    void aFolderOfItsOwnLeavesTrainingAsItWas() {
+        const Scratch scratch;
+        copyClips(scratch, "held", "x");
+        const RunFolder run(scratch / "run");
+        trainDemo(run, {"validation.path=" + (scratch / "held").string(), "validation.every=2",
+                        "validation.draws=1"});
+        QCOMPARE(column(run, "val_loss").size(), 3U);
+        QCOMPARE(column(run, "loss"), lossesOf({}));
+    }
+
+    void aFolderInsideTheDataIsTakenOutOfIt() {
+        const Scratch scratch;
+        copyClips(scratch, "all/held", "x");
+        Log log;
+        const Job job(
+            quickDemo({copyClips(scratch, "all", "x"), "validation.path=" + (scratch / "all/held").string()}),
+            makeRecipe, log);
+        QCOMPARE(job.data.training().members, (Steps{0, 1, 2, 3}));
+    }
+
+    void theBestCheckpointOutlivesThePruning() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        const std::array losses{9.0, 5.0, 1.0, 4.0, 3.0, 6.0, 7.0, 8.0};  // from step 0
+        size_t next = 0;
+        const auto script = [&](const Batch& batch, const Tensor& loss) {
+            return batch.trains ? loss : at::full({}, losses.at(next++));
+        };
+        trainDemo(run,
+                  {"validation.clips=1", "validation.draws=1", "train.steps=7", "checkpoint.every=1",
+                   "checkpoint.keep=2", "checkpoint.at=[3]"},
+                  {}, script);
+        QCOMPARE(run.checkpointSteps(), (Steps{2, 3, 6, 7}));
+        VERIFY_CONTAINS(engine({"sample", run.root(), "--step", "best", "--out", scratch / "out"}).err,
+                        "weights of step 2");
+    }
+};
+
+REGISTER_TEST(TestValidation)
+#include "tst_validation.moc"

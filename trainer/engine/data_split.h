@@ -1,0 +1,24 @@
+#pragma once
+
+#include "trainer/engine/recipe.h"
+
+namespace reelsmith {
+
+/// A job's samples, divided into those that it trains on and those that it is only measured on.
+class DataSplit {
+public:
+    /// Throws ConfigError.
+    DataSplit(const Recipe& recipe, const Config& config, Log& log);
+
+    const Subset& training() const { return training_; }
+    /// Has no members if there is no validation.
+    const Subset& validation() const { return validation_; }
+
+private:
+    std::unique_ptr<SampleSource> main_;
+    std::unique_ptr<SampleSource> separate_;
+    Subset training_;
+    Subset validation_;
+};
+
+}  // namespace reelsmith

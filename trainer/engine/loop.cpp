@@ -1,0 +1,219 @@
+#include "trainer/engine/loop.h"
+
+#include "trainer/engine/preview_writer.h"
+#include "trainer/engine/validation.h"
+#include "trainer/run/requests.h"
+
+namespace reelsmith {
+namespace {
+
+/// Leaves a preview, which can take longer than a scheduler gives a job to end.
+class Interrupted : public std::exception {};
+
+Loader::Options loaderOptions(const Loop::Parts& run) {
+    const Config& config = run.recorded;
+    const int64_t workers = config.integer("data.workers");
+    constexpr auto dropout = "train.caption_dropout";
+    return {.seed = Seed(config.integer("seed")),
+            .position = run.learner.position().samples,
+            .workers = workers,
+            .prefetch = 2 * std::max(run.job.plan.samplesPerStep(), workers),
+            .captionDropout = config.schema().find(dropout) == nullptr ? 0 : config.real(dropout)};
+}
+
+}  // namespace
+
+Loop::Loop(const Parts& parts)
+    : run_(parts),
+      loader_(parts.job.data.training(), loaderOptions(parts)),
+      saver_(parts.folder, parts.job.retention, parts.reporter, parts.log) {}
+
+Exit Loop::run() {
+    try {
+        if (step() == 0) validate();
+        if (isPreviewDue() && !fs::exists(run_.folder.sample(step())) && !preview())
+            return end(RunState::Stopped);
+        while (!isLastStep()) {
+            if (!answerRequests()) return end(RunState::Stopped);
+            if (!trainStep()) continue;
+            if (isSaveDue()) startSaving();
+            if (isPreviewDue() && !preview()) return end(RunState::Stopped);
+        }
+    } catch (const std::exception& failure) {
+        try {
+            saver_.finish();
+            if (dynamic_cast<const StepAbandoned*>(&failure) != nullptr && step() > 0) saveNow();
+        } catch (const std::exception& error) {
+            run_.log.warn("could not save: " + describeFailure(error));
+        }
+        throw;
+    }
+    return end(RunState::Finished);
+}
+
+bool Loop::isSaveDue() const {
+    return isLastStep() || cadence("checkpoint.every").isDue(step()) ||
+           run_.job.retention.listed.contains(step());
+}
+
+bool Loop::isPreviewDue() const {
+    const Cadence every = cadence("preview.every");
+    return every.period > 0 && (step() == 0 || isLastStep() || every.isDue(step()));
+}
+
+void Loop::harmlessly(Activity activity, const std::function<void()>& work) const {
+    try {
+        work();
+    } catch (const Interrupted&) {
+        throw;
+    } catch (const std::exception& error) {
+        throw StepAbandoned(describeFailure(error, run_.job.config, activity));
+    }
+}
+
+bool Loop::trainStep() {
+    const Config& config = run_.job.config;
+    run_.reporter.announce(RunState::Training);
+    const Stopwatch waiting;
+    std::vector<Batch> batches(config.integer("train.accumulate"));
+    harmlessly(Activity::Training, [&] {
+        for (Batch& batch : batches)
+            batch = loader_.next(config.integer("train.batch_size"), run_.job.compute.device);
+    });
+    const double dataSeconds = waiting.seconds();
+    if (run_.learner.position().samples == 0) showFirstBatch(batches);
+
+    const Stopwatch computing;
+    std::optional<MetricsRow> row = run_.learner.step(batches);
+    if (!row) return false;
+    addMeasures(*row, dataSeconds + computing.seconds(), dataSeconds);
+    batches.clear();
+
+    validationLoss_.reset();
+    try {
+        if (isSaveDue() || cadence("validation.every").isDue(step())) validate();
+    } catch (const StepAbandoned&) {
+        run_.reporter.record(*row);  // the step is about to be saved
+        throw;
+    }
+    if (validationLoss_) row->values.emplace_back("val_loss", *validationLoss_);
+    run_.reporter.record(*row);
+    return true;
+}
+
+void Loop::addMeasures(MetricsRow& row, double seconds, double dataSeconds) const {
+    const Plan& plan = run_.job.plan;
+    const auto megabytes = [](int64_t bytes) { return std::round(static_cast<double>(bytes) / 1e5) / 10; };
+    row.values.insert(row.values.end(),
+                      {{"epoch", plan.epochsIn(run_.learner.position().samples)},
+                       {"step_seconds", seconds},
+                       {"data_seconds", dataSeconds},
+                       {"samples_per_second", static_cast<double>(plan.samplesPerStep()) / seconds},
+                       {"memory_mb", megabytes(residentBytes())}});
+    if (const auto peak = peakDeviceBytes(run_.job.compute.device))
+        row.values.emplace_back("device_memory_mb", megabytes(*peak));
+}
+
+void Loop::showFirstBatch(const std::vector<Batch>& batches) {
+    constexpr size_t mostClips = 64;
+    harmlessly(Activity::Training, [&] {
+        run_.reporter.whenThereIsSpace([&] {
+            replaceVideos(run_.folder.firstBatch(), run_.job.config, [&](const PreviewSink& sink) {
+                size_t shown = 0;
+                for (const Batch& batch : batches) {
+                    run_.job.recipe->show(batch, [&](const std::string& caption, const Frames& frames) {
+                        if (shown++ < mostClips) sink(caption, frames);
+                    });
+                    if (shown >= mostClips) break;
+                }
+            });
+        });
+    });
+}
+
+void Loop::validate() {
+    if (run_.job.data.validation().members.empty()) return;
+    run_.reporter.announce(RunState::Validating);
+    const Stopwatch watch;
+    harmlessly(Activity::Training,
+               [&] { run_.learner.withJudgedWeights([&] { validationLoss_ = validationLoss(run_.job); }); });
+    run_.reporter.noteDuration(RunState::Validating, watch.seconds());
+    run_.log.info(fmt::format("Validation loss at step {}: {:.4f}", step(), *validationLoss_));
+}
+
+// Previews are only there already when asked for twice, or when a crash sent the run back to an earlier
+// checkpoint. They are made again, since the weights or the prompts may differ.
+bool Loop::preview() {
+    run_.reporter.announce(RunState::Sampling);
+    const Stopwatch watch;
+    const fs::path folder = run_.folder.sample(step());
+    const auto render = [&](const PreviewSink& sink) {
+        run_.learner.withJudgedWeights([&] {
+            renderPreviews(*run_.job.recipe, run_.job.compute, sink, [&] {
+                if (run_.interrupted()) throw Interrupted();
+            });
+        });
+    };
+    try {
+        harmlessly(Activity::Sampling, [&] {
+            run_.reporter.whenThereIsSpace([&] { replaceVideos(folder, run_.job.config, render); });
+        });
+    } catch (const Interrupted&) {
+        return false;
+    }
+    run_.reporter.noteDuration(RunState::Sampling, watch.seconds());
+    run_.log.info(
+        fmt::format("Rendered samples/{} in {:.1f} s", folder.filename().string(), watch.seconds()));
+    return true;
+}
+
+bool Loop::answerRequests() {
+    for (bool paused = false;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
+        saver_.poll();
+        if (run_.interrupted()) return false;
+        for (const RequestFile& pending : pendingRequests(run_.folder)) {
+            const Request request = pending.request;
+            if (request == Request::Save || request == Request::Stop) saveNow();
+            if (request == Request::Sample && !preview()) return false;
+            if (request == (paused ? Request::Continue : Request::Pause)) {
+                paused = !paused;
+                run_.log.info(fmt::format("{} at step {}", paused ? "Paused" : "Continuing", step()));
+            }
+            if (request != Request::Stop)
+                run_.reporter.announce(paused ? RunState::Paused : RunState::Training);
+            pending.remove();
+            if (request == Request::Stop) return false;
+        }
+        if (!paused) return true;
+    }
+}
+
+void Loop::startSaving() {
+    run_.reporter.announce(RunState::Saving);
+    const Stopwatch watch;
+    saver_.finish();
+    if (fs::exists(run_.folder.checkpoint(step()))) return;
+    Snapshot snapshot = run_.learner.snapshot();
+    snapshot.config = run_.recorded.toYaml();
+    snapshot.manifest.clips = std::ssize(run_.job.data.training().members);
+    snapshot.manifest.validationLoss = validationLoss_;
+    saver_.start(std::move(snapshot));
+    run_.reporter.noteDuration(RunState::Saving, watch.seconds());
+}
+
+void Loop::saveNow() {
+    startSaving();
+    saver_.finish();
+}
+
+Exit Loop::end(RunState state) {
+    const bool finished = state == RunState::Finished;
+    saveNow();
+    saver_.prune();
+    run_.log.info(fmt::format("{} at step {} of {}", finished ? "Finished" : "Stopped", step(),
+                              run_.job.plan.totalSteps()));
+    run_.reporter.announce(state);
+    return finished ? Exit::Done : Exit::Unfinished;
+}
+
+}  // namespace reelsmith

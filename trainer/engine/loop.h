@@ -1,0 +1,56 @@
+#pragma once
+
+#include "trainer/data/loader.h"
+#include "trainer/engine/checkpoint_saver.h"
+#include "trainer/engine/learner.h"
+#include "trainer/engine/memory.h"
+
+namespace reelsmith {
+
+/// The one training loop.
+class Loop {
+public:
+    struct Parts {
+        const Job& job;
+        const Config& recorded;  ///< the job's config as the run stores it, with a definite seed
+        const RunFolder& folder;
+        Learner& learner;
+        Reporter& reporter;
+        Log& log;
+        const std::function<bool()>& interrupted;
+    };
+
+    explicit Loop(const Parts& parts);
+
+    Exit run();
+
+private:
+    int64_t step() const { return run_.learner.position().step; }
+    bool isLastStep() const { return step() == run_.job.plan.totalSteps(); }
+    Cadence cadence(std::string_view key) const { return run_.job.plan.cadence(run_.job.config.span(key)); }
+    bool isSaveDue() const;
+    bool isPreviewDue() const;
+
+    /// For work that leaves the weights alone, so that they can still be saved if it fails.
+    void harmlessly(Activity activity, const std::function<void()>& work) const;
+
+    /// Returns false if the update was skipped.
+    bool trainStep();
+    void addMeasures(MetricsRow& row, double seconds, double dataSeconds) const;
+    void showFirstBatch(const std::vector<Batch>& batches);
+    void validate();
+    /// Returns false if it was interrupted.
+    bool preview();
+    /// Returns false to stop. Does not return while the run is paused.
+    bool answerRequests();
+    void startSaving();
+    void saveNow();
+    Exit end(RunState state);
+
+    Parts run_;
+    Loader loader_;
+    CheckpointSaver saver_;
+    std::optional<double> validationLoss_;  // of the current step
+};
+
+}  // namespace reelsmith

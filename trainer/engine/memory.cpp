@@ -1,0 +1,78 @@
+#include "trainer/engine/memory.h"
+
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#ifdef REELSMITH_CUDA
+#include <c10/cuda/CUDACachingAllocator.h>
+#endif
+
+namespace reelsmith {
+namespace {
+
+bool isOutOfMemory(const std::exception& error) {
+    const std::string_view message = error.what();
+    const auto says = [&](std::string_view words) { return message.find(words) != std::string_view::npos; };
+    return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
+           dynamic_cast<const std::bad_alloc*>(&error) != nullptr || says("can't allocate memory") ||
+           says("CUDA error: out of memory") || says("_ALLOC_FAILED");
+}
+
+/// Those that leave the result alone come first.
+TextList memoryAdvice(const Config& config, Activity activity) {
+    TextList advice;
+    const auto lower = [&](std::string_view key, std::string_view then = "") {
+        const Setting* setting = config.schema().find(key);
+        if (setting == nullptr || static_cast<double>(config.integer(key)) <= setting->min) return;
+        advice.push_back(fmt::format("lower {} from {}{}", key, config.integer(key), then));
+    };
+    if (activity == Activity::Sampling) {
+        lower("preview.batch_size");
+    } else {
+        lower("train.batch_size", " and raise train.accumulate to match");
+        if (!config.flag("train.activation_checkpointing"))
+            advice.emplace_back("turn on train.activation_checkpointing");
+        if (config.text("optimizer.kind") == "adamw") advice.emplace_back("set optimizer.kind to adamw8bit");
+        if (config.real("ema.decay") > 0) advice.emplace_back("set ema.decay to 0");
+    }
+    for (const char* key : {"data.frames", "data.width", "data.height"}) lower(key);
+    if (activity == Activity::Training) advice.emplace_back("list more in optimizer.freeze");
+    return advice;
+}
+
+}  // namespace
+
+int64_t residentBytes() {
+    int64_t mapped = 0;
+    int64_t resident = 0;
+    std::ifstream("/proc/self/statm") >> mapped >> resident;
+    return resident * ::sysconf(_SC_PAGESIZE);
+}
+
+std::optional<int64_t> peakDeviceBytes([[maybe_unused]] Device device) {
+#ifdef REELSMITH_CUDA
+    if (device.is_cuda()) {
+        const int64_t peak =
+            c10::cuda::CUDACachingAllocator::getDeviceStats(device.index()).allocated_bytes.front().peak;
+        c10::cuda::CUDACachingAllocator::resetPeakStats(device.index());
+        return peak;
+    }
+#endif
+    return std::nullopt;
+}
+
+std::string describeFailure(const std::exception& error) {
+    const auto* torchError = dynamic_cast<const c10::Error*>(&error);
+    return torchError == nullptr ? error.what() : torchError->what_without_backtrace();
+}
+
+std::string describeFailure(const std::exception& error, const Config& config, Activity activity) {
+    if (!isOutOfMemory(error)) return describeFailure(error);
+    return fmt::format("out of memory while {}. To need less: {}. ({})",
+                       activity == Activity::Sampling ? "sampling" : "training",
+                       fmt::join(memoryAdvice(config, activity), "; "), describeFailure(error));
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+
+#include "trainer/engine/job.h"
+#include "trainer/engine/time_estimate.h"
+#include "trainer/run/status.h"
+#include "trainer/run/tensorboard.h"
+
+namespace reelsmith {
+
+struct Progress {
+    RunState state;
+    int64_t step;
+    int64_t totalSteps;
+    std::optional<double> loss;
+    std::optional<double> secondsLeft;
+};
+
+/// All that a run tells the outside: status, metrics, TensorBoard events, progress lines and the time left.
+class Reporter {
+public:
+    using Listener = std::function<void(const Progress&)>;
+
+    /// Rewinds the metrics to `step`, and then announces a new generation.
+    Reporter(const Job& job, const RunFolder& folder, int64_t step, Log& log, Listener listener);
+
+    void announce(RunState state, std::string error = {});
+    void record(const MetricsRow& row);
+    /// Notes how long one round of validating, saving or sampling held training up.
+    void noteDuration(RunState activity, double seconds) { durations_[activity].add(seconds); }
+
+    /// Puts the rows so far on the disk, so that no checkpoint is ahead of them. May be called from any
+    /// thread.
+    void sync() const;
+
+    /// Runs `write`, and again for as long as it fails on a full disk, up to `checkpoint.disk_wait_minutes`.
+    void whenThereIsSpace(const std::function<void()>& write);
+
+private:
+    Reporter(const Job& job, const RunFolder& folder, int64_t step, Log& log, Listener listener,
+             const RunStatus& previous);
+    std::optional<double> secondsLeft() const;
+
+    const Job* job_;
+    const RunFolder* folder_;
+    Log* log_;
+    Listener listener_;
+    MetricsWriter metrics_;
+    StatusPublisher status_;
+    int64_t generation_;
+    std::optional<EventWriter> events_;
+    RunState state_ = RunState::Starting;
+    int64_t step_;
+    std::optional<double> loss_;
+    std::map<RunState, RunningDuration> durations_;
+    Stopwatch sinceLine_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,77 @@
+#include "trainer/engine/snapshot.h"
+
+#include <random>
+
+namespace reelsmith {
+namespace {
+
+constexpr std::string_view averagedSuffix = ".ema.safetensors";
+
+}  // namespace
+
+std::string weightsFile(const std::string& network, WeightKind kind) {
+    return fmt::format("{}{}", network, kind == WeightKind::Averaged ? averagedSuffix : ".safetensors");
+}
+
+std::string optimizerFile(const std::string& update) {
+    return fmt::format("{}{}.safetensors", optimizerFilePrefix, update);
+}
+
+Snapshot::Snapshot(Manifest description, std::map<std::string, NamedTensors> files)
+    : manifest(std::move(description)), files_(std::move(files)) {
+    for (auto& file : files_) {
+        for (auto& [name, tensor] : file.second)
+            tensor = tensor.detach().to(at::device(at::kCPU), /*non_blocking=*/false, /*copy=*/true,
+                                        at::MemoryFormat::Contiguous);
+    }
+}
+
+int64_t Snapshot::bytes() const {
+    size_t total = 0;
+    for (const auto& file : files_) {
+        for (const auto& entry : file.second) total += entry.second.nbytes();
+    }
+    return static_cast<int64_t>(total);
+}
+
+void Snapshot::write(const fs::path& folder) const {
+    for (const auto& [name, tensors] : files_) writeSafetensors(folder / name, tensors);
+    writeAtomically(folder / "config.yaml", config, Durability::Cached);
+    sealCheckpoint(folder, manifest);
+}
+
+void fillFrom(const fs::path& file, const NamedTensors& tensors) {
+    const TensorFile stored(file);
+    if (stored.entries().size() != tensors.size())
+        throw BadInput("{} was saved with other tensors training, or with another optimizer", file.string());
+    for (const auto& [name, tensor] : tensors) {
+        const auto entry = stored.entries().find(name);
+        if (entry == stored.entries().end() || entry->second.shape != tensor.sizes())
+            throw BadInput("{} has no {} of the right shape", file.string(), name);
+        tensor.copy_(stored.read(name));
+    }
+}
+
+bool hasAverages(const Manifest& manifest) {
+    return std::ranges::any_of(manifest.files,
+                               [](const auto& file) { return file.first.ends_with(averagedSuffix); });
+}
+
+void bindCheckpoint(Recipe& recipe, const fs::path& folder, const Manifest& manifest, WeightKind kind) {
+    for (const Network& network : recipe.networks()) {
+        const std::string file = weightsFile(network.name, kind);
+        if (manifest.files.contains(file)) network.parameters->overlay(TensorFile(folder / file));
+    }
+}
+
+void loadNetworks(Recipe& recipe, Seed seed, Device device) {
+    for (const Network& network : recipe.networks())
+        network.parameters->load(device, seed / "weights" / network.name);
+}
+
+int64_t chooseSeed(const Config& config) {
+    const auto* given = std::get_if<int64_t>(&config.value("seed"));
+    return given != nullptr ? *given : int64_t{std::random_device()()};
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,92 @@
+#include "trainer/nn/recompute.h"
+
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/function.h>
+#include <torch/csrc/autograd/functions/utils.h>
+
+#include "trainer/nn/autocast.h"
+#include "trainer/weights/parameters.h"
+
+namespace reelsmith {
+namespace {
+
+thread_local bool recomputing = false;
+
+bool trains(const Tensor& tensor) {
+    return tensor.defined() && tensor.requires_grad();
+}
+
+/// Stands for a whole block in the graph. The parameters are among its inputs, so their gradients arrive as
+/// any others do: once for each backward pass, however often the block is used, and even behind frozen
+/// inputs.
+class BlockBackward : public torch::autograd::Node {
+public:
+    BlockBackward(const Tensors& inputs, const Tensors& parameters,
+                  std::function<Tensor(const Tensors&)> compute, at::DeviceType device)
+        : compute_(std::move(compute)), device_(device), precision_(Autocast::current(device)) {
+        for (const Tensor& input : inputs) {
+            inputs_.push_back(input.defined() ? input.detach().requires_grad_(input.requires_grad()) : input);
+            if (!trains(input)) continue;
+            sources_.push_back(inputs_.back());
+            add_next_edge(torch::autograd::impl::gradient_edge(input));
+        }
+        for (const Tensor& parameter : parameters) {
+            sources_.push_back(parameter);
+            add_next_edge(torch::autograd::impl::gradient_edge(parameter));
+        }
+    }
+
+    void release_variables() override {
+        inputs_.clear();
+        sources_.clear();
+    }
+
+protected:
+    Tensors apply(Tensors&& gradients) override {
+        TORCH_CHECK(!sources_.empty(),
+                    "a checkpointed block is differentiated twice without retaining the graph");
+        if (!gradients.at(0).defined()) return Tensors(sources_.size());
+        const Tensor output = [&] {
+            const at::AutoGradMode withGradients(true);
+            const Autocast autocast(device_, precision_);
+            const Recomputing plainly(false);
+            return compute_(inputs_);
+        }();
+        return torch::autograd::grad({output}, sources_, gradients, /*retain_graph=*/false,
+                                     /*create_graph=*/false, /*allow_unused=*/true);
+    }
+
+private:
+    std::function<Tensor(const Tensors&)> compute_;
+    at::DeviceType device_;
+    at::ScalarType precision_;
+    Tensors inputs_;
+    Tensors sources_;  // one for each edge
+};
+
+}  // namespace
+
+Recomputing::Recomputing(bool enabled) : before_(std::exchange(recomputing, enabled)) {}
+
+Recomputing::~Recomputing() {
+    recomputing = before_;
+}
+
+Tensor asBlock(const Tensors& inputs, std::function<Tensor(const Tensors&)> compute) {
+    if (!recomputing || !at::GradMode::is_enabled()) return compute(inputs);
+
+    const ParameterWatch parameters;
+    Tensor output = [&] {
+        const at::NoGradGuard noGrad;
+        return compute(inputs);
+    }();
+    if (parameters.seen().empty() && std::ranges::none_of(inputs, trains)) return output;
+    // A tensor of its own over the same memory, since a view or an input has a history already.
+    output = output.variable_data();
+    torch::autograd::set_history(
+        output, std::make_shared<BlockBackward>(inputs, parameters.seen(), std::move(compute),
+                                                output.device().type()));
+    return output;
+}
+
+}  // namespace reelsmith

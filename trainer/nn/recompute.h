@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+
+#include "trainer/weights/tensor.h"
+
+namespace reelsmith {
+
+using Tensors = std::vector<Tensor>;
+
+/// Switches activation checkpointing on or off, for this thread and for as long as it lives.
+class Recomputing {
+public:
+    explicit Recomputing(bool enabled);
+    Recomputing(const Recomputing&) = delete;
+    Recomputing& operator=(const Recomputing&) = delete;
+    ~Recomputing();
+
+private:
+    bool before_;
+};
+
+/// `compute(inputs)`. With checkpointing on, only the inputs are kept, and the backward pass calls `compute`
+/// again. So it must own or outlive what it captures, take every activation through `inputs` (undefined ones
+/// are fine), and draw at random only from seeds. The parameters that it reads are found by themselves.
+Tensor asBlock(const Tensors& inputs, std::function<Tensor(const Tensors&)> compute);
+
+}  // namespace reelsmith

@@ -1,0 +1,96 @@
+#include "trainer/optim/parameter_groups.h"
+
+#include <cmath>
+
+#include "trainer/base/strings.h"
+
+namespace reelsmith {
+namespace {
+
+bool matches(const std::string& pattern, const std::string& name) {
+    size_t from = 0;
+    for (const std::string& piece : split(pattern, '*')) {
+        from = name.find(piece, from);
+        if (from == std::string::npos) return false;
+        from += piece.size();
+    }
+    return true;
+}
+
+class Patterns {
+public:
+    Patterns(const Config& config, std::string_view key, const TextList& patterns, const TextList& names) {
+        for (const std::string& text : patterns) {
+            const std::string& pattern = patterns_.emplace_back(trimmed(text));
+            if (!pattern.empty() &&
+                std::ranges::any_of(names, [&](const auto& name) { return matches(pattern, name); }))
+                continue;
+            config.reject(key, fmt::format("\"{}\" matches no tensor that may train; their names are like {}",
+                                           pattern, names.at(names.size() / 2)));
+        }
+    }
+
+    /// The index of the first that matches.
+    std::optional<size_t> find(const std::string& name) const {
+        for (size_t i = 0; i < patterns_.size(); ++i) {
+            if (matches(patterns_[i], name)) return i;
+        }
+        return std::nullopt;
+    }
+
+private:
+    TextList patterns_;
+};
+
+std::pair<TextList, std::vector<double>> readRatios(const Config& config) {
+    constexpr auto key = "optimizer.lr_ratios";
+    TextList patterns;
+    std::vector<double> ratios;
+    for (const std::string& line : config.list(key)) {
+        const size_t equals = line.rfind('=');
+        if (equals == std::string::npos)
+            config.reject(key, fmt::format("expected PATTERN = RATIO, but found \"{}\"", line));
+        patterns.push_back(line.substr(0, equals));
+        ratios.push_back(config.blame(key, [&] {
+            return std::get<double>(Setting{.type = Type::Real}.parse(line.substr(equals + 1)));
+        }));
+        if (ratios.back() == 0)
+            config.reject(key,
+                          fmt::format("\"{}\" would not train; list it in optimizer.freeze instead", line));
+    }
+    return {patterns, ratios};
+}
+
+}  // namespace
+
+std::map<std::string, Treatments> groupParameters(
+    const Config& config, const std::map<std::string, const ParameterSet*>& networks) {
+    TextList names;
+    for (const auto& [network, parameters] : networks) {
+        for (const auto& entry : parameters->shapes()) names.push_back(network + "." + entry.first);
+    }
+    const auto read = [&](std::string_view key) { return Patterns(config, key, config.list(key), names); };
+    const bool trainsAll = config.list("optimizer.train_only").empty();
+    const Patterns chosen = read("optimizer.train_only");
+    const Patterns frozen = read("optimizer.freeze");
+    const Patterns undecayed = read("optimizer.no_decay");
+    const auto [ratioPatterns, ratios] = readRatios(config);
+    const Patterns rated(config, "optimizer.lr_ratios", ratioPatterns, names);
+
+    std::map<std::string, Treatments> result;
+    for (const auto& [network, parameters] : networks) {
+        for (const auto& [key, shape] : parameters->shapes()) {
+            const std::string name = fmt::format("{}.{}", network, key);
+            if ((!trainsAll && !chosen.find(name)) || frozen.find(name)) continue;
+            const auto rule = rated.find(name);
+            result[network][key] = {
+                .rateRatio = (rule ? ratios[*rule] : 1) *
+                             std::pow(config.real("optimizer.layer_decay"), parameters->layersAfter(key)),
+                .decays = !undecayed.find(name) && (shape.size() > 1 || config.flag("optimizer.decay_1d"))};
+        }
+    }
+    if (result.empty()) config.reject("optimizer.freeze", "leaves nothing to train");
+    return result;
+}
+
+}  // namespace reelsmith

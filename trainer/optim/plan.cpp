@@ -1,0 +1,44 @@
+#include "trainer/optim/plan.h"
+
+#include <cmath>
+
+namespace reelsmith {
+namespace {
+
+/// Keeps 7% of 100 steps at 7, which in binary comes to a hair more.
+constexpr double slack = 1e-7;
+
+}  // namespace
+
+int64_t Cadence::timesBy(int64_t step) const {
+    return period == 0 ? 0 : static_cast<int64_t>((static_cast<double>(step) + slack) / period);
+}
+
+Plan::Plan(const Config& config, int64_t samplesPerEpoch)
+    : samplesPerEpoch_(static_cast<double>(samplesPerEpoch)),
+      samplesPerStep_(config.integer("train.batch_size") * config.integer("train.accumulate")) {
+    const Span length = config.span("train.steps");
+    if (length.unit == Span::Unit::Percent) config.reject("train.steps", "must be in steps or epochs");
+    if (exactSteps(length) > Setting().max)
+        config.reject("train.steps", "comes to more than 2 billion steps");
+    totalSteps_ = std::max<int64_t>(steps(length), 1);
+}
+
+double Plan::exactSteps(Span span) const {
+    switch (span.unit) {
+        case Span::Unit::Epochs: return span.amount * samplesPerEpoch_ / static_cast<double>(samplesPerStep_);
+        case Span::Unit::Percent: return span.amount * static_cast<double>(totalSteps_) / 100;
+        case Span::Unit::Steps: break;
+    }
+    return span.amount;
+}
+
+int64_t Plan::steps(Span span) const {
+    return static_cast<int64_t>(std::ceil(exactSteps(span) - slack));
+}
+
+Cadence Plan::cadence(Span span) const {
+    return {span.amount == 0 ? 0 : std::max(exactSteps(span), 1.0)};
+}
+
+}  // namespace reelsmith

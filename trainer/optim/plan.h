@@ -1,0 +1,38 @@
+#pragma once
+
+#include "trainer/config/config.h"
+
+namespace reelsmith {
+
+/// Something that is done at regular intervals, which need not be whole numbers of steps.
+struct Cadence {
+    double period = 0;  ///< in steps; 0 is never
+
+    /// How often it has fallen due by the end of `step`.
+    int64_t timesBy(int64_t step) const;
+    bool isDue(int64_t step) const { return step > 0 && timesBy(step) > timesBy(step - 1); }
+};
+
+/// A run's length and intervals in steps, which is known once the data has been counted.
+class Plan {
+public:
+    /// Throws ConfigError.
+    Plan(const Config& config, int64_t samplesPerEpoch);
+
+    int64_t totalSteps() const { return totalSteps_; }
+    int64_t samplesPerStep() const { return samplesPerStep_; }
+    double epochsIn(int64_t samples) const { return static_cast<double>(samples) / samplesPerEpoch_; }
+
+    /// Rounded up, so that an epoch leaves no clip out.
+    int64_t steps(Span span) const;
+    Cadence cadence(Span span) const;
+
+private:
+    double exactSteps(Span span) const;
+
+    double samplesPerEpoch_;
+    int64_t samplesPerStep_;
+    int64_t totalSteps_ = 0;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "trainer/optim/plan.h"
+
+namespace reelsmith {
+
+/// The learning rate as a function of the update's number, from 1.
+struct RateSchedule {
+    double peak = 0;
+    int64_t warmupSteps = 0;
+    int64_t totalSteps = 1;
+    std::string shape = "constant";
+    double finalRatio = 0;
+    int64_t cycles = 1;
+    double power = 1;
+    int64_t cycleSteps = 1;
+
+    /// Throws ConfigError.
+    static RateSchedule from(const Config& config, const Plan& plan);
+
+    double operator()(int64_t update) const;
+};
+
+/// The weight decay likewise: half a cosine from `first` towards `last`.
+struct DecaySchedule {
+    double first = 0;
+    double last = 0;
+    int64_t totalSteps = 1;
+
+    static DecaySchedule from(const Config& config, const Plan& plan);
+
+    double operator()(int64_t update) const;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "trainer/base/json.h"
+#include "trainer/run/run_folder.h"
+
+namespace reelsmith {
+
+inline constexpr int checkpointFormat = 1;
+
+/// The content of a checkpoint's manifest.json.
+struct Manifest {
+    struct Sum {
+        int64_t bytes = 0;
+        std::string hash;
+        bool operator==(const Sum&) const = default;
+    };
+
+    std::string recipe;
+    int64_t step = 0;
+    int64_t samples = 0;  ///< how many the run has drawn, those of skipped updates included
+    int64_t clips = 0;    ///< how many it was drawing from
+    std::optional<double> validationLoss;
+    std::map<std::string, double> counters;  ///< the engine's state that is not in tensors
+    std::map<std::string, Sum> files;
+};
+
+class DamagedCheckpoint : public BadInput {
+public:
+    using BadInput::BadInput;
+};
+
+/// Writes the manifest, with a checksum of itself and of each file in `folder`.
+void sealCheckpoint(const fs::path& folder, Manifest manifest);
+
+/// Throws DamagedCheckpoint, or plain BadInput for a checkpoint from a newer Reelsmith.
+Manifest readManifest(const fs::path& folder);
+
+/// Sampling and export can do without the optimizer's files, which users delete to save space.
+enum class Needed : uint8_t { Weights, Everything };
+inline constexpr std::string_view optimizerFilePrefix = "optimizer-";
+
+/// readManifest(), after reading every needed file against its checksum.
+Manifest verifyCheckpoint(const fs::path& folder, Needed needed);
+
+struct SoundCheckpoint {
+    std::optional<Manifest> manifest;        ///< none if the run has no checkpoint
+    std::map<int64_t, std::string> damaged;  ///< the newer ones, with what is wrong
+};
+
+/// Throws BadInput if there are checkpoints and all are damaged.
+SoundCheckpoint newestSoundCheckpoint(const RunFolder& run, Needed needed);
+
+/// Gives a damaged checkpoint a name that the run ignores, and returns that. Nothing is deleted.
+fs::path setAside(const RunFolder& run, int64_t step);
+
+/// The steps of the checkpoints that have a validation loss, lowest loss first.
+std::vector<int64_t> bestCheckpoints(const RunFolder& run);
+
+struct Retention {
+    int64_t last = 0;  ///< 0 keeps all
+    int64_t best = 0;
+    std::set<int64_t> listed;
+};
+
+/// Removes the checkpoints that `keep` has no reason to keep, and returns their steps.
+std::vector<int64_t> pruneCheckpoints(const RunFolder& run, const Retention& keep);
+
+}  // namespace reelsmith
