@@ -57,14 +57,16 @@ GroupNorm::GroupNorm(const Weights& w, int64_t width, NormOptions options)
 
 // In fp32 under any autocast, as CUDA's does by itself: variances lose too much in 16 bits.
 Tensor GroupNorm::perFrame(const Tensor& x) const {
-    Tensor input = x.to(at::kFloat);
+    const auto normalise = [&](const Tensor& weight, const Tensor& bias) {
+        return throughImages(x.to(at::kFloat), [&](const Tensor& images) {
+            return at::group_norm(images, options_.groups, weight, bias, options_.eps);
+        });
+    };
     // With channels last, LibTorch's backward pass on the CPU crashes unless the input wants a gradient too.
     const bool trains =
         at::GradMode::is_enabled() && ((*weight_).requires_grad() || (*bias_).requires_grad());
-    if (trains && input.is_cpu() && !input.requires_grad()) input = input.detach().requires_grad_(true);
-    return throughImages(input, [&](const Tensor& images) {
-        return at::group_norm(images, options_.groups, *weight_, *bias_, options_.eps);
-    });
+    if (trains && x.is_cpu() && !x.requires_grad()) return at::addcmul(*bias_, normalise({}, {}), *weight_);
+    return normalise(*weight_, *bias_);
 }
 
 Tensor GroupNorm::perClip(const Tensor& clip) const {

@@ -79,7 +79,7 @@ private Q_SLOTS:
         double worst = 0;
         for (const auto& [name, gradient] : expected)
             worst = std::max(worst, relativeError(actual.at(name), gradient));
-        VERIFY_WITHIN(worst, 1e-6);
+        VERIFY_WITHIN(worst, trial.inputsTrain ? 0 : 1e-5);  // a norm of frozen inputs rounds differently
     }
 
     void keepsOnlyItsInputsAndDeliversEachGradientOnce() {
