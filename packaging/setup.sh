@@ -7,7 +7,8 @@ venv=${XDG_CACHE_HOME:-$HOME/.cache}/reelsmith/venv
 build_packages=(
   ca-certificates ccache cmake g++ mold ninja-build pkg-config python3-venv
   libavcodec-dev libavformat-dev libavutil-dev libswscale-dev
-  libcli11-dev libfmt-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev
+  libcli11-dev libfmt-dev libutf8proc-dev libyaml-cpp-dev nlohmann-json3-dev
+  libcurl4-openssl-dev libssl-dev libxxhash-dev zlib1g-dev
   qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core fonts-inter
 )
 
@@ -80,7 +81,7 @@ install_wheels() {
 set_up() {
   local packages=("${build_packages[@]}" clang-CLANG)
   case ${1:-} in
-    tests) packages+=(ffmpeg shellcheck) ;;
+    tests) packages+=(ffmpeg libclang-rt-CLANG-dev openssl shellcheck) ;;
     lint) packages+=(clang-tidy-CLANG git shellcheck) ;;
   esac
   install_packages "${packages[@]}"

@@ -29,7 +29,7 @@ add_test(NAME oracle_fixtures
 set_tests_properties(oracle_fixtures PROPERTIES FIXTURES_SETUP oracle)
 
 # The layers below LibTorch have a program of their own, which builds and starts in a fraction of the time.
-set(core_layers base config dataset media run)
+set(core_layers base config dataset formats hub media run)
 list(TRANSFORM core_layers PREPEND trainer/ OUTPUT_VARIABLE core_folders)
 reelsmith_tests(core-tests MAIN support/console_main.cpp FOLDERS ${core_folders} USES ${core_layers})
 reelsmith_precompile(core-tests <QTest> <fmt/format.h> <nlohmann/json.hpp>)
@@ -46,3 +46,5 @@ if(REELSMITH_STUDIO)
   reelsmith_tests(studio-tests MAIN support/gui_main.cpp FOLDERS widgets app USES app)
   add_dependencies(studio-tests reelsmith)
 endif()
+
+add_subdirectory(bench)

@@ -5,7 +5,9 @@ reelsmith_layer(run USES config PRIVATE PkgConfig::xxhash)
 reelsmith_layer(media USES base PRIVATE PkgConfig::ffmpeg)
 reelsmith_layer(dataset USES media config)
 reelsmith_layer(jobs USES config run)
-reelsmith_layer(text USES base PRIVATE PkgConfig::utf8proc)
+reelsmith_layer(text USES base PRIVATE PkgConfig::utf8proc PkgConfig::zlib)
+reelsmith_layer(formats USES base)
+reelsmith_layer(hub USES formats PRIVATE PkgConfig::curl PkgConfig::crypto)
 
 # A recipe's settings.cpp goes into the catalog, which the studio reads; the rest needs LibTorch.
 file(GLOB recipe_settings CONFIGURE_DEPENDS recipes/catalog/*.cpp recipes/*/settings.cpp)
@@ -14,7 +16,7 @@ list(REMOVE_ITEM recipe_sources ${recipe_settings})
 reelsmith_layer(catalog FOLDER recipes/catalog SOURCES ${recipe_settings} USES config)
 
 # With LibTorch.
-reelsmith_layer(weights USES base libtorch)
+reelsmith_layer(weights USES formats libtorch)
 reelsmith_layer(nn USES weights)
 reelsmith_layer(models USES nn text)
 reelsmith_layer(diffusion USES weights config)
@@ -22,7 +24,7 @@ reelsmith_layer(optim USES weights config PRIVATE nvrtc)
 reelsmith_embed(optim adamw8bitSource optim/adamw_8bit_math.h optim/adamw_8bit.cu)
 reelsmith_layer(data USES weights dataset)
 reelsmith_layer(engine USES nn optim data run)
-reelsmith_layer(recipes SOURCES ${recipe_sources} USES catalog engine models diffusion)
+reelsmith_layer(recipes SOURCES ${recipe_sources} USES catalog engine models diffusion hub)
 reelsmith_layer(cli USES recipes jobs PRIVATE CLI11::CLI11)
 target_compile_definitions(cli PRIVATE REELSMITH_VERSION="${PROJECT_VERSION}")
 

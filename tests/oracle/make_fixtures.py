@@ -6,10 +6,12 @@ from pathlib import Path
 
 import diffusers
 import optimizers
+import original
 import published
 import tiny
 import tokens
 import transformers
+import weight_files
 
 
 def main():
@@ -25,6 +27,8 @@ def main():
     tokens.write(args.out)
     tiny.write(args.out)
     optimizers.write(args.out)
+    original.write(args.out)
+    weight_files.write(args.out / "weight-files", args.out / "tiny/vae")
     published.write_shapes(args.out)
     shutil.rmtree(args.out / "full-size", ignore_errors=True)
     if args.full_size:

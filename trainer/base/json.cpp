@@ -15,13 +15,38 @@ std::string dumpJson(const Json& json, int indent) {
     return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+nlohmann::json parseJson(std::string_view text) {
+    constexpr int deepest = 100;
+    int depth = 0;
+    bool quoted = false;
+    for (size_t i = 0; i < text.size(); ++i) {
+        if (text[i] == '\\') {
+            ++i;
+        } else if (text[i] == '"') {
+            quoted = !quoted;
+        } else if (!quoted && (text[i] == '[' || text[i] == '{')) {
+            if (++depth > deepest) throw BadInput("it nests more than {} deep", deepest);
+        } else if (!quoted && (text[i] == ']' || text[i] == '}')) {
+            --depth;
+        }
+    }
+    return nlohmann::json::parse(text);
+}
+
 JsonFile::JsonFile(fs::path path) : path_(std::move(path)) {
+    const std::string text = readText(path_);
     try {
-        root_ = nlohmann::json::parse(readText(path_));
+        root_ = parseJson(text);
     } catch (const nlohmann::json::exception& error) {
         const std::string_view message = error.what();  // "[json.exception.parse_error.101] parse error..."
         throw BadInput("{} is not valid JSON: {}", path_.string(), message.substr(message.find(']') + 2));
+    } catch (const BadInput& error) {
+        throw BadInput("cannot read {}: {}", path_.string(), error.what());
     }
+    if (!root_.is_object()) throw BadInput("{} does not hold a JSON object", path_.string());
+}
+
+JsonFile::JsonFile(fs::path name, nlohmann::json root) : path_(std::move(name)), root_(std::move(root)) {
     if (!root_.is_object()) throw BadInput("{} does not hold a JSON object", path_.string());
 }
 

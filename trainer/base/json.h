@@ -12,12 +12,16 @@ using Json = nlohmann::ordered_json;
 /// Never throws: bytes that are not UTF-8, as in some file names, are replaced.
 std::string dumpJson(const Json& json, int indent = -1);
 
+/// Throws BadInput for nesting so deep that copying or printing the result could overflow the stack, and
+/// nlohmann::json::exception for text that is not JSON.
+nlohmann::json parseJson(std::string_view text);
+
 /// A file holding one JSON object. Every failure is a BadInput that names the file and the key.
 class JsonFile {
 public:
     explicit JsonFile(fs::path path);
     /// Content that was worked out in memory. `name` is the file that messages blame.
-    JsonFile(fs::path name, nlohmann::json root) : path_(std::move(name)), root_(std::move(root)) {}
+    JsonFile(fs::path name, nlohmann::json root);
 
     const fs::path& path() const { return path_; }
     const nlohmann::json& root() const { return root_; }

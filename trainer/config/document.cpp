@@ -3,6 +3,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <set>
 
 #include "trainer/base/errors.h"
 #include "trainer/config/yaml_text.h"
@@ -13,16 +14,29 @@
 namespace reelsmith {
 namespace {
 
-/// A node's content, without style or comments.
-std::string meaning(const YAML::Node& node, int depth = 0) {
+/// `seen` has the place and depth of each collection so far: aliases can repeat one without bound.
+std::string meaning(const YAML::Node& node, int depth, std::set<std::pair<int, int>>& seen) {
     if (node.IsScalar()) return quotedScalar(node.Scalar());
     if (depth > 3) return "...";  // deeper than any setting, and an alias can nest without end
+    if (node.size() > 0 && !seen.emplace(node.Mark().pos, depth).second) return "*";
     std::string text = node.IsMap() ? "{" : node.IsSequence() ? "[" : "~";
     for (const auto& item : node) {
-        text += node.IsMap() ? meaning(item.first, depth + 1) + meaning(item.second, depth + 1)
-                             : meaning(item, depth + 1);
+        text += node.IsMap() ? meaning(item.first, depth + 1, seen) + meaning(item.second, depth + 1, seen)
+                             : meaning(item, depth + 1, seen);
     }
     return text + ";";
+}
+
+/// A node's content, without style or comments.
+std::string meaning(const YAML::Node& node) {
+    std::set<std::pair<int, int>> seen;
+    return meaning(node, 0, seen);
+}
+
+/// The result of a search for what the usual layout has. Valid YAML can lack it, as "? key" lacks a colon.
+size_t expected(size_t position) {
+    if (position == std::string::npos) throw std::out_of_range("an unusual layout");
+    return position;
 }
 
 /// Of the value of the one entry in `text`; empty if it is not one.
@@ -85,7 +99,7 @@ private:
     };
 
     YAML::Node load() const { return YAML::Load(text_); }
-    size_t lineEnd(size_t at) const { return text_.find('\n', at); }
+    size_t lineEnd(size_t at) const { return expected(text_.find('\n', at)); }
     size_t lineStart(size_t at) const { return at == 0 ? 0 : text_.rfind('\n', at - 1) + 1; }
 
     std::string entryText(const Pair& pair, size_t end) const {
@@ -93,12 +107,13 @@ private:
         return std::string(pair.inFlow ? 0 : mark.column, ' ') + text_.substr(mark.pos, end - mark.pos);
     }
 
-    size_t afterColon(const Pair& pair) const { return text_.find(':', pair.key.Mark().pos) + 1; }
+    size_t afterColon(const Pair& pair) const { return expected(text_.find(':', pair.key.Mark().pos)) + 1; }
 
     /// An alias or an anchor, "*name" or "&name", right after the colon; or nothing.
     std::string reference(const Pair& pair, char sign) const {
         const size_t first = text_.find_first_not_of(' ', afterColon(pair));
-        return text_[first] == sign ? text_.substr(first, text_.find_first_of(" ,}\n", first) - first) : "";
+        return text_.at(first) == sign ? text_.substr(first, text_.find_first_of(" ,}\n", first) - first)
+                                       : "";
     }
 
     size_t entryEnd(const Pair& pair) const {
@@ -109,7 +124,7 @@ private:
         for (size_t end = afterColon(pair); end < text_.size(); ++end) {
             const size_t next = text_.find_first_not_of(" \t", end);
             const bool afterBlank = text_[end - 1] == ' ' || text_[end - 1] == '\t';
-            if (afterBlank || closers.find(text_[next]) == std::string_view::npos) continue;
+            if (afterBlank || closers.find(text_.at(next)) == std::string_view::npos) continue;
             if (meaningOfEntry(entryText(pair, end) + "\n") == wanted) return end;
         }
         throw YAML::Exception(pair.key.Mark(), "its value refers to another");
@@ -134,7 +149,7 @@ private:
     /// Adds "name:" as the last entry of `map`.
     void add(const YAML::Node& map, const std::string& name, bool isSection) {
         if (map.IsMap() && map.Style() == YAML::EmitterStyle::Flow) {
-            text_.insert(text_.find('{', map.Mark().pos) + 1,
+            text_.insert(expected(text_.find('{', map.Mark().pos)) + 1,
                          name + (isSection ? ": {}" : ": \"\"") + (map.size() > 0 ? ", " : ""));
             return;
         }
@@ -189,7 +204,7 @@ private:
 
         std::string displaced;
         const size_t line = lineStart(pair.key.Mark().pos);
-        const std::string indent(text_.find_first_not_of(' ', line) - line, ' ');
+        const std::string indent(expected(text_.find_first_not_of(' ', line)) - line, ' ');
         for (const Comment& comment : comments)
             displaced += indent + comment.text.substr(comment.text.find('#')) + "\n";
         text_.insert(line, displaced);
@@ -214,7 +229,7 @@ private:
             old.push_back(pair.value[i].Scalar());
             lines.push_back(pair.value[i].Mark().line);
         }
-        const size_t dash = wasBlock ? text_.rfind('-', pair.value[0].Mark().pos - 1) : 0;
+        const size_t dash = wasBlock ? expected(text_.rfind('-', pair.value[0].Mark().pos - 1)) : 0;
         const std::string indent(wasBlock ? dash - lineStart(dash) : pair.key.Mark().column + 2, ' ');
 
         std::string text = take(keyLine, keyLine);
@@ -242,6 +257,8 @@ std::string withSetting(const std::string& yaml, const std::string& key, const E
         throw BadInput("{} is written in a way that the form cannot change; edit it as YAML", key);
     } catch (const YAML::Exception& error) {
         throw BadInput("{} cannot be changed from the form ({}); edit it as YAML", key, error.msg);
+    } catch (const std::out_of_range&) {
+        throw BadInput("{} is written in a way that the form cannot change; edit it as YAML", key);
     } catch (const std::bad_optional_access&) {
         throw BadInput("{} cannot be added from the form; edit it as YAML", key);
     }

@@ -1,9 +1,12 @@
 #include "trainer/config/loader.h"
 
 #include <fmt/ranges.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <sstream>
+#include <utility>
 
 #include "trainer/base/strings.h"
 
@@ -39,6 +42,37 @@ std::string didYouMean(const std::string& word) {
     return word.empty() ? "" : fmt::format("; did you mean {}?", word);
 }
 
+/// At a stray comma, yaml-cpp finds one empty document after another until memory runs out.
+class StallDetector : public YAML::EventHandler {
+public:
+    void OnDocumentStart(const YAML::Mark& mark) override {
+        if (std::exchange(previous_, mark.pos) == mark.pos)
+            throw YAML::ParserException(mark, "stray punctuation");
+    }
+    void OnDocumentEnd() override {}
+    void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+    void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+    void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+    void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                         YAML::EmitterStyle::value) override {}
+    void OnSequenceEnd() override {}
+    void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                    YAML::EmitterStyle::value) override {}
+    void OnMapEnd() override {}
+
+private:
+    int previous_ = -1;
+};
+
+std::vector<YAML::Node> loadDocuments(const std::string& text) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    StallDetector detector;
+    while (parser.HandleNextDocument(detector)) {
+    }
+    return YAML::LoadAll(text);
+}
+
 class Parser {
 public:
     Parser(const Catalog& catalog, fs::path file) : catalog_(catalog), file_(std::move(file)) {}
@@ -66,7 +100,7 @@ private:
 
     std::optional<YAML::Node> loadRoot(const std::string& text) {
         try {
-            auto documents = YAML::LoadAll(replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n"));
+            auto documents = loadDocuments(replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n"));
             std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
             if (documents.size() > 1) {
                 report(at(documents[1].Mark()), "", "a second YAML document starts here; a config is one");

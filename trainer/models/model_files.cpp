@@ -1,6 +1,25 @@
 #include "trainer/models/model_files.h"
 
+#include "trainer/formats/weight_names.h"
+
 namespace reelsmith {
+namespace {
+
+fs::path findWeights(const fs::path& folder) {
+    std::set<std::string> names;
+    std::error_code unreadable;
+    for (const auto& entry : fs::directory_iterator(folder, unreadable))
+        names.insert(entry.path().filename());
+    if (unreadable) throw BadInput("cannot read {}: {}", folder.string(), unreadable.message());
+    if (const auto name = chooseWeights(names)) return folder / *name;
+    throw BadInput(
+        "{} has no diffusion_pytorch_model.safetensors or model.safetensors, whole or in shards, nor exactly "
+        "one "
+        "other .safetensors, .bin, .ckpt, .pth or .pt file",
+        folder.string());
+}
+
+}  // namespace
 
 JsonFile readDiffusersConfig(const fs::path& folder, const std::string& className) {
     JsonFile config(folder / "config.json");
@@ -8,17 +27,10 @@ JsonFile readDiffusersConfig(const fs::path& folder, const std::string& classNam
     return config;
 }
 
-TensorFile openWeights(const fs::path& folder) {
-    for (const char* variant : {"", ".fp16", ".bf16"}) {
-        for (const char* stem : {"diffusion_pytorch_model", "model"}) {
-            const fs::path file = folder / fmt::format("{}{}.safetensors", stem, variant);
-            if (fs::exists(file)) return TensorFile(file);
-        }
-    }
-    throw BadInput(
-        "{} has no diffusion_pytorch_model.safetensors or model.safetensors; .bin files and sharded weights "
-        "cannot be read",
-        folder.string());
+TensorFile openWeights(const fs::path& place) {
+    TensorFile file(fs::is_directory(place) ? findWeights(place) : place);
+    if (file.dropCommonPrefix("model.")) file.dropCommonPrefix("module.");
+    return file;
 }
 
 }  // namespace reelsmith

@@ -8,7 +8,8 @@ namespace reelsmith {
 /// The config.json of one network's folder, which must describe the diffusers class `className`.
 JsonFile readDiffusersConfig(const fs::path& folder, const std::string& className);
 
-/// The weights in one network's folder. Full precision is preferred to an fp16 variant.
-TensorFile openWeights(const fs::path& folder);
+/// The weights of one network: a file, or those that chooseWeights() picks in a folder. If every name starts
+/// with "model.", as under a Lightning module, that is dropped.
+TensorFile openWeights(const fs::path& place);
 
 }  // namespace reelsmith

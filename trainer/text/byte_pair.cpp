@@ -10,7 +10,7 @@
 
 namespace reelsmith {
 
-BytePairVocabulary::BytePairVocabulary(const fs::path& folder) : folder_(folder) {
+BytePairVocabulary::BytePairVocabulary(const fs::path& folder) : source_(folder) {
     const bool classic = fs::exists(folder / "vocab.json") || !fs::exists(folder / "tokenizer.json");
     const JsonFile file(folder / (classic ? "vocab.json" : "tokenizer.json"));
     try {
@@ -31,6 +31,22 @@ BytePairVocabulary::BytePairVocabulary(const fs::path& folder) : folder_(folder)
     }
 }
 
+BytePairVocabulary::BytePairVocabulary(fs::path source, const std::vector<std::string>& tokens,
+                                       const std::vector<std::string>& merges)
+    : source_(std::move(source)) {
+    for (int64_t i = 0; i < std::ssize(tokens); ++i) ids_[tokens[i]] = i;
+    for (const std::string& merge : merges) addMerge(merge);
+}
+
+void BytePairVocabulary::write(const fs::path& folder) const {
+    std::vector<std::string_view> merges(ranks_.size());
+    for (const auto& [pair, rank] : ranks_) merges[rank] = pair;
+    std::string lines = "#version: 0.2\n";
+    for (const std::string_view merge : merges) lines.append(merge).push_back('\n');
+    writeAtomically(folder / "merges.txt", lines);
+    writeAtomically(folder / "vocab.json", nlohmann::json(ids_).dump() + "\n");
+}
+
 void BytePairVocabulary::addMerge(std::string pair) {
     if (pair.empty()) return;
     id(replaceAll(pair, " ", ""));  // fails now, not in the middle of training
@@ -41,7 +57,7 @@ void BytePairVocabulary::addMerge(std::string pair) {
 int64_t BytePairVocabulary::id(const std::string& token) const {
     const auto found = ids_.find(token);
     if (found == ids_.end())
-        throw BadInput("the vocabulary in {} lacks the token \"{}\"", folder_.string(), token);
+        throw BadInput("the vocabulary in {} lacks the token \"{}\"", source_.string(), token);
     return found->second;
 }
 

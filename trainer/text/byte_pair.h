@@ -13,6 +13,12 @@ class BytePairVocabulary {
 public:
     /// From vocab.json and merges.txt, or else tokenizer.json.
     explicit BytePairVocabulary(const fs::path& folder);
+    /// Ids count along `tokens`. Each merge is "left right". `source` is named in messages.
+    BytePairVocabulary(fs::path source, const std::vector<std::string>& tokens,
+                       const std::vector<std::string>& merges);
+
+    /// As vocab.json and merges.txt.
+    void write(const fs::path& folder) const;
 
     /// Throws BadInput if there is no such token.
     int64_t id(const std::string& token) const;
@@ -26,7 +32,7 @@ public:
 private:
     void addMerge(std::string pair);
 
-    fs::path folder_;
+    fs::path source_;
     std::unordered_map<std::string, int64_t> ids_;
     std::unordered_map<std::string, size_t> ranks_;  // "left right"
 };

@@ -8,10 +8,11 @@ namespace reelsmith {
 namespace {
 
 constexpr auto endOfWord = "</w>";
+constexpr auto startOfText = "<|startoftext|>";
 constexpr auto endOfText = "<|endoftext|>";
 
 /// Models from OpenCLIP pad with "!", which is id 0, and those from OpenAI with the end token.
-std::string paddingToken(const fs::path& folder) {
+std::string readPaddingToken(const fs::path& folder) {
     for (const char* name : {"special_tokens_map.json", "tokenizer_config.json"}) {
         if (!fs::exists(folder / name)) continue;
         const JsonFile file(folder / name);
@@ -37,15 +38,32 @@ size_t wordLength(std::u32string_view text) {
 }  // namespace
 
 ClipTokenizer::ClipTokenizer(const fs::path& folder)
-    : vocabulary_(folder),
-      start_(vocabulary_.id("<|startoftext|>")),
+    : ClipTokenizer(BytePairVocabulary(folder), readPaddingToken(folder)) {}
+
+ClipTokenizer::ClipTokenizer(BytePairVocabulary vocabulary, std::string paddingToken)
+    : vocabulary_(std::move(vocabulary)),
+      paddingToken_(std::move(paddingToken)),
+      start_(vocabulary_.id(startOfText)),
       end_(vocabulary_.id(endOfText)),
-      padding_(vocabulary_.id(paddingToken(folder))) {
+      padding_(vocabulary_.id(paddingToken_)) {
     for (int byte = 0; byte < 256; ++byte) {  // then every text can be spelt
         const std::string& symbol = BytePairVocabulary::spell(static_cast<unsigned char>(byte));
         vocabulary_.id(symbol);
         vocabulary_.id(symbol + endOfWord);
     }
+}
+
+void ClipTokenizer::write(const fs::path& folder, int64_t length) const {
+    fs::create_directories(folder);
+    vocabulary_.write(folder);
+    const Json config{{"tokenizer_class", "CLIPTokenizer"},
+                      {"model_max_length", length},
+                      {"bos_token", startOfText},
+                      {"eos_token", endOfText},
+                      {"unk_token", endOfText},
+                      {"pad_token", paddingToken_},
+                      {"split_special_tokens", true}};  // or else a "!" in a prompt would be read as padding
+    writeAtomically(folder / "tokenizer_config.json", dumpJson(config, 2) + "\n");
 }
 
 std::vector<int64_t> ClipTokenizer::operator()(const std::string& text, int64_t length) const {

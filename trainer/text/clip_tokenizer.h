@@ -8,6 +8,10 @@ namespace reelsmith {
 class ClipTokenizer {
 public:
     explicit ClipTokenizer(const fs::path& folder);
+    ClipTokenizer(BytePairVocabulary vocabulary, std::string paddingToken);
+
+    /// Makes a folder from which transformers' CLIPTokenizer gives the same ids, `length` at a time.
+    void write(const fs::path& folder, int64_t length) const;
 
     /// Exactly `length` ids: start, as much of the text as fits, end, padding.
     std::vector<int64_t> operator()(const std::string& text, int64_t length) const;
@@ -16,6 +20,7 @@ public:
 
 private:
     BytePairVocabulary vocabulary_;
+    std::string paddingToken_;
     int64_t start_;
     int64_t end_;
     int64_t padding_;

@@ -1,0 +1,39 @@
+// Loads a file of weights as training does, and prints in bytes the size of the fp32 model and the peak
+// resident memory before and after.
+
+#include <fmt/format.h>
+
+#include "trainer/weights/parameters.h"
+
+using namespace reelsmith;
+
+namespace {
+
+int64_t peakMemory() {
+    const std::string status = readText("/proc/self/status");
+    const std::string_view label = "VmHWM:";
+    return std::stoll(status.substr(status.find(label) + label.size())) * 1024;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+    if (argc != 2) throw std::invalid_argument("usage: load-weights FILE");
+    const int64_t before = peakMemory();
+    const TensorFile file(argv[1]);
+    ParameterSet parameters;
+    for (const auto& [name, entry] : file.entries()) parameters.declare(name, entry.shape, Init::zeros());
+    parameters.bind(file);
+    parameters.load(at::kCPU, Seed());
+    const int64_t peak = peakMemory();
+
+    double sum = 0;
+    for (const auto& entry : parameters.tensors()) sum += entry.second.sum(at::kDouble).item<double>();
+    fmt::print(R"({{"model": {}, "before": {}, "peak": {}, "sum": {}}})"
+               "\n",
+               4 * parameters.elementCount(), before, peak, sum);
+    return 0;
+} catch (const std::exception& error) {
+    std::fputs(error.what(), stderr);
+    return 1;
+}

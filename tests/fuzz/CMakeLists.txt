@@ -1,0 +1,11 @@
+# An ordinary build only compiles the targets, which keeps them in step with the code and under lint.
+reelsmith_layer(fuzzing FOLDER . SOURCES entry.cpp USES catalog formats)
+foreach(name config pytorch safetensors)
+  if(REELSMITH_FUZZ)
+    add_executable(fuzz-${name} ${name}.cpp $<TARGET_OBJECTS:fuzzing>)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer,address,undefined)
+  else()
+    add_library(fuzz-${name} OBJECT ${name}.cpp)
+  endif()
+  target_link_libraries(fuzz-${name} PRIVATE fuzzing)
+endforeach()

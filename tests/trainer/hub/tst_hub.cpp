@@ -1,0 +1,326 @@
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <QCryptographicHash>
+
+#include <future>
+
+#include "tests/support/mock_hub.h"
+#include "trainer/hub/address.h"
+#include "trainer/hub/hub.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+using Names = std::set<std::string>;
+
+constexpr auto model = "hf://acme/clips";
+constexpr auto unetFile = "unet/diffusion_pytorch_model.safetensors";
+constexpr auto secret = "hf_notToBeShown";
+
+/// No two parts are alike, so a piece in the wrong place shows.
+std::string unetBytes() {
+    std::string bytes;
+    for (int i = 0; i < 20'000; ++i) bytes += fmt::format("{:04x} ", i);
+    return bytes;
+}
+
+std::string unetHash() {
+    return QCryptographicHash::hash(QByteArray::fromStdString(unetBytes()), QCryptographicHash::Sha256)
+        .toHex()
+        .toStdString();
+}
+
+std::map<std::string, std::string> neededFiles() {
+    const auto part = nlohmann::json::array({"library", "Class"});
+    const nlohmann::json index{{"_class_name", "Pipeline"},   {"unet", part},      {"text_encoder", part},
+                               {"tokenizer", part},           {"scheduler", part}, {"safety_checker", part},
+                               {"absent", {nullptr, nullptr}}};
+    const nlohmann::json shards{{"weight_map", {{"a", "one é.bin"}, {"b", "two.bin"}}}};
+    return {{"model_index.json", index.dump()},
+            {"scheduler/scheduler_config.json", "{}"},
+            {"text_encoder/config.json", "{}"},
+            {"text_encoder/pytorch_model.bin.index.json", shards.dump()},
+            {"text_encoder/one é.bin", "1"},
+            {"text_encoder/two.bin", "2"},
+            {"tokenizer/vocab.json", "vocabulary"},
+            {"tokenizer/merges.txt", ""},
+            {"tokenizer/special_tokens_map.json", "padding"},
+            {"unet/config.json", "{}"},
+            {unetFile, unetBytes()}};
+}
+
+Names neededNames() {
+    Names names;
+    for (const auto& file : neededFiles()) names.insert(file.first);
+    return names;
+}
+
+void publishPipeline(const MockHub& hub) {
+    for (const auto& [name, content] : neededFiles()) hub.publish("acme/clips/" + name, content);
+    for (const std::string name :
+         {"README.md", "unet/diffusion_pytorch_model.bin", "unet/diffusion_pytorch_model.fp16.safetensors",
+          "text_encoder/model.fp16.safetensors", "safety_checker/model.safetensors"}) {
+        hub.publish("acme/clips/" + name, name);
+    }
+}
+
+Names filesIn(const fs::path& folder) {
+    Names names;
+    for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+        if (entry.is_regular_file()) names.insert(entry.path().lexically_relative(folder));
+    }
+    return names;
+}
+
+Outcome runPythonClient(const Names& files) {
+    TextList arguments{"-B", inSource("tests/oracle/hub_client.py"), "acme/clips"};
+    arguments.insert(arguments.end(), files.begin(), files.end());
+    return runProgram(REELSMITH_PYTHON, arguments);
+}
+
+TextList rangesAsked(const MockHub& hub) {
+    TextList ranges;
+    for (const auto& request : hub.takeRequests()) {
+        if (request["target"] == "/large/" + unetHash()) ranges.push_back(request["range"]);
+    }
+    return ranges;
+}
+
+}  // namespace
+
+class TestHub : public QObject {
+    Q_OBJECT
+
+    std::optional<MockHub> hub_;
+    std::string said_;
+    Log log_{[this](Log::Level, const std::string& line) { said_ += line + "\n"; }};
+
+    fs::path fetch(const std::string& url = model, Wanted wanted = Wanted::Model) {
+        HubEnvironment environment = HubEnvironment::read();
+        environment.firstRetryDelay = std::chrono::milliseconds(1);
+        return localModel(url, log_, wanted, environment);
+    }
+    std::string refusal(const std::string& url = model) {
+        return complaint([&] { fetch(url); });
+    }
+    fs::path unetBlob(const std::string& suffix) const {
+        return hub_->home() / "hub/models--acme--clips/blobs" / (unetHash() + suffix);
+    }
+
+private Q_SLOTS:
+    void init() {
+        publishPipeline(hub_.emplace());
+        said_.clear();
+    }
+
+    void leavesAPlainPathAlone() { QCOMPARE(fetch("some/folder"), fs::path("some/folder")); }
+
+    void readsAddresses() {
+        const auto parts = [](const char* url) {
+            const HubAddress address = HubAddress::parse(url);
+            return TextList{address.repository, address.revision, address.path};
+        };
+        QCOMPARE(parts("hf://a/b-1.7b/"), (TextList{"a/b-1.7b", "main", ""}));
+        QCOMPARE(parts("hf://a/b@v1.0/c/d"), (TextList{"a/b", "v1.0", "c/d"}));
+        QCOMPARE(parts("hf://a/b@refs/pr/12/vae"), (TextList{"a/b", "refs/pr/12", "vae"}));
+        QCOMPARE(parts("hf://a/b@x%2Fy"), (TextList{"a/b", "x/y", ""}));
+        for (const char* url : {"hf://", "hf://a", "hf://../b", "hf://a/b@", "hf://a/b@..%2Fc",
+                                "hf://a/b/../c", "hf://a/b?c", "hf://a--b/c"})
+            VERIFY_CONTAINS(refusal(url), "is not of the form");
+    }
+
+    void downloadsOneVariantOfEachPartAndThenNeedsNoNetwork() {
+        QVERIFY(!cachedModel(model));
+        const fs::path folder = fetch();
+        QCOMPARE(filesIn(folder), neededNames());
+        for (const auto& [name, content] : neededFiles()) QCOMPARE(readText(folder / name), content);
+        VERIFY_CONTAINS(said_, "Downloading unet/diffusion_pytorch_model.safetensors (100.0 kB)");
+
+        hub_->takeRequests();
+        hub_->publish("acme/clips/unet/config.json", "newer");
+        QCOMPARE(fetch(), folder);
+        QCOMPARE(fetch(fmt::format("{}@{}/unet", model, folder.filename().string())), folder / "unet");
+        QVERIFY(hub_->takeRequests().empty());
+    }
+
+    void completesASnapshotAtTheCommitThatItHas() {
+        const fs::path unet = fetch("hf://acme/clips/unet");
+        QCOMPARE(filesIn(unet.parent_path()), (Names{"unet/config.json", unetFile}));
+        hub_->publish("acme/clips/tokenizer/vocab.json", "newer");
+        QCOMPARE(fetch(), unet.parent_path());
+        QCOMPARE(readText(fetch("hf://acme/clips@refs/pr/1") / "tokenizer/vocab.json"), "newer");
+
+        fs::remove(fs::canonical(unet.parent_path() / "text_encoder/two.bin"));
+        QCOMPARE(readText(fetch() / "text_encoder/two.bin"), "2");
+    }
+
+    void takesOnlyWhatOtherLayoutsNeed() {
+        const nlohmann::json files{{"ckpt_unet", "u.pth"}, {"ckpt_clip", "c.bin"}, {"max_frames", 16}};
+        hub_->publish("acme/old/configuration.json",
+                      nlohmann::json{{"model", {{"model_args", files}}}}.dump());
+        for (const std::string name : {"u.pth", "c.bin", "other.pth"})
+            hub_->publish("acme/old/" + name, name);
+        QCOMPARE(filesIn(fetch("hf://acme/old")), (Names{"configuration.json", "u.pth", "c.bin"}));
+        QCOMPARE(readText(fetch("hf://acme/old/other.pth")), "other.pth");
+        QCOMPARE(filesIn(fetch("hf://acme/clips/tokenizer", Wanted::Tokenizer).parent_path()).size(), 3U);
+    }
+
+    void pythonReadsOurCache() {
+        const fs::path folder = fetch();
+        qputenv("HF_HUB_OFFLINE", "1");
+        const Outcome offline = runPythonClient(neededNames());
+        QVERIFY2(offline.status == 0, offline.err.c_str());
+        VERIFY_CONTAINS(offline.out, (folder / unetFile).string());
+
+        qunsetenv("HF_HUB_OFFLINE");
+        fs::remove_all(folder);  // Python must find the blobs under its own names for them
+        hub_->takeRequests();
+        QCOMPARE(runPythonClient({unetFile, "model_index.json"}).status, 0);
+        for (const auto& request : hub_->takeRequests())
+            QVERIFY(request["method"] == "HEAD" || request["target"].get<std::string>().starts_with("/api/"));
+    }
+
+    void weReadPythonsCache() {
+        const Outcome python = runPythonClient(neededNames());
+        QVERIFY2(python.status == 0, python.err.c_str());
+        hub_->takeRequests();
+        VERIFY_CONTAINS(python.out, (fetch() / unetFile).string());
+        QVERIFY(hub_->takeRequests().empty());
+    }
+
+    void resumesAfterEachDroppedConnection() {
+        hub_->misbehave({{"drops", 7}, {"drop_after", 10'000}, {"busy", 2}});
+        QCOMPARE(readText(fetch("hf://acme/clips/unet") / fs::path(unetFile).filename()), unetBytes());
+        const TextList ranges = rangesAsked(*hub_);
+        QCOMPARE(ranges.size(), 8U);
+        QCOMPARE(ranges.back(), "bytes=70000-");
+    }
+
+    void continuesAnEarlierDownload_data() {
+        QTest::addColumn<QByteArray>("start");
+        QTest::addColumn<bool>("noRanges");
+        QTest::addColumn<QString>("ranges");
+        const auto whole = QByteArray::fromStdString(unetBytes());
+        QTest::newRow("a good start") << whole.left(500) << false << "bytes=500-;";
+        QTest::newRow("a damaged start") << QByteArray(500, 'x') << false << "bytes=500-;;";
+        QTest::newRow("a server that cannot resume") << whole.left(500) << true << "bytes=500-;";
+        QTest::newRow("all of it") << whole << false << "";
+        QTest::newRow("too much") << QByteArray(whole + "x") << false << ";";
+    }
+
+    void continuesAnEarlierDownload() {
+        QFETCH(QByteArray, start);
+        QFETCH(bool, noRanges);
+        fs::create_directories(unetBlob("").parent_path());
+        writeAtomically(unetBlob(".incomplete"), start.toStdString());
+        hub_->misbehave({{"no_ranges", noRanges}});
+        QCOMPARE(readText(fetch() / unetFile), unetBytes());
+        QString asked;
+        for (const std::string& range : rangesAsked(*hub_)) asked += QString::fromStdString(range + ";");
+        QTEST(asked, "ranges");
+    }
+
+    void refusesWhatAServerGetsWrong() {
+        const std::vector<std::pair<nlohmann::json, std::string>> cases{
+            {{{"corrupt", 99}}, "does not match its checksum"},
+            {{{"overlong", 99}}, "is longer than the server said"},
+            {{{"busy", 99}}, "answered 503"},
+            {{{"drops", 99}, {"drop_after", 0}}, "the connection to"},
+            {{{"extra_names", TextList{"unet/../../../../escaped"}}}, "outside the repository"},
+            {{{"extra_names", TextList{"/escaped"}}}, "outside the repository"},
+            {{{"sha", "../../escaped"}}, "no valid commit"},
+            {{{"etag", "../../escaped"}}, "no checksum"}};
+        for (const auto& [faults, message] : cases) {
+            hub_->misbehave(faults);
+            VERIFY_CONTAINS(refusal("hf://acme/clips/unet"), message);
+            QVERIFY(!fs::exists(unetBlob("")) && !cachedModel("hf://acme/clips/unet"));
+        }
+    }
+
+    void namesWhatIsMissing() {
+        VERIFY_CONTAINS(refusal("hf://acme/clops"),
+                        "check the name or, if the model is private, set HF_TOKEN");
+        VERIFY_CONTAINS(refusal("hf://acme/clips@v9"), "no such revision");
+        VERIFY_CONTAINS(refusal("hf://acme/clips/unit"), "there is no model there");
+        hub_->takeRequests();
+        qputenv("HF_HUB_OFFLINE", "true");
+        VERIFY_CONTAINS(refusal(), "HF_HUB_OFFLINE");
+        QVERIFY(hub_->takeRequests().empty());
+    }
+
+    void theTokenGoesOnlyToTheEndpoint() {
+        hub_->misbehave({{"token", secret}, {"drops", 1}, {"drop_after", 0}});
+        VERIFY_CONTAINS(refusal(), "gated");
+        for (const std::string& wrong : {fmt::format("{}2", secret), fmt::format("{}\r\nX: y", secret)}) {
+            qputenv("HF_TOKEN", wrong.c_str());
+            said_ += refusal();
+        }
+        VERIFY_CONTAINS(said_, "use a token that has access");
+        VERIFY_CONTAINS(said_, "HF_TOKEN holds more than a token");
+
+        qunsetenv("HF_TOKEN");
+        fs::create_directories(hub_->home());
+        writeAtomically(hub_->home() / "token", fmt::format("{}\n", secret));
+        hub_->takeRequests();
+        QCOMPARE(readText(fetch() / unetFile), unetBytes());
+        std::map<std::string, Names> seen;
+        for (const auto& request : hub_->takeRequests())
+            seen[request["server"]].insert(request["authorization"].get<std::string>());
+        QCOMPARE(seen.at("hub"), Names{fmt::format("Bearer {}", secret)});
+        QCOMPARE(seen.at("store"), Names{""});
+        QVERIFY(said_.find(secret) == std::string::npos);
+    }
+
+    void waitsForAnotherDownloadOfTheSameFile() {
+        const fs::path locks = hub_->home() / "hub/.locks/models--acme--clips";
+        fs::create_directories(locks);
+        std::promise<void> waiting;
+        Log log([&](Log::Level, const std::string& line) {
+            if (line.starts_with("Waiting")) waiting.set_value();
+        });
+        std::future<fs::path> download;
+        {
+            const File lock(locks / (unetHash() + ".lock"), O_RDWR | O_CREAT);
+            QCOMPARE(::flock(lock.descriptor(), LOCK_EX), 0);
+            download = std::async(std::launch::async, [&] { return localModel(model, log); });
+            QCOMPARE(waiting.get_future().wait_for(std::chrono::minutes(1)), std::future_status::ready);
+            writeAtomically(unetBlob(""), unetBytes());
+        }
+        QCOMPARE(readText(download.get() / unetFile), unetBytes());
+        QVERIFY(rangesAsked(*hub_).empty());
+    }
+
+    void honoursTheCacheAndProxyVariables() {
+        const Scratch elsewhere;
+        qputenv("HF_HUB_CACHE", elsewhere.path().c_str());
+        qputenv("http_proxy", hub_->storeUrl().c_str());  // which also answers for the hub
+        QVERIFY(fetch().string().starts_with(elsewhere.path().string()));
+        const auto requests = hub_->takeRequests();
+        QVERIFY(!requests.empty());
+        for (const auto& request : requests) QVERIFY(request["server"] == "store");
+    }
+
+    void trustsOnlyTheGivenAuthorities() {
+        const Scratch keys;
+        const auto options = split(
+            "req -x509 -newkey rsa:2048 -nodes -keyout key -out certificate -subj /CN=mock -addext "
+            "subjectAltName=IP:127.0.0.1",
+            ' ');
+        QCOMPARE(runProgram("openssl", options, keys.path()).status, 0);
+        publishPipeline(hub_.emplace(QStringList{(keys / "certificate").c_str(), (keys / "key").c_str()}));
+        VERIFY_CONTAINS(refusal(), "cannot be verified");
+        for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
+            fs::remove_all(hub_->home());
+            qputenv(variable, (keys / "certificate").c_str());
+            QCOMPARE(readText(fetch("hf://acme/clips/tokenizer/vocab.json")), "vocabulary");
+            VERIFY_CONTAINS(refusal(), "redirects to an address that is not HTTPS");  // the mock's store
+            qunsetenv(variable);
+        }
+    }
+};
+
+REGISTER_TEST(TestHub)
+#include "tst_hub.moc"

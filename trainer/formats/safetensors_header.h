@@ -1,0 +1,12 @@
+#pragma once
+
+#include "trainer/formats/stored_tensor.h"
+
+namespace reelsmith {
+
+/// The format has no signature, so this asks whether the first 8 bytes could be the length of a header.
+bool looksLikeSafetensors(std::string_view file);
+
+TensorIndex indexSafetensors(std::string_view file);
+
+}  // namespace reelsmith

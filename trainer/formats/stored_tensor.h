@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reelsmith {
+
+/// A type of tensor element, as each format names it.
+struct ElementType {
+    std::string_view torch;         ///< "float32", for torch.float32
+    std::string_view torchStorage;  ///< empty for types that came after PyTorch's typed storages
+    std::string_view safetensors;
+    int64_t bytes;
+};
+
+inline constexpr auto elementTypes = std::to_array<ElementType>({
+    {"float64", "DoubleStorage", "F64", 8},
+    {"float32", "FloatStorage", "F32", 4},
+    {"float16", "HalfStorage", "F16", 2},
+    {"bfloat16", "BFloat16Storage", "BF16", 2},
+    {"float8_e4m3fn", "", "F8_E4M3", 1},
+    {"float8_e5m2", "", "F8_E5M2", 1},
+    {"int64", "LongStorage", "I64", 8},
+    {"int32", "IntStorage", "I32", 4},
+    {"int16", "ShortStorage", "I16", 2},
+    {"int8", "CharStorage", "I8", 1},
+    {"uint8", "ByteStorage", "U8", 1},
+    {"bool", "BoolStorage", "BOOL", 1},
+});
+
+/// The type that is called `name` in one column of the table, or null.
+const ElementType* findElementType(std::string_view ElementType::* column, std::string_view name);
+
+/// Where one tensor's elements lie in a file.
+struct StoredTensor {
+    const ElementType* type;
+    std::vector<int64_t> shape;
+    std::vector<int64_t> strides;  ///< in elements, and never negative
+    int64_t offset;                ///< of the first element, in bytes from the start of the file
+};
+
+using TensorIndex = std::map<std::string, StoredTensor>;
+
+/// Throws BadInput for a negative side, too many sides, or a count that no machine could hold.
+int64_t checkedElementCount(std::span<const int64_t> shape);
+
+/// The strides of a row-major tensor, whose shape has passed checkedElementCount().
+std::vector<int64_t> denseStrides(std::span<const int64_t> shape);
+
+/// The elements from a tensor's first to its last, both included. Throws BadInput for strides that are
+/// negative, overflow or interleave. A stride of 0, which repeats elements, is allowed.
+int64_t checkedSpan(std::span<const int64_t> shape, std::span<const int64_t> strides);
+
+}  // namespace reelsmith

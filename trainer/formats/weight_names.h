@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+namespace reelsmith {
+
+/// Which of the files in one network's folder to read its weights from: a file of tensors or an index of
+/// shards. Full precision comes before the fp16 and bf16 variants, and then safetensors before PyTorch's
+/// format. A name that neither diffusers nor transformers gives is taken if no other could be meant.
+std::optional<std::string> chooseWeights(const std::set<std::string>& names);
+
+}  // namespace reelsmith

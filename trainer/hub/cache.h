@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "trainer/base/log.h"
+#include "trainer/hub/blob.h"
+
+namespace reelsmith {
+
+/// One repository in the cache that huggingface_hub keeps: `refs/REVISION` holds a commit, and
+/// `snapshots/COMMIT/NAME` links to `blobs/HASH`.
+class RepositoryCache {
+public:
+    RepositoryCache(const fs::path& cache, const std::string& repository);
+
+    /// The commit that `revision` is, or last meant.
+    std::optional<std::string> commitOf(const std::string& revision) const;
+    void setCommit(const std::string& revision, const std::string& commit) const;
+
+    fs::path snapshot(const std::string& commit) const { return folder_ / "snapshots" / commit; }
+    std::set<std::string> filesOf(const std::string& commit) const;
+
+    /// The file of `blob`. If it is absent, `complete` must finish the partial file that it is given,
+    /// under a lock that huggingface_hub respects as well.
+    fs::path obtain(const Blob& blob, Log& log, const std::function<void(const fs::path&)>& complete) const;
+
+    /// Makes a file that obtain() returned a part of a snapshot.
+    void link(const std::string& commit, const std::string& name, const fs::path& blobFile) const;
+
+private:
+    fs::path folder_;
+    fs::path locks_;
+};
+
+}  // namespace reelsmith

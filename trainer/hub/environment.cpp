@@ -1,0 +1,38 @@
+#include "trainer/hub/environment.h"
+
+#include "trainer/base/strings.h"
+
+namespace reelsmith {
+namespace {
+
+/// The first of these variables that is set and not empty.
+std::string variable(std::initializer_list<const char*> names, const std::string& fallback = {}) {
+    for (const char* name : names) {
+        const char* value = std::getenv(name);
+        if (value != nullptr && *value != '\0') return value;
+    }
+    return fallback;
+}
+
+fs::path pathVariable(std::initializer_list<const char*> names, const fs::path& fallback) {
+    const std::string path = variable(names, fallback);
+    return fs::absolute(path == "~" || path.starts_with("~/") ? variable({"HOME"}) + path.substr(1) : path);
+}
+
+}  // namespace
+
+HubEnvironment HubEnvironment::read() {
+    const fs::path home =
+        pathVariable({"HF_HOME"}, pathVariable({"XDG_CACHE_HOME"}, "~/.cache") / "huggingface");
+    const std::string endpoint = variable({"HF_ENDPOINT"}, "https://huggingface.co");
+    const std::string offline = asciiLower(variable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}));
+    return {.endpoint = endpoint.substr(0, endpoint.find_last_not_of('/') + 1),
+            .cache = pathVariable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, home / "hub"),
+            .token = variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}),
+            .tokenFile = pathVariable({"HF_TOKEN_PATH"}, home / "token"),
+            .offline = offline == "1" || offline == "on" || offline == "yes" || offline == "true",
+            .certificateFile = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}),
+            .certificateFolder = variable({"SSL_CERT_DIR"})};
+}
+
+}  // namespace reelsmith

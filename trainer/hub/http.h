@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "trainer/base/errors.h"
+#include "trainer/hub/environment.h"
+
+namespace reelsmith {
+
+/// A failure that may pass, such as a dropped connection or a busy server.
+class TransientFailure : public BadInput {
+public:
+    explicit TransientFailure(const std::string& message, std::chrono::seconds wait = {})
+        : BadInput("{}", message), retryAfter(wait) {}
+
+    std::chrono::seconds retryAfter;  ///< what the server asked for
+};
+
+struct HttpResponse {
+    long status = 0;
+    std::map<std::string, std::string> headers;  ///< by lower-case name
+    std::string redirect;                        ///< an absolute URL, or empty
+
+    std::string header(const std::string& name) const;
+};
+
+/// Requests through libcurl, which also reads the proxy variables. The token goes to the scheme, host and
+/// port of the endpoint and nowhere else. Messages name no more of a URL than those, since the rest may be
+/// signed. A failure to get any answer throws TransientFailure or, if trying again is useless, BadInput.
+class HttpClient {
+public:
+    explicit HttpClient(const HubEnvironment& environment);
+
+    bool hasToken() const { return !token_.empty(); }
+    const std::string& endpointOrigin() const { return endpointOrigin_; }
+
+    /// Follows redirects until `suffices` accepts a response.
+    HttpResponse head(const std::string& url, const std::function<bool(const HttpResponse&)>& suffices);
+
+    /// Takes each piece of a successful body, with its place in the whole.
+    using Sink = std::function<void(int64_t position, std::string_view bytes)>;
+
+    /// Asks for the bytes from `start` on, though a server may send them from 0. Follows redirects.
+    HttpResponse get(const std::string& url, int64_t start, const Sink& sink);
+
+private:
+    HttpResponse follow(std::string url, int64_t start, const Sink* sink,
+                        const std::function<bool(const HttpResponse&)>& suffices);
+    HttpResponse exchange(const std::string& url, int64_t start, const Sink* sink);
+
+    std::string endpointOrigin_;
+    std::string token_;
+    std::unique_ptr<void, void (*)(void*)> curl_;
+};
+
+/// `text` percent-encoded, as one segment of a URL's path.
+std::string urlEncoded(const std::string& text);
+
+}  // namespace reelsmith

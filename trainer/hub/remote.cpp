@@ -1,0 +1,180 @@
+#include "trainer/hub/remote.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <charconv>
+#include <thread>
+#include <utility>
+
+#include "trainer/base/json.h"
+#include "trainer/base/strings.h"
+#include "trainer/hub/address.h"
+
+namespace reelsmith {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr int mostFailuresInARow = 5;
+constexpr auto reportInterval = 10s;
+
+/// -1 unless `text` is a whole number.
+int64_t toCount(std::string_view text) {
+    int64_t count = -1;
+    std::from_chars(text.data(), text.data() + text.size(), count);
+    return count;
+}
+
+int64_t sizeSoFar(const fs::path& file) {
+    return fs::exists(file) ? static_cast<int64_t>(fs::file_size(file)) : 0;
+}
+
+std::string hashIn(const std::string& etag) {
+    return replaceAll(etag.starts_with("W/") ? etag.substr(2) : etag, "\"", "");
+}
+
+RemoteRepository::Listing parseListing(const std::string& text) try {
+    const auto json = parseJson(text);
+    RemoteRepository::Listing listing{json.at("sha")};
+    if (!isCommit(listing.commit)) throw BadInput("the server named no valid commit");
+    for (const auto& file : json.at("siblings"))
+        listing.files.insert(file.at("rfilename").get<std::string>());
+    if (!std::ranges::all_of(listing.files, staysInside))
+        throw BadInput("the server listed a file outside the repository");
+    return listing;
+} catch (const nlohmann::json::exception&) {
+    throw BadInput("the server's answer is not a list of files; check HF_ENDPOINT and any proxy");
+}
+
+}  // namespace
+
+RemoteRepository::RemoteRepository(const HubEnvironment& environment, std::string repository, Log& log)
+    : endpoint_(environment.endpoint),
+      repository_(std::move(repository)),
+      firstRetryDelay_(environment.firstRetryDelay),
+      http_(environment),
+      log_(&log) {}
+
+RemoteRepository::Listing RemoteRepository::list(const std::string& revision) {
+    const auto url =
+        fmt::format("{}/api/models/{}/revision/{}", endpoint_, repository_, urlEncoded(revision));
+    std::string text;
+    withRetries([&] {
+        text.clear();
+        expectSuccess(http_.get(url, 0, [&](int64_t /*position*/, std::string_view bytes) {
+            if (text.append(bytes).size() > largestTextFile) throw BadInput("the list of files is too long");
+        }));
+    });
+    return parseListing(text);
+}
+
+// The Hub describes a large file in its redirect, and what the store behind that says is no checksum.
+Blob RemoteRepository::describe(const std::string& commit, const std::string& name) {
+    Blob blob{};
+    withRetries([&] {
+        blob = {"", -1};
+        const HttpResponse last = http_.head(fileUrl(commit, name), [&](const HttpResponse& response) {
+            if (blob.hash.empty()) blob.hash = hashIn(response.header("x-linked-etag"));
+            if (blob.size < 0) blob.size = toCount(response.header("x-linked-size"));
+            return !blob.hash.empty() && blob.size >= 0;
+        });
+        if (last.redirect.empty()) expectSuccess(last);
+        if (blob.hash.empty()) blob.hash = hashIn(last.header("etag"));
+        if (blob.size < 0) blob.size = toCount(last.header("content-length"));
+    });
+    if (!blob.hasValidHash() || blob.size < 0)
+        throw BadInput("the server gave no checksum and size for {}", name);
+    return blob;
+}
+
+void RemoteRepository::download(const std::string& commit, const std::string& name, const Blob& blob,
+                                const fs::path& partial) {
+    for (int round = 0; round < 2; ++round) {  // what was there before may have been the faulty part
+        if (sizeSoFar(partial) > blob.size) fs::remove(partial);
+        const int64_t had = sizeSoFar(partial);
+        const auto free = fs::space(partial.parent_path()).available;
+        if (std::cmp_less(free, blob.size - had)) {
+            throw BadInput("{} needs {}, and {} has {} free; HF_HOME moves the cache", name,
+                           formatBytes(blob.size - had), partial.parent_path().string(),
+                           formatBytes(static_cast<int64_t>(free)));
+        }
+        log_->info(fmt::format("Downloading {} ({}) from {}{}", name, formatBytes(blob.size), repository_,
+                               had > 0 ? ", continuing after " + formatBytes(had) : ""));
+        withRetries([&] { fetchRest(fileUrl(commit, name), name, blob.size, partial); },
+                    [&] { return sizeSoFar(partial); });
+        if (blob.matches(partial)) return;
+        fs::remove(partial);
+        log_->warn(fmt::format("{} arrived damaged", name));
+    }
+    throw BadInput("{} does not match its checksum", name);
+}
+
+void RemoteRepository::fetchRest(const std::string& url, const std::string& name, int64_t size,
+                                 const fs::path& partial) {
+    const File file(partial, O_WRONLY | O_CREAT | O_APPEND);
+    int64_t done = sizeSoFar(partial);
+    if (done == size) return;
+    auto reportedAt = Clock::now();
+    int64_t sinceReport = 0;
+    expectSuccess(http_.get(url, done, [&](int64_t position, std::string_view bytes) {
+        if (position != done) fs::resize_file(partial, position);  // this server cannot resume
+        done = position + std::ssize(bytes);
+        if (done > size) throw BadInput("{} is longer than the server said", name);
+        file.write(bytes);
+
+        sinceReport += std::ssize(bytes);
+        const auto elapsed = Clock::now() - reportedAt;
+        if (elapsed < reportInterval) return;
+        log_->info(fmt::format("{}: {} of {}, {}/s", name, formatBytes(done), formatBytes(size),
+                               formatBytes(std::exchange(sinceReport, 0) / (elapsed / 1s))));
+        reportedAt += elapsed;
+    }));
+    if (done < size) throw TransientFailure(name + " was cut short");
+}
+
+std::string RemoteRepository::fileUrl(const std::string& commit, const std::string& name) const {
+    return fmt::format("{}/{}/resolve/{}/{}", endpoint_, repository_, commit,
+                       replaceAll(urlEncoded(name), "%2F", "/"));
+}
+
+// The server's own words are left out: they may repeat the request, and with it the token.
+void RemoteRepository::expectSuccess(const HttpResponse& response) const {
+    const long status = response.status;
+    if (status == 200 || status == 206) return;
+    const std::string answer = fmt::format("{} answered {}", http_.endpointOrigin(), status);
+    if (status == 408 || status == 429 || status >= 500) {
+        const auto seconds = std::clamp<int64_t>(toCount(response.header("retry-after")), 0, 300);
+        throw TransientFailure(answer, std::chrono::seconds(seconds));
+    }
+    const std::string code = response.header("x-error-code");
+    const char* tokenAdvice = http_.hasToken() ? "use a token that has access to it" : "set HF_TOKEN";
+    if (code == "RevisionNotFound") throw BadInput("{}: there is no such revision", answer);
+    if (code == "GatedRepo")
+        throw BadInput("{}: the model is gated; accept its terms on its page, and {}", answer, tokenAdvice);
+    if (status == 401 || status == 403 || status == 404)
+        throw BadInput("{}: check the name or, if the model is private, {}", answer, tokenAdvice);
+    throw BadInput("{}", answer);
+}
+
+void RemoteRepository::withRetries(const std::function<void()>& attempt,
+                                   const std::function<int64_t()>& progress) {
+    int64_t record = 0;
+    for (int failures = 1;; ++failures) {
+        try {
+            return attempt();
+        } catch (const TransientFailure& failure) {
+            if (progress && progress() > record) {
+                record = progress();
+                failures = 1;
+            }
+            if (failures == mostFailuresInARow) throw;
+            log_->warn(fmt::format("{}; trying again", failure.what()));
+            std::this_thread::sleep_for(std::max<std::chrono::milliseconds>(
+                failure.retryAfter, firstRetryDelay_ * (1 << (failures - 1))));
+        }
+    }
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <set>
+
+#include "trainer/base/log.h"
+#include "trainer/hub/blob.h"
+#include "trainer/hub/http.h"
+
+namespace reelsmith {
+
+/// One repository on the Hub. Transient failures are tried again; all others throw BadInput. Commits,
+/// hashes and names are checked to be safe as parts of a path.
+class RemoteRepository {
+public:
+    RemoteRepository(const HubEnvironment& environment, std::string repository, Log& log);
+
+    struct Listing {
+        std::string commit;
+        std::set<std::string> files;
+    };
+    Listing list(const std::string& revision);
+
+    Blob describe(const std::string& commit, const std::string& name);
+
+    /// Completes `partial`, from as much as it holds, and verifies it.
+    void download(const std::string& commit, const std::string& name, const Blob& blob,
+                  const fs::path& partial);
+
+private:
+    std::string fileUrl(const std::string& commit, const std::string& name) const;
+    void expectSuccess(const HttpResponse& response) const;
+    void fetchRest(const std::string& url, const std::string& name, int64_t size, const fs::path& partial);
+
+    /// `progress` says how far the work has ever got: a failure after a new record starts the count anew.
+    void withRetries(const std::function<void()>& attempt, const std::function<int64_t()>& progress = {});
+
+    std::string endpoint_;
+    std::string repository_;
+    std::chrono::milliseconds firstRetryDelay_;
+    HttpClient http_;
+    Log* log_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "trainer/base/json.h"
+#include "trainer/models/autoencoder_kl.h"
+#include "trainer/models/clip_text.h"
+#include "trainer/models/unet3d.h"
+
+// The config.json from which diffusers or transformers builds the same network.
+
+namespace reelsmith {
+
+nlohmann::json diffusersConfig(const UNet3dConfig& config);
+nlohmann::json diffusersConfig(const AutoencoderConfig& config);
+nlohmann::json diffusersConfig(const ClipTextConfig& config);
+
+}  // namespace reelsmith

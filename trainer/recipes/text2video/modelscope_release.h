@@ -1,0 +1,41 @@
+#pragma once
+
+#include "trainer/base/json.h"
+#include "trainer/base/log.h"
+#include "trainer/models/original_keys.h"
+#include "trainer/text/clip_tokenizer.h"
+
+namespace reelsmith::text2video {
+
+/// A model as ModelScope released it: configuration.json, and the three PyTorch files that it names.
+/// Every member throws BadInput.
+class ModelScopeRelease {
+public:
+    static constexpr auto configurationName = "configuration.json";
+
+    explicit ModelScopeRelease(const fs::path& folder);
+
+    UNet3dConfig unetConfig() const;
+    /// configuration.json leaves these two out, so they come from the index of the weights, or without that
+    /// file are the published sizes.
+    AutoencoderConfig vaeConfig() const;
+    ClipTextConfig textConfig() const;
+    JsonFile scheduler() const;
+
+    /// The release has no vocabulary. One in its folder is taken, or else CLIP's from the Hub.
+    ClipTokenizer tokenizer(Log& log) const;
+
+    TensorFile unetWeights() const;
+    TensorFile vaeWeights() const;
+    TensorFile textWeights() const;
+
+private:
+    explicit ModelScopeRelease(const JsonFile& configuration);
+    fs::path weightsFile(const std::string& key) const;
+
+    fs::path folder_;
+    JsonFile sizes_;  // model.model_cfg
+    JsonFile files_;  // model.model_args
+};
+
+}  // namespace reelsmith::text2video

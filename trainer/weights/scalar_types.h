@@ -1,0 +1,14 @@
+#pragma once
+
+#include <c10/core/ScalarType.h>
+
+#include "trainer/formats/stored_tensor.h"
+
+namespace reelsmith {
+
+at::ScalarType scalarTypeOf(const ElementType& type);
+
+/// Throws std::logic_error for a type that the formats have no name for.
+const ElementType& elementTypeOf(at::ScalarType type);
+
+}  // namespace reelsmith

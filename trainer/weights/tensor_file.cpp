@@ -1,0 +1,161 @@
+#include "trainer/weights/tensor_file.h"
+
+#include <ATen/TensorUtils.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "trainer/base/errors.h"
+#include "trainer/formats/mapped_file.h"
+#include "trainer/formats/shard_index.h"
+#include "trainer/formats/tensor_index.h"
+#include "trainer/weights/scalar_types.h"
+
+namespace reelsmith {
+namespace {
+
+using Entries = std::map<std::string, TensorFile::Entry>;
+
+template <typename Result>
+Result inspect(const fs::path& path, Result (*look)(std::string_view)) try {
+    return look(MappedFile(path).bytes());
+} catch (const BadInput& error) {
+    throw BadInput("cannot read {}: {}", path.string(), error.what());
+} catch (const std::system_error& error) {
+    throw BadInput("cannot read {}: {}", path.string(), error.code().message());
+}
+
+Entries entriesOfFile(const fs::path& path) {
+    Entries entries;
+    for (const auto& [name, stored] : inspect(path, indexTensors))
+        entries[name] = {scalarTypeOf(*stored.type), stored.shape, stored.strides, stored.offset, path};
+    return entries;
+}
+
+Entries entriesOfShards(const fs::path& index) {
+    std::map<std::string, Entries> shards;
+    Entries entries;
+    for (const auto& [name, shard] : readShardIndex(index)) {
+        if (!shards.contains(shard)) shards[shard] = entriesOfFile(index.parent_path() / shard);
+        if (!entries.insert(shards.at(shard).extract(name)).inserted)
+            throw BadInput("{} places {} in {}, which does not hold it", index.string(), name, shard);
+    }
+    return entries;
+}
+
+void readBytes(std::istream& stream, int64_t offset, const Tensor& into) {
+    stream.seekg(offset);
+    stream.read(static_cast<char*>(into.data_ptr()), static_cast<std::streamsize>(into.nbytes()));
+}
+
+/// A view may be spread thinly over a storage of any size, so it is halved until its span fits a buffer.
+void gather(std::istream& stream, int64_t offset, const Shape& strides, const Tensor& into) {
+    constexpr int64_t largestBuffer = int64_t{4} << 20U;
+    const int64_t span = checkedSpan(into.sizes().vec(), strides);
+    if (span * into.element_size() <= largestBuffer) {
+        const Tensor buffer = at::empty({span}, into.options());
+        readBytes(stream, offset, buffer);
+        into.copy_(buffer.as_strided(into.sizes(), strides));
+        return;
+    }
+    Shape usedStrides = strides;
+    for (int64_t d = 0; d < into.dim(); ++d) usedStrides[d] *= into.size(d) > 1 ? 1 : 0;
+    const int64_t coarsest = std::ranges::max_element(usedStrides) - usedStrides.begin();
+    const int64_t half = into.size(coarsest) / 2;
+    gather(stream, offset, strides, into.slice(coarsest, 0, half));
+    gather(stream, offset + half * strides[coarsest] * into.element_size(), strides,
+           into.slice(coarsest, half));
+}
+
+bool isDense(const TensorFile::Entry& entry) {
+    const Shape dense = denseStrides(entry.shape);
+    for (size_t d = 0; d < dense.size(); ++d) {
+        if (entry.shape[d] > 1 && entry.strides[d] != dense[d]) return false;
+    }
+    return true;
+}
+
+}  // namespace
+
+TensorFile::TensorFile(fs::path path)
+    : path_(std::move(path)),
+      entries_(inspect(path_, isShardIndex) ? entriesOfShards(path_) : entriesOfFile(path_)) {
+    while (dropCommonPrefix("module.") || dropCommonPrefix("_orig_mod.")) {
+    }
+}
+
+Tensor TensorFile::read(const std::string& name) const {
+    const Entry& stored = entry(name);
+    Tensor tensor = at::empty(stored.shape, at::dtype(stored.type));
+    if (tensor.numel() == 0) return tensor;
+    std::ifstream stream(stored.file, std::ios::binary);
+    if (isDense(stored)) {
+        readBytes(stream, stored.offset, tensor);
+    } else {
+        gather(stream, stored.offset, stored.strides, tensor);
+    }
+    if (!stream) throw BadInput("cannot read {} from {}", name, stored.file.string());
+    return tensor;
+}
+
+NamedTensors TensorFile::readAll() const {
+    NamedTensors tensors;
+    for (const auto& named : entries_) tensors[named.first] = read(named.first);
+    return tensors;
+}
+
+void TensorFile::rename(const Rename& rename) {
+    for (auto& [old, stored] : std::exchange(entries_, {})) {
+        if (const std::string name = rename(old); !name.empty()) add(name, std::move(stored));
+    }
+}
+
+bool TensorFile::dropCommonPrefix(std::string_view prefix) {
+    const auto hasIt = [&](const auto& named) {
+        return named.first.starts_with(prefix) && named.first != prefix;
+    };
+    if (entries_.empty() || !std::ranges::all_of(entries_, hasIt)) return false;
+    rename([&](const std::string& name) { return name.substr(prefix.size()); });
+    return true;
+}
+
+void TensorFile::reshape(const std::string& name, const Shape& shape) {
+    Entry view = entry(name);
+    const auto strides = checkedElementCount(shape) == checkedElementCount(view.shape)
+                             ? at::detail::computeStride(view.shape, view.strides, at::IntArrayRef(shape))
+                             : std::nullopt;
+    if (!strides)
+        throw BadInput("{}: {} is {}, which cannot be read as {}", path_.string(), name, view.shape, shape);
+    view.strides = *strides;
+    view.shape = shape;
+    entries_[name] = view;
+}
+
+void TensorFile::split(const std::string& name, const std::vector<std::string>& parts) {
+    Entry slice = entry(name);
+    if (slice.shape.empty() || parts.empty() || slice.shape[0] % std::ssize(parts) != 0)
+        throw BadInput("{}: {} is {}, which has no {} equal parts", path_.string(), name, slice.shape,
+                       parts.size());
+    slice.shape[0] /= std::ssize(parts);
+    const bool isEmpty = checkedElementCount(slice.shape) == 0;
+    const int64_t step = isEmpty ? 0 : slice.shape[0] * slice.strides[0] * elementTypeOf(slice.type).bytes;
+    entries_.erase(name);
+    for (const std::string& part : parts) {
+        add(part, slice);
+        slice.offset += step;
+    }
+}
+
+const TensorFile::Entry& TensorFile::entry(const std::string& name) const {
+    const auto found = entries_.find(name);
+    if (found == entries_.end()) throw BadInput("{} has no tensor {}", path_.string(), name);
+    return found->second;
+}
+
+void TensorFile::add(const std::string& name, Entry entry) {
+    if (!entries_.emplace(name, std::move(entry)).second)
+        throw BadInput("{} holds {} under two names", path_.string(), name);
+}
+
+}  // namespace reelsmith
