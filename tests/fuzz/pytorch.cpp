@@ -1,5 +1,5 @@
 #include "tests/fuzz/fuzz_target.h"
-#include "tests/fuzz/in_bounds.h"
+#include "tests/support/in_bounds.h"
 #include "trainer/formats/state_dict.h"
 #include "trainer/formats/tensor_index.h"
 

@@ -2,7 +2,7 @@
 #include <bit>
 
 #include "tests/fuzz/fuzz_target.h"
-#include "tests/fuzz/in_bounds.h"
+#include "tests/support/in_bounds.h"
 #include "trainer/formats/tensor_index.h"
 
 using namespace reelsmith;

@@ -24,8 +24,9 @@ Directory findDirectory(std::string_view archive) {
     constexpr size_t endRecordBytes = 22;
     constexpr size_t longestComment = 0xFFFF;
     constexpr size_t locatorBytes = 20;
+    if (archive.size() < endRecordBytes) rejectAsCutShort();
     const size_t tail = archive.size() - std::min(archive.size(), endRecordBytes + longestComment);
-    const size_t found = archive.substr(tail).rfind("PK\5\6");
+    const size_t found = archive.substr(tail).rfind("PK\5\6", archive.size() - tail - endRecordBytes);
     if (found == std::string_view::npos) rejectAsCutShort();
     const size_t end = tail + found;
 

@@ -13,7 +13,7 @@ class TestDamagedConfigs : public QObject {
 private Q_SLOTS:
     void aStrayCommaIsAProblem() {
         for (const char* yaml : {",", "{recipe: text2video},\n", "recipe: text2video\n---\n,"})
-            VERIFY_CONTAINS(parseConfig(recipeCatalog(), yaml, "a").problems.at(0).message, "not valid YAML");
+            VERIFY_CONTAINS(parseConfig(recipeCatalog(), yaml, "a").problems.at(0).text(), "not valid YAML");
     }
 
     void aKeyWithoutAColonCannotBeEdited() {

@@ -303,7 +303,7 @@ private Q_SLOTS:
         for (const auto& request : requests) QVERIFY(request["server"] == "store");
     }
 
-    void trustsOnlyTheGivenAuthorities() {
+    void trustsTheGivenAuthoritiesAndStaysOnHttps() {
         const Scratch keys;
         const auto options = split(
             "req -x509 -newkey rsa:2048 -nodes -keyout key -out certificate -subj /CN=mock -addext "

@@ -125,8 +125,8 @@ private Q_SLOTS:
             {"/model/model_args/ckpt_clip", "VQGAN_autoencoder.pth", "is not the expected network"}};
         for (const auto& [where, value, message] : cases) {
             const Scratch folder;
-            fs::copy(fixture("original"), folder.path(),
-                     fs::copy_options::recursive | fs::copy_options::create_symlinks);
+            for (const fs::path file : fs::directory_iterator(fixture("original")))
+                fs::create_symlink(file, folder / file.filename());
             nlohmann::json configuration = JsonFile(folder / "configuration.json").root();
             configuration[nlohmann::json::json_pointer(where)] = value;
             fs::remove(folder / "configuration.json");

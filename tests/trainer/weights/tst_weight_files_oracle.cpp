@@ -1,4 +1,4 @@
-#include "tests/fuzz/in_bounds.h"
+#include "tests/support/in_bounds.h"
 #include "tests/support/mutation.h"
 #include "tests/support/oracle.h"
 #include "trainer/formats/mapped_file.h"
