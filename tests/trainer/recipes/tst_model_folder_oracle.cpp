@@ -11,7 +11,7 @@ using text2video::ModelFolder;
 namespace {
 
 constexpr auto prompt = "Wow! Crème brûlée, 猫";
-constexpr int64_t steps = 3;
+constexpr int64_t steps = 4;  // divides 1,000: otherwise diffusers can step to a level that it does not visit
 
 ModelFolder openFolder(const std::string& path) {
     Log log;
@@ -125,8 +125,8 @@ private Q_SLOTS:
             {"/model/model_args/ckpt_clip", "VQGAN_autoencoder.pth", "is not the expected network"}};
         for (const auto& [where, value, message] : cases) {
             const Scratch folder;
-            for (const fs::path file : fs::directory_iterator(fixture("original")))
-                fs::create_symlink(file, folder / file.filename());
+            for (const auto& file : fs::directory_iterator(fixture("original")))
+                fs::create_symlink(file, folder / file.path().filename());
             nlohmann::json configuration = JsonFile(folder / "configuration.json").root();
             configuration[nlohmann::json::json_pointer(where)] = value;
             fs::remove(folder / "configuration.json");
@@ -137,7 +137,8 @@ private Q_SLOTS:
 
     void diffusersReproducesAnExport() {
         const Scratch scratch;
-        const Tensor noise = at::randn({1, 2, 4, 4, 4}, makeGenerator(Seed()));
+        // Smaller latents leave the deepest norms two values each, which magnifies rounding.
+        const Tensor noise = at::randn({1, 2, 12, 12, 4}, makeGenerator(Seed()));
         writeSafetensors(scratch / "request.safetensors", {{"noise", noise}});
         scratch.write("request.json", dumpJson({{"prompt", prompt},
                                                 {"num_inference_steps", steps},
