@@ -4,6 +4,7 @@
 #include "trainer/base/strings.h"
 #include "trainer/cli/commands.h"
 #include "trainer/config/reference.h"
+#include "trainer/engine/host_allocator.h"
 #include "trainer/engine/memory.h"
 #include "trainer/recipes/catalog/catalog.h"
 
@@ -85,6 +86,7 @@ int fail(Exit exit, const std::string& message) {
 }  // namespace
 
 int runCommandLine(int argc, const char* const* argv) {
+    installHostAllocator();
     CLI::App app("Reelsmith trains video models.", "reelsmith");
     app.set_version_flag("--version", "Reelsmith " REELSMITH_VERSION ", LibTorch " TORCH_VERSION);
     app.require_subcommand(0, 1);

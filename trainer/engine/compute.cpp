@@ -1,7 +1,6 @@
 #include "trainer/engine/compute.h"
 
 #include <ATen/Parallel.h>
-#include <malloc.h>
 
 #include <charconv>
 
@@ -39,12 +38,6 @@ Gpu prepareGpu(c10::DeviceIndex /*index*/) {
 }
 #endif
 
-/// By default glibc hands each freed activation back to the system, and the next step faults it in again.
-void keepFreedMemory() {
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);  // the largest that it takes
-    mallopt(M_TRIM_THRESHOLD, 1 << 30);
-}
-
 Device chooseDevice(const TextList& names) {
     if (names.size() > 1) throw BadInput("a run uses one device, but {} are listed", names.size());
     const std::string name = names.empty() ? "auto" : asciiLower(trimmed(names[0]));
@@ -66,7 +59,6 @@ Device chooseDevice(const TextList& names) {
 }  // namespace
 
 Compute Compute::choose(const Config& config) {
-    keepFreedMemory();
     const Device device = config.blame("devices", [&] { return chooseDevice(config.list("devices")); });
     at::globalContext().setAllowTF32CuBLAS(device.is_cuda() && config.flag("train.tf32"));
     at::globalContext().setAllowTF32CuDNN(device.is_cuda() && config.flag("train.tf32"));

@@ -77,8 +77,9 @@ AutoencoderKl::Half<Resample>::Half(const Weights& w, int64_t in, int64_t out,
     Shape widths = config.widths;
     if (!encodes<Resample>) std::ranges::reverse(widths);
     int64_t width = widths.front();
+    if (!encodes<Resample>) (w / "conv_in").asNextLayer({w / "mid_block"});
     for (int64_t l = 0; l < std::ssize(widths); ++l) {
-        const Weights level = w / (encodes<Resample> ? "down_blocks" : "up_blocks") / l;
+        const Weights level = (w / (encodes<Resample> ? "down_blocks" : "up_blocks") / l).asNextLayer();
         for (int64_t j = 0; j < config.blocksPerLevel + (encodes<Resample> ? 0 : 1); ++j) {
             levels[l].emplace_back(level / "resnets" / j, width, widths[l], normOf(config));
             width = widths[l];
@@ -90,11 +91,14 @@ AutoencoderKl::Half<Resample>::Half(const Weights& w, int64_t in, int64_t out,
             resamplers.emplace_back(level / "upsamplers" / 0, width);
         }
     }
+    if (encodes<Resample>) (w / "mid_block").asNextLayer();
+    (w / "conv_norm_out").asNextLayer({w / "conv_out"});
 }
 
 AutoencoderKl::AutoencoderKl(const Weights& w, const AutoencoderConfig& config)
     : encoder_(w / "encoder", 3, 2 * config.latentChannels, config),
-      toMoments_(w / "quant_conv", 2 * config.latentChannels, 2 * config.latentChannels, {.kernel = 1}),
+      toMoments_((w / "quant_conv").asNextLayer({w / "post_quant_conv"}), 2 * config.latentChannels,
+                 2 * config.latentChannels, {.kernel = 1}),
       fromLatents_(w / "post_quant_conv", config.latentChannels, config.latentChannels, {.kernel = 1}),
       decoder_(w / "decoder", config.latentChannels, 3, config) {}
 

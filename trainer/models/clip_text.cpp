@@ -2,6 +2,7 @@
 
 #include "trainer/models/model_files.h"
 #include "trainer/nn/attention.h"
+#include "trainer/nn/recompute.h"
 
 namespace reelsmith {
 
@@ -57,12 +58,13 @@ ClipText::ClipText(const Weights& root, const ClipTextConfig& config)
                            {config.positions, config.width}, {.deviation = 0.5})),
       finalNorm_(root / "text_model.final_layer_norm", config.width, config.eps) {
     for (int64_t i = 0; i < config.layers; ++i)
-        layers_.emplace_back(root / "text_model.encoder.layers" / i, config);
+        layers_.emplace_back((root / "text_model.encoder.layers" / i).asNextLayer(), config);
+    (root / "text_model.final_layer_norm").asNextLayer();
 }
 
 Tensor ClipText::operator()(const Tensor& ids) const {
     Tensor x = at::embedding(*tokens_, ids) + (*positions_).narrow(0, 0, ids.size(1));
-    for (const Layer& layer : layers_) x = layer(x);
+    for (const Layer& layer : layers_) x = asBlock({x}, [&layer](const Tensors& in) { return layer(in[0]); });
     return finalNorm_(x);
 }
 

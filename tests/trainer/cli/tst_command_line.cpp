@@ -129,6 +129,37 @@ private Q_SLOTS:
         VERIFY_CONTAINS(engine({"sample", run.root(), "--step", "4"}).err, "the run has 3, 6");
     }
 
+    void anExportSamplesAsItsRunDoes() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const TextList settings{"train.steps=2",          "preview.every=2",
+                                "ema.decay=0.5",          "optimizer.warmup_steps=0",
+                                "optimizer.freeze=attn1", "diffusion.zero_terminal_snr=true"};
+        QCOMPARE(engine(demoArguments("train", run.root(), settings)).status, 0);
+        fs::remove(run.checkpoint(2) / "optimizer-denoiser.safetensors");
+        const auto sampleExport = [&](const std::string& name, const TextList& options) {
+            engine(joined({"export", run.root(), "--out", scratch / name}, options));
+            const fs::path config = scratch.write(
+                name + ".yaml", quickDemo({"model.path=" + (scratch / name).string()}).toYaml());
+            engine({"sample", config, "--out", scratch / (name + "-videos")});
+            return pixelsOf(scratch / (name + "-videos") / "00-one.mp4");
+        };
+        const auto preview = pixelsOf(run.sample(2) / "00-one.mp4");
+        QVERIFY(sampleExport("averaged", {}) == preview);
+        QVERIFY(sampleExport("trained", {"--weights", "trained"}) != preview);
+
+        const TextList half{"export", run.root(), "--out", scratch / "half", "--precision", "fp16"};
+        QCOMPARE(engine(half).status, 0);
+        QCOMPARE(TensorFile(scratch / "half/unet/diffusion_pytorch_model.safetensors")
+                     .entries()
+                     .at("conv_in.bias")
+                     .type,
+                 at::kHalf);
+        VERIFY_CONTAINS(engine(half).err, "is in use");
+        VERIFY_CONTAINS(engine({"export", run.root(), "--out", scratch / "best", "--step", "best"}).err,
+                        "there is no best");
+    }
+
     void theProgressBarFitsTheTerminal() {
         const Progress progress{RunState::Training, 50, 200, 0.25, 125};
         QCOMPARE(progressBar(progress, 64), "██░░░░░░ 50/200  loss 0.2500  2 min 05 s left");

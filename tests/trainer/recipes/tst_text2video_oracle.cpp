@@ -13,6 +13,11 @@ TextList prompts() {
     return JsonFile(fixture("prompts.json")).get<TextList>("prompts");
 }
 
+text2video::ModelFolder open(const fs::path& folder) {
+    Log log;
+    return text2video::ModelFolder(folder.string(), log);
+}
+
 void load(Model& model, const fs::path& folder) {
     model.unetParameters().bind(openWeights(folder / "unet"));
     model.vaeParameters().bind(AutoencoderKl::openWeights(folder / "vae"));
@@ -72,7 +77,7 @@ private Q_SLOTS:
             fs::create_symlink(fixture("tiny") / part, folder / part);
         }
         fs::create_symlink(sampler, folder / "scheduler");
-        Model model(folder.path(), JsonFile(folder.path() / "scheduler/scheduler_config.json"));
+        Model model(open(folder.path()));
         load(model, folder.path());
 
         const NamedTensors expected = TensorFile(sampler / "trajectory.safetensors").readAll();
@@ -93,7 +98,7 @@ private Q_SLOTS:
     }
 
     void twentyUpdatesTrackPyTorch() {
-        Model model(fixture("tiny"), JsonFile(fixture("tiny") / "scheduler/scheduler_config.json"));
+        Model model(open(fixture("tiny")));
         load(model, fixture("tiny"));
         ReplayedDraws recipe(model);
         const Config config = quickDemo({"train.steps=20", "optimizer.lr=1e-3", "optimizer.warmup_steps=5",
@@ -122,8 +127,8 @@ private Q_SLOTS:
     }
 
     void readsTheLayoutOfOlderReleases() {
-        Model current(fixture("tiny"), JsonFile(fixture("tiny") / "scheduler/scheduler_config.json"));
-        Model older(fixture("older"), JsonFile(fixture("older") / "scheduler/scheduler_config.json"));
+        Model current(open(fixture("tiny")));
+        Model older(open(fixture("older")));
         load(current, fixture("tiny"));
         load(older, fixture("older"));
         for (const auto part : {&Model::unetParameters, &Model::vaeParameters, &Model::textParameters}) {

@@ -1,4 +1,5 @@
 #include "trainer/data/clip_source.h"
+#include "trainer/hub/hub.h"
 #include "trainer/models/autoencoder_kl.h"
 #include "trainer/recipes/registry.h"
 
@@ -9,12 +10,12 @@ constexpr int64_t previewedClips = 4;
 
 class Reconstruction : public Recipe {
 public:
-    explicit Reconstruction(const Config& config)
+    Reconstruction(const Config& config, Log& log)
         : config_(config),
-          sizes_(AutoencoderConfig::read(config.text("model.path"))),
+          folder_(localModel(config.text("model.path"), log)),
+          sizes_(AutoencoderConfig::read(folder_)),
           vae_(Weights(parameters_), sizes_) {
-        if (!config.flag("model.from_scratch"))
-            parameters_.bind(AutoencoderKl::openWeights(config.text("model.path")));
+        if (!config.flag("model.from_scratch")) parameters_.bind(AutoencoderKl::openWeights(folder_));
         expectSidesDivisible(config, sizes_.reduction());
     }
 
@@ -45,8 +46,7 @@ public:
     }
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
-        writeAtomically(folder / "config.json",
-                        readText(fs::path(config_.text("model.path")) / "config.json"));
+        writeAtomically(folder / "config.json", readText(folder_ / "config.json"));
         writeSafetensors(folder / "diffusion_pytorch_model.safetensors", parameters_.tensorsAs(type));
     }
 
@@ -65,6 +65,7 @@ private:
     }
 
     Config config_;
+    fs::path folder_;
     AutoencoderConfig sizes_;
     ParameterSet parameters_;
     AutoencoderKl vae_;
@@ -73,8 +74,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Recipe> create(const Config& config, Log& /*log*/) {
-    return config.blame("model.path", [&] { return std::make_unique<Reconstruction>(config); });
+std::unique_ptr<Recipe> create(const Config& config, Log& log) {
+    return config.blame("model.path", [&] { return std::make_unique<Reconstruction>(config, log); });
 }
 
 }  // namespace reelsmith::autoencoder

@@ -8,7 +8,7 @@ Schema schema() {
         {.key = "model.path",
          .label = "Autoencoder folder",
          .type = Type::InputPath,
-         .help = "A diffusers AutoencoderKL folder, such as the vae folder of a model.",
+         .help = "A diffusers AutoencoderKL folder, such as the vae folder of a model, or hf://owner/name.",
          .fixedInRun = true},
         {.key = "model.from_scratch",
          .label = "From scratch",

@@ -3,30 +3,19 @@
 #include "trainer/text/caption_repair.h"
 
 namespace reelsmith::text2video {
-namespace {
 
-fs::path expectParts(const fs::path& folder) {
-    for (const char* part : {"unet", "vae", "text_encoder", "tokenizer", "scheduler"}) {
-        if (fs::is_directory(folder / part)) continue;
-        throw BadInput("{} is not a local diffusers model folder: it has no {} folder", folder.string(),
-                       part);
-    }
-    return folder;
-}
-
-}  // namespace
-
-Model::Model(const fs::path& folder, const JsonFile& scheduler)
-    : unetConfig_(UNet3dConfig::read(expectParts(folder) / "unet")),
-      vaeConfig_(AutoencoderConfig::read(folder / "vae")),
-      textConfig_(ClipTextConfig::read(folder / "text_encoder")),
+Model::Model(const ModelFolder& folder, const JsonFile& scheduler)
+    : unetConfig_(folder.unetConfig()),
+      vaeConfig_(folder.vaeConfig()),
+      textConfig_(folder.textConfig()),
       unet_(Weights(unetParameters_), unetConfig_),
       vae_(Weights(vaeParameters_), vaeConfig_),
       text_(Weights(textParameters_), textConfig_),
-      tokenizer_(folder / "tokenizer"),
+      tokenizer_(folder.tokenizer()),
+      scheduler_(scheduler),
       sampler_(scheduler) {
     const auto expect = [&](bool fits, const std::string& fault) {
-        if (!fits) throw BadInput("the parts of {} do not fit each other: {}", folder.string(), fault);
+        if (!fits) throw BadInput("the parts of {} do not fit each other: {}", folder.path().string(), fault);
     };
     expect(unetConfig_.textWidth == textConfig_.width,
            fmt::format("unet takes text {} wide, and text_encoder gives {}", unetConfig_.textWidth,
@@ -38,6 +27,11 @@ Model::Model(const fs::path& folder, const JsonFile& scheduler)
     expect(tokenizer_.largestId() < textConfig_.vocabulary,
            fmt::format("tokenizer has ids up to {}, and text_encoder has {} tokens", tokenizer_.largestId(),
                        textConfig_.vocabulary));
+}
+
+void Model::write(const ModelFolder& source, const fs::path& folder, at::ScalarType type) const {
+    source.writeDiffusers(folder, unetParameters_.tensorsAs(type), vaeParameters_.tensorsAs(type),
+                          textParameters_.tensorsAs(type), scheduler_.root());
 }
 
 Tensor Model::embed(const std::vector<std::string>& prompts, Device device) const {

@@ -4,7 +4,7 @@
 #include "trainer/models/autoencoder_kl.h"
 #include "trainer/models/clip_text.h"
 #include "trainer/models/unet3d.h"
-#include "trainer/text/clip_tokenizer.h"
+#include "trainer/recipes/text2video/model_folder.h"
 
 namespace reelsmith::text2video {
 
@@ -15,16 +15,18 @@ struct Sampling {
     double eta = 0;
 };
 
-/// The parts of a diffusers text-to-video folder, and what they compute together.
+/// The parts of a text-to-video model, and what they compute together.
 class Model {
 public:
-    /// Reads the configs and checks that the parts fit each other. Throws BadInput.
-    /// `scheduler` takes the place of the folder's own.
-    Model(const fs::path& folder, const JsonFile& scheduler);
+    /// Checks that the parts fit each other, and reads no weights. Throws BadInput.
+    Model(const ModelFolder& folder, const JsonFile& scheduler);
+    explicit Model(const ModelFolder& folder) : Model(folder, folder.scheduler()) {}
 
     ParameterSet& unetParameters() { return unetParameters_; }
     ParameterSet& vaeParameters() { return vaeParameters_; }
     ParameterSet& textParameters() { return textParameters_; }
+    /// As ModelFolder::writeDiffusers does, with the weights as they now are.
+    void write(const ModelFolder& source, const fs::path& folder, at::ScalarType type) const;
     const Ddim& sampler() const { return sampler_; }
     int64_t reduction() const { return vaeConfig_.reduction(); }
 
@@ -64,6 +66,7 @@ private:
     AutoencoderKl vae_;
     ClipText text_;
     ClipTokenizer tokenizer_;
+    JsonFile scheduler_;
     Ddim sampler_;
 };
 

@@ -1,5 +1,4 @@
 #include "trainer/data/clip_source.h"
-#include "trainer/models/model_files.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/recipes/text2video/model.h"
 
@@ -8,19 +7,15 @@ namespace {
 
 class TextToVideo : public Recipe {
 public:
-    explicit TextToVideo(const Config& config)
+    TextToVideo(const Config& config, Log& log)
         : config_(config),
-          model_(config.text("model.path"),
-                 withDiffusionSettings(
-                     JsonFile(fs::path(config.text("model.path")) / "scheduler/scheduler_config.json"),
-                     config)) {
-        const fs::path folder = config.text("model.path");
+          folder_(config.text("model.path"), log),
+          model_(folder_, withDiffusionSettings(folder_.scheduler(), config)) {
         const bool fromScratch = config.flag("model.from_scratch");
-        model_.vaeParameters().bind(AutoencoderKl::openWeights(folder / "vae"));
-        if (!fromScratch) model_.unetParameters().bind(openWeights(folder / "unet"));
-        if (!fromScratch || !config.flag("model.train_text_encoder")) {
-            model_.textParameters().bind(ClipText::openWeights(folder / "text_encoder"));
-        }
+        model_.vaeParameters().bind(folder_.vaeWeights());
+        if (!fromScratch) model_.unetParameters().bind(folder_.unetWeights());
+        if (!fromScratch || !config.flag("model.train_text_encoder"))
+            model_.textParameters().bind(folder_.textWeights());
         expectSidesDivisible(config, model_.reduction());
         config.blame("preview.steps",
                      [&] { return model_.sampler().timesteps(config.integer("preview.steps")); });
@@ -66,7 +61,9 @@ public:
         }
     }
 
-    void exportTo(const fs::path& /*folder*/, at::ScalarType /*type*/) const override {}
+    void exportTo(const fs::path& folder, at::ScalarType type) const override {
+        model_.write(folder_, folder, type);
+    }
 
 private:
     Shape latentShape() const {
@@ -87,13 +84,14 @@ private:
     }
 
     Config config_;
+    ModelFolder folder_;
     Model model_;
 };
 
 }  // namespace
 
-std::unique_ptr<Recipe> create(const Config& config, Log& /*log*/) {
-    return config.blame("model.path", [&] { return std::make_unique<TextToVideo>(config); });
+std::unique_ptr<Recipe> create(const Config& config, Log& log) {
+    return config.blame("model.path", [&] { return std::make_unique<TextToVideo>(config, log); });
 }
 
 }  // namespace reelsmith::text2video

@@ -1,0 +1,49 @@
+#include "trainer/engine/host_allocator.h"
+
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/alignment.h>
+#include <malloc.h>
+
+#include <cstdlib>
+
+namespace reelsmith {
+namespace {
+
+/// Aligns inside a plain block. glibc's own aligned allocation asks its heap for more than it hands out, so
+/// the hole that a tensor leaves is too small for the next one of the same size.
+class HostAllocator final : public c10::Allocator {
+public:
+    c10::DataPtr allocate(size_t bytes) override {
+        if (bytes == 0) return {nullptr, nullptr, release, at::kCPU};
+        auto* block =
+            static_cast<unsigned char*>(bytes > PTRDIFF_MAX ? nullptr : std::malloc(bytes + c10::gAlignment));
+        TORCH_CHECK_WITH(OutOfMemoryError, block != nullptr, "cannot allocate ", bytes, " bytes on the host");
+        const size_t offset = c10::gAlignment - reinterpret_cast<uintptr_t>(block) % c10::gAlignment;
+        unsigned char* data = block + offset;
+        data[-1] = static_cast<unsigned char>(offset);
+        return {data, data, release, at::kCPU};
+    }
+
+    c10::DeleterFnPtr raw_deleter() const override { return release; }
+    void copy_data(void* to, const void* from, size_t bytes) const override {
+        default_copy_data(to, from, bytes);
+    }
+
+private:
+    static void release(void* data) {
+        auto* bytes = static_cast<unsigned char*>(data);
+        if (bytes != nullptr) std::free(bytes - bytes[-1]);
+    }
+};
+
+}  // namespace
+
+void installHostAllocator() {
+    // By default glibc hands each freed activation back to the system, and the next step faults it in again.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);  // the largest that it takes
+    mallopt(M_TRIM_THRESHOLD, 1 << 30);
+    c10::SetCPUAllocator(new HostAllocator,
+                         /*priority=*/1);  // never freed: LibTorch's statics may outlive ours
+}
+
+}  // namespace reelsmith
