@@ -54,7 +54,9 @@ void gather(std::istream& stream, int64_t offset, const Shape& strides, const Te
     constexpr int64_t largestBuffer = int64_t{4} << 20U;
     const int64_t span = checkedSpan(into.sizes().vec(), strides);
     if (span * into.element_size() <= largestBuffer) {
-        const Tensor buffer = at::empty({span}, into.options());
+        // Kept, since buffers freed between tensors leave holes in the heap that add a third to the peak.
+        thread_local std::vector<int64_t> memory(largestBuffer / sizeof(int64_t));
+        const Tensor buffer = at::from_blob(memory.data(), {span}, into.options());
         readBytes(stream, offset, buffer);
         into.copy_(buffer.as_strided(into.sizes(), strides));
         return;
