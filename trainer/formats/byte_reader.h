@@ -1,7 +1,7 @@
 #pragma once
 
+#include <array>
 #include <bit>
-#include <cstring>
 #include <string_view>
 
 #include "trainer/base/errors.h"
@@ -30,9 +30,9 @@ public:
 
     template <typename Number>
     Number read() {
-        Number number{};
-        std::memcpy(&number, take(sizeof number).data(), sizeof number);
-        return number;
+        std::array<char, sizeof(Number)> bytes{};
+        take(bytes.size()).copy(bytes.data(), bytes.size());
+        return std::bit_cast<Number>(bytes);
     }
 
     /// Up to the next line feed, which is skipped.

@@ -1,6 +1,7 @@
 #include "trainer/formats/pickle.h"
 
 #include <charconv>
+#include <cstring>
 
 #include "trainer/formats/byte_reader.h"
 

@@ -10,6 +10,7 @@ namespace reelsmith {
 namespace {
 
 constexpr int mostRedirects = 10;
+constexpr int64_t longestErrorPage = int64_t{16} << 20U;
 constexpr long patienceSeconds = 30;  // for a connection, and for a transfer that has stalled
 
 /// "https://host:443"; empty unless `url` is a valid HTTP or HTTPS one.
@@ -59,9 +60,11 @@ struct Transfer {
         if (response.status == 200 || response.status == 206) {
             (*sink)(position, bytes);
             position += std::ssize(bytes);
-        } else if ((discarded += std::ssize(bytes)) > (1 << 24)) {
-            throw BadInput("the server answered {} with an endless page", response.status);
+            return;
         }
+        discarded += std::ssize(bytes);
+        if (discarded > longestErrorPage)
+            throw BadInput("the server answered {} with an endless page", response.status);
     }
 
     void begin() {
