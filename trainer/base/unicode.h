@@ -5,7 +5,14 @@
 
 namespace reelsmith {
 
+bool isAscii(std::string_view bytes);
 bool isUtf8(std::string_view bytes);
+/// Whether a file that starts so is in UTF-16 or UTF-32, and so cannot be split at bytes.
+bool isWideText(std::string_view start);
+
+/// With accents joined to their letters (NFC), or apart from them as macOS names files (NFD).
+std::string composed(std::string_view utf8);
+std::string decomposed(std::string_view utf8);
 
 /// Bytes that are not UTF-8 become U+FFFD.
 std::u32string toCodePoints(std::string_view utf8);

@@ -41,6 +41,15 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     takeJob(add("check", "Validate a config with its model and data, without training", checkCommand))
         ->add_flag("--json", arguments.json, "Print the report as JSON");
 
+    CLI::App* scan = add("scan", "List what a dataset holds, and what is left out of it", scanCommand);
+    scan->add_option("PATH", arguments.source, "A folder, a list or one clip")->required();
+    scan->add_flag("--json", arguments.json, "Print the report as JSON");
+    scan->add_option("--root", arguments.scan.root, "As data.root")->type_name("DIR");
+    scan->add_option("--path-column", arguments.scan.pathColumn, "As data.path_column");
+    scan->add_option("--caption-column", arguments.scan.captionColumn, "As data.caption_column");
+    scan->add_option("--pictures", arguments.scan.pictures, "As data.pictures")
+        ->check(CLI::IsMember({"auto", "stills", "frames", "ignore"}));
+
     CLI::App* sample = takeConfig(add("sample", "Render videos from a run or a model", sampleCommand),
                                   "SOURCE", "A run folder, or a config to sample its starting model");
     sample->add_option("--prompt", arguments.prompts, "In place of preview.prompts; may be repeated")

@@ -4,6 +4,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/config/schema.h"
+#include "trainer/dataset/listing.h"
 #include "trainer/run/requests.h"
 
 namespace reelsmith {
@@ -19,12 +20,14 @@ struct Arguments {
     std::string weights;
     std::string precision = "fp32";
     Request request = Request::Pause;
+    ScanOptions scan;
     bool json = false;
 };
 
 // Each throws BadInput for exit status 2, and anything else for 1.
 Exit trainCommand(const Arguments& arguments);
 Exit checkCommand(const Arguments& arguments);
+Exit scanCommand(const Arguments& arguments);
 Exit sampleCommand(const Arguments& arguments);
 Exit exportCommand(const Arguments& arguments);
 Exit controlCommand(const Arguments& arguments);

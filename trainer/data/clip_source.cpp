@@ -4,14 +4,19 @@
 
 namespace reelsmith {
 
+ClipSource::ClipSource(ClipDataset dataset) : dataset_(std::move(dataset)) {
+    if (dataset_.buckets().size() > 1) throw BadInput("the clips must all be cut to one size and length");
+}
+
 // Copied by hand: an ATen copy would start a team of OpenMP threads for each loader thread.
 Sample ClipSource::load(int64_t index, Seed seed) const {
-    const Clip& clip = dataset_.clips().at(index);
-    const Frames frames = dataset_.read(clip, seed);
+    const Clip clip = dataset_.clip(index);
+    const Frames frames = dataset_.read(index, dataset_.cut(index, seed));
     const Tensor video = at::empty({frames.count, frames.size.height, frames.size.width, 3}, at::kByte);
     std::memcpy(video.data_ptr(), frames.rgb.data(), frames.rgb.size());
-    return {
-        .tensors = {{"video", video}}, .caption = clip.caption.value_or(""), .source = clip.path.string()};
+    return {.tensors = {{"video", video}},
+            .caption = std::string(clip.caption.value_or("")),
+            .source = clip.name()};
 }
 
 Tensor toPixels(const Tensor& bytes) {

@@ -8,10 +8,11 @@ namespace reelsmith {
 /// Gives each clip as "video": bytes [F,H,W,3], which cross to a GPU in a quarter of the time of floats.
 class ClipSource : public SampleSource {
 public:
-    explicit ClipSource(ClipDataset dataset) : dataset_(std::move(dataset)) {}
+    /// Throws BadInput if the clips are of several shapes.
+    explicit ClipSource(ClipDataset dataset);
 
-    int64_t size() const override { return std::ssize(dataset_.clips()); }
-    std::string name(int64_t index) const override { return dataset_.clips().at(index).path.string(); }
+    int64_t size() const override { return dataset_.size(); }
+    std::string name(int64_t index) const override { return dataset_.clip(index).name(); }
     Sample load(int64_t index, Seed seed) const override;
 
 private:

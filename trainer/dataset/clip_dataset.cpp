@@ -1,75 +1,288 @@
 #include "trainer/dataset/clip_dataset.h"
 
+#include <fmt/ranges.h>
+#include <xxhash.h>
+
 #include <algorithm>
 
 #include "trainer/base/strings.h"
-#include "trainer/dataset/demo_clips.h"
+#include "trainer/dataset/folder_names.h"
+#include "trainer/dataset/prober.h"
+#include "trainer/media/video_reader.h"
 
 namespace reelsmith {
+namespace {
 
-ClipShape ClipShape::from(const Config& config) {
-    const auto read = [&](std::string_view key) { return static_cast<int>(config.integer(key)); };
-    return {{read("data.width"), read("data.height")}, read("data.frames"), read("data.stride")};
+constexpr size_t findingsLogged = 20;
+
+Pace paceOf(const Config& config) {
+    const TextList& rules = config.schema().find("data.short_clips")->choices;
+    return {.stride = static_cast<int>(config.integer("data.stride")),
+            .fps = config.real("data.fps"),
+            .shortClips = static_cast<ShortClips>(std::ranges::find(rules, config.text("data.short_clips")) -
+                                                  rules.begin())};
 }
 
-std::vector<int> ClipShape::window(int available, Seed seed) const {
-    const int step = frames == 1 ? 1 : std::min(stride, (available - 1) / (frames - 1));
-    const auto first = static_cast<int>(seed.below(available - (frames - 1) * step));
-    std::vector<int> indices(frames);
-    for (int i = 0; i < frames; ++i) indices[i] = first + i * step;
-    return indices;
+Scan scanFor(const Config& config, std::string_view pathKey, Log& log) {
+    const ScanOptions options{.root = config.text("data.root"),
+                              .pathColumn = config.text("data.path_column"),
+                              .captionColumn = config.text("data.caption_column"),
+                              .pictures = config.text("data.pictures")};
+    std::error_code unreadable;
+    if (!options.root.empty() && !fs::is_directory(options.root, unreadable))
+        config.reject("data.root", options.root + " is not a folder");
+    return config.blame(pathKey, [&] { return scanClips(config.text(pathKey), options, log); });
 }
 
-ClipDataset::ClipDataset(const Config& config, Log& log) : shape_(ClipShape::from(config)) {
-    const std::string& path = config.text("data.path");
-    Scan scan = config.blame("data.path",
-                             [&] { return scanClips(hasScheme(path) ? demoClips(path) : fs::path(path)); });
+/// In seconds from the clip's first frame.
+std::vector<double> timesOf(const ScannedClip& clip) {
+    const VideoInfo info = unpackVideoInfo(clip.probe.footage(), clip.probe.details());
+    std::vector<double> times;
+    for (const int64_t time : std::span(info.timestamps).subspan(clip.firstFrame, clip.frames))
+        times.push_back(static_cast<double>(time - info.timestamps[clip.firstFrame]) * info.tick);
+    return times;
+}
 
+Extent extentOf(const ScannedClip& clip, const Pace& pace) {
+    const Footage footage = clip.probe.footage();
+    if (pace.fps == 0 || footage.fps == 0) return {clip.frames};
+    return {clip.frames,
+            clip.frames == footage.frames ? (clip.frames - 1) / footage.fps : timesOf(clip).back()};
+}
+
+std::string whyTooShort(Extent extent, const Pace& pace, int length, std::string_view lengthName) {
+    const std::string reason =
+        fmt::format("it has {}, and {} is {}", counted(extent.frames, "frame"), lengthName, length);
+    if (pace.shortClips != ShortClips::Skip) return reason + "; see data.short_clips";
+    return pace.goesByTime(extent)
+               ? fmt::format("{} at {} fps, but it lasts {:.2f} s", reason, pace.fps, extent.seconds)
+               : fmt::format("{} at a stride of {}", reason, pace.stride);
+}
+
+void logFindings(const std::vector<Finding>& findings, std::string_view lead, Log& log) {
+    for (const auto& [path, reason] : std::span(findings).first(std::min(findings.size(), findingsLogged)))
+        log.warn(fmt::format("{}{}: {}", lead, path, reason));
+    if (findings.size() > findingsLogged)
+        log.warn(fmt::format("{}{} more, which `reelsmith scan` lists", lead,
+                             withCommas(std::ssize(findings) - findingsLogged)));
+}
+
+/// The files that a clip is read from, if they have the content that was scanned.
+std::vector<fs::path> unchangedFiles(const ScannedClip& clip) {
+    const std::string path(clip.path);
+    const Footage footage = clip.probe.footage();
+    std::optional<FileStatus> status = FileStatus::of(path);
+    if (!status) throw BadInput("{}", std::generic_category().message(errno));
+    std::vector<fs::path> files{path};
+    if (footage.medium == Medium::FrameFolder) {
+        FrameFiles frames(path, FolderNames(path).pictures());
+        files = std::move(frames.paths);
+        status = frames.status;
+    }
+    if (status->stamp != clip.probe.stamp() && fingerprintOf(files) != footage.fingerprint)
+        throw BadInput("it has changed since the run began");
+    return files;
+}
+
+template <typename Work>
+auto orBroken(const ScannedClip& clip, const Work& work) {
+    try {
+        return work();
+    } catch (const BadInput& error) {
+        throw BrokenClip(fmt::format("cannot read {}: {}", clip.path, error.what()));
+    }
+}
+
+}  // namespace
+
+/// The three independent choices that make a cut, and how many there are of each.
+struct ClipDataset::Choices {
+    Cut make(int64_t start, int64_t crop, int64_t flip) const {
+        if (!windows) return {};
+        Cut cut{windows->at(static_cast<int>(start)), centred};
+        for (int& frame : cut.frames) frame += firstFrame;
+        if (crops > 1)
+            (centred.cover.width > centred.size.width ? cut.framing.left : cut.framing.top) =
+                static_cast<int>(crop);
+        cut.framing.mirrored = flip == 1;
+        return cut;
+    }
+
+    std::optional<Windows> windows;
+    Framing centred;
+    int firstFrame = 0;
+    int64_t starts = 1;
+    int64_t crops = 1;
+    int64_t flips = 1;
+};
+
+std::string Clip::name() const {
+    return firstFrame == 0 ? std::string(path) : fmt::format("{} from frame {}", path, firstFrame);
+}
+
+ClipDataset::ClipDataset(const Config& config, Log& log, const ModelNeeds& needs, std::string_view pathKey)
+    : pace_(paceOf(config)),
+      randomStart_(config.flag("data.random_start")),
+      randomCrop_(config.flag("data.random_crop")),
+      randomFlip_(config.flag("data.flip")) {
+    const BucketShapes shapes(config, needs, log);
+    scan_ = scanFor(config, pathKey, log);
+    const std::string& path = config.text(pathKey);
     int longest = 0;
-    for (Clip& clip : scan.clips) {
-        longest = std::max(longest, clip.info.frames);
-        if (clip.info.frames >= shape_.frames) {
-            clips_.push_back(std::move(clip));
-        } else {
-            scan.skipped.push_back(
-                {clip.path, fmt::format("it has {}, and data.frames is {}",
-                                        counted(clip.info.frames, "frame"), shape_.frames)});
+    for (const ScannedClip& clip : scan_.clips) {
+        if (clip.probe.footage().medium != Medium::Encoded) longest = std::max(longest, clip.frames);
+    }
+    const std::vector<Finding> unfit = fillBuckets(shapes, needs);
+    if (buckets_.empty() && longest > 1 && longest < shapes.lengths.back()) {
+        config.reject("data.frames",
+                      fmt::format("is {}, but the longest clip in {} has {}", config.integer("data.frames"),
+                                  path, counted(longest, "frame")));
+    }
+    logFindings(scan_.remarks, "", log);
+    logFindings(scan_.skipped, "left out ", log);
+    // All of these are logged, as a scan does not know the shape and so cannot list them.
+    for (const auto& [file, reason] : unfit) log.warn(fmt::format("left out {}: {}", file, reason));
+    if (buckets_.empty()) {
+        const std::vector<Finding>& left = unfit.empty() ? scan_.skipped : unfit;
+        config.reject(pathKey, left.empty()
+                                   ? fmt::format("there are no video files in {}", path)
+                                   : fmt::format("no file in {} can be used; {}: {}", path,
+                                                 fs::path(left[0].path).filename().string(), left[0].reason));
+    }
+    scan_.skipped = scan_.remarks = std::vector<Finding>();
+}
+
+std::vector<Finding> ClipDataset::fillBuckets(const BucketShapes& shapes, const ModelNeeds& needs) {
+    std::vector<Finding> unfit;
+    std::map<std::tuple<int, int, int, bool>, int32_t> numbers;
+    for (const ScannedClip& clip : scan_.clips) {
+        try {
+            Bucket shape = shapeFor(clip, shapes, needs);
+            const auto [known, isNew] = numbers.try_emplace(
+                {shape.size.width, shape.size.height, shape.frames, shape.encoded}, buckets_.size());
+            if (isNew) buckets_.push_back(std::move(shape));
+            buckets_[known->second].members.push_back(static_cast<int32_t>(bucketOf_.size()));
+            scan_.clips[bucketOf_.size()] = clip;  // closes the gaps
+            bucketOf_.push_back(known->second);
+        } catch (const BadInput& error) {
+            unfit.push_back({std::string(clip.path), error.what()});
         }
     }
-    if (clips_.empty() && longest > 0) {
-        config.reject("data.frames", fmt::format("is {}, but the longest clip in {} has {}", shape_.frames,
-                                                 path, counted(longest, "frame")));
+    scan_.clips.erase(scan_.clips.begin() + std::ssize(bucketOf_), scan_.clips.end());
+    return unfit;
+}
+
+/// Throws BadInput with the reason if there is none.
+Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes,
+                             const ModelNeeds& needs) const {
+    const Footage footage = clip.probe.footage();
+    if (footage.medium == Medium::Encoded) {
+        if (needs.latentChannels == 0) throw BadInput("it is pre-encoded, and this recipe needs pixels");
+        if (footage.latentChannels != needs.latentChannels) {
+            throw BadInput("its latent has {} channels on its last axis, and this model's has {}",
+                           footage.latentChannels, needs.latentChannels);
+        }
+        if (footage.textWidth != 0 && needs.textWidth != 0 && footage.textWidth != needs.textWidth)
+            throw BadInput("its text embedding is {} wide, and this model's is {}", footage.textWidth,
+                           needs.textWidth);
+        return {footage.size, footage.frames, true};
     }
-    for (const auto& [file, reason] : scan.skipped)
-        log.warn(fmt::format("left out {}: {}", file.string(), reason));
-    if (clips_.empty()) {
-        config.reject("data.path",
-                      scan.skipped.empty()
-                          ? fmt::format("there are no video files in {}", path)
-                          : fmt::format("no file in {} can be used; {}: {}", path,
-                                        scan.skipped[0].path.filename().string(), scan.skipped[0].reason));
+    const Size size = shapes.sizeFor(footage.size);
+    if (footage.frames == 1 && needs.takesStills) return {size, 1};
+    const Extent extent = extentOf(clip, pace_);
+    for (const int length : shapes.lengths) {
+        if (pace_.fills(extent, length)) return {size, length};
     }
+    const int shortest = shapes.lengths.back();
+    if (pace_.allows(extent, shortest)) return {size, shortest};
+    throw BadInput("{}",
+                   whyTooShort(extent, pace_, shortest,
+                               shapes.lengths.size() > 1 ? "the least of data.lengths" : "data.frames"));
+}
+
+Clip ClipDataset::clip(int64_t index) const {
+    const ScannedClip& clip = scan_.clips.at(index);
+    return {.path = clip.path,
+            .caption = clip.caption(),
+            .repeats = clip.repeats,
+            .bucket = bucketOf_[index],
+            .encoded = buckets_[bucketOf_[index]].encoded,
+            .hasTextEmbedding = clip.probe.footage().textWidth > 0,
+            .firstFrame = clip.firstFrame};
 }
 
 void ClipDataset::warnOfMissingCaptions(Log& log) const {
     std::vector<std::string> names;
-    for (const Clip& clip : clips_) {
-        if (!clip.caption) names.push_back(clip.path.filename().string());
+    for (const ScannedClip& clip : scan_.clips) {
+        if (clip.lacksText()) names.emplace_back(clip.path.substr(clip.path.rfind('/') + 1));
     }
     if (names.empty()) return;
-    log.warn(fmt::format("no caption (.txt) for {} of {}, which will train with the empty prompt: {}",
-                         names.size(), counted(std::ssize(clips_), "clip"), firstFew(names)));
+    log.warn(fmt::format("no caption for {} of {}, which will train with the empty prompt: {}",
+                         withCommas(std::ssize(names)), counted(size(), "clip"), firstFew(names)));
 }
 
-Frames ClipDataset::read(const Clip& clip, Seed seed) const {
-    try {
-        return readFrames(clip.path, clip.info, shape_.window(clip.info.frames, seed / "window"),
-                          shape_.size);
-    } catch (const BadInput& error) {
-        throw std::runtime_error(
-            fmt::format("cannot read {}: {}; replace or remove it, then continue the run", clip.path.string(),
-                        error.what()));
-    }
+ClipDataset::Choices ClipDataset::choicesFor(int64_t index) const {
+    const ScannedClip& clip = scan_.clips.at(index);
+    const Bucket& bucket = buckets_[bucketOf_[index]];
+    if (bucket.encoded) return {};
+    const Extent extent = extentOf(clip, pace_);
+    Choices choices{Windows(pace_, extent, bucket.frames,
+                            pace_.goesByTime(extent) ? timesOf(clip) : std::vector<double>()),
+                    Framing::centred(clip.probe.footage().size, bucket.size), clip.firstFrame};
+    const Size cover = choices.centred.cover;  // larger along one side at most
+    if (randomStart_) choices.starts = choices.windows->count();
+    if (randomCrop_) choices.crops = 1 + cover.width - bucket.size.width + cover.height - bucket.size.height;
+    if (randomFlip_) choices.flips = 2;
+    return choices;
+}
+
+Cut ClipDataset::cut(int64_t index, Seed seed) const {
+    const Choices choices = choicesFor(index);
+    return choices.make((seed / "window").below(choices.starts), (seed / "crop").below(choices.crops),
+                        (seed / "flip").below(choices.flips));
+}
+
+int64_t ClipDataset::cutCount(int64_t index) const {
+    const Choices choices = choicesFor(index);
+    return choices.starts * choices.crops * choices.flips;
+}
+
+Cut ClipDataset::cutAt(int64_t index, int64_t number) const {
+    const Choices choices = choicesFor(index);
+    const int64_t rest = number / choices.starts;
+    if (number < 0 || rest / choices.crops >= choices.flips)
+        throw std::out_of_range("the clip has no such cut");
+    return choices.make(number % choices.starts, rest % choices.crops, rest / choices.crops);
+}
+
+Frames ClipDataset::read(int64_t index, const Cut& cut) const {
+    const ScannedClip& clip = scan_.clips.at(index);
+    const Footage footage = clip.probe.footage();
+    if (footage.medium == Medium::Encoded) throw std::logic_error("a pre-encoded clip has no pixels");
+    return orBroken(clip, [&] {
+        const std::vector<fs::path> files = unchangedFiles(clip);
+        if (footage.medium == Medium::Video)
+            return readFrames(files[0], unpackVideoInfo(footage, clip.probe.details()), cut.frames,
+                              cut.framing);
+        std::vector<fs::path> chosen;
+        chosen.reserve(cut.frames.size());
+        for (const int frame : cut.frames) chosen.push_back(files.at(frame));
+        return readPictures(chosen, cut.framing);
+    });
+}
+
+void ClipDataset::expectUnchanged(int64_t index) const {
+    const ScannedClip& clip = scan_.clips.at(index);
+    orBroken(clip, [&] { unchangedFiles(clip); });
+}
+
+std::string ClipDataset::contentKey(int64_t index, const Cut& cut) const {
+    const auto& [size, cover, left, top, mirrored] = cut.framing;
+    const std::string facts = fmt::format(
+        "{} {} {} {}x{} {}x{} {} {} {}", decoderVersion(), scan_.clips.at(index).probe.footage().fingerprint,
+        fmt::join(cut.frames, ","), size.width, size.height, cover.width, cover.height, left, top, mirrored);
+    const XXH128_hash_t hash = XXH3_128bits(facts.data(), facts.size());
+    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
 }  // namespace reelsmith

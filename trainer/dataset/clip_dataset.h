@@ -1,41 +1,96 @@
 #pragma once
 
-#include "trainer/base/log.h"
 #include "trainer/base/seed.h"
-#include "trainer/config/config.h"
-#include "trainer/dataset/clip_folder.h"
+#include "trainer/dataset/bucket_shapes.h"
+#include "trainer/dataset/scan.h"
+#include "trainer/dataset/windows.h"
+#include "trainer/media/framing.h"
 
 namespace reelsmith {
 
-/// What is cut from each file.
-struct ClipShape {
-    Size size;
-    int frames = 1;
-    int stride = 1;
-
-    static ClipShape from(const Config& config);
-
-    /// The frame numbers of a window at a random place in a file of `available` frames, which must be at
-    /// least `frames`. The stride shrinks as far as is needed to fit.
-    std::vector<int> window(int available, Seed seed) const;
+/// Clips of one shape, which can share a batch. Never empty.
+struct Bucket {
+    Size size;  ///< with `frames`, that of the latent if the clips are pre-encoded
+    int frames = 0;
+    bool encoded = false;
+    std::vector<int32_t> members;  ///< indices of clips, ascending, each once whatever its repeats
 };
 
-/// The clips under `data.path` that can give the shape that the config asks for.
+/// One clip of a dataset. The views last as long as the dataset.
+struct Clip {
+    std::string_view path;
+    std::optional<std::string_view> caption;
+    int repeats = 1;  ///< visits in an epoch
+    int bucket = 0;
+    bool encoded = false;  ///< a safetensors file: see encoded_clip.h
+    bool hasTextEmbedding = false;
+    int firstFrame = 0;
+
+    /// For messages.
+    std::string name() const;
+};
+
+/// What one visit takes from a clip. Empty for a pre-encoded one.
+struct Cut {
+    std::vector<int> frames;  ///< numbers in the file
+    Framing framing;
+
+    bool operator==(const Cut&) const = default;
+};
+
+/// A clip that passed the scan has since been changed, removed or damaged. The message names it.
+class BrokenClip : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// The clips that a config names and that can give a shape that it asks for. All const functions are safe
+/// to call from several threads.
 class ClipDataset {
 public:
-    /// Logs what is left out and why. Throws ConfigError if nothing is left.
-    ClipDataset(const Config& config, Log& log);
+    /// `pathKey` is the setting that holds the path. Logs what is left out and why. Throws ConfigError if
+    /// nothing is left.
+    ClipDataset(const Config& config, Log& log, const ModelNeeds& needs = {},
+                std::string_view pathKey = "data.path");
 
-    const std::vector<Clip>& clips() const { return clips_; }
+    int64_t size() const { return std::ssize(scan_.clips); }
+    Clip clip(int64_t index) const;
+    const std::vector<Bucket>& buckets() const { return buckets_; }
+
     /// One warning for all the clips without a caption, for recipes that use captions.
     void warnOfMissingCaptions(Log& log) const;
 
-    /// Safe to call from several threads. A failure names the file.
-    Frames read(const Clip& clip, Seed seed) const;
+    /// Any of the clip's cuts, all equally likely.
+    Cut cut(int64_t index, Seed seed) const;
+    /// Starts × crops × flips.
+    int64_t cutCount(int64_t index) const;
+    /// The cuts for `number` from 0 up to cutCount() all differ. Neighbouring numbers have neighbouring
+    /// starts, so draw a few at random rather than take the first few.
+    Cut cutAt(int64_t index, int64_t number) const;
+
+    /// Not for pre-encoded clips. Throws BrokenClip.
+    Frames read(int64_t index, const Cut& cut) const;
+    /// Throws BrokenClip unless the clip has the content that was scanned. read() checks this itself.
+    void expectUnchanged(int64_t index) const;
+    /// 32 hex digits that change whenever what read() gives would, and not when the file is renamed.
+    /// Touches no file.
+    std::string contentKey(int64_t index, const Cut& cut) const;
 
 private:
-    ClipShape shape_;
-    std::vector<Clip> clips_;
+    struct Choices;
+
+    /// Removes and returns the clips that fit none.
+    std::vector<Finding> fillBuckets(const BucketShapes& shapes, const ModelNeeds& needs);
+    Bucket shapeFor(const ScannedClip& clip, const BucketShapes& shapes, const ModelNeeds& needs) const;
+    Choices choicesFor(int64_t index) const;
+
+    Pace pace_;
+    bool randomStart_;
+    bool randomCrop_;
+    bool randomFlip_;
+    Scan scan_;
+    std::vector<Bucket> buckets_;
+    std::vector<int32_t> bucketOf_;
 };
 
 }  // namespace reelsmith

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <optional>
-
-#include "trainer/media/video_reader.h"
+#include "trainer/dataset/folder_names.h"
+#include "trainer/dataset/listing.h"
 
 namespace reelsmith {
 
@@ -10,24 +9,12 @@ namespace reelsmith {
 /// lie inside the folder that it trains on.
 inline constexpr auto notDataMarker = ".not-training-data";
 
-struct Clip {
-    fs::path path;
-    VideoInfo info;
-    std::optional<std::string> caption;  ///< none if there is no caption file
-};
+/// Whether the names in a folder are those of one clip's frames.
+bool holdsFrames(const FolderNames& names, const ScanOptions& options);
 
-struct SkippedFile {
-    fs::path path;
-    std::string reason;
-};
-
-struct Scan {
-    std::vector<Clip> clips;  ///< by path
-    std::vector<SkippedFile> skipped;
-};
-
-/// The videos in `path` and below it, each with the text of the `.txt` file beside it; `path` may also
-/// be one video. Hidden files and folders are passed over.
-Scan scanClips(const fs::path& path);
+/// Gives `sink` the files and frame folders in `folder` and below it, by absolute path and in order. Where
+/// there is a metadata.csv or metadata.jsonl, that stands in for the files that it names. Links to folders
+/// are followed, each folder once.
+void walkFolder(const std::string& folder, const ScanOptions& options, const ListingSink& sink);
 
 }  // namespace reelsmith

@@ -5,7 +5,9 @@
 extern "C" {
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
+#include <libavutil/avstring.h>
 #include <libavutil/display.h>
+#include <libavutil/imgutils.h>
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 }
@@ -23,6 +25,10 @@ struct Free {
     void operator()(AVCodecContext* codec) const { avcodec_free_context(&codec); }
     void operator()(AVFrame* frame) const { av_frame_free(&frame); }
     void operator()(AVPacket* packet) const { av_packet_free(&packet); }
+    void operator()(AVIOContext* io) const {
+        av_freep(static_cast<void*>(&io->buffer));
+        avio_context_free(&io);
+    }
     void operator()(SwsContext* scaler) const { sws_freeContext(scaler); }
     void operator()(AVFormatContext* format) const {
         if (format->iformat != nullptr) return avformat_close_input(&format);
@@ -56,8 +62,25 @@ inline Owned<AVFrame> allocatePicture(Size size, AVPixelFormat format) {
     frame->width = size.width;
     frame->height = size.height;
     frame->format = format;
-    if (av_frame_get_buffer(frame.get(), 0) < 0) throw std::bad_alloc();
+    if (av_frame_get_buffer(frame.get(), 64) < 0) throw std::bad_alloc();
     return frame;
 }
+
+// FFmpeg 6.1 turned these fields into flags.
+#ifdef AV_FRAME_FLAG_KEY
+inline bool isKey(const AVFrame& picture) {
+    return (picture.flags & AV_FRAME_FLAG_KEY) != 0;
+}
+inline bool isInterlaced(const AVFrame& picture) {
+    return (picture.flags & AV_FRAME_FLAG_INTERLACED) != 0;
+}
+#else
+inline bool isKey(const AVFrame& picture) {
+    return picture.key_frame != 0;
+}
+inline bool isInterlaced(const AVFrame& picture) {
+    return picture.interlaced_frame != 0;
+}
+#endif
 
 }  // namespace reelsmith::ffmpeg

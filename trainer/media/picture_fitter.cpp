@@ -1,90 +1,146 @@
 #include "trainer/media/picture_fitter.h"
 
-#include <algorithm>
-#include <cmath>
-#include <cstring>
-
 #include "trainer/base/errors.h"
+#include "trainer/media/tone_map.h"
 
 namespace reelsmith {
 namespace {
 
-const uint8_t* displayMatrix(const AVStream& stream) {
-#if LIBAVFORMAT_VERSION_INT >= AV_VERSION_INT(60, 15, 100)
-    const AVPacketSideData* side = av_packet_side_data_get(
-        stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
-    return side == nullptr ? nullptr : side->data;
-#else
-    return av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, nullptr);
-#endif
+constexpr size_t scratchAlignment = 64;
+
+bool isHdr(const Planes::Format& format) {
+    return format.transfer == AVCOL_TRC_SMPTE2084 || format.transfer == AVCOL_TRC_ARIB_STD_B67;
 }
 
-int rounded(double value) {
-    return static_cast<int>(std::lround(value));
+[[noreturn]] void cannotConvert() {
+    std::array<char, 256> reason{};
+    zimg_get_last_error(reason.data(), reason.size());
+    throw BadInput("its pictures cannot be converted ({})", reason.data());
+}
+
+// zimg and FFmpeg both number matrices, transfers and primaries as ITU-T H.273 does.
+zimg_image_format describe(const Planes::Format& format) {
+    zimg_image_format image;
+    zimg_image_format_default(&image, ZIMG_API_VERSION);
+    image.width = format.size.width;
+    image.height = format.size.height;
+    image.pixel_type = format.depth > 8 ? ZIMG_PIXEL_WORD : ZIMG_PIXEL_BYTE;
+    image.depth = format.depth;
+    image.subsample_w = format.chromaShiftX;
+    image.subsample_h = format.chromaShiftY;
+    image.color_family = format.rgb ? ZIMG_COLOR_RGB : ZIMG_COLOR_YUV;
+    image.matrix_coefficients = static_cast<zimg_matrix_coefficients_e>(format.matrix);
+    image.pixel_range = format.fullRange ? ZIMG_RANGE_FULL : ZIMG_RANGE_LIMITED;
+    image.chroma_location = ZIMG_CHROMA_CENTER;  // where FFmpeg's scaler puts it, whatever the file says
+    return image;
+}
+
+/// The part of the stored picture that ends up in the frame.
+void setRegion(zimg_image_format& image, const Framing& framing, const Orientation& orientation) {
+    struct Span {
+        double start;  ///< both as shares of the side
+        double length;
+    };
+    const auto span = [](int start, int length, double side) { return Span{start / side, length / side}; };
+    Span x = span(framing.left, framing.size.width, framing.cover.width);
+    Span y = span(framing.top, framing.size.height, framing.cover.height);
+    if (orientation.transposed) std::swap(x, y);
+    if (orientation.flipX) x.start = 1 - x.start - x.length;
+    if (orientation.flipY) y.start = 1 - y.start - y.length;
+    image.active_region = {x.start * image.width, y.start * image.height, x.length * image.width,
+                           y.length * image.height};
 }
 
 }  // namespace
 
-Orientation Orientation::of(AVFormatContext& format, AVStream& stream) {
-    Orientation result;
-    const AVRational aspect = av_guess_sample_aspect_ratio(&format, &stream, nullptr);
-    if (aspect.num > 0 && aspect.den > 0) result.pixelAspect = av_q2d(aspect);
-    if (const uint8_t* bytes = displayMatrix(stream)) {
-        // A stored (x, y) is shown at (m[0] x + m[3] y, m[1] x + m[4] y).
-        std::array<int32_t, 9> m{};
-        std::memcpy(m.data(), bytes, sizeof m);
-        result.transposed = std::abs(int64_t{m[1]}) > std::abs(int64_t{m[0]});
-        result.flipX = (result.transposed ? m[1] : m[0]) < 0;
-        result.flipY = (result.transposed ? m[3] : m[4]) < 0;
+void PictureFitter::fit(const AVFrame& picture, const Orientation& orientation, Frames& frames, int index) {
+    const Planes planes = splitter_.split(picture);
+    if (!graph_ || planes.format != format_ || orientation != orientation_) {
+        format_ = planes.format;
+        orientation_ = orientation;
+        prepare();
     }
-    return result;
+    zimg_image_buffer_const source{ZIMG_API_VERSION};
+    zimg_image_buffer target{ZIMG_API_VERSION};
+    for (size_t i = 0; i < 3; ++i) {
+        source.plane[i] = {planes.data.at(i), planes.stride.at(i), ZIMG_BUFFER_MAX};
+        target.plane[i] = {scaled_->data[i], scaled_->linesize[i], ZIMG_BUFFER_MAX};
+    }
+    void* scratch = scratch_.data();
+    size_t room = scratch_.size();
+    std::align(scratchAlignment, room - scratchAlignment, scratch, room);
+    if (zimg_filter_graph_process(graph_.get(), &source, &target, scratch, nullptr, nullptr, nullptr,
+                                  nullptr) != ZIMG_ERROR_SUCCESS) {
+        cannotConvert();
+    }
+    store(frames, index);
 }
 
-Size Orientation::displayed(Size stored) const {
-    const int width = std::max(1, rounded(stored.width * pixelAspect));
-    return transposed ? Size{stored.height, width} : Size{width, stored.height};
+void PictureFitter::prepare() {
+    const Size size =
+        orientation_.transposed ? Size{framing_.size.height, framing_.size.width} : framing_.size;
+    zimg_image_format source = describe(format_);
+    zimg_image_format target = describe({.size = size, .rgb = true});
+    setRegion(source, framing_, orientation_);
+    if (format_.topField) source.active_region.top += 0.25;  // its rows lie above the middle of their pairs
+
+    if (isHdr(format_) || format_.primaries == AVCOL_PRI_BT2020) {
+        source.color_primaries =
+            format_.primaries == AVCOL_PRI_BT709 ? ZIMG_PRIMARIES_BT709 : ZIMG_PRIMARIES_BT2020;
+        target.color_primaries = ZIMG_PRIMARIES_BT709;
+        source.transfer_characteristics = target.transfer_characteristics = ZIMG_TRANSFER_BT709;
+    }
+    if (isHdr(format_)) {
+        source.transfer_characteristics = static_cast<zimg_transfer_characteristics_e>(format_.transfer);
+        target.transfer_characteristics = ZIMG_TRANSFER_LINEAR;
+        target.pixel_type = ZIMG_PIXEL_FLOAT;
+        target.depth = 32;
+    }
+
+    zimg_graph_builder_params options;
+    zimg_graph_builder_params_default(&options, ZIMG_API_VERSION);
+    options.resample_filter = options.resample_filter_uv = ZIMG_RESIZE_LANCZOS;
+    options.nominal_peak_luminance = hdrWhite;
+    graph_.reset(zimg_filter_graph_build(&source, &target, &options));
+    size_t scratchBytes = 0;
+    if (!graph_ || zimg_filter_graph_get_tmp_size(graph_.get(), &scratchBytes) != ZIMG_ERROR_SUCCESS)
+        cannotConvert();
+    scratch_.resize(scratchBytes + scratchAlignment);
+    scaled_ = ffmpeg::allocatePicture(size, isHdr(format_) ? AV_PIX_FMT_GBRPF32 : AV_PIX_FMT_GBRP);
 }
 
-void PictureFitter::fit(const AVFrame& picture, Frames& frames, int index) {
-    const auto [transposed, flipX, flipY, pixelAspect] = orientation_;
-    const Size crop = transposed ? Size{frames.size.height, frames.size.width} : frames.size;  // as stored
-    const double width = picture.width * pixelAspect;
-    const double zoom = std::max(crop.width / width, static_cast<double>(crop.height) / picture.height);
-    const Size cover{std::max(crop.width, rounded(width * zoom)),
-                     std::max(crop.height, rounded(picture.height * zoom))};
-    scale(picture, cover);
-
-    const int left = (cover.width - crop.width) / 2;
-    const int top = (cover.height - crop.height) / 2;
-    for (int y = 0; y < crop.height; ++y) {
-        const uint8_t* source =
-            scaled_->data[0] + ptrdiff_t{top + y} * scaled_->linesize[0] + ptrdiff_t{3} * left;
-        const int v = flipY ? crop.height - 1 - y : y;
-        for (int x = 0; x < crop.width; ++x, source += 3) {
-            const int u = flipX ? crop.width - 1 - x : x;
-            std::memcpy(transposed ? frames.pixel(index, v, u) : frames.pixel(index, u, v), source, 3);
+void PictureFitter::store(Frames& frames, int index) const {
+    const auto [transposed, storedFlipX, storedFlipY] = orientation_;
+    const bool flipX = storedFlipX != (framing_.mirrored && !transposed);
+    const bool flipY = storedFlipY != (framing_.mirrored && transposed);
+    const int width = scaled_->width;
+    const ptrdiff_t step = ptrdiff_t{flipX ? -3 : 3} * (transposed ? frames.size.width : 1);
+    for (int y = 0; y < scaled_->height; ++y) {
+        const int u = flipX ? width - 1 : 0;
+        const int v = flipY ? scaled_->height - 1 - y : y;
+        uint8_t* start = transposed ? frames.pixel(index, v, u) : frames.pixel(index, u, v);
+        const auto row = [&](int plane) {
+            return scaled_->data[plane] + ptrdiff_t{y} * scaled_->linesize[plane];
+        };
+        const uint8_t* red = row(0);
+        const uint8_t* green = row(1);
+        const uint8_t* blue = row(2);
+        if (isHdr(format_)) {
+            for (int x = 0; x < width; ++x) {
+                const auto light = [x](const uint8_t* bytes) {
+                    return reinterpret_cast<const float*>(bytes)[x];
+                };
+                std::ranges::copy(toneMap({light(red), light(green), light(blue)}), start + x * step);
+            }
+        } else {
+            for (int x = 0; x < width; ++x) {
+                uint8_t* pixel = start + x * step;
+                pixel[0] = red[x];
+                pixel[1] = green[x];
+                pixel[2] = blue[x];
+            }
         }
     }
-}
-
-void PictureFitter::scale(const AVFrame& picture, Size cover) {
-    const std::array<int, 7> needed{picture.width,       picture.height, picture.format, picture.colorspace,
-                                    picture.color_range, cover.width,    cover.height};
-    if (needed != prepared_) {
-        const auto format = static_cast<AVPixelFormat>(picture.format);
-        scaler_.reset(sws_getContext(picture.width, picture.height, format, cover.width, cover.height,
-                                     AV_PIX_FMT_RGB24, SWS_LANCZOS | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT,
-                                     nullptr, nullptr, nullptr));
-        if (!scaler_) throw BadInput("its pictures cannot be scaled to {}×{}", cover.width, cover.height);
-        const int* matrix = sws_getCoefficients(picture.colorspace);  // BT.601 if the file names none
-        const int fullRange = picture.color_range == AVCOL_RANGE_JPEG ? 1 : 0;
-        constexpr int unit = 1 << 16;
-        sws_setColorspaceDetails(scaler_.get(), matrix, fullRange, matrix, 1, 0, unit, unit);
-        scaled_ = ffmpeg::allocatePicture(cover, AV_PIX_FMT_RGB24);
-        prepared_ = needed;
-    }
-    sws_scale(scaler_.get(), picture.data, picture.linesize, 0, picture.height, scaled_->data,
-              scaled_->linesize);
 }
 
 }  // namespace reelsmith

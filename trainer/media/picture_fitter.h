@@ -1,34 +1,33 @@
 #pragma once
 
-#include "trainer/media/ffmpeg.h"
+#include <zimg.h>
+
+#include "trainer/media/framing.h"
+#include "trainer/media/planes.h"
+#include "trainer/media/video_info.h"
 
 namespace reelsmith {
 
-/// How a stream's stored pictures become what a player shows. Private to this folder.
-struct Orientation {
-    bool transposed = false;
-    bool flipX = false;  ///< of the stored picture's axes
-    bool flipY = false;
-    double pixelAspect = 1;
-
-    static Orientation of(AVFormatContext& format, AVStream& stream);
-    Size displayed(Size stored) const;
-};
-
-/// Turns decoded pictures into upright RGB that covers a given size, cropped in the centre.
+/// Turns decoded pictures into upright SDR RGB. It crops and scales first, so that colours are converted
+/// only for the pixels that are kept. Private to this folder.
 class PictureFitter {
 public:
-    explicit PictureFitter(const Orientation& orientation) : orientation_(orientation) {}
+    explicit PictureFitter(const Framing& framing) : framing_(framing) {}
 
-    void fit(const AVFrame& picture, Frames& frames, int index);
+    void fit(const AVFrame& picture, const Orientation& orientation, Frames& frames, int index);
 
 private:
-    void scale(const AVFrame& picture, Size cover);
+    void prepare();
+    void store(Frames& frames, int index) const;
 
+    Framing framing_;
+    PlaneSplitter splitter_;
+    Planes::Format format_;  // with orientation_, what graph_ was made for
     Orientation orientation_;
-    std::array<int, 7> prepared_{};  // what scaler_ was made for
-    ffmpeg::Owned<SwsContext> scaler_;
-    ffmpeg::Owned<AVFrame> scaled_;
+    std::unique_ptr<zimg_filter_graph, decltype(&zimg_filter_graph_free)> graph_{nullptr,
+                                                                                 zimg_filter_graph_free};
+    std::vector<std::byte> scratch_;
+    ffmpeg::Owned<AVFrame> scaled_;  // planes of R, G and B as stored: bytes, or linear light for HDR
 };
 
 }  // namespace reelsmith

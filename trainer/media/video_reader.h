@@ -3,29 +3,27 @@
 #include <span>
 
 #include "trainer/base/files.h"
-#include "trainer/media/frames.h"
+#include "trainer/media/framing.h"
+#include "trainer/media/video_info.h"
 
 namespace reelsmith {
 
-struct VideoInfo {
-    Size size;  ///< as displayed: after rotation and pixel aspect
-    int frames = 0;
-    double fps = 0;
-    /// Each frame's time in the stream's units, ascending. Empty if the file has none to trust, and must
-    /// be decoded from its start.
-    std::vector<int64_t> timestamps;
-};
-
-/// Counts a local file's frames from its packets, since headers often misstate them, and decodes the
-/// first and the last; if the last fails, counts those that decode. Throws BadInput with a reason that does
-/// not name the file.
+/// Decodes all of a local video or picture, since headers and packets often misstate what is there, and
+/// tries out seeking in it. Throws BadInput with a reason that does not name the file.
 VideoInfo probeVideo(const fs::path& file);
 
-/// The frames at `indices` (ascending, distinct), upright, scaled to cover `size` and cropped in the
-/// centre. Throws as probeVideo does.
-Frames readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices, Size size);
+/// The frames at `indices`, which may repeat and come in any order, as upright SDR on white.
+/// Throws as probeVideo does.
+Frames readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
+                  const Framing& framing);
 
 /// Every frame, at the displayed size.
 Frames readAllFrames(const fs::path& file, const VideoInfo& info);
+
+/// One frame from each of `files`. Throws BadInput with a reason that gives the picture's own name.
+Frames readPictures(std::span<const fs::path> files, const Framing& framing);
+
+/// Changes whenever the functions above might give other results for the same file.
+const std::string& decoderVersion();
 
 }  // namespace reelsmith

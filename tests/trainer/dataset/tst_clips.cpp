@@ -1,18 +1,40 @@
 #include <set>
 
-#include "tests/support/testing.h"
+#include "clip_files.h"
 #include "trainer/dataset/clip_dataset.h"
-#include "trainer/media/video_writer.h"
 
 using namespace reelsmith;
 using namespace reelsmith::testing;
 
 namespace {
 
-void writeClip(const fs::path& file, int frames = 4) {
-    fs::create_directories(file.parent_path());
-    writeMp4(file, Frames(frames, {16, 16}), 8);
-}
+/// With the settings at their defaults, but for 4 frames of 16×16.
+struct Opened {
+    Opened(const fs::path& path, TextList settings, const ModelNeeds& needs = {})
+        : log([this](Log::Level, const std::string& message) { said += message + "\n"; }) {
+        settings.insert(settings.begin(), {"data.path=" + path.string(), "data.width=16", "data.height=16"});
+        dataset.emplace(quickDemo(settings), log, needs);
+    }
+
+    /// "16x16x4: a.mp4 b.mp4" for each.
+    TextList buckets() const {
+        TextList lines;
+        for (const Bucket& bucket : dataset->buckets()) {
+            lines.push_back(fmt::format("{}x{}x{}:", bucket.size.width, bucket.size.height, bucket.frames));
+            for (const int32_t index : bucket.members)
+                lines.back() += " " + fs::path(dataset->clip(index).path).filename().string();
+        }
+        return lines;
+    }
+
+    std::vector<int> shown(int64_t index, int64_t number) const {
+        return numbersShown(dataset->read(index, dataset->cutAt(index, number)));
+    }
+
+    std::string said;
+    Log log;
+    std::optional<ClipDataset> dataset;
+};
 
 }  // namespace
 
@@ -20,29 +42,6 @@ class TestClips : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void windowsReachEveryStartAndNoFurther_data() {
-        QTest::addColumn<int>("available");
-        QTest::addColumn<int>("stride");
-        QTest::addColumn<int>("starts");
-        QTest::newRow("exact fit") << 61 << 4 << 1;
-        QTest::newRow("two to spare") << 63 << 4 << 3;
-        QTest::newRow("one short, so a smaller stride") << 60 << 3 << 15;
-        QTest::newRow("as many as are needed") << 16 << 1 << 1;
-    }
-
-    void windowsReachEveryStartAndNoFurther() {
-        QFETCH(int, available);
-        QFETCH(int, stride);
-        std::set<int> seen;
-        for (int64_t draw = 0; draw < 500; ++draw) {
-            const auto window = ClipShape{.frames = 16, .stride = 4}.window(available, Seed(draw));
-            QCOMPARE(window.back() - window.front(), 15 * stride);
-            QVERIFY(window.back() < available);
-            seen.insert(window.front());
-        }
-        QTEST(static_cast<int>(seen.size()), "starts");
-    }
-
     void saysWhatIsLeftOutAndWarnsOfMissingCaptionsOnce() {
         const Scratch folder;
         for (const char* name : {"a.v2.mp4", "sub/b.MP4", "c.mp4", "d.mp4", ".hidden/e.mp4"})
@@ -58,8 +57,8 @@ private Q_SLOTS:
         Log log([&](Log::Level, const std::string& message) { warnings.push_back(message); });
         const ClipDataset dataset(quickDemo({"data.path=" + folder.path().string()}), log);
         dataset.warnOfMissingCaptions(log);
-        QCOMPARE(dataset.clips().size(), 4U);
-        QCOMPARE(dataset.clips()[0].caption.value(), "a cat");
+        QCOMPARE(dataset.size(), 4);
+        QCOMPARE(dataset.clip(0).caption.value(), "a cat");
         QCOMPARE(warnings.size(), 3U);
         VERIFY_CONTAINS(warnings[0], "broken.mp4: it cannot be opened");
         VERIFY_CONTAINS(warnings[1], "short.mp4: it has 3 frames, and data.frames is 4");
@@ -80,13 +79,127 @@ private Q_SLOTS:
                         "data.path: demo://nothing is neither a local path nor one of demo://");
     }
 
+    void sortsClipsByAspectAndLength() {
+        const Scratch folder;
+        writeClip(folder / "brief.mp4", 6, {64, 32});
+        writeClip(folder / "tall.mp4", 12, {32, 60});
+        writeClip(folder / "tiny.mp4", 3);
+        writeClip(folder / "wide.mp4", 12, {64, 32});
+        writeClip(folder / "wider.mp4", 9, {96, 32});
+        writePicture(folder / "photo.png", 0, {30, 32});
+        const Opened opened(folder.path(),
+                            {"data.width=64", "data.height=64", "data.frames=10", "data.lengths=[5]",
+                             "data.aspects=[16:9, 1:1, 9:16]"},
+                            {.sideMultiple = 16, .frameStep = 4, .frameOffset = 1});
+        QCOMPARE(opened.buckets(), (TextList{"80x48x5: brief.mp4", "64x64x1: photo.png", "48x80x9: tall.mp4",
+                                             "80x48x9: wide.mp4 wider.mp4"}));
+        VERIFY_CONTAINS(opened.said, "training on 9 frames, not 10: this model needs 4n+1");
+        VERIFY_CONTAINS(opened.said, "tiny.mp4: it has 3 frames, and the least of data.lengths is 5");
+        for (int64_t index = 0; index < opened.dataset->size(); ++index) {
+            const Bucket& bucket = opened.dataset->buckets().at(opened.dataset->clip(index).bucket);
+            const Frames frames = opened.dataset->read(index, opened.dataset->cut(index, Seed(index)));
+            QCOMPARE(frames.size, bucket.size);
+            QCOMPARE(frames.count, bucket.frames);
+        }
+    }
+
+    void fitsWhatTheModelNeeds() {
+        const Scratch folder;
+        writeClip(folder / "a.mp4");
+        writePicture(folder / "photo.png", 0);
+        writeEncoded(folder / "c.safetensors", {3, 2, 5, 4});
+        writeEncoded(folder / "d.safetensors", {3, 4, 5, 2});
+        const Opened pixels(folder.path(), {"data.width=30"}, {.sideMultiple = 8, .takesStills = false});
+        QCOMPARE(pixels.buckets(), TextList{"32x16x4: a.mp4"});
+        VERIFY_CONTAINS(pixels.said, "training at 32×16, not 30×16");
+        VERIFY_CONTAINS(pixels.said, "photo.png: it has 1 frame");
+        VERIFY_CONTAINS(pixels.said, "c.safetensors: it is pre-encoded, and this recipe needs pixels");
+
+        const Opened latents(folder.path(), {}, {.latentChannels = 4});
+        QCOMPARE(latents.buckets().at(1), "5x2x3: c.safetensors");
+        QVERIFY(latents.dataset->clip(1).encoded);
+        QCOMPARE(latents.dataset->cutCount(1), 1);
+        VERIFY_CONTAINS(latents.said, "d.safetensors: its latent has 2 channels");
+        VERIFY_CONTAINS(complaint([&] { Opened(folder.path(), {"data.aspects=1,78"}); }),
+                        "data.aspects: expected");
+        VERIFY_CONTAINS(complaint([&] { Opened(folder.path(), {"data.lengths=5"}); }),
+                        "data.lengths: expected");
+    }
+
+    void keepsWithinTheListsRange() {
+        const Scratch folder;
+        writeClip(folder / "a.mp4", 20);
+        for (int frame = 0; frame < 12; ++frame) writePicture(folder / fmt::format("b/{}.png", frame), frame);
+        const Opened opened(folder.write("list.txt", "a.mp4 7 5 13\nb 7 4 -1\n"), {"data.stride=2"});
+        QCOMPARE(opened.dataset->cutCount(0), 2);
+        QCOMPARE(opened.shown(0, 0), (std::vector{5, 7, 9, 11}));
+        QCOMPARE(opened.shown(0, 1), (std::vector{6, 8, 10, 12}));
+        QCOMPARE(opened.shown(1, 1), (std::vector{5, 7, 9, 11}));
+    }
+
+    void samplesAnUnevenClipByItsTimestamps() {
+        const Scratch folder;
+        writeClip(folder / "even.mp4", 16);  // 8 fps
+        ffmpeg("-i even.mp4 -vf select='not(between(n,3,6))' -vsync vfr -crf 5", folder / "uneven.mkv");
+        const Opened opened(folder / "uneven.mkv", {"data.fps=4", "data.frames=6"});
+        QCOMPARE(opened.shown(0, 0), (std::vector{0, 2, 2, 2, 8, 10}));
+        QCOMPARE(opened.dataset->cutCount(0), 3);
+    }
+
+    void everyCutIsDrawnAndHasItsOwnKeyAndPixels() {
+        const Scratch folder;
+        ffmpeg("-f lavfi -i testsrc2=s=80x64 -frames:v 6", folder / "a.mp4");
+        const Opened opened(folder.path(), {"data.random_crop=true", "data.flip=true"});
+        const ClipDataset& dataset = *opened.dataset;
+        QCOMPARE(dataset.cutCount(0), 3 * 5 * 2);
+        std::set<std::string> listed;
+        std::set<std::string> drawn;
+        std::set<std::vector<uint8_t>> pixels;
+        for (int64_t number = 0; number < 30; ++number) {
+            listed.insert(dataset.contentKey(0, dataset.cutAt(0, number)));
+            pixels.insert(dataset.read(0, dataset.cutAt(0, number)).rgb);
+        }
+        for (int64_t draw = 0; draw < 600; ++draw)
+            drawn.insert(dataset.contentKey(0, dataset.cut(0, Seed(draw))));
+        QCOMPARE(listed.size(), 30U);
+        QCOMPARE(pixels.size(), 30U);
+        QCOMPARE(drawn, listed);
+        QCOMPARE(Opened(folder.path(), {"data.random_start=false"}).dataset->cutCount(0), 1);
+    }
+
+    void keysFollowContentAndNotNames() {
+        const Scratch folder;
+        writeClip(folder / "a.mp4");
+        fs::copy(folder / "a.mp4", folder / "copy.mp4");
+        writeClip(folder / "other.mp4", 5);
+        const auto key = [&](int64_t index, const TextList& settings = {}) {
+            const Opened opened(folder.path(), settings);
+            return opened.dataset->contentKey(index, opened.dataset->cutAt(index, 0));
+        };
+        QCOMPARE(key(1), key(0));
+        QVERIFY(key(2) != key(0));
+        QVERIFY(key(0, {"data.width=24"}) != key(0));
+    }
+
+    void aClipThatChangesIsBrokenButOneThatIsTouchedIsNot() {
+        const Scratch folder;
+        for (const char* name : {"gone.mp4", "replaced.mp4", "touched.mp4"}) writeClip(folder / name);
+        const Opened opened(folder.path(), {});
+        fs::remove(folder / "gone.mp4");
+        writeClip(folder / "replaced.mp4", 9);
+        fs::last_write_time(folder / "touched.mp4", fs::file_time_type::clock::now() - std::chrono::hours(1));
+        QVERIFY_THROWS_EXCEPTION(BrokenClip, opened.shown(0, 0));
+        QVERIFY_THROWS_EXCEPTION(BrokenClip, opened.shown(1, 0));
+        QCOMPARE(opened.shown(2, 0), (std::vector{0, 1, 2, 3}));
+    }
+
     void demoClipsShowWhatTheirCaptionsSay() {
         Log log;
         const ClipDataset dataset(quickDemo({"data.frames=8"}), log);
         std::set<std::string> captions;
-        for (const Clip& clip : dataset.clips()) {
-            captions.insert(clip.caption.value());
-            const Frames frames = dataset.read(clip, Seed());
+        for (int64_t index = 0; index < dataset.size(); ++index) {
+            captions.emplace(dataset.clip(index).caption.value());
+            const Frames frames = dataset.read(index, dataset.cut(index, Seed()));
             const auto topRow = [&](int frame) {
                 const uint8_t* first = frames.pixel(frame, 0, 0);
                 return (std::find_if(first, first + frames.frameBytes(), [](uint8_t v) { return v > 150; }) -

@@ -1,0 +1,161 @@
+"""Measures the loader against decord and torchcodec, the opening of a long list, and a rescan.
+
+loader  Clips per second of CPU time on one thread: 16 frames at stride 4 from a random place, to 224x224. All
+        take the very same frames and open the file for each clip. The others scale in their decoders, both
+        straight to 224x224 and to a cover that is then cropped, and the faster way counts. Rounds alternate
+        between the contenders. Our scan is done beforehand and is not timed.
+list    Time and peak memory of a process that opens a list as a dataset. Every row has a caption and a file
+        name of its own, which is checked on disk. The files are hard links to a few clips, so the first
+        opening decodes only those few: with distinct clips it takes as long as decoding them all.
+rescan  Time of a process that scans a folder of separate small clips with caption files, and prints the JSON.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+DRIVER = Path(__file__).resolve().parents[2] / "build/bin/data-driver"
+SIDE = 224
+LINKS_PER_FILE = 50_000  # ext4 allows 65,000
+
+
+def run_driver(*arguments):
+    """Its output, and what it took."""
+    started = time.perf_counter()
+    with subprocess.Popen([DRIVER, *map(str, arguments)], stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(f"{DRIVER.name} failed")
+    return json.loads(output), {
+        "seconds": round(time.perf_counter() - started, 2),
+        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 2),
+        "peak_mb": round(usage.ru_maxrss * 1024 / 1e6),
+    }
+
+
+def peers():
+    """Functions from a cut and a size to its frames, [F,H,W,3]."""
+    import torch
+    from torchcodec.decoders import VideoDecoder
+    from torchcodec.transforms import Resize
+
+    torch.set_num_threads(1)
+    import decord  # after torch, whose libraries it upsets if it comes first
+
+    def with_decord(cut, width, height):
+        reader = decord.VideoReader(cut["path"], width=width, height=height, num_threads=1)
+        return reader.get_batch(cut["frames"]).asnumpy()
+
+    def with_torchcodec(cut, width, height):
+        decoder = VideoDecoder(
+            cut["path"],
+            dimension_order="NHWC",
+            num_ffmpeg_threads=1,
+            seek_mode="approximate",
+            transforms=[Resize((height, width))],
+        )
+        return decoder.get_frames_at(cut["frames"]).data.numpy()
+
+    return {"decord": with_decord, "torchcodec": with_torchcodec}
+
+
+def peer_rate(read, cuts, cropped):
+    started = time.process_time()
+    for cut in cuts:
+        width, height = cut["cover"] if cropped else (SIDE, SIDE)
+        left, top = (width - SIDE) // 2, (height - SIDE) // 2
+        frames = read(cut, width, height)[:, top : top + SIDE, left : left + SIDE]
+        assert frames.shape == (16, SIDE, SIDE, 3)
+    return len(cuts) / (time.process_time() - started)
+
+
+def measure_loader(args, _scratch):
+    readers = peers()
+    rates, ratios = {}, []
+    for seed in range(args.rounds):
+        ours, _ = run_driver("read", args.clips, 48, seed)
+        rate = len(ours["cuts"]) / ours["cpu_seconds"]
+        others = {
+            f"{name}, {'cropped' if cropped else 'squashed'}": peer_rate(read, ours["cuts"], cropped)
+            for name, read in readers.items()
+            for cropped in (False, True)
+        }
+        ratios.append(rate / max(others.values()))
+        for name, value in {"reelsmith": rate, **others}.items():
+            rates.setdefault(name, []).append(value)
+    return {
+        "clips_per_cpu_second": {name: round(statistics.median(values), 1) for name, values in rates.items()},
+        "ratio_in_each_round": [round(ratio, 2) for ratio in ratios],
+        "met": statistics.median(ratios) >= 1.5,
+    }
+
+
+def measure_list(args, scratch):
+    clips = sorted(args.clips.glob("*.mp4"))
+    with (scratch / "list.csv").open("w") as table, (scratch / "list.jsonl").open("w") as lines:
+        table.write("videoid,contentUrl,duration,page_dir,name\n")
+        for row in range(args.rows):
+            page, place = divmod(row, LINKS_PER_FILE)
+            if place == 0:
+                (scratch / f"{page:03}").mkdir()
+                original = shutil.copyfile(clips[page % len(clips)], scratch / f"{page:03}.mp4")
+            name = f"{page:03}/{1_000_000_000 + row}.mp4"
+            os.link(original, scratch / name)
+            caption = (
+                f"Aerial view of harbour number {row}, with fishing boats coming home under an evening sky"
+            )
+            table.write(f'{Path(name).stem},https://example.com/preview/{name},PT10S,{page:03},"{caption}"\n')
+            lines.write(json.dumps({"file_name": name, "text": caption}) + "\n")
+
+    result = {}
+    for label, name in [("first", "list.csv"), ("webvid_csv", "list.csv"), ("json_lines", "list.jsonl")]:
+        count, result[label] = run_driver("open", scratch / name)
+        assert count == args.rows
+    reopened = [result["webvid_csv"], result["json_lines"]]
+    return result | {"met": all(cost["seconds"] < 5 and cost["peak_mb"] < 500 for cost in reopened)}
+
+
+def measure_rescan(_args, scratch):
+    source = ["-f", "lavfi", "-i", "testsrc2=s=64x64", "-frames:v", "16", scratch / "0.mp4"]
+    subprocess.run(["ffmpeg", "-v", "error", *source], check=True)
+    for index in range(10_000):
+        if index > 0:
+            shutil.copyfile(scratch / "0.mp4", scratch / f"{index}.mp4")
+        (scratch / f"{index}.txt").write_text(f"test card number {index}\n")
+    (first, first_cost), (again, cost) = (run_driver("scan", scratch) for _ in range(2))
+    assert again == first and len(again["clips"]) == 10_000
+    return {"first": first_cost, "again": cost, "met": cost["seconds"] < 2}
+
+
+def main():
+    # The loader comes last: a child's peak memory starts from its parent's, which torch would raise.
+    measures = {"list": measure_list, "rescan": measure_rescan, "loader": measure_loader}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("clips", type=Path, help="a folder of MP4 files with at least 61 frames each")
+    parser.add_argument("--only", choices=measures)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--json", type=Path, help="also write the results to this file")
+    args = parser.parse_args()
+
+    results = {}
+    for name in [args.only] if args.only else measures:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["XDG_CACHE_HOME"] = f"{scratch}/.cache"
+            results[name] = measures[name](args, Path(scratch))
+        print(name, json.dumps(results[name], indent=2), flush=True)
+    if args.json:
+        args.json.write_text(json.dumps(results, indent=2) + "\n")
+    return 0 if all(result["met"] for result in results.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

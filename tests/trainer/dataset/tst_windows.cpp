@@ -1,0 +1,64 @@
+#include "tests/support/testing.h"
+#include "trainer/dataset/windows.h"
+
+using namespace reelsmith;
+
+namespace {
+
+Windows steady(const Pace& pace, int frames, double fps, int length) {
+    std::vector<double> times(frames);
+    for (int i = 0; i < frames; ++i) times[i] = std::round(1000 * i / fps) / 1000;  // as Matroska keeps them
+    return {pace, {frames, times.back()}, length, times};
+}
+
+}  // namespace
+
+class TestWindows : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void reachEveryStartAndNoFurther_data() {
+        QTest::addColumn<int>("available");
+        QTest::addColumn<int>("stride");
+        QTest::addColumn<int>("starts");
+        QTest::newRow("exact fit") << 61 << 4 << 1;
+        QTest::newRow("two to spare") << 63 << 4 << 3;
+        QTest::newRow("one short, so a smaller stride") << 60 << 3 << 15;
+        QTest::newRow("as many as are needed") << 16 << 1 << 1;
+    }
+
+    void reachEveryStartAndNoFurther() {
+        QFETCH(int, available);
+        QFETCH(int, stride);
+        const Windows windows({.stride = 4}, {available}, 16);
+        QTEST(windows.count(), "starts");
+        QCOMPARE(windows.at(0).back(), 15 * stride);
+        QCOMPARE(windows.at(windows.count() - 1).back(), available - 1);
+    }
+
+    void shortClipsFollowTheirRule() {
+        const auto window = [](ShortClips rule, int available) {
+            const Pace pace{.stride = 3, .shortClips = rule};
+            return pace.allows({available}, 6) ? Windows(pace, {available}, 6).at(0) : std::vector<int>();
+        };
+        QVERIFY(window(ShortClips::Skip, 15).empty());
+        QCOMPARE(window(ShortClips::Skip, 16), (std::vector{0, 3, 6, 9, 12, 15}));
+        QCOMPARE(window(ShortClips::Shrink, 15), (std::vector{0, 2, 4, 6, 8, 10}));
+        QVERIFY(window(ShortClips::Shrink, 5).empty());
+        QCOMPARE(window(ShortClips::Hold, 3), (std::vector{0, 1, 2, 2, 2, 2}));
+        QCOMPARE(window(ShortClips::Loop, 3), (std::vector{0, 1, 2, 0, 1, 2}));
+        QCOMPARE(window(ShortClips::Bounce, 3), (std::vector{0, 1, 2, 1, 0, 1}));
+        QCOMPARE(window(ShortClips::Bounce, 1), std::vector(6, 0));
+    }
+
+    void aFrameRateTakesTheNearestFrames() {
+        QCOMPARE(steady({.fps = 8}, 48, 23.976, 4).at(1), (std::vector{1, 4, 7, 10}));
+        QCOMPARE(steady({.fps = 8}, 48, 23.976, 4).count(), 39);
+        QCOMPARE(steady({.fps = 18}, 30, 30, 4).at(0), (std::vector{0, 2, 3, 5}));
+        QCOMPARE(steady({.fps = 20}, 10, 10, 5).at(0), (std::vector{0, 0, 1, 1, 2}));
+        QCOMPARE(steady({.fps = 5}, 10, 30, 4).at(0), (std::vector{0, 3, 6, 9}));  // too short, so shrunk
+    }
+};
+
+REGISTER_TEST(TestWindows)
+#include "tst_windows.moc"

@@ -1,0 +1,20 @@
+#include <iostream>
+
+#include "trainer/cli/commands.h"
+#include "trainer/cli/console.h"
+#include "trainer/config/config.h"
+#include "trainer/dataset/scan_report.h"
+
+namespace reelsmith {
+
+Exit scanCommand(const Arguments& arguments) {
+    Console console;
+    ScanOptions options = arguments.scan;
+    options.root = resolvePath(options.root, ".");
+    const Scan scan = scanClips(resolvePath(arguments.source, "."), options, console.log());
+    (arguments.json ? printScanAsJson : printScan)(scan, std::cout);
+    if (scan.clips.empty()) throw BadInput("there is nothing to train on in {}", arguments.source);
+    return Exit::Done;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "trainer/dataset/listing.h"
+#include "trainer/dataset/table_rows.h"
+
+namespace reelsmith {
+
+// The rows of a list without a header, as VideoMAE and its successors write them:
+//   path     path label     path label start end     source path label start end frame_count     path 0 -1
+// Labels are whole numbers, and unused. With a separator other than the space, also: path, caption
+
+/// The separator of `line`, if it looks like such a row.
+std::optional<char> bareSeparator(const std::string& line);
+
+/// A path that has been split at separators of its own is joined again.
+Listing readBareRow(const Cells& cells, char separator);
+
+}  // namespace reelsmith

@@ -1,0 +1,107 @@
+#include "trainer/dataset/bucket_shapes.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "trainer/base/strings.h"
+#include "trainer/dataset/list_columns.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr double widestAspect = 8;
+constexpr std::array usualAspects{21 / 9.0, 16 / 9.0, 3 / 2.0, 4 / 3.0, 1.0, 3 / 4.0, 2 / 3.0, 9 / 16.0};
+
+/// "16:9, 1:1" typed as one text is two words.
+TextList wordsOf(const Config& config, std::string_view key) {
+    TextList words;
+    for (const std::string& item : config.list(key))
+        std::ranges::move(split(replaceAll(item, ", ", " "), ' '), std::back_inserter(words));
+    std::erase(words, "");
+    return words;
+}
+
+double toReal(const std::string& text) {
+    double number = 0;
+    const char* last = text.data() + text.size();
+    return std::from_chars(text.data(), last, number).ptr == last ? number : 0;
+}
+
+std::vector<double> aspectsOf(const Config& config) {
+    std::vector<double> aspects;
+    for (const std::string& word : wordsOf(config, "data.aspects")) {
+        if (asciiLower(word) == "auto") {
+            aspects.insert(aspects.end(), usualAspects.begin(), usualAspects.end());
+            continue;
+        }
+        const TextList sides = split(word, ':');
+        const double aspect = sides.size() == 2 ? toReal(sides[0]) / toReal(sides[1]) : 0;
+        if (std::isnan(aspect) || aspect < 1 / widestAspect || aspect > widestAspect) {
+            config.reject(
+                "data.aspects",
+                fmt::format("expected auto, or shapes from 1:{0} to {0}:1 such as 16:9, but found \"{1}\"",
+                            widestAspect, word));
+        }
+        aspects.push_back(aspect);
+    }
+    return aspects;
+}
+
+std::vector<Size> sizesOf(const Config& config, int multiple, Log& log) {
+    const auto snap = [&](double side) {
+        return multiple * std::max(1, static_cast<int>(std::lround(side / multiple)));
+    };
+    const Size asked{static_cast<int>(config.integer("data.width")),
+                     static_cast<int>(config.integer("data.height"))};
+    const double area = asked.width * asked.height;
+    std::vector<Size> sizes;
+    for (const double aspect : aspectsOf(config))
+        sizes.push_back({snap(std::sqrt(area * aspect)), snap(std::sqrt(area / aspect))});
+    if (!sizes.empty()) return sizes;
+
+    const Size size{snap(asked.width), snap(asked.height)};
+    if (size != asked) {
+        log.warn(fmt::format("training at {}×{}, not {}×{}: this model needs multiples of {}", size.width,
+                             size.height, asked.width, asked.height, multiple));
+    }
+    return {size};
+}
+
+std::vector<int> lengthsOf(const Config& config, const ModelNeeds& needs, Log& log) {
+    const auto longest = static_cast<int>(config.integer("data.frames"));
+    std::vector<int> lengths{longest};
+    for (const std::string& word : wordsOf(config, "data.lengths")) {
+        lengths.push_back(wholeNumber(word).value_or(0));
+        if (lengths.back() < 1 || lengths.back() > longest) {
+            config.reject("data.lengths",
+                          fmt::format("expected whole numbers from 1 to data.frames ({}), but found \"{}\"",
+                                      longest, word));
+        }
+    }
+    const int least = needs.frameOffset > 0 ? needs.frameOffset : needs.frameStep;
+    for (int& length : lengths) {
+        const int snapped = least + std::max(0, length - least) / needs.frameStep * needs.frameStep;
+        if (snapped == length || (length == 1 && needs.takesStills)) continue;
+        log.warn(fmt::format("training on {}, not {}: this model needs {}n{}", counted(snapped, "frame"),
+                             length, needs.frameStep,
+                             needs.frameOffset > 0 ? fmt::format("+{}", needs.frameOffset) : ""));
+        length = snapped;
+    }
+    std::ranges::sort(lengths, std::greater());
+    return lengths;
+}
+
+}  // namespace
+
+BucketShapes::BucketShapes(const Config& config, const ModelNeeds& needs, Log& log)
+    : sizes(sizesOf(config, needs.sideMultiple, log)), lengths(lengthsOf(config, needs, log)) {}
+
+Size BucketShapes::sizeFor(Size picture) const {
+    return std::ranges::min(sizes, {}, [&](Size size) {
+        const double ratio = static_cast<double>(picture.width) * size.height / picture.height / size.width;
+        return std::max(ratio, 1 / ratio);
+    });
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,87 @@
+#include "trainer/dataset/captions.h"
+
+#include <algorithm>
+
+#include "trainer/base/errors.h"
+#include "trainer/base/strings.h"
+#include "trainer/base/unicode.h"
+#include "trainer/dataset/file_kind.h"
+#include "trainer/dataset/folder_names.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr size_t foldersRemembered = 1U << 16U;
+
+std::string_view folderOf(std::string_view file) {
+    return file.substr(0, file.rfind('/') + 1);
+}
+
+std::optional<std::string> read(const std::string& file) {
+    std::error_code absent;
+    if (!fs::is_regular_file(file, absent)) return std::nullopt;
+    const std::string text = readText(file, largestCaption);
+    if (text.starts_with("{\\rtf")) throw BadInput("{} is rich text; save it as plain text", file);
+    return tidyCaption(text);
+}
+
+}  // namespace
+
+std::string tidyCaption(std::string_view text) {
+    if (text.size() > largestCaption)
+        throw BadInput("its caption is larger than {} KiB", largestCaption / 1024);
+    std::string caption = replaceAll(replaceAll(composed(text), "\r\n", "\n"), "\r", "\n");
+    return trimmed(replaceAll(std::move(caption), "\u00A0", " "));
+}
+
+int countWords(std::string_view caption) {
+    enum class Run : uint8_t { Space, Marks, Letters };
+    int count = 0;
+    Run previous = Run::Space;
+    for (const unsigned char byte : caption) {
+        Run run = std::ispunct(byte) != 0 && byte != '\'' ? Run::Marks : Run::Letters;
+        if (byte <= ' ') run = Run::Space;
+        // From U+3000 on are scripts without spaces, which take a token or more for each character.
+        if ((run != previous && run != Run::Space) || byte >= 0xE3) ++count;
+        previous = run;
+    }
+    return count;
+}
+
+std::array<std::string, 4> sidecarsOf(std::string_view file) {
+    const std::string stem(file.substr(0, file.size() - extensionOf(file).size()));
+    return {stem + ".txt", stem + ".TXT", std::string(file) + ".txt", stem + ".caption"};
+}
+
+std::optional<std::string> SidecarReader::ofFile(const std::string& file) {
+    const auto names = textFilesIn(folderOf(file));
+    if (names->empty()) return std::nullopt;
+    for (const std::string& sidecar : sidecarsOf(file)) {
+        if (!std::ranges::binary_search(*names, std::hash<std::string>()(sidecar))) continue;
+        if (auto caption = read(sidecar)) return caption;
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> SidecarReader::ofFrameFolder(const std::string& folder) {
+    if (auto caption = read(folder + ".txt")) return caption;
+    if (auto caption = read(folder + "/caption.txt")) return caption;
+    const fs::path path(folder);
+    if (path.parent_path().filename() != "frames") return std::nullopt;
+    return read((path.parent_path().parent_path() / "text" / path.filename()).string() + ".txt");
+}
+
+std::shared_ptr<const SidecarReader::NameHashes> SidecarReader::textFilesIn(std::string_view folder) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = folders_.find(folder); known != folders_.end()) return known->second;
+    NameHashes hashes;
+    forEachName(std::string(folder), [&](std::string_view name, bool) {
+        if (kindOf(name) == FileKind::Text)
+            hashes.push_back(std::hash<std::string>()(std::string(folder).append(name)));
+    });
+    std::ranges::sort(hashes);
+    if (folders_.size() == foldersRemembered) folders_.clear();
+    return folders_[std::string(folder)] = std::make_shared<const NameHashes>(std::move(hashes));
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,187 @@
+#include "trainer/dataset/clip_list.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "trainer/base/errors.h"
+#include "trainer/base/strings.h"
+#include "trainer/base/unicode.h"
+#include "trainer/dataset/bare_rows.h"
+#include "trainer/dataset/file_kind.h"
+#include "trainer/dataset/json_rows.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int64_t linesSearchedForHeader = 50;
+
+/// Blank, or the fence around text copied from a README or a chat.
+bool isFiller(std::string_view line) {
+    return line.find_first_not_of(" \t") == std::string_view::npos || line.starts_with("```");
+}
+
+class ListReader {
+public:
+    ListReader(fs::path file, const ScanOptions& options, const ListingSink& sink)
+        : file_(std::move(file)), options_(options), sink_(sink), lines_(file_) {}
+
+    std::vector<std::string> read() && {
+        const std::string start = trimmed(decodeStart());
+        if (start.starts_with('[') && trimmed(start.substr(1)).starts_with('{')) {
+            readJsonArray();
+        } else if (start.starts_with("{\"") ||
+                   asciiLower(file_.extension()).find("json") != std::string::npos) {
+            readJsonLines();
+        } else if (const auto header = findHeader()) {
+            readTable(*header);
+        } else {
+            readBareRows();
+        }
+        return std::move(remarks_);
+    }
+
+private:
+    struct Header {
+        ListColumns columns;
+        char separator;
+        int64_t line;
+    };
+
+    /// The ASCII among the first bytes, which is enough to tell JSON from a table.
+    std::string decodeStart() const {
+        std::string start = LocalFile(file_).bytes(0, 256);
+        if (start.starts_with("PK\3\4") || start.starts_with("\xD0\xCF\x11\xE0"))
+            throw BadInput("it is a workbook or an archive; save the list as CSV");
+        std::erase_if(start, [](char byte) { return byte == '\0' || !isAscii({&byte, 1}); });
+        return start;
+    }
+
+    bool nextLine() {
+        while (lines_.next(line_)) {
+            if (!isFiller(line_)) return true;
+        }
+        return false;
+    }
+
+    [[noreturn]] void lacksColumn(std::string_view role, const std::string& chosen,
+                                  std::string_view found) const {
+        if (!chosen.empty())
+            throw BadInput("it has no column called {} (data.{}_column), only: {:.200}", chosen, role, found);
+        throw BadInput(
+            "no column is called path, file_name, video or videoid; set data.path_column to one of: {:.200}",
+            found);
+    }
+
+    void accept(const ListColumns& columns) {
+        const std::string names = fmt::format("{}", fmt::join(columns.names(), ", "));
+        if (!columns.hasPath()) lacksColumn("path", options_.pathColumn, names);
+        if (!columns.hasCaption() && !options_.captionColumn.empty())
+            lacksColumn("caption", options_.captionColumn, names);
+        columns.expectDistinct();
+        std::ranges::move(columns.doubts(), std::back_inserter(remarks_));
+    }
+
+    void readJsonArray() {
+        const LocalFile whole(file_);
+        if (whole.size() > largestWholeList)
+            throw BadInput("it is larger than {} GiB, the limit for a JSON array; use JSON Lines",
+                           largestWholeList >> 30U);
+        JsonRows rows(options_, sink_);
+        rows.readArray(decodeText(whole.bytes(0, whole.size())));
+        if (rows.columns()) accept(*rows.columns());
+    }
+
+    void readJsonLines() {
+        JsonRows rows(options_, sink_);
+        while (nextLine()) {
+            if (!rows.columns() && trimmed(line_) == "{")
+                throw BadInput("line {}: JSON Lines has each record on one line", lines_.number());
+            if (!line_.starts_with("//")) rows.readLine(line_, lines_.number());
+        }
+        if (rows.columns()) accept(*rows.columns());
+    }
+
+    /// Of the lines before the first that names a clip, the one with the most known columns.
+    std::optional<Header> findHeader() {
+        std::optional<Header> best;
+        for (bool inRows = false; !inRows && lines_.number() < linesSearchedForHeader && nextLine();) {
+            for (const char separator : {',', '\t', ';', '|'}) {
+                Cells cells = splitRow(line_, separator);
+                inRows = inRows || std::ranges::any_of(cells, isFootageName);
+                Header header{{std::move(cells), options_}, separator, lines_.number()};
+                if (inRows || !header.columns.hasPath()) continue;
+                const auto merit = [](const Header& h) {
+                    return std::pair(h.columns.recognised(), h.columns.names().size());
+                };
+                if (!best || merit(header) > merit(*best)) best = std::move(header);
+            }
+        }
+        lines_.rewind();
+        return best;
+    }
+
+    void readTable(const Header& header) {
+        accept(header.columns);
+        while (nextLine() && lines_.number() < header.line) {
+            if (!line_.starts_with("sep=") && !splitRow(line_, header.separator).empty())
+                remarks_.push_back(
+                    fmt::format("line {} is above the header, and is passed over", lines_.number()));
+        }
+        readRows(header.separator, [&](Cells cells) { return header.columns.read(std::move(cells)); });
+    }
+
+    void readBareRows() {
+        std::string first;
+        std::optional<char> separator;
+        while (!separator && lines_.number() < linesSearchedForHeader && nextLine()) {
+            if (first.empty()) first = line_;
+            separator = bareSeparator(line_);
+        }
+        if (first.empty()) throw BadInput("it is empty");
+        if (!separator || !options_.pathColumn.empty()) lacksColumn("path", options_.pathColumn, first);
+        if (!options_.captionColumn.empty()) lacksColumn("caption", options_.captionColumn, first);
+        lines_.rewind();
+        bool hasCaptions = false;
+        readRows(*separator, [&](const Cells& cells) {
+            Listing listing = readBareRow(cells, *separator);
+            hasCaptions = hasCaptions || listing.caption;
+            return listing;
+        });
+        if (hasCaptions)
+            remarks_.emplace_back("it has no header, so the text after a path is taken for its caption");
+    }
+
+    template <typename ReadRow>
+    void readRows(char separator, const ReadRow& readRow) {
+        while (nextLine()) {
+            const int64_t number = lines_.number();
+            if (separator == ' ') std::ranges::replace(line_, '\t', ' ');
+            Cells cells = splitRow(line_, separator, &lines_);
+            if (cells.empty() || line_.starts_with("sep=")) continue;
+            Listing listing = readRow(std::move(cells));
+            listing.line = number;
+            sink_(std::move(listing));
+        }
+    }
+
+    fs::path file_;
+    const ScanOptions& options_;
+    const ListingSink& sink_;
+    TextLines lines_;
+    std::string line_;
+    std::vector<std::string> remarks_;
+};
+
+}  // namespace
+
+std::vector<std::string> readClipList(const fs::path& file, const ScanOptions& options,
+                                      const ListingSink& sink) {
+    try {
+        return ListReader(file, options, sink).read();
+    } catch (const BadInput& error) {
+        throw BadInput("cannot read the list {}: {}", file.string(), error.what());
+    }
+}
+
+}  // namespace reelsmith

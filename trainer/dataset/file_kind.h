@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace reelsmith {
+
+enum class FileKind : uint8_t {
+    Video,
+    Picture,
+    Encoded,
+    Text,  ///< a list, a caption or a note
+    Other,
+};
+
+/// By the extension, in any case.
+FileKind kindOf(std::string_view path);
+
+inline bool isFootageName(std::string_view path) {
+    return kindOf(path) <= FileKind::Encoded;
+}
+
+/// With its dot, or empty.
+std::string_view extensionOf(std::string_view path);
+
+}  // namespace reelsmith

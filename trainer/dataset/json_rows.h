@@ -1,0 +1,29 @@
+#pragma once
+
+#include "trainer/dataset/list_columns.h"
+
+namespace reelsmith {
+
+/// Reads JSON objects, one to a line or in one array, as the rows of a table.
+class JsonRows {
+public:
+    JsonRows(ScanOptions options, ListingSink sink) : options_(std::move(options)), sink_(std::move(sink)) {}
+
+    void readLine(const std::string& line, int64_t number);
+    /// Throws BadInput.
+    void readArray(const std::string& text);
+
+    /// Those of the first record that has a path and a caption, or else of one that comes closest.
+    const std::optional<ListColumns>& columns() const { return typical_; }
+
+private:
+    template <typename Record>
+    Listing read(const Record& record);
+
+    ScanOptions options_;
+    ListingSink sink_;
+    std::optional<ListColumns> current_;
+    std::optional<ListColumns> typical_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,136 @@
+#include "trainer/dataset/list_columns.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "trainer/base/errors.h"
+#include "trainer/base/strings.h"
+
+namespace reelsmith {
+namespace {
+
+/// For each role, the likeliest first.
+constexpr std::array usualNames{
+    "path videopath filepath mediapath imagepath filename file video clip image videoid",
+    "caption text prompt qwenresponse description name",
+    "startframe sframe",
+    "endframe eframe",
+    "repeats repeat numrepeats repeattimes",
+    "pagedir",
+    "root",
+};
+
+std::string plainName(std::string_view name) {
+    std::string plain = replaceAll(asciiLower(std::string(name)), "\u00A0", "");
+    std::erase_if(
+        plain, [](char letter) { return letter == ' ' || letter == '_' || letter == '-' || letter == '#'; });
+    return plain;
+}
+
+}  // namespace
+
+std::optional<int> wholeNumber(std::string_view text) {
+    double number = 0;
+    const char* last = std::to_address(text.end());
+    const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, number);
+    if (error != std::errc() || end != last || text.ends_with(".000") || number != std::floor(number) ||
+        std::abs(number) > std::numeric_limits<int>::max()) {
+        return std::nullopt;
+    }
+    return static_cast<int>(number);
+}
+
+void setFrameRange(Listing& listing, std::string_view start, std::string_view end) {
+    const auto first = start.empty() ? 0 : wholeNumber(start);
+    const auto last = end.empty() ? -1 : wholeNumber(end);
+    if (!first || *first < 0) {
+        listing.fault = fmt::format("its start frame is \"{}\", not a whole number from 0 on", start);
+    } else if (!last || (*last != -1 && *last <= *first)) {
+        listing.fault =
+            fmt::format("its end frame is \"{}\", not a whole number above the start, or -1", end);
+    } else {
+        listing.firstFrame = *first;
+        if (*last != -1) listing.endFrame = last;
+    }
+}
+
+ListColumns::ListColumns(Cells names, const ScanOptions& options) : names_(std::move(names)) {
+    for (const std::string& name : names_) plainNames_.push_back(plainName(name));
+    columns_.fill(-1);
+    runnersUp_.fill(-1);
+    const std::array chosen{plainName(options.pathColumn), plainName(options.captionColumn)};
+    for (size_t role = 0; role < RoleCount; ++role) {
+        const bool isChosen = role < chosen.size() && !chosen.at(role).empty();
+        for (const std::string& name : isChosen ? Cells{chosen.at(role)} : split(usualNames.at(role), ' ')) {
+            const auto found = std::ranges::find(plainNames_, name);
+            if (found == plainNames_.end() || (!isChosen && std::ranges::count(chosen, name) > 0)) continue;
+            int& slot = columns_.at(role) < 0 ? columns_.at(role) : runnersUp_.at(role);
+            if (slot < 0) slot = static_cast<int>(found - plainNames_.begin());
+        }
+    }
+}
+
+int ListColumns::recognised() const {
+    return static_cast<int>(std::ranges::count_if(columns_, [](int column) { return column >= 0; }));
+}
+
+void ListColumns::expectDistinct() const {
+    for (const int column : columns_) {
+        if (column >= 0 && std::ranges::count(plainNames_, plainNames_[column]) > 1)
+            throw BadInput("two columns are called {}; rename one", names_[column]);
+    }
+}
+
+std::vector<std::string> ListColumns::doubts() const {
+    std::vector<std::string> doubts;
+    for (const auto& [role, noun] : {std::pair{Path, "path"}, std::pair{Caption, "caption"}}) {
+        if (runnersUp_.at(role) < 0) continue;
+        doubts.push_back(fmt::format("{0}s are read from the column {1}, not {2}; data.{0}_column chooses",
+                                     noun, names_[columns_.at(role)], names_[runnersUp_.at(role)]));
+    }
+    if (!hasCaption() && std::ssize(names_) > recognised()) {
+        doubts.push_back(
+            fmt::format("none of its columns ({}) is known to hold captions; data.caption_column names one",
+                        fmt::join(names_, ", ")));
+    }
+    for (size_t column = 0; column < names_.size(); ++column) {
+        const std::string& name = plainNames_[column];
+        if (columns_[Start] < 0 && (name == "start" || name == "starttime" || name == "timestart")) {
+            doubts.push_back(
+                fmt::format("the column {} is not used; only start_frame and end_frame select part of a clip",
+                            names_[column]));
+        }
+    }
+    return doubts;
+}
+
+Listing ListColumns::read(Cells cells) const {
+    const size_t count = cells.size();
+    const auto take = [&](Role role) {
+        const int column = columns_.at(role);
+        return column >= 0 && column < std::ssize(cells) ? std::move(cells[column]) : std::string();
+    };
+    Listing listing{.path = take(Path), .page = take(Page), .root = take(Root)};
+    if (std::string caption = take(Caption); !caption.empty()) listing.caption = std::move(caption);
+    setFrameRange(listing, take(Start), take(End));
+    if (const std::string repeats = take(Repeats); !repeats.empty()) {
+        listing.repeats = wholeNumber(repeats).value_or(0);
+        if (listing.repeats < 1 || listing.repeats > mostRepeats) {
+            listing.fault = fmt::format("its repeat count is \"{}\", not a whole number from 1 to {}",
+                                        repeats, withCommas(mostRepeats));
+        }
+    }
+    if (listing.path.empty()) listing.fault = "the row has no path";
+    if (count > names_.size()) {
+        listing.fault = fmt::format(
+            "the row has {} cells and the header {}; put quotes around text that has the separator in it",
+            count, names_.size());
+    }
+    return listing;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace reelsmith {
+
+/// The settings of the same names in the `data` section.
+struct ScanOptions {
+    std::string root;
+    std::string pathColumn;
+    std::string captionColumn;
+    std::string pictures = "auto";
+};
+
+inline constexpr int mostRepeats = 1'000'000;
+
+/// A row of a list, or something found in a folder, before any file is looked at. It may name a clip, or
+/// a further folder or list.
+struct Listing {
+    std::string path;
+    std::optional<std::string> caption;
+    int firstFrame = 0;
+    std::optional<int> endFrame;  ///< one past the last
+    int repeats = 1;
+    std::string page;   ///< a subfolder that the file may be in: WebVid's page_dir
+    std::string root;   ///< for a further list, where its paths start
+    int64_t line = 0;   ///< in its list
+    std::string fault;  ///< why it is left out, if it is
+
+    bool hasRange() const { return firstFrame > 0 || endFrame.has_value(); }
+};
+
+using ListingSink = std::function<void(Listing)>;
+
+}  // namespace reelsmith

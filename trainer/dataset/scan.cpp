@@ -1,0 +1,241 @@
+#include "trainer/dataset/scan.h"
+
+#include "trainer/base/parallel.h"
+#include "trainer/base/strings.h"
+#include "trainer/config/config.h"
+#include "trainer/dataset/captions.h"
+#include "trainer/dataset/clip_folder.h"
+#include "trainer/dataset/clip_list.h"
+#include "trainer/dataset/demo_clips.h"
+#include "trainer/dataset/file_kind.h"
+#include "trainer/dataset/prober.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr size_t batchSize = 4096;
+constexpr size_t deepestNesting = 8;
+
+/// A folder or list whose listings are being added.
+struct Source {
+    std::string root;
+    std::string listName;  ///< empty unless it is a list
+    ScanCache* cache;
+    std::optional<std::string> caption;  ///< for clips without one
+    int repeats = 1;
+};
+
+/// A listing, and what it turned out to name.
+struct Item {
+    enum class Kind : uint8_t { Clip, Folder, List };
+
+    Listing listing;
+    Kind kind = Kind::Clip;
+    std::optional<ProbeRecord> probe;
+};
+
+class Scanner {
+public:
+    Scanner(const ScanOptions& options, Log& log) : options_(options), log_(log), prober_(log) {}
+
+    Scan run(const std::string& path) && {
+        const auto status = FileStatus::of(path);
+        if (!status) throw BadInput("cannot read {}: {}", path, std::generic_category().message(errno));
+        const std::string folder = status->isFolder ? path : fs::path(path).parent_path().string();
+        addAll({.root = folder, .cache = &cacheOf(folder)},
+               [&](const ListingSink& sink) { sink({.path = path, .root = options_.root}); });
+        for (auto& [name, cache] : scan_.storage->caches) cache.close();
+        if (frameFolders_ > 0 && options_.pictures == "auto") {
+            scan_.remarks.push_back(
+                {path, fmt::format("{} of numbered pictures taken for the frames of a clip; "
+                                   "if they are stills, set data.pictures to stills",
+                                   counted(frameFolders_, "folder"))});
+        }
+        return std::move(scan_);
+    }
+
+private:
+    ScanCache& cacheOf(const std::string& folder) {
+        return scan_.storage->caches.try_emplace(folder, folder, log_).first->second;
+    }
+
+    /// Listings are examined in parallel, a batch at a time, and then added in their order.
+    void addAll(const Source& source, const std::function<void(const ListingSink&)>& produce) {
+        std::vector<Item> batch;
+        const auto drain = [&] {
+            forEachInParallel(batch.size(), [&](size_t i) { examine(batch[i], source); });
+            for (Item& item : batch) add(item, source);
+            batch.clear();
+        };
+        produce([&](Listing listing) {
+            if (++rows_ > mostRows) throw BadInput("a dataset may have up to {} rows", withCommas(mostRows));
+            batch.push_back({std::move(listing)});
+            if (batch.size() == batchSize) drain();
+        });
+        drain();
+    }
+
+    void examine(Item& item, const Source& source) {
+        Listing& listing = item.listing;
+        const auto status = locate(listing, source.root);
+        if (!listing.fault.empty()) return;
+        try {
+            if (listing.caption) listing.caption = tidyCaption(*listing.caption);
+            if (status->isFolder) {
+                examineFolder(item, source);
+            } else if (isList(listing.path, source)) {
+                item.kind = Item::Kind::List;
+            } else {
+                item.probe = prober_.file(listing.path, *status, *source.cache);
+                if (!listing.caption) listing.caption = sidecars_.ofFile(listing.path);
+            }
+        } catch (const BadInput& error) {
+            listing.fault = error.what();
+        }
+    }
+
+    /// A list may name videos with any extension, and the user a list with any.
+    static bool isList(const std::string& path, const Source& source) {
+        return source.listName.empty() ? !isFootageName(path) : kindOf(path) == FileKind::Text;
+    }
+
+    void examineFolder(Item& item, const Source& source) {
+        Listing& listing = item.listing;
+        const FolderNames names(listing.path);
+        if (!holdsFrames(names, options_)) {
+            item.kind = Item::Kind::Folder;
+            return;
+        }
+        item.probe = prober_.frames(FrameFiles(listing.path, names.pictures()), *source.cache);
+        if (!listing.caption) listing.caption = SidecarReader::ofFrameFolder(listing.path);
+        if (item.probe->footage().medium != Medium::UnlikePictures) return;
+        if (options_.pictures == "frames" || listing.caption)
+            throw BadInput("its pictures differ in size, so are not one clip's frames; see data.pictures");
+        item.kind = Item::Kind::Folder;
+    }
+
+    void add(Item& item, const Source& source) {
+        Listing& listing = item.listing;
+        if (!listing.fault.empty()) return skip(listing, source);
+        try {
+            if (int64_t{listing.repeats} * source.repeats > mostRepeats)
+                throw BadInput("its repeat counts multiply to more than {}", withCommas(mostRepeats));
+            listing.repeats *= source.repeats;
+            if (item.kind == Item::Kind::Clip) return addClip(listing, *item.probe, source);
+            expectNewSource(listing);
+        } catch (const BadInput& error) {
+            listing.fault = error.what();
+            return skip(listing, source);
+        }
+        addSource(item, source);
+    }
+
+    void skip(const Listing& listing, const Source& source) {
+        const std::string where =
+            listing.line > 0 ? fmt::format(" ({}, line {})", source.listName, listing.line) : "";
+        scan_.skipped.push_back(
+            {listing.path.empty() ? source.listName : listing.path, listing.fault + where});
+    }
+
+    void expectNewSource(const Listing& listing) const {
+        if (listing.hasRange()) throw BadInput("a start or end frame is given, but it is not one clip");
+        const auto isSame = [&](const std::string& open) {
+            std::error_code unreadable;
+            return fs::equivalent(open, listing.path, unreadable);
+        };
+        if (std::ranges::any_of(open_, isSame)) throw BadInput("it would include itself");
+        if (open_.size() == deepestNesting) throw BadInput("lists may be nested {} deep", deepestNesting);
+    }
+
+    void addSource(Item& item, const Source& outer) {
+        Listing& listing = item.listing;
+        const std::string& path = listing.path;
+        const bool isFolder = item.kind == Item::Kind::Folder;
+        const std::string folder = isFolder ? path : fs::path(path).parent_path().string();
+        const Source source{.root = listing.root.empty()
+                                        ? folder
+                                        : resolvePath(replaceAll(listing.root, "\\", "/"), outer.root),
+                            .listName = isFolder ? "" : fs::path(path).filename().string(),
+                            .cache = item.probe ? outer.cache : &cacheOf(folder),
+                            .caption = listing.caption ? listing.caption : outer.caption,
+                            .repeats = listing.repeats};
+        // The user's names for columns are those of the list that the user named.
+        const ScanOptions options =
+            outer.listName.empty() ? options_ : ScanOptions{.pictures = options_.pictures};
+        const size_t before = scan_.clips.size() + scan_.skipped.size();
+        open_.push_back(path);
+        addAll(source, [&](const ListingSink& sink) {
+            if (item.probe) {  // pictures that proved to be stills
+                for (const std::string& name : FolderNames(path).pictures())
+                    sink({.path = fmt::format("{}/{}", path, name)});
+            } else if (isFolder) {
+                walkFolder(path, options, sink);
+            } else {
+                for (std::string& remark : readClipList(path, options, sink))
+                    scan_.remarks.push_back({path, std::move(remark)});
+            }
+        });
+        open_.pop_back();
+        if (!open_.empty() && before == scan_.clips.size() + scan_.skipped.size()) {
+            listing.fault = "there are no clips in it";
+            skip(listing, outer);
+        }
+    }
+
+    void addClip(Listing& listing, ProbeRecord probe, const Source& source) {
+        const Footage footage = probe.footage();
+        if (footage.medium == Medium::Unusable) throw BadInput("{}", probe.details());
+        if (footage.medium == Medium::Encoded) {
+            if (listing.hasRange()) throw BadInput("a start or end frame is given, but it is pre-encoded");
+            if (!listing.caption && !probe.details().empty()) listing.caption = tidyCaption(probe.details());
+        }
+        if (listing.firstFrame >= footage.frames)
+            throw BadInput("it has {}, so cannot start at frame {}", counted(footage.frames, "frame"),
+                           listing.firstFrame);
+        const int end = listing.endFrame.value_or(footage.frames);
+        if (end > footage.frames) {
+            scan_.remarks.push_back(
+                {listing.path, fmt::format("it ends after {}, before the list's end frame {}",
+                                           counted(footage.frames, "frame"), end)});
+        }
+        if (footage.damaged) {
+            scan_.remarks.push_back(
+                {listing.path,
+                 fmt::format("it is damaged or cut short; the {} that decode are used, and may show it",
+                             counted(footage.frames, "frame"))});
+        }
+        frameFolders_ +=
+            footage.medium == Medium::FrameFolder && source.listName.empty() && !listing.caption ? 1 : 0;
+        const auto& caption = listing.caption ? listing.caption : source.caption;
+        scan_.clips.push_back({.path = keep(listing.path),
+                               .captionText = caption ? keep(*caption) : std::string_view(),
+                               .probe = probe,
+                               .firstFrame = listing.firstFrame,
+                               .frames = std::min(end, footage.frames) - listing.firstFrame,
+                               .repeats = listing.repeats,
+                               .hasCaption = caption.has_value()});
+    }
+
+    std::string_view keep(std::string_view text) const {
+        auto* copy = static_cast<char*>(scan_.storage->text.allocate(std::max<size_t>(text.size(), 1), 1));
+        std::ranges::copy(text, copy);
+        return {copy, text.size()};
+    }
+
+    const ScanOptions& options_;
+    Log& log_;
+    Scan scan_;
+    Prober prober_;
+    SidecarReader sidecars_;
+    std::vector<std::string> open_;  // the sources being read, outermost first
+    int64_t rows_ = 0;
+    int64_t frameFolders_ = 0;  // that nothing but their names showed to be such
+};
+
+}  // namespace
+
+Scan scanClips(const std::string& path, const ScanOptions& options, Log& log) {
+    return Scanner(options, log).run(hasScheme(path) ? demoClips(path).string() : resolvePath(path, "."));
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "trainer/dataset/listing.h"
+#include "trainer/dataset/scan_cache.h"
+
+namespace reelsmith {
+
+inline constexpr int64_t mostRows = 100'000'000;
+
+/// A usable file or frame folder, or a range of its frames. The views last as long as their Scan.
+struct ScannedClip {
+    std::string_view path;
+    std::string_view captionText;
+    ProbeRecord probe;
+    int firstFrame = 0;
+    int frames = 0;  ///< from there on
+    int repeats = 1;
+    bool hasCaption = false;
+
+    std::optional<std::string_view> caption() const {
+        return hasCaption ? std::optional(captionText) : std::nullopt;
+    }
+    bool lacksText() const { return !hasCaption && probe.footage().textWidth == 0; }
+};
+
+struct Finding {
+    std::string path;
+    std::string reason;
+};
+
+struct Scan {
+    std::deque<ScannedClip> clips;  ///< in the order of the list, or of names
+    std::vector<Finding> skipped;
+    std::vector<Finding> remarks;  ///< on what is used, but perhaps not as the user expects
+
+    /// What the clips' views point into.
+    struct Storage {
+        std::pmr::monotonic_buffer_resource text;
+        std::map<std::string, ScanCache> caches;
+    };
+    std::unique_ptr<Storage> storage = std::make_unique<Storage>();
+};
+
+/// Finds the clips that `path` stands for: a folder, a list, one clip or a demo:// address. Those that have
+/// not been seen before are decoded from end to end. Throws BadInput if `path`, or a list, cannot be read.
+Scan scanClips(const std::string& path, const ScanOptions& options, Log& log);
+
+}  // namespace reelsmith

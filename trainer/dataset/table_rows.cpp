@@ -1,0 +1,68 @@
+#include "trainer/dataset/table_rows.h"
+
+#include <algorithm>
+
+#include "trainer/base/errors.h"
+#include "trainer/base/strings.h"
+#include "trainer/dataset/file_kind.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr size_t none = std::string::npos;
+
+/// The first quote from `start` on that is not doubled.
+size_t closingQuote(std::string_view row, size_t start) {
+    size_t quote = row.find('"', start);
+    while (quote != none && row.substr(quote).starts_with("\"\"")) quote = row.find('"', quote + 2);
+    return quote;
+}
+
+bool hasPathCell(std::string_view line, char separator) {
+    const Cells cells = split(line, separator);
+    return cells.size() > 1 && std::ranges::any_of(cells, [](const std::string& cell) {
+               return isFootageName(cell) && cell.find(' ') == none;
+           });
+}
+
+[[noreturn]] void strayQuote(int64_t line) {
+    throw BadInput(
+        "line {} opens a quote that is not closed where its cell ends; write a quote inside a cell as \"\"",
+        line);
+}
+
+}  // namespace
+
+Cells splitRow(std::string line, char separator, TextLines* more) {
+    const int64_t firstLine = more == nullptr ? 0 : more->number();
+    Cells cells;
+    cells.reserve(8);
+    for (size_t start = 0, end = 0; start <= line.size(); start = end + 1) {
+        start = std::min(line.find_first_not_of(' ', start), line.size());
+        if (start < line.size() && line[start] == '"') {
+            size_t quote = closingQuote(line, start + 1);
+            const bool runsOn = quote == none && more != nullptr;
+            for (std::string next; quote == none && more != nullptr;) {
+                if (line.size() > longestRow || !more->next(next) ||
+                    hasPathCell(std::string_view(next).substr(0, closingQuote(next, 0)), separator)) {
+                    strayQuote(firstLine);
+                }
+                const size_t searched = line.size();
+                quote = closingQuote(line.append("\n").append(next), searched);
+            }
+            end = quote == none ? none : std::min(line.find_first_not_of(' ', quote + 1), line.size());
+            if (end != none && (end == line.size() || line[end] == separator)) {
+                cells.push_back(trimmed(replaceAll(line.substr(start + 1, quote - start - 1), "\"\"", "\"")));
+                continue;
+            }
+            if (runsOn) strayQuote(firstLine);
+            // Otherwise the quotes belong to the text, as in: "Jaws" on a poster
+        }
+        end = std::min(line.find(separator, start), line.size());
+        cells.push_back(trimmed(std::string_view(line).substr(start, end - start)));
+    }
+    while (!cells.empty() && cells.back().empty()) cells.pop_back();
+    return cells;
+}
+
+}  // namespace reelsmith

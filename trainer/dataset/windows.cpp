@@ -1,0 +1,64 @@
+#include "trainer/dataset/windows.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace reelsmith {
+namespace {
+
+double ownRate(Extent extent) {
+    return (extent.frames - 1) / extent.seconds;
+}
+
+/// A frame stands for a moment up to this many seconds before it. Just under half a frame, so that a
+/// steady clip gives the nearest frame and rounding never decides a tie, while across a gap the earlier
+/// frame stays, as it does on screen.
+double leeway(const Pace& pace, Extent extent) {
+    return 0.45 / std::max(pace.fps, ownRate(extent));
+}
+
+}  // namespace
+
+bool Pace::fills(Extent extent, int length) const {
+    if (goesByTime(extent)) return (length - 1) / fps <= extent.seconds + leeway(*this, extent);
+    return (length - 1) * stride < extent.frames;
+}
+
+bool Pace::allows(Extent extent, int length) const {
+    if (fills(extent, length) || shortClips > ShortClips::Shrink) return true;
+    return shortClips == ShortClips::Shrink && extent.frames >= length;
+}
+
+Windows::Windows(const Pace& pace, Extent extent, int length, std::vector<double> times)
+    : pace_(pace), extent_(extent), length_(length), times_(std::move(times)) {
+    if (pace.goesByTime(extent) && pace.fills(extent, length)) {
+        const double latest = times_.back() + leeway(pace, extent) - (length - 1) / pace.fps;
+        count_ = std::max(1, static_cast<int>(std::ranges::upper_bound(times_, latest) - times_.begin()));
+        return;
+    }
+    const int wanted =
+        pace.goesByTime(extent) ? static_cast<int>(std::ceil(ownRate(extent) / pace.fps)) : pace.stride;
+    stride_ = length == 1 ? 1 : std::clamp((extent.frames - 1) / (length - 1), 1, wanted);
+    count_ = std::max(1, extent.frames - (length - 1) * stride_);
+}
+
+std::vector<int> Windows::at(int start) const {
+    std::vector<int> frames(length_);
+    for (int position = 0; position < length_; ++position) frames[position] = frameAt(start, position);
+    return frames;
+}
+
+int Windows::frameAt(int start, int position) const {
+    if (stride_ == 0) {
+        const double moment = times_[start] + position / pace_.fps + leeway(pace_, extent_);
+        return static_cast<int>(std::ranges::upper_bound(times_, moment) - times_.begin()) - 1;
+    }
+    const int frame = start + position * stride_;
+    const int last = extent_.frames - 1;
+    if (frame <= last) return frame;
+    if (pace_.shortClips == ShortClips::Loop) return frame % extent_.frames;
+    if (pace_.shortClips == ShortClips::Bounce && last > 0) return last - std::abs(last - frame % (2 * last));
+    return last;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,20 @@
+#include "trainer/media/decoder.h"
+
+#include "trainer/base/errors.h"
+#include "trainer/media/stream_decoder.h"
+#include "trainer/media/webp_decoder.h"
+
+namespace reelsmith {
+
+std::unique_ptr<Decoder> Decoder::open(const fs::path& file) {
+    if (auto webp = openWebp(file)) return webp;
+    return std::make_unique<StreamDecoder>(file, Container::Study::Packets);
+}
+
+void expectFrameSize(int64_t width, int64_t height) {
+    if (std::max(width, height) <= largestFrameSide) return;
+    throw BadInput("its frames are {}×{}, and the limit is {} pixels a side", width, height,
+                   largestFrameSide);
+}
+
+}  // namespace reelsmith
