@@ -7,9 +7,9 @@ venv=${XDG_CACHE_HOME:-$HOME/.cache}/reelsmith/venv
 build_packages=(
   ca-certificates ccache cmake g++ mold ninja-build pkg-config python3-venv
   libavcodec-dev libavformat-dev libavutil-dev libswscale-dev
-  libwebp-dev libxxhash-dev libzimg-dev zlib1g-dev
+  libwebp-dev libxxhash-dev libyuv-dev libzimg-dev zlib1g-dev
   libcli11-dev libfmt-dev libutf8proc-dev libyaml-cpp-dev nlohmann-json3-dev
-  libcurl4-openssl-dev libssl-dev libxxhash-dev zlib1g-dev
+  libcurl4-openssl-dev libssl-dev
   qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core fonts-inter
 )
 

@@ -2,7 +2,7 @@
 reelsmith_layer(base USES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PRIVATE PkgConfig::utf8proc)
 reelsmith_layer(config USES base PRIVATE PkgConfig::yaml)
 reelsmith_layer(run USES config PRIVATE PkgConfig::xxhash)
-reelsmith_layer(media USES base PRIVATE PkgConfig::ffmpeg PkgConfig::webp PkgConfig::xxhash PkgConfig::zimg)
+reelsmith_layer(media USES base PRIVATE PkgConfig::ffmpeg PkgConfig::webp PkgConfig::xxhash PkgConfig::zimg ${yuv})
 reelsmith_layer(dataset USES media config PRIVATE PkgConfig::xxhash PkgConfig::zlib)
 reelsmith_layer(jobs USES config run)
 reelsmith_layer(text USES base PRIVATE PkgConfig::utf8proc PkgConfig::zlib)

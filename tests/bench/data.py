@@ -1,9 +1,9 @@
 """Measures the loader against decord and torchcodec, the opening of a long list, and a rescan.
 
 loader  Clips per second of CPU time on one thread: 16 frames at stride 4 from a random place, to 224x224. All
-        take the very same frames and open the file for each clip. The others scale in their decoders, both
-        straight to 224x224 and to a cover that is then cropped, and the faster way counts. Rounds alternate
-        between the contenders. Our scan is done beforehand and is not timed.
+        take the very same frames and open the file for each clip. The others are tried in several ways,
+        and the fastest counts. The contenders take turns, clip by clip, on one core. Our scan is done
+        beforehand and is not timed.
 list    Time and peak memory of a process that opens a list as a dataset. Every row has a caption and a file
         name of its own, which is checked on disk. The files are hard links to a few clips, so the first
         opening decodes only those few: with distinct clips it takes as long as decoding them all.
@@ -14,11 +14,11 @@ import argparse
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 DRIVER = Path(__file__).resolve().parents[2] / "build/bin/data-driver"
@@ -42,7 +42,7 @@ def run_driver(*arguments):
 
 
 def peers():
-    """Functions from a cut and a size to its frames, [F,H,W,3]."""
+    """By name, each way to get a cut's frames as [F,H,W,3]."""
     import torch
     from torchcodec.decoders import VideoDecoder
     from torchcodec.transforms import Resize
@@ -50,52 +50,55 @@ def peers():
     torch.set_num_threads(1)
     import decord  # after torch, whose libraries it upsets if it comes first
 
-    def with_decord(cut, width, height):
-        reader = decord.VideoReader(cut["path"], width=width, height=height, num_threads=1)
-        return reader.get_batch(cut["frames"]).asnumpy()
+    def with_decord(cut, scaled):
+        side = SIDE if scaled else -1
+        reader = decord.VideoReader(cut["path"], width=side, height=side, num_threads=1)
+        return torch.from_numpy(reader.get_batch(cut["frames"]).asnumpy())
 
-    def with_torchcodec(cut, width, height):
+    def with_torchcodec(cut, scaled, seek_mode):
         decoder = VideoDecoder(
             cut["path"],
             dimension_order="NHWC",
             num_ffmpeg_threads=1,
-            seek_mode="approximate",
-            transforms=[Resize((height, width))],
+            seek_mode=seek_mode,
+            transforms=[Resize((SIDE, SIDE))] if scaled else None,
         )
-        return decoder.get_frames_at(cut["frames"]).data.numpy()
+        return decoder.get_frames_at(cut["frames"]).data
 
-    return {"decord": with_decord, "torchcodec": with_torchcodec}
+    def scale_afterwards(read, cut):
+        frames = read(cut, scaled=False).permute(0, 3, 1, 2)
+        return torch.nn.functional.interpolate(frames, SIDE, mode="bilinear", antialias=True).permute(
+            0, 2, 3, 1
+        )
 
-
-def peer_rate(read, cuts, cropped):
-    started = time.process_time()
-    for cut in cuts:
-        width, height = cut["cover"] if cropped else (SIDE, SIDE)
-        left, top = (width - SIDE) // 2, (height - SIDE) // 2
-        frames = read(cut, width, height)[:, top : top + SIDE, left : left + SIDE]
-        assert frames.shape == (16, SIDE, SIDE, 3)
-    return len(cuts) / (time.process_time() - started)
+    ways = {}
+    for name, read in {
+        "decord": with_decord,
+        "torchcodec exact": partial(with_torchcodec, seek_mode="exact"),
+        "torchcodec approximate": partial(with_torchcodec, seek_mode="approximate"),
+    }.items():
+        ways[name] = partial(read, scaled=True)
+        ways[f"{name}, scaled by torch"] = partial(scale_afterwards, read)
+    return ways
 
 
 def measure_loader(args, _scratch):
     readers = peers()
-    rates, ratios = {}, []
-    for seed in range(args.rounds):
-        ours, _ = run_driver("read", args.clips, 48, seed)
-        rate = len(ours["cuts"]) / ours["cpu_seconds"]
-        others = {
-            f"{name}, {'cropped' if cropped else 'squashed'}": peer_rate(read, ours["cuts"], cropped)
-            for name, read in readers.items()
-            for cropped in (False, True)
-        }
-        ratios.append(rate / max(others.values()))
-        for name, value in {"reelsmith": rate, **others}.items():
-            rates.setdefault(name, []).append(value)
-    return {
-        "clips_per_cpu_second": {name: round(statistics.median(values), 1) for name, values in rates.items()},
-        "ratio_in_each_round": [round(ratio, 2) for ratio in ratios],
-        "met": statistics.median(ratios) >= 1.5,
-    }
+    seconds = dict.fromkeys(["reelsmith", *readers], 0.0)
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # the driver inherits it
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([DRIVER, "read", args.clips], **pipes) as driver:
+        for visit in range(args.visits):
+            print(visit, file=driver.stdin, flush=True)
+            cut = json.loads(driver.stdout.readline())
+            seconds["reelsmith"] += cut["cpu_seconds"]
+            for name, read in readers.items():
+                started = time.process_time()
+                assert read(cut).shape == (16, SIDE, SIDE, 3)
+                seconds[name] += time.process_time() - started
+    ratio = min(seconds[name] for name in readers) / seconds["reelsmith"]
+    rates = {name: round(args.visits / total, 1) for name, total in seconds.items()}
+    return {"clips_per_cpu_second": rates, "ratio": round(ratio, 2), "met": ratio >= 1.5}
 
 
 def measure_list(args, scratch):
@@ -141,7 +144,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("clips", type=Path, help="a folder of MP4 files with at least 61 frames each")
     parser.add_argument("--only", choices=measures)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--visits", type=int, default=120)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--json", type=Path, help="also write the results to this file")
     args = parser.parse_args()

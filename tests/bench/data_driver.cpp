@@ -1,4 +1,4 @@
-// The C++ side of data.py. Usage: data-driver scan PATH | open PATH | read PATH CLIPS SEED
+// The C++ side of data.py. Usage: data-driver scan PATH | open PATH | read PATH
 
 #include <chrono>
 #include <ctime>
@@ -22,19 +22,20 @@ ClipDataset open(const std::string& path, Log& log) {
     return {*parsed.config, log};
 }
 
-/// Reads the clips in turn, and gives the CPU time with the frames taken, for the others to take too.
-Json read(const ClipDataset& dataset, int64_t count, Seed seed) {
-    Json cuts = Json::array();
-    const std::clock_t start = std::clock();
-    for (int64_t visit = 0; visit < count; ++visit) {
+/// For each number on standard input, reads the next clip, and prints the CPU time with the frames taken.
+void serveReads(const ClipDataset& dataset) {
+    for (int64_t visit = 0; std::cin >> visit;) {
+        const std::clock_t start = std::clock();
         const int64_t index = visit % dataset.size();
-        const Cut cut = dataset.cut(index, seed / visit);
+        const Cut cut = dataset.cut(index, Seed(visit));
         dataset.read(index, cut);
-        cuts.push_back({{"path", dataset.clip(index).path},
-                        {"frames", cut.frames},
-                        {"cover", {cut.framing.cover.width, cut.framing.cover.height}}});
+        const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+        std::cout << dumpJson({{"path", dataset.clip(index).path},
+                               {"frames", cut.frames},
+                               {"cpu_seconds", seconds}})
+                  << '\n'
+                  << std::flush;
     }
-    return {{"cpu_seconds", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC}, {"cuts", cuts}};
 }
 
 }  // namespace
@@ -47,8 +48,7 @@ int main(int argc, char** argv) try {
     } else if (words.at(0) == "open") {
         std::cout << open(words.at(1), log).size() << '\n';
     } else {
-        std::cout << dumpJson(
-            read(open(words.at(1), log), std::stoll(words.at(2)), Seed(std::stoll(words.at(3)))));
+        serveReads(open(words.at(1), log));
     }
     return 0;
 } catch (const std::exception& error) {

@@ -9,6 +9,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/base/strings.h"
+#include "trainer/dataset/file_kind.h"
 
 namespace reelsmith {
 namespace {
@@ -115,6 +116,7 @@ Listing ListColumns::read(Cells cells) const {
         return column >= 0 && column < std::ssize(cells) ? std::move(cells[column]) : std::string();
     };
     Listing listing{.path = take(Path), .page = take(Page), .root = take(Root)};
+    listing.isVideoId = hasPath() && plainNames_[columns_[Path]] == "videoid" && !isFootageName(listing.path);
     if (std::string caption = take(Caption); !caption.empty()) listing.caption = std::move(caption);
     setFrameRange(listing, take(Start), take(End));
     if (const std::string repeats = take(Repeats); !repeats.empty()) {

@@ -21,6 +21,7 @@ inline constexpr int mostRepeats = 1'000'000;
 /// a further folder or list.
 struct Listing {
     std::string path;
+    bool isVideoId = false;  ///< the name of an MP4 file, less its extension
     std::optional<std::string> caption;
     int firstFrame = 0;
     std::optional<int> endFrame;  ///< one past the last

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -18,7 +19,7 @@ std::string below(const std::string& root, std::string_view path) {
     if (path.starts_with("~/")) return resolvePath(std::string(path), root);
     while (path.starts_with("./")) path.remove_prefix(2);
     while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
-    return path.starts_with('/') ? std::string(path) : fmt::format("{}/{}", root, path);
+    return path.starts_with('/') ? std::string(path) : (root + '/').append(path);
 }
 
 /// What else the author of a list may have meant by `path`.
@@ -62,16 +63,20 @@ std::optional<FileStatus> locate(Listing& listing, const std::string& root) {
     if (hasScheme(listing.path)) return fail("it is a URL, and only local files are read; download it first");
 
     const std::string written = std::exchange(listing.path, below(root, listing.path));
-    if (auto status = FileStatus::of(listing.path)) return status;
+    std::optional<FileStatus> status;
+    const auto exists = [&](std::string_view spelling) {
+        std::string path = below(root, spelling);
+        status = FileStatus::of(path);
+        if (status) listing.path = std::move(path);
+        return status.has_value();
+    };
+    // The likeliest first: in a long list, asking for files that are not there would take most of the time.
+    if (listing.isVideoId && !listing.page.empty() && exists(listing.page + "/" + written + ".mp4"))
+        return status;
+    if ((listing.isVideoId && exists(written + ".mp4")) || exists(written)) return status;
     if (errno != ENOENT)
         return fail(fmt::format("it cannot be read ({})", std::generic_category().message(errno)));
-    for (const std::string& spelling : otherSpellings(written, listing.page)) {
-        std::string path = below(root, spelling);
-        if (auto status = FileStatus::of(path)) {
-            listing.path = std::move(path);
-            return status;
-        }
-    }
+    if (std::ranges::any_of(otherSpellings(written, listing.page), exists)) return status;
     if (written.size() > 2 && written[1] == ':' && (written[2] == '\\' || written[2] == '/')) {
         listing.path = written;
         return fail("it is on a Windows drive; give the path from the list's folder, or from data.root");

@@ -1,5 +1,7 @@
 #include "trainer/dataset/scan.h"
 
+#include <utility>
+
 #include "trainer/base/parallel.h"
 #include "trainer/base/strings.h"
 #include "trainer/config/config.h"
@@ -59,20 +61,28 @@ private:
         return scan_.storage->caches.try_emplace(folder, folder, log_).first->second;
     }
 
-    /// Listings are examined in parallel, a batch at a time, and then added in their order.
+    /// A batch of listings is examined on other threads while the next is produced, and then added in order.
     void addAll(const Source& source, const std::function<void(const ListingSink&)>& produce) {
-        std::vector<Item> batch;
-        const auto drain = [&] {
-            forEachInParallel(batch.size(), [&](size_t i) { examine(batch[i], source); });
-            for (Item& item : batch) add(item, source);
-            batch.clear();
+        std::vector<Item> produced;
+        std::future<std::vector<Item>> examined;
+        const auto addExamined = [&] {
+            if (!examined.valid()) return;
+            for (Item& item : examined.get()) add(item, source);
+        };
+        const auto handOver = [&] {
+            addExamined();
+            examined = std::async(std::launch::async, [&, batch = std::exchange(produced, {})]() mutable {
+                forEachInParallel(batch.size(), [&](size_t i) { examine(batch[i], source); });
+                return std::move(batch);
+            });
         };
         produce([&](Listing listing) {
             if (++rows_ > mostRows) throw BadInput("a dataset may have up to {} rows", withCommas(mostRows));
-            batch.push_back({std::move(listing)});
-            if (batch.size() == batchSize) drain();
+            produced.push_back({std::move(listing)});
+            if (produced.size() == batchSize) handOver();
         });
-        drain();
+        handOver();
+        addExamined();
     }
 
     void examine(Item& item, const Source& source) {

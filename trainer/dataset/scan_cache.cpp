@@ -72,15 +72,17 @@ ScanCache::ScanCache(const std::string& folder, Log& log) : log_(&log) {
 void ScanCache::load() {
     const LocalFile file(file_);
     loaded_ = file.bytes(0, file.size());
+    std::vector<const char*> records;
     std::string_view rest = loaded_;
     while (rest.size() >= sizeof(Head)) {
         const Head head = headOf(rest.data());
         const size_t length = sizeof head + head.detailBytes;
         if (length > rest.size() || checksumOf(rest.substr(0, length)) != head.checksum) break;
-        index_.emplace_back(head.stamp, rest.data());
+        records.push_back(rest.data());
         rest.remove_prefix(length);
     }
-    std::ranges::sort(index_, {}, &decltype(index_)::value_type::first);
+    index_.resize(2 * records.size() + 1);
+    for (const char* record : records) slotFor(headOf(record).stamp) = record;
     if (!rest.empty())
         writeAtomically(file_, std::string_view(loaded_).substr(0, loaded_.size() - rest.size()),
                         Durability::Cached);
@@ -88,9 +90,14 @@ void ScanCache::load() {
     fs::last_write_time(file_, fs::file_time_type::clock::now(), readOnly);
 }
 
+const char*& ScanCache::slotFor(uint64_t stamp) {
+    size_t slot = stamp % index_.size();
+    while (index_[slot] != nullptr && headOf(index_[slot]).stamp != stamp) slot = (slot + 1) % index_.size();
+    return index_[slot];
+}
+
 std::optional<ProbeRecord> ScanCache::find(uint64_t stamp) {
-    const auto old = std::ranges::lower_bound(index_, stamp, {}, &decltype(index_)::value_type::first);
-    if (old != index_.end() && old->first == stamp) return ProbeRecord(old->second);
+    if (const char* old = slotFor(stamp)) return ProbeRecord(old);
     const std::scoped_lock lock(mutex_);
     const auto added = addedIndex_.find(stamp);
     return added == addedIndex_.end() ? std::nullopt : std::optional(ProbeRecord(added->second));
@@ -133,7 +140,7 @@ void ScanCache::flush() {
 
 void ScanCache::close() {
     flush();
-    index_ = decltype(index_)();
+    index_ = decltype(index_){nullptr};
     addedIndex_ = decltype(addedIndex_)();
 }
 

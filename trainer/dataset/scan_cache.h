@@ -40,12 +40,15 @@ public:
 
 private:
     void load();
+    const char*& slotFor(uint64_t stamp);
     void flush();
 
     Log* log_;
     fs::path file_;  // empty if there is none to write
     std::string loaded_;
-    std::vector<std::pair<uint64_t, const char*>> index_;  // of loaded_, ascending
+    // The records of loaded_, each in the first free slot from its stamp on. Stamps are hashes already, and
+    // this takes a third of the memory of an unordered_map.
+    std::vector<const char*> index_{nullptr};
     std::mutex mutex_;
     std::pmr::monotonic_buffer_resource added_;
     std::unordered_map<uint64_t, const char*> addedIndex_;

@@ -1,5 +1,10 @@
 #include "trainer/media/picture_fitter.h"
 
+#include <libyuv/planar_functions.h>
+
+#include <deque>
+#include <tuple>
+
 #include "trainer/base/errors.h"
 #include "trainer/media/tone_map.h"
 
@@ -51,6 +56,54 @@ void setRegion(zimg_image_format& image, const Framing& framing, const Orientati
                            y.length * image.height};
 }
 
+Size storedSize(const Framing& framing, const Orientation& orientation) {
+    return orientation.transposed ? Size{framing.size.height, framing.size.width} : framing.size;
+}
+
+std::shared_ptr<zimg_filter_graph> buildGraph(const Planes::Format& format, const Framing& framing,
+                                              const Orientation& orientation) {
+    zimg_image_format source = describe(format);
+    zimg_image_format target = describe({.size = storedSize(framing, orientation), .rgb = true});
+    setRegion(source, framing, orientation);
+    if (format.topField) source.active_region.top += 0.25;  // its rows lie above the middle of their pairs
+
+    if (isHdr(format) || format.primaries == AVCOL_PRI_BT2020) {
+        source.color_primaries =
+            format.primaries == AVCOL_PRI_BT709 ? ZIMG_PRIMARIES_BT709 : ZIMG_PRIMARIES_BT2020;
+        target.color_primaries = ZIMG_PRIMARIES_BT709;
+        source.transfer_characteristics = target.transfer_characteristics = ZIMG_TRANSFER_BT709;
+    }
+    if (isHdr(format)) {
+        source.transfer_characteristics = static_cast<zimg_transfer_characteristics_e>(format.transfer);
+        target.transfer_characteristics = ZIMG_TRANSFER_LINEAR;
+        target.pixel_type = ZIMG_PIXEL_FLOAT;
+        target.depth = 32;
+    }
+
+    zimg_graph_builder_params options;
+    zimg_graph_builder_params_default(&options, ZIMG_API_VERSION);
+    options.resample_filter = options.resample_filter_uv = ZIMG_RESIZE_LANCZOS;
+    options.nominal_peak_luminance = hdrWhite;
+    zimg_filter_graph* graph = zimg_filter_graph_build(&source, &target, &options);
+    if (graph == nullptr) cannotConvert();
+    return {graph, zimg_filter_graph_free};
+}
+
+/// Working out a graph's filters takes as long as scaling several frames, and datasets have few sizes.
+std::shared_ptr<zimg_filter_graph> graphFor(const Planes::Format& format, Framing framing,
+                                            const Orientation& orientation) {
+    constexpr size_t graphsKept = 16;
+    using Key = std::tuple<Planes::Format, Framing, Orientation>;
+    thread_local std::deque<std::pair<Key, std::shared_ptr<zimg_filter_graph>>> recent;
+    framing.mirrored = false;
+    const Key key{format, framing, orientation};
+    for (const auto& [known, graph] : recent) {
+        if (known == key) return graph;
+    }
+    if (recent.size() == graphsKept) recent.pop_front();
+    return recent.emplace_back(key, buildGraph(format, framing, orientation)).second;
+}
+
 }  // namespace
 
 void PictureFitter::fit(const AVFrame& picture, const Orientation& orientation, Frames& frames, int index) {
@@ -77,36 +130,12 @@ void PictureFitter::fit(const AVFrame& picture, const Orientation& orientation, 
 }
 
 void PictureFitter::prepare() {
-    const Size size =
-        orientation_.transposed ? Size{framing_.size.height, framing_.size.width} : framing_.size;
-    zimg_image_format source = describe(format_);
-    zimg_image_format target = describe({.size = size, .rgb = true});
-    setRegion(source, framing_, orientation_);
-    if (format_.topField) source.active_region.top += 0.25;  // its rows lie above the middle of their pairs
-
-    if (isHdr(format_) || format_.primaries == AVCOL_PRI_BT2020) {
-        source.color_primaries =
-            format_.primaries == AVCOL_PRI_BT709 ? ZIMG_PRIMARIES_BT709 : ZIMG_PRIMARIES_BT2020;
-        target.color_primaries = ZIMG_PRIMARIES_BT709;
-        source.transfer_characteristics = target.transfer_characteristics = ZIMG_TRANSFER_BT709;
-    }
-    if (isHdr(format_)) {
-        source.transfer_characteristics = static_cast<zimg_transfer_characteristics_e>(format_.transfer);
-        target.transfer_characteristics = ZIMG_TRANSFER_LINEAR;
-        target.pixel_type = ZIMG_PIXEL_FLOAT;
-        target.depth = 32;
-    }
-
-    zimg_graph_builder_params options;
-    zimg_graph_builder_params_default(&options, ZIMG_API_VERSION);
-    options.resample_filter = options.resample_filter_uv = ZIMG_RESIZE_LANCZOS;
-    options.nominal_peak_luminance = hdrWhite;
-    graph_.reset(zimg_filter_graph_build(&source, &target, &options));
+    graph_ = graphFor(format_, framing_, orientation_);
     size_t scratchBytes = 0;
-    if (!graph_ || zimg_filter_graph_get_tmp_size(graph_.get(), &scratchBytes) != ZIMG_ERROR_SUCCESS)
-        cannotConvert();
+    if (zimg_filter_graph_get_tmp_size(graph_.get(), &scratchBytes) != ZIMG_ERROR_SUCCESS) cannotConvert();
     scratch_.resize(scratchBytes + scratchAlignment);
-    scaled_ = ffmpeg::allocatePicture(size, isHdr(format_) ? AV_PIX_FMT_GBRPF32 : AV_PIX_FMT_GBRP);
+    scaled_ = ffmpeg::allocatePicture(storedSize(framing_, orientation_),
+                                      isHdr(format_) ? AV_PIX_FMT_GBRPF32 : AV_PIX_FMT_GBRP);
 }
 
 void PictureFitter::store(Frames& frames, int index) const {
@@ -132,6 +161,8 @@ void PictureFitter::store(Frames& frames, int index) const {
                 };
                 std::ranges::copy(toneMap({light(red), light(green), light(blue)}), start + x * step);
             }
+        } else if (step == 3) {
+            libyuv::MergeRGBPlane(red, 0, green, 0, blue, 0, start, 0, width, 1);
         } else {
             for (int x = 0; x < width; ++x) {
                 uint8_t* pixel = start + x * step;

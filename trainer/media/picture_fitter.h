@@ -24,8 +24,7 @@ private:
     PlaneSplitter splitter_;
     Planes::Format format_;  // with orientation_, what graph_ was made for
     Orientation orientation_;
-    std::unique_ptr<zimg_filter_graph, decltype(&zimg_filter_graph_free)> graph_{nullptr,
-                                                                                 zimg_filter_graph_free};
+    std::shared_ptr<zimg_filter_graph> graph_;
     std::vector<std::byte> scratch_;
     ffmpeg::Owned<AVFrame> scaled_;  // planes of R, G and B as stored: bytes, or linear light for HDR
 };

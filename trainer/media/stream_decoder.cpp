@@ -53,6 +53,8 @@ StreamDecoder::StreamDecoder(const fs::path& file, Container::Study study) : con
     avcodec_parameters_to_context(codec_.get(), stream.codecpar);
     codec_->pkt_timebase = stream.time_base;
     codec_->thread_count = 1;  // the callers work on several files at once
+    // Only a file that has decoded without damage is opened so, and readiness to conceal some takes time.
+    if (study == Container::Study::Header) codec_->error_concealment = 0;
     const int code = avcodec_open2(codec_.get(), codec, nullptr);
     if (code < 0) throw BadInput("its video cannot be decoded ({})", ffmpeg::errorText(code));
 }

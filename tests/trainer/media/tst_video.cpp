@@ -50,7 +50,8 @@ private Q_SLOTS:
                               << "-c:v libx265 -x265-params log-level=none:keyint=12:temporal-layers=1";
         QTest::newRow("MPEG-2") << "a.mpg" << "-c:v mpeg2video -g 12 -bf 2";
         QTest::newRow("refreshed without key frames") << "a.mp4" << "-x264-params intra-refresh=1:keyint=10";
-        QTest::newRow("odd sides") << "a.webm" << "-vf scale=75:51,setsar=1 -c:v libvpx-vp9 -pix_fmt yuv420p -g 10";
+        QTest::newRow("odd sides") << "a.webm"
+                                   << "-vf scale=75:51,setsar=1 -c:v libvpx-vp9 -pix_fmt yuv420p -g 10";
         QTest::newRow("grey") << "a.mkv" << "-c:v ffv1 -pix_fmt gray";
         QTest::newRow("Motion JPEG") << "a.avi" << "-c:v mjpeg";
         QTest::newRow("WebM") << "a.webm" << "-c:v libvpx -g 10";
