@@ -32,6 +32,7 @@ public:
         : real_(std::move(real)), filter_(std::move(filter)) {}
 
     std::vector<Network> networks() override { return real_->networks(); }
+    Encoders encoders() const override { return real_->encoders(); }
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
         return real_->openData(config, log);
     }

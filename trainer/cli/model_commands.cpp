@@ -56,7 +56,7 @@ public:
 
     const Config& config() const { return config_; }
 
-    const Recipe& load(Device device) const {
+    Recipe& load(Device device) const {
         loadNetworks(*recipe_, Seed(chooseSeed(config_)), device);
         return *recipe_;
     }
@@ -102,9 +102,15 @@ Exit sampleCommand(const Arguments& arguments) {
     const ChosenModel model(arguments, console.log());
     const Compute compute = Compute::choose(model.config());
     const Recipe& recipe = model.load(compute.device);
+    const bool hasCache =
+        model.config().schema().hasSection("cache");  // filling it would not pay for a few prompts
+    Encodings encodings(recipe, hasCache ? model.config().with("cache.mode", "off") : model.config(), compute,
+                        console.log());
     fs::create_directories(folder);
     try {
-        const auto render = [&](const PreviewSink& sink) { renderPreviews(recipe, compute, sink, [] {}); };
+        const auto render = [&](const PreviewSink& sink) {
+            renderPreviews(recipe, compute, encodings, sink, [] {});
+        };
         for (const auto& entry : writeVideos(folder, model.config(), render))
             fmt::print("{}\n", entry.video.string());
     } catch (const c10::Error& error) {
@@ -118,7 +124,8 @@ Exit exportCommand(const Arguments& arguments) {
     expectUnused(folder);
     Console console;
     const ChosenModel model(arguments, console.log());
-    const Recipe& recipe = model.load(at::kCPU);
+    Recipe& recipe = model.load(at::kCPU);
+    for (const Network& network : recipe.networks()) network.parameters->ensureLoaded();
     const auto write = [&](const fs::path& partial) {
         recipe.exportTo(partial, floatType(arguments.precision));
     };

@@ -4,6 +4,12 @@
 
 namespace reelsmith {
 
+/// One use of a clip.
+struct Visit {
+    int64_t index = 0;
+    Seed seed;  ///< for every random draw that concerns it
+};
+
 struct Sample {
     NamedTensors tensors;
     std::string caption;
@@ -15,11 +21,12 @@ struct Batch {
     NamedTensors tensors;
     std::vector<std::string> captions;
     std::vector<std::string> sources;
-    std::vector<Seed> seeds;  ///< for every random draw that concerns a sample
-    bool trains = true;       ///< false in validation, where a recipe leaves out dropout and loss weighting
+    std::vector<Seed> seeds;
+    std::vector<int64_t> indices;
+    bool trains = true;  ///< false in validation, where a recipe leaves out dropout and loss weighting
 };
 
-/// What a recipe trains on.
+/// What a recipe trains on. Everything here is called on several loader threads at once.
 class SampleSource {
 public:
     SampleSource() = default;
@@ -30,14 +37,35 @@ public:
     virtual int64_t size() const = 0;
     /// For messages, and to tell whether two sources share a sample.
     virtual std::string name(int64_t index) const = 0;
-    /// Called on several loader threads at once.
-    virtual Sample load(int64_t index, Seed seed) const = 0;
+    virtual std::string caption(int64_t /*index*/) const { return {}; }
+    /// Visits in an epoch.
+    virtual int64_t repeats(int64_t /*index*/) const { return 1; }
+    /// Samples can share a batch if they have the same one.
+    virtual int bucket(int64_t /*index*/) const { return 0; }
+    virtual std::string bucketName(int /*bucket*/) const { return {}; }
+
+    virtual NamedTensors load(const Visit& visit) const = 0;
+    /// The same for two visits only if load() gives the same pixels. Empty if there are none to encode.
+    virtual std::string contentKey(const Visit& /*visit*/) const { return {}; }
+
+    struct Variety {
+        int64_t possible = 1;
+        int64_t used = 1;
+    };
+    /// How many different things a clip's visits could give, and how many they do.
+    virtual Variety variety(int64_t /*index*/) const { return {}; }
 };
 
 /// Some of a source's samples.
 struct Subset {
     const SampleSource* source = nullptr;
     std::vector<int64_t> members;  ///< ascending
+
+    /// An epoch's visits to each bucket.
+    std::map<int, int64_t> bucketSizes() const;
 };
+
+/// Keeps the tensors that all samples have.
+Batch collate(std::vector<Sample> samples, const std::vector<Visit>& visits, Device device);
 
 }  // namespace reelsmith

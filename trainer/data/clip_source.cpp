@@ -2,21 +2,49 @@
 
 #include <cstring>
 
+#include "trainer/weights/tensor_file.h"
+
 namespace reelsmith {
 
-ClipSource::ClipSource(ClipDataset dataset) : dataset_(std::move(dataset)) {
-    if (dataset_.buckets().size() > 1) throw BadInput("the clips must all be cut to one size and length");
+std::string ClipSource::bucketName(int bucket) const {
+    const Bucket& shape = dataset_.buckets().at(bucket);
+    return fmt::format("{}×{}×{}{}", shape.size.width, shape.size.height, shape.frames,
+                       shape.encoded ? " latents" : "");
 }
 
-// Copied by hand: an ATen copy would start a team of OpenMP threads for each loader thread.
-Sample ClipSource::load(int64_t index, Seed seed) const {
-    const Clip clip = dataset_.clip(index);
-    const Frames frames = dataset_.read(index, dataset_.cut(index, seed));
+SampleSource::Variety ClipSource::variety(int64_t index) const {
+    const int64_t possible = dataset_.cutCount(index);
+    return {possible, mostVariants_ == 0 ? possible : std::min(possible, mostVariants_)};
+}
+
+// A variant is one cut out of an equal share of them all, so that a few still cover the whole file.
+Cut ClipSource::cutFor(const Visit& visit) const {
+    const auto [possible, used] = variety(visit.index);
+    if (used == possible) return dataset_.cut(visit.index, visit.seed);
+    const int64_t variant = (visit.seed / "variant").below(used);
+    const int64_t first = variant * (possible / used) + std::min(variant, possible % used);
+    const int64_t share = possible / used + (variant < possible % used ? 1 : 0);
+    return dataset_.cutAt(visit.index, first + (Seed(possible) / variant).below(share));
+}
+
+std::string ClipSource::contentKey(const Visit& visit) const {
+    return dataset_.clip(visit.index).encoded ? "" : dataset_.contentKey(visit.index, cutFor(visit));
+}
+
+NamedTensors ClipSource::load(const Visit& visit) const {
+    if (const Clip clip = dataset_.clip(visit.index); clip.encoded) {
+        dataset_.expectUnchanged(visit.index);
+        try {
+            return TensorFile(clip.path).readAll();
+        } catch (const BadInput& error) {
+            throw BrokenClip(error.what());
+        }
+    }
+    // Copied by hand: an ATen copy would start a team of OpenMP threads for each loader thread.
+    const Frames frames = dataset_.read(visit.index, cutFor(visit));
     const Tensor video = at::empty({frames.count, frames.size.height, frames.size.width, 3}, at::kByte);
     std::memcpy(video.data_ptr(), frames.rgb.data(), frames.rgb.size());
-    return {.tensors = {{"video", video}},
-            .caption = std::string(clip.caption.value_or("")),
-            .source = clip.name()};
+    return {{"video", video}};
 }
 
 Tensor toPixels(const Tensor& bytes) {
@@ -32,13 +60,10 @@ Frames toFrames(const Tensor& pixels) {
     return frames;
 }
 
-void expectSidesDivisible(const Config& config, int64_t multiple) {
-    for (const char* key : {"data.width", "data.height"}) {
-        const int64_t side = config.integer(key);
-        if (side % multiple == 0) continue;
-        config.reject(key, fmt::format("must be a multiple of {} for this model, such as {}", multiple,
-                                       std::max(multiple, (side + multiple / 2) / multiple * multiple)));
-    }
+Shape nominalClipShape(const Config& config, const ModelNeeds& needs) {
+    Log unheard;  // the dataset has said what it snaps
+    const BucketShapes shapes(config.with("data.aspects", TextList{}), needs, unheard);
+    return {shapes.lengths.front(), shapes.sizes.front().height, shapes.sizes.front().width};
 }
 
 }  // namespace reelsmith

@@ -6,17 +6,32 @@
 namespace reelsmith {
 
 /// Gives each clip as "video": bytes [F,H,W,3], which cross to a GPU in a quarter of the time of floats.
+/// A pre-encoded clip gives the tensors in its file instead.
 class ClipSource : public SampleSource {
 public:
-    /// Throws BadInput if the clips are of several shapes.
-    explicit ClipSource(ClipDataset dataset);
+    /// With a `mostVariants` above 0, each clip keeps to that many of its cuts, the same ones in every run.
+    explicit ClipSource(ClipDataset dataset, int64_t mostVariants = 0)
+        : dataset_(std::move(dataset)), mostVariants_(mostVariants) {}
 
     int64_t size() const override { return dataset_.size(); }
     std::string name(int64_t index) const override { return dataset_.clip(index).name(); }
-    Sample load(int64_t index, Seed seed) const override;
+    std::string caption(int64_t index) const override {
+        return std::string(dataset_.clip(index).caption.value_or(""));
+    }
+    int64_t repeats(int64_t index) const override { return dataset_.clip(index).repeats; }
+    int bucket(int64_t index) const override { return dataset_.clip(index).bucket; }
+    std::string bucketName(int bucket) const override;
+
+    /// Throws BrokenClip.
+    NamedTensors load(const Visit& visit) const override;
+    std::string contentKey(const Visit& visit) const override;
+    Variety variety(int64_t index) const override;
 
 private:
+    Cut cutFor(const Visit& visit) const;
+
     ClipDataset dataset_;
+    int64_t mostVariants_;
 };
 
 /// Bytes to floats in [-1,1].
@@ -25,7 +40,7 @@ Tensor toPixels(const Tensor& bytes);
 /// [F,H,W,3] in [-1,1], rounded and clamped.
 Frames toFrames(const Tensor& pixels);
 
-/// Rejects a `data.width` or `data.height` that is no multiple of what the model needs.
-void expectSidesDivisible(const Config& config, int64_t multiple);
+/// [F,H,W]: `data.frames`, `data.height` and `data.width`, snapped as the training clips are.
+Shape nominalClipShape(const Config& config, const ModelNeeds& needs);
 
 }  // namespace reelsmith

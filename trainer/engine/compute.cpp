@@ -73,7 +73,8 @@ Compute Compute::choose(const Config& config) {
         detail = gpu.name;
     }
     if (precision == "auto") precision = "fp32";
-    return {device, floatType(precision), fmt::format("{} ({}), {}", device.str(), detail, precision)};
+    return {device, floatType(precision), detail,
+            fmt::format("{} ({}), {}", device.str(), detail, precision)};
 }
 
 at::ScalarType floatType(std::string_view name) {

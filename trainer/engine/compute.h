@@ -9,6 +9,7 @@ namespace reelsmith {
 struct Compute {
     Device device = at::kCPU;
     at::ScalarType precision = at::kFloat;
+    std::string hardware;     ///< "NVIDIA H100", or "8 threads"
     std::string description;  ///< "cuda:0 (NVIDIA H100), bf16"
 
     /// From `devices`, `train.precision` and `train.tf32`. Throws ConfigError for what this machine cannot

@@ -1,6 +1,9 @@
 #include "trainer/engine/job.h"
 
+#include <fmt/ranges.h>
+
 #include "trainer/base/strings.h"
+#include "trainer/engine/cache_builder.h"
 #include "trainer/engine/learner.h"
 
 namespace reelsmith {
@@ -19,6 +22,20 @@ Retention readRetention(const Config& config, const Plan& plan) {
         keep.listed.insert(plan.steps(std::get<Span>(when)));
     }
     return keep;
+}
+
+std::vector<int64_t> bucketSizes(const Subset& clips) {
+    std::vector<int64_t> sizes;
+    for (const auto& bucket : clips.bucketSizes()) sizes.push_back(bucket.second);
+    return sizes;
+}
+
+/// "12 of 256×256×16, 3 of 256×256×1", counting repeats.
+std::string describeBuckets(const Subset& clips) {
+    TextList parts;
+    for (const auto& [bucket, size] : clips.bucketSizes())
+        parts.push_back(fmt::format("{} of {}", withCommas(size), clips.source->bucketName(bucket)));
+    return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 /// In elements, but for the optimizer's state.
@@ -58,7 +75,7 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log)
       compute(Compute::choose(config)),
       recipe(makeRecipe(config, log)),
       data(*recipe, config, log),
-      plan(config, std::ssize(data.training().members)),
+      plan(config, bucketSizes(data.training())),
       retention(readRetention(config, plan)) {
     chooseTrained(*recipe, config);
     RateSchedule::from(config, plan);
@@ -85,6 +102,8 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
     return {{"Recipe", config.schema().title},
             {"Device", compute.description},
             {"Data", clips},
+            {"Epoch", describeBuckets(data.training())},
+            {"Cache", describeCaching(*this)},
             {"Length", fmt::format("{} of {}, {:.1f} epochs", counted(plan.totalSteps(), "step"),
                                    counted(plan.samplesPerStep(), "clip"),
                                    plan.epochsIn(plan.totalSteps() * plan.samplesPerStep()))},

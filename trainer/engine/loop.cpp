@@ -1,5 +1,7 @@
 #include "trainer/engine/loop.h"
 
+#include "trainer/data/sample_order.h"
+#include "trainer/engine/cache_builder.h"
 #include "trainer/engine/preview_writer.h"
 #include "trainer/engine/validation.h"
 #include "trainer/run/requests.h"
@@ -10,29 +12,18 @@ namespace {
 /// Leaves a preview, which can take longer than a scheduler gives a job to end.
 class Interrupted : public std::exception {};
 
-Loader::Options loaderOptions(const Loop::Parts& run) {
-    const Config& config = run.recorded;
-    const int64_t workers = config.integer("data.workers");
-    constexpr auto dropout = "train.caption_dropout";
-    return {.seed = Seed(config.integer("seed")),
-            .position = run.learner.position().samples,
-            .workers = workers,
-            .prefetch = 2 * std::max(run.job.plan.samplesPerStep(), workers),
-            .captionDropout = config.schema().find(dropout) == nullptr ? 0 : config.real(dropout)};
-}
-
 }  // namespace
 
 Loop::Loop(const Parts& parts)
     : run_(parts),
-      loader_(parts.job.data.training(), loaderOptions(parts)),
+      encodings_(*parts.job.recipe, parts.job.config, parts.job.compute, parts.log),
+      brokenInTraining_(parts.job.data.training(), parts.job.config.real("data.max_broken"), parts.log),
+      brokenInValidation_(parts.job.data.validation(), parts.job.config.real("data.max_broken"), parts.log),
       saver_(parts.folder, parts.job.retention, parts.reporter, parts.log) {}
 
 Exit Loop::run() {
     try {
-        if (step() == 0) validate();
-        if (isPreviewDue() && !fs::exists(run_.folder.sample(step())) && !preview())
-            return end(RunState::Stopped);
+        if (!prepare()) return end(RunState::Stopped);
         while (!isLastStep()) {
             if (!answerRequests()) return end(RunState::Stopped);
             if (!trainStep()) continue;
@@ -49,6 +40,32 @@ Exit Loop::run() {
         throw;
     }
     return end(RunState::Finished);
+}
+
+bool Loop::prepare() {
+    if (isPreviewDue() && !fs::exists(run_.folder.sample(step())) && !preview()) return false;
+
+    const Job& job = run_.job;
+    const Seed seed(run_.recorded.integer("seed"));
+    const int64_t position = run_.learner.position().samples;
+    const auto goOn = [&] {
+        run_.reporter.announce(RunState::Encoding);
+        return answerRequests(RunState::Encoding);
+    };
+    if (!buildCache(job, seed, position, job.plan.totalSteps() - step(), encodings_, run_.log, goOn))
+        return false;
+    if (step() == 0) validate();
+
+    const int64_t workers = job.config.integer("data.workers");
+    feed_.emplace(*job.data.training().source,
+                  SampleOrder(job.data.training(), seed, job.plan.samplesPerStep(), position), encodings_,
+                  brokenInTraining_,
+                  Feed::Options{.loader = {.position = position,
+                                           .workers = workers,
+                                           .prefetch = 2 * std::max(job.plan.samplesPerStep(), workers)},
+                                .captionDropout = captionDropout(job.config),
+                                .device = job.compute.device});
+    return true;
 }
 
 bool Loop::isSaveDue() const {
@@ -77,8 +94,7 @@ bool Loop::trainStep() {
     const Stopwatch waiting;
     std::vector<Batch> batches(config.integer("train.accumulate"));
     harmlessly(Activity::Training, [&] {
-        for (Batch& batch : batches)
-            batch = loader_.next(config.integer("train.batch_size"), run_.job.compute.device);
+        for (Batch& batch : batches) batch = feed_->next(config.integer("train.batch_size"));
     });
     const double dataSeconds = waiting.seconds();
     if (run_.learner.position().samples == 0) showFirstBatch(batches);
@@ -114,29 +130,35 @@ void Loop::addMeasures(MetricsRow& row, double seconds, double dataSeconds) cons
         row.values.emplace_back("device_memory_mb", megabytes(*peak));
 }
 
-void Loop::showFirstBatch(const std::vector<Batch>& batches) {
-    constexpr size_t mostClips = 64;
-    harmlessly(Activity::Training, [&] {
-        run_.reporter.whenThereIsSpace([&] {
-            replaceVideos(run_.folder.firstBatch(), run_.job.config, [&](const PreviewSink& sink) {
-                size_t shown = 0;
-                for (const Batch& batch : batches) {
-                    run_.job.recipe->show(batch, [&](const std::string& caption, const Frames& frames) {
-                        if (shown++ < mostClips) sink(caption, frames);
-                    });
-                    if (shown >= mostClips) break;
-                }
-            });
+void Loop::showFirstBatch(std::vector<Batch> batches) {
+    const int64_t mostClips = 64;
+    const int64_t batchSize = run_.job.config.integer("train.batch_size");
+    batches.resize(std::min(std::ssize(batches), (mostClips + batchSize - 1) / batchSize));
+    try {
+        for (Batch& batch : batches) {  // cached latents came without their pixels
+            std::vector<Sample> samples;
+            std::vector<Visit> visits;
+            for (size_t i = 0; i < batch.indices.size(); ++i)
+                samples.push_back({run_.job.data.training().source->load(
+                    visits.emplace_back(batch.indices[i], batch.seeds[i]))});
+            batch.tensors.merge(collate(std::move(samples), visits, at::kCPU).tensors);
+        }
+        replaceVideos(run_.folder.firstBatch(), run_.job.config, [&](const PreviewSink& sink) {
+            for (const Batch& batch : batches) run_.job.recipe->show(batch, sink);
         });
-    });
+    } catch (const std::exception& error) {
+        run_.log.warn("could not write the first batch as videos: " + describeFailure(error));
+    }
 }
 
 void Loop::validate() {
     if (run_.job.data.validation().members.empty()) return;
     run_.reporter.announce(RunState::Validating);
     const Stopwatch watch;
-    harmlessly(Activity::Training,
-               [&] { run_.learner.withJudgedWeights([&] { validationLoss_ = validationLoss(run_.job); }); });
+    harmlessly(Activity::Training, [&] {
+        run_.learner.withJudgedWeights(
+            [&] { validationLoss_ = validationLoss(run_.job, encodings_, brokenInValidation_); });
+    });
     run_.reporter.noteDuration(RunState::Validating, watch.seconds());
     run_.log.info(fmt::format("Validation loss at step {}: {:.4f}", step(), *validationLoss_));
 }
@@ -149,7 +171,7 @@ bool Loop::preview() {
     const fs::path folder = run_.folder.sample(step());
     const auto render = [&](const PreviewSink& sink) {
         run_.learner.withJudgedWeights([&] {
-            renderPreviews(*run_.job.recipe, run_.job.compute, sink, [&] {
+            renderPreviews(*run_.job.recipe, run_.job.compute, encodings_, sink, [&] {
                 if (run_.interrupted()) throw Interrupted();
             });
         });
@@ -167,20 +189,20 @@ bool Loop::preview() {
     return true;
 }
 
-bool Loop::answerRequests() {
+bool Loop::answerRequests(RunState doing) {
     for (bool paused = false;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
         saver_.poll();
         if (run_.interrupted()) return false;
         for (const RequestFile& pending : pendingRequests(run_.folder)) {
             const Request request = pending.request;
-            if (request == Request::Save || request == Request::Stop) saveNow();
+            if (request == Request::Save || (request == Request::Stop && run_.learner.position().samples > 0))
+                saveNow();
             if (request == Request::Sample && !preview()) return false;
             if (request == (paused ? Request::Continue : Request::Pause)) {
                 paused = !paused;
                 run_.log.info(fmt::format("{} at step {}", paused ? "Paused" : "Continuing", step()));
             }
-            if (request != Request::Stop)
-                run_.reporter.announce(paused ? RunState::Paused : RunState::Training);
+            if (request != Request::Stop) run_.reporter.announce(paused ? RunState::Paused : doing);
             pending.remove();
             if (request == Request::Stop) return false;
         }
@@ -208,7 +230,7 @@ void Loop::saveNow() {
 
 Exit Loop::end(RunState state) {
     const bool finished = state == RunState::Finished;
-    saveNow();
+    if (run_.learner.position().samples > 0) saveNow();
     saver_.prune();
     run_.log.info(fmt::format("{} at step {} of {}", finished ? "Finished" : "Stopped", step(),
                               run_.job.plan.totalSteps()));

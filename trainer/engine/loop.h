@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trainer/data/loader.h"
 #include "trainer/engine/checkpoint_saver.h"
+#include "trainer/engine/feed.h"
 #include "trainer/engine/learner.h"
 #include "trainer/engine/memory.h"
 
@@ -34,21 +34,26 @@ private:
     /// For work that leaves the weights alone, so that they can still be saved if it fails.
     void harmlessly(Activity activity, const std::function<void()>& work) const;
 
+    /// What comes before the first step of this start. Returns false to stop.
+    bool prepare();
     /// Returns false if the update was skipped.
     bool trainStep();
     void addMeasures(MetricsRow& row, double seconds, double dataSeconds) const;
-    void showFirstBatch(const std::vector<Batch>& batches);
+    void showFirstBatch(std::vector<Batch> batches);
     void validate();
     /// Returns false if it was interrupted.
     bool preview();
     /// Returns false to stop. Does not return while the run is paused.
-    bool answerRequests();
+    bool answerRequests(RunState doing = RunState::Training);
     void startSaving();
     void saveNow();
     Exit end(RunState state);
 
     Parts run_;
-    Loader loader_;
+    Encodings encodings_;
+    BrokenClips brokenInTraining_;
+    BrokenClips brokenInValidation_;
+    std::optional<Feed> feed_;  // made once the cache is built, so that it reads ahead from that
     CheckpointSaver saver_;
     std::optional<double> validationLoss_;  // of the current step
 };

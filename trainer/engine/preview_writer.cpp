@@ -26,11 +26,12 @@ void replaceVideos(const fs::path& folder, const Config& config, const VideoSour
     });
 }
 
-void renderPreviews(const Recipe& recipe, const Compute& compute, const PreviewSink& sink,
-                    const std::function<void()>& mayStop) {
+void renderPreviews(const Recipe& recipe, const Compute& compute, Encodings& encodings,
+                    const PreviewSink& sink, const std::function<void()>& mayStop) {
     const at::NoGradGuard noGrad;
     const Autocast autocast = compute.autocast(Autocast::Casts::Keep);
-    recipe.preview({compute.device, sink, mayStop});
+    const auto embed = [&](const std::string& prompt) { return encodings.embed(prompt); };
+    encodings.withPassingNeeds([&] { recipe.preview({compute.device, sink, mayStop, embed}); });
 }
 
 }  // namespace reelsmith

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "trainer/engine/compute.h"
-#include "trainer/engine/recipe.h"
+#include "trainer/engine/encodings.h"
 #include "trainer/run/previews.h"
 
 namespace reelsmith {
@@ -16,7 +15,7 @@ std::vector<PreviewEntry> writeVideos(const fs::path& folder, const Config& conf
 void replaceVideos(const fs::path& folder, const Config& config, const VideoSource& source);
 
 /// The recipe's previews, in the job's precision. `mayStop` is called often, and may throw.
-void renderPreviews(const Recipe& recipe, const Compute& compute, const PreviewSink& sink,
-                    const std::function<void()>& mayStop);
+void renderPreviews(const Recipe& recipe, const Compute& compute, Encodings& encodings,
+                    const PreviewSink& sink, const std::function<void()>& mayStop);
 
 }  // namespace reelsmith

@@ -30,11 +30,27 @@ struct Update {
 
 using PreviewSink = std::function<void(const std::string& caption, const Frames& frames)>;
 
+/// A frozen network's work on one sample, which the engine does, and caches, before the recipe sees it.
+struct Encoder {
+    ParameterSet* parameters;
+    std::string facts;  ///< all but the weights that decides the result
+    std::function<NamedTensors(const Tensor&)> encode;
+};
+
+/// Their networks are loaded only while they are needed, so a preview that uses one must ensureLoaded().
+struct Encoders {
+    std::optional<Encoder> clips;  ///< pixels [F,H,W,3] -> "latent_mean" and "latent_std" [F,h,w,C]
+    std::optional<Encoder> text;   ///< ids [T] -> "text_embedding" [T,D]
+    std::function<std::vector<int64_t>(const std::string&)> tokenize;
+};
+
 struct PreviewContext {
     Device device;
     PreviewSink sink;
     /// To be called between pieces of work. Throws if the run has to end.
     std::function<void()> mayStop;
+    /// Through Encoders::text, if the recipe has that.
+    std::function<Tensor(const std::string&)> embed;
 };
 
 /// A training method. It says what to compute; the engine owns the loop, devices, precision, optimizers,
@@ -48,6 +64,8 @@ public:
     virtual ~Recipe() = default;
 
     virtual std::vector<Network> networks() = 0;
+    /// A recipe that has any must have the `cache` settings.
+    virtual Encoders encoders() const { return {}; }
     /// Opens the `data.path` of `config`, which may be the validation clips. Not called when only sampling.
     /// Throws ConfigError.
     virtual std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const = 0;

@@ -65,8 +65,14 @@ void bindCheckpoint(Recipe& recipe, const fs::path& folder, const Manifest& mani
 }
 
 void loadNetworks(Recipe& recipe, Seed seed, Device device) {
-    for (const Network& network : recipe.networks())
-        network.parameters->load(device, seed / "weights" / network.name);
+    const Encoders encoders = recipe.encoders();
+    for (const Network& network : recipe.networks()) {
+        const auto is = [&](const std::optional<Encoder>& encoder) {
+            return encoder && encoder->parameters == network.parameters;
+        };
+        network.parameters->loadLater(device, seed / "weights" / network.name);
+        if (!is(encoders.clips) && !is(encoders.text)) network.parameters->ensureLoaded();
+    }
 }
 
 int64_t chooseSeed(const Config& config) {

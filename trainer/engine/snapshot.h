@@ -36,7 +36,7 @@ bool hasAverages(const Manifest& manifest);
 /// Makes the networks load from a checkpoint the tensors that it has, which are those that trained.
 void bindCheckpoint(Recipe& recipe, const fs::path& folder, const Manifest& manifest, WeightKind kind);
 
-/// Reads or initialises every network's tensors.
+/// Reads or initialises the networks' tensors, but for the encoders', which are read when needed.
 void loadNetworks(Recipe& recipe, Seed seed, Device device);
 
 /// The run's seed. One that is still `random` gives a new one at each call.

@@ -2,26 +2,43 @@
 
 #include <ATen/core/grad_mode.h>
 
-#include "trainer/data/loader.h"
-
 namespace reelsmith {
 
-double validationLoss(const Job& job) {
+std::vector<Visit> validationVisits(const Job& job) {
     const Subset& clips = job.data.validation();
-    const int64_t total = std::ssize(clips.members) * job.config.integer("validation.draws");
+    std::set<std::pair<int, int64_t>> byBucket;
+    for (const int64_t index : clips.members) byBucket.emplace(clips.source->bucket(index), index);
+    std::vector<Visit> visits;
+    for (const auto& clip : byBucket) {
+        for (int64_t draw = 0; draw < job.config.integer("validation.draws"); ++draw)
+            visits.push_back({clip.second, Seed() / "validation" / std::ssize(visits)});
+    }
+    return visits;
+}
+
+double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken) {
+    const SampleSource& source = *job.data.validation().source;
+    const std::vector<Visit> visits = validationVisits(job);
+    const int64_t total = std::ssize(visits);
     const int64_t batchSize = job.config.integer("train.batch_size");
     const int64_t workers = job.config.integer("data.workers");
-    Loader loader(
-        clips, {.seed = Seed() / "validation", .workers = workers, .prefetch = std::max(batchSize, workers)});
+    Feed feed(source, [&](int64_t position) { return visits[position]; }, encodings, broken,
+              {.loader = {.end = total, .workers = workers, .prefetch = std::max(batchSize, workers)},
+               .device = job.compute.device});
 
     const at::NoGradGuard noGrad;
     const Autocast autocast = job.compute.autocast(Autocast::Casts::Keep);
     const Update update = job.recipe->updates().at(0);
     double sum = 0;
-    for (int64_t done = 0; done < total; done += batchSize) {
-        Batch batch = loader.next(std::min(batchSize, total - done), job.compute.device);
+    for (int64_t done = 0; done < total;) {
+        int64_t size = 1;
+        while (size < batchSize && done + size < total &&
+               source.bucket(visits[done + size].index) == source.bucket(visits[done].index))
+            ++size;
+        Batch batch = feed.next(size);
         batch.trains = false;
-        sum += update.losses(batch).at("loss").item<double>() * static_cast<double>(batch.seeds.size());
+        sum += update.losses(batch).at("loss").item<double>() * static_cast<double>(size);
+        done += size;
     }
     return sum / static_cast<double>(total);
 }

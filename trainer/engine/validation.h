@@ -1,11 +1,15 @@
 #pragma once
 
+#include "trainer/engine/feed.h"
 #include "trainer/engine/job.h"
 
 namespace reelsmith {
 
-/// The mean loss on the held-out clips. Windows, noise and timesteps are the same at every call and in every
-/// run, so that only the weights make a difference.
-double validationLoss(const Job& job);
+/// Each held-out clip's draws, bucket by bucket. They are the same at every call and in every run, so that
+/// only the weights make a difference to the loss.
+std::vector<Visit> validationVisits(const Job& job);
+
+/// The mean loss over those.
+double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken);
 
 }  // namespace reelsmith

@@ -25,7 +25,8 @@ struct Posterior {
     Tensor mean;
     Tensor logVariance;
 
-    Tensor sample(const Tensor& noise) const { return mean + at::exp(0.5 * logVariance) * noise; }
+    Tensor deviation() const { return at::exp(0.5 * logVariance); }
+    Tensor sample(const Tensor& noise) const { return mean + deviation() * noise; }
     /// From a unit Gaussian, for each latent.
     Tensor divergence() const { return 0.5 * (mean.square() + logVariance.exp() - 1 - logVariance); }
 };

@@ -1,6 +1,7 @@
 #include "trainer/optim/plan.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace reelsmith {
 namespace {
@@ -14,8 +15,9 @@ int64_t Cadence::timesBy(int64_t step) const {
     return period == 0 ? 0 : static_cast<int64_t>((static_cast<double>(step) + slack) / period);
 }
 
-Plan::Plan(const Config& config, int64_t samplesPerEpoch)
-    : samplesPerEpoch_(static_cast<double>(samplesPerEpoch)),
+Plan::Plan(const Config& config, std::vector<int64_t> bucketSizes)
+    : bucketSizes_(std::move(bucketSizes)),
+      samplesPerEpoch_(std::accumulate(bucketSizes_.begin(), bucketSizes_.end(), 0.0)),
       samplesPerStep_(config.integer("train.batch_size") * config.integer("train.accumulate")) {
     const Span length = config.span("train.steps");
     if (length.unit == Span::Unit::Percent) config.reject("train.steps", "must be in steps or epochs");
@@ -34,7 +36,12 @@ double Plan::exactSteps(Span span) const {
 }
 
 int64_t Plan::steps(Span span) const {
-    return static_cast<int64_t>(std::ceil(exactSteps(span) - slack));
+    const auto roundedUp = [](double steps) { return static_cast<int64_t>(std::ceil(steps - slack)); };
+    if (span.unit != Span::Unit::Epochs) return roundedUp(exactSteps(span));
+    int64_t total = 0;
+    for (const int64_t size : bucketSizes_)
+        total += roundedUp(exactSteps(span) * static_cast<double>(size) / samplesPerEpoch_);
+    return total;
 }
 
 Cadence Plan::cadence(Span span) const {

@@ -16,20 +16,21 @@ struct Cadence {
 /// A run's length and intervals in steps, which is known once the data has been counted.
 class Plan {
 public:
-    /// Throws ConfigError.
-    Plan(const Config& config, int64_t samplesPerEpoch);
+    /// `bucketSizes` are an epoch's visits to each bucket. Throws ConfigError.
+    Plan(const Config& config, std::vector<int64_t> bucketSizes);
 
     int64_t totalSteps() const { return totalSteps_; }
     int64_t samplesPerStep() const { return samplesPerStep_; }
     double epochsIn(int64_t samples) const { return static_cast<double>(samples) / samplesPerEpoch_; }
 
-    /// Rounded up, so that an epoch leaves no clip out.
+    /// Rounded up for each bucket, so that an epoch leaves no clip out.
     int64_t steps(Span span) const;
     Cadence cadence(Span span) const;
 
 private:
     double exactSteps(Span span) const;
 
+    std::vector<int64_t> bucketSizes_;
     double samplesPerEpoch_;
     int64_t samplesPerStep_;
     int64_t totalSteps_ = 0;

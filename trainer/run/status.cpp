@@ -11,9 +11,9 @@
 namespace reelsmith {
 namespace {
 
-constexpr std::array<std::string_view, 10> stateNames{"starting",   "training", "sampling", "saving",
-                                                      "validating", "waiting",  "paused",   "stopped",
-                                                      "finished",   "failed"};
+constexpr std::array<std::string_view, 11> stateNames{"starting", "encoding",   "training", "sampling",
+                                                      "saving",   "validating", "waiting",  "paused",
+                                                      "stopped",  "finished",   "failed"};
 
 /// On a full disk there is no room for a new file, but the block that the old one has can be written over.
 void overwrite(const fs::path& file, std::string text) {

@@ -12,6 +12,7 @@ namespace reelsmith {
 
 enum class RunState : uint8_t {
     Starting,
+    Encoding,
     Training,
     Sampling,
     Saving,

@@ -1,6 +1,7 @@
 #include "trainer/weights/parameters.h"
 
 #include <fmt/ranges.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <cmath>
@@ -88,14 +89,33 @@ void ParameterSet::overlay(TensorFile file) {
     overlay_ = std::move(file);
 }
 
+Tensor ParameterSet::initialValue(const std::string& name) const {
+    const auto& file = overlay_ && overlay_->entries().contains(name) ? overlay_ : source_;
+    if (file) return file->read(name);
+    const Slot& slot = slots_.at(name);
+    return at::randn(slot.shape, makeGenerator(seed_ / name)) * slot.init.deviation + slot.init.mean;
+}
+
 void ParameterSet::load(Device device, Seed seed) {
-    for (auto& [name, slot] : slots_) {
-        const auto& file = overlay_ && overlay_->entries().contains(name) ? overlay_ : source_;
-        const Tensor value =
-            file ? file->read(name)
-                 : at::randn(slot.shape, makeGenerator(seed / name)) * slot.init.deviation + slot.init.mean;
-        slot.value = value.to(device, at::kFloat);
-    }
+    loadLater(device, seed);
+    ensureLoaded();
+}
+
+void ParameterSet::loadLater(Device device, Seed seed) {
+    unload();
+    device_ = device;
+    seed_ = seed;
+}
+
+void ParameterSet::ensureLoaded() {
+    if (loaded_) return;
+    for (auto& [name, slot] : slots_) slot.value = initialValue(name).to(device_, at::kFloat);
+    loaded_ = true;
+}
+
+void ParameterSet::unload() {
+    for (auto& entry : slots_) entry.second.value.reset();
+    if (std::exchange(loaded_, false)) ::malloc_trim(0);
 }
 
 void ParameterSet::addLayer(const std::vector<std::string>& prefixes) {

@@ -70,6 +70,14 @@ public:
     /// Gives each tensor its fp32 value: from the bound file or, without one, from `seed` and its name.
     void load(Device device, Seed seed);
 
+    // For networks that are in memory only while something needs them.
+    void loadLater(Device device, Seed seed);
+    void ensureLoaded();
+    void unload();
+    bool isLoaded() const { return loaded_; }
+    /// What load() gives one tensor, on the CPU and in the stored type.
+    Tensor initialValue(const std::string& name) const;
+
     /// Says that the tensors under `prefixes` come next on the way from input to output.
     void addLayer(const std::vector<std::string>& prefixes);
     /// How many layers follow the one that holds `name`. What is in none comes before them all.
@@ -91,6 +99,9 @@ private:
     std::map<std::string, Slot> slots_;
     std::optional<TensorFile> source_;
     std::optional<TensorFile> overlay_;
+    Device device_ = at::kCPU;
+    Seed seed_;
+    bool loaded_ = false;
     std::vector<std::vector<std::string>> layers_;
 };
 

@@ -9,8 +9,10 @@
 
 namespace reelsmith {
 
-void writeSafetensors(const fs::path& path, const NamedTensors& tensors) {
+void writeSafetensors(const fs::path& path, const NamedTensors& tensors,
+                      const std::map<std::string, std::string>& metadata) {
     nlohmann::json index{{"__metadata__", {{"format", "pt"}}}};
+    for (const auto& [name, value] : metadata) index["__metadata__"][name] = value;
     size_t offset = 0;
     for (const auto& [name, tensor] : tensors) {
         index[name] = {{"dtype", elementTypeOf(tensor.scalar_type()).safetensors},

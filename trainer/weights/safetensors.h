@@ -4,6 +4,7 @@
 
 namespace reelsmith {
 
-void writeSafetensors(const fs::path& path, const NamedTensors& tensors);
+void writeSafetensors(const fs::path& path, const NamedTensors& tensors,
+                      const std::map<std::string, std::string>& metadata = {});
 
 }  // namespace reelsmith

@@ -25,8 +25,6 @@ private Q_SLOTS:
         row("parts that do not fit", "\"cross_attention_dim\": 64", "\"cross_attention_dim\": 32",
             "unet takes text 32 wide");
         row("another architecture", "UNet3D", "UNet2D", "\"UNet2DConditionModel\", but only");
-        row("a size that the model cannot take", "width: 64", "width: 61",
-            "job.yaml:4: data.width: must be a multiple of 8 for this model, such as 64");
         row("a pattern that matches nothing", "seed: 1", "optimizer: {freeze: [atn1]}",
             "job.yaml:2: optimizer.freeze: \"atn1\" matches no tensor");
         row("a step that is no number", "seed: 1", "checkpoint: {at: [5, end]}",

@@ -104,7 +104,7 @@ private Q_SLOTS:
     void aClipThatVanishesIsNamedAndTheRunIsSaved() {
         const Scratch scratch;
         const RunFolder run(scratch / "run");
-        const TextList settings{copyClips(scratch, "clips", "x"), "train.steps=50"};
+        const TextList settings{copyClips(scratch, "clips", "x"), "train.steps=50", "cache.mode=off"};
         QCOMPARE(trainDemo(run, settings, atStep(2, [&] { fs::remove(scratch / "clips/0001.mp4"); })),
                  Exit::Failed);
         const RunStatus status = readStatus(run).value();

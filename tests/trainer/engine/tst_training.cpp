@@ -74,11 +74,13 @@ private Q_SLOTS:
             seen.push_back(batch);
             return loss;
         };
-        trainDemo(run,
-                  {"train.steps=2", "train.batch_size=3", "train.accumulate=2", "data.width=32",
-                   "train.caption_dropout=0.5"},
-                  {}, watch);
+        const TextList settings{"train.steps=2", "train.batch_size=3", "train.accumulate=2", "data.width=32",
+                                "train.caption_dropout=0.5"};
+        trainDemo(run, joined(settings, {"cache.mode=off"}), {}, watch);
         const auto shown = readPreviewIndex(run.firstBatch());
+        const RunFolder cached(scratch / "cached");
+        trainDemo(cached, settings);
+        QVERIFY(pixelsOf(readPreviewIndex(cached.firstBatch()).at(5).video) == pixelsOf(shown.at(5).video));
         QCOMPARE(shown.size(), 6U);
         QVERIFY(std::ranges::count(shown, "", &PreviewEntry::caption) % 6 > 0);
         for (int64_t i = 0; i < 6; ++i) {

@@ -9,7 +9,7 @@ namespace {
 template <typename Schedule = RateSchedule>
 Schedule schedule(const TextList& overrides) {
     const Config config = quickDemo(overrides);
-    return Schedule::from(config, Plan(config, 100));
+    return Schedule::from(config, Plan(config, {100}));
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ private Q_SLOTS:
     }
 
     void spansAreReadAsPeopleWriteThem() {
-        const Plan plan(quickDemo({"train.steps=100"}), 9);  // 2 clips a step
+        const Plan plan(quickDemo({"train.steps=100"}), {9});  // 2 clips a step
         const auto steps = [&](const std::string& text) {
             const Config config = quickDemo({"ema.start=" + text});
             return plan.steps(
@@ -93,7 +93,7 @@ private Q_SLOTS:
             QCOMPARE(steps(text), expected);
         for (const char* text : {"1.5", "1,5 epochs", "epochs", "-1 epochs", "101%", "3 hours"})
             VERIFY_CONTAINS(complaint([&] { steps(text); }), "ema.start: expected steps");
-        VERIFY_CONTAINS(complaint([] { Plan(quickDemo({"train.steps=50%"}), 9); }),
+        VERIFY_CONTAINS(complaint([] { Plan(quickDemo({"train.steps=50%"}), {9}); }),
                         "must be in steps or epochs");
     }
 };

@@ -42,7 +42,9 @@ public:
     std::vector<Update> updates() const override {
         const auto losses = [this](const Batch& batch) -> Losses {
             const Tensor& timesteps = batch.tensors.at("timesteps");
-            return {{"loss", model_->loss(batch.tensors.at("pixels"), batch.captions,
+            const NamedTensors latents = model_->encoders(false).clips->encode(batch.tensors.at("pixels"));
+            return {{"loss", model_->loss(latents.at("latent_mean"), latents.at("latent_std"),
+                                          model_->embed(batch.captions, at::kCPU),
                                           {.posteriorNoise = batch.tensors.at("posterior_noise"),
                                            .noise = batch.tensors.at("noise"),
                                            .timesteps = {timesteps[0].item<int64_t>(),
@@ -87,12 +89,9 @@ private Q_SLOTS:
         const auto fresh = [&](int64_t timestep) {
             return expected.at("fresh")[(expected.at("timesteps") == timestep).nonzero().item()];
         };
-        const Tensor latents = model.denoise(path[0], prompts(),
-                                             {.negativePrompt = "blurry",
-                                              .steps = steps,
-                                              .guidance = 9,
-                                              .eta = expected.at("eta").item<double>()},
-                                             fresh);
+        const Tensor latents = model.denoise(
+            path[0], model.embed(prompts(), at::kCPU), model.embed({"blurry", "blurry"}, at::kCPU),
+            {.steps = steps, .guidance = 9, .eta = expected.at("eta").item<double>()}, fresh);
         VERIFY_WITHIN(relativeError(latents, path[-1]), oracleTolerance);
         VERIFY_WITHIN(relativeError(model.decode(latents), expected.at("video")), oracleTolerance);
     }
@@ -105,7 +104,7 @@ private Q_SLOTS:
                                          "optimizer.schedule=constant", "optimizer.weight_decay=0.5",
                                          "optimizer.beta2=0.999", "optimizer.clip_norm=1"});
         Log log;
-        Learner learner(recipe, config, Compute::choose(config), Plan(config, 1), log);
+        Learner learner(recipe, config, Compute::choose(config), Plan(config, {1}), log);
 
         const NamedTensors expected = fixtureTensors("training");
         std::vector<double> losses;

@@ -16,13 +16,13 @@ public:
           sizes_(AutoencoderConfig::read(folder_)),
           vae_(Weights(parameters_), sizes_) {
         if (!config.flag("model.from_scratch")) parameters_.bind(AutoencoderKl::openWeights(folder_));
-        expectSidesDivisible(config, sizes_.reduction());
     }
 
     std::vector<Network> networks() override { return {{"vae", &parameters_, true}}; }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        return std::make_unique<ClipSource>(ClipDataset(config, log));
+        return std::make_unique<ClipSource>(
+            ClipDataset(config, log, {.sideMultiple = static_cast<int>(sizes_.reduction())}));
     }
 
     std::vector<Update> updates() const override {
@@ -35,7 +35,7 @@ public:
             Log unheard;
             const auto data = openData(config_, unheard);
             for (int64_t i = 0; i < std::min(previewedClips, data->size()); ++i)
-                examples_.push_back(data->load(i, Seed()));
+                examples_.push_back({.tensors = data->load({i}), .source = data->name(i)});
         }
         for (const Sample& example : examples_) {
             context.mayStop();

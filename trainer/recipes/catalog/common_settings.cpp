@@ -166,7 +166,7 @@ Settings validationSettings() {
 /// Top-level keys first, then what a user decides first. A recipe's own sections come last.
 auto sectionRank(const Setting& setting) {
     static constexpr std::array order{"",    "model",      "data",    "train",      "optimizer", "diffusion",
-                                      "ema", "validation", "preview", "checkpoint", "output"};
+                                      "ema", "validation", "preview", "checkpoint", "cache",     "output"};
     const std::string section = setting.section();
     return std::pair(std::ranges::find(order, section) - order.begin(), section);
 }

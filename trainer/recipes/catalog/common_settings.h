@@ -14,6 +14,9 @@ Settings withEngineSettings(std::initializer_list<Settings> groups);
 /// Part of the engine's settings.
 Settings optimizerSettings();
 
+/// For recipes with frozen encoders.
+Settings cacheSettings();
+
 /// For recipes that learn to remove noise.
 Settings diffusionSettings();
 

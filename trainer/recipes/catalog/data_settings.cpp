@@ -114,6 +114,13 @@ Settings clipSettings() {
          .type = Type::Flag,
          .fallback = "false",
          .help = "Mirror half of the visits, left to right. Not for captions that speak of left and right."},
+        {.key = "data.max_broken",
+         .label = "Share that may break",
+         .type = Type::Real,
+         .fallback = "0.1",
+         .help = "A clip that can no longer be read is replaced by others. Past this share of them, the run "
+                 "saves and stops.",
+         .max = 1},
         {.key = "data.workers",
          .label = "Loader threads",
          .type = Type::Integer,

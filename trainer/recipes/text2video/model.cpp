@@ -1,5 +1,6 @@
 #include "trainer/recipes/text2video/model.h"
 
+#include "trainer/dataset/encoded_clip.h"
 #include "trainer/text/caption_repair.h"
 
 namespace reelsmith::text2video {
@@ -34,11 +35,36 @@ void Model::write(const ModelFolder& source, const fs::path& folder, at::ScalarT
                           textParameters_.tensorsAs(type), scheduler_.root());
 }
 
+ModelNeeds Model::needs() const {
+    return {.sideMultiple = static_cast<int>(reduction()),
+            .latentChannels = static_cast<int>(vaeConfig_.latentChannels),
+            .textWidth = static_cast<int>(textConfig_.width)};
+}
+
+std::vector<int64_t> Model::tokenize(const std::string& caption, int64_t length) const {
+    return tokenizer_(repairCaption(caption), length == 0 ? textLength() : length);
+}
+
+Encoders Model::encoders(bool withText) {
+    Encoders result{.tokenize = [this](const std::string& caption) { return tokenize(caption); }};
+    result.clips = {&vaeParameters_, fmt::format("AutoencoderKL 1 {}", vaeConfig_.groups),
+                    [this](const Tensor& pixels) {
+                        const Posterior posterior = vae_.encode(pixels);
+                        return NamedTensors{{latentMeanName, posterior.mean},
+                                            {latentDeviationName, posterior.deviation()}};
+                    }};
+    if (!withText) return result;
+    result.text = {
+        &textParameters_,
+        fmt::format("CLIP 1 {} {} {}", textConfig_.heads, textConfig_.quickGelu, textConfig_.eps),
+        [this](const Tensor& ids) { return NamedTensors{{textEmbeddingName, text_(ids.unsqueeze(0))[0]}}; }};
+    return result;
+}
+
 Tensor Model::embed(const std::vector<std::string>& prompts, Device device) const {
     std::vector<Tensor> ids;
     ids.reserve(prompts.size());
-    for (const auto& prompt : prompts)
-        ids.push_back(at::tensor(tokenizer_(repairCaption(prompt), textConfig_.positions)));
+    for (const auto& prompt : prompts) ids.push_back(at::tensor(tokenize(prompt)));
     return text_(at::stack(ids).to(device));
 }
 
@@ -46,27 +72,26 @@ Shape Model::latentShape(at::IntArrayRef pixels) const {
     return {pixels[0], pixels[1] / reduction(), pixels[2] / reduction(), vaeConfig_.latentChannels};
 }
 
-Tensor Model::loss(const Tensor& pixels, const std::vector<std::string>& captions, const Draws& draws) const {
-    const Tensor latents = vae_.encode(pixels).sample(draws.posteriorNoise) * vaeConfig_.latentScale;
+Tensor Model::loss(const Tensor& mean, const Tensor& deviation, const Tensor& text,
+                   const Draws& draws) const {
+    const Tensor latents = (mean + deviation * draws.posteriorNoise) * vaeConfig_.latentScale;
     const auto [noisy, target] = sampler_.schedule().corrupt(latents, draws.noise, draws.timesteps);
-    const Tensor timesteps = at::tensor(draws.timesteps).to(pixels.device());
-    const Tensor answer = unet_(noisy, timesteps, embed(captions, pixels.device()), draws.pass);
+    const Tensor answer = unet_(noisy, at::tensor(draws.timesteps).to(mean.device()), text, draws.pass);
     return sampler_.schedule().loss(answer, target, draws.timesteps, draws.minSnrGamma);
 }
 
-Tensor Model::denoise(const Tensor& noise, const std::vector<std::string>& prompts, const Sampling& sampling,
-                      const Ddim::FreshNoise& fresh, const std::function<void()>& mayStop) const {
+Tensor Model::denoise(const Tensor& noise, const Tensor& text, const Tensor& negative,
+                      const Sampling& sampling, const Ddim::FreshNoise& fresh,
+                      const std::function<void()>& mayStop) const {
     const bool guided = sampling.guidance != 1;
-    std::vector<std::string> branches(guided ? prompts.size() : 0, sampling.negativePrompt);
-    branches.insert(branches.end(), prompts.begin(), prompts.end());
-    const Tensor text = embed(branches, noise.device());
+    const Tensor branches = guided ? at::cat({negative, text}) : text;
 
     const auto predict = [&](const Tensor& noisy, int64_t timestep) {
         mayStop();
         const Tensor timesteps =
-            at::full({text.size(0)}, timestep, at::dtype(at::kLong).device(noise.device()));
+            at::full({branches.size(0)}, timestep, at::dtype(at::kLong).device(noise.device()));
         const Tensor answers =
-            unet_(guided ? at::cat({noisy, noisy}) : noisy, timesteps, text).to(at::kFloat);
+            unet_(guided ? at::cat({noisy, noisy}) : noisy, timesteps, branches).to(at::kFloat);
         return guided ? guide(answers, sampling.guidance) : answers;
     };
     return sampler_.sample(noise, sampling.steps, sampling.eta, predict, fresh);

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "trainer/data/encoding_cache.h"
+#include "trainer/engine/compute.h"
+#include "trainer/engine/recipe.h"
+
+namespace reelsmith {
+
+/// Runs a recipe's encoders through the cache. It encodes one clip or caption at a time, and keys each by all
+/// that could change a bit of the result, so a hit gives exactly what a miss does.
+class Encodings {
+public:
+    /// The encoders need not be loaded: they are when first needed.
+    Encodings(const Recipe& recipe, const Config& config, Compute compute, Log& log);
+
+    /// Nothing if caching is off.
+    const EncodingCache* cache() const { return cache_ ? &*cache_ : nullptr; }
+    bool encodesText() const { return encoders_.text.has_value(); }
+
+    /// Empty if there is nothing to cache.
+    std::string clipKey(const SampleSource& source, const Visit& visit) const;
+    std::string textKey(const std::string& caption) const;
+
+    /// The visit's latents if they are cached, or else what `source` gives. For loader threads.
+    NamedTensors load(const SampleSource& source, const Visit& visit) const;
+
+    /// Adds the latents to what load() gave, if they are not among it.
+    void addLatents(NamedTensors& tensors, const SampleSource& source, const Visit& visit);
+    /// [T,D], in fp32
+    Tensor embed(const std::string& caption);
+
+    /// Runs `work`, and then unloads the encoders that were not in memory before it.
+    void withPassingNeeds(const std::function<void()>& work) const;
+
+private:
+    NamedTensors encode(const Encoder& encoder, const Tensor& input, const std::string& key);
+    std::string identify(const std::optional<Encoder>& encoder, const Config& config) const;
+
+    Encoders encoders_;
+    Compute compute_;
+    std::optional<EncodingCache> cache_;
+    std::string clipIdentity_;
+    std::string textIdentity_;
+};
+
+/// How many of a clip's cuts a run with `config` keeps to; 0 is all.
+int64_t cachedVariants(const Config& config);
+
+}  // namespace reelsmith

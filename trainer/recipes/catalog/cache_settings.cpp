@@ -1,0 +1,34 @@
+#include "trainer/recipes/catalog/common_settings.h"
+
+namespace reelsmith {
+
+Settings cacheSettings() {
+    return {
+        {.key = "cache.mode",
+         .label = "Cache encodings",
+         .type = Type::Choice,
+         .fallback = "ahead",
+         .help = "Keep what frozen encoders compute on disk. ahead encodes before training, so that they can "
+                 "leave memory; as_needed starts at once.",
+         .choices = {"ahead", "as_needed", "off"}},
+        {.key = "cache.variants",
+         .label = "Variants per clip",
+         .type = Type::Integer,
+         .fallback = "16",
+         .help = "With a cache, each clip keeps to this many of its random windows, crops and flips; 0 is no "
+                 "limit."},
+        {.key = "cache.path",
+         .label = "Cache folder",
+         .type = Type::OutputPath,
+         .fallback = "",
+         .help = "Shared by all runs that name it. Empty means ~/.cache/reelsmith."},
+        {.key = "cache.max_gb",
+         .label = "Cache size",
+         .type = Type::Real,
+         .fallback = "50",
+         .help = "In GB. The entries unused for longest make way for new ones.",
+         .max = 1e6},
+    };
+}
+
+}  // namespace reelsmith

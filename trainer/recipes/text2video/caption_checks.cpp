@@ -1,0 +1,50 @@
+#include "trainer/recipes/text2video/caption_checks.h"
+
+#include "trainer/base/strings.h"
+#include "trainer/dataset/encoded_clip.h"
+
+namespace reelsmith::text2video {
+namespace {
+
+/// Tokenizing a list of millions would hold up every start.
+constexpr int64_t mostClipsChecked = 20'000;
+
+void warnOfLongCaptions(const ClipDataset& dataset, const Model& model, Log& log) {
+    const int64_t length = model.textLength();
+    const int64_t checked = std::min(dataset.size(), mostClipsChecked);
+    TextList names;
+    for (int64_t i = 0; i < checked; ++i) {
+        const Clip clip = dataset.clip(i);
+        if (!clip.caption || clip.hasTextEmbedding) continue;
+        const std::string caption(*clip.caption);
+        // With room for one more token, a caption that fits is the same up to its end mark.
+        if (model.tokenize(caption, length + 1).at(length - 1) != model.tokenize(caption).back())
+            names.push_back(fs::path(clip.name()).filename());
+    }
+    if (names.empty()) return;
+    log.warn(fmt::format("the text encoder takes {}, so it cuts short the captions of {} of {}{}: {}",
+                         counted(length - 2, "token"), withCommas(std::ssize(names)),
+                         checked < dataset.size() ? "the first " : "", counted(checked, "clip"),
+                         firstFew(names)));
+}
+
+}  // namespace
+
+void checkCaptions(const ClipDataset& dataset, const Model& model, bool takesEmbeddings, Log& log) {
+    for (int64_t i = 0; i < dataset.size(); ++i) {
+        const Clip clip = dataset.clip(i);
+        if (!clip.hasTextEmbedding) continue;
+        if (!takesEmbeddings) {
+            if (clip.caption) continue;
+            throw BadInput("{} has a text embedding but no caption, which model.train_text_encoder needs",
+                           clip.path);
+        }
+        const int64_t tokens = TensorFile(clip.path).entries().at(textEmbeddingName).shape.at(0);
+        if (tokens != model.textLength())
+            throw BadInput("the text embedding in {} has {} tokens, and this model's have {}", clip.path,
+                           tokens, model.textLength());
+    }
+    warnOfLongCaptions(dataset, model, log);
+}
+
+}  // namespace reelsmith::text2video
