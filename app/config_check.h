@@ -19,14 +19,18 @@ public:
     /// No result follows.
     void cancel();
     bool isRunning() const { return process_.state() != QProcess::NotRunning; }
+    /// The last thing that the engine has said, such as how far a download or a scan has come.
+    QString activity() const { return activity_; }
 
 Q_SIGNALS:
+    void activityChanged();
     void finished(const std::vector<reelsmith::Problem>& problems);
 
 private:
     void readReport();
 
     QProcess process_;
+    QString activity_;
 };
 
 }  // namespace reelsmith

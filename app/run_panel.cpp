@@ -96,10 +96,11 @@ void RunPanel::connectPreviews() {
     });
 }
 
-void RunPanel::display(bool checking, int64_t planned) {
+void RunPanel::display(const std::optional<QString>& checking, int64_t planned) {
     const bool hasRun = monitor_->folder() != nullptr;
     if (checking) {
-        summary_->displayIdle(tr("Checking"), tr("Checking the model and the clips…"));
+        summary_->displayIdle(tr("Checking"),
+                              checking->isEmpty() ? tr("Checking the model and the clips…") : *checking);
     } else if (hasRun) {
         summary_->display(monitor_->status());
     } else {

@@ -16,8 +16,9 @@ class RunPanel : public QWidget {
 public:
     explicit RunPanel(RunMonitor* monitor, QWidget* parent = nullptr);
 
+    /// `checking` is what a check that is under way last said.
     /// `planned` is the number of steps that a run would have, shown while there is none.
-    void display(bool checking, int64_t planned);
+    void display(const std::optional<QString>& checking, int64_t planned);
 
 private:
     QWidget* makePlots();

@@ -53,6 +53,7 @@ Workspace::Workspace(ConfigDraft* draft, RunMonitor* monitor, QWidget* parent)
         display();
     });
     connect(monitor, &RunMonitor::statusChanged, this, &Workspace::display);
+    connect(&check_, &ConfigCheck::activityChanged, this, &Workspace::display);
     connect(&check_, &ConfigCheck::finished, this, &Workspace::launch);
     display();
 }
@@ -129,7 +130,7 @@ void Workspace::display() {
     continue_->setVisible(paused || canGoOn);
     emphasise(start_, idle && !canGoOn);
     emphasise(continue_, paused || canGoOn);
-    runPanel_->display(check_.isRunning(), planned);
+    runPanel_->display(check_.isRunning() ? std::optional(check_.activity()) : std::nullopt, planned);
 }
 
 std::optional<Config> Workspace::validConfig() {

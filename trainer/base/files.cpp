@@ -37,6 +37,12 @@ struct Partial {
     fs::path path;
 };
 
+/// The prefix and then a uniqueName(), so that no file of the user's is taken for one.
+bool isPartial(std::string_view name) {
+    return name.starts_with(partialPrefix) && name.size() == partialPrefix.size() + uniqueName().size() &&
+           name.find_first_not_of("0123456789abcdef-", partialPrefix.size()) == std::string_view::npos;
+}
+
 std::string readBytes(const fs::path& path, size_t maxBytes) {
     const File file(path, O_RDONLY);
     std::string bytes;
@@ -134,7 +140,7 @@ void removeFolder(const fs::path& folder) {
 void removePartials(const fs::path& parent) {
     std::error_code absent;
     for (const auto& entry : fs::directory_iterator(parent, absent)) {
-        if (entry.path().filename().string().starts_with(partialPrefix)) fs::remove_all(entry);
+        if (isPartial(entry.path().filename().string())) fs::remove_all(entry);
     }
 }
 

@@ -43,7 +43,8 @@ Exit checkCommand(const Arguments& arguments) {
     CheckReport report;
     Log log([&](Log::Level level, const std::string& message) {
         if (level == Log::Level::Warning) report.warnings.push_back(message);
-        if (!arguments.json) fmt::print(stderr, "{}{}\n", Log::prefix(level), message);
+        if (!arguments.json || level != Log::Level::Warning)
+            fmt::print(stderr, "{}{}\n", Log::prefix(level), message);
     });
     try {
         const Job job(readConfig(arguments), makeRecipe, log);

@@ -6,9 +6,10 @@
 #include "trainer/cli/console.h"
 #include "trainer/config/loader.h"
 #include "trainer/config/yaml_text.h"
+#include "trainer/engine/learner.h"
 #include "trainer/engine/memory.h"
 #include "trainer/engine/preview_writer.h"
-#include "trainer/engine/snapshot.h"
+#include "trainer/engine/run_setup.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/registry.h"
 
@@ -25,11 +26,15 @@ Manifest chooseCheckpoint(const RunFolder& run, const std::string& wanted, Log& 
         return found.manifest.value();
     }
     if (wanted == "best") {
-        const auto ranking = bestCheckpoints(run);
-        if (ranking.empty())
-            throw BadInput("no checkpoint in {} has a validation loss, so there is no best",
-                           run.root().string());
-        return verifyCheckpoint(run.checkpoint(ranking.front()), Needed::Weights);
+        for (const int64_t step : bestCheckpoints(run)) {
+            try {
+                return verifyCheckpoint(run.checkpoint(step), Needed::Weights);
+            } catch (const DamagedCheckpoint& fault) {
+                log.warn(fmt::format("the checkpoint of step {} is damaged: {}", step, fault.what()));
+            }
+        }
+        throw BadInput("no sound checkpoint in {} has a validation loss, so there is no best",
+                       run.root().string());
     }
     const auto step = std::ranges::find(steps, wanted, [](int64_t each) { return std::to_string(each); });
     if (step == steps.end())
@@ -41,9 +46,24 @@ Manifest chooseCheckpoint(const RunFolder& run, const std::string& wanted, Log& 
 class ChosenModel {
 public:
     ChosenModel(const Arguments& arguments, Log& log)
-        : run_(findRun(arguments)), config_(readConfig(arguments)), recipe_(makeRecipe(config_, log)) {
-        if (!run_) return;
+        : run_(findRun(arguments)), config_(readConfig(arguments)) {
+        if (!run_) {
+            recipe_ = makeRecipe(config_, log);
+            return;
+        }
         const Manifest manifest = chooseCheckpoint(*run_, arguments.step, log);
+        // What the weights were trained under is the checkpoint's to say, whatever has been edited since.
+        const Config saved = readStoredConfig(config_.schema(), run_->checkpoint(manifest.step));
+        for (const Setting& setting : config_.schema().settings) {
+            if (!setting.fixedInRun || setting.isPath() ||
+                saved.value(setting.key) == config_.value(setting.key))
+                continue;
+            config_.reject(setting.key,
+                           "must stay as the run was trained: " + formatValue(saved.value(setting.key)));
+        }
+        recipe_ = makeRecipe(config_, log);
+        if (frozenDigest(*recipe_, config_) != manifest.frozenDigest)
+            log.warn("the frozen weights in model.path are not those that the run was trained with");
         if (arguments.weights == "ema" && !hasAverages(manifest))
             throw BadInput("the checkpoint of step {} has no moving average", manifest.step);
         const bool averaged = arguments.weights.empty() ? hasAverages(manifest) && config_.flag("ema.use")

@@ -66,10 +66,12 @@ std::string digest(std::string_view facts) {
     return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
-std::string digest(const ParameterSet& parameters) {
+std::string digest(const ParameterSet& parameters, const std::function<bool(const std::string&)>& chosen) {
     std::string facts;
-    for (const auto& entry : parameters.shapes())
-        facts += describe(entry.first, parameters.initialValue(entry.first));
+    for (const auto& entry : parameters.shapes()) {
+        if (parameters.isBound() && (!chosen || chosen(entry.first)))
+            facts += describe(entry.first, parameters.initialValue(entry.first));
+    }
     return digest(facts);
 }
 

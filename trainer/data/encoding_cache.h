@@ -10,8 +10,10 @@ namespace reelsmith {
 /// 32 hex digits that stand for `facts`.
 std::string digest(std::string_view facts);
 
-/// Likewise for the names, types and values of the tensors that a network will load. Holds one at a time.
-std::string digest(const ParameterSet& parameters);
+/// Likewise for the names, types and values of the tensors that a network will load from its files, or
+/// of those that are `chosen`. Holds one at a time.
+std::string digest(const ParameterSet& parameters,
+                   const std::function<bool(const std::string&)>& chosen = {});
 
 /// What frozen encoders have computed, a file for each key, in a folder that any number of processes share.
 /// Entries appear whole and carry a checksum, so they need neither locks nor syncing.

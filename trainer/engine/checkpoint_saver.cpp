@@ -27,8 +27,31 @@ void CheckpointSaver::finish() {
     if (!writing_.valid()) return;
     reporter_->whenThereIsSpace([&] { writing_.valid() ? writing_.get() : write(); });
     log_->info("Saved checkpoints/" + folder_->checkpoint(snapshot_->manifest.step).filename().string());
+    reporter_->noteNewestCheckpoint(snapshot_->manifest.step);
     snapshot_.reset();
-    prune();
+    pruned_ = false;
+    pruneIfVouchedFor();
+}
+
+void CheckpointSaver::noteSoundStep(int64_t step) {
+    soundStep_ = step;
+    pruneIfVouchedFor();
+}
+
+void CheckpointSaver::pruneIfVouchedFor() {
+    if (!pruned_ && !writing_.valid() && soundStep_ > 0 && !fs::exists(folder_->checkpoint(soundStep_)))
+        prune();
+}
+
+void CheckpointSaver::distrust(int64_t step) {
+    const std::vector<int64_t> steps = folder_->checkpointSteps();
+    if (steps.size() < 2 || steps.back() != step) return;
+    reporter_->noteNewestCheckpoint(steps[steps.size() - 2]);
+    log_->warn(
+        fmt::format("the weights of step {} never gave a finite loss, so their checkpoint is now "
+                    "checkpoints/{}; rename it to {} to use it after all",
+                    step, setAside(*folder_, step, "diverged").filename().string(),
+                    folder_->checkpoint(step).filename().string()));
 }
 
 void CheckpointSaver::poll() {
@@ -36,6 +59,7 @@ void CheckpointSaver::poll() {
 }
 
 void CheckpointSaver::prune() {
+    pruned_ = true;
     try {
         for (const int64_t step : pruneCheckpoints(*folder_, retention_))
             log_->info("Removed checkpoints/" + folder_->checkpoint(step).filename().string());

@@ -7,7 +7,7 @@
 
 namespace reelsmith {
 
-/// Writes checkpoints in the background, one at a time, and prunes after each that is safely on the disk.
+/// Writes checkpoints in the background, one at a time, and prunes once the newest has proved sound.
 class CheckpointSaver {
 public:
     CheckpointSaver(const RunFolder& folder, Retention retention, Reporter& reporter, Log& log)
@@ -22,16 +22,25 @@ public:
     /// finish(), if the thread has ended.
     void poll();
 
-    /// For a run that was killed between its last save and the pruning.
+    /// Says that `step` had a finite loss. The update that wrecks a model has one itself, so only a later
+    /// step vouches for a checkpoint, and until then the older ones stay.
+    void noteSoundStep(int64_t step);
+    /// At the end of a run, where no step can follow.
     void prune();
+
+    /// After a run has diverged at `step`: sets that step's checkpoint aside, if there is one before it.
+    void distrust(int64_t step);
 
 private:
     void write() const;
+    void pruneIfVouchedFor();
 
     const RunFolder* folder_;
     Retention retention_;
     Reporter* reporter_;
     Log* log_;
+    int64_t soundStep_ = 0;
+    bool pruned_ = false;
     std::optional<Snapshot> snapshot_;
     std::future<void> writing_;  // last, so that its thread ends before the rest goes
 };

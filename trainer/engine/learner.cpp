@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "trainer/base/strings.h"
+#include "trainer/data/encoding_cache.h"
 #include "trainer/engine/memory.h"
 #include "trainer/nn/recompute.h"
 
@@ -37,6 +38,15 @@ std::map<std::string, Treatments> chooseTrained(Recipe& recipe, const Config& co
         if (network.trains) candidates[network.name] = network.parameters;
     }
     return groupParameters(config, candidates);
+}
+
+std::string frozenDigest(Recipe& recipe, const Config& config) {
+    auto trained = chooseTrained(recipe, config);
+    std::string facts;
+    for (const Network& network : recipe.networks())
+        facts += digest(*network.parameters,
+                        [&](const std::string& name) { return !trained[network.name].contains(name); });
+    return digest(facts);
 }
 
 Learner::Learner(Recipe& recipe, const Config& config, Compute compute, const Plan& plan, Log& log)
@@ -112,8 +122,7 @@ bool Learner::admit(Optimized& part, const Gradients& gradients, const std::vect
                                           lossIsFinite ? "gradient" : "loss", position_.step + 1);
     log_->warn(fmt::format("skipped an update: {}, on {}", fault, fmt::join(suspects, ", ")));
     if (++part.faultsInARow < config_->integer("train.max_skips")) return false;
-    // Not StepAbandoned: weights that have diverged must not become the checkpoint that is continued from.
-    throw std::runtime_error(
+    throw Diverged(
         fmt::format("{}, {} in a row, last on {}. Continue from the last checkpoint with a lower "
                     "optimizer.lr{}, or without the clips that the log names",
                     fault, counted(part.faultsInARow, "time"), firstFew(suspects),
@@ -208,12 +217,14 @@ Snapshot Learner::snapshot() const {
 void Learner::restore(const fs::path& folder, const Manifest& manifest) {
     position_ = {manifest.step, manifest.samples};
     for (Optimized& part : parts_) {
-        fillFrom(folder / optimizerFile(part.update.name), part.optimizer.state());
+        const bool needed = manifest.step < rate_.totalSteps;  // a finished run's file may have been deleted
+        if (needed) fillFrom(folder / optimizerFile(part.update.name), part.optimizer.state());
         forEachCounter(part, [&]<typename T>(const std::string& name, T& value) {
             value = static_cast<T>(manifest.counters.at(name));
         });
     }
     averages_.clear();
+    if (hasAverages(manifest)) averagingStart_ = 0;  // a start given as a share moves when a run is extended
     startAveragesIfDue();
     for (const auto& [network, ema] : averages_) {
         // Averaging that has only now been switched on starts from the weights of this step.

@@ -23,8 +23,17 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// Too many updates in a row were not finite. Such weights must not be what the run continues from.
+class Diverged : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
 /// The tensors that train, by network. Throws ConfigError.
 std::map<std::string, Treatments> chooseTrained(Recipe& recipe, const Config& config);
+
+/// Of all the other tensors, which a checkpoint leaves to the model's own files. Reads them.
+std::string frozenDigest(Recipe& recipe, const Config& config);
 
 /// A recipe's networks with their optimizers: all that a step changes and a checkpoint holds.
 class Learner {

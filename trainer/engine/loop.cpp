@@ -9,7 +9,7 @@
 namespace reelsmith {
 namespace {
 
-/// Leaves a preview, which can take longer than a scheduler gives a job to end.
+/// Leaves a preview or a validation, which can take longer than a scheduler gives a job to end.
 class Interrupted : public std::exception {};
 
 }  // namespace
@@ -22,28 +22,42 @@ Loop::Loop(const Parts& parts)
       saver_(parts.folder, parts.job.retention, parts.reporter, parts.log) {}
 
 Exit Loop::run() {
+    bool finished = false;
     try {
-        if (!prepare()) return end(RunState::Stopped);
-        while (!isLastStep()) {
-            if (!answerRequests()) return end(RunState::Stopped);
-            if (!trainStep()) continue;
-            if (isSaveDue()) startSaving();
-            if (isPreviewDue() && !preview()) return end(RunState::Stopped);
-        }
+        finished = trainToTheEnd();
+    } catch (const Interrupted&) {
+        finished = false;
     } catch (const std::exception& failure) {
         try {
             saver_.finish();
             if (dynamic_cast<const StepAbandoned*>(&failure) != nullptr && step() > 0) saveNow();
+            if (dynamic_cast<const Diverged*>(&failure) != nullptr) saver_.distrust(step());
         } catch (const std::exception& error) {
             run_.log.warn("could not save: " + describeFailure(error));
         }
         throw;
     }
-    return end(RunState::Finished);
+    return end(finished ? RunState::Finished : RunState::Stopped);
+}
+
+bool Loop::trainToTheEnd() {
+    if (!prepare()) return false;
+    while (!isLastStep()) {
+        if (!answerRequests()) return false;
+        if (!trainStep()) continue;
+        saver_.noteSoundStep(step());
+        if (isSaveDue()) startSaving();
+        if (isPreviewDue()) preview();
+    }
+    return true;
+}
+
+void Loop::mayStop() const {
+    if (run_.interrupted()) throw Interrupted();
 }
 
 bool Loop::prepare() {
-    if (isPreviewDue() && !fs::exists(run_.folder.sample(step())) && !preview()) return false;
+    if (isPreviewDue() && !fs::exists(run_.folder.sample(step()))) preview();
 
     const Job& job = run_.job;
     const Seed seed(run_.recorded.integer("seed"));
@@ -108,7 +122,7 @@ bool Loop::trainStep() {
     validationLoss_.reset();
     try {
         if (isSaveDue() || cadence("validation.every").isDue(step())) validate();
-    } catch (const StepAbandoned&) {
+    } catch (const std::exception&) {
         run_.reporter.record(*row);  // the step is about to be saved
         throw;
     }
@@ -156,8 +170,10 @@ void Loop::validate() {
     run_.reporter.announce(RunState::Validating);
     const Stopwatch watch;
     harmlessly(Activity::Training, [&] {
-        run_.learner.withJudgedWeights(
-            [&] { validationLoss_ = validationLoss(run_.job, encodings_, brokenInValidation_); });
+        run_.learner.withJudgedWeights([&] {
+            validationLoss_ =
+                validationLoss(run_.job, encodings_, brokenInValidation_, [this] { mayStop(); });
+        });
     });
     run_.reporter.noteDuration(RunState::Validating, watch.seconds());
     run_.log.info(fmt::format("Validation loss at step {}: {:.4f}", step(), *validationLoss_));
@@ -165,28 +181,21 @@ void Loop::validate() {
 
 // Previews are only there already when asked for twice, or when a crash sent the run back to an earlier
 // checkpoint. They are made again, since the weights or the prompts may differ.
-bool Loop::preview() {
+void Loop::preview() {
     run_.reporter.announce(RunState::Sampling);
     const Stopwatch watch;
     const fs::path folder = run_.folder.sample(step());
     const auto render = [&](const PreviewSink& sink) {
         run_.learner.withJudgedWeights([&] {
-            renderPreviews(*run_.job.recipe, run_.job.compute, encodings_, sink, [&] {
-                if (run_.interrupted()) throw Interrupted();
-            });
+            renderPreviews(*run_.job.recipe, run_.job.compute, encodings_, sink, [this] { mayStop(); });
         });
     };
-    try {
-        harmlessly(Activity::Sampling, [&] {
-            run_.reporter.whenThereIsSpace([&] { replaceVideos(folder, run_.job.config, render); });
-        });
-    } catch (const Interrupted&) {
-        return false;
-    }
+    harmlessly(Activity::Sampling, [&] {
+        run_.reporter.whenThereIsSpace([&] { replaceVideos(folder, run_.job.config, render); });
+    });
     run_.reporter.noteDuration(RunState::Sampling, watch.seconds());
     run_.log.info(
         fmt::format("Rendered samples/{} in {:.1f} s", folder.filename().string(), watch.seconds()));
-    return true;
 }
 
 bool Loop::answerRequests(RunState doing) {
@@ -197,7 +206,7 @@ bool Loop::answerRequests(RunState doing) {
             const Request request = pending.request;
             if (request == Request::Save || (request == Request::Stop && run_.learner.position().samples > 0))
                 saveNow();
-            if (request == Request::Sample && !preview()) return false;
+            if (request == Request::Sample) preview();
             if (request == (paused ? Request::Continue : Request::Pause)) {
                 paused = !paused;
                 run_.log.info(fmt::format("{} at step {}", paused ? "Paused" : "Continuing", step()));
@@ -218,7 +227,10 @@ void Loop::startSaving() {
     Snapshot snapshot = run_.learner.snapshot();
     snapshot.config = run_.recorded.toYaml();
     snapshot.manifest.clips = std::ssize(run_.job.data.training().members);
+    snapshot.manifest.listed = run_.job.retention.listed.contains(step());
+    snapshot.manifest.frozenDigest = run_.frozenDigest;
     snapshot.manifest.validationLoss = validationLoss_;
+    if (validationLoss_) snapshot.manifest.validationSetup = validationSetup(run_.job);
     saver_.start(std::move(snapshot));
     run_.reporter.noteDuration(RunState::Saving, watch.seconds());
 }
@@ -231,7 +243,7 @@ void Loop::saveNow() {
 Exit Loop::end(RunState state) {
     const bool finished = state == RunState::Finished;
     if (run_.learner.position().samples > 0) saveNow();
-    saver_.prune();
+    if (finished) saver_.prune();
     run_.log.info(fmt::format("{} at step {} of {}", finished ? "Finished" : "Stopped", step(),
                               run_.job.plan.totalSteps()));
     run_.reporter.announce(state);

@@ -13,6 +13,7 @@ public:
     struct Parts {
         const Job& job;
         const Config& recorded;  ///< the job's config as the run stores it, with a definite seed
+        const std::string& frozenDigest;
         const RunFolder& folder;
         Learner& learner;
         Reporter& reporter;
@@ -34,6 +35,8 @@ private:
     /// For work that leaves the weights alone, so that they can still be saved if it fails.
     void harmlessly(Activity activity, const std::function<void()>& work) const;
 
+    /// Returns false to stop.
+    bool trainToTheEnd();
     /// What comes before the first step of this start. Returns false to stop.
     bool prepare();
     /// Returns false if the update was skipped.
@@ -41,8 +44,9 @@ private:
     void addMeasures(MetricsRow& row, double seconds, double dataSeconds) const;
     void showFirstBatch(std::vector<Batch> batches);
     void validate();
-    /// Returns false if it was interrupted.
-    bool preview();
+    void preview();
+    /// Throws, to leave a preview or a validation, once the run has been asked to end.
+    void mayStop() const;
     /// Returns false to stop. Does not return while the run is paused.
     bool answerRequests(RunState doing = RunState::Training);
     void startSaving();

@@ -34,11 +34,13 @@ TextList memoryAdvice(const Config& config, Activity activity) {
         lower("train.batch_size", " and raise train.accumulate to match");
         if (!config.flag("train.activation_checkpointing"))
             advice.emplace_back("turn on train.activation_checkpointing");
-        if (config.text("optimizer.kind") == "adamw") advice.emplace_back("set optimizer.kind to adamw8bit");
+        if (config.text("optimizer.kind") == "adamw")
+            advice.emplace_back("set optimizer.kind to adamw8bit (in a new run, once this one has begun)");
         if (config.real("ema.decay") > 0) advice.emplace_back("set ema.decay to 0");
     }
     for (const char* key : {"data.frames", "data.width", "data.height"}) lower(key);
-    if (activity == Activity::Training) advice.emplace_back("list more in optimizer.freeze");
+    if (activity == Activity::Training)
+        advice.emplace_back("list more in optimizer.freeze (in a new run, once this one has begun)");
     return advice;
 }
 

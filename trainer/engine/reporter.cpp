@@ -23,6 +23,7 @@ Reporter::Reporter(const Job& job, const RunFolder& folder, int64_t step, Log& l
       metrics_(folder, step),
       status_(folder, {.step = step,
                        .totalSteps = job.plan.totalSteps(),
+                       .savedStep = step,
                        .heartbeat = previous.heartbeat,
                        .generation = previous.generation + 1,
                        .device = job.compute.description,

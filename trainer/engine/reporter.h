@@ -27,6 +27,7 @@ public:
 
     void announce(RunState state, std::string error = {});
     void record(const MetricsRow& row);
+    void noteNewestCheckpoint(int64_t step) { status_.setSavedStep(step); }
     /// Notes how long one round of validating, saving or sampling held training up.
     void noteDuration(RunState activity, double seconds) { durations_[activity].add(seconds); }
 

@@ -4,23 +4,23 @@
 
 #include "trainer/base/strings.h"
 #include "trainer/config/loader.h"
-#include "trainer/engine/snapshot.h"
+#include "trainer/engine/learner.h"
 #include "trainer/run/requests.h"
 #include "trainer/run/status.h"
 
 namespace reelsmith {
 namespace {
 
-/// Takes over the run's seed if the job leaves it open, and lists the other settings that differ.
+/// Takes over the run's seed if the job leaves it open, and lists the other settings that differ. The run's
+/// own config.yaml may be the very file that the user has edited, so that counts only for paths, which may
+/// move.
 void compareSettings(StartingPoint& start, const Config& config, const RunFolder& folder) {
-    const Catalog sameRecipe{config.schema()};
-    const ParsedConfig stored = parseConfig(sameRecipe, readText(folder.config()), folder.config());
-    if (!stored.config) {
-        throw BadInput("the run in {} cannot be continued with this config: {}", folder.root().string(),
-                       stored.problems.at(0).text());
-    }
+    const Config recorded = readStoredConfig(config.schema(), folder.root());
+    const Config saved = start.checkpoint.manifest
+                             ? readStoredConfig(config.schema(), folder.checkpoint(start.step()))
+                             : recorded;
     if (!std::holds_alternative<int64_t>(config.value("seed")))
-        start.config = config.with("seed", chooseSeed(*stored.config));
+        start.config = config.with("seed", chooseSeed(saved));
 
     // A run that failed before its first step, perhaps for want of memory, has nothing to stay true to.
     std::error_code absent;
@@ -28,33 +28,46 @@ void compareSettings(StartingPoint& start, const Config& config, const RunFolder
         start.checkpoint.manifest || (fs::file_size(folder.metrics(), absent) > 0 && !absent);
     std::vector<Problem> refusals;
     for (const Setting& setting : config.schema().settings) {
+        const Value& before = (setting.isPath() ? recorded : saved).value(setting.key);
         const Value& now = start.config.value(setting.key);
-        if (stored.config->value(setting.key) == now) continue;
-        const std::string before = formatValue(stored.config->value(setting.key));
+        if (before == now) continue;
         if (setting.fixedInRun && hasBegun) {
             refusals.push_back(config.problem(
                 setting.key,
                 fmt::format("cannot change within a run, and the one in {} has {}; start a new run instead",
-                            folder.root().string(), before)));
+                            folder.root().string(), formatValue(before))));
         }
         start.changes.push_back(
-            fmt::format("{} changes from {} to {}", setting.key, before, formatValue(now)));
+            fmt::format("{} changes from {} to {}", setting.key, formatValue(before), formatValue(now)));
     }
     if (!refusals.empty()) throw ConfigError(std::move(refusals));
+
+    const auto clipsPerStep = [](const Config& c) {
+        return c.integer("train.batch_size") * c.integer("train.accumulate");
+    };
+    if (start.step() > 0 && config.span("train.steps").unit == Span::Unit::Epochs &&
+        clipsPerStep(config) != clipsPerStep(saved)) {
+        config.reject("train.steps",
+                      fmt::format("is in epochs, which the run has counted at {} a step; keep "
+                                  "train.batch_size times train.accumulate at that, or give this in steps",
+                                  counted(clipsPerStep(saved), "clip")));
+    }
 }
 
 void expectStepsLeft(const StartingPoint& start, const Job& job, const RunFolder& folder) {
-    // Only a crash or a failure leaves steps beyond the newest checkpoint, which may then be made again.
-    const RunStatus last = readStatus(folder).value_or(RunStatus{});
-    if (!last.isActive() && last.state != RunState::Failed && last.step > start.step() &&
-        start.checkpoint.damaged.empty()) {
+    const int64_t saved = readStatus(folder).value_or(RunStatus{}).savedStep;
+    if (saved > start.step() && start.checkpoint.damaged.empty()) {
         throw BadInput(
-            "the run in {} reached step {}, but that checkpoint is gone; put it back, or start a new run",
-            folder.root().string(), last.step);
+            "the run in {} was saved at step {}, but that checkpoint is gone; put it back, or delete "
+            "status.json to go back to step {}",
+            folder.root().string(), saved, start.step());
     }
     // With no step left, changed settings would go on record without ever having trained anything.
+    const auto concernsTraining = [](const std::string& change) {
+        return !change.starts_with("preview.") && !change.starts_with("checkpoint.");
+    };
     const int64_t left = job.plan.totalSteps() - start.step();
-    if (left < 0 || (left == 0 && !start.changes.empty())) {
+    if (left < 0 || (left == 0 && std::ranges::any_of(start.changes, concernsTraining))) {
         job.config.reject(
             "train.steps",
             fmt::format("the run in {} is already at step {}; raise this to go on, or start a new run",
@@ -62,18 +75,45 @@ void expectStepsLeft(const StartingPoint& start, const Job& job, const RunFolder
     }
 }
 
+/// A finished run whose optimizer's files have been deleted to save space is not damaged.
+Needed neededFor(const Job& job, const RunFolder& folder) {
+    const auto steps = folder.checkpointSteps();
+    if (steps.empty() || steps.back() != job.plan.totalSteps()) return Needed::Everything;
+    const auto isThere = [&](const Update& update) {
+        return fs::exists(folder.checkpoint(steps.back()) / optimizerFile(update.name));
+    };
+    return std::ranges::any_of(job.recipe->updates(), isThere) ? Needed::Everything : Needed::Weights;
+}
+
 }  // namespace
+
+Config readStoredConfig(const Schema& schema, const fs::path& folder) {
+    const fs::path file = folder / "config.yaml";
+    const Catalog sameRecipe{schema};
+    const ParsedConfig stored = parseConfig(sameRecipe, readText(file), file);
+    if (!stored.config)
+        throw BadInput("the run in {} cannot be continued with this config: {}", folder.string(),
+                       stored.problems.at(0).text());
+    Config::Fields fields;  // again, since that one refers to the copy of the schema
+    for (const Setting& setting : schema.settings) fields[setting.key] = {stored.config->value(setting.key)};
+    return {schema, stored.config->name(), std::move(fields)};
+}
 
 StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
     folder.expectRunOrFree();
     StartingPoint start{.config = job.config.with("seed", chooseSeed(job.config))};
     if (!folder.holdsRun()) return start;
-    start.checkpoint = newestSoundCheckpoint(folder, Needed::Everything);
+    start.checkpoint = newestSoundCheckpoint(folder, neededFor(job, folder));
     compareSettings(start, job.config, folder);
     expectStepsLeft(start, job, folder);
     if (!start.checkpoint.manifest) return start;
 
     const Manifest& saved = *start.checkpoint.manifest;
+    start.frozenDigest = frozenDigest(*job.recipe, job.config);
+    if (start.frozenDigest != saved.frozenDigest)
+        job.config.reject("model.path", fmt::format("its frozen weights are not those that the run in {} "
+                                                    "began with; put those back, or start a new run",
+                                                    folder.root().string()));
     bindCheckpoint(*job.recipe, folder.checkpoint(saved.step), saved, WeightKind::Trained);
     for (const auto& [step, fault] : start.checkpoint.damaged)
         start.warnings.push_back(
@@ -100,10 +140,15 @@ void expectWritable(const Config& config, const RunFolder& folder) {
 }
 
 void prepareRunFolder(const Config& config, const RunFolder& folder) {
-    const std::array parts{folder.root(), folder.requests(), folder.samples(), folder.checkpoints()};
-    for (const fs::path& part : parts) removePartials(part);  // first, since they may be what fills the disk
-    writeAtomically(folder.config(), config.toYaml());
-    for (const fs::path& part : parts) fs::create_directories(part);
+    if (folder.holdsRun()) {
+        removePartials(folder.root());
+    } else {
+        writeAtomically(folder.config(), config.toYaml());
+    }
+    for (const fs::path& part : {folder.requests(), folder.samples(), folder.checkpoints()}) {
+        fs::create_directories(part);
+        removePartials(part);
+    }
     for (const RequestFile& stale : pendingRequests(folder)) stale.remove();
 }
 

@@ -8,6 +8,7 @@ namespace reelsmith {
 struct StartingPoint {
     Config config;  ///< the job's, with a definite seed
     SoundCheckpoint checkpoint;
+    std::string frozenDigest;          ///< empty for a new run, where nothing needs it yet
     std::vector<std::string> changes;  ///< to the run's settings, in words
     std::vector<std::string> warnings;
 
@@ -21,7 +22,10 @@ StartingPoint findStartingPoint(const Job& job, const RunFolder& folder);
 /// Throws BadInput unless `folder` can be written to, or made.
 void expectWritable(const Config& config, const RunFolder& folder);
 
-/// Makes a locked folder ready for an engine: stores the config, and clears what a dead engine left.
+/// The settings in a run's or a checkpoint's config.yaml. Throws BadInput unless they are of this recipe.
+Config readStoredConfig(const Schema& schema, const fs::path& folder);
+
+/// Makes a locked folder a run, if it is none, and clears what a dead engine left.
 void prepareRunFolder(const Config& config, const RunFolder& folder);
 
 }  // namespace reelsmith

@@ -21,12 +21,13 @@ Exit train(const Job& job, const RunFolder& folder, Log& log, const TrainingHook
         log.info(
             saved ? fmt::format("Continuing the run in {} from step {}", folder.root().string(), saved->step)
                   : "Starting a run in " + folder.root().string());
+        reporter.whenThereIsSpace([&] { writeAtomically(folder.config(), start.config.toYaml()); });
         for (const auto& warning : start.warnings) log.warn(warning);
         // Only now that the status no longer claims their steps, or a crash here would look like a lost
         // checkpoint.
         for (const auto& damaged : start.checkpoint.damaged)
             log.info("The damaged checkpoint is kept as checkpoints/" +
-                     setAside(folder, damaged.first).filename().string());
+                     setAside(folder, damaged.first, "damaged").filename().string());
         for (const auto& change : start.changes) log.info(change);
         for (const auto& [name, value] : job.describe()) log.info(fmt::format("{}: {}", name, value));
         log.info(fmt::format("Seed: {}", start.config.integer("seed")));
@@ -34,7 +35,8 @@ Exit train(const Job& job, const RunFolder& folder, Log& log, const TrainingHook
         loadNetworks(*job.recipe, Seed(start.config.integer("seed")), job.compute.device);
         Learner learner(*job.recipe, job.config, job.compute, job.plan, log);
         if (saved) learner.restore(folder.checkpoint(saved->step), *saved);
-        return Loop({job, start.config, folder, learner, reporter, log, hooks.interrupted}).run();
+        const std::string frozen = saved ? start.frozenDigest : frozenDigest(*job.recipe, job.config);
+        return Loop({job, start.config, frozen, folder, learner, reporter, log, hooks.interrupted}).run();
     } catch (const std::exception& error) {
         const bool described = dynamic_cast<const StepAbandoned*>(&error) != nullptr;
         const std::string message =

@@ -16,7 +16,21 @@ std::vector<Visit> validationVisits(const Job& job) {
     return visits;
 }
 
-double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken) {
+std::string validationSetup(const Job& job) {
+    std::string facts;
+    for (const Setting& setting : job.config.schema().settings) {
+        const bool counts = setting.section() == "data" && !setting.fixedInRun &&
+                            setting.key != "data.workers" && setting.key != "data.max_broken";
+        if (counts) facts += formatValue(job.config.value(setting.key)) + " ";
+    }
+    const SampleSource* source = job.data.validation().source;
+    for (const Visit& visit : validationVisits(job))
+        facts += source->contentKey(visit) + source->caption(visit.index);
+    return digest(facts);
+}
+
+double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
+                      const std::function<void()>& mayStop) {
     const SampleSource& source = *job.data.validation().source;
     const std::vector<Visit> visits = validationVisits(job);
     const int64_t total = std::ssize(visits);
@@ -31,6 +45,7 @@ double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken)
     const Update update = job.recipe->updates().at(0);
     double sum = 0;
     for (int64_t done = 0; done < total;) {
+        mayStop();
         int64_t size = 1;
         while (size < batchSize && done + size < total &&
                source.bucket(visits[done + size].index) == source.bucket(visits[done].index))

@@ -9,7 +9,11 @@ namespace reelsmith {
 /// only the weights make a difference to the loss.
 std::vector<Visit> validationVisits(const Job& job);
 
-/// The mean loss over those.
-double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken);
+/// The mean loss over those. `mayStop` is called between batches, and may throw.
+double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
+                      const std::function<void()>& mayStop);
+
+/// A digest of what, apart from the weights, decides that loss and may change when a run is continued.
+std::string validationSetup(const Job& job);
 
 }  // namespace reelsmith

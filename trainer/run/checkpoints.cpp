@@ -41,11 +41,46 @@ Manifest parseManifest(const JsonFile& json) {
                       .step = json.get<int64_t>("step"),
                       .samples = json.get<int64_t>("samples"),
                       .clips = json.get<int64_t>("clips"),
+                      .listed = json.get<bool>("listed"),
+                      .frozenDigest = json.get<std::string>("frozen"),
+                      .validationSetup = json.get<std::string>("val_setup", ""),
                       .counters = json.get<std::map<std::string, double>>("counters")};
     if (json.has("val_loss")) manifest.validationLoss = json.get<double>("val_loss");
     for (const auto& [name, sum] : json.get<std::map<std::string, nlohmann::json>>("files"))
         manifest.files[name] = {sum.at("bytes"), sum.at("xxh3")};
     return manifest;
+}
+
+/// Those whose weights look whole, which is as much as can be told without reading them all.
+std::map<int64_t, Manifest> intactCheckpoints(const RunFolder& run) {
+    std::map<int64_t, Manifest> intact;
+    for (const int64_t step : run.checkpointSteps()) {
+        const auto looksWhole = [&](const auto& file) {
+            std::error_code error;
+            const auto bytes = fs::file_size(run.checkpoint(step) / file.first, error);
+            return error ? file.first.starts_with(optimizerFilePrefix)
+                         : std::cmp_equal(bytes, file.second.bytes);
+        };
+        try {
+            Manifest manifest = readManifest(run.checkpoint(step));
+            if (std::ranges::all_of(manifest.files, looksWhole)) intact[step] = std::move(manifest);
+        } catch (const DamagedCheckpoint&) {
+            continue;
+        }
+    }
+    return intact;
+}
+
+std::vector<int64_t> rankByLoss(const std::map<int64_t, Manifest>& checkpoints, const std::string& setup) {
+    std::set<std::pair<double, int64_t>> ranking;
+    for (const auto& [step, manifest] : checkpoints) {
+        if (manifest.validationLoss && manifest.validationSetup == setup)
+            ranking.emplace(*manifest.validationLoss, step);
+    }
+    std::vector<int64_t> steps;
+    steps.reserve(ranking.size());
+    for (const auto& entry : ranking) steps.push_back(entry.second);
+    return steps;
 }
 
 }  // namespace
@@ -56,7 +91,12 @@ void sealCheckpoint(const fs::path& folder, Manifest manifest) {
               {"step", manifest.step},
               {"samples", manifest.samples},
               {"clips", manifest.clips}};
-    if (std::isfinite(manifest.validationLoss.value_or(NAN))) json["val_loss"] = *manifest.validationLoss;
+    json["listed"] = manifest.listed;
+    json["frozen"] = manifest.frozenDigest;
+    if (std::isfinite(manifest.validationLoss.value_or(NAN))) {
+        json["val_loss"] = *manifest.validationLoss;
+        json["val_setup"] = manifest.validationSetup;
+    }
     json["counters"] = manifest.counters;
     for (const auto& entry : fs::directory_iterator(folder))
         manifest.files[entry.path().filename()] = sumOf(entry.path());
@@ -67,9 +107,12 @@ void sealCheckpoint(const fs::path& folder, Manifest manifest) {
 }
 
 Manifest readManifest(const fs::path& folder) {
+    const fs::path file = folder / manifestName;
+    if (::access(file.c_str(), R_OK) != 0 && errno != ENOENT && errno != EIO)
+        throw BadInput("cannot read {}: {}", file.string(), std::generic_category().message(errno));
     std::optional<JsonFile> json;
     try {
-        json.emplace(folder / manifestName);
+        json.emplace(file);
         if (json->get<std::string>("checksum") != sumOf(json->root()))
             json->reject("checksum", "does not match");
     } catch (const BadInput& error) {
@@ -120,38 +163,34 @@ SoundCheckpoint newestSoundCheckpoint(const RunFolder& run, Needed needed) {
                    found.damaged.rbegin()->second);
 }
 
-fs::path setAside(const RunFolder& run, int64_t step) {
-    fs::path aside = freshPath(run.checkpoints(), "damaged-" + run.checkpoint(step).filename().string());
+fs::path setAside(const RunFolder& run, int64_t step, const std::string& reason) {
+    fs::path aside = freshPath(run.checkpoints(), reason + "-" + run.checkpoint(step).filename().string());
     fs::rename(run.checkpoint(step), aside);
     return aside;
 }
 
 std::vector<int64_t> bestCheckpoints(const RunFolder& run) {
-    std::set<std::pair<double, int64_t>> ranking;
-    for (const int64_t step : run.checkpointSteps()) {
-        try {
-            if (const auto loss = readManifest(run.checkpoint(step)).validationLoss)
-                ranking.emplace(*loss, step);
-        } catch (const DamagedCheckpoint&) {
-            continue;
-        }
+    const auto checkpoints = intactCheckpoints(run);
+    std::string setup;
+    for (const auto& entry : checkpoints) {
+        if (entry.second.validationLoss) setup = entry.second.validationSetup;
     }
-    std::vector<int64_t> steps;
-    steps.reserve(ranking.size());
-    for (const auto& entry : ranking) steps.push_back(entry.second);
-    return steps;
+    return rankByLoss(checkpoints, setup);
 }
 
 std::vector<int64_t> pruneCheckpoints(const RunFolder& run, const Retention& keep) {
-    std::vector<int64_t> steps = run.checkpointSteps();
-    if (keep.last == 0 || std::ssize(steps) <= keep.last) return {};
-    steps.resize(steps.size() - keep.last);
-    std::vector<int64_t> best = bestCheckpoints(run);
-    best.resize(std::min(keep.best, std::ssize(best)));
-    std::erase_if(steps, [&](int64_t step) {
-        return keep.listed.contains(step) || std::ranges::count(best, step) > 0;
-    });
-    for (const int64_t step : steps) removeFolder(run.checkpoint(step));
+    if (keep.last == 0) return {};
+    const auto checkpoints = intactCheckpoints(run);
+    std::vector<int64_t> steps;
+    int64_t left = std::ssize(checkpoints);
+    for (const auto& [step, manifest] : checkpoints) {
+        if (left-- <= keep.last || manifest.listed || keep.listed.contains(step)) continue;
+        const auto ranking = rankByLoss(checkpoints, manifest.validationSetup);
+        if (manifest.validationLoss && std::ranges::find(ranking, step) - ranking.begin() < keep.best)
+            continue;
+        removeFolder(run.checkpoint(step));
+        steps.push_back(step);
+    }
     return steps;
 }
 

@@ -20,9 +20,12 @@ struct Manifest {
 
     std::string recipe;
     int64_t step = 0;
-    int64_t samples = 0;  ///< how many the run has drawn, those of skipped updates included
-    int64_t clips = 0;    ///< how many it was drawing from
+    int64_t samples = 0;       ///< how many the run has drawn, those of skipped updates included
+    int64_t clips = 0;         ///< how many it was drawing from
+    bool listed = false;       ///< saved for `checkpoint.at`, and so never pruned
+    std::string frozenDigest;  ///< of the weights that the run depends on and the checkpoint lacks
     std::optional<double> validationLoss;
+    std::string validationSetup;             ///< losses can be compared only where this is the same
     std::map<std::string, double> counters;  ///< the engine's state that is not in tensors
     std::map<std::string, Sum> files;
 };
@@ -53,10 +56,11 @@ struct SoundCheckpoint {
 /// Throws BadInput if there are checkpoints and all are damaged.
 SoundCheckpoint newestSoundCheckpoint(const RunFolder& run, Needed needed);
 
-/// Gives a damaged checkpoint a name that the run ignores, and returns that. Nothing is deleted.
-fs::path setAside(const RunFolder& run, int64_t step);
+/// Puts `reason` before a checkpoint's name, so that the run ignores it, and returns that. Nothing is
+/// deleted.
+fs::path setAside(const RunFolder& run, int64_t step, const std::string& reason);
 
-/// The steps of the checkpoints that have a validation loss, lowest loss first.
+/// The steps of the checkpoints that were validated as the newest validated one was, lowest loss first.
 std::vector<int64_t> bestCheckpoints(const RunFolder& run);
 
 struct Retention {
@@ -65,7 +69,8 @@ struct Retention {
     std::set<int64_t> listed;
 };
 
-/// Removes the checkpoints that `keep` has no reason to keep, and returns their steps.
+/// Removes the checkpoints that `keep` has no reason to keep, and returns their steps. One with a file
+/// missing or cut short neither counts nor is removed.
 std::vector<int64_t> pruneCheckpoints(const RunFolder& run, const Retention& keep);
 
 }  // namespace reelsmith

@@ -14,10 +14,9 @@ std::string stepName(int64_t step) {
     return fmt::format("{}{}", stepPrefix, step);
 }
 
-std::vector<int64_t> stepsIn(const fs::path& folder) {
+std::vector<int64_t> stepsIn(const fs::path& folder, std::error_code& error) {
     std::vector<int64_t> steps;
-    std::error_code gone;
-    for (fs::directory_iterator entry(folder, gone), end; entry != end; entry.increment(gone)) {
+    for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
         const std::string name = entry->path().filename().string();
         if (!name.starts_with(stepPrefix)) continue;
         int64_t step = 0;
@@ -64,16 +63,24 @@ void RunFolder::expectRunOrFree() const {
 }
 
 std::vector<int64_t> RunFolder::sampleSteps() const {
-    return stepsIn(samples());
+    std::error_code gone;
+    return stepsIn(samples(), gone);
 }
 
 std::vector<int64_t> RunFolder::checkpointSteps() const {
-    return stepsIn(checkpoints());
+    std::error_code error;
+    std::vector<int64_t> steps = stepsIn(checkpoints(), error);
+    if (error && error != std::errc::no_such_file_or_directory)
+        throw BadInput("cannot list {}: {}", checkpoints().string(), error.message());
+    return steps;
 }
 
 RunFolder newRunFolder(const Config& config) {
     const std::string& parent = config.text("output.path");
-    return RunFolder(freshPath(parent.empty() ? "runs" : parent, config.name()));
+    // The time alone would give one folder to the jobs of a sweep that are written or started together.
+    const std::string unique = uniqueName();
+    return RunFolder(freshPath(parent.empty() ? "runs" : parent, config.name()) +=
+                     "-" + unique.substr(unique.size() - 6));
 }
 
 }  // namespace reelsmith

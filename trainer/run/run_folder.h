@@ -41,6 +41,7 @@ public:
 
     /// Ascending.
     std::vector<int64_t> sampleSteps() const;
+    /// Likewise. Throws BadInput if the folder cannot be read, which must not pass for a run without any.
     std::vector<int64_t> checkpointSteps() const;
 
 private:

@@ -41,6 +41,7 @@ std::optional<RunStatus> readStatus(const RunFolder& folder) {
         return RunStatus{.state = static_cast<RunState>(state),
                          .step = json.get<int64_t>("step"),
                          .totalSteps = json.get<int64_t>("total_steps"),
+                         .savedStep = json.get<int64_t>("saved_step", 0),
                          .heartbeat = json.get<int64_t>("heartbeat"),
                          .generation = json.get<int64_t>("generation"),
                          .secondsLeft = json.has("seconds_left")
@@ -70,6 +71,12 @@ void StatusPublisher::setProgress(int64_t step, std::optional<double> secondsLef
     status_.secondsLeft = secondsLeft;
 }
 
+void StatusPublisher::setSavedStep(int64_t step) {
+    const std::scoped_lock lock(mutex_);
+    status_.savedStep = step;
+    write();
+}
+
 void StatusPublisher::setState(RunState state, std::string error) {
     const std::scoped_lock lock(mutex_);
     if (state == status_.state) return;
@@ -83,6 +90,7 @@ void StatusPublisher::write() {
                     {"state", stateName(status_.state)},
                     {"step", status_.step},
                     {"total_steps", status_.totalSteps},
+                    {"saved_step", status_.savedStep},
                     {"seconds_left", status_.secondsLeft ? Json(*status_.secondsLeft) : Json()},
                     {"heartbeat", ++status_.heartbeat},
                     {"generation", status_.generation},

@@ -31,6 +31,7 @@ struct RunStatus {
     RunState state = RunState::Starting;
     int64_t step = 0;
     int64_t totalSteps = 0;
+    int64_t savedStep = 0;   ///< of the newest checkpoint
     int64_t heartbeat = 0;   ///< counts up for as long as an engine lives
     int64_t generation = 0;  ///< counts engine starts, each of which may have rewound metrics.jsonl
     std::optional<double> secondsLeft;
@@ -58,7 +59,8 @@ public:
 
     /// Written with the next heartbeat.
     void setProgress(int64_t step, std::optional<double> secondsLeft);
-    /// Written before this returns.
+    /// These two are written before they return.
+    void setSavedStep(int64_t step);
     void setState(RunState state, std::string error = {});
 
 private:

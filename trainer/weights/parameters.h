@@ -63,6 +63,7 @@ public:
 
     /// Checks `file` and makes it what load() reads.
     void bind(TensorFile file);
+    bool isBound() const { return source_.has_value(); }
 
     /// Makes load() take from `file` whichever tensors it has. Throws BadInput if one does not fit.
     void overlay(TensorFile file);

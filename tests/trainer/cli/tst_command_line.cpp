@@ -67,6 +67,19 @@ private Q_SLOTS:
         VERIFY_CONTAINS(engine({"--version"}).out, "LibTorch 2.");
     }
 
+    void jobsWrittenTogetherGetFoldersOfTheirOwn() {
+        const Config config = quickDemo();
+        QVERIFY(newRunFolder(config).root() != newRunFolder(config).root());
+    }
+
+    void aRunLeavesTheUsersOwnFilesInItsFolderAlone() {
+        const Scratch scratch;
+        const fs::path notes = scratch.write(".partial-notes", "mine");
+        for (const char* steps : {"train.steps=1", "train.steps=2"})
+            QCOMPARE(trainDemo(RunFolder(scratch.path()), {steps}), Exit::Done);
+        QCOMPARE(readText(notes), "mine");
+    }
+
     void checkDescribesTheJobAndWritesNothing() {
         const Scratch scratch;
         const Outcome outcome = engine(demoArguments("check", scratch / "run"));

@@ -3,6 +3,7 @@
 
 #include "tests/support/runs.h"
 #include "trainer/base/strings.h"
+#include "trainer/engine/snapshot.h"
 #include "trainer/run/requests.h"
 
 using namespace reelsmith;
@@ -179,6 +180,54 @@ private Q_SLOTS:
             fs::rename(scratch / "aside", part);
         }
         QCOMPARE(record(run), before);
+    }
+
+    void editingTheRunsOwnConfigHidesNoChange() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        trainDemo(run, {"train.steps=2"});
+        const auto editAnd = [&](const TextList& settings, const TextList& command) {
+            writeAtomically(run.config(), quickDemo(joined({"train.steps=3"}, settings)).toYaml());
+            return engine(command).err;
+        };
+        const TextList train{"train", run.config(), "--run-dir", run.root()};
+        VERIFY_CONTAINS(editAnd({"seed=9"}, train), "seed: cannot change within a run");
+        VERIFY_CONTAINS(
+            editAnd({"diffusion.prediction=epsilon"}, {"export", run.root(), "--out", scratch / "out"}),
+            "diffusion.prediction: must stay");
+
+        const fs::path moved = scratch / "model";
+        const fs::path vae = moved / "vae/diffusion_pytorch_model.safetensors";
+        fs::copy(quickDemo().text("model.path"), moved, fs::copy_options::recursive);
+        flipByte(vae, 4);
+        VERIFY_CONTAINS(editAnd({"model.path=" + moved.string()}, train),
+                        "model.path: its frozen weights are not those");
+        flipByte(vae, 4);
+        VERIFY_CONTAINS(editAnd({"model.path=" + moved.string(), "optimizer.lr=0.1"}, train),
+                        "optimizer.lr changes from 0.0005 to 0.1");
+        QCOMPARE(run.checkpointSteps(), (Steps{2, 3}));
+    }
+
+    void extendingARunKeepsWhatWasGivenAsAShareOfIt() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        const TextList settings{"checkpoint.at=[50%]", "checkpoint.keep=1", "ema.decay=0.5", "ema.start=90%"};
+        trainDemo(run, joined(settings, {"train.steps=2"}));
+        trainDemo(run, joined(settings, {"train.steps=6"}));
+        QCOMPARE(run.checkpointSteps(), (Steps{1, 3, 6}));
+        QVERIFY(hasAverages(readManifest(run.checkpoint(3))));
+        VERIFY_CONTAINS(complaint([&] { trainDemo(run, {"train.steps=1 epoch", "train.accumulate=2"}); }),
+                        "train.steps: is in epochs");
+    }
+
+    void aFinishedRunNeedsNoOptimizerAndTakesNewPrompts() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        trainDemo(run, {"train.steps=2", "checkpoint.every=1"});
+        fs::remove(run.checkpoint(2) / "optimizer-denoiser.safetensors");
+        QCOMPARE(trainDemo(run, {"train.steps=2", "preview.every=1"}), Exit::Done);
+        QCOMPARE(std::distance(fs::directory_iterator(run.checkpoints()), {}), 2);
+        QCOMPARE(run.sampleSteps(), Steps{2});
     }
 
     void changedSettingsAreListedAndApplied() {

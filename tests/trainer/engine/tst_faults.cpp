@@ -78,6 +78,32 @@ private Q_SLOTS:
         QCOMPARE(run.checkpointSteps(), Steps{2});
     }
 
+    void weightsThatWereWreckedJustBeforeASaveAreNotWhatIsLeft() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        const TextList settings{"checkpoint.every=1", "checkpoint.keep=1"};
+        TextList spoilt;
+        QCOMPARE(trainDemo(run, settings, {}, spoiling([](int batch) { return batch > 3; }, spoilt)),
+                 Exit::Failed);
+        QCOMPARE(run.checkpointSteps(), Steps{2});
+        VERIFY_CONTAINS(readText(run.log()), "checkpoints/diverged-step-3-");
+        QCOMPARE(trainDemo(run, settings), Exit::Done);
+        QCOMPARE(column(run, "loss"), lossesOf({}));
+    }
+
+    void aFailedRunWhoseCheckpointsHaveGoneDoesNotStartOver() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        TextList spoilt;
+        trainDemo(run, {"checkpoint.every=2"}, {}, spoiling([](int batch) { return batch > 3; }, spoilt));
+        fs::remove_all(run.checkpoints());
+        VERIFY_CONTAINS(complaint([&] { trainDemo(run); }),
+                        "was saved at step 2, but that checkpoint is gone");
+        QCOMPARE(readMetrics(run).size(), 3U);
+        fs::remove(run.status());
+        QCOMPARE(trainDemo(run), Exit::Done);
+    }
+
     void outOfMemorySaysWhatToLowerAndSaves() {
         const Scratch scratch;
         const RunFolder run(scratch.path());
@@ -150,7 +176,7 @@ private Q_SLOTS:
         const TextList settings{"checkpoint.every=2", "checkpoint.keep=1",
                                 "checkpoint.disk_wait_minutes=0.005"};
         trainDemo(run, joined(settings, {"train.steps=2"}));
-        disk.fill(5'000'000);
+        disk.fill(0);
         QCOMPARE(trainDemo(run, settings), Exit::Failed);
         const RunStatus status = readStatus(run).value();
         VERIFY_CONTAINS(status.error, "stayed full");

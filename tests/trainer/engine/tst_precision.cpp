@@ -91,6 +91,16 @@ private Q_SLOTS:
         QCOMPARE(scaler.scale, 2);
     }
 
+    void tf32IsForGpusOnlyAndCanBeSwitchedOff() {
+        const auto allowed = [](const TextList& overrides) {
+            Compute::choose(quickDemo(overrides));
+            return at::globalContext().allowTF32CuBLAS();
+        };
+        QVERIFY(!allowed({"devices=cpu"}));
+        if (!at::hasCUDA()) QSKIP("the rest needs a GPU");
+        QVERIFY(allowed({"devices=cuda:0"}) && !allowed({"devices=cuda:0", "train.tf32=false"}));
+    }
+
     void autoIsFp32OnTheCpu() {
         QCOMPARE(Compute::choose(quickDemo({"train.precision=auto"})).precision, at::kFloat);
     }

@@ -69,6 +69,36 @@ private Q_SLOTS:
         QCOMPARE(job.data.training().members, (Steps{0, 1, 2, 3}));
     }
 
+    void aSignalDoesNotWaitForIt() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        bool signalled = false;
+        TrainingHooks hooks =
+            atStep(2, [&] { signalled = true; }, RunState::Validating);  // that of the third
+        hooks.interrupted = [&] { return signalled; };
+        QCOMPARE(trainDemo(run, {"validation.clips=1", "validation.every=1"}, hooks), Exit::Unfinished);
+        QCOMPARE(run.checkpointSteps(), Steps{3});
+        QCOMPARE(column(run, "loss").size(), 3U);
+        QCOMPARE(column(run, "val_loss").size(), 2U);
+    }
+
+    void neitherADamagedBestNorAnotherMeasurePushesOutASoundOne() {
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        const TextList settings{"validation.clips=1", "validation.draws=1", "checkpoint.every=1"};
+        const auto rising = [](double next) -> LossFilter {
+            return [next](const Batch& batch, const Tensor& loss) mutable {
+                return batch.trains ? loss : at::full({}, next++);
+            };
+        };
+        trainDemo(run, joined(settings, {"train.steps=3"}), {}, rising(10));
+        fs::resize_file(run.checkpoint(1) / "unet.safetensors", 10);
+        trainDemo(run, joined(settings, {"train.steps=6", "data.width=32", "checkpoint.keep=1"}), {},
+                  rising(1));
+        QCOMPARE(run.checkpointSteps(), (Steps{1, 2, 4, 6}));
+        QCOMPARE(bestCheckpoints(run), (Steps{4, 6}));
+    }
+
     void theBestCheckpointOutlivesThePruning() {
         const Scratch scratch;
         const RunFolder run(scratch.path());
