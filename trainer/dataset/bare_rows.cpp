@@ -41,7 +41,7 @@ std::optional<char> bareSeparator(const std::string& line) {
     return alone.size() == 1 && isFootageName(alone[0]) ? std::optional(',') : std::nullopt;
 }
 
-Listing readBareRow(const Cells& cells, char separator) {
+Listing readBareRow(const Cells& cells, char separator, bool captioned) {
     const bool spaced = separator == ' ';
     const bool namedFirst =
         !spaced && (cells.size() == 2 || isFootageName(cells[0])) && !isFootageName(cells.back());
@@ -56,8 +56,11 @@ Listing readBareRow(const Cells& cells, char separator) {
         numeric && (rest.size() < 2 || (rest.size() == 2 && rest[0] == "0" && rest[1] == "-1"));
     if (hasSource || (numeric && rest.size() == 3)) {
         setFrameRange(listing, rest[1], rest[2]);
-    } else if (!spaced && !numeric && rest.size() == 1) {
+    } else if (captioned && rest.size() == 1) {
         listing.caption = rest[0];
+    } else if (!numeric && rest.size() == 1) {
+        listing.fault =
+            fmt::format("its label is \"{}\", not a whole number; captions need a header", rest[0]);
     } else if (!wholeClip) {
         listing.fault =
             "the row is none of \"path,label\", \"path,caption\", \"path label start end\" and \"source path "

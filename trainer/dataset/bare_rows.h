@@ -12,7 +12,8 @@ namespace reelsmith {
 /// The separator of `line`, if it looks like such a row.
 std::optional<char> bareSeparator(const std::string& line);
 
-/// A path that has been split at separators of its own is joined again.
-Listing readBareRow(const Cells& cells, char separator);
+/// `captioned`: what follows the path is a caption. A path that has been split at separators of its own is
+/// joined again.
+Listing readBareRow(const Cells& cells, char separator, bool captioned);
 
 }  // namespace reelsmith

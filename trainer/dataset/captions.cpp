@@ -30,8 +30,13 @@ std::optional<std::string> read(const std::string& file) {
 std::string tidyCaption(std::string_view text) {
     if (text.size() > largestCaption)
         throw BadInput("its caption is larger than {} KiB", largestCaption / 1024);
-    std::string caption = replaceAll(replaceAll(composed(text), "\r\n", "\n"), "\r", "\n");
-    return trimmed(replaceAll(std::move(caption), "\u00A0", " "));
+    std::string caption = replaceAll(composed(text), "\u00A0", " ");
+    if (caption.find('\r') != std::string::npos)
+        caption = replaceAll(replaceAll(caption, "\r\n", "\n"), "\r", "\n");
+    if (caption.find('\n') == std::string::npos) return trimmed(caption);
+    std::string lines;
+    for (const std::string& line : split(caption, '\n')) lines += trimmed(line) + '\n';
+    return trimmed(lines);
 }
 
 int countWords(std::string_view caption) {

@@ -64,7 +64,7 @@ void logFindings(const std::vector<Finding>& findings, std::string_view lead, Lo
         log.warn(fmt::format("{}{}: {}", lead, path, reason));
     if (findings.size() > findingsLogged)
         log.warn(fmt::format("{}{} more, which `reelsmith scan` lists", lead,
-                             withCommas(std::ssize(findings) - findingsLogged)));
+                             withCommas(static_cast<int64_t>(findings.size() - findingsLogged))));
 }
 
 /// The files that a clip is read from, if they have the content that was scanned.

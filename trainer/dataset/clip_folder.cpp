@@ -70,7 +70,8 @@ private:
     void takeFile(const std::string& path, bool inMetadata) {
         const FileKind kind = kindOf(path);
         if (kind == FileKind::Text || extensionOf(path).empty()) return;
-        if (kind == FileKind::Picture && options_.pictures == "ignore") return;
+        const bool mayMove = asciiLower(path).ends_with(".webp");
+        if (kind == FileKind::Picture && options_.pictures == "ignore" && !mayMove) return;
         Listing listing{.path = path};
         if (inMetadata) listing.fault = "the folder's metadata list does not name it";
         if (kind == FileKind::Other)

@@ -30,7 +30,7 @@ public:
         const std::string start = trimmed(decodeStart());
         if (start.starts_with('[') && trimmed(start.substr(1)).starts_with('{')) {
             readJsonArray();
-        } else if (start.starts_with("{\"") ||
+        } else if (start.starts_with('{') ||
                    asciiLower(file_.extension()).find("json") != std::string::npos) {
             readJsonLines();
         } else if (const auto header = findHeader()) {
@@ -141,15 +141,21 @@ private:
         if (first.empty()) throw BadInput("it is empty");
         if (!separator || !options_.pathColumn.empty()) lacksColumn("path", options_.pathColumn, first);
         if (!options_.captionColumn.empty()) lacksColumn("caption", options_.captionColumn, first);
-        lines_.rewind();
-        bool hasCaptions = false;
-        readRows(*separator, [&](const Cells& cells) {
-            Listing listing = readBareRow(cells, *separator);
-            hasCaptions = hasCaptions || listing.caption;
-            return listing;
-        });
-        if (hasCaptions)
+        const bool captioned = *separator != ' ' && mostlyCaptions(*separator);
+        if (captioned)
             remarks_.emplace_back("it has no header, so the text after a path is taken for its caption");
+        lines_.rewind();
+        readRows(*separator, [&](const Cells& cells) { return readBareRow(cells, *separator, captioned); });
+    }
+
+    /// Decided once for the list, so that a spoilt label is not taken for a caption, nor "1984" for a label.
+    bool mostlyCaptions(char separator) {
+        int lead = 0;
+        for (lines_.rewind(); lines_.number() < linesSearchedForHeader && nextLine();) {
+            const Cells cells = splitRow(line_, separator);
+            if (cells.size() > 1) lead += wholeNumber(cells.back()) ? -1 : 1;
+        }
+        return lead > 0;
     }
 
     template <typename ReadRow>

@@ -195,6 +195,8 @@ private:
     void addClip(Listing& listing, ProbeRecord probe, const Source& source) {
         const Footage footage = probe.footage();
         if (footage.medium == Medium::Unusable) throw BadInput("{}", probe.details());
+        const bool isStill = footage.frames == 1 && kindOf(listing.path) == FileKind::Picture;
+        if (isStill && options_.pictures == "ignore" && source.listName.empty()) return;
         if (footage.medium == Medium::Encoded) {
             if (listing.hasRange()) throw BadInput("a start or end frame is given, but it is pre-encoded");
             if (!listing.caption && !probe.details().empty()) listing.caption = tidyCaption(probe.details());

@@ -75,10 +75,10 @@ void ScanCache::load() {
     std::vector<const char*> records;
     std::string_view rest = loaded_;
     while (rest.size() >= sizeof(Head)) {
-        const Head head = headOf(rest.data());
+        const Head head = headOf(&rest.front());
         const size_t length = sizeof head + head.detailBytes;
         if (length > rest.size() || checksumOf(rest.substr(0, length)) != head.checksum) break;
-        records.push_back(rest.data());
+        records.push_back(&rest.front());
         rest.remove_prefix(length);
     }
     index_.resize(2 * records.size() + 1);

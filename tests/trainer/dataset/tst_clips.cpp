@@ -193,6 +193,23 @@ private Q_SLOTS:
         QCOMPARE(opened.shown(2, 0), (std::vector{0, 1, 2, 3}));
     }
 
+    // The shipped model learnt from the pixels that FFmpeg's own scaler gives.
+    void demoClipsKeepTheirPixels() {
+        Log log;
+        const ClipDataset dataset(quickDemo({"data.frames=8"}), log);
+        for (int64_t index = 0; index < 4; ++index) {  // one of each colour
+            const std::string expected =
+                ffmpeg("-i FILE -sws_flags lanczos+accurate_rnd+full_chroma_int -f rawvideo -pix_fmt rgb24 -",
+                       dataset.clip(index).path);
+            const Frames frames = dataset.read(index, dataset.cutAt(index, 0));
+            QCOMPARE(frames.rgb.size(), expected.size());
+            int total = 0;
+            for (size_t i = 0; i < expected.size(); ++i)
+                total += std::abs(frames.rgb[i] - static_cast<uint8_t>(expected[i]));
+            QCOMPARE_LE(total / static_cast<double>(expected.size()), 0.02);  // levels of 255
+        }
+    }
+
     void demoClipsShowWhatTheirCaptionsSay() {
         Log log;
         const ClipDataset dataset(quickDemo({"data.frames=8"}), log);

@@ -106,6 +106,8 @@ private Q_SLOTS:
         row("range backwards", "a.mp4 0 9 3\n", "!1 its end frame is \"3\"");
         row("two numbers", "a.mp4 3 20\n", "!1 the row is none of");
         row("no header", "a.mp4,cat\n", "a.mp4|cat;?it has no header");
+        row("a spoilt label", "a.mp4,n/a\nb.mp4,1\nc.mp4,2\n", "!1 its label is \"n/a\"");
+        row("a number among captions", "a.mp4,1984\nb.mp4,cat\nc.mp4,dog\n", "a.mp4|1984;");
         row("broken JSON", "{\"path\":\"a.mp4\"}\n{\"path\":\n", "a.mp4;!2 the row is not valid JSON");
         row("several captions", "{\"path\":\"a.mp4\",\"text\":[\"a\",\"b\"]}", "its caption is a list");
         row("Cyrillic code page", "path,text\na.mp4,\xEA\xEE\xF8\xEA\xE0\n", "line 2: it is not UTF-8");

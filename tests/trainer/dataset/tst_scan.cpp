@@ -89,7 +89,10 @@ private Q_SLOTS:
         VERIFY_CONTAINS(report(folder, ".", {.pictures = "stills"}), "9 clips");
         VERIFY_CONTAINS(report(folder, ".", {.pictures = "frames"}),
                         "left out unlike: its pictures differ in size");
-        VERIFY_CONTAINS(report(folder, ".", {.pictures = "ignore"}), "0 clips, 0 left out");
+        ffmpeg("-f lavfi -i testsrc2=s=32x32 -frames:v 1", folder / "thumbnail.webp");
+        ffmpeg("-f lavfi -i testsrc=s=32x32:r=2 -frames:v 3 -c:v libwebp_anim", folder / "sticker.webp");
+        VERIFY_CONTAINS(report(folder, ".", {.pictures = "ignore"}), "sticker.webp  video 32×32, 3 frames");
+        VERIFY_CONTAINS(report(folder, ".", {.pictures = "ignore"}), "1 clip, 0 left out");
     }
 
     void findsFilesHoweverAListSpellsThem() {
