@@ -1,37 +1,86 @@
 #include "trainer/dataset/json_rows.h"
 
+#include <utility>
+
 #include "trainer/base/json.h"
 #include "trainer/base/strings.h"
 
 namespace reelsmith {
 namespace {
 
-/// Stands in for an array or object. No text that a list could hold equals it.
-constexpr std::string_view nested = "\xFF[…]";
+/// Stands in for an array or object. It is not UTF-8, so no JSON text equals it.
+constexpr std::string_view nested = "\xFF";
 
-std::string toCell(const nlohmann::json& value) {
-    const nlohmann::json& single = value.is_array() && value.size() == 1 ? value[0] : value;
-    if (single.is_string()) return trimmed(single.get_ref<const std::string&>());
-    if (single.is_structured()) return std::string(nested);
-    return single.is_null() ? "" : single.dump();
-}
+/// Gathers the fields of each record as text, without the cost of building a document.
+/// An array of one value counts as that value.
+class FieldCollector : public nlohmann::json::json_sax_t {
+public:
+    using RecordSink = std::function<void(Cells names, Cells cells)>;
 
-std::string explain(const nlohmann::json::exception& error) {
-    const std::string_view message = error.what();  // "[json.exception.parse_error.101] parse error..."
-    return std::string(message.substr(message.find(']') + 2, 200));
-}
+    /// `recordDepth`: how many arrays the records are in.
+    FieldCollector(int recordDepth, RecordSink sink) : depth_(-recordDepth), sink_(std::move(sink)) {}
+
+    const std::string& error() const { return error_; }
+
+    bool null() override { return value(""); }
+    bool boolean(bool flag) override { return value(flag ? "true" : "false"); }
+    bool number_integer(int64_t number) override { return value(std::to_string(number)); }
+    bool number_unsigned(uint64_t number) override { return value(std::to_string(number)); }
+    bool number_float(double number, const std::string& /*text*/) override {
+        return value(fmt::to_string(number));
+    }
+    bool string(std::string& text) override { return value(trimmed(text)); }
+    bool binary(binary_t& /*bytes*/) override { return value(std::string(nested)); }
+
+    bool key(std::string& name) override {
+        if (depth_ != 1) return true;
+        names_.push_back(name);
+        cells_.emplace_back();
+        hasValue_ = false;
+        return true;
+    }
+
+    bool start_object(size_t /*size*/) override { return depth_++ == 0 || value(std::string(nested)); }
+    bool end_object() override {
+        if (--depth_ == 0) sink_(std::exchange(names_, {}), std::exchange(cells_, {}));
+        return true;
+    }
+    bool start_array(size_t /*size*/) override { return depth_++ != 0 || notARecord(); }
+    bool end_array() override {
+        --depth_;
+        return true;
+    }
+
+    bool parse_error(size_t /*position*/, const std::string& /*token*/,
+                     const nlohmann::json::exception& fault) override {
+        const std::string_view message = fault.what();  // "[json.exception.parse_error.101] parse error..."
+        error_ = message.substr(message.find(']') + 2, 200);
+        return false;
+    }
+
+private:
+    bool value(std::string text) {
+        if (depth_ < 1 || cells_.empty()) return notARecord();
+        cells_.back() = std::exchange(hasValue_, true) ? std::string(nested) : std::move(text);
+        return true;
+    }
+
+    bool notARecord() {
+        error_ = "a record must be an object, in { }";
+        return false;
+    }
+
+    int depth_;  // 1 among a record's fields
+    RecordSink sink_;
+    Cells names_;
+    Cells cells_;
+    bool hasValue_ = false;
+    std::string error_;
+};
 
 }  // namespace
 
-template <typename Record>
-Listing JsonRows::read(const Record& record) {
-    if (!record.is_object()) return {.fault = "the row is not a JSON object"};
-    Cells names;
-    Cells cells;
-    for (auto field = record.begin(); field != record.end(); ++field) {
-        names.push_back(field.key());
-        cells.push_back(toCell(field.value()));
-    }
+Listing JsonRows::read(Cells names, Cells cells) {
     if (!current_ || current_->names() != names) {
         current_.emplace(std::move(names), options_);
         if (!typical_ || !typical_->hasPath() || (!typical_->hasCaption() && current_->hasPath()))
@@ -45,27 +94,18 @@ Listing JsonRows::read(const Record& record) {
 
 void JsonRows::readLine(const std::string& line, int64_t number) {
     Listing listing;
-    try {
-        listing = read(nlohmann::json::parse(line));
-    } catch (const nlohmann::json::exception& error) {
-        listing.fault = "the row is not valid JSON: " + replaceAll(explain(error), "line 1, ", "");
-    }
+    FieldCollector fields(
+        0, [&](Cells names, Cells cells) { listing = read(std::move(names), std::move(cells)); });
+    if (!nlohmann::json::sax_parse(line, &fields))
+        listing.fault = "the row is not valid JSON: " + replaceAll(fields.error(), "line 1, ", "");
     listing.line = number;
     sink_(std::move(listing));
 }
 
 void JsonRows::readArray(const std::string& text) {
-    using Event = nlohmann::json::parse_event_t;
-    const auto takeRecord = [&](int depth, Event event, const nlohmann::json& value) {
-        if (depth != 1 || event == Event::object_start || event == Event::array_start) return true;
-        sink_(read(value));
-        return false;
-    };
-    try {
-        std::ignore = nlohmann::json::parse(text, takeRecord);
-    } catch (const nlohmann::json::exception& error) {
-        throw BadInput("it is not valid JSON: {}", explain(error));
-    }
+    FieldCollector fields(1,
+                          [&](Cells names, Cells cells) { sink_(read(std::move(names), std::move(cells))); });
+    if (!nlohmann::json::sax_parse(text, &fields)) throw BadInput("it is not valid JSON: {}", fields.error());
 }
 
 }  // namespace reelsmith

@@ -17,8 +17,7 @@ public:
     const std::optional<ListColumns>& columns() const { return typical_; }
 
 private:
-    template <typename Record>
-    Listing read(const Record& record);
+    Listing read(Cells names, Cells cells);
 
     ScanOptions options_;
     ListingSink sink_;

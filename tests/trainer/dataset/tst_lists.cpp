@@ -33,6 +33,11 @@ std::string wide(const std::string& text) {
     return QByteArray(encode(QString::fromStdString(text))).toStdString();
 }
 
+/// Written with single quotes, since moc cannot read raw strings.
+std::string json(const std::string& text) {
+    return replaceAll(text, "'", "\"");
+}
+
 void addColumns() {
     QTest::addColumn<QByteArray>("text");
     QTest::addColumn<QByteArray>("expected");
@@ -65,9 +70,8 @@ private Q_SLOTS:
         row("code fence", "```csv\n" + clean + "```\n");
         row("semicolons", "sep=;\npath;caption\na b.mp4;café, \"hot\"\nc.mp4; \"dog\" \n");
         row("tabs, reversed", "prompt\tvideo\ncafé, \"hot\"\ta b.mp4\ndog\tc.mp4\n");
-        const std::string first =
-            "{\"path\":\"a b.mp4\",\"text\":\"caf\\u00e9, \\\"hot\\\"\",\"x\":{\"y\":[]}}";
-        const std::string second = "{\"Caption\":[\"dog\"],\"file\":\"c.mp4\"}";
+        const std::string first = json(R"({'path':'a b.mp4','text':'caf\u00e9, \'hot\'','x':{'path':[]}})");
+        const std::string second = json("{'Caption':['dog'],'file':'c.mp4'}");
         row("JSON Lines", first + "\n\n" + second);
         row("JSON Lines in UTF-16", wide(first + "\r\n" + second));
         row("JSON array", "[\n  " + first + ",\n" + second + "]");
@@ -109,7 +113,10 @@ private Q_SLOTS:
         row("a spoilt label", "a.mp4,n/a\nb.mp4,1\nc.mp4,2\n", "!1 its label is \"n/a\"");
         row("a number among captions", "a.mp4,1984\nb.mp4,cat\nc.mp4,dog\n", "a.mp4|1984;");
         row("broken JSON", "{\"path\":\"a.mp4\"}\n{\"path\":\n", "a.mp4;!2 the row is not valid JSON");
-        row("several captions", "{\"path\":\"a.mp4\",\"text\":[\"a\",\"b\"]}", "its caption is a list");
+        row("several captions", json("{'path':'a.mp4','text':['a','b']}"), "its caption is a list");
+        row("a caption with parts", json("{'path':'a.mp4','text':{'en':'a'}}"), "its caption is a list");
+        row("not a record", json("{'path':'a.mp4'}\n['b.mp4']\n7"),
+            "a.mp4;!2 the row is not valid JSON: a record");
         row("Cyrillic code page", "path,text\na.mp4,\xEA\xEE\xF8\xEA\xE0\n", "line 2: it is not UTF-8");
         row("mixed encodings", "path,text\na.mp4,café \xE9\n", "line 2: it mixes UTF-8");
         row("workbook", "PK\3\4....", "save the list as CSV");
