@@ -34,9 +34,6 @@ list(TRANSFORM core_layers PREPEND trainer/ OUTPUT_VARIABLE core_folders)
 reelsmith_tests(core-tests MAIN support/console_main.cpp FOLDERS ${core_folders} USES ${core_layers})
 reelsmith_precompile(core-tests <QTest> <fmt/format.h> <nlohmann/json.hpp>)
 
-add_executable(data-driver bench/data_driver.cpp) # for bench/data.py
-target_link_libraries(data-driver PRIVATE catalog dataset)
-
 file(GLOB engine_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} trainer/*)
 list(REMOVE_ITEM engine_folders ${core_folders})
 reelsmith_tests(engine-tests MAIN support/console_main.cpp FOLDERS ${engine_folders} USES cli)

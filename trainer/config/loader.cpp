@@ -42,8 +42,8 @@ std::string didYouMean(const std::string& word) {
     return word.empty() ? "" : fmt::format("; did you mean {}?", word);
 }
 
-/// At a stray comma, yaml-cpp finds one empty document after another until memory runs out.
-class StallDetector : public YAML::EventHandler {
+/// Refuses deep nesting, and a stray comma, at which yaml-cpp finds empty documents until memory runs out.
+class ShapeGuard : public YAML::EventHandler {
 public:
     void OnDocumentStart(const YAML::Mark& mark) override {
         if (std::exchange(previous_, mark.pos) == mark.pos)
@@ -53,22 +53,34 @@ public:
     void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
     void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
     void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
-    void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
-                         YAML::EmitterStyle::value) override {}
-    void OnSequenceEnd() override {}
-    void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
-                    YAML::EmitterStyle::value) override {}
-    void OnMapEnd() override {}
+    void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+                         YAML::EmitterStyle::value) override {
+        descend(mark);
+    }
+    void OnSequenceEnd() override { --depth_; }
+    void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+                    YAML::EmitterStyle::value) override {
+        descend(mark);
+    }
+    void OnMapEnd() override { --depth_; }
 
 private:
+    static constexpr int deepest = 16;
+
+    void descend(const YAML::Mark& mark) {
+        if (++depth_ > deepest)
+            throw YAML::ParserException(mark, fmt::format("it is nested more than {} deep", deepest));
+    }
+
+    int depth_ = 0;
     int previous_ = -1;
 };
 
 std::vector<YAML::Node> loadDocuments(const std::string& text) {
     std::istringstream stream(text);
     YAML::Parser parser(stream);
-    StallDetector detector;
-    while (parser.HandleNextDocument(detector)) {
+    ShapeGuard guard;
+    while (parser.HandleNextDocument(guard)) {
     }
     return YAML::LoadAll(text);
 }

@@ -117,8 +117,8 @@ std::string Setting::expectation() const {
         case Type::Flag: return "true or false";
         case Type::Integer: return "a whole number " + range + orWord;
         case Type::Span:
-            return min > 0 ? "steps or epochs, such as 500 or 2 epochs"
-                           : "steps, epochs or a share of the run, such as 500, 2 epochs or 5%";
+            return fmt::format("a whole number {}, or a length such as 2 epochs{}", range,
+                               min > 0 ? "" : " or 5%");
         case Type::Real: return "a number " + range + orWord;
         case Type::Choice: return fmt::format("one of {}", fmt::join(choices, ", "));
         case Type::Lines:

@@ -28,7 +28,7 @@ private Q_SLOTS:
         row("a pattern that matches nothing", "seed: 1", "optimizer: {freeze: [atn1]}",
             "job.yaml:2: optimizer.freeze: \"atn1\" matches no tensor");
         row("a step that is no number", "seed: 1", "checkpoint: {at: [5, end]}",
-            "job.yaml:2: checkpoint.at: expected steps");
+            "job.yaml:2: checkpoint.at: expected a whole number");
         row("nothing left to train on", "seed: 1", "validation: {clips: 128}",
             "job.yaml:2: validation.clips: would leave none");
         row("missing validation clips", "seed: 1", "validation: {path: gone}",

@@ -34,7 +34,8 @@ private Q_SLOTS:
             "train.lr: unknown setting; did you mean optimizer.lr?");
         row("another tool's name", "learning_rate: 0.1", "did you mean optimizer.lr?");
         row("text for a number", "train:\n\n  steps: many",
-            "a.yaml:6: train.steps: expected a whole number of at least 1, but found \"many\"");
+            "a.yaml:6: train.steps: expected a whole number of at least 1, or a length such as 2 epochs, but "
+            "found \"many\"");
         row("a fraction for a count", "train: {steps: 2.5}", "train.steps: expected a whole number");
         row("a thousands point", "train: {steps: 1.000}", "but found \"1.000\"");
         row("a decimal comma", "optimizer:\n  lr: 0,001",
@@ -72,6 +73,13 @@ private Q_SLOTS:
         QCOMPARE(problems.size(), 3U);
         QCOMPARE(problems[0].suggestion, "model.path");
         QCOMPARE(problems[2].text(), "a: data.path: is required: give a path");
+    }
+
+    void refusesDeepNesting() {
+        const std::string text =
+            "recipe: text2video\nseed: " + std::string(5000, '[') + std::string(5000, ']');
+        VERIFY_CONTAINS(parseConfig(recipeCatalog(), text, "a.yaml").problems.at(0).text(),
+                        "a.yaml:2: not valid YAML: it is nested more than 16 deep");
     }
 
     void suggestsARecipe() {

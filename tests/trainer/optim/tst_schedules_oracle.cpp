@@ -92,7 +92,7 @@ private Q_SLOTS:
                                                                            {"7.5 %", 8}})
             QCOMPARE(steps(text), expected);
         for (const char* text : {"1.5", "1,5 epochs", "epochs", "-1 epochs", "101%", "3 hours"})
-            VERIFY_CONTAINS(complaint([&] { steps(text); }), "ema.start: expected steps");
+            VERIFY_CONTAINS(complaint([&] { steps(text); }), "ema.start: expected a whole number");
         VERIFY_CONTAINS(complaint([] { Plan(quickDemo({"train.steps=50%"}), {9}); }),
                         "must be in steps or epochs");
     }
