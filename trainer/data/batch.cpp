@@ -1,11 +1,23 @@
 #include "trainer/data/batch.h"
 
+#include <fmt/format.h>
+
 namespace reelsmith {
 
 std::map<int, int64_t> Subset::bucketSizes() const {
     std::map<int, int64_t> sizes;
     for (const int64_t index : members) sizes[source->bucket(index)] += source->repeats(index);
     return sizes;
+}
+
+std::string Subset::digest() const {
+    Seed mixed;
+    for (const int64_t index : members) {
+        const auto [content, first, end] = source->excerpt(index);
+        mixed = mixed / static_cast<int64_t>(content) / first / end / source->repeats(index) /
+                source->caption(index);
+    }
+    return fmt::format("{:016x}", mixed.bits());
 }
 
 Batch collate(std::vector<Sample> samples, const std::vector<Visit>& visits, Device device) {

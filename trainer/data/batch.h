@@ -10,6 +10,15 @@ struct Visit {
     Seed seed;  ///< for every random draw that concerns it
 };
 
+/// The footage that a sample is cut from, whatever its file is called and wherever that lies.
+struct Excerpt {
+    uint64_t content = 0;
+    int first = 0;
+    int end = 1;  ///< one past the last frame
+
+    auto operator<=>(const Excerpt&) const = default;
+};
+
 struct Sample {
     NamedTensors tensors;
     std::string caption;
@@ -35,8 +44,9 @@ public:
     virtual ~SampleSource() = default;
 
     virtual int64_t size() const = 0;
-    /// For messages, and to tell whether two sources share a sample.
+    /// For messages.
     virtual std::string name(int64_t index) const = 0;
+    virtual Excerpt excerpt(int64_t index) const = 0;
     virtual std::string caption(int64_t /*index*/) const { return {}; }
     /// Visits in an epoch.
     virtual int64_t repeats(int64_t /*index*/) const { return 1; }
@@ -63,6 +73,8 @@ struct Subset {
 
     /// An epoch's visits to each bucket.
     std::map<int, int64_t> bucketSizes() const;
+    /// Changes with the members' footage, captions, repeats or order.
+    std::string digest() const;
 };
 
 /// Keeps the tensors that all samples have.

@@ -6,6 +6,11 @@
 
 namespace reelsmith {
 
+Excerpt ClipSource::excerpt(int64_t index) const {
+    const Clip clip = dataset_.clip(index);
+    return {clip.fingerprint, clip.firstFrame, clip.firstFrame + clip.frames};
+}
+
 std::string ClipSource::bucketName(int bucket) const {
     const Bucket& shape = dataset_.buckets().at(bucket);
     return fmt::format("{}×{}×{}{}", shape.size.width, shape.size.height, shape.frames,

@@ -15,6 +15,7 @@ public:
 
     int64_t size() const override { return dataset_.size(); }
     std::string name(int64_t index) const override { return dataset_.clip(index).name(); }
+    Excerpt excerpt(int64_t index) const override;
     std::string caption(int64_t index) const override {
         return std::string(dataset_.clip(index).caption.value_or(""));
     }

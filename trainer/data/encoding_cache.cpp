@@ -51,7 +51,11 @@ std::vector<Entry> entriesIn(const fs::path& folder) {
     std::vector<Entry> entries;
     for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
         std::error_code gone;
-        if (entry.depth() != 1) continue;
+        const fs::path name = entry->path().filename();
+        const bool isOwn = name.string().starts_with(".partial-") ||
+                           (name.extension() == ".safetensors" && name.stem().string().size() == 32);
+        if (entry.depth() != 1 || entry->path().parent_path().filename().string().size() != 2 || !isOwn)
+            continue;
         const auto used = entry->last_write_time(gone);
         const auto bytes = entry->file_size(gone);
         if (!gone) entries.push_back({used, entry->path(), onDisk(bytes)});

@@ -46,9 +46,10 @@ int countWords(std::string_view caption) {
     for (const unsigned char byte : caption) {
         Run run = std::ispunct(byte) != 0 && byte != '\'' ? Run::Marks : Run::Letters;
         if (byte <= ' ') run = Run::Space;
+        const bool isDigit = std::isdigit(byte) != 0;  // each is a token
         // From U+3000 on are scripts without spaces, which take a token or more for each character.
-        if ((run != previous && run != Run::Space) || byte >= 0xE3) ++count;
-        previous = run;
+        if ((run != previous && run != Run::Space) || byte >= 0xE3 || isDigit) ++count;
+        previous = isDigit ? Run::Space : run;
     }
     return count;
 }

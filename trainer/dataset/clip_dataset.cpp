@@ -188,7 +188,7 @@ Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes
         return {footage.size, footage.frames, true};
     }
     const Size size = shapes.sizeFor(footage.size);
-    if (footage.frames == 1 && needs.takesStills) return {size, 1};
+    if (footage.frames == 1 && !footage.damaged && needs.takesStills) return {size, 1};
     const Extent extent = extentOf(clip, pace_);
     for (const int length : shapes.lengths) {
         if (pace_.fills(extent, length)) return {size, length};
@@ -208,7 +208,9 @@ Clip ClipDataset::clip(int64_t index) const {
             .bucket = bucketOf_[index],
             .encoded = buckets_[bucketOf_[index]].encoded,
             .hasTextEmbedding = clip.probe.footage().textWidth > 0,
-            .firstFrame = clip.firstFrame};
+            .firstFrame = clip.firstFrame,
+            .frames = clip.frames,
+            .fingerprint = clip.probe.footage().fingerprint};
 }
 
 void ClipDataset::warnOfMissingCaptions(Log& log) const {

@@ -25,6 +25,8 @@ struct Clip {
     bool encoded = false;  ///< a safetensors file: see encoded_clip.h
     bool hasTextEmbedding = false;
     int firstFrame = 0;
+    int frames = 0;
+    uint64_t fingerprint = 0;  ///< of the file's content
 
     /// For messages.
     std::string name() const;

@@ -9,6 +9,7 @@
 #include "trainer/dataset/clip_list.h"
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/locate.h"
+#include "trainer/media/local_file.h"
 
 namespace reelsmith {
 namespace {
@@ -21,6 +22,24 @@ bool isMetadataName(const std::string& name) {
 std::string withoutDigits(std::string name) {
     std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
     return name;
+}
+
+std::string_view stemOf(std::string_view name) {
+    return name.substr(0, name.size() - extensionOf(name).size());
+}
+
+bool isTableName(const std::string& path) {
+    const std::string extension = asciiLower(std::string(extensionOf(path)));
+    return extension == ".csv" || extension == ".tsv" || extension == ".jsonl";
+}
+
+/// Tells a download that has lost its extension from a README.
+bool isBinary(const std::string& path) {
+    try {
+        return LocalFile(path).bytes(0, 256).find('\0') != std::string::npos;
+    } catch (const BadInput&) {
+        return false;
+    }
 }
 
 class Walk {
@@ -39,19 +58,22 @@ public:
         }
         if (holdsFrames(*names, options_) && !inMetadata) return sink_({.path = folder});
 
-        if (const auto list = std::ranges::find_if(names->files, isMetadataName);
-            list != names->files.end()) {
-            takeMetadata(folder, folder + "/" + *list);
-            inMetadata = true;
+        const auto list = std::ranges::find_if(names->files, isMetadataName);
+        const std::string metadata = list == names->files.end() ? "" : folder + "/" + *list;
+        if (!metadata.empty() && takeMetadata(folder, metadata)) inMetadata = true;
+        std::set<std::string_view> videoStems;
+        for (const std::string& name : names->files) {
+            if (kindOf(name) == FileKind::Video) videoStems.insert(stemOf(name));
         }
         // Files and folders go in one order of names.
         std::vector<std::string> all;
         std::ranges::merge(names->files, names->folders, std::back_inserter(all));
         for (const std::string& name : all) {
             const std::string path = fmt::format("{}/{}", folder, name);
-            if (inMetadata && named_.contains(fs::path(path).lexically_normal())) continue;
+            if (path == metadata || (inMetadata && named_.contains(fs::path(path).lexically_normal())))
+                continue;
             if (!std::ranges::binary_search(names->folders, name)) {
-                takeFile(path, inMetadata);
+                takeFile(path, inMetadata, videoStems.contains(stemOf(name)));
             } else if (!fs::exists(fs::path(path) / notDataMarker, unreadable)) {
                 enter(path, inMetadata);
             }
@@ -59,20 +81,40 @@ public:
     }
 
 private:
-    void takeMetadata(const std::string& folder, const std::string& list) {
-        readClipList(list, options_, [&](Listing row) {
-            locate(row, folder);
-            named_.insert(fs::path(row.path).lexically_normal());
-        });
+    /// Returns false for one that is no list of clips, which stops the scan only in the folder that was
+    /// named.
+    bool takeMetadata(const std::string& folder, const std::string& list) {
+        try {
+            readClipList(list, options_, [&](Listing row) {
+                locate(row, folder);
+                named_.insert(fs::path(row.path).lexically_normal());
+            });
+        } catch (const BadInput& error) {
+            if (visited_.size() == 1) throw;
+            sink_({.path = list, .fault = error.what()});
+            return false;
+        }
         sink_({.path = list});
+        return true;
     }
 
-    void takeFile(const std::string& path, bool inMetadata) {
+    void takeFile(const std::string& path, bool inMetadata, bool sharesAVideosName) {
         const FileKind kind = kindOf(path);
-        if (kind == FileKind::Text || extensionOf(path).empty()) return;
+        if (isTableName(path))
+            return sink_({.path = path,
+                          .fault = "a list in a folder is not read; to use it, name it as data.path",
+                          .isRemark = true});
+        if (kind == FileKind::Text) return;
+        if (extensionOf(path).empty()) {
+            if (isBinary(path))
+                sink_({.path = path, .fault = "it has no extension; if it is a video, give it one"});
+            return;
+        }
         const bool mayMove = asciiLower(path).ends_with(".webp");
         if (kind == FileKind::Picture && options_.pictures == "ignore" && !mayMove) return;
         Listing listing{.path = path};
+        if (kind == FileKind::Picture && sharesAVideosName)
+            listing.fault = "it has the name of a video beside it, so is taken for its thumbnail";
         if (inMetadata) listing.fault = "the folder's metadata list does not name it";
         if (kind == FileKind::Other)
             listing.fault =

@@ -128,7 +128,8 @@ private:
                 remarks_.push_back(
                     fmt::format("line {} is above the header, and is passed over", lines_.number()));
         }
-        readRows(header.separator, [&](Cells cells) { return header.columns.read(std::move(cells)); });
+        readRows(header.separator,
+                 [&](Cells cells, RunOn runOn) { return header.columns.read(std::move(cells), runOn); });
     }
 
     void readBareRows() {
@@ -145,7 +146,8 @@ private:
         if (captioned)
             remarks_.emplace_back("it has no header, so the text after a path is taken for its caption");
         lines_.rewind();
-        readRows(*separator, [&](const Cells& cells) { return readBareRow(cells, *separator, captioned); });
+        readRows(*separator,
+                 [&](const Cells& cells, RunOn) { return readBareRow(cells, *separator, captioned); });
     }
 
     /// Decided once for the list, so that a spoilt label is not taken for a caption, nor "1984" for a label.
@@ -163,9 +165,18 @@ private:
         while (nextLine()) {
             const int64_t number = lines_.number();
             if (separator == ' ') std::ranges::replace(line_, '\t', ' ');
-            Cells cells = splitRow(line_, separator, &lines_);
+            RunOn runOn;
+            Cells cells = splitRow(line_, separator, &lines_, &runOn);
+            if (lines_.number() > number && std::ranges::any_of(cells, [&](const std::string& cell) {
+                    return holdsRows(cell, separator);
+                })) {
+                remarks_.push_back(
+                    fmt::format("lines {} to {} are one row, since a quote runs across them; if they are "
+                                "several, write each quote inside a cell as \"\"",
+                                number, lines_.number()));
+            }
             if (cells.empty() || line_.starts_with("sep=")) continue;
-            Listing listing = readRow(std::move(cells));
+            Listing listing = readRow(std::move(cells), runOn);
             listing.line = number;
             sink_(std::move(listing));
         }

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "trainer/base/errors.h"
 #include "trainer/base/strings.h"
@@ -16,13 +17,16 @@ namespace {
 
 /// For each role, the likeliest first.
 constexpr std::array usualNames{
-    "path videopath filepath mediapath imagepath filename file video clip image videoid",
+    "path videopath filepath mediapath imagepath filename file video clip image videoid videoname",
     "caption text prompt qwenresponse description name",
-    "startframe sframe",
-    "endframe eframe",
+    "startframe sframe framestart",
+    "endframe eframe frameend",
     "repeats repeat numrepeats repeattimes",
     "pagedir",
     "root",
+    "pathcolumn",
+    "captioncolumn",
+    "pictures",
 };
 
 std::string plainName(std::string_view name) {
@@ -100,6 +104,14 @@ std::vector<std::string> ListColumns::doubts() const {
     }
     for (size_t column = 0; column < names_.size(); ++column) {
         const std::string& name = plainNames_[column];
+        const bool readsName = hasCaption() && plainNames_[columns_[Caption]] == "name";
+        const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
+        if (readsName && (has("caption") || has("text") || has("prompt")) &&
+            std::ranges::count(columns_, static_cast<int>(column)) == 0) {
+            doubts.push_back(
+                fmt::format("captions are read from the column {}, not {}; data.caption_column chooses",
+                            names_[columns_[Caption]], names_[column]));
+        }
         if (columns_[Start] < 0 && (name == "start" || name == "starttime" || name == "timestart")) {
             doubts.push_back(
                 fmt::format("the column {} is not used; only start_frame and end_frame select part of a clip",
@@ -109,7 +121,7 @@ std::vector<std::string> ListColumns::doubts() const {
     return doubts;
 }
 
-Listing ListColumns::read(Cells cells) const {
+Listing ListColumns::read(Cells cells, RunOn runOn) const {
     const size_t count = cells.size();
     const auto take = [&](Role role) {
         const int column = columns_.at(role);
@@ -126,6 +138,16 @@ Listing ListColumns::read(Cells cells) const {
                                         repeats, withCommas(mostRepeats));
         }
     }
+    ScanOptions own{.pathColumn = take(PathColumn),
+                    .captionColumn = take(CaptionColumn),
+                    .pictures = asciiLower(take(Pictures))};
+    if (!own.pathColumn.empty() || !own.captionColumn.empty() || !own.pictures.empty())
+        listing.options = std::make_shared<ScanOptions>(std::move(own));
+    // In "a.mp4,a cat, asleep," the space gives away a comma that belongs to the caption.
+    const int next = columns_[Caption] + 1;
+    if (next > 1 && next < 64 && std::cmp_less(next, count) && runOn[next])
+        listing.fault =
+            "its caption may go on after the separator; put quotes around text that has the separator in it";
     if (listing.path.empty()) listing.fault = "the row has no path";
     if (count > names_.size()) {
         listing.fault = fmt::format(

@@ -27,10 +27,22 @@ public:
     /// Choices between columns that the user might have made otherwise.
     std::vector<std::string> doubts() const;
 
-    Listing read(Cells cells) const;
+    Listing read(Cells cells, RunOn runOn = {}) const;
 
 private:
-    enum Role : uint8_t { Path, Caption, Start, End, Repeats, Page, Root, RoleCount };
+    enum Role : uint8_t {
+        Path,
+        Caption,
+        Start,
+        End,
+        Repeats,
+        Page,
+        Root,
+        PathColumn,
+        CaptionColumn,
+        Pictures,
+        RoleCount
+    };
 
     Cells names_;
     Cells plainNames_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -26,10 +27,12 @@ struct Listing {
     int firstFrame = 0;
     std::optional<int> endFrame;  ///< one past the last
     int repeats = 1;
-    std::string page;   ///< a subfolder that the file may be in: WebVid's page_dir
-    std::string root;   ///< for a further list, where its paths start
-    int64_t line = 0;   ///< in its list
-    std::string fault;  ///< why it is left out, if it is
+    std::string page;                            ///< a subfolder that the file may be in: WebVid's page_dir
+    std::string root;                            ///< for a further list, where its paths start
+    std::shared_ptr<const ScanOptions> options;  ///< for a further list or folder, if its row gives any
+    int64_t line = 0;                            ///< in its list
+    std::string fault;                           ///< why it is left out, if it is
+    bool isRemark = false;  ///< the fault is only worth a mention, as the path is no clip
 
     bool hasRange() const { return firstFrame > 0 || endFrame.has_value(); }
 };

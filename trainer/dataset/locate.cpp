@@ -30,6 +30,7 @@ std::vector<std::string> otherSpellings(const std::string& path, const std::stri
         spellings.push_back(decomposed(spellings[0]));
         spellings.push_back(replaceAll(spellings[0], "\u00A0", " "));
     }
+    spellings.push_back(replaceAll(spellings[0], ",", ", "));  // as cells are trimmed
     if (!page.empty()) spellings.push_back(page + "/" + spellings[0]);
     if (kindOf(path) == FileKind::Other) {
         for (size_t i = 0, count = spellings.size(); i < count; ++i)
@@ -44,12 +45,16 @@ std::vector<std::string> otherSpellings(const std::string& path, const std::stri
 std::optional<FileStatus> FileStatus::of(const std::string& path) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0) return std::nullopt;
-    const std::array<int64_t, 5> facts{status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+    const std::array<int64_t, 7> facts{status.st_size,
+                                       status.st_mtim.tv_sec,
+                                       status.st_mtim.tv_nsec,
+                                       status.st_ctim.tv_sec,
+                                       status.st_ctim.tv_nsec,
                                        static_cast<int64_t>(status.st_dev),
                                        static_cast<int64_t>(status.st_ino)};
     // Device and inode differ between hosts and mounts, so they stay out of what is kept.
     const uint64_t stamp =
-        XXH3_64bits_withSeed(path.data(), path.size(), XXH3_64bits(facts.data(), 3 * sizeof(int64_t)));
+        XXH3_64bits_withSeed(path.data(), path.size(), XXH3_64bits(facts.data(), 5 * sizeof(int64_t)));
     return FileStatus{S_ISDIR(status.st_mode), stamp,
                       status.st_ino == 0 ? stamp : XXH3_64bits(facts.data(), sizeof facts)};
 }

@@ -7,7 +7,7 @@ namespace reelsmith {
 /// What the file system says of a path.
 struct FileStatus {
     bool isFolder = false;
-    uint64_t stamp = 0;     ///< of path, size and time: changes when the file is written
+    uint64_t stamp = 0;     ///< of path, size and times: changes when the file is written or replaced
     uint64_t identity = 0;  ///< the same for all links to one file
 
     /// Nothing if it cannot be reached, with errno set.

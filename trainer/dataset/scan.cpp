@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "trainer/base/parallel.h"
+#include "trainer/base/seed.h"
 #include "trainer/base/strings.h"
 #include "trainer/config/config.h"
 #include "trainer/dataset/captions.h"
@@ -25,7 +26,14 @@ struct Source {
     ScanCache* cache;
     std::optional<std::string> caption;  ///< for clips without one
     int repeats = 1;
+    std::string pictures;
 };
+
+/// A row's own choice, or else that of what it is in.
+const std::string& picturesFor(const Listing& listing, const Source& source) {
+    return listing.options && !listing.options->pictures.empty() ? listing.options->pictures
+                                                                 : source.pictures;
+}
 
 /// A listing, and what it turned out to name.
 struct Item {
@@ -34,6 +42,7 @@ struct Item {
     Listing listing;
     Kind kind = Kind::Clip;
     std::optional<ProbeRecord> probe;
+    bool isGuess = false;  ///< a folder that nothing but its pictures' names shows to be frames
 };
 
 class Scanner {
@@ -44,10 +53,11 @@ public:
         const auto status = FileStatus::of(path);
         if (!status) throw BadInput("cannot read {}: {}", path, std::generic_category().message(errno));
         const std::string folder = status->isFolder ? path : fs::path(path).parent_path().string();
-        addAll({.root = folder, .cache = &cacheOf(folder)},
+        addAll({.root = folder, .cache = &cacheOf(folder), .pictures = options_.pictures},
                [&](const ListingSink& sink) { sink({.path = path, .root = options_.root}); });
         for (auto& [name, cache] : scan_.storage->caches) cache.close();
-        if (frameFolders_ > 0 && options_.pictures == "auto") {
+        remarkOnTwins(path);
+        if (frameFolders_ > 0) {
             scan_.remarks.push_back(
                 {path, fmt::format("{} of numbered pictures taken for the frames of a clip; "
                                    "if they are stills, set data.pictures to stills",
@@ -59,6 +69,27 @@ public:
 private:
     ScanCache& cacheOf(const std::string& folder) {
         return scan_.storage->caches.try_emplace(folder, folder, log_).first->second;
+    }
+
+    void remarkOnTwins(const std::string& path) {
+        std::vector<std::pair<uint64_t, const ScannedClip*>> marks;
+        marks.reserve(scan_.clips.size());
+        for (const ScannedClip& clip : scan_.clips)
+            marks.emplace_back(
+                (Seed(static_cast<int64_t>(clip.probe.stamp())) / clip.firstFrame / clip.frames).bits() ^
+                    std::hash<std::string_view>()(clip.captionText),
+                &clip);
+        std::ranges::sort(marks);
+        std::vector<std::string> names;
+        for (size_t i = 1; i < marks.size(); ++i) {
+            if (marks[i].first == marks[i - 1].first)
+                names.push_back(fs::path(marks[i].second->path).filename());
+        }
+        if (names.empty()) return;
+        scan_.remarks.push_back(
+            {path, fmt::format("{} the same as another, caption and all, so these train more often: {}",
+                               counted(std::ssize(names), "row") + (names.size() == 1 ? " is" : " are"),
+                               firstFew(names))});
     }
 
     /// A batch of listings is examined on other threads while the next is produced, and then added in order.
@@ -112,25 +143,32 @@ private:
     void examineFolder(Item& item, const Source& source) {
         Listing& listing = item.listing;
         const FolderNames names(listing.path);
-        if (!holdsFrames(names, options_)) {
+        const std::string& pictures = picturesFor(listing, source);
+        if (pictures != "auto" && pictures != "stills" && pictures != "frames" && pictures != "ignore")
+            throw BadInput("its pictures column has \"{}\", not auto, stills, frames or ignore", pictures);
+        if (!holdsFrames(names, {.pictures = pictures})) {
             item.kind = Item::Kind::Folder;
             return;
         }
         item.probe = prober_.frames(FrameFiles(listing.path, names.pictures()), *source.cache);
-        if (!listing.caption) listing.caption = SidecarReader::ofFrameFolder(listing.path);
+        const auto sidecar = SidecarReader::ofFrameFolder(listing.path);
+        if (!listing.caption) listing.caption = sidecar;
+        item.isGuess = pictures == "auto" && !sidecar;
         if (item.probe->footage().medium != Medium::UnlikePictures) return;
-        if (options_.pictures == "frames" || listing.caption)
+        if (pictures == "frames" || listing.caption)
             throw BadInput("its pictures differ in size, so are not one clip's frames; see data.pictures");
         item.kind = Item::Kind::Folder;
     }
 
     void add(Item& item, const Source& source) {
         Listing& listing = item.listing;
+        if (listing.isRemark) return scan_.remarks.push_back({listing.path, listing.fault});
         if (!listing.fault.empty()) return skip(listing, source);
         try {
             if (int64_t{listing.repeats} * source.repeats > mostRepeats)
                 throw BadInput("its repeat counts multiply to more than {}", withCommas(mostRepeats));
             listing.repeats *= source.repeats;
+            frameFolders_ += item.kind == Item::Kind::Clip && item.isGuess ? 1 : 0;
             if (item.kind == Item::Kind::Clip) return addClip(listing, *item.probe, source);
             expectNewSource(listing);
         } catch (const BadInput& error) {
@@ -168,10 +206,12 @@ private:
                             .listName = isFolder ? "" : fs::path(path).filename().string(),
                             .cache = item.probe ? outer.cache : &cacheOf(folder),
                             .caption = listing.caption ? listing.caption : outer.caption,
-                            .repeats = listing.repeats};
+                            .repeats = listing.repeats,
+                            .pictures = picturesFor(listing, outer)};
         // The user's names for columns are those of the list that the user named.
-        const ScanOptions options =
-            outer.listName.empty() ? options_ : ScanOptions{.pictures = options_.pictures};
+        ScanOptions options = outer.listName.empty() ? options_ : ScanOptions();
+        if (listing.options) options = *listing.options;
+        options.pictures = source.pictures;
         const size_t before = scan_.clips.size() + scan_.skipped.size();
         open_.push_back(path);
         addAll(source, [&](const ListingSink& sink) {
@@ -196,7 +236,7 @@ private:
         const Footage footage = probe.footage();
         if (footage.medium == Medium::Unusable) throw BadInput("{}", probe.details());
         const bool isStill = footage.frames == 1 && kindOf(listing.path) == FileKind::Picture;
-        if (isStill && options_.pictures == "ignore" && source.listName.empty()) return;
+        if (isStill && source.pictures == "ignore" && source.listName.empty()) return;
         if (footage.medium == Medium::Encoded) {
             if (listing.hasRange()) throw BadInput("a start or end frame is given, but it is pre-encoded");
             if (!listing.caption && !probe.details().empty()) listing.caption = tidyCaption(probe.details());
@@ -216,8 +256,6 @@ private:
                  fmt::format("it is damaged or cut short; the {} that decode are used, and may show it",
                              counted(footage.frames, "frame"))});
         }
-        frameFolders_ +=
-            footage.medium == Medium::FrameFolder && source.listName.empty() && !listing.caption ? 1 : 0;
         const auto& caption = listing.caption ? listing.caption : source.caption;
         scan_.clips.push_back({.path = keep(listing.path),
                                .captionText = caption ? keep(*caption) : std::string_view(),
@@ -241,7 +279,7 @@ private:
     SidecarReader sidecars_;
     std::vector<std::string> open_;  // the sources being read, outermost first
     int64_t rows_ = 0;
-    int64_t frameFolders_ = 0;  // that nothing but their names showed to be such
+    int64_t frameFolders_ = 0;  // that are guesses
 };
 
 }  // namespace

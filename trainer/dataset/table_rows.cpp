@@ -33,13 +33,19 @@ bool hasPathCell(std::string_view line, char separator) {
 
 }  // namespace
 
-Cells splitRow(std::string line, char separator, TextLines* more) {
+Cells splitRow(std::string line, char separator, TextLines* more, RunOn* runOn) {
     const int64_t firstLine = more == nullptr ? 0 : more->number();
     Cells cells;
     cells.reserve(8);
+    bool afterPlain = false;
     for (size_t start = 0, end = 0; start <= line.size(); start = end + 1) {
+        const bool spaced = start < line.size() && line[start] == ' ';
         start = std::min(line.find_first_not_of(' ', start), line.size());
-        if (start < line.size() && line[start] == '"') {
+        const bool quoted = start < line.size() && line[start] == '"';
+        if (runOn != nullptr && cells.size() < runOn->size())
+            runOn->set(cells.size(), spaced && !quoted && afterPlain);
+        afterPlain = !spaced && !quoted;
+        if (quoted) {
             size_t quote = closingQuote(line, start + 1);
             const bool runsOn = quote == none && more != nullptr;
             for (std::string next; quote == none && more != nullptr;) {
@@ -63,6 +69,14 @@ Cells splitRow(std::string line, char separator, TextLines* more) {
     }
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
     return cells;
+}
+
+bool holdsRows(const std::string& cell, char separator) {
+    for (size_t at = cell.find(separator, cell.find('\n')); at != none && at + 1 < cell.size();
+         at = cell.find(separator, at + 1)) {
+        if (cell[at + 1] != ' ' && cell[at + 1] != '\n') return true;
+    }
+    return false;
 }
 
 }  // namespace reelsmith

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <vector>
 
 #include "trainer/dataset/text_lines.h"
@@ -7,9 +8,15 @@
 namespace reelsmith {
 
 using Cells = std::vector<std::string>;
+/// The cells that read like more of the one before: unquoted and after a space, where that one is neither.
+using RunOn = std::bitset<64>;
 
 /// The trimmed cells of the CSV row that begins with `line`, less the empty ones at its end. A quoted cell
 /// may run on into `more`. Throws BadInput where a stray quote would swallow other rows.
-Cells splitRow(std::string line, char separator, TextLines* more = nullptr);
+Cells splitRow(std::string line, char separator, TextLines* more = nullptr, RunOn* runOn = nullptr);
+
+/// Whether a cell has further lines with the separator in them and no space after it, as rows have and prose
+/// has not. It may then have swallowed rows between two stray quotes.
+bool holdsRows(const std::string& cell, char separator);
 
 }  // namespace reelsmith

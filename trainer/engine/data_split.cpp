@@ -15,17 +15,51 @@ Subset allOf(const SampleSource& source) {
     return all;
 }
 
-/// By a hash of the file's name and not by the run's seed, so that runs can be compared, and so that adding
-/// clips or moving the folder does not deal them all again.
+/// By a hash of the footage and not by the run's seed, so that runs can be compared, and so that adding or
+/// renaming clips does not deal them all again. Rows that share their footage go together.
 std::vector<int64_t> chooseHeldOut(const SampleSource& source, int64_t count) {
-    std::vector<std::pair<uint64_t, int64_t>> lots;
-    for (int64_t i = 0; i < source.size(); ++i)
-        lots.emplace_back((Seed() / fs::path(source.name(i)).filename().string()).bits(), i);
-    std::ranges::nth_element(lots, lots.begin() + count);
-    std::vector<int64_t> chosen(count);
-    for (int64_t i = 0; i < count; ++i) chosen[i] = lots[i].second;
-    std::ranges::sort(chosen);
+    const auto lot = [&](int64_t index) {
+        const auto [content, first, end] = source.excerpt(index);
+        return (Seed(static_cast<int64_t>(content)) / first / end).bits();
+    };
+    std::set<uint64_t> lowest;
+    for (int64_t i = 0; i < source.size(); ++i) {
+        lowest.insert(lot(i));
+        if (std::ssize(lowest) > count) lowest.erase(std::prev(lowest.end()));
+    }
+    std::vector<int64_t> chosen = allOf(source).members;
+    std::erase_if(chosen, [&](int64_t index) { return !lowest.contains(lot(index)); });
     return chosen;
+}
+
+std::unique_ptr<SampleSource> openValidationClips(const Recipe& recipe, const Config& config, Log& log) {
+    const Config own = config.with("data.path", config.text("validation.path"));
+    try {
+        try {
+            return recipe.openData(own, log);
+        } catch (const ConfigError&) {  // its columns need not have the names of the training list's
+            if (config.text("data.path_column").empty() && config.text("data.caption_column").empty()) throw;
+            return recipe.openData(own.with("data.path_column", "").with("data.caption_column", ""), log);
+        }
+    } catch (const ConfigError& error) {
+        config.reject("validation.path", error.problems().at(0).message);
+    }
+}
+
+/// Returns how many it removed.
+int64_t removeOverlapping(Subset& training, const Subset& validation) {
+    std::multimap<uint64_t, Excerpt> held;
+    for (const int64_t index : validation.members) {
+        const Excerpt excerpt = validation.source->excerpt(index);
+        held.emplace(excerpt.content, excerpt);
+    }
+    return static_cast<int64_t>(std::erase_if(training.members, [&](int64_t index) {
+        const Excerpt own = training.source->excerpt(index);
+        const auto [from, to] = held.equal_range(own.content);
+        return std::any_of(from, to, [&](const auto& other) {
+            return other.second.first < own.end && own.first < other.second.end;
+        });
+    }));
 }
 
 }  // namespace
@@ -33,32 +67,24 @@ std::vector<int64_t> chooseHeldOut(const SampleSource& source, int64_t count) {
 DataSplit::DataSplit(const Recipe& recipe, const Config& config, Log& log)
     : main_(recipe.openData(config, log)), training_(allOf(*main_)) {
     const int64_t heldOut = config.integer("validation.clips");
-    if (const std::string& path = config.text("validation.path"); !path.empty()) {
+    if (!config.text("validation.path").empty()) {
         if (heldOut > 0) config.reject("validation.clips", "give either this or validation.path, not both");
-        try {
-            separate_ = recipe.openData(config.with("data.path", path), log);
-        } catch (const ConfigError& error) {
-            config.reject("validation.path", error.problems().at(0).message);
-        }
+        separate_ = openValidationClips(recipe, config, log);
         validation_ = allOf(*separate_);
-
-        std::set<std::string> names;
-        for (const int64_t index : validation_.members) names.insert(separate_->name(index));
-        const auto shared =
-            std::erase_if(training_.members, [&](int64_t i) { return names.contains(main_->name(i)); });
-        if (training_.members.empty())
-            config.reject("validation.path", "holds every clip of data.path, which leaves none to train on");
-        if (shared > 0)
-            log.info(fmt::format("Not training on {} that validation.path has too",
-                                 counted(static_cast<int64_t>(shared), "clip")));
     } else if (heldOut > 0) {
-        if (heldOut >= main_->size())
-            config.reject("validation.clips", fmt::format("would leave none of the {} to train on",
-                                                          counted(main_->size(), "clip")));
         validation_ = {main_.get(), chooseHeldOut(*main_, heldOut)};
-        std::erase_if(training_.members,
-                      [&](int64_t i) { return std::ranges::binary_search(validation_.members, i); });
+    } else {
+        return;
     }
+    const int64_t others =
+        removeOverlapping(training_, validation_) - (separate_ ? 0 : std::ssize(validation_.members));
+    if (training_.members.empty()) {
+        config.reject(separate_ ? "validation.path" : "validation.clips",
+                      fmt::format("would leave none of the {} to train on", counted(main_->size(), "clip")));
+    }
+    if (others > 0)
+        log.warn(
+            fmt::format("not training on {} whose frames are also validated on", counted(others, "clip")));
 }
 
 }  // namespace reelsmith

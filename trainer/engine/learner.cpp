@@ -204,9 +204,10 @@ std::map<std::string, NamedTensors> Learner::files() const {
     return result;
 }
 
-Snapshot Learner::snapshot() const {
-    Manifest manifest{
-        .recipe = config_->schema().recipe, .step = position_.step, .samples = position_.samples};
+Snapshot Learner::snapshot(Manifest manifest) const {
+    manifest.recipe = config_->schema().recipe;
+    manifest.step = position_.step;
+    manifest.samples = position_.samples;
     for (const Optimized& part : parts_)
         forEachCounter(part, [&](const std::string& name, auto value) {
             manifest.counters[name] = static_cast<double>(value);

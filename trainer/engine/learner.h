@@ -50,7 +50,8 @@ public:
     /// Runs `work` with the weights by which the run is judged: the averages, if they are kept and wanted.
     void withJudgedWeights(const std::function<void()>& work) const;
 
-    Snapshot snapshot() const;
+    /// Adds the position and the counters to `manifest`.
+    Snapshot snapshot(Manifest manifest) const;
     /// All but the weights themselves, which come through bindCheckpoint().
     void restore(const fs::path& folder, const Manifest& manifest);
 

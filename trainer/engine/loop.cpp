@@ -224,11 +224,9 @@ void Loop::startSaving() {
     const Stopwatch watch;
     saver_.finish();
     if (fs::exists(run_.folder.checkpoint(step()))) return;
-    Snapshot snapshot = run_.learner.snapshot();
+    Snapshot snapshot = run_.learner.snapshot(run_.inputs);
     snapshot.config = run_.recorded.toYaml();
-    snapshot.manifest.clips = std::ssize(run_.job.data.training().members);
     snapshot.manifest.listed = run_.job.retention.listed.contains(step());
-    snapshot.manifest.frozenDigest = run_.frozenDigest;
     snapshot.manifest.validationLoss = validationLoss_;
     if (validationLoss_) snapshot.manifest.validationSetup = validationSetup(run_.job);
     saver_.start(std::move(snapshot));

@@ -13,7 +13,7 @@ public:
     struct Parts {
         const Job& job;
         const Config& recorded;  ///< the job's config as the run stores it, with a definite seed
-        const std::string& frozenDigest;
+        const Manifest& inputs;
         const RunFolder& folder;
         Learner& learner;
         Reporter& reporter;

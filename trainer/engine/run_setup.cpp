@@ -87,6 +87,13 @@ Needed neededFor(const Job& job, const RunFolder& folder) {
 
 }  // namespace
 
+Manifest describeInputs(const Job& job) {
+    return {.clips = std::ssize(job.data.training().members),
+            .dataDigest = job.data.training().digest(),
+            .heldOutDigest = job.data.validation().digest(),
+            .frozenDigest = frozenDigest(*job.recipe, job.config)};
+}
+
 Config readStoredConfig(const Schema& schema, const fs::path& folder) {
     const fs::path file = folder / "config.yaml";
     const Catalog sameRecipe{schema};
@@ -109,8 +116,8 @@ StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
     if (!start.checkpoint.manifest) return start;
 
     const Manifest& saved = *start.checkpoint.manifest;
-    start.frozenDigest = frozenDigest(*job.recipe, job.config);
-    if (start.frozenDigest != saved.frozenDigest)
+    const Manifest& inputs = start.inputs.emplace(describeInputs(job));
+    if (inputs.frozenDigest != saved.frozenDigest)
         job.config.reject("model.path", fmt::format("its frozen weights are not those that the run in {} "
                                                     "began with; put those back, or start a new run",
                                                     folder.root().string()));
@@ -119,10 +126,18 @@ StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
         start.warnings.push_back(
             fmt::format("the checkpoint of step {} is damaged, so the run goes back to step {}: {}", step,
                         saved.step, fault));
-    if (const auto clips = std::ssize(job.data.training().members); clips != saved.clips) {
+    if (inputs.dataDigest != saved.dataDigest) {
         start.warnings.push_back(
-            fmt::format("the data now has {}, not {}, so their order differs from here on",
-                        counted(clips, "clip"), saved.clips));
+            fmt::format("the training data has changed since step {}: {}", saved.step,
+                        inputs.clips == saved.clips
+                            ? "it has as many clips, but their content, captions, repeats or order differ"
+                            : fmt::format("it has {}, not {}", counted(inputs.clips, "clip"), saved.clips)));
+    }
+    if (inputs.heldOutDigest != saved.heldOutDigest) {
+        start.warnings.push_back(
+            fmt::format("the validation clips have changed since step {}, so their loss is not comparable "
+                        "with the earlier ones, and some may have been trained on",
+                        saved.step));
     }
     return start;
 }

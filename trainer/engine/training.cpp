@@ -35,8 +35,8 @@ Exit train(const Job& job, const RunFolder& folder, Log& log, const TrainingHook
         loadNetworks(*job.recipe, Seed(start.config.integer("seed")), job.compute.device);
         Learner learner(*job.recipe, job.config, job.compute, job.plan, log);
         if (saved) learner.restore(folder.checkpoint(saved->step), *saved);
-        const std::string frozen = saved ? start.frozenDigest : frozenDigest(*job.recipe, job.config);
-        return Loop({job, start.config, frozen, folder, learner, reporter, log, hooks.interrupted}).run();
+        const Manifest inputs = start.inputs ? *start.inputs : describeInputs(job);
+        return Loop({job, start.config, inputs, folder, learner, reporter, log, hooks.interrupted}).run();
     } catch (const std::exception& error) {
         const bool described = dynamic_cast<const StepAbandoned*>(&error) != nullptr;
         const std::string message =

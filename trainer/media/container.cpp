@@ -24,8 +24,10 @@ Container::Container(const fs::path& file, Study study) : file_(file) {
     ffmpeg::silence();
     if (file_.size() == 0) throw BadInput("it is empty");
     openFormat();
-    for (const AVStream* stream : std::span(format_->streams, format_->nb_streams))
+    for (const AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
         expectFrameSize(stream->codecpar->width, stream->codecpar->height);
+        statedMatrices_.push_back(stream->codecpar->color_space);
+    }
     if (study == Study::Packets || !isAmong(*format_->iformat, "mov,matroska")) {
         if (const int code = avformat_find_stream_info(format_.get(), nullptr); code < 0) cannotOpen(code);
     }
@@ -65,6 +67,11 @@ void Container::chooseStream() {
     if (stream_ == nullptr) throw BadInput("it has no video stream");
     stream_->discard = AVDISCARD_DEFAULT;
     expectFrameSize(stream_->codecpar->width, stream_->codecpar->height);
+}
+
+AVColorSpace Container::statedMatrix() const {
+    return stream_->index < std::ssize(statedMatrices_) ? statedMatrices_[stream_->index]
+                                                        : AVCOL_SPC_UNSPECIFIED;
 }
 
 bool Container::isStill() const {

@@ -18,6 +18,9 @@ public:
     Container& operator=(const Container&) = delete;
     ~Container() = default;
 
+    const LocalFile& file() const { return file_; }
+    /// What the container says, which studying the stream may replace by the codec's "unspecified".
+    AVColorSpace statedMatrix() const;
     AVFormatContext& format() const { return *format_; }
     AVStream& stream() const { return *stream_; }
     /// One picture, whatever follows it: phones append depth maps and short videos to their photos.
@@ -40,6 +43,7 @@ private:
     ffmpeg::Owned<AVIOContext> io_;
     ffmpeg::Owned<AVFormatContext> format_;
     AVStream* stream_ = nullptr;
+    std::vector<AVColorSpace> statedMatrices_;  // by stream
     ffmpeg::Owned<AVPacket> packet_{av_packet_alloc()};
     bool packetIsNext_ = false;
     bool damaged_ = false;

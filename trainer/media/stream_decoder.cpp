@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "trainer/base/errors.h"
+#include "trainer/media/exif.h"
 
 namespace reelsmith {
 namespace {
@@ -64,7 +65,11 @@ Decoder::Header StreamDecoder::header(const AVFrame& first) const {
     const AVRational aspect = av_guess_sample_aspect_ratio(&container_.format(), &stream, picture_.get());
     const AVRational rate = av_guess_frame_rate(&container_.format(), &stream, nullptr);
     const bool paintsOver = codec_->codec_id == AV_CODEC_ID_GIF || codec_->codec_id == AV_CODEC_ID_APNG;
-    return {.orientation = orientationOf(displayMatrix(stream, first)),
+    const uint8_t* matrix = displayMatrix(stream, first);
+    const PictureTags tags = container_.isStill() ? readPictureTags(container_.file()) : PictureTags();
+    if (tags.isJpegInTiff)
+        throw BadInput("it is a TIFF with JPEG compression, which FFmpeg misreads; save it as PNG");
+    return {.orientation = matrix != nullptr ? orientationOf(matrix) : tags.orientation,
             .pixelAspect = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1,
             .tick = av_q2d(stream.time_base),
             .fps = rate.den > 0 && !container_.isStill() ? av_q2d(rate) : 0,
@@ -87,6 +92,7 @@ const AVFrame* StreamDecoder::next() {
     }
     damaged_ =
         damaged_ || picture_->decode_error_flags != 0 || (picture_->flags & AV_FRAME_FLAG_CORRUPT) != 0;
+    if (picture_->colorspace == AVCOL_SPC_UNSPECIFIED) picture_->colorspace = container_.statedMatrix();
     return picture_.get();
 }
 

@@ -3,14 +3,15 @@
 #include <webp/demux.h>
 
 #include "trainer/base/errors.h"
-#include "trainer/media/local_file.h"
+#include "trainer/media/exif.h"
 
 namespace reelsmith {
 namespace {
 
 class WebpDecoder : public Decoder {
 public:
-    explicit WebpDecoder(std::string bytes) : bytes_(std::move(bytes)) {
+    WebpDecoder(std::string bytes, Orientation orientation)
+        : bytes_(std::move(bytes)), orientation_(orientation) {
         const WebPData data{reinterpret_cast<const uint8_t*>(bytes_.data()), bytes_.size()};
         if (WebPGetInfo(data.bytes, data.size, &picture_->width, &picture_->height) != 0) {
             expectFrameSize(picture_->width, picture_->height);
@@ -28,11 +29,14 @@ public:
         return damaged_ ? nullptr : picture_.get();
     }
 
-    Header header(const AVFrame& /*first*/) const override { return {.tick = 1e-3}; }
+    Header header(const AVFrame& /*first*/) const override {
+        return {.orientation = orientation_, .tick = 1e-3};
+    }
     bool metDamage() const override { return damaged_; }
 
 private:
     std::string bytes_;
+    Orientation orientation_;
     std::unique_ptr<WebPAnimDecoder, decltype(&WebPAnimDecoderDelete)> decoder_{nullptr,
                                                                                 WebPAnimDecoderDelete};
     ffmpeg::Owned<AVFrame> picture_{av_frame_alloc()};  // a view of the decoder's canvas
@@ -46,7 +50,7 @@ std::unique_ptr<Decoder> openWebp(const fs::path& file) {
     const LocalFile input(file);
     const std::string start = input.bytes(0, 12);
     if (!start.starts_with("RIFF") || !start.ends_with("WEBP")) return nullptr;
-    return std::make_unique<WebpDecoder>(input.bytes(0, input.size()));
+    return std::make_unique<WebpDecoder>(input.bytes(0, input.size()), readPictureTags(input).orientation);
 }
 
 }  // namespace reelsmith

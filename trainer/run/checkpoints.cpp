@@ -41,6 +41,8 @@ Manifest parseManifest(const JsonFile& json) {
                       .step = json.get<int64_t>("step"),
                       .samples = json.get<int64_t>("samples"),
                       .clips = json.get<int64_t>("clips"),
+                      .dataDigest = json.get<std::string>("data"),
+                      .heldOutDigest = json.get<std::string>("held_out"),
                       .listed = json.get<bool>("listed"),
                       .frozenDigest = json.get<std::string>("frozen"),
                       .validationSetup = json.get<std::string>("val_setup", ""),
@@ -91,6 +93,8 @@ void sealCheckpoint(const fs::path& folder, Manifest manifest) {
               {"step", manifest.step},
               {"samples", manifest.samples},
               {"clips", manifest.clips}};
+    json["data"] = manifest.dataDigest;
+    json["held_out"] = manifest.heldOutDigest;
     json["listed"] = manifest.listed;
     json["frozen"] = manifest.frozenDigest;
     if (std::isfinite(manifest.validationLoss.value_or(NAN))) {

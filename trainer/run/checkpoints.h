@@ -20,8 +20,10 @@ struct Manifest {
 
     std::string recipe;
     int64_t step = 0;
-    int64_t samples = 0;       ///< how many the run has drawn, those of skipped updates included
-    int64_t clips = 0;         ///< how many it was drawing from
+    int64_t samples = 0;  ///< how many the run has drawn, those of skipped updates included
+    int64_t clips = 0;    ///< how many it was drawing from
+    std::string dataDigest;
+    std::string heldOutDigest;
     bool listed = false;       ///< saved for `checkpoint.at`, and so never pruned
     std::string frozenDigest;  ///< of the weights that the run depends on and the checkpoint lacks
     std::optional<double> validationLoss;

@@ -58,7 +58,8 @@ private Q_SLOTS:
 
     void whatWasUnusedForLongestMakesWayButNeverTheRunsOwn() {
         const Scratch scratch;
-        const fs::path users = scratch.write("ab/mine.safetensors", "not the cache's");
+        const fs::path users = scratch.write("encodings-1/ab/mine.safetensors", "");
+        fs::last_write_time(users, fs::last_write_time(users) - std::chrono::hours(100));
         TextList warnings;
         Log log([&](Log::Level, const std::string& message) { warnings.push_back(message); });
         EncodingCache earlier(scratch.path(), 450'000, log);

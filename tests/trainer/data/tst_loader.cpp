@@ -17,6 +17,7 @@ public:
 
     int64_t size() const override { return 10; }
     std::string name(int64_t index) const override { return std::to_string(index); }
+    Excerpt excerpt(int64_t index) const override { return {static_cast<uint64_t>(index)}; }
     int bucket(int64_t index) const override {
         return mixed_ ? static_cast<int>(index >= 7) + static_cast<int>(index == 9) : 0;
     }

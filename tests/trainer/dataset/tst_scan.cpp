@@ -1,4 +1,5 @@
 #include <sstream>
+#include <thread>
 
 #include "clip_files.h"
 #include "trainer/base/strings.h"
@@ -70,6 +71,69 @@ private Q_SLOTS:
         VERIFY_CONTAINS(text, "warning: long.mp4: its caption is too long");
         VERIFY_CONTAINS(text, "huge.txt: it is larger than 64 KiB");
         VERIFY_CONTAINS(text, "2 clips, 1 left out, 1 warning");
+    }
+
+    void namesWhatInAFolderIsNotWhatItSeems() {
+        const Scratch folder;
+        writeClip(folder / "a.mp4");
+        writePicture(folder / "a.png", 0);
+        fs::copy(folder / "a.mp4", folder / "download");
+        writeClip(folder / "sub/b.mp4");
+        for (const char* name : {"README", "captions.csv", "sub/metadata.csv"})
+            folder.write(name, "url,desc\n");
+        const std::string text = report(folder);
+        for (const char* part :
+             {"left out a.png: it has the name of a video", "left out download: it has no extension",
+              "warning: captions.csv: a list in a folder is not read",
+              "left out sub/metadata.csv: cannot read the list", "2 clips, 3 left out"})
+            VERIFY_CONTAINS(text, part);
+    }
+
+    void doubtsInAListAreSaid() {
+        const Scratch folder;
+        for (const char* name : {"a.mp4", "b.mp4", "c, d.mp4"}) writeClip(folder / name);
+        const auto about = [&](const std::string& list) {
+            return report(folder, folder.write("list.csv", list));
+        };
+        VERIFY_CONTAINS(about("path,caption,notes\na.mp4,a cat, asleep,\n"),
+                        "its caption may go on after the separator");
+        VERIFY_CONTAINS(about("path, caption, notes\na.mp4, a cat, checked\nb.mp4,a dog,checked\n"),
+                        "2 clips, 0 left out, 0 warnings");
+        VERIFY_CONTAINS(about("videoid,name\na,\"a cat\nb,a disc of 12\"\n"), "lines 2 to 3 are one row");
+        VERIFY_CONTAINS(about("videoid,name\na,\"a cat\nasleep, at last\"\n"), "0 warnings");
+        VERIFY_CONTAINS(about("path,name,caption_en\na.mp4,clip 1,a cat\n"), "column name, not caption_en");
+        VERIFY_CONTAINS(about("path,caption\na.mp4,x\na.mp4,y\nb.mp4,x\nb.mp4,x\n"),
+                        "1 row is the same as another");
+        VERIFY_CONTAINS(about("video_name,frame_start,frame_end\na.mp4,1,3\n"), "2 frames from 1");
+        VERIFY_CONTAINS(about("a.mp4\nc, d.mp4\n"), "2 clips, 0 left out");
+    }
+
+    void eachMixedSourceCanHaveItsOwnOptions() {
+        const Scratch folder;
+        for (const int number : {1, 2, 3}) writePicture(folder / fmt::format("me/0{}.png", number), number);
+        writeClip(folder / "a.mp4");
+        folder.write("inner.csv", "f,words\na.mp4,a cat\n");
+        const auto about = [&](const std::string& list) {
+            return report(folder, folder.write("mix.csv", list));
+        };
+        VERIFY_CONTAINS(about("path,caption\nme,my style\n"),
+                        "1 folder of numbered pictures taken for the frames");
+        const std::string text = about(
+            "path,caption,pictures,path_column,caption_column\nme,my style,stills\ninner.csv,,,f,words\n");
+        VERIFY_CONTAINS(text, "4 clips, 0 left out, 0 warnings");
+        VERIFY_CONTAINS(text, "a cat");
+    }
+
+    void aFileReplacedByOneOfTheSameSizeAndDateIsScannedAgain() {
+        const Scratch folder;
+        const auto fingerprint = [&](int shade) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(20));  // a tick of the file system's clock
+            writePicture(folder / "a.png", shade);
+            fs::last_write_time(folder / "a.png", fs::file_time_type());
+            Log log;
+            return scanClips(folder.path(), {}, log).clips.at(0).probe.footage().fingerprint;
+        };
+        QVERIFY(fingerprint(1) != fingerprint(2));
     }
 
     void tellsFramesFromStills() {
@@ -172,15 +236,14 @@ private Q_SLOTS:
         for (const char* name : {"a.mp4", "b.mp4"}) writeClip(folder / name);
         const std::string first = report(folder);
 
-        // Spoilt without a trace in size or time, a file shows whether it is decoded again.
-        const auto written = fs::last_write_time(folder / "a.mp4");
-        folder.write("a.mp4", std::string(fs::file_size(folder / "a.mp4"), 'x'));
-        fs::last_write_time(folder / "a.mp4", written);
+        const auto recorded = fs::file_size(cacheFile());  // each decoding adds a record
         QCOMPARE(report(folder), first);
+        QCOMPARE(fs::file_size(cacheFile()), recorded);
 
         writeClip(folder / "b.mp4", 7);
         folder.write("b.txt", "new");
         VERIFY_CONTAINS(report(folder), "b.mp4  video 16×16, 7 frames at 8 fps  \"new\"");
+        QVERIFY(fs::file_size(cacheFile()) > recorded && fs::file_size(cacheFile()) < 2 * recorded);
     }
 
     void survivesADamagedOrUnwritableCache() {

@@ -230,6 +230,27 @@ private Q_SLOTS:
         QCOMPARE(run.sampleSteps(), Steps{2});
     }
 
+    void changedDataIsNoticed() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const std::string clips = copyClips(scratch, "clips", "x");
+        int steps = 0;
+        const auto goOn = [&] {
+            fs::remove(run.log());
+            trainDemo(run, {clips, "validation.clips=1", "validation.draws=1",
+                            fmt::format("train.steps={}", ++steps)});
+            return readText(run.log());
+        };
+        goOn();
+        QVERIFY(goOn().find("changed") == std::string::npos);
+        copyClips(scratch, "other", "y");
+        fs::copy(scratch / "other", scratch / "clips",
+                 fs::copy_options::overwrite_existing | fs::copy_options::recursive);
+        const std::string log = goOn();
+        VERIFY_CONTAINS(log, "the training data has changed since step 2: it has as many clips");
+        VERIFY_CONTAINS(log, "the validation clips have changed since step 2");
+    }
+
     void changedSettingsAreListedAndApplied() {
         const Scratch scratch;
         const RunFolder run(scratch.path());

@@ -44,7 +44,9 @@ private Q_SLOTS:
     void bucketsSurviveAStopAccumulationAndValidation() {
         const Scratch scratch;
         TextList settings = mixedFolder(scratch);
-        fs::copy(scratch / "clips", scratch / "held");
+        fs::create_directories(scratch / "held");
+        for (const std::string size : {"64x64", "128x32"})
+            ffmpeg("-f lavfi -i testsrc=duration=1:size=" + size, scratch / ("held/" + size + ".mp4"));
         settings = joined(settings, {"validation.path=" + (scratch / "held").string(), "validation.draws=1",
                                      "train.steps=7"});
         const RunFolder whole(scratch / "whole");

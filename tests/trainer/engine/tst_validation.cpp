@@ -51,7 +51,8 @@ private Q_SLOTS:
 
     void aFolderOfItsOwnLeavesTrainingAsItWas() {
         const Scratch scratch;
-        copyClips(scratch, "held", "x");
+        fs::create_directories(scratch / "held");
+        ffmpeg("-f lavfi -i testsrc2=size=64x64:duration=1", scratch / "held/a.mp4");
         const RunFolder run(scratch / "run");
         trainDemo(run, {"validation.path=" + (scratch / "held").string(), "validation.every=2",
                         "validation.draws=1"});
@@ -59,14 +60,27 @@ private Q_SLOTS:
         QCOMPARE(column(run, "loss"), lossesOf({}));
     }
 
-    void aFolderInsideTheDataIsTakenOutOfIt() {
+    void noFrameIsBothTrainedAndValidatedOn() {
         const Scratch scratch;
-        copyClips(scratch, "all/held", "x");
-        Log log;
-        const Job job(
-            quickDemo({copyClips(scratch, "all", "x"), "validation.path=" + (scratch / "all/held").string()}),
-            makeRecipe, log);
-        QCOMPARE(job.data.training().members, (Steps{0, 1, 2, 3}));
+        copyClips(scratch, "clips", "x");
+        fs::copy(scratch / "clips/0001.mp4", scratch / "copy.mp4");
+        const auto split = [&](const std::string& rows, const std::string& setting) {
+            Log log;
+            const fs::path list =
+                scratch.write("clips/list.csv", "path,words,start_frame,end_frame\n" + rows);
+            const Job job(quickDemo({"data.path=" + list.string(), "data.caption_column=words", setting}),
+                          makeRecipe, log);
+            return std::pair(job.data.training().members, job.data.validation().members.size());
+        };
+        const fs::path held =
+            scratch.write("held.csv", "path,caption,start_frame\ncopy.mp4,x,4\nclips/../clips/0002.mp4,x,\n");
+        QCOMPARE(split("0000.mp4,x\n0001.mp4,x\n0001.mp4,x,0,4\n0002.mp4,x,1,5\n",
+                       "validation.path=" + held.string())
+                     .first,
+                 (Steps{0, 2}));
+        const auto [training, validated] =
+            split("0000.mp4,a\n0001.mp4,a\n0000.mp4,b\n0001.mp4,b\n", "validation.clips=1");
+        QVERIFY(validated == 2 && (training == Steps{0, 2} || training == Steps{1, 3}));
     }
 
     void aSignalDoesNotWaitForIt() {

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "tests/support/testing.h"
 #include "trainer/media/video_reader.h"
 
@@ -104,6 +106,38 @@ private Q_SLOTS:
         QCOMPARE(frames.size, (Size{32, 64}));
         QCOMPARE_LE(distance(frames.pixel(0, 28, 8), orange), 4);
         QCOMPARE_LE(distance(frames.pixel(0, 4, 8), blue), 4);
+    }
+
+    void turnsOtherKindsOfPictureUpright() {
+        using namespace std::string_literals;
+        const Scratch folder;
+        const std::string tags = "MM\0\x2A\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0"s;
+        const auto make = [&](const std::string& options) {
+            return ffmpeg(card + "-frames:v 1 "s + options + " FILE", "-");
+        };
+        const std::string png = make("-c:v png -f image2pipe");
+        std::string webp = make("-lossless 1 -c:v libwebp -f image2pipe");
+        webp = "WEBPVP8X\x0A\0\0\0\x08\0\0\0\x3F\0\0\x1F\0\0"s + webp.substr(12) + "EXIF\x1A\0\0\0"s + tags;
+        const auto length = std::bit_cast<std::array<char, 4>>(static_cast<uint32_t>(webp.size()));
+        for (const fs::path& file : {folder.write("a.png", png.substr(0, 33) + "\0\0\0\x1A"s + "eXIf" + tags +
+                                                               "\0\0\0\0"s + png.substr(33)),
+                                     folder.write("a.webp", "RIFF" + std::string(length.data(), 4) + webp)}) {
+            const Frames frames = readAll(file);
+            QCOMPARE(frames.size, (Size{32, 64}));
+            QCOMPARE_LE(distance(frames.pixel(0, 28, 8), orange), 4);
+            QCOMPARE_LE(distance(frames.pixel(0, 4, 8), blue), 4);
+        }
+    }
+
+    void takesAMatrixThatOnlyTheContainerNames() {
+        const Scratch folder;
+        ffmpeg(
+            "-f lavfi -i "
+            "color=0xC81E1E:s=32x32,format=rgb24,scale=out_color_matrix=bt709,format=yuv422p10le,setparams="
+            "colorspace=unknown -frames:v 2 -c:v prores_ks -colorspace bt709 -color_primaries bt709 "
+            "-color_trc bt709",
+            folder / "a.mov");
+        QCOMPARE_LE(distance(readAll(folder / "a.mov").pixel(0, 9, 9), {200, 30, 30}), 4);
     }
 
     void laysTransparencyOnWhite_data() {
