@@ -48,3 +48,4 @@ if(REELSMITH_STUDIO)
 endif()
 
 add_subdirectory(bench)
+add_subdirectory(gpu)

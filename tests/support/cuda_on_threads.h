@@ -60,6 +60,7 @@ void launchOnThreads(unsigned groups, unsigned threadsPerGroup, const Kernel& ke
         std::barrier<> barrier(threadsPerGroup);
         std::deque<Warp> warps(threadsPerGroup / 32);
         std::vector<std::jthread> threads;
+        threads.reserve(threadsPerGroup);
         for (unsigned thread = 0; thread < threadsPerGroup; ++thread) {
             threads.emplace_back([&, thread] {
                 threadIdx.x = thread;

@@ -51,6 +51,17 @@ private Q_SLOTS:
         VERIFY_CONTAINS(readText(bench.scratch / "run-4/log.txt"), "fill cache.max_gb");
     }
 
+    void enginesCanFillOneCacheAtTheSameTime() {
+        Bench bench;
+        std::array<QProcess, 2> engines;
+        const auto folder = [&](size_t i) { return RunFolder(bench.scratch / std::to_string(i)); };
+        for (size_t i = 0; i < engines.size(); ++i)
+            startEngine(engines.at(i), demoArguments("train", folder(i).root(), bench.settings));
+        for (QProcess& process : engines) process.waitForFinished(patience);
+        QVERIFY(sameState(folder(0).checkpoint(6), folder(1).checkpoint(6)));
+        VERIFY_CONTAINS(bench.logOf(), "Encoding 0 clip variants and 0 captions");
+    }
+
     void onlyWhatHasChangedIsEncodedAgain() {
         Bench bench;
         bench.settings =

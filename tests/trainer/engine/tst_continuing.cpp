@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <csignal>
 #include <fstream>
 
@@ -90,6 +93,26 @@ private Q_SLOTS:
             QCOMPARE(column(broken, name), column(whole, name));
         QCOMPARE(broken.checkpointSteps(), whole.checkpointSteps());
         QCOMPARE(broken.sampleSteps(), whole.sampleSteps());
+    }
+
+    // A save first syncs what is in the tensorboard folder, so a pipe there holds it up until that is opened.
+    void trainingGoesOnDuringASaveAndDoesNotShowInIt() {
+        const Scratch scratch;
+        const RunFolder plain(scratch / "plain");
+        const RunFolder run(scratch / "run");
+        const TextList settings{"train.steps=4", "checkpoint.at=[1]"};
+        trainDemo(plain, settings);
+        const fs::path pipe = run.tensorBoard() / "pipe";
+        std::optional<File> release;
+        bool savedEarly = true;
+        const auto steer = [&](const Progress& progress) {
+            if (progress.state == RunState::Saving && progress.step == 1) ::mkfifo(pipe.c_str(), 0600);
+            if (progress.step < 3 || release) return;
+            savedEarly = !run.checkpointSteps().empty();
+            release.emplace(pipe, O_RDWR);
+        };
+        QCOMPARE(trainDemo(run, settings, {.onProgress = steer}), Exit::Done);
+        QVERIFY(!savedEarly && sameState(run.checkpoint(1), plain.checkpoint(1)));
     }
 
     void aSignalSavesAndExitsUnfinished_data() {

@@ -1,0 +1,5 @@
+add_executable(gpu-checks checks.cpp)
+target_link_libraries(gpu-checks PRIVATE models optim)
+target_precompile_headers(gpu-checks REUSE_FROM weights)
+add_test(NAME gpu COMMAND gpu-checks)
+set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
