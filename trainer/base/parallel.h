@@ -13,9 +13,13 @@ template <typename Work>
 void forEachInParallel(size_t count, const Work& work) {
     std::atomic<size_t> next = 0;
     std::vector<std::future<void>> workers(std::clamp(std::thread::hardware_concurrency(), 1U, 16U));
+    // Threads that take turns item by item fight over the same cache lines.
+    const size_t stretch = std::clamp<size_t>(count / (64 * workers.size()), 1, 32);
     for (auto& worker : workers) {
         worker = std::async(std::launch::async, [&] {
-            for (size_t i = next++; i < count; i = next++) work(i);
+            for (size_t first = next.fetch_add(stretch); first < count; first = next.fetch_add(stretch)) {
+                for (size_t i = first; i < std::min(first + stretch, count); ++i) work(i);
+            }
         });
     }
     for (auto& worker : workers) worker.get();

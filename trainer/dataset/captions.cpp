@@ -30,7 +30,7 @@ std::optional<std::string> read(const std::string& file) {
 std::string tidyCaption(std::string_view text) {
     if (text.size() > largestCaption)
         throw BadInput("its caption is larger than {} KiB", largestCaption / 1024);
-    std::string caption = replaceAll(composed(text), "\u00A0", " ");
+    std::string caption = isAscii(text) ? std::string(text) : replaceAll(composed(text), "\u00A0", " ");
     if (caption.find('\r') != std::string::npos)
         caption = replaceAll(replaceAll(caption, "\r\n", "\n"), "\r", "\n");
     if (caption.find('\n') == std::string::npos) return trimmed(caption);

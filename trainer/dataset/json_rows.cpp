@@ -78,6 +78,35 @@ private:
     std::string error_;
 };
 
+/// Most rows are just texts without escapes, which this splits several times faster than the full parser.
+/// Returns false for anything else, sound or not.
+bool splitPlainRecord(std::string_view rest, Cells& names, Cells& cells) {
+    const auto take = [&](char mark) {
+        rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));
+        if (!rest.starts_with(mark)) return false;
+        rest.remove_prefix(1);
+        return true;
+    };
+    std::string_view text;
+    const auto takeText = [&] {
+        if (!take('"')) return false;
+        text = rest.substr(0, rest.find('"'));
+        rest.remove_prefix(text.size());
+        return take('"');
+    };
+    unsigned unusual = 0;
+    for (const unsigned char byte : rest)
+        unusual |= static_cast<unsigned>(byte < ' ') | static_cast<unsigned>(byte == '\\');
+    if (unusual != 0 || !take('{')) return false;
+    do {
+        if (!takeText()) return false;
+        names.emplace_back(text);
+        if (!take(':') || !takeText()) return false;
+        cells.push_back(trimmed(text));
+    } while (take(','));
+    return take('}') && rest.empty();
+}
+
 }  // namespace
 
 Listing JsonRows::read(Cells names, Cells cells) {
@@ -94,10 +123,18 @@ Listing JsonRows::read(Cells names, Cells cells) {
 
 void JsonRows::readLine(const std::string& line, int64_t number) {
     Listing listing;
-    FieldCollector fields(
-        0, [&](Cells names, Cells cells) { listing = read(std::move(names), std::move(cells)); });
-    if (!nlohmann::json::sax_parse(line, &fields))
+    const auto takeRecord = [&](Cells names, Cells cells) {
+        listing = read(std::move(names), std::move(cells));
+    };
+    Cells plainNames;
+    Cells plainCells;
+    plainNames.reserve(8);
+    plainCells.reserve(8);
+    if (splitPlainRecord(line, plainNames, plainCells)) {
+        takeRecord(std::move(plainNames), std::move(plainCells));
+    } else if (FieldCollector fields(0, takeRecord); !nlohmann::json::sax_parse(line, &fields)) {
         listing.fault = "the row is not valid JSON: " + replaceAll(fields.error(), "line 1, ", "");
+    }
     listing.line = number;
     sink_(std::move(listing));
 }

@@ -6,6 +6,20 @@
 #include "trainer/base/unicode.h"
 
 namespace reelsmith {
+namespace {
+
+/// A stretch at a time, since a file may have none of one kind of line end.
+size_t lineLength(std::string_view text) {
+    constexpr size_t stretch = 256;
+    for (size_t start = 0; start < text.size(); start += stretch) {
+        const std::string_view part = text.substr(start, stretch);
+        const size_t end = std::min(part.find('\n'), part.find('\r'));
+        if (end != std::string_view::npos) return start + end;
+    }
+    return text.size();
+}
+
+}  // namespace
 
 TextLines::TextLines(const fs::path& file) : file_(file), heldWhole_(isWideText(file_.bytes(0, 4096))) {
     const int64_t limit = heldWhole_ ? largestWholeList : largestList;
@@ -28,7 +42,7 @@ bool TextLines::next(std::string& line) {
     size_t length = 0;
     do {  // until the byte after the line's end is in view, which may be the LF of a CR LF
         const std::string_view rest = std::string_view(buffer_).substr(position_);
-        length = std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; }) - rest.begin();
+        length = lineLength(rest);
         if (length > longestRow)
             throw BadInput("line {} is longer than {} MiB, the limit for a row", number_ + 1,
                            longestRow >> 20U);
