@@ -53,13 +53,22 @@ private Q_SLOTS:
 
     void enginesCanFillOneCacheAtTheSameTime() {
         Bench bench;
-        std::array<QProcess, 2> engines;
+        std::array<QProcess, 3> engines;
         const auto folder = [&](size_t i) { return RunFolder(bench.scratch / std::to_string(i)); };
-        for (size_t i = 0; i < engines.size(); ++i)
+        const auto start = [&](size_t i) {
+            auto environment = QProcessEnvironment::systemEnvironment();
+            environment.insert("OMP_NUM_THREADS", "1");  // teams of threads that share cores crawl
+            environment.insert("MKL_NUM_THREADS", "1");
+            engines.at(i).setProcessEnvironment(environment);
             startEngine(engines.at(i), demoArguments("train", folder(i).root(), bench.settings));
+        };
+        start(0);
+        start(1);
         for (QProcess& process : engines) process.waitForFinished(patience);
         QVERIFY(sameState(folder(0).checkpoint(6), folder(1).checkpoint(6)));
-        VERIFY_CONTAINS(bench.logOf(), "Encoding 0 clip variants and 0 captions");
+        start(2);
+        QVERIFY(engines[2].waitForFinished(patience));
+        VERIFY_CONTAINS(readText(folder(2).log()), "Encoding 0 clip variants and 0 captions");
     }
 
     void onlyWhatHasChangedIsEncodedAgain() {
