@@ -152,6 +152,7 @@ void Loop::showFirstBatch(std::vector<Batch> batches) {
         for (Batch& batch : batches) {  // cached latents came without their pixels
             std::vector<Sample> samples;
             std::vector<Visit> visits;
+            samples.reserve(batch.indices.size());
             for (size_t i = 0; i < batch.indices.size(); ++i)
                 samples.push_back({run_.job.data.training().source->load(
                     visits.emplace_back(batch.indices[i], batch.seeds[i]))});

@@ -127,7 +127,9 @@ int64_t ParameterSet::layersAfter(const std::string& name) const {
         return std::ranges::any_of(layer,
                                    [&](const std::string& prefix) { return name.starts_with(prefix); });
     };
-    return std::find_if(layers_.rbegin(), layers_.rend(), holds) - layers_.rbegin();
+    int64_t after = 0;
+    for (const auto& layer : layers_) after = holds(layer) ? 0 : after + 1;
+    return after;
 }
 
 std::map<std::string, Shape> ParameterSet::shapes() const {
