@@ -84,6 +84,8 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     takeJob(add("job", "Print a script that runs a config", jobCommand))
         ->add_option("--kind", "The kind of script")
         ->check(CLI::IsMember({"shell"}));
+    add("doctor", "Report devices, driver and libraries, and what to fix", doctorCommand)
+        ->add_flag("--json", arguments.json, "Print the report as JSON");
     add("settings", "Print the reference of every setting", settingsCommand);
 }
 

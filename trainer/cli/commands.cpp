@@ -75,13 +75,4 @@ Exit controlCommand(const Arguments& arguments) {
     return Exit::Done;
 }
 
-Exit jobCommand(const Arguments& arguments) {
-    const Config config = readConfig(arguments);
-    for (const Problem& missing : config.missingPaths()) {  // it may exist where the script will run
-        fmt::print(stderr, "warning: {}\n", missing.text());
-    }
-    fmt::print("{}", shellScript(config, chooseRunFolder(arguments, config), enginePath()));
-    return Exit::Done;
-}
-
 }  // namespace reelsmith

@@ -32,6 +32,7 @@ Exit sampleCommand(const Arguments& arguments);
 Exit exportCommand(const Arguments& arguments);
 Exit controlCommand(const Arguments& arguments);
 Exit jobCommand(const Arguments& arguments);
+Exit doctorCommand(const Arguments& arguments);
 
 /// Parses the command line, runs the command and returns the exit status.
 int runCommandLine(int argc, const char* const* argv);
