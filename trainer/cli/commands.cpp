@@ -1,43 +1,11 @@
 #include "trainer/cli/commands.h"
 
-#include "trainer/cli/console.h"
-#include "trainer/cli/signals.h"
 #include "trainer/config/loader.h"
 #include "trainer/engine/run_setup.h"
-#include "trainer/jobs/job_script.h"
-#include "trainer/jobs/launch.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith {
-namespace {
-
-Config readConfig(const Arguments& arguments) {
-    return loadConfig(recipeCatalog(), arguments.source, arguments.overrides);
-}
-
-RunFolder chooseRunFolder(const Arguments& arguments, const Config& config) {
-    return arguments.runFolder.empty() ? newRunFolder(config) : RunFolder(arguments.runFolder);
-}
-
-}  // namespace
-
-Exit trainCommand(const Arguments& arguments) {
-    exitOnSignals();
-    Console console;
-    const Job job(readConfig(arguments), makeRecipe, console.log());
-    const RunFolder folder = chooseRunFolder(arguments, job.config);
-    stopOnSignals();
-    const Exit exit = train(job, folder, console.log(),
-                            {.onProgress = [&](const Progress& progress) { console.show(progress); },
-                             .interrupted = wasSignalled});
-    if (exit == Exit::Unfinished) {
-        console.log().info(fmt::format("To continue: reelsmith train {} --run-dir {}",
-                                       shellWord(folder.config().string()),
-                                       shellWord(folder.root().string())));
-    }
-    return exit;
-}
 
 Exit checkCommand(const Arguments& arguments) {
     CheckReport report;
@@ -47,9 +15,12 @@ Exit checkCommand(const Arguments& arguments) {
             fmt::print(stderr, "{}{}\n", Log::prefix(level), message);
     });
     try {
-        const Job job(readConfig(arguments), makeRecipe, log);
+        const Config config = loadConfig(recipeCatalog(), arguments.source, arguments.overrides);
+        const auto ranks = static_cast<int>(listDevices(config).size());
+        const Job job(config, makeRecipe, log, {.size = ranks, .localSize = ranks});
         report.facts = job.describe();
-        const RunFolder folder = chooseRunFolder(arguments, job.config);
+        const RunFolder folder =
+            arguments.runFolder.empty() ? newRunFolder(config) : RunFolder(arguments.runFolder);
         expectWritable(job.config, folder);
         const StartingPoint start = findStartingPoint(job, folder);
         for (const auto& warning : start.warnings) log.warn(warning);

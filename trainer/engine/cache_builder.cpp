@@ -1,5 +1,6 @@
 #include "trainer/engine/cache_builder.h"
 
+#include <numeric>
 #include <unordered_set>
 
 #include "trainer/base/strings.h"
@@ -16,10 +17,11 @@ namespace {
 constexpr int64_t mostVisitsAhead = 2'000'000;
 constexpr double secondsBetweenLines = 10;
 
-/// What is wanted from the cache, and what of that it lacks.
+/// What is wanted from the cache, as far as it falls to one of some workers, and what of that it lacks.
 class Wants {
 public:
-    explicit Wants(const Encodings& encodings) : encodings_(&encodings) {}
+    Wants(const Encodings& encodings, size_t worker, size_t workers)
+        : encodings_(&encodings), worker_(worker), workers_(workers) {}
 
     void addCaption(const std::string& caption) {
         if (captionsSeen_.insert(std::hash<std::string>()(caption)).second &&
@@ -28,68 +30,92 @@ public:
     }
 
     void addVisit(const SampleSource& source, const Visit& visit) {
-        if (isMissing(encodings_->clipKey(source, visit))) clips[&source].push_back(visit);
+        if (isMissing(encodings_->clipKey(source, visit))) clips.emplace_back(&source, visit);
         addCaption(source.caption(visit.index));
     }
 
     int64_t wanted() const { return std::ssize(keysSeen_); }
 
     std::vector<std::string> captions;
-    std::map<const SampleSource*, std::vector<Visit>> clips;
+    std::vector<std::pair<const SampleSource*, Visit>> clips;
 
 private:
     bool isMissing(const std::string& key) {
-        return !key.empty() && keysSeen_.insert(std::hash<std::string>()(key)).second &&
+        const size_t hash = std::hash<std::string>()(key);
+        return !key.empty() && hash % workers_ == worker_ && keysSeen_.insert(hash).second &&
                !encodings_->cache()->has(key);
     }
 
     const Encodings* encodings_;
+    size_t worker_;
+    size_t workers_;
     std::unordered_set<size_t> keysSeen_;
     std::unordered_set<size_t> captionsSeen_;
 };
 
+int64_t sumOverRanks(int64_t count, const Team& team) {
+    const std::vector<int64_t> counts = team.all().exchange(count);
+    return std::reduce(counts.begin(), counts.end());
+}
+
 class Builder {
 public:
-    Builder(Encodings& encodings, int64_t total, Log& log, const std::function<bool()>& goOn)
-        : encodings_(&encodings), total_(total), log_(&log), goOn_(&goOn) {}
+    Builder(Encodings& encodings, int64_t total, Strategy& strategy, const std::function<bool()>& goOn)
+        : encodings_(&encodings), total_(total), strategy_(&strategy), goOn_(&goOn) {}
 
     void encodeCaptions(const std::vector<std::string>& captions) {
-        for (size_t i = 0; i < captions.size() && advance(); ++i) encodings_->embed(captions[i]);
+        inRounds(captions.size(), [&](size_t i) { encodings_->embed(captions[i]); });
     }
 
-    void encodeClips(const SampleSource& source, const std::vector<Visit>& visits, int64_t workers) {
-        Loader loader([&](int64_t i) { return visits[i]; },
-                      [&](const Visit& visit) { return encodings_->load(source, visit); },
-                      {.end = std::ssize(visits), .workers = workers, .prefetch = 2 * workers});
-        for (size_t i = 0; i < visits.size() && advance(); ++i) {
+    void encodeClips(const decltype(Wants::clips)& clips, int64_t workers) {
+        Loader loader([](int64_t i) { return Visit{i}; },
+                      [&](const Visit& place) {
+                          return encodings_->load(*clips[place.index].first, clips[place.index].second);
+                      },
+                      {.end = std::ssize(clips), .workers = workers, .prefetch = 2 * workers});
+        inRounds(clips.size(), [&](size_t i) {
             try {
                 NamedTensors tensors = loader.next().tensors.get();
-                encodings_->addLatents(tensors, source, visits[i]);
+                encodings_->addLatents(tensors, *clips[i].first, clips[i].second);
             } catch (const BrokenClip&) {
-                continue;  // training will meet it, say so and replace it
+                return;  // training will meet it, say so and replace it
             }
-        }
+        });
     }
 
     bool wasStopped() const { return stopped_; }
 
 private:
-    bool advance() {
-        stopped_ = stopped_ || !(*goOn_)();
-        if (sinceLine_.seconds() >= secondsBetweenLines && done_ > 0) {
-            sinceLine_ = {};
-            const double left =
-                sinceStart_.seconds() * static_cast<double>(total_ - done_) / static_cast<double>(done_);
-            log_->info(fmt::format("Encoded {} of {}, {} left", withCommas(done_), withCommas(total_),
-                                   formatDuration(left)));
-        }
-        ++done_;
-        return !stopped_ && !encodings_->cache()->isFull();
+    /// In each round every rank that has an item left does one, and between rounds they answer requests.
+    void inRounds(size_t count, const std::function<void(size_t)>& encode) {
+        encodings_->withPassingNeeds([&] {
+            for (size_t i = 0; !stopped_; ++i) {
+                const bool hasItem = i < count && !encodings_->cache()->isFull();
+                const int64_t items = sumOverRanks(hasItem ? 1 : 0, strategy_->team());
+                if (items == 0) break;
+                stopped_ = !(*goOn_)();
+                if (stopped_) break;
+                strategy_->apart([&] {
+                    if (hasItem) encode(i);
+                });
+                advance(items);
+            }
+        });
+    }
+
+    void advance(int64_t items) {
+        done_ += items;
+        if (sinceLine_.seconds() < secondsBetweenLines) return;
+        sinceLine_ = {};
+        const double left =
+            sinceStart_.seconds() * static_cast<double>(total_ - done_) / static_cast<double>(done_);
+        strategy_->team().log().info(fmt::format("Encoded {} of {}, {} left", withCommas(done_),
+                                                 withCommas(total_), formatDuration(left)));
     }
 
     Encodings* encodings_;
     int64_t total_;
-    Log* log_;
+    Strategy* strategy_;
     const std::function<bool()>* goOn_;
     int64_t done_ = 0;
     bool stopped_ = false;
@@ -100,32 +126,39 @@ private:
 }  // namespace
 
 bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, Encodings& encodings,
-                Log& log, const std::function<bool()>& goOn) {
+                Strategy& strategy, const std::function<bool()>& goOn) {
     if (encodings.cache() == nullptr || job.config.text("cache.mode") != "ahead" || stepsLeft == 0)
         return true;
-    Wants wants(encodings);
-    if (captionDropout(job.config) > 0) wants.addCaption("");
-    for (const Visit& visit : validationVisits(job)) wants.addVisit(*job.data.validation().source, visit);
-    SampleOrder order(job.data.training(), seed, job.plan.samplesPerStep(), position);
-    for (int64_t ahead = 0; ahead < std::min(stepsLeft * job.plan.samplesPerStep(), mostVisitsAhead);
-         ++ahead) {
-        wants.addVisit(*job.data.training().source, order(position + ahead));
-        if (ahead % 10'000 == 9'999 && !goOn()) return false;
-    }
+    Team& team = strategy.team();
+    const auto excused = team.excuse();
+    const auto build = [&](int worker, int workers, bool isFirstPass) {
+        Wants wants(encodings, worker, workers);
+        if (captionDropout(job.config) > 0) wants.addCaption("");
+        for (const Visit& visit : validationVisits(job)) wants.addVisit(*job.data.validation().source, visit);
+        SampleOrder order(job.data.training(), seed, job.plan.samplesPerStep(), position);
+        for (int64_t ahead = 0; ahead < std::min(stepsLeft * job.plan.samplesPerStep(), mostVisitsAhead);
+             ++ahead) {
+            wants.addVisit(*job.data.training().source, order(position + ahead));
+            if (ahead % 10'000 == 9'999 && !goOn()) return false;
+        }
 
-    int64_t clips = 0;
-    for (const auto& missing : wants.clips) clips += std::ssize(missing.second);
-    const int64_t total = clips + std::ssize(wants.captions);
-    log.info(fmt::format("Encoding {} and {}; {} already cached in {}", counted(clips, "clip variant"),
-                         counted(std::ssize(wants.captions), "caption"), withCommas(wants.wanted() - total),
-                         encodings.cache()->folder().string()));
-    Builder builder(encodings, total, log, goOn);
-    encodings.withPassingNeeds([&] { builder.encodeCaptions(wants.captions); });
-    encodings.withPassingNeeds([&] {
-        for (const auto& [source, visits] : wants.clips)
-            builder.encodeClips(*source, visits, job.config.integer("data.workers"));
-    });
-    return !builder.wasStopped();
+        const int64_t clips = sumOverRanks(std::ssize(wants.clips), team);
+        const int64_t captions = sumOverRanks(std::ssize(wants.captions), team);
+        const int64_t cached = sumOverRanks(wants.wanted(), team) - clips - captions;
+        if (isFirstPass || clips + captions > 0) {
+            team.log().info(fmt::format("Encoding {} and {}{}; {} already cached in {}",
+                                        counted(clips, "clip variant"), counted(captions, "caption"),
+                                        isFirstPass ? "" : " for machines with a cache of their own",
+                                        withCommas(cached), encodings.cache()->folder().string()));
+        }
+        Builder builder(encodings, clips + captions, strategy, goOn);
+        builder.encodeCaptions(wants.captions);
+        builder.encodeClips(wants.clips, job.config.integer("data.workers"));
+        return !builder.wasStopped();
+    };
+    const Placement& place = job.compute.placement;
+    if (!build(place.rank, place.size, /*isFirstPass=*/true)) return false;
+    return place.localSize == place.size || build(place.localRank, place.localSize, /*isFirstPass=*/false);
 }
 
 std::string describeCaching(const Job& job) {

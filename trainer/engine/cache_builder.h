@@ -2,14 +2,15 @@
 
 #include "trainer/engine/encodings.h"
 #include "trainer/engine/job.h"
+#include "trainer/parallel/strategy.h"
 
 namespace reelsmith {
 
 /// Encodes what the rest of a run will ask for and the cache lacks, and nothing else: the order of its visits
 /// is known beforehand. `position` and `stepsLeft` say where the run is. `goOn` is asked between items, and
-/// if it gives false, so does this; what is done by then is kept.
+/// if it gives false, so does this; what is done by then is kept. The ranks divide the work.
 bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, Encodings& encodings,
-                Log& log, const std::function<bool()>& goOn);
+                Strategy& strategy, const std::function<bool()>& goOn);
 
 /// What is cached, and what that means for random windows, crops and flips.
 std::string describeCaching(const Job& job);

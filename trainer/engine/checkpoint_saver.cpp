@@ -20,7 +20,9 @@ void CheckpointSaver::write() const {
 void CheckpointSaver::start(Snapshot snapshot) {
     finish();
     snapshot_ = std::move(snapshot);
-    writing_ = std::async(std::launch::async, [this] { write(); });
+    const bool canWait = snapshot_->isCopy();
+    writing_ = std::async(canWait ? std::launch::async : std::launch::deferred, [this] { write(); });
+    if (!canWait) finish();
 }
 
 void CheckpointSaver::finish() {

@@ -13,7 +13,8 @@ public:
     CheckpointSaver(const RunFolder& folder, Retention retention, Reporter& reporter, Log& log)
         : folder_(&folder), retention_(std::move(retention)), reporter_(&reporter), log_(&log) {}
 
-    /// Call finish() before taking the snapshot, so that there are never two in memory.
+    /// Call finish() before taking the snapshot, so that there are never two in memory. One that is no copy
+    /// is written before this returns.
     void start(Snapshot snapshot);
 
     /// Returns once the last one started is saved, having waited for disk space if need be. Throws if it

@@ -38,28 +38,58 @@ Gpu prepareGpu(c10::DeviceIndex /*index*/) {
 }
 #endif
 
-Device chooseDevice(const TextList& names) {
-    if (names.size() > 1) throw BadInput("a run uses one device, but {} are listed", names.size());
-    const std::string name = names.empty() ? "auto" : asciiLower(trimmed(names[0]));
-    if (name == "cpu" || (name == "auto" && countGpus() == 0)) return at::kCPU;
-
+Device deviceNamed(const std::string& given) {
+    const std::string name = asciiLower(trimmed(given));
+    if (name == "cpu") return at::kCPU;
     unsigned index = 0;
     constexpr std::string_view prefix = "cuda:";
     if (name.starts_with(prefix))
         std::from_chars(name.data() + prefix.size(), name.data() + name.size(), index);
-    if (name != "auto" && name != "cuda" && name != fmt::format("{}{}", prefix, index)) {
-        throw BadInput("expected auto, cpu or cuda:N, but found \"{}\"", names[0]);
-    }
-    if (std::cmp_greater_equal(index, countGpus())) {
+    if (name == "auto") throw BadInput("auto cannot be one of a list");
+    if (name != "cuda" && name != fmt::format("{}{}", prefix, index))
+        throw BadInput("expected auto, cpu or cuda:N, but found \"{}\"", given);
+    if (std::cmp_greater_equal(index, countGpus()))
         throw BadInput("there is no {}: LibTorch sees {}", name, counted(countGpus(), "CUDA device"));
-    }
     return {at::kCUDA, static_cast<c10::DeviceIndex>(index)};
+}
+
+std::vector<Device> devicesNamed(const TextList& names) {
+    std::vector<Device> devices;
+    if (names.empty() || (names.size() == 1 && asciiLower(trimmed(names[0])) == "auto")) {
+        while (std::ssize(devices) < countGpus()) devices.emplace_back(at::kCUDA, devices.size());
+        if (devices.empty()) devices.emplace_back(at::kCPU);
+        return devices;
+    }
+    for (const std::string& name : names) {
+        const Device device = devices.emplace_back(deviceNamed(name));
+        if (device.type() != devices.front().type()) throw BadInput("a run cannot mix the CPU and GPUs");
+        if (device.is_cuda() && std::ranges::count(devices, device) > 1)
+            throw BadInput("{} is listed twice, but a GPU takes one rank", device.str());
+    }
+    return devices;
+}
+
+Device chooseDevice(const Config& config, const Placement& placement) {
+    const std::vector<Device> devices = listDevices(config);
+    // Slurm can show each task only the GPU that is its own.
+    if (devices.front().is_cpu() || countGpus() == 1) return devices.front();
+    if (placement.localRank >= std::ssize(devices)) {
+        config.reject("devices",
+                      fmt::format("comes to {}, but {} were started on this machine",
+                                  counted(std::ssize(devices), "GPU"), counted(placement.localSize, "rank")));
+    }
+    return devices[placement.localRank];
 }
 
 }  // namespace
 
-Compute Compute::choose(const Config& config) {
-    const Device device = config.blame("devices", [&] { return chooseDevice(config.list("devices")); });
+std::vector<Device> listDevices(const Config& config) {
+    return config.blame("devices", [&] { return devicesNamed(config.list("devices")); });
+}
+
+Compute Compute::choose(const Config& config, const Placement& placement) {
+    const Device device = chooseDevice(config, placement);
+    at::globalContext().setBenchmarkCuDNN(device.is_cuda() && config.flag("train.autotune"));
     at::globalContext().setAllowTF32CuBLAS(device.is_cuda() && config.flag("train.tf32"));
     at::globalContext().setAllowTF32CuDNN(device.is_cuda() && config.flag("train.tf32"));
 
@@ -73,8 +103,11 @@ Compute Compute::choose(const Config& config) {
         detail = gpu.name;
     }
     if (precision == "auto") precision = "fp32";
-    return {device, floatType(precision), detail,
-            fmt::format("{} ({}), {}", device.str(), detail, precision)};
+    const std::string where =
+        placement.size == 1 ? fmt::format("{} ({})", device.str(), detail)
+                            : fmt::format("{} × {}, {}", placement.size, device.is_cpu() ? "cpu" : detail,
+                                          config.text("parallel.strategy"));
+    return {device, floatType(precision), placement, detail, fmt::format("{}, {}", where, precision)};
 }
 
 at::ScalarType floatType(std::string_view name) {

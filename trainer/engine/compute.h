@@ -2,24 +2,29 @@
 
 #include "trainer/config/config.h"
 #include "trainer/nn/autocast.h"
+#include "trainer/parallel/launch.h"
 
 namespace reelsmith {
 
-/// Where and in what precision a job computes.
+/// Where and in what precision one rank of a job computes.
 struct Compute {
     Device device = at::kCPU;
     at::ScalarType precision = at::kFloat;
+    Placement placement;
     std::string hardware;     ///< "NVIDIA H100", or "8 threads"
-    std::string description;  ///< "cuda:0 (NVIDIA H100), bf16"
+    std::string description;  ///< "cuda:0 (NVIDIA H100), bf16", or for several ranks that of them all
 
-    /// From `devices`, `train.precision` and `train.tf32`. Throws ConfigError for what this machine cannot
-    /// do.
-    static Compute choose(const Config& config);
+    /// From `devices` and the `train` settings; makes the device this thread's. Throws ConfigError for what
+    /// this machine cannot do.
+    static Compute choose(const Config& config, const Placement& placement = {});
 
     Autocast autocast(Autocast::Casts casts = Autocast::Casts::Discard) const {
         return {device.type(), precision, casts};
     }
 };
+
+/// What `devices` comes to on this machine. Throws ConfigError.
+std::vector<Device> listDevices(const Config& config);
 
 /// For "fp32", "bf16" or "fp16".
 at::ScalarType floatType(std::string_view name);

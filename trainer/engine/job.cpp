@@ -68,17 +68,34 @@ Tally countParameters(Recipe& recipe, const Config& config) {
     return tally;
 }
 
+/// What stays on one device between steps, with the gradients.
+int64_t deviceBytes(const Tally& tally, const Config& config, const Placement& placement) {
+    const auto kind = Strategy::kindNamed(config.text("parallel.strategy"));
+    int64_t holders = kind == Strategy::Kind::Ddp ? 1 : placement.size;
+    if (const int64_t size = config.integer("parallel.shard_size"); kind == Strategy::Kind::Hybrid)
+        holders = std::min<int64_t>(size == 0 ? placement.localSize : size, placement.size);
+    const bool averages = config.real("ema.decay") > 0 && !config.flag("parallel.offload_ema");
+    const int64_t trained = ((averages ? 12 : 8) * tally.trained + tally.stateBytes) / holders;
+    const int64_t frozen = config.flag("parallel.offload_frozen") ? 0 : 4 * tally.frozen;
+    if (kind == Strategy::Kind::Zero2 && holders > 1) return trained + 4 * tally.trained + frozen;
+    return trained + frozen / holders;
+}
+
 }  // namespace
 
-Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log)
+Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placement& placement)
     : config(withPathsChecked(std::move(checked))),
-      compute(Compute::choose(config)),
+      compute(Compute::choose(config, placement)),
       recipe(makeRecipe(config, log)),
       data(*recipe, config, log),
-      plan(config, bucketSizes(data.training())),
+      plan(config, bucketSizes(data.training()), placement.size),
       retention(readRetention(config, plan)) {
     chooseTrained(*recipe, config);
     RateSchedule::from(config, plan);
+    if (const int64_t size = config.integer("parallel.shard_size");
+        config.text("parallel.strategy") == "hybrid" && size > 0 && size < placement.size &&
+        placement.size % size != 0)
+        config.reject("parallel.shard_size", fmt::format("must divide the {} ranks", placement.size));
     if (!retention.listed.empty() && *retention.listed.rbegin() > plan.totalSteps())
         log.warn(fmt::format("checkpoint.at lists step {}, but the run ends at {}",
                              *retention.listed.rbegin(), plan.totalSteps()));
@@ -89,7 +106,6 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log)
 std::vector<std::pair<std::string, std::string>> Job::describe() const {
     const Tally tally = countParameters(*recipe, config);
     const int64_t saved = (config.real("ema.decay") > 0 ? 8 : 4) * tally.trained + tally.stateBytes;
-    const int64_t gradients = 4 * tally.trained;
 
     std::string clips = counted(std::ssize(data.training().members), "clip");
     if (const auto held = std::ssize(data.validation().members); held > 0)
@@ -110,7 +126,9 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
             {"Peak rate", rate},
             {"Parameters",
              fmt::format("{} trained, {} frozen", withCommas(tally.trained), withCommas(tally.frozen))},
-            {"Memory", formatBytes(saved + gradients + 4 * tally.frozen) + " before activations"},
+            {"Memory", fmt::format("{}{} before activations",
+                                   formatBytes(deviceBytes(tally, config, compute.placement)),
+                                   compute.placement.size > 1 ? " a rank" : "")},
             {"Checkpoint", formatBytes(saved) + " each"}};
 }
 

@@ -12,7 +12,7 @@ struct Job {
     using RecipeFactory = std::function<std::unique_ptr<Recipe>(const Config&, Log&)>;
 
     /// Throws ConfigError. Reads no tensors.
-    Job(Config checked, const RecipeFactory& makeRecipe, Log& log);
+    Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placement& placement = {});
 
     /// What will be trained, as names and values for the user.
     std::vector<std::pair<std::string, std::string>> describe() const;

@@ -19,6 +19,34 @@ std::vector<std::string> sourcesOf(const std::vector<Batch>& batches) {
     return sources;
 }
 
+TextList fromAllRanks(const TextList& names, const Group& ranks) {
+    TextList all;
+    for (const std::string& joined :
+         ranks.exchange(fmt::format("{}", fmt::join(names, std::string(1, '\0'))))) {
+        if (!joined.empty()) std::ranges::move(split(joined, '\0'), std::back_inserter(all));
+    }
+    return all;
+}
+
+/// Reads them all at once: this is the one time in an update that the host waits for the device.
+std::map<std::string, double> meansOverRanks(const NamedTensors& scalars, Device device, const Group& ranks) {
+    std::vector<Tensor> row;
+    for (const auto& entry : scalars) row.push_back(entry.second.to(device, at::kDouble).reshape({}));
+    Tensor sums;
+    ranks.waitIn([&] { sums = at::stack(row).cpu(); });
+    ranks.allReduce(sums)();
+    std::map<std::string, double> means;
+    const double* sum = sums.data_ptr<double>();
+    for (const auto& entry : scalars) means[entry.first] = *sum++ / ranks.size();
+    return means;
+}
+
+Portions withShapes(const NamedTensors& held, const std::function<Shape(const std::string&)>& shapeOf) {
+    Portions portions;
+    for (const auto& [name, tensor] : held) portions[name] = {tensor, shapeOf(name)};
+    return portions;
+}
+
 /// Calls `visit` with the name and the place of each of an optimizer's numbers that a checkpoint holds.
 template <typename Part, typename Visit>
 void forEachCounter(Part& part, const Visit& visit) {
@@ -49,27 +77,36 @@ std::string frozenDigest(Recipe& recipe, const Config& config) {
     return digest(facts);
 }
 
-Learner::Learner(Recipe& recipe, const Config& config, Compute compute, const Plan& plan, Log& log)
+Learner::Learner(Recipe& recipe, const Config& config, Compute compute, const Plan& plan, Strategy& strategy)
     : config_(&config),
-      log_(&log),
+      strategy_(&strategy),
       compute_(std::move(compute)),
       rate_(RateSchedule::from(config, plan)),
       decay_(DecaySchedule::from(config, plan)),
       averagingStart_(plan.steps(config.span("ema.start"))) {
     auto treatments = chooseTrained(recipe, config);
+    std::map<std::string, std::vector<Tensor>> inOrderOfUse;
     for (const Network& network : recipe.networks()) {
-        const NamedTensors tensors = network.parameters->tensors();
-        for (const auto& entry : treatments[network.name])
-            trained_[network.name][entry.first] = tensors.at(entry.first);
+        for (const std::string& key : network.parameters->names()) {
+            if (!treatments[network.name].contains(key)) continue;
+            trained_[network.name][key] = strategy.portion(*network.parameters, key);
+            inOrderOfUse[network.name].push_back(trained_[network.name][key].held);
+        }
     }
     for (Update& update : recipe.updates()) {
         std::vector<AdamW::Member> members;
+        std::vector<Tensor> held;
         for (const std::string& network : update.networks) {
-            for (const auto& [key, treatment] : treatments[network])
-                members.push_back({fmt::format("{}.{}", network, key), trained_[network][key], treatment});
+            for (const auto& [key, treatment] : treatments[network]) {
+                const Portion& portion = trained_[network][key];
+                members.push_back(
+                    {fmt::format("{}.{}", network, key), portion.held, treatment, portion.shape});
+            }
+            held.insert(held.end(), inOrderOfUse[network].begin(), inOrderOfUse[network].end());
         }
-        if (!members.empty())
-            parts_.push_back({std::move(update), AdamW(members, AdamWOptions::from(config))});
+        if (members.empty()) continue;
+        parts_.push_back(
+            {std::move(update), AdamW(members, AdamWOptions::from(config)), strategy.backwardFor(held)});
     }
     startAveragesIfDue();
 }
@@ -86,41 +123,47 @@ Learner::Gradients Learner::computeGradients(Optimized& part, const std::vector<
             return part.update.losses(batch);
         }();
         const Tensor& loss = losses.at("loss");
-        if (loss.requires_grad()) (loss * (scale / count)).backward();
+        part.backward(loss * (scale / count), &batch == &batches.back());
         batchLosses.push_back(loss.detach());
         for (const auto& [name, value] : losses) {
             const Tensor share = value.detach() / count;
             means[name] = means.contains(name) ? means[name] + share : share;
         }
     }
-    means["grad_norm"] = part.optimizer.clipGradients(config_->real("optimizer.clip_norm"), scale);
+    means["grad_norm"] =
+        part.optimizer.clipGradients(config_->real("optimizer.clip_norm"), scale,
+                                     [&](const Tensor& norm) { return strategy_->wholeNorm(norm); });
 
-    Gradients result;
-    for (const auto& [name, mean] : means) result.values[name] = mean.item<double>();
-    for (size_t i = 0; i < batches.size() && !std::isfinite(result.values["loss"]); ++i) {
-        if (std::isfinite(batchLosses[i].item<double>())) continue;
-        result.unsound.insert(result.unsound.end(), batches[i].sources.begin(), batches[i].sources.end());
+    Gradients result{meansOverRanks(means, compute_.device, strategy_->team().all())};
+    if (std::isfinite(result.values["loss"] + result.values["grad_norm"])) return result;
+    std::vector<Batch> unsound;
+    for (size_t i = 0; i < batches.size(); ++i) {
+        if (std::isfinite(result.values["loss"]) || !std::isfinite(batchLosses[i].item<double>()))
+            unsound.push_back(batches[i]);
     }
+    result.suspects = fromAllRanks(sourcesOf(unsound), strategy_->team().all());
     return result;
 }
 
-bool Learner::admit(Optimized& part, const Gradients& gradients, const std::vector<Batch>& batches) {
+bool Learner::admit(Optimized& part, const Gradients& gradients) {
     const bool lossIsFinite = std::isfinite(gradients.values.at("loss"));
     if (lossIsFinite && std::isfinite(gradients.values.at("grad_norm"))) {
         part.faultsInARow = 0;
         return true;
     }
     ++part.skipped;
+    Team& team = strategy_->team();
     if (lossIsFinite && compute_.precision == at::kHalf && part.scaler.backOff()) {
-        log_->write(Log::Level::Progress,
-                    fmt::format("Skipped an update that overflowed fp16; the loss scale is now {}",
-                                part.scaler.scale));
+        team.log().write(Log::Level::Progress,
+                         fmt::format("Skipped an update that overflowed fp16; the loss scale is now {}",
+                                     part.scaler.scale));
         return false;
     }
-    const auto suspects = gradients.unsound.empty() ? sourcesOf(batches) : gradients.unsound;
+    const TextList& suspects = gradients.suspects;
     const std::string fault = fmt::format("the {} is not finite at step {}",
                                           lossIsFinite ? "gradient" : "loss", position_.step + 1);
-    log_->warn(fmt::format("skipped an update: {}, on {}", fault, fmt::join(suspects, ", ")));
+    if (team.leads())
+        team.log().warn(fmt::format("skipped an update: {}, on {}", fault, fmt::join(suspects, ", ")));
     if (++part.faultsInARow < config_->integer("train.max_skips")) return false;
     throw Diverged(
         fmt::format("{}, {} in a row, last on {}. Continue from the last checkpoint with a lower "
@@ -157,17 +200,17 @@ std::optional<MetricsRow> Learner::step(const std::vector<Batch>& batches) {
         try {
             gradients = computeGradients(part, batches);
         } catch (const std::exception& error) {
-            if (!first) throw;
+            if (!first || !strategy_->team().isAlone()) throw;  // other ranks are in the midst of the step
             part.optimizer.dropGradients();
             throw StepAbandoned(describeFailure(error, *config_, Activity::Training));
         }
-        const bool admitted = admit(part, gradients, batches);
+        const bool admitted = admit(part, gradients);
         if (admitted) apply(part, std::move(gradients.values), row);
         for (Optimized& each : parts_)
             each.optimizer.dropGradients();  // a loss may pass through another's networks
         if (!admitted && first) break;
     }
-    position_.samples += std::ssize(sourcesOf(batches));
+    position_.samples += std::ssize(sourcesOf(batches)) * compute_.placement.size;
     if (row.values.empty()) return std::nullopt;
     position_.step = row.step;
     startAveragesIfDue();
@@ -176,7 +219,12 @@ std::optional<MetricsRow> Learner::step(const std::vector<Batch>& batches) {
 
 void Learner::startAveragesIfDue() {
     if (config_->real("ema.decay") == 0 || position_.step < averagingStart_) return;
-    for (const auto& [network, tensors] : trained_) averages_.try_emplace(network, tensors);
+    for (const auto& [network, portions] : trained_) {
+        if (averages_.contains(network)) continue;
+        NamedTensors held;
+        for (const auto& [key, portion] : portions) held[key] = portion.held;
+        averages_.try_emplace(network, std::move(held), config_->flag("parallel.offload_ema"));
+    }
 }
 
 void Learner::withJudgedWeights(const std::function<void()>& work) const {
@@ -194,17 +242,25 @@ void Learner::withJudgedWeights(const std::function<void()>& work) const {
     swap();
 }
 
-std::map<std::string, NamedTensors> Learner::files() const {
-    std::map<std::string, NamedTensors> result;
-    for (const auto& [network, tensors] : trained_)
-        result[weightsFile(network, WeightKind::Trained)] = tensors;
-    for (const auto& [network, ema] : averages_)
-        result[weightsFile(network, WeightKind::Averaged)] = ema.averages();
-    for (const Optimized& part : parts_) result[optimizerFile(part.update.name)] = part.optimizer.state();
+std::map<std::string, Portions> Learner::files() const {
+    std::map<std::string, Portions> result;
+    for (const auto& [network, portions] : trained_) {
+        result[weightsFile(network, WeightKind::Trained)] = portions;
+        if (!averages_.contains(network)) continue;
+        result[weightsFile(network, WeightKind::Averaged)] = withShapes(
+            averages_.at(network).averages(), [&](const std::string& key) { return portions.at(key).shape; });
+    }
+    for (const Optimized& part : parts_) {
+        const auto shapes = part.optimizer.stateShapes();
+        result[optimizerFile(part.update.name)] =
+            withShapes(part.optimizer.state(), [&](const std::string& name) { return shapes.at(name); });
+    }
     return result;
 }
 
-Snapshot Learner::snapshot(Manifest manifest) const {
+void Learner::snapshot(Manifest manifest, const std::function<void(Snapshot)>& use) const {
+    const Group& holders = strategy_->holders();
+    if (holders.broadcast(compute_.placement.rank) != 0) return;  // a replica of what rank 0's set has
     manifest.recipe = config_->schema().recipe;
     manifest.step = position_.step;
     manifest.samples = position_.samples;
@@ -212,25 +268,30 @@ Snapshot Learner::snapshot(Manifest manifest) const {
         forEachCounter(part, [&](const std::string& name, auto value) {
             manifest.counters[name] = static_cast<double>(value);
         });
-    return {std::move(manifest), files()};
+    takeSnapshot(manifest, files(), holders, use);
 }
 
 void Learner::restore(const fs::path& folder, const Manifest& manifest) {
     position_ = {manifest.step, manifest.samples};
+    averages_.clear();
+    if (hasAverages(manifest)) averagingStart_ = 0;  // a start given as a share moves when a run is extended
+    startAveragesIfDue();
+
+    const auto contents = files();
+    const auto fill = [&](const std::string& file) {
+        fillFrom(folder / file, contents.at(file), strategy_->holders());
+    };
     for (Optimized& part : parts_) {
         const bool needed = manifest.step < rate_.totalSteps;  // a finished run's file may have been deleted
-        if (needed) fillFrom(folder / optimizerFile(part.update.name), part.optimizer.state());
+        if (needed) fill(optimizerFile(part.update.name));
         forEachCounter(part, [&]<typename T>(const std::string& name, T& value) {
             value = static_cast<T>(manifest.counters.at(name));
         });
     }
-    averages_.clear();
-    if (hasAverages(manifest)) averagingStart_ = 0;  // a start given as a share moves when a run is extended
-    startAveragesIfDue();
-    for (const auto& [network, ema] : averages_) {
+    for (const auto& entry : averages_) {
         // Averaging that has only now been switched on starts from the weights of this step.
-        const std::string file = weightsFile(network, WeightKind::Averaged);
-        if (manifest.files.contains(file)) fillFrom(folder / file, ema.averages());
+        const std::string file = weightsFile(entry.first, WeightKind::Averaged);
+        if (manifest.files.contains(file)) fill(file);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "trainer/optim/ema.h"
 #include "trainer/optim/loss_scaler.h"
 #include "trainer/optim/schedules.h"
+#include "trainer/parallel/strategy.h"
 #include "trainer/run/metrics.h"
 
 namespace reelsmith {
@@ -18,15 +19,15 @@ struct Position {
 };
 
 /// A failure that changed no weight, so that the run can still be saved.
-class StepAbandoned : public std::runtime_error {
+class StepAbandoned : public SharedFailure {
 public:
-    using std::runtime_error::runtime_error;
+    using SharedFailure::SharedFailure;
 };
 
 /// Too many updates in a row were not finite. Such weights must not be what the run continues from.
-class Diverged : public std::runtime_error {
+class Diverged : public SharedFailure {
 public:
-    using std::runtime_error::runtime_error;
+    using SharedFailure::SharedFailure;
 };
 
 /// The tensors that train, by network. Throws ConfigError.
@@ -35,23 +36,25 @@ std::map<std::string, Treatments> chooseTrained(Recipe& recipe, const Config& co
 /// Of all the other tensors, which a checkpoint leaves to the model's own files. Reads them.
 std::string frozenDigest(Recipe& recipe, const Config& config);
 
-/// A recipe's networks with their optimizers: all that a step changes and a checkpoint holds.
+/// A recipe's networks with their optimizers: all that a step changes and a checkpoint holds. All ranks make
+/// the same calls.
 class Learner {
 public:
-    /// The networks must be loaded, and `config` must outlive this.
-    Learner(Recipe& recipe, const Config& config, Compute compute, const Plan& plan, Log& log);
+    /// The networks must be placed and loaded. `config` and `strategy` must outlive this.
+    Learner(Recipe& recipe, const Config& config, Compute compute, const Plan& plan, Strategy& strategy);
 
     const Position& position() const { return position_; }
 
-    /// One update of each optimizer, from gradients averaged over `batches`. If the first is skipped for a
-    /// loss or gradient that is not finite, the batches are spent, but there is no step and no row.
+    /// One update of each optimizer, from gradients averaged over `batches` and ranks. If the first is
+    /// skipped for a loss or gradient that is not finite, the batches are spent, but there is no step and no
+    /// row.
     std::optional<MetricsRow> step(const std::vector<Batch>& batches);
 
     /// Runs `work` with the weights by which the run is judged: the averages, if they are kept and wanted.
     void withJudgedWeights(const std::function<void()>& work) const;
 
-    /// Adds the position and the counters to `manifest`.
-    Snapshot snapshot(Manifest manifest) const;
+    /// Adds the position and the counters to `manifest`. Only rank 0 gets the call to `use`.
+    void snapshot(Manifest manifest, const std::function<void(Snapshot)>& use) const;
     /// All but the weights themselves, which come through bindCheckpoint().
     void restore(const fs::path& folder, const Manifest& manifest);
 
@@ -59,6 +62,7 @@ private:
     struct Optimized {
         Update update;
         AdamW optimizer;
+        Strategy::Backward backward;
         LossScaler scaler;
         int64_t updates = 0;  // its place in the schedules
         int64_t skipped = 0;
@@ -66,22 +70,22 @@ private:
     };
     struct Gradients {
         std::map<std::string, double> values;
-        std::vector<std::string> unsound;  // the sources of the batches whose loss is not finite
+        std::vector<std::string> suspects;  // the clips to blame, if a value is not finite
     };
 
     Gradients computeGradients(Optimized& part, const std::vector<Batch>& batches) const;
-    bool admit(Optimized& part, const Gradients& gradients, const std::vector<Batch>& batches);
+    bool admit(Optimized& part, const Gradients& gradients);
     void apply(Optimized& part, std::map<std::string, double> values, MetricsRow& row);
     void startAveragesIfDue();
-    std::map<std::string, NamedTensors> files() const;
+    std::map<std::string, Portions> files() const;
 
     const Config* config_;
-    Log* log_;
+    Strategy* strategy_;
     Compute compute_;
     RateSchedule rate_;
     DecaySchedule decay_;
     int64_t averagingStart_;
-    std::map<std::string, NamedTensors> trained_;  // by network
+    std::map<std::string, Portions> trained_;  // by network
     std::map<std::string, Ema> averages_;
     std::vector<Optimized> parts_;
     Position position_;

@@ -4,22 +4,26 @@
 #include "trainer/engine/cache_builder.h"
 #include "trainer/engine/preview_writer.h"
 #include "trainer/engine/validation.h"
-#include "trainer/run/requests.h"
 
 namespace reelsmith {
 namespace {
 
-/// Leaves a preview or a validation, which can take longer than a scheduler gives a job to end.
-class Interrupted : public std::exception {};
+/// One rank's part of each update of `order`, as a sequence that begins at 0.
+Loader::Order shareOf(SampleOrder order, int64_t start, int64_t updateSize, const Placement& place) {
+    return [=, order = std::move(order), own = updateSize / place.size](int64_t position) mutable {
+        return order(start + position / own * updateSize + place.rank * own + position % own);
+    };
+}
 
 }  // namespace
 
 Loop::Loop(const Parts& parts)
     : run_(parts),
-      encodings_(*parts.job.recipe, parts.job.config, parts.job.compute, parts.log),
-      brokenInTraining_(parts.job.data.training(), parts.job.config.real("data.max_broken"), parts.log),
-      brokenInValidation_(parts.job.data.validation(), parts.job.config.real("data.max_broken"), parts.log),
-      saver_(parts.folder, parts.job.retention, parts.reporter, parts.log) {}
+      team_(&parts.strategy.team()),
+      log_(&team_->log()),
+      encodings_(*parts.job.recipe, parts.job.config, parts.job.compute, *log_),
+      brokenInTraining_(parts.job.data.training(), parts.job.config.real("data.max_broken"), *log_),
+      brokenInValidation_(parts.job.data.validation(), parts.job.config.real("data.max_broken"), *log_) {}
 
 Exit Loop::run() {
     bool finished = false;
@@ -29,11 +33,12 @@ Exit Loop::run() {
         finished = false;
     } catch (const std::exception& failure) {
         try {
-            saver_.finish();
+            record([](Recorder& r) { r.saver.finish(); });
             if (dynamic_cast<const StepAbandoned*>(&failure) != nullptr && step() > 0) saveNow();
-            if (dynamic_cast<const Diverged*>(&failure) != nullptr) saver_.distrust(step());
+            if (dynamic_cast<const Diverged*>(&failure) != nullptr)
+                record([&](Recorder& r) { r.saver.distrust(step()); });
         } catch (const std::exception& error) {
-            run_.log.warn("could not save: " + describeFailure(error));
+            log_->warn("could not save: " + describeFailure(error));
         }
         throw;
     }
@@ -45,7 +50,7 @@ bool Loop::trainToTheEnd() {
     while (!isLastStep()) {
         if (!answerRequests()) return false;
         if (!trainStep()) continue;
-        saver_.noteSoundStep(step());
+        record([&](Recorder& r) { r.saver.noteSoundStep(step()); });
         if (isSaveDue()) startSaving();
         if (isPreviewDue()) preview();
     }
@@ -53,30 +58,32 @@ bool Loop::trainToTheEnd() {
 }
 
 void Loop::mayStop() const {
+    team_->noteProgress();
     if (run_.interrupted()) throw Interrupted();
 }
 
 bool Loop::prepare() {
-    if (isPreviewDue() && !fs::exists(run_.folder.sample(step()))) preview();
+    if (isPreviewDue() && !exists(run_.folder.sample(step()))) preview();
 
     const Job& job = run_.job;
     const Seed seed(run_.recorded.integer("seed"));
     const int64_t position = run_.learner.position().samples;
     const auto goOn = [&] {
-        run_.reporter.announce(RunState::Encoding);
+        announce(RunState::Encoding);
         return answerRequests(RunState::Encoding);
     };
-    if (!buildCache(job, seed, position, job.plan.totalSteps() - step(), encodings_, run_.log, goOn))
+    if (!buildCache(job, seed, position, job.plan.totalSteps() - step(), encodings_, run_.strategy, goOn))
         return false;
     if (step() == 0) validate();
 
     const int64_t workers = job.config.integer("data.workers");
+    const int64_t updateSize = job.plan.samplesPerStep();
+    const Placement& place = job.compute.placement;
     feed_.emplace(*job.data.training().source,
-                  SampleOrder(job.data.training(), seed, job.plan.samplesPerStep(), position), encodings_,
-                  brokenInTraining_,
-                  Feed::Options{.loader = {.position = position,
-                                           .workers = workers,
-                                           .prefetch = 2 * std::max(job.plan.samplesPerStep(), workers)},
+                  shareOf({job.data.training(), seed, updateSize, position}, position, updateSize, place),
+                  encodings_, brokenInTraining_,
+                  Feed::Options{.loader = {.workers = workers,
+                                           .prefetch = 2 * std::max(updateSize / place.size, workers)},
                                 .captionDropout = captionDropout(job.config),
                                 .device = job.compute.device});
     return true;
@@ -94,24 +101,48 @@ bool Loop::isPreviewDue() const {
 
 void Loop::harmlessly(Activity activity, const std::function<void()>& work) const {
     try {
-        work();
-    } catch (const Interrupted&) {
-        throw;
-    } catch (const std::exception& error) {
-        throw StepAbandoned(describeFailure(error, run_.job.config, activity));
+        run_.strategy.apart([&] {
+            try {
+                work();
+            } catch (const Interrupted&) {
+                throw;
+            } catch (const std::exception& error) {
+                throw SharedFailure(describeFailure(error, run_.job.config, activity));
+            }
+        });
+    } catch (const SharedFailure& failure) {
+        throw StepAbandoned(failure.what());
     }
+}
+
+void Loop::record(const std::function<void(Recorder&)>& work) const {
+    if (run_.recorder == nullptr) return;
+    const auto excused = team_->excuse();
+    work(*run_.recorder);
+}
+
+void Loop::announce(RunState state) const {
+    record([&](Recorder& r) { r.reporter.announce(state); });
+}
+
+void Loop::noteDuration(RunState activity, const Stopwatch& watch) const {
+    record([&](Recorder& r) { r.reporter.noteDuration(activity, watch.seconds()); });
+}
+
+bool Loop::exists(const fs::path& path) const {
+    return team_->all().broadcast(team_->leads() && fs::exists(path) ? 1 : 0) == 1;
 }
 
 bool Loop::trainStep() {
     const Config& config = run_.job.config;
-    run_.reporter.announce(RunState::Training);
+    announce(RunState::Training);
     const Stopwatch waiting;
     std::vector<Batch> batches(config.integer("train.accumulate"));
     harmlessly(Activity::Training, [&] {
         for (Batch& batch : batches) batch = feed_->next(config.integer("train.batch_size"));
     });
     const double dataSeconds = waiting.seconds();
-    if (run_.learner.position().samples == 0) showFirstBatch(batches);
+    if (run_.learner.position().samples == 0) record([&](Recorder&) { showFirstBatch(batches); });
 
     const Stopwatch computing;
     std::optional<MetricsRow> row = run_.learner.step(batches);
@@ -119,15 +150,16 @@ bool Loop::trainStep() {
     addMeasures(*row, dataSeconds + computing.seconds(), dataSeconds);
     batches.clear();
 
+    const auto recordRow = [&] { record([&](Recorder& r) { r.reporter.record(*row); }); };
     validationLoss_.reset();
     try {
         if (isSaveDue() || cadence("validation.every").isDue(step())) validate();
     } catch (const std::exception&) {
-        run_.reporter.record(*row);  // the step is about to be saved
+        recordRow();  // the step is about to be saved
         throw;
     }
     if (validationLoss_) row->values.emplace_back("val_loss", *validationLoss_);
-    run_.reporter.record(*row);
+    recordRow();
     return true;
 }
 
@@ -162,90 +194,120 @@ void Loop::showFirstBatch(std::vector<Batch> batches) {
             for (const Batch& batch : batches) run_.job.recipe->show(batch, sink);
         });
     } catch (const std::exception& error) {
-        run_.log.warn("could not write the first batch as videos: " + describeFailure(error));
+        log_->warn("could not write the first batch as videos: " + describeFailure(error));
     }
 }
 
 void Loop::validate() {
     if (run_.job.data.validation().members.empty()) return;
-    run_.reporter.announce(RunState::Validating);
+    announce(RunState::Validating);
     const Stopwatch watch;
-    harmlessly(Activity::Training, [&] {
-        run_.learner.withJudgedWeights([&] {
-            validationLoss_ =
-                validationLoss(run_.job, encodings_, brokenInValidation_, [this] { mayStop(); });
+    double part = 0;
+    run_.learner.withJudgedWeights([&] {  // outside, as other ranks may still need this one's pieces
+        harmlessly(Activity::Training, [&] {
+            part = validationLoss(run_.job, encodings_, brokenInValidation_, [this] { mayStop(); });
         });
     });
-    run_.reporter.noteDuration(RunState::Validating, watch.seconds());
-    run_.log.info(fmt::format("Validation loss at step {}: {:.4f}", step(), *validationLoss_));
+    validationLoss_ = team_->all().sum({part}).front();
+    noteDuration(RunState::Validating, watch);
+    log_->info(fmt::format("Validation loss at step {}: {:.4f}", step(), *validationLoss_));
 }
 
 // Previews are only there already when asked for twice, or when a crash sent the run back to an earlier
 // checkpoint. They are made again, since the weights or the prompts may differ.
 void Loop::preview() {
-    run_.reporter.announce(RunState::Sampling);
+    announce(RunState::Sampling);
     const Stopwatch watch;
     const fs::path folder = run_.folder.sample(step());
-    const auto render = [&](const PreviewSink& sink) {
-        run_.learner.withJudgedWeights([&] {
-            renderPreviews(*run_.job.recipe, run_.job.compute, encodings_, sink, [this] { mayStop(); });
+    Videos videos;
+    const auto keep = [&](const std::string& caption, const Frames& frames) {
+        videos.emplace_back(caption, frames);
+    };
+    const auto render = [&] {
+        renderPreviews(*run_.job.recipe, run_.job.compute, encodings_, keep, [this] { mayStop(); });
+    };
+    run_.learner.withJudgedWeights(
+        [&] { encodings_.withPassingNeeds([&] { harmlessly(Activity::Sampling, render); }); });
+
+    videos = collectVideos(std::move(videos), team_->all());
+    const auto write = [&] {
+        replaceVideos(folder, run_.job.config, [&](const PreviewSink& sink) {
+            for (const auto& [caption, frames] : videos) sink(caption, frames);
         });
     };
-    harmlessly(Activity::Sampling, [&] {
-        run_.reporter.whenThereIsSpace([&] { replaceVideos(folder, run_.job.config, render); });
-    });
-    run_.reporter.noteDuration(RunState::Sampling, watch.seconds());
-    run_.log.info(
-        fmt::format("Rendered samples/{} in {:.1f} s", folder.filename().string(), watch.seconds()));
+    harmlessly(Activity::Sampling, [&] { record([&](Recorder& r) { r.reporter.whenThereIsSpace(write); }); });
+    noteDuration(RunState::Sampling, watch);
+    log_->info(fmt::format("Rendered samples/{} in {:.1f} s", folder.filename().string(), watch.seconds()));
+}
+
+std::optional<RequestFile> Loop::nextRequest() const {
+    std::optional<RequestFile> pending;
+    if (team_->leads()) {
+        for (const RequestFile& file : pendingRequests(run_.folder)) {
+            if (!pending && !answered_.contains(file.file)) pending = file;
+        }
+    }
+    if (run_.interrupted()) pending = {Request::Stop};
+    const int64_t code =
+        std::ranges::max(team_->all().exchange(pending ? static_cast<int64_t>(pending->request) : -1));
+    if (code < 0) return std::nullopt;
+    const auto agreed = static_cast<Request>(code);
+    return pending && pending->request == agreed ? pending : RequestFile{agreed};
 }
 
 bool Loop::answerRequests(RunState doing) {
-    for (bool paused = false;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
-        saver_.poll();
-        if (run_.interrupted()) return false;
-        for (const RequestFile& pending : pendingRequests(run_.folder)) {
-            const Request request = pending.request;
-            if (request == Request::Save || (request == Request::Stop && run_.learner.position().samples > 0))
-                saveNow();
-            if (request == Request::Sample) preview();
-            if (request == (paused ? Request::Continue : Request::Pause)) {
-                paused = !paused;
-                run_.log.info(fmt::format("{} at step {}", paused ? "Paused" : "Continuing", step()));
-            }
-            if (request != Request::Stop) run_.reporter.announce(paused ? RunState::Paused : doing);
-            pending.remove();
-            if (request == Request::Stop) return false;
+    for (bool paused = false;;) {
+        record([](Recorder& r) { r.saver.poll(); });
+        const std::optional<RequestFile> pending = nextRequest();
+        if (!pending && !paused) return true;
+        if (!pending) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(100));
+            continue;
         }
-        if (!paused) return true;
+        const Request request = pending->request;
+        if (request == Request::Save || (request == Request::Stop && run_.learner.position().samples > 0))
+            saveNow();
+        if (request == Request::Sample) preview();
+        if (request == (paused ? Request::Continue : Request::Pause)) {
+            paused = !paused;
+            log_->info(fmt::format("{} at step {}", paused ? "Paused" : "Continuing", step()));
+        }
+        if (request != Request::Stop) announce(paused ? RunState::Paused : doing);
+        pending->remove();
+        answered_.insert(pending->file);
+        if (request == Request::Stop) return false;
     }
 }
 
 void Loop::startSaving() {
-    run_.reporter.announce(RunState::Saving);
+    announce(RunState::Saving);
     const Stopwatch watch;
-    saver_.finish();
-    if (fs::exists(run_.folder.checkpoint(step()))) return;
-    Snapshot snapshot = run_.learner.snapshot(run_.inputs);
-    snapshot.config = run_.recorded.toYaml();
-    snapshot.manifest.listed = run_.job.retention.listed.contains(step());
-    snapshot.manifest.validationLoss = validationLoss_;
-    if (validationLoss_) snapshot.manifest.validationSetup = validationSetup(run_.job);
-    saver_.start(std::move(snapshot));
-    run_.reporter.noteDuration(RunState::Saving, watch.seconds());
+    team_->together([&] { record([](Recorder& r) { r.saver.finish(); }); });
+    if (exists(run_.folder.checkpoint(step()))) return;
+    team_->patiently([&] {
+        run_.learner.snapshot(run_.inputs, [&](Snapshot snapshot) {
+            snapshot.config = run_.recorded.toYaml();
+            snapshot.manifest.listed = run_.job.retention.listed.contains(step());
+            snapshot.manifest.validationLoss = validationLoss_;
+            if (validationLoss_) snapshot.manifest.validationSetup = validationSetup(run_.job);
+            run_.recorder->saver.start(std::move(snapshot));
+        });
+    });
+    noteDuration(RunState::Saving, watch);
 }
 
 void Loop::saveNow() {
     startSaving();
-    saver_.finish();
+    team_->together([&] { record([](Recorder& r) { r.saver.finish(); }); });
 }
 
 Exit Loop::end(RunState state) {
     const bool finished = state == RunState::Finished;
     if (run_.learner.position().samples > 0) saveNow();
-    if (finished) saver_.prune();
-    run_.log.info(fmt::format("{} at step {} of {}", finished ? "Finished" : "Stopped", step(),
-                              run_.job.plan.totalSteps()));
-    run_.reporter.announce(state);
+    if (finished) record([](Recorder& r) { r.saver.prune(); });
+    log_->info(fmt::format("{} at step {} of {}", finished ? "Finished" : "Stopped", step(),
+                           run_.job.plan.totalSteps()));
+    announce(state);
     return finished ? Exit::Done : Exit::Unfinished;
 }
 

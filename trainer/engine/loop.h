@@ -1,13 +1,15 @@
 #pragma once
 
-#include "trainer/engine/checkpoint_saver.h"
 #include "trainer/engine/feed.h"
 #include "trainer/engine/learner.h"
 #include "trainer/engine/memory.h"
+#include "trainer/engine/recorder.h"
+#include "trainer/run/requests.h"
 
 namespace reelsmith {
 
-/// The one training loop.
+/// The one training loop. Every rank runs it, and takes the same turns: whatever could differ between them
+/// is agreed first.
 class Loop {
 public:
     struct Parts {
@@ -16,8 +18,8 @@ public:
         const Manifest& inputs;
         const RunFolder& folder;
         Learner& learner;
-        Reporter& reporter;
-        Log& log;
+        Strategy& strategy;
+        Recorder* recorder;  ///< null but on rank 0
         const std::function<bool()>& interrupted;
     };
 
@@ -32,8 +34,15 @@ private:
     bool isSaveDue() const;
     bool isPreviewDue() const;
 
-    /// For work that leaves the weights alone, so that they can still be saved if it fails.
+    /// For work that leaves the weights alone, so that they can still be saved if it fails. It may differ
+    /// between ranks.
     void harmlessly(Activity activity, const std::function<void()>& work) const;
+    /// On rank 0 only. It may wait for disk space.
+    void record(const std::function<void(Recorder&)>& work) const;
+    void announce(RunState state) const;
+    void noteDuration(RunState activity, const Stopwatch& watch) const;
+    /// As rank 0 sees it.
+    bool exists(const fs::path& path) const;
 
     /// Returns false to stop.
     bool trainToTheEnd();
@@ -49,16 +58,20 @@ private:
     void mayStop() const;
     /// Returns false to stop. Does not return while the run is paused.
     bool answerRequests(RunState doing = RunState::Training);
+    /// The oldest, on all ranks, though only rank 0 has its file. A signal to any rank is a stop.
+    std::optional<RequestFile> nextRequest() const;
     void startSaving();
     void saveNow();
     Exit end(RunState state);
 
     Parts run_;
+    Team* team_;
+    Log* log_;
     Encodings encodings_;
     BrokenClips brokenInTraining_;
     BrokenClips brokenInValidation_;
-    std::optional<Feed> feed_;  // made once the cache is built, so that it reads ahead from that
-    CheckpointSaver saver_;
+    std::optional<Feed> feed_;              // made once the cache is built, so that it reads ahead from that
+    std::set<fs::path> answered_;           // in case a request's file cannot be removed
     std::optional<double> validationLoss_;  // of the current step
 };
 

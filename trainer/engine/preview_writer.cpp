@@ -2,6 +2,7 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "trainer/base/json.h"
 #include "trainer/dataset/clip_folder.h"
 #include "trainer/media/video_writer.h"
 
@@ -31,7 +32,29 @@ void renderPreviews(const Recipe& recipe, const Compute& compute, Encodings& enc
     const at::NoGradGuard noGrad;
     const Autocast autocast = compute.autocast(Autocast::Casts::Keep);
     const auto embed = [&](const std::string& prompt) { return encodings.embed(prompt); };
-    encodings.withPassingNeeds([&] { recipe.preview({compute.device, sink, mayStop, embed}); });
+    recipe.preview({compute.device, sink, mayStop, embed, compute.placement});
+}
+
+Videos collectVideos(Videos own, const Group& ranks) {
+    if (ranks.size() == 1) return own;
+    Json sent = Json::array();
+    for (auto& [caption, frames] : own)
+        sent.push_back(Json::array(
+            {caption, frames.count, frames.height, frames.width, Json::binary(std::move(frames.rgb))}));
+    std::string bytes;
+    Json::to_msgpack(sent, bytes);
+
+    Videos all;
+    for (const std::string& received : ranks.collect(std::move(bytes))) {
+        for (Json& video : Json::from_msgpack(received)) {
+            Frames& frames = all.emplace_back(video[0].get<std::string>(), Frames()).second;
+            video[1].get_to(frames.count);
+            video[2].get_to(frames.height);
+            video[3].get_to(frames.width);
+            frames.rgb.swap(video[4].get_binary());
+        }
+    }
+    return all;
 }
 
 }  // namespace reelsmith

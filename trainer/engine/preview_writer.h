@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trainer/engine/encodings.h"
+#include "trainer/parallel/group.h"
 #include "trainer/run/previews.h"
 
 namespace reelsmith {
@@ -14,8 +15,14 @@ std::vector<PreviewEntry> writeVideos(const fs::path& folder, const Config& conf
 /// Likewise, but the folder appears whole, in the place of any that was there.
 void replaceVideos(const fs::path& folder, const Config& config, const VideoSource& source);
 
-/// The recipe's previews, in the job's precision. `mayStop` is called often, and may throw.
+/// This rank's share of the recipe's previews, in the job's precision. `mayStop` is called often, and may
+/// throw.
 void renderPreviews(const Recipe& recipe, const Compute& compute, Encodings& encodings,
                     const PreviewSink& sink, const std::function<void()>& mayStop);
+
+using Videos = std::vector<std::pair<std::string, Frames>>;
+
+/// On rank 0 those of all ranks, in their order; on the others nothing.
+Videos collectVideos(Videos own, const Group& ranks);
 
 }  // namespace reelsmith

@@ -7,6 +7,7 @@
 #include "trainer/config/config.h"
 #include "trainer/data/batch.h"
 #include "trainer/media/frames.h"
+#include "trainer/parallel/launch.h"
 #include "trainer/weights/parameters.h"
 
 namespace reelsmith {
@@ -51,6 +52,8 @@ struct PreviewContext {
     std::function<void()> mayStop;
     /// Through Encoders::text, if the recipe has that.
     std::function<Tensor(const std::string&)> embed;
+    /// Each rank renders its share() of the videos.
+    Placement placement;
 };
 
 /// A training method. It says what to compute; the engine owns the loop, devices, precision, optimizers,
@@ -69,7 +72,8 @@ public:
     /// Opens the `data.path` of `config`, which may be the validation clips. Not called when only sampling.
     /// Throws ConfigError.
     virtual std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const = 0;
-    /// Run in order on the same batches, at each step. The first also gives the validation loss.
+    /// Run in order on the same batches, at each step. The first also gives the validation loss. A choice of
+    /// which blocks to run must come out the same on all ranks, or sharded ones wait for each other for ever.
     virtual std::vector<Update> updates() const = 0;
     /// Called without gradients. The same weights must give the same videos.
     virtual void preview(const PreviewContext& context) const = 0;

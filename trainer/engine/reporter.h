@@ -18,6 +18,7 @@ struct Progress {
 };
 
 /// All that a run tells the outside: status, metrics, TensorBoard events, progress lines and the time left.
+/// Only rank 0 has one.
 class Reporter {
 public:
     using Listener = std::function<void(const Progress&)>;
@@ -26,6 +27,8 @@ public:
     Reporter(const Job& job, const RunFolder& folder, int64_t step, Log& log, Listener listener);
 
     void announce(RunState state, std::string error = {});
+    /// May be called from any thread.
+    void announceFault(const std::string& fault) { status_.setState(RunState::Failed, fault); }
     void record(const MetricsRow& row);
     void noteNewestCheckpoint(int64_t step) { status_.setSavedStep(step); }
     /// Notes how long one round of validating, saving or sampling held training up.

@@ -41,17 +41,20 @@ void compareSettings(StartingPoint& start, const Config& config, const RunFolder
             fmt::format("{} changes from {} to {}", setting.key, formatValue(before), formatValue(now)));
     }
     if (!refusals.empty()) throw ConfigError(std::move(refusals));
+}
 
-    const auto clipsPerStep = [](const Config& c) {
-        return c.integer("train.batch_size") * c.integer("train.accumulate");
-    };
-    if (start.step() > 0 && config.span("train.steps").unit == Span::Unit::Epochs &&
-        clipsPerStep(config) != clipsPerStep(saved)) {
-        config.reject("train.steps",
-                      fmt::format("is in epochs, which the run has counted at {} a step; keep "
-                                  "train.batch_size times train.accumulate at that, or give this in steps",
-                                  counted(clipsPerStep(saved), "clip")));
+void compareBatch(StartingPoint& start, const Job& job) {
+    const int64_t before = start.checkpoint.manifest ? start.checkpoint.manifest->samplesPerStep : 0;
+    if (before == 0 || before == job.plan.samplesPerStep()) return;
+    if (job.config.span("train.steps").unit == Span::Unit::Epochs) {
+        job.config.reject(
+            "train.steps",
+            fmt::format("is in epochs, which the run has counted at {} a step; keep train.batch_size "
+                        "times train.accumulate times the ranks at that, or give this in steps",
+                        counted(before, "clip")));
     }
+    start.warnings.push_back(
+        fmt::format("a step now takes {}, not {}", counted(job.plan.samplesPerStep(), "clip"), before));
 }
 
 void expectStepsLeft(const StartingPoint& start, const Job& job, const RunFolder& folder) {
@@ -64,7 +67,8 @@ void expectStepsLeft(const StartingPoint& start, const Job& job, const RunFolder
     }
     // With no step left, changed settings would go on record without ever having trained anything.
     const auto concernsTraining = [](const std::string& change) {
-        return !change.starts_with("preview.") && !change.starts_with("checkpoint.");
+        return !change.starts_with("preview.") && !change.starts_with("checkpoint.") &&
+               !change.starts_with("parallel.") && !change.starts_with("devices ");
     };
     const int64_t left = job.plan.totalSteps() - start.step();
     if (left < 0 || (left == 0 && std::ranges::any_of(start.changes, concernsTraining))) {
@@ -89,6 +93,7 @@ Needed neededFor(const Job& job, const RunFolder& folder) {
 
 Manifest describeInputs(const Job& job) {
     return {.clips = std::ssize(job.data.training().members),
+            .samplesPerStep = job.plan.samplesPerStep(),
             .dataDigest = job.data.training().digest(),
             .heldOutDigest = job.data.validation().digest(),
             .frozenDigest = frozenDigest(*job.recipe, job.config)};
@@ -112,6 +117,7 @@ StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
     if (!folder.holdsRun()) return start;
     start.checkpoint = newestSoundCheckpoint(folder, neededFor(job, folder));
     compareSettings(start, job.config, folder);
+    compareBatch(start, job);
     expectStepsLeft(start, job, folder);
     if (!start.checkpoint.manifest) return start;
 
@@ -139,6 +145,17 @@ StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
                         "with the earlier ones, and some may have been trained on",
                         saved.step));
     }
+    return start;
+}
+
+StartingPoint followStartingPoint(const Job& job, const RunFolder& folder, int64_t seed, int64_t step) {
+    StartingPoint start{.config = job.config.with("seed", seed)};
+    if (step < 0) return start;
+    if (!fs::exists(folder.checkpoint(step)))
+        throw BadInput("cannot see {}; the run folder must be on a disk that all machines share",
+                       folder.checkpoint(step).string());
+    start.checkpoint.manifest = readManifest(folder.checkpoint(step));
+    bindCheckpoint(*job.recipe, folder.checkpoint(step), *start.checkpoint.manifest, WeightKind::Trained);
     return start;
 }
 

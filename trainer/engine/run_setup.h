@@ -22,6 +22,9 @@ struct StartingPoint {
 /// checkpoint. Writes nothing. Throws BadInput for whatever would replace or falsify the run that is there.
 StartingPoint findStartingPoint(const Job& job, const RunFolder& folder);
 
+/// The same for another rank, from the seed and checkpoint that rank 0 has found; `step` is -1 for none.
+StartingPoint followStartingPoint(const Job& job, const RunFolder& folder, int64_t seed, int64_t step);
+
 /// Throws BadInput unless `folder` can be written to, or made.
 void expectWritable(const Config& config, const RunFolder& folder);
 

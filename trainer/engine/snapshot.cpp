@@ -35,20 +35,48 @@ int64_t Snapshot::bytes() const {
 }
 
 void Snapshot::write(const fs::path& folder) const {
-    for (const auto& [name, tensors] : files_) writeSafetensors(folder / name, tensors);
+    for (const auto& file : files_) {
+        const auto values = [&](const std::string& name) {
+            return isCopy() ? file.second.at(name) : fetch_(file.first, name);
+        };
+        writeSafetensors(folder / file.first, file.second, values, {});
+    }
     writeAtomically(folder / "config.yaml", config, Durability::Cached);
     sealCheckpoint(folder, manifest);
 }
 
-void fillFrom(const fs::path& file, const NamedTensors& tensors) {
+void takeSnapshot(const Manifest& manifest, const std::map<std::string, Portions>& files,
+                  const Group& holders, const std::function<void(Snapshot)>& use) {
+    std::map<std::string, NamedTensors> tensors;
+    std::map<std::pair<std::string, std::string>, size_t> indices;
+    std::vector<Portion> all;
+    for (const auto& [file, portions] : files) {
+        for (const auto& [name, portion] : portions) {
+            tensors[file][name] =
+                holders.size() == 1
+                    ? portion.held
+                    : at::empty(portion.shape, at::device(at::kMeta).dtype(portion.held.dtype()));
+            indices[{file, name}] = all.size();
+            all.push_back(portion);
+        }
+    }
+    if (holders.size() == 1) return use({manifest, std::move(tensors)});
+    offerToFirst(all, holders, [&](const FetchWhole& fetch) {
+        use({manifest, std::move(tensors), [&](const std::string& file, const std::string& name) {
+                 return fetch(indices.at({file, name}));
+             }});
+    });
+}
+
+void fillFrom(const fs::path& file, const Portions& portions, const Group& holders) {
     const TensorFile stored(file);
-    if (stored.entries().size() != tensors.size())
+    if (stored.entries().size() != portions.size())
         throw BadInput("{} was saved with other tensors training, or with another optimizer", file.string());
-    for (const auto& [name, tensor] : tensors) {
+    for (const auto& [name, portion] : portions) {
         const auto entry = stored.entries().find(name);
-        if (entry == stored.entries().end() || entry->second.shape != tensor.sizes())
+        if (entry == stored.entries().end() || entry->second.shape != portion.shape)
             throw BadInput("{} has no {} of the right shape", file.string(), name);
-        tensor.copy_(stored.read(name));
+        fillPortion(portion.held, stored.read(name), holders);
     }
 }
 

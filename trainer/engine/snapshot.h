@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trainer/engine/recipe.h"
+#include "trainer/parallel/portions.h"
 #include "trainer/run/checkpoints.h"
 
 namespace reelsmith {
@@ -11,12 +12,19 @@ enum class WeightKind : uint8_t { Trained, Averaged };
 std::string weightsFile(const std::string& network, WeightKind kind);
 std::string optimizerFile(const std::string& update);
 
-/// A checkpoint in the host's memory, which training can no longer change.
+/// A checkpoint that is ready to be written.
 class Snapshot {
 public:
-    /// Copies the tensors.
+    /// Copies the tensors to the host's memory, where training can no longer change them.
     Snapshot(Manifest description, std::map<std::string, NamedTensors> files);
 
+    using Fetch = std::function<Tensor(const std::string& file, const std::string& name)>;
+    /// For sharded state, which no rank may have room for: each tensor is fetched as it is written.
+    Snapshot(Manifest description, std::map<std::string, NamedTensors> layouts, Fetch fetch)
+        : manifest(std::move(description)), files_(std::move(layouts)), fetch_(std::move(fetch)) {}
+
+    /// If not, it must be written before training goes on, and by the thread that trains.
+    bool isCopy() const { return !fetch_; }
     int64_t bytes() const;
     /// Into an existing, empty folder.
     void write(const fs::path& folder) const;
@@ -26,10 +34,16 @@ public:
 
 private:
     std::map<std::string, NamedTensors> files_;
+    Fetch fetch_;
 };
 
-/// Copies a checkpoint's file into `tensors`. Throws BadInput unless it has exactly those.
-void fillFrom(const fs::path& file, const NamedTensors& tensors);
+/// Calls `use`, on rank 0 alone, with a snapshot of what all of `holders` have of these files.
+void takeSnapshot(const Manifest& manifest, const std::map<std::string, Portions>& files,
+                  const Group& holders, const std::function<void(Snapshot)>& use);
+
+/// Copies this rank's part of a checkpoint's file into `portions`. Throws BadInput unless it has exactly
+/// those.
+void fillFrom(const fs::path& file, const Portions& portions, const Group& holders);
 
 bool hasAverages(const Manifest& manifest);
 

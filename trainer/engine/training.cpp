@@ -1,48 +1,125 @@
 #include "trainer/engine/training.h"
 
+#include <c10/util/ScopeExit.h>
+
 #include "trainer/engine/loop.h"
 #include "trainer/engine/run_setup.h"
 #include "trainer/run/liveness.h"
 
 namespace reelsmith {
+namespace {
 
-Exit train(const Job& job, const RunFolder& folder, Log& log, const TrainingHooks& hooks) {
-    expectWritable(job.config, folder);
-    folder.expectRunOrFree();
-    fs::create_directories(folder.root());
-    const RunLock lock(folder);
-    const StartingPoint start = findStartingPoint(job, folder);
-    const std::optional<Manifest>& saved = start.checkpoint.manifest;
+/// Ranks that differ in any of these would train on without a sign, or wait for each other for ever.
+void expectOneJob(const Job& job, Team& team) {
+    if (team.isAlone()) return;
+    const auto excused = team.excuse();
+    team.expectSame("settings", job.config.with("devices", TextList()).toYaml());
+    team.expectSame("kind of device or precision",
+                    fmt::format("{} {}", job.compute.device.is_cpu(), c10::toString(job.compute.precision)));
+    team.expectSame("clips", job.data.training().digest() + job.data.validation().digest());
+    if (team.placement().localSize == team.placement().size) return;
+    std::string weights;
+    for (const Network& network : job.recipe->networks()) {
+        if (team.machine() == team.placement().rank) weights += digest(*network.parameters);
+    }
+    team.expectSame("model files", weights);
+}
 
-    prepareRunFolder(start.config, folder);
-    log.appendTo(folder.log());
-    Reporter reporter(job, folder, start.step(), log, hooks.onProgress);
-    try {
-        log.info(
-            saved ? fmt::format("Continuing the run in {} from step {}", folder.root().string(), saved->step)
-                  : "Starting a run in " + folder.root().string());
-        reporter.whenThereIsSpace([&] { writeAtomically(folder.config(), start.config.toYaml()); });
-        for (const auto& warning : start.warnings) log.warn(warning);
-        // Only now that the status no longer claims their steps, or a crash here would look like a lost
-        // checkpoint.
-        for (const auto& damaged : start.checkpoint.damaged)
-            log.info("The damaged checkpoint is kept as checkpoints/" +
-                     setAside(folder, damaged.first, "damaged").filename().string());
-        for (const auto& change : start.changes) log.info(change);
-        for (const auto& [name, value] : job.describe()) log.info(fmt::format("{}: {}", name, value));
-        log.info(fmt::format("Seed: {}", start.config.integer("seed")));
+Strategy::Options strategyOptions(const Job& job) {
+    return {.kind = Strategy::kindNamed(job.config.text("parallel.strategy")),
+            .shardSize = static_cast<int>(job.config.integer("parallel.shard_size")),
+            .frozenOnHost = job.config.flag("parallel.offload_frozen"),
+            .device = job.compute.device,
+            .precision = job.compute.precision};
+}
 
+/// Rank 0 takes the lock and decides; the others follow it.
+StartingPoint agreeOnStart(const Job& job, const RunFolder& folder, Team& team,
+                           std::optional<RunLock>& lock) {
+    StartingPoint start{.config = job.config.with("seed", int64_t{0})};
+    team.patiently([&] {
+        if (!team.leads()) return;
+        expectWritable(job.config, folder);
+        folder.expectRunOrFree();
+        fs::create_directories(folder.root());
+        lock.emplace(folder);
+        start = findStartingPoint(job, folder);
+    });
+    const int64_t seed = team.all().broadcast(start.config.integer("seed"));
+    const int64_t step = team.all().broadcast(start.checkpoint.manifest ? start.step() : -1);
+    team.patiently([&] {
+        if (!team.leads()) start = followStartingPoint(job, folder, seed, step);
+    });
+    return start;
+}
+
+void introduce(const Job& job, const RunFolder& folder, const StartingPoint& start, Reporter& reporter,
+               Log& log) {
+    log.info(start.checkpoint.manifest
+                 ? fmt::format("Continuing the run in {} from step {}", folder.root().string(), start.step())
+                 : "Starting a run in " + folder.root().string());
+    reporter.whenThereIsSpace([&] { writeAtomically(folder.config(), start.config.toYaml()); });
+    for (const auto& warning : start.warnings) log.warn(warning);
+    // Only now that the status no longer claims their steps, or a crash here would look like a lost
+    // checkpoint.
+    for (const auto& damaged : start.checkpoint.damaged)
+        log.info("The damaged checkpoint is kept as checkpoints/" +
+                 setAside(folder, damaged.first, "damaged").filename().string());
+    for (const auto& change : start.changes) log.info(change);
+    for (const auto& [name, value] : job.describe()) log.info(fmt::format("{}: {}", name, value));
+    log.info(fmt::format("Seed: {}", start.config.integer("seed")));
+}
+
+Exit loadAndLoop(const Job& job, const RunFolder& folder, const StartingPoint& start, Strategy& strategy,
+                 Recorder* recorder, const TrainingHooks& hooks) {
+    Team& team = strategy.team();
+    Manifest inputs;
+    std::optional<Learner> learner;
+    std::optional<Loop> loop;
+    team.patiently([&] {
+        if (recorder != nullptr) introduce(job, folder, start, recorder->reporter, team.log());
+        auto trained = chooseTrained(*job.recipe, job.config);
+        for (const Network& network : job.recipe->networks())
+            strategy.place(*network.parameters,
+                           [&](const std::string& name) { return trained[network.name].contains(name); });
         loadNetworks(*job.recipe, Seed(start.config.integer("seed")), job.compute.device);
-        Learner learner(*job.recipe, job.config, job.compute, job.plan, log);
-        if (saved) learner.restore(folder.checkpoint(saved->step), *saved);
-        const Manifest inputs = start.inputs ? *start.inputs : describeInputs(job);
-        return Loop({job, start.config, inputs, folder, learner, reporter, log, hooks.interrupted}).run();
+        learner.emplace(*job.recipe, job.config, job.compute, job.plan, strategy);
+        if (const auto& saved = start.checkpoint.manifest)
+            learner->restore(folder.checkpoint(saved->step), *saved);
+        if (recorder != nullptr) inputs = start.inputs ? *start.inputs : describeInputs(job);
+        loop.emplace(
+            Loop::Parts{job, start.config, inputs, folder, *learner, strategy, recorder, hooks.interrupted});
+    });
+    team.relayWarnings();
+    return loop.value().run();
+}
+
+}  // namespace
+
+Exit train(const Job& job, const RunFolder& folder, Team& team, const TrainingHooks& hooks) {
+    expectOneJob(job, team);
+    Strategy strategy(team, strategyOptions(job));
+    std::optional<RunLock> lock;
+    const StartingPoint start = agreeOnStart(job, folder, team, lock);
+
+    std::unique_ptr<Recorder> recorder;
+    const auto forget = c10::make_scope_exit([&] { team.onFault({}); });
+    team.patiently([&] {
+        if (!team.leads()) return;
+        prepareRunFolder(start.config, folder);
+        team.log().appendTo(folder.log());
+        recorder = std::make_unique<Recorder>(job, folder, start.step(), team.log(), hooks.onProgress);
+        team.onFault([&](const std::string& fault) { recorder->reporter.announceFault(fault); });
+    });
+    try {
+        return loadAndLoop(job, folder, start, strategy, recorder.get(), hooks);
     } catch (const std::exception& error) {
         const bool described = dynamic_cast<const StepAbandoned*>(&error) != nullptr;
         const std::string message =
             described ? error.what() : describeFailure(error, job.config, Activity::Training);
-        log.write(Log::Level::Error, message);
-        reporter.announce(RunState::Failed, message);
+        if (!team.isAlone() && dynamic_cast<const SharedFailure*>(&error) == nullptr) team.abandon(message);
+        team.log().write(Log::Level::Error, message);
+        if (recorder) recorder->reporter.announce(RunState::Failed, message);
         return Exit::Failed;
     }
 }

@@ -1,18 +1,25 @@
 #pragma once
 
 #include "trainer/engine/reporter.h"
+#include "trainer/parallel/team.h"
 
 namespace reelsmith {
 
 /// The loop's ties to the program around it.
 struct TrainingHooks {
     Reporter::Listener onProgress = [](const Progress&) {};
-    /// Asked between steps and during previews; true saves and stops.
+    /// Asked between steps and during previews; true, on any rank, saves and stops.
     std::function<bool()> interrupted = [] { return false; };
 };
 
 /// Trains `job` in `folder`, or continues the run there from its newest sound checkpoint. Throws BadInput,
 /// with the folder as it was, if the job cannot run there. Later failures are logged and give Exit::Failed.
-Exit train(const Job& job, const RunFolder& folder, Log& log, const TrainingHooks& hooks = {});
+/// Each rank of `team` calls this, with a job for its own placement.
+Exit train(const Job& job, const RunFolder& folder, Team& team, const TrainingHooks& hooks = {});
+
+inline Exit train(const Job& job, const RunFolder& folder, Log& log, const TrainingHooks& hooks = {}) {
+    Team alone(log);
+    return train(job, folder, alone, hooks);
+}
 
 }  // namespace reelsmith

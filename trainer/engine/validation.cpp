@@ -33,21 +33,24 @@ double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
                       const std::function<void()>& mayStop) {
     const SampleSource& source = *job.data.validation().source;
     const std::vector<Visit> visits = validationVisits(job);
-    const int64_t total = std::ssize(visits);
+    const auto [first, end] = job.compute.placement.share(std::ssize(visits));
     const int64_t batchSize = job.config.integer("train.batch_size");
     const int64_t workers = job.config.integer("data.workers");
     Feed feed(source, [&](int64_t position) { return visits[position]; }, encodings, broken,
-              {.loader = {.end = total, .workers = workers, .prefetch = std::max(batchSize, workers)},
+              {.loader = {.position = first,
+                          .end = end,
+                          .workers = workers,
+                          .prefetch = std::max(batchSize, workers)},
                .device = job.compute.device});
 
     const at::NoGradGuard noGrad;
     const Autocast autocast = job.compute.autocast(Autocast::Casts::Keep);
     const Update update = job.recipe->updates().at(0);
     double sum = 0;
-    for (int64_t done = 0; done < total;) {
+    for (int64_t done = first; done < end;) {
         mayStop();
         int64_t size = 1;
-        while (size < batchSize && done + size < total &&
+        while (size < batchSize && done + size < end &&
                source.bucket(visits[done + size].index) == source.bucket(visits[done].index))
             ++size;
         Batch batch = feed.next(size);
@@ -55,7 +58,7 @@ double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
         sum += update.losses(batch).at("loss").item<double>() * static_cast<double>(size);
         done += size;
     }
-    return sum / static_cast<double>(total);
+    return sum / static_cast<double>(visits.size());
 }
 
 }  // namespace reelsmith

@@ -9,7 +9,7 @@ namespace reelsmith {
 /// only the weights make a difference to the loss.
 std::vector<Visit> validationVisits(const Job& job);
 
-/// The mean loss over those. `mayStop` is called between batches, and may throw.
+/// This rank's part of the mean loss over those. `mayStop` is called between batches, and may throw.
 double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
                       const std::function<void()>& mayStop);
 

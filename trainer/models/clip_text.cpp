@@ -42,7 +42,9 @@ ClipText::Layer::Layer(const Weights& w, const ClipTextConfig& config)
       expand_(w / "mlp.fc1", config.width, config.mlpWidth),
       contract_(w / "mlp.fc2", config.mlpWidth, config.width),
       headSize_(config.width / config.heads),
-      quickGelu_(config.quickGelu) {}
+      quickGelu_(config.quickGelu) {
+    w.markBlock();
+}
 
 Tensor ClipText::Layer::operator()(Tensor x) const {
     Tensor y = norm1_(x);

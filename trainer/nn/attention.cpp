@@ -70,7 +70,9 @@ ClipTransformer::ClipTransformer(const Weights& w, int64_t channels, int64_t gro
     : norm_(w / "norm", channels, {.groups = groups, .eps = 1e-6}),
       projectIn_(w / "proj_in", channels, inner.width),
       block_(w / "transformer_blocks" / 0, inner),
-      projectOut_(w / "proj_out", inner.width, channels, {.start = Start::Zero}) {}
+      projectOut_(w / "proj_out", inner.width, channels, {.start = Start::Zero}) {
+    w.markBlock();
+}
 
 Tensor ClipTransformer::spatial(const Tensor& clip, const Tensor& text) const {
     return asBlock({clip, text}, [this](const Tensors& in) {

@@ -12,6 +12,7 @@ ResidualBlock::ResidualBlock(const Weights& w, int64_t in, int64_t out, NormOpti
       norm2_(w / "norm2", out, norm),
       dropout_(w),
       conv2_(w / "conv2", out, out, {.start = Start::Zero}) {
+    w.markBlock();
     if (timeWidth > 0) time_.emplace(w / "time_emb_proj", timeWidth, out);
     if (in != out) shortcut_.emplace(w / "conv_shortcut", in, out, ConvOptions{.kernel = 1});
 }
@@ -28,6 +29,7 @@ Tensor ResidualBlock::compute(const Tensor& x, const Tensor& time, const Pass& p
 }
 
 TemporalConvBlock::TemporalConvBlock(const Weights& w, int64_t width, int64_t groups) {
+    w.markBlock();
     for (int round = 1; round <= 4; ++round) {
         const Weights layers = w / ("conv" + std::to_string(round));  // numbered: norm, SiLU, (dropout,) conv
         const bool drops = round > 1;

@@ -14,7 +14,7 @@ Init startingAt(Start start, int64_t inputs) {
 }  // namespace
 
 Linear::Linear(const Weights& w, int64_t in, int64_t out, Options options)
-    : weight_(w.take("weight", {out, in}, startingAt(options.start, in))),
+    : weight_(w.takeOperand("weight", {out, in}, startingAt(options.start, in))),
       bias_(options.bias ? w.take("bias", {out}, Init::zeros()) : Parameter()) {}
 
 Tensor Linear::operator()(const Tensor& x) const {
@@ -22,8 +22,8 @@ Tensor Linear::operator()(const Tensor& x) const {
 }
 
 Conv2d::Conv2d(const Weights& w, int64_t in, int64_t out, ConvOptions options)
-    : weight_(w.take("weight", {out, in, options.kernel, options.kernel},
-                     startingAt(options.start, in * options.kernel * options.kernel))),
+    : weight_(w.takeOperand("weight", {out, in, options.kernel, options.kernel},
+                            startingAt(options.start, in * options.kernel * options.kernel))),
       bias_(w.take("bias", {out}, Init::zeros())),
       options_(options) {}
 
@@ -34,7 +34,7 @@ Tensor Conv2d::operator()(const Tensor& x) const {
 }
 
 FrameConv::FrameConv(const Weights& w, int64_t width, Start start)
-    : weight_(w.take("weight", {width, width, 3, 1, 1}, startingAt(start, 3 * width))),
+    : weight_(w.takeOperand("weight", {width, width, 3, 1, 1}, startingAt(start, 3 * width))),
       bias_(w.take("bias", {width}, Init::zeros())) {}
 
 // As a 2-D convolution of an image that is F high and H*W wide, which avoids ATen's slow 3-D path.

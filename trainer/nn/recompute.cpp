@@ -49,7 +49,7 @@ protected:
         const Tensor output = [&] {
             const at::AutoGradMode withGradients(true);
             const Autocast autocast(device_, precision_);
-            const Recomputing plainly(false);
+            const ParameterWatch inBlock;
             return compute_(inputs_);
         }();
         return torch::autograd::grad({output}, sources_, gradients, /*retain_graph=*/false,
@@ -73,19 +73,27 @@ Recomputing::~Recomputing() {
 }
 
 Tensor asBlock(const Tensors& inputs, std::function<Tensor(const Tensors&)> compute) {
-    if (!recomputing || !at::GradMode::is_enabled()) return compute(inputs);
+    if (ParameterWatch::isActive()) return compute(inputs);  // part of a larger block
 
+    const bool recomputes = recomputing && at::GradMode::is_enabled();
     const ParameterWatch parameters;
     Tensor output = [&] {
-        const at::NoGradGuard noGrad;
+        const at::AutoGradMode recording(at::GradMode::is_enabled() && !recomputes);
         return compute(inputs);
     }();
-    if (parameters.seen().empty() && std::ranges::none_of(inputs, trains)) return output;
-    // A tensor of its own over the same memory, since a view or an input has a history already.
-    output = output.variable_data();
-    torch::autograd::set_history(
-        output, std::make_shared<BlockBackward>(inputs, parameters.seen(), std::move(compute),
-                                                output.device().type()));
+    if (recomputes && (!parameters.seen().empty() || std::ranges::any_of(inputs, trains))) {
+        // A tensor of its own over the same memory, since a view or an input has a history already.
+        output = output.variable_data();
+        torch::autograd::set_history(
+            output, std::make_shared<BlockBackward>(inputs, parameters.seen(), std::move(compute),
+                                                    output.device().type()));
+    }
+    if (Lender* lender = parameters.lender()) {
+        lender->takeBack(parameters.lentUnits());
+        if (output.grad_fn())
+            output.register_hook(
+                [lender, units = parameters.lentUnits()](const Tensor&) { lender->beginBackward(units); });
+    }
     return output;
 }
 

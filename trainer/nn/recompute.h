@@ -22,7 +22,8 @@ private:
 
 /// `compute(inputs)`. With checkpointing on, only the inputs are kept, and the backward pass calls `compute`
 /// again. So it must own or outlive what it captures, take every activation through `inputs` (undefined ones
-/// are fine), and draw at random only from seeds. The parameters that it reads are found by themselves.
+/// are fine), and draw at random only from seeds. The parameters that it reads are found by themselves,
+/// and sharded ones are whole only while it runs, forwards or backwards.
 Tensor asBlock(const Tensors& inputs, std::function<Tensor(const Tensors&)> compute);
 
 }  // namespace reelsmith

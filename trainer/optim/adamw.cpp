@@ -20,12 +20,14 @@ int64_t AdamWOptions::stateBytes(int64_t elements) const {
 AdamW::AdamW(const std::vector<Member>& members, const AdamWOptions& options) : options_(options) {
     for (const Member& member : members) {
         const Tensor& tensor = member.parameter;
-        groups_[member.treatment].push_back(
-            {member, options.quantises(tensor.numel())
-                         ? adamw8bit::emptyState(tensor)
-                         : NamedTensors{{"exp_avg", at::zeros_like(tensor)},
-                                        {"exp_avg_sq", at::zeros_like(tensor)},
-                                        {"step", at::zeros({}, tensor.options())}}});
+        const bool quantised = options.quantises(c10::multiply_integers(member.shape));
+        groups_[member.treatment].push_back({member,
+                                             quantised
+                                                 ? adamw8bit::emptyState(tensor)
+                                                 : NamedTensors{{"exp_avg", at::zeros_like(tensor)},
+                                                                {"exp_avg_sq", at::zeros_like(tensor)},
+                                                                {"step", at::zeros({}, tensor.options())}},
+                                             quantised});
         tensor.requires_grad_(true);
     }
 }
@@ -43,11 +45,13 @@ std::vector<Tensor> AdamW::gradients() const {
     return tensors;
 }
 
-Tensor AdamW::clipGradients(double limit, double lossScale) {
+Tensor AdamW::clipGradients(double limit, double lossScale,
+                            const std::function<Tensor(const Tensor&)>& widen) {
     const at::NoGradGuard noGrad;
     const std::vector<Tensor> all = gradients();
     if (all.empty()) return at::zeros({});
-    Tensor norm = at::stack(at::_foreach_norm(all, 2)).norm() / lossScale;
+    Tensor norm = at::stack(at::_foreach_norm(all, 2)).norm();
+    norm = (widen ? widen(norm) : norm) / lossScale;
     if (limit > 0) {
         at::_foreach_mul_(all, (limit / (norm + 1e-6)).clamp_max(1) / lossScale);
     } else if (lossScale != 1) {
@@ -65,7 +69,7 @@ void AdamW::step(double learningRate, double weightDecay) {
         for (const Slot& slot : slots) {
             const Tensor& parameter = slot.parameter;
             if (!parameter.grad().defined()) continue;
-            if (options_.quantises(parameter.numel())) {
+            if (slot.isQuantised) {
                 adamw8bit::update(parameter, slot.state, options_, rate, decay);
                 continue;
             }
@@ -96,6 +100,20 @@ NamedTensors AdamW::state() const {
         }
     }
     return tensors;
+}
+
+std::map<std::string, Shape> AdamW::stateShapes() const {
+    std::map<std::string, Shape> shapes;
+    for (const auto& group : groups_) {
+        for (const Slot& slot : group.second) {
+            const Shape blocks{adamw8bit::blockCount(c10::multiply_integers(slot.shape))};
+            for (const auto& [name, tensor] : slot.state)
+                shapes[slot.name + "." + name] = name == "step"               ? Shape()
+                                                 : name.starts_with("absmax") ? blocks
+                                                                              : slot.shape;
+        }
+    }
+    return shapes;
 }
 
 }  // namespace reelsmith

@@ -25,14 +25,17 @@ public:
         std::string name;
         Tensor parameter;
         Treatment treatment;
+        Shape shape = parameter.sizes().vec();  ///< of the whole, if `parameter` is a rank's piece
     };
 
     /// Makes the tensors require gradients.
     AdamW(const std::vector<Member>& members, const AdamWOptions& options);
 
     /// Divides the gradients by `lossScale`, and scales them down to an overall norm of `limit` unless that
-    /// is 0. Returns the norm in between.
-    Tensor clipGradients(double limit, double lossScale = 1);
+    /// is 0. Returns the norm in between. `widen` turns the norm of these gradients into that of all ranks'
+    /// pieces.
+    Tensor clipGradients(double limit, double lossScale = 1,
+                         const std::function<Tensor(const Tensor&)>& widen = {});
 
     /// Updates the parameters that have a gradient, and frees the gradients.
     void step(double learningRate, double weightDecay);
@@ -41,10 +44,13 @@ public:
     /// For each parameter "NAME.step" and either "NAME.exp_avg" and "NAME.exp_avg_sq", or, in 8 bits,
     /// "NAME.state1", "NAME.state2", "NAME.absmax1" and "NAME.absmax2". These are the live tensors.
     NamedTensors state() const;
+    /// The shapes that they have for whole parameters.
+    std::map<std::string, Shape> stateShapes() const;
 
 private:
     struct Slot : Member {
         NamedTensors state;
+        bool isQuantised;
     };
     std::vector<Tensor> gradients() const;
 

@@ -81,12 +81,16 @@ const Codebook& codebook(bool isSigned) {
     return books.at(isSigned ? 1 : 0);
 }
 
-// With maxima of zero, any code means zero. The step stays on the host, where the corrections are worked out.
+// The codes are zero's own, so that a piece's padding stays zero beside maxima from a checkpoint. The step
+// stays on the host, where the corrections are worked out.
 NamedTensors emptyState(const Tensor& parameter) {
-    const auto codes = [&] { return at::zeros(parameter.sizes(), parameter.options().dtype(at::kByte)); };
+    const auto codes = [&](bool isSigned) {
+        return at::full(parameter.sizes(), nearestCode(codebook(isSigned), 0),
+                        parameter.options().dtype(at::kByte));
+    };
     const auto maxima = [&] { return at::zeros({blockCount(parameter.numel())}, parameter.options()); };
-    return {{"state1", codes()},
-            {"state2", codes()},
+    return {{"state1", codes(true)},
+            {"state2", codes(false)},
             {"absmax1", maxima()},
             {"absmax2", maxima()},
             {"step", at::zeros({}, at::kLong)}};

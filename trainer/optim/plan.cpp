@@ -15,10 +15,10 @@ int64_t Cadence::timesBy(int64_t step) const {
     return period == 0 ? 0 : static_cast<int64_t>((static_cast<double>(step) + slack) / period);
 }
 
-Plan::Plan(const Config& config, std::vector<int64_t> bucketSizes)
+Plan::Plan(const Config& config, std::vector<int64_t> bucketSizes, int ranks)
     : bucketSizes_(std::move(bucketSizes)),
       samplesPerEpoch_(std::accumulate(bucketSizes_.begin(), bucketSizes_.end(), 0.0)),
-      samplesPerStep_(config.integer("train.batch_size") * config.integer("train.accumulate")) {
+      samplesPerStep_(config.integer("train.batch_size") * config.integer("train.accumulate") * ranks) {
     const Span length = config.span("train.steps");
     if (length.unit == Span::Unit::Percent) config.reject("train.steps", "must be in steps or epochs");
     if (exactSteps(length) > Setting().max)

@@ -17,9 +17,10 @@ struct Cadence {
 class Plan {
 public:
     /// `bucketSizes` are an epoch's visits to each bucket. Throws ConfigError.
-    Plan(const Config& config, std::vector<int64_t> bucketSizes);
+    Plan(const Config& config, std::vector<int64_t> bucketSizes, int ranks = 1);
 
     int64_t totalSteps() const { return totalSteps_; }
+    /// On all ranks together.
     int64_t samplesPerStep() const { return samplesPerStep_; }
     double epochsIn(int64_t samples) const { return static_cast<double>(samples) / samplesPerEpoch_; }
 

@@ -41,6 +41,7 @@ Manifest parseManifest(const JsonFile& json) {
                       .step = json.get<int64_t>("step"),
                       .samples = json.get<int64_t>("samples"),
                       .clips = json.get<int64_t>("clips"),
+                      .samplesPerStep = json.get<int64_t>("samples_per_step", 0),
                       .dataDigest = json.get<std::string>("data"),
                       .heldOutDigest = json.get<std::string>("held_out"),
                       .listed = json.get<bool>("listed"),
@@ -88,11 +89,9 @@ std::vector<int64_t> rankByLoss(const std::map<int64_t, Manifest>& checkpoints, 
 }  // namespace
 
 void sealCheckpoint(const fs::path& folder, Manifest manifest) {
-    Json json{{"format", checkpointFormat},
-              {"recipe", manifest.recipe},
-              {"step", manifest.step},
-              {"samples", manifest.samples},
-              {"clips", manifest.clips}};
+    Json json{{"format", checkpointFormat}, {"recipe", manifest.recipe},
+              {"step", manifest.step},      {"samples", manifest.samples},
+              {"clips", manifest.clips},    {"samples_per_step", manifest.samplesPerStep}};
     json["data"] = manifest.dataDigest;
     json["held_out"] = manifest.heldOutDigest;
     json["listed"] = manifest.listed;

@@ -22,6 +22,7 @@ struct Manifest {
     int64_t step = 0;
     int64_t samples = 0;  ///< how many the run has drawn, those of skipped updates included
     int64_t clips = 0;    ///< how many it was drawing from
+    int64_t samplesPerStep = 0;
     std::string dataDigest;
     std::string heldOutDigest;
     bool listed = false;       ///< saved for `checkpoint.at`, and so never pruned

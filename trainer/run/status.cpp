@@ -79,7 +79,7 @@ void StatusPublisher::setSavedStep(int64_t step) {
 
 void StatusPublisher::setState(RunState state, std::string error) {
     const std::scoped_lock lock(mutex_);
-    if (state == status_.state) return;
+    if (state == status_.state || status_.state == RunState::Failed) return;
     status_.state = state;
     status_.error = std::move(error);
     write();

@@ -59,7 +59,7 @@ public:
 
     /// Written with the next heartbeat.
     void setProgress(int64_t step, std::optional<double> secondsLeft);
-    /// These two are written before they return.
+    /// These two are written before they return. Failed is final.
     void setSavedStep(int64_t step);
     void setState(RunState state, std::string error = {});
 

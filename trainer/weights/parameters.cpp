@@ -22,13 +22,10 @@ Init Init::forInputs(int64_t count) {
 
 const Tensor& Parameter::operator*() const {
     static const Tensor absent;
-    if (tensor_ == nullptr) return absent;
-    if (currentWatch != nullptr && tensor_->requires_grad()) {
-        std::vector<Tensor>& seen = currentWatch->seen_;
-        if (std::ranges::none_of(seen, [&](const Tensor& t) { return t.is_same(*tensor_); }))
-            seen.push_back(*tensor_);
-    }
-    return *tensor_;
+    if (slot_ == nullptr) return absent;
+    if (slot_->lender != nullptr) slot_->lender->lend(slot_->unit, ParameterWatch::isActive());
+    if (currentWatch != nullptr) currentWatch->note(*slot_);
+    return slot_->value;
 }
 
 ParameterWatch::ParameterWatch() : outer_(std::exchange(currentWatch, this)) {}
@@ -37,10 +34,23 @@ ParameterWatch::~ParameterWatch() {
     currentWatch = outer_;
 }
 
-Parameter ParameterSet::declare(const std::string& name, Shape shape, Init init) {
-    const auto [slot, isNew] = slots_.emplace(name, Slot{std::move(shape), init});
+bool ParameterWatch::isActive() {
+    return currentWatch != nullptr;
+}
+
+void ParameterWatch::note(const ParameterSlot& slot) {
+    const auto isIt = [&](const Tensor& tensor) { return tensor.is_same(slot.value); };
+    if (slot.value.requires_grad() && std::ranges::none_of(seen_, isIt)) seen_.push_back(slot.value);
+    if (slot.lender == nullptr) return;
+    lender_ = slot.lender;
+    if (std::ranges::count(lentUnits_, slot.unit) == 0) lentUnits_.push_back(slot.unit);
+}
+
+Parameter ParameterSet::declare(const std::string& name, Shape shape, Init init, bool isOperand) {
+    const auto [slot, isNew] = slots_.emplace(name, ParameterSlot{std::move(shape), init, isOperand});
     if (!isNew) throw std::logic_error("two layers declare " + name);
-    return Parameter(&slot->second.value);
+    names_.push_back(name);
+    return Parameter(&slot->second);
 }
 
 void ParameterSet::check(const TensorFile& file) const {
@@ -92,7 +102,7 @@ void ParameterSet::overlay(TensorFile file) {
 Tensor ParameterSet::initialValue(const std::string& name) const {
     const auto& file = overlay_ && overlay_->entries().contains(name) ? overlay_ : source_;
     if (file) return file->read(name);
-    const Slot& slot = slots_.at(name);
+    const ParameterSlot& slot = slots_.at(name);
     return at::randn(slot.shape, makeGenerator(seed_ / name)) * slot.init.deviation + slot.init.mean;
 }
 
@@ -109,12 +119,19 @@ void ParameterSet::loadLater(Device device, Seed seed) {
 
 void ParameterSet::ensureLoaded() {
     if (loaded_) return;
-    for (auto& [name, slot] : slots_) slot.value = initialValue(name).to(device_, at::kFloat);
+    for (auto& [name, slot] : slots_) {
+        const Tensor value = initialValue(name);
+        slot.value = slot.lender == nullptr ? value.to(device_, at::kFloat)
+                                            : slot.lender->adopt(slot.unit, name, value, slot.isOperand);
+    }
     loaded_ = true;
 }
 
 void ParameterSet::unload() {
-    for (auto& entry : slots_) entry.second.value.reset();
+    for (auto& [name, slot] : slots_) {
+        if (slot.lender != nullptr) slot.lender->drop(slot.unit);
+        slot.value.reset();
+    }
     if (std::exchange(loaded_, false)) ::malloc_trim(0);
 }
 
@@ -130,6 +147,19 @@ int64_t ParameterSet::layersAfter(const std::string& name) const {
     int64_t after = 0;
     for (const auto& layer : layers_) after = holds(layer) ? 0 : after + 1;
     return after;
+}
+
+std::string ParameterSet::blockOf(const std::string& name) const {
+    std::string outermost = name.substr(0, name.rfind('.') + 1);
+    for (const std::string& prefix : blocks_) {
+        if (outermost.starts_with(prefix)) outermost = prefix;
+    }
+    return outermost;
+}
+
+void ParameterSet::entrust(const std::string& name, Lender& lender, int unit) {
+    slots_.at(name).lender = &lender;
+    slots_.at(name).unit = unit;
 }
 
 std::map<std::string, Shape> ParameterSet::shapes() const {

@@ -17,20 +17,49 @@ struct Init {
     static Init forInputs(int64_t count);
 };
 
+/// Keeps tensors elsewhere, in units, and gives them memory on the device while layers need them.
+class Lender {
+public:
+    Lender() = default;
+    Lender(const Lender&) = delete;
+    Lender& operator=(const Lender&) = delete;
+    virtual ~Lender() = default;
+
+    /// Takes a tensor's value as it is loaded, and returns the tensor that layers will read.
+    virtual Tensor adopt(int unit, const std::string& name, const Tensor& value, bool isOperand) = 0;
+    virtual void drop(int unit) = 0;
+
+    /// Before each read.
+    virtual void lend(int unit, bool inBlock) = 0;
+    /// At the end of a block that has read these.
+    virtual void takeBack(const std::vector<int>& units) = 0;
+    /// Before the backward pass through that block.
+    virtual void beginBackward(const std::vector<int>& units) = 0;
+};
+
+struct ParameterSlot {
+    Shape shape;
+    Init init;
+    bool isOperand = false;  ///< only ever read by a product or a convolution, which autocast narrows
+    Tensor value;
+    Lender* lender = nullptr;
+    int unit = 0;
+};
+
 /// A layer's handle on one tensor of a ParameterSet, which must outlive it.
 class Parameter {
 public:
     /// An absent tensor, which ATen takes for "no bias".
     Parameter() = default;
-    explicit Parameter(const Tensor* tensor) : tensor_(tensor) {}
+    explicit Parameter(const ParameterSlot* slot) : slot_(slot) {}
 
     const Tensor& operator*() const;
 
 private:
-    const Tensor* tensor_ = nullptr;
+    const ParameterSlot* slot_ = nullptr;
 };
 
-/// Notes the tensors that layers read on this thread while it lives, as far as they train.
+/// Notes the tensors that layers read on this thread while it lives, which is for one run of a block.
 class ParameterWatch {
 public:
     ParameterWatch();
@@ -38,12 +67,21 @@ public:
     ParameterWatch& operator=(const ParameterWatch&) = delete;
     ~ParameterWatch();
 
-    /// Each once, in the order of first use.
+    static bool isActive();
+
+    /// Those that train, each once, in the order of first use.
     const std::vector<Tensor>& seen() const { return seen_; }
+    /// Null if nothing was lent.
+    Lender* lender() const { return lender_; }
+    const std::vector<int>& lentUnits() const { return lentUnits_; }
 
 private:
     friend Parameter;
+    void note(const ParameterSlot& slot);
+
     std::vector<Tensor> seen_;
+    Lender* lender_ = nullptr;
+    std::vector<int> lentUnits_;
     ParameterWatch* outer_;
 };
 
@@ -56,7 +94,7 @@ public:
     ParameterSet& operator=(const ParameterSet&) = delete;
     ~ParameterSet() = default;
 
-    Parameter declare(const std::string& name, Shape shape, Init init);
+    Parameter declare(const std::string& name, Shape shape, Init init, bool isOperand = false);
 
     /// Throws BadInput, listing the missing, misshapen and unused tensors, unless `file` is an exact fit.
     void check(const TensorFile& file) const;
@@ -84,20 +122,27 @@ public:
     /// How many layers follow the one that holds `name`. What is in none comes before them all.
     int64_t layersAfter(const std::string& name) const;
 
+    /// Says that the tensors under `prefix` are read together.
+    void addBlock(const std::string& prefix) { blocks_.push_back(prefix); }
+    /// The prefix of the outermost block that holds `name`, or else that of its layer.
+    std::string blockOf(const std::string& name) const;
+    /// From the next loading on, the tensor is `lender`'s, and only layers may read it.
+    void entrust(const std::string& name, Lender& lender, int unit);
+
+    /// In the order of declaration, which is roughly that of use.
+    const std::vector<std::string>& names() const { return names_; }
     std::map<std::string, Shape> shapes() const;
     int64_t elementCount() const;
     /// Only after load().
     NamedTensors tensors() const;
+    const Tensor& tensor(const std::string& name) const { return slots_.at(name).value; }
     /// Likewise, converted. Throws BadInput if a value is then not finite.
     NamedTensors tensorsAs(at::ScalarType type) const;
 
 private:
-    struct Slot {
-        Shape shape;
-        Init init;
-        Tensor value;
-    };
-    std::map<std::string, Slot> slots_;
+    std::map<std::string, ParameterSlot> slots_;
+    std::vector<std::string> names_;
+    std::vector<std::string> blocks_;
     std::optional<TensorFile> source_;
     std::optional<TensorFile> overlay_;
     Device device_ = at::kCPU;
@@ -117,6 +162,14 @@ public:
     Parameter take(const std::string& name, Shape shape, Init init) const {
         return set_->declare(prefix_ + name, std::move(shape), init);
     }
+
+    /// For the weight of a product or a convolution.
+    Parameter takeOperand(const std::string& name, Shape shape, Init init) const {
+        return set_->declare(prefix_ + name, std::move(shape), init, /*isOperand=*/true);
+    }
+
+    /// Marks this place as holding the tensors of one asBlock(), so that sharding moves them together.
+    void markBlock() const { set_->addBlock(prefix_); }
 
     /// Marks this place, with `others`, as the network's next layer, for layer-wise learning rates.
     Weights asNextLayer(std::initializer_list<Weights> others = {}) const;

@@ -11,10 +11,16 @@ namespace reelsmith {
 
 void writeSafetensors(const fs::path& path, const NamedTensors& tensors,
                       const std::map<std::string, std::string>& metadata) {
+    writeSafetensors(path, tensors, [&](const std::string& name) { return tensors.at(name); }, metadata);
+}
+
+void writeSafetensors(const fs::path& path, const NamedTensors& layout,
+                      const std::function<Tensor(const std::string&)>& fetch,
+                      const std::map<std::string, std::string>& metadata) {
     nlohmann::json index{{"__metadata__", {{"format", "pt"}}}};
     for (const auto& [name, value] : metadata) index["__metadata__"][name] = value;
     size_t offset = 0;
-    for (const auto& [name, tensor] : tensors) {
+    for (const auto& [name, tensor] : layout) {
         index[name] = {{"dtype", elementTypeOf(tensor.scalar_type()).safetensors},
                        {"shape", tensor.sizes().vec()},
                        {"data_offsets", {offset, offset + tensor.nbytes()}}};
@@ -27,8 +33,8 @@ void writeSafetensors(const fs::path& path, const NamedTensors& tensors,
     const auto length = std::bit_cast<std::array<char, sizeof(uint64_t)>>(header.size());
     file.write({length.data(), length.size()});
     file.write(header);
-    for (const auto& entry : tensors) {
-        const Tensor data = entry.second.detach().cpu().contiguous();
+    for (const auto& entry : layout) {
+        const Tensor data = fetch(entry.first).detach().cpu().contiguous();
         file.write({static_cast<const char*>(data.const_data_ptr()), data.nbytes()});
     }
 }

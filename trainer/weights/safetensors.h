@@ -7,4 +7,9 @@ namespace reelsmith {
 void writeSafetensors(const fs::path& path, const NamedTensors& tensors,
                       const std::map<std::string, std::string>& metadata = {});
 
+/// Holds one tensor at a time: `layout` gives only names, shapes and types, and `fetch` each one's values.
+void writeSafetensors(const fs::path& path, const NamedTensors& layout,
+                      const std::function<Tensor(const std::string&)>& fetch,
+                      const std::map<std::string, std::string>& metadata);
+
 }  // namespace reelsmith

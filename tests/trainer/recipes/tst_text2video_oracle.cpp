@@ -104,7 +104,9 @@ private Q_SLOTS:
                                          "optimizer.schedule=constant", "optimizer.weight_decay=0.5",
                                          "optimizer.beta2=0.999", "optimizer.clip_norm=1"});
         Log log;
-        Learner learner(recipe, config, Compute::choose(config), Plan(config, {1}), log);
+        Team alone(log);
+        Strategy strategy(alone, {});
+        Learner learner(recipe, config, Compute::choose(config), Plan(config, {1}), strategy);
 
         const NamedTensors expected = fixtureTensors("training");
         std::vector<double> losses;

@@ -34,7 +34,8 @@ public:
         if (examples_.empty()) {
             Log unheard;
             const auto data = openData(config_, unheard);
-            for (int64_t i = 0; i < std::min(previewedClips, data->size()); ++i)
+            const auto [first, end] = context.placement.share(std::min(previewedClips, data->size()));
+            for (int64_t i = first; i < end; ++i)
                 examples_.push_back({.tensors = data->load({i}), .source = data->name(i)});
         }
         for (const Sample& example : examples_) {

@@ -19,10 +19,11 @@ Settings generalSettings() {
          .choices = {"random"},
          .fixedInRun = true},
         {.key = "devices",
-         .label = "Device",
+         .label = "Devices",
          .type = Type::Words,
          .fallback = TextList{"auto"},
-         .help = "auto takes the first CUDA device, or else the CPU. Or name one: cpu, cuda:0, cuda:1."},
+         .help = "auto takes every GPU, or else the CPU. Or list some, each of which gets a rank: cuda:0, "
+                 "cuda:1; or cpu."},
         {.key = "output.path",
          .label = "Runs folder",
          .type = Type::OutputPath,
@@ -50,7 +51,7 @@ Settings loopSettings() {
          .label = "Batch size",
          .type = Type::Integer,
          .fallback = "1",
-         .help = "Clips that go through the model at once. Lower it if memory runs out.",
+         .help = "Clips that go through the model at once, on each device. Lower it if memory runs out.",
          .min = 1,
          .max = 65536},
         {.key = "train.accumulate",
@@ -72,6 +73,11 @@ Settings loopSettings() {
          .type = Type::Flag,
          .fallback = "true",
          .help = "Let GPUs round the inputs of fp32 matrix products and convolutions, which is much faster."},
+        {.key = "train.autotune",
+         .label = "Autotune",
+         .type = Type::Flag,
+         .fallback = "true",
+         .help = "Let cuDNN time its convolutions for each new shape and keep the fastest."},
         {.key = "train.activation_checkpointing",
          .label = "Activation checkpointing",
          .type = Type::Flag,
@@ -165,8 +171,9 @@ Settings validationSettings() {
 
 /// Top-level keys first, then what a user decides first. A recipe's own sections come last.
 auto sectionRank(const Setting& setting) {
-    static constexpr std::array order{"",    "model",      "data",    "train",      "optimizer", "diffusion",
-                                      "ema", "validation", "preview", "checkpoint", "cache",     "output"};
+    static constexpr std::array order{"",          "model", "data",       "train",   "optimizer",
+                                      "diffusion", "ema",   "validation", "preview", "checkpoint",
+                                      "parallel",  "cache", "output"};
     const std::string section = setting.section();
     return std::pair(std::ranges::find(order, section) - order.begin(), section);
 }
@@ -178,8 +185,8 @@ Settings withEngineSettings(std::initializer_list<Settings> groups) {
     const auto add = [&](const Settings& group) {
         for (const Setting& setting : group) sections[sectionRank(setting)].push_back(setting);
     };
-    for (const Settings& group :
-         {generalSettings(), loopSettings(), optimizerSettings(), validationSettings(), checkpointSettings()})
+    for (const Settings& group : {generalSettings(), loopSettings(), optimizerSettings(),
+                                  validationSettings(), checkpointSettings(), parallelSettings()})
         add(group);
     for (const Settings& group : groups) add(group);
     Settings all;

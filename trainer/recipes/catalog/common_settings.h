@@ -11,8 +11,9 @@ using Settings = std::vector<Setting>;
 /// `groups` and the settings that the engine reads for every recipe, sorted into sections.
 Settings withEngineSettings(std::initializer_list<Settings> groups);
 
-/// Part of the engine's settings.
+// Parts of the engine's settings.
 Settings optimizerSettings();
+Settings parallelSettings();
 
 /// For recipes with frozen encoders.
 Settings cacheSettings();

@@ -46,6 +46,8 @@ public:
     void preview(const PreviewContext& context) const override {
         TextList prompts = config_.list("preview.prompts");
         if (prompts.empty()) prompts.emplace_back();
+        const auto [begin, end] = context.placement.share(std::ssize(prompts));
+        if (begin == end) return;
         const Sampling sampling{.steps = config_.integer("preview.steps"),
                                 .guidance = config_.real("preview.guidance"),
                                 .eta = config_.real("preview.eta")};
@@ -56,9 +58,8 @@ public:
         const Shape shape = model_.latentShape(nominalClipShape(config_, model_.needs()));
         encoders_.clips->parameters->ensureLoaded();
         const int64_t groupSize = config_.integer("preview.batch_size");
-        for (int64_t first = 0; first < std::ssize(prompts); first += groupSize) {
-            const TextList group(prompts.begin() + first,
-                                 prompts.begin() + std::min(first + groupSize, std::ssize(prompts)));
+        for (int64_t first = begin; first < end; first += groupSize) {
+            const TextList group(prompts.begin() + first, prompts.begin() + std::min(first + groupSize, end));
             std::vector<Seed> seeds(group.size());
             for (int64_t i = 0; i < std::ssize(group); ++i)
                 seeds[i] = Seed(config_.integer("preview.seed")) / (first + i);

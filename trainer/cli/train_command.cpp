@@ -1,0 +1,109 @@
+#include <ATen/Parallel.h>
+
+#include <future>
+
+#include "trainer/base/strings.h"
+#include "trainer/cli/commands.h"
+#include "trainer/cli/console.h"
+#include "trainer/cli/signals.h"
+#include "trainer/cli/supervisor.h"
+#include "trainer/config/loader.h"
+#include "trainer/engine/memory.h"
+#include "trainer/jobs/job_script.h"
+#include "trainer/recipes/catalog/catalog.h"
+#include "trainer/recipes/registry.h"
+
+namespace reelsmith {
+namespace {
+
+/// What the ranks of this process have in common.
+struct Order {
+    const Arguments& arguments;
+    const Config& config;
+    Console& console;
+};
+
+Exit trainInTeam(const Order& order, Team& team) {
+    // One rank of each machine goes first, so that the others find downloads and scans in the cache.
+    std::optional<Job> job;
+    for (const bool first : {true, false}) {
+        team.patiently([&] {
+            if (first == (team.machine() == team.placement().rank))
+                job.emplace(order.config, makeRecipe, team.log(), team.placement());
+        });
+    }
+    const std::string& given = order.arguments.runFolder;
+    const RunFolder folder(team.all().broadcast(given.empty() ? newRunFolder(order.config).root().string()
+                                                              : RunFolder(given).root().string()));
+    stopOnSignals();
+    const Exit exit = train(job.value(), folder, team,
+                            {.onProgress = [&](const Progress& progress) { order.console.show(progress); },
+                             .interrupted = wasSignalled});
+    if (exit == Exit::Unfinished) {
+        team.log().info(fmt::format("To continue: reelsmith train {} --run-dir {}",
+                                    shellWord(folder.config().string()), shellWord(folder.root().string())));
+    }
+    return exit;
+}
+
+Exit runRank(const Order& order, const Launch& launch, Team::Options options) {
+    options.timeout = Seconds(order.config.real("parallel.timeout_seconds"));
+    Team team(launch, options, order.console.log());
+    const auto refuse = [&](Exit exit, const std::exception& error) {
+        for (const std::string& line : split(error.what(), '\n')) team.log().write(Log::Level::Error, line);
+        return exit;
+    };
+    Exit exit = Exit::Failed;
+    try {
+        exit = trainInTeam(order, team);
+    } catch (const BadInput& error) {
+        exit = refuse(Exit::BadInput, error);
+    } catch (const SharedFailure& error) {
+        exit = refuse(Exit::Failed, error);
+    } catch (const std::exception& error) {
+        if (team.isAlone()) throw;
+        team.abandon(describeFailure(error));
+    }
+    team.leave();
+    return exit;
+}
+
+Exit runThreads(const Order& order, int ranks) {
+    const Store store = Store::inMemory();
+    const int threads = std::max(at::get_num_threads() / ranks, 1);
+    at::set_num_threads(threads);
+    std::vector<std::future<Exit>> ends;
+    ends.reserve(ranks);
+    for (int rank = 0; rank < ranks; ++rank) {
+        ends.push_back(std::async(std::launch::async, [&, rank] {
+            at::init_num_threads();
+            return runRank(order, {.rank = rank, .size = ranks, .isOneMachine = true},
+                           {.store = store, .sharesConsole = true});
+        }));
+    }
+    return ends.front().get();
+}
+
+}  // namespace
+
+Exit trainCommand(const Arguments& arguments) {
+    exitOnSignals();
+    const bool isSupervised = tieToSupervisor();
+    const Config config = loadConfig(recipeCatalog(), arguments.source, arguments.overrides);
+    Console console;
+    const Order order{arguments, config, console};
+    if (const std::optional<Launch> launch = findLaunch()) {
+        prepareForRanks(launch->isOneMachine);
+        return runRank(order, *launch, {.sharesConsole = isSupervised});
+    }
+    const std::vector<Device> devices = listDevices(config);
+    if (devices.size() == 1) return runRank(order, {}, {});
+
+    prepareForRanks(/*isOneMachine=*/true);
+    const auto ranks = static_cast<int>(devices.size());
+    const std::string& kind = config.text("parallel.ranks");
+    if (kind == "threads" || (kind == "auto" && devices.front().is_cpu())) return runThreads(order, ranks);
+    return superviseRanks(arguments, config, ranks);
+}
+
+}  // namespace reelsmith

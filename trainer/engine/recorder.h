@@ -1,0 +1,17 @@
+#pragma once
+
+#include "trainer/engine/checkpoint_saver.h"
+
+namespace reelsmith {
+
+/// What writes to the run folder, which only rank 0 does.
+struct Recorder {
+    Recorder(const Job& job, const RunFolder& folder, int64_t step, Log& log, Reporter::Listener listener)
+        : reporter(job, folder, step, log, std::move(listener)),
+          saver(folder, job.retention, reporter, log) {}
+
+    Reporter reporter;
+    CheckpointSaver saver;
+};
+
+}  // namespace reelsmith

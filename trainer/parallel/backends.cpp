@@ -1,0 +1,41 @@
+#define USE_C10D_GLOO
+#include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
+
+#ifdef REELSMITH_CUDA
+#define USE_C10D_NCCL
+#include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
+#endif
+
+#include "trainer/base/strings.h"
+#include "trainer/parallel/launch.h"
+#include "trainer/parallel/native.h"
+
+namespace reelsmith {
+
+Backend makeGloo(const Store& store, int rank, int size, const std::string& address) {
+    using Gloo = c10d::ProcessGroupGloo;
+    auto options = Gloo::Options::create(endless);
+    if (const auto interfaces = processEnvironment("GLOO_SOCKET_IFNAME"); interfaces && address != loopback) {
+        for (const std::string& name : split(*interfaces, ','))
+            options->devices.push_back(Gloo::createDeviceForInterface(name));
+    } else {
+        options->devices.push_back(Gloo::createDeviceForHostname(address));
+    }
+    options->threads = static_cast<int>(2 * options->devices.size());
+    return c10::make_intrusive<Gloo>(store.under("gloo").native().store, rank, size, options);
+}
+
+#ifdef REELSMITH_CUDA
+Backend makeNccl(const Store& store, int rank, int size) {
+    auto options = c10d::ProcessGroupNCCL::Options::create();
+    options->timeout = endless;
+    return c10::make_intrusive<c10d::ProcessGroupNCCL>(store.under("nccl").native().store, rank, size,
+                                                       options);
+}
+#else
+Backend makeNccl(const Store& /*store*/, int /*rank*/, int /*size*/) {
+    throw std::logic_error("this build has no CUDA");
+}
+#endif
+
+}  // namespace reelsmith

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "trainer/parallel/group.h"
+
+namespace c10d {
+class Reducer;
+}
+
+namespace reelsmith {
+
+/// Averages the gradients of tensors that every rank holds whole, a bucket at a time while the backward pass
+/// goes on. A tensor that no rank has used is left without a gradient.
+class Replicas {
+public:
+    /// `parameters` must require gradients, and come roughly in the order of their use.
+    Replicas(const std::vector<Tensor>& parameters, Group group);
+
+    /// Nothing is sent until the last batch of an update.
+    void backward(const Tensor& loss, bool isLast) const;
+
+private:
+    Group group_;
+    std::shared_ptr<c10d::Reducer> reducer_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "trainer/parallel/portions.h"
+#include "trainer/weights/parameters.h"
+
+namespace reelsmith {
+
+/// The tensors of one block, which travel together. Each has a piece that this rank keeps, and a whole that
+/// layers read. A whole has memory only between finishGather() and release(), but stays the same tensor, so
+/// what the forward pass has saved of it is good again after the next gather.
+class ShardUnit {
+public:
+    struct Options {
+        ParameterSet* network = nullptr;
+        Group holders;
+        Device device = at::kCPU;
+        at::ScalarType precision = at::kFloat;
+        bool trains = false;
+        bool restsOnHost = false;
+        bool staysForStep = false;  ///< rather than for one run of its block
+    };
+
+    explicit ShardUnit(Options options) : options_(std::move(options)) {}
+
+    const Options& options() const { return options_; }
+
+    /// Keeps this rank's piece of `value`, and returns the whole.
+    Tensor adopt(const std::string& name, const Tensor& value, bool isOperand);
+    void drop();
+    /// In fp32, if the unit trains.
+    const Tensor& piece(const std::string& name) const { return members_.at(name).piece; }
+
+    bool isWhole() const { return isWhole_; }
+    bool isArriving() const { return static_cast<bool>(arrival_); }
+    void beginGather();
+    void finishGather();
+    /// Takes part in a gather that only other ranks need.
+    void helpGather() const;
+    /// Also gives up a gather that has begun.
+    void release();
+
+    bool hasGradients() const;
+    /// Sends the wholes' gradients off and frees them. Waiting adds the sum over holders to the pieces'.
+    Group::Pending reduceGradients();
+    /// Ends an update's accumulation. Gives all the pieces' gradients as one tensor, if there are any.
+    Tensor takeGradients() { return std::exchange(gradients_, {}); }
+
+private:
+    struct Member {
+        Tensor piece;
+        Tensor whole;
+    };
+
+    std::pair<Tensor, Group::Pending> send() const;
+
+    Options options_;
+    std::map<std::string, Member> members_;
+    bool isWhole_ = false;
+    Tensor arriving_;  // bytes [holders, all pieces]
+    Group::Pending arrival_;
+    Tensor gradients_;
+};
+
+}  // namespace reelsmith

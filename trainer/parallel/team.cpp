@@ -1,0 +1,188 @@
+#include "trainer/parallel/team.h"
+
+#include <c10/util/Logging.h>
+#include <unistd.h>
+
+#include "trainer/base/json.h"
+#include "trainer/base/strings.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr std::chrono::milliseconds glance{20};
+
+/// In the order in which one rank's outweighs another's.
+enum class Outcome : uint8_t { Done, Interrupted, Failed, BadInput };
+
+std::pair<Outcome, std::string> attempt(const std::function<void()>& work) try {
+    work();
+    return {Outcome::Done, {}};
+} catch (const Interrupted&) {
+    return {Outcome::Interrupted, {}};
+} catch (const BadInput& error) {
+    return {Outcome::BadInput, error.what()};
+} catch (const c10::Error& error) {
+    return {Outcome::Failed, error.what_without_backtrace()};
+} catch (const std::exception& error) {
+    return {Outcome::Failed, error.what()};
+}
+
+bool waitUntil(Seconds timeout, const std::function<bool()>& isMet) {
+    const auto start = std::chrono::steady_clock::now();
+    while (!isMet()) {
+        if (std::chrono::steady_clock::now() - start > timeout) return false;
+        std::this_thread::sleep_for(glance);
+    }
+    return true;
+}
+
+Store openStore(const Launch& launch, Seconds timeout) {
+    if (launch.storeIsLaunchers) return Store::connect(launch.host, launch.port, timeout);
+    if (launch.rank == 0) return Store::serve(launch.port, launch.isOneMachine);
+    return Store::connect(launch.isOneMachine ? loopback : launch.host, launch.port, timeout);
+}
+
+}  // namespace
+
+Store teamKeys(const Store& store, const std::string& attempt) {
+    return store.under("reelsmith" + attempt);
+}
+
+void prepareForRanks(bool isOneMachine) {
+    // c10d prints a stack trace for each closed socket, which would bury the one line that names the cause.
+    if (!processEnvironment("TORCH_CPP_LOG_LEVEL")) FLAGS_caffe2_log_level = c10::GLOG_FATAL;
+    if (isOneMachine) ::setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/1);
+}
+
+Team::Team(const Launch& launch, const Options& options, Log& console)
+    : console_(&console),
+      speaks_(launch.rank == 0 || !options.sharesConsole),
+      holdsStore_(launch.rank == 0 && !launch.storeIsLaunchers && !options.store),
+      placement_{.rank = launch.rank, .size = launch.size} {
+    if (isAlone()) return;
+    store_ = teamKeys(options.store ? *options.store : openStore(launch, options.timeout), launch.attempt);
+    const std::string address = meet(launch, options.timeout);
+    const std::string storeName =
+        launch.storeIsLaunchers ? fmt::format("the launcher at {}:{}", launch.host, launch.port) : names_[0];
+    watchdog_ = std::make_unique<Watchdog>(
+        *store_, Watchdog::Options{launch.rank, names_, storeName, options.timeout,
+                                   [this](const std::string& fault) { endWith(fault); }});
+    all_ = Group(*store_, launch.rank, launch.size, address, *watchdog_);
+}
+
+// Learns who the others are, and returns the address at which they can reach this rank.
+std::string Team::meet(const Launch& launch, Seconds timeout) {
+    const Route route =
+        launch.isOneMachine ? Route{loopback, loopback} : Route::find(launch.host, launch.port);
+    std::vector<std::string> keys(launch.size);
+    for (int rank = 0; rank < launch.size; ++rank) keys[rank] = fmt::format("member/{}", rank);
+    store_->set(keys[launch.rank], dumpJson(Json::array({hostName(), launch.machine, route.to})));
+    if (!waitUntil(timeout, [&] { return store_->has(keys) || store_->has({faultKey}); })) {
+        std::vector<std::string> absent;
+        for (int rank = 0; rank < launch.size; ++rank) {
+            if (!store_->has({keys[rank]})) absent.push_back(fmt::format("rank {}", rank));
+        }
+        store_->setIfAbsent(faultKey, fmt::format("{} of {} did not join within {}", firstFew(absent),
+                                                  launch.size, formatDuration(timeout.count())));
+    }
+    if (const auto fault = store_->find(faultKey)) endWith(*fault);
+
+    std::string address = route.from;
+    std::vector<int> neighbours;
+    for (const std::string& text : store_->get(keys)) {
+        const auto [host, machine, meetsAt] = Json::parse(text).get<std::array<std::string, 3>>();
+        if (machine == launch.machine) neighbours.push_back(static_cast<int>(names_.size()));
+        names_.push_back(fmt::format("rank {}{}", names_.size(), launch.isOneMachine ? "" : " on " + host));
+        // To the machine that they meet on, its own name often means loopback. The others know better.
+        if (isLoopback(address) && !isLoopback(meetsAt)) address = meetsAt;
+    }
+    machine_ = neighbours.front();
+    placement_.localSize = static_cast<int>(neighbours.size());
+    placement_.localRank =
+        launch.localRank.value_or(std::ranges::find(neighbours, launch.rank) - neighbours.begin());
+    return address;
+}
+
+void Team::note(Log::Level level, const std::string& message) {
+    const std::scoped_lock lock(mutex_);
+    if (relays_ && level == Log::Level::Warning) warnings_.push_back(message);
+}
+
+void Team::together(const std::function<void()>& work) {
+    if (isAlone()) return work();
+    const auto [outcome, message] = attempt(work);
+    std::unique_lock lock(mutex_);
+    const bool hasNews = outcome != Outcome::Done || !warnings_.empty();
+    const std::string news = hasNews ? dumpJson(Json::array({outcome, message, warnings_})) : "";
+    warnings_.clear();
+    lock.unlock();
+
+    Outcome worst = Outcome::Done;
+    std::string cause;
+    const std::vector<std::string> all = all_.exchange(news);
+    for (size_t rank = 0; rank < all.size(); ++rank) {
+        if (all[rank].empty()) continue;
+        const Json told = Json::parse(all[rank]);
+        for (const Json& warning : told[2]) {
+            if (leads()) console_->warn(fmt::format("{}: {}", names_[rank], warning.get<std::string>()));
+        }
+        if (told[0].get<Outcome>() <= worst) continue;
+        worst = told[0].get<Outcome>();
+        cause = (rank == 0 ? "" : names_[rank] + ": ") + told[1].get<std::string>();
+    }
+    if (worst == Outcome::BadInput) throw BadInput("{}", cause);
+    if (worst == Outcome::Failed) throw SharedFailure(cause);
+    if (worst == Outcome::Interrupted) throw Interrupted();
+}
+
+void Team::patiently(const std::function<void()>& work) {
+    const auto excused = excuse();
+    together(work);
+}
+
+void Team::expectSame(std::string_view what, const std::string& facts) const {
+    const std::vector<int64_t> hashes =
+        all_.exchange(facts.empty() ? 0 : static_cast<int64_t>((Seed() / facts).bits()));
+    const auto odd =
+        std::ranges::find_if(hashes, [&](int64_t hash) { return hash != 0 && hash != hashes.front(); });
+    if (odd != hashes.end())
+        throw BadInput("{} and {} differ in their {}", names_[0], names_[odd - hashes.begin()], what);
+}
+
+void Team::noteProgress() {
+    if (watchdog_) watchdog_->noteProgress();
+}
+
+void Team::onFault(std::function<void(const std::string&)> lastAct) {
+    const std::scoped_lock lock(mutex_);
+    lastAct_ = std::move(lastAct);
+}
+
+void Team::abandon(const std::string& failure) {
+    watchdog_->report(fmt::format("{}: {}", names_.at(placement_.rank), failure));
+    Watchdog::awaitEnd();
+}
+
+void Team::endWith(const std::string& fault) {
+    if (speaks_) console_->write(Log::Level::Error, fault);
+    const std::scoped_lock lock(mutex_);
+    if (lastAct_) lastAct_(fault);
+    // Long enough for the others to read of it before their connections close, and for rank 0 to go first.
+    std::this_thread::sleep_for(Watchdog::interval * (leads() ? 4 : 8));
+    ::_exit(static_cast<int>(Exit::Failed));
+}
+
+void Team::leave() {
+    if (isAlone()) return;
+    all_.exchange(0);
+    all_ = {};
+    watchdog_.reset();
+    // The store must outlast the other watchdogs, or they would take its end for a fault.
+    if (holdsStore_) {
+        waitUntil(Seconds(10), [&] { return store_->add("left", 0) == placement_.size - 1; });
+    } else {
+        store_->add("left", 1);
+    }
+}
+
+}  // namespace reelsmith

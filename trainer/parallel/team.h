@@ -1,0 +1,93 @@
+#pragma once
+
+#include "trainer/base/log.h"
+#include "trainer/parallel/group.h"
+#include "trainer/parallel/launch.h"
+
+namespace reelsmith {
+
+/// A failure that all ranks throw at the same point, so that they can still act together.
+class SharedFailure : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// Leaves work that can take longer than a scheduler gives a job to end.
+class Interrupted : public std::exception {};
+
+/// One rank's membership of a run: its place, its ties to the others and what happens when they break.
+class Team {
+public:
+    /// A rank that trains alone. Nothing below then waits, and failures pass through as they are.
+    explicit Team(Log& log) : console_(&log) {}
+
+    struct Options {
+        Seconds timeout{};
+        std::optional<Store> store;  ///< for ranks that are threads; others reach the one in the launch
+        bool sharesConsole = false;  ///< with rank 0, which then speaks for all
+    };
+    /// Returns once all ranks have come. From then on a fault ends the process with Exit::Failed, since a
+    /// collective cannot be left in any other way.
+    Team(const Launch& launch, const Options& options, Log& console);
+    Team(const Team&) = delete;
+    Team& operator=(const Team&) = delete;
+    ~Team() = default;
+
+    const Placement& placement() const { return placement_; }
+    bool leads() const { return placement_.rank == 0; }
+    bool isAlone() const { return placement_.size == 1; }
+    const Group& all() const { return all_; }
+    /// The lowest rank on this machine.
+    int machine() const { return machine_; }
+
+    /// Rank 0's is the console. The others' are silent but for relayWarnings().
+    Log& log() { return leads() ? *console_ : quiet_; }
+    /// From now on each together() passes the other ranks' warnings to rank 0's log.
+    void relayWarnings() { relays_ = true; }
+
+    /// Runs `work` and waits for all ranks to have done theirs. If any threw, all do: BadInput and
+    /// Interrupted as such, and anything else as SharedFailure.
+    void together(const std::function<void()>& work);
+    /// Likewise for work that may take any time.
+    void patiently(const std::function<void()>& work);
+    /// Throws BadInput on all ranks unless they give the same `facts`. Any but rank 0 may give none.
+    void expectSame(std::string_view what, const std::string& facts) const;
+
+    Watchdog::Scope excuse() { return {watchdog_.get(), Watchdog::Doing::LongWork}; }
+    void noteProgress();
+
+    /// Sets what is done on a fault, from another thread, before the process ends. Empty for nothing.
+    void onFault(std::function<void(const std::string&)> lastAct);
+    /// Ends all ranks for a failure that only this one may have met. Not for a rank that is alone.
+    [[noreturn]] void abandon(const std::string& failure);
+    /// The orderly end, which all ranks must come to.
+    void leave();
+
+private:
+    std::string meet(const Launch& launch, Seconds timeout);
+    void note(Log::Level level, const std::string& message);
+    [[noreturn]] void endWith(const std::string& fault);
+
+    Log* console_;
+    Log quiet_{[this](Log::Level level, const std::string& message) { note(level, message); }};
+    bool speaks_ = true;
+    bool holdsStore_ = false;
+    Placement placement_;
+    int machine_ = 0;
+    std::vector<std::string> names_;
+    std::atomic<bool> relays_ = false;
+    std::mutex mutex_;
+    std::vector<std::string> warnings_;
+    std::function<void(const std::string&)> lastAct_;
+    std::optional<Store> store_;
+    std::unique_ptr<Watchdog> watchdog_;
+    Group all_;
+};
+
+/// Where a team keeps its keys, faultKey among them.
+Store teamKeys(const Store& store, const std::string& attempt);
+
+/// Sets LibTorch up for ranks. To be called before any thread is started.
+void prepareForRanks(bool isOneMachine);
+
+}  // namespace reelsmith
