@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "trainer/weights/transfer.h"
+
 namespace reelsmith {
 
 std::map<int, int64_t> Subset::bucketSizes() const {
@@ -33,7 +35,8 @@ Batch collate(std::vector<Sample> samples, const std::vector<Visit>& visits, Dev
     for (auto& [name, tensors] : rows) {
         if (tensors.size() < samples.size()) continue;
         for (Tensor& tensor : tensors)
-            tensor = tensor.to(device, tensor.is_floating_point() ? at::kFloat : tensor.scalar_type());
+            tensor =
+                toDevice(tensor, device).to(tensor.is_floating_point() ? at::kFloat : tensor.scalar_type());
         batch.tensors[name] = at::stack(tensors);
     }
     return batch;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "trainer/weights/transfer.h"
+
 namespace reelsmith {
 namespace {
 
@@ -64,8 +66,8 @@ NoiseSchedule::Example NoiseSchedule::corrupt(const Tensor& clean, const Tensor&
     Shape column(clean.dim(), 1);
     column[0] = -1;
     const Tensor alphaBars = at::tensor(alphaBars_).index_select(0, at::tensor(timesteps)).view(column);
-    const Tensor signal = alphaBars.sqrt().to(clean.device(), at::kFloat);
-    const Tensor spread = (1 - alphaBars).sqrt().to(clean.device(), at::kFloat);
+    const Tensor signal = toDevice(alphaBars.sqrt().to(at::kFloat), clean.device());
+    const Tensor spread = toDevice((1 - alphaBars).sqrt().to(at::kFloat), clean.device());
     return {signal * clean + spread * noise, predictsVelocity_ ? signal * noise - spread * clean : noise};
 }
 
@@ -79,7 +81,7 @@ Tensor NoiseSchedule::loss(const Tensor& answer, const Tensor& target, const std
         weights.push_back(snr == 0 ? 1 : std::min(snr, gamma) / (predictsVelocity_ ? snr + 1 : snr));
     }
     const Tensor errors = (answer.to(at::kFloat) - target).square().flatten(1).mean(1);
-    return (errors * at::tensor(weights).to(errors.options())).mean();
+    return (errors * toDevice(at::tensor(weights).to(errors.scalar_type()), errors.device())).mean();
 }
 
 NoiseSchedule::Estimate NoiseSchedule::interpret(const Tensor& answer, const Tensor& noisy,

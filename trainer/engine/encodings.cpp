@@ -7,6 +7,7 @@
 
 #include "trainer/data/clip_source.h"
 #include "trainer/dataset/encoded_clip.h"
+#include "trainer/weights/transfer.h"
 
 namespace reelsmith {
 
@@ -67,9 +68,9 @@ void Encodings::addLatents(NamedTensors& tensors, const SampleSource& source, co
     if (!tensors.contains(latentMeanName)) {
         const std::string key = clipKey(source, visit);
         auto meanwhile = key.empty() ? std::nullopt : cache_->get(key);  // the loader reads well ahead
-        tensors.merge(meanwhile
-                          ? *std::move(meanwhile)
-                          : encode(*encoders_.clips, toPixels(tensors.at("video").to(compute_.device)), key));
+        tensors.merge(meanwhile ? *std::move(meanwhile)
+                                : encode(*encoders_.clips,
+                                         toPixels(toDevice(tensors.at("video"), compute_.device)), key));
     }
     if (!tensors.contains(latentDeviationName))
         tensors[latentDeviationName] = at::zeros_like(tensors.at(latentMeanName));
@@ -79,8 +80,9 @@ Tensor Encodings::embed(const std::string& caption) {
     const std::string key = textKey(caption);
     auto result = key.empty() ? std::nullopt : cache_->get(key);
     if (!result)
-        result = encode(*encoders_.text, at::tensor(encoders_.tokenize(caption)).to(compute_.device), key);
-    return result->at(textEmbeddingName).to(compute_.device);
+        result =
+            encode(*encoders_.text, toDevice(at::tensor(encoders_.tokenize(caption)), compute_.device), key);
+    return toDevice(result->at(textEmbeddingName), compute_.device);
 }
 
 void Encodings::withPassingNeeds(const std::function<void()>& work) const {

@@ -2,6 +2,8 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 
+#include "trainer/weights/transfer.h"
+
 namespace reelsmith {
 
 at::Generator makeGenerator(Seed seed, Device device) {
@@ -18,7 +20,7 @@ Tensor gaussianRows(const std::vector<Seed>& seeds, std::string_view purpose, at
     std::vector<Tensor> rows;
     rows.reserve(seeds.size());
     for (const Seed seed : seeds) rows.push_back(at::randn(shape, makeGenerator(seed / purpose)));
-    return at::stack(rows).to(device);
+    return toDevice(at::stack(rows), device);
 }
 
 }  // namespace reelsmith

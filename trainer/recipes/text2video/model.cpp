@@ -2,6 +2,7 @@
 
 #include "trainer/dataset/encoded_clip.h"
 #include "trainer/text/caption_repair.h"
+#include "trainer/weights/transfer.h"
 
 namespace reelsmith::text2video {
 
@@ -65,7 +66,7 @@ Tensor Model::embed(const std::vector<std::string>& prompts, Device device) cons
     std::vector<Tensor> ids;
     ids.reserve(prompts.size());
     for (const auto& prompt : prompts) ids.push_back(at::tensor(tokenize(prompt)));
-    return text_(at::stack(ids).to(device));
+    return text_(toDevice(at::stack(ids), device));
 }
 
 Shape Model::latentShape(at::IntArrayRef pixels) const {
@@ -76,7 +77,8 @@ Tensor Model::loss(const Tensor& mean, const Tensor& deviation, const Tensor& te
                    const Draws& draws) const {
     const Tensor latents = (mean + deviation * draws.posteriorNoise) * vaeConfig_.latentScale;
     const auto [noisy, target] = sampler_.schedule().corrupt(latents, draws.noise, draws.timesteps);
-    const Tensor answer = unet_(noisy, at::tensor(draws.timesteps).to(mean.device()), text, draws.pass);
+    const Tensor answer =
+        unet_(noisy, toDevice(at::tensor(draws.timesteps), mean.device()), text, draws.pass);
     return sampler_.schedule().loss(answer, target, draws.timesteps, draws.minSnrGamma);
 }
 
