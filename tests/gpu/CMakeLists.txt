@@ -1,5 +1,15 @@
-add_executable(gpu-checks checks.cpp)
-target_link_libraries(gpu-checks PRIVATE models optim)
+# It links neither Qt nor FFmpeg, so that it can be taken to a machine that has only LibTorch.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(gpu-checks ${sources})
+target_link_libraries(gpu-checks PRIVATE diffusion models optim)
 target_precompile_headers(gpu-checks REUSE_FROM weights)
 add_test(NAME gpu COMMAND gpu-checks)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
+add_test(NAME gpu_checks_on_cpu COMMAND gpu-checks cpu)
+
+if(EXISTS ${LIBTORCH}/lib/libtorch_cuda.so)
+  add_library(mock-driver MODULE mock/driver.cpp)
+  target_include_directories(mock-driver SYSTEM PRIVATE $<TARGET_PROPERTY:libtorch,INTERFACE_INCLUDE_DIRECTORIES>)
+  set_target_properties(mock-driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  add_dependencies(engine-tests mock-driver)
+endif()

@@ -1,0 +1,80 @@
+// Each model's outputs and gradients, against fp32 on the CPU.
+
+#include "tiny_models.h"
+#include "trainer/nn/autocast.h"
+#include "trainer/nn/recompute.h"
+
+namespace reelsmith::gpu {
+namespace {
+
+struct Mode {
+    Device device = at::kCPU;
+    at::ScalarType precision = at::kFloat;
+    bool recompute = false;
+};
+
+struct Result {
+    Tensor output;
+    Tensor gradients;  ///< all of them, in a row
+};
+
+Result differentiate(const ParameterSet& parameters, const Mode& mode,
+                     const std::function<Tensor()>& forward) {
+    const Tensor output = [&] {
+        const Autocast autocast(mode.device.type(), mode.precision);
+        const Recomputing recomputing(mode.recompute);
+        return forward();
+    }();
+    (output * random("direction", output.sizes(), mode.device)).sum().backward();
+    std::vector<Tensor> gradients;
+    for (const auto& entry : parameters.tensors()) gradients.push_back(entry.second.grad().flatten());
+    return {output.detach(), at::cat(gradients)};
+}
+
+Result runUnet(const Mode& mode) {
+    const auto unet = tinyUnet(mode.device);
+    return differentiate(unet.parameters, mode, [&] {
+        return unet.network(random("latents", {2, 3, 4, 4, 4}, mode.device),
+                            at::tensor({3, 947}).to(mode.device), random("text", {2, 5, 16}, mode.device));
+    });
+}
+
+Result runAutoencoder(const Mode& mode) {
+    const auto vae = tinyAutoencoder(mode.device);
+    return differentiate(vae.parameters, mode, [&] {
+        const Posterior posterior = vae.network.encode(random("pixels", {1, 2, 8, 12, 3}, mode.device));
+        return vae.network.decode(posterior.sample(random("noise", posterior.mean.sizes(), mode.device)));
+    });
+}
+
+Result runClipText(const Mode& mode) {
+    const auto text = tinyClipText(mode.device);
+    return differentiate(text.parameters, mode, [&] { return text.network(tokenIds(mode.device)); });
+}
+
+void checkModel(Checks& checks, const std::string& model, Result (*run)(const Mode&)) {
+    const Result exact = run({});
+    for (const auto& [precision, bound] :
+         {std::pair{at::kFloat, 1e-4}, {at::kHalf, 2e-2}, {at::kBFloat16, 1e-1}}) {
+        const std::string what = fmt::format("{}, {}", model, nameOf(precision));
+        if (!checks.supports(precision)) {
+            Checks::skip(what, "this GPU lacks it");
+            continue;
+        }
+        const Result plain = run({checks.device(), precision});
+        checks.compare(what + ": output", plain.output, exact.output, bound);
+        checks.compare(what + ": gradients", plain.gradients, exact.gradients, bound);
+        checks.compare(what + ": checkpointed gradients", run({checks.device(), precision, true}).gradients,
+                       exact.gradients, bound);
+    }
+}
+
+}  // namespace
+
+void checkModels(Checks& checks) {
+    checkModel(checks, "UNet", runUnet);
+    checkModel(checks, "autoencoder", runAutoencoder);
+    checkModel(checks, "CLIP text", runClipText);
+}
+
+}  // namespace reelsmith::gpu

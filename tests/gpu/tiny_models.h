@@ -1,0 +1,51 @@
+#pragma once
+
+#include "checks.h"
+#include "trainer/models/autoencoder_kl.h"
+#include "trainer/models/clip_text.h"
+#include "trainer/models/unet3d.h"
+
+namespace reelsmith::gpu {
+
+/// A small network whose random weights are the same on every device.
+template <typename Network>
+struct Tiny {
+    template <typename Sizes>
+    Tiny(const Sizes& sizes, Device device) : network(Weights(parameters), sizes) {
+        parameters.load(device, Seed());
+        // Layers that start at zero would hide their branch.
+        for (const auto& [name, tensor] : parameters.tensors())
+            tensor.add_(random(name, tensor.sizes(), device), 0.05).requires_grad_(true);
+    }
+
+    ParameterSet parameters;
+    Network network;
+};
+
+inline Tiny<UNet3d> tinyUnet(Device device) {
+    return {UNet3dConfig{.widths = {16, 32},
+                         .downAttention = {true, false},
+                         .upAttention = {false, true},
+                         .stagesPerLevel = 1,
+                         .headSize = 8,
+                         .textWidth = 16,
+                         .norm = {.groups = 4}},
+            device};
+}
+
+inline Tiny<AutoencoderKl> tinyAutoencoder(Device device) {
+    return {AutoencoderConfig{.widths = {8, 16}, .blocksPerLevel = 1, .groups = 4}, device};
+}
+
+inline Tiny<ClipText> tinyClipText(Device device) {
+    return {ClipTextConfig{
+                .vocabulary = 32, .positions = 5, .width = 16, .mlpWidth = 32, .layers = 2, .heads = 2},
+            device};
+}
+
+/// [2,5], with repeats, whose gradients must add up.
+inline Tensor tokenIds(Device device) {
+    return toDevice(at::tensor({30, 4, 17, 31, 31, 30, 9, 4, 22, 31}, at::kLong).view({2, 5}), device);
+}
+
+}  // namespace reelsmith::gpu

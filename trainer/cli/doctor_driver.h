@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace reelsmith::doctor {
+
+struct Gpu {
+    std::string name;
+    int64_t memoryBytes = 0;
+    int capability = 0;  ///< 86 is 8.6
+};
+
+struct Driver {
+    int cuda = 0;   ///< the newest CUDA that it runs; 12040 is 12.4
+    int error = 0;  ///< the CUresult with which it refused to start
+    std::string errorText;
+    std::vector<Gpu> gpus;  ///< those that this process may see, in the order of cuda:N
+};
+
+/// Asks NVIDIA's driver itself, which answers even where LibTorch has no CUDA or finds the driver too old.
+/// Nothing if there is none.
+std::optional<Driver> askDriver(const std::string& library = "libcuda.so.1");
+
+}  // namespace reelsmith::doctor
