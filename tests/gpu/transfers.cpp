@@ -63,7 +63,8 @@ void checkTransfers(Checks& checks) {
     checks.expect("a tensor on the device is not copied", toDevice(there, device).is_same(there));
 
     // Long enough that a kernel which did not wait for it would overtake it.
-    const Tensor large = at::ones({device.is_cuda() ? int64_t{1} << 26U : rowLength});
+    const Tensor large = at::ones({device.is_cuda() ? int64_t{1} << 24U : rowLength});
+    toDevice(-large, device).flip(0).cpu();  // a first use is slow, which would hide a race
     checks.compare("kernels wait for the copy", toDevice(large, device).flip(0), large, 0);
 
     if (device.is_cuda()) stockPinnedMemory();
