@@ -18,6 +18,27 @@ Exit settingsCommand(const Arguments& /*arguments*/) {
     return Exit::Done;
 }
 
+void declareJobOptions(CLI::App& command, Arguments& arguments) {
+    for (const JobOption& option : jobOptions()) {
+        const std::string name = "--" + option.key;
+        const auto store = [&arguments, &option](const auto& value) { arguments.job[option.key] = value; };
+        (option.isList ? command.add_option_function<TextList>(name, store, option.help + "; may be repeated")
+                       : command.add_option_function<std::string>(name, store, option.help))
+            ->type_name(option.valueName)
+            ->allow_extra_args(false);
+    }
+    command
+        .add_option_function<std::string>(
+            "--profile", [&arguments](const std::string& name) { arguments.profile = name; },
+            "Take the options that are not given from this cluster profile")
+        ->type_name("NAME");
+    command
+        .add_option_function<std::string>(
+            "--save-profile", [&arguments](const std::string& name) { arguments.newProfile = name; },
+            "Also keep the options as a cluster profile")
+        ->type_name("NAME");
+}
+
 void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     const auto add = [&](const char* name, const char* summary, Command command) {
         return app.add_subcommand(name, summary)->callback([&chosen, command] { chosen = command; });
@@ -81,9 +102,7 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
         ->required()
         ->check(CLI::IsMember(TextList(requestNames.begin(), requestNames.end())));
 
-    takeJob(add("job", "Print a script that runs a config", jobCommand))
-        ->add_option("--kind", "The kind of script")
-        ->check(CLI::IsMember({"shell"}));
+    declareJobOptions(*takeJob(add("job", "Print a script that runs a config", jobCommand)), arguments);
     add("doctor", "Report devices, driver and libraries, and what to fix", doctorCommand)
         ->add_flag("--json", arguments.json, "Print the report as JSON");
     add("settings", "Print the reference of every setting", settingsCommand);

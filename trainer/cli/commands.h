@@ -5,6 +5,7 @@
 #include "trainer/base/errors.h"
 #include "trainer/config/schema.h"
 #include "trainer/dataset/listing.h"
+#include "trainer/jobs/job_options.h"
 #include "trainer/run/requests.h"
 
 namespace reelsmith {
@@ -21,6 +22,9 @@ struct Arguments {
     std::string precision = "fp32";
     Request request = Request::Pause;
     ScanOptions scan;
+    JobEntries job;
+    std::optional<std::string> profile;
+    std::optional<std::string> newProfile;
     bool json = false;
 };
 

@@ -1,19 +1,63 @@
 #include "trainer/cli/commands.h"
 #include "trainer/config/loader.h"
+#include "trainer/jobs/cluster_profiles.h"
 #include "trainer/jobs/job_script.h"
 #include "trainer/jobs/launch.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace reelsmith {
+namespace {
+
+/// The profile's options, with those of the command line in their place.
+JobEntries gatherEntries(const Arguments& arguments) {
+    JobEntries entries = arguments.profile ? readProfiles().named(*arguments.profile) : JobEntries();
+    if (arguments.job.contains("gpus") ||
+        arguments.job.contains("cpu-ranks")) {  // two answers to one question
+        entries.erase("gpus");
+        entries.erase("cpu-ranks");
+    }
+    for (const auto& [key, entry] : arguments.job) entries[key] = entry;
+    return entries;
+}
+
+JobSpec checkEntries(const JobEntries& entries, const Arguments& arguments) {
+    JobSpec spec;
+    std::vector<Problem> problems;
+    try {
+        spec = parseJobSpec(entries);
+    } catch (const ConfigError& error) {
+        problems = error.problems();
+    }
+    // A profile may serve several kinds, but an option that was typed must not be dropped without a word.
+    for (const auto& given : arguments.job) {
+        if (!problems.empty() || findJobOption(given.first)->appliesTo(spec.kind)) continue;
+        throw BadInput("--{} does not apply to --kind {}", given.first,
+                       jobKindNames.at(static_cast<size_t>(spec.kind)));
+    }
+    for (Problem& problem : problems) {
+        if (arguments.job.contains(problem.key)) {
+            problem.key.insert(0, "--");
+        } else if (arguments.profile) {
+            problem.origin.source = "profile " + *arguments.profile;
+        }
+    }
+    if (!problems.empty()) throw ConfigError(std::move(problems));
+    return spec;
+}
+
+}  // namespace
 
 Exit jobCommand(const Arguments& arguments) {
+    const JobEntries entries = gatherEntries(arguments);
+    const JobSpec spec = checkEntries(entries, arguments);
     const Config config = loadConfig(recipeCatalog(), arguments.source, arguments.overrides);
-    for (const Problem& missing : config.missingPaths()) {  // it may exist where the script will run
-        fmt::print(stderr, "warning: {}\n", missing.text());
-    }
     const RunFolder folder =
         arguments.runFolder.empty() ? newRunFolder(config) : RunFolder(arguments.runFolder);
-    fmt::print("{}", shellScript(config, folder, enginePath()));
+    const JobScript script = jobScript(config, folder, enginePath(), spec);
+    if (arguments.newProfile)
+        changeProfiles([&](ClusterProfiles& profiles) { profiles.keep(*arguments.newProfile, entries); });
+    for (const auto& warning : script.warnings) fmt::print(stderr, "warning: {}\n", warning);
+    fmt::print("{}", script.text);
     return Exit::Done;
 }
 

@@ -1,0 +1,86 @@
+#include "trainer/jobs/cluster_profiles.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "trainer/base/json.h"
+#include "trainer/base/strings.h"
+#include "trainer/base/unicode.h"
+
+namespace reelsmith {
+namespace {
+
+JobEntries readEntries(const JsonFile& file, const std::string& name, const nlohmann::json& profile) {
+    if (!profile.is_object()) file.reject(name, "is not an object of options");
+    JobEntries entries;
+    for (const auto& [key, value] : profile.items()) {
+        const JobOption* option = findJobOption(key);
+        if (option == nullptr) file.reject(name, fmt::format("has the unknown option \"{}\"", key));
+        const auto isText = [](const nlohmann::json& item) { return item.is_string(); };
+        if (option->isList && value.is_array() && std::all_of(value.begin(), value.end(), isText)) {
+            entries[key] = value.get<TextList>();
+        } else if (!option->isList && (value.is_string() || value.is_number())) {
+            entries[key] = value.is_string() ? value.get<std::string>() : value.dump();
+        } else {
+            file.reject(name, fmt::format("needs {} for \"{}\"",
+                                          option->isList ? "a list of texts" : "a text or a number", key));
+        }
+    }
+    return entries;
+}
+
+}  // namespace
+
+const JobEntries& ClusterProfiles::named(const std::string& name) const {
+    if (const auto found = byName.find(name); found != byName.end()) return found->second;
+    TextList names;
+    for (const auto& profile : byName) names.push_back(profile.first);
+    throw BadInput("there is no cluster profile \"{}\" in {}{}", name, profilesFile().string(),
+                   names.empty() ? "" : fmt::format("; it has {}", fmt::join(names, ", ")));
+}
+
+void ClusterProfiles::keep(const std::string& name, JobEntries entries) {
+    if (trimmed(name).empty() || !isUtf8(name)) throw BadInput("a cluster profile needs a name, in UTF-8");
+    std::erase_if(entries, [](const auto& entry) {
+        return std::visit([](const auto& value) { return value.empty(); }, entry.second);
+    });
+    byName[name] = std::move(entries);
+}
+
+fs::path profilesFile() {
+    const fs::path name = "reelsmith/clusters.json";
+    const char* config = std::getenv("XDG_CONFIG_HOME");
+    if (config != nullptr && *config != '\0') return config / name;
+    const char* home = std::getenv("HOME");
+    if (home == nullptr) throw BadInput("there is no config folder: set HOME or XDG_CONFIG_HOME");
+    return fs::path(home) / ".config" / name;
+}
+
+ClusterProfiles readProfiles() {
+    std::error_code unreadable;
+    if (!fs::exists(profilesFile(), unreadable) && !unreadable) return {};
+    const JsonFile file(profilesFile());
+    file.expectFormat(profilesFormat);
+    ClusterProfiles profiles{.lastUsed = file.get<std::string>("last_used", "")};
+    for (const auto& [name, profile] : file.get<std::map<std::string, nlohmann::json>>("profiles")) {
+        profiles.byName[name] = readEntries(file, name, profile);
+    }
+    return profiles;
+}
+
+void changeProfiles(const std::function<void(ClusterProfiles&)>& change) {
+    ClusterProfiles profiles = readProfiles();
+    change(profiles);
+    Json json{{"format", profilesFormat}, {"last_used", profiles.lastUsed}, {"profiles", Json::object()}};
+    for (const auto& [name, entries] : profiles.byName) {
+        Json& profile = json["profiles"][name] = Json::object();
+        for (const auto& [key, entry] : entries) {
+            profile[key] = std::visit([](const auto& value) { return Json(value); }, entry);
+        }
+    }
+    fs::create_directories(profilesFile().parent_path());
+    writeAtomically(profilesFile(), dumpJson(json, 2) + "\n");
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,71 @@
+#include "trainer/jobs/script_parts.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "trainer/base/strings.h"
+#include "trainer/jobs/job_script.h"
+
+namespace reelsmith {
+namespace {
+
+/// sbatch refuses a script that has a DOS line break in it, even in quotes.
+std::string literal(const std::string& text) {
+    return replaceAll(shellWord(text), "\r", R"sh('"$(printf '\r')"')sh");
+}
+
+/// Before a command with such a word, tells shellcheck that what looks like a slip in it is meant as text.
+std::string asText(const std::string& command, const std::string& text) {
+    const bool plain = std::ranges::all_of(text, [](unsigned char letter) {
+        return letter >= ' ' && letter <= '~' &&
+               std::string_view("$`\\'").find(static_cast<char>(letter)) == std::string_view::npos;
+    });
+    return (plain ? "" : "# shellcheck disable=SC1003,SC1011,SC1078,SC1079,SC1112,SC2016,SC2026\n") +
+           command + literal(text) + "\n";
+}
+
+std::string setUp(const TextList& lines) {
+    if (lines.empty()) return "";
+    return fmt::format("\ntrap 'refuse \"a set-up line failed\"' EXIT\n{}\ntrap - EXIT\n",
+                       fmt::join(lines, "\n"));
+}
+
+}  // namespace
+
+std::string preparation(const PlacedJob& job) {
+    std::string text = R"sh(
+say() { printf 'reelsmith job: %s\n' "$1" >&2; }
+refuse() { say "$1" && exit 2; }
+need_path() { [ -e "$2" ] || refuse "$1: $2 does not exist on $(uname -n)"; }
+need_program() {
+  case $1 in
+    */*) [ -f "$1" ] && [ -x "$1" ] ;;
+    *) command -v "$1" >/dev/null ;;
+  esac || refuse "there is no program $1 on $(uname -n)"
+}
+
+)sh";
+    text += asText("engine=", job.engine) + asText("run_folder=", job.runFolder);
+    text += R"sh(run_folder=${1:-$run_folder}
+case $run_folder in /*) ;; *) run_folder=$PWD/$run_folder ;; esac
+)sh";
+    text += setUp(job.spec.setup);
+    text += "\nengine=${REELSMITH:-$engine}\nneed_program \"$engine\"\n";
+    for (const auto& key : job.inputs) text += asText("need_path " + key + " ", job.config.text(key));
+    return text;
+}
+
+// The quoted delimiter stops the shell from expanding anything in the config, and no text of the user's
+// can end the document early, since toYaml() keeps each value on the line of its key or dash.
+std::string configWriting(const PlacedJob& job, std::string_view name) {
+    return fmt::format(R"sh(
+config=$run_folder/{}
+mkdir -p "$run_folder" || refuse "cannot make the run folder $run_folder"
+cat >"$config" <<'REELSMITH_CONFIG' || refuse "cannot write to the run folder $run_folder"
+{}REELSMITH_CONFIG
+)sh",
+                       name, job.config.toYaml());
+}
+
+}  // namespace reelsmith

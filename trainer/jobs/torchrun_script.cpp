@@ -1,0 +1,112 @@
+#include "trainer/jobs/script_parts.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr const char* signalHandling = R"sh(# shellcheck source=/dev/null
+set -e
+
+signals=0
+trap 'signals=$((signals + 1))' HUP INT TERM USR1
+)sh";
+
+// torchrun also rewrites "$$" and "$local_rank" in a worker's arguments, which paths must be kept from.
+constexpr const char* worker = R"sh(
+# torchrun hides its workers' exit statuses and takes 75 for a crash, so each rank notes its own.
+statuses=$(mktemp)
+request=$run_folder/requests/job-$node-$$.stop
+trap 'rm -f "$statuses" "$request"' EXIT
+export JOB_ENGINE="$engine" JOB_CONFIG="$config" JOB_RUN_FOLDER="$run_folder" JOB_STATUSES="$statuses"
+# shellcheck disable=SC2016
+rank='trap : INT TERM
+"$JOB_ENGINE" train "$JOB_CONFIG" --run-dir "$JOB_RUN_FOLDER"
+status=$?
+echo "$status" >>"$JOB_STATUSES"
+[ "$status" -eq 75 ] || exit "$status"'
+
+# It also kills them 30 s after a signal, saved or not. So it gets a session of its own, out of
+# reach of Ctrl+C, and a signal to this script becomes a stop request.
+[ "$signals" -eq 0 ] || exit 75
+)sh";
+
+constexpr const char* supervision = R"sh(launcher=$!
+while kill -0 "$launcher" 2>/dev/null; do
+  # Again and again, as an engine discards the requests that it finds when it starts.
+  if [ "$signals" -ge 1 ] && [ -d "$run_folder/requests" ]; then touch "$request" || true; fi
+  if [ "$signals" -ge 2 ] && [ -z "${hurried:-}" ]; then
+    hurried=yes
+    kill -TERM "$launcher" 2>/dev/null || true
+  fi
+  sleep 0.5 || true
+done
+launcher_status=0
+wait "$launcher" || launcher_status=$?
+
+case $(grep -vx -e 0 -e 75 "$statuses" | head -n 1) in
+  '') ;;
+  2) exit 2 ;;
+  *) exit 1 ;;
+esac
+if grep -qx 75 "$statuses"; then exit 75; fi
+[ "$launcher_status" -eq 0 ] || exit 1
+)sh";
+
+std::string heading(const JobSpec& spec) {
+    const bool several = spec.nodes > 1;
+    return fmt::format(
+        R"sh(#!/bin/bash
+# A Reelsmith training job for torchrun. Run it again to continue the run.
+#
+#   usage:        {}
+#   environment:  REELSMITH and TORCHRUN name other programs{}
+#   exit status:  0 done, 1 failed, 2 bad input, 75 saved but unfinished
+)sh",
+        several ? fmt::format("NODE_RANK=N bash THIS_SCRIPT [RUN_FOLDER], on each of the nodes 0 to {}",
+                              spec.nodes - 1)
+                : "bash THIS_SCRIPT [RUN_FOLDER]",
+        several ? "; MASTER_ADDR and MASTER_PORT, node 0" : "");
+}
+
+/// Sets $node, and for several nodes $master.
+std::string nodeChecks(const JobSpec& spec) {
+    if (spec.nodes == 1) return "node=0\n";
+    return fmt::format(R"sh(node=${{NODE_RANK:-}}
+seq 0 {0} | grep -qxF -e "$node" || refuse "set NODE_RANK to this node's number, from 0 to {0}"
+master=${{MASTER_ADDR:-{1}}}
+[ -n "$master" ] || refuse "set MASTER_ADDR to the address of node 0"
+)sh",
+                       spec.nodes - 1, spec.masterAddress);
+}
+
+std::string launch(const PlacedJob& job) {
+    const JobSpec& spec = job.spec;
+    const std::string meeting =
+        spec.nodes == 1
+            ? "--standalone --local-addr 127.0.0.1"
+            : fmt::format(
+                  R"(--node-rank "$node" --master-addr "$master" --master-port "${{MASTER_PORT:-{}}}")",
+                  spec.masterPort);
+    return fmt::format(R"sh(setsid "$torchrun" --nnodes {} --nproc-per-node {} --max-restarts 0 \
+  {} \
+  --no-python sh -c "$rank" &
+)sh",
+                       spec.nodes, job.ranksPerNode, meeting);
+}
+
+/// torchrun would otherwise leave each rank one thread.
+std::string threads(const PlacedJob& job) {
+    if (job.spec.cpus) return fmt::format("export OMP_NUM_THREADS={}\n", *job.spec.cpus);
+    return fmt::format(
+        "export OMP_NUM_THREADS=\"${{OMP_NUM_THREADS:-$(($(nproc) > {0} ? $(nproc) / {0} : 1))}}\"\n",
+        job.ranksPerNode);
+}
+
+}  // namespace
+
+std::string torchrunScript(const PlacedJob& job) {
+    return heading(job.spec) + signalHandling + threads(job) + preparation(job) +
+           "torchrun=${TORCHRUN:-torchrun}\nneed_program \"$torchrun\"\n" + nodeChecks(job.spec) +
+           configWriting(job, ".job-$node.yaml") + worker + launch(job) + supervision;
+}
+
+}  // namespace reelsmith
