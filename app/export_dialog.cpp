@@ -39,7 +39,7 @@ ExportDialog::ExportDialog(Config config, QWidget* parent)
       form_(new JobForm),
       runFolder_(new QLineEdit(pathToQt(newFolder_))),
       preview_(new QPlainTextEdit),
-      notes_(theme::paragraph({})),
+      notes_(theme::paragraph({}, "caution")),
       usage_(theme::paragraph({}, "muted")),
       copy_(new QPushButton(tr("Copy"))),
       save_(new QPushButton(tr("Save script…"))) {

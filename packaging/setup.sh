@@ -65,6 +65,28 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]//CLANG/$version}"
 }
 
+# The tests start a Slurm of their own, which takes root; without it they skip. A machine that has
+# any part of Slurm keeps what it has, and the services of the packages added here are turned off.
+install_slurm() {
+  [[ $EUID -eq 0 ]] && command -v dpkg-query >/dev/null || return 0
+  local name added=()
+  for name in sbatch slurmctld slurmd; do
+    if PATH=$PATH:/usr/sbin command -v "$name" >/dev/null; then return 0; fi
+  done
+  for name in munge slurmctld slurmd; do
+    is_installed "$name" || added+=("$name")
+  done
+  install_packages slurm-client "${added[@]}"
+  for name in "${added[@]}"; do
+    if [[ -d /run/systemd/system ]]; then
+      systemctl disable --now "$name"
+    else
+      invoke-rc.d "$name" stop || true
+      update-rc.d "$name" disable
+    fi
+  done >&2
+}
+
 # Installs packaging/requirements/NAME.txt into the environment, unless it is there as it now reads.
 # Usage: install_wheels NAME DESCRIPTION [PIP_OPTION]...
 install_wheels() {
@@ -92,6 +114,7 @@ set_up() {
   fi
   case ${1:-} in
     tests)
+      install_slurm
       install_wheels tests "the reference implementations that the tests compare with"
       install_wheels tests-without-dependencies "OpenCLIP's tokenizer" --no-deps
       ;;

@@ -1,0 +1,124 @@
+#include "tests/support/jobs.h"
+#include "tests/support/slurm_cluster.h"
+#include "trainer/run/requests.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+fs::path writeSlurmJob(const Scratch& scratch, const RunFolder& run, const std::string& steps) {
+    return writeJob(scratch, {"--kind", "slurm", "--cpu-ranks", "2", "--time", "1h", "--run-dir", run.root()},
+                    {steps, "train.batch_size=1"});
+}
+
+bool trainsPast(const RunFolder& run, int64_t step, int64_t generation = 1) {
+    return QTest::qWaitFor(
+        [&] {
+            const RunStatus status = statusOf(run);
+            return status.generation >= generation && status.step > step;
+        },
+        120'000);
+}
+
+}  // namespace
+
+#define VERIFY_JOB(job, condition) QVERIFY2(condition, (job).output().c_str())
+#define VERIFY_ENDING(job, expected)                                                \
+    do {                                                                            \
+        const std::string ending_ = (job).ending();                                 \
+        QVERIFY2(ending_ == (expected), (ending_ + "\n" + (job).output()).c_str()); \
+    } while (false)
+
+class TestSlurmJobs : public QObject {
+    Q_OBJECT
+
+    std::optional<SlurmCluster> cluster_;
+
+private Q_SLOTS:
+    void initTestCase() {
+        if (const std::string obstacle = SlurmCluster::obstacle(); !obstacle.empty()) QSKIP(obstacle.c_str());
+        cluster_.emplace();
+    }
+
+    void cleanupTestCase() { cluster_.reset(); }
+
+    void savesBeforeTheTimeLimitRequeuesAndFinishes() {
+        const Scratch scratch;
+        const RunFolder run(scratch / awkwardText);
+        const SlurmJob job(writeSlurmJob(scratch, run, "train.steps=40"));
+        VERIFY_JOB(job, trainsPast(run, 0));
+        requestAndWait(run, Request::Pause);  // so that it cannot finish before Slurm next looks at the clock
+        const int64_t pausedAt = statusOf(run).step;
+
+        SlurmCluster::run("scontrol", {"update", "JobId=" + job.id(), "TimeLimit=5"});
+        VERIFY_JOB(job, SlurmCluster::waitUntil([&] { return job.field("RestartCnt") == "1"; }));
+        SlurmCluster::run("scontrol", {"update", "JobId=" + job.id(), "TimeLimit=60"});
+        VERIFY_ENDING(job, "COMPLETED 0 1");
+
+        QCOMPARE(run.checkpointSteps().size(), 2);
+        QVERIFY(run.checkpointSteps().front() >= pausedAt);
+        VERIFY_CONTAINS(readText(run.log()), fmt::format("from step {}", run.checkpointSteps().front()));
+        VERIFY_CONTAINS(job.output(), "requeueing");  // the second start has not written over the first
+        QVERIFY(trainedLikeOneRank(run, {"train.steps=40", "train.batch_size=2"}));
+        QVERIFY(!fs::exists(scratch / "made"));
+    }
+
+    // The partition cancels what it pre-empts, so only the script can have requeued the job.
+    void continuesAfterPreemptionButNotAfterAStopRequest() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const SlurmJob job(writeSlurmJob(scratch, run, "train.steps=100000"));
+        VERIFY_JOB(job, trainsPast(run, 0));
+        const SlurmJob urgent(scratch.write("urgent.sh", "#!/bin/sh\n#SBATCH -p urgent -n 2\n"));
+        VERIFY_ENDING(urgent, "COMPLETED 0 0");
+        const int64_t saved = statusOf(run).savedStep;
+        VERIFY_JOB(job, saved > 0);
+
+        VERIFY_JOB(job, trainsPast(run, saved, 2));
+        QCOMPARE(runProgram(enginePath(), {"control", run.root(), "stop"}).status, 0);
+        VERIFY_ENDING(job, "FAILED 75 1");
+        QVERIFY(statusOf(run).savedStep > saved);
+    }
+
+    void savesWhenSlurmRequeuesItAndIsNotRequeuedAfterScancel() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const SlurmJob job(writeSlurmJob(scratch, run, "train.steps=100000"));
+        VERIFY_JOB(job, trainsPast(run, 0));
+        SlurmCluster::run("scontrol", {"requeue", job.id()});  // as pre-emption without a grace time does
+        VERIFY_JOB(job, SlurmCluster::waitUntil([&] { return job.field("State") == "PENDING"; }));
+        const int64_t saved = statusOf(run).savedStep;
+        VERIFY_JOB(job, saved > 0);
+
+        VERIFY_JOB(job, trainsPast(run, saved, 2));
+        SlurmCluster::run("scancel", {job.id()});
+        VERIFY_JOB(job, job.ending().starts_with("CANCELLED"));
+        QCOMPARE(job.field("RestartCnt"), "1");
+        VERIFY_JOB(job, statusOf(run).state == RunState::Stopped && statusOf(run).savedStep > saved);
+    }
+
+    void badInputEndsTheJobAndItsNamesStayText() {
+        const Scratch scratch;
+        const std::string name = "it's \"$(touch made)\" #1 %j \\ --time=1\n#SBATCH --nodes=9\\";
+        const fs::path config =
+            scratch.write(name + ".yaml", quickDemo({"optimizer.freeze=[nothing]"}).toYaml());
+        const Outcome script =
+            runProgram(enginePath(), {"job", config, "--kind", "slurm", "--cpu-ranks", "2", "--run-dir",
+                                      scratch / "run", "--time", "1d2h3m", "--memory", "1gb", "--partition",
+                                      "urgent", "--account", "a $(b) \"c\"", "--sbatch=--comment=extra"});
+        const SlurmJob job(scratch.write("job.sh", script.out));
+        VERIFY_ENDING(job, "FAILED 2 0");
+        VERIFY_CONTAINS(job.output(), "matches no tensor");
+        QCOMPARE(job.field("Name"), replaceAll(name, "\n", " "));
+        QCOMPARE(job.field("Account"), "a $(b) \"c\"");
+        QCOMPARE(job.field("TimeLimit"), "1-02:03:00");
+        QCOMPARE(job.field("MinMemory"), "1G");
+        QCOMPARE(job.field("Partition"), "urgent");
+        QCOMPARE(job.field("Comment"), "extra");
+        QVERIFY(!fs::exists(scratch / "made"));
+    }
+};
+
+REGISTER_TEST(TestSlurmJobs)
+#include "tst_slurm_jobs.moc"
