@@ -24,8 +24,6 @@ using namespace reelsmith::testing;
 
 namespace {
 
-constexpr int patience = 120'000;
-
 /// The real window, handled as a user would.
 class Studio {
 public:

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 USUAL = ["demo", "memory"]
-LONG = ["drift", "soak"]
+LONG = ["drift", "sharding", "soak"]
 
 
 def print_table(rows):

@@ -17,11 +17,11 @@ from common import ROOT, read_metrics, train_demo
 TARGET = "Activations at most half, and optimizer state at most 30%"
 
 
-def make_model(scratch):
+def make_model(scratch, widths=(64, 128, 256)):
     folder = shutil.copytree(ROOT / "resources/models/shapes", scratch / "model")
     file = folder / "unet/config.json"
     sizes = {
-        "block_out_channels": [64, 128, 256],
+        "block_out_channels": widths,
         "down_block_types": ["CrossAttnDownBlock3D", "CrossAttnDownBlock3D", "DownBlock3D"],
         "up_block_types": ["UpBlock3D", "CrossAttnUpBlock3D", "CrossAttnUpBlock3D"],
         "attention_head_dim": 32,

@@ -1,7 +1,7 @@
 # It links neither Qt nor FFmpeg, so that it can be taken to a machine that has only LibTorch.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gpu-checks ${sources})
-target_link_libraries(gpu-checks PRIVATE diffusion models optim)
+target_link_libraries(gpu-checks PRIVATE diffusion models optim parallel)
 target_precompile_headers(gpu-checks REUSE_FROM weights)
 add_test(NAME gpu COMMAND gpu-checks)
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)

@@ -57,7 +57,7 @@ bool isWanted(const std::string& kernel, const Checks& checks, const Case& c) {
 /// For queries [N,heads,L,D].
 bool fitsOneLaunch(const Shape& shape) {
     constexpr int64_t gridAxis = 65535;
-    return shape.at(1) <= gridAxis;
+    return shape.at(0) <= gridAxis && shape.at(1) <= gridAxis;
 }
 
 void checkCase(Checks& checks, const Case& c) {
@@ -94,6 +94,7 @@ void checkAttention(Checks& checks) {
     checkCase(checks, {.name = "causal", .query = {2, 77, 128}, .causal = true});
     checkCase(checks, {.name = "the autoencoder's wide head", .query = {1, 32, 512}, .headSize = 512});
     checkCase(checks, {.name = "more heads than a grid has", .query = {1, 2, 257, 256, 8}, .headSize = 8});
+    checkCase(checks, {.name = "more rows than a grid has", .query = {65600, 2, 8}, .headSize = 8});
 }
 
 }  // namespace reelsmith::gpu

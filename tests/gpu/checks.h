@@ -62,5 +62,6 @@ void checkModels(Checks& checks);
 void checkOptimizers(Checks& checks);
 void checkTraining(Checks& checks);
 void checkSynchronisation(Checks& checks);
+void checkRanks(Checks& checks);
 
 }  // namespace reelsmith::gpu

@@ -16,18 +16,19 @@ namespace {
 
 constexpr int skipped = 77;
 
-struct Group {
+struct Topic {
     const char* name;
     void (*run)(Checks&);
 };
 
-constexpr std::array groups{
-    Group{"Transfers", checkTransfers},  //
-    Group{"Attention", checkAttention},
-    Group{"Models", checkModels},
-    Group{"Optimizers", checkOptimizers},
-    Group{"Training", checkTraining},
-    Group{"Synchronisation", checkSynchronisation},
+constexpr std::array topics{
+    Topic{"Transfers", checkTransfers},  //
+    Topic{"Attention", checkAttention},
+    Topic{"Models", checkModels},
+    Topic{"Optimizers", checkOptimizers},
+    Topic{"Training", checkTraining},
+    Topic{"Synchronisation", checkSynchronisation},
+    Topic{"Ranks", checkRanks},
 };
 
 std::string messageOf(const std::exception& error) {
@@ -61,7 +62,7 @@ int main(int argc, char** argv) try {
     }
     Checks checks = checksOn(Device(argc < 2 ? "cuda:0" : argv[1]));
     at::globalContext().setAllowTF32CuDNN(false);
-    for (const auto& [name, run] : groups) {
+    for (const auto& [name, run] : topics) {
         fmt::print("\n{}\n", name);
         try {
             run(checks);

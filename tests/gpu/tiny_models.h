@@ -22,15 +22,18 @@ struct Tiny {
     Network network;
 };
 
+inline UNet3dConfig tinyUnetSizes() {
+    return {.widths = {16, 32},
+            .downAttention = {true, false},
+            .upAttention = {false, true},
+            .stagesPerLevel = 1,
+            .headSize = 8,
+            .textWidth = 16,
+            .norm = {.groups = 4}};
+}
+
 inline Tiny<UNet3d> tinyUnet(Device device) {
-    return {UNet3dConfig{.widths = {16, 32},
-                         .downAttention = {true, false},
-                         .upAttention = {false, true},
-                         .stagesPerLevel = 1,
-                         .headSize = 8,
-                         .textWidth = 16,
-                         .norm = {.groups = 4}},
-            device};
+    return {tinyUnetSizes(), device};
 }
 
 inline Tiny<AutoencoderKl> tinyAutoencoder(Device device) {

@@ -40,6 +40,16 @@ inline RunStatus statusOf(const RunFolder& run) {
     return readStatus(run).value_or(RunStatus{});
 }
 
+/// Waits for an engine to get beyond `step`, in the run's `generation`th start or a later one.
+inline bool trainsPast(const RunFolder& run, int64_t step, int64_t generation = 1) {
+    return QTest::qWaitFor(
+        [&] {
+            const RunStatus status = statusOf(run);
+            return status.generation >= generation && status.step > step;
+        },
+        patience);
+}
+
 /// Whether `run` has the losses of one rank that trains the quick demo, with `overrides`, without a break.
 inline bool trainedLikeOneRank(const RunFolder& run, const TextList& overrides) {
     const Scratch scratch;

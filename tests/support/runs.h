@@ -16,7 +16,6 @@
 namespace reelsmith::testing {
 
 using Steps = std::vector<int64_t>;
-inline constexpr int patience = 120'000;  // ms
 
 inline TextList joined(TextList first, const TextList& second) {
     first.insert(first.end(), second.begin(), second.end());

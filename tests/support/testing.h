@@ -11,6 +11,8 @@
 
 namespace reelsmith::testing {
 
+inline constexpr int patience = 120'000;  // ms
+
 using Factory = std::unique_ptr<QObject> (*)();
 bool registerTest(const char* file, Factory factory) noexcept;
 

@@ -39,8 +39,8 @@ Videos collectVideos(Videos own, const Group& ranks) {
     if (ranks.size() == 1) return own;
     Json sent = Json::array();
     for (auto& [caption, frames] : own)
-        sent.push_back(Json::array(
-            {caption, frames.count, frames.height, frames.width, Json::binary(std::move(frames.rgb))}));
+        sent.push_back(Json::array({caption, frames.count, frames.size.height, frames.size.width,
+                                    Json::binary(std::move(frames.rgb))}));
     std::string bytes;
     Json::to_msgpack(sent, bytes);
 
@@ -49,8 +49,8 @@ Videos collectVideos(Videos own, const Group& ranks) {
         for (Json& video : Json::from_msgpack(received)) {
             Frames& frames = all.emplace_back(video[0].get<std::string>(), Frames()).second;
             video[1].get_to(frames.count);
-            video[2].get_to(frames.height);
-            video[3].get_to(frames.width);
+            video[2].get_to(frames.size.height);
+            video[3].get_to(frames.size.width);
             frames.rgb.swap(video[4].get_binary());
         }
     }

@@ -5,21 +5,43 @@
 
 namespace reelsmith {
 
+namespace {
+
+/// CUDA's kernels give rows and heads a grid axis of 65,535 each, which the pixels of a large clip overrun.
+constexpr int64_t mostOnAnAxis = 32768;
+
+/// Flash attention's backward pass also indexes a padded copy of the queries with 32 bits.
+int64_t mostRows(const Tensor& query, int64_t headSize) {
+    const auto roundedUp = [](int64_t size, int64_t step) { return (size + step - 1) / step * step; };
+    const int64_t heads = std::min(query.numel() / (query.size(0) * query.size(1) * headSize), mostOnAnAxis);
+    const int64_t padded = roundedUp(query.size(1), 128) * heads * roundedUp(headSize, 32);
+    return std::clamp<int64_t>(INT32_MAX / padded, 1, mostOnAnAxis);
+}
+
+/// `compute` on slices of at most `most` along `dim`, joined again.
+template <typename Compute>
+Tensor inSlices(const std::array<Tensor, 3>& inputs, int64_t dim, int64_t most, const Compute& compute) {
+    if (inputs[0].size(dim) <= most) return compute(inputs);
+    const auto keys = inputs[1].split(most, dim);
+    const auto values = inputs[2].split(most, dim);
+    std::vector<Tensor> parts = inputs[0].split(most, dim);
+    for (size_t i = 0; i < parts.size(); ++i) parts[i] = compute({parts[i], keys[i], values[i]});
+    return at::cat(parts, dim);
+}
+
+}  // namespace
+
 Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, int64_t headSize, bool causal) {
-    // CUDA's kernels give heads a grid axis of 65,535, which the pixels of a large clip would overrun.
-    constexpr int64_t mostHeads = 32768;
-    const auto heads = [&](const Tensor& x) {
-        const Tensor all = x.reshape({x.size(0), x.size(1), -1, headSize}).transpose(1, 2);
-        return all.size(1) > mostHeads ? all.split(mostHeads, 1) : std::vector{all};
+    using Inputs = std::array<Tensor, 3>;  // each [N,L,heads,D]
+    const auto heads = [&](const Tensor& x) { return x.reshape({x.size(0), x.size(1), -1, headSize}); };
+    const auto launch = [&](const Inputs& in) {
+        return at::scaled_dot_product_attention(in[0].transpose(1, 2), in[1].transpose(1, 2),
+                                                in[2].transpose(1, 2), {}, 0.0, causal)
+            .transpose(1, 2);
     };
-    const auto keys = heads(key);
-    const auto values = heads(value);
-    std::vector<Tensor> parts = heads(query);
-    for (size_t i = 0; i < parts.size(); ++i) {
-        parts[i] =
-            at::scaled_dot_product_attention(parts[i], keys[i], values[i], {}, 0.0, causal).transpose(1, 2);
-    }
-    return (parts.size() == 1 ? parts[0] : at::cat(parts, 2)).reshape_as(query);
+    const auto ofSomeRows = [&](const Inputs& in) { return inSlices(in, 2, mostOnAnAxis, launch); };
+    return inSlices({heads(query), heads(key), heads(value)}, 0, mostRows(query, headSize), ofSomeRows)
+        .reshape_as(query);
 }
 
 Attention::Attention(const Weights& w, const Options& options)

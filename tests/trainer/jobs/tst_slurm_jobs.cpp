@@ -12,15 +12,6 @@ fs::path writeSlurmJob(const Scratch& scratch, const RunFolder& run, const std::
                     {steps, "train.batch_size=1"});
 }
 
-bool trainsPast(const RunFolder& run, int64_t step, int64_t generation = 1) {
-    return QTest::qWaitFor(
-        [&] {
-            const RunStatus status = statusOf(run);
-            return status.generation >= generation && status.step > step;
-        },
-        120'000);
-}
-
 }  // namespace
 
 #define VERIFY_JOB(job, condition) QVERIFY2(condition, (job).output().c_str())
