@@ -62,7 +62,7 @@ def measure(run, *settings):
 
 def run(scratch):
     clip = make_clip(scratch)
-    model = make_model(scratch, widths=(224, 448, 768))
+    model = make_model(scratch, widths=(256, 448, 768))
     idle = measure(scratch / "idle", clip, "parallel.strategy=full")[0]
     rows = []
     for strategy in ("ddp", "zero2", "hybrid", "full"):

@@ -31,11 +31,6 @@ constexpr std::array topics{
     Topic{"Ranks", checkRanks},
 };
 
-std::string messageOf(const std::exception& error) {
-    const auto* torchError = dynamic_cast<const c10::Error*>(&error);
-    return torchError == nullptr ? error.what() : torchError->what_without_backtrace();
-}
-
 Checks checksOn(Device device) {
     if (device.is_cpu()) return {device, 0};
 #ifdef REELSMITH_CUDA

@@ -62,15 +62,18 @@ std::string describeDeath(int rank, int signal) {
 
 /// Waits for all of `living`. Returns the exit status of each rank that had one.
 std::map<int, Exit> watch(std::map<pid_t, int> living, const Store& keys) {
-    const auto signalAll = [&](int signal) {
-        for (const auto& entry : living) ::kill(entry.first, signal);
-    };
     std::map<int, Exit> exits;
     std::optional<Stopwatch> sinceFirstEnd;
     for (bool passedOn = false; !living.empty();) {
-        if (wasSignalled() && !std::exchange(passedOn, true)) signalAll(SIGTERM);
-        const bool overdue = sinceFirstEnd && sinceFirstEnd->seconds() > graceSeconds;
-        if (overdue) signalAll(SIGKILL);
+        if (wasSignalled() && !std::exchange(passedOn, true)) {
+            for (const auto& entry : living) ::kill(entry.first, SIGTERM);
+        }
+        for (const auto& [process, rank] : living) {
+            if (!sinceFirstEnd) break;
+            const bool mayLinger = rank == 0 && keys.has({faultHeardKey});
+            if (sinceFirstEnd->seconds() > graceSeconds + (mayLinger ? timeForLastAct.count() : 0))
+                ::kill(process, SIGKILL);
+        }
         int status = 0;
         const auto ended = living.extract(::waitpid(-1, &status, WNOHANG));
         if (!ended) {

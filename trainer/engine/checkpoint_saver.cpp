@@ -12,6 +12,8 @@ void CheckpointSaver::write() const {
         throw std::system_error(ENOSPC, std::generic_category(),
                                 "a checkpoint takes " + formatBytes(snapshot_->bytes()));
     }
+    std::unique_lock busy(busy_, std::defer_lock);
+    if (snapshot_->isCopy()) busy.lock();  // one that needs the other ranks is not worth lingering for
     reporter_->sync();
     publishFolder(folder_->checkpoint(snapshot_->manifest.step),
                   [&](const fs::path& partial) { snapshot_->write(partial); });

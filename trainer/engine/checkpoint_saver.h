@@ -23,6 +23,9 @@ public:
     /// finish(), if the thread has ended.
     void poll();
 
+    /// Gives the write that is under way some time to end. May be called from any thread.
+    void linger(Seconds most) const { static_cast<void>(std::unique_lock(busy_, most)); }
+
     /// Says that `step` had a finite loss. The update that wrecks a model has one itself, so only a later
     /// step vouches for a checkpoint, and until then the older ones stay.
     void noteSoundStep(int64_t step);
@@ -42,6 +45,7 @@ private:
     Log* log_;
     int64_t soundStep_ = 0;
     bool pruned_ = false;
+    mutable std::timed_mutex busy_;
     std::optional<Snapshot> snapshot_;
     std::future<void> writing_;  // last, so that its thread ends before the rest goes
 };

@@ -70,8 +70,11 @@ std::vector<Device> devicesNamed(const TextList& names) {
 }
 
 Device chooseDevice(const Config& config, const Placement& placement) {
-    const std::vector<Device> devices = listDevices(config);
     // Slurm can show each task only the GPU that is its own.
+    const auto isGpu = [](const std::string& name) { return asciiLower(trimmed(name)).starts_with("cuda"); };
+    if (placement.size > 1 && countGpus() == 1 && std::ranges::all_of(config.list("devices"), isGpu))
+        return {at::kCUDA, 0};
+    const std::vector<Device> devices = listDevices(config);
     if (devices.front().is_cpu() || countGpus() == 1) return devices.front();
     if (placement.localRank >= std::ssize(devices)) {
         config.reject("devices",

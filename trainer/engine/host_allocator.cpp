@@ -46,4 +46,9 @@ void installHostAllocator() {
                          /*priority=*/1);  // never freed: LibTorch's statics may outlive ours
 }
 
+void returnFreedTensors() {
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
 }  // namespace reelsmith

@@ -6,4 +6,8 @@ namespace reelsmith {
 /// To be called once, before the first tensor is made.
 void installHostAllocator();
 
+/// From now on large tensors go back to the system when they are freed, at some cost in time. For sharding on
+/// the CPU, whose passing tensors of all sizes would otherwise leave holes as large as what it saves.
+void returnFreedTensors();
+
 }  // namespace reelsmith

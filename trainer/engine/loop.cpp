@@ -33,7 +33,11 @@ Exit Loop::run() {
         finished = false;
     } catch (const std::exception& failure) {
         try {
-            record([](Recorder& r) { r.saver.finish(); });
+            if (dynamic_cast<const SharedFailure*>(&failure) != nullptr) {
+                finishSaving();
+            } else {  // the other ranks are elsewhere
+                record([](Recorder& r) { r.saver.finish(); });
+            }
             if (dynamic_cast<const StepAbandoned*>(&failure) != nullptr && step() > 0) saveNow();
             if (dynamic_cast<const Diverged*>(&failure) != nullptr)
                 record([&](Recorder& r) { r.saver.distrust(step()); });
@@ -282,7 +286,7 @@ bool Loop::answerRequests(RunState doing) {
 void Loop::startSaving() {
     announce(RunState::Saving);
     const Stopwatch watch;
-    team_->together([&] { record([](Recorder& r) { r.saver.finish(); }); });
+    finishSaving();
     if (exists(run_.folder.checkpoint(step()))) return;
     team_->patiently([&] {
         run_.learner.snapshot(run_.inputs, [&](Snapshot snapshot) {
@@ -296,9 +300,13 @@ void Loop::startSaving() {
     noteDuration(RunState::Saving, watch);
 }
 
+void Loop::finishSaving() const {
+    team_->together([&] { record([](Recorder& r) { r.saver.finish(); }); });
+}
+
 void Loop::saveNow() {
     startSaving();
-    team_->together([&] { record([](Recorder& r) { r.saver.finish(); }); });
+    finishSaving();
 }
 
 Exit Loop::end(RunState state) {

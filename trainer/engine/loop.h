@@ -61,6 +61,7 @@ private:
     /// The oldest, on all ranks, though only rank 0 has its file. A signal to any rank is a stop.
     std::optional<RequestFile> nextRequest() const;
     void startSaving();
+    void finishSaving() const;
     void saveNow();
     Exit end(RunState state);
 

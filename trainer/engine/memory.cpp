@@ -66,8 +66,7 @@ std::optional<int64_t> peakDeviceBytes([[maybe_unused]] Device device) {
 }
 
 std::string describeFailure(const std::exception& error) {
-    const auto* torchError = dynamic_cast<const c10::Error*>(&error);
-    return torchError == nullptr ? error.what() : torchError->what_without_backtrace();
+    return messageOf(error);
 }
 
 std::string describeFailure(const std::exception& error, const Config& config, Activity activity) {

@@ -2,6 +2,7 @@
 
 #include <c10/util/ScopeExit.h>
 
+#include "trainer/engine/host_allocator.h"
 #include "trainer/engine/loop.h"
 #include "trainer/engine/run_setup.h"
 #include "trainer/run/liveness.h"
@@ -99,6 +100,7 @@ Exit loadAndLoop(const Job& job, const RunFolder& folder, const StartingPoint& s
 Exit train(const Job& job, const RunFolder& folder, Team& team, const TrainingHooks& hooks) {
     expectOneJob(job, team);
     Strategy strategy(team, strategyOptions(job));
+    if (strategy.isSharded() && job.compute.device.is_cpu()) returnFreedTensors();
     std::optional<RunLock> lock;
     const StartingPoint start = agreeOnStart(job, folder, team, lock);
 
@@ -109,7 +111,10 @@ Exit train(const Job& job, const RunFolder& folder, Team& team, const TrainingHo
         prepareRunFolder(start.config, folder);
         team.log().appendTo(folder.log());
         recorder = std::make_unique<Recorder>(job, folder, start.step(), team.log(), hooks.onProgress);
-        team.onFault([&](const std::string& fault) { recorder->reporter.announceFault(fault); });
+        team.onFault([&](const std::string& fault) {
+            recorder->reporter.announceFault(fault);
+            recorder->saver.linger(timeForLastAct);
+        });
     });
     try {
         return loadAndLoop(job, folder, start, strategy, recorder.get(), hooks);

@@ -17,7 +17,9 @@ bool comesFromTransport(const std::exception& error) {
 }
 
 std::string gist(const std::exception& error) {
-    std::string message = error.what();
+    std::string message = messageOf(error);
+    if (dynamic_cast<const c10::DistBackendError*>(&error) != nullptr)
+        return message;  // NCCL's cause comes last
     message.resize(std::min(message.find('\n'), message.size()));
     if (const size_t end = message.find("] "); message.starts_with('[') && end != std::string::npos)
         message.erase(0, end + 2);

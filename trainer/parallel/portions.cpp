@@ -38,7 +38,9 @@ void offerToFirst(const std::vector<Portion>& portions, const Group& holders,
     }
     try {
         work([&](size_t index) {
-            return joinPortions(portions.at(holders.broadcast(static_cast<int64_t>(index))), holders);
+            Tensor whole = joinPortions(portions.at(holders.broadcast(static_cast<int64_t>(index))), holders);
+            holders.waitIn([&] { whole = whole.cpu(); });  // with NCCL, this is where the host waits
+            return whole;
         });
     } catch (...) {
         holders.broadcast(noMore);

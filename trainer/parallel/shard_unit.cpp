@@ -1,6 +1,9 @@
 #include "trainer/parallel/shard_unit.h"
 
+#include <ATen/core/CachingHostAllocator.h>
 #include <ATen/core/grad_mode.h>
+
+#include "trainer/weights/transfer.h"
 
 namespace reelsmith {
 namespace {
@@ -35,30 +38,32 @@ Tensor ShardUnit::adopt(const std::string& name, const Tensor& value, bool isOpe
 
 void ShardUnit::drop() {
     release();
+    const bool wasPinned = !members_.empty() && options_.restsOnHost && options_.device.is_cuda();
     members_.clear();
+    if (wasPinned) at::getHostAllocator(at::kCUDA)->empty_cache();
 }
 
-std::pair<Tensor, Group::Pending> ShardUnit::send() const {
+ShardUnit::Parcel ShardUnit::pack() const {
     options_.network->ensureLoaded();
     std::vector<Tensor> pieces;
     pieces.reserve(members_.size());
     for (const auto& [name, member] : members_) {
-        const Tensor piece = member.piece.detach();
         pieces.push_back(
-            piece.to(options_.device, member.whole.scalar_type(), /*non_blocking=*/true).view(at::kByte));
+            toDevice(member.piece.detach(), options_.device).to(member.whole.scalar_type()).view(at::kByte));
     }
     const Tensor own = at::cat(pieces);
-    if (options_.holders.size() == 1) return {own.unsqueeze(0), [] {}};
-    const Tensor all = at::empty({options_.holders.size(), own.numel()}, own.options());
-    return {all, options_.holders.allGather(all.view(-1), own)};
+    const int holders = options_.holders.size();
+    return {own, holders == 1 ? own.unsqueeze(0) : at::empty({holders, own.numel()}, own.options())};
 }
 
-void ShardUnit::beginGather() {
-    std::tie(arriving_, arrival_) = send();
+Group::Pending ShardUnit::send(const Parcel& parcel) const {
+    if (options_.holders.size() == 1) return [] {};
+    return options_.holders.allGather(parcel.all.view(-1), parcel.own);
 }
 
-void ShardUnit::helpGather() const {
-    send().second();
+void ShardUnit::beginGather(const Parcel& parcel) {
+    arrival_ = send(parcel);
+    arriving_ = parcel.all;
 }
 
 void ShardUnit::finishGather() {

@@ -32,10 +32,17 @@ public:
 
     bool isWhole() const { return isWhole_; }
     bool isArriving() const { return static_cast<bool>(arrival_); }
-    void beginGather();
+
+    /// This rank's pieces, and room for all. Making one can fail, as when memory runs out; sending cannot.
+    struct Parcel {
+        Tensor own;  ///< bytes [all pieces]
+        Tensor all;  ///< bytes [holders, all pieces]
+    };
+    Parcel pack() const;
+    void beginGather(const Parcel& parcel);
     void finishGather();
     /// Takes part in a gather that only other ranks need.
-    void helpGather() const;
+    void helpGather(const Parcel& parcel) const { send(parcel)(); }
     /// Also gives up a gather that has begun.
     void release();
 
@@ -51,12 +58,12 @@ private:
         Tensor whole;
     };
 
-    std::pair<Tensor, Group::Pending> send() const;
+    Group::Pending send(const Parcel& parcel) const;
 
     Options options_;
     std::map<std::string, Member> members_;
     bool isWhole_ = false;
-    Tensor arriving_;  // bytes [holders, all pieces]
+    Tensor arriving_;
     Group::Pending arrival_;
     Tensor gradients_;
 };

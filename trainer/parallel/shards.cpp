@@ -44,7 +44,7 @@ void Shards::request(int unit) {
     if (phase_ == Phase::Independent && units_[unit].options().holders.size() > 1) {
         takeTurn(unit);
     } else {
-        units_[unit].beginGather();
+        units_[unit].beginGather(units_[unit].pack());
     }
 }
 
@@ -52,9 +52,24 @@ bool Shards::takeTurn(int needed) {
     const std::vector<int64_t> needs = holders_.exchange(needed);
     std::set<int64_t> distinct(needs.begin(), needs.end());
     distinct.erase(none);
-    for (const int64_t unit : distinct)
-        unit == needed ? units_[unit].beginGather() : units_[unit].helpGather();
-    return !distinct.empty();
+    if (distinct.empty()) return false;
+
+    // A holder that dropped out of a gather would pair its next collective with it, so they agree first.
+    std::map<int64_t, ShardUnit::Parcel> parcels;
+    std::string ownFailure;
+    try {
+        for (const int64_t unit : distinct) parcels[unit] = units_.at(unit).pack();
+    } catch (const std::exception& error) {
+        ownFailure = messageOf(error);
+    }
+    const std::string failure = std::ranges::max(holders_.exchange(ownFailure));
+    if (!failure.empty() && needed == none) return true;
+    if (!failure.empty())
+        throw std::runtime_error(ownFailure.empty() ? "on another rank, " + failure : ownFailure);
+
+    for (const auto& [unit, parcel] : parcels)
+        unit == needed ? units_[unit].beginGather(parcel) : units_[unit].helpGather(parcel);
+    return true;
 }
 
 void Shards::takeBack(const std::vector<int>& units) {

@@ -41,7 +41,7 @@ private:
     void beginBackward(const std::vector<int>& units) override;
 
     void request(int unit);
-    /// Returns false if no holder needed anything.
+    /// Returns false if no holder needed anything. If any cannot give its pieces, those in need throw.
     bool takeTurn(int needed);
     void sendGradients(ShardUnit& unit);
     void enter(Phase phase);

@@ -33,9 +33,16 @@ Strategy::Strategy(Team& team, const Options& options)
       options_(options),
       holders_(chooseHolders(team, options)),
       replicas_(team.all().split(holders_.rank())),
-      shards_(holders_) {}
+      shards_(holders_) {
+    // NCCL connects on first use. That should fail early, and not have to find its memory in a full GPU.
+    for (const Group* group : {&holders_, &replicas_}) group->allReduce(at::zeros({1}, options.device))();
+}
 
 void Strategy::place(ParameterSet& network, const std::function<bool(const std::string&)>& trains) {
+    network.aroundLoading([team = team_](const std::function<void()>& load) {
+        const auto excused = team->excuse();
+        load();
+    });
     const bool keepsWeights = options_.kind == Kind::Zero2;
     ShardUnit::Options unit{&network, holders_, options_.device, options_.precision};
     unit.trains = true;

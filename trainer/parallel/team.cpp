@@ -21,10 +21,8 @@ std::pair<Outcome, std::string> attempt(const std::function<void()>& work) try {
     return {Outcome::Interrupted, {}};
 } catch (const BadInput& error) {
     return {Outcome::BadInput, error.what()};
-} catch (const c10::Error& error) {
-    return {Outcome::Failed, error.what_without_backtrace()};
 } catch (const std::exception& error) {
-    return {Outcome::Failed, error.what()};
+    return {Outcome::Failed, messageOf(error)};
 }
 
 bool waitUntil(Seconds timeout, const std::function<bool()>& isMet) {
@@ -51,6 +49,9 @@ Store teamKeys(const Store& store, const std::string& attempt) {
 void prepareForRanks(bool isOneMachine) {
     // c10d prints a stack trace for each closed socket, which would bury the one line that names the cause.
     if (!processEnvironment("TORCH_CPP_LOG_LEVEL")) FLAGS_caffe2_log_level = c10::GLOG_FATAL;
+    // Or c10d would abort the process, on limits of its own, before the watchdog has named the cause.
+    for (const char* name : {"TORCH_NCCL_ASYNC_ERROR_HANDLING", "TORCH_NCCL_ENABLE_MONITORING"})
+        ::setenv(name, "0", /*replace=*/1);
     if (isOneMachine) ::setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/1);
 }
 

@@ -15,6 +15,9 @@ public:
 /// Leaves work that can take longer than a scheduler gives a job to end.
 class Interrupted : public std::exception {};
 
+/// How long rank 0 may outlive a fault, to finish writing a checkpoint.
+inline constexpr Seconds timeForLastAct{60};
+
 /// One rank's membership of a run: its place, its ties to the others and what happens when they break.
 class Team {
 public:

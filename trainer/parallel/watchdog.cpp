@@ -85,6 +85,7 @@ void Watchdog::keepPulse(const std::stop_token& stop) try {
         const auto verdict = fault.empty() ? store_.find(faultKey) : store_.setIfAbsent(faultKey, fault);
         ++beats_;
         if (verdict) conclude(*verdict);
+        if (verdict && options_.rank == 0) store_.set(faultHeardKey, "yes");
         return !verdict;
     });
 } catch (const std::exception&) {

@@ -11,6 +11,8 @@ namespace reelsmith {
 
 /// The key under which a group's first fault is told to all its ranks.
 inline constexpr const char* faultKey = "fault";
+/// Is set once rank 0 has read that, and so is not the one that has frozen.
+inline constexpr const char* faultHeardKey = "fault-heard";
 
 /// Tells a fault from a long wait. Each rank keeps a pulse in the store; rank 0 reads them all, and the
 /// others read rank 0's. It is a fault when a pulse stands still for the timeout, when the store stops

@@ -119,11 +119,13 @@ void ParameterSet::loadLater(Device device, Seed seed) {
 
 void ParameterSet::ensureLoaded() {
     if (loaded_) return;
-    for (auto& [name, slot] : slots_) {
-        const Tensor value = initialValue(name);
-        slot.value = slot.lender == nullptr ? value.to(device_, at::kFloat)
-                                            : slot.lender->adopt(slot.unit, name, value, slot.isOperand);
-    }
+    aroundLoading_([&] {
+        for (auto& [name, slot] : slots_) {
+            const Tensor value = initialValue(name);
+            slot.value = slot.lender == nullptr ? value.to(device_, at::kFloat)
+                                                : slot.lender->adopt(slot.unit, name, value, slot.isOperand);
+        }
+    });
     loaded_ = true;
 }
 

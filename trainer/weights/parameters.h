@@ -112,6 +112,10 @@ public:
     // For networks that are in memory only while something needs them.
     void loadLater(Device device, Seed seed);
     void ensureLoaded();
+    /// Has `wrapper` run each loading, which may come at any time and take long.
+    void aroundLoading(std::function<void(const std::function<void()>&)> wrapper) {
+        aroundLoading_ = std::move(wrapper);
+    }
     void unload();
     bool isLoaded() const { return loaded_; }
     /// What load() gives one tensor, on the CPU and in the stored type.
@@ -148,6 +152,7 @@ private:
     Device device_ = at::kCPU;
     Seed seed_;
     bool loaded_ = false;
+    std::function<void(const std::function<void()>&)> aroundLoading_ = [](const auto& load) { load(); };
     std::vector<std::vector<std::string>> layers_;
 };
 

@@ -22,4 +22,10 @@ at::Generator makeGenerator(Seed seed, Device device = at::kCPU);
 Tensor gaussianRows(const std::vector<Seed>& seeds, std::string_view purpose, at::IntArrayRef shape,
                     Device device);
 
+/// Without the stack trace that LibTorch's errors carry.
+inline std::string messageOf(const std::exception& error) {
+    const auto* torchError = dynamic_cast<const c10::Error*>(&error);
+    return torchError == nullptr ? error.what() : torchError->what_without_backtrace();
+}
+
 }  // namespace reelsmith

@@ -24,7 +24,9 @@ Tensor toDevice(const Tensor& tensor, Device device) {
     const c10::StreamGuard copying(copyStream(computing.device()));
 
     // LibTorch's allocator holds the pinned block back until the copy out of it has ended.
-    const Tensor pinned = at::empty(tensor.sizes(), tensor.options().pinned_memory(true)).copy_(tensor);
+    const Tensor pinned = tensor.is_pinned()
+                              ? tensor
+                              : at::empty(tensor.sizes(), tensor.options().pinned_memory(true)).copy_(tensor);
     Tensor result = pinned.to(computing.device(), pinned.scalar_type(), /*non_blocking=*/true);
 
     c10::Event arrived(device.type());

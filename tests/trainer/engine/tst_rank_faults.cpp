@@ -200,6 +200,34 @@ private Q_SLOTS:
         QVERIFY(continues(run));
     }
 
+    void aRankThatCannotGiveItsPiecesEndsTheRunWithASave() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const std::string port = freePort();
+        // The ranks have one setting for the model, but it leads each to a copy of its own.
+        const auto start = [&](int rank) {
+            const fs::path home = scratch / std::to_string(rank);
+            fs::create_directories(home);
+            fs::copy(inSource("resources/models/shapes"), home / "model", fs::copy_options::recursive);
+            const TextList settings =
+                byHand({"model.path=" + (scratch / "0/model").string(), "cache.mode=ahead",
+                        "checkpoint.every=0", "parallel.strategy=full", "preview.prompts=[one]"});
+            return Running("unshare",
+                           joined({"--mount", "sh", "-c", R"(mount --bind "$0" ../0 && exec env "$@")", home},
+                                  asRank(rank, "127.0.0.1", port, run.root(), settings)),
+                           home);
+        };
+        if (runProgram("unshare", {"--mount", "true"}).status != 0) QSKIP("needs root, to mount a folder");
+        Running first = start(0);
+        Running second = start(1);
+        QVERIFY(trainsPast(run, 0));
+        fs::resize_file(scratch / "1/model/vae/diffusion_pytorch_model.safetensors", 100);
+        sendRequest(run, Request::Sample);
+        for (const Outcome& outcome : {first.wait(), second.wait()}) VERIFY_EXIT(outcome, 1);
+        VERIFY_CONTAINS(statusOf(run).error, "diffusion_pytorch_model.safetensors");
+        QCOMPARE(run.checkpointSteps(), Steps{std::ssize(readMetrics(run))});
+    }
+
     void waitingForDiskSpaceIsNoFault() {
         const SmallDisk disk;
         if (!disk.isMounted()) QSKIP("needs root, to mount a small file system");

@@ -182,7 +182,7 @@ private Q_SLOTS:
         QTest::newRow("processes") << joined(onRanks(2, "full", "processes"), {"optimizer.freeze=[nothing]"})
                                    << "matches no tensor";
         QTest::newRow("uneven sets") << joined(onRanks(4, "hybrid"), {"parallel.shard_size=3"})
-                                     << "a number that divides 4";
+                                     << "must divide the 4 ranks";
     }
 
     void badInputIsNamedOnceAndLeavesNoFolder() {

@@ -11,8 +11,8 @@ namespace {
 
 struct Watched {
     Watched(const Store& store, int rank)
-        : watchdog(store, {rank, {"rank 0", "rank 1"}, "the store", 2s, [this](const std::string& fault) {
-                               alarm.set_value(fault);
+        : watchdog(store, {rank, {"rank 0", "rank 1"}, "the store", 2s, [this](const std::string& words) {
+                               alarm.set_value(words);
                            }}) {}
 
     std::string faultWithin(std::chrono::milliseconds time) {
