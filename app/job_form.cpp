@@ -72,7 +72,7 @@ JobForm::JobForm(QWidget* parent)
             for (const Field& field : std::span(fields_).last(keys.size())) rows->addWidget(field.error);
         }
     }
-    rows->addStretch();
+    rows->addStretch(1);
 
     auto* scroll = new QScrollArea;
     scroll->setWidgetResizable(true);
