@@ -45,7 +45,9 @@ def measure(run, *settings):
     """The highest peak before the checkpoint and with it, the step time, and the parameters that train."""
     in_steps, in_all = {}, {}
     command = train_demo(run, *RANKS, *TINY_BATCH, "train.steps=3", *settings)
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=os.environ | {"OMP_NUM_THREADS": "1"}) as engine:
+    with subprocess.Popen(
+        command, stderr=subprocess.DEVNULL, env=os.environ | {"OMP_NUM_THREADS": "1"}
+    ) as engine:
         while engine.poll() is None:
             peaks = peaks_of_children(engine)
             in_all |= peaks
@@ -66,7 +68,9 @@ def run(scratch):
     idle = measure(scratch / "idle", clip, "parallel.strategy=full")[0]
     rows = []
     for strategy in ("ddp", "zero2", "hybrid", "full"):
-        in_steps, in_all, seconds, parameters = measure(scratch / strategy, clip, *model, f"parallel.strategy={strategy}")
+        in_steps, in_all, seconds, parameters = measure(
+            scratch / strategy, clip, *model, f"parallel.strategy={strategy}"
+        )
         rows.append(
             {
                 "strategy": strategy,

@@ -10,7 +10,7 @@
 namespace reelsmith::testing {
 
 /// All that a shell, sbatch or torchrun might take for something other than text.
-inline const std::string awkwardText =
+inline constexpr const char* awkwardText =
     "it's \"$(touch made)\" `touch made` $HOME $$ ${local_rank} %j #1 \u2019 \\ ;\r\nREELSMITH_CONFIG\ntouch "
     "made\\";
 

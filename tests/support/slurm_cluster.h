@@ -48,12 +48,12 @@ public:
         daemons_.setProcessChannelMode(QProcess::MergedChannels);
         daemons_.setStandardOutputFile((folder_ / "daemons.log").c_str());
         daemons_.setChildProcessModifier([] { ::prctl(PR_SET_PDEATHSIG, SIGKILL); });
-        daemons_.start("unshare",
-                       {"--pid", "--kill-child", "--mount-proc", "bash", "-c",
-                        "munged --foreground --force --socket=$PWD/munge --key-file=$PWD/munge.key "
-                        "--pid-file=$PWD/munge.pid --seed-file=$PWD/munge.seed &"
-                        "until [ -S munge ]; do sleep 0.1; done; mkdir state spool;"
-                        "slurmctld -D & slurmd -D -N localhost & wait"});
+        const QString commands =
+            "munged --foreground --force --socket=$PWD/munge --key-file=$PWD/munge.key "
+            "--pid-file=$PWD/munge.pid --seed-file=$PWD/munge.seed &"
+            "until [ -S munge ]; do sleep 0.1; done; mkdir state spool;"
+            "slurmctld -D & slurmd -D -N localhost & wait";
+        daemons_.start("unshare", {"--pid", "--kill-child", "--mount-proc", "bash", "-c", commands});
         const auto isUp = [] {
             return runProgram("sinfo", {"-h", "-p", "normal", "-o", "%T"}).out == "idle\n";
         };

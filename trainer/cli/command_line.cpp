@@ -125,9 +125,14 @@ int runCommandLine(int argc, const char* const* argv) {
     declareCommands(app, arguments, command);
     try {
         app.parse(argc, argv);
-        if (command != nullptr) return static_cast<int>(command(arguments));
-        fmt::print(stderr, "{}", app.help());
-        return static_cast<int>(Exit::BadInput);
+        if (command == nullptr) {
+            fmt::print(stderr, "{}", app.help());
+            return static_cast<int>(Exit::BadInput);
+        }
+        const Exit exit = command(arguments);
+        if (std::fflush(stdout) != 0)
+            throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+        return static_cast<int>(exit);
     } catch (const CLI::ParseError& error) {
         return static_cast<int>(app.exit(error) == 0 ? Exit::Done : Exit::BadInput);
     } catch (const BadInput& error) {

@@ -56,6 +56,11 @@ Exit jobCommand(const Arguments& arguments) {
     const JobScript script = jobScript(config, folder, enginePath(), spec);
     if (arguments.newProfile)
         changeProfiles([&](ClusterProfiles& profiles) { profiles.keep(*arguments.newProfile, entries); });
+    for (const auto& entry : entries) {
+        if (!entries.contains("kind") && !findJobOption(entry.first)->appliesTo(spec.kind))
+            fmt::print(stderr, "warning: the profile's {} does not apply to --kind shell, the default\n",
+                       entry.first);
+    }
     for (const auto& warning : script.warnings) fmt::print(stderr, "warning: {}\n", warning);
     fmt::print("{}", script.text);
     return Exit::Done;

@@ -13,8 +13,10 @@ namespace {
 std::atomic<bool> signalled = false;
 
 void handleWith(void (*handler)(int)) {
-    for (const int number : {SIGINT, SIGTERM, SIGUSR1}) {
+    for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGUSR1}) {
         struct sigaction action{};
+        sigaction(number, nullptr, &action);
+        if (number == SIGHUP && action.sa_handler == SIG_IGN) continue;  // under nohup
         action.sa_handler = handler;
         action.sa_flags = static_cast<int>(SA_RESTART | (number == SIGINT ? SA_RESETHAND : 0));
         sigaction(number, &action, nullptr);

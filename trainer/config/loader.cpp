@@ -177,7 +177,11 @@ private:
         const size_t equals = assignment.find('=');
         if (equals == std::string::npos) return report({"--set"}, assignment, "expected KEY=VALUE");
         const std::string text = assignment.substr(equals + 1);
-        assign(trimmed(assignment.substr(0, equals)), {"--set"}, ".", [&](const Setting& setting) -> Entry {
+        const std::string key = trimmed(assignment.substr(0, equals));
+        if (result_.schema->find(key) !=
+            nullptr)  // what it replaces, such as a preset's blank, no longer matters
+            std::erase_if(result_.problems, [&](const Problem& problem) { return problem.key == key; });
+        assign(key, {"--set"}, ".", [&](const Setting& setting) -> Entry {
             if (!setting.isList() || !text.starts_with('[')) return text;
             try {
                 return toEntry(YAML::Load("list: " + text)["list"]);  // bare, what follows "]" is ignored

@@ -7,6 +7,7 @@
 #include "trainer/base/json.h"
 #include "trainer/base/strings.h"
 #include "trainer/base/unicode.h"
+#include "trainer/jobs/job_spec.h"
 
 namespace reelsmith {
 namespace {
@@ -17,8 +18,12 @@ JobEntries readEntries(const JsonFile& file, const std::string& name, const nloh
     for (const auto& [key, value] : profile.items()) {
         const JobOption* option = findJobOption(key);
         if (option == nullptr) file.reject(name, fmt::format("has the unknown option \"{}\"", key));
+        if (key == "kind" && value.is_string() &&
+            std::ranges::count(jobKindNames, value.get<std::string>()) == 0)
+            file.reject(name, fmt::format("has the unknown kind {}; use {}", value.dump(),
+                                          fmt::join(jobKindNames, ", ")));
         const auto isText = [](const nlohmann::json& item) { return item.is_string(); };
-        if (option->isList && value.is_array() && std::all_of(value.begin(), value.end(), isText)) {
+        if (option->isList && value.is_array() && std::ranges::all_of(value, isText)) {
             entries[key] = value.get<TextList>();
         } else if (!option->isList && (value.is_string() || value.is_number())) {
             entries[key] = value.is_string() ? value.get<std::string>() : value.dump();

@@ -54,13 +54,13 @@ void placeRanks(PlacedJob& job) {
     if (!job.onGpus && !spec.gpuType.empty())
         job.warnings.push_back(fmt::format("the job trains on CPUs, so it asks for no {}", spec.gpuType));
 
-    // A launcher starts the ranks, and each finds its own device. Without one, the list starts them.
-    TextList devices{job.onGpus ? "auto" : "cpu"};
-    if (spec.kind == JobKind::Shell) {
-        devices.clear();
-        for (int64_t rank = 0; rank < job.ranksPerNode; ++rank)
-            devices.push_back(job.onGpus ? fmt::format("cuda:{}", rank) : "cpu");
-    }
+    // GPUs that were asked for are named, since auto would fall back to the CPU where the driver is too old.
+    const TextList given = job.config.list("devices");
+    if (!chosen && (given.empty() || asciiLower(trimmed(given.front())) == "auto")) return;
+    TextList devices;
+    devices.reserve(job.ranksPerNode);
+    for (int64_t rank = 0; rank < job.ranksPerNode; ++rank)
+        devices.push_back(job.onGpus ? fmt::format("cuda:{}", rank) : "cpu");
     job.config = job.config.with("devices", devices);
 }
 

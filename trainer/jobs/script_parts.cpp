@@ -1,8 +1,7 @@
 #include "trainer/jobs/script_parts.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
+#include <regex>
 
 #include "trainer/base/strings.h"
 #include "trainer/jobs/job_script.h"
@@ -25,10 +24,20 @@ std::string asText(const std::string& command, const std::string& text) {
            command + literal(text) + "\n";
 }
 
+/// Not under `set -e`, which would reach into sourced files and yet miss a failure before `&&`.
 std::string setUp(const TextList& lines) {
     if (lines.empty()) return "";
-    return fmt::format("\ntrap 'refuse \"a set-up line failed\"' EXIT\n{}\ntrap - EXIT\n",
-                       fmt::join(lines, "\n"));
+    const std::regex unfinished(R"(^(#.*)?$|(\\|&&|\||\{|;;|\b(then|else|do|in))$)");
+    std::string text = R"sh(
+need_success() { [ "$1" -eq 0 ] || refuse "set-up line $2 failed"; }
+set +e
+)sh";
+    for (size_t i = 0; i < lines.size(); ++i) {
+        text += lines[i] + "\n";
+        if (!std::regex_search(trimmed(lines[i]), unfinished))
+            text += fmt::format("need_success $? {}\n", i + 1);
+    }
+    return text + "set -e\n";
 }
 
 }  // namespace

@@ -24,8 +24,13 @@ trap 'ending=yes' TERM
 export OMP_NUM_THREADS="${SLURM_CPUS_PER_TASK:-1}"
 )sh";
 
-constexpr const char* allocationCheck =
-    R"sh([ -n "${SLURM_JOB_ID:-}" ] || refuse "all paths are there; now submit this script with sbatch"
+constexpr const char* allocationCheck = R"sh(if [ -z "${SLURM_JOB_ID:-}" ]; then
+  "$engine" --version >/dev/null || refuse "$engine does not start on $(uname -n)"
+  parent=$run_folder
+  until [ -e "$parent" ]; do parent=$(dirname "$parent"); done
+  if [ ! -d "$parent" ] || [ ! -w "$parent" ]; then refuse "cannot make the run folder $run_folder"; fi
+  refuse "all paths are there; now submit this script with sbatch"
+fi
 )sh";
 
 // srun passes USR1 on to the ranks. A rank that gets a signal before it can handle one dies of it, with
@@ -33,7 +38,8 @@ constexpr const char* allocationCheck =
 // and the job still counts as running. Without one, Slurm has already requeued or cancelled it.
 constexpr const char* supervision = R"sh(
 saved_step() { sed -n 's/^ *"saved_step": \([0-9]*\).*/\1/p' "$run_folder/status.json" 2>/dev/null | grep . || echo 0; }
-job_field() { squeue --noheader --jobs "$SLURM_JOB_ID" --Format "$1" | tr -d ' '; }
+insist() { "$@" || { sleep 2 && "$@"; } || { sleep 8 && "$@"; }; } # a busy controller times out
+job_field() { insist squeue --noheader --jobs "$SLURM_JOB_ID" --Format "$1" | tr -d ' '; }
 first_step=$(saved_step)
 idle_file=$run_folder/.job-idle
 [ "${SLURM_RESTART_COUNT:-0}" -gt 0 ] || rm -f "$idle_file"
@@ -64,7 +70,8 @@ esac
 
 # Requeue only a job that Slurm interrupted, and has neither ended nor requeued itself.
 preempted=$(job_field PreemptTime | grep '[0-9]' || true)
-if [ -n "$stopped$ending" ] || [ -z "$warned$preempted" ] || [ "$(job_field State)" != RUNNING ]; then
+state=$(job_field State)
+if [ -n "$stopped$ending" ] || [ -z "$warned$preempted" ] || [ "${state:-RUNNING}" != RUNNING ]; then
   say "stopped, with step $(saved_step) saved"
   exit 75
 fi
@@ -78,7 +85,7 @@ else
   fi
 fi
 say "requeueing, to continue from step $(saved_step)"
-scontrol requeue "$SLURM_JOB_ID" || say "Slurm refused to requeue the job; submit it again to continue"
+insist scontrol requeue "$SLURM_JOB_ID" || say "Slurm refused to requeue the job; submit it again to continue"
 exit 75
 )sh";
 

@@ -21,7 +21,7 @@ void fillPortion(const Tensor& held, const Tensor& whole, const Group& holders) 
 }
 
 Tensor joinPortions(const Portion& portion, const Group& holders) {
-    const Tensor held = portion.held.detach();
+    Tensor held = portion.held.detach();
     if (held.dim() == 0) return held;
     const Tensor whole = at::empty({holders.size() * held.numel()}, held.options());
     holders.allGather(whole, held.flatten())();

@@ -120,6 +120,8 @@ private Q_SLOTS:
         QTest::newRow("SIGTERM") << SIGTERM;
         QTest::newRow("SIGINT") << SIGINT;
         QTest::newRow("SIGUSR1") << SIGUSR1;
+        QTest::newRow("SIGHUP") << SIGHUP;
+        std::signal(SIGHUP, SIG_DFL);  // in case the tests run under nohup
     }
 
     void aSignalSavesAndExitsUnfinished() {

@@ -228,6 +228,22 @@ private Q_SLOTS:
         QCOMPARE(run.checkpointSteps(), Steps{std::ssize(readMetrics(run))});
     }
 
+    void aLongCacheBuildIsNoFault() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const TextList settings{"cache.mode=ahead", "cache.path=" + (scratch / "cache").string(),
+                                "data.frames=8",    "data.width=256",
+                                "data.height=256",  "train.steps=1000"};
+        Running job(enginePath(),
+                    demoArguments("train", run.root(), endless(joined(onRanks(2, "full"), settings))));
+        QTRY_COMPARE_WITH_TIMEOUT(statusOf(run).state, RunState::Encoding, patience);
+        QTest::qWait(1500 * timeoutSeconds);
+        QCOMPARE(statusOf(run).state, RunState::Encoding);
+        job.signalGroup(SIGTERM);
+        const Outcome outcome = job.wait();
+        VERIFY_EXIT(outcome, 75);
+    }
+
     void waitingForDiskSpaceIsNoFault() {
         const SmallDisk disk;
         if (!disk.isMounted()) QSKIP("needs root, to mount a small file system");

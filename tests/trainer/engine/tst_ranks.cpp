@@ -7,7 +7,7 @@ using namespace reelsmith::testing;
 
 namespace {
 
-const TextList strategies{"ddp", "zero2", "full", "hybrid"};
+constexpr std::array strategies{"ddp", "zero2", "full", "hybrid"};
 
 // Small clips, and a rate at which a wrong gradient shows in the next loss.
 TextList small(const TextList& more) {
@@ -56,7 +56,7 @@ class TestRanks : public QObject {
 private Q_SLOTS:
     void everySplitOfABatchGivesTheSameLosses_data() {
         QTest::addColumn<TextList>("ranks");
-        for (const std::string& strategy : strategies) {
+        for (const std::string strategy : strategies) {
             QTest::addRow("1 under %s", strategy.c_str()) << onRanks(1, strategy);
             for (const char* kind : {"threads", "processes"}) {
                 for (const int count : {2, 4})
@@ -81,7 +81,7 @@ private Q_SLOTS:
 
     void theOptionsWorkUnderEachStrategy_data() {
         QTest::addColumn<TextList>("ranks");
-        for (const std::string& strategy : strategies) {
+        for (const std::string strategy : strategies) {
             QTest::newRow(strategy.c_str())
                 << joined(onRanks(strategy == "hybrid" ? 4 : 2, strategy),
                           {"parallel.offload_ema=true", "parallel.offload_frozen=true"});

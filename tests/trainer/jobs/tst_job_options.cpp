@@ -64,7 +64,7 @@ private Q_SLOTS:
         const Outcome first =
             exportJob({"--run-dir", "/r", "--kind", "slurm", "--gpus", "4", "--account", "lab", "--time",
                        "2h", "--setup", "echo 'a, b'", "--setup", "[ -d / ]", "--save-profile", "big one"});
-        VERIFY_CONTAINS(first.out, "\necho 'a, b'\n[ -d / ]\n");
+        VERIFY_CONTAINS(first.out, "\necho 'a, b'\nneed_success $? 1\n[ -d / ]\n");
         QCOMPARE(exportJob({"--run-dir", "/r", "--profile", "big one"}).out, first.out);
 
         const std::string changed =
@@ -73,6 +73,25 @@ private Q_SLOTS:
         VERIFY_CONTAINS(changed, "--time=0-02:00:00");
         QCOMPARE(changed.find("--account"), std::string::npos);
         VERIFY_CONTAINS(exportJob({"--profile", "big one", "--kind", "torchrun"}).out, "--nproc-per-node 4");
+    }
+
+    void aProfileWithoutAKindSaysWhatIsLeftOut() {
+        changeProfiles([](ClusterProfiles& all) { all.keep("lab", {{"nodes", "2"}}); });
+        VERIFY_CONTAINS(exportJob({"--profile", "lab"}).err, "nodes does not apply to --kind shell");
+    }
+
+    void aScriptThatCannotBeWrittenIsAFailure() {
+        const Outcome outcome = runProgram("sh", {"-c", R"("$0" job "$1" >/dev/full)", enginePath(),
+                                                  inSource("configs/demo/text2video.yaml")});
+        QCOMPARE(outcome.status, 1);
+        VERIFY_CONTAINS(outcome.err, "No space left");
+    }
+
+    void setFillsTheBlanksOfAPreset() {
+        const Outcome outcome =
+            runProgram(enginePath(), {"job", inSource("configs/text2video/modelscope.yaml"), "--set",
+                                      "model.path=/m", "--set", "data.path=/d"});
+        QVERIFY2(outcome.status == 0, outcome.err.c_str());
     }
 
     void aFileThatCannotBeReadIsReportedAndKept_data() {
@@ -85,6 +104,7 @@ private Q_SLOTS:
         row("newer", "{'format': 2, 'clusters': []}", "is from a newer Reelsmith");
         row("a list of profiles", "{'format': 1, 'profiles': []}", "has the wrong type");
         row("an unknown option", "{'format': 1, 'profiles': {'a': {'gpu': 1}}}", "unknown option");
+        row("an unknown kind", "{'format': 1, 'profiles': {'a': {'kind': 'SLURM'}}}", "unknown kind");
         row("a wrong type", "{'format': 1, 'profiles': {'a': {'setup': 'ls'}}}", "needs a list of texts");
     }
     void aFileThatCannotBeReadIsReportedAndKept() {

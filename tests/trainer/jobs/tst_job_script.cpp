@@ -4,6 +4,7 @@
 
 using namespace reelsmith;
 using namespace reelsmith::testing;
+using namespace std::string_literals;
 
 namespace {
 
@@ -59,9 +60,9 @@ private Q_SLOTS:
         const fs::path engine =
             writeProgram(folder, "en gine's $x",
                          "#!/bin/sh\nprintf '%s|' \"$1\" \"$4\" \"$GREETING\"\ncat \"$2\"\nexit 75\n");
-        const fs::path clips = folder.write("clips " + awkwardText, "");
+        const fs::path clips = folder.write("clips "s + awkwardText, "");
         const Config config =
-            quickDemo({"preview.prompts=" + awkwardText, "preview.negative_prompt=" + awkwardText,
+            quickDemo({"preview.prompts="s + awkwardText, "preview.negative_prompt="s + awkwardText,
                        "data.path=" + clips.string()});
         const fs::path script =
             folder.write("job.sh", scriptFor({{"setup", TextList{"export GREETING=hello$UNSET", "cd /"}}},
@@ -90,9 +91,9 @@ private Q_SLOTS:
                      {"memory", "64G"},
                      {"account", "it's $(mine)"},
                      {"master-addr", "node-0"},
-                     {"engine", "/" + awkwardText},
+                     {"engine", "/"s + awkwardText},
                      {"setup", TextList{"module load cuda", "source ~/venv/bin/activate"}}});
-        const Config awkward = quickDemo({"preview.prompts=" + awkwardText, "data.path=/" + awkwardText});
+        const Config awkward = quickDemo({"preview.prompts="s + awkwardText, "data.path=/"s + awkwardText});
         const Outcome outcome =
             runProgram("shellcheck", {folder.write("plain.sh", scriptFor(plain)),
                                       folder.write("full.sh", scriptFor(full, awkward, awkwardText))});
@@ -118,7 +119,31 @@ private Q_SLOTS:
                         "there is no program /absent/reelsmith");
         VERIFY_CONTAINS(refusal({{"engine", "absent-reelsmith"}}, {}),
                         "there is no program absent-reelsmith");
-        VERIFY_CONTAINS(refusal({{"setup", TextList{"false"}}}, {}), "a set-up line failed");
+        VERIFY_CONTAINS(refusal({{"setup", TextList{"true", "false && true"}}}, {}), "set-up line 2 failed");
+    }
+
+    void setUpLinesMaySourceFilesAndSpanLines() {
+        const Scratch folder;
+        folder.write("site.sh", "false\nexport A=1\n");
+        const TextList lines{". ./site.sh", "# a comment", "if false; then", "B=0", "else", "export \\",
+                             "B=2",         "fi"};
+        const fs::path engine = writeProgram(folder, "engine", "#!/bin/sh\necho $A$B\n");
+        folder.write("job.sh", scriptFor({{"setup", lines}}, quickDemo(), folder / "run", engine));
+        QCOMPARE(runProgram("bash", {"job.sh"}, folder.path()).out, "12\n");
+    }
+
+    void onALoginNodeTheSlurmScriptOnlyChecks() {
+        const Scratch folder;
+        const auto verdict = [&](const fs::path& run, const char* engine) {
+            return runProgram(
+                       "bash",
+                       {folder.write("job.sh", scriptFor({{"kind", "slurm"}}, quickDemo(), run, engine))})
+                .err;
+        };
+        VERIFY_CONTAINS(verdict(folder / "runs/a", "/bin/true"), "now submit this script");
+        QVERIFY(!fs::exists(folder / "runs"));
+        VERIFY_CONTAINS(verdict(folder / "runs/a", "/bin/false"), "does not start");
+        VERIFY_CONTAINS(verdict(folder.write("file", "") / "a", "/bin/true"), "cannot make the run folder");
     }
 
     void mapsPaths_data() {
@@ -166,13 +191,14 @@ private Q_SLOTS:
         row("a shell with GPUs", "cpu", "gpus=2", {"devices: [cuda:0, cuda:1]"});
         row("a shell with CPU ranks", "auto", "cpu-ranks=2", {"devices: [cpu, cpu]"});
         row("torchrun counts the list", "[cuda:1, cuda:3]", "kind=torchrun",
-            {"devices: [auto]", "--nproc-per-node 2"});
+            {"devices: [cuda:0, cuda:1]", "--nproc-per-node 2"});
         row("Slurm counts CPU ranks", "[cpu, cpu]", "kind=slurm",
-            {"devices: [cpu]", "per-node=2\n#SBATCH --cpus-per-task=1\n#SBATCH --signal"});
+            {"devices: [cpu, cpu]", "per-node=2\n#SBATCH --cpus-per-task=1\n#SBATCH --signal"});
         row("no GPUs", "auto", "kind=slurm gpus=0", {"devices: [cpu]", "--ntasks-per-node=1"});
-        row("a GPU's loader gets a core", "auto", "kind=slurm", {"--gres=gpu:1", "--cpus-per-task=2"});
+        row("a GPU's loader gets a core", "auto", "kind=slurm",
+            {"devices: [auto]", "--gres=gpu:1", "--cpus-per-task=2"});
         row("a cluster", "cpu", "kind=slurm nodes=3 gpus=8 gpu-type=h100 cpus=12",
-            {"devices: [auto]", "--nodes=3", "--ntasks-per-node=8", "--gres=gpu:h100:8",
+            {"cuda:6, cuda:7]", "--nodes=3", "--ntasks-per-node=8", "--gres=gpu:h100:8",
              "--cpus-per-task=12"});
         row("a short limit leaves time to train", "cpu", "kind=slurm time=4",
             {"--time=0-00:04:00", "USR1@60\n"});
@@ -202,6 +228,7 @@ private Q_SLOTS:
         };
         row("after the warning", "warn; save 5; exit 75", 75, true);
         row("when the warning kills ranks that are starting", "warn; exit 138", 75, true);
+        row("though squeue has nothing to say", "warn; save 5; exit 75", 75, true, "");
         row("not if the run finishes all the same", "warn; exit 0", 0, false);
         row("not if the save fails", "warn; exit 1", 1, false);
         row("not after a crash", "exit 139", 1, false);

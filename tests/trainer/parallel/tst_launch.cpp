@@ -16,51 +16,51 @@ std::optional<Launch> launchIn(const Variables& variables, Variables changes = {
     });
 }
 
-const Variables torchrun{
-    {"RANK", "5"},       {"WORLD_SIZE", "8"},       {"LOCAL_RANK", "1"},     {"LOCAL_WORLD_SIZE", "4"},
-    {"GROUP_RANK", "1"}, {"MASTER_ADDR", "node-a"}, {"MASTER_PORT", "29500"}};
-
-const Variables srun{{"SLURM_STEP_NUM_TASKS", "4"},  {"SLURM_PROCID", "3"},
-                     {"SLURM_LOCALID", "1"},         {"SLURM_NODEID", "1"},
-                     {"SLURM_STEP_NUM_NODES", "2"},  {"SLURM_STEP_NODELIST", "gpu[03-04]"},
-                     {"SLURM_JOB_ID", "4000000000"}, {"SLURM_STEP_ID", "0"}};
-
 }  // namespace
 
 class TestLaunch : public QObject {
     Q_OBJECT
 
+    const Variables torchrun_{
+        {"RANK", "5"},       {"WORLD_SIZE", "8"},       {"LOCAL_RANK", "1"},     {"LOCAL_WORLD_SIZE", "4"},
+        {"GROUP_RANK", "1"}, {"MASTER_ADDR", "node-a"}, {"MASTER_PORT", "29500"}};
+
+    const Variables srun_{{"SLURM_STEP_NUM_TASKS", "4"},  {"SLURM_PROCID", "3"},
+                          {"SLURM_LOCALID", "1"},         {"SLURM_NODEID", "1"},
+                          {"SLURM_STEP_NUM_NODES", "2"},  {"SLURM_STEP_NODELIST", "gpu[03-04]"},
+                          {"SLURM_JOB_ID", "4000000000"}, {"SLURM_STEP_ID", "0"}};
+
 private Q_SLOTS:
     void readsTorchrunsVariables() {
-        const Launch launch = launchIn(torchrun).value();
+        const Launch launch = launchIn(torchrun_).value();
         QCOMPARE(std::tuple(launch.rank, launch.size, launch.localRank.value()), std::tuple(5, 8, 1));
         QCOMPARE(fmt::format("{}:{}", launch.host, launch.port), "node-a:29500");
         QVERIFY(!launch.isOneMachine && !launch.storeIsLaunchers);
-        QVERIFY(launchIn(torchrun, {{"TORCHELASTIC_USE_AGENT_STORE", "True"}}).value().storeIsLaunchers);
-        QVERIFY(launchIn(torchrun, {{"LOCAL_WORLD_SIZE", "8"}}).value().isOneMachine);
+        QVERIFY(launchIn(torchrun_, {{"TORCHELASTIC_USE_AGENT_STORE", "True"}}).value().storeIsLaunchers);
+        QVERIFY(launchIn(torchrun_, {{"LOCAL_WORLD_SIZE", "8"}}).value().isOneMachine);
     }
 
     void readsSrunsVariables() {
-        const Launch launch = launchIn(srun).value();
+        const Launch launch = launchIn(srun_).value();
         QCOMPARE(std::tuple(launch.rank, launch.size, launch.localRank.value()), std::tuple(3, 4, 1));
-        QVERIFY(launch.port != launchIn(srun, {{"SLURM_STEP_ID", "1"}}).value().port);
-        const Launch told = launchIn(srun, {{"MASTER_ADDR", "ib0"}, {"MASTER_PORT", "1234"}}).value();
+        QVERIFY(launch.port != launchIn(srun_, {{"SLURM_STEP_ID", "1"}}).value().port);
+        const Launch told = launchIn(srun_, {{"MASTER_ADDR", "ib0"}, {"MASTER_PORT", "1234"}}).value();
         QCOMPARE(fmt::format("{}:{}", told.host, told.port), "ib0:1234");
         for (const auto& [list, first] :
              Variables{{"gpu[03-04]", "gpu03"}, {"a-1,b", "a-1"}, {"r[2,5]n[007-9]-ib,login", "r2n007-ib"}})
-            QCOMPARE(launchIn(srun, {{"SLURM_STEP_NODELIST", list}}).value().host, first);
+            QCOMPARE(launchIn(srun_, {{"SLURM_STEP_NODELIST", list}}).value().host, first);
     }
 
-    void torchrunInsideSrunPrevails() { QCOMPARE(launchIn(srun, torchrun).value().size, 8); }
+    void torchrunInsideSrunPrevails() { QCOMPARE(launchIn(srun_, torchrun_).value().size, 8); }
 
     void aBatchScriptIsNoGroup() {
         QVERIFY(!launchIn({{"SLURM_PROCID", "0"}, {"SLURM_NTASKS", "8"}}));
-        QVERIFY(!launchIn(srun, {{"SLURM_STEP_NUM_TASKS", "1"}}));
+        QVERIFY(!launchIn(srun_, {{"SLURM_STEP_NUM_TASKS", "1"}}));
     }
 
     void nonsenseIsNamed() {
-        VERIFY_CONTAINS(complaint([] { launchIn(torchrun, {{"RANK", "8"}}); }), "a number from 0 to 7");
-        VERIFY_CONTAINS(complaint([] { launchIn(torchrun, {{"MASTER_PORT", "80x"}}); }), "MASTER_PORT is");
+        VERIFY_CONTAINS(complaint([&] { launchIn(torchrun_, {{"RANK", "8"}}); }), "a number from 0 to 7");
+        VERIFY_CONTAINS(complaint([&] { launchIn(torchrun_, {{"MASTER_PORT", "80x"}}); }), "MASTER_PORT is");
         VERIFY_CONTAINS(complaint([] { launchIn({{"RANK", "0"}, {"WORLD_SIZE", "2"}}); }),
                         "MASTER_ADDR is not set");
     }
