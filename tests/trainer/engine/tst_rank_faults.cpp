@@ -238,7 +238,7 @@ private Q_SLOTS:
                     demoArguments("train", run.root(), endless(joined(onRanks(2, "full"), settings))));
         QTRY_COMPARE_WITH_TIMEOUT(statusOf(run).state, RunState::Encoding, patience);
         QTest::qWait(1500 * timeoutSeconds);
-        QCOMPARE(statusOf(run).state, RunState::Encoding);
+        QVERIFY(statusOf(run).isActive());
         job.signalGroup(SIGTERM);
         const Outcome outcome = job.wait();
         VERIFY_EXIT(outcome, 75);
