@@ -56,6 +56,14 @@ std::string readBytes(const fs::path& path, size_t maxBytes) {
     throw BadInput("it is larger than {} KiB", maxBytes / 1024);
 }
 
+/// In the folder that `variable` names, or else in ~/.KIND.
+fs::path userFolder(const std::string& kind, const char* variable) {
+    if (const auto folder = processEnvironment(variable)) return fs::path(*folder) / "reelsmith";
+    const char* home = std::getenv("HOME");
+    if (home == nullptr) throw BadInput("there is no {} folder: set HOME or {}", kind, variable);
+    return fs::path(home) / ("." + kind) / "reelsmith";
+}
+
 }  // namespace
 
 File::File(fs::path path, int flags)
@@ -170,12 +178,17 @@ fs::path freshPath(const fs::path& parent, std::string_view stem) {
     return path;
 }
 
+std::optional<std::string> processEnvironment(const char* name) {
+    const char* value = std::getenv(name);
+    return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
+}
+
 fs::path cacheFolder() {
-    const char* cache = std::getenv("XDG_CACHE_HOME");
-    if (cache != nullptr && *cache != '\0') return fs::path(cache) / "reelsmith";
-    const char* home = std::getenv("HOME");
-    if (home == nullptr) throw BadInput("there is no cache folder: set HOME or XDG_CACHE_HOME");
-    return fs::path(home) / ".cache" / "reelsmith";
+    return userFolder("cache", "XDG_CACHE_HOME");
+}
+
+fs::path configFolder() {
+    return userFolder("config", "XDG_CONFIG_HOME");
 }
 
 std::string hostName() {

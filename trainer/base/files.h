@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -59,8 +60,12 @@ std::string uniqueName();
 /// `parent/stem-20260102-150405`, or that with a number added. Does not exist, and is not created.
 fs::path freshPath(const fs::path& parent, std::string_view stem);
 
-/// Reelsmith's folder in the user's cache.
+/// Nothing for a variable that is unset or empty.
+std::optional<std::string> processEnvironment(const char* name);
+
+/// Reelsmith's folders in the user's cache and among the user's settings.
 fs::path cacheFolder();
+fs::path configFolder();
 
 std::string hostName();
 

@@ -138,7 +138,7 @@ int runCommandLine(int argc, const char* const* argv) {
     } catch (const BadInput& error) {
         return fail(Exit::BadInput, error.what());
     } catch (const std::exception& error) {
-        return fail(Exit::Failed, describeFailure(error));
+        return fail(Exit::Failed, messageOf(error));
     }
 }
 

@@ -7,6 +7,14 @@
 
 namespace reelsmith {
 
+Config readConfig(const Arguments& arguments) {
+    return loadConfig(recipeCatalog(), arguments.source, arguments.overrides);
+}
+
+RunFolder chooseRunFolder(const Arguments& arguments, const Config& config) {
+    return arguments.runFolder.empty() ? newRunFolder(config) : RunFolder(arguments.runFolder);
+}
+
 Exit checkCommand(const Arguments& arguments) {
     CheckReport report;
     Log log([&](Log::Level level, const std::string& message) {
@@ -15,12 +23,11 @@ Exit checkCommand(const Arguments& arguments) {
             fmt::print(stderr, "{}{}\n", Log::prefix(level), message);
     });
     try {
-        const Config config = loadConfig(recipeCatalog(), arguments.source, arguments.overrides);
+        const Config config = readConfig(arguments);
         const auto ranks = static_cast<int>(listDevices(config).size());
         const Job job(config, makeRecipe, log, {.size = ranks, .localSize = ranks});
         report.facts = job.describe();
-        const RunFolder folder =
-            arguments.runFolder.empty() ? newRunFolder(config) : RunFolder(arguments.runFolder);
+        const RunFolder folder = chooseRunFolder(arguments, config);
         expectWritable(job.config, folder);
         const StartingPoint start = findStartingPoint(job, folder);
         for (const auto& warning : start.warnings) log.warn(warning);

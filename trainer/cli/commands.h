@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "trainer/base/errors.h"
-#include "trainer/config/schema.h"
+#include "trainer/config/config.h"
 #include "trainer/dataset/listing.h"
 #include "trainer/jobs/job_options.h"
 #include "trainer/run/requests.h"
@@ -27,6 +27,10 @@ struct Arguments {
     std::optional<std::string> newProfile;
     bool json = false;
 };
+
+Config readConfig(const Arguments& arguments);
+/// That of --run-dir, or else a new one.
+RunFolder chooseRunFolder(const Arguments& arguments, const Config& config);
 
 // Each throws BadInput for exit status 2, and anything else for 1.
 Exit trainCommand(const Arguments& arguments);

@@ -1,9 +1,7 @@
 #include "trainer/cli/commands.h"
-#include "trainer/config/loader.h"
 #include "trainer/jobs/cluster_profiles.h"
 #include "trainer/jobs/job_script.h"
 #include "trainer/jobs/launch.h"
-#include "trainer/recipes/catalog/catalog.h"
 
 namespace reelsmith {
 namespace {
@@ -50,9 +48,8 @@ JobSpec checkEntries(const JobEntries& entries, const Arguments& arguments) {
 Exit jobCommand(const Arguments& arguments) {
     const JobEntries entries = gatherEntries(arguments);
     const JobSpec spec = checkEntries(entries, arguments);
-    const Config config = loadConfig(recipeCatalog(), arguments.source, arguments.overrides);
-    const RunFolder folder =
-        arguments.runFolder.empty() ? newRunFolder(config) : RunFolder(arguments.runFolder);
+    const Config config = readConfig(arguments);
+    const RunFolder folder = chooseRunFolder(arguments, config);
     const JobScript script = jobScript(config, folder, enginePath(), spec);
     if (arguments.newProfile)
         changeProfiles([&](ClusterProfiles& profiles) { profiles.keep(*arguments.newProfile, entries); });

@@ -7,10 +7,8 @@
 #include "trainer/cli/console.h"
 #include "trainer/cli/signals.h"
 #include "trainer/cli/supervisor.h"
-#include "trainer/config/loader.h"
 #include "trainer/engine/memory.h"
 #include "trainer/jobs/job_script.h"
-#include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith {
@@ -32,9 +30,8 @@ Exit trainInTeam(const Order& order, Team& team) {
                 job.emplace(order.config, makeRecipe, team.log(), team.placement());
         });
     }
-    const std::string& given = order.arguments.runFolder;
-    const RunFolder folder(team.all().broadcast(given.empty() ? newRunFolder(order.config).root().string()
-                                                              : RunFolder(given).root().string()));
+    const RunFolder folder(
+        team.all().broadcast(chooseRunFolder(order.arguments, order.config).root().string()));
     stopOnSignals();
     const Exit exit = train(job.value(), folder, team,
                             {.onProgress = [&](const Progress& progress) { order.console.show(progress); },
@@ -62,7 +59,7 @@ Exit runRank(const Order& order, const Launch& launch, Team::Options options) {
         exit = refuse(Exit::Failed, error);
     } catch (const std::exception& error) {
         if (team.isAlone()) throw;
-        team.abandon(describeFailure(error));
+        team.abandon(messageOf(error));
     }
     team.leave();
     return exit;
@@ -89,7 +86,7 @@ Exit runThreads(const Order& order, int ranks) {
 Exit trainCommand(const Arguments& arguments) {
     exitOnSignals();
     const bool isSupervised = tieToSupervisor();
-    const Config config = loadConfig(recipeCatalog(), arguments.source, arguments.overrides);
+    const Config config = readConfig(arguments);
     Console console;
     const Order order{arguments, config, console};
     if (const std::optional<Launch> launch = findLaunch()) {

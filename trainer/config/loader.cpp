@@ -178,8 +178,8 @@ private:
         if (equals == std::string::npos) return report({"--set"}, assignment, "expected KEY=VALUE");
         const std::string text = assignment.substr(equals + 1);
         const std::string key = trimmed(assignment.substr(0, equals));
-        if (result_.schema->find(key) !=
-            nullptr)  // what it replaces, such as a preset's blank, no longer matters
+        // What it replaces, such as a preset's blank, no longer matters.
+        if (result_.schema->find(key) != nullptr)
             std::erase_if(result_.problems, [&](const Problem& problem) { return problem.key == key; });
         assign(key, {"--set"}, ".", [&](const Setting& setting) -> Entry {
             if (!setting.isList() || !text.starts_with('[')) return text;

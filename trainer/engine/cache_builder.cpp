@@ -1,6 +1,5 @@
 #include "trainer/engine/cache_builder.h"
 
-#include <numeric>
 #include <unordered_set>
 
 #include "trainer/base/strings.h"
@@ -53,11 +52,6 @@ private:
     std::unordered_set<size_t> captionsSeen_;
 };
 
-int64_t sumOverRanks(int64_t count, const Team& team) {
-    const std::vector<int64_t> counts = team.all().exchange(count);
-    return std::reduce(counts.begin(), counts.end());
-}
-
 class Builder {
 public:
     Builder(Encodings& encodings, int64_t total, Strategy& strategy, const std::function<bool()>& goOn)
@@ -91,7 +85,7 @@ private:
         encodings_->withPassingNeeds([&] {
             for (size_t i = 0; !stopped_; ++i) {
                 const bool hasItem = i < count && !encodings_->cache()->isFull();
-                const int64_t items = sumOverRanks(hasItem ? 1 : 0, strategy_->team());
+                const auto items = strategy_->team().all().sum<int64_t>(hasItem ? 1 : 0);
                 if (items == 0) break;
                 stopped_ = !(*goOn_)();
                 if (stopped_) break;
@@ -142,9 +136,9 @@ bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, 
             if (ahead % 10'000 == 9'999 && !goOn()) return false;
         }
 
-        const int64_t clips = sumOverRanks(std::ssize(wants.clips), team);
-        const int64_t captions = sumOverRanks(std::ssize(wants.captions), team);
-        const int64_t cached = sumOverRanks(wants.wanted(), team) - clips - captions;
+        const int64_t clips = team.all().sum(std::ssize(wants.clips));
+        const int64_t captions = team.all().sum(std::ssize(wants.captions));
+        const int64_t cached = team.all().sum(wants.wanted()) - clips - captions;
         if (isFirstPass || clips + captions > 0) {
             team.log().info(fmt::format("Encoding {} and {}{}; {} already cached in {}",
                                         counted(clips, "clip variant"), counted(captions, "caption"),

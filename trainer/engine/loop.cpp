@@ -42,7 +42,7 @@ Exit Loop::run() {
             if (dynamic_cast<const Diverged*>(&failure) != nullptr)
                 record([&](Recorder& r) { r.saver.distrust(step()); });
         } catch (const std::exception& error) {
-            log_->warn("could not save: " + describeFailure(error));
+            log_->warn("could not save: " + messageOf(error));
         }
         throw;
     }
@@ -198,7 +198,7 @@ void Loop::showFirstBatch(std::vector<Batch> batches) {
             for (const Batch& batch : batches) run_.job.recipe->show(batch, sink);
         });
     } catch (const std::exception& error) {
-        log_->warn("could not write the first batch as videos: " + describeFailure(error));
+        log_->warn("could not write the first batch as videos: " + messageOf(error));
     }
 }
 
@@ -212,7 +212,7 @@ void Loop::validate() {
             part = validationLoss(run_.job, encodings_, brokenInValidation_, [this] { mayStop(); });
         });
     });
-    validationLoss_ = team_->all().sum({part}).front();
+    validationLoss_ = team_->all().sum(part);
     noteDuration(RunState::Validating, watch);
     log_->info(fmt::format("Validation loss at step {}: {:.4f}", step(), *validationLoss_));
 }

@@ -65,15 +65,11 @@ std::optional<int64_t> peakDeviceBytes([[maybe_unused]] Device device) {
     return std::nullopt;
 }
 
-std::string describeFailure(const std::exception& error) {
-    return messageOf(error);
-}
-
 std::string describeFailure(const std::exception& error, const Config& config, Activity activity) {
-    if (!isOutOfMemory(error)) return describeFailure(error);
+    if (!isOutOfMemory(error)) return messageOf(error);
     return fmt::format("out of memory while {}. To need less: {}. ({})",
                        activity == Activity::Sampling ? "sampling" : "training",
-                       fmt::join(memoryAdvice(config, activity), "; "), describeFailure(error));
+                       fmt::join(memoryAdvice(config, activity), "; "), messageOf(error));
 }
 
 }  // namespace reelsmith

@@ -13,12 +13,9 @@ int64_t residentBytes();
 /// The most that tensors have taken on a GPU since the last call. Nothing for the CPU.
 std::optional<int64_t> peakDeviceBytes(Device device);
 
-/// An exception's message for the user, without LibTorch's stack trace.
-std::string describeFailure(const std::exception& error);
-
 enum class Activity : uint8_t { Training, Sampling };
 
-/// Likewise, and when memory has run out, which of the settings in `config` would take less.
+/// messageOf(), and when memory has run out, which of the settings in `config` would take less.
 std::string describeFailure(const std::exception& error, const Config& config, Activity activity);
 
 }  // namespace reelsmith

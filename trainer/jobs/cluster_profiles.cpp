@@ -7,7 +7,6 @@
 #include "trainer/base/json.h"
 #include "trainer/base/strings.h"
 #include "trainer/base/unicode.h"
-#include "trainer/jobs/job_spec.h"
 
 namespace reelsmith {
 namespace {
@@ -54,12 +53,7 @@ void ClusterProfiles::keep(const std::string& name, JobEntries entries) {
 }
 
 fs::path profilesFile() {
-    const fs::path name = "reelsmith/clusters.json";
-    const char* config = std::getenv("XDG_CONFIG_HOME");
-    if (config != nullptr && *config != '\0') return config / name;
-    const char* home = std::getenv("HOME");
-    if (home == nullptr) throw BadInput("there is no config folder: set HOME or XDG_CONFIG_HOME");
-    return fs::path(home) / ".config" / name;
+    return configFolder() / "clusters.json";
 }
 
 ClusterProfiles readProfiles() {

@@ -6,8 +6,8 @@
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 #endif
 
+#include "trainer/base/files.h"
 #include "trainer/base/strings.h"
-#include "trainer/parallel/launch.h"
 #include "trainer/parallel/native.h"
 
 namespace reelsmith {

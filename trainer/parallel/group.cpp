@@ -99,11 +99,6 @@ Group::Pending Group::allReduce(const Tensor& tensor) const {
     });
 }
 
-std::vector<double> Group::sum(std::vector<double> values) const {
-    allReduce(at::from_blob(values.data(), {std::ssize(values)}, at::kDouble))();
-    return values;
-}
-
 std::vector<int64_t> Group::exchange(int64_t value) const {
     std::vector<int64_t> all(size_, value);
     if (size_ > 1) allGather(at::from_blob(all.data(), {size_}, at::kLong), at::tensor({value}))();

@@ -30,7 +30,11 @@ public:
     Pending allReduce(const Tensor& tensor) const;
 
     // These wait, and give every rank the same answer.
-    std::vector<double> sum(std::vector<double> values) const;
+    template <typename Number>
+    Number sum(Number value) const {
+        if (size_ > 1) allReduce(at::from_blob(&value, {1}, c10::CppTypeToScalarType<Number>::value))();
+        return value;
+    }
     /// Each rank's, in order.
     std::vector<int64_t> exchange(int64_t value) const;
     std::vector<std::string> exchange(const std::string& text) const;

@@ -92,11 +92,6 @@ std::pair<int64_t, int64_t> Placement::share(int64_t count) const {
     return {before(rank), before(rank + 1)};
 }
 
-std::optional<std::string> processEnvironment(const char* name) {
-    const char* value = std::getenv(name);
-    return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
-}
-
 std::optional<Launch> findLaunch(const Environment& environment) {
     const Variables variables(environment);
     if (variables.has("RANK") && variables.has("WORLD_SIZE")) return fromTorchrun(variables);

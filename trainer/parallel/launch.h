@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "trainer/base/files.h"
+
 namespace reelsmith {
 
 /// A rank's place among all, and among those of its machine.
@@ -32,7 +34,6 @@ struct Launch {
 };
 
 using Environment = std::function<std::optional<std::string>(const char* name)>;
-std::optional<std::string> processEnvironment(const char* name);
 
 /// Nothing if this process is not one of a group. Throws BadInput for variables that make no sense.
 std::optional<Launch> findLaunch(const Environment& environment = processEnvironment);

@@ -138,8 +138,8 @@ public:
     std::map<std::string, Shape> shapes() const;
     int64_t elementCount() const;
     /// Only after load().
-    NamedTensors tensors() const;
     const Tensor& tensor(const std::string& name) const { return slots_.at(name).value; }
+    NamedTensors tensors() const;
     /// Likewise, converted. Throws BadInput if a value is then not finite.
     NamedTensors tensorsAs(at::ScalarType type) const;
 
