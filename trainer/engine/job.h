@@ -2,7 +2,7 @@
 
 #include "trainer/engine/compute.h"
 #include "trainer/engine/data_split.h"
-#include "trainer/optim/plan.h"
+#include "trainer/plan/plan.h"
 #include "trainer/run/checkpoints.h"
 
 namespace reelsmith {

@@ -6,8 +6,8 @@
 #include "trainer/optim/adamw.h"
 #include "trainer/optim/ema.h"
 #include "trainer/optim/loss_scaler.h"
-#include "trainer/optim/schedules.h"
 #include "trainer/parallel/strategy.h"
+#include "trainer/plan/schedules.h"
 #include "trainer/run/metrics.h"
 
 namespace reelsmith {

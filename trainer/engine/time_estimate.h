@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "trainer/optim/plan.h"
+#include "trainer/plan/plan.h"
 
 namespace reelsmith {
 

@@ -3,7 +3,7 @@
 #include "tests/support/testing.h"
 #include "trainer/data/loader.h"
 #include "trainer/data/sample_order.h"
-#include "trainer/optim/plan.h"
+#include "trainer/plan/plan.h"
 
 using namespace reelsmith;
 using namespace reelsmith::testing;

@@ -1,5 +1,5 @@
 #include "tests/support/oracle.h"
-#include "trainer/optim/schedules.h"
+#include "trainer/plan/schedules.h"
 
 using namespace reelsmith;
 using namespace reelsmith::testing;

@@ -1,4 +1,4 @@
-#include "trainer/optim/schedules.h"
+#include "trainer/plan/schedules.h"
 
 #include <cmath>
 #include <numbers>

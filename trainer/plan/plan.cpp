@@ -1,4 +1,4 @@
-#include "trainer/optim/plan.h"
+#include "trainer/plan/plan.h"
 
 #include <cmath>
 #include <numeric>

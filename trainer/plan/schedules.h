@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/optim/plan.h"
+#include "trainer/plan/plan.h"
 
 namespace reelsmith {
 
