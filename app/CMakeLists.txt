@@ -1,6 +1,8 @@
-reelsmith_layer(app FOLDER . USES widgets catalog jobs Qt6::Concurrent)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main/main.cpp)
+reelsmith_layer(app FOLDER . SOURCES ${sources} USES widgets catalog dataset jobs Qt6::Concurrent)
 set_target_properties(app PROPERTIES AUTOMOC ON)
-reelsmith_precompile(app <QtWidgets> <fmt/format.h>)
+reelsmith_precompile(app <QtWidgets> <fmt/format.h> <nlohmann/json.hpp>)
 target_compile_definitions(app PRIVATE REELSMITH_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
 
 add_executable(reelsmith-studio main/main.cpp)

@@ -7,15 +7,14 @@
 namespace reelsmith {
 
 void ConfigDraft::open(const fs::path& file) {
-    load(file, fs::absolute(file), false);
+    load(readText(file, largestConfig), fs::absolute(file), false);
 }
 
 void ConfigDraft::openCopy(const fs::path& file, const std::string& name) {
-    load(file, fs::absolute(file).replace_filename(name + ".yaml"), true);
+    load(readText(file, largestConfig), fs::absolute(file).replace_filename(name + ".yaml"), true);
 }
 
-void ConfigDraft::load(const fs::path& source, const fs::path& file, bool isCopy) {
-    const std::string text = readText(source, largestConfig);
+void ConfigDraft::load(const std::string& text, const fs::path& file, bool isCopy) {
     file_ = file;
     isCopy_ = isCopy;
     windowsLines_ = text.find("\r\n") != std::string::npos;

@@ -17,6 +17,9 @@ public:
     /// As open(), but it will not be saved back there: for a preset, or for the record of a run.
     void openCopy(const fs::path& file, const std::string& name);
 
+    /// As openCopy(), for a text that is in no file. `file` names it and anchors its paths.
+    void openUnsaved(const std::string& text, const fs::path& file) { load(text, file, true); }
+
     /// Relative paths are rewritten if they would otherwise lead somewhere else from `file`.
     void saveAs(const fs::path& file);
 
@@ -39,7 +42,7 @@ Q_SIGNALS:
     void changed();
 
 private:
-    void load(const fs::path& source, const fs::path& file, bool isCopy);
+    void load(const std::string& text, const fs::path& file, bool isCopy);
 
     fs::path file_;
     bool isCopy_ = false;

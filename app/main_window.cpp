@@ -10,8 +10,8 @@
 #include <QStatusBar>
 
 #include "app/dialogs.h"
-#include "app/welcome_page.h"
-#include "app/workspace.h"
+#include "app/page_stack.h"
+#include "app/run_bar.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
 
@@ -34,13 +34,19 @@ bool isRunRecord(const fs::path& file) {
 
 MainWindow::MainWindow(QWidget* parent)
     : QMainWindow(parent),
-      draft_(new ConfigDraft(this)),
-      monitor_(new RunMonitor(this)),
-      workspace_(new Workspace(draft_, monitor_)),
-      pages_(new QStackedWidget),
+      session_(new Session(this)),
+      draft_(session_->draft()),
+      monitor_(session_->monitor()),
+      bar_(new RunBar(session_)),
+      pages_(new PageStack(session_)),
       location_(theme::label({}, "help")) {
     makeMenusAndPages();
-    setCentralWidget(pages_);
+    setCentralWidget(new QWidget);
+    auto* layout = new QVBoxLayout(centralWidget());
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->setSpacing(0);
+    layout->addWidget(bar_);
+    layout->addWidget(pages_, 1);
     location_->setTextInteractionFlags(Qt::TextSelectableByMouse);
     location_->setMinimumWidth(1);
     location_->setIndent(14);
@@ -50,7 +56,13 @@ MainWindow::MainWindow(QWidget* parent)
 
     connect(draft_, &ConfigDraft::changed, this, &MainWindow::display);
     connect(monitor_, &RunMonitor::statusChanged, this, &MainWindow::display);
-    connect(workspace_, &Workspace::notice, this,
+    connect(session_, &Session::openRequested, this, &MainWindow::open);
+    connect(session_, &Session::unsavedRequested, this,
+            [this](const std::string& text, const fs::path& file) {
+                if (openWith([&] { draft_->openUnsaved(text, file); })) session_->show(Page::Configure);
+            });
+    session_->show(Page::Start);
+    connect(session_, &Session::notice, this,
             [this](const QString& text) { statusBar()->showMessage(text, noticeMilliseconds); });
     display();
 }
@@ -62,35 +74,29 @@ void MainWindow::makeMenusAndPages() {
         action->setObjectName(name);
         return action;
     };
-    WelcomePage::Actions begin{};
-    begin.newConfig = add("newConfig", tr("&New config"), QKeySequence::New, [this] {
+    add("newConfig", tr("&New config"), QKeySequence::New, [this] {
         openWith([&] { draft_->openCopy(shippedConfig("text2video/modelscope.yaml"), "untitled"); });
     });
-    begin.openConfig = add("openConfig", tr("&Open config…"), QKeySequence::Open, [this] {
+    add("openConfig", tr("&Open config…"), QKeySequence::Open, [this] {
         open(toPath(QFileDialog::getOpenFileName(this, tr("Open config"), {},
                                                  tr("Configs (*.yaml *.yml);;All files (*)"))));
     });
-    begin.openRun = add("openRun", tr("Open &run…"), QKeySequence("Ctrl+Shift+O"), [this] {
-        open(toPath(QFileDialog::getExistingDirectory(this, tr("Open a run folder"))));
-    });
-    begin.demo =
-        add("openDemo", tr("Open the &demo"), {}, [this] { open(shippedConfig("demo/text2video.yaml")); });
+    add("openRun", tr("Open &run…"), QKeySequence("Ctrl+Shift+O"),
+        [this] { open(toPath(QFileDialog::getExistingDirectory(this, tr("Open a run folder")))); });
+
+    add("openDemo", tr("Open the &demo"), {}, [this] { open(shippedConfig("demo/text2video.yaml")); });
     file->addSeparator();
     saveActions_ << add("saveConfig", tr("&Save config"), QKeySequence::Save, [this] {
         save(false);
     }) << add("saveConfigAs", tr("Save config &as…"), QKeySequence("Ctrl+Shift+S"), [this] { save(true); });
     file->addSeparator();
     add("quit", tr("&Quit"), QKeySequence("Ctrl+Q"), [this] { close(); });
-    menuBar()->addMenu(tr("&Run"))->addActions(workspace_->actions());
-
-    pages_->addWidget(new WelcomePage(begin));
-    pages_->addWidget(workspace_);
+    menuBar()->addMenu(tr("&Run"))->addActions(bar_->actions());
+    menuBar()->addMenu(tr("&View"))->addActions(pages_->actions());
 }
 
 void MainWindow::display() {
     const bool isOpen = !draft_->file().empty();
-    pages_->setCurrentIndex(isOpen ? 1 : 0);
-    statusBar()->setVisible(isOpen);
     for (QAction* action : std::as_const(saveActions_)) action->setEnabled(isOpen);
     if (!isOpen) return;
     setWindowTitle(pathToQt(draft_->file().filename()) + "[*]");
@@ -112,6 +118,7 @@ void MainWindow::open(const fs::path& path) {
         run.emplace(fs::is_directory(path) ? path : fs::absolute(path).parent_path()).expectRun();
         draft_->openCopy(run->config(), "run");
     });
+    if (opened) session_->show(run ? Page::Watch : Page::Configure);
     if (opened && run) monitor_->watch(*run);
 }
 

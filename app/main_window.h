@@ -2,16 +2,14 @@
 
 #include <QMainWindow>
 
-#include "trainer/base/files.h"
+#include "app/session.h"
 
 class QLabel;
-class QStackedWidget;
 
 namespace reelsmith {
 
-class ConfigDraft;
-class RunMonitor;
-class Workspace;
+class PageStack;
+class RunBar;
 
 /// The studio's window: its menus, and the opening and saving of files.
 class MainWindow : public QMainWindow {
@@ -21,6 +19,8 @@ public:
 
     /// A config or a run folder. A run that was being watched goes on unwatched.
     void open(const fs::path& path);
+
+    Session* session() const { return session_; }
 
 protected:
     void closeEvent(QCloseEvent* event) override;
@@ -33,10 +33,11 @@ private:
     /// Offers to save unsaved edits. False if the user cancels.
     bool mayDiscardDraft();
 
+    Session* session_;
     ConfigDraft* draft_;
     RunMonitor* monitor_;
-    Workspace* workspace_;
-    QStackedWidget* pages_;
+    RunBar* bar_;
+    PageStack* pages_;
     QLabel* location_;
     QList<QAction*> saveActions_;
 };

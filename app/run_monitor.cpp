@@ -22,6 +22,7 @@ void RunMonitor::watch(const RunFolder& folder) {
     detach();
     run_ = std::make_unique<Watched>(folder);
     timer_.start();
+    Q_EMIT runChanged();
     poll();
 }
 
@@ -40,6 +41,10 @@ void RunMonitor::detach() {
     timer_.stop();
     run_.reset();
     status_ = {};
+    previewSteps_.clear();
+    checkpointSteps_.clear();
+    Q_EMIT runChanged();
+    Q_EMIT checkpointsChanged();
     Q_EMIT rewound();
     Q_EMIT previewsChanged({});
     Q_EMIT statusChanged();
@@ -104,6 +109,9 @@ void RunMonitor::readFiles(Watched& run) {
 
     std::error_code absent;  // the time shows that a step's previews have been made again
     const std::pair previews(run.folder.sampleSteps(), fs::last_write_time(run.folder.samples(), absent));
+    previewSteps_ = previews.first;
+    if (const auto saved = run.folder.checkpointSteps(); std::exchange(checkpointSteps_, saved) != saved)
+        Q_EMIT checkpointsChanged();
     if (std::exchange(run.previews, previews) != previews) Q_EMIT previewsChanged(previews.first);
 }
 

@@ -32,13 +32,20 @@ public:
     bool isActive() const { return run_ && status_.isActive(); }
     /// Whether an engine is listening, and has not yet been sent this.
     bool accepts(Request request) const;
+    /// Ascending.
+    const std::vector<int64_t>& previewSteps() const { return previewSteps_; }
+    const std::vector<int64_t>& checkpointSteps() const { return checkpointSteps_; }
 
 Q_SIGNALS:
+    /// folder() is another, or none.
+    void runChanged();
+    void checkpointsChanged();
     void statusChanged();
     /// What has been reported so far no longer holds: another run, or this one sent back to a checkpoint.
     void rewound();
     void metricsArrived(const std::vector<reelsmith::MetricsRow>& rows);
     void logArrived(const QStringList& lines);
+    /// Also when a step's previews have been made again.
     void previewsChanged(const std::vector<int64_t>& steps);
 
 private:
@@ -63,6 +70,8 @@ private:
 
     std::unique_ptr<Watched> run_;
     RunStatus status_;
+    std::vector<int64_t> previewSteps_;
+    std::vector<int64_t> checkpointSteps_;
     QTimer timer_;
 };
 

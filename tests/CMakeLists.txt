@@ -45,6 +45,7 @@ reelsmith_precompile(engine-tests <ATen/ATen.h> <QTest> <fmt/format.h> <nlohmann
 if(REELSMITH_STUDIO)
   reelsmith_tests(studio-tests MAIN support/gui_main.cpp FOLDERS widgets app USES app)
   add_dependencies(studio-tests reelsmith)
+  reelsmith_precompile(studio-tests <QtWidgets> <QTest> <fmt/format.h> <nlohmann/json.hpp>)
 endif()
 
 add_subdirectory(bench)

@@ -1,7 +1,8 @@
-reelsmith_layer(widgets FOLDER . USES config run media Qt6::Widgets PRIVATE ${qcustomplot} Qt6::PrintSupport)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+reelsmith_layer(widgets FOLDER . SOURCES ${sources} USES config plan run media Qt6::Widgets
+                PRIVATE ${qcustomplot} Qt6::PrintSupport)
 set_target_properties(widgets PROPERTIES AUTOMOC ON)
 reelsmith_precompile(widgets <QtWidgets> <fmt/format.h>)
+file(GLOB icons ${PROJECT_SOURCE_DIR}/resources/icons/*.png)
 qt_add_resources(widgets studio PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
-                 FILES ${PROJECT_SOURCE_DIR}/resources/studio.qss
-                       ${PROJECT_SOURCE_DIR}/resources/icons/chevron.png
-                       ${PROJECT_SOURCE_DIR}/resources/icons/tick.png)
+                 FILES ${PROJECT_SOURCE_DIR}/resources/studio.qss ${icons})

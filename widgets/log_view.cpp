@@ -20,11 +20,12 @@ protected:
     void highlightBlock(const QString& line) override {
         const auto stampEnd = static_cast<int>(line.indexOf("  "));
         if (stampEnd < 0) return;
-        setFormat(0, stampEnd, theme::faint);
+        setFormat(0, stampEnd, theme::faint());
         const QStringView message = QStringView(line).mid(stampEnd + 2);
         if (message.startsWith(u"warning:"))
-            setFormat(stampEnd, static_cast<int>(line.size()), theme::accent);
-        if (message.startsWith(u"error:")) setFormat(stampEnd, static_cast<int>(line.size()), theme::danger);
+            setFormat(stampEnd, static_cast<int>(line.size()), theme::accent());
+        if (message.startsWith(u"error:"))
+            setFormat(stampEnd, static_cast<int>(line.size()), theme::danger());
     }
 };
 

@@ -24,6 +24,12 @@ const char* roleOf(RunState state) {
 
 }  // namespace
 
+void displayState(QLabel* label, RunState state) {
+    const QString name = toQt(stateName(state));
+    label->setText(name.left(1).toUpper() + name.mid(1));
+    theme::setRole(label, roleOf(state));
+}
+
 RunSummary::RunSummary(QWidget* parent)
     : QFrame(parent),
       state_(theme::label({}, "idle")),
@@ -58,9 +64,7 @@ void RunSummary::displayIdle(const QString& state, const QString& hint) {
 }
 
 void RunSummary::display(const RunStatus& status) {
-    const QString name = toQt(stateName(status.state));
-    state_->setText(name.left(1).toUpper() + name.mid(1));
-    theme::setRole(state_, roleOf(status.state));
+    displayState(state_, status.state);
 
     QString headline = tr("Step %L1 of %L2").arg(status.step).arg(status.totalSteps);
     if (status.isActive() && status.secondsLeft)

@@ -9,6 +9,9 @@ class QProgressBar;
 
 namespace reelsmith {
 
+/// Makes `label` a badge that names `state` in its colour.
+void displayState(QLabel* label, RunState state);
+
 /// A run's state, progress and time left, and why it failed if it did.
 class RunSummary : public QFrame {
     Q_OBJECT

@@ -4,6 +4,10 @@
 
 namespace reelsmith {
 
+ShellHighlighter::ShellHighlighter(QTextDocument* document) : QSyntaxHighlighter(document) {
+    theme::follow(this);
+}
+
 void ShellHighlighter::highlightBlock(const QString& line) {
     constexpr int inConfig = 1;
     const auto paint = [&](qsizetype length, QColor colour) {
@@ -13,12 +17,12 @@ void ShellHighlighter::highlightBlock(const QString& line) {
     if (previousBlockState() == inConfig) {
         if (line == "REELSMITH_CONFIG") return;
         setCurrentBlockState(inConfig);
-        paint(line.size(), theme::green);
-        if (!line.trimmed().startsWith('-')) paint(line.indexOf(':') + 1, theme::blue);
+        paint(line.size(), theme::green());
+        if (!line.trimmed().startsWith('-')) paint(line.indexOf(':') + 1, theme::blue());
     } else if (line.startsWith("#SBATCH")) {
-        paint(line.size(), theme::accent);
+        paint(line.size(), theme::accent());
     } else if (line.trimmed().startsWith('#')) {
-        paint(line.size(), theme::muted);
+        paint(line.size(), theme::muted());
     } else if (line.contains("<<'REELSMITH_CONFIG'")) {
         setCurrentBlockState(inConfig);
     }

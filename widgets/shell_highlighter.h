@@ -7,7 +7,7 @@ namespace reelsmith {
 /// Colours a job script's comments, #SBATCH lines and carried config, to show its parts at a glance.
 class ShellHighlighter : public QSyntaxHighlighter {
 public:
-    using QSyntaxHighlighter::QSyntaxHighlighter;
+    explicit ShellHighlighter(QTextDocument* document);
 
 protected:
     void highlightBlock(const QString& line) override;

@@ -3,111 +3,153 @@
 #include <QApplication>
 #include <QBoxLayout>
 #include <QFile>
+#include <QIconEngine>
 #include <QLabel>
 #include <QPainter>
-#include <QPainterPath>
+#include <QPushButton>
+#include <QRegularExpression>
 #include <QStyle>
+#include <QSyntaxHighlighter>
+#include <QToolButton>
+
+#include <array>
 
 namespace reelsmith::theme {
 namespace {
 
-/// On a grid of 16 by 16, with the pen set for outlines.
-void draw(QPainter& painter, Glyph glyph, QColor colour) {
-    QPainterPath solid;
-    switch (glyph) {
-        case Glyph::Play: solid.addPolygon(QPolygonF({{4, 2.5}, {13.5, 8}, {4, 13.5}})); break;
-        case Glyph::Pause:
-            for (const double left : {3.5, 9.25}) solid.addRoundedRect(QRectF(left, 3, 3.25, 10), 1, 1);
-            break;
-        case Glyph::Stop: solid.addRoundedRect(QRectF(3, 3, 10, 10), 1.5, 1.5); break;
-        case Glyph::Save:
-            painter.drawLine(QPointF(8, 2.5), QPointF(8, 10));
-            painter.drawPolyline(QPolygonF({{5, 7}, {8, 10}, {11, 7}}));
-            painter.drawPolyline(QPolygonF({{2.5, 10.5}, {2.5, 13.5}, {13.5, 13.5}, {13.5, 10.5}}));
-            break;
-        case Glyph::Film:
-            painter.drawRoundedRect(QRectF(1.5, 3, 13, 10), 2, 2);
-            solid.addPolygon(QPolygonF({{6.5, 5.5}, {10.5, 8}, {6.5, 10.5}}));
-            break;
-        case Glyph::Script:
-            painter.drawPolyline(QPolygonF({{2.5, 4}, {6.5, 8}, {2.5, 12}}));
-            painter.drawLine(QPointF(8.5, 12), QPointF(13.5, 12));
-            break;
-        case Glyph::Folder:
-            painter.drawPolygon(QPolygonF({{2, 3.5}, {6, 3.5}, {7.5, 5.5}, {14, 5.5}, {14, 13}, {2, 13}}));
-            break;
-        case Glyph::Reel:
-            solid.addEllipse(QPointF(8, 8), 7.5, 7.5);
-            solid.addEllipse(QPointF(8, 8), 0.8, 0.8);
-            for (int hole = 0; hole < 5; ++hole) {
-                solid.addEllipse(QPointF(8, 8) + QLineF::fromPolar(4.2, 90 + 72 * hole).p2(), 1.8, 1.8);
-            }
-            break;
+class Switch : public QObject {
+    Q_OBJECT
+public:
+    static Switch& instance() {
+        static Switch only;
+        return only;
     }
-    painter.fillPath(solid, colour);
+    std::optional<Mode> mode;
+
+Q_SIGNALS:
+    void flipped();
+};
+
+class GlyphEngine : public QIconEngine {
+public:
+    GlyphEngine(Glyph glyph, Ink ink) : glyph_(glyph), ink_(ink) {}
+
+    QIconEngine* clone() const override { return new GlyphEngine(glyph_, ink_); }
+
+    void paint(QPainter* painter, const QRect& area, QIcon::Mode use, QIcon::State /*state*/) override {
+        const double side = std::min(area.width(), area.height());
+        painter->save();
+        painter->translate(QRectF(area).center() - QPointF(side, side) / 2);
+        painter->scale(side / 16, side / 16);
+        drawGlyph(*painter, glyph_, use == QIcon::Disabled ? faint() : ink_());
+        painter->restore();
+    }
+
+    QPixmap pixmap(const QSize& size, QIcon::Mode use, QIcon::State state) override {
+        QPixmap result(size);
+        result.fill(Qt::transparent);
+        QPainter painter(&result);
+        paint(&painter, result.rect(), use, state);
+        return result;
+    }
+
+private:
+    Glyph glyph_;
+    Ink ink_;
+};
+
+QColor onPanel(const QColor& colour, int percent) {
+    const QColor under = panel();
+    const auto mix = [&](int over, int below) { return (over * percent + below * (100 - percent)) / 100; };
+    return {mix(colour.red(), under.red()), mix(colour.green(), under.green()),
+            mix(colour.blue(), under.blue())};
 }
 
-QPixmap render(Glyph glyph, QColor colour) {
-    QPixmap pixmap(128, 128);
-    pixmap.fill(Qt::transparent);
-    QPainter painter(&pixmap);
-    painter.setRenderHint(QPainter::Antialiasing);
-    painter.scale(8, 8);
-    painter.setPen(QPen(colour, 1.5, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
-    draw(painter, glyph, colour);
-    return pixmap;
-}
-
-QPalette darkPalette() {
-    QPalette palette(raised, window);
+QPalette palette() {
+    QPalette result(raised(), window());
     for (const auto role :
          {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText}) {
-        palette.setColor(role, text);
-        palette.setColor(QPalette::Disabled, role, faint);
+        result.setColor(role, text());
+        result.setColor(QPalette::Disabled, role, faint());
     }
-    palette.setColor(QPalette::Base, window);
-    palette.setColor(QPalette::AlternateBase, panel);
-    palette.setColor(QPalette::ToolTipBase, raised);
-    palette.setColor(QPalette::PlaceholderText, faint);
-    palette.setColor(QPalette::Highlight, accent);
-    palette.setColor(QPalette::HighlightedText, window);
-    return palette;
+    result.setColor(QPalette::Base, window());
+    result.setColor(QPalette::AlternateBase, panel());
+    result.setColor(QPalette::ToolTipBase, raised());
+    result.setColor(QPalette::PlaceholderText, faint());
+    result.setColor(QPalette::Highlight, accent());
+    result.setColor(QPalette::HighlightedText, onAccent());
+    return result;
+}
+
+QString styleSheet() {
+    const QHash<QString, Ink> inks{
+        {"window", window}, {"panel", panel},   {"raised", raised}, {"line", line},         {"text", text},
+        {"muted", muted},   {"faint", faint},   {"accent", accent}, {"onAccent", onAccent}, {"blue", blue},
+        {"green", green},   {"violet", violet}, {"danger", danger}};
+    QFile file(":/studio.qss");
+    if (!file.open(QIODevice::ReadOnly)) return {};
+    const QString source =
+        QString::fromUtf8(file.readAll()).replace("@tick", mode() == Mode::Dark ? "tick" : "tick-white");
+    QString sheet;
+    qsizetype done = 0;
+    for (const auto& use : QRegularExpression(R"(@(\w+)(?:/(\d+))?)").globalMatch(source)) {
+        const int percent = use.captured(2).isEmpty() ? 100 : use.captured(2).toInt();
+        sheet +=
+            source.mid(done, use.capturedStart() - done) + onPanel(inks[use.captured(1)](), percent).name();
+        done = use.capturedEnd();
+    }
+    return sheet + source.mid(done);
 }
 
 }  // namespace
 
-void apply(QApplication& application) {
-    QApplication::setStyle("Fusion");
-    QApplication::setPalette(darkPalette());
-    QFont font = QApplication::font();
-    font.setFamilies({"Inter", font.family()});
-    font.setPixelSize(13);
-    QApplication::setFont(font);
-    QApplication::setWindowIcon(icon(Glyph::Reel, accent));
-
-    QFile file(":/studio.qss");
-    if (!file.open(QIODevice::ReadOnly)) return;
-    QString sheet = QString::fromUtf8(file.readAll());
-    for (const auto& [name, colour] : {std::pair{"@window", window},
-                                       {"@panel", panel},
-                                       {"@raised", raised},
-                                       {"@line", line},
-                                       {"@text", text},
-                                       {"@muted", muted},
-                                       {"@faint", faint},
-                                       {"@accent", accent},
-                                       {"@blue", blue},
-                                       {"@green", green},
-                                       {"@danger", danger}}) {
-        sheet.replace(name, colour.name());
+void apply(Mode mode) {
+    if (!std::exchange(Switch::instance().mode, mode)) {
+        QApplication::setStyle("Fusion");
+        QFont font = QApplication::font();
+        font.setFamilies({"Inter", font.family()});
+        font.setPixelSize(13);
+        QApplication::setFont(font);
+        QApplication::setWindowIcon(icon(Glyph::Reel, {accent.dark, accent.dark}).pixmap(128));
     }
-    application.setStyleSheet(sheet);
+    QApplication::setPalette(palette());
+    qobject_cast<QApplication*>(QApplication::instance())->setStyleSheet(styleSheet());
+    Q_EMIT Switch::instance().flipped();
 }
 
-QIcon icon(Glyph glyph, QColor colour) {
-    QIcon result(render(glyph, colour));
-    result.addPixmap(render(glyph, faint), QIcon::Disabled);
-    return result;
+Mode mode() {
+    return Switch::instance().mode.value_or(Mode::Dark);
+}
+
+void follow(QObject* owner, const std::function<void()>& work) {
+    QObject::connect(&Switch::instance(), &Switch::flipped, owner, work);
+    work();
+}
+
+void follow(QSyntaxHighlighter* highlighter) {
+    QObject::connect(&Switch::instance(), &Switch::flipped, highlighter, &QSyntaxHighlighter::rehighlight);
+}
+
+QColor Ink::operator()(int alpha) const {
+    QColor colour(mode() == Mode::Dark ? dark : light);
+    colour.setAlpha(alpha);
+    return colour;
+}
+
+Ink seriesInk(size_t index) {
+    constexpr std::array inks{accent,
+                              blue,
+                              green,
+                              violet,
+                              Ink{0xff8fc7, 0xc2348a},
+                              Ink{0x55d6e0, 0x0a7f92},
+                              Ink{0xe8d45a, 0x8a7400},
+                              muted};
+    return inks.at(index % inks.size());
+}
+
+QIcon icon(Glyph glyph, Ink ink) {
+    return QIcon(new GlyphEngine(glyph, ink));
 }
 
 QLabel* label(const QString& content, const char* role) {
@@ -123,6 +165,28 @@ QLabel* paragraph(const QString& content, const char* role) {
     result->setWordWrap(true);
     result->setMinimumWidth(1);  // a long path must not widen its panel
     return result;
+}
+
+QPushButton* button(const char* name, const QString& title, const char* role) {
+    auto* result = new QPushButton(title);
+    result->setObjectName(name);
+    result->setProperty("role", role);
+    return result;
+}
+
+QToolButton* button(const char* name, Glyph glyph, const QString& purpose) {
+    auto* result = new QToolButton;
+    result->setObjectName(name);
+    result->setProperty("role", "small");
+    result->setIcon(icon(glyph));
+    result->setToolTip(purpose);
+    result->setAccessibleName(purpose);
+    return result;
+}
+
+QString plainTip(const QString& content) {
+    return content.isEmpty() ? QString()
+                             : "<p style='white-space: pre-wrap'>" + content.toHtmlEscaped() + "</p>";
 }
 
 void setRole(QWidget* widget, const char* role) {
@@ -142,3 +206,5 @@ QBoxLayout* makeCard(QFrame* frame, QBoxLayout* header) {
 }
 
 }  // namespace reelsmith::theme
+
+#include "theme.moc"

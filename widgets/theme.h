@@ -3,37 +3,72 @@
 #include <QColor>
 #include <QIcon>
 
+#include <functional>
+
+#include "widgets/glyphs.h"
+
 class QApplication;
 class QBoxLayout;
 class QFrame;
 class QLabel;
+class QPushButton;
+class QSyntaxHighlighter;
+class QToolButton;
 
 namespace reelsmith::theme {
 
-// resources/studio.qss refers to these as @window, @panel and so on.
-inline constexpr QColor window{0x12, 0x14, 0x1a};
-inline constexpr QColor panel{0x1a, 0x1d, 0x26};
-inline constexpr QColor raised{0x26, 0x2b, 0x38};
-inline constexpr QColor line{0x2e, 0x34, 0x43};
-inline constexpr QColor text{0xe6, 0xe9, 0xf0};
-inline constexpr QColor muted{0x93, 0x9c, 0xb0};
-inline constexpr QColor faint{0x5a, 0x62, 0x75};
-inline constexpr QColor accent{0xff, 0xa2, 0x4c};
-inline constexpr QColor blue{0x6c, 0xb2, 0xff};
-inline constexpr QColor green{0x5f, 0xd3, 0x9c};
-inline constexpr QColor danger{0xff, 0x7b, 0x7b};
+enum class Mode : uint8_t { Dark, Light };
 
-void apply(QApplication& application);
+void apply(Mode mode);
+Mode mode();
+/// Calls `work` now, and after each change of mode for as long as `owner` lives.
+void follow(QObject* owner, const std::function<void()>& work);
+void follow(QSyntaxHighlighter* highlighter);
 
-enum class Glyph : uint8_t { Play, Pause, Stop, Save, Film, Script, Folder, Reel };
-QIcon icon(Glyph glyph, QColor colour = text);
+/// A colour of both modes. Call it when painting, for that of the current one.
+struct Ink {
+    QRgb dark;
+    QRgb light;
+
+    QColor operator()(int alpha = 255) const;
+};
+
+// resources/studio.qss refers to these as @window and so on, and to 15% of one on a panel as @accent/15.
+inline constexpr Ink window{0x12141a, 0xf2f3f7};
+inline constexpr Ink panel{0x1a1d26, 0xffffff};
+inline constexpr Ink raised{0x262b38, 0xeceef3};
+inline constexpr Ink line{0x2e3443, 0xd8dce5};
+inline constexpr Ink text{0xe6e9f0, 0x1b1f29};
+inline constexpr Ink muted{0x939cb0, 0x586176};
+inline constexpr Ink faint{0x687085, 0x8d95a7};
+inline constexpr Ink accent{0xffa24c, 0xc2560a};
+inline constexpr Ink onAccent{0x12141a, 0xffffff};
+inline constexpr Ink blue{0x6cb2ff, 0x1d6ccb};
+inline constexpr Ink green{0x5fd39c, 0x12805a};
+inline constexpr Ink violet{0xb99cff, 0x7747d1};
+inline constexpr Ink danger{0xff7b7b, 0xc72e35};
+
+/// The colours that tell lines or runs apart, repeating after eight.
+Ink seriesInk(size_t index);
+
+/// Sharp at any size, and in the colour of the mode in which it is painted.
+QIcon icon(Glyph glyph, Ink ink = text);
 
 /// A label that never reads its text as markup. `role` selects a style in the style sheet.
 QLabel* label(const QString& content, const char* role = "");
 QLabel* paragraph(const QString& content, const char* role = "");
+/// `name` is the object's name.
+QPushButton* button(const char* name, const QString& title, const char* role = "");
+/// A small button with only an icon; `purpose` is its tool tip and its accessible name.
+QToolButton* button(const char* name, Glyph glyph, const QString& purpose);
+/// A tool tip guesses whether it holds markup; this makes it show `content` as it is.
+QString plainTip(const QString& content);
 
 /// Changes a widget's `role`, and has the style sheet follow.
 void setRole(QWidget* widget, const char* role);
+
+/// Between cards, and around a page.
+inline constexpr int gap = 10;
 
 /// Makes `frame` a rounded panel. Returns its layout, which starts with `header`.
 QBoxLayout* makeCard(QFrame* frame, QBoxLayout* header);

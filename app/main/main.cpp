@@ -2,10 +2,13 @@
 #include <QCommandLineParser>
 
 #include "app/main_window.h"
+#include "app/page_stack.h"
+#include "app/preferences.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
 
 int main(int argc, char** argv) {
+    using namespace reelsmith;
     QApplication application(argc, argv);
     QApplication::setApplicationName("reelsmith-studio");
     QApplication::setApplicationDisplayName("Reelsmith");
@@ -16,12 +19,22 @@ int main(int argc, char** argv) {
     parser.addHelpOption();
     parser.addVersionOption();
     parser.addPositionalArgument("path", "A config or a run folder to open", "[CONFIG | DIR]");
+    const QStringList themes{"dark", "light"};
+    parser.addOption({"theme", "For this start only: " + themes.join(" or "), "NAME",
+                      preferences::value("theme", "dark").toString()});
+    parser.addOption({"page", "The page to show first: " + PageStack::names().join(", "), "NAME"});
     parser.process(application);
+    for (const auto& [option, choices] : {std::pair{"theme", themes}, {"page", PageStack::names()}}) {
+        if (!parser.isSet(option) || choices.contains(parser.value(option))) continue;
+        fmt::print(stderr, "error: --{} must be one of {}\n", option, choices.join(", ").toStdString());
+        return static_cast<int>(Exit::BadInput);
+    }
 
-    reelsmith::theme::apply(application);
-    reelsmith::MainWindow window;
+    theme::apply(parser.value("theme") == "light" ? theme::Mode::Light : theme::Mode::Dark);
+    MainWindow window;
     window.show();
-    if (!parser.positionalArguments().isEmpty())
-        window.open(reelsmith::toPath(parser.positionalArguments().front()));
+    if (!parser.positionalArguments().isEmpty()) window.open(toPath(parser.positionalArguments().front()));
+    if (parser.isSet("page"))
+        window.session()->show(static_cast<Page>(PageStack::names().indexOf(parser.value("page"))));
     return QApplication::exec();
 }

@@ -8,7 +8,7 @@
 #include <QPushButton>
 #include <QTabBar>
 
-#include "app/export_dialog.h"
+#include "app/export/export_dialog.h"
 #include "tests/support/jobs.h"
 #include "trainer/jobs/cluster_profiles.h"
 

@@ -7,6 +7,6 @@ int main(int argc, char** argv) {
     if (qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) qputenv("QT_QPA_PLATFORM", "offscreen");
     QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
     QApplication application(argc, argv);
-    reelsmith::theme::apply(application);
+    reelsmith::theme::apply(reelsmith::theme::Mode::Dark);
     return reelsmith::testing::runNamedTest(argc, argv);
 }

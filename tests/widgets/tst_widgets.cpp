@@ -5,9 +5,9 @@
 
 #include "tests/support/testing.h"
 #include "trainer/recipes/catalog/catalog.h"
-#include "widgets/metric_plot.h"
-#include "widgets/preview_player.h"
-#include "widgets/settings_form.h"
+#include "widgets/form/settings_form.h"
+#include "widgets/plot/metric_plot.h"
+#include "widgets/video/preview_player.h"
 
 using namespace reelsmith;
 using namespace reelsmith::testing;

@@ -1,0 +1,49 @@
+#include "app/machine.h"
+
+#include "trainer/base/json.h"
+#include "trainer/jobs/launch.h"
+#include "widgets/qt_text.h"
+
+namespace reelsmith {
+
+Machine::Machine(QObject* parent) : QObject(parent) {
+    connect(&doctor_, &QProcess::finished, this, &Machine::readReport);
+    connect(&doctor_, &QProcess::errorOccurred, this, [this] {
+        problems_ = {tr("The engine cannot be run: %1").arg(doctor_.errorString())};
+        Q_EMIT changed();
+    });
+}
+
+Machine::~Machine() {
+    const QSignalBlocker silence(doctor_);
+    doctor_.kill();
+    doctor_.waitForFinished();
+}
+
+void Machine::refresh() {
+    if (doctor_.state() == QProcess::NotRunning) doctor_.start(pathToQt(enginePath()), {"doctor", "--json"});
+}
+
+void Machine::readReport() {
+    devices_.clear();
+    problems_.clear();
+    const auto text = [](const Json& value) {
+        return toQt(value.is_string() ? value.get<std::string>() : "");
+    };
+    try {
+        const Json report = Json::parse(doctor_.readAllStandardOutput().toStdString());
+        for (const Json& gpu : report.at("gpus"))
+            devices_.push_back({gpu.at("device"), text(gpu.at("name")), gpu.at("memory_bytes")});
+        devices_.push_back({"cpu", text(report.at("cpu").at("name")), report.at("memory").at("bytes")});
+        for (const Json& finding : report.at("findings")) {
+            if (finding.at("kind") != "note")
+                problems_ << text(finding.at("what")) + " " + text(finding.at("fix"));
+        }
+    } catch (const Json::exception&) {
+        problems_ = {tr("The engine gave no report: %1")
+                         .arg(QString::fromUtf8(doctor_.readAllStandardError()).trimmed())};
+    }
+    Q_EMIT changed();
+}
+
+}  // namespace reelsmith

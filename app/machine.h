@@ -1,0 +1,42 @@
+#pragma once
+
+#include <QProcess>
+
+#include <vector>
+
+namespace reelsmith {
+
+/// This machine's devices, as the engine's doctor reports them.
+class Machine : public QObject {
+    Q_OBJECT
+public:
+    struct Device {
+        std::string name;  ///< as in a config: "cpu", "cuda:0"
+        QString model;
+        int64_t memoryBytes = 0;
+        int64_t freeBytes = -1;  ///< negative if unknown
+    };
+
+    explicit Machine(QObject* parent = nullptr);
+    ~Machine() override;
+    Q_DISABLE_COPY_MOVE(Machine)
+
+    /// Asks again, in the background.
+    void refresh();
+    /// The GPUs, then the CPU. Empty until the first answer.
+    const std::vector<Device>& devices() const { return devices_; }
+    /// What is wrong with the machine and how to fix it, or why it could not be asked.
+    const QStringList& problems() const { return problems_; }
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    void readReport();
+
+    QProcess doctor_;
+    std::vector<Device> devices_;
+    QStringList problems_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,141 @@
+#include "app/run_bar.h"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QLabel>
+#include <QToolButton>
+
+#include "app/dialogs.h"
+#include "app/export/export_dialog.h"
+#include "app/launch/launcher.h"
+#include "widgets/qt_text.h"
+#include "widgets/run_summary.h"
+#include "widgets/theme.h"
+
+namespace reelsmith {
+namespace {
+
+using theme::Glyph;
+
+/// The one button that is the obvious next thing to press stands out.
+void emphasise(QToolButton* button, bool primary) {
+    if (button->property("role") == (primary ? "primary" : "plain")) return;
+    theme::setRole(button, primary ? "primary" : "plain");
+    button->defaultAction()->setIcon(theme::icon(Glyph::Play, primary ? theme::onAccent : theme::text));
+}
+
+}  // namespace
+
+RunBar::RunBar(Session* session, QWidget* parent)
+    : QFrame(parent), session_(session), title_(theme::label({}, "title")), state_(theme::label({}, "idle")) {
+    setProperty("role", "bar");
+    auto* mark = new QLabel;
+    theme::follow(mark, [mark] { mark->setPixmap(theme::icon(Glyph::Reel, theme::accent).pixmap(24)); });
+    title_->setMinimumWidth(1);
+    state_->setObjectName("barState");
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins(24, 4, 10, 8);
+    layout->addWidget(mark);
+    layout->addSpacing(28);
+    layout->addWidget(title_);
+    layout->addSpacing(6);
+    layout->addWidget(state_, 0, Qt::AlignVCenter);
+    layout->addStretch();
+    addButtons();
+
+    connect(session->draft(), &ConfigDraft::changed, this, &RunBar::display);
+    connect(session->monitor(), &RunMonitor::statusChanged, this, &RunBar::display);
+    connect(session->launcher(), &Launcher::changed, this, &RunBar::display);
+    display();
+}
+
+void RunBar::addButtons() {
+    auto* row = qobject_cast<QBoxLayout*>(layout());
+    Launcher* launcher = session_->launcher();
+    const auto add = [&](const char* name, const QString& text, Glyph glyph, const QString& tip,
+                         const char* keys, auto work) {
+        auto* action = new QAction(theme::icon(glyph), text, this);
+        action->setToolTip(tip);
+        action->setShortcut(QKeySequence(keys));
+        action->setIconVisibleInMenu(false);
+        connect(action, &QAction::triggered, this, work);
+        addAction(action);
+        auto* button = new QToolButton;
+        button->setObjectName(name);
+        button->setDefaultAction(action);
+        button->setIconSize({22, 16});  // wider than the icon, to part it from the text
+        button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+        row->addWidget(button);
+        return button;
+    };
+    start_ = add("start", tr("Start"), Glyph::Play, tr("Train these settings in a new run folder"), "F5",
+                 [launcher] { launcher->startNewRun(); });
+    pause_ = add("pause", tr("Pause"), Glyph::Pause, tr("Wait after this step, keeping the model in memory"),
+                 "F6", [this] { send(Request::Pause); });
+    continue_ =
+        add("continue", tr("Continue"), Glyph::Play, tr("Go on with this run"), "F7", [this, launcher] {
+            session_->monitor()->isActive() ? send(Request::Continue) : launcher->continueRun();
+        });
+    stop_ = add("stop", tr("Stop"), Glyph::Stop, tr("Save a checkpoint and end; the run can be continued"),
+                "Shift+F5",
+                [this, launcher] { launcher->isChecking() ? launcher->cancel() : send(Request::Stop); });
+    row->addSpacing(14);
+    save_ = add("saveNow", tr("Save now"), Glyph::Save, tr("Save a checkpoint after this step"), "F8",
+                [this] { send(Request::Save); });
+    sample_ = add("sampleNow", tr("Sample now"), Glyph::Film, tr("Render the previews after this step"), "F9",
+                  [this] { send(Request::Sample); });
+    row->addSpacing(14);
+    export_ = add("export", tr("Export script"), Glyph::Script, tr("Write a script that runs these settings"),
+                  "Ctrl+E", [this] { exportScript(); });
+}
+
+void RunBar::display() {
+    const RunMonitor* monitor = session_->monitor();
+    const ConfigDraft* draft = session_->draft();
+    const bool checking = session_->launcher()->isChecking();
+    const bool isOpen = !draft->file().empty();
+    const RunFolder* folder = monitor->folder();
+    const RunStatus& status = monitor->status();
+    const auto& config = draft->parsed().config;
+    const int64_t planned = config ? config->span("train.steps").plainSteps() : 0;
+    const bool idle = isOpen && !monitor->isActive() && !checking;
+    const bool paused = monitor->isActive() && status.state == RunState::Paused;
+    const bool canGoOn =
+        idle && folder != nullptr && (status.state != RunState::Finished || planned > status.step);
+
+    title_->setText(!isOpen
+                        ? "Reelsmith"
+                        : pathToQt(folder != nullptr ? folder->root().filename() : draft->file().filename()));
+    start_->defaultAction()->setText(folder != nullptr && idle ? tr("Start new run") : tr("Start"));
+    start_->defaultAction()->setEnabled(idle);
+    pause_->defaultAction()->setEnabled(!paused && monitor->accepts(Request::Pause));
+    continue_->defaultAction()->setEnabled(canGoOn || (paused && monitor->accepts(Request::Continue)));
+    stop_->defaultAction()->setEnabled(checking || monitor->accepts(Request::Stop));
+    save_->defaultAction()->setEnabled(monitor->accepts(Request::Save));
+    sample_->defaultAction()->setEnabled(monitor->accepts(Request::Sample));
+    pause_->setVisible(!paused && !canGoOn);
+    continue_->setVisible(paused || canGoOn);
+    emphasise(start_, idle && !canGoOn);
+    emphasise(continue_, paused || canGoOn);
+    export_->defaultAction()->setEnabled(isOpen);
+    state_->setVisible(folder != nullptr);
+    displayState(state_, status.state);
+}
+
+void RunBar::send(Request request) {
+    attempt(this, tr("The request was not sent"), [&] { session_->monitor()->send(request); });
+}
+
+void RunBar::exportScript() {
+    const auto config = session_->validConfig();
+    if (!config) return;
+    attempt(this, tr("No script can be made"), [&] {
+        auto* dialog = new ExportDialog(*config, this);
+        dialog->setAttribute(Qt::WA_DeleteOnClose);
+        connect(dialog, &ExportDialog::saved, this,
+                [this](const QString& file) { session_->notify(tr("Saved %1").arg(file)); });
+        dialog->open();
+    });
+}
+
+}  // namespace reelsmith
