@@ -1,5 +1,6 @@
 #include "app/launch/config_check.h"
 
+#include "trainer/config/check_report.h"
 #include "trainer/jobs/launch.h"
 #include "widgets/qt_text.h"
 
@@ -24,7 +25,8 @@ ConfigCheck::~ConfigCheck() {
 
 void ConfigCheck::start(const Config& config, const RunFolder& folder) {
     activity_.clear();
-    process_.start(pathToQt(enginePath()), {"check", "-", "--json", "--run-dir", pathToQt(folder.root())});
+    process_.start(pathToQt(enginePath()),
+                   {"check", "-", "--json", "--quick", "--run-dir", pathToQt(folder.root())});
     process_.write(QByteArray::fromStdString(config.toYaml()));
     process_.closeWriteChannel();
 }

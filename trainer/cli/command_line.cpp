@@ -59,8 +59,10 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     };
 
     takeJob(add("train", "Train a model, or continue a run", trainCommand));
-    takeJob(add("check", "Validate a config with its model and data, without training", checkCommand))
-        ->add_flag("--json", arguments.json, "Print the report as JSON");
+    CLI::App* check =
+        takeJob(add("check", "Validate a config, and estimate its memory, disk and time", checkCommand));
+    check->add_flag("--json", arguments.json, "Print the report as JSON");
+    check->add_flag("--quick", arguments.quick, "Only validate, and estimate nothing");
 
     CLI::App* scan = add("scan", "List what a dataset holds, and what is left out of it", scanCommand);
     scan->add_option("PATH", arguments.source, "A folder, a list or one clip")->required();

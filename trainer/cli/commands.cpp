@@ -1,5 +1,6 @@
 #include "trainer/cli/commands.h"
 
+#include "trainer/config/check_report.h"
 #include "trainer/config/loader.h"
 #include "trainer/engine/run_setup.h"
 #include "trainer/recipes/catalog/catalog.h"

@@ -26,6 +26,7 @@ struct Arguments {
     std::optional<std::string> profile;
     std::optional<std::string> newProfile;
     bool json = false;
+    bool quick = false;
 };
 
 Config readConfig(const Arguments& arguments);

@@ -33,15 +33,4 @@ private:
     std::vector<Problem> problems_;
 };
 
-/// The report of `reelsmith check --json`, which the studio reads back.
-struct CheckReport {
-    std::vector<Problem> problems;
-    std::vector<std::string> warnings;
-    std::vector<std::pair<std::string, std::string>> facts;
-
-    std::string toJson() const;
-    /// Throws BadInput for anything but the output of toJson().
-    static CheckReport fromJson(const std::string& text);
-};
-
 }  // namespace reelsmith

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "trainer/config/problem.h"
+
+namespace reelsmith {
+
+/// What a run will need, worked out before it starts.
+struct Estimate {
+    struct Part {
+        std::string name;
+        int64_t bytes = 0;
+    };
+
+    int64_t globalBatch = 0;
+    int64_t steps = 0;
+    int64_t trainableParameters = 0;
+    int64_t frozenParameters = 0;
+
+    std::vector<Part> memory;  ///< at the peak on the fullest device; they sum to peakBytes
+    int64_t peakBytes = 0;
+    int64_t availableBytes = 0;  ///< 0 if unknown
+    std::string peakDuring;      ///< "training", "previews", ...
+
+    int64_t checkpointBytes = 0;  ///< all that are kept
+    int64_t runDiskFreeBytes = 0;
+    int64_t cacheBytes = 0;  ///< still to be written
+    int64_t cacheDiskFreeBytes = 0;
+
+    std::optional<double> seconds;
+};
+
+/// The report of `reelsmith check --json`, which the studio reads back.
+struct CheckReport {
+    std::vector<Problem> problems;
+    std::vector<std::string> warnings;
+    std::vector<std::pair<std::string, std::string>> facts;
+    std::vector<std::string> advice;   ///< empty if everything fits
+    std::optional<Estimate> estimate;  ///< none after a problem, or with --quick
+
+    std::string toJson() const;
+    /// Throws BadInput for anything but the output of toJson().
+    static CheckReport fromJson(const std::string& text);
+};
+
+}  // namespace reelsmith
