@@ -1,16 +1,20 @@
 #pragma once
 
 #include <QObject>
+#include <QUndoStack>
 
 #include "trainer/config/loader.h"
 
 namespace reelsmith {
 
-/// The config being edited. Its text is the truth; the form and the problems are derived from it.
+class PathProbe;
+
+/// The config being edited. Its text is the truth; the form and the problems are derived from it. An edit
+/// does not wait for the disk: a path that is missing joins the problems a moment later.
 class ConfigDraft : public QObject {
     Q_OBJECT
 public:
-    using QObject::QObject;
+    explicit ConfigDraft(QObject* parent = nullptr);
 
     /// Throws BadInput if the file cannot be read. What it says may be faulty.
     void open(const fs::path& file);
@@ -23,10 +27,24 @@ public:
     /// Relative paths are rewritten if they would otherwise lead somewhere else from `file`.
     void saveAs(const fs::path& file);
 
+    // Each of these is one step of the history.
     void setText(std::string text);
     void set(const std::string& key, const Entry& entry);
+    /// Takes the setting out of the text, so that its default applies.
+    void reset(const std::string& key);
+
+    // Keystrokes, which make one step for as long as they stay in one setting or line, until endTyping().
+    void typeText(std::string text, int line);
+    void type(const std::string& key, const Entry& entry);
+    void endTyping() { ++burst_; }
+
+    /// Every edit since the config was opened.
+    QUndoStack* history() const { return history_; }
+
     /// Adds what the engine's check found, until the next edit.
     void reportProblems(const std::vector<Problem>& problems);
+    /// Forgets those, and waits for a fresh look at the paths.
+    void checkPaths();
 
     const std::string& text() const { return text_; }
     /// What relative paths start from.
@@ -35,20 +53,37 @@ public:
     bool isModified() const { return text_ != savedText_; }
     const ParsedConfig& parsed() const { return parsed_; }
     const std::vector<Problem>& problems() const { return parsed_.problems; }
+    /// What was written when the config was opened or last saved.
+    const std::map<std::string, Entry>& savedEntries() const { return savedEntries_; }
     /// Where a path setting leads, or nothing.
     std::string resolvedPath(const std::string& key) const;
 
 Q_SIGNALS:
     void changed();
+    /// Another config has taken this one's place. Follows changed().
+    void opened();
 
 private:
-    void load(const std::string& text, const fs::path& file, bool isCopy);
+    class Edit;
 
+    void load(const std::string& text, const fs::path& file, bool isCopy);
+    /// Edits with the same `place` merge, unless it is empty.
+    void record(std::string text, const QString& title, const QString& place);
+    void editSetting(const std::string& key, const Entry* entry, const QString& place);
+    void apply(std::string text);
+    void parse();
+    void markSaved();
+
+    QUndoStack* history_;
+    PathProbe* paths_;
     fs::path file_;
     bool isCopy_ = false;
     bool windowsLines_ = false;
+    int burst_ = 0;
     std::string text_;
     std::string savedText_;
+    std::map<std::string, Entry> savedEntries_;
+    std::vector<Problem> reported_;
     ParsedConfig parsed_;
 };
 

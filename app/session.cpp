@@ -13,7 +13,7 @@ Session::Session(QObject* parent)
       launcher_(new Launcher(this)) {}
 
 std::optional<Config> Session::validConfig() {
-    draft_->setText(draft_->text());  // the files that it names may have changed since the last look
+    draft_->checkPaths();  // the files that it names may have changed since the last look
     if (draft_->problems().empty()) return draft_->parsed().config;
     showProblems();
     return std::nullopt;

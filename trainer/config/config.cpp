@@ -60,11 +60,8 @@ std::vector<Problem> Config::missingPaths() const {
     std::vector<Problem> problems;
     for (const Setting& setting : schema_->settings) {
         if (setting.type != Type::InputPath) continue;
-        const std::string& path = text(setting.key);
-        std::error_code error;
-        if (path.empty() || hasScheme(path) || fs::exists(path, error)) continue;
-        problems.push_back(problem(
-            setting.key, error ? fmt::format("{}: {}", path, error.message()) : path + " does not exist"));
+        std::string fault = whyMissing(text(setting.key));
+        if (!fault.empty()) problems.push_back(problem(setting.key, std::move(fault)));
     }
     return problems;
 }
@@ -89,11 +86,21 @@ bool hasScheme(std::string_view path) {
            std::ranges::all_of(path.substr(0, end), [](char letter) { return std::isalnum(letter) != 0; });
 }
 
-std::string resolvePath(const std::string& path, const fs::path& base) {
-    if (path.empty() || hasScheme(path)) return path;
+std::string whyMissing(const std::string& path) {
+    std::error_code error;
+    if (path.empty() || hasScheme(path) || fs::exists(path, error)) return {};
+    return error ? fmt::format("{}: {}", path, error.message()) : path + " does not exist";
+}
+
+fs::path anchoredPath(const std::string& path, const fs::path& base) {
     const char* home = std::getenv("HOME");
     const bool inHome = home != nullptr && (path == "~" || path.starts_with("~/"));
-    const fs::path whole = inHome ? fs::path(home + path.substr(1)) : fs::absolute(base / path);
+    return inHome ? fs::path(home + path.substr(1)) : fs::absolute(base / path);
+}
+
+std::string resolvePath(const std::string& path, const fs::path& base) {
+    if (path.empty() || hasScheme(path)) return path;
+    const fs::path whole = anchoredPath(path, base);
     std::error_code unreadable;
     fs::path resolved = fs::weakly_canonical(whole, unreadable);
     if (unreadable) resolved = whole.lexically_normal();

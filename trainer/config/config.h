@@ -72,8 +72,14 @@ private:
 /// True for "demo://name" and the like, which are not resolved against a folder.
 bool hasScheme(std::string_view path);
 
-/// `path` made absolute against `base`, with a leading "~/" expanded.
+/// `path` made absolute against `base`, with a leading "~/" expanded. Does not ask the disk.
+fs::path anchoredPath(const std::string& path, const fs::path& base);
+
+/// Likewise, with links followed. An empty path, or one with a scheme, stays as it is.
 std::string resolvePath(const std::string& path, const fs::path& base);
+
+/// Why there is nothing at a resolved path; empty if there is, or if it is not one on a disk.
+std::string whyMissing(const std::string& path);
 
 /// A value as one line of YAML.
 std::string formatValue(const Value& value);

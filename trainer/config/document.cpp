@@ -91,6 +91,19 @@ public:
         return std::move(text_);
     }
 
+    std::string unset(const std::string& key) && {
+        remove(findSetting(load(), key).value());
+        const size_t dot = key.find('.');
+        const auto section = dot == std::string::npos ? std::nullopt : findIn(load(), key.substr(0, dot));
+        if (section && !section->value.IsScalar() && section->value.size() == 0) {
+            const size_t line = lineStart(section->key.Mark().pos);
+            remove(*section);
+            const bool gapIsSpare = line == text_.size() || text_[line] == '\n';
+            if (gapIsSpare && text_.substr(0, line).ends_with("\n\n")) text_.erase(line - 1, 1);
+        }
+        return std::move(text_);
+    }
+
 private:
     struct Comment {
         int line;
@@ -202,12 +215,37 @@ private:
         value += asBlock ? blockList(pair, *items, wasBlock, comments) : " " + oneLine(entry);
         text_.replace(start, end - start, value);
 
-        std::string displaced;
         const size_t line = lineStart(pair.key.Mark().pos);
+        text_.insert(line, linesAbove(line, comments));
+    }
+
+    /// `comments`, each on a line of its own, indented as the one that starts at `line`.
+    std::string linesAbove(size_t line, const std::vector<Comment>& comments) const {
         const std::string indent(expected(text_.find_first_not_of(' ', line)) - line, ' ');
+        std::string lines;
         for (const Comment& comment : comments)
-            displaced += indent + comment.text.substr(comment.text.find('#')) + "\n";
-        text_.insert(line, displaced);
+            lines += indent + comment.text.substr(comment.text.find('#')) + "\n";
+        return lines;
+    }
+
+    void remove(const Pair& pair) {
+        size_t start = pair.key.Mark().pos;
+        size_t end = pair.inFlow ? entryEnd(pair) : lineEnd(entryEnd(pair));
+        const size_t line = lineStart(start);
+        const std::string comments = linesAbove(line, commentsIn(pair, end));
+        if (pair.inFlow) {  // one of the commas beside it goes too
+            const size_t next = expected(text_.find_first_not_of(' ', end));
+            const size_t previous = expected(text_.find_last_not_of(' ', start - 1));
+            if (text_[next] == ',') {
+                end = expected(text_.find_first_not_of(' ', next + 1));
+            } else if (text_[previous] == ',') {
+                start = previous;
+            }
+            text_.erase(start, end - start);
+        } else {
+            text_.erase(line, end + 1 - line);
+        }
+        text_.insert(line, comments);
     }
 
     /// An item a line. Each keeps the comments above and beside it, which are taken out of `comments`.
@@ -247,13 +285,32 @@ private:
     std::string text_;
 };
 
-}  // namespace
+/// Calls `visit(key, pair)` for each top-level entry, and for each entry of a section.
+template <typename Visit>
+void forEachEntry(const YAML::Node& root, const Visit& visit) {
+    if (!root.IsMap()) return;
+    for (const auto& outer : root) {
+        visit(outer.first.Scalar(), Pair{outer.first, outer.second, false});
+        if (!outer.second.IsMap()) continue;
+        for (const auto& inner : outer.second)
+            visit(outer.first.Scalar() + "." + inner.first.Scalar(), Pair{inner.first, inner.second, false});
+    }
+}
 
-std::string withSetting(const std::string& yaml, const std::string& key, const Entry& entry) {
+/// What each setting that is written says.
+std::map<std::string, std::string> meanings(const std::string& yaml) {
+    std::map<std::string, std::string> all;
+    forEachEntry(YAML::Load(yaml), [&](const std::string& key, const Pair& pair) {
+        if (!pair.value.IsMap()) all[key] = meaning(pair.value);
+    });
+    return all;
+}
+
+/// The text that `edit` returns, which is none if the result does not say what it should.
+template <typename Edit>
+std::string editOrExplain(const std::string& key, const Edit& edit) {
     try {
-        std::string edited = Splicer(yaml).set(key, entry);
-        const auto written = findSetting(YAML::Load(edited), key);
-        if (written && meaning(written->value) == meaning(YAML::Load(oneLine(entry)))) return edited;
+        if (std::optional<std::string> edited = edit()) return *std::move(edited);
         throw BadInput("{} is written in a way that the form cannot change; edit it as YAML", key);
     } catch (const YAML::Exception& error) {
         throw BadInput("{} cannot be changed from the form ({}); edit it as YAML", key, error.msg);
@@ -262,6 +319,40 @@ std::string withSetting(const std::string& yaml, const std::string& key, const E
     } catch (const std::bad_optional_access&) {
         throw BadInput("{} cannot be added from the form; edit it as YAML", key);
     }
+}
+
+}  // namespace
+
+std::string withSetting(const std::string& yaml, const std::string& key, const Entry& entry) {
+    return editOrExplain(key, [&]() -> std::optional<std::string> {
+        std::string edited = Splicer(yaml).set(key, entry);
+        const auto written = findSetting(YAML::Load(edited), key);
+        if (written && meaning(written->value) == meaning(YAML::Load(oneLine(entry)))) return edited;
+        return std::nullopt;
+    });
+}
+
+std::string withoutSetting(const std::string& yaml, const std::string& key) {
+    return editOrExplain(key, [&]() -> std::optional<std::string> {
+        if (!findSetting(YAML::Load(yaml), key)) return yaml;
+        std::string edited = Splicer(yaml).unset(key);
+        auto others = meanings(yaml);
+        others.erase(key);
+        if (meanings(edited) == others) return edited;
+        return std::nullopt;
+    });
+}
+
+std::map<std::string, int> settingLines(const std::string& yaml) {
+    std::map<std::string, int> lines;
+    try {
+        forEachEntry(YAML::Load(yaml), [&](const std::string& key, const Pair& pair) {
+            lines.emplace(key, pair.key.Mark().line + 1);
+        });
+    } catch (const YAML::Exception&) {
+        return {};
+    }
+    return lines;
 }
 
 }  // namespace reelsmith

@@ -87,7 +87,8 @@ std::vector<YAML::Node> loadDocuments(const std::string& text) {
 
 class Parser {
 public:
-    Parser(const Catalog& catalog, fs::path file) : catalog_(catalog), file_(std::move(file)) {}
+    Parser(const Catalog& catalog, fs::path file, PathResolver resolve)
+        : catalog_(catalog), file_(std::move(file)), resolve_(std::move(resolve)) {}
 
     ParsedConfig parse(const std::string& text, const TextList& overrides) && {
         const auto root = loadRoot(text);
@@ -203,7 +204,7 @@ private:
         }
         try {
             Value value = setting->parse(result_.entries[key] = read(*setting));
-            if (setting->isPath()) value = resolvePath(std::get<std::string>(value), base / ".");
+            if (setting->isPath()) value = resolve_(std::get<std::string>(value), base / ".");
             fields_[key] = {std::move(value), origin};
         } catch (const BadInput& error) {
             report(origin, key, error.what());
@@ -228,6 +229,7 @@ private:
 
     const Catalog& catalog_;
     fs::path file_;
+    PathResolver resolve_;
     ParsedConfig result_;
     Config::Fields fields_;
     std::map<std::string, int> lines_;
@@ -236,8 +238,8 @@ private:
 }  // namespace
 
 ParsedConfig parseConfig(const Catalog& catalog, const std::string& text, const fs::path& file,
-                         const TextList& overrides) {
-    return Parser(catalog, file).parse(text, overrides);
+                         const TextList& overrides, const PathResolver& resolve) {
+    return Parser(catalog, file, resolve).parse(text, overrides);
 }
 
 Config loadConfig(const Catalog& catalog, const fs::path& file, const TextList& overrides) {

@@ -14,10 +14,13 @@ struct ParsedConfig {
     std::vector<Problem> problems;
 };
 
+/// As resolvePath(), which asks the disk.
+using PathResolver = std::function<std::string(const std::string& path, const fs::path& base)>;
+
 /// `file` names the text in messages and anchors its relative paths; it is not read.
 /// Each override is "KEY=VALUE", with paths relative to the working directory.
 ParsedConfig parseConfig(const Catalog& catalog, const std::string& text, const fs::path& file,
-                         const TextList& overrides = {});
+                         const TextList& overrides = {}, const PathResolver& resolve = resolvePath);
 
 /// Reads `file`, or standard input for "-". Throws ConfigError with every problem found.
 Config loadConfig(const Catalog& catalog, const fs::path& file, const TextList& overrides = {});

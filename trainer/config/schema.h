@@ -34,6 +34,8 @@ struct Setting {
     double max = std::numeric_limits<int32_t>::max();
     TextList choices;         ///< for a number, words that may stand in its place
     bool fixedInRun = false;  ///< changing it would make a continued run a different one
+    bool mayBeFile = false;   ///< for a path that need not be a folder
+    bool basic = false;       ///< among the few that the studio shows at first; the rest are advanced
 
     bool isList() const { return type == Type::Lines || type == Type::Words; }
     bool isPath() const { return type == Type::InputPath || type == Type::OutputPath; }
