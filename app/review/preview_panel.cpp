@@ -1,18 +1,20 @@
 #include "app/review/preview_panel.h"
 
-#include "app/review/preview_loader.h"
+#include "app/review/video_folder_view.h"
 
 namespace reelsmith {
 
-PreviewPanel::PreviewPanel(Session* session, QWidget* parent) : PreviewPlayer(parent) {
+PreviewPanel::PreviewPanel(Session* session, QWidget* parent) : PreviewPlayer(new VideoFolderView, parent) {
     const RunMonitor* monitor = session->monitor();
-    auto* loader = new PreviewLoader(this);
+    auto* view = qobject_cast<VideoFolderView*>(grid());
     connect(monitor, &RunMonitor::previewsChanged, this, &PreviewPlayer::setSteps);
-    connect(loader, &PreviewLoader::loaded, this, &PreviewPlayer::play);
-    connect(this, &PreviewPlayer::stepChosen, loader, [=](int64_t step) {
-        if (step < 0) return loader->cancel();
-        loader->load(step, monitor->folder()->sample(step));
+    connect(view, &VideoFolderView::loaded, this, [this] { setShownStep(chosenStep()); });
+    connect(this, &PreviewPlayer::stepChosen, view, [=](int64_t step) {
+        const RunFolder* run = monitor->folder();
+        view->play(step < 0 || run == nullptr ? fs::path() : run->sample(step));
     });
+    connect(this, &PreviewPlayer::reviewWanted, session,
+            [=](int64_t step) { session->show(Page::Review, step); });
     setPlaceholder(tr("Previews play here, from before the first step to after the last."));
     setSteps(monitor->previewSteps());
 }

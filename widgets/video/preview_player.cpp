@@ -11,18 +11,16 @@
 
 namespace reelsmith {
 
-PreviewPlayer::PreviewPlayer(QWidget* parent)
+PreviewPlayer::PreviewPlayer(VideoGrid* grid, QWidget* parent)
     : QFrame(parent),
-      grid_(new VideoGrid),
+      grid_(grid),
       shownStep_(theme::label({}, "value")),
       position_(theme::label({}, "muted")),
-      pause_(new QToolButton),
+      review_(theme::button("reviewStep", theme::Glyph::Film, tr("Open this step in Review"))),
+      pause_(theme::button("pausePreviews", theme::Glyph::Pause, tr("Pause or play the previews"))),
       slider_(new QSlider(Qt::Horizontal)) {
     shownStep_->setObjectName("shownStep");
     pause_->setCheckable(true);
-    pause_->setProperty("role", "small");
-    pause_->setToolTip(tr("Pause or play the previews"));
-    pause_->setAccessibleName(pause_->toolTip());
     slider_->setObjectName("previewStep");
     slider_->setAccessibleName(tr("Training step of the previews"));
     slider_->setPageStep(1);
@@ -36,52 +34,53 @@ PreviewPlayer::PreviewPlayer(QWidget* parent)
     controls->addWidget(pause_);
     controls->addWidget(slider_, 1);
     controls->addWidget(position_);
+    controls->addWidget(review_);
     QBoxLayout* layout = theme::makeCard(this, header);
     layout->addWidget(grid_, 1);
     layout->addLayout(controls);
 
-    clock_.setTimerType(Qt::PreciseTimer);
-    connect(&clock_, &QTimer::timeout, grid_, &VideoGrid::advance);
-    connect(pause_, &QToolButton::toggled, this, &PreviewPlayer::updateClock);
+    connect(pause_, &QToolButton::toggled, this,
+            [this](bool paused) { grid_->clock()->setPlaying(!paused); });
+    connect(grid_->clock(), &PlayClock::stateChanged, this, &PreviewPlayer::displayClock);
+    connect(review_, &QToolButton::clicked, this, [this] { Q_EMIT reviewWanted(chosenStep()); });
     connect(slider_, &QSlider::valueChanged, this, [this] { Q_EMIT stepChosen(chosenStep()); });
     setSteps({});
+    displayClock();
 }
 
 int64_t PreviewPlayer::chosenStep() const {
     return steps_.empty() ? -1 : steps_.at(slider_->value());
 }
 
+void PreviewPlayer::chooseStep(int64_t step) {
+    slider_->setValue(static_cast<int>(std::ranges::lower_bound(steps_, step) - steps_.begin()));
+}
+
 void PreviewPlayer::setSteps(const std::vector<int64_t>& steps) {
     const bool following = slider_->value() == slider_->maximum();
-    const auto kept = std::ranges::lower_bound(steps, chosenStep()) - steps.begin();
+    const int64_t kept = chosenStep();
     steps_ = steps;
     {
         const QSignalBlocker once(slider_);
         slider_->setRange(0, std::max(0, static_cast<int>(steps.size()) - 1));
-        slider_->setValue(following ? slider_->maximum() : static_cast<int>(kept));
+        chooseStep(following && !steps.empty() ? steps.back() : kept);
     }
     slider_->setEnabled(steps.size() > 1);
-    if (steps.empty()) play(-1, {});
+    review_->setEnabled(!steps.empty());
+    if (steps.empty()) setShownStep(-1);
     Q_EMIT stepChosen(chosenStep());
 }
 
-void PreviewPlayer::play(int64_t step, QList<Video> videos) {
-    grid_->setVideos(std::move(videos));
+void PreviewPlayer::setShownStep(int64_t step) {
     shownStep_->setText(step < 0 ? QString() : tr("step %L1").arg(step));
     position_->setText(step < 0 ? QString() : tr("%1 of %2").arg(slider_->value() + 1).arg(steps_.size()));
-    updateClock();
 }
 
-void PreviewPlayer::updateClock() {
-    double fps = 0;
-    for (const Video& video : grid_->videos()) fps = std::max(fps, video.fps);
-    pause_->setEnabled(fps > 0);
-    pause_->setIcon(theme::icon(pause_->isChecked() ? theme::Glyph::Play : theme::Glyph::Pause));
-    if (fps > 0 && !pause_->isChecked()) {
-        clock_.start(qRound(1000 / fps));
-    } else {
-        clock_.stop();
-    }
+void PreviewPlayer::displayClock() {
+    const PlayClock* clock = grid_->clock();
+    pause_->setEnabled(clock->length().frames() > 1);
+    pause_->setChecked(!clock->isPlaying());
+    pause_->setIcon(theme::icon(clock->isPlaying() ? theme::Glyph::Pause : theme::Glyph::Play));
 }
 
 }  // namespace reelsmith

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <QFrame>
-#include <QTimer>
 
 #include "widgets/video/video_grid.h"
 
@@ -11,33 +10,40 @@ class QLabel;
 
 namespace reelsmith {
 
-/// Loops one step's previews, with a slider over the steps that have them. While the slider is at its
-/// end, it follows new previews as they arrive.
+/// A card around a grid of one step's previews, with a slider over the steps that have them. While the
+/// slider is at its end, it follows new previews as they arrive.
 class PreviewPlayer : public QFrame {
     Q_OBJECT
 public:
-    explicit PreviewPlayer(QWidget* parent = nullptr);
+    explicit PreviewPlayer(VideoGrid* grid = new VideoGrid, QWidget* parent = nullptr);
 
     void setSteps(const std::vector<int64_t>& steps);
-    /// The answer to stepChosen().
-    void play(int64_t step, QList<Video> videos);
+    /// Moves the slider to `step`, or to the next that has previews.
+    void chooseStep(int64_t step);
+    /// Negative when there is none.
+    int64_t chosenStep() const;
+    /// Says whose videos the grid now has, in answer to stepChosen().
+    void setShownStep(int64_t step);
     void setPlaceholder(const QString& text) { grid_->setPlaceholder(text); }
 
 Q_SIGNALS:
     /// Negative when there is none.
     void stepChosen(int64_t step);
+    void reviewWanted(int64_t step);
+
+protected:
+    VideoGrid* grid() const { return grid_; }
 
 private:
-    int64_t chosenStep() const;
-    void updateClock();
+    void displayClock();
 
     std::vector<int64_t> steps_;
     VideoGrid* grid_;
     QLabel* shownStep_;
     QLabel* position_;
+    QToolButton* review_;
     QToolButton* pause_;
     QSlider* slider_;
-    QTimer clock_;
 };
 
 }  // namespace reelsmith

@@ -4,6 +4,8 @@
 #include <QPainter>
 #include <QToolTip>
 
+#include <algorithm>
+
 #include "widgets/theme.h"
 
 namespace reelsmith {
@@ -12,113 +14,148 @@ namespace {
 constexpr int gap = 6;
 constexpr int captionHeight = 18;
 
+struct Packing {
+    int columns = 1;
+    int rows = 1;
+    QSize picture{1, 1};
+};
+
+/// The number of columns that makes the pictures largest.
+Packing pack(int count, QSize shape, QSize area) {
+    Packing best{.rows = count};
+    for (int columns = 1; columns <= count; ++columns) {
+        const int rows = (count + columns - 1) / columns;
+        const QSize room((area.width() + gap) / columns - gap,
+                         (area.height() + gap) / rows - gap - captionHeight);
+        const QSize picture = shape.scaled(room, Qt::KeepAspectRatio);
+        if (!room.isEmpty() && picture.width() > best.picture.width()) best = {columns, rows, picture};
+    }
+    return best;
+}
+
 }  // namespace
 
-VideoGrid::VideoGrid(QWidget* parent) : QWidget(parent) {
+QSize VideoGrid::Room::pixelsFor(qsizetype index, qsizetype count, QSize shape) const {
+    return pack(index == enlarged ? 1 : static_cast<int>(count), shape, area).picture * pixelRatio;
+}
+
+VideoGrid::VideoGrid(QWidget* parent) : QWidget(parent), clock_(new PlayClock(this)) {
     setMinimumSize(260, 160);
+    setFocusPolicy(Qt::StrongFocus);
     setAccessibleName(tr("Preview videos"));
+    setAccessibleDescription(tr("Space pauses. Enter shows one video alone, and the arrow keys another."));
+    connect(clock_, &PlayClock::frameChanged, this, [this] {
+        for (const Tile& tile : std::as_const(tiles_)) update(tile.picture);
+    });
 }
 
 void VideoGrid::setVideos(QList<Video> videos) {
     videos_ = std::move(videos);
     if (enlarged_ >= videos_.size()) enlarged_ = -1;
     setCursor(videos_.size() > 1 ? Qt::PointingHandCursor : Qt::ArrowCursor);
-    update();
+    arrange();
+    PlayLength length;
+    for (const Video& video : std::as_const(videos_)) length.cover(video);
+    clock_->setLength(length);
 }
 
 void VideoGrid::setPlaceholder(const QString& text) {
     if (std::exchange(placeholder_, text) != text) update();
 }
 
-void VideoGrid::advance() {
-    qsizetype longest = 1;
-    for (const Video& video : std::as_const(videos_)) longest = std::max(longest, video.frames.size());
-    frame_ = (frame_ + 1) % longest;
-    update();
+QRect VideoGrid::pictureOf(qsizetype index) const {
+    const auto tile = std::ranges::find(tiles_, index, &Tile::video);
+    return tile == tiles_.end() ? QRect() : tile->picture;
 }
 
-QList<VideoGrid::Tile> VideoGrid::tiles() const {
+void VideoGrid::arrange() {
+    tiles_.clear();
+    update();
     const int count = enlarged_ >= 0 ? 1 : static_cast<int>(videos_.size());
-    if (count == 0) return {};
-    const QSize shape =
-        videos_.front().frames.isEmpty() ? QSize(1, 1) : videos_.front().frames.front().size();
-
-    int columns = 1;
-    QSize picture(0, 0);
-    const auto rowsFor = [&](int across) { return (count + across - 1) / across; };
-    for (int across = 1; across <= count; ++across) {
-        const QSize room((width() + gap) / across - gap,
-                         (height() + gap) / rowsFor(across) - gap - captionHeight);
-        const QSize fitted = shape.scaled(room, Qt::KeepAspectRatio);
-        if (room.isEmpty() || fitted.width() <= picture.width()) continue;
-        picture = fitted;
-        columns = across;
-    }
+    const auto whole =
+        std::ranges::find_if(videos_, [](const Video& video) { return !video.frames.isEmpty(); });
+    const auto [columns, rows, picture] =
+        pack(count, whole == videos_.end() ? QSize(1, 1) : whole->shape(), size());
 
     // Spare width goes to the cells, so that captions can use it.
-    const QSize cell(std::min(width() / columns, picture.width() + 5 * gap),
+    const QSize cell(std::min((width() + gap) / columns, picture.width() + 5 * gap),
                      picture.height() + captionHeight + gap);
-    const QPoint origin((width() - columns * cell.width()) / 2,
-                        (height() + gap - rowsFor(columns) * cell.height()) / 2);
-    QList<Tile> result;
+    const QPoint origin((width() - columns * cell.width()) / 2, (height() + gap - rows * cell.height()) / 2);
     for (int i = 0; i < count; ++i) {
         const QPoint corner = origin + QPoint(i % columns * cell.width(), i / columns * cell.height());
-        result.append({enlarged_ >= 0 ? enlarged_ : i,
+        tiles_.append({enlarged_ >= 0 ? enlarged_ : i,
                        QRect(corner + QPoint((cell.width() - picture.width()) / 2, 0), picture),
                        QRect(corner + QPoint(2, picture.height()), QSize(cell.width() - 4, captionHeight))});
     }
-    return result;
+}
+
+void VideoGrid::enlarge(qsizetype index) {
+    enlarged_ = index;
+    arrange();
+    Q_EMIT roomChanged();
 }
 
 qsizetype VideoGrid::videoAt(QPoint point) const {
-    for (const Tile& tile : tiles()) {
+    for (const Tile& tile : tiles_) {
         if (tile.picture.united(tile.caption).contains(point)) return tile.video;
     }
     return -1;
 }
 
-void VideoGrid::paintEvent(QPaintEvent* /*event*/) {
-    QPainter painter(this);
-    painter.setRenderHints(QPainter::Antialiasing | QPainter::SmoothPixmapTransform);
+void VideoGrid::paintPlaceholder(QPainter& painter) const {
+    theme::icon(theme::Glyph::Film, theme::faint)
+        .paint(&painter, QRect(width() / 2 - 24, height() / 2 - 64, 48, 48));
     painter.setPen(theme::muted());
-    if (videos_.isEmpty()) {
-        theme::icon(theme::Glyph::Film, theme::faint)
-            .paint(&painter, QRect(width() / 2 - 24, height() / 2 - 64, 48, 48));
+    painter.drawText(rect().adjusted(40, height() / 2 - 4, -40, 0), Qt::AlignHCenter | Qt::TextWordWrap,
+                     placeholder_);
+}
 
-        painter.drawText(rect().adjusted(40, height() / 2 - 4, -40, 0), Qt::AlignHCenter | Qt::TextWordWrap,
-                         placeholder_);
-    }
+void VideoGrid::paintEvent(QPaintEvent* event) {
+    QPainter painter(this);
+    if (videos_.isEmpty()) return paintPlaceholder(painter);
     QFont small = font();
     small.setPixelSize(11);
     painter.setFont(small);
-    for (const auto& [index, picture, caption] : tiles()) {
+    for (const auto& [index, picture, caption] : std::as_const(tiles_)) {
         const Video& video = videos_.at(index);
-        if (video.frames.isEmpty()) {
-            painter.drawText(picture, Qt::AlignCenter | Qt::TextWordWrap, video.fault);
-        } else {
-            painter.drawImage(picture, video.frames.at(frame_ % video.frames.size()));
-        }
+        drawVideo(painter, picture, video, clock_->seconds());
         painter.setPen(theme::line());
         painter.drawRect(QRectF(picture).adjusted(0.5, 0.5, -0.5, -0.5));
+        if (!event->region().intersects(caption)) continue;
         painter.setPen(theme::muted());
-        const QString words = video.caption.isEmpty() ? tr("(empty prompt)") : video.caption.simplified();
-        painter.drawText(caption, Qt::AlignCenter,
-                         painter.fontMetrics().elidedText(words, Qt::ElideMiddle, caption.width()));
+        painter.drawText(
+            caption, Qt::AlignCenter,
+            painter.fontMetrics().elidedText(promptLine(video.caption), Qt::ElideMiddle, caption.width()));
     }
 }
 
 void VideoGrid::mousePressEvent(QMouseEvent* event) {
-    enlarged_ = enlarged_ >= 0 ? -1 : videoAt(event->pos());
-    update();
+    enlarge(enlarged_ >= 0 ? -1 : videoAt(event->pos()));
+}
+
+void VideoGrid::keyPressEvent(QKeyEvent* event) {
+    const qsizetype count = videos_.size();
+    if (count == 0) return QWidget::keyPressEvent(event);
+    switch (event->key()) {
+        case Qt::Key_Space: return clock_->setPlaying(!clock_->isPlaying());
+        case Qt::Key_Enter:
+        case Qt::Key_Return: return enlarge(enlarged_ >= 0 ? -1 : 0);
+        case Qt::Key_Right: return enlarge((enlarged_ + 1) % count);
+        case Qt::Key_Left: return enlarge((enlarged_ > 0 ? enlarged_ : count) - 1);
+        case Qt::Key_Escape: return enlarge(-1);
+        default: return QWidget::keyPressEvent(event);
+    }
 }
 
 bool VideoGrid::event(QEvent* event) {
+    if (event->type() == QEvent::Resize || event->type() == QEvent::ScreenChangeInternal) {
+        arrange();
+        Q_EMIT roomChanged();
+    }
     const auto* help = event->type() == QEvent::ToolTip ? dynamic_cast<QHelpEvent*>(event) : nullptr;
     if (help == nullptr) return QWidget::event(event);
-    const qsizetype index = videoAt(help->pos());
-    // A tool tip guesses whether it holds markup, so the caption is escaped and marked as such.
-    QToolTip::showText(help->globalPos(),
-                       index < 0 ? QString() : "<p>" + videos_.at(index).caption.toHtmlEscaped() + "</p>",
+    const Video video = videos_.value(videoAt(help->pos()));
+    QToolTip::showText(help->globalPos(), theme::plainTip((video.caption + '\n' + video.fault).trimmed()),
                        this);
     return true;
 }

@@ -1,21 +1,25 @@
 #pragma once
 
-#include <QImage>
 #include <QWidget>
+
+#include "widgets/video/play_clock.h"
 
 namespace reelsmith {
 
-struct Video {
-    QString caption;
-    QList<QImage> frames;  ///< none if it could not be read
-    QString fault;
-    double fps = 0;
-};
-
-/// Videos side by side with their captions, all at the same frame. A click shows one alone.
+/// Loops videos side by side with their captions, all at the same moment. A click shows one alone.
 class VideoGrid : public QWidget {
     Q_OBJECT
 public:
+    /// What decides the size of the pictures. A copy can go to the thread that decodes them.
+    struct Room {
+        QSize area;
+        double pixelRatio = 1;
+        qsizetype enlarged = -1;
+
+        /// The device pixels that video `index` has, among `count` of the proportions of `shape`.
+        QSize pixelsFor(qsizetype index, qsizetype count, QSize shape) const;
+    };
+
     explicit VideoGrid(QWidget* parent = nullptr);
 
     void setVideos(QList<Video> videos);
@@ -23,14 +27,19 @@ public:
     /// Shown when there are no videos.
     void setPlaceholder(const QString& text);
 
-    /// Moves on by one frame, from the last back to the first.
-    void advance();
-    qsizetype frame() const { return frame_; }
+    PlayClock* clock() const { return clock_; }
+    Room room() const { return {size(), devicePixelRatio(), enlarged_}; }
+    /// Empty for a video that another, enlarged, hides.
+    QRect pictureOf(qsizetype index) const;
+
+Q_SIGNALS:
+    void roomChanged();
 
 protected:
     bool event(QEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
 
 private:
     struct Tile {
@@ -38,12 +47,15 @@ private:
         QRect picture;
         QRect caption;
     };
-    QList<Tile> tiles() const;
+    void arrange();
+    void enlarge(qsizetype index);
     qsizetype videoAt(QPoint point) const;
+    void paintPlaceholder(QPainter& painter) const;
 
+    PlayClock* clock_;
     QList<Video> videos_;
+    QList<Tile> tiles_;
     QString placeholder_;
-    qsizetype frame_ = 0;
     qsizetype enlarged_ = -1;
 };
 

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <QElapsedTimer>
+#include <QTimer>
+
+#include "widgets/video/video.h"
+
+namespace reelsmith {
+
+/// The position of videos that loop together. It is worked out from the time, so a late frame does not
+/// delay the next. Its timer runs only while it plays and its viewer is shown.
+class PlayClock : public QObject {
+    Q_OBJECT
+public:
+    explicit PlayClock(QWidget* viewer);
+
+    const PlayLength& length() const { return length_; }
+    /// Keeps the position, if it is within `length`.
+    void setLength(const PlayLength& length);
+
+    /// These change only with frameChanged(), so all that one paint draws is of one moment.
+    int frame() const { return frame_; }
+    double seconds() const { return length_.secondsAt(frame_); }
+    /// Wraps around at both ends.
+    void seek(int frame);
+
+    bool isPlaying() const { return playing_; }
+    void setPlaying(bool playing);
+    void setSpeed(double speed);
+
+Q_SIGNALS:
+    void frameChanged();
+    /// Of length() or isPlaying().
+    void stateChanged();
+
+protected:
+    bool eventFilter(QObject* viewer, QEvent* event) override;
+
+private:
+    void restart();
+    void tick();
+
+    PlayLength length_;
+    int frame_ = 0;
+    int origin_ = 0;  ///< the frame at which `elapsed_` started
+    double speed_ = 1;
+    bool playing_ = true;
+    bool shown_;
+    QElapsedTimer elapsed_;
+    QTimer* timer_;
+};
+
+}  // namespace reelsmith

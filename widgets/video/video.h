@@ -1,0 +1,47 @@
+#pragma once
+
+#include <QImage>
+#include <QList>
+
+class QPainter;
+
+namespace reelsmith {
+
+/// A video in memory. Copies share their frames. With neither frames nor a fault, it is still on its way.
+struct Video {
+    QString caption;
+    QList<QImage> frames;
+    QString fault;   ///< shown in place of frames
+    double fps = 0;  ///< 0 for a still
+    QSize original;  ///< in the file, if the frames have been scaled
+
+    /// The last frame stays once the video is over. There must be frames.
+    const QImage& frameAt(double seconds) const;
+    /// As in the file; empty without frames.
+    QSize shape() const;
+    qint64 bytes() const;
+};
+
+/// The time that some videos need to play together: the length of the longest, at the rate of the fastest.
+struct PlayLength {
+    double seconds = 0;
+    double fps = 0;
+
+    bool operator==(const PlayLength&) const = default;
+    void cover(const Video& video);
+    /// At least 1.
+    int frames() const;
+    double secondsAt(int frame) const { return fps > 0 ? frame / fps : 0; }
+};
+
+/// The largest rectangle of the proportions of `shape` in the middle of `area`.
+QRectF fitted(QSize shape, const QRectF& area);
+
+/// Draws the frame of `seconds` in the middle of `area`, or else the fault, or else a blank. Frames that
+/// were decoded to fit `area` are copied pixel for pixel.
+void drawVideo(QPainter& painter, const QRect& area, const Video& video, double seconds);
+
+/// A prompt on one line, and words for an empty one.
+QString promptLine(const QString& prompt);
+
+}  // namespace reelsmith
