@@ -26,12 +26,13 @@ reelsmith_embed(optim adamw8bitSource optim/adamw_8bit_math.h optim/adamw_8bit.c
 reelsmith_layer(parallel USES weights)
 reelsmith_layer(data USES weights dataset PRIVATE PkgConfig::xxhash)
 reelsmith_layer(engine USES nn optim parallel data run)
+reelsmith_layer(estimate USES engine)
 reelsmith_layer(recipes SOURCES ${recipe_sources} USES catalog engine models diffusion hub)
-reelsmith_layer(cli USES recipes jobs PRIVATE CLI11::CLI11)
+reelsmith_layer(cli USES recipes estimate jobs PRIVATE CLI11::CLI11)
 target_compile_definitions(cli PRIVATE REELSMITH_VERSION="${PROJECT_VERSION}")
 
 reelsmith_precompile(weights <ATen/ATen.h> <fmt/format.h> <nlohmann/json.hpp> <filesystem>)
-foreach(layer nn models diffusion optim parallel data engine recipes cli)
+foreach(layer nn models diffusion optim parallel data engine estimate recipes cli)
   target_precompile_headers(${layer} REUSE_FROM weights)
 endforeach()
 

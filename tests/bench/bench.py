@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 USUAL = ["demo", "memory"]
-LONG = ["drift", "sharding", "soak"]
+LONG = ["drift", "estimate", "sharding", "soak"]
 
 
 def print_table(rows):

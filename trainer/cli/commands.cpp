@@ -3,6 +3,7 @@
 #include "trainer/config/check_report.h"
 #include "trainer/config/loader.h"
 #include "trainer/engine/run_setup.h"
+#include "trainer/estimate/estimate.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/registry.h"
 
@@ -33,6 +34,7 @@ Exit checkCommand(const Arguments& arguments) {
         const StartingPoint start = findStartingPoint(job, folder);
         for (const auto& warning : start.warnings) log.warn(warning);
         for (const auto& change : start.changes) log.warn(change);
+        if (!arguments.quick) addEstimate(report, {job, makeRecipe, folder, start.step()}, log);
     } catch (const ConfigError& error) {
         if (!arguments.json) throw;
         report.problems = error.problems();
@@ -44,7 +46,8 @@ Exit checkCommand(const Arguments& arguments) {
         fmt::print("{}\n", report.toJson());
     } else {
         for (const auto& [name, value] : report.facts) fmt::print("{:<12}{}\n", name, value);
-        fmt::print("Ready to train.\n");
+        for (const std::string& line : report.advice) fmt::print("{}\n", line);
+        if (report.advice.empty()) fmt::print("Ready to train.\n");
     }
     return report.problems.empty() ? Exit::Done : Exit::BadInput;
 }

@@ -8,6 +8,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/base/strings.h"
+#include "trainer/weights/pretending.h"
 
 namespace reelsmith {
 namespace {
@@ -100,6 +101,7 @@ void ParameterSet::overlay(TensorFile file) {
 }
 
 Tensor ParameterSet::initialValue(const std::string& name) const {
+    if (isPretending()) return at::empty(slots_.at(name).shape);
     const auto& file = overlay_ && overlay_->entries().contains(name) ? overlay_ : source_;
     if (file) return file->read(name);
     const ParameterSlot& slot = slots_.at(name);

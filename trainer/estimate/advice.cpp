@@ -1,0 +1,150 @@
+#include "trainer/estimate/advice.h"
+
+#include <fmt/ranges.h>
+
+#include "trainer/base/strings.h"
+#include "trainer/estimate/disk.h"
+
+namespace reelsmith {
+namespace {
+
+/// A change of settings that may take less memory.
+struct Remedy {
+    std::vector<std::pair<std::string, Value>> settings;
+    std::string price;
+
+    Config appliedTo(Config config) const {
+        for (const auto& [key, value] : settings) config = config.with(key, value);
+        return config;
+    }
+
+    std::string text() const {
+        TextList parts;
+        for (const auto& [key, value] : settings)
+            parts.push_back(fmt::format("{} to {}", key, formatValue(value)));
+        return fmt::format("{}", fmt::join(parts, " and "));
+    }
+};
+
+/// Those that leave the result alone come first.
+std::vector<Remedy> remediesFor(const Job& job) {
+    const Config& config = job.config;
+    std::vector<Remedy> remedies;
+    const auto offer = [&](const std::string& key, const Value& value, const char* price) {
+        if (hasSetting(config, key) && formatValue(config.value(key)) != formatValue(value))
+            remedies.push_back({{{key, value}}, price});
+    };
+    if (const int64_t size = config.integer("train.batch_size"); size > 1) {
+        remedies.push_back({{{"train.batch_size", int64_t{1}},
+                             {"train.accumulate", size * config.integer("train.accumulate")}},
+                            "the global batch stays the same"});
+    }
+    offer("train.activation_checkpointing", true, "steps take longer");
+    offer("preview.batch_size", int64_t{1}, "previews take longer");
+    offer("cache.mode", std::string("ahead"), "encoding comes before the first step");
+    if (job.compute.placement.size > 1)
+        offer("parallel.strategy", std::string("full"), "ranks exchange more");
+    if (!job.compute.device.is_cpu()) {
+        offer("parallel.offload_frozen", true, "the host needs that memory instead");
+        offer("parallel.offload_ema", true, "the host needs that memory instead");
+    }
+    offer("optimizer.kind", std::string("adamw8bit"), "only for a run that has not begun");
+    offer("ema.decay", 0.0, "there is then no moving average");
+    offer("preview.every", Span{}, "there are then no previews");
+    return remedies;
+}
+
+std::string whatElse(const Job& job) {
+    TextList sizes;
+    for (const char* key : {"data.frames", "data.width", "data.height"}) {
+        if (hasSetting(job.config, key)) sizes.emplace_back(key);
+    }
+    return fmt::format("Lower {}, train less with optimizer.freeze, or use {}.", fmt::join(sizes, ", "),
+                       job.compute.device.is_cpu() ? "a machine with more memory"
+                                                   : "more devices with parallel.strategy set to full");
+}
+
+/// Adds one remedy after another, since one may only help once another has lowered a higher peak.
+std::string combine(const Job& job, const std::vector<Remedy>& remedies, int64_t bytes, int64_t available,
+                    const PeakWith& peakWith) {
+    Config config = job.config;
+    TextList taken;
+    for (const Remedy& remedy : remedies) {
+        const int64_t lowered = peakWith(remedy.appliedTo(config)).bytes;
+        if (lowered > bytes - bytes / 100) continue;
+        config = remedy.appliedTo(config);
+        bytes = lowered;
+        taken.push_back(remedy.text());
+        if (bytes <= available)
+            return fmt::format("It fits, in {}, if you set {}.", formatBytes(bytes), fmt::join(taken, ", "));
+    }
+    return (taken.empty() ? ""
+                          : fmt::format("With all that helps, it still takes {}. ", formatBytes(bytes))) +
+           whatElse(job);
+}
+
+std::string adviseOnCheckpoints(const Job& job, const Rehearsal& rehearsal, int64_t free) {
+    const int64_t each = checkpointBytes(job.config, rehearsal);
+    const int64_t room = free / each - 1;  // an old one goes only once the new one is written
+    TextList ways;
+    if (room >= 1 && room < countKept(job)) {
+        const auto spared = std::ssize(job.retention.listed) +
+                            (job.data.validation().members.empty() ? 0 : job.retention.best);
+        ways.push_back(room > spared
+                           ? fmt::format("set checkpoint.keep to {}", room - spared)
+                           : "set checkpoint.keep to 1, and lower checkpoint.keep_best or checkpoint.at");
+    }
+    if (job.config.text("optimizer.kind") == "adamw") {
+        const int64_t smaller =
+            checkpointBytes(job.config.with("optimizer.kind", std::string("adamw8bit")), rehearsal);
+        ways.push_back(fmt::format("set optimizer.kind to adamw8bit, for {} each", formatBytes(smaller)));
+    }
+    ways.emplace_back("put output.path on another disk");
+    return fmt::format("Each takes {}: {}.", formatBytes(each), fmt::join(ways, "; or "));
+}
+
+}  // namespace
+
+TextList adviseOnMemory(const Job& job, const Peak& peak, int64_t available, const PeakWith& peakWith) {
+    TextList advice{fmt::format("Memory will not fit: the peak is {}, during {}, and {} is available.",
+                                formatBytes(peak.bytes), peak.during, formatBytes(available))};
+    const std::vector<Remedy> remedies = remediesFor(job);
+    for (const Remedy& remedy : remedies) {
+        const int64_t saved = peak.bytes - peakWith(remedy.appliedTo(job.config)).bytes;
+        if (saved >= peak.bytes / 100)
+            advice.push_back(
+                fmt::format("Setting {} saves {}; {}.", remedy.text(), formatBytes(saved), remedy.price));
+    }
+    advice.push_back(combine(job, remedies, peak.bytes, available, peakWith));
+    return advice;
+}
+
+TextList adviseOnDisk(const Job& job, const Rehearsal& rehearsal, const Estimate& estimate,
+                      const DiskNeeds& needs) {
+    TextList advice;
+    const int64_t runFree = estimate.runDiskFreeBytes;
+    if (runFree > 0 && needs.forCheckpoints > runFree) {
+        advice.push_back(fmt::format("Checkpoints will not fit: they need {}, and {} is free. {}",
+                                     formatBytes(needs.forCheckpoints), formatBytes(runFree),
+                                     adviseOnCheckpoints(job, rehearsal, runFree)));
+    }
+    const int64_t cacheFree =
+        estimate.cacheDiskFreeBytes - (needs.onOneDisk && advice.empty() ? needs.forCheckpoints : 0);
+    if (estimate.cacheDiskFreeBytes > 0 && estimate.cacheBytes > cacheFree) {
+        advice.push_back(
+            fmt::format("The cache may not fit: it needs up to {}, and {} is free{}. Put cache.path on "
+                        "another disk, or lower "
+                        "cache.variants.",
+                        formatBytes(estimate.cacheBytes), formatBytes(cacheFree),
+                        cacheFree < estimate.cacheDiskFreeBytes ? " beside the checkpoints" : ""));
+    }
+    if (needs.wantedInCache > estimate.cacheBytes) {
+        advice.push_back(fmt::format(
+            "The encodings take {}, more than cache.max_gb, so the rest would be encoded at each use. Raise "
+            "cache.max_gb, or lower cache.variants.",
+            formatBytes(needs.wantedInCache)));
+    }
+    return advice;
+}
+
+}  // namespace reelsmith

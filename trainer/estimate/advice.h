@@ -1,0 +1,24 @@
+#pragma once
+
+#include "trainer/estimate/peak.h"
+
+namespace reelsmith {
+
+/// The peak with other settings.
+using PeakWith = std::function<Peak(const Config& config)>;
+
+/// For a job whose `peak` is above `available`: the settings that lower it, each with what it saves, and the
+/// first few that together make it fit.
+TextList adviseOnMemory(const Job& job, const Peak& peak, int64_t available, const PeakWith& peakWith);
+
+struct DiskNeeds {
+    int64_t forCheckpoints = 0;  ///< beyond what the run has, at the fullest moment
+    int64_t wantedInCache = 0;   ///< whatever `cache.max_gb` allows
+    bool onOneDisk = false;
+};
+
+/// Nothing if checkpoints and cache both fit.
+TextList adviseOnDisk(const Job& job, const Rehearsal& rehearsal, const Estimate& estimate,
+                      const DiskNeeds& needs);
+
+}  // namespace reelsmith

@@ -1,0 +1,98 @@
+#include "trainer/estimate/disk.h"
+
+#include <sys/stat.h>
+
+#include <cmath>
+#include <unordered_set>
+
+#include "trainer/optim/adamw.h"
+
+namespace reelsmith {
+namespace {
+
+/// A tensor's type, shape and offsets in a file's header.
+constexpr int64_t entryBytes = 70;
+
+/// With its header, in whole blocks of the disk.
+double asCacheFile(int64_t bytes) {
+    constexpr int64_t block = 4096;
+    const int64_t blocks = bytes == 0 ? 0 : (bytes + 1024) / block + 1;
+    return static_cast<double>(blocks * block);
+}
+
+/// How many of `variants` are met in `visits` draws.
+double distinct(double variants, double visits) {
+    return visits <= 1 ? visits : variants * (1 - std::pow(1 - 1 / variants, visits));
+}
+
+}  // namespace
+
+int64_t checkpointBytes(const Config& config, const Rehearsal& rehearsal) {
+    const AdamWOptions optimizer = AdamWOptions::from(config);
+    const int64_t copies = config.real("ema.decay") > 0 ? 2 : 1;
+    int64_t bytes = std::ssize(config.toYaml());
+    for (const auto& [name, elements] : rehearsal.trained) {
+        const int64_t entries = copies + (optimizer.quantises(elements) ? 5 : 3);
+        bytes += 4 * copies * elements + optimizer.stateBytes(elements) +
+                 entries * (std::ssize(name) + entryBytes);
+    }
+    return bytes;
+}
+
+int64_t countSaves(const Job& job) {
+    const int64_t last = job.plan.totalSteps();
+    const Cadence every = job.plan.cadence(job.config.span("checkpoint.every"));
+    const auto isExtra = [&](int64_t step) { return step > 0 && step < last && !every.isDue(step); };
+    return every.timesBy(last - 1) + 1 + std::ranges::count_if(job.retention.listed, isExtra);
+}
+
+int64_t countKept(const Job& job) {
+    const Retention& keep = job.retention;
+    if (keep.last == 0) return countSaves(job);
+    const auto isReached = [&](int64_t step) { return step > 0 && step < job.plan.totalSteps(); };
+    const int64_t best = job.data.validation().members.empty() ? 0 : keep.best;
+    return std::min(countSaves(job), keep.last + best + std::ranges::count_if(keep.listed, isReached));
+}
+
+CacheNeeds cacheNeeds(const Job& job, const Rehearsal& rehearsal) {
+    if (cacheMode(job.config) == "off") return {};
+    int64_t mostLatents = 0;
+    for (const auto& entry : rehearsal.latentBytes) mostLatents = std::max(mostLatents, entry.second);
+
+    CacheNeeds needs;
+    double bytes = 0;
+    std::unordered_set<size_t> captions;
+    const auto add = [&](const SampleSource& source, int64_t index, double visits, int64_t latents) {
+        const double variants =
+            latents == 0 ? 0 : distinct(static_cast<double>(source.variety(index).used), visits);
+        needs.clips += variants;
+        bytes += variants * asCacheFile(latents);
+        if (rehearsal.embeddingBytes > 0 &&
+            captions.insert(std::hash<std::string>()(source.caption(index))).second)
+            needs.captions += std::min(visits, 1.0);
+    };
+    const double epochs = job.plan.epochsIn(job.plan.totalSteps() * job.plan.samplesPerStep());
+    const Subset& training = job.data.training();
+    for (const int64_t index : training.members) {
+        const auto latents = rehearsal.latentBytes.find(training.source->bucket(index));
+        add(*training.source, index, epochs * static_cast<double>(training.source->repeats(index)),
+            latents == rehearsal.latentBytes.end() ? 0 : latents->second);
+    }
+    const Subset& validation = job.data.validation();
+    for (const int64_t index : validation.members)
+        add(*validation.source, index, static_cast<double>(job.config.integer("validation.draws")),
+            mostLatents);
+    needs.bytes = std::llround(bytes + needs.captions * asCacheFile(rehearsal.embeddingBytes));
+    return needs;
+}
+
+Disk Disk::of(const fs::path& folder) {
+    fs::path place = fs::absolute(folder);
+    struct stat facts{};
+    while (::stat(place.c_str(), &facts) != 0 && place.has_relative_path()) place = place.parent_path();
+    std::error_code unknown;
+    const fs::space_info space = fs::space(place, unknown);
+    return {unknown ? 0 : static_cast<int64_t>(space.available), facts.st_dev};
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "trainer/estimate/rehearsal.h"
+
+namespace reelsmith {
+
+/// The size of one checkpoint with `config`.
+int64_t checkpointBytes(const Config& config, const Rehearsal& rehearsal);
+
+/// How often the run saves, unasked.
+int64_t countSaves(const Job& job);
+inline bool savesBeforeTheEnd(const Job& job) {
+    return countSaves(job) > 1;
+}
+/// The most of those that can be left at the end.
+int64_t countKept(const Job& job);
+
+/// All that a run asks of the cache. Which of it is there already depends on the encoders' weights.
+struct CacheNeeds {
+    double clips = 0;  ///< variants, as many as chance will give
+    double captions = 0;
+    int64_t bytes = 0;
+};
+CacheNeeds cacheNeeds(const Job& job, const Rehearsal& rehearsal);
+
+struct Disk {
+    int64_t freeBytes = 0;
+    uint64_t device = 0;
+
+    /// The one that `folder` is on, or would be made on.
+    static Disk of(const fs::path& folder);
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,164 @@
+#include "trainer/estimate/duration.h"
+
+#include "trainer/engine/time_estimate.h"
+#include "trainer/optim/adamw.h"
+
+namespace reelsmith {
+namespace {
+
+using Kind = Kernel::Kind;
+
+/// A real operation, and how much work it is.
+struct Trial {
+    std::function<void()> run;
+    double amount = 0;
+};
+
+/// The speed of a device at each kind of work, timed when it is first asked for.
+class Speeds {
+public:
+    Speeds(const Compute& compute, const Config& config)
+        : options_(at::device(compute.device).dtype(compute.precision)),
+          optimizer_(AdamWOptions::from(config)) {}
+
+    double seconds(const Work& work) {
+        double sum = 0;
+        for (const auto& [kernel, amount] : work) {
+            if (amount <= 0) continue;
+            if (!perUnit_.contains(kernel)) perUnit_[kernel] = measure(kernel);
+            sum += amount * perUnit_[kernel];
+        }
+        return sum;
+    }
+
+private:
+    /// With operands that grow until the device is busy with them, unless it is too slow for that.
+    double measure(const Kernel& kernel) const {
+        constexpr double longEnough = 0.001;
+        const bool grows = kernel.kind != Kind::Traffic;
+        const int64_t largestScale = options_.device().is_cpu() ? 64 : 1024;
+        for (int64_t scale = 1;; scale *= 4) {
+            const Trial trial = trialOf(kernel, scale);
+            trial.run();  // the first time chooses or compiles a kernel
+            const double once = time(trial, 1);
+            if (grows && once < longEnough && scale < largestScale) continue;
+            const auto repeats = static_cast<int>(std::clamp(2 * longEnough / once, 1.0, 100.0));
+            double best = once;
+            for (int round = 0; round < 3; ++round) best = std::min(best, time(trial, repeats));
+            return best / trial.amount;
+        }
+    }
+
+    double time(const Trial& trial, int repeats) const {
+        const auto finish = [&] {
+            if (!options_.device().is_cpu()) at::zeros({}, options_).item();
+        };
+        finish();
+        const Stopwatch watch;
+        for (int i = 0; i < repeats; ++i) trial.run();
+        finish();
+        return watch.seconds() / repeats;
+    }
+
+    Tensor ones(at::IntArrayRef shape) const { return at::ones(shape, options_); }
+
+    Trial trialOf(const Kernel& kernel, int64_t scale) const {
+        const int64_t size = kernel.size;
+        const auto flop = [](const Tensor& x, int64_t sums) {
+            return static_cast<double>(2 * x.numel() * sums);
+        };
+        switch (kernel.kind) {
+            case Kind::Product: {
+                const Tensor x = ones({256 * scale, size});
+                return {[x, weight = ones({size, size})] { at::linear(x, weight); }, flop(x, size)};
+            }
+            case Kind::Convolution: {
+                const Tensor x = ones({2 * scale, 16, 16, size}).permute({0, 3, 1, 2});
+                return {[x, weight = ones({size, size, 3, 3})] { at::conv2d(x, weight, {}, 1, 1); },
+                        flop(x, 9 * size)};
+            }
+            case Kind::Attention: {
+                const Tensor x = ones({scale * std::max<int64_t>(256 / size, 1), 2, size, kernel.depth});
+                return {[x] { at::scaled_dot_product_attention(x, x, x); }, flop(x, 2 * size)};
+            }
+            case Kind::Traffic: {
+                const Tensor x = at::ones({size / 12}, options_.dtype(at::kFloat));
+                return {[x, y = x.clone()] { at::silu(x + y); }, static_cast<double>(5 * x.nbytes())};
+            }
+            case Kind::Random: {
+                const Tensor x = at::empty({65536 * scale}, options_.dtype(at::kFloat));
+                return {[x, generator = makeGenerator(Seed(), x.device())] { x.uniform_(0, 1, generator); },
+                        static_cast<double>(x.numel())};
+            }
+            case Kind::Optimizer: break;
+        }
+        return optimizerTrial(65536 * scale);
+    }
+
+    Trial optimizerTrial(int64_t elements) const {
+        const Tensor weight = at::ones({elements}, options_.dtype(at::kFloat));
+        const auto optimizer =
+            std::make_shared<AdamW>(std::vector<AdamW::Member>{{.parameter = weight}}, optimizer_);
+        const auto update = [=, gradient = at::ones_like(weight)] {
+            weight.mutable_grad() = gradient;
+            optimizer->clipGradients(1);
+            optimizer->step(1e-4, 0);
+        };
+        return {update, static_cast<double>(elements)};
+    }
+
+    at::TensorOptions options_;
+    AdamWOptions optimizer_;
+    std::map<Kernel, double> perUnit_;
+};
+
+/// How often something falls due after `stepsDone`, with the start and the end of the run.
+double timesDue(const Job& job, std::string_view key, int64_t stepsDone) {
+    const Cadence every = job.plan.cadence(job.config.span(key));
+    return static_cast<double>(every.timesBy(job.plan.totalSteps() - 1) - every.timesBy(stepsDone) +
+                               (stepsDone == 0 ? 2 : 1));
+}
+
+}  // namespace
+
+Duration estimateDuration(const Variant& run, const std::map<int, Specimen>& specimens,
+                          const CacheNeeds& cache, int64_t stepsDone) {
+    const Job& job = run.job;
+    const Rehearsal& played = run.rehearsal;
+    if (stepsDone >= job.plan.totalSteps()) return {};
+    const double ranks = job.compute.placement.size;
+    const bool onCpu = job.compute.device.is_cpu();
+    Speeds speeds(job.compute, job.config);
+    const auto seconds = [&](const Work& work) {
+        return speeds.seconds(work) * (onCpu ? ranks : 1);
+    };  // they share the cores
+
+    double decoding = 0;  // of one clip, with the loader's threads side by side
+    for (const auto& entry : specimens) decoding += entry.second.share * entry.second.loadSeconds;
+    decoding /= static_cast<double>(std::max<int64_t>(job.config.integer("data.workers"), 1));
+    const bool isCached = cacheMode(job.config) != "off" && !run.overflowsCache;
+    const double clip = seconds(played.meanEncoding);
+    const double caption = seconds(played.textEncoding.work);
+    const double encodingPerUse = isCached ? 0 : clip + caption;
+
+    Work step = played.meanStep;
+    for (const auto& tensor : played.trained)
+        step[{Kind::Optimizer}] += static_cast<double>(tensor.elements) / static_cast<double>(run.holders());
+    const double clipsInStep = static_cast<double>(job.plan.samplesPerStep()) / ranks;
+
+    Duration duration;
+    duration.step =
+        std::max(seconds(step) + clipsInStep * encodingPerUse, isCached ? 0 : clipsInStep * decoding);
+    duration.training = duration.step * static_cast<double>(job.plan.totalSteps() - stepsDone);
+    if (isCached && stepsDone == 0)
+        duration.encoding = (cache.clips * std::max(clip, decoding) + cache.captions * caption) / ranks;
+    const auto visits = static_cast<double>(std::ssize(job.data.validation().members) *
+                                            job.config.integer("validation.draws"));
+    duration.validation =
+        (seconds(played.meanValidation) + encodingPerUse) * visits / ranks *
+        std::max(timesDue(job, "validation.every", stepsDone), timesDue(job, "checkpoint.every", stepsDone));
+    duration.previews = seconds(played.allPreviews) * timesDue(job, "preview.every", stepsDone);
+    return duration;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,162 @@
+#include "trainer/estimate/estimate.h"
+
+#include <fmt/ranges.h>
+
+#include "trainer/base/strings.h"
+#include "trainer/engine/memory.h"
+#include "trainer/estimate/advice.h"
+#include "trainer/estimate/duration.h"
+
+namespace reelsmith {
+namespace {
+
+using Facts = decltype(CheckReport::facts);
+
+int64_t elementsOf(const std::vector<Rehearsal::Stored>& tensors) {
+    int64_t sum = 0;
+    for (const auto& tensor : tensors) sum += tensor.elements;
+    return sum;
+}
+
+std::string ofFree(int64_t bytes, std::string_view word) {
+    return bytes == 0 ? "" : fmt::format("; {} {}", formatBytes(bytes), word);
+}
+
+/// Works an estimate out, part by part.
+class Estimator {
+public:
+    explicit Estimator(const Prospect& prospect)
+        : prospect_(&prospect),
+          job_(&prospect.job),
+          specimens_(loadSpecimens(job_->data.training())),
+          programBytes_(residentBytes()),
+          rehearsal_(rehearse(*job_, job_->config, prospect.makeRecipe, specimens_)),
+          cache_(cacheNeeds(*job_, rehearsal_)) {
+        estimate_ = {.globalBatch = job_->plan.samplesPerStep(),
+                     .steps = job_->plan.totalSteps(),
+                     .trainableParameters = elementsOf(rehearsal_.trained),
+                     .frozenParameters = elementsOf(rehearsal_.frozen) + elementsOf(rehearsal_.clipEncoder) +
+                                         elementsOf(rehearsal_.textEncoder)};
+        if (cache_.bytes > 0)
+            estimate_.cacheBytes =
+                std::min(cache_.bytes, static_cast<int64_t>(job_->config.real("cache.max_gb") * 1e9));
+        addMemory();
+        addDisk();
+        addDuration();
+    }
+
+    void fill(CheckReport& report) const {
+        std::erase_if(report.facts,
+                      [](const auto& fact) { return fact.first == "Memory" || fact.first == "Checkpoint"; });
+        report.facts.insert(report.facts.end(), facts_.begin(), facts_.end());
+        report.advice = advice_;
+        report.estimate = estimate_;
+    }
+
+private:
+    Variant variant(const Config& config, const Rehearsal& rehearsal) const {
+        return {*job_, config, rehearsal, cache_.bytes > estimate_.cacheBytes};
+    }
+
+    /// Rehearses again only for settings that no earlier rehearsal had.
+    Peak peakWith(const Config& config) {
+        const std::string key = rehearsedSettings(config);
+        if (key == rehearsedSettings(job_->config))
+            return findPeak(variant(config, rehearsal_), programBytes_);
+        if (!others_.contains(key)) others_[key] = rehearse(*job_, config, prospect_->makeRecipe, specimens_);
+        return findPeak(variant(config, others_[key]), programBytes_);
+    }
+
+    void addMemory() {
+        const Peak peak = peakWith(job_->config);
+        estimate_.peakBytes = peak.bytes;
+        estimate_.memory = peak.parts;
+        estimate_.peakDuring = peak.during;
+        estimate_.availableBytes =
+            prospect_->memoryBytes ? *prospect_->memoryBytes : availableBytes(job_->compute.device);
+
+        const char* whose = job_->compute.placement.size == 1 ? ""
+                            : job_->compute.device.is_cpu()   ? " for all ranks"
+                                                              : " on each GPU";
+        facts_.emplace_back("Memory",
+                            fmt::format("{}{} at the peak, during {}{}", formatBytes(peak.bytes), whose,
+                                        peak.during, ofFree(estimate_.availableBytes, "available")));
+        TextList parts;
+        for (const auto& [name, bytes] : peak.parts)
+            parts.push_back(fmt::format("{} {}", asciiLower(name), formatBytes(bytes)));
+        facts_.emplace_back("Of that", fmt::format("{}", fmt::join(parts, ", ")));
+        if (estimate_.availableBytes > 0 && peak.bytes > estimate_.availableBytes)
+            advice_ = adviseOnMemory(*job_, peak, estimate_.availableBytes,
+                                     [this](const Config& config) { return peakWith(config); });
+    }
+
+    void addDisk() {
+        const int64_t each = checkpointBytes(job_->config, rehearsal_);
+        const int64_t kept = countKept(*job_);
+        const Disk runDisk = Disk::of(prospect_->folder.root());
+        estimate_.checkpointBytes = kept * each;
+        estimate_.runDiskFreeBytes = prospect_->diskBytes.value_or(runDisk.freeBytes);
+        facts_.emplace_back("Checkpoints",
+                            fmt::format("{} for {} of {}{}", formatBytes(kept * each), withCommas(kept),
+                                        formatBytes(each), ofFree(estimate_.runDiskFreeBytes, "free")));
+
+        // An old checkpoint goes only once the new one is written.
+        const int64_t toCome =
+            std::min(kept + 1, countSaves(*job_)) - std::ssize(prospect_->folder.checkpointSteps());
+        const bool isFinished = prospect_->stepsDone >= estimate_.steps;
+        DiskNeeds needs{isFinished ? 0 : std::max<int64_t>(toCome, 1) * each, cache_.bytes};
+        if (cache_.bytes > 0) {
+            const std::string& path = job_->config.text("cache.path");
+            const Disk cacheDisk = Disk::of(path.empty() ? cacheFolder() : fs::path(path));
+            needs.onOneDisk = cacheDisk.device == runDisk.device;
+            estimate_.cacheDiskFreeBytes = cacheDisk.freeBytes;
+            facts_.emplace_back("Cache size", fmt::format("up to {}{}", formatBytes(estimate_.cacheBytes),
+                                                          ofFree(cacheDisk.freeBytes, "free")));
+        }
+        std::ranges::move(adviseOnDisk(*job_, rehearsal_, estimate_, needs), std::back_inserter(advice_));
+    }
+
+    void addDuration() {
+        Duration duration;
+        try {
+            duration =
+                estimateDuration(variant(job_->config, rehearsal_), specimens_, cache_, prospect_->stepsDone);
+        } catch (const std::exception& error) {  // as on a GPU that another run has filled
+            facts_.emplace_back("Duration", "unknown, as the device could not be timed: " + messageOf(error));
+            return;
+        }
+        estimate_.seconds = duration.total();
+        std::string text = fmt::format("about {}{}, at {:.3g} s a step", formatDuration(duration.total()),
+                                       prospect_->stepsDone > 0 ? " more" : "", duration.step);
+        for (const auto& [name, seconds] : {std::pair{"encoding", duration.encoding},
+                                            {"validation", duration.validation},
+                                            {"previews", duration.previews}}) {
+            if (seconds >= 1) text += fmt::format("; {} {}", name, formatDuration(seconds));
+        }
+        facts_.emplace_back("Duration", text);
+    }
+
+    const Prospect* prospect_;
+    const Job* job_;
+    std::map<int, Specimen> specimens_;
+    int64_t programBytes_;
+    Rehearsal rehearsal_;
+    CacheNeeds cache_;
+    std::map<std::string, Rehearsal> others_;
+    Estimate estimate_;
+    Facts facts_;
+    TextList advice_;
+};
+
+}  // namespace
+
+void addEstimate(CheckReport& report, const Prospect& prospect, Log& log) {
+    try {
+        Estimator(prospect).fill(report);
+    } catch (const std::exception& error) {
+        log.warn("there is no estimate of peak memory, disk and time, as the run could not be rehearsed: " +
+                 messageOf(error));
+    }
+}
+
+}  // namespace reelsmith
