@@ -16,20 +16,27 @@ namespace {
 
 constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
 
-std::string convert(std::string_view bytes, const char* encoding) {
+std::optional<std::string> recode(std::string_view bytes, const char* source, const char* target) {
     std::string input(bytes);
-    std::string output(3 * input.size(), '\0');
+    std::string output(4 * input.size(), '\0');
     char* from = input.data();
     char* to = output.data();
     size_t unread = input.size();
     size_t room = output.size();
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if (std::bit_cast<intptr_t>(converter) == -1) throw BadInput("this system cannot read {} text", encoding);
+    iconv_t converter = iconv_open(target, source);
+    if (std::bit_cast<intptr_t>(converter) == -1)
+        throw BadInput("this system cannot turn {} text into {}", source, target);
     iconv(converter, &from, &unread, &to, &room);
     iconv_close(converter);
-    if (unread > 0) throw BadInput("it is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8");
+    if (unread > 0) return std::nullopt;
     output.resize(output.size() - room);
     return output;
+}
+
+std::string convert(std::string_view bytes, const char* encoding) {
+    auto text = recode(bytes, encoding, "UTF-8");
+    if (!text) throw BadInput("it is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8");
+    return *std::move(text);
 }
 
 /// Latin text in UTF-16 has a zero in the high byte of most units, and 8-bit text has no zeros.
@@ -136,6 +143,16 @@ std::string decodeText(std::string_view bytes) {
     while (text.starts_with(byteOrderMark)) text.erase(0, byteOrderMark.size());
     if (text.find('\0') != std::string::npos) throw BadInput("it holds binary data, not text");
     return text;
+}
+
+const char* encodingOf(std::string_view bytes) {
+    if (const char* encoding = wideEncoding(bytes)) return encoding;
+    return isUtf8(bytes) ? "UTF-8" : "WINDOWS-1252";
+}
+
+std::optional<std::string> encodeText(std::string_view utf8, const char* encoding) {
+    if (std::string_view(encoding) == "UTF-8") return std::string(utf8);
+    return recode(utf8, "UTF-8", encoding);
 }
 
 }  // namespace reelsmith

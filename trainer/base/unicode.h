@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,5 +22,10 @@ std::string toUtf8(std::u32string_view codePoints);
 /// A text file's bytes as UTF-8 without a byte-order mark. Reads UTF-8, UTF-16 and Windows-1252, and
 /// throws BadInput for what is none of them.
 std::string decodeText(std::string_view bytes);
+
+/// The name of the encoding that decodeText() takes `bytes` to be in, such as "UTF-8" or "UTF-16LE".
+const char* encodingOf(std::string_view bytes);
+/// Adds no byte-order mark. Nothing if the encoding lacks one of the characters.
+std::optional<std::string> encodeText(std::string_view utf8, const char* encoding);
 
 }  // namespace reelsmith

@@ -17,15 +17,15 @@ std::string_view folderOf(std::string_view file) {
     return file.substr(0, file.rfind('/') + 1);
 }
 
-std::optional<std::string> read(const std::string& file) {
+}  // namespace
+
+std::optional<std::string> readSidecar(const std::string& file) {
     std::error_code absent;
     if (!fs::is_regular_file(file, absent)) return std::nullopt;
     const std::string text = readText(file, largestCaption);
     if (text.starts_with("{\\rtf")) throw BadInput("{} is rich text; save it as plain text", file);
     return tidyCaption(text);
 }
-
-}  // namespace
 
 std::string tidyCaption(std::string_view text) {
     if (text.size() > largestCaption)
@@ -59,22 +59,28 @@ std::array<std::string, 4> sidecarsOf(std::string_view file) {
     return {stem + ".txt", stem + ".TXT", std::string(file) + ".txt", stem + ".caption"};
 }
 
+std::vector<std::string> sidecarsOfFrames(const std::string& folder) {
+    std::vector<std::string> sidecars{folder + ".txt", folder + "/caption.txt"};
+    if (const fs::path path(folder); path.parent_path().filename() == "frames")
+        sidecars.push_back((path.parent_path().parent_path() / "text" / path.filename()).string() + ".txt");
+    return sidecars;
+}
+
 std::optional<std::string> SidecarReader::ofFile(const std::string& file) {
     const auto names = textFilesIn(folderOf(file));
     if (names->empty()) return std::nullopt;
     for (const std::string& sidecar : sidecarsOf(file)) {
         if (!std::ranges::binary_search(*names, std::hash<std::string>()(sidecar))) continue;
-        if (auto caption = read(sidecar)) return caption;
+        if (auto caption = readSidecar(sidecar)) return caption;
     }
     return std::nullopt;
 }
 
 std::optional<std::string> SidecarReader::ofFrameFolder(const std::string& folder) {
-    if (auto caption = read(folder + ".txt")) return caption;
-    if (auto caption = read(folder + "/caption.txt")) return caption;
-    const fs::path path(folder);
-    if (path.parent_path().filename() != "frames") return std::nullopt;
-    return read((path.parent_path().parent_path() / "text" / path.filename()).string() + ".txt");
+    for (const std::string& sidecar : sidecarsOfFrames(folder)) {
+        if (auto caption = readSidecar(sidecar)) return caption;
+    }
+    return std::nullopt;
 }
 
 std::shared_ptr<const SidecarReader::NameHashes> SidecarReader::textFilesIn(std::string_view folder) {

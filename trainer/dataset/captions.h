@@ -12,6 +12,8 @@
 namespace reelsmith {
 
 inline constexpr size_t largestCaption = size_t{64} << 10U;
+/// What CLIP reads, the least of any text encoder.
+inline constexpr int clipTokens = 75;
 
 /// Trimmed, with one kind of line end, space and accent, so that it does not matter what saved it.
 /// Throws BadInput beyond largestCaption.
@@ -22,6 +24,11 @@ int countWords(std::string_view caption);
 
 /// The paths at which the caption of a file is looked for, in order.
 std::array<std::string, 4> sidecarsOf(std::string_view file);
+/// Likewise for a folder of frames.
+std::vector<std::string> sidecarsOfFrames(const std::string& folder);
+
+/// The caption in one of those, or nothing if there is no such file. Throws BadInput.
+std::optional<std::string> readSidecar(const std::string& file);
 
 /// Reads the caption files beside clips. It lists each folder once, which is far quicker than asking for
 /// files that are not there. Safe to use from several threads. Throws BadInput.

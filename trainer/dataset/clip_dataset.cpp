@@ -23,17 +23,6 @@ Pace paceOf(const Config& config) {
                                                   rules.begin())};
 }
 
-Scan scanFor(const Config& config, std::string_view pathKey, Log& log) {
-    const ScanOptions options{.root = config.text("data.root"),
-                              .pathColumn = config.text("data.path_column"),
-                              .captionColumn = config.text("data.caption_column"),
-                              .pictures = config.text("data.pictures")};
-    std::error_code unreadable;
-    if (!options.root.empty() && !fs::is_directory(options.root, unreadable))
-        config.reject("data.root", options.root + " is not a folder");
-    return config.blame(pathKey, [&] { return scanClips(config.text(pathKey), options, log); });
-}
-
 /// In seconds from the clip's first frame.
 std::vector<double> timesOf(const ScannedClip& clip) {
     const VideoInfo info = unpackVideoInfo(clip.probe.footage(), clip.probe.details());
@@ -95,6 +84,17 @@ auto orBroken(const ScannedClip& clip, const Work& work) {
 
 }  // namespace
 
+Scan scanFor(const Config& config, std::string_view pathKey, Log& log, const ScanWatcher& watcher) {
+    const ScanOptions options{.root = config.text("data.root"),
+                              .pathColumn = config.text("data.path_column"),
+                              .captionColumn = config.text("data.caption_column"),
+                              .pictures = config.text("data.pictures")};
+    std::error_code unreadable;
+    if (!options.root.empty() && !fs::is_directory(options.root, unreadable))
+        config.reject("data.root", options.root + " is not a folder");
+    return config.blame(pathKey, [&] { return scanClips(config.text(pathKey), options, log, watcher); });
+}
+
 /// The three independent choices that make a cut, and how many there are of each.
 struct ClipDataset::Choices {
     Cut make(int64_t start, int64_t crop, int64_t flip) const {
@@ -120,11 +120,21 @@ std::string Clip::name() const {
     return firstFrame == 0 ? std::string(path) : fmt::format("{} from frame {}", path, firstFrame);
 }
 
-ClipDataset::ClipDataset(const Config& config, Log& log, const ModelNeeds& needs, std::string_view pathKey)
+ClipDataset::ClipDataset(const Config& config)
     : pace_(paceOf(config)),
       randomStart_(config.flag("data.random_start")),
       randomCrop_(config.flag("data.random_crop")),
-      randomFlip_(config.flag("data.flip")) {
+      randomFlip_(config.flag("data.flip")) {}
+
+ClipDataset::ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes, const ModelNeeds& needs,
+                         const MisfitSink& misfit)
+    : ClipDataset(config) {
+    scan_ = std::move(scan);
+    fillBuckets(shapes, needs, misfit);
+}
+
+ClipDataset::ClipDataset(const Config& config, Log& log, const ModelNeeds& needs, std::string_view pathKey)
+    : ClipDataset(config) {
     const BucketShapes shapes(config, needs, log);
     scan_ = scanFor(config, pathKey, log);
     const std::string& path = config.text(pathKey);
@@ -132,7 +142,8 @@ ClipDataset::ClipDataset(const Config& config, Log& log, const ModelNeeds& needs
     for (const ScannedClip& clip : scan_.clips) {
         if (clip.probe.footage().medium != Medium::Encoded) longest = std::max(longest, clip.frames);
     }
-    const std::vector<Finding> unfit = fillBuckets(shapes, needs);
+    std::vector<Finding> unfit;
+    fillBuckets(shapes, needs, [&](size_t, Finding finding) { unfit.push_back(std::move(finding)); });
     if (buckets_.empty() && longest > 1 && longest < shapes.lengths.back()) {
         config.reject("data.frames",
                       fmt::format("is {}, but the longest clip in {} has {}", config.integer("data.frames"),
@@ -152,10 +163,9 @@ ClipDataset::ClipDataset(const Config& config, Log& log, const ModelNeeds& needs
     scan_.skipped = scan_.remarks = std::vector<Finding>();
 }
 
-std::vector<Finding> ClipDataset::fillBuckets(const BucketShapes& shapes, const ModelNeeds& needs) {
-    std::vector<Finding> unfit;
+void ClipDataset::fillBuckets(const BucketShapes& shapes, const ModelNeeds& needs, const MisfitSink& misfit) {
     std::map<std::tuple<int, int, int, bool>, int32_t> numbers;
-    for (const ScannedClip& clip : scan_.clips) {
+    for (size_t index = 0; const ScannedClip& clip : scan_.clips) {
         try {
             Bucket shape = shapeFor(clip, shapes, needs);
             const auto [known, isNew] = numbers.try_emplace(
@@ -165,11 +175,11 @@ std::vector<Finding> ClipDataset::fillBuckets(const BucketShapes& shapes, const 
             scan_.clips[bucketOf_.size()] = clip;  // closes the gaps
             bucketOf_.push_back(known->second);
         } catch (const BadInput& error) {
-            unfit.push_back({std::string(clip.path), error.what()});
+            misfit(index, {std::string(clip.path), error.what()});
         }
+        ++index;
     }
     scan_.clips.erase(scan_.clips.begin() + std::ssize(bucketOf_), scan_.clips.end());
-    return unfit;
 }
 
 /// Throws BadInput with the reason if there is none.

@@ -46,6 +46,9 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// Scans the path in the setting `pathKey` as the other `data` settings say. Throws ConfigError.
+Scan scanFor(const Config& config, std::string_view pathKey, Log& log, const ScanWatcher& watcher = {});
+
 /// The clips that a config names and that can give a shape that it asks for. All const functions are safe
 /// to call from several threads.
 class ClipDataset {
@@ -55,8 +58,15 @@ public:
     ClipDataset(const Config& config, Log& log, const ModelNeeds& needs = {},
                 std::string_view pathKey = "data.path");
 
+    /// Is given the place in the scan of each clip that fits no bucket, and why.
+    using MisfitSink = std::function<void(size_t index, Finding finding)>;
+    /// For a viewer, which has to show a dataset even if nothing is left of it.
+    ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes, const ModelNeeds& needs,
+                const MisfitSink& misfit);
+
     int64_t size() const { return std::ssize(scan_.clips); }
     Clip clip(int64_t index) const;
+    const ScannedClip& scanned(int64_t index) const { return scan_.clips.at(index); }
     const std::vector<Bucket>& buckets() const { return buckets_; }
 
     /// One warning for all the clips without a caption, for recipes that use captions.
@@ -81,8 +91,10 @@ public:
 private:
     struct Choices;
 
-    /// Removes and returns the clips that fit none.
-    std::vector<Finding> fillBuckets(const BucketShapes& shapes, const ModelNeeds& needs);
+    explicit ClipDataset(const Config& config);
+
+    /// Removes the clips that fit none.
+    void fillBuckets(const BucketShapes& shapes, const ModelNeeds& needs, const MisfitSink& misfit);
     Bucket shapeFor(const ScannedClip& clip, const BucketShapes& shapes, const ModelNeeds& needs) const;
     Choices choicesFor(int64_t index) const;
 

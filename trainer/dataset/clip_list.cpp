@@ -26,7 +26,7 @@ public:
     ListReader(fs::path file, const ScanOptions& options, const ListingSink& sink)
         : file_(std::move(file)), options_(options), sink_(sink), lines_(file_) {}
 
-    std::vector<std::string> read() && {
+    std::vector<std::string> read(ListLayout* layout) && {
         const std::string start = trimmed(decodeStart());
         if (start.starts_with('[') && trimmed(start.substr(1)).starts_with('{')) {
             readJsonArray();
@@ -38,6 +38,7 @@ public:
         } else {
             readBareRows();
         }
+        if (layout != nullptr) *layout = std::move(layout_);
         return std::move(remarks_);
     }
 
@@ -79,10 +80,13 @@ private:
         if (!columns.hasCaption() && !options_.captionColumn.empty())
             lacksColumn("caption", options_.captionColumn, names);
         columns.expectDistinct();
+        layout_.captionColumn = columns.captionColumn();
+        if (columns.hasCaption()) layout_.captionName = columns.names()[columns.captionColumn()];
         std::ranges::move(columns.doubts(), std::back_inserter(remarks_));
     }
 
     void readJsonArray() {
+        layout_.form = ListLayout::Form::JsonArray;
         const LocalFile whole(file_);
         if (whole.size() > largestWholeList)
             throw BadInput("it is larger than {} GiB, the limit for a JSON array; use JSON Lines",
@@ -93,6 +97,7 @@ private:
     }
 
     void readJsonLines() {
+        layout_.form = ListLayout::Form::JsonLines;
         JsonRows rows(options_, sink_);
         while (nextLine()) {
             if (!rows.columns() && trimmed(line_) == "{")
@@ -145,6 +150,7 @@ private:
         const bool captioned = *separator != ' ' && mostlyCaptions(*separator);
         if (captioned)
             remarks_.emplace_back("it has no header, so the text after a path is taken for its caption");
+        layout_.captionColumn = captioned ? 1 : -1;
         lines_.rewind();
         readRows(*separator,
                  [&](const Cells& cells, RunOn) { return readBareRow(cells, *separator, captioned); });
@@ -162,6 +168,7 @@ private:
 
     template <typename ReadRow>
     void readRows(char separator, const ReadRow& readRow) {
+        layout_.separator = separator;
         while (nextLine()) {
             const int64_t number = lines_.number();
             if (separator == ' ') std::ranges::replace(line_, '\t', ' ');
@@ -178,6 +185,7 @@ private:
             if (cells.empty() || line_.starts_with("sep=")) continue;
             Listing listing = readRow(std::move(cells), runOn);
             listing.line = number;
+            listing.lastLine = lines_.number();
             sink_(std::move(listing));
         }
     }
@@ -188,14 +196,15 @@ private:
     TextLines lines_;
     std::string line_;
     std::vector<std::string> remarks_;
+    ListLayout layout_;
 };
 
 }  // namespace
 
 std::vector<std::string> readClipList(const fs::path& file, const ScanOptions& options,
-                                      const ListingSink& sink) {
+                                      const ListingSink& sink, ListLayout* layout) {
     try {
-        return ListReader(file, options, sink).read();
+        return ListReader(file, options, sink).read(layout);
     } catch (const BadInput& error) {
         throw BadInput("cannot read the list {}: {}", file.string(), error.what());
     }

@@ -21,6 +21,7 @@ public:
     const Cells& names() const { return names_; }
     bool hasPath() const { return columns_[Path] >= 0; }
     bool hasCaption() const { return columns_[Caption] >= 0; }
+    int captionColumn() const { return columns_[Caption]; }
     int recognised() const;
     /// Throws BadInput if two columns have the name of one that is used.
     void expectDistinct() const;

@@ -31,10 +31,21 @@ struct Listing {
     std::string root;                            ///< for a further list, where its paths start
     std::shared_ptr<const ScanOptions> options;  ///< for a further list or folder, if its row gives any
     int64_t line = 0;                            ///< in its list
+    int64_t lastLine = 0;                        ///< of a table's row, whose cells may hold line ends
     std::string fault;                           ///< why it is left out, if it is
     bool isRemark = false;  ///< the fault is only worth a mention, as the path is no clip
 
     bool hasRange() const { return firstFrame > 0 || endFrame.has_value(); }
+};
+
+/// How a list is written.
+struct ListLayout {
+    enum class Form : uint8_t { Table, JsonLines, JsonArray };
+
+    Form form = Form::Table;
+    char separator = ',';
+    int captionColumn = -1;  ///< -1 if it holds no captions
+    std::string captionName;
 };
 
 using ListingSink = std::function<void(Listing)>;

@@ -27,6 +27,7 @@ struct Source {
     std::optional<std::string> caption;  ///< for clips without one
     int repeats = 1;
     std::string pictures;
+    std::shared_ptr<ClipOrigin> origin = std::make_shared<ClipOrigin>();
 };
 
 /// A row's own choice, or else that of what it is in.
@@ -40,6 +41,8 @@ struct Item {
     enum class Kind : uint8_t { Clip, Folder, List };
 
     Listing listing;
+    int64_t row = 0;
+    bool captionInRow = false;
     Kind kind = Kind::Clip;
     std::optional<ProbeRecord> probe;
     bool isGuess = false;  ///< a folder that nothing but its pictures' names shows to be frames
@@ -47,15 +50,21 @@ struct Item {
 
 class Scanner {
 public:
-    Scanner(const ScanOptions& options, Log& log) : options_(options), log_(log), prober_(log) {}
+    Scanner(const ScanOptions& options, Log& log, const ScanWatcher& watcher)
+        : options_(options), log_(log), watcher_(watcher), prober_(log) {}
 
     Scan run(const std::string& path) && {
         const auto status = FileStatus::of(path);
         if (!status) throw BadInput("cannot read {}: {}", path, std::generic_category().message(errno));
         const std::string folder = status->isFolder ? path : fs::path(path).parent_path().string();
-        addAll({.root = folder, .cache = &cacheOf(folder), .pictures = options_.pictures},
-               [&](const ListingSink& sink) { sink({.path = path, .root = options_.root}); });
-        for (auto& [name, cache] : scan_.storage->caches) cache.close();
+        try {
+            addAll({.root = folder, .cache = &cacheOf(folder), .pictures = options_.pictures},
+                   [&](const ListingSink& sink) { sink({.path = path, .root = options_.root}); });
+        } catch (...) {
+            closeCaches();  // so that what has been decoded is kept
+            throw;
+        }
+        closeCaches();
         remarkOnTwins(path);
         if (frameFolders_ > 0) {
             scan_.remarks.push_back(
@@ -69,6 +78,10 @@ public:
 private:
     ScanCache& cacheOf(const std::string& folder) {
         return scan_.storage->caches.try_emplace(folder, folder, log_).first->second;
+    }
+
+    void closeCaches() const {
+        for (auto& [name, cache] : scan_.storage->caches) cache.close();
     }
 
     void remarkOnTwins(const std::string& path) {
@@ -107,9 +120,10 @@ private:
                 return std::move(batch);
             });
         };
+        int64_t row = 0;
         produce([&](Listing listing) {
             if (++rows_ > mostRows) throw BadInput("a dataset may have up to {} rows", withCommas(mostRows));
-            produced.push_back({std::move(listing)});
+            produced.push_back({std::move(listing), row++});
             if (produced.size() == batchSize) handOver();
         });
         handOver();
@@ -117,7 +131,9 @@ private:
     }
 
     void examine(Item& item, const Source& source) {
+        if (watcher_.progress) watcher_.progress(examined_++, rows_);
         Listing& listing = item.listing;
+        item.captionInRow = listing.caption.has_value();
         const auto status = locate(listing, source.root);
         if (!listing.fault.empty()) return;
         try {
@@ -169,7 +185,7 @@ private:
                 throw BadInput("its repeat counts multiply to more than {}", withCommas(mostRepeats));
             listing.repeats *= source.repeats;
             frameFolders_ += item.kind == Item::Kind::Clip && item.isGuess ? 1 : 0;
-            if (item.kind == Item::Kind::Clip) return addClip(listing, *item.probe, source);
+            if (item.kind == Item::Kind::Clip) return addClip(item, *item.probe, source);
             expectNewSource(listing);
         } catch (const BadInput& error) {
             listing.fault = error.what();
@@ -212,6 +228,12 @@ private:
         ScanOptions options = outer.listName.empty() ? options_ : ScanOptions();
         if (listing.options) options = *listing.options;
         options.pictures = source.pictures;
+        source.origin->caption = source.caption;
+        if (!isFolder) {
+            source.origin->list = path;
+            source.origin->options = options;
+            source.origin->stamp = FileStatus::of(path).value_or(FileStatus()).stamp;
+        }
         const size_t before = scan_.clips.size() + scan_.skipped.size();
         open_.push_back(path);
         addAll(source, [&](const ListingSink& sink) {
@@ -221,7 +243,7 @@ private:
             } else if (isFolder) {
                 walkFolder(path, options, sink);
             } else {
-                for (std::string& remark : readClipList(path, options, sink))
+                for (std::string& remark : readClipList(path, options, sink, &source.origin->layout))
                     scan_.remarks.push_back({path, std::move(remark)});
             }
         });
@@ -232,7 +254,8 @@ private:
         }
     }
 
-    void addClip(Listing& listing, ProbeRecord probe, const Source& source) {
+    void addClip(Item& item, ProbeRecord probe, const Source& source) {
+        Listing& listing = item.listing;
         const Footage footage = probe.footage();
         if (footage.medium == Medium::Unusable) throw BadInput("{}", probe.details());
         const bool isStill = footage.frames == 1 && kindOf(listing.path) == FileKind::Picture;
@@ -264,6 +287,7 @@ private:
                                .frames = std::min(end, footage.frames) - listing.firstFrame,
                                .repeats = listing.repeats,
                                .hasCaption = caption.has_value()});
+        if (watcher_.added) watcher_.added(source.origin, item.row, item.captionInRow);
     }
 
     std::string_view keep(std::string_view text) const {
@@ -274,18 +298,21 @@ private:
 
     const ScanOptions& options_;
     Log& log_;
+    const ScanWatcher& watcher_;
     Scan scan_;
     Prober prober_;
     SidecarReader sidecars_;
     std::vector<std::string> open_;  // the sources being read, outermost first
-    int64_t rows_ = 0;
+    std::atomic<int64_t> rows_ = 0;
+    std::atomic<int64_t> examined_ = 0;
     int64_t frameFolders_ = 0;  // that are guesses
 };
 
 }  // namespace
 
-Scan scanClips(const std::string& path, const ScanOptions& options, Log& log) {
-    return Scanner(options, log).run(hasScheme(path) ? demoClips(path).string() : resolvePath(path, "."));
+Scan scanClips(const std::string& path, const ScanOptions& options, Log& log, const ScanWatcher& watcher) {
+    return Scanner(options, log, watcher)
+        .run(hasScheme(path) ? demoClips(path).string() : resolvePath(path, "."));
 }
 
 }  // namespace reelsmith

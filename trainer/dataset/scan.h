@@ -44,8 +44,26 @@ struct Scan {
     std::unique_ptr<Storage> storage = std::make_unique<Storage>();
 };
 
+/// A list or a folder that clips were found in.
+struct ClipOrigin {
+    std::string list;  ///< empty for a folder
+    ScanOptions options;
+    uint64_t stamp = 0;                  ///< the list's FileStatus::stamp from before it was read
+    ListLayout layout;                   ///< known once the scan is over
+    std::optional<std::string> caption;  ///< for clips without one
+};
+
+/// Follows a scan, for an editor. Any of these may be empty.
+struct ScanWatcher {
+    /// Called on several threads, before each file is looked at. What it throws ends the scan.
+    std::function<void(int64_t examined, int64_t foundSoFar)> progress;
+    /// Called for each of Scan::clips in turn. `row` counts a list's rows from 0, faulty ones included.
+    std::function<void(const std::shared_ptr<const ClipOrigin>&, int64_t row, bool captionInRow)> added;
+};
+
 /// Finds the clips that `path` stands for: a folder, a list, one clip or a demo:// address. Those that have
 /// not been seen before are decoded from end to end. Throws BadInput if `path`, or a list, cannot be read.
-Scan scanClips(const std::string& path, const ScanOptions& options, Log& log);
+Scan scanClips(const std::string& path, const ScanOptions& options, Log& log,
+               const ScanWatcher& watcher = {});
 
 }  // namespace reelsmith

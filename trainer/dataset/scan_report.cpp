@@ -7,8 +7,6 @@
 namespace reelsmith {
 namespace {
 
-constexpr int clipTokens = 75;  // what CLIP reads, the least of any text encoder
-
 void forEachWarning(const Scan& scan, const std::function<void(const Finding&)>& visit) {
     for (const Finding& remark : scan.remarks) visit(remark);
     for (const ScannedClip& clip : scan.clips) {

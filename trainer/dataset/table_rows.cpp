@@ -33,7 +33,7 @@ bool hasPathCell(std::string_view line, char separator) {
 
 }  // namespace
 
-Cells splitRow(std::string line, char separator, TextLines* more, RunOn* runOn) {
+Cells splitRow(std::string line, char separator, TextLines* more, RunOn* runOn, std::vector<size_t>* ends) {
     const int64_t firstLine = more == nullptr ? 0 : more->number();
     Cells cells;
     cells.reserve(8);
@@ -59,6 +59,7 @@ Cells splitRow(std::string line, char separator, TextLines* more, RunOn* runOn) 
             end = quote == none ? none : std::min(line.find_first_not_of(' ', quote + 1), line.size());
             if (end != none && (end == line.size() || line[end] == separator)) {
                 cells.push_back(trimmed(replaceAll(line.substr(start + 1, quote - start - 1), "\"\"", "\"")));
+                if (ends != nullptr) ends->push_back(end);
                 continue;
             }
             if (runsOn) strayQuote(firstLine);
@@ -66,6 +67,7 @@ Cells splitRow(std::string line, char separator, TextLines* more, RunOn* runOn) 
         }
         end = std::min(line.find(separator, start), line.size());
         cells.push_back(trimmed(std::string_view(line).substr(start, end - start)));
+        if (ends != nullptr) ends->push_back(end);
     }
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
     return cells;

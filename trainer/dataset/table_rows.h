@@ -13,7 +13,9 @@ using RunOn = std::bitset<64>;
 
 /// The trimmed cells of the CSV row that begins with `line`, less the empty ones at its end. A quoted cell
 /// may run on into `more`. Throws BadInput where a stray quote would swallow other rows.
-Cells splitRow(std::string line, char separator, TextLines* more = nullptr, RunOn* runOn = nullptr);
+/// `ends` gets the offset at which each cell ends, the empty ones included.
+Cells splitRow(std::string line, char separator, TextLines* more = nullptr, RunOn* runOn = nullptr,
+               std::vector<size_t>* ends = nullptr);
 
 /// Whether a cell has further lines with the separator in them and no space after it, as rows have and prose
 /// has not. It may then have swallowed rows between two stray quotes.

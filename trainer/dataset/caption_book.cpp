@@ -1,0 +1,205 @@
+#include "trainer/dataset/caption_book.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "trainer/base/strings.h"
+#include "trainer/base/unicode.h"
+#include "trainer/dataset/captions.h"
+#include "trainer/dataset/file_kind.h"
+#include "trainer/dataset/list_edit.h"
+#include "trainer/dataset/locate.h"
+#include "trainer/dataset/text_editor.h"
+
+namespace reelsmith {
+namespace {
+
+std::vector<bool> findSharedStems(const ClipDataset& clips) {
+    std::vector<std::pair<size_t, int64_t>> stems(clips.size());
+    for (int64_t clip = 0; clip < clips.size(); ++clip) {
+        const std::string_view path = clips.scanned(clip).path;
+        stems[clip] = {std::hash<std::string_view>()(path.substr(0, path.size() - extensionOf(path).size())),
+                       clip};
+    }
+    std::ranges::sort(stems);
+    std::vector<bool> shared(stems.size());
+    for (auto first = stems.begin(); first != stems.end();) {
+        const auto last =
+            std::find_if(first, stems.end(), [&](const auto& stem) { return stem.first != first->first; });
+        const bool several = std::any_of(first, last, [&](const auto& stem) {
+            return clips.scanned(stem.second).path != clips.scanned(first->second).path;
+        });
+        for (; first != last; ++first) shared[first->second] = several;
+    }
+    return shared;
+}
+
+uint64_t stampOf(const std::string& file) {
+    return FileStatus::of(file).value_or(FileStatus()).stamp;
+}
+
+}  // namespace
+
+CaptionBook::CaptionBook(std::shared_ptr<const ClipDataset> clips, std::vector<Place> places, bool generated)
+    : clips_(std::move(clips)),
+      places_(std::make_shared<const std::vector<Place>>(std::move(places))),
+      sharesStem_(findSharedStems(*clips_)),
+      generated_(generated) {
+    for (const Place& place : *places_) {
+        if (!place.origin->list.empty()) listStamps_.try_emplace(place.origin->list, place.origin->stamp);
+    }
+}
+
+std::string_view CaptionBook::caption(int64_t clip) const {
+    const auto edited = edited_.find(clip);
+    if (edited == edited_.end()) return clips_->scanned(clip).captionText;
+    const auto& text = edited->second.caption;
+    return text ? std::string_view(*text) : std::string_view();
+}
+
+bool CaptionBook::lacksText(int64_t clip) const {
+    return caption(clip).empty() && clips_->scanned(clip).probe.footage().textWidth == 0;
+}
+
+std::string_view CaptionBook::obstacle(int64_t clip) const {
+    if (generated_) return "the demo's clips are generated into a cache, where edits would not last";
+    if (clips_->scanned(clip).probe.footage().textWidth > 0)
+        return "the clip holds its own text embedding, which an edit would not change";
+    return {};
+}
+
+bool CaptionBook::isInRow(int64_t clip) const {
+    const auto edited = edited_.find(clip);
+    return edited == edited_.end() ? place(clip).captionInRow : edited->second.inRow;
+}
+
+bool CaptionBook::goesInRow(int64_t clip) const {
+    return isInRow(clip) || (place(clip).origin->layout.captionColumn >= 0 && !existingSidecar(clip));
+}
+
+std::vector<std::string> CaptionBook::sidecars(int64_t clip) const {
+    const ScannedClip& scanned = clips_->scanned(clip);
+    if (scanned.probe.footage().medium == Medium::FrameFolder)
+        return sidecarsOfFrames(std::string(scanned.path));
+    const auto files = sidecarsOf(scanned.path);
+    return {files.begin(), files.end()};
+}
+
+std::optional<std::string> CaptionBook::existingSidecar(int64_t clip) const {
+    for (const std::string& file : sidecars(clip)) {
+        if (std::error_code absent; fs::is_regular_file(file, absent)) return file;
+    }
+    return std::nullopt;
+}
+
+// One that serves this clip alone, and lies within the dataset's folder.
+std::string CaptionBook::newSidecar(int64_t clip) const {
+    const ScannedClip& scanned = clips_->scanned(clip);
+    if (scanned.probe.footage().medium == Medium::FrameFolder)
+        return fmt::format("{}/caption.txt", scanned.path);
+    return sharesStem_[clip] ? fmt::format("{}.txt", scanned.path) : sidecarsOf(scanned.path).front();
+}
+
+std::string CaptionBook::fileFor(int64_t clip) const {
+    return goesInRow(clip) ? place(clip).origin->list : existingSidecar(clip).value_or(newSidecar(clip));
+}
+
+std::optional<std::string> CaptionBook::captionOutsideRow(int64_t clip) const {
+    if (const auto file = existingSidecar(clip)) return readSidecar(*file);
+    const ProbeRecord probe = clips_->scanned(clip).probe;
+    if (probe.footage().medium == Medium::Encoded && !probe.details().empty())
+        return tidyCaption(probe.details());
+    return place(clip).origin->caption;
+}
+
+FilePatch CaptionBook::patchSidecar(int64_t clip, const std::string& caption) const {
+    const auto existing = existingSidecar(clip);
+    TextEditor editor(existing.value_or(newSidecar(clip)));
+    if (caption.starts_with("{\\rtf"))
+        throw BadInput("a caption file that starts with {{\\rtf is taken for rich text");
+    const std::string_view old = withoutBlanks(editor.text());
+    editor.replace(old, replaceAll(caption, "\n", editor.lineEnd(old)) + (existing ? "" : "\n"));
+    return std::move(editor).patch();
+}
+
+std::vector<FilePatch> CaptionBook::write(const std::vector<Change>& changes) {
+    std::vector<FilePatch> patches;
+    std::map<const ClipOrigin*, ListEdit::Changes> rows;
+    for (const auto& [clip, typed] : changes) {
+        const std::string text = tidyCaption(typed);
+        if (text == caption(clip)) continue;
+        if (!obstacle(clip).empty()) throw BadInput("{}", obstacle(clip));
+        if (text.find('\0') != std::string::npos || !isUtf8(text))
+            throw BadInput("the caption is not plain text");
+        const bool inRow = goesInRow(clip);
+        if (!inRow) patches.push_back(patchSidecar(clip, text));
+        if (!isInRow(clip) && captionOutsideRow(clip).value_or("") != caption(clip))
+            throw ChangedOnDisk(existingSidecar(clip).value_or(newSidecar(clip)));
+        if (inRow) {
+            rows[place(clip).origin.get()][place(clip).row] = {
+                isInRow(clip) ? std::optional<std::string>(caption(clip)) : std::nullopt, text};
+        }
+    }
+    std::map<std::string, ListEdit> lists;
+    for (const auto& [origin, inList] : rows) {
+        expectUnchanged(origin->list);
+        ListEdit edit(*origin, inList);
+        patches.push_back(edit.patch());
+        lists.try_emplace(origin->list, std::move(edit));
+    }
+    commit(patches, [&](const FilePatch& patch, const fs::path& draft) {
+        if (const auto list = lists.find(patch.file); list != lists.end())
+            return list->second.expectOnlyCaptionsDiffer(draft);
+        try {
+            readSidecar(draft);
+        } catch (const BadInput&) {
+            throw BadInput(
+                "with this caption {} could not be read; keep it below {} KiB, and the file in UTF-8",
+                patch.file, largestCaption / 1024);
+        }
+    });
+    return patches;
+}
+
+void CaptionBook::apply(std::span<const FilePatch> patches) {
+    for (const FilePatch& patch : patches) expectUnchanged(patch.file);
+    commit(patches, {});
+}
+
+void CaptionBook::expectUnchanged(const std::string& file) const {
+    const auto known = listStamps_.find(file);
+    if (known != listStamps_.end() && known->second != stampOf(file)) throw ChangedOnDisk(file);
+}
+
+void CaptionBook::commit(std::span<const FilePatch> patches, const DraftCheck& check) {
+    applyPatches(patches, check);
+    for (const FilePatch& patch : patches) {
+        if (listStamps_.contains(patch.file)) listStamps_[patch.file] = stampOf(patch.file);
+    }
+    if (!patches.empty()) readAgain(patches);
+}
+
+// From the disk, since a file may serve other clips too, and an empty cell uncovers a caption file.
+void CaptionBook::readAgain(std::span<const FilePatch> patches) {
+    std::unordered_set<std::string> files;
+    for (const FilePatch& patch : patches) files.insert(patch.file);
+    const auto isChanged = [&](const std::string& file) { return files.contains(file); };
+    const bool onlyLists =
+        std::ranges::all_of(files, [&](const auto& file) { return listStamps_.contains(file); });
+    std::map<const ClipOrigin*, std::vector<std::optional<std::string>>> rows;
+    for (int64_t clip = 0; clip < clips_->size(); ++clip) {
+        const ClipOrigin* origin = place(clip).origin.get();
+        if (isChanged(origin->list)) {
+            if (!rows.contains(origin)) rows[origin] = captionsInRows(*origin);
+            if (const auto& cell = rows[origin].at(place(clip).row)) {
+                if (!isInRow(clip) || *cell != caption(clip)) edited_[clip] = {cell, true};
+                continue;
+            }
+            if (isInRow(clip)) edited_[clip] = {captionOutsideRow(clip)};
+        }
+        if (!onlyLists && !isInRow(clip) && std::ranges::any_of(sidecars(clip), isChanged))
+            edited_[clip] = {captionOutsideRow(clip)};
+    }
+}
+
+}  // namespace reelsmith
