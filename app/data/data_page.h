@@ -1,15 +1,74 @@
 #pragma once
 
+#include <QTimer>
 #include <QWidget>
 
+#include "app/data/clip_filter.h"
 #include "app/session.h"
+
+class QLabel;
+class QProgressBar;
+class QPushButton;
+class QStackedWidget;
 
 namespace reelsmith {
 
+class Background;
+class CaptionHistory;
+class ClipBrowser;
+class ClipPanel;
+class EmptyState;
+
+/// The dataset of the open draft: its clips, their captions, and what is left out.
 class DataPage : public QWidget {
     Q_OBJECT
 public:
     explicit DataPage(Session* session, QWidget* parent = nullptr);
+    ~DataPage() override;
+    Q_DISABLE_COPY_MOVE(DataPage)
+
+    /// Nothing is being scanned or written, or waits to be.
+    bool isSettled() const;
+
+protected:
+    void showEvent(QShowEvent* /*event*/) override { followDraft(); }
+
+private:
+    struct Progress;
+
+    QWidget* makeNotices();
+    QWidget* makeScanning();
+    QWidget* makeFacets();
+    void connectParts();
+    void choose(bool list);
+
+    void followDraft();
+    void scan();
+    void scanIfDue();
+    void showProgress();
+    void showNotice(const QString& title, const QString& hint);
+    void showDataset(OpenDataset dataset, const std::vector<FacetList::Entry>& facets);
+    void showBook(const std::shared_ptr<const CaptionBook>& book);
+
+    Session* session_;
+    DataRequest request_;
+    bool isDue_ = true;
+    std::shared_ptr<const OpenDataset> dataset_;
+    std::shared_ptr<Progress> progress_;
+    QTimer progressTimer_;
+    Background* scanner_;
+    Background* counter_;
+    CaptionHistory* history_;
+    QLabel* banner_;
+    QStackedWidget* states_;
+    EmptyState* notice_;
+    EmptyState* scanning_;
+    QProgressBar* bar_;
+    QPushButton* retry_ = nullptr;
+    QLabel* title_;
+    FacetList* facets_;
+    ClipBrowser* browser_;
+    ClipPanel* panel_;
 };
 
 }  // namespace reelsmith

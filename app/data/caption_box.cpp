@@ -1,0 +1,160 @@
+#include "app/data/caption_box.h"
+
+#include <QBoxLayout>
+#include <QKeyEvent>
+#include <QLabel>
+#include <QPlainTextEdit>
+#include <QPushButton>
+
+#include "app/data/caption_history.h"
+#include "trainer/dataset/captions.h"
+#include "widgets/qt_text.h"
+#include "widgets/theme.h"
+
+namespace reelsmith {
+
+CaptionBox::CaptionBox(CaptionHistory* history, QWidget* parent)
+    : QWidget(parent),
+      history_(history),
+      text_(new QPlainTextEdit),
+      length_(theme::label({}, "help")),
+      state_(theme::paragraph({}, "help")),
+      revert_(theme::button("revertCaption", tr("Revert"))),
+      save_(theme::button("saveCaption", tr("Save"))) {
+    text_->setObjectName("caption");
+    text_->setAccessibleName(tr("Caption"));
+    text_->setTabChangesFocus(true);
+    text_->setMinimumHeight(56);
+    text_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    text_->installEventFilter(this);
+    setFocusProxy(text_);
+    state_->setObjectName("captionState");
+    save_->setToolTip(
+        tr("Enter saves, Ctrl+Enter also goes to the next clip, and Shift+Enter starts a line"));
+    revert_->setToolTip(tr("Go back to the saved caption (Esc)"));
+    revert_->setFocusPolicy(Qt::NoFocus);  // since leaving the text would save it
+
+    auto* header = new QHBoxLayout;
+    header->addWidget(theme::label(tr("Caption"), "heading"), 1);
+    header->addWidget(length_);
+    auto* footer = new QHBoxLayout;
+    footer->addWidget(state_, 1);
+    footer->addWidget(revert_);
+    footer->addWidget(save_);
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->addLayout(header);
+    layout->addWidget(text_, 1);
+    layout->addLayout(footer);
+
+    connect(text_, &QPlainTextEdit::textChanged, this, [this] {
+        if (clip_ < 0) return;
+        unsaved_[key()] = text_->toPlainText();
+        hasTyped_ = true;
+        showState();
+    });
+    connect(save_, &QPushButton::clicked, this, &CaptionBox::save);
+    connect(revert_, &QPushButton::clicked, this, [this] {
+        unsaved_.erase(key());
+        hasTyped_ = false;
+        showText();
+    });
+    connect(history_, &CaptionHistory::busyChanged, this, &CaptionBox::showState);
+    showText();
+}
+
+std::string CaptionBox::key() const {
+    if (clip_ < 0) return {};
+    // One file may be in several rows of a list. In a folder, the row changes with the files before it.
+    const CaptionBook::Place& place = book_->place(clip_);
+    return fmt::format("{}\n{}\n{}", book_->clips().scanned(clip_).path, place.origin->list,
+                       place.origin->list.empty() ? 0 : place.row);
+}
+
+void CaptionBox::display(std::shared_ptr<const CaptionBook> book, int clip) {
+    const bool isAnother = clip != clip_;
+    book_ = std::move(book);
+    clip_ = clip;
+    if (isAnother) {
+        file_.clear();
+        text_->document()->clearUndoRedoStacks();
+    }
+    showText();
+}
+
+void CaptionBox::setFile(const QString& name) {
+    file_ = name;
+    showState();
+}
+
+void CaptionBox::commit() {
+    if (hasTyped_) save();
+}
+
+void CaptionBox::save() {
+    hasTyped_ = false;
+    const auto typed = unsaved_.find(key());
+    if (typed == unsaved_.end()) return;
+    if (!history_->isBusy() && typed->second.trimmed() == toQt(book_->caption(clip_))) {
+        unsaved_.erase(typed);
+        return showText();
+    }
+    const CaptionBook::Change change{clip_, typed->second.toStdString()};
+    history_->edit(
+        tr("edit caption"), [change](const CaptionBook&) { return std::vector{change}; },
+        [this, which = typed->first, text = typed->second] {
+            if (unsaved_.contains(which) && unsaved_[which] == text) unsaved_.erase(which);
+            showText();
+        });
+}
+
+void CaptionBox::showText() {
+    const auto typed = unsaved_.find(key());
+    const QString saved = clip_ < 0 ? QString() : toQt(book_->caption(clip_));
+    if (const QString text = typed == unsaved_.end() ? saved : typed->second; text != text_->toPlainText()) {
+        const QSignalBlocker quiet(text_);
+        text_->setPlainText(text);
+        if (text_->hasFocus()) text_->moveCursor(QTextCursor::End);
+    }
+    text_->setReadOnly(clip_ < 0 || !book_->obstacle(clip_).empty());
+    text_->setPlaceholderText(
+        text_->isReadOnly() ? QString()
+                            : tr("Describe the clip. Without a caption, it trains with the empty prompt."));
+    showState();
+}
+
+void CaptionBox::showState() {
+    const bool isUnsaved = unsaved_.contains(key());
+    const bool hasFailed = isUnsaved && !hasTyped_ && !history_->isBusy();
+    QString state = file_.isEmpty() ? QString() : tr("Kept in %1").arg(file_);
+    if (isUnsaved) state = hasTyped_ ? tr("Enter saves") : tr("Saving…");
+    if (hasFailed) state = tr("Not saved");
+    if (clip_ >= 0 && text_->isReadOnly())
+        state = tr("It cannot be edited: %1.").arg(toQt(book_->obstacle(clip_)));
+    state_->setText(state);
+    theme::setRole(state_, hasFailed ? "error" : "help");
+    for (QPushButton* button : {revert_, save_}) {
+        button->setVisible(!text_->isReadOnly());
+        button->setEnabled(hasTyped_ || hasFailed);
+    }
+    const int words = countWords(text_->toPlainText().toStdString());
+    length_->setText(words > clipTokens ? tr("%1 words and marks; CLIP reads %2").arg(words).arg(clipTokens)
+                                        : QString());
+}
+
+bool CaptionBox::eventFilter(QObject* /*watched*/, QEvent* event) {
+    if (event->type() == QEvent::FocusOut &&
+        dynamic_cast<QFocusEvent&>(*event).reason() != Qt::PopupFocusReason)
+        commit();
+    if (event->type() != QEvent::KeyPress) return false;
+    const auto& press = dynamic_cast<QKeyEvent&>(*event);
+    if (press.key() == Qt::Key_Escape) revert_->click();
+    if ((press.key() != Qt::Key_Return && press.key() != Qt::Key_Enter) ||
+        press.modifiers().testFlag(Qt::ShiftModifier))
+        return false;
+    save();
+    if (press.modifiers().testFlag(Qt::ControlModifier)) Q_EMIT nextRequested();
+    return true;
+}
+
+}  // namespace reelsmith

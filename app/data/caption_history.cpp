@@ -1,0 +1,115 @@
+#include "app/data/caption_history.h"
+
+#include <atomic>
+
+#include "widgets/qt_text.h"
+
+namespace reelsmith {
+
+struct CaptionHistory::Step {
+    /// Brings the disk to the state after this step, or before it.
+    void go(bool forwards, std::shared_ptr<const CaptionBook>& book) {
+        if (isApplied == forwards || isVoid) return;
+        const auto next = book ? std::make_shared<CaptionBook>(*book) : nullptr;
+        if (plan) {
+            isVoid = true;
+            patches = next->write(std::exchange(plan, {})(*next));
+            isVoid = patches.empty();
+        } else {
+            std::vector<FilePatch> wanted = patches;
+            if (!forwards) std::ranges::transform(patches, wanted.begin(), &FilePatch::reversed);
+            next ? next->apply(wanted) : applyPatches(wanted);
+        }
+        isApplied = forwards;
+        book = next;
+    }
+
+    Plan plan;  // until it has been tried
+    std::vector<FilePatch> patches;
+    std::function<void()> saved;
+    std::atomic<bool> isApplied = false;
+    std::atomic<bool> isVoid = false;  // it failed, or changed nothing
+};
+
+class CaptionHistory::Command : public QUndoCommand {
+public:
+    Command(const QString& title, CaptionHistory* history, std::shared_ptr<Step> step)
+        : QUndoCommand(title), history_(history), step_(std::move(step)) {}
+
+    const Step& step() const { return *step_; }
+    void redo() override { go(true); }
+    void undo() override { go(false); }
+
+private:
+    void go(bool forwards) {
+        setObsolete(step_->isVoid);
+        if (!isObsolete() && !history_->isSettling_) history_->enqueue(step_, forwards);
+    }
+
+    CaptionHistory* history_;
+    std::shared_ptr<Step> step_;
+};
+
+CaptionHistory::CaptionHistory(QObject* parent) : QObject(parent), stack_(new QUndoStack(this)) {
+    stack_->setObjectName("undo");
+    stack_->setUndoLimit(1000);
+    writer_.setMaxThreadCount(1);
+    setBook(nullptr);
+}
+
+CaptionHistory::~CaptionHistory() {
+    writer_.waitForDone();
+}
+
+void CaptionHistory::setBook(std::shared_ptr<const CaptionBook> book) {
+    desk_ = std::make_shared<Desk::element_type>(std::move(book));
+}
+
+void CaptionHistory::edit(const QString& title, Plan plan, std::function<void()> saved) {
+    auto step = std::make_shared<Step>();
+    step->plan = std::move(plan);
+    step->saved = std::move(saved);
+    stack_->push(new Command(title, this, std::move(step)));
+}
+
+void CaptionHistory::enqueue(const std::shared_ptr<Step>& step, bool forwards) {
+    if (outstanding_++ == 0) Q_EMIT busyChanged();
+    writer_.start([this, step, forwards, desk = desk_] {
+        QString fault;
+        bool isStale = false;
+        try {
+            step->go(forwards, *desk);
+        } catch (const std::exception& error) {
+            fault = (forwards ? tr("Nothing was saved: %1.") : tr("Nothing was undone: %1."))
+                        .arg(toQt(error.what()));
+            isStale = dynamic_cast<const ChangedOnDisk*>(&error) != nullptr;
+        }
+        QMetaObject::invokeMethod(
+            this,
+            [=, this, book = *desk] {
+                if (!fault.isEmpty()) {
+                    Q_EMIT failed(fault, isStale);
+                } else {
+                    if (book && desk == desk_) Q_EMIT bookChanged(book);
+                    if (step->saved) std::exchange(step->saved, {})();
+                }
+                if (--outstanding_ == 0) settle();
+            },
+            Qt::QueuedConnection);
+    });
+}
+
+void CaptionHistory::settle() {
+    const auto stepAt = [&](int index) -> const Step& {
+        return dynamic_cast<const Command&>(*stack_->command(index)).step();
+    };
+    isSettling_ = true;
+    while (stack_->index() > 0 && stepAt(stack_->index() - 1).isVoid) stack_->undo();  // which deletes it
+    int applied = stack_->count();
+    while (applied > 0 && !stepAt(applied - 1).isApplied) --applied;
+    stack_->setIndex(applied);
+    isSettling_ = false;
+    Q_EMIT busyChanged();
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,82 @@
+#include "app/data/clip_model.h"
+
+#include <algorithm>
+
+#include "app/data/thumbnails.h"
+#include "widgets/data/clip_grid.h"
+#include "widgets/qt_text.h"
+#include "widgets/theme.h"
+
+namespace reelsmith {
+
+ClipModel::ClipModel(Thumbnails* thumbnails, QObject* parent)
+    : QAbstractListModel(parent), thumbnails_(thumbnails) {
+    connect(thumbnails, &Thumbnails::ready, this, [this](int clip) {
+        if (const QModelIndex at = indexOf(clip); at.isValid())
+            Q_EMIT dataChanged(at, at, {Qt::DecorationRole});
+    });
+}
+
+void ClipModel::setDataset(std::shared_ptr<const OpenDataset> dataset) {
+    setClips({});
+    dataset_ = std::move(dataset);
+    book_ = dataset_->survey.book;
+}
+
+void ClipModel::setBook(std::shared_ptr<const CaptionBook> book) {
+    book_ = std::move(book);
+    if (!clips_.empty())
+        Q_EMIT dataChanged(index(0), index(rowCount() - 1),
+                           {ClipGrid::CaptionRole, ClipGrid::LacksCaptionRole});
+}
+
+void ClipModel::setClips(std::vector<int32_t> clips) {
+    beginResetModel();
+    clips_ = std::move(clips);
+    thumbnails_->dropRequests();
+    endResetModel();
+}
+
+QModelIndex ClipModel::indexOf(int clip) const {
+    const auto found = std::ranges::lower_bound(clips_, clip);
+    return found == clips_.end() || *found != clip ? QModelIndex()
+                                                   : index(static_cast<int>(found - clips_.begin()));
+}
+
+int ClipModel::rowCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(clips_.size());
+}
+
+QString ClipModel::badgeOf(int clip) const {
+    const ScannedClip& scanned = book_->clips().scanned(clip);
+    const double fps = scanned.probe.footage().fps;
+    QString badge =
+        fps > 0 ? tr("%1 s").arg(scanned.frames / fps, 0, 'f', 1) : tr("%1 frames").arg(scanned.frames);
+    if (scanned.frames == 1) badge = tr("still");
+    return scanned.repeats > 1 ? tr("%1 × %2").arg(badge).arg(scanned.repeats) : badge;
+}
+
+QVariant ClipModel::data(const QModelIndex& index, int role) const {
+    if (!index.isValid()) return {};
+    const int clip = clips_.at(index.row());
+    const std::string_view path = book_->clips().scanned(clip).path;
+    switch (role) {
+        case Qt::DisplayRole: return toQt(path.substr(path.rfind('/') + 1));
+        case Qt::DecorationRole: return thumbnails_->get(clip).picture;
+        case Qt::ToolTipRole:
+            return theme::plainTip(QStringList{dataset_->nameOf(path), toQt(book_->caption(clip)).left(1000),
+                                               thumbnails_->get(clip).fault}
+                                       .join('\n')
+                                       .trimmed());
+        case Qt::AccessibleDescriptionRole:
+        case ClipGrid::CaptionRole: return toQt(book_->caption(clip));
+        case ClipGrid::LacksCaptionRole: return book_->lacksText(clip);
+        case ClipGrid::BadgeRole: return badgeOf(clip);
+        case ClipGrid::NoPictureRole:
+            if (book_->clips().clip(clip).encoded) return tr("Pre-encoded");
+            return thumbnails_->get(clip).fault.isEmpty() ? QString() : tr("Cannot be read");
+        default: return {};
+    }
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,195 @@
+#include "app/data/clip_panel.h"
+
+#include <QGridLayout>
+#include <QLabel>
+#include <QToolButton>
+
+#include <algorithm>
+
+#include "app/background.h"
+#include "app/data/caption_box.h"
+#include "trainer/base/strings.h"
+#include "widgets/data/clip_player.h"
+#include "widgets/qt_text.h"
+#include "widgets/theme.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int64_t largestShown = int64_t{1} << 30U;
+constexpr double rateWithoutTimes = 8;
+
+struct Loaded {
+    int64_t draw = 0;
+    bool hasOthers = false;
+    Cut cut;
+    Frames frames;
+};
+
+/// The first draw from `draw` on that differs from `shown`.
+Loaded loadDraw(const ClipDataset& clips, int clip, int64_t draw, const Cut& shown) {
+    Loaded loaded{draw, clips.cutCount(clip) > 1, clips.cut(clip, Seed(clip) / draw)};
+    for (int tries = 0; loaded.hasOthers && loaded.cut == shown && tries < 64; ++tries)
+        loaded.cut = clips.cut(clip, Seed(clip) / ++loaded.draw);
+    const Size size = loaded.cut.framing.size;
+    if (const int64_t bytes = std::ssize(loaded.cut.frames) * 3 * size.width * size.height;
+        bytes > largestShown)
+        throw BadInput("At {} a clip, it is too large to show.", formatBytes(bytes));
+    loaded.frames = clips.read(clip, loaded.cut);
+    return loaded;
+}
+
+/// At which it moves as the source does.
+double rateOf(const Cut& cut, const Footage& footage, double wantedFps) {
+    if (footage.fps == 0 || cut.frames.size() < 2) return rateWithoutTimes;
+    return wantedFps > 0 ? wantedFps : footage.fps / std::max(1, cut.frames[1] - cut.frames[0]);
+}
+
+std::string describeSource(const ScannedClip& clip) {
+    const Footage footage = clip.probe.footage();
+    std::string text =
+        fmt::format("{}×{}, {}", footage.size.width, footage.size.height, counted(footage.frames, "frame"));
+    if (footage.fps > 0 && footage.frames > 1) text += fmt::format(" at {:.4g} fps", footage.fps);
+    if (footage.medium == Medium::FrameFolder) text += " in a folder";
+    if (footage.medium == Medium::Encoded) text += fmt::format(" of {} channels", footage.latentChannels);
+    if (clip.frames != footage.frames)
+        text += fmt::format("; the list takes {} to {}", clip.firstFrame, clip.firstFrame + clip.frames - 1);
+    if (clip.repeats > 1) text += fmt::format("; {} times an epoch", clip.repeats);
+    return footage.damaged ? text + "; damaged" : text;
+}
+
+std::string describeCut(const Cut& cut) {
+    const auto& [size, cover, left, top, mirrored] = cut.framing;
+    std::string text =
+        fmt::format("{}×{}, {}", size.width, size.height, counted(std::ssize(cut.frames), "frame"));
+    std::vector<int> distinct = cut.frames;
+    std::ranges::sort(distinct);
+    distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+    if (cut.frames.size() > 1) text += fmt::format(" from {} to {}", distinct.front(), distinct.back());
+    if (distinct.size() < cut.frames.size())
+        text += fmt::format(", {} repeated", cut.frames.size() - distinct.size());
+    const double kept = static_cast<double>(size.width) * size.height / cover.width / cover.height;
+    if (kept < 0.995) text += fmt::format("; {:.0f}% cropped off", 100 * (1 - kept));
+    return mirrored ? text + "; mirrored" : text;
+}
+
+}  // namespace
+
+ClipPanel::ClipPanel(CaptionHistory* history, QWidget* parent)
+    : QFrame(parent),
+      loader_(new Background(this)),
+      finder_(new Background(this)),
+      name_(theme::label({}, "heading")),
+      player_(new ClipPlayer),
+      redraw_(theme::button("redraw", theme::Glyph::Refresh,
+                            tr("Another draw of the random start, crop and flip"))),
+      given_(theme::paragraph({})),
+      source_(theme::paragraph({})),
+      caption_(new CaptionBox(history)) {
+    name_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    given_->setObjectName("clipGiven");
+    source_->setObjectName("clipSource");
+    given_->setMinimumHeight(2 *
+                             given_->fontMetrics().lineSpacing());  // or the picture would jump between draws
+    redraw_->setText(tr("Redraw"));
+    redraw_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    player_->addControl(redraw_);
+    auto* facts = new QGridLayout;
+    facts->setVerticalSpacing(3);
+    facts->setHorizontalSpacing(theme::gap);
+    facts->setColumnStretch(1, 1);
+    for (int row = 0; const auto& [title, value] :
+                      {std::pair{tr("Source"), source_}, std::pair{tr("Model gets"), given_}}) {
+        value->setAlignment(Qt::AlignTop);
+        facts->addWidget(theme::label(title, "muted"), row, 0, Qt::AlignTop);
+        facts->addWidget(value, row++, 1);
+    }
+    auto* header = new QHBoxLayout;
+    header->addWidget(name_);
+    QBoxLayout* layout = theme::makeCard(this, header);
+    layout->addWidget(player_, 5);
+    layout->addLayout(facts);
+    layout->addWidget(caption_, 3);
+    setMinimumWidth(290);
+    connect(redraw_, &QToolButton::clicked, this, [this] {
+        ++draw_;
+        load();
+    });
+    setClip(-1);
+}
+
+void ClipPanel::setDataset(std::shared_ptr<const OpenDataset> dataset) {
+    setClip(-1);
+    dataset_ = std::move(dataset);
+    book_ = dataset_->survey.book;
+}
+
+void ClipPanel::setBook(std::shared_ptr<const CaptionBook> book) {
+    book_ = std::move(book);
+    caption_->display(book_, clip_);
+    findFile();
+}
+
+void ClipPanel::setClip(int clip) {
+    if (clip == clip_ && clip >= 0) return;
+    caption_->commit();
+    clip_ = clip;
+    draw_ = 0;
+    cut_ = {};
+    setBook(book_);
+    showName();
+    source_->setText(clip < 0 ? QString() : toQt(describeSource(book_->clips().scanned(clip))));
+    given_->clear();
+    redraw_->setEnabled(false);
+    player_->showMessage(clip < 0 ? tr("Choose a clip to see it as the model will.") : QString());
+    load();
+}
+
+void ClipPanel::showName() {
+    const std::string_view path = clip_ < 0 ? "" : book_->clips().scanned(clip_).path;
+    const QString name = clip_ < 0 ? tr("No clip") : dataset_->nameOf(path).simplified();
+    name_->setText(name_->fontMetrics().elidedText(name, Qt::ElideMiddle, width() - 32));
+    name_->setToolTip(theme::plainTip(toQt(path)));
+}
+
+// Decoding cannot be interrupted, so a held arrow key must not start one for each clip that it passes.
+void ClipPanel::load() {
+    if (clip_ < 0) return;
+    if (book_->clips().clip(clip_).encoded) {
+        given_->setText(tr("The whole latent"));
+        return player_->showMessage(tr("This clip is pre-encoded, and has no pixels to show."));
+    }
+    if (std::exchange(isLoading_, true)) return;
+    const auto isWanted = [this, dataset = dataset_, clip = clip_, draw = draw_] {
+        isLoading_ = false;
+        if (dataset == dataset_ && clip == clip_ && draw == draw_) return true;
+        load();
+        return false;
+    };
+    loader_->run(
+        [book = book_, clip = clip_, draw = draw_, shown = cut_](const std::stop_token&) {
+            return loadDraw(book->clips(), clip, draw, shown);
+        },
+        [this, isWanted](Loaded loaded) {
+            if (!isWanted()) return;
+            draw_ = loaded.draw;
+            cut_ = std::move(loaded.cut);
+            given_->setText(toQt(describeCut(cut_)));
+            redraw_->setEnabled(loaded.hasOthers);
+            player_->play(std::move(loaded.frames),
+                          rateOf(cut_, book_->clips().scanned(clip_).probe.footage(), dataset_->fps));
+        },
+        [this, isWanted](const QString& reason) {
+            if (isWanted()) player_->showMessage(QString(reason).replace("the run began", "the scan"));
+        });
+}
+
+void ClipPanel::findFile() {
+    if (clip_ < 0) return finder_->cancel();
+    finder_->run(
+        [book = book_, clip = clip_](const std::stop_token&) { return fs::path(book->fileFor(clip)); },
+        [this](const fs::path& file) { caption_->setFile(pathToQt(file.filename())); },
+        [this](const QString&) { caption_->setFile({}); });
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,87 @@
+#include "app/data/data_request.h"
+
+#include "trainer/base/json.h"
+#include "widgets/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+/// Those of Stable Diffusion's autoencoder, which ModelScope's models have too.
+constexpr ModelNeeds usualNeeds{.sideMultiple = 8, .latentChannels = 4};
+
+/// From the autoencoder's config in a diffusers folder, since the models themselves need LibTorch.
+std::optional<ModelNeeds> readNeeds(const fs::path& model) {
+    if (!model.is_absolute()) return std::nullopt;
+    std::error_code absent;
+    try {
+        const JsonFile json(model / (fs::exists(model / "vae", absent) ? "vae/config.json" : "config.json"));
+        const auto levels =
+            std::clamp<size_t>(json.get<std::vector<int>>("block_out_channels").size(), 1, 12);
+        return ModelNeeds{.sideMultiple = 1 << (levels - 1),
+                          .latentChannels = json.get("latent_channels", usualNeeds.latentChannels)};
+    } catch (const BadInput&) {
+        return std::nullopt;
+    }
+}
+
+std::string describe(const Problem& problem) {
+    return problem.key.empty() ? problem.message : problem.key + ": " + problem.message;
+}
+
+}  // namespace
+
+QString OpenDataset::nameOf(std::string_view file) const {
+    return toQt(file.starts_with(root) ? file.substr(root.size()) : file);
+}
+
+DataRequest::DataRequest(const ConfigDraft& draft) {
+    const ParsedConfig& parsed = draft.parsed();
+    if (parsed.schema == nullptr) {
+        if (!parsed.problems.empty()) fault_ = describe(parsed.problems.front());
+        return;
+    }
+    path_ = draft.resolvedPath("data.path");
+    if (path_.empty()) return;
+    for (const Problem& problem : parsed.problems) {
+        // With a config, they are only about files, of which the scan will say more.
+        if (!parsed.config && problem.key.starts_with("data.") && fault_.empty()) fault_ = describe(problem);
+    }
+    if (!fault_.empty()) return;
+
+    model_ = draft.resolvedPath("model.path");
+    key_ = parsed.schema->recipe + '\n' + model_;
+    Config::Fields fields;
+    for (const Setting& setting : parsed.schema->settings) {
+        if (setting.section() != "data") continue;
+        const auto entry = parsed.entries.find(setting.key);
+        Value value = setting.isPath()
+                          ? draft.resolvedPath(setting.key)
+                          : setting.parse(entry == parsed.entries.end() ? setting.fallback.value_or(Entry())
+                                                                        : entry->second);
+        if (setting.key != "data.workers" && setting.key != "data.max_broken")
+            key_ += '\n' + formatValue(value);
+        fields[setting.key] = {std::move(value)};
+    }
+    config_.emplace(*parsed.schema, "", std::move(fields));
+}
+
+OpenDataset DataRequest::open(const std::function<void(int64_t, int64_t)>& progress) const {
+    if (!config_) throw BadInput("{}", fault_);
+    ModelNeeds needs = readNeeds(model_).value_or(usualNeeds);
+    if (config_->schema().find("cache.mode") == nullptr) needs.latentChannels = 0;  // it trains on pixels
+    OpenDataset dataset{.path = path_, .root = config_->text("data.root"), .fps = config_->real("data.fps")};
+    try {
+        dataset.survey = surveyDataset(*config_, needs, progress);
+    } catch (const ConfigError& error) {
+        throw BadInput("{}", describe(error.problems().front()));
+    }
+    const ClipDataset& clips = dataset.survey.book->clips();
+    if (hasScheme(path_) && clips.size() > 0) dataset.root = fs::path(clips.scanned(0).path).parent_path();
+    std::error_code absent;
+    if (dataset.root.empty())
+        dataset.root = fs::is_directory(path_, absent) ? fs::path(path_) : fs::path(path_).parent_path();
+    if (!dataset.root.ends_with('/')) dataset.root += '/';
+    return dataset;
+}
+
+}  // namespace reelsmith

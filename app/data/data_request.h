@@ -1,0 +1,40 @@
+#pragma once
+
+#include "app/config_draft.h"
+#include "trainer/dataset/survey.h"
+
+namespace reelsmith {
+
+/// A dataset as the page shows it.
+struct OpenDataset {
+    Survey survey;
+    std::string path;
+    std::string root;  ///< what names are shown from, with its last slash
+    double fps = 0;    ///< data.fps
+
+    QString nameOf(std::string_view file) const;
+};
+
+/// The part of a draft that decides what its dataset is. The rest may be faulty.
+class DataRequest {
+public:
+    DataRequest() = default;
+    explicit DataRequest(const ConfigDraft& draft);
+
+    const std::string& path() const { return path_; }
+    /// Why it cannot be opened. With no fault and no path, none has been chosen.
+    const std::string& fault() const { return fault_; }
+    bool operator==(const DataRequest& other) const { return key_ == other.key_ && fault_ == other.fault_; }
+
+    /// Slow. `progress` is that of ScanWatcher. Throws BadInput.
+    OpenDataset open(const std::function<void(int64_t, int64_t)>& progress) const;
+
+private:
+    std::optional<Config> config_;  // has only the `data` settings
+    std::string path_;
+    std::string model_;
+    std::string fault_;
+    std::string key_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,130 @@
+#include "widgets/data/clip_grid.h"
+
+#include <QPainter>
+#include <QScrollBar>
+#include <QStyledItemDelegate>
+
+#include "widgets/theme.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int narrowestCard = 136;
+constexpr int padding = 6;
+constexpr int lineHeight = 16;
+constexpr int textHeight = 2 * lineHeight + 4;
+
+class CardPainter : public QStyledItemDelegate {
+public:
+    explicit CardPainter(ClipGrid* grid) : QStyledItemDelegate(grid), grid_(grid) {}
+
+    QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const override {
+        return grid_->gridSize();
+    }
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option,
+               const QModelIndex& index) const override {
+        painter->save();
+        painter->setRenderHints(QPainter::Antialiasing | QPainter::SmoothPixmapTransform);
+        const bool selected = option.state.testFlag(QStyle::State_Selected);
+        const bool focused = option.state.testFlag(QStyle::State_HasFocus);
+        if (selected || focused || option.state.testFlag(QStyle::State_MouseOver)) {
+            painter->setPen(focused ? theme::accent() : theme::accent(selected ? 110 : 0));
+            painter->setBrush(selected ? theme::accent(40) : theme::raised());
+            painter->drawRoundedRect(QRectF(option.rect).adjusted(1.5, 1.5, -1.5, -1.5), 6, 6);
+        }
+        QFont font = option.font;
+        font.setPixelSize(11);
+        painter->setFont(font);
+        const QRect room = option.rect.adjusted(padding, padding, -padding, -padding - textHeight);
+        paintPicture(*painter, room, index);
+
+        QRect line(room.left(), room.bottom() + 5, room.width(), lineHeight);
+        painter->setPen(theme::muted());
+        paintLine(*painter, line.translated(0, lineHeight), index.data().toString(), Qt::ElideMiddle);
+        font.setPixelSize(12);
+        painter->setFont(font);
+        const bool lacks = index.data(ClipGrid::LacksCaptionRole).toBool();
+        painter->setPen(lacks ? theme::danger() : theme::text());
+        paintLine(*painter, line,
+                  lacks ? ClipGrid::tr("No caption") : index.data(ClipGrid::CaptionRole).toString(),
+                  Qt::ElideRight);
+        painter->restore();
+    }
+
+private:
+    static void paintLine(QPainter& painter, const QRect& line, const QString& text, Qt::TextElideMode mode) {
+        painter.drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
+                         painter.fontMetrics().elidedText(text.left(120).simplified(), mode, line.width()));
+    }
+
+    static void paintPicture(QPainter& painter, const QRect& room, const QModelIndex& index) {
+        painter.fillRect(room, theme::window());
+        if (const auto picture = index.data(Qt::DecorationRole).value<QPixmap>(); !picture.isNull()) {
+            QRect target({}, picture.size().scaled(room.size(), Qt::KeepAspectRatio));
+            target.moveCenter(room.center());
+            painter.drawPixmap(target, picture);
+        } else {
+            painter.setPen(theme::muted());
+            painter.drawText(room, Qt::AlignCenter, index.data(ClipGrid::NoPictureRole).toString());
+        }
+        const QString badge = index.data(ClipGrid::BadgeRole).toString();
+        QRect pill(0, 0, painter.fontMetrics().horizontalAdvance(badge) + 10, lineHeight);
+        pill.moveBottomRight(room.bottomRight() - QPoint(3, 3));
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(theme::panel(215));
+        painter.drawRoundedRect(pill, 4, 4);
+        painter.setPen(theme::text());
+        painter.drawText(pill, Qt::AlignCenter, badge);
+    }
+
+    ClipGrid* grid_;
+};
+
+}  // namespace
+
+ClipGrid::ClipGrid(QWidget* parent) : QListView(parent) {
+    setItemDelegate(new CardPainter(this));
+    // Not IconMode, which keeps a tree of every item's place.
+    setFlow(LeftToRight);
+    setWrapping(true);
+    setUniformItemSizes(true);
+    setSelectionMode(ExtendedSelection);
+    setEditTriggers(NoEditTriggers);
+    setVerticalScrollMode(ScrollPerPixel);
+    setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    viewport()->setAttribute(Qt::WA_Hover);
+    fitColumns();
+}
+
+void ClipGrid::setAspect(double aspect) {
+    aspect_ = aspect;
+    fitColumns();
+}
+
+void ClipGrid::fitColumns() {
+    const int room = std::max(narrowestCard, viewport()->width() - 1);
+    const int width = room / (room / narrowestCard);
+    const QSize size(width, qRound((width - 2 * padding) / aspect_) + 2 * padding + textHeight);
+    if (size != gridSize()) setGridSize(size);
+}
+
+void ClipGrid::resizeEvent(QResizeEvent* event) {
+    fitColumns();
+    QListView::resizeEvent(event);
+}
+
+void ClipGrid::scrollContentsBy(int dx, int dy) {
+    Q_EMIT viewMoved();
+    QListView::scrollContentsBy(dx, dy);
+    viewport()->update();
+}
+
+// A notch of the wheel would otherwise pass three whole rows.
+void ClipGrid::updateGeometries() {
+    QListView::updateGeometries();
+    verticalScrollBar()->setSingleStep(gridSize().height() / 4);
+}
+
+}  // namespace reelsmith

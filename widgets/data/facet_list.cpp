@@ -1,0 +1,116 @@
+#include "widgets/data/facet_list.h"
+
+#include <QPainter>
+#include <QStyledItemDelegate>
+
+#include "trainer/base/strings.h"
+#include "widgets/qt_text.h"
+#include "widgets/theme.h"
+
+namespace reelsmith {
+namespace {
+
+enum Role : uint16_t { IdRole = Qt::UserRole, CountRole, FaultRole, ShareRole };
+
+class FacetPainter : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+    QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& index) const override {
+        return {100, index.data(ShareRole).toDouble() > 0 || !index.data(IdRole).isValid() ? 34 : 28};
+    }
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option,
+               const QModelIndex& index) const override {
+        painter->save();
+        painter->setRenderHint(QPainter::Antialiasing);
+        if (index.data(IdRole).isValid()) {
+            paintFacet(*painter, option, index);
+        } else {
+            QFont font = option.font;
+            font.setPixelSize(11);
+            font.setBold(true);
+            painter->setFont(font);
+            painter->setPen(theme::accent());
+            painter->drawText(option.rect.adjusted(8, 0, 0, -4), Qt::AlignBottom,
+                              index.data().toString().toUpper());
+        }
+        painter->restore();
+    }
+
+private:
+    static void paintFacet(QPainter& painter, const QStyleOptionViewItem& option, const QModelIndex& index) {
+        const bool selected = option.state.testFlag(QStyle::State_Selected);
+        if (selected || option.state.testFlag(QStyle::State_MouseOver)) {
+            painter.setPen(theme::accent(option.state.testFlag(QStyle::State_HasFocus) ? 160 : 0));
+            painter.setBrush(selected ? theme::accent(40) : theme::raised());
+            painter.drawRoundedRect(QRectF(option.rect).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5);
+        }
+        const int64_t count = index.data(CountRole).toLongLong();
+        const QString number = toQt(withCommas(count));
+        QRect line = option.rect.adjusted(8, 0, -8, 0);
+        line.setHeight(28);
+        painter.setPen(count > 0 && index.data(FaultRole).toBool() ? theme::danger() : theme::muted());
+        painter.drawText(line, Qt::AlignVCenter | Qt::AlignRight, number);
+        painter.setPen(count > 0 ? theme::text() : theme::muted());
+        const int room = line.width() - option.fontMetrics.horizontalAdvance(number) - 6;
+        painter.drawText(line, Qt::AlignVCenter,
+                         option.fontMetrics.elidedText(index.data().toString(), Qt::ElideRight, room));
+        if (const double share = index.data(ShareRole).toDouble(); share > 0) {
+            QRectF bar(line.left(), line.bottom() - 2, line.width(), 3);
+            painter.fillRect(bar, theme::line());
+            bar.setWidth(std::max(2.0, share * bar.width()));
+            painter.fillRect(bar, theme::blue());
+        }
+    }
+};
+
+}  // namespace
+
+FacetList::FacetList(QWidget* parent) : QListWidget(parent) {
+    setItemDelegate(new FacetPainter(this));
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    viewport()->setAttribute(Qt::WA_Hover);
+}
+
+void FacetList::setEntries(const std::vector<Entry>& entries) {
+    const QSignalBlocker quiet(this);
+    const std::optional<int> before = currentItem() == nullptr ? std::nullopt : std::optional(chosen());
+    while (count() > std::ssize(entries)) delete takeItem(count() - 1);
+    for (int row = 0; const Entry& entry : entries) {
+        QListWidgetItem* line = row < count() ? item(row) : new QListWidgetItem(this);
+        line->setText(entry.title);
+        line->setToolTip(theme::plainTip(entry.tip));
+        line->setFlags(entry.id ? Qt::ItemIsEnabled | Qt::ItemIsSelectable : Qt::NoItemFlags);
+        line->setData(IdRole, entry.id ? QVariant(*entry.id) : QVariant());
+        line->setData(CountRole, qlonglong{entry.count});
+        line->setData(FaultRole, entry.isFault);
+        line->setData(ShareRole, entry.share);
+        line->setData(Qt::AccessibleDescriptionRole, entry.id ? QString::number(entry.count) : QString());
+        ++row;
+    }
+    QListWidgetItem* kept = before ? itemOf(*before) : nullptr;
+    setCurrentItem(kept != nullptr ? kept : item(0));
+}
+
+QListWidgetItem* FacetList::itemOf(int id) const {
+    for (int row = 0; row < count(); ++row) {
+        if (item(row)->data(IdRole) == QVariant(id)) return item(row);
+    }
+    return nullptr;
+}
+
+int FacetList::chosen() const {
+    return currentItem() == nullptr ? 0 : currentItem()->data(IdRole).toInt();
+}
+
+void FacetList::choose(int id) {
+    if (QListWidgetItem* line = itemOf(id)) setCurrentItem(line);
+}
+
+int64_t FacetList::countOf(int id) const {
+    const QListWidgetItem* line = itemOf(id);
+    return line == nullptr ? 0 : line->data(CountRole).toLongLong();
+}
+
+}  // namespace reelsmith
