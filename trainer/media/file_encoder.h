@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "trainer/media/ffmpeg.h"
+
+namespace reelsmith {
+
+/// Compresses pictures into a file of one video stream. Private to this folder.
+class FileEncoder {
+public:
+    using Options = std::vector<std::pair<const char*, std::string>>;
+
+    /// `name` is FFmpeg's for the codec. Fill in codec() before open().
+    FileEncoder(fs::path file, const char* name, Size size);
+
+    AVCodecContext& codec() { return *codec_; }
+    void open(const Options& codecOptions, const char* format, const Options& formatOptions);
+    void add(const AVFrame& picture) { encode(&picture); }
+    void finish();
+
+    /// Throws, naming the file, if `code` is one of FFmpeg's errors.
+    void check(int code) const;
+
+private:
+    /// Null flushes the encoder.
+    void encode(const AVFrame* picture);
+
+    fs::path file_;
+    ffmpeg::Owned<AVCodecContext> codec_;
+    ffmpeg::Owned<AVFormatContext> format_;
+};
+
+}  // namespace reelsmith
