@@ -68,7 +68,8 @@ void drawVideo(QPainter& painter, const QRect& area, const Video& video, double 
     const bool isExact = std::abs(misfit.width()) < 2 && std::abs(misfit.height()) < 2;
     if (isExact)
         target = {QPointF((target.topLeft() * ratio).toPoint()) / ratio, QSizeF(frame.size()) / ratio};
-    painter.setRenderHint(QPainter::SmoothPixmapTransform, !isExact);
+    const bool showsPixels = frame.size() == video.shape() && target.width() >= 4 * frame.width();
+    painter.setRenderHint(QPainter::SmoothPixmapTransform, !isExact && !showsPixels);
     painter.drawImage(target, frame);
 }
 

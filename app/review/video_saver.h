@@ -1,0 +1,41 @@
+#pragma once
+
+#include <QFutureWatcher>
+
+#include "app/review/preview_table.h"
+#include "app/review/wipe_pane.h"
+#include "app/session.h"
+
+namespace reelsmith {
+
+/// Asks where to save previews, and writes them off the GUI thread, one file at a time.
+class VideoSaver : public QObject {
+    Q_OBJECT
+public:
+    VideoSaver(Session* session, QWidget* page);
+    /// Waits, so that closing the window does not lose the file.
+    ~VideoSaver() override { writing_.waitForFinished(); }
+    Q_DISABLE_COPY_MOVE(VideoSaver)
+
+    void saveVideo(const PreviewTable& table, const PromptKey& prompt, int64_t step);
+    /// Of a long run, steps spread evenly from the first to the last.
+    void saveRow(const PreviewTable& table, const PromptKey& prompt);
+    void saveWipe(const WipePane& wipe);
+    bool isBusy() const { return !target_.empty(); }
+
+Q_SIGNALS:
+    void busyChanged();
+
+private:
+    void save(const PromptKey& prompt, const std::string& suffix, std::function<void(const fs::path&)> write,
+              const QString& remark = {});
+    void report();
+
+    Session* session_;
+    QWidget* page_;
+    fs::path target_;
+    QString remark_;
+    QFutureWatcher<std::exception_ptr> writing_;
+};
+
+}  // namespace reelsmith

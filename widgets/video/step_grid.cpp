@@ -1,0 +1,182 @@
+#include "widgets/video/step_grid.h"
+
+#include <QKeyEvent>
+#include <QScrollBar>
+
+#include <algorithm>
+#include <cmath>
+
+#include "widgets/video/transport_bar.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int narrowestCell = 64;
+constexpr int narrowestFittedCell = 104;
+constexpr int widestCell = 2048;
+
+/// Scrolls as little as brings `length` pixels from `start` into view.
+void scrollTo(QScrollBar* bar, int start, int length) {
+    bar->setValue(std::min(start, std::max(bar->value(), start + length - bar->pageStep())));
+}
+
+}  // namespace
+
+StepGrid::StepGrid(const PlayClock* clock, QWidget* parent) : QAbstractScrollArea(parent), clock_(clock) {
+    setFrameShape(QFrame::NoFrame);
+    setAccessibleName(tr("Previews by prompt and step"));
+    viewport()->setAttribute(Qt::WA_OpaquePaintEvent);
+    connect(clock, &PlayClock::frameChanged, this, [this] { viewport()->update(body()); });
+}
+
+void StepGrid::setHeaders(const QStringList& prompts, const std::vector<int64_t>& steps, QSize shape) {
+    QScrollBar* bar = horizontalScrollBar();
+    const bool following = bar->value() == bar->maximum();
+    prompts_ = prompts;
+    steps_ = steps;
+    shape_ = shape.expandedTo({1, 1});
+    videos_.clear();
+    arrange();
+    if (following) bar->setValue(bar->maximum());
+}
+
+void StepGrid::setCheckpoints(const std::vector<int64_t>& steps) {
+    checkpoints_ = steps;
+    viewport()->update();
+}
+
+void StepGrid::setVideos(QHash<QPoint, Video> videos) {
+    videos_ = std::move(videos);
+    viewport()->update(body());
+}
+
+QRect StepGrid::body() const {
+    return viewport()->rect().adjusted(promptWidth, stepHeight, 0, 0);
+}
+
+QRect StepGrid::allCells() const {
+    return {0, 0, static_cast<int>(steps_.size()), static_cast<int>(prompts_.size())};
+}
+
+QPoint StepGrid::cellAt(QPoint point) const {
+    point += QPoint(horizontalScrollBar()->value(), verticalScrollBar()->value()) - body().topLeft();
+    return {point.x() / pitch().width(), point.y() / pitch().height()};
+}
+
+QRect StepGrid::cellsInView() const {
+    if (body().isEmpty() || allCells().isEmpty()) return {};
+    return QRect(cellAt(body().topLeft()), cellAt(body().bottomRight())) & allCells();
+}
+
+QRect StepGrid::pictureOf(QPoint cell) const {
+    const QPoint corner(cell.x() * pitch().width() - horizontalScrollBar()->value(),
+                        cell.y() * pitch().height() - verticalScrollBar()->value());
+    return {body().topLeft() + corner + QPoint(gap / 2, gap / 2), cell_};
+}
+
+int StepGrid::fittingWidth() const {
+    // As if both scroll bars were there, so that their coming and going cannot change the answer.
+    const int bar = verticalScrollBar()->sizeHint().width();
+    const QSize room = size() - QSize(promptWidth + bar, stepHeight + bar);
+    const int across = room.width() / std::max(1, allCells().width()) - gap;
+    const int down = room.height() / std::clamp(allCells().height(), 1, 3) - gap;
+    return std::max(narrowestFittedCell, std::min(across, down * shape_.width() / shape_.height()));
+}
+
+void StepGrid::arrange() {
+    const int width = chosenWidth_ > 0 ? chosenWidth_ : fittingWidth();
+    cell_ = {width, std::max(1, width * shape_.height() / shape_.width())};
+    const auto setUp = [](QScrollBar* bar, int content, int room) {
+        bar->setPageStep(std::max(1, room));
+        bar->setSingleStep(24);
+        bar->setRange(0, std::max(0, content - room));
+    };
+    setUp(horizontalScrollBar(), allCells().width() * pitch().width(), body().width());
+    setUp(verticalScrollBar(), allCells().height() * pitch().height(), body().height());
+    scrollContentsBy(0, 0);
+}
+
+void StepGrid::resizeEvent(QResizeEvent* /*event*/) {
+    const bool wasInView = cellsInView().contains(selected_);
+    QScrollBar* bar = horizontalScrollBar();
+    const bool following = bar->maximum() > 0 && bar->value() == bar->maximum();
+    arrange();
+    if (following) bar->setValue(bar->maximum());
+    if (wasInView) reveal(selected_);
+}
+
+void StepGrid::scrollContentsBy(int /*dx*/, int /*dy*/) {
+    viewport()->update();
+    Q_EMIT viewChanged();
+}
+
+void StepGrid::select(QPoint cell) {
+    selected_ = {std::max(0, std::min(cell.x(), allCells().right())),
+                 std::max(0, std::min(cell.y(), allCells().bottom()))};
+    viewport()->update();
+    Q_EMIT selectionChanged();
+}
+
+void StepGrid::reveal(QPoint cell) {
+    scrollTo(horizontalScrollBar(), cell.x() * pitch().width(), pitch().width());
+    scrollTo(verticalScrollBar(), cell.y() * pitch().height(), pitch().height());
+}
+
+void StepGrid::resizeCells(int width) {
+    const QPoint anchor = cellsInView().contains(selected_) ? selected_ : cellsInView().center();
+    const QPoint before = pictureOf(anchor).center();
+    chosenWidth_ = width;
+    arrange();
+    const QPoint drift = pictureOf(anchor).center() - before;
+    horizontalScrollBar()->setValue(horizontalScrollBar()->value() + drift.x());
+    verticalScrollBar()->setValue(verticalScrollBar()->value() + drift.y());
+    reveal(anchor);
+}
+
+void StepGrid::zoomBy(double factor) {
+    resizeCells(std::clamp(qRound(cell_.width() * factor), narrowestCell, widestCell));
+}
+
+void StepGrid::fit() {
+    resizeCells(0);
+}
+
+void StepGrid::mousePressEvent(QMouseEvent* event) {
+    // A header changes only the column, or only the row.
+    const QPoint under = cellAt(event->pos());
+    const QPoint cell(event->pos().x() < promptWidth ? selected_.x() : under.x(),
+                      event->pos().y() < stepHeight ? selected_.y() : under.y());
+    if (allCells().contains(cell)) select(cell);
+}
+
+void StepGrid::mouseDoubleClickEvent(QMouseEvent* event) {
+    mousePressEvent(event);
+    if (pictureOf(selected_).intersected(body()).contains(event->pos())) Q_EMIT activated();
+}
+
+void StepGrid::keyPressEvent(QKeyEvent* event) {
+    const int page = std::max(1, body().height() / pitch().height());
+    const int far = allCells().width();
+    const QHash<int, QPoint> moves{{Qt::Key_Left, {-1, 0}},      {Qt::Key_Right, {1, 0}},
+                                   {Qt::Key_Up, {0, -1}},        {Qt::Key_Down, {0, 1}},
+                                   {Qt::Key_Home, {-far, 0}},    {Qt::Key_End, {far, 0}},
+                                   {Qt::Key_PageUp, {0, -page}}, {Qt::Key_PageDown, {0, page}}};
+    if (moves.contains(event->key())) {
+        select(selected_ + moves[event->key()]);
+        reveal(selected_);
+    } else if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) {
+        Q_EMIT activated();
+    } else {
+        event->ignore();
+    }
+}
+
+void StepGrid::wheelEvent(QWheelEvent* event) {
+    const int turn = event->angleDelta().y();
+    if (event->modifiers().testFlag(Qt::ControlModifier)) return zoomBy(std::pow(zoomStep, turn / 120.0));
+    if (turn != 0 && (event->modifiers().testFlag(Qt::ShiftModifier) || verticalScrollBar()->maximum() == 0))
+        return horizontalScrollBar()->setValue(horizontalScrollBar()->value() - turn);
+    QAbstractScrollArea::wheelEvent(event);
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <QAbstractScrollArea>
+
+#include "widgets/video/play_clock.h"
+
+namespace reelsmith {
+
+/// Videos in rows of prompts and columns of steps, under headers that stay put. It holds only the videos in
+/// view, which it asks for with viewChanged(). A cell is a point: (column, row).
+class StepGrid : public QAbstractScrollArea {
+    Q_OBJECT
+public:
+    explicit StepGrid(const PlayClock* clock, QWidget* parent = nullptr);
+
+    /// `shape` is the size of a typical video. A view of the newest step follows those that arrive.
+    void setHeaders(const QStringList& prompts, const std::vector<int64_t>& steps, QSize shape);
+    /// These get a mark. Ascending.
+    void setCheckpoints(const std::vector<int64_t>& steps);
+    const QStringList& prompts() const { return prompts_; }
+    const std::vector<int64_t>& steps() const { return steps_; }
+
+    /// The columns and rows that are at least partly in view.
+    QRect cellsInView() const;
+    QSize cellPixels() const { return cell_ * devicePixelRatio(); }
+    /// In the viewport.
+    QRect pictureOf(QPoint cell) const;
+    void setVideos(QHash<QPoint, Video> videos);
+    const QHash<QPoint, Video>& videos() const { return videos_; }
+
+    QPoint selected() const { return selected_; }
+    /// Takes the nearest cell that there is.
+    void select(QPoint cell);
+    void reveal(QPoint cell);
+
+    double zoom() const { return static_cast<double>(cell_.width()) / shape_.width(); }
+    void zoomBy(double factor);
+    /// Lets the room that there is decide the size, as it does at first.
+    void fit();
+
+Q_SIGNALS:
+    void viewChanged();
+    void selectionChanged();
+    /// By a double click or Enter, on the selected cell.
+    void activated();
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
+    void scrollContentsBy(int dx, int dy) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+    bool viewportEvent(QEvent* event) override;
+
+private:
+    static constexpr int gap = 6;
+    static constexpr int stepHeight = 26;
+    static constexpr int promptWidth = 164;
+
+    /// The viewport without the headers.
+    QRect body() const;
+    QSize pitch() const { return cell_ + QSize(gap, gap); }
+    QRect allCells() const;
+    /// Over a header, the cell that lies under it.
+    QPoint cellAt(QPoint point) const;
+    int fittingWidth() const;
+    void arrange();
+    void resizeCells(int width);
+    QString tipAt(QPoint point) const;
+    void paintCells(QPainter& painter) const;
+    void paintSteps(QPainter& painter) const;
+    void paintPrompts(QPainter& painter) const;
+
+    const PlayClock* clock_;
+    QStringList prompts_;
+    std::vector<int64_t> steps_;
+    std::vector<int64_t> checkpoints_;
+    QHash<QPoint, Video> videos_;
+    QSize shape_{1, 1};
+    QSize cell_{1, 1};
+    int chosenWidth_ = 0;  ///< 0 to fit
+    QPoint selected_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <QWidget>
+
+#include "widgets/video/play_clock.h"
+
+class QComboBox;
+class QLabel;
+class QSlider;
+class QToolButton;
+
+namespace reelsmith {
+
+/// What one press of a zoom button, or one notch of the wheel, multiplies the size by.
+inline constexpr double zoomStep = 1.25;
+
+/// The controls of a clock, and those of the zoom of whatever it drives.
+class TransportBar : public QWidget {
+    Q_OBJECT
+public:
+    explicit TransportBar(PlayClock* clock, QWidget* parent = nullptr);
+
+    /// 1 is the size in the file.
+    void displayZoom(double zoom);
+    /// Does what the tool tips promise for `key`. False if it is not one of theirs.
+    bool press(int key);
+
+Q_SIGNALS:
+    void zoomWanted(double factor);
+    void fitWanted();
+
+private:
+    QToolButton* addButton(QToolButton* button, const QString& keyName, const QList<int>& keys);
+    void addSpeeds();
+    void pauseAt(int frame);
+    void display();
+
+    PlayClock* clock_;
+    QToolButton* play_ = nullptr;
+    QSlider* scrub_;
+    QLabel* position_;
+    QComboBox* speed_;
+    QLabel* zoom_;
+    QHash<int, QToolButton*> keys_;
+};
+
+}  // namespace reelsmith

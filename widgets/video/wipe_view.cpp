@@ -1,0 +1,172 @@
+#include "widgets/video/wipe_view.h"
+
+#include <QMouseEvent>
+#include <QPainter>
+
+#include <algorithm>
+#include <cmath>
+
+#include "widgets/theme.h"
+#include "widgets/video/transport_bar.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int handleRadius = 13;
+constexpr double mostMagnified = 12;
+
+// These lie on the videos, which look the same in both themes.
+constexpr QColor chalk(255, 255, 255);
+constexpr QColor shade(0, 0, 0, 170);
+
+}  // namespace
+
+WipeView::WipeView(const PlayClock* clock, QWidget* parent) : QWidget(parent), clock_(clock) {
+    setMinimumSize(260, 160);
+    setMouseTracking(true);
+    setFocusPolicy(Qt::StrongFocus);
+    setAttribute(Qt::WA_OpaquePaintEvent);
+    setAccessibleName(tr("Wipe between two videos"));
+    setAccessibleDescription(
+        tr("Left and Right move the divider. With Shift, the arrow keys move the picture."));
+    connect(clock, &PlayClock::frameChanged, this, [this] { update(seen()); });
+}
+
+void WipeView::setVideos(const Video& left, const Video& right) {
+    videos_ = {left, right};
+    update();
+}
+
+void WipeView::setShape(QSize shape) {
+    shape_ = shape.expandedTo({1, 1});
+    panTo(pan_);
+}
+
+QRect WipeView::picture() const {
+    QRectF result({}, fitted(shape_, rect()).size() * magnified_);
+    result.moveCenter(QRectF(rect()).center() + pan_);
+    return {result.topLeft().toPoint(), result.size().toSize()};
+}
+
+QSize WipeView::wantedPixels() const {
+    return magnified_ > 1 ? QSize() : picture().size() * devicePixelRatio();
+}
+
+int WipeView::dividerX() const {
+    return seen().left() + qRound(divider_ * seen().width());
+}
+
+void WipeView::moveDivider(double fraction) {
+    divider_ = std::clamp(fraction, 0.0, 1.0);
+    update();
+}
+
+void WipeView::panTo(QPointF pan) {
+    const QSizeF slack = QSizeF(picture().size() - size()).expandedTo({0, 0}) / 2;
+    pan_ = {std::clamp(pan.x(), -slack.width(), slack.width()),
+            std::clamp(pan.y(), -slack.height(), slack.height())};
+    update();
+}
+
+void WipeView::zoomAt(double factor, QPointF still) {
+    const double before = magnified_;
+    magnified_ = before * factor < 1.001 ? 1 : std::min(before * factor, mostMagnified);
+    const QPointF arm = still - QRectF(rect()).center();
+    panTo(arm + (pan_ - arm) * magnified_ / before);
+    Q_EMIT viewChanged();
+}
+
+void WipeView::fit() {
+    zoomBy(0);
+}
+
+void WipeView::resizeEvent(QResizeEvent* /*event*/) {
+    zoomBy(1);
+}
+
+void WipeView::paintEvent(QPaintEvent* event) {
+    QPainter painter(this);
+    painter.fillRect(event->rect(), theme::panel());
+    std::array sides{seen(), seen()};
+    sides[0].setRight(dividerX() - 1);
+    sides[1].setLeft(dividerX());
+    for (size_t i = 0; i < sides.size(); ++i) {
+        painter.setClipRect(sides[i]);
+        drawVideo(painter, videos_[i].frames.isEmpty() ? sides[i] : picture(), videos_[i], clock_->seconds());
+        paintLabel(painter, videos_[i].caption, i == 0 ? Qt::AlignLeft : Qt::AlignRight);
+    }
+    painter.setClipRect(seen());
+    paintDivider(painter);
+}
+
+void WipeView::paintLabel(QPainter& painter, const QString& text, Qt::Alignment side) const {
+    constexpr int margin = 8;
+    const QString words = fontMetrics().elidedText(text, Qt::ElideMiddle, seen().width() / 2 - 4 * margin);
+    QRect box(seen().topLeft() + QPoint(margin, margin),
+              QSize(fontMetrics().horizontalAdvance(words) + 2 * margin, 24));
+    if (side == Qt::AlignRight) box.moveRight(seen().right() - margin);
+    painter.save();
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(shade);
+    painter.drawRoundedRect(box, 5, 5);
+    painter.setPen(chalk);
+    painter.drawText(box, Qt::AlignCenter, words);
+    painter.restore();
+}
+
+void WipeView::paintDivider(QPainter& painter) const {
+    painter.fillRect(dividerX() - 2, 0, 4, height(), shade);
+    painter.fillRect(dividerX() - 1, 0, 2, height(), chalk);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.translate(dividerX(), height() / 2.0);
+    painter.setPen(QPen(shade, 1));
+    painter.setBrush(hasFocus() ? QColor(theme::accent.dark) : chalk);
+    painter.drawEllipse(QPointF(), handleRadius, handleRadius);
+    painter.setPen(QPen(shade, 1.8, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+    for (const double way : {-1.0, 1.0})
+        painter.drawPolyline(QPolygonF({{3 * way, -4}, {7 * way, 0}, {3 * way, 4}}));
+}
+
+bool WipeView::takesDivider(QPoint point) const {
+    const bool canPan = seen() != picture();
+    return !canPan || std::abs(point.x() - dividerX()) <= handleRadius;
+}
+
+void WipeView::mousePressEvent(QMouseEvent* event) {
+    grip_.reset();
+    if (!takesDivider(event->pos())) grip_ = event->position() - pan_;
+    mouseMoveEvent(event);
+}
+
+void WipeView::mouseMoveEvent(QMouseEvent* event) {
+    if (!event->buttons().testFlag(Qt::LeftButton))
+        return setCursor(takesDivider(event->pos()) ? Qt::SplitHCursor : Qt::OpenHandCursor);
+    if (grip_) return panTo(event->position() - *grip_);
+    moveDivider((event->position().x() - seen().left()) / seen().width());
+}
+
+void WipeView::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
+    fit();
+}
+
+void WipeView::wheelEvent(QWheelEvent* event) {
+    zoomAt(std::pow(zoomStep, event->angleDelta().y() / 120.0), event->position());
+}
+
+void WipeView::keyPressEvent(QKeyEvent* event) {
+    const QHash<int, QPoint> arrows{
+        {Qt::Key_Left, {-1, 0}}, {Qt::Key_Right, {1, 0}}, {Qt::Key_Up, {0, -1}}, {Qt::Key_Down, {0, 1}}};
+    const QPoint way = arrows.value(event->key());
+    if (event->key() == Qt::Key_Home || event->key() == Qt::Key_End) {
+        moveDivider(event->key() == Qt::Key_Home ? 0 : 1);
+    } else if (way.isNull()) {
+        event->ignore();
+    } else if (way.y() != 0 || event->modifiers().testFlag(Qt::ShiftModifier)) {
+        panTo(pan_ - 40 * way);
+    } else {
+        moveDivider(divider_ + 0.05 * way.x());
+    }
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <QWidget>
+
+#include <array>
+
+#include "widgets/video/play_clock.h"
+
+namespace reelsmith {
+
+/// Two videos in one place: the first to the left of a divider, the second to its right.
+class WipeView : public QWidget {
+    Q_OBJECT
+public:
+    explicit WipeView(const PlayClock* clock, QWidget* parent = nullptr);
+
+    /// Their captions label the sides.
+    void setVideos(const Video& left, const Video& right);
+    const std::array<Video, 2>& videos() const { return videos_; }
+    /// The size in the files.
+    void setShape(QSize shape);
+
+    /// Reaches beyond the widget when zoomed in.
+    QRect picture() const;
+    /// What the videos are best decoded to fit; empty for the size in their files.
+    QSize wantedPixels() const;
+    int dividerX() const;
+
+    double zoom() const { return static_cast<double>(picture().width()) / shape_.width(); }
+    void zoomBy(double factor) { zoomAt(factor, rect().center()); }
+    void fit();
+
+Q_SIGNALS:
+    void viewChanged();
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    QRect seen() const { return picture() & rect(); }
+    bool takesDivider(QPoint point) const;
+    void moveDivider(double fraction);
+    void zoomAt(double factor, QPointF still);
+    void panTo(QPointF pan);
+    void paintDivider(QPainter& painter) const;
+    void paintLabel(QPainter& painter, const QString& text, Qt::Alignment side) const;
+
+    const PlayClock* clock_;
+    std::array<Video, 2> videos_;
+    QSize shape_{1, 1};
+    double divider_ = 0.5;         ///< across the part of the picture that is seen
+    double magnified_ = 1;         ///< 1 fits the widget
+    QPointF pan_;                  ///< of the picture's centre from the widget's
+    std::optional<QPointF> grip_;  ///< the pointer less `pan_`, while the picture is dragged
+};
+
+}  // namespace reelsmith
