@@ -21,7 +21,7 @@ struct Remedy {
     std::string text() const {
         TextList parts;
         for (const auto& [key, value] : settings)
-            parts.push_back(fmt::format("{} to {}", key, formatValue(value)));
+            parts.push_back(fmt::format("{} to {}", key, replaceAll(formatValue(value), "\"", "")));
         return fmt::format("{}", fmt::join(parts, " and "));
     }
 };
@@ -59,28 +59,43 @@ std::string whatElse(const Job& job) {
     for (const char* key : {"data.frames", "data.width", "data.height"}) {
         if (hasSetting(job.config, key)) sizes.emplace_back(key);
     }
-    return fmt::format("Lower {}, train less with optimizer.freeze, or use {}.", fmt::join(sizes, ", "),
+    return fmt::format("Lower {}; or list more in optimizer.freeze; or use {}.", fmt::join(sizes, " or "),
                        job.compute.device.is_cpu() ? "a machine with more memory"
-                                                   : "more devices with parallel.strategy set to full");
+                                                   : "more devices, with parallel.strategy set to full");
 }
 
-/// Adds one remedy after another, since one may only help once another has lowered a higher peak.
-std::string combine(const Job& job, const std::vector<Remedy>& remedies, int64_t bytes, int64_t available,
+/// Takes remedies in their order until the job fits, and then drops those that it can do without. None can be
+/// judged alone: it may only help once another has lowered a peak that is as high.
+std::string combine(const Job& job, const std::vector<Remedy>& remedies, int64_t available,
                     const PeakWith& peakWith) {
-    Config config = job.config;
-    TextList taken;
-    for (const Remedy& remedy : remedies) {
-        const int64_t lowered = peakWith(remedy.appliedTo(config)).bytes;
-        if (lowered > bytes - bytes / 100) continue;
-        config = remedy.appliedTo(config);
-        bytes = lowered;
-        taken.push_back(remedy.text());
-        if (bytes <= available)
-            return fmt::format("It fits, in {}, if you set {}.", formatBytes(bytes), fmt::join(taken, ", "));
+    const auto bytesWith = [&](const std::vector<Remedy>& chosen) {
+        Config config = job.config;
+        for (const Remedy& remedy : chosen) config = remedy.appliedTo(config);
+        return peakWith(config).bytes;
+    };
+    std::vector<Remedy> taken;
+    int64_t least = bytesWith(taken);
+    for (size_t i = 0; i < remedies.size() && least > available; ++i) {
+        taken.push_back(remedies[i]);
+        least = std::min(least, bytesWith(taken));
     }
-    return (taken.empty() ? ""
-                          : fmt::format("With all that helps, it still takes {}. ", formatBytes(bytes))) +
-           whatElse(job);
+    if (least > available)
+        return fmt::format(
+            "Settings that leave the clips and the model as they are bring it no lower than {}. {}",
+            formatBytes(least), whatElse(job));
+
+    TextList texts;
+    for (auto i = std::ssize(taken) - 1; i >= 0; --i) {
+        std::vector<Remedy> fewer = taken;
+        fewer.erase(fewer.begin() + i);
+        if (bytesWith(fewer) <= available) {
+            taken = std::move(fewer);
+        } else {
+            texts.insert(texts.begin(), taken[i].text());
+        }
+    }
+    return fmt::format("It fits, in {}, if you set {}.", formatBytes(bytesWith(taken)),
+                       fmt::join(texts, ", "));
 }
 
 std::string adviseOnCheckpoints(const Job& job, const Rehearsal& rehearsal, int64_t free) {
@@ -115,8 +130,17 @@ TextList adviseOnMemory(const Job& job, const Peak& peak, int64_t available, con
             advice.push_back(
                 fmt::format("Setting {} saves {}; {}.", remedy.text(), formatBytes(saved), remedy.price));
     }
-    advice.push_back(combine(job, remedies, peak.bytes, available, peakWith));
+    advice.push_back(combine(job, remedies, available, peakWith));
     return advice;
+}
+
+std::string adviseOnHostMemory(int64_t needed, int64_t available) {
+    return fmt::format(
+        "The host's memory will not fit: what is offloaded and the copy for a checkpoint bring it to {}, and "
+        "{} "
+        "is available. Offload less, set optimizer.kind to adamw8bit, or shard with parallel.strategy, which "
+        "saves without a copy.",
+        formatBytes(needed), formatBytes(available));
 }
 
 TextList adviseOnDisk(const Job& job, const Rehearsal& rehearsal, const Estimate& estimate,

@@ -12,14 +12,19 @@ namespace {
 
 using Facts = decltype(CheckReport::facts);
 
-int64_t elementsOf(const std::vector<Rehearsal::Stored>& tensors) {
-    int64_t sum = 0;
-    for (const auto& tensor : tensors) sum += tensor.elements;
-    return sum;
-}
-
 std::string ofFree(int64_t bytes, std::string_view word) {
     return bytes == 0 ? "" : fmt::format("; {} {}", formatBytes(bytes), word);
+}
+
+/// Those of a hundredth or more, largest first.
+std::string describeParts(Peak peak) {
+    std::ranges::sort(peak.parts, std::greater(), &Estimate::Part::bytes);
+    TextList parts;
+    for (const auto& [name, bytes] : peak.parts) {
+        if (bytes >= peak.bytes / 100)
+            parts.push_back(fmt::format("{} {}", asciiLower(name), formatBytes(bytes)));
+    }
+    return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 /// Works an estimate out, part by part.
@@ -35,12 +40,12 @@ public:
         estimate_ = {.globalBatch = job_->plan.samplesPerStep(),
                      .steps = job_->plan.totalSteps(),
                      .trainableParameters = elementsOf(rehearsal_.trained),
-                     .frozenParameters = elementsOf(rehearsal_.frozen) + elementsOf(rehearsal_.clipEncoder) +
-                                         elementsOf(rehearsal_.textEncoder)};
+                     .frozenParameters = rehearsal_.frozenElements()};
         if (cache_.bytes > 0)
             estimate_.cacheBytes =
                 std::min(cache_.bytes, static_cast<int64_t>(job_->config.real("cache.max_gb") * 1e9));
         addMemory();
+        if (!job_->compute.device.is_cpu()) addHostMemory();
         addDisk();
         addDuration();
     }
@@ -81,13 +86,17 @@ private:
         facts_.emplace_back("Memory",
                             fmt::format("{}{} at the peak, during {}{}", formatBytes(peak.bytes), whose,
                                         peak.during, ofFree(estimate_.availableBytes, "available")));
-        TextList parts;
-        for (const auto& [name, bytes] : peak.parts)
-            parts.push_back(fmt::format("{} {}", asciiLower(name), formatBytes(bytes)));
-        facts_.emplace_back("Of that", fmt::format("{}", fmt::join(parts, ", ")));
+        facts_.emplace_back("Of that", describeParts(peak));
         if (estimate_.availableBytes > 0 && peak.bytes > estimate_.availableBytes)
             advice_ = adviseOnMemory(*job_, peak, estimate_.availableBytes,
                                      [this](const Config& config) { return peakWith(config); });
+    }
+
+    void addHostMemory() {
+        const int64_t needed = hostBytes(variant(job_->config, rehearsal_), programBytes_);
+        const int64_t available = availableBytes(at::kCPU);
+        facts_.emplace_back("Host memory", formatBytes(needed) + ofFree(available, "available"));
+        if (available > 0 && needed > available) advice_.push_back(adviseOnHostMemory(needed, available));
     }
 
     void addDisk() {

@@ -2,11 +2,9 @@
 
 #include <ATen/core/grad_mode.h>
 
-#include "trainer/dataset/clip_dataset.h"
 #include "trainer/dataset/encoded_clip.h"
 #include "trainer/engine/learner.h"
 #include "trainer/engine/preview_writer.h"
-#include "trainer/engine/time_estimate.h"
 #include "trainer/estimate/stage.h"
 #include "trainer/nn/recompute.h"
 
@@ -200,29 +198,14 @@ void rehearsePreviews(const Job& job, Config config, const Job::RecipeFactory& m
 
 }  // namespace
 
-std::map<int, Specimen> loadSpecimens(const Subset& clips) {
-    constexpr int mostTries = 5;
-    const std::map<int, int64_t> sizes = clips.bucketSizes();
-    double epoch = 0;
-    for (const auto& entry : sizes) epoch += static_cast<double>(entry.second);
+int64_t elementsOf(const std::vector<Rehearsal::Stored>& tensors) {
+    int64_t sum = 0;
+    for (const auto& tensor : tensors) sum += tensor.elements;
+    return sum;
+}
 
-    std::map<int, Specimen> specimens;
-    std::map<int, int64_t> tries;
-    for (const int64_t index : clips.members) {
-        const int bucket = clips.source->bucket(index);
-        if (specimens.contains(bucket)) continue;
-        try {
-            const Stopwatch watch;
-            Sample sample{clips.source->load({index}), clips.source->caption(index),
-                          clips.source->name(index)};
-            specimens[bucket] = {
-                {index}, std::move(sample), static_cast<double>(sizes.at(bucket)) / epoch, watch.seconds()};
-        } catch (const BrokenClip&) {
-            if (++tries[bucket] == mostTries) throw;
-        }
-    }
-    if (specimens.empty()) throw BadInput("no clip can be read");
-    return specimens;
+int64_t Rehearsal::frozenElements() const {
+    return elementsOf(frozen) + elementsOf(clipEncoder) + elementsOf(textEncoder);
 }
 
 Rehearsal rehearse(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,

@@ -2,19 +2,9 @@
 
 #include "trainer/engine/job.h"
 #include "trainer/estimate/scene.h"
+#include "trainer/estimate/specimens.h"
 
 namespace reelsmith {
-
-/// One real sample of a bucket.
-struct Specimen {
-    Visit visit;
-    Sample sample;
-    double share = 0;        ///< of an epoch
-    double loadSeconds = 0;  ///< to read and decode it
-};
-
-/// By bucket. Throws if none of a bucket's first few clips can be read.
-std::map<int, Specimen> loadSpecimens(const Subset& clips);
 
 /// What each of a job's activities takes on one rank, as if it held whole networks. Weights are not part of
 /// any scene.
@@ -44,7 +34,11 @@ struct Rehearsal {
     std::map<int, int64_t> latentBytes;  ///< by bucket; 0 if there is nothing to encode
     int64_t embeddingBytes = 0;
     int64_t sampleBytes = 0;  ///< of the largest, as it is read
+
+    int64_t frozenElements() const;
 };
+
+int64_t elementsOf(const std::vector<Rehearsal::Stored>& tensors);
 
 /// Plays the recipe's own code on the stage, with `config` in place of the job's. Reads no weights.
 Rehearsal rehearse(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,
