@@ -167,9 +167,10 @@ void ConfigDraft::checkPaths() {
 
 void ConfigDraft::parse() {
     paths_->startOver();
-    parsed_ = parseConfig(
-        recipeCatalog(), text_, file_, {},
-        [this](const std::string& path, const fs::path& base) { return paths_->watch(path, base); });
+    parsed_ =
+        parseConfig(recipeCatalog(), text_, file_, {}, [this](const std::string& path, const fs::path&) {
+            return paths_->watch(path, file_.parent_path());
+        });
     for (const auto& [key, entry] : parsed_.entries) {
         const auto* path = std::get_if<std::string>(&entry);
         if (path == nullptr || parsed_.schema->find(key)->type != Type::InputPath) continue;
