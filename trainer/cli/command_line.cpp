@@ -94,6 +94,13 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
             ->check(CLI::IsMember({"trained", "ema"}));
     }
 
+    CLI::App* branch = add("branch", "Make a new run that goes on from a checkpoint", branchCommand);
+    branch->add_option("DIR", arguments.source, "The run folder, which is left as it is")->required();
+    branch->add_option("--step", arguments.step, "The checkpoint to go on from; the newest by default")
+        ->type_name("N|best");
+    branch->add_option("--run-dir", arguments.runFolder, "A new or empty folder; by default one beside DIR")
+        ->type_name("NEW");
+
     CLI::App* control = add("control", "Steer a running job, and wait until it has complied", controlCommand);
     control->add_option("DIR", arguments.source, "The run folder")->required();
     const auto chooseRequest = [&arguments](const std::string& name) {

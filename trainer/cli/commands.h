@@ -39,6 +39,7 @@ Exit checkCommand(const Arguments& arguments);
 Exit scanCommand(const Arguments& arguments);
 Exit sampleCommand(const Arguments& arguments);
 Exit exportCommand(const Arguments& arguments);
+Exit branchCommand(const Arguments& arguments);
 Exit controlCommand(const Arguments& arguments);
 Exit jobCommand(const Arguments& arguments);
 Exit doctorCommand(const Arguments& arguments);

@@ -1,7 +1,6 @@
 // The commands that use a model without training it.
 
-#include <fmt/ranges.h>
-
+#include "trainer/base/new_folder.h"
 #include "trainer/cli/commands.h"
 #include "trainer/cli/console.h"
 #include "trainer/config/loader.h"
@@ -12,35 +11,11 @@
 #include "trainer/engine/run_setup.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/registry.h"
+#include "trainer/run/branch.h"
+#include "trainer/run/checkpoint_choice.h"
 
 namespace reelsmith {
 namespace {
-
-Manifest chooseCheckpoint(const RunFolder& run, const std::string& wanted, Log& log) {
-    const auto steps = run.checkpointSteps();
-    if (steps.empty()) throw BadInput("the run in {} has no checkpoint yet", run.root().string());
-    if (wanted.empty()) {
-        const SoundCheckpoint found = newestSoundCheckpoint(run, Needed::Weights);
-        for (const auto& [step, fault] : found.damaged)
-            log.warn(fmt::format("the checkpoint of step {} is damaged: {}", step, fault));
-        return found.manifest.value();
-    }
-    if (wanted == "best") {
-        for (const int64_t step : bestCheckpoints(run)) {
-            try {
-                return verifyCheckpoint(run.checkpoint(step), Needed::Weights);
-            } catch (const DamagedCheckpoint& fault) {
-                log.warn(fmt::format("the checkpoint of step {} is damaged: {}", step, fault.what()));
-            }
-        }
-        throw BadInput("no sound checkpoint in {} has a validation loss, so there is no best",
-                       run.root().string());
-    }
-    const auto step = std::ranges::find(steps, wanted, [](int64_t each) { return std::to_string(each); });
-    if (step == steps.end())
-        throw BadInput("there is no checkpoint at step {}; the run has {}", wanted, fmt::join(steps, ", "));
-    return verifyCheckpoint(run.checkpoint(*step), Needed::Weights);
-}
 
 /// A run's config and one of its checkpoints, or a config alone with the model that it starts from.
 class ChosenModel {
@@ -51,7 +26,7 @@ public:
             recipe_ = makeRecipe(config_, log);
             return;
         }
-        const Manifest manifest = chooseCheckpoint(*run_, arguments.step, log);
+        const Manifest manifest = chooseCheckpoint(*run_, arguments.step, Needed::Weights, log);
         // What the weights were trained under is the checkpoint's to say, whatever has been edited since.
         const Config saved = readStoredConfig(config_.schema(), run_->checkpoint(manifest.step));
         for (const Setting& setting : config_.schema().settings) {
@@ -104,14 +79,6 @@ private:
     std::unique_ptr<Recipe> recipe_;
 };
 
-[[noreturn]] void refuseInUse(const fs::path& folder) {
-    throw BadInput("{} is in use; name a new or empty folder", folder.string());
-}
-
-void expectUnused(const fs::path& folder) {
-    if (fs::exists(folder) && (!fs::is_directory(folder) || !fs::is_empty(folder))) refuseInUse(folder);
-}
-
 }  // namespace
 
 Exit sampleCommand(const Arguments& arguments) {
@@ -149,8 +116,16 @@ Exit exportCommand(const Arguments& arguments) {
     const auto write = [&](const fs::path& partial) {
         recipe.exportTo(partial, floatType(arguments.precision));
     };
-    if (!publishFolder(folder, write)) refuseInUse(folder);
+    publishNewFolder(folder, write);
     fmt::print("{}\n", folder.string());
+    return Exit::Done;
+}
+
+Exit branchCommand(const Arguments& arguments) {
+    Console console;
+    const RunFolder branch = branchRun(recipeCatalog(), RunFolder(arguments.source), arguments.step,
+                                       arguments.runFolder, console.log());
+    fmt::print("{}\n", branch.root().string());
     return Exit::Done;
 }
 
