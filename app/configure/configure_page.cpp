@@ -1,78 +1,161 @@
 #include "app/configure/configure_page.h"
 
+#include <QApplication>
 #include <QBoxLayout>
-#include <QFileDialog>
+#include <QKeyEvent>
 #include <QLabel>
-#include <QPlainTextEdit>
-#include <QTabWidget>
+#include <QPushButton>
+#include <QSplitter>
 
+#include "app/configure/field_states.h"
+#include "app/configure/form_panel.h"
+#include "app/configure/schedule_panel.h"
+#include "app/preferences.h"
 #include "trainer/base/strings.h"
-#include "widgets/form/settings_form.h"
+#include "trainer/config/document.h"
+#include "widgets/empty_state.h"
+#include "widgets/form/yaml_view.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
 
 namespace reelsmith {
 
 ConfigurePage::ConfigurePage(Session* session, QWidget* parent)
-    : QFrame(parent),
+    : QStackedWidget(parent),
       draft_(session->draft()),
-      tabs_(new QTabWidget),
-      form_(new SettingsForm),
-      yaml_(new QPlainTextEdit),
+      form_(new FormPanel(session)),
+      yaml_(new YamlView),
+      schedules_(new SchedulePanel(session)),
+      verdict_(theme::label({}, "done")),
       banner_(theme::paragraph({}, "banner")) {
-    setProperty("role", "side");
-    setMinimumWidth(300);
-    yaml_->setObjectName("yaml");
-    yaml_->setAccessibleName(tr("The config as YAML"));
-    yaml_->setProperty("role", "code");
-    yaml_->setLineWrapMode(QPlainTextEdit::NoWrap);
-    yaml_->setTabChangesFocus(true);
-    banner_->setObjectName("configProblems");
-    banner_->setContentsMargins(8, 8, 8, 8);
-    tabs_->addTab(form_, tr("Settings"));
-    tabs_->addTab(yaml_, tr("YAML"));
+    auto* empty = new EmptyState(theme::Glyph::Sliders, tr("No config is open"),
+                                 tr("Open a config or a run to edit its settings, or begin with a preset."));
+    connect(empty->addButton("chooseConfig", tr("Open a config…")), &QPushButton::clicked, session,
+            &Session::configWanted);
+    connect(empty->addButton("seePresets", tr("See the presets")), &QPushButton::clicked, this,
+            [session] { session->show(Page::Start); });
+    addWidget(empty);
+    QSplitter* right =
+        preferences::splitter("configureRight", Qt::Vertical, {makeYamlCard(), schedules_}, {72, 28});
+    addWidget(preferences::splitter("configure", Qt::Horizontal, {form_, right}, {60, 40}));
+    setContentsMargins(theme::gap, theme::gap, theme::gap, theme::gap);
 
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins(0, 0, 0, 0);
-    layout->addWidget(tabs_, 1);
-    layout->addWidget(banner_);
+    yaml_->display(toQt(draft_->text()));
+    yaml_->moveCursor(QTextCursor::Start);
 
     connect(session, &Session::problemsRequested, this, &ConfigurePage::revealFirstProblem);
-    connect(draft_, &ConfigDraft::changed, this, &ConfigurePage::display);
-    connect(tabs_, &QTabWidget::currentChanged, this, &ConfigurePage::display);
-    connect(form_, &SettingsForm::edited, draft_, &ConfigDraft::set);
-    connect(form_, &SettingsForm::browseRequested, this, &ConfigurePage::browse);
-    connect(yaml_, &QPlainTextEdit::textChanged, this,
-            [this] { draft_->setText(yaml_->toPlainText().toStdString()); });
+    connect(draft_, &ConfigDraft::changed, this, [this] {
+        if (isVisible()) display();
+    });
+    connect(draft_, &ConfigDraft::opened, this, [this] {
+        yaml_->display(toQt(draft_->text()));
+        yaml_->moveCursor(QTextCursor::Start);
+        yaml_->spotlight(0);
+    });
+    connect(yaml_, &YamlView::edited, this,
+            [this] { draft_->typeText(yaml_->text().toStdString(), yaml_->cursorLine()); });
+    connect(yaml_, &YamlView::cursorPositionChanged, this, &ConfigurePage::followYamlCursor);
+    connect(qobject_cast<QApplication*>(QApplication::instance()), &QApplication::focusChanged, form_,
+            [this](QWidget*, QWidget* focused) {
+                if (isVisible()) followFocus(focused);
+            });
+}
+
+QWidget* ConfigurePage::makeYamlCard() {
+    yaml_->setObjectName("yaml");
+    verdict_->setObjectName("configVerdict");
+    banner_->setObjectName("configProblems");
+    banner_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    auto* header = new QHBoxLayout;
+    header->addWidget(theme::label(tr("YAML"), "heading"), 1);
+    header->addWidget(verdict_);
+    auto* card = new QFrame;
+    QBoxLayout* layout = theme::makeCard(card, header);
+    layout->addWidget(yaml_, 1);
+    layout->addWidget(banner_);
+    return card;
+}
+
+void ConfigurePage::showEvent(QShowEvent* /*event*/) {
+    QApplication::instance()->installEventFilter(this);
     display();
 }
 
-void ConfigurePage::display() {
-    form_->display(draft_->parsed().schema, draft_->parsed().entries);
-    if (yaml_->toPlainText() != toQt(draft_->text())) {
-        const QSignalBlocker notAnEdit(yaml_);
-        yaml_->setPlainText(toQt(draft_->text()));
-    }
+void ConfigurePage::hideEvent(QHideEvent* /*event*/) {
+    QApplication::instance()->removeEventFilter(this);
+}
 
-    const std::vector<Problem> unplaced = form_->showProblems(draft_->problems());
+bool ConfigurePage::eventFilter(QObject* watched, QEvent* event) {
+    if (event->type() != QEvent::KeyPress && event->type() != QEvent::ShortcutOverride) return false;
+    const auto* key = dynamic_cast<QKeyEvent*>(event);
+    const bool undoes = key->matches(QKeySequence::Undo);
+    if (!undoes && !key->matches(QKeySequence::Redo)) return false;
+    if (watched != yaml_ && !form_->form()->isAncestorOf(qobject_cast<QWidget*>(watched))) return false;
+    if (event->type() == QEvent::KeyPress) undoes ? draft_->history()->undo() : draft_->history()->redo();
+    event->accept();
+    return true;
+}
+
+void ConfigurePage::display() {
+    setCurrentIndex(draft_->file().empty() ? 0 : 1);
+    if (draft_->file().empty()) return;
+    yaml_->display(toQt(draft_->text()));
+    form_->display();
+    schedules_->display();
+    displayProblems();
+    if (!focusedKey_.empty()) spotlightFocusedSetting();
+}
+
+void ConfigurePage::displayProblems() {
     TextList lines;
-    for (Problem problem : tabs_->currentWidget() == yaml_ ? draft_->problems() : unplaced) {
-        problem.origin.source = fs::path(problem.origin.source).filename();
-        lines.push_back(problem.text());
+    std::map<int, QString> faults;
+    for (const Problem& problem : draft_->problems()) {
+        lines.push_back(describe(problem).toStdString());
+        if (problem.origin.line > 0) faults.emplace(problem.origin.line, describe(problem));
     }
+    yaml_->setFaults(std::move(faults));
     banner_->setText(toQt(firstFew(lines, "\n")));
     banner_->setVisible(!lines.empty());
+    verdict_->setText(lines.empty() ? tr("Valid") : toQt(counted(std::ssize(lines), "problem")));
+    theme::setRole(verdict_, lines.empty() ? "done" : "failed");
 }
 
 void ConfigurePage::revealFirstProblem() {
-    if (draft_->parsed().schema == nullptr) tabs_->setCurrentWidget(yaml_);
-    if (tabs_->currentWidget() == form_) form_->revealFirstProblem();
+    display();
+    if (draft_->problems().empty()) return;
+    const Problem first = draft_->problems().front();
+    const Schema* schema = draft_->parsed().schema;
+    if (schema != nullptr && schema->find(first.key) != nullptr) {
+        form_->reveal(first.key);
+    } else if (first.origin.line > 0) {
+        yaml_->goTo(first.origin.line);
+    }
 }
 
-void ConfigurePage::browse(const std::string& key) {
-    const QString folder = QFileDialog::getExistingDirectory(this, toQt(form_->field(key)->setting().label),
-                                                             toQt(draft_->resolvedPath(key)));
-    if (!folder.isEmpty()) draft_->set(key, folder.toStdString());
+void ConfigurePage::followFocus(QWidget* focused) {
+    draft_->endTyping();
+    while (focused != nullptr && qobject_cast<SettingField*>(focused) == nullptr)
+        focused = focused->parentWidget();
+    focusedKey_ = focused == nullptr ? "" : qobject_cast<SettingField*>(focused)->setting().key;
+    spotlightFocusedSetting();
+}
+
+void ConfigurePage::spotlightFocusedSetting() {
+    yaml_->spotlight(focusedKey_.empty() || draft_->parsed().schema == nullptr
+                         ? 0
+                         : settingLines(draft_->text())[focusedKey_]);
+}
+
+/// Brings the field of the setting that the cursor is in into view.
+void ConfigurePage::followYamlCursor() {
+    const int line = yaml_->cursorLine();
+    if (std::exchange(cursorLine_, line) == line || !yaml_->hasFocus() || draft_->parsed().schema == nullptr)
+        return;
+    std::pair<int, std::string> nearest;
+    for (const auto& [key, start] : settingLines(draft_->text())) {
+        if (start <= line) nearest = std::max(nearest, {start, key});
+    }
+    form_->form()->scrollTo(nearest.second);
 }
 
 }  // namespace reelsmith

@@ -3,6 +3,8 @@
 #include <QAbstractButton>
 #include <QAbstractItemView>
 #include <QApplication>
+#include <QClipboard>
+#include <QComboBox>
 #include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
@@ -10,6 +12,7 @@
 
 #include "app/main_window.h"
 #include "tests/support/testing.h"
+#include "widgets/form/settings_form.h"
 
 namespace reelsmith::testing {
 
@@ -44,10 +47,21 @@ public:
         }
     }
 
-    /// Types a setting on the Configure page, and stays there.
+    /// Enters a setting of any level on the Configure page, and stays there. A list has an item on each line.
     void set(const QString& key, const QString& text) const {
         show(Page::Configure);
-        type(key, text);
+        auto& form = find<SettingsForm>();
+        form.reveal(key.toStdString());
+        const SettingField* field = form.field(key.toStdString());
+        if (field == nullptr) throw std::logic_error("no setting is called " + key.toStdString());
+        QWidget* editor = field->controls().front();
+        if (auto* choice = qobject_cast<QComboBox*>(editor)) return choice->setCurrentText(text);
+        if (auto* flag = qobject_cast<QAbstractButton*>(editor)) return flag->setChecked(text == "true");
+        QTest::keyClick(editor, Qt::Key_A, Qt::ControlModifier);
+        QTest::keyClick(editor, Qt::Key_Delete);
+        if (!field->setting().isList()) return QTest::keyClicks(editor, text);
+        QApplication::clipboard()->setText(text);
+        QTest::keyClick(editor, Qt::Key_V, Qt::ControlModifier);
     }
 
     void show(Page page) const { window.session()->show(page); }

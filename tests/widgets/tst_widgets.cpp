@@ -5,7 +5,6 @@
 
 #include "tests/support/testing.h"
 #include "trainer/recipes/catalog/catalog.h"
-#include "widgets/form/settings_form.h"
 #include "widgets/plot/metric_plot.h"
 #include "widgets/video/preview_player.h"
 
@@ -55,18 +54,6 @@ private Q_SLOTS:
         player.findChild<QSlider*>()->setValue(2);
         player.setSteps({0, 10, 20, 30});
         QCOMPARE(latest(), 30);
-    }
-
-    void theFormHasEverySettingOfEveryRecipe() {
-        SettingsForm form;
-        const QSignalSpy edits(&form, &SettingsForm::edited);
-        for (const Schema& schema : recipeCatalog()) {
-            form.display(&schema, {{"train.steps", "12"}});
-            for (const Setting& setting : schema.settings) QVERIFY(form.field(setting.key) != nullptr);
-        }
-        QCOMPARE(form.field("train.steps")->findChild<QLineEdit*>()->text(), "12");
-        QCOMPARE(form.field("optimizer.lr")->findChild<QLineEdit*>()->text(), "1e-4");
-        QCOMPARE(edits.size(), 0);
     }
 };
 

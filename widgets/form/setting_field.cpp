@@ -1,50 +1,23 @@
 #include "widgets/form/setting_field.h"
 
 #include <QBoxLayout>
-#include <QCheckBox>
-#include <QComboBox>
 #include <QLabel>
-#include <QLineEdit>
-#include <QPlainTextEdit>
+#include <QPainter>
 #include <QToolButton>
-#include <QWheelEvent>
 
-#include "trainer/base/errors.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
 
 namespace reelsmith {
 namespace {
 
-constexpr int shortEditorWidth = 130;
+constexpr int shortEditorWidth = 140;
+constexpr int markMargin = 20;
 
-/// Scrolling the form must not change the value that passes under the pointer.
-class ChoiceBox : public QComboBox {
-protected:
-    void wheelEvent(QWheelEvent* event) override { event->ignore(); }
-};
-
-TextList splitItems(const QString& text, QChar separator) {
-    TextList items;
-    for (const QString& item : text.split(separator)) {
-        if (!item.trimmed().isEmpty()) items.push_back(item.trimmed().toStdString());
-    }
-    return items;
-}
-
-QString joined(const Entry& entry, const QString& separator) {
-    if (const auto* text = std::get_if<std::string>(&entry)) return toQt(*text);
-    QStringList items;
-    for (const auto& item : std::get<TextList>(entry)) items << toQt(item).replace('\n', ' ').trimmed();
-    return items.join(separator);
-}
-
-bool isTrue(const Setting& flag, const Entry& entry) {
-    try {
-        return std::get<bool>(flag.parse(entry));
-    } catch (const BadInput&) {
-        return false;  // and the error beside it says why
-    }
+QString resetPurpose(const Setting& setting) {
+    const QString fallback = describe(setting.fallback.value_or(""));
+    return fallback.isEmpty() ? SettingField::tr("Reset %1").arg(toQt(setting.label))
+                              : SettingField::tr("Reset %1 to %2").arg(toQt(setting.label), fallback);
 }
 
 }  // namespace
@@ -52,99 +25,110 @@ bool isTrue(const Setting& flag, const Entry& entry) {
 SettingField::SettingField(Setting setting, QWidget* parent)
     : QWidget(parent),
       setting_(std::move(setting)),
-      editor_(makeEditor()),
-      error_(theme::paragraph({}, "error")) {
-    editor_->setObjectName(toQt(setting_.key));
-    editor_->setAccessibleName(toQt(setting_.label));
-    editor_->setAccessibleDescription(toQt(setting_.help));
-    QLabel* name = theme::label(toQt(setting_.label));
-    name->setToolTip(toQt(setting_.key + ": " + setting_.expectation()));
-    error_->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    error_->hide();
+      editor_(ValueEditor::make(setting_,
+                                [this](const Entry& entry, bool typed) { Q_EMIT edited(entry, typed); })),
+      controls_(editor_.controls),
+      name_(theme::label(toQt(setting_.label))),
+      reset_(theme::button("reset", theme::Glyph::Undo, resetPurpose(setting_))) {
+    editor_.widget->setObjectName(toQt(setting_.key));
+    editor_.widget->setAccessibleName(toQt(setting_.label));
+    name_->setToolTip(theme::plainTip(toQt(setting_.key + ": " + setting_.expectation())));
+    reset_->setProperty("role", "bare");
+    QSizePolicy keepsItsRoom = reset_->sizePolicy();
+    keepsItsRoom.setRetainSizeWhenHidden(true);
+    reset_->setSizePolicy(keepsItsRoom);
+    layOut();
+    reset_->hide();
+    controls_ << reset_;
+    setFocusProxy(editor_.widget);
+    connect(reset_, &QToolButton::clicked, this, [this] {
+        setFocus();  // as the button is about to go
+        Q_EMIT resetRequested();
+    });
+}
+
+/// A short value stands beside its label and help, and a long one below them.
+void SettingField::layOut() {
+    auto* words = new QVBoxLayout;
+    words->setSpacing(1);
+    words->addWidget(name_);
+    words->addWidget(theme::paragraph(toQt(setting_.help), "help"));
 
     auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins(0, 0, 0, 0);
-    layout->setSpacing(3);
+    layout->setContentsMargins(markMargin, 6, 2, 6);
+    layout->setSpacing(4);
     auto* row = new QHBoxLayout;
-    if (setting_.isPath() || setting_.type == Type::Lines || setting_.type == Type::Text) {
-        layout->addWidget(name);
+    row->setSpacing(3);
+    if (setting_.isPath() || setting_.isList() || setting_.type == Type::Text) {
+        layout->addLayout(words);
+        row->addWidget(editor_.widget, 1);
     } else {
-        row->addWidget(name, 1);
-        if (setting_.type != Type::Flag) editor_->setFixedWidth(shortEditorWidth);
+        row->addLayout(words, 1);
+        row->addSpacing(14);
+        row->addWidget(editor_.widget, 0, Qt::AlignTop);
+        editor_.widget->setFixedWidth(shortEditorWidth);
+        editor_.widget->setMinimumHeight(26);
     }
-    row->addWidget(editor_);
-    if (setting_.isPath()) {
-        auto* browse = new QToolButton;
-        browse->setIcon(theme::icon(theme::Glyph::Folder));
-        browse->setProperty("role", "small");
-        browse->setToolTip(tr("Choose a folder"));
-        browse->setAccessibleName(browse->toolTip());
-        connect(browse, &QToolButton::clicked, this, &SettingField::browseRequested);
-        row->addWidget(browse);
-    }
+    if (setting_.isPath()) addPickers(row);
+    row->addWidget(reset_, 0, Qt::AlignTop);
     layout->addLayout(row);
-    layout->addWidget(error_);
-    layout->addWidget(theme::paragraph(toQt(setting_.help), "help"));
-    setFocusProxy(editor_);
 }
 
-QWidget* SettingField::makeEditor() {
-    const auto report = [this] { Q_EMIT edited(entry()); };
-    if (setting_.type == Type::Flag) {
-        auto* box = new QCheckBox;
-        connect(box, &QCheckBox::toggled, this, report);
-        return box;
-    }
-    if (setting_.type == Type::Choice) {
-        auto* box = new ChoiceBox;
-        for (const auto& choice : setting_.choices) box->addItem(toQt(choice));
-        connect(box, &QComboBox::currentIndexChanged, this, report);
-        return box;
-    }
-    if (setting_.type == Type::Lines) {
-        auto* lines = new QPlainTextEdit;
-        lines->setPlaceholderText(tr("One on each line"));
-        lines->setTabChangesFocus(true);
-        lines->setFixedHeight(130);
-        connect(lines, &QPlainTextEdit::textChanged, this, report);
-        return lines;
-    }
-    auto* line = new QLineEdit;
-    connect(line, &QLineEdit::textChanged, this, report);
-    return line;
+void SettingField::addPickers(QBoxLayout* row) {
+    const auto add = [&](const char* name, theme::Glyph glyph, const QString& purpose, PathKind kind) {
+        QToolButton* button = theme::button(name, glyph, purpose.arg(toQt(setting_.label)));
+        connect(button, &QToolButton::clicked, this, [this, kind] { Q_EMIT browseRequested(kind); });
+        row->addWidget(button);
+        controls_ << button;
+    };
+    add("pickFolder", theme::Glyph::Folder, tr("%1: choose a folder"), PathKind::Folder);
+    if (setting_.mayBeFile) add("pickFile", theme::Glyph::File, tr("%1: choose a file"), PathKind::File);
 }
 
-Entry SettingField::entry() const {
-    if (const auto* box = qobject_cast<QCheckBox*>(editor_)) return box->isChecked() ? "true" : "false";
-    if (const auto* box = qobject_cast<QComboBox*>(editor_)) return box->currentText().toStdString();
-    if (const auto* lines = qobject_cast<QPlainTextEdit*>(editor_))
-        return splitItems(lines->toPlainText(), '\n');
-    const QString text = qobject_cast<QLineEdit*>(editor_)->text();
-    return setting_.isList() ? Entry(splitItems(text, ',')) : Entry(text.toStdString());
-}
-
-void SettingField::setEntry(const Entry& entry) {
-    if (entry == this->entry()) return;  // leaves the cursor of someone who is typing alone
+void SettingField::display(const FieldState& state) {
     const QSignalBlocker notAnEdit(this);
-    if (auto* flag = qobject_cast<QCheckBox*>(editor_)) {
-        flag->setChecked(isTrue(setting_, entry));
-    } else if (auto* box = qobject_cast<QComboBox*>(editor_)) {
-        box->setCurrentIndex(box->findText(joined(entry, " "), Qt::MatchFixedString));
-    } else if (auto* lines = qobject_cast<QPlainTextEdit*>(editor_)) {
-        lines->setPlainText(joined(entry, "\n"));
-    } else {
-        qobject_cast<QLineEdit*>(editor_)->setText(joined(entry, ", "));
+    editor_.show(state.entry);
+    if (std::exchange(state_, state) == state) return;
+
+    reset_->setVisible(state.written && setting_.fallback);
+    name_->setText(toQt(setting_.label) + (state.fixedInOpenRun ? " †" : ""));
+    showNote(error_, state.error, "error");
+    showNote(caution_, state.caution, "warning");
+    if (!setting_.isList() && (error_ != nullptr))
+        theme::setRole(editor_.widget, state.error.isEmpty() ? "" : "invalid");
+
+    QStringList spoken{state.error, state.caution, toQt(setting_.help)};
+    if (state.differsFromDefault) spoken << tr("Differs from the default.");
+    if (state.unsaved) spoken << tr("Not saved.");
+    if (state.fixedInOpenRun) spoken << tr("Cannot change in the open run.");
+    controls_.front()->setAccessibleDescription(spoken.join(' ').trimmed());
+    update();
+}
+
+void SettingField::showNote(QLabel*& label, const QString& text, const char* role) {
+    if (label == nullptr && text.isEmpty()) return;
+    if (label == nullptr) {
+        label = theme::paragraph({}, role);
+        label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+        label->setFocusPolicy(Qt::NoFocus);
+        layout()->addWidget(label);
     }
+    label->setText(text);
+    label->setVisible(!text.isEmpty());
 }
 
-void SettingField::setError(const QString& message) {
-    error_->setText(message);
-    error_->setVisible(!message.isEmpty());
-    theme::setRole(editor_, message.isEmpty() ? "" : "invalid");
-}
-
-QString SettingField::error() const {
-    return error_->text();
+void SettingField::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(Qt::NoPen);
+    if (state_.unsaved) {
+        painter.setBrush(theme::accent());
+        painter.drawRoundedRect(QRectF(1, 5, 3, height() - 10), 1.5, 1.5);
+    }
+    if (state_.differsFromDefault) {
+        painter.setBrush(theme::blue());
+        painter.drawEllipse(QPointF(12, name_->y() + name_->fontMetrics().height() / 2.0 + 0.5), 3, 3);
+    }
 }
 
 }  // namespace reelsmith

@@ -1,37 +1,65 @@
 #pragma once
 
-#include <QWidget>
+#include "widgets/form/value_editor.h"
 
-#include "trainer/config/schema.h"
-
+class QBoxLayout;
 class QLabel;
+class QToolButton;
 
 namespace reelsmith {
 
-/// One setting's label, editor, help and error. The editor's object name is the setting's key. It passes
-/// on whatever is typed: the schema alone judges values.
+enum class PathKind : uint8_t { Folder, File };
+
+/// All that a field shows, beyond its setting's declaration.
+struct FieldState {
+    Entry entry;
+    bool written = false;  ///< the config has a line for it
+    bool differsFromDefault = false;
+    bool unsaved = false;
+    bool fixedInOpenRun = false;
+    QString caution;
+    QString error;
+
+    bool operator==(const FieldState&) const = default;
+};
+
+/// One setting's label, editor, help, marks and error. The editor's object name is the setting's key.
 class SettingField : public QWidget {
     Q_OBJECT
 public:
     explicit SettingField(Setting setting, QWidget* parent = nullptr);
 
+    void display(const FieldState& state);
+
     const Setting& setting() const { return setting_; }
-    void setEntry(const Entry& entry);
-    /// Empty for none.
-    void setError(const QString& message);
-    QString error() const;
+    const FieldState& state() const { return state_; }
+    QString error() const { return state_.error; }
+    /// Those that take the focus, in order.
+    const QWidgetList& controls() const { return controls_; }
 
 Q_SIGNALS:
-    void edited(const reelsmith::Entry& entry);
-    void browseRequested();
+    /// `typed` for a keystroke.
+    void edited(const reelsmith::Entry& entry, bool typed);
+    void resetRequested();
+    void browseRequested(reelsmith::PathKind kind);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
 
 private:
-    QWidget* makeEditor();
-    Entry entry() const;
+    void layOut();
+    void addPickers(QBoxLayout* row);
+    /// Makes `label` when it first has something to say.
+    void showNote(QLabel*& label, const QString& text, const char* role);
 
     Setting setting_;
-    QWidget* editor_;
-    QLabel* error_;
+    FieldState state_;
+    ValueEditor editor_;
+    QWidgetList controls_;
+    QLabel* name_;
+    QToolButton* reset_;
+    QLabel* error_ = nullptr;
+    QLabel* caution_ = nullptr;
 };
 
 }  // namespace reelsmith

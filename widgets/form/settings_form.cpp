@@ -3,87 +3,203 @@
 #include <QBoxLayout>
 #include <QCoreApplication>
 #include <QLabel>
+#include <QScrollBar>
 
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
 
 namespace reelsmith {
+namespace {
+
+constexpr int fieldsAtOnce = 14;  // about a screenful
+
+QString titleOf(const std::string& section) {
+    if (section.empty()) return SettingsForm::tr("General");
+    return section == "ema" ? "EMA" : toQt(section).left(1).toUpper() + toQt(section).mid(1);
+}
+
+}  // namespace
 
 SettingsForm::SettingsForm(QWidget* parent) : QScrollArea(parent) {
+    setAccessibleName(tr("Settings"));
+    setProperty("role", "sheet");
     setWidgetResizable(true);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+    later_.setSingleShot(true);
+    later_.setInterval(15);
+    connect(&later_, &QTimer::timeout, this, [this] { arrange(fieldsAtOnce); });
+    connect(verticalScrollBar(), &QScrollBar::valueChanged, this, &SettingsForm::reportPosition);
 }
 
 void SettingsForm::build(const Schema& schema) {
+    schema_ = &schema;
+    rows_.clear();
+    groups_.clear();
     auto* sheet = new QWidget;
     sheet->setProperty("role", "sheet");
     auto* layout = new QVBoxLayout(sheet);
-    layout->setContentsMargins(16, 14, 10, 16);
-    layout->setSpacing(11);
-    layout->addWidget(theme::label(toQt(schema.title), "title"));
-    layout->addWidget(theme::paragraph(toQt(schema.summary), "muted"));
-
-    // The top-level settings are the least often changed, so they go last.
-    fields_.clear();
-    std::optional<std::string> section;
-    for (const bool topLevel : {false, true}) {
+    layout->setContentsMargins(0, 0, 0, 10);
+    layout->setSpacing(2);
+    for (const bool topLevel : {false, true}) {  // the top-level settings are the least often changed
         for (const Setting& setting : schema.settings) {
             if (setting.section().empty() != topLevel) continue;
-            if (std::exchange(section, setting.section()) != setting.section()) {
-                layout->addWidget(
-                    theme::label((topLevel ? tr("general") : toQt(setting.section())).toUpper(), "section"));
-            }
-            auto* field = fields_.emplace_back(new SettingField(setting));
-            layout->addWidget(field);
-            connect(field, &SettingField::edited, this,
-                    [this, key = setting.key](const Entry& entry) { Q_EMIT edited(key, entry); });
-            connect(field, &SettingField::browseRequested, this,
-                    [this, key = setting.key] { Q_EMIT browseRequested(key); });
+            const QString title = titleOf(setting.section());
+            rows_.push_back({&setting, title});
+            if (groups_.contains(title)) continue;
+            auto* group = groups_[title] = new QWidget;
+            auto* fields = new QVBoxLayout(group);
+            fields->setContentsMargins(0, 0, 0, 0);
+            fields->setSpacing(0);
+            fields->addWidget(theme::label(title.toUpper(), "formSection"));
+            layout->addWidget(group);
         }
     }
     layout->addStretch();
     setWidget(sheet);
-    schema_ = &schema;
 }
 
-void SettingsForm::display(const Schema* schema, const std::map<std::string, Entry>& entries) {
-    setEnabled(schema != nullptr);
-    if (schema == nullptr) return;
-    if (schema != schema_) build(*schema);
-    for (SettingField* field : fields_) {
-        const auto written = entries.find(field->setting().key);
-        field->setEntry(written != entries.end() ? written->second : field->setting().fallback.value_or(""));
+void SettingsForm::display(const Schema& schema, std::map<std::string, FieldState> states) {
+    states_ = std::move(states);
+    if (&schema != schema_) build(schema);
+    for (Row& row : rows_) {
+        row.shown = row.shown || passes(row);
+        if (row.field != nullptr) row.field->display(states_.at(row.setting->key));
+    }
+    arrange(fieldsAtOnce);
+}
+
+void SettingsForm::setFilter(bool advanced, const QString& search) {
+    advanced_ = advanced;
+    words_ = search.split(' ', Qt::SkipEmptyParts);
+    for (Row& row : rows_) row.shown = passes(row);
+    arrange(fieldsAtOnce);
+    verticalScrollBar()->setValue(0);
+    reportPosition();
+}
+
+bool SettingsForm::passes(const Row& row) const {
+    const Setting& setting = *row.setting;
+    const FieldState& state = states_.at(setting.key);
+    if (words_.isEmpty()) return advanced_ || setting.basic || state.written || !state.error.isEmpty();
+    const QString all = toQt(setting.key + " " + setting.label + " " + setting.help);
+    return std::ranges::all_of(words_,
+                               [&](const QString& word) { return all.contains(word, Qt::CaseInsensitive); });
+}
+
+void SettingsForm::arrange(int budget) {
+    std::vector<Section> sections;
+    bool made = false;
+    for (Row& row : rows_) {
+        if (row.shown && row.field == nullptr && budget-- > 0) {
+            makeField(row);
+            made = true;
+        }
+        if (row.field != nullptr && row.field->isHidden() == row.shown) row.field->setVisible(row.shown);
+        if (!row.shown) continue;
+        if (sections.empty() || sections.back().title != row.section) sections.push_back({row.section});
+        if (!states_.at(row.setting->key).error.isEmpty()) sections.back().faulty = true;
+    }
+    for (const auto& [title, group] : groups_)
+        group->setVisible(std::ranges::count(sections, title, &Section::title) > 0);
+    if (made) chainFocus();
+    if (budget < 0) later_.start();
+    if (std::exchange(sections_, sections) == sections) return;
+    Q_EMIT sectionsChanged();
+    reportPosition();
+}
+
+void SettingsForm::makeField(Row& row) {
+    QWidget* group = groups_.at(row.section);
+    const auto isAbove = [&](const Row& other) {
+        return &other < &row && other.section == row.section && other.field != nullptr;
+    };
+    const auto place = static_cast<int>(std::ranges::count_if(rows_, isAbove)) + 1;
+    const std::string key = row.setting->key;
+    row.field = new SettingField(*row.setting, group);
+    row.field->hide();
+    row.field->display(states_.at(key));
+    qobject_cast<QBoxLayout*>(group->layout())->insertWidget(place, row.field);
+    connect(row.field, &SettingField::edited, this,
+            [this, key](const Entry& entry, bool typed) { Q_EMIT edited(key, entry, typed); });
+    connect(row.field, &SettingField::resetRequested, this, [this, key] { Q_EMIT resetRequested(key); });
+    connect(row.field, &SettingField::browseRequested, this,
+            [this, key](PathKind kind) { Q_EMIT browseRequested(key, kind); });
+}
+
+/// Fields are not made in the order in which they stand.
+void SettingsForm::chainFocus() {
+    QWidget* previous = this;
+    for (const Row& row : rows_) {
+        if (row.field == nullptr) continue;
+        for (QWidget* control : row.field->controls()) setTabOrder(std::exchange(previous, control), control);
     }
 }
 
-std::vector<Problem> SettingsForm::showProblems(const std::vector<Problem>& problems) {
-    std::map<SettingField*, QStringList> messages;
-    std::vector<Problem> unplaced;
-    for (const Problem& problem : problems) {
-        SettingField* own = field(problem.key);
-        if (own == nullptr) unplaced.push_back(problem);
-        QString message = toQt(own != nullptr ? problem.message : problem.key + ": " + problem.message);
-        if (problem.origin.line > 0) message.prepend(tr("Line %1: ").arg(problem.origin.line));
-        messages[own != nullptr ? own : field(problem.suggestion)] << message;
+/// Gives every field its final place, which takes a pass for each level of layouts.
+void SettingsForm::settle() {
+    arrange(static_cast<int>(rows_.size()));
+    for (int level = 0; level < 4; ++level)
+        QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+}
+
+void SettingsForm::reportPosition() {
+    if (sections_.empty()) return;
+    const int top = verticalScrollBar()->value();
+    QString title = sections_.front().title;
+    for (const Section& section : sections_) {
+        if (top > 0 && groups_.at(section.title)->y() <= top + viewport()->height() / 8)
+            title = section.title;
     }
-    for (SettingField* field : fields_) field->setError(messages[field].join('\n'));
-    return unplaced;
+    Q_EMIT scrolledTo(title);
 }
 
-void SettingsForm::revealFirstProblem() {
-    const auto faulty =
-        std::ranges::find_if(fields_, [](const SettingField* f) { return !f->error().isEmpty(); });
-    if (faulty == fields_.end()) return;
-    QCoreApplication::sendPostedEvents(nullptr,
-                                       QEvent::LayoutRequest);  // the message has only just taken its room
-    (*faulty)->setFocus();
-    ensureWidgetVisible(*faulty, 0, height() / 3);
+std::ptrdiff_t SettingsForm::indexOf(std::string_view key) const {
+    const auto found = std::ranges::find_if(rows_, [&](const Row& row) { return row.setting->key == key; });
+    return found == rows_.end() ? -1 : found - rows_.begin();
 }
 
-SettingField* SettingsForm::field(std::string_view key) const {
-    const auto found =
-        std::ranges::find_if(fields_, [&](const SettingField* f) { return f->setting().key == key; });
-    return found == fields_.end() ? nullptr : *found;
+int SettingsForm::hiddenCount() const {
+    return static_cast<int>(std::ranges::count(rows_, false, &Row::shown));
+}
+
+bool SettingsForm::isShown(std::string_view key) const {
+    return indexOf(key) >= 0 && rows_[indexOf(key)].shown;
+}
+
+std::string SettingsForm::firstShown() const {
+    const auto first = std::ranges::find(rows_, true, &Row::shown);
+    return first == rows_.end() ? "" : first->setting->key;
+}
+
+void SettingsForm::scrollToSection(const QString& title) {
+    settle();
+    verticalScrollBar()->setValue(groups_.at(title)->y());
+}
+
+void SettingsForm::scrollTo(std::string_view key) {
+    if (!isShown(key)) return;
+    settle();
+    const QWidget* target = field(key);
+    ensureVisible(0, target->mapTo(widget(), target->rect().center()).y(), 0, target->height() / 2 + 30);
+}
+
+void SettingsForm::reveal(std::string_view key) {
+    if (indexOf(key) < 0) return;
+    rows_[indexOf(key)].shown = true;
+    scrollTo(key);
+    field(key)->setFocus();
+}
+
+SettingField* SettingsForm::field(std::string_view key) {
+    if (indexOf(key) < 0) return nullptr;
+    Row& row = rows_[indexOf(key)];
+    if (row.field == nullptr) {
+        makeField(row);
+        row.field->setVisible(row.shown);
+        chainFocus();
+    }
+    return row.field;
 }
 
 }  // namespace reelsmith

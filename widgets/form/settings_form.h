@@ -1,38 +1,82 @@
 #pragma once
 
 #include <QScrollArea>
+#include <QTimer>
 
-#include <map>
-
-#include "trainer/config/problem.h"
 #include "widgets/form/setting_field.h"
 
 namespace reelsmith {
 
-/// A field for each setting of a schema, in sections.
+/// A field for each setting of a schema, in sections. Fields are made once they are to be shown, and those
+/// far down a moment after the rest.
 class SettingsForm : public QScrollArea {
     Q_OBJECT
 public:
+    struct Section {
+        QString title;
+        bool faulty = false;
+        bool operator==(const Section&) const = default;
+    };
+
     explicit SettingsForm(QWidget* parent = nullptr);
 
-    /// A setting without an entry shows its default. Without a schema, the form is left disabled.
-    void display(const Schema* schema, const std::map<std::string, Entry>& entries);
+    /// `states` has one for each of the schema's settings, by key.
+    void display(const Schema& schema, std::map<std::string, FieldState> states);
 
-    /// Shows each problem at its field, and returns those that have none, or are about an unknown key.
-    std::vector<Problem> showProblems(const std::vector<Problem>& problems);
-    void revealFirstProblem();
+    /// Without `advanced`, a setting shows if it is basic, written or faulty. Words in `search` show the
+    /// settings of any level whose key, label and help have them all, and no others.
+    /// A field that has shown stays until the next call, so that a reset does not whisk it away.
+    void setFilter(bool advanced, const QString& search);
 
-    SettingField* field(std::string_view key) const;
+    /// Those that have a field to show.
+    const std::vector<Section>& sections() const { return sections_; }
+    int hiddenCount() const;
+    bool isShown(std::string_view key) const;
+    void scrollToSection(const QString& title);
+    /// Does nothing for a setting that is not shown.
+    void scrollTo(std::string_view key);
+    /// Shows the field whatever the filter, and gives it the focus.
+    void reveal(std::string_view key);
+    /// The key of the first that is shown, or nothing.
+    std::string firstShown() const;
+
+    /// Null for an unknown key.
+    SettingField* field(std::string_view key);
 
 Q_SIGNALS:
-    void edited(const std::string& key, const reelsmith::Entry& entry);
-    void browseRequested(const std::string& key);
+    void edited(const std::string& key, const reelsmith::Entry& entry, bool typed);
+    void resetRequested(const std::string& key);
+    void browseRequested(const std::string& key, reelsmith::PathKind kind);
+    void sectionsChanged();
+    /// The section at the top of the view.
+    void scrolledTo(const QString& title);
 
 private:
+    struct Row {
+        const Setting* setting = nullptr;
+        QString section;
+        SettingField* field = nullptr;
+        bool shown = false;
+    };
+
     void build(const Schema& schema);
+    bool passes(const Row& row) const;
+    /// Makes no more than `budget` of the fields that are wanting, and the rest later.
+    void arrange(int budget);
+    void makeField(Row& row);
+    void chainFocus();
+    void settle();
+    void reportPosition();
+    std::ptrdiff_t indexOf(std::string_view key) const;
 
     const Schema* schema_ = nullptr;
-    std::vector<SettingField*> fields_;
+    std::map<std::string, FieldState> states_;
+    std::vector<Row> rows_;
+    std::map<QString, QWidget*> groups_;  ///< by section: its heading, then its fields
+    std::vector<Section> sections_;
+    bool advanced_ = false;
+    QStringList words_;
+    QTimer later_;
 };
 
 }  // namespace reelsmith

@@ -49,6 +49,43 @@ private Q_SLOTS:
         QTEST(QString::fromStdString(withSetting(before.toStdString(), key.toStdString(), "new")), "after");
     }
 
+    void removesOnlyTheSetting_data() {
+        QTest::addColumn<QString>("before");
+        QTest::addColumn<QString>("after");
+        const auto row = [](const char* name, const char* before, const char* after) {
+            QTest::newRow(name) << before << after;
+        };
+        row("its line", "a:\n  b: 1\n  c: 2\n", "a:\n  c: 2\n");
+        row("comments above and beside", "a:\n  # é猫\n  b: 1  # why\n  c: 2\n",
+            "a:\n  # é猫\n  # why\n  c: 2\n");
+        row("a hash in quotes", "a:\n  b: 'x # y'\n  c: 2\n", "a:\n  c: 2\n");
+        row("a list", "a:\n  b:\n    - x # 1\n    # 2\n    - y\n  c: 2\n", "a:\n  # 1\n  # 2\n  c: 2\n");
+        row("several lines", "a:\n  c: 2\n  b: |\n    x\n    y\nd: 1\n", "a:\n  c: 2\nd: 1\n");
+        row("the last of its section", "r: 1\n\na:\n  b: 1\n\nd: 1\n", "r: 1\n\nd: 1\n");
+        row("the last of the file", "r: 1\n\na:\n  b: 1", "r: 1\n");
+        row("a section with comments", "r: 1\na: # s\n  b: 1 # t\n", "r: 1\n# s\n  # t\n");
+        row("first in braces", "a: {b: 1, c: 2} # d\n", "a: {c: 2} # d\n");
+        row("last in braces", "a: {c: 2, b: [1, 2]}\n", "a: {c: 2}\n");
+        row("alone in braces", "r: 1\na: {b: 1} # d\n", "r: 1\n# d\n");
+        row("a dotted key", "a.b: 1\nc: 2\n", "c: 2\n");
+        row("one that is not there", "a:\n  c: 2", "a:\n  c: 2");
+    }
+
+    void removesOnlyTheSetting() {
+        QFETCH(QString, before);
+        QTEST(QString::fromStdString(withoutSetting(before.toStdString(), "a.b")), "after");
+    }
+
+    void aValueThatAnotherRefersToIsNotRemoved() {
+        VERIFY_CONTAINS(complaint([] { withoutSetting("a: &n 1\nb: *n\n", "a"); }), "edit it as YAML");
+    }
+
+    void findsTheLineOfEachKey() {
+        const std::map<std::string, int> lines{{"r", 2}, {"a", 4}, {"a.b", 5}, {"a.c", 7}};
+        QCOMPARE(settingLines("# x\nr: 1\n\na:\n  b:\n    - y\n  c: 2\n"), lines);
+        QVERIFY(settingLines("a: [").empty());
+    }
+
     void listItemsKeepTheirComments() {
         const std::string before = "a: # list\n  - one  # 1\n  # about two\n  - two\n  - three # 3\nb: 1\n";
         QCOMPARE(withSetting(before, "a", TextList{"two", "one", "three"}),

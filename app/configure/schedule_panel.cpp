@@ -1,0 +1,142 @@
+#include "app/configure/schedule_panel.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+
+#include <array>
+
+#include "app/configure/clip_count.h"
+#include "app/machine.h"
+#include "trainer/base/strings.h"
+#include "trainer/plan/schedules.h"
+#include "widgets/form/schedule_chart.h"
+#include "widgets/form/value_editor.h"
+#include "widgets/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int64_t assumedClips = 1000;
+
+bool countsEpochs(const Config& config) {
+    return std::ranges::any_of(std::array{"train.steps", "optimizer.warmup_steps", "optimizer.cycle_steps"},
+                               [&](const char* key) { return config.span(key).unit == Span::Unit::Epochs; });
+}
+
+}  // namespace
+
+SchedulePanel::SchedulePanel(Session* session, QWidget* parent)
+    : QFrame(parent),
+      session_(session),
+      rate_(new ScheduleChart(tr("Learning rate"), theme::accent)),
+      decay_(new ScheduleChart(tr("Weight decay"), theme::green)),
+      note_(theme::paragraph({}, "help")) {
+    rate_->setObjectName("rateSchedule");
+    decay_->setObjectName("decaySchedule");
+    note_->setObjectName("scheduleNote");
+    auto* charts = new QHBoxLayout;
+    charts->setSpacing(18);
+    charts->addWidget(rate_, 4);
+    charts->addWidget(decay_, 3);
+    QBoxLayout* layout = theme::makeCard(this, charts);
+    layout->setStretch(0, 1);
+    layout->addWidget(note_);
+
+    connect(session->draft(), &ConfigDraft::opened, this, [this] {
+        sound_.clear();
+        counted_.clear();
+        if (isVisible()) display();
+    });
+    connect(session->machine(), &Machine::changed, this, [this] {
+        if (isVisible()) display();
+    });
+}
+
+void SchedulePanel::display() {
+    const Schema* schema = session_->draft()->parsed().schema;
+    if (schema != nullptr && std::exchange(schema_, schema) != schema) sound_.clear();
+    if (schema == nullptr && sound_.empty()) {
+        for (QWidget* chart : {rate_, decay_}) chart->hide();
+        note_->setText(tr("The schedules are drawn here once the config names a recipe."));
+        return note_->show();
+    }
+    QStringList notes;
+    const Config config = soundConfig(notes);
+    try {
+        const Plan plan(config, {visitsPerEpoch(config, notes)}, ranks(config));
+        rate_->display(RateSchedule::from(config, plan), plan.totalSteps());
+        decay_->display(DecaySchedule::from(config, plan), plan.totalSteps());
+        for (QWidget* chart : {rate_, decay_}) chart->show();
+        if (countsEpochs(config) || config.flag("optimizer.scale_lr")) {
+            notes << tr("A step takes %1, on %2.")
+                         .arg(toQt(counted(plan.samplesPerStep(), "clip")),
+                              toQt(counted(ranks(config), "device")));
+        }
+    } catch (const ConfigError& error) {
+        for (QWidget* chart : {rate_, decay_}) chart->hide();
+        const Problem& problem = error.problems().at(0);
+        notes = {tr("There is no schedule to draw: %1 %2.").arg(toQt(problem.key), toQt(problem.message))};
+    }
+    note_->setText(notes.join(' '));
+    note_->setVisible(!notes.isEmpty());
+}
+
+Config SchedulePanel::soundConfig(QStringList& notes) {
+    const ParsedConfig& parsed = session_->draft()->parsed();
+    if (parsed.schema == nullptr) {
+        notes << tr("Drawn as the YAML last stood.");
+        return {*schema_, {}, sound_};
+    }
+    for (const Setting& setting : schema_->settings) {
+        if (auto value = valueOf(setting, entryOf(setting, parsed.entries))) {
+            sound_[setting.key] = {*std::move(value)};
+        } else if (setting.fallback) {
+            const Value& standIn =
+                sound_.try_emplace(setting.key, Config::Field{setting.parse(*setting.fallback)})
+                    .first->second.value;
+            if (setting.section() == "optimizer" || setting.section() == "train")
+                notes << tr("%1 is faulty, and taken as %2.")
+                             .arg(toQt(setting.key), toQt(formatValue(standIn)));
+        }
+    }
+    return {*schema_, {}, sound_};
+}
+
+int64_t SchedulePanel::visitsPerEpoch(const Config& config, QStringList& notes) {
+    if (!countsEpochs(config)) return assumedClips;
+    const ConfigDraft* draft = session_->draft();
+    if (draft->parsed().schema != nullptr && schema_->find("data.pictures") != nullptr) {
+        const TextList source{draft->resolvedPath("data.path"), draft->resolvedPath("data.root"),
+                              config.text("data.path_column"), config.text("data.caption_column"),
+                              config.text("data.pictures")};
+        if (std::exchange(counted_, source) != source) {
+            listed_ = 0;
+            counter_.run(
+                [source](const std::stop_token& stop) {
+                    return countListedClips(source[0], {source[1], source[2], source[3], source[4]}, stop);
+                },
+                [this](int64_t visits) {
+                    listed_ = visits;
+                    display();
+                },
+                [this](const QString&) { display(); });
+        }
+    }
+    if (listed_ == 0) {
+        notes << (counter_.isBusy() ? tr("An epoch is taken as %1 clips until they are counted.")
+                                    : tr("An epoch is taken as %1 clips, since data.path lists none."))
+                     .arg(toQt(withCommas(assumedClips)));
+        return assumedClips;
+    }
+    const int64_t visits = std::max<int64_t>(listed_ - config.integer("validation.clips"), 1);
+    notes << tr("An epoch is %1, if all that are listed can be used.").arg(toQt(counted(visits, "clip")));
+    return visits;
+}
+
+int SchedulePanel::ranks(const Config& config) const {
+    const TextList& devices = config.list("devices");
+    if (devices != TextList{"auto"}) return std::max(static_cast<int>(devices.size()), 1);
+    return std::max(static_cast<int>(session_->machine()->devices().size()) - 1, 1);  // the last is the CPU
+}
+
+}  // namespace reelsmith

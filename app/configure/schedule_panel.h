@@ -1,0 +1,40 @@
+#pragma once
+
+#include <QFrame>
+
+#include "app/background.h"
+#include "app/session.h"
+
+class QLabel;
+
+namespace reelsmith {
+
+class ScheduleChart;
+
+/// Draws the draft's schedules of learning rate and weight decay, with the code that the engine follows.
+class SchedulePanel : public QFrame {
+    Q_OBJECT
+public:
+    explicit SchedulePanel(Session* session, QWidget* parent = nullptr);
+
+    void display();
+
+private:
+    /// Every setting at its last sound value, so that a fault elsewhere or a half-typed number blanks
+    /// nothing.
+    Config soundConfig(QStringList& notes);
+    int64_t visitsPerEpoch(const Config& config, QStringList& notes);
+    int ranks(const Config& config) const;
+
+    Session* session_;
+    ScheduleChart* rate_;
+    ScheduleChart* decay_;
+    QLabel* note_;
+    const Schema* schema_ = nullptr;
+    Config::Fields sound_;
+    Background counter_;
+    TextList counted_;  ///< the settings that `listed_` is for
+    int64_t listed_ = 0;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,238 @@
+#include "widgets/form/list_editor.h"
+
+#include <QApplication>
+#include <QBoxLayout>
+#include <QClipboard>
+#include <QKeyEvent>
+#include <QLineEdit>
+#include <QListWidget>
+#include <QRegularExpression>
+#include <QScopedValueRollback>
+#include <QStyledItemDelegate>
+#include <QToolButton>
+
+#include "widgets/qt_text.h"
+#include "widgets/theme.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int rowHeight = 24;
+constexpr int mostRowsInView = 8;
+/// Marks a row that is empty because it is being typed, unlike an empty item that the config has.
+constexpr int unwrittenRole = Qt::UserRole;
+
+/// Passes each keystroke on at once, and leaves lines that are pasted into an item to the list.
+class LiveDelegate : public QStyledItemDelegate {
+public:
+    explicit LiveDelegate(QListWidget* list) : QStyledItemDelegate(list), list_(list) {}
+
+    QWidget* createEditor(QWidget* parent, const QStyleOptionViewItem& /*option*/,
+                          const QModelIndex& index) const override {
+        auto* line = new QLineEdit(index.data().toString(), parent);
+        line->setProperty("role", "item");
+        line->setAccessibleName(ListEditor::tr("Item %1").arg(index.row() + 1));
+        connect(line, &QLineEdit::textEdited, list_,
+                [line, list = list_] { Q_EMIT list->itemDelegate()->commitData(line); });
+        return line;
+    }
+    void setEditorData(QWidget* /*editor*/, const QModelIndex& /*index*/) const override {}
+
+    QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const override {
+        return {1, rowHeight};
+    }
+
+protected:
+    bool eventFilter(QObject* editor, QEvent* event) override {
+        if (event->type() != QEvent::KeyPress ||
+            !dynamic_cast<QKeyEvent*>(event)->matches(QKeySequence::Paste) ||
+            !QApplication::clipboard()->text().trimmed().contains('\n'))
+            return QStyledItemDelegate::eventFilter(editor, event);
+        Q_EMIT closeEditor(qobject_cast<QWidget*>(editor));
+        QApplication::sendEvent(list_, event);
+        return true;
+    }
+
+private:
+    QListWidget* list_;
+};
+
+QStringList piecesOf(const QString& text, bool ofWords) {
+    QStringList pieces = text.split(QRegularExpression(ofWords ? "[\r\n,]" : "[\r\n]"));
+    for (QString& piece : pieces) piece = piece.trimmed();
+    pieces.removeAll(QString());
+    return pieces;
+}
+
+}  // namespace
+
+ListEditor::ListEditor(const QString& label, bool ofWords, QWidget* parent)
+    : QWidget(parent),
+      ofWords_(ofWords),
+      list_(new QListWidget),
+      add_(theme::button("addItem", theme::Glyph::Plus, tr("Add an item (Insert), or paste many"))),
+      remove_(theme::button("removeItem", theme::Glyph::Minus, tr("Remove the selected items (Delete)"))),
+      up_(theme::button("raiseItem", theme::Glyph::Up, tr("Move the item up (Alt+Up)"))),
+      down_(theme::button("lowerItem", theme::Glyph::Down, tr("Move the item down (Alt+Down)"))) {
+    list_->setAccessibleName(label);
+    list_->setProperty("role", "items");
+    list_->setItemDelegate(new LiveDelegate(list_));
+    list_->setUniformItemSizes(true);
+    list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    list_->setSelectionMode(QAbstractItemView::ExtendedSelection);
+    list_->setDragDropMode(QAbstractItemView::InternalMove);
+    list_->setEditTriggers(QAbstractItemView::DoubleClicked | QAbstractItemView::SelectedClicked |
+                           QAbstractItemView::EditKeyPressed | QAbstractItemView::AnyKeyPressed);
+    list_->installEventFilter(this);
+    list_->viewport()->installEventFilter(this);
+    setFocusProxy(list_);
+
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->setSpacing(3);
+    layout->addWidget(list_, 1);
+    for (QToolButton* button : {add_, remove_, up_, down_}) layout->addWidget(button, 0, Qt::AlignTop);
+
+    connect(add_, &QToolButton::clicked, this, &ListEditor::add);
+    connect(remove_, &QToolButton::clicked, this, &ListEditor::removeSelected);
+    connect(up_, &QToolButton::clicked, this, [this] { shift(-1); });
+    connect(down_, &QToolButton::clicked, this, [this] { shift(1); });
+    connect(list_, &QListWidget::itemSelectionChanged, this, &ListEditor::refresh);
+    connect(list_, &QListWidget::itemChanged, this, [this](QListWidgetItem* item) {
+        const QSignalBlocker once(list_);
+        item->setData(unwrittenRole, item->text().isEmpty());
+        report(true);
+    });
+    connect(list_->model(), &QAbstractItemModel::rowsMoved, this, [this] { report(false); });
+    connect(list_->itemDelegate(), &QAbstractItemDelegate::closeEditor, this, &ListEditor::finishItem);
+    refresh();
+}
+
+TextList ListEditor::items() const {
+    TextList all;
+    for (int row = 0; row < list_->count(); ++row) {
+        const QListWidgetItem* item = list_->item(row);
+        if (item->data(unwrittenRole).toBool()) continue;
+        for (const QString& piece : ofWords_ ? piecesOf(item->text(), true) : QStringList{item->text()})
+            all.push_back(piece.toStdString());
+    }
+    return all;
+}
+
+void ListEditor::setItems(const TextList& items) {
+    if (items == this->items()) return;  // leaves someone who is typing alone
+    const QScopedValueRollback quiet(quiet_, true);
+    const int current = list_->currentRow();
+    if (isAncestorOf(QApplication::focusWidget())) list_->setFocus();
+    list_->clear();
+    for (const std::string& item : items) insert(list_->count(), toQt(item));
+    list_->setCurrentRow(std::min(current, list_->count() - 1));
+    refresh();
+}
+
+QWidgetList ListEditor::controls() const {
+    return {list_, add_, remove_, up_, down_};
+}
+
+bool ListEditor::eventFilter(QObject* watched, QEvent* event) {
+    if (watched == list_ && event->type() == QEvent::KeyPress)
+        return handleKey(*dynamic_cast<QKeyEvent*>(event));
+    if (watched != list_ && event->type() == QEvent::MouseButtonRelease && list_->count() == 0) {
+        add();
+        return true;
+    }
+    return false;
+}
+
+bool ListEditor::handleKey(const QKeyEvent& key) {
+    const bool withAlt = key.modifiers().testFlag(Qt::AltModifier);
+    if (key.matches(QKeySequence::Paste)) {
+        paste();
+    } else if (key.matches(QKeySequence::Copy)) {
+        QStringList lines;
+        for (int row = 0; row < list_->count(); ++row) {
+            if (list_->item(row)->isSelected()) lines << list_->item(row)->text();
+        }
+        QApplication::clipboard()->setText(lines.join('\n'));
+    } else if (key.key() == Qt::Key_Delete || key.key() == Qt::Key_Backspace) {
+        removeSelected();
+    } else if (key.key() == Qt::Key_Insert) {
+        add();
+    } else if (withAlt && (key.key() == Qt::Key_Up || key.key() == Qt::Key_Down)) {
+        shift(key.key() == Qt::Key_Up ? -1 : 1);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void ListEditor::insert(int row, const QString& text) {
+    auto* item = new QListWidgetItem(text);
+    item->setFlags(item->flags() | Qt::ItemIsEditable);
+    item->setData(unwrittenRole, text.isEmpty() && !quiet_);
+    list_->insertItem(row, item);
+}
+
+void ListEditor::add() {
+    list_->setFocus();
+    finishItem();
+    insert(list_->count(), {});
+    refresh();
+    list_->setCurrentRow(list_->count() - 1, QItemSelectionModel::ClearAndSelect);
+    list_->editItem(list_->currentItem());
+}
+
+void ListEditor::removeSelected() {
+    qDeleteAll(list_->selectedItems());
+    list_->setCurrentRow(list_->currentRow(), QItemSelectionModel::ClearAndSelect);
+    report(false);
+}
+
+void ListEditor::shift(int by) {
+    const int from = list_->currentRow();
+    if (from < 0 || from + by < 0 || from + by >= list_->count()) return;
+    list_->insertItem(from + by, list_->takeItem(from));
+    list_->setCurrentRow(from + by, QItemSelectionModel::ClearAndSelect);
+    report(false);
+}
+
+void ListEditor::paste() {
+    int row = list_->currentRow() < 0 ? list_->count() : list_->currentRow() + 1;
+    for (const QString& piece : piecesOf(QApplication::clipboard()->text(), ofWords_)) insert(row++, piece);
+    list_->setCurrentRow(row - 1, QItemSelectionModel::ClearAndSelect);
+    report(false);
+}
+
+/// Has the rows show what items() already says: an empty one goes, and words get a row each.
+void ListEditor::finishItem() {
+    if (quiet_) return;
+    const QScopedValueRollback quiet(quiet_, true);
+    for (int row = list_->count() - 1; row >= 0; --row) {
+        const QListWidgetItem* item = list_->item(row);
+        if (!item->data(unwrittenRole).toBool() && !(ofWords_ && item->text().contains(','))) continue;
+        int next = row + 1;
+        for (const QString& word : piecesOf(item->text(), true)) insert(next++, word);
+        delete item;
+    }
+    refresh();
+}
+
+void ListEditor::refresh() {
+    list_->setFixedHeight(std::clamp(list_->count(), 1, mostRowsInView) * rowHeight + 4);
+    const int row = list_->selectedItems().isEmpty() ? -1 : list_->currentRow();
+    const auto enable = [this](QToolButton* button, bool usable) {
+        if (!usable && button->hasFocus()) list_->setFocus();
+        button->setEnabled(usable);
+    };
+    enable(remove_, row >= 0);
+    enable(up_, row > 0);
+    enable(down_, row >= 0 && row + 1 < list_->count());
+}
+
+void ListEditor::report(bool typed) {
+    if (quiet_) return;
+    refresh();
+    Q_EMIT edited(typed);
+}
+
+}  // namespace reelsmith

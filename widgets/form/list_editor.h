@@ -1,0 +1,51 @@
+#pragma once
+
+#include <QWidget>
+
+#include "trainer/config/schema.h"
+
+class QListWidget;
+class QToolButton;
+
+namespace reelsmith {
+
+/// Edits a list item by item: add, remove, reorder, and paste many at once.
+class ListEditor : public QWidget {
+    Q_OBJECT
+public:
+    /// With `ofWords`, commas part what is pasted as line ends do.
+    ListEditor(const QString& label, bool ofWords, QWidget* parent = nullptr);
+
+    TextList items() const;
+    void setItems(const TextList& items);
+    /// Those that take the focus, in order.
+    QWidgetList controls() const;
+
+Q_SIGNALS:
+    /// `typed` for a keystroke within an item.
+    void edited(bool typed);
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    bool handleKey(const QKeyEvent& key);
+    void insert(int row, const QString& text);
+    void add();
+    void removeSelected();
+    void shift(int by);
+    void paste();
+    void finishItem();
+    void refresh();
+    void report(bool typed);
+
+    bool ofWords_;
+    bool quiet_ = false;  ///< the change under way is not the user's
+    QListWidget* list_;
+    QToolButton* add_;
+    QToolButton* remove_;
+    QToolButton* up_;
+    QToolButton* down_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,98 @@
+#include "widgets/form/value_editor.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QLineEdit>
+#include <QWheelEvent>
+
+#include "trainer/base/errors.h"
+#include "widgets/form/list_editor.h"
+#include "widgets/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+using Report = ValueEditor::Report;
+
+/// Scrolling the form must not change the value that passes under the pointer, nor take the focus.
+class ChoiceBox : public QComboBox {
+public:
+    ChoiceBox() { setFocusPolicy(Qt::StrongFocus); }
+
+protected:
+    void wheelEvent(QWheelEvent* event) override { event->ignore(); }
+};
+
+ValueEditor flagEditor(const Setting& setting, const Report& report) {
+    auto* box = new QCheckBox;
+    QObject::connect(box, &QCheckBox::toggled, box,
+                     [report](bool on) { report(on ? "true" : "false", false); });
+    return {box, {box}, [box, &setting](const Entry& entry) {
+                box->setChecked(valueOf(setting, entry) == Value(true));
+            }};
+}
+
+ValueEditor choiceEditor(const Setting& setting, const Report& report) {
+    auto* box = new ChoiceBox;
+    for (const std::string& choice : setting.choices) box->addItem(toQt(choice));
+    QObject::connect(box, &QComboBox::currentTextChanged, box,
+                     [report](const QString& text) { report(text.toStdString(), false); });
+    return {box, {box}, [box](const Entry& entry) {
+                box->setCurrentIndex(box->findText(describe(entry), Qt::MatchFixedString));
+            }};
+}
+
+ValueEditor listEditor(const Setting& setting, const Report& report) {
+    auto* list = new ListEditor(toQt(setting.label), setting.type == Type::Words);
+    QObject::connect(list, &ListEditor::edited, list,
+                     [list, report](bool typed) { report(list->items(), typed); });
+    return {list, list->controls(), [list, &setting](const Entry& entry) {
+                list->setItems(std::get<TextList>(valueOf(setting, entry).value_or(TextList())));
+            }};
+}
+
+ValueEditor lineEditor(const Report& report) {
+    auto* line = new QLineEdit;
+    QObject::connect(line, &QLineEdit::textChanged, line,
+                     [report](const QString& text) { report(text.toStdString(), true); });
+    return {line, {line}, [line](const Entry& entry) {
+                const QString text = describe(entry);
+                if (text != line->text()) line->setText(text);  // leaves a typist's cursor alone
+            }};
+}
+
+}  // namespace
+
+ValueEditor ValueEditor::make(const Setting& setting, const Report& report) {
+    if (setting.type == Type::Flag) return flagEditor(setting, report);
+    if (setting.type == Type::Choice) return choiceEditor(setting, report);
+    return setting.isList() ? listEditor(setting, report) : lineEditor(report);
+}
+
+std::optional<Value> valueOf(const Setting& setting, const Entry& entry) {
+    try {
+        return setting.parse(entry);
+    } catch (const BadInput&) {
+        return std::nullopt;  // and the error beside it says why
+    }
+}
+
+Entry entryOf(const Setting& setting, const std::map<std::string, Entry>& entries) {
+    const auto written = entries.find(setting.key);
+    return written != entries.end() ? written->second : setting.fallback.value_or("");
+}
+
+bool meanTheSame(const Setting& setting, const Entry& a, const Entry& b) {
+    if (a == b) return true;
+    const std::optional<Value> value = valueOf(setting, a);
+    return value && value == valueOf(setting, b);
+}
+
+QString describe(const Entry& entry) {
+    if (const auto* text = std::get_if<std::string>(&entry)) return toQt(*text);
+    QStringList items;
+    for (const std::string& item : std::get<TextList>(entry)) items << toQt(item);
+    return items.join(", ");
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <QSyntaxHighlighter>
+
+namespace reelsmith {
+
+/// Colours the YAML that configs are written in: sections, keys, numbers, quoted text and comments.
+class YamlHighlighter : public QSyntaxHighlighter {
+public:
+    explicit YamlHighlighter(QTextDocument* document);
+
+protected:
+    void highlightBlock(const QString& line) override;
+};
+
+}  // namespace reelsmith
