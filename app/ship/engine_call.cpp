@@ -1,0 +1,64 @@
+#include "app/ship/engine_call.h"
+
+#include <QProcess>
+
+#include "trainer/base/new_folder.h"
+#include "trainer/jobs/launch.h"
+#include "widgets/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int pollMilliseconds = 50;
+
+QString linesAfter(const QString& prefix, const QString& text) {
+    QStringList found;
+    for (const QString& line : text.split('\n')) {
+        if (line.startsWith(prefix)) found << line.mid(prefix.size());
+    }
+    return found.join('\n');
+}
+
+[[noreturn]] void fail(const QString& reason) {
+    throw std::runtime_error(reason.toStdString());
+}
+
+QString runEngine(const QStringList& arguments, const std::stop_token& stop) {
+    QProcess engine;
+    engine.setProcessChannelMode(QProcess::MergedChannels);
+    engine.start(pathToQt(enginePath()), arguments);
+    if (!engine.waitForStarted(-1))
+        fail(QProcess::tr("cannot start %1: %2").arg(pathToQt(enginePath()), engine.errorString()));
+    while (engine.state() != QProcess::NotRunning) {
+        if (stop.stop_requested()) engine.kill();
+        engine.waitForFinished(pollMilliseconds);
+    }
+    if (stop.stop_requested()) fail(QProcess::tr("cancelled"));
+    const QString said = QString::fromUtf8(engine.readAll()).trimmed();
+    if (engine.exitStatus() == QProcess::NormalExit && engine.exitCode() == 0)
+        return linesAfter("warning: ", said);
+    if (const QString error = linesAfter("error: ", said); !error.isEmpty()) fail(error);
+    fail(QProcess::tr("the engine died, perhaps for want of memory. Its last words: %1")
+             .arg(said.section('\n', -1)));
+}
+
+}  // namespace
+
+// The engine writes within a hidden folder of ours, since one that is killed cannot clear up after itself.
+QString runEngineInto(const fs::path& folder, const TextList& arguments, const std::stop_token& stop,
+                      const std::function<void(const fs::path&)>& addTo) {
+    QString warnings;
+    publishNewFolder(folder, [&](const fs::path& partial) {
+        const fs::path output = partial / ".output";
+        QStringList words;
+        for (const std::string& argument : arguments) words << toQt(argument);
+        warnings = runEngine(words << "--out" << pathToQt(output), stop);
+        for (const fs::path& part : std::vector<fs::path>(fs::directory_iterator(output), {}))
+            fs::rename(part, partial / part.filename());
+        fs::remove(output);
+        if (addTo) addTo(partial);
+    });
+    return warnings;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <QString>
+
+#include <stop_token>
+
+#include "trainer/base/files.h"
+#include "trainer/config/schema.h"
+
+namespace reelsmith {
+
+/// Runs `reelsmith ARGUMENTS --out ...` to its end, so not for the GUI thread. What it writes appears whole
+/// in the new or empty `folder`, with whatever `addTo` puts beside it; on `stop` the engine is ended, and
+/// nothing is left. Returns its warnings. Throws with its own message.
+QString runEngineInto(const fs::path& folder, const TextList& arguments, const std::stop_token& stop,
+                      const std::function<void(const fs::path&)>& addTo = {});
+
+}  // namespace reelsmith

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <QFrame>
+
+#include "app/background.h"
+#include "app/ship/checkpoint_list.h"
+
+class QBoxLayout;
+class QComboBox;
+class QLabel;
+class QLineEdit;
+class QProgressBar;
+class QPushButton;
+
+namespace reelsmith {
+
+/// A card that does one slow thing with the chosen checkpoint, and says how that went.
+class ShipCard : public QFrame {
+    Q_OBJECT
+public:
+    /// Nothing while no checkpoint is chosen.
+    void choose(std::optional<ChosenCheckpoint> chosen);
+
+protected:
+    /// The button, the outcome and Cancel are called `name`, `name`Outcome and `name`Cancel.
+    ShipCard(const QString& name, const QString& title, const QString& action, bool cancellable);
+
+    /// Called for a usable checkpoint, when nothing is under way.
+    virtual void start(const ChosenCheckpoint& chosen) = 0;
+    /// `isOtherRun` if what was entered for the last checkpoint does not suit this one.
+    virtual void adapt(const ChosenCheckpoint& chosen, bool isOtherRun) = 0;
+    /// Why a sound checkpoint will not do, or nothing.
+    virtual QString obstacle(const CheckpointFacts& /*facts*/) const { return {}; }
+
+    /// As Background::run(), showing `activity` meanwhile and any failure after.
+    template <typename Work, typename Done>
+    void perform(const QString& activity, Work work, Done done) {
+        work_.run(
+            std::move(work),
+            [this, done = std::move(done)](auto result) {
+                say({});
+                done(std::move(result));
+            },
+            [this](const QString& reason) { say(reason, "error"); });
+        say(activity);
+    }
+
+    void say(const QString& text, const char* role = "help");
+    /// Adds `row` to the card with the button at its end, and the outcome below.
+    void addActionRow(QBoxLayout* row);
+    /// A field for a new folder's path, and a button that chooses where it goes.
+    QLineEdit* addFolderField(QBoxLayout* row, const char* name, const QString& purpose);
+    /// What is in such a field, or nothing after saying that it is empty. A relative path starts beside the
+    /// run.
+    fs::path folderIn(const QLineEdit* field);
+    static QComboBox* weightsBox(const char* name);
+    /// Offers the average where there is one.
+    static void adaptWeights(QComboBox* box, const ChosenCheckpoint& chosen, bool isOtherRun);
+    void trigger();
+
+    QBoxLayout* body() const { return body_; }
+    QBoxLayout* header() const { return header_; }
+    QPushButton* button() const { return button_; }
+    bool isBusy() const { return work_.isBusy(); }
+    void cancel();
+
+private:
+    void refresh();
+
+    QBoxLayout* header_;
+    QBoxLayout* body_;
+    QLabel* subject_;
+    QPushButton* button_;
+    QPushButton* cancel_;
+    QProgressBar* progress_;
+    QLabel* outcome_;
+    bool cancellable_;
+    std::optional<ChosenCheckpoint> chosen_;
+    Background work_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,213 @@
+#include "app/ship/try_card.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QDesktopServices>
+#include <QHeaderView>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QToolButton>
+#include <QTreeWidget>
+#include <QUrl>
+
+#include "app/machine.h"
+#include "app/review/video_folder_view.h"
+#include "trainer/base/strings.h"
+#include "widgets/qt_text.h"
+#include "widgets/theme.h"
+
+namespace reelsmith {
+
+TryCard::TryCard(Session* session)
+    : ShipCard("tryPrompt", tr("Try a prompt"), tr("Render"), true),
+      session_(session),
+      prompt_(new QLineEdit),
+      weights_(weightsBox("tryWeights")),
+      device_(new QComboBox),
+      player_(new VideoFolderView),
+      history_(new QTreeWidget) {
+    prompt_->setObjectName("tryText");
+    prompt_->setAccessibleName(tr("Prompt"));
+    connect(prompt_, &QLineEdit::returnPressed, this, &TryCard::trigger);
+    player_->setObjectName("tryPlayer");
+    player_->setPlaceholder(tr("What you render plays here, and is kept with the run."));
+    theme::setRole(button(), "primary");
+
+    auto* row = new QHBoxLayout;
+    row->addWidget(prompt_, 1);
+    addActionRow(row);
+    body()->insertLayout(2, makeOptions());
+    body()->addWidget(player_, 1);
+    body()->addWidget(historyPanel_ = makeHistory());
+    showTries({});
+
+    listDevices();
+    connect(session->machine(), &Machine::changed, this, &TryCard::listDevices);
+    connect(session->monitor(), &RunMonitor::runChanged, this, [this] {
+        cancel();
+        reader_.cancel();
+        showTries({});
+    });
+}
+
+QBoxLayout* TryCard::makeOptions() {
+    auto* row = new QHBoxLayout;
+    const auto add = [&](const char* key, const char* name, const QString& title, int width) {
+        auto* value = new QLineEdit;
+        value->setObjectName(name);
+        value->setAccessibleName(title);
+        value->setFixedWidth(width);
+        connect(value, &QLineEdit::returnPressed, this, &TryCard::trigger);
+        options_.push_back({key, theme::label(title, "muted"), value});
+        row->addWidget(options_.back().label);
+        row->addWidget(value);
+    };
+    add("preview.seed", "trySeed", tr("Seed"), 76);
+    add("preview.steps", "trySteps", tr("Steps"), 48);
+    add("preview.guidance", "tryGuidance", tr("Guidance"), 48);
+    device_->setObjectName("tryDevice");
+    device_->setAccessibleName(tr("Device"));
+    device_->setToolTip(tr("Where to render. A GPU that is training may not have room for a second model."));
+    row->addStretch();
+    row->addWidget(weights_);
+    row->addWidget(device_);
+    return row;
+}
+
+QWidget* TryCard::makeHistory() {
+    history_->setObjectName("tries");
+    history_->setAccessibleName(tr("Earlier tries"));
+    history_->setHeaderLabels(
+        {tr("Tries"), tr("Step"), tr("Seed"), tr("Steps"), tr("Guidance"), tr("Weights")});
+    history_->setProperty("role", "roomy");
+    history_->setRootIsDecorated(false);
+    history_->setFixedHeight(136);
+    history_->header()->setStretchLastSection(false);
+    history_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
+    history_->header()->setSectionResizeMode(0, QHeaderView::Stretch);
+    connect(history_, &QTreeWidget::currentItemChanged, this, &TryCard::playSelected);
+    connect(history_, &QTreeWidget::itemActivated, this, &TryCard::reuseSelected);
+
+    auto* panel = new QWidget;
+    auto* row = new QHBoxLayout(panel);
+    row->setContentsMargins(0, 0, 0, 0);
+    row->addWidget(history_, 1);
+    auto* buttons = new QVBoxLayout;
+    row->addLayout(buttons);
+    const auto add = [&](const char* name, theme::Glyph glyph, const QString& purpose, auto work) {
+        QToolButton* made = theme::button(name, glyph, purpose);
+        connect(made, &QToolButton::clicked, this, work);
+        buttons->addWidget(made);
+    };
+    add("reuseTry", theme::Glyph::Edit, tr("Take this try's prompt and settings"), &TryCard::reuseSelected);
+    add("showTry", theme::Glyph::Folder, tr("Open this try's folder"), [this] {
+        if (selected() != nullptr)
+            QDesktopServices::openUrl(QUrl::fromLocalFile(pathToQt(selected()->folder)));
+    });
+    add("removeTry", theme::Glyph::Close, tr("Delete this try"), &TryCard::removeSelected);
+    buttons->addStretch();
+    return panel;
+}
+
+void TryCard::listDevices() {
+    const QString before = device_->currentText();
+    device_->clear();
+    device_->addItem(tr("Run's device"));
+    for (const Machine::Device& device : session_->machine()->devices()) device_->addItem(toQt(device.name));
+    if (device_->findText("cpu") < 0) device_->addItem("cpu");
+    device_->setCurrentText(before);
+}
+
+void TryCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
+    adaptWeights(weights_, chosen, isOtherRun);
+    if (!isOtherRun) return;
+    const auto find = [&](const std::string& key) {
+        return chosen.config ? chosen.config->schema().find(key) : nullptr;
+    };
+    const bool takesPrompts = find("preview.prompts") != nullptr;
+    prompt_->setEnabled(takesPrompts);
+    prompt_->setPlaceholderText(takesPrompts ? tr("Describe a video")
+                                             : tr("This recipe takes no prompt; Render makes its previews"));
+    if (!takesPrompts) prompt_->clear();
+    for (const Option& option : options_) {
+        const Setting* setting = find(option.key);
+        option.label->setVisible(setting != nullptr);
+        option.value->setVisible(setting != nullptr);
+        if (setting == nullptr) continue;
+        option.value->setText(toQt(formatValue(chosen.config->value(option.key))));
+        option.value->setToolTip(theme::plainTip(toQt(setting->help)));
+    }
+    reader_.run([run = chosen.run](const std::stop_token&) { return listTries(run); },
+                [this](std::vector<Try> tries) { showTries(std::move(tries)); },
+                [this](const QString& reason) { say(reason, "error"); });
+}
+
+void TryCard::start(const ChosenCheckpoint& chosen) {
+    Try wanted{.step = chosen.facts.step, .weights = weights_->currentData().toString().toStdString()};
+    if (prompt_->isEnabled()) wanted.prompt = prompt_->text().trimmed().toStdString();
+    for (const Option& option : options_) {
+        if (!option.value->isHidden()) wanted.settings[option.key] = option.value->text().toStdString();
+    }
+    if (device_->currentIndex() > 0) wanted.settings["devices"] = device_->currentText().toStdString();
+    perform(
+        tr("Rendering from step %1…").arg(wanted.step),
+        [run = chosen.run, wanted](const std::stop_token& stop) {
+            const QString warnings = renderTry(run, wanted, stop);
+            return std::pair(warnings, listTries(run));
+        },
+        [this](std::pair<QString, std::vector<Try>> result) {
+            reader_.cancel();
+            say(result.first, "warning");
+            showTries(std::move(result.second));
+        });
+}
+
+void TryCard::showTries(std::vector<Try> tries) {
+    {
+        const QSignalBlocker notYet(history_);
+        history_->clear();
+        tries_ = std::move(tries);
+        for (Try& each : tries_) {
+            QStringList cells{toQt(each.prompt.value_or("")), toQt(withCommas(each.step))};
+            if (cells.front().isEmpty()) cells.front() = tr("(no prompt)");
+            for (const Option& option : options_) cells << toQt(each.settings[option.key]);
+            cells << (each.weights == "ema" ? tr("averaged") : tr("trained"));
+            (new QTreeWidgetItem(history_, cells))->setToolTip(0, theme::plainTip(cells.front()));
+        }
+        history_->setCurrentItem(history_->topLevelItem(0));
+    }
+    playSelected();
+}
+
+const Try* TryCard::selected() const {
+    const int row = history_->indexOfTopLevelItem(history_->currentItem());
+    return row < 0 ? nullptr : &tries_.at(row);
+}
+
+void TryCard::playSelected() {
+    historyPanel_->setVisible(!tries_.empty());
+    player_->play(selected() != nullptr ? selected()->folder : fs::path());
+}
+
+void TryCard::reuseSelected() {
+    const Try* earlier = selected();
+    if (earlier == nullptr) return;
+    prompt_->setText(toQt(earlier->prompt.value_or("")));
+    for (const Option& option : options_) option.value->setText(toQt(earlier->settings.at(option.key)));
+    if (weights_->isEnabled()) weights_->setCurrentIndex(weights_->findData(toQt(earlier->weights)));
+    prompt_->setFocus();
+}
+
+void TryCard::removeSelected() {
+    if (selected() == nullptr || session_->monitor()->folder() == nullptr || reader_.isBusy()) return;
+    reader_.run(
+        [folder = selected()->folder, run = *session_->monitor()->folder()](const std::stop_token&) {
+            removeFolder(folder);
+            return listTries(run);
+        },
+        [this](std::vector<Try> tries) { showTries(std::move(tries)); },
+        [this](const QString& reason) { say(reason, "error"); });
+}
+
+}  // namespace reelsmith

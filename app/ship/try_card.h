@@ -1,0 +1,50 @@
+#pragma once
+
+#include "app/session.h"
+#include "app/ship/ship_card.h"
+#include "app/ship/tries.h"
+
+class QTreeWidget;
+
+namespace reelsmith {
+
+class VideoFolderView;
+
+/// Renders a new prompt from the checkpoint with `reelsmith sample`, plays it, and lists the earlier tries.
+class TryCard : public ShipCard {
+    Q_OBJECT
+public:
+    explicit TryCard(Session* session);
+
+private:
+    /// One of the run's settings that a try can change.
+    struct Option {
+        std::string key;
+        QLabel* label;
+        QLineEdit* value;
+    };
+
+    void start(const ChosenCheckpoint& chosen) override;
+    void adapt(const ChosenCheckpoint& chosen, bool isOtherRun) override;
+    QBoxLayout* makeOptions();
+    QWidget* makeHistory();
+    void listDevices();
+    void showTries(std::vector<Try> tries);
+    const Try* selected() const;
+    void playSelected();
+    void reuseSelected();
+    void removeSelected();
+
+    Session* session_;
+    QLineEdit* prompt_;
+    std::vector<Option> options_;
+    QComboBox* weights_;
+    QComboBox* device_;
+    VideoFolderView* player_;
+    QTreeWidget* history_;
+    QWidget* historyPanel_ = nullptr;
+    std::vector<Try> tries_;
+    Background reader_;
+};
+
+}  // namespace reelsmith

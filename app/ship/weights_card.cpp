@@ -1,0 +1,58 @@
+#include "app/ship/weights_card.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QLabel>
+#include <QLineEdit>
+
+#include "app/ship/engine_call.h"
+#include "widgets/qt_text.h"
+#include "widgets/theme.h"
+
+namespace reelsmith {
+
+WeightsCard::WeightsCard(Session* session)
+    : ShipCard("exportWeights", tr("Export weights"), tr("Export"), true),
+      session_(session),
+      precision_(new QComboBox),
+      weights_(weightsBox("exportWeightsKind")) {
+    precision_->setObjectName("exportPrecision");
+    precision_->setAccessibleName(tr("Precision"));
+    precision_->addItem(tr("fp32, exact"), "fp32");
+    precision_->addItem(tr("bf16, half the size"), "bf16");
+    precision_->addItem(tr("fp16, half the size"), "fp16");
+    body()->addWidget(
+        theme::paragraph(tr("A whole model folder, which diffusers loads and model.path takes."), "help"));
+    auto* choices = new QHBoxLayout;
+    choices->addWidget(precision_, 1);
+    choices->addWidget(weights_, 1);
+    body()->addLayout(choices);
+    auto* row = new QHBoxLayout;
+    folder_ = addFolderField(row, "exportFolder", tr("The model's folder, which must be new or empty"));
+    addActionRow(row);
+}
+
+void WeightsCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
+    adaptWeights(weights_, chosen, isOtherRun);
+    if (isOtherRun || !folder_->isModified())
+        folder_->setText(pathToQt(fmt::format("{}-model-{}", chosen.run.root().string(), chosen.facts.step)));
+}
+
+void WeightsCard::start(const ChosenCheckpoint& chosen) {
+    const fs::path folder = folderIn(folder_);
+    if (folder.empty()) return;
+    const TextList arguments{"export",      chosen.run.root(),
+                             "--step",      std::to_string(chosen.facts.step),
+                             "--weights",   weights_->currentData().toString().toStdString(),
+                             "--precision", precision_->currentData().toString().toStdString()};
+    perform(
+        tr("Exporting step %1…").arg(chosen.facts.step),
+        [folder, arguments](const std::stop_token& stop) { return runEngineInto(folder, arguments, stop); },
+        [this, folder](const QString& warnings) {
+            const QString done = tr("Exported to %1").arg(pathToQt(folder));
+            say((done + '\n' + warnings).trimmed(), warnings.isEmpty() ? "success" : "warning");
+            if (!isVisible()) session_->notify(done);
+        });
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "app/session.h"
+#include "app/ship/ship_card.h"
+
+namespace reelsmith {
+
+/// Exports the checkpoint as a whole model, with `reelsmith export`.
+class WeightsCard : public ShipCard {
+    Q_OBJECT
+public:
+    explicit WeightsCard(Session* session);
+
+private:
+    void start(const ChosenCheckpoint& chosen) override;
+    void adapt(const ChosenCheckpoint& chosen, bool isOtherRun) override;
+
+    Session* session_;
+    QComboBox* precision_;
+    QComboBox* weights_;
+    QLineEdit* folder_ = nullptr;
+};
+
+}  // namespace reelsmith

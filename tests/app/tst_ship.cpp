@@ -1,0 +1,203 @@
+#include <QPushButton>
+#include <QSignalSpy>
+
+#include "app/review/video_folder_view.h"
+#include "app/ship/checkpoint_table.h"
+#include "app/ship/tries.h"
+#include "tests/support/studio.h"
+#include "trainer/base/strings.h"
+#include "trainer/media/video_reader.h"
+#include "trainer/run/checkpoints.h"
+#include "trainer/run/metrics.h"
+#include "trainer/run/previews.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+/// The Ship page, on a copy of a run.
+struct Shipping : Studio {
+    explicit Shipping(const RunFolder& original) {
+        fs::copy(original.root(), folder.root(), fs::copy_options::recursive);
+    }
+
+    void open(int64_t step) {
+        window.open(folder.root());
+        window.session()->show(Page::Ship, step);
+        if (!QTest::qWaitFor([&] { return table().selected() != nullptr; }, patience))
+            throw std::logic_error("no checkpoint is listed");
+    }
+
+    CheckpointTable& table() const { return find<CheckpointTable>(); }
+    QString cell(int row, CheckpointTable::Column column) const {
+        return table().topLevelItem(row)->text(column);
+    }
+
+    /// Presses a card's button, and returns what the card says once it is done.
+    std::string perform(const QString& name) const {
+        click(name);
+        if (!QTest::qWaitFor([&] { return find<QPushButton>(name).isEnabled(); }, patience))
+            return "still at work";
+        return find<QLabel>(name + "Outcome").text().toStdString();
+    }
+
+    Runs scratch;
+    RunFolder folder{scratch / "run"};
+};
+
+std::vector<uint8_t> pixelsIn(const fs::path& folder) {
+    const fs::path video = readPreviewIndex(folder).at(0).video;
+    return readAllFrames(video, probeVideo(video)).rgb;
+}
+
+std::string bytesOf(const fs::path& path) {
+    QFile file(path);
+    return file.open(QIODevice::ReadOnly) ? file.readAll().toStdString() : "unreadable: " + path.string();
+}
+
+}  // namespace
+
+class TestShip : public QObject {
+    Q_OBJECT
+
+    Scratch shared_;
+    RunFolder trained_{shared_ / "run"};
+
+private Q_SLOTS:
+    void initTestCase() {
+        trainQuickRun(trained_.root(),
+                      {"checkpoint.every=2", "preview.every=4", "ema.decay=0.9", "validation.clips=2",
+                       "validation.draws=1", "optimizer.warmup_steps=0"});
+    }
+
+    void saysWhyThereIsNothingToShip() {
+        Shipping studio(trained_);
+        studio.show(Page::Ship);
+        QVERIFY(studio.find<QPushButton>("chooseRunToShip").isVisible());
+        studio.open(2);
+        fs::remove_all(studio.folder.checkpoints());
+        QTRY_VERIFY(studio.find<QWidget>("nothingToShip").isVisible());
+        QVERIFY(!studio.find<QPushButton>("chooseRunToShip").isVisible());
+    }
+
+    void listsCheckpointsWithTheBestAndTheDamaged() {
+        Shipping studio(trained_);
+        fs::resize_file(studio.folder.checkpoint(6) / "unet.safetensors", 10);
+        fs::remove(studio.folder.checkpoint(2) / "optimizer-denoiser.safetensors");
+        studio.open(2);
+        QCOMPARE(studio.table().selected()->step, 2);
+        QCOMPARE(studio.table().topLevelItemCount(), 3);
+        const auto rows = readMetrics(trained_);
+        QVERIFY(std::abs(studio.cell(1, CheckpointTable::Loss).toDouble() - rows.at(3)["val_loss"]) < 1e-5);
+        const bool laterIsBetter = rows.at(3)["val_loss"] < rows.at(1)["val_loss"];
+        QCOMPARE(studio.cell(0, CheckpointTable::Note), "Damaged");
+        QCOMPARE(studio.cell(1, CheckpointTable::Note), laterIsBetter ? "Best" : "");
+        QCOMPARE(studio.cell(2, CheckpointTable::Note),
+                 laterIsBetter ? "Weights only" : "Best, Weights only");
+        QVERIFY(!studio.find<QPushButton>("branch").isEnabled());
+        QVERIFY(studio.find<QPushButton>("exportWeights").isEnabled());
+
+        studio.window.session()->show(Page::Ship, 6);
+        QVERIFY(studio.find<QLabel>("checkpointFault").text().contains("unet.safetensors has 10 bytes"));
+        QVERIFY(!studio.find<QPushButton>("tryPrompt").isEnabled());
+
+        studio.table().select(4);
+        QTRY_VERIFY(studio.find<QPushButton>("showPreviews").isEnabled());
+        const QSignalSpy asked(studio.window.session(), &Session::stepRequested);
+        studio.click("showPreviews");
+        QCOMPARE(asked.at(0).at(0).value<Page>(), Page::Review);
+        QCOMPARE(asked.at(0).at(1).toLongLong(), 4);
+    }
+
+    void triesAPromptAndKeepsEarlierTries() {
+        Shipping studio(trained_);
+        studio.open(4);
+        const std::string prompt = "[a] red circle, --falls: <b>";
+        studio.type("tryText", prompt.c_str());
+        studio.type("trySeed", "7");
+        studio.type("trySteps", "3");
+        studio.type("tryGuidance", "2");
+        studio.find<QComboBox>("tryWeights").setCurrentIndex(0);
+        QCOMPARE(studio.perform("tryPrompt"), "");
+        const auto& player = studio.find<VideoFolderView>("tryPlayer");
+        QTRY_COMPARE(player.videos().size(), 1);
+        QCOMPARE(player.videos().front().caption.toStdString(), prompt);
+        QCOMPARE(runProgram(enginePath(),
+                            {"sample", trained_.root(), "--step", "4", "--weights", "trained", "--prompt",
+                             prompt, "--set", "preview.seed=7", "--set", "preview.steps=3", "--set",
+                             "preview.guidance=2", "--out", studio.scratch / "direct"})
+                     .status,
+                 0);
+        QVERIFY(pixelsIn(listTries(studio.folder).at(0).folder) == pixelsIn(studio.scratch / "direct"));
+
+        studio.type("tryText", "second");
+        QCOMPARE(studio.perform("tryPrompt"), "");
+        studio.open(2);
+        auto& tries = studio.find<QTreeWidget>("tries");
+        QTRY_COMPARE(tries.topLevelItemCount(), 2);
+        QCOMPARE(tries.topLevelItem(0)->text(0), "second");
+        studio.click("removeTry");
+        QTRY_COMPARE(tries.topLevelItemCount(), 1);
+        QTRY_VERIFY(!player.videos().empty() && player.videos().front().caption.toStdString() == prompt);
+        studio.click("reuseTry");
+        QCOMPARE(studio.find<QLineEdit>("trySeed").text(), "7");
+    }
+
+    void aTryThatFailsOrIsCancelledLeavesNothing() {
+        Shipping studio(trained_);
+        studio.open(4);
+        studio.type("trySteps", "many");
+        VERIFY_CONTAINS(studio.perform("tryPrompt"), "preview.steps: expected a whole number");
+
+        studio.type("trySteps", "1000");
+        studio.click("tryPrompt");
+        QTRY_VERIFY(!fs::is_empty(studio.folder.root() / "tries"));
+        studio.click("tryPromptCancel");
+        QVERIFY(studio.find<QPushButton>("tryPrompt").isEnabled());
+        QTRY_VERIFY(fs::is_empty(studio.folder.root() / "tries"));
+    }
+
+    void aBranchOpensForChangesAndGoesOn() {
+        Shipping studio(trained_);
+        studio.open(4);
+        studio.click("branch");
+        const RunFolder branch(studio.scratch / "run-from-4");
+        QTRY_COMPARE_WITH_TIMEOUT(studio.run().root(), branch.root(), patience);
+        QVERIFY(studio.find<SettingsForm>().isVisible());
+        studio.set("optimizer.schedule", "constant");
+        studio.set("optimizer.lr", "0.002");
+        studio.click("continue");
+        QTRY_COMPARE_WITH_TIMEOUT(studio.state(), "Finished", patience);
+        const auto rows = readMetrics(branch);
+        QCOMPARE(rows.size(), 6);
+        QCOMPARE(rows[4]["loss"], readMetrics(trained_)[4]["loss"]);
+        QCOMPARE(rows[4]["lr"], 0.002);
+        QCOMPARE(readText(studio.folder.metrics()), readText(trained_.metrics()));
+    }
+
+    void exportsWhatTheCommandDoes() {
+        Shipping studio(trained_);
+        studio.open(2);
+        studio.find<QComboBox>("exportPrecision").setCurrentIndex(2);
+        const fs::path model = studio.scratch / "run-model-2";
+        QCOMPARE(studio.perform("exportWeights"), "Exported to " + model.string());
+        QCOMPARE(runProgram(enginePath(), {"export", trained_.root(), "--step", "2", "--weights", "ema",
+                                           "--precision", "fp16", "--out", studio.scratch / "direct"})
+                     .status,
+                 0);
+        const fs::path weights = "unet/diffusion_pytorch_model.safetensors";
+        QVERIFY(bytesOf(model / weights) == bytesOf(studio.scratch / "direct" / weights));
+        VERIFY_CONTAINS(studio.perform("exportWeights"), "is in use");
+
+        std::string flipped = bytesOf(studio.folder.checkpoint(2) / "unet.safetensors");
+        flipped.back() ^= 1;
+        writeAtomically(studio.folder.checkpoint(2) / "unet.safetensors", flipped);
+        studio.type("exportFolder", "other");
+        VERIFY_CONTAINS(studio.perform("exportWeights"), "does not match its checksum");
+        QVERIFY(!fs::exists(studio.scratch / "other"));
+    }
+};
+
+REGISTER_TEST(TestShip)
+#include "tst_ship.moc"
