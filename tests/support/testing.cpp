@@ -31,6 +31,7 @@ int runNamedTest(int argc, char** argv) {
     const Scratch home;  // keeps the tests out of the user's cache and settings
     qputenv("XDG_CACHE_HOME", (home / "cache").c_str());
     qputenv("XDG_CONFIG_HOME", (home / "config").c_str());
+    qputenv("XDG_STATE_HOME", (home / "state").c_str());
     return QTest::qExec(registry().at(argv[1])().get(), argc - 1, argv + 1);
 }
 

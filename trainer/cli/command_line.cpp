@@ -39,6 +39,38 @@ void declareJobOptions(CLI::App& command, Arguments& arguments) {
         ->type_name("NAME");
 }
 
+/// Returns `queue add`.
+CLI::App* declareQueueActions(CLI::App& command, Arguments& arguments) {
+    QueueArguments& queue = arguments.queue;
+    command.require_subcommand(0, 1);
+    const auto action = [&](const char* name, const char* summary) {
+        return command.add_subcommand(name, summary)->callback([&queue, name] { queue.action = name; });
+    };
+    const auto takeIds = [&](CLI::App* chosen) {
+        return chosen->add_option("ID", queue.ids, "As `queue list` shows it")->required();
+    };
+    CLI::App* add = action("add", "Queue a run, or a sweep over one setting");
+    CLI::Option* sweep = add->add_option_function<std::string>(
+                                "--sweep", [&queue](const std::string& text) { queue.sweep = text; },
+                                "Queue a run for each value")
+                             ->type_name("KEY=A,B,C");
+    add->add_flag("--spread", queue.spread, "Give each run one of the GPUs in `devices`, in turn")
+        ->needs(sweep);
+    action("list", "Show the entries")->add_flag("--json", arguments.json, "Print them as JSON");
+    takeIds(action("stop", "Have running entries save and end, and pass over waiting ones"));
+    takeIds(action("retry", "Have stopped or failed entries go on from their last checkpoints"));
+    takeIds(action("remove", "Take entries off the list; their run folders stay"));
+    CLI::App* move = action("move", "Put an entry at another place in the list");
+    move->add_option_function<int64_t>(
+            "ID", [&queue](int64_t id) { queue.ids = {id}; }, "The entry")
+        ->required();
+    move->add_option("PLACE", queue.place, "1 is the top")->required()->check(CLI::Range(1, 1'000'000));
+    action("clear", "Take the finished entries off the list");
+    action("pause", "Start no more entries; those that run go on");
+    action("resume", "Start entries again, in the background");
+    return add;
+}
+
 void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     const auto add = [&](const char* name, const char* summary, Command command) {
         return app.add_subcommand(name, summary)->callback([&chosen, command] { chosen = command; });
@@ -112,6 +144,8 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
         ->check(CLI::IsMember(TextList(requestNames.begin(), requestNames.end())));
 
     declareJobOptions(*takeJob(add("job", "Print a script that runs a config", jobCommand)), arguments);
+    takeJob(declareQueueActions(*add("queue", "Run the queue until it is done, or change it", queueCommand),
+                                arguments));
     add("doctor", "Report devices, driver and libraries, and what to fix", doctorCommand)
         ->add_flag("--json", arguments.json, "Print the report as JSON");
     add("settings", "Print the reference of every setting", settingsCommand);

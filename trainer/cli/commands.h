@@ -10,6 +10,14 @@
 
 namespace reelsmith {
 
+struct QueueArguments {
+    std::string action;  ///< the subcommand, or nothing to run the queue
+    std::vector<int64_t> ids;
+    size_t place = 1;
+    std::optional<std::string> sweep;
+    bool spread = false;
+};
+
 /// What the command line gave. Each command reads the fields that it has options for.
 struct Arguments {
     std::string source;  ///< a config, or a run folder
@@ -23,6 +31,7 @@ struct Arguments {
     Request request = Request::Pause;
     ScanOptions scan;
     JobEntries job;
+    QueueArguments queue;
     std::optional<std::string> profile;
     std::optional<std::string> newProfile;
     bool json = false;
@@ -42,6 +51,7 @@ Exit exportCommand(const Arguments& arguments);
 Exit branchCommand(const Arguments& arguments);
 Exit controlCommand(const Arguments& arguments);
 Exit jobCommand(const Arguments& arguments);
+Exit queueCommand(const Arguments& arguments);
 Exit doctorCommand(const Arguments& arguments);
 
 /// Parses the command line, runs the command and returns the exit status.

@@ -1,7 +1,9 @@
 #include "trainer/cli/doctor_driver.h"
 
 #include <dlfcn.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 namespace reelsmith::doctor {
@@ -20,6 +22,20 @@ int call(void* library, const char* name, Arguments... arguments) {
                                : reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
 }
 
+/// A MIG instance has a UUID of its own, where the older call gives that of the whole card.
+std::string identify(void* library, int device) {
+    std::array<unsigned char, 16> card{};
+    std::array<unsigned char, 16> own{};
+    const bool knowsCard = call(library, "cuDeviceGetUuid", card.data(), device) == 0;
+    if (call(library, "cuDeviceGetUuid_v2", own.data(), device) != 0) own = card;
+    std::string text = knowsCard && own != card ? "MIG" : "GPU";
+    for (size_t i = 0; i < own.size(); ++i) {
+        const bool startsGroup = i % 2 == 0 && i != 2 && i <= 10;  // 8-4-4-4-12 digits
+        text += fmt::format("{}{:02x}", startsGroup ? "-" : "", own.at(i));
+    }
+    return text;
+}
+
 Gpu describe(void* library, int index) {
     int device = 0;
     std::array<char, 256> name{};
@@ -31,7 +47,7 @@ Gpu describe(void* library, int index) {
     call(library, "cuDeviceTotalMem_v2", &bytes, device);
     call(library, "cuDeviceGetAttribute", &major, capabilityMajor, device);
     call(library, "cuDeviceGetAttribute", &minor, capabilityMinor, device);
-    return {name.data(), static_cast<int64_t>(bytes), 10 * major + minor};
+    return {name.data(), static_cast<int64_t>(bytes), 10 * major + minor, identify(library, device)};
 }
 
 }  // namespace
@@ -52,6 +68,26 @@ std::optional<Driver> askDriver(const std::string& library) {
     }
     for (int index = 0; index < count; ++index) driver.gpus.push_back(describe(loaded, index));
     return driver;
+}
+
+std::vector<std::string> gpuIdentities() {
+    const std::vector<Gpu> gpus = askDriver().value_or(Driver()).gpus;
+    std::vector<std::string> identities(gpus.size());
+    std::ranges::transform(gpus, identities.begin(), &Gpu::identity);
+    return identities;
+}
+
+void askFreeMemory(std::vector<Gpu>& gpus, const std::string& library) {
+    void* loaded = gpus.empty() ? nullptr : ::dlopen(library.c_str(), RTLD_NOW);
+    if (loaded == nullptr || call(loaded, "nvmlInit_v2") != 0) return;
+    for (Gpu& gpu : gpus) {
+        void* handle = nullptr;
+        std::array<uint64_t, 3> memory{};  // nvmlMemory_t: total, free, used
+        if (call(loaded, "nvmlDeviceGetHandleByUUID", gpu.identity.c_str(), &handle) == 0 &&
+            call(loaded, "nvmlDeviceGetMemoryInfo", handle, memory.data()) == 0)
+            gpu.freeBytes = static_cast<int64_t>(memory[1]);
+    }
+    call(loaded, "nvmlShutdown");
 }
 
 }  // namespace reelsmith::doctor

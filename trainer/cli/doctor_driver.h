@@ -10,7 +10,9 @@ namespace reelsmith::doctor {
 struct Gpu {
     std::string name;
     int64_t memoryBytes = 0;
-    int capability = 0;  ///< 86 is 8.6
+    int capability = 0;    ///< 86 is 8.6
+    std::string identity;  ///< its UUID, in the form that CUDA_VISIBLE_DEVICES takes
+    std::optional<int64_t> freeBytes;
 };
 
 struct Driver {
@@ -23,5 +25,11 @@ struct Driver {
 /// Asks NVIDIA's driver itself, which answers even where LibTorch has no CUDA or finds the driver too old.
 /// Nothing if there is none.
 std::optional<Driver> askDriver(const std::string& library = "libcuda.so.1");
+
+/// The identities of cuda:0, cuda:1 and so on.
+std::vector<std::string> gpuIdentities();
+
+/// Fills in `freeBytes` from NVML, which unlike CUDA tells without a context, and so without taking any.
+void askFreeMemory(std::vector<Gpu>& gpus, const std::string& library = "libnvidia-ml.so.1");
 
 }  // namespace reelsmith::doctor

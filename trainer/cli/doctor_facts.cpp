@@ -74,6 +74,13 @@ int64_t freeBytes(const fs::path& folder) {
     return error ? 0 : static_cast<int64_t>(space.available);
 }
 
+std::optional<int64_t> availableMemory() {
+    constexpr std::string_view label = "MemAvailable:";
+    const std::string line = lineOf("/proc/meminfo", label);
+    if (line.empty()) return std::nullopt;
+    return std::strtoll(line.c_str() + label.size(), nullptr, 10) * 1024;
+}
+
 Host gatherHost() {
     cpu_set_t allowed{};
     const bool known = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0;
@@ -82,7 +89,8 @@ Host gatherHost() {
             .instructions = at::get_cpu_capability(),
             .cores = known ? CPU_COUNT(&allowed) : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)),
             .memoryBytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE),
-            .sharedMemoryBytes = freeBytes("/dev/shm")};
+            .sharedMemoryBytes = freeBytes("/dev/shm"),
+            .freeBytes = availableMemory()};
 }
 
 Cache gatherCache() try {
@@ -123,8 +131,10 @@ int countCards(const fs::path& devices) {
 
 Facts gatherFacts() {
     const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+    std::optional<Driver> driver = askDriver();
+    if (driver) askFreeMemory(driver->gpus);
     return {.cards = countCards("/sys/bus/pci/devices"),
-            .driver = askDriver(),
+            .driver = std::move(driver),
             .driverVersion = lineOf("/sys/module/nvidia/version"),
             .visibleDevices = visible == nullptr ? std::nullopt : std::optional<std::string>(visible),
             .usableGpus = at::detail::getCUDAHooks().getNumGPUs(),

@@ -31,7 +31,8 @@ struct Host {
     std::string instructions;  ///< the widest that LibTorch uses: "AVX2"
     int cores = 0;             ///< that this process may use
     int64_t memoryBytes = 0;
-    int64_t sharedMemoryBytes = 0;  ///< free in /dev/shm
+    int64_t sharedMemoryBytes = 0;     ///< free in /dev/shm
+    std::optional<int64_t> freeBytes;  ///< what can be had without swapping
 };
 
 struct Cache {

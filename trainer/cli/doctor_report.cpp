@@ -25,6 +25,15 @@ std::string describeDriver(const Facts& facts) {
                        cudaName(facts.driver->cuda));
 }
 
+Json orNull(const std::optional<int64_t>& number) {
+    return number ? Json(*number) : Json();
+}
+
+/// "24 GB (3 GB free)"
+std::string describeMemory(int64_t bytes, const std::optional<int64_t>& free) {
+    return formatBytes(bytes) + (free ? fmt::format(" ({} free)", formatBytes(*free)) : "");
+}
+
 Json orNull(const std::string& text) {
     return text.empty() ? Json() : Json(text);
 }
@@ -39,9 +48,9 @@ std::string reportAsText(const Facts& facts, const std::vector<Finding>& finding
     const std::vector<Gpu> gpus = facts.gpus();
     if (gpus.empty()) row("GPUs", facts.cards == 0 ? "none" : fmt::format("{}, out of reach", facts.cards));
     for (size_t i = 0; i < gpus.size(); ++i) {
-        row(fmt::format("cuda:{}", i),
-            fmt::format("{}, {}, compute capability {}", gpus[i].name, formatBytes(gpus[i].memoryBytes),
-                        capabilityName(gpus[i].capability)));
+        row(fmt::format("cuda:{}", i), fmt::format("{}, {}, compute capability {}", gpus[i].name,
+                                                   describeMemory(gpus[i].memoryBytes, gpus[i].freeBytes),
+                                                   capabilityName(gpus[i].capability)));
     }
     row("Driver", describeDriver(facts));
     for (const auto& [library, number] : versionsOf(facts.libraries))
@@ -51,8 +60,9 @@ std::string reportAsText(const Facts& facts, const std::vector<Finding>& finding
 
     const Host& host = facts.host;
     row("CPU", fmt::format("{}, {}, {}", host.cpu, counted(host.cores, "core"), host.instructions));
-    row("Memory", fmt::format("{}, with {} free in /dev/shm", formatBytes(host.memoryBytes),
-                              formatBytes(host.sharedMemoryBytes)));
+    row("Memory",
+        fmt::format("{}, with {} free in /dev/shm", describeMemory(host.memoryBytes, host.freeBytes),
+                    formatBytes(host.sharedMemoryBytes)));
     const Cache& cache = facts.cache;
     row("Cache", cache.folder.empty()
                      ? "none"
@@ -71,7 +81,9 @@ Json reportAsJson(const Facts& facts, const std::vector<Finding>& findings) {
     for (const Gpu& gpu : facts.gpus()) {
         report["gpus"].push_back({{"device", fmt::format("cuda:{}", report["gpus"].size())},
                                   {"name", gpu.name},
+                                  {"uuid", gpu.identity},
                                   {"memory_bytes", gpu.memoryBytes},
+                                  {"free_bytes", orNull(gpu.freeBytes)},
                                   {"capability", capabilityName(gpu.capability)}});
     }
     if (facts.driver)
@@ -84,7 +96,9 @@ Json reportAsJson(const Facts& facts, const std::vector<Finding>& findings) {
 
     const Host& host = facts.host;
     report["cpu"] = {{"name", host.cpu}, {"cores", host.cores}, {"instructions", host.instructions}};
-    report["memory"] = {{"bytes", host.memoryBytes}, {"shared_free_bytes", host.sharedMemoryBytes}};
+    report["memory"] = {{"bytes", host.memoryBytes},
+                        {"free_bytes", orNull(host.freeBytes)},
+                        {"shared_free_bytes", host.sharedMemoryBytes}};
     report["cache"] = {{"path", orNull(facts.cache.folder.string())},
                        {"writable", facts.cache.fault.empty()},
                        {"free_bytes", facts.cache.freeBytes}};

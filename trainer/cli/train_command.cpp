@@ -5,10 +5,12 @@
 #include "trainer/base/strings.h"
 #include "trainer/cli/commands.h"
 #include "trainer/cli/console.h"
+#include "trainer/cli/engine_claim.h"
 #include "trainer/cli/signals.h"
 #include "trainer/cli/supervisor.h"
 #include "trainer/engine/memory.h"
 #include "trainer/jobs/job_script.h"
+#include "trainer/jobs/launch.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith {
@@ -19,6 +21,8 @@ struct Order {
     const Arguments& arguments;
     const Config& config;
     Console& console;
+    EngineClaim& claim;
+    bool isOneRank;  ///< of a group of processes
 };
 
 Exit trainInTeam(const Order& order, Team& team) {
@@ -32,11 +36,17 @@ Exit trainInTeam(const Order& order, Team& team) {
     }
     const RunFolder folder(
         team.all().broadcast(chooseRunFolder(order.arguments, order.config).root().string()));
+    if (const Device device = job.value().compute.device; order.isOneRank && device.is_cuda()) {
+        order.claim.settle(folder.root(), static_cast<size_t>(device.index()));
+    } else if (order.isOneRank || team.leads()) {
+        order.claim.settle(folder.root(), std::nullopt);
+    }
     stopOnSignals();
     const Exit exit = train(job.value(), folder, team,
                             {.onProgress = [&](const Progress& progress) { order.console.show(progress); },
                              .interrupted = wasSignalled});
     if (exit == Exit::Unfinished) {
+        if (wasSignalled()) team.log().info(std::string(signalledNote));
         team.log().info(fmt::format("To continue: reelsmith train {} --run-dir {}",
                                     shellWord(folder.config().string()), shellWord(folder.root().string())));
     }
@@ -88,8 +98,13 @@ Exit trainCommand(const Arguments& arguments) {
     const bool isSupervised = tieToSupervisor();
     const Config config = readConfig(arguments);
     Console console;
-    const Order order{arguments, config, console};
-    if (const std::optional<Launch> launch = findLaunch()) {
+    const std::optional<Launch> launch = findLaunch();
+    Log unheard;  // ranks would take each other for rivals
+    EngineClaim claim(config,
+                      arguments.runFolder.empty() ? fs::path() : RunFolder(arguments.runFolder).root(),
+                      launch ? unheard : console.log());
+    const Order order{arguments, config, console, claim, launch.has_value()};
+    if (launch) {
         prepareForRanks(launch->isOneMachine);
         return runRank(order, *launch, {.sharesConsole = isSupervised});
     }

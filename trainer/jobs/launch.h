@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "trainer/config/config.h"
@@ -10,14 +11,35 @@ namespace reelsmith {
 /// The `reelsmith` beside the running program.
 fs::path enginePath();
 
-/// An engine started in a session of its own, so that it outlives the program that started it.
+/// Starts `words` in a session of its own, so that it outlives this program, and returns its process id.
+/// `variables` are as "NAME=VALUE". `inherited` is a descriptor for it to keep open, or negative.
+int spawnDetached(TextList words, const File& output, TextList variables = {}, int inherited = -1);
+
+/// What an engine says last when it was a signal that stopped it, and not a request.
+inline constexpr std::string_view signalledNote = "Stopped by a signal";
+
+class DeviceClaim;
+
+struct EngineSetup {
+    /// Passed to the engine as it is born, so that its devices never look free while it starts.
+    std::shared_ptr<DeviceClaim> claim;
+    TextList variables;
+};
+
+/// An engine that outlives the program that started it.
 class BackgroundEngine {
 public:
     /// Trains `config` in `folder`, or continues the run there.
-    BackgroundEngine(const Config& config, RunFolder folder, const fs::path& engine);
+    BackgroundEngine(const Config& config, const RunFolder& folder, const fs::path& engine,
+                     const EngineSetup& setup = {})
+        : BackgroundEngine(config.toYaml(), folder, engine, setup) {}
+    BackgroundEngine(const std::string& yaml, RunFolder folder, const fs::path& engine,
+                     const EngineSetup& setup);
 
     /// Nothing while it runs; afterwards the last thing that it said, or how it died.
     std::optional<std::string> ending();
+    /// As Ctrl+C would; for an engine that does not yet answer requests.
+    void interrupt();
 
 private:
     RunFolder folder_;

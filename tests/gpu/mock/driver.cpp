@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 namespace {
 
@@ -52,6 +53,30 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
     if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) *value = device == firstHandle ? 9 : 8;
     if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) *value = device == firstHandle ? 0 : 6;
     return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+    for (int i = 0; i < 16; ++i) uuid->bytes[i] = static_cast<char>(16 * (device - firstHandle + 10) + i);
+    return CUDA_SUCCESS;
+}
+
+// NVML, whose header LibTorch's packages lack. It knows the second GPU only.
+extern "C" {
+
+int nvmlInit_v2() {  // NOLINT(readability-identifier-naming)
+    return 0;
+}
+
+int nvmlDeviceGetHandleByUUID(const char* uuid, void** /*handle*/) {
+    return std::strcmp(uuid, "GPU-b0b1b2b3-b4b5-b6b7-b8b9-babbbcbdbebf") == 0 ? 0 : 6;
+}
+
+int nvmlDeviceGetMemoryInfo(void* /*handle*/, unsigned long long* totalFreeUsed) {
+    totalFreeUsed[0] = 24'000'000'000;
+    totalFreeUsed[1] = 20'000'000'000;
+    totalFreeUsed[2] = 4'000'000'000;
+    return 0;
+}
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

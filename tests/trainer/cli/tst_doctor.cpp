@@ -203,6 +203,12 @@ private Q_SLOTS:
         QCOMPARE(driver.gpus[1].name, "Mock 1");
         QCOMPARE(driver.gpus[1].memoryBytes, 24'000'000'000);
         QCOMPARE(driver.gpus[1].capability, 86);
+        QCOMPARE(driver.gpus[0].identity, "GPU-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadaeaf");
+
+        std::vector<Gpu> gpus = driver.gpus;
+        askFreeMemory(gpus, built("libmock-driver.so"));
+        QVERIFY(!gpus[0].freeBytes);
+        QCOMPARE(gpus[1].freeBytes.value_or(0), 20'000'000'000);
 
         qputenv("MOCK_DRIVER_MISMATCH", "1");
         Facts facts = workstation();
@@ -219,6 +225,8 @@ private Q_SLOTS:
         const Json report = Json::parse(outcome.out);
         QCOMPARE(outcome.status, report["ok"].get<bool>() ? 0 : 1);
         QVERIFY(report["cpu"]["cores"] > 0 && report["memory"]["bytes"] > 0);
+        QVERIFY(report["memory"]["free_bytes"] > 0 &&
+                report["memory"]["free_bytes"] < report["memory"]["bytes"]);
         QVERIFY(report["cache"]["writable"].get<bool>());
         QVERIFY(!fs::exists(cacheFolder()));
         VERIFY_CONTAINS(runProgram("ffmpeg", {"-version"}).out,

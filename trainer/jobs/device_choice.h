@@ -1,0 +1,26 @@
+#pragma once
+
+#include "trainer/config/config.h"
+
+namespace reelsmith {
+
+/// A GPU's identity is its UUID, as "GPU-…", which means the same whatever CUDA_VISIBLE_DEVICES says.
+inline constexpr const char* cpuIdentity = "cpu";
+
+/// What `devices` comes to: each device once, by its name in a config and by its identity.
+struct DeviceChoice {
+    TextList names;
+    TextList identities;
+
+    bool isCpu() const { return identities == TextList{cpuIdentity}; }
+    bool operator==(const DeviceChoice&) const = default;
+};
+
+bool isAuto(const TextList& devices);
+/// False if it names only the CPU, so that nobody need ask which GPUs there are.
+bool mayUseGpus(const Config& config);
+
+/// `gpus` are the identities of cuda:0, cuda:1 and so on. Throws ConfigError.
+DeviceChoice chooseDevices(const Config& config, const TextList& gpus);
+
+}  // namespace reelsmith

@@ -1,0 +1,87 @@
+#include "trainer/jobs/device_claim.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "trainer/base/json.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int claimFormat = 1;
+
+fs::path claimsFolder() {
+    return hostStateFolder() / "claims";
+}
+
+/// Held for each look and each change, so that no claim is seen half made.
+FileLock takeTurn() {
+    return FileLock(hostStateFolder() / "claims.lock");
+}
+
+/// Also clears away the claims of the dead.
+std::vector<DeviceHolder> readHolders() {
+    std::vector<DeviceHolder> holders;
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(claimsFolder(), absent)) {
+        if (entry.path().extension() != ".json") continue;
+        if (!FileLock::isHeld(entry)) {
+            fs::remove(entry, absent);
+            continue;
+        }
+        const JsonFile claim(entry);
+        claim.expectFormat(claimFormat);
+        holders.push_back({claim.get<TextList>("devices"), claim.get<std::string>("run")});
+    }
+    std::ranges::sort(holders, std::greater(), &DeviceHolder::run);
+    return holders;
+}
+
+}  // namespace
+
+std::string DeviceHolder::name() const {
+    return run.empty() ? "a run that is starting" : run.filename().string();
+}
+
+std::vector<DeviceHolder> deviceHolders() {
+    if (!fs::exists(claimsFolder())) return {};
+    const FileLock turn = takeTurn();
+    return readHolders();
+}
+
+std::optional<DeviceHolder> findHolder(const std::vector<DeviceHolder>& holders, const TextList& devices) {
+    for (const DeviceHolder& holder : holders) {
+        if (std::ranges::find_first_of(holder.devices, devices) != holder.devices.end()) return holder;
+    }
+    return std::nullopt;
+}
+
+DeviceClaim::DeviceClaim() : lock_(claimsFolder() / (uniqueName() + ".json")) {}
+
+DeviceClaim::Attempt DeviceClaim::take(const DeviceHolder& wanted, IfBusy ifBusy) {
+    const FileLock turn = takeTurn();
+    Attempt attempt{.rival = findHolder(readHolders(), wanted.devices)};
+    if (attempt.rival && ifBusy == IfBusy::Yield) return attempt;
+    attempt.claim.reset(new DeviceClaim);
+    attempt.claim->write(wanted);
+    return attempt;
+}
+
+void DeviceClaim::amend(const DeviceHolder& holder) const {
+    const FileLock turn = takeTurn();
+    write(holder);
+}
+
+// In place, since the lock is on this very file. Blanks cover what is left of a longer text.
+void DeviceClaim::write(const DeviceHolder& holder) const {
+    std::string text =
+        dumpJson({{"format", claimFormat}, {"devices", holder.devices}, {"run", holder.run.string()}});
+    const off_t before = ::lseek(descriptor(), 0, SEEK_END);
+    text.resize(std::max<off_t>(before, std::ssize(text)), ' ');
+    ::lseek(descriptor(), 0, SEEK_SET);
+    lock_.file().write(text);
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,86 @@
+#include "trainer/jobs/queue_outcome.h"
+
+#include <algorithm>
+
+#include "trainer/jobs/launch.h"
+#include "trainer/run/line_tail.h"
+#include "trainer/run/requests.h"
+
+namespace reelsmith {
+namespace {
+
+/// A run that itself brings the machine down must not do so for ever.
+constexpr int64_t mostFruitlessStarts = 3;
+
+/// One from a newer Reelsmith counts as none, and the engine then says why it refuses the folder.
+std::optional<RunStatus> anyStatus(const QueueEntry& entry) try {
+    return readStatus(RunFolder(entry.folder));
+} catch (const BadInput&) {
+    return std::nullopt;
+}
+
+/// The errors that an engine printed, or nothing.
+std::string complaints(const TextList& output) {
+    constexpr std::string_view prefix = "error: ";
+    std::string text;
+    for (const std::string& line : output) {
+        if (line.starts_with(prefix)) text += (text.empty() ? "" : "\n") + line.substr(prefix.size());
+    }
+    return text;
+}
+
+void fail(QueueEntry& entry, std::string cause) {
+    entry.state = EntryState::Failed;
+    entry.error = std::move(cause);
+}
+
+void waitAgain(QueueEntry& entry, const std::optional<RunStatus>& status) {
+    entry.fruitlessStarts = status && status->savedStep > entry.savedStep ? 0 : entry.fruitlessStarts + 1;
+    entry.state = EntryState::Waiting;
+    if (entry.fruitlessStarts >= mostFruitlessStarts)
+        fail(entry,
+             fmt::format("It was interrupted {} times in a row before it could save.", mostFruitlessStarts));
+}
+
+}  // namespace
+
+void markStarted(QueueEntry& entry) {
+    const RunStatus before = anyStatus(entry).value_or(RunStatus{});
+    entry.state = EntryState::Running;
+    entry.generation = before.generation;
+    entry.savedStep = before.savedStep;
+}
+
+std::optional<RunStatus> latestStatus(const QueueEntry& entry) {
+    const auto status = anyStatus(entry);
+    return status && status->generation != entry.generation ? status : std::nullopt;
+}
+
+bool isStopPending(const RunFolder& folder) {
+    return std::ranges::count(pendingRequests(folder), Request::Stop, &RequestFile::request) > 0;
+}
+
+void settleEntry(QueueEntry& entry, const EngineEnd& end) {
+    const RunFolder folder(entry.folder);
+    const auto status = latestStatus(entry);
+    const RunState state = status ? status->state : RunState::Starting;
+    const TextList output = LineTail(folder.launchOutput()).read();
+    const bool signalled = std::ranges::count(output, signalledNote) > 0;
+    const bool stoppedOnPurpose = state == RunState::Stopped && (end.witnessed || !signalled);
+
+    if (state == RunState::Finished) {
+        entry.state = EntryState::Finished;
+    } else if (status && state == RunState::Failed) {
+        fail(entry, status->error);
+    } else if (entry.stopWanted || stoppedOnPurpose || (status && isStopPending(folder))) {
+        entry.state = EntryState::Stopped;
+    } else if (const std::string cause = complaints(output); !cause.empty()) {
+        fail(entry, cause);
+    } else if (end.witnessed) {
+        fail(entry, end.ending.value_or("The engine ended without a word, as if it had been killed."));
+    } else {
+        waitAgain(entry, status);
+    }
+}
+
+}  // namespace reelsmith

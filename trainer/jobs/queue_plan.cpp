@@ -1,0 +1,128 @@
+#include "trainer/jobs/queue_plan.h"
+
+#include <algorithm>
+
+#include "trainer/base/strings.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr size_t longestLabel = 40;
+
+/// The pieces between the commas that are in neither quotes nor brackets.
+TextList splitValues(std::string_view text) {
+    TextList values(1);
+    bool quoted = false;
+    int depth = 0;
+    for (const char letter : text) {
+        if (letter == '"') quoted = !quoted;
+        if (!quoted) depth += static_cast<int>(letter == '[') - static_cast<int>(letter == ']');
+        if (letter == ',' && !quoted && depth == 0) {
+            values.emplace_back();
+        } else {
+            values.back() += letter;
+        }
+    }
+    if (quoted || depth != 0) throw BadInput("a quote or a bracket is not closed in {}", text);
+    for (std::string& value : values) value = trimmed(value);
+    std::erase(values, "");
+    return values;
+}
+
+std::string unquoted(const std::string& text) {
+    const bool quoted = text.size() > 1 && text.starts_with('"') && text.ends_with('"');
+    return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+Value parseValue(const Setting& setting, const std::string& text, const fs::path& base) {
+    if (setting.isList() && text.starts_with('[') && text.ends_with(']')) {
+        TextList items = splitValues(text.substr(1, text.size() - 2));
+        std::ranges::transform(items, items.begin(), unquoted);
+        return setting.parse(items);
+    }
+    const Value value = setting.parse(unquoted(text));
+    return setting.isPath() ? resolvePath(std::get<std::string>(value), base / ".") : value;
+}
+
+/// Safe in a folder's name, whatever the value holds.
+std::string labelOf(const Setting& setting, const std::string& text, const Value& value) {
+    const std::string source =
+        setting.isPath() ? fs::path(std::get<std::string>(value)).filename().string() : text;
+    std::string label;
+    for (const unsigned char letter : source) {
+        const bool plain = letter < 128 && (std::isalnum(letter) != 0 || letter == '.' || letter == '-');
+        if (plain || (!label.empty() && !label.ends_with('_')))
+            label += plain ? static_cast<char>(letter) : '_';
+    }
+    if (label.ends_with('_')) label.pop_back();
+    return label.substr(0, longestLabel);
+}
+
+Config renamed(const Config& config, std::string name) {
+    Config::Fields fields;
+    for (const Setting& setting : config.schema().settings)
+        fields[setting.key] = {config.value(setting.key), {}};
+    return {config.schema(), std::move(name), std::move(fields)};
+}
+
+QueueEntry planEntry(const Config& config, const TextList& gpus, const RunFolder& folder) {
+    if (auto missing = config.missingPaths(); !missing.empty()) throw ConfigError(std::move(missing));
+    folder.expectRunOrFree();
+    return {.name = folder.holdsRun() ? folder.root().filename().string() : config.name(),
+            .folder = folder.root(),
+            .config = config.toYaml(),
+            .devices = chooseDevices(config, gpus),
+            .gpus = gpus};
+}
+
+}  // namespace
+
+std::vector<Config> expandSweep(const Config& config, const Sweep& sweep) {
+    const Setting* setting = config.schema().find(sweep.key);
+    if (setting == nullptr) {
+        const std::string nearest = config.schema().nearest(sweep.key);
+        throw BadInput("{}: unknown setting{}", sweep.key,
+                       nearest.empty() ? "" : "; did you mean " + nearest + "?");
+    }
+    std::vector<Config> configs;
+    for (const std::string& text : splitValues(sweep.values)) {
+        try {
+            const Value value = parseValue(*setting, text, sweep.base);
+            const auto same = [&](const Config& other) {
+                return formatValue(other.value(sweep.key)) == formatValue(value);
+            };
+            if (std::ranges::any_of(configs, same)) throw BadInput("{} is given twice", text);
+            configs.push_back(renamed(config.with(sweep.key, value),
+                                      fmt::format("{}-{}-{}", config.name(), split(sweep.key, '.').back(),
+                                                  labelOf(*setting, text, value))));
+        } catch (const BadInput& error) {
+            throw BadInput("{}: {}", sweep.key, error.what());
+        }
+    }
+    if (configs.empty()) throw BadInput("{}: give the values to try, with commas between them", sweep.key);
+    return configs;
+}
+
+std::vector<Config> spreadOverGpus(std::vector<Config> configs, const TextList& gpus) {
+    for (size_t turn = 0; Config& config : configs) {
+        const DeviceChoice choice = chooseDevices(config, gpus);
+        if (!choice.isCpu())
+            config = config.with("devices", TextList{choice.names[turn++ % choice.names.size()]});
+    }
+    return configs;
+}
+
+std::vector<QueueEntry> enqueue(const std::vector<Config>& configs, const TextList& gpus,
+                                const std::optional<RunFolder>& folder) {
+    if (folder && configs.size() > 1) throw BadInput("the runs of a sweep cannot share one folder");
+    std::vector<QueueEntry> entries;
+    entries.reserve(configs.size());
+    for (const Config& config : configs)
+        entries.push_back(planEntry(config, gpus, folder ? *folder : newRunFolder(config)));
+    editQueue([&](Queue& queue) {
+        for (QueueEntry& entry : entries) entry = queue.add(entry);
+    });
+    return entries;
+}
+
+}  // namespace reelsmith
