@@ -1,6 +1,7 @@
 #include "app/machine.h"
 
 #include "trainer/base/json.h"
+#include "trainer/jobs/device_choice.h"
 #include "trainer/jobs/launch.h"
 #include "widgets/qt_text.h"
 
@@ -24,17 +25,34 @@ void Machine::refresh() {
     if (doctor_.state() == QProcess::NotRunning) doctor_.start(pathToQt(enginePath()), {"doctor", "--json"});
 }
 
+std::vector<std::string> Machine::gpus() const {
+    std::vector<std::string> identities;
+    for (const Device& device : devices_) {
+        if (device.identity != cpuIdentity) identities.push_back(device.identity);
+    }
+    return identities;
+}
+
+void Machine::withGpus(QObject* owner, const std::function<void(const std::vector<std::string>&)>& work) {
+    if (!devices_.empty()) return work(gpus());
+    connect(this, &Machine::changed, owner, [this, work] { work(gpus()); }, Qt::SingleShotConnection);
+    refresh();
+}
+
 void Machine::readReport() {
     devices_.clear();
     problems_.clear();
     const auto text = [](const Json& value) {
         return toQt(value.is_string() ? value.get<std::string>() : "");
     };
+    const auto amount = [](const Json& value) { return value.is_number() ? value.get<int64_t>() : -1; };
     try {
         const Json report = Json::parse(doctor_.readAllStandardOutput().toStdString());
         for (const Json& gpu : report.at("gpus"))
-            devices_.push_back({gpu.at("device"), text(gpu.at("name")), gpu.at("memory_bytes")});
-        devices_.push_back({"cpu", text(report.at("cpu").at("name")), report.at("memory").at("bytes")});
+            devices_.push_back({gpu.at("device"), text(gpu.at("name")), gpu.at("memory_bytes"),
+                                amount(gpu.at("free_bytes")), gpu.at("uuid")});
+        devices_.push_back({"cpu", text(report.at("cpu").at("name")), report.at("memory").at("bytes"),
+                            amount(report.at("memory").at("free_bytes")), cpuIdentity});
         for (const Json& finding : report.at("findings")) {
             if (finding.at("kind") != "note")
                 problems_ << text(finding.at("what")) + " " + text(finding.at("fix"));

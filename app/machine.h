@@ -2,6 +2,7 @@
 
 #include <QProcess>
 
+#include <functional>
 #include <vector>
 
 namespace reelsmith {
@@ -15,6 +16,7 @@ public:
         QString model;
         int64_t memoryBytes = 0;
         int64_t freeBytes = -1;  ///< negative if unknown
+        std::string identity;    ///< as in a claim
     };
 
     explicit Machine(QObject* parent = nullptr);
@@ -27,6 +29,11 @@ public:
     const std::vector<Device>& devices() const { return devices_; }
     /// What is wrong with the machine and how to fix it, or why it could not be asked.
     const QStringList& problems() const { return problems_; }
+
+    /// The identities of cuda:0, cuda:1 and so on.
+    std::vector<std::string> gpus() const;
+    /// Calls `work` with gpus() now, or after the first answer if `owner` still lives.
+    void withGpus(QObject* owner, const std::function<void(const std::vector<std::string>&)>& work);
 
 Q_SIGNALS:
     void changed();

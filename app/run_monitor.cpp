@@ -26,9 +26,9 @@ void RunMonitor::watch(const RunFolder& folder) {
     poll();
 }
 
-void RunMonitor::launch(const Config& config, const RunFolder& folder) {
+void RunMonitor::launch(const Config& config, const RunFolder& folder, const EngineSetup& setup) {
     const RunStatus before = readStatus(folder).value_or(RunStatus{});
-    BackgroundEngine engine(config, folder, enginePath());
+    BackgroundEngine engine(config, folder, enginePath(), setup);
     if (!run_ || run_->folder.root() != folder.root()) watch(folder);
     run_->engine = std::move(engine);
     run_->launched = {.step = before.step,

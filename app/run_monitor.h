@@ -19,7 +19,7 @@ public:
 
     void watch(const RunFolder& folder);
     /// Starts an engine in `folder` and watches it.
-    void launch(const Config& config, const RunFolder& folder);
+    void launch(const Config& config, const RunFolder& folder, const EngineSetup& setup = {});
     /// The run itself goes on.
     void detach();
     void send(Request request);

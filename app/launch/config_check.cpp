@@ -1,6 +1,5 @@
 #include "app/launch/config_check.h"
 
-#include "trainer/config/check_report.h"
 #include "trainer/jobs/launch.h"
 #include "widgets/qt_text.h"
 
@@ -14,8 +13,8 @@ ConfigCheck::ConfigCheck(QObject* parent) : QObject(parent) {
     });
     connect(&process_, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
         if (error != QProcess::FailedToStart) return;
-        Q_EMIT finished({{.message = fmt::format("cannot start {}: {}", enginePath().string(),
-                                                 process_.errorString().toStdString())}});
+        Q_EMIT finished({.problems = {{.message = fmt::format("cannot start {}: {}", enginePath().string(),
+                                                              process_.errorString().toStdString())}}});
     });
 }
 
@@ -23,10 +22,14 @@ ConfigCheck::~ConfigCheck() {
     cancel();
 }
 
-void ConfigCheck::start(const Config& config, const RunFolder& folder) {
+void ConfigCheck::validate(const Config& config, const RunFolder& folder) {
+    start(config, {"--quick", "--run-dir", pathToQt(folder.root())});
+}
+
+void ConfigCheck::start(const Config& config, const QStringList& options) {
+    cancel();
     activity_.clear();
-    process_.start(pathToQt(enginePath()),
-                   {"check", "-", "--json", "--quick", "--run-dir", pathToQt(folder.root())});
+    process_.start(pathToQt(enginePath()), QStringList{"check", "-", "--json"} + options);
     process_.write(QByteArray::fromStdString(config.toYaml()));
     process_.closeWriteChannel();
 }
@@ -39,13 +42,13 @@ void ConfigCheck::cancel() {
 }
 
 void ConfigCheck::readReport() {
-    std::vector<Problem> problems;
+    CheckReport report;
     try {
-        problems = CheckReport::fromJson(process_.readAllStandardOutput().toStdString()).problems;
+        report = CheckReport::fromJson(process_.readAllStandardOutput().toStdString());
     } catch (const BadInput& error) {
-        problems = {{.message = fmt::format("{}: {}", error.what(), activity_.toStdString())}};
+        report.problems = {{.message = fmt::format("{}: {}", error.what(), activity_.toStdString())}};
     }
-    Q_EMIT finished(problems);
+    Q_EMIT finished(report);
 }
 
 }  // namespace reelsmith

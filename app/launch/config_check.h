@@ -2,6 +2,7 @@
 
 #include <QProcess>
 
+#include "trainer/config/check_report.h"
 #include "trainer/config/config.h"
 #include "trainer/run/run_folder.h"
 
@@ -15,7 +16,10 @@ public:
     ~ConfigCheck() override;
     Q_DISABLE_COPY_MOVE(ConfigCheck)
 
-    void start(const Config& config, const RunFolder& folder);
+    /// Only whether it can train in `folder`, which is quick.
+    void validate(const Config& config, const RunFolder& folder);
+    /// Also what it will need.
+    void estimate(const Config& config) { start(config, {}); }
     /// No result follows.
     void cancel();
     bool isRunning() const { return process_.state() != QProcess::NotRunning; }
@@ -24,9 +28,10 @@ public:
 
 Q_SIGNALS:
     void activityChanged();
-    void finished(const std::vector<reelsmith::Problem>& problems);
+    void finished(const reelsmith::CheckReport& report);
 
 private:
+    void start(const Config& config, const QStringList& options);
     void readReport();
 
     QProcess process_;

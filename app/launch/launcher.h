@@ -1,12 +1,15 @@
 #pragma once
 
+#include "app/background.h"
 #include "app/launch/config_check.h"
+#include "trainer/jobs/device_claim.h"
 
 namespace reelsmith {
 
+class QueueMonitor;
 class Session;
 
-/// Has the engine check the draft, then starts it and shows the run.
+/// Has the engine check the draft, then starts it and shows the run; or else queues it.
 class Launcher : public QObject {
     Q_OBJECT
 public:
@@ -17,19 +20,32 @@ public:
     void continueRun() { checkAndLaunch(false); }
     void cancel();
 
-    bool isChecking() const { return check_.isRunning(); }
+    /// From the press of Start until there is an engine.
+    bool isChecking() const { return checked_.has_value(); }
     QString activity() const { return check_.activity(); }
+
+    /// As enqueue() and spreadOverGpus() in trainer/jobs, in the background.
+    void addToQueue(const std::vector<Config>& configs, bool spread = false,
+                    const std::optional<RunFolder>& folder = {});
+    QueueMonitor* queue() const { return queue_; }
 
 Q_SIGNALS:
     void changed();
 
 private:
     void checkAndLaunch(bool newRun);
-    void launch(const std::vector<Problem>& problems);
+    void judge(const CheckReport& report);
+    void claimDevices(const TextList& gpus);
+    void launch(const DeviceClaim::Attempt& claimed);
+    void offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& rival);
+    void refuse(const QString& failure, const QString& reason);
 
     Session* session_;
+    QueueMonitor* queue_;
     ConfigCheck check_;
+    Background claiming_;
     std::optional<std::pair<Config, RunFolder>> checked_;
+    std::unique_ptr<QObject> asking_;  ///< lives while this start may wait for the list of GPUs
 };
 
 }  // namespace reelsmith

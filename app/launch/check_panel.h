@@ -1,0 +1,48 @@
+#pragma once
+
+#include <QFrame>
+#include <QTimer>
+
+#include "app/launch/config_check.h"
+#include "app/session.h"
+
+class QLabel;
+class QScrollArea;
+class QToolButton;
+
+namespace reelsmith {
+
+/// What the draft will need, as `reelsmith check` has it. It is asked again whenever it is on show and the
+/// config has changed.
+class CheckPanel : public QFrame {
+    Q_OBJECT
+public:
+    explicit CheckPanel(Session* session, QWidget* parent = nullptr);
+
+    /// What is known to be wrong with the draft as it is now.
+    std::vector<Problem> problems() const;
+
+protected:
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
+
+private:
+    void follow();
+    void start();
+    void display(const CheckReport& report);
+    void displayVerdict(const QString& verdict, const char* role);
+    void displayBody(QWidget* body);
+    void goTo(const Problem& problem);
+
+    Session* session_;
+    QLabel* verdict_;
+    QLabel* activity_;
+    QToolButton* again_;
+    QScrollArea* body_;
+    ConfigCheck check_;
+    QTimer settled_;
+    std::string subject_;  ///< the config that is being checked, or that `report_` is of
+    std::optional<CheckReport> report_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,97 @@
+#include "app/launch/sweep_dialog.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QCompleter>
+#include <QDialogButtonBox>
+#include <QFormLayout>
+#include <QLabel>
+#include <QLineEdit>
+#include <QListWidget>
+#include <QPushButton>
+
+#include "trainer/jobs/queue_plan.h"
+#include "widgets/qt_text.h"
+#include "widgets/theme.h"
+
+namespace reelsmith {
+
+SweepDialog::SweepDialog(Config config, fs::path base, size_t gpus, QWidget* parent)
+    : QDialog(parent),
+      config_(std::move(config)),
+      base_(std::move(base)),
+      setting_(new QComboBox),
+      help_(theme::paragraph({}, "help")),
+      values_(new QLineEdit),
+      fault_(theme::paragraph({}, "error")),
+      list_(new QListWidget),
+      spread_(
+          new QCheckBox(tr("Give each run one of the %1 GPUs, so that they train side by side").arg(gpus))),
+      accept_(theme::button("queueSweep", {}, "primary")) {
+    setWindowTitle(tr("Queue a sweep"));
+    setting_->setObjectName("sweepSetting");
+    setting_->setEditable(true);
+    setting_->setInsertPolicy(QComboBox::NoInsert);
+    for (const Setting& setting : config_.schema().settings) setting_->addItem(toQt(setting.key));
+    setting_->setCurrentIndex(std::max(setting_->findText("optimizer.lr"), 0));
+    setting_->completer()->setCompletionMode(QCompleter::PopupCompletion);
+    setting_->completer()->setFilterMode(Qt::MatchContains);
+    values_->setObjectName("sweepValues");
+    values_->setPlaceholderText(tr("With commas between them"));
+    values_->setToolTip(tr("Put a value that has commas in double quotes, and a list in brackets"));
+    fault_->setObjectName("sweepFault");
+    list_->setSelectionMode(QAbstractItemView::NoSelection);
+    list_->setFocusPolicy(Qt::NoFocus);
+    spread_->setObjectName("spreadSweep");
+
+    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
+    buttons->addButton(accept_, QDialogButtonBox::AcceptRole);
+    auto* form = new QFormLayout(this);
+    form->setContentsMargins(18, 16, 18, 14);
+    form->setHorizontalSpacing(14);
+    form->addRow(tr("&Setting"), setting_);
+    form->addRow({}, help_);
+    form->addRow(tr("&Values"), values_);
+    form->addRow({}, fault_);
+    form->addRow(tr("Runs"), list_);
+    form->addRow({}, spread_);
+    form->addRow(buttons);
+    form->setRowVisible(spread_, gpus > 1);
+    accept_->setDefault(true);
+    resize(560, 380);
+    values_->setFocus();
+
+    connect(setting_, &QComboBox::currentTextChanged, this, &SweepDialog::display);
+    connect(values_, &QLineEdit::textChanged, this, &SweepDialog::display);
+    connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
+    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+    display();
+}
+
+bool SweepDialog::spreads() const {
+    return spread_->isChecked();
+}
+
+void SweepDialog::display() {
+    const std::string key = setting_->currentText().trimmed().toStdString();
+    const Setting* setting = config_.schema().find(key);
+    help_->setText(setting == nullptr ? tr("Type part of a name, or choose from the list.")
+                                      : tr("%1\nIt takes %2, and is now %3.")
+                                            .arg(toQt(setting->help), toQt(setting->expectation()),
+                                                 toQt(formatValue(config_.value(key))).left(120)));
+    runs_.clear();
+    fault_->clear();
+    try {
+        if (!values_->text().isEmpty())
+            runs_ = expandSweep(config_, {key, values_->text().toStdString(), base_});
+    } catch (const BadInput& error) {
+        fault_->setText(toQt(error.what()));
+    }
+    theme::setRole(values_, fault_->text().isEmpty() ? "" : "invalid");
+    list_->clear();
+    for (const Config& run : runs_) list_->addItem(toQt(run.name()));
+    accept_->setEnabled(!runs_.empty());
+    accept_->setText(runs_.size() > 1 ? tr("Queue %1 runs").arg(runs_.size()) : tr("Queue"));
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <QWidget>
+
+#include "trainer/config/check_report.h"
+
+namespace reelsmith {
+
+/// One report of `reelsmith check`: first what needs doing, then the figures.
+class ReportView : public QWidget {
+    Q_OBJECT
+public:
+    explicit ReportView(const CheckReport& report, QWidget* parent = nullptr);
+
+Q_SIGNALS:
+    void problemChosen(const reelsmith::Problem& problem);
+
+private:
+    QWidget* makeProblem(const Problem& problem);
+};
+
+}  // namespace reelsmith

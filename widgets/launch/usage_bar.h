@@ -1,0 +1,26 @@
+#pragma once
+
+#include <QWidget>
+
+#include "trainer/config/check_report.h"
+
+namespace reelsmith {
+
+/// Amounts of memory or disk, end to end against the room that there is.
+class UsageBar : public QWidget {
+    Q_OBJECT
+public:
+    explicit UsageBar(QWidget* parent = nullptr);
+
+    /// Part i has theme::seriesInk(i). `room` is 0 if unknown; where the parts pass it, it is marked.
+    void display(std::vector<Estimate::Part> parts, int64_t room);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    std::vector<Estimate::Part> parts_;
+    int64_t room_ = 0;
+};
+
+}  // namespace reelsmith
