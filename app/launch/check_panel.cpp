@@ -6,12 +6,31 @@
 #include <QScrollArea>
 #include <QToolButton>
 
+#include "app/launch/launcher.h"
+#include "app/launch/queue_monitor.h"
+#include "app/machine.h"
 #include "widgets/empty_state.h"
 #include "widgets/launch/report_view.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
 
 namespace reelsmith {
+namespace {
+
+/// What is free now says little about what a queued run will find.
+CheckReport withRivalNoted(CheckReport report, const Session& session) {
+    const auto& config = session.draft()->parsed().config;
+    if (!config || !report.estimate) return report;
+    const auto rival = findHolder(session.launcher()->queue()->report().holders,
+                                  likelyIdentities(*config, session.machine()->gpus()));
+    if (rival) {
+        report.warnings.push_back(fmt::format(
+            "Checked while {} was using the device. A queued run will have it to itself.", rival->name()));
+    }
+    return report;
+}
+
+}  // namespace
 
 CheckPanel::CheckPanel(Session* session, QWidget* parent)
     : QFrame(parent),
@@ -39,11 +58,13 @@ CheckPanel::CheckPanel(Session* session, QWidget* parent)
     connect(&settled_, &QTimer::timeout, this, &CheckPanel::start);
     connect(session->draft(), &ConfigDraft::changed, this, &CheckPanel::follow);
     connect(&check_, &ConfigCheck::activityChanged, this, [this] { activity_->setText(check_.activity()); });
-    connect(&check_, &ConfigCheck::finished, this,
-            [this](const CheckReport& report) { display(report_.emplace(report)); });
+    connect(&check_, &ConfigCheck::finished, this, [this](const CheckReport& report) {
+        display(report_.emplace(withRivalNoted(report, *session_)));
+    });
     connect(again_, &QToolButton::clicked, this, [this] {
         subject_.clear();
-        session_->draft()->setText(session_->draft()->text());  // the files that it names may have changed
+        session_->draft()->checkPaths();
+        follow();
     });
 }
 

@@ -14,16 +14,6 @@
 #include "widgets/theme.h"
 
 namespace reelsmith {
-namespace {
-
-size_t countGpus(const Config& config, const TextList& gpus) try {
-    const DeviceChoice choice = chooseDevices(config, gpus);
-    return choice.isCpu() ? 0 : choice.names.size();
-} catch (const ConfigError&) {
-    return 0;
-}
-
-}  // namespace
 
 LaunchPage::LaunchPage(Session* session, QWidget* parent)
     : QWidget(parent),
@@ -84,7 +74,7 @@ void LaunchPage::askForSweep() {
     const auto config = configToQueue();
     if (!config) return;
     auto* dialog = new SweepDialog(*config, session_->draft()->file().parent_path(),
-                                   countGpus(*config, session_->machine()->gpus()), this);
+                                   likelyIdentities(*config, session_->machine()->gpus()).size(), this);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this,
             [this, dialog] { session_->launcher()->addToQueue(dialog->runs(), dialog->spreads()); });

@@ -16,7 +16,7 @@ namespace reelsmith {
 class SweepDialog : public QDialog {
     Q_OBJECT
 public:
-    /// Relative paths start from `base`. `gpus` is how many the config trains on.
+    /// Relative paths start from `base`. `gpus` is how many devices the config trains on.
     SweepDialog(Config config, fs::path base, size_t gpus, QWidget* parent);
 
     const std::vector<Config>& runs() const { return runs_; }

@@ -5,21 +5,11 @@
 #include "trainer/cli/doctor_driver.h"
 
 namespace reelsmith {
-namespace {
-
-/// All that are in sight where `devices` names others, as when Slurm shows each task only its own.
-TextList likelyDevices(const Config& config, const TextList& gpus) try {
-    return chooseDevices(config, gpus).identities;
-} catch (const ConfigError&) {
-    return gpus;
-}
-
-}  // namespace
 
 EngineClaim::EngineClaim(const Config& config, const fs::path& folder, Log& log)
     : log_(log),
       gpus_(mayUseGpus(config) ? doctor::gpuIdentities() : TextList()),
-      holder_{likelyDevices(config, gpus_), folder} {
+      holder_{likelyIdentities(config, gpus_), folder} {
     attempt([&] {
         const auto [claim, rival] = DeviceClaim::take(holder_, DeviceClaim::IfBusy::Share);
         claim_ = claim;

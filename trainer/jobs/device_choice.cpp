@@ -47,4 +47,10 @@ DeviceChoice chooseDevices(const Config& config, const TextList& gpus) {
     return choice;
 }
 
+TextList likelyIdentities(const Config& config, const TextList& gpus) try {
+    return chooseDevices(config, gpus).identities;
+} catch (const ConfigError&) {
+    return gpus;
+}
+
 }  // namespace reelsmith

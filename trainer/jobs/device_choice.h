@@ -23,4 +23,7 @@ bool mayUseGpus(const Config& config);
 /// `gpus` are the identities of cuda:0, cuda:1 and so on. Throws ConfigError.
 DeviceChoice chooseDevices(const Config& config, const TextList& gpus);
 
+/// Where `devices` names others, as when Slurm shows each task only its own GPU, these are all in sight.
+TextList likelyIdentities(const Config& config, const TextList& gpus);
+
 }  // namespace reelsmith
