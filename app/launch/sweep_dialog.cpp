@@ -27,7 +27,7 @@ SweepDialog::SweepDialog(Config config, fs::path base, size_t gpus, QWidget* par
       list_(new QListWidget),
       spread_(
           new QCheckBox(tr("Give each run one of the %1 GPUs, so that they train side by side").arg(gpus))),
-      accept_(theme::button("queueSweep", {}, "primary")) {
+      accept_(theme::button("queueSweep", QString(), "primary")) {
     setWindowTitle(tr("Queue a sweep"));
     setting_->setObjectName("sweepSetting");
     setting_->setEditable(true);

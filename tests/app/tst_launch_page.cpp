@@ -1,0 +1,229 @@
+#include <QAbstractItemModelTester>
+#include <QCheckBox>
+#include <QComboBox>
+#include <QMessageBox>
+#include <QPushButton>
+#include <QTreeView>
+
+#include "app/launch/queue_model.h"
+#include "app/preferences.h"
+#include "tests/support/queues.h"
+#include "tests/support/studio.h"
+#include "trainer/base/strings.h"
+#include "trainer/config/check_report.h"
+#include "trainer/jobs/queue_plan.h"
+#include "widgets/launch/report_view.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+fs::path writeJob(const QueueHome& home, TextList overrides = {}) {
+    overrides.push_back("output.path=" + (home / "runs").string());
+    return writeQuickConfig(home, overrides);
+}
+
+void openLaunchPage(Studio& studio, const fs::path& config) {
+    studio.window.open(config);
+    studio.show(Page::Launch);
+}
+
+/// Nothing unless it is on show.
+QString textOf(const Studio& studio, const char* name) {
+    for (const QLabel* label : studio.window.findChildren<QLabel*>(name)) {
+        if (label->isVisible()) return label->text();
+    }
+    return {};
+}
+
+QString column(const Studio& studio, QueueModel::Column which) {
+    const auto& model = studio.find<QueueModel>();
+    QStringList cells;
+    for (int row = 0; row < model.rowCount(); ++row) cells << model.index(row, which).data().toString();
+    return cells.join(' ');
+}
+
+void selectRow(const Studio& studio, int row) {
+    auto& table = studio.find<QTreeView>("queueTable");
+    QTest::mouseClick(table.viewport(), Qt::LeftButton, {},
+                      table.visualRect(table.model()->index(row, 0)).center());
+}
+
+TextList devicesOf(const Studio& studio) {
+    return studio.find<ConfigDraft>().parsed().config.value().list("devices");
+}
+
+void tick(const Studio& studio, const QString& name) {
+    QTRY_VERIFY_WITH_TIMEOUT(studio.window.findChild<QCheckBox*>(name) != nullptr, patience);
+    studio.find<QCheckBox>(name).click();
+}
+
+}  // namespace
+
+class TestLaunchPage : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void showsWhatTheEngineEstimates() {
+        const QueueHome home;
+        const fs::path config = writeJob(home, {"train.accumulate=3"});
+        Studio studio;
+        openLaunchPage(studio, config);
+        QTRY_COMPARE_WITH_TIMEOUT(textOf(studio, "globalBatch"), "6", patience);
+        QCOMPARE(textOf(studio, "steps"), "6");
+        const Estimate printed =
+            CheckReport::fromJson(runProgram(enginePath(), {"check", config, "--json"}).out).estimate.value();
+        QVERIFY(textOf(studio, "checkpointDisk").startsWith(formatBytes(printed.checkpointBytes).c_str()));
+        QVERIFY(textOf(studio, "peakMemory").endsWith(" free"));
+
+        studio.show(Page::Start);
+        studio.show(Page::Launch);
+        QCOMPARE(textOf(studio, "steps"), "6");  // not asked again
+        studio.find<ConfigDraft>().set("train.steps", "1200");
+        QCOMPARE(textOf(studio, "checkVerdict"), "Checking…");
+        QTRY_COMPARE_WITH_TIMEOUT(textOf(studio, "steps"), "1,200", patience);
+    }
+
+    void leadsFromAProblemToItsSetting() {
+        const QueueHome home;
+        fs::create_directory(home / "<b>empty");
+        Studio studio;
+        openLaunchPage(studio, writeJob(home, {"data.path=" + (home / "<b>empty").string()}));
+        QTRY_COMPARE_WITH_TIMEOUT(textOf(studio, "checkVerdict"), "Cannot start", patience);
+        QVERIFY(textOf(studio, "problem").startsWith("data.path: "));
+        QCOMPARE(studio.find<QLabel>("problem").textFormat(), Qt::PlainText);
+        studio.click("fixProblem");
+        QVERIFY(studio.find<QAbstractButton>("configurePage").isChecked());
+        QCOMPARE(studio.find<ConfigDraft>().problems().at(0).key, "data.path");
+
+        studio.show(Page::Launch);
+        studio.click("addToQueue");
+        QVERIFY(studio.find<QAbstractButton>("configurePage").isChecked());
+        QCOMPARE(queueStates(), "");
+    }
+
+    void showsAdviceForWhatDoesNotFit() {
+        const ReportView view(
+            {.advice = {"It needs more.", "Lower the batch."},
+             .estimate = Estimate{.trainableParameters = 1'411'233'860,
+                                  .memory = {{"weights", 20'000'000'000}, {"rest", 10'000'000'000}},
+                                  .availableBytes = 24'000'000'000}});
+        QCOMPARE(view.findChild<QLabel*>("advice")->text(), "It needs more.\nLower the batch.");
+        QCOMPARE(view.findChild<QLabel*>("parameters")->text(), "1.41 B");
+        QCOMPARE(view.findChild<QLabel*>("peakMemory")->property("role").toString(), "error");
+    }
+
+    void ticksDevicesAndQueuesWhenOneIsBusy() {
+        if (!MockGpus::exist()) QSKIP("the mock driver needs CUDA's headers");
+        const QueueHome home;
+        const MockGpus gpus;
+        auto other = claimAs("/runs/other", {secondGpu}).claim;
+        Studio studio;
+        openLaunchPage(studio, writeJob(home, {"train.steps=1"}));
+        tick(studio, "device-cuda:1");
+        QCOMPARE(devicesOf(studio), TextList{"cuda:1"});
+        tick(studio, "device-cuda:0");
+        QCOMPARE(devicesOf(studio), (TextList{"cuda:0", "cuda:1"}));
+        tick(studio, "device-cpu");
+        tick(studio, "device-cpu");  // the last one stays
+        QCOMPARE(devicesOf(studio), TextList{"cpu"});
+        QVERIFY(studio.find<QCheckBox>("device-cpu").isChecked());
+        tick(studio, "autoDevices");
+        QVERIFY(studio.find<QCheckBox>("device-cuda:1").isChecked() &&
+                !studio.find<QCheckBox>("device-cpu").isChecked());
+        QTRY_COMPARE(textOf(studio, "holder-cuda:1"), "other");
+        QCOMPARE(textOf(studio, "holder-cuda:0"), "Idle");
+
+        studio.click("startNow");
+        QTRY_VERIFY_WITH_TIMEOUT(studio.window.findChild<QMessageBox*>() != nullptr, patience);
+        QVERIFY(studio.find<QMessageBox>().text().contains("in use by other"));
+        QVERIFY(!fs::exists(home / "runs"));
+        studio.click("queueInstead");
+        QTRY_COMPARE_WITH_TIMEOUT(column(studio, QueueModel::Note), "Waits for other", patience);
+        other.reset();
+        QTRY_COMPARE_WITH_TIMEOUT(column(studio, QueueModel::State), "Finished", patience);
+
+        studio.click("startNow");
+        QTRY_VERIFY_WITH_TIMEOUT(studio.find<RunMonitor>().folder() != nullptr, patience);
+        QCOMPARE(findHolder(deviceHolders(), {firstGpu}).value().run, studio.run().root());
+        QTRY_VERIFY_WITH_TIMEOUT(deviceHolders().empty(), patience);
+        QTRY_COMPARE(studio.state(), "Finished");
+    }
+
+    void aSweepGoesOnWhileNoWindowIsOpen() {
+        const QueueHome home;
+        auto busy = claimAs("other", {cpuIdentity}).claim;
+        {
+            Studio studio;
+            openLaunchPage(studio, writeJob(home, {"train.steps=2"}));
+            studio.click("sweep");
+            QCOMPARE(studio.find<QComboBox>("sweepSetting").currentText(), "optimizer.lr");
+            studio.type("sweepValues", "1e-4, quick");
+            QVERIFY(textOf(studio, "sweepFault").startsWith("optimizer.lr: expected"));
+            QVERIFY(!studio.find<QPushButton>("queueSweep").isEnabled());
+            studio.type("sweepValues", "1e-4, 3e-4");
+            studio.click("queueSweep");
+            QTRY_COMPARE_WITH_TIMEOUT(column(studio, QueueModel::State), "Waiting Waiting", patience);
+        }
+        busy.reset();
+        QTRY_COMPARE_WITH_TIMEOUT(queueStates(), "finished finished", patience);
+
+        Studio studio;
+        studio.show(Page::Launch);
+        QTRY_COMPARE(column(studio, QueueModel::Name), "job-lr-1e-4 job-lr-3e-4");
+        QCOMPARE(column(studio, QueueModel::Progress), "2 / 2 2 / 2");
+        const fs::path second = readQueue().at(2).folder;
+        QCOMPARE(preferences::recent(preferences::Recent::Runs).at(0), second);
+        selectRow(studio, 1);
+        studio.click("openEntry");
+        QTRY_VERIFY(studio.find<RunMonitor>().folder() != nullptr);
+        QCOMPARE(studio.run().root(), second);
+        QCOMPARE(studio.find<ConfigDraft>().parsed().config.value().real("optimizer.lr"), 3e-4);
+    }
+
+    void startsARunnerForEntriesThatWait() {
+        const QueueHome home;
+        enqueue({quickDemo({"train.steps=1"})}, {}, RunFolder(home / "run"));
+        const Studio studio;
+        QTRY_COMPARE_WITH_TIMEOUT(queueStates(), "finished", patience);
+    }
+
+    void steersTheQueue() {
+        const QueueHome home;
+        fs::create_directory(home / "empty");
+        Studio studio;
+        openLaunchPage(studio, writeJob(home, {"train.steps=100000"}));
+        const QAbstractItemModelTester tester(&studio.find<QueueModel>());
+        studio.click("pauseQueue");
+        studio.click("addToQueue");
+        QTRY_COMPARE(column(studio, QueueModel::Note), "The queue is paused");
+        const fs::path broken = home / "broken";
+        enqueue({quickDemo({"data.path=" + (home / "empty").string()})}, {}, RunFolder(broken));
+        QTRY_COMPARE(column(studio, QueueModel::Name), "job text2video");
+        selectRow(studio, 1);
+        studio.click("moveEntryUp");
+        QTRY_COMPARE(column(studio, QueueModel::Name), "text2video job");
+
+        studio.click("pauseQueue");
+        QTRY_COMPARE_WITH_TIMEOUT(column(studio, QueueModel::State), "Failed Running", patience);
+        QVERIFY(textOf(studio, "queueCause").contains("data.path"));  // it is still the selected one
+        studio.click("removeEntry");
+        QTRY_COMPARE(column(studio, QueueModel::Name), "job");
+        QVERIFY(fs::exists(broken));
+
+        QTRY_VERIFY_WITH_TIMEOUT(column(studio, QueueModel::Note).endsWith("left"), patience);
+        selectRow(studio, 0);
+        QVERIFY(!studio.find<QAbstractButton>("removeEntry").isEnabled());
+        studio.click("stopEntry");
+        QTRY_COMPARE_WITH_TIMEOUT(column(studio, QueueModel::State), "Stopped", patience);
+        const RunFolder run(readQueue().at(1).folder);
+        QCOMPARE(run.checkpointSteps().size(), 1U);
+        studio.click("retryEntry");
+        QTRY_VERIFY_WITH_TIMEOUT(readText(run.log()).find("Continuing the run") != std::string::npos,
+                                 patience);
+    }
+};
+
+REGISTER_TEST(TestLaunchPage)
+#include "tst_launch_page.moc"
