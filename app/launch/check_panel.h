@@ -19,7 +19,7 @@ class CheckPanel : public QFrame {
 public:
     explicit CheckPanel(Session* session, QWidget* parent = nullptr);
 
-    /// What is known to be wrong with the draft as it is now.
+    /// What the engine has found in the draft as it is now, beyond what the draft knows.
     std::vector<Problem> problems() const;
 
 protected:

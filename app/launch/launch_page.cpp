@@ -64,7 +64,7 @@ void LaunchPage::display() {
 
 std::optional<Config> LaunchPage::configToQueue() {
     const std::vector<Problem> problems = check_->problems();
-    if (problems.empty()) return session_->validConfig();
+    if (problems.empty() && session_->draft()->problems().empty()) return session_->validConfig();
     session_->draft()->reportProblems(problems);
     session_->showProblems();
     return std::nullopt;

@@ -161,10 +161,9 @@ private Q_SLOTS:
         VERIFY_CONTAINS(text, "cuda:1    RTX 4090, 24.0 GB, compute capability 8.9\n");
         VERIFY_CONTAINS(text, "580.65.06, for CUDA up to 13.0\n");
         const Json json = reportAsJson(workstation(), {});
-        const Json second{{"device", "cuda:1"},
-                          {"name", "RTX 4090"},
-                          {"memory_bytes", 24'000'000'000},
-                          {"capability", "8.9"}};
+        const Json second{
+            {"device", "cuda:1"},    {"name", "RTX 4090"}, {"uuid", ""}, {"memory_bytes", 24'000'000'000},
+            {"free_bytes", nullptr}, {"capability", "8.9"}};
         QCOMPARE(json["gpus"][1].dump(), second.dump());
         QCOMPARE(json["driver"]["version"].get<std::string>(), "580.65.06");
         QVERIFY(json["libraries"]["cudnn"].is_null());

@@ -93,12 +93,11 @@ private Q_SLOTS:
         const QueueHome home;
         const MockGpus gpus;
         const fs::path config = home.write("job.yaml", job(home, {"devices=auto", "train.steps=1"}).toYaml());
-        auto other = claimAs("other", {secondGpu}).claim;
+        auto other = claimAs(home / "other", {secondGpu}).claim;
         Running train(enginePath(), {"train", config, "--set", "train.steps=100000"});
         const auto isTraining = [] {
             const auto holders = deviceHolders();
-            return holders.size() == 2 && holders[1].run.is_absolute() &&
-                   readStatus(RunFolder(holders[1].run));
+            return holders.size() == 2 && !holders[1].run.empty() && readStatus(RunFolder(holders[0].run));
         };
         QTRY_VERIFY_WITH_TIMEOUT(isTraining(), patience);
         other.reset();

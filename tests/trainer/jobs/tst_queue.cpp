@@ -28,7 +28,10 @@ public:
         restartRunner();
     }
     Q_DISABLE_COPY_MOVE(Bench)
-    ~Bench() = default;
+    ~Bench() {
+        for (const DeviceHolder& holder : deviceHolders()) home.write(holder.run / "end", "");
+        std::ignore = QTest::qWaitFor([] { return deviceHolders().empty(); });
+    }
 
     void restartRunner() { runner_.emplace(home / "engine", log_); }
     bool tick() { return runner_.value().tick(); }
@@ -216,7 +219,7 @@ private Q_SLOTS:
             bench.restartRunner();
         }
         QCOMPARE(bench.states(), "failed");
-        VERIFY_CONTAINS(readQueue().at(1).error, "interrupted 3 times");
+        QCOMPARE(readQueue().at(1).error, "It was interrupted 3 times in a row before it could save.");
     }
 
     void stopsAnEngineThatIsStartingOrTraining() {
@@ -237,7 +240,7 @@ private Q_SLOTS:
         bench.home.write("taken", "a file by now");
         bench.add("cpu");
         QTRY_COMPARE(bench.states(), "failed running");
-        VERIFY_CONTAINS(readQueue().at(1).error, "is a file");
+        QVERIFY(readQueue().at(1).error.ends_with("is a file, not a run folder"));
     }
 
     void startsNothingWhilePaused() {
