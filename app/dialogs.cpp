@@ -7,16 +7,20 @@
 
 namespace reelsmith {
 
+void complain(QWidget* parent, const QString& failure, const QString& reason) {
+    auto* box =
+        new QMessageBox(QMessageBox::Warning, failure, failure + ":\n" + reason, QMessageBox::Ok, parent);
+    box->setTextFormat(Qt::PlainText);
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->open();
+}
+
 bool attempt(QWidget* parent, const QString& failure, const std::function<void()>& work) {
     try {
         work();
         return true;
     } catch (const std::exception& error) {
-        auto* box = new QMessageBox(QMessageBox::Warning, failure, failure + ":\n" + toQt(error.what()),
-                                    QMessageBox::Ok, parent);
-        box->setTextFormat(Qt::PlainText);
-        box->setAttribute(Qt::WA_DeleteOnClose);
-        box->open();
+        complain(parent, failure, toQt(error.what()));
         return false;
     }
 }

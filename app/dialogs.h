@@ -10,6 +10,9 @@ class QWidget;
 
 namespace reelsmith {
 
+/// Shows `reason` under `failure`, and returns at once.
+void complain(QWidget* parent, const QString& failure, const QString& reason);
+
 /// Runs `work`. If it throws, shows the reason under `failure` and returns false.
 bool attempt(QWidget* parent, const QString& failure, const std::function<void()>& work);
 

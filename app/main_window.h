@@ -8,38 +8,32 @@ class QLabel;
 
 namespace reelsmith {
 
-class PageStack;
-class RunBar;
+class Documents;
 
-/// The studio's window: its menus, and the opening and saving of files.
+/// The studio's window, which remembers its place and the run that it was watching.
 class MainWindow : public QMainWindow {
     Q_OBJECT
 public:
     explicit MainWindow(QWidget* parent = nullptr);
 
-    /// A config or a run folder. A run that was being watched goes on unwatched.
-    void open(const fs::path& path);
-
+    /// A config, a dataset or a run folder.
+    void open(const fs::path& path) { session_->open(path); }
+    /// Opens the run that was still going when the last window closed, if there was one.
+    void reattach();
     Session* session() const { return session_; }
 
 protected:
     void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
 
 private:
-    void makeMenusAndPages();
     void display();
-    bool openWith(const std::function<void()>& load);
-    bool save(bool askWhere);
-    /// Offers to save unsaved edits. False if the user cancels.
-    bool mayDiscardDraft();
 
     Session* session_;
-    ConfigDraft* draft_;
-    RunMonitor* monitor_;
-    RunBar* bar_;
-    PageStack* pages_;
+    Documents* documents_;
     QLabel* location_;
-    QList<QAction*> saveActions_;
+    QString attached_;
 };
 
 }  // namespace reelsmith

@@ -20,6 +20,7 @@ public:
     /// "start", "data" and so on, in the order of Page.
     static QStringList names();
     Page current() const { return current_; }
+    QWidget* currentWidget() const { return made_.at(current_); }
 
 private:
     void showPage(Page page);

@@ -41,8 +41,13 @@ RunBar::RunBar(Session* session, QWidget* parent)
     layout->addSpacing(6);
     layout->addWidget(state_, 0, Qt::AlignVCenter);
     layout->addStretch();
+    layout->addStrut(33);  // as high with the buttons as without
     addButtons();
 
+    connect(session, &Session::pageRequested, this, [this](Page page) {
+        page_ = page;
+        display();
+    });
     connect(session->draft(), &ConfigDraft::changed, this, &RunBar::display);
     connect(session->monitor(), &RunMonitor::statusChanged, this, &RunBar::display);
     connect(session->launcher(), &Launcher::changed, this, &RunBar::display);
@@ -98,10 +103,11 @@ void RunBar::display() {
     const RunStatus& status = monitor->status();
     const auto& config = draft->parsed().config;
     const int64_t planned = config ? config->span("train.steps").plainSteps() : 0;
-    const bool idle = isOpen && !monitor->isActive() && !checking;
+    const bool idle =
+        isOpen && !monitor->isActive() && !checking && (folder == nullptr || monitor->isKnown());
     const bool paused = monitor->isActive() && status.state == RunState::Paused;
-    const bool canGoOn =
-        idle && folder != nullptr && (status.state != RunState::Finished || planned > status.step);
+    const bool canGoOn = idle && folder != nullptr && !monitor->isGone() &&
+                         (status.state != RunState::Finished || planned > status.step);
 
     title_->setText(!isOpen
                         ? "Reelsmith"
@@ -113,13 +119,14 @@ void RunBar::display() {
     stop_->defaultAction()->setEnabled(checking || monitor->accepts(Request::Stop));
     save_->defaultAction()->setEnabled(monitor->accepts(Request::Save));
     sample_->defaultAction()->setEnabled(monitor->accepts(Request::Sample));
-    pause_->setVisible(!paused && !canGoOn);
+    for (QToolButton* button : {start_, stop_, save_, sample_, export_}) button->setVisible(isOpen);
+    pause_->setVisible(isOpen && !paused && !canGoOn);
     continue_->setVisible(paused || canGoOn);
     emphasise(start_, idle && !canGoOn);
     emphasise(continue_, paused || canGoOn);
     export_->defaultAction()->setEnabled(isOpen);
-    state_->setVisible(folder != nullptr);
-    displayState(state_, status.state);
+    state_->setVisible(monitor->isKnown() && page_ != Page::Watch);  // which says it itself
+    monitor->isKnown() ? displayState(state_, status.state) : state_->clear();
 }
 
 void RunBar::send(Request request) {

@@ -22,6 +22,7 @@ private:
     void exportScript();
 
     Session* session_;
+    Page page_ = Page::Start;
     QLabel* title_;
     QLabel* state_;
     QToolButton* start_ = nullptr;

@@ -5,25 +5,39 @@
 namespace reelsmith {
 namespace {
 
+/// Redrawing more often than this would cost a watcher more than 2% of a core.
+constexpr std::chrono::seconds steadyInterval{1};
+/// While the user waits for an answer.
+constexpr std::chrono::milliseconds eagerInterval{150};
+
 RunStatus failed(RunStatus status, std::string reason) {
     status.state = RunState::Failed;
     status.error = std::move(reason);
     return status;
 }
 
+std::string describeDeath(const RunStatus& status) {
+    if (status.host == hostName())
+        return "The engine ended without a word: it was killed, perhaps for want of memory, or it crashed.";
+    return fmt::format(
+        "The engine on {} has been silent for {} s: its job was ended, or that machine has lost this disk.",
+        status.host, heartbeatExpiry.count());
+}
+
 }  // namespace
 
 RunMonitor::RunMonitor(QObject* parent) : QObject(parent) {
-    timer_.setInterval(StatusPublisher::interval);
+    timer_.setSingleShot(true);
     connect(&timer_, &QTimer::timeout, this, &RunMonitor::poll);
 }
 
 void RunMonitor::watch(const RunFolder& folder) {
+    auto next = std::make_unique<Watched>(folder);  // `folder` may be this monitor's own
     detach();
-    run_ = std::make_unique<Watched>(folder);
-    timer_.start();
-    Q_EMIT runChanged();
+    run_ = std::move(next);
     poll();
+    Q_EMIT runChanged();
+    Q_EMIT statusChanged();
 }
 
 void RunMonitor::launch(const Config& config, const RunFolder& folder, const EngineSetup& setup) {
@@ -31,28 +45,39 @@ void RunMonitor::launch(const Config& config, const RunFolder& folder, const Eng
     BackgroundEngine engine(config, folder, enginePath(), setup);
     if (!run_ || run_->folder.root() != folder.root()) watch(folder);
     run_->engine = std::move(engine);
-    run_->launched = {.step = before.step,
-                      .totalSteps = config.span("train.steps").plainSteps(),
-                      .generation = before.generation};
-    poll();
+    status_ = {.step = before.step,
+               .totalSteps = config.span("train.steps").plainSteps(),
+               .generation = before.generation};
+    run_->launched = status_;
+    run_->known = true;
+    pollAgain();
+    Q_EMIT statusChanged();
 }
 
 void RunMonitor::detach() {
     timer_.stop();
-    run_.reset();
+    reading_.cancel();
+    if (!std::exchange(run_, nullptr)) return;
     status_ = {};
+    *metrics_ = {};
+    log_.clear();
     previewSteps_.clear();
     checkpointSteps_.clear();
     Q_EMIT runChanged();
+    takeFiles({.rewound = true, .previewsChanged = true});
     Q_EMIT checkpointsChanged();
-    Q_EMIT rewound();
-    Q_EMIT previewsChanged({});
     Q_EMIT statusChanged();
 }
 
 void RunMonitor::send(Request request) {
     run_->sent.push_back(sendRequest(run_->folder, request));
+    pollAgain();
     Q_EMIT statusChanged();
+}
+
+void RunMonitor::setSuspended(bool suspended) {
+    suspended_ = suspended;
+    if (run_) poll();
 }
 
 bool RunMonitor::accepts(Request request) const {
@@ -62,57 +87,77 @@ bool RunMonitor::accepts(Request request) const {
     return isActive() && !run_->launched && std::ranges::none_of(run_->sent, blocks);
 }
 
-RunStatus RunMonitor::currentStatus(Watched& run) const {
-    // Asked before the status is read, so that an engine's last words are not taken for its death.
-    const std::optional<std::string> ending = run.engine ? run.engine->ending() : std::nullopt;
-    const std::optional<RunStatus> written = readStatus(run.folder);
-    if (run.launched && (!written || written->generation == run.launched->generation)) {
-        return ending ? failed(*run.launched, *ending) : *run.launched;
-    }
-    run.launched.reset();
-    if (!written) return failed(status_, "There is no readable status.json in " + run.folder.root().string());
-    if (!written->isActive() || run.liveness.observe(*written)) return *written;
-    if (const auto latest = readStatus(run.folder); latest && !latest->isActive()) return *latest;
-    return failed(*written, ending.value_or("The engine is no longer running.") +
-                                " Continue goes on from the last checkpoint.");
+void RunMonitor::pollAgain() {
+    if (run_) timer_.start(run_->launched || !run_->sent.empty() ? eagerInterval : steadyInterval);
 }
 
 void RunMonitor::poll() {
-    try {
-        status_ = currentStatus(*run_);
-    } catch (const BadInput& error) {
-        status_ = failed(status_, error.what());
-    }
-    // A stop stays on the list until the engine has gone, so that nothing more is sent to it.
-    std::erase_if(run_->sent, [&](const RequestFile& sent) {
-        return !status_.isActive() || (!sent.isPending() && sent.request != Request::Stop);
+    if (suspended_ || reading_.isBusy()) return;
+    // Asked before the status is read, so that an engine's last words are not taken for its death.
+    const std::optional<std::string> ending = run_->engine ? run_->engine->ending() : std::nullopt;
+    const auto read = [reader = run_->reader, answered = run_->sent](const std::stop_token& stop) mutable {
+        // A stop stays on the list until the engine has gone, so that nothing more is sent to it.
+        std::erase_if(answered, [](const RequestFile& sent) {
+            return sent.request == Request::Stop || sent.isPending();
+        });
+        return std::pair(reader->read(stop), answered);
+    };
+    const auto take = [this, ending](std::pair<RunNews, std::vector<RequestFile>> outcome) {
+        RunNews& news = outcome.first;
+        // An engine that has been launched since has not ended.
+        status_ = statusFrom(news, ending && run_->engine && run_->engine->ending() ? ending : std::nullopt);
+        run_->known = true;
+        run_->gone = news.folderIsGone;
+        run_->damagedLines = news.damagedLines;
+        std::erase_if(run_->sent, [&](const RequestFile& sent) {
+            return !status_.isActive() ||
+                   std::ranges::count(outcome.second, sent.file, &RequestFile::file) > 0;
+        });
+        pollAgain();
+        takeFiles(std::move(news));
+        Q_EMIT statusChanged();
+    };
+    reading_.run(read, take, [this](const QString& reason) {
+        status_ = failed(status_, "The run cannot be read: " + reason.toStdString());
+        run_->known = true;
+        pollAgain();
+        Q_EMIT statusChanged();
     });
-    readFiles(*run_);
-    Q_EMIT statusChanged();
 }
 
-void RunMonitor::readFiles(Watched& run) {
-    if (std::exchange(run.generation, status_.generation) != status_.generation) {
-        run.metrics.restart();
-        run.log.restart();
-        Q_EMIT rewound();
-    }
-    std::vector<MetricsRow> rows;
-    for (const auto& line : run.metrics.read()) {
-        if (auto row = MetricsRow::parse(line)) rows.push_back(*std::move(row));
-    }
-    if (!rows.empty()) Q_EMIT metricsArrived(rows);
+RunStatus RunMonitor::statusFrom(const RunNews& news, const std::optional<std::string>& ending) {
+    const std::string folder = run_->folder.root().string();
+    if (news.folderIsGone)
+        return failed(status_,
+                      fmt::format("{} has been moved or deleted, or its disk cannot be reached.", folder));
+    if (!news.statusFault.empty()) return failed(status_, news.statusFault);
+    if (run_->launched && (!news.status || news.status->generation == run_->launched->generation))
+        return ending ? failed(*run_->launched, *ending) : *run_->launched;
+    const int64_t ownGeneration = run_->launched ? run_->launched->generation + 1 : status_.generation;
+    run_->launched.reset();
+    if (!news.status) return failed(status_, "There is no readable status.json in " + folder);
+    const bool isOwn = news.status->generation == ownGeneration;
+    if (!isOwn) run_->engine.reset();  // how it ended says nothing of an engine that was started elsewhere
+    if (!news.engineIsDead) return *news.status;
+    return failed(*news.status, isOwn && ending ? *ending : describeDeath(*news.status));
+}
 
-    QStringList lines;
-    for (const auto& line : run.log.read()) lines << toQt(line);
-    if (!lines.isEmpty()) Q_EMIT logArrived(lines);
+void RunMonitor::takeFiles(RunNews news) {
+    if (news.rewound) {
+        *metrics_ = {};
+        log_.clear();
+    }
+    const bool hasRows = !news.metrics.steps().empty();
+    metrics_->append(std::move(news.metrics));
+    const qsizetype kept = log_.size();
+    for (const std::string& line : news.log) log_ << toQt(line);
+    previewSteps_ = news.previews;
+    const bool saved = std::exchange(checkpointSteps_, news.checkpoints) != news.checkpoints;
 
-    std::error_code absent;  // the time shows that a step's previews have been made again
-    const std::pair previews(run.folder.sampleSteps(), fs::last_write_time(run.folder.samples(), absent));
-    previewSteps_ = previews.first;
-    if (const auto saved = run.folder.checkpointSteps(); std::exchange(checkpointSteps_, saved) != saved)
-        Q_EMIT checkpointsChanged();
-    if (std::exchange(run.previews, previews) != previews) Q_EMIT previewsChanged(previews.first);
+    if (news.rewound || hasRows) Q_EMIT metricsChanged();
+    if (news.rewound || log_.size() > kept) Q_EMIT logChanged(kept);
+    if (news.previewsChanged) Q_EMIT previewsChanged(news.previews);
+    if (saved) Q_EMIT checkpointsChanged();
 }
 
 }  // namespace reelsmith

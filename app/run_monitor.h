@@ -1,17 +1,15 @@
 #pragma once
 
-#include <QObject>
 #include <QTimer>
 
+#include "app/background.h"
 #include "trainer/jobs/launch.h"
-#include "trainer/run/line_tail.h"
-#include "trainer/run/liveness.h"
-#include "trainer/run/metrics.h"
 #include "trainer/run/requests.h"
+#include "trainer/run/run_reader.h"
 
 namespace reelsmith {
 
-/// Follows one run through its folder, wherever its engine is. It polls, as shared disks send no notice.
+/// Holds what is known of one run, and keeps it current from a background thread.
 class RunMonitor : public QObject {
     Q_OBJECT
 public:
@@ -23,15 +21,26 @@ public:
     /// The run itself goes on.
     void detach();
     void send(Request request);
+    /// Reads nothing for the time being.
+    void setSuspended(bool suspended);
 
     /// Null when no run is watched.
     const RunFolder* folder() const { return run_ ? &run_->folder : nullptr; }
+    /// Whether the folder has been read at least once.
+    bool isKnown() const { return run_ && run_->known; }
+    bool isGone() const { return run_ && run_->gone; }
     /// As status.json has it, but Starting before a launched engine has written one, and Failed for an
     /// engine that has gone without a word.
     const RunStatus& status() const { return status_; }
-    bool isActive() const { return run_ && status_.isActive(); }
+    bool isActive() const { return isKnown() && status_.isActive(); }
     /// Whether an engine is listening, and has not yet been sent this.
     bool accepts(Request request) const;
+
+    /// The same table for as long as this monitor lives.
+    std::shared_ptr<const MetricTable> metrics() const { return metrics_; }
+    /// Lines of metrics.jsonl that had to be left out.
+    int64_t damagedLines() const { return run_ ? run_->damagedLines : 0; }
+    const QStringList& log() const { return log_; }
     /// Ascending.
     const std::vector<int64_t>& previewSteps() const { return previewSteps_; }
     const std::vector<int64_t>& checkpointSteps() const { return checkpointSteps_; }
@@ -39,39 +48,42 @@ public:
 Q_SIGNALS:
     /// folder() is another, or none.
     void runChanged();
-    void checkpointsChanged();
     void statusChanged();
-    /// What has been reported so far no longer holds: another run, or this one sent back to a checkpoint.
-    void rewound();
-    void metricsArrived(const std::vector<reelsmith::MetricsRow>& rows);
-    void logArrived(const QStringList& lines);
+    void metricsChanged();
+    /// The first `kept` lines are as they were.
+    void logChanged(qsizetype kept);
     /// Also when a step's previews have been made again.
     void previewsChanged(const std::vector<int64_t>& steps);
+    void checkpointsChanged();
 
 private:
     struct Watched {
         explicit Watched(const RunFolder& where)
-            : folder(where), liveness(where), metrics(where.metrics()), log(where.log()) {}
+            : folder(where), reader(std::make_shared<RunReader>(where)) {}
 
         RunFolder folder;
-        Liveness liveness;
-        LineTail metrics;
-        LineTail log;
-        int64_t generation = 0;
+        std::shared_ptr<RunReader> reader;  ///< used by one background read at a time
         std::optional<BackgroundEngine> engine;
         std::optional<RunStatus> launched;  ///< stands in until the engine has written its own
         std::vector<RequestFile> sent;
-        std::pair<std::vector<int64_t>, fs::file_time_type> previews;
+        bool known = false;
+        bool gone = false;
+        int64_t damagedLines = 0;
     };
 
-    RunStatus currentStatus(Watched& run) const;
     void poll();
-    void readFiles(Watched& run);
+    void pollAgain();
+    RunStatus statusFrom(const RunNews& news, const std::optional<std::string>& ending);
+    void takeFiles(RunNews news);
 
     std::unique_ptr<Watched> run_;
     RunStatus status_;
+    std::shared_ptr<MetricTable> metrics_ = std::make_shared<MetricTable>();
+    QStringList log_;
     std::vector<int64_t> previewSteps_;
     std::vector<int64_t> checkpointSteps_;
+    bool suspended_ = false;
+    Background reading_;
     QTimer timer_;
 };
 

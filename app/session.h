@@ -47,6 +47,7 @@ Q_SIGNALS:
     void notice(const QString& text);
     /// Asks for a file or folder to open; for the buttons of pages that have nothing to show.
     void configWanted();
+    void dataWanted();
     void runWanted();
 
 private:

@@ -43,7 +43,7 @@ target_compile_definitions(engine-tests PRIVATE REELSMITH_FIXTURES="${fixtures}"
 reelsmith_precompile(engine-tests <ATen/ATen.h> <QTest> <fmt/format.h> <nlohmann/json.hpp>)
 
 if(REELSMITH_STUDIO)
-  reelsmith_tests(studio-tests MAIN support/gui_main.cpp FOLDERS widgets app USES app)
+  reelsmith_tests(studio-tests MAIN support/gui_main.cpp FOLDERS widgets app USES app ${qcustomplot})
   add_dependencies(studio-tests reelsmith)
   reelsmith_precompile(studio-tests <QtWidgets> <QTest> <fmt/format.h> <nlohmann/json.hpp>)
 endif()

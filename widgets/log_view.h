@@ -2,22 +2,32 @@
 
 #include <QFrame>
 
+class QLabel;
+class QLineEdit;
 class QPlainTextEdit;
 
 namespace reelsmith {
 
-/// The end of a run's log, as plain text, with warnings and errors in colour.
+class LogColours;
+
+/// The end of a run's log, or the lines of all of it that a search finds, as plain text.
 class LogView : public QFrame {
     Q_OBJECT
 public:
-    explicit LogView(QWidget* parent = nullptr);
+    /// `lines` must outlive this.
+    explicit LogView(const QStringList* lines, QWidget* parent = nullptr);
 
-    void append(const QStringList& lines);
-    void clear();
+    /// Catches up with the lines, of which the first `kept` are as they were.
+    void refresh(qsizetype kept);
     QString text() const;
 
 private:
+    const QStringList* lines_;
+    QLineEdit* search_;
+    QLabel* count_;
     QPlainTextEdit* view_;
+    LogColours* colours_;
+    qsizetype matches_ = 0;
 };
 
 }  // namespace reelsmith

@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QLabel>
 #include <QProgressBar>
+#include <QPushButton>
 
 #include "trainer/base/strings.h"
 #include "widgets/qt_text.h"
@@ -24,20 +25,39 @@ const char* roleOf(RunState state) {
 
 }  // namespace
 
-void displayState(QLabel* label, RunState state) {
+QString stateTitle(RunState state) {
     const QString name = toQt(stateName(state));
-    label->setText(name.left(1).toUpper() + name.mid(1));
+    return name.left(1).toUpper() + name.mid(1);
+}
+
+theme::Ink stateInk(RunState state) {
+    const std::string_view role = roleOf(state);
+    return role == "waiting"  ? theme::blue
+           : role == "done"   ? theme::green
+           : role == "failed" ? theme::danger
+                              : theme::accent;
+}
+
+void displayState(QLabel* label, RunState state) {
+    label->setText(stateTitle(state));
     theme::setRole(label, roleOf(state));
 }
 
 RunSummary::RunSummary(QWidget* parent)
     : QFrame(parent),
       state_(theme::label({}, "idle")),
-      headline_(theme::paragraph({}, "heading")),
+      headline_(theme::label({}, "heading")),
       detail_(theme::label({}, "muted")),
       progress_(new QProgressBar),
-      error_(theme::paragraph({}, "banner")) {
+      error_(theme::paragraph({}, "banner")),
+      continue_(theme::button("continueFailed", tr("Continue"), "primary")),
+      caution_(theme::paragraph({}, "caution")) {
+    caution_->setObjectName("runCaution");
+    continue_->setToolTip(tr("Go on from the last checkpoint, with the settings on the Configure page"));
+    connect(continue_, &QPushButton::clicked, this, &RunSummary::continueRequested);
     state_->setObjectName("runState");
+    headline_->setObjectName("runProgress");
+    headline_->setMinimumWidth(1);
     error_->setObjectName("runError");
     error_->setTextInteractionFlags(Qt::TextSelectableByMouse);
     progress_->setTextVisible(false);
@@ -51,7 +71,22 @@ RunSummary::RunSummary(QWidget* parent)
     QBoxLayout* layout = theme::makeCard(this, header);
     layout->setSpacing(9);
     layout->addWidget(progress_);
-    layout->addWidget(error_);
+    auto* failure = new QHBoxLayout;
+    failure->addWidget(error_, 1);
+    failure->addWidget(continue_);
+    layout->addLayout(failure);
+    layout->addWidget(caution_);
+    offerToContinue(false);
+    setCaution({});
+}
+
+void RunSummary::offerToContinue(bool offer) {
+    continue_->setVisible(offer);
+}
+
+void RunSummary::setCaution(const QString& text) {
+    caution_->setText(text);
+    caution_->setVisible(!text.isEmpty());
 }
 
 void RunSummary::displayIdle(const QString& state, const QString& hint) {
@@ -70,7 +105,11 @@ void RunSummary::display(const RunStatus& status) {
     if (status.isActive() && status.secondsLeft)
         headline += tr("  ·  %1 left").arg(toQt(formatDuration(*status.secondsLeft)));
     headline_->setText(headline);
-    detail_->setText(toQt(status.device));
+    QStringList details{toQt(status.device)};
+    if (!status.host.empty() && status.host != hostName()) details << tr("on %1").arg(toQt(status.host));
+    if (status.savedStep > 0) details.prepend(tr("Saved at step %L1").arg(status.savedStep));
+    details.removeAll(QString());
+    detail_->setText(details.join("  ·  "));
     progress_->setRange(0, static_cast<int>(std::max<int64_t>(status.totalSteps, 1)));
     progress_->setValue(static_cast<int>(status.step));
     error_->setText(toQt(status.error));

@@ -3,12 +3,16 @@
 #include <QFrame>
 
 #include "trainer/run/status.h"
+#include "widgets/theme.h"
 
 class QLabel;
 class QProgressBar;
+class QPushButton;
 
 namespace reelsmith {
 
+QString stateTitle(RunState state);
+theme::Ink stateInk(RunState state);
 /// Makes `label` a badge that names `state` in its colour.
 void displayState(QLabel* label, RunState state);
 
@@ -21,6 +25,13 @@ public:
     /// For when there is no run to show.
     void displayIdle(const QString& state, const QString& hint);
     void display(const RunStatus& status);
+    /// Beside the cause of a failure.
+    void offerToContinue(bool offer);
+    /// Something amiss that does not stop the run; empty for nothing.
+    void setCaution(const QString& text);
+
+Q_SIGNALS:
+    void continueRequested();
 
 private:
     QLabel* state_;
@@ -28,6 +39,8 @@ private:
     QLabel* detail_;
     QProgressBar* progress_;
     QLabel* error_;
+    QPushButton* continue_;
+    QLabel* caution_;
 };
 
 }  // namespace reelsmith

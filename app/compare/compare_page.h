@@ -2,14 +2,51 @@
 
 #include <QWidget>
 
-#include "app/session.h"
+#include <list>
+
+#include "app/compare/run_table.h"
+
+class QLabel;
+class QStackedWidget;
 
 namespace reelsmith {
 
+class RunPicker;
+
+/// Several runs in the same plots, live, over a table of what sets them apart.
 class ComparePage : public QWidget {
     Q_OBJECT
 public:
     explicit ComparePage(Session* session, QWidget* parent = nullptr);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
+
+private:
+    struct Compared {
+        RunMonitor monitor;
+        Background reading;
+        SettingTexts settings;
+        int64_t generation = -1;  ///< of the engine whose settings those are
+        size_t colour = 0;
+    };
+
+    QWidget* makeTableCard();
+    void followTicks();
+    void add(const fs::path& folder);
+    void readSettings(Compared& run);
+    QString nameOf(const Compared& run) const;
+    void display();
+
+    Session* session_;
+    RunPicker* picker_;
+    QStackedWidget* body_;
+    RunPlots* plots_;
+    RunTable* table_;
+    QLabel* differences_;
+    std::list<Compared> runs_;
+    QTimer gathering_;  ///< makes one redraw of the news from all runs
 };
 
 }  // namespace reelsmith

@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
     parser.setApplicationDescription("Edit, launch and watch the training of video models.");
     parser.addHelpOption();
     parser.addVersionOption();
-    parser.addPositionalArgument("path", "A config or a run folder to open", "[CONFIG | DIR]");
+    parser.addPositionalArgument("path", "A config, a dataset or a run folder to open", "[CONFIG | DIR]");
     const QStringList themes{"dark", "light"};
     parser.addOption({"theme", "For this start only: " + themes.join(" or "), "NAME",
                       preferences::value("theme", "dark").toString()});
@@ -33,7 +33,8 @@ int main(int argc, char** argv) {
     theme::apply(parser.value("theme") == "light" ? theme::Mode::Light : theme::Mode::Dark);
     MainWindow window;
     window.show();
-    if (!parser.positionalArguments().isEmpty()) window.open(toPath(parser.positionalArguments().front()));
+    const QStringList paths = parser.positionalArguments();
+    paths.isEmpty() ? window.reattach() : window.open(toPath(paths.front()));
     if (parser.isSet("page"))
         window.session()->show(static_cast<Page>(PageStack::names().indexOf(parser.value("page"))));
     return QApplication::exec();

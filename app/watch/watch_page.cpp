@@ -1,106 +1,107 @@
 #include "app/watch/watch_page.h"
 
 #include <QBoxLayout>
-#include <QLabel>
-#include <QSlider>
+#include <QPushButton>
 #include <QSplitter>
 
-#include <cmath>
-
+#include "app/launch/launcher.h"
+#include "app/preferences.h"
 #include "app/review/preview_panel.h"
+#include "app/watch/run_plots.h"
+#include "widgets/empty_state.h"
 #include "widgets/log_view.h"
-#include "widgets/plot/metric_plot.h"
+#include "widgets/qt_text.h"
 #include "widgets/run_summary.h"
-#include "widgets/theme.h"
-#include "widgets/video/preview_player.h"
 
 namespace reelsmith {
-namespace {
-
-constexpr int gap = 10;
-
-QSplitter* makeSplitter(Qt::Orientation orientation, QWidget* first, QWidget* second,
-                        const QList<int>& sizes) {
-    auto* splitter = new QSplitter(orientation);
-    splitter->setHandleWidth(gap);
-    splitter->setChildrenCollapsible(false);
-    splitter->addWidget(first);
-    splitter->addWidget(second);
-    splitter->setSizes(sizes);
-    return splitter;
-}
-
-}  // namespace
 
 WatchPage::WatchPage(Session* session, QWidget* parent)
-    : QWidget(parent),
+    : QStackedWidget(parent),
+      session_(session),
       monitor_(session->monitor()),
       summary_(new RunSummary),
-      player_(new PreviewPanel(session)) {
-    auto* log = new LogView;
-    connect(monitor_, &RunMonitor::rewound, log, &LogView::clear);
-    connect(monitor_, &RunMonitor::logArrived, log, &LogView::append);
+      plots_(new RunPlots("watchPlots", session)) {
+    addWidget(makeEmptyState());
+    addWidget(makeRunView());
 
-    auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins(gap - 4, gap, gap, gap);
-    layout->setSpacing(gap);
-    layout->addWidget(summary_);
-    layout->addWidget(
-        makeSplitter(Qt::Vertical, makeSplitter(Qt::Horizontal, makePlots(), player_, {4700, 5300}), log,
-                     {8200, 1800}),
-        1);
-    connect(monitor_, &RunMonitor::statusChanged, this, [this] { display({}, 0); });
-}
-
-QWidget* WatchPage::makePlots() {
-    auto* loss = new MetricPlot("loss", tr("Loss"), theme::accent());
-    auto* rate = new MetricPlot("lr", tr("Learning rate"), theme::blue());
-    auto* norm = new MetricPlot("grad_norm", tr("Gradient norm"), theme::green());
-    loss->addCompanion("val_loss", tr("validation"), theme::text());
-    plots_ = {loss, rate, norm};
-
-    auto* column = new QWidget;
-    auto* layout = new QVBoxLayout(column);
-    layout->setContentsMargins(0, 0, 0, 0);
-    layout->setSpacing(gap);
-    for (MetricPlot* plot : std::as_const(plots_)) {
-        layout->addWidget(plot, plot == loss ? 3 : 2);
-        connect(monitor_, &RunMonitor::rewound, plot, &MetricPlot::clear);
-        connect(monitor_, &RunMonitor::metricsArrived, plot, &MetricPlot::append);
-        connect(player_, &PreviewPlayer::stepChosen, plot, &MetricPlot::markStep);
-    }
-
-    // The slider is the logarithm of how many steps are averaged, from 1 to 1,000. The rate has no noise,
-    // and smoothing would only misplace it.
-    auto* smoothing = new QSlider(Qt::Horizontal);
-    smoothing->setObjectName("smoothing");
-    smoothing->setAccessibleName(tr("Smoothing"));
-    smoothing->setRange(0, 30);
-    smoothing->setFixedWidth(100);
-    connect(smoothing, &QSlider::valueChanged, this, [=](int value) {
-        const double steps = std::pow(10, value / 10.0);
-        smoothing->setToolTip(
-            tr("Loss and gradient norm are averaged over about %1 steps").arg(qRound(steps)));
-        for (MetricPlot* plot : {loss, norm}) plot->setSmoothing(1 - 1 / steps);
+    connect(session->launcher(), &Launcher::changed, this, &WatchPage::displayStatus);
+    connect(monitor_, &RunMonitor::statusChanged, this, &WatchPage::displayStatus);
+    connect(monitor_, &RunMonitor::runChanged, plots_->link(), &PlotLink::showAll);
+    connect(monitor_, &RunMonitor::metricsChanged, this, &WatchPage::displayPlots);
+    connect(monitor_, &RunMonitor::previewsChanged, this, &WatchPage::displayMarks);
+    connect(monitor_, &RunMonitor::checkpointsChanged, this, &WatchPage::displayMarks);
+    connect(summary_, &RunSummary::continueRequested, session->launcher(), &Launcher::continueRun);
+    connect(plots_, &PlotBoard::markClicked, this, [session](StepMarks::Mark mark) {
+        session->show(mark.kind == StepMarks::Kind::Preview ? Page::Review : Page::Ship, mark.step);
     });
-    smoothing->setValue(12);
-    loss->addControl(theme::label(tr("Smoothing"), "help"));
-    loss->addControl(smoothing);
-    return column;
+    displayStatus();
+    displayPlots();
+    displayMarks();
 }
 
-void WatchPage::display(const std::optional<QString>& checking, int64_t planned) {
-    const bool hasRun = monitor_->folder() != nullptr;
-    if (checking) {
-        summary_->displayIdle(tr("Checking"),
-                              checking->isEmpty() ? tr("Checking the model and the clips…") : *checking);
-    } else if (hasRun) {
-        summary_->display(monitor_->status());
+QWidget* WatchPage::makeEmptyState() {
+    auto* empty = new EmptyState(theme::Glyph::Chart, tr("No run to watch yet"),
+                                 tr("Press Start to train the open config, or open the folder of any run, "
+                                    "also one that a cluster is writing."));
+    connect(empty->addButton("watchOpenRun", tr("Open a run…")), &QPushButton::clicked, session_,
+            &Session::runWanted);
+    return empty;
+}
+
+QWidget* WatchPage::makeRunView() {
+    auto* previews = new PreviewPanel(session_);
+    if (!monitor_->previewSteps().empty()) playing_ = monitor_->previewSteps().back();
+    connect(previews, &PreviewPanel::stepChosen, this, [this](int64_t step) {
+        playing_ = step;
+        displayMarks();
+    });
+    auto* log = new LogView(&monitor_->log());
+    connect(monitor_, &RunMonitor::logChanged, log, &LogView::refresh);
+
+    auto* view = new QWidget;
+    auto* layout = new QVBoxLayout(view);
+    layout->setContentsMargins(theme::gap, theme::gap, theme::gap, theme::gap);
+    layout->setSpacing(theme::gap);
+    layout->addWidget(summary_);
+    QSplitter* side = preferences::splitter("watchSide", Qt::Vertical, {previews, log}, {74, 26});
+    layout->addWidget(preferences::splitter("watch", Qt::Horizontal, {plots_, side}, {57, 43}), 1);
+    return view;
+}
+
+void WatchPage::displayStatus() {
+    const Launcher* launcher = session_->launcher();
+    const RunStatus& status = monitor_->status();
+    setCurrentIndex(monitor_->folder() != nullptr || launcher->isChecking() ? 1 : 0);
+    if (launcher->isChecking()) {
+        summary_->displayIdle(tr("Checking"), launcher->activity().isEmpty()
+                                                  ? tr("Checking the model and the clips…")
+                                                  : launcher->activity());
+    } else if (monitor_->isKnown()) {
+        summary_->display(status);
     } else {
-        summary_->displayIdle(tr("Not started"), tr("Look over the settings, then press Start."));
+        summary_->displayIdle(tr("Opening"), tr("Reading the run…"));
     }
-    for (MetricPlot* plot : std::as_const(plots_))
-        plot->setTotalSteps(hasRun ? monitor_->status().totalSteps : planned);
+    summary_->offerToContinue(status.state == RunState::Failed && !monitor_->isGone() &&
+                              !launcher->isChecking());
+    const int64_t damaged = monitor_->damagedLines();
+    summary_->setCaution(
+        damaged == 0 ? QString()
+        : damaged == 1
+            ? tr("A line of metrics.jsonl is damaged or half written, and is left out.")
+            : tr("%L1 lines of metrics.jsonl are damaged or half written, and are left out.").arg(damaged));
+    if (plannedSteps_ != status.totalSteps) displayPlots();
+}
+
+void WatchPage::displayPlots() {
+    plannedSteps_ = monitor_->status().totalSteps;
+    QList<RunPlots::Source> sources;
+    if (const RunFolder* folder = monitor_->folder())
+        sources.append({monitor_, pathToQt(folder->root().filename())});
+    plots_->display(sources);
+}
+
+void WatchPage::displayMarks() {
+    plots_->setMarks({monitor_->previewSteps(), monitor_->checkpointSteps(), playing_});
 }
 
 }  // namespace reelsmith

@@ -1,32 +1,33 @@
 #pragma once
 
-#include <QWidget>
+#include <QStackedWidget>
 
 #include "app/session.h"
 
 namespace reelsmith {
 
-class MetricPlot;
-class PreviewPlayer;
+class RunPlots;
 class RunSummary;
 
-/// All that is shown of a run: progress, plots, previews and log.
-class WatchPage : public QWidget {
+/// A run as it goes: progress, plots, previews and log.
+class WatchPage : public QStackedWidget {
     Q_OBJECT
 public:
     explicit WatchPage(Session* session, QWidget* parent = nullptr);
 
-    /// `checking` is what a check that is under way last said.
-    /// `planned` is the number of steps that a run would have, shown while there is none.
-    void display(const std::optional<QString>& checking, int64_t planned);
-
 private:
-    QWidget* makePlots();
+    QWidget* makeEmptyState();
+    QWidget* makeRunView();
+    void displayStatus();
+    void displayPlots();
+    void displayMarks();
 
+    Session* session_;
     RunMonitor* monitor_;
     RunSummary* summary_;
-    PreviewPlayer* player_;
-    QList<MetricPlot*> plots_;
+    RunPlots* plots_;
+    int64_t plannedSteps_ = 0;
+    int64_t playing_ = -1;
 };
 
 }  // namespace reelsmith

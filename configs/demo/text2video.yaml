@@ -1,4 +1,5 @@
-# Teaches a small text-to-video model a new kind of motion, in about two minutes on two CPU cores.
+# Falling shapes
+# Teaches a small text-to-video model a new motion, in about two minutes on two CPU cores.
 # The base model has only seen shapes slide sideways. These clips show them fall.
 version: 1
 recipe: text2video

@@ -1,5 +1,7 @@
-# Fine-tunes the 1.7 B ModelScope text-to-video model. Weights, gradients and optimizer state take
-# 24 GB before any activations. docs/text2video.md says where to get the model.
+# ModelScope: full fine-tune
+# Trains the whole UNet of the 1.7 B text-to-video model on your clips.
+# Weights, gradients and optimizer state take 24 GB before any activations. docs/text2video.md says
+# where to get the model.
 version: 1
 recipe: text2video
 

@@ -65,8 +65,15 @@ public:
     }
 
     void show(Page page) const { window.session()->show(page); }
+    /// Waits until the run in `folder` has been read.
+    void openRun(const RunFolder& folder) {
+        window.open(folder.root());
+        if (!QTest::qWaitFor([&] { return window.session()->monitor()->isKnown(); }, patience))
+            throw std::logic_error("cannot open " + folder.root().string());
+    }
+
     QString state() const { return find<QLabel>("barState").text(); }
-    RunFolder run() const { return *find<RunMonitor>().folder(); }
+    RunFolder run() const { return *window.session()->monitor()->folder(); }
 
     MainWindow window;
 };

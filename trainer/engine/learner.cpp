@@ -180,6 +180,9 @@ void Learner::apply(Optimized& part, std::map<std::string, double> values, Metri
         if (averages_.contains(network)) averages_.at(network).update(config_->real("ema.decay"));
     }
 
+    for (const double ratio : part.optimizer.rateRatios()) {
+        if (ratio != 1) values[fmt::format("lr@{:.4g}", ratio)] = values["lr"] * ratio;
+    }
     if (decay_.first != decay_.last) values["weight_decay"] = decay_(part.updates);
     if (part.skipped > 0) values["skipped"] = static_cast<double>(part.skipped);
     if (compute_.precision == at::kHalf) {

@@ -60,6 +60,12 @@ Tensor AdamW::clipGradients(double limit, double lossScale,
     return norm;
 }
 
+std::set<double> AdamW::rateRatios() const {
+    std::set<double> ratios;
+    for (const auto& group : groups_) ratios.insert(group.first.rateRatio);
+    return ratios;
+}
+
 void AdamW::step(double learningRate, double weightDecay) {
     const at::NoGradGuard noGrad;
     for (const auto& [treatment, slots] : groups_) {

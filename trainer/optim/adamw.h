@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "trainer/optim/parameter_groups.h"
 
 namespace reelsmith {
@@ -40,6 +42,8 @@ public:
     /// Updates the parameters that have a gradient, and frees the gradients.
     void step(double learningRate, double weightDecay);
     void dropGradients();
+    /// What the groups multiply the learning rate by.
+    std::set<double> rateRatios() const;
 
     /// For each parameter "NAME.step" and either "NAME.exp_avg" and "NAME.exp_avg_sq", or, in 8 bits,
     /// "NAME.state1", "NAME.state2", "NAME.absmax1" and "NAME.absmax2". These are the live tensors.

@@ -1,163 +1,152 @@
 #include "widgets/plot/metric_plot.h"
 
-#include <QBoxLayout>
-#include <QLabel>
-#include <qcustomplot.h>
-
-#include <cmath>
-
-#include "widgets/theme.h"
+#include "widgets/plot/plot_canvas.h"
+#include "widgets/plot/tickers.h"
+#include "widgets/qt_text.h"
 
 namespace reelsmith {
-namespace {
 
-// Qt strokes a line wider than one pixel hundreds of times more slowly, so that one is kept short.
-constexpr qsizetype mostWidePoints = 300;
-
-QColor withAlpha(QColor colour, int alpha) {
-    colour.setAlpha(alpha);
-    return colour;
-}
-
-void styleAxis(QCPAxis* axis, int ticks) {
-    QFont font = QApplication::font();
-    font.setPixelSize(11);
-    axis->setTickLabelFont(font);
-    axis->setTickLabelColor(theme::muted());
-    axis->setBasePen(Qt::NoPen);
-    axis->setTickPen(Qt::NoPen);
-    axis->setSubTicks(false);
-    axis->grid()->setPen(QPen(withAlpha(theme::line(), 150), 0));
-    axis->grid()->setZeroLinePen(QPen(theme::line(), 0));
-    axis->ticker()->setTickCount(ticks);
-    axis->setNumberFormat("g");
-}
-
-Series drawn(const QCPGraph* graph) {
-    Series series;
-    for (const QCPGraphData& point : *graph->data()) {
-        series.steps << point.key;
-        series.values << point.value;
-    }
-    return series;
-}
-
-}  // namespace
-
-MetricPlot::MetricPlot(std::string metric, const QString& title, QColor colour, QWidget* parent)
+MetricPlot::MetricPlot(const PlotSpec& spec, PlotLink* link, QWidget* parent)
     : QFrame(parent),
-      metric_(std::move(metric)),
-      header_(new QHBoxLayout),
-      latest_(theme::label({}, "heading")),
-      plot_(new QCustomPlot),
-      mark_(new QCPItemStraightLine(plot_)) {
-    setObjectName(metric_.c_str());
-    setAccessibleName(title);
-    latest_->setStyleSheet("color: " + colour.name());
-    header_->setSpacing(10);
-    header_->addWidget(theme::label(title, "heading"));
-    header_->addWidget(latest_);
-    header_->addStretch();
-    theme::makeCard(this, header_)->addWidget(plot_, 1);
+      link_(link),
+      canvas_(new PlotCanvas(link, spec.fromZero)),
+      latest_{theme::label({}, "heading"), theme::label({})},
+      logarithmic_(new QToolButton) {
+    setObjectName(toQt(spec.name));
+    canvas_->setAccessibleName(tr("Plot of %1").arg(spec.title));
+    canvas_->setAccessibleDescription(tr("Plus and minus zoom, the arrows move, and Home shows every step."));
+    canvas_->setFocusPolicy(Qt::TabFocus);
+    canvas_->installEventFilter(this);
+    logarithmic_->setObjectName("logScale");
+    logarithmic_->setText(tr("log"));
+    logarithmic_->setProperty("role", "chip");
+    logarithmic_->setCheckable(true);
+    logarithmic_->setToolTip(tr("Logarithmic scale"));
+    logarithmic_->setAccessibleName(tr("Logarithmic scale for %1").arg(spec.title));
 
-    plot_->setMinimumSize(220, 64);
-    plot_->setLocale(QLocale::c());
-    plot_->setBackground(theme::panel());
-    plot_->axisRect()->setAutoMargins(QCP::msNone);
-    plot_->axisRect()->setMargins({52, 7, 16, 20});  // fixed, so that stacked plots line up
-    plot_->xAxis->setTicker(QSharedPointer<QCPAxisTickerFixed>::create());
-    plot_->xAxis->ticker().staticCast<QCPAxisTickerFixed>()->setScaleStrategy(
-        QCPAxisTickerFixed::ssMultiples);
-    styleAxis(plot_->xAxis, 5);
-    styleAxis(plot_->yAxis, 3);
-    plot_->xAxis->setNumberPrecision(9);
-    plot_->yAxis->setNumberPrecision(3);
-    plot_->addGraph()->setPen(QPen(withAlpha(colour, 80), 0));
-    plot_->addGraph()->setPen(QPen(colour, 2));
-    mark_->setPen(QPen(theme::muted(), 0, Qt::DashLine));
-    markStep(-1);
-    redraw();
-}
-
-void MetricPlot::addCompanion(std::string metric, const QString& name, QColor colour) {
-    companion_ = {std::move(metric), name, plot_->addGraph(), theme::label({})};
-    companion_->graph->setPen(QPen(colour, 0));
-    companion_->graph->setScatterStyle(QCPScatterStyle(QCPScatterStyle::ssDisc, 5));
-    companion_->latest->setObjectName(companion_->metric.c_str());
-    companion_->latest->setStyleSheet("color: " + colour.name());
-    header_->insertWidget(header_->indexOf(latest_) + 1, companion_->latest);
-}
-
-void MetricPlot::append(const std::vector<MetricsRow>& rows) {
-    for (const MetricsRow& row : rows) {
-        if (companion_ && std::isfinite(row[companion_->metric])) {
-            companion_->graph->addData(static_cast<double>(row.step), row[companion_->metric]);
-        }
-        const double value = row[metric_];
-        if (!std::isfinite(value)) continue;
-        series_.steps << static_cast<double>(row.step);
-        series_.values << value;
-        plot_->graph(0)->addData(series_.steps.back(), value);
+    auto* header = new QHBoxLayout;
+    header->setSpacing(8);
+    for (QLabel* label : QList{theme::label(spec.title, "heading")} + latest_) {
+        label->setMinimumWidth(1);
+        header->addWidget(label);
     }
-    redraw();
+    header->addStretch();
+    header->addWidget(logarithmic_);
+    QBoxLayout* layout = theme::makeCard(this, header);
+    header->setContentsMargins(8, 0, 3, 0);
+    layout->setContentsMargins(5, 7, 5, 4);
+    layout->setSpacing(2);
+    layout->addWidget(canvas_, 1);
+
+    connect(logarithmic_, &QToolButton::toggled, canvas_, &PlotCanvas::setLogarithmic);
+    connect(logarithmic_, &QToolButton::clicked, this, &MetricPlot::scaleChosen);
+    connect(link, &PlotLink::viewChanged, this, &MetricPlot::displayLatest);
+    theme::follow(this, [this] { displayLatest(); });
 }
 
-void MetricPlot::clear() {
-    series_ = {};
-    plot_->graph(0)->data()->clear();
-    if (companion_) companion_->graph->data()->clear();
-    redraw();
+void MetricPlot::setTraces(const QList<Trace>& traces) {
+    canvas_->setTraces(traces);
+    displayLatest();
 }
 
-void MetricPlot::setSmoothing(double weight) {
-    smoothing_ = weight;
-    redraw();
+void MetricPlot::setMarks(const StepMarks& marks) {
+    canvas_->setMarks(marks);
 }
 
-void MetricPlot::setTotalSteps(int64_t steps) {
-    if (std::exchange(totalSteps_, steps) != steps) redraw();
+void MetricPlot::setLogarithmic(bool logarithmic) {
+    logarithmic_->setChecked(logarithmic);
 }
 
-void MetricPlot::markStep(int64_t step) {
-    mark_->setVisible(step >= 0);
-    mark_->point1->setCoords(static_cast<double>(step), 0);
-    mark_->point2->setCoords(static_cast<double>(step), 1);
-    plot_->replot(QCustomPlot::rpQueuedReplot);
-}
-
-void MetricPlot::addControl(QWidget* control) {
-    header_->addWidget(control);
-}
-
-Series MetricPlot::rawLine() const {
-    return drawn(plot_->graph(0));
-}
-
-Series MetricPlot::smoothLine() const {
-    return drawn(plot_->graph(1));
-}
-
-void MetricPlot::redraw() {
-    const Series line = thinned(smoothed(series_, smoothing_), mostWidePoints);
-    plot_->graph(1)->setData(line.steps, line.values, true);
-    const bool empty = line.steps.isEmpty();
-    latest_->setText(empty ? QString() : QString::number(line.values.back(), 'g', 3));
-    plot_->yAxis->setTickLabels(!empty);
-
-    // The axis runs a little ahead of the data, so that the first steps of a long run are not a sliver.
-    const double reached = empty ? 0 : line.steps.back();
-    const double ahead = std::min(static_cast<double>(totalSteps_), std::max(500.0, 1.25 * reached));
-    plot_->xAxis->setRange(0, std::max({reached, ahead, 1.0}));
-    double top = empty ? 0 : *std::ranges::max_element(series_.values);
-    const double bottom = empty ? 0 : std::min(0.0, *std::ranges::min_element(series_.values));
-    if (companion_) {
-        const QList<double> values = drawn(companion_->graph).values;
-        companion_->latest->setText(
-            values.isEmpty() ? QString() : companion_->name + " " + QString::number(values.back(), 'g', 3));
-        for (const double value : values) top = std::max(top, value);
+void MetricPlot::displayLatest() {
+    const QList<Trace>& traces = canvas_->traces();
+    const bool ofOneRun =
+        !traces.isEmpty() && (traces.front().label.isEmpty() || traces.front().label.startsWith("×"));
+    for (qsizetype i = 0; i < latest_.size(); ++i) {
+        const auto reading = ofOneRun && i < traces.size()
+                                 ? readingNear(traces[i], INFINITY, link_->smoothing())
+                                 : std::nullopt;
+        latest_[i]->setText(reading ? (traces[i].label + " " + formatMetric(reading->smoothed)).trimmed()
+                                    : QString());
+        const QString style = reading ? "color: " + traces[i].ink().name() : QString();
+        if (latest_[i]->styleSheet() != style) latest_[i]->setStyleSheet(style);
     }
-    plot_->yAxis->setRange(bottom, top > bottom ? top + (top - bottom) * 0.05 : bottom + 1);
-    plot_->replot(QCustomPlot::rpQueuedReplot);
+}
+
+double MetricPlot::stepAt(double x) const {
+    return std::clamp(canvas_->xAxis->pixelToCoord(x), link_->shown().first, link_->shown().last);
+}
+
+bool MetricPlot::eventFilter(QObject* /*watched*/, QEvent* event) {
+    if (event->type() == QEvent::Leave) link_->setCursor(std::nullopt);
+    if (const auto* mouse = dynamic_cast<QMouseEvent*>(event)) return onMouse(*mouse);
+    if (const auto* key = dynamic_cast<QKeyEvent*>(event))
+        return key->type() == QEvent::KeyPress && onKey(*key);
+    const auto* wheel = dynamic_cast<QWheelEvent*>(event);
+    if (wheel != nullptr) event->setAccepted(onWheel(*wheel));  // or else it scrolls the board
+    return wheel != nullptr;
+}
+
+bool MetricPlot::onMouse(const QMouseEvent& event) {
+    const double x = event.position().x();
+    if (event.type() == QEvent::MouseMove) onMove(event);
+    if (event.type() == QEvent::MouseButtonPress) pressedAt_ = x;
+    if (event.type() == QEvent::MouseButtonDblClick) link_->showAll();
+    if (event.type() != QEvent::MouseButtonRelease || !pressedAt_) return true;
+
+    const double from = *std::exchange(pressedAt_, std::nullopt);
+    canvas_->setSelection(std::nullopt);
+    if (event.button() != Qt::LeftButton) return true;
+    if (std::abs(x - from) >= QApplication::startDragDistance()) {
+        link_->zoomTo({stepAt(std::min(from, x)), stepAt(std::max(from, x))});
+    } else if (const auto mark = canvas_->markAt(event.position())) {
+        Q_EMIT markClicked(*mark);
+    }
+    return true;
+}
+
+void MetricPlot::onMove(const QMouseEvent& event) {
+    const double x = event.position().x();
+    if (pressedAt_ && event.buttons().testFlag(Qt::LeftButton)) {
+        if (std::abs(x - *pressedAt_) >= QApplication::startDragDistance())
+            canvas_->setSelection(std::pair(*pressedAt_, x));
+    } else if (pressedAt_) {
+        link_->moveBy(canvas_->xAxis->pixelToCoord(*pressedAt_) - canvas_->xAxis->pixelToCoord(x));
+        pressedAt_ = x;
+    }
+    const auto mark = canvas_->markAt(event.position());
+    canvas_->setCursor(mark ? Qt::PointingHandCursor : Qt::CrossCursor);
+    canvas_->setToolTip(!mark
+                            ? QString()
+                            : (mark->kind == StepMarks::Kind::Preview ? tr("Open the previews of step %L1")
+                                                                      : tr("Open the checkpoint of step %L1"))
+                                  .arg(mark->step));
+    link_->setCursor(mark ? static_cast<double>(mark->step) : std::round(stepAt(x)));
+}
+
+bool MetricPlot::onWheel(const QWheelEvent& event) {
+    const QPointF notches = QPointF(event.angleDelta()) / 120;
+    if (event.modifiers().testFlag(Qt::ControlModifier)) {
+        link_->zoomBy(std::pow(0.8, notches.y()), stepAt(event.position().x()));
+        return true;
+    }
+    const double sideways = event.modifiers().testFlag(Qt::ShiftModifier)   ? notches.x() + notches.y()
+                            : std::abs(notches.x()) > std::abs(notches.y()) ? notches.x()
+                                                                            : 0;
+    if (sideways != 0) link_->moveBy(-sideways * (link_->shown().last - link_->shown().first) / 10);
+    return sideways != 0;
+}
+
+bool MetricPlot::onKey(const QKeyEvent& event) {
+    const auto [first, last] = link_->shown();
+    switch (event.key()) {
+        case Qt::Key_Plus:
+        case Qt::Key_Equal: link_->zoomBy(0.5, (first + last) / 2); return true;
+        case Qt::Key_Minus: link_->zoomBy(2, (first + last) / 2); return true;
+        case Qt::Key_Left: link_->moveBy((first - last) / 5); return true;
+        case Qt::Key_Right: link_->moveBy((last - first) / 5); return true;
+        case Qt::Key_Home: link_->showAll(); return true;
+        default: return false;
+    }
 }
 
 }  // namespace reelsmith

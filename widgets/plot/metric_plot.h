@@ -2,57 +2,48 @@
 
 #include <QFrame>
 
-#include "trainer/run/metrics.h"
-#include "widgets/plot/series.h"
+#include "widgets/plot/plot_link.h"
+#include "widgets/plot/plot_specs.h"
+#include "widgets/plot/step_marks.h"
 
-class QBoxLayout;
-class QCPItemStraightLine;
-class QCPGraph;
-class QCustomPlot;
 class QLabel;
+class QToolButton;
 
 namespace reelsmith {
 
-/// One metric against the step: the raw values faintly, and a smoothed line over them.
+class PlotCanvas;
+
+/// A card with one plot and its latest values. It turns the mouse and the keys into changes of its link.
 class MetricPlot : public QFrame {
     Q_OBJECT
 public:
-    MetricPlot(std::string metric, const QString& title, QColor colour, QWidget* parent = nullptr);
+    MetricPlot(const PlotSpec& spec, PlotLink* link, QWidget* parent = nullptr);
 
-    /// Draws a second, occasional metric as dots on the same axes.
-    void addCompanion(std::string metric, const QString& name, QColor colour);
+    void setTraces(const QList<Trace>& traces);
+    void setMarks(const StepMarks& marks);
+    void setLogarithmic(bool logarithmic);
+    PlotCanvas* canvas() const { return canvas_; }
 
-    void append(const std::vector<MetricsRow>& rows);
-    void clear();
-    void setSmoothing(double weight);
-    void setTotalSteps(int64_t steps);
-    /// A dashed line at the step whose preview is playing; a negative step is none.
-    void markStep(int64_t step);
-    void addControl(QWidget* control);
+Q_SIGNALS:
+    void markClicked(reelsmith::StepMarks::Mark mark);
+    void scaleChosen(bool logarithmic);
 
-    /// What is drawn.
-    Series rawLine() const;
-    Series smoothLine() const;
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
-    void redraw();
+    void displayLatest();
+    bool onMouse(const QMouseEvent& event);
+    void onMove(const QMouseEvent& event);
+    bool onWheel(const QWheelEvent& event);
+    bool onKey(const QKeyEvent& event);
+    double stepAt(double x) const;
 
-    struct Companion {
-        std::string metric;
-        QString name;
-        QCPGraph* graph;
-        QLabel* latest;
-    };
-
-    std::string metric_;
-    std::optional<Companion> companion_;
-    QBoxLayout* header_;
-    QLabel* latest_;
-    QCustomPlot* plot_;
-    QCPItemStraightLine* mark_;
-    Series series_;
-    double smoothing_ = 0;
-    int64_t totalSteps_ = 0;
+    PlotLink* link_;
+    PlotCanvas* canvas_;
+    QList<QLabel*> latest_;
+    QToolButton* logarithmic_;
+    std::optional<double> pressedAt_;  ///< in pixels
 };
 
 }  // namespace reelsmith

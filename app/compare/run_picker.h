@@ -1,0 +1,36 @@
+#pragma once
+
+#include <QFrame>
+
+#include "app/session.h"
+
+class QListWidget;
+class QListWidgetItem;
+
+namespace reelsmith {
+
+/// The runs that can be compared, each with a tick: the recent ones, and those beside the watched one.
+class RunPicker : public QFrame {
+    Q_OBJECT
+public:
+    explicit RunPicker(Session* session, QWidget* parent = nullptr);
+
+    /// Looks for runs again, and ticks the watched one if it is new.
+    void refresh();
+    std::vector<fs::path> ticked() const;
+
+Q_SIGNALS:
+    void ticksChanged();
+
+private:
+    QListWidgetItem* itemFor(const fs::path& run);
+    void browse();
+
+    Session* session_;
+    QListWidget* list_;
+    fs::path watched_;
+    Background looking_;
+    Background adding_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,134 @@
+#include "app/documents.h"
+
+#include <QFileDialog>
+#include <QMessageBox>
+#include <QRegularExpression>
+
+#include "app/dialogs.h"
+#include "app/preferences.h"
+#include "app/start/presets.h"
+#include "trainer/dataset/file_kind.h"
+#include "widgets/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+using preferences::Recent;
+
+/// Whether `file` is the config.yaml of a run, which only that run's engine may write.
+bool isRunRecord(const fs::path& file) {
+    const RunFolder folder(fs::absolute(file).parent_path());
+    return folder.holdsRun() && file.filename() == folder.config().filename();
+}
+
+/// The name of the config that a run was started from, as far as its folder tells.
+std::string configNameOf(const RunFolder& run) {
+    const QString name = pathToQt(run.root().filename()).remove(QRegularExpression(R"(-\d{8}-\d{6}.*)"));
+    return name.isEmpty() ? "run" : toPath(name).string();
+}
+
+QString nearRecent(Recent kind) {
+    const auto paths = preferences::recent(kind);
+    return paths.empty() ? QString() : pathToQt(paths.front().parent_path());
+}
+
+}  // namespace
+
+Documents::Documents(Session* session, QWidget* window)
+    : QObject(window), session_(session), draft_(session->draft()), window_(window) {
+    connect(session, &Session::openRequested, this, &Documents::open);
+    connect(session, &Session::configWanted, this, &Documents::askForConfig);
+    connect(session, &Session::dataWanted, this, &Documents::askForData);
+    connect(session, &Session::runWanted, this, &Documents::askForRun);
+    connect(session, &Session::unsavedRequested, this, [this](const std::string& text, const fs::path& file) {
+        if (replaceDraft([&] { draft_->openUnsaved(text, file); })) session_->show(Page::Configure);
+    });
+    connect(session->monitor(), &RunMonitor::runChanged, this, [session] {
+        if (const RunFolder* run = session->monitor()->folder())
+            preferences::noteRecent(Recent::Runs, run->root());
+    });
+}
+
+void Documents::open(const fs::path& path) {
+    if (path.empty()) return;
+    attempt(window_, tr("It could not be opened"), [&] {
+        const fs::path whole = resolvePath((path / ".").string(), ".");
+        if (!fs::exists(whole)) throw BadInput("{} does not exist", whole.string());
+        if (RunFolder(whole).holdsRun()) return openRun(RunFolder(whole));
+        if (isRunRecord(whole)) return openRun(RunFolder(whole.parent_path()));
+        if (fs::is_directory(whole) || kindOf(whole.string()) != FileKind::Other) return openData(whole);
+        openConfig(whole);
+    });
+}
+
+bool Documents::replaceDraft(const std::function<void()>& load) {
+    if (!mayDiscardDraft() || !attempt(window_, tr("It could not be opened"), load)) return false;
+    session_->monitor()->detach();
+    return true;
+}
+
+void Documents::openConfig(const fs::path& file) {
+    const bool isPreset = std::ranges::count(presets(), file, &Preset::file) > 0;
+    if (!replaceDraft([&] { isPreset ? draft_->openCopy(file, file.stem()) : draft_->open(file); })) return;
+    if (!isPreset) preferences::noteRecent(Recent::Configs, file);
+    session_->show(Page::Configure);
+}
+
+// The clips go into the open config, unless that is a run's or cannot take them.
+void Documents::openData(const fs::path& path) {
+    if (draft_->parsed().schema == nullptr || session_->monitor()->folder() != nullptr) {
+        if (!replaceDraft([&] { draft_->openCopy(usualPreset().file, path.stem()); })) return;
+    }
+    draft_->set("data.path", path.string());
+    session_->show(Page::Data);
+}
+
+void Documents::openRun(const RunFolder& run) {
+    if (!replaceDraft([&] { draft_->openCopy(run.config(), configNameOf(run)); })) return;
+    session_->monitor()->watch(run);
+    session_->show(Page::Watch);
+}
+
+void Documents::askForConfig() {
+    open(toPath(QFileDialog::getOpenFileName(window_, tr("Open a config"), nearRecent(Recent::Configs),
+                                             tr("Configs (*.yaml *.yml);;All files (*)"))));
+}
+
+void Documents::askForData() {
+    open(toPath(QFileDialog::getExistingDirectory(window_, tr("Open a folder of clips"))));
+}
+
+void Documents::askForRun() {
+    const fs::path folder =
+        toPath(QFileDialog::getExistingDirectory(window_, tr("Open a run folder"), nearRecent(Recent::Runs)));
+    if (!folder.empty() &&
+        attempt(window_, tr("It could not be opened"), [&] { RunFolder(folder).expectRun(); }))
+        open(folder);
+}
+
+bool Documents::save(bool askWhere) {
+    fs::path file = draft_->file();
+    if (askWhere || draft_->isCopy()) {
+        file = askSavePath(window_, tr("Save config"), draft_->isCopy() ? file.filename() : file,
+                           tr("Configs (*.yaml *.yml)"));
+    }
+    const auto write = [&] {
+        if (isRunRecord(file))
+            throw BadInput("{} is the record of a run; choose another name", file.string());
+        draft_->saveAs(file);
+    };
+    if (file.empty() || !attempt(window_, tr("The config was not saved"), write)) return false;
+    preferences::noteRecent(Recent::Configs, draft_->file());
+    session_->notify(tr("Saved %1").arg(pathToQt(file)));
+    return true;
+}
+
+bool Documents::mayDiscardDraft() {
+    if (!draft_->isModified()) return true;
+    const auto answer =
+        QMessageBox::question(window_, tr("Unsaved changes"), tr("Save your changes to the config?"),
+                              QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel);
+    return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save(false));
+}
+
+}  // namespace reelsmith

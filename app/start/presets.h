@@ -1,0 +1,22 @@
+#pragma once
+
+#include <QList>
+
+#include "trainer/base/files.h"
+
+namespace reelsmith {
+
+/// A shipped config. Its first two lines are comments: a title, and what it does.
+struct Preset {
+    fs::path file;
+    QString title;
+    QString summary;
+    bool isDemo = false;
+};
+
+/// The demos, then each recipe's presets, in the order of the catalog.
+const QList<Preset>& presets();
+/// What a new config starts from when the user has not chosen.
+const Preset& usualPreset();
+
+}  // namespace reelsmith

@@ -1,0 +1,29 @@
+# Autoencoder: fine-tune
+# Adapts a model's KL autoencoder to the look of your frames.
+# The latents change too, so a denoiser must then be trained on the new ones.
+version: 1
+recipe: autoencoder
+
+model:
+  path:  # the vae folder of a model
+
+data:
+  path:  # a folder of clips or pictures
+  width: 256
+  height: 256
+  frames: 1
+
+train:
+  steps: 5000
+  batch_size: 4
+
+optimizer:
+  lr: 1.0e-5
+  warmup_steps: 100
+  schedule: cosine
+
+preview:
+  every: 500
+
+checkpoint:
+  every: 1000

@@ -1,0 +1,81 @@
+#include <QListWidget>
+#include <QTreeWidget>
+
+#include "app/page_stack.h"
+#include "app/watch/run_plots.h"
+#include "tests/support/studio.h"
+#include "trainer/run/metrics.h"
+#include "widgets/plot/plot_canvas.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+QStringList cells(const QTreeWidgetItem* row) {
+    QStringList texts;
+    for (int column = 0; column < row->columnCount(); ++column) texts << row->text(column);
+    return texts;
+}
+
+}  // namespace
+
+class TestCompare : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void runsAreOverlaidOverTheSettingsThatDiffer() {
+        const Scratch scratch;
+        const TextList common{"validation.clips=2", "validation.draws=1", "validation.every=2",
+                              "optimizer.warmup_steps=0"};
+        const auto train = [&](const char* name, TextList settings) {
+            settings.insert(settings.end(), common.begin(), common.end());
+            return trainQuickRun(scratch / name, settings);
+        };
+        const RunFolder slow = train("slow", {"optimizer.lr=1e-4", "train.steps=4"});
+        const RunFolder fast = train("=fast", {"optimizer.lr=2e-3"});
+        Studio studio;
+        studio.openRun(slow);
+        studio.click("comparePage");
+        auto& picker = studio.find<QListWidget>("runPicker");
+        QTRY_COMPARE_WITH_TIMEOUT(picker.count(), 2, patience);
+        picker.findItems("=fast", Qt::MatchExactly).at(0)->setCheckState(Qt::Checked);
+
+        auto& table = studio.find<QTreeWidget>("runTable");
+        QTRY_COMPARE_WITH_TIMEOUT(cells(table.headerItem()).mid(5),
+                                  (QStringList{"train.steps", "optimizer.lr"}), patience);
+        QCOMPARE(cells(table.topLevelItem(0)).first(3), (QStringList{"slow", "Finished", "4 of 4"}));
+        QCOMPARE(table.topLevelItem(0)->text(6).toDouble(), 1e-4);
+        QCOMPARE(table.topLevelItem(1)->text(6).toDouble(), 2e-3);
+        std::vector<MetricsRow> validated = readMetrics(fast);
+        std::erase_if(validated, [](const MetricsRow& row) { return std::isnan(row["val_loss"]); });
+        const MetricsRow best =
+            std::ranges::min(validated, {}, [](const MetricsRow& row) { return row["val_loss"]; });
+        QCOMPARE(table.topLevelItem(1)->text(4),
+                 QString("%1 at %2").arg(best["val_loss"], 0, 'g', 4).arg(best.step));
+
+        auto& plots = studio.find<RunPlots>("comparePlots");
+        const auto rates = [&] { return plots.findChild<MetricPlot*>("lr")->canvas()->traces(); };
+        QCOMPARE(rates().size(), 2);
+        QCOMPARE(readingNear(rates()[0], 1, 1).value().value, static_cast<double>(1e-4F));
+        QCOMPARE(readingNear(rates()[1], 1, 1).value().value, static_cast<double>(2e-3F));
+        const QColor colourOfFast = rates()[1].ink();
+        QVERIFY(rates()[0].ink() != colourOfFast);
+
+        answerFileDialog(scratch / "both.csv");
+        plots.findChild<QAction*>("exportCsv")->trigger();
+        QTRY_VERIFY_WITH_TIMEOUT(fs::exists(scratch / "both.csv"), patience);
+        VERIFY_CONTAINS(readText(scratch / "both.csv"), "\n'=fast,6,");
+
+        picker.item(0)->setCheckState(Qt::Unchecked);
+        QCOMPARE(rates().size(), 1);
+        QCOMPARE(rates()[0].ink(), colourOfFast);
+        table.setCurrentItem(table.topLevelItem(0));
+        QTest::keyClick(&table, Qt::Key_Return);
+        QCOMPARE(studio.run().root(), fast.root());
+        QCOMPARE(studio.find<PageStack>().current(), Page::Watch);
+    }
+};
+
+REGISTER_TEST(TestCompare)
+#include "tst_compare.moc"

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <QWidget>
+
+#include "widgets/plot/metric_plot.h"
+
+class QBoxLayout;
+class QGridLayout;
+class QScrollArea;
+class QSlider;
+
+namespace reelsmith {
+
+/// A linked plot for every metric of some runs, under a row of controls.
+class PlotBoard : public QWidget {
+    Q_OBJECT
+public:
+    explicit PlotBoard(QWidget* parent = nullptr);
+
+    /// Also for when their tables have grown.
+    void setRuns(const QList<PlottedRun>& runs);
+    void setMarks(const StepMarks& marks);
+    PlotLink* link() const { return link_; }
+    /// Every plot, in view or not, under the names of the runs.
+    QImage picture();
+
+    /// The smoothing and the scales, to be kept between starts.
+    QVariantMap choices() const;
+    void setChoices(const QVariantMap& choices);
+
+Q_SIGNALS:
+    void markClicked(reelsmith::StepMarks::Mark mark);
+    void choicesChanged();
+    void pngRequested();
+    void csvRequested();
+
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
+private:
+    QBoxLayout* makeControls();
+    MetricPlot* makePlot(const PlotSpec& spec);
+    void arrange();
+
+    PlotLink* link_;
+    QSlider* smoothing_;
+    QWidget* markKey_;
+    QWidget* export_ = nullptr;
+    QScrollArea* scroll_;
+    QGridLayout* grid_;
+    QList<PlottedRun> runs_;
+    QList<MetricPlot*> plots_;
+    QStringList logarithmic_;
+};
+
+}  // namespace reelsmith

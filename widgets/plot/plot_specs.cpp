@@ -1,0 +1,83 @@
+#include "widgets/plot/plot_specs.h"
+
+#include <array>
+
+#include "widgets/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+using Style = Trace::Style;
+
+struct Known {
+    std::string_view metric;
+    std::string_view plot;
+    const char* label;  ///< the plot's title for its main metric, and else this line's name
+    Style style;
+    theme::Ink ink;
+    bool fromZero = false;
+};
+
+/// The first of these are shown even before a run has them.
+constexpr size_t usualPlots = 5;
+constexpr std::array<Known, 12> known{{
+    {"loss", "loss", "Loss", Style::Noisy, theme::accent},
+    {"lr", "lr", "Learning rate", Style::Exact, theme::blue, true},
+    {"grad_norm", "grad_norm", "Gradient norm", Style::Noisy, theme::green},
+    {"samples_per_second", "samples_per_second", "Clips a second", Style::Noisy, theme::violet, true},
+    {"memory_mb", "memory_mb", "Memory, MB", Style::Exact, theme::muted, true},
+    {"step_seconds", "step_seconds", "Seconds a step", Style::Noisy, theme::violet, true},
+    {"weight_decay", "weight_decay", "Weight decay", Style::Exact, theme::blue, true},
+    {"loss_scale", "loss_scale", "Loss scale", Style::Exact, theme::muted, true},
+    {"skipped", "skipped", "Skipped updates", Style::Exact, theme::danger, true},
+    {"val_loss", "loss", "validation", Style::Dots, theme::text},
+    {"device_memory_mb", "memory_mb", "GPU", Style::Exact, theme::green},
+    {"data_seconds", "step_seconds", "for data", Style::Noisy, theme::blue},
+}};
+
+/// A metric's name is [UPDATE/]NAME[@RATIO].
+struct Place {
+    PlotSpec plot;
+    Trace trace;
+};
+
+Place placeOf(const std::string& metric) {
+    const std::string whole = metric.substr(0, metric.find('@'));
+    const std::string update = whole.substr(0, whole.rfind('/') + 1);
+    const auto* own = std::ranges::find(known, whole.substr(update.size()), &Known::metric);
+    if (own == known.end()) return {{metric, toQt(metric)}, {.metric = metric, .ink = theme::accent}};
+
+    const Known& main = *std::ranges::find(known, own->plot, &Known::metric);
+    QString title = QObject::tr(main.label);
+    if (!update.empty()) title += " · " + toQt(update).chopped(1);
+    QString label = own == &main ? QString() : QObject::tr(own->label);
+    if (whole != metric) label = "×" + toQt(metric.substr(whole.size() + 1));
+    return {{update + std::string(main.metric), title, main.fromZero},
+            {.metric = metric, .label = label, .ink = own->ink, .style = own->style}};
+}
+
+}  // namespace
+
+QList<PlotSpec> plotsFor(const QList<PlottedRun>& runs) {
+    QList<PlotSpec> plots;
+    for (const Known& each : std::span(known).first(usualPlots))
+        plots << placeOf(std::string(each.metric)).plot;
+    for (const PlottedRun& run : runs) {
+        for (const MetricColumn& column : run.table->columns()) {
+            if (column.name() == "epoch") continue;
+            auto [own, trace] = placeOf(column.name());
+            auto plot = std::ranges::find(plots, own.name, &PlotSpec::name);
+            if (plot == plots.end()) plot = plots.insert(plots.end(), own);
+            trace.table = run.table;
+            if (trace.label.startsWith("×")) trace.ink = theme::seriesInk(2 + plot->traces.size());
+            if (run.ink) {
+                trace.ink = *run.ink;
+                trace.label = (run.name + " " + trace.label).trimmed();
+            }
+            plot->traces.insert(trace.metric == own.name && !run.ink ? 0 : plot->traces.size(), trace);
+        }
+    }
+    return plots;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <QPointF>
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+class QPainter;
+
+namespace reelsmith {
+
+/// The steps that have previews or checkpoints, as two rows of marks above a plot.
+struct StepMarks {
+    enum class Kind : uint8_t { Preview, Checkpoint };
+    struct Mark {
+        Kind kind;
+        int64_t step;
+    };
+    /// A step's place in pixels, or nothing if it is out of view.
+    using Place = std::function<std::optional<double>(int64_t)>;
+
+    static constexpr int height = 24;
+
+    std::vector<int64_t> previews;
+    std::vector<int64_t> checkpoints;
+    int64_t playing = -1;  ///< the step whose previews are on show
+
+    bool operator==(const StepMarks&) const = default;
+
+    static QPointF centre(Kind kind, double x) { return {x, kind == Kind::Preview ? 17.0 : 6.0}; }
+    static void paintOne(QPainter& painter, Kind kind, QPointF centre);
+    void paint(QPainter& painter, const Place& place) const;
+    std::optional<Mark> at(QPointF point, const Place& place) const;
+};
+
+}  // namespace reelsmith

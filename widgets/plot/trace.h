@@ -1,0 +1,60 @@
+#pragma once
+
+#include <QLineF>
+#include <QList>
+
+#include <memory>
+
+#include "trainer/run/metric_table.h"
+#include "widgets/theme.h"
+
+namespace reelsmith {
+
+/// One metric of one run, as a plot draws it.
+struct Trace {
+    enum class Style : uint8_t {
+        Noisy,  ///< the raw values faintly, and a smoothed line over them
+        Exact,  ///< a line, since smoothing would only misplace it
+        Dots    ///< for a metric that only some steps have
+    };
+
+    std::shared_ptr<const MetricTable> table;
+    std::string metric;
+    QString label;
+    theme::Ink ink;
+    Style style = Style::Noisy;
+
+    bool operator==(const Trace& other) const {
+        return table == other.table && metric == other.metric && label == other.label &&
+               style == other.style && ink.dark == other.ink.dark;
+    }
+};
+
+/// What there is to draw of a trace, in steps and values.
+struct Outline {
+    QList<QLineF> raw;  ///< upright, from the least to the most of each pixel's steps; or else step to step
+    QList<QPointF> line;
+    MetricSummary extent;
+};
+
+/// A stretch of steps, and the pixels that it takes.
+struct Viewport {
+    double first = 0;
+    double last = 1;
+    int pixels = 1;
+    bool logarithmic = false;
+};
+
+/// Its size follows the pixels and not the steps. `smoothing` is in steps.
+Outline outlineOf(const Trace& trace, const Viewport& view, int smoothing);
+
+struct Reading {
+    int64_t step;
+    double value;
+    double smoothed;
+};
+
+/// At the step nearest to `step` that has the metric.
+std::optional<Reading> readingNear(const Trace& trace, double step, int smoothing);
+
+}  // namespace reelsmith
