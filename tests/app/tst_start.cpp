@@ -3,6 +3,8 @@
 #include <QMimeData>
 #include <QSplitter>
 
+#include <set>
+
 #include "app/page_stack.h"
 #include "app/preferences.h"
 #include "app/start/presets.h"

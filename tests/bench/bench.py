@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-USUAL = ["demo", "memory"]
+USUAL = ["demo", "memory", "studio"]
 LONG = ["drift", "estimate", "sharding", "soak"]
 
 
