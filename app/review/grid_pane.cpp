@@ -59,7 +59,7 @@ void GridPane::display(const QList<Video>& videos) {
 }
 
 PromptKey GridPane::prompt() const {
-    return table_->prompts().empty() ? PromptKey() : table_->prompts().at(grid_->selected().y());
+    return table_->prompts().empty() ? PromptKey::none() : table_->prompts().at(grid_->selected().y());
 }
 
 int64_t GridPane::step() const {

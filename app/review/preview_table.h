@@ -16,6 +16,9 @@ struct PromptKey {
     std::string text;
     int repeat = 0;  ///< how often the same text came before in its step
 
+    /// Matches no row, not even that of the empty prompt.
+    static PromptKey none() { return {.repeat = -1}; }
+
     auto operator<=>(const PromptKey&) const = default;
 };
 

@@ -30,18 +30,18 @@ ReviewBoard::ReviewBoard(Session* session, QWidget* parent)
       grid_(new GridPane(clock_)),
       wipe_(new WipePane(clock_)),
       tabs_(new QTabBar),
-      hint_(theme::label({}, "help")),
+      hint_(theme::paragraph({}, "help")),
       ship_(theme::button("shipStep", {})),
       save_(theme::button("savePreviews", {})),
       panes_(new QStackedWidget),
       transport_(new TransportBar(clock_)) {
-    QBoxLayout* layout = theme::makeCard(this, makeHeader());
-    layout->addWidget(panes_, 1);
-    layout->addWidget(transport_);
     for (ReviewPane* each : std::array<ReviewPane*, 2>{grid_, wipe_}) {
         panes_->addWidget(each);
         connect(each, &ReviewPane::changed, this, &ReviewBoard::refresh);
     }
+    QBoxLayout* layout = theme::makeCard(this, makeHeader());
+    layout->addWidget(panes_, 1);
+    layout->addWidget(transport_);
     makeActions();
 
     connect(tabs_, &QTabBar::currentChanged, this, &ReviewBoard::switchPane);
@@ -68,7 +68,6 @@ QBoxLayout* ReviewBoard::makeHeader() {
     tabs_->addTab(theme::icon(theme::Glyph::Wipe), tr("Wipe"));
     tabs_->setTabToolTip(gridTab, tr("Every prompt at every step (G)"));
     tabs_->setTabToolTip(wipeTab, tr("One prompt at two steps, or in two runs (W)"));
-    hint_->setMinimumWidth(1);
     ship_->setIcon(theme::icon(theme::Glyph::Box));
     save_->setIcon(theme::icon(theme::Glyph::Save));
     save_->setMenu(new QMenu(save_));

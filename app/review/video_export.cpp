@@ -126,6 +126,8 @@ void saveRow(const QList<Part>& parts, const QString& title, const fs::path& tar
              for (int i = 0; i < count; ++i) {
                  const QRect area({i % across * width, i / across * height}, tiles.size);
                  drawTile(painter, area, tiles.videos[i], seconds);
+                 if (i % across > 0)
+                     painter.fillRect(area.left(), area.top(), 1, height, QColor(theme::line.dark));
                  drawStrip(painter, {area.left(), area.bottom() + 1, width, stripHeight},
                            tiles.videos[i].caption, Qt::AlignHCenter);
              }

@@ -47,7 +47,7 @@ VideoFolderView::VideoFolderView(QWidget* parent)
     settled_->setSingleShot(true);
     connect(settled_, &QTimer::timeout, this, &VideoFolderView::load);
     connect(this, &VideoGrid::roomChanged, this, [this] {
-        if (isVisible() && !folder_.empty()) settled_->start(resizePauseMs);
+        if (shown_ && !folder_.empty()) settled_->start(resizePauseMs);
     });
 }
 
@@ -60,17 +60,19 @@ void VideoFolderView::play(const fs::path& folder) {
 }
 
 void VideoFolderView::showEvent(QShowEvent* /*event*/) {
+    shown_ = true;
     load();
 }
 
 void VideoFolderView::hideEvent(QHideEvent* /*event*/) {
+    shown_ = false;
     settled_->stop();
     work_->cancel();
 }
 
 void VideoFolderView::load() {
     settled_->stop();
-    if (folder_.empty() || !isVisible() || window()->isMinimized()) return;
+    if (folder_.empty() || !shown_) return;
     work_->run(
         [folder = folder_, space = room(), before = content_](const std::stop_token& stop) {
             const bool isSame = before && before->folder == folder && before->stamp == previewStamp(folder);

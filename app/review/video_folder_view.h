@@ -32,6 +32,7 @@ private:
     std::shared_ptr<const Content> content_;
     Background* work_;
     QTimer* settled_;
+    bool shown_ = false;  ///< unlike isVisible(), false while the window is minimised
 };
 
 }  // namespace reelsmith

@@ -4,8 +4,14 @@
 #include <QComboBox>
 
 #include "widgets/qt_text.h"
+#include "widgets/theme.h"
 
 namespace reelsmith {
+namespace {
+
+constexpr int widestPrompt = 800;  // pixels, in the list that drops down
+
+}  // namespace
 
 WipePane::WipePane(const PlayClock* clock, QWidget* parent)
     : ReviewPane(parent),
@@ -46,7 +52,11 @@ void WipePane::setTable(const Table& table) {
         const PromptKey kept = prompt();
         table_ = table;
         prompts_->clear();
-        for (const PromptKey& row : table->prompts()) prompts_->addItem(promptLine(toQt(row.text)));
+        for (const PromptKey& row : table->prompts()) {
+            const QString text = promptLine(toQt(row.text));
+            prompts_->addItem(fontMetrics().elidedText(text, Qt::ElideMiddle, widestPrompt));
+            prompts_->setItemData(prompts_->count() - 1, theme::plainTip(text), Qt::ToolTipRole);
+        }
         choosePrompt(kept);
         for (WipeSide* each : sides_) each->setWatchedTable(table);
         view_->setShape(table->shape());
@@ -61,11 +71,12 @@ std::vector<PreviewSource> WipePane::sources() const {
 void WipePane::display(const QList<Video>& videos) {
     std::array pair{videos.value(0), videos.value(1)};
     for (size_t i = 0; i < pair.size(); ++i) pair[i].caption = sides_[i]->title();
+    prompts_->setToolTip(prompts_->currentData(Qt::ToolTipRole).toString());
     view_->setVideos(pair[0], pair[1]);
 }
 
 PromptKey WipePane::prompt() const {
-    return prompts_->currentIndex() < 0 ? PromptKey() : table_->prompts().at(prompts_->currentIndex());
+    return prompts_->currentIndex() < 0 ? PromptKey::none() : table_->prompts().at(prompts_->currentIndex());
 }
 
 int64_t WipePane::step() const {

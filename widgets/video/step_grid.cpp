@@ -12,7 +12,7 @@ namespace reelsmith {
 namespace {
 
 constexpr int narrowestCell = 64;
-constexpr int narrowestFittedCell = 104;
+constexpr int smallestFittedSide = 100;
 constexpr int widestCell = 2048;
 
 /// Scrolls as little as brings `length` pixels from `start` into view.
@@ -80,12 +80,13 @@ int StepGrid::fittingWidth() const {
     const QSize room = size() - QSize(promptWidth + bar, stepHeight + bar);
     const int across = room.width() / std::max(1, allCells().width()) - gap;
     const int down = room.height() / std::clamp(allCells().height(), 1, 3) - gap;
-    return std::max(narrowestFittedCell, std::min(across, down * shape_.width() / shape_.height()));
+    const auto widthFor = [this](int height) { return height * shape_.width() / shape_.height(); };
+    return std::max({smallestFittedSide, widthFor(smallestFittedSide), std::min(across, widthFor(down))});
 }
 
 void StepGrid::arrange() {
     const int width = chosenWidth_ > 0 ? chosenWidth_ : fittingWidth();
-    cell_ = {width, std::max(1, width * shape_.height() / shape_.width())};
+    cell_ = {width, (width * shape_.height() + shape_.width() - 1) / shape_.width()};
     const auto setUp = [](QScrollBar* bar, int content, int room) {
         bar->setPageStep(std::max(1, room));
         bar->setSingleStep(24);

@@ -62,22 +62,12 @@ void StepGrid::paintSteps(QPainter& painter) const {
 void StepGrid::paintPrompts(QPainter& painter) const {
     const QRect header(0, stepHeight, promptWidth - 10, body().height());
     painter.setClipRect(header);
-    const QFontMetrics metrics = painter.fontMetrics();
     const QRect cells = cellsInView();
     for (int row = cells.top(); row <= cells.bottom(); ++row) {
         QRect room(0, pictureOf({0, row}).top(), header.width(), cell_.height());
         if (room.height() > header.height() / 2) room &= header;  // a tall row's middle may be out of view
-        QString words = promptLine(prompts_[row]);
-        // Wrapping wastes the ends of lines, so the words are cut until they fit.
-        for (int lines = room.height() / metrics.lineSpacing(); lines >= 0; --lines) {
-            words = metrics.elidedText(words, Qt::ElideRight, std::max(1, lines) * room.width());
-            const QSize needed = metrics.boundingRect(room, Qt::TextWordWrap, words).size();
-            if (needed.height() <= room.height()) break;
-        }
-        QTextOption option(Qt::AlignVCenter);
-        option.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
         painter.setPen(row == selected_.y() ? theme::accent() : theme::text());
-        painter.drawText(room, words, option);
+        drawWrapped(painter, room, promptLine(prompts_[row]), Qt::AlignLeft);
     }
 }
 

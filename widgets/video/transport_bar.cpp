@@ -23,7 +23,7 @@ TransportBar::TransportBar(PlayClock* clock, QWidget* parent)
       speed_(new QComboBox),
       zoom_(theme::label({}, "muted")) {
     auto* row = new QHBoxLayout(this);
-    row->setContentsMargins(0, 0, 0, 0);
+    row->setContentsMargins(0, 4, 0, 0);
     const auto on = [this](QToolButton* pressed, const auto& work) {
         connect(pressed, &QToolButton::clicked, this, work);
     };

@@ -1,6 +1,7 @@
 #include "widgets/video/video.h"
 
 #include <QPainter>
+#include <QTextLayout>
 
 #include <algorithm>
 #include <cmath>
@@ -13,14 +14,10 @@ namespace {
 void drawFault(QPainter& painter, const QRect& area, const QString& fault) {
     QFont font = painter.font();
     font.setPixelSize(area.width() < 220 ? 11 : 13);
-    const QRect room = area.adjusted(5, 4, -5, -4);
-    const QFontMetrics metrics(font);
-    const bool fits = metrics.boundingRect(room, Qt::TextWordWrap, fault).height() <= room.height();
     painter.save();
     painter.setFont(font);
     painter.setPen(theme::muted());
-    painter.drawText(room, Qt::AlignHCenter | (fits ? Qt::AlignVCenter : Qt::AlignTop) | Qt::TextWordWrap,
-                     fault);
+    drawWrapped(painter, area.adjusted(5, 3, -5, -3), fault, Qt::AlignHCenter);
     painter.restore();
 }
 
@@ -71,6 +68,26 @@ void drawVideo(QPainter& painter, const QRect& area, const Video& video, double 
     const bool showsPixels = frame.size() == video.shape() && target.width() >= 4 * frame.width();
     painter.setRenderHint(QPainter::SmoothPixmapTransform, !isExact && !showsPixels);
     painter.drawImage(target, frame);
+}
+
+void drawWrapped(QPainter& painter, const QRect& area, const QString& text, Qt::Alignment side) {
+    const QFontMetrics metrics = painter.fontMetrics();
+    const int most = std::max(1, area.height() / metrics.lineSpacing());
+    QTextOption option;
+    option.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+    QTextLayout layout(text, painter.font());
+    layout.setTextOption(option);
+    layout.beginLayout();
+    QStringList lines;
+    for (QTextLine line = layout.createLine(); line.isValid() && lines.size() < most;
+         line = layout.createLine()) {
+        line.setLineWidth(area.width());
+        const bool isLast = lines.size() + 1 == most;
+        lines << (isLast ? metrics.elidedText(text.mid(line.textStart()), Qt::ElideRight, area.width())
+                         : text.mid(line.textStart(), line.textLength()).trimmed());
+    }
+    layout.endLayout();
+    painter.drawText(area, static_cast<int>(side | Qt::AlignVCenter), lines.join('\n'));
 }
 
 QString promptLine(const QString& prompt) {

@@ -41,6 +41,9 @@ QRectF fitted(QSize shape, const QRectF& area);
 /// were decoded to fit `area` are copied pixel for pixel.
 void drawVideo(QPainter& painter, const QRect& area, const Video& video, double seconds);
 
+/// As many lines of `text` as `area` holds, the last ending in an ellipsis if there is more.
+void drawWrapped(QPainter& painter, const QRect& area, const QString& text, Qt::Alignment side);
+
 /// A prompt on one line, and words for an empty one.
 QString promptLine(const QString& prompt);
 

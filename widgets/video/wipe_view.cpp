@@ -96,6 +96,8 @@ void WipeView::paintEvent(QPaintEvent* event) {
         paintLabel(painter, videos_[i].caption, i == 0 ? Qt::AlignLeft : Qt::AlignRight);
     }
     painter.setClipRect(seen());
+    painter.setPen(theme::line());
+    painter.drawRect(QRectF(seen()).adjusted(0.5, 0.5, -0.5, -0.5));
     paintDivider(painter);
 }
 

@@ -27,7 +27,7 @@ public:
     int dividerX() const;
 
     double zoom() const { return static_cast<double>(picture().width()) / shape_.width(); }
-    void zoomBy(double factor) { zoomAt(factor, rect().center()); }
+    void zoomBy(double factor) { zoomAt(factor, QRectF(rect()).center()); }
     void fit();
 
 Q_SIGNALS:
