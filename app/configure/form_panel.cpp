@@ -34,7 +34,7 @@ FormPanel::FormPanel(Session* session, QWidget* parent)
       sections_(new QListWidget),
       hidden_(theme::paragraph({}, "help")),
       fixedLegend_(theme::label(tr("†  Fixed in this run"), "help")),
-      nothing_(new EmptyState(theme::Glyph::Search, {}, {})) {
+      nothing_(new EmptyState(theme::Glyph::Sliders, {}, {})) {
     nothing_->setObjectName("noSettings");
     auto* body = new QHBoxLayout;
     body->addLayout(makeSidebar());

@@ -140,6 +140,8 @@ private Q_SLOTS:
         auto& sections = studio.find<QListWidget>("sections");
         sections.setCurrentItem(sections.findItems("Checkpoint", Qt::MatchExactly).at(0));
         QVERIFY(!studio.form().field("checkpoint.every")->visibleRegion().isEmpty());
+        sections.setCurrentRow(0);
+        QVERIFY(!studio.form().field("model.path")->visibleRegion().isEmpty());
         QVERIFY(Editing().form().isShown("optimizer.beta2"));
         studio.click("basicLevel");
     }

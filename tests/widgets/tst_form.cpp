@@ -93,6 +93,17 @@ private Q_SLOTS:
         QVERIFY(previous > 0);
     }
 
+    void goingToASectionKeepsTheListOfSections() {
+        const Schema& schema = quickDemo().schema();
+        SettingsForm form;
+        form.display(schema, statesOf(schema, {}));
+        form.show();
+        const SettingsForm::Section* sections = form.sections().data();
+        form.scrollToSection(sections[2].title);
+        QVERIFY(form.sections().data() == sections);
+        QVERIFY(!form.field("train.steps")->visibleRegion().isEmpty());
+    }
+
     void itemsAreAddedMovedAndRemoved() {
         const List list(false, {"red, round", "", "two\nlines"});
         const QSignalSpy edits(&list.editor, &ListEditor::edited);

@@ -6,6 +6,7 @@
 #include <QKeyEvent>
 #include <QLineEdit>
 #include <QListWidget>
+#include <QPainter>
 #include <QRegularExpression>
 #include <QScopedValueRollback>
 #include <QStyledItemDelegate>
@@ -86,11 +87,12 @@ ListEditor::ListEditor(const QString& label, bool ofWords, QWidget* parent)
     list_->installEventFilter(this);
     list_->viewport()->installEventFilter(this);
     setFocusProxy(list_);
+    setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
 
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
     layout->setSpacing(3);
-    layout->addWidget(list_, 1);
+    layout->addWidget(list_, 1, Qt::AlignTop);
     for (QToolButton* button : {add_, remove_, up_, down_}) layout->addWidget(button, 0, Qt::AlignTop);
 
     connect(add_, &QToolButton::clicked, this, &ListEditor::add);
@@ -137,11 +139,16 @@ QWidgetList ListEditor::controls() const {
 bool ListEditor::eventFilter(QObject* watched, QEvent* event) {
     if (watched == list_ && event->type() == QEvent::KeyPress)
         return handleKey(*dynamic_cast<QKeyEvent*>(event));
-    if (watched != list_ && event->type() == QEvent::MouseButtonRelease && list_->count() == 0) {
-        add();
-        return true;
+    if (watched == list_ || list_->count() > 0) return false;
+    if (event->type() == QEvent::Paint) {
+        QPainter painter(list_->viewport());
+        painter.setPen(theme::faint());
+        painter.drawText(list_->viewport()->rect().adjusted(6, 0, 0, 0), Qt::AlignVCenter,
+                         tr("None. Click to add one, or paste many."));
     }
-    return false;
+    if (event->type() != QEvent::MouseButtonRelease) return false;
+    add();
+    return true;
 }
 
 bool ListEditor::handleKey(const QKeyEvent& key) {

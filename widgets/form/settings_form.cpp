@@ -104,7 +104,8 @@ void SettingsForm::arrange(int budget) {
         group->setVisible(std::ranges::count(sections, title, &Section::title) > 0);
     if (made) chainFocus();
     if (budget < 0) later_.start();
-    if (std::exchange(sections_, sections) == sections) return;
+    if (sections_ == sections) return;
+    sections_ = std::move(sections);
     Q_EMIT sectionsChanged();
     reportPosition();
 }
@@ -173,8 +174,9 @@ std::string SettingsForm::firstShown() const {
 }
 
 void SettingsForm::scrollToSection(const QString& title) {
+    const QWidget* group = groups_.at(title);
     settle();
-    verticalScrollBar()->setValue(groups_.at(title)->y());
+    verticalScrollBar()->setValue(group->y());
 }
 
 void SettingsForm::scrollTo(std::string_view key) {

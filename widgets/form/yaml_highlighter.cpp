@@ -15,7 +15,7 @@ void YamlHighlighter::highlightBlock(const QString& line) {
     static const QRegularExpression firstLetter(R"(\S)");
     static const QRegularExpression token(
         R"re((?<comment>(?<!\S)#.*))re"
-        R"re(|(?:^|(?<=[:,\[{-]))\s*+(?:(?<quoted>"(?:[^"\\]|\\.)*+"?|'[^']*+'?))re"
+        R"re(|(?:^|(?<=[,\[{]|[:-] ))\s*+(?:(?<quoted>"(?:[^"\\]|\\.)*+"?|'[^']*+'?))re"
         R"re(|(?<key>[\w.]++)(?=:(?:\s|$)))re"
         R"re(|(?<literal>[-+]?\.?\d[\d._]*+(?:e[-+]?\d+)?%?|true|false)(?=\s*(?:[,\]}#]|$)))re"
         R"re(|(?<block>[|>][-+\d]*)(?=\s*(?:#|$))))re");
