@@ -3,10 +3,12 @@
 #include <QBoxLayout>
 #include <QKeyEvent>
 #include <QLabel>
+#include <QMessageBox>
 #include <QPlainTextEdit>
 #include <QPushButton>
 
 #include "app/data/caption_history.h"
+#include "trainer/base/strings.h"
 #include "trainer/dataset/captions.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
@@ -142,7 +144,27 @@ void CaptionBox::showState() {
                                         : QString());
 }
 
-bool CaptionBox::eventFilter(QObject* /*watched*/, QEvent* event) {
+bool CaptionBox::mayClose() {
+    commit();
+    history_->finish();
+    if (unsaved_.empty()) return true;
+    QString texts;
+    for (const auto& [clip, text] : unsaved_) texts += toQt(clip).section('\n', 0, 0) + '\n' + text + "\n\n";
+    QMessageBox box(
+        QMessageBox::Warning, tr("Unsaved captions"),
+        tr("%1 could not be saved. Close all the same?").arg(toQt(counted(std::ssize(unsaved_), "caption"))),
+        QMessageBox::Discard | QMessageBox::Cancel, window());
+    box.setDefaultButton(QMessageBox::Cancel);
+    box.setDetailedText(texts);
+    return box.exec() == QMessageBox::Discard;
+}
+
+bool CaptionBox::eventFilter(QObject* watched, QEvent* event) {
+    if (watched != text_) {
+        if (event->type() != QEvent::Close || mayClose()) return false;
+        event->ignore();
+        return true;
+    }
     if (event->type() == QEvent::FocusOut &&
         dynamic_cast<QFocusEvent&>(*event).reason() != Qt::PopupFocusReason)
         commit();

@@ -14,7 +14,8 @@ namespace reelsmith {
 
 class CaptionHistory;
 
-/// Edits one clip's caption. It is saved on Enter and on leaving; what could not be saved stays in the box.
+/// Edits one clip's caption. It is saved on Enter and on leaving; what could not be saved stays in the box,
+/// and the window asks before it closes on that.
 class CaptionBox : public QWidget {
     Q_OBJECT
 public:
@@ -32,12 +33,14 @@ Q_SIGNALS:
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
+    void showEvent(QShowEvent* /*event*/) override { window()->installEventFilter(this); }
     void hideEvent(QHideEvent* /*event*/) override { commit(); }
 
 private:
     /// Tells a clip from others across scans.
     std::string key() const;
     void save();
+    bool mayClose();
     void showText();
     void showState();
 

@@ -1,5 +1,8 @@
 #include "app/data/caption_history.h"
 
+#include <QCoreApplication>
+#include <QElapsedTimer>
+
 #include <atomic>
 
 #include "widgets/qt_text.h"
@@ -8,17 +11,17 @@ namespace reelsmith {
 
 struct CaptionHistory::Step {
     /// Brings the disk to the state after this step, or before it.
-    void go(bool forwards, std::shared_ptr<const CaptionBook>& book) {
+    void go(bool forwards, std::shared_ptr<const CaptionBook>& book, const WriteProgress& progress) {
         if (isApplied == forwards || isVoid) return;
         const auto next = book ? std::make_shared<CaptionBook>(*book) : nullptr;
         if (plan) {
             isVoid = true;
-            patches = next->write(std::exchange(plan, {})(*next));
+            patches = next->write(std::exchange(plan, {})(*next), progress);
             isVoid = patches.empty();
         } else {
             std::vector<FilePatch> wanted = patches;
             if (!forwards) std::ranges::transform(patches, wanted.begin(), &FilePatch::reversed);
-            next ? next->apply(wanted) : applyPatches(wanted);
+            next ? next->apply(wanted, progress) : applyPatches(wanted, {}, progress);
         }
         isApplied = forwards;
         book = next;
@@ -61,6 +64,11 @@ CaptionHistory::~CaptionHistory() {
     writer_.waitForDone();
 }
 
+void CaptionHistory::finish() {
+    while (isBusy())
+        QCoreApplication::processEvents(QEventLoop::ExcludeUserInputEvents | QEventLoop::WaitForMoreEvents);
+}
+
 void CaptionHistory::setBook(std::shared_ptr<const CaptionBook> book) {
     desk_ = std::make_shared<Desk::element_type>(std::move(book));
 }
@@ -77,8 +85,14 @@ void CaptionHistory::enqueue(const std::shared_ptr<Step>& step, bool forwards) {
     writer_.start([this, step, forwards, desk = desk_] {
         QString fault;
         bool isStale = false;
+        QElapsedTimer quiet;
+        quiet.start();
         try {
-            step->go(forwards, *desk);
+            step->go(forwards, *desk, [&](double share) {
+                if (!quiet.hasExpired(500)) return;
+                quiet.restart();
+                Q_EMIT progressed(static_cast<int>(100 * share));
+            });
         } catch (const std::exception& error) {
             fault = (forwards ? tr("Nothing was saved: %1.") : tr("Nothing was undone: %1."))
                         .arg(toQt(error.what()));

@@ -25,6 +25,9 @@ public:
     /// Earlier edits can still be undone, as they know files and not clips. Null while there is none.
     void setBook(std::shared_ptr<const CaptionBook> book);
 
+    /// Waits until all is written and has been reported, with the window drawn but deaf.
+    void finish();
+
     /// Needs a book. `saved` follows bookChanged().
     void edit(const QString& title, Plan plan, std::function<void()> saved = {});
 
@@ -33,6 +36,8 @@ Q_SIGNALS:
     /// `isStale`: the book no longer says what is on the disk.
     void failed(const QString& message, bool isStale);
     void busyChanged();
+    /// Now and then, during a write that takes long.
+    void progressed(int percent);
 
 private:
     struct Step;

@@ -156,6 +156,10 @@ void ClipBrowser::setFacet(int facet) {
     filter();
 }
 
+void ClipBrowser::hideEvent(QHideEvent* /*event*/) {
+    thumbnails_->clear();
+}
+
 void ClipBrowser::goToNext() {
     const QModelIndex next = model_->index(grid_->currentIndex().row() + 1);
     if (next.isValid()) grid_->selectionModel()->setCurrentIndex(next, QItemSelectionModel::ClearAndSelect);

@@ -31,6 +31,9 @@ Q_SIGNALS:
     void editRequested();
     void notice(const QString& text);
 
+protected:
+    void hideEvent(QHideEvent* event) override;
+
 private:
     QBoxLayout* makeHeader(CaptionHistory* history);
     QPushButton* makeBulkButton(const char* name, const QString& title, BulkBar::Mode mode);

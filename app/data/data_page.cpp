@@ -28,6 +28,8 @@ namespace {
 
 enum State : uint8_t { Notice, Scanning, Showing };
 constexpr int barSteps = 1000;
+/// A scan looks only about so far ahead, so beyond it there is no telling how much is left.
+constexpr int64_t mostForeseen = 8000;
 
 }  // namespace
 
@@ -136,6 +138,8 @@ void DataPage::connectParts() {
     connect(browser_, &ClipBrowser::editRequested, this, [this] { panel_->captionBox()->setFocus(); });
     connect(browser_, &ClipBrowser::notice, session_, &Session::notify);
     connect(panel_->captionBox(), &CaptionBox::nextRequested, browser_, &ClipBrowser::goToNext);
+    connect(history_, &CaptionHistory::progressed, this,
+            [this](int percent) { session_->notify(tr("Writing captions: %1%").arg(percent)); });
     connect(history_, &CaptionHistory::bookChanged, this, &DataPage::showBook);
     connect(history_, &CaptionHistory::failed, this, [this](const QString& message, bool isStale) {
         banner_->setText(isStale ? message + tr(" The captions have been read again.") : message);
@@ -224,7 +228,7 @@ void DataPage::showProgress() {
     if (!scanner_->isBusy()) return progressTimer_.stop();
     const int64_t examined = progress_->examined;
     const int64_t found = progress_->found;
-    bar_->setRange(0, found > 1 ? barSteps : 0);
+    bar_->setRange(0, found > 1 && found < mostForeseen ? barSteps : 0);
     bar_->setValue(static_cast<int>(barSteps * examined / std::max<int64_t>(found, 1)));
     scanning_->setText(
         found > 1 ? tr("Looked at %1 of %2 found so far")

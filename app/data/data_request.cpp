@@ -1,5 +1,7 @@
 #include "app/data/data_request.h"
 
+#include <malloc.h>
+
 #include "trainer/base/json.h"
 #include "widgets/qt_text.h"
 
@@ -43,8 +45,10 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
     path_ = draft.resolvedPath("data.path");
     if (path_.empty()) return;
     for (const Problem& problem : parsed.problems) {
-        // With a config, they are only about files, of which the scan will say more.
-        if (!parsed.config && problem.key.starts_with("data.") && fault_.empty()) fault_ = describe(problem);
+        // With a config they are only about files, like those of the path, and the scan will say more.
+        if (!parsed.config && problem.key.starts_with("data.") && problem.key != "data.path" &&
+            fault_.empty())
+            fault_ = describe(problem);
     }
     if (!fault_.empty()) return;
 
@@ -81,6 +85,7 @@ OpenDataset DataRequest::open(const std::function<void(int64_t, int64_t)>& progr
     if (dataset.root.empty())
         dataset.root = fs::is_directory(path_, absent) ? fs::path(path_) : fs::path(path_).parent_path();
     if (!dataset.root.ends_with('/')) dataset.root += '/';
+    ::malloc_trim(0);  // the scan's threads leave tens of megabytes behind
     return dataset;
 }
 

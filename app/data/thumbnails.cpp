@@ -43,11 +43,15 @@ Thumbnails::Thumbnails(QObject* parent)
     connect(&soon_, &QTimer::timeout, this, &Thumbnails::dispatch);
 }
 
-void Thumbnails::reset(std::shared_ptr<const ClipDataset> clips, QSize room) {
+void Thumbnails::clear() {
     for (Background* worker : workers_) worker->cancel();
     dropRequests();
     asked_.clear();
     cache_.clear();
+}
+
+void Thumbnails::reset(std::shared_ptr<const ClipDataset> clips, QSize room) {
+    clear();
     cache_.setMaxCost(picturesKept * 4 * room.width() * room.height());
     clips_ = std::move(clips);
     room_ = room;

@@ -29,10 +29,11 @@ public:
     Thumbnail get(int clip);
     /// Forgets what has been asked for and not begun.
     void dropRequests();
+    /// Gives up the pictures too.
+    void clear();
 
     bool isIdle() const { return asked_.empty(); }
     int64_t decoded() const { return decoded_; }
-    int64_t bytes() const { return cache_.totalCost(); }
 
 Q_SIGNALS:
     void ready(int clip);

@@ -1,5 +1,6 @@
 #include <QAbstractItemModelTester>
 #include <QComboBox>
+#include <QMessageBox>
 #include <QPlainTextEdit>
 #include <QPushButton>
 #include <QScrollBar>
@@ -339,6 +340,26 @@ private Q_SLOTS:
         QCOMPARE(studio.shown(ClipGrid::CaptionRole), "theirs again");
         QVERIFY(studio.label("dataBanner").startsWith("Nothing was undone"));
         QCOMPARE(studio.undo().index(), 1);
+    }
+
+    void asksBeforeClosingOnACaptionThatWasNotSaved() {
+        const Scratch folder;
+        writeClips(folder, {"one"});
+        DataStudio studio(folder.path());
+        studio.settle();
+        studio.type("caption", "mine");
+        folder.write("a.txt", "theirs");
+        QString details;
+        QTimer user;
+        user.callOnTimeout([&] {
+            if (auto* box = studio.window.findChild<QMessageBox*>()) {
+                details = box->detailedText();
+                box->button(QMessageBox::Cancel)->click();
+            }
+        });
+        user.start(10);
+        QVERIFY(!studio.window.close());
+        QVERIFY(details.contains("a.mp4\nmine"));
     }
 
     void saysWhyTheDemoCannotBeEdited() {

@@ -113,6 +113,21 @@ Json measureDataGrid(const fs::path& scratch) {
     result["thumbnails_decoded"] = thumbnails.decoded();
     result["memory_mb"] = residentMegabytes();
 
+    const auto blocks = [&](const std::function<void()>& work) {
+        return millisecondsFor(
+            [&] {
+                work();
+                grid.viewport()->repaint();
+            },
+            [] { return true; });
+    };
+    result["resize_ms"] = blocks([&] {
+        window.resize(1300, 740);
+        grid.doItemsLayout();
+    });
+    result["select_all_ms"] = blocks([&] { grid.selectAll(); });
+    result["wheel_all_selected"] = scroll(grid, [](int frame) { return frame * 30; });
+
     result["rescan_ms"] = millisecondsFor([&] { window.session()->draft()->set("data.frames", "8"); },
                                           [&] { return page.isSettled() && holds(clipCount); });
     auto& search = *page.findChild<QLineEdit*>("search");

@@ -122,7 +122,7 @@ FilePatch CaptionBook::patchSidecar(int64_t clip, const std::string& caption) co
     return std::move(editor).patch();
 }
 
-std::vector<FilePatch> CaptionBook::write(const std::vector<Change>& changes) {
+std::vector<FilePatch> CaptionBook::write(const std::vector<Change>& changes, const WriteProgress& progress) {
     std::vector<FilePatch> patches;
     std::map<const ClipOrigin*, ListEdit::Changes> rows;
     for (const auto& [clip, typed] : changes) {
@@ -130,7 +130,7 @@ std::vector<FilePatch> CaptionBook::write(const std::vector<Change>& changes) {
         if (text == caption(clip)) continue;
         if (!obstacle(clip).empty()) throw BadInput("{}", obstacle(clip));
         if (text.find('\0') != std::string::npos || !isUtf8(text))
-            throw BadInput("the caption is not plain text");
+            throw BadInput("the caption of {} holds binary data, such as a NUL", clips_->clip(clip).name());
         const bool inRow = goesInRow(clip);
         if (!inRow) patches.push_back(patchSidecar(clip, text));
         if (!isInRow(clip) && captionOutsideRow(clip).value_or("") != caption(clip))
@@ -147,7 +147,7 @@ std::vector<FilePatch> CaptionBook::write(const std::vector<Change>& changes) {
         patches.push_back(edit.patch());
         lists.try_emplace(origin->list, std::move(edit));
     }
-    commit(patches, [&](const FilePatch& patch, const fs::path& draft) {
+    commit(patches, progress, [&](const FilePatch& patch, const fs::path& draft) {
         if (const auto list = lists.find(patch.file); list != lists.end())
             return list->second.expectOnlyCaptionsDiffer(draft);
         try {
@@ -161,9 +161,9 @@ std::vector<FilePatch> CaptionBook::write(const std::vector<Change>& changes) {
     return patches;
 }
 
-void CaptionBook::apply(std::span<const FilePatch> patches) {
+void CaptionBook::apply(std::span<const FilePatch> patches, const WriteProgress& progress) {
     for (const FilePatch& patch : patches) expectUnchanged(patch.file);
-    commit(patches, {});
+    commit(patches, progress, {});
 }
 
 void CaptionBook::expectUnchanged(const std::string& file) const {
@@ -171,8 +171,9 @@ void CaptionBook::expectUnchanged(const std::string& file) const {
     if (known != listStamps_.end() && known->second != stampOf(file)) throw ChangedOnDisk(file);
 }
 
-void CaptionBook::commit(std::span<const FilePatch> patches, const DraftCheck& check) {
-    applyPatches(patches, check);
+void CaptionBook::commit(std::span<const FilePatch> patches, const WriteProgress& progress,
+                         const DraftCheck& check) {
+    applyPatches(patches, check, progress);
     for (const FilePatch& patch : patches) {
         if (listStamps_.contains(patch.file)) listStamps_[patch.file] = stampOf(patch.file);
     }

@@ -35,9 +35,9 @@ public:
     std::string fileFor(int64_t clip) const;
 
     /// Returns what was done, which is nothing if the captions were these already.
-    std::vector<FilePatch> write(const std::vector<Change>& changes);
+    std::vector<FilePatch> write(const std::vector<Change>& changes, const WriteProgress& progress = {});
     /// Does that again, or takes it back if given the reversed patches.
-    void apply(std::span<const FilePatch> patches);
+    void apply(std::span<const FilePatch> patches, const WriteProgress& progress = {});
 
 private:
     struct Edited {
@@ -52,7 +52,7 @@ private:
     std::string newSidecar(int64_t clip) const;
     std::optional<std::string> captionOutsideRow(int64_t clip) const;
     FilePatch patchSidecar(int64_t clip, const std::string& caption) const;
-    void commit(std::span<const FilePatch> patches, const DraftCheck& check);
+    void commit(std::span<const FilePatch> patches, const WriteProgress& progress, const DraftCheck& check);
     void expectUnchanged(const std::string& file) const;
     void readAgain(std::span<const FilePatch> patches);
 

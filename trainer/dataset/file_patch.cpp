@@ -156,7 +156,11 @@ std::optional<std::string> readForEditing(const std::string& file) {
     }
 }
 
-void applyPatches(std::span<const FilePatch> patches, const DraftCheck& check) {
+void applyPatches(std::span<const FilePatch> patches, const DraftCheck& check,
+                  const WriteProgress& progress) {
+    auto report = [&, steps = 0.0]() mutable {
+        if (progress) progress(++steps / 2 / static_cast<double>(patches.size()));
+    };
     const bool few = patches.size() <= mostSyncedSingly;
     std::deque<Draft> drafts;
     std::map<std::string, const FilePatch*> byTarget;
@@ -172,6 +176,7 @@ void applyPatches(std::span<const FilePatch> patches, const DraftCheck& check) {
             draft.write(few);
             if (check) check(patch, draft.path());
         });
+        report();
     }
     if (!few) syncDisks(drafts);
     for (size_t done = 0; done < drafts.size(); ++done) {
@@ -181,6 +186,7 @@ void applyPatches(std::span<const FilePatch> patches, const DraftCheck& check) {
             takeBack(drafts, done, error);
             throw;
         }
+        report();
     }
 }
 

@@ -88,6 +88,7 @@ ClipGrid::ClipGrid(QWidget* parent) : QListView(parent) {
     // Not IconMode, which keeps a tree of every item's place.
     setFlow(LeftToRight);
     setWrapping(true);
+    setResizeMode(Adjust);
     setUniformItemSizes(true);
     setSelectionMode(ExtendedSelection);
     setEditTriggers(NoEditTriggers);
@@ -119,6 +120,10 @@ void ClipGrid::scrollContentsBy(int dx, int dy) {
     Q_EMIT viewMoved();
     QListView::scrollContentsBy(dx, dy);
     viewport()->update();
+}
+
+void ClipGrid::dataChanged(const QModelIndex& first, const QModelIndex& last, const QList<int>& /*roles*/) {
+    first == last ? update(first) : viewport()->update();
 }
 
 // A notch of the wheel would otherwise pass three whole rows.

@@ -32,6 +32,11 @@ protected:
     void resizeEvent(QResizeEvent* event) override;
     void scrollContentsBy(int dx, int dy) override;
     void updateGeometries() override;
+    // QListView would work out the place of every card concerned, in view or not.
+    QRegion visualRegionForSelection(const QItemSelection& /*selection*/) const override {
+        return viewport()->rect();
+    }
+    void dataChanged(const QModelIndex& first, const QModelIndex& last, const QList<int>& roles) override;
 
 private:
     void fitColumns();

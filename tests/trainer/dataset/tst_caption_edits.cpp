@@ -129,7 +129,10 @@ private Q_SLOTS:
         clips.write("b.mov.txt", "own");
         for (const int frame : {0, 1, 2, 3}) writePicture(clips / fmt::format("d/{}.png", frame), frame);
         CaptionBook book = clips.open();
-        const auto patches = book.write({{0, "one"}, {2, "two"}, {4, "three"}});
+        double done = 0;
+        const auto patches =
+            book.write({{0, "one"}, {2, "two"}, {4, "three"}}, [&](double share) { done = share; });
+        QCOMPARE(done, 1.0);
         QCOMPARE(clips.bytes("a.txt") + clips.bytes("b.mp4.txt") + clips.bytes("d/caption.txt"),
                  "one\ntwo\nthree\n");
         QCOMPARE(captions(clips.open()), "one|own|two||three|");
@@ -154,6 +157,21 @@ private Q_SLOTS:
         VERIFY_CONTAINS(complaint([&] { book.write({{2, "x"}, {4, "y"}}); }), "b.txt serves several clips");
         undo(book, patches);
         QCOMPARE(captions(book), "first|second|beside|general|beside|");
+    }
+
+    void editsManyFilesAtOnce() {
+        const Clips clips;
+        std::vector<CaptionBook::Change> changes(40, {0, "new"});
+        for (int clip = 0; clip < 40; ++clip) {
+            fs::create_hard_link(clips / "a.mp4", clips / fmt::format("{:02}.mp4", clip));
+            changes[clip].clip = clip;
+        }
+        CaptionBook book = clips.open();
+        const auto patches = book.write(changes);
+        QCOMPARE(clips.bytes("00.txt") + clips.bytes("39.txt"), "new\nnew\n");
+        QCOMPARE(clips.count(), 83);
+        undo(book, patches);
+        QCOMPARE(clips.count(), 43);
     }
 
     void keepsLinksAndPermissions() {
