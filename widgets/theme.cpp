@@ -46,6 +46,7 @@ public:
     }
 
     QPixmap pixmap(const QSize& size, QIcon::Mode use, QIcon::State state) override {
+        if (size.isEmpty()) return {};
         QPixmap result(size);
         result.fill(Qt::transparent);
         QPainter painter(&result);

@@ -97,6 +97,7 @@ QBoxLayout* FormPanel::makeSidebar() {
     sections_->setAccessibleName(tr("Sections"));
     sections_->setProperty("role", "sections");
     sections_->setFixedWidth(sidebarWidth);
+    sections_->setIconSize({14, 14});
     sections_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     hidden_->setFixedWidth(sidebarWidth);
     auto* sidebar = new QVBoxLayout;
