@@ -56,7 +56,9 @@ void Documents::open(const fs::path& path) {
         if (!fs::exists(whole)) throw BadInput("{} does not exist", whole.string());
         if (RunFolder(whole).holdsRun()) return openRun(RunFolder(whole));
         if (isRunRecord(whole)) return openRun(RunFolder(whole.parent_path()));
-        if (fs::is_directory(whole) || kindOf(whole.string()) != FileKind::Other) return openData(whole);
+        const bool isYaml = whole.extension() == ".yaml" || whole.extension() == ".yml";
+        const bool isData = !isYaml && kindOf(whole.string()) != FileKind::Other;
+        if (fs::is_directory(whole) || isData) return openData(whole);
         openConfig(whole);
     });
 }
