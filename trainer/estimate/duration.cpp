@@ -1,5 +1,7 @@
 #include "trainer/estimate/duration.h"
 
+#include <torch/csrc/autograd/autograd.h>
+
 #include "trainer/engine/time_estimate.h"
 #include "trainer/optim/adamw.h"
 
@@ -13,6 +15,14 @@ struct Trial {
     std::function<void()> run;
     double amount = 0;
 };
+
+/// Runs `forward` and its backward pass, which is twice the work, or for attention two and a half times.
+std::function<void()> bothWays(const std::vector<Tensor>& inputs, const std::function<Tensor()>& forward) {
+    return [=] {
+        const Tensor output = forward();
+        torch::autograd::grad({output}, inputs, {output.detach()});
+    };
+}
 
 /// The speed of a device at each kind of work, timed when it is first asked for.
 class Speeds {
@@ -34,7 +44,7 @@ public:
 private:
     /// With operands that grow until the device is busy with them, unless it is too slow for that.
     double measure(const Kernel& kernel) const {
-        constexpr double longEnough = 0.001;
+        constexpr double longEnough = 0.003;
         const bool grows = kernel.kind != Kind::Traffic;
         const int64_t largestScale = options_.device().is_cpu() ? 64 : 1024;
         for (int64_t scale = 1;; scale *= 4) {
@@ -43,9 +53,9 @@ private:
             const double once = time(trial, 1);
             if (grows && once < longEnough && scale < largestScale) continue;
             const auto repeats = static_cast<int>(std::clamp(2 * longEnough / once, 1.0, 100.0));
-            double best = once;
-            for (int round = 0; round < 3; ++round) best = std::min(best, time(trial, repeats));
-            return best / trial.amount;
+            std::array rounds{once, time(trial, repeats), time(trial, repeats)};
+            std::ranges::sort(rounds);
+            return rounds[1] / trial.amount;
         }
     }
 
@@ -60,26 +70,37 @@ private:
         return watch.seconds() / repeats;
     }
 
-    Tensor ones(at::IntArrayRef shape) const { return at::ones(shape, options_); }
+    Tensor ones(at::IntArrayRef shape) const { return at::ones(shape, options_).requires_grad_(true); }
 
     Trial trialOf(const Kernel& kernel, int64_t scale) const {
         const int64_t size = kernel.size;
-        const auto flop = [](const Tensor& x, int64_t sums) {
-            return static_cast<double>(2 * x.numel() * sums);
+        const auto times = [](const Tensor& x, int64_t each) {
+            return static_cast<double>(x.numel() * each);
         };
         switch (kernel.kind) {
             case Kind::Product: {
-                const Tensor x = ones({256 * scale, size});
-                return {[x, weight = ones({size, size})] { at::linear(x, weight); }, flop(x, size)};
+                const Tensor x = ones({128 * scale, size});
+                const Tensor weight = ones({size, size});
+                return {bothWays({x, weight}, [=] { return at::linear(x, weight); }), times(x, 6 * size)};
             }
             case Kind::Convolution: {
                 const Tensor x = ones({2 * scale, 16, 16, size}).permute({0, 3, 1, 2});
-                return {[x, weight = ones({size, size, 3, 3})] { at::conv2d(x, weight, {}, 1, 1); },
-                        flop(x, 9 * size)};
+                const Tensor weight = ones({size, 3, 3, size}).permute({0, 3, 1, 2});
+                return {bothWays({x, weight}, [=] { return at::conv2d(x, weight, {}, 1, 1); }),
+                        times(x, 54 * size)};
             }
             case Kind::Attention: {
                 const Tensor x = ones({scale * std::max<int64_t>(256 / size, 1), 2, size, kernel.depth});
-                return {[x] { at::scaled_dot_product_attention(x, x, x); }, flop(x, 2 * size)};
+                return {bothWays({x}, [=] { return at::scaled_dot_product_attention(x, x, x); }),
+                        times(x, 14 * size)};
+            }
+            case Kind::Norm: {
+                const Tensor x = ones({2 * scale, 16, 16, 128}).permute({0, 3, 1, 2}).to(at::kFloat);
+                return {bothWays({x}, [=] { return at::group_norm(x, 32); }), times(x, 3)};
+            }
+            case Kind::Reordering: {
+                const Tensor x = ones({64 * scale, 256, 3, 3}).detach();
+                return {[x] { x.contiguous(at::MemoryFormat::ChannelsLast); }, times(x, 1)};
             }
             case Kind::Traffic: {
                 const Tensor x = at::ones({size / 12}, options_.dtype(at::kFloat));

@@ -147,6 +147,7 @@ std::vector<Specimen> rehearseEncoders(Troupe& troupe, const Job& job,
         if (latents > 0 && cacheMode(job.config) != "off") tensors.erase("video");
         tensors.erase(textEmbeddingName);
         if (embedding.defined()) tensors[textEmbeddingName] = embedding;
+        into.encodedSampleBytes = std::max(into.encodedSampleBytes, bytesOf(tensors));
     }
     return encoded;
 }

@@ -33,7 +33,8 @@ struct Rehearsal {
 
     std::map<int, int64_t> latentBytes;  ///< by bucket; 0 if there is nothing to encode
     int64_t embeddingBytes = 0;
-    int64_t sampleBytes = 0;  ///< of the largest, as it is read
+    int64_t sampleBytes = 0;         ///< of the largest, as it is read
+    int64_t encodedSampleBytes = 0;  ///< likewise, as the recipe gets it
 
     int64_t frozenElements() const;
 };

@@ -162,7 +162,7 @@ private:
             if (scene.events.empty()) return;
             during_ = "encoding";
             const Held encoder = loadFrozen(tensors);
-            const Held waiting{take(readAheadBytes(), Use::ReadAhead)};
+            const Held waiting{take(readAheadBytes(0, /*readsPixels=*/true), Use::ReadAhead)};
             play(scene, "encoding");
             give(waiting);
             if (!encodersStay_) unload(encoder);
@@ -171,10 +171,11 @@ private:
         withEncoder(run_.rehearsal.clipEncoder, run_.rehearsal.clipEncoding);
     }
 
-    int64_t readAheadBytes(int64_t clipsInStep = 0) const {
-        return onCpu_ ? 2 * std::max(run_.config.integer("data.workers"), clipsInStep) *
-                            run_.rehearsal.sampleBytes
-                      : 0;
+    /// The loader's queue, which is on the host.
+    int64_t readAheadBytes(int64_t clipsInStep, bool readsPixels) const {
+        const int64_t clips = onCpu_ ? 2 * std::max(run_.config.integer("data.workers"), clipsInStep) : 0;
+        const Rehearsal& played = run_.rehearsal;
+        return clips * (readsPixels ? played.sampleBytes : played.encodedSampleBytes - played.embeddingBytes);
     }
 
     void train() {
@@ -182,7 +183,9 @@ private:
         const int64_t clips =
             run_.config.integer("train.batch_size") * run_.config.integer("train.accumulate");
         const bool readsPixels = cacheMode(run_.config) != "ahead" || encodersStay_;
-        const Held waiting{take(readsPixels ? readAheadBytes(clips) : 0, Use::ReadAhead)};
+        const int64_t laterBatches =
+            (clips - run_.config.integer("train.batch_size")) * run_.rehearsal.encodedSampleBytes;
+        const Held waiting{take(laterBatches + readAheadBytes(clips, readsPixels), Use::ReadAhead)};
         if (encodersStay_) play(run_.rehearsal.clipEncoding, "encoding");
         play(run_.rehearsal.step, "training");
         give(waiting);

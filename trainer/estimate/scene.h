@@ -13,6 +13,8 @@ struct Kernel {
         Convolution,  ///< in FLOP; the size is the channels
         Attention,    ///< in FLOP; the size is the keys, and the depth that of a head
         Traffic,      ///< in bytes read and written; the size is those of one operation
+        Norm,         ///< in elements, which count twice in the backward pass
+        Reordering,   ///< in elements copied to another layout
         Random,       ///< in numbers drawn
         Optimizer,    ///< in parameters updated
     };

@@ -74,10 +74,21 @@ bool computesNothingItself(const c10::OperatorHandle& op) {
     return op.schema().hasAnyAliasInfo() || !op.hasKernelForDispatchKey(DispatchKey::CPU);
 }
 
+/// Whether a copy cannot read and write in long runs.
+bool changesLayout(const Tensor& to, const Tensor& from) {
+    if (to.sizes() != from.sizes()) return false;
+    for (int64_t d = 0; d < to.dim(); ++d) {
+        if (to.size(d) > 1 && to.stride(d) == 1) return from.stride(d) > 1;
+    }
+    return false;
+}
+
 void noteOperation(const c10::OperatorHandle& op, const Tensors& inputs, const Tensors& results) {
     const std::string& name = op.schema().name();
     if (results.empty()) return;
-    if (name.ends_with("mm") && inputs.size() >= 2) return noteProduct(inputs[inputs.size() - 2], results[0]);
+    if (name.ends_with("mm") && inputs.size() >= 2) noteProduct(inputs[inputs.size() - 2], results[0]);
+    if (name == "aten::copy_" && changesLayout(inputs[0], inputs[1]))
+        return noteWork({Kernel::Kind::Reordering}, static_cast<double>(results[0].numel()));
     if (op.hasTag(at::Tag::nondeterministic_seeded))
         return noteWork({Kernel::Kind::Random}, static_cast<double>(results[0].numel()));
     size_t bytes = 0;

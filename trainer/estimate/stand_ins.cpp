@@ -30,12 +30,11 @@ struct Operands {
         : format(images.dim() < 4 ? at::MemoryFormat::Contiguous : images.suggest_memory_format()),
           input(images.contiguous(format)),
           weight(filters.contiguous(format)),
-          blocked(at::empty_like(weight)) {
-        noteTraffic(2 * blocked.nbytes());
-    }
+          blocked(at::empty_like(weight)) {}
 
     /// `places` is the output, or for a transposed convolution the input.
     void note(const Tensor& places, int passes) const {
+        noteTraffic(passes * (input.nbytes() + places.nbytes() + 2 * weight.nbytes()));
         const double flop = 2 * elements(places) * elements(weight) / static_cast<double>(weight.size(0));
         noteWork({Kind::Convolution, sizeClass(std::min(weight.size(0), weight.size(1)), 256)},
                  passes * flop);
@@ -78,7 +77,7 @@ Results convolutionBackward(Values in) {
 }
 
 Results normalised(const Tensor& input, at::IntArrayRef statistics) {
-    noteTraffic(3 * input.nbytes());
+    noteWork({Kind::Norm}, elements(input));
     return {at::empty_like(input), emptyIf(true, statistics, input), emptyIf(true, statistics, input)};
 }
 
@@ -86,7 +85,7 @@ Results normalised(const Tensor& input, at::IntArrayRef statistics) {
 Results normGradients(Values in, const Tensor& input, at::IntArrayRef weight) {
     const Tensor gradient = in[0].toTensor().contiguous(input.suggest_memory_format());
     const std::vector<bool> wanted = in.back().toBoolList().vec();
-    noteTraffic(5 * gradient.nbytes());
+    noteWork({Kind::Norm}, 2 * elements(gradient));
     return {wanted[0] ? at::empty_like(input) : Tensor(), emptyIf(wanted[1], weight, input),
             emptyIf(wanted[2], weight, input)};
 }

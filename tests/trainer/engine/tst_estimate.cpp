@@ -94,8 +94,7 @@ private Q_SLOTS:
         QCOMPARE(scene.blocks.size(), 1U);
         QCOMPARE(scene.blocks[0].bytes, 4 * side * side);
         QCOMPARE(scene.events, (std::vector<size_t>{0, 0}));
-        QCOMPARE(scene.work.size(), 1U);
-        QCOMPARE(scene.work.begin()->second, 2 * std::pow(side, 3));
+        QCOMPARE(scene.work.at({Kernel::Kind::Product, 512}), 2 * std::pow(side, 3));
         QCOMPARE(at::ones({10'000}).sum().item<float>(), 10'000.F);  // and afterwards all is real again
     }
 
