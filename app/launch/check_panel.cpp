@@ -17,13 +17,16 @@
 namespace reelsmith {
 namespace {
 
+std::optional<DeviceHolder> rivalOf(const Session& session) {
+    const auto& config = session.draft()->parsed().config;
+    if (!config) return std::nullopt;
+    return findHolder(session.launcher()->queue()->report().holders,
+                      likelyIdentities(*config, session.machine()->gpus()));
+}
+
 /// What is free now says little about what a queued run will find.
 CheckReport withRivalNoted(CheckReport report, const Session& session) {
-    const auto& config = session.draft()->parsed().config;
-    if (!config || !report.estimate) return report;
-    const auto rival = findHolder(session.launcher()->queue()->report().holders,
-                                  likelyIdentities(*config, session.machine()->gpus()));
-    if (rival) {
+    if (const auto rival = rivalOf(session); rival && report.estimate) {
         report.warnings.push_back(fmt::format(
             "Checked while {} was using the device. A queued run will have it to itself.", rival->name()));
     }
@@ -61,9 +64,12 @@ CheckPanel::CheckPanel(Session* session, QWidget* parent)
     connect(&check_, &ConfigCheck::finished, this, [this](const CheckReport& report) {
         display(report_.emplace(withRivalNoted(report, *session_)));
     });
-    connect(again_, &QToolButton::clicked, this, [this] {
+    connect(again_, &QToolButton::clicked, this, &CheckPanel::checkAgain);
+    connect(session->launcher()->queue(), &QueueMonitor::changed, this, [this] {
+        if (!heldBack_ || !isVisible() || rivalOf(*session_) ||
+            session_->launcher()->queue()->report().hasWork)
+            return;
         subject_.clear();
-        session_->draft()->checkPaths();
         follow();
     });
 }
@@ -90,6 +96,7 @@ void CheckPanel::follow() {
     if (!subject.empty() && subject == subject_) return;
 
     subject_ = subject;
+    heldBack_ = false;
     report_.reset();
     settled_.stop();
     check_.cancel();
@@ -112,7 +119,35 @@ void CheckPanel::follow() {
 }
 
 void CheckPanel::start() {
-    if (const auto& config = session_->draft()->parsed().config) check_.estimate(*config);
+    const auto& config = session_->draft()->parsed().config;
+    if (!config) return;
+    const Machine* machine = session_->machine();
+    if (mayUseGpus(*config) && machine->devices().empty() && machine->problems().isEmpty())
+        return settled_.start();  // it is not yet known which GPUs there are
+    const auto rival = rivalOf(*session_);
+    const bool isRisky = rival && rival->devices != TextList{cpuIdentity} && !insisted_;
+    insisted_ = false;
+    isRisky ? holdBack(*rival) : check_.estimate(*config);
+}
+
+// A CUDA context of its own could take the last of the memory from a run, and end it.
+void CheckPanel::holdBack(const DeviceHolder& rival) {
+    heldBack_ = true;
+    auto* empty = new EmptyState(theme::Glyph::Chip, tr("The GPU is in use"),
+                                 tr("The check waits for %1, since it takes some of the GPU's memory. "
+                                    "You can queue this run without it.")
+                                     .arg(toQt(rival.name())));
+    connect(empty->addButton("checkAnyway", tr("Check anyway")), &QPushButton::clicked, this, [this] {
+        insisted_ = true;
+        checkAgain();
+    });
+    displayVerdict(tr("Not checked"), "waiting");
+    displayBody(empty);
+}
+
+void CheckPanel::checkAgain() {
+    subject_.clear();
+    session_->draft()->checkPaths();  // which leads to follow()
 }
 
 void CheckPanel::display(const CheckReport& report) {

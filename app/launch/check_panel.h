@@ -5,6 +5,7 @@
 
 #include "app/launch/config_check.h"
 #include "app/session.h"
+#include "trainer/jobs/device_claim.h"
 
 class QLabel;
 class QScrollArea;
@@ -29,6 +30,8 @@ protected:
 private:
     void follow();
     void start();
+    void holdBack(const DeviceHolder& rival);
+    void checkAgain();
     void display(const CheckReport& report);
     void displayVerdict(const QString& verdict, const char* role);
     void displayBody(QWidget* body);
@@ -43,6 +46,8 @@ private:
     QTimer settled_;
     std::string subject_;  ///< the config that is being checked, or that `report_` is of
     std::optional<CheckReport> report_;
+    bool heldBack_ = false;
+    bool insisted_ = false;
 };
 
 }  // namespace reelsmith

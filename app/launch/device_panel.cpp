@@ -29,7 +29,8 @@ DevicePanel::DevicePanel(Session* session, QBoxLayout* footer, QWidget* parent)
       session_(session),
       automatic_(new QCheckBox(tr("Automatic"))),
       grid_(new QGridLayout),
-      note_(theme::paragraph({}, "muted")) {
+      searching_(theme::label(tr("Looking for devices…"), "muted")),
+      problems_(theme::paragraph({}, "caution")) {
     automatic_->setObjectName("autoDevices");
     automatic_->setToolTip(tr("Every GPU, or else the CPU, on whichever machine runs this config"));
     QToolButton* again =
@@ -45,7 +46,8 @@ DevicePanel::DevicePanel(Session* session, QBoxLayout* footer, QWidget* parent)
     grid_->setColumnStretch(2, 1);
     QBoxLayout* layout = theme::makeCard(this, header);
     layout->addLayout(grid_);
-    layout->addWidget(note_);
+    layout->addWidget(searching_);
+    layout->addWidget(problems_);
     layout->addSpacing(4);
     layout->addLayout(footer);
 
@@ -104,7 +106,7 @@ void DevicePanel::display() {
         const QString user = holder ? toQt(holder->name()) : tr("Idle");
         row.box->setEnabled(config.has_value());
         row.box->setChecked(std::ranges::count(names, device.name) > 0);
-        row.model->setText(device.model);
+        row.model->setText(device.model.section(" @ ", 0, 0).remove("(R)").remove("(TM)"));
         row.model->setToolTip(theme::plainTip(device.model));
         row.bar->setAccessibleName(describeMemory(device));
         row.bar->display({{"", device.freeBytes < 0 ? 0 : device.memoryBytes - device.freeBytes}},
@@ -115,10 +117,9 @@ void DevicePanel::display() {
                                       : tr("None of your runs uses it"));
         theme::setRole(row.holder, holder ? "busy" : "idle");
     }
-    const QString problems = machine->problems().join('\n');
-    note_->setText(problems.isEmpty() ? tr("Looking for devices…") : problems);
-    note_->setVisible(!problems.isEmpty() || machine->devices().empty());
-    theme::setRole(note_, problems.isEmpty() ? "muted" : "caution");
+    problems_->setText(machine->problems().join('\n'));
+    problems_->setVisible(!machine->problems().isEmpty());
+    searching_->setVisible(machine->problems().isEmpty() && machine->devices().empty());
 }
 
 TextList DevicePanel::chosen() const try {

@@ -43,7 +43,8 @@ private:
     Session* session_;
     QCheckBox* automatic_;
     QGridLayout* grid_;
-    QLabel* note_;
+    QLabel* searching_;
+    QLabel* problems_;
     std::map<std::string, Row> rows_;
     std::vector<DeviceHolder> holders_;
 };

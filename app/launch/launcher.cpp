@@ -14,11 +14,12 @@ namespace reelsmith {
 namespace {
 
 /// A CPU may be shared. The run's own last engine, which has only just stopped, is given time to go.
-DeviceClaim::Attempt claimFor(const DeviceChoice& devices, const fs::path& run, const std::stop_token& stop) {
-    const auto ifBusy = devices.isCpu() ? DeviceClaim::IfBusy::Share : DeviceClaim::IfBusy::Yield;
+DeviceClaim::Attempt claimFor(const DeviceHolder& wanted, const std::stop_token& stop) {
+    const bool isCpu = wanted.devices == TextList{cpuIdentity};
     for (int triesLeft = 100;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
-        DeviceClaim::Attempt tried = DeviceClaim::take({devices.identities, run}, ifBusy);
-        const bool isOwn = !tried.claim && tried.rival && tried.rival->run == run;
+        auto tried =
+            DeviceClaim::take(wanted, isCpu ? DeviceClaim::IfBusy::Share : DeviceClaim::IfBusy::Yield);
+        const bool isOwn = !tried.claim && tried.rival && tried.rival->run == wanted.run;
         if (!isOwn || --triesLeft == 0 || stop.stop_requested()) return tried;
     }
 }
@@ -29,7 +30,7 @@ Launcher::Launcher(Session* session) : QObject(session), session_(session), queu
     // A verdict would be on another config.
     connect(session->draft(), &ConfigDraft::changed, this, &Launcher::cancel);
     connect(&check_, &ConfigCheck::activityChanged, this, &Launcher::changed);
-    connect(&check_, &ConfigCheck::finished, this, &Launcher::judge);
+    connect(&check_, &ConfigCheck::finished, this, &Launcher::launch);
     connect(queue_, &QueueMonitor::refused, this,
             [this](const QString& reason) { refuse(tr("The queue was not changed"), reason); });
 }
@@ -38,57 +39,54 @@ void Launcher::cancel() {
     check_.cancel();
     claiming_.cancel();
     asking_.reset();
+    claim_.reset();
     checked_.reset();
     Q_EMIT changed();
 }
 
+// The claim comes before the check, which may itself take memory on a GPU.
 void Launcher::checkAndLaunch(bool newRun) {
     const auto config = session_->validConfig();
     if (!config) return;
     attempt(qobject_cast<QWidget*>(session_->parent()), tr("The run was not started"), [&] {
         const RunFolder folder = newRun ? newRunFolder(*config) : *session_->monitor()->folder();
-        checked_.emplace(*config, folder);
-        if (mayUseGpus(*config) && session_->machine()->devices().empty()) session_->machine()->refresh();
         session_->show(Page::Watch);
-        check_.validate(*config, folder);
+        checked_.emplace(*config, folder);
+        if (!mayUseGpus(*config)) return claimDevices({});
+        asking_ = std::make_unique<QObject>();
+        session_->machine()->withGpus(asking_.get(), [this](const TextList& gpus) { claimDevices(gpus); });
     });
     Q_EMIT changed();
 }
 
-void Launcher::judge(const CheckReport& report) {
-    if (!checked_) return;
-    if (!report.problems.empty()) {
-        session_->draft()->reportProblems(report.problems);  // which cancels
-        session_->showProblems();
-    } else if (mayUseGpus(checked_->first)) {
-        asking_ = std::make_unique<QObject>();
-        session_->machine()->withGpus(asking_.get(), [this](const TextList& gpus) { claimDevices(gpus); });
-    } else {
-        claimDevices({});
-    }
-}
-
 void Launcher::claimDevices(const TextList& gpus) {
     if (!checked_) return;
+    const auto run = *checked_;
     claiming_.run(
-        [run = *checked_, gpus](const std::stop_token& stop) {
-            return claimFor(chooseDevices(run.first, gpus), run.second.root(), stop);
+        [run, gpus](const std::stop_token& stop) {
+            return claimFor({likelyIdentities(run.first, gpus), run.second.root()}, stop);
         },
-        [this](const DeviceClaim::Attempt& claimed) { launch(claimed); },
-        [this](const QString& reason) {
-            launch({});
+        [this, run](const DeviceClaim::Attempt& claimed) {
+            claim_ = claimed.claim;
+            if (claim_ || !claimed.rival) return check_.validate(run.first, run.second);
+            cancel();
+            offerQueue(run.first, run.second, *claimed.rival);
+        },
+        [this, run](const QString& reason) {
             session_->notify(tr("It is not known whether the devices are free: %1").arg(reason));
+            check_.validate(run.first, run.second);
         });
 }
 
-void Launcher::launch(const DeviceClaim::Attempt& claimed) {
+void Launcher::launch(const CheckReport& report) {
     if (!checked_) return;
     const auto run = *checked_;
-    if (!claimed.claim && claimed.rival) {
-        offerQueue(run.first, run.second, *claimed.rival);
-    } else {
+    if (report.problems.empty()) {
         attempt(qobject_cast<QWidget*>(session_->parent()), tr("The run was not started"),
-                [&] { session_->monitor()->launch(run.first, run.second, {.claim = claimed.claim}); });
+                [&] { session_->monitor()->launch(run.first, run.second, {.claim = claim_}); });
+    } else {
+        session_->draft()->reportProblems(report.problems);
+        session_->showProblems();
     }
     cancel();
 }

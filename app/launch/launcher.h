@@ -9,7 +9,7 @@ namespace reelsmith {
 class QueueMonitor;
 class Session;
 
-/// Has the engine check the draft, then starts it and shows the run; or else queues it.
+/// Claims the draft's devices, has the engine check it, then starts it and shows the run; or else queues it.
 class Launcher : public QObject {
     Q_OBJECT
 public:
@@ -34,9 +34,8 @@ Q_SIGNALS:
 
 private:
     void checkAndLaunch(bool newRun);
-    void judge(const CheckReport& report);
     void claimDevices(const TextList& gpus);
-    void launch(const DeviceClaim::Attempt& claimed);
+    void launch(const CheckReport& report);
     void offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& rival);
     void refuse(const QString& failure, const QString& reason);
 
@@ -45,6 +44,7 @@ private:
     ConfigCheck check_;
     Background claiming_;
     std::optional<std::pair<Config, RunFolder>> checked_;
+    std::shared_ptr<DeviceClaim> claim_;
     std::unique_ptr<QObject> asking_;  ///< lives while this start may wait for the list of GPUs
 };
 

@@ -34,6 +34,7 @@ int64_t idOf(const QueueReport::Row& row) {
 QString textOf(const QueueReport::Row& row, int column) {
     QStringList devices;
     switch (column) {
+        case QueueModel::Number: return QString::number(row.entry.id);
         case QueueModel::Name: return toQt(row.entry.name);
         case QueueModel::State: return QueueModel::tr(lookOf(row).title);
         case QueueModel::Progress:
@@ -87,7 +88,7 @@ QVariant QueueModel::data(const QModelIndex& index, int role) const {
         return theme::plainTip(column == Name ? pathToQt(row.entry.folder) : textOf(row, column));
     if (role == Qt::DecorationRole && column == State) return theme::icon(lookOf(row).glyph, lookOf(row).ink);
     if (role == Qt::ForegroundRole && column == State) return lookOf(row).ink();
-    if (role == Qt::ForegroundRole && column > State) return theme::muted();
+    if (role == Qt::ForegroundRole && column != Name) return theme::muted();
     if (role == shareRole && row.status && row.status->totalSteps > 0)
         return std::clamp(static_cast<double>(row.status->step) / static_cast<double>(row.status->totalSteps),
                           0.0, 1.0);
@@ -96,7 +97,7 @@ QVariant QueueModel::data(const QModelIndex& index, int role) const {
 
 QVariant QueueModel::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation != Qt::Horizontal || role != Qt::DisplayRole) return {};
-    return QStringList{tr("Run"), tr("State"), tr("Steps"), tr("Devices"), tr("Note")}.value(section);
+    return QStringList{"#", tr("Run"), tr("State"), tr("Steps"), tr("Devices"), tr("Note")}.value(section);
 }
 
 void ProgressDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
@@ -104,7 +105,7 @@ void ProgressDelegate::paint(QPainter* painter, const QStyleOptionViewItem& opti
     QStyledItemDelegate::paint(painter, option, index);
     const QVariant share = index.data(QueueModel::shareRole);
     if (!share.isValid()) return;
-    QRectF bar(option.rect.left() + 7, option.rect.bottom() - 3, option.rect.width() - 18, 3);
+    QRectF bar(option.rect.left() + 11, option.rect.bottom() - 3, option.rect.width() - 20, 3);
     painter->fillRect(bar, theme::line());
     bar.setWidth(bar.width() * share.toDouble());
     painter->fillRect(bar, index.siblingAtColumn(QueueModel::State).data(Qt::ForegroundRole).value<QColor>());

@@ -10,7 +10,7 @@ namespace reelsmith {
 class QueueModel : public QAbstractTableModel {
     Q_OBJECT
 public:
-    enum Column : uint8_t { Name, State, Progress, Devices, Note, Columns };
+    enum Column : uint8_t { Number, Name, State, Progress, Devices, Note, Columns };
     /// Of the Progress column: the share that is done, or nothing before the run has begun.
     static constexpr int shareRole = Qt::UserRole;
 

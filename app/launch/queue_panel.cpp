@@ -77,13 +77,14 @@ QueuePanel::QueuePanel(Session* session, QWidget* parent)
 void QueuePanel::makeTable() {
     table_->setObjectName("queueTable");
     table_->setAccessibleName(tr("Queued runs"));
+    table_->setProperty("role", "roomy");
     table_->setModel(model_);
     table_->setItemDelegateForColumn(QueueModel::Progress, new ProgressDelegate(table_));
     table_->setRootIsDecorated(false);
     table_->setUniformRowHeights(true);
     table_->setSelectionMode(QAbstractItemView::ExtendedSelection);
     table_->setContextMenuPolicy(Qt::ActionsContextMenu);
-    for (int column = 0; const int width : {215, 104, 112, 84}) table_->setColumnWidth(column++, width);
+    for (int column = 0; const int width : {46, 185, 108, 118, 90}) table_->setColumnWidth(column++, width);
     connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
             &QueuePanel::displaySelection);
 }

@@ -4,7 +4,7 @@
 #include <QComboBox>
 #include <QCompleter>
 #include <QDialogButtonBox>
-#include <QFormLayout>
+#include <QGridLayout>
 #include <QLabel>
 #include <QLineEdit>
 #include <QListWidget>
@@ -42,21 +42,29 @@ SweepDialog::SweepDialog(Config config, fs::path base, size_t gpus, QWidget* par
     fault_->setObjectName("sweepFault");
     list_->setSelectionMode(QAbstractItemView::NoSelection);
     list_->setFocusPolicy(Qt::NoFocus);
+    list_->setProperty("role", "items");
     spread_->setObjectName("spreadSweep");
 
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     buttons->addButton(accept_, QDialogButtonBox::AcceptRole);
-    auto* form = new QFormLayout(this);
-    form->setContentsMargins(18, 16, 18, 14);
-    form->setHorizontalSpacing(14);
-    form->addRow(tr("&Setting"), setting_);
-    form->addRow({}, help_);
-    form->addRow(tr("&Values"), values_);
-    form->addRow({}, fault_);
-    form->addRow(tr("Runs"), list_);
-    form->addRow({}, spread_);
-    form->addRow(buttons);
-    form->setRowVisible(spread_, gpus > 1);
+    buttons->button(QDialogButtonBox::Cancel)->setIcon({});
+    auto* grid = new QGridLayout(this);
+    grid->setContentsMargins(18, 16, 18, 14);
+    grid->setHorizontalSpacing(14);
+    for (int row = 0; QWidget* field : QWidgetList{setting_, help_, values_, fault_, list_, spread_, buttons})
+        grid->addWidget(field, row++, 1);
+    const auto addTitle = [&](int row, const QString& title, QWidget* field) {
+        QLabel* label = theme::label(title);
+        label->setBuddy(field);
+        label->setFixedHeight(28);
+        grid->addWidget(label, row, 0, Qt::AlignTop);
+    };
+    addTitle(0, tr("&Setting"), setting_);
+    addTitle(2, tr("&Values"), values_);
+    addTitle(4, tr("Runs"), list_);
+    grid->setRowStretch(4, 1);
+    grid->setColumnStretch(1, 1);
+    spread_->setVisible(gpus > 1);
     accept_->setDefault(true);
     resize(560, 380);
     values_->setFocus();

@@ -134,6 +134,9 @@ private Q_SLOTS:
                 !studio.find<QCheckBox>("device-cpu").isChecked());
         QTRY_COMPARE(textOf(studio, "holder-cuda:1"), "other");
         QCOMPARE(textOf(studio, "holder-cuda:0"), "Idle");
+        QTRY_COMPARE(textOf(studio, "checkVerdict"), "Not checked");
+        studio.click("checkAnyway");
+        QTRY_VERIFY_WITH_TIMEOUT(textOf(studio, "warning").startsWith("Checked while other"), patience);
 
         studio.click("startNow");
         QTRY_VERIFY_WITH_TIMEOUT(studio.window.findChild<QMessageBox*>() != nullptr, patience);
@@ -207,7 +210,7 @@ private Q_SLOTS:
 
         studio.click("pauseQueue");
         QTRY_COMPARE_WITH_TIMEOUT(column(studio, QueueModel::State), "Failed Running", patience);
-        QVERIFY(textOf(studio, "queueCause").contains("data.path"));  // it is still the selected one
+        QVERIFY(textOf(studio, "queueCause").startsWith("data.path: "));  // it is still the selected one
         studio.click("removeEntry");
         QTRY_COMPARE(column(studio, QueueModel::Name), "job");
         QVERIFY(fs::exists(broken));

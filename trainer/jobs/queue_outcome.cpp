@@ -19,12 +19,18 @@ std::optional<RunStatus> anyStatus(const QueueEntry& entry) try {
     return std::nullopt;
 }
 
-/// The errors that an engine printed, or nothing.
-std::string complaints(const TextList& output) {
+/// The errors that an engine printed, or nothing. Their places in `config`, which the user never wrote, are
+/// cut.
+std::string complaints(const TextList& output, const fs::path& config) {
     constexpr std::string_view prefix = "error: ";
     std::string text;
-    for (const std::string& line : output) {
-        if (line.starts_with(prefix)) text += (text.empty() ? "" : "\n") + line.substr(prefix.size());
+    for (std::string_view line : output) {
+        if (!line.starts_with(prefix)) continue;
+        line.remove_prefix(prefix.size());
+        const size_t placeEnd = line.find(": ", config.native().size());
+        if (line.starts_with(config.native()) && placeEnd != std::string_view::npos)
+            line.remove_prefix(placeEnd + 2);
+        text += fmt::format("{}{}", text.empty() ? "" : "\n", line);
     }
     return text;
 }
@@ -74,7 +80,7 @@ void settleEntry(QueueEntry& entry, const EngineEnd& end) {
         fail(entry, status->error);
     } else if (entry.stopWanted || stoppedOnPurpose || (status && isStopPending(folder))) {
         entry.state = EntryState::Stopped;
-    } else if (const std::string cause = complaints(output); !cause.empty()) {
+    } else if (const std::string cause = complaints(output, folder.launchConfig()); !cause.empty()) {
         fail(entry, cause);
     } else if (end.witnessed) {
         fail(entry, end.ending.value_or("The engine ended without a word, as if it had been killed."));

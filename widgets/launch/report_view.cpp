@@ -1,6 +1,6 @@
 #include "widgets/launch/report_view.h"
 
-#include <QFormLayout>
+#include <QGridLayout>
 #include <QLabel>
 #include <QPushButton>
 
@@ -122,12 +122,16 @@ void addEstimate(QBoxLayout* layout, const Estimate& estimate) {
 }
 
 QLayout* makeFacts(const CheckReport& report) {
-    auto* form = new QFormLayout;
-    form->setHorizontalSpacing(14);
-    form->setVerticalSpacing(4);
-    for (const auto& [name, value] : report.facts)
-        form->addRow(theme::label(toQt(name), "muted"), selectable(toQt(value), "", "fact"));
-    return form;
+    auto* grid = new QGridLayout;
+    grid->setHorizontalSpacing(14);
+    grid->setVerticalSpacing(4);
+    grid->setColumnStretch(1, 1);
+    for (int row = 0; const auto& [name, value] : report.facts) {
+        if (report.estimate && (name == "Memory" || name == "Of that")) continue;  // the bar and its legend
+        grid->addWidget(theme::label(toQt(name), "muted"), row, 0, Qt::AlignTop);
+        grid->addWidget(selectable(toQt(value), "", "fact"), row++, 1);
+    }
+    return grid;
 }
 
 }  // namespace
@@ -135,7 +139,7 @@ QLayout* makeFacts(const CheckReport& report) {
 ReportView::ReportView(const CheckReport& report, QWidget* parent) : QWidget(parent) {
     setProperty("role", "sheet");
     auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins(0, 2, 0, 0);
+    layout->setContentsMargins(0, 2, 4, 0);
     layout->setSpacing(12);
     for (const Problem& problem : report.problems) layout->addWidget(makeProblem(problem));
     QStringList advice;
