@@ -7,6 +7,7 @@
 #include "app/dialogs.h"
 #include "app/preferences.h"
 #include "app/start/presets.h"
+#include "trainer/base/strings.h"
 #include "trainer/dataset/file_kind.h"
 #include "widgets/qt_text.h"
 
@@ -56,7 +57,8 @@ void Documents::open(const fs::path& path) {
         if (!fs::exists(whole)) throw BadInput("{} does not exist", whole.string());
         if (RunFolder(whole).holdsRun()) return openRun(RunFolder(whole));
         if (isRunRecord(whole)) return openRun(RunFolder(whole.parent_path()));
-        const bool isYaml = whole.extension() == ".yaml" || whole.extension() == ".yml";
+        const std::string extension = asciiLower(whole.extension());
+        const bool isYaml = extension == ".yaml" || extension == ".yml";
         const bool isData = !isYaml && kindOf(whole.string()) != FileKind::Other;
         if (fs::is_directory(whole) || isData) return openData(whole);
         openConfig(whole);

@@ -25,7 +25,7 @@ def screen(scratch):
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1920x1080x24", "-nolisten", "tcp"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
-            homes = {f"XDG_{kind}_HOME": str(scratch / kind) for kind in ("CONFIG", "STATE")}
+            homes = {f"XDG_{kind}_HOME": str(scratch / kind) for kind in ("CACHE", "CONFIG", "STATE")}
             display = ":" + server.stdout.readline().strip()
             yield os.environ | homes | {"DISPLAY": display, "QT_QPA_PLATFORM": "xcb"}
         finally:
@@ -126,4 +126,10 @@ def run(scratch):
                 raise RuntimeError(f"no new step was seen while watching {name}")
             add(f"watching {name}, MB", cost["peak_mb"], 200)
             add(f"watching {name}, % of a core", cost["percent_of_a_core"], 2)
+
+        for page, played in drive(environment, "playback", scratch).items():
+            if played["videos"] < 16:
+                raise RuntimeError(f"only {played['videos']} previews played on {page}")
+            add(f"frames dropped of {played['frames_due']}, {page}", played["frames_dropped"], 1)
+        print(drive(environment, "data", scratch))
     return rows, all(row["met"] for row in rows)

@@ -8,7 +8,8 @@
 #include <QEventLoop>
 
 #include "app/main_window.h"
-#include "trainer/base/json.h"
+#include "studio_data.h"
+#include "studio_playback.h"
 #include "widgets/plot/plot_board.h"
 
 using namespace reelsmith;
@@ -85,6 +86,8 @@ Json measureWatching(MainWindow& window, const fs::path& run) {
 }
 
 Json measure(const std::string& name, const fs::path& folder) {
+    if (name == "playback") return measurePlayback(folder);
+    if (name == "data") return measureDataGrid(folder);
     MainWindow window;
     window.show();
     runFor(std::chrono::seconds(2));

@@ -1,5 +1,6 @@
 #include "studio_playback.h"
 
+#include <QEvent>
 #include <QEventLoop>
 
 #include <ctime>
