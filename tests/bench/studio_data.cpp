@@ -6,6 +6,7 @@
 #include <QScrollBar>
 
 #include <algorithm>
+#include <ctime>
 #include <fstream>
 
 #include "app/data/caption_history.h"
@@ -59,6 +60,13 @@ double residentMegabytes() {
     return kibibytes * 1024 / 1e6;
 }
 
+/// The processor time of this thread, which other programs do not add to.
+double threadMilliseconds() {
+    timespec now{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return static_cast<double>(now.tv_sec) * 1e3 + static_cast<double>(now.tv_nsec) / 1e6;
+}
+
 /// Runs the event loop until `done`.
 double millisecondsFor(const std::function<void()>& start, const std::function<bool()>& done) {
     QElapsedTimer clock;
@@ -76,16 +84,21 @@ double millisecondsFor(const std::function<void()>& start, const std::function<b
 /// The time to move and paint the grid, at 60 frames a second while thumbnails are being decoded.
 Json scroll(ClipGrid& grid, const std::function<int(int frame)>& position) {
     std::vector<double> times(framesPerScroll);
+    double busy = 0;
     for (int frame = 0; double& time : times) {
+        busy -= threadMilliseconds();
         QElapsedTimer clock;
         clock.start();
         grid.verticalScrollBar()->setValue(position(frame++));
         grid.viewport()->repaint();
         time = static_cast<double>(clock.nsecsElapsed()) / 1e6;
+        busy += threadMilliseconds();
         millisecondsFor([] {}, [&] { return clock.elapsed() >= 16; });
     }
     std::ranges::sort(times);
-    return {{"median_ms", times[times.size() / 2]}, {"p99_ms", times[times.size() * 99 / 100]}};
+    return {{"median_ms", times[times.size() / 2]},
+            {"p99_ms", times[times.size() * 99 / 100]},
+            {"mean_cpu_ms", busy / framesPerScroll}};
 }
 
 }  // namespace

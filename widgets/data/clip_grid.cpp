@@ -1,7 +1,9 @@
 #include "widgets/data/clip_grid.h"
 
+#include <QCache>
 #include <QPainter>
 #include <QScrollBar>
+#include <QStaticText>
 #include <QStyledItemDelegate>
 
 #include "widgets/theme.h"
@@ -29,8 +31,8 @@ public:
         const bool selected = option.state.testFlag(QStyle::State_Selected);
         const bool focused = option.state.testFlag(QStyle::State_HasFocus);
         if (selected || focused || option.state.testFlag(QStyle::State_MouseOver)) {
-            painter->setPen(focused ? theme::accent() : theme::accent(selected ? 110 : 0));
-            painter->setBrush(selected ? theme::accent(40) : theme::raised());
+            painter->setPen(focused ? QPen(theme::accent()) : QPen(Qt::NoPen));  // outlines are slow to draw
+            painter->setBrush(selected ? theme::accent(56) : theme::raised());
             painter->drawRoundedRect(QRectF(option.rect).adjusted(1.5, 1.5, -1.5, -1.5), 6, 6);
         }
         QFont font = option.font;
@@ -53,9 +55,16 @@ public:
     }
 
 private:
-    static void paintLine(QPainter& painter, const QRect& line, const QString& text, Qt::TextElideMode mode) {
-        painter.drawText(line, Qt::AlignVCenter | Qt::TextSingleLine,
-                         painter.fontMetrics().elidedText(text.left(120).simplified(), mode, line.width()));
+    /// Shaping a text takes far longer than drawing it, so that is done once.
+    void paintLine(QPainter& painter, const QRect& line, const QString& text, Qt::TextElideMode mode) const {
+        const QString start = text.left(120).simplified();
+        const QString key = QString("%1 %2 ").arg(line.width()).arg(painter.font().pixelSize()) + start;
+        if (!lines_.contains(key)) {
+            auto* shaped = new QStaticText(painter.fontMetrics().elidedText(start, mode, line.width()));
+            shaped->setTextFormat(Qt::PlainText);
+            lines_.insert(key, shaped);
+        }
+        painter.drawStaticText(line.topLeft(), *lines_.object(key));
     }
 
     static void paintPicture(QPainter& painter, const QRect& room, const QModelIndex& index) {
@@ -79,6 +88,7 @@ private:
     }
 
     ClipGrid* grid_;
+    mutable QCache<QString, QStaticText> lines_{1000};
 };
 
 }  // namespace
