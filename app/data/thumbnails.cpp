@@ -1,5 +1,7 @@
 #include "app/data/thumbnails.h"
 
+#include <QGuiApplication>
+#include <QScreen>
 #include <QThread>
 
 #include <algorithm>
@@ -7,8 +9,12 @@
 namespace reelsmith {
 namespace {
 
-/// More than fit on any screen: were it fewer, those in view would push each other out for ever.
-constexpr qsizetype picturesKept = 400;
+/// More than fit on the screens: were it fewer, those in view would push each other out for ever.
+qsizetype picturesKept() {
+    constexpr qsizetype smallestCardArea = 12'000;
+    const QSize desktop = QGuiApplication::primaryScreen()->virtualSize();
+    return std::max<qsizetype>(400, qsizetype{desktop.width()} * desktop.height() / smallestCardArea);
+}
 
 /// The last key frame up to the middle: it takes one picture's decoding, and clips often fade in.
 int tellingFrame(const ScannedClip& clip) {
@@ -52,7 +58,7 @@ void Thumbnails::clear() {
 
 void Thumbnails::reset(std::shared_ptr<const ClipDataset> clips, QSize room) {
     clear();
-    cache_.setMaxCost(picturesKept * 4 * room.width() * room.height());
+    cache_.setMaxCost(picturesKept() * 4 * room.width() * room.height());
     clips_ = std::move(clips);
     room_ = room;
 }
