@@ -127,16 +127,15 @@ void CheckPanel::start() {
     const auto rival = rivalOf(*session_);
     const bool isRisky = rival && rival->devices != TextList{cpuIdentity} && !insisted_;
     insisted_ = false;
-    isRisky ? holdBack(*rival) : check_.estimate(*config);
+    isRisky ? holdBack() : check_.estimate(*config);
 }
 
 // A CUDA context of its own could take the last of the memory from a run, and end it.
-void CheckPanel::holdBack(const DeviceHolder& rival) {
+void CheckPanel::holdBack() {
     heldBack_ = true;
     auto* empty = new EmptyState(theme::Glyph::Chip, tr("The GPU is in use"),
-                                 tr("The check waits for %1, since it takes some of the GPU's memory. "
-                                    "You can queue this run without it.")
-                                     .arg(toQt(rival.name())));
+                                 tr("A check takes some of its memory, so it waits until the GPU is free. "
+                                    "You can queue this run without one."));
     connect(empty->addButton("checkAnyway", tr("Check anyway")), &QPushButton::clicked, this, [this] {
         insisted_ = true;
         checkAgain();

@@ -5,7 +5,6 @@
 
 #include "app/launch/config_check.h"
 #include "app/session.h"
-#include "trainer/jobs/device_claim.h"
 
 class QLabel;
 class QScrollArea;
@@ -30,7 +29,7 @@ protected:
 private:
     void follow();
     void start();
-    void holdBack(const DeviceHolder& rival);
+    void holdBack();
     void checkAgain();
     void display(const CheckReport& report);
     void displayVerdict(const QString& verdict, const char* role);

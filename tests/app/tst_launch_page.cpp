@@ -109,7 +109,7 @@ private Q_SLOTS:
              .estimate = Estimate{.trainableParameters = 1'411'233'860,
                                   .memory = {{"weights", 20'000'000'000}, {"rest", 10'000'000'000}},
                                   .availableBytes = 24'000'000'000}});
-        QCOMPARE(view.findChild<QLabel*>("advice")->text(), "It needs more.\nLower the batch.");
+        QCOMPARE(view.findChildren<QLabel*>("advice").value(1)->text(), "Lower the batch.");
         QCOMPARE(view.findChild<QLabel*>("parameters")->text(), "1.41 B");
         QCOMPARE(view.findChild<QLabel*>("peakMemory")->property("role").toString(), "error");
     }

@@ -121,6 +121,15 @@ void addEstimate(QBoxLayout* layout, const Estimate& estimate) {
                                 {{"", estimate.cacheBytes}}, estimate.cacheDiskFreeBytes));
 }
 
+/// The first line says what does not fit.
+QLayout* makeAdvice(const std::vector<std::string>& lines) {
+    auto* column = new QVBoxLayout;
+    column->setSpacing(6);
+    for (const std::string& line : lines)
+        column->addWidget(selectable(toQt(line), column->count() == 0 ? "banner" : "", "advice"));
+    return column;
+}
+
 QLayout* makeFacts(const CheckReport& report) {
     auto* grid = new QGridLayout;
     grid->setHorizontalSpacing(14);
@@ -142,9 +151,7 @@ ReportView::ReportView(const CheckReport& report, QWidget* parent) : QWidget(par
     layout->setContentsMargins(0, 2, 4, 0);
     layout->setSpacing(12);
     for (const Problem& problem : report.problems) layout->addWidget(makeProblem(problem));
-    QStringList advice;
-    for (const std::string& line : report.advice) advice << toQt(line);
-    if (!advice.isEmpty()) layout->addWidget(selectable(advice.join('\n'), "banner", "advice"));
+    if (!report.advice.empty()) layout->addLayout(makeAdvice(report.advice));
     for (const std::string& line : report.warnings)
         layout->addWidget(selectable(toQt(line), "caution", "warning"));
     if (report.estimate) addEstimate(layout, *report.estimate);
