@@ -1,11 +1,17 @@
 #include "app/machine.h"
 
 #include "trainer/base/json.h"
+#include "trainer/base/strings.h"
 #include "trainer/jobs/device_choice.h"
 #include "trainer/jobs/launch.h"
 #include "widgets/qt_text.h"
 
 namespace reelsmith {
+
+QString Machine::Device::describeMemory() const {
+    if (freeBytes < 0) return toQt(formatBytes(memoryBytes));
+    return tr("%1 of %2 free").arg(toQt(formatBytes(freeBytes)), toQt(formatBytes(memoryBytes)));
+}
 
 Machine::Machine(QObject* parent) : QObject(parent) {
     connect(&doctor_, &QProcess::finished, this, &Machine::readReport);

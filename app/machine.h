@@ -17,6 +17,9 @@ public:
         int64_t memoryBytes = 0;
         int64_t freeBytes = -1;  ///< negative if unknown
         std::string identity;    ///< as in a claim
+
+        int64_t usedBytes() const { return freeBytes < 0 ? 0 : memoryBytes - freeBytes; }
+        QString describeMemory() const;
     };
 
     explicit Machine(QObject* parent = nullptr);

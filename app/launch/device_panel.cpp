@@ -8,21 +8,11 @@
 #include "app/launch/launcher.h"
 #include "app/launch/queue_monitor.h"
 #include "app/machine.h"
-#include "trainer/base/strings.h"
 #include "widgets/launch/usage_bar.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
 
 namespace reelsmith {
-namespace {
-
-QString describeMemory(const Machine::Device& device) {
-    const QString total = toQt(formatBytes(device.memoryBytes));
-    if (device.freeBytes < 0) return total;
-    return DevicePanel::tr("%1 of %2 free").arg(toQt(formatBytes(device.freeBytes)), total);
-}
-
-}  // namespace
 
 DevicePanel::DevicePanel(Session* session, QBoxLayout* footer, QWidget* parent)
     : QFrame(parent),
@@ -108,10 +98,9 @@ void DevicePanel::display() {
         row.box->setChecked(std::ranges::count(names, device.name) > 0);
         row.model->setText(device.model.section(" @ ", 0, 0).remove("(R)").remove("(TM)"));
         row.model->setToolTip(theme::plainTip(device.model));
-        row.bar->setAccessibleName(describeMemory(device));
-        row.bar->display({{"", device.freeBytes < 0 ? 0 : device.memoryBytes - device.freeBytes}},
-                         device.memoryBytes);
-        row.memory->setText(describeMemory(device));
+        row.bar->setAccessibleName(device.describeMemory());
+        row.bar->display({{"", device.usedBytes()}}, device.memoryBytes);
+        row.memory->setText(device.describeMemory());
         row.holder->setText(fontMetrics().elidedText(user, Qt::ElideRight, 170));
         row.holder->setToolTip(holder ? theme::plainTip(tr("In use by %1").arg(user))
                                       : tr("None of your runs uses it"));

@@ -124,8 +124,7 @@ void Launcher::addToQueue(const std::vector<Config>& configs, bool spread,
 }
 
 void Launcher::refuse(const QString& failure, const QString& reason) {
-    attempt(qobject_cast<QWidget*>(session_->parent()), failure,
-            [&] { throw std::runtime_error(reason.toStdString()); });
+    complain(qobject_cast<QWidget*>(session_->parent()), failure, reason);
 }
 
 }  // namespace reelsmith

@@ -2,9 +2,8 @@
 
 #include <QGridLayout>
 #include <QLabel>
-#include <QProgressBar>
 
-#include "trainer/base/strings.h"
+#include "widgets/launch/usage_bar.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
 
@@ -12,19 +11,14 @@ namespace reelsmith {
 namespace {
 
 void addDevice(QGridLayout* grid, const Machine::Device& device) {
-    const bool known = device.freeBytes >= 0 && device.memoryBytes > 0;
-    const QString total = toQt(formatBytes(device.memoryBytes));
     QLabel* model = theme::label(device.model, "muted");
     model->setMinimumWidth(1);
-    QLabel* memory = theme::label(
-        known ? QObject::tr("%1 of %2 free").arg(toQt(formatBytes(device.freeBytes)), total) : total,
-        "muted");
+    QLabel* memory = theme::label(device.describeMemory(), "muted");
     memory->setObjectName("memory of " + toQt(device.name));
-    auto* used = new QProgressBar;
-    used->setTextVisible(false);
+    auto* used = new UsageBar;
     used->setFixedWidth(70);
-    used->setAccessibleName(QObject::tr("Memory in use on %1").arg(toQt(device.name)));
-    if (known) used->setValue(static_cast<int>(100 - 100 * device.freeBytes / device.memoryBytes));
+    used->setAccessibleName(memory->text());
+    used->display({{"", device.usedBytes()}}, device.memoryBytes);
 
     const int row = grid->rowCount();
     for (int column = 0;

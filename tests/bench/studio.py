@@ -131,5 +131,8 @@ def run(scratch):
             if played["videos"] < 16:
                 raise RuntimeError(f"only {played['videos']} previews played on {page}")
             add(f"frames dropped of {played['frames_due']}, {page}", played["frames_dropped"], 1)
-        print(drive(environment, "data", scratch))
+        grid = drive(environment, "data", scratch)
+        for way in ("wheel", "drag"):
+            add(f"100,000 clips by {way}, 99th percentile, ms", grid[way]["p99_ms"], 16)
+        print("The clip grid:", json.dumps(grid))
     return rows, all(row["met"] for row in rows)
