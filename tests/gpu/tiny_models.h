@@ -23,13 +23,13 @@ struct Tiny {
 };
 
 inline UNet3dConfig tinyUnetSizes() {
-    return {.widths = {16, 32},
-            .downAttention = {true, false},
-            .upAttention = {false, true},
-            .stagesPerLevel = 1,
-            .headSize = 8,
-            .textWidth = 16,
-            .norm = {.groups = 4}};
+    return {{.widths = {16, 32},
+             .downAttention = {true, false},
+             .upAttention = {false, true},
+             .stagesPerLevel = 1,
+             .textWidth = 16,
+             .norm = {.groups = 4}},
+            /*headSize=*/8};
 }
 
 inline Tiny<UNet3d> tinyUnet(Device device) {

@@ -73,8 +73,9 @@ std::string digest(std::string_view facts) {
 std::string digest(const ParameterSet& parameters, const std::function<bool(const std::string&)>& chosen) {
     std::string facts;
     for (const auto& entry : parameters.shapes()) {
-        if (parameters.isBound() && (!chosen || chosen(entry.first)))
-            facts += describe(entry.first, parameters.initialValue(entry.first));
+        if (chosen && !chosen(entry.first)) continue;
+        for (const Tensor& stored : parameters.ingredients(entry.first))
+            facts += describe(entry.first, stored);
     }
     return digest(facts);
 }

@@ -106,4 +106,21 @@ JsonFile withDiffusionSettings(const JsonFile& scheduler, const Config& config) 
     return {scheduler.path(), std::move(json)};
 }
 
+JsonFile withBetaSettings(const JsonFile& scheduler, const Config& config, bool hasMotion) {
+    nlohmann::json json = scheduler.root();
+    const auto replace = [&](const std::string& key, nlohmann::json value) {
+        json[key] = std::move(value);
+        json.erase("trained_betas");
+    };
+    std::string kind = config.text("diffusion.beta_schedule");
+    if (kind == "auto") kind = hasMotion ? "linear" : "model";
+    if (kind != "model") replace("beta_schedule", kind);
+    for (const std::string key : {"beta_start", "beta_end"}) {
+        if (const auto* beta = std::get_if<double>(&config.value("diffusion." + key))) replace(key, *beta);
+    }
+    json["set_alpha_to_one"] = true;
+    json["clip_sample"] = false;
+    return withDiffusionSettings({scheduler.path(), std::move(json)}, config);
+}
+
 }  // namespace reelsmith

@@ -41,4 +41,8 @@ private:
 /// A model's scheduler config with the changes that the `diffusion` settings ask for. Throws ConfigError.
 JsonFile withDiffusionSettings(const JsonFile& scheduler, const Config& config);
 
+/// Likewise with the beta settings too, and sampled as AnimateDiff does: unclipped, and down to no noise at
+/// all.
+JsonFile withBetaSettings(const JsonFile& scheduler, const Config& config, bool hasMotion);
+
 }  // namespace reelsmith

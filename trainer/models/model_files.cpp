@@ -1,5 +1,7 @@
 #include "trainer/models/model_files.h"
 
+#include <fcntl.h>
+
 #include "trainer/formats/weight_names.h"
 
 namespace reelsmith {
@@ -31,6 +33,18 @@ TensorFile openWeights(const fs::path& place) {
     TensorFile file(fs::is_directory(place) ? findWeights(place) : place);
     if (file.dropCommonPrefix("model.")) file.dropCommonPrefix("module.");
     return file;
+}
+
+void writeWeights(const fs::path& file, const NamedTensors& tensors,
+                  const std::map<std::string, std::string>& metadata) {
+    fs::create_directories(file.parent_path());
+    writeSafetensors(file, tensors, metadata);
+    File(file, O_RDONLY).sync();
+}
+
+void writeJson(const fs::path& file, const nlohmann::json& content) {
+    fs::create_directories(file.parent_path());
+    writeAtomically(file, content.dump(2) + "\n");
 }
 
 }  // namespace reelsmith

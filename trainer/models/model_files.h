@@ -12,4 +12,9 @@ JsonFile readDiffusersConfig(const fs::path& folder, const std::string& classNam
 /// with "model.", as under a Lightning module, that is dropped.
 TensorFile openWeights(const fs::path& place);
 
+// Both make the file's folder, and wait for the disk.
+void writeWeights(const fs::path& file, const NamedTensors& tensors,
+                  const std::map<std::string, std::string>& metadata = {});
+void writeJson(const fs::path& file, const nlohmann::json& content);
+
 }  // namespace reelsmith

@@ -1,22 +1,14 @@
 #pragma once
 
 #include "trainer/base/files.h"
+#include "trainer/models/unet_body.h"
 #include "trainer/nn/attention.h"
-#include "trainer/nn/conv_blocks.h"
 
 namespace reelsmith {
 
 /// The defaults are the published ModelScope model.
-struct UNet3dConfig {
-    int64_t inChannels = 4;
-    int64_t outChannels = 4;
-    Shape widths{320, 640, 1280, 1280};
-    std::vector<bool> downAttention{true, true, true, false};  ///< for each level, in the order run
-    std::vector<bool> upAttention{false, true, true, true};
-    int64_t stagesPerLevel = 2;
+struct UNet3dConfig : UNetLayout {
     int64_t headSize = 64;
-    int64_t textWidth = 1024;
-    NormOptions norm;
 
     static UNet3dConfig read(const fs::path& folder);
 };
@@ -40,8 +32,7 @@ private:
     /// Convolution in space and in time, then, where the level has it, attention in space and in time.
     class Stage {
     public:
-        Stage(const Weights& level, int64_t index, int64_t in, int64_t out, bool attends,
-              const UNet3dConfig& config);
+        Stage(const Weights& level, const StagePlace& place, const UNet3dConfig& config);
         Tensor operator()(Tensor x, const Conditions& conditions) const;
 
     private:
@@ -50,20 +41,10 @@ private:
         std::optional<std::pair<ClipTransformer, ClipTransformer>> transformers_;
     };
 
-    template <typename Resample>
-    struct Level {
-        std::vector<Stage> stages;
-        std::optional<Resample> resample;
-    };
-
     TimeEmbedding time_;
     Conv2d convIn_;
     ClipTransformer transformerIn_;
-    std::vector<Level<Downsample>> down_;
-    std::vector<Stage> middle_;
-    std::vector<Level<Upsample>> up_;
-    GroupNorm normOut_;
-    Conv2d convOut_;
+    UNetBody<Stage> body_;
 };
 
 }  // namespace reelsmith

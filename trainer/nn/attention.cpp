@@ -54,10 +54,25 @@ Attention::Attention(const Weights& w, const Options& options)
         throw BadInput("{}to_q is {} wide, which does not divide into heads of {}", w.prefix(), options.width,
                        headSize_);
     }
+    if (options.imageWidth == 0) return;
+    imageKey_.emplace(w / "to_k_ip", options.imageWidth, options.width, Linear::Options{.bias = false});
+    imageValue_.emplace(w / "to_v_ip", options.imageWidth, options.width, Linear::Options{.bias = false});
 }
 
-Tensor Attention::operator()(const Tensor& x, const Tensor& context) const {
-    return out_(attend(query_(x), key_(context), value_(context), headSize_));
+Tensor Attention::operator()(const Tensor& x, const Tensor& context, const Tensor& image) const {
+    const Tensor query = query_(x);
+    Tensor answer = attend(query, key_(context), value_(context), headSize_);
+    if (image.defined())
+        answer = answer + attend(query, imageKey_.value()(image), imageValue_.value()(image), headSize_);
+    return out_(answer);
+}
+
+FeedForward::FeedForward(const Weights& w, int64_t in, int64_t hidden, int64_t out)
+    : expand_(w / "net.0.proj", in, 2 * hidden), contract_(w / "net.2", hidden, out) {}
+
+Tensor FeedForward::operator()(const Tensor& x) const {
+    const auto halves = expand_(x).chunk(2, -1);
+    return contract_(halves[0] * at::gelu(halves[1].contiguous()));  // strided GELU is not vectorised
 }
 
 TransformerBlock::TransformerBlock(const Weights& w, const Attention::Options& options)
@@ -66,40 +81,35 @@ TransformerBlock::TransformerBlock(const Weights& w, const Attention::Options& o
       norm3_(w / "norm3", options.width),
       attention1_(w / "attn1", {.width = options.width, .headSize = options.headSize}),
       attention2_(w / "attn2", options),
-      expand_(w / "ff.net.0.proj", options.width, 8 * options.width),
-      contract_(w / "ff.net.2", 4 * options.width, options.width) {}
+      feedForward_(w / "ff", options.width, 4 * options.width, options.width) {}
 
 Tensor TransformerBlock::operator()(Tensor x) const {
     x = x + attention1_(norm1_(x));
     x = x + attention2_(norm2_(x));
-    return x + feedForward(norm3_(x));
+    return x + feedForward_(norm3_(x));
 }
 
-Tensor TransformerBlock::operator()(Tensor x, const Tensor& context) const {
+Tensor TransformerBlock::operator()(Tensor x, const Tensor& context, const Tensor& image) const {
     x = x + attention1_(norm1_(x));
     const Tensor queries = norm2_(x).reshape({context.size(0), -1, x.size(-1)});  // [B,F*L,C]
-    x = x + attention2_(queries, context).reshape_as(x);
-    return x + feedForward(norm3_(x));
-}
-
-Tensor TransformerBlock::feedForward(const Tensor& x) const {
-    const auto halves = expand_(x).chunk(2, -1);
-    return contract_(halves[0] * at::gelu(halves[1].contiguous()));  // strided GELU is not vectorised
+    x = x + attention2_(queries, context, image).reshape_as(x);
+    return x + feedForward_(norm3_(x));
 }
 
 ClipTransformer::ClipTransformer(const Weights& w, int64_t channels, int64_t groups,
-                                 const Attention::Options& inner)
+                                 const Attention::Options& inner, bool asConvolutions)
     : norm_(w / "norm", channels, {.groups = groups, .eps = 1e-6}),
-      projectIn_(w / "proj_in", channels, inner.width),
+      projectIn_(w / "proj_in", channels, inner.width, {.asConvolution = asConvolutions}),
       block_(w / "transformer_blocks" / 0, inner),
-      projectOut_(w / "proj_out", inner.width, channels, {.start = Start::Zero}) {
+      projectOut_(w / "proj_out", inner.width, channels,
+                  {.start = Start::Zero, .asConvolution = asConvolutions}) {
     w.markBlock();
 }
 
-Tensor ClipTransformer::spatial(const Tensor& clip, const Tensor& text) const {
-    return asBlock({clip, text}, [this](const Tensors& in) {
+Tensor ClipTransformer::spatial(const Tensor& clip, const Tensor& text, const Tensor& image) const {
+    return asBlock({clip, text, image}, [this](const Tensors& in) {
         const Tensor tokens = norm_.perFrame(in[0]).flatten(2, 3).flatten(0, 1);  // [B*F,H*W,C]
-        return in[0] + projectOut_(block_(projectIn_(tokens), in[1])).reshape_as(in[0]);
+        return in[0] + projectOut_(block_(projectIn_(tokens), in[1], in[2])).reshape_as(in[0]);
     });
 }
 

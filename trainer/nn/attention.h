@@ -17,18 +17,34 @@ public:
         int64_t headSize;
         int64_t contextWidth = width;
         bool inputBias = false;
+        int64_t imageWidth = 0;  ///< of a second context, with `to_k_ip` and `to_v_ip` of its own; 0 is none
     };
     Attention(const Weights& w, const Options& options);
 
     Tensor operator()(const Tensor& x) const { return (*this)(x, x); }
-    Tensor operator()(const Tensor& x, const Tensor& context) const;
+    /// The attention to `image`, if that is defined, has its own softmax and is added before `to_out`.
+    Tensor operator()(const Tensor& x, const Tensor& context, const Tensor& image = {}) const;
 
 private:
     Linear query_;
     Linear key_;
     Linear value_;
     Linear out_;
+    std::optional<Linear> imageKey_;
+    std::optional<Linear> imageValue_;
     int64_t headSize_;
+};
+
+/// A feed-forward layer whose hidden values are gated by GELU (GEGLU), with diffusers' names.
+class FeedForward {
+public:
+    FeedForward(const Weights& w, int64_t in, int64_t hidden, int64_t out);
+
+    Tensor operator()(const Tensor& x) const;
+
+private:
+    Linear expand_;
+    Linear contract_;
 };
 
 /// Two attentions and a GEGLU feed-forward, each after a LayerNorm and with a residual.
@@ -40,27 +56,26 @@ public:
     /// x is [N,L,...,C], and both attentions are over L.
     Tensor operator()(Tensor x) const;
     /// x is [B*F,L,C]. The second attention is to `context` [B,T,D], projected once for all F frames.
-    Tensor operator()(Tensor x, const Tensor& context) const;
+    Tensor operator()(Tensor x, const Tensor& context, const Tensor& image = {}) const;
 
 private:
-    Tensor feedForward(const Tensor& x) const;
-
     LayerNorm norm1_;
     LayerNorm norm2_;
     LayerNorm norm3_;
     Attention attention1_;
     Attention attention2_;
-    Linear expand_;
-    Linear contract_;
+    FeedForward feedForward_;
 };
 
 /// Transformer blocks inside a convolutional network: GroupNorm, a projection in and out, a residual.
 class ClipTransformer {
 public:
-    ClipTransformer(const Weights& w, int64_t channels, int64_t groups, const Attention::Options& inner);
+    /// Stable Diffusion 1 stores the two projections `asConvolutions`.
+    ClipTransformer(const Weights& w, int64_t channels, int64_t groups, const Attention::Options& inner,
+                    bool asConvolutions = false);
 
-    /// Over the pixels of each frame of [B,F,H,W,C], and to `text` [B,T,D].
-    Tensor spatial(const Tensor& clip, const Tensor& text) const;
+    /// Over the pixels of each frame of [B,F,H,W,C], and to `text` [B,T,D] and `image` [B,I,E].
+    Tensor spatial(const Tensor& clip, const Tensor& text, const Tensor& image = {}) const;
     /// Over the frames at each pixel of [B,F,H,W,C].
     Tensor temporal(const Tensor& clip) const;
 

@@ -22,9 +22,9 @@ Tensor ResidualBlock::operator()(const Tensor& x, const Tensor& time, const Pass
 }
 
 Tensor ResidualBlock::compute(const Tensor& x, const Tensor& time, const Pass& pass) const {
-    Tensor y = conv1_(at::silu(norm1_.perFrame(x)));
+    Tensor y = conv1_(at::silu(norm1_(x)));
     if (time_) y = (y.flatten(1, -2) + (*time_)(time).unsqueeze(1)).reshape_as(y);
-    y = conv2_(dropout_(at::silu(norm2_.perFrame(y)), pass));
+    y = conv2_(dropout_(at::silu(norm2_(y)), pass));
     return (shortcut_ ? (*shortcut_)(x) : x) + y;
 }
 
@@ -67,16 +67,24 @@ Tensor Upsample::operator()(const Tensor& x, int64_t height, int64_t width) cons
     return conv_(throughImages(x, enlarge));
 }
 
-TimeEmbedding::TimeEmbedding(const Weights& w, int64_t codeWidth, int64_t width)
-    : codeWidth_(codeWidth),
-      first_(w / "linear_1", codeWidth, width),
-      second_(w / "linear_2", width, width) {}
-
-Tensor TimeEmbedding::operator()(const Tensor& timesteps) const {
-    const int64_t half = codeWidth_ / 2;
+Tensor timestepCode(const Tensor& timesteps, int64_t width) {
+    const int64_t half = width / 2;
     const Tensor index = at::arange(half, at::dtype(at::kFloat).device(timesteps.device()));
     const Tensor angles = timesteps.to(at::kFloat).unsqueeze(1) * at::exp(index * -std::log(10000.0) / half);
-    return second_(at::silu(first_(at::cat({angles.cos(), angles.sin()}, 1))));
+    return at::cat({angles.cos(), angles.sin()}, 1);
+}
+
+TimeEmbedding::TimeEmbedding(const Weights& w, int64_t codeWidth, int64_t width, Start start)
+    : codeWidth_(codeWidth),
+      first_(w / "linear_1", codeWidth, width),
+      second_(w / "linear_2", width, width, {.start = start}) {}
+
+Tensor TimeEmbedding::operator()(const Tensor& timesteps) const {
+    return fromCode(timestepCode(timesteps, codeWidth_));
+}
+
+Tensor TimeEmbedding::fromCode(const Tensor& code) const {
+    return second_(at::silu(first_(code)));
 }
 
 }  // namespace reelsmith

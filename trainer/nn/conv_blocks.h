@@ -66,12 +66,16 @@ private:
     Conv2d conv_;
 };
 
+/// [N] -> [N,width] in fp32: cosines, then sines, with periods from 2π to about 2π × 10,000.
+Tensor timestepCode(const Tensor& timesteps, int64_t width);
+
 /// A sinusoidal code of the timestep through two linear layers.
 class TimeEmbedding {
 public:
-    TimeEmbedding(const Weights& w, int64_t codeWidth, int64_t width);
+    TimeEmbedding(const Weights& w, int64_t codeWidth, int64_t width, Start start = Start::Random);
 
     Tensor operator()(const Tensor& timesteps) const;  // [B] -> [B,width]
+    Tensor fromCode(const Tensor& code) const;         // [B,codeWidth] -> [B,width]
 
 private:
     int64_t codeWidth_;

@@ -3,6 +3,7 @@
 #include <ATen/core/grad_mode.h>
 
 #include "trainer/base/errors.h"
+#include "trainer/weights/lora.h"
 
 namespace reelsmith {
 namespace {
@@ -14,11 +15,22 @@ Init startingAt(Start start, int64_t inputs) {
 }  // namespace
 
 Linear::Linear(const Weights& w, int64_t in, int64_t out, Options options)
-    : weight_(w.takeOperand("weight", {out, in}, startingAt(options.start, in))),
-      bias_(options.bias ? w.take("bias", {out}, Init::zeros()) : Parameter()) {}
+    : weight_(w.takeOperand("weight", options.asConvolution ? Shape{out, in, 1, 1} : Shape{out, in},
+                            startingAt(options.start, in))),
+      bias_(options.bias ? w.take("bias", {out}, Init::zeros()) : Parameter()) {
+    const LoraPlan& plan = w.set().loraPlan();
+    if (plan.rank == 0 || !plan.targets(w.prefix())) return;
+    down_ = w.takeOperand(loraDown, {plan.rank, in}, Init::forInputs(in));
+    up_ = w.takeOperand(loraUp, {out, plan.rank}, Init::zeros());
+    for (const char* name : {loraDown, loraUp}) w.set().makeOptional(w.prefix() + name);
+    loraScale_ = plan.scale;
+}
 
 Tensor Linear::operator()(const Tensor& x) const {
-    return at::linear(x, *weight_, *bias_);
+    const Tensor& weight = *weight_;
+    Tensor y = at::linear(x, weight.dim() == 2 ? weight : weight.flatten(1), *bias_);
+    if (loraScale_ == 0) return y;
+    return y.add(at::linear(at::linear(x, *down_), *up_), loraScale_);
 }
 
 Conv2d::Conv2d(const Weights& w, int64_t in, int64_t out, ConvOptions options)

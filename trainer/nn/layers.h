@@ -17,13 +17,16 @@ Tensor throughImages(const Tensor& x, const Operator& apply) {
 /// Whether a layer starts with zero weights, so that the residual branch that it ends starts as nothing.
 enum class Start : uint8_t { Random, Zero };
 
+/// Has a low-rank adapter if the LoraPlan of its ParameterSet says so.
 class Linear {
 public:
     struct Options {
         bool bias = true;
         Start start = Start::Random;
+        bool asConvolution = false;  ///< the weight is stored as [out,in,1,1]
     };
-    Linear(const Weights& w, int64_t in, int64_t out) : Linear(w, in, out, Options{true, Start::Random}) {}
+    Linear(const Weights& w, int64_t in, int64_t out)
+        : Linear(w, in, out, Options{true, Start::Random, false}) {}
     Linear(const Weights& w, int64_t in, int64_t out, Options options);
 
     Tensor operator()(const Tensor& x) const;  // [...,in] -> [...,out]
@@ -31,6 +34,9 @@ public:
 private:
     Parameter weight_;
     Parameter bias_;
+    Parameter down_;  // the adapter's, or absent
+    Parameter up_;
+    double loraScale_ = 0;
 };
 
 struct ConvOptions {
@@ -68,12 +74,15 @@ private:
 struct NormOptions {
     int64_t groups = 32;
     double eps = 1e-5;
+    bool pooled = false;  ///< over the frames of a clip
 };
 
 class GroupNorm {
 public:
     GroupNorm(const Weights& w, int64_t width, NormOptions options);
 
+    /// One of the next two, as the options say.
+    Tensor operator()(const Tensor& x) const { return options_.pooled ? perClip(x) : perFrame(x); }
     Tensor perFrame(const Tensor& x) const;    // [...,H,W,C], with statistics for each image
     Tensor perClip(const Tensor& clip) const;  // [B,F,H,W,C], with statistics pooled over frames
 

@@ -67,7 +67,9 @@ std::map<std::string, Treatments> groupParameters(
     const Config& config, const std::map<std::string, const ParameterSet*>& networks) {
     TextList names;
     for (const auto& [network, parameters] : networks) {
-        for (const auto& entry : parameters->shapes()) names.push_back(network + "." + entry.first);
+        for (const auto& entry : parameters->shapes()) {
+            if (parameters->mayTrain(entry.first)) names.push_back(network + "." + entry.first);
+        }
     }
     const auto read = [&](std::string_view key) { return Patterns(config, key, config.list(key), names); };
     const bool trainsAll = config.list("optimizer.train_only").empty();
@@ -81,7 +83,8 @@ std::map<std::string, Treatments> groupParameters(
     for (const auto& [network, parameters] : networks) {
         for (const auto& [key, shape] : parameters->shapes()) {
             const std::string name = fmt::format("{}.{}", network, key);
-            if ((!trainsAll && !chosen.find(name)) || frozen.find(name)) continue;
+            if (!parameters->mayTrain(key) || (!trainsAll && !chosen.find(name)) || frozen.find(name))
+                continue;
             const auto rule = rated.find(name);
             result[network][key] = {
                 .rateRatio = (rule ? ratios[*rule] : 1) *

@@ -15,6 +15,12 @@ namespace {
 
 thread_local ParameterWatch* currentWatch = nullptr;
 
+double scaleOf(const LowRankTerm& term) {
+    if (term.alpha.empty()) return term.strength;
+    const auto rank = static_cast<double>(term.file->entries().at(term.down).shape.at(0));
+    return term.strength * term.file->read(term.alpha).item<double>() / rank;
+}
+
 }  // namespace
 
 Init Init::forInputs(int64_t count) {
@@ -47,22 +53,48 @@ void ParameterWatch::note(const ParameterSlot& slot) {
     if (std::ranges::count(lentUnits_, slot.unit) == 0) lentUnits_.push_back(slot.unit);
 }
 
+Tensor finiteAs(const std::string& name, const Tensor& tensor, at::ScalarType type) {
+    Tensor converted = tensor.detach().to(type);
+    if (!converted.isfinite().all().item<bool>())
+        throw BadInput("{} has values that are not finite, or too large for {}", name, c10::toString(type));
+    return converted;
+}
+
 Parameter ParameterSet::declare(const std::string& name, Shape shape, Init init, bool isOperand) {
-    const auto [slot, isNew] = slots_.emplace(name, ParameterSlot{std::move(shape), init, isOperand});
+    const auto [slot, isNew] =
+        slots_.emplace(name, ParameterSlot{std::move(shape), std::move(init), isOperand});
     if (!isNew) throw std::logic_error("two layers declare " + name);
     names_.push_back(name);
     return Parameter(&slot->second);
 }
 
+void ParameterSet::freeze(const NameFilter& chosen) {
+    for (auto& [name, slot] : slots_) slot.mayTrain = slot.mayTrain && !chosen(name);
+}
+
+bool ParameterSet::fits(const std::string& name, Shape stored) const {
+    const Shape& wanted = slots_.at(name).shape;
+    if (const auto found = resizings_.find(name);
+        found != resizings_.end() && stored.size() == wanted.size()) {
+        const auto& [dim, mayShrink, apply] = found->second;
+        if (stored[dim] > 0 && (mayShrink || stored[dim] < wanted[dim])) stored[dim] = wanted[dim];
+    }
+    return stored == wanted;
+}
+
 void ParameterSet::check(const TensorFile& file) const {
+    check(file, [](const std::string&) { return true; }, "the model's config.json");
+}
+
+void ParameterSet::check(const TensorFile& file, const NameFilter& needed, std::string_view target) const {
     std::vector<std::string> missing;
     std::vector<std::string> misshapen;
     std::vector<std::string> unused;
     for (const auto& [name, slot] : slots_) {
         const auto stored = file.entries().find(name);
         if (stored == file.entries().end()) {
-            missing.push_back(name);
-        } else if (stored->second.shape != slot.shape) {
+            if (!slot.isOptional && needed(name)) missing.push_back(name);
+        } else if (!fits(name, stored->second.shape)) {
             misshapen.push_back(fmt::format("{} is {}, not {}", name, stored->second.shape, slot.shape));
         } else if (!at::isFloatingType(stored->second.type)) {
             misshapen.push_back(name + " holds integers");
@@ -80,13 +112,18 @@ void ParameterSet::check(const TensorFile& file) const {
     describe(missing, "Missing tensors");
     describe(misshapen, "Misshapen tensors");
     describe(unused, "Unused tensors");
-    if (!faults.empty())
-        throw BadInput("{} does not fit the model's config.json.{}", file.path().string(), faults);
+    if (!faults.empty()) throw BadInput("{} does not fit {}.{}", file.path().string(), target, faults);
 }
 
 void ParameterSet::bind(TensorFile file) {
     check(file);
-    source_ = std::move(file);
+    sources_.clear();
+    sources_.push_back(std::move(file));
+}
+
+void ParameterSet::bindPart(TensorFile file, const NameFilter& needed, std::string_view target) {
+    check(file, needed, target);
+    sources_.push_back(std::move(file));
 }
 
 void ParameterSet::overlay(TensorFile file) {
@@ -100,12 +137,52 @@ void ParameterSet::overlay(TensorFile file) {
     overlay_ = std::move(file);
 }
 
+const TensorFile* ParameterSet::sourceOf(const std::string& name) const {
+    const TensorFile* latest = nullptr;
+    for (const TensorFile& file : sources_) {
+        if (file.entries().contains(name)) latest = &file;
+    }
+    return latest;
+}
+
+std::vector<Tensor> ParameterSet::ingredients(const std::string& name) const {
+    std::vector<Tensor> result;
+    if (const TensorFile* file = sourceOf(name))
+        result.push_back(isPretending() ? at::empty(slots_.at(name).shape) : file->read(name));
+    if (isPretending() || !terms_.contains(name)) return result;
+    for (const LowRankTerm& term : terms_.at(name))
+        result.insert(result.end(),
+                      {term.file->read(term.down), term.file->read(term.up), at::tensor(scaleOf(term))});
+    return result;
+}
+
 Tensor ParameterSet::initialValue(const std::string& name) const {
-    if (isPretending()) return at::empty(slots_.at(name).shape);
-    const auto& file = overlay_ && overlay_->entries().contains(name) ? overlay_ : source_;
-    if (file) return file->read(name);
     const ParameterSlot& slot = slots_.at(name);
-    return at::randn(slot.shape, makeGenerator(seed_ / name)) * slot.init.deviation + slot.init.mean;
+    if (isPretending()) return at::empty(slot.shape);
+    if (overlay_ && overlay_->entries().contains(name)) return overlay_->read(name);
+
+    Tensor value;
+    if (const TensorFile* file = sourceOf(name)) {
+        value = file->read(name);
+    } else if (slot.init.formula) {
+        value = slot.init.formula();
+    } else {
+        value = at::randn(slot.shape, makeGenerator(seed_ / name)) * slot.init.deviation + slot.init.mean;
+    }
+    if (value.sizes() != slot.shape) {
+        const Resizing& resizing = resizings_.at(name);
+        value = resizing.apply(value.to(at::kFloat), slot.shape[resizing.dim]).contiguous();
+    }
+    if (!terms_.contains(name)) return value;
+    for (const LowRankTerm& term : terms_.at(name)) {
+        // In double, which autocast leaves alone.
+        const auto matrix = [&](const std::string& key) {
+            return term.file->read(key).to(at::kDouble).flatten(1);
+        };
+        value =
+            (value + scaleOf(term) * matrix(term.up).mm(matrix(term.down)).view(slot.shape)).to(at::kFloat);
+    }
+    return value;
 }
 
 void ParameterSet::load(Device device, Seed seed) {
@@ -184,15 +261,20 @@ NamedTensors ParameterSet::tensors() const {
     return result;
 }
 
-NamedTensors ParameterSet::tensorsAs(at::ScalarType type) const {
-    NamedTensors result = tensors();
-    for (auto& [name, tensor] : result) {
-        tensor = tensor.detach().to(type);
-        if (!tensor.isfinite().all().item<bool>())
-            throw BadInput("{} has values that are not finite, or too large for {}", name,
-                           c10::toString(type));
+NamedTensors ParameterSet::tensorsAs(at::ScalarType type, const NameFilter& chosen) const {
+    NamedTensors result;
+    for (const auto& [name, slot] : slots_) {
+        if (!chosen || chosen(name)) result[name] = finiteAs(name, slot.value, type);
     }
     return result;
+}
+
+Parameter Weights::takeTable(const std::string& name, Shape shape, std::function<Tensor()> formula) const {
+    const Parameter table = take(name, std::move(shape), {.formula = std::move(formula)});
+    const std::string key = prefix_ + name;
+    set_->makeOptional(key);
+    set_->freeze([&](const std::string& other) { return other == key; });
+    return table;
 }
 
 Weights Weights::asNextLayer(std::initializer_list<Weights> others) const {

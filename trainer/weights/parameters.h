@@ -10,6 +10,7 @@ namespace reelsmith {
 struct Init {
     double mean = 0;
     double deviation = 0;
+    std::function<Tensor()> formula;  ///< in place of a draw
 
     static Init zeros() { return {}; }
     static Init ones() { return {.mean = 1}; }
@@ -44,6 +45,26 @@ struct ParameterSlot {
     Tensor value;
     Lender* lender = nullptr;
     int unit = 0;
+    bool mayTrain = true;
+    bool isOptional = false;  ///< no file has to hold it
+};
+
+using NameFilter = std::function<bool(const std::string&)>;
+
+/// Which Linear layers get a low-rank adapter, which adds `scale` × lora_B × lora_A to the weight.
+struct LoraPlan {
+    int64_t rank = 0;
+    double scale = 1;
+    NameFilter targets;  ///< is given a layer's prefix, which ends in a dot
+};
+
+/// `strength` × up × down, from two tensors of a file. With an `alpha` there, also × alpha / rank.
+struct LowRankTerm {
+    std::shared_ptr<const TensorFile> file;
+    std::string down;
+    std::string up;
+    std::string alpha;
+    double strength = 1;
 };
 
 /// A layer's handle on one tensor of a ParameterSet, which must outlive it.
@@ -85,6 +106,9 @@ private:
     ParameterWatch* outer_;
 };
 
+/// `tensor` converted and detached. Throws BadInput, with its name, if a value is then not finite.
+Tensor finiteAs(const std::string& name, const Tensor& tensor, at::ScalarType type);
+
 /// The tensors of one network, under the names of its published checkpoint. Building a network only
 /// declares names and shapes, so one of any size can be checked against a file without taking memory.
 class ParameterSet {
@@ -95,18 +119,42 @@ public:
     ~ParameterSet() = default;
 
     Parameter declare(const std::string& name, Shape shape, Init init, bool isOperand = false);
+    void makeOptional(const std::string& name) { slots_.at(name).isOptional = true; }
+
+    /// Keeps the chosen tensors from training, whatever the optimizer's settings say.
+    void freeze(const NameFilter& chosen);
+    bool mayTrain(const std::string& name) const { return slots_.at(name).mayTrain; }
+
+    /// For the layers that are declared afterwards.
+    void planLora(LoraPlan plan) { lora_ = std::move(plan); }
+    const LoraPlan& loraPlan() const { return lora_; }
+
+    /// How a stored tensor is made to fit when it differs along one dimension.
+    struct Resizing {
+        int64_t dim = 0;
+        bool mayShrink = false;
+        std::function<Tensor(const Tensor& stored, int64_t size)> apply;  ///< in fp32
+    };
+    void allowResizing(const std::string& name, Resizing resizing) { resizings_[name] = std::move(resizing); }
 
     /// Throws BadInput, listing the missing, misshapen and unused tensors, unless `file` is an exact fit.
     void check(const TensorFile& file) const;
 
     /// Checks `file` and makes it what load() reads.
     void bind(TensorFile file);
-    bool isBound() const { return source_.has_value(); }
+    /// Binds a file that must hold the `needed` tensors, and may hold any others of this network. It wins
+    /// over the files bound before it, and what no file holds starts from the seed. Throws as check() does,
+    /// saying that the file "does not fit `target`".
+    void bindPart(TensorFile file, const NameFilter& needed, std::string_view target = "the model");
+    /// Adds a term to the value that a tensor starts with.
+    void merge(const std::string& name, LowRankTerm term) { terms_[name].push_back(std::move(term)); }
+    /// What initialValue() takes from files, before any arithmetic, which machines round differently.
+    std::vector<Tensor> ingredients(const std::string& name) const;
 
     /// Makes load() take from `file` whichever tensors it has. Throws BadInput if one does not fit.
     void overlay(TensorFile file);
 
-    /// Gives each tensor its fp32 value: from the bound file or, without one, from `seed` and its name.
+    /// Gives each tensor its fp32 value: from the bound files or, without one, from `seed` and its name.
     void load(Device device, Seed seed);
 
     // For networks that are in memory only while something needs them.
@@ -118,7 +166,7 @@ public:
     }
     void unload();
     bool isLoaded() const { return loaded_; }
-    /// What load() gives one tensor, on the CPU and in the stored type.
+    /// What load() gives one tensor, on the CPU, and in the stored type unless it had to be changed.
     Tensor initialValue(const std::string& name) const;
 
     /// Says that the tensors under `prefixes` come next on the way from input to output.
@@ -140,14 +188,21 @@ public:
     /// Only after load().
     const Tensor& tensor(const std::string& name) const { return slots_.at(name).value; }
     NamedTensors tensors() const;
-    /// Likewise, converted. Throws BadInput if a value is then not finite.
-    NamedTensors tensorsAs(at::ScalarType type) const;
+    /// All, or the chosen ones, through finiteAs().
+    NamedTensors tensorsAs(at::ScalarType type, const NameFilter& chosen = {}) const;
 
 private:
+    void check(const TensorFile& file, const NameFilter& needed, std::string_view target) const;
+    bool fits(const std::string& name, Shape stored) const;
+    const TensorFile* sourceOf(const std::string& name) const;
+
     std::map<std::string, ParameterSlot> slots_;
     std::vector<std::string> names_;
     std::vector<std::string> blocks_;
-    std::optional<TensorFile> source_;
+    std::vector<TensorFile> sources_;
+    std::map<std::string, Resizing> resizings_;
+    std::map<std::string, std::vector<LowRankTerm>> terms_;
+    LoraPlan lora_;
     std::optional<TensorFile> overlay_;
     Device device_ = at::kCPU;
     Seed seed_;
@@ -165,13 +220,16 @@ public:
     Weights operator/(int64_t index) const { return *this / std::to_string(index); }
 
     Parameter take(const std::string& name, Shape shape, Init init) const {
-        return set_->declare(prefix_ + name, std::move(shape), init);
+        return set_->declare(prefix_ + name, std::move(shape), std::move(init));
     }
 
     /// For the weight of a product or a convolution.
     Parameter takeOperand(const std::string& name, Shape shape, Init init) const {
-        return set_->declare(prefix_ + name, std::move(shape), init, /*isOperand=*/true);
+        return set_->declare(prefix_ + name, std::move(shape), std::move(init), /*isOperand=*/true);
     }
+
+    /// For a table that never trains, and comes from `formula` unless a file has it.
+    Parameter takeTable(const std::string& name, Shape shape, std::function<Tensor()> formula) const;
 
     /// Marks this place as holding the tensors of one asBlock(), so that sharding moves them together.
     void markBlock() const { set_->addBlock(prefix_); }
@@ -180,6 +238,7 @@ public:
     Weights asNextLayer(std::initializer_list<Weights> others = {}) const;
 
     const std::string& prefix() const { return prefix_; }
+    ParameterSet& set() const { return *set_; }
 
 private:
     ParameterSet* set_;

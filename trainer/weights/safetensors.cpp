@@ -5,9 +5,27 @@
 #include <bit>
 
 #include "trainer/base/json.h"
+#include "trainer/formats/byte_reader.h"
+#include "trainer/formats/mapped_file.h"
+#include "trainer/formats/safetensors_header.h"
 #include "trainer/weights/scalar_types.h"
 
 namespace reelsmith {
+
+std::map<std::string, std::string> safetensorsMetadata(const fs::path& path) {
+    const MappedFile file(path);
+    if (!looksLikeSafetensors(file.bytes())) return {};
+    ByteReader reader(file.bytes());
+    const auto length = reader.read<uint64_t>();
+    const auto header =
+        nlohmann::json::parse(reader.rest().substr(0, length), nullptr, /*allow_exceptions=*/false);
+    std::map<std::string, std::string> texts;
+    if (!header.contains("__metadata__")) return texts;
+    for (const auto& [name, value] : header.at("__metadata__").items()) {
+        if (value.is_string()) texts[name] = value;
+    }
+    return texts;
+}
 
 void writeSafetensors(const fs::path& path, const NamedTensors& tensors,
                       const std::map<std::string, std::string>& metadata) {

@@ -4,6 +4,9 @@
 
 namespace reelsmith {
 
+/// The texts in the header of a file that TensorFile has opened. None if it is of another format.
+std::map<std::string, std::string> safetensorsMetadata(const fs::path& path);
+
 void writeSafetensors(const fs::path& path, const NamedTensors& tensors,
                       const std::map<std::string, std::string>& metadata = {});
 

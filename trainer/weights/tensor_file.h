@@ -39,6 +39,9 @@ public:
     /// Does nothing, and returns false, unless every name starts with `prefix`.
     bool dropCommonPrefix(std::string_view prefix);
 
+    /// Gives a tensor a second name.
+    void alias(const std::string& name, const std::string& other) { add(other, entry(name)); }
+
     void reshape(const std::string& name, const Shape& shape);
 
     /// Replaces a tensor by equal slices of its first dimension.

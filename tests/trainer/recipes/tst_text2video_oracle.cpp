@@ -43,8 +43,8 @@ public:
         const auto losses = [this](const Batch& batch) -> Losses {
             const Tensor& timesteps = batch.tensors.at("timesteps");
             const NamedTensors latents = model_->encoders(false).clips->encode(batch.tensors.at("pixels"));
-            return {{"loss", model_->loss(latents.at("latent_mean"), latents.at("latent_std"),
-                                          model_->embed(batch.captions, at::kCPU),
+            return {{"loss", model_->loss(model_->denoiser(), latents.at("latent_mean"),
+                                          latents.at("latent_std"), model_->embed(batch.captions, at::kCPU),
                                           {.posteriorNoise = batch.tensors.at("posterior_noise"),
                                            .noise = batch.tensors.at("noise"),
                                            .timesteps = {timesteps[0].item<int64_t>(),
@@ -89,9 +89,10 @@ private Q_SLOTS:
         const auto fresh = [&](int64_t timestep) {
             return expected.at("fresh")[(expected.at("timesteps") == timestep).nonzero().item()];
         };
-        const Tensor latents = model.denoise(
-            path[0], model.embed(prompts(), at::kCPU), model.embed({"blurry", "blurry"}, at::kCPU),
-            {.steps = steps, .guidance = 9, .eta = expected.at("eta").item<double>()}, fresh);
+        const Tensor latents =
+            model.denoise(model.denoiser(), path[0], model.embed(prompts(), at::kCPU),
+                          model.embed({"blurry", "blurry"}, at::kCPU),
+                          {.steps = steps, .guidance = 9, .eta = expected.at("eta").item<double>()}, fresh);
         VERIFY_WITHIN(relativeError(latents, path[-1]), oracleTolerance);
         VERIFY_WITHIN(relativeError(model.decode(latents), expected.at("video")), oracleTolerance);
     }
@@ -132,7 +133,9 @@ private Q_SLOTS:
         Model older(open(fixture("older")));
         load(current, fixture("tiny"));
         load(older, fixture("older"));
-        for (const auto part : {&Model::unetParameters, &Model::vaeParameters, &Model::textParameters}) {
+        using Part = ParameterSet& (Model::*)();
+        for (const Part part :
+             std::array<Part, 3>{&Model::unetParameters, &Model::vaeParameters, &Model::textParameters}) {
             const NamedTensors exact = (current.*part)().tensors();
             for (const auto& [name, tensor] : (older.*part)().tensors()) {
                 QVERIFY2(tensor.equal(exact.at(name).to(at::kHalf).to(at::kFloat)), name.c_str());

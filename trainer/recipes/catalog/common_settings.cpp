@@ -207,6 +207,13 @@ Settings withEngineSettings(std::initializer_list<Settings> groups) {
     return all;
 }
 
+Settings withFallbacks(Settings settings, const std::map<std::string, Entry>& fallbacks) {
+    for (Setting& setting : settings) {
+        if (fallbacks.contains(setting.key)) setting.fallback = fallbacks.at(setting.key);
+    }
+    return settings;
+}
+
 Settings diffusionSettings() {
     return {
         {.key = "diffusion.prediction",
@@ -229,6 +236,69 @@ Settings diffusionSettings() {
          .fallback = "0",
          .help = "Count timesteps with little noise for less, usually with 5; 0 is off."},
     };
+}
+
+Settings betaSettings() {
+    return {
+        {.key = "diffusion.beta_schedule",
+         .label = "Noise schedule",
+         .type = Type::Choice,
+         .fallback = "auto",
+         .help =
+             "How the betas rise. auto is linear with motion modules, as the published ones were trained, "
+             "and otherwise the model's.",
+         .choices = {"auto", "model", "linear", "scaled_linear", "squaredcos_cap_v2"},
+         .fixedInRun = true},
+        {.key = "diffusion.beta_start",
+         .label = "First beta",
+         .type = Type::Real,
+         .fallback = "model",
+         .help = "The noise that the first timestep adds; 0.00085 in Stable Diffusion.",
+         .min = 1e-8,
+         .max = 0.999,
+         .choices = {"model"},
+         .fixedInRun = true},
+        {.key = "diffusion.beta_end",
+         .label = "Last beta",
+         .type = Type::Real,
+         .fallback = "model",
+         .help = "The noise that the last timestep adds; 0.012 in Stable Diffusion.",
+         .min = 1e-8,
+         .max = 0.999,
+         .choices = {"model"},
+         .fixedInRun = true},
+    };
+}
+
+Settings loraSettings() {
+    return {
+        {.key = "model.lora_rank",
+         .label = "LoRA rank",
+         .type = Type::Integer,
+         .fallback = "0",
+         .help = "Train adapters of this rank on the attention layers, in place of the weights; 0 is off.",
+         .max = 4096,
+         .fixedInRun = true,
+         .basic = true},
+        {.key = "model.lora_alpha",
+         .label = "LoRA alpha",
+         .type = Type::Real,
+         .fallback = "rank",
+         .help = "An adapter counts alpha / rank times. Exports have this multiplied in.",
+         .min = 1e-6,
+         .max = 65536,
+         .choices = {"rank"},
+         .fixedInRun = true},
+    };
+}
+
+Setting captionDropoutSetting(const std::string& fallback) {
+    return {.key = "train.caption_dropout",
+            .label = "Caption dropout",
+            .type = Type::Real,
+            .fallback = fallback,
+            .help = "Chance that a clip trains with the empty prompt, which keeps guidance working.",
+            .max = 1};
 }
 
 Settings samplerSettings() {

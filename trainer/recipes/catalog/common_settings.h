@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 
 #include "trainer/config/schema.h"
 
@@ -11,6 +12,9 @@ using Settings = std::vector<Setting>;
 /// `groups` and the settings that the engine reads for every recipe, sorted into sections.
 Settings withEngineSettings(std::initializer_list<Settings> groups);
 
+/// `settings` with other defaults for some keys.
+Settings withFallbacks(Settings settings, const std::map<std::string, Entry>& fallbacks);
+
 // Parts of the engine's settings.
 Settings optimizerSettings();
 Settings parallelSettings();
@@ -20,6 +24,15 @@ Settings cacheSettings();
 
 /// For recipes that learn to remove noise.
 Settings diffusionSettings();
+
+/// For recipes that add motion modules to an image model, and give it another noise schedule.
+Settings betaSettings();
+
+/// For recipes that can train low-rank adapters.
+Settings loraSettings();
+
+/// For recipes that train on captions.
+Setting captionDropoutSetting(const std::string& fallback);
 
 /// For recipes that train on a folder of clips.
 Settings clipSettings();

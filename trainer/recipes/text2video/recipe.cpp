@@ -1,8 +1,7 @@
-#include "trainer/data/clip_source.h"
 #include "trainer/dataset/encoded_clip.h"
-#include "trainer/engine/encodings.h"
+#include "trainer/recipes/common/caption_checks.h"
+#include "trainer/recipes/common/prompt_previews.h"
 #include "trainer/recipes/registry.h"
-#include "trainer/recipes/text2video/caption_checks.h"
 #include "trainer/recipes/text2video/model.h"
 
 namespace reelsmith::text2video {
@@ -20,8 +19,7 @@ public:
         if (!fromScratch || !config.flag("model.train_text_encoder"))
             model_.textParameters().bind(folder_.textWeights());
         encoders_ = model_.encoders(!config.flag("model.train_text_encoder"));
-        config.blame("preview.steps",
-                     [&] { return model_.sampler().timesteps(config.integer("preview.steps")); });
+        model_.expectPreviewSteps(config);
     }
 
     std::vector<Network> networks() override {
@@ -31,10 +29,7 @@ public:
     }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        ClipDataset dataset(config, log, model_.needs());
-        config.blame("data.path", [&] { checkCaptions(dataset, model_, encoders_.text.has_value(), log); });
-        dataset.warnOfMissingCaptions(log);
-        return std::make_unique<ClipSource>(std::move(dataset), cachedVariants(config));
+        return openCaptionedClips(config, model_, encoders_.text.has_value(), log);
     }
 
     Encoders encoders() const override { return encoders_; }
@@ -44,41 +39,11 @@ public:
     }
 
     void preview(const PreviewContext& context) const override {
-        TextList prompts = config_.list("preview.prompts");
-        if (prompts.empty()) prompts.emplace_back();
-        const auto [begin, end] = context.placement.share(std::ssize(prompts));
-        if (begin == end) return;
-        const Sampling sampling{.steps = config_.integer("preview.steps"),
-                                .guidance = config_.real("preview.guidance"),
-                                .eta = config_.real("preview.eta")};
-        const auto embed = [&](const std::string& prompt) {
-            return encoders_.text ? context.embed(prompt) : model_.embed({prompt}, context.device)[0];
-        };
-        const Tensor negative = embed(config_.text("preview.negative_prompt"));
-        const Shape shape = model_.latentShape(nominalClipShape(config_, model_.needs()));
-        encoders_.clips->parameters->ensureLoaded();
-        const int64_t groupSize = config_.integer("preview.batch_size");
-        for (int64_t first = begin; first < end; first += groupSize) {
-            const TextList group(prompts.begin() + first, prompts.begin() + std::min(first + groupSize, end));
-            std::vector<Seed> seeds(group.size());
-            for (int64_t i = 0; i < std::ssize(group); ++i)
-                seeds[i] = Seed(config_.integer("preview.seed")) / (first + i);
-            const auto noise = [&](std::string_view purpose) {
-                return gaussianRows(seeds, purpose, shape, context.device);
-            };
-            std::vector<Tensor> rows;
-            for (const std::string& prompt : group) rows.push_back(embed(prompt));
-            const Tensor text = at::stack(rows);
-            const auto fresh = [&](int64_t timestep) { return noise(std::to_string(timestep)); };
-            const Tensor latents = model_.denoise(noise("start"), text, negative.expand_as(text), sampling,
-                                                  fresh, context.mayStop);
-            for (int64_t i = 0; i < std::ssize(group); ++i)
-                context.sink(group[i], toFrames(model_.decode(latents[i])));
-        }
+        previewPrompts(model_, model_.denoiser(), encoders_, config_, context);
     }
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
-        model_.write(folder_, folder, type);
+        model_.write(folder_, folder, model_.unetParameters().tensorsAs(type), type);
     }
 
 private:
@@ -86,14 +51,9 @@ private:
         const Tensor& mean = batch.tensors.at(latentMeanName);
         const Tensor text = encoders_.text ? batch.tensors.at(textEmbeddingName)
                                            : model_.embed(batch.captions, mean.device());
-        Model::Draws draws{
-            .posteriorNoise = gaussianRows(batch.seeds, "posterior", mean.sizes().slice(1), mean.device()),
-            .noise = gaussianRows(batch.seeds, "noise", mean.sizes().slice(1), mean.device()),
-            .pass = {.dropout = batch.trains ? config_.real("model.dropout") : 0, .seeds = batch.seeds},
-            .minSnrGamma = batch.trains ? config_.real("diffusion.min_snr_gamma") : 0};
-        for (const Seed seed : batch.seeds)
-            draws.timesteps.push_back((seed / "timestep").below(model_.sampler().schedule().length()));
-        return {{"loss", model_.loss(mean, batch.tensors.at(latentDeviationName), text, draws)}};
+        const Pass pass{.dropout = batch.trains ? config_.real("model.dropout") : 0, .seeds = batch.seeds};
+        return {{"loss", model_.loss(model_.denoiser(pass), mean, batch.tensors.at(latentDeviationName), text,
+                                     model_.draw(batch, mean, config_))}};
     }
 
     Config config_;

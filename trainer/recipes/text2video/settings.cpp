@@ -30,12 +30,7 @@ Schema schema() {
          .help =
              "Start the networks that train from random weights, taking only their sizes from the folder.",
          .fixedInRun = true},
-        {.key = "train.caption_dropout",
-         .label = "Caption dropout",
-         .type = Type::Real,
-         .fallback = "0",
-         .help = "Chance that a clip trains with the empty prompt, which keeps guidance working.",
-         .max = 1},
+        captionDropoutSetting("0"),
     };
     return {.recipe = "text2video",
             .title = "Text to video",

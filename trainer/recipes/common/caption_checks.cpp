@@ -1,15 +1,17 @@
-#include "trainer/recipes/text2video/caption_checks.h"
+#include "trainer/recipes/common/caption_checks.h"
 
 #include "trainer/base/strings.h"
+#include "trainer/data/clip_source.h"
 #include "trainer/dataset/encoded_clip.h"
+#include "trainer/engine/encodings.h"
 
-namespace reelsmith::text2video {
+namespace reelsmith {
 namespace {
 
 /// Tokenizing a list of millions would hold up every start.
 constexpr int64_t mostClipsChecked = 20'000;
 
-void warnOfLongCaptions(const ClipDataset& dataset, const Model& model, Log& log) {
+void warnOfLongCaptions(const ClipDataset& dataset, const LatentDiffusion& model, Log& log) {
     const int64_t length = model.textLength();
     const int64_t checked = std::min(dataset.size(), mostClipsChecked);
     TextList names;
@@ -30,7 +32,7 @@ void warnOfLongCaptions(const ClipDataset& dataset, const Model& model, Log& log
 
 }  // namespace
 
-void checkCaptions(const ClipDataset& dataset, const Model& model, bool takesEmbeddings, Log& log) {
+void checkCaptions(const ClipDataset& dataset, const LatentDiffusion& model, bool takesEmbeddings, Log& log) {
     for (int64_t i = 0; i < dataset.size(); ++i) {
         const Clip clip = dataset.clip(i);
         if (!clip.hasTextEmbedding) continue;
@@ -47,4 +49,18 @@ void checkCaptions(const ClipDataset& dataset, const Model& model, bool takesEmb
     warnOfLongCaptions(dataset, model, log);
 }
 
-}  // namespace reelsmith::text2video
+std::unique_ptr<SampleSource> openCaptionedClips(const Config& config, const LatentDiffusion& model,
+                                                 bool takesEmbeddings, Log& log, int64_t mostFrames) {
+    ClipDataset dataset(config, log, model.needs());
+    for (const Bucket& bucket : dataset.buckets()) {
+        if (mostFrames == 0 || bucket.frames <= mostFrames) continue;
+        config.reject("data.path",
+                      fmt::format("{} has {} frames, and the model takes at most {}",
+                                  dataset.clip(bucket.members.front()).name(), bucket.frames, mostFrames));
+    }
+    config.blame("data.path", [&] { checkCaptions(dataset, model, takesEmbeddings, log); });
+    dataset.warnOfMissingCaptions(log);
+    return std::make_unique<ClipSource>(std::move(dataset), cachedVariants(config));
+}
+
+}  // namespace reelsmith

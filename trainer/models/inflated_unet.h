@@ -1,0 +1,63 @@
+#pragma once
+
+#include "trainer/models/unet_body.h"
+#include "trainer/nn/motion_module.h"
+
+namespace reelsmith {
+
+/// `norm.pooled` chooses the statistics of the residual blocks and of the last norm.
+struct InflatedUnetConfig : UNetLayout {
+    Shape heads{8, 8, 8, 8};  ///< of spatial attention, for each of `widths`
+    bool linearProjections = false;
+
+    // The rest is not in a config.json.
+    std::optional<MotionOptions> motion;  ///< without, each frame is an image by itself
+    bool middleMotion = false;
+    int64_t extraChannels = 0;  ///< follow `inChannels`; their weights are zero if a file lacks them
+    int64_t imageWidth = 0;     ///< of the second context of cross-attention; 0 is none
+
+    /// From the folder of a diffusers UNet2DConditionModel, as of Stable Diffusion 1 or 2.
+    static InflatedUnetConfig read(const fs::path& folder);
+};
+
+/// Stable Diffusion's UNet on each frame of a clip, with AnimateDiff's motion modules between its layers.
+class InflatedUnet {
+public:
+    InflatedUnet(const Weights& w, const InflatedUnetConfig& config);
+
+    /// Whether a tensor of that name is in the image model's own file.
+    static bool isBaseKey(const std::string& name);
+    static bool isMotionKey(const std::string& name);
+
+    struct Context {
+        Tensor text;       ///< [B,T,textWidth]
+        Tensor image;      ///< [B,I,imageWidth], or undefined
+        Tensor timeShift;  ///< [B,timeWidth()], added to the timestep's embedding; or undefined
+    };
+    /// latents [B,F,H,W,inChannels+extraChannels], timesteps [B] -> [B,F,H,W,outChannels]
+    Tensor operator()(const Tensor& latents, const Tensor& timesteps, const Context& context) const;
+
+private:
+    struct Conditions {
+        Tensor time;
+        const Context* context;
+    };
+
+    /// Convolution, then where the place has them attention in space and a motion module.
+    class Stage {
+    public:
+        Stage(const Weights& level, const StagePlace& place, const InflatedUnetConfig& config);
+        Tensor operator()(Tensor x, const Conditions& conditions) const;
+
+    private:
+        ResidualBlock residual_;
+        std::optional<ClipTransformer> transformer_;
+        std::optional<MotionModule> motion_;
+    };
+
+    TimeEmbedding time_;
+    Conv2d convIn_;
+    UNetBody<Stage> body_;
+};
+
+}  // namespace reelsmith

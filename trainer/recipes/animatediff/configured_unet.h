@@ -1,0 +1,39 @@
+#pragma once
+
+#include "trainer/base/log.h"
+#include "trainer/config/config.h"
+#include "trainer/models/inflated_unet.h"
+
+namespace reelsmith::animatediff {
+
+/// The UNet that the `model` settings describe, bound to their files, with all but the part that trains
+/// frozen.
+class ConfiguredUnet {
+public:
+    /// `baseFolder` is the `unet` folder of the base model. Reads no tensor. Throws ConfigError or BadInput.
+    ConfiguredUnet(const Config& config, const fs::path& baseFolder, Log& log);
+
+    const InflatedUnetConfig& sizes() const { return sizes_; }
+    ParameterSet& parameters() { return parameters_; }
+    const ParameterSet& parameters() const { return parameters_; }
+
+    Tensor operator()(const Tensor& noisy, const Tensor& timesteps, const Tensor& text) const {
+        return unet_(noisy, timesteps, {.text = text});
+    }
+
+private:
+    struct Files {
+        TensorFile image;
+        std::string_view imageKey;  // the setting that names it
+        std::optional<TensorFile> motion;
+        std::string_view motionKey;
+    };
+    static Files open(const Config& config, const fs::path& baseFolder, Log& log);
+    ConfiguredUnet(const Config& config, const fs::path& baseFolder, const Files& files, Log& log);
+
+    InflatedUnetConfig sizes_;
+    ParameterSet parameters_;
+    InflatedUnet unet_;
+};
+
+}  // namespace reelsmith::animatediff

@@ -1,0 +1,86 @@
+#include "trainer/dataset/encoded_clip.h"
+#include "trainer/hub/hub.h"
+#include "trainer/models/motion_files.h"
+#include "trainer/recipes/animatediff/configured_unet.h"
+#include "trainer/recipes/common/caption_checks.h"
+#include "trainer/recipes/common/prompt_previews.h"
+#include "trainer/recipes/registry.h"
+#include "trainer/weights/lora.h"
+
+namespace reelsmith::animatediff {
+namespace {
+
+class AnimateDiff : public Recipe {
+public:
+    AnimateDiff(const Config& config, Log& log)
+        : config_(config),
+          folder_(localModel(config.text("model.path"), log)),
+          unet_(config, folder_.path() / "unet", log),
+          model_(folder_, withBetaSettings(folder_.scheduler(), config, unet_.sizes().motion.has_value())),
+          encoders_(model_.encoders(/*withText=*/true)) {
+        model_.expectFit(unet_.sizes());
+        model_.vaeParameters().bind(folder_.vaeWeights());
+        model_.textParameters().bind(folder_.textWeights());
+        model_.expectPreviewSteps(config);
+    }
+
+    std::vector<Network> networks() override {
+        return {{"unet", &unet_.parameters(), true},
+                {"text_encoder", &model_.textParameters(), false},
+                {"vae", &model_.vaeParameters(), false}};
+    }
+
+    std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
+        const auto& motion = unet_.sizes().motion;
+        return openCaptionedClips(config, model_, /*takesEmbeddings=*/true, log,
+                                  motion ? motion->positions : 0);
+    }
+
+    Encoders encoders() const override { return encoders_; }
+
+    std::vector<Update> updates() const override {
+        return {{"denoiser", {"unet"}, [this](const Batch& batch) { return losses(batch); }}};
+    }
+
+    void preview(const PreviewContext& context) const override {
+        previewPrompts(model_, std::cref(unet_), encoders_, config_, context);
+    }
+
+    /// Only what may have trained.
+    void exportTo(const fs::path& folder, at::ScalarType type) const override {
+        const ParameterSet& parameters = unet_.parameters();
+        if (config_.integer("model.lora_rank") > 0) {
+            std::map<std::string, NamedTensors> files;
+            for (const auto& [key, tensor] : loraTensors(parameters, type))
+                files[InflatedUnet::isMotionKey(key) ? "motion_lora" : "domain_adapter"][key] = tensor;
+            for (const auto& [name, tensors] : files) writeUnetLora(folder, name, tensors);
+            return;
+        }
+        if (unet_.sizes().motion)
+            writeMotionModules(folder, parameters.tensorsAs(type, InflatedUnet::isMotionKey), unet_.sizes());
+        if (config_.text("model.train") != "motion")
+            model_.write(folder_, folder, parameters.tensorsAs(type, InflatedUnet::isBaseKey), type);
+    }
+
+private:
+    Losses losses(const Batch& batch) const {
+        const Tensor& mean = batch.tensors.at(latentMeanName);
+        return {
+            {"loss", model_.loss(std::cref(unet_), mean, batch.tensors.at(latentDeviationName),
+                                 batch.tensors.at(textEmbeddingName), model_.draw(batch, mean, config_))}};
+    }
+
+    Config config_;
+    PipelineFolder folder_;
+    ConfiguredUnet unet_;
+    LatentDiffusion model_;
+    Encoders encoders_;
+};
+
+}  // namespace
+
+std::unique_ptr<Recipe> create(const Config& config, Log& log) {
+    return config.blame("model.path", [&] { return std::make_unique<AnimateDiff>(config, log); });
+}
+
+}  // namespace reelsmith::animatediff

@@ -1,0 +1,148 @@
+#include "trainer/recipes/catalog/catalog.h"
+#include "trainer/recipes/catalog/common_settings.h"
+
+namespace reelsmith::animatediff {
+namespace {
+
+Settings sourceSettings() {
+    return {
+        {.key = "model.path",
+         .label = "Base model",
+         .type = Type::InputPath,
+         .help = "Stable Diffusion 1.5 or 2.1 as a diffusers folder, or hf://owner/name.",
+         .fixedInRun = true,
+         .basic = true},
+        {.key = "model.train",
+         .label = "Train",
+         .type = Type::Choice,
+         .fallback = "motion",
+         .help = "motion trains the motion modules, and all the image layers too. image fine-tunes the base "
+                 "model on single frames, with no motion modules.",
+         .choices = {"motion", "all", "image"},
+         .fixedInRun = true,
+         .basic = true},
+        {.key = "model.motion_module",
+         .label = "Motion module",
+         .type = Type::InputPath,
+         .fallback = "",
+         .help = "Start from this file, diffusers adapter folder or hf:// address. Empty starts new modules.",
+         .fixedInRun = true,
+         .mayBeFile = true,
+         .basic = true},
+        {.key = "model.unet",
+         .label = "UNet checkpoint",
+         .type = Type::InputPath,
+         .fallback = "",
+         .help = "The weights of a whole UNet, with or without motion modules, in place of the base model's.",
+         .fixedInRun = true,
+         .mayBeFile = true},
+        {.key = "model.motion_lora",
+         .label = "Motion LoRA to merge",
+         .type = Type::InputPath,
+         .fallback = "",
+         .help = "An existing LoRA, which is added to the motion modules before training or sampling.",
+         .fixedInRun = true,
+         .mayBeFile = true},
+        {.key = "model.motion_lora_strength",
+         .label = "Motion LoRA strength",
+         .type = Type::Real,
+         .fallback = "1",
+         .help = "How much of model.motion_lora is added.",
+         .min = -10,
+         .max = 10,
+         .fixedInRun = true},
+        {.key = "model.domain_adapter",
+         .label = "Domain adapter",
+         .type = Type::InputPath,
+         .fallback = "",
+         .help = "A LoRA of the image layers, such as v3's, which takes up the look of the clips so that the "
+                 "motion modules need not.",
+         .fixedInRun = true,
+         .mayBeFile = true},
+        {.key = "model.domain_adapter_strength",
+         .label = "Domain adapter strength",
+         .type = Type::Real,
+         .fallback = "1",
+         .help = "How much of model.domain_adapter is added.",
+         .min = -10,
+         .max = 10,
+         .fixedInRun = true},
+    };
+}
+
+Settings architectureSettings() {
+    return {
+        {.key = "model.variant",
+         .label = "Variant",
+         .type = Type::Choice,
+         .fallback = "auto",
+         .help = "Decides the next three settings where they are auto. auto recognises it from the motion "
+                 "module, and makes new ones v3.",
+         .choices = {"auto", "v1", "v2", "v3"},
+         .fixedInRun = true,
+         .basic = true},
+        {.key = "model.mid_module",
+         .label = "Mid module",
+         .type = Type::Choice,
+         .fallback = "auto",
+         .help = "Whether the UNet's middle block has a motion module, as in v2.",
+         .choices = {"auto", "true", "false"},
+         .fixedInRun = true},
+        {.key = "model.resnet_norm",
+         .label = "Resnet norms",
+         .type = Type::Choice,
+         .fallback = "auto",
+         .help =
+             "Whether the residual blocks normalise over the whole clip, as in v1, or each frame by itself.",
+         .choices = {"auto", "pooled", "per_frame"},
+         .fixedInRun = true},
+        {.key = "model.positions",
+         .label = "Positions",
+         .type = Type::Integer,
+         .fallback = "auto",
+         .help = "Rows in the position tables, and so the most frames: 24 in v1, and 32 later. A shorter "
+                 "stored table is stretched.",
+         .min = 1,
+         .max = 4096,
+         .choices = {"auto"},
+         .fixedInRun = true},
+        {.key = "model.motion_heads",
+         .label = "Motion heads",
+         .type = Type::Integer,
+         .fallback = "auto",
+         .help = "Attention heads in a motion module. auto is 8, unless the file says otherwise.",
+         .min = 1,
+         .max = 1024,
+         .choices = {"auto"},
+         .fixedInRun = true},
+        {.key = "model.motion_blocks",
+         .label = "Motion blocks",
+         .type = Type::Integer,
+         .fallback = "auto",
+         .help = "Transformer blocks in a motion module. auto is as many as the file has, or 1.",
+         .min = 1,
+         .max = 16,
+         .choices = {"auto"},
+         .fixedInRun = true},
+    };
+}
+
+}  // namespace
+
+Schema schema() {
+    return {.recipe = "animatediff",
+            .title = "AnimateDiff",
+            .summary = "Trains motion modules or motion LoRAs that make a Stable Diffusion model move.",
+            .settings = withEngineSettings(
+                {sourceSettings(),
+                 loraSettings(),
+                 architectureSettings(),
+                 clipSettings(),
+                 {captionDropoutSetting("0.1")},
+                 cacheSettings(),
+                 diffusionSettings(),
+                 betaSettings(),
+                 withFallbacks(samplerSettings(), {{"preview.steps", "25"}, {"preview.guidance", "8"}})})};
+}
+
+}  // namespace reelsmith::animatediff

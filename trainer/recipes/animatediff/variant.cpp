@@ -1,0 +1,124 @@
+#include "trainer/recipes/animatediff/variant.h"
+
+#include "trainer/base/strings.h"
+
+namespace reelsmith::animatediff {
+namespace {
+
+struct Variant {
+    std::string_view name;
+    bool middle;
+    bool pooled;
+    int64_t positions;
+};
+constexpr std::array variants{Variant{"v1", false, true, 24}, Variant{"v2", true, false, 32},
+                              Variant{"v3", false, false, 32}};
+
+std::optional<int64_t> unlessAuto(const Config& config, std::string_view key) {
+    const auto* number = std::get_if<int64_t>(&config.value(key));
+    return number == nullptr ? std::nullopt : std::optional(*number);
+}
+
+/// A choice between two, made by its own setting or else by model.variant.
+struct Wish {
+    std::string_view key;
+    std::optional<bool> value;
+
+    Wish(const Config& config, std::string_view own, std::string_view yes, bool Variant::* member)
+        : key(own) {
+        if (config.text(own) != "auto") {
+            value = config.text(own) == yes;
+        } else if (const auto* named =
+                       std::ranges::find(variants, config.text("model.variant"), &Variant::name);
+                   named != variants.end()) {
+            key = "model.variant";
+            value = named->*member;
+        }
+    }
+};
+
+std::string_view describeNorms(bool pooled) {
+    return pooled ? "pooled" : "per-frame";
+}
+
+void compare(const Wish& middle, const Wish& pooled, const MotionFacts& stored, const Config& config,
+             Log& log) {
+    if (middle.value && middle.value != stored.middle) {
+        config.reject(middle.key,
+                      stored.middle ? "has no mid module, but the stored motion modules have one, as v2 does"
+                                    : "has a mid module, but the stored motion modules have none");
+    }
+    if (!pooled.value && !stored.pooled) {
+        config.reject("model.variant",
+                      "cannot be recognised from the motion modules, which have neither a mid module nor a "
+                      "table of 24 or 32 "
+                      "positions. Set v1 if they were trained with pooled resnet norms "
+                      "(use_inflated_groupnorm: false), or else v3");
+    }
+    if (stored.mayBeConvertedV1) {
+        if (!pooled.value)
+            log.warn(
+                "the adapter is taken for v3, but v1 looks the same once converted for diffusers; set "
+                "model.variant to be sure");
+    } else if (pooled.value && stored.pooled && pooled.value != stored.pooled) {
+        log.warn(fmt::format("{} asks for {} resnet norms, but the motion modules were trained with {} ones",
+                             pooled.key, describeNorms(*pooled.value), describeNorms(*stored.pooled)));
+    }
+}
+
+std::string describe(const InflatedUnetConfig& unet, const MotionOptions& motion) {
+    const auto* like = std::ranges::find_if(variants, [&](const Variant& variant) {
+        return variant.middle == unet.middleMotion && variant.pooled == unet.norm.pooled;
+    });
+    return fmt::format("{}{} mid module, {} resnet norms and {}",
+                       like == variants.end() ? "" : fmt::format("{}, with ", like->name),
+                       unet.middleMotion ? "a" : "no", describeNorms(unet.norm.pooled),
+                       counted(motion.positions, "position"));
+}
+
+}  // namespace
+
+InflatedUnetConfig withMotion(InflatedUnetConfig base, const Config& config,
+                              const std::optional<MotionFacts>& stored, Log& log) {
+    const Wish middle(config, "model.mid_module", "true", &Variant::middle);
+    const Wish pooled(config, "model.resnet_norm", "pooled", &Variant::pooled);
+    if (stored) compare(middle, pooled, *stored, config, log);
+
+    const MotionFacts facts = stored.value_or(MotionFacts{});
+    base.middleMotion = middle.value.value_or(facts.middle);
+    base.norm.pooled = pooled.value.value_or(facts.pooled.value_or(false));
+    const int64_t usualPositions =
+        (config.text("model.variant") == "v1" ? variants.front() : variants.back()).positions;
+    const MotionOptions motion{
+        .heads =
+            unlessAuto(config, "model.motion_heads").value_or(facts.heads.value_or(MotionOptions().heads)),
+        .blocks = unlessAuto(config, "model.motion_blocks").value_or(facts.blocks),
+        .positions =
+            unlessAuto(config, "model.positions").value_or(facts.positions.value_or(usualPositions))};
+
+    if (stored && motion.blocks != facts.blocks)
+        config.reject("model.motion_blocks", fmt::format("is {}, but the stored motion modules have {}",
+                                                         motion.blocks, facts.blocks));
+    if (facts.heads && motion.heads != facts.heads)
+        config.reject("model.motion_heads", fmt::format("is {}, but the stored motion modules have {}",
+                                                        motion.heads, *facts.heads));
+    for (const int64_t width : base.widths) {
+        if (width % motion.heads != 0)
+            config.reject(
+                "model.motion_heads",
+                fmt::format("{} heads do not divide the base model's width of {}", motion.heads, width));
+    }
+    if (config.integer("data.frames") > motion.positions) {
+        config.reject("data.frames",
+                      fmt::format("is {}, but the motion modules have {}; lower it, or raise model.positions",
+                                  config.integer("data.frames"), counted(motion.positions, "position")));
+    }
+    log.info(fmt::format("{} motion modules: {}{}", stored ? "Stored" : "New", describe(base, motion),
+                         facts.positions.value_or(motion.positions) < motion.positions
+                             ? fmt::format(", stretched from {}", facts.positions.value_or(0))
+                             : ""));
+    base.motion = motion;
+    return base;
+}
+
+}  // namespace reelsmith::animatediff

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "trainer/base/log.h"
+#include "trainer/config/config.h"
+#include "trainer/models/motion_files.h"
+
+namespace reelsmith::animatediff {
+
+/// `base` with the motion modules that the settings ask for. What they leave open is as `stored` says, which
+/// describes the modules that training starts from, if there are any. Throws ConfigError.
+InflatedUnetConfig withMotion(InflatedUnetConfig base, const Config& config,
+                              const std::optional<MotionFacts>& stored, Log& log);
+
+}  // namespace reelsmith::animatediff

@@ -1,0 +1,122 @@
+#include "trainer/recipes/common/latent_diffusion.h"
+
+#include "trainer/dataset/encoded_clip.h"
+#include "trainer/text/caption_repair.h"
+#include "trainer/weights/transfer.h"
+
+namespace reelsmith {
+
+Sampling Sampling::from(const Config& config) {
+    return {.steps = config.integer("preview.steps"),
+            .guidance = config.real("preview.guidance"),
+            .eta = config.real("preview.eta")};
+}
+
+LatentDiffusion::LatentDiffusion(const PipelineFolder& folder, const JsonFile& scheduler)
+    : folder_(folder.path()),
+      vaeConfig_(folder.vaeConfig()),
+      textConfig_(folder.textConfig()),
+      vae_(Weights(vaeParameters_), vaeConfig_),
+      text_(Weights(textParameters_), textConfig_),
+      tokenizer_(folder.tokenizer()),
+      scheduler_(scheduler),
+      sampler_(scheduler) {}
+
+void LatentDiffusion::expectFit(const UNetLayout& unet) const {
+    const auto expect = [&](bool fits, const std::string& fault) {
+        if (!fits) throw BadInput("the parts of {} do not fit each other: {}", folder_.string(), fault);
+    };
+    expect(
+        unet.textWidth == textConfig_.width,
+        fmt::format("unet takes text {} wide, and text_encoder gives {}", unet.textWidth, textConfig_.width));
+    expect(unet.inChannels == vaeConfig_.latentChannels && unet.outChannels == vaeConfig_.latentChannels,
+           fmt::format("unet has {} channels in and {} out, and vae has {}", unet.inChannels,
+                       unet.outChannels, vaeConfig_.latentChannels));
+    expect(tokenizer_.largestId() < textConfig_.vocabulary,
+           fmt::format("tokenizer has ids up to {}, and text_encoder has {} tokens", tokenizer_.largestId(),
+                       textConfig_.vocabulary));
+}
+
+void LatentDiffusion::expectPreviewSteps(const Config& config) const {
+    config.blame("preview.steps", [&] { return sampler_.timesteps(config.integer("preview.steps")); });
+}
+
+void LatentDiffusion::write(const PipelineFolder& source, const fs::path& folder, const NamedTensors& unet,
+                            at::ScalarType type) const {
+    source.writeDiffusers(folder, unet, vaeParameters_.tensorsAs(type), textParameters_.tensorsAs(type),
+                          scheduler_.root());
+}
+
+ModelNeeds LatentDiffusion::needs() const {
+    return {.sideMultiple = static_cast<int>(reduction()),
+            .latentChannels = static_cast<int>(vaeConfig_.latentChannels),
+            .textWidth = static_cast<int>(textConfig_.width)};
+}
+
+std::vector<int64_t> LatentDiffusion::tokenize(const std::string& caption, int64_t length) const {
+    return tokenizer_(repairCaption(caption), length == 0 ? textLength() : length);
+}
+
+Encoders LatentDiffusion::encoders(bool withText) {
+    Encoders result{.tokenize = [this](const std::string& caption) { return tokenize(caption); }};
+    result.clips = {&vaeParameters_, fmt::format("AutoencoderKL 1 {}", vaeConfig_.groups),
+                    [this](const Tensor& pixels) {
+                        const Posterior posterior = vae_.encode(pixels);
+                        return NamedTensors{{latentMeanName, posterior.mean},
+                                            {latentDeviationName, posterior.deviation()}};
+                    }};
+    if (!withText) return result;
+    result.text = {
+        &textParameters_,
+        fmt::format("CLIP 1 {} {} {}", textConfig_.heads, textConfig_.quickGelu, textConfig_.eps),
+        [this](const Tensor& ids) { return NamedTensors{{textEmbeddingName, text_(ids.unsqueeze(0))[0]}}; }};
+    return result;
+}
+
+Tensor LatentDiffusion::embed(const std::vector<std::string>& prompts, Device device) const {
+    std::vector<Tensor> ids;
+    ids.reserve(prompts.size());
+    for (const auto& prompt : prompts) ids.push_back(at::tensor(tokenize(prompt)));
+    return text_(toDevice(at::stack(ids), device));
+}
+
+Shape LatentDiffusion::latentShape(at::IntArrayRef pixels) const {
+    return {pixels[0], pixels[1] / reduction(), pixels[2] / reduction(), vaeConfig_.latentChannels};
+}
+
+Draws LatentDiffusion::draw(const Batch& batch, const Tensor& mean, const Config& config) const {
+    Draws draws{
+        .posteriorNoise = gaussianRows(batch.seeds, "posterior", mean.sizes().slice(1), mean.device()),
+        .noise = gaussianRows(batch.seeds, "noise", mean.sizes().slice(1), mean.device()),
+        .minSnrGamma = batch.trains ? config.real("diffusion.min_snr_gamma") : 0};
+    for (const Seed seed : batch.seeds)
+        draws.timesteps.push_back((seed / "timestep").below(sampler_.schedule().length()));
+    return draws;
+}
+
+Tensor LatentDiffusion::loss(const Denoiser& denoiser, const Tensor& mean, const Tensor& deviation,
+                             const Tensor& text, const Draws& draws) const {
+    const Tensor latents = (mean + deviation * draws.posteriorNoise) * vaeConfig_.latentScale;
+    const auto [noisy, target] = sampler_.schedule().corrupt(latents, draws.noise, draws.timesteps);
+    const Tensor answer = denoiser(noisy, toDevice(at::tensor(draws.timesteps), mean.device()), text);
+    return sampler_.schedule().loss(answer, target, draws.timesteps, draws.minSnrGamma);
+}
+
+Tensor LatentDiffusion::denoise(const Denoiser& denoiser, const Tensor& noise, const Tensor& text,
+                                const Tensor& negative, const Sampling& sampling,
+                                const Ddim::FreshNoise& fresh, const std::function<void()>& mayStop) const {
+    const bool guided = sampling.guidance != 1;
+    const Tensor branches = guided ? at::cat({negative, text}) : text;
+
+    const auto predict = [&](const Tensor& noisy, int64_t timestep) {
+        mayStop();
+        const Tensor timesteps =
+            at::full({branches.size(0)}, timestep, at::dtype(at::kLong).device(noise.device()));
+        const Tensor answers =
+            denoiser(guided ? at::cat({noisy, noisy}) : noisy, timesteps, branches).to(at::kFloat);
+        return guided ? guide(answers, sampling.guidance) : answers;
+    };
+    return sampler_.sample(noise, sampling.steps, sampling.eta, predict, fresh);
+}
+
+}  // namespace reelsmith
