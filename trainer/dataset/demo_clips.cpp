@@ -122,9 +122,9 @@ struct ClipSet {
     Drawing (*draw)(size_t index, Seed seed);
     size_t clips;
 };
-constexpr std::array sets{ClipSet{"demo://scattered-shapes", scattered, 1024},
-                          ClipSet{"demo://sliding-shapes", sliding, 2048},
-                          ClipSet{"demo://falling-shapes", falling, 128}};
+constexpr std::array sets{
+    ClipSet{"demo://scattered-shapes", scattered, 1024}, ClipSet{"demo://sliding-shapes", sliding, 2048},
+    ClipSet{"demo://few-sliding-shapes", sliding, 256}, ClipSet{"demo://falling-shapes", falling, 128}};
 
 void writeClip(const ClipSet& set, size_t index, const fs::path& folder) {
     const auto [frames, caption] = set.draw(index, Seed() / set.address / static_cast<int64_t>(index));
