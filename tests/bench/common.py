@@ -7,10 +7,10 @@ ROOT = Path(__file__).resolve().parents[2]
 ENGINE = ROOT / "build/bin/reelsmith"
 
 
-def train_demo(run, *settings):
-    """The command that trains the demo on the CPU, with `settings` on top."""
+def train_demo(run, *settings, name="text2video"):
+    """The command that trains a demo on the CPU, with `settings` on top."""
     overrides = [f"--set={setting}" for setting in ["devices=cpu", *settings]]
-    return [ENGINE, "train", ROOT / "configs/demo/text2video.yaml", "--run-dir", run, *overrides]
+    return [ENGINE, "train", ROOT / f"configs/demo/{name}.yaml", "--run-dir", run, *overrides]
 
 
 def read_metrics(run):
