@@ -120,12 +120,16 @@ void bindMotion(ParameterSet& unet, TensorFile file) {
     unet.bindPart(std::move(file), InflatedUnet::isMotionKey, "the motion modules of this base model");
 }
 
+std::map<std::string, std::string> motionNotes(const InflatedUnetConfig& config) {
+    return {{formatNote, "1"},
+            {normNote, config.norm.pooled ? "pooled" : "per_frame"},
+            {headsNote, std::to_string(config.motion.value().heads)}};
+}
+
 void writeMotionModules(const fs::path& folder, const NamedTensors& tensors,
                         const InflatedUnetConfig& config) {
     const MotionOptions& motion = config.motion.value();
-    const std::map<std::string, std::string> notes{{formatNote, "1"},
-                                                   {normNote, config.norm.pooled ? "pooled" : "per_frame"},
-                                                   {headsNote, std::to_string(motion.heads)}};
+    const auto notes = motionNotes(config);
     writeWeights(folder / "motion_module.safetensors", tensors, notes);
 
     NamedTensors renamed;

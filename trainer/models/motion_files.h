@@ -35,6 +35,9 @@ std::optional<MotionFacts> recogniseMotion(const TensorFile& file);
 /// tensors.
 void bindMotion(ParameterSet& unet, TensorFile file);
 
+/// The metadata from which recogniseMotion() learns what the keys of an export cannot say.
+std::map<std::string, std::string> motionNotes(const InflatedUnetConfig& config);
+
 /// Writes motion_module.safetensors in the original layout, and the diffusers folder motion_adapter.
 /// `tensors` have the original keys.
 void writeMotionModules(const fs::path& folder, const NamedTensors& tensors,
