@@ -5,6 +5,7 @@
 #include "trainer/cli/console.h"
 #include "trainer/config/loader.h"
 #include "trainer/config/yaml_text.h"
+#include "trainer/engine/data_split.h"
 #include "trainer/engine/learner.h"
 #include "trainer/engine/memory.h"
 #include "trainer/engine/preview_writer.h"
@@ -95,10 +96,15 @@ Exit sampleCommand(const Arguments& arguments) {
                         console.log());
     fs::create_directories(folder);
     try {
-        const auto render = [&](const PreviewSink& sink) {
-            renderPreviews(recipe, compute, encodings, sink, [] {});
+        std::optional<DataSplit> data;
+        const auto examples = [&]() -> const Subset& {
+            return (data ? *data : data.emplace(recipe, model.config(), console.log())).examples();
         };
-        for (const auto& entry : writeVideos(folder, model.config(), render))
+        const auto render = [&](const PreviewSink& sink) {
+            renderPreviews(recipe, compute, encodings, examples, sink, [] {});
+        };
+        const double rate = recipe.sourceRate().value_or(model.config().real("preview.fps"));
+        for (const auto& entry : writeVideos(folder, model.config().with("preview.fps", rate), render))
             fmt::print("{}\n", entry.video.string());
     } catch (const c10::Error& error) {
         throw std::runtime_error(describeFailure(error, model.config(), Activity::Sampling));

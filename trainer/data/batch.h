@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "trainer/weights/tensor.h"
 
 namespace reelsmith {
@@ -8,6 +10,8 @@ namespace reelsmith {
 struct Visit {
     int64_t index = 0;
     Seed seed;  ///< for every random draw that concerns it
+    /// For draws that the whole global batch must share, such as a length. Only in training.
+    std::optional<Seed> update;
 };
 
 /// The footage that a sample is cut from, whatever its file is called and wherever that lies.

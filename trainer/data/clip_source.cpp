@@ -45,11 +45,13 @@ NamedTensors ClipSource::load(const Visit& visit) const {
             throw BrokenClip(error.what());
         }
     }
-    // Copied by hand: an ATen copy would start a team of OpenMP threads for each loader thread.
-    const Frames frames = dataset_.read(visit.index, cutFor(visit));
+    return {{"video", toBytes(dataset_.read(visit.index, cutFor(visit)))}};
+}
+
+Tensor toBytes(const Frames& frames) {
     const Tensor video = at::empty({frames.count, frames.size.height, frames.size.width, 3}, at::kByte);
     std::memcpy(video.data_ptr(), frames.rgb.data(), frames.rgb.size());
-    return {{"video", video}};
+    return video;
 }
 
 Tensor toPixels(const Tensor& bytes) {

@@ -13,6 +13,8 @@ public:
     explicit ClipSource(ClipDataset dataset, int64_t mostVariants = 0)
         : dataset_(std::move(dataset)), mostVariants_(mostVariants) {}
 
+    const ClipDataset& dataset() const { return dataset_; }
+
     int64_t size() const override { return dataset_.size(); }
     std::string name(int64_t index) const override { return dataset_.clip(index).name(); }
     Excerpt excerpt(int64_t index) const override;
@@ -34,6 +36,9 @@ private:
     ClipDataset dataset_;
     int64_t mostVariants_;
 };
+
+/// [F,H,W,3]. Copied by hand: an ATen copy would start a team of OpenMP threads for each loader thread.
+Tensor toBytes(const Frames& frames);
 
 /// Bytes to floats in [-1,1].
 Tensor toPixels(const Tensor& bytes);

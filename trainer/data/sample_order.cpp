@@ -60,11 +60,13 @@ void SampleOrder::dealEpochOf(int64_t update) {
 
 Visit SampleOrder::operator()(int64_t position) {
     const Seed seed = seed_ / "sample" / position;
-    if (streams_.size() == 1) return {streams_[0].at(position), seed};  // whatever the size of an update
+    const Seed shared = seed_ / "update" / (position - (position - phase_) % updateSize_);
+    if (streams_.size() == 1)
+        return {streams_[0].at(position), seed, shared};  // whatever the size of an update
     const int64_t update = (position - phase_) / updateSize_;
     if (update < firstDealt_ || update >= firstDealt_ + std::ssize(dealt_)) dealEpochOf(update);
     const auto [stream, number] = dealt_[update - firstDealt_];
-    return {streams_[stream].at(number * updateSize_ + (position - phase_) % updateSize_), seed};
+    return {streams_[stream].at(number * updateSize_ + (position - phase_) % updateSize_), seed, shared};
 }
 
 }  // namespace reelsmith

@@ -12,8 +12,10 @@ struct ModelNeeds {
     int frameStep = 1;  ///< frame counts are frameStep × n + frameOffset, such as 4n+1
     int frameOffset = 0;
     bool takesStills = true;
-    int latentChannels = 0;  ///< of pre-encoded clips; with 0 they are left out
-    int textWidth = 0;       ///< of their text embeddings; with 0 it is not checked
+    int latentChannels = 0;     ///< of pre-encoded clips; with 0 they are left out
+    int textWidth = 0;          ///< of their text embeddings; with 0 it is not checked
+    Size leastPicture;          ///< smaller clips are left out
+    const char* whyLeast = "";  ///< "it is 64×64, and WHY 128×128"
 };
 
 /// The sizes and lengths that a config asks for, snapped to what the model needs.

@@ -197,6 +197,11 @@ Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes
                            needs.textWidth);
         return {footage.size, footage.frames, true};
     }
+    if (const Size least = needs.leastPicture;
+        footage.size.width < least.width || footage.size.height < least.height) {
+        throw BadInput("it is {}×{}, and {} {}×{}", footage.size.width, footage.size.height, needs.whyLeast,
+                       least.width, least.height);
+    }
     const Size size = shapes.sizeFor(footage.size);
     if (footage.frames == 1 && !footage.damaged && needs.takesStills) return {size, 1};
     const Extent extent = extentOf(clip, pace_);
@@ -233,12 +238,14 @@ void ClipDataset::warnOfMissingCaptions(Log& log) const {
                          withCommas(std::ssize(names)), counted(size(), "clip"), firstFew(names)));
 }
 
-ClipDataset::Choices ClipDataset::choicesFor(int64_t index) const {
+ClipDataset::Choices ClipDataset::choicesFor(int64_t index, int stride) const {
     const ScannedClip& clip = scan_.clips.at(index);
     const Bucket& bucket = buckets_[bucketOf_[index]];
     if (bucket.encoded) return {};
     const Extent extent = extentOf(clip, pace_);
-    Choices choices{Windows(pace_, extent, bucket.frames,
+    Pace pace = pace_;
+    if (stride > 0) pace.stride = stride;
+    Choices choices{Windows(pace, extent, bucket.frames,
                             pace_.goesByTime(extent) ? timesOf(clip) : std::vector<double>()),
                     Framing::centred(clip.probe.footage().size, bucket.size), clip.firstFrame};
     const Size cover = choices.centred.cover;  // larger along one side at most
@@ -248,8 +255,8 @@ ClipDataset::Choices ClipDataset::choicesFor(int64_t index) const {
     return choices;
 }
 
-Cut ClipDataset::cut(int64_t index, Seed seed) const {
-    const Choices choices = choicesFor(index);
+Cut ClipDataset::cut(int64_t index, Seed seed, int stride) const {
+    const Choices choices = choicesFor(index, stride);
     return choices.make((seed / "window").below(choices.starts), (seed / "crop").below(choices.crops),
                         (seed / "flip").below(choices.flips));
 }
@@ -268,18 +275,22 @@ Cut ClipDataset::cutAt(int64_t index, int64_t number) const {
 }
 
 Frames ClipDataset::read(int64_t index, const Cut& cut) const {
+    return std::move(read(index, cut.frames, std::span(&cut.framing, 1))[0]);
+}
+
+std::vector<Frames> ClipDataset::read(int64_t index, std::span<const int> frames,
+                                      std::span<const Framing> framings) const {
     const ScannedClip& clip = scan_.clips.at(index);
     const Footage footage = clip.probe.footage();
     if (footage.medium == Medium::Encoded) throw std::logic_error("a pre-encoded clip has no pixels");
     return orBroken(clip, [&] {
         const std::vector<fs::path> files = unchangedFiles(clip);
         if (footage.medium == Medium::Video)
-            return readFrames(files[0], unpackVideoInfo(footage, clip.probe.details()), cut.frames,
-                              cut.framing);
+            return readFrames(files[0], unpackVideoInfo(footage, clip.probe.details()), frames, framings);
         std::vector<fs::path> chosen;
-        chosen.reserve(cut.frames.size());
-        for (const int frame : cut.frames) chosen.push_back(files.at(frame));
-        return readPictures(chosen, cut.framing);
+        chosen.reserve(frames.size());
+        for (const int frame : frames) chosen.push_back(files.at(frame));
+        return readPictures(chosen, framings);
     });
 }
 

@@ -72,8 +72,8 @@ public:
     /// One warning for all the clips without a caption, for recipes that use captions.
     void warnOfMissingCaptions(Log& log) const;
 
-    /// Any of the clip's cuts, all equally likely.
-    Cut cut(int64_t index, Seed seed) const;
+    /// Any of the clip's cuts, all equally likely. A `stride` above 0 takes the place of data.stride.
+    Cut cut(int64_t index, Seed seed, int stride = 0) const;
     /// Starts × crops × flips.
     int64_t cutCount(int64_t index) const;
     /// The cuts for `number` from 0 up to cutCount() all differ. Neighbouring numbers have neighbouring
@@ -82,6 +82,9 @@ public:
 
     /// Not for pre-encoded clips. Throws BrokenClip.
     Frames read(int64_t index, const Cut& cut) const;
+    /// Several parts of the same frames, from one decoding.
+    std::vector<Frames> read(int64_t index, std::span<const int> frames,
+                             std::span<const Framing> framings) const;
     /// Throws BrokenClip unless the clip has the content that was scanned. read() checks this itself.
     void expectUnchanged(int64_t index) const;
     /// 32 hex digits that change whenever what read() gives would, and not when the file is renamed.
@@ -96,7 +99,7 @@ private:
     /// Removes the clips that fit none.
     void fillBuckets(const BucketShapes& shapes, const ModelNeeds& needs, const MisfitSink& misfit);
     Bucket shapeFor(const ScannedClip& clip, const BucketShapes& shapes, const ModelNeeds& needs) const;
-    Choices choicesFor(int64_t index) const;
+    Choices choicesFor(int64_t index, int stride = 0) const;
 
     Pace pace_;
     bool randomStart_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 
 #include "trainer/base/errors.h"
 #include "trainer/base/parallel.h"
@@ -44,15 +45,15 @@ struct Figure {
     double y;
 };
 
-Frames blankClip() {
-    Frames frames(frameCount, {side, side});
+Frames blankClip(int clipSide = side) {
+    Frames frames(frameCount, {clipSide, clipSide});
     for (size_t i = 0; i < frames.rgb.size(); ++i) frames.rgb[i] = static_cast<uint8_t>(background.at(i % 3));
     return frames;
 }
 
 void paint(Frames& frames, int frame, const Figure& figure) {
-    for (int y = 0; y < side; ++y) {
-        for (int x = 0; x < side; ++x) {
+    for (int y = 0; y < frames.size.height; ++y) {
+        for (int x = 0; x < frames.size.width; ++x) {
             const double u = std::abs(x + 0.5 - figure.x);
             const double v = std::abs(y + 0.5 - figure.y);
             const double distance = figure.round ? std::sqrt(u * u + v * v) : std::max(u, v);
@@ -117,6 +118,27 @@ Drawing scattered(size_t /*index*/, Seed seed) {
     return {std::move(frames), "scattered shapes"};
 }
 
+/// For outpainting. The middle quarter of the picture cuts through every shape, so it tells what lies
+/// outside.
+Drawing circling(size_t index, Seed seed) {
+    constexpr double turn = 2 * std::numbers::pi;
+    constexpr int figures = 5;
+    const std::string_view shape = shapes.at(index % shapes.size());
+    const double orbit = (seed / "orbit").between(33, 37);
+    const double speed = turn / 60 * ((seed / "way").below(2) == 0 ? 1 : -1);
+    Frames frames = blankClip(2 * side);
+    for (int frame = 0; frame < frameCount; ++frame) {
+        for (int i = 0; i < figures; ++i) {
+            const double angle = turn * ((seed / "phase").uniform() + 1.0 * i / figures) + speed * frame;
+            paint(frames, frame,
+                  {colours.at((seed / i).below(std::ssize(colours))).rgb, shape == "circle",
+                   shape == "circle" ? 14.0 : 12.0, side + orbit * std::cos(angle),
+                   side + orbit * std::sin(angle)});
+        }
+    }
+    return {std::move(frames), fmt::format("a ring of {}s", shape)};
+}
+
 struct ClipSet {
     std::string_view address;
     Drawing (*draw)(size_t index, Seed seed);
@@ -124,7 +146,8 @@ struct ClipSet {
 };
 constexpr std::array sets{
     ClipSet{"demo://scattered-shapes", scattered, 1024}, ClipSet{"demo://sliding-shapes", sliding, 2048},
-    ClipSet{"demo://few-sliding-shapes", sliding, 256}, ClipSet{"demo://falling-shapes", falling, 128}};
+    ClipSet{"demo://few-sliding-shapes", sliding, 256}, ClipSet{"demo://falling-shapes", falling, 128},
+    ClipSet{"demo://circling-shapes", circling, 256}};
 
 void writeClip(const ClipSet& set, size_t index, const fs::path& folder) {
     const auto [frames, caption] = set.draw(index, Seed() / set.address / static_cast<int64_t>(index));

@@ -32,7 +32,7 @@ Visit BrokenClips::replacement(const Visit& wanted, const std::set<int64_t>& fai
                         source.name(wanted.index)));
     }
     return {candidates[(wanted.seed / "replacement" / std::ssize(failed)).below(std::ssize(candidates))],
-            wanted.seed};
+            wanted.seed, wanted.update};
 }
 
 }  // namespace reelsmith

@@ -158,6 +158,7 @@ bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, 
 std::string describeCaching(const Job& job) {
     const Encoders encoders = job.recipe->encoders();
     if ((!encoders.clips && !encoders.text) || job.config.text("cache.mode") == "off") return "off";
+    if (!encoders.clips) return "text embeddings";
     const Subset& clips = job.data.training();
     int64_t limited = 0;
     int64_t mostPossible = 0;

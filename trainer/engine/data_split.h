@@ -13,6 +13,8 @@ public:
     const Subset& training() const { return training_; }
     /// Has no members if there is no validation.
     const Subset& validation() const { return validation_; }
+    /// For previews: the validation clips, or without any those that train.
+    const Subset& examples() const { return validation_.members.empty() ? training_ : validation_; }
 
 private:
     std::unique_ptr<SampleSource> main_;

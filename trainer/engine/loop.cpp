@@ -228,7 +228,8 @@ void Loop::preview() {
         videos.emplace_back(caption, frames);
     };
     const auto render = [&] {
-        renderPreviews(*run_.job.recipe, run_.job.compute, encodings_, keep, [this] { mayStop(); });
+        const auto examples = [&]() -> const Subset& { return run_.job.data.examples(); };
+        renderPreviews(*run_.job.recipe, run_.job.compute, encodings_, examples, keep, [this] { mayStop(); });
     };
     run_.learner.withJudgedWeights(
         [&] { encodings_.withPassingNeeds([&] { harmlessly(Activity::Sampling, render); }); });

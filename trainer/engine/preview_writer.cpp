@@ -28,11 +28,11 @@ void replaceVideos(const fs::path& folder, const Config& config, const VideoSour
 }
 
 void renderPreviews(const Recipe& recipe, const Compute& compute, Encodings& encodings,
-                    const PreviewSink& sink, const std::function<void()>& mayStop) {
+                    const Examples& examples, const PreviewSink& sink, const std::function<void()>& mayStop) {
     const at::NoGradGuard noGrad;
     const Autocast autocast = compute.autocast(Autocast::Casts::Keep);
     const auto embed = [&](const std::string& prompt) { return encodings.embed(prompt); };
-    recipe.preview({compute.device, sink, mayStop, embed, compute.placement});
+    recipe.preview({compute.device, sink, mayStop, embed, compute.placement, examples});
 }
 
 Videos collectVideos(Videos own, const Group& ranks) {

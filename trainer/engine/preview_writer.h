@@ -18,7 +18,7 @@ void replaceVideos(const fs::path& folder, const Config& config, const VideoSour
 /// This rank's share of the recipe's previews, in the job's precision. `mayStop` is called often, and may
 /// throw.
 void renderPreviews(const Recipe& recipe, const Compute& compute, Encodings& encodings,
-                    const PreviewSink& sink, const std::function<void()>& mayStop);
+                    const Examples& examples, const PreviewSink& sink, const std::function<void()>& mayStop);
 
 using Videos = std::vector<std::pair<std::string, Frames>>;
 

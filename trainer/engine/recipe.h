@@ -45,6 +45,9 @@ struct Encoders {
     std::function<std::vector<int64_t>(const std::string&)> tokenize;
 };
 
+/// Gives the clips that previews may start from, and opens them if need be.
+using Examples = std::function<const Subset&()>;
+
 struct PreviewContext {
     Device device;
     PreviewSink sink;
@@ -54,6 +57,7 @@ struct PreviewContext {
     std::function<Tensor(const std::string&)> embed;
     /// Each rank renders its share() of the videos.
     Placement placement;
+    Examples examples;
 };
 
 /// A training method. It says what to compute; the engine owns the loop, devices, precision, optimizers,
@@ -77,6 +81,8 @@ public:
     virtual std::vector<Update> updates() const = 0;
     /// Called without gradients. The same weights must give the same videos.
     virtual void preview(const PreviewContext& context) const = 0;
+    /// The frames per second of the user's clip, if that is what preview() works on.
+    virtual std::optional<double> sourceRate() const { return std::nullopt; }
     /// A batch as videos, for the user to see what the model gets. By default, each "video" with its caption.
     virtual void show(const Batch& batch, const PreviewSink& sink) const;
     /// Writes the loaded networks into an existing, empty folder, in the form that other programs load.

@@ -94,9 +94,11 @@ public:
         });
     }
 
-    Scene previews() {
-        return recordScene(
-            [&] { renderPreviews(*recipe_, compute_, encodings_, [](const auto&, const auto&) {}, [] {}); });
+    Scene previews(const Subset& clips) {
+        const auto examples = [&]() -> const Subset& { return clips; };
+        return recordScene([&] {
+            renderPreviews(*recipe_, compute_, encodings_, examples, [](const auto&, const auto&) {}, [] {});
+        });
     }
 
 private:
@@ -178,18 +180,26 @@ void rehearseTraining(Troupe& troupe, const Job& job, const Config& config,
 /// two.
 void rehearsePreviews(const Job& job, Config config, const Job::RecipeFactory& makeRecipe, Rehearsal& into) {
     double batches = 1;
-    if (hasSetting(config, "preview.prompts") && hasSetting(config, "preview.batch_size")) {
+    const auto firstBatchOf = [&](int64_t videos) {
         const Placement& place = job.compute.placement;
+        const int64_t first = std::min(videos, config.integer("preview.batch_size") * place.size);
+        if (const int64_t own = place.share(videos).second; own > 0)
+            batches = static_cast<double>(own) / static_cast<double>(place.share(first).second);
+        return first;
+    };
+    if (hasSetting(config, "preview.clips") && !job.recipe->sourceRate()) {
+        const int64_t clips =
+            std::min(config.integer("preview.clips"), std::ssize(job.data.examples().members));
+        config = config.with("preview.clips", firstBatchOf(clips));
+    } else if (hasSetting(config, "preview.prompts") && hasSetting(config, "preview.batch_size")) {
         TextList prompts = config.list("preview.prompts");
-        const int64_t own = place.share(std::ssize(prompts)).second;
-        prompts.resize(std::min(std::ssize(prompts), config.integer("preview.batch_size") * place.size));
-        if (own > 0)
-            batches = static_cast<double>(own) / static_cast<double>(place.share(std::ssize(prompts)).second);
+        prompts.resize(firstBatchOf(std::ssize(prompts)));
         config = config.with("preview.prompts", prompts);
     }
     const int64_t steps = hasSetting(config, "preview.steps") ? config.integer("preview.steps") : 0;
     const auto play = [&](int64_t count) {
-        return Troupe(job, steps > 2 ? config.with("preview.steps", count) : config, makeRecipe).previews();
+        return Troupe(job, steps > 2 ? config.with("preview.steps", count) : config, makeRecipe)
+            .previews(job.data.examples());
     };
     into.previews = play(2);
     const auto further = static_cast<double>(std::max<int64_t>(steps - 2, 0));

@@ -4,6 +4,7 @@
 #include <zimg.h>
 
 #include <algorithm>
+#include <deque>
 #include <numeric>
 
 #include "trainer/base/errors.h"
@@ -11,23 +12,52 @@
 #include "trainer/media/picture_fitter.h"
 
 namespace reelsmith {
+namespace {
+
+/// The same frames in several framings.
+class Framed {
+public:
+    Framed(size_t count, std::span<const Framing> framings) {
+        for (const Framing& framing : framings) {
+            clips_.emplace_back(static_cast<int>(count), framing.size);
+            fitters_.emplace_back(framing);
+        }
+    }
+
+    void fit(const AVFrame& picture, const Orientation& orientation, size_t slot) {
+        for (size_t i = 0; i < clips_.size(); ++i)
+            fitters_[i].fit(picture, orientation, clips_[i], static_cast<int>(slot));
+    }
+
+    std::vector<Frames> take() { return std::move(clips_); }
+
+private:
+    std::vector<Frames> clips_;
+    std::deque<PictureFitter> fitters_;
+};
+
+}  // namespace
 
 Frames readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
                   const Framing& framing) {
+    return std::move(readFrames(file, info, indices, std::span(&framing, 1))[0]);
+}
+
+std::vector<Frames> readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
+                               std::span<const Framing> framings) {
     std::vector<int> distinct(indices.begin(), indices.end());
     std::ranges::sort(distinct);
     distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
 
-    Frames frames(static_cast<int>(indices.size()), framing.size);
-    PictureFitter fitter(framing);
+    Framed frames(indices.size(), framings);
     const auto place = [&](int index, const AVFrame& picture) {
-        for (int slot = 0; slot < frames.count; ++slot) {
-            if (indices[slot] == index) fitter.fit(picture, info.orientation, frames, slot);
+        for (size_t slot = 0; slot < indices.size(); ++slot) {
+            if (indices[slot] == index) frames.fit(picture, info.orientation, slot);
         }
     };
     if (!findBySeeking(file, info, distinct, place) && !findByCounting(file, distinct, place))
         throw BadInput("it is damaged: decoding ends before frame {}", distinct.back() + 1);
-    return frames;
+    return frames.take();
 }
 
 Frames readAllFrames(const fs::path& file, const VideoInfo& info) {
@@ -37,19 +67,22 @@ Frames readAllFrames(const fs::path& file, const VideoInfo& info) {
 }
 
 Frames readPictures(std::span<const fs::path> files, const Framing& framing) {
-    Frames frames(static_cast<int>(files.size()), framing.size);
-    PictureFitter fitter(framing);
-    for (int slot = 0; slot < frames.count; ++slot) {
+    return std::move(readPictures(files, std::span(&framing, 1))[0]);
+}
+
+std::vector<Frames> readPictures(std::span<const fs::path> files, std::span<const Framing> framings) {
+    Framed frames(files.size(), framings);
+    for (size_t slot = 0; slot < files.size(); ++slot) {
         try {
             const auto decoder = Decoder::open(files[slot]);
             const AVFrame* picture = decoder->next();
             if (picture == nullptr) throw BadInput("it cannot be decoded");
-            fitter.fit(*picture, decoder->header(*picture).orientation, frames, slot);
+            frames.fit(*picture, decoder->header(*picture).orientation, slot);
         } catch (const BadInput& error) {
             throw BadInput("{}: {}", files[slot].filename().string(), error.what());
         }
     }
-    return frames;
+    return frames.take();
 }
 
 const std::string& decoderVersion() {

@@ -17,11 +17,16 @@ VideoInfo probeVideo(const fs::path& file);
 Frames readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
                   const Framing& framing);
 
+/// Likewise in each of several framings, from one decoding.
+std::vector<Frames> readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
+                               std::span<const Framing> framings);
+
 /// Every frame, at the displayed size.
 Frames readAllFrames(const fs::path& file, const VideoInfo& info);
 
 /// One frame from each of `files`. Throws BadInput with a reason that gives the picture's own name.
 Frames readPictures(std::span<const fs::path> files, const Framing& framing);
+std::vector<Frames> readPictures(std::span<const fs::path> files, std::span<const Framing> framings);
 
 /// Changes whenever the functions above might give other results for the same file.
 const std::string& decoderVersion();
