@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from common import train_demo
+from demo_outpaint import beats_simple_fills, score_outpainting
 from demo_shapes import score_motion
 
 
@@ -28,6 +29,7 @@ def follows_prompts(score):
 DEMOS = {
     "text2video": Demo(score_motion, follows_prompts, 180),
     "animatediff": Demo(score_motion, follows_prompts, 300),
+    "outpaint": Demo(score_outpainting, beats_simple_fills, 300),
 }
 TARGET = "First preview within 15 s, and learnt within " + ", ".join(
     f"{demo.seconds} s ({name})" for name, demo in DEMOS.items()

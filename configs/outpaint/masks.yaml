@@ -1,0 +1,44 @@
+# Outpainting: plain masks
+# A lighter outpainting model without the anchor, which fills in around a strip or a rectangle of 16 frames.
+version: 1
+recipe: outpaint
+
+model:
+  path:  # Stable Diffusion 1.5 or 2.1 in diffusers' layout: a local folder, or hf://owner/name
+  motion_module: ""  # one that was trained on that base, or empty for new ones
+  positions: 32
+
+anchor:
+  enabled: false
+
+windows:
+  kind: masks
+
+data:
+  path:  # a folder or a list of captioned clips
+  width: 256
+  height: 256
+  frames: 16
+  stride: 4
+
+train:
+  steps: 20000
+  batch_size: 1
+  activation_checkpointing: true
+
+optimizer:
+  lr: 3.0e-5
+  warmup_steps: 500
+  schedule: cosine
+  train_only: [motion_modules, fps_embedding, conv_in]
+  lr_ratios: []
+
+preview:
+  every: 500
+
+sample:
+  stride: 4
+
+checkpoint:
+  every: 2500
+  keep: 3

@@ -1,0 +1,171 @@
+#include "trainer/recipes/outpaint/model.h"
+
+#include <ATen/core/grad_mode.h>
+
+#include "trainer/data/clip_source.h"
+#include "trainer/dataset/encoded_clip.h"
+#include "trainer/hub/hub.h"
+#include "trainer/models/model_files.h"
+#include "trainer/models/motion_files.h"
+
+namespace reelsmith::outpaint {
+namespace {
+
+/// Sampling starts at the last timestep, the only one of pure noise. Upstream's spacing passes it by.
+JsonFile schedulerOf(const PipelineFolder& folder, const Config& config) {
+    const JsonFile file = withBetaSettings(folder.scheduler(), config, /*hasMotion=*/true);
+    nlohmann::json json = file.root();
+    json["timestep_spacing"] = config.flag("sample.upstream_positions") ? "leading" : "trailing";
+    json["steps_offset"] = 1;
+    return {file.path(), std::move(json)};
+}
+
+}  // namespace
+
+Model::Model(const Config& config, Log& log)
+    : sampling_(Sampling::from(config)),
+      anchorGuidance_(config.real("sample.anchor_guidance")),
+      folder_(localModel(config.text("model.path"), log)),
+      diffusion_(folder_, schedulerOf(folder_, config)) {
+    const StartingWeights start(config, folder_.path() / "unet", log);
+    unetConfig_ = start.unetConfig();
+    diffusion_.expectFit(unetConfig_);
+    diffusion_.expectPreviewSteps(config);
+
+    OutpaintOptions options{.anchor = std::nullopt, .strideEmbedding = config.flag("model.stride_embedding")};
+    if (config.flag("anchor.enabled")) {
+        options.anchor = AnchorOptions{.channels = anchorEncoder_.emplace(config, log).channels(),
+                                       .tokens = config.integer("anchor.tokens"),
+                                       .layers = config.integer("anchor.layers"),
+                                       .headSize = config.integer("anchor.head_size")};
+    } else if (anchorGuidance_ != 1) {
+        config.reject("sample.anchor_guidance", "needs anchor.enabled");
+    }
+    unet_.emplace(Weights(unetParameters_), unetConfig_, options);
+    start.bind(unetParameters_);
+    diffusion_.vaeParameters().bind(folder_.vaeWeights());
+    diffusion_.textParameters().bind(folder_.textWeights());
+}
+
+std::vector<Network> Model::networks() {
+    std::vector<Network> all{{"unet", &unetParameters_, true},
+                             {"text_encoder", &diffusion_.textParameters(), false},
+                             {"vae", &diffusion_.vaeParameters(), false}};
+    if (anchorEncoder_) all.push_back({"anchor_encoder", &anchorEncoder_->parameters(), false});
+    return all;
+}
+
+int64_t Model::framesAtOnce(int64_t height, int64_t width) {
+    return std::clamp<int64_t>(int64_t{8} * 512 * 512 / (height * width), 1, 16);
+}
+
+Posterior Model::encode(const Tensor& pixels) const {
+    const at::NoGradGuard noGrad;
+    std::vector<Tensor> means;
+    std::vector<Tensor> logVariances;
+    for (const Tensor& frames : pixels.flatten(0, 1).split(framesAtOnce(pixels.size(2), pixels.size(3)))) {
+        const Posterior part = diffusion_.encode(frames);
+        means.push_back(part.mean);
+        logVariances.push_back(part.logVariance);
+    }
+    const auto asClips = [&](const std::vector<Tensor>& parts) {
+        return at::cat(parts).unflatten(0, {pixels.size(0), -1});
+    };
+    return {asClips(means), asClips(logVariances)};
+}
+
+Tensor Model::decode(const Tensor& latents) const {
+    const int64_t reduction = diffusion_.reduction();
+    std::vector<Tensor> parts =
+        latents.split(framesAtOnce(latents.size(1) * reduction, latents.size(2) * reduction));
+    for (Tensor& part : parts) part = diffusion_.decode(part).to(at::kFloat);
+    return at::cat(parts);
+}
+
+// Each latent takes its top left pixel, as nearest-neighbour resizing does.
+Tensor Model::unknownLatents(const Tensor& known) const {
+    const int64_t step = diffusion_.reduction();
+    return 1 - known.slice(1, 0, {}, step).slice(2, 0, {}, step).to(at::kFloat);
+}
+
+Tensor Model::loss(const NamedTensors& batch, const Draws& draws, const Chances& chances) const {
+    const Tensor& known = batch.at("known");
+    Posterior whole;
+    Posterior masked;
+    {
+        const Tensor pixels = toPixels(batch.at("video"));
+        whole = encode(pixels);
+        masked = encode(pixels * known.unsqueeze(1));
+    }
+    OutpaintUnet::Conditions conditions{
+        .unknown = unknownLatents(known),
+        .masked = masked.sample(chances.maskedNoise) * diffusion_.latentScale(),
+        .text = batch.at(textEmbeddingName),
+        .stride = batch.at("stride"),
+        .position = batch.at("position")};
+    if (anchorEncoder_) {  // dropped anchors are encoded too, so that all ranks run the same blocks
+        const Tensor features = (*anchorEncoder_)(batch.at("anchor"), batch.at("anchor_inside"));
+        conditions.anchor = unet_->summarise(features.mul_(chances.keepsAnchor.view({-1, 1, 1, 1, 1})));
+    }
+    const auto denoiser = [&](const Tensor& noisy, const Tensor& timesteps, const Tensor& /*text*/) {
+        return (*unet_)(noisy, timesteps, conditions);
+    };
+    return diffusion_.loss(denoiser, whole.mean, whole.deviation(), conditions.text, draws);
+}
+
+Model::Windows Model::Windows::joined(std::span<const Windows> parts) {
+    const auto join = [&](const auto& field) {
+        std::vector<Tensor> rows;
+        for (const Windows& part : parts) rows.push_back(field(part));
+        return rows[0].defined() ? at::cat(rows) : Tensor();
+    };
+    using Conditions = OutpaintUnet::Conditions;
+    Windows all{.negative = join(std::mem_fn(&Windows::negative)),
+                .blankAnchor = join(std::mem_fn(&Windows::blankAnchor))};
+    for (const auto member : {&Conditions::unknown, &Conditions::masked, &Conditions::text,
+                              &Conditions::stride, &Conditions::position, &Conditions::anchor})
+        all.conditions.*member = join([&](const Windows& part) { return part.conditions.*member; });
+    return all;
+}
+
+void Model::describeAnchor(Windows& windows, const Tensor& features) const {
+    windows.conditions.anchor = unet_->summarise(features);
+    if (anchorGuidance_ != 1) windows.blankAnchor = unet_->summarise(at::zeros_like(features));
+}
+
+// Each guidance adds a branch. Both are measured from the branch with the anchor and the negative prompt.
+Tensor Model::predict(const Tensor& noisy, int64_t timestep, const Windows& windows) const {
+    std::vector<Windows> branches{windows};
+    if (sampling_.guidance != 1 || anchorGuidance_ != 1)
+        branches.emplace_back(windows).conditions.text = windows.negative;
+    if (anchorGuidance_ != 1)
+        branches.emplace_back(Windows(branches[1])).conditions.anchor = windows.blankAnchor;
+
+    const int64_t count = std::ssize(branches);
+    const Tensor timesteps =
+        at::full({count * noisy.size(0)}, timestep, at::dtype(at::kLong).device(noisy.device()));
+    const auto answers =
+        (*unet_)(noisy.repeat({count, 1, 1, 1, 1}), timesteps, Windows::joined(branches).conditions)
+            .to(at::kFloat)
+            .chunk(count);
+    Tensor answer = answers[0];
+    if (count > 1) answer = answer + (sampling_.guidance - 1) * (answers[0] - answers[1]);
+    if (count > 2) answer = answer + (anchorGuidance_ - 1) * (answers[1] - answers[2]);
+    return answer;
+}
+
+Tensor Model::sample(const std::vector<Seed>& seeds, const Shape& row, Device device,
+                     const Ddim::Denoiser& denoiser) const {
+    const auto fresh = [&](int64_t timestep) {
+        return gaussianRows(seeds, std::to_string(timestep), row, device);
+    };
+    return diffusion_.sampler().sample(gaussianRows(seeds, "start", row, device), sampling_.steps,
+                                       sampling_.eta, denoiser, fresh);
+}
+
+void Model::write(const fs::path& folder, at::ScalarType type) const {
+    writeWeights(folder / "outpaint.safetensors", unetParameters_.tensorsAs(type), motionNotes(unetConfig_));
+    if (anchorEncoder_) anchorEncoder_->write(folder / "anchor_encoder.safetensors", type);
+}
+
+}  // namespace reelsmith::outpaint

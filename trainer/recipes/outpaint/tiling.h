@@ -1,0 +1,28 @@
+#pragma once
+
+// How a canvas is covered with windows of the size that the model knows.
+
+#include "trainer/recipes/outpaint/box.h"
+#include "trainer/weights/tensor.h"
+
+namespace reelsmith::outpaint {
+
+/// Where tiles begin along `length`, with the last flush with the end. `overlap` is a share of `tile`.
+std::vector<int> tileStarts(int length, int tile, double overlap);
+
+/// The ever larger parts of `canvas` that rounds fill, growing evenly from `source`. The last is all of it.
+/// `overlap` is the share of a tile that is still known when it reaches the new edge.
+std::vector<Box> planRounds(Size canvas, const Box& source, Size tile, double overlap);
+
+/// `box`, widened on both sides to at least one tile and to whole latents.
+Box workingArea(const Box& box, Size tile, int sideMultiple);
+
+/// [F,h,w,1]: a bell along each axis, so that a tile counts least near its edges. `lowered` moves the peak
+/// half a latent down, where Follow-Your-Canvas has it.
+Tensor tileWeights(int64_t frames, int64_t height, int64_t width, bool lowered);
+
+/// [H,W,1] for `known`: its share in the result, which falls over the last `feather` pixels on the sides
+/// where `canvas` goes on.
+Tensor featherWeights(const Box& known, const Box& canvas, int feather);
+
+}  // namespace reelsmith::outpaint
