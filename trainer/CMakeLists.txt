@@ -10,8 +10,8 @@ reelsmith_layer(text USES base PRIVATE PkgConfig::utf8proc PkgConfig::zlib)
 reelsmith_layer(formats USES base)
 reelsmith_layer(hub USES formats PRIVATE PkgConfig::curl PkgConfig::crypto)
 
-# A recipe's settings.cpp goes into the catalog, which the studio reads; the rest needs LibTorch.
-file(GLOB recipe_settings CONFIGURE_DEPENDS recipes/catalog/*.cpp recipes/*/settings.cpp)
+# A recipe's settings.cpp and import.cpp go into the catalog, which the studio reads; the rest needs LibTorch.
+file(GLOB recipe_settings CONFIGURE_DEPENDS recipes/catalog/*.cpp recipes/*/settings.cpp recipes/*/import.cpp)
 file(GLOB recipe_sources CONFIGURE_DEPENDS recipes/*.cpp recipes/*/*.cpp)
 list(REMOVE_ITEM recipe_sources ${recipe_settings})
 reelsmith_layer(catalog FOLDER recipes/catalog SOURCES ${recipe_settings} USES config)

@@ -2,6 +2,7 @@
 
 #include <QObject>
 
+#include <limits>
 #include <numeric>
 
 #include "trainer/media/video_reader.h"
@@ -18,13 +19,11 @@ Size decodedSize(const VideoInfo& info, QSize box, qint64 mostBytes) {
     return {std::max(1, static_cast<int>(size.width())), std::max(1, static_cast<int>(size.height()))};
 }
 
-}  // namespace
-
-Video decodeVideo(const fs::path& file, QSize box, qint64 mostBytes) {
+Video decode(const fs::path& file, QSize box, qint64 mostBytes, int mostFrames) {
     try {
         const VideoInfo info = probeVideo(file);
         const Size size = decodedSize(info, box, mostBytes);
-        std::vector<int> all(info.frames);
+        std::vector<int> all(std::min(info.frames, mostFrames));
         std::iota(all.begin(), all.end(), 0);
         const Frames frames = readFrames(file, info, all, {.size = size, .cover = size});
         Video video{.fps = info.fps, .original = {info.size.width, info.size.height}};
@@ -37,6 +36,16 @@ Video decodeVideo(const fs::path& file, QSize box, qint64 mostBytes) {
     } catch (const std::exception& error) {
         return {.fault = QObject::tr("Cannot be played: %1").arg(toQt(error.what()))};
     }
+}
+
+}  // namespace
+
+Video decodeVideo(const fs::path& file, QSize box, qint64 mostBytes) {
+    return decode(file, box, mostBytes, std::numeric_limits<int>::max());
+}
+
+Video decodeFirstFrame(const fs::path& file, QSize box) {
+    return decode(file, box, std::numeric_limits<qint64>::max(), 1);
 }
 
 QSize videoShape(const fs::path& file) {

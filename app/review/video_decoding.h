@@ -11,6 +11,9 @@ inline constexpr qint64 mebibyte = qint64{1} << 20;
 /// take more than `mostBytes`. Whatever goes wrong becomes the video's fault. Slow.
 Video decodeVideo(const fs::path& file, QSize box, qint64 mostBytes);
 
+/// Likewise the first frame alone.
+Video decodeFirstFrame(const fs::path& file, QSize box);
+
 /// The size of the frames of `file`; empty if it cannot be read. Slow.
 QSize videoShape(const fs::path& file);
 

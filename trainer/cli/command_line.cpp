@@ -96,6 +96,10 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     check->add_flag("--json", arguments.json, "Print the report as JSON");
     check->add_flag("--quick", arguments.quick, "Only validate, and estimate nothing");
 
+    add("import", "Print another program's config as ours, and report what became of each key", importCommand)
+        ->add_option("FILE", arguments.source, "Its training config, or - for standard input")
+        ->required();
+
     CLI::App* scan = add("scan", "List what a dataset holds, and what is left out of it", scanCommand);
     scan->add_option("PATH", arguments.source, "A folder, a list or one clip")->required();
     scan->add_flag("--json", arguments.json, "Print the report as JSON");

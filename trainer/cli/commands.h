@@ -45,6 +45,7 @@ RunFolder chooseRunFolder(const Arguments& arguments, const Config& config);
 // Each throws BadInput for exit status 2, and anything else for 1.
 Exit trainCommand(const Arguments& arguments);
 Exit checkCommand(const Arguments& arguments);
+Exit importCommand(const Arguments& arguments);
 Exit scanCommand(const Arguments& arguments);
 Exit sampleCommand(const Arguments& arguments);
 Exit exportCommand(const Arguments& arguments);

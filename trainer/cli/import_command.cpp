@@ -1,0 +1,13 @@
+#include "trainer/cli/commands.h"
+#include "trainer/recipes/catalog/importers.h"
+
+namespace reelsmith {
+
+Exit importCommand(const Arguments& arguments) {
+    const ImportedConfig imported = importConfig(arguments.source);
+    fmt::print("{}", imported.yaml);
+    fmt::print(stderr, "{}", imported.report());
+    return Exit::Done;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,138 @@
+#include "trainer/config/import.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "trainer/config/loader.h"
+#include "trainer/config/yaml_text.h"
+
+namespace reelsmith {
+namespace {
+
+/// Other programs start relative paths from the folder that they are run in, which is usually above their
+/// config. A path that is found nowhere stays as it is.
+std::string located(const std::string& path, const fs::path& file) {
+    if (path.empty() || hasScheme(path) || path.starts_with('~') || fs::path(path).is_absolute()) return path;
+    std::vector<fs::path> bases{fs::current_path()};
+    for (fs::path folder = fs::absolute(file).lexically_normal(); folder.has_relative_path();)
+        bases.push_back(folder = folder.parent_path());
+    for (const fs::path& base : bases) {
+        std::string whole = resolvePath(path, base);
+        if (whyMissing(whole).empty()) return whole;
+    }
+    return path;
+}
+
+/// In the schema's order.
+std::string settingsText(const Schema& schema, const std::map<std::string, Entry>& entries) {
+    std::string yaml;
+    std::string section;
+    for (const Setting& setting : schema.settings) {
+        const auto found = entries.find(setting.key);
+        if (found == entries.end()) continue;
+        if (setting.section() != section) yaml += fmt::format("\n{}:\n", section = setting.section());
+        const std::string indent = section.empty() ? "" : "  ";
+        yaml += indent + setting.key.substr(setting.key.find('.') + 1) + ":";
+        if (const auto* text = std::get_if<std::string>(&found->second)) {
+            yaml += " " + scalar(*text);
+        } else if (const auto& items = std::get<TextList>(found->second);
+                   setting.type == Type::Lines && !items.empty()) {
+            for (const std::string& item : items) yaml += fmt::format("\n{}  - {}", indent, scalar(item));
+        } else {
+            yaml += " " + flowList(items);
+        }
+        yaml += '\n';
+    }
+    return yaml;
+}
+
+/// Leaves out what only repeats our default.
+std::map<std::string, Entry> entriesToWrite(const Translation& translation, const Schema& schema,
+                                            const fs::path& file) {
+    std::map<std::string, Entry> entries;
+    for (const auto& [key, entry] : translation.entries()) {
+        const Setting& setting = *schema.find(key);
+        if (setting.fallback && setting.parse(*setting.fallback) == setting.parse(entry)) continue;
+        entries[key] = setting.type == Type::InputPath ? located(std::get<std::string>(entry), file) : entry;
+    }
+    return entries;
+}
+
+std::vector<Problem> whatIsMissing(const Schema& schema, const std::map<std::string, Entry>& entries) {
+    std::vector<Problem> missing;
+    for (const Setting& setting : schema.settings) {
+        const auto found = entries.find(setting.key);
+        if (found == entries.end()) {
+            if (!setting.fallback)
+                missing.push_back({.key = setting.key, .message = "give " + setting.expectation()});
+        } else if (setting.type == Type::InputPath) {
+            const auto& path = std::get<std::string>(found->second);
+            if (!whyMissing(resolvePath(path, ".")).empty())
+                missing.push_back({.key = setting.key, .message = scalar(path) + " was not found"});
+        }
+    }
+    return missing;
+}
+
+const Importer& chooseImporter(const std::vector<Importer>& importers, const ForeignConfig& foreign) {
+    if (foreign.has("recipe")) throw BadInput("{} is a Reelsmith config already", foreign.source);
+    TextList programs;
+    programs.reserve(importers.size());
+    for (const Importer& importer : importers) {
+        if (importer.recognises(foreign)) return importer;
+        programs.push_back(importer.program);
+    }
+    throw BadInput("{} is not a training config of a program that can be imported: {}", foreign.source,
+                   fmt::join(programs, ", "));
+}
+
+}  // namespace
+
+std::string_view headingOf(ImportNote::Kind kind) {
+    constexpr std::array headings{"Not supported", "Unknown", "Renamed", "No effect"};
+    return headings.at(static_cast<size_t>(kind));
+}
+
+std::string ImportedConfig::report() const {
+    std::string text = fmt::format("Read as a config of {}, for the recipe {}.\n", program, recipe);
+    std::optional<ImportNote::Kind> kind;
+    for (const ImportNote& note : notes) {
+        if (std::exchange(kind, note.kind) != note.kind) text += fmt::format("\n{}:\n", headingOf(note.kind));
+        text += fmt::format("  {}{} {}\n", scalar(note.key),
+                            note.kind == ImportNote::Kind::Renamed ? " ->" : ":", note.text);
+    }
+    if (!toFill.empty()) text += "\nTo fill in:\n";
+    for (const Problem& problem : toFill) text += fmt::format("  {}\n", problem.text());
+    return text;
+}
+
+ImportedConfig importConfig(const Catalog& catalog, const std::vector<Importer>& importers,
+                            const fs::path& file) {
+    const bool piped = file == "-";
+    const ForeignConfig foreign = ForeignConfig::fromYaml(
+        readText(piped ? "/dev/stdin" : file, largestConfig), piped ? "stdin" : file.string());
+    const Importer& importer = chooseImporter(importers, foreign);
+    const Schema& schema = *std::ranges::find(catalog, importer.recipe, &Schema::recipe);
+    Translation translation(foreign, schema);
+    importer.translate(translation);
+    const std::map<std::string, Entry> entries = entriesToWrite(translation, schema, file);
+
+    ImportedConfig imported{.program = importer.program,
+                            .recipe = importer.recipe,
+                            .yaml = fmt::format("# Imported from a config of {}.\n", importer.program),
+                            .notes = translation.notes(),
+                            .toFill = whatIsMissing(schema, entries)};
+    // What was lost stays in sight after the report has scrolled away.
+    for (const ImportNote& note : imported.notes) {
+        if (note.kind > ImportNote::Kind::Unknown) break;
+        imported.yaml += fmt::format("# {}: {}: {}\n", headingOf(note.kind), scalar(note.key), note.text);
+    }
+    imported.yaml +=
+        fmt::format("version: {}\nrecipe: {}\n", configFormat, schema.recipe) + settingsText(schema, entries);
+    return imported;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "trainer/config/translation.h"
+
+namespace reelsmith {
+
+/// The table of one other program's configs.
+struct Importer {
+    std::string program;  ///< as its users know it
+    std::string recipe;
+    bool (*recognises)(const ForeignConfig&);
+    void (*translate)(Translation&);
+};
+
+struct ImportedConfig {
+    std::string program;
+    std::string recipe;
+    std::string yaml;
+    std::vector<ImportNote> notes;  ///< one for every key of the file
+    /// Paths that lead nowhere, and settings that the file has no value for.
+    std::vector<Problem> toFill;
+
+    /// The notes under a heading for each kind, and then what is to be filled in.
+    std::string report() const;
+};
+
+/// "Not supported", "Renamed" and so on.
+std::string_view headingOf(ImportNote::Kind kind);
+
+/// Takes the first of `importers` that recognises `file`, which is standard input for "-". Throws BadInput.
+ImportedConfig importConfig(const Catalog& catalog, const std::vector<Importer>& importers,
+                            const fs::path& file);
+
+}  // namespace reelsmith

@@ -1,0 +1,17 @@
+#pragma once
+
+// For this folder only: no other is given yaml-cpp.
+
+#include <yaml-cpp/yaml.h>
+
+#include "trainer/config/schema.h"
+
+namespace reelsmith {
+
+/// The one map that `text` holds. Throws ConfigError, with `source` as the origin.
+YAML::Node loadYamlMap(const std::string& text, const std::string& source);
+
+/// A scalar, or a list of them; null is empty. Throws BadInput for anything else.
+Entry toEntry(const YAML::Node& node);
+
+}  // namespace reelsmith

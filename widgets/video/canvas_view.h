@@ -1,0 +1,48 @@
+#pragma once
+
+#include <QImage>
+#include <QWidget>
+
+namespace reelsmith {
+
+/// A clip on the larger canvas that it is to be outpainted to. Dragging and the arrow keys move the clip.
+class CanvasView : public QWidget {
+    Q_OBJECT
+public:
+    explicit CanvasView(QWidget* parent = nullptr);
+
+    /// `picture` stands for a clip of `size` pixels. An empty size shows `placeholder`.
+    void setClip(const QImage& picture, QSize size, const QString& placeholder = {});
+    /// The clip keeps its share of the room on each side.
+    void setCanvas(QSize canvas);
+
+    QSize clipSize() const { return clip_; }
+    /// From the canvas's top left corner to the clip's, in the clip's pixels.
+    QPoint place() const;
+    void setPlace(QPoint place);
+
+    /// Where the two are drawn.
+    QRectF canvasArea() const;
+    QRectF clipArea() const;
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    QSize canvas() const { return canvas_.expandedTo(clip_).expandedTo({1, 1}); }
+    QSize room() const { return canvas() - clip_; }
+    double scale() const { return canvasArea().width() / canvas().width(); }
+
+    QImage picture_;
+    QString placeholder_;
+    QSize clip_;
+    QSize canvas_;
+    QPointF share_{0.5, 0.5};      ///< of the room, to the left and above
+    std::optional<QPointF> grip_;  ///< the pointer's place in the clip, while that is dragged
+};
+
+}  // namespace reelsmith
