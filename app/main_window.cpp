@@ -3,7 +3,9 @@
 #include <QBoxLayout>
 #include <QCloseEvent>
 #include <QLabel>
+#include <QMessageBox>
 #include <QMimeData>
+#include <QPushButton>
 #include <QScreen>
 #include <QStatusBar>
 
@@ -12,6 +14,7 @@
 #include "app/page_stack.h"
 #include "app/preferences.h"
 #include "app/run_bar.h"
+#include "app/ship/ship_card.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
 
@@ -86,8 +89,24 @@ void MainWindow::reattach() {
     open(run);
 }
 
+bool MainWindow::mayAbandonWork() {
+    QStringList work;
+    for (const ShipCard* card : findChildren<ShipCard*>()) work << card->workAtStake();
+    work.removeAll(QString());
+    if (work.isEmpty()) return true;
+    QMessageBox box(QMessageBox::Question, tr("Work is under way"),
+                    tr("%1\n\nQuitting ends this, and keeps nothing of it.").arg(work.join('\n')),
+                    QMessageBox::Cancel, this);
+    box.setTextFormat(Qt::PlainText);
+    QPushButton* quit = box.addButton(tr("Quit anyway"), QMessageBox::DestructiveRole);
+    quit->setObjectName("quitAnyway");
+    box.setDefaultButton(QMessageBox::Cancel);
+    box.exec();
+    return box.clickedButton() == quit;
+}
+
 void MainWindow::closeEvent(QCloseEvent* event) {
-    event->setAccepted(documents_->mayDiscardDraft());
+    event->setAccepted(mayAbandonWork() && documents_->mayDiscardDraft());
     preferences::setValue("window", saveGeometry());
 }
 

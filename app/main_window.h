@@ -29,6 +29,8 @@ protected:
 
 private:
     void display();
+    /// Asks, if an export or a render is under way.
+    bool mayAbandonWork();
 
     Session* session_;
     Documents* documents_;

@@ -13,15 +13,11 @@
 namespace reelsmith {
 namespace {
 
-/// A CPU may be shared. The run's own last engine, which has only just stopped, is given time to go.
+/// A CPU may be shared.
 DeviceClaim::Attempt claimFor(const DeviceHolder& wanted, const std::stop_token& stop) {
     const bool isCpu = wanted.devices == TextList{cpuIdentity};
-    for (int triesLeft = 100;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
-        auto tried =
-            DeviceClaim::take(wanted, isCpu ? DeviceClaim::IfBusy::Share : DeviceClaim::IfBusy::Yield);
-        const bool isOwn = !tried.claim && tried.rival && tried.rival->run == wanted.run;
-        if (!isOwn || --triesLeft == 0 || stop.stop_requested()) return tried;
-    }
+    return DeviceClaim::takeOver(wanted, isCpu ? DeviceClaim::IfBusy::Share : DeviceClaim::IfBusy::Yield,
+                                 stop);
 }
 
 }  // namespace

@@ -21,6 +21,9 @@ public:
     /// Nothing while no checkpoint is chosen.
     void choose(std::optional<ChosenCheckpoint> chosen);
 
+    /// What is under way and would be lost by quitting, as "Exporting step 4…"; or nothing.
+    QString workAtStake() const { return isBusy() && cancellable_ ? activity_ : QString(); }
+
 protected:
     /// The button, the outcome and Cancel are called `name`, `name`Outcome and `name`Cancel.
     ShipCard(const QString& name, const QString& title, const QString& action, bool cancellable);
@@ -42,7 +45,7 @@ protected:
                 done(std::move(result));
             },
             [this](const QString& reason) { say(reason, "error"); });
-        say(activity);
+        say(activity_ = activity);
     }
 
     void say(const QString& text, const char* role = "help");
@@ -75,6 +78,7 @@ private:
     QProgressBar* progress_;
     QLabel* outcome_;
     bool cancellable_;
+    QString activity_;
     std::optional<ChosenCheckpoint> chosen_;
     Background work_;
 };

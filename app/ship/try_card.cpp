@@ -13,11 +13,21 @@
 
 #include "app/machine.h"
 #include "app/review/video_folder_view.h"
+#include "app/ship/render_claim.h"
 #include "trainer/base/strings.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
 
 namespace reelsmith {
+namespace {
+
+struct Rendered {
+    std::optional<DeviceHolder> rival;  ///< if so, nothing was rendered
+    QString warnings;
+    std::vector<Try> tries;
+};
+
+}  // namespace
 
 TryCard::TryCard(Session* session)
     : ShipCard("tryPrompt", tr("Try a prompt"), tr("Render"), true),
@@ -45,6 +55,7 @@ TryCard::TryCard(Session* session)
     listDevices();
     connect(session->machine(), &Machine::changed, this, &TryCard::listDevices);
     connect(session->monitor(), &RunMonitor::runChanged, this, [this] {
+        asking_.reset();
         cancel();
         reader_.cancel();
         showTries({});
@@ -68,7 +79,7 @@ QBoxLayout* TryCard::makeOptions() {
     add("preview.guidance", "tryGuidance", tr("Guidance"), 48);
     device_->setObjectName("tryDevice");
     device_->setAccessibleName(tr("Device"));
-    device_->setToolTip(tr("Where to render. A GPU that is training may not have room for a second model."));
+    device_->setToolTip(tr("Where to render. You are asked before a GPU is shared with a run."));
     row->addStretch();
     row->addWidget(weights_);
     row->addWidget(device_);
@@ -150,17 +161,31 @@ void TryCard::start(const ChosenCheckpoint& chosen) {
         if (!option.value->isHidden()) wanted.settings[option.key] = option.value->text().toStdString();
     }
     if (device_->currentIndex() > 0) wanted.settings["devices"] = device_->currentText().toStdString();
-    perform(
-        tr("Rendering from step %1…").arg(wanted.step),
-        [run = chosen.run, wanted](const std::stop_token& stop) {
-            const QString warnings = renderTry(run, wanted, stop);
-            return std::pair(warnings, listTries(run));
-        },
-        [this](std::pair<QString, std::vector<Try>> result) {
-            reader_.cancel();
-            say(result.first, "warning");
-            showTries(std::move(result.second));
-        });
+    asking_ = std::make_unique<QObject>();
+    if (!mayRenderOnGpu(chosen, wanted)) return render(chosen, wanted, DeviceClaim::IfBusy::Yield);
+    say(tr("Looking for devices…"));
+    session_->machine()->withGpus(
+        asking_.get(), [=, this](const TextList&) { render(chosen, wanted, DeviceClaim::IfBusy::Yield); });
+}
+
+void TryCard::render(const ChosenCheckpoint& chosen, const Try& wanted, DeviceClaim::IfBusy ifBusy) {
+    const auto work = [=, gpus = session_->machine()->gpus()](const std::stop_token& stop) -> Rendered {
+        const DeviceClaim::Attempt gpu = claimForRender(chosen, wanted, gpus, ifBusy, stop);
+        if (gpu.rival && !gpu.claim) return {.rival = gpu.rival};
+        return {.warnings = renderTry(chosen.run, wanted, stop), .tries = listTries(chosen.run)};
+    };
+    perform(tr("Rendering from step %1…").arg(wanted.step), work, [=, this](Rendered result) {
+        if (result.rival) {
+            Try onCpu = wanted;
+            onCpu.settings["devices"] = "cpu";
+            return askAboutBusyGpu(
+                this, *result.rival, [=, this] { render(chosen, onCpu, ifBusy); },
+                [=, this] { render(chosen, wanted, DeviceClaim::IfBusy::Share); });
+        }
+        reader_.cancel();
+        say(result.warnings, "warning");
+        showTries(std::move(result.tries));
+    });
 }
 
 void TryCard::showTries(std::vector<Try> tries) {

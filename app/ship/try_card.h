@@ -3,6 +3,7 @@
 #include "app/session.h"
 #include "app/ship/ship_card.h"
 #include "app/ship/tries.h"
+#include "trainer/jobs/device_claim.h"
 
 class QTreeWidget;
 
@@ -26,6 +27,8 @@ private:
 
     void start(const ChosenCheckpoint& chosen) override;
     void adapt(const ChosenCheckpoint& chosen, bool isOtherRun) override;
+    /// If it yields to a run that has the GPU, it asks what to do instead.
+    void render(const ChosenCheckpoint& chosen, const Try& wanted, DeviceClaim::IfBusy ifBusy);
     QBoxLayout* makeOptions();
     QWidget* makeHistory();
     void listDevices();
@@ -45,6 +48,7 @@ private:
     QWidget* historyPanel_ = nullptr;
     std::vector<Try> tries_;
     Background reader_;
+    std::unique_ptr<QObject> asking_;  ///< lives while a render may wait for the list of GPUs
 };
 
 }  // namespace reelsmith

@@ -1,9 +1,11 @@
+#include <QMessageBox>
 #include <QPushButton>
 #include <QSignalSpy>
 
 #include "app/review/video_folder_view.h"
 #include "app/ship/checkpoint_table.h"
 #include "app/ship/tries.h"
+#include "tests/support/queues.h"
 #include "tests/support/studio.h"
 #include "trainer/base/strings.h"
 #include "trainer/media/video_reader.h"
@@ -158,6 +160,66 @@ private Q_SLOTS:
         QTRY_VERIFY(fs::is_empty(studio.folder.root() / "tries"));
     }
 
+    void aRenderClaimsItsGpuAndAsksBeforeSharingIt() {
+        if (!MockGpus::exist()) QSKIP("the mock driver needs CUDA's headers");
+        const QueueHome home;
+        const MockGpus gpus;
+        Shipping studio(trained_);
+        writeAtomically(
+            studio.folder.config(),
+            readText(trained_.config()).replace(readText(trained_.config()).find("cpu"), 3, "auto"));
+        studio.open(4);
+        const auto isAsked = [&] { return studio.window.findChild<QMessageBox*>() != nullptr; };
+        auto other = claimAs("/runs/other", {firstGpu}).claim;
+        studio.click("tryPrompt");
+        QTRY_VERIFY_WITH_TIMEOUT(isAsked(), patience);
+        QVERIFY(studio.find<QMessageBox>().text().contains("in use by other"));
+        QVERIFY(!fs::exists(studio.folder.root() / "tries"));
+        studio.click("renderOnCpu");
+        QTRY_COMPARE_WITH_TIMEOUT(studio.find<QTreeWidget>("tries").topLevelItemCount(), 1, patience);
+        QCOMPARE(listTries(studio.folder).at(0).settings.at("devices"), "cpu");
+
+        studio.type("trySteps", "1000");
+        studio.click("tryPrompt");
+        QTRY_VERIFY_WITH_TIMEOUT(isAsked(), patience);
+        studio.click("shareGpu");
+        QTRY_COMPARE(deviceHolders().size(), 2U);
+        other.reset();
+        QCOMPARE(claimAs("next", {firstGpu}).rival.value().name(), "a render from run");
+        QVERIFY(claimAs("next", {secondGpu}).claim);
+        studio.click("tryPromptCancel");
+        QTRY_VERIFY(deviceHolders().empty());
+    }
+
+    void quittingAsksWhileWorkIsUnderWay_data() {
+        QTest::addColumn<QString>("button");
+        QTest::addColumn<QString>("work");
+        QTest::newRow("an export") << "exportWeights" << "Exporting step 4…";
+        QTest::newRow("a render") << "tryPrompt" << "Rendering from step 4…";
+    }
+
+    void quittingAsksWhileWorkIsUnderWay() {
+        QFETCH(QString, button);
+        Shipping studio(trained_);
+        studio.open(4);
+        QString question;
+        const auto close = [&](bool insists) {
+            QTimer answer;
+            answer.callOnTimeout([&] {
+                auto& box = studio.find<QMessageBox>();
+                question = box.text();
+                insists ? studio.find<QPushButton>("quitAnyway").click() : box.reject();
+            });
+            answer.start(0);
+            return studio.window.close();
+        };
+        studio.click(button);
+        QVERIFY(!close(false));
+        QTEST(question.section('\n', 0, 0), "work");
+        QVERIFY(studio.find<QPushButton>(button + "Cancel").isVisible());
+        QVERIFY(close(true));
+    }
+
     void aBranchOpensForChangesAndGoesOn() {
         Shipping studio(trained_);
         studio.open(4);
@@ -196,6 +258,7 @@ private Q_SLOTS:
         studio.type("exportFolder", "other");
         VERIFY_CONTAINS(studio.perform("exportWeights"), "does not match its checksum");
         QVERIFY(!fs::exists(studio.scratch / "other"));
+        QVERIFY(studio.window.close());  // without a question
     }
 };
 

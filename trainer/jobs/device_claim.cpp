@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <system_error>
+#include <thread>
 
 #include "trainer/base/json.h"
 
@@ -33,15 +35,29 @@ std::vector<DeviceHolder> readHolders() {
         }
         const JsonFile claim(entry);
         claim.expectFormat(claimFormat);
-        holders.push_back({claim.get<TextList>("devices"), claim.get<std::string>("run")});
+        holders.push_back({claim.get<TextList>("devices"), claim.get<std::string>("run"),
+                           claim.get<std::string>("errand", ""), claim.get<int>("process", 0)});
     }
     std::ranges::sort(holders, std::greater(), &DeviceHolder::run);
     return holders;
 }
 
+/// By this an engine is told from a process that has been given its id since, or has it in another container.
+bool hasClaimOpen(int process) {
+    std::error_code gone;
+    for (fs::directory_iterator file(fmt::format("/proc/{}/fd", process), gone), end; file != end;
+         file.increment(gone)) {
+        std::error_code closed;
+        if (fs::equivalent(fs::read_symlink(*file, closed).parent_path(), claimsFolder(), closed))
+            return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 std::string DeviceHolder::name() const {
+    if (!errand.empty()) return errand;
     return run.empty() ? "a run that is starting" : run.filename().string();
 }
 
@@ -58,6 +74,13 @@ std::optional<DeviceHolder> findHolder(const std::vector<DeviceHolder>& holders,
     return std::nullopt;
 }
 
+void interruptEngineIn(const fs::path& run) {
+    for (const DeviceHolder& holder : deviceHolders()) {
+        if (holder.run == run && holder.process > 0 && hasClaimOpen(holder.process))
+            ::kill(holder.process, SIGTERM);
+    }
+}
+
 DeviceClaim::DeviceClaim() : lock_(claimsFolder() / (uniqueName() + ".json")) {}
 
 DeviceClaim::Attempt DeviceClaim::take(const DeviceHolder& wanted, IfBusy ifBusy) {
@@ -69,6 +92,16 @@ DeviceClaim::Attempt DeviceClaim::take(const DeviceHolder& wanted, IfBusy ifBusy
     return attempt;
 }
 
+DeviceClaim::Attempt DeviceClaim::takeOver(const DeviceHolder& wanted, IfBusy ifBusy,
+                                           const std::stop_token& stop) {
+    for (int triesLeft = 100;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
+        Attempt tried = take(wanted, ifBusy);
+        const bool isOwn = !tried.claim && tried.rival && tried.rival->run == wanted.run &&
+                           tried.rival->errand == wanted.errand;
+        if (!isOwn || --triesLeft == 0 || stop.stop_requested()) return tried;
+    }
+}
+
 void DeviceClaim::amend(const DeviceHolder& holder) const {
     const FileLock turn = takeTurn();
     write(holder);
@@ -76,8 +109,11 @@ void DeviceClaim::amend(const DeviceHolder& holder) const {
 
 // In place, since the lock is on this very file. Blanks cover what is left of a longer text.
 void DeviceClaim::write(const DeviceHolder& holder) const {
-    std::string text =
-        dumpJson({{"format", claimFormat}, {"devices", holder.devices}, {"run", holder.run.string()}});
+    std::string text = dumpJson({{"format", claimFormat},
+                                 {"devices", holder.devices},
+                                 {"run", holder.run.string()},
+                                 {"errand", holder.errand},
+                                 {"process", holder.process}});
     const off_t before = ::lseek(descriptor(), 0, SEEK_END);
     text.resize(std::max<off_t>(before, std::ssize(text)), ' ');
     ::lseek(descriptor(), 0, SEEK_SET);
