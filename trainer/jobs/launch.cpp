@@ -1,20 +1,49 @@
 #include "trainer/jobs/launch.h"
 
 #include <fcntl.h>
+#include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <system_error>
 
+#include "trainer/base/strings.h"
 #include "trainer/jobs/device_claim.h"
 #include "trainer/run/line_tail.h"
 
 namespace reelsmith {
 namespace {
+
+/// Those that an engine reads, and that name a file or a folder.
+constexpr auto pathVariables = std::to_array<std::string_view>(
+    {"XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "TMPDIR", "HF_HOME", "HF_HUB_CACHE",
+     "HUGGINGFACE_HUB_CACHE", "HF_TOKEN_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE",
+     "CURL_CA_BUNDLE"});
+
+std::string_view nameOf(std::string_view variable) {
+    return variable.substr(0, variable.find('='));
+}
+
+/// "NAME=VALUE", with any relative path in it made to mean the same from another folder.
+std::string anchored(const std::string& variable) {
+    const std::string_view name = nameOf(variable);
+    const bool isList = name == "LD_LIBRARY_PATH";
+    if (name == variable || (!isList && std::ranges::count(pathVariables, name) == 0)) return variable;
+    const std::string value = variable.substr(name.size() + 1);
+    TextList paths = isList ? split(value, ':') : TextList{value};
+    for (std::string& path : paths) {
+        if (path.empty() || path.find_first_of("/~$") == 0) continue;
+        std::error_code noFolder;
+        const fs::path here = fs::current_path(noFolder);
+        if (!noFolder) path = resolvePath(path, here);
+    }
+    return fmt::format("{}={}", name, fmt::join(paths, ":"));
+}
 
 /// Ends with a null, as exec wants.
 std::vector<char*> pointersTo(TextList& texts) {
@@ -29,10 +58,10 @@ fs::path enginePath() {
     return fs::read_symlink("/proc/self/exe").parent_path() / "reelsmith";
 }
 
-int spawnDetached(TextList words, const File& output, TextList variables, int inherited) {
-    const auto nameOf = [](std::string_view variable) { return variable.substr(0, variable.find('=')); };
+int spawnDetached(TextList words, const fs::path& folder, const File& output, TextList variables,
+                  int inherited) {
     for (char** own = environ; *own != nullptr; ++own) {
-        if (std::ranges::count(variables, nameOf(*own), nameOf) == 0) variables.emplace_back(*own);
+        if (std::ranges::count(variables, nameOf(*own), nameOf) == 0) variables.push_back(anchored(*own));
     }
     posix_spawn_file_actions_t streams;
     posix_spawn_file_actions_init(&streams);
@@ -40,6 +69,7 @@ int spawnDetached(TextList words, const File& output, TextList variables, int in
     posix_spawn_file_actions_adddup2(&streams, output.descriptor(), STDERR_FILENO);
     if (inherited >= 0) posix_spawn_file_actions_adddup2(&streams, inherited, STDERR_FILENO + 1);
     posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addchdir_np(&streams, folder.c_str());
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
@@ -59,8 +89,9 @@ BackgroundEngine::BackgroundEngine(const std::string& yaml, RunFolder folder, co
     fs::create_directories(folder_.root());
     writeAtomically(folder_.launchConfig(), yaml);
     const File output(folder_.launchOutput(), O_WRONLY | O_CREAT | O_TRUNC);
-    process_ = spawnDetached({engine, "train", folder_.launchConfig(), "--run-dir", folder_.root()}, output,
-                             setup.variables, setup.claim ? setup.claim->descriptor() : -1);
+    process_ =
+        spawnDetached({engine, "train", folder_.launchConfig(), "--run-dir", folder_.root()}, folder_.root(),
+                      output, setup.variables, setup.claim ? setup.claim->descriptor() : -1);
 }
 
 void BackgroundEngine::interrupt() {

@@ -12,8 +12,10 @@ namespace reelsmith {
 fs::path enginePath();
 
 /// Starts `words` in a session of its own, so that it outlives this program, and returns its process id.
-/// `variables` are as "NAME=VALUE". `inherited` is a descriptor for it to keep open, or negative.
-int spawnDetached(TextList words, const File& output, TextList variables = {}, int inherited = -1);
+/// It works in `folder`, since this program's own may be deleted meanwhile, so paths in `words` must be
+/// absolute. `variables` are as "NAME=VALUE". `inherited` is a descriptor for it to keep open, or negative.
+int spawnDetached(TextList words, const fs::path& folder, const File& output, TextList variables = {},
+                  int inherited = -1);
 
 /// What an engine says last when it was a signal that stopped it, and not a request.
 inline constexpr std::string_view signalledNote = "Stopped by a signal";
@@ -40,6 +42,7 @@ public:
     std::optional<std::string> ending();
     /// As Ctrl+C would; for an engine that does not yet answer requests.
     void interrupt();
+    int process() const { return process_; }
 
 private:
     RunFolder folder_;

@@ -28,6 +28,7 @@ Json toJson(const QueueEntry& entry) {
             {"state", stateName(entry.state)},
             {"error", entry.error},
             {"stop_wanted", entry.stopWanted},
+            {"held_run", entry.heldRun},
             {"generation", entry.generation},
             {"saved_step", entry.savedStep},
             {"fruitless_starts", entry.fruitlessStarts},
@@ -46,6 +47,7 @@ QueueEntry entryFrom(const JsonFile& json) {
             .state = static_cast<EntryState>(state),
             .error = json.get<std::string>("error"),
             .stopWanted = json.get<bool>("stop_wanted"),
+            .heldRun = json.get<bool>("held_run", json.get<int64_t>("generation") > 0),
             .generation = json.get<int64_t>("generation"),
             .savedStep = json.get<int64_t>("saved_step"),
             .fruitlessStarts = json.get<int64_t>("fruitless_starts")};

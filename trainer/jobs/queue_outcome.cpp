@@ -50,7 +50,21 @@ void waitAgain(QueueEntry& entry, const std::optional<RunStatus>& status) {
 
 }  // namespace
 
+void noteRun(QueueEntry& entry) {
+    entry.heldRun = entry.heldRun || RunFolder(entry.folder).holdsRun();
+}
+
+bool hasLostItsRun(const QueueEntry& entry) {
+    return entry.heldRun && !RunFolder(entry.folder).holdsRun();
+}
+
+void failAsGone(QueueEntry& entry) {
+    fail(entry, fmt::format("Its folder is gone. Put {} back and retry, or queue a new run.",
+                            entry.folder.string()));
+}
+
 void markStarted(QueueEntry& entry) {
+    noteRun(entry);
     const RunStatus before = anyStatus(entry).value_or(RunStatus{});
     entry.state = EntryState::Running;
     entry.generation = before.generation;
@@ -80,6 +94,8 @@ void settleEntry(QueueEntry& entry, const EngineEnd& end) {
         fail(entry, status->error);
     } else if (entry.stopWanted || stoppedOnPurpose || (status && isStopPending(folder))) {
         entry.state = EntryState::Stopped;
+    } else if (std::error_code unreachable; hasLostItsRun(entry) || !fs::exists(entry.folder, unreachable)) {
+        failAsGone(entry);  // starting it made the folder, even if no runner saw a run begin there
     } else if (const std::string cause = complaints(output, folder.launchConfig()); !cause.empty()) {
         fail(entry, cause);
     } else if (end.witnessed) {

@@ -5,6 +5,12 @@
 
 namespace reelsmith {
 
+/// Sets `heldRun` once there is a run in its folder.
+void noteRun(QueueEntry& entry);
+/// Whether that run has been moved or deleted since, or is on a disk that cannot be reached.
+bool hasLostItsRun(const QueueEntry& entry);
+void failAsGone(QueueEntry& entry);
+
 /// Makes it Running, and notes where its run stands.
 void markStarted(QueueEntry& entry);
 

@@ -72,7 +72,8 @@ QueueEntry planEntry(const Config& config, const TextList& gpus, const RunFolder
             .folder = folder.root(),
             .config = config.toYaml(),
             .devices = chooseDevices(config, gpus),
-            .gpus = gpus};
+            .gpus = gpus,
+            .heldRun = folder.holdsRun()};
 }
 
 }  // namespace

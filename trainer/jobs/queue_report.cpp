@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "trainer/base/strings.h"
+#include "trainer/jobs/queue_outcome.h"
 #include "trainer/jobs/queue_runner.h"
 
 namespace reelsmith {
@@ -34,7 +35,9 @@ QueueReport::Row inspect(const QueueEntry& entry, const QueueReport& report) {
     }
     if (entry.state == EntryState::Running) row.note = activityOf(row);
     if (entry.state == EntryState::Waiting) row.note = obstacleOf(entry, report);
-    if (entry.state == EntryState::Finished && !row.status) row.note = "Its folder is gone";
+    const bool isGone = hasLostItsRun(entry) || (entry.state == EntryState::Finished && !row.status);
+    const bool isStopping = entry.state == EntryState::Running && entry.stopWanted;
+    if (isGone && entry.error.empty() && !isStopping) row.note = "Its folder is gone";
     if (entry.hasEnded() && std::ranges::count(report.holders, entry.folder, &DeviceHolder::run) > 0)
         row.note = "Being continued outside the queue";
     return row;

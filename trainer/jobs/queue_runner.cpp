@@ -71,6 +71,7 @@ bool QueueRunner::tick() {
 }
 
 void QueueRunner::follow(QueueEntry& entry, const std::vector<DeviceHolder>& holders) {
+    noteRun(entry);
     const auto child = children_.find(entry.id);
     const auto ending = child == children_.end() ? std::nullopt : child->second.ending();
     if (isHeld(entry, holders) || (child != children_.end() && !ending)) {
@@ -89,6 +90,8 @@ void QueueRunner::passOnStop(const QueueEntry& entry) {
         if (!isStopPending(folder)) sendRequest(folder, Request::Stop);
     } else if (const auto child = children_.find(entry.id); child != children_.end()) {
         child->second.interrupt();
+    } else {
+        interruptEngineIn(entry.folder);
     }
 }
 
@@ -98,6 +101,11 @@ QueueRunner::Starts QueueRunner::allocate(Queue& queue, std::vector<DeviceHolder
         if (entry.state != EntryState::Waiting) continue;
         const DeviceHolder wanted{entry.devices.identities, entry.folder};
         const bool mayStart = !findHolder(holders, wanted.devices) && !isHeld(entry, holders);
+        if (mayStart && hasLostItsRun(entry)) {  // not sooner, since its disk may come back while it waits
+            failAsGone(entry);
+            log_.info(describe(entry));
+            continue;
+        }
         // Started or not, it keeps later entries off its devices, or small runs could starve a large one.
         holders.push_back(wanted);
         if (!mayStart) continue;
@@ -125,13 +133,21 @@ void QueueRunner::start(const QueueEntry& entry, const std::shared_ptr<DeviceCla
             failed.error = error.what();
             log_.info(describe(failed));
         });
+        return;
+    }
+    try {  // for a later runner, should the engine have to be stopped without its folder
+        claim->amend({.devices = entry.devices.identities,
+                      .run = entry.folder,
+                      .process = children_.at(entry.id).process()});
+    } catch (const std::system_error& error) {
+        log_.warn(error.what());
     }
 }
 
 void ensureQueueRunner(const fs::path& engine) {
     if (!readQueue().hasWork() || QueueRunner::isRunning()) return;
     const File output(hostStateFolder() / "runner.log", O_WRONLY | O_CREAT | O_APPEND);
-    const int runner = spawnDetached({engine, "queue"}, output);
+    const int runner = spawnDetached({engine, "queue"}, hostStateFolder(), output);
     std::thread([runner] { ::waitpid(runner, nullptr, 0); }).detach();
 }
 

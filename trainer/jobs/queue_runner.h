@@ -30,7 +30,7 @@ private:
     void follow(QueueEntry& entry, const std::vector<DeviceHolder>& holders);
     void passOnStop(const QueueEntry& entry);
     void start(const QueueEntry& entry, const std::shared_ptr<DeviceClaim>& claim);
-    static Starts allocate(Queue& queue, std::vector<DeviceHolder> holders);
+    Starts allocate(Queue& queue, std::vector<DeviceHolder> holders);
 
     fs::path engine_;
     Log& log_;

@@ -1,3 +1,5 @@
+#include <QScopeGuard>
+
 #include "tests/support/processes.h"
 #include "tests/support/queues.h"
 #include "trainer/base/json.h"
@@ -86,6 +88,48 @@ private Q_SLOTS:
         requestAndWait(run, Request::Stop);
         QTRY_VERIFY_WITH_TIMEOUT(!QueueRunner::isRunning(), patience);
         QCOMPARE(queueStates(), "stopped");
+    }
+
+    void stopsAnEarlierRunnersEngineWhoseFolderIsGone() {
+        const QueueHome home;
+        const fs::path run = enqueue({job(home, {"train.steps=100000"})}, {}).at(0).folder;
+        Running runner(enginePath(), {"queue"});
+        QTRY_VERIFY_WITH_TIMEOUT(statusOf(1).step > 0 && readQueue().at(1).heldRun, patience);
+        const pid_t engine = runner.children().at(0);
+        const auto endEngine = qScopeGuard([engine] {
+            if (isAlive(engine)) ::kill(engine, SIGKILL);
+        });
+        runner.signalGroup(SIGKILL);
+        runner.wait();
+        removeFolder(run);
+
+        VERIFY_CONTAINS(queue({"list"}).out, "Its folder is gone");
+        QVERIFY(isAlive(engine));
+        QCOMPARE(queue({"stop", "1"}).status, 0);
+        QTRY_COMPARE_WITH_TIMEOUT(queueStates(), "stopped", patience);
+        QVERIFY(!isAlive(engine));
+    }
+
+    void outlivesTheFolderThatItWasStartedIn() {
+        const QueueHome home;
+        home.write("job.yaml", job(home, {"train.steps=1"}).toYaml());
+        const fs::path folder = home / "passing";
+        fs::create_directory(folder);
+        auto other = claimAs("other", {cpuIdentity}).claim;
+        const TextList command{"XDG_CACHE_HOME=" + fs::relative(home / "cache", folder).string(),
+                               enginePath(),
+                               "queue",
+                               "add",
+                               "../job.yaml",
+                               "--run-dir",
+                               "../run"};
+        QCOMPARE(runProgram("env", command, folder).status, 0);
+        fs::remove(folder);
+        other.reset();
+        QTRY_VERIFY_WITH_TIMEOUT(readQueue().at(1).hasEnded(), patience);
+        QVERIFY2(queueStates() == "finished", readQueue().at(1).error.c_str());
+        QCOMPARE(readStatus(RunFolder(home / "run")).value().step, 1);
+        QVERIFY(fs::exists(home / "cache/reelsmith"));
     }
 
     void waitsForAPlainTrain() {

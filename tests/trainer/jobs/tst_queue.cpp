@@ -222,6 +222,36 @@ private Q_SLOTS:
         QCOMPARE(readQueue().at(1).error, "It was interrupted 3 times in a row before it could save.");
     }
 
+    void neverStartsAfreshARunWhoseFolderIsGone_data() {
+        QTest::addColumn<QString>("history");
+        for (const char* history : {"interrupted", "retried", "continuing"})
+            QTest::newRow(history) << history;
+    }
+
+    void neverStartsAfreshARunWhoseFolderIsGone() {
+        QFETCH(QString, history);
+        Bench bench;
+        bench.add("cpu");
+        bench.tick();
+        const RunFolder run = Bench::folder(1);
+        Bench::report(1, history == "interrupted" ? RunState::Training : RunState::Stopped);
+        Bench::end(1);
+        if (history != "interrupted") QTRY_COMPARE(bench.states(), "stopped");
+        if (history == "retried") editQueue([](Queue& queue) { queue.retry(1); });
+        if (history == "continuing") enqueue({quickDemo()}, {}, run);
+        fs::rename(run.root(), bench.home / "elsewhere");
+        bench.restartRunner();
+        bench.add("cpu");
+        QCOMPARE(bench.states(), "failed running");
+        QVERIFY(reportQueue().rows[0].note.starts_with("Its folder is gone"));
+        QVERIFY(!fs::exists(run.root()));
+
+        fs::rename(bench.home / "elsewhere", run.root());
+        editQueue([](Queue& queue) { queue.retry(queue.entries[0].id); });
+        Bench::finish(readQueue().lastId);
+        QTRY_COMPARE(bench.states(), "running finished");
+    }
+
     void stopsAnEngineThatIsStartingOrTraining() {
         Bench bench;
         for (const char* devices : {"cuda:0", "cuda:1", "cuda:1"}) bench.add(devices);
