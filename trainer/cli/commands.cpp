@@ -1,5 +1,7 @@
 #include "trainer/cli/commands.h"
 
+#include "trainer/base/strings.h"
+#include "trainer/cli/device_room.h"
 #include "trainer/config/check_report.h"
 #include "trainer/config/loader.h"
 #include "trainer/engine/run_setup.h"
@@ -19,6 +21,7 @@ RunFolder chooseRunFolder(const Arguments& arguments, const Config& config) {
 
 Exit checkCommand(const Arguments& arguments) {
     CheckReport report;
+    bool isFinished = false;
     Log log([&](Log::Level level, const std::string& message) {
         if (level == Log::Level::Warning) report.warnings.push_back(message);
         if (!arguments.json || level != Log::Level::Warning)
@@ -34,7 +37,17 @@ Exit checkCommand(const Arguments& arguments) {
         const StartingPoint start = findStartingPoint(job, folder);
         for (const auto& warning : start.warnings) log.warn(warning);
         for (const auto& change : start.changes) log.warn(change);
-        if (!arguments.quick) addEstimate(report, {job, makeRecipe, folder, start.step()}, log);
+        isFinished = start.step() >= job.plan.totalSteps();
+        if (isFinished) {
+            log.warn(fmt::format("the run in {} has finished, at step {}; raise train.steps to go on",
+                                 folder.root().string(), start.step()));
+        } else if (start.step() > 0) {
+            report.facts.emplace(
+                report.facts.begin(), "Continues",
+                fmt::format("{}, from step {}", folder.root().filename().string(), withCommas(start.step())));
+        }
+        if (!arguments.quick && !isFinished)
+            addEstimate(report, {job, makeRecipe, folder, start.step(), findRoom(config, log)}, log);
     } catch (const ConfigError& error) {
         if (!arguments.json) throw;
         report.problems = error.problems();
@@ -47,7 +60,8 @@ Exit checkCommand(const Arguments& arguments) {
     } else {
         for (const auto& [name, value] : report.facts) fmt::print("{:<12}{}\n", name, value);
         for (const std::string& line : report.advice) fmt::print("{}\n", line);
-        if (report.advice.empty()) fmt::print("Ready to train.\n");
+        if (report.advice.empty())
+            fmt::print("{}\n", isFinished ? "Nothing is left to train." : "Ready to train.");
     }
     return report.problems.empty() ? Exit::Done : Exit::BadInput;
 }

@@ -11,6 +11,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/base/strings.h"
+#include "trainer/estimate/host_memory.h"
 #include "trainer/media/ffmpeg_facts.h"
 
 namespace reelsmith::doctor {
@@ -74,23 +75,17 @@ int64_t freeBytes(const fs::path& folder) {
     return error ? 0 : static_cast<int64_t>(space.available);
 }
 
-std::optional<int64_t> availableMemory() {
-    constexpr std::string_view label = "MemAvailable:";
-    const std::string line = lineOf("/proc/meminfo", label);
-    if (line.empty()) return std::nullopt;
-    return std::strtoll(line.c_str() + label.size(), nullptr, 10) * 1024;
-}
-
 Host gatherHost() {
     cpu_set_t allowed{};
     const bool known = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0;
     const std::string model = lineOf("/proc/cpuinfo", "model name");
+    const HostMemory memory = HostMemory::read();
     return {.cpu = model.empty() ? "unnamed" : trimmed(model.substr(model.find(':') + 1)),
             .instructions = at::get_cpu_capability(),
             .cores = known ? CPU_COUNT(&allowed) : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)),
-            .memoryBytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE),
+            .memoryBytes = memory.totalBytes,
             .sharedMemoryBytes = freeBytes("/dev/shm"),
-            .freeBytes = availableMemory()};
+            .freeBytes = memory.freeBytes};
 }
 
 Cache gatherCache() try {

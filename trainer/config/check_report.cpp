@@ -25,6 +25,7 @@ Json writeEstimate(const Estimate& estimate) {
     for (const auto& [name, bytes] : estimate.memory)
         json["memory"].push_back({{"name", name}, {"bytes", bytes}});
     json["seconds"] = estimate.seconds ? Json(*estimate.seconds) : Json();
+    json["in_use_by"] = estimate.inUseBy.empty() ? Json() : Json(estimate.inUseBy);
     return json;
 }
 
@@ -33,6 +34,7 @@ Estimate readEstimate(const Json& json) {
     for (const auto& [key, member] : counts) estimate.*member = json.at(key);
     for (const Json& part : json.at("memory")) estimate.memory.push_back({part.at("name"), part.at("bytes")});
     if (!json.at("seconds").is_null()) estimate.seconds = json.at("seconds").get<double>();
+    if (!json.at("in_use_by").is_null()) estimate.inUseBy = json.at("in_use_by");
     return estimate;
 }
 

@@ -26,10 +26,13 @@ struct Estimate {
 
     int64_t checkpointBytes = 0;  ///< all that are kept
     int64_t runDiskFreeBytes = 0;
-    int64_t cacheBytes = 0;  ///< still to be written
+    int64_t cacheBytes = 0;  ///< at most, since what is cached already is not taken off
     int64_t cacheDiskFreeBytes = 0;
 
     std::optional<double> seconds;
+    /// Who had a device at the time, or nothing. If anyone, `availableBytes` is as it will be once they have
+    /// gone.
+    std::string inUseBy;
 };
 
 /// The report of `reelsmith check --json`, which the studio reads back.
@@ -38,7 +41,7 @@ struct CheckReport {
     std::vector<std::string> warnings;
     std::vector<std::pair<std::string, std::string>> facts;
     std::vector<std::string> advice;   ///< empty if everything fits
-    std::optional<Estimate> estimate;  ///< none after a problem, or with --quick
+    std::optional<Estimate> estimate;  ///< none after a problem, with --quick, or for a finished run
 
     std::string toJson() const;
     /// Throws BadInput for anything but the output of toJson().

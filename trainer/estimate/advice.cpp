@@ -137,9 +137,8 @@ TextList adviseOnMemory(const Job& job, const Peak& peak, int64_t available, con
 std::string adviseOnHostMemory(int64_t needed, int64_t available) {
     return fmt::format(
         "The host's memory will not fit: what is offloaded and the copy for a checkpoint bring it to {}, and "
-        "{} "
-        "is available. Offload less, set optimizer.kind to adamw8bit, or shard with parallel.strategy, which "
-        "saves without a copy.",
+        "{} is available. Offload less, set optimizer.kind to adamw8bit, or shard with parallel.strategy, "
+        "which saves without a copy.",
         formatBytes(needed), formatBytes(available));
 }
 
@@ -157,16 +156,9 @@ TextList adviseOnDisk(const Job& job, const Rehearsal& rehearsal, const Estimate
     if (estimate.cacheDiskFreeBytes > 0 && estimate.cacheBytes > cacheFree) {
         advice.push_back(
             fmt::format("The cache may not fit: it needs up to {}, and {} is free{}. Put cache.path on "
-                        "another disk, or lower "
-                        "cache.variants.",
+                        "another disk, or lower cache.variants.",
                         formatBytes(estimate.cacheBytes), formatBytes(cacheFree),
                         cacheFree < estimate.cacheDiskFreeBytes ? " beside the checkpoints" : ""));
-    }
-    if (needs.wantedInCache > estimate.cacheBytes) {
-        advice.push_back(fmt::format(
-            "The encodings take {}, more than cache.max_gb, so the rest would be encoded at each use. Raise "
-            "cache.max_gb, or lower cache.variants.",
-            formatBytes(needs.wantedInCache)));
     }
     return advice;
 }

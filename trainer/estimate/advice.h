@@ -16,7 +16,6 @@ std::string adviseOnHostMemory(int64_t needed, int64_t available);
 
 struct DiskNeeds {
     int64_t forCheckpoints = 0;  ///< beyond what the run has, at the fullest moment
-    int64_t wantedInCache = 0;   ///< whatever `cache.max_gb` allows
     bool onOneDisk = false;
 };
 

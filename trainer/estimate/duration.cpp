@@ -146,7 +146,6 @@ Duration estimateDuration(const Variant& run, const std::map<int, Specimen>& spe
                           const CacheNeeds& cache, int64_t stepsDone) {
     const Job& job = run.job;
     const Rehearsal& played = run.rehearsal;
-    if (stepsDone >= job.plan.totalSteps()) return {};
     const double ranks = job.compute.placement.size;
     const bool onCpu = job.compute.device.is_cpu();
     Speeds speeds(job.compute, job.config);

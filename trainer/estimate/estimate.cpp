@@ -6,6 +6,7 @@
 #include "trainer/engine/memory.h"
 #include "trainer/estimate/advice.h"
 #include "trainer/estimate/duration.h"
+#include "trainer/estimate/host_memory.h"
 
 namespace reelsmith {
 namespace {
@@ -30,8 +31,9 @@ std::string describeParts(Peak peak) {
 /// Works an estimate out, part by part.
 class Estimator {
 public:
-    explicit Estimator(const Prospect& prospect)
+    Estimator(const Prospect& prospect, Log& log)
         : prospect_(&prospect),
+          log_(&log),
           job_(&prospect.job),
           specimens_(loadSpecimens(job_->data.training())),
           programBytes_(residentBytes()),
@@ -40,10 +42,17 @@ public:
         estimate_ = {.globalBatch = job_->plan.samplesPerStep(),
                      .steps = job_->plan.totalSteps(),
                      .trainableParameters = elementsOf(rehearsal_.trained),
-                     .frozenParameters = rehearsal_.frozenElements()};
+                     .frozenParameters = rehearsal_.frozenElements(),
+                     .inUseBy = prospect.room.rival};
         if (cache_.bytes > 0)
             estimate_.cacheBytes =
                 std::min(cache_.bytes, static_cast<int64_t>(job_->config.real("cache.max_gb") * 1e9));
+        if (cache_.bytes > estimate_.cacheBytes) {
+            log.warn(
+                fmt::format("the encodings take {}, more than cache.max_gb, so the rest will be encoded at "
+                            "each use; raise cache.max_gb, or lower cache.variants",
+                            formatBytes(cache_.bytes)));
+        }
         addMemory();
         if (!job_->compute.device.is_cpu()) addHostMemory();
         addDisk();
@@ -77,15 +86,17 @@ private:
         estimate_.peakBytes = peak.bytes;
         estimate_.memory = peak.parts;
         estimate_.peakDuring = peak.during;
-        estimate_.availableBytes =
-            prospect_->memoryBytes ? *prospect_->memoryBytes : availableBytes(job_->compute.device);
+        const Room& room = prospect_->room;
+        estimate_.availableBytes = room.bytes;
 
         const char* whose = job_->compute.placement.size == 1 ? ""
                             : job_->compute.device.is_cpu()   ? " for all ranks"
                                                               : " on each GPU";
-        facts_.emplace_back("Memory",
-                            fmt::format("{}{} at the peak, during {}{}", formatBytes(peak.bytes), whose,
-                                        peak.during, ofFree(estimate_.availableBytes, "available")));
+        facts_.emplace_back(
+            "Memory",
+            fmt::format(
+                "{}{} at the peak, during {}{}", formatBytes(peak.bytes), whose, peak.during,
+                ofFree(room.bytes, room.device.empty() ? "available" : "available on " + room.device)));
         facts_.emplace_back("Of that", describeParts(peak));
         if (estimate_.availableBytes > 0 && peak.bytes > estimate_.availableBytes)
             advice_ = adviseOnMemory(*job_, peak, estimate_.availableBytes,
@@ -94,7 +105,8 @@ private:
 
     void addHostMemory() {
         const int64_t needed = hostBytes(variant(job_->config, rehearsal_), programBytes_);
-        const int64_t available = availableBytes(at::kCPU);
+        const int64_t available =
+            estimate_.inUseBy.empty() ? availableBytes(at::kCPU) : HostMemory::read().totalBytes;
         facts_.emplace_back("Host memory", formatBytes(needed) + ofFree(available, "available"));
         if (available > 0 && needed > available) advice_.push_back(adviseOnHostMemory(needed, available));
     }
@@ -112,8 +124,7 @@ private:
         // An old checkpoint goes only once the new one is written.
         const int64_t toCome =
             std::min(kept + 1, countSaves(*job_)) - std::ssize(prospect_->folder.checkpointSteps());
-        const bool isFinished = prospect_->stepsDone >= estimate_.steps;
-        DiskNeeds needs{isFinished ? 0 : std::max<int64_t>(toCome, 1) * each, cache_.bytes};
+        DiskNeeds needs{.forCheckpoints = std::max<int64_t>(toCome, 1) * each};
         if (cache_.bytes > 0) {
             const std::string& path = job_->config.text("cache.path");
             const Disk cacheDisk = Disk::of(path.empty() ? cacheFolder() : fs::path(path));
@@ -126,11 +137,19 @@ private:
     }
 
     void addDuration() {
+        if (!estimate_.inUseBy.empty()) {  // timing would slow that run, and could take its last memory
+            log_->warn(
+                fmt::format("the device is in use by {}, so it was not timed, and the peak is compared with "
+                            "all of its memory, which a queued run will have to itself",
+                            estimate_.inUseBy));
+            facts_.emplace_back("Duration", "unknown while the device is in use");
+            return;
+        }
         Duration duration;
         try {
             duration =
                 estimateDuration(variant(job_->config, rehearsal_), specimens_, cache_, prospect_->stepsDone);
-        } catch (const std::exception& error) {  // as on a GPU that another run has filled
+        } catch (const std::exception& error) {  // as on a GPU that another program has filled
             facts_.emplace_back("Duration", "unknown, as the device could not be timed: " + messageOf(error));
             return;
         }
@@ -146,6 +165,7 @@ private:
     }
 
     const Prospect* prospect_;
+    Log* log_;
     const Job* job_;
     std::map<int, Specimen> specimens_;
     int64_t programBytes_;
@@ -161,7 +181,7 @@ private:
 
 void addEstimate(CheckReport& report, const Prospect& prospect, Log& log) {
     try {
-        Estimator(prospect).fill(report);
+        Estimator(prospect, log).fill(report);
     } catch (const std::exception& error) {
         log.warn("there is no estimate of peak memory, disk and time, as the run could not be rehearsed: " +
                  messageOf(error));

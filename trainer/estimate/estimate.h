@@ -5,14 +5,20 @@
 
 namespace reelsmith {
 
+/// What a run's devices have to offer.
+struct Room {
+    int64_t bytes = 0;   ///< on the one that has least; 0 if unknown
+    std::string device;  ///< which that is, if there are several
+    std::string rival;   ///< who is using any of them, if anyone is; nothing is then timed
+};
+
 struct Prospect {
     const Job& job;
     Job::RecipeFactory makeRecipe;
     RunFolder folder;
-    int64_t stepsDone = 0;
-    /// In place of what the device and the run's disk have free now.
-    std::optional<int64_t> memoryBytes;
-    std::optional<int64_t> diskBytes;
+    int64_t stepsDone = 0;  ///< fewer than the job has
+    Room room;
+    std::optional<int64_t> diskBytes;  ///< in place of what the run's disk has free now
 };
 
 /// Gives `report` its estimate and advice, and puts the estimate among its facts. Reads no weights and writes

@@ -2,10 +2,9 @@
 
 #include <c10/core/CachingDeviceAllocator.h>
 
-#include <fstream>
-
 #include "trainer/engine/memory.h"
 #include "trainer/estimate/disk.h"
+#include "trainer/estimate/host_memory.h"
 
 namespace reelsmith {
 namespace {
@@ -19,15 +18,6 @@ constexpr int64_t contextBytes = 1024 * mebibyte;
 constexpr std::array useNames{"Trained weights", "Frozen weights",   "Gradients",       "Optimizer state",
                               "Moving average",  "16-bit weights",   "Activations",     "Blocks in transit",
                               "Checkpoint copy", "Clips read ahead", "Allocator slack", "Program"};
-
-/// The number after `key` at the start of a line, or with no key the file's first; 0 if there is none.
-int64_t numberIn(const char* file, std::string_view key = "") {
-    std::ifstream stream(file);
-    for (std::string line; std::getline(stream, line);) {
-        if (line.starts_with(key)) return std::strtoll(line.c_str() + key.size(), nullptr, 10);
-    }
-    return 0;
-}
 
 }  // namespace
 
@@ -67,10 +57,8 @@ int64_t availableBytes(Device device) {
         // Asking has made a context, like the one that the estimate counts.
         return std::min(static_cast<int64_t>(free) + contextBytes / 2, static_cast<int64_t>(total));
     }
-    const int64_t free = 1024 * numberIn("/proc/meminfo", "MemAvailable:");
-    const int64_t limit = numberIn("/sys/fs/cgroup/memory.max");  // a container's
-    if (free == 0) return limit;
-    return std::min(free + residentBytes(), limit > 0 ? limit : INT64_MAX);
+    const std::optional<int64_t> free = HostMemory::read().freeBytes;
+    return free ? *free + residentBytes() : 0;
 }
 
 }  // namespace reelsmith

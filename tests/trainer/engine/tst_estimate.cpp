@@ -1,7 +1,10 @@
+#include "tests/support/queues.h"
 #include "tests/support/runs.h"
+#include "trainer/cli/device_room.h"
 #include "trainer/config/loader.h"
 #include "trainer/estimate/estimate.h"
 #include "trainer/estimate/heap.h"
+#include "trainer/estimate/host_memory.h"
 #include "trainer/estimate/stage.h"
 #include "trainer/recipes/catalog/catalog.h"
 
@@ -21,7 +24,7 @@ CheckReport reportOn(const Config& config, int64_t memory = plenty, int64_t disk
     });
     const auto ranks = static_cast<int>(listDevices(config).size());
     const Job job(config, make, log, {.size = ranks, .localSize = ranks});
-    addEstimate(report, {job, make, RunFolder(scratch / "run"), 0, memory, disk}, log);
+    addEstimate(report, {job, make, RunFolder(scratch / "run"), 0, {.bytes = memory}, disk}, log);
     return report;
 }
 
@@ -219,7 +222,63 @@ private Q_SLOTS:
             reportOn(quickDemo({"checkpoint.every=1", "checkpoint.keep=2"}), plenty, free).advice.empty());
         QVERIFY(
             !reportOn(quickDemo({"checkpoint.every=1", "checkpoint.keep=3"}), plenty, free).advice.empty());
-        VERIFY_CONTAINS(allOf(reportOn(quickDemo({"cache.max_gb=0.00001"})).advice), "Raise cache.max_gb");
+    }
+
+    void aCacheThatIsTooSmallIsNoObstacle() {
+        const CheckReport report = reportOn(quickDemo({"cache.max_gb=0.00001"}));
+        VERIFY_CONTAINS(allOf(report.warnings), "raise cache.max_gb");
+        QVERIFY(report.advice.empty());
+    }
+
+    void theGpuWithLeastRoomDecides() {
+        const std::vector<doctor::Gpu> gpus{{.memoryBytes = 80, .identity = "A", .freeBytes = 70},
+                                            {.memoryBytes = 24, .identity = "B", .freeBytes = 5},
+                                            {.memoryBytes = 8, .identity = "C", .freeBytes = 1}};
+        const auto roomBeside = [&](const TextList& held) {
+            const Room room =
+                findRoom({Device("cuda:0"), Device("cuda:1")}, gpus, {"A", "B"}, {{held, "other"}});
+            return fmt::format("{} on {}; {}", room.bytes, room.device, room.rival);
+        };
+        QCOMPARE(roomBeside({"C"}), "5 on cuda:1; ");
+        QCOMPARE(roomBeside({"B"}), "24 on cuda:1; other");
+        QCOMPARE(roomBeside({"A"}), "5 on cuda:1; other");
+    }
+
+    void aContainersLimitCapsTheHostsMemory() {
+        const Scratch root;
+        root.write("proc/meminfo", "MemTotal: 900000000 kB\nMemFree: 1 kB\nMemAvailable: 800000000 kB\n");
+        root.write("sys/fs/cgroup/memory.max", "max\n");
+        QCOMPARE(HostMemory::read(root.path()).totalBytes, 921'600'000'000);
+        QCOMPARE(HostMemory::read(root.path()).freeBytes.value(), 819'200'000'000);
+        root.write("sys/fs/cgroup/memory.max", "100000000000\n");
+        QCOMPARE(HostMemory::read(root.path()).totalBytes, 100'000'000'000);
+        QVERIFY(isWithin(0.05, HostMemory::read(root.path()).freeBytes.value(), 100'000'000'000));
+    }
+
+    void checkDoesNotTimeADeviceThatARunHolds() {
+        const QueueHome home;
+        std::optional<MockGpus> gpus;
+        if (MockGpus::exist()) gpus.emplace();
+        const auto other = claimAs("/runs/other", {gpus ? secondGpu : cpuIdentity}).claim;
+        const TextList check = demoArguments("check", home / "run", {gpus ? "devices=auto" : "devices=cpu"});
+        const CheckReport report = CheckReport::fromJson(engine(joined(check, {"--json"})).out);
+        QVERIFY(!report.estimate.value().seconds);
+        QCOMPARE(report.estimate->inUseBy, "other");
+        QCOMPARE(report.estimate->availableBytes, HostMemory::read().totalBytes);
+        VERIFY_CONTAINS(allOf(report.warnings), "in use by other, so it was not timed");
+    }
+
+    void checkSaysWhatIsLeftOfARun() {
+        const Scratch scratch;
+        QCOMPARE(trainDemo(RunFolder(scratch / "run")), Exit::Done);
+        const Outcome finished = engine(demoArguments("check", scratch / "run", {}));
+        QCOMPARE(finished.status, 0);
+        VERIFY_CONTAINS(finished.err, "has finished, at step 6; raise train.steps");
+        QVERIFY(finished.out.ends_with("Nothing is left to train.\n") &&
+                finished.out.find("Duration") == std::string::npos);
+        const Outcome extended = engine(demoArguments("check", scratch / "run", {"train.steps=8"}));
+        VERIFY_CONTAINS(extended.out, "run, from step 6");
+        VERIFY_CONTAINS(extended.out, "Ready to train.");
     }
 
     void aRecipeThatCannotBeRehearsedGivesAWarning() {

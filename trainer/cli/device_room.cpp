@@ -1,0 +1,52 @@
+#include "trainer/cli/device_room.h"
+
+#include "trainer/estimate/host_memory.h"
+#include "trainer/estimate/peak.h"
+#include "trainer/jobs/device_choice.h"
+
+namespace reelsmith {
+namespace {
+
+/// For where NVML does not tell. This takes a CUDA context, for which the GPU may be too full.
+int64_t askLibTorch(Device device) try { return availableBytes(device); } catch (const c10::Error&) {
+    return 0;
+}
+
+}  // namespace
+
+Room findRoom(const std::vector<Device>& devices, const std::vector<doctor::Gpu>& gpus,
+              const TextList& claimed, const std::vector<DeviceHolder>& holders) {
+    Room room;
+    if (const auto rival = findHolder(holders, claimed)) room.rival = rival->name();
+    if (devices.front().is_cpu()) {
+        room.bytes = room.rival.empty() ? availableBytes(at::kCPU) : HostMemory::read().totalBytes;
+        return room;
+    }
+    const auto bytesOn = [&](Device device) {
+        const doctor::Gpu& gpu = gpus.at(static_cast<size_t>(device.index()));
+        if (findHolder(holders, {gpu.identity})) return gpu.memoryBytes;
+        return gpu.freeBytes ? *gpu.freeBytes : askLibTorch(device);
+    };
+    const Device tightest = std::ranges::min(devices, {}, bytesOn);
+    room.bytes = bytesOn(tightest);
+    if (devices.size() > 1) room.device = tightest.str();
+    return room;
+}
+
+Room findRoom(const Config& config, Log& log) {
+    std::vector<doctor::Gpu> gpus;
+    if (mayUseGpus(config)) gpus = doctor::askDriver().value_or(doctor::Driver()).gpus;
+    doctor::askFreeMemory(gpus);
+    TextList identities(gpus.size());
+    std::ranges::transform(gpus, identities.begin(), &doctor::Gpu::identity);
+    std::vector<DeviceHolder> holders;
+    try {
+        holders = deviceHolders();
+    } catch (const std::exception& error) {
+        if (!gpus.empty())
+            log.warn(fmt::format("it is not known whether a run has the GPUs: {}", error.what()));
+    }
+    return findRoom(listDevices(config), gpus, likelyIdentities(config, identities), holders);
+}
+
+}  // namespace reelsmith
