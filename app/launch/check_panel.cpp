@@ -17,20 +17,28 @@
 namespace reelsmith {
 namespace {
 
-std::optional<DeviceHolder> rivalOf(const Session& session) {
+TextList devicesOf(const Session& session) {
     const auto& config = session.draft()->parsed().config;
-    if (!config) return std::nullopt;
-    return findHolder(session.launcher()->queue()->report().holders,
-                      likelyIdentities(*config, session.machine()->gpus()));
+    return config ? likelyIdentities(*config, session.machine()->gpus()) : TextList();
 }
 
-/// What is free now says little about what a queued run will find.
-CheckReport withRivalNoted(CheckReport report, const Session& session) {
-    if (const auto rival = rivalOf(session); rival && report.estimate) {
-        report.warnings.push_back(fmt::format(
-            "Checked while {} was using the device. A queued run will have it to itself.", rival->name()));
-    }
-    return report;
+std::optional<DeviceHolder> rivalOf(const Session& session) {
+    return findHolder(session.launcher()->queue()->report().holders, devicesOf(session));
+}
+
+/// Whether the queue is about to hand one of the draft's devices to a run.
+bool isSpokenFor(const Session& session) {
+    const QueueReport& queue = session.launcher()->queue()->report();
+    const TextList devices = devicesOf(session);
+    return !queue.paused && std::ranges::any_of(queue.rows, [&](const QueueReport::Row& row) {
+        const TextList& wanted = row.entry.devices.identities;
+        return !row.entry.hasEnded() && std::ranges::find_first_of(wanted, devices) != wanted.end();
+    });
+}
+
+fs::path runToContinue(const Session& session) {
+    const auto run = session.launcher()->runToContinue();
+    return run ? run->root() : fs::path();
 }
 
 }  // namespace
@@ -41,7 +49,8 @@ CheckPanel::CheckPanel(Session* session, QWidget* parent)
       verdict_(theme::label({}, "idle")),
       activity_(theme::label({}, "help")),
       again_(theme::button("checkAgain", theme::Glyph::Refresh, tr("Check again"))),
-      body_(new QScrollArea) {
+      body_(new QScrollArea),
+      check_(this) {
     verdict_->setObjectName("checkVerdict");
     activity_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     auto* header = new QHBoxLayout;
@@ -61,14 +70,12 @@ CheckPanel::CheckPanel(Session* session, QWidget* parent)
     connect(&settled_, &QTimer::timeout, this, &CheckPanel::start);
     connect(session->draft(), &ConfigDraft::changed, this, &CheckPanel::follow);
     connect(&check_, &ConfigCheck::activityChanged, this, [this] { activity_->setText(check_.activity()); });
-    connect(&check_, &ConfigCheck::finished, this, [this](const CheckReport& report) {
-        display(report_.emplace(withRivalNoted(report, *session_)));
-    });
+    connect(&check_, &ConfigCheck::finished, this, &CheckPanel::take);
+    connect(&check_, &ConfigCheck::failed, this, &CheckPanel::displayFailure);
     connect(again_, &QToolButton::clicked, this, &CheckPanel::checkAgain);
-    connect(session->launcher()->queue(), &QueueMonitor::changed, this, [this] {
-        if (!heldBack_ || !isVisible() || rivalOf(*session_) ||
-            session_->launcher()->queue()->report().hasWork)
-            return;
+    connect(session->launcher()->queue(), &QueueMonitor::changed, this, &CheckPanel::followDevices);
+    connect(session->monitor(), &RunMonitor::statusChanged, this, [this] {
+        if (runToContinue(*session_) == run_) return;
         subject_.clear();
         follow();
     });
@@ -85,7 +92,8 @@ void CheckPanel::showEvent(QShowEvent* /*event*/) {
 void CheckPanel::hideEvent(QHideEvent* /*event*/) {
     settled_.stop();
     check_.cancel();
-    if (!report_ || !report_->problems.empty()) subject_.clear();  // they may be mended outside the config
+    if (!report_ || !report_->problems.empty() || !refusal_.isEmpty())
+        subject_.clear();  // they may be mended outside the config
 }
 
 void CheckPanel::follow() {
@@ -93,9 +101,12 @@ void CheckPanel::follow() {
     const ConfigDraft* draft = session_->draft();
     const auto& config = draft->parsed().config;
     const std::string subject = config && draft->problems().empty() ? config->toYaml() : "";
-    if (!subject.empty() && subject == subject_) return;
+    const fs::path run = runToContinue(*session_);
+    if (!subject.empty() && subject == subject_ && run == run_) return;
 
     subject_ = subject;
+    run_ = run;
+    refusal_.clear();
     heldBack_ = false;
     report_.reset();
     settled_.stop();
@@ -127,7 +138,42 @@ void CheckPanel::start() {
     const auto rival = rivalOf(*session_);
     const bool isRisky = rival && rival->devices != TextList{cpuIdentity} && !insisted_;
     insisted_ = false;
-    isRisky ? holdBack() : check_.estimate(*config);
+    isRisky ? holdBack() : check_.estimate(*config, session_->launcher()->runToContinue());
+}
+
+// What keeps a run from going on need not stand in a new one's way, so that is then checked too.
+void CheckPanel::take(CheckReport report) {
+    const auto& config = session_->draft()->parsed().config;
+    if (config && !run_.empty() && refusal_.isEmpty() && !report.problems.empty()) {
+        QStringList lines;
+        for (const Problem& problem : report.problems)
+            lines << toQt(problem.key.empty() ? problem.message : problem.key + ": " + problem.message);
+        refusal_ = lines.join('\n');
+        return check_.estimate(*config, std::nullopt);
+    }
+    if (report.problems.empty() && !refusal_.isEmpty()) {
+        const QString warning = tr("These figures are for a new run, as this one cannot be continued.\n%1");
+        report.warnings.insert(report.warnings.begin(), warning.arg(refusal_).toStdString());
+    }
+    display(report_.emplace(std::move(report)));
+}
+
+// A check that was put off, or made beside a run, is made again once the devices are free.
+void CheckPanel::followDevices() {
+    const bool wasInUse = heldBack_ || (report_ && report_->estimate && !report_->estimate->inUseBy.empty());
+    const bool isKnown = session_->launcher()->queue()->fault().isEmpty();
+    if (!wasInUse || !isKnown || !isVisible() || rivalOf(*session_) || isSpokenFor(*session_)) return;
+    subject_.clear();
+    follow();
+}
+
+void CheckPanel::displayFailure(const QString& reason) {
+    auto* empty = new EmptyState(theme::Glyph::Warning, tr("The check did not finish"),
+                                 tr("%1\nYou can still queue this run.").arg(reason));
+    connect(empty->addButton("retryCheck", tr("Check again")), &QPushButton::clicked, this,
+            &CheckPanel::checkAgain);
+    displayVerdict(tr("Not checked"), "waiting");
+    displayBody(empty);
 }
 
 // A CUDA context of its own could take the last of the memory from a run, and end it.
@@ -154,8 +200,10 @@ void CheckPanel::display(const CheckReport& report) {
         displayVerdict(tr("Cannot start"), "failed");
     } else if (!report.advice.empty()) {
         displayVerdict(tr("May not fit"), "failed");
+    } else if (!refusal_.isEmpty()) {
+        displayVerdict(tr("Only as a new run"), "waiting");
     } else {
-        displayVerdict(tr("Ready"), "done");
+        displayVerdict(run_.empty() ? tr("Ready") : tr("Ready to continue"), "done");
     }
     auto* view = new ReportView(report);
     connect(view, &ReportView::problemChosen, this, &CheckPanel::goTo);

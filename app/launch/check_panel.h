@@ -12,8 +12,8 @@ class QToolButton;
 
 namespace reelsmith {
 
-/// What the draft will need, as `reelsmith check` has it. It is asked again whenever it is on show and the
-/// config has changed.
+/// What the draft will need, as `reelsmith check` has it: to continue the open run, or else as a new one. It
+/// is asked again whenever it is on show and the config has changed.
 class CheckPanel : public QFrame {
     Q_OBJECT
 public:
@@ -21,6 +21,8 @@ public:
 
     /// What the engine has found in the draft as it is now, beyond what the draft knows.
     std::vector<Problem> problems() const;
+    /// Why the open run cannot be continued with the draft, as lines; or nothing.
+    const QString& refusal() const { return refusal_; }
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -29,7 +31,10 @@ protected:
 private:
     void follow();
     void start();
+    void take(CheckReport report);
+    void followDevices();
     void holdBack();
+    void displayFailure(const QString& reason);
     void checkAgain();
     void display(const CheckReport& report);
     void displayVerdict(const QString& verdict, const char* role);
@@ -44,7 +49,9 @@ private:
     ConfigCheck check_;
     QTimer settled_;
     std::string subject_;  ///< the config that is being checked, or that `report_` is of
+    fs::path run_;         ///< that `subject_` would continue, or empty
     std::optional<CheckReport> report_;
+    QString refusal_;
     bool heldBack_ = false;
     bool insisted_ = false;
 };

@@ -5,7 +5,7 @@
 
 namespace reelsmith {
 
-ConfigCheck::ConfigCheck(QObject* parent) : QObject(parent) {
+ConfigCheck::ConfigCheck(QObject* parent) : QObject(parent), process_(this) {
     connect(&process_, &QProcess::finished, this, &ConfigCheck::readReport);
     connect(&process_, &QProcess::readyReadStandardError, this, [this] {
         activity_ = QString::fromUtf8(process_.readAllStandardError()).trimmed().section('\n', -1);
@@ -13,8 +13,8 @@ ConfigCheck::ConfigCheck(QObject* parent) : QObject(parent) {
     });
     connect(&process_, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
         if (error != QProcess::FailedToStart) return;
-        Q_EMIT finished({.problems = {{.message = fmt::format("cannot start {}: {}", enginePath().string(),
-                                                              process_.errorString().toStdString())}}});
+        Q_EMIT failed(
+            tr("The engine, %1, cannot be started: %2").arg(pathToQt(enginePath()), process_.errorString()));
     });
 }
 
@@ -24,6 +24,10 @@ ConfigCheck::~ConfigCheck() {
 
 void ConfigCheck::validate(const Config& config, const RunFolder& folder) {
     start(config, {"--quick", "--run-dir", pathToQt(folder.root())});
+}
+
+void ConfigCheck::estimate(const Config& config, const std::optional<RunFolder>& run) {
+    start(config, run ? QStringList{"--run-dir", pathToQt(run->root())} : QStringList());
 }
 
 void ConfigCheck::start(const Config& config, const QStringList& options) {
@@ -41,12 +45,16 @@ void ConfigCheck::cancel() {
     process_.waitForFinished();
 }
 
-void ConfigCheck::readReport() {
+void ConfigCheck::readReport(int code, QProcess::ExitStatus status) {
     CheckReport report;
     try {
         report = CheckReport::fromJson(process_.readAllStandardOutput().toStdString());
-    } catch (const BadInput& error) {
-        report.problems = {{.message = fmt::format("{}: {}", error.what(), activity_.toStdString())}};
+    } catch (const BadInput&) {
+        const QString ending = status == QProcess::CrashExit
+                                   ? tr("The check crashed or was killed, perhaps for want of memory.")
+                                   : tr("The check ended with status %1, and gave no report.").arg(code);
+        Q_EMIT failed(activity_.isEmpty() ? ending : tr("%1 Its last words: %2").arg(ending, activity_));
+        return;
     }
     Q_EMIT finished(report);
 }

@@ -18,8 +18,8 @@ public:
 
     /// Only whether it can train in `folder`, which is quick.
     void validate(const Config& config, const RunFolder& folder);
-    /// Also what it will need.
-    void estimate(const Config& config) { start(config, {}); }
+    /// Also what it will need, to continue `run` or else as a new run.
+    void estimate(const Config& config, const std::optional<RunFolder>& run);
     /// No result follows.
     void cancel();
     bool isRunning() const { return process_.state() != QProcess::NotRunning; }
@@ -29,10 +29,12 @@ public:
 Q_SIGNALS:
     void activityChanged();
     void finished(const reelsmith::CheckReport& report);
+    /// In place of finished(), if the engine gave no report. That says nothing about the config.
+    void failed(const QString& reason);
 
 private:
     void start(const Config& config, const QStringList& options);
-    void readReport();
+    void readReport(int code, QProcess::ExitStatus status);
 
     QProcess process_;
     QString activity_;

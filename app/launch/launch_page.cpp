@@ -4,6 +4,7 @@
 #include <QPushButton>
 #include <QSplitter>
 
+#include "app/dialogs.h"
 #include "app/launch/check_panel.h"
 #include "app/launch/device_panel.h"
 #include "app/launch/launcher.h"
@@ -19,17 +20,23 @@ LaunchPage::LaunchPage(Session* session, QWidget* parent)
     : QWidget(parent),
       session_(session),
       check_(new CheckPanel(session)),
-      start_(theme::button("startNow", tr("Start now"), "primary")),
-      queue_(theme::button("addToQueue", tr("Add to queue"))),
+      start_(theme::button("startNow", QString(), "primary")),
+      continue_(theme::button("queueToContinue", tr("Queue to continue"))),
+      queue_(theme::button("addToQueue", QString())),
       sweep_(theme::button("sweep", tr("Queue a sweep…"))) {
     start_->setIcon(theme::icon(theme::Glyph::Play, theme::onAccent));
+    continue_->setIcon(theme::icon(theme::Glyph::Clock));
     queue_->setIcon(theme::icon(theme::Glyph::Plus));
     sweep_->setIcon(theme::icon(theme::Glyph::Sliders));
     start_->setToolTip(tr("Train these settings in a new run folder, and watch"));
-    queue_->setToolTip(tr("Train these settings once the devices are free"));
-    sweep_->setToolTip(tr("Queue a run for each of several values of one setting"));
+    continue_->setToolTip(
+        tr("Go on from this run's last checkpoint once the devices are free. The run must have ended, and "
+           "have steps left."));
+    queue_->setToolTip(
+        tr("Train these settings from step 0, in a new run folder, once the devices are free"));
+    sweep_->setToolTip(tr("Queue a new run for each of several values of one setting"));
     auto* buttons = new QHBoxLayout;
-    for (QPushButton* button : {start_, queue_, sweep_}) {
+    for (QPushButton* button : {start_, continue_, queue_, sweep_}) {
         button->setIconSize({22, 16});  // wider than the icon, to part it from the text
         buttons->addWidget(button);
     }
@@ -49,14 +56,21 @@ LaunchPage::LaunchPage(Session* session, QWidget* parent)
     connect(queue_, &QPushButton::clicked, this, [this] {
         if (const auto config = configToQueue()) session_->launcher()->addToQueue({*config});
     });
+    connect(continue_, &QPushButton::clicked, this, &LaunchPage::queueToContinue);
     connect(sweep_, &QPushButton::clicked, this, &LaunchPage::askForSweep);
     connect(session->draft(), &ConfigDraft::changed, this, &LaunchPage::display);
     connect(session->launcher(), &Launcher::changed, this, &LaunchPage::display);
+    connect(session->monitor(), &RunMonitor::statusChanged, this, &LaunchPage::display);
     display();
 }
 
 void LaunchPage::display() {
     const bool isOpen = !session_->draft()->file().empty();
+    const bool hasRun = session_->monitor()->folder() != nullptr;
+    start_->setText(hasRun ? tr("Start a new run") : tr("Start now"));
+    queue_->setText(hasRun ? tr("Queue a new run") : tr("Add to queue"));
+    continue_->setVisible(hasRun);
+    continue_->setEnabled(session_->launcher()->runToContinue() && !session_->launcher()->isChecking());
     start_->setEnabled(isOpen && !session_->launcher()->isChecking());
     queue_->setEnabled(isOpen);
     sweep_->setEnabled(isOpen);
@@ -68,6 +82,14 @@ std::optional<Config> LaunchPage::configToQueue() {
     session_->draft()->reportProblems(problems);
     session_->showProblems();
     return std::nullopt;
+}
+
+void LaunchPage::queueToContinue() {
+    if (check_->problems().empty() && !check_->refusal().isEmpty())
+        return complain(this, tr("The run cannot be continued"), check_->refusal());
+    const auto run = session_->launcher()->runToContinue();
+    if (const auto config = configToQueue(); config && run)
+        session_->launcher()->addToQueue({*config}, false, run);
 }
 
 void LaunchPage::askForSweep() {

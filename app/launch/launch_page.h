@@ -20,11 +20,13 @@ private:
     void display();
     /// The draft's config, or nothing after showing what is wrong with it.
     std::optional<Config> configToQueue();
+    void queueToContinue();
     void askForSweep();
 
     Session* session_;
     CheckPanel* check_;
     QPushButton* start_;
+    QPushButton* continue_;
     QPushButton* queue_;
     QPushButton* sweep_;
 };

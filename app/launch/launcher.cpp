@@ -22,11 +22,16 @@ DeviceClaim::Attempt claimFor(const DeviceHolder& wanted, const std::stop_token&
 
 }  // namespace
 
-Launcher::Launcher(Session* session) : QObject(session), session_(session), queue_(new QueueMonitor(this)) {
+Launcher::Launcher(Session* session)
+    : QObject(session), session_(session), queue_(new QueueMonitor(this)), check_(this) {
     // A verdict would be on another config.
     connect(session->draft(), &ConfigDraft::changed, this, &Launcher::cancel);
     connect(&check_, &ConfigCheck::activityChanged, this, &Launcher::changed);
     connect(&check_, &ConfigCheck::finished, this, &Launcher::launch);
+    connect(&check_, &ConfigCheck::failed, this, [this](const QString& reason) {
+        cancel();
+        refuse(tr("The run was not started"), reason);
+    });
     connect(queue_, &QueueMonitor::refused, this,
             [this](const QString& reason) { refuse(tr("The queue was not changed"), reason); });
 }
@@ -38,6 +43,16 @@ void Launcher::cancel() {
     claim_.reset();
     checked_.reset();
     Q_EMIT changed();
+}
+
+std::optional<RunFolder> Launcher::runToContinue() const {
+    const RunMonitor* monitor = session_->monitor();
+    if (!monitor->isKnown() || monitor->isActive() || monitor->isGone()) return std::nullopt;
+    const auto& config = session_->draft()->parsed().config;
+    const int64_t planned = config ? config->span("train.steps").plainSteps() : 0;  // 0 if in epochs
+    const RunStatus& status = monitor->status();
+    const bool hasSteps = planned > 0 ? planned > status.savedStep : status.state != RunState::Finished;
+    return hasSteps ? std::optional(*monitor->folder()) : std::nullopt;
 }
 
 // The claim comes before the check, which may itself take memory on a GPU.

@@ -24,6 +24,9 @@ public:
     bool isChecking() const { return checked_.has_value(); }
     QString activity() const { return check_.activity(); }
 
+    /// The watched run, if no engine is at work in it and the draft leaves it steps to train.
+    std::optional<RunFolder> runToContinue() const;
+
     /// As enqueue() and spreadOverGpus() in trainer/jobs, in the background.
     void addToQueue(const std::vector<Config>& configs, bool spread = false,
                     const std::optional<RunFolder>& folder = {});

@@ -48,10 +48,14 @@ SweepDialog::SweepDialog(Config config, fs::path base, size_t gpus, QWidget* par
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     buttons->addButton(accept_, QDialogButtonBox::AcceptRole);
     buttons->button(QDialogButtonBox::Cancel)->setIcon({});
+    QLabel* origin = theme::paragraph(
+        tr("Each is a new run that starts at step 0. None goes on from a checkpoint."), "help");
+    origin->setObjectName("sweepOrigin");
     auto* grid = new QGridLayout(this);
     grid->setContentsMargins(18, 16, 18, 14);
     grid->setHorizontalSpacing(14);
-    for (int row = 0; QWidget* field : QWidgetList{setting_, help_, values_, fault_, list_, spread_, buttons})
+    for (int row = 0;
+         QWidget* field : QWidgetList{setting_, help_, values_, fault_, list_, origin, spread_, buttons})
         grid->addWidget(field, row++, 1);
     const auto addTitle = [&](int row, const QString& title, QWidget* field) {
         QLabel* label = theme::label(title);

@@ -2,9 +2,12 @@
 #include <QCheckBox>
 #include <QComboBox>
 #include <QMessageBox>
+#include <QProcess>
 #include <QPushButton>
 #include <QTreeView>
 
+#include "app/launch/check_panel.h"
+#include "app/launch/launcher.h"
 #include "app/launch/queue_model.h"
 #include "app/preferences.h"
 #include "tests/support/queues.h"
@@ -12,6 +15,7 @@
 #include "trainer/base/strings.h"
 #include "trainer/config/check_report.h"
 #include "trainer/jobs/queue_plan.h"
+#include "trainer/run/metrics.h"
 #include "widgets/launch/report_view.h"
 
 using namespace reelsmith;
@@ -114,6 +118,100 @@ private Q_SLOTS:
         QCOMPARE(view.findChild<QLabel*>("peakMemory")->property("role").toString(), "error");
     }
 
+    void saysEachFigureOnce() {
+        const ReportView view({.facts = {{"Data", "8 clips"},
+                                         {"Memory", "m"},
+                                         {"Of that", "m"},
+                                         {"Duration", "d"},
+                                         {"Checkpoints", "c"},
+                                         {"Cache size", "c"},
+                                         {"Parameters", "p"}},
+                               .estimate = Estimate{.memory = {{"Gradients", 16}, {"Activations", 5'000'000}},
+                                                    .cacheBytes = 2'000'000}});
+        QStringList texts;
+        for (const QLabel* label : view.findChildren<QLabel*>()) texts << label->text();
+        QVERIFY(texts.contains("Activations") && !texts.contains("Gradients"));
+        QCOMPARE(view.findChildren<QLabel*>("fact").size(), 1);
+        QCOMPARE(view.findChild<QLabel*>("cacheDisk")->text(), "up to 2.0 MB");
+    }
+
+    void queuesABranchToContinueOrANewRun() {
+        const QueueHome home;
+        const RunFolder parent = trainQuickRun(home / "parent", {"train.steps=4", "checkpoint.every=2",
+                                                                 "output.path=" + (home / "runs").string()});
+        const RunFolder branch(home / "branch");
+        QCOMPARE(
+            runProgram(enginePath(), {"branch", parent.root(), "--step", "2", "--run-dir", branch.root()})
+                .status,
+            0);
+        Studio studio;
+        studio.openRun(parent);
+        studio.show(Page::Launch);
+        QVERIFY(!studio.find<QPushButton>("queueToContinue").isEnabled());  // it has finished
+        studio.openRun(branch);
+        studio.show(Page::Launch);
+        QTRY_COMPARE_WITH_TIMEOUT(textOf(studio, "checkVerdict"), "Ready to continue", patience);
+        QCOMPARE(textOf(studio, "fact"), "branch, from step 2");
+        studio.click("pauseQueue");
+        studio.click("queueToContinue");
+        QTRY_COMPARE(queueStates(), "waiting");
+        QCOMPARE(readQueue().at(1).folder, branch.root());
+
+        studio.find<ConfigDraft>().set("seed", "99");
+        QTRY_COMPARE_WITH_TIMEOUT(textOf(studio, "checkVerdict"), "Only as a new run", patience);
+        studio.click("queueToContinue");
+        QVERIFY(studio.find<QMessageBox>().text().contains("seed: cannot change within a run"));
+        studio.find<QMessageBox>().accept();
+        QCOMPARE(studio.find<QPushButton>("addToQueue").text(), "Queue a new run");
+        studio.click("addToQueue");
+        QTRY_COMPARE(queueStates(), "waiting waiting");
+        QCOMPARE(readQueue().at(2).folder.parent_path(), home / "runs");
+        studio.click("sweep");
+        QVERIFY(textOf(studio, "sweepOrigin").contains("step 0"));
+
+        editQueue([](Queue& queue) { queue.remove(2); });
+        QCOMPARE(runProgram(enginePath(), {"queue", "resume"}).status, 0);
+        QTRY_COMPARE_WITH_TIMEOUT(queueStates(), "finished", patience);
+        VERIFY_CONTAINS(readText(branch.log()), "Continuing the run");
+        QCOMPARE(readMetrics(branch).size(), 4U);
+    }
+
+    void aCheckThatIsKilledBlamesNoSetting() {
+        const QueueHome home;
+        Studio studio;
+        openLaunchPage(studio, writeJob(home));
+        const auto killCheckOf = [](const QObject& owner) {
+            auto* check = owner.findChild<QProcess*>();
+            QTRY_COMPARE_WITH_TIMEOUT(check->state(), QProcess::Running, patience);
+            check->kill();
+        };
+        killCheckOf(studio.find<CheckPanel>());
+        QTRY_COMPARE(textOf(studio, "checkVerdict"), "Not checked");
+        studio.click("pauseQueue");
+        studio.click("addToQueue");
+        QTRY_COMPARE(queueStates(), "waiting");
+
+        studio.click("startNow");
+        killCheckOf(*studio.window.session()->launcher());
+        QTRY_VERIFY(studio.window.findChild<QMessageBox*>() != nullptr);
+        QVERIFY(studio.find<QMessageBox>().text().contains("was killed"));
+        QVERIFY(studio.find<ConfigDraft>().problems().empty());
+        QVERIFY(deviceHolders().empty());
+    }
+
+    void checksAgainOnceTheDeviceIsFree() {
+        const QueueHome home;
+        auto other = claimAs("other", {cpuIdentity}).claim;
+        Studio studio;
+        openLaunchPage(studio, writeJob(home));
+        QTRY_VERIFY_WITH_TIMEOUT(textOf(studio, "warning").contains("in use by other"), patience);
+        QCOMPARE(textOf(studio, "duration"), "unknown");
+        QVERIFY(textOf(studio, "peakMemory").endsWith(" in all"));
+        other.reset();
+        QTRY_VERIFY_WITH_TIMEOUT(textOf(studio, "duration").endsWith(" s"), patience);
+        QCOMPARE(textOf(studio, "warning"), "");
+    }
+
     void ticksDevicesAndQueuesWhenOneIsBusy() {
         if (!MockGpus::exist()) QSKIP("the mock driver needs CUDA's headers");
         const QueueHome home;
@@ -136,7 +234,7 @@ private Q_SLOTS:
         QCOMPARE(textOf(studio, "holder-cuda:0"), "Idle");
         QTRY_COMPARE(textOf(studio, "checkVerdict"), "Not checked");
         studio.click("checkAnyway");
-        QTRY_VERIFY_WITH_TIMEOUT(textOf(studio, "warning").startsWith("Checked while other"), patience);
+        QTRY_VERIFY_WITH_TIMEOUT(textOf(studio, "warning").contains("in use by other"), patience);
 
         studio.click("startNow");
         QTRY_VERIFY_WITH_TIMEOUT(studio.window.findChild<QMessageBox*>() != nullptr, patience);

@@ -3,6 +3,10 @@
 #include <QGridLayout>
 #include <QLabel>
 #include <QPushButton>
+#include <QRegularExpression>
+
+#include <algorithm>
+#include <array>
 
 #include "trainer/base/strings.h"
 #include "widgets/launch/usage_bar.h"
@@ -27,6 +31,14 @@ QString briefCount(int64_t count) {
         .arg(billions ? "B" : "M");
 }
 
+/// The engine's warnings are written to follow "warning: ". A setting's key keeps its case.
+QString asSentence(const std::string& warning) {
+    const QString text = toQt(warning);
+    return text.section(' ', 0, 0).contains(QRegularExpression("^(a|an|the|there|it)$"))
+               ? text.left(1).toUpper() + text.mid(1)
+               : text;
+}
+
 QLabel* selectable(const QString& text, const char* role, const char* name) {
     QLabel* label = theme::paragraph(text, role);
     label->setObjectName(name);
@@ -34,7 +46,18 @@ QLabel* selectable(const QString& text, const char* role, const char* name) {
     return label;
 }
 
-QLayout* makeFigures(const Estimate& estimate) {
+QString fact(const CheckReport& report, std::string_view name) {
+    const auto found = std::ranges::find(report.facts, name, &std::pair<std::string, std::string>::first);
+    return found == report.facts.end() ? QString() : toQt(found->second);
+}
+
+/// Whether the tiles and the gauges say it already.
+bool isDrawn(std::string_view name) {
+    constexpr std::array drawn{"Memory", "Of that", "Duration", "Parameters", "Checkpoints", "Cache size"};
+    return std::ranges::count(drawn, name) > 0;
+}
+
+QLayout* makeFigures(const Estimate& estimate, const QString& duration) {
     auto* row = new QHBoxLayout;
     row->setSpacing(8);
     const auto add = [&](const char* name, const QString& title, const QString& figure, const QString& tip) {
@@ -61,18 +84,28 @@ QLayout* makeFigures(const Estimate& estimate) {
                  toQt(withCommas(estimate.frozenParameters))));
     add("duration", ReportView::tr("Duration"),
         estimate.seconds ? toQt(formatDuration(*estimate.seconds)) : ReportView::tr("unknown"),
-        ReportView::tr("An estimate, for devices that nothing else is using"));
+        theme::plainTip(duration));
     return row;
 }
 
-QLayout* makeGauge(const char* name, const QString& title, const std::vector<Estimate::Part>& parts,
-                   int64_t room) {
+/// "3 GB of 20 GB free". `room` is 0 if unknown.
+QString ofRoom(int64_t total, int64_t room, bool isAllThereIs = false) {
+    if (room <= 0) return bytes(total);
+    return (isAllThereIs ? ReportView::tr("%1 of %2 in all") : ReportView::tr("%1 of %2 free"))
+        .arg(bytes(total), bytes(room));
+}
+
+int64_t sumOf(const std::vector<Estimate::Part>& parts) {
     int64_t total = 0;
     for (const auto& part : parts) total += part.bytes;
-    const QString amount =
-        room > 0 ? ReportView::tr("%1 of %2 free").arg(bytes(total), bytes(room)) : bytes(total);
-    QLabel* figure = theme::label(amount, room > 0 && total > room ? "error" : "muted");
+    return total;
+}
+
+QLayout* makeGauge(const char* name, const QString& title, const QString& amount,
+                   const std::vector<Estimate::Part>& parts, int64_t room, const QString& detail) {
+    QLabel* figure = theme::label(amount, room > 0 && sumOf(parts) > room ? "error" : "muted");
     figure->setObjectName(name);
+    figure->setToolTip(theme::plainTip(detail));
     auto* bar = new UsageBar;
     bar->setAccessibleName(title + ": " + amount);
     bar->display(parts, room);
@@ -105,20 +138,31 @@ QLayout* makeLegend(const std::vector<Estimate::Part>& parts) {
     return grid;
 }
 
-void addEstimate(QBoxLayout* layout, const Estimate& estimate) {
-    layout->addLayout(makeFigures(estimate));
+void addEstimate(QBoxLayout* layout, const CheckReport& report, const Estimate& estimate) {
+    layout->addLayout(makeFigures(estimate, fact(report, "Duration")));
     const QString during =
         estimate.peakDuring.empty() ? "" : ReportView::tr(", in %1").arg(toQt(estimate.peakDuring));
+    // A peak early in the backward pass has a few bytes of gradients, which would only puzzle.
+    const int64_t peak = sumOf(estimate.memory);
+    std::vector<Estimate::Part> parts = estimate.memory;
+    std::erase_if(parts, [&](const Estimate::Part& part) { return part.bytes < peak / 1000; });
     auto* memory = new QVBoxLayout;
     memory->setSpacing(2);
     memory->addLayout(makeGauge("peakMemory", ReportView::tr("Peak memory per device") + during,
-                                estimate.memory, estimate.availableBytes));
-    memory->addLayout(makeLegend(estimate.memory));
+                                ofRoom(peak, estimate.availableBytes, !estimate.inUseBy.empty()), parts,
+                                estimate.availableBytes, fact(report, "Memory")));
+    memory->addLayout(makeLegend(parts));
     layout->addLayout(memory);
     layout->addLayout(makeGauge("checkpointDisk", ReportView::tr("Disk for checkpoints"),
-                                {{"", estimate.checkpointBytes}}, estimate.runDiskFreeBytes));
-    layout->addLayout(makeGauge("cacheDisk", ReportView::tr("Disk for the cache"),
-                                {{"", estimate.cacheBytes}}, estimate.cacheDiskFreeBytes));
+                                ofRoom(estimate.checkpointBytes, estimate.runDiskFreeBytes),
+                                {{"", estimate.checkpointBytes}}, estimate.runDiskFreeBytes,
+                                fact(report, "Checkpoints")));
+    if (estimate.cacheBytes == 0) return;
+    layout->addLayout(
+        makeGauge("cacheDisk", ReportView::tr("Disk for the cache"),
+                  ReportView::tr("up to %1").arg(ofRoom(estimate.cacheBytes, estimate.cacheDiskFreeBytes)),
+                  {{"", estimate.cacheBytes}}, estimate.cacheDiskFreeBytes,
+                  ReportView::tr("What is cached already is not taken off")));
 }
 
 /// The first line says what does not fit.
@@ -136,7 +180,7 @@ QLayout* makeFacts(const CheckReport& report) {
     grid->setVerticalSpacing(4);
     grid->setColumnStretch(1, 1);
     for (int row = 0; const auto& [name, value] : report.facts) {
-        if (report.estimate && (name == "Memory" || name == "Of that")) continue;  // the bar and its legend
+        if (report.estimate && isDrawn(name)) continue;
         grid->addWidget(theme::label(toQt(name), "muted"), row, 0, Qt::AlignTop);
         grid->addWidget(selectable(toQt(value), "", "fact"), row++, 1);
     }
@@ -153,8 +197,8 @@ ReportView::ReportView(const CheckReport& report, QWidget* parent) : QWidget(par
     for (const Problem& problem : report.problems) layout->addWidget(makeProblem(problem));
     if (!report.advice.empty()) layout->addLayout(makeAdvice(report.advice));
     for (const std::string& line : report.warnings)
-        layout->addWidget(selectable(toQt(line), "caution", "warning"));
-    if (report.estimate) addEstimate(layout, *report.estimate);
+        layout->addWidget(selectable(asSentence(line), "caution", "warning"));
+    if (report.estimate) addEstimate(layout, report, *report.estimate);
     layout->addLayout(makeFacts(report));
     layout->addStretch();
 }
