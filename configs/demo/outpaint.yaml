@@ -33,11 +33,11 @@ data:
   workers: 1
 
 train:
-  steps: 500
+  steps: 800
   batch_size: 4
 
 optimizer:
-  lr: 1.0e-3  # a model this small takes a far higher rate than a published one
+  lr: 1.5e-3  # a model this small takes a far higher rate than a published one
   warmup_steps: 20
   schedule: cosine
   beta2: 0.99
@@ -59,7 +59,7 @@ preview:
 sample:
   stride: 1
   tile_overlap: 0.5
-  feather: 2
+  feather: 6
 
 checkpoint:
-  every: 250
+  every: 400

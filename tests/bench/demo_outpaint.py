@@ -45,4 +45,4 @@ def score_outpainting(folder):
 
 
 def beats_simple_fills(score):
-    return score["model"] >= max(score["grey"], score["edge"]) + 3
+    return score["model"] >= max(score["grey"], score["edge"], score["background"]) + 3
