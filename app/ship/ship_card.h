@@ -40,9 +40,9 @@ protected:
     void perform(const QString& activity, Work work, Done done) {
         work_.run(
             std::move(work),
-            [this, done = std::move(done)](auto result) {
+            [this, done = std::move(done)](auto&& result) {
                 say({});
-                done(std::move(result));
+                done(std::forward<decltype(result)>(result));
             },
             [this](const QString& reason) { say(reason, "error"); });
         say(activity_ = activity);

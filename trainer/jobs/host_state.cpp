@@ -11,7 +11,7 @@ namespace {
 
 using Flock = struct flock;
 
-const fs::path& withItsFolder(const fs::path& path) {
+fs::path withItsFolder(const fs::path& path) {
     fs::create_directories(path.parent_path());
     return path;
 }

@@ -286,6 +286,7 @@ private Q_SLOTS:
 
     void leavesAFileThatItCannotRead() {
         const QueueHome home;
+        // NOLINTNEXTLINE(modernize-raw-string-literal): moc misreads quotes in raw strings
         for (const std::string text : {"{\"format\": 2}", "{\"format\": 1, \"entr"}) {
             const fs::path file = home.write(hostStateFolder() / "queue.json", text);
             VERIFY_CONTAINS(complaint([] { enqueue({quickDemo()}, {}); }), file.string());
@@ -298,6 +299,7 @@ private Q_SLOTS:
         QCOMPARE(namesOf(rates), (TextList{"text2video-lr-1e-4", "text2video-lr-0.003"}));
         QCOMPARE(rates[1].real("optimizer.lr"), 0.003);
 
+        // NOLINTNEXTLINE(modernize-raw-string-literal): moc misreads quotes in raw strings
         const auto prompts = expandSweep(quickDemo(), {"preview.prompts", "\"../a, b\", [c, \"d, e\"]"});
         QCOMPARE(namesOf(prompts), (TextList{"text2video-prompts-.._a_b", "text2video-prompts-c_d_e"}));
         QCOMPARE(prompts[1].list("preview.prompts"), (TextList{"c", "d, e"}));
