@@ -36,6 +36,8 @@ Windows::Windows(const Pace& pace, Extent extent, int length, std::vector<double
         count_ = std::max(1, static_cast<int>(std::ranges::upper_bound(times_, latest) - times_.begin()));
         return;
     }
+    spreads_ = pace.shortClips == ShortClips::Spread && !pace.fills(extent, length);
+    if (spreads_) return;
     const int wanted =
         pace.goesByTime(extent) ? static_cast<int>(std::ceil(ownRate(extent) / pace.fps)) : pace.stride;
     stride_ = length == 1 ? 1 : std::clamp((extent.frames - 1) / (length - 1), 1, wanted);
@@ -49,6 +51,7 @@ std::vector<int> Windows::at(int start) const {
 }
 
 int Windows::frameAt(int start, int position) const {
+    if (spreads_) return position * (extent_.frames - 1) / (length_ - 1);
     if (stride_ == 0) {
         const double moment = times_[start] + position / pace_.fps + leeway(pace_, extent_);
         return static_cast<int>(std::ranges::upper_bound(times_, moment) - times_.begin()) - 1;

@@ -6,7 +6,7 @@
 namespace reelsmith {
 
 /// In the order of the choices of `data.short_clips`.
-enum class ShortClips : uint8_t { Skip, Shrink, Hold, Loop, Bounce };
+enum class ShortClips : uint8_t { Skip, Shrink, Hold, Loop, Bounce, Spread };
 
 /// How long a clip is.
 struct Extent {
@@ -45,6 +45,7 @@ private:
     int length_;
     std::vector<double> times_;
     int stride_ = 0;  // 0: by time
+    bool spreads_ = false;
     int count_ = 1;
 };
 

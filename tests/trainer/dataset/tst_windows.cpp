@@ -49,6 +49,9 @@ private Q_SLOTS:
         QCOMPARE(window(ShortClips::Loop, 3), (std::vector{0, 1, 2, 0, 1, 2}));
         QCOMPARE(window(ShortClips::Bounce, 3), (std::vector{0, 1, 2, 1, 0, 1}));
         QCOMPARE(window(ShortClips::Bounce, 1), std::vector(6, 0));
+        QCOMPARE(window(ShortClips::Spread, 17), (std::vector{0, 3, 6, 9, 12, 15}));
+        QCOMPARE(window(ShortClips::Spread, 15), (std::vector{0, 2, 5, 8, 11, 14}));
+        QCOMPARE(window(ShortClips::Spread, 3), (std::vector{0, 0, 0, 1, 1, 2}));
     }
 
     void aFrameRateTakesTheNearestFrames() {

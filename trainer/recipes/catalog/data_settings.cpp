@@ -83,11 +83,12 @@ Settings clipSettings() {
          .type = Type::Choice,
          .fallback = "shrink",
          .help =
-             "For a file too short for the stride or rate. skip leaves it out. The others use the largest "
+             "For a file too short for the stride or rate. skip leaves it out, and spread spaces the "
+             "frames evenly over all of it. The others use the largest "
              "stride that fits; if there are still too few frames, shrink leaves it out, hold repeats the "
              "last "
              "frame, loop starts again and bounce plays backwards.",
-         .choices = {"skip", "shrink", "hold", "loop", "bounce"},
+         .choices = {"skip", "shrink", "hold", "loop", "bounce", "spread"},
          .fixedInRun = true},
         {.key = "data.aspects",
          .label = "Aspect buckets",
