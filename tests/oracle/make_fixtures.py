@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import diffusers
+import motion
 import optimizers
 import original
 import published
@@ -17,7 +18,9 @@ import weight_files
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="the folder for the fixtures")
-    parser.add_argument("--full-size", action="store_true", help="also run the published sizes: 8 GB on disk")
+    parser.add_argument(
+        "--full-size", action="store_true", help="also run the published sizes: 13 GB on disk"
+    )
     args = parser.parse_args()
     diffusers.logging.set_verbosity_error()
     transformers.logging.set_verbosity_error()
@@ -26,6 +29,7 @@ def main():
     args.out.mkdir(parents=True, exist_ok=True)
     tokens.write(args.out)
     tiny.write(args.out)
+    motion.write(args.out / "motion")
     optimizers.write(args.out)
     original.write(args.out)
     weight_files.write(args.out / "weight-files", args.out / "tiny/vae")
@@ -33,6 +37,7 @@ def main():
     shutil.rmtree(args.out / "full-size", ignore_errors=True)
     if args.full_size:
         published.write_full_size(args.out / "full-size")
+        motion.write_full_size(args.out / "full-size/motion")
 
 
 if __name__ == "__main__":

@@ -24,15 +24,15 @@ inline double relativeError(const Tensor& actual, const Tensor& expected) {
 inline void loadForGradients(ParameterSet& parameters, TensorFile file) {
     parameters.bind(std::move(file));
     parameters.load(at::kCPU, Seed());
-    for (const auto& entry : parameters.tensors()) entry.second.requires_grad_(true);
+    for (const auto& [name, tensor] : parameters.tensors()) tensor.requires_grad_(parameters.mayTrain(name));
 }
 
-/// Runs the backward pass, and returns the largest relative error of any one parameter's gradient. Some
+/// The largest relative error of any one parameter's gradient. Some
 /// gradients, such as a key's bias, are zero but for rounding, so none counts as below 1% of the mean size.
-inline double worstGradientError(const ParameterSet& parameters, const Tensor& output,
-                                 const NamedTensors& expected) {
-    (output * expected.at("direction")).sum().backward();
-    const NamedTensors tensors = parameters.tensors();
+inline double worstGradientError(const ParameterSet& parameters, const NamedTensors& expected) {
+    NamedTensors tensors = parameters.tensors();
+    std::erase_if(tensors, [&](const auto& entry) { return !parameters.mayTrain(entry.first); });
+    if (tensors.empty()) return INFINITY;
     const auto size = [&](const std::string& name) {
         return expected.at("grad." + name).norm().item<double>();
     };
@@ -46,6 +46,13 @@ inline double worstGradientError(const ParameterSet& parameters, const Tensor& o
         worst = std::max(worst, error);
     }
     return worst;
+}
+
+/// Likewise, after the backward pass from `output` along the expected "direction".
+inline double worstGradientError(const ParameterSet& parameters, const Tensor& output,
+                                 const NamedTensors& expected) {
+    (output * expected.at("direction")).sum().backward();
+    return worstGradientError(parameters, expected);
 }
 
 }  // namespace reelsmith::testing

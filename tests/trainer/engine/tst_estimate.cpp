@@ -200,6 +200,16 @@ private Q_SLOTS:
         QCOMPARE(estimate.cacheBytes, 0);
     }
 
+    void aLoraIsEstimatedWithItsModelFrozen() {
+        const auto estimateAt = [&](const std::string& rank) {
+            return reportOn(loadConfig(recipeCatalog(), inSource("configs/demo/animatediff.yaml"),
+                                       {"devices=cpu", "data.path=" + quickDemo().text("data.path"),
+                                        "model.train=image", "data.frames=1", "model.lora_rank=" + rank}))
+                .estimate.value();
+        };
+        QVERIFY(10 * part(estimateAt("2"), "Trained weights") < part(estimateAt("0"), "Trained weights"));
+    }
+
     void followingTheAdviceOnMemoryMakesItFit() {
         const TextList settings{"train.batch_size=256"};
         const CheckReport roomy = reportOn(quickDemo(settings));

@@ -78,7 +78,8 @@ private Q_SLOTS:
 
     void publishedSizesComputeTheSame() {
         const fs::path folder = fixture("full-size");
-        if (!fs::exists(folder)) QSKIP("takes 8 GB of disk; make_fixtures.py --full-size prepares it");
+        if (!fs::exists(folder / "unet"))
+            QSKIP("takes gigabytes of disk; make_fixtures.py --full-size prepares it");
         const NamedTensors expected = fixtureTensors("full-size/expected");
         std::array<ParameterSet, 3> parameters;
         const UNet3d unet(Weights(parameters[0]), UNet3dConfig::read(folder / "unet"));
