@@ -21,8 +21,8 @@ WeightsCard::WeightsCard(Session* session)
     precision_->addItem(tr("fp32, exact"), "fp32");
     precision_->addItem(tr("bf16, half the size"), "bf16");
     precision_->addItem(tr("fp16, half the size"), "fp16");
-    body()->addWidget(
-        theme::paragraph(tr("A whole model folder, which diffusers loads and model.path takes."), "help"));
+    body()->addWidget(theme::paragraph(
+        tr("The whole model as a diffusers folder, or the motion modules or LoRA that trained."), "help"));
     auto* choices = new QHBoxLayout;
     choices->addWidget(precision_, 1);
     choices->addWidget(weights_, 1);

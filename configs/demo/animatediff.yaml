@@ -17,7 +17,7 @@ data:
   workers: 1
 
 train:
-  steps: 800
+  steps: 1200
   batch_size: 4
 
 optimizer:
@@ -27,9 +27,9 @@ optimizer:
   beta2: 0.99
 
 preview:
-  every: 200
+  every: 300
   steps: 14
-  guidance: 1.5
+  guidance: 2.5
   batch_size: 4
   prompts:
     - a red circle slides left
@@ -50,4 +50,4 @@ preview:
     - a yellow square slides right
 
 checkpoint:
-  every: 400
+  every: 600

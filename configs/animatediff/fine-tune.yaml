@@ -1,0 +1,37 @@
+# AnimateDiff: fine-tune a motion module
+# Trains a published v1, v2 or v3 motion module further on your clips.
+# docs/animatediff.md says where to get the models.
+version: 1
+recipe: animatediff
+
+model:
+  path:  # Stable Diffusion 1.5: a local folder, or hf://stable-diffusion-v1-5/stable-diffusion-v1-5
+  motion_module: hf://guoyww/animatediff/v3_sd15_mm.ckpt
+
+data:
+  path:  # a folder of clips, with the caption of name.mp4 in name.txt, or a list of them
+  width: 256
+  height: 256
+  frames: 16
+  stride: 4
+  short_clips: spread
+  flip: true
+
+train:
+  steps: 2000
+  batch_size: 1
+  activation_checkpointing: true
+
+optimizer:
+  lr: 1.0e-5
+  warmup_steps: 100
+
+preview:
+  every: 250
+  prompts:
+    - a red panda eating bamboo
+    - waves breaking on a rocky shore at sunset
+
+checkpoint:
+  every: 500
+  keep: 3
