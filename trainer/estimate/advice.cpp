@@ -156,9 +156,10 @@ TextList adviseOnDisk(const Job& job, const Rehearsal& rehearsal, const Estimate
     if (estimate.cacheDiskFreeBytes > 0 && estimate.cacheBytes > cacheFree) {
         advice.push_back(
             fmt::format("The cache may not fit: it needs up to {}, and {} is free{}. Put cache.path on "
-                        "another disk, or lower cache.variants.",
+                        "another disk, or lower cache.max_gb{}.",
                         formatBytes(estimate.cacheBytes), formatBytes(cacheFree),
-                        cacheFree < estimate.cacheDiskFreeBytes ? " beside the checkpoints" : ""));
+                        cacheFree < estimate.cacheDiskFreeBytes ? " beside the checkpoints" : "",
+                        hasSetting(job.config, "cache.variants") ? " or cache.variants" : ""));
     }
     return advice;
 }

@@ -50,8 +50,9 @@ public:
         if (cache_.bytes > estimate_.cacheBytes) {
             log.warn(
                 fmt::format("the encodings take {}, more than cache.max_gb, so the rest will be encoded at "
-                            "each use; raise cache.max_gb, or lower cache.variants",
-                            formatBytes(cache_.bytes)));
+                            "each use; raise cache.max_gb{}",
+                            formatBytes(cache_.bytes),
+                            hasSetting(job_->config, "cache.variants") ? ", or lower cache.variants" : ""));
         }
         addMemory();
         if (!job_->compute.device.is_cpu()) addHostMemory();

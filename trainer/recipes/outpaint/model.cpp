@@ -138,8 +138,7 @@ Tensor Model::predict(const Tensor& noisy, int64_t timestep, const Windows& wind
     std::vector<Windows> branches{windows};
     if (sampling_.guidance != 1 || anchorGuidance_ != 1)
         branches.emplace_back(windows).conditions.text = windows.negative;
-    if (anchorGuidance_ != 1)
-        branches.emplace_back(Windows(branches[1])).conditions.anchor = windows.blankAnchor;
+    if (anchorGuidance_ != 1) branches.emplace_back(branches.back()).conditions.anchor = windows.blankAnchor;
 
     const int64_t count = std::ssize(branches);
     const Tensor timesteps =
