@@ -8,6 +8,7 @@ import diffusers
 import motion
 import optimizers
 import original
+import outpaint
 import published
 import tiny
 import tokens
@@ -30,6 +31,7 @@ def main():
     tokens.write(args.out)
     tiny.write(args.out)
     motion.write(args.out / "motion")
+    outpaint.write(args.out / "outpaint", args.out / "motion")
     optimizers.write(args.out)
     original.write(args.out)
     weight_files.write(args.out / "weight-files", args.out / "tiny/vae")

@@ -25,9 +25,9 @@ std::vector<Row> rows() {
         {"animatediff", "animatediff.yaml", joined(prompted, {"train.activation_checkpointing=true"})},
         {"animatediff, LoRA", "animatediff.yaml",
          joined(prompted, {"model.train=image", "data.frames=1", "model.lora_rank=2"})},
-        {"outpaint",
-         "outpaint.yaml",
-         {"validation.clips=0", "train.caption_dropout=0.5", "train.anchor_dropout=0.5"}},
+        {"outpaint", "outpaint.yaml",
+         joined(prompted, {"validation.clips=0", "data.frames=3", "data.max_stride=2",
+                           "train.multi_scale=true", "train.anchor_dropout=0.5"})},
     };
 }
 
