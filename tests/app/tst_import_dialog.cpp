@@ -1,0 +1,45 @@
+#include <QAction>
+#include <QTreeWidget>
+
+#include "app/import_dialog.h"
+#include "tests/support/studio.h"
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+class TestImportDialog : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void reportsAndOpensAnUnsavedConfig() {
+        const Scratch scratch;
+        const std::string text =
+            readText(inSource("tests/inputs/animatediff.yaml")) + "<b>lerning_rate</b>: 1\n";
+        const fs::path file = scratch.write("theirs.yaml", text);
+        const Studio studio;
+        answerFileDialog(file);
+        studio.find<QAction>("importConfig").trigger();
+        QTRY_VERIFY(studio.window.findChild<ImportDialog*>() != nullptr);
+        const QTreeWidgetItem* first = studio.find<QTreeWidget>("importReport").topLevelItem(0);
+        QCOMPARE(first->text(0), "Unknown (1)");
+        QCOMPARE(first->child(0)->text(0), "<b>lerning_rate</b>");
+
+        studio.click("openImport");
+        const ConfigDraft* draft = studio.window.session()->draft();
+        QCOMPARE(draft->parsed().schema->recipe, "animatediff");
+        QVERIFY(draft->isCopy());
+        QVERIFY(draft->file() != file);
+        QCOMPARE(readText(file), text);
+    }
+
+    void openingSuchAFileImportsIt() {
+        Studio studio;
+        studio.window.open(inSource("tests/inputs/outpaint.yaml"));
+        QTRY_VERIFY(studio.window.findChild<ImportDialog*>() != nullptr);
+        studio.click("cancelImport");
+        QVERIFY(studio.window.session()->draft()->file().empty());
+    }
+};
+
+REGISTER_TEST(TestImportDialog)
+#include "tst_import_dialog.moc"
