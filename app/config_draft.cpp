@@ -11,6 +11,10 @@ namespace {
 
 constexpr int longestHistory = 1000;
 
+std::string withPlainLineEnds(const std::string& text) {
+    return replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n");
+}
+
 /// `text`, whose paths start from the folder of `from`, such that they lead to the same places from `to`.
 std::string moved(std::string text, const fs::path& from, const fs::path& to) {
     if (from.parent_path() == to.parent_path()) return text;
@@ -91,7 +95,7 @@ void ConfigDraft::load(const std::string& text, const fs::path& file, bool isCop
     file_ = file;
     isCopy_ = isCopy;
     windowsLines_ = text.find("\r\n") != std::string::npos;
-    text_ = replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n");
+    text_ = withPlainLineEnds(text);
     history_->clear();
     markSaved();
     Q_EMIT opened();
@@ -104,6 +108,17 @@ void ConfigDraft::saveAs(const fs::path& file) {
     file_ = target;
     isCopy_ = false;
     text_ = std::move(text);
+    history_->setClean();
+    markSaved();
+}
+
+bool ConfigDraft::isAsSaved(const std::string& content) const {
+    return withPlainLineEnds(content) == savedText_;
+}
+
+void ConfigDraft::reload(const std::string& content) {
+    windowsLines_ = content.find("\r\n") != std::string::npos;
+    record(withPlainLineEnds(content), tr("reload"), {});
     history_->setClean();
     markSaved();
 }

@@ -26,6 +26,10 @@ public:
 
     /// Relative paths are rewritten if they would otherwise lead somewhere else from `file`.
     void saveAs(const fs::path& file);
+    /// Whether `content` is what the file had when it was opened or last saved.
+    bool isAsSaved(const std::string& content) const;
+    /// Takes what the file has now, as one step of the history.
+    void reload(const std::string& content);
 
     // Each of these is one step of the history.
     void setText(std::string text);

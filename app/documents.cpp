@@ -1,7 +1,9 @@
 #include "app/documents.h"
 
+#include <QEvent>
 #include <QFileDialog>
 #include <QMessageBox>
+#include <QPushButton>
 #include <QRegularExpression>
 
 #include "app/dialogs.h"
@@ -28,6 +30,15 @@ std::string configNameOf(const RunFolder& run) {
     return name.isEmpty() ? "run" : toPath(name).string();
 }
 
+bool hasChangedOnDisk(const ConfigDraft& draft) {
+    try {
+        return !draft.isAsSaved(readText(draft.file(), largestConfig));
+    } catch (const BadInput&) {
+        std::error_code absent;
+        return fs::exists(draft.file(), absent);
+    }
+}
+
 QString nearRecent(Recent kind) {
     const auto paths = preferences::recent(kind);
     return paths.empty() ? QString() : pathToQt(paths.front().parent_path());
@@ -37,6 +48,8 @@ QString nearRecent(Recent kind) {
 
 Documents::Documents(Session* session, QWidget* window)
     : QObject(window), session_(session), draft_(session->draft()), window_(window) {
+    window->installEventFilter(this);
+    connect(draft_, &ConfigDraft::changed, &reading_, &Background::cancel);
     connect(session, &Session::openRequested, this, &Documents::open);
     connect(session, &Session::configWanted, this, &Documents::askForConfig);
     connect(session, &Session::dataWanted, this, &Documents::askForData);
@@ -110,12 +123,47 @@ void Documents::askForRun() {
         open(folder);
 }
 
-bool Documents::save(bool askWhere) {
+bool Documents::eventFilter(QObject* /*window*/, QEvent* event) {
+    if (event->type() == QEvent::WindowActivate) reloadIfChanged();
+    return false;
+}
+
+void Documents::reloadIfChanged() {
+    if (draft_->file().empty() || draft_->isCopy()) return;
+    reading_.run([file = draft_->file()](const std::stop_token&) { return readText(file, largestConfig); },
+                 [this](const std::string& content) {
+                     if (draft_->isAsSaved(content)) return;
+                     const QString name = pathToQt(draft_->file().filename());
+                     if (draft_->isModified())
+                         return session_->notify(tr("%1 has been changed by another program").arg(name));
+                     draft_->reload(content);
+                     session_->notify(tr("%1 has changed, and was read again").arg(name));
+                 },
+                 [](const QString&) {});  // what is on screen can still be saved
+}
+
+fs::path Documents::placeToSave(bool askWhere) {
     fs::path file = draft_->file();
-    if (askWhere || draft_->isCopy()) {
-        file = askSavePath(window_, tr("Save config"), draft_->isCopy() ? file.filename() : file,
-                           tr("Configs (*.yaml *.yml)"));
+    if (!askWhere && !draft_->isCopy()) {
+        if (!hasChangedOnDisk(*draft_)) return file;
+        QMessageBox box(QMessageBox::Warning, tr("The file has changed"),
+                        tr("%1 has been changed by another program. Saving over it loses those changes.")
+                            .arg(pathToQt(file)),
+                        QMessageBox::Cancel, window_);
+        box.setTextFormat(Qt::PlainText);
+        QPushButton* overwrite = box.addButton(tr("&Overwrite"), QMessageBox::DestructiveRole);
+        overwrite->setObjectName("overwrite");
+        QPushButton* elsewhere = box.addButton(tr("Save &as…"), QMessageBox::AcceptRole);
+        box.setDefaultButton(elsewhere);
+        box.exec();
+        if (box.clickedButton() != elsewhere) return box.clickedButton() == overwrite ? file : fs::path();
     }
+    return askSavePath(window_, tr("Save config"), draft_->isCopy() ? file.filename() : file,
+                       tr("Configs (*.yaml *.yml)"));
+}
+
+bool Documents::save(bool askWhere) {
+    const fs::path file = placeToSave(askWhere);
     const auto write = [&] {
         if (isRunRecord(file))
             throw BadInput("{} is the record of a run; choose another name", file.string());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/background.h"
 #include "app/session.h"
 
 namespace reelsmith {
@@ -19,7 +20,14 @@ public:
     /// Offers to save unsaved edits. False if the user cancels.
     bool mayDiscardDraft();
 
+protected:
+    bool eventFilter(QObject* window, QEvent* event) override;
+
 private:
+    /// Follows edits that another program has made to the config, unless there are unsaved ones here.
+    void reloadIfChanged();
+    /// Where to save, after asking if that would undo another program's edits. Empty if the user cancels.
+    fs::path placeToSave(bool askWhere);
     bool replaceDraft(const std::function<void()>& load);
     void openConfig(const fs::path& file);
     void openData(const fs::path& path);
@@ -28,6 +36,7 @@ private:
     Session* session_;
     ConfigDraft* draft_;
     QWidget* window_;
+    Background reading_;
 };
 
 }  // namespace reelsmith

@@ -68,7 +68,7 @@ QBoxLayout* FormPanel::makeHeader() {
     search_->setClearButtonEnabled(true);
     search_->addAction(theme::icon(theme::Glyph::Search, theme::muted), QLineEdit::LeadingPosition);
     QPushButton* basic = theme::button("basicLevel", tr("Basic"));
-    basic->setToolTip(tr("The usual settings, and any that this config sets"));
+    basic->setToolTip(tr("The usual settings, and any that are not at their default"));
     advanced_->setToolTip(tr("Every setting"));
 
     auto* header = new QHBoxLayout;

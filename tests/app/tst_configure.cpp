@@ -242,6 +242,7 @@ private Q_SLOTS:
         studio.window.open(trainQuickRun(studio.scratch / "run", {"train.steps=1"}).root());
         studio.show(Page::Configure);
         QTRY_VERIFY(studio.state("seed").fixedInOpenRun);
+        QVERIFY(studio.state("optimizer.beta2").written && !studio.form().isShown("optimizer.beta2"));
         QVERIFY(!studio.state("optimizer.lr").fixedInOpenRun);
         QCOMPARE(studio.state("model.path").caution, "");
         studio.set("seed", "5");
@@ -280,6 +281,37 @@ private Q_SLOTS:
                 ->click();
         });
         QVERIFY(!studio.window.close());
+    }
+
+    void editsByAnotherProgramAreFollowedOrAskedAbout() {
+        Editing studio;
+        const auto editOutside = [&](const char* steps) {
+            studio.scratch.write("job.yaml", replaceAll(plainConfig, "50", steps));
+            QEvent back(QEvent::WindowActivate);
+            QApplication::sendEvent(&studio.window, &back);
+        };
+        const auto save = [&](bool overwrite) {
+            QTimer::singleShot(0, &studio.window, [&] {
+                auto& box = studio.find<QMessageBox>();
+                (overwrite ? box.findChild<QAbstractButton*>("overwrite") : box.button(QMessageBox::Cancel))
+                    ->click();
+            });
+            studio.find<QAction>("saveConfig").trigger();
+            return readText(studio.scratch / "job.yaml");
+        };
+        QVERIFY(QTest::qWaitForWindowActive(studio.window.windowHandle()));
+        editOutside("60");
+        QTRY_COMPARE(studio.form().field("train.steps")->state().entry, Entry("60"));
+        QVERIFY(!studio.window.isWindowModified());
+
+        studio.set("train.steps", "70");
+        const QSignalSpy told(studio.window.session(), &Session::notice);
+        editOutside("80");
+        QTRY_VERIFY(!told.isEmpty());
+        VERIFY_CONTAINS(studio.draft().text(), "steps: 70");
+        VERIFY_CONTAINS(save(false), "steps: 80");
+        QVERIFY(studio.window.isWindowModified());
+        VERIFY_CONTAINS(save(true), "steps: 70");
     }
 };
 

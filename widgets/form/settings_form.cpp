@@ -81,7 +81,9 @@ void SettingsForm::setFilter(bool advanced, const QString& search) {
 bool SettingsForm::passes(const Row& row) const {
     const Setting& setting = *row.setting;
     const FieldState& state = states_.at(setting.key);
-    if (words_.isEmpty()) return advanced_ || setting.basic || state.written || !state.error.isEmpty();
+    if (words_.isEmpty())
+        return advanced_ || setting.basic || state.differsFromDefault || state.unsaved ||
+               !state.error.isEmpty();
     const QString all = toQt(setting.key + " " + setting.label + " " + setting.help);
     return std::ranges::all_of(words_,
                                [&](const QString& word) { return all.contains(word, Qt::CaseInsensitive); });

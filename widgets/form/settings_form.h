@@ -23,7 +23,7 @@ public:
     /// `states` has one for each of the schema's settings, by key.
     void display(const Schema& schema, std::map<std::string, FieldState> states);
 
-    /// Without `advanced`, a setting shows if it is basic, written or faulty. Words in `search` show the
+    /// Without `advanced`, a setting shows if it is basic, changed or faulty. Words in `search` show the
     /// settings of any level whose key, label and help have them all, and no others.
     /// A field that has shown stays until the next call, so that a reset does not whisk it away.
     void setFilter(bool advanced, const QString& search);
