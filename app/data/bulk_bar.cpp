@@ -49,6 +49,7 @@ BulkBar::BulkBar(CaptionHistory* history, ClipsIn clipsIn, QWidget* parent)
     count_->setObjectName("bulkCount");
     layOut();
     for (QLineEdit* field : {word_, sought_, with_}) {
+        field->installEventFilter(this);
         connect(field, &QLineEdit::textChanged, this, &BulkBar::recount);
         connect(field, &QLineEdit::returnPressed, apply_, &QPushButton::click);
     }
@@ -125,6 +126,7 @@ void BulkBar::display(const CaptionRule::Outcome& outcome) {
 }
 
 void BulkBar::apply() {
+    for (QLineEdit* field : {word_, sought_, with_}) field->setModified(false);
     const auto changed = std::make_shared<int64_t>(0);
     history_->edit(
         mode_ == Mode::Trigger ? tr("add trigger word") : tr("replace in captions"),
@@ -135,6 +137,12 @@ void BulkBar::apply() {
             return changes;
         },
         [this, changed] { Q_EMIT notice(tr("Changed %1").arg(toQt(counted(*changed, "caption")))); });
+}
+
+// Until more is typed, Ctrl+Z means the edit that was applied, and not the word in the field.
+bool BulkBar::eventFilter(QObject* field, QEvent* event) {
+    return event->type() == QEvent::KeyPress && !qobject_cast<QLineEdit*>(field)->isModified() &&
+           history_->answer(dynamic_cast<QKeyEvent&>(*event));
 }
 
 void BulkBar::keyPressEvent(QKeyEvent* event) {

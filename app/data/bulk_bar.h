@@ -35,6 +35,7 @@ Q_SIGNALS:
     void notice(const QString& text);
 
 protected:
+    bool eventFilter(QObject* field, QEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
     void showEvent(QShowEvent* /*event*/) override { recount(); }
 

@@ -26,6 +26,7 @@ CaptionBox::CaptionBox(CaptionHistory* history, QWidget* parent)
     text_->setObjectName("caption");
     text_->setAccessibleName(tr("Caption"));
     text_->setTabChangesFocus(true);
+    text_->setAcceptDrops(false);  // or the address of a dropped file would be saved into the caption
     text_->setMinimumHeight(56);
     text_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
     text_->installEventFilter(this);
@@ -170,6 +171,8 @@ bool CaptionBox::eventFilter(QObject* watched, QEvent* event) {
         commit();
     if (event->type() != QEvent::KeyPress) return false;
     const auto& press = dynamic_cast<QKeyEvent&>(*event);
+    const bool hasOwnEdits = hasTyped_ || (unsaved_.contains(key()) && !history_->isBusy());
+    if (!hasOwnEdits && history_->answer(press)) return true;
     if (press.key() == Qt::Key_Escape) revert_->click();
     if ((press.key() != Qt::Key_Return && press.key() != Qt::Key_Enter) ||
         press.modifiers().testFlag(Qt::ShiftModifier))

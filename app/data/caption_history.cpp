@@ -2,6 +2,7 @@
 
 #include <QCoreApplication>
 #include <QElapsedTimer>
+#include <QKeyEvent>
 
 #include <atomic>
 
@@ -71,6 +72,13 @@ void CaptionHistory::finish() {
 
 void CaptionHistory::setBook(std::shared_ptr<const CaptionBook> book) {
     desk_ = std::make_shared<Desk::element_type>(std::move(book));
+}
+
+bool CaptionHistory::answer(const QKeyEvent& press) {
+    const bool undoes = press.matches(QKeySequence::Undo);
+    if (!undoes && !press.matches(QKeySequence::Redo)) return false;
+    undoes ? stack_->undo() : stack_->redo();
+    return true;
 }
 
 void CaptionHistory::edit(const QString& title, Plan plan, std::function<void()> saved) {

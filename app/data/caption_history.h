@@ -5,6 +5,8 @@
 
 #include "trainer/dataset/caption_book.h"
 
+class QKeyEvent;
+
 namespace reelsmith {
 
 /// Writes edits to captions, and their undoing, in order and off the GUI thread. Unlike Background it drops
@@ -27,6 +29,9 @@ public:
 
     /// Waits until all is written and has been reported, with the window drawn but deaf.
     void finish();
+
+    /// Undoes or redoes if `press` is the key for that. For editors, which keep those keys from the menu.
+    bool answer(const QKeyEvent& press);
 
     /// Needs a book. `saved` follows bookChanged().
     void edit(const QString& title, Plan plan, std::function<void()> saved = {});

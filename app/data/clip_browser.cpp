@@ -114,8 +114,10 @@ QBoxLayout* ClipBrowser::makeHeader(CaptionHistory* history) {
 QPushButton* ClipBrowser::makeBulkButton(const char* name, const QString& title, BulkBar::Mode mode) {
     QPushButton* button = theme::button(name, title);
     button->setCheckable(true);
-    button->setToolTip(mode == BulkBar::Mode::Trigger ? tr("Add a word to many captions")
-                                                      : tr("Find and replace text in many captions"));
+    button->setToolTip(mode == BulkBar::Mode::Trigger
+                           ? tr("Add a word to many captions")
+                           : tr("Find and replace text in many captions (Ctrl+H)"));
+    if (mode == BulkBar::Mode::Replace) button->setShortcut(QKeySequence("Ctrl+H"));
     bulkButtons_ << button;
     connect(button, &QPushButton::clicked, this, [this, button, mode](bool checked) {
         if (!checked) return closeBulkBar();

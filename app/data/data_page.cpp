@@ -82,6 +82,8 @@ QWidget* DataPage::makeNotices() {
             [this] { choose(true); });
     retry_ = notice_->addButton("scanAgain", tr("Scan again"));
     connect(retry_, &QPushButton::clicked, this, &DataPage::scan);
+    connect(notice_->addButton("showProblem", tr("Show the problem")), &QPushButton::clicked, session_,
+            &Session::showProblems);
     return notice_;
 }
 
@@ -239,7 +241,9 @@ void DataPage::showProgress() {
 
 void DataPage::showNotice(const QString& title, const QString& hint) {
     notice_->setText(title, hint);
-    retry_->setVisible(!request_.path().empty() && request_.fault().empty());
+    for (QPushButton* button : notice_->findChildren<QPushButton*>())
+        button->setVisible((button->objectName() == "showProblem") != request_.fault().empty());
+    if (request_.path().empty()) retry_->hide();
     states_->setCurrentIndex(Notice);
 }
 

@@ -168,6 +168,9 @@ private Q_SLOTS:
         QVERIFY(studio.find<DataPage>().isSettled());
         studio.draft().set("data.stride", "x");
         QVERIFY(studio.texts(notice).contains("data.stride: expected"));
+        studio.click("showProblem");
+        QVERIFY(studio.find<SettingsForm>().isVisible());
+        studio.show(Page::Data);
         studio.draft().set("data.stride", "1");
         studio.draft().set("data.path", (folder / "gone").string());
         QVERIFY(studio.texts(notice).contains("gone: No such file"));
@@ -368,6 +371,31 @@ private Q_SLOTS:
         QVERIFY(studio.typed().startsWith("a "));
         QVERIFY(studio.part<QPlainTextEdit>("caption").isReadOnly());
         QVERIFY(studio.label("captionState").contains("generated"));
+    }
+
+    void theUndoKeyWorksWhereTheEditWasMade() {
+        const Scratch folder;
+        writeClips(folder, {"one", "two"});
+        const DataStudio studio(folder.path());
+        const auto press = [&](const char* editor, Qt::Key key,
+                               Qt::KeyboardModifiers with = Qt::ControlModifier) {
+            studio.settle();
+            QTest::keyClick(&studio.part<QWidget>(editor), key, with);
+            return studio.shown(ClipGrid::CaptionRole);
+        };
+        studio.settle();
+        studio.type("caption", "first");
+        QCOMPARE(press("caption", Qt::Key_Return), "first|two");
+        studio.type("caption", "x");
+        QCOMPARE(press("caption", Qt::Key_Z), "first|two");  // which takes back only the typing
+        press("caption", Qt::Key_Escape, {});
+        QCOMPARE(press("caption", Qt::Key_Z), "one|two");
+
+        studio.click("showTrigger");
+        studio.type("triggerWord", "ohwx");
+        QCOMPARE(press("triggerWord", Qt::Key_Return, {}), "ohwx, one|ohwx, two");
+        QCOMPARE(press("triggerWord", Qt::Key_Z), "one|two");
+        QCOMPARE(studio.part<QLineEdit>("triggerWord").text(), "ohwx");
     }
 };
 
