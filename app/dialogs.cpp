@@ -2,6 +2,7 @@
 
 #include <QFileDialog>
 #include <QMessageBox>
+#include <QRegularExpression>
 
 #include "widgets/qt_text.h"
 
@@ -30,6 +31,9 @@ fs::path askSavePath(QWidget* parent, const QString& title, const fs::path& sugg
     QFileDialog dialog(parent, title, pathToQt(fs::absolute(suggestion)), filter);
     dialog.setAcceptMode(QFileDialog::AcceptSave);
     dialog.setDefaultSuffix(pathToQt(suggestion.extension()));
+    QObject::connect(&dialog, &QFileDialog::filterSelected, &dialog, [&](const QString& chosen) {
+        dialog.setDefaultSuffix(QRegularExpression(R"(\*\.(\w+))").match(chosen).captured(1));
+    });
     return dialog.exec() == QDialog::Accepted ? toPath(dialog.selectedFiles().front()) : fs::path();
 }
 

@@ -1,6 +1,8 @@
 #include "app/watch/run_plots.h"
 
 #include <QBuffer>
+#include <QFutureWatcher>
+#include <QtConcurrentRun>
 
 #include "app/dialogs.h"
 #include "app/preferences.h"
@@ -10,24 +12,28 @@
 namespace reelsmith {
 namespace {
 
-/// Each save has its own worker, so that a second does not cancel the first.
+/// Not with Background: neither a second save nor the window's closing may cancel it. The application waits
+/// for Qt's own pool as it ends.
 void saveInBackground(QWidget* owner, Session* session, const fs::path& file,
-                      const std::function<void(const std::stop_token&)>& write) {
-    auto* saving = new Background(owner);
+                      const std::function<void()>& write) {
+    using Fault = std::optional<QString>;
+    auto* saving = new QFutureWatcher<Fault>(owner);
     session->notify(QObject::tr("Saving %1…").arg(pathToQt(file)));
-    saving->run(
-        [write](const std::stop_token& stop) {
-            write(stop);
-            return true;
-        },
-        [=](bool) {
-            session->notify(QObject::tr("Saved %1").arg(pathToQt(file)));
-            saving->deleteLater();
-        },
-        [=](const QString& reason) {
-            complain(owner, QObject::tr("It was not saved"), reason);
-            saving->deleteLater();
-        });
+    QObject::connect(saving, &QFutureWatcherBase::finished, owner, [=] {
+        const Fault fault = saving->result();
+        session->notify(
+            (fault ? QObject::tr("%1 was not saved") : QObject::tr("Saved %1")).arg(pathToQt(file)));
+        if (fault) complain(owner, QObject::tr("It was not saved"), *fault);
+        saving->deleteLater();
+    });
+    saving->setFuture(QtConcurrent::run([write]() -> Fault {
+        try {
+            write();
+            return std::nullopt;
+        } catch (const std::exception& error) {
+            return toQt(error.what());
+        }
+    }));
 }
 
 }  // namespace
@@ -59,7 +65,7 @@ fs::path RunPlots::suggestion(const char* extension) const {
 void RunPlots::savePng() {
     const fs::path file = askSavePath(this, tr("Save the plots"), suggestion(".png"), tr("Pictures (*.png)"));
     if (file.empty()) return;
-    saveInBackground(this, session_, file, [file, image = picture()](const std::stop_token&) {
+    saveInBackground(this, session_, file, [file, image = picture()] {
         QBuffer bytes;
         if (!image.save(&bytes, "PNG")) throw std::runtime_error("the picture could not be encoded");
         writeAtomically(file, bytes.data().toStdString());
@@ -69,9 +75,7 @@ void RunPlots::savePng() {
 void RunPlots::saveCsv() {
     const fs::path file = askSavePath(this, tr("Save the metrics"), suggestion(".csv"), tr("Tables (*.csv)"));
     if (file.empty()) return;
-    saveInBackground(this, session_, file, [file, runs = folders_](const std::stop_token& stop) {
-        writeMetricsCsv(file, runs, stop);
-    });
+    saveInBackground(this, session_, file, [file, runs = folders_] { writeMetricsCsv(file, runs, {}); });
 }
 
 }  // namespace reelsmith

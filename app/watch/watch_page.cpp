@@ -41,7 +41,7 @@ WatchPage::WatchPage(Session* session, QWidget* parent)
 
 QWidget* WatchPage::makeEmptyState() {
     auto* empty = new EmptyState(theme::Glyph::Chart, tr("No run to watch yet"),
-                                 tr("Press Start to train the open config, or open the folder of any run, "
+                                 tr("Open a config and press Start, or open the folder of any run, "
                                     "also one that a cluster is writing."));
     connect(empty->addButton("watchOpenRun", tr("Open a run…")), &QPushButton::clicked, session_,
             &Session::runWanted);

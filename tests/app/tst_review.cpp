@@ -330,6 +330,18 @@ private Q_SLOTS:
         fs::rename(scratch / "samples", run.samples());
         QTRY_VERIFY_WITH_TIMEOUT(studio.find<StepGrid>().isVisible(), patience);
     }
+
+    void aNameWithoutAnExtensionGetsTheChosenFormat() {
+        const Scratch scratch;
+        const Review review(runs_ / "a");
+        preferences::setValue("review/lastSaved", (scratch / "before.mp4").c_str());
+        QTimer::singleShot(0, [] {
+            QTest::keyClick(QApplication::activeModalWidget()->findChild<QComboBox*>("fileTypeCombo"),
+                            Qt::Key_Down);
+        });
+        review.save("saveVideo", scratch / "clip");
+        QVERIFY(fs::exists(scratch / "clip.gif"));
+    }
 };
 
 REGISTER_TEST(TestReview)

@@ -6,6 +6,7 @@
 #include "app/page_stack.h"
 #include "app/preferences.h"
 #include "tests/support/studio.h"
+#include "trainer/base/json.h"
 #include "trainer/base/strings.h"
 #include "trainer/run/metrics.h"
 #include "widgets/log_view.h"
@@ -256,6 +257,23 @@ private Q_SLOTS:
             QTest::qWait(100);
         }
         QVERIFY(!fs::exists(run.root()));
+    }
+
+    void anExportOutlastsItsWindow() {
+        const Scratch scratch;
+        const RunFolder run = copyOfFinished(scratch);
+        std::ofstream metrics(run.metrics(), std::ios::app);
+        for (int step = 13; step <= 30000; ++step)
+            metrics << Json{{"step", step}, {"loss", 1}}.dump() << '\n';
+        metrics.close();
+        {
+            Studio studio;
+            studio.openRun(run);
+            answerFileDialog(scratch / "metrics.csv");
+            studio.find<QAction>("exportCsv").trigger();
+        }
+        QTRY_VERIFY_WITH_TIMEOUT(fs::exists(scratch / "metrics.csv"), patience);
+        VERIFY_CONTAINS(readText(scratch / "metrics.csv"), "\n30000,1,");
     }
 };
 
