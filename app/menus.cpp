@@ -55,7 +55,7 @@ void fillFile(QMenu* menu, Session* session, Documents* documents) {
     add(menu, "openConfig", tr("&Open config…"), QKeySequence::Open, [=] { documents->askForConfig(); });
     add(menu, "openData", tr("Open &clips…"), QKeySequence("Ctrl+D"), [=] { documents->askForData(); });
     add(menu, "openRun", tr("Open &run…"), QKeySequence("Ctrl+Shift+O"), [=] { documents->askForRun(); });
-    QMenu* recent = menu->addMenu(tr("Open rece&nt"));
+    QMenu* recent = menu->addMenu(tr("Open r&ecent"));
     QObject::connect(recent, &QMenu::aboutToShow, recent, [=] { listRecent(recent, documents); });
     menu->addSeparator();
     QAction* save =
@@ -105,10 +105,12 @@ void fillEdit(QMenu* menu, Session* session, PageStack* pages) {
         field->setFocus(Qt::ShortcutFocusReason);
         field->selectAll();
     });
-    QObject::connect(session, &Session::pageRequested, menu, [=] {
+    QObject::connect(session, &Session::pageRequested, menu, [=](Page page) {
         auto* own = pages->currentWidget()->findChild<QUndoStack*>("undo");
-        QUndoStack* history = own != nullptr ? own : session->draft()->history();
-        histories->addStack(history);
+        // Elsewhere, Ctrl+Z would change the config out of sight.
+        const bool showsConfig = page == Page::Configure || page == Page::Launch;
+        QUndoStack* history = showsConfig ? session->draft()->history() : own;
+        if (history != nullptr) histories->addStack(history);
         histories->setActiveStack(history);
         find->setEnabled(pages->currentWidget()->findChild<QLineEdit*>("search") != nullptr);
     });

@@ -27,6 +27,11 @@ const QList<Preset>& presets() {
     static const QList<Preset> all = [] {
         QList<Preset> found;
         addFolder(found, "demo");
+        std::ranges::sort(found, {}, [](const Preset& demo) {
+            const auto& catalog = recipeCatalog();
+            return std::pair(std::ranges::find(catalog, demo.file.stem().string(), &Schema::recipe),
+                             demo.file);
+        });
         for (const Schema& schema : recipeCatalog()) addFolder(found, schema.recipe);
         return found;
     }();

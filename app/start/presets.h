@@ -14,7 +14,8 @@ struct Preset {
     bool isDemo = false;
 };
 
-/// The demos, then each recipe's presets, in the order of the catalog.
+/// The demos, then each recipe's presets, both in the order of the catalog. The first is the Start page's
+/// demo.
 const QList<Preset>& presets();
 /// What a new config starts from when the user has not chosen.
 const Preset& usualPreset();

@@ -94,10 +94,11 @@ QWidget* StartPage::makePresets() {
     header->addWidget(theme::label(tr("New config"), "title"));
     auto* card = new QFrame;
     QBoxLayout* layout = theme::makeCard(card, header);
-    auto* list = new QVBoxLayout;
+    auto* rows = new QWidget;
+    rows->setProperty("role", "sheet");
+    auto* list = new QVBoxLayout(rows);
+    list->setContentsMargins(0, 0, 0, 0);
     list->setSpacing(0);
-    layout->addLayout(list);
-    layout->addStretch();
     for (const bool demos : {false, true}) {
         for (const Preset& preset : presets()) {
             if (preset.isDemo != demos) continue;
@@ -109,6 +110,15 @@ QWidget* StartPage::makePresets() {
             list->addWidget(row);
         }
     }
+    list->addStretch();
+    auto* scroll = new QScrollArea;
+    scroll->setProperty("role", "sheet");
+    scroll->setWidget(rows);
+    scroll->setWidgetResizable(true);
+    scroll->setFocusPolicy(Qt::NoFocus);
+    scroll->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
+    scroll->setMinimumHeight(90);
+    layout->addWidget(scroll, 1);
     return card;
 }
 

@@ -1,4 +1,6 @@
 #include <QAccessible>
+#include <QMenu>
+#include <QMenuBar>
 #include <QMessageBox>
 #include <QMimeData>
 #include <QSplitter>
@@ -18,13 +20,16 @@ using namespace reelsmith::testing;
 
 namespace {
 
-void drop(Studio& studio, const fs::path& path) {
+/// As a window system does, which leaves it to Qt to find the widget.
+void drop(Studio& studio, const fs::path& path, const QWidget* over = nullptr) {
     QMimeData content;
     content.setUrls({QUrl::fromLocalFile(path.c_str())});
-    QDragEnterEvent enter({50, 50}, Qt::CopyAction | Qt::MoveAction, &content, Qt::LeftButton, {});
-    QApplication::sendEvent(&studio.window, &enter);
-    QDropEvent release({50, 50}, Qt::CopyAction | Qt::MoveAction, &content, Qt::LeftButton, {});
-    QApplication::sendEvent(&studio.window, &release);
+    const QPoint place =
+        over != nullptr ? over->mapTo(&studio.window, over->rect().center()) : QPoint(50, 50);
+    QDragEnterEvent enter(place, Qt::CopyAction | Qt::MoveAction, &content, Qt::LeftButton, {});
+    QApplication::sendEvent(studio.window.windowHandle(), &enter);
+    QDropEvent release(place, Qt::CopyAction | Qt::MoveAction, &content, Qt::LeftButton, {});
+    QApplication::sendEvent(studio.window.windowHandle(), &release);
     QTest::qWait(10);
 }
 
@@ -69,6 +74,7 @@ private Q_SLOTS:
         studio.click("stop");
         QTRY_COMPARE_WITH_TIMEOUT(studio.state(), "Stopped", patience);
         QCOMPARE(pageOf(studio), Page::Watch);
+        QCOMPARE(studio.window.session()->draft()->parsed().schema->recipe, "text2video");
         QCOMPARE(studio.run().root().parent_path(), scratch / "runs");
     }
 
@@ -123,6 +129,26 @@ private Q_SLOTS:
         QCOMPARE(studio.run().root(), run_.root());
     }
 
+    void aFileDroppedOnAnEditorIsNotTypedIntoIt() {
+        const Scratch scratch;
+        fs::copy(run_.firstBatch(), scratch / "clips");
+        Studio studio;
+        const ConfigDraft* draft = studio.window.session()->draft();
+        const fs::path config = writeQuickConfig(scratch, {"data.path=" + (scratch / "clips").string()});
+        for (const auto& [page, editor] : {std::pair{Page::Configure, "yaml"}, {Page::Data, "caption"}}) {
+            studio.window.open(config);
+            studio.show(page);
+            QTRY_VERIFY_WITH_TIMEOUT(studio.find<QWidget>(editor).isVisible(), patience);
+            QTest::qWait(100);
+            drop(studio, run_.root(), &studio.find<QWidget>(editor));
+            QCOMPARE(pageOf(studio), Page::Watch);
+        }
+        studio.show(Page::Configure);
+        QTest::qWait(100);
+        drop(studio, scratch / "a model", &studio.find<QWidget>("model.path"));
+        QCOMPARE(draft->resolvedPath("model.path"), (scratch / "a model").string());
+    }
+
     void aFolderThatIsNoRunGivesAMessage() {
         const Scratch scratch;
         const Studio studio;
@@ -135,8 +161,10 @@ private Q_SLOTS:
         Studio studio;
         studio.window.open(inSource("configs/demo/text2video.yaml"));
         studio.set("seed", "7");
-        studio.show(Page::Data);
-        QVERIFY(!studio.find<QAction>("undoEdit").isEnabled());
+        for (const Page page : {Page::Data, Page::Watch}) {
+            studio.show(page);
+            QVERIFY(!studio.find<QAction>("undoEdit").isEnabled());
+        }
         studio.show(Page::Configure);
         studio.find<QAction>("undoEdit").trigger();
         QVERIFY(!studio.window.isWindowModified());
@@ -185,6 +213,26 @@ private Q_SLOTS:
         Studio studio;
         studio.openRun(run_);
         QCOMPARE(studio.find<QSplitter>("watch").sizes(), sizes);
+    }
+
+    void noTwoItemsOfAMenuShareALetter() {
+        const Studio studio;
+        for (const QMenu* menu : studio.window.menuBar()->findChildren<QMenu*>()) {
+            std::set<QKeySequence> letters;
+            for (const QAction* action : menu->actions()) {
+                const QKeySequence letter = QKeySequence::mnemonic(action->text());
+                QVERIFY2(letter.isEmpty() || letters.insert(letter).second, qPrintable(action->text()));
+            }
+        }
+    }
+
+    void morePresetsThanFitLeaveTheDevicesInView() {
+        Studio studio;
+        studio.window.resize(1366, 520);
+        QTRY_VERIFY_WITH_TIMEOUT(studio.window.findChild<QLabel*>("memory of cpu") != nullptr, patience);
+        QTRY_VERIFY(!studio.find<QLabel>("memory of cpu").visibleRegion().isEmpty());
+        for (const ChoiceRow* row : studio.window.findChildren<ChoiceRow*>())
+            QCOMPARE(row->height(), row->sizeHint().height());
     }
 };
 

@@ -2,7 +2,9 @@
 
 #include <QCheckBox>
 #include <QComboBox>
+#include <QDropEvent>
 #include <QLineEdit>
+#include <QMimeData>
 #include <QWheelEvent>
 
 #include "trainer/base/errors.h"
@@ -21,6 +23,19 @@ public:
 
 protected:
     void wheelEvent(QWheelEvent* event) override { event->ignore(); }
+};
+
+/// A file or folder that is dropped on it becomes its whole text.
+class PathLine : public QLineEdit {
+protected:
+    void dropEvent(QDropEvent* event) override {
+        const QUrl file = event->mimeData()->urls().value(0);
+        if (!file.isLocalFile()) return QLineEdit::dropEvent(event);
+        setFocus();
+        setText(file.toLocalFile());
+        event->setDropAction(Qt::CopyAction);  // after a move, a file manager would delete it
+        event->accept();
+    }
 };
 
 ValueEditor flagEditor(const Setting& setting, const Report& report) {
@@ -51,8 +66,9 @@ ValueEditor listEditor(const Setting& setting, const Report& report) {
             }};
 }
 
-ValueEditor lineEditor(const Report& report) {
-    auto* line = new QLineEdit;
+ValueEditor lineEditor(const Setting& setting, const Report& report) {
+    QLineEdit* line = setting.isPath() ? new PathLine : new QLineEdit;
+    line->setAcceptDrops(setting.isPath());
     QObject::connect(line, &QLineEdit::textChanged, line,
                      [report](const QString& text) { report(text.toStdString(), true); });
     return {line, {line}, [line](const Entry& entry) {
@@ -66,7 +82,7 @@ ValueEditor lineEditor(const Report& report) {
 ValueEditor ValueEditor::make(const Setting& setting, const Report& report) {
     if (setting.type == Type::Flag) return flagEditor(setting, report);
     if (setting.type == Type::Choice) return choiceEditor(setting, report);
-    return setting.isList() ? listEditor(setting, report) : lineEditor(report);
+    return setting.isList() ? listEditor(setting, report) : lineEditor(setting, report);
 }
 
 std::optional<Value> valueOf(const Setting& setting, const Entry& entry) {

@@ -16,6 +16,7 @@ YamlView::YamlView(QWidget* parent) : QPlainTextEdit(parent), gutter_(new QWidge
     setLineWrapMode(NoWrap);
     setTabChangesFocus(true);
     setUndoRedoEnabled(false);
+    setAcceptDrops(false);  // a file is for the window to open, and its address is no YAML
     new YamlHighlighter(document());
     gutter_->installEventFilter(this);
     connect(this, &QPlainTextEdit::blockCountChanged, this, &YamlView::fitGutter);
