@@ -6,6 +6,7 @@
 #include <QIconEngine>
 #include <QLabel>
 #include <QPainter>
+#include <QProxyStyle>
 #include <QPushButton>
 #include <QRegularExpression>
 #include <QStyle>
@@ -66,6 +67,35 @@ QColor onPanel(const QColor& colour, int percent) {
             mix(colour.blue(), under.blue())};
 }
 
+/// Fusion, with our glyphs in Qt's own dialogs, whose pictures suit neither theme.
+class Style : public QProxyStyle {
+public:
+    Style() : QProxyStyle("Fusion") {}
+
+    QIcon standardIcon(StandardPixmap which, const QStyleOption* option,
+                       const QWidget* widget) const override {
+        switch (which) {
+            case SP_MessageBoxQuestion:
+            case SP_MessageBoxWarning: return icon(Glyph::Warning, accent);
+            case SP_MessageBoxCritical: return icon(Glyph::Warning, danger);
+            case SP_ArrowBack: return icon(Glyph::Undo);
+            case SP_ArrowForward: return icon(Glyph::Redo);
+            case SP_FileDialogToParent: return icon(Glyph::Up);
+            case SP_FileDialogNewFolder: return icon(Glyph::Plus);
+            case SP_FileDialogListView: return icon(Glyph::Grid);
+            case SP_FileDialogDetailedView: return icon(Glyph::Sliders);
+            default: return QProxyStyle::standardIcon(which, option, widget);
+        }
+    }
+
+    int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
+                  QStyleHintReturn* more) const override {
+        return hint == SH_DialogButtonBox_ButtonsHaveIcons
+                   ? 0
+                   : QProxyStyle::styleHint(hint, option, widget, more);
+    }
+};
+
 QPalette palette() {
     QPalette result(raised(), window());
     for (const auto role :
@@ -106,7 +136,7 @@ QString styleSheet() {
 
 void apply(Mode mode) {
     if (!std::exchange(Switch::instance().mode, mode)) {
-        QApplication::setStyle("Fusion");
+        QApplication::setStyle(new Style);
         QFont font = QApplication::font();
         font.setFamilies({"Inter", font.family()});
         font.setPixelSize(13);

@@ -2,6 +2,7 @@
 
 #include <QBoxLayout>
 #include <QLabel>
+#include <QPushButton>
 #include <QSplitter>
 #include <QStackedWidget>
 
@@ -20,10 +21,13 @@ ComparePage::ComparePage(Session* session, QWidget* parent)
       plots_(new RunPlots("comparePlots", session)),
       table_(new RunTable),
       differences_(theme::label({}, "muted")) {
-    body_->addWidget(
+    auto* empty =
         new EmptyState(theme::Glyph::Compare, tr("Tick the runs to compare"),
                        tr("Their metrics are drawn together, over a table of the settings that differ. "
-                          "Runs that are still going keep growing.")));
+                          "Runs that are still going keep growing."));
+    connect(empty->addButton("addRunsToCompare", tr("Add runs…")), &QPushButton::clicked, picker_,
+            &RunPicker::browse);
+    body_->addWidget(empty);
     body_->addWidget(preferences::splitter("compareBody", Qt::Vertical, {plots_, makeTableCard()}, {73, 27}));
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(theme::gap, theme::gap, theme::gap, theme::gap);

@@ -33,17 +33,16 @@ Paths runsAt(const fs::path& folder) {
 }  // namespace
 
 RunPicker::RunPicker(Session* session, QWidget* parent)
-    : QFrame(parent), session_(session), list_(new QListWidget) {
+    : QFrame(parent), session_(session), search_(new QLineEdit), list_(new QListWidget) {
     list_->setObjectName("runPicker");
     list_->setAccessibleName(tr("Runs to compare"));
     list_->setTextElideMode(Qt::ElideMiddle);
     list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     list_->setMinimumWidth(170);
-    auto* search = new QLineEdit;
-    search->setObjectName("search");
-    search->setAccessibleName(tr("Search the runs"));
-    search->setPlaceholderText(tr("Search"));
-    search->setClearButtonEnabled(true);
+    search_->setObjectName("search");
+    search_->setAccessibleName(tr("Search the runs"));
+    search_->setPlaceholderText(tr("Search"));
+    search_->setClearButtonEnabled(true);
     QPushButton* add = theme::button("addRuns", tr("Add…"), "chip");
     add->setToolTip(tr("Add a run, or all the runs in a folder"));
 
@@ -51,13 +50,13 @@ RunPicker::RunPicker(Session* session, QWidget* parent)
     header->addWidget(theme::label(tr("Runs"), "heading"), 1);
     header->addWidget(add);
     QBoxLayout* layout = theme::makeCard(this, header);
-    layout->addWidget(search);
+    layout->addWidget(search_);
     layout->addWidget(list_, 1);
 
     for (const QString& path : preferences::value("compare/ticked").toStringList())
         itemFor(toPath(path))->setCheckState(Qt::Checked);
     connect(add, &QPushButton::clicked, this, &RunPicker::browse);
-    connect(search, &QLineEdit::textChanged, this, [this](const QString& sought) {
+    connect(search_, &QLineEdit::textChanged, this, [this](const QString& sought) {
         for (int row = 0; row < list_->count(); ++row)
             list_->item(row)->setHidden(!list_->item(row)->text().contains(sought, Qt::CaseInsensitive));
     });
@@ -79,6 +78,7 @@ QListWidgetItem* RunPicker::itemFor(const fs::path& run) {
     item->setCheckState(Qt::Unchecked);
     item->setSizeHint({0, 28});
     list_->addItem(item);
+    item->setHidden(!item->text().contains(search_->text(), Qt::CaseInsensitive));
     return item;
 }
 

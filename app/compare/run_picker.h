@@ -4,6 +4,7 @@
 
 #include "app/session.h"
 
+class QLineEdit;
 class QListWidget;
 class QListWidgetItem;
 
@@ -17,6 +18,8 @@ public:
 
     /// Looks for runs again, and ticks the watched one if it is new.
     void refresh();
+    /// Asks for a run, or a folder of them, to add.
+    void browse();
     std::vector<fs::path> ticked() const;
 
 Q_SIGNALS:
@@ -24,9 +27,9 @@ Q_SIGNALS:
 
 private:
     QListWidgetItem* itemFor(const fs::path& run);
-    void browse();
 
     Session* session_;
+    QLineEdit* search_;
     QListWidget* list_;
     fs::path watched_;
     Background looking_;

@@ -12,6 +12,7 @@ namespace reelsmith {
 namespace {
 
 constexpr int widestColumn = 280;
+constexpr int validationColumn = 4;
 
 std::optional<std::string> valueOf(const SettingTexts& settings, const std::string& key) {
     const auto found = std::ranges::find(settings, key, &SettingTexts::value_type::first);
@@ -86,6 +87,9 @@ qsizetype RunTable::display(const QList<Row>& rows, int smoothing) {
     for (int column = firstSetting; column < columnCount(); ++column)
         headerItem()->setForeground(column, theme::text());
 
+    setColumnHidden(validationColumn, std::ranges::none_of(rows, [](const Row& row) {
+                        return row.run.monitor->metrics()->find("val_loss") != nullptr;
+                    }));
     while (topLevelItemCount() > rows.size()) delete topLevelItem(topLevelItemCount() - 1);
     for (int index = 0; const auto& [run, settings] : rows) {
         QTreeWidgetItem* item = index < topLevelItemCount() ? topLevelItem(index) : new QTreeWidgetItem(this);
@@ -103,7 +107,7 @@ qsizetype RunTable::display(const QList<Row>& rows, int smoothing) {
     }
     for (int column = 0; column < columnCount(); ++column)
         setColumnWidth(column,
-                       std::min(std::max(sizeHintForColumn(column), header()->sectionSizeHint(column)) + 14,
+                       std::min(std::max(sizeHintForColumn(column), header()->sectionSizeHint(column)) + 6,
                                 widestColumn));
     return std::ssize(keys);
 }

@@ -59,6 +59,9 @@ private Q_SLOTS:
         QCOMPARE(rates().size(), 2);
         QCOMPARE(readingNear(rates()[0], 1, 1).value().value, static_cast<double>(1e-4F));
         QCOMPARE(readingNear(rates()[1], 1, 1).value().value, static_cast<double>(2e-3F));
+        QVERIFY(!table.isColumnHidden(4));
+        plots.link()->setCursor(1);
+        QCOMPARE(plots.findChild<MetricPlot*>("lr")->canvas()->readout().at(2).second, "0.002");
         const QColor colourOfFast = rates()[1].ink();
         QVERIFY(rates()[0].ink() != colourOfFast);
 
@@ -74,6 +77,25 @@ private Q_SLOTS:
         QTest::keyClick(&table, Qt::Key_Return);
         QCOMPARE(studio.run().root(), fast.root());
         QCOMPARE(studio.find<PageStack>().current(), Page::Watch);
+    }
+
+    void theEmptyPageAddsRunsAndTheSearchHoldsForThem() {
+        const Scratch scratch;
+        for (const char* file :
+             {"cats/config.yaml", "cats/status.json", "dogs/config.yaml", "dogs/status.json"})
+            scratch.write(file, "broken");
+        fs::remove(configFolder() / "studio.ini");
+        const Studio studio;
+        studio.show(Page::Compare);
+        studio.find<QLineEdit>("search").setText("dog");
+        answerFileDialog(scratch.path());
+        studio.click("addRunsToCompare");
+        const auto& picker = studio.find<QListWidget>("runPicker");
+        QTRY_COMPARE_WITH_TIMEOUT(picker.count(), 2, patience);
+        QVERIFY(picker.item(0)->isHidden() && !picker.item(1)->isHidden());
+        QTRY_COMPARE_WITH_TIMEOUT(studio.find<QTreeWidget>("runTable").topLevelItem(1)->text(1), "Failed",
+                                  patience);
+        QVERIFY(studio.find<QTreeWidget>("runTable").isColumnHidden(4));  // neither has a validation loss
     }
 };
 

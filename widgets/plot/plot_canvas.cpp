@@ -150,7 +150,9 @@ QList<std::pair<QColor, QString>> PlotCanvas::readout() const {
     for (const Trace& trace : traces_) {
         const auto reading = readingNear(trace, static_cast<double>(step), link_->smoothing());
         if (!reading || step > trace.table->steps().back()) continue;
-        QString text = trace.label + "  " + formatMetric(reading->value, 4);
+        // The runs are named once. On every plot, their names would cover the lines.
+        QString text =
+            trace.label.mid(underMouse() ? 0 : trace.run.size()) + "  " + formatMetric(reading->value, 4);
         if (reading->smoothed != reading->value)
             text += tr(", smoothed %1").arg(formatMetric(reading->smoothed, 4));
         if (reading->step != step) text += tr(" at %L1").arg(reading->step);

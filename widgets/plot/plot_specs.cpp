@@ -72,6 +72,7 @@ QList<PlotSpec> plotsFor(const QList<PlottedRun>& runs) {
             if (trace.label.startsWith("×")) trace.ink = theme::seriesInk(2 + plot->traces.size());
             if (run.ink) {
                 trace.ink = *run.ink;
+                trace.run = run.name;
                 trace.label = (run.name + " " + trace.label).trimmed();
             }
             plot->traces.insert(trace.metric == own.name && !run.ink ? 0 : plot->traces.size(), trace);

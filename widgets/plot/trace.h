@@ -23,6 +23,7 @@ struct Trace {
     QString label;
     theme::Ink ink;
     Style style = Style::Noisy;
+    QString run;  ///< its name, with which `label` then starts, if several are compared
 
     bool operator==(const Trace& other) const {
         return table == other.table && metric == other.metric && label == other.label &&

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int gap = 6;
 constexpr int captionHeight = 18;
+constexpr int twoLinesHeight = 30;
 
 struct Packing {
     int columns = 1;
@@ -77,15 +78,17 @@ void VideoGrid::arrange() {
     const auto [columns, rows, picture] =
         pack(count, whole == videos_.end() ? QSize(1, 1) : whole->shape(), size());
 
-    // Spare width goes to the cells, so that captions can use it.
+    // Spare room goes to the cells, so that captions can use it.
+    const int spare = (height() + gap) / std::max(rows, 1) - gap - picture.height();
+    const int caption = spare >= twoLinesHeight && columns > 1 ? twoLinesHeight : captionHeight;
     const QSize cell(std::min((width() + gap) / columns, picture.width() + 5 * gap),
-                     picture.height() + captionHeight + gap);
+                     picture.height() + caption + gap);
     const QPoint origin((width() - columns * cell.width()) / 2, (height() + gap - rows * cell.height()) / 2);
     for (int i = 0; i < count; ++i) {
         const QPoint corner = origin + QPoint(i % columns * cell.width(), i / columns * cell.height());
         tiles_.append({enlarged_ >= 0 ? enlarged_ : i,
                        QRect(corner + QPoint((cell.width() - picture.width()) / 2, 0), picture),
-                       QRect(corner + QPoint(2, picture.height()), QSize(cell.width() - 4, captionHeight))});
+                       QRect(corner + QPoint(2, picture.height()), QSize(cell.width() - 4, caption))});
     }
 }
 
@@ -123,9 +126,11 @@ void VideoGrid::paintEvent(QPaintEvent* event) {
         painter.drawRect(QRectF(picture).adjusted(0.5, 0.5, -0.5, -0.5));
         if (!event->region().intersects(caption)) continue;
         painter.setPen(theme::muted());
-        painter.drawText(
-            caption, Qt::AlignCenter,
-            painter.fontMetrics().elidedText(promptLine(video.caption), Qt::ElideMiddle, caption.width()));
+        // Prompts often differ only at their ends, so the middle gives way.
+        const int room = caption.height() == twoLinesHeight ? caption.width() * 7 / 4 : caption.width();
+        drawWrapped(painter, caption,
+                    painter.fontMetrics().elidedText(promptLine(video.caption), Qt::ElideMiddle, room),
+                    Qt::AlignHCenter);
     }
 }
 
