@@ -7,10 +7,12 @@
 #include <QRegularExpression>
 
 #include "app/dialogs.h"
+#include "app/import_dialog.h"
 #include "app/preferences.h"
 #include "app/start/presets.h"
 #include "trainer/base/strings.h"
 #include "trainer/dataset/file_kind.h"
+#include "trainer/recipes/catalog/importers.h"
 #include "widgets/qt_text.h"
 
 namespace reelsmith {
@@ -36,6 +38,18 @@ bool hasChangedOnDisk(const ConfigDraft& draft) {
     } catch (const BadInput&) {
         std::error_code absent;
         return fs::exists(draft.file(), absent);
+    }
+}
+
+/// Whether `file` is the config of a program that can be imported.
+bool isForeign(const fs::path& file) {
+    try {
+        const ForeignConfig foreign = ForeignConfig::fromYaml(readText(file, largestConfig), file);
+        return !foreign.has("recipe") &&
+               std::ranges::any_of(recipeImporters(),
+                                   [&](const Importer& importer) { return importer.recognises(foreign); });
+    } catch (const BadInput&) {
+        return false;  // the editor shows what is wrong with it
     }
 }
 
@@ -74,7 +88,7 @@ void Documents::open(const fs::path& path) {
         const bool isYaml = extension == ".yaml" || extension == ".yml";
         const bool isData = !isYaml && kindOf(whole.string()) != FileKind::Other;
         if (fs::is_directory(whole) || isData) return openData(whole);
-        openConfig(whole);
+        isForeign(whole) ? importFile(whole) : openConfig(whole);
     });
 }
 
@@ -89,6 +103,16 @@ void Documents::openConfig(const fs::path& file) {
     if (!replaceDraft([&] { isPreset ? draft_->openCopy(file, file.stem()) : draft_->open(file); })) return;
     if (!isPreset) preferences::noteRecent(Recent::Configs, file);
     session_->show(Page::Configure);
+}
+
+void Documents::importFile(const fs::path& file) {
+    const ImportedConfig imported = importConfig(file);
+    auto* dialog = new ImportDialog(imported, window_);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QDialog::accepted, this, [this, file, yaml = imported.yaml] {
+        session_->openUnsaved(yaml, file.parent_path() / (file.stem().string() + "-imported.yaml"));
+    });
+    dialog->open();
 }
 
 // The clips go into the open config, unless that is a run's or cannot take them.
@@ -109,6 +133,13 @@ void Documents::openRun(const RunFolder& run) {
 void Documents::askForConfig() {
     open(toPath(QFileDialog::getOpenFileName(window_, tr("Open a config"), nearRecent(Recent::Configs),
                                              tr("Configs (*.yaml *.yml);;All files (*)"))));
+}
+
+void Documents::askForImport() {
+    const fs::path file =
+        toPath(QFileDialog::getOpenFileName(window_, tr("Import another program's config"), {},
+                                            tr("Configs (*.yaml *.yml *.sh);;All files (*)")));
+    if (!file.empty()) attempt(window_, tr("It could not be imported"), [&] { importFile(file); });
 }
 
 void Documents::askForData() {

@@ -14,6 +14,7 @@ public:
     /// Whichever `path` is. A run that was being watched goes on unwatched.
     void open(const fs::path& path);
     void askForConfig();
+    void askForImport();
     void askForData();
     void askForRun();
     bool save(bool askWhere);
@@ -30,6 +31,7 @@ private:
     fs::path placeToSave(bool askWhere);
     bool replaceDraft(const std::function<void()>& load);
     void openConfig(const fs::path& file);
+    void importFile(const fs::path& file);
     void openData(const fs::path& path);
     void openRun(const RunFolder& run);
 

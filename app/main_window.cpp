@@ -10,6 +10,7 @@
 #include <QStatusBar>
 
 #include "app/documents.h"
+#include "app/launch/launcher.h"
 #include "app/menus.h"
 #include "app/page_stack.h"
 #include "app/preferences.h"
@@ -92,6 +93,7 @@ void MainWindow::reattach() {
 bool MainWindow::mayAbandonWork() {
     QStringList work;
     for (const ShipCard* card : findChildren<ShipCard*>()) work << card->workAtStake();
+    if (session_->launcher()->isChecking()) work << tr("A run is being checked, and has not started yet.");
     work.removeAll(QString());
     if (work.isEmpty()) return true;
     QMessageBox box(QMessageBox::Question, tr("Work is under way"),

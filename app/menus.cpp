@@ -55,6 +55,8 @@ void fillFile(QMenu* menu, Session* session, Documents* documents) {
     add(menu, "openConfig", tr("&Open config…"), QKeySequence::Open, [=] { documents->askForConfig(); });
     add(menu, "openData", tr("Open &clips…"), QKeySequence("Ctrl+D"), [=] { documents->askForData(); });
     add(menu, "openRun", tr("Open &run…"), QKeySequence("Ctrl+Shift+O"), [=] { documents->askForRun(); });
+    add(menu, "importConfig", tr("&Import config…"), QKeySequence("Ctrl+I"),
+        [=] { documents->askForImport(); });
     QMenu* recent = menu->addMenu(tr("Open r&ecent"));
     QObject::connect(recent, &QMenu::aboutToShow, recent, [=] { listRecent(recent, documents); });
     menu->addSeparator();

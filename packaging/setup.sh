@@ -146,6 +146,7 @@ build() {
   local cores by_memory
   cores=$(nproc)
   by_memory=$(awk '/^MemTotal/ { print int($2 / 2000000) + 1 }' /proc/meminfo)
-  CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime \
+  # Without its depend mode, ccache reads the precompiled headers as text for every file.
+  CCACHE_DEPEND=1 CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime \
     cmake --build "$root/build" --parallel $((cores < by_memory ? cores : by_memory)) --target "$@" >&2
 }

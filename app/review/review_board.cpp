@@ -132,7 +132,7 @@ void ReviewBoard::switchPane() {
         // What was set up in the wipe stays, unless another step has been selected since.
         const WipeSide* left = wipe_->side(0);
         const bool isNew = std::exchange(wipedStep_, grid_->step()) != grid_->step();
-        if (isNew && !(left->isWatchedRun() && left->step() == grid_->step()))
+        if (isNew && (!left->isWatchedRun() || left->step() != grid_->step()))
             wipe_->side(wipe_->side(1)->isWatchedRun() ? 1 : 0)->choose(grid_->step());
     }
     pane()->display({});

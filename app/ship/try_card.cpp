@@ -14,9 +14,11 @@
 #include "app/machine.h"
 #include "app/review/video_folder_view.h"
 #include "app/ship/render_claim.h"
+#include "app/ship/try_inputs.h"
 #include "trainer/base/strings.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
+#include "widgets/video/canvas_view.h"
 
 namespace reelsmith {
 namespace {
@@ -48,7 +50,12 @@ TryCard::TryCard(Session* session)
     row->addWidget(prompt_, 1);
     addActionRow(row);
     body()->insertLayout(2, makeOptions());
-    body()->addWidget(player_, 1);
+    auto* canvas = new CanvasView;
+    auto* views = new QHBoxLayout;
+    views->addWidget(canvas, 1);
+    views->addWidget(player_, 1);
+    body()->insertWidget(1, inputs_ = new TryInputs(canvas));
+    body()->addLayout(views, 1);
     body()->addWidget(historyPanel_ = makeHistory());
     showTries({});
 
@@ -133,6 +140,7 @@ void TryCard::listDevices() {
 void TryCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
     adaptWeights(weights_, chosen, isOtherRun);
     if (!isOtherRun) return;
+    inputs_->adapt(chosen.config, chosen.run.root().parent_path());
     const auto find = [&](const std::string& key) {
         return chosen.config ? chosen.config->schema().find(key) : nullptr;
     };
@@ -156,6 +164,7 @@ void TryCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
 
 void TryCard::start(const ChosenCheckpoint& chosen) {
     Try wanted{.step = chosen.facts.step, .weights = weights_->currentData().toString().toStdString()};
+    wanted.settings = inputs_->settings();
     if (prompt_->isEnabled()) wanted.prompt = prompt_->text().trimmed().toStdString();
     for (const Option& option : options_) {
         if (!option.value->isHidden()) wanted.settings[option.key] = option.value->text().toStdString();
@@ -221,6 +230,7 @@ void TryCard::reuseSelected() {
     prompt_->setText(toQt(earlier->prompt.value_or("")));
     for (const Option& option : options_) option.value->setText(toQt(earlier->settings.at(option.key)));
     if (weights_->isEnabled()) weights_->setCurrentIndex(weights_->findData(toQt(earlier->weights)));
+    inputs_->restore(earlier->settings);
     prompt_->setFocus();
 }
 

@@ -9,6 +9,7 @@ class QTreeWidget;
 
 namespace reelsmith {
 
+class TryInputs;
 class VideoFolderView;
 
 /// Renders a new prompt from the checkpoint with `reelsmith sample`, plays it, and lists the earlier tries.
@@ -39,6 +40,7 @@ private:
     void removeSelected();
 
     Session* session_;
+    TryInputs* inputs_ = nullptr;
     QLineEdit* prompt_;
     std::vector<Option> options_;
     QComboBox* weights_;

@@ -242,6 +242,7 @@ private Q_SLOTS:
     void damageAndDeletionGiveMessages() {
         const Scratch scratch;
         const RunFolder run = copyOfFinished(scratch);
+        // NOLINTNEXTLINE(modernize-raw-string-literal): moc misreads quotes in raw strings
         std::ofstream(run.metrics(), std::ios::app) << "{\"step\":13,\"lo";
         Studio studio;
         studio.openRun(run);

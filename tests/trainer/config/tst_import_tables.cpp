@@ -76,7 +76,7 @@ private Q_SLOTS:
         expectValues(import,
                      {{"model.checkpoint", "\"/start.ckpt\""},
                       {"model.motion_module", "\"\""},
-                      {"model.max_frames", "32"},
+                      {"model.positions", "32"},
                       {"anchor.tokens", "16"},
                       {"data.height", "256"},
                       {"data.width", "384"},

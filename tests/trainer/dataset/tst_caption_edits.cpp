@@ -92,8 +92,10 @@ private Q_SLOTS:
         row("escapes, and a list of one", "l.jsonl",
             "{\"path\":\"a.mp4\"}\n{\"path\":\"b.mp4\",\"text\":[ \"\\u00e0\" ]}", "é",
             "{\"path\":\"a.mp4\"}\n{\"path\":\"b.mp4\",\"text\":[ \"\\u00e9\" ]}");
+        // NOLINTBEGIN(modernize-raw-string-literal): moc misreads quotes in raw strings
         row("null", "l.json", "[{\"path\":\"a.mp4\"},{\"text\":null,\"path\":\"b.mp4\"}]", "z",
             "[{\"path\":\"a.mp4\"},{\"text\":\"z\",\"path\":\"b.mp4\"}]");
+        // NOLINTEND(modernize-raw-string-literal)
         row("missing field", "l.json",
             "[\n {\"path\": \"a.mp4\", \"prompt\": \"x\"},\n {\n  \"path\": \"b.mp4\"\n }\n]\n", "z",
             "[\n {\"path\": \"a.mp4\", \"prompt\": \"x\"},\n {\n  \"path\": \"b.mp4\",\n  \"prompt\": "

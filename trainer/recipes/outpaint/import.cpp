@@ -25,7 +25,7 @@ void translateUnet(Translation& t) {
         t.expect(key, "true", "false");
     t.expect(motion + "num_attention_heads", "8");
     t.expect(motion + "num_transformer_block", "1", "2");
-    t.rename(motion + "temporal_position_encoding_max_len", "model.max_frames", "24");
+    t.rename(motion + "temporal_position_encoding_max_len", "model.positions", "24");
     translateSwitch(t, "use_fps_condition", "model.stride_embedding");
     t.noEffect({unet + "use_linear_projection"}, "the model's own config says so");
     t.noEffect({unet + "use_temporal_conv"}, "the original ignores it too");
