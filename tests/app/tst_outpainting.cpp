@@ -67,12 +67,12 @@ private Q_SLOTS:
         const fs::path video = readPreviewIndex(tries.front().folder).at(0).video;
         const Frames frames = readAllFrames(video, probeVideo(video));
         QCOMPARE(probeVideo(video).size, (Size{96, 48}));
-        const auto isRed = [&](int y, int x) {
-            const uint8_t* pixel = frames.pixel(0, y, x);
+        const auto isRed = [&](int x, int y) {
+            const uint8_t* pixel = frames.pixel(0, x, y);
             return pixel[0] > 235 && pixel[1] < 20 && pixel[2] < 20;
         };
-        QVERIFY(isRed(8, 88));
-        QVERIFY(!isRed(8, 30));
+        QVERIFY(isRed(88, 8));
+        QVERIFY(!isRed(30, 8));
 
         studio.find<QSpinBox>("canvasWidth").setValue(200);
         canvas.setPlace({0, 8});
