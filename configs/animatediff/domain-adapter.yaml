@@ -1,5 +1,5 @@
 # AnimateDiff: domain adapter
-# Trains a LoRA of the image model on frames of your clips, so that motion modules need not learn their look.
+# A LoRA that takes up your clips' look, so that motion modules need not.
 # docs/animatediff.md says where to get the models.
 version: 1
 recipe: animatediff

@@ -16,8 +16,8 @@ Settings sourceSettings() {
          .label = "Train",
          .type = Type::Choice,
          .fallback = "motion",
-         .help = "motion trains the motion modules, and all the image layers too. image fine-tunes the base "
-                 "model on single frames, with no motion modules.",
+         .help = "motion: the motion modules. all: those and the image layers. image: the base model alone, "
+                 "on single frames.",
          .choices = {"motion", "all", "image"},
          .fixedInRun = true,
          .basic = true},
@@ -76,8 +76,8 @@ Settings architectureSettings() {
          .label = "Variant",
          .type = Type::Choice,
          .fallback = "auto",
-         .help = "Decides the next three settings where they are auto. auto recognises it from the motion "
-                 "module, and makes new ones v3.",
+         .help = "Sets the mid module, the resnet norms and the positions together. auto recognises it from "
+                 "the motion module, and makes new ones v3.",
          .choices = {"auto", "v1", "v2", "v3"},
          .fixedInRun = true,
          .basic = true},
