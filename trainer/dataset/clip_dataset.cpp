@@ -39,6 +39,10 @@ Extent extentOf(const ScannedClip& clip, const Pace& pace) {
             clip.frames == footage.frames ? (clip.frames - 1) / footage.fps : timesOf(clip).back()};
 }
 
+bool isTooSmall(Size picture, const ModelNeeds& needs) {
+    return picture.width < needs.leastPicture.width || picture.height < needs.leastPicture.height;
+}
+
 std::string whyTooShort(Extent extent, const Pace& pace, int length, std::string_view lengthName) {
     const std::string reason =
         fmt::format("it has {}, and {} is {}", counted(extent.frames, "frame"), lengthName, length);
@@ -140,7 +144,9 @@ ClipDataset::ClipDataset(const Config& config, Log& log, const ModelNeeds& needs
     const std::string& path = config.text(pathKey);
     int longest = 0;
     for (const ScannedClip& clip : scan_.clips) {
-        if (clip.probe.footage().medium != Medium::Encoded) longest = std::max(longest, clip.frames);
+        const Footage footage = clip.probe.footage();
+        if (footage.medium != Medium::Encoded && !isTooSmall(footage.size, needs))
+            longest = std::max(longest, clip.frames);
     }
     std::vector<Finding> unfit;
     fillBuckets(shapes, needs, [&](size_t, Finding finding) { unfit.push_back(std::move(finding)); });
@@ -197,10 +203,9 @@ Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes
                            needs.textWidth);
         return {footage.size, footage.frames, true};
     }
-    if (const Size least = needs.leastPicture;
-        footage.size.width < least.width || footage.size.height < least.height) {
+    if (isTooSmall(footage.size, needs)) {
         throw BadInput("it is {}×{}, and {} {}×{}", footage.size.width, footage.size.height, needs.whyLeast,
-                       least.width, least.height);
+                       needs.leastPicture.width, needs.leastPicture.height);
     }
     const Size size = shapes.sizeFor(footage.size);
     if (footage.frames == 1 && !footage.damaged && needs.takesStills) return {size, 1};
