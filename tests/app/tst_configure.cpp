@@ -242,7 +242,7 @@ private Q_SLOTS:
         studio.window.open(trainQuickRun(studio.scratch / "run", {"train.steps=1"}).root());
         studio.show(Page::Configure);
         QTRY_VERIFY(studio.state("seed").fixedInOpenRun);
-        QVERIFY(studio.state("optimizer.beta2").written && !studio.form().isShown("optimizer.beta2"));
+        QVERIFY(studio.state("optimizer.epsilon").written && !studio.form().isShown("optimizer.epsilon"));
         QVERIFY(!studio.state("optimizer.lr").fixedInOpenRun);
         QCOMPARE(studio.state("model.path").caution, "");
         studio.set("seed", "5");

@@ -28,6 +28,14 @@ protected:
 /// A file or folder that is dropped on it becomes its whole text.
 class PathLine : public QLineEdit {
 protected:
+    void dragEnterEvent(QDragEnterEvent* event) override { dragMoveEvent(event); }
+
+    void dragMoveEvent(QDragMoveEvent* event) override {
+        if (!event->mimeData()->urls().value(0).isLocalFile()) return QLineEdit::dragMoveEvent(event);
+        event->setDropAction(Qt::CopyAction);
+        event->accept();
+    }
+
     void dropEvent(QDropEvent* event) override {
         const QUrl file = event->mimeData()->urls().value(0);
         if (!file.isLocalFile()) return QLineEdit::dropEvent(event);

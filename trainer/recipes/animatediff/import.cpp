@@ -41,7 +41,7 @@ void translateData(Translation& t, bool images) {
                           "one frame trains at a time");
     t.rename("train_data.sample_n_frames", "data.frames", "16");
     t.rename("train_data.sample_stride", "data.stride", "4");
-    t.derive({}, "data.short_clips", "hold");
+    t.derive({}, "data.short_clips", "spread");
 }
 
 void translate(Translation& t) {
