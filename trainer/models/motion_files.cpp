@@ -12,6 +12,7 @@ namespace {
 // In the metadata of our exports, for what their keys cannot say.
 constexpr auto formatNote = "reelsmith.motion_format";
 constexpr auto normNote = "reelsmith.resnet_norm";
+constexpr auto textNote = "reelsmith.base_text_width";
 constexpr auto headsNote = "reelsmith.motion_heads";
 
 constexpr std::string_view wrapper = ".temporal_transformer.";
@@ -48,12 +49,14 @@ void readNotes(const TensorFile& file, MotionFacts& facts) {
     if (notes.at(formatNote) != "1")
         throw BadInput("{} is from a newer Reelsmith; update to open it", file.path().string());
     if (notes.contains(normNote)) facts.pooled = notes.at(normNote) == "pooled";
-    if (notes.contains(headsNote)) {
-        const std::string& text = notes.at(headsNote);
-        int64_t heads = 0;
-        std::from_chars(text.data(), text.data() + text.size(), heads);
-        if (heads < 1) throw BadInput("{} has a damaged {}", file.path().string(), headsNote);
-        facts.heads = heads;
+    for (const auto& [note, fact] :
+         {std::pair(headsNote, &facts.heads), std::pair(textNote, &facts.textWidth)}) {
+        if (!notes.contains(note)) continue;
+        const std::string& text = notes.at(note);
+        int64_t number = 0;
+        std::from_chars(text.data(), text.data() + text.size(), number);
+        if (number < 1) throw BadInput("{} has a damaged {}", file.path().string(), note);
+        *fact = number;
     }
 }
 
@@ -123,6 +126,7 @@ void bindMotion(ParameterSet& unet, TensorFile file) {
 std::map<std::string, std::string> motionNotes(const InflatedUnetConfig& config) {
     return {{formatNote, "1"},
             {normNote, config.norm.pooled ? "pooled" : "per_frame"},
+            {textNote, std::to_string(config.textWidth)},
             {headsNote, std::to_string(config.motion.value().heads)}};
 }
 

@@ -21,6 +21,7 @@ struct MotionFacts {
     int64_t blocks = 1;
     std::optional<int64_t> positions;  ///< absent if it stores no table
     std::optional<int64_t> heads;
+    std::optional<int64_t> textWidth;  ///< of the base model that they were trained on, for our own exports
     /// Whether they were trained with the residual blocks' norms pooled over frames. No key shows it, so it
     /// is known only for our own exports and for the shapes of the three published versions.
     std::optional<bool> pooled;

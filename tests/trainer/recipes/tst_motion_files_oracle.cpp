@@ -4,6 +4,7 @@
 #include "trainer/data/encoding_cache.h"
 #include "trainer/models/motion_files.h"
 #include "trainer/recipes/animatediff/configured_unet.h"
+#include "trainer/recipes/animatediff/variant.h"
 #include "trainer/weights/lora.h"
 
 using namespace reelsmith;
@@ -52,6 +53,24 @@ class TestMotionFilesOracle : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void aModuleForAnotherBaseIsRefused() {
+        Log log([](Log::Level /*level*/, const std::string& /*line*/) {});
+        const auto fit = [&](int64_t baseText, std::optional<int64_t> noted, const char* variant) {
+            InflatedUnetConfig base;
+            base.textWidth = baseText;
+            const MotionFacts v3{.positions = 32, .textWidth = noted, .pooled = false};
+            const Config config =
+                motionConfig({startFrom("v3.ckpt"), std::string("model.variant=") + variant});
+            return complaint([&] { animatediff::withMotion(base, config, v3, log); });
+        };
+        VERIFY_CONTAINS(fit(1024, {}, "auto"),
+                        "for Stable Diffusion 1.5, but model.path is Stable Diffusion 2");
+        VERIFY_CONTAINS(fit(768, 1024, "auto"), "model.motion_module: is for Stable Diffusion 2");
+        QCOMPARE(fit(768, {}, "auto"), "nothing thrown");
+        QCOMPARE(fit(1024, 1024, "auto"), "nothing thrown");
+        QCOMPARE(fit(1024, {}, "v3"), "nothing thrown");
+    }
+
     void recognisesTheVariant_data() {
         QTest::addColumn<std::string>("variant");
         QTest::addColumn<TextList>("settings");
