@@ -24,6 +24,7 @@ public:
         bool bias = true;
         Start start = Start::Random;
         bool asConvolution = false;  ///< the weight is stored as [out,in,1,1]
+        std::optional<Init> init;    ///< of the weight, in place of `start`
     };
     Linear(const Weights& w, int64_t in, int64_t out)
         : Linear(w, in, out, Options{true, Start::Random, false}) {}

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "trainer/base/errors.h"
 #include "trainer/base/strings.h"
@@ -14,6 +15,13 @@ namespace reelsmith {
 namespace {
 
 thread_local ParameterWatch* currentWatch = nullptr;
+
+Tensor unitDraw(Init::Draw draw, const Shape& shape, Seed seed) {
+    if (draw == Init::Draw::Normal) return at::randn(shape, makeGenerator(seed));
+    const Tensor even = at::rand(shape, makeGenerator(seed)) * 2 - 1;
+    if (draw == Init::Draw::Uniform) return even * std::numbers::sqrt3;
+    return (even * std::erf(1 / std::numbers::sqrt2)).erfinv() * std::numbers::sqrt2;
+}
 
 double scaleOf(const LowRankTerm& term) {
     if (term.alpha.empty()) return term.strength;
@@ -167,7 +175,7 @@ Tensor ParameterSet::initialValue(const std::string& name) const {
     } else if (slot.init.formula) {
         value = slot.init.formula();
     } else {
-        value = at::randn(slot.shape, makeGenerator(seed_ / name)) * slot.init.deviation + slot.init.mean;
+        value = unitDraw(slot.init.draw, slot.shape, seed_ / name) * slot.init.deviation + slot.init.mean;
     }
     if (value.sizes() != slot.shape) {
         const Resizing& resizing = resizings_.at(name);

@@ -8,9 +8,12 @@ namespace reelsmith {
 
 /// How a tensor starts when it is not read from a file.
 struct Init {
+    enum class Draw : uint8_t { Normal, Uniform, WithinOneDeviation };
+
     double mean = 0;
     double deviation = 0;
     std::function<Tensor()> formula;  ///< in place of a draw
+    Draw draw = Draw::Normal;
 
     static Init zeros() { return {}; }
     static Init ones() { return {.mean = 1}; }
