@@ -59,7 +59,7 @@ std::string describeSource(const ScannedClip& clip) {
 }
 
 std::string describeCut(const Cut& cut) {
-    const auto& [size, cover, left, top, mirrored] = cut.framing;
+    const auto& [size, cover, left, top, mirrored, linear] = cut.framing;
     std::string text =
         fmt::format("{}×{}, {}", size.width, size.height, counted(std::ssize(cut.frames), "frame"));
     std::vector<int> distinct = cut.frames;

@@ -5,6 +5,19 @@
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {
+namespace {
+
+/// Bytes [F,H,W,3], with the filter of Framing::linear.
+Tensor resized(const Tensor& video, const Tensor& size) {
+    const int* sides = size.data_ptr<int>();
+    const Tensor images = video.permute({0, 3, 1, 2}).to(at::kFloat);
+    return at::_upsample_bilinear2d_aa(images, {sides[0], sides[1]}, /*align_corners=*/false)
+        .round_()
+        .to(at::kByte)
+        .permute({0, 2, 3, 1});
+}
+
+}  // namespace
 
 std::map<int, int64_t> Subset::bucketSizes() const {
     std::map<int, int64_t> sizes;
@@ -26,6 +39,10 @@ Batch collate(std::vector<Sample> samples, const std::vector<Visit>& visits, Dev
     Batch batch;
     std::map<std::string, std::vector<Tensor>> rows;
     for (size_t i = 0; i < samples.size(); ++i) {
+        if (const auto size = samples[i].tensors.extract(wantedSizeName)) {
+            Tensor& video = samples[i].tensors.at("video");
+            video = resized(toDevice(video, device), size.mapped());
+        }
         for (const auto& [name, tensor] : samples[i].tensors) rows[name].push_back(tensor);
         batch.captions.push_back(std::move(samples[i].caption));
         batch.sources.push_back(std::move(samples[i].source));
@@ -34,9 +51,12 @@ Batch collate(std::vector<Sample> samples, const std::vector<Visit>& visits, Dev
     }
     for (auto& [name, tensors] : rows) {
         if (tensors.size() < samples.size()) continue;
-        for (Tensor& tensor : tensors)
-            tensor =
-                toDevice(tensor, device).to(tensor.is_floating_point() ? at::kFloat : tensor.scalar_type());
+        const Tensor first = tensors[0];
+        for (Tensor& tensor : tensors) {
+            const bool hasCrossed = &tensor != tensors.data() && tensor.is_same(first);
+            const auto type = tensor.is_floating_point() ? at::kFloat : tensor.scalar_type();
+            tensor = hasCrossed ? tensors[0] : toDevice(tensor, device).to(type);
+        }
         batch.tensors[name] = at::stack(tensors);
     }
     return batch;

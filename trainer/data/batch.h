@@ -81,7 +81,10 @@ struct Subset {
     std::string digest() const;
 };
 
-/// Keeps the tensors that all samples have.
+/// In a sample: the height and width, as two ints, that its "video" has yet to be scaled to.
+inline constexpr auto wantedSizeName = "wanted_size";
+
+/// Keeps the tensors that all samples have. Scales on `device` the videos that still need it.
 Batch collate(std::vector<Sample> samples, const std::vector<Visit>& visits, Device device);
 
 }  // namespace reelsmith

@@ -45,7 +45,16 @@ NamedTensors ClipSource::load(const Visit& visit) const {
             throw BrokenClip(error.what());
         }
     }
-    return {{"video", toBytes(dataset_.read(visit.index, cutFor(visit)))}};
+    const Cut cut = cutFor(visit);
+    const Size wanted = cut.framing.size;
+    const auto area = [](Size size) { return size.width * size.height; };
+    // A crop that is enlarged has fewer pixels to convert and to send as it is. One that shrinks has more.
+    if (cut.region && (resizing_ == Resizing::OnDevice ||
+                       (resizing_ == Resizing::WhereFaster && area(cut.region->size) < area(wanted)))) {
+        return {{"video", toBytes(dataset_.read(visit.index, {cut.frames, *cut.region}))},
+                {wantedSizeName, at::tensor({wanted.height, wanted.width})}};
+    }
+    return {{"video", toBytes(dataset_.read(visit.index, cut))}};
 }
 
 Tensor toBytes(const Frames& frames) {

@@ -15,6 +15,10 @@ public:
 
     const ClipDataset& dataset() const { return dataset_; }
 
+    /// Who scales the crops of `data.crop_scales`. Those left to the device come with a `wantedSizeName`.
+    enum class Resizing : uint8_t { OnHost, WhereFaster, OnDevice };
+    void resize(Resizing resizing) { resizing_ = resizing; }
+
     int64_t size() const override { return dataset_.size(); }
     std::string name(int64_t index) const override { return dataset_.clip(index).name(); }
     Excerpt excerpt(int64_t index) const override;
@@ -35,6 +39,7 @@ private:
 
     ClipDataset dataset_;
     int64_t mostVariants_;
+    Resizing resizing_ = Resizing::OnHost;
 };
 
 /// [F,H,W,3]. Copied by hand: an ATen copy would start a team of OpenMP threads for each loader thread.

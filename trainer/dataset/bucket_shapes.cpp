@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "trainer/base/strings.h"
+#include "trainer/config/words.h"
 #include "trainer/dataset/list_columns.h"
 
 namespace reelsmith {
@@ -12,15 +13,6 @@ namespace {
 
 constexpr double widestAspect = 8;
 constexpr std::array usualAspects{21 / 9.0, 16 / 9.0, 3 / 2.0, 4 / 3.0, 1.0, 3 / 4.0, 2 / 3.0, 9 / 16.0};
-
-/// "16:9, 1:1" typed as one text is two words.
-TextList wordsOf(const Config& config, std::string_view key) {
-    TextList words;
-    for (const std::string& item : config.list(key))
-        std::ranges::move(split(replaceAll(item, ", ", " "), ' '), std::back_inserter(words));
-    std::erase(words, "");
-    return words;
-}
 
 double toReal(const std::string& text) {
     double number = 0;

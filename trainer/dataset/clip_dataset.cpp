@@ -6,7 +6,9 @@
 #include <algorithm>
 
 #include "trainer/base/strings.h"
+#include "trainer/config/words.h"
 #include "trainer/dataset/folder_names.h"
+#include "trainer/dataset/multi_scale_crop.h"
 #include "trainer/dataset/prober.h"
 #include "trainer/media/video_reader.h"
 
@@ -105,9 +107,13 @@ struct ClipDataset::Choices {
         if (!windows) return {};
         Cut cut{windows->at(static_cast<int>(start)), centred};
         for (int& frame : cut.frames) frame += firstFrame;
-        if (crops > 1)
+        if (scaled) {
+            cut.framing = scaled->at(crop);
+            cut.region.emplace(scaled->region(crop)).mirrored = flip == 1;
+        } else if (crops > 1) {
             (centred.cover.width > centred.size.width ? cut.framing.left : cut.framing.top) =
                 static_cast<int>(crop);
+        }
         cut.framing.mirrored = flip == 1;
         return cut;
     }
@@ -118,6 +124,7 @@ struct ClipDataset::Choices {
     int64_t starts = 1;
     int64_t crops = 1;
     int64_t flips = 1;
+    std::optional<MultiScaleCrop> scaled;
 };
 
 std::string Clip::name() const {
@@ -128,7 +135,10 @@ ClipDataset::ClipDataset(const Config& config)
     : pace_(paceOf(config)),
       randomStart_(config.flag("data.random_start")),
       randomCrop_(config.flag("data.random_crop")),
-      randomFlip_(config.flag("data.flip")) {}
+      randomFlip_(config.flag("data.flip")) {
+    if (config.schema().find("data.crop_scales") != nullptr)
+        cropScales_ = numbersIn(config, "data.crop_scales", 0.01, 1);
+}
 
 ClipDataset::ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes, const ModelNeeds& needs,
                          const MisfitSink& misfit)
@@ -256,6 +266,8 @@ ClipDataset::Choices ClipDataset::choicesFor(int64_t index, int stride) const {
     const Size cover = choices.centred.cover;  // larger along one side at most
     if (randomStart_) choices.starts = choices.windows->count();
     if (randomCrop_) choices.crops = 1 + cover.width - bucket.size.width + cover.height - bucket.size.height;
+    if (randomCrop_ && !cropScales_.empty())
+        choices.crops = choices.scaled.emplace(cropScales_, clip.probe.footage().size, bucket.size).count();
     if (randomFlip_) choices.flips = 2;
     return choices;
 }
@@ -305,10 +317,11 @@ void ClipDataset::expectUnchanged(int64_t index) const {
 }
 
 std::string ClipDataset::contentKey(int64_t index, const Cut& cut) const {
-    const auto& [size, cover, left, top, mirrored] = cut.framing;
-    const std::string facts = fmt::format(
-        "{} {} {} {}x{} {}x{} {} {} {}", decoderVersion(), scan_.clips.at(index).probe.footage().fingerprint,
-        fmt::join(cut.frames, ","), size.width, size.height, cover.width, cover.height, left, top, mirrored);
+    const auto& [size, cover, left, top, mirrored, linear] = cut.framing;
+    const std::string facts =
+        fmt::format("{} {} {} {}x{} {}x{} {} {} {}{}", decoderVersion(),
+                    scan_.clips.at(index).probe.footage().fingerprint, fmt::join(cut.frames, ","), size.width,
+                    size.height, cover.width, cover.height, left, top, mirrored, linear ? " linear" : "");
     const XXH128_hash_t hash = XXH3_128bits(facts.data(), facts.size());
     return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }

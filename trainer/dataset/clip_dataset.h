@@ -36,6 +36,8 @@ struct Clip {
 struct Cut {
     std::vector<int> frames;  ///< numbers in the file
     Framing framing;
+    /// For a crop of `data.crop_scales`: the same part of the picture, not yet scaled.
+    std::optional<Framing> region;
 
     bool operator==(const Cut&) const = default;
 };
@@ -105,6 +107,7 @@ private:
     bool randomStart_;
     bool randomCrop_;
     bool randomFlip_;
+    std::vector<double> cropScales_;
     Scan scan_;
     std::vector<Bucket> buckets_;
     std::vector<int32_t> bucketOf_;

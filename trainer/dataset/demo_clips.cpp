@@ -139,6 +139,29 @@ Drawing circling(size_t index, Seed seed) {
     return {std::move(frames), fmt::format("a ring of {}s", shape)};
 }
 
+/// For masked autoencoding. Every patch has a slope to predict, and since the rings' phases are random, its
+/// place alone says nothing of that.
+Drawing rippling(size_t /*index*/, Seed seed) {
+    constexpr double turn = 2 * std::numbers::pi;
+    const double centreX = (seed / "x").between(0, side);
+    const double centreY = (seed / "y").between(0, side);
+    const double wavelength = (seed / "wavelength").between(28, 48);
+    Frames frames(frameCount, {side, side});
+    for (int64_t c = 0; c < 3; ++c) {
+        const double phase = (seed / "phase").uniform() + (seed / c).between(0, 0.3);
+        const double middle = (seed / "middle" / c).between(90, 165);
+        for (int place = 0; place < side * side; ++place) {
+            const int x = place % side;
+            const int y = place / side;
+            const double rings = std::hypot(x - centreX, y - centreY) / wavelength;
+            for (int frame = 0; frame < frameCount; ++frame)
+                frames.pixel(frame, x, y)[c] =
+                    static_cast<uint8_t>(middle + 80 * std::sin(turn * (rings + phase - frame / 24.0)));
+        }
+    }
+    return {std::move(frames), "ripples"};
+}
+
 struct ClipSet {
     std::string_view address;
     Drawing (*draw)(size_t index, Seed seed);
@@ -146,8 +169,8 @@ struct ClipSet {
 };
 constexpr std::array sets{
     ClipSet{"demo://scattered-shapes", scattered, 1024}, ClipSet{"demo://sliding-shapes", sliding, 2048},
-    ClipSet{"demo://few-sliding-shapes", sliding, 256}, ClipSet{"demo://falling-shapes", falling, 128},
-    ClipSet{"demo://circling-shapes", circling, 256}};
+    ClipSet{"demo://few-sliding-shapes", sliding, 256},  ClipSet{"demo://falling-shapes", falling, 128},
+    ClipSet{"demo://circling-shapes", circling, 256},    ClipSet{"demo://ripples", rippling, 512}};
 
 void writeClip(const ClipSet& set, size_t index, const fs::path& folder) {
     const auto [frames, caption] = set.draw(index, Seed() / set.address / static_cast<int64_t>(index));

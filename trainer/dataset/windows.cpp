@@ -3,8 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "trainer/base/seed.h"
+
 namespace reelsmith {
 namespace {
+
+/// There are far more ways to scatter frames than could be counted.
+constexpr int scatterings = 1 << 20;
 
 double ownRate(Extent extent) {
     return (extent.frames - 1) / extent.seconds;
@@ -21,7 +26,7 @@ double leeway(const Pace& pace, Extent extent) {
 
 bool Pace::fills(Extent extent, int length) const {
     if (goesByTime(extent)) return (length - 1) / fps <= extent.seconds + leeway(*this, extent);
-    return (length - 1) * stride < extent.frames;
+    return (shortClips == ShortClips::Scatter ? length : length - 1) * stride < extent.frames;
 }
 
 bool Pace::allows(Extent extent, int length) const {
@@ -38,6 +43,12 @@ Windows::Windows(const Pace& pace, Extent extent, int length, std::vector<double
     }
     spreads_ = pace.shortClips == ShortClips::Spread && !pace.fills(extent, length);
     if (spreads_) return;
+    if (pace.shortClips == ShortClips::Scatter) {
+        stride_ = pace.stride;
+        scatters_ = !pace.fills(extent, length);
+        if (extent.frames > length) count_ = scatters_ ? scatterings : extent.frames - length * stride_ + 1;
+        return;
+    }
     const int wanted =
         pace.goesByTime(extent) ? static_cast<int>(std::ceil(ownRate(extent) / pace.fps)) : pace.stride;
     stride_ = length == 1 ? 1 : std::clamp((extent.frames - 1) / (length - 1), 1, wanted);
@@ -47,11 +58,16 @@ Windows::Windows(const Pace& pace, Extent extent, int length, std::vector<double
 std::vector<int> Windows::at(int start) const {
     std::vector<int> frames(length_);
     for (int position = 0; position < length_; ++position) frames[position] = frameAt(start, position);
+    if (scatters_) std::ranges::sort(frames);
     return frames;
 }
 
 int Windows::frameAt(int start, int position) const {
     if (spreads_) return position * (extent_.frames - 1) / (length_ - 1);
+    if (scatters_) {
+        return extent_.frames > length_ ? static_cast<int>((Seed(start) / position).below(extent_.frames))
+                                        : std::max(0, position - (length_ - extent_.frames));
+    }
     if (stride_ == 0) {
         const double moment = times_[start] + position / pace_.fps + leeway(pace_, extent_);
         return static_cast<int>(std::ranges::upper_bound(times_, moment) - times_.begin()) - 1;

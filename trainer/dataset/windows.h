@@ -6,7 +6,7 @@
 namespace reelsmith {
 
 /// In the order of the choices of `data.short_clips`.
-enum class ShortClips : uint8_t { Skip, Shrink, Hold, Loop, Bounce, Spread };
+enum class ShortClips : uint8_t { Skip, Shrink, Hold, Loop, Bounce, Spread, Scatter };
 
 /// How long a clip is.
 struct Extent {
@@ -34,7 +34,8 @@ public:
     Windows(const Pace& pace, Extent extent, int length, std::vector<double> times = {});
 
     int count() const { return count_; }
-    /// The frame numbers of the window that begins at frame `start`, which is below count().
+    /// The frame numbers of the window that begins at frame `start`, which is below count(). For scattered
+    /// frames, it only numbers the draw.
     std::vector<int> at(int start) const;
 
 private:
@@ -46,6 +47,7 @@ private:
     std::vector<double> times_;
     int stride_ = 0;  // 0: by time
     bool spreads_ = false;
+    bool scatters_ = false;
     int count_ = 1;
 };
 

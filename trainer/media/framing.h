@@ -14,6 +14,7 @@ struct Framing {
     int left = 0;  ///< in pixels of `cover`
     int top = 0;
     bool mirrored = false;  ///< left to right, after cropping
+    bool linear = false;    ///< scaled with an antialiased linear filter, and not with Lanczos
 
     bool operator==(const Framing&) const = default;
 

@@ -54,6 +54,27 @@ private Q_SLOTS:
         QCOMPARE(window(ShortClips::Spread, 3), (std::vector{0, 0, 0, 1, 1, 2}));
     }
 
+    void scatterFollowsVideoMae() {
+        const auto windows = [](int available) {
+            return Windows({.stride = 3, .shortClips = ShortClips::Scatter}, {available}, 4);
+        };
+        QCOMPARE(windows(14).count(), 3);
+        QCOMPARE(windows(14).at(2), (std::vector{2, 5, 8, 11}));
+        QCOMPARE(windows(4).count(), 1);
+        QCOMPARE(windows(4).at(0), (std::vector{0, 1, 2, 3}));
+        QCOMPARE(windows(2).at(0), (std::vector{0, 0, 0, 1}));
+
+        std::vector<int> uses(12);
+        bool repeats = false;
+        for (int draw = 0; draw < 300; ++draw) {
+            const std::vector<int> frames = windows(12).at(draw);
+            QVERIFY(std::ranges::is_sorted(frames));
+            repeats |= std::ranges::adjacent_find(frames) != frames.end();
+            for (const int frame : frames) ++uses.at(frame);
+        }
+        QVERIFY(repeats && std::ranges::min(uses) > 65 && std::ranges::max(uses) < 135);
+    }
+
     void aFrameRateTakesTheNearestFrames() {
         QCOMPARE(steady({.fps = 8}, 48, 23.976, 4).at(1), (std::vector{1, 4, 7, 10}));
         QCOMPARE(steady({.fps = 8}, 48, 23.976, 4).count(), 39);

@@ -83,12 +83,11 @@ Settings clipSettings() {
          .type = Type::Choice,
          .fallback = "shrink",
          .help =
-             "For a file too short for the stride or rate. skip leaves it out, and spread spaces the "
-             "frames evenly over all of it. The others use the largest "
-             "stride that fits; if there are still too few frames, shrink leaves it out, hold repeats the "
-             "last "
-             "frame, loop starts again and bounce plays backwards.",
-         .choices = {"skip", "shrink", "hold", "loop", "bounce", "spread"},
+             "For a file too short for the stride or rate. skip leaves it out, spread spaces the frames "
+             "evenly over all of it, and scatter draws them at random or else repeats the first. The others "
+             "use the largest stride that fits; if there are still too few frames, shrink leaves it out, "
+             "hold repeats the last frame, loop starts again and bounce plays backwards.",
+         .choices = {"skip", "shrink", "hold", "loop", "bounce", "spread", "scatter"},
          .fixedInRun = true},
         {.key = "data.aspects",
          .label = "Aspect buckets",

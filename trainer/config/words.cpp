@@ -1,0 +1,26 @@
+#include "trainer/config/words.h"
+
+#include <algorithm>
+
+#include "trainer/base/strings.h"
+
+namespace reelsmith {
+
+TextList wordsOf(const Config& config, std::string_view key) {
+    TextList words;
+    for (const std::string& item : config.list(key))
+        std::ranges::move(split(replaceAll(item, ", ", " "), ' '), std::back_inserter(words));
+    std::erase(words, "");
+    return words;
+}
+
+std::vector<double> numbersIn(const Config& config, std::string_view key, double least, double most) {
+    const Setting number{.type = Type::Real, .min = least, .max = most};
+    std::vector<double> numbers;
+    std::ranges::transform(wordsOf(config, key), std::back_inserter(numbers), [&](const std::string& word) {
+        return std::get<double>(config.blame(key, [&] { return number.parse(word); }));
+    });
+    return numbers;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "trainer/config/config.h"
+
+namespace reelsmith {
+
+/// The items of a list setting. "16:9, 1:1" typed as one text is two words.
+TextList wordsOf(const Config& config, std::string_view key);
+
+/// Likewise, as numbers from `least` to `most`. Throws ConfigError.
+std::vector<double> numbersIn(const Config& config, std::string_view key, double least, double most);
+
+}  // namespace reelsmith
