@@ -23,4 +23,7 @@ private:
     Subset validation_;
 };
 
+/// `data.per_machine`, or false for a recipe without it.
+bool hasClipsPerMachine(const Config& config);
+
 }  // namespace reelsmith

@@ -24,7 +24,14 @@ Retention readRetention(const Config& config, const Plan& plan) {
     return keep;
 }
 
-std::vector<int64_t> bucketSizes(const Subset& clips) {
+/// An epoch's visits to each bucket, unless the config says how long an epoch is.
+std::vector<int64_t> epochOf(const Config& config, const Subset& clips) {
+    if (constexpr auto key = "data.epoch_clips"; config.schema().find(key) != nullptr) {
+        if (config.integer(key) > 0) return {config.integer(key)};
+        if (hasClipsPerMachine(config))
+            config.reject(
+                key, "must be given with data.per_machine, since no machine can count the others' clips");
+    }
     std::vector<int64_t> sizes;
     for (const auto& bucket : clips.bucketSizes()) sizes.push_back(bucket.second);
     return sizes;
@@ -88,7 +95,7 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placem
       compute(Compute::choose(config, placement)),
       recipe(makeRecipe(config, log)),
       data(*recipe, config, log),
-      plan(config, bucketSizes(data.training()), placement.size),
+      plan(config, epochOf(config, data.training()), placement.size),
       retention(readRetention(config, plan)) {
     chooseTrained(*recipe, config);
     RateSchedule::from(config, plan);
@@ -108,6 +115,7 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
     const int64_t saved = (config.real("ema.decay") > 0 ? 8 : 4) * tally.trained + tally.stateBytes;
 
     std::string clips = counted(std::ssize(data.training().members), "clip");
+    if (hasClipsPerMachine(config)) clips += " on this machine";
     if (const auto held = std::ssize(data.validation().members); held > 0)
         clips += fmt::format(", and {} for validation", held);
     const double peak = RateSchedule::from(config, plan).peak;

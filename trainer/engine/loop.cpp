@@ -3,6 +3,7 @@
 #include "trainer/data/sample_order.h"
 #include "trainer/engine/cache_builder.h"
 #include "trainer/engine/preview_writer.h"
+#include "trainer/engine/utilisation.h"
 #include "trainer/engine/validation.h"
 
 namespace reelsmith {
@@ -13,6 +14,20 @@ Loader::Order shareOf(SampleOrder order, int64_t start, int64_t updateSize, cons
     return [=, order = std::move(order), own = updateSize / place.size](int64_t position) mutable {
         return order(start + position / own * updateSize + place.rank * own + position % own);
     };
+}
+
+/// This rank's visits from `position` on. A machine with clips of its own orders them as a run by itself
+/// would.
+Loader::Order orderFor(const Job& job, const Team& team, Seed seed, int64_t position) {
+    Placement place = job.compute.placement;
+    int64_t updateSize = job.plan.samplesPerStep();
+    if (hasClipsPerMachine(job.config)) {
+        seed = seed / "machine" / team.machine();
+        position = position / place.size * place.localSize;
+        updateSize = updateSize / place.size * place.localSize;
+        place = {.rank = place.localRank, .size = place.localSize};
+    }
+    return shareOf({job.data.training(), seed, updateSize, position}, position, updateSize, place);
 }
 
 }  // namespace
@@ -83,13 +98,12 @@ bool Loop::prepare() {
     const int64_t workers = job.config.integer("data.workers");
     const int64_t updateSize = job.plan.samplesPerStep();
     const Placement& place = job.compute.placement;
-    feed_.emplace(*job.data.training().source,
-                  shareOf({job.data.training(), seed, updateSize, position}, position, updateSize, place),
-                  encodings_, brokenInTraining_,
-                  Feed::Options{.loader = {.workers = workers,
-                                           .prefetch = 2 * std::max(updateSize / place.size, workers)},
-                                .captionDropout = captionDropout(job.config),
-                                .device = job.compute.device});
+    feed_.emplace(
+        *job.data.training().source, orderFor(job, *team_, seed, position), encodings_, brokenInTraining_,
+        Feed::Options{
+            .loader = {.workers = workers, .prefetch = 2 * std::max(updateSize / place.size, workers)},
+            .captionDropout = captionDropout(job.config),
+            .device = job.compute.device});
     return true;
 }
 
@@ -152,6 +166,7 @@ bool Loop::trainStep() {
     std::optional<MetricsRow> row = run_.learner.step(batches);
     if (!row) return false;
     addMeasures(*row, dataSeconds + computing.seconds(), dataSeconds);
+    addUtilisation(*row, batches);
     batches.clear();
 
     const auto recordRow = [&] { record([&](Recorder& r) { r.reporter.record(*row); }); };
@@ -178,6 +193,23 @@ void Loop::addMeasures(MetricsRow& row, double seconds, double dataSeconds) cons
                        {"memory_mb", megabytes(residentBytes())}});
     if (const auto peak = peakDeviceBytes(run_.job.compute.device))
         row.values.emplace_back("device_memory_mb", megabytes(*peak));
+}
+
+void Loop::addUtilisation(MetricsRow& row, const std::vector<Batch>& batches) {
+    double operations = 0;
+    for (const Batch& batch : batches) operations += run_.job.recipe->operations(batch);
+    if (operations == 0 || !team_->leads()) return;
+    if (!peakTeraflops_) {
+        const PeakRate peak = PeakRate::of(run_.job.config, run_.job.compute);
+        peakTeraflops_ = peak.teraflops;
+        const double clips = static_cast<double>(batches.size() * batches[0].seeds.size());
+        log_->info(fmt::format("Utilisation counts {:.4g} GFLOP a clip, against a peak of {:.4g} TFLOPS ({})",
+                               operations / clips / 1e9, peak.teraflops, peak.origin));
+    }
+    row.values.insert(
+        row.values.end(),
+        {{"samples_per_device_second", row["samples_per_second"] / run_.job.compute.placement.size},
+         {"mfu", operations / row["step_seconds"] / (1e12 * *peakTeraflops_)}});
 }
 
 void Loop::showFirstBatch(std::vector<Batch> batches) {

@@ -51,6 +51,8 @@ private:
     /// Returns false if the update was skipped.
     bool trainStep();
     void addMeasures(MetricsRow& row, double seconds, double dataSeconds) const;
+    /// For recipes that count their operations.
+    void addUtilisation(MetricsRow& row, const std::vector<Batch>& batches);
     void showFirstBatch(std::vector<Batch> batches);
     void validate();
     void preview();
@@ -74,6 +76,7 @@ private:
     std::optional<Feed> feed_;              // made once the cache is built, so that it reads ahead from that
     std::set<fs::path> answered_;           // in case a request's file cannot be removed
     std::optional<double> validationLoss_;  // of the current step
+    std::optional<double> peakTeraflops_;
 };
 
 }  // namespace reelsmith

@@ -79,6 +79,8 @@ public:
     /// Run in order on the same batches, at each step. The first also gives the validation loss. A choice of
     /// which blocks to run must come out the same on all ranks, or sharded ones wait for each other for ever.
     virtual std::vector<Update> updates() const = 0;
+    /// The floating-point operations of training on a batch, for model FLOP utilisation; 0 if not counted.
+    virtual double operations(const Batch& /*batch*/) const { return 0; }
     /// Called without gradients. The same weights must give the same videos.
     virtual void preview(const PreviewContext& context) const = 0;
     /// The frames per second of the user's clip, if that is what preview() works on.

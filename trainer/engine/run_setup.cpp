@@ -68,8 +68,8 @@ void expectStepsLeft(const StartingPoint& start, const Job& job, const RunFolder
     // With no step left, changed settings would go on record without ever having trained anything.
     const auto concernsTraining = [](const std::string& change) {
         return !change.starts_with("preview.") && !change.starts_with("sample.") &&
-               !change.starts_with("checkpoint.") && !change.starts_with("parallel.") &&
-               !change.starts_with("devices ");
+               !change.starts_with("export.") && !change.starts_with("checkpoint.") &&
+               !change.starts_with("parallel.") && !change.starts_with("devices ");
     };
     const int64_t left = job.plan.totalSteps() - start.step();
     if (left < 0 || (left == 0 && std::ranges::any_of(start.changes, concernsTraining))) {

@@ -14,10 +14,12 @@ namespace {
 void expectOneJob(const Job& job, Team& team) {
     if (team.isAlone()) return;
     const auto excused = team.excuse();
-    team.expectSame("settings", job.config.with("devices", TextList()).toYaml());
+    const bool perMachine = hasClipsPerMachine(job.config);
+    const Config common = perMachine ? job.config.with("data.path", "").with("data.root", "") : job.config;
+    team.expectSame("settings", common.with("devices", TextList()).toYaml());
     team.expectSame("kind of device or precision",
                     fmt::format("{} {}", job.compute.device.is_cpu(), c10::toString(job.compute.precision)));
-    team.expectSame("clips", job.data.training().digest() + job.data.validation().digest());
+    if (!perMachine) team.expectSame("clips", job.data.training().digest() + job.data.validation().digest());
     if (team.placement().localSize == team.placement().size) return;
     std::string weights;
     for (const Network& network : job.recipe->networks()) {

@@ -20,7 +20,7 @@ struct Known {
 
 /// The first of these are shown even before a run has them.
 constexpr size_t usualPlots = 5;
-constexpr std::array<Known, 12> known{{
+constexpr std::array<Known, 15> known{{
     {"loss", "loss", "Loss", Style::Noisy, theme::accent},
     {"lr", "lr", "Learning rate", Style::Exact, theme::blue, true},
     {"grad_norm", "grad_norm", "Gradient norm", Style::Noisy, theme::green},
@@ -30,6 +30,9 @@ constexpr std::array<Known, 12> known{{
     {"weight_decay", "weight_decay", "Weight decay", Style::Exact, theme::blue, true},
     {"loss_scale", "loss_scale", "Loss scale", Style::Exact, theme::muted, true},
     {"skipped", "skipped", "Skipped updates", Style::Exact, theme::danger, true},
+    {"mfu", "mfu", "Model FLOP utilisation", Style::Noisy, theme::violet, true},
+    {"zero_loss", "loss", "predicting zeros", Style::Noisy, theme::muted},
+    {"samples_per_device_second", "samples_per_second", "each device", Style::Noisy, theme::blue},
     {"val_loss", "loss", "validation", Style::Dots, theme::text},
     {"device_memory_mb", "memory_mb", "GPU", Style::Exact, theme::green},
     {"data_seconds", "step_seconds", "for data", Style::Noisy, theme::blue},
