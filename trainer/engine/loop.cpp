@@ -178,6 +178,7 @@ bool Loop::trainStep() {
         throw;
     }
     if (validationLoss_) row->values.emplace_back("val_loss", *validationLoss_);
+    if (validationLoss_ && validationZeroLoss_ > 0) row->values.emplace_back("val_zero_loss", validationZeroLoss_);
     recordRow();
     return true;
 }
@@ -238,15 +239,18 @@ void Loop::validate() {
     if (run_.job.data.validation().members.empty()) return;
     announce(RunState::Validating);
     const Stopwatch watch;
-    double part = 0;
+    HeldOutLoss part;
     run_.learner.withJudgedWeights([&] {  // outside, as other ranks may still need this one's pieces
         harmlessly(Activity::Training, [&] {
             part = validationLoss(run_.job, encodings_, brokenInValidation_, [this] { mayStop(); });
         });
     });
-    validationLoss_ = team_->all().sum(part);
+    validationLoss_ = team_->all().sum(part.loss);
+    validationZeroLoss_ = team_->all().sum(part.ofZeros);
     noteDuration(RunState::Validating, watch);
-    log_->info(fmt::format("Validation loss at step {}: {:.4f}", step(), *validationLoss_));
+    std::string line = fmt::format("Validation loss at step {}: {:.4f}", step(), *validationLoss_);
+    if (validationZeroLoss_ > 0) line += fmt::format(" ({:.4f} for predicting zeros)", validationZeroLoss_);
+    log_->info(line);
 }
 
 // Previews are only there already when asked for twice, or when a crash sent the run back to an earlier

@@ -76,6 +76,7 @@ private:
     std::optional<Feed> feed_;              // made once the cache is built, so that it reads ahead from that
     std::set<fs::path> answered_;           // in case a request's file cannot be removed
     std::optional<double> validationLoss_;  // of the current step
+    double validationZeroLoss_ = 0;
     std::optional<double> peakTeraflops_;
 };
 

@@ -29,7 +29,7 @@ std::string validationSetup(const Job& job) {
     return digest(facts);
 }
 
-double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
+HeldOutLoss validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
                       const std::function<void()>& mayStop) {
     const SampleSource& source = *job.data.validation().source;
     const std::vector<Visit> visits = validationVisits(job);
@@ -46,7 +46,7 @@ double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
     const at::NoGradGuard noGrad;
     const Autocast autocast = job.compute.autocast(Autocast::Casts::Keep);
     const Update update = job.recipe->updates().at(0);
-    double sum = 0;
+    HeldOutLoss sum;
     for (int64_t done = first; done < end;) {
         mayStop();
         int64_t size = 1;
@@ -55,10 +55,13 @@ double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
             ++size;
         Batch batch = feed.next(size);
         batch.trains = false;
-        sum += update.losses(batch).at("loss").item<double>() * static_cast<double>(size);
+        const Losses losses = update.losses(batch);
+        sum.loss += losses.at("loss").item<double>() * static_cast<double>(size);
+        if (losses.contains("zero_loss")) sum.ofZeros += losses.at("zero_loss").item<double>() * static_cast<double>(size);
         done += size;
     }
-    return sum / static_cast<double>(visits.size());
+    const auto count = static_cast<double>(visits.size());
+    return {sum.loss / count, sum.ofZeros / count};
 }
 
 }  // namespace reelsmith

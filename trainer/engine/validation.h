@@ -9,8 +9,13 @@ namespace reelsmith {
 /// only the weights make a difference to the loss.
 std::vector<Visit> validationVisits(const Job& job);
 
+struct HeldOutLoss {
+    double loss = 0;
+    double ofZeros = 0;  ///< the "zero_loss" of a recipe that gives one: what answering zeros would score
+};
+
 /// This rank's part of the mean loss over those. `mayStop` is called between batches, and may throw.
-double validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
+HeldOutLoss validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
                       const std::function<void()>& mayStop);
 
 /// A digest of what, apart from the weights, decides that loss and may change when a run is continued.

@@ -20,7 +20,7 @@ struct Known {
 
 /// The first of these are shown even before a run has them.
 constexpr size_t usualPlots = 5;
-constexpr std::array<Known, 15> known{{
+constexpr std::array<Known, 16> known{{
     {"loss", "loss", "Loss", Style::Noisy, theme::accent},
     {"lr", "lr", "Learning rate", Style::Exact, theme::blue, true},
     {"grad_norm", "grad_norm", "Gradient norm", Style::Noisy, theme::green},
@@ -31,8 +31,9 @@ constexpr std::array<Known, 15> known{{
     {"loss_scale", "loss_scale", "Loss scale", Style::Exact, theme::muted, true},
     {"skipped", "skipped", "Skipped updates", Style::Exact, theme::danger, true},
     {"mfu", "mfu", "Model FLOP utilisation", Style::Noisy, theme::violet, true},
-    {"zero_loss", "loss", "predicting zeros", Style::Noisy, theme::muted},
+    {"zero_loss", "loss", "zeros", Style::Noisy, theme::muted},
     {"samples_per_device_second", "samples_per_second", "each device", Style::Noisy, theme::blue},
+    {"val_zero_loss", "loss", "zeros, validation", Style::Dots, theme::muted},
     {"val_loss", "loss", "validation", Style::Dots, theme::text},
     {"device_memory_mb", "memory_mb", "GPU", Style::Exact, theme::green},
     {"data_seconds", "step_seconds", "for data", Style::Noisy, theme::blue},
