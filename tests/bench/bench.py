@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-USUAL = ["demo", "memory", "studio"]
+USUAL = ["demo", "memory", "step", "studio"]
 LONG = ["drift", "estimate", "sharding", "soak"]
 
 

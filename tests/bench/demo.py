@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from common import train_demo
 from demo_outpaint import beats_simple_fills, score_outpainting
+from demo_mae import score_held_out
 from demo_shapes import score_motion
 
 
@@ -30,6 +31,7 @@ DEMOS = {
     "text2video": Demo(score_motion, follows_prompts, 180),
     "animatediff": Demo(score_motion, follows_prompts, 300),
     "outpaint": Demo(score_outpainting, beats_simple_fills, 300),
+    "mae": Demo(score_held_out, lambda score: score["share"] <= 0.8, 300),
 }
 TARGET = "First preview within 15 s, and learnt within " + ", ".join(
     f"{demo.seconds} s ({name})" for name, demo in DEMOS.items()

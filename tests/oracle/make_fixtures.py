@@ -13,6 +13,7 @@ import published
 import tiny
 import tokens
 import transformers
+import video_mae
 import weight_files
 
 
@@ -35,6 +36,7 @@ def main():
     optimizers.write(args.out)
     original.write(args.out)
     weight_files.write(args.out / "weight-files", args.out / "tiny/vae")
+    video_mae.write(args.out / "video-mae")
     published.write_shapes(args.out)
     shutil.rmtree(args.out / "full-size", ignore_errors=True)
     if args.full_size:

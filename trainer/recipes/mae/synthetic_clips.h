@@ -1,0 +1,27 @@
+#pragma once
+
+#include "trainer/data/batch.h"
+
+namespace reelsmith::mae {
+
+/// One clip of noise under many numbers, which costs nothing to read.
+class SyntheticClips : public SampleSource {
+public:
+    /// `clip` is [F,H,W].
+    explicit SyntheticClips(const Shape& clip)
+        : video_(at::randint(255, {clip[0], clip[1], clip[2], 3}, makeGenerator(Seed() / "synthetic"),
+                             at::kByte)) {}
+
+    int64_t size() const override { return 160'000; }
+    std::string name(int64_t index) const override { return fmt::format("synthetic clip {}", index); }
+    Excerpt excerpt(int64_t index) const override { return {.content = static_cast<uint64_t>(index)}; }
+    std::string bucketName(int /*bucket*/) const override {
+        return fmt::format("{}×{}×{}, synthetic", video_.size(2), video_.size(1), video_.size(0));
+    }
+    NamedTensors load(const Visit& /*visit*/) const override { return {{"video", video_}}; }
+
+private:
+    Tensor video_;
+};
+
+}  // namespace reelsmith::mae
