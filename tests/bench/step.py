@@ -27,15 +27,29 @@ class Contest(NamedTuple):
 
 
 CONTESTS = {"mae": Contest("configs/mae/throughput.yaml", 2, step_mae.make_step, 1.2)}
-TARGET = "Against eager PyTorch, at least " + ", ".join(f"{c.least} times ({name})" for name, c in CONTESTS.items())
+TARGET = "Against eager PyTorch, at least " + ", ".join(
+    f"{c.least} times ({name})" for name, c in CONTESTS.items()
+)
 
 
 class Trainer:
     """`reelsmith train`, paused between turns."""
 
     def __init__(self, contest, folder):
-        settings = ["devices=cpu", f"train.batch_size={contest.batch}", "train.steps=1000", "checkpoint.every=0"]
-        command = [ENGINE, "train", ROOT / contest.config, "--run-dir", folder, *(f"--set={s}" for s in settings)]
+        settings = [
+            "devices=cpu",
+            f"train.batch_size={contest.batch}",
+            "train.steps=1000",
+            "checkpoint.every=0",
+        ]
+        command = [
+            ENGINE,
+            "train",
+            ROOT / contest.config,
+            "--run-dir",
+            folder,
+            *(f"--set={s}" for s in settings),
+        ]
         self.folder = folder
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
 

@@ -96,9 +96,12 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     check->add_flag("--json", arguments.json, "Print the report as JSON");
     check->add_flag("--quick", arguments.quick, "Only validate, and estimate nothing");
 
-    add("import", "Print another program's config as ours, and report what became of each key", importCommand)
-        ->add_option("FILE", arguments.source, "Its training config, or - for standard input")
-        ->required();
+    CLI::App* importer =
+        add("import", "Print another program's config as ours, and report what became of each key",
+            importCommand);
+    importer->add_option("FILE", arguments.source,
+                         "Its training config or launch script, or - for standard input");
+    importer->footer("The other program's own arguments may follow --, with a script or in place of one.");
 
     CLI::App* scan = add("scan", "List what a dataset holds, and what is left out of it", scanCommand);
     scan->add_option("PATH", arguments.source, "A folder, a list or one clip")->required();
@@ -116,8 +119,9 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     sample->add_option("--out", arguments.output, "A new or empty folder; by default one in ./samples")
         ->type_name("DIR");
 
-    CLI::App* exporter = takeConfig(add("export", "Write a model folder that diffusers loads", exportCommand),
-                                    "SOURCE", "A run folder, or a config to convert its starting model");
+    CLI::App* exporter =
+        takeConfig(add("export", "Write a model folder that diffusers or transformers loads", exportCommand),
+                   "SOURCE", "A run folder, or a config to convert its starting model");
     exporter->add_option("--out", arguments.output, "A new or empty folder")->type_name("DIR")->required();
     exporter->add_option("--precision", arguments.precision, "How the weights are stored; fp32 by default")
         ->check(CLI::IsMember({"fp32", "bf16", "fp16"}));
@@ -170,6 +174,11 @@ int runCommandLine(int argc, const char* const* argv) {
     Arguments arguments;
     Command command = nullptr;
     declareCommands(app, arguments, command);
+    if (argc > 1 && std::string_view(argv[1]) == "import") {  // CLI11 would take the first of them for FILE
+        const auto* dashes = std::find(argv, argv + argc, std::string_view("--"));
+        arguments.theirs.assign(std::min(dashes + 1, argv + argc), argv + argc);
+        argc = static_cast<int>(dashes - argv);
+    }
     try {
         app.parse(argc, argv);
         if (command == nullptr) {

@@ -25,6 +25,7 @@ struct Arguments {
     std::string runFolder;
     std::string output;
     TextList prompts;
+    TextList theirs;   ///< another program's arguments
     std::string step;  ///< a number, "best", or nothing for the newest
     std::string weights;
     std::string precision = "fp32";

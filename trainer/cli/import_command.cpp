@@ -4,7 +4,7 @@
 namespace reelsmith {
 
 Exit importCommand(const Arguments& arguments) {
-    const ImportedConfig imported = importConfig(arguments.source);
+    const ImportedConfig imported = importConfig(arguments.source, arguments.theirs);
     fmt::print("{}", imported.yaml);
     fmt::print(stderr, "{}", imported.report());
     return Exit::Done;

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "trainer/base/strings.h"
 #include "trainer/config/loader.h"
 #include "trainer/config/yaml_text.h"
 
@@ -56,7 +57,9 @@ std::map<std::string, Entry> entriesToWrite(const Translation& translation, cons
     for (const auto& [key, entry] : translation.entries()) {
         const Setting& setting = *schema.find(key);
         if (setting.fallback && setting.parse(*setting.fallback) == setting.parse(entry)) continue;
-        entries[key] = setting.type == Type::InputPath ? located(std::get<std::string>(entry), file) : entry;
+        entries[key] = setting.type == Type::InputPath || key == "data.root"
+                           ? located(std::get<std::string>(entry), file)
+                           : entry;
     }
     return entries;
 }
@@ -75,6 +78,26 @@ std::vector<Problem> whatIsMissing(const Schema& schema, const std::map<std::str
         }
     }
     return missing;
+}
+
+/// By its name, its first line, or a Python file that options follow outside a comment.
+bool isScript(const fs::path& file, const std::string& text) {
+    if (file.extension() == ".sh" || text.starts_with("#!")) return true;
+    return std::ranges::any_of(split(text, '\n'), [](const std::string& line) {
+        const std::string code = line.substr(0, line.find('#'));
+        const size_t end = code.find(".py ");
+        if (end == std::string::npos || code.find(": ") < end) return false;
+        const std::string rest = trimmed(code.substr(end + 3));
+        return rest.starts_with("--") || rest == "\\";
+    });
+}
+
+ForeignConfig readForeign(const fs::path& file) {
+    const bool piped = file == "-";
+    const std::string text = readText(piped ? "/dev/stdin" : file, largestConfig);
+    const std::string source = piped ? "stdin" : file.string();
+    return isScript(file, text) ? ForeignConfig::fromScript(text, source)
+                                : ForeignConfig::fromYaml(text, source);
 }
 
 const Importer& chooseImporter(const std::vector<Importer>& importers, const ForeignConfig& foreign) {
@@ -110,15 +133,21 @@ std::string ImportedConfig::report() const {
 }
 
 ImportedConfig importConfig(const Catalog& catalog, const std::vector<Importer>& importers,
-                            const fs::path& file) {
-    const bool piped = file == "-";
-    const ForeignConfig foreign = ForeignConfig::fromYaml(
-        readText(piped ? "/dev/stdin" : file, largestConfig), piped ? "stdin" : file.string());
+                            const fs::path& file, const TextList& arguments) {
+    ForeignConfig foreign = file.empty() ? ForeignConfig{.source = "the command line"} : readForeign(file);
+    if (file.empty() && arguments.empty())
+        throw BadInput("give a FILE, or the other program's arguments after --");
+    if (!arguments.empty()) {
+        if (!file.empty() && !foreign.program)
+            throw BadInput("{} is YAML, and only a script takes arguments after --", foreign.source);
+        foreign.addArguments(arguments);
+    }
     const Importer& importer = chooseImporter(importers, foreign);
     const Schema& schema = *std::ranges::find(catalog, importer.recipe, &Schema::recipe);
     Translation translation(foreign, schema);
     importer.translate(translation);
-    const std::map<std::string, Entry> entries = entriesToWrite(translation, schema, file);
+    const std::map<std::string, Entry> entries =
+        entriesToWrite(translation, schema, file.empty() ? "-" : file);
 
     ImportedConfig imported{.program = importer.program,
                             .recipe = importer.recipe,

@@ -27,8 +27,10 @@ struct ImportedConfig {
 /// "Not supported", "Renamed" and so on.
 std::string_view headingOf(ImportNote::Kind kind);
 
-/// Takes the first of `importers` that recognises `file`, which is standard input for "-". Throws BadInput.
+/// Takes the first of `importers` that recognises `file`, which is standard input for "-". It is YAML or a
+/// shell script. `arguments` are options on top of a script's, or with an empty `file` all that there is.
+/// Throws BadInput.
 ImportedConfig importConfig(const Catalog& catalog, const std::vector<Importer>& importers,
-                            const fs::path& file);
+                            const fs::path& file, const TextList& arguments = {});
 
 }  // namespace reelsmith

@@ -178,7 +178,8 @@ bool Loop::trainStep() {
         throw;
     }
     if (validationLoss_) row->values.emplace_back("val_loss", *validationLoss_);
-    if (validationLoss_ && validationZeroLoss_ > 0) row->values.emplace_back("val_zero_loss", validationZeroLoss_);
+    if (validationLoss_ && validationZeroLoss_ > 0)
+        row->values.emplace_back("val_zero_loss", validationZeroLoss_);
     recordRow();
     return true;
 }

@@ -30,7 +30,7 @@ std::string validationSetup(const Job& job) {
 }
 
 HeldOutLoss validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
-                      const std::function<void()>& mayStop) {
+                           const std::function<void()>& mayStop) {
     const SampleSource& source = *job.data.validation().source;
     const std::vector<Visit> visits = validationVisits(job);
     const auto [first, end] = job.compute.placement.share(std::ssize(visits));
@@ -57,7 +57,8 @@ HeldOutLoss validationLoss(const Job& job, Encodings& encodings, BrokenClips& br
         batch.trains = false;
         const Losses losses = update.losses(batch);
         sum.loss += losses.at("loss").item<double>() * static_cast<double>(size);
-        if (losses.contains("zero_loss")) sum.ofZeros += losses.at("zero_loss").item<double>() * static_cast<double>(size);
+        if (losses.contains("zero_loss"))
+            sum.ofZeros += losses.at("zero_loss").item<double>() * static_cast<double>(size);
         done += size;
     }
     const auto count = static_cast<double>(visits.size());

@@ -16,7 +16,7 @@ struct HeldOutLoss {
 
 /// This rank's part of the mean loss over those. `mayStop` is called between batches, and may throw.
 HeldOutLoss validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
-                      const std::function<void()>& mayStop);
+                           const std::function<void()>& mayStop);
 
 /// A digest of what, apart from the weights, decides that loss and may change when a run is continued.
 std::string validationSetup(const Job& job);

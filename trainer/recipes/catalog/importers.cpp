@@ -13,8 +13,8 @@ const std::vector<Importer>& recipeImporters() {
     return importers;
 }
 
-ImportedConfig importConfig(const fs::path& file) {
-    return importConfig(recipeCatalog(), recipeImporters(), file);
+ImportedConfig importConfig(const fs::path& file, const TextList& arguments) {
+    return importConfig(recipeCatalog(), recipeImporters(), file, arguments);
 }
 
 }  // namespace reelsmith

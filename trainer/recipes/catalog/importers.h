@@ -15,6 +15,6 @@ namespace reelsmith {
 const std::vector<Importer>& recipeImporters();
 
 /// With the tables of all recipes.
-ImportedConfig importConfig(const fs::path& file);
+ImportedConfig importConfig(const fs::path& file, const TextList& arguments = {});
 
 }  // namespace reelsmith
