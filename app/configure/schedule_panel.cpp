@@ -104,6 +104,8 @@ Config SchedulePanel::soundConfig(QStringList& notes) {
 
 int64_t SchedulePanel::visitsPerEpoch(const Config& config, QStringList& notes) {
     if (!countsEpochs(config)) return assumedClips;
+    if (constexpr auto key = "data.epoch_clips"; schema_->find(key) != nullptr && config.integer(key) > 0)
+        return config.integer(key);
     const ConfigDraft* draft = session_->draft();
     if (draft->parsed().schema != nullptr && schema_->find("data.pictures") != nullptr) {
         const TextList source{draft->resolvedPath("data.path"), draft->resolvedPath("data.root"),

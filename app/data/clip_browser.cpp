@@ -104,10 +104,9 @@ QBoxLayout* ClipBrowser::makeHeader(CaptionHistory* history) {
 
     auto* header = new QHBoxLayout;
     header->addWidget(search_, 1);
-    header->addWidget(makeBulkButton("showTrigger", tr("Trigger word"), BulkBar::Mode::Trigger));
-    header->addWidget(makeBulkButton("showReplace", tr("Replace"), BulkBar::Mode::Replace));
-    header->addWidget(undo);
-    header->addWidget(redo);
+    captionTools_ = {makeBulkButton("showTrigger", tr("Trigger word"), BulkBar::Mode::Trigger),
+                     makeBulkButton("showReplace", tr("Replace"), BulkBar::Mode::Replace), undo, redo};
+    for (QWidget* tool : std::as_const(captionTools_)) header->addWidget(tool);
     return header;
 }
 
@@ -139,6 +138,10 @@ void ClipBrowser::setDataset(std::shared_ptr<const OpenDataset> dataset, int fac
     model_->setDataset(dataset);
     dataset_ = std::move(dataset);
     setBook(dataset_->survey.book);
+    const bool captioned = dataset_->usesCaptions;
+    for (QWidget* tool : std::as_const(captionTools_)) tool->setVisible(captioned);
+    if (!captioned && !bulk_->isHidden()) closeBulkBar();
+    search_->setPlaceholderText(captioned ? search_->accessibleName() : tr("Search names"));
     const double aspect = usualAspect(book_->clips());
     const double width = ClipGrid::pictureWidth * devicePixelRatio();
     grid_->setAspect(aspect);

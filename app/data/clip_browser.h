@@ -53,6 +53,7 @@ private:
     ClipModel* model_;
     QLineEdit* search_;
     QList<QPushButton*> bulkButtons_;
+    QWidgetList captionTools_;
     BulkBar* bulk_;
     QStackedWidget* views_;
     ClipGrid* grid_;

@@ -81,6 +81,9 @@ std::vector<FacetList::Entry> countFacets(const OpenDataset& dataset, const Capt
         {tr("Warnings"), Remarks, std::ssize(dataset.survey.remarks),
          tr("What is used, but perhaps not as you expect")},
     };
+    if (!dataset.usesCaptions)
+        std::erase_if(entries,
+                      [](const auto& entry) { return entry.id == Uncaptioned || entry.id == LongCaptions; });
     addBuckets(entries, book.clips());
     return entries;
 }

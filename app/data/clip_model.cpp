@@ -69,8 +69,12 @@ QVariant ClipModel::data(const QModelIndex& index, int role) const {
                                        .join('\n')
                                        .trimmed());
         case Qt::AccessibleDescriptionRole:
-        case ClipGrid::CaptionRole: return toQt(book_->caption(clip));
-        case ClipGrid::LacksCaptionRole: return book_->lacksText(clip);
+        case ClipGrid::CaptionRole: {
+            if (dataset_->usesCaptions) return toQt(book_->caption(clip));
+            const Size size = book_->clips().scanned(clip).probe.footage().size;
+            return QString("%1×%2").arg(size.width).arg(size.height);
+        }
+        case ClipGrid::LacksCaptionRole: return dataset_->usesCaptions && book_->lacksText(clip);
         case ClipGrid::BadgeRole: return badgeOf(clip);
         case ClipGrid::NoPictureRole:
             if (book_->clips().clip(clip).encoded) return tr("Pre-encoded");

@@ -122,6 +122,7 @@ void ClipPanel::setDataset(std::shared_ptr<const OpenDataset> dataset) {
     setClip(-1);
     dataset_ = std::move(dataset);
     book_ = dataset_->survey.book;
+    caption_->setVisible(dataset_->usesCaptions);
 }
 
 void ClipPanel::setBook(std::shared_ptr<const CaptionBook> book) {

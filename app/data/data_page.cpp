@@ -205,8 +205,9 @@ void DataPage::scanIfDue() {
     if (request_.path().empty()) {
         return showNotice(
             tr("No clips yet"),
-            tr("Choose a folder of videos, pictures or frames, with each caption in a text file of the "
-               "same name, or a list in CSV or JSON. You can also drop one on this window."));
+            tr("Choose a folder of videos, pictures or frames, or a list in CSV or JSON. Captions, "
+               "where the recipe uses them, go in text files of the same names. You can also drop a folder "
+               "on this window."));
     }
     progress_ = std::make_shared<Progress>();
     scanner_->run(

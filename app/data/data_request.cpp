@@ -72,8 +72,11 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
 OpenDataset DataRequest::open(const std::function<void(int64_t, int64_t)>& progress) const {
     if (!config_) throw BadInput("{}", fault_);
     ModelNeeds needs = readNeeds(model_).value_or(usualNeeds);
-    if (config_->schema().find("cache.mode") == nullptr) needs.latentChannels = 0;  // it trains on pixels
+    const auto has = [&](const char* key) { return config_->schema().find(key) != nullptr; };
+    if (!has("cache.mode")) needs.latentChannels = 0;          // it trains on pixels
+    if (has("model.tubelet")) needs = {.takesStills = false};  // it has no autoencoder
     OpenDataset dataset{.path = path_, .root = config_->text("data.root"), .fps = config_->real("data.fps")};
+    dataset.usesCaptions = has("train.caption_dropout") || has("preview.prompts");
     try {
         dataset.survey = surveyDataset(*config_, needs, progress);
     } catch (const ConfigError& error) {

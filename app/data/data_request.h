@@ -11,6 +11,7 @@ struct OpenDataset {
     std::string path;
     std::string root;  ///< what names are shown from, with its last slash
     double fps = 0;    ///< data.fps
+    bool usesCaptions = true;
 
     QString nameOf(std::string_view file) const;
 };

@@ -66,8 +66,7 @@ PreviewSource PreviewTable::at(const PromptKey& prompt, int64_t step) const {
     const Column& column = *found->second;
     if (!column.fault.isEmpty()) return {.absence = column.fault};
     const auto file = column.files.find(prompt);
-    if (file == column.files.end())
-        return {.absence = QObject::tr("This step has no preview of this prompt")};
+    if (file == column.files.end()) return {.absence = QObject::tr("This step lacks this preview")};
     return {file->second, column.stamp};
 }
 

@@ -66,8 +66,8 @@ QBoxLayout* ReviewBoard::makeHeader() {
     tabs_->setUsesScrollButtons(false);
     tabs_->addTab(theme::icon(theme::Glyph::Grid), tr("Grid"));
     tabs_->addTab(theme::icon(theme::Glyph::Wipe), tr("Wipe"));
-    tabs_->setTabToolTip(gridTab, tr("Every prompt at every step (G)"));
-    tabs_->setTabToolTip(wipeTab, tr("One prompt at two steps, or in two runs (W)"));
+    tabs_->setTabToolTip(gridTab, tr("Every preview at every step (G)"));
+    tabs_->setTabToolTip(wipeTab, tr("One preview at two steps, or in two runs (W)"));
     ship_->setIcon(theme::icon(theme::Glyph::Box));
     save_->setIcon(theme::icon(theme::Glyph::Save));
     save_->setMenu(new QMenu(save_));
@@ -94,7 +94,7 @@ void ReviewBoard::makeActions() {
     add(grid, "wipeAsB", tr("Put on the right of the wipe\tB"), [this] { wipeSelection(1); });
     saveVideo_ = add(save_->menu(), "saveVideo", tr("Save this &video…"),
                      [this] { saver_->saveVideo(*table_, grid_->prompt(), grid_->step()); });
-    saveRow_ = add(save_->menu(), "saveRow", tr("Save this prompt across &steps…"),
+    saveRow_ = add(save_->menu(), "saveRow", tr("Save this row across &steps…"),
                    [this] { saver_->saveRow(*table_, pane()->prompt()); });
     saveWipe_ = add(save_->menu(), "saveWipe", tr("Save the &wipe…"), [this] { saver_->saveWipe(*wipe_); });
     grid->addActions({saveVideo_, saveRow_});

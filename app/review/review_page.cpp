@@ -49,7 +49,7 @@ void ReviewPage::reset() {
     requestedStep_.reset();
     table_ = std::make_shared<PreviewTable>();
     if (monitor_->folder() == nullptr) {
-        displayNothing(tr("No run to review"), tr("A run's previews play here side by side, each prompt at "
+        displayNothing(tr("No run to review"), tr("A run's previews play here side by side, each one at "
                                                   "each step. Launch a run, or open one."));
     } else {
         displayNothing(tr("Looking for previews…"), {});
@@ -82,8 +82,7 @@ void ReviewPage::display(std::shared_ptr<const PreviewTable> table) {
                                                  "and preview.prompts, or press Sample now."));
         open_->hide();
     } else {
-        displayNothing(tr("This run has no previews"),
-                       tr("A run makes them if it has preview.every and preview.prompts."));
+        displayNothing(tr("This run has no previews"), tr("A run makes them if preview.every is above 0."));
     }
 }
 

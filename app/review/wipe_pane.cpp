@@ -19,7 +19,7 @@ WipePane::WipePane(const PlayClock* clock, QWidget* parent)
       sides_{new WipeSide("A"), new WipeSide("B")},
       view_(new WipeView(clock)) {
     prompts_->setObjectName("wipePrompt");
-    prompts_->setAccessibleName(tr("Prompt"));
+    prompts_->setAccessibleName(tr("Preview"));
     prompts_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     prompts_->setMinimumContentsLength(12);
     auto* choosers = new QHBoxLayout;

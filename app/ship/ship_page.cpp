@@ -84,7 +84,7 @@ void ShipPage::refresh() {
     if (!isVisible()) return;
     const RunFolder* run = session_->monitor()->folder();
     if (run == nullptr)
-        return showEmpty(tr("No run is open"), tr("From any checkpoint of a run you can try a new prompt, "
+        return showEmpty(tr("No run is open"), tr("From any checkpoint of a run you can render new videos, "
                                                   "branch a new run or export the weights."));
     if (table_->selected() == nullptr) showEmpty(tr("Looking for checkpoints…"), {});
     reader_.run(

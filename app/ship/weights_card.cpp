@@ -15,15 +15,20 @@ WeightsCard::WeightsCard(Session* session)
     : ShipCard("exportWeights", tr("Export weights"), tr("Export"), true),
       session_(session),
       precision_(new QComboBox),
-      weights_(weightsBox("exportWeightsKind")) {
+      weights_(weightsBox("exportWeightsKind")),
+      part_(new QComboBox) {
+    part_->setObjectName("exportPart");
+    part_->setAccessibleName(tr("Part"));
+    part_->hide();
     precision_->setObjectName("exportPrecision");
     precision_->setAccessibleName(tr("Precision"));
     precision_->addItem(tr("fp32, exact"), "fp32");
     precision_->addItem(tr("bf16, half the size"), "bf16");
     precision_->addItem(tr("fp16, half the size"), "fp16");
     body()->addWidget(theme::paragraph(
-        tr("The whole model as a diffusers folder, or the motion modules or LoRA that trained."), "help"));
+        tr("The model for diffusers or transformers, or the motion modules or LoRA that trained."), "help"));
     auto* choices = new QHBoxLayout;
+    choices->addWidget(part_);
     choices->addWidget(precision_, 1);
     choices->addWidget(weights_, 1);
     body()->addLayout(choices);
@@ -34,6 +39,16 @@ WeightsCard::WeightsCard(Session* session)
 
 void WeightsCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
     adaptWeights(weights_, chosen, isOtherRun);
+    if (isOtherRun) {
+        const Setting* part = chosen.config ? chosen.config->schema().find("export.part") : nullptr;
+        part_->clear();
+        part_->setVisible(part != nullptr);
+        if (part != nullptr) {
+            for (const std::string& choice : part->choices) part_->addItem(toQt(choice));
+            part_->setCurrentText(toQt(chosen.config->text(part->key)));
+            part_->setToolTip(theme::plainTip(toQt(part->help)));
+        }
+    }
     if (isOtherRun || !folder_->isModified())
         folder_->setText(pathToQt(fmt::format("{}-model-{}", chosen.run.root().string(), chosen.facts.step)));
 }
@@ -41,10 +56,11 @@ void WeightsCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
 void WeightsCard::start(const ChosenCheckpoint& chosen) {
     const fs::path folder = folderIn(folder_);
     if (folder.empty()) return;
-    const TextList arguments{"export",      chosen.run.root(),
-                             "--step",      std::to_string(chosen.facts.step),
-                             "--weights",   weights_->currentData().toString().toStdString(),
-                             "--precision", precision_->currentData().toString().toStdString()};
+    TextList arguments{"export",      chosen.run.root(),
+                       "--step",      std::to_string(chosen.facts.step),
+                       "--weights",   weights_->currentData().toString().toStdString(),
+                       "--precision", precision_->currentData().toString().toStdString()};
+    if (part_->count() > 0) arguments.push_back("--set=export.part=" + part_->currentText().toStdString());
     perform(
         tr("Exporting step %1…").arg(chosen.facts.step),
         [folder, arguments](const std::stop_token& stop) { return runEngineInto(folder, arguments, stop); },

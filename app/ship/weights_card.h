@@ -18,6 +18,7 @@ private:
     Session* session_;
     QComboBox* precision_;
     QComboBox* weights_;
+    QComboBox* part_;  // for recipes with export.part
     QLineEdit* folder_ = nullptr;
 };
 

@@ -114,6 +114,18 @@ class TestData : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void asksNoCaptionsOfARecipeThatHasNone() {
+        const Scratch folder;
+        writeClip(folder / "a.mp4", 4, {48, 32});
+        const DataStudio studio(folder.path());
+        QCOMPARE(studio.shown(ClipGrid::LacksCaptionRole), "true");
+        studio.draft().set("recipe", "mae");
+        QCOMPARE(studio.shown(ClipGrid::LacksCaptionRole), "false");
+        QCOMPARE(studio.shown(ClipGrid::CaptionRole), "48×32");
+        QVERIFY(!studio.part<QPlainTextEdit>("caption").isVisible());
+        QVERIFY(!studio.part<QPushButton>("showTrigger").isVisible());
+    }
+
     void showsBucketsAndWhatIsWrong() {
         const Scratch folder;
         writeClips(folder, {"a <b>Red</b> fox", nullptr, "a red hen"});

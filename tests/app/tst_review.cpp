@@ -114,7 +114,7 @@ private Q_SLOTS:
         expectFrame(3);
         review.press(Qt::Key_Comma);
         expectFrame(2);
-        QCOMPARE(review.grid().videos()[QPoint(2, 1)].fault, "This step has no preview of this prompt");
+        QCOMPARE(review.grid().videos()[QPoint(2, 1)].fault, "This step lacks this preview");
 
         const QSize before = review.grid().cellPixels();
         review.press(Qt::Key_Minus);
@@ -173,7 +173,7 @@ private Q_SLOTS:
         review.press(Qt::Key_Home);
         QCOMPARE(sides(), "b/1/0/1 b/1/0/1");
         review.find<QComboBox>("wipePrompt").setCurrentIndex(2);
-        QCOMPARE(review.wipe().videos()[1].fault, "This step has no preview of this prompt");
+        QCOMPARE(review.wipe().videos()[1].fault, "This step lacks this preview");
 
         const Scratch notARun;
         answerFileDialog(notARun.path());

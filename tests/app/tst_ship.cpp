@@ -238,6 +238,20 @@ private Q_SLOTS:
         QCOMPARE(readText(studio.folder.metrics()), readText(trained_.metrics()));
     }
 
+    void exportsThePartThatIsChosen() {
+        const Scratch scratch;
+        const Outcome trained =
+            runProgram(enginePath(), {"train", inSource("configs/demo/mae.yaml"), "--run-dir", scratch.path(),
+                                      "--set=devices=cpu", "--set=data.synthetic=true", "--set=train.steps=1",
+                                      "--set=validation.clips=0"});
+        QVERIFY2(trained.status == 0, trained.err.c_str());
+        Shipping studio{RunFolder(scratch.path())};
+        studio.open(1);
+        studio.find<QComboBox>("exportPart").setCurrentText("encoder");
+        VERIFY_CONTAINS(studio.perform("exportWeights"), "Exported to");
+        VERIFY_CONTAINS(bytesOf(studio.scratch / "run-model-1/config.json"), "VideoMAEModel");
+    }
+
     void exportsWhatTheCommandDoes() {
         Shipping studio(trained_);
         studio.open(2);

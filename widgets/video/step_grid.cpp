@@ -24,7 +24,7 @@ void scrollTo(QScrollBar* bar, int start, int length) {
 
 StepGrid::StepGrid(const PlayClock* clock, QWidget* parent) : QAbstractScrollArea(parent), clock_(clock) {
     setFrameShape(QFrame::NoFrame);
-    setAccessibleName(tr("Previews by prompt and step"));
+    setAccessibleName(tr("Previews by step"));
     viewport()->setAttribute(Qt::WA_OpaquePaintEvent);
     connect(clock, &PlayClock::frameChanged, this, [this] { viewport()->update(body()); });
 }
