@@ -1,6 +1,7 @@
 #include "trainer/engine/utilisation.h"
 
 #include "trainer/engine/time_estimate.h"
+#include "trainer/nn/product.h"
 
 namespace reelsmith {
 namespace {
@@ -16,7 +17,7 @@ double timedTeraflops(const Compute& compute) {
     for (int attempt = 0; attempt < 8; ++attempt) {
         const Stopwatch watch;
         Tensor product;
-        for (int64_t i = 0; i < products; ++i) product = matrix.mm(matrix);
+        for (int64_t i = 0; i < products; ++i) product = linearProduct(matrix, matrix);
         product[0][0].item();  // waits for the device
         quickest = std::min(quickest, watch.seconds());
     }

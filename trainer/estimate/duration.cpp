@@ -3,6 +3,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "trainer/engine/time_estimate.h"
+#include "trainer/nn/product.h"
 #include "trainer/optim/adamw.h"
 
 namespace reelsmith {
@@ -81,7 +82,7 @@ private:
             case Kind::Product: {
                 const Tensor x = ones({128 * scale, size});
                 const Tensor weight = ones({size, size});
-                return {bothWays({x, weight}, [=] { return at::linear(x, weight); }), times(x, 6 * size)};
+                return {bothWays({x, weight}, [=] { return linearProduct(x, weight); }), times(x, 6 * size)};
             }
             case Kind::Convolution: {
                 const Tensor x = ones({2 * scale, 16, 16, size}).permute({0, 3, 1, 2});

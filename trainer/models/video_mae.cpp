@@ -2,6 +2,7 @@
 
 #include "trainer/nn/attention.h"
 #include "trainer/nn/autocast.h"
+#include "trainer/nn/product.h"
 #include "trainer/nn/recompute.h"
 #include "trainer/weights/transfer.h"
 
@@ -146,7 +147,7 @@ Tensor VideoMae::operator()(const Tensor& patches, const TokenMask& mask, const 
     const int64_t visible = mask.visible.size(1);
     const int64_t count = visible + mask.hidden.size(1);
     // A convolution whose stride is its kernel is a product with each patch, so hidden ones need no work.
-    Tensor x = at::linear(patches.flatten(2), (*patchWeight_).flatten(1), *patchBias_);
+    Tensor x = linearProduct(patches.flatten(2), (*patchWeight_).flatten(1), *patchBias_);
     x = x + encoderPositions_(mask.visible, count);
     for (const Block& block : encoder_) x = block(x, pass);
 

@@ -3,6 +3,7 @@
 #include <ATen/core/grad_mode.h>
 
 #include "trainer/base/errors.h"
+#include "trainer/nn/product.h"
 #include "trainer/weights/lora.h"
 
 namespace reelsmith {
@@ -28,7 +29,7 @@ Linear::Linear(const Weights& w, int64_t in, int64_t out, Options options)
 
 Tensor Linear::operator()(const Tensor& x) const {
     const Tensor& weight = *weight_;
-    Tensor y = at::linear(x, weight.dim() == 2 ? weight : weight.flatten(1), *bias_);
+    Tensor y = linearProduct(x, weight.dim() == 2 ? weight : weight.flatten(1), *bias_);
     if (loraScale_ == 0) return y;
     return y.add(at::linear(at::linear(x, *down_), *up_), loraScale_);
 }

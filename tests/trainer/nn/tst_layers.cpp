@@ -1,5 +1,6 @@
 #include "tests/support/oracle.h"
 #include "trainer/nn/attention.h"
+#include "trainer/nn/product.h"
 
 using namespace reelsmith;
 using namespace reelsmith::testing;
@@ -13,6 +14,43 @@ private Q_SLOTS:
         const Tensor weights = at::softmax(at::einsum("bfpc,bgpc->bpfg", {qkv[0], qkv[1]}) / 2, -1);
         const Tensor expected = at::einsum("bpfg,bgpc->bfpc", {weights, qkv[2]});
         VERIFY_WITHIN(relativeError(attend(qkv[0], qkv[1], qkv[2], 4), expected), 1e-5);
+    }
+
+    void largeProductsMatchLibTorchs_data() {
+        QTest::addColumn<int>("training");  // bits for the input, the weight and the bias
+        QTest::addColumn<bool>("biased");
+        QTest::newRow("all train") << 7 << true;
+        QTest::newRow("frozen layer") << 1 << true;
+        QTest::newRow("frozen input, no bias") << 2 << false;
+    }
+
+    void largeProductsMatchLibTorchs() {
+        QFETCH(int, training);
+        QFETCH(bool, biased);
+        const auto results = [&](const auto& product) {
+            std::vector<Tensor> in;
+            in.reserve(3);
+            for (const Shape& shape : {Shape{2, 70, 257}, Shape{300, 257}, Shape{300}})
+                in.push_back(at::randn(shape, makeGenerator(Seed(std::ssize(in))))
+                                 .requires_grad_((training >> in.size()) % 2 == 1));
+            std::vector<Tensor> all{product(in[0], in[1], biased ? in[2] : Tensor())};
+            all[0].square().sum().backward();
+            for (const Tensor& each : in) {
+                if (each.requires_grad()) all.push_back(each.grad());
+            }
+            return all;
+        };
+        using In = const Tensor&;
+        const auto expected = results([](In x, In weight, In bias) { return at::linear(x, weight, bias); });
+        const auto chosen = results(linearProduct);
+        for (size_t i = 0; i < expected.size(); ++i)
+            VERIFY_WITHIN(relativeError(chosen[i], expected[i]), 1e-5);
+        if (!at::hasMKLDNN()) return;
+        const auto forced = results([](In x, In weight, In bias) {
+            return oneDnnLinear(x.flatten(0, 1), weight, bias).view({2, 70, 300});
+        });
+        for (size_t i = 0; i < expected.size(); ++i)
+            VERIFY_WITHIN(relativeError(forced[i], expected[i]), 1e-5);
     }
 
     void dropoutKeepsTheMeanAndDiffersByLayerAndSample() {
