@@ -24,7 +24,7 @@ data:
   workers: 1
 
 train:
-  steps: 1500
+  steps: 1000
   batch_size: 16
   mask_ratio: 0.5  # of only 64 patches in a frame
 
@@ -37,7 +37,7 @@ validation:
   every: 100
 
 preview:
-  every: 300
+  every: 200
   batch_size: 4
 
 checkpoint:
