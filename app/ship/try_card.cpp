@@ -145,7 +145,8 @@ void TryCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
         return chosen.config ? chosen.config->schema().find(key) : nullptr;
     };
     const bool takesPrompts = find("preview.prompts") != nullptr;
-    qobject_cast<QLabel*>(header()->itemAt(0)->widget())->setText(takesPrompts ? tr("Try a prompt") : tr("Try the model"));
+    qobject_cast<QLabel*>(header()->itemAt(0)->widget())
+        ->setText(takesPrompts ? tr("Try a prompt") : tr("Try the model"));
     prompt_->setEnabled(takesPrompts);
     prompt_->setPlaceholderText(takesPrompts ? tr("Describe a video")
                                              : tr("This recipe takes no prompt; Render makes its previews"));

@@ -21,8 +21,13 @@ std::vector<Row> rows() {
     const TextList prompted = joined(tiny, {"cache.mode=off", "train.caption_dropout=0.5"});
     return {
         {"text2video", "text2video.yaml", joined(prompted, {"model.dropout=0.1"})},
-        {"mae", "mae.yaml", {"data.path=demo://falling-shapes", "data.frames=4", "model.drop_path=0.5", "validation.clips=2"}},
-        {"mae, recomputed", "mae.yaml", {"data.synthetic=true", "model.drop_path=0.5", "validation.clips=0", "train.activation_checkpointing=true"}},
+        {"mae",
+         "mae.yaml",
+         {"data.path=demo://falling-shapes", "data.frames=4", "model.drop_path=0.5", "validation.clips=2"}},
+        {"mae, recomputed",
+         "mae.yaml",
+         {"data.synthetic=true", "model.drop_path=0.5", "validation.clips=0",
+          "train.activation_checkpointing=true"}},
         {"autoencoder", "base/autoencoder.yaml", tiny},
         {"animatediff", "animatediff.yaml", joined(prompted, {"train.activation_checkpointing=true"})},
         {"animatediff, LoRA", "animatediff.yaml",
