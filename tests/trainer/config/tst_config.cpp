@@ -145,7 +145,10 @@ private Q_SLOTS:
             ++count;
             const bool isDemo = entry.path().string().find("configs/demo") != std::string::npos;
             const ParsedConfig parsed = parseConfig(recipeCatalog(), readText(entry), entry);
-            QCOMPARE(parsed.problems.size(), isDemo ? 0U : 2U);
+            QVERIFY(parsed.schema != nullptr);
+            const auto isRequired = [](const Setting& setting) { return !setting.fallback; };
+            const auto required = std::ranges::count_if(parsed.schema->settings, isRequired);
+            QCOMPARE(std::ssize(parsed.problems), isDemo ? 0 : required);
             for (const Problem& problem : parsed.problems) QVERIFY(problem.key.ends_with(".path"));
         }
         QVERIFY(count >= 4);
