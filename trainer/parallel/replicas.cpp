@@ -1,5 +1,6 @@
 #include "trainer/parallel/replicas.h"
 
+#include <torch/csrc/distributed/c10d/logger.hpp>
 #include <torch/csrc/distributed/c10d/reducer.hpp>
 
 #include "trainer/parallel/native.h"
@@ -18,11 +19,15 @@ Replicas::Replicas(const std::vector<Tensor>& parameters, Group group) : group_(
     auto buckets = std::get<0>(c10d::compute_bucket_assignment_by_size(
         parameters, {c10d::kDefaultFirstBucketBytes, c10d::kDefaultBucketBytesCap}));
     std::ranges::reverse(buckets);
-    reducer_ = std::make_shared<c10d::Reducer>(
+    const auto reducer = std::make_shared<c10d::Reducer>(
         parameters, buckets, ranks, std::vector<bool>(), c10d::kDefaultBucketBytesCap,
         /*find_unused_parameters=*/true, /*gradient_as_bucket_view=*/true,
         std::unordered_map<size_t, std::string>(), c10d::kDefaultFirstBucketBytes,
         /*skip_all_reduce_unused_params=*/false, /*use_python_reducer=*/false, std::vector<int64_t>());
+    // Without a logger it crashes when other tensors go unused than in the step before. The logger owns it.
+    const auto logger = std::make_shared<c10d::Logger>(reducer);
+    reducer->set_logger(logger);
+    reducer_ = {logger, reducer.get()};
 }
 
 void Replicas::backward(const Tensor& loss, bool isLast) const {
