@@ -52,7 +52,8 @@ InflatedUnetConfig InflatedUnetConfig::read(const fs::path& folder) {
 }
 
 InflatedUnet::Stage::Stage(const Weights& level, const StagePlace& place, const InflatedUnetConfig& config)
-    : residual_(level / "resnets" / place.index, place.in, place.out, config.norm, config.timeWidth()) {
+    : residual_(level / "resnets" / place.index, place.in, place.out, config.norm, config.timeWidth()),
+      name_((level / place.index).prefix()) {
     if (place.attends) {
         const Attention::Options attention{.width = place.out,
                                            .headSize = place.out / config.heads.at(place.depth),
@@ -68,7 +69,14 @@ InflatedUnet::Stage::Stage(const Weights& level, const StagePlace& place, const 
 
 Tensor InflatedUnet::Stage::operator()(Tensor x, const Conditions& conditions) const {
     x = residual_(x, conditions.time);
-    if (transformer_) x = transformer_->spatial(x, conditions.context->text, conditions.context->image);
+    if (transformer_) {
+        const Context& context = *conditions.context;
+        if (conditions.recorded != nullptr && (conditions.recordsDown || !name_.starts_with("down_blocks.")))
+            (*conditions.recorded)[name_] = transformer_->asReference(x);
+        const auto reference = context.reference.find(name_);
+        x = transformer_->spatial(x, context.text, context.image,
+                                  reference == context.reference.end() ? Tensor() : reference->second);
+    }
     return motion_ ? (*motion_)(x) : x;
 }
 
@@ -94,7 +102,14 @@ bool InflatedUnet::isMotionKey(const std::string& name) {
 Tensor InflatedUnet::operator()(const Tensor& latents, const Tensor& timesteps,
                                 const Context& context) const {
     const Tensor time = context.timeShift.defined() ? time_(timesteps) + context.timeShift : time_(timesteps);
-    return body_(convIn_(latents), Conditions{at::silu(time), &context});
+    return body_(convIn_(latents), Conditions{at::silu(time), &context}, context.residuals);
+}
+
+NamedTensors InflatedUnet::record(const Tensor& latents, const Tensor& timesteps, const Context& context,
+                                  bool fromMiddle) const {
+    NamedTensors recorded;
+    body_(convIn_(latents), Conditions{at::silu(time_(timesteps)), &context, &recorded, !fromMiddle});
+    return recorded;
 }
 
 }  // namespace reelsmith

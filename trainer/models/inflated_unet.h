@@ -33,14 +33,23 @@ public:
         Tensor text;       ///< [B,T,textWidth]
         Tensor image;      ///< [B,I,imageWidth], or undefined
         Tensor timeShift;  ///< [B,timeWidth()], added to the timestep's embedding; or undefined
+        /// Further tokens for the self-attention of some transformers, as record() gives them.
+        NamedTensors reference;
+        std::vector<Tensor> residuals;  ///< none, or one for after conv_in and one for each level down
     };
     /// latents [B,F,H,W,inChannels+extraChannels], timesteps [B] -> [B,F,H,W,outChannels]
     Tensor operator()(const Tensor& latents, const Tensor& timesteps, const Context& context) const;
+    /// For a picture's latents [B,1,H,W,C]: the tokens of each transformer's self-attention, or only of those
+    /// from the middle on.
+    NamedTensors record(const Tensor& latents, const Tensor& timesteps, const Context& context,
+                        bool fromMiddle) const;
 
 private:
     struct Conditions {
         Tensor time;
         const Context* context;
+        NamedTensors* recorded = nullptr;
+        bool recordsDown = true;
     };
 
     /// Convolution, then where the place has them attention in space and a motion module.
@@ -53,6 +62,7 @@ private:
         ResidualBlock residual_;
         std::optional<ClipTransformer> transformer_;
         std::optional<MotionModule> motion_;
+        std::string name_;  // pairs it with its twin in another UNet
     };
 
     TimeEmbedding time_;

@@ -74,13 +74,20 @@ public:
         (w / "conv_norm_out").asNextLayer({w / "conv_out"});
     }
 
-    /// Each stage is given `conditions`.
+    /// Each stage is given `conditions`. Any `residuals` are added to x and to the end of each level down,
+    /// and so to the skips that are taken there.
     template <typename Conditions>
-    Tensor operator()(Tensor x, const Conditions& conditions) const {
+    Tensor operator()(Tensor x, const Conditions& conditions,
+                      const std::vector<Tensor>& residuals = {}) const {
         std::vector<Tensor> skips{x};
+        auto addResidual = [&, next = size_t{0}]() mutable {
+            if (!residuals.empty()) skips.back() = x = x + residuals.at(next++);
+        };
+        addResidual();
         for (const auto& [stages, downsample] : down_) {
             for (const Stage& stage : stages) skips.push_back(x = stage(x, conditions));
             if (downsample) skips.push_back(x = (*downsample)(x));
+            addResidual();
         }
         for (const Stage& stage : middle_) x = stage(x, conditions);
         for (const auto& [stages, upsample] : up_) {

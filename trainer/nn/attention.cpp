@@ -67,6 +67,15 @@ Tensor Attention::operator()(const Tensor& x, const Tensor& context, const Tenso
     return out_(answer);
 }
 
+Tensor Attention::withReference(const Tensor& x, const Tensor& reference) const {
+    const auto ofBoth = [&](const Linear& project) {
+        const Tensor own = project(x).unflatten(0, {reference.size(0), -1});  // [B,F,L,C]
+        return at::cat({own, project(reference).unsqueeze(1).expand({-1, own.size(1), -1, -1})}, 2)
+            .flatten(0, 1);
+    };
+    return out_(attend(query_(x), ofBoth(key_), ofBoth(value_), headSize_));
+}
+
 FeedForward::FeedForward(const Weights& w, int64_t in, int64_t hidden, int64_t out)
     : expand_(w / "net.0.proj", in, 2 * hidden), contract_(w / "net.2", hidden, out) {}
 
@@ -89,8 +98,9 @@ Tensor TransformerBlock::operator()(Tensor x) const {
     return x + feedForward_(norm3_(x));
 }
 
-Tensor TransformerBlock::operator()(Tensor x, const Tensor& context, const Tensor& image) const {
-    x = x + attention1_(norm1_(x));
+Tensor TransformerBlock::operator()(Tensor x, const Tensor& context, const Tensor& image,
+                                    const Tensor& reference) const {
+    x = x + (reference.defined() ? attention1_.withReference(norm1_(x), reference) : attention1_(norm1_(x)));
     const Tensor queries = norm2_(x).reshape({context.size(0), -1, x.size(-1)});  // [B,F*L,C]
     x = x + attention2_(queries, context, image).reshape_as(x);
     return x + feedForward_(norm3_(x));
@@ -106,10 +116,17 @@ ClipTransformer::ClipTransformer(const Weights& w, int64_t channels, int64_t gro
     w.markBlock();
 }
 
-Tensor ClipTransformer::spatial(const Tensor& clip, const Tensor& text, const Tensor& image) const {
-    return asBlock({clip, text, image}, [this](const Tensors& in) {
+Tensor ClipTransformer::spatial(const Tensor& clip, const Tensor& text, const Tensor& image,
+                                const Tensor& reference) const {
+    return asBlock({clip, text, image, reference}, [this](const Tensors& in) {
         const Tensor tokens = norm_.perFrame(in[0]).flatten(2, 3).flatten(0, 1);  // [B*F,H*W,C]
-        return in[0] + projectOut_(block_(projectIn_(tokens), in[1], in[2])).reshape_as(in[0]);
+        return in[0] + projectOut_(block_(projectIn_(tokens), in[1], in[2], in[3])).reshape_as(in[0]);
+    });
+}
+
+Tensor ClipTransformer::asReference(const Tensor& picture) const {
+    return asBlock({picture}, [this](const Tensors& in) {
+        return block_.normalised(projectIn_(norm_.perFrame(in[0]).flatten(1, 3)));
     });
 }
 

@@ -24,6 +24,8 @@ public:
     Tensor operator()(const Tensor& x) const { return (*this)(x, x); }
     /// The attention to `image`, if that is defined, has its own softmax and is added before `to_out`.
     Tensor operator()(const Tensor& x, const Tensor& context, const Tensor& image = {}) const;
+    /// Of each frame in x [B*F,L,C] to itself and to its clip's `reference` [B,R,C], in one softmax.
+    Tensor withReference(const Tensor& x, const Tensor& reference) const;
 
 private:
     Linear query_;
@@ -56,7 +58,11 @@ public:
     /// x is [N,L,...,C], and both attentions are over L.
     Tensor operator()(Tensor x) const;
     /// x is [B*F,L,C]. The second attention is to `context` [B,T,D], projected once for all F frames.
-    Tensor operator()(Tensor x, const Tensor& context, const Tensor& image = {}) const;
+    /// The first is also to `reference` [B,R,C], if that is defined.
+    Tensor operator()(Tensor x, const Tensor& context, const Tensor& image = {},
+                      const Tensor& reference = {}) const;
+    /// What the first attention takes.
+    Tensor normalised(const Tensor& x) const { return norm1_(x); }
 
 private:
     LayerNorm norm1_;
@@ -75,7 +81,10 @@ public:
                     bool asConvolutions = false);
 
     /// Over the pixels of each frame of [B,F,H,W,C], and to `text` [B,T,D] and `image` [B,I,E].
-    Tensor spatial(const Tensor& clip, const Tensor& text, const Tensor& image = {}) const;
+    Tensor spatial(const Tensor& clip, const Tensor& text, const Tensor& image = {},
+                   const Tensor& reference = {}) const;
+    /// [B,1,H,W,C] -> [B,H*W,C]: what spatial() attends over, to be the `reference` of this layer's twin.
+    Tensor asReference(const Tensor& picture) const;
     /// Over the frames at each pixel of [B,F,H,W,C].
     Tensor temporal(const Tensor& clip) const;
 
