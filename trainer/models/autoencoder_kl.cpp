@@ -17,9 +17,10 @@ constexpr bool encodes = std::is_same_v<Resample, Downsample>;
 
 }  // namespace
 
-AutoencoderConfig AutoencoderConfig::read(const fs::path& folder) {
-    const JsonFile json = readDiffusersConfig(folder, "AutoencoderKL");
-    AutoencoderConfig c;
+AutoencoderConfig AutoencoderConfig::readAs(const fs::path& folder, bool temporalDecoder) {
+    const JsonFile json =
+        readDiffusersConfig(folder, temporalDecoder ? "AutoencoderKLTemporalDecoder" : "AutoencoderKL");
+    AutoencoderConfig c{.temporalDecoder = temporalDecoder};
     c.widths = json.sizes("block_out_channels", c.widths);
     if (c.widths.size() > 12) json.reject("block_out_channels", "has too many levels");
     c.blocksPerLevel = json.size("layers_per_block", 1);
@@ -98,9 +99,12 @@ AutoencoderKl::Half<Resample>::Half(const Weights& w, int64_t in, int64_t out,
 AutoencoderKl::AutoencoderKl(const Weights& w, const AutoencoderConfig& config)
     : encoder_(w / "encoder", 3, 2 * config.latentChannels, config),
       toMoments_((w / "quant_conv").asNextLayer({w / "post_quant_conv"}), 2 * config.latentChannels,
-                 2 * config.latentChannels, {.kernel = 1}),
-      fromLatents_(w / "post_quant_conv", config.latentChannels, config.latentChannels, {.kernel = 1}),
-      decoder_(w / "decoder", config.latentChannels, 3, config) {}
+                 2 * config.latentChannels, {.kernel = 1}) {
+    if (config.temporalDecoder) return;
+    fromLatents_.emplace(w / "post_quant_conv", config.latentChannels, config.latentChannels,
+                         ConvOptions{.kernel = 1});
+    decoder_.emplace(w / "decoder", config.latentChannels, 3, config);
+}
 
 Posterior AutoencoderKl::encode(const Tensor& pixels) const {
     Tensor x = encoder_.convIn(pixels);
@@ -114,12 +118,13 @@ Posterior AutoencoderKl::encode(const Tensor& pixels) const {
 }
 
 Tensor AutoencoderKl::decode(const Tensor& latents) const {
-    Tensor x = decoder_.middle(decoder_.convIn(fromLatents_(latents)));
-    for (size_t l = 0; l < decoder_.levels.size(); ++l) {
-        for (const auto& block : decoder_.levels[l]) x = block(x);
-        if (l < decoder_.resamplers.size()) x = decoder_.resamplers[l](x, 2 * x.size(-3), 2 * x.size(-2));
+    const Half<Upsample>& decoder = decoder_.value();
+    Tensor x = decoder.middle(decoder.convIn(fromLatents_.value()(latents)));
+    for (size_t l = 0; l < decoder.levels.size(); ++l) {
+        for (const auto& block : decoder.levels[l]) x = block(x);
+        if (l < decoder.resamplers.size()) x = decoder.resamplers[l](x, 2 * x.size(-3), 2 * x.size(-2));
     }
-    return decoder_.convOut(at::silu(decoder_.normOut.perFrame(x))).to(at::kFloat);
+    return decoder.convOut(at::silu(decoder.normOut.perFrame(x))).to(at::kFloat);
 }
 
 }  // namespace reelsmith

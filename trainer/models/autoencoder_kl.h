@@ -14,10 +14,14 @@ struct AutoencoderConfig {
     int64_t groups = 32;
     double latentScale = 0.18215;  ///< brings latents to the size that a denoiser was trained on
 
+    /// The decoder is Stable Video Diffusion's, and an AutoencoderKl has only the encoder.
+    bool temporalDecoder = false;
+
     /// Pixels per latent, along each side.
     int64_t reduction() const { return int64_t{1} << (widths.size() - 1); }
 
-    static AutoencoderConfig read(const fs::path& folder);
+    static AutoencoderConfig read(const fs::path& folder) { return readAs(folder, false); }
+    static AutoencoderConfig readAs(const fs::path& folder, bool temporalDecoder);
 };
 
 /// A Gaussian for each latent, in fp32.
@@ -71,8 +75,8 @@ private:
 
     Half<Downsample> encoder_;
     Conv2d toMoments_;
-    Conv2d fromLatents_;
-    Half<Upsample> decoder_;
+    std::optional<Conv2d> fromLatents_;
+    std::optional<Half<Upsample>> decoder_;
 };
 
 }  // namespace reelsmith

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "trainer/nn/motion_module.h"
+
+namespace reelsmith {
+
+/// The defaults are RealisDance's.
+struct PoseGuiderConfig {
+    int64_t controls = 3;
+    Shape widths{16, 32, 96, 256};  ///< for each control; the picture is halved from each to the next
+    Shape unetWidths{320, 640, 1280, 1280};
+    int64_t groups = 32;  ///< of the motion modules' norms
+    std::optional<MotionOptions> motion;
+};
+
+/// Turns pictures of a pose into residuals for a UNet. Each control has a backbone of its own, and a gate
+/// decides at each place how much of it counts. A new one gives zeros.
+class PoseGuider {
+public:
+    PoseGuider(const Weights& w, const PoseGuiderConfig& config);
+
+    /// [B,F,H,W,3*controls] in [0,1] -> a residual for after the UNet's conv_in, and one for each level down
+    std::vector<Tensor> operator()(const Tensor& controls) const;
+
+private:
+    /// A convolution and SiLU. It starts with a spread that keeps the signal's size, as nothing here
+    /// normalises.
+    class Layer {
+    public:
+        struct Options {
+            int64_t kernel = 3;
+            int64_t stride = 1;
+            int64_t groups = 1;
+        };
+        Layer(const Weights& w, int64_t in, int64_t out, Options options);
+        Tensor operator()(const Tensor& x) const;
+
+    private:
+        Parameter weight_;
+        Parameter bias_;
+        Options options_;
+    };
+
+    struct Level {
+        std::vector<Layer> layers;
+        std::optional<MotionModule> motion;
+        Linear out;
+    };
+
+    static Tensor through(const std::vector<Layer>& layers, const Tensor& x);
+
+    std::vector<Layer> backbone_;
+    Layer gateIn_;
+    Conv2d gateOut_;
+    std::vector<Level> levels_;
+};
+
+}  // namespace reelsmith

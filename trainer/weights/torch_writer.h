@@ -1,0 +1,12 @@
+#pragma once
+
+#include "trainer/base/files.h"
+#include "trainer/weights/tensor.h"
+
+namespace reelsmith {
+
+/// What torch.save writes for {"epoch": 0, "global_step": 0, "state_dict": tensors}, which torch.load reads
+/// with weights_only. For programs that take nothing else.
+void writeTorchCheckpoint(const fs::path& file, const NamedTensors& tensors);
+
+}  // namespace reelsmith
