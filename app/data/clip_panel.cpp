@@ -8,6 +8,7 @@
 
 #include "app/background.h"
 #include "app/data/caption_box.h"
+#include "app/data/control_view.h"
 #include "trainer/base/strings.h"
 #include "widgets/data/clip_player.h"
 #include "widgets/qt_text.h"
@@ -27,15 +28,22 @@ struct Loaded {
 };
 
 /// The first draw from `draw` on that differs from `shown`.
-Loaded loadDraw(const ClipDataset& clips, int clip, int64_t draw, const Cut& shown) {
-    Loaded loaded{draw, clips.cutCount(clip) > 1, clips.cut(clip, Seed(clip) / draw)};
+Loaded loadDraw(const OpenDataset& dataset, int clip, int64_t draw, const Cut& shown) {
+    const ClipDataset& clips = dataset.survey.book->clips();
+    const auto cutOf = [&](int64_t number) {
+        return dataset.crop ? cutWithControls(clips, clip, *dataset.crop, Seed(clip) / number)
+                            : clips.cut(clip, Seed(clip) / number);
+    };
+    Loaded loaded{draw, dataset.crop || clips.cutCount(clip) > 1, cutOf(draw)};
     for (int tries = 0; loaded.hasOthers && loaded.cut == shown && tries < 64; ++tries)
-        loaded.cut = clips.cut(clip, Seed(clip) / ++loaded.draw);
+        loaded.cut = cutOf(++loaded.draw);
     const Size size = loaded.cut.framing.size;
     if (const int64_t bytes = std::ssize(loaded.cut.frames) * 3 * size.width * size.height;
         bytes > largestShown)
         throw BadInput("At {} a clip, it is too large to show.", formatBytes(bytes));
-    loaded.frames = clips.read(clip, loaded.cut);
+    const ClipTracks* tracks = clips.scanned(clip).tracks;
+    loaded.frames = tracks == nullptr ? clips.read(clip, loaded.cut)
+                                      : readWithControls(*tracks, loaded.cut, dataset.drawsFaces);
     return loaded;
 }
 
@@ -49,6 +57,8 @@ std::string describeSource(const ScannedClip& clip) {
     const Footage footage = clip.probe.footage();
     std::string text =
         fmt::format("{}×{}, {}", footage.size.width, footage.size.height, counted(footage.frames, "frame"));
+    if (clip.tracks != nullptr && clip.tracks->isAlbum)
+        text = counted(clip.tracks->pictures.frames(), "picture") + " of one person";
     if (footage.fps > 0 && footage.frames > 1) text += fmt::format(" at {:.4g} fps", footage.fps);
     if (footage.medium == Medium::FrameFolder) text += " in a folder";
     if (footage.medium == Medium::Encoded) text += fmt::format(" of {} channels", footage.latentChannels);
@@ -85,6 +95,8 @@ ClipPanel::ClipPanel(CaptionHistory* history, QWidget* parent)
                             tr("Another draw of the random start, crop and flip"))),
       given_(theme::paragraph({})),
       source_(theme::paragraph({})),
+      controlsTitle_(theme::label(tr("Controls"), "muted")),
+      controls_(theme::paragraph({})),
       caption_(new CaptionBox(history)) {
     name_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     given_->setObjectName("clipGiven");
@@ -104,6 +116,9 @@ ClipPanel::ClipPanel(CaptionHistory* history, QWidget* parent)
         facts->addWidget(theme::label(title, "muted"), row, 0, Qt::AlignTop);
         facts->addWidget(value, row++, 1);
     }
+    controls_->setObjectName("clipControls");
+    facts->addWidget(controlsTitle_, 2, 0, Qt::AlignTop);
+    facts->addWidget(controls_, 2, 1);
     auto* header = new QHBoxLayout;
     header->addWidget(name_);
     QBoxLayout* layout = theme::makeCard(this, header);
@@ -140,6 +155,10 @@ void ClipPanel::setClip(int clip) {
     setBook(book_);
     showName();
     source_->setText(clip < 0 ? QString() : toQt(describeSource(book_->clips().scanned(clip))));
+    const ClipTracks* tracks = clip < 0 ? nullptr : book_->clips().scanned(clip).tracks;
+    controls_->setText(tracks == nullptr ? QString() : toQt(describeControls(*tracks)));
+    for (QLabel* label : {controlsTitle_, controls_}) label->setVisible(tracks != nullptr);
+    caption_->setVisible(tracks == nullptr);  // a model that takes controls takes no text
     given_->clear();
     redraw_->setEnabled(false);
     player_->showMessage(clip < 0 ? tr("Choose a clip to see it as the model will.") : QString());
@@ -167,22 +186,22 @@ void ClipPanel::load() {
         load();
         return false;
     };
-    loader_->run(
-        [book = book_, clip = clip_, draw = draw_, shown = cut_](const std::stop_token&) {
-            return loadDraw(book->clips(), clip, draw, shown);
-        },
-        [this, isWanted](Loaded loaded) {
-            if (!isWanted()) return;
-            draw_ = loaded.draw;
-            cut_ = std::move(loaded.cut);
-            given_->setText(toQt(describeCut(cut_)));
-            redraw_->setEnabled(loaded.hasOthers);
-            player_->play(std::move(loaded.frames),
-                          rateOf(cut_, book_->clips().scanned(clip_).probe.footage(), dataset_->fps));
-        },
-        [this, isWanted](const QString& reason) {
-            if (isWanted()) player_->showMessage(QString(reason).replace("the run began", "the scan"));
-        });
+    loader_->run([dataset = dataset_, clip = clip_, draw = draw_,
+                  shown = cut_](const std::stop_token&) { return loadDraw(*dataset, clip, draw, shown); },
+                 [this, isWanted](Loaded loaded) {
+                     if (!isWanted()) return;
+                     draw_ = loaded.draw;
+                     cut_ = std::move(loaded.cut);
+                     given_->setText(toQt(describeCut(cut_)));
+                     redraw_->setEnabled(loaded.hasOthers);
+                     player_->play(
+                         std::move(loaded.frames),
+                         rateOf(cut_, book_->clips().scanned(clip_).probe.footage(), dataset_->fps));
+                 },
+                 [this, isWanted](const QString& reason) {
+                     if (isWanted())
+                         player_->showMessage(QString(reason).replace("the run began", "the scan"));
+                 });
 }
 
 void ClipPanel::findFile() {

@@ -52,6 +52,8 @@ private:
     QToolButton* redraw_;
     QLabel* given_;
     QLabel* source_;
+    QLabel* controlsTitle_;
+    QLabel* controls_;
     CaptionBox* caption_;
 };
 

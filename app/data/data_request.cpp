@@ -2,29 +2,10 @@
 
 #include <malloc.h>
 
-#include "trainer/base/json.h"
 #include "widgets/qt_text.h"
 
 namespace reelsmith {
 namespace {
-
-/// Those of Stable Diffusion's autoencoder, which ModelScope's models have too.
-constexpr ModelNeeds usualNeeds{.sideMultiple = 8, .latentChannels = 4};
-
-/// From the autoencoder's config in a diffusers folder, since the models themselves need LibTorch.
-std::optional<ModelNeeds> readNeeds(const fs::path& model) {
-    if (!model.is_absolute()) return std::nullopt;
-    std::error_code absent;
-    try {
-        const JsonFile json(model / (fs::exists(model / "vae", absent) ? "vae/config.json" : "config.json"));
-        const auto levels =
-            std::clamp<size_t>(json.get<std::vector<int>>("block_out_channels").size(), 1, 12);
-        return ModelNeeds{.sideMultiple = 1 << (levels - 1),
-                          .latentChannels = json.get("latent_channels", usualNeeds.latentChannels)};
-    } catch (const BadInput&) {
-        return std::nullopt;
-    }
-}
 
 std::string describe(const Problem& problem) {
     return problem.key.empty() ? problem.message : problem.key + ": " + problem.message;
@@ -52,8 +33,8 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
     }
     if (!fault_.empty()) return;
 
-    model_ = draft.resolvedPath("model.path");
-    key_ = parsed.schema->recipe + '\n' + model_;
+    needs_ = DraftNeeds(draft);
+    key_ = parsed.schema->recipe + '\n' + needs_.key();
     Config::Fields fields;
     for (const Setting& setting : parsed.schema->settings) {
         if (setting.section() != "data") continue;
@@ -71,14 +52,15 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
 
 OpenDataset DataRequest::open(const std::function<void(int64_t, int64_t)>& progress) const {
     if (!config_) throw BadInput("{}", fault_);
-    ModelNeeds needs = readNeeds(model_).value_or(usualNeeds);
     const auto has = [&](const char* key) { return config_->schema().find(key) != nullptr; };
-    if (!has("cache.mode")) needs.latentChannels = 0;          // it trains on pixels
-    if (has("model.tubelet")) needs = {.takesStills = false};  // it has no autoencoder
     OpenDataset dataset{.path = path_, .root = config_->text("data.root"), .fps = config_->real("data.fps")};
     dataset.usesCaptions = has("train.caption_dropout") || has("preview.prompts");
     try {
-        dataset.survey = surveyDataset(*config_, needs, progress);
+        dataset.survey = surveyDataset(*config_, needs_.read(), progress);
+        if (takesControls(*config_)) {
+            dataset.crop.emplace(*config_);
+            dataset.drawsFaces = config_->flag("data.draw_faces");
+        }
     } catch (const ConfigError& error) {
         throw BadInput("{}", describe(error.problems().front()));
     }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "app/config_draft.h"
+#include "app/data/model_needs.h"
+#include "trainer/dataset/scaled_crop.h"
 #include "trainer/dataset/survey.h"
 
 namespace reelsmith {
@@ -9,8 +10,10 @@ namespace reelsmith {
 struct OpenDataset {
     Survey survey;
     std::string path;
-    std::string root;  ///< what names are shown from, with its last slash
-    double fps = 0;    ///< data.fps
+    std::string root;                ///< what names are shown from, with its last slash
+    double fps = 0;                  ///< data.fps
+    std::optional<ScaledCrop> crop;  ///< if the clips have controls
+    bool drawsFaces = false;
     bool usesCaptions = true;
 
     QString nameOf(std::string_view file) const;
@@ -33,7 +36,7 @@ public:
 private:
     std::optional<Config> config_;  // has only the `data` settings
     std::string path_;
-    std::string model_;
+    DraftNeeds needs_;
     std::string fault_;
     std::string key_;
 };

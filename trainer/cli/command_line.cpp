@@ -107,6 +107,8 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     scan->add_option("PATH", arguments.source, "A folder, a list or one clip")->required();
     scan->add_flag("--json", arguments.json, "Print the report as JSON");
     scan->add_option("--root", arguments.scan.root, "As data.root")->type_name("DIR");
+    scan->add_option("--hands-root", arguments.scan.handsRoot, "As data.hands_root")->type_name("DIR");
+    scan->add_option("--body-root", arguments.scan.bodyRoot, "As data.body_root")->type_name("DIR");
     scan->add_option("--path-column", arguments.scan.pathColumn, "As data.path_column");
     scan->add_option("--caption-column", arguments.scan.captionColumn, "As data.caption_column");
     scan->add_option("--pictures", arguments.scan.pictures, "As data.pictures")

@@ -10,7 +10,8 @@ namespace reelsmith {
 Exit scanCommand(const Arguments& arguments) {
     Console console;
     ScanOptions options = arguments.scan;
-    options.root = resolvePath(options.root, ".");
+    for (std::string* root : {&options.root, &options.handsRoot, &options.bodyRoot})
+        *root = resolvePath(*root, ".");
     const Scan scan = scanClips(resolvePath(arguments.source, "."), options, console.log());
     (arguments.json ? printScanAsJson : printScan)(scan, std::cout);
     if (scan.clips.empty()) throw BadInput("there is nothing to train on in {}", arguments.source);

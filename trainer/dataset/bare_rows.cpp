@@ -71,4 +71,15 @@ Listing readBareRow(const Cells& cells, char separator, bool captioned) {
     return listing;
 }
 
+bool isAlbumRow(const Cells& cells) {
+    const auto isPicture = [](const std::string& cell) { return kindOf(cell) == FileKind::Picture; };
+    return cells.size() > 2 && !isFootageName(cells[0]) && isPicture(cells[1]) && isPicture(cells[2]);
+}
+
+Listing readAlbumRow(const Cells& cells) {
+    Listing listing{.path = cells[0], .album = {cells.begin() + 1, cells.end()}};
+    if (cells.size() < 3) listing.fault = "the row is not a folder and at least two of its pictures";
+    return listing;
+}
+
 }  // namespace reelsmith

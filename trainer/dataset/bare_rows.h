@@ -16,4 +16,8 @@ std::optional<char> bareSeparator(const std::string& line);
 /// joined again.
 Listing readBareRow(const Cells& cells, char separator, bool captioned);
 
+/// "folder,picture,picture,…": pictures of one person, as RealisDance lists them.
+bool isAlbumRow(const Cells& cells);
+Listing readAlbumRow(const Cells& cells);
+
 }  // namespace reelsmith

@@ -58,7 +58,8 @@ std::string_view CaptionBook::caption(int64_t clip) const {
 }
 
 bool CaptionBook::lacksText(int64_t clip) const {
-    return caption(clip).empty() && clips_->scanned(clip).probe.footage().textWidth == 0;
+    const ScannedClip& scanned = clips_->scanned(clip);
+    return caption(clip).empty() && scanned.tracks == nullptr && scanned.probe.footage().textWidth == 0;
 }
 
 std::string_view CaptionBook::obstacle(int64_t clip) const {

@@ -90,11 +90,24 @@ auto orBroken(const ScannedClip& clip, const Work& work) {
 
 }  // namespace
 
+bool takesControls(const Config& config) {
+    return config.schema().find("data.draw_faces") != nullptr;
+}
+
 Scan scanFor(const Config& config, std::string_view pathKey, Log& log, const ScanWatcher& watcher) {
-    const ScanOptions options{.root = config.text("data.root"),
-                              .pathColumn = config.text("data.path_column"),
-                              .captionColumn = config.text("data.caption_column"),
-                              .pictures = config.text("data.pictures")};
+    ScanOptions options{.root = config.text("data.root"),
+                        .pathColumn = config.text("data.path_column"),
+                        .captionColumn = config.text("data.caption_column"),
+                        .pictures = config.text("data.pictures"),
+                        .findsControls = takesControls(config)};
+    if (options.findsControls) {
+        options.handsRoot = config.text("data.hands_root");
+        options.bodyRoot = config.text("data.body_root");
+
+        options.repeats = static_cast<int>(config.integer("data.repeats"));
+        options.images = config.text("data.images");
+        options.imageRepeats = static_cast<int>(config.integer("data.image_repeats"));
+    }
     std::error_code unreadable;
     if (!options.root.empty() && !fs::is_directory(options.root, unreadable))
         config.reject("data.root", options.root + " is not a folder");
@@ -135,7 +148,8 @@ ClipDataset::ClipDataset(const Config& config)
     : pace_(paceOf(config)),
       randomStart_(config.flag("data.random_start")),
       randomCrop_(config.flag("data.random_crop")),
-      randomFlip_(config.flag("data.flip")) {
+      randomFlip_(config.schema().find("data.flip") != nullptr && config.flag("data.flip")),
+      needsControls_(takesControls(config)) {
     if (config.schema().find("data.crop_scales") != nullptr)
         cropScales_ = numbersIn(config, "data.crop_scales", 0.01, 1);
 }
@@ -202,6 +216,11 @@ void ClipDataset::fillBuckets(const BucketShapes& shapes, const ModelNeeds& need
 Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes,
                              const ModelNeeds& needs) const {
     const Footage footage = clip.probe.footage();
+    if (needsControls_ && clip.tracks == nullptr)
+        throw BadInput(
+            "it has no skeleton; clips go in a folder called video, and their skeletons in dwpose beside it");
+    if (needsControls_ && !clip.tracks->isAlbum && clip.frames < 2)
+        throw BadInput("it has one frame, and the reference must be another");
     if (footage.medium == Medium::Encoded) {
         if (needs.latentChannels == 0) throw BadInput("it is pre-encoded, and this recipe needs pixels");
         if (footage.latentChannels != needs.latentChannels) {

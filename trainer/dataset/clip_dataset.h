@@ -48,6 +48,9 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// Whether the config's recipe trains on clips with controls.
+bool takesControls(const Config& config);
+
 /// Scans the path in the setting `pathKey` as the other `data` settings say. Throws ConfigError.
 Scan scanFor(const Config& config, std::string_view pathKey, Log& log, const ScanWatcher& watcher = {});
 
@@ -107,6 +110,7 @@ private:
     bool randomStart_;
     bool randomCrop_;
     bool randomFlip_;
+    bool needsControls_;
     std::vector<double> cropScales_;
     Scan scan_;
     std::vector<Bucket> buckets_;

@@ -7,6 +7,7 @@
 #include "trainer/base/strings.h"
 #include "trainer/dataset/captions.h"
 #include "trainer/dataset/clip_list.h"
+#include "trainer/dataset/control_layout.h"
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/locate.h"
 #include "trainer/media/local_file.h"
@@ -74,7 +75,8 @@ public:
                 continue;
             if (!std::ranges::binary_search(names->folders, name)) {
                 takeFile(path, inMetadata, videoStems.contains(stemOf(name)));
-            } else if (!fs::exists(fs::path(path) / notDataMarker, unreadable)) {
+            } else if (!holdsControls(*names, name) &&
+                       !fs::exists(fs::path(path) / notDataMarker, unreadable)) {
                 enter(path, inMetadata);
             }
         }

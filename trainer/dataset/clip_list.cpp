@@ -35,6 +35,8 @@ public:
             readJsonLines();
         } else if (const auto header = findHeader()) {
             readTable(*header);
+        } else if (const auto separator = findAlbums()) {
+            readRows(*separator, [](const Cells& cells, RunOn) { return readAlbumRow(cells); });
         } else {
             readBareRows();
         }
@@ -135,6 +137,20 @@ private:
         }
         readRows(header.separator,
                  [&](Cells cells, RunOn runOn) { return header.columns.read(std::move(cells), runOn); });
+    }
+
+    /// The separator, if the first line that names any footage is an album.
+    std::optional<char> findAlbums() {
+        std::optional<char> found;
+        for (bool inRows = false; !inRows && lines_.number() < linesSearchedForHeader && nextLine();) {
+            for (const char separator : {',', '\t', ';'}) {
+                const Cells cells = splitRow(line_, separator);
+                inRows = inRows || std::ranges::any_of(cells, isFootageName);
+                if (isAlbumRow(cells)) found = separator;
+            }
+        }
+        lines_.rewind();
+        return found;
     }
 
     void readBareRows() {

@@ -10,6 +10,7 @@
 #include "trainer/base/errors.h"
 #include "trainer/base/parallel.h"
 #include "trainer/base/seed.h"
+#include "trainer/dataset/demo_dancers.h"
 #include "trainer/media/video_writer.h"
 
 namespace reelsmith {
@@ -164,16 +165,19 @@ Drawing rippling(size_t /*index*/, Seed seed) {
 
 struct ClipSet {
     std::string_view address;
-    Drawing (*draw)(size_t index, Seed seed);
+    Drawing (*draw)(size_t index, Seed seed);  ///< null for dancers, which have controls and no captions
     size_t clips;
 };
 constexpr std::array sets{
     ClipSet{"demo://scattered-shapes", scattered, 1024}, ClipSet{"demo://sliding-shapes", sliding, 2048},
     ClipSet{"demo://few-sliding-shapes", sliding, 256},  ClipSet{"demo://falling-shapes", falling, 128},
-    ClipSet{"demo://circling-shapes", circling, 256},    ClipSet{"demo://ripples", rippling, 512}};
+    ClipSet{"demo://circling-shapes", circling, 256},    ClipSet{"demo://ripples", rippling, 512},
+ ClipSet{"demo://dancers", nullptr, 160}, ClipSet{"demo://other-dancers", nullptr, 8}};
 
 void writeClip(const ClipSet& set, size_t index, const fs::path& folder) {
-    const auto [frames, caption] = set.draw(index, Seed() / set.address / static_cast<int64_t>(index));
+    const Seed seed = Seed() / set.address / static_cast<int64_t>(index);
+    if (set.draw == nullptr) return writeDancer(folder, fmt::format("{:04}", index), seed);
+    const auto [frames, caption] = set.draw(index, seed);
     writeMp4(folder / fmt::format("{:04}.mp4", index), frames, 8);
     writeAtomically(folder / fmt::format("{:04}.txt", index), caption + "\n", Durability::Cached);
 }

@@ -59,9 +59,13 @@ FolderNames::FolderNames(const std::string& folder) {
 }
 
 std::vector<std::string> FolderNames::pictures() const {
+    return inOrder([](std::string_view name) { return kindOf(name) == FileKind::Picture; });
+}
+
+std::vector<std::string> FolderNames::inOrder(bool (*chosen)(std::string_view)) const {
     std::vector<std::pair<std::string, std::string>> keyed;
     for (const std::string& name : files) {
-        if (kindOf(name) == FileKind::Picture) keyed.emplace_back(sortKey(name), name);
+        if (chosen(name)) keyed.emplace_back(sortKey(name), name);
     }
     std::ranges::sort(keyed);
     std::vector<std::string> names;

@@ -15,6 +15,7 @@ struct FolderNames {
     explicit FolderNames(const std::string& folder);
 
     /// With numbers in order of value: 2.png before 10.png.
+    std::vector<std::string> inOrder(bool (*chosen)(std::string_view name)) const;
     std::vector<std::string> pictures() const;
 
     std::vector<std::string> files;  ///< both in order of bytes

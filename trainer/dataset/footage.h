@@ -13,6 +13,7 @@ enum class Medium : uint8_t {
     Encoded,
     UnlikePictures,  ///< a folder whose pictures differ in size
     Unusable,
+    Poses,  ///< DWPose's keypoints, which only a Track has
 };
 
 /// What a file or a folder of frames holds. Stored in the scan cache as it lies in memory.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace reelsmith {
 
@@ -14,6 +15,19 @@ struct ScanOptions {
     std::string pathColumn;
     std::string captionColumn;
     std::string pictures = "auto";
+    int repeats = 1;
+
+    // For the pose recipe.
+    bool findsControls = true;
+    std::string handsRoot;
+    std::string bodyRoot;
+    std::string images;
+    int imageRepeats = 1;
+};
+
+struct Finding {
+    std::string path;
+    std::string reason;
 };
 
 inline constexpr int mostRepeats = 1'000'000;
@@ -27,6 +41,7 @@ struct Listing {
     int firstFrame = 0;
     std::optional<int> endFrame;  ///< one past the last
     int repeats = 1;
+    std::vector<std::string> album;              ///< pictures of one person, in the folder `path`
     std::string page;                            ///< a subfolder that the file may be in: WebVid's page_dir
     std::string root;                            ///< for a further list, where its paths start
     std::shared_ptr<const ScanOptions> options;  ///< for a further list or folder, if its row gives any

@@ -3,6 +3,7 @@
 #include "trainer/base/errors.h"
 #include "trainer/base/seed.h"
 #include "trainer/base/strings.h"
+#include "trainer/dataset/pose_file.h"
 
 namespace reelsmith {
 
@@ -25,6 +26,17 @@ ProbeRecord Prober::file(const std::string& path, const FileStatus& status, Scan
 
 ProbeRecord Prober::frames(const FrameFiles& files, ScanCache& cache) {
     return recall(files.status, cache, [&] { return probeFrames(files.paths); });
+}
+
+TrackFile Prober::track(const std::string& path, ScanCache& cache) {
+    const auto status = FileStatus::of(path);
+    if (!status) throw BadInput("{}", std::generic_category().message(errno));
+    // Under another key than the same file has when a list takes it for a video.
+    const ProbeRecord record = isPoseFileName(path)
+                                   ? recall({.stamp = ~status->stamp, .identity = ~status->identity}, cache,
+                                            [&] { return probePoses(path); })
+                                   : file(path, *status, cache);
+    return {path, {record.footage(), std::string(record.details())}, status->stamp};
 }
 
 ProbeRecord Prober::recall(const FileStatus& status, ScanCache& cache, const std::function<Probe()>& probe) {

@@ -4,6 +4,7 @@
 
 #include "trainer/dataset/locate.h"
 #include "trainer/dataset/scan_cache.h"
+#include "trainer/dataset/tracks.h"
 
 namespace reelsmith {
 
@@ -24,6 +25,8 @@ public:
 
     ProbeRecord file(const std::string& path, const FileStatus& status, ScanCache& cache);
     ProbeRecord frames(const FrameFiles& files, ScanCache& cache);
+    /// Footage or poses.
+    TrackFile track(const std::string& path, ScanCache& cache);
 
 private:
     ProbeRecord recall(const FileStatus& status, ScanCache& cache, const std::function<Probe()>& probe);

@@ -1,5 +1,6 @@
 #include "trainer/dataset/scan.h"
 
+#include <set>
 #include <utility>
 
 #include "trainer/base/parallel.h"
@@ -9,6 +10,7 @@
 #include "trainer/dataset/captions.h"
 #include "trainer/dataset/clip_folder.h"
 #include "trainer/dataset/clip_list.h"
+#include "trainer/dataset/control_layout.h"
 #include "trainer/dataset/demo_clips.h"
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/prober.h"
@@ -45,6 +47,7 @@ struct Item {
     bool captionInRow = false;
     Kind kind = Kind::Clip;
     std::optional<ProbeRecord> probe;
+    std::unique_ptr<FoundTracks> found;
     bool isGuess = false;  ///< a folder that nothing but its pictures' names shows to be frames
 };
 
@@ -59,7 +62,11 @@ public:
         const std::string folder = status->isFolder ? path : fs::path(path).parent_path().string();
         try {
             addAll({.root = folder, .cache = &cacheOf(folder), .pictures = options_.pictures},
-                   [&](const ListingSink& sink) { sink({.path = path, .root = options_.root}); });
+                   [&](const ListingSink& sink) {
+                       sink({.path = path, .repeats = options_.repeats, .root = options_.root});
+                       if (!options_.images.empty())
+                           sink({.path = options_.images, .repeats = options_.imageRepeats});
+                   });
         } catch (...) {
             closeCaches();  // so that what has been decoded is kept
             throw;
@@ -138,7 +145,10 @@ private:
         if (!listing.fault.empty()) return;
         try {
             if (listing.caption) listing.caption = tidyCaption(*listing.caption);
-            if (status->isFolder) {
+            if (!listing.album.empty()) {
+                if (!options_.findsControls)
+                    throw BadInput("a row of several pictures is only for the pose recipe");
+            } else if (status->isFolder) {
                 examineFolder(item, source);
             } else if (isList(listing.path, source)) {
                 item.kind = Item::Kind::List;
@@ -146,9 +156,22 @@ private:
                 item.probe = prober_.file(listing.path, *status, *source.cache);
                 if (!listing.caption) listing.caption = sidecars_.ofFile(listing.path);
             }
+            if (item.kind == Item::Kind::Clip && options_.findsControls) examineControls(item, source);
         } catch (const BadInput& error) {
             listing.fault = error.what();
         }
+    }
+
+    void examineControls(Item& item, const Source& source) {
+        if (item.probe && item.probe->footage().medium == Medium::Unusable) return;
+        auto found = findTracks(item.listing, options_,
+                                [&](const std::string& path) { return prober_.track(path, *source.cache); });
+        if (!found) return;
+        item.found = std::make_unique<FoundTracks>(*std::move(found));
+        if (!item.found->tracks.isAlbum) return;
+        const TrackFile& first = item.found->tracks.pictures.files.front();
+        item.listing.path = first.path;
+        item.probe = prober_.file(first.path, {.stamp = first.stamp, .identity = first.stamp}, *source.cache);
     }
 
     /// A list may name videos with any extension, and the user a list with any.
@@ -286,8 +309,18 @@ private:
                                .firstFrame = listing.firstFrame,
                                .frames = std::min(end, footage.frames) - listing.firstFrame,
                                .repeats = listing.repeats,
-                               .hasCaption = caption.has_value()});
+                               .hasCaption = caption.has_value(),
+                               .tracks = item.found ? keep(std::move(*item.found)) : nullptr});
         if (watcher_.added) watcher_.added(source.origin, item.row, item.captionInRow);
+    }
+
+    const ClipTracks* keep(FoundTracks found) {
+        std::ranges::move(found.leftOut, std::back_inserter(scan_.skipped));
+        for (Finding& remark : found.remarks) {
+            if (remarksOnControls_.insert(remark.path + remark.reason).second)
+                scan_.remarks.push_back(std::move(remark));
+        }
+        return &scan_.storage->tracks.emplace_back(std::move(found.tracks));
     }
 
     std::string_view keep(std::string_view text) const {
@@ -302,6 +335,7 @@ private:
     Scan scan_;
     Prober prober_;
     SidecarReader sidecars_;
+    std::set<std::string> remarksOnControls_;
     std::vector<std::string> open_;  // the sources being read, outermost first
     std::atomic<int64_t> rows_ = 0;
     std::atomic<int64_t> examined_ = 0;

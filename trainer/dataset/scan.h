@@ -5,6 +5,7 @@
 
 #include "trainer/dataset/listing.h"
 #include "trainer/dataset/scan_cache.h"
+#include "trainer/dataset/tracks.h"
 
 namespace reelsmith {
 
@@ -19,16 +20,13 @@ struct ScannedClip {
     int frames = 0;  ///< from there on
     int repeats = 1;
     bool hasCaption = false;
+    /// Null if it has no controls. For an album, all else here is of its first picture.
+    const ClipTracks* tracks = nullptr;
 
     std::optional<std::string_view> caption() const {
         return hasCaption ? std::optional(captionText) : std::nullopt;
     }
-    bool lacksText() const { return !hasCaption && probe.footage().textWidth == 0; }
-};
-
-struct Finding {
-    std::string path;
-    std::string reason;
+    bool lacksText() const { return !hasCaption && tracks == nullptr && probe.footage().textWidth == 0; }
 };
 
 struct Scan {
@@ -40,6 +38,7 @@ struct Scan {
     struct Storage {
         std::pmr::monotonic_buffer_resource text;
         std::map<std::string, ScanCache> caches;
+        std::deque<ClipTracks> tracks;
     };
     std::unique_ptr<Storage> storage = std::make_unique<Storage>();
 };

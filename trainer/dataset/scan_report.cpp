@@ -1,5 +1,7 @@
 #include "trainer/dataset/scan_report.h"
 
+#include <fmt/ranges.h>
+
 #include "trainer/base/json.h"
 #include "trainer/base/strings.h"
 #include "trainer/dataset/captions.h"
@@ -22,7 +24,13 @@ void forEachWarning(const Scan& scan, const std::function<void(const Finding&)>&
     }
 }
 
-std::string_view kindName(const Footage& footage) {
+bool isAlbum(const ScannedClip& clip) {
+    return clip.tracks != nullptr && clip.tracks->isAlbum;
+}
+
+std::string_view kindName(const ScannedClip& clip) {
+    const Footage footage = clip.probe.footage();
+    if (isAlbum(clip)) return "album";
     if (footage.medium == Medium::Encoded) return "encoded";
     if (footage.medium == Medium::FrameFolder) return "frames";
     return footage.frames == 1 ? "still" : "video";
@@ -30,24 +38,31 @@ std::string_view kindName(const Footage& footage) {
 
 Json toJson(const ScannedClip& clip) {
     const Footage footage = clip.probe.footage();
-    return {{"path", clip.path},
-            {"width", footage.size.width},
-            {"height", footage.size.height},
-            {"frames", clip.frames},
-            {"fps", footage.fps},
-            {"caption", clip.hasCaption ? Json(clip.captionText) : Json()},
-            {"kind", kindName(footage)},
-            {"start_frame", clip.firstFrame},
-            {"repeats", clip.repeats}};
+    Json json{{"path", clip.path},
+              {"width", footage.size.width},
+              {"height", footage.size.height},
+              {"frames", isAlbum(clip) ? clip.tracks->pictures.frames() : clip.frames},
+              {"fps", footage.fps},
+              {"caption", clip.hasCaption ? Json(clip.captionText) : Json()},
+              {"kind", kindName(clip)},
+              {"start_frame", clip.firstFrame},
+              {"repeats", clip.repeats}};
+    for (size_t i = 0; clip.tracks != nullptr && i < controlNames.size(); ++i) {
+        const Track& control = clip.tracks->controls.at(i);
+        json["controls"][controlNames.at(i)] = control.isAbsent() ? Json() : Json(control.place());
+    }
+    return json;
 }
 
 std::string toLine(const ScannedClip& clip) {
     const Footage footage = clip.probe.footage();
     std::string line =
-        fmt::format("{}  {} {}×{}", clip.path, kindName(footage), footage.size.width, footage.size.height);
+        fmt::format("{}  {} {}×{}", clip.path, kindName(clip), footage.size.width, footage.size.height);
     if (footage.frames > 1) line += ", " + counted(clip.frames, "frame");
     if (clip.firstFrame > 0) line += fmt::format(" from {}", clip.firstFrame);
     if (footage.fps > 0) line += fmt::format(" at {:.4g} fps", footage.fps);
+    if (isAlbum(clip)) line += ", " + counted(clip.tracks->pictures.frames(), "picture");
+    if (clip.tracks != nullptr) line += fmt::format(", with {}", fmt::join(clip.tracks->present(), " + "));
     if (clip.repeats > 1) line += fmt::format(", {} times", clip.repeats);
     if (clip.hasCaption) line += "  " + dumpJson(clip.captionText);
     return line;

@@ -4,6 +4,7 @@
 #include <zimg.h>
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <numeric>
 
@@ -83,6 +84,21 @@ std::vector<Frames> readPictures(std::span<const fs::path> files, std::span<cons
         }
     }
     return frames.take();
+}
+
+Frames reframed(const Frames& pictures, const Framing& framing) {
+    if (framing.size == pictures.size && framing.cover == pictures.size && !framing.mirrored) return pictures;
+    Frames frames(pictures.count, framing.size);
+    PictureFitter fitter(framing);
+    const auto picture = ffmpeg::allocatePicture(pictures.size, AV_PIX_FMT_RGB24);
+    for (int slot = 0; slot < frames.count; ++slot) {
+        for (int y = 0; y < pictures.size.height; ++y) {
+            std::memcpy(picture->data[0] + ptrdiff_t{y} * picture->linesize[0], pictures.pixel(slot, 0, y),
+                        size_t{3} * pictures.size.width);
+        }
+        fitter.fit(*picture, {}, frames, slot);
+    }
+    return frames;
 }
 
 const std::string& decoderVersion() {

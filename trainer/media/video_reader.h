@@ -28,6 +28,9 @@ Frames readAllFrames(const fs::path& file, const VideoInfo& info);
 Frames readPictures(std::span<const fs::path> files, const Framing& framing);
 std::vector<Frames> readPictures(std::span<const fs::path> files, std::span<const Framing> framings);
 
+/// Pictures that are in memory, cropped and scaled as those of a file would be.
+Frames reframed(const Frames& pictures, const Framing& framing);
+
 /// Changes whenever the functions above might give other results for the same file.
 const std::string& decoderVersion();
 

@@ -1,0 +1,39 @@
+#include "app/data/control_view.h"
+
+#include <fmt/ranges.h>
+
+#include "trainer/media/joining.h"
+
+namespace reelsmith {
+
+Cut cutWithControls(const ClipDataset& clips, int clip, const ScaledCrop& crop, Seed seed) {
+    const ClipTracks& tracks = *clips.scanned(clip).tracks;
+    Cut cut = clips.cut(clip, seed);
+    if (tracks.isAlbum) cut.frames = {static_cast<int>(seed.below(tracks.pictures.frames()))};
+    cut.framing = crop(tracks.pictures.footageAt(cut.frames[0]).size, cut.framing.size, seed / "crop");
+    return cut;
+}
+
+Frames readWithControls(const ClipTracks& tracks, const Cut& cut, bool drawsFaces) {
+    const SkeletonStyle style{tracks.pictures.footageAt(cut.frames[0]).size, drawsFaces};
+    const auto read = [&](const Track& track) {
+        return track.isAbsent() ? Frames() : track.read(cut.frames, cut.framing, style);
+    };
+    const auto row = [&](const Track& first, const Track& second) {
+        const Frames left = read(first);
+        const Frames right = read(second);
+        return sideBySide({&left, &right});
+    };
+    return stacked(row(tracks.pictures, tracks.controls[0]), row(tracks.controls[1], tracks.controls[2]));
+}
+
+std::string describeControls(const ClipTracks& tracks) {
+    std::vector<std::string_view> absent;
+    for (size_t i = 0; i < controlNames.size(); ++i) {
+        if (tracks.controls.at(i).isAbsent()) absent.push_back(controlNames.at(i));
+    }
+    const std::string text = fmt::format("{}", fmt::join(tracks.present(), ", "));
+    return absent.empty() ? text : fmt::format("{}; trains without {}", text, fmt::join(absent, " and "));
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,76 @@
+#include "app/data/model_needs.h"
+
+#include <algorithm>
+
+#include "trainer/base/json.h"
+#include "trainer/dataset/list_columns.h"
+
+namespace reelsmith {
+namespace {
+
+// Those of Stable Diffusion's autoencoder, which ModelScope's models have too, and of VideoMAE.
+constexpr int usualLevels = 4;
+constexpr int usualChannels = 4;
+constexpr int usualPatch = 16;
+constexpr int giantPatch = 14;
+constexpr int usualTubelet = 2;
+
+std::string written(const ConfigDraft& draft, const std::string& key) {
+    const auto entry = draft.parsed().entries.find(key);
+    const auto* text =
+        entry == draft.parsed().entries.end() ? nullptr : std::get_if<std::string>(&entry->second);
+    return text == nullptr ? "" : *text;
+}
+
+/// Empty if there is none to read, as before a download.
+nlohmann::json configIn(const fs::path& folder) {
+    if (!folder.is_absolute()) return nlohmann::json::object();
+    std::error_code absent;
+    try {
+        return JsonFile(folder / (fs::exists(folder / "vae", absent) ? "vae/config.json" : "config.json"))
+            .root();
+    } catch (const BadInput&) {
+        return nlohmann::json::object();
+    }
+}
+
+int sizeIn(const nlohmann::json& config, const char* key, int fallback) {
+    const auto found = config.find(key);
+    return found != config.end() && found->is_number_unsigned() ? std::clamp(found->get<int>(), 1, 4096)
+                                                                : fallback;
+}
+
+}  // namespace
+
+DraftNeeds::DraftNeeds(const ConfigDraft& draft) {
+    const auto has = [&](const char* key) { return draft.parsed().schema->find(key) != nullptr; };
+    const auto count = [&](const char* key) {
+        return std::clamp(wholeNumber(written(draft, key)).value_or(0), 0, 4096);
+    };
+    model_ = draft.resolvedPath(has("model.vae") && !written(draft, "model.vae").empty() ? "model.vae"
+                                                                                         : "model.path");
+    takesPatches_ = has("model.tubelet");
+    takesLatents_ = has("cache.variants");  // the others need pixels
+    patch_ = count("model.patch");
+    if (patch_ == 0 && written(draft, "model.size") == "giant") patch_ = giantPatch;
+    tubelet_ = count("model.tubelet");
+}
+
+std::string DraftNeeds::key() const {
+    return fmt::format("{} {} {}", model_.string(), patch_, tubelet_);
+}
+
+ModelNeeds DraftNeeds::read() const {
+    const nlohmann::json config = configIn(model_);
+    if (takesPatches_) {
+        return {.sideMultiple = patch_ > 0 ? patch_ : sizeIn(config, "patch_size", usualPatch),
+                .frameStep = tubelet_ > 0 ? tubelet_ : sizeIn(config, "tubelet_size", usualTubelet),
+                .takesStills = false};
+    }
+    const auto widths = config.find("block_out_channels");
+    const size_t levels = widths == config.end() ? usualLevels : std::clamp<size_t>(widths->size(), 1, 12);
+    return {.sideMultiple = 1 << (levels - 1),
+            .latentChannels = takesLatents_ ? sizeIn(config, "latent_channels", usualChannels) : 0};
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "app/config_draft.h"
+#include "trainer/dataset/bucket_shapes.h"
+
+namespace reelsmith {
+
+/// What a draft's model asks of its clips, as far as settings and config files tell: the models themselves
+/// need LibTorch.
+class DraftNeeds {
+public:
+    DraftNeeds() = default;
+    /// The draft must have a schema. Does not ask the disk.
+    explicit DraftNeeds(const ConfigDraft& draft);
+
+    /// Changes with all that decides read().
+    std::string key() const;
+    ModelNeeds read() const;
+
+private:
+    fs::path model_;  // the folder with the autoencoder's or the patches' config
+    bool takesPatches_ = false;
+    bool takesLatents_ = false;
+    int patch_ = 0;  // 0 where the settings leave it to the model
+    int tubelet_ = 0;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,26 @@
+#pragma once
+
+// Where controls lie: beside a `video` folder in `dwpose`, `hamer` and `smpl`, or beside an `img` folder in
+// `dwpose_json` (or `dwpose_img`), `hamer_img` and `smpl_img`.
+
+#include "trainer/dataset/folder_names.h"
+#include "trainer/dataset/listing.h"
+#include "trainer/dataset/tracks.h"
+
+namespace reelsmith {
+
+/// Whether the subfolder `name` holds controls, which are no clips.
+bool holdsControls(const FolderNames& parent, const std::string& name);
+
+struct FoundTracks {
+    ClipTracks tracks;
+    std::vector<Finding> leftOut;  ///< pictures of an album
+    std::vector<Finding> remarks;  ///< those on a whole layout come with each of its clips
+};
+
+/// The tracks of the clip or album that `listing` names, or nothing if it lies in neither layout. Throws
+/// BadInput if a control is missing, unusable or of another length.
+std::optional<FoundTracks> findTracks(const Listing& listing, const ScanOptions& options,
+                                      const Track::Probing& probe);
+
+}  // namespace reelsmith
