@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from common import train_demo
+from demo_dancers import follows_both, score_dancers
 from demo_outpaint import beats_simple_fills, score_outpainting
 from demo_mae import score_held_out
 from demo_shapes import score_motion
@@ -30,6 +31,7 @@ def follows_prompts(score):
 DEMOS = {
     "text2video": Demo(score_motion, follows_prompts, 180),
     "animatediff": Demo(score_motion, follows_prompts, 300),
+    "pose": Demo(score_dancers, follows_both, 300),
     "outpaint": Demo(score_outpainting, beats_simple_fills, 300),
     "mae": Demo(score_held_out, lambda score: score["share"] <= 0.8, 300),
 }

@@ -9,7 +9,9 @@ import motion
 import optimizers
 import original
 import outpaint
+import pose
 import published
+import skeletons
 import tiny
 import tokens
 import transformers
@@ -37,6 +39,8 @@ def main():
     original.write(args.out)
     weight_files.write(args.out / "weight-files", args.out / "tiny/vae")
     video_mae.write(args.out / "video-mae")
+    pose.write(args.out / "pose")
+    skeletons.write(args.out / "skeletons")
     published.write_shapes(args.out)
     shutil.rmtree(args.out / "full-size", ignore_errors=True)
     if args.full_size:

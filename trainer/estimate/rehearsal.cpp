@@ -182,7 +182,9 @@ void rehearsePreviews(const Job& job, Config config, const Job::RecipeFactory& m
     double batches = 1;
     const auto firstBatchOf = [&](int64_t videos) {
         const Placement& place = job.compute.placement;
-        const int64_t first = std::min(videos, config.integer("preview.batch_size") * place.size);
+        const int64_t atOnce =
+            hasSetting(config, "preview.batch_size") ? config.integer("preview.batch_size") : 1;
+        const int64_t first = std::min(videos, atOnce * place.size);
         if (const int64_t own = place.share(videos).second; own > 0)
             batches = static_cast<double>(own) / static_cast<double>(place.share(first).second);
         return first;

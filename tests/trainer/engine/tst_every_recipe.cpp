@@ -19,6 +19,12 @@ std::vector<Row> rows() {
     const TextList tiny{"data.path=demo://falling-shapes", "data.frames=2", "data.width=32",
                         "data.height=32"};
     const TextList prompted = joined(tiny, {"cache.mode=off", "train.caption_dropout=0.5"});
+    const TextList dancers{"data.path=demo://other-dancers",
+                           "validation.path=",
+                           "data.width=32",
+                           "data.height=32",
+                           "data.min_scale=0.5",
+                           "train.reference_dropout=0.4"};
     return {
         {"text2video", "text2video.yaml", joined(prompted, {"model.dropout=0.1"})},
         {"mae",
@@ -35,6 +41,11 @@ std::vector<Row> rows() {
         {"outpaint", "outpaint.yaml",
          joined(prompted, {"validation.clips=0", "data.frames=3", "data.max_stride=2",
                            "train.multi_scale=true", "train.anchor_dropout=0.5"})},
+        {"pose, stage 1", "pose.yaml", dancers},
+        {"pose, stage 2", "pose.yaml",
+         joined(dancers,
+                {"model.stage=2", "data.frames=2", "optimizer.train_only=[motion_modules, pose_guider]",
+                 "train.pose_shuffle=0.5", "train.activation_checkpointing=true"})},
     };
 }
 

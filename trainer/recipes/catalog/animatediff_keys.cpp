@@ -42,7 +42,9 @@ void translateRateSchedule(Translation& t) {
 
 void translateTrainer(Translation& t) {
     t.derive({"global_seed"}, "seed",
-             t.number("global_seed", 42) < 0 ? "random" : t.text("global_seed", "42"));
+             t.text("global_seed") == "random" || t.number("global_seed", 42) < 0
+                 ? "random"
+                 : t.text("global_seed", "42"));
     t.rename("pretrained_model_path", "model.path");
     t.rename("output_dir", "output.path");
     translateLength(t, "max_train_steps", "max_train_epoch", "train.steps", 100, -1);

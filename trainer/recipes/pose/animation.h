@@ -1,0 +1,62 @@
+#pragma once
+
+// Sampling a video of any length.
+
+#include "trainer/diffusion/ddim.h"
+#include "trainer/recipes/pose/denoiser.h"
+#include "trainer/recipes/pose/frozen_encoders.h"
+#include "trainer/recipes/pose/scene.h"
+
+namespace reelsmith::pose {
+
+/// The windows that cover `frames` at one denoising step. They wrap around, and start elsewhere at each step,
+/// so that no seam stays in one place.
+std::vector<std::vector<int>> windowsAt(int64_t step, int frames, int window, int overlap);
+
+/// Shifts and scales each channel of a clip, given in `parts` [F,H,W,3], to the mean and deviation that it
+/// has in `reference` [...,3].
+void matchColours(std::vector<Tensor>& parts, const Tensor& reference);
+
+struct AnimationOptions {
+    int64_t steps = 50;
+    double guidance = 2;
+    double eta = 0;
+    int window = 16;
+    int overlap = 4;
+    bool matchesColours = true;
+    /// Guidance steers away from the features of a blank picture, as reference dropout trains it, and not
+    /// from zeros.
+    bool knowsBlank = false;
+
+    /// Throws ConfigError.
+    static AnimationOptions from(const Config& config);
+};
+
+class Animation {
+public:
+    struct Model {
+        const Denoiser& denoiser;
+        const FrozenEncoders& encoders;
+        const Ddim& sampler;
+    };
+    /// All that it is given must outlive it.
+    Animation(const Model& model, const Scene& scene, const AnimationOptions& options, Device device,
+              std::function<void()> mayStop);
+
+    Frames render(Seed seed) const;
+    /// Takes `noise` [F,h,w,C] for the scene's frames from `first` on to scaled latents.
+    Tensor denoise(const Tensor& noise, int first, const Ddim::FreshNoise& fresh) const;
+
+private:
+    Model model_;
+    const Scene& scene_;
+    AnimationOptions options_;
+    Device device_;
+    std::function<void()> mayStop_;
+    Tensor reference_;  // its latents
+    Tensor features_;
+    Denoiser::Appearance nobody_;
+    std::optional<Denoiser::Appearance> fixed_;  // if it does not depend on the timestep
+};
+
+}  // namespace reelsmith::pose

@@ -1,0 +1,16 @@
+#pragma once
+
+// RealisDance's checkpoints: one PyTorch file with all four networks.
+
+#include "trainer/recipes/pose/denoiser.h"
+
+namespace reelsmith::pose {
+
+/// Binds the base UNet in `baseFolder`, then `model.motion_module`, then `model.checkpoint`. Throws
+/// ConfigError.
+void bindStartingWeights(Denoiser& denoiser, const fs::path& baseFolder, const Config& config, Log& log);
+
+/// Writes checkpoint.ckpt in `folder`.
+void writeCheckpoint(const std::vector<Network>& networks, const fs::path& folder, at::ScalarType type);
+
+}  // namespace reelsmith::pose

@@ -1,0 +1,74 @@
+#include "trainer/recipes/pose/denoiser.h"
+
+namespace reelsmith::pose {
+namespace {
+
+Shape guiderWidths(const Config& config) {
+    constexpr auto key = "model.guider_widths";
+    const Setting width{.type = Type::Integer, .min = 2, .max = 4096};
+    Shape widths;
+    for (const std::string& word : config.list(key))
+        widths.push_back(config.blame(key, [&] { return std::get<int64_t>(width.parse(word)); }));
+    if (widths.empty()) config.reject(key, "must not be empty");
+    return widths;
+}
+
+}  // namespace
+
+DenoiserConfig DenoiserConfig::from(const Config& config, const InflatedUnetConfig& base,
+                                    int64_t featureWidth) {
+    DenoiserConfig c{
+        .reference = base,
+        .main = base,
+        .guider = {.widths = guiderWidths(config), .unetWidths = base.widths, .groups = base.norm.groups},
+        .featureWidth = featureWidth,
+        .fusesFromMiddle = config.text("model.fusion_blocks") == "midup",
+        .fixesReferenceTime = config.flag("model.fix_ref_t")};
+    if (config.text("model.stage") == "1") return c;
+    const MotionOptions motion{.heads = config.integer("model.motion_heads"),
+                               .blocks = config.integer("model.motion_blocks"),
+                               .positions = config.integer("model.positions")};
+    for (const int64_t width : base.widths) {
+        if (width % motion.heads != 0)
+            config.reject("model.motion_heads", fmt::format("must divide the UNet's width of {}", width));
+    }
+    c.main.motion = c.guider.motion = motion;
+    c.main.middleMotion = config.flag("model.mid_module");
+    c.main.norm.pooled = config.flag("model.pooled_norms");
+    return c;
+}
+
+Denoiser::Projector::Projector(const Weights& w, int64_t in, int64_t out)
+    : direct_(w / "identity", in, out),
+      feedForward_(w / "ff", in, 2 * in, out),
+      norm_(w / "post_norm", out),
+      out_(w / "post_proj", out, out, {.start = Start::Zero}) {}
+
+Denoiser::Denoiser(const DenoiserConfig& config)
+    : sizes_(config),
+      projector_(Weights(projectorParameters_), config.featureWidth, config.main.textWidth),
+      reference_(Weights(referenceParameters_), config.reference),
+      guider_(Weights(guiderParameters_), config.guider),
+      main_(Weights(mainParameters_), config.main) {}
+
+std::vector<Network> Denoiser::networks() {
+    return {{"clip_projector", &projectorParameters_, true},
+            {"unet_ref", &referenceParameters_, true},
+            {"pose_guider", &guiderParameters_, true},
+            {"unet_main", &mainParameters_, true}};
+}
+
+Denoiser::Appearance Denoiser::appearance(const Tensor& features, const Tensor& latents,
+                                          const Tensor& timesteps) const {
+    const Tensor context = projector_(features);
+    const Tensor times = sizes_.fixesReferenceTime ? at::zeros_like(timesteps) : timesteps;
+    return {context, reference_.record(latents, times, {.text = context}, sizes_.fusesFromMiddle)};
+}
+
+Tensor Denoiser::operator()(const Tensor& noisy, const Tensor& timesteps, const Appearance& appearance,
+                            const std::vector<Tensor>& residuals) const {
+    return main_(noisy, timesteps,
+                 {.text = appearance.context, .reference = appearance.tokens, .residuals = residuals});
+}
+
+}  // namespace reelsmith::pose

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "trainer/data/clip_source.h"
+#include "trainer/recipes/pose/scene.h"
+
+namespace reelsmith::pose {
+
+/// Gives bytes: "video" [F,H,W,3], "controls" [F,H,W,9], "reference" [1,H,W,3] and "glimpse" [1,h,w,3].
+/// In an update that drops its references, no sample on any rank has "reference".
+class PoseSource : public ClipSource {
+public:
+    /// Throws ConfigError.
+    PoseSource(const Config& config, Log& log, int sideMultiple);
+
+    NamedTensors load(const Visit& visit) const override;
+    Excerpt excerpt(int64_t index) const override;
+    std::string caption(int64_t /*index*/) const override { return {}; }
+    std::string contentKey(const Visit& /*visit*/) const override { return {}; }
+    Variety variety(int64_t /*index*/) const override { return {}; }
+
+    /// For a preview: a clip from its start, or an album's middle picture, with the first for the reference.
+    Scene example(int64_t index, int mostFrames) const;
+
+private:
+    /// Frame numbers, and what decides the crop, which without a seed is the plain one.
+    struct Choice {
+        int reference = 0;
+        std::vector<int> frames;
+        std::optional<Seed> crop;
+    };
+
+    Choice choose(const Visit& visit) const;
+    Framing framingFor(Size picture, Size size, std::optional<Seed> seed) const;
+    /// With the clip's own frames in `video`, unless that is null. Throws BrokenClip.
+    Scene read(int64_t index, const Choice& choice, Frames* video) const;
+
+    Config config_;
+    ScaledCrop crop_;
+};
+
+/// Replaces a frame other than the first by another, in all but one of `frames.count` cases. That is the
+/// outcome of drawing a permutation π, and overwriting frame π(0) with frame π(π(0)).
+void shuffleOneFrame(Frames& frames, Seed seed);
+
+}  // namespace reelsmith::pose
