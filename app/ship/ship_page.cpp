@@ -8,6 +8,7 @@
 #include "app/preferences.h"
 #include "app/ship/branch_card.h"
 #include "app/ship/checkpoint_table.h"
+#include "app/ship/stage_card.h"
 #include "app/ship/try_card.h"
 #include "app/ship/weights_card.h"
 #include "trainer/base/strings.h"
@@ -25,12 +26,14 @@ ShipPage::ShipPage(Session* session, QWidget* parent)
       table_(new CheckpointTable),
       previews_(theme::button("showPreviews", {})),
       fault_(theme::paragraph({}, "banner")),
-      cards_{new BranchCard(session), new WeightsCard(session), new TryCard(session)} {
+      cards_{new BranchCard(session), new WeightsCard(session), new TryCard(session),
+             new StageCard(session)} {
     auto* left = new QWidget;
     auto* column = new QVBoxLayout(left);
     column->setContentsMargins(0, 0, 0, 0);
     column->setSpacing(theme::gap);
     column->addWidget(makeTableCard(), 1);
+    column->addWidget(cards_[3]);
     column->addWidget(cards_[0]);
     column->addWidget(cards_[1]);
     empty_->setObjectName("nothingToShip");
