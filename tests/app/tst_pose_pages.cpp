@@ -96,7 +96,9 @@ private Q_SLOTS:
         QCOMPARE(studio.find<QSpinBox>("stageTwoFrames").value(), 16);
         studio.find<QSpinBox>("stageTwoFrames").setValue(3);
         studio.click("stageTwo");
-        QTRY_VERIFY_WITH_TIMEOUT(studio.run().root() != first.root(), patience);
+        const RunMonitor& monitor = *studio.window.session()->monitor();
+        QTRY_VERIFY_WITH_TIMEOUT(monitor.folder() != nullptr && monitor.folder()->root() != first.root(),
+                                 patience);
         QTRY_COMPARE_WITH_TIMEOUT(studio.state(), "Finished", patience);
 
         const RunFolder second = studio.run();

@@ -110,5 +110,5 @@ def write(out):
         for name in ("plain", "faces")
     }
     crop = drawn["plain"][:, 80:560].movedim(-1, 1).float()  # the middle, at 3:4
-    small = torch.nn.functional.interpolate(crop, (128, 96), mode="bilinear", antialias=True)
+    small = torch.nn.functional.interpolate(crop, (120, 90), mode="bilinear", antialias=True)
     save(out / "drawn.safetensors", drawn | {"small": small.movedim(1, -1)})

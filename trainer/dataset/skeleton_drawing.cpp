@@ -62,12 +62,15 @@ public:
         }
     }
 
-    /// With its outline.
-    void convex(std::span<const Pixel> corners, Rgb colour) const {
-        const auto [top, bottom] = std::ranges::minmax(corners, {}, &Pixel::y);
+    /// With its outline. The corners are in pixels.
+    void convex(std::span<const Keypoint> corners, Rgb colour) const {
+        const auto [highest, lowest] = std::ranges::minmax(corners, {}, &Keypoint::y);
+        const Pixel top = nearest(highest.x, highest.y);
+        const Pixel bottom = nearest(lowest.x, lowest.y);
         std::vector<std::pair<int, int>> spans(bottom.y - top.y + 1, {INT_MAX, INT_MIN});
-        for (Pixel from = corners.back(); const Pixel to : corners) {
-            const int steps = std::max({std::abs(to.x - from.x), std::abs(to.y - from.y), 1});
+        for (Keypoint from = corners.back(); const Keypoint to : corners) {
+            const Pixel extent = nearest(std::abs(to.x - from.x), std::abs(to.y - from.y));
+            const int steps = std::max({extent.x, extent.y, 1});
             for (int i = 0; i <= steps; ++i) {
                 const double share = static_cast<double>(i) / steps;
                 const Pixel edge = nearest(std::lerp(from.x, to.x, share), std::lerp(from.y, to.y, share));
@@ -112,12 +115,12 @@ void drawLimb(const Canvas& canvas, Keypoint a, Keypoint b, Rgb colour) {
     const double reach = std::trunc(std::hypot(a.x - b.x, a.y - b.y) / 2);
     const double tilt = std::trunc(std::atan2(a.y - b.y, a.x - b.x) / degree) * degree;
     const Keypoint axis{std::cos(tilt), std::sin(tilt)};
-    std::array<Pixel, circle.size()> corners{};
+    std::array<Keypoint, circle.size()> corners;
     std::ranges::transform(circle, corners.begin(), [&](Keypoint unit) {
         const double along = reach * unit.x;
         const double across = jointRadius * unit.y;
-        return nearest(centre.x + along * axis.x - across * axis.y,
-                       centre.y + along * axis.y + across * axis.x);
+        return Keypoint{std::rint(centre.x + along * axis.x - across * axis.y),
+                        std::rint(centre.y + along * axis.y + across * axis.x)};
     });
     canvas.convex(corners, colour);
 }
@@ -127,9 +130,10 @@ void drawBone(const Canvas& canvas, Pixel a, Pixel b, Rgb colour) {
     if (const double length = std::hypot(b.x - a.x, b.y - a.y); length > 0) {
         const double x = (a.y - b.y) / length;
         const double y = (b.x - a.x) / length;
-        canvas.convex(std::array{nearest(a.x + x, a.y + y), nearest(b.x + x, b.y + y),
-                                 nearest(b.x - x, b.y - y), nearest(a.x - x, a.y - y)},
-                      colour);
+        canvas.convex(
+            std::array<Keypoint, 4>{
+                {{a.x + x, a.y + y}, {b.x + x, b.y + y}, {b.x - x, b.y - y}, {a.x - x, a.y - y}}},
+            colour);
     }
     for (const Pixel end : {a, b}) canvas.disc(end, 1, colour);
 }

@@ -312,10 +312,10 @@ private Q_SLOTS:
                 toBytes(track.read(pose::everyNth(6, 1), plainFraming(size, size), {size, faces}));
             const auto unlike = (drawn != wanted).any(-1).sum().item<double>();
             VERIFY_WITHIN(unlike / (wanted != 0).any(-1).sum().item<double>(),
-                          0.05);  // of the lit pixels, all on edges
+                          0.01);  // of the lit pixels, all on edges
         }
-        const Frames small = reframed(framesOf(expected.at("plain")), plainFraming(size, {96, 128}));
-        VERIFY_WITHIN(relativeError(toBytes(small), expected.at("small")), 0.1);
+        const Frames small = reframed(framesOf(expected.at("plain")), plainFraming(size, {90, 120}));
+        VERIFY_WITHIN(relativeError(toBytes(small), expected.at("small")), 0.03);
     }
 
     void everyFormOfPoseFileGivesTheSameSkeletons() {

@@ -211,7 +211,7 @@ private Q_SLOTS:
             const Outcome outcome = command({"check", inSource("configs/demo/pose.yaml")},
                                             quickPoseSettings(joined(settings, {"preview.every=1"})));
             QVERIFY2(outcome.status == 0, outcome.err.c_str());
-            VERIFY_CONTAINS(outcome.out, "Activations");
+            VERIFY_CONTAINS(outcome.out, "at the peak");
         }
     }
 };
