@@ -310,7 +310,8 @@ private Q_SLOTS:
             const Tensor wanted = expected.at(faces ? "faces" : "plain");
             const Tensor drawn =
                 toBytes(track.read(pose::everyNth(6, 1), plainFraming(size, size), {size, faces}));
-            const auto unlike = (drawn != wanted).any(-1).sum().item<double>();
+            // Some hues lie halfway between two levels.
+            const auto unlike = ((drawn.to(at::kInt) - wanted).abs() > 1).any(-1).sum().item<double>();
             VERIFY_WITHIN(unlike / (wanted != 0).any(-1).sum().item<double>(),
                           0.01);  // of the lit pixels, all on edges
         }
