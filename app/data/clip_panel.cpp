@@ -158,7 +158,6 @@ void ClipPanel::setClip(int clip) {
     const ClipTracks* tracks = clip < 0 ? nullptr : book_->clips().scanned(clip).tracks;
     controls_->setText(tracks == nullptr ? QString() : toQt(describeControls(*tracks)));
     for (QLabel* label : {controlsTitle_, controls_}) label->setVisible(tracks != nullptr);
-    caption_->setVisible(tracks == nullptr);  // a model that takes controls takes no text
     given_->clear();
     redraw_->setEnabled(false);
     player_->showMessage(clip < 0 ? tr("Choose a clip to see it as the model will.") : QString());

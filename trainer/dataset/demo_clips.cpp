@@ -168,11 +168,14 @@ struct ClipSet {
     Drawing (*draw)(size_t index, Seed seed);  ///< null for dancers, which have controls and no captions
     size_t clips;
 };
-constexpr std::array sets{
-    ClipSet{"demo://scattered-shapes", scattered, 1024}, ClipSet{"demo://sliding-shapes", sliding, 2048},
-    ClipSet{"demo://few-sliding-shapes", sliding, 256},  ClipSet{"demo://falling-shapes", falling, 128},
-    ClipSet{"demo://circling-shapes", circling, 256},    ClipSet{"demo://ripples", rippling, 512},
- ClipSet{"demo://dancers", nullptr, 160}, ClipSet{"demo://other-dancers", nullptr, 8}};
+constexpr std::array sets{ClipSet{"demo://scattered-shapes", scattered, 1024},
+                          ClipSet{"demo://sliding-shapes", sliding, 2048},
+                          ClipSet{"demo://few-sliding-shapes", sliding, 256},
+                          ClipSet{"demo://falling-shapes", falling, 128},
+                          ClipSet{"demo://circling-shapes", circling, 256},
+                          ClipSet{"demo://ripples", rippling, 512},
+                          ClipSet{"demo://dancers", nullptr, 160},
+                          ClipSet{"demo://other-dancers", nullptr, 8}};
 
 void writeClip(const ClipSet& set, size_t index, const fs::path& folder) {
     const Seed seed = Seed() / set.address / static_cast<int64_t>(index);
