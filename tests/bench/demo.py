@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from common import train_demo
 from demo_dancers import follows_both, score_dancers
-from demo_outpaint import beats_simple_fills, score_outpainting
 from demo_mae import score_held_out
+from demo_outpaint import beats_simple_fills, score_outpainting
 from demo_shapes import score_motion
 
 
