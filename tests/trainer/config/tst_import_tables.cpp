@@ -57,7 +57,9 @@ private Q_SLOTS:
         const Import import(
             replaceAll(input("animatediff.yaml", "image_finetune: false", "image_finetune: true"),
                        "[motion_modules.]", "[attn2]"));
-        expectValues(import, {{"model.train", "\"image\""}, {"optimizer.train_only", "[attn2]"}});
+        expectValues(
+            import,
+            {{"model.train", "\"image\""}, {"data.frames", "1"}, {"optimizer.train_only", "[attn2]"}});
         VERIFY_CONTAINS(import.keys(Kind::NoEffect), "unet_additional_kwargs.use_motion_module");
     }
 
@@ -105,6 +107,11 @@ private Q_SLOTS:
             {{"optimizer.train_only", "[]"},
              {"optimizer.lr_ratios",
               "[_ip = 1, image_proj_model = 1, add_cond_embedding = 1, conv_in = 1, \"* = 0.25\"]"}});
+    }
+
+    void namesOfAbsentLayersAreDropped() {
+        expectValues(Import(input("outpaint.yaml", "cross_attention: true", "cross_attention: false")),
+                     {{"optimizer.train_only", "[conv_in]"}, {"optimizer.lr_ratios", "[]"}});
     }
 
     void contradictionsAreRefused() {

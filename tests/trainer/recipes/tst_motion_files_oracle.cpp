@@ -55,20 +55,20 @@ class TestMotionFilesOracle : public QObject {
 private Q_SLOTS:
     void aModuleForAnotherBaseIsRefused() {
         Log log([](Log::Level /*level*/, const std::string& /*line*/) {});
-        const auto fit = [&](int64_t baseText, std::optional<int64_t> noted, const char* variant) {
+        const auto fit = [&](int64_t baseText, std::optional<int64_t> noted, const char* allowed) {
             InflatedUnetConfig base;
             base.textWidth = baseText;
             const MotionFacts v3{.positions = 32, .textWidth = noted, .pooled = false};
             const Config config =
-                motionConfig({startFrom("v3.ckpt"), std::string("model.variant=") + variant});
+                motionConfig({startFrom("v3.ckpt"), std::string("model.other_base=") + allowed});
             return complaint([&] { animatediff::withMotion(base, config, v3, log); });
         };
-        VERIFY_CONTAINS(fit(1024, {}, "auto"),
+        VERIFY_CONTAINS(fit(1024, {}, "false"),
                         "for Stable Diffusion 1.5, but model.path is Stable Diffusion 2");
-        VERIFY_CONTAINS(fit(768, 1024, "auto"), "model.motion_module: is for Stable Diffusion 2");
-        QCOMPARE(fit(768, {}, "auto"), "nothing thrown");
-        QCOMPARE(fit(1024, 1024, "auto"), "nothing thrown");
-        QCOMPARE(fit(1024, {}, "v3"), "nothing thrown");
+        VERIFY_CONTAINS(fit(768, 1024, "false"), "model.motion_module: is for Stable Diffusion 2");
+        QCOMPARE(fit(768, {}, "false"), "nothing thrown");
+        QCOMPARE(fit(1024, 1024, "false"), "nothing thrown");
+        QCOMPARE(fit(1024, {}, "true"), "nothing thrown");
     }
 
     void recognisesTheVariant_data() {

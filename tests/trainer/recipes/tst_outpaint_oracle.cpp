@@ -159,8 +159,16 @@ private Q_SLOTS:
                                                                            : tensor));
     }
 
+    void startsFromAnImageModelsCheckpoint() {
+        Loaded loaded({from("model.checkpoint", "motion/sd2/unet")});
+        QVERIFY(loaded.unet()
+                    .tensor("conv_out.weight")
+                    .equal(openInflatedWeights(fixture("motion/sd2/unet")).read("conv_out.weight")));
+    }
+
     void startsFromAnAnimateDiffCheckpoint() {
-        Loaded loaded({from("model.path", "motion/sd1"), from("model.checkpoint", "motion/checkpoint.ckpt")});
+        Loaded loaded({from("model.path", "motion/sd1"), from("model.checkpoint", "motion/checkpoint.ckpt"),
+                       "model.resnet_norm=pooled"});
         VERIFY_CONTAINS(
             loaded.said,
             "has no add_cond_embedding, fps_embedding, image_proj_model, temporal_proj, to_k_ip and to_v_ip");
@@ -193,6 +201,9 @@ private Q_SLOTS:
             << TextList{"anchor.enabled=false"} << "model.checkpoint" << "Unused tensors";
         QTest::newRow("modules for a checkpoint") << TextList{from("model.checkpoint", "motion/v2.ckpt")}
                                                   << "model.checkpoint" << "Missing tensors";
+        QTest::newRow("no sign of the norms")
+            << TextList{from("model.path", "motion/sd1"), from("model.checkpoint", "motion/checkpoint.ckpt")}
+            << "model.resnet_norm" << "cannot be recognised";
         QTest::newRow("no motion") << TextList{from("model.motion_module", "outpaint/sam.pth")}
                                    << "model.motion_module" << "holds no motion modules";
         QTest::newRow("no adapter") << TextList{from("model.ip_adapter", "outpaint/sam.pth")}

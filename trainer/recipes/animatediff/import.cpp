@@ -36,6 +36,7 @@ void translateData(Translation& t, bool images) {
     t.rename("train_data.video_folder", "data.root");
     translateSize(t, "train_data.sample_size", "256");
     t.derive({}, "data.flip", "true");
+    t.derive({}, "data.frames", "1");
     if (images)
         return t.noEffect({"train_data.sample_n_frames", "train_data.sample_stride"},
                           "one frame trains at a time");

@@ -1,5 +1,6 @@
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/catalog/common_settings.h"
+#include "trainer/recipes/catalog/motion_settings.h"
 
 namespace reelsmith::animatediff {
 namespace {
@@ -29,6 +30,7 @@ Settings sourceSettings() {
          .fixedInRun = true,
          .mayBeFile = true,
          .basic = true},
+        otherBaseSetting(),
         {.key = "model.unet",
          .label = "UNet checkpoint",
          .type = Type::InputPath,
@@ -88,14 +90,7 @@ Settings architectureSettings() {
          .help = "Whether the UNet's middle block has a motion module, as in v2.",
          .choices = {"auto", "true", "false"},
          .fixedInRun = true},
-        {.key = "model.resnet_norm",
-         .label = "Resnet norms",
-         .type = Type::Choice,
-         .fallback = "auto",
-         .help =
-             "Whether the residual blocks normalise over the whole clip, as in v1, or each frame by itself.",
-         .choices = {"auto", "pooled", "per_frame"},
-         .fixedInRun = true},
+        resnetNormSetting(),
         {.key = "model.positions",
          .label = "Positions",
          .type = Type::Integer,

@@ -1,6 +1,7 @@
 #include "trainer/recipes/animatediff/variant.h"
 
 #include "trainer/base/strings.h"
+#include "trainer/recipes/common/motion_base.h"
 
 namespace reelsmith::animatediff {
 namespace {
@@ -66,25 +67,6 @@ void compare(const Wish& middle, const Wish& pooled, const MotionFacts& stored, 
     }
 }
 
-std::string nameOfBase(int64_t textWidth) {
-    if (textWidth == 768) return "Stable Diffusion 1.5";
-    return textWidth == 1024 ? "Stable Diffusion 2" : fmt::format("a model with text {} wide", textWidth);
-}
-
-/// Modules for Stable Diffusion 1.5 have the shapes that 2.1 needs too, and all published ones are for 1.5.
-void compareBases(const InflatedUnetConfig& base, const MotionFacts& stored, const Config& config, Log& log) {
-    const bool isPublishedSize = base.widths == InflatedUnetConfig().widths;
-    const int64_t trainedOn = stored.textWidth.value_or(isPublishedSize ? 768 : base.textWidth);
-    if (trainedOn == base.textWidth || config.text("model.motion_module").empty()) return;
-    const std::string fault =
-        fmt::format("is {} {}, but model.path is {}", stored.textWidth ? "for" : "taken to be for",
-                    nameOfBase(trainedOn), nameOfBase(base.textWidth));
-    if (config.text("model.variant") == "auto")
-        config.reject("model.motion_module",
-                      fault + "; to use it there all the same, name its model.variant");
-    log.warn("model.motion_module " + fault);
-}
-
 std::string describe(const InflatedUnetConfig& unet, const MotionOptions& motion) {
     const auto* like = std::ranges::find_if(variants, [&](const Variant& variant) {
         return variant.middle == unet.middleMotion && variant.pooled == unet.norm.pooled;
@@ -102,7 +84,7 @@ InflatedUnetConfig withMotion(InflatedUnetConfig base, const Config& config,
     const Wish middle(config, "model.mid_module", "true", &Variant::middle);
     const Wish pooled(config, "model.resnet_norm", "pooled", &Variant::pooled);
     if (stored) {
-        compareBases(base, *stored, config, log);
+        expectSameBase(base, *stored, config);
         compare(middle, pooled, *stored, config, log);
     }
 

@@ -29,9 +29,10 @@ void translateUnet(Translation& t) {
     translateSwitch(t, "use_fps_condition", "model.stride_embedding");
     t.noEffect({unet + "use_linear_projection"}, "the model's own config says so");
     t.noEffect({unet + "use_temporal_conv"}, "the original ignores it too");
+    const bool isWhole = t.flag("load_ckpt_full", false);
     t.derive({"motion_pretrained_model_path", "load_ckpt_full"},
-             t.flag("load_ckpt_full", false) ? "model.checkpoint" : "model.motion_module",
-             t.text("motion_pretrained_model_path"));
+             isWhole ? "model.checkpoint" : "model.motion_module", t.text("motion_pretrained_model_path"),
+             isWhole ? "" : "move it to model.checkpoint if it is a whole UNet");
 }
 
 void translateAnchor(Translation& t) {
@@ -117,6 +118,13 @@ void translateData(Translation& t) {
     t.noEffect({"train_data.multi_scale_sample_size"}, "all ranks train at one size");
 }
 
+/// Whether `part` names only layers that are switched off. The original passes over such a name.
+bool isSwitchedOff(const Translation& t, const std::string& part) {
+    if (part.starts_with("fps")) return !t.flag("use_fps_condition", false);
+    const bool isAnchors = part == "_ip" || part == "image_proj_model" || part == "add_cond_embedding";
+    return isAnchors && !t.flag("use_ip_plus_cross_attention", false);
+}
+
 /// The first three names train at the first ratio, the others at the full rate, and the rest at the second.
 void translateRateGroups(Translation& t) {
     const TextList from{"trainable_modules", "separate_lr_ratio", "use_spatial_temporal_separate_lr"};
@@ -129,7 +137,10 @@ void translateRateGroups(Translation& t) {
     const bool restTrains = ratios[1] > 0;
     TextList rules;
     TextList frozen;
+    TextList present;
     for (size_t i = 0; i < parts.size(); ++i) {
+        if (isSwitchedOff(t, parts[i])) continue;
+        present.push_back(parts[i]);
         const double ratio = i < 3 ? ratios[0] : 1;
         if (ratio == 0) {
             frozen.push_back(parts[i]);
@@ -139,7 +150,7 @@ void translateRateGroups(Translation& t) {
     }
     if (restTrains) rules.push_back(fmt::format("* = {}", ratios[1]));
     t.derive(from, "optimizer.lr_ratios", rules);
-    t.derive(from, "optimizer.train_only", restTrains ? TextList{} : parts,
+    t.derive(from, "optimizer.train_only", restTrains ? TextList{} : present,
              restTrains ? "" : "the rest is frozen, and no longer counts in the clipping norm");
     if (!frozen.empty()) t.derive(from, "optimizer.freeze", frozen);
 }

@@ -22,7 +22,12 @@ public:
                     "is {}, but the position tables have {} rows; raise model.positions to stretch them",
                     config_.integer("data.frames"), config_.integer("model.positions")));
         }
-        if (!config_.text("sample.source").empty()) canvas_.emplace(config_, model_, log);
+        if (!config_.text("sample.source").empty()) {
+            canvas_.emplace(config_, model_, log);
+        } else if (config_.integer("sample.width") > 0 || config_.integer("sample.height") > 0) {
+            log.warn(
+                "the canvas in sample.width and sample.height is not used, as sample.source names no clip");
+        }
     }
 
     std::vector<Network> networks() override { return model_.networks(); }

@@ -2,6 +2,7 @@
 
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/catalog/common_settings.h"
+#include "trainer/recipes/catalog/motion_settings.h"
 
 namespace reelsmith::outpaint {
 namespace {
@@ -28,6 +29,8 @@ Settings modelSettings() {
         startingFile("model.checkpoint", "Outpainting checkpoint",
                      "Start from this whole UNet: a Follow-Your-Canvas checkpoint, or an export."),
         startingFile("model.motion_module", "Motion module", "Start the motion modules from this file."),
+        otherBaseSetting(),
+        resnetNormSetting(),
         startingFile("model.ip_adapter", "IP-Adapter",
                      "Start the resampler and the attention to the anchor from this IP-Adapter Plus file."),
         {.key = "model.positions",

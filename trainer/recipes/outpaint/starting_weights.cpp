@@ -2,11 +2,13 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <set>
 
 #include "trainer/hub/hub.h"
 #include "trainer/models/model_files.h"
 #include "trainer/models/motion_files.h"
+#include "trainer/recipes/common/motion_base.h"
 
 namespace reelsmith::outpaint {
 namespace {
@@ -15,9 +17,10 @@ bool isAnchorAttention(const std::string& name) {
     return name.ends_with("_ip.weight");
 }
 
-/// Which of outpainting's additions a tensor belongs to; empty for those of an AnimateDiff UNet.
+/// Which of outpainting's additions a tensor belongs to; empty for those of the image model.
 std::string additionOf(const std::string& name) {
-    if (InflatedUnet::isBaseKey(name) || InflatedUnet::isMotionKey(name)) return {};
+    if (InflatedUnet::isBaseKey(name)) return {};
+    if (InflatedUnet::isMotionKey(name)) return "motion modules";
     return isAnchorAttention(name) ? "to_k_ip and to_v_ip" : name.substr(0, name.find('.'));
 }
 
@@ -78,6 +81,19 @@ void bindAdapter(ParameterSet& unet, TensorFile file, Log& log) {
         log.warn(fmt::format("{} has another shape in {}, and is not taken", name, source));
 }
 
+bool poolsNorms(const MotionFacts& stored, const Config& config, Log& log) {
+    constexpr auto key = "model.resnet_norm";
+    if (config.text(key) != "auto") return config.text(key) == "pooled";
+    if (!stored.pooled)
+        config.reject(key,
+                      "cannot be recognised from the motion modules; set pooled for v1, or else per_frame");
+    if (stored.mayBeConvertedV1)
+        log.warn(
+            "the adapter is taken for v3, but v1 looks the same once converted for diffusers; set "
+            "model.resnet_norm to be sure");
+    return *stored.pooled;
+}
+
 }  // namespace
 
 StartingWeights::StartingWeights(const Config& config, fs::path base, Log& log)
@@ -88,6 +104,10 @@ StartingWeights::StartingWeights(const Config& config, fs::path base, Log& log)
       motion_(open("model.motion_module", openInflatedWeights)),
       adapter_(open("model.ip_adapter", openWeights)) {
     if (adapter_ && !config.flag("anchor.enabled")) config.reject("model.ip_adapter", "needs anchor.enabled");
+    const auto isOther = [](const auto& entry) { return InflatedUnet::isBaseKey(entry.first); };
+    if (motion_ && std::ranges::any_of(motion_->entries(), isOther))
+        log.warn(
+            "only the motion modules of model.motion_module are taken; model.checkpoint takes a whole UNet");
 }
 
 std::optional<TensorFile> StartingWeights::open(std::string_view key,
@@ -97,11 +117,12 @@ std::optional<TensorFile> StartingWeights::open(std::string_view key,
 }
 
 InflatedUnetConfig StartingWeights::unetConfig() const {
-    MotionFacts facts{.middle = true};
+    MotionFacts facts{.middle = true, .pooled = false};
     if (const auto& file = motion_ ? motion_ : checkpoint_) {
-        facts = config_->blame(motion_ ? "model.motion_module" : "model.checkpoint", [&] {
-            if (const auto found = recogniseMotion(*file)) return *found;
-            throw BadInput("{} holds no motion modules", file->path().string());
+        config_->blame(motion_ ? "model.motion_module" : "model.checkpoint", [&] {
+            const auto found = recogniseMotion(*file);
+            if (!found && motion_) throw BadInput("{} holds no motion modules", file->path().string());
+            facts = found.value_or(facts);
         });
     }
     InflatedUnetConfig unet = InflatedUnetConfig::read(base_);
@@ -109,7 +130,8 @@ InflatedUnetConfig StartingWeights::unetConfig() const {
                    .blocks = facts.blocks,
                    .positions = config_->integer("model.positions")};
     unet.middleMotion = facts.middle;
-    unet.norm.pooled = facts.pooled.value_or(false);
+    unet.norm.pooled = poolsNorms(facts, *config_, *log_);
+    expectSameBase(unet, facts, *config_);
     return unet;
 }
 

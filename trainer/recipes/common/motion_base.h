@@ -1,0 +1,11 @@
+#pragma once
+
+#include "trainer/config/config.h"
+#include "trainer/models/motion_files.h"
+
+namespace reelsmith {
+
+/// Refuses a model.motion_module that was trained on another base, unless model.other_base allows it.
+void expectSameBase(const InflatedUnetConfig& base, const MotionFacts& stored, const Config& config);
+
+}  // namespace reelsmith
