@@ -1,7 +1,7 @@
 """Times whole training steps at a published size, against the same step in eager PyTorch.
 
-The engine trains in a process of its own and is paused while the reference takes its turn, so the two alternate
-and meet the same machine. Usage as a script: step.py ROUNDS prints the rows.
+The engine trains in a process of its own and is paused while the reference takes its turn, so the two
+alternate and meet the same machine. Usage as a script: step.py ROUNDS prints the rows.
 """
 
 import os

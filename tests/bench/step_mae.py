@@ -1,4 +1,4 @@
-"""A step of VideoMAE's ViT-B on 16 frames of 224 by 224 pixels, with transformers and its quickest options."""
+"""A step of VideoMAE's ViT-B on 16 frames of 224 by 224, with transformers and its quickest options."""
 
 import torch
 from transformers import VideoMAEConfig, VideoMAEForPreTraining
