@@ -8,7 +8,7 @@ model:
   path:  # the base model of stage 1
   image_encoder: hf://facebook/dinov2-large
   stage: 2
-  checkpoint:  # a run of stage 1, its export, or the released checkpoint
+  checkpoint:  # an export of stage 1, or the released checkpoint
   motion_module: hf://guoyww/animatediff/mm_sd_v15_v2.ckpt
 
 data:

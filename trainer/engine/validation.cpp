@@ -33,7 +33,12 @@ HeldOutLoss validationLoss(const Job& job, Encodings& encodings, BrokenClips& br
                            const std::function<void()>& mayStop) {
     const SampleSource& source = *job.data.validation().source;
     const std::vector<Visit> visits = validationVisits(job);
-    const auto [first, end] = job.compute.placement.share(std::ssize(visits));
+    // Clips that only one machine has are shared among its ranks, and its mean counts by their number.
+    const Placement& everyone = job.compute.placement;
+    const bool isLocal = hasClipsPerMachine(job.config) && job.config.text("validation.path").empty();
+    const Placement sharers =
+        isLocal ? Placement{.rank = everyone.localRank, .size = everyone.localSize} : everyone;
+    const auto [first, end] = sharers.share(std::ssize(visits));
     const int64_t batchSize = job.config.integer("train.batch_size");
     const int64_t workers = job.config.integer("data.workers");
     Feed feed(source, [&](int64_t position) { return visits[position]; }, encodings, broken,
@@ -61,7 +66,7 @@ HeldOutLoss validationLoss(const Job& job, Encodings& encodings, BrokenClips& br
             sum.ofZeros += losses.at("zero_loss").item<double>() * static_cast<double>(size);
         done += size;
     }
-    const auto count = static_cast<double>(visits.size());
+    const auto count = static_cast<double>(visits.size()) * everyone.size / sharers.size;
     return {sum.loss / count, sum.ofZeros / count};
 }
 

@@ -160,10 +160,25 @@ private Q_SLOTS:
         QCOMPARE(readPreviewIndex(run.sample(2)).size(), 1);  // the list is not validated on
     }
 
+    void stageTwoMustAgreeWithStageOne() {
+        const Scratch scratch;
+        QCOMPARE(command({"export", first_.root(), "--out", scratch / "export"}, {}).status, 0);
+        const auto refusal = [](const fs::path& start) {
+            return command({"check", inSource("configs/demo/pose.yaml"), "--quick"},
+                           quickPoseSettings({"model.stage=2", "data.frames=3", "model.fix_ref_t=false",
+                                              "model.checkpoint=" + start.string()}))
+                .err;
+        };
+        for (const fs::path& start : {scratch / "export", first_.checkpoint(3)})
+            VERIFY_CONTAINS(refusal(start), "model.fix_ref_t: must be as model.checkpoint was trained: true");
+        VERIFY_CONTAINS(refusal(first_.root()), "such as " + first_.checkpoint(3).string());
+    }
+
     void stageTwoStartsFromARunAndTrainsOnlyMotion() {
         const Scratch scratch;
         const RunFolder second(scratch / "second");
-        trainPose(second, {"model.stage=2", "data.frames=3", "model.checkpoint=" + first_.root().string()});
+        trainPose(second,
+                  {"model.stage=2", "data.frames=3", "model.checkpoint=" + first_.checkpoint(3).string()});
         QVERIFY(!fs::exists(second.checkpoint(2) / "unet_ref.safetensors"));
         QCOMPARE(command({"export", second.root(), "--out", scratch / "export"}, {}).status, 0);
         const TensorFile exported(scratch / "export/checkpoint.ckpt");
@@ -206,7 +221,8 @@ private Q_SLOTS:
     }
 
     void checkEstimatesBothStages() {
-        const TextList second{"model.stage=2", "data.frames=3", "model.checkpoint=" + first_.root().string()};
+        const TextList second{"model.stage=2", "data.frames=3",
+                              "model.checkpoint=" + first_.checkpoint(3).string()};
         for (const TextList& settings : {TextList(), second}) {
             const Outcome outcome = command({"check", inSource("configs/demo/pose.yaml")},
                                             quickPoseSettings(joined(settings, {"preview.every=1"})));

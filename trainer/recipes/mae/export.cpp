@@ -13,9 +13,10 @@ Tensor withColoursReversed(const std::string& name, const Tensor& tensor) {
 }
 
 nlohmann::json describeProcessor(const Shape& clip, const Patches& patches) {
+    const nlohmann::json sides{{"height", clip[1]}, {"width", clip[2]}};
     return {{"image_processor_type", "VideoMAEImageProcessor"},
-            {"size", {{"shortest_edge", std::max(clip[1], clip[2])}}},
-            {"crop_size", {{"height", clip[1]}, {"width", clip[2]}}},
+            {"size", clip[1] == clip[2] ? nlohmann::json{{"shortest_edge", clip[1]}} : sides},
+            {"crop_size", sides},
             {"image_mean", patches.mean()},
             {"image_std", patches.deviation()}};
 }

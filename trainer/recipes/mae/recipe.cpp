@@ -47,7 +47,9 @@ public:
     std::vector<Network> networks() override { return {{"mae", &parameters_, true}}; }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        if (config.flag("data.synthetic")) return std::make_unique<SyntheticClips>(clip_);
+        const bool validates = !config.text("validation.path").empty() &&
+                               config.text("data.path") == config.text("validation.path");
+        if (config.flag("data.synthetic") && !validates) return std::make_unique<SyntheticClips>(clip_);
         if (config.text("data.path").empty())
             config.reject("data.path",
                           "is needed, unless data.synthetic is on: give a folder or a list of clips");

@@ -4,6 +4,7 @@
 #include "trainer/hub/hub.h"
 #include "trainer/models/model_files.h"
 #include "trainer/models/motion_files.h"
+#include "trainer/recipes/pose/trained_settings.h"
 #include "trainer/run/checkpoint_choice.h"
 #include "trainer/weights/torch_writer.h"
 
@@ -59,12 +60,17 @@ Parts partsOfRun(const fs::path& checkpoint, const std::vector<Network>& network
 }
 
 Parts openParts(const fs::path& place, const std::vector<Network>& networks, Log& log) {
+    // A run's newest checkpoint changes as it trains on, and the weights of stage 1 are read at every start.
     if (const RunFolder run(place); fs::is_directory(place) && run.holdsRun()) {
-        const int64_t step = chooseCheckpoint(run, "", Needed::Weights, log).step;
-        log.info(fmt::format("Starting from step {} of {}", step, place.string()));
-        return partsOfRun(run.checkpoint(step), networks);
+        throw BadInput("{} is a run; give an export of it, or one of its checkpoints, such as {}",
+                       place.string(),
+                       run.checkpoint(chooseCheckpoint(run, "", Needed::Weights, log).step).string());
     }
-    if (fs::is_directory(place) && fs::exists(place / "manifest.json")) return partsOfRun(place, networks);
+    if (fs::is_directory(place) && fs::exists(place / "manifest.json")) {
+        log.warn(fmt::format("this run needs {} at every start; an export of it is safe from checkpoint.keep",
+                             place.string()));
+        return partsOfRun(place, networks);
+    }
     return partsOfFile(openWeights(place), networks);
 }
 
@@ -117,8 +123,12 @@ void bindStartingWeights(Denoiser& denoiser, const fs::path& baseFolder, const C
         config.blame("model.motion_module",
                      [&] { bindMotionModule(denoiser, localModel(motion, log), log); });
     if (checkpoint.empty()) return;
-    const bool hasMotion = config.blame(
-        "model.checkpoint", [&] { return bindCheckpointParts(denoiser, localModel(checkpoint, log), log); });
+    const bool hasMotion = config.blame("model.checkpoint", [&] {
+        const fs::path place = localModel(checkpoint, log);
+        const bool found = bindCheckpointParts(denoiser, place, log);
+        if (denoiser.sizes().main.motion) expectTrainedSettings(config, place);
+        return found;
+    });
     if (hasMotion && !motion.empty())
         log.warn("model.motion_module is not used, as the checkpoint has motion modules of its own");
 }

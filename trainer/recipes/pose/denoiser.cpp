@@ -1,5 +1,7 @@
 #include "trainer/recipes/pose/denoiser.h"
 
+#include "trainer/config/words.h"
+
 namespace reelsmith::pose {
 namespace {
 
@@ -7,7 +9,7 @@ Shape guiderWidths(const Config& config) {
     constexpr auto key = "model.guider_widths";
     const Setting width{.type = Type::Integer, .min = 2, .max = 4096};
     Shape widths;
-    for (const std::string& word : config.list(key))
+    for (const std::string& word : wordsOf(config, key))
         widths.push_back(config.blame(key, [&] { return std::get<int64_t>(width.parse(word)); }));
     if (widths.empty()) config.reject(key, "must not be empty");
     return widths;

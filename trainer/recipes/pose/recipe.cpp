@@ -1,6 +1,7 @@
 #include "trainer/recipes/pose/checkpoint_files.h"
 #include "trainer/recipes/pose/model.h"
 #include "trainer/recipes/pose/pose_source.h"
+#include "trainer/recipes/pose/trained_settings.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::pose {
@@ -13,9 +14,10 @@ public:
         if (!SampleFiles::areGiven(config)) return;
         files_.emplace(config);
         for (const std::string_view name : controlNames) {
-            if (config.text(fmt::format("sample.{}", name)).empty())
-                log.info(fmt::format(
-                    "Sampling without the {} control, which suits a model that trained without it", name));
+            if (name == controlNames.front()) continue;  // the skeleton is always there
+            log.info(fmt::format("Sampling {0} the {1} control, which suits only a model that trained {0} it",
+                                 config.text(fmt::format("sample.{}", name)).empty() ? "without" : "with",
+                                 name));
         }
     }
 
@@ -67,6 +69,7 @@ public:
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
         writeCheckpoint(model_.trainable(), folder, type);
+        writeTrainedSettings(config_, folder);
     }
 
 private:

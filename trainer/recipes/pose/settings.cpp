@@ -64,7 +64,7 @@ Settings modelSettings() {
          .fixedInRun = true,
          .basic = true},
         optionalPath("model.checkpoint", "Start from",
-                     "A RealisDance checkpoint, an export, or a run of stage 1 or one of its checkpoints. "
+                     "A RealisDance checkpoint, an export, or one checkpoint of a run of stage 1. "
                      "Stage 2 needs one.",
                      true),
         optionalPath("model.motion_module", "Motion module",
