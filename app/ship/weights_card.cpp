@@ -25,8 +25,7 @@ WeightsCard::WeightsCard(Session* session)
     precision_->addItem(tr("fp32, exact"), "fp32");
     precision_->addItem(tr("bf16, half the size"), "bf16");
     precision_->addItem(tr("fp16, half the size"), "fp16");
-    body()->addWidget(theme::paragraph(
-        tr("The model for diffusers or transformers, or the motion modules or LoRA that trained."), "help"));
+    body()->addWidget(theme::paragraph(tr("What trained, in the form that other programs load."), "help"));
     auto* choices = new QHBoxLayout;
     choices->addWidget(part_);
     choices->addWidget(precision_, 1);

@@ -122,7 +122,7 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
         ->type_name("DIR");
 
     CLI::App* exporter =
-        takeConfig(add("export", "Write a model folder that diffusers or transformers loads", exportCommand),
+        takeConfig(add("export", "Write the weights in the form that other programs load", exportCommand),
                    "SOURCE", "A run folder, or a config to convert its starting model");
     exporter->add_option("--out", arguments.output, "A new or empty folder")->type_name("DIR")->required();
     exporter->add_option("--precision", arguments.precision, "How the weights are stored; fp32 by default")
