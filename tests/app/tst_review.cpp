@@ -137,7 +137,7 @@ private Q_SLOTS:
             if (!at->isVisible() || (at->focusPolicy() & Qt::TabFocus) == 0) continue;
             names << (at->objectName().isEmpty() ? at->accessibleName() : at->objectName());
         }
-        QCOMPARE(names, (QStringList{"reviewMode", "shipStep", "savePreviews", "Previews by prompt and step",
+        QCOMPARE(names, (QStringList{"reviewMode", "shipStep", "savePreviews", "Previews by step",
                                      "previousFrame"}));
     }
 

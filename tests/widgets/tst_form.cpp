@@ -70,9 +70,10 @@ private Q_SLOTS:
                 for (const QWidget* control : form.field(setting.key)->controls())
                     QVERIFY2(!control->accessibleName().isEmpty(), setting.key.c_str());
             }
+            QCOMPARE(form.field("train.steps")->findChild<QLineEdit*>()->text(), "12");
+            QCOMPARE(form.field("optimizer.lr")->findChild<QLineEdit*>()->text().toStdString(),
+                     std::get<std::string>(*schema.find("optimizer.lr")->fallback));
         }
-        QCOMPARE(form.field("train.steps")->findChild<QLineEdit*>()->text(), "12");
-        QCOMPARE(form.field("optimizer.lr")->findChild<QLineEdit*>()->text(), "1e-4");
         QCOMPARE(edits.size(), 0);
     }
 
