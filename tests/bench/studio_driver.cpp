@@ -1,11 +1,11 @@
 // Measures the studio's own window for studio.py. Usage: studio-driver MEASURE FOLDER
 
-#include <sys/resource.h>
-
 #include <QAbstractButton>
 #include <QApplication>
 #include <QElapsedTimer>
 #include <QEventLoop>
+
+#include <fstream>
 
 #include "app/main_window.h"
 #include "studio_data.h"
@@ -29,10 +29,13 @@ double secondsOf(const std::function<void()>& work) {
     return static_cast<double>(timer.nsecsElapsed()) / 1e9;
 }
 
-rusage usage() {
-    rusage result{};
-    getrusage(RUSAGE_SELF, &result);
-    return result;
+/// getrusage() would count the peak of the process that started this one too.
+double peakMegabytes() {
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word;) {
+        if (double kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes * 1024 / 1e6;
+    }
+    throw std::runtime_error("the peak memory cannot be read");
 }
 
 double processorSeconds() {
@@ -63,12 +66,13 @@ Json measureLongRun(MainWindow& window, const fs::path& run) {
         runFor(std::chrono::milliseconds(10));
         ++i;
     }
+    const std::vector<double> inOrder = times;
     std::ranges::sort(times);
     return {{"steps", steps},
             {"open_seconds", opening},
             {"median_redraw_ms", times[100]},
             {"slow_redraw_ms", times[197]},
-            {"slowest_redraw_ms", times.back()}};
+            {"redraws_ms", inOrder}};
 }
 
 Json measureWatching(MainWindow& window, const fs::path& run) {
@@ -82,7 +86,7 @@ Json measureWatching(MainWindow& window, const fs::path& run) {
     const double seconds = secondsOf([] { runFor(std::chrono::seconds(20)); });
     return {{"new_steps", table->steps().size() - rowsBefore},
             {"percent_of_a_core", 100 * (processorSeconds() - before) / seconds},
-            {"peak_mb", static_cast<double>(usage().ru_maxrss) * 1024 / 1e6}};
+            {"peak_mb", peakMegabytes()}};
 }
 
 Json measure(const std::string& name, const fs::path& folder) {
