@@ -5,6 +5,7 @@ import importlib
 import json
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 USUAL = ["demo", "memory", "step", "studio"]
@@ -18,6 +19,12 @@ def print_table(rows):
         print("  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True)))
 
 
+def measure(name):
+    benchmark = importlib.import_module(name)
+    with tempfile.TemporaryDirectory() as scratch:
+        return *benchmark.run(Path(scratch)), benchmark.TARGET
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -28,12 +35,12 @@ def main():
 
     everything, all_met = [], True
     for name in args.only or USUAL:
-        benchmark = importlib.import_module(name)
-        with tempfile.TemporaryDirectory() as scratch:
-            rows, met = benchmark.run(Path(scratch))
+        # In a process of its own, since a child's peak memory starts from that of its parent.
+        with ProcessPoolExecutor(1) as process:
+            rows, met, target = process.submit(measure, name).result()
         print(f"\n{name}")
         print_table(rows)
-        print(f"{benchmark.TARGET}: {'met' if met else 'MISSED'}", flush=True)
+        print(f"{target}: {'met' if met else 'MISSED'}", flush=True)
         everything += [{"benchmark": name} | row for row in rows]
         all_met &= met
     if args.json:

@@ -132,8 +132,10 @@ void PlotCanvas::paintTraces(QPainter& painter) const {
         QList<QPointF> points = outlines_[i].line;
         for (QPointF& point : points) point = toPixels(point);
         const bool dots = traces_[i].style == Trace::Style::Dots;
+        const bool zigzags =
+            link_->smoothing() < 4 && points.size() > area.width() * 2 / 3;  // a blot, if wide
         // As one path, Qt would stroke a wide line hundreds of times more slowly.
-        painter.setPen(QPen(traces_[i].ink(), dots ? 1 : 1.6, Qt::SolidLine, Qt::SquareCap));
+        painter.setPen(QPen(traces_[i].ink(), dots || zigzags ? 1 : 1.6, Qt::SolidLine, Qt::SquareCap));
         for (qsizetype next = 1; next < points.size(); ++next)
             painter.drawLine(points[next - 1], points[next]);
         if (points.size() > area.width() / 8 || (!dots && points.size() > 1)) continue;
