@@ -38,7 +38,8 @@ private:
     }
 
     void count(const std::string& key, int line, int depth, size_t values = 1) {
-        if (depth > deepest || (values_ += values) > mostValues)
+        values_ += values;
+        if (depth > deepest || values_ > mostValues)
             reject(key, line, "its aliases repeat too much to be read");
     }
 

@@ -40,10 +40,11 @@ std::vector<const Setting*> sharedSettings(const Catalog& catalog) {
                 if (count > uses[rowOf(**same)]) *same = &setting;
                 continue;
             }
-            const auto last = std::find_if(shared.rbegin(), shared.rend(), [&](const Setting* other) {
-                return other->section() == setting.section();
-            });
-            shared.insert(last == shared.rend() ? shared.end() : last.base(), &setting);
+            auto place = shared.end();
+            for (auto other = shared.begin(); other != shared.end(); ++other) {
+                if ((*other)->section() == setting.section()) place = other + 1;
+            }
+            shared.insert(place, &setting);
         }
     }
     return shared;

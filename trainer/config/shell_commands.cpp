@@ -263,8 +263,8 @@ private:
             (!hasDefault && !isAmong(form, {"", "[@]", "[*]"})))
             return fields.append("${" + expression + "}");
         for (bool isFirst = true; const std::string& item : *variable->second) {
-            if ((expanded_ += item.size() + 1) > mostExpanded)
-                reject(line_, "its variables repeat too much to be read");
+            expanded_ += item.size() + 1;
+            if (expanded_ > mostExpanded) reject(line_, "its variables repeat too much to be read");
             if (!std::exchange(isFirst, false)) fields.close();
             splits ? fields.appendSplit(item) : fields.append(item);
         }

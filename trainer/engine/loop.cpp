@@ -204,7 +204,7 @@ void Loop::addUtilisation(MetricsRow& row, const std::vector<Batch>& batches) {
     if (!peakTeraflops_) {
         const PeakRate peak = PeakRate::of(run_.job.config, run_.job.compute);
         peakTeraflops_ = peak.teraflops;
-        const double clips = static_cast<double>(batches.size() * batches[0].seeds.size());
+        const auto clips = static_cast<double>(batches.size() * batches[0].seeds.size());
         log_->info(fmt::format("Utilisation counts {:.4g} GFLOP a clip, against a peak of {:.4g} TFLOPS ({})",
                                operations / clips / 1e9, peak.teraflops, peak.origin));
     }

@@ -11,14 +11,15 @@ using Values = std::map<std::string, std::string>;
 
 /// A file of tests/inputs, with one piece of it replaced.
 std::string input(const std::string& name, const std::string& from = {}, const std::string& to = {}) {
-    const std::string text = readText(inSource("tests/inputs") / name);
+    std::string text = readText(inSource("tests/inputs") / name);
     if (from.empty()) return text;
     if (text.find(from) == std::string::npos) throw std::logic_error(name + " does not have " + from);
     return replaceAll(text, from, to);
 }
 
 void expectValues(const Import& import, const Values& values) {
-    for (const auto& [key, value] : values) QCOMPARE(key + ": " + import[key], key + ": " + value);
+    for (const auto& [key, value] : values)
+        QCOMPARE(fmt::format("{}: {}", key, import[key]), fmt::format("{}: {}", key, value));
 }
 
 }  // namespace

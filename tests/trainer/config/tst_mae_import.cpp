@@ -119,6 +119,7 @@ private Q_SLOTS:
     void readsWordsAsTheShellDoes_data() {
         QTest::addColumn<QString>("script");
         QTest::addColumn<QString>("words");
+        // NOLINTNEXTLINE(modernize-raw-string-literal): moc misreads quotes in raw strings
         QTest::newRow("quotes") << "A=1; p '$A b' \"$A b\" a\\ b#c '' # d" << "p|$A b|1 b|a b#c|";
         QTest::newRow("splitting") << "A='-a  1'; B=; p $A $B \"$A\"" << "p|-a|1|-a  1";
         QTest::newRow("appending") << "A=a; A+=b; A=\"$A c\"; p $A" << "p|ab|c";
