@@ -17,7 +17,7 @@ Init startingAt(Start start, int64_t inputs) {
 
 Linear::Linear(const Weights& w, int64_t in, int64_t out, Options options)
     : weight_(w.takeOperand("weight", options.asConvolution ? Shape{out, in, 1, 1} : Shape{out, in},
-                            options.init.value_or(startingAt(options.start, in)))),
+                            std::move(options.init).value_or(startingAt(options.start, in)))),
       bias_(options.bias ? w.take("bias", {out}, Init::zeros()) : Parameter()) {
     const LoraPlan& plan = w.set().loraPlan();
     if (plan.rank == 0 || !plan.targets(w.prefix())) return;
