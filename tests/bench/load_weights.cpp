@@ -3,29 +3,20 @@
 
 #include <fmt/format.h>
 
+#include "own_memory.h"
 #include "trainer/weights/parameters.h"
 
 using namespace reelsmith;
 
-namespace {
-
-int64_t peakMemory() {
-    const std::string status = readText("/proc/self/status");
-    const std::string_view label = "VmHWM:";
-    return std::stoll(status.substr(status.find(label) + label.size())) * 1024;
-}
-
-}  // namespace
-
 int main(int argc, char** argv) try {
     if (argc != 2) throw std::invalid_argument("usage: load-weights FILE");
-    const int64_t before = peakMemory();
+    const int64_t before = ownMemory("VmHWM:");
     const TensorFile file(argv[1]);
     ParameterSet parameters;
     for (const auto& [name, entry] : file.entries()) parameters.declare(name, entry.shape, Init::zeros());
     parameters.bind(file);
     parameters.load(at::kCPU, Seed());
-    const int64_t peak = peakMemory();
+    const int64_t peak = ownMemory("VmHWM:");
 
     double sum = 0;
     for (const auto& entry : parameters.tensors()) sum += entry.second.sum(at::kDouble).item<double>();

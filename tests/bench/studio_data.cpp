@@ -15,6 +15,7 @@
 #include "app/data/data_page.h"
 #include "app/data/thumbnails.h"
 #include "app/main_window.h"
+#include "own_memory.h"
 #include "trainer/base/seed.h"
 #include "trainer/media/video_writer.h"
 #include "widgets/data/clip_grid.h"
@@ -51,13 +52,7 @@ fs::path makeDataset(const fs::path& folder) {
 }
 
 double residentMegabytes() {
-    std::ifstream status("/proc/self/status");
-    std::string word;
-    while (status >> word && word != "VmRSS:") {
-    }
-    double kibibytes = 0;
-    status >> kibibytes;
-    return kibibytes * 1024 / 1e6;
+    return static_cast<double>(ownMemory("VmRSS:")) / 1e6;
 }
 
 /// The processor time of this thread, which other programs do not add to.

@@ -5,9 +5,8 @@
 #include <QElapsedTimer>
 #include <QEventLoop>
 
-#include <fstream>
-
 #include "app/main_window.h"
+#include "own_memory.h"
 #include "studio_data.h"
 #include "studio_playback.h"
 #include "widgets/plot/plot_board.h"
@@ -27,15 +26,6 @@ double secondsOf(const std::function<void()>& work) {
     timer.start();
     work();
     return static_cast<double>(timer.nsecsElapsed()) / 1e9;
-}
-
-/// getrusage() would count the peak of the process that started this one too.
-double peakMegabytes() {
-    std::ifstream status("/proc/self/status");
-    for (std::string word; status >> word;) {
-        if (double kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes * 1024 / 1e6;
-    }
-    throw std::runtime_error("the peak memory cannot be read");
 }
 
 double processorSeconds() {
@@ -86,7 +76,7 @@ Json measureWatching(MainWindow& window, const fs::path& run) {
     const double seconds = secondsOf([] { runFor(std::chrono::seconds(20)); });
     return {{"new_steps", table->steps().size() - rowsBefore},
             {"percent_of_a_core", 100 * (processorSeconds() - before) / seconds},
-            {"peak_mb", peakMegabytes()}};
+            {"peak_mb", static_cast<double>(ownMemory("VmHWM:")) / 1e6}};
 }
 
 Json measure(const std::string& name, const fs::path& folder) {

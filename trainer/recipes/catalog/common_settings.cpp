@@ -207,6 +207,17 @@ Settings withEngineSettings(std::initializer_list<Settings> groups) {
     return all;
 }
 
+Setting optionalPath(std::string key, std::string label, std::string help, bool basic) {
+    return {.key = std::move(key),
+            .label = std::move(label),
+            .type = Type::InputPath,
+            .fallback = "",
+            .help = std::move(help),
+            .fixedInRun = true,
+            .mayBeFile = true,
+            .basic = basic};
+}
+
 Settings withFallbacks(Settings settings, const std::map<std::string, Entry>& fallbacks) {
     for (Setting& setting : settings) {
         if (fallbacks.contains(setting.key)) setting.fallback = fallbacks.at(setting.key);

@@ -12,6 +12,9 @@ using Settings = std::vector<Setting>;
 /// `groups` and the settings that the engine reads for every recipe, sorted into sections.
 Settings withEngineSettings(std::initializer_list<Settings> groups);
 
+/// A file or folder that may be left out, and cannot change when a run is continued.
+Setting optionalPath(std::string key, std::string label, std::string help, bool basic = false);
+
 /// `settings` with other defaults for some keys.
 Settings withFallbacks(Settings settings, const std::map<std::string, Entry>& fallbacks);
 

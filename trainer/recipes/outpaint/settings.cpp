@@ -7,17 +7,6 @@
 namespace reelsmith::outpaint {
 namespace {
 
-Setting startingFile(std::string key, std::string label, std::string help) {
-    return {.key = std::move(key),
-            .label = std::move(label),
-            .type = Type::InputPath,
-            .fallback = "",
-            .help = std::move(help),
-            .fixedInRun = true,
-            .mayBeFile = true,
-            .basic = true};
-}
-
 Settings modelSettings() {
     return {
         {.key = "model.path",
@@ -26,13 +15,16 @@ Settings modelSettings() {
          .help = "A Stable Diffusion folder in diffusers' layout, or hf://owner/name.",
          .fixedInRun = true,
          .basic = true},
-        startingFile("model.checkpoint", "Outpainting checkpoint",
-                     "Start from this whole UNet: a Follow-Your-Canvas checkpoint, or an export."),
-        startingFile("model.motion_module", "Motion module", "Start the motion modules from this file."),
+        optionalPath("model.checkpoint", "Outpainting checkpoint",
+                     "Start from this whole UNet: a Follow-Your-Canvas checkpoint, or an export.",
+                     /*basic=*/true),
+        optionalPath("model.motion_module", "Motion module", "Start the motion modules from this file.",
+                     /*basic=*/true),
         otherBaseSetting(),
         resnetNormSetting(),
-        startingFile("model.ip_adapter", "IP-Adapter",
-                     "Start the resampler and the attention to the anchor from this IP-Adapter Plus file."),
+        optionalPath("model.ip_adapter", "IP-Adapter",
+                     "Start the resampler and the attention to the anchor from this IP-Adapter Plus file.",
+                     /*basic=*/true),
         {.key = "model.positions",
          .label = "Positions",
          .type = Type::Integer,
@@ -59,9 +51,10 @@ Settings anchorSettings() {
          .help = "Show the model the whole source, and where the window lies from it. Without this it sees "
                  "only the window.",
          .fixedInRun = true},
-        startingFile(
+        optionalPath(
             "anchor.encoder", "SAM encoder",
-            "Segment Anything's original file, its transformers folder, or hf://facebook/sam-vit-base."),
+            "Segment Anything's original file, its transformers folder, or hf://facebook/sam-vit-base.",
+            /*basic=*/true),
         {.key = "anchor.random_encoder",
          .label = "Random encoder",
          .type = Type::Flag,

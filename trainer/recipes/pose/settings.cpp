@@ -7,17 +7,6 @@
 namespace reelsmith::pose {
 namespace {
 
-Setting optionalPath(std::string key, std::string label, std::string help, bool basic = false) {
-    return {.key = std::move(key),
-            .label = std::move(label),
-            .type = Type::InputPath,
-            .fallback = "",
-            .help = std::move(help),
-            .fixedInRun = true,
-            .mayBeFile = true,
-            .basic = basic};
-}
-
 Setting fixedFlag(std::string key, std::string label, const char* fallback, std::string help) {
     return {.key = std::move(key),
             .label = std::move(label),
