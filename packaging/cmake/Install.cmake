@@ -7,8 +7,22 @@ foreach(folder configs docs)
   reelsmith_link_folder(${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/reelsmith/${folder})
 endforeach()
 
+# An installed program is linked with the RUNPATH that it keeps. CMake would otherwise make room for that with
+# empty entries, which mean the working folder.
+function(reelsmith_install_program target component)
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${target} DESTINATION bin COMPONENT ${component})
+endfunction()
+
+# So the engine is linked a second time, since the installed one looks for LibTorch elsewhere.
+add_executable(reelsmith-installed trainer/cli/main/main.cpp)
+target_link_libraries(reelsmith-installed PRIVATE cli)
+set_target_properties(reelsmith-installed PROPERTIES OUTPUT_NAME reelsmith
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/to-install)
+add_dependencies(reelsmith reelsmith-installed)
+
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME engine)
-install(TARGETS reelsmith DESTINATION bin)
+reelsmith_install_program(reelsmith-installed engine)
 install(DIRECTORY configs docs DESTINATION share/reelsmith)
 install(DIRECTORY resources/models DESTINATION share/reelsmith/resources PATTERN "train-*" EXCLUDE)
 install(FILES README.md LICENSE DESTINATION share/reelsmith)
@@ -23,12 +37,11 @@ foreach(pair "man;share/man/man1/reelsmith.1" "bash;share/bash-completion/comple
 endforeach()
 
 if(REELSMITH_STUDIO)
-  install(TARGETS reelsmith-studio DESTINATION bin COMPONENT studio)
+  reelsmith_install_program(reelsmith-studio studio)
   install(DIRECTORY packaging/desktop/ DESTINATION share COMPONENT studio)
 endif()
 
 if(NOT REELSMITH_INSTALL_LIBTORCH)
-  set_target_properties(reelsmith PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   return()
 endif()
 
@@ -43,7 +56,7 @@ foreach(folder ${companions})
           FILES_MATCHING PATTERN "*.so*")
   list(APPEND search_path $ORIGIN/../${private}/${folder})
 endforeach()
-set_target_properties(reelsmith PROPERTIES INSTALL_RPATH "${search_path}")
+set_target_properties(reelsmith-installed PROPERTIES INSTALL_RPATH "${search_path}" INSTALL_RPATH_USE_LINK_PATH OFF)
 
 file(GLOB wheels RELATIVE ${LIBTORCH}/.. ${LIBTORCH}/../torch-*.dist-info ${LIBTORCH}/../nvidia_*.dist-info)
 foreach(wheel ${wheels})

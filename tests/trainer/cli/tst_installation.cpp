@@ -46,6 +46,19 @@ private Q_SLOTS:
         scratch_.write("moved here/lib/reelsmith/glibc/version", "glibc 2.33\n");
     }
 
+    void noProgramTakesLibrariesFromTheWorkingFolder() {
+        const Scratch folder;
+        folder.write("libz.so.1", "not a library");
+        folder.write("libfmt.so.9", "not a library");
+        for (const fs::path& program :
+             {enginePath(), prefix_ / "bin/reelsmith", enginePath().replace_filename("reelsmith-studio")}) {
+            if (!fs::exists(program)) continue;
+            const Outcome outcome =
+                runProgram("env", {"QT_QPA_PLATFORM=offscreen", program, "--version"}, folder.path());
+            QVERIFY2(outcome.status == 0, outcome.err.c_str());
+        }
+    }
+
     void helpNamesTheInstalledPresets() {
         VERIFY_CONTAINS(launch({"--help"}).out, (prefix_ / "share/reelsmith/configs").string());
     }
