@@ -2,7 +2,6 @@
 # Installing and building, for ./run. Every step first looks whether it has anything to do.
 
 : "${root:?set root to the checkout before sourcing this file}"
-venv=${XDG_CACHE_HOME:-$HOME/.cache}/reelsmith/venv
 
 build_packages=(
   ca-certificates ccache cmake g++ mold ninja-build pkg-config python3-venv
@@ -100,8 +99,39 @@ install_wheels() {
   cp "$list" "$stamp"
 }
 
+# Prints 12 or 13, the CUDA whose LibTorch suits this machine's driver and GPUs. Usage: choose_cuda WITHOUT_DRIVER
+choose_cuda() {
+  if [[ -n ${REELSMITH_CUDA:-} ]]; then
+    [[ $REELSMITH_CUDA =~ ^1[23]$ ]] || fail "REELSMITH_CUDA is '$REELSMITH_CUDA', but must be 12 or 13."
+    echo "$REELSMITH_CUDA"
+    return
+  fi
+  # Lines such as "535.247.01, 8.6". Debian installs the driver without nvidia-smi if it is asked to.
+  local gpus
+  gpus=$(nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null) ||
+    gpus=$(cat /sys/module/nvidia/version 2>/dev/null) || gpus=
+  awk -F ', *' -v cuda="$1" '
+    $1 + 0 > 0 { hasDriver = 1; if ($1 + 0 < 580 || ($2 + 0 > 0 && $2 + 0 < 7.5)) isOld = 1 }
+    END { print !hasDriver ? cuda : isOld ? 12 : 13 }' <<<"$gpus"
+}
+
+# Sets `cuda`, `wheels` and `venv`, an environment for each LibTorch. Usage: choose_libtorch [CUDA_WITHOUT_DRIVER]
+choose_libtorch() {
+  cuda=$(choose_cuda "${1:-13}")
+  local suffix=-cuda$cuda
+  wheels=libtorch${suffix/-cuda13/}
+  venv=${XDG_CACHE_HOME:-$HOME/.cache}/reelsmith/venv${suffix/-cuda13/}
+}
+
 # Usage: set_up [tests [PACKAGE...] | lint | package]
 set_up() {
+  if [[ ${1:-} == package && -z ${LIBTORCH:-} ]]; then
+    choose_libtorch 12 # without a driver it is for other machines, and CUDA 12 runs on more of them
+    say "The package is for CUDA $cuda, and needs a driver from $((cuda == 12 ? 525 : 580)) on. REELSMITH_CUDA=12 or 13 chooses."
+  else
+    choose_libtorch
+  fi
+
   local packages=("${build_packages[@]}" clang-CLANG)
   case ${1:-} in
     tests) packages+=(ffmpeg iproute2 libclang-rt-CLANG-dev openssl shellcheck "${@:2}") ;;
@@ -111,7 +141,7 @@ set_up() {
   install_packages "${packages[@]}"
 
   if [[ -z ${LIBTORCH:-} || ${1:-} == tests ]]; then
-    install_wheels libtorch "LibTorch with its CUDA libraries (about 5 GB)"
+    install_wheels "$wheels" "LibTorch with its CUDA $cuda libraries (5 to 7 GB)"
   fi
   case ${1:-} in
     tests)
