@@ -1,6 +1,8 @@
 #include "trainer/parallel/replicas.h"
 
-#include <torch/csrc/distributed/c10d/logger.hpp>
+#include <torch/csrc/autograd/function.h>
+#include <torch/csrc/autograd/functions/utils.h>
+#include <torch/csrc/autograd/utils/lambda_post_hook.h>
 #include <torch/csrc/distributed/c10d/reducer.hpp>
 #include <torch/version.h>
 
@@ -8,7 +10,45 @@
 
 namespace reelsmith {
 
-Replicas::Replicas(const std::vector<Tensor>& parameters, Group group) : group_(std::move(group)) {
+namespace {
+
+/// Passes the loss's gradient on, and leads to every parameter, with no gradient.
+class ReachAllBackward : public torch::autograd::Node {
+protected:
+    std::vector<Tensor> apply(std::vector<Tensor>&& gradients) override {
+        gradients.resize(num_outputs());
+        return std::move(gradients);
+    }
+};
+
+/// `loss`, but its backward pass also calls the hooks of the `parameters` that it does not depend on.
+Tensor reachingAll(const Tensor& loss, const std::vector<Tensor>& parameters) {
+    const auto node = std::make_shared<ReachAllBackward>();
+    node->set_next_edges(torch::autograd::collect_next_edges(loss, parameters));
+    Tensor result = loss.variable_data();
+    torch::autograd::set_history(result, node);
+    return result;
+}
+
+}  // namespace
+
+// The reducer could find unused parameters itself, but it compares notes with the other ranks on the device,
+// and the host would wait for that.
+Replicas::Replicas(const std::vector<Tensor>& parameters, Group group)
+    : group_(std::move(group)),
+      parameters_(parameters),
+      used_(std::make_shared<std::vector<int32_t>>(parameters.size())) {
+    std::vector<std::shared_ptr<torch::autograd::Node>> accumulators;  // until the reducer holds them
+    for (size_t i = 0; i < parameters.size(); ++i) {
+        const auto note = [used = used_, i, parameter = parameters[i]](const auto& outputs,
+                                                                       const auto& /*inputs*/) {
+            used->at(i) = parameter.grad().defined() ? 1 : 0;
+            return outputs;
+        };
+        accumulators.emplace_back(torch::autograd::impl::grad_accumulator(parameters[i]))
+            ->add_post_hook(std::make_unique<torch::autograd::utils::LambdaPostHook>(note));
+    }
+
     const Device device = parameters.at(0).device();
     const auto kind = device.is_cpu() ? c10d::ProcessGroup::GLOO : c10d::ProcessGroup::NCCL;
     const auto ranks = c10::make_intrusive<c10d::ProcessGroup>(group_.native().store.native().store,
@@ -20,9 +60,9 @@ Replicas::Replicas(const std::vector<Tensor>& parameters, Group group) : group_(
     auto buckets = std::get<0>(c10d::compute_bucket_assignment_by_size(
         parameters, {c10d::kDefaultFirstBucketBytes, c10d::kDefaultBucketBytesCap}));
     std::ranges::reverse(buckets);
-    const auto reducer = std::make_shared<c10d::Reducer>(
+    reducer_ = std::make_shared<c10d::Reducer>(
         parameters, buckets, ranks, std::vector<bool>(), c10d::kDefaultBucketBytesCap,
-        /*find_unused_parameters=*/true, /*gradient_as_bucket_view=*/true,
+        /*find_unused_parameters=*/false, /*gradient_as_bucket_view=*/true,
         std::unordered_map<size_t, std::string>(), c10d::kDefaultFirstBucketBytes,
         /*skip_all_reduce_unused_params=*/false, /*use_python_reducer=*/false
 #if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 11
@@ -30,17 +70,17 @@ Replicas::Replicas(const std::vector<Tensor>& parameters, Group group) : group_(
         std::vector<int64_t>()
 #endif
     );
-    // Without a logger it crashes when other tensors go unused than in the step before. The logger owns it.
-    const auto logger = std::make_shared<c10d::Logger>(reducer);
-    reducer->set_logger(logger);
-    reducer_ = {logger, reducer.get()};
 }
 
 void Replicas::backward(const Tensor& loss, bool isLast) const {
     if (!isLast) return loss.backward();
     reducer_->prepare_for_forward();
-    reducer_->prepare_for_backward({loss});
-    group_.waitIn([&] { loss.backward(); });
+    reducer_->prepare_for_backward({});
+    group_.waitIn([&] { reachingAll(loss, parameters_).backward(); });
+    group_.allReduce(at::from_blob(used_->data(), {std::ssize(*used_)}, at::kInt))();
+    for (size_t i = 0; i < parameters_.size(); ++i) {
+        if (used_->at(i) == 0) parameters_[i].mutable_grad().reset();
+    }
 }
 
 }  // namespace reelsmith

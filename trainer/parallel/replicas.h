@@ -20,6 +20,9 @@ public:
 
 private:
     Group group_;
+    std::vector<Tensor> parameters_;
+    /// 1 for each parameter that had a gradient on this rank when it was last handed to the reducer.
+    std::shared_ptr<std::vector<int32_t>> used_;
     std::shared_ptr<c10d::Reducer> reducer_;
 };
 
