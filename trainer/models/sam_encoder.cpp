@@ -2,6 +2,7 @@
 
 #include "trainer/base/strings.h"
 #include "trainer/models/model_files.h"
+#include "trainer/nn/attention.h"
 #include "trainer/nn/recompute.h"
 #include "trainer/weights/transfer.h"
 
@@ -122,7 +123,7 @@ Tensor SamEncoder::Block::attendWithin(const Tensor& windows) const {
     const Tensor down = at::einsum("nhyxd,ykd->nhyxk", {queries, table(rowDistances_)}).contiguous();
     const Tensor across = at::einsum("nhyxd,xkd->nhyxk", {queries, table(columnDistances_)}).contiguous();
     const Tensor bias = (down.unsqueeze(-1) + across.unsqueeze(-2)).flatten(4, 5).flatten(2, 3);
-    const Tensor mixed = at::scaled_dot_product_attention(parts[0], parts[1], parts[2], bias);
+    const Tensor mixed = scaledDotProductAttention(parts[0], parts[1], parts[2], bias);
     return out_(mixed.transpose(1, 2).reshape_as(windows));
 }
 

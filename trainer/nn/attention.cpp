@@ -1,5 +1,7 @@
 #include "trainer/nn/attention.h"
 
+#include <mutex>
+
 #include "trainer/base/errors.h"
 #include "trainer/nn/cpu_attention.h"
 #include "trainer/nn/fused.h"
@@ -33,13 +35,31 @@ Tensor inSlices(const std::array<Tensor, 3>& inputs, int64_t dim, int64_t most, 
 
 }  // namespace
 
+// The choice does not depend on whether gradients are recorded, so that a checkpointed block runs the same
+// kernel both times.
+Tensor scaledDotProductAttention(const Tensor& query, const Tensor& key, const Tensor& value,
+                                 const Tensor& mask, bool causal) {
+    const auto compute = [&] {
+        return at::scaled_dot_product_attention(
+            query, key, value, mask.defined() ? std::optional(mask) : std::nullopt, 0.0, causal);
+    };
+    if (!query.is_cuda()) return compute();
+
+    // cuDNN's backward pass scores the empty half of a last tile of 128 keys as 0 in place of minus infinity,
+    // which gives NaN where all real scores are below -88. LibTorch's switch is the whole process's.
+    static std::mutex choosing;
+    const std::scoped_lock lock(choosing);
+    at::globalContext().setSDPUseCuDNN(key.size(-2) % 128 != 64);
+    return compute();
+}
+
 Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, int64_t headSize, bool causal) {
     using Inputs = std::array<Tensor, 3>;  // each [N,L,heads,D]
     const auto heads = [&](const Tensor& x) { return x.reshape({x.size(0), x.size(1), -1, headSize}); };
     const auto launch = [&](const Inputs& in) {
         if (!causal && suitsCpuAttention(in[0], in[1])) return cpuAttention(in[0], in[1], in[2]);
-        return at::scaled_dot_product_attention(in[0].transpose(1, 2), in[1].transpose(1, 2),
-                                                in[2].transpose(1, 2), {}, 0.0, causal)
+        return scaledDotProductAttention(in[0].transpose(1, 2), in[1].transpose(1, 2), in[2].transpose(1, 2),
+                                         {}, causal)
             .transpose(1, 2);
     };
     const auto ofSomeRows = [&](const Inputs& in) { return inSlices(in, 2, mostOnAnAxis, launch); };

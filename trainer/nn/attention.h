@@ -4,6 +4,10 @@
 
 namespace reelsmith {
 
+/// ATen's, on [N,heads,L,D], but never with a kernel that is known to fail on these sizes.
+Tensor scaledDotProductAttention(const Tensor& query, const Tensor& key, const Tensor& value,
+                                 const Tensor& mask = {}, bool causal = false);
+
 /// Scaled dot-product attention along dimension 1 of [N,L,...,C]. Dimensions between L and C count as
 /// more heads, so a clip [B,F,H,W,C] attends over its frames at each pixel without being rearranged.
 Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, int64_t headSize,

@@ -119,9 +119,8 @@ Tensor NormedAttention::toText(const Tensor& x, const Tensor& text, const Tensor
         const Tensor key = keys(text[prompt]);
         const Tensor value = values(text[prompt]);
         if (!mask.defined()) return attend(asked, key, value, headSize_);
-        return at::scaled_dot_product_attention(asked.transpose(1, 2), key.transpose(1, 2),
-                                                value.transpose(1, 2),
-                                                mask[prompt].view({x.size(0), 1, 1, -1}))
+        return scaledDotProductAttention(asked.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2),
+                                         mask[prompt].view({x.size(0), 1, 1, -1}))
             .transpose(1, 2);
     };
     const Tensor all = queries(x);

@@ -34,7 +34,7 @@ Strategy::Strategy(Team& team, const Options& options)
       holders_(chooseHolders(team, options)),
       replicas_(team.all().split(holders_.rank())),
       shards_(holders_) {
-    // NCCL connects on first use. That should fail early, and not have to find its memory in a full GPU.
+    // NCCL starts on first use. That should fail early, and not have to find its memory in a full GPU.
     for (const Group* group : {&holders_, &replicas_}) group->allReduce(at::zeros({1}, options.device))();
 }
 

@@ -52,6 +52,9 @@ void prepareForRanks(bool isOneMachine) {
     // Or c10d would abort the process, on limits of its own, before the watchdog has named the cause.
     for (const char* name : {"TORCH_NCCL_ASYNC_ERROR_HANDLING", "TORCH_NCCL_ENABLE_MONITORING"})
         ::setenv(name, "0", /*replace=*/1);
+    // Or NCCL would connect each algorithm when it is first used, and need memory on a GPU that is full by
+    // then.
+    ::setenv("NCCL_RUNTIME_CONNECT", "0", /*replace=*/0);
     if (isOneMachine) ::setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/1);
 }
 
