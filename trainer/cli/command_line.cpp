@@ -100,6 +100,11 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
         takeJob(add("check", "Validate a config, and estimate its memory, disk and time", checkCommand));
     check->add_flag("--json", arguments.json, "Print the report as JSON");
     check->add_flag("--quick", arguments.quick, "Only validate, and estimate nothing");
+    check
+        ->add_option_function<std::string>(
+            "--gpu", [&arguments](const std::string& text) { arguments.gpu = text; },
+            "Estimate for cards that are not in this machine, such as 24GB or 8x80GB")
+        ->type_name("SIZE");
 
     CLI::App* importer =
         add("import", "Print another program's config as ours, and report what became of each key",

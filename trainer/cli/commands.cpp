@@ -1,7 +1,9 @@
 #include "trainer/cli/commands.h"
 
 #include "trainer/base/strings.h"
+#include "trainer/cli/assumed_gpus.h"
 #include "trainer/cli/device_room.h"
+#include "trainer/cli/gpu_setup.h"
 #include "trainer/config/check_report.h"
 #include "trainer/config/loader.h"
 #include "trainer/engine/run_setup.h"
@@ -10,6 +12,15 @@
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith {
+namespace {
+
+Job localJob(const Config& config, Log& log) {
+    prepareGpus(config);
+    const auto ranks = static_cast<int>(listDevices(config).size());
+    return {config, makeRecipe, log, {.size = ranks, .localSize = ranks}};
+}
+
+}  // namespace
 
 Config readConfig(const Arguments& arguments) {
     return loadConfig(recipeCatalog(), arguments.source, arguments.overrides);
@@ -28,12 +39,12 @@ Exit checkCommand(const Arguments& arguments) {
             fmt::print(stderr, "{}{}\n", Log::prefix(level), message);
     });
     try {
-        const Config config = readConfig(arguments);
-        const auto ranks = static_cast<int>(listDevices(config).size());
-        const Job job(config, makeRecipe, log, {.size = ranks, .localSize = ranks});
+        const auto cards = arguments.gpu ? std::optional(AssumedGpus::parse(*arguments.gpu)) : std::nullopt;
+        const Job job =
+            cards ? cards->jobFor(readConfig(arguments), log) : localJob(readConfig(arguments), log);
         report.facts = job.describe();
-        const RunFolder folder = chooseRunFolder(arguments, config);
-        expectWritable(job.config, folder);
+        const RunFolder folder = chooseRunFolder(arguments, job.config);
+        if (!cards) expectWritable(job.config, folder);
         const StartingPoint start = findStartingPoint(job, folder);
         for (const auto& warning : start.warnings) log.warn(warning);
         for (const auto& change : start.changes) log.warn(change);
@@ -47,7 +58,10 @@ Exit checkCommand(const Arguments& arguments) {
                 fmt::format("{}, from step {}", folder.root().filename().string(), withCommas(start.step())));
         }
         if (!arguments.quick && !isFinished)
-            addEstimate(report, {job, makeRecipe, folder, start.step(), findRoom(config, log)}, log);
+            addEstimate(
+                report,
+                {job, makeRecipe, folder, start.step(), cards ? cards->room() : findRoom(job.config, log)},
+                log);
     } catch (const ConfigError& error) {
         if (!arguments.json) throw;
         report.problems = error.problems();

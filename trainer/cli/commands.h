@@ -28,6 +28,7 @@ struct Arguments {
     TextList theirs;   ///< another program's arguments
     std::string step;  ///< a number, "best", or nothing for the newest
     std::string weights;
+    std::optional<std::string> gpu;  ///< as typed
     std::string precision = "fp32";
     Request request = Request::Pause;
     ScanOptions scan;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "trainer/base/strings.h"
+#include "trainer/jobs/device_choice.h"
 
 namespace reelsmith::doctor {
 namespace {
@@ -59,8 +60,9 @@ std::optional<Finding> findObstacle(const Facts& facts) {
         return Finding{Problem, "driver-too-old",
                        fmt::format("The driver runs CUDA up to {}, and this LibTorch is built for {}.",
                                    cudaName(driver.cuda), cudaName(cuda)),
-                       fmt::format("Install {}, or build with a LibTorch for CUDA {} {}.", driverFor(cuda),
-                                   driver.cuda / 1000, seeInstallPage)};
+                       fmt::format("Install {}, or build with a LibTorch for CUDA {}{}.", driverFor(cuda),
+                                   driver.cuda / 1000,
+                                   driver.cuda / 1000 == 12 ? ", as ./run does on this machine" : "")};
     }
     if (driver.gpus.empty() && facts.visibleDevices && (driver.error == 0 || driver.error == noDevice)) {
         return Finding{
@@ -161,6 +163,21 @@ std::vector<Finding> judge(const Facts& facts) {
     }
     judgeCache(facts.cache, findings);
     return findings;
+}
+
+std::optional<Finding> findUnusableGpu(const Facts& facts, const TextList& devices) {
+    if (auto obstacle = findObstacle(facts)) {
+        const bool isMeant = obstacle->id == "all-gpus-hidden" && isAuto(devices) &&
+                             (facts.visibleDevices->empty() || facts.visibleDevices == "-1");
+        return obstacle->kind == Note || isMeant ? std::nullopt : obstacle;
+    }
+    Findings findings;
+    const std::vector<Gpu> gpus = facts.gpus();
+    for (size_t i = 0; i < gpus.size(); ++i) {
+        if (includesGpu(devices, i)) judgeGpu(gpus[i], i, facts.libraries, findings);
+    }
+    const auto problem = std::ranges::find(findings, Problem, &Finding::kind);
+    return problem == findings.end() ? std::nullopt : std::optional(*problem);
 }
 
 bool hasProblem(const std::vector<Finding>& findings) {

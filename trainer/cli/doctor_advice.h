@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trainer/cli/doctor_facts.h"
+#include "trainer/config/config.h"
 
 namespace reelsmith::doctor {
 
@@ -16,6 +17,10 @@ struct Finding {
 
 /// Looks at nothing but `facts`.
 std::vector<Finding> judge(const Facts& facts);
+
+/// Why a run on `devices` cannot have the NVIDIA GPUs that it asks for, or that `auto` should give it.
+/// Nothing if it can, if there are none, or if an empty CUDA_VISIBLE_DEVICES asks `auto` for the CPU.
+std::optional<Finding> findUnusableGpu(const Facts& facts, const TextList& devices);
 
 bool hasProblem(const std::vector<Finding>& findings);
 

@@ -13,6 +13,8 @@ namespace {
 constexpr int noSuchFunction = 500;
 constexpr int capabilityMajor = 75;
 constexpr int capabilityMinor = 76;
+constexpr int hasVirtualMemory = 102;
+constexpr int hasFileDescriptorHandles = 103;
 
 /// The arguments must have exactly the types that the function takes. Returns its CUresult.
 template <typename... Arguments>
@@ -40,14 +42,19 @@ Gpu describe(void* library, int index) {
     int device = 0;
     std::array<char, 256> name{};
     size_t bytes = 0;
-    int major = 0;
-    int minor = 0;
     call(library, "cuDeviceGet", &device, index);
     call(library, "cuDeviceGetName", name.data(), static_cast<int>(name.size() - 1), device);
     call(library, "cuDeviceTotalMem_v2", &bytes, device);
-    call(library, "cuDeviceGetAttribute", &major, capabilityMajor, device);
-    call(library, "cuDeviceGetAttribute", &minor, capabilityMinor, device);
-    return {name.data(), static_cast<int64_t>(bytes), 10 * major + minor, identify(library, device)};
+    const auto attribute = [&](int which) {
+        int value = 0;
+        call(library, "cuDeviceGetAttribute", &value, which, device);
+        return value;
+    };
+    return {.name = name.data(),
+            .memoryBytes = static_cast<int64_t>(bytes),
+            .capability = 10 * attribute(capabilityMajor) + attribute(capabilityMinor),
+            .identity = identify(library, device),
+            .mapsPages = attribute(hasVirtualMemory) != 0 && attribute(hasFileDescriptorHandles) != 0};
 }
 
 }  // namespace

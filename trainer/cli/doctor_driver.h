@@ -13,6 +13,7 @@ struct Gpu {
     int capability = 0;    ///< 86 is 8.6
     std::string identity;  ///< its UUID, in the form that CUDA_VISIBLE_DEVICES takes
     std::optional<int64_t> freeBytes;
+    bool mapsPages = false;  ///< as expandable segments need; some virtual GPUs cannot
 };
 
 struct Driver {

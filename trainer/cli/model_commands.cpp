@@ -3,6 +3,7 @@
 #include "trainer/base/new_folder.h"
 #include "trainer/cli/commands.h"
 #include "trainer/cli/console.h"
+#include "trainer/cli/gpu_setup.h"
 #include "trainer/config/loader.h"
 #include "trainer/config/yaml_text.h"
 #include "trainer/engine/data_split.h"
@@ -62,9 +63,8 @@ public:
     }
 
     const Recipe& readyForExport() const {
-        const Seed seed(chooseSeed(config_));
+        loadNetworksLater(*recipe_, Seed(chooseSeed(config_)), at::kCPU);
         for (const Network& network : recipe_->networks()) {
-            network.parameters->loadLater(at::kCPU, seed / "weights" / network.name);
             if (recipe_->loadsForExport()) network.parameters->ensureLoaded();
         }
         return *recipe_;
@@ -110,6 +110,7 @@ Exit sampleCommand(const Arguments& arguments) {
     expectUnused(folder);
     Console console;
     const ChosenModel model(arguments, console.log());
+    prepareGpus(model.config());
     const Compute compute = Compute::choose(model.config());
     Team alone(console.log());
     Strategy strategy(alone, strategyOptions(model.config(), compute));

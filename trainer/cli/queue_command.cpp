@@ -6,6 +6,7 @@
 #include "trainer/base/strings.h"
 #include "trainer/cli/commands.h"
 #include "trainer/cli/doctor_driver.h"
+#include "trainer/cli/gpu_setup.h"
 #include "trainer/jobs/queue_plan.h"
 #include "trainer/jobs/queue_report.h"
 #include "trainer/jobs/queue_runner.h"
@@ -33,6 +34,7 @@ void add(const Arguments& arguments) {
     const QueueArguments& queue = arguments.queue;
     std::vector<Config> configs{readConfig(arguments)};
     if (queue.sweep) configs = expandSweep(configs.front(), parseSweep(*queue.sweep));
+    std::ranges::for_each(configs, prepareGpus);
     const TextList gpus = std::ranges::any_of(configs, mayUseGpus) ? doctor::gpuIdentities() : TextList();
     if (queue.spread) configs = spreadOverGpus(std::move(configs), gpus);
     const auto folder =

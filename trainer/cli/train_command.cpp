@@ -6,6 +6,7 @@
 #include "trainer/cli/commands.h"
 #include "trainer/cli/console.h"
 #include "trainer/cli/engine_claim.h"
+#include "trainer/cli/gpu_setup.h"
 #include "trainer/cli/signals.h"
 #include "trainer/cli/supervisor.h"
 #include "trainer/engine/memory.h"
@@ -97,6 +98,7 @@ Exit trainCommand(const Arguments& arguments) {
     exitOnSignals();
     const bool isSupervised = tieToSupervisor();
     const Config config = readConfig(arguments);
+    prepareGpus(config);
     Console console;
     const std::optional<Launch> launch = findLaunch();
     Log unheard;  // ranks would take each other for rivals

@@ -35,14 +35,18 @@ std::string Subset::digest() const {
     return fmt::format("{:016x}", mixed.bits());
 }
 
+void upload(NamedTensors& tensors, Device device) {
+    const auto size = tensors.extract(wantedSizeName);
+    for (auto& [name, tensor] : tensors)
+        tensor = toDevice(tensor, device).to(tensor.is_floating_point() ? at::kFloat : tensor.scalar_type());
+    if (size) tensors.at("video") = resized(tensors.at("video"), size.mapped());
+}
+
 Batch collate(std::vector<Sample> samples, const std::vector<Visit>& visits, Device device) {
     Batch batch;
     std::map<std::string, std::vector<Tensor>> rows;
     for (size_t i = 0; i < samples.size(); ++i) {
-        if (const auto size = samples[i].tensors.extract(wantedSizeName)) {
-            Tensor& video = samples[i].tensors.at("video");
-            video = resized(toDevice(video, device), size.mapped());
-        }
+        upload(samples[i].tensors, device);
         for (const auto& [name, tensor] : samples[i].tensors) rows[name].push_back(tensor);
         batch.captions.push_back(std::move(samples[i].caption));
         batch.sources.push_back(std::move(samples[i].source));
@@ -50,15 +54,8 @@ Batch collate(std::vector<Sample> samples, const std::vector<Visit>& visits, Dev
         batch.indices.push_back(visits.at(i).index);
     }
     if (!visits.empty()) batch.shared = visits.front().update.value_or(Seed());
-    for (auto& [name, tensors] : rows) {
-        if (tensors.size() < samples.size()) continue;
-        const Tensor first = tensors[0];
-        for (Tensor& tensor : tensors) {
-            const bool hasCrossed = &tensor != tensors.data() && tensor.is_same(first);
-            const auto type = tensor.is_floating_point() ? at::kFloat : tensor.scalar_type();
-            tensor = hasCrossed ? tensors[0] : toDevice(tensor, device).to(type);
-        }
-        batch.tensors[name] = at::stack(tensors);
+    for (const auto& [name, tensors] : rows) {
+        if (tensors.size() == samples.size()) batch.tensors[name] = at::stack(tensors);
     }
     return batch;
 }

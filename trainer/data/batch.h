@@ -85,7 +85,10 @@ struct Subset {
 /// In a sample: the height and width, as two ints, that its "video" has yet to be scaled to.
 inline constexpr auto wantedSizeName = "wanted_size";
 
-/// Keeps the tensors that all samples have. Scales on `device` the videos that still need it.
+/// Moves a sample's tensors to `device`, in fp32 if they are real, and scales its video there if need be.
+void upload(NamedTensors& tensors, Device device);
+
+/// Uploads the samples, and keeps the tensors that all of them have.
 Batch collate(std::vector<Sample> samples, const std::vector<Visit>& visits, Device device);
 
 }  // namespace reelsmith

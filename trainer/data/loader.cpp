@@ -25,6 +25,12 @@ void Loader::work(const std::stop_token& stop) {
     }
 }
 
+bool Loader::isReady() {
+    const std::scoped_lock lock(mutex_);
+    return !queue_.empty() &&
+           queue_.front().tensors.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
 Loader::Pending Loader::next() {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return !queue_.empty(); });

@@ -35,6 +35,8 @@ public:
     };
     /// Not to be called past the end.
     Pending next();
+    /// Whether the next visit has been read, so that nothing would wait for it.
+    bool isReady();
 
 private:
     void work(const std::stop_token& stop);

@@ -30,8 +30,7 @@ public:
 
     void addVisit(const SampleSource& source, const Visit& visit) {
         if (isMissing(encodings_->clipKey(source, visit))) clips.emplace_back(&source, visit);
-        addCaption(encodings_->captionOf(source, visit.index));
-        for (const auto& [name, text] : encodings_->moreTextOf(source, visit.index)) addCaption(text, name);
+        for (const auto& [name, text] : encodings_->textsOf(source, visit.index)) addCaption(text, name);
     }
 
     int64_t wanted() const { return std::ssize(keysSeen_); }
@@ -130,6 +129,9 @@ bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, 
     const auto build = [&](int worker, int workers, bool isFirstPass) {
         Wants wants(encodings, worker, workers);
         if (captionDropout(job.config) > 0) wants.addCaption("");
+        if (encodesBeforeLoading(job.config, job.compute) && job.config.span("preview.every").amount > 0) {
+            for (const auto& [name, text] : job.recipe->encoders().previewTexts) wants.addCaption(text, name);
+        }
         for (const Visit& visit : validationVisits(job)) wants.addVisit(*job.data.validation().source, visit);
         SampleOrder order(job.data.training(), seed, job.plan.samplesPerStep(), position);
         for (int64_t ahead = 0; ahead < std::min(stepsLeft * job.plan.samplesPerStep(), mostVisitsAhead);
@@ -155,6 +157,11 @@ bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, 
     const Placement& place = job.compute.placement;
     if (!build(place.rank, place.size, /*isFirstPass=*/true)) return false;
     return place.localSize == place.size || build(place.localRank, place.localSize, /*isFirstPass=*/false);
+}
+
+bool encodesBeforeLoading(const Config& config, const Compute& compute) {
+    return compute.device.is_cuda() && config.schema().hasSection("cache") &&
+           config.text("cache.mode") == "ahead";
 }
 
 std::string describeCaching(const Job& job) {

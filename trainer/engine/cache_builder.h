@@ -12,6 +12,10 @@ namespace reelsmith {
 bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, Encodings& encodings,
                 Strategy& strategy, const std::function<bool()>& goOn);
 
+/// Whether the cache is built before the model is loaded, so that the encoders have the GPU to themselves. On
+/// the CPU, where encoding is slow, the first previews come first instead.
+bool encodesBeforeLoading(const Config& config, const Compute& compute);
+
 /// What is cached, and what that means for random windows, crops and flips.
 std::string describeCaching(const Job& job);
 

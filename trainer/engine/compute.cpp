@@ -69,10 +69,13 @@ std::vector<Device> devicesNamed(const TextList& names) {
     return devices;
 }
 
+bool namesGpu(const std::string& name) {
+    return asciiLower(trimmed(name)).starts_with("cuda");
+}
+
 Device chooseDevice(const Config& config, const Placement& placement) {
     // Slurm can show each task only the GPU that is its own.
-    const auto isGpu = [](const std::string& name) { return asciiLower(trimmed(name)).starts_with("cuda"); };
-    if (placement.size > 1 && countGpus() == 1 && std::ranges::all_of(config.list("devices"), isGpu))
+    if (placement.size > 1 && countGpus() == 1 && std::ranges::all_of(config.list("devices"), namesGpu))
         return {at::kCUDA, 0};
     const std::vector<Device> devices = listDevices(config);
     if (devices.front().is_cpu() || countGpus() == 1) return devices.front();
@@ -84,10 +87,29 @@ Device chooseDevice(const Config& config, const Placement& placement) {
     return devices[placement.localRank];
 }
 
+Compute computeOn(Device device, const std::optional<Gpu>& gpu, const Config& config,
+                  const Placement& placement) {
+    std::string precision = config.text("train.precision");
+    if (gpu && precision == "bf16" && !gpu->hasBf16)
+        config.reject("train.precision", gpu->name + " has no bf16; use fp16 or fp32");
+    if (gpu && precision == "auto") precision = gpu->hasBf16 ? "bf16" : "fp16";
+    if (precision == "auto") precision = "fp32";
+    const std::string detail = gpu ? gpu->name : counted(at::get_num_threads(), "thread");
+    const std::string where =
+        placement.size == 1 ? fmt::format("{} ({})", device.str(), detail)
+                            : fmt::format("{} × {}, {}", placement.size, device.is_cpu() ? "cpu" : detail,
+                                          config.text("parallel.strategy"));
+    return {device, floatType(precision), placement, detail, fmt::format("{}, {}", where, precision)};
+}
+
 }  // namespace
 
 std::vector<Device> listDevices(const Config& config) {
     return config.blame("devices", [&] { return devicesNamed(config.list("devices")); });
+}
+
+bool asksForGpus(const Config& config) {
+    return std::ranges::any_of(config.list("devices"), namesGpu) || listDevices(config).front().is_cuda();
 }
 
 Compute Compute::choose(const Config& config, const Placement& placement) {
@@ -95,22 +117,12 @@ Compute Compute::choose(const Config& config, const Placement& placement) {
     at::globalContext().setBenchmarkCuDNN(device.is_cuda() && config.flag("train.autotune"));
     at::globalContext().setAllowTF32CuBLAS(device.is_cuda() && config.flag("train.tf32"));
     at::globalContext().setAllowTF32CuDNN(device.is_cuda() && config.flag("train.tf32"));
+    return computeOn(device, device.is_cuda() ? std::optional(prepareGpu(device.index())) : std::nullopt,
+                     config, placement);
+}
 
-    std::string precision = config.text("train.precision");
-    std::string detail = counted(at::get_num_threads(), "thread");
-    if (device.is_cuda()) {
-        const Gpu gpu = prepareGpu(device.index());
-        if (precision == "bf16" && !gpu.hasBf16)
-            config.reject("train.precision", gpu.name + " has no bf16; use fp16 or fp32");
-        if (precision == "auto") precision = gpu.hasBf16 ? "bf16" : "fp16";
-        detail = gpu.name;
-    }
-    if (precision == "auto") precision = "fp32";
-    const std::string where =
-        placement.size == 1 ? fmt::format("{} ({})", device.str(), detail)
-                            : fmt::format("{} × {}, {}", placement.size, device.is_cpu() ? "cpu" : detail,
-                                          config.text("parallel.strategy"));
-    return {device, floatType(precision), placement, detail, fmt::format("{}, {}", where, precision)};
+Compute Compute::assume(const Config& config, const Placement& placement, const std::string& gpuName) {
+    return computeOn({at::kCUDA, 0}, Gpu{gpuName, /*hasBf16=*/true}, config, placement);
 }
 
 at::ScalarType floatType(std::string_view name) {

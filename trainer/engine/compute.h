@@ -18,6 +18,9 @@ struct Compute {
     /// this machine cannot do.
     static Compute choose(const Config& config, const Placement& placement = {});
 
+    /// For an estimate, on a GPU with bf16 that need not be in this machine.
+    static Compute assume(const Config& config, const Placement& placement, const std::string& gpuName);
+
     Autocast autocast(Autocast::Casts casts = Autocast::Casts::Discard) const {
         return {device.type(), precision, casts};
     }
@@ -25,6 +28,9 @@ struct Compute {
 
 /// What `devices` comes to on this machine. Throws ConfigError.
 std::vector<Device> listDevices(const Config& config);
+
+/// Whether `devices` names GPUs, or leaves the choice to a machine that has some.
+bool asksForGpus(const Config& config);
 
 /// For "fp32", "bf16" or "fp16".
 at::ScalarType floatType(std::string_view name);

@@ -7,9 +7,19 @@
 
 #include "trainer/base/strings.h"
 #include "trainer/data/clip_source.h"
+#include "trainer/engine/memory.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {
+
+namespace {
+
+Tensor paddedTo(int64_t rows, const Tensor& embedding) {
+    const int64_t lacking = rows - embedding.size(0);
+    return lacking > 0 ? at::constant_pad_nd(embedding, {0, 0, 0, lacking}) : embedding;
+}
+
+}  // namespace
 
 std::string withTriggerWord(const std::string& caption, const std::string& word) {
     if (word.empty()) return caption;
@@ -27,7 +37,7 @@ int64_t cachedVariants(const Config& config) {
 }
 
 Encodings::Encodings(const Recipe& recipe, const Config& config, Compute compute, Log& log)
-    : encoders_(recipe.encoders()), compute_(std::move(compute)) {
+    : encoders_(recipe.encoders()), config_(config), compute_(std::move(compute)) {
     if (encoders_.text)
         texts_[textEmbeddingName].input = {textEmbeddingName, *encoders_.text, encoders_.tokenize};
     for (const TextInput& input : encoders_.moreText) texts_[input.name].input = input;
@@ -50,9 +60,9 @@ void Encodings::identifyEncoders(const Config& config) {
         if (network != encoders_.decoder) weights[network] = digest(*network);
     }
     const auto identify = [&](const Encoder& encoder) {
+        const at::ScalarType precision = computeType(encoder.parameters->autocasting(), compute_.precision);
         return digest(fmt::format("{} {} {} {} {} {}", encoder.facts, weights.at(encoder.parameters),
-                                  compute_.hardware, c10::toString(compute_.precision), arithmetic,
-                                  TORCH_VERSION));
+                                  compute_.hardware, c10::toString(precision), arithmetic, TORCH_VERSION));
     };
     if (encoders_.clips) clipIdentity_ = identify(*encoders_.clips);
     for (auto& [name, text] : texts_) text.identity = identify(text.input.encoder);
@@ -73,8 +83,9 @@ std::string Encodings::captionOf(const SampleSource& source, int64_t index) cons
     return withTriggerWord(source.caption(index), trigger_);
 }
 
-std::map<std::string, std::string> Encodings::moreTextOf(const SampleSource& source, int64_t index) const {
+std::map<std::string, std::string> Encodings::textsOf(const SampleSource& source, int64_t index) const {
     std::map<std::string, std::string> texts;
+    if (encodesText()) texts[textEmbeddingName] = captionOf(source, index);
     for (const TextInput& input : encoders_.moreText) {
         if (input.textOf) texts[input.name] = input.textOf(source, index);
     }
@@ -82,45 +93,61 @@ std::map<std::string, std::string> Encodings::moreTextOf(const SampleSource& sou
 }
 
 NamedTensors Encodings::load(const SampleSource& source, const Visit& visit) const {
-    if (const std::string key = clipKey(source, visit); !key.empty()) {
-        if (auto cached = cache_->get(key)) return *std::move(cached);
-    }
-    return source.load(visit);
+    const std::string key = clipKey(source, visit);
+    auto cached = key.empty() ? std::nullopt : cache_->get(key);
+    NamedTensors tensors = cached ? *std::move(cached) : source.load(visit);
+    addMissingDeviation(tensors);
+    return tensors;
 }
 
-NamedTensors Encodings::encode(const Encoder& encoder, const Tensor& input, const std::string& key) {
-    encoder.parameters->ensureLoaded();
-    const at::NoGradGuard noGrad;
-    const Autocast autocast = compute_.autocast();
-    NamedTensors result = encoder.encode(input);
-    for (auto& [name, tensor] : result) tensor = tensor.to(at::kFloat).contiguous();
+void Encodings::addMissingDeviation(NamedTensors& tensors) const {
+    if (encoders_.clips && tensors.contains(latentMeanName) && !tensors.contains(latentDeviationName))
+        tensors[latentDeviationName] = at::zeros_like(tensors.at(latentMeanName));
+}
+
+std::optional<Tensor> Encodings::cachedEmbedding(const std::string& text, const std::string& name) const {
+    const std::string key = textKey(text, name);
+    const auto cached = key.empty() ? std::nullopt : cache_->get(key);
+    if (!cached) return std::nullopt;
+    return paddedTo(texts_.at(name).input.encoder.rows, cached->at(textEmbeddingName));
+}
+
+NamedTensors Encodings::encode(const Encoder& encoder, const std::function<Tensor()>& input,
+                               const std::string& key) {
+    NamedTensors result;
+    during(Activity::Encoding, config_, [&] {
+        encoder.parameters->ensureLoaded();
+        const at::NoGradGuard noGrad;
+        const Autocast autocast = compute_.autocast();
+        result = encoder.encode(input());
+        for (auto& [name, tensor] : result) tensor = tensor.to(at::kFloat).contiguous();
+    });
     if (!key.empty()) cache_->put(key, result);
     return result;
 }
 
 void Encodings::addLatents(NamedTensors& tensors, const SampleSource& source, const Visit& visit) {
-    if (!encoders_.clips) return;
-    if (!tensors.contains(latentMeanName)) {
+    if (lacksLatents(tensors)) {
         const std::string key = clipKey(source, visit);
         auto meanwhile = key.empty() ? std::nullopt : cache_->get(key);  // the loader reads well ahead
-        tensors.merge(meanwhile ? *std::move(meanwhile)
-                                : encode(*encoders_.clips,
-                                         toPixels(toDevice(tensors.at("video"), compute_.device)), key));
+        const auto pixels = [&] { return toPixels(toDevice(tensors.at("video"), compute_.device)); };
+        tensors.merge(meanwhile ? *std::move(meanwhile) : encode(*encoders_.clips, pixels, key));
     }
-    if (!tensors.contains(latentDeviationName))
-        tensors[latentDeviationName] = at::zeros_like(tensors.at(latentMeanName));
+    addMissingDeviation(tensors);
 }
 
 Tensor Encodings::embed(const std::string& text, const std::string& name) {
-    auto& [input, identity, latest] = texts_.at(name);
+    const TextInput& input = texts_.at(name).input;
+    auto& latest = texts_.at(name).latest;
     if (latest.second.defined() && latest.first == text) return latest.second;
-    const std::string key = textKey(text, name);
-    auto result = key.empty() ? std::nullopt : cache_->get(key);
-    if (!result)
-        result = encode(input.encoder, toDevice(at::tensor(input.tokenize(text)), compute_.device), key);
-    Tensor embedding = toDevice(result->at(textEmbeddingName), compute_.device);
-    if (const int64_t lacking = input.encoder.rows - embedding.size(0); lacking > 0)
-        embedding = at::constant_pad_nd(embedding, {0, 0, 0, lacking});
+    Tensor embedding;
+    if (const auto cached = cachedEmbedding(text, name)) {
+        embedding = toDevice(*cached, compute_.device);
+    } else {
+        const auto ids = [&] { return at::tensor(input.tokenize(text)); };
+        embedding = paddedTo(input.encoder.rows,
+                             encode(input.encoder, ids, textKey(text, name)).at(textEmbeddingName));
+    }
     if (name != textEmbeddingName) latest = {text, embedding};
     return embedding;
 }

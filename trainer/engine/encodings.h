@@ -24,12 +24,19 @@ public:
 
     /// With the trigger word.
     std::string captionOf(const SampleSource& source, int64_t index) const;
-    /// A sample's texts besides its caption, by the names of their embeddings.
-    std::map<std::string, std::string> moreTextOf(const SampleSource& source, int64_t index) const;
+    /// A sample's texts that are encoded, by the names of their embeddings.
+    std::map<std::string, std::string> textsOf(const SampleSource& source, int64_t index) const;
 
     /// The visit's latents if they are cached, or else what `source` gives. For loader threads.
     NamedTensors load(const SampleSource& source, const Visit& visit) const;
 
+    /// What embed() would give, on the host, if it is cached. For loader threads.
+    std::optional<Tensor> cachedEmbedding(const std::string& text, const std::string& name) const;
+
+    /// Whether addLatents() has anything to encode or to read.
+    bool lacksLatents(const NamedTensors& tensors) const {
+        return encoders_.clips && !tensors.contains(latentMeanName);
+    }
     /// Adds the latents to what load() gave, if they are not among it.
     void addLatents(NamedTensors& tensors, const SampleSource& source, const Visit& visit);
     /// [T,D], in fp32
@@ -39,8 +46,9 @@ public:
     void withPassingNeeds(const std::function<void()>& work) const;
 
 private:
-    NamedTensors encode(const Encoder& encoder, const Tensor& input, const std::string& key);
+    NamedTensors encode(const Encoder& encoder, const std::function<Tensor()>& input, const std::string& key);
     void identifyEncoders(const Config& config);
+    void addMissingDeviation(NamedTensors& tensors) const;
 
     struct Text {
         TextInput input;
@@ -49,6 +57,7 @@ private:
     };
 
     Encoders encoders_;
+    Config config_;
     Compute compute_;
     std::optional<EncodingCache> cache_;
     std::string clipIdentity_;

@@ -21,14 +21,35 @@ public:
          const Options& options);
 
     Batch next(int64_t size);
+    /// Starts to copy the next `count` batches to the device, and queues their collation, as far as that
+    /// needs neither an encoder nor a wait for the loader. Later calls of next() must ask for the same
+    /// `size`.
+    void prefetch(int64_t size, int64_t count);
 
 private:
-    std::pair<Visit, NamedTensors> nextSound();
+    struct Loaded {
+        Visit visit;
+        NamedTensors tensors;
+        std::exception_ptr failure;  ///< in place of the tensors
+    };
+
+    bool dropsCaption(const Visit& visit) const;
+    /// By the names of their embeddings.
+    std::map<std::string, std::string> textsOf(const Visit& visit) const;
+    /// All that needs no encoder, pinned for a GPU. On any thread.
+    NamedTensors load(const Visit& visit) const;
+    Loaded nextFromLoader();
+    Loaded nextSound();
+    bool isComplete(const Loaded& sample) const;
+    Batch assemble(int64_t size);
 
     const SampleSource* source_;
     Encodings* encodings_;
     BrokenClips* broken_;
     Options options_;
+    // In the order of the visits.
+    std::deque<Batch> collated_;
+    std::deque<Loaded> uploaded_;
     Loader loader_;
 };
 

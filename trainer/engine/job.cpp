@@ -99,9 +99,11 @@ std::string describeMemory(const Tally& tally, const Placement& placement) {
 
 }  // namespace
 
-Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placement& placement)
+Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placement& placement,
+         const std::optional<std::string>& assumedGpu)
     : config(withPathsChecked(std::move(checked))),
-      compute(Compute::choose(config, placement)),
+      compute(assumedGpu ? Compute::assume(config, placement, *assumedGpu)
+                         : Compute::choose(config, placement)),
       recipe(makeRecipe(config, log)),
       data(*recipe, config, log),
       plan(config, epochOf(config, data.training()), placement.size),

@@ -11,8 +11,9 @@ namespace reelsmith {
 struct Job {
     using RecipeFactory = std::function<std::unique_ptr<Recipe>(const Config&, Log&)>;
 
-    /// Throws ConfigError. Reads no tensors.
-    Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placement& placement = {});
+    /// Throws ConfigError. Reads no tensors. With an `assumedGpu`, its name, the job can only be estimated.
+    Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placement& placement = {},
+        const std::optional<std::string>& assumedGpu = {});
 
     /// What will be trained, as names and values for the user.
     std::vector<std::pair<std::string, std::string>> describe() const;

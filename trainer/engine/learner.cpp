@@ -126,7 +126,8 @@ Learner::Learner(Recipe& recipe, const Config& config, Compute compute, const Pl
     startAveragesIfDue();
 }
 
-Learner::Gradients Learner::computeGradients(Optimized& part, const std::vector<Batch>& batches) const {
+Learner::Gradients Learner::computeGradients(Optimized& part, const std::vector<Batch>& batches,
+                                             const std::function<void()>& whileQueued) const {
     const double scale = compute_.precision == at::kHalf ? part.scaler.scale : 1;
     const auto count = static_cast<double>(batches.size());
     NamedTensors means;
@@ -153,6 +154,7 @@ Learner::Gradients Learner::computeGradients(Optimized& part, const std::vector<
     means["grad_norm"] =
         part.optimizer.clipGradients(config_->real(part.update.section + ".clip_norm"), scale,
                                      [&](const Tensor& norm) { return strategy_->wholeNorm(norm); });
+    whileQueued();
 
     Gradients result{meansOverRanks(means, compute_.device, strategy_->team().all())};
     if (std::isfinite(result.values["loss"] + result.values["grad_norm"])) return result;
@@ -196,6 +198,7 @@ void Learner::apply(Optimized& part, std::map<std::string, double> values, Metri
     ++part.updates;
     const int64_t place = std::min(part.updates * part.update.every, totalSteps_);
     values["lr"] = part.rate(place);
+    for (const auto& entry : averages_) entry.second.beforeWeightsChange();
     part.optimizer.step(values["lr"], decay_(place));
     for (const std::string& network : part.update.networks) {
         if (averages_.contains(network)) averages_.at(network).update(config_->real("ema.decay"));
@@ -216,14 +219,15 @@ void Learner::apply(Optimized& part, std::map<std::string, double> values, Metri
     for (const auto& [name, value] : values) row.values.emplace_back(prefix + name, value);
 }
 
-std::optional<MetricsRow> Learner::step(const std::vector<Batch>& batches) {
+std::optional<MetricsRow> Learner::step(const std::vector<Batch>& batches,
+                                        const std::function<void()>& whileQueued) {
     MetricsRow row{.step = position_.step + 1};
     for (Optimized& part : parts_) {
         if (row.step % part.update.every != 0) continue;
         const bool first = &part == &parts_.front();
         Gradients gradients;
         try {
-            gradients = computeGradients(part, batches);
+            gradients = computeGradients(part, batches, whileQueued);
         } catch (const std::exception& error) {
             if (!first || !strategy_->team().isAlone()) throw;  // other ranks are in the midst of the step
             part.optimizer.dropGradients();

@@ -47,8 +47,10 @@ public:
 
     /// One update of each optimizer that is due, from gradients averaged over `batches` and ranks. If the
     /// first is skipped for a loss or gradient that is not finite, the batches are spent, but there is no
-    /// step and no row.
-    std::optional<MetricsRow> step(const std::vector<Batch>& batches);
+    /// step and no row. `whileQueued` is called when an update's passes are queued on the device, before the
+    /// host waits for them.
+    std::optional<MetricsRow> step(
+        const std::vector<Batch>& batches, const std::function<void()>& whileQueued = [] {});
 
     /// Runs `work` with the weights by which the run is judged: the averages, if they are kept and wanted.
     void withJudgedWeights(const std::function<void()>& work) const;
@@ -75,7 +77,8 @@ private:
         std::vector<std::string> suspects;  // the clips to blame, if a value is not finite
     };
 
-    Gradients computeGradients(Optimized& part, const std::vector<Batch>& batches) const;
+    Gradients computeGradients(Optimized& part, const std::vector<Batch>& batches,
+                               const std::function<void()>& whileQueued) const;
     bool admit(Optimized& part, const Gradients& gradients);
     void apply(Optimized& part, std::map<std::string, double> values, MetricsRow& row);
     void startAveragesIfDue();

@@ -81,29 +81,53 @@ void Loop::mayStop() const {
     if (run_.interrupted()) throw Interrupted();
 }
 
-bool Loop::prepare() {
-    if (isPreviewDue() && !exists(run_.folder.sample(step()))) preview();
+Position Loop::position() const {
+    if (learner_) return learner_->position();
+    return run_.checkpoint ? Position{run_.checkpoint->step, run_.checkpoint->samples} : Position();
+}
 
+void Loop::load() {
+    if (learner_) return;
+    announce(RunState::Starting);
     const Job& job = run_.job;
-    const Seed seed(run_.recorded.integer("seed"));
-    const int64_t position = run_.learner.position().samples;
+    team_->patiently([&] {
+        during(Activity::Loading, job.config, [&] {
+            loadModel(*job.recipe);
+            learner_.emplace(*job.recipe, job.config, job.compute, job.plan, run_.strategy);
+            if (const auto& saved = run_.checkpoint)
+                learner_->restore(run_.folder.checkpoint(saved->step), *saved);
+        });
+    });
+}
+
+bool Loop::encodeAhead() {
     const auto goOn = [&] {
         announce(RunState::Encoding);
         return answerRequests(RunState::Encoding);
     };
-    if (!buildCache(job, seed, position, job.plan.totalSteps() - step(), encodings_, run_.strategy, goOn))
-        return false;
+    return buildCache(run_.job, Seed(run_.recorded.integer("seed")), position().samples,
+                      run_.job.plan.totalSteps() - step(), encodings_, run_.strategy, goOn);
+}
+
+bool Loop::prepare() {
+    const Job& job = run_.job;
+    const bool encodesFirst = encodesBeforeLoading(job.config, job.compute);
+    if (encodesFirst && !encodeAhead()) return false;
+    load();
+    if (isPreviewDue() && !exists(run_.folder.sample(step()))) preview();
+    if (!encodesFirst && !encodeAhead()) return false;
     if (step() == 0) validate();
 
+    const Seed seed(run_.recorded.integer("seed"));
     const int64_t workers = job.config.integer("data.workers");
     const int64_t updateSize = job.plan.samplesPerStep();
     const Placement& place = job.compute.placement;
-    feed_.emplace(
-        *job.data.training().source, orderFor(job, *team_, seed, position), encodings_, brokenInTraining_,
-        Feed::Options{
-            .loader = {.workers = workers, .prefetch = 2 * std::max(updateSize / place.size, workers)},
-            .captionDropout = captionDropout(job.config),
-            .device = job.compute.device});
+    feed_.emplace(*job.data.training().source, orderFor(job, *team_, seed, position().samples), encodings_,
+                  brokenInTraining_,
+                  Feed::Options{.loader = {.workers = workers,
+                                           .prefetch = 2 * std::max(updateSize / place.size, workers)},
+                                .captionDropout = captionDropout(job.config),
+                                .device = job.compute.device});
     return true;
 }
 
@@ -160,10 +184,14 @@ bool Loop::trainStep() {
         for (Batch& batch : batches) batch = feed_->next(config.integer("train.batch_size"));
     });
     const double dataSeconds = waiting.seconds();
-    if (run_.learner.position().samples == 0) record([&](Recorder&) { showFirstBatch(batches); });
+    if (position().samples == 0) record([&](Recorder&) { showFirstBatch(batches); });
 
+    const auto prefetch = [&] {
+        if (run_.job.compute.device.is_cuda())  // the CPU has nothing to overlap it with
+            feed_->prefetch(config.integer("train.batch_size"), std::ssize(batches));
+    };
     const Stopwatch computing;
-    std::optional<MetricsRow> row = run_.learner.step(batches);
+    std::optional<MetricsRow> row = learner_->step(batches, prefetch);
     if (!row) return false;
     addMeasures(*row, dataSeconds + computing.seconds(), dataSeconds);
     addUtilisation(*row, batches);
@@ -188,7 +216,7 @@ void Loop::addMeasures(MetricsRow& row, double seconds, double dataSeconds) cons
     const Plan& plan = run_.job.plan;
     const auto megabytes = [](int64_t bytes) { return std::round(static_cast<double>(bytes) / 1e5) / 10; };
     row.values.insert(row.values.end(),
-                      {{"epoch", plan.epochsIn(run_.learner.position().samples)},
+                      {{"epoch", plan.epochsIn(position().samples)},
                        {"step_seconds", seconds},
                        {"data_seconds", dataSeconds},
                        {"samples_per_second", static_cast<double>(plan.samplesPerStep()) / seconds},
@@ -241,8 +269,8 @@ void Loop::validate() {
     announce(RunState::Validating);
     const Stopwatch watch;
     HeldOutLoss part;
-    run_.learner.withJudgedWeights([&] {  // outside, as other ranks may still need this one's pieces
-        harmlessly(Activity::Training, [&] {
+    learner_->withJudgedWeights([&] {  // outside, as other ranks may still need this one's pieces
+        harmlessly(Activity::Validating, [&] {
             part = validationLoss(run_.job, encodings_, brokenInValidation_, [this] { mayStop(); });
         });
     });
@@ -257,6 +285,7 @@ void Loop::validate() {
 // Previews are only there already when asked for twice, or when a crash sent the run back to an earlier
 // checkpoint. They are made again, since the weights or the prompts may differ.
 void Loop::preview() {
+    load();
     announce(RunState::Sampling);
     const Stopwatch watch;
     const fs::path folder = run_.folder.sample(step());
@@ -274,7 +303,7 @@ void Loop::preview() {
         renderPreviews(
             *run_.job.recipe, run_.job.compute, encodings_, examples, keep, [this] { mayStop(); }, extend);
     };
-    run_.learner.withJudgedWeights(
+    learner_->withJudgedWeights(
         [&] { encodings_.withPassingNeeds([&] { harmlessly(Activity::Sampling, render); }); });
 
     videos = collectVideos(std::move(videos), team_->all());
@@ -313,8 +342,7 @@ bool Loop::answerRequests(RunState doing) {
             continue;
         }
         const Request request = pending->request;
-        if (request == Request::Save || (request == Request::Stop && run_.learner.position().samples > 0))
-            saveNow();
+        if (request == Request::Save || (request == Request::Stop && position().samples > 0)) saveNow();
         if (request == Request::Sample) preview();
         if (request == (paused ? Request::Continue : Request::Pause)) {
             paused = !paused;
@@ -332,8 +360,9 @@ void Loop::startSaving() {
     const Stopwatch watch;
     finishSaving();
     if (exists(run_.folder.checkpoint(step()))) return;
+    load();
     team_->patiently([&] {
-        run_.learner.snapshot(run_.inputs, [&](Snapshot snapshot) {
+        learner_->snapshot(run_.inputs, [&](Snapshot snapshot) {
             snapshot.config = run_.recorded.toYaml();
             snapshot.manifest.listed = run_.job.retention.listed.contains(step());
             snapshot.manifest.validationLoss = validationLoss_;
@@ -355,7 +384,7 @@ void Loop::saveNow() {
 
 Exit Loop::end(RunState state) {
     const bool finished = state == RunState::Finished;
-    if (run_.learner.position().samples > 0) saveNow();
+    if (position().samples > 0) saveNow();
     if (finished) record([](Recorder& r) { r.saver.prune(); });
     log_->info(fmt::format("{} at step {} of {}", finished ? "Finished" : "Stopped", step(),
                            run_.job.plan.totalSteps()));

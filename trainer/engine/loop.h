@@ -17,18 +17,20 @@ public:
         const Config& recorded;  ///< the job's config as the run stores it, with a definite seed
         const Manifest& inputs;
         const RunFolder& folder;
-        Learner& learner;
+        const std::optional<Manifest>& checkpoint;  ///< that the run continues from
         Strategy& strategy;
         Recorder* recorder;  ///< null but on rank 0
         const std::function<bool()>& interrupted;
     };
 
+    /// The networks must be placed, and know where they will be loaded.
     explicit Loop(const Parts& parts);
 
     Exit run();
 
 private:
-    int64_t step() const { return run_.learner.position().step; }
+    Position position() const;
+    int64_t step() const { return position().step; }
     bool isLastStep() const { return step() == run_.job.plan.totalSteps(); }
     Cadence cadence(std::string_view key) const { return run_.job.plan.cadence(run_.job.config.span(key)); }
     bool isSaveDue() const;
@@ -48,6 +50,10 @@ private:
     bool trainToTheEnd();
     /// What comes before the first step of this start. Returns false to stop.
     bool prepare();
+    /// The model, its optimizers and the checkpoint's state, unless they are there already.
+    void load();
+    /// Returns false to stop.
+    bool encodeAhead();
     /// Returns false if the update was skipped.
     bool trainStep();
     void addMeasures(MetricsRow& row, double seconds, double dataSeconds) const;
@@ -70,6 +76,7 @@ private:
     Parts run_;
     Team* team_;
     Log* log_;
+    std::optional<Learner> learner_;
     Encodings encodings_;
     BrokenClips brokenInTraining_;
     BrokenClips brokenInValidation_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "trainer/config/config.h"
@@ -13,9 +14,12 @@ int64_t residentBytes();
 /// The most that tensors have taken on a GPU since the last call. Nothing for the CPU.
 std::optional<int64_t> peakDeviceBytes(Device device);
 
-enum class Activity : uint8_t { Training, Sampling };
+enum class Activity : uint8_t { Loading, Encoding, Training, Validating, Sampling };
 
 /// messageOf(), and when memory has run out, which of the settings in `config` would take less.
 std::string describeFailure(const std::exception& error, const Config& config, Activity activity);
+
+/// Runs `work`. If memory runs out, it throws what describeFailure() says.
+void during(Activity activity, const Config& config, const std::function<void()>& work);
 
 }  // namespace reelsmith

@@ -57,11 +57,13 @@ struct TextInput {
 /// Their networks are loaded only while they are needed, so a preview that uses one must ensureLoaded().
 struct Encoders {
     std::optional<Encoder> clips;  ///< pixels [F,H,W,3] -> "latent_mean" and "latent_std" [F,h,w,C]
-    std::optional<Encoder> text;   ///< ids [T] -> "text_embedding" [T,D]
+    std::optional<Encoder> text;   ///< ids [T], on the host -> "text_embedding" [T,D]
     Tokenize tokenize;
     std::vector<TextInput> moreText;
     ParameterSet* decoder = nullptr;  ///< an autoencoder that only previews need
     bool embedsFirst = false;         ///< previews let go of the text encoders before they sample
+    /// What those previews embed, each after the name of its embedding.
+    std::vector<std::pair<std::string, std::string>> previewTexts;
 
     /// Each once.
     std::vector<ParameterSet*> textNetworks() const;

@@ -92,10 +92,14 @@ void bindCheckpoint(Recipe& recipe, const fs::path& folder, const Manifest& mani
     }
 }
 
-void loadNetworks(Recipe& recipe, Seed seed, Device device, Activity activity) {
+void loadNetworksLater(Recipe& recipe, Seed seed, Device device) {
+    for (const Network& network : recipe.networks())
+        network.parameters->loadLater(device, seed / "weights" / network.name);
+}
+
+void loadModel(Recipe& recipe, Activity activity) {
     const std::vector<ParameterSet*> encoders = recipe.encoders().networks();
     for (const Network& network : recipe.networks()) {
-        network.parameters->loadLater(device, seed / "weights" / network.name);
         if (activity == Activity::Sampling && !network.isSampled) continue;
         if (std::ranges::count(encoders, network.parameters) == 0) network.parameters->ensureLoaded();
     }

@@ -51,9 +51,16 @@ bool hasAverages(const Manifest& manifest);
 /// Makes the networks load from a checkpoint the tensors that it has, which are those that trained.
 void bindCheckpoint(Recipe& recipe, const fs::path& folder, const Manifest& manifest, WeightKind kind);
 
-/// Reads or initialises the networks' tensors, but for the encoders', which are read when needed, and
-/// those that `activity` never uses.
-void loadNetworks(Recipe& recipe, Seed seed, Device device, Activity activity = Activity::Training);
+/// Tells each network where and from what seed it is to be loaded, once that is asked for.
+void loadNetworksLater(Recipe& recipe, Seed seed, Device device);
+/// After that, reads or initialises the networks' tensors, but for the encoders', which are read when needed,
+/// and those that `activity` never uses.
+void loadModel(Recipe& recipe, Activity activity = Activity::Training);
+
+inline void loadNetworks(Recipe& recipe, Seed seed, Device device, Activity activity = Activity::Training) {
+    loadNetworksLater(recipe, seed, device);
+    loadModel(recipe, activity);
+}
 
 /// The run's seed. One that is still `random` gives a new one at each call.
 int64_t chooseSeed(const Config& config);

@@ -66,22 +66,18 @@ void introduce(const Job& job, const RunFolder& folder, const StartingPoint& sta
     log.info(fmt::format("Seed: {}", start.config.integer("seed")));
 }
 
-Exit loadAndLoop(const Job& job, const RunFolder& folder, const StartingPoint& start, Strategy& strategy,
-                 Recorder* recorder, const TrainingHooks& hooks) {
+Exit runLoop(const Job& job, const RunFolder& folder, const StartingPoint& start, Strategy& strategy,
+             Recorder* recorder, const TrainingHooks& hooks) {
     Team& team = strategy.team();
     Manifest inputs;
-    std::optional<Learner> learner;
     std::optional<Loop> loop;
     team.patiently([&] {
         if (recorder != nullptr) introduce(job, folder, start, recorder->reporter, team.log());
         placeNetworks(*job.recipe, job.config, strategy);
-        loadNetworks(*job.recipe, Seed(start.config.integer("seed")), job.compute.device);
-        learner.emplace(*job.recipe, job.config, job.compute, job.plan, strategy);
-        if (const auto& saved = start.checkpoint.manifest)
-            learner->restore(folder.checkpoint(saved->step), *saved);
+        loadNetworksLater(*job.recipe, Seed(start.config.integer("seed")), job.compute.device);
         if (recorder != nullptr) inputs = start.inputs ? *start.inputs : describeInputs(job);
-        loop.emplace(
-            Loop::Parts{job, start.config, inputs, folder, *learner, strategy, recorder, hooks.interrupted});
+        loop.emplace(Loop::Parts{job, start.config, inputs, folder, start.checkpoint.manifest, strategy,
+                                 recorder, hooks.interrupted});
     });
     team.relayWarnings();
     return loop.value().run();
@@ -109,7 +105,7 @@ Exit train(const Job& job, const RunFolder& folder, Team& team, const TrainingHo
         });
     });
     try {
-        return loadAndLoop(job, folder, start, strategy, recorder.get(), hooks);
+        return runLoop(job, folder, start, strategy, recorder.get(), hooks);
     } catch (const std::exception& error) {
         const bool described = dynamic_cast<const StepAbandoned*>(&error) != nullptr;
         const std::string message =

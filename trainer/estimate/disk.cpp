@@ -35,7 +35,7 @@ public:
 
     /// `chance` is that the run meets the sample.
     void add(const SampleSource& source, int64_t index, double chance) {
-        for (const auto& [name, text] : textsOf(encodings_, source, index)) {
+        for (const auto& [name, text] : encodings_.textsOf(source, index)) {
             Kind& kind = kinds_[name];
             const auto [seen, isNew] = kind.chances.try_emplace(std::hash<std::string>()(text));
             const double added = std::min(chance, 1 - seen->second);

@@ -71,7 +71,8 @@ public:
 
 private:
     Variant variant(const Config& config, const Rehearsal& rehearsal) const {
-        return {*job_, config, rehearsal, cache_.bytes > estimate_.cacheBytes};
+        return {*job_, config, rehearsal, cache_.bytes > estimate_.cacheBytes,
+                std::max<int64_t>(prospect_->room.bytes - contextBytes, 0)};
     }
 
     /// Rehearses again only for settings that no earlier rehearsal had.
@@ -86,6 +87,7 @@ private:
 
     /// 0 if unknown.
     int64_t hostRoom() const {
+        if (prospect_->room.isElsewhere) return 0;
         if (prospect_->hostBytes) return *prospect_->hostBytes;
         return estimate_.inUseBy.empty() ? availableBytes(at::kCPU) : HostMemory::read().totalBytes;
     }
@@ -132,10 +134,14 @@ private:
             advice_.push_back(adviseOnHostMemory(job_->config, needed, available));
     }
 
+    Disk diskOf(const fs::path& folder) const {
+        return prospect_->room.isElsewhere ? Disk() : Disk::of(folder);
+    }
+
     void addDisk() {
         const int64_t each = checkpointBytes(job_->config, rehearsal_);
         const int64_t kept = countKept(*job_);
-        const Disk runDisk = Disk::of(prospect_->folder.root());
+        const Disk runDisk = diskOf(prospect_->folder.root());
         estimate_.checkpointBytes = kept * each;
         estimate_.runDiskFreeBytes = prospect_->diskBytes.value_or(runDisk.freeBytes);
         facts_.emplace_back("Checkpoints",
@@ -148,7 +154,7 @@ private:
         DiskNeeds needs{.forCheckpoints = std::max<int64_t>(toCome, 1) * each};
         if (cache_.bytes > 0) {
             const std::string& path = job_->config.text("cache.path");
-            const Disk cacheDisk = Disk::of(path.empty() ? cacheFolder() : fs::path(path));
+            const Disk cacheDisk = diskOf(path.empty() ? cacheFolder() : fs::path(path));
             needs.onOneDisk = cacheDisk.device == runDisk.device;
             estimate_.cacheDiskFreeBytes = cacheDisk.freeBytes;
             facts_.emplace_back("Cache size", fmt::format("up to {}{}", formatBytes(estimate_.cacheBytes),
@@ -158,6 +164,10 @@ private:
     }
 
     void addDuration() {
+        if (prospect_->room.isElsewhere) {
+            facts_.emplace_back("Duration", "unknown, as only the GPU itself can be timed");
+            return;
+        }
         if (!estimate_.inUseBy.empty()) {  // timing would slow that run, and could take its last memory
             log_->warn(
                 fmt::format("the device is in use by {}, so it was not timed, and the peak is compared with "

@@ -13,8 +13,6 @@ namespace {
 
 /// What running adds to a process: library code, generated kernels, graphs, decoders and encoders.
 constexpr int64_t runningBytes = int64_t{100} << 20U;
-/// On a GPU: the CUDA context, kernels and the libraries' workspaces.
-constexpr int64_t contextBytes = int64_t{1} << 30U;
 
 constexpr std::array useNames{"Trained weights", "Frozen weights",   "Gradients",       "Optimizer state",
                               "Moving average",  "16-bit weights",   "Activations",     "Blocks in transit",
@@ -62,6 +60,8 @@ int64_t hostBytes(const Variant& run, int64_t programBytes) {
         }
     }
     eachRank += largest;
+    eachRank +=
+        run.clipsReadAhead() * asPinned(run.readsPixels() ? played.sampleBytes : played.encodedSampleBytes);
     const int64_t copy = run.holders() == 1 ? checkpointBytes(run.config, played) : 0;
     return run.job.compute.placement.localSize * eachRank + copy;
 }

@@ -5,6 +5,9 @@
 
 namespace reelsmith {
 
+/// What a process takes of a GPU besides tensors: the CUDA context, kernels and the libraries' workspaces.
+inline constexpr int64_t contextBytes = int64_t{1} << 30U;
+
 struct Peak {
     int64_t bytes = 0;
     std::vector<Estimate::Part> parts;

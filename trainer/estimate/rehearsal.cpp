@@ -60,6 +60,7 @@ public:
     void listTensors(Rehearsal& into) {
         into.networks = members_;
         into.embedsFirst = recipe_->encoders().embedsFirst;
+        into.listsPreviewTexts = !recipe_->encoders().previewTexts.empty();
         for (size_t index = 0; const Network& network : recipe_->networks()) {
             double updates = 0;
             for (const Update& update : recipe_->updates()) {
@@ -159,7 +160,7 @@ private:
 /// Embeds one sample's texts, and returns the embeddings.
 NamedTensors rehearseTexts(Troupe& troupe, const Job& job, const Visit& visit, Rehearsal& into) {
     const Encoders encoders = job.recipe->encoders();
-    const auto texts = textsOf(troupe.encodings(), *job.data.training().source, visit.index);
+    const auto texts = troupe.encodings().textsOf(*job.data.training().source, visit.index);
     NamedTensors embeddings;
     Work before;
     into.textEncoding = troupe.record([&] {
@@ -276,13 +277,6 @@ int64_t Rehearsal::embeddingBytes() const {
     int64_t sum = 0;
     for (const auto& entry : texts) sum += entry.second.bytes;
     return sum;
-}
-
-std::map<std::string, std::string> textsOf(const Encodings& encodings, const SampleSource& source,
-                                           int64_t index) {
-    std::map<std::string, std::string> texts = encodings.moreTextOf(source, index);
-    if (encodings.encodesText()) texts[textEmbeddingName] = encodings.captionOf(source, index);
-    return texts;
 }
 
 Rehearsal rehearse(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,

@@ -19,6 +19,7 @@ struct Rehearsal {
     };
     std::vector<Member> networks;
     bool embedsFirst = false;
+    bool listsPreviewTexts = false;  ///< so that they can be cached before the first previews
 
     struct Trained {
         std::string name;
@@ -56,10 +57,6 @@ struct Rehearsal {
     /// Of all of a sample's texts.
     int64_t embeddingBytes() const;
 };
-
-/// A sample's texts, with its caption if that is encoded, by the name of their embedding.
-std::map<std::string, std::string> textsOf(const Encodings& encodings, const SampleSource& source,
-                                           int64_t index);
 
 /// Plays the recipe's own code on the stage, with `config` in place of the job's. Reads no weights.
 Rehearsal rehearse(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,

@@ -1,8 +1,11 @@
 #include "trainer/estimate/replay.h"
 
 #include <set>
+#include <variant>
 
+#include "trainer/engine/cache_builder.h"
 #include "trainer/engine/placing.h"
+#include "trainer/estimate/caching_allocator.h"
 #include "trainer/estimate/disk.h"
 #include "trainer/estimate/heap.h"
 #include "trainer/optim/adamw.h"
@@ -10,13 +13,12 @@
 namespace reelsmith {
 namespace {
 
-/// The allocator for GPUs is taken to lose one part in this many.
-constexpr int64_t gpuSlackDivisor = 10;
+using Allocator = std::variant<Heap, CachingAllocator>;
 
-/// With the thresholds of host_allocator.cpp. A GPU's is only a sum.
-Heap heapFor(const Variant& run) {
+/// The CPU's has the thresholds of host_allocator.cpp.
+Allocator allocatorFor(const Variant& run) {
     constexpr int64_t mebibyte = int64_t{1} << 20U;
-    if (!run.job.compute.device.is_cpu()) return {0, 0};
+    if (!run.job.compute.device.is_cpu()) return CachingAllocator(run.capacity);
     return returnsFreedTensors(run.rule(), run.job.compute) ? Heap(mebibyte, 8 * mebibyte)
                                                             : Heap(32 * mebibyte, 1024 * mebibyte);
 }
@@ -64,13 +66,15 @@ public:
           holders_(run.holders()),
           keepsWeights_(run.config.text("parallel.strategy") == "zero2" && holders_ > 1),
           hasBuckets_(holders_ == 1 && run.job.compute.placement.size > 1),
-          heap_(heapFor(run)) {
+          allocator_(allocatorFor(run)) {
         const KeepingRule rule = run.rule();
         for (const Rehearsal::Member& member : run.rehearsal.networks)
             networks_.emplace_back(member, rule, keepsWeights_);
+        const bool encodesFirst = encodesBeforeLoading(run.config, run.job.compute);
+        if (encodesFirst) encode();
         loadNetworks();
-        preview(/*withTextEncoder=*/true);
-        encode();
+        preview(/*withTextEncoder=*/!encodesFirst || !run.rehearsal.listsPreviewTexts);
+        if (!encodesFirst) encode();
         play(run.rehearsal.validation, "validation");
         for (int step = 0; step < std::min<int64_t>(run.job.plan.totalSteps(), 3); ++step) train();
         play(run.rehearsal.validation, "validation");
@@ -83,32 +87,41 @@ public:
     RankPeak peak() const {
         RankPeak peak{.during = peakDuring_};
         for (size_t use = 0; use < atPeak_.size(); ++use) peak.bytes[static_cast<Use>(use)] = atPeak_[use];
-        const auto [held, live] = highest_;
-        peak.bytes[Use::Slack] = onCpu_ ? held - live : live / gpuSlackDivisor;
+        peak.bytes[Use::Slack] = mostHeld_ - liveAtPeak_;
         return peak;
     }
 
 private:
-    using Taken = std::pair<Heap::Place, Use>;
+    struct Taken {
+        Heap::Place place;
+        int64_t bytes;  ///< as asked for
+        Use use;
+    };
     using Held = std::vector<Taken>;
     using Tally = std::array<int64_t, static_cast<size_t>(Use::Program) + 1>;
 
     Taken take(int64_t bytes, Use use) {
-        const Heap::Place place = heap_.take(bytes);
+        const Heap::Place place =
+            std::visit([&](auto& allocator) { return allocator.take(bytes); }, allocator_);
         live_.at(static_cast<size_t>(use)) += bytes;
         liveBytes_ += bytes;
-        if (std::pair(heap_.heldBytes(), liveBytes_) > highest_) {
-            highest_ = {heap_.heldBytes(), liveBytes_};
+        const int64_t held =
+            std::visit([](const auto& allocator) { return allocator.heldBytes(); }, allocator_);
+        // A GPU's allocator keeps what an earlier activity has freed, so the peak is where most is in use.
+        if (onCpu_ ? std::pair(held, liveBytes_) > std::pair(mostHeld_, liveAtPeak_)
+                   : liveBytes_ > liveAtPeak_) {
+            liveAtPeak_ = liveBytes_;
             atPeak_ = live_;
             peakDuring_ = during_;
         }
-        return {place, use};
+        mostHeld_ = std::max(mostHeld_, held);
+        return {place, bytes, use};
     }
 
     void give(const Taken& taken) {
-        heap_.give(taken.first);
-        live_.at(static_cast<size_t>(taken.second)) -= taken.first.bytes;
-        liveBytes_ -= taken.first.bytes;
+        std::visit([&](auto& allocator) { allocator.give(taken.place); }, allocator_);
+        live_.at(static_cast<size_t>(taken.use)) -= taken.bytes;
+        liveBytes_ -= taken.bytes;
     }
 
     void give(const Held& blocks) {
@@ -199,7 +212,7 @@ private:
             give(entry.second);
             return true;
         });
-        if (unloaded > 0) heap_.trim();
+        if (unloaded > 0 && onCpu_) std::get<Heap>(allocator_).trim();
     }
 
     void takeForTrained(Use use) {
@@ -222,6 +235,7 @@ private:
     }
 
     void loadNetworks() {
+        during_ = "loading";
         takeForTrained(Use::Weights);
         for (int index = 0; index < std::ssize(networks_); ++index) {
             if (networks_[index].role == Role::Model) load(index);
@@ -254,12 +268,14 @@ private:
     }
 
     void encode() {
-        encodersStay_ = cacheMode(run_.config) != "ahead" || run_.overflowsCache;
+        encodersStay_ = run_.readsPixels();
         const auto withEncoders = [&](Role role, const Scene& scene) {
             if (scene.events.empty()) return;
             during_ = "encoding";
             loadUsed(scene, role);
-            const Taken waiting = take(readAheadBytes(0, /*readsPixels=*/true), Use::ReadAhead);
+            const Taken waiting =
+                take(onCpu_ ? 2 * run_.config.integer("data.workers") * run_.rehearsal.sampleBytes : 0,
+                     Use::ReadAhead);
             play(scene, "encoding");
             give(waiting);
             if (!encodersStay_) unload(role);
@@ -269,22 +285,18 @@ private:
         withEncoders(Role::Autoencoder, run_.rehearsal.clipEncoding);
     }
 
-    /// The loader's queue, which is on the host.
-    int64_t readAheadBytes(int64_t clipsInStep, bool readsPixels) const {
-        const int64_t clips = onCpu_ ? 2 * std::max(run_.config.integer("data.workers"), clipsInStep) : 0;
-        const Rehearsal& played = run_.rehearsal;
-        return clips *
-               (readsPixels ? played.sampleBytes : played.encodedSampleBytes - played.embeddingBytes());
-    }
-
     void train() {
         during_ = "training";
         const int64_t clips =
             run_.config.integer("train.batch_size") * run_.config.integer("train.accumulate");
-        const bool readsPixels = cacheMode(run_.config) != "ahead" || encodersStay_;
+        const Rehearsal& played = run_.rehearsal;
         const int64_t laterBatches =
-            (clips - run_.config.integer("train.batch_size")) * run_.rehearsal.encodedSampleBytes;
-        const Taken waiting = take(laterBatches + readAheadBytes(clips, readsPixels), Use::ReadAhead);
+            (clips - run_.config.integer("train.batch_size")) * played.encodedSampleBytes;
+        // The loader's queue is on the host. A GPU has a step's samples as they arrive, on a stream of their
+        // own.
+        const int64_t samples = (onCpu_ ? run_.clipsReadAhead() : clips) *
+                                (run_.readsPixels() ? played.sampleBytes : played.encodedSampleBytes);
+        const Taken waiting = take(laterBatches + samples, Use::ReadAhead);
         if (encodersStay_) play(run_.rehearsal.textEncoding, "encoding");
         if (encodersStay_) play(run_.rehearsal.clipEncoding, "encoding");
         play(run_.rehearsal.step, "training");
@@ -297,14 +309,15 @@ private:
     bool keepsWeights_;
     bool hasBuckets_;  // replicas keep their gradients in these all the time
     bool encodersStay_ = false;
-    Heap heap_;
+    Allocator allocator_;
     std::vector<Kept> networks_;
     std::map<int, Held> loaded_;
     std::set<int> staying_;
     Tally live_{};
     int64_t liveBytes_ = 0;
     const char* during_ = "loading";
-    std::pair<int64_t, int64_t> highest_;  // held, and of that in use
+    int64_t mostHeld_ = 0;
+    int64_t liveAtPeak_ = 0;
     Tally atPeak_{};
     const char* peakDuring_ = "loading";
 };
@@ -313,6 +326,11 @@ private:
 
 KeepingRule Variant::rule() const {
     return keepingRule(config, job.compute);
+}
+
+int64_t Variant::clipsReadAhead() const {
+    return 2 * std::max(config.integer("data.workers"),
+                        config.integer("train.batch_size") * config.integer("train.accumulate"));
 }
 
 RankPeak replayRun(const Variant& run, bool leads) {

@@ -10,10 +10,15 @@ struct Variant {
     const Config& config;
     const Rehearsal& rehearsal;
     bool overflowsCache = false;  ///< so that the encoders are needed throughout
+    int64_t capacity = 0;         ///< of a GPU, for tensors; 0 if unknown
 
     /// The ranks that share one copy of what trains.
     int64_t holders() const { return rule().trainedHolders; }
     KeepingRule rule() const;
+    /// Whether the steps get pixels from the loader, and not what the cache has made of them.
+    bool readsPixels() const { return cacheMode(config) != "ahead" || overflowsCache; }
+    /// By one rank's loader, in training.
+    int64_t clipsReadAhead() const;
 };
 
 /// The bytes that one rank holds on its device at the fullest moment.

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "trainer/estimate/stage.h"
+#include "trainer/weights/pretending.h"
 
 namespace reelsmith {
 namespace {
@@ -24,13 +25,14 @@ Tensor emptyIf(bool wanted, at::IntArrayRef shape, const Tensor& like,
     return wanted ? at::empty(shape, like.options(), format) : Tensor();
 }
 
-/// What a convolution holds while it runs: its operands in one format, and the weights again in blocks.
+/// What a convolution holds while it runs: its operands in one format, and on the CPU the weights again in
+/// blocks.
 struct Operands {
     Operands(const Tensor& images, const Tensor& filters)
         : format(images.dim() < 4 ? at::MemoryFormat::Contiguous : images.suggest_memory_format()),
           input(images.contiguous(format)),
           weight(filters.contiguous(format)),
-          blocked(at::empty_like(weight)) {}
+          blocked(pretendsToBeGpu ? Tensor() : at::empty_like(weight)) {}
 
     /// `places` is the output, or for a transposed convolution the input.
     void note(const Tensor& places, int passes) const {
@@ -92,7 +94,9 @@ Results normGradients(Values in, const Tensor& input, at::IntArrayRef weight) {
 
 // (input, weight, bias, N, C, HxW, groups, eps)
 Results groupNorm(Values in) {
-    return normalised(in[0].toTensor(), {in[3].toInt(), in[6].toInt()});
+    const Tensor& input = in[0].toTensor();
+    // CUDA's kernel takes and gives channels first.
+    return normalised(pretendsToBeGpu ? input.contiguous() : input, {in[3].toInt(), in[6].toInt()});
 }
 
 // (gradient, input, mean, rstd, weight, N, C, HxW, groups, mask)
@@ -133,6 +137,8 @@ Results attention(Values in) {
 // (gradient, query, key, value, ...)
 Results attentionBackward(Values in) {
     noteAttention(in[1].toTensor(), in[2].toTensor(), 5);
+    // CUDA's kernels sum the queries' gradient in fp32.
+    const Tensor sums = pretendsToBeGpu ? at::empty(in[1].toTensor().sizes()) : Tensor();
     return {likeHeads(in[1].toTensor()), likeHeads(in[2].toTensor()), likeHeads(in[3].toTensor())};
 }
 

@@ -9,7 +9,7 @@ namespace reelsmith {
 using Values = c10::ArrayRef<c10::IValue>;
 using Results = std::vector<c10::IValue>;
 
-/// Allocates what an operation's CPU kernel does, results and copies alike, and notes its work.
+/// Allocates what an operation's kernel does, results and copies alike, and notes its work.
 using StandIn = Results (*)(Values arguments);
 
 /// For the costly operations whose Meta kernels exist only in Python, such as "aten::convolution". Else null.

@@ -18,6 +18,10 @@ bool isAuto(const TextList& devices) {
     return devices.empty() || (devices.size() == 1 && plainName(devices.front()) == "auto");
 }
 
+bool includesGpu(const TextList& devices, size_t index) {
+    return isAuto(devices) || std::ranges::count(devices, fmt::format("cuda:{}", index), plainName) > 0;
+}
+
 bool mayUseGpus(const Config& config) {
     const TextList& devices = config.list("devices");
     return devices.empty() || std::ranges::count(devices, "cpu", plainName) < std::ssize(devices);

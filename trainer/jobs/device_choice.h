@@ -17,6 +17,8 @@ struct DeviceChoice {
 };
 
 bool isAuto(const TextList& devices);
+/// Whether cuda:`index` is among them, if there is one.
+bool includesGpu(const TextList& devices, size_t index);
 /// False if it names only the CPU, so that nobody need ask which GPUs there are.
 bool mayUseGpus(const Config& config);
 

@@ -135,6 +135,7 @@ Umt5::Umt5(const Weights& root, const Umt5Config& config)
     : config_(config),
       tokens_(root / "shared", config.vocabulary, config.width),
       finalNorm_(root / "encoder.final_layer_norm", config.width, config.eps) {
+    root.set().setAutocasting(Autocasting::NotInFp16);
     for (int64_t i = 0; i < config.layers; ++i) layers_.emplace_back(root / "encoder.block" / i, config);
 }
 

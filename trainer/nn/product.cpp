@@ -173,9 +173,6 @@ Tensor blockedLinear(const Tensor& x, const Tensor& weight, const Tensor& bias) 
 }
 
 Tensor linearProduct(const Tensor& x, const Tensor& weight, const Tensor& bias) {
-    // A weight that was lent in 16 bits, to a network that has to compute in 32.
-    if (weight.scalar_type() != x.scalar_type() && Autocast::current(x.device().type()) == at::kFloat)
-        return linearProduct(x, weight.to(x.scalar_type()), bias);
     if (!suitsCpuKernels(x) || x.numel() == 0) return at::linear(x, weight, bias);
     return cpuLinear(x, weight, bias, quickestFor(x, weight));
 }

@@ -32,8 +32,7 @@ Tensor mixByScores(const Tensor& scores, const Tensor& values) {
 }
 
 Autocast withoutFp16(Device device) {
-    const at::ScalarType precision = Autocast::current(device.type());
-    return {device.type(), precision == at::kHalf ? at::kFloat : precision};
+    return {device.type(), computeType(Autocasting::NotInFp16, Autocast::current(device.type()))};
 }
 
 }  // namespace reelsmith

@@ -37,7 +37,8 @@ Tensor intoHeads(const Tensor& x, int64_t size);
 /// The `values` [heads,T,size] weighted by the softmax of `scores` [heads,T,T], as [T,heads*size].
 Tensor mixByScores(const Tensor& scores, const Tensor& values);
 
-/// The precision in force, but fp32 in place of fp16, which these models' activations overflow.
+/// The precision in force, but fp32 in place of fp16, which these models' activations overflow. A model that
+/// uses this says so to its ParameterSet.
 Autocast withoutFp16(Device device);
 
 }  // namespace reelsmith

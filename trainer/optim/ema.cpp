@@ -13,23 +13,33 @@ std::vector<Tensor> valuesOf(const NamedTensors& tensors) {
 
 }  // namespace
 
-Ema::Ema(NamedTensors live, bool onHost) : live_(std::move(live)), onHost_(onHost) {
-    for (const auto& [name, tensor] : live_)
-        averages_[name] = tensor.detach().to(onHost ? at::kCPU : tensor.device(), tensor.scalar_type(),
-                                             /*non_blocking=*/false, /*copy=*/true);
+Ema::Ema(NamedTensors live, bool offloads) : live_(std::move(live)) {
+    if (offloads && !live_.empty() && live_.begin()->second.is_cuda()) {
+        offloaded_ = std::make_unique<OffloadedAverages>(live_);
+        return;
+    }
+    for (const auto& [name, tensor] : live_) averages_[name] = tensor.detach().clone();
+}
+
+void Ema::beforeWeightsChange() const {
+    if (offloaded_) offloaded_->holdBackCurrentStream();
 }
 
 void Ema::update(double decay) const {
     const at::NoGradGuard noGrad;
-    if (!onHost_) return at::_foreach_lerp_(valuesOf(averages_), valuesOf(live_), 1 - decay);
-    for (const auto& [name, tensor] : live_) averages_.at(name).lerp_(tensor.cpu(), 1 - decay);
+    if (offloaded_) return offloaded_->lerp(1 - decay);
+    at::_foreach_lerp_(valuesOf(averages_), valuesOf(live_), 1 - decay);
+}
+
+const NamedTensors& Ema::averages() const {
+    return offloaded_ ? offloaded_->values() : averages_;
 }
 
 void Ema::swap() const {
-    for (const auto& [name, tensor] : live_) {
-        const Tensor& average = averages_.at(name);
+    for (const auto& [name, average] : averages()) {
+        const Tensor& tensor = live_.at(name);
         const Tensor held = tensor.variable_data();
-        if (onHost_) {
+        if (offloaded_) {
             const Tensor spare = held.clone();
             held.copy_(average);
             average.copy_(spare);

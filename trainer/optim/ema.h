@@ -1,19 +1,24 @@
 #pragma once
 
-#include "trainer/weights/tensor.h"
+#include <memory>
+
+#include "trainer/optim/offloaded_averages.h"
 
 namespace reelsmith {
 
 /// An exponential moving average of some tensors, in fp32.
 class Ema {
 public:
-    /// Starts as a copy of `live`.
-    explicit Ema(NamedTensors live, bool onHost = false);
+    /// Starts as a copy of `live`. Only the averages of tensors on a GPU can be offloaded.
+    explicit Ema(NamedTensors live, bool offloads = false);
 
+    /// An offloaded average goes on reading the tensors after update() has returned, so this has to come
+    /// before they are changed again. The host does not wait.
+    void beforeWeightsChange() const;
     void update(double decay) const;
 
     /// These are the live averages, so they can be filled from a checkpoint.
-    const NamedTensors& averages() const { return averages_; }
+    const NamedTensors& averages() const;
 
     /// Exchanges the averages with the tensors themselves. A second call undoes it.
     void swap() const;
@@ -21,7 +26,7 @@ public:
 private:
     NamedTensors live_;
     NamedTensors averages_;
-    bool onHost_;
+    std::unique_ptr<OffloadedAverages> offloaded_;  // in place of averages_
 };
 
 }  // namespace reelsmith

@@ -26,8 +26,8 @@ std::vector<TensorRole> rolesIn(const ParameterSet& network, const NameFilter& t
     roles.reserve(shapes.size());
     for (const std::string& name : network.names()) {
         const std::string block = network.blockOf(name);
-        roles.push_back(
-            {name, shapes.at(name), block, marked.contains(block), network.isOperand(name), trains(name)});
+        roles.push_back({name, shapes.at(name), block, marked.contains(block), network.isOperand(name),
+                         trains(name), network.autocasting()});
     }
     return roles;
 }
@@ -69,9 +69,9 @@ std::vector<Keeping> KeepingRule::operator()(const std::vector<TensorRole>& tens
         const bool narrows =
             !tensor.trains && tensor.isInMarkedBlock && frozen.precision != FrozenStorage::Precision::Fp32;
         if (!tensor.isOperand || (!narrows && !keeping.moves())) return keeping;
-        keeping.read = precision;
-        if (!tensor.trains) keeping.stored = precision;
-        if (narrows && precision == at::kFloat) keeping.stored = at::kBFloat16;
+        keeping.read = computeType(tensor.autocasting, precision);
+        if (!tensor.trains) keeping.stored = keeping.read;
+        if (narrows && keeping.read == at::kFloat) keeping.stored = at::kBFloat16;
         if (narrows && frozen.precision == FrozenStorage::Precision::Int8) keeping.stored = at::kChar;
         return keeping;
     };

@@ -27,6 +27,7 @@ struct TensorRole {
     bool isInMarkedBlock = false;
     bool isOperand = false;
     bool trains = false;
+    Autocasting autocasting = Autocasting::Always;
 
     int64_t elements() const { return c10::multiply_integers(shape); }
 };

@@ -10,7 +10,8 @@ struct Quantised {
     Tensor scales;  ///< [rows,1], in the type that the weight is read in
 
     /// The scales are rounded to `type` first, so that the codes make up for that.
-    static Quantised of(const Tensor& weight, at::ScalarType type);
+    /// `device` does the work and gets the scales. The codes are where `weight` is.
+    static Quantised of(const Tensor& weight, at::ScalarType type, Device device = at::kCPU);
     Tensor widened() const;
 };
 

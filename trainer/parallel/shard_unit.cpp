@@ -30,9 +30,9 @@ Tensor ShardUnit::adopt(const std::string& name, const Tensor& value) {
     Member& member = members_[name];
     Tensor stored = value;
     if (keeping.stored == at::kChar) {
-        const Quantised quantised = Quantised::of(value, keeping.read);
+        const Quantised quantised = Quantised::of(value, keeping.read, options_.device);
         stored = quantised.codes;
-        member.scales = quantised.scales.to(options_.device);
+        member.scales = quantised.scales;
     }
     const auto home = (options_.restsOnHost ? at::device(at::kCPU).pinned_memory(options_.device.is_cuda())
                                             : at::device(options_.device))

@@ -3,6 +3,8 @@
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
 
+#include "trainer/weights/transfer.h"
+
 namespace reelsmith {
 
 Upload Upload::begin(const std::vector<Tensor>& tensors, Device device) {
@@ -18,12 +20,9 @@ Upload Upload::begin(const std::vector<Tensor>& tensors, Device device) {
         return upload;
     }
 
-    const c10::impl::VirtualGuardImpl streams(device.type());
-    const c10::Stream computing = streams.getStream(device);
-    const c10::StreamGuard copying(streams.getStreamFromGlobalPool(computing.device()));
-    c10::Event vacated(device.type());
-    vacated.record(computing);
-    vacated.block(copying.current_stream());
+    const c10::Stream computing = currentStream(device);
+    const c10::StreamGuard copying(sideStream(device, SideWork::Blocks));
+    waitStream(copying.current_stream(), computing);
     copy();
     const auto arrived = std::make_shared<c10::Event>(device.type());
     arrived->record(copying.current_stream());

@@ -69,6 +69,12 @@ Tensor finiteAs(const std::string& name, const Tensor& tensor, at::ScalarType ty
     return converted;
 }
 
+at::ScalarType computeType(Autocasting autocasting, at::ScalarType precision) {
+    const bool leaves = autocasting == Autocasting::Never ||
+                        (autocasting == Autocasting::NotInFp16 && precision == at::kHalf);
+    return leaves ? at::kFloat : precision;
+}
+
 Parameter ParameterSet::declare(const std::string& name, Shape shape, Init init, bool isOperand) {
     const auto [slot, isNew] =
         slots_.emplace(name, ParameterSlot{std::move(shape), std::move(init), isOperand});

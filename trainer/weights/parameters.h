@@ -113,6 +113,12 @@ private:
 /// `tensor` converted and detached. Throws BadInput, with its name, if a value is then not finite.
 Tensor finiteAs(const std::string& name, const Tensor& tensor, at::ScalarType type);
 
+/// Under which types of autocast a network computes in 16 bits.
+enum class Autocasting : uint8_t { Always, NotInFp16, Never };
+
+/// What such a network computes in, in a run of this precision.
+at::ScalarType computeType(Autocasting autocasting, at::ScalarType precision);
+
 /// The tensors of one network, under the names of its published checkpoint. Building a network only
 /// declares names and shapes, so one of any size can be checked against a file without taking memory.
 class ParameterSet {
@@ -128,6 +134,11 @@ public:
     /// Keeps the chosen tensors from training, whatever the optimizer's settings say.
     void freeze(const NameFilter& chosen);
     bool mayTrain(const std::string& name) const { return slots_.at(name).mayTrain; }
+
+    /// For a network that leaves autocast, so that its weights are not read in 16 bits when they are moved or
+    /// stored narrowly.
+    void setAutocasting(Autocasting autocasting) { autocasting_ = autocasting; }
+    Autocasting autocasting() const { return autocasting_; }
 
     /// For the layers that are declared afterwards.
     void planLora(LoraPlan plan) { lora_ = std::move(plan); }
@@ -173,6 +184,7 @@ public:
     }
     void unload();
     bool isLoaded() const { return loaded_; }
+    Device device() const { return device_; }
     /// What load() gives one tensor, on the CPU, and in the stored type unless it had to be changed.
     Tensor initialValue(const std::string& name) const;
 
@@ -219,6 +231,7 @@ private:
     std::vector<TensorFile> sources_;
     std::map<std::string, Resizing> resizings_;
     std::map<std::string, std::vector<LowRankTerm>> terms_;
+    Autocasting autocasting_ = Autocasting::Always;
     LoraPlan lora_;
     std::vector<Seed> adapterSeeds_;
     std::optional<TensorFile> overlay_;

@@ -74,10 +74,12 @@ Encoders LatentDiffusion::encoders(bool withText) {
                                             {latentDeviationName, posterior.deviation()}};
                     }};
     if (!withText) return result;
-    result.text = {
-        &textParameters_,
-        fmt::format("CLIP 1 {} {} {}", textConfig_.heads, textConfig_.quickGelu, textConfig_.eps),
-        [this](const Tensor& ids) { return NamedTensors{{textEmbeddingName, text_(ids.unsqueeze(0))[0]}}; }};
+    result.text = {&textParameters_,
+                   fmt::format("CLIP 1 {} {} {}", textConfig_.heads, textConfig_.quickGelu, textConfig_.eps),
+                   [this](const Tensor& ids) {
+                       return NamedTensors{{textEmbeddingName,
+                                            text_(toDevice(ids.unsqueeze(0), textParameters_.device()))[0]}};
+                   }};
     return result;
 }
 

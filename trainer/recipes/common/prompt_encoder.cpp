@@ -11,6 +11,7 @@
 #include "trainer/models/umt5.h"
 #include "trainer/text/caption_repair.h"
 #include "trainer/text/characters.h"
+#include "trainer/weights/transfer.h"
 
 namespace reelsmith {
 namespace {
@@ -200,10 +201,9 @@ bool PromptEncoder::cutsShort(const std::string& prompt) const {
 
 Encoder PromptEncoder::encoder() {
     const auto encode = [this](const Tensor& ids) {
-        const Tensor onHost = ids.to(at::kCPU, at::kLong).contiguous();
-        const int64_t* first = onHost.data_ptr<int64_t>();
-        const int64_t hidden = hiddenRows({first, first + onHost.numel()});
-        const Tensor rows = network_.run(ids);
+        const int64_t* first = ids.data_ptr<int64_t>();
+        const int64_t hidden = hiddenRows({first, first + ids.numel()});
+        const Tensor rows = network_.run(toDevice(ids, parameters_.device()));
         return NamedTensors{{textEmbeddingName, at::cat({rows.slice(0, 0, 1), rows.slice(0, 1 + hidden)})}};
     };
     return {&parameters_, fmt::format("{} {}", network_.facts, opening_), encode, tokens_};

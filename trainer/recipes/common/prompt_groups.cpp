@@ -2,9 +2,13 @@
 
 namespace reelsmith {
 
+TextList previewPromptsOf(const Config& config) {
+    const TextList& prompts = config.list("preview.prompts");
+    return prompts.empty() ? TextList{""} : prompts;
+}
+
 std::vector<PromptGroup> PromptGroup::of(const Config& config, const Placement& placement) {
-    TextList prompts = config.list("preview.prompts");
-    if (prompts.empty()) prompts.emplace_back();
+    const TextList prompts = previewPromptsOf(config);
     const auto [begin, end] = placement.share(std::ssize(prompts));
     std::vector<PromptGroup> groups;
     for (int64_t i = begin; i < end; ++i) {

@@ -4,6 +4,9 @@
 
 namespace reelsmith {
 
+/// `preview.prompts`, or else the empty prompt.
+TextList previewPromptsOf(const Config& config);
+
 /// One rank's share of `preview.prompts`, in groups of `preview.batch_size`.
 struct PromptGroup {
     int64_t first = 0;  ///< the place of its first prompt among them all

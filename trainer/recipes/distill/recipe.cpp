@@ -81,6 +81,10 @@ public:
                           .tokenize = std::bind_front(&PromptEncoder::tokenize, text_.get()),
                           .decoder = runsLong() ? nullptr : &codec_->parameters(),
                           .embedsFirst = true};
+        for (const TextList& prompts : {previewPromptsOf(config_), config_.list("preview.later_prompts")}) {
+            for (const std::string& prompt : prompts)
+                encoders.previewTexts.emplace_back(textEmbeddingName, prompt);
+        }
         const auto add = [&](const char* name, PromptEncoder& encoder, auto tokenize, auto textOf) {
             encoders.moreText.push_back(
                 {name, encoder.encoder(), std::bind_front(tokenize, &encoder), textOf});

@@ -51,12 +51,16 @@ public:
     }
 
     Encoders encoders() const override {
-        return {.clips = codec_->encoder(),
-                .text = text_->encoder(),
-                .tokenize = std::bind_front(&PromptEncoder::tokenize, text_.get()),
-                .moreText = {{negativeName, text_->encoder(),
-                              std::bind_front(&PromptEncoder::tokenizePlain, text_.get())}},
-                .embedsFirst = true};
+        Encoders encoders{.clips = codec_->encoder(),
+                          .text = text_->encoder(),
+                          .tokenize = std::bind_front(&PromptEncoder::tokenize, text_.get()),
+                          .moreText = {{negativeName, text_->encoder(),
+                                        std::bind_front(&PromptEncoder::tokenizePlain, text_.get())}},
+                          .embedsFirst = true,
+                          .previewTexts = {{negativeName, config_.text("preview.negative_prompt")}}};
+        for (const std::string& prompt : previewPromptsOf(config_))
+            encoders.previewTexts.emplace_back(textEmbeddingName, prompt);
+        return encoders;
     }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {

@@ -21,8 +21,8 @@ ModelNeeds needsOf(const VideoMaeConfig& sizes) {
 ClipSource::Resizing chooseResizing(const Config& config) {
     const std::string& place = config.text("data.resize_on");
     if (place == "device") return ClipSource::Resizing::OnDevice;
-    return place == "auto" && !listDevices(config).front().is_cpu() ? ClipSource::Resizing::WhereFaster
-                                                                    : ClipSource::Resizing::OnHost;
+    return place == "auto" && asksForGpus(config) ? ClipSource::Resizing::WhereFaster
+                                                  : ClipSource::Resizing::OnHost;
 }
 
 class MaskedAutoencoding : public Recipe {

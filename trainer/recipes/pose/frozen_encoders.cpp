@@ -32,6 +32,8 @@ fs::path basePart(const Config& config, const std::string& part, Log& log) {
 }
 
 FrozenEncoders::FrozenEncoders(const Config& config, Log& log) {
+    for (ParameterSet* network : {&vaeParameters_, &dinoParameters_})
+        network->setAutocasting(Autocasting::Never);
     config.blame(config.text("model.vae").empty() ? "model.path" : "model.vae", [&] {
         const fs::path folder = findVae(config, log);
         const auto className = JsonFile(folder / "config.json").get<std::string>("_class_name", "");

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <c10/core/Event.h>
+
+#include "trainer/weights/tensor.h"
+
+namespace reelsmith {
+
+/// Averages of a GPU's tensors that rest in the host's pinned memory. They are updated on the GPU, one bucket
+/// at a time, on a stream of their own. So the host does not wait, and the next step's passes run meanwhile.
+class OffloadedAverages {
+public:
+    /// A power of two, as LibTorch rounds pinned memory up to one. A larger tensor has a bucket to itself.
+    static constexpr int64_t bucketElements = int64_t{1} << 24U;
+
+    /// Starts as a copy of `live`, which are fp32, contiguous and on one GPU.
+    explicit OffloadedAverages(const NamedTensors& live);
+    OffloadedAverages(const OffloadedAverages&) = delete;
+    OffloadedAverages& operator=(const OffloadedAverages&) = delete;
+    ~OffloadedAverages() = default;
+
+    /// Moves each average `weight` of the way to its tensor, as the work that is queued now will leave that.
+    void lerp(double weight);
+    /// Work that is queued afterwards starts once lerp() has read the tensors.
+    void holdBackCurrentStream() const;
+    /// On the host. Waits for lerp().
+    const NamedTensors& values() const;
+
+private:
+    struct Bucket {
+        std::vector<Tensor> live;
+        std::vector<int64_t> starts;  ///< in `flat`
+        int64_t elements = 0;
+        Tensor flat;
+
+        /// The part of `all`, which is laid out as `flat`, for each tensor.
+        std::vector<Tensor> views(const Tensor& all) const;
+    };
+
+    c10::Stream stream_;
+    c10::Event updated_;
+    std::vector<Bucket> buckets_;
+    int64_t largestBucket_ = 0;
+    NamedTensors values_;
+};
+
+}  // namespace reelsmith
