@@ -10,6 +10,7 @@
 #include "app/launch/queue_monitor.h"
 #include "app/machine.h"
 #include "widgets/empty_state.h"
+#include "widgets/launch/gpu_choice.h"
 #include "widgets/launch/report_view.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
@@ -48,6 +49,7 @@ CheckPanel::CheckPanel(Session* session, QWidget* parent)
       session_(session),
       verdict_(theme::label({}, "idle")),
       activity_(theme::label({}, "help")),
+      gpus_(new GpuChoice),
       again_(theme::button("checkAgain", theme::Glyph::Refresh, tr("Check again"))),
       body_(new QScrollArea),
       check_(this) {
@@ -58,6 +60,7 @@ CheckPanel::CheckPanel(Session* session, QWidget* parent)
     header->addWidget(theme::label(tr("Check"), "title"));
     header->addWidget(verdict_, 0, Qt::AlignVCenter);
     header->addWidget(activity_, 1);
+    header->addWidget(gpus_);
     header->addWidget(again_);
     body_->setProperty("role", "plain");
     body_->setAccessibleName(tr("What the run will need"));
@@ -72,6 +75,7 @@ CheckPanel::CheckPanel(Session* session, QWidget* parent)
     connect(&check_, &ConfigCheck::activityChanged, this, [this] { activity_->setText(check_.activity()); });
     connect(&check_, &ConfigCheck::finished, this, &CheckPanel::take);
     connect(&check_, &ConfigCheck::failed, this, &CheckPanel::displayFailure);
+    connect(gpus_, &GpuChoice::changed, this, &CheckPanel::checkAgain);
     connect(again_, &QToolButton::clicked, this, &CheckPanel::checkAgain);
     connect(session->launcher()->queue(), &QueueMonitor::changed, this, &CheckPanel::followDevices);
     connect(session->monitor(), &RunMonitor::statusChanged, this, [this] {
@@ -132,6 +136,8 @@ void CheckPanel::follow() {
 void CheckPanel::start() {
     const auto& config = session_->draft()->parsed().config;
     if (!config) return;
+    if (!gpus_->isThisMachine())
+        return check_.estimate(*config, session_->launcher()->runToContinue(), gpus_->argument());
     const Machine* machine = session_->machine();
     if (mayUseGpus(*config) && machine->devices().empty() && machine->problems().isEmpty())
         return settled_.start();  // it is not yet known which GPUs there are
@@ -149,7 +155,7 @@ void CheckPanel::take(CheckReport report) {
         for (const Problem& problem : report.problems)
             lines << toQt(problem.key.empty() ? problem.message : problem.key + ": " + problem.message);
         refusal_ = lines.join('\n');
-        return check_.estimate(*config, std::nullopt);
+        return check_.estimate(*config, std::nullopt, gpus_->argument());
     }
     if (report.problems.empty() && !refusal_.isEmpty()) {
         const QString warning = tr("These figures are for a new run, as this one cannot be continued.\n%1");
@@ -202,10 +208,13 @@ void CheckPanel::display(const CheckReport& report) {
         displayVerdict(tr("May not fit"), "failed");
     } else if (!refusal_.isEmpty()) {
         displayVerdict(tr("Only as a new run"), "waiting");
+    } else if (!gpus_->isThisMachine() && report.estimate) {
+        displayVerdict(tr("Fits"), "done");
     } else {
         displayVerdict(run_.empty() ? tr("Ready") : tr("Ready to continue"), "done");
     }
-    auto* view = new ReportView(report);
+    auto* view = new ReportView(
+        report, gpus_->isThisMachine() ? ReportView::Subject::ThisMachine : ReportView::Subject::OtherGpus);
     connect(view, &ReportView::problemChosen, this, &CheckPanel::goTo);
     connect(view, &ReportView::proposalAccepted, this,
             [this, proposal = report.proposal] { apply(proposal); });

@@ -12,6 +12,8 @@ class QToolButton;
 
 namespace reelsmith {
 
+class GpuChoice;
+
 /// What the draft will need, as `reelsmith check` has it: to continue the open run, or else as a new one. It
 /// is asked again whenever it is on show and the config has changed.
 class CheckPanel : public QFrame {
@@ -45,6 +47,7 @@ private:
     Session* session_;
     QLabel* verdict_;
     QLabel* activity_;
+    GpuChoice* gpus_;
     QToolButton* again_;
     QScrollArea* body_;
     ConfigCheck check_;

@@ -26,8 +26,11 @@ void ConfigCheck::validate(const Config& config, const RunFolder& folder) {
     start(config, {"--quick", "--run-dir", pathToQt(folder.root())});
 }
 
-void ConfigCheck::estimate(const Config& config, const std::optional<RunFolder>& run) {
-    start(config, run ? QStringList{"--run-dir", pathToQt(run->root())} : QStringList());
+void ConfigCheck::estimate(const Config& config, const std::optional<RunFolder>& run, const QString& gpus) {
+    QStringList options;
+    if (run) options << "--run-dir" << pathToQt(run->root());
+    if (!gpus.isEmpty()) options << "--gpu" << gpus;
+    start(config, options);
 }
 
 void ConfigCheck::start(const Config& config, const QStringList& options) {

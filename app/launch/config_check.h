@@ -18,8 +18,9 @@ public:
 
     /// Only whether it can train in `folder`, which is quick.
     void validate(const Config& config, const RunFolder& folder);
-    /// Also what it will need, to continue `run` or else as a new run.
-    void estimate(const Config& config, const std::optional<RunFolder>& run);
+    /// Also what it will need, to continue `run` or else as a new run: here, or on `gpus` as `check --gpu`
+    /// takes them.
+    void estimate(const Config& config, const std::optional<RunFolder>& run, const QString& gpus = {});
     /// No result follows.
     void cancel();
     bool isRunning() const { return process_.state() != QProcess::NotRunning; }

@@ -138,7 +138,8 @@ QLayout* makeLegend(const std::vector<Estimate::Part>& parts) {
     return grid;
 }
 
-void addEstimate(QBoxLayout* layout, const CheckReport& report, const Estimate& estimate) {
+void addEstimate(QBoxLayout* layout, const CheckReport& report, const Estimate& estimate,
+                 bool hasWholeDevice) {
     layout->addLayout(makeFigures(estimate, fact(report, "Duration")));
     const QString during =
         estimate.peakDuring.empty() ? "" : ReportView::tr(", in %1").arg(toQt(estimate.peakDuring));
@@ -149,7 +150,7 @@ void addEstimate(QBoxLayout* layout, const CheckReport& report, const Estimate& 
     auto* memory = new QVBoxLayout;
     memory->setSpacing(2);
     memory->addLayout(makeGauge("peakMemory", ReportView::tr("Peak memory per device") + during,
-                                ofRoom(peak, estimate.availableBytes, !estimate.inUseBy.empty()), parts,
+                                ofRoom(peak, estimate.availableBytes, hasWholeDevice), parts,
                                 estimate.availableBytes, fact(report, "Memory")));
     memory->addLayout(makeLegend(parts));
     layout->addLayout(memory);
@@ -180,7 +181,7 @@ QLayout* makeFacts(const CheckReport& report) {
 
 }  // namespace
 
-ReportView::ReportView(const CheckReport& report, QWidget* parent) : QWidget(parent) {
+ReportView::ReportView(const CheckReport& report, Subject subject, QWidget* parent) : QWidget(parent) {
     setProperty("role", "sheet");
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 2, 4, 0);
@@ -189,7 +190,9 @@ ReportView::ReportView(const CheckReport& report, QWidget* parent) : QWidget(par
     if (!report.advice.empty()) layout->addLayout(makeAdvice(report));
     for (const std::string& line : report.warnings)
         layout->addWidget(selectable(asSentence(line), "caution", "warning"));
-    if (report.estimate) addEstimate(layout, report, *report.estimate);
+    if (report.estimate)
+        addEstimate(layout, report, *report.estimate,
+                    subject == Subject::OtherGpus || !report.estimate->inUseBy.empty());
     layout->addLayout(makeFacts(report));
     layout->addStretch();
 }

@@ -10,7 +10,10 @@ namespace reelsmith {
 class ReportView : public QWidget {
     Q_OBJECT
 public:
-    explicit ReportView(const CheckReport& report, QWidget* parent = nullptr);
+    enum class Subject : uint8_t { ThisMachine, OtherGpus };
+
+    explicit ReportView(const CheckReport& report, Subject subject = Subject::ThisMachine,
+                        QWidget* parent = nullptr);
 
 Q_SIGNALS:
     void problemChosen(const reelsmith::Problem& problem);

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <QWidget>
+
+class QComboBox;
+
+namespace reelsmith {
+
+/// Chooses what a check is for: this machine, or some GPUs of one size that it does not have.
+class GpuChoice : public QWidget {
+    Q_OBJECT
+public:
+    explicit GpuChoice(QWidget* parent = nullptr);
+
+    bool isThisMachine() const;
+    /// For `check --gpu`, such as "2x80GB"; empty for this machine.
+    QString argument() const;
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    QComboBox* count_;
+    QComboBox* size_;
+};
+
+}  // namespace reelsmith
