@@ -7,7 +7,7 @@ target_compile_definitions(testing PUBLIC REELSMITH_PYTHON="${REELSMITH_PYTHON}"
 
 # Links the tst_NAME.cpp files of FOLDERS into one program, and makes each a CTest test called NAME.
 function(reelsmith_tests program)
-  cmake_parse_arguments(arg "" "MAIN" "FOLDERS;USES" ${ARGN})
+  cmake_parse_arguments(arg "" "" "MAIN;FOLDERS;USES" ${ARGN})
   list(TRANSFORM arg_FOLDERS APPEND /tst_*.cpp)
   file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
   add_executable(${program} ${arg_MAIN} ${sources})

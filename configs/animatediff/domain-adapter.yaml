@@ -1,5 +1,5 @@
 # AnimateDiff: domain adapter
-# A LoRA that takes up your clips' look, so that motion modules need not.
+# A LoRA that takes up your clips' look, so that motion modules need not. Fits an 8 GB GPU.
 # docs/animatediff.md says where to get the models.
 version: 1
 recipe: animatediff

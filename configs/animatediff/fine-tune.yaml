@@ -1,5 +1,5 @@
 # AnimateDiff: fine-tune a motion module
-# Trains a published v1, v2 or v3 motion module further on your clips.
+# Trains a published v1, v2 or v3 motion module further on your clips. Fits a 24 GB GPU.
 # docs/animatediff.md says where to get the models.
 version: 1
 recipe: animatediff

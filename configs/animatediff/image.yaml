@@ -1,5 +1,5 @@
 # AnimateDiff: fine-tune the image model
-# Trains Stable Diffusion itself on pictures, or on single frames of clips.
+# Trains Stable Diffusion itself on pictures, or on single frames of clips. Fits a 24 GB GPU.
 # docs/animatediff.md says where to get the models.
 version: 1
 recipe: animatediff

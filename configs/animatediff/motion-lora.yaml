@@ -1,5 +1,5 @@
 # AnimateDiff: motion LoRA
-# Learns one kind of movement, such as a camera move, from a few dozen clips.
+# Learns one kind of movement, such as a camera move, from a few dozen clips. Fits a 12 GB GPU.
 # docs/animatediff.md says where to get the models.
 version: 1
 recipe: animatediff

@@ -1,5 +1,5 @@
 # AnimateDiff: a new motion module
-# Trains motion modules from the start, which takes a large set of clips and several GPUs.
+# Trains motion modules from the start, which takes a large set of clips and several GPUs. Fits a 24 GB GPU.
 # docs/animatediff.md says where to get the models.
 version: 1
 recipe: animatediff

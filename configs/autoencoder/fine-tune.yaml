@@ -1,5 +1,5 @@
 # Autoencoder: fine-tune
-# Adapts a model's KL autoencoder to the look of your frames.
+# Adapts a model's KL autoencoder to the look of your frames. Fits a 12 GB GPU.
 # The latents change too, so a denoiser must then be trained on the new ones.
 version: 1
 recipe: autoencoder

@@ -1,5 +1,5 @@
 # SANA-Video 2B
-# Fine-tunes all of the bidirectional model at 480p. Needs 49 GB (estimated), so an 80 GB GPU.
+# Fine-tunes all of the bidirectional model at 480p. Fits a 48 GB GPU.
 version: 1
 recipe: flow
 

@@ -1,5 +1,5 @@
 # VideoMAE throughput
-# Measures clips a second and model FLOP utilisation of ViT-B on synthetic clips, with no data needed.
+# Measures clips a second and model FLOP utilisation of ViT-B on synthetic clips, with no data needed. Fits a 12 GB GPU.
 version: 1
 recipe: mae
 

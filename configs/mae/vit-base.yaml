@@ -1,5 +1,5 @@
 # VideoMAE, ViT-B
-# Pre-trains on unlabelled clips as V-SWIFT does on Something-Something v2, with eight 80 GB GPUs.
+# Pre-trains on unlabelled clips as V-SWIFT does on Something-Something v2. Fits 8 × 80 GB GPUs.
 version: 1
 recipe: mae
 

@@ -1,5 +1,5 @@
 # VideoMAE, ViT-g
-# Pre-trains a billion parameters on several machines, each with its own share of the clips.
+# Pre-trains a billion parameters on several machines, each with its own share of the clips. Fits 8 × 80 GB GPUs.
 version: 1
 recipe: mae
 

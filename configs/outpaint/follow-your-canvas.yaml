@@ -1,5 +1,5 @@
 # Follow-Your-Canvas: outpainting
-# Teaches Stable Diffusion 2.1 to extend a video beyond its frame, in windows of 512×512 and 64 frames.
+# Teaches Stable Diffusion 2.1 to extend a video beyond its frame, in windows of 512×512 and 64 frames. Fits a 40 GB GPU.
 # docs/outpaint.md says what each starting file is for.
 version: 1
 recipe: outpaint

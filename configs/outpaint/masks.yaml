@@ -1,5 +1,5 @@
 # Outpainting: plain masks
-# A lighter outpainting model without the anchor, which fills in around a strip or a rectangle of 16 frames.
+# A lighter outpainting model without the anchor, which fills in around a strip or a rectangle of 16 frames. Fits a 24 GB GPU.
 version: 1
 recipe: outpaint
 

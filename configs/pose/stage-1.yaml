@@ -1,5 +1,5 @@
 # RealisDance: stage 1
-# Trains both UNets, the pose guider and the projector on single frames of your dancers.
+# Trains both UNets, the pose guider and the projector on single frames of your dancers. Fits a 40 GB GPU.
 # The published run had 8 GPUs. docs/pose.md describes the data, and how to go on to stage 2.
 version: 1
 recipe: pose

@@ -1,5 +1,5 @@
 # RealisDance: stage 2
-# Adds motion modules to the result of stage 1, and trains only those on clips.
+# Adds motion modules to the result of stage 1, and trains only those on clips. Fits a 32 GB GPU.
 # From a run of stage 1, the Ship page starts this stage with that run's own settings.
 version: 1
 recipe: pose

@@ -1,5 +1,5 @@
 # ModelScope: motion only
-# Trains only the temporal layers, in far less memory, and keeps the model's look.
+# Trains only the temporal layers, in far less memory, and keeps the model's look. Fits a 16 GB GPU.
 # docs/text2video.md says where to get the model.
 version: 1
 recipe: text2video

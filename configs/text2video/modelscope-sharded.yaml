@@ -1,5 +1,5 @@
 # ModelScope: several GPUs
-# The full fine-tune, with weights and optimizer state divided among the GPUs.
+# The full fine-tune, with weights and optimizer state divided among the GPUs. Fits 2 × 24 GB GPUs.
 # docs/text2video.md says where to get the model.
 version: 1
 recipe: text2video

@@ -1,7 +1,6 @@
 # ModelScope: full fine-tune
-# Trains the whole UNet of the 1.7 B text-to-video model on your clips.
-# Weights, gradients and optimizer state take 24 GB before any activations. docs/text2video.md says
-# where to get the model.
+# Trains the whole UNet of the 1.7 B text-to-video model on your clips. Fits a 40 GB GPU.
+# docs/text2video.md says where to get the model.
 version: 1
 recipe: text2video
 

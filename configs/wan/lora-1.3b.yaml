@@ -1,5 +1,5 @@
 # Wan 2.1 LoRA, 1.3B
-# Teaches the small Wan a subject, style or motion from your clips. Needs 12 GB (estimated), so a 12 GB GPU.
+# Teaches the small Wan a subject, style or motion from your clips. Fits a 12 GB GPU.
 # The host needs about 18 GB, or less with more resident_blocks.
 version: 1
 recipe: flow

@@ -1,5 +1,5 @@
 # Wan 2.1 LoRA, 14B
-# The large Wan, with its frozen weights in 8 bits and its blocks on the host. Needs 24 GB (estimated), so a 24 GB GPU.
+# The large Wan, with its frozen weights in 8 bits and its blocks on the host. Fits a 24 GB GPU.
 # The host needs about 36 GB. With a larger GPU, raise resident_blocks.
 version: 1
 recipe: flow

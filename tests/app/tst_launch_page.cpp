@@ -91,6 +91,26 @@ private Q_SLOTS:
         QTRY_COMPARE_WITH_TIMEOUT(textOf(studio, "steps"), "1,200", patience);
     }
 
+    void estimatesForCardsThatAreNotHere() {
+        const QueueHome home;
+        Studio studio;
+        openLaunchPage(studio, writeJob(home));
+        QTRY_COMPARE_WITH_TIMEOUT(textOf(studio, "checkVerdict"), "Ready", patience);
+        auto& count = studio.find<QComboBox>("gpuCount");
+        QVERIFY(!count.isVisible());
+        studio.find<QComboBox>("gpuSize").setCurrentText("24 GB GPU");
+        count.setCurrentText("4 ×");
+        QTRY_COMPARE_WITH_TIMEOUT(textOf(studio, "checkVerdict"), "Fits", patience);
+        QCOMPARE(textOf(studio, "globalBatch"), "8");
+        QCOMPARE(textOf(studio, "duration"), "unknown");
+        QVERIFY(textOf(studio, "peakMemory").endsWith("of 25.8 GB in all"));
+        QCOMPARE(devicesOf(studio), TextList{"cpu"});
+
+        studio.find<QComboBox>("gpuSize").setCurrentText("This machine");
+        QTRY_COMPARE_WITH_TIMEOUT(textOf(studio, "checkVerdict"), "Ready", patience);
+        QCOMPARE(textOf(studio, "globalBatch"), "2");
+    }
+
     void leadsFromAProblemToItsSetting() {
         const QueueHome home;
         fs::create_directory(home / "<b>empty");
@@ -231,9 +251,9 @@ private Q_SLOTS:
     }
 
     void ticksDevicesAndQueuesWhenOneIsBusy() {
-        if (!MockGpus::exist()) QSKIP("the mock driver needs CUDA's headers");
+        if (!NullGpus::exist()) QSKIP("the null GPU needs CUDA's headers");
         const QueueHome home;
-        const MockGpus gpus;
+        const NullGpus gpus;
         auto other = claimAs("/runs/other", {secondGpu}).claim;
         Studio studio;
         openLaunchPage(studio, writeJob(home, {"train.steps=1"}));

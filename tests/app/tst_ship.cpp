@@ -164,9 +164,9 @@ private Q_SLOTS:
     }
 
     void aRenderClaimsItsGpuAndAsksBeforeSharingIt() {
-        if (!MockGpus::exist()) QSKIP("the mock driver needs CUDA's headers");
+        if (!NullGpus::exist()) QSKIP("the null GPU needs CUDA's headers");
         const QueueHome home;
-        const MockGpus gpus;
+        const NullGpus gpus;
         Shipping studio(trained_);
         writeAtomically(
             studio.folder.config(),

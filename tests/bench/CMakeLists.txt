@@ -3,12 +3,6 @@ add_executable(load-weights load_weights.cpp)
 target_link_libraries(load-weights PRIVATE weights)
 target_precompile_headers(load-weights REUSE_FROM weights)
 
-# Checks the memory that presets name.
-add_executable(preset-memory preset_memory.cpp)
-target_link_libraries(preset-memory PRIVATE estimate recipes)
-target_compile_definitions(preset-memory PRIVATE REELSMITH_SOURCE="${PROJECT_SOURCE_DIR}")
-target_precompile_headers(preset-memory REUSE_FROM weights)
-
 # For data.py.
 add_executable(data-driver data_driver.cpp)
 target_link_libraries(data-driver PRIVATE catalog dataset)

@@ -20,6 +20,7 @@ struct Case {
     int64_t headSize = 64;
     int64_t keys = query[1];
     bool causal = false;
+    bool hasLowScores = false;  ///< all near -100, where exp(-score) overflows fp32
 };
 
 /// The formula, which LibTorch's choice of kernel has no part in.
@@ -39,6 +40,10 @@ Tensor differentiate(const Case& c, Device device,
     context[1] = c.keys;
     const std::vector inputs{random("query", c.query, device), random("key", context, device),
                              random("value", context, device)};
+    if (c.hasLowScores) {  // in numbers that 16 bits hold exactly
+        inputs[0].select(-1, 0).fill_(1);
+        inputs[1].select(-1, 0).fill_(-100 * std::sqrt(c.headSize));
+    }
     for (const Tensor& input : inputs) input.requires_grad_(true);
     const Tensor output = forward(inputs).to(at::kFloat);
     output.backward(random("direction", c.query, device));
@@ -81,6 +86,9 @@ void checkCase(Checks& checks, const Case& c) {
     checks.expect(
         c.name + ": kernel", kernels.size() == 1 && isWanted(*kernels.begin(), checks, c) && fits,
         fmt::format("{}{}", fmt::join(kernels, ", "), fits ? "" : ", with too much for one launch"));
+    // The large keys magnify the rounding in the queries' gradient.
+    if (c.hasLowScores)
+        return checks.expectComputed(c.name + ": finite gradients", actual.isfinite().all().item<bool>());
     const Tensor exact = differentiate(c, at::kCPU, [&](const auto& in) { return attendPlainly(in, c); });
     checks.compare(c.name + ": output and gradients", actual, exact, 2e-2);
 }
@@ -91,6 +99,8 @@ void checkAttention(Checks& checks) {
     checkCase(checks, {"over pixels", {2, 144, 128}});
     checkCase(checks, {"over frames", {1, 16, 2, 3, 128}});
     checkCase(checks, {.name = "to text", .query = {2, 144, 128}, .keys = 77});
+    checkCase(checks,
+              {.name = "low scores on half a tile of keys", .query = {2, 192, 64}, .hasLowScores = true});
     checkCase(checks, {.name = "causal", .query = {2, 77, 128}, .causal = true});
     checkCase(checks, {.name = "the autoencoder's wide head", .query = {1, 32, 512}, .headSize = 512});
     checkCase(checks, {.name = "more heads than a grid has", .query = {1, 2, 257, 256, 8}, .headSize = 8});

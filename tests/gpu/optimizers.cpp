@@ -1,7 +1,8 @@
-// The fused AdamW kernels, LibTorch's and ours, against their CPU twins.
+// The fused AdamW kernels, LibTorch's and ours, against their CPU twins; and the offloaded average.
 
 #include "checks.h"
 #include "trainer/optim/adamw.h"
+#include "trainer/optim/ema.h"
 
 namespace reelsmith::gpu {
 namespace {
@@ -19,11 +20,32 @@ Tensor adamMoves(Device device, bool eightBit) {
     return weights.detach() - start;
 }
 
+/// The average of weights that change again at once, while the GPU is far behind the host. The large tensor
+/// fills a bucket, so that it takes a while to be read.
+Tensor averageOf(Device device, bool offloads) {
+    const int64_t large = device.is_cuda() ? OffloadedAverages::bucketElements : 64;
+    const NamedTensors weights{{"a", random("a", {large}, device)},
+                               {"b", random("b", {3, 7}, device)},
+                               {"c", random("c", {5}, device)}};
+    const Ema average(weights, offloads);
+    occupy(device);
+    for (int step = 0; step < 4; ++step) {
+        average.beforeWeightsChange();
+        for (const auto& entry : weights) entry.second.mul_(-2);
+        average.update(0.9);
+    }
+    std::vector<Tensor> parts;
+    for (const auto& entry : average.averages()) parts.push_back(entry.second.flatten().cpu());
+    return at::cat(parts);
+}
+
 }  // namespace
 
 void checkOptimizers(Checks& checks) {
     checks.compare("AdamW", adamMoves(checks.device(), false), adamMoves(at::kCPU, false), 1e-4);
     checks.compare("8-bit AdamW", adamMoves(checks.device(), true), adamMoves(at::kCPU, true), 1e-3);
+    checks.compare("the moving average, offloaded", averageOf(checks.device(), true),
+                   averageOf(at::kCPU, false), 1e-5);
 }
 
 }  // namespace reelsmith::gpu

@@ -12,16 +12,9 @@ constexpr int64_t rowLength = 4096;
 
 void checkArrival(Checks& checks, const std::string& what, const Tensor& tensor) {
     const Tensor sent = toDevice(tensor, checks.device());
-    checks.expect(what + " arrives unchanged", sent.device() == checks.device() &&
-                                                   sent.scalar_type() == tensor.scalar_type() &&
-                                                   sent.cpu().equal(tensor));
-}
-
-/// Queues some tenths of a second of work on a GPU.
-void occupy(Device device) {
-    if (device.is_cpu()) return;
-    const Tensor square = at::ones({8192, 8192}, device);
-    for (int i = 0; i < 16; ++i) at::mm(square, square);
+    checks.expectComputed(what + " arrives unchanged", sent.device() == checks.device() &&
+                                                           sent.scalar_type() == tensor.scalar_type() &&
+                                                           sent.cpu().equal(tensor));
 }
 
 struct Delivery {
@@ -35,7 +28,7 @@ Delivery sendBehindOtherWork(const Tensor& rows, Device device) {
     const Tensor buffer = at::empty({rowLength});
     occupy(device);
     c10::Event workDone(device.type());
-    if (device.is_cuda()) workDone.record(c10::impl::VirtualGuardImpl(device.type()).getStream(device));
+    if (device.is_cuda()) workDone.record(currentStream(device));
     for (int64_t i = 0; i < rowCount; ++i) received[i].add_(toDevice(buffer.copy_(rows[i]), device));
     const bool hostRanAhead = device.is_cuda() && !workDone.query();
     return {received.cpu(), hostRanAhead};
@@ -71,7 +64,8 @@ void checkTransfers(Checks& checks) {
     sendBehindOtherWork(-rows, device);  // loading a kernel for the first time may wait too
     const Delivery delivery = sendBehindOtherWork(rows, device);
     checks.compare("copies do not overwrite what is still to be read", delivery.rows, rows, 0);
-    if (device.is_cuda()) checks.expect("the host does not wait for queued work", delivery.hostRanAhead);
+    if (device.is_cuda())
+        checks.expectComputed("the host does not wait for queued work", delivery.hostRanAhead);
 }
 
 }  // namespace reelsmith::gpu

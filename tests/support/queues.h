@@ -7,7 +7,7 @@
 
 namespace reelsmith::testing {
 
-/// The mock driver's.
+/// Of the null GPUs.
 inline constexpr const char* firstGpu = "GPU-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadaeaf";
 inline constexpr const char* secondGpu = "GPU-b0b1b2b3-b4b5-b6b7-b8b9-babbbcbdbebf";
 
@@ -42,25 +42,26 @@ inline DeviceClaim::Attempt claimAs(const fs::path& run, const TextList& devices
     return DeviceClaim::take({devices, run}, DeviceClaim::IfBusy::Yield);
 }
 
-/// Programs started meanwhile are told of two GPUs by the mock driver. LibTorch finds that driver unfit, so
-/// with `devices: auto` an engine claims both, and trains on the CPU.
-class MockGpus {
+/// Programs started meanwhile have two null GPUs.
+class NullGpus {
 public:
-    MockGpus() {
-        for (const char* name : {"libcuda.so.1", "libnvidia-ml.so.1"})
-            fs::create_symlink(driver(), folder_ / name);
-        qputenv("LD_LIBRARY_PATH", folder_.path().c_str() + (before_.isEmpty() ? before_ : ":" + before_));
+    NullGpus() {
+        qputenv("LD_LIBRARY_PATH", folder().c_str() + (before_.isEmpty() ? before_ : ":" + before_));
+        qputenv("LD_PRELOAD", "libcuda.so.1");
+        qputenv("NULL_GPU_COUNT", "2");
     }
-    Q_DISABLE_COPY_MOVE(MockGpus)
-    ~MockGpus() { qputenv("LD_LIBRARY_PATH", before_); }
+    Q_DISABLE_COPY_MOVE(NullGpus)
+    ~NullGpus() {
+        qputenv("LD_LIBRARY_PATH", before_);
+        qunsetenv("LD_PRELOAD");
+    }
 
-    /// It is built only where there are CUDA's headers.
-    static bool exist() { return fs::exists(driver()); }
+    /// They are built only where there are CUDA's headers.
+    static bool exist() { return fs::exists(folder() / "libcuda.so.1"); }
 
 private:
-    static fs::path driver() { return enginePath().replace_filename("libmock-driver.so"); }
+    static fs::path folder() { return enginePath().parent_path().replace_filename("null-gpu"); }
 
-    Scratch folder_;
     QByteArray before_ = qgetenv("LD_LIBRARY_PATH");
 };
 

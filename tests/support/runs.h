@@ -6,6 +6,7 @@
 
 #include <QProcess>
 
+#include "tests/support/recipe_cases.h"
 #include "tests/support/testing.h"
 #include "trainer/dataset/demo_clips.h"
 #include "trainer/engine/training.h"
@@ -16,11 +17,6 @@
 namespace reelsmith::testing {
 
 using Steps = std::vector<int64_t>;
-
-inline TextList joined(TextList first, const TextList& second) {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
-}
 
 /// Sees, and may change, each loss on its way from the recipe to the engine.
 using LossFilter = std::function<Tensor(const Batch&, const Tensor& loss)>;

@@ -135,9 +135,9 @@ private Q_SLOTS:
     }
 
     void waitsForAPlainTrain() {
-        if (!MockGpus::exist()) QSKIP("the mock driver needs CUDA's headers");
+        if (!NullGpus::exist()) QSKIP("the null GPU needs CUDA's headers");
         const QueueHome home;
-        const MockGpus gpus;
+        const NullGpus gpus;
         const fs::path config = home.write("job.yaml", job(home, {"devices=auto", "train.steps=1"}).toYaml());
         auto other = claimAs(home / "other", {secondGpu}).claim;
         Running train(enginePath(), {"train", config, "--set", "train.steps=100000"});

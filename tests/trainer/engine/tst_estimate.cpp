@@ -246,14 +246,15 @@ private Q_SLOTS:
 
     void checkDoesNotTimeADeviceThatARunHolds() {
         const QueueHome home;
-        std::optional<MockGpus> gpus;
-        if (MockGpus::exist()) gpus.emplace();
-        const auto other = claimAs("/runs/other", {gpus ? secondGpu : cpuIdentity}).claim;
+        std::optional<NullGpus> gpus;
+        if (NullGpus::exist()) gpus.emplace();
+        const auto other =
+            claimAs("/runs/other", gpus ? TextList{firstGpu, secondGpu} : TextList{cpuIdentity}).claim;
         const TextList check = demoArguments("check", home / "run", {gpus ? "devices=auto" : "devices=cpu"});
         const CheckReport report = CheckReport::fromJson(engine(joined(check, {"--json"})).out);
         QVERIFY(!report.estimate.value().seconds);
         QCOMPARE(report.estimate->inUseBy, "other");
-        QCOMPARE(report.estimate->availableBytes, HostMemory::read().totalBytes);
+        QCOMPARE(report.estimate->availableBytes, gpus ? int64_t{80} << 30U : HostMemory::read().totalBytes);
         VERIFY_CONTAINS(allOf(report.warnings), "in use by other, so it was not timed");
     }
 

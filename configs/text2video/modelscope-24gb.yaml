@@ -1,0 +1,36 @@
+# ModelScope: full fine-tune on 24 GB
+# Trains the whole UNet with activation checkpointing and 8-bit AdamW. Fits a 24 GB GPU.
+# docs/text2video.md says where to get the model.
+version: 1
+recipe: text2video
+
+model:
+  path:  # a local folder, or hf://ali-vilab/text-to-video-ms-1.7b
+
+data:
+  path:  # a folder of clips, with the caption of name.mp4 in name.txt
+  width: 256
+  height: 256
+  frames: 16
+  stride: 3  # 24 frames a second become the 8 that the previews play at
+
+train:
+  steps: 2000
+  batch_size: 1
+  caption_dropout: 0.1
+  activation_checkpointing: true
+
+optimizer:
+  lr: 1.0e-5
+  warmup_steps: 100
+  schedule: cosine
+  kind: adamw8bit
+
+preview:
+  every: 200
+  prompts:
+    - a red panda eating bamboo
+    - waves breaking on a rocky shore at sunset
+
+checkpoint:
+  every: 1000  # 9 GB each

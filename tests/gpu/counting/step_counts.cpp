@@ -1,0 +1,121 @@
+#include "tests/gpu/counting/step_counts.h"
+
+#include <unistd.h>
+
+#include <fstream>
+#include <future>
+#include <numeric>
+
+#include "tests/gpu/counting/traffic.h"
+#include "tests/gpu/null/null_gpu.h"
+#include "trainer/cli/gpu_setup.h"
+#include "trainer/engine/training.h"
+#include "trainer/recipes/registry.h"
+#include "trainer/run/requests.h"
+
+namespace reelsmith::gpu {
+namespace {
+
+struct Reading {
+    null_gpu::Counters device = null_gpu::counters(0);
+    int64_t traffic = trafficBytes();
+};
+
+/// Follows rank 0's progress.
+class StepMeter {
+public:
+    StepMeter(const Job& job, RunFolder folder, std::function<void(const StepCounts&)> measured)
+        : folder_(std::move(folder)), measured_(std::move(measured)) {
+        for (const Update& update : job.recipe->updates()) {
+            steps_ = std::lcm(steps_, update.every);
+            counts_.updates += 1 / static_cast<double>(update.every);
+        }
+    }
+
+    bool isDone() const { return isDone_; }
+
+    /// Training is announced before each step, with the number of those that are done.
+    void operator()(const Progress& progress) {
+        if (progress.state == RunState::Failed || isDone_) return;
+        if (progress.state == RunState::Sampling && isCounted_) isPreviewed_ = true;
+        if (progress.state != RunState::Training) return;
+        awaitIdleThreads();  // as on a real GPU, whose steps take longer than reading
+        if (progress.step == steps_) first_.emplace();
+        if (progress.step == 2 * steps_ && !std::exchange(isCounted_, true)) {
+            takeMeans(first_.value(), Reading());
+            sendRequest(folder_, Request::Sample);
+        } else if (isPreviewed_) {
+            isDone_ = true;
+            measured_(counts_);
+        }
+    }
+
+private:
+    void takeMeans(const Reading& first, const Reading& last) {
+        const auto mean = [&](int64_t null_gpu::Counters::* counter) {
+            return static_cast<double>(last.device.*counter - first.device.*counter) /
+                   static_cast<double>(steps_);
+        };
+        counts_.waits = mean(&null_gpu::Counters::waits);
+        counts_.launches = mean(&null_gpu::Counters::launches);
+        counts_.copiedBytes =
+            mean(&null_gpu::Counters::uploadedBytes) + mean(&null_gpu::Counters::downloadedBytes);
+        counts_.pageableBytes = mean(&null_gpu::Counters::pageableBytes);
+        counts_.trafficBytes =
+            static_cast<double>(last.traffic - first.traffic) / static_cast<double>(steps_);
+    }
+
+    RunFolder folder_;
+    std::function<void(const StepCounts&)> measured_;
+    int64_t steps_ = 2;  // that warm up, and again that are counted
+    std::optional<Reading> first_;
+    StepCounts counts_;
+    bool isCounted_ = false;
+    bool isPreviewed_ = false;
+    bool isDone_ = false;
+};
+
+bool isAnotherThreadBusy() {
+    return std::ranges::any_of(fs::directory_iterator("/proc/self/task"), [](const fs::path& thread) {
+        std::string line;
+        std::getline(std::ifstream(thread / "stat"), line);  // "ID (NAME) STATE ..."
+        return thread.filename() != std::to_string(::gettid()) && !line.empty() &&
+               line.at(line.rfind(')') + 2) != 'S';
+    });
+}
+
+}  // namespace
+
+void awaitIdleThreads() {
+    for (int idleInARow = 0; idleInARow < 3;) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+        idleInARow = isAnotherThreadBusy() ? 0 : idleInARow + 1;
+    }
+}
+
+void countSteps(const Config& config, const RunFolder& folder,
+                const std::function<void(const StepCounts&)>& measured) {
+    prepareGpus(config);
+    prepareForRanks(/*isOneMachine=*/true);
+    trafficBytes();  // before any thread is within an operator
+    const auto size = static_cast<int>(listDevices(config).size());
+    const Store store = Store::inMemory();
+    const auto runRank = [&](int rank) {
+        Log log([](Log::Level level, const std::string& message) {
+            if (level == Log::Level::Error) fmt::print(stderr, "error: {}\n", message);
+        });
+        Team team({.rank = rank, .size = size, .isOneMachine = true},
+                  {.timeout = Seconds(600), .store = store, .sharesConsole = true}, log);
+        const Job job(config, makeRecipe, team.log(), team.placement());
+        StepMeter meter(job, folder, measured);
+        train(job, folder, team,
+              {.onProgress = std::ref(meter), .interrupted = [&] { return meter.isDone(); }});
+        team.leave();
+        return meter.isDone();
+    };
+    std::vector<std::future<bool>> ranks(size);
+    for (int rank = 0; rank < size; ++rank) ranks[rank] = std::async(std::launch::async, runRank, rank);
+    if (!ranks.front().get()) throw std::runtime_error("the run ended before its steps were counted");
+}
+
+}  // namespace reelsmith::gpu

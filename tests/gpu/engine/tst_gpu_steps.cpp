@@ -1,0 +1,209 @@
+// What a step asks of a GPU, and in what order, as the null GPU counts it.
+
+#include <c10/core/AllocatorConfig.h>
+
+#include "tests/gpu/counting/step_counts.h"
+#include "tests/gpu/null/null_gpu.h"
+#include "tests/gpu/operator_log.h"
+#include "tests/support/runs.h"
+#include "trainer/cli/gpu_setup.h"
+#include "trainer/config/loader.h"
+#include "trainer/engine/feed.h"
+#include "trainer/engine/snapshot.h"
+#include "trainer/nn/attention.h"
+#include "trainer/recipes/catalog/catalog.h"
+
+namespace tst_gpu_steps {
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+class TestGpuSteps : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase() { qputenv("NULL_GPU_COUNT", "2"); }
+
+    void waitsAndBadLaunchesAreNoticed() {
+        const null_gpu::Counters before = null_gpu::counters(0);
+        const Tensor values = at::ones({100}).cuda();
+        values.sum().item();
+        const null_gpu::Counters after = null_gpu::counters(0);
+        QCOMPARE(after.waits - before.waits, 2);
+        QCOMPARE(after.launches - before.launches, 1);
+        QVERIFY(after.pageableBytes - before.pageableBytes >= 400);
+
+        const Tensor rows = at::empty({70'000, 1, 8, 8}, at::device(at::kCUDA).dtype(at::kHalf));
+        QVERIFY_THROWS_EXCEPTION(c10::Error, at::_scaled_dot_product_flash_attention(rows, rows, rows));
+    }
+
+    void anUpdateWaitsOnce_data() {
+        QTest::addColumn<RecipeCase>("recipe");
+        QTest::addColumn<TextList>("settings");
+        const TextList lean{"train.precision=fp16",
+                            "train.accumulate=2",
+                            "train.activation_checkpointing=true",
+                            "train.resident_blocks=2",
+                            "train.frozen_precision=int8",
+                            "optimizer.kind=adamw8bit",
+                            "ema.decay=0.9",
+                            "ema.start=0",
+                            "parallel.offload_ema=true"};
+        for (const RecipeCase& recipe : recipeCases()) {
+            if (!recipe.hasOwnNetworks) continue;
+            QTest::addRow("%s; lean", recipe.name.c_str()) << recipe << joined(lean, {"devices=cuda:0"});
+            for (const std::string strategy : {"ddp", "full"})
+                QTest::addRow("%s; %s", recipe.name.c_str(), strategy.c_str())
+                    << recipe << TextList{"devices=auto", "parallel.strategy=" + strategy};
+        }
+    }
+
+    void anUpdateWaitsOnce() {
+        QFETCH(RecipeCase, recipe);
+        QFETCH(TextList, settings);
+        const TextList common = joined(recipe.briefSettings(), {"train.steps=8", "train.batch_size=2"});
+        const Config config = loadConfig(recipeCatalog(), recipe.file(), joined(common, settings));
+        const Scratch scratch;
+        gpu::StepCounts step;
+        gpu::countSteps(config, RunFolder(scratch.path()),
+                        [&](const gpu::StepCounts& counts) { step = counts; });
+        QVERIFY(step.launches > 0);
+        QCOMPARE(step.waits, step.updates);
+        QCOMPARE_LE(step.pageableBytes, 256);
+    }
+
+    void theNextBatchIsSentBeforeTheLossIsRead_data() {
+        QTest::addColumn<std::string>("mode");
+        QTest::newRow("latents and embeddings") << std::string("ahead");
+        QTest::newRow("pixels") << std::string("off");
+    }
+
+    void theNextBatchIsSentBeforeTheLossIsRead() {
+        QFETCH(std::string, mode);
+        int64_t batchBytes = 0;
+        int64_t uploadedByLoss = 0;
+        const auto atLoss = [&](const Batch& batch, const Tensor& loss) {
+            batchBytes = 0;
+            for (const auto& [name, tensor] : batch.tensors) {
+                if (mode == "ahead" || name == "video") batchBytes += static_cast<int64_t>(tensor.nbytes());
+            }
+            gpu::awaitIdleThreads();
+            uploadedByLoss = null_gpu::counters(0).uploadedBytes;
+            return loss;
+        };
+        int64_t sentMeanwhile = 0;
+        const auto afterStep = [&] {
+            sentMeanwhile = null_gpu::counters(0).uploadedByLastWait - uploadedByLoss;
+        };
+        const Scratch scratch;
+        QCOMPARE(trainDemo(RunFolder(scratch.path()), {"devices=cuda:0", "cache.mode=" + mode},
+                           atStep(3, afterStep), atLoss),
+                 Exit::Done);
+        QVERIFY(batchBytes > 0);
+        QCOMPARE(sentMeanwhile, batchBytes);
+    }
+
+    void theLoaderReadsAndPinsCachedEmbeddings() {
+        const Scratch scratch;
+        Log log;
+        const Job job(quickDemo({"devices=cuda:0", "cache.path=" + scratch.path().string()}), makeRecipe,
+                      log);
+        loadNetworksLater(*job.recipe, Seed(), job.compute.device);
+        Encodings encodings(*job.recipe, job.config, job.compute, log);
+        BrokenClips broken(job.data.training(), 0, log);
+        const auto openFeed = [&] {
+            return Feed(*job.data.training().source, [](int64_t index) { return Visit{index}; }, encodings,
+                        broken, {.loader = {.end = 2, .prefetch = 2}, .device = job.compute.device});
+        };
+        openFeed().next(2);
+        for (ParameterSet* encoder : job.recipe->encoders().networks()) encoder->unload();
+
+        Feed feed = openFeed();
+        gpu::awaitIdleThreads();
+        fs::remove_all(encodings.cache()->folder());
+        const auto calls =
+            gpu::operatorsCalledBy([&] { QVERIFY(feed.next(2).tensors.contains(textEmbeddingName)); });
+        QVERIFY(std::ranges::none_of(job.recipe->encoders().networks(), &ParameterSet::isLoaded));
+        // Three tensors of two samples go to the device, and none is copied on the host first.
+        QCOMPARE(std::ranges::count(calls, "aten::copy_", &gpu::OperatorCall::name), 6);
+    }
+
+    void theEncodersHaveTheGpuToThemselves() {
+        const Scratch scratch;
+        Log log;
+        const Job job(loadConfig(recipeCatalog(), inSource("configs/demo/wan.yaml"),
+                                 {"devices=cuda:0", "train.steps=2", "optimizer.warmup_steps=0",
+                                  "preview.steps=1", "cache.path=" + (scratch / "cache").string()}),
+                      makeRecipe, log);
+        const ParameterSet& transformer = *job.recipe->networks().at(0).parameters;
+        int textLoads = 0;
+        int besideTheTransformer = 0;
+        const auto watchLoading = [&] {
+            job.recipe->encoders().text->parameters->aroundLoading([&](const std::function<void()>& load) {
+                ++textLoads;
+                besideTheTransformer += transformer.isLoaded() ? 1 : 0;
+                load();
+            });
+        };
+        const RunFolder run(scratch / "run");
+        QCOMPARE(train(job, run, log, atStep(0, watchLoading, RunState::Encoding)), Exit::Done);
+        QVERIFY(fs::exists(run.sample(0)));
+        QCOMPARE(textLoads, 1);
+        QCOMPARE(besideTheTransformer, 0);
+    }
+
+    void requestsAreAnsweredBeforeTheModelIsLoaded_data() {
+        QTest::addColumn<Request>("request");
+        QTest::newRow("stop") << Request::Stop;
+        QTest::newRow("save") << Request::Save;
+        QTest::newRow("sample") << Request::Sample;
+    }
+
+    void requestsAreAnsweredBeforeTheModelIsLoaded() {
+        QFETCH(Request, request);
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const Exit exit = trainDemo(run, {"devices=cuda:0", "cache.path=" + (scratch / "cache").string()},
+                                    atStep(0, [&] { sendRequest(run, request); }, RunState::Encoding));
+        QCOMPARE(exit, request == Request::Stop ? Exit::Unfinished : Exit::Done);
+        QCOMPARE(fs::exists(run.checkpoint(0)), request == Request::Save);
+        QCOMPARE(fs::exists(run.sample(0)), request == Request::Sample);
+    }
+
+    void segmentsExpandUnlessTheUserSaysOtherwise() {
+        using namespace c10::CachingAllocator;
+        setAllocatorSettings("expandable_segments:False");
+        prepareGpus(quickDemo({"devices=auto"}));
+        QVERIFY(!AcceleratorAllocatorConfig::use_expandable_segments());
+
+        setAllocatorSettings("max_non_split_rounding_mb:40");
+        prepareGpus(quickDemo({"devices=auto"}));
+        QVERIFY(AcceleratorAllocatorConfig::use_expandable_segments());
+        QCOMPARE(AcceleratorAllocatorConfig::max_non_split_rounding_size(), 40 * 1024 * 1024);
+    }
+
+    void ncclConnectsAtTheStart() {
+        qunsetenv("NCCL_RUNTIME_CONNECT");
+        prepareForRanks(/*isOneMachine=*/true);
+        QCOMPARE(qgetenv("NCCL_RUNTIME_CONNECT"), "0");
+    }
+
+    void cudnnIsKeptFromHalfATileOfKeys() {
+        const auto usesCudnn = [](int64_t keys) {
+            const Tensor x = at::empty({1, keys, 128}, at::device(at::kCUDA).dtype(at::kBFloat16));
+            return std::ranges::count(gpu::operatorsCalledBy([&] { attend(x, x, x, 64); }),
+                                      "aten::_scaled_dot_product_cudnn_attention",
+                                      &gpu::OperatorCall::name) > 0;
+        };
+        if (!usesCudnn(256)) QSKIP("this LibTorch does not prefer cuDNN's attention");
+        QVERIFY(!usesCudnn(64));
+        QVERIFY(!usesCudnn(1728));
+        QVERIFY(usesCudnn(1729));
+    }
+};
+
+REGISTER_TEST(TestGpuSteps)
+
+}  // namespace tst_gpu_steps
+
+#include "tst_gpu_steps.moc"

@@ -1,0 +1,150 @@
+// The real engine on the device, against itself in fp32 on the CPU.
+
+#include "engine_runs.h"
+
+#include <fmt/ranges.h>
+
+#include "engine_process.h"
+#include "trainer/run/metrics.h"
+
+namespace reelsmith::gpu {
+namespace {
+
+using testing::joined;
+using Rows = std::vector<MetricsRow>;
+
+constexpr int64_t comparedSteps = 4;
+/// Enough for fp16 to skip its first updates while it finds a loss scale.
+constexpr int64_t stillSteps = 24;
+
+class EngineChecks {
+public:
+    EngineChecks(Checks& checks, const EngineTrial& trial) : checks_(&checks), trial_(&trial) {
+        const testing::RecipeCase& recipe = trial.recipe;
+        // Dropout masks differ from one kind of device to another.
+        common_ =
+            joined(recipe.briefSettings(),
+                   recipe.supported({"model.dropout=0", "model.lora_dropout=0", "train.tf32=false",
+                                     "train.batch_size=2", "optimizer.lr=1e-3", "optimizer.schedule=constant",
+                                     "cache.path=" + (trial.folder / "cache").string(),
+                                     "devices=" + checks.device().str(),
+                                     fmt::format("train.steps={}", comparedSteps)}));
+        const std::string kind = loadConfig(recipeCatalog(), recipe.file(), {}).schema().recipe;
+        if (!trial.clips.empty() && kind != "pose" && kind != "distill")
+            common_.push_back("data.path=" + trial.clips.string());
+    }
+
+    void run() {
+        const at::ScalarType narrow = checks_->supports(at::kBFloat16) ? at::kBFloat16 : at::kHalf;
+        attempt("on the CPU", [&] {
+            exact_ = train({"devices=cpu", "train.precision=fp32"});
+            still_ = train(joined(standingStill(), {"devices=cpu", "train.precision=fp32",
+                                                    fmt::format("train.steps={}", stillSteps)}));
+        });
+        if (still_.empty()) return;
+        compareTraining("fp32", {"train.precision=fp32"}, exact_, 2e-3);
+        if (narrow == at::kBFloat16) compareTraining("bf16", {"train.precision=bf16"}, exact_, 1e-1);
+        compareTraining("fp16", joined(standingStill(), {"train.precision=fp16"}), still_, 3e-2);
+        compareTraining(
+            nameOf(narrow) + " with every memory setting",
+            joined(standingStill(),
+                   {"train.precision=" + nameOf(narrow), "train.activation_checkpointing=true",
+                    "train.frozen_precision=int8", "train.resident_blocks=2", "optimizer.kind=adamw8bit",
+                    "ema.decay=0.9", "ema.start=0", "parallel.offload_ema=true", "preview.every=4"}),
+            still_, 2e-1);
+        attempt("after kill -9", [&] { checkContinuing(); });
+        if (trial_->gpus < 2) return;
+        for (const std::string strategy : {"ddp", "full"}) {
+            compareTraining("two GPUs under " + strategy,
+                            {"train.precision=fp32", "devices=[cuda:0,cuda:1]", "train.batch_size=1",
+                             "parallel.strategy=" + strategy},
+                            exact_, 2e-3);
+        }
+    }
+
+private:
+    /// With weights that do not move, a batch gives the same values whichever updates were skipped before it.
+    TextList standingStill() const {
+        return trial_->recipe.supported({"optimizer.lr=1e-12", "critic.lr=1e-12"});
+    }
+
+    std::string label(const std::string& what) const {
+        return fmt::format("{}: {}", trial_->recipe.name, what);
+    }
+
+    void attempt(const std::string& what, const std::function<void()>& work) {
+        try {
+            work();
+        } catch (const std::exception& error) {
+            checks_->expect(label(what), false, messageOf(error));
+        }
+    }
+
+    RunFolder newRun() { return RunFolder(trial_->folder / std::to_string(++runs_)); }
+
+    EngineProcess start(const RunFolder& run, const TextList& settings) const {
+        TextList arguments{"train", trial_->recipe.file(), "--run-dir", run.root()};
+        for (const std::string& setting : joined(common_, settings)) arguments.push_back("--set=" + setting);
+        return {arguments, trial_->folder / "log"};
+    }
+
+    Rows train(const TextList& settings) {
+        const RunFolder run = newRun();
+        start(run, settings).wait();
+        return readMetrics(run);
+    }
+
+    /// Rows are matched by their batch.
+    void compareRows(const std::string& what, const Rows& rows, const Rows& reference, double bound) const {
+        for (const char* metric : {"loss", "grad_norm"}) {
+            std::vector<double> actual;
+            std::vector<double> expected;
+            for (const MetricsRow& row : rows) {
+                const auto twin = std::ranges::find(reference, row["epoch"],
+                                                    [](const MetricsRow& other) { return other["epoch"]; });
+                if (twin == reference.end()) throw std::runtime_error("too many updates were skipped");
+                actual.push_back(row[metric]);
+                expected.push_back((*twin)[metric]);
+            }
+            checks_->compare(label(fmt::format("{}: {}", what, metric)), at::tensor(actual),
+                             at::tensor(expected), bound);
+        }
+    }
+
+    void compareTraining(const std::string& what, const TextList& settings, const Rows& reference,
+                         double bound) {
+        attempt(what, [&] { compareRows(what, train(settings), reference, bound); });
+    }
+
+    void checkContinuing() {
+        const RunFolder run = newRun();
+        const TextList settings{"train.precision=fp32", "checkpoint.every=2", "preview.every=1000"};
+        start(run, joined(settings, {"train.steps=1000"})).wait([&] {
+            return !run.checkpointSteps().empty();
+        });
+        const int64_t end = run.checkpointSteps().back() + 2;
+        const TextList toTheEnd = joined(settings, {fmt::format("train.steps={}", end)});
+        start(run, toTheEnd).wait();
+        compareRows("after kill -9", readMetrics(run), train(toTheEnd), 2e-3);
+
+        const fs::path exported = trial_->folder / "export";
+        EngineProcess({"export", run.root(), "--out", exported}, trial_->folder / "log").wait();
+        checks_->expect(label("previews and an export"),
+                        !fs::is_empty(run.sample(end)) && !fs::is_empty(exported));
+    }
+
+    Checks* checks_;
+    const EngineTrial* trial_;
+    TextList common_;
+    Rows exact_;
+    Rows still_;
+    int runs_ = 0;
+};
+
+}  // namespace
+
+void checkEngine(Checks& checks, const EngineTrial& trial) {
+    EngineChecks(checks, trial).run();
+}
+
+}  // namespace reelsmith::gpu

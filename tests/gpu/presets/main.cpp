@@ -1,0 +1,146 @@
+// Trains each preset at its published size on the null GPU, with the memory of the card that it names. Fails
+// if it does not fit, if `check` is off by more than a tenth, or if a step exceeds its budget. Usage:
+// preset-memory [--record] [PRESET [KEY=VALUE]...]; --record rewrites budgets.json.
+
+#include <malloc.h>
+
+#include <QCoreApplication>
+
+#include "tests/gpu/counting/child_process.h"
+#include "tests/gpu/counting/step_counts.h"
+#include "tests/gpu/null/null_gpu.h"
+#include "tests/gpu/presets/preset.h"
+#include "tests/support/recipe_cases.h"
+#include "tests/support/testing.h"
+#include "trainer/base/json.h"
+#include "trainer/config/check_report.h"
+#include "trainer/config/loader.h"
+#include "trainer/engine/host_allocator.h"
+#include "trainer/jobs/launch.h"
+#include "trainer/recipes/catalog/catalog.h"
+
+using namespace reelsmith;
+using namespace reelsmith::gpu;
+using namespace reelsmith::testing;
+
+namespace {
+
+constexpr double mostEstimateError = 0.1;
+/// Over a budget, since another LibTorch launches a few kernels more or less.
+constexpr double leeway = 1.02;
+/// The loss and the other scalars of a step.
+constexpr double mostPageableBytes = 256;
+
+enum class Budgets : uint8_t { Check, Record, Ignore };
+
+class Verdicts {
+public:
+    void add(bool holds, const std::string& what) {
+        fmt::print("  {:<8}{}\n", holds ? "ok" : "FAILED", what);
+        allHold_ = allHold_ && holds;
+    }
+    bool allHold() const { return allHold_; }
+
+private:
+    bool allHold_ = true;
+};
+
+Estimate estimateFor(const Preset& preset, const TextList& settings) {
+    TextList arguments{"check", preset.file, "--json", fmt::format("--gpu={}GB", preset.gigabytes)};
+    for (const std::string& setting : settings) arguments.push_back("--set=" + setting);
+    const Outcome outcome = runProgram(enginePath(), arguments);
+    const auto estimate = CheckReport::fromJson(outcome.out).estimate;
+    if (!estimate) throw std::runtime_error("check gave no estimate: " + outcome.out + outcome.err);
+    return *estimate;
+}
+
+void judgeMemory(const Estimate& estimate, Verdicts& verdicts) {
+    const auto gigabytes = [](int64_t bytes) { return static_cast<double>(bytes) / 1e9; };
+    const int64_t context = std::ranges::find(estimate.memory, "Program", &Estimate::Part::name)->bytes;
+    const double foretold = gigabytes(estimate.peakBytes - context);
+    const double reserved = gigabytes(null_gpu::counters(0).peakReservedBytes);
+    verdicts.add(estimate.peakBytes <= estimate.availableBytes, "check says that it fits");
+    verdicts.add(
+        std::abs(foretold / reserved - 1) <= mostEstimateError,
+        fmt::format("{:.2f} GB reserved; check foretells {:.2f} GB ({:+.1f}%), during {}; {:.1f} GB pinned",
+                    reserved, foretold, 100 * (foretold / reserved - 1), estimate.peakDuring,
+                    gigabytes(null_gpu::peakPinnedBytes())));
+}
+
+void judgeStep(const Preset& preset, const StepCounts& step, Budgets budgets, Verdicts& verdicts) {
+    verdicts.add(std::abs(step.waits - step.updates) < 1e-9 && step.pageableBytes <= mostPageableBytes,
+                 fmt::format("{:.3g} waits a step, for {:.3g} updates; {:.0f} bytes copied unpinned",
+                             step.waits, step.updates, step.pageableBytes));
+    const fs::path file = inSource("tests/gpu/presets/budgets.json");
+    nlohmann::json all = nlohmann::json::parse(readText(file));
+    for (const auto& [name, amount] : {std::pair{"launches", step.launches},
+                                       {"traffic_gb", step.trafficBytes / 1e9},
+                                       {"copied_mb", step.copiedBytes / 1e6}}) {
+        nlohmann::json& budget = all[preset.name][name];
+        if (budgets == Budgets::Record) budget = static_cast<int64_t>(std::ceil(amount));
+        verdicts.add(
+            budgets == Budgets::Ignore || (budget.is_number() && amount <= leeway * budget.get<double>()),
+            fmt::format("{} {:.1f}; the budget is {}", name, amount, budget.dump()));
+    }
+    if (budgets == Budgets::Record) writeAtomically(file, all.dump(2) + "\n");
+}
+
+bool tryPreset(const fs::path& file, const TextList& overrides, const fs::path& inputs, Budgets budgets) {
+    const Preset preset = Preset::read(file);
+    fmt::print("{}, on {} × {} GB\n", preset.name, preset.ranks(), preset.gigabytes);
+    const Scratch scratch;
+    const TextList settings = joined(preset.settings(inputs), overrides);
+    const Estimate estimate = estimateFor(preset, settings);
+    const auto train = [&] {
+        installHostAllocator();
+        // Weights pass through the heap, which is much quicker than fresh pages for each.
+        ::mallopt(M_ARENA_MAX, 1);
+        ::mallopt(M_MMAP_MAX, 0);
+        countSteps(loadConfig(recipeCatalog(), file, settings), RunFolder(scratch / "run"),
+                   [&](const StepCounts& step) {
+                       Verdicts verdicts;
+                       judgeMemory(estimate, verdicts);
+                       judgeStep(preset, step, budgets, verdicts);
+                       exitChild(verdicts.allHold() ? 0 : 1);  // a checkpoint would take up to 50 GB
+                   });
+        return 1;
+    };
+    return inChildProcess({{"NULL_GPU_COUNT", std::to_string(preset.ranks())},
+                           {"NULL_GPU_GB", std::to_string(preset.gigabytes)},
+                           {"NULL_GPU_CAPABILITY", std::to_string(preset.capability())}},
+                          train) == 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+    const QCoreApplication application(argc, argv);
+    TextList arguments(argv + 1, argv + argc);
+    Budgets budgets = std::erase(arguments, "--record") > 0 ? Budgets::Record : Budgets::Check;
+    const std::vector<fs::path> files =
+        arguments.empty() ? Preset::allFiles() : std::vector<fs::path>{arguments[0]};
+    const TextList overrides(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
+    if (!overrides.empty()) budgets = Budgets::Ignore;
+
+    const Scratch home;
+    qputenv("XDG_CACHE_HOME", home.path().c_str());
+    const QTemporaryDir inMemory(
+        "/dev/shm/preset-memory-XXXXXX");  // whose holes are read without being cached
+    const fs::path inputs = inMemory.isValid() ? fs::path(inMemory.path().toStdString()) : home / "inputs";
+    writeInputs(inputs);
+    int failures = 0;
+    for (const fs::path& file : files) {
+        try {
+            if (tryPreset(file, overrides, inputs, budgets)) continue;
+        } catch (const std::exception& error) {
+            fmt::print("error: {}\n", messageOf(error));
+        }
+        fmt::print("  {} FAILED\n", file.string());
+        ++failures;
+    }
+    fmt::print("{} of {} failed.\n", failures, files.size());
+    return failures == 0 ? 0 : 1;
+} catch (const std::exception& error) {
+    fmt::print(stderr, "error: {}\n", messageOf(error));
+    return 1;
+}

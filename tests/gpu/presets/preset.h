@@ -1,0 +1,29 @@
+#pragma once
+
+#include "trainer/config/config.h"
+
+namespace reelsmith::gpu {
+
+/// A file of `configs`, with the cards that its second line names, as in "a 24 GB GPU" or "2 × 80 GB GPUs".
+struct Preset {
+    fs::path file;
+    std::string name;  ///< "wan/lora-1.3b"
+    int cards = 1;
+    int gigabytes = 0;
+
+    /// Throws if it names no card.
+    static Preset read(const fs::path& file);
+    /// All but the demos.
+    static std::vector<fs::path> allFiles();
+
+    /// Replicas beyond the second change nothing on a GPU, and would only take this machine's memory.
+    int ranks() const;
+    /// That of a usual card of this size: 86, 89 or 90.
+    int capability() const;
+    /// What a user would fill in, with the models and clips that writeInputs() has put in `folder`.
+    TextList settings(const fs::path& folder) const;
+};
+
+void writeInputs(const fs::path& folder);
+
+}  // namespace reelsmith::gpu
