@@ -67,6 +67,7 @@ class Peer:
     batch = 1
     cycle = 1  # steps after which the work repeats
     exact_settings = {}  # what turns the engine's dropout off
+    regions: tuple[type[torch.nn.Module], ...] = ()  # blocks to compile one by one, instead of the network
 
     @classmethod
     def prepare(cls, folder):
@@ -91,17 +92,24 @@ class Peer:
             if channels_last and type(layer) in formats:
                 layer.to(memory_format=formats[type(layer)])
         if self.setup.compiled:
-            network.compile(dynamic=False)
+            for part in [m for m in network.modules() if isinstance(m, self.regions)] or [network]:
+                part.compile(dynamic=False)
         return network
 
+    def seeds_of(self, step: int) -> list[Seed]:
+        samples = Seed() / "sample"
+        return [samples / position for position in range(step * self.batch, (step + 1) * self.batch)]
+
     def next_seeds(self):
-        first = self.steps * self.batch
         self.steps += 1
-        return [Seed() / "sample" / position for position in range(first, first + self.batch)]
+        return self.seeds_of(self.steps - 1)
+
+    def look_ahead(self, steps: int) -> None:
+        """Called before the clock starts, for work that a script would leave to its loader's processes."""
 
     def repeated(self, sample):
-        """A batch of the one sample that there is, on the device."""
-        return torch.stack([sample] * self.batch).to(self.device)
+        """A batch of the one sample that there is, which goes to the device once, as in the engine."""
+        return torch.stack([sample.to(self.device)] * self.batch)
 
     def step(self):
         """Returns some of the values that the engine logs, under its names."""
