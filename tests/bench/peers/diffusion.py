@@ -13,10 +13,10 @@ BETAS = {"beta_start": 0.00085, "beta_end": 0.012}
 TEXT = (77, 64)  # CLIP's tokens, at the width of the demo's encoder
 
 
-def write_pipeline(folder, unet, scheduler, vae=None):
+def write_pipeline(folder, unet, scheduler, vae=None, text_width=TEXT[1]):
     base.link_parts(folder / "model", "shapes", "tokenizer", *(["vae"] if vae is None else []))
     text = CLIPTextConfig.from_pretrained(
-        base.MODELS / "shapes/text_encoder", max_position_embeddings=TEXT[0]
+        base.MODELS / "shapes/text_encoder", max_position_embeddings=TEXT[0], hidden_size=text_width
     )
     parts = {"unet": unet, "scheduler": scheduler, "text_encoder": CLIPTextModel(text), "vae": vae}
     for name, part in parts.items():

@@ -6,11 +6,15 @@ from diffusers import DDIMScheduler, UNet3DConditionModel
 from peers import base, diffusion
 
 LATENTS = (16, 16, 16, 4)
-DROPOUT = 0.1
+
+
+def make_scheduler() -> DDIMScheduler:
+    return DDIMScheduler(**diffusion.BETAS, beta_schedule="scaled_linear", clip_sample=False)
 
 
 class Peer(diffusion.CachedPeer):
     exact_settings = {"model.dropout": 0}
+    dropout = 0.1
 
     @classmethod
     def prepare(cls, folder):
@@ -22,11 +26,10 @@ class Peer(diffusion.CachedPeer):
             attention_head_dim=32,
             cross_attention_dim=diffusion.TEXT[1],
         )
-        scheduler = DDIMScheduler(**diffusion.BETAS, beta_schedule="scaled_linear", clip_sample=False)
         return {
             "recipe": "text2video",
-            "model.dropout": DROPOUT,
-            **diffusion.write_pipeline(folder, base.randomised(unet), scheduler),
+            "model.dropout": cls.dropout,
+            **diffusion.write_pipeline(folder, base.randomised(unet), make_scheduler()),
             **base.write_encoded_clip(folder, LATENTS, diffusion.TEXT),
         }
 
@@ -35,7 +38,7 @@ class Peer(diffusion.CachedPeer):
         unet = UNet3DConditionModel.from_pretrained(folder / "model/unet").train()
         for name, layer in unet.named_modules():
             if isinstance(layer, torch.nn.Dropout) and ("resnets" in name or "temp_convs" in name):
-                layer.p = 0 if setup.exact else DROPOUT
+                layer.p = 0 if setup.exact else self.dropout
         self.unet = self.placed(unet)
         self.update = base.Update(self.unet)
 

@@ -1,6 +1,7 @@
 """diffusers' Wan transformer with a LoRA from PEFT, on 1,280 tokens."""
 
 import math
+from pathlib import Path
 
 import torch
 from diffusers import AutoencoderKLWan, WanTransformer3DModel
@@ -21,6 +22,22 @@ def with_lora(transformer):
         LoraConfig(r=RANK, lora_alpha=RANK, target_modules=LAYERS, init_lora_weights=False)
     )
     return transformer
+
+
+def adapters_of(transformer: WanTransformer3DModel) -> dict[str, torch.Tensor]:
+    """Adds a LoRA, and returns its tensors under the names of a LoRA file."""
+    return {f"transformer.{key}": t for key, t in get_peft_model_state_dict(with_lora(transformer)).items()}
+
+
+def settings(text_tokens: int) -> dict[str, object]:
+    return {
+        "recipe": "flow",
+        "model.path": "model",
+        "model.text_tokens": text_tokens,
+        "model.lora_rank": RANK,
+        "model.lora_start": "lora.safetensors",
+        "diffusion.shift": SHIFT,
+    }
 
 
 def draw_level(seed):
@@ -44,21 +61,16 @@ class Peer(base.Peer):
         )
         base.link_parts(folder / "model", "small-wan", "vae", "text_encoder", "tokenizer")
         base.randomised(transformer).save_pretrained(folder / "model/transformer")
-        adapters = get_peft_model_state_dict(with_lora(transformer))
-        save_file({f"transformer.{key}": t for key, t in adapters.items()}, folder / "lora.safetensors")
-        return {
-            "recipe": "flow",
-            "model.path": "model",
-            "model.text_tokens": TEXT[0],
-            "model.lora_rank": RANK,
-            "model.lora_start": "lora.safetensors",
-            "diffusion.shift": SHIFT,
-            **base.write_encoded_clip(folder, LATENTS, TEXT),
-        }
+        save_file(adapters_of(transformer), folder / "lora.safetensors")
+        return settings(TEXT[0]) | base.write_encoded_clip(folder, LATENTS, TEXT)
+
+    def load(self, folder: Path) -> WanTransformer3DModel:
+        """The transformer, with a LoRA whose values are yet to be read."""
+        return with_lora(WanTransformer3DModel.from_pretrained(folder))
 
     def __init__(self, folder, setup):
         super().__init__(setup)
-        transformer = with_lora(WanTransformer3DModel.from_pretrained(folder / "model/transformer"))
+        transformer = self.load(folder / "model/transformer")
         adapters = load_file(folder / "lora.safetensors")
         set_peft_model_state_dict(
             transformer, {k.removeprefix("transformer."): t for k, t in adapters.items()}
@@ -76,7 +88,8 @@ class Peer(base.Peer):
         self.text = clip["text_embedding"]
 
     def loss(self, seeds):
-        clean, noise = self.repeated(self.latents), gaussian_rows(seeds, "noise", LATENTS).to(self.device)
+        clean = self.repeated(self.latents)
+        noise = gaussian_rows(seeds, "noise", self.latents.shape).to(self.device)
         levels = torch.tensor([draw_level(seed / "timestep") for seed in seeds], device=self.device)
         noisy = clean.lerp(noise, levels.view(-1, 1, 1, 1, 1))
         answer = self.transformer(noisy.movedim(-1, 1), 1000 * levels, self.repeated(self.text)).sample
