@@ -2,27 +2,17 @@
 
 import argparse
 import importlib
-import json
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import step_options
+from common import print_table, write_json
 
 WHOLE_JOBS = ["epoch", "launch", "overheads", "preview", "scaling"]
 USUAL = ["demo", "memory", "step", "streaming", "studio", *WHOLE_JOBS]
 LONG = ["drift", "estimate", "sharding", "soak", "wan"]
-MOST_COLUMNS = 16  # a wider table is turned on its side
-
-
-def print_table(rows):
-    cells = [list(rows[0])] + [[str(value) for value in row.values()] for row in rows]
-    if len(cells[0]) > MOST_COLUMNS:
-        cells = list(zip(*cells, strict=True))
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for line in cells:
-        print("  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True)))
 
 
 def measure(name, args):
@@ -40,6 +30,11 @@ def main():
     parser.add_argument("--json", type=Path, help="also write the rows to this file")
     step_options.add_to(parser)
     args = parser.parse_args()
+    step_options.check(parser, args)
+    if args.published:
+        if args.only != ["step"]:
+            parser.error("--published needs --only step, and no other benchmark")
+        return importlib.import_module("step_published").run(args)
 
     everything, all_met = [], True
     for name in args.only or USUAL:
@@ -53,7 +48,7 @@ def main():
             all_met &= met
         everything += [{"benchmark": name} | row for row in rows]
     if args.json:
-        args.json.write_text(json.dumps(everything, indent=2) + "\n")
+        write_json(args.json, everything)
     return 0 if all_met else 1
 
 

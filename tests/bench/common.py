@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 ENGINE = ROOT / "build/bin/reelsmith"
+MOST_COLUMNS = 16  # a wider table is turned on its side
 
 
 def train_demo(run, *settings, name="text2video"):
@@ -28,3 +29,23 @@ def peak_megabytes(command, **options):
     if status != 0:
         raise RuntimeError(f"{command} ended with {os.waitstatus_to_exitcode(status)}")
     return usage.ru_maxrss * 1024e-6
+
+
+def print_table(rows):
+    cells = [list(rows[0])] + [[str(value) for value in row.values()] for row in rows]
+    if len(cells[0]) > MOST_COLUMNS:
+        cells = list(zip(*cells, strict=True))
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells:
+        print("  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True)))
+
+
+def write_json(file: Path, content: object) -> None:
+    """Atomically, so that a kill leaves the old content or the new."""
+    if file.exists() and not file.is_file():  # such as /dev/stdout
+        file.write_text(json.dumps(content, indent=2) + "\n")
+        return
+    file = file.resolve()
+    partial = file.with_name(f".{file.name}.partial")
+    partial.write_text(json.dumps(content, indent=2) + "\n")
+    partial.replace(file)

@@ -4,11 +4,12 @@ Both sides start from the same files and make the same draws, and must first agr
 gradient norms. Then they take turns, so that they meet the same machine. Memory is the peak above that with
 only the libraries loaded, against the leaner of the two peers; on a GPU it is the peak of allocated tensors.
 The share of the matrix-product rate counts the operations that the peer makes.
+
+With --published the models have their published sizes, and the sides run one after the other, to a deadline.
 """
 
 import argparse
 import json
-import os
 import shlex
 import shutil
 import sys
@@ -19,39 +20,19 @@ from pathlib import Path
 from statistics import median
 
 import step_options
+import step_published
 import torch
+from common import write_json
 from peers import operations
 from peers.base import TRANSFORMER_TARGET, UNET_TARGET, Setup
-from step_sides import Engine, PyTorch, engine_command, peer_class
+from step_files import prepare
+from step_sides import Engine, PyTorch, engine_command, keep_compiled_code, peer_class
 
 MOST_GAP, MOST_MEMORY = 1e-3, 0.7
 TARGET = (
     f"At least {UNET_TARGET} times eager PyTorch with UNets and {TRANSFORMER_TARGET} with transformers, "
     f"ahead of torch.compile, in at most {MOST_MEMORY} of the memory"
 )
-
-
-def prepare(recipe, folder):
-    """Writes the model, the data and the engine's config."""
-    folder.mkdir(parents=True, exist_ok=True)
-    torch.manual_seed(0)
-    kind = peer_class(recipe)
-    settings = {
-        "version": 1,
-        "train.steps": 10_000,
-        "train.batch_size": kind.batch,
-        "preview.every": 0,
-        "checkpoint.every": 0,
-        "cache.path": "cache",
-    } | kind.prepare(folder)
-    config = {}
-    for key, value in settings.items():
-        if value is None:  # a setting that this recipe does not have
-            continue
-        section, _, name = key.rpartition(".")
-        (config.setdefault(section, {}) if section else config)[name] = value
-    (folder / "config.yaml").write_text(json.dumps(config, indent=2) + "\n")  # JSON is YAML
-    return folder / "config.yaml"
 
 
 def first_steps(kind):
@@ -89,9 +70,9 @@ def compile_on(peer, kind):
     """Whether that worked, and how much longer the first steps took than later ones."""
     try:
         first, later = peer.turn(2 * kind.cycle), peer.turn(kind.cycle)
-    except Exception as error:  # it has many kinds, and the process may die
+    except RuntimeError as error:
         print(error, file=sys.stderr)
-        reason = f"{type(error).__name__}: {error}".splitlines()[0][:80]
+        reason = str(error).splitlines()[0][:80]
         return {"compile": f"failed ({reason})", "compile_seconds": None}
     return {"compile": "ok", "compile_seconds": round(2 * kind.cycle * (first - later), 1)}
 
@@ -119,7 +100,7 @@ def race(recipe, config, options):
         sides["ours"].warm_up(kind.cycle)
 
         seconds = {"ours": [], "eager": [], "compiled": []}
-        for _ in range(options.rounds):
+        for _ in range(options.rounds or step_options.ROUNDS):
             for name, side in sides.items():
                 seconds[name].append(side.turn(kind.cycle))
         return seconds, {name: side.peak_megabytes() for name, side in sides.items()}, compiling
@@ -167,8 +148,7 @@ def meets_target(row):
 
 def run(scratch, options):
     """With --compile-only nothing is measured, so the verdict is None."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(cache / "reelsmith/inductor")
+    keep_compiled_code()
     measure, rows = fill_compile_cache if options.compile_only else compare, []
     for recipe in options.recipe or step_options.RECIPES:
         rows.append(measure(recipe, prepare(recipe, scratch / recipe), options))
@@ -183,10 +163,19 @@ def main():
     parser.add_argument(
         "--prepare", type=Path, metavar="DIR", help="only write one recipe's files, and print our command"
     )
+    parser.add_argument("--json", type=Path, help="also write the results to this file")
     options = parser.parse_args()
+    step_options.check(parser, options)
+    if options.published:
+        if options.prepare:
+            parser.error("--prepare does not go with --published")
+        return step_published.run(options)
     if options.prepare is None:
         with tempfile.TemporaryDirectory() as scratch:
-            return 1 if run(Path(scratch), options)[1] is False else 0
+            rows, met = run(Path(scratch), options)
+        if options.json:
+            write_json(options.json, rows)
+        return 1 if met is False else 0
     folder = options.prepare.resolve()
     if len(options.recipe or []) != 1:
         parser.error("--prepare takes one --recipe")

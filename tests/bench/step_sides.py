@@ -1,19 +1,39 @@
 """The contenders of the step benchmark. Each has a process of its own, which rests between its turns."""
 
 import importlib
-import multiprocessing
+import itertools
+import math
+import os
 import re
 import subprocess
 import time
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from common import ENGINE, read_metrics
+from step_worker import SECONDS_TO_DIE, Worker, die_with_parent
+
+
+@dataclass(frozen=True)
+class Step:
+    seconds: float
+    values: dict[str, float]  # the loss, and the gradient norm if the side has one
+    peak_mb: float | None  # of a GPU's allocated tensors during this step
 
 
 def peer_class(recipe):
-    return importlib.import_module(f"peers.{recipe}").Peer
+    """`recipe` is a module of peers, or module.Class for a class other than its Peer."""
+    module, _, name = recipe.partition(".")
+    return getattr(importlib.import_module(f"peers.{module}"), name or "Peer")
+
+
+def keep_compiled_code(folder: Path | None = None) -> None:
+    """Has later peers keep it in `folder`, or else in the user's cache."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder or cache / "reelsmith/inductor")
 
 
 def megabytes(field, pid="self"):
@@ -39,29 +59,41 @@ def engine_idle_megabytes():
 class Engine:
     """`reelsmith train`. It is killed and not stopped, so it never makes the copy for a checkpoint."""
 
-    def __init__(self, config, run, setup, settings=None):
-        self.run, self.setup, self.log = run, setup, run.with_suffix(".log")
+    def __init__(self, config, run, setup, settings=None, deadline: float = math.inf):
+        self.run, self.setup, self.log, self.deadline = run, setup, run.with_suffix(".log"), deadline
         with self.log.open("w") as log:
             command = engine_command(config, run, setup, settings)
-            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, preexec_fn=die_with_parent)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         self.process.kill()
-        self.process.wait()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(SECONDS_TO_DIE)
 
     def wait_for(self, condition):
         while not condition():
             if self.process.poll() is not None:
-                raise RuntimeError(f"the engine ended early:\n{self.log.read_text()}")
+                raise RuntimeError(
+                    f"{self.log.read_text()}The engine ended early, with status {self.process.returncode}"
+                )
+            if time.monotonic() > self.deadline:
+                raise TimeoutError(self.log.read_text())
             time.sleep(0.02)
 
     def rows(self, count):
         """Waits for the first `count` steps."""
         self.wait_for(lambda: len(read_metrics(self.run)) >= count)
         return read_metrics(self.run)[:count]
+
+    def steps(self) -> Iterator[Step]:
+        """From the first on, with no pauses."""
+        for count in itertools.count(1):
+            row = self.rows(count)[-1]
+            values = {name: row[name] for name in ("loss", "grad_norm")}
+            yield Step(row["step_seconds"], values, row.get("device_memory_mb"))
 
     def request(self, name):
         """As a file, since starting `reelsmith control` would take processor time from the step."""
@@ -100,11 +132,20 @@ class Resident:
 
     @classmethod
     def turn(cls, steps):
+        cls.peer.look_ahead(steps)
         started = time.perf_counter()
         for _ in range(steps):
-            cls.peer.step()
+            cls.values = cls.peer.step()
         cls.peer.setup.synchronise()
         return (time.perf_counter() - started) / steps
+
+    @classmethod
+    def step(cls) -> Step:
+        on_gpu = cls.peer.setup.on_gpu
+        if on_gpu:
+            torch.cuda.reset_peak_memory_stats()
+        seconds = cls.turn(1)
+        return Step(seconds, cls.values, cls.peak_megabytes() if on_gpu else None)
 
     @classmethod
     def peak_megabytes(cls):
@@ -114,22 +155,25 @@ class Resident:
 
 
 class PyTorch:
-    """A peer in another process."""
+    """A peer in another process: a new one, or a `worker` that may have its libraries loaded already."""
 
-    def __init__(self, recipe, folder, setup):
-        self.process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-        self.started = self.process.submit(Resident.start, recipe, folder, setup)
+    def __init__(self, recipe, folder, setup, worker: Worker | None = None, deadline: float = math.inf):
+        self.worker, self.deadline = worker or Worker(), deadline
+        self.worker.submit(Resident.start, recipe, folder, setup)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self.process.shutdown()
+        self.worker.kill()
 
     def turn(self, steps):
         """Mean seconds of a step."""
-        self.started.result()
-        return self.process.submit(Resident.turn, steps).result()
+        return self.worker.submit(Resident.turn, steps).result(self.deadline)
+
+    def steps(self) -> Iterator[Step]:
+        while True:
+            yield self.worker.submit(Resident.step).result(self.deadline)
 
     def peak_megabytes(self):
-        return self.process.submit(Resident.peak_megabytes).result()
+        return self.worker.submit(Resident.peak_megabytes).result(self.deadline)
