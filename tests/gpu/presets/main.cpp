@@ -89,6 +89,7 @@ bool tryPreset(const fs::path& file, const TextList& overrides, const fs::path& 
     const Preset preset = Preset::read(file);
     fmt::print("{}, on {} × {} GB\n", preset.name, preset.ranks(), preset.gigabytes);
     const Scratch scratch;
+    qputenv("XDG_CACHE_HOME", (scratch / "cache").c_str());  // empty, so that the encoders run
     const TextList settings = joined(preset.settings(inputs), overrides);
     const Estimate estimate = estimateFor(preset, settings);
     const auto train = [&] {
@@ -122,11 +123,10 @@ int main(int argc, char** argv) try {
     const TextList overrides(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
     if (!overrides.empty()) budgets = Budgets::Ignore;
 
-    const Scratch home;
-    qputenv("XDG_CACHE_HOME", home.path().c_str());
+    const Scratch onDisk;
     const QTemporaryDir inMemory(
         "/dev/shm/preset-memory-XXXXXX");  // whose holes are read without being cached
-    const fs::path inputs = inMemory.isValid() ? fs::path(inMemory.path().toStdString()) : home / "inputs";
+    const fs::path inputs = inMemory.isValid() ? fs::path(inMemory.path().toStdString()) : onDisk.path();
     writeInputs(inputs);
     int failures = 0;
     for (const fs::path& file : files) {

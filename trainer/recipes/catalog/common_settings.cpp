@@ -23,8 +23,8 @@ Settings generalSettings() {
          .label = "Devices",
          .type = Type::Words,
          .fallback = TextList{"auto"},
-         .help = "auto takes every GPU, or else the CPU. Or list some, each of which gets a rank: cuda:0, "
-                 "cuda:1; or cpu.",
+         .help = "auto takes every GPU, or the CPU if there is none. Or list some, each of which gets a "
+                 "rank: cuda:0, cuda:1; or cpu.",
          .basic = true},
         {.key = "output.path",
          .label = "Runs folder",

@@ -28,7 +28,8 @@ Settings parallelSettings() {
          .label = "Average on the host",
          .type = Type::Flag,
          .fallback = "false",
-         .help = "Keep the moving average in the host's memory, which costs a copy at every step."},
+         .help = "Keep the moving average in the host's memory. It is copied to the GPU and back while the "
+                 "next step runs."},
         {.key = "parallel.ranks",
          .label = "Ranks are",
          .type = Type::Choice,
