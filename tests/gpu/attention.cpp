@@ -93,9 +93,24 @@ void checkCase(Checks& checks, const Case& c) {
     checks.compare(c.name + ": output and gradients", actual, exact, 2e-2);
 }
 
+/// On half a tile of keys, where the mask is turned into a bias by our own code.
+void checkMask(Checks& checks) {
+    const Case c{"masked", {2, 2, 192, 64}};
+    const auto on = [&](Device device, at::ScalarType precision) {
+        const Tensor mask = (at::arange(384) % 3 > 0).view({2, 1, 1, 192}).to(device);
+        return differentiate(c, device, [&](const std::vector<Tensor>& in) {
+            const Autocast autocast(device.type(), precision);
+            return scaledDotProductAttention(in[0], in[1], in[2], mask);
+        });
+    };
+    checks.compare("masked: output and gradients", on(checks.device(), at::kHalf), on(at::kCPU, at::kFloat),
+                   2e-2);
+}
+
 }  // namespace
 
 void checkAttention(Checks& checks) {
+    checkMask(checks);
     checkCase(checks, {"over pixels", {2, 144, 128}});
     checkCase(checks, {"over frames", {1, 16, 2, 3, 128}});
     checkCase(checks, {.name = "to text", .query = {2, 144, 128}, .keys = 77});

@@ -2,10 +2,11 @@
 
 #include "engine_runs.h"
 
-#include <fmt/ranges.h>
+#include <set>
 
 #include "engine_process.h"
 #include "trainer/run/metrics.h"
+#include "trainer/weights/tensor_file.h"
 
 namespace reelsmith::gpu {
 namespace {
@@ -17,6 +18,18 @@ constexpr int64_t comparedSteps = 4;
 /// Enough for fp16 to skip its first updates while it finds a loss scale.
 constexpr int64_t stillSteps = 24;
 
+/// The weights of a checkpoint less their averages, in a row.
+Tensor lagOfAverages(const fs::path& checkpoint) {
+    std::vector<Tensor> lags;
+    for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(checkpoint), {})) {
+        if (file.stem().extension() != ".ema") continue;
+        const TensorFile weights((checkpoint / file.stem().stem()) += ".safetensors");
+        for (const auto& [name, average] : TensorFile(file).readAll())
+            lags.push_back((weights.read(name) - average).flatten());
+    }
+    return at::cat(lags);
+}
+
 class EngineChecks {
 public:
     EngineChecks(Checks& checks, const EngineTrial& trial) : checks_(&checks), trial_(&trial) {
@@ -26,7 +39,7 @@ public:
             joined(recipe.briefSettings(),
                    recipe.supported({"model.dropout=0", "model.lora_dropout=0", "train.tf32=false",
                                      "train.batch_size=2", "optimizer.lr=1e-3", "optimizer.schedule=constant",
-                                     "cache.path=" + (trial.folder / "cache").string(),
+                                     "critic.updates=1", "cache.path=" + (trial.folder / "cache").string(),
                                      "devices=" + checks.device().str(),
                                      fmt::format("train.steps={}", comparedSteps)}));
         const std::string kind = loadConfig(recipeCatalog(), recipe.file(), {}).schema().recipe;
@@ -118,14 +131,21 @@ private:
 
     void checkContinuing() {
         const RunFolder run = newRun();
-        const TextList settings{"train.precision=fp32", "checkpoint.every=2", "preview.every=1000"};
-        start(run, joined(settings, {"train.steps=1000"})).wait([&] {
+        const TextList settings{"train.precision=fp32", "checkpoint.every=2", "preview.every=1000",
+                                "ema.decay=0.5", "ema.start=0"};
+        const TextList offloading{"parallel.offload_ema=true"};
+        start(run, joined(joined(settings, offloading), {"train.steps=1000"})).wait([&] {
             return !run.checkpointSteps().empty();
         });
         const int64_t end = run.checkpointSteps().back() + 2;
         const TextList toTheEnd = joined(settings, {fmt::format("train.steps={}", end)});
-        start(run, toTheEnd).wait();
-        compareRows("after kill -9", readMetrics(run), train(toTheEnd), 2e-3);
+        start(run, joined(toTheEnd, offloading)).wait();
+        const RunFolder unbroken = newRun();
+        start(unbroken, toTheEnd).wait();
+        compareRows("after kill -9", readMetrics(run), readMetrics(unbroken), 2e-3);
+        // Adam makes whole steps of gradients that are only rounding, hence the wide bound.
+        checks_->compare(label("after kill -9: the offloaded average"), lagOfAverages(run.checkpoint(end)),
+                         lagOfAverages(unbroken.checkpoint(end)), 1e-1);
 
         const fs::path exported = trial_->folder / "export";
         EngineProcess({"export", run.root(), "--out", exported}, trial_->folder / "log").wait();

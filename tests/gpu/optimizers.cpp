@@ -23,7 +23,7 @@ Tensor adamMoves(Device device, bool eightBit) {
 /// The average of weights that change again at once, while the GPU is far behind the host. The large tensor
 /// fills a bucket, so that it takes a while to be read.
 Tensor averageOf(Device device, bool offloads) {
-    const int64_t large = device.is_cuda() ? OffloadedAverages::bucketElements : 64;
+    constexpr int64_t large = OffloadedAverages::bucketElements;
     const NamedTensors weights{{"a", random("a", {large}, device)},
                                {"b", random("b", {3, 7}, device)},
                                {"c", random("c", {5}, device)}};

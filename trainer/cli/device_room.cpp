@@ -1,5 +1,7 @@
 #include "trainer/cli/device_room.h"
 
+#include <c10/core/AllocatorConfig.h>
+
 #include "trainer/estimate/host_memory.h"
 #include "trainer/estimate/peak.h"
 #include "trainer/jobs/device_choice.h"
@@ -46,7 +48,9 @@ Room findRoom(const Config& config, Log& log) {
         if (!gpus.empty())
             log.warn(fmt::format("it is not known whether a run has the GPUs: {}", error.what()));
     }
-    return findRoom(listDevices(config), gpus, likelyIdentities(config, identities), holders);
+    Room room = findRoom(listDevices(config), gpus, likelyIdentities(config, identities), holders);
+    room.expandsSegments = c10::CachingAllocator::AcceleratorAllocatorConfig::use_expandable_segments();
+    return room;
 }
 
 }  // namespace reelsmith

@@ -101,6 +101,8 @@ void judgeGpu(const Gpu& gpu, size_t index, const Libraries& libraries, Findings
     const Architectures& built = libraries.architectures;
     if (libraries.cuda >= 13000 && gpu.capability < 75) {  // known even when LibTorch lists no architectures
         lacksKernels("CUDA 13 has dropped everything below 7.5", "CUDA 12.6");
+        if (gpu.capability >= 70)
+            findings.back().fix = "Build with a LibTorch for CUDA 12, as ./run does on this machine.";
     } else if (!built.compiled.empty() && !hasKernels(built, gpu.capability)) {
         std::vector<std::string> known(built.compiled.size());
         std::ranges::transform(built.compiled, known.begin(), capabilityName);

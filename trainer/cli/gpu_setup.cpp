@@ -1,6 +1,7 @@
 #include "trainer/cli/gpu_setup.h"
 
 #include <c10/core/AllocatorConfig.h>
+#include <fmt/ranges.h>
 
 #include "trainer/cli/doctor_advice.h"
 #include "trainer/jobs/device_choice.h"
@@ -16,6 +17,16 @@ void useExpandableSegments() {
                                                 (chosen.empty() ? "" : "," + chosen));
 }
 
+/// The GPUs that can be used, or else the CPU.
+std::string otherDevices(const doctor::Facts& facts) {
+    TextList names;
+    for (int i = 0; i < facts.usableGpus; ++i) {
+        if (const std::string name = fmt::format("cuda:{}", i); !doctor::findUnusableGpu(facts, {name}))
+            names.push_back(name);
+    }
+    return names.empty() ? "cpu" : fmt::format("{}", fmt::join(names, ", "));
+}
+
 }  // namespace
 
 void prepareGpus(const Config& config) {
@@ -23,10 +34,11 @@ void prepareGpus(const Config& config) {
     const doctor::Facts facts = doctor::gatherFacts();
     if (const auto problem = doctor::findUnusableGpu(facts, config.list("devices"))) {
         config.reject("devices",
-                      fmt::format("the GPU cannot be used. {} {} Or set devices to cpu, to train without it.",
-                                  problem->what, problem->fix));
+                      fmt::format("the GPU cannot be used. {} {} Or set devices to {}, to train without it.",
+                                  problem->what, problem->fix, otherDevices(facts)));
     }
-    if (facts.usableGpus > 0 && std::ranges::all_of(facts.gpus(), &doctor::Gpu::mapsPages))
+    const bool isWsl = fs::exists("/dev/dxg");  // whose drivers claim to map pages, and can fail to
+    if (facts.usableGpus > 0 && !isWsl && std::ranges::all_of(facts.gpus(), &doctor::Gpu::mapsPages))
         useExpandableSegments();
 }
 

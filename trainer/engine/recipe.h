@@ -62,7 +62,7 @@ struct Encoders {
     std::vector<TextInput> moreText;
     ParameterSet* decoder = nullptr;  ///< an autoencoder that only previews need
     bool embedsFirst = false;         ///< previews let go of the text encoders before they sample
-    /// What those previews embed, each after the name of its embedding.
+    /// What previews embed besides captions, each after the name of its embedding.
     std::vector<std::pair<std::string, std::string>> previewTexts;
 
     /// Each once.

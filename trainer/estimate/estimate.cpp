@@ -71,8 +71,12 @@ public:
 
 private:
     Variant variant(const Config& config, const Rehearsal& rehearsal) const {
-        return {*job_, config, rehearsal, cache_.bytes > estimate_.cacheBytes,
-                std::max<int64_t>(prospect_->room.bytes - contextBytes, 0)};
+        return {*job_,
+                config,
+                rehearsal,
+                cache_.bytes > estimate_.cacheBytes,
+                std::max<int64_t>(prospect_->room.bytes - contextBytes, 0),
+                prospect_->room.expandsSegments};
     }
 
     /// Rehearses again only for settings that no earlier rehearsal had.

@@ -7,10 +7,11 @@ namespace reelsmith {
 
 /// What a run's devices have to offer.
 struct Room {
-    int64_t bytes = 0;         ///< on the one that has least; 0 if unknown
-    std::string device;        ///< which that is, if there are several
-    std::string rival;         ///< who is using any of them, if anyone is; nothing is then timed
-    bool isElsewhere = false;  ///< so that this machine's speed, memory and disks say nothing about it
+    int64_t bytes = 0;            ///< on the one that has least; 0 if unknown
+    std::string device;           ///< which that is, if there are several
+    std::string rival;            ///< who is using any of them, if anyone is; nothing is then timed
+    bool isElsewhere = false;     ///< so that this machine's speed, memory and disks say nothing about it
+    bool expandsSegments = true;  ///< as the model of a GPU's allocator takes for granted
 };
 
 struct Prospect {

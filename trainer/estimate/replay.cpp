@@ -88,6 +88,7 @@ public:
         RankPeak peak{.during = peakDuring_};
         for (size_t use = 0; use < atPeak_.size(); ++use) peak.bytes[static_cast<Use>(use)] = atPeak_[use];
         peak.bytes[Use::Slack] = mostHeld_ - liveAtPeak_;
+        if (!onCpu_ && !run_.expandsSegments) peak.bytes[Use::Slack] += liveAtPeak_ / 10;  // a guess
         return peak;
     }
 

@@ -11,6 +11,7 @@ struct Variant {
     const Rehearsal& rehearsal;
     bool overflowsCache = false;  ///< so that the encoders are needed throughout
     int64_t capacity = 0;         ///< of a GPU, for tensors; 0 if unknown
+    bool expandsSegments = true;
 
     /// The ranks that share one copy of what trains.
     int64_t holders() const { return rule().trainedHolders; }

@@ -1,8 +1,9 @@
 #include "trainer/nn/attention.h"
 
-#include <mutex>
+#include <ATen/SDPBackend.h>
 
 #include "trainer/base/errors.h"
+#include "trainer/nn/autocast.h"
 #include "trainer/nn/cpu_attention.h"
 #include "trainer/nn/fused.h"
 #include "trainer/nn/recompute.h"
@@ -35,22 +36,29 @@ Tensor inSlices(const std::array<Tensor, 3>& inputs, int64_t dim, int64_t most, 
 
 }  // namespace
 
-// The choice does not depend on whether gradients are recorded, so that a checkpointed block runs the same
-// kernel both times.
+// cuDNN's backward pass scores the empty half of a last tile of 128 keys as 0 in place of minus infinity,
+// which gives NaN where all real scores are below -88. LibTorch's switch for it would act on every thread.
 Tensor scaledDotProductAttention(const Tensor& query, const Tensor& key, const Tensor& value,
                                  const Tensor& mask, bool causal) {
-    const auto compute = [&] {
-        return at::scaled_dot_product_attention(
-            query, key, value, mask.defined() ? std::optional(mask) : std::nullopt, 0.0, causal);
-    };
-    if (!query.is_cuda()) return compute();
+    const auto anyMask = mask.defined() ? std::optional(mask) : std::nullopt;
+    if (!query.is_cuda() || key.size(-2) % 128 != 64)
+        return at::scaled_dot_product_attention(query, key, value, anyMask, 0.0, causal);
 
-    // cuDNN's backward pass scores the empty half of a last tile of 128 keys as 0 in place of minus infinity,
-    // which gives NaN where all real scores are below -88. LibTorch's switch is the whole process's.
-    static std::mutex choosing;
-    const std::scoped_lock lock(choosing);
-    at::globalContext().setSDPUseCuDNN(key.size(-2) % 128 != 64);
-    return compute();
+    const at::ScalarType autocast = Autocast::current(at::kCUDA);
+    const at::ScalarType type = autocast == at::kFloat ? query.scalar_type() : autocast;
+    const std::array in{query.to(type), key.to(type), value.to(type)};
+    std::optional<Tensor> bias;
+    if (mask.defined()) {
+        bias = (mask.scalar_type() == at::kBool ? mask.to(at::kFloat).log() : mask)
+                   .to(type)
+                   .expand({query.size(0), query.size(1), query.size(2), key.size(2)});
+    }
+    if (at::_fused_sdp_choice(in[0], in[1], in[2], bias, 0.0, causal) !=
+        static_cast<int64_t>(at::SDPBackend::cudnn_attention))
+        return at::scaled_dot_product_attention(in[0], in[1], in[2], anyMask, 0.0, causal);
+    if (!bias) return std::get<0>(at::_scaled_dot_product_flash_attention(in[0], in[1], in[2], 0.0, causal));
+    return std::get<0>(at::_scaled_dot_product_efficient_attention(in[0], in[1], in[2], bias,
+                                                                   /*compute_log_sumexp=*/true, 0.0, causal));
 }
 
 Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, int64_t headSize, bool causal) {

@@ -12,6 +12,15 @@ namespace reelsmith {
 
 namespace {
 
+/// Keeps the buckets that it is given. c10d's own would note each gradient's arrival, for ever, to reorder
+/// them.
+struct FixedReducer : c10d::Reducer {
+    template <typename... Arguments>
+    explicit FixedReducer(Arguments&&... arguments) : c10d::Reducer(std::forward<Arguments>(arguments)...) {
+        has_rebuilt_bucket_ = true;
+    }
+};
+
 /// Passes the loss's gradient on, and leads to every parameter, with no gradient.
 class ReachAllBackward : public torch::autograd::Node {
 protected:
@@ -60,7 +69,7 @@ Replicas::Replicas(const std::vector<Tensor>& parameters, Group group)
     auto buckets = std::get<0>(c10d::compute_bucket_assignment_by_size(
         parameters, {c10d::kDefaultFirstBucketBytes, c10d::kDefaultBucketBytesCap}));
     std::ranges::reverse(buckets);
-    reducer_ = std::make_shared<c10d::Reducer>(
+    reducer_ = std::make_shared<FixedReducer>(
         parameters, buckets, ranks, std::vector<bool>(), c10d::kDefaultBucketBytesCap,
         /*find_unused_parameters=*/false, /*gradient_as_bucket_view=*/true,
         std::unordered_map<size_t, std::string>(), c10d::kDefaultFirstBucketBytes,

@@ -52,6 +52,8 @@ void prepareForRanks(bool isOneMachine) {
     // Or c10d would abort the process, on limits of its own, before the watchdog has named the cause.
     for (const char* name : {"TORCH_NCCL_ASYNC_ERROR_HANDLING", "TORCH_NCCL_ENABLE_MONITORING"})
         ::setenv(name, "0", /*replace=*/1);
+    // Nothing reads c10d's flight recorder, and ranks that are threads can crash as they first write to it.
+    ::setenv("TORCH_FR_BUFFER_SIZE", "0", /*replace=*/0);
     // Or NCCL would connect each algorithm when it is first used, and need memory on a GPU that is full by
     // then.
     ::setenv("NCCL_RUNTIME_CONNECT", "0", /*replace=*/0);

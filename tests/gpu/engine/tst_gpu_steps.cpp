@@ -182,23 +182,30 @@ private Q_SLOTS:
         QCOMPARE(AcceleratorAllocatorConfig::max_non_split_rounding_size(), 40 * 1024 * 1024);
     }
 
-    void ncclConnectsAtTheStart() {
+    void c10dIsSetUpForRanks() {
+        qunsetenv("TORCH_FR_BUFFER_SIZE");
         qunsetenv("NCCL_RUNTIME_CONNECT");
         prepareForRanks(/*isOneMachine=*/true);
         QCOMPARE(qgetenv("NCCL_RUNTIME_CONNECT"), "0");
+        QCOMPARE(qgetenv("TORCH_FR_BUFFER_SIZE"), "0");
     }
 
     void cudnnIsKeptFromHalfATileOfKeys() {
-        const auto usesCudnn = [](int64_t keys) {
-            const Tensor x = at::empty({1, keys, 128}, at::device(at::kCUDA).dtype(at::kBFloat16));
-            return std::ranges::count(gpu::operatorsCalledBy([&] { attend(x, x, x, 64); }),
-                                      "aten::_scaled_dot_product_cudnn_attention",
-                                      &gpu::OperatorCall::name) > 0;
+        const auto kernelFor = [](int64_t keys, bool masked) {
+            const Tensor x = at::empty({2, 2, keys, 64}, at::kCUDA).requires_grad_(true);
+            const Tensor mask =
+                masked ? at::ones({2, 1, 1, keys}, at::device(at::kCUDA).dtype(at::kBool)) : Tensor();
+            const Autocast autocast(at::kCUDA, at::kBFloat16);
+            const Tensor output = scaledDotProductAttention(x, x, x, mask);
+            output.sum().backward();
+            return output.grad_fn()->name();
         };
-        if (!usesCudnn(256)) QSKIP("this LibTorch does not prefer cuDNN's attention");
-        QVERIFY(!usesCudnn(64));
-        QVERIFY(!usesCudnn(1728));
-        QVERIFY(usesCudnn(1729));
+        if (kernelFor(256, false) != "ScaledDotProductCudnnAttentionBackward0")
+            QSKIP("this LibTorch does not prefer cuDNN's attention");
+        QCOMPARE(kernelFor(64, false), "ScaledDotProductFlashAttentionBackward0");
+        QCOMPARE(kernelFor(1728, false), "ScaledDotProductFlashAttentionBackward0");
+        QCOMPARE(kernelFor(192, true), "ScaledDotProductEfficientAttentionBackward0");
+        QCOMPARE(kernelFor(1729, false), "ScaledDotProductCudnnAttentionBackward0");
     }
 };
 

@@ -87,10 +87,12 @@ private Q_SLOTS:
         });
         row("an old driver for a dropped GPU", "driver-too-old! no-kernels!", "LibTorch for CUDA 12.6",
             [](Facts& f) {
-                f.driver = Driver{.cuda = 12020, .gpus = {{"V100", 0, 70}}};
+                f.driver = Driver{.cuda = 12020, .gpus = {{"P100", 0, 60}}};
                 f.libraries.architectures = {};
                 f.usableGpus = 0;
             });
+        row("a V100", "no-kernels!", "CUDA 12, as ./run does",
+            [](Facts& f) { f.driver->gpus[0].capability = 70; });
         row("a driver updated without a restart", "driver-fails!", "Restart",
             [](Facts& f) { refuse(f, 803); });
         row("no fabric manager", "driver-fails!", "nvidia-fabricmanager", [](Facts& f) { refuse(f, 802); });

@@ -138,7 +138,8 @@ private Q_SLOTS:
         if (!NullGpus::exist()) QSKIP("the null GPU needs CUDA's headers");
         const QueueHome home;
         const NullGpus gpus;
-        const fs::path config = home.write("job.yaml", job(home, {"devices=auto", "train.steps=1"}).toYaml());
+        const fs::path config = home.write(
+            "job.yaml", job(home, {"devices=auto", "parallel.ranks=threads", "train.steps=1"}).toYaml());
         auto other = claimAs(home / "other", {secondGpu}).claim;
         Running train(enginePath(), {"train", config, "--set", "train.steps=100000"});
         const auto isTraining = [] {

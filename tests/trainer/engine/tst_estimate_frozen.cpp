@@ -187,7 +187,7 @@ private Q_SLOTS:
             return part(estimateOf({"train.frozen_precision=bf16", previews}, plot), "Frozen weights") /
                    (2 * block);
         };
-        QCOMPARE(frozenBlocks("preview.every=0", false), depth + 3);
+        QCOMPARE(frozenBlocks("preview.every=0", false), depth);  // the encoder has gone before it loads
         QCOMPARE(frozenBlocks("preview.every=2", false), depth + 3 + 4);
         QCOMPARE(frozenBlocks("preview.every=2", true), depth + 4);
     }

@@ -89,6 +89,8 @@ class TestStrategy : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void initTestCase() { prepareForRanks(/*isOneMachine=*/true); }
+
     void gradientsAreThoseOfOneRankAndUnusedTensorsGetNone() {
         const NamedTensors expected = gradientsOn(1, Strategy::Kind::Ddp, false);
         QCOMPARE(expected.size(), 4);
@@ -118,6 +120,20 @@ private Q_SLOTS:
         });
         QCOMPARE(counts.first, 0);
         QVERIFY(counts.second > 0);
+    }
+
+    void ddpKeepsNothingFromUpdateToUpdate() {
+        const auto owners = onThreads(2, Strategy::Kind::Ddp, [](Strategy& strategy) {
+            const Chain chain(strategy);
+            const Strategy::Backward backward = strategy.backwardFor(chain.held);
+            std::vector<size_t> counts(3);
+            for (size_t& count : counts) {
+                backward(chain.loss(0), true);
+                count = chain.held.front().use_count();
+            }
+            return counts;
+        });
+        QCOMPARE(owners.back(), owners.front());
     }
 
     void fullKeepsNoWholeTensorBetweenThePasses() {

@@ -44,7 +44,8 @@ public:
     std::vector<Update> updates() const override {
         const auto losses = [this](const Batch& batch) -> Losses {
             const Tensor& timesteps = batch.tensors.at("timesteps");
-            const NamedTensors latents = model_->encoders(false).clips->encode(batch.tensors.at("pixels"));
+            const NamedTensors latents =
+                model_->encoders(quickDemo(), false).clips->encode(batch.tensors.at("pixels"));
             return {{"loss", model_->loss(model_->denoiser(), latents.at("latent_mean"),
                                           latents.at("latent_std"), model_->embed(batch.captions, at::kCPU),
                                           {.posteriorNoise = batch.tensors.at("posterior_noise"),

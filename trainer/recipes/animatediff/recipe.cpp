@@ -18,7 +18,7 @@ public:
           folder_(localModel(config.text("model.path"), log)),
           unet_(config, folder_.path() / "unet", log),
           model_(folder_, withBetaSettings(folder_.scheduler(), config, unet_.sizes().motion.has_value())),
-          encoders_(model_.encoders(/*withText=*/true)) {
+          encoders_(model_.encoders(config, /*withText=*/true)) {
         model_.expectFit(unet_.sizes());
         model_.vaeParameters().bind(folder_.vaeWeights());
         model_.textParameters().bind(folder_.textWeights());

@@ -1,6 +1,7 @@
 #include "trainer/recipes/common/latent_diffusion.h"
 
 #include "trainer/dataset/encoded_clip.h"
+#include "trainer/recipes/common/prompt_groups.h"
 #include "trainer/text/caption_repair.h"
 #include "trainer/weights/transfer.h"
 
@@ -65,7 +66,7 @@ std::vector<int64_t> LatentDiffusion::tokenize(const std::string& caption, int64
     return tokenizer_(repairCaption(caption), length == 0 ? textLength() : length);
 }
 
-Encoders LatentDiffusion::encoders(bool withText) {
+Encoders LatentDiffusion::encoders(const Config& config, bool withText) {
     Encoders result{.tokenize = [this](const std::string& caption) { return tokenize(caption); }};
     result.clips = {&vaeParameters_, fmt::format("AutoencoderKL 1 {}", vaeConfig_.groups),
                     [this](const Tensor& pixels) {
@@ -74,6 +75,9 @@ Encoders LatentDiffusion::encoders(bool withText) {
                                             {latentDeviationName, posterior.deviation()}};
                     }};
     if (!withText) return result;
+    result.previewTexts.emplace_back(textEmbeddingName, config.text("preview.negative_prompt"));
+    for (const std::string& prompt : previewPromptsOf(config))
+        result.previewTexts.emplace_back(textEmbeddingName, prompt);
     result.text = {&textParameters_,
                    fmt::format("CLIP 1 {} {} {}", textConfig_.heads, textConfig_.quickGelu, textConfig_.eps),
                    [this](const Tensor& ids) {

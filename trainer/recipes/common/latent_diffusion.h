@@ -58,7 +58,7 @@ public:
     std::vector<int64_t> tokenize(const std::string& caption, int64_t length = 0) const;
     Tensor embed(const std::vector<std::string>& prompts, Device device) const;  // [B,T,D]
     /// With or without the text encoder, which is no frozen encoder if it trains.
-    Encoders encoders(bool withText);
+    Encoders encoders(const Config& config, bool withText);
 
     /// [...,H,W,3] in [-1,1] -> unscaled latents [...,h,w,C]
     Posterior encode(const Tensor& pixels) const { return vae_.encode(pixels); }

@@ -1,4 +1,5 @@
 #include "trainer/recipes/common/caption_checks.h"
+#include "trainer/recipes/common/prompt_groups.h"
 #include "trainer/recipes/outpaint/canvas.h"
 #include "trainer/recipes/outpaint/window_previews.h"
 #include "trainer/recipes/outpaint/window_source.h"
@@ -13,7 +14,7 @@ public:
     Outpainting(Config config, Log& log)
         : config_(std::move(config)),
           model_(config_, log),
-          encoders_(model_.diffusion().encoders(/*withText=*/true)) {
+          encoders_(model_.diffusion().encoders(config_, /*withText=*/true)) {
         encoders_.clips.reset();  // no two visits have the same window, so there is nothing to cache
         if (config_.integer("data.frames") > config_.integer("model.positions")) {
             config_.reject(
@@ -52,8 +53,7 @@ public:
 
     void preview(const PreviewContext& context) const override {
         if (!canvas_) return previewWindows(model_, config_, context);
-        TextList prompts = config_.list("preview.prompts");
-        if (prompts.empty()) prompts.emplace_back();
+        const TextList prompts = previewPromptsOf(config_);
         const auto [begin, end] = context.placement.share(std::ssize(prompts));
         for (int64_t i = begin; i < end; ++i) {
             const Tensor negative = context.embed(config_.text("preview.negative_prompt"));

@@ -21,7 +21,7 @@ public:
         if (config.integer("model.lora_rank") > 0 && config.flag("model.train_text_encoder"))
             config.reject("model.train_text_encoder", "cannot go with a LoRA, which changes only the UNet");
         prepareAdapters(config, adapted_, log);
-        encoders_ = model_.encoders(!config.flag("model.train_text_encoder"));
+        encoders_ = model_.encoders(config, !config.flag("model.train_text_encoder"));
         model_.expectPreviewSteps(config);
     }
 
