@@ -109,6 +109,7 @@ QLayout* makeGauge(const char* name, const QString& title, const QString& amount
     auto* bar = new UsageBar;
     bar->setAccessibleName(title + ": " + amount);
     bar->display(parts, room);
+    if (room <= 0 && parts.size() == 1) bar->hide();  // it would look full
 
     auto* grid = new QGridLayout;
     grid->setSpacing(2);
