@@ -30,6 +30,8 @@
         return 0;                                        \
     }
 
+// NOLINTBEGIN(readability-identifier-naming): NVIDIA's
+
 // The runtime
 CREATES(__cudaGetKernel)
 CREATES(cudaEventCreate)
@@ -118,3 +120,5 @@ SUCCEEDS(ncclCommDestroy)
 SUCCEEDS(ncclCommFinalize)
 SUCCEEDS(ncclGroupEnd)
 SUCCEEDS(ncclGroupStart)
+
+// NOLINTEND(readability-identifier-naming)
