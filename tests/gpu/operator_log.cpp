@@ -11,19 +11,13 @@ namespace {
 // LibTorch's callbacks cannot capture, and a GPU's backward pass calls them on a thread of its own.
 std::mutex mutex;
 std::vector<OperatorCall> loggedCalls;
-thread_local int depth = 0;
 
 std::unique_ptr<at::ObserverContext> enter(const at::RecordFunction& call) {
     const auto inputs = call.inputs();
     const bool hasShape = !inputs.empty() && inputs[0].isTensor() && inputs[0].toTensor().defined();
     const std::scoped_lock lock(mutex);
-    loggedCalls.push_back(
-        {call.name(), hasShape ? inputs[0].toTensor().sizes().vec() : Shape(), depth++ > 0});
+    loggedCalls.push_back({call.name(), hasShape ? inputs[0].toTensor().sizes().vec() : Shape()});
     return nullptr;
-}
-
-void leave(const at::RecordFunction& /*call*/, at::ObserverContext* /*context*/) {
-    --depth;
 }
 
 }  // namespace
@@ -31,7 +25,7 @@ void leave(const at::RecordFunction& /*call*/, at::ObserverContext* /*context*/)
 std::vector<OperatorCall> operatorsCalledBy(const std::function<void()>& work) {
     loggedCalls.clear();
     const at::CallbackHandle handle = at::addThreadLocalCallback(
-        at::RecordFunctionCallback(enter, leave).needsInputs(true).scopes({at::RecordScope::FUNCTION}));
+        at::RecordFunctionCallback(enter).needsInputs(true).scopes({at::RecordScope::FUNCTION}));
     const auto removal = c10::make_scope_exit([handle] { at::removeCallback(handle); });
     work();
     return loggedCalls;

@@ -11,7 +11,6 @@ namespace reelsmith::gpu {
 struct OperatorCall {
     std::string name;  ///< "aten::item"
     Shape shape;       ///< of the first argument, if that is a tensor
-    bool nested;       ///< made by another operator
 };
 
 /// The ATen operators that `work` calls, those of its backward passes included.

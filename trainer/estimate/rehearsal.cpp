@@ -273,12 +273,6 @@ int64_t Rehearsal::frozenElements() const {
     return sum;
 }
 
-int64_t Rehearsal::embeddingBytes() const {
-    int64_t sum = 0;
-    for (const auto& entry : texts) sum += entry.second.bytes;
-    return sum;
-}
-
 Rehearsal rehearse(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,
                    const std::map<int, Specimen>& specimens) {
     Rehearsal rehearsal;

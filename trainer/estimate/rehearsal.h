@@ -54,8 +54,6 @@ struct Rehearsal {
 
     int64_t trainedElements() const;
     int64_t frozenElements() const;
-    /// Of all of a sample's texts.
-    int64_t embeddingBytes() const;
 };
 
 /// Plays the recipe's own code on the stage, with `config` in place of the job's. Reads no weights.

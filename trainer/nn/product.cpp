@@ -3,7 +3,6 @@
 #include <ATen/Parallel.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "trainer/nn/autocast.h"
 #include "trainer/nn/cpu_math.h"
 
 namespace reelsmith {
