@@ -1,7 +1,7 @@
 #pragma once
 
 // GPUs that compute nothing, behind the interfaces of CUDA, cuBLAS, cuDNN and NCCL. Their memory is address
-// space that cannot be touched, and whatever is read back from it is zero. docs/gpus.md has the variables
+// space that cannot be touched, and whatever is read back from it is zero. docs/null-gpu.md has the variables
 // that describe them, which are read on first use.
 
 #include <cstdint>
