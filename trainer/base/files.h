@@ -19,6 +19,8 @@ public:
     ~File();
 
     int descriptor() const { return descriptor_; }
+    /// A path that leads this process to the open file or folder, whatever becomes of its name.
+    fs::path place() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
     void write(std::string_view bytes) const;
     /// Adds to the end either all of `bytes` or, if it throws, none.
     void append(std::string_view bytes) const;

@@ -171,6 +171,8 @@ public:
 
     /// Makes load() take from `file` whichever tensors it has. Throws BadInput if one does not fit.
     void overlay(TensorFile file);
+    /// Closes that file, whose space on the disk cannot be freed while it is open.
+    void dropOverlay() { overlay_.reset(); }
 
     /// Gives each tensor its fp32 value: from the bound files or, without one, from `seed` and its name.
     void load(Device device, Seed seed);

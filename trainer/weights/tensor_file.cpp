@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "trainer/base/errors.h"
 #include "trainer/formats/mapped_file.h"
@@ -17,9 +16,10 @@ namespace {
 
 using Entries = std::map<std::string, TensorFile::Entry>;
 
-template <typename Result>
-Result inspect(const fs::path& path, Result (*look)(std::string_view)) try {
-    return look(MappedFile(path).bytes());
+template <typename Look>
+auto inspect(const fs::path& path, const Look& look) try {
+    const auto file = std::make_shared<const HeldFile>(path);
+    return std::pair(file, look(MappedFile(file->place()).bytes()));
 } catch (const BadInput& error) {
     throw BadInput("cannot read {}: {}", path.string(), error.what());
 } catch (const std::system_error& error) {
@@ -27,9 +27,10 @@ Result inspect(const fs::path& path, Result (*look)(std::string_view)) try {
 }
 
 Entries entriesOfFile(const fs::path& path) {
+    const auto [file, index] = inspect(path, indexTensors);
     Entries entries;
-    for (const auto& [name, stored] : inspect(path, indexTensors))
-        entries[name] = {scalarTypeOf(*stored.type), stored.shape, stored.strides, stored.offset, path};
+    for (const auto& [name, stored] : index)
+        entries[name] = {scalarTypeOf(*stored.type), stored.shape, stored.strides, stored.offset, file};
     return entries;
 }
 
@@ -44,20 +45,19 @@ Entries entriesOfShards(const fs::path& index) {
     return entries;
 }
 
-void readBytes(std::istream& stream, int64_t offset, const Tensor& into) {
-    stream.seekg(offset);
-    stream.read(static_cast<char*>(into.data_ptr()), static_cast<std::streamsize>(into.nbytes()));
+void readBytes(const HeldFile& file, int64_t offset, const Tensor& into) {
+    file.read(offset, {static_cast<char*>(into.data_ptr()), into.nbytes()});
 }
 
 /// A view may be spread thinly over a storage of any size, so it is halved until its span fits a buffer.
-void gather(std::istream& stream, int64_t offset, const Shape& strides, const Tensor& into) {
+void gather(const HeldFile& file, int64_t offset, const Shape& strides, const Tensor& into) {
     constexpr int64_t largestBuffer = int64_t{4} << 20U;
     const int64_t span = checkedSpan(into.sizes().vec(), strides);
     if (span * into.element_size() <= largestBuffer) {
         // Kept, since buffers freed between tensors leave holes in the heap that add a third to the peak.
         thread_local std::vector<int64_t> memory(largestBuffer / sizeof(int64_t));
         const Tensor buffer = at::from_blob(memory.data(), {span}, into.options());
-        readBytes(stream, offset, buffer);
+        readBytes(file, offset, buffer);
         into.copy_(buffer.as_strided(into.sizes(), strides));
         return;
     }
@@ -65,8 +65,8 @@ void gather(std::istream& stream, int64_t offset, const Shape& strides, const Te
     for (int64_t d = 0; d < into.dim(); ++d) usedStrides[d] *= into.size(d) > 1 ? 1 : 0;
     const int64_t coarsest = std::ranges::max_element(usedStrides) - usedStrides.begin();
     const int64_t half = into.size(coarsest) / 2;
-    gather(stream, offset, strides, into.slice(coarsest, 0, half));
-    gather(stream, offset + half * strides[coarsest] * into.element_size(), strides,
+    gather(file, offset, strides, into.slice(coarsest, 0, half));
+    gather(file, offset + half * strides[coarsest] * into.element_size(), strides,
            into.slice(coarsest, half));
 }
 
@@ -82,7 +82,7 @@ bool isDense(const TensorFile::Entry& entry) {
 
 TensorFile::TensorFile(fs::path path)
     : path_(std::move(path)),
-      entries_(inspect(path_, isShardIndex) ? entriesOfShards(path_) : entriesOfFile(path_)) {
+      entries_(inspect(path_, isShardIndex).second ? entriesOfShards(path_) : entriesOfFile(path_)) {
     while (dropCommonPrefix("module.") || dropCommonPrefix("_orig_mod.")) {
     }
 }
@@ -91,13 +91,11 @@ Tensor TensorFile::read(const std::string& name) const {
     const Entry& stored = entry(name);
     Tensor tensor = at::empty(stored.shape, at::dtype(stored.type));
     if (tensor.numel() == 0) return tensor;
-    std::ifstream stream(stored.file, std::ios::binary);
     if (isDense(stored)) {
-        readBytes(stream, stored.offset, tensor);
+        readBytes(*stored.file, stored.offset, tensor);
     } else {
-        gather(stream, stored.offset, stored.strides, tensor);
+        gather(*stored.file, stored.offset, stored.strides, tensor);
     }
-    if (!stream) throw BadInput("cannot read {} from {}", name, stored.file.string());
     return stored.factor == 1 ? tensor : tensor.to(at::kFloat).mul_(stored.factor);
 }
 

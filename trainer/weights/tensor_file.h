@@ -1,14 +1,16 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
-#include "trainer/base/files.h"
+#include "trainer/formats/held_file.h"
 #include "trainer/weights/tensor.h"
 
 namespace reelsmith {
 
 /// The index of a safetensors file, a PyTorch file or the `*.index.json` of shards of either, which is
-/// recognised by its content. Every bound is checked on opening; data is read a tensor at a time.
+/// recognised by its content. Every bound is checked on opening; data is read a tensor at a time, from
+/// files that stay open, so that a tensor is the same at every read.
 class TensorFile {
 public:
     struct Entry {
@@ -16,7 +18,7 @@ public:
         Shape shape;
         Shape strides;   ///< in elements
         int64_t offset;  ///< in bytes from the start of `file`
-        fs::path file;
+        std::shared_ptr<const HeldFile> file;
         double factor = 1;  ///< unless 1, the tensor is read in fp32 and multiplied by this
     };
 
