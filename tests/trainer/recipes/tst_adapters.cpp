@@ -265,11 +265,14 @@ private Q_SLOTS:
             {"model.path", "shapes"},     {"model.lora_rank", "2"},
             {"model.lora_alpha", "2"},    {"model.lora_targets", dumpJson(TextList{"attn"})},
             {"data.trigger_word", "zxq"}, {"data.width", "64"},
-            {"data.frames", "4"},         {"preview.prompts", dumpJson(TextList{"one", "two"})},
-            {"preview.guidance", "1.3"},  {"preview.steps", "2"},
-            {"preview.seed", "5"}};
+            {"data.frames", "4"},         {"preview.guidance", "1.3"},
+            {"preview.steps", "2"},       {"preview.seed", "5"}};
         for (const auto& [key, text] : expected) QCOMPARE(notes.at("reelsmith." + key), text);
         QCOMPARE(notes.at("more"), "text");
+        const Config personal = small.config.with("preview.prompts", TextList{"my private prompt"})
+                                    .with("preview.negative_prompt", "my private dislike");
+        for (const auto& note : notesOf(personal))
+            QVERIFY2(note.second.find("private") == std::string::npos, note.first.c_str());
         for (const auto& note : notes)
             QVERIFY2(note.second.find('/') == std::string::npos, note.first.c_str());
         QCOMPARE(notesOf(small.config.with("model.path", "hf://a/b@c")).at("reelsmith.model.path"),

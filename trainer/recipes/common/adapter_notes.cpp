@@ -14,9 +14,10 @@ bool decidesPreviews(const Setting& setting) {
     if (setting.key == "model.lora_start" || setting.key == "preview.every") return false;
     const std::string section = setting.section();
     if (section == "model" || section == "diffusion" || section == "anchor") return setting.fixedInRun;
-    if (section == "sample") return !setting.isPath();
-    return section == "preview" || section == "rollout" ||
-           std::ranges::find(ofTheData, setting.key) != ofTheData.end();
+    // Prompts and paths are the user's own, and a LoRA is often published.
+    if (section == "sample" || section == "preview")
+        return !setting.isPath() && setting.type != Type::Text && setting.type != Type::Lines;
+    return section == "rollout" || std::ranges::find(ofTheData, setting.key) != ofTheData.end();
 }
 
 std::string publicName(const std::string& place) {
