@@ -33,4 +33,3 @@ preview:
 
 checkpoint:
   every: 1000
-  keep: 3

@@ -14,8 +14,8 @@ data:
   width: 256
   height: 256
   frames: 16
-  stride: 4
-  short_clips: spread
+  fps: 8  # as the previews play
+  stride: 4  # for folders of frames, which have no times
   flip: false  # a mirrored pan is another movement
 
 train:
@@ -35,4 +35,3 @@ preview:
 
 checkpoint:
   every: 500
-  keep: 3

@@ -14,8 +14,8 @@ data:
   width: 256
   height: 256
   frames: 16
-  stride: 4
-  short_clips: spread
+  fps: 8  # as the previews play
+  stride: 4  # for folders of frames, which have no times
   flip: true
 
 train:
