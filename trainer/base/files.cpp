@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "trainer/base/errors.h"
+#include "trainer/base/read_watch.h"
 #include "trainer/base/unicode.h"
 
 namespace reelsmith {
@@ -41,6 +42,16 @@ struct Partial {
 bool isPartial(std::string_view name) {
     return name.starts_with(partialPrefix) && name.size() == partialPrefix.size() + uniqueName().size() &&
            name.find_first_not_of("0123456789abcdef-", partialPrefix.size()) == std::string_view::npos;
+}
+
+/// What to rename onto, so that a link stays a link. The folders on the way are left as they are spelt, since
+/// one may be a File::place().
+fs::path renameTarget(const fs::path& path) {
+    const fs::path whole = fs::absolute(path);
+    const fs::path name = whole.filename();
+    std::error_code absent;
+    const bool isPlain = !name.empty() && name != "." && name != ".." && !fs::is_symlink(whole, absent);
+    return isPlain ? whole : fs::weakly_canonical(whole);
 }
 
 std::string readBytes(const fs::path& path, size_t maxBytes) {
@@ -100,7 +111,9 @@ void File::sync() const {
 
 std::string readText(const fs::path& file, size_t maxBytes) {
     try {
-        return decodeText(readBytes(file, maxBytes));
+        std::string text = decodeText(readBytes(file, maxBytes));
+        ReadWatch::notify(file, text);
+        return text;
     } catch (const std::system_error& error) {
         throw BadInput("cannot read {}: {}", file.string(), error.code().message());
     } catch (const BadInput& error) {
@@ -109,7 +122,7 @@ std::string readText(const fs::path& file, size_t maxBytes) {
 }
 
 void writeAtomically(const fs::path& file, std::string_view content, Durability durability) {
-    const fs::path target = fs::weakly_canonical(fs::absolute(file));  // a link stays a link
+    const fs::path target = renameTarget(file);
     const Partial partial(target);
     try {
         const File out(partial.path, O_WRONLY | O_CREAT | O_EXCL);
@@ -124,7 +137,7 @@ void writeAtomically(const fs::path& file, std::string_view content, Durability 
 
 bool publishFolder(const fs::path& folder, const std::function<void(const fs::path&)>& fill,
                    Durability durability) {
-    const fs::path whole = fs::weakly_canonical(fs::absolute(folder));
+    const fs::path whole = renameTarget(folder);
     const Partial partial(whole.has_filename() ? whole : whole.parent_path());
     fs::create_directories(partial.path);
     fill(partial.path);

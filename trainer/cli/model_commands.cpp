@@ -8,11 +8,12 @@
 #include "trainer/config/yaml_text.h"
 #include "trainer/engine/data_split.h"
 #include "trainer/engine/host_allocator.h"
-#include "trainer/engine/learner.h"
 #include "trainer/engine/memory.h"
 #include "trainer/engine/placing.h"
 #include "trainer/engine/preview_writer.h"
+#include "trainer/engine/run_inputs.h"
 #include "trainer/engine/run_setup.h"
+#include "trainer/engine/snapshot.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/run/branch.h"
@@ -40,9 +41,9 @@ public:
             config_.reject(setting.key,
                            "must stay as the run was trained: " + formatValue(saved.value(setting.key)));
         }
-        recipe_ = makeRecipe(config_, log);
-        if (frozenDigest(*recipe_, config_) != manifest.frozenDigest)
-            log.warn("the frozen weights in model.path are not those that the run was trained with");
+        const auto model = ModelDescription::of([&] { recipe_ = makeRecipe(config_, log); });
+        const MovedPaths moved(config_, readStoredConfig(config_.schema(), run_->root()));
+        expectSameModel(*recipe_, model, config_, moved, manifest);
         if (arguments.weights == "ema" && !hasAverages(manifest))
             throw BadInput("the checkpoint of step {} has no moving average", manifest.step);
         const bool averaged = arguments.weights.empty() ? hasAverages(manifest) && config_.flag("ema.use")

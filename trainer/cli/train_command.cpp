@@ -35,8 +35,7 @@ Exit trainInTeam(const Order& order, Team& team) {
                 job.emplace(order.config, makeRecipe, team.log(), team.placement());
         });
     }
-    const RunFolder folder(
-        team.all().broadcast(chooseRunFolder(order.arguments, order.config).root().string()));
+    RunFolder folder(team.all().broadcast(chooseRunFolder(order.arguments, order.config).root().string()));
     if (const Device device = job.value().compute.device; order.isOneRank && device.is_cuda()) {
         order.claim.settle(folder.root(), static_cast<size_t>(device.index()));
     } else if (order.isOneRank || team.leads()) {
@@ -45,7 +44,8 @@ Exit trainInTeam(const Order& order, Team& team) {
     stopOnSignals();
     const Exit exit = train(job.value(), folder, team,
                             {.onProgress = [&](const Progress& progress) { order.console.show(progress); },
-                             .interrupted = wasSignalled});
+                             .interrupted = wasSignalled,
+                             .onEnd = [&](const RunFolder& now) { folder = now; }});
     if (exit == Exit::Unfinished) {
         if (wasSignalled()) team.log().info(std::string(signalledNote));
         team.log().info(fmt::format("To continue: reelsmith train {} --run-dir {}",

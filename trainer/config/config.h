@@ -17,6 +17,7 @@ public:
     struct Field {
         Value value;
         Origin origin;
+        bool isGiven = true;  ///< false if the value is the default, for want of another
     };
     using Fields = std::map<std::string, Field, std::less<>>;
 
@@ -34,6 +35,8 @@ public:
     Span span(std::string_view key) const { return std::get<Span>(value(key)); }
     const std::string& text(std::string_view key) const { return std::get<std::string>(value(key)); }
     const TextList& list(std::string_view key) const { return std::get<TextList>(value(key)); }
+
+    bool isGiven(std::string_view key) const { return field(key).isGiven; }
 
     /// A copy with one value replaced, unchecked.
     Config with(const std::string& key, Value value) const;

@@ -15,8 +15,18 @@ void CheckpointSaver::write() const {
     std::unique_lock busy(busy_, std::defer_lock);
     if (snapshot_->isCopy()) busy.lock();  // one that needs the other ranks is not worth lingering for
     reporter_->sync();
-    publishFolder(folder_->checkpoint(snapshot_->manifest.step),
-                  [&](const fs::path& partial) { snapshot_->write(partial); });
+    const int64_t step = snapshot_->manifest.step;
+    const auto fill = [&](const fs::path& partial) {
+        snapshot_->write(partial);
+        lock_->expectHeld();
+        if (!fs::exists(folder_->checkpoint(step))) return;
+        log_->warn(
+            fmt::format("this run did not write the checkpoint of step {} that was there, which is now "
+                        "checkpoints/{}",
+                        step, setAside(*folder_, step, "foreign").filename().string()));
+    };
+    if (!publishFolder(folder_->checkpoint(step), fill))
+        throw std::runtime_error("something else is writing " + folder_->checkpoint(step).string());
 }
 
 void CheckpointSaver::start(Snapshot snapshot) {
@@ -68,7 +78,8 @@ void CheckpointSaver::prune() {
         for (const int64_t step : pruneCheckpoints(*folder_, retention_))
             log_->info("Removed checkpoints/" + folder_->checkpoint(step).filename().string());
     } catch (const std::exception& error) {
-        log_->warn(fmt::format("could not remove an old checkpoint: {}", error.what()));
+        log_->warn(
+            fmt::format("could not remove an old checkpoint: {}", folder_->withPlainPaths(error.what())));
     }
 }
 

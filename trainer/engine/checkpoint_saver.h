@@ -4,14 +4,20 @@
 
 #include "trainer/engine/reporter.h"
 #include "trainer/engine/snapshot.h"
+#include "trainer/run/liveness.h"
 
 namespace reelsmith {
 
 /// Writes checkpoints in the background, one at a time, and prunes once the newest has proved sound.
 class CheckpointSaver {
 public:
-    CheckpointSaver(const RunFolder& folder, Retention retention, Reporter& reporter, Log& log)
-        : folder_(&folder), retention_(std::move(retention)), reporter_(&reporter), log_(&log) {}
+    CheckpointSaver(const RunFolder& folder, const RunLock& lock, Retention retention, Reporter& reporter,
+                    Log& log)
+        : folder_(&folder),
+          lock_(&lock),
+          retention_(std::move(retention)),
+          reporter_(&reporter),
+          log_(&log) {}
 
     /// Call finish() before taking the snapshot, so that there are never two in memory. One that is no copy
     /// is written before this returns.
@@ -40,6 +46,7 @@ private:
     void pruneIfVouchedFor();
 
     const RunFolder* folder_;
+    const RunLock* lock_;
     Retention retention_;
     Reporter* reporter_;
     Log* log_;

@@ -67,11 +67,11 @@ Feed::Loaded Feed::nextSound() {
     }
 }
 
-Batch Feed::assemble(int64_t size) {
+Batch Feed::assemble(int64_t size, const std::function<Loaded()>& take) {
     std::vector<Sample> samples;
     std::vector<Visit> visits;
     while (std::ssize(samples) < size) {
-        auto [visit, tensors, failure] = nextSound();
+        auto [visit, tensors, failure] = take();
         encodings_->addLatents(tensors, *source_, visit);
         for (const auto& [name, text] : textsOf(visit)) {
             if (!tensors.contains(name)) tensors[name] = encodings_->embed(text, name);
@@ -85,10 +85,17 @@ Batch Feed::assemble(int64_t size) {
 }
 
 Batch Feed::next(int64_t size) {
-    if (collated_.empty()) return assemble(size);
-    Batch batch = std::move(collated_.front());
-    collated_.pop_front();
-    return batch;
+    if (std::optional<Batch> ready = std::exchange(collated_, std::nullopt)) return *std::move(ready);
+    return assemble(size, [this] { return nextSound(); });
+}
+
+Batch Feed::again(const Batch& drawn) {
+    size_t row = 0;
+    return assemble(std::ssize(drawn.indices), [&]() -> Loaded {
+        const Visit visit{drawn.indices[row], drawn.seeds[row], drawn.shared};
+        ++row;
+        return {visit, load(visit)};
+    });
 }
 
 bool Feed::isComplete(const Loaded& sample) const {
@@ -97,13 +104,13 @@ bool Feed::isComplete(const Loaded& sample) const {
            std::ranges::all_of(textsOf(sample.visit), isEmbedded);
 }
 
-void Feed::prefetch(int64_t size, int64_t count) {
-    while (std::ssize(collated_) * size + std::ssize(uploaded_) < count * size && loader_.isReady()) {
+void Feed::prefetch(int64_t size) {
+    if (collated_) return;
+    while (std::ssize(uploaded_) < size && loader_.isReady())
         upload(uploaded_.emplace_back(nextFromLoader()).tensors, options_.device);
-        if (std::ssize(uploaded_) == size &&
-            std::ranges::all_of(uploaded_, std::bind_front(&Feed::isComplete, this)))
-            collated_.push_back(assemble(size));
-    }
+    if (std::ssize(uploaded_) == size &&
+        std::ranges::all_of(uploaded_, std::bind_front(&Feed::isComplete, this)))
+        collated_ = next(size);
 }
 
 }  // namespace reelsmith

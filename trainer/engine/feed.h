@@ -21,10 +21,11 @@ public:
          const Options& options);
 
     Batch next(int64_t size);
-    /// Starts to copy the next `count` batches to the device, and queues their collation, as far as that
-    /// needs neither an encoder nor a wait for the loader. Later calls of next() must ask for the same
-    /// `size`.
-    void prefetch(int64_t size, int64_t count);
+    /// A batch that next() has given, read anew.
+    Batch again(const Batch& drawn);
+    /// Starts to copy the next batch to the device, and queues its collation, as far as that needs neither an
+    /// encoder nor a wait for the loader. The next call of next() must ask for the same `size`.
+    void prefetch(int64_t size);
 
 private:
     struct Loaded {
@@ -41,15 +42,14 @@ private:
     Loaded nextFromLoader();
     Loaded nextSound();
     bool isComplete(const Loaded& sample) const;
-    Batch assemble(int64_t size);
+    Batch assemble(int64_t size, const std::function<Loaded()>& take);
 
     const SampleSource* source_;
     Encodings* encodings_;
     BrokenClips* broken_;
     Options options_;
-    // In the order of the visits.
-    std::deque<Batch> collated_;
-    std::deque<Loaded> uploaded_;
+    std::optional<Batch> collated_;
+    std::deque<Loaded> uploaded_;  // in the order of the visits
     Loader loader_;
 };
 

@@ -104,7 +104,11 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placem
     : config(withPathsChecked(std::move(checked))),
       compute(assumedGpu ? Compute::assume(config, placement, *assumedGpu)
                          : Compute::choose(config, placement)),
-      recipe(makeRecipe(config, log)),
+      recipe([&] {
+          std::unique_ptr<Recipe> made;
+          model = ModelDescription::of([&] { made = makeRecipe(config, log); });
+          return made;
+      }()),
       data(*recipe, config, log),
       plan(config, epochOf(config, data.training()), placement.size),
       retention(readRetention(config, plan)) {

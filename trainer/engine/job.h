@@ -20,6 +20,7 @@ struct Job {
 
     Config config;
     Compute compute;
+    ModelDescription model;
     std::unique_ptr<Recipe> recipe;
     DataSplit data;
     Plan plan;

@@ -6,19 +6,11 @@
 #include <cmath>
 
 #include "trainer/base/strings.h"
-#include "trainer/data/encoding_cache.h"
 #include "trainer/engine/memory.h"
 #include "trainer/nn/recompute.h"
 
 namespace reelsmith {
 namespace {
-
-std::vector<std::string> sourcesOf(const std::vector<Batch>& batches) {
-    std::vector<std::string> sources;
-    for (const Batch& batch : batches)
-        sources.insert(sources.end(), batch.sources.begin(), batch.sources.end());
-    return sources;
-}
 
 TextList fromAllRanks(const TextList& names, const Group& ranks) {
     TextList all;
@@ -77,15 +69,6 @@ std::map<std::string, Treatments> chooseTrained(Recipe& recipe, const Config& co
     return groupParameters(config, candidates);
 }
 
-std::string frozenDigest(Recipe& recipe, const Config& config) {
-    auto trained = chooseTrained(recipe, config);
-    std::string facts;
-    for (const Network& network : recipe.networks())
-        facts += digest(*network.parameters,
-                        [&](const std::string& name) { return !trained[network.name].contains(name); });
-    return digest(facts);
-}
-
 Learner::Learner(Recipe& recipe, const Config& config, Compute compute, const Plan& plan, Strategy& strategy)
     : config_(&config),
       strategy_(&strategy),
@@ -126,17 +109,20 @@ Learner::Learner(Recipe& recipe, const Config& config, Compute compute, const Pl
     startAveragesIfDue();
 }
 
-Learner::Gradients Learner::computeGradients(Optimized& part, const std::vector<Batch>& batches,
-                                             const std::function<void()>& whileQueued) const {
+Learner::Gradients Learner::computeGradients(Optimized& part, const Accumulation& batches) const {
     const double scale = compute_.precision == at::kHalf ? part.scaler.scale : 1;
-    const auto count = static_cast<double>(batches.size());
+    const auto count = static_cast<double>(batches.count);
     NamedTensors means;
-    std::vector<Tensor> batchLosses;
+    std::vector<std::pair<Tensor, TextList>> batchLosses;
+    int64_t samples = 0;
     const auto seedAdapters = [&](const std::vector<Seed>& seeds) {
         for (ParameterSet* network : part.networks) network->setAdapterSeeds(seeds);
     };
     const auto unseed = c10::make_scope_exit([&] { seedAdapters({}); });
-    for (const Batch& batch : batches) {
+    for (int64_t index = 0; index < batches.count; ++index) {
+        if (index > 0) batches.whileQueued();
+        const Batch& batch = batches.batchAt(index);
+        samples += std::ssize(batch.sources);
         seedAdapters(batch.seeds);
         const Losses losses = [&] {
             const Autocast autocast = compute_.autocast();
@@ -144,8 +130,8 @@ Learner::Gradients Learner::computeGradients(Optimized& part, const std::vector<
             return part.update.losses(batch);
         }();
         const Tensor& loss = losses.at("loss");
-        part.backward(loss * (scale / count), &batch == &batches.back());
-        batchLosses.push_back(loss.detach());
+        part.backward(loss * (scale / count), index + 1 == batches.count);
+        batchLosses.emplace_back(loss.detach(), batch.sources);
         for (const auto& [name, value] : losses) {
             const Tensor share = value.detach() / count;
             means[name] = means.contains(name) ? means[name] + share : share;
@@ -154,16 +140,17 @@ Learner::Gradients Learner::computeGradients(Optimized& part, const std::vector<
     means["grad_norm"] =
         part.optimizer.clipGradients(config_->real(part.update.section + ".clip_norm"), scale,
                                      [&](const Tensor& norm) { return strategy_->wholeNorm(norm); });
-    whileQueued();
+    batches.whileQueued();
 
-    Gradients result{meansOverRanks(means, compute_.device, strategy_->team().all())};
+    Gradients result{.values = meansOverRanks(means, compute_.device, strategy_->team().all()),
+                     .samples = samples};
     if (std::isfinite(result.values["loss"] + result.values["grad_norm"])) return result;
-    std::vector<Batch> unsound;
-    for (size_t i = 0; i < batches.size(); ++i) {
-        if (std::isfinite(result.values["loss"]) || !std::isfinite(batchLosses[i].item<double>()))
-            unsound.push_back(batches[i]);
+    TextList unsound;
+    for (const auto& [loss, sources] : batchLosses) {
+        if (std::isfinite(result.values["loss"]) || !std::isfinite(loss.item<double>()))
+            unsound.insert(unsound.end(), sources.begin(), sources.end());
     }
-    result.suspects = fromAllRanks(sourcesOf(unsound), strategy_->team().all());
+    result.suspects = fromAllRanks(unsound, strategy_->team().all());
     return result;
 }
 
@@ -219,27 +206,32 @@ void Learner::apply(Optimized& part, std::map<std::string, double> values, Metri
     for (const auto& [name, value] : values) row.values.emplace_back(prefix + name, value);
 }
 
-std::optional<MetricsRow> Learner::step(const std::vector<Batch>& batches,
-                                        const std::function<void()>& whileQueued) {
+std::optional<MetricsRow> Learner::step(const Accumulation& batches) {
+    int64_t samples = 0;
     MetricsRow row{.step = position_.step + 1};
     for (Optimized& part : parts_) {
         if (row.step % part.update.every != 0) continue;
         const bool first = &part == &parts_.front();
         Gradients gradients;
         try {
-            gradients = computeGradients(part, batches, whileQueued);
+            gradients = computeGradients(part, batches);
+        } catch (const StepAbandoned& failure) {              // for want of a batch, on all ranks
+            if (!first) throw SharedFailure(failure.what());  // the first update has changed weights
+            part.optimizer.dropGradients();
+            throw;
         } catch (const std::exception& error) {
             if (!first || !strategy_->team().isAlone()) throw;  // other ranks are in the midst of the step
             part.optimizer.dropGradients();
             throw StepAbandoned(describeFailure(error, *config_, Activity::Training));
         }
+        samples = gradients.samples;
         const bool admitted = admit(part, gradients);
         if (admitted) apply(part, std::move(gradients.values), row);
         for (Optimized& each : parts_)
             each.optimizer.dropGradients();  // a loss may pass through another's networks
         if (!admitted && first) break;
     }
-    position_.samples += std::ssize(sourcesOf(batches)) * compute_.placement.size;
+    position_.samples += samples * compute_.placement.size;
     if (row.values.empty()) return std::nullopt;
     position_.step = row.step;
     startAveragesIfDue();

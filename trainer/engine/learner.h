@@ -33,8 +33,14 @@ public:
 /// The tensors that train, by network. Throws ConfigError.
 std::map<std::string, Treatments> chooseTrained(Recipe& recipe, const Config& config);
 
-/// Of all the other tensors, which a checkpoint leaves to the model's own files. Reads them.
-std::string frozenDigest(Recipe& recipe, const Config& config);
+/// The batches of one step, which are asked for one at a time.
+struct Accumulation {
+    int64_t count = 1;
+    /// In order, for each update. The batch need only live until the next call.
+    std::function<const Batch&(int64_t index)> batchAt;
+    /// Called when a batch's passes are queued on the device, before the host waits for them.
+    std::function<void()> whileQueued = [] {};
+};
 
 /// A recipe's networks with their optimizers: all that a step changes and a checkpoint holds. All ranks make
 /// the same calls.
@@ -47,10 +53,8 @@ public:
 
     /// One update of each optimizer that is due, from gradients averaged over `batches` and ranks. If the
     /// first is skipped for a loss or gradient that is not finite, the batches are spent, but there is no
-    /// step and no row. `whileQueued` is called when an update's passes are queued on the device, before the
-    /// host waits for them.
-    std::optional<MetricsRow> step(
-        const std::vector<Batch>& batches, const std::function<void()>& whileQueued = [] {});
+    /// step and no row.
+    std::optional<MetricsRow> step(const Accumulation& batches);
 
     /// Runs `work` with the weights by which the run is judged: the averages, if they are kept and wanted.
     void withJudgedWeights(const std::function<void()>& work) const;
@@ -75,10 +79,10 @@ private:
     struct Gradients {
         std::map<std::string, double> values;
         std::vector<std::string> suspects;  // the clips to blame, if a value is not finite
+        int64_t samples = 0;                // on this rank
     };
 
-    Gradients computeGradients(Optimized& part, const std::vector<Batch>& batches,
-                               const std::function<void()>& whileQueued) const;
+    Gradients computeGradients(Optimized& part, const Accumulation& batches) const;
     bool admit(Optimized& part, const Gradients& gradients);
     void apply(Optimized& part, std::map<std::string, double> values, MetricsRow& row);
     void startAveragesIfDue();

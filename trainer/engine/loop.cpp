@@ -3,6 +3,7 @@
 #include "trainer/data/sample_order.h"
 #include "trainer/engine/cache_builder.h"
 #include "trainer/engine/preview_writer.h"
+#include "trainer/engine/step_batches.h"
 #include "trainer/engine/utilisation.h"
 #include "trainer/engine/validation.h"
 
@@ -38,7 +39,9 @@ Loop::Loop(const Parts& parts)
       log_(&team_->log()),
       encodings_(*parts.job.recipe, parts.job.config, parts.job.compute, *log_),
       brokenInTraining_(parts.job.data.training(), parts.job.config.real("data.max_broken"), *log_),
-      brokenInValidation_(parts.job.data.validation(), parts.job.config.real("data.max_broken"), *log_) {}
+      brokenInValidation_(parts.job.data.validation(), parts.job.config.real("data.max_broken"), *log_) {
+    if (parts.checkpoint) savedStep_ = parts.checkpoint->step;
+}
 
 Exit Loop::run() {
     bool finished = false;
@@ -57,7 +60,7 @@ Exit Loop::run() {
             if (dynamic_cast<const Diverged*>(&failure) != nullptr)
                 record([&](Recorder& r) { r.saver.distrust(step()); });
         } catch (const std::exception& error) {
-            log_->warn("could not save: " + messageOf(error));
+            log_->warn("could not save: " + run_.folder.withPlainPaths(messageOf(error)));
         }
         throw;
     }
@@ -96,6 +99,7 @@ void Loop::load() {
             learner_.emplace(*job.recipe, job.config, job.compute, job.plan, run_.strategy);
             if (const auto& saved = run_.checkpoint)
                 learner_->restore(run_.folder.checkpoint(saved->step), *saved);
+            for (const Network& network : job.recipe->networks()) network.parameters->dropOverlay();
         });
     });
 }
@@ -120,12 +124,10 @@ bool Loop::prepare() {
 
     const Seed seed(run_.recorded.integer("seed"));
     const int64_t workers = job.config.integer("data.workers");
-    const int64_t updateSize = job.plan.samplesPerStep();
-    const Placement& place = job.compute.placement;
+    const int64_t batchSize = job.config.integer("train.batch_size");
     feed_.emplace(*job.data.training().source, orderFor(job, *team_, seed, position().samples), encodings_,
                   brokenInTraining_,
-                  Feed::Options{.loader = {.workers = workers,
-                                           .prefetch = 2 * std::max(updateSize / place.size, workers)},
+                  Feed::Options{.loader = {.workers = workers, .prefetch = 2 * std::max(batchSize, workers)},
                                 .captionDropout = captionDropout(job.config),
                                 .device = job.compute.device});
     return true;
@@ -178,24 +180,31 @@ bool Loop::exists(const fs::path& path) const {
 bool Loop::trainStep() {
     const Config& config = run_.job.config;
     announce(RunState::Training);
-    const Stopwatch waiting;
-    std::vector<Batch> batches(config.integer("train.accumulate"));
-    harmlessly(Activity::Training, [&] {
-        for (Batch& batch : batches) batch = feed_->next(config.integer("train.batch_size"));
-    });
-    const double dataSeconds = waiting.seconds();
-    if (position().samples == 0) record([&](Recorder&) { showFirstBatch(batches); });
-
-    const auto prefetch = [&] {
-        if (run_.job.compute.device.is_cuda())  // the CPU has nothing to overlap it with
-            feed_->prefetch(config.integer("train.batch_size"), std::ssize(batches));
+    const int64_t batchSize = config.integer("train.batch_size");
+    const bool isFirst = position().samples == 0;
+    std::optional<StepBatches> batches(std::in_place, feed_.value(), batchSize);
+    double dataSeconds = 0;
+    double operations = 0;
+    const auto batchAt = [&](int64_t index) -> const Batch& {
+        if (batches->holds(index)) return batches->at(index);
+        const bool isNew = index == std::ssize(batches->drawn());
+        const Stopwatch waiting;
+        harmlessly(Activity::Training, [&] { batches->at(index); });
+        dataSeconds += waiting.seconds();
+        if (isNew) operations += run_.job.recipe->operations(batches->at(index));
+        return batches->at(index);
     };
-    const Stopwatch computing;
-    std::optional<MetricsRow> row = learner_->step(batches, prefetch);
+    const auto prefetch = [&] {
+        if (run_.job.compute.device.is_cuda()) feed_->prefetch(batchSize);  // the CPU has nothing to overlap
+    };
+    const Stopwatch watch;
+    std::optional<MetricsRow> row = learner_->step({config.integer("train.accumulate"), batchAt, prefetch});
+    const double seconds = watch.seconds();
+    if (isFirst) record([&](Recorder&) { showFirstBatch(batches->drawn()); });
+    batches.reset();
     if (!row) return false;
-    addMeasures(*row, dataSeconds + computing.seconds(), dataSeconds);
-    addUtilisation(*row, batches);
-    batches.clear();
+    addMeasures(*row, seconds, dataSeconds);
+    addUtilisation(*row, operations);
 
     const auto recordRow = [&] { record([&](Recorder& r) { r.reporter.record(*row); }); };
     validationLoss_.reset();
@@ -225,14 +234,13 @@ void Loop::addMeasures(MetricsRow& row, double seconds, double dataSeconds) cons
         row.values.emplace_back("device_memory_mb", megabytes(*peak));
 }
 
-void Loop::addUtilisation(MetricsRow& row, const std::vector<Batch>& batches) {
-    double operations = 0;
-    for (const Batch& batch : batches) operations += run_.job.recipe->operations(batch);
+void Loop::addUtilisation(MetricsRow& row, double operations) {
     if (operations == 0 || !team_->leads()) return;
     if (!peakTeraflops_) {
         const PeakRate peak = PeakRate::of(run_.job.config, run_.job.compute);
         peakTeraflops_ = peak.teraflops;
-        const auto clips = static_cast<double>(batches.size() * batches[0].seeds.size());
+        const auto clips =
+            static_cast<double>(run_.job.plan.samplesPerStep()) / run_.job.compute.placement.size;
         log_->info(fmt::format("Utilisation counts {:.4g} GFLOP a clip, against a peak of {:.4g} TFLOPS ({})",
                                operations / clips / 1e9, peak.teraflops, peak.origin));
     }
@@ -242,25 +250,27 @@ void Loop::addUtilisation(MetricsRow& row, const std::vector<Batch>& batches) {
          {"mfu", operations / row["step_seconds"] / (1e12 * *peakTeraflops_)}});
 }
 
-void Loop::showFirstBatch(std::vector<Batch> batches) {
-    const int64_t mostClips = 64;
-    const int64_t batchSize = run_.job.config.integer("train.batch_size");
-    batches.resize(std::min(std::ssize(batches), (mostClips + batchSize - 1) / batchSize));
-    try {
-        for (Batch& batch : batches) {  // cached latents came without their pixels
+// Read again, as cached latents came without their pixels.
+void Loop::showFirstBatch(const std::vector<Batch>& drawn) const {
+    const size_t mostClips = 64;
+    const auto show = [&](const PreviewSink& sink) {
+        for (size_t index = 0; index < drawn.size() && index * drawn[0].seeds.size() < mostClips; ++index) {
+            Batch batch = drawn[index];
             std::vector<Sample> samples;
             std::vector<Visit> visits;
             samples.reserve(batch.indices.size());
             for (size_t i = 0; i < batch.indices.size(); ++i)
                 samples.push_back({run_.job.data.training().source->load(
-                    visits.emplace_back(batch.indices[i], batch.seeds[i]))});
-            batch.tensors.merge(collate(std::move(samples), visits, at::kCPU).tensors);
+                    visits.emplace_back(batch.indices[i], batch.seeds[i], batch.shared))});
+            batch.tensors = collate(std::move(samples), visits, at::kCPU).tensors;
+            run_.job.recipe->show(batch, sink);
         }
-        replaceVideos(run_.folder.firstBatch(), run_.job.config, [&](const PreviewSink& sink) {
-            for (const Batch& batch : batches) run_.job.recipe->show(batch, sink);
-        });
+    };
+    try {
+        replaceVideos(run_.folder.firstBatch(), run_.job.config, show);
     } catch (const std::exception& error) {
-        log_->warn("could not write the first batch as videos: " + messageOf(error));
+        log_->warn("could not write the first batch as videos: " +
+                   run_.folder.withPlainPaths(messageOf(error)));
     }
 }
 
@@ -334,7 +344,10 @@ std::optional<RequestFile> Loop::nextRequest() const {
 
 bool Loop::answerRequests(RunState doing) {
     for (bool paused = false;;) {
-        record([](Recorder& r) { r.saver.poll(); });
+        record([](Recorder& r) {
+            r.lock.expectHeld();
+            r.saver.poll();
+        });
         const std::optional<RequestFile> pending = nextRequest();
         if (!pending && !paused) return true;
         if (!pending) {
@@ -343,6 +356,7 @@ bool Loop::answerRequests(RunState doing) {
         }
         const Request request = pending->request;
         if (request == Request::Save || (request == Request::Stop && position().samples > 0)) saveNow();
+        if (request == Request::Save) keepSaved();
         if (request == Request::Sample) preview();
         if (request == (paused ? Request::Continue : Request::Pause)) {
             paused = !paused;
@@ -359,7 +373,7 @@ void Loop::startSaving() {
     announce(RunState::Saving);
     const Stopwatch watch;
     finishSaving();
-    if (exists(run_.folder.checkpoint(step()))) return;
+    if (savedStep_ == step() && exists(run_.folder.checkpoint(step()))) return;
     load();
     team_->patiently([&] {
         learner_->snapshot(run_.inputs, [&](Snapshot snapshot) {
@@ -370,6 +384,7 @@ void Loop::startSaving() {
             run_.recorder->saver.start(std::move(snapshot));
         });
     });
+    savedStep_ = step();
     noteDuration(RunState::Saving, watch);
 }
 
@@ -382,9 +397,18 @@ void Loop::saveNow() {
     finishSaving();
 }
 
+void Loop::keepSaved() const {
+    record([&](Recorder& r) {
+        r.reporter.whenThereIsSpace([&] { keepCheckpoint(run_.folder.checkpoint(step())); });
+    });
+}
+
 Exit Loop::end(RunState state) {
     const bool finished = state == RunState::Finished;
     if (position().samples > 0) saveNow();
+    const bool wasAskedFor =
+        std::ranges::count(pendingRequests(run_.folder), Request::Save, &RequestFile::request) > 0;
+    if (wasAskedFor && savedStep_ == step()) keepSaved();
     if (finished) record([](Recorder& r) { r.saver.prune(); });
     log_->info(fmt::format("{} at step {} of {}", finished ? "Finished" : "Stopped", step(),
                            run_.job.plan.totalSteps()));

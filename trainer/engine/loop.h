@@ -57,9 +57,9 @@ private:
     /// Returns false if the update was skipped.
     bool trainStep();
     void addMeasures(MetricsRow& row, double seconds, double dataSeconds) const;
-    /// For recipes that count their operations.
-    void addUtilisation(MetricsRow& row, const std::vector<Batch>& batches);
-    void showFirstBatch(std::vector<Batch> batches);
+    /// For recipes that count their `operations`, which are those of this rank.
+    void addUtilisation(MetricsRow& row, double operations);
+    void showFirstBatch(const std::vector<Batch>& drawn) const;
     void validate();
     void preview();
     /// Throws, to leave a preview or a validation, once the run has been asked to end.
@@ -71,6 +71,8 @@ private:
     void startSaving();
     void finishSaving() const;
     void saveNow();
+    /// For a checkpoint that the user has asked for.
+    void keepSaved() const;
     Exit end(RunState state);
 
     Parts run_;
@@ -82,6 +84,7 @@ private:
     BrokenClips brokenInValidation_;
     std::optional<Feed> feed_;              // made once the cache is built, so that it reads ahead from that
     std::set<fs::path> answered_;           // in case a request's file cannot be removed
+    std::optional<int64_t> savedStep_;      // of the checkpoint that this engine began with or last wrote
     std::optional<double> validationLoss_;  // of the current step
     double validationZeroLoss_ = 0;
     std::optional<double> peakTeraflops_;

@@ -95,12 +95,13 @@ void Reporter::whenThereIsSpace(const std::function<void()>& write) {
                 throw std::runtime_error(
                     fmt::format("the disk of {} stayed full for {}. Earlier checkpoints are whole: free some "
                                 "space and continue the run",
-                                folder_->root().string(), formatDuration(patience)));
+                                folder_->whereabouts().string(), formatDuration(patience)));
             }
             if (!waiting) {
                 waiting.emplace();
-                const std::string notice = fmt::format("the disk is full ({}); waiting up to {} for space",
-                                                       error.what(), formatDuration(patience));
+                const std::string notice =
+                    fmt::format("the disk is full ({}); waiting up to {} for space",
+                                folder_->withPlainPaths(error.what()), formatDuration(patience));
                 log_->warn(notice);
                 announce(RunState::Waiting, notice);
             }

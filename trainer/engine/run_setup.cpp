@@ -4,18 +4,21 @@
 
 #include "trainer/base/strings.h"
 #include "trainer/config/loader.h"
-#include "trainer/engine/learner.h"
+#include "trainer/engine/run_inputs.h"
+#include "trainer/engine/snapshot.h"
 #include "trainer/run/requests.h"
 #include "trainer/run/status.h"
 
 namespace reelsmith {
 namespace {
 
+constexpr auto moves = "moves";
+
 /// Takes over the run's seed if the job leaves it open, and lists the other settings that differ. The run's
-/// own config.yaml may be the very file that the user has edited, so that counts only for paths, which may
-/// move.
-void compareSettings(StartingPoint& start, const Config& config, const RunFolder& folder) {
-    const Config recorded = readStoredConfig(config.schema(), folder.root());
+/// own config.yaml, `recorded`, may be the very file that the user has edited, so that counts only for paths.
+/// They may differ, as it is their content that must not.
+void compareSettings(StartingPoint& start, const Config& config, const Config& recorded,
+                     const RunFolder& folder) {
     const Config saved = start.checkpoint.manifest
                              ? readStoredConfig(config.schema(), folder.checkpoint(start.step()))
                              : recorded;
@@ -31,14 +34,15 @@ void compareSettings(StartingPoint& start, const Config& config, const RunFolder
         const Value& before = (setting.isPath() ? recorded : saved).value(setting.key);
         const Value& now = start.config.value(setting.key);
         if (before == now) continue;
-        if (setting.fixedInRun && hasBegun) {
+        if (setting.fixedInRun && hasBegun && !setting.isPath()) {
             refusals.push_back(config.problem(
                 setting.key,
                 fmt::format("cannot change within a run, and the one in {} has {}; start a new run instead",
                             folder.root().string(), formatValue(before))));
         }
-        start.changes.push_back(
-            fmt::format("{} changes from {} to {}", setting.key, formatValue(before), formatValue(now)));
+        start.changes.push_back(fmt::format("{} {} from {} to {}", setting.key,
+                                            setting.isPath() && setting.fixedInRun ? moves : "changes",
+                                            formatValue(before), formatValue(now)));
     }
     if (!refusals.empty()) throw ConfigError(std::move(refusals));
 }
@@ -69,7 +73,8 @@ void expectStepsLeft(const StartingPoint& start, const Job& job, const RunFolder
     const auto concernsTraining = [](const std::string& change) {
         return !change.starts_with("preview.") && !change.starts_with("sample.") &&
                !change.starts_with("export.") && !change.starts_with("checkpoint.") &&
-               !change.starts_with("parallel.") && !change.starts_with("devices ");
+               !change.starts_with("parallel.") && !change.starts_with("devices ") &&
+               split(change, ' ').at(1) != moves;
     };
     const int64_t left = job.plan.totalSteps() - start.step();
     if (left < 0 || (left == 0 && std::ranges::any_of(start.changes, concernsTraining))) {
@@ -92,14 +97,6 @@ Needed neededFor(const Job& job, const RunFolder& folder) {
 
 }  // namespace
 
-Manifest describeInputs(const Job& job) {
-    return {.clips = std::ssize(job.data.training().members),
-            .samplesPerStep = job.plan.samplesPerStep(),
-            .dataDigest = job.data.training().digest(),
-            .heldOutDigest = job.data.validation().digest(),
-            .frozenDigest = frozenDigest(*job.recipe, job.config)};
-}
-
 Config readStoredConfig(const Schema& schema, const fs::path& folder) {
     const fs::path file = folder / "config.yaml";
     const Catalog sameRecipe{schema};
@@ -117,30 +114,30 @@ StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
     StartingPoint start{.config = job.config.with("seed", chooseSeed(job.config))};
     if (!folder.holdsRun()) return start;
     start.checkpoint = newestSoundCheckpoint(folder, neededFor(job, folder));
-    compareSettings(start, job.config, folder);
+    const Config recorded = readStoredConfig(job.config.schema(), folder.root());
+    compareSettings(start, job.config, recorded, folder);
     compareBatch(start, job);
     expectStepsLeft(start, job, folder);
     if (!start.checkpoint.manifest) return start;
 
     const Manifest& saved = *start.checkpoint.manifest;
-    const Manifest& inputs = start.inputs.emplace(describeInputs(job));
-    if (inputs.frozenDigest != saved.frozenDigest)
-        job.config.reject("model.path", fmt::format("its frozen weights are not those that the run in {} "
-                                                    "began with; put those back, or start a new run",
-                                                    folder.root().string()));
+    const MovedPaths moved(job.config, recorded);
+    expectSameData(job.data, job.config, moved, saved);
+    expectSameModel(*job.recipe, job.model, job.config, moved, saved);
     bindCheckpoint(*job.recipe, folder.checkpoint(saved.step), saved, WeightKind::Trained);
     for (const auto& [step, fault] : start.checkpoint.damaged)
         start.warnings.push_back(
             fmt::format("the checkpoint of step {} is damaged, so the run goes back to step {}: {}", step,
                         saved.step, fault));
-    if (inputs.dataDigest != saved.dataDigest) {
+    if (job.data.training().digest() != saved.dataDigest) {
+        const int64_t clips = std::ssize(job.data.training().members);
         start.warnings.push_back(
             fmt::format("the training data has changed since step {}: {}", saved.step,
-                        inputs.clips == saved.clips
+                        clips == saved.clips
                             ? "it has as many clips, but their content, captions, repeats or order differ"
-                            : fmt::format("it has {}, not {}", counted(inputs.clips, "clip"), saved.clips)));
+                            : fmt::format("it has {}, not {}", counted(clips, "clip"), saved.clips)));
     }
-    if (inputs.heldOutDigest != saved.heldOutDigest) {
+    if (job.data.validation().digest() != saved.heldOutDigest) {
         start.warnings.push_back(
             fmt::format("the validation clips have changed since step {}, so their loss is not comparable "
                         "with the earlier ones, and some may have been trained on",
@@ -174,7 +171,7 @@ void expectWritable(const Config& config, const RunFolder& folder) {
 
 void prepareRunFolder(const Config& config, const RunFolder& folder) {
     if (folder.holdsRun()) {
-        removePartials(folder.root());
+        removePartials(folder.place());
     } else {
         writeAtomically(folder.config(), config.toYaml());
     }

@@ -4,14 +4,10 @@
 
 namespace reelsmith {
 
-/// What a run depends on beyond its settings, as its checkpoints record it. Reads the frozen weights.
-Manifest describeInputs(const Job& job);
-
 /// Where a job starts in a run folder.
 struct StartingPoint {
     Config config;  ///< the job's, with a definite seed
     SoundCheckpoint checkpoint;
-    std::optional<Manifest> inputs;    ///< if they have had to be compared
     std::vector<std::string> changes;  ///< to the run's settings, in words
     std::vector<std::string> warnings;
 

@@ -10,12 +10,15 @@ struct TrainingHooks {
     Reporter::Listener onProgress = [](const Progress&) {};
     /// Asked between steps and during previews; true, on any rank, saves and stops.
     std::function<bool()> interrupted = [] { return false; };
+    /// Is told, as training ends, where the run's folder is by then.
+    std::function<void(const RunFolder&)> onEnd = [](const RunFolder&) {};
 };
 
 /// Trains `job` in `folder`, or continues the run there from its newest sound checkpoint. Throws BadInput,
 /// with the folder as it was, if the job cannot run there. Later failures are logged and give Exit::Failed.
+/// It follows the folder if that is renamed meanwhile.
 /// Each rank of `team` calls this, with a job for its own placement.
-Exit train(const Job& job, const RunFolder& folder, Team& team, const TrainingHooks& hooks = {});
+Exit train(const Job& job, RunFolder folder, Team& team, const TrainingHooks& hooks = {});
 
 inline Exit train(const Job& job, const RunFolder& folder, Log& log, const TrainingHooks& hooks = {}) {
     Team alone(log);

@@ -8,6 +8,7 @@
 #include "trainer/base/new_folder.h"
 #include "trainer/config/loader.h"
 #include "trainer/run/checkpoint_choice.h"
+#include "trainer/run/history.h"
 #include "trainer/run/status.h"
 #include "trainer/run/tensorboard.h"
 
@@ -45,6 +46,17 @@ Config settingsAt(const Catalog& catalog, const RunFolder& parent, int64_t step)
         if (setting.isPath()) config = config.with(setting.key, recorded.value(setting.key));
     }
     return config;
+}
+
+/// The branch has its parent's past, but is another run, and its checkpoint says so.
+void copyHistory(const RunFolder& parent, const RunFolder& branch, const Config& config, int64_t step) {
+    History history = History::read(parent, config.schema());
+    history.runId = uniqueName();
+    history.continueFrom(step, config);
+    history.write(branch);
+    Manifest manifest = readManifest(branch.checkpoint(step));
+    manifest.runId = history.runId;
+    writeManifest(branch.checkpoint(step), manifest, Durability::Cached);
 }
 
 void copyMetrics(const RunFolder& parent, const RunFolder& branch, int64_t step, bool asEventsToo) {
@@ -104,12 +116,13 @@ RunFolder branchRun(const Catalog& catalog, const RunFolder& parent, const std::
             if (!fs::exists(made.checkpoint(start) / file.first))
                 throw BadInput("the checkpoint of step {} was removed meanwhile", start);
         }
+        copyHistory(parent, made, config, start);
         sharePreviews(parent, made, start);
         copyMetrics(parent, made, start, config.flag("output.tensorboard"));
         writeAtomically(made.config(), config.toYaml());
-        Log history;
-        history.appendTo(made.log());
-        history.info(fmt::format("Branched from step {} of {}", start, parent.root().string()));
+        Log ownLog;
+        ownLog.appendTo(made.log());
+        ownLog.info(fmt::format("Branched from step {} of {}", start, parent.root().string()));
         writeStatus(parent, made, config, start);
     });
     return branch;

@@ -18,7 +18,7 @@ Manifest chooseCheckpoint(const RunFolder& run, const std::string& wanted, Neede
     if (wanted == "best") {
         for (const int64_t step : bestCheckpoints(run)) {
             try {
-                return verifyCheckpoint(run.checkpoint(step), needed);
+                return verifyCheckpoint(run, step, needed);
             } catch (const DamagedCheckpoint& fault) {
                 log.warn(fmt::format("the checkpoint of step {} is damaged: {}", step, fault.what()));
             }
@@ -29,7 +29,7 @@ Manifest chooseCheckpoint(const RunFolder& run, const std::string& wanted, Neede
     const auto step = std::ranges::find(steps, wanted, [](int64_t each) { return std::to_string(each); });
     if (step == steps.end())
         throw BadInput("there is no checkpoint at step {}; the run has {}", wanted, fmt::join(steps, ", "));
-    return verifyCheckpoint(run.checkpoint(*step), needed);
+    return verifyCheckpoint(run, *step, needed);
 }
 
 }  // namespace reelsmith

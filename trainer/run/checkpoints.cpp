@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "trainer/run/history.h"
+
 namespace reelsmith {
 namespace {
 
@@ -37,7 +39,8 @@ std::string sumOf(nlohmann::json manifest) {
 }
 
 Manifest parseManifest(const JsonFile& json) {
-    Manifest manifest{.recipe = json.get<std::string>("recipe"),
+    Manifest manifest{.runId = json.get<std::string>("run", ""),
+                      .recipe = json.get<std::string>("recipe"),
                       .step = json.get<int64_t>("step"),
                       .samples = json.get<int64_t>("samples"),
                       .clips = json.get<int64_t>("clips"),
@@ -46,16 +49,26 @@ Manifest parseManifest(const JsonFile& json) {
                       .heldOutDigest = json.get<std::string>("held_out"),
                       .listed = json.get<bool>("listed"),
                       .frozenDigest = json.get<std::string>("frozen"),
+                      .startDigest = json.get<std::string>("start", ""),
                       .validationSetup = json.get<std::string>("val_setup", ""),
                       .counters = json.get<std::map<std::string, double>>("counters")};
+    for (const auto& part : json.get<std::vector<nlohmann::json>>("model", {}))
+        manifest.model.parts.push_back({part.at("file"), part.at("fields")});
+    if (constexpr auto key = "adapted_convolutions"; json.has(key))
+        manifest.adaptedConvolutions = json.get<std::set<std::string>>(key);
     if (json.has("val_loss")) manifest.validationLoss = json.get<double>("val_loss");
     for (const auto& [name, sum] : json.get<std::map<std::string, nlohmann::json>>("files"))
         manifest.files[name] = {sum.at("bytes"), sum.at("xxh3")};
     return manifest;
 }
 
-/// Those whose weights look whole, which is as much as can be told without reading them all.
+bool isForeign(const Manifest& manifest, const std::string& runId) {
+    return !runId.empty() && !manifest.runId.empty() && manifest.runId != runId;
+}
+
+/// Those of this run whose weights look whole, which is as much as can be told without reading them all.
 std::map<int64_t, Manifest> intactCheckpoints(const RunFolder& run) {
+    const std::string runId = readRunId(run);
     std::map<int64_t, Manifest> intact;
     for (const int64_t step : run.checkpointSteps()) {
         const auto looksWhole = [&](const auto& file) {
@@ -66,7 +79,8 @@ std::map<int64_t, Manifest> intactCheckpoints(const RunFolder& run) {
         };
         try {
             Manifest manifest = readManifest(run.checkpoint(step));
-            if (std::ranges::all_of(manifest.files, looksWhole)) intact[step] = std::move(manifest);
+            if (!isForeign(manifest, runId) && std::ranges::all_of(manifest.files, looksWhole))
+                intact[step] = std::move(manifest);
         } catch (const DamagedCheckpoint&) {
             continue;
         }
@@ -89,24 +103,38 @@ std::vector<int64_t> rankByLoss(const std::map<int64_t, Manifest>& checkpoints, 
 }  // namespace
 
 void sealCheckpoint(const fs::path& folder, Manifest manifest) {
+    for (const auto& entry : fs::directory_iterator(folder))
+        manifest.files[entry.path().filename()] = sumOf(entry.path());
+    writeManifest(folder, manifest, Durability::Cached);
+}
+
+void keepCheckpoint(const fs::path& folder) {
+    Manifest manifest = readManifest(folder);
+    if (!std::exchange(manifest.listed, true)) writeManifest(folder, manifest, Durability::Synced);
+}
+
+void writeManifest(const fs::path& folder, const Manifest& manifest, Durability durability) {
     Json json{{"format", checkpointFormat}, {"recipe", manifest.recipe},
               {"step", manifest.step},      {"samples", manifest.samples},
               {"clips", manifest.clips},    {"samples_per_step", manifest.samplesPerStep}};
+    json["run"] = manifest.runId;
     json["data"] = manifest.dataDigest;
     json["held_out"] = manifest.heldOutDigest;
     json["listed"] = manifest.listed;
     json["frozen"] = manifest.frozenDigest;
+    json["start"] = manifest.startDigest;
     if (std::isfinite(manifest.validationLoss.value_or(NAN))) {
         json["val_loss"] = *manifest.validationLoss;
         json["val_setup"] = manifest.validationSetup;
     }
     json["counters"] = manifest.counters;
-    for (const auto& entry : fs::directory_iterator(folder))
-        manifest.files[entry.path().filename()] = sumOf(entry.path());
+    for (const auto& [name, fields] : manifest.model.parts)
+        json["model"].push_back({{"file", name}, {"fields", fields}});
+    if (manifest.adaptedConvolutions) json["adapted_convolutions"] = *manifest.adaptedConvolutions;
     for (const auto& [name, sum] : manifest.files)
         json["files"][name] = {{"bytes", sum.bytes}, {"xxh3", sum.hash}};
     json["checksum"] = sumOf(nlohmann::json(json));
-    writeAtomically(folder / manifestName, dumpJson(json, 2) + "\n", Durability::Cached);
+    writeAtomically(folder / manifestName, dumpJson(json, 2) + "\n", durability);
 }
 
 Manifest readManifest(const fs::path& folder) {
@@ -147,15 +175,20 @@ Manifest verifyCheckpoint(const fs::path& folder, Needed needed) {
     return manifest;
 }
 
+Manifest verifyCheckpoint(const RunFolder& run, int64_t step, Needed needed) {
+    const fs::path folder = run.checkpoint(step);
+    Manifest manifest = verifyCheckpoint(folder, needed);
+    if (isForeign(manifest, readRunId(run)))
+        throw BadInput("{} was written by another run; move it out of this one", folder.string());
+    if (manifest.step != step) throw DamagedCheckpoint("{} holds step {}", folder.string(), manifest.step);
+    return manifest;
+}
+
 SoundCheckpoint newestSoundCheckpoint(const RunFolder& run, Needed needed) {
     SoundCheckpoint found;
     for (std::vector<int64_t> steps = run.checkpointSteps(); !steps.empty(); steps.pop_back()) {
         try {
-            const Manifest manifest = verifyCheckpoint(run.checkpoint(steps.back()), needed);
-            if (manifest.step != steps.back())
-                throw DamagedCheckpoint("{} holds step {}", run.checkpoint(steps.back()).string(),
-                                        manifest.step);
-            found.manifest = manifest;
+            found.manifest = verifyCheckpoint(run, steps.back(), needed);
             return found;
         } catch (const DamagedCheckpoint& error) {
             found.damaged[steps.back()] = error.what();

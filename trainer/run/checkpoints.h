@@ -4,6 +4,7 @@
 #include <set>
 
 #include "trainer/base/json.h"
+#include "trainer/run/model_description.h"
 #include "trainer/run/run_folder.h"
 
 namespace reelsmith {
@@ -18,6 +19,7 @@ struct Manifest {
         bool operator==(const Sum&) const = default;
     };
 
+    std::string runId;  ///< see History; empty if it was not recorded
     std::string recipe;
     int64_t step = 0;
     int64_t samples = 0;  ///< how many the run has drawn, those of skipped updates included
@@ -25,8 +27,12 @@ struct Manifest {
     int64_t samplesPerStep = 0;
     std::string dataDigest;
     std::string heldOutDigest;
-    bool listed = false;       ///< saved for `checkpoint.at`, and so never pruned
+    bool listed = false;       ///< never pruned: in `checkpoint.at`, asked for, or needed by another run
     std::string frozenDigest;  ///< of the weights that the run depends on and the checkpoint lacks
+    std::string startDigest;   ///< of the others, as the model's files have them; empty if not recorded
+    ModelDescription model;
+    /// The layers with an adapter whose weight is [out,in,1,1], as "NETWORK.LAYER."; none if not recorded.
+    std::optional<std::set<std::string>> adaptedConvolutions;
     std::optional<double> validationLoss;
     std::string validationSetup;             ///< losses can be compared only where this is the same
     std::map<std::string, double> counters;  ///< the engine's state that is not in tensors
@@ -41,6 +47,12 @@ public:
 /// Writes the manifest, with a checksum of itself and of each file in `folder`.
 void sealCheckpoint(const fs::path& folder, Manifest manifest);
 
+/// Replaces the manifest, and takes its checksums of the files on trust.
+void writeManifest(const fs::path& folder, const Manifest& manifest, Durability durability);
+
+/// Exempts a checkpoint from pruning.
+void keepCheckpoint(const fs::path& folder);
+
 /// Throws DamagedCheckpoint, or plain BadInput for a checkpoint from a newer Reelsmith.
 Manifest readManifest(const fs::path& folder);
 
@@ -50,6 +62,9 @@ inline constexpr std::string_view optimizerFilePrefix = "optimizer-";
 
 /// readManifest(), after reading every needed file against its checksum.
 Manifest verifyCheckpoint(const fs::path& folder, Needed needed);
+
+/// The same, for the checkpoint of `step` in `run`. Throws plain BadInput if another run wrote it.
+Manifest verifyCheckpoint(const RunFolder& run, int64_t step, Needed needed);
 
 struct SoundCheckpoint {
     std::optional<Manifest> manifest;        ///< none if the run has no checkpoint
@@ -73,7 +88,7 @@ struct Retention {
 };
 
 /// Removes the checkpoints that `keep` has no reason to keep, and returns their steps. One with a file
-/// missing or cut short neither counts nor is removed.
+/// missing or cut short, or of another run, neither counts nor is removed.
 std::vector<int64_t> pruneCheckpoints(const RunFolder& run, const Retention& keep);
 
 }  // namespace reelsmith

@@ -36,7 +36,7 @@ bool Liveness::observe(const RunStatus& status) {
 }
 
 RunLock::RunLock(const RunFolder& folder, std::chrono::milliseconds expiry)
-    : file_(folder.lock(), O_RDWR | O_CREAT) {
+    : folder_(folder), file_(folder.lock(), O_RDWR | O_CREAT) {
     const auto refuse = [&] { throw BadInput("another engine is training in {}", folder.root().string()); };
     Flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
     const bool locked = ::fcntl(file_.descriptor(), F_OFD_SETLK, &whole) == 0;
@@ -48,6 +48,23 @@ RunLock::RunLock(const RunFolder& folder, std::chrono::milliseconds expiry)
         std::this_thread::sleep_for(StatusPublisher::interval);
         if (readStatus(folder).value_or(*first).heartbeat != first->heartbeat) refuse();
     }
+}
+
+std::string RunLock::fault() const {
+    std::error_code error;
+    const auto isGone = [&](const fs::path& file) {
+        return fs::status(file, error).type() == fs::file_type::not_found;
+    };
+    if (isGone(folder_.config()) && isGone(folder_.metrics()))
+        return fmt::format("the run in {} has been deleted, or moved to another disk",
+                           folder_.root().string());
+    if (!isGone(folder_.lock()) && !fs::equivalent(folder_.lock(), file_.place(), error) && !error)
+        return fmt::format("another engine has taken over {}", folder_.whereabouts().string());
+    return {};
+}
+
+void RunLock::expectHeld() const {
+    if (const std::string reason = fault(); !reason.empty()) throw std::runtime_error(reason);
 }
 
 }  // namespace reelsmith

@@ -30,7 +30,14 @@ public:
     /// Throws BadInput if another engine is at work.
     explicit RunLock(const RunFolder& folder, std::chrono::milliseconds expiry = heartbeatExpiry);
 
+    /// Why the folder can no longer be written to: it is gone, or another engine has it. Empty if all is
+    /// well.
+    std::string fault() const;
+    /// Throws the fault(), if there is one.
+    void expectHeld() const;
+
 private:
+    RunFolder folder_;
     File file_;
 };
 

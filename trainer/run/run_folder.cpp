@@ -1,8 +1,11 @@
 #include "trainer/run/run_folder.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <charconv>
 
+#include "trainer/base/strings.h"
 #include "trainer/config/config.h"
 
 namespace reelsmith {
@@ -31,6 +34,22 @@ std::vector<int64_t> stepsIn(const fs::path& folder, std::error_code& error) {
 
 RunFolder::RunFolder(const fs::path& root) : root_(resolvePath((root / ".").string(), ".")) {}
 
+RunFolder RunFolder::held() const {
+    RunFolder folder = *this;
+    folder.open_ = std::make_shared<const File>(place(), O_RDONLY | O_DIRECTORY);
+    return folder;
+}
+
+fs::path RunFolder::whereabouts() const {
+    std::error_code unknown;
+    const fs::path now = fs::read_symlink(place(), unknown);
+    return open_ && fs::equivalent(now, place(), unknown) ? now : root_;
+}
+
+std::string RunFolder::withPlainPaths(std::string message) const {
+    return replaceAll(std::move(message), (place() / "").string(), (whereabouts() / "").string());
+}
+
 fs::path RunFolder::sample(int64_t step) const {
     return samples() / stepName(step);
 }
@@ -54,8 +73,8 @@ void RunFolder::expectRun() const {
 void RunFolder::expectRunOrFree() const {
     if (holdsRun() || !fs::exists(root_)) return;
     if (!fs::is_directory(root_)) throw BadInput("{} is a file, not a run folder", root_.string());
-    for (const fs::path& own : {config(), metrics(), status(), log(), requests(), samples(), checkpoints(),
-                                firstBatch(), tensorBoard()}) {
+    for (const fs::path& own : {config(), metrics(), status(), history(), log(), requests(), samples(),
+                                checkpoints(), firstBatch(), tensorBoard()}) {
         if (!fs::exists(own)) continue;
         throw BadInput("{} is not a run folder, and a run would write over its {}; choose another folder",
                        root_.string(), own.filename().string());

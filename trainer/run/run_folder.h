@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "trainer/base/files.h"
@@ -14,23 +15,35 @@ class RunFolder {
 public:
     explicit RunFolder(const fs::path& root);
 
+    /// A copy whose paths lead this process into the folder that is at root() now, even after it has been
+    /// renamed, and never into another. Throws std::system_error.
+    RunFolder held() const;
+    /// Where a held folder is now.
+    fs::path whereabouts() const;
+    /// `message` with the paths of a held folder as its user knows them.
+    std::string withPlainPaths(std::string message) const;
+
+    /// Its name, for people and for other processes.
     const fs::path& root() const { return root_; }
-    fs::path config() const { return root_ / "config.yaml"; }
-    fs::path metrics() const { return root_ / "metrics.jsonl"; }
-    fs::path status() const { return root_ / "status.json"; }
-    fs::path log() const { return root_ / "log.txt"; }
-    fs::path lock() const { return root_ / ".lock"; }
-    fs::path requests() const { return root_ / "requests"; }
-    fs::path samples() const { return root_ / "samples"; }
-    fs::path checkpoints() const { return root_ / "checkpoints"; }
-    fs::path firstBatch() const { return root_ / "first-batch"; }
-    fs::path tensorBoard() const { return root_ / "tensorboard"; }
+    /// What the paths below start with.
+    fs::path place() const { return open_ ? open_->place() : root_; }
+    fs::path config() const { return place() / "config.yaml"; }
+    fs::path metrics() const { return place() / "metrics.jsonl"; }
+    fs::path status() const { return place() / "status.json"; }
+    fs::path history() const { return place() / "history.json"; }
+    fs::path log() const { return place() / "log.txt"; }
+    fs::path lock() const { return place() / ".lock"; }
+    fs::path requests() const { return place() / "requests"; }
+    fs::path samples() const { return place() / "samples"; }
+    fs::path checkpoints() const { return place() / "checkpoints"; }
+    fs::path firstBatch() const { return place() / "first-batch"; }
+    fs::path tensorBoard() const { return place() / "tensorboard"; }
     fs::path sample(int64_t step) const;
     fs::path checkpoint(int64_t step) const;
 
     /// What a background launch was asked to run, and what that engine printed.
-    fs::path launchConfig() const { return root_ / ".launch.yaml"; }
-    fs::path launchOutput() const { return root_ / ".launch.log"; }
+    fs::path launchConfig() const { return place() / ".launch.yaml"; }
+    fs::path launchOutput() const { return place() / ".launch.log"; }
 
     /// Whether an engine has begun a run here.
     bool holdsRun() const;
@@ -46,6 +59,7 @@ public:
 
 private:
     fs::path root_;
+    std::shared_ptr<const File> open_;
 };
 
 class Config;

@@ -7,6 +7,7 @@
 #include <limits>
 #include <utility>
 
+#include "trainer/base/read_watch.h"
 #include "trainer/base/unicode.h"
 #include "trainer/text/character_table.h"
 #include "trainer/text/characters.h"
@@ -29,6 +30,7 @@ std::string readModel(const fs::path& file) {
     std::string bytes(size, '\0');
     if (!std::ifstream(file, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
         throw BadInput("cannot read {}", file.string());
+    ReadWatch::notify(file, bytes);
     return bytes;
 }
 

@@ -119,7 +119,8 @@ private Q_SLOTS:
             Batch batch{.captions = prompts()};
             for (const char* name : {"pixels", "posterior_noise", "noise", "timesteps"})
                 batch.tensors[name] = expected.at(name)[step];
-            const MetricsRow row = learner.step({batch}).value();
+            const MetricsRow row =
+                learner.step({.batchAt = [&](int64_t) -> const Batch& { return batch; }}).value();
             losses.push_back(row["loss"]);
             norms.push_back(row["grad_norm"]);
         }

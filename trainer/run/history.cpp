@@ -1,0 +1,76 @@
+#include "trainer/run/history.h"
+
+#include "trainer/base/json.h"
+#include "trainer/config/loader.h"
+#include "trainer/run/checkpoints.h"
+#include "trainer/run/status.h"
+
+namespace reelsmith {
+namespace {
+
+std::optional<History> readFile(const RunFolder& run) {
+    std::optional<JsonFile> file;
+    try {
+        file.emplace(run.history()).expectFormat(runFormat);
+        History history{.runId = file->get<std::string>("run")};
+        for (const auto& entry : file->get<std::vector<nlohmann::json>>("stretches")) {
+            const JsonFile stretch(run.history(), entry);
+            history.stretches.push_back({stretch.get<int64_t>("after_step"),
+                                         stretch.get<std::map<std::string, std::string>>("settings")});
+        }
+        return history;
+    } catch (const BadInput&) {
+        if (file && file->get("format", 0) > runFormat) throw;
+        return std::nullopt;
+    }
+}
+
+// Settings change only where a run is continued, which is at a checkpoint.
+History reconstruct(const RunFolder& run, const Schema& schema) {
+    History history;
+    const Catalog sameRecipe{schema};
+    int64_t reached = 0;
+    for (const int64_t step : run.checkpointSteps()) {
+        try {
+            history.runId = readManifest(run.checkpoint(step)).runId;
+            history.continueFrom(reached, loadConfig(sameRecipe, run.checkpoint(step) / "config.yaml"));
+            reached = step;
+        } catch (const BadInput&) {
+            continue;  // damaged, or pruned meanwhile
+        }
+    }
+    if (run.holdsRun() && (reached == 0 || readStatus(run).value_or(RunStatus{}).step > reached))
+        history.continueFrom(reached, loadConfig(sameRecipe, run.config()));
+    if (history.runId.empty()) history.runId = uniqueName();
+    return history;
+}
+
+}  // namespace
+
+History History::read(const RunFolder& run, const Schema& schema) {
+    std::optional<History> stored = readFile(run);
+    return stored ? *std::move(stored) : reconstruct(run, schema);
+}
+
+void History::write(const RunFolder& run) const {
+    Json json{{"format", runFormat}, {"run", runId}, {"stretches", Json::array()}};
+    for (const auto& [afterStep, settings] : stretches)
+        json["stretches"].push_back({{"after_step", afterStep}, {"settings", settings}});
+    writeAtomically(run.history(), dumpJson(json, 2) + "\n");
+}
+
+void History::continueFrom(int64_t step, const Config& config) {
+    std::erase_if(stretches, [&](const Stretch& stretch) { return stretch.afterStep >= step; });
+    Stretch next{.afterStep = step};
+    for (const Setting& setting : config.schema().settings) {
+        // A path may lead elsewhere by now, but never to other content.
+        if (!setting.isPath()) next.settings[setting.key] = formatValue(config.value(setting.key));
+    }
+    if (stretches.empty() || stretches.back().settings != next.settings) stretches.push_back(std::move(next));
+}
+
+std::string readRunId(const RunFolder& run) {
+    return readFile(run).value_or(History{}).runId;
+}
+
+}  // namespace reelsmith
