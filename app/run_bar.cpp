@@ -8,6 +8,7 @@
 #include "app/dialogs.h"
 #include "app/export/export_dialog.h"
 #include "app/launch/launcher.h"
+#include "app/run_locator.h"
 #include "widgets/qt_text.h"
 #include "widgets/run_summary.h"
 #include "widgets/theme.h"
@@ -18,16 +19,20 @@ namespace {
 using theme::Glyph;
 
 /// The one button that is the obvious next thing to press stands out.
-void emphasise(QToolButton* button, bool primary) {
+void emphasise(QToolButton* button, Glyph glyph, bool primary) {
     if (button->property("role") == (primary ? "primary" : "plain")) return;
     theme::setRole(button, primary ? "primary" : "plain");
-    button->defaultAction()->setIcon(theme::icon(Glyph::Play, primary ? theme::onAccent : theme::text));
+    button->defaultAction()->setIcon(theme::icon(glyph, primary ? theme::onAccent : theme::text));
 }
 
 }  // namespace
 
 RunBar::RunBar(Session* session, QWidget* parent)
-    : QFrame(parent), session_(session), title_(theme::label({}, "title")), state_(theme::label({}, "idle")) {
+    : QFrame(parent),
+      session_(session),
+      title_(theme::label({}, "title")),
+      state_(theme::label({}, "idle")),
+      locator_(new RunLocator(session, this)) {
     setProperty("role", "bar");
     auto* mark = new QLabel;
     theme::follow(mark, [mark] { mark->setPixmap(theme::icon(Glyph::Reel, theme::accent).pixmap(24)); });
@@ -51,6 +56,7 @@ RunBar::RunBar(Session* session, QWidget* parent)
     connect(session->draft(), &ConfigDraft::changed, this, &RunBar::display);
     connect(session->monitor(), &RunMonitor::statusChanged, this, &RunBar::display);
     connect(session->launcher(), &Launcher::changed, this, &RunBar::display);
+    connect(locator_, &RunLocator::changed, this, &RunBar::display);
     display();
 }
 
@@ -73,14 +79,13 @@ void RunBar::addButtons() {
         row->addWidget(button);
         return button;
     };
+    locate_ = add("locate", tr("Locate…"), Glyph::Folder, {}, "", [this] { locator_->locate(); });
     start_ = add("start", tr("Start"), Glyph::Play, tr("Train these settings in a new run folder"), "F5",
                  [launcher] { launcher->startNewRun(); });
     pause_ = add("pause", tr("Pause"), Glyph::Pause, tr("Wait after this step, keeping the model in memory"),
                  "F6", [this] { send(Request::Pause); });
-    continue_ =
-        add("continue", tr("Continue"), Glyph::Play, tr("Go on with this run"), "F7", [this, launcher] {
-            session_->monitor()->isActive() ? send(Request::Continue) : launcher->continueRun();
-        });
+    continue_ = add("continue", tr("Continue"), Glyph::Play, tr("Go on with this run"), "F7",
+                    [launcher] { launcher->continueRun(); });
     stop_ = add("stop", tr("Stop"), Glyph::Stop, tr("Save a checkpoint and end; the run can be continued"),
                 "Shift+F5",
                 [this, launcher] { launcher->isChecking() ? launcher->cancel() : send(Request::Stop); });
@@ -112,15 +117,22 @@ void RunBar::display() {
     start_->defaultAction()->setText(folder != nullptr && idle ? tr("Start new run") : tr("Start"));
     start_->defaultAction()->setEnabled(idle);
     pause_->defaultAction()->setEnabled(!paused && monitor->accepts(Request::Pause));
-    continue_->defaultAction()->setEnabled(canGoOn || (paused && monitor->accepts(Request::Continue)));
+    continue_->defaultAction()->setEnabled(canGoOn ||
+                                           (paused && !checking && monitor->accepts(Request::Continue)));
     stop_->defaultAction()->setEnabled(checking || monitor->accepts(Request::Stop));
     save_->defaultAction()->setEnabled(monitor->accepts(Request::Save));
     sample_->defaultAction()->setEnabled(monitor->accepts(Request::Sample));
     for (QToolButton* button : {start_, stop_, save_, sample_, export_}) button->setVisible(isOpen);
     pause_->setVisible(isOpen && !paused && !canGoOn);
     continue_->setVisible(paused || canGoOn);
-    emphasise(start_, idle && !canGoOn);
-    emphasise(continue_, paused || canGoOn);
+    const QStringList missing = locator_->missing();
+    locate_->setVisible(!missing.isEmpty());
+    locate_->defaultAction()->setEnabled(!missing.isEmpty() && !locator_->isBusy());
+    locate_->defaultAction()->setToolTip(
+        theme::plainTip(tr("Show the run where these have gone:\n%1").arg(missing.join('\n'))));
+    emphasise(locate_, Glyph::Folder, !missing.isEmpty());
+    emphasise(start_, Glyph::Play, idle && !canGoOn && missing.isEmpty());
+    emphasise(continue_, Glyph::Play, (paused || canGoOn) && missing.isEmpty());
     export_->defaultAction()->setEnabled(isOpen);
     state_->setVisible(monitor->isKnown() && page_ != Page::Watch);  // which says it itself
     monitor->isKnown() ? displayState(state_, status.state) : state_->clear();

@@ -9,6 +9,8 @@ class QToolButton;
 
 namespace reelsmith {
 
+class RunLocator;
+
 /// Names what is open, and starts and steers its run from any page. Its actions() are those of the Run menu.
 class RunBar : public QFrame {
     Q_OBJECT
@@ -25,6 +27,8 @@ private:
     Page page_ = Page::Start;
     QLabel* title_;
     QLabel* state_;
+    RunLocator* locator_;
+    QToolButton* locate_ = nullptr;
     QToolButton* start_ = nullptr;
     QToolButton* pause_ = nullptr;
     QToolButton* continue_ = nullptr;

@@ -78,17 +78,19 @@ void ComparePage::add(const fs::path& folder) {
 }
 
 void ComparePage::readSettings(Compared& run) {
-    const int64_t generation = run.monitor.status().generation;
-    if (std::exchange(run.generation, generation) == generation || run.monitor.isGone()) return;
-    run.reading.run(
-        [folder = *run.monitor.folder()](const std::stop_token&) { return readSettingTexts(folder); },
-        [this, &run](SettingTexts settings) {
-            run.settings = std::move(settings);
-            display();
-        },
-        [this](const QString& reason) {
-            session_->notify(tr("Some settings cannot be compared: %1").arg(reason));
-        });
+    // An engine records its settings while it is starting.
+    const RunStatus& status = run.monitor.status();
+    const std::tuple phase(status.generation, status.state == RunState::Starting, status.isActive());
+    if (std::exchange(run.phase, phase) == phase || run.monitor.isGone()) return;
+    run.reading.run([folder = *run.monitor.folder(),
+                     status](const std::stop_token&) { return readSettingTexts(folder, status); },
+                    [this, &run](SettingTexts settings) {
+                        run.settings = std::move(settings);
+                        display();
+                    },
+                    [this](const QString& reason) {
+                        session_->notify(tr("Some settings cannot be compared: %1").arg(reason));
+                    });
 }
 
 QString ComparePage::nameOf(const Compared& run) const {

@@ -28,7 +28,8 @@ private:
         RunMonitor monitor;
         Background reading;
         SettingTexts settings;
-        int64_t generation = -1;  ///< of the engine whose settings those are
+        /// When those were read: the generation of the engine, and whether it was starting and at work.
+        std::tuple<int64_t, bool, bool> phase{-1, false, false};
         size_t colour = 0;
     };
 

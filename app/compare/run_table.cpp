@@ -2,8 +2,10 @@
 
 #include <QHeaderView>
 
+#include "trainer/base/strings.h"
 #include "trainer/config/loader.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/run/history.h"
 #include "widgets/plot/tickers.h"
 #include "widgets/qt_text.h"
 #include "widgets/run_summary.h"
@@ -17,6 +19,18 @@ constexpr int validationColumn = 4;
 std::optional<std::string> valueOf(const SettingTexts& settings, const std::string& key) {
     const auto found = std::ranges::find(settings, key, &SettingTexts::value_type::first);
     return found == settings.end() ? std::nullopt : std::optional(found->second);
+}
+
+/// "0.001, then 0.0005 from step 401". Empty for a setting that the history lacks.
+std::string valuesOver(const std::vector<History::Stretch>& stretches, const std::string& key) {
+    std::string text;
+    std::string latest;
+    for (const auto& [afterStep, settings] : stretches) {
+        if (!settings.contains(key) || std::exchange(latest, settings.at(key)) == settings.at(key)) continue;
+        text +=
+            text.empty() ? latest : fmt::format(", then {} from step {}", latest, withCommas(afterStep + 1));
+    }
+    return text;
 }
 
 TextList differingKeys(const QList<RunTable::Row>& rows) {
@@ -59,11 +73,16 @@ QStringList outcomeOf(const RunPlots::Source& run, int smoothing) {
 
 }  // namespace
 
-SettingTexts readSettingTexts(const RunFolder& run) {
+SettingTexts readSettingTexts(const RunFolder& run, const RunStatus& status) {
     const Config config = loadConfig(recipeCatalog(), run.config());
+    std::vector<History::Stretch> stretches = History::read(run, config.schema()).stretches;
+    if (!status.isActive() && stretches.size() > 1 && stretches.back().afterStep >= status.step)
+        stretches.pop_back();  // it has trained nothing
     SettingTexts texts{{"recipe", config.schema().recipe}};
-    for (const Setting& setting : config.schema().settings)
-        texts.emplace_back(setting.key, formatValue(config.value(setting.key)));
+    for (const Setting& setting : config.schema().settings) {
+        const std::string values = valuesOver(stretches, setting.key);
+        texts.emplace_back(setting.key, values.empty() ? formatValue(config.value(setting.key)) : values);
+    }
     return texts;
 }
 

@@ -5,14 +5,17 @@
 namespace reelsmith {
 namespace {
 
-/// Why the run would refuse to go on with `entry`, or nothing.
+/// Why the run might refuse to go on with `entry`, or nothing.
 QString refusal(const Setting& setting, const Entry& entry, const ConfigDraft& draft, const Config& run) {
     std::optional<Value> value = valueOf(setting, entry);
     if (value && setting.isPath()) value = draft.resolvedPath(setting.key);
     const bool takesTheRunsSeed = setting.key == "seed" && value == Value("random");
     if (!value || takesTheRunsSeed || *value == run.value(setting.key)) return {};
-    return ConfigDraft::tr(
-               "The open run has %1, and cannot be continued with anything else. This is for a new run.")
+    return (setting.isPath()
+                ? ConfigDraft::tr(
+                      "The open run has %1. It can be continued from here only if the content is the same.")
+                : ConfigDraft::tr("The open run has %1, and cannot be continued with anything else. This is "
+                                  "for a new run."))
         .arg(toQt(formatValue(run.value(setting.key))));
 }
 

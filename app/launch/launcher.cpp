@@ -7,7 +7,9 @@
 #include "app/launch/queue_monitor.h"
 #include "app/machine.h"
 #include "app/session.h"
+#include "trainer/base/strings.h"
 #include "trainer/jobs/queue_plan.h"
+#include "trainer/recipes/catalog/catalog.h"
 #include "widgets/qt_text.h"
 
 namespace reelsmith {
@@ -18,6 +20,19 @@ DeviceClaim::Attempt claimFor(const DeviceHolder& wanted, const std::stop_token&
     const bool isCpu = wanted.devices == TextList{cpuIdentity};
     return DeviceClaim::takeOver(wanted, isCpu ? DeviceClaim::IfBusy::Share : DeviceClaim::IfBusy::Yield,
                                  stop);
+}
+
+/// The settings in which `config` differs from what the engine in `run` is using.
+TextList editedSettings(const Config& config, const RunFolder& run) {
+    const Config recorded = loadConfig(recipeCatalog(), run.config());
+    if (&recorded.schema() != &config.schema()) return {"recipe"};
+    TextList keys;
+    for (const Setting& setting : config.schema().settings) {
+        const Value& value = config.value(setting.key);
+        const bool takesTheRunsSeed = setting.key == "seed" && value == Value("random");
+        if (!takesTheRunsSeed && value != recorded.value(setting.key)) keys.push_back(setting.key);
+    }
+    return keys;
 }
 
 }  // namespace
@@ -57,11 +72,60 @@ std::optional<RunFolder> Launcher::runToContinue() const {
     return hasWork && !isPastItsEnd ? std::optional(*monitor->folder()) : std::nullopt;
 }
 
+void Launcher::continueRun() {
+    const RunMonitor* monitor = session_->monitor();
+    if (!monitor->isActive()) return checkAndLaunch(false);
+    // Not validConfig() yet: a run on another machine has paths that are not on this one.
+    const std::optional<Config> config = session_->draft()->parsed().config;
+    if (!config) return session_->showProblems();
+    attempt(window(), tr("The run was not continued"), [&] {
+        const TextList edited = editedSettings(*config, *monitor->folder());
+        if (edited.empty()) return endPause();
+        if (monitor->status().host != hostName()) return offerOldSettings(edited);
+        if (!session_->validConfig()) return;
+        // Checked first, so that settings which the run cannot take leave it paused.
+        checked_.emplace(*config, *monitor->folder());
+        check_.validate(checked_->first, checked_->second);
+    });
+    Q_EMIT changed();
+}
+
+void Launcher::endPause() {
+    attempt(window(), tr("The request was not sent"), [&] {
+        if (session_->monitor()->accepts(Request::Continue)) session_->monitor()->send(Request::Continue);
+    });
+}
+
+void Launcher::offerOldSettings(const TextList& edited) {
+    QPushButton* goOn = offer(
+        tr("The run is on another machine"),
+        tr("Your changes to %1 cannot reach the engine on %2.\n\nTo apply them, stop the run, and continue "
+           "it there with an exported script.")
+            .arg(toQt(firstFew(edited)), toQt(session_->monitor()->status().host)),
+        "continueUnchanged", tr("Continue without them"));
+    connect(goOn, &QPushButton::clicked, this, &Launcher::endPause);
+}
+
+void Launcher::restartOnceStopped() {
+    RunMonitor* monitor = session_->monitor();
+    monitor->send(Request::Stop);
+    session_->show(Page::Watch);
+    session_->notify(tr("Saving, to go on with the new settings"));
+    asking_ = std::make_unique<QObject>();
+    const auto goOn = [this, monitor] {
+        if (monitor->isActive()) return;
+        const bool isSaved = monitor->folder() != nullptr && monitor->status().state == RunState::Stopped;
+        cancel();
+        if (isSaved) checkAndLaunch(false);
+    };
+    connect(monitor, &RunMonitor::statusChanged, asking_.get(), goOn);
+}
+
 // The claim comes before the check, which may itself take memory on a GPU.
 void Launcher::checkAndLaunch(bool newRun) {
     const auto config = session_->validConfig();
     if (!config) return;
-    attempt(qobject_cast<QWidget*>(session_->parent()), tr("The run was not started"), [&] {
+    attempt(window(), tr("The run was not started"), [&] {
         const RunFolder folder = newRun ? newRunFolder(*config) : *session_->monitor()->folder();
         session_->show(Page::Watch);
         checked_.emplace(*config, folder);
@@ -94,8 +158,12 @@ void Launcher::claimDevices(const TextList& gpus) {
 void Launcher::launch(const CheckReport& report) {
     if (!checked_) return;
     const auto run = *checked_;
-    if (report.problems.empty()) {
-        attempt(qobject_cast<QWidget*>(session_->parent()), tr("The run was not started"),
+    const RunMonitor* monitor = session_->monitor();
+    const bool isAtWork = monitor->isActive() && monitor->folder()->root() == run.second.root();
+    if (report.problems.empty() && isAtWork) {
+        if (attempt(window(), tr("The run was not continued"), [&] { restartOnceStopped(); })) return;
+    } else if (report.problems.empty()) {
+        attempt(window(), tr("The run was not started"),
                 [&] { session_->monitor()->launch(run.first, run.second, {.claim = claim_}); });
     } else {
         session_->draft()->reportProblems(report.problems);
@@ -104,20 +172,26 @@ void Launcher::launch(const CheckReport& report) {
     cancel();
 }
 
-void Launcher::offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& rival) {
-    auto* box = new QMessageBox(QMessageBox::Question, tr("The GPU is busy"),
-                                tr("A GPU that this run needs is in use by %1.\n\n"
-                                   "The queue can start this run once it is free.")
-                                    .arg(toQt(rival.name())),
-                                QMessageBox::Cancel, qobject_cast<QWidget*>(session_->parent()));
+QPushButton* Launcher::offer(const QString& title, const QString& text, const char* name,
+                             const QString& action) {
+    auto* box = new QMessageBox(QMessageBox::Question, title, text, QMessageBox::Cancel, window());
     box->setTextFormat(Qt::PlainText);
     box->setAttribute(Qt::WA_DeleteOnClose);
-    QPushButton* wait = box->addButton(tr("Add to queue"), QMessageBox::AcceptRole);
-    wait->setObjectName("queueInstead");
-    box->setDefaultButton(wait);
-    connect(wait, &QPushButton::clicked, this, [=, this] { addToQueue({config}, false, folder); });
-    session_->show(Page::Launch);
+    QPushButton* button = box->addButton(action, QMessageBox::AcceptRole);
+    button->setObjectName(name);
+    box->setDefaultButton(button);
     box->open();
+    return button;
+}
+
+void Launcher::offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& rival) {
+    session_->show(Page::Launch);
+    QPushButton* wait = offer(tr("The GPU is busy"),
+                              tr("A GPU that this run needs is in use by %1.\n\n"
+                                 "The queue can start this run once it is free.")
+                                  .arg(toQt(rival.name())),
+                              "queueInstead", tr("Add to queue"));
+    connect(wait, &QPushButton::clicked, this, [=, this] { addToQueue({config}, false, folder); });
 }
 
 void Launcher::addToQueue(const std::vector<Config>& configs, bool spread,
@@ -136,8 +210,12 @@ void Launcher::addToQueue(const std::vector<Config>& configs, bool spread,
     });
 }
 
+QWidget* Launcher::window() const {
+    return qobject_cast<QWidget*>(session_->parent());
+}
+
 void Launcher::refuse(const QString& failure, const QString& reason) {
-    complain(qobject_cast<QWidget*>(session_->parent()), failure, reason);
+    complain(window(), failure, reason);
 }
 
 }  // namespace reelsmith

@@ -4,6 +4,8 @@
 #include "app/launch/config_check.h"
 #include "trainer/jobs/device_claim.h"
 
+class QPushButton;
+
 namespace reelsmith {
 
 class QueueMonitor;
@@ -16,8 +18,9 @@ public:
     explicit Launcher(Session* session);
 
     void startNewRun() { checkAndLaunch(true); }
-    /// Restarts the watched run with the draft's settings.
-    void continueRun() { checkAndLaunch(false); }
+    /// Goes on with the watched run, with the draft's settings. A paused engine that has others is stopped,
+    /// so that a new one can take its place.
+    void continueRun();
     void cancel();
 
     /// From the press of Start until there is an engine.
@@ -37,9 +40,15 @@ Q_SIGNALS:
 
 private:
     void checkAndLaunch(bool newRun);
+    void endPause();
+    void offerOldSettings(const TextList& edited);
+    void restartOnceStopped();
     void claimDevices(const TextList& gpus);
     void launch(const CheckReport& report);
     void offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& rival);
+    /// Opens a question, and returns the button that says yes.
+    QPushButton* offer(const QString& title, const QString& text, const char* name, const QString& action);
+    QWidget* window() const;
     void refuse(const QString& failure, const QString& reason);
 
     Session* session_;
@@ -48,7 +57,8 @@ private:
     Background claiming_;
     std::optional<std::pair<Config, RunFolder>> checked_;
     std::shared_ptr<DeviceClaim> claim_;
-    std::unique_ptr<QObject> asking_;  ///< lives while this start may wait for the list of GPUs
+    std::unique_ptr<QObject>
+        asking_;  ///< lives while this start may wait for the list of GPUs, or for an engine to stop
 };
 
 }  // namespace reelsmith

@@ -23,10 +23,14 @@ QString linesAfter(const QString& prefix, const QString& text) {
     throw std::runtime_error(reason.toStdString());
 }
 
-QString runEngine(const QStringList& arguments, const std::stop_token& stop) {
+}  // namespace
+
+QString runEngine(const TextList& arguments, const std::stop_token& stop) {
+    QStringList words;
+    for (const std::string& argument : arguments) words << toQt(argument);
     QProcess engine;
     engine.setProcessChannelMode(QProcess::MergedChannels);
-    engine.start(pathToQt(enginePath()), arguments);
+    engine.start(pathToQt(enginePath()), words);
     if (!engine.waitForStarted(-1))
         fail(QProcess::tr("cannot start %1: %2").arg(pathToQt(enginePath()), engine.errorString()));
     while (engine.state() != QProcess::NotRunning) {
@@ -42,17 +46,15 @@ QString runEngine(const QStringList& arguments, const std::stop_token& stop) {
              .arg(said.section('\n', -1)));
 }
 
-}  // namespace
-
 // The engine writes within a hidden folder of ours, since one that is killed cannot clear up after itself.
 QString runEngineInto(const fs::path& folder, const TextList& arguments, const std::stop_token& stop,
                       const std::function<void(const fs::path&)>& addTo) {
     QString warnings;
     publishNewFolder(folder, [&](const fs::path& partial) {
         const fs::path output = partial / ".output";
-        QStringList words;
-        for (const std::string& argument : arguments) words << toQt(argument);
-        warnings = runEngine(words << "--out" << pathToQt(output), stop);
+        TextList words = arguments;
+        words.insert(words.end(), {"--out", output});
+        warnings = runEngine(words, stop);
         for (const fs::path& part : std::vector<fs::path>(fs::directory_iterator(output), {}))
             fs::rename(part, partial / part.filename());
         fs::remove(output);

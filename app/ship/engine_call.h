@@ -9,9 +9,13 @@
 
 namespace reelsmith {
 
-/// Runs `reelsmith ARGUMENTS --out ...` to its end, so not for the GUI thread. What it writes appears whole
+/// Runs `reelsmith ARGUMENTS` to its end, so not for the GUI thread. Returns its warnings. Throws with its
+/// own message.
+QString runEngine(const TextList& arguments, const std::stop_token& stop);
+
+/// Likewise, with `--out`. What it writes appears whole
 /// in the new or empty `folder`, with whatever `addTo` puts beside it; on `stop` the engine is ended, and
-/// nothing is left. Returns its warnings. Throws with its own message.
+/// nothing is left.
 QString runEngineInto(const fs::path& folder, const TextList& arguments, const std::stop_token& stop,
                       const std::function<void(const fs::path&)>& addTo = {});
 

@@ -81,6 +81,35 @@ private Q_SLOTS:
         QCOMPARE(studio.find<PageStack>().current(), Page::Watch);
     }
 
+    void aSettingThatChangedOnTheWayShowsEachValue_data() {
+        QTest::addColumn<bool>("hasHistory");
+        QTest::newRow("from the history, though the checkpoint is pruned") << true;
+        QTest::newRow("from the checkpoints of a run without one") << false;
+    }
+
+    void aSettingThatChangedOnTheWayShowsEachValue() {
+        QFETCH(bool, hasHistory);
+        const Scratch scratch;
+        fs::remove(configFolder() / "studio.ini");
+        const std::string keep = hasHistory ? "checkpoint.keep=1" : "checkpoint.keep=0";
+        trainQuickRun(scratch / "steady", {"optimizer.lr=0.002", "train.steps=3", keep});
+        trainQuickRun(scratch / "changed", {"optimizer.lr=0.001", "train.steps=2", keep});
+        const RunFolder changed =
+            trainQuickRun(scratch / "changed", {"optimizer.lr=0.002", "train.steps=3", keep});
+        QCOMPARE(fs::exists(changed.checkpoint(2)), !hasHistory);
+        if (!hasHistory) fs::remove(changed.root() / "history.json");
+
+        const Studio studio;
+        studio.show(Page::Compare);
+        answerFileDialog(scratch.path());
+        studio.click("addRunsToCompare");
+        const auto& table = studio.find<QTreeWidget>("runTable");
+        QTRY_COMPARE_WITH_TIMEOUT(cells(table.headerItem()).mid(5),
+                                  (QStringList{"train.steps", "optimizer.lr"}), patience);
+        QCOMPARE(table.topLevelItem(0)->text(6), "0.001, then 0.002 from step 3");
+        QCOMPARE(table.topLevelItem(1)->text(6), "0.002");
+    }
+
     void theEmptyPageAddsRunsAndTheSearchHoldsForThem() {
         const Scratch scratch;
         for (const char* file :
