@@ -15,6 +15,7 @@
 #include "trainer/engine/run_setup.h"
 #include "trainer/engine/snapshot.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/recipes/common/lora_export.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/run/branch.h"
 #include "trainer/run/checkpoint_choice.h"
@@ -26,14 +27,11 @@ namespace {
 class ChosenModel {
 public:
     ChosenModel(const Arguments& arguments, Log& log)
-        : run_(findRun(arguments)), config_(readConfig(arguments)) {
-        if (!run_) {
-            recipe_ = makeRecipe(config_, log);
-            return;
-        }
-        const Manifest manifest = chooseCheckpoint(*run_, arguments.step, Needed::Weights, log);
+        : run_(findRun(arguments)), config_(readConfig(arguments)), log_(&log) {
+        if (!run_) return;
+        manifest_ = chooseCheckpoint(*run_, arguments.step, Needed::Weights, log);
         // What the weights were trained under is the checkpoint's to say, whatever has been edited since.
-        const Config saved = readStoredConfig(config_.schema(), run_->checkpoint(manifest.step));
+        const Config saved = readStoredConfig(config_.schema(), run_->checkpoint(manifest_.step));
         for (const Setting& setting : config_.schema().settings) {
             if (!setting.fixedInRun || setting.isPath() ||
                 saved.value(setting.key) == config_.value(setting.key))
@@ -41,34 +39,30 @@ public:
             config_.reject(setting.key,
                            "must stay as the run was trained: " + formatValue(saved.value(setting.key)));
         }
-        const auto model = ModelDescription::of([&] { recipe_ = makeRecipe(config_, log); });
-        const MovedPaths moved(config_, readStoredConfig(config_.schema(), run_->root()));
-        expectSameModel(*recipe_, model, config_, moved, manifest);
-        if (arguments.weights == "ema" && !hasAverages(manifest))
-            throw BadInput("the checkpoint of step {} has no moving average", manifest.step);
-        const bool averaged = arguments.weights.empty() ? hasAverages(manifest) && config_.flag("ema.use")
+        if (arguments.weights == "ema" && !hasAverages(manifest_))
+            throw BadInput("the checkpoint of step {} has no moving average", manifest_.step);
+        const bool averaged = arguments.weights.empty() ? hasAverages(manifest_) && config_.flag("ema.use")
                                                         : arguments.weights == "ema";
-        bindCheckpoint(*recipe_, run_->checkpoint(manifest.step), manifest,
-                       averaged ? WeightKind::Averaged : WeightKind::Trained);
+        kind_ = averaged ? WeightKind::Averaged : WeightKind::Trained;
         log.info(
-            fmt::format("Using the {} weights of step {}", averaged ? "averaged" : "trained", manifest.step));
+            fmt::format("Using the {} weights of step {}", averaged ? "averaged" : "trained", manifest_.step));
     }
 
     const Config& config() const { return config_; }
 
-    /// The frozen weights are kept as in training. `strategy` must outlive their use.
-    Recipe& load(Device device, Strategy& strategy) const {
-        if (!frozenStorage(config_).isPlain()) placeNetworks(*recipe_, config_, strategy);
-        loadNetworks(*recipe_, Seed(chooseSeed(config_)), device, Activity::Sampling);
-        return *recipe_;
+    /// Opens the base model, which for a run must be the one that it was trained on.
+    std::unique_ptr<Recipe> open() const {
+        std::unique_ptr<Recipe> recipe;
+        const auto model = ModelDescription::of([&] { recipe = makeRecipe(config_, *log_); });
+        if (!run_) return recipe;
+        bindCheckpoint(*recipe, run_->checkpoint(manifest_.step), manifest_, kind_);
+        const MovedPaths moved(config_, readStoredConfig(config_.schema(), run_->root()));
+        expectSameModel(*recipe, model, config_, moved, manifest_);
+        return recipe;
     }
 
-    const Recipe& readyForExport() const {
-        loadNetworksLater(*recipe_, Seed(chooseSeed(config_)), at::kCPU);
-        for (const Network& network : recipe_->networks()) {
-            if (recipe_->loadsForExport()) network.parameters->ensureLoaded();
-        }
-        return *recipe_;
+    std::optional<SavedLora> openLoraAlone() const {
+        return run_ ? SavedLora::open(config_, run_->checkpoint(manifest_.step), manifest_, kind_) : std::nullopt;
     }
 
 private:
@@ -100,7 +94,9 @@ private:
 
     std::optional<RunFolder> run_;
     Config config_;
-    std::unique_ptr<Recipe> recipe_;
+    Log* log_;
+    Manifest manifest_;  // if there is a run
+    WeightKind kind_ = WeightKind::Trained;
 };
 
 }  // namespace
@@ -111,13 +107,17 @@ Exit sampleCommand(const Arguments& arguments) {
     expectUnused(folder);
     Console console;
     const ChosenModel model(arguments, console.log());
+    const std::unique_ptr<Recipe> opened = model.open();
+    Recipe& recipe = *opened;
     prepareGpus(model.config());
     const Compute compute = Compute::choose(model.config());
     Team alone(console.log());
     Strategy strategy(alone, strategyOptions(model.config(), compute));
     if (returnsFreedTensors(keepingRule(model.config(), compute), compute)) returnFreedTensors();
     try {
-        const Recipe& recipe = model.load(compute.device, strategy);
+        // The frozen weights are kept as in training.
+        if (!frozenStorage(model.config()).isPlain()) placeNetworks(recipe, model.config(), strategy);
+        loadNetworks(recipe, Seed(chooseSeed(model.config())), compute.device, Activity::Sampling);
         // Filling the cache would not pay for a few prompts.
         const bool hasCache = model.config().schema().hasSection("cache");
         Encodings encodings(recipe, hasCache ? model.config().with("cache.mode", "off") : model.config(),
@@ -143,11 +143,17 @@ Exit exportCommand(const Arguments& arguments) {
     expectUnused(folder);
     Console console;
     const ChosenModel model(arguments, console.log());
-    const Recipe& recipe = model.readyForExport();
-    const auto write = [&](const fs::path& partial) {
-        recipe.exportTo(partial, floatType(arguments.precision));
-    };
-    publishNewFolder(folder, write);
+    const at::ScalarType type = floatType(arguments.precision);
+    if (std::optional<SavedLora> lora = model.openLoraAlone()) {
+        publishNewFolder(folder, [&](const fs::path& partial) { lora->exportTo(partial, model.config(), type); });
+    } else {
+        const std::unique_ptr<Recipe> recipe = model.open();
+        loadNetworksLater(*recipe, Seed(chooseSeed(model.config())), at::kCPU);
+        for (const Network& network : recipe->networks()) {
+            if (recipe->loadsForExport()) network.parameters->ensureLoaded();
+        }
+        publishNewFolder(folder, [&](const fs::path& partial) { recipe->exportTo(partial, type); });
+    }
     fmt::print("{}\n", folder.string());
     return Exit::Done;
 }
