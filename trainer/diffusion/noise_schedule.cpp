@@ -3,11 +3,43 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <set>
 
+#include "trainer/base/strings.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {
 namespace {
+
+/// These share DDPM's forward process, and differ only in how they sample.
+void expectDiscreteDiffusion(const JsonFile& config) {
+    static const std::set<std::string> schedulers{"DDIM",
+                                                  "DDIMInverse",
+                                                  "DDIMParallel",
+                                                  "DDPM",
+                                                  "DDPMParallel",
+                                                  "DEISMultistep",
+                                                  "DPMSolverMultistep",
+                                                  "DPMSolverMultistepInverse",
+                                                  "DPMSolverSDE",
+                                                  "DPMSolverSinglestep",
+                                                  "EulerAncestralDiscrete",
+                                                  "EulerDiscrete",
+                                                  "HeunDiscrete",
+                                                  "KDPM2AncestralDiscrete",
+                                                  "KDPM2Discrete",
+                                                  "LCM",
+                                                  "LMSDiscrete",
+                                                  "PNDM",
+                                                  "SASolver",
+                                                  "TCD",
+                                                  "UniPCMultistep"};
+    const auto name = config.get<std::string>("_class_name", "DDIMScheduler");
+    if (!schedulers.contains(replaceAll(name, "Scheduler", "")))
+        config.reject("_class_name", fmt::format("is {}, whose noise is not that of DDPM", name));
+    config.expect("use_flow_sigmas", false);
+    config.expect("timestep_type", "discrete");
+}
 
 std::vector<double> readBetas(const JsonFile& config) {
     if (config.has("trained_betas")) return config.get<std::vector<double>>("trained_betas");
@@ -47,6 +79,7 @@ void endInPureNoise(std::vector<double>& alphaBars) {
 
 NoiseSchedule::NoiseSchedule(const JsonFile& config)
     : predictsVelocity_(config.get<std::string>("prediction_type", "") == "v_prediction") {
+    expectDiscreteDiffusion(config);
     if (!predictsVelocity_) config.expect("prediction_type", "epsilon");
     double product = 1;
     for (const double beta : readBetas(config)) alphaBars_.push_back(product *= 1 - beta);

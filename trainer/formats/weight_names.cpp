@@ -24,14 +24,18 @@ std::optional<std::string> usualName(const std::set<std::string>& names) {
     return std::nullopt;
 }
 
+}  // namespace
+
+bool isUsualName(const std::string& name) {
+    return usualName({name}).has_value();
+}
+
 bool mayBeWeights(const std::string& name) {
     constexpr std::array endings{".safetensors", ".ckpt", ".pth", ".pt", ".bin", ".index.json"};
     const bool isShard = name.find("-of-0") != std::string::npos;  // model-00001-of-00002.safetensors
     return !isShard && !name.starts_with('.') &&
            std::ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); });
 }
-
-}  // namespace
 
 std::optional<std::string> chooseWeights(const std::set<std::string>& names) {
     if (auto name = usualName(names)) return name;

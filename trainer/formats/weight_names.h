@@ -11,4 +11,11 @@ namespace reelsmith {
 /// format. A name that neither diffusers nor transformers gives is taken if no other could be meant.
 std::optional<std::string> chooseWeights(const std::set<std::string>& names);
 
+/// Whether diffusers or transformers gives this name to weights, so that the config.json beside them is
+/// theirs.
+bool isUsualName(const std::string& name);
+
+/// Whether a file of this name could be given as a network's weights. A shard cannot, but its index can.
+bool mayBeWeights(const std::string& name);
+
 }  // namespace reelsmith

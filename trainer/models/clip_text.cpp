@@ -8,6 +8,7 @@ namespace reelsmith {
 ClipTextConfig ClipTextConfig::read(const fs::path& folder) {
     const JsonFile json(folder / "config.json");
     json.expect("model_type", "clip_text_model");
+    json.expect("use_attention_mask", false);  // which makes pipelines hide the padding
     ClipTextConfig c;
     c.vocabulary = json.size("vocab_size", c.vocabulary);
     c.positions = json.size("max_position_embeddings", c.positions);

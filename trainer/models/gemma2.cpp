@@ -25,6 +25,7 @@ Gemma2Config Gemma2Config::read(const JsonFile& json) {
     json.expect("hidden_activation", "gelu_pytorch_tanh");
     json.expect("attention_bias", false);
     json.expect("use_bidirectional_attention", false);
+    json.expect("is_causal", true);
     json.expect("rope_scaling", nullptr);
     Gemma2Config c;
     c.vocabulary = json.size("vocab_size", c.vocabulary);

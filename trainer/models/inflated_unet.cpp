@@ -11,8 +11,8 @@ void refuseOtherArchitectures(const JsonFile& json) {
           "encoder_hid_dim_type", "time_embedding_dim", "time_embedding_act_fn", "timestep_post_act",
           "cross_attention_norm", "reverse_transformer_layers_per_block"})
         json.expect(key, nullptr);
-    for (const char* key :
-         {"center_input_sample", "only_cross_attention", "dual_cross_attention", "resnet_skip_time_act"})
+    for (const char* key : {"center_input_sample", "only_cross_attention", "dual_cross_attention",
+                            "resnet_skip_time_act", "class_embeddings_concat"})
         json.expect(key, false);
     json.expect("transformer_layers_per_block", 1);
     json.expect("mid_block_type", "UNetMidBlock2DCrossAttn");

@@ -1,6 +1,7 @@
 #include "trainer/models/model_files.h"
 
 #include <fcntl.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
@@ -16,6 +17,10 @@ fs::path findWeights(const fs::path& folder) {
         names.insert(entry.path().filename());
     if (unreadable) throw BadInput("cannot read {}: {}", folder.string(), unreadable.message());
     if (const auto name = chooseWeights(names)) return folder / *name;
+    std::erase_if(names, std::not_fn(mayBeWeights));
+    if (!names.empty())
+        throw BadInput("{} has several files of weights, and exactly one must be meant: {}", folder.string(),
+                       fmt::join(names, ", "));
     throw BadInput(
         "{} has no diffusion_pytorch_model.safetensors or model.safetensors, whole or in shards, nor exactly "
         "one "
@@ -28,7 +33,15 @@ fs::path findWeights(const fs::path& folder) {
 JsonFile readDiffusersConfig(const fs::path& folder, const std::string& className) {
     JsonFile config(folder / "config.json");
     config.expect("_class_name", className);
+    config.expect("quantization_config", nullptr);
     return config;
+}
+
+std::optional<fs::path> findConfig(const fs::path& place) {
+    const bool isFolder = fs::is_directory(place);
+    const fs::path file = (isFolder ? place : place.parent_path()) / "config.json";
+    return (isFolder || isUsualName(place.filename())) && fs::exists(file) ? std::optional(file)
+                                                                           : std::nullopt;
 }
 
 TensorFile openWeights(const fs::path& place) {

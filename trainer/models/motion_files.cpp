@@ -40,6 +40,7 @@ std::optional<JsonFile> adapterConfig(const fs::path& weights) {
         return std::nullopt;
     JsonFile config(file);
     if (config.get<std::string>("_class_name", "") != "MotionAdapter") return std::nullopt;
+    config.expect("conv_in_channels", nullptr);
     return config;
 }
 
@@ -119,6 +120,9 @@ std::optional<MotionFacts> recogniseMotion(const TensorFile& file) {
 }
 
 void bindMotion(ParameterSet& unet, TensorFile file) {
+    if (file.entries().contains("conv_in.weight") && !file.entries().contains("conv_out.weight"))
+        throw BadInput("{} has an input layer of its own, as PIA's modules do, which is not supported",
+                       file.path().string());
     file.rename([](const std::string& name) { return InflatedUnet::isMotionKey(name) ? name : ""; });
     unet.bindPart(std::move(file), InflatedUnet::isMotionKey, "the motion modules of this base model");
 }

@@ -39,6 +39,10 @@ Tensor convolve(const Tensor& x, const Tensor& kernel) {
 SamConfig SamConfig::read(const fs::path& folder) {
     const JsonFile whole(folder / "config.json");
     const JsonFile file(whole.path(), whole.get("vision_config", whole.root()));
+    file.expect("hidden_act", "gelu");
+    file.expect("layer_norm_eps", samEps);
+    file.expect("num_channels", 3);
+    for (const char* key : {"qkv_bias", "use_abs_pos", "use_rel_pos"}) file.expect(key, true);
     SamConfig config;
     config.side = file.size("image_size", config.side);
     config.patch = file.size("patch_size", config.patch);
@@ -84,6 +88,8 @@ SamConfig SamConfig::of(const TensorFile& weights) {
 }
 
 TensorFile SamEncoder::openWeights(const fs::path& place) {
+    // Its sizes are measured, but tensors do not show all that a config can change.
+    if (const auto config = findConfig(place)) SamConfig::read(config->parent_path());
     TensorFile file = reelsmith::openWeights(place);
     file.rename([](const std::string& key) -> std::string {
         const size_t dot = key.find('.');

@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 
+#include <regex>
+
 #include "trainer/models/key_table.h"
 #include "trainer/models/model_files.h"
+#include "trainer/models/pipeline_index.h"
 #include "trainer/weights/lora.h"
 
 namespace reelsmith {
@@ -101,12 +104,19 @@ TransformerSizes fromDiffusersConfig(const JsonFile& json, Family family) {
         .layers = json.size("num_layers", isSana ? 20 : 40),
         .channels = json.size("in_channels", 16),
         .textWidth = isSana ? json.size("caption_channels", 2304) : json.size("text_dim", 4096)};
-    json.expect("image_dim", nullptr);
+    for (const char* key : {"image_dim", "added_kv_proj_dim", "pos_embed_seq_len"}) json.expect(key, nullptr);
+    if (json.size("out_channels", sizes.channels) < sizes.channels)
+        json.reject("in_channels",
+                    "is more than out_channels, as in an image-to-video model, which is not supported");
     json.expect("out_channels", sizes.channels);
     if (isSana) {
         json.expect("guidance_embeds", false);
         json.expect("norm_eps", 1e-6);
         json.expect("cross_attention_head_dim", headSize);
+        json.expect("num_cross_attention_heads", heads);
+        json.expect("cross_attention_dim", sizes.width);
+        json.expect("attention_bias", false);
+        json.expect("norm_elementwise_affine", false);
         sizes.hidden = static_cast<int64_t>(std::clamp(json.get("mlp_ratio", 2.5), 0.5, 64.0) *
                                             static_cast<double>(sizes.width));
     } else {
@@ -116,6 +126,65 @@ TransformerSizes fromDiffusersConfig(const JsonFile& json, Family family) {
         sizes.hidden = json.size("ffn_dim", 13824);
     }
     return sizes;
+}
+
+/// The config.json of Wan's own release. One written by hand may give no more than the heads.
+std::optional<TransformerSizes> fromOriginalConfig(const JsonFile& json) {
+    json.expect("model_type", "t2v");
+    json.expect("patch_size", {1, 2, 2});
+    json.expect("window_size", {-1, -1});
+    json.expect("qk_norm", true);
+    json.expect("cross_attn_norm", true);
+    json.expect("eps", 1e-6);
+    json.expect("freq_dim", TransformerSizes::codeWidth);
+    json.expect("text_len", 512);
+    const int64_t channels = json.size("in_dim", 16);
+    json.expect("out_dim", channels);
+    if (!json.has("dim") || !json.has("ffn_dim") || !json.has("num_layers") || !json.has("num_heads"))
+        return std::nullopt;
+    const int64_t width = json.size("dim", 0);
+    const int64_t heads = json.size("num_heads", 0);
+    if (width % (2 * heads) != 0) json.reject("num_heads", "must divide dim into heads of an even size");
+    return TransformerSizes{.family = Family::Wan,
+                            .width = width,
+                            .headSize = width / heads,
+                            .layers = json.size("num_layers", 0),
+                            .hidden = json.size("ffn_dim", 0),
+                            .channels = channels,
+                            .textWidth = json.size("text_dim", 4096)};
+}
+
+/// Each of the two experts of Wan 2.2 A14B has the very keys, shapes and config of Wan 2.1 14B, so only names
+/// can tell.
+void refuseExperts(const fs::path& place, const fs::path& folder, const std::optional<fs::path>& pipeline) {
+    static const std::regex expertsFile(
+        R"((^|[^a-z0-9])a14b|wan[-_ ]?2[._]?2(?!\d)|wan.*(high|low)[-_ ]?noise)", std::regex::icase);
+    const std::set<fs::path> expertsFolders{"high_noise_model", "low_noise_model", "transformer_2"};
+    // A link into the Hugging Face cache leads to a blob, which keeps only its repository's name.
+    const std::string name = (folder.filename() == "blobs" ? folder.parent_path() : place).filename();
+    const bool isExpert = expertsFolders.contains(folder.filename()) ||
+                          (place != folder && std::regex_search(name, expertsFile));
+    const auto isInPipeline = [&](const fs::path& inner) {
+        return pipeline && fs::is_directory(*pipeline / inner);
+    };
+    if (isExpert || std::ranges::any_of(expertsFolders, isInPipeline)) {
+        throw BadInput(
+            "{} is of Wan 2.2, by its name or what lies beside it, and only Wan 2.1 is supported: each of "
+            "the two experts of 2.2 A14B knows only a part of the noise levels",
+            place.string());
+    }
+}
+
+/// The weights predict a velocity at timesteps from 0 to 1000. How a sampler spaces its steps is a setting
+/// here.
+void expectFlowScheduler(const fs::path& pipeline) {
+    const fs::path file = pipeline / "scheduler/scheduler_config.json";
+    if (!fs::exists(file)) return;
+    const JsonFile json(file);
+    json.expect("prediction_type", "flow_prediction");
+    json.expect("use_flow_sigmas", true);
+    json.expect("num_train_timesteps", 1000);
+    json.expect("invert_sigmas", false);
 }
 
 /// Shapes do not tell the heads: `heads` does, or with 0 they have the published size.
@@ -220,16 +289,39 @@ TensorFile openTransformer(const fs::path& place, const std::string& section) {
     return file;
 }
 
+fs::path transformerIn(const fs::path& place) {
+    return fs::is_directory(place / "transformer") ? place / "transformer" : place;
+}
+
+std::optional<TransformerSizes> readTransformerConfig(const fs::path& given) {
+    const fs::path place = given.has_filename() ? given : given.parent_path();
+    const fs::path folder = fs::is_directory(place) ? place : place.parent_path();
+    std::optional<fs::path> pipeline;
+    if (place == folder) pipeline = folder;
+    if (folder.filename() == "transformer") pipeline = folder.parent_path();
+    refuseExperts(place, folder, pipeline);
+    if (pipeline) {
+        expectPlainPipeline(*pipeline, "transformer");
+        expectFlowScheduler(*pipeline);
+    }
+    const auto file = findConfig(place);
+    if (!file) return std::nullopt;
+    const JsonFile json(*file);
+    const auto name = json.get<std::string>("_class_name", "");
+    if (name == "SanaVideoTransformer3DModel") return fromDiffusersConfig(json, Family::Sana);
+    if (name == "WanTransformer3DModel") return fromDiffusersConfig(json, Family::Wan);
+    if (name == "WanModel") return fromOriginalConfig(json);
+    if (name.empty()) return std::nullopt;
+    json.reject("_class_name",
+                fmt::format("is {}, which is neither a SANA-Video nor a Wan 2.1 transformer", name));
+}
+
 TransformerSizes readTransformerSizes(const fs::path& place) {
-    const bool isFolder = fs::is_directory(place);
-    const fs::path beside = (isFolder ? place : place.parent_path()) / "config.json";
+    if (const auto sizes = readTransformerConfig(place)) return *sizes;
+    const fs::path beside = (fs::is_directory(place) ? place : place.parent_path()) / "config.json";
     int64_t heads = 0;
     if (fs::exists(beside)) {
-        const JsonFile json(beside);
-        const auto name = json.get<std::string>("_class_name", "");
-        if (isFolder && name == "SanaVideoTransformer3DModel") return fromDiffusersConfig(json, Family::Sana);
-        if (isFolder && name == "WanTransformer3DModel") return fromDiffusersConfig(json, Family::Wan);
-        if (json.has("num_heads")) heads = json.size("num_heads", 0);
+        if (const JsonFile json(beside); json.has("num_heads")) heads = json.size("num_heads", 0);
     }
     return fromShapes(openTransformer(place), heads);
 }

@@ -12,7 +12,14 @@ namespace reelsmith {
 /// the keys are of either family.
 TensorFile openTransformer(const fs::path& place, const std::string& section = "generator");
 
-/// From diffusers' config.json in `place`, or else from the shapes of the weights there. Throws BadInput.
+/// The transformer's folder if `place` is a diffusers pipeline, or else `place`.
+fs::path transformerIn(const fs::path& place);
+
+/// The sizes, if a config.json gives them all. Needs no weights. Throws BadInput for a transformer, or a
+/// pipeline around it, that does more than is implemented.
+std::optional<TransformerSizes> readTransformerConfig(const fs::path& given);
+
+/// As readTransformerConfig(), or else from the shapes of the weights there. Throws BadInput.
 TransformerSizes readTransformerSizes(const fs::path& place);
 
 /// One of Wan's keys, or of a LoRA of it, as the original program and ComfyUI spell it.

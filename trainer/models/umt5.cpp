@@ -56,6 +56,9 @@ Tensor distanceBuckets(int64_t length, const Umt5Config& config) {
 Umt5Config Umt5Config::read(const JsonFile& json) {
     json.expect("model_type", "umt5");
     json.expect("feed_forward_proj", "gated-gelu");
+    json.expect("dense_act_fn", "gelu_new");
+    json.expect("is_gated_act", true);
+    json.expect("is_decoder", false);
     Umt5Config c;
     c.vocabulary = json.size("vocab_size", c.vocabulary);
     c.width = json.size("d_model", c.width);

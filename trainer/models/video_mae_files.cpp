@@ -97,8 +97,7 @@ VideoMaeConfig configOf(const TensorFile& file) {
 
 /// What the tensors do not show. The defaults are those of transformers.
 void readRest(const JsonFile& json, VideoMaeConfig& config) {
-    json.expect("model_type", "videomae");
-    json.expect("hidden_act", "gelu");
+    expectVideoMae(json);
     const auto readHeads = [&](const std::string& key, int64_t fallback, VideoMaeConfig::Stack& stack) {
         stack.heads = json.size(key, fallback);
         if (stack.width % stack.heads != 0)
@@ -114,14 +113,15 @@ void readRest(const JsonFile& json, VideoMaeConfig& config) {
 
 }  // namespace
 
+void expectVideoMae(const JsonFile& json) {
+    json.expect("model_type", "videomae");
+    json.expect("hidden_act", "gelu");
+    json.expect("num_channels", 3);
+}
+
 VideoMaeCheckpoint::VideoMaeCheckpoint(const fs::path& place)
     : weights(openRenamed(place)), config(configOf(weights)) {
-    if (fs::is_directory(place)) {
-        if (fs::exists(place / "config.json")) readRest(JsonFile(place / "config.json"), config);
-    } else if (const fs::path beside = place.parent_path() / "config.json";
-               fs::exists(beside) && (place.stem() == "model" || place.stem() == "pytorch_model")) {
-        readRest(JsonFile(beside), config);
-    }
+    if (const auto file = findConfig(place)) readRest(JsonFile(*file), config);
 }
 
 std::string publishedVideoMaeName(std::string name) {

@@ -19,6 +19,9 @@ struct VideoMaeCheckpoint {
     VideoMaeConfig config;
 };
 
+/// Refuses the config.json of another network. Throws BadInput.
+void expectVideoMae(const JsonFile& json);
+
 /// What the names of the encoder's tensors start with, unless it is saved alone.
 inline constexpr std::string_view videoMaeEncoderPrefix = "videomae.";
 

@@ -38,6 +38,8 @@ WanVaeConfig WanVaeConfig::read(const fs::path& folder) {
     const JsonFile json = readDiffusersConfig(folder, "AutoencoderKLWan");
     json.expect("is_residual", false);  // Wan 2.2's
     json.expect("patch_size", nullptr);
+    json.expect("in_channels", 3);
+    json.expect("out_channels", 3);
     json.expect("attn_scales", nlohmann::json::array());
     WanVaeConfig c;
     c.baseWidth = json.size("base_dim", c.baseWidth);

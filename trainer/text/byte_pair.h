@@ -20,6 +20,7 @@ public:
     /// As vocab.json and merges.txt.
     void write(const fs::path& folder) const;
 
+    bool has(const std::string& token) const { return ids_.contains(token); }
     /// Throws BadInput if there is no such token.
     int64_t id(const std::string& token) const;
     int64_t largestId() const;

@@ -24,6 +24,29 @@ std::string readPaddingToken(const fs::path& folder) {
     return endOfText;
 }
 
+/// Tokens that were added to the vocabulary, as by textual inversion, would be spelt out as ordinary words.
+BytePairVocabulary readPlainVocabulary(const fs::path& folder) {
+    BytePairVocabulary vocabulary(folder);
+    const auto expectKnown = [&](const JsonFile& file, const std::string& token) {
+        if (!vocabulary.has(token)) file.reject(token, "is an added token, and those are not supported");
+    };
+    if (fs::exists(folder / "added_tokens.json")) {
+        const JsonFile file(folder / "added_tokens.json");
+        for (const auto& entry : file.root().items()) expectKnown(file, entry.key());
+    }
+    std::map<std::string, std::string> lists{{"tokenizer_config.json", "added_tokens_decoder"}};
+    if (!fs::exists(folder / "vocab.json")) lists["tokenizer.json"] = "added_tokens";
+    for (const auto& [name, key] : lists) {
+        if (!fs::exists(folder / name)) continue;
+        const JsonFile file(folder / name);
+        file.expect("padding_side", "right");
+        file.expect("truncation_side", "right");
+        for (const auto& token : file.get(key, nlohmann::json::array()))
+            expectKnown(file, JsonFile(file.path(), token).get<std::string>("content"));
+    }
+    return vocabulary;
+}
+
 /// A word is a contraction, one digit, a run of letters or a run of other marks.
 size_t wordLength(std::u32string_view text) {
     for (const std::u32string_view contraction : {U"'s", U"'t", U"'re", U"'ve", U"'m", U"'ll", U"'d"}) {
@@ -38,7 +61,7 @@ size_t wordLength(std::u32string_view text) {
 }  // namespace
 
 ClipTokenizer::ClipTokenizer(const fs::path& folder)
-    : ClipTokenizer(BytePairVocabulary(folder), readPaddingToken(folder)) {}
+    : ClipTokenizer(readPlainVocabulary(folder), readPaddingToken(folder)) {}
 
 ClipTokenizer::ClipTokenizer(BytePairVocabulary vocabulary, std::string paddingToken)
     : vocabulary_(std::move(vocabulary)),
