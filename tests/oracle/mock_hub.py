@@ -16,7 +16,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 FOLDER = Path(sys.argv[1])
-LARGE = (".safetensors", ".bin", ".pth")
+LARGE = (".safetensors", ".bin", ".pth", ".ckpt")
 commits, large_files, servers = {}, {}, {}
 
 
@@ -48,6 +48,12 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_large(large_files[path.removeprefix("/large/")])
         if self.use_up("busy"):
             return self.reply(503, b"busy")
+        if self.use_up("hang_ups"):
+            return None
+        if self.use_up("limited"):
+            return self.reply(429, b"slow down", self.faults["limit_headers"])
+        if authorization and authorization == f"Bearer {self.faults.get('expired')}":
+            return self.reply(401, b"", {"X-Error-Message": "Invalid credentials in Authorization header"})
         if "token" in self.faults and authorization != f"Bearer {self.faults['token']}":
             echo = f"refused {authorization}"
             return self.reply(403, echo.encode(), {"X-Error-Code": "GatedRepo", "X-Error-Message": echo})
@@ -76,7 +82,7 @@ class Handler(BaseHTTPRequestHandler):
             digest = hashlib.sha256(data).hexdigest()
             large_files[digest] = data
             headers["X-Linked-Etag"] = f'"{self.faults.get("etag", digest)}"'
-            headers["X-Linked-Size"] = len(data)
+            headers["X-Linked-Size"] = self.faults.get("size", len(data))
             headers["Location"] = f"http://127.0.0.1:{servers['store'].server_port}/large/{digest}"
             return self.reply(302, b"moved", headers)
         if not path.startswith("/cached/"):

@@ -26,8 +26,8 @@ public:
 
         for (const QString& name : QProcessEnvironment::systemEnvironment().keys()) {
             if (name.startsWith("HF_") || name.startsWith("HUGGING") || name == "TRANSFORMERS_OFFLINE" ||
-                name.endsWith("_proxy", Qt::CaseInsensitive) || name.endsWith("_CA_BUNDLE") ||
-                name.startsWith("SSL_CERT_")) {
+                name == "SLURM_JOB_ID" || name.endsWith("_proxy", Qt::CaseInsensitive) ||
+                name.endsWith("_CA_BUNDLE") || name.startsWith("SSL_CERT_")) {
                 qunsetenv(qPrintable(name));
             }
         }
@@ -52,6 +52,11 @@ public:
     void publish(const fs::path& file, std::string_view content) const {
         folder_.write("repos" / file, content);
     }
+    /// With the content of its links.
+    void publishFolder(const fs::path& repository, const fs::path& folder) const {
+        fs::create_directories(folder_ / "repos" / repository);
+        fs::copy(folder, folder_ / "repos" / repository, fs::copy_options::recursive);
+    }
     void misbehave(const nlohmann::json& faults) const { folder_.write("faults.json", faults.dump()); }
 
     /// Those since the last call.
@@ -62,6 +67,12 @@ public:
         }
         folder_.write("requests.jsonl", "");
         return requests;
+    }
+
+    /// How many times weights were fetched since the last call of this or takeRequests().
+    int64_t takeWeightRequests() const {
+        return std::ranges::count_if(
+            takeRequests(), [](const nlohmann::json& request) { return request["server"] == "store"; });
     }
 
 private:

@@ -22,6 +22,12 @@ HubAddress HubAddress::parse(const std::string& url) {
     throw BadInput("{} is not of the form hf://owner/name[@revision][/folder]", url);
 }
 
+std::string HubAddress::urlOf(const std::string& other) const {
+    return fmt::format("{}{}{}{}", scheme, repository,
+                       revision == "main" ? "" : "@" + replaceAll(revision, "/", "%2F"),
+                       other.empty() ? "" : "/" + other);
+}
+
 bool staysInside(std::string_view path) {
     return std::ranges::none_of(split(path, '/'), [](const std::string& part) {
         return part.empty() || part == "." || part == ".." || part.find('\0') != std::string::npos;

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "trainer/base/files.h"
+
 namespace reelsmith {
 
 /// hf://owner/name[@revision][/path]
@@ -15,6 +17,10 @@ struct HubAddress {
 
     /// Throws BadInput. A slash in the name of a branch is written %2F.
     static HubAddress parse(const std::string& url);
+
+    /// The address of `other`, a path in the same repository and revision.
+    std::string urlOf(const std::string& other) const;
+    fs::path placeIn(const fs::path& snapshot) const { return path.empty() ? snapshot : snapshot / path; }
 };
 
 /// Whether `path` stays below any folder that it is appended to.

@@ -70,6 +70,14 @@ std::set<std::string> RepositoryCache::filesOf(const std::string& commit) const 
     return names;
 }
 
+int64_t RepositoryCache::missingBytes(const Blob& blob) const {
+    const fs::path file = folder_ / "blobs" / blob.hash;
+    if (hasSize(file, blob.size)) return 0;
+    std::error_code absent;
+    const auto had = fs::file_size(file.string() + ".incomplete", absent);
+    return absent || std::cmp_greater(had, blob.size) ? blob.size : blob.size - static_cast<int64_t>(had);
+}
+
 fs::path RepositoryCache::obtain(const Blob& blob, Log& log,
                                  const std::function<void(const fs::path&)>& complete) const {
     fs::path file = folder_ / "blobs" / blob.hash;

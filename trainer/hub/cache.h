@@ -21,6 +21,9 @@ public:
     fs::path snapshot(const std::string& commit) const { return folder_ / "snapshots" / commit; }
     std::set<std::string> filesOf(const std::string& commit) const;
 
+    /// How much of `blob` has yet to be downloaded.
+    int64_t missingBytes(const Blob& blob) const;
+
     /// The file of `blob`. If it is absent, `complete` must finish the partial file that it is given,
     /// under a lock that huggingface_hub respects as well.
     fs::path obtain(const Blob& blob, Log& log, const std::function<void(const fs::path&)>& complete) const;

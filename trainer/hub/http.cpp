@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include <algorithm>
+#include <regex>
 
 #include "trainer/base/strings.h"
 
@@ -29,6 +30,7 @@ std::string originOf(const std::string& url) {
 }
 
 std::string findToken(const HubEnvironment& environment) {
+    if (environment.withholdsToken) return {};
     std::error_code unreadable;
     const bool inFile = environment.token.empty() && fs::exists(environment.tokenFile, unreadable);
     std::string token = trimmed(inFile ? readText(environment.tokenFile) : environment.token);
@@ -37,6 +39,19 @@ std::string findToken(const HubEnvironment& environment) {
                        inFile ? environment.tokenFile.string() : "HF_TOKEN");
     }
     return token;
+}
+
+/// When the last of the spent quotas in a RateLimit header, such as `"api";r=0;t=55`, is renewed.
+std::chrono::seconds timeToRenewal(const std::string& header) {
+    constexpr size_t longest = 1024;  // std::regex recurses for each character
+    static const std::regex spent(R"(;\s*r\s*=\s*0\s*(;|$))");
+    static const std::regex renewal(R"(;\s*t\s*=\s*(\d{1,9}))");
+    int64_t seconds = 0;
+    for (const std::string& quota : split(header.substr(0, longest), ',')) {
+        if (std::smatch time; std::regex_search(quota, spent) && std::regex_search(quota, time, renewal))
+            seconds = std::max<int64_t>(seconds, std::stoll(time[1]) + 1);  // it is rounded down
+    }
+    return std::chrono::seconds(seconds);
 }
 
 /// What libcurl's callbacks share. An exception cannot pass through C, so it waits in `failure`.
@@ -108,6 +123,7 @@ std::string HttpResponse::header(const std::string& name) const {
 HttpClient::HttpClient(const HubEnvironment& environment)
     : endpointOrigin_(originOf(environment.endpoint)),
       token_(findToken(environment)),
+      tokenSource_(environment.token.empty() ? environment.tokenFile.string() : "HF_TOKEN"),
       curl_(curl_easy_init(), curl_easy_cleanup) {
     if (endpointOrigin_.empty())
         throw BadInput("HF_ENDPOINT must be a URL that starts with https:// or http://");
@@ -145,6 +161,11 @@ HttpResponse HttpClient::follow(std::string url, int64_t start, const Sink* sink
                                 const std::function<bool(const HttpResponse&)>& suffices) {
     for (int hop = 0; hop <= mostRedirects; ++hop) {
         HttpResponse response = exchange(url, start, sink);
+        if (response.status == 401 && hasToken() && originOf(url) == endpointOrigin_) {
+            token_.clear();  // the Hub refuses an expired one even where it needs none
+            tokenWasRefused_ = true;
+            response = exchange(url, start, sink);
+        }
         if (suffices(response) || response.redirect.empty()) return response;
         const std::string next = originOf(response.redirect);
         if (next.empty() || (originOf(url).starts_with("https:") && !next.starts_with("https:")))
@@ -170,6 +191,9 @@ HttpResponse HttpClient::exchange(const std::string& url, int64_t start, const S
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, &transfer);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
     const CURLcode code = curl_easy_perform(curl);
+    long sent = 0;
+    curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent);
+    hasReachedServer_ = hasReachedServer_ || sent > 0;
     if (transfer.failure) std::rethrow_exception(transfer.failure);
     if (code != CURLE_OK) throwFailure(code, origin);
 
@@ -177,6 +201,10 @@ HttpResponse HttpClient::exchange(const std::string& url, int64_t start, const S
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &transfer.response.status);
     curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &redirect);
     if (redirect != nullptr) transfer.response.redirect = redirect;
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+    transfer.response.retryAfter =
+        std::max(std::chrono::seconds(seconds), timeToRenewal(transfer.response.header("ratelimit")));
     return transfer.response;
 }
 

@@ -8,11 +8,11 @@
 
 namespace reelsmith {
 
-/// A failure that may pass, such as a dropped connection or a busy server.
-class TransientFailure : public BadInput {
+/// A failure that may pass, such as a dropped connection or a busy server. It is no fault of the input.
+class TransientFailure : public std::runtime_error {
 public:
     explicit TransientFailure(const std::string& message, std::chrono::seconds wait = {})
-        : BadInput("{}", message), retryAfter(wait) {}
+        : std::runtime_error(message), retryAfter(wait) {}
 
     std::chrono::seconds retryAfter;  ///< what the server asked for
 };
@@ -21,6 +21,7 @@ struct HttpResponse {
     long status = 0;
     std::map<std::string, std::string> headers;  ///< by lower-case name
     std::string redirect;                        ///< an absolute URL, or empty
+    std::chrono::seconds retryAfter{};           ///< from Retry-After or RateLimit
 
     std::string header(const std::string& name) const;
 };
@@ -33,6 +34,12 @@ public:
     explicit HttpClient(const HubEnvironment& environment);
 
     bool hasToken() const { return !token_.empty(); }
+    /// Whether the endpoint took the token for invalid. Requests are then made without it.
+    bool tokenWasRefused() const { return tokenWasRefused_; }
+    /// "HF_TOKEN", or the token's file.
+    const std::string& tokenSource() const { return tokenSource_; }
+    /// Whether any request has got as far as being sent.
+    bool hasReachedServer() const { return hasReachedServer_; }
     const std::string& endpointOrigin() const { return endpointOrigin_; }
 
     /// Follows redirects until `suffices` accepts a response.
@@ -51,6 +58,9 @@ private:
 
     std::string endpointOrigin_;
     std::string token_;
+    std::string tokenSource_;
+    bool tokenWasRefused_ = false;
+    bool hasReachedServer_ = false;
     std::unique_ptr<void, void (*)(void*)> curl_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <thread>
 #include <utility>
 
@@ -17,7 +18,9 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr int mostFailuresInARow = 5;
+constexpr int mostTriesToReach = 5;
+constexpr int mostDoublings = 7;  // to about a minute
+constexpr auto longestWait = 1h;  // that a server may ask for
 constexpr auto reportInterval = 10s;
 
 /// -1 unless `text` is a whole number.
@@ -33,6 +36,13 @@ int64_t sizeSoFar(const fs::path& file) {
 
 std::string hashIn(const std::string& etag) {
     return replaceAll(etag.starts_with("W/") ? etag.substr(2) : etag, "\"", "");
+}
+
+/// Advice for a repository that its owner has withdrawn, or nothing.
+std::string mirrorAdvice(const std::string& repository) {
+    if (!repository.starts_with("stabilityai/stable-diffusion-2")) return {};
+    return fmt::format("it has been withdrawn, and hf://{} is a mirror",
+                       replaceAll(repository, "stabilityai/", "sd2-community/"));
 }
 
 RemoteRepository::Listing parseListing(const std::string& text) try {
@@ -51,15 +61,11 @@ RemoteRepository::Listing parseListing(const std::string& text) try {
 }  // namespace
 
 RemoteRepository::RemoteRepository(const HubEnvironment& environment, std::string repository, Log& log)
-    : endpoint_(environment.endpoint),
-      repository_(std::move(repository)),
-      firstRetryDelay_(environment.firstRetryDelay),
-      http_(environment),
-      log_(&log) {}
+    : environment_(environment), repository_(std::move(repository)), http_(environment), log_(&log) {}
 
 RemoteRepository::Listing RemoteRepository::list(const std::string& revision) {
     const auto url =
-        fmt::format("{}/api/models/{}/revision/{}", endpoint_, repository_, urlEncoded(revision));
+        fmt::format("{}/api/models/{}/revision/{}", environment_.endpoint, repository_, urlEncoded(revision));
     std::string text;
     withRetries([&] {
         text.clear();
@@ -94,12 +100,6 @@ void RemoteRepository::download(const std::string& commit, const std::string& na
     for (int round = 0; round < 2; ++round) {  // what was there before may have been the faulty part
         if (sizeSoFar(partial) > blob.size) fs::remove(partial);
         const int64_t had = sizeSoFar(partial);
-        const auto free = fs::space(partial.parent_path()).available;
-        if (std::cmp_less(free, blob.size - had)) {
-            throw BadInput("{} needs {}, and {} has {} free; HF_HOME moves the cache", name,
-                           formatBytes(blob.size - had), partial.parent_path().string(),
-                           formatBytes(static_cast<int64_t>(free)));
-        }
         log_->info(fmt::format("Downloading {} ({}) from {}{}", name, formatBytes(blob.size), repository_,
                                had > 0 ? ", continuing after " + formatBytes(had) : ""));
         withRetries([&] { fetchRest(fileUrl(commit, name), name, blob.size, partial); },
@@ -135,32 +135,42 @@ void RemoteRepository::fetchRest(const std::string& url, const std::string& name
 }
 
 std::string RemoteRepository::fileUrl(const std::string& commit, const std::string& name) const {
-    return fmt::format("{}/{}/resolve/{}/{}", endpoint_, repository_, commit,
+    return fmt::format("{}/{}/resolve/{}/{}", environment_.endpoint, repository_, commit,
                        replaceAll(urlEncoded(name), "%2F", "/"));
 }
 
+std::string RemoteRepository::tokenAdvice() const {
+    if (environment_.withholdsToken) return "unset HF_HUB_DISABLE_IMPLICIT_TOKEN, so that a token is sent";
+    if (http_.tokenWasRefused())
+        return fmt::format("replace the token in {}, which has expired or is not valid", http_.tokenSource());
+    return http_.hasToken() ? "use a token that has access to it" : "set HF_TOKEN";
+}
+
 // The server's own words are left out: they may repeat the request, and with it the token.
-void RemoteRepository::expectSuccess(const HttpResponse& response) const {
+void RemoteRepository::expectSuccess(const HttpResponse& response) {
     const long status = response.status;
-    if (status == 200 || status == 206) return;
-    const std::string answer = fmt::format("{} answered {}", http_.endpointOrigin(), status);
-    if (status == 408 || status == 429 || status >= 500) {
-        const auto seconds = std::clamp<int64_t>(toCount(response.header("retry-after")), 0, 300);
-        throw TransientFailure(answer, std::chrono::seconds(seconds));
+    if (status == 200 || status == 206) {
+        if (http_.tokenWasRefused() && !std::exchange(warnedOfToken_, true))
+            log_->warn(fmt::format("the token in {} has expired or is not valid; {} needs none",
+                                   http_.tokenSource(), repository_));
+        return;
     }
+    const std::string answer = fmt::format("{} answered {}", http_.endpointOrigin(), status);
+    if (status == 408 || status == 429 || status >= 500) throw TransientFailure(answer, response.retryAfter);
     const std::string code = response.header("x-error-code");
-    const char* tokenAdvice = http_.hasToken() ? "use a token that has access to it" : "set HF_TOKEN";
     if (code == "RevisionNotFound") throw BadInput("{}: there is no such revision", answer);
+    if (status != 401 && status != 403 && status != 404) throw BadInput("{}", answer);
+    if (const std::string advice = mirrorAdvice(repository_); !advice.empty())
+        throw BadInput("{}: {}", answer, advice);
     if (code == "GatedRepo")
-        throw BadInput("{}: the model is gated; accept its terms on its page, and {}", answer, tokenAdvice);
-    if (status == 401 || status == 403 || status == 404)
-        throw BadInput("{}: check the name or, if the model is private, {}", answer, tokenAdvice);
-    throw BadInput("{}", answer);
+        throw BadInput("{}: the model is gated; accept its terms on its page, and {}", answer, tokenAdvice());
+    throw BadInput("{}: check the name or, if the model is private, {}", answer, tokenAdvice());
 }
 
 void RemoteRepository::withRetries(const std::function<void()>& attempt,
                                    const std::function<int64_t()>& progress) {
     int64_t record = 0;
+    auto failingSince = Clock::now();
     for (int failures = 1;; ++failures) {
         try {
             return attempt();
@@ -169,10 +179,20 @@ void RemoteRepository::withRetries(const std::function<void()>& attempt,
                 record = progress();
                 failures = 1;
             }
-            if (failures == mostFailuresInARow) throw;
-            log_->warn(fmt::format("{}; trying again", failure.what()));
-            std::this_thread::sleep_for(std::max<std::chrono::milliseconds>(
-                failure.retryAfter, firstRetryDelay_ * (1 << (failures - 1))));
+            if (failures == 1) failingSince = Clock::now();
+            const std::chrono::duration<double> asked = failure.retryAfter;
+            if (asked > longestWait)
+                throw TransientFailure(fmt::format("{}, and asks for a wait of {}", failure.what(),
+                                                   formatDuration(asked.count())));
+            const bool isPatient = http_.hasReachedServer() || environment_.isBatchJob;
+            if (isPatient ? Clock::now() - failingSince > environment_.patience
+                          : failures == mostTriesToReach)
+                throw;
+            const auto wait = std::max<std::chrono::duration<double>>(
+                asked, environment_.firstRetryDelay * (1 << std::min(failures - 1, mostDoublings)));
+            log_->info(fmt::format("Trying again in {}, as {}", formatDuration(std::ceil(wait.count())),
+                                   failure.what()));
+            std::this_thread::sleep_for(wait);
         }
     }
 }

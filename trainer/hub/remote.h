@@ -8,8 +8,8 @@
 
 namespace reelsmith {
 
-/// One repository on the Hub. Transient failures are tried again; all others throw BadInput. Commits,
-/// hashes and names are checked to be safe as parts of a path.
+/// One repository on the Hub. Transient failures are tried again, and throw TransientFailure if they last;
+/// all others throw BadInput. Commits, hashes and names are checked to be safe as parts of a path.
 class RemoteRepository {
 public:
     RemoteRepository(const HubEnvironment& environment, std::string repository, Log& log);
@@ -28,17 +28,18 @@ public:
 
 private:
     std::string fileUrl(const std::string& commit, const std::string& name) const;
-    void expectSuccess(const HttpResponse& response) const;
+    void expectSuccess(const HttpResponse& response);
+    std::string tokenAdvice() const;
     void fetchRest(const std::string& url, const std::string& name, int64_t size, const fs::path& partial);
 
     /// `progress` says how far the work has ever got: a failure after a new record starts the count anew.
     void withRetries(const std::function<void()>& attempt, const std::function<int64_t()>& progress = {});
 
-    std::string endpoint_;
+    HubEnvironment environment_;
     std::string repository_;
-    std::chrono::milliseconds firstRetryDelay_;
     HttpClient http_;
     Log* log_;
+    bool warnedOfToken_ = false;
 };
 
 }  // namespace reelsmith

@@ -10,21 +10,29 @@ namespace reelsmith {
 namespace {
 
 /// Folders are prefixes of names: empty, or ending in a slash.
+std::string folderOf(const std::string& name) {
+    return name.substr(0, name.rfind('/') + 1);
+}
+
 class Selector {
 public:
-    Selector(const std::set<std::string>& files, const std::function<fs::path(const std::string&)>& fetch)
-        : files_(files), fetch_(fetch) {}
+    Selector(const std::set<std::string>& files, const Wanted& wanted,
+             const std::function<fs::path(const std::string&)>& fetch)
+        : files_(files), wanted_(wanted), fetch_(fetch) {}
 
-    Selection select(const std::string& path, Wanted wanted) && {
+    Selection select(const std::string& path) && {
         const std::string folder = path.empty() ? "" : path + "/";
-        if (wanted == Wanted::Tokenizer) {
+        if (wanted_.onlyTokenizer) {
             result_.complete = addTokenizer(folder);
         } else if (files_.contains(path)) {
-            addWeights(path);
-        } else if (add(folder + "model_index.json")) {
+            addFile(path);
+        } else if (addConfig(folder + "model_index.json")) {
             addPipeline(folder);
         } else if (!addModelScope(folder) && !addWan(folder) && !addLora(folder)) {
-            addNetwork(folder);
+            const bool hasConfig = files_.contains(folder + "config.json");
+            addNetwork(folder, !hasConfig || !wanted_.parts || !wanted_.parts->empty());
+            if (wanted_.parts && wanted_.has("tokenizer")) addTokenizer(folder);
+            if (hasConfig) addConfig(folderOf(path) + "model_index.json");  // which says what it is a part of
         }
         return std::move(result_);
     }
@@ -40,6 +48,22 @@ private:
         if (!add(name)) result_.complete = false;
     }
 
+    bool addConfig(const std::string& name) {
+        if (!add(name)) return false;
+        result_.configs.insert(name);
+        return true;
+    }
+
+    void requireConfig(const std::string& name) {
+        if (!addConfig(name)) result_.complete = false;
+    }
+
+    void addFile(const std::string& name) {
+        if (name.ends_with("config.json")) return requireConfig(name);
+        addWeights(name);
+        if (isUsualName(fs::path(name).filename())) addConfig(folderOf(name) + "config.json");
+    }
+
     void addPipeline(const std::string& folder) {
         const JsonFile index(fetch_(folder + "model_index.json"));
         for (const auto& [part, entry] : index.root().items()) {
@@ -47,12 +71,12 @@ private:
                 entry.is_array() && entry.size() == 2 && entry[0].is_string();  // library, class
             if (!isPart || part == "safety_checker" || part == "feature_extractor") continue;
             const std::string inner = folder + part + "/";
-            if (part.starts_with("tokenizer")) {
-                if (!addTokenizer(inner)) result_.complete = false;
-            } else if (part.ends_with("scheduler")) {
-                require(inner + "scheduler_config.json");
-            } else {
-                addNetwork(inner);
+            if (part.ends_with("scheduler")) {
+                requireConfig(inner + "scheduler_config.json");
+            } else if (part.starts_with("tokenizer")) {
+                if (wanted_.has(part) && !addTokenizer(inner)) result_.complete = false;
+            } else if (wanted_.has(part) || part == "unet" || part == "transformer") {
+                addNetwork(inner, wanted_.has(part));  // other weights for a denoiser still take its sizes
             }
         }
     }
@@ -63,7 +87,7 @@ private:
         const JsonFile configuration(fetch_(name));
         const nlohmann::json::json_pointer where("/model/model_args");
         if (!configuration.root().contains(where / "ckpt_unet")) return false;
-        add(name);
+        addConfig(name);
         for (const auto& [key, file] : configuration.root().at(where).items()) {
             if (key.starts_with("ckpt_") && file.is_string()) addWeights(folder + file.get<std::string>());
         }
@@ -78,16 +102,22 @@ private:
     /// Wan's original release, whose transformer lies beside its other parts.
     bool addWan(const std::string& folder) {
         const std::string vae = folder + "Wan2.1_VAE.pth";
-        if (!files_.contains(vae)) return false;
-        addNetwork(folder);
-        require(folder + "models_t5_umt5-xxl-enc-bf16.pth");
-        if (!addTokenizer(folder + "google/umt5-xxl/")) result_.complete = false;
-        // Last, so that it arrives first: without it, the transformer would look like all there is.
-        return add(vae);
+        const std::string tokenizer = folder + "google/umt5-xxl/";
+        if (!files_.contains(vae) && !files_.contains(tokenizer + "tokenizer.json")) return false;
+        // Wan 2.2 has its transformers in folders, by which it is known and refused.
+        if (addConfig(folder + "high_noise_model/config.json")) return true;
+        addNetwork(folder, wanted_.has("transformer"));
+        if (wanted_.has("text_encoder")) require(folder + "models_t5_umt5-xxl-enc-bf16.pth");
+        if (wanted_.has("vae")) require(vae);
+        // Always, and last so that it arrives first: without it, the transformer would look like all there
+        // is.
+        if (!addTokenizer(tokenizer) && wanted_.has("tokenizer")) result_.complete = false;
+        return true;
     }
 
-    void addNetwork(const std::string& folder) {
-        require(folder + "config.json");
+    void addNetwork(const std::string& folder, bool withWeights) {
+        requireConfig(folder + "config.json");
+        if (!withWeights) return;
         std::set<std::string> inside;
         for (const std::string& name : files_) {
             if (name.starts_with(folder) && name.find('/', folder.size()) == std::string::npos)
@@ -95,13 +125,15 @@ private:
         }
         if (const auto weights = chooseWeights(inside)) return addWeights(folder + *weights);
         result_.complete = false;
+        result_.undecided = folder;
     }
 
     void addWeights(const std::string& name) {
         require(name);
         if (!files_.contains(name) || !name.ends_with(".json") || name.find(".index.") == std::string::npos)
             return;
-        const std::string folder = name.substr(0, name.rfind('/') + 1);
+        addConfig(name);
+        const std::string folder = folderOf(name);
         for (const auto& [tensor, shard] : readShardIndex(fetch_(name))) require(folder + shard);
     }
 
@@ -117,6 +149,7 @@ private:
     }
 
     const std::set<std::string>& files_;
+    const Wanted& wanted_;
     const std::function<fs::path(const std::string&)>& fetch_;
     std::set<std::string> chosen_;
     Selection result_;
@@ -124,9 +157,9 @@ private:
 
 }  // namespace
 
-Selection selectFiles(const std::set<std::string>& files, const std::string& path, Wanted wanted,
+Selection selectFiles(const std::set<std::string>& files, const std::string& path, const Wanted& wanted,
                       const std::function<fs::path(const std::string&)>& fetch) {
-    return Selector(files, fetch).select(path, wanted);
+    return Selector(files, wanted, fetch).select(path);
 }
 
 }  // namespace reelsmith

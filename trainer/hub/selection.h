@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -7,21 +8,34 @@
 
 namespace reelsmith {
 
-enum class Wanted : uint8_t {
-    Model,      ///< a diffusers pipeline, an original ModelScope release, one network, or one file
-    Tokenizer,  ///< only the files of the tokenizer in that folder
+/// What is read of a diffusers pipeline, an original release, one network or one file.
+struct Wanted {
+    /// Those whose weights or vocabulary are read, by their names in diffusers; by default all. A lone
+    /// network counts as any part.
+    std::optional<std::set<std::string>> parts;
+    bool onlyTokenizer = false;  ///< that in the folder itself
+
+    static Wanted configs() { return {std::set<std::string>()}; }
+    static Wanted part(const std::string& name) { return {std::set{name}}; }
+    static Wanted tokenizer() { return {.onlyTokenizer = true}; }
+
+    bool has(const std::string& name) const { return !parts || parts->contains(name); }
 };
 
 struct Selection {
     /// Each comes before those that it needs. Added to a snapshot from the last to the first, they never
     /// look complete before they are.
     std::vector<std::string> files;
+    /// Those of `files` that describe the others, and may be added before them.
+    std::set<std::string> configs;
     bool complete = true;  ///< nothing that the layout calls for is absent
+    /// A network's folder that has no weights, or several that could be meant.
+    std::optional<std::string> undecided;
 };
 
 /// Which of a repository's `files` make up what is `wanted` at `path`, with one variant of each network's
-/// weights. `fetch` gives a local copy of a file that says what else is needed.
-Selection selectFiles(const std::set<std::string>& files, const std::string& path, Wanted wanted,
+/// weights. `fetch` gives a local copy of a config that says what else is needed.
+Selection selectFiles(const std::set<std::string>& files, const std::string& path, const Wanted& wanted,
                       const std::function<fs::path(const std::string&)>& fetch);
 
 }  // namespace reelsmith

@@ -1,8 +1,28 @@
 #include "trainer/recipes/registry.h"
 
+#include "trainer/hub/address.h"
+#include "trainer/recipes/common/download_plan.h"
+
 namespace reelsmith {
 
+void planDownloads(const Config& config, Downloads& downloads) {
+    const auto isOnHub = [&](const Setting& setting) {
+        return setting.isPath() && config.text(setting.key).starts_with(HubAddress::scheme);
+    };
+    if (std::ranges::none_of(config.schema().settings, isOnHub)) return;
+    DownloadPlan plan(config, downloads);
+#define RECIPE(name) \
+    if (config.schema().recipe == #name) name::planDownloads(config, plan);
+#include "trainer/recipes/catalog/recipes.def"
+#undef RECIPE
+    if (config.schema().find("model.lora_start") != nullptr) plan.add("model.lora_start");
+    if (downloads.bytes() > 0) plan.judge();
+}
+
 std::unique_ptr<Recipe> makeRecipe(const Config& config, Log& log) {
+    Downloads downloads(log);
+    planDownloads(config, downloads);
+    downloads.finish();
 #define RECIPE(name) \
     if (config.schema().recipe == #name) return name::create(config, log);
 #include "trainer/recipes/catalog/recipes.def"

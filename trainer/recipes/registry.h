@@ -5,15 +5,23 @@
 
 namespace reelsmith {
 
-// Each recipe's folder defines its create().
+class DownloadPlan;
+class Downloads;
+
+// Each recipe's folder defines these.
 #define RECIPE(name)                                                \
     namespace name {                                                \
     std::unique_ptr<Recipe> create(const Config& config, Log& log); \
+    void planDownloads(const Config& config, DownloadPlan& plan);   \
     }
 #include "trainer/recipes/catalog/recipes.def"
 #undef RECIPE
 
-/// The recipe that `config` names. Throws ConfigError.
+/// Adds what the recipe lacks of its hf:// models, and if there is any, judges the configs of all its models.
+/// Throws ConfigError.
+void planDownloads(const Config& config, Downloads& downloads);
+
+/// The recipe that `config` names, after downloading what it lacks. Throws ConfigError.
 std::unique_ptr<Recipe> makeRecipe(const Config& config, Log& log);
 
 }  // namespace reelsmith

@@ -15,7 +15,8 @@ class AnimateDiff : public Recipe {
 public:
     AnimateDiff(const Config& config, Log& log)
         : config_(config),
-          folder_(localModel(config.text("model.path"), log)),
+          folder_(localModel(config.text("model.path"), log,
+                             PipelineFolder::wanted(config.text("model.unet").empty()))),
           unet_(config, folder_.path() / "unet", log),
           model_(folder_, withBetaSettings(folder_.scheduler(), config, unet_.sizes().motion.has_value())),
           encoders_(model_.encoders(config, /*withText=*/true)) {

@@ -1,13 +1,19 @@
 #include "trainer/recipes/common/pipeline_folder.h"
 
 #include "trainer/models/model_files.h"
+#include "trainer/models/pipeline_index.h"
 
 namespace reelsmith {
 namespace {
 
+[[noreturn]] void refuseWithout(const fs::path& folder, const std::string& part) {
+    throw BadInput("{} is not a diffusers model folder: it has no {} folder", folder.string(), part);
+}
+
 fs::path asPipeline(fs::path folder) {
+    expectPlainPipeline(folder, "unet");
     if (const std::string part = PipelineFolder::missingPart(folder); !part.empty())
-        throw BadInput("{} is not a diffusers model folder: it has no {} folder", folder.string(), part);
+        refuseWithout(folder, part);
     return folder;
 }
 
@@ -39,6 +45,20 @@ std::string PipelineFolder::missingPart(const fs::path& folder) {
         if (!fs::is_directory(folder / part)) return part;
     }
     return {};
+}
+
+Wanted PipelineFolder::wanted(bool withUnet) {
+    std::set<std::string> parts{"vae", "text_encoder", "tokenizer"};
+    if (withUnet) parts.insert("unet");
+    return {parts};
+}
+
+JsonFile PipelineFolder::judgeConfigs(const fs::path& folder) {
+    expectPlainPipeline(folder, "unet");
+    if (!fs::is_directory(folder / "unet")) refuseWithout(folder, "unet");
+    AutoencoderConfig::read(folder / "vae");
+    ClipTextConfig::read(folder / "text_encoder");
+    return JsonFile(folder / "scheduler" / "scheduler_config.json");
 }
 
 JsonFile PipelineFolder::scheduler() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trainer/base/json.h"
+#include "trainer/hub/selection.h"
 #include "trainer/models/autoencoder_kl.h"
 #include "trainer/models/clip_text.h"
 #include "trainer/text/clip_tokenizer.h"
@@ -20,6 +21,11 @@ public:
 
     /// The first of a pipeline's folders that is not in `folder`; empty if all are.
     static std::string missingPart(const fs::path& folder);
+
+    /// What is read of one, if its UNet's weights are or are not.
+    static Wanted wanted(bool withUnet);
+    /// Refuses what the constructor would, as far as the configs tell, and returns the scheduler's.
+    static JsonFile judgeConfigs(const fs::path& folder);
 
     const fs::path& path() const { return folder_; }
     const AutoencoderConfig& vaeConfig() const { return vaeConfig_; }

@@ -1,6 +1,7 @@
 #include "trainer/recipes/common/video_codec.h"
 
 #include "trainer/dataset/encoded_clip.h"
+#include "trainer/models/model_files.h"
 #include "trainer/nn/dit_layers.h"
 #include "trainer/weights/transfer.h"
 
@@ -30,8 +31,7 @@ Tensor trustAlong(int64_t length, Device device) {
 }  // namespace
 
 VideoCodec::VideoCodec(const fs::path& place)
-    : sizes_(fs::is_directory(place) && fs::exists(place / "config.json") ? WanVaeConfig::read(place)
-                                                                          : WanVaeConfig()),
+    : sizes_(findConfig(place) ? WanVaeConfig::read(findConfig(place)->parent_path()) : WanVaeConfig()),
       vae_(Weights(parameters_), sizes_) {
     parameters_.bindPart(
         WanVae::openWeights(place, sizes_), [](const std::string&) { return true; }, "Wan 2.1's autoencoder");

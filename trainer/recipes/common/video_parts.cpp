@@ -12,23 +12,27 @@ bool isWan(const TransformerSizes& sizes) {
 
 }  // namespace
 
+Wanted wantedAs(const std::string& part, const std::string& given) {
+    const bool isFile = fs::path(given).extension() == ".json" || fs::path(given).extension() == ".model";
+    return part == "tokenizer" && !isFile ? Wanted::tokenizer() : Wanted::part(part);
+}
+
 VideoParts::VideoParts(const Config& config, std::string section, Log& log)
     : config_(config), section_(std::move(section)), log_(log) {
     config.blame(key("path"), [&] {
-        root_ = localModel(config.text(key("path")), log);
-        transformer_ = fs::is_directory(root_ / "transformer") ? root_ / "transformer" : root_;
-        sizes_ = readTransformerSizes(transformer_);
+        const std::string& path = config.text(key("path"));
+        root_ = localModel(path, log, Wanted::configs());
+        const auto sizes = readTransformerConfig(transformerIn(root_));
+        sizes_ =
+            sizes ? *sizes
+                  : readTransformerSizes(transformerIn(localModel(path, log, Wanted::part("transformer"))));
     });
 }
 
-fs::path VideoParts::find(const std::string& name, std::initializer_list<const char*> usual,
-                          bool isTokenizer) const {
-    if (const std::string& given = config_.text(key(name)); !given.empty()) {
-        const bool isFile = fs::path(given).extension() == ".json" || fs::path(given).extension() == ".model";
-        return config_.blame(key(name), [&] {
-            return localModel(given, log_, isTokenizer && !isFile ? Wanted::Tokenizer : Wanted::Model);
-        });
-    }
+fs::path VideoParts::find(const std::string& name, std::initializer_list<const char*> usual) const {
+    if (const std::string& given = config_.text(key(name)); !given.empty())
+        return config_.blame(key(name), [&] { return localModel(given, log_, wantedAs(name, given)); });
+    config_.blame(key("path"), [&] { localModel(config_.text(key("path")), log_, Wanted::part(name)); });
     for (const char* place : usual) {
         if (fs::is_directory(root_) && fs::exists(root_ / place)) return root_ / place;
     }
@@ -37,10 +41,15 @@ fs::path VideoParts::find(const std::string& name, std::initializer_list<const c
 
 void VideoParts::bindTransformer(ParameterSet& parameters, const std::string& setting,
                                  const std::string& role) const {
-    const bool isOwn = !setting.empty() && !config_.text(setting).empty();
-    config_.blame(isOwn ? setting : key("path"), [&] {
-        fs::path place = isOwn ? localModel(config_.text(setting), log_) : transformer_;
-        if (fs::is_directory(place / "transformer")) place /= "transformer";
+    const std::string source = !setting.empty() && !config_.text(setting).empty() ? setting : key("path");
+    config_.blame(source, [&] {
+        const fs::path place =
+            transformerIn(localModel(config_.text(source), log_, Wanted::part("transformer")));
+        // No shape shows the heads.
+        if (const auto own = readTransformerConfig(place);
+            own && own->width == sizes_.width && own->headSize != sizes_.headSize)
+            throw BadInput("{} has heads of {}, and {} has heads of {}", place.string(), own->headSize,
+                           key("path"), sizes_.headSize);
         parameters.bindPart(
             openTransformer(place, role), [](const std::string&) { return true; },
             fmt::format("the {} of {}, which is {} wide with {} blocks", sizes_.name(), key("path"),
@@ -68,7 +77,7 @@ std::unique_ptr<PromptEncoder> VideoParts::openTextEncoder() const {
     PromptEncoder::Options options{
         .kind = isWan(sizes_) ? PromptEncoder::Kind::Umt5 : PromptEncoder::Kind::Gemma2,
         .weights = find("text_encoder", {"text_encoder", "models_t5_umt5-xxl-enc-bf16.pth"}),
-        .tokenizer = find("tokenizer", {"tokenizer", "google/umt5-xxl"}, /*isTokenizer=*/true),
+        .tokenizer = find("tokenizer", {"tokenizer", "google/umt5-xxl"}),
         .tokens = tokens == nullptr ? 0 : *tokens,
         .motionScore = isWan(sizes_) ? 0 : config_.integer("model.motion_score")};
     if (options.weights.empty()) {
@@ -81,7 +90,7 @@ std::unique_ptr<PromptEncoder> VideoParts::openTextEncoder() const {
     return config_.blame(key(given.empty() ? "path" : "text_encoder"), [&] {
         // On the Hub, a transformers model has its tokenizer beside it.
         if (options.tokenizer.empty() && hasScheme(given) && fs::is_directory(options.weights))
-            options.tokenizer = localModel(given, log_, Wanted::Tokenizer);
+            options.tokenizer = localModel(given, log_, Wanted::tokenizer());
         auto encoder = std::make_unique<PromptEncoder>(options);
         if (encoder->width() != sizes_.textWidth) {
             throw BadInput("the text encoder in {} is {} wide, and the transformer takes {}",

@@ -1,11 +1,15 @@
 #pragma once
 
+#include "trainer/hub/selection.h"
 #include "trainer/models/video_transformer.h"
 #include "trainer/recipes/common/adapters.h"
 #include "trainer/recipes/common/prompt_encoder.h"
 #include "trainer/recipes/common/video_codec.h"
 
 namespace reelsmith {
+
+/// What is read of the place that a part's own setting gives.
+Wanted wantedAs(const std::string& part, const std::string& given);
 
 /// Finds the parts of a SANA-Video or Wan model: in its own setting, or else in the folder that
 /// `SECTION.path` names, in diffusers' layout or the original one. Reads no weights. Every member throws
@@ -15,10 +19,9 @@ public:
     /// `section` is model or teacher. The arguments must outlive this.
     VideoParts(const Config& config, std::string section, Log& log);
 
-    const fs::path& transformer() const { return transformer_; }
     const TransformerSizes& sizes() const { return sizes_; }
 
-    /// Binds the weights that `setting` names, or with an empty one those of transformer(). Of a
+    /// Binds the weights that `setting` names, or with an empty one the model's own. Of a
     /// distillation's checkpoint it takes the `role`.
     void bindTransformer(ParameterSet& parameters, const std::string& setting,
                          const std::string& role = "generator") const;
@@ -29,14 +32,12 @@ public:
 private:
     std::string key(const std::string& name) const { return section_ + "." + name; }
     /// The setting's path, or the first of `usual` that the model's folder has. Empty if there is none.
-    fs::path find(const std::string& name, std::initializer_list<const char*> usual,
-                  bool isTokenizer = false) const;
+    fs::path find(const std::string& name, std::initializer_list<const char*> usual) const;
 
     const Config& config_;
     std::string section_;
     Log& log_;
     fs::path root_;
-    fs::path transformer_;
     TransformerSizes sizes_;
 };
 

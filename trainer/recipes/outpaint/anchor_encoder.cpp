@@ -22,7 +22,8 @@ AnchorEncoder::AnchorEncoder(const Config& config, Log& log) {
         config.reject(
             key, "must name a SAM encoder, such as hf://facebook/sam-vit-base, unless anchor.enabled is off");
     config.blame(key, [&] {
-        const fs::path place = localModel(config.text(key), log);
+        const fs::path place = localModel(
+            config.text(key), log, config.flag("anchor.random_encoder") ? Wanted::configs() : Wanted());
         std::optional<TensorFile> file;
         if (!config.flag("anchor.random_encoder")) file = SamEncoder::openWeights(place);
         sizes_ = file ? SamConfig::of(*file) : SamConfig::read(place);

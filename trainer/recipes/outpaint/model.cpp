@@ -25,7 +25,8 @@ JsonFile schedulerOf(const PipelineFolder& folder, const Config& config) {
 Model::Model(const Config& config, Log& log)
     : sampling_(Sampling::from(config)),
       anchorGuidance_(config.real("sample.anchor_guidance")),
-      folder_(localModel(config.text("model.path"), log)),
+      folder_(localModel(config.text("model.path"), log,
+                         PipelineFolder::wanted(config.text("model.checkpoint").empty()))),
       diffusion_(folder_, schedulerOf(folder_, config)) {
     const StartingWeights start(config, folder_.path() / "unet", log);
     unetConfig_ = start.unetConfig();

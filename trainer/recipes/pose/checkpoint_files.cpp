@@ -97,6 +97,10 @@ void bindMotionModule(Denoiser& denoiser, const fs::path& place, Log& log) {
     if (!denoiser.sizes().main.motion)
         throw BadInput("stage 1 has no motion modules; leave it empty, or set model.stage to 2");
     TensorFile file = openInflatedWeights(place);
+    if (const auto facts = recogniseMotion(file);
+        facts && facts->heads && *facts->heads != denoiser.sizes().main.motion->heads)
+        throw BadInput("{} has {} heads; set model.motion_heads to that", file.path().string(),
+                       *facts->heads);
     const auto inMiddle = [](const std::string& name) {
         return name.starts_with("mid_block.motion_modules.");
     };

@@ -15,20 +15,29 @@ int64_t framesAtOnce(int64_t pixelsInFrame) {
     return std::max<int64_t>(1, 2'000'000 / pixelsInFrame);
 }
 
+fs::path vaeIn(const fs::path& place) {
+    return fs::is_directory(place / "vae") ? place / "vae" : place;
+}
+
 fs::path findVae(const Config& config, Log& log) {
     if (config.text("model.vae").empty()) return basePart(config, "vae", log);
-    const fs::path folder = localModel(config.text("model.vae"), log);
-    return fs::is_directory(folder / "vae") ? folder / "vae" : folder;
+    return vaeIn(localModel(config.text("model.vae"), log, Wanted::part("vae")));
 }
 
 }  // namespace
 
-fs::path basePart(const Config& config, const std::string& part, Log& log) {
-    const fs::path place = localModel((fs::path(config.text("model.path")) / part).string(), log);
+fs::path basePart(const Config& config, const std::string& part, Log& log, const Wanted& wanted) {
+    const fs::path place = localModel((fs::path(config.text("model.path")) / part).string(), log, wanted);
     if (!fs::exists(place))
         config.reject("model.path", fmt::format("{} is not a diffusers model folder: it has no {}",
                                                 config.text("model.path"), part));
     return place;
+}
+
+AutoencoderConfig readVaeConfig(const fs::path& place) {
+    const fs::path folder = vaeIn(place);
+    const auto className = JsonFile(folder / "config.json").get<std::string>("_class_name", "");
+    return AutoencoderConfig::readAs(folder, className == "AutoencoderKLTemporalDecoder");
 }
 
 FrozenEncoders::FrozenEncoders(const Config& config, Log& log) {
@@ -36,8 +45,7 @@ FrozenEncoders::FrozenEncoders(const Config& config, Log& log) {
         network->setAutocasting(Autocasting::Never);
     config.blame(config.text("model.vae").empty() ? "model.path" : "model.vae", [&] {
         const fs::path folder = findVae(config, log);
-        const auto className = JsonFile(folder / "config.json").get<std::string>("_class_name", "");
-        vaeSizes_ = AutoencoderConfig::readAs(folder, className == "AutoencoderKLTemporalDecoder");
+        vaeSizes_ = readVaeConfig(folder);
         const Weights w(vaeParameters_);
         vae_ = std::make_unique<AutoencoderKl>(w, vaeSizes_);
         if (vaeSizes_.temporalDecoder)
@@ -45,7 +53,9 @@ FrozenEncoders::FrozenEncoders(const Config& config, Log& log) {
         vaeParameters_.bind(AutoencoderKl::openWeights(folder));
     });
     config.blame("model.image_encoder", [&] {
-        const fs::path folder = localModel(config.text("model.image_encoder"), log);
+        const fs::path folder =
+            localModel(config.text("model.image_encoder"), log,
+                       config.flag("model.random_encoder") ? Wanted::configs() : Wanted());
         const Dinov2Config sizes = Dinov2Config::read(folder);
         for (const char* key : {"data.encoder_width", "data.encoder_height"}) {
             if (config.integer(key) < sizes.patch)

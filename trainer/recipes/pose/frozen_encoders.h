@@ -2,13 +2,17 @@
 
 #include "trainer/base/log.h"
 #include "trainer/config/config.h"
+#include "trainer/hub/selection.h"
 #include "trainer/models/dinov2.h"
 #include "trainer/models/temporal_decoder.h"
 
 namespace reelsmith::pose {
 
 /// A file or folder of `model.path`. Of an hf:// model only that is downloaded.
-fs::path basePart(const Config& config, const std::string& part, Log& log);
+fs::path basePart(const Config& config, const std::string& part, Log& log, const Wanted& wanted = {});
+
+/// Of the autoencoder in `place`, or of the pipeline there. Throws BadInput.
+AutoencoderConfig readVaeConfig(const fs::path& place);
 
 /// The autoencoder and DINOv2. Both encode in fp32 and without gradients.
 class FrozenEncoders {

@@ -1,10 +1,18 @@
 #include "trainer/recipes/pose/model.h"
 
+#include "trainer/models/pipeline_index.h"
 #include "trainer/recipes/pose/checkpoint_files.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith::pose {
 namespace {
+
+fs::path findUnet(const Config& config, Log& log) {
+    fs::path folder =
+        basePart(config, "unet", log, config.text("model.checkpoint").empty() ? Wanted() : Wanted::configs());
+    expectPlainPipeline(folder.parent_path(), "unet");
+    return folder;
+}
 
 JsonFile schedulerOf(const Config& config, Log& log) {
     const JsonFile base(basePart(config, "scheduler/scheduler_config.json", log));
@@ -32,7 +40,7 @@ void expectFit(const DenoiserConfig& sizes, const AutoencoderConfig& vae, const 
 }  // namespace
 
 Model::Model(const Config& config, Log& log)
-    : unetFolder_(basePart(config, "unet", log)),
+    : unetFolder_(findUnet(config, log)),
       encoders_(config, log),
       denoiser_(DenoiserConfig::from(config, InflatedUnetConfig::read(unetFolder_), encoders_.featureWidth()),
                 &config),

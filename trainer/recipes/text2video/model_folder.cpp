@@ -3,20 +3,37 @@
 #include "trainer/hub/hub.h"
 #include "trainer/models/diffusers_configs.h"
 #include "trainer/models/model_files.h"
+#include "trainer/models/pipeline_index.h"
 
 namespace reelsmith::text2video {
 namespace {
 
 constexpr int64_t publishedLatentSide = 32;  // 256 pixels
 
+/// ModelScope's hub adds a configuration.json to diffusers folders too, so a `unet` folder decides.
+bool isOriginalRelease(const fs::path& folder) {
+    return !fs::is_directory(folder / "unet") && fs::exists(folder / ModelScopeRelease::configurationName);
+}
+
 }  // namespace
 
-// ModelScope's hub adds a configuration.json to diffusers folders too, so a `unet` folder decides.
+JsonFile ModelFolder::judgeConfigs(const fs::path& folder) {
+    if (isOriginalRelease(folder)) {
+        const ModelScopeRelease release(folder);
+        release.unetConfig();
+        return release.scheduler();
+    }
+    JsonFile scheduler = PipelineFolder::judgeConfigs(folder);
+    UNet3dConfig::read(folder / "unet");
+    return scheduler;
+}
+
 ModelFolder::Place ModelFolder::recogniseLayout(const fs::path& folder) {
-    if (!fs::is_directory(folder / "unet") && fs::exists(folder / ModelScopeRelease::configurationName)) {
+    if (isOriginalRelease(folder)) {
         const ModelScopeRelease release(folder);
         return {folder, release, release.unetConfig()};
     }
+    expectPlainPipeline(folder, "unet");
     if (const std::string part = missingPart(folder); !part.empty()) {
         throw BadInput("{} is neither a diffusers model folder nor a ModelScope release: it has no {} folder",
                        folder.string(), part);
@@ -24,8 +41,8 @@ ModelFolder::Place ModelFolder::recogniseLayout(const fs::path& folder) {
     return {folder, std::nullopt, UNet3dConfig::read(folder / "unet")};
 }
 
-ModelFolder::ModelFolder(const std::string& pathOrHfUrl, Log& log)
-    : ModelFolder(recogniseLayout(localModel(pathOrHfUrl, log)), log) {}
+ModelFolder::ModelFolder(const std::string& pathOrHfUrl, Log& log, const Wanted& wanted)
+    : ModelFolder(recogniseLayout(localModel(pathOrHfUrl, log, wanted)), log) {}
 
 ModelFolder::ModelFolder(Place place, Log& log)
     : PipelineFolder(

@@ -12,7 +12,10 @@ namespace reelsmith::text2video {
 class ModelFolder : public PipelineFolder {
 public:
     /// Downloads an hf:// model that is not in the cache.
-    explicit ModelFolder(const std::string& pathOrHfUrl, Log& log);
+    explicit ModelFolder(const std::string& pathOrHfUrl, Log& log, const Wanted& wanted = {});
+
+    /// Refuses what the constructor would, as far as the configs tell, and returns the scheduler's.
+    static JsonFile judgeConfigs(const fs::path& folder);
 
     const UNet3dConfig& unetConfig() const { return unetConfig_; }
     TensorFile unetWeights() const;

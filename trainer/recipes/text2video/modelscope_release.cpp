@@ -23,7 +23,7 @@ BytePairVocabulary findVocabulary(const fs::path& folder, Log& log) {
     if (fs::is_directory(folder / "tokenizer")) return BytePairVocabulary(folder / "tokenizer");
     if (fs::exists(folder / openClipMerges)) return readOpenClipVocabulary(folder / openClipMerges);
     try {
-        return BytePairVocabulary(localModel(clipOnHub, log, Wanted::Tokenizer));
+        return BytePairVocabulary(localModel(clipOnHub, log, Wanted::tokenizer()));
     } catch (const BadInput& error) {
         throw BadInput(
             "{} needs CLIP's vocabulary: put a CLIP tokenizer folder or OpenCLIP's {} in it. Fetching one "

@@ -11,7 +11,7 @@ class TextToVideo : public Recipe {
 public:
     TextToVideo(const Config& config, Log& log)
         : config_(config),
-          folder_(config.text("model.path"), log),
+          folder_(config.text("model.path"), log, PipelineFolder::wanted(!config.flag("model.from_scratch"))),
           model_(folder_, withDiffusionSettings(folder_.scheduler(), config), &config) {
         const bool fromScratch = config.flag("model.from_scratch");
         model_.vaeParameters().bind(folder_.vaeWeights());

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "trainer/hub/blob.h"
+#include "trainer/hub/hub.h"
+
+namespace reelsmith {
+
+/// Brings models into the cache in two steps, so that their configs can be judged and their sizes summed
+/// before any weights are fetched. Members throw as localModel() does.
+class Downloads {
+public:
+    explicit Downloads(Log& log, HubEnvironment environment = HubEnvironment::read());
+    Downloads(const Downloads&) = delete;
+    Downloads& operator=(const Downloads&) = delete;
+    ~Downloads();
+
+    /// What localModel() would return. Only the configs are sure to be there until finish().
+    fs::path add(const std::string& path, const Wanted& wanted = {});
+
+    /// What finish() has to fetch.
+    int64_t bytes() const;
+    const fs::path& cache() const { return environment_.cache; }
+    /// On the cache's disk, which must exist, as it does unless bytes() is 0.
+    int64_t freeBytes() const;
+    /// Throws BadInput unless bytes() fit.
+    void expectRoom() const;
+
+    void finish();
+
+private:
+    struct Snapshot;
+    struct Pending {
+        std::string url;  ///< as the user gave it
+        Snapshot* snapshot;
+        std::string name;
+        Blob blob;
+    };
+
+    fs::path plan(const std::string& url, const Wanted& wanted);
+
+    Log* log_;
+    HubEnvironment environment_;
+    std::map<std::string, std::unique_ptr<Snapshot>> snapshots_;  // by repository and revision
+    std::vector<Pending> pending_;                                // in the order in which they must arrive
+};
+
+}  // namespace reelsmith

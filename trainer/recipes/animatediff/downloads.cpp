@@ -1,0 +1,20 @@
+#include "trainer/diffusion/ddim.h"
+#include "trainer/models/inflated_unet.h"
+#include "trainer/recipes/common/download_plan.h"
+#include "trainer/recipes/common/pipeline_folder.h"
+#include "trainer/recipes/registry.h"
+
+namespace reelsmith::animatediff {
+
+void planDownloads(const Config& config, DownloadPlan& plan) {
+    plan.add("model.path", PipelineFolder::wanted(config.text("model.unet").empty()),
+             [&](const fs::path& folder) {
+                 const Ddim sampler(withBetaSettings(PipelineFolder::judgeConfigs(folder), config,
+                                                     config.text("model.train") != "image"));
+                 InflatedUnetConfig::read(folder / "unet");
+             });
+    for (const char* key : {"model.unet", "model.motion_module", "model.domain_adapter", "model.motion_lora"})
+        plan.add(key);
+}
+
+}  // namespace reelsmith::animatediff

@@ -1,0 +1,19 @@
+#include "trainer/base/json.h"
+#include "trainer/models/autoencoder_kl.h"
+#include "trainer/models/wan_vae.h"
+#include "trainer/recipes/common/download_plan.h"
+#include "trainer/recipes/registry.h"
+
+namespace reelsmith::autoencoder {
+
+void planDownloads(const Config& /*config*/, DownloadPlan& plan) {
+    plan.add("model.path", {}, [](const fs::path& folder) {
+        if (JsonFile(folder / "config.json").get<std::string>("_class_name", "") == "AutoencoderKLWan") {
+            WanVaeConfig::read(folder);
+        } else {
+            AutoencoderConfig::read(folder);
+        }
+    });
+}
+
+}  // namespace reelsmith::autoencoder

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "trainer/config/config.h"
+#include "trainer/hub/downloads.h"
+
+namespace reelsmith {
+
+/// Takes a recipe's word for which models it will read, so that nothing large is downloaded for a config that
+/// it would refuse. Every member throws ConfigError.
+class DownloadPlan {
+public:
+    /// Reads a model's configs, and none of its weights or vocabularies. Throws BadInput.
+    using Judge = std::function<void(const fs::path&)>;
+
+    /// The arguments must outlive this.
+    DownloadPlan(const Config& config, Downloads& downloads) : config_(&config), downloads_(&downloads) {}
+
+    /// The place of the model that the setting `key` names, or of `inner` in it. Empty for an empty setting.
+    fs::path add(const std::string& key, const Wanted& wanted = {}, Judge judge = {},
+                 const std::string& inner = {});
+
+    void judge() const;
+
+private:
+    const Config* config_;
+    Downloads* downloads_;
+    std::vector<std::function<void()>> judges_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,14 @@
+#include "trainer/models/model_files.h"
+#include "trainer/models/video_mae_files.h"
+#include "trainer/recipes/common/download_plan.h"
+#include "trainer/recipes/registry.h"
+
+namespace reelsmith::mae {
+
+void planDownloads(const Config& /*config*/, DownloadPlan& plan) {
+    plan.add("model.path", {}, [](const fs::path& place) {
+        if (const auto file = findConfig(place)) expectVideoMae(JsonFile(*file));
+    });
+}
+
+}  // namespace reelsmith::mae

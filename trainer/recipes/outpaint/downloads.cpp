@@ -1,0 +1,26 @@
+#include "trainer/diffusion/ddim.h"
+#include "trainer/models/inflated_unet.h"
+#include "trainer/models/model_files.h"
+#include "trainer/models/sam_encoder.h"
+#include "trainer/recipes/common/download_plan.h"
+#include "trainer/recipes/common/pipeline_folder.h"
+#include "trainer/recipes/registry.h"
+
+namespace reelsmith::outpaint {
+
+void planDownloads(const Config& config, DownloadPlan& plan) {
+    plan.add("model.path", PipelineFolder::wanted(config.text("model.checkpoint").empty()),
+             [&](const fs::path& folder) {
+                 const Ddim sampler(
+                     withBetaSettings(PipelineFolder::judgeConfigs(folder), config, /*hasMotion=*/true));
+                 InflatedUnetConfig::read(folder / "unet");
+             });
+    for (const char* key : {"model.checkpoint", "model.motion_module", "model.ip_adapter"}) plan.add(key);
+    if (!config.flag("anchor.enabled")) return;
+    plan.add("anchor.encoder", config.flag("anchor.random_encoder") ? Wanted::configs() : Wanted(),
+             [](const fs::path& place) {
+                 if (const auto file = findConfig(place)) SamConfig::read(file->parent_path());
+             });
+}
+
+}  // namespace reelsmith::outpaint

@@ -1,0 +1,28 @@
+#include "trainer/diffusion/noise_schedule.h"
+#include "trainer/models/inflated_unet.h"
+#include "trainer/models/pipeline_index.h"
+#include "trainer/recipes/common/download_plan.h"
+#include "trainer/recipes/pose/frozen_encoders.h"
+#include "trainer/recipes/registry.h"
+
+namespace reelsmith::pose {
+
+void planDownloads(const Config& config, DownloadPlan& plan) {
+    const auto judgeUnet = [](const fs::path& folder) {
+        expectPlainPipeline(folder.parent_path(), "unet");
+        InflatedUnetConfig::read(folder);
+    };
+    const auto judgeScheduler = [&](const fs::path& file) {
+        const NoiseSchedule schedule(withBetaSettings(JsonFile(file), config, /*hasMotion=*/false));
+    };
+    plan.add("model.path", config.text("model.checkpoint").empty() ? Wanted() : Wanted::configs(), judgeUnet,
+             "unet");
+    plan.add("model.path", {}, judgeScheduler, "scheduler/scheduler_config.json");
+    if (config.text("model.vae").empty()) plan.add("model.path", {}, readVaeConfig, "vae");
+    plan.add("model.vae", Wanted::part("vae"), readVaeConfig);
+    plan.add("model.image_encoder", config.flag("model.random_encoder") ? Wanted::configs() : Wanted(),
+             Dinov2Config::read);
+    for (const char* key : {"model.motion_module", "model.checkpoint"}) plan.add(key);
+}
+
+}  // namespace reelsmith::pose
