@@ -6,9 +6,11 @@
 #include <QScrollArea>
 #include <QToolButton>
 
+#include "app/launch/download_question.h"
 #include "app/launch/launcher.h"
 #include "app/launch/queue_monitor.h"
 #include "app/machine.h"
+#include "trainer/base/strings.h"
 #include "widgets/empty_state.h"
 #include "widgets/launch/gpu_choice.h"
 #include "widgets/launch/report_view.h"
@@ -96,7 +98,7 @@ void CheckPanel::showEvent(QShowEvent* /*event*/) {
 void CheckPanel::hideEvent(QHideEvent* /*event*/) {
     settled_.stop();
     check_.cancel();
-    if (!report_ || !report_->problems.empty() || !refusal_.isEmpty())
+    if (!report_ || !report_->problems.empty() || report_->download || !refusal_.isEmpty())
         subject_.clear();  // they may be mended outside the config
 }
 
@@ -126,9 +128,11 @@ void CheckPanel::follow() {
     } else if (subject.empty()) {
         display({.problems = draft->problems()});
     } else {
-        displayVerdict(tr("Checking…"), "busy");
+        const bool fetches = subject == agreed_;
+        displayVerdict(fetches ? tr("Downloading…") : tr("Checking…"), "busy");
         displayBody(new EmptyState(theme::Glyph::Clock, tr("Working out what this run needs"),
-                                   tr("You can start or queue it without waiting.")));
+                                   fetches ? tr("The download pauses while another page is on show.")
+                                           : tr("You can start or queue it without waiting.")));
         settled_.start();
     }
 }
@@ -136,15 +140,32 @@ void CheckPanel::follow() {
 void CheckPanel::start() {
     const auto& config = session_->draft()->parsed().config;
     if (!config) return;
-    if (!gpus_->isThisMachine())
-        return check_.estimate(*config, session_->launcher()->runToContinue(), gpus_->argument());
+    if (!gpus_->isThisMachine()) return estimate(*config, session_->launcher()->runToContinue());
     const Machine* machine = session_->machine();
     if (mayUseGpus(*config) && machine->devices().empty() && machine->problems().isEmpty())
         return settled_.start();  // it is not yet known which GPUs there are
     const auto rival = rivalOf(*session_);
     const bool isRisky = rival && rival->devices != TextList{cpuIdentity} && !insisted_;
     insisted_ = false;
-    isRisky ? holdBack() : check_.estimate(*config, session_->launcher()->runToContinue());
+    isRisky ? holdBack() : estimate(*config, session_->launcher()->runToContinue());
+}
+
+void CheckPanel::estimate(const Config& config, const std::optional<RunFolder>& run) {
+    check_.estimate(config, run, gpus_->argument(),
+                    subject_ == agreed_ ? ConfigCheck::Models::Fetch : ConfigCheck::Models::OnlyMeasure);
+}
+
+void CheckPanel::offerDownload(const Download& download) {
+    auto* empty = new EmptyState(theme::Glyph::Clock, tr("The models are not on this machine yet"),
+                                 tr("%1\nThe check needs them, and a queued run fetches them when it starts.")
+                                     .arg(describeDownload(download)));
+    connect(empty->addButton("downloadModels", tr("Download %1").arg(toQt(formatBytes(download.bytes)))),
+            &QPushButton::clicked, this, [this] {
+                agreed_ = subject_;
+                checkAgain();
+            });
+    displayVerdict(tr("Not downloaded"), "waiting");
+    displayBody(empty);
 }
 
 // What keeps a run from going on need not stand in a new one's way, so that is then checked too.
@@ -155,12 +176,13 @@ void CheckPanel::take(CheckReport report) {
         for (const Problem& problem : report.problems)
             lines << toQt(problem.key.empty() ? problem.message : problem.key + ": " + problem.message);
         refusal_ = lines.join('\n');
-        return check_.estimate(*config, std::nullopt, gpus_->argument());
+        return estimate(*config, std::nullopt);
     }
     if (report.problems.empty() && !refusal_.isEmpty()) {
         const QString warning = tr("These figures are for a new run, as this one cannot be continued.\n%1");
         report.warnings.insert(report.warnings.begin(), warning.arg(refusal_).toStdString());
     }
+    agreed_.clear();
     display(report_.emplace(std::move(report)));
 }
 
@@ -202,13 +224,18 @@ void CheckPanel::checkAgain() {
 }
 
 void CheckPanel::display(const CheckReport& report) {
+    if (report.download) return offerDownload(*report.download);
     if (!report.problems.empty()) {
         displayVerdict(tr("Cannot start"), "failed");
     } else if (!report.advice.empty()) {
         displayVerdict(tr("May not fit"), "failed");
     } else if (!refusal_.isEmpty()) {
         displayVerdict(tr("Only as a new run"), "waiting");
-    } else if (!gpus_->isThisMachine() && report.estimate) {
+    } else if (report.verdict == Verdict::Finished) {
+        displayVerdict(tr("Finished"), "idle");
+    } else if (report.verdict != Verdict::Ready) {
+        displayVerdict(tr("Fit unknown"), "waiting");
+    } else if (!gpus_->isThisMachine()) {
         displayVerdict(tr("Fits"), "done");
     } else {
         displayVerdict(run_.empty() ? tr("Ready") : tr("Ready to continue"), "done");

@@ -36,6 +36,8 @@ private:
     void take(CheckReport report);
     void followDevices();
     void holdBack();
+    void estimate(const Config& config, const std::optional<RunFolder>& run);
+    void offerDownload(const Download& download);
     void displayFailure(const QString& reason);
     void checkAgain();
     void display(const CheckReport& report);
@@ -56,6 +58,7 @@ private:
     fs::path run_;         ///< that `subject_` would continue, or empty
     std::optional<CheckReport> report_;
     QString refusal_;
+    std::string agreed_;  ///< the config whose models the user has agreed to download
     bool heldBack_ = false;
     bool insisted_ = false;
 };

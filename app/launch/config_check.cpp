@@ -22,18 +22,20 @@ ConfigCheck::~ConfigCheck() {
     cancel();
 }
 
-void ConfigCheck::validate(const Config& config, const RunFolder& folder) {
-    start(config, {"--quick", "--run-dir", pathToQt(folder.root())});
+void ConfigCheck::validate(const Config& config, const RunFolder& folder, Models models) {
+    start(config, {"--quick", "--run-dir", pathToQt(folder.root())}, models);
 }
 
-void ConfigCheck::estimate(const Config& config, const std::optional<RunFolder>& run, const QString& gpus) {
+void ConfigCheck::estimate(const Config& config, const std::optional<RunFolder>& run, const QString& gpus,
+                           Models models) {
     QStringList options;
     if (run) options << "--run-dir" << pathToQt(run->root());
     if (!gpus.isEmpty()) options << "--gpu" << gpus;
-    start(config, options);
+    start(config, options, models);
 }
 
-void ConfigCheck::start(const Config& config, const QStringList& options) {
+void ConfigCheck::start(const Config& config, QStringList options, Models models) {
+    if (models == Models::OnlyMeasure) options << "--no-download";
     cancel();
     activity_.clear();
     process_.start(pathToQt(enginePath()), QStringList{"check", "-", "--json"} + options);

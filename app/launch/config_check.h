@@ -12,15 +12,19 @@ namespace reelsmith {
 class ConfigCheck : public QObject {
     Q_OBJECT
 public:
+    /// Without leave to fetch them, a report on models that are not here has only their `download`.
+    enum class Models : uint8_t { Fetch, OnlyMeasure };
+
     explicit ConfigCheck(QObject* parent = nullptr);
     ~ConfigCheck() override;
     Q_DISABLE_COPY_MOVE(ConfigCheck)
 
     /// Only whether it can train in `folder`, which is quick.
-    void validate(const Config& config, const RunFolder& folder);
+    void validate(const Config& config, const RunFolder& folder, Models models = Models::Fetch);
     /// Also what it will need, to continue `run` or else as a new run: here, or on `gpus` as `check --gpu`
     /// takes them.
-    void estimate(const Config& config, const std::optional<RunFolder>& run, const QString& gpus = {});
+    void estimate(const Config& config, const std::optional<RunFolder>& run, const QString& gpus,
+                  Models models);
     /// No result follows.
     void cancel();
     bool isRunning() const { return process_.state() != QProcess::NotRunning; }
@@ -34,7 +38,7 @@ Q_SIGNALS:
     void failed(const QString& reason);
 
 private:
-    void start(const Config& config, const QStringList& options);
+    void start(const Config& config, QStringList options, Models models);
     void readReport(int code, QProcess::ExitStatus status);
 
     QProcess process_;

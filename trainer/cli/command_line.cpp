@@ -100,6 +100,8 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
         takeJob(add("check", "Validate a config, and estimate its memory, disk and time", checkCommand));
     check->add_flag("--json", arguments.json, "Print the report as JSON");
     check->add_flag("--quick", arguments.quick, "Only validate, and estimate nothing");
+    check->add_flag("--no-download", arguments.noDownload,
+                    "Fetch only the configs of hf:// models, and report the size of the rest");
     check
         ->add_option_function<std::string>(
             "--gpu", [&arguments](const std::string& text) { arguments.gpu = text; },

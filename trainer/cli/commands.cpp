@@ -8,6 +8,7 @@
 #include "trainer/config/loader.h"
 #include "trainer/engine/run_setup.h"
 #include "trainer/estimate/estimate.h"
+#include "trainer/hub/downloads.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/registry.h"
 
@@ -18,6 +19,63 @@ Job localJob(const Config& config, Log& log) {
     prepareGpus(config);
     const auto ranks = static_cast<int>(listDevices(config).size());
     return {config, makeRecipe, log, {.size = ranks, .localSize = ranks}};
+}
+
+/// Nothing if the models are all here.
+std::optional<Download> findDownload(const Config& config, Log& log) {
+    if (auto missing = config.missingPaths(); !missing.empty()) throw ConfigError(std::move(missing));
+    Downloads downloads(log);
+    planDownloads(config, downloads);
+    if (downloads.bytes() == 0) return std::nullopt;
+    downloads.expectRoom();
+    return Download{downloads.bytes(), downloads.freeBytes(), downloads.cache()};
+}
+
+void fillReport(const Arguments& arguments, CheckReport& report, Log& log) {
+    const auto cards = arguments.gpu ? std::optional(AssumedGpus::parse(*arguments.gpu)) : std::nullopt;
+    const Config config = readConfig(arguments);
+    if (arguments.noDownload) report.download = findDownload(config, log);
+    if (const auto& download = report.download) {
+        report.facts = {{"Download", fmt::format("{} into {}; {} free", formatBytes(download->bytes),
+                                                 download->folder, formatBytes(download->freeBytes))}};
+        report.verdict = Verdict::NeedsDownload;
+        return;
+    }
+    const Job job = cards ? cards->jobFor(config, log) : localJob(config, log);
+    report.facts = job.describe();
+    const RunFolder folder = chooseRunFolder(arguments, job.config);
+    if (!cards) expectWritable(job.config, folder);
+    const StartingPoint start = findStartingPoint(job, folder);
+    for (const auto& warning : start.warnings) log.warn(warning);
+    for (const auto& change : start.changes) log.warn(change);
+    if (start.step() >= job.plan.totalSteps()) {
+        log.warn(fmt::format("the run in {} has finished, at step {}; raise train.steps to go on",
+                             folder.root().string(), start.step()));
+        report.verdict = Verdict::Finished;
+        return;
+    }
+    if (start.step() > 0) {
+        report.facts.emplace(
+            report.facts.begin(), "Continues",
+            fmt::format("{}, from step {}", folder.root().filename().string(), withCommas(start.step())));
+    }
+    const Room room = cards ? cards->room() : findRoom(job.config, log);
+    if (arguments.quick) return judgeFloor(report, job, room);
+    addEstimate(report, {job, makeRecipe, folder, start.step(), room}, log);
+}
+
+std::string_view conclusion(Verdict verdict) {
+    switch (verdict) {
+        case Verdict::NeedsDownload:
+            return "The rest cannot be checked until the models have been downloaded.";
+        case Verdict::Finished: return "Nothing is left to train.";
+        case Verdict::Valid: return "The config is valid. Peak memory, disk and time were not estimated.";
+        case Verdict::Unknown: return "The config is valid, but it is not known whether the run will fit.";
+        case Verdict::Ready: return "Ready to train.";
+        case Verdict::Invalid:
+        case Verdict::DoesNotFit: break;  // the problems or the advice have said it
+    }
+    return {};
 }
 
 }  // namespace
@@ -32,36 +90,13 @@ RunFolder chooseRunFolder(const Arguments& arguments, const Config& config) {
 
 Exit checkCommand(const Arguments& arguments) {
     CheckReport report;
-    bool isFinished = false;
     Log log([&](Log::Level level, const std::string& message) {
         if (level == Log::Level::Warning) report.warnings.push_back(message);
         if (!arguments.json || level != Log::Level::Warning)
             fmt::print(stderr, "{}{}\n", Log::prefix(level), message);
     });
     try {
-        const auto cards = arguments.gpu ? std::optional(AssumedGpus::parse(*arguments.gpu)) : std::nullopt;
-        const Job job =
-            cards ? cards->jobFor(readConfig(arguments), log) : localJob(readConfig(arguments), log);
-        report.facts = job.describe();
-        const RunFolder folder = chooseRunFolder(arguments, job.config);
-        if (!cards) expectWritable(job.config, folder);
-        const StartingPoint start = findStartingPoint(job, folder);
-        for (const auto& warning : start.warnings) log.warn(warning);
-        for (const auto& change : start.changes) log.warn(change);
-        isFinished = start.step() >= job.plan.totalSteps();
-        if (isFinished) {
-            log.warn(fmt::format("the run in {} has finished, at step {}; raise train.steps to go on",
-                                 folder.root().string(), start.step()));
-        } else if (start.step() > 0) {
-            report.facts.emplace(
-                report.facts.begin(), "Continues",
-                fmt::format("{}, from step {}", folder.root().filename().string(), withCommas(start.step())));
-        }
-        if (!arguments.quick && !isFinished)
-            addEstimate(
-                report,
-                {job, makeRecipe, folder, start.step(), cards ? cards->room() : findRoom(job.config, log)},
-                log);
+        fillReport(arguments, report, log);
     } catch (const ConfigError& error) {
         if (!arguments.json) throw;
         report.problems = error.problems();
@@ -74,8 +109,7 @@ Exit checkCommand(const Arguments& arguments) {
     } else {
         for (const auto& [name, value] : report.facts) fmt::print("{:<12}{}\n", name, value);
         for (const std::string& line : report.advice) fmt::print("{}\n", line);
-        if (report.advice.empty())
-            fmt::print("{}\n", isFinished ? "Nothing is left to train." : "Ready to train.");
+        if (const auto last = conclusion(report.verdict); !last.empty()) fmt::print("{}\n", last);
     }
     return report.problems.empty() ? Exit::Done : Exit::BadInput;
 }

@@ -38,6 +38,7 @@ struct Arguments {
     std::optional<std::string> newProfile;
     bool json = false;
     bool quick = false;
+    bool noDownload = false;
 };
 
 Config readConfig(const Arguments& arguments);

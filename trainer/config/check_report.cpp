@@ -17,6 +17,9 @@ constexpr std::array<std::pair<const char*, int64_t Estimate::*>, 10> counts{
      {"cache_bytes", &Estimate::cacheBytes},
      {"cache_disk_free_bytes", &Estimate::cacheDiskFreeBytes}}};
 
+constexpr std::array<std::string_view, 7> verdictNames{
+    "invalid", "needs_download", "finished", "does_not_fit", "valid", "unknown", "ready"};
+
 Json writeEstimate(const Estimate& estimate) {
     Json json;
     for (const auto& [key, member] : counts) json[key] = estimate.*member;
@@ -53,6 +56,11 @@ std::string CheckReport::toJson() const {
     json["proposal"] = Json::object();
     for (const auto& [key, value] : proposal) json["proposal"][key] = value;
     json["estimate"] = estimate ? writeEstimate(*estimate) : Json();
+    json["download"] = download ? Json{{"bytes", download->bytes},
+                                       {"free_bytes", download->freeBytes},
+                                       {"folder", download->folder}}
+                                : Json();
+    json["verdict"] = verdictNames.at(static_cast<size_t>(verdict));
     return dumpJson(json, 2);
 }
 
@@ -69,6 +77,12 @@ CheckReport CheckReport::fromJson(const std::string& text) {
         for (const auto& setting : json.at("proposal").items())
             report.proposal.emplace_back(setting.key(), setting.value());
         if (!json.at("estimate").is_null()) report.estimate = readEstimate(json.at("estimate"));
+        if (const Json& download = json.at("download"); !download.is_null())
+            report.download =
+                Download{download.at("bytes"), download.at("free_bytes"), download.at("folder")};
+        const auto* name = std::ranges::find(verdictNames, json.at("verdict").get<std::string>());
+        report.verdict =
+            name == verdictNames.end() ? Verdict::Unknown : static_cast<Verdict>(name - verdictNames.begin());
         return report;
     } catch (const Json::exception&) {
         throw BadInput("the engine gave no report");

@@ -35,6 +35,23 @@ struct Estimate {
     std::string inUseBy;
 };
 
+/// What has yet to be fetched of a config's hf:// models.
+struct Download {
+    int64_t bytes = 0;
+    int64_t freeBytes = 0;
+    std::string folder;  ///< the cache
+};
+
+enum class Verdict : uint8_t {
+    Invalid,        ///< there are problems
+    NeedsDownload,  ///< so that no more than the models' configs could be checked
+    Finished,
+    DoesNotFit,  ///< there is advice
+    Valid,       ///< no estimate was asked for
+    Unknown,     ///< the estimate failed, or there is nothing to compare it with
+    Ready
+};
+
 /// Settings, with their values as they would be typed.
 using Proposal = std::vector<std::pair<std::string, std::string>>;
 
@@ -46,6 +63,8 @@ struct CheckReport {
     std::vector<std::string> advice;   ///< empty if everything fits
     std::optional<Estimate> estimate;  ///< none after a problem, with --quick, or for a finished run
     Proposal proposal;                 ///< what the advice says will make the memory fit, if anything will
+    std::optional<Download> download;  ///< only with --no-download
+    Verdict verdict = Verdict::Invalid;
 
     std::string toJson() const;
     /// Throws BadInput for anything but the output of toJson().

@@ -7,6 +7,7 @@
 #include "trainer/estimate/advice.h"
 #include "trainer/estimate/duration.h"
 #include "trainer/estimate/host_memory.h"
+#include "trainer/estimate/memory_floor.h"
 
 namespace reelsmith {
 namespace {
@@ -67,6 +68,8 @@ public:
         report.advice = advice_;
         report.proposal = proposal_;
         report.estimate = estimate_;
+        report.verdict = estimate_.availableBytes > 0 ? Verdict::Ready : Verdict::Unknown;
+        if (!advice_.empty()) report.verdict = Verdict::DoesNotFit;
     }
 
 private:
@@ -215,12 +218,24 @@ private:
 
 }  // namespace
 
+void judgeFloor(CheckReport& report, const Job& job, const Room& room) {
+    report.verdict = Verdict::Valid;
+    const int64_t floor = memoryFloor(job);
+    if (room.bytes == 0 || floor <= room.bytes) return;
+    report.verdict = Verdict::DoesNotFit;
+    report.advice = {
+        fmt::format("Memory will not fit: the run needs at least {} before activations, and {} is available.",
+                    formatBytes(floor), formatBytes(room.bytes))};
+}
+
 void addEstimate(CheckReport& report, const Prospect& prospect, Log& log) {
     try {
         Estimator(prospect, log).fill(report);
     } catch (const std::exception& error) {
         log.warn("there is no estimate of peak memory, disk and time, as the run could not be rehearsed: " +
                  messageOf(error));
+        judgeFloor(report, prospect.job, prospect.room);
+        if (report.verdict == Verdict::Valid) report.verdict = Verdict::Unknown;
     }
 }
 

@@ -24,8 +24,11 @@ struct Prospect {
     std::optional<int64_t> hostBytes;  ///< likewise for the host of a run on GPUs
 };
 
-/// Gives `report` its estimate and advice, and puts the estimate among its facts. Reads no weights and writes
-/// nothing. If the recipe cannot be rehearsed, it warns and leaves the report as it is.
+/// Gives `report` its verdict by what needs no rehearsal: advice if memoryFloor() is more than the room.
+void judgeFloor(CheckReport& report, const Job& job, const Room& room);
+
+/// Gives `report` its verdict, estimate and advice, and puts the estimate among its facts. Reads no weights
+/// and writes nothing. If the recipe cannot be rehearsed, it warns and goes by judgeFloor().
 void addEstimate(CheckReport& report, const Prospect& prospect, Log& log);
 
 }  // namespace reelsmith

@@ -281,6 +281,38 @@ private Q_SLOTS:
         QVERIFY(!report.estimate);
         VERIFY_CONTAINS(allOf(report.warnings), "could not be rehearsed: needs real values");
         QCOMPARE(at::ones({10'000}).sum().item<float>(), 10'000.F);
+        QVERIFY(report.verdict == Verdict::Unknown);
+
+        const CheckReport cramped = reportOn(quickDemo(), {.memory = 1'000'000, .make = make});
+        QVERIFY(cramped.verdict == Verdict::DoesNotFit);
+        VERIFY_CONTAINS(allOf(cramped.advice), "before activations, and 1.0 MB is available");
+    }
+
+    void onlyAnEstimateThatFitsIsReady() {
+        QVERIFY(reportOn(quickDemo(), {.memory = 0}).verdict == Verdict::Unknown);
+        const Scratch scratch;
+        const TextList check = joined(demoArguments("check", scratch / "run", {}), {"--quick"});
+        QVERIFY(engine(check).out.ends_with("were not estimated.\n"));
+        const TextList large = demoArguments(
+            "check", scratch / "run",
+            {"model.lora_rank=0", "model.from_scratch=true", "model.path=" + (scratch / "large").string()});
+        fs::copy(inSource("resources/models/shapes"), scratch / "large", fs::copy_options::recursive);
+        nlohmann::json unet = JsonFile(scratch / "large/unet/config.json").root();
+        for (auto& width : unet["block_out_channels"]) width = 1024;
+        scratch.write("large/unet/config.json", unet.dump());
+        VERIFY_CONTAINS(engine(joined(large, {"--quick", "--gpu", "1GB"})).out, "Memory will not fit");
+    }
+
+    void aJobsControlGroupLimitsTheHostsMemory() {
+        const Scratch root;
+        root.write("proc/meminfo", "MemTotal: 900000000 kB\n");
+        root.write("proc/self/cgroup", "0::/slurm/job/step\n");
+        root.write("sys/fs/cgroup/slurm/job/step/memory.max", "max\n");
+        root.write("sys/fs/cgroup/slurm/job/memory.max", "8000000000\n");
+        QCOMPARE(HostMemory::read(root.path()).totalBytes, 8'000'000'000);
+        root.write("proc/self/cgroup", "4:memory:/job\n");
+        root.write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "6000000000\n");
+        QCOMPARE(HostMemory::read(root.path()).totalBytes, 6'000'000'000);
     }
 
     void checkReportsTheEstimateUnlessItIsQuick() {

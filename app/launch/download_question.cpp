@@ -1,0 +1,30 @@
+#include "app/launch/download_question.h"
+
+#include <QMessageBox>
+#include <QPushButton>
+
+#include "trainer/base/strings.h"
+#include "widgets/qt_text.h"
+
+namespace reelsmith {
+
+QString describeDownload(const Download& download) {
+    return QObject::tr("%1 must be downloaded into %2, which has %3 free.")
+        .arg(toQt(formatBytes(download.bytes)), toQt(download.folder), toQt(formatBytes(download.freeBytes)));
+}
+
+void askToDownload(QWidget* parent, const Download& download, const std::function<void(bool)>& answered) {
+    auto* box = new QMessageBox(
+        QMessageBox::Question, QObject::tr("Download the models?"),
+        QObject::tr("The models are not on this machine yet.\n\n%1").arg(describeDownload(download)),
+        QMessageBox::Cancel, parent);
+    box->setTextFormat(Qt::PlainText);
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    QPushButton* agree = box->addButton(QObject::tr("Download and start"), QMessageBox::AcceptRole);
+    agree->setObjectName("downloadAndStart");
+    box->setDefaultButton(agree);
+    QObject::connect(box, &QDialog::finished, box, [=] { answered(box->clickedButton() == agree); });
+    box->open();
+}
+
+}  // namespace reelsmith
