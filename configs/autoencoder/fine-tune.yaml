@@ -5,7 +5,7 @@ version: 1
 recipe: autoencoder
 
 model:
-  path:  # the vae folder of a model
+  path: hf://stable-diffusion-v1-5/stable-diffusion-v1-5/vae  # or the vae folder of another model
 
 data:
   path:  # a folder of clips or pictures

@@ -5,7 +5,7 @@ version: 1
 recipe: pose
 
 model:
-  path:  # Stable Diffusion 1.5; the release starts from hf://SG161222/Realistic_Vision_V5.1_noVAE
+  path: hf://SG161222/Realistic_Vision_V5.1_noVAE  # as in the release; any Stable Diffusion 1.5 will do
   image_encoder: hf://facebook/dinov2-large
   stage: 1
 

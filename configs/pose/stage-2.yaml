@@ -5,10 +5,10 @@ version: 1
 recipe: pose
 
 model:
-  path:  # the base model of stage 1
+  path: hf://SG161222/Realistic_Vision_V5.1_noVAE  # the base model of stage 1
   image_encoder: hf://facebook/dinov2-large
   stage: 2
-  checkpoint:  # an export of stage 1, or the released checkpoint
+  checkpoint:  # an export of stage 1, or hf://theFoxofSky/RealisDance/stage_2_hamer_release.ckpt
   motion_module: hf://guoyww/animatediff/mm_sd_v15_v2.ckpt
 
 data:
