@@ -4,6 +4,7 @@
 #include <QPushButton>
 
 #include "app/dialogs.h"
+#include "app/launch/download_question.h"
 #include "app/launch/queue_monitor.h"
 #include "app/machine.h"
 #include "app/session.h"
@@ -145,18 +146,24 @@ void Launcher::claimDevices(const TextList& gpus) {
         },
         [this, run](const DeviceClaim::Attempt& claimed) {
             claim_ = claimed.claim;
-            if (claim_ || !claimed.rival) return check_.validate(run.first, run.second);
+            if (claim_ || !claimed.rival)
+                return check_.validate(run.first, run.second, ConfigCheck::Models::OnlyMeasure);
             cancel();
             offerQueue(run.first, run.second, *claimed.rival);
         },
         [this, run](const QString& reason) {
             session_->notify(tr("It is not known whether the devices are free: %1").arg(reason));
-            check_.validate(run.first, run.second);
+            check_.validate(run.first, run.second, ConfigCheck::Models::OnlyMeasure);
         });
 }
 
 void Launcher::launch(const CheckReport& report) {
     if (!checked_) return;
+    if (report.download) {
+        return askToDownload(window(), *report.download, [this](bool agreed) {
+            agreed && checked_ ? check_.validate(checked_->first, checked_->second) : cancel();
+        });
+    }
     const auto run = *checked_;
     const RunMonitor* monitor = session_->monitor();
     const bool isAtWork = monitor->isActive() && monitor->folder()->root() == run.second.root();

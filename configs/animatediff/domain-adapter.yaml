@@ -5,7 +5,7 @@ version: 1
 recipe: animatediff
 
 model:
-  path:  # Stable Diffusion 1.5: a local folder, or hf://stable-diffusion-v1-5/stable-diffusion-v1-5
+  path: hf://stable-diffusion-v1-5/stable-diffusion-v1-5
   train: image
   lora_rank: 32
 

@@ -5,7 +5,7 @@ version: 1
 recipe: animatediff
 
 model:
-  path:  # Stable Diffusion 1.5: a local folder, or hf://stable-diffusion-v1-5/stable-diffusion-v1-5
+  path: hf://stable-diffusion-v1-5/stable-diffusion-v1-5
   variant: v3
   domain_adapter:  # optional: what the domain adapter preset made of the same clips
 
