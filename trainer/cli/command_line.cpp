@@ -155,6 +155,13 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     branch->add_option("--run-dir", arguments.runFolder, "A new or empty folder; by default one beside DIR")
         ->type_name("NEW");
 
+    CLI::App* locate = add("locate", "Tell a run where its model or its clips have moved", locateCommand);
+    locate->add_option("DIR", arguments.source, "The run folder")->required();
+    locate->add_option("--set", arguments.overrides, "A path with the same content as the run's")
+        ->type_name("KEY=PATH")
+        ->allow_extra_args(false)
+        ->required();
+
     CLI::App* control = add("control", "Steer a running job, and wait until it has complied", controlCommand);
     control->add_option("DIR", arguments.source, "The run folder")->required();
     const auto chooseRequest = [&arguments](const std::string& name) {

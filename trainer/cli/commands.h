@@ -53,6 +53,7 @@ Exit scanCommand(const Arguments& arguments);
 Exit sampleCommand(const Arguments& arguments);
 Exit exportCommand(const Arguments& arguments);
 Exit branchCommand(const Arguments& arguments);
+Exit locateCommand(const Arguments& arguments);
 Exit controlCommand(const Arguments& arguments);
 Exit jobCommand(const Arguments& arguments);
 Exit queueCommand(const Arguments& arguments);

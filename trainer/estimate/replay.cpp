@@ -288,19 +288,21 @@ private:
 
     void train() {
         during_ = "training";
-        const int64_t clips =
-            run_.config.integer("train.batch_size") * run_.config.integer("train.accumulate");
         const Rehearsal& played = run_.rehearsal;
-        const int64_t laterBatches =
-            (clips - run_.config.integer("train.batch_size")) * played.encodedSampleBytes;
-        // The loader's queue is on the host. A GPU has a step's samples as they arrive, on a stream of their
-        // own.
-        const int64_t samples = (onCpu_ ? run_.clipsReadAhead() : clips) *
-                                (run_.readsPixels() ? played.sampleBytes : played.encodedSampleBytes);
-        const Taken waiting = take(laterBatches + samples, Use::ReadAhead);
-        if (encodersStay_) play(run_.rehearsal.textEncoding, "encoding");
-        if (encodersStay_) play(run_.rehearsal.clipEncoding, "encoding");
-        play(run_.rehearsal.step, "training");
+        // The loader's queue is on the host. A GPU has the next batch's samples as they arrive, on a stream of
+        // their own.
+        const int64_t clips = onCpu_ ? run_.clipsReadAhead() : run_.config.integer("train.batch_size");
+        const Taken waiting =
+            take(clips * (run_.readsPixels() ? played.sampleBytes : played.encodedSampleBytes), Use::ReadAhead);
+        if (encodersStay_) {
+            int64_t earlierGradients = 0;  // a step's later batches are encoded beside them
+            for (const auto& tensor : played.trained) earlierGradients += 4 * tensor.elements / holders_;
+            const Taken gradients = take(run_.config.integer("train.accumulate") > 1 ? earlierGradients : 0, Use::Gradients);
+            play(played.textEncoding, "encoding");
+            play(played.clipEncoding, "encoding");
+            give(gradients);
+        }
+        play(played.step, "training");
         give(waiting);
     }
 
@@ -331,7 +333,7 @@ KeepingRule Variant::rule() const {
 
 int64_t Variant::clipsReadAhead() const {
     return 2 * std::max(config.integer("data.workers"),
-                        config.integer("train.batch_size") * config.integer("train.accumulate"));
+                        config.integer("train.batch_size"));
 }
 
 RankPeak replayRun(const Variant& run, bool leads) {

@@ -1,5 +1,6 @@
 #include "trainer/recipes/registry.h"
 
+#include "trainer/base/read_watch.h"
 #include "trainer/hub/address.h"
 #include "trainer/recipes/common/download_plan.h"
 
@@ -20,9 +21,13 @@ void planDownloads(const Config& config, Downloads& downloads) {
 }
 
 std::unique_ptr<Recipe> makeRecipe(const Config& config, Log& log) {
-    Downloads downloads(log);
-    planDownloads(config, downloads);
-    downloads.finish();
+    {
+        // What only a first download reads is no part of the model's description.
+        const ReadWatch unheard([](const fs::path&, std::string_view) {});
+        Downloads downloads(log);
+        planDownloads(config, downloads);
+        downloads.finish();
+    }
 #define RECIPE(name) \
     if (config.schema().recipe == #name) return name::create(config, log);
 #include "trainer/recipes/catalog/recipes.def"

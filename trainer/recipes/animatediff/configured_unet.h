@@ -34,7 +34,7 @@ private:
     InflatedUnetConfig sizes_;
     ParameterSet parameters_;
     InflatedUnet unet_;
-    std::vector<Adapted> adapted_{{"unet.", &parameters_, nullptr, Adapted::Comfy::FlatDiffusersKeys}};
+    std::vector<Adapted> adapted_{{"unet.", &parameters_}};
 };
 
 }  // namespace reelsmith::animatediff

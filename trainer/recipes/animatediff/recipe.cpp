@@ -2,11 +2,10 @@
 #include "trainer/hub/hub.h"
 #include "trainer/models/motion_files.h"
 #include "trainer/recipes/animatediff/configured_unet.h"
-#include "trainer/recipes/common/adapter_notes.h"
+#include "trainer/recipes/common/lora_export.h"
 #include "trainer/recipes/common/caption_checks.h"
 #include "trainer/recipes/common/prompt_previews.h"
 #include "trainer/recipes/registry.h"
-#include "trainer/weights/lora.h"
 
 namespace reelsmith::animatediff {
 namespace {
@@ -51,15 +50,7 @@ public:
     /// Only what may have trained.
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
         const ParameterSet& parameters = unet_.parameters();
-        if (exportsAdapters(config_)) {
-            writeAdapters(folder, config_, unet_.adapted(), type);
-            std::map<std::string, NamedTensors> files;
-            for (const auto& [key, tensor] : loraTensors(parameters, type))
-                files[InflatedUnet::isMotionKey(key) ? "motion_lora" : "domain_adapter"][key] = tensor;
-            for (const auto& [name, tensors] : files)
-                writeUnetLora(folder, name, tensors, adapterNotes(config_));
-            return;
-        }
+        if (exportsAdapters(config_)) return exportLora(folder, config_, {{"unet", unet_.adapted().at(0).parameters}}, type);
         if (unet_.sizes().motion)
             writeMotionModules(folder, parameters.tensorsAs(type, InflatedUnet::isMotionKey), unet_.sizes());
         if (config_.text("model.train") != "motion")

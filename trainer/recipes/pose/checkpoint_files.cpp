@@ -66,11 +66,7 @@ Parts openParts(const fs::path& place, const std::vector<Network>& networks, Log
                        place.string(),
                        run.checkpoint(chooseCheckpoint(run, "", Needed::Weights, log).step).string());
     }
-    if (fs::is_directory(place) && fs::exists(place / "manifest.json")) {
-        log.warn(fmt::format("this run needs {} at every start; an export of it is safe from checkpoint.keep",
-                             place.string()));
-        return partsOfRun(place, networks);
-    }
+    if (fs::is_directory(place) && fs::exists(place / "manifest.json")) return partsOfRun(place, networks);
     return partsOfFile(openWeights(place), networks);
 }
 
