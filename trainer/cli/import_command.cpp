@@ -1,3 +1,4 @@
+#include "trainer/base/printable.h"
 #include "trainer/cli/commands.h"
 #include "trainer/recipes/catalog/importers.h"
 
@@ -6,7 +7,7 @@ namespace reelsmith {
 Exit importCommand(const Arguments& arguments) {
     const ImportedConfig imported = importConfig(arguments.source, arguments.theirs);
     fmt::print("{}", imported.yaml);
-    fmt::print(stderr, "{}", imported.report());
+    fmt::print(stderr, "{}", printableLines(imported.report()));
     return Exit::Done;
 }
 

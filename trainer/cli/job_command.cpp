@@ -1,3 +1,4 @@
+#include "trainer/base/printable.h"
 #include "trainer/cli/commands.h"
 #include "trainer/jobs/cluster_profiles.h"
 #include "trainer/jobs/job_script.h"
@@ -58,7 +59,7 @@ Exit jobCommand(const Arguments& arguments) {
             fmt::print(stderr, "warning: the profile's {} does not apply to --kind shell, the default\n",
                        entry.first);
     }
-    for (const auto& warning : script.warnings) fmt::print(stderr, "warning: {}\n", warning);
+    for (const auto& warning : script.warnings) fmt::print(stderr, "warning: {}\n", printable(warning));
     fmt::print("{}", script.text);
     return Exit::Done;
 }

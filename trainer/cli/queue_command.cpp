@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "trainer/base/json.h"
+#include "trainer/base/printable.h"
 #include "trainer/base/strings.h"
 #include "trainer/cli/commands.h"
 #include "trainer/cli/doctor_driver.h"
@@ -39,8 +40,10 @@ void add(const Arguments& arguments) {
     if (queue.spread) configs = spreadOverGpus(std::move(configs), gpus);
     const auto folder =
         arguments.runFolder.empty() ? std::nullopt : std::optional(RunFolder(arguments.runFolder));
-    for (const QueueEntry& entry : enqueue(configs, gpus, folder))
-        fmt::print("{}\t{}\n", entry.id, entry.folder.string());
+    for (const QueueEntry& entry : enqueue(configs, gpus, folder)) {
+        fmt::print("{}\t", entry.id);
+        printPath(entry.folder.native());
+    }
     if (readQueue().paused) fmt::print(stderr, "The queue is paused; to go on: reelsmith queue resume\n");
 }
 
@@ -66,8 +69,8 @@ void printTable(const QueueReport& report) {
     for (const auto& [entry, status, note] : report.rows) {
         fmt::print(line, entry.id, stateName(entry.state),
                    status ? fmt::format("{}/{}", status->step, status->totalSteps) : "",
-                   fmt::format("{}", fmt::join(entry.devices.names, ",")), entry.folder.string());
-        if (!note.empty()) fmt::print("      {}\n", replaceAll(note, "\n", "\n      "));
+                   fmt::format("{}", fmt::join(entry.devices.names, ",")), printable(entry.folder.native()));
+        if (!note.empty()) fmt::print("      {}\n", replaceAll(printableLines(note), "\n", "\n      "));
     }
     if (report.hasWork && !report.hasRunner)
         fmt::print("No runner is at work; to go on: reelsmith queue resume\n");
@@ -92,7 +95,8 @@ Exit queueCommand(const Arguments& arguments) {
     if (action.empty()) {
         runQueue();
     } else if (action == "list") {
-        arguments.json ? fmt::print("{}\n", dumpJson(asJson(reportQueue()), 2)) : printTable(reportQueue());
+        arguments.json ? fmt::print("{}\n", printableLines(dumpJson(asJson(reportQueue()), 2)))
+                       : printTable(reportQueue());
     } else {
         action == "add" ? add(arguments) : editQueue([&](Queue& queue) { change(queue, arguments.queue); });
         ensureQueueRunner(enginePath());

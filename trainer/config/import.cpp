@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "trainer/base/printable.h"
 #include "trainer/base/strings.h"
 #include "trainer/config/loader.h"
 #include "trainer/config/yaml_text.h"
@@ -181,7 +182,8 @@ ImportedConfig importConfig(const Catalog& catalog, const std::vector<Importer>&
     // What was lost stays in sight after the report has scrolled away.
     for (const ImportNote& note : imported.notes) {
         if (note.kind > ImportNote::Kind::Unknown) break;
-        imported.yaml += fmt::format("# {}: {}: {}\n", headingOf(note.kind), scalar(note.key), note.text);
+        imported.yaml +=
+            fmt::format("# {}: {}: {}\n", headingOf(note.kind), scalar(note.key), printable(note.text));
     }
     imported.yaml +=
         fmt::format("version: {}\nrecipe: {}\n", configFormat, schema.recipe) + settingsText(schema, entries);

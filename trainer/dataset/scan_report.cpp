@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "trainer/base/json.h"
+#include "trainer/base/printable.h"
 #include "trainer/base/strings.h"
 #include "trainer/dataset/captions.h"
 
@@ -71,13 +72,14 @@ std::string toLine(const ScannedClip& clip) {
 }  // namespace
 
 void printScan(const Scan& scan, std::ostream& out) {
-    for (const ScannedClip& clip : scan.clips) out << toLine(clip) << '\n';
+    for (const ScannedClip& clip : scan.clips) out << printable(toLine(clip)) << '\n';
     int64_t warnings = 0;
     forEachWarning(scan, [&](const Finding& finding) {
         ++warnings;
-        out << fmt::format("warning: {}: {}\n", finding.path, finding.reason);
+        out << fmt::format("warning: {}: {}\n", printable(finding.path), printable(finding.reason));
     });
-    for (const auto& [path, reason] : scan.skipped) out << fmt::format("left out {}: {}\n", path, reason);
+    for (const auto& [path, reason] : scan.skipped)
+        out << fmt::format("left out {}: {}\n", printable(path), printable(reason));
     out << fmt::format("{}, {} left out, {}\n", counted(std::ssize(scan.clips), "clip"),
                        withCommas(std::ssize(scan.skipped)), counted(warnings, "warning"))
         << std::flush;
@@ -89,7 +91,9 @@ void printScanAsJson(const Scan& scan, std::ostream& out) {
         out << opening;
         lead = "\n";
     };
-    const auto element = [&](const Json& json) { out << std::exchange(lead, ",\n") << dumpJson(json); };
+    const auto element = [&](const Json& json) {
+        out << std::exchange(lead, ",\n") << printable(dumpJson(json));
+    };
     const auto finding = [&](const Finding& found) {
         element({{"path", found.path}, {"reason", found.reason}});
     };

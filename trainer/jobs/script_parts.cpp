@@ -3,15 +3,24 @@
 #include <algorithm>
 #include <regex>
 
+#include "trainer/base/printable.h"
 #include "trainer/base/strings.h"
 #include "trainer/jobs/job_script.h"
 
 namespace reelsmith {
 namespace {
 
-/// sbatch refuses a script that has a DOS line break in it, even in quotes.
+/// Control codes are spelt out: a terminal that shows the script would obey them, and sbatch refuses a DOS
+/// line break even in quotes. A line feed must stay, as a command's output loses it.
 std::string literal(const std::string& text) {
-    return replaceAll(shellWord(text), "\r", R"sh('"$(printf '\r')"')sh");
+    if (printableLines(text) == text) return shellWord(text);
+    std::string word;
+    for (const unsigned char byte : shellWord(text)) {
+        const bool isPlain = byte == '\n' || (byte >= ' ' && byte <= '~');
+        word += isPlain ? std::string(1, static_cast<char>(byte))
+                        : fmt::format(R"sh('"$(printf '\{:03o}')"')sh", byte);
+    }
+    return word;
 }
 
 /// Before a command with such a word, tells shellcheck that what looks like a slip in it is meant as text.
