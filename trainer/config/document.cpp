@@ -1,11 +1,10 @@
 #include "trainer/config/document.h"
 
-#include <yaml-cpp/yaml.h>
-
 #include <algorithm>
 #include <set>
 
 #include "trainer/base/errors.h"
+#include "trainer/config/yaml_reading.h"
 #include "trainer/config/yaml_text.h"
 
 // yaml-cpp tells where a node starts, but not where it ends nor what is a comment. Both are found by asking
@@ -111,7 +110,7 @@ private:
         bool alone;        ///< on a line of its own
     };
 
-    YAML::Node load() const { return YAML::Load(text_); }
+    YAML::Node load() const { return loadYaml(text_); }
     size_t lineEnd(size_t at) const { return expected(text_.find('\n', at)); }
     size_t lineStart(size_t at) const { return at == 0 ? 0 : text_.rfind('\n', at - 1) + 1; }
 
@@ -300,7 +299,7 @@ void forEachEntry(const YAML::Node& root, const Visit& visit) {
 /// What each setting that is written says.
 std::map<std::string, std::string> meanings(const std::string& yaml) {
     std::map<std::string, std::string> all;
-    forEachEntry(YAML::Load(yaml), [&](const std::string& key, const Pair& pair) {
+    forEachEntry(loadYaml(yaml), [&](const std::string& key, const Pair& pair) {
         if (!pair.value.IsMap()) all[key] = meaning(pair.value);
     });
     return all;
@@ -326,7 +325,7 @@ std::string editOrExplain(const std::string& key, const Edit& edit) {
 std::string withSetting(const std::string& yaml, const std::string& key, const Entry& entry) {
     return editOrExplain(key, [&]() -> std::optional<std::string> {
         std::string edited = Splicer(yaml).set(key, entry);
-        const auto written = findSetting(YAML::Load(edited), key);
+        const auto written = findSetting(loadYaml(edited), key);
         if (written && meaning(written->value) == meaning(YAML::Load(oneLine(entry)))) return edited;
         return std::nullopt;
     });
@@ -334,7 +333,7 @@ std::string withSetting(const std::string& yaml, const std::string& key, const E
 
 std::string withoutSetting(const std::string& yaml, const std::string& key) {
     return editOrExplain(key, [&]() -> std::optional<std::string> {
-        if (!findSetting(YAML::Load(yaml), key)) return yaml;
+        if (!findSetting(loadYaml(yaml), key)) return yaml;
         std::string edited = Splicer(yaml).unset(key);
         auto others = meanings(yaml);
         others.erase(key);
@@ -346,7 +345,7 @@ std::string withoutSetting(const std::string& yaml, const std::string& key) {
 std::map<std::string, int> settingLines(const std::string& yaml) {
     std::map<std::string, int> lines;
     try {
-        forEachEntry(YAML::Load(yaml), [&](const std::string& key, const Pair& pair) {
+        forEachEntry(loadYaml(yaml), [&](const std::string& key, const Pair& pair) {
             lines.emplace(key, pair.key.Mark().line + 1);
         });
     } catch (const YAML::Exception&) {

@@ -6,10 +6,14 @@
 #include <utility>
 
 #include "trainer/base/strings.h"
+#include "trainer/config/limits.h"
 #include "trainer/config/yaml_reading.h"
 
 namespace reelsmith {
 namespace {
+
+/// Each unknown key is compared with every setting, which for a file that is no config would take minutes.
+constexpr size_t mostProblems = 100;
 
 std::string didYouMean(const std::string& word) {
     return word.empty() ? "" : fmt::format("; did you mean {}?", word);
@@ -23,11 +27,13 @@ public:
     ParsedConfig parse(const std::string& text, const TextList& overrides) && {
         const auto root = loadRoot(text);
         if (root && chooseRecipe(*root, overrides)) {
-            readMap(*root, "");
+            if (!readMap(*root, "")) return std::move(result_);
             for (const auto& assignment : overrides) readOverride(assignment);
             fillDefaults();
             if (result_.problems.empty()) {
                 result_.config.emplace(*result_.schema, file_.stem().string(), std::move(fields_));
+                result_.problems = exceededLimits(*result_.config);
+                if (!result_.problems.empty()) result_.config.reset();
             }
         }
         return std::move(result_);
@@ -79,21 +85,27 @@ private:
         return false;
     }
 
-    void readMap(const YAML::Node& map, const std::string& prefix) {
+    /// False if it gave up.
+    bool readMap(const YAML::Node& map, const std::string& prefix) {
         for (const auto& pair : map) {
             const std::string key = prefix + pair.first.Scalar();
             const Origin origin = at(pair.first.Mark());
+            if (result_.problems.size() >= mostProblems) {
+                report(origin, "", fmt::format("not read from here on, after {} problems", mostProblems));
+                return false;
+            }
             if (const auto [first, isNew] = lines_.emplace(key, origin.line); !isNew) {
                 report(origin, key, fmt::format("is given twice; the first is on line {}", first->second));
             } else if (!result_.schema->hasSection(key)) {
                 assign(key, origin, file_.parent_path(),
                        [&](const Setting&) { return toEntry(pair.second); });
             } else if (pair.second.IsMap()) {
-                readMap(pair.second, key + ".");
+                if (!readMap(pair.second, key + ".")) return false;
             } else if (!pair.second.IsNull()) {
                 report(origin, key, "is a section: expected indented \"name: value\" lines below it");
             }
         }
+        return true;
     }
 
     void readOverride(const std::string& assignment) {
@@ -107,7 +119,7 @@ private:
         assign(key, {"--set"}, ".", [&](const Setting& setting) -> Entry {
             if (!setting.isList() || !text.starts_with('[')) return text;
             try {
-                return toEntry(YAML::Load("list: " + text)["list"]);  // bare, what follows "]" is ignored
+                return toEntry(loadYaml("list: " + text)["list"]);  // bare, what follows "]" is ignored
             } catch (const YAML::Exception& error) {
                 throw BadInput("not a valid list ({}); write text that starts with [ as [\"[like] this\"]",
                                error.msg);

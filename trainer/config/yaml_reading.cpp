@@ -2,6 +2,8 @@
 
 #include <yaml-cpp/eventhandler.h>
 
+#include <algorithm>
+#include <map>
 #include <sstream>
 #include <utility>
 
@@ -19,50 +21,109 @@ std::string_view likelyCause(const std::string& text) {
     return has("\u00A0") ? "; the file has no-break spaces, which must be retyped as plain ones" : "";
 }
 
-/// Refuses deep nesting, and a stray comma, at which yaml-cpp finds empty documents until memory runs out.
+/// Refuses what would take a reader far more than the text's own size: deep nesting, aliases that repeat too
+/// much, long keys, which readers join to each key below them, and a stray comma, at which yaml-cpp finds
+/// empty documents until memory runs out.
 class ShapeGuard : public YAML::EventHandler {
 public:
     void OnDocumentStart(const YAML::Mark& mark) override {
         if (std::exchange(previous_, mark.pos) == mark.pos)
             throw YAML::ParserException(mark, "stray punctuation");
+        sizes_.clear();
     }
     void OnDocumentEnd() override {}
-    void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
-    void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
-    void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
-    void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+    void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { add(mark, anchor, 1); }
+    void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+        const auto within = std::ranges::find(open_, anchor, &Collection::anchor);
+        if (within != open_.end()) ++within->aliasesWithin;
+        const size_t size = within != open_.end() ? 1 : sizes_[anchor];
+        repeat(mark, size);
+        add(mark, YAML::NullAnchor, size);
+    }
+    void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                  const std::string& value) override {
+        add(mark, anchor, tag.size() + value.size());
+    }
+    void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
                          YAML::EmitterStyle::value) override {
-        descend(mark);
+        descend({.mark = mark, .anchor = anchor});
     }
-    void OnSequenceEnd() override { --depth_; }
-    void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+    void OnSequenceEnd() override { ascend(); }
+    void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
                     YAML::EmitterStyle::value) override {
-        descend(mark);
+        descend({.mark = mark, .anchor = anchor, .isMap = true});
     }
-    void OnMapEnd() override { --depth_; }
+    void OnMapEnd() override { ascend(); }
 
 private:
-    static constexpr int deepest = 16;
+    static constexpr size_t deepest = 16;
+    static constexpr size_t longestKey = 256;
+    static constexpr size_t mostRepeated = size_t{1} << 20U;
 
-    void descend(const YAML::Mark& mark) {
-        if (++depth_ > deepest)
-            throw YAML::ParserException(mark, fmt::format("it is nested more than {} deep", deepest));
+    /// Sizes are roughly the bytes that a node would take with its aliases written out.
+    struct Collection {
+        YAML::Mark mark;
+        YAML::anchor_t anchor;
+        bool isMap = false;
+        size_t children = 0;
+        size_t size = 1;
+        size_t aliasesWithin = 0;  ///< of itself
+    };
+
+    void descend(const Collection& collection) {
+        if (open_.size() == deepest)
+            throw YAML::ParserException(collection.mark,
+                                        fmt::format("it is nested more than {} deep", deepest));
+        open_.push_back(collection);
     }
 
-    int depth_ = 0;
+    void ascend() {
+        const Collection ended = open_.back();
+        open_.pop_back();
+        repeat(ended.mark, ended.aliasesWithin * ended.size);
+        add(ended.mark, ended.anchor, ended.size);
+    }
+
+    void add(const YAML::Mark& mark, YAML::anchor_t anchor, size_t size) {
+        if (anchor != YAML::NullAnchor) sizes_[anchor] = size;
+        if (open_.empty()) return;
+        Collection& parent = open_.back();
+        if (parent.isMap && parent.children++ % 2 == 0 && size > longestKey)
+            throw YAML::ParserException(mark, fmt::format("a key is longer than {} bytes", longestKey));
+        parent.size += size;
+    }
+
+    void repeat(const YAML::Mark& mark, size_t size) {
+        repeated_ += size;
+        if (repeated_ > mostRepeated)
+            throw YAML::ParserException(mark, "its aliases repeat too much to be read, more than 1 MiB");
+    }
+
+    std::vector<Collection> open_;
+    std::map<YAML::anchor_t, size_t> sizes_;
+    size_t repeated_ = 0;
     int previous_ = -1;
 };
 
-std::vector<YAML::Node> loadDocuments(const std::string& text) {
+void expectBounded(const std::string& text) {
     std::istringstream stream(text);
     YAML::Parser parser(stream);
     ShapeGuard guard;
     while (parser.HandleNextDocument(guard)) {
     }
+}
+
+std::vector<YAML::Node> loadDocuments(const std::string& text) {
+    expectBounded(text);
     return YAML::LoadAll(text);
 }
 
 }  // namespace
+
+YAML::Node loadYaml(const std::string& text) {
+    expectBounded(text);
+    return YAML::Load(text);
+}
 
 YAML::Node loadYamlMap(const std::string& text, const std::string& source) {
     const auto fault = [&](int line, const std::string& message) {

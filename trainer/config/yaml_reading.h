@@ -8,6 +8,9 @@
 
 namespace reelsmith {
 
+/// As YAML::Load, but it also throws YAML::Exception for a text that would take too much to walk.
+YAML::Node loadYaml(const std::string& text);
+
 /// The one map that `text` holds. Throws ConfigError, with `source` as the origin.
 YAML::Node loadYamlMap(const std::string& text, const std::string& source);
 

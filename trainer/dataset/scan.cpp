@@ -19,7 +19,13 @@ namespace reelsmith {
 namespace {
 
 constexpr size_t batchSize = 4096;
+/// In an epoch, whose order is held in memory.
+constexpr int64_t mostVisits = mostRows;
 constexpr size_t deepestNesting = 8;
+/// Lists that each name the next many times multiply, and would take hours to reach mostRows. So beyond an
+/// allowance, the rows that are read may be only so many times those that are written.
+constexpr int64_t rereadAllowance = 100'000;
+constexpr int64_t mostAmplification = 100;
 
 /// A folder or list whose listings are being added.
 struct Source {
@@ -29,6 +35,7 @@ struct Source {
     std::optional<std::string> caption;  ///< for clips without one
     int repeats = 1;
     std::string pictures;
+    bool wasReadBefore = false;
     std::shared_ptr<ClipOrigin> origin = std::make_shared<ClipOrigin>();
 };
 
@@ -129,12 +136,22 @@ private:
         };
         int64_t row = 0;
         produce([&](Listing listing) {
-            if (++rows_ > mostRows) throw BadInput("a dataset may have up to {} rows", withCommas(mostRows));
+            countRow(source);
             produced.push_back({std::move(listing), row++});
             if (produced.size() == batchSize) handOver();
         });
         handOver();
         addExamined();
+    }
+
+    void countRow(const Source& source) {
+        if (++rows_ > mostRows) throw BadInput("a dataset may have up to {} rows", withCommas(mostRows));
+        distinctRows_ += source.wasReadBefore ? 0 : 1;
+        if (rows_ <= rereadAllowance + mostAmplification * distinctRows_) return;
+        throw BadInput(
+            "the dataset names the same lists or folders so often that its rows come to over {} times "
+            "as many; name each once, and give it repeats",
+            mostAmplification);
     }
 
     void examine(Item& item, const Source& source) {
@@ -208,13 +225,17 @@ private:
                 throw BadInput("its repeat counts multiply to more than {}", withCommas(mostRepeats));
             listing.repeats *= source.repeats;
             frameFolders_ += item.kind == Item::Kind::Clip && item.isGuess ? 1 : 0;
-            if (item.kind == Item::Kind::Clip) return addClip(item, *item.probe, source);
-            expectNewSource(listing);
+            item.kind == Item::Kind::Clip ? addClip(item, *item.probe, source) : expectNewSource(listing);
         } catch (const BadInput& error) {
             listing.fault = error.what();
             return skip(listing, source);
         }
-        addSource(item, source);
+        if (item.kind != Item::Kind::Clip) return addSource(item, source);
+        if (visits_ > mostVisits)
+            throw BadInput(
+                "with its repeats, an epoch has more than {} clips, which is the limit; divide all the "
+                "repeats by the same number",
+                withCommas(mostVisits));
     }
 
     void skip(const Listing& listing, const Source& source) {
@@ -239,6 +260,7 @@ private:
         const std::string& path = listing.path;
         const bool isFolder = item.kind == Item::Kind::Folder;
         const std::string folder = isFolder ? path : fs::path(path).parent_path().string();
+        const FileStatus status = FileStatus::of(path).value_or(FileStatus());
         const Source source{.root = listing.root.empty()
                                         ? folder
                                         : resolvePath(replaceAll(listing.root, "\\", "/"), outer.root),
@@ -246,7 +268,8 @@ private:
                             .cache = item.probe ? outer.cache : &cacheOf(folder),
                             .caption = listing.caption ? listing.caption : outer.caption,
                             .repeats = listing.repeats,
-                            .pictures = picturesFor(listing, outer)};
+                            .pictures = picturesFor(listing, outer),
+                            .wasReadBefore = !read_.insert(status.identity).second};
         // The user's names for columns are those of the list that the user named.
         ScanOptions options = outer.listName.empty() ? options_ : ScanOptions();
         if (listing.options) options = *listing.options;
@@ -255,7 +278,7 @@ private:
         if (!isFolder) {
             source.origin->list = path;
             source.origin->options = options;
-            source.origin->stamp = FileStatus::of(path).value_or(FileStatus()).stamp;
+            source.origin->stamp = status.stamp;
         }
         const size_t before = scan_.clips.size() + scan_.skipped.size();
         open_.push_back(path);
@@ -311,6 +334,7 @@ private:
                                .repeats = listing.repeats,
                                .hasCaption = caption.has_value(),
                                .tracks = item.found ? keep(std::move(*item.found)) : nullptr});
+        visits_ += listing.repeats;
         if (watcher_.added) watcher_.added(source.origin, item.row, item.captionInRow);
     }
 
@@ -337,7 +361,10 @@ private:
     SidecarReader sidecars_;
     std::set<std::string> remarksOnControls_;
     std::vector<std::string> open_;  // the sources being read, outermost first
+    std::set<uint64_t> read_;        // the identities of all sources so far
     std::atomic<int64_t> rows_ = 0;
+    int64_t distinctRows_ = 0;
+    int64_t visits_ = 0;
     std::atomic<int64_t> examined_ = 0;
     int64_t frameFolders_ = 0;  // that are guesses
 };

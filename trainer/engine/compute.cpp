@@ -1,6 +1,7 @@
 #include "trainer/engine/compute.h"
 
 #include <ATen/Parallel.h>
+#include <sys/resource.h>
 
 #include <charconv>
 
@@ -69,6 +70,18 @@ std::vector<Device> devicesNamed(const TextList& names) {
     return devices;
 }
 
+/// Each rank has a socket to every other, again under `hybrid`, and a few files of its own.
+void expectFilesForThreads(int64_t ranks) {
+    rlimit files{};
+    ::getrlimit(RLIMIT_NOFILE, &files);
+    if (const int64_t needed = 2 * ranks * (ranks + 8); std::cmp_greater(needed, files.rlim_max)) {
+        throw BadInput(
+            "{} as threads may need {} open files, but `ulimit -Hn` is {}; list fewer, or set "
+            "parallel.ranks to processes",
+            counted(ranks, "rank"), withCommas(needed), files.rlim_max);
+    }
+}
+
 bool namesGpu(const std::string& name) {
     return asciiLower(trimmed(name)).starts_with("cuda");
 }
@@ -105,7 +118,12 @@ Compute computeOn(Device device, const std::optional<Gpu>& gpu, const Config& co
 }  // namespace
 
 std::vector<Device> listDevices(const Config& config) {
-    return config.blame("devices", [&] { return devicesNamed(config.list("devices")); });
+    return config.blame("devices", [&] {
+        std::vector<Device> devices = devicesNamed(config.list("devices"));
+        const bool areThreads = devices.front().is_cpu() && config.text("parallel.ranks") != "processes";
+        if (areThreads && devices.size() > 1 && !findLaunch()) expectFilesForThreads(std::ssize(devices));
+        return devices;
+    });
 }
 
 bool asksForGpus(const Config& config) {

@@ -5,7 +5,7 @@
 
 #include "trainer/base/strings.h"
 #include "trainer/base/unicode.h"
-#include "trainer/config/problem.h"
+#include "trainer/config/limits.h"
 
 namespace reelsmith {
 namespace {
@@ -123,8 +123,8 @@ JobSpec parseJobSpec(const JobEntries& entries) {
             throw BadInput("expected shell, torchrun or slurm, but found \"{}\"", name);
     });
     reader.read("nodes", spec.nodes, count(1, 65535));
-    reader.read("gpus", spec.gpus, count(0, 1024));
-    reader.read("cpu-ranks", spec.cpuRanks, count(1, 1024));
+    reader.read("gpus", spec.gpus, count(0, mostDevices));
+    reader.read("cpu-ranks", spec.cpuRanks, count(1, mostDevices));
     reader.read("cpus", spec.cpus, count(1, 4096));
     reader.read("gpu-type", spec.gpuType, matching(R"([\w.+-]+)", "a name such as a100"));
     reader.read("memory", spec.memory, memorySize);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "trainer/base/strings.h"
+#include "trainer/config/limits.h"
 
 namespace reelsmith {
 namespace {
@@ -71,6 +72,7 @@ PlacedJob placeJob(const Config& config, const RunFolder& folder, const fs::path
     PlacedJob job{.spec = spec, .config = config, .runFolder = folder.root(), .engine = engine};
     placePaths(job, config);
     placeRanks(job);
+    expectWithinLimits(job.config, spec.nodes * job.ranksPerNode);
     return job;
 }
 

@@ -53,11 +53,16 @@ QueueEntry entryFrom(const JsonFile& json) {
             .fruitlessStarts = json.get<int64_t>("fruitless_starts")};
 }
 
-void write(const Queue& queue) {
+void write(const Queue& queue, bool hasGrown) {
     Json json{{"format", queueFormat}, {"paused", queue.paused}, {"last_id", queue.lastId}};
     json["entries"] = Json::array();
     for (const QueueEntry& entry : queue.entries) json["entries"].push_back(toJson(entry));
-    writeAtomically(queueFile(), dumpJson(json, 2) + "\n");
+    const std::string text = dumpJson(json, 2) + "\n";
+    // Half of what can be read back, which leaves room for the errors of the entries.
+    if (hasGrown && text.size() > largestTextFile / 2)
+        throw BadInput("the queue would be larger than {} MiB; remove or clear some entries",
+                       largestTextFile >> 21U);
+    writeAtomically(queueFile(), text);
     File(hostStateFolder(), O_RDONLY).sync();  // or a power cut could undo the rename
 }
 
@@ -141,7 +146,7 @@ void editQueue(const std::function<void(Queue&)>& change) {
     const Queue before = readQueue();
     Queue queue = before;
     change(queue);
-    if (queue != before) write(queue);
+    if (queue != before) write(queue, queue.lastId > before.lastId);
 }
 
 }  // namespace reelsmith

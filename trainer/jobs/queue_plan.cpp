@@ -1,13 +1,17 @@
 #include "trainer/jobs/queue_plan.h"
 
 #include <algorithm>
+#include <set>
 
+#include "trainer/base/printable.h"
 #include "trainer/base/strings.h"
+#include "trainer/config/limits.h"
 
 namespace reelsmith {
 namespace {
 
-constexpr size_t longestLabel = 40;
+constexpr size_t longestLabel = 40;  // bytes
+constexpr size_t mostSweptValues = 1000;
 
 /// The pieces between the commas that are in neither quotes nor brackets.
 TextList splitValues(std::string_view text) {
@@ -48,14 +52,7 @@ Value parseValue(const Setting& setting, const std::string& text, const fs::path
 std::string labelOf(const Setting& setting, const std::string& text, const Value& value) {
     const std::string source =
         setting.isPath() ? fs::path(std::get<std::string>(value)).filename().string() : text;
-    std::string label;
-    for (const unsigned char letter : source) {
-        const bool plain = letter < 128 && (std::isalnum(letter) != 0 || letter == '.' || letter == '-');
-        if (plain || (!label.empty() && !label.ends_with('_')))
-            label += plain ? static_cast<char>(letter) : '_';
-    }
-    if (label.ends_with('_')) label.pop_back();
-    return label.substr(0, longestLabel);
+    return nameFrom(source, longestLabel, '_', ".-");
 }
 
 Config renamed(const Config& config, std::string name) {
@@ -85,17 +82,26 @@ std::vector<Config> expandSweep(const Config& config, const Sweep& sweep) {
         throw BadInput("{}: unknown setting{}", sweep.key,
                        nearest.empty() ? "" : "; did you mean " + nearest + "?");
     }
+    const TextList texts = splitValues(sweep.values);
+    if (texts.size() > mostSweptValues)
+        throw BadInput("{}: a sweep may have up to {} values", sweep.key, withCommas(mostSweptValues));
     std::vector<Config> configs;
-    for (const std::string& text : splitValues(sweep.values)) {
+    std::set<std::string> values;
+    std::set<std::string> labels{""};
+    for (const std::string& text : texts) {
         try {
             const Value value = parseValue(*setting, text, sweep.base);
-            const auto same = [&](const Config& other) {
-                return formatValue(other.value(sweep.key)) == formatValue(value);
-            };
-            if (std::ranges::any_of(configs, same)) throw BadInput("{} is given twice", text);
-            configs.push_back(renamed(config.with(sweep.key, value),
-                                      fmt::format("{}-{}-{}", config.name(), split(sweep.key, '.').back(),
-                                                  labelOf(*setting, text, value))));
+            if (!values.insert(formatValue(value)).second) throw BadInput("{} is given twice", text);
+            // Values that differ only in what a name cannot hold are told apart by their places.
+            std::string label = labelOf(*setting, text, value);
+            while (!labels.insert(label).second)
+                label += fmt::format("{}{}", label.empty() ? "" : "-", configs.size() + 1);
+            configs.push_back(
+                renamed(config.with(sweep.key, value),
+                        fmt::format("{}-{}-{}", config.name(), split(sweep.key, '.').back(), label)));
+            expectWithinLimits(configs.back());
+        } catch (const ConfigError& error) {
+            throw BadInput("{}: {}", sweep.key, error.problems().front().message);
         } catch (const BadInput& error) {
             throw BadInput("{}: {}", sweep.key, error.what());
         }

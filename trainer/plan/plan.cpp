@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "trainer/config/limits.h"
+
 namespace reelsmith {
 namespace {
 
@@ -19,6 +21,7 @@ Plan::Plan(const Config& config, std::vector<int64_t> bucketSizes, int ranks)
     : bucketSizes_(std::move(bucketSizes)),
       samplesPerEpoch_(std::accumulate(bucketSizes_.begin(), bucketSizes_.end(), 0.0)),
       samplesPerStep_(config.integer("train.batch_size") * config.integer("train.accumulate") * ranks) {
+    expectWithinLimits(config, ranks);
     const Span length = config.span("train.steps");
     if (length.unit == Span::Unit::Percent) config.reject("train.steps", "must be in steps or epochs");
     if (exactSteps(length) > Setting().max)
