@@ -61,6 +61,15 @@ private:
     pid_t id_ = 0;
 };
 
+inline std::vector<pid_t> withDescendants(pid_t process) {
+    std::vector<pid_t> all{process};
+    for (size_t i = 0; i < all.size(); ++i) {
+        std::ifstream list(fmt::format("/proc/{0}/task/{0}/children", all[i]));
+        all.insert(all.end(), std::istream_iterator<pid_t>(list), {});
+    }
+    return all;
+}
+
 /// One that has ended but has not been waited for has no program any more.
 inline bool isAlive(pid_t process) {
     std::error_code gone;

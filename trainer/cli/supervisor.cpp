@@ -92,7 +92,7 @@ std::map<int, Exit> watch(std::map<pid_t, int> living, const Store& keys) {
 }  // namespace
 
 Exit superviseRanks(const Arguments& arguments, const Config& config, int ranks) {
-    const Store store = Store::serve(0, /*loopbackOnly=*/true);
+    const Store store = Store::serve(loopback, 0);
     setVariable(supervisorVariable, ::getpid());
     setVariable("OMP_NUM_THREADS", std::max(at::get_num_threads() / ranks, 1));
     setVariable("WORLD_SIZE", ranks);

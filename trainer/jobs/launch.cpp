@@ -26,6 +26,10 @@ constexpr auto pathVariables = std::to_array<std::string_view>(
      "HUGGINGFACE_HUB_CACHE", "HF_TOKEN_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE",
      "CURL_CA_BUNDLE"});
 
+/// They would make an engine wait for the other ranks of whatever started it.
+constexpr auto rankVariables =
+    std::to_array<std::string_view>({"RANK", "WORLD_SIZE", "SLURM_STEP_NUM_TASKS"});
+
 std::string_view nameOf(std::string_view variable) {
     return variable.substr(0, variable.find('='));
 }
@@ -62,6 +66,7 @@ fs::path enginePath() {
 int spawnDetached(TextList words, const fs::path& folder, const File& output, TextList variables,
                   int inherited) {
     for (char** own = environ; *own != nullptr; ++own) {
+        if (std::ranges::count(rankVariables, nameOf(*own)) > 0) continue;
         if (std::ranges::count(variables, nameOf(*own), nameOf) == 0) variables.push_back(anchored(*own));
     }
     posix_spawn_file_actions_t streams;

@@ -6,19 +6,29 @@ namespace {
 constexpr const char* signalHandling = R"sh(# shellcheck source=/dev/null
 set -e
 
-signals=0
-trap 'signals=$((signals + 1))' HUP INT TERM USR1
+# A closing terminal sends HUP more than once, and a scheduler may repeat USR1. Neither means haste.
+signalled='' demands=0
+trap 'signalled=yes' HUP USR1
+trap 'signalled=yes demands=$((demands + 1))' INT TERM
 )sh";
 
 // torchrun also rewrites "$$" and "$local_rank" in a worker's arguments, which paths must be kept from.
 constexpr const char* worker = R"sh(
 # torchrun hides its workers' exit statuses and takes 75 for a crash, so each rank notes its own.
-statuses=$(mktemp)
+private=$(mktemp -d)
+statuses=$private/statuses
+: >"$statuses"
 request=$run_folder/requests/job-$node-$$.stop
-trap 'rm -f "$statuses" "$request"' EXIT
+trap 'rm -rf "$private" "$request"' EXIT
 export JOB_ENGINE="$engine" JOB_CONFIG="$config" JOB_RUN_FOLDER="$run_folder" JOB_STATUSES="$statuses"
+
+# torchrun's own store would listen on every interface. So it starts only this node's ranks, and keeps
+# its state in a file; rank 0 opens the store, at the one address where the ranks meet.
+export TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1
 # shellcheck disable=SC2016
 rank='trap : INT TERM
+export RANK="$((JOB_NODE * LOCAL_WORLD_SIZE + LOCAL_RANK))" WORLD_SIZE="$((JOB_NODES * LOCAL_WORLD_SIZE))"
+export GROUP_RANK="$JOB_NODE" MASTER_ADDR="$JOB_MASTER" MASTER_PORT="${JOB_PORT:-$MASTER_PORT}"
 "$JOB_ENGINE" train "$JOB_CONFIG" --run-dir "$JOB_RUN_FOLDER"
 status=$?
 echo "$status" >>"$JOB_STATUSES"
@@ -26,14 +36,14 @@ echo "$status" >>"$JOB_STATUSES"
 
 # It also kills them 30 s after a signal, saved or not. So it gets a session of its own, out of
 # reach of Ctrl+C, and a signal to this script becomes a stop request.
-[ "$signals" -eq 0 ] || exit 75
+[ -z "$signalled" ] || exit 75
 )sh";
 
 constexpr const char* torchrunSupervision = R"sh(launcher=$!
 while kill -0 "$launcher" 2>/dev/null; do
   # Again and again, as an engine discards the requests that it finds when it starts.
-  if [ "$signals" -ge 1 ] && [ -d "$run_folder/requests" ]; then touch "$request" || true; fi
-  if [ "$signals" -ge 2 ] && [ -z "${hurried:-}" ]; then
+  if [ -n "$signalled" ] && [ -d "$run_folder/requests" ]; then touch "$request" || true; fi
+  if [ "$demands" -ge 2 ] && [ -z "${hurried:-}" ]; then
     hurried=yes
     kill -TERM "$launcher" 2>/dev/null || true
   fi
@@ -67,30 +77,24 @@ std::string torchrunHeading(const JobSpec& spec) {
         several ? "; MASTER_ADDR and MASTER_PORT, node 0" : "");
 }
 
-/// Sets $node, and for several nodes $master.
+/// Sets $node, $master and $port. With no port, the ranks take one that torchrun finds free.
 std::string nodeChecks(const JobSpec& spec) {
-    if (spec.nodes == 1) return "node=0\n";
+    if (spec.nodes == 1) return "node=0 master=127.0.0.1 port=''\n";
     return fmt::format(R"sh(node=${{NODE_RANK:-}}
 seq 0 {0} | grep -qxF -e "$node" || refuse "set NODE_RANK to this node's number, from 0 to {0}"
-master=${{MASTER_ADDR:-{1}}}
+master=${{MASTER_ADDR:-{1}}} port=${{MASTER_PORT:-{2}}}
 [ -n "$master" ] || refuse "set MASTER_ADDR to the address of node 0"
 )sh",
-                       spec.nodes - 1, spec.masterAddress);
+                       spec.nodes - 1, spec.masterAddress, spec.masterPort);
 }
 
 std::string launch(const PlacedJob& job) {
-    const JobSpec& spec = job.spec;
-    const std::string meeting =
-        spec.nodes == 1
-            ? "--standalone --local-addr 127.0.0.1"
-            : fmt::format(
-                  R"(--node-rank "$node" --master-addr "$master" --master-port "${{MASTER_PORT:-{}}}")",
-                  spec.masterPort);
-    return fmt::format(R"sh(setsid "$torchrun" --nnodes {} --nproc-per-node {} --max-restarts 0 \
-  {} \
+    return fmt::format(R"sh(export JOB_NODES={} JOB_NODE="$node" JOB_MASTER="$master" JOB_PORT="$port"
+setsid "$torchrun" --nnodes 1 --nproc-per-node {} --max-restarts 0 --local-addr 127.0.0.1 \
+  --rdzv-backend c10d --rdzv-conf store_type=file --rdzv-endpoint "$private/rendezvous" \
   --no-python sh -c "$rank" &
 )sh",
-                       spec.nodes, job.ranksPerNode, meeting);
+                       job.spec.nodes, job.ranksPerNode);
 }
 
 /// torchrun would otherwise leave each rank one thread.

@@ -1,5 +1,7 @@
 #include "trainer/parallel/launch.h"
 
+#include <unistd.h>
+
 #include <charconv>
 
 #include "trainer/base/errors.h"
@@ -53,7 +55,7 @@ std::string firstHost(const std::string& list) {
 }
 
 Launch fromTorchrun(const Variables& variables) {
-    Launch launch{.size = variables.number("WORLD_SIZE", 1, mostRanks)};
+    Launch launch{.size = variables.number("WORLD_SIZE", 1, mostRanks), .sizeVariable = "WORLD_SIZE"};
     launch.rank = variables.number("RANK", 0, launch.size - 1);
     if (variables.has("LOCAL_RANK")) launch.localRank = variables.number("LOCAL_RANK", 0, launch.size - 1);
     if (launch.size == 1) return launch;
@@ -67,8 +69,27 @@ Launch fromTorchrun(const Variables& variables) {
     return launch;
 }
 
+/// As after `srun --pty bash`. Only the first task has the terminal, and the other shells have ended for want
+/// of input. A shell gives what is typed a process group of its own, which a script does not.
+bool isTypedIntoTask(const Variables& variables) {
+    if (!variables.has("SLURM_PTY_PORT") || !variables.has("SLURM_TASK_PID")) return false;
+    const int task = variables.number("SLURM_TASK_PID", 1, INT32_MAX);
+    std::error_code unreadable;
+    // An srun that is started from that shell passes on the variables, but not the terminal.
+    return fs::read_symlink(fmt::format("/proc/{}/fd/0", task), unreadable).parent_path() == "/dev/pts" &&
+           ::getpgid(task) != ::getpgrp();
+}
+
+/// A batch script that was submitted from a step inherits that step's size, but is its node's only task.
+bool hasInheritedStep(const Variables& variables) {
+    const std::string counts = variables.text("SLURM_STEP_TASKS_PER_NODE", "1");  // as in "8(x2),4"
+    return variables.text("SLURM_NODEID", "") == "0" && variables.text("SLURM_GTIDS", "") == "0" &&
+           counts.substr(0, counts.find_first_of("(,")) != "1";
+}
+
 Launch fromSrun(const Variables& variables) {
-    Launch launch{.size = variables.number("SLURM_STEP_NUM_TASKS", 1, mostRanks)};
+    Launch launch{.size = variables.number("SLURM_STEP_NUM_TASKS", 1, mostRanks),
+                  .sizeVariable = "SLURM_STEP_NUM_TASKS"};
     launch.rank = variables.number("SLURM_PROCID", 0, launch.size - 1);
     launch.localRank = variables.number("SLURM_LOCALID", 0, launch.size - 1);
     launch.machine = variables.text("SLURM_NODEID");
@@ -96,8 +117,9 @@ std::optional<Launch> findLaunch(const Environment& environment) {
     const Variables variables(environment);
     if (variables.has("RANK") && variables.has("WORLD_SIZE")) return fromTorchrun(variables);
     // A batch script has SLURM_PROCID and SLURM_NTASKS too, though it is one process. Only srun sets this.
-    if (variables.text("SLURM_STEP_NUM_TASKS", "1") != "1") return fromSrun(variables);
-    return std::nullopt;
+    if (variables.text("SLURM_STEP_NUM_TASKS", "1") == "1") return std::nullopt;
+    if (isTypedIntoTask(variables) || hasInheritedStep(variables)) return std::nullopt;
+    return fromSrun(variables);
 }
 
 }  // namespace reelsmith

@@ -31,6 +31,7 @@ struct Launch {
     uint16_t port = 0;
     bool storeIsLaunchers = false;  ///< or else rank 0 opens it
     std::string attempt;            ///< keeps restarts apart in a store that outlives them
+    std::string sizeVariable;       ///< that the size comes from, if any
 };
 
 using Environment = std::function<std::optional<std::string>(const char* name)>;

@@ -6,18 +6,19 @@
 #include <string>
 #include <vector>
 
+#include "trainer/parallel/network.h"
+
 namespace reelsmith {
 
 using Seconds = std::chrono::duration<double>;
-inline constexpr const char* loopback = "127.0.0.1";
 
 /// A handle on c10d's table of keys, through which ranks find and watch each other.
 class Store {
 public:
     /// For the threads of this process.
     static Store inMemory();
-    /// Port 0 takes any that is free. Throws if it is in use.
-    static Store serve(uint16_t port, bool loopbackOnly);
+    /// Listens at that numeric address alone. Port 0 takes any that is free. Throws if it is in use.
+    static Store serve(const std::string& address, uint16_t port);
     /// Throws if nothing has answered by `timeout`.
     static Store connect(const std::string& host, uint16_t port, Seconds timeout);
 
@@ -43,15 +44,5 @@ private:
 
     std::shared_ptr<const Native> native_;
 };
-
-/// The two ends of the route from this machine to a host, as numeric addresses. Sends nothing.
-struct Route {
-    std::string from;
-    std::string to;
-
-    static Route find(const std::string& host, uint16_t port);
-};
-
-bool isLoopback(const std::string& address);
 
 }  // namespace reelsmith

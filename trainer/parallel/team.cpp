@@ -1,7 +1,10 @@
 #include "trainer/parallel/team.h"
 
 #include <c10/util/Logging.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+#include <future>
 
 #include "trainer/base/json.h"
 #include "trainer/base/strings.h"
@@ -34,10 +37,32 @@ bool waitUntil(Seconds timeout, const std::function<bool()>& isMet) {
     return true;
 }
 
-Store openStore(const Launch& launch, Seconds timeout) {
-    if (launch.storeIsLaunchers) return Store::connect(launch.host, launch.port, timeout);
-    if (launch.rank == 0) return Store::serve(launch.port, launch.isOneMachine);
-    return Store::connect(launch.isOneMachine ? loopback : launch.host, launch.port, timeout);
+/// When to say what a wait is for: after a few seconds, and then ever more seldom.
+class Reminders {
+public:
+    bool isDue() {
+        if (std::chrono::steady_clock::now() - start_ < next_) return false;
+        next_ *= 3;
+        return true;
+    }
+
+private:
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+    Seconds next_{3};
+};
+
+/// The host of the store, as this rank must name it.
+std::string storeHost(const Launch& launch) {
+    if (launch.storeIsLaunchers) return launch.host;
+    if (launch.isOneMachine) return loopback;
+    const bool isHere = launch.rank == 0 || isLoopback(Route::find(launch.host, launch.port).to);
+    return isHere ? arrivalAddress(launch.host, launch.port) : launch.host;
+}
+
+/// The end of a line about ranks that have not come.
+std::string whyWaiting(const Launch& launch, Seconds timeout) {
+    const std::string reason = fmt::format(", as {} is {}", launch.sizeVariable, launch.size);
+    return "for up to " + formatDuration(timeout.count()) + (launch.sizeVariable.empty() ? "" : reason);
 }
 
 }  // namespace
@@ -58,6 +83,11 @@ void prepareForRanks(bool isOneMachine) {
     // then.
     ::setenv("NCCL_RUNTIME_CONNECT", "0", /*replace=*/0);
     if (isOneMachine) ::setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/1);
+    // Gloo has a socket for each pair of ranks, and aborts when it can have no more.
+    rlimit files{};
+    ::getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
 }
 
 Team::Team(const Launch& launch, const Options& options, Log& console)
@@ -66,32 +96,65 @@ Team::Team(const Launch& launch, const Options& options, Log& console)
       holdsStore_(launch.rank == 0 && !launch.storeIsLaunchers && !options.store),
       placement_{.rank = launch.rank, .size = launch.size} {
     if (isAlone()) return;
-    store_ = teamKeys(options.store ? *options.store : openStore(launch, options.timeout), launch.attempt);
-    const std::string address = meet(launch, options.timeout);
+    const std::string host = storeHost(launch);
+    store_ =
+        teamKeys(options.store ? *options.store : openStore(launch, host, options.timeout), launch.attempt);
+    const std::string address = meet(launch, host, options.timeout);
+    // Or NCCL would listen on interfaces of its own choosing.
+    if (const auto interface = launch.isOneMachine ? std::nullopt : interfaceWith(address))
+        ::setenv("NCCL_SOCKET_IFNAME", ("=" + *interface).c_str(), /*replace=*/0);
     const std::string storeName =
         launch.storeIsLaunchers ? fmt::format("the launcher at {}:{}", launch.host, launch.port) : names_[0];
     watchdog_ = std::make_unique<Watchdog>(
         *store_, Watchdog::Options{launch.rank, names_, storeName, options.timeout,
-                                   [this](const std::string& fault) { endWith(fault); }});
+                                   [this](const std::string& fault) { endWith(fault); },
+                                   [this](const std::string& notice) { console_->info(notice); }});
     all_ = Group(*store_, launch.rank, launch.size, address, *watchdog_);
 }
 
+Store Team::openStore(const Launch& launch, const std::string& host, Seconds timeout) const {
+    if (holdsStore_) return Store::serve(host, launch.port);
+    auto store = std::async(std::launch::async, Store::connect, host, launch.port, timeout);
+    for (Reminders reminders; store.wait_for(glance) != std::future_status::ready;) {
+        if (!speaks_ || !reminders.isDue()) continue;
+        console_->info(fmt::format("Rank {} is waiting for {} to answer at {}:{}, {}", launch.rank,
+                                   launch.storeIsLaunchers ? "the launcher" : "rank 0", host, launch.port,
+                                   whyWaiting(launch, timeout)));
+    }
+    return store.get();
+}
+
+void Team::awaitMembers(const Launch& launch, const std::vector<std::string>& keys, Seconds timeout) {
+    const auto absent = [&] {
+        std::vector<std::string> names;
+        for (int rank = 0; rank < launch.size; ++rank) {
+            if (!store_->has({keys[rank]})) names.push_back(fmt::format("rank {}", rank));
+        }
+        return firstFew(names);
+    };
+    Reminders reminders;
+    const bool haveCome = waitUntil(timeout, [&] {
+        if (store_->has(keys) || store_->has({faultKey})) return true;
+        // Rank 0 speaks for all once it is there.
+        if (reminders.isDue() && (leads() || (speaks_ && !store_->has({keys[0]}))))
+            console_->info(fmt::format("Waiting for {} to join, {}", absent(), whyWaiting(launch, timeout)));
+        return false;
+    });
+    if (!haveCome) {
+        store_->setIfAbsent(faultKey, fmt::format("{} of {} did not join within {}", absent(), launch.size,
+                                                  formatDuration(timeout.count())));
+    }
+    if (const auto fault = store_->find(faultKey)) endWith(*fault);
+}
+
 // Learns who the others are, and returns the address at which they can reach this rank.
-std::string Team::meet(const Launch& launch, Seconds timeout) {
+std::string Team::meet(const Launch& launch, const std::string& meetingHost, Seconds timeout) {
     const Route route =
-        launch.isOneMachine ? Route{loopback, loopback} : Route::find(launch.host, launch.port);
+        launch.isOneMachine ? Route{loopback, loopback} : Route::find(meetingHost, launch.port);
     std::vector<std::string> keys(launch.size);
     for (int rank = 0; rank < launch.size; ++rank) keys[rank] = fmt::format("member/{}", rank);
     store_->set(keys[launch.rank], dumpJson(Json::array({hostName(), launch.machine, route.to})));
-    if (!waitUntil(timeout, [&] { return store_->has(keys) || store_->has({faultKey}); })) {
-        std::vector<std::string> absent;
-        for (int rank = 0; rank < launch.size; ++rank) {
-            if (!store_->has({keys[rank]})) absent.push_back(fmt::format("rank {}", rank));
-        }
-        store_->setIfAbsent(faultKey, fmt::format("{} of {} did not join within {}", firstFew(absent),
-                                                  launch.size, formatDuration(timeout.count())));
-    }
-    if (const auto fault = store_->find(faultKey)) endWith(*fault);
+    awaitMembers(launch, keys, timeout);
 
     std::string address = route.from;
     std::vector<int> neighbours;
@@ -99,7 +162,7 @@ std::string Team::meet(const Launch& launch, Seconds timeout) {
         const auto [host, machine, meetsAt] = Json::parse(text).get<std::array<std::string, 3>>();
         if (machine == launch.machine) neighbours.push_back(static_cast<int>(names_.size()));
         names_.push_back(fmt::format("rank {}{}", names_.size(), launch.isOneMachine ? "" : " on " + host));
-        // To the machine that they meet on, its own name often means loopback. The others know better.
+        // To the machine of a launcher's store, its own name often means loopback. The others know better.
         if (isLoopback(address) && !isLoopback(meetsAt)) address = meetsAt;
     }
     machine_ = neighbours.front();

@@ -67,7 +67,9 @@ public:
     void leave();
 
 private:
-    std::string meet(const Launch& launch, Seconds timeout);
+    Store openStore(const Launch& launch, const std::string& host, Seconds timeout) const;
+    void awaitMembers(const Launch& launch, const std::vector<std::string>& keys, Seconds timeout);
+    std::string meet(const Launch& launch, const std::string& meetingHost, Seconds timeout);
     void note(Log::Level level, const std::string& message);
     [[noreturn]] void endWith(const std::string& fault);
 

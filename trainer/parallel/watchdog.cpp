@@ -12,6 +12,8 @@ namespace {
 
 /// Once a connection has broken, a rank that is silent for this long is taken for the cause.
 constexpr Seconds briefSilence{3};
+/// No step keeps a rank waiting for this long, as a rule.
+constexpr Seconds longWait{30};
 
 std::string pulseKey(size_t rank) {
     return fmt::format("pulse/{}", rank);
@@ -112,6 +114,8 @@ std::string Watchdog::judge(const std::vector<Pulse>& pulses, Seconds elapsed) {
     lock.unlock();
     const Seconds patience = suspicious ? std::min(briefSilence, options_.timeout) : options_.timeout;
 
+    if (options_.rank == 0 && options_.notice) explainWait(pulses.front(), elapsed);
+
     std::vector<std::string> silent;
     bool allBeat = true;
     standstill_ += elapsed;
@@ -132,11 +136,33 @@ std::string Watchdog::judge(const std::vector<Pulse>& pulses, Seconds elapsed) {
     return options_.rank == 0 && allBeat && standstill_ >= options_.timeout ? describeStandstill() : "";
 }
 
-std::string Watchdog::describeStandstill() const {
+std::vector<std::string> Watchdog::busyRanks() const {
     std::vector<std::string> busy;
     for (size_t rank = 0; rank < watched_.size(); ++rank) {
-        if (!watched_[rank].last.waits) busy.push_back(options_.names[rank]);
+        if (!watched_[rank].last.waits || watched_[rank].silence >= briefSilence)
+            busy.push_back(options_.names[rank]);
     }
+    return busy;
+}
+
+void Watchdog::explainWait(const Pulse& own, Seconds elapsed) {
+    if (!own.waits || own.progress != watched_.front().last.progress) {
+        waited_ = explainedAt_ = {};
+        return;
+    }
+    waited_ += elapsed;
+    if (waited_ < std::max(std::min(longWait, options_.timeout / 2), 2 * explainedAt_)) return;
+    explainedAt_ = waited_;
+    const std::vector<std::string> busy = busyRanks();
+    const bool isExcused = std::ranges::any_of(
+        watched_, [](const Watched& each) { return each.last.isExcused && !each.last.waits; });
+    options_.notice(fmt::format(
+        "Waiting for {}{}, for {} so far", busy.empty() ? "data between the ranks" : firstFew(busy),
+        isExcused ? " to finish loading, encoding or other long work" : "", formatDuration(waited_.count())));
+}
+
+std::string Watchdog::describeStandstill() const {
+    const std::vector<std::string> busy = busyRanks();
     const bool known = !busy.empty() && busy.size() < watched_.size();
     return fmt::format("{} for {}; if a step can take that long, raise parallel.timeout_seconds",
                        known ? firstFew(busy) + " kept the others waiting" : "no rank made progress",

@@ -28,6 +28,8 @@ public:
         Seconds timeout{};
         /// Called once, on a thread of the watchdog's, with the same words on every rank that can be told.
         std::function<void(const std::string& fault)> alarm;
+        /// Called on rank 0, on such a thread, to say whom a long wait is for. May be empty.
+        std::function<void(const std::string& words)> notice;
     };
 
     Watchdog(const Store& store, Options options);
@@ -79,7 +81,9 @@ private:
     std::vector<Pulse> readPulses();
     /// Empty if all is well.
     std::string judge(const std::vector<Pulse>& pulses, Seconds elapsed);
+    std::vector<std::string> busyRanks() const;
     std::string describeStandstill() const;
+    void explainWait(const Pulse& own, Seconds elapsed);
     void guard(const std::stop_token& stop);
     void conclude(const std::string& fault);
 
@@ -98,6 +102,8 @@ private:
     std::vector<Watched> watched_;
     bool allHaveBegun_ = false;
     Seconds standstill_{};
+    Seconds waited_{};  // by rank 0, in one collective
+    Seconds explainedAt_{};
     std::jthread guard_;  // a thread of its own, since the store can block for ever
     std::jthread pulse_;
 };

@@ -35,6 +35,16 @@ class TestQueueCommand : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void anEntryIsNoRankOfWhatQueuedIt() {
+        const QueueHome home;
+        const fs::path config =
+            home.write("job.yaml", job(home, {"train.steps=1", "parallel.timeout_seconds=2"}).toYaml());
+        runProgram("env", {"RANK=0", "WORLD_SIZE=2", "MASTER_ADDR=127.0.0.1", "MASTER_PORT=" + freePort(),
+                           enginePath(), "queue", "add", config});
+        QTRY_VERIFY_WITH_TIMEOUT(readQueue().at(1).hasEnded(), patience);
+        QCOMPARE(queueStates(), "finished");
+    }
+
     void runsASweepAndGoesOnPastAFailure() {
         const QueueHome home;
         const fs::path config = home.write("job.yaml", job(home, {"train.steps=2"}).toYaml());

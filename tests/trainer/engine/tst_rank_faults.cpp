@@ -58,6 +58,16 @@ public:
     }
 
     bool areThere() const { return isThere_; }
+    /// Gives the first host an address on a second network.
+    bool addAddress() const { return ip({"-n", name(0), "address", "add", "10.78.0.1/24", "dev", "cable"}); }
+    /// What listens on a host.
+    std::set<std::string> listeners(int host) const {
+        std::set<std::string> addresses;
+        std::istringstream sockets(runProgram("ss", {"-N", name(host), "--no-header", "-lnt"}).out);
+        for (std::string word; sockets >> word >> word >> word >> word; sockets.ignore(1000, '\n'))
+            addresses.insert(word.substr(0, word.rfind(':')));
+        return addresses;
+    }
     bool cut() const { return ip({"-n", name(1), "link", "set", "cable", "down"}); }
 
     /// The arguments for `ip` that run `env` on a host, which has a name of its own.
@@ -153,6 +163,15 @@ private Q_SLOTS:
             runProgram("env", asRank(0, "127.0.0.1", freePort(), scratch / "run", endless()));
         VERIFY_EXIT(outcome, 1);
         VERIFY_CONTAINS(outcome.err, "rank 1 of 2 did not join");
+        VERIFY_CONTAINS(outcome.err, "Waiting for rank 1 to join, for up to 4 s, as WORLD_SIZE is 2");
+    }
+
+    void aRankSaysWhereItLooksForTheOthers() {
+        const Scratch scratch;
+        const std::string port = freePort();
+        const Outcome outcome = runProgram("env", asRank(1, "127.0.0.1", port, scratch / "run", endless()));
+        VERIFY_EXIT(outcome, 1);
+        VERIFY_CONTAINS(outcome.err, "Rank 1 is waiting for rank 0 to answer at 127.0.0.1:" + port);
     }
 
     void ranksWithOtherSettingsAreRefused() {
@@ -283,6 +302,67 @@ private Q_SLOTS:
         VERIFY_CONTAINS(outcomes[1].out, "rank 0 on host0");
         QCOMPARE(statusOf(run).state, RunState::Failed);
         QVERIFY(continues(run));
+    }
+
+    void twoHostsListenOnlyWhereTheyMeet_data() {
+        QTest::addColumn<bool>("byTorchrun");
+        QTest::newRow("by hand") << false;
+        QTest::newRow("by the torchrun script") << true;
+    }
+
+    void twoHostsListenOnlyWhereTheyMeet() {
+        QFETCH(bool, byTorchrun);
+        const TwoHosts hosts;
+        if (!hosts.areThere()) QSKIP("needs root, to make network namespaces");
+        QVERIFY(hosts.addAddress());
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const TextList settings = byHand({"parallel.timeout_seconds=60"});
+        const fs::path script = writeJob(
+            scratch,
+            {"--kind", "torchrun", "--nodes", "2", "--master-addr", "10.77.0.1", "--run-dir", run.root()},
+            settings);
+        const fs::path torchrun = fs::path(REELSMITH_PYTHON).parent_path() / "torchrun";
+        const auto start = [&](int rank) {
+            const TextList scripted{"OMP_NUM_THREADS=1", "TORCHRUN=" + torchrun.string(),
+                                    fmt::format("NODE_RANK={}", rank), script};
+            return Running(
+                "ip", hosts.on(rank, byTorchrun ? scripted
+                                                : asRank(rank, "10.77.0.1", "29500", run.root(), settings)));
+        };
+        const Running first = start(0);
+        const Running second = start(1);
+        QVERIFY(trainsPast(run, 0));
+        QCOMPARE(hosts.listeners(0), std::set<std::string>{"10.77.0.1"});
+        QCOMPARE(hosts.listeners(1), std::set<std::string>{"10.77.0.2"});
+    }
+
+    // Debian's /etc/hosts has 127.0.1.1 for a machine's own name.
+    void aNameThatMeansLoopbackToItsOwnHostStillServes() {
+        const TwoHosts hosts;
+        if (!hosts.areThere()) QSKIP("needs root, to make network namespaces");
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const auto start = [&](int rank) {
+            const fs::path names =
+                scratch.write(std::to_string(rank), rank == 0 ? "127.0.1.1 host0\n" : "10.77.0.1 host0\n");
+            // `ip netns exec` has given the command mounts of its own.
+            return Running(
+                "ip",
+                hosts.on(rank, joined({"sh", "-c", R"(mount --bind "$0" /etc/hosts && exec env "$@")", names},
+                                      asRank(rank, "host0", "29500", run.root(), byHand()))));
+        };
+        {
+            const Running first = start(0);
+            const Running second = start(1);
+            QVERIFY(trainsPast(run, 0));
+            QCOMPARE(hosts.listeners(0), std::set<std::string>{"10.77.0.1"});
+        }
+        QVERIFY(hosts.addAddress());
+        const Outcome outcome = start(0).wait();
+        VERIFY_EXIT(outcome, 2);
+        VERIFY_CONTAINS(outcome.out, "here host0 means 127.0.1.1");
+        VERIFY_CONTAINS(outcome.out, "10.77.0.1, 10.78.0.1");
     }
 
     void hostsWithCachesOfTheirOwnFillThemAndFinish() {

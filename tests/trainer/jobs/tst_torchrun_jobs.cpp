@@ -1,5 +1,6 @@
 #include "tests/support/jobs.h"
 #include "tests/support/processes.h"
+#include "trainer/run/requests.h"
 
 namespace tst_torchrun_jobs {
 
@@ -39,6 +40,27 @@ private Q_SLOTS:
         QVERIFY2(outcome.status == 0, outcome.out.c_str());
         QVERIFY(trainedLikeOneRank(run, settings(saved + 3, 2)));
         QVERIFY(!fs::exists(scratch / "made"));
+    }
+
+    void listensOnLoopbackOnlyAndOutlastsAClosingTerminal() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        // Holds back the script's stop request, as a long save would.
+        const fs::path script = writeJob(
+            scratch,
+            {"--kind", "torchrun", "--cpu-ranks", "2", "--run-dir", run.root(), "--setup", "touch() { :; }"},
+            {"train.steps=100000"});
+        Running job(script);
+        QVERIFY(trainsPast(run, 0));
+        QCOMPARE(listeningAddresses(withDescendants(job.id())), std::set<std::string>{"127.0.0.1"});
+        for (int hangUp = 0; hangUp < 2; ++hangUp) {
+            ::kill(job.id(), SIGHUP);
+            QTest::qWait(1000);
+        }
+        sendRequest(run, Request::Stop);
+        const Outcome outcome = job.wait();
+        QVERIFY2(outcome.status == 75 && outcome.out.find("Traceback") == std::string::npos,
+                 outcome.out.c_str());
     }
 
     void twoNodesTrainTogether() {

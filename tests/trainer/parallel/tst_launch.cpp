@@ -60,6 +60,18 @@ private Q_SLOTS:
         QVERIFY(!launchIn(srun_, {{"SLURM_STEP_NUM_TASKS", "1"}}));
     }
 
+    void norIsOneThatHasInheritedAStep() {
+        const Variables first{{"SLURM_PROCID", "0"}, {"SLURM_NODEID", "0"}, {"SLURM_GTIDS", "0"}};
+        const auto isGroup = [&](Variables changes) {
+            changes.insert(first.begin(), first.end());
+            return launchIn(srun_, changes).has_value();
+        };
+        QVERIFY(!isGroup({{"SLURM_STEP_TASKS_PER_NODE", "2(x2)"}}));
+        QVERIFY(isGroup({{"SLURM_STEP_TASKS_PER_NODE", "2(x2)"}, {"SLURM_GTIDS", "0,1"}}));
+        QVERIFY(isGroup({{"SLURM_STEP_TASKS_PER_NODE", "1(x4)"}}));
+        QVERIFY(isGroup({{"SLURM_STEP_TASKS_PER_NODE", "1,3"}}));
+    }
+
     void nonsenseIsNamed() {
         VERIFY_CONTAINS(complaint([&] { launchIn(torchrun_, {{"RANK", "8"}}); }), "a number from 0 to 7");
         VERIFY_CONTAINS(complaint([&] { launchIn(torchrun_, {{"MASTER_PORT", "80x"}}); }), "MASTER_PORT is");

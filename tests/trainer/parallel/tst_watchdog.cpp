@@ -13,8 +13,13 @@ namespace {
 
 struct Watched {
     Watched(const Store& store, int rank)
-        : watchdog(store, {rank, {"rank 0", "rank 1"}, "the store", 2s, [this](const std::string& words) {
-                               alarm.set_value(words);
+        : watchdog(store, {rank,
+                           {"rank 0", "rank 1"},
+                           "the store",
+                           2s,
+                           [this](const std::string& words) { alarm.set_value(words); },
+                           [this](const std::string& words) {
+                               std::call_once(noticed, [&] { firstNotice.set_value(words); });
                            }}) {}
 
     std::string faultWithin(std::chrono::milliseconds time) {
@@ -23,6 +28,8 @@ struct Watched {
 
     std::promise<std::string> alarm;
     std::shared_future<std::string> fault = alarm.get_future();
+    std::promise<std::string> firstNotice;
+    std::once_flag noticed;
     Watchdog watchdog;
 };
 
@@ -41,6 +48,9 @@ private Q_SLOTS:
         {
             const Watchdog::Scope encoding(&second.watchdog, Watchdog::Doing::LongWork);
             QCOMPARE(first.faultWithin(4s), "none");
+            auto notice = first.firstNotice.get_future();
+            QCOMPARE(notice.wait_for(10s), std::future_status::ready);
+            VERIFY_CONTAINS(notice.get(), "Waiting for rank 1 to finish loading");
         }
         VERIFY_CONTAINS(first.faultWithin(60s), "rank 1 kept the others waiting");
         QCOMPARE(second.faultWithin(60s), first.faultWithin(0s));
