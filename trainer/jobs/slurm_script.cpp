@@ -22,6 +22,7 @@ warned='' ending=''
 trap 'warned=yes' USR1
 trap 'ending=yes' TERM
 export OMP_NUM_THREADS="${SLURM_CPUS_PER_TASK:-1}"
+unset RANK WORLD_SIZE # the submitter's would give every task the same rank
 )sh";
 
 constexpr const char* allocationCheck = R"sh(if [ -z "${SLURM_JOB_ID:-}" ]; then
@@ -30,6 +31,13 @@ constexpr const char* allocationCheck = R"sh(if [ -z "${SLURM_JOB_ID:-}" ]; then
   until [ -e "$parent" ]; do parent=$(dirname "$parent"); done
   if [ ! -d "$parent" ] || [ ! -w "$parent" ]; then refuse "cannot make the run folder $run_folder"; fi
   refuse "all paths are there; now submit this script with sbatch"
+fi
+
+# Only the job's own output can tell a requeued job that it has had a run folder.
+begun="job $SLURM_JOB_ID is starting its ranks"
+if [ "${SLURM_RESTART_COUNT:-0}" -gt 0 ] && [ ! -e "$run_folder/.job.yaml" ] &&
+  [ -f "/proc/$$/fd/2" ] && grep -qsF "$begun" "/proc/$$/fd/2"; then
+  refuse "the run folder $run_folder is gone, or not on $(uname -n); put it back and submit the script again"
 fi
 )sh";
 
@@ -45,8 +53,29 @@ idle_file=$run_folder/.job-idle
 [ "${SLURM_RESTART_COUNT:-0}" -gt 0 ] || rm -f "$idle_file"
 rm -f "$run_folder"/requests/*.stop
 
-status=75 stopped=''
+requeue() {
+  if [ "$(saved_step)" -gt "$first_step" ]; then
+    rm -f "$idle_file"
+  else
+    echo "$SLURM_JOB_ID" >>"$idle_file"
+    if [ "$(wc -l <"$idle_file")" -ge 3 ]; then
+      say "three starts in a row saved no new step, so the job is not requeued; it needs more time"
+      return 1
+    fi
+  fi
+  say "requeueing, to continue from step $(saved_step)"
+  insist scontrol requeue "$SLURM_JOB_ID" || say "Slurm refused to requeue the job; submit it again to continue"
+}
+# A save has overrun the time limit. Slurm is about to kill this script, so it cannot wait for the ranks.
+requeue_if_overrun() {
+  if [ -z "$ending" ] || [ -n "$stopped$judged" ]; then return 0; fi
+  judged=yes
+  [ "$(job_field Reason)" != TimeLimit ] || requeue || true
+}
+
+status=75 stopped='' judged=''
 if [ -z "$warned$ending" ]; then
+  say "$begun"
   srun --cpus-per-task "${SLURM_CPUS_PER_TASK:-1}" --export ALL --kill-on-bad-exit=0 \
     "$engine" train "$config" --run-dir "$run_folder" &
   launcher=$! beats=0
@@ -57,10 +86,12 @@ if [ -z "$warned$ending" ]; then
       beats=$((beats + 1))
     fi
     for request in "$run_folder"/requests/*.stop; do [ ! -e "$request" ] || stopped=yes; done
+    requeue_if_overrun
     sleep 0.5 || true
   done
   status=0
   wait "$launcher" || status=$?
+  [ "$status" -eq 0 ] || requeue_if_overrun
 fi
 case $status in
   0 | 2) exit "$status" ;;
@@ -75,17 +106,7 @@ if [ -n "$stopped$ending" ] || [ -z "$warned$preempted" ] || [ "${state:-RUNNING
   say "stopped, with step $(saved_step) saved"
   exit 75
 fi
-if [ "$(saved_step)" -gt "$first_step" ]; then
-  rm -f "$idle_file"
-else
-  echo "$SLURM_JOB_ID" >>"$idle_file"
-  if [ "$(wc -l <"$idle_file")" -ge 3 ]; then
-    say "three starts in a row saved no new step, so the job is not requeued; it needs more time"
-    exit 1
-  fi
-fi
-say "requeueing, to continue from step $(saved_step)"
-insist scontrol requeue "$SLURM_JOB_ID" || say "Slurm refused to requeue the job; submit it again to continue"
+requeue || exit 1
 exit 75
 )sh";
 

@@ -1,5 +1,6 @@
 #include "tests/support/jobs.h"
 #include "tests/support/slurm_cluster.h"
+#include "trainer/run/checkpoints.h"
 #include "trainer/run/requests.h"
 
 namespace tst_slurm_jobs {
@@ -89,6 +90,65 @@ private Q_SLOTS:
         VERIFY_JOB(job, job.ending().starts_with("CANCELLED"));
         QCOMPARE(job.field("RestartCnt"), "1");
         VERIFY_JOB(job, statusOf(run).state == RunState::Stopped && statusOf(run).savedStep > saved);
+    }
+
+    void onlyWhatEveryTaskRunsIsAGroup_data() {
+        QTest::addColumn<QString>("command");
+        QTest::addColumn<QString>("typed");
+        QTest::addColumn<int>("ranks");
+        const char* shell = "srun -n 2 --pty bash --norc";
+        QTest::newRow("typed into a shell") << shell << "./train.sh" << 1;
+        QTest::newRow("submitted from that shell") << shell << "sbatch ./train.sh" << 1;
+        QTest::newRow("a step started from that shell") << shell << "srun --overlap -n 2 ./train.sh" << 2;
+        QTest::newRow("a step with a terminal") << "srun -n 2 --pty ./train.sh" << "" << 2;
+    }
+
+    void onlyWhatEveryTaskRunsIsAGroup() {
+        QFETCH(QString, command);
+        QFETCH(QString, typed);
+        QFETCH(int, ranks);
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        scratch.write("a.yaml", quickDemo({"train.steps=1", "parallel.timeout_seconds=20"}).toYaml());
+        writeProgram(scratch, "train.sh",
+                     fmt::format("#!/bin/sh\n'{}' train a.yaml --run-dir run >>output 2>&1\n: >ended\n",
+                                 enginePath().string()));
+        QProcess terminal;
+        terminal.setWorkingDirectory(scratch.path().c_str());
+        terminal.start("script", {"--quiet", "--command", command, "/dev/null"});
+        terminal.write(typed.toUtf8() + "; exit\n");
+        QVERIFY(terminal.waitForFinished(patience));
+        QVERIFY(SlurmCluster::waitUntil([&] { return fs::exists(scratch / "ended"); }));
+        QVERIFY2(statusOf(run).state == RunState::Finished, readText(scratch / "output").c_str());
+        QCOMPARE(readManifest(run.checkpoint(1)).samples, 2 * ranks);
+    }
+
+    void aSaveThatOverrunsTheLimitDoesNotEndTheJob() {
+        const Scratch scratch;
+        const fs::path slow =
+            writeProgram(scratch, "engine", "#!/bin/sh\ntrap '' USR1\necho saving\nexec sleep 600\n");
+        const SlurmJob job(writeJob(
+            scratch, {"--kind", "slurm", "--time", "1h", "--engine", slow, "--run-dir", scratch / "run"}));
+        VERIFY_JOB(job,
+                   SlurmCluster::waitUntil([&] { return job.output().find("saving") != std::string::npos; }));
+        SlurmCluster::run("scontrol", {"update", "JobId=" + job.id(), "EndTime=now+2"});
+        SlurmCluster::waitUntil(
+            [&] { return job.field("RestartCnt") == "1" || job.field("State") == "TIMEOUT"; });
+        VERIFY_JOB(job, job.field("RestartCnt") == "1");
+    }
+
+    void aRequeuedJobDoesNotStartAfreshWithoutItsFolder() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const SlurmJob job(writeSlurmJob(scratch, run, "train.steps=100000"));
+        VERIFY_JOB(job, trainsPast(run, 0));
+        SlurmCluster::run("scontrol", {"requeue", job.id()});
+        VERIFY_JOB(job, SlurmCluster::waitUntil([&] { return job.field("State") == "PENDING"; }));
+        fs::rename(run.root(), scratch / "elsewhere");
+        SlurmCluster::waitUntil([&] { return fs::exists(run.root()) || job.field("State") == "FAILED"; });
+        VERIFY_JOB(job, !fs::exists(run.root()));
+        VERIFY_ENDING(job, "FAILED 2 1");
+        VERIFY_CONTAINS(job.output(), "is gone, or not on localhost");
     }
 
     void badInputEndsTheJobAndItsNamesStayText() {
