@@ -21,8 +21,8 @@ std::string times(int count, const char* text) {
     return QByteArray(text).repeated(count).toStdString();
 }
 
-std::string aliasesOfALongString() {
-    return "[&a " + times(400'000, "x") + times(100'000, ", *a") + "]";
+std::string aliasesOfALongString(int count) {
+    return "[&a " + times(400'000, "x") + times(count, ", *a") + "]";
 }
 
 std::string demoClip() {
@@ -106,11 +106,11 @@ private Q_SLOTS:
         QTest::addColumn<QString>("cause");
         std::string keys;
         for (int i = 0; i < 60'000; ++i) keys += fmt::format("k{}: 1, ", i);
-        for (const char* command : {"check", "import"}) {
-            QTest::addRow("%s aliases", command)
-                << command << "recipe: text2video\npreview:\n  prompts: " + aliasesOfALongString()
-                << "aliases repeat too much";
-        }
+        const std::string start = "recipe: text2video\npreview:\n  prompts: ";
+        QTest::newRow("aliases") << "check" << start + aliasesOfALongString(100'000)
+                                 << "aliases repeat too much";
+        QTest::newRow("fewer than the values that an import may have")
+            << "import" << start + aliasesOfALongString(90'000) << "aliases repeat too much";
         QTest::newRow("a long key above many")
             << "import" << "? " + times(300'000, "x") + "\n: {" + keys + "}\n"
             << "a key is longer than 256 bytes";

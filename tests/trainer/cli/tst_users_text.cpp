@@ -2,6 +2,7 @@
 
 #include "tests/support/ranks.h"
 #include "trainer/base/json.h"
+#include "trainer/jobs/job_script.h"
 
 namespace tst_users_text {
 
@@ -57,6 +58,11 @@ private Q_SLOTS:
         const Scratch runs;
         const Outcome added = engine(joined({"queue"}, demoArguments("add", runs / name_)));
         VERIFY_CONTAINS(added.out, name_);  // for a program, which needs the very name
+        const std::string typed =
+            fmt::format("{} queue add {} --run-dir {}", shellWord(enginePath().string()),
+                        shellWord(runs.write("a.yaml", quickDemo().toYaml()).string()),
+                        shellWord((runs / (name_ + "2")).string()));
+        VERIFY_TAME(runProgram("script", {"--quiet", "--command", typed, "/dev/null"}).out);
         VERIFY_TAME(engine({"queue", "list"}).out);
         VERIFY_TAME(engine({"queue", "list", "--json"}).out);
     }
