@@ -1,6 +1,10 @@
 #include "app/ship/engine_call.h"
 
+#include <sys/prctl.h>
+
 #include <QProcess>
+
+#include <csignal>
 
 #include "trainer/base/new_folder.h"
 #include "trainer/jobs/launch.h"
@@ -30,6 +34,8 @@ QString runEngine(const TextList& arguments, const std::stop_token& stop) {
     for (const std::string& argument : arguments) words << toQt(argument);
     QProcess engine;
     engine.setProcessChannelMode(QProcess::MergedChannels);
+    // Or it would go on writing hidden files after the studio had crashed.
+    engine.setChildProcessModifier([] { ::prctl(PR_SET_PDEATHSIG, SIGKILL); });
     engine.start(pathToQt(enginePath()), words);
     if (!engine.waitForStarted(-1))
         fail(QProcess::tr("cannot start %1: %2").arg(pathToQt(enginePath()), engine.errorString()));

@@ -7,6 +7,8 @@
 #include <array>
 #include <ctime>
 
+#include "trainer/base/printable.h"
+
 namespace reelsmith {
 
 void Log::appendTo(const fs::path& file) {
@@ -21,9 +23,10 @@ void Log::write(Level level, const std::string& message) {
     std::array<char, 32> stamp{};
     std::strftime(stamp.data(), stamp.size(), "%F %T", localtime_r(&now, &local));
 
+    const std::string shown = printableLines(message);
     const std::scoped_lock lock(mutex_);
-    if (listener_) listener_(level, message);
-    unwritten_ += fmt::format("{}  {}{}\n", stamp.data(), prefix(level), message);
+    if (listener_) listener_(level, shown);
+    unwritten_ += fmt::format("{}  {}{}\n", stamp.data(), prefix(level), shown);
     flush();
 }
 

@@ -3,6 +3,7 @@
 #include <torch/version.h>
 
 #include "trainer/base/installation.h"
+#include "trainer/base/printable.h"
 #include "trainer/base/strings.h"
 #include "trainer/cli/commands.h"
 #include "trainer/cli/shell_help.h"
@@ -188,6 +189,9 @@ void declareProgram(CLI::App& app, Arguments& arguments, Command& chosen) {
     app.name("reelsmith")->description("Reelsmith trains video models.");
     app.set_version_flag("--version", "Reelsmith " REELSMITH_VERSION ", LibTorch " TORCH_VERSION);
     app.require_subcommand(0, 1);
+    app.failure_message([](const CLI::App* failed, const CLI::Error& error) {
+        return printableLines(CLI::FailureMessage::simple(failed, error));
+    });
     declareCommands(app, arguments, chosen);
     app.footer("Presets and demos are in " +
                sharedFolder("configs").string());  // last, or commands inherit it
@@ -203,7 +207,7 @@ Exit shellHelpCommand(const Arguments& arguments) {
 }
 
 int fail(Exit exit, const std::string& message) {
-    for (const auto& line : split(message, '\n')) fmt::print(stderr, "error: {}\n", line);
+    for (const auto& line : split(message, '\n')) fmt::print(stderr, "error: {}\n", printable(line));
     return static_cast<int>(exit);
 }
 

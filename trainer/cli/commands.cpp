@@ -1,5 +1,6 @@
 #include "trainer/cli/commands.h"
 
+#include "trainer/base/printable.h"
 #include "trainer/base/strings.h"
 #include "trainer/cli/assumed_gpus.h"
 #include "trainer/cli/device_room.h"
@@ -105,10 +106,10 @@ Exit checkCommand(const Arguments& arguments) {
         report.problems = {{.message = error.what()}};
     }
     if (arguments.json) {
-        fmt::print("{}\n", report.toJson());
+        fmt::print("{}\n", printableLines(report.toJson()));
     } else {
-        for (const auto& [name, value] : report.facts) fmt::print("{:<12}{}\n", name, value);
-        for (const std::string& line : report.advice) fmt::print("{}\n", line);
+        for (const auto& [name, value] : report.facts) fmt::print("{:<12}{}\n", name, printableLines(value));
+        for (const std::string& line : report.advice) fmt::print("{}\n", printableLines(line));
         if (const auto last = conclusion(report.verdict); !last.empty()) fmt::print("{}\n", last);
     }
     return report.problems.empty() ? Exit::Done : Exit::BadInput;

@@ -1,6 +1,7 @@
 // The commands that use a model without training it.
 
 #include "trainer/base/new_folder.h"
+#include "trainer/base/printable.h"
 #include "trainer/cli/commands.h"
 #include "trainer/cli/console.h"
 #include "trainer/cli/gpu_setup.h"
@@ -131,7 +132,7 @@ Exit sampleCommand(const Arguments& arguments) {
         renderPreviews(
             recipe, compute, encodings, examples, std::bind_front(&VideoFolder::add, &videos), [] {},
             std::bind_front(&VideoFolder::extend, &videos));
-        for (const auto& entry : videos.finish()) fmt::print("{}\n", entry.video.string());
+        for (const auto& entry : videos.finish()) printPath(entry.video.native());
     } catch (const c10::Error& error) {
         throw std::runtime_error(describeFailure(error, model.config(), Activity::Sampling));
     }
@@ -154,7 +155,7 @@ Exit exportCommand(const Arguments& arguments) {
         }
         publishNewFolder(folder, [&](const fs::path& partial) { recipe->exportTo(partial, type); });
     }
-    fmt::print("{}\n", folder.string());
+    printPath(folder.native());
     return Exit::Done;
 }
 
@@ -162,7 +163,7 @@ Exit branchCommand(const Arguments& arguments) {
     Console console;
     const RunFolder branch = branchRun(recipeCatalog(), RunFolder(arguments.source), arguments.step,
                                        arguments.runFolder, console.log());
-    fmt::print("{}\n", branch.root().string());
+    printPath(branch.root().native());
     return Exit::Done;
 }
 

@@ -83,11 +83,17 @@ Exit runThreads(const Order& order, int ranks) {
     std::vector<std::future<Exit>> ends;
     ends.reserve(ranks);
     for (int rank = 0; rank < ranks; ++rank) {
-        ends.push_back(std::async(std::launch::async, [&, rank] {
-            at::init_num_threads();
-            return runRank(order, {.rank = rank, .size = ranks, .isOneMachine = true},
-                           {.store = store, .sharesConsole = true});
-        }));
+        try {
+            ends.push_back(std::async(std::launch::async, [&, rank] {
+                at::init_num_threads();
+                return runRank(order, {.rank = rank, .size = ranks, .isOneMachine = true},
+                               {.store = store, .sharesConsole = true});
+            }));
+        } catch (const std::system_error& error) {  // those that have started would wait for it
+            teamKeys(store, "").setIfAbsent(faultKey,
+                                            fmt::format("cannot start rank {}: {}", rank, error.what()));
+            throw;
+        }
     }
     return ends.front().get();
 }

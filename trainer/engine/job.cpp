@@ -115,6 +115,13 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placem
     chooseTrained(*recipe, config);
     RateSchedule::from(config, plan);
     frozenStorage(config);
+    constexpr int64_t mostValidationVisits = 10'000'000;
+    if (const int64_t visits = std::ssize(data.validation().members) * config.integer("validation.draws");
+        visits > mostValidationVisits) {
+        config.reject("validation.draws",
+                      fmt::format("comes to {} over all the validation clips, but the limit is {}",
+                                  withCommas(visits), withCommas(mostValidationVisits)));
+    }
     if (const int64_t size = config.integer("parallel.shard_size");
         config.text("parallel.strategy") == "hybrid" && size > 0 && size < placement.size &&
         placement.size % size != 0)

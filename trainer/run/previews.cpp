@@ -1,19 +1,15 @@
 #include "trainer/run/previews.h"
 
 #include "trainer/base/json.h"
+#include "trainer/base/printable.h"
 #include "trainer/base/strings.h"
 #include "trainer/run/run_folder.h"
 
 namespace reelsmith {
 
 std::string previewFileName(size_t index, const std::string& caption) {
-    std::string name = fmt::format("{:02}-", index);
-    for (const char letter : asciiLower(caption.substr(0, 60))) {
-        const bool plain = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
-        if (plain || name.back() != '-') name += plain ? letter : '-';
-    }
-    if (name.back() == '-') name.pop_back();
-    return name + ".mp4";
+    const std::string words = nameFrom(asciiLower(caption), 60, '-');
+    return fmt::format("{:02}{}{}.mp4", index, words.empty() ? "" : "-", words);
 }
 
 void writePreviewIndex(const fs::path& folder, const std::vector<PreviewEntry>& entries) {

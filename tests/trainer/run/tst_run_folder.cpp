@@ -98,7 +98,8 @@ private Q_SLOTS:
 
     void captionsCannotSteerFileNames() {
         QCOMPARE(previewFileName(3, "../A cat's $(day)"), "03-a-cat-s-day.mp4");
-        QCOMPARE(previewFileName(0, "猫"), "00.mp4");
+        QCOMPARE(previewFileName(0, "猫"), "00-猫.mp4");
+        QCOMPARE(previewFileName(0, "?"), "00.mp4");
     }
 };
 
