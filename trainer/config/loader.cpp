@@ -154,7 +154,7 @@ private:
             const auto section = lines_.find(setting.section());
             const Origin origin{file_.string(), section == lines_.end() ? 0 : section->second};
             if (setting.fallback) {
-                fields_[setting.key] = {setting.parse(*setting.fallback), origin};
+                fields_[setting.key] = {setting.parse(*setting.fallback), origin, /*isGiven=*/false};
             } else {
                 report(origin, setting.key, "is required: give " + setting.expectation());
             }

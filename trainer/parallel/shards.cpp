@@ -125,8 +125,11 @@ void Shards::releaseAll(bool thoseThatStayToo) {
 }
 
 void Shards::independently(const std::function<void()>& work) {
+    // Between the batches of a step, what stays for that step is whole on all holders alike.
+    const bool isWithinStep = std::ranges::any_of(
+        units_, [](const ShardUnit& unit) { return unit.options().staysForStep && unit.isWhole(); });
     const auto finish = [&] {
-        releaseAll(/*thoseThatStayToo=*/true);  // so that all holders go on from the same state
+        releaseAll(/*thoseThatStayToo=*/!isWithinStep);  // so that all holders go on from the same state
         while (takeTurn(none)) {
         }
         enter(Phase::Forward);
