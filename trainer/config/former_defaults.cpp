@@ -1,0 +1,30 @@
+#include "trainer/config/former_defaults.h"
+
+#include <array>
+
+namespace reelsmith {
+namespace {
+
+struct FormerDefault {
+    std::string_view recipe;  ///< empty for all that have the key
+    std::string_view key;
+    const char* value;
+};
+
+constexpr std::array<FormerDefault, 6> formerDefaults{{{"", "cache.variants", "16"},
+                                                       {"", "train.text", "as_given"},
+                                                       {"flow", "data.fps", "0"},
+                                                       {"flow", "model.motion_score", "10"},
+                                                       {"distill", "optimizer.lr", "1e-5"},
+                                                       {"distill", "critic.lr", "2e-6"}}};
+
+}  // namespace
+
+std::optional<Value> formerDefault(const Schema& schema, const Setting& setting) {
+    for (const auto& [recipe, key, value] : formerDefaults) {
+        if (key == setting.key && (recipe.empty() || recipe == schema.recipe)) return setting.parse(value);
+    }
+    return std::nullopt;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "trainer/config/schema.h"
+
+namespace reelsmith {
+
+/// What earlier releases did where a config left `setting` out, if that is no longer its default. A run that
+/// began so continues so. Settings that are fixed in a run need no entry.
+std::optional<Value> formerDefault(const Schema& schema, const Setting& setting);
+
+}  // namespace reelsmith
