@@ -32,9 +32,9 @@ Loaded loadDraw(const OpenDataset& dataset, int clip, int64_t draw, const Cut& s
     const ClipDataset& clips = dataset.survey.book->clips();
     const auto cutOf = [&](int64_t number) {
         return dataset.crop ? cutWithControls(clips, clip, *dataset.crop, Seed(clip) / number)
-                            : clips.cut(clip, Seed(clip) / number);
+                            : clips.variant(clip, Seed(clip) / number);
     };
-    Loaded loaded{draw, dataset.crop || clips.cutCount(clip) > 1, cutOf(draw)};
+    Loaded loaded{draw, dataset.crop || clips.variantCount(clip) > 1, cutOf(draw)};
     for (int tries = 0; loaded.hasOthers && loaded.cut == shown && tries < 64; ++tries)
         loaded.cut = cutOf(++loaded.draw);
     const Size size = loaded.cut.framing.size;
@@ -92,7 +92,7 @@ ClipPanel::ClipPanel(CaptionHistory* history, QWidget* parent)
       name_(theme::label({}, "heading")),
       player_(new ClipPlayer),
       redraw_(theme::button("redraw", theme::Glyph::Refresh,
-                            tr("Another draw of the random start, crop and flip"))),
+                            tr("Another of the windows, crops and flips that the run will use"))),
       given_(theme::paragraph({})),
       source_(theme::paragraph({})),
       controlsTitle_(theme::label(tr("Controls"), "muted")),
@@ -194,9 +194,9 @@ void ClipPanel::load() {
                      cut_ = std::move(loaded.cut);
                      given_->setText(toQt(describeCut(cut_)));
                      redraw_->setEnabled(loaded.hasOthers);
-                     player_->play(
-                         std::move(loaded.frames),
-                         rateOf(cut_, book_->clips().scanned(clip_).probe.footage(), dataset_->fps));
+                     player_->play(std::move(loaded.frames),
+                                   rateOf(cut_, book_->clips().scanned(clip_).probe.footage(),
+                                          book_->clips().pace().fps));
                  },
                  [this, isWanted](const QString& reason) {
                      if (isWanted())

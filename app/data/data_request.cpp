@@ -11,6 +11,10 @@ std::string problemText(const Problem& problem) {
     return problem.key.empty() ? problem.message : problem.key + ": " + problem.message;
 }
 
+bool decidesData(std::string_view key) {
+    return key.starts_with("data.") || key == "cache.mode" || key == "cache.variants" || key == "train.text";
+}
+
 }  // namespace
 
 QString OpenDataset::nameOf(std::string_view file) const {
@@ -28,8 +32,7 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
     if (path_.empty()) return;
     for (const Problem& problem : parsed.problems) {
         // With a config they are only about files, like those of the path, and the scan will say more.
-        if (!parsed.config && problem.key.starts_with("data.") && problem.key != "data.path" &&
-            fault_.empty())
+        if (!parsed.config && decidesData(problem.key) && problem.key != "data.path" && fault_.empty())
             fault_ = problemText(problem);
     }
     if (!fault_.empty()) return;
@@ -38,7 +41,8 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
     key_ = parsed.schema->recipe + '\n' + needs_.key();
     Config::Fields fields;
     for (const Setting& setting : parsed.schema->settings) {
-        if (setting.section() != "data" || (isForPrompts_ && !setting.isPath())) continue;
+        if (!decidesData(setting.key) || (isForPrompts_ && !setting.isPath() && setting.key != "train.text"))
+            continue;
         const auto entry = parsed.entries.find(setting.key);
         Value value = setting.isPath()
                           ? draft.resolvedPath(setting.key)
@@ -54,7 +58,7 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
 OpenDataset DataRequest::open(const std::function<void(int64_t, int64_t)>& progress) const {
     if (!config_) throw BadInput("{}", fault_);
     const auto has = [&](const char* key) { return config_->schema().find(key) != nullptr; };
-    OpenDataset dataset{.path = path_, .root = config_->text("data.root"), .fps = config_->real("data.fps")};
+    OpenDataset dataset{.path = path_, .root = config_->text("data.root")};
     dataset.usesCaptions = has("train.caption_dropout") || has("preview.prompts");
     dataset.captionTokens = needs_.captionTokens();
     try {
@@ -81,7 +85,8 @@ OpenPrompts DataRequest::openPrompts() const {
     OpenPrompts prompts{.path = path_};
     Log log([&](Log::Level, const std::string& line) { prompts.warnings << toQt(line) + '.'; });
     try {
-        prompts.set = std::make_shared<const PromptSet>(*config_, log);
+        prompts.set =
+            std::make_shared<const PromptSet>(*config_, log, config_->text("train.text") == "checked");
     } catch (const ConfigError& error) {
         throw BadInput("{}", problemText(error.problems().front()));
     }

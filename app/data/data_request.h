@@ -12,7 +12,6 @@ struct OpenDataset {
     Survey survey;
     std::string path;
     std::string root;                ///< what names are shown from, with its last slash
-    double fps = 0;                  ///< data.fps
     std::optional<ScaledCrop> crop;  ///< if the clips have controls
     bool drawsFaces = false;
     bool usesCaptions = true;
@@ -48,7 +47,7 @@ public:
     OpenPrompts openPrompts() const;
 
 private:
-    std::optional<Config> config_;  // has only the `data` settings
+    std::optional<Config> config_;  // has only the settings that decide the data
     std::string path_;
     bool isForPrompts_ = false;
     DraftNeeds needs_;

@@ -12,7 +12,8 @@ data:
   width: 256
   height: 256
   frames: 16
-  stride: 3  # 24 frames a second become the 8 that the previews play at
+  fps: 8  # as the previews play
+  stride: 3  # for folders of frames, which have no times
 
 train:
   steps: 2000

@@ -14,7 +14,7 @@ data:
   height: 480
   frames: 33
   fps: 16
-  aspects: [16:9, 1:1, 9:16]
+  aspects: [given, 1:1, turned]
   lengths: [17]
 
 train:
@@ -37,7 +37,7 @@ preview:
 
 checkpoint:
   every: 250
-  keep: 4
+  keep: 0  # all, since an early one may be the best
 
 cache:
-  variants: 4
+  variants: few

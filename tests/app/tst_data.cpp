@@ -7,6 +7,8 @@
 #include <QSlider>
 #include <QUndoStack>
 
+#include <set>
+
 #include "../trainer/dataset/clip_files.h"
 #include "app/data/clip_model.h"
 #include "app/data/clip_panel.h"
@@ -118,7 +120,7 @@ class TestData : public QObject {
 private Q_SLOTS:
     void asksNoCaptionsOfARecipeThatHasNone() {
         const Scratch folder;
-        writeClip(folder / "a.mp4", 4, {48, 32});
+        writeClip(folder / "a.mp4", 16, {48, 32});
         const DataStudio studio(folder.path());
         QCOMPARE(studio.shown(ClipGrid::LacksCaptionRole), "true");
         studio.draft().set("recipe", "mae");
@@ -175,7 +177,7 @@ private Q_SLOTS:
         QCOMPARE(studio.shown(), "c.mp4");
 
         studio.part<QLineEdit>("search").clear();
-        studio.draft().set("data.frames", "20");
+        studio.draft().set("data.frames", "60");
         QCOMPARE(studio.shown(), "");
         QVERIFY(studio.part<FindingList>().isVisible());
         QCOMPARE(studio.part<FacetList>().countOf(LeftOut), 6);
@@ -244,6 +246,31 @@ private Q_SLOTS:
         Log log;
         const ClipDataset dataset(*studio.draft().parsed().config, log, {.sideMultiple = 4});
         QVERIFY(played.rgb == dataset.read(0, second).rgb);
+    }
+
+    void redrawKeepsToTheWindowsOfTheRun() {
+        const Scratch folder;
+        writeClip(folder / "a.mp4", 24);
+        const DataStudio studio(folder.path());
+        const auto startsShown = [&](const char* key, const char* value) {
+            studio.draft().set(key, value);
+            std::set<int> starts;
+            for (int i = 0; i < 8; ++i) {
+                studio.settle();
+                starts.insert(studio.part<ClipPanel>().cut().frames.at(0));
+                studio.click("redraw");
+            }
+            return starts;
+        };
+        const std::set<int> shown = startsShown("cache.variants", "2");
+        Log log;
+        const ClipDataset dataset(quickDemo({"data.path=" + folder.path().string(), "cache.variants=2"}),
+                                  log);
+        std::set<int> used;
+        for (int64_t visit = 0; visit < 50; ++visit) used.insert(dataset.variant(0, Seed(visit)).frames[0]);
+        QCOMPARE(shown.size(), 2U);
+        QCOMPARE(shown, used);
+        QVERIFY(startsShown("cache.mode", "off").size() > 2);
     }
 
     void padsShortClipsAndSurvivesBrokenOnes() {

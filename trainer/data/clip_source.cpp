@@ -18,22 +18,13 @@ std::string ClipSource::bucketName(int bucket) const {
 }
 
 SampleSource::Variety ClipSource::variety(int64_t index) const {
-    const int64_t possible = dataset_.cutCount(index);
-    return {possible, mostVariants_ == 0 ? possible : std::min(possible, mostVariants_)};
-}
-
-// A variant is one cut out of an equal share of them all, so that a few still cover the whole file.
-Cut ClipSource::cutFor(const Visit& visit) const {
-    const auto [possible, used] = variety(visit.index);
-    if (used == possible) return dataset_.cut(visit.index, visit.seed);
-    const int64_t variant = (visit.seed / "variant").below(used);
-    const int64_t first = variant * (possible / used) + std::min(variant, possible % used);
-    const int64_t share = possible / used + (variant < possible % used ? 1 : 0);
-    return dataset_.cutAt(visit.index, first + (Seed(possible) / variant).below(share));
+    return {dataset_.cutCount(index), dataset_.variantCount(index)};
 }
 
 std::string ClipSource::contentKey(const Visit& visit) const {
-    return dataset_.clip(visit.index).encoded ? "" : dataset_.contentKey(visit.index, cutFor(visit));
+    return dataset_.clip(visit.index).encoded
+               ? ""
+               : dataset_.contentKey(visit.index, dataset_.variant(visit.index, visit.seed));
 }
 
 NamedTensors ClipSource::load(const Visit& visit) const {
@@ -45,7 +36,7 @@ NamedTensors ClipSource::load(const Visit& visit) const {
             throw BrokenClip(error.what());
         }
     }
-    const Cut cut = cutFor(visit);
+    const Cut cut = dataset_.variant(visit.index, visit.seed);
     const Size wanted = cut.framing.size;
     const auto area = [](Size size) { return size.width * size.height; };
     // A crop that is enlarged has fewer pixels to convert and to send as it is. One that shrinks has more.

@@ -9,9 +9,7 @@ namespace reelsmith {
 /// A pre-encoded clip gives the tensors in its file instead.
 class ClipSource : public SampleSource {
 public:
-    /// With a `mostVariants` above 0, each clip keeps to that many of its cuts, the same ones in every run.
-    explicit ClipSource(ClipDataset dataset, int64_t mostVariants = 0)
-        : dataset_(std::move(dataset)), mostVariants_(mostVariants) {}
+    explicit ClipSource(ClipDataset dataset) : dataset_(std::move(dataset)) {}
 
     const ClipDataset& dataset() const { return dataset_; }
 
@@ -35,10 +33,7 @@ public:
     Variety variety(int64_t index) const override;
 
 private:
-    Cut cutFor(const Visit& visit) const;
-
     ClipDataset dataset_;
-    int64_t mostVariants_;
     Resizing resizing_ = Resizing::OnHost;
 };
 

@@ -12,6 +12,10 @@ namespace reelsmith {
 namespace {
 
 constexpr double widestAspect = 8;
+/// A shape that differs from the given one by less than this factor would only be its near twin.
+constexpr double nearAspect = 1.05;
+/// Fewer frames show hardly any motion.
+constexpr int leastShortened = 4;
 constexpr std::array usualAspects{21 / 9.0, 16 / 9.0, 3 / 2.0, 4 / 3.0, 1.0, 3 / 4.0, 2 / 3.0, 9 / 16.0};
 
 double toReal(const std::string& text) {
@@ -25,24 +29,23 @@ TextList bucketWords(const Config& config, std::string_view key) {
     return config.schema().find(key) == nullptr ? TextList() : wordsOf(config, key);
 }
 
-std::vector<double> aspectsOf(const Config& config) {
-    std::vector<double> aspects;
-    for (const std::string& word : bucketWords(config, "data.aspects")) {
-        if (asciiLower(word) == "auto") {
-            aspects.insert(aspects.end(), usualAspects.begin(), usualAspects.end());
-            continue;
-        }
-        const TextList sides = split(word, ':');
-        const double aspect = sides.size() == 2 ? toReal(sides[0]) / toReal(sides[1]) : 0;
-        if (std::isnan(aspect) || aspect < 1 / widestAspect || aspect > widestAspect) {
-            config.reject(
-                "data.aspects",
-                fmt::format("expected auto, or shapes from 1:{0} to {0}:1 such as 16:9, but found \"{1}\"",
-                            widestAspect, word));
-        }
-        aspects.push_back(aspect);
+/// Those that one word of data.aspects stands for.
+std::vector<double> aspectsOf(const Config& config, const std::string& word) {
+    if (asciiLower(word) == "auto") return {usualAspects.begin(), usualAspects.end()};
+    const TextList sides = split(word, ':');
+    const double aspect = sides.size() == 2 ? toReal(sides[0]) / toReal(sides[1]) : 0;
+    if (std::isnan(aspect) || aspect < 1 / widestAspect || aspect > widestAspect) {
+        config.reject("data.aspects", fmt::format("expected given, turned, auto, or shapes from 1:{0} to "
+                                                  "{0}:1 such as 16:9, but found \"{1}\"",
+                                                  widestAspect, word));
     }
-    return aspects;
+    return {aspect};
+}
+
+/// 1 if they are the same, and more the more they differ.
+double mismatch(Size size, double width, double height) {
+    const double ratio = width * size.height / height / size.width;
+    return std::max(ratio, 1 / ratio);
 }
 
 std::vector<Size> sizesOf(const Config& config, int multiple, Log& log) {
@@ -51,18 +54,42 @@ std::vector<Size> sizesOf(const Config& config, int multiple, Log& log) {
     };
     const Size asked{static_cast<int>(config.integer("data.width")),
                      static_cast<int>(config.integer("data.height"))};
-    const double area = asked.width * asked.height;
+    const Size given{snap(asked.width), snap(asked.height)};
     std::vector<Size> sizes;
-    for (const double aspect : aspectsOf(config))
-        sizes.push_back({snap(std::sqrt(area * aspect)), snap(std::sqrt(area / aspect))});
-    if (!sizes.empty()) return sizes;
-
-    const Size size{snap(asked.width), snap(asked.height)};
-    if (size != asked) {
-        log.warn(fmt::format("training at {}×{}, not {}×{}: this model needs multiples of {}", size.width,
-                             size.height, asked.width, asked.height, multiple));
+    std::vector<double> aspects;
+    for (const std::string& word : bucketWords(config, "data.aspects")) {
+        if (asciiLower(word) == "given") {
+            sizes.push_back(given);
+        } else if (asciiLower(word) == "turned") {
+            sizes.push_back({given.height, given.width});
+        } else {
+            std::ranges::copy(aspectsOf(config, word), std::back_inserter(aspects));
+        }
     }
-    return {size};
+    if (sizes.empty() && aspects.empty()) sizes.push_back(given);
+    if (!sizes.empty() && given != asked) {
+        log.warn(fmt::format("training at {}×{}, not {}×{}: this model needs multiples of {}", given.width,
+                             given.height, asked.width, asked.height, multiple));
+    }
+
+    std::erase_if(aspects, [&](double aspect) {
+        return std::ranges::any_of(sizes, [&](Size size) { return mismatch(size, aspect, 1) < nearAspect; });
+    });
+    const double area = asked.width * asked.height;
+    for (const double aspect : aspects)
+        sizes.push_back({snap(std::sqrt(area * aspect)), snap(std::sqrt(area / aspect))});
+    return sizes;
+}
+
+/// Three quarters, a half and a quarter of `longest`, as far as they are worth having.
+std::vector<int> sharesOf(int longest, const ModelNeeds& needs) {
+    const int steps = (longest - needs.frameOffset) / needs.frameStep;
+    std::vector<int> lengths;
+    for (const int quarters : {3, 2, 1}) {
+        const int length = needs.frameOffset + steps * quarters / 4 * needs.frameStep;
+        if (length >= leastShortened) lengths.push_back(length);
+    }
+    return lengths;
 }
 
 std::vector<int> lengthsOf(const Config& config, const ModelNeeds& needs, Log& log) {
@@ -85,6 +112,9 @@ std::vector<int> lengthsOf(const Config& config, const ModelNeeds& needs, Log& l
                              needs.frameOffset > 0 ? fmt::format("+{}", needs.frameOffset) : ""));
         length = snapped;
     }
+    if (constexpr auto key = "data.short_clips";
+        lengths.size() == 1 && config.schema().find(key) != nullptr && config.text(key) == "shorten")
+        std::ranges::copy(sharesOf(lengths.front(), needs), std::back_inserter(lengths));
     std::ranges::sort(lengths, std::greater());
     return lengths;
 }
@@ -95,10 +125,8 @@ BucketShapes::BucketShapes(const Config& config, const ModelNeeds& needs, Log& l
     : sizes(sizesOf(config, needs.sideMultiple, log)), lengths(lengthsOf(config, needs, log)) {}
 
 Size BucketShapes::sizeFor(Size picture) const {
-    return std::ranges::min(sizes, {}, [&](Size size) {
-        const double ratio = static_cast<double>(picture.width) * size.height / picture.height / size.width;
-        return std::max(ratio, 1 / ratio);
-    });
+    return std::ranges::min(sizes, {},
+                            [&](Size size) { return mismatch(size, picture.width, picture.height); });
 }
 
 }  // namespace reelsmith

@@ -16,11 +16,18 @@ namespace reelsmith {
 namespace {
 
 constexpr size_t findingsLogged = 20;
+/// At which both Wan 2.1 and SANA-Video play.
+constexpr double videoModelsRate = 16;
+
+double rateOf(const Config& config) {
+    if (const auto* rate = std::get_if<double>(&config.value("data.fps"))) return *rate;
+    return config.integer("data.stride") == 1 ? videoModelsRate : 0;
+}
 
 Pace paceOf(const Config& config) {
     const TextList& rules = config.schema().find("data.short_clips")->choices;
     return {.stride = static_cast<int>(config.integer("data.stride")),
-            .fps = config.real("data.fps"),
+            .fps = rateOf(config),
             .shortClips = static_cast<ShortClips>(std::ranges::find(rules, config.text("data.short_clips")) -
                                                   rules.begin())};
 }
@@ -48,7 +55,7 @@ bool isTooSmall(Size picture, const ModelNeeds& needs) {
 std::string whyTooShort(Extent extent, const Pace& pace, int length, std::string_view lengthName) {
     const std::string reason =
         fmt::format("it has {}, and {} is {}", counted(extent.frames, "frame"), lengthName, length);
-    if (pace.shortClips != ShortClips::Skip) return reason + "; see data.short_clips";
+    if (pace.shortClips > ShortClips::Skip) return reason + "; see data.short_clips";
     return pace.goesByTime(extent)
                ? fmt::format("{} at {} fps, but it lasts {:.2f} s", reason, pace.fps, extent.seconds)
                : fmt::format("{} at a stride of {}", reason, pace.stride);
@@ -114,6 +121,13 @@ Scan scanFor(const Config& config, std::string_view pathKey, Log& log, const Sca
     return config.blame(pathKey, [&] { return scanClips(config.text(pathKey), options, log, watcher); });
 }
 
+VariantLimit VariantLimit::from(const Config& config) {
+    constexpr auto key = "cache.variants";
+    if (config.schema().find(key) == nullptr || config.text("cache.mode") == "off") return {};
+    if (const auto* count = std::get_if<int64_t>(&config.value(key))) return {*count};
+    return {config.text(key) == "few" ? 4 : 16, /*covers=*/true};
+}
+
 /// The three independent choices that make a cut, and how many there are of each.
 struct ClipDataset::Choices {
     Cut make(int64_t start, int64_t crop, int64_t flip) const {
@@ -129,6 +143,48 @@ struct ClipDataset::Choices {
         }
         cut.framing.mirrored = flip == 1;
         return cut;
+    }
+
+    int64_t count() const { return starts * crops * flips; }
+
+    Cut drawn(Seed seed) const {
+        return make((seed / "window").below(starts), (seed / "crop").below(crops),
+                    (seed / "flip").below(flips));
+    }
+
+    Cut numbered(int64_t number) const {
+        const int64_t rest = number / starts;
+        if (number < 0 || rest / crops >= flips) throw std::out_of_range("the clip has no such cut");
+        return make(number % starts, rest % crops, rest / crops);
+    }
+
+    /// How many windows cover the clip, and how many crops and flips each gets so that there are `least`
+    /// cuts.
+    std::pair<int, int64_t> covering(int64_t least) const {
+        const int few = starts == 1 ? 1 : windows->countToCover(static_cast<int>(least / flips));
+        return {few, std::clamp((least + few - 1) / few, flips, crops * flips)};
+    }
+
+    int64_t variantCount(VariantLimit limit) const {
+        if (!limit.covers) return limit.count == 0 ? count() : std::min(count(), limit.count);
+        const auto [few, framings] = covering(limit.count);
+        return few * framings;
+    }
+
+    Cut variant(VariantLimit limit, Seed seed) const {
+        const int64_t possible = count();
+        const int64_t used = variantCount(limit);
+        if (used == possible) return drawn(seed);
+        const int64_t nth = (seed / "variant").below(used);
+        if (!limit.covers) {  // one cut out of an equal share of them all
+            const int64_t first = nth * (possible / used) + std::min(nth, possible % used);
+            const int64_t share = possible / used + (nth < possible % used ? 1 : 0);
+            return numbered(first + (Seed(possible) / nth).below(share));
+        }
+        const auto [few, framings] = covering(limit.count);
+        const int64_t framing =
+            (Seed(nth % few).below(crops) + nth / few * crops * flips / framings) % (crops * flips);
+        return make(windows->spacedStart(static_cast<int>(nth % few), few), framing % crops, framing / crops);
     }
 
     std::optional<Windows> windows;
@@ -149,7 +205,8 @@ ClipDataset::ClipDataset(const Config& config)
       randomStart_(config.flag("data.random_start")),
       randomCrop_(config.flag("data.random_crop")),
       randomFlip_(config.schema().find("data.flip") != nullptr && config.flag("data.flip")),
-      needsControls_(takesControls(config)) {
+      needsControls_(takesControls(config)),
+      limit_(VariantLimit::from(config)) {
     if (config.schema().find("data.crop_scales") != nullptr)
         cropScales_ = numbersIn(config, "data.crop_scales", 0.01, 1);
 }
@@ -244,9 +301,8 @@ Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes
     }
     const int shortest = shapes.lengths.back();
     if (pace_.allows(extent, shortest)) return {size, shortest};
-    throw BadInput("{}",
-                   whyTooShort(extent, pace_, shortest,
-                               shapes.lengths.size() > 1 ? "the least of data.lengths" : "data.frames"));
+    throw BadInput("{}", whyTooShort(extent, pace_, shortest,
+                                     shapes.lengths.size() > 1 ? "the shortest bucket" : "data.frames"));
 }
 
 Clip ClipDataset::clip(int64_t index) const {
@@ -292,22 +348,23 @@ ClipDataset::Choices ClipDataset::choicesFor(int64_t index, int stride) const {
 }
 
 Cut ClipDataset::cut(int64_t index, Seed seed, int stride) const {
-    const Choices choices = choicesFor(index, stride);
-    return choices.make((seed / "window").below(choices.starts), (seed / "crop").below(choices.crops),
-                        (seed / "flip").below(choices.flips));
+    return choicesFor(index, stride).drawn(seed);
 }
 
 int64_t ClipDataset::cutCount(int64_t index) const {
-    const Choices choices = choicesFor(index);
-    return choices.starts * choices.crops * choices.flips;
+    return choicesFor(index).count();
 }
 
 Cut ClipDataset::cutAt(int64_t index, int64_t number) const {
-    const Choices choices = choicesFor(index);
-    const int64_t rest = number / choices.starts;
-    if (number < 0 || rest / choices.crops >= choices.flips)
-        throw std::out_of_range("the clip has no such cut");
-    return choices.make(number % choices.starts, rest % choices.crops, rest / choices.crops);
+    return choicesFor(index).numbered(number);
+}
+
+Cut ClipDataset::variant(int64_t index, Seed seed) const {
+    return choicesFor(index).variant(limit_, seed);
+}
+
+int64_t ClipDataset::variantCount(int64_t index) const {
+    return choicesFor(index).variantCount(limit_);
 }
 
 Frames ClipDataset::read(int64_t index, const Cut& cut) const {

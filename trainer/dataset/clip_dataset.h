@@ -42,6 +42,14 @@ struct Cut {
     bool operator==(const Cut&) const = default;
 };
 
+/// How many of a clip's cuts a run keeps to, since each is an entry of the cache.
+struct VariantLimit {
+    int64_t count = 0;    ///< 0 is all
+    bool covers = false;  ///< more than `count`, where that many windows would leave gaps
+
+    static VariantLimit from(const Config& config);
+};
+
 /// A clip that passed the scan has since been changed, removed or damaged. The message names it.
 class BrokenClip : public std::runtime_error {
 public:
@@ -73,6 +81,7 @@ public:
     Clip clip(int64_t index) const;
     const ScannedClip& scanned(int64_t index) const { return scan_.clips.at(index); }
     const std::vector<Bucket>& buckets() const { return buckets_; }
+    const Pace& pace() const { return pace_; }
 
     /// One warning for all the clips without a caption, for recipes that use captions.
     void warnOfMissingCaptions(Log& log) const;
@@ -84,6 +93,9 @@ public:
     /// The cuts for `number` from 0 up to cutCount() all differ. Neighbouring numbers have neighbouring
     /// starts, so draw a few at random rather than take the first few.
     Cut cutAt(int64_t index, int64_t number) const;
+    /// Any of the cuts that a run keeps to, which are the same in every run.
+    Cut variant(int64_t index, Seed seed) const;
+    int64_t variantCount(int64_t index) const;
 
     /// Not for pre-encoded clips. Throws BrokenClip.
     Frames read(int64_t index, const Cut& cut) const;
@@ -111,6 +123,7 @@ private:
     bool randomCrop_;
     bool randomFlip_;
     bool needsControls_;
+    VariantLimit limit_;
     std::vector<double> cropScales_;
     Scan scan_;
     std::vector<Bucket> buckets_;

@@ -62,6 +62,25 @@ std::vector<int> Windows::at(int start) const {
     return frames;
 }
 
+int Windows::spacedStart(int nth, int few) const {
+    return few == 1 ? 0 : static_cast<int>(int64_t{nth} * (count_ - 1) / (few - 1));
+}
+
+int Windows::countToCover(int least) const {
+    if (count_ <= least || scatters_) return std::min(count_, least);
+    const auto endOf = [&](int start) { return frameAt(start, length_ - 1) + 1; };
+    const auto covers = [&](int few) {
+        for (int nth = 1; nth < few; ++nth) {
+            if (frameAt(spacedStart(nth, few), 0) > endOf(spacedStart(nth - 1, few))) return false;
+        }
+        return true;
+    };
+    // Enough at a steady rate. Where frames come more slowly than at the start, a window spans fewer.
+    int few = std::max(least, 2 + (count_ - 2) / endOf(0));
+    while (few < count_ && !covers(few)) few += 1 + few / 8;
+    return std::min(few, count_);
+}
+
 int Windows::frameAt(int start, int position) const {
     if (spreads_) return position * (extent_.frames - 1) / (length_ - 1);
     if (scatters_) {

@@ -6,7 +6,7 @@
 namespace reelsmith {
 
 /// In the order of the choices of `data.short_clips`.
-enum class ShortClips : uint8_t { Skip, Shrink, Hold, Loop, Bounce, Spread, Scatter };
+enum class ShortClips : uint8_t { Shorten, Skip, Shrink, Hold, Loop, Bounce, Spread, Scatter };
 
 /// How long a clip is.
 struct Extent {
@@ -37,6 +37,11 @@ public:
     /// The frame numbers of the window that begins at frame `start`, which is below count(). For scattered
     /// frames, it only numbers the draw.
     std::vector<int> at(int start) const;
+
+    /// The start of the `nth` of `few` windows that are spaced evenly from the first to the last.
+    int spacedStart(int nth, int few) const;
+    /// How many of those, `least` or more as far as there are as many, leave no gap between them.
+    int countToCover(int least) const;
 
 private:
     int frameAt(int start, int position) const;

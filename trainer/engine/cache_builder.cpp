@@ -183,8 +183,11 @@ std::string describeCaching(const Job& job) {
     if (limited == 0)
         return fmt::format("{}; every window, crop and flip stays in use, up to {} a clip", what,
                            withCommas(mostUsed));
-    return fmt::format("{}; cache.variants keeps {} to {} of up to {} windows, crops and flips", what,
-                       counted(limited, "clip"), withCommas(mostUsed), withCommas(mostPossible));
+    const bool covers = VariantLimit::from(job.config).covers;
+    return fmt::format("{}; cache.variants keeps {} to {}{} of up to {} windows, crops and flips{}", what,
+                       counted(limited, "clip"), covers ? "at most " : "", withCommas(mostUsed),
+                       withCommas(mostPossible),
+                       covers && job.config.flag("data.random_start") ? ", which cover each clip" : "");
 }
 
 }  // namespace reelsmith

@@ -12,6 +12,7 @@ data:
   width: 32
   height: 32
   frames: 13
+  fps: 0  # every frame
   workers: 1
 
 train:

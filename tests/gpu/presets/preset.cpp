@@ -35,9 +35,11 @@ TextList blanksOf(const std::string& recipe, const std::string& preset) {
     if (recipe == "mae")
         return {preset == "mae/throughput" ? "data.path=" : "data.path=@/small", "data.epoch_clips=160000"};
     if (recipe == "autoencoder") return {"model.path=@/sd-1.5/vae", "data.path=@/mixed"};
-    if (recipe == "text2video") return {"model.path=@/modelscope", "data.path=@/mixed"};
+    // One bucket, since cuDNN times its kernels in the first step of each, and that step would be counted.
+    const std::string oneLength = "data.short_clips=skip";
+    if (recipe == "text2video") return {"model.path=@/modelscope", "data.path=@/mixed", oneLength};
     if (recipe == "outpaint") return {"model.path=@/sd-2.1", "data.path=@/large"};
-    if (recipe != "pose") return {"model.path=@/sd-1.5", "data.path=@/mixed"};
+    if (recipe != "pose") return {"model.path=@/sd-1.5", "data.path=@/mixed", oneLength};
     TextList dancers{"model.path=@/sd-1.5", "data.path=demo://other-dancers", "data.stride=1"};
     // The same tensors train as they would around a checkpoint of stage 1.
     if (preset == "pose/stage-2") dancers.emplace_back("optimizer.train_only=[motion_modules]");

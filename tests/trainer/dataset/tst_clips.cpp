@@ -96,7 +96,7 @@ private Q_SLOTS:
         QCOMPARE(opened.buckets(), (TextList{"80x48x5: brief.mp4", "64x64x1: photo.png", "48x80x9: tall.mp4",
                                              "80x48x9: wide.mp4 wider.mp4"}));
         VERIFY_CONTAINS(opened.said, "training on 9 frames, not 10: this model needs 4n+1");
-        VERIFY_CONTAINS(opened.said, "tiny.mp4: it has 3 frames, and the least of data.lengths is 5");
+        VERIFY_CONTAINS(opened.said, "tiny.mp4: it has 3 frames, and the shortest bucket is 5");
         for (int64_t index = 0; index < opened.dataset->size(); ++index) {
             const Bucket& bucket = opened.dataset->buckets().at(opened.dataset->clip(index).bucket);
             const Frames frames = opened.dataset->read(index, opened.dataset->cut(index, Seed(index)));

@@ -164,8 +164,9 @@ private Q_SLOTS:
         const Scratch scratch;
         writeClip(scratch / "clip.mp4", frames, {64, 64});
         Log log;
-        const WindowSource source(
-            demoOn(scratch.path(), {"data.frames=4", "data.stride=2", "data.max_stride=5"}), log, 8, 0);
+        const WindowSource source(demoOn(scratch.path(), {"data.frames=4", "data.stride=2",
+                                                          "data.max_stride=5", "data.short_clips=hold"}),
+                                  log, 8, 0);
         std::set<int> seen;
         for (int i = 0; i < 40; ++i) {
             const NamedTensors sample = source.load({0, Seed(i)});
@@ -201,7 +202,7 @@ private Q_SLOTS:
         writeClip(scratch / "small.mp4", 4, {640, 360});
         std::string warnings;
         Log log([&](Log::Level, const std::string& line) { warnings += line; });
-        const Config config = published({"data.path=" + scratch.path().string()});
+        const Config config = published({"data.path=" + scratch.path().string(), "data.short_clips=hold"});
         constexpr auto reason =
             "small.mp4: it is 640×360, and the windows cannot fit: within windows.max_enlargement they need "
             "646×594";

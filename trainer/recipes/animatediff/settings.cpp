@@ -133,7 +133,7 @@ Schema schema() {
                  loraSettings(),
                  architectureSettings(),
                  clipSettings(),
-                 {triggerWordSetting(), captionDropoutSetting("0.1")},
+                 {triggerWordSetting(), textSetting(), captionDropoutSetting("0.1")},
                  cacheSettings(),
                  diffusionSettings(),
                  betaSettings(),

@@ -14,9 +14,11 @@ Settings cacheSettings() {
         {.key = "cache.variants",
          .label = "Variants per clip",
          .type = Type::Integer,
-         .fallback = "16",
-         .help = "With a cache, each clip keeps to this many of its random windows, crops and flips; 0 is no "
-                 "limit."},
+         .fallback = "auto",
+         .help = "With a cache, each clip keeps to some of its random windows, crops and flips. auto takes "
+                 "16 and few takes 4, and both take more where that is needed to cover the clip. A number is "
+                 "a fixed limit; 0 is none.",
+         .choices = {"auto", "few"}},
         {.key = "cache.path",
          .label = "Cache folder",
          .type = Type::OutputPath,

@@ -37,6 +37,7 @@ Settings loraSettings();
 /// For recipes that train on captions.
 Setting captionDropoutSetting(const std::string& fallback);
 Setting triggerWordSetting();
+Setting textSetting();
 
 /// For recipes that train a flow-matching transformer between the Wan autoencoder and a text encoder.
 Settings videoModelSettings();

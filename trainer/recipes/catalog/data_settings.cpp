@@ -81,13 +81,14 @@ Settings clipSettings() {
         {.key = "data.short_clips",
          .label = "Short clips",
          .type = Type::Choice,
-         .fallback = "shrink",
+         .fallback = "shorten",
          .help =
-             "For a file too short for the stride or rate. skip leaves it out, spread spaces the frames "
-             "evenly over all of it, and scatter draws them at random or else repeats the first. The others "
-             "use the largest stride that fits; if there are still too few frames, shrink leaves it out, "
-             "hold repeats the last frame, loop starts again and bounce plays backwards.",
-         .choices = {"skip", "shrink", "hold", "loop", "bounce", "spread", "scatter"},
+             "For a file too short for the stride or rate. shorten keeps its speed in a shorter bucket, and "
+             "leaves it out if it fills none. skip leaves it out. The rest change its speed: spread spaces "
+             "the frames evenly over all of it, and scatter draws them at random or else repeats the first. "
+             "The others use the largest stride that fits; if there are still too few frames, shrink leaves "
+             "it out, hold repeats the last frame, loop starts again and bounce plays backwards.",
+         .choices = {"shorten", "skip", "shrink", "hold", "loop", "bounce", "spread", "scatter"},
          .fixedInRun = true},
         {.key = "data.aspects",
          .label = "Aspect buckets",
@@ -95,14 +96,16 @@ Settings clipSettings() {
          .fallback = TextList{},
          .help =
              "Shapes such as 16:9, 1:1 and 9:16, or auto for the usual ones, each with the area of width by "
-             "height. A clip takes the nearest. Empty gives every clip the one size.",
+             "height. given is that size itself, and turned is it on its side. A clip takes the nearest. "
+             "Empty gives every clip the one size.",
          .fixedInRun = true},
         {.key = "data.lengths",
          .label = "Length buckets",
          .type = Type::Words,
          .fallback = TextList{},
-         .help = "Smaller frame counts, for files too short for data.frames. A clip takes the longest that "
-                 "it fills.",
+         .help =
+             "Smaller frame counts, for files too short for data.frames. A clip takes the longest that "
+             "it fills. If this is empty, shorten takes three quarters, a half and a quarter of data.frames.",
          .fixedInRun = true},
         {.key = "data.random_start",
          .label = "Random start",
@@ -135,6 +138,18 @@ Settings clipSettings() {
          .min = 1,
          .max = 256},
     };
+}
+
+Setting textSetting() {
+    return {
+        .key = "train.text",
+        .label = "Text",
+        .type = Type::Choice,
+        .fallback = "checked",
+        .help =
+            "checked sees to it that a trigger word reaches the model, refuses embeddings whose padding is "
+            "not zeros, and leaves out blank lines of prompt lists. as_given takes all these as they are.",
+        .choices = {"checked", "as_given"}};
 }
 
 }  // namespace reelsmith

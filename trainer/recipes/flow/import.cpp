@@ -49,7 +49,8 @@ void translateShapes(Translation& t) {
              fmt::format("{}", multiple * std::lround(height * publishedAspect / multiple)));
     t.noEffect({"model.image_size"}, "data.image_size gives the size");
     t.derive({"model.multi_scale", "model.aspect_ratio_type", "data.aspect_ratio_type"}, "data.aspects",
-             t.flag("model.multi_scale", true) ? TextList{"auto"} : TextList{}, "with our own shapes");
+             t.flag("model.multi_scale", true) ? TextList{"given", "turned", "auto"} : TextList{},
+             "with our own shapes");
     t.rename("data.num_frames", "data.frames", "81");
     t.derive({"data.resample_fps", "data.target_fps"}, "data.fps",
              t.flag("data.resample_fps", true) ? t.text("data.target_fps", "16") : "0");
@@ -72,7 +73,7 @@ void translateData(Translation& t) {
     unsupportedSection(t, "data.motion_score_file_thres", "clips are not filtered by their scores");
     if (t.has("data.motion_score_cal_type"))
         t.unsupported("data.motion_score_cal_type",
-                      "every clip has the one model.motion_score, and not its own");
+                      "score files are not read; end each caption with its own, as in \"motion score: 20.\"");
     t.noEffect({"data.load_text_feat", "data.load_vae_feat"}, "cache.mode keeps what the encoders compute");
     t.noEffect({"data.sort_dataset", "data.shuffle_dataset"}, "each epoch is shuffled");
     t.rename("train.num_workers", "data.workers");

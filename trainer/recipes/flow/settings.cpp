@@ -56,6 +56,7 @@ Settings ownSettings() {
          .choices = {"diffusers", "original"}},
         captionDropoutSetting("0.1"),
         triggerWordSetting(),
+        textSetting(),
     };
 }
 
@@ -66,21 +67,39 @@ Settings eulerSettings() {
     return settings;
 }
 
+/// Both families play at one rate, so clips are taken at that.
+Settings timedClipSettings() {
+    Settings settings = withFallbacks(clipSettings(), {{"data.fps", "auto"}});
+    Setting& rate = *std::ranges::find(settings, "data.fps", &Setting::key);
+    rate.choices = {"auto"};
+    rate.help += " auto is the models' own 16, unless the stride is above 1.";
+    return settings;
+}
+
+/// No one score is true of all clips.
+Settings unscoredModelSettings() {
+    Settings settings = withFallbacks(videoModelSettings(), {{"model.motion_score", "0"}});
+    std::ranges::find(settings, "model.motion_score", &Setting::key)->help =
+        "For SANA-Video: a score that is added to every caption and prompt alike; 0 adds none. A caption or "
+        "prompt can end with its own, as in \"motion score: 20.\"";
+    return settings;
+}
+
 }  // namespace
 
 Schema schema() {
-    return {
-        .recipe = "flow",
-        .title = "Flow matching",
-        .summary = "Fine-tunes Wan 2.1 or SANA-Video on captioned clips, whole or with a LoRA.",
-        .settings = withFallbacks(withEngineSettings({videoModelSettings(), loraSettings(), clipSettings(),
-                                                      cacheSettings(), eulerSettings(), ownSettings()}),
-                                  {{"data.width", "832"},
-                                   {"data.height", "480"},
-                                   {"data.frames", "81"},
-                                   {"preview.fps", "16"},
-                                   {"preview.steps", "30"},
-                                   {"preview.guidance", "5"}})};
+    return {.recipe = "flow",
+            .title = "Flow matching",
+            .summary = "Fine-tunes Wan 2.1 or SANA-Video on captioned clips, whole or with a LoRA.",
+            .settings = withFallbacks(
+                withEngineSettings({unscoredModelSettings(), loraSettings(), timedClipSettings(),
+                                    cacheSettings(), eulerSettings(), ownSettings()}),
+                {{"data.width", "832"},
+                 {"data.height", "480"},
+                 {"data.frames", "81"},
+                 {"preview.fps", "16"},
+                 {"preview.steps", "30"},
+                 {"preview.guidance", "5"}})};
 }
 
 }  // namespace reelsmith::flow

@@ -53,6 +53,7 @@ void translateData(Translation& t) {
     }
     t.rename("num_frames", "data.frames");
     t.rename("sampling_rate", "data.stride");
+    t.derive({}, "data.short_clips", "scatter");
     t.rename("input_size", "data.width");
     t.rename("input_size", "data.height");
     t.rename("use_random_horizontal_flip", "data.flip");

@@ -74,8 +74,10 @@ public:
     void preview(const PreviewContext& context) const override {
         if (const std::string& path = config_.text("sample.source"); !path.empty()) {
             Log unheard;
-            const Config own =
+            Config own =
                 config_.with("data.random_crop", false).with("data.flip", false).with("data.root", "");
+            if (own.text("data.short_clips") == "shorten")  // any clip can be shown, however short
+                own = own.with("data.short_clips", "hold");
             const ClipSource clips(ClipDataset(own, unheard, needsOf(sizes_), "sample.source"));
             Subset all{&clips, std::vector<int64_t>(clips.size())};
             std::iota(all.members.begin(), all.members.end(), 0);

@@ -202,7 +202,6 @@ Schema schema() {
         .settings = withFallbacks(all, {{"data.width", "224"},
                                         {"data.height", "224"},
                                         {"data.stride", "4"},
-                                        {"data.short_clips", "scatter"},
                                         {"data.random_crop", "true"},
                                         {"optimizer.lr", "1.5e-4"},
                                         {"optimizer.schedule", "cosine"},

@@ -111,6 +111,7 @@ void translateData(Translation& t) {
         t.derive({"train_data.sample_stride", "train_data.dynamic_fps"}, "data.stride",
                  t.text("train_data.sample_stride", "4"));
     }
+    t.derive({}, "data.short_clips", "hold");
     t.rename("train_data.random_sample_time", "data.random_start", "true");
     t.rename("use_temporal_multi_scale_training", "train.multi_scale", "false");
     for (const char* name : {"muti_scale_training", "is_image", "add_first_image"})

@@ -238,7 +238,6 @@ void adapt(Settings& all) {
     change("data.height", "512",
            "Of that window. Sampling covers a canvas with tiles of this size and length.");
     change("data.frames", "64");
-    change("data.short_clips", "hold");
     change("optimizer.lr", "1e-5");
     change("optimizer.train_only", TextList{"_ip", "image_proj_model", "add_cond_embedding", "temporal_proj",
                                             "motion_modules", "fps_embedding", "conv_in"});
@@ -261,7 +260,7 @@ Schema schema() {
     Settings all = withEngineSettings({modelSettings(),
                                        loraSettings(),
                                        clipSettings(),
-                                       {triggerWordSetting()},
+                                       {triggerWordSetting(), textSetting()},
                                        cacheSettings(),
                                        diffusionSettings(),
                                        betaSettings(),

@@ -38,7 +38,7 @@ Schema schema() {
             .settings = withEngineSettings({own,
                                             loraSettings(),
                                             clipSettings(),
-                                            {triggerWordSetting()},
+                                            {triggerWordSetting(), textSetting()},
                                             cacheSettings(),
                                             diffusionSettings(),
                                             samplerSettings()})};
