@@ -1,5 +1,5 @@
 # Four-step SANA-Video
-# Distils the 2B model into a streaming generator, with the released settings and one video a device. Fits 2 × 80 GB GPUs.
+# Distils the 2B model into a streaming generator, with one video a device. Fits 2 × 80 GB GPUs.
 version: 1
 recipe: distill
 

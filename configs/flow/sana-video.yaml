@@ -16,7 +16,7 @@ train:
   frozen_precision: bf16
 
 optimizer:
-  lr: 5.0e-5
+  lr: 3.0e-6  # the released 5e-5 is for 256 clips an update; SANA's trainer scales it by the square root
   warmup_steps: 500
   weight_decay: 0
   epsilon: 1.0e-10

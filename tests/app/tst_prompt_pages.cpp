@@ -83,7 +83,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(studio.labels(), "No prompts yet");
         studio.window.open(scratch.write("first.txt", "a <b>cat</b>\n\na Dog\n"));
         QCOMPARE(studio.rows(), (QStringList{"1|a <b>cat</b>", "2|(blank)", "3|a Dog"}));
-        VERIFY_CONTAINS(studio.labels(), "first.txt line 2 is blank");
+        VERIFY_CONTAINS(studio.labels(), "first.txt line 2 is blank, and is left out");
         const QAbstractItemModelTester tester(studio.table().model());
 
         studio.draft().set("data.later_prompts", scratch.write("short.txt", "naps\n").string());

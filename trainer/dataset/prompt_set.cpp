@@ -73,13 +73,15 @@ Prompts readList(const std::string& path, std::string_view wanted) {
     return prompts;
 }
 
-void warnOfBlanks(const Prompts& prompts, const std::function<std::string(int64_t)>& name, Log& log) {
+void warnOfBlanks(const Prompts& prompts, const std::function<std::string(int64_t)>& name, bool areLeftOut,
+                  Log& log) {
     const int64_t blanks = std::ranges::count_if(prompts, &std::string::empty);
     if (blanks == 0) return;
     const std::string first = name(std::ranges::find_if(prompts, &std::string::empty) - prompts.begin());
-    log.warn(blanks == 1 ? fmt::format("{} is blank, and is trained on as an empty prompt", first)
-                         : fmt::format("{} and {} more are blank, and are trained on as empty prompts", first,
-                                       withCommas(blanks - 1)));
+    log.warn(blanks == 1 ? fmt::format("{} is blank, and is {}", first,
+                                       areLeftOut ? "left out" : "trained on as an empty prompt")
+                         : fmt::format("{} and {} more are blank, and are {}", first, withCommas(blanks - 1),
+                                       areLeftOut ? "left out" : "trained on as empty prompts"));
 }
 
 std::string lineName(const std::string& list, int64_t index) {
@@ -88,7 +90,7 @@ std::string lineName(const std::string& list, int64_t index) {
 
 }  // namespace
 
-PromptSet::PromptSet(const Config& config, Log& log) {
+PromptSet::PromptSet(const Config& config, Log& log, bool skipsBlanks) {
     const std::string& path = config.text(firstKey);
     listName_ = fs::path(path).filename().string();
     config.blame(firstKey, [&] {
@@ -98,11 +100,22 @@ PromptSet::PromptSet(const Config& config, Log& log) {
             prompts_ = readList(path, aListOrShards);
         }
     });
-    warnOfBlanks(prompts_, [this](int64_t index) { return name(index); }, log);
+    if (!config.text(laterKey).empty()) readLaterPrompts(config);
 
+    const bool skips = skipsBlanks && !shards_;  // an entry still has its frame
+    const std::string laterName = fs::path(config.text(laterKey)).filename().string();
+    warnOfBlanks(prompts_, [this](int64_t index) { return name(index); }, skips, log);
+    warnOfBlanks(laterPrompts_, [&](int64_t index) { return lineName(laterName, index); }, skips, log);
+    for (int64_t i = 0; i < size(); ++i) {
+        const bool isBlank = prompt(i).empty() || (hasLaterPrompts() && laterPrompt(i).empty());
+        if (!skips || !isBlank) used_.push_back(i);
+    }
+    if (used_.empty()) config.reject(laterKey, "is blank on every line on which data.path is not");
+}
+
+void PromptSet::readLaterPrompts(const Config& config) {
+    const std::string& path = config.text(firstKey);
     const std::string& later = config.text(laterKey);
-    if (later.empty()) return;
-    const std::string laterName = fs::path(later).filename().string();
     laterPrompts_ = config.blame(laterKey, [&] { return readList(later, aList); });
     if (laterPrompts_.size() != prompts_.size()) {
         const Prompts& longer = laterPrompts_.size() > prompts_.size() ? laterPrompts_ : prompts_;
@@ -112,7 +125,6 @@ PromptSet::PromptSet(const Config& config, Log& log) {
                                   counted(size(), shards_ ? "prompt" : "line"),
                                   longer.back().empty() ? ", and blank lines at the end count" : ""));
     }
-    warnOfBlanks(laterPrompts_, [&](int64_t index) { return lineName(laterName, index); }, log);
 }
 
 std::string PromptSet::name(int64_t index) const {

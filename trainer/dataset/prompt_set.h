@@ -15,12 +15,14 @@ class PromptSet {
 public:
     /// Reads data.path (a prompt list, or a folder of LMDB shards, or one LMDB) and data.later_prompts
     /// (empty, or a second list paired by line). Throws ConfigError.
-    PromptSet(const Config& config, Log& log);
+    PromptSet(const Config& config, Log& log, bool skipsBlanks = false);
 
     int64_t size() const { return std::ssize(prompts_); }
     /// For messages: "prompts.txt line 7", "shard_3 entry 12".
     std::string name(int64_t index) const;
     const std::string& prompt(int64_t index) const { return prompts_.at(index); }
+    /// The indices that a run trains on: with `skipsBlanks`, those whose lines are blank in neither list.
+    const std::vector<int64_t>& used() const { return used_; }
 
     bool hasLaterPrompts() const { return !laterPrompts_.empty(); }
     const std::string& laterPrompt(int64_t index) const { return laterPrompts_.at(index); }
@@ -34,7 +36,10 @@ public:
     std::vector<uint16_t> firstFrame(int64_t index) const;
 
 private:
+    void readLaterPrompts(const Config& config);
+
     std::string listName_;
+    std::vector<int64_t> used_;
     std::shared_ptr<const LatentShards> shards_;
     std::vector<std::string> prompts_;
     std::vector<std::string> laterPrompts_;

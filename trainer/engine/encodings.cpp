@@ -21,23 +21,32 @@ Tensor paddedTo(int64_t rows, const Tensor& embedding) {
 
 }  // namespace
 
-std::string withTriggerWord(const std::string& caption, const std::string& word) {
+std::string withTriggerWord(const std::string& caption, const std::string& word, const Tokenize& tokenize) {
     if (word.empty()) return caption;
     const auto isInWord = [&](size_t i) {
         return i < caption.size() && std::isalnum(static_cast<unsigned char>(caption[i])) != 0;
     };
     for (size_t at = caption.find(word); at != std::string::npos; at = caption.find(word, at + 1)) {
-        if ((at == 0 || !isInWord(at - 1)) && !isInWord(at + word.size())) return caption;
+        if ((at > 0 && isInWord(at - 1)) || isInWord(at + word.size())) continue;
+        // It is read to its end if what follows it still changes the tokens.
+        const std::string upToIt = caption.substr(0, at + word.size());
+        if (at == 0 || !tokenize || tokenize(upToIt + " a") != tokenize(upToIt)) return caption;
+        break;
     }
     return caption.empty() ? word : word + ", " + caption;
 }
 
-int64_t cachedVariants(const Config& config) {
-    return config.text("cache.mode") == "off" ? 0 : config.integer("cache.variants");
+bool enforcesTriggerWord(const Config& config) {
+    constexpr auto key = "data.trigger_word";
+    return config.schema().find(key) != nullptr && !trimmed(config.text(key)).empty() &&
+           config.text("train.text") == "checked";
 }
 
 Encodings::Encodings(const Recipe& recipe, const Config& config, Compute compute, Log& log)
-    : encoders_(recipe.encoders()), config_(config), compute_(std::move(compute)) {
+    : encoders_(recipe.encoders()),
+      config_(config),
+      compute_(std::move(compute)),
+      enforcesTrigger_(enforcesTriggerWord(config)) {
     if (encoders_.text)
         texts_[textEmbeddingName].input = {textEmbeddingName, *encoders_.text, encoders_.tokenize};
     for (const TextInput& input : encoders_.moreText) texts_[input.name].input = input;
@@ -80,7 +89,8 @@ std::string Encodings::textKey(const std::string& text, const std::string& name)
 }
 
 std::string Encodings::captionOf(const SampleSource& source, int64_t index) const {
-    return withTriggerWord(source.caption(index), trigger_);
+    return withTriggerWord(source.caption(index), trigger_,
+                           enforcesTrigger_ ? encoders_.tokenize : Tokenize());
 }
 
 std::map<std::string, std::string> Encodings::textsOf(const SampleSource& source, int64_t index) const {
@@ -96,6 +106,7 @@ NamedTensors Encodings::load(const SampleSource& source, const Visit& visit) con
     const std::string key = clipKey(source, visit);
     auto cached = key.empty() ? std::nullopt : cache_->get(key);
     NamedTensors tensors = cached ? *std::move(cached) : source.load(visit);
+    if (enforcesTrigger_) tensors.erase(textEmbeddingName);
     addMissingDeviation(tensors);
     return tensors;
 }

@@ -63,12 +63,15 @@ private:
     std::string clipIdentity_;
     std::map<std::string, Text> texts_;
     std::string trigger_;
+    bool enforcesTrigger_;
 };
 
-/// `caption`, after `word` and a comma unless it has that word.
-std::string withTriggerWord(const std::string& caption, const std::string& word);
+/// `caption`, after `word` and a comma unless it has that word. With `tokenize`, it must have it where the
+/// text encoder still reads.
+std::string withTriggerWord(const std::string& caption, const std::string& word,
+                            const Tokenize& tokenize = {});
 
-/// How many of a clip's cuts a run with `config` keeps to; 0 is all.
-int64_t cachedVariants(const Config& config);
+/// Whether the trigger word has to reach the model, so that a pre-encoded clip's own embedding will not do.
+bool enforcesTriggerWord(const Config& config);
 
 }  // namespace reelsmith

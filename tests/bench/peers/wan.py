@@ -37,6 +37,7 @@ def settings(text_tokens: int) -> dict[str, object]:
         "model.lora_rank": RANK,
         "model.lora_start": "lora.safetensors",
         "diffusion.shift": SHIFT,
+        "train.text": "as_given",  # the random embeddings have no padding
     }
 
 

@@ -13,7 +13,8 @@ struct CaptionNeeds {
 
 /// Warns of captions that the text encoder will cut short. Throws BadInput for a ready-made text embedding
 /// that cannot be used; `takesEmbeddings` is false if the text encoder trains.
-void checkCaptions(const ClipDataset& dataset, const CaptionNeeds& needs, bool takesEmbeddings, Log& log);
+void checkCaptions(const Config& config, const ClipDataset& dataset, const CaptionNeeds& needs,
+                   bool takesEmbeddings, Log& log);
 
 /// The clips of `data.path`, with their captions checked. Pre-encoded ones come whole, so they may have no
 /// more than `mostFrames`, unless that is 0. Throws ConfigError.

@@ -5,7 +5,7 @@
 namespace reelsmith::distill {
 
 PromptSource::PromptSource(const Config& config, Shape latents, Log& log)
-    : prompts_(config, log), latents_(std::move(latents)) {
+    : prompts_(config, log, config.text("train.text") == "checked"), latents_(std::move(latents)) {
     const auto first = prompts_.firstFrameShape();
     if (!first) return;
     if (Shape{first->height, first->width, first->channels} != Shape(latents_.begin() + 1, latents_.end())) {
@@ -17,9 +17,14 @@ PromptSource::PromptSource(const Config& config, Shape latents, Log& log)
     if (latents_[0] < 2) config.reject("data.frames", "leaves nothing to make after the first frame");
 }
 
+const std::string& PromptSource::laterPrompt(int64_t index) const {
+    return prompts_.hasLaterPrompts() ? prompts_.laterPrompt(placeOf(index))
+                                      : prompts_.prompt(placeOf(index));
+}
+
 Excerpt PromptSource::excerpt(int64_t index) const {
-    Seed mixed = Seed() / prompts_.prompt(index);
-    if (prompts_.hasLaterPrompts()) mixed = mixed / prompts_.laterPrompt(index);
+    Seed mixed = Seed() / caption(index);
+    if (prompts_.hasLaterPrompts()) mixed = mixed / laterPrompt(index);
     return {mixed.bits()};
 }
 
@@ -32,7 +37,7 @@ std::string PromptSource::bucketName(int /*bucket*/) const {
 
 NamedTensors PromptSource::load(const Visit& visit) const {
     if (!prompts_.firstFrameShape()) return {};
-    const std::vector<uint16_t> bits = prompts_.firstFrame(visit.index);
+    const std::vector<uint16_t> bits = prompts_.firstFrame(placeOf(visit.index));
     const Tensor frame = at::empty({1, latents_[3], latents_[1], latents_[2]}, at::kHalf);
     std::memcpy(frame.data_ptr(), bits.data(), frame.nbytes());
     return {{firstFrameName, frame.movedim(1, 3)}};

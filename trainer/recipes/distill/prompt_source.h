@@ -13,16 +13,19 @@ public:
     /// `latents` is the [f,h,w,C] of the videos to be made. Throws ConfigError.
     PromptSource(const Config& config, Shape latents, Log& log);
 
-    const PromptSet& prompts() const { return prompts_; }
+    /// The first one again, if there is no second list.
+    const std::string& laterPrompt(int64_t index) const;
 
-    int64_t size() const override { return prompts_.size(); }
-    std::string name(int64_t index) const override { return prompts_.name(index); }
+    int64_t size() const override { return std::ssize(prompts_.used()); }
+    std::string name(int64_t index) const override { return prompts_.name(placeOf(index)); }
     Excerpt excerpt(int64_t index) const override;
-    std::string caption(int64_t index) const override { return prompts_.prompt(index); }
+    std::string caption(int64_t index) const override { return prompts_.prompt(placeOf(index)); }
     std::string bucketName(int /*bucket*/) const override;
     NamedTensors load(const Visit& visit) const override;
 
 private:
+    int64_t placeOf(int64_t index) const { return prompts_.used().at(index); }
+
     PromptSet prompts_;
     Shape latents_;
 };

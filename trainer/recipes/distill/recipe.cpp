@@ -90,8 +90,7 @@ public:
                 {name, encoder.encoder(), std::bind_front(tokenize, &encoder), textOf});
         };
         const auto later = [](const SampleSource& source, int64_t index) {
-            const PromptSet& prompts = dynamic_cast<const PromptSource&>(source).prompts();
-            return prompts.hasLaterPrompts() ? prompts.laterPrompt(index) : prompts.prompt(index);
+            return dynamic_cast<const PromptSource&>(source).laterPrompt(index);
         };
         const bool switches = !config_.text("data.later_prompts").empty();
         if (switches) add(laterName, *text_, &PromptEncoder::tokenize, later);

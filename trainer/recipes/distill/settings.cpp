@@ -38,6 +38,9 @@ Settings dataSettings() {
               "An LMDB entry that is not finite is replaced by others. Past this share of them, the run "
               "saves and stops."),
         taken(clips, "data.workers", "Threads that read first frames ahead of training."),
+        taken({textSetting()}, "train.text",
+              "checked leaves out the blank lines of a prompt list, and as_given trains on them as empty "
+              "prompts."),
     };
 }
 
@@ -224,10 +227,10 @@ Schema schema() {
                                    {"data.height", "480"},
                                    {"data.frames", "81"},
                                    {"preview.fps", "16"},
-                                   {"optimizer.lr", "1e-5"},
+                                   {"optimizer.lr", "2e-6"},
                                    {"optimizer.beta1", "0"},
                                    {"optimizer.clip_norm", "10"},
-                                   {"critic.lr", "2e-6"},
+                                   {"critic.lr", "4e-7"},
                                    {"critic.beta1", "0"},
                                    {"critic.clip_norm", "10"},
                                    {"checkpoint.keep_best", "0"}})};

@@ -1,6 +1,7 @@
 #include "trainer/data/clip_source.h"
 #include "trainer/dataset/encoded_clip.h"
 #include "trainer/diffusion/flow.h"
+#include "trainer/engine/encodings.h"
 #include "trainer/models/transformer_files.h"
 #include "trainer/nn/dit_layers.h"
 #include "trainer/recipes/common/caption_checks.h"
@@ -16,19 +17,16 @@ constexpr auto negativeName = "negative_embedding";
 
 /// Pipelines leave an embedding's padding as the encoder gave it, beside a mask that a clip's file has no
 /// place for. The first few files stand for all.
-void warnOfUnmaskedPadding(const ClipDataset& dataset, Log& log) {
+bool hasUnmaskedPadding(const ClipDataset& dataset) {
     constexpr int64_t mostRead = 8;
     int64_t read = 0;
     for (int64_t i = 0; i < dataset.size() && read < mostRead; ++i) {
         const Clip clip = dataset.clip(i);
         if (!clip.hasTextEmbedding) continue;
-        if (!TensorFile(clip.path).read(textEmbeddingName)[-1].any().item<bool>()) return;
+        if (!TensorFile(clip.path).read(textEmbeddingName)[-1].any().item<bool>()) return false;
         ++read;
     }
-    if (read > 0)
-        log.warn(
-            "the clips' text embeddings end in no row of zeros; padding must be zeros, or it is taken for "
-            "words");
+    return read > 0;
 }
 
 class FlowMatching : public Recipe {
@@ -76,7 +74,12 @@ public:
                 fmt::format("{} has latents of {}×{}, and the transformer needs even sides",
                             clips->name(bucket.members.front()), bucket.size.width, bucket.size.height));
         }
-        warnOfUnmaskedPadding(clips->dataset(), log);
+        if (config.text("train.text") == "checked" && !enforcesTriggerWord(config) &&
+            hasUnmaskedPadding(clips->dataset())) {
+            config.reject("data.path",
+                          "the clips' text embeddings end in no row of zeros, so their padding would be "
+                          "taken for words; zero it, or set train.text to as_given if they have none");
+        }
         return clips;
     }
 

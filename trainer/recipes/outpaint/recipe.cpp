@@ -40,8 +40,8 @@ public:
             std::make_unique<WindowSource>(config, log, static_cast<int>(model_.diffusion().reduction()),
                                            anchor == nullptr ? 0 : anchor->side());
         config.blame("data.path", [&] {
-            checkCaptions(source->dataset(), model_.diffusion().captionNeeds(), /*takesEmbeddings=*/true,
-                          log);
+            checkCaptions(config, source->dataset(), model_.diffusion().captionNeeds(),
+                          /*takesEmbeddings=*/true, log);
         });
         source->dataset().warnOfMissingCaptions(log);
         return source;
