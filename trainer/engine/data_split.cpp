@@ -5,6 +5,8 @@
 #include <set>
 
 #include "trainer/base/strings.h"
+#include "trainer/data/clip_source.h"
+#include "trainer/dataset/control_use.h"
 
 namespace reelsmith {
 namespace {
@@ -63,6 +65,10 @@ int64_t removeOverlapping(Subset& training, const Subset& validation) {
     }));
 }
 
+const ClipDataset& datasetOf(const Subset& clips) {
+    return dynamic_cast<const ClipSource&>(*clips.source).dataset();
+}
+
 }  // namespace
 
 bool hasClipsPerMachine(const Config& config) {
@@ -91,6 +97,20 @@ DataSplit::DataSplit(const Recipe& recipe, const Config& config, Log& log)
     if (others > 0)
         log.warn(
             fmt::format("not training on {} whose frames are also validated on", counted(others, "clip")));
+
+    examples_ = validation_;
+    if (!takesControls(config)) return;
+    const Config trained = withFindings(config);
+    const auto unsuited = static_cast<int64_t>(std::erase_if(examples_.members, [&](int64_t index) {
+        return !suitsControlUse(trained, *datasetOf(validation_).scanned(index).tracks);
+    }));
+    if (unsuited > 0)
+        log.warn(fmt::format("not previewing {} with other controls than the training clips have",
+                             counted(unsuited, "validation clip")));
+}
+
+Config DataSplit::withFindings(const Config& config) const {
+    return takesControls(config) ? withControlUse(config, datasetOf(training_), training_.members) : config;
 }
 
 }  // namespace reelsmith

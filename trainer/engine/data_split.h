@@ -13,14 +13,19 @@ public:
     const Subset& training() const { return training_; }
     /// Has no members if there is no validation.
     const Subset& validation() const { return validation_; }
-    /// For previews: the validation clips, or without any those that train.
-    const Subset& examples() const { return validation_.members.empty() ? training_ : validation_; }
+    /// For previews: the validation clips that have the controls of training, or without any those that
+    /// train.
+    const Subset& examples() const { return examples_.members.empty() ? training_ : examples_; }
+
+    /// `config` with what a run has to record of its training clips.
+    Config withFindings(const Config& config) const;
 
 private:
     std::unique_ptr<SampleSource> main_;
     std::unique_ptr<SampleSource> separate_;
     Subset training_;
     Subset validation_;
+    Subset examples_;
 };
 
 /// `data.per_machine`, or false for a recipe without it.

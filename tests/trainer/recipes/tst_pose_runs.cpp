@@ -156,7 +156,7 @@ private Q_SLOTS:
                   {"data.path=" + copyDancers(scratch / "dance", 1, {"dwpose"}).string(), "preview.every=2",
                    "preview.clips=2",
                    "data.images=" + scratch.write("list.txt", makeAlbum(scratch.path(), "ann", 3)).string(),
-                   "validation.path=" + copyDancers(scratch / "held", 1).string()});
+                   "validation.path=" + copyDancers(scratch / "held", 1, {"dwpose"}).string()});
         VERIFY_CONTAINS(readText(run.root() / "log.txt"), "train without the body control");
         QVERIFY(!column(run, "val_loss").empty());
         QCOMPARE(readPreviewIndex(run.sample(2)).size(), 1);  // the list is not validated on
@@ -197,13 +197,14 @@ private Q_SLOTS:
         const Outcome outcome = command({"sample", second.root(), "--out", scratch / "out"},
                                         {"sample.reference=" + (dancers / "video/0001.mp4").string(),
                                          "sample.skeleton=" + (dancers / "dwpose/0002.json").string(),
+                                         "sample.hands=" + (dancers / "hamer/0002.mp4").string(),
                                          "sample.body=" + (dancers / "smpl/0002.mp4").string()});
         QVERIFY2(outcome.status == 0, outcome.err.c_str());
         const auto videos = readPreviewIndex(scratch / "out");
         const VideoInfo info = probeVideo(videos.at(0).video);
         QVERIFY((info.frames == 8 && info.size == Size{32, 32} &&
                  std::abs(info.fps - 4) < 0.01));  // in windows of 3
-        QCOMPARE(probeVideo(videos.at(1).video).size.width, 4 * 32);
+        QCOMPARE(probeVideo(videos.at(1).video).size.width, 5 * 32);
     }
 
     void samplingNamesWhatIsMissing() {

@@ -1,6 +1,7 @@
 #include "trainer/recipes/pose/checkpoint_files.h"
 #include "trainer/recipes/pose/model.h"
 #include "trainer/recipes/pose/pose_source.h"
+#include "trainer/recipes/pose/trained_controls.h"
 #include "trainer/recipes/pose/trained_settings.h"
 #include "trainer/recipes/registry.h"
 
@@ -10,23 +11,27 @@ namespace {
 class PoseAnimation : public Recipe {
 public:
     PoseAnimation(const Config& config, Log& log)
-        : config_(config), model_(config, log), options_(AnimationOptions::from(config)) {
-        if (!SampleFiles::areGiven(config)) return;
-        files_.emplace(config);
-        for (const std::string_view name : controlNames) {
-            if (name == controlNames.front()) continue;  // the skeleton is always there
-            log.info(fmt::format("Sampling {0} the {1} control, which suits only a model that trained {0} it",
-                                 config.text(fmt::format("sample.{}", name)).empty() ? "without" : "with",
-                                 name));
-        }
+        : config_(config), log_(&log), model_(config, log), options_(AnimationOptions::from(config)) {
+        if (SampleFiles::areGiven(config)) files_.emplace(config);
     }
 
     std::vector<Network> networks() override { return model_.networks(); }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
         const bool validates = config.text("data.path") == config.text("validation.path");
-        return std::make_unique<PoseSource>(validates ? config.with("data.images", "") : config, log,
-                                            model_.reduction());
+        if (validates)
+            return std::make_unique<PoseSource>(config.with("data.images", ""), log, model_.reduction());
+        auto source = std::make_unique<PoseSource>(config, log, model_.reduction());
+        const Config trained = withControlsOf(config, source->dataset());
+        expectControlsOfStageOne(trained);
+        trains_ = true;
+        // No reason to hold up a run, whose clips can be previewed instead.
+        if (const auto problems = unsuitedSampleFiles(trained); files_ && !problems.empty()) {
+            log.warn(fmt::format("previews are of clips, as {} differs from the controls that those have",
+                                 problems.front().key));
+            files_.reset();
+        }
+        return source;
     }
 
     std::vector<Update> updates() const override {
@@ -70,7 +75,7 @@ public:
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
         if (exportsAdapters(config_)) return writeAdapters(folder, config_, model_.adapted(), type);
         writeCheckpoint(model_.trainable(), folder, type);
-        writeTrainedSettings(config_, folder);
+        writeTrainedSettings(withKnownControls(config_), folder);
     }
 
 private:
@@ -81,6 +86,7 @@ private:
 
     /// The result alone, and then beside what it was made from.
     void animateFiles(const SampleFiles& files, const PreviewContext& context) const {
+        if (!trains_) expectSuitedSampleFiles(config_, *log_);
         if (const auto [first, end] = context.placement.share(1); first == end) return;
         Log unheard;
         const BucketShapes shapes(config_, {.sideMultiple = model_.reduction()}, unheard);
@@ -92,9 +98,12 @@ private:
     }
 
     Config config_;
+    Log* log_;
     Model model_;
     AnimationOptions options_;
-    std::optional<SampleFiles> files_;
+    // A run that opens its clips judges the files by those.
+    mutable std::optional<SampleFiles> files_;
+    mutable bool trains_ = false;
 };
 
 }  // namespace

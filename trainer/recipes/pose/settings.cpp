@@ -153,6 +153,16 @@ Settings samplingSettings() {
                        .help = help,
                        .mayBeFile = true};
     };
+    const auto use = [](const std::string& control) {
+        return Setting{.key = "sample.trained_" + control,
+                       .label = "Trained with " + control,
+                       .type = Type::Choice,
+                       .fallback = "auto",
+                       .help = "How often training had the " + control +
+                               " control, which sampling must match. A run fills this in. auto asks "
+                               "model.lora_start, model.checkpoint and then the clips.",
+                       .choices = {"auto", "always", "sometimes", "never"}};
+    };
     return {
         {.key = "preview.clips",
          .label = "Clips",
@@ -185,6 +195,8 @@ Settings samplingSettings() {
               "Hand renders with as many frames as the skeleton, if the model trained with them."),
         input("sample.body", "Body",
               "Body renders with as many frames as the skeleton, if the model trained with them."),
+        use("hands"),
+        use("body"),
         {.key = "sample.stride",
          .label = "Stride",
          .type = Type::Integer,
@@ -239,7 +251,6 @@ Settings adapted(Settings all) {
                                           {"data.height", "768"},
                                           {"data.frames", "1"},
                                           {"data.stride", "4"},
-                                          {"data.short_clips", "spread"},
                                           {"optimizer.lr", "1e-5"},
                                           {"diffusion.prediction", "v"},
                                           {"diffusion.zero_terminal_snr", "true"},

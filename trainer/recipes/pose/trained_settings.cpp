@@ -1,5 +1,6 @@
 #include "trainer/recipes/pose/trained_settings.h"
 
+#include "trainer/dataset/control_use.h"
 #include "trainer/engine/run_setup.h"
 #include "trainer/models/model_files.h"
 
@@ -24,8 +25,17 @@ Texts trainedSettings(const Config& config) {
     return texts;
 }
 
+Texts notedSettings(const Config& config) {
+    Texts texts = trainedSettings(config);
+    for (const size_t control : optionalControls)
+        texts[controlUseKey(control)] = config.text(controlUseKey(control));
+    return texts;
+}
+
+}  // namespace
+
 Texts storedSettings(const Schema& schema, const fs::path& place) {
-    if (fs::exists(place / "manifest.json")) return trainedSettings(readStoredConfig(schema, place));
+    if (fs::exists(place / "manifest.json")) return notedSettings(readStoredConfig(schema, place));
     const fs::path file = (fs::is_directory(place) ? place : place.parent_path()) / fileName;
     if (!fs::exists(file)) return {};
     const JsonFile json(file);
@@ -33,10 +43,8 @@ Texts storedSettings(const Schema& schema, const fs::path& place) {
     return json.get<Texts>("settings");
 }
 
-}  // namespace
-
 void writeTrainedSettings(const Config& config, const fs::path& folder) {
-    writeJson(folder / fileName, {{"format", fileFormat}, {"settings", trainedSettings(config)}});
+    writeJson(folder / fileName, {{"format", fileFormat}, {"settings", notedSettings(config)}});
 }
 
 void expectTrainedSettings(const Config& config, const fs::path& place) {

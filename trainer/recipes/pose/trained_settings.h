@@ -12,4 +12,7 @@ void writeTrainedSettings(const Config& config, const fs::path& folder);
 /// Throws ConfigError if `place` is an export or a run's checkpoint that was trained under others.
 void expectTrainedSettings(const Config& config, const fs::path& place);
 
+/// All that the export or run's checkpoint at `place` notes, by key. Nothing for another program's file.
+std::map<std::string, std::string> storedSettings(const Schema& schema, const fs::path& place);
+
 }  // namespace reelsmith::pose
