@@ -5,7 +5,7 @@ version: 1
 recipe: text2video
 
 model:
-  path:  # a local folder, or hf://ali-vilab/text-to-video-ms-1.7b
+  path: hf://ali-vilab/text-to-video-ms-1.7b
 
 data:
   path:  # a folder of clips, with the caption of name.mp4 in name.txt
