@@ -18,7 +18,7 @@ public:
 
     /// Throws BadInput if the file cannot be read. What it says may be faulty.
     void open(const fs::path& file);
-    /// As open(), but it will not be saved back there: for a preset, or for the record of a run.
+    /// As open(), but it will not be saved back there: for a preset.
     void openCopy(const fs::path& file, const std::string& name);
 
     /// As openCopy(), for a text that is in no file. `file` names it and anchors its paths.

@@ -13,7 +13,9 @@
 #include "trainer/base/strings.h"
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/prompt_set.h"
+#include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/catalog/importers.h"
+#include "trainer/run/record.h"
 #include "widgets/qt_text.h"
 
 namespace reelsmith {
@@ -117,7 +119,8 @@ void Documents::openData(const fs::path& path) {
 }
 
 void Documents::openRun(const RunFolder& run) {
-    if (!replaceDraft([&] { draft_->openCopy(run.config(), configNameOf(run)); })) return;
+    const fs::path copy = run.root() / (configNameOf(run) + ".yaml");
+    if (!replaceDraft([&] { draft_->openUnsaved(readRecord(recipeCatalog(), run.root()), copy); })) return;
     session_->monitor()->watch(run);
     session_->show(Page::Watch);
 }

@@ -7,6 +7,7 @@
 #include "app/session.h"
 #include "app/ship/engine_call.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/run/record.h"
 #include "widgets/qt_text.h"
 
 namespace reelsmith {
@@ -33,8 +34,8 @@ void RunLocator::look() {
     };
     looking_.cancel();
     if (!isIdle_) return take({});
-    const auto find = [file = session_->monitor()->folder()->config()](const std::stop_token&) {
-        const Config config = loadConfig(recipeCatalog(), file);
+    const auto find = [folder = session_->monitor()->folder()->root()](const std::stop_token&) {
+        const Config config = loadRecord(recipeCatalog(), folder);
         std::vector<Lost> lost;
         for (const Setting& setting : config.schema().settings) {
             if (setting.isPath() && setting.fixedInRun && !whyMissing(config.text(setting.key)).empty())

@@ -3,9 +3,9 @@
 #include <QHeaderView>
 
 #include "trainer/base/strings.h"
-#include "trainer/config/loader.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/run/history.h"
+#include "trainer/run/record.h"
 #include "widgets/plot/tickers.h"
 #include "widgets/qt_text.h"
 #include "widgets/run_summary.h"
@@ -74,7 +74,7 @@ QStringList outcomeOf(const RunPlots::Source& run, int smoothing) {
 }  // namespace
 
 SettingTexts readSettingTexts(const RunFolder& run, const RunStatus& status) {
-    const Config config = loadConfig(recipeCatalog(), run.config());
+    const Config config = loadRecord(recipeCatalog(), run.root());
     std::vector<History::Stretch> stretches = History::read(run, config.schema()).stretches;
     if (!status.isActive() && stretches.size() > 1 && stretches.back().afterStep >= status.step)
         stretches.pop_back();  // it has trained nothing

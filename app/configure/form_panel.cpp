@@ -11,6 +11,7 @@
 #include "app/configure/field_states.h"
 #include "app/preferences.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/run/record.h"
 #include "widgets/empty_state.h"
 #include "widgets/qt_text.h"
 #include "widgets/theme.h"
@@ -192,8 +193,8 @@ void FormPanel::readRun() {
     const RunMonitor* monitor = session_->monitor();
     const int64_t generation = monitor->status().generation;
     if (monitor->folder() == nullptr || std::exchange(generation_, generation) == generation) return;
-    runReader_.run([file = monitor->folder()->config()](
-                       const std::stop_token&) { return loadConfig(recipeCatalog(), file); },
+    runReader_.run([folder = monitor->folder()->root()](
+                       const std::stop_token&) { return loadRecord(recipeCatalog(), folder); },
                    [this](Config record) {
                        run_ = std::move(record);
                        display();

@@ -11,6 +11,7 @@
 #include "trainer/base/strings.h"
 #include "trainer/jobs/queue_plan.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/run/record.h"
 #include "widgets/qt_text.h"
 
 namespace reelsmith {
@@ -25,7 +26,7 @@ DeviceClaim::Attempt claimFor(const DeviceHolder& wanted, const std::stop_token&
 
 /// The settings in which `config` differs from what the engine in `run` is using.
 TextList editedSettings(const Config& config, const RunFolder& run) {
-    const Config recorded = loadConfig(recipeCatalog(), run.config());
+    const Config recorded = loadRecord(recipeCatalog(), run.root());
     if (&recorded.schema() != &config.schema()) return {"recipe"};
     TextList keys;
     for (const Setting& setting : config.schema().settings) {
@@ -42,6 +43,7 @@ Launcher::Launcher(Session* session)
     : QObject(session), session_(session), queue_(new QueueMonitor(this)), check_(this) {
     // A verdict would be on another config.
     connect(session->draft(), &ConfigDraft::changed, this, &Launcher::cancel);
+    connect(session->monitor(), &RunMonitor::runChanged, this, [this] { launched_ = {}; });
     connect(&check_, &ConfigCheck::activityChanged, this, &Launcher::changed);
     connect(&check_, &ConfigCheck::finished, this, &Launcher::launch);
     connect(&check_, &ConfigCheck::failed, this, [this](const QString& reason) {
@@ -81,7 +83,9 @@ void Launcher::continueRun() {
     if (!config) return session_->showProblems();
     attempt(window(), tr("The run was not continued"), [&] {
         const TextList edited = editedSettings(*config, *monitor->folder());
-        if (edited.empty()) return endPause();
+        // An engine fills in some settings, so its record can differ from what it was given.
+        if (edited.empty() || launched_ == std::pair(config->toYaml(), monitor->status().generation))
+            return endPause();
         if (monitor->status().host != hostName()) return offerOldSettings(edited);
         if (!session_->validConfig()) return;
         // Checked first, so that settings which the run cannot take leave it paused.
@@ -161,7 +165,7 @@ void Launcher::launch(const CheckReport& report) {
     if (!checked_) return;
     if (report.download) {
         return askToDownload(window(), *report.download, [this](bool agreed) {
-            agreed && checked_ ? check_.validate(checked_->first, checked_->second) : cancel();
+            agreed&& checked_ ? check_.validate(checked_->first, checked_->second) : cancel();
         });
     }
     const auto run = *checked_;
@@ -170,8 +174,10 @@ void Launcher::launch(const CheckReport& report) {
     if (report.problems.empty() && isAtWork) {
         if (attempt(window(), tr("The run was not continued"), [&] { restartOnceStopped(); })) return;
     } else if (report.problems.empty()) {
-        attempt(window(), tr("The run was not started"),
-                [&] { session_->monitor()->launch(run.first, run.second, {.claim = claim_}); });
+        attempt(window(), tr("The run was not started"), [&] {
+            session_->monitor()->launch(run.first, run.second, {.claim = claim_});
+            launched_ = {run.first.toYaml(), monitor->status().generation + 1};
+        });
     } else {
         session_->draft()->reportProblems(report.problems);
         session_->showProblems();

@@ -56,6 +56,8 @@ private:
     ConfigCheck check_;
     Background claiming_;
     std::optional<std::pair<Config, RunFolder>> checked_;
+    /// The config that this last started, and the generation of that engine in the watched run.
+    std::pair<std::string, int64_t> launched_;
     std::shared_ptr<DeviceClaim> claim_;
     std::unique_ptr<QObject>
         asking_;  ///< lives while this start may wait for the list of GPUs, or for an engine to stop

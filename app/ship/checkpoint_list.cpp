@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "trainer/config/loader.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/run/checkpoints.h"
+#include "trainer/run/record.h"
 #include "widgets/qt_text.h"
 
 namespace reelsmith {
@@ -51,7 +51,7 @@ std::optional<int64_t> bestStep(const RunFolder& run) {
 /// Nothing for a faulty one, of which the engine tells when it is asked for anything.
 std::optional<Config> recordOf(const RunFolder& run) {
     try {
-        return loadConfig(recipeCatalog(), run.config());
+        return loadRecord(recipeCatalog(), run.root());
     } catch (const BadInput&) {
         return std::nullopt;
     }

@@ -14,7 +14,6 @@ data:
   width: 256
   height: 256
   frames: 1
-  flip: true
 
 train:
   steps: 5000

@@ -13,7 +13,6 @@ data:
   width: 512
   height: 512
   frames: 1
-  flip: true
 
 train:
   steps: 5000

@@ -16,7 +16,6 @@ data:
   frames: 16
   fps: 8  # as the previews play
   stride: 4  # for folders of frames, which have no times
-  flip: true
 
 train:
   steps: 100000

@@ -12,6 +12,7 @@
 #include "trainer/hub/downloads.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/registry.h"
+#include "trainer/run/record.h"
 
 namespace reelsmith {
 namespace {
@@ -82,7 +83,9 @@ std::string_view conclusion(Verdict verdict) {
 }  // namespace
 
 Config readConfig(const Arguments& arguments) {
-    return loadConfig(recipeCatalog(), arguments.source, arguments.overrides);
+    Config config = loadConfig(recipeCatalog(), arguments.source, arguments.overrides);
+    if (arguments.runFolder.empty()) return config;
+    return withDefaultsOf(RunFolder(arguments.runFolder), std::move(config));
 }
 
 RunFolder chooseRunFolder(const Arguments& arguments, const Config& config) {

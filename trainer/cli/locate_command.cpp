@@ -1,10 +1,10 @@
 #include "trainer/cli/commands.h"
 #include "trainer/cli/console.h"
-#include "trainer/config/loader.h"
 #include "trainer/engine/run_inputs.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/run/liveness.h"
+#include "trainer/run/record.h"
 
 namespace reelsmith {
 
@@ -12,12 +12,13 @@ Exit locateCommand(const Arguments& arguments) {
     const RunFolder run(arguments.source);
     run.expectRun();
     const RunLock lock(run);
-    const Config recorded = loadConfig(recipeCatalog(), run.config());
-    const Config config = loadConfig(recipeCatalog(), run.config(), arguments.overrides);
+    const Config recorded = loadRecord(recipeCatalog(), run.root());
+    const Config config = loadRecord(recipeCatalog(), run.root(), arguments.overrides);
     if (&config.schema() != &recorded.schema()) throw BadInput("the recipe of a run cannot change");
     for (const Setting& setting : config.schema().settings) {
         if (config.value(setting.key) == recorded.value(setting.key)) continue;
-        if (!setting.isPath()) config.reject(setting.key, "is not a path; change it when you continue the run");
+        if (!setting.isPath())
+            config.reject(setting.key, "is not a path; change it when you continue the run");
         if (std::string fault = whyMissing(config.text(setting.key)); setting.fixedInRun && !fault.empty())
             config.reject(setting.key, std::move(fault));
     }
@@ -27,7 +28,8 @@ Exit locateCommand(const Arguments& arguments) {
         std::unique_ptr<Recipe> recipe;
         const auto model = ModelDescription::of([&] { recipe = makeRecipe(config, console.log()); });
         const MovedPaths moved(config, recorded);
-        if (!moved.data.empty()) expectSameData(DataSplit(*recipe, config, console.log()), config, moved, *saved);
+        if (!moved.data.empty())
+            expectSameData(DataSplit(*recipe, config, console.log()), config, moved, *saved);
         if (!moved.model.empty()) expectSameModel(*recipe, model, config, moved, *saved);
     }
     writeAtomically(run.config(), config.toYaml());

@@ -20,6 +20,7 @@
 #include "trainer/recipes/registry.h"
 #include "trainer/run/branch.h"
 #include "trainer/run/checkpoint_choice.h"
+#include "trainer/run/record.h"
 
 namespace reelsmith {
 namespace {
@@ -45,8 +46,8 @@ public:
         const bool averaged = arguments.weights.empty() ? hasAverages(manifest_) && config_.flag("ema.use")
                                                         : arguments.weights == "ema";
         kind_ = averaged ? WeightKind::Averaged : WeightKind::Trained;
-        log.info(
-            fmt::format("Using the {} weights of step {}", averaged ? "averaged" : "trained", manifest_.step));
+        log.info(fmt::format("Using the {} weights of step {}", averaged ? "averaged" : "trained",
+                             manifest_.step));
     }
 
     const Config& config() const { return config_; }
@@ -63,7 +64,8 @@ public:
     }
 
     std::optional<SavedLora> openLoraAlone() const {
-        return run_ ? SavedLora::open(config_, run_->checkpoint(manifest_.step), manifest_, kind_) : std::nullopt;
+        return run_ ? SavedLora::open(config_, run_->checkpoint(manifest_.step), manifest_, kind_)
+                    : std::nullopt;
     }
 
 private:
@@ -81,8 +83,8 @@ private:
     Config readConfig(const Arguments& arguments) const {
         TextList overrides = arguments.overrides;
         if (!arguments.prompts.empty()) overrides.push_back("preview.prompts=" + flowList(arguments.prompts));
-        Config config =
-            loadConfig(recipeCatalog(), run_ ? run_->config() : fs::path(arguments.source), overrides);
+        Config config = run_ ? loadRecord(recipeCatalog(), run_->root(), overrides)
+                             : loadConfig(recipeCatalog(), arguments.source, overrides);
         // The later prompts of the config belong to its own prompts.
         const std::string later = "preview.later_prompts";
         const auto sets = [&](const std::string& key) {
@@ -146,7 +148,8 @@ Exit exportCommand(const Arguments& arguments) {
     const ChosenModel model(arguments, console.log());
     const at::ScalarType type = floatType(arguments.precision);
     if (std::optional<SavedLora> lora = model.openLoraAlone()) {
-        publishNewFolder(folder, [&](const fs::path& partial) { lora->exportTo(partial, model.config(), type); });
+        publishNewFolder(folder,
+                         [&](const fs::path& partial) { lora->exportTo(partial, model.config(), type); });
     } else {
         const std::unique_ptr<Recipe> recipe = model.open();
         loadNetworksLater(*recipe, Seed(chooseSeed(model.config())), at::kCPU);

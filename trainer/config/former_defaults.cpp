@@ -11,12 +11,17 @@ struct FormerDefault {
     const char* value;
 };
 
-constexpr std::array<FormerDefault, 6> formerDefaults{{{"", "cache.variants", "16"},
-                                                       {"", "train.text", "as_given"},
-                                                       {"flow", "data.fps", "0"},
-                                                       {"flow", "model.motion_score", "10"},
-                                                       {"distill", "optimizer.lr", "1e-5"},
-                                                       {"distill", "critic.lr", "2e-6"}}};
+/// The first that matches applies.
+constexpr auto formerDefaults = std::to_array<FormerDefault>({{"mae", "data.short_clips", "scatter"},
+                                                              {"outpaint", "data.short_clips", "hold"},
+                                                              {"pose", "data.short_clips", "spread"},
+                                                              {"", "data.short_clips", "shrink"},
+                                                              {"", "cache.variants", "16"},
+                                                              {"", "train.text", "as_given"},
+                                                              {"flow", "data.fps", "0"},
+                                                              {"flow", "model.motion_score", "10"},
+                                                              {"distill", "optimizer.lr", "1e-5"},
+                                                              {"distill", "critic.lr", "2e-6"}});
 
 }  // namespace
 

@@ -112,6 +112,7 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placem
       data(*recipe, config, log),
       plan(config, epochOf(config, data.training()), placement.size),
       retention(readRetention(config, plan)) {
+    config = data.withFindings(config);
     chooseTrained(*recipe, config);
     RateSchedule::from(config, plan);
     frozenStorage(config);

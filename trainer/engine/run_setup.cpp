@@ -6,6 +6,7 @@
 #include "trainer/config/loader.h"
 #include "trainer/engine/run_inputs.h"
 #include "trainer/engine/snapshot.h"
+#include "trainer/run/record.h"
 #include "trainer/run/requests.h"
 #include "trainer/run/status.h"
 
@@ -100,7 +101,7 @@ Needed neededFor(const Job& job, const RunFolder& folder) {
 Config readStoredConfig(const Schema& schema, const fs::path& folder) {
     const fs::path file = folder / "config.yaml";
     const Catalog sameRecipe{schema};
-    const ParsedConfig stored = parseConfig(sameRecipe, readText(file), file);
+    const ParsedConfig stored = parseConfig(sameRecipe, readRecord(sameRecipe, folder), file);
     if (!stored.config)
         throw BadInput("the run in {} cannot be continued with this config: {}", folder.string(),
                        stored.problems.at(0).text());

@@ -289,15 +289,16 @@ private:
     void train() {
         during_ = "training";
         const Rehearsal& played = run_.rehearsal;
-        // The loader's queue is on the host. A GPU has the next batch's samples as they arrive, on a stream of
-        // their own.
+        // The loader's queue is on the host. A GPU has the next batch's samples as they arrive, on a stream
+        // of their own.
         const int64_t clips = onCpu_ ? run_.clipsReadAhead() : run_.config.integer("train.batch_size");
-        const Taken waiting =
-            take(clips * (run_.readsPixels() ? played.sampleBytes : played.encodedSampleBytes), Use::ReadAhead);
+        const Taken waiting = take(
+            clips * (run_.readsPixels() ? played.sampleBytes : played.encodedSampleBytes), Use::ReadAhead);
         if (encodersStay_) {
             int64_t earlierGradients = 0;  // a step's later batches are encoded beside them
             for (const auto& tensor : played.trained) earlierGradients += 4 * tensor.elements / holders_;
-            const Taken gradients = take(run_.config.integer("train.accumulate") > 1 ? earlierGradients : 0, Use::Gradients);
+            const Taken gradients =
+                take(run_.config.integer("train.accumulate") > 1 ? earlierGradients : 0, Use::Gradients);
             play(played.textEncoding, "encoding");
             play(played.clipEncoding, "encoding");
             give(gradients);
@@ -332,8 +333,7 @@ KeepingRule Variant::rule() const {
 }
 
 int64_t Variant::clipsReadAhead() const {
-    return 2 * std::max(config.integer("data.workers"),
-                        config.integer("train.batch_size"));
+    return 2 * std::max(config.integer("data.workers"), config.integer("train.batch_size"));
 }
 
 RankPeak replayRun(const Variant& run, bool leads) {

@@ -6,9 +6,9 @@
 #include <fstream>
 
 #include "trainer/base/new_folder.h"
-#include "trainer/config/loader.h"
 #include "trainer/run/checkpoint_choice.h"
 #include "trainer/run/history.h"
+#include "trainer/run/record.h"
 #include "trainer/run/status.h"
 #include "trainer/run/tensorboard.h"
 
@@ -39,8 +39,8 @@ void sharePreviews(const RunFolder& parent, const RunFolder& branch, int64_t ste
 
 /// Those of the checkpoint, but with the run's paths, which are corrected when a model or the clips move.
 Config settingsAt(const Catalog& catalog, const RunFolder& parent, int64_t step) {
-    const Config recorded = loadConfig(catalog, parent.config());
-    Config config = loadConfig(catalog, parent.checkpoint(step) / "config.yaml");
+    const Config recorded = loadRecord(catalog, parent.root());
+    Config config = loadRecord(catalog, parent.checkpoint(step));
     if (&recorded.schema() != &config.schema()) return config;
     for (const Setting& setting : config.schema().settings) {
         if (setting.isPath()) config = config.with(setting.key, recorded.value(setting.key));

@@ -1,8 +1,8 @@
 #include "trainer/run/history.h"
 
 #include "trainer/base/json.h"
-#include "trainer/config/loader.h"
 #include "trainer/run/checkpoints.h"
+#include "trainer/run/record.h"
 #include "trainer/run/status.h"
 
 namespace reelsmith {
@@ -33,14 +33,14 @@ History reconstruct(const RunFolder& run, const Schema& schema) {
     for (const int64_t step : run.checkpointSteps()) {
         try {
             history.runId = readManifest(run.checkpoint(step)).runId;
-            history.continueFrom(reached, loadConfig(sameRecipe, run.checkpoint(step) / "config.yaml"));
+            history.continueFrom(reached, loadRecord(sameRecipe, run.checkpoint(step)));
             reached = step;
         } catch (const BadInput&) {
             continue;  // damaged, or pruned meanwhile
         }
     }
     if (run.holdsRun() && (reached == 0 || readStatus(run).value_or(RunStatus{}).step > reached))
-        history.continueFrom(reached, loadConfig(sameRecipe, run.config()));
+        history.continueFrom(reached, loadRecord(sameRecipe, run.place()));
     if (history.runId.empty()) history.runId = uniqueName();
     return history;
 }

@@ -30,7 +30,7 @@ private Q_SLOTS:
     void aContinuedRunKeepsThem() {
         const Scratch scratch;
         const RunFolder run(scratch.path());
-        trainDemo(run, {"train.steps=1", "cache.variants=16"});
+        trainDemo(run, {"train.steps=1", "cache.variants=16", "data.short_clips=shrink"});
         const fs::path checkpoint = run.checkpoint(1);
         const Manifest manifest = readManifest(checkpoint);
         for (const fs::path& file : {run.config(), checkpoint / "config.yaml"})  // the key did not exist
@@ -38,11 +38,16 @@ private Q_SLOTS:
         fs::remove(checkpoint / "manifest.json");
         sealCheckpoint(checkpoint, manifest);
 
+        const Scratch elsewhere;
+        QCOMPARE(engine({"branch", run.root(), "--run-dir", elsewhere.path()}).status, 0);
+        VERIFY_CONTAINS(readText(elsewhere / "config.yaml"), "as_given");
+
         const Outcome outcome = engine(demoArguments("train", run.root(), {"train.steps=2"}));
         QVERIFY2(outcome.status == 0, outcome.err.c_str());
         const std::string recorded = readText(run.checkpoint(2) / "config.yaml");
         VERIFY_CONTAINS(recorded, "variants: 16");
         VERIFY_CONTAINS(recorded, "as_given");
+        VERIFY_CONTAINS(recorded, "shrink");
     }
 };
 

@@ -1,4 +1,5 @@
 #include "tests/support/runs.h"
+#include "trainer/base/strings.h"
 #include "trainer/config/loader.h"
 #include "trainer/models/model_files.h"
 #include "trainer/models/motion_files.h"

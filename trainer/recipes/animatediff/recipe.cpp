@@ -2,8 +2,8 @@
 #include "trainer/hub/hub.h"
 #include "trainer/models/motion_files.h"
 #include "trainer/recipes/animatediff/configured_unet.h"
-#include "trainer/recipes/common/lora_export.h"
 #include "trainer/recipes/common/caption_checks.h"
+#include "trainer/recipes/common/lora_export.h"
 #include "trainer/recipes/common/prompt_previews.h"
 #include "trainer/recipes/registry.h"
 
@@ -50,7 +50,8 @@ public:
     /// Only what may have trained.
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
         const ParameterSet& parameters = unet_.parameters();
-        if (exportsAdapters(config_)) return exportLora(folder, config_, {{"unet", unet_.adapted().at(0).parameters}}, type);
+        if (exportsAdapters(config_))
+            return exportLora(folder, config_, {{"unet", unet_.adapted().at(0).parameters}}, type);
         if (unet_.sizes().motion)
             writeMotionModules(folder, parameters.tensorsAs(type, InflatedUnet::isMotionKey), unet_.sizes());
         if (config_.text("model.train") != "motion")

@@ -41,17 +41,19 @@ bool leavesStartingAdaptersOut(const Config& config) {
            (isSet("optimizer.train_only") || isSet("optimizer.freeze"));
 }
 
-/// Declares each adapter of `file` beside a weight that stands only for its layer's kind. Returns false if one
-/// is not whole, or that kind is not known.
+/// Declares each adapter of `file` beside a weight that stands only for its layer's kind. Returns false if
+/// one is not whole, or that kind is not known.
 bool declareAdapters(ParameterSet& parameters, const TensorFile& file, const std::string& network,
                      const Manifest& manifest) {
     for (const auto& [name, entry] : file.entries()) {
         const std::string layer = name.substr(0, name.rfind("lora_"));
-        if (!file.entries().contains(layer + loraDown) || !file.entries().contains(layer + loraUp)) return false;
+        if (!file.entries().contains(layer + loraDown) || !file.entries().contains(layer + loraUp))
+            return false;
         parameters.declare(name, entry.shape, {});
         if (!name.ends_with(loraUp)) continue;
         const auto& convolutions = manifest.adaptedConvolutions;
-        const bool mayBeOne = layer.find("proj_") != std::string::npos || layer.find("conv") != std::string::npos;
+        const bool mayBeOne =
+            layer.find("proj_") != std::string::npos || layer.find("conv") != std::string::npos;
         if (!convolutions && mayBeOne) return false;
         const bool isOne = convolutions && convolutions->contains(fmt::format("{}.{}", network, layer));
         parameters.declare(layer + "weight", Shape(isOne ? 4 : 2, 1), {});

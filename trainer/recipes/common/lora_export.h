@@ -5,8 +5,8 @@
 
 namespace reelsmith {
 
-/// Writes the LoRA files of the recipe that `config` names. `networks` are by their names in a checkpoint, and
-/// need not be loaded.
+/// Writes the LoRA files of the recipe that `config` names. `networks` are by their names in a checkpoint,
+/// and need not be loaded.
 void exportLora(const fs::path& folder, const Config& config,
                 const std::map<std::string, ParameterSet*>& networks, at::ScalarType type);
 

@@ -1,5 +1,6 @@
 #include "trainer/dataset/encoded_clip.h"
 #include "trainer/models/transformer_files.h"
+#include "trainer/recipes/common/lora_export.h"
 #include "trainer/recipes/common/video_parts.h"
 #include "trainer/recipes/distill/matching.h"
 #include "trainer/recipes/distill/previews.h"
@@ -133,7 +134,7 @@ public:
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
         if (exportsAdapters(config_))
-            return writeAdapters(folder, config_, adapted_, type, {{"sampler", "self_forcing"}});
+            return exportLora(folder, config_, {{"generator", adapted_.at(0).parameters}}, type);
         if (config_.text("export.layout") == "diffusers")
             return writeDiffusersTransformer(folder / "transformer", generatorParameters_, sizes_, type);
         NamedTensors tensors;

@@ -5,6 +5,7 @@
 #include "trainer/models/transformer_files.h"
 #include "trainer/nn/dit_layers.h"
 #include "trainer/recipes/common/caption_checks.h"
+#include "trainer/recipes/common/lora_export.h"
 #include "trainer/recipes/common/prompt_groups.h"
 #include "trainer/recipes/common/video_parts.h"
 #include "trainer/recipes/registry.h"
@@ -117,8 +118,7 @@ public:
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
         if (exportsAdapters(config_))
-            return writeAdapters(folder, config_, adapted_, type,
-                                 {{"sampler", "euler"}, {"architecture", std::string(sizes_.name())}});
+            return exportLora(folder, config_, {{"transformer", adapted_.at(0).parameters}}, type);
         if (config_.text("export.layout") == "diffusers")
             return writeDiffusersTransformer(folder / "transformer", parameters_, sizes_, type);
         if (sizes_.family == TransformerSizes::Family::Wan)

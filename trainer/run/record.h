@@ -1,0 +1,20 @@
+#pragma once
+
+// The config.yaml of a run or of a checkpoint, which an earlier release may have written.
+
+#include "trainer/config/config.h"
+#include "trainer/run/run_folder.h"
+
+namespace reelsmith {
+
+/// Its text, in which each setting that its release lacked has the value that stands for what that did.
+/// Throws BadInput if it cannot be read.
+std::string readRecord(const Catalog& catalog, const fs::path& folder);
+
+/// Throws BadInput.
+Config loadRecord(const Catalog& catalog, const fs::path& folder, const TextList& overrides = {});
+
+/// `config` for continuing `run`: a default that has changed since the run began is as the run recorded it.
+Config withDefaultsOf(const RunFolder& run, Config config);
+
+}  // namespace reelsmith
