@@ -7,7 +7,7 @@ reelsmith_layer(media USES base PRIVATE PkgConfig::ffmpeg PkgConfig::webp PkgCon
 reelsmith_layer(dataset USES media config PRIVATE formats PkgConfig::lmdb PkgConfig::xxhash PkgConfig::zlib)
 reelsmith_layer(jobs USES config run)
 reelsmith_layer(text USES base PRIVATE PkgConfig::crypto PkgConfig::sentencepiece PkgConfig::utf8proc PkgConfig::zlib)
-reelsmith_layer(formats USES base)
+reelsmith_layer(formats USES base PRIVATE PkgConfig::xxhash)
 reelsmith_layer(hub USES formats PRIVATE PkgConfig::curl PkgConfig::crypto)
 
 # A recipe's settings.cpp and import.cpp go into the catalog, which the studio reads; the rest needs LibTorch.

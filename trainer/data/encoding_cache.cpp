@@ -103,7 +103,7 @@ bool EncodingCache::has(const std::string& key) const {
 std::optional<NamedTensors> EncodingCache::get(const std::string& key) const {
     if (!has(key)) return std::nullopt;
     try {
-        NamedTensors tensors = TensorFile(fileFor(key)).readAll();
+        NamedTensors tensors = TensorFile(fileFor(key), HeldFile::Checked::ByReader).readAll();
         const auto stored = tensors.extract(checksumName);
         if (stored && stored.mapped().scalar_type() == at::kLong && stored.mapped().numel() == 1 &&
             stored.mapped().item<int64_t>() == checksumOf(key, tensors))

@@ -2,34 +2,45 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "trainer/base/errors.h"
 
 namespace reelsmith {
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-HeldFile::HeldFile(const fs::path& path) : path_(path), file_(path, O_RDONLY | O_NONBLOCK) {
+HeldFile::HeldFile(const fs::path& path, Checked checked)
+    : path_(path), file_(path, O_RDONLY | O_NONBLOCK), checked_(checked) {
     if (::fstat(file_.descriptor(), &opened_) != 0) throw std::system_error(errno, std::generic_category());
 }
 
 void HeldFile::read(int64_t offset, std::span<char> into) const {
-    const auto fail = [&] {
-        throw BadInput("cannot read {}: {}", path_.string(), std::generic_category().message(errno));
-    };
-    while (!into.empty()) {
-        const ssize_t count = ::pread(file_.descriptor(), into.data(), into.size(), offset);
+    size_t done = 0;
+    while (done < into.size()) {
+        const ssize_t count = ::pread(file_.descriptor(), into.data() + done, into.size() - done,
+                                      offset + static_cast<int64_t>(done));
         if (count == 0) break;
-        if (count < 0 && errno == EINTR) continue;
-        if (count < 0) fail();
-        into = into.subspan(count);
-        offset += count;
+        if (count > 0) done += count;
+        if (count < 0 && errno != EINTR)
+            throw BadInput("cannot read {}: {}", path_.string(), std::generic_category().message(errno));
     }
-    // Afterwards, so that a write in the midst of the read shows too.
+    if (done < into.size() || (checked_ == Checked::AtEachRead && !isAsOpened(offset, into)))
+        throw BadInput("{} has been modified since it was opened", path_.string());
+}
+
+// Bytes that were read before are judged by content, as people touch files to keep them from a cluster's
+// purge.
+bool HeldFile::isAsOpened(int64_t offset, std::span<const char> bytes) const {
+    const uint64_t hash = XXH3_64bits(bytes.data(), bytes.size());
+    const std::pair range(offset, bytes.size());
+    const std::scoped_lock lock(mutex_);
+    if (hashes_.contains(range)) return hashes_.at(range) == hash;
     Status now{};
-    if (::fstat(file_.descriptor(), &now) != 0) fail();
-    if (!into.empty() || now.st_size != opened_.st_size || now.st_mtim.tv_sec != opened_.st_mtim.tv_sec ||
-        now.st_mtim.tv_nsec != opened_.st_mtim.tv_nsec)
-        throw BadInput("{} has been written over since it was opened", path_.string());
+    if (::fstat(file_.descriptor(), &now) != 0 || now.st_size != opened_.st_size ||
+        now.st_mtim.tv_sec != opened_.st_mtim.tv_sec || now.st_mtim.tv_nsec != opened_.st_mtim.tv_nsec)
+        return false;
+    hashes_[range] = hash;
+    return true;
 }
 
 }  // namespace reelsmith

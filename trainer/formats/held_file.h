@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <map>
+#include <mutex>
 #include <span>
 
 #include "trainer/base/files.h"
@@ -12,8 +14,11 @@ namespace reelsmith {
 /// moved, deleted or replaced by another meanwhile.
 class HeldFile {
 public:
+    /// ByReader is for a file with a checksum of its own, whose time of modification says nothing.
+    enum class Checked : uint8_t { AtEachRead, ByReader };
+
     /// Throws std::system_error.
-    explicit HeldFile(const fs::path& path);
+    HeldFile(const fs::path& path, Checked checked);
 
     /// A path that leads to this very file.
     fs::path place() const { return file_.place(); }
@@ -24,9 +29,14 @@ public:
 private:
     using Status = struct stat;
 
+    bool isAsOpened(int64_t offset, std::span<const char> bytes) const;
+
     fs::path path_;
     File file_;
+    Checked checked_;
     Status opened_{};
+    mutable std::mutex mutex_;
+    mutable std::map<std::pair<int64_t, size_t>, uint64_t> hashes_;  // by the offset and size of each read
 };
 
 }  // namespace reelsmith

@@ -17,8 +17,8 @@ namespace {
 using Entries = std::map<std::string, TensorFile::Entry>;
 
 template <typename Look>
-auto inspect(const fs::path& path, const Look& look) try {
-    const auto file = std::make_shared<const HeldFile>(path);
+auto inspect(const fs::path& path, const Look& look, HeldFile::Checked checked) try {
+    const auto file = std::make_shared<const HeldFile>(path, checked);
     return std::pair(file, look(MappedFile(file->place()).bytes()));
 } catch (const BadInput& error) {
     throw BadInput("cannot read {}: {}", path.string(), error.what());
@@ -26,19 +26,19 @@ auto inspect(const fs::path& path, const Look& look) try {
     throw BadInput("cannot read {}: {}", path.string(), error.code().message());
 }
 
-Entries entriesOfFile(const fs::path& path) {
-    const auto [file, index] = inspect(path, indexTensors);
+Entries entriesOfFile(const fs::path& path, HeldFile::Checked checked) {
+    const auto [file, index] = inspect(path, indexTensors, checked);
     Entries entries;
     for (const auto& [name, stored] : index)
         entries[name] = {scalarTypeOf(*stored.type), stored.shape, stored.strides, stored.offset, file};
     return entries;
 }
 
-Entries entriesOfShards(const fs::path& index) {
+Entries entriesOfShards(const fs::path& index, HeldFile::Checked checked) {
     std::map<std::string, Entries> shards;
     Entries entries;
     for (const auto& [name, shard] : readShardIndex(index)) {
-        if (!shards.contains(shard)) shards[shard] = entriesOfFile(index.parent_path() / shard);
+        if (!shards.contains(shard)) shards[shard] = entriesOfFile(index.parent_path() / shard, checked);
         if (!entries.insert(shards.at(shard).extract(name)).inserted)
             throw BadInput("{} places {} in {}, which does not hold it", index.string(), name, shard);
     }
@@ -80,9 +80,10 @@ bool isDense(const TensorFile::Entry& entry) {
 
 }  // namespace
 
-TensorFile::TensorFile(fs::path path)
+TensorFile::TensorFile(fs::path path, HeldFile::Checked checked)
     : path_(std::move(path)),
-      entries_(inspect(path_, isShardIndex).second ? entriesOfShards(path_) : entriesOfFile(path_)) {
+      entries_(inspect(path_, isShardIndex, checked).second ? entriesOfShards(path_, checked)
+                                                            : entriesOfFile(path_, checked)) {
     while (dropCommonPrefix("module.") || dropCommonPrefix("_orig_mod.")) {
     }
 }

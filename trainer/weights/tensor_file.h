@@ -24,7 +24,7 @@ public:
 
     /// A prefix that all names got from DistributedDataParallel or torch.compile is dropped.
     /// Throws BadInput, naming the file.
-    explicit TensorFile(fs::path path);
+    explicit TensorFile(fs::path path, HeldFile::Checked checked = HeldFile::Checked::AtEachRead);
 
     const fs::path& path() const { return path_; }
     const std::map<std::string, Entry>& entries() const { return entries_; }

@@ -37,6 +37,18 @@ class TestEncodingCache : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void anEntryIsServedWhileOthersUseIt() {
+        const Scratch scratch;
+        Log log;
+        EncodingCache cache(scratch.path(), 1'000'000'000, log);
+        const std::string key = digest("clip");
+        cache.put(key, {{"latents", at::ones({4'000'000})}});
+        const std::jthread other([&](const std::stop_token& stop) {
+            while (!stop.stop_requested()) cache.has(key);
+        });
+        for (int read = 0; read < 20; ++read) QVERIFY(cache.get(key));
+    }
+
     void aDamagedOrMisplacedEntryIsAMiss() {
         const Scratch scratch;
         Log log;
