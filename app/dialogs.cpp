@@ -2,6 +2,7 @@
 
 #include <QFileDialog>
 #include <QMessageBox>
+#include <QPushButton>
 #include <QRegularExpression>
 
 #include "widgets/qt_text.h"
@@ -24,6 +25,18 @@ bool attempt(QWidget* parent, const QString& failure, const std::function<void()
         complain(parent, failure, toQt(error.what()));
         return false;
     }
+}
+
+QPushButton* offer(QWidget* parent, const QString& title, const QString& text, const char* name,
+                   const QString& action) {
+    auto* box = new QMessageBox(QMessageBox::Question, title, text, QMessageBox::Cancel, parent);
+    box->setTextFormat(Qt::PlainText);
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    QPushButton* button = box->addButton(action, QMessageBox::AcceptRole);
+    button->setObjectName(name);
+    box->setDefaultButton(button);
+    box->open();
+    return button;
 }
 
 fs::path askSavePath(QWidget* parent, const QString& title, const fs::path& suggestion,

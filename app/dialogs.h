@@ -6,6 +6,7 @@
 
 #include "trainer/base/files.h"
 
+class QPushButton;
 class QWidget;
 
 namespace reelsmith {
@@ -15,6 +16,10 @@ void complain(QWidget* parent, const QString& failure, const QString& reason);
 
 /// Runs `work`. If it throws, shows the reason under `failure` and returns false.
 bool attempt(QWidget* parent, const QString& failure, const std::function<void()>& work);
+
+/// Asks whether to take `action`, and returns at once with its button, which is called `name`.
+QPushButton* offer(QWidget* parent, const QString& title, const QString& text, const char* name,
+                   const QString& action);
 
 /// Empty if the user cancels. A name without an extension gets that of `suggestion`, or of the filter that
 /// the user picks.

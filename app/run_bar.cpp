@@ -117,8 +117,8 @@ void RunBar::display() {
     start_->defaultAction()->setText(folder != nullptr && idle ? tr("Start new run") : tr("Start"));
     start_->defaultAction()->setEnabled(idle);
     pause_->defaultAction()->setEnabled(!paused && monitor->accepts(Request::Pause));
-    continue_->defaultAction()->setEnabled(canGoOn ||
-                                           (paused && !checking && monitor->accepts(Request::Continue)));
+    continue_->defaultAction()->setEnabled(
+        canGoOn || (paused && !session_->launcher()->isEndingPause() && monitor->accepts(Request::Continue)));
     stop_->defaultAction()->setEnabled(checking || monitor->accepts(Request::Stop));
     save_->defaultAction()->setEnabled(monitor->accepts(Request::Save));
     sample_->defaultAction()->setEnabled(monitor->accepts(Request::Sample));

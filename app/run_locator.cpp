@@ -72,9 +72,11 @@ void RunLocator::locate() {
     for (const auto& [key, path] : found) arguments.push_back(fmt::format("--set={}={}", key, path));
     session_->notify(tr("Comparing the files with those of the run…"));
     verifying_.run([arguments](const std::stop_token& stop) { return runEngine(arguments, stop); },
-                   [this, found](const QString& /*warnings*/) {
+                   [this, found](const QString& warnings) {
                        for (const auto& [key, path] : found) session_->draft()->set(key, path);
                        session_->notify(tr("The run now knows where its files are"));
+                       if (!warnings.isEmpty())
+                           complain(window_, tr("The new paths were recorded"), warnings);
                        look();
                    },
                    [this](const QString& reason) {

@@ -25,7 +25,7 @@ std::optional<std::string> valueOf(const SettingTexts& settings, const std::stri
 std::string valuesOver(const std::vector<History::Stretch>& stretches, const std::string& key) {
     std::string text;
     std::string latest;
-    for (const auto& [afterStep, settings] : stretches) {
+    for (const auto& [afterStep, settings, dataDigest] : stretches) {
         if (!settings.contains(key) || std::exchange(latest, settings.at(key)) == settings.at(key)) continue;
         text +=
             text.empty() ? latest : fmt::format(", then {} from step {}", latest, withCommas(afterStep + 1));

@@ -3,6 +3,7 @@
 #include <QMessageBox>
 #include <QPushButton>
 
+#include "app/dialogs.h"
 #include "trainer/base/strings.h"
 #include "widgets/qt_text.h"
 
@@ -14,17 +15,12 @@ QString describeDownload(const Download& download) {
 }
 
 void askToDownload(QWidget* parent, const Download& download, const std::function<void(bool)>& answered) {
-    auto* box = new QMessageBox(
-        QMessageBox::Question, QObject::tr("Download the models?"),
-        QObject::tr("The models are not on this machine yet.\n\n%1").arg(describeDownload(download)),
-        QMessageBox::Cancel, parent);
-    box->setTextFormat(Qt::PlainText);
-    box->setAttribute(Qt::WA_DeleteOnClose);
-    QPushButton* agree = box->addButton(QObject::tr("Download and start"), QMessageBox::AcceptRole);
-    agree->setObjectName("downloadAndStart");
-    box->setDefaultButton(agree);
+    const QPushButton* agree =
+        offer(parent, QObject::tr("Download the models?"),
+              QObject::tr("The models are not on this machine yet.\n\n%1").arg(describeDownload(download)),
+              "downloadAndStart", QObject::tr("Download and start"));
+    const auto* box = qobject_cast<QMessageBox*>(agree->window());
     QObject::connect(box, &QDialog::finished, box, [=] { answered(box->clickedButton() == agree); });
-    box->open();
 }
 
 }  // namespace reelsmith

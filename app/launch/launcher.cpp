@@ -1,6 +1,5 @@
 #include "app/launch/launcher.h"
 
-#include <QMessageBox>
 #include <QPushButton>
 
 #include "app/dialogs.h"
@@ -8,10 +7,7 @@
 #include "app/launch/queue_monitor.h"
 #include "app/machine.h"
 #include "app/session.h"
-#include "trainer/base/strings.h"
 #include "trainer/jobs/queue_plan.h"
-#include "trainer/recipes/catalog/catalog.h"
-#include "trainer/run/record.h"
 #include "widgets/qt_text.h"
 
 namespace reelsmith {
@@ -24,26 +20,18 @@ DeviceClaim::Attempt claimFor(const DeviceHolder& wanted, const std::stop_token&
                                  stop);
 }
 
-/// The settings in which `config` differs from what the engine in `run` is using.
-TextList editedSettings(const Config& config, const RunFolder& run) {
-    const Config recorded = loadRecord(recipeCatalog(), run.root());
-    if (&recorded.schema() != &config.schema()) return {"recipe"};
-    TextList keys;
-    for (const Setting& setting : config.schema().settings) {
-        const Value& value = config.value(setting.key);
-        const bool takesTheRunsSeed = setting.key == "seed" && value == Value("random");
-        if (!takesTheRunsSeed && value != recorded.value(setting.key)) keys.push_back(setting.key);
-    }
-    return keys;
-}
-
 }  // namespace
 
 Launcher::Launcher(Session* session)
-    : QObject(session), session_(session), queue_(new QueueMonitor(this)), check_(this) {
+    : QObject(session),
+      session_(session),
+      queue_(new QueueMonitor(this)),
+      pause_(new PauseEditor(session, queue_, this)),
+      check_(this) {
     // A verdict would be on another config.
     connect(session->draft(), &ConfigDraft::changed, this, &Launcher::cancel);
-    connect(session->monitor(), &RunMonitor::runChanged, this, [this] { launched_ = {}; });
+    connect(pause_, &PauseEditor::changed, this, &Launcher::changed);
+    connect(pause_, &PauseEditor::stopped, this, [this] { checkAndLaunch(false); });
     connect(&check_, &ConfigCheck::activityChanged, this, &Launcher::changed);
     connect(&check_, &ConfigCheck::finished, this, &Launcher::launch);
     connect(&check_, &ConfigCheck::failed, this, [this](const QString& reason) {
@@ -76,54 +64,7 @@ std::optional<RunFolder> Launcher::runToContinue() const {
 }
 
 void Launcher::continueRun() {
-    const RunMonitor* monitor = session_->monitor();
-    if (!monitor->isActive()) return checkAndLaunch(false);
-    // Not validConfig() yet: a run on another machine has paths that are not on this one.
-    const std::optional<Config> config = session_->draft()->parsed().config;
-    if (!config) return session_->showProblems();
-    attempt(window(), tr("The run was not continued"), [&] {
-        const TextList edited = editedSettings(*config, *monitor->folder());
-        // An engine fills in some settings, so its record can differ from what it was given.
-        if (edited.empty() || launched_ == std::pair(config->toYaml(), monitor->status().generation))
-            return endPause();
-        if (monitor->status().host != hostName()) return offerOldSettings(edited);
-        if (!session_->validConfig()) return;
-        // Checked first, so that settings which the run cannot take leave it paused.
-        checked_.emplace(*config, *monitor->folder());
-        check_.validate(checked_->first, checked_->second);
-    });
-    Q_EMIT changed();
-}
-
-void Launcher::endPause() {
-    attempt(window(), tr("The request was not sent"), [&] {
-        if (session_->monitor()->accepts(Request::Continue)) session_->monitor()->send(Request::Continue);
-    });
-}
-
-void Launcher::offerOldSettings(const TextList& edited) {
-    QPushButton* goOn = offer(
-        tr("The run is on another machine"),
-        tr("Your changes to %1 cannot reach the engine on %2.\n\nTo apply them, stop the run, and continue "
-           "it there with an exported script.")
-            .arg(toQt(firstFew(edited)), toQt(session_->monitor()->status().host)),
-        "continueUnchanged", tr("Continue without them"));
-    connect(goOn, &QPushButton::clicked, this, &Launcher::endPause);
-}
-
-void Launcher::restartOnceStopped() {
-    RunMonitor* monitor = session_->monitor();
-    monitor->send(Request::Stop);
-    session_->show(Page::Watch);
-    session_->notify(tr("Saving, to go on with the new settings"));
-    asking_ = std::make_unique<QObject>();
-    const auto goOn = [this, monitor] {
-        if (monitor->isActive()) return;
-        const bool isSaved = monitor->folder() != nullptr && monitor->status().state == RunState::Stopped;
-        cancel();
-        if (isSaved) checkAndLaunch(false);
-    };
-    connect(monitor, &RunMonitor::statusChanged, asking_.get(), goOn);
+    session_->monitor()->isActive() ? pause_->goOn() : checkAndLaunch(false);
 }
 
 // The claim comes before the check, which may itself take memory on a GPU.
@@ -165,18 +106,15 @@ void Launcher::launch(const CheckReport& report) {
     if (!checked_) return;
     if (report.download) {
         return askToDownload(window(), *report.download, [this](bool agreed) {
-            agreed&& checked_ ? check_.validate(checked_->first, checked_->second) : cancel();
+            if (!agreed || !checked_) return cancel();
+            check_.validate(checked_->first, checked_->second);
         });
     }
     const auto run = *checked_;
-    const RunMonitor* monitor = session_->monitor();
-    const bool isAtWork = monitor->isActive() && monitor->folder()->root() == run.second.root();
-    if (report.problems.empty() && isAtWork) {
-        if (attempt(window(), tr("The run was not continued"), [&] { restartOnceStopped(); })) return;
-    } else if (report.problems.empty()) {
+    if (report.problems.empty()) {
         attempt(window(), tr("The run was not started"), [&] {
             session_->monitor()->launch(run.first, run.second, {.claim = claim_});
-            launched_ = {run.first.toYaml(), monitor->status().generation + 1};
+            pause_->noteLaunch(run.first);
         });
     } else {
         session_->draft()->reportProblems(report.problems);
@@ -185,21 +123,9 @@ void Launcher::launch(const CheckReport& report) {
     cancel();
 }
 
-QPushButton* Launcher::offer(const QString& title, const QString& text, const char* name,
-                             const QString& action) {
-    auto* box = new QMessageBox(QMessageBox::Question, title, text, QMessageBox::Cancel, window());
-    box->setTextFormat(Qt::PlainText);
-    box->setAttribute(Qt::WA_DeleteOnClose);
-    QPushButton* button = box->addButton(action, QMessageBox::AcceptRole);
-    button->setObjectName(name);
-    box->setDefaultButton(button);
-    box->open();
-    return button;
-}
-
 void Launcher::offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& rival) {
     session_->show(Page::Launch);
-    QPushButton* wait = offer(tr("The GPU is busy"),
+    QPushButton* wait = offer(window(), tr("The GPU is busy"),
                               tr("A GPU that this run needs is in use by %1.\n\n"
                                  "The queue can start this run once it is free.")
                                   .arg(toQt(rival.name())),

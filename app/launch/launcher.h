@@ -1,10 +1,8 @@
 #pragma once
 
 #include "app/background.h"
-#include "app/launch/config_check.h"
+#include "app/launch/pause_editor.h"
 #include "trainer/jobs/device_claim.h"
-
-class QPushButton;
 
 namespace reelsmith {
 
@@ -18,13 +16,14 @@ public:
     explicit Launcher(Session* session);
 
     void startNewRun() { checkAndLaunch(true); }
-    /// Goes on with the watched run, with the draft's settings. A paused engine that has others is stopped,
-    /// so that a new one can take its place.
+    /// Goes on with the watched run, paused or not, with the draft's settings.
     void continueRun();
     void cancel();
 
     /// From the press of Start until there is an engine.
     bool isChecking() const { return checked_.has_value(); }
+    /// From the press of Continue on a paused run with new settings, until its engine has gone.
+    bool isEndingPause() const { return pause_->isBusy(); }
     QString activity() const { return check_.activity(); }
 
     /// The watched run, if no engine is at work in it and the draft leaves it something to do.
@@ -40,27 +39,20 @@ Q_SIGNALS:
 
 private:
     void checkAndLaunch(bool newRun);
-    void endPause();
-    void offerOldSettings(const TextList& edited);
-    void restartOnceStopped();
     void claimDevices(const TextList& gpus);
     void launch(const CheckReport& report);
     void offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& rival);
-    /// Opens a question, and returns the button that says yes.
-    QPushButton* offer(const QString& title, const QString& text, const char* name, const QString& action);
     QWidget* window() const;
     void refuse(const QString& failure, const QString& reason);
 
     Session* session_;
     QueueMonitor* queue_;
+    PauseEditor* pause_;
     ConfigCheck check_;
     Background claiming_;
     std::optional<std::pair<Config, RunFolder>> checked_;
-    /// The config that this last started, and the generation of that engine in the watched run.
-    std::pair<std::string, int64_t> launched_;
     std::shared_ptr<DeviceClaim> claim_;
-    std::unique_ptr<QObject>
-        asking_;  ///< lives while this start may wait for the list of GPUs, or for an engine to stop
+    std::unique_ptr<QObject> asking_;  ///< lives while this start may wait for the list of GPUs
 };
 
 }  // namespace reelsmith

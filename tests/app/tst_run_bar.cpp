@@ -1,6 +1,8 @@
 #include <QMessageBox>
 
+#include "tests/support/queues.h"
 #include "tests/support/studio.h"
+#include "trainer/jobs/queue_plan.h"
 #include "trainer/run/metrics.h"
 
 namespace tst_run_bar {
@@ -12,14 +14,30 @@ class TestRunBar : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void continuingAfterAPauseAppliesTheForm_data() {
+        QTest::addColumn<bool>("isQueued");
+        QTest::newRow("started by the studio") << false;
+        QTest::newRow("in the queue, where it keeps its turn") << true;
+    }
+
     void continuingAfterAPauseAppliesTheForm() {
+        QFETCH(bool, isQueued);
         const Runs runs;
+        const QueueHome queue;
         const Scratch scratch;
         Studio studio;
         studio.window.open(writeQuickConfig(
             scratch, {"output.path=" + runs.path().string(), "train.steps=100000", "optimizer.lr=0.001",
                       "optimizer.schedule=constant", "optimizer.warmup_steps=0"}));
-        studio.click("start");
+        if (isQueued) {
+            const Config config = studio.window.session()->draft()->parsed().config.value();
+            const RunFolder first(enqueue({config, config}, {}).front().folder);
+            ensureQueueRunner(enginePath());
+            QTRY_VERIFY_WITH_TIMEOUT(fs::exists(first.history()), patience);
+            studio.openRun(first);
+        } else {
+            studio.click("start");
+        }
         QTRY_COMPARE_WITH_TIMEOUT(studio.state(), "Training", patience);
         const RunFolder run = studio.run();
         QTRY_VERIFY_WITH_TIMEOUT(!readMetrics(run).empty(), patience);
@@ -30,6 +48,8 @@ private Q_SLOTS:
         studio.set("optimizer.kind", "adamw8bit");  // which a run cannot change
         studio.click("continue");
         QTRY_VERIFY_WITH_TIMEOUT(!studio.window.session()->draft()->problems().empty(), patience);
+        QVERIFY(studio.find<QAbstractButton>("continueUnchanged").isVisible());
+        studio.find<QMessageBox>().close();
         QCOMPARE(readStatus(run).value().state, RunState::Paused);
 
         studio.set("optimizer.kind", "adamw");
@@ -38,6 +58,7 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(readMetrics(run).size() > pausedAt, patience);
         QCOMPARE(readMetrics(run).at(pausedAt - 1)["lr"], 0.001);
         QCOMPARE(readMetrics(run).at(pausedAt)["lr"], 0.0002);
+        QCOMPARE(queueStates(), isQueued ? "running waiting" : "");
     }
 
     void locateFindsAModelThatHasMovedAndRefusesAnother() {

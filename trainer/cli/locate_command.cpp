@@ -30,7 +30,10 @@ Exit locateCommand(const Arguments& arguments) {
         const MovedPaths moved(config, recorded);
         if (!moved.data.empty())
             expectSameData(DataSplit(*recipe, config, console.log()), config, moved, *saved);
-        if (!moved.model.empty()) expectSameModel(*recipe, model, config, moved, *saved);
+        const auto doubt = moved.model.empty()
+                               ? std::nullopt
+                               : expectSameModel(*recipe, model, config, run, *saved, makeRecipe);
+        if (doubt) console.log().warn(*doubt);
     }
     writeAtomically(run.config(), config.toYaml());
     return Exit::Done;

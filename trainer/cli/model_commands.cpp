@@ -58,8 +58,8 @@ public:
         const auto model = ModelDescription::of([&] { recipe = makeRecipe(config_, *log_); });
         if (!run_) return recipe;
         bindCheckpoint(*recipe, run_->checkpoint(manifest_.step), manifest_, kind_);
-        const MovedPaths moved(config_, readStoredConfig(config_.schema(), run_->root()));
-        expectSameModel(*recipe, model, config_, moved, manifest_);
+        if (const auto doubt = expectSameModel(*recipe, model, config_, *run_, manifest_, makeRecipe))
+            log_->warn(*doubt);
         return recipe;
     }
 

@@ -24,6 +24,7 @@ struct Order {
     Console& console;
     EngineClaim& claim;
     bool isOneRank;  ///< of a group of processes
+    bool hasLauncher;
 };
 
 Exit trainInTeam(const Order& order, Team& team) {
@@ -45,7 +46,8 @@ Exit trainInTeam(const Order& order, Team& team) {
     const Exit exit = train(job.value(), folder, team,
                             {.onProgress = [&](const Progress& progress) { order.console.show(progress); },
                              .interrupted = wasSignalled,
-                             .onEnd = [&](const RunFolder& now) { folder = now; }});
+                             .onEnd = [&](const RunFolder& now) { folder = now; },
+                             .hasLauncher = order.hasLauncher});
     if (exit == Exit::Unfinished) {
         if (wasSignalled()) team.log().info(std::string(signalledNote));
         team.log().info(fmt::format("To continue: reelsmith train {} --run-dir {}",
@@ -111,7 +113,12 @@ Exit trainCommand(const Arguments& arguments) {
     EngineClaim claim(config,
                       arguments.runFolder.empty() ? fs::path() : RunFolder(arguments.runFolder).root(),
                       launch ? unheard : console.log());
-    const Order order{arguments, config, console, claim, launch.has_value()};
+    const Order order{arguments,
+                      config,
+                      console,
+                      claim,
+                      launch.has_value(),
+                      (launch && !isSupervised) || processEnvironment("SLURM_JOB_ID")};
     if (launch) {
         prepareForRanks(launch->isOneMachine);
         return runRank(order, *launch, {.sharesConsole = isSupervised});

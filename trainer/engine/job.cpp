@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "trainer/base/strings.h"
+#include "trainer/dataset/bucket_shapes.h"
 #include "trainer/dataset/prompt_set.h"
 #include "trainer/engine/cache_builder.h"
 #include "trainer/engine/learner.h"
@@ -11,8 +12,11 @@
 namespace reelsmith {
 namespace {
 
-Config withPathsChecked(Config config) {
+/// What can be judged before any model has been downloaded.
+Config withDataChecked(Config config) {
     if (auto missing = config.missingPaths(); !missing.empty()) throw ConfigError(std::move(missing));
+    if (Log unheard; config.schema().find("data.aspects") != nullptr)
+        static_cast<void>(BucketShapes(config, {}, unheard));
     return config;
 }
 
@@ -101,7 +105,8 @@ std::string describeMemory(const Tally& tally, const Placement& placement) {
 
 Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placement& placement,
          const std::optional<std::string>& assumedGpu)
-    : config(withPathsChecked(std::move(checked))),
+    : factory(makeRecipe),
+      config(withDataChecked(std::move(checked))),
       compute(assumedGpu ? Compute::assume(config, placement, *assumedGpu)
                          : Compute::choose(config, placement)),
       recipe([&] {

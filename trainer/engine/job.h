@@ -18,6 +18,7 @@ struct Job {
     /// What will be trained, as names and values for the user.
     std::vector<std::pair<std::string, std::string>> describe() const;
 
+    RecipeFactory factory;
     Config config;
     Compute compute;
     ModelDescription model;

@@ -30,6 +30,7 @@ public:
     /// May be called from any thread.
     void announceFault(const std::string& fault) { status_.setState(RunState::Failed, fault); }
     void record(const MetricsRow& row);
+    void noteLauncher() { status_.setHasLauncher(); }
     void noteNewestCheckpoint(int64_t step) { status_.setSavedStep(step); }
     /// Notes how long one round of validating, saving or sampling held training up.
     void noteDuration(RunState activity, double seconds) { durations_[activity].add(seconds); }

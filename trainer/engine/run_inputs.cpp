@@ -2,6 +2,7 @@
 
 #include "trainer/data/encoding_cache.h"
 #include "trainer/engine/learner.h"
+#include "trainer/engine/run_setup.h"
 #include "trainer/weights/lora.h"
 
 namespace reelsmith {
@@ -34,6 +35,17 @@ std::set<std::string> adaptedConvolutions(Recipe& recipe) {
     return layers;
 }
 
+/// `saved`, or if that has only the frozen weights' digest, a later checkpoint that has all.
+Manifest newestModelRecord(const RunFolder& run, const Manifest& saved) {
+    if (!saved.startDigest.empty()) return saved;
+    try {
+        const std::vector<int64_t> steps = run.checkpointSteps();
+        return steps.empty() ? saved : readManifest(run.checkpoint(steps.back()));
+    } catch (const DamagedCheckpoint&) {
+        return saved;
+    }
+}
+
 }  // namespace
 
 Manifest describeInputs(const Job& job, const std::optional<Manifest>& checkpoint) {
@@ -59,19 +71,41 @@ MovedPaths::MovedPaths(const Config& config, const Config& recorded) {
     }
 }
 
-void expectSameModel(Recipe& recipe, const ModelDescription& description, const Config& config,
-                     const MovedPaths& moved, const Manifest& saved) {
+std::optional<std::string> expectSameModel(Recipe& recipe, const ModelDescription& description,
+                                           const Config& config, const RunFolder& run, const Manifest& saved,
+                                           const Job::RecipeFactory& makeRecipe) {
+    const Config recorded = readStoredConfig(config.schema(), run.root());
+    const TextList moved = MovedPaths(config, recorded).model;
     const auto refuse = [&](const std::string& fault) {
-        config.reject(moved.model.empty() ? "model.path" : moved.model.front(),
+        config.reject(moved.empty() ? "model.path" : moved.front(),
                       fault + "; give the model that it began with, wherever that is now");
     };
-    if (const std::string change = description.changeSince(saved.model); !change.empty())
+    Manifest known = newestModelRecord(run, saved);
+    const auto isStillThere = [&](const std::string& key) {
+        return !hasScheme(recorded.text(key)) && whyMissing(recorded.text(key)).empty();
+    };
+    if (known.startDigest.empty() && !moved.empty() && std::ranges::all_of(moved, isStillThere)) {
+        Log unheard;
+        try {
+            known.model = ModelDescription::of([&] {
+                known.startDigest = digestOf(Tensors::Trained, *makeRecipe(recorded, unheard), recorded);
+            });
+        } catch (const BadInput&) {
+            known = saved;  // what is left there is no model
+        }
+    }
+
+    if (const std::string change = description.changeSince(known.model); !change.empty())
         refuse("is not the model of the run: " + change);
     if (digestOf(Tensors::Frozen, recipe, config) != saved.frozenDigest)
         refuse("its frozen weights are not those of the run");
-    if (!moved.model.empty() && !saved.startDigest.empty() &&
-        digestOf(Tensors::Trained, recipe, config) != saved.startDigest)
+    if (moved.empty()) return std::nullopt;
+    if (known.startDigest.empty())
+        return "the run has a record only of its model's frozen weights, so the configs at the new path were "
+               "not compared";
+    if (digestOf(Tensors::Trained, recipe, config) != known.startDigest)
         refuse("its weights are not those that the run started from");
+    return std::nullopt;
 }
 
 void expectSameData(const DataSplit& data, const Config& config, const MovedPaths& moved,

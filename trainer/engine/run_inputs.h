@@ -18,10 +18,12 @@ struct MovedPaths {
     TextList data;
 };
 
-/// Throws ConfigError unless `recipe` has the model that `saved` was trained on. Reads the frozen weights,
-/// and for a model that has `moved` the others too.
-void expectSameModel(Recipe& recipe, const ModelDescription& description, const Config& config,
-                     const MovedPaths& moved, const Manifest& saved);
+/// Throws ConfigError unless `recipe` has the model that `run` had at its checkpoint `saved`. Reads the
+/// frozen weights, and for a model that has moved the others too. Returns a warning if it could not compare
+/// all.
+std::optional<std::string> expectSameModel(Recipe& recipe, const ModelDescription& description,
+                                           const Config& config, const RunFolder& run, const Manifest& saved,
+                                           const Job::RecipeFactory& makeRecipe);
 
 /// Throws ConfigError if the data has `moved`, and is not what `saved` was trained and validated on.
 void expectSameData(const DataSplit& data, const Config& config, const MovedPaths& moved,

@@ -18,11 +18,11 @@ constexpr auto moves = "moves";
 /// Takes over the run's seed if the job leaves it open, and lists the other settings that differ. The run's
 /// own config.yaml, `recorded`, may be the very file that the user has edited, so that counts only for paths.
 /// They may differ, as it is their content that must not.
-void compareSettings(StartingPoint& start, const Config& config, const Config& recorded,
-                     const RunFolder& folder) {
-    const Config saved = start.checkpoint.manifest
-                             ? readStoredConfig(config.schema(), folder.checkpoint(start.step()))
-                             : recorded;
+void compareSettings(StartingPoint& start, const Job& job, const Config& recorded, const RunFolder& folder) {
+    const Config& config = job.config;
+    const Config saved = job.data.withFindings(
+        start.checkpoint.manifest ? readStoredConfig(config.schema(), folder.checkpoint(start.step()))
+                                  : recorded);
     if (!std::holds_alternative<int64_t>(config.value("seed")))
         start.config = config.with("seed", chooseSeed(saved));
 
@@ -116,15 +116,15 @@ StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
     if (!folder.holdsRun()) return start;
     start.checkpoint = newestSoundCheckpoint(folder, neededFor(job, folder));
     const Config recorded = readStoredConfig(job.config.schema(), folder.root());
-    compareSettings(start, job.config, recorded, folder);
+    compareSettings(start, job, recorded, folder);
     compareBatch(start, job);
     expectStepsLeft(start, job, folder);
     if (!start.checkpoint.manifest) return start;
 
     const Manifest& saved = *start.checkpoint.manifest;
-    const MovedPaths moved(job.config, recorded);
-    expectSameData(job.data, job.config, moved, saved);
-    expectSameModel(*job.recipe, job.model, job.config, moved, saved);
+    expectSameData(job.data, job.config, MovedPaths(job.config, recorded), saved);
+    if (const auto doubt = expectSameModel(*job.recipe, job.model, job.config, folder, saved, job.factory))
+        start.warnings.push_back(*doubt);
     bindCheckpoint(*job.recipe, folder.checkpoint(saved.step), saved, WeightKind::Trained);
     for (const auto& [step, fault] : start.checkpoint.damaged)
         start.warnings.push_back(

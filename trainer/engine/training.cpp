@@ -62,9 +62,10 @@ StartingPoint agreeOnStart(const Job& job, RunFolder& folder, Team& team, std::o
 }
 
 /// Returns the run's id.
-std::string recordSettings(const RunFolder& folder, const StartingPoint& start, Reporter& reporter) {
+std::string recordSettings(const Job& job, const RunFolder& folder, const StartingPoint& start,
+                           Reporter& reporter) {
     History history = History::read(folder, start.config.schema());
-    history.continueFrom(start.step(), start.config);
+    history.continueFrom(start.step(), start.config, job.data.training().digest());
     reporter.whenThereIsSpace([&] {
         history.write(folder);
         writeAtomically(folder.config(), start.config.toYaml());
@@ -94,7 +95,7 @@ Exit runLoop(const Job& job, const RunFolder& folder, const StartingPoint& start
     std::optional<Loop> loop;
     team.patiently([&] {
         if (recorder != nullptr) {
-            const std::string runId = recordSettings(folder, start, recorder->reporter);
+            const std::string runId = recordSettings(job, folder, start, recorder->reporter);
             introduce(job, folder, start, team.log());
             keepSourceCheckpoints(job.config, team.log());
             inputs = describeInputs(job, start.checkpoint.manifest);
@@ -129,6 +130,7 @@ Exit train(const Job& job, RunFolder folder, Team& team, const TrainingHooks& ho
         team.log().appendTo(folder.log());
         recorder =
             std::make_unique<Recorder>(job, folder, lock.value(), start.step(), team.log(), hooks.onProgress);
+        if (hooks.hasLauncher) recorder->reporter.noteLauncher();
         team.onFault([&](const std::string& fault) {
             recorder->reporter.announceFault(fault);
             recorder->saver.linger(timeForLastAct);

@@ -12,6 +12,7 @@ struct TrainingHooks {
     std::function<bool()> interrupted = [] { return false; };
     /// Is told, as training ends, where the run's folder is by then.
     std::function<void(const RunFolder&)> onEnd = [](const RunFolder&) {};
+    bool hasLauncher = false;  ///< as in RunStatus
 };
 
 /// Trains `job` in `folder`, or continues the run there from its newest sound checkpoint. Throws BadInput,

@@ -28,6 +28,7 @@ Json toJson(const QueueEntry& entry) {
             {"state", stateName(entry.state)},
             {"error", entry.error},
             {"stop_wanted", entry.stopWanted},
+            {"restart_wanted", entry.restartWanted},
             {"held_run", entry.heldRun},
             {"generation", entry.generation},
             {"saved_step", entry.savedStep},
@@ -47,6 +48,7 @@ QueueEntry entryFrom(const JsonFile& json) {
             .state = static_cast<EntryState>(state),
             .error = json.get<std::string>("error"),
             .stopWanted = json.get<bool>("stop_wanted"),
+            .restartWanted = json.get<bool>("restart_wanted", false),
             .heldRun = json.get<bool>("held_run", json.get<int64_t>("generation") > 0),
             .generation = json.get<int64_t>("generation"),
             .savedStep = json.get<int64_t>("saved_step"),
@@ -109,6 +111,7 @@ void Queue::stop(int64_t id) {
     if (entry.hasEnded()) throw BadInput("entry {} has {} already", id, stateName(entry.state));
     if (entry.state == EntryState::Waiting) entry.state = EntryState::Stopped;
     entry.stopWanted = true;
+    entry.restartWanted = false;
 }
 
 void Queue::move(int64_t id, size_t place) {

@@ -132,4 +132,17 @@ std::vector<QueueEntry> enqueue(const std::vector<Config>& configs, const TextLi
     return entries;
 }
 
+bool restartInQueue(const Config& config, const RunFolder& folder) {
+    bool isQueued = false;
+    editQueue([&](Queue& queue) {
+        for (QueueEntry& entry : queue.entries) {
+            if (entry.folder != folder.root() || entry.state != EntryState::Running) continue;
+            entry.config = config.toYaml();
+            entry.devices = chooseDevices(config, entry.gpus);
+            isQueued = entry.stopWanted = entry.restartWanted = true;
+        }
+    });
+    return isQueued;
+}
+
 }  // namespace reelsmith

@@ -25,4 +25,8 @@ std::vector<Config> spreadOverGpus(std::vector<Config> configs, const TextList& 
 std::vector<QueueEntry> enqueue(const std::vector<Config>& configs, const TextList& gpus,
                                 const std::optional<RunFolder>& folder = {});
 
+/// If the queue is running `folder`, has that run save and go on with `config`, in its own turn, and returns
+/// true.
+bool restartInQueue(const Config& config, const RunFolder& folder);
+
 }  // namespace reelsmith

@@ -59,6 +59,9 @@ bool QueueRunner::tick() {
         const std::vector<DeviceHolder> holders = deviceHolders();
         for (QueueEntry& entry : queue.entries) {
             if (entry.state == EntryState::Running) follow(entry, holders);
+            if (entry.state != EntryState::Running && std::exchange(entry.restartWanted, false) &&
+                entry.state == EntryState::Stopped)
+                queue.retry(entry.id);
             if (entry.state == EntryState::Running) running.insert(entry.id);
         }
         if (!queue.paused) starts = allocate(queue, holders);

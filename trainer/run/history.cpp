@@ -8,6 +8,8 @@
 namespace reelsmith {
 namespace {
 
+constexpr auto dataKey = "data.path";
+
 std::optional<History> readFile(const RunFolder& run) {
     std::optional<JsonFile> file;
     try {
@@ -16,7 +18,8 @@ std::optional<History> readFile(const RunFolder& run) {
         for (const auto& entry : file->get<std::vector<nlohmann::json>>("stretches")) {
             const JsonFile stretch(run.history(), entry);
             history.stretches.push_back({stretch.get<int64_t>("after_step"),
-                                         stretch.get<std::map<std::string, std::string>>("settings")});
+                                         stretch.get<std::map<std::string, std::string>>("settings"),
+                                         stretch.get<std::string>("data")});
         }
         return history;
     } catch (const BadInput&) {
@@ -32,8 +35,9 @@ History reconstruct(const RunFolder& run, const Schema& schema) {
     int64_t reached = 0;
     for (const int64_t step : run.checkpointSteps()) {
         try {
-            history.runId = readManifest(run.checkpoint(step)).runId;
-            history.continueFrom(reached, loadRecord(sameRecipe, run.checkpoint(step)));
+            const Manifest manifest = readManifest(run.checkpoint(step));
+            history.runId = manifest.runId;
+            history.continueFrom(reached, loadRecord(sameRecipe, run.checkpoint(step)), manifest.dataDigest);
             reached = step;
         } catch (const BadInput&) {
             continue;  // damaged, or pruned meanwhile
@@ -54,19 +58,32 @@ History History::read(const RunFolder& run, const Schema& schema) {
 
 void History::write(const RunFolder& run) const {
     Json json{{"format", runFormat}, {"run", runId}, {"stretches", Json::array()}};
-    for (const auto& [afterStep, settings] : stretches)
-        json["stretches"].push_back({{"after_step", afterStep}, {"settings", settings}});
+    for (const auto& [afterStep, settings, dataDigest] : stretches)
+        json["stretches"].push_back(
+            {{"after_step", afterStep}, {"data", dataDigest}, {"settings", settings}});
     writeAtomically(run.history(), dumpJson(json, 2) + "\n");
 }
 
-void History::continueFrom(int64_t step, const Config& config) {
+void History::continueFrom(int64_t step, const Config& config, std::string dataDigest) {
     std::erase_if(stretches, [&](const Stretch& stretch) { return stretch.afterStep >= step; });
-    Stretch next{.afterStep = step};
+    Stretch next{.afterStep = step, .dataDigest = std::move(dataDigest)};
     for (const Setting& setting : config.schema().settings) {
-        // A path may lead elsewhere by now, but never to other content.
-        if (!setting.isPath()) next.settings[setting.key] = formatValue(config.value(setting.key));
+        // A model may move but not change, and `sample` has no part in training.
+        if (!setting.isPath() && setting.section() != "sample")
+            next.settings[setting.key] = formatValue(config.value(setting.key));
     }
-    if (stretches.empty() || stretches.back().settings != next.settings) stretches.push_back(std::move(next));
+    std::string& data = next.settings[dataKey] = formatValue(config.value(dataKey));
+    if (!stretches.empty()) {
+        Stretch& last = stretches.back();
+        if (next.dataDigest.empty() || next.dataDigest == last.dataDigest) {  // it has at most moved
+            next.dataDigest = last.dataDigest;
+            data = last.settings[dataKey];
+        } else if (last.settings[dataKey].starts_with(data)) {
+            data += fmt::format(" as edited ({:.4})", next.dataDigest);
+        }
+        if (last.settings == next.settings) return;
+    }
+    stretches.push_back(std::move(next));
 }
 
 std::string readRunId(const RunFolder& run) {

@@ -10,7 +10,7 @@ struct History {
     struct Stretch {
         int64_t afterStep = 0;
         std::map<std::string, std::string> settings;  ///< as YAML
-        bool operator==(const Stretch&) const = default;
+        std::string dataDigest;
     };
 
     /// For a run without the file, as much as its checkpoints and its config tell.
@@ -18,7 +18,8 @@ struct History {
     void write(const RunFolder& run) const;
 
     /// Says that the steps after `step` are trained with `config`, in place of any that were made before.
-    void continueFrom(int64_t step, const Config& config);
+    /// Without a `dataDigest`, the data is the same as until then.
+    void continueFrom(int64_t step, const Config& config, std::string dataDigest = {});
 
     std::string runId;               ///< which each of its checkpoints carries
     std::vector<Stretch> stretches;  ///< in order, each until the next

@@ -49,7 +49,8 @@ std::optional<RunStatus> readStatus(const RunFolder& folder) {
                                             : std::nullopt,
                          .device = json.get<std::string>("device"),
                          .host = json.get<std::string>("host"),
-                         .error = json.get<std::string>("error")};
+                         .error = json.get<std::string>("error"),
+                         .hasLauncher = json.get<bool>("has_launcher", false)};
     } catch (const BadInput&) {
         if (file && file->get("format", 0) > runFormat) throw;
         return std::nullopt;
@@ -69,6 +70,11 @@ void StatusPublisher::setProgress(int64_t step, std::optional<double> secondsLef
     const std::scoped_lock lock(mutex_);
     status_.step = step;
     status_.secondsLeft = secondsLeft;
+}
+
+void StatusPublisher::setHasLauncher() {
+    const std::scoped_lock lock(mutex_);
+    status_.hasLauncher = true;
 }
 
 void StatusPublisher::setSavedStep(int64_t step) {
@@ -96,7 +102,8 @@ void StatusPublisher::write() {
                     {"generation", status_.generation},
                     {"device", status_.device},
                     {"host", status_.host},
-                    {"error", status_.error}};
+                    {"error", status_.error},
+                    {"has_launcher", status_.hasLauncher}};
     const std::string text = dumpJson(json, 2) + "\n";
     try {
         writeAtomically(file_, text, Durability::Cached);

@@ -38,6 +38,7 @@ struct RunStatus {
     std::string device;
     std::string host;
     std::string error;
+    bool hasLauncher = false;  ///< torchrun or Slurm started the engine, and only they can start its like
 
     /// Whether an engine was at work when this was written.
     bool isActive() const { return state < RunState::Stopped; }
@@ -57,7 +58,8 @@ public:
     StatusPublisher& operator=(const StatusPublisher&) = delete;
     ~StatusPublisher() = default;
 
-    /// Written with the next heartbeat.
+    /// These two are written with the next heartbeat.
+    void setHasLauncher();
     void setProgress(int64_t step, std::optional<double> secondsLeft);
     /// These two are written before they return. Failed is final.
     void setSavedStep(int64_t step);

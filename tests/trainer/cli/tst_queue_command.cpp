@@ -113,7 +113,7 @@ private Q_SLOTS:
         });
         runner.signalGroup(SIGKILL);
         runner.wait();
-        removeFolder(run);
+        fs::rename(run, home / "renamed");  // which the engine follows, and the queue cannot
 
         VERIFY_CONTAINS(queue({"list"}).out, "Its folder is gone");
         QVERIFY(isAlive(engine));

@@ -7,6 +7,7 @@
 #include "tests/support/runs.h"
 #include "trainer/base/strings.h"
 #include "trainer/engine/snapshot.h"
+#include "trainer/run/history.h"
 
 namespace tst_run_inputs {
 
@@ -81,8 +82,54 @@ private Q_SLOTS:
         const RunFolder run(scratch / "run");
         QCOMPARE(trainDemo(run, joined(shared, {model}), atStep(0, replace, RunState::Starting)),
                  inPlace ? Exit::Failed : Exit::Done);
-        if (inPlace) VERIFY_CONTAINS(readText(run.log()), file.string() + " has been written over");
+        if (inPlace) VERIFY_CONTAINS(readText(run.log()), file.string() + " has been modified");
         QCOMPARE(lossesOf(shared), lossesOf(uncached));
+    }
+
+    void aModelThatIsOnlyTouchedGoesOnServing() {
+        const Scratch scratch;
+        const TextList settings{copyModel("shapes", scratch / "model"), "train.steps=1", "preview.every=1",
+                                "cache.mode=ahead"};
+        const auto touch = [&] {
+            fs::last_write_time(scratch / "model" / vaeWeights, fs::file_time_type::clock::now());
+        };
+        QCOMPARE(trainDemo(RunFolder(scratch / "run"), joined(settings, {copyClips(scratch, "clips", "x")}),
+                           atStep(0, touch)),
+                 Exit::Done);
+    }
+
+    void aRunWithNoRecordOfItsModelGoesByTheOldPathAndThenByALaterCheckpoint() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const std::string right = copyModel("shapes", scratch / "model");
+        const std::string wrong = copyModel("shapes", scratch / "wrong");
+        setField(scratch / "wrong/scheduler/scheduler_config.json", "prediction_type", "epsilon");
+        trainDemo(run, {right, "train.steps=1"});
+        Manifest manifest = readManifest(run.checkpoint(1));
+        manifest.model = {};
+        manifest.startDigest.clear();
+        writeManifest(run.checkpoint(1), manifest, Durability::Cached);
+
+        VERIFY_CONTAINS(complaint([&] { trainDemo(run, {wrong, "train.steps=2"}); }), "prediction_type");
+        QCOMPARE(trainDemo(run, {right, "train.steps=2"}), Exit::Done);
+        fs::remove_all(scratch / "model");
+        VERIFY_CONTAINS(
+            engine({"export", run.root(), "--step=1", "--set", wrong, "--out", scratch / "out"}).err,
+            "prediction_type");
+    }
+
+    void theHistoryTellsDataThatChangedFromDataThatMoved() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        trainDemo(run, {copyClips(scratch, "clips", "x"), "train.steps=1"});
+        const std::string moved = copyClips(scratch, "moved", "x");
+        trainDemo(run, {moved, "train.steps=2"});
+        scratch.write("moved/0000.txt", "another caption");
+        trainDemo(run, {moved, "train.steps=3"});
+        TextList paths;
+        for (const auto& stretch : History::read(run, quickDemo().schema()).stretches)
+            paths.push_back(stretch.settings.at("data.path"));
+        QVERIFY(paths.size() == 3 && paths[0] == paths[1] && paths[1] != paths[2]);
     }
 
     void aChangedModelIsRefusedByEveryCommand_data() {

@@ -1,0 +1,125 @@
+#include "app/launch/pause_editor.h"
+
+#include <QPushButton>
+
+#include "app/dialogs.h"
+#include "app/launch/download_question.h"
+#include "app/launch/queue_monitor.h"
+#include "app/session.h"
+#include "trainer/jobs/queue_plan.h"
+#include "trainer/recipes/catalog/catalog.h"
+#include "trainer/run/record.h"
+#include "widgets/qt_text.h"
+
+namespace reelsmith {
+
+PauseEditor::PauseEditor(Session* session, QueueMonitor* queue, QObject* parent)
+    : QObject(parent),
+      session_(session),
+      window_(qobject_cast<QWidget*>(session->parent())),
+      queue_(queue),
+      check_(this) {
+    connect(session->draft(), &ConfigDraft::changed, this, [this] {
+        if (check_.isRunning()) cancel();  // its verdict would be on another config
+    });
+    connect(session->monitor(), &RunMonitor::runChanged, this, [this] {
+        launched_ = {};
+        cancel();
+    });
+    connect(session->monitor(), &RunMonitor::statusChanged, this, &PauseEditor::followStop);
+    connect(queue, &QueueMonitor::refused, this, [this] {
+        if (!isStopping_) cancel();
+    });
+    connect(&check_, &ConfigCheck::finished, this, &PauseEditor::judge);
+    connect(&check_, &ConfigCheck::failed, this, &PauseEditor::offerOldSettings);
+}
+
+void PauseEditor::cancel() {
+    check_.cancel();
+    config_.reset();
+    isStopping_ = false;
+    Q_EMIT changed();
+}
+
+void PauseEditor::noteLaunch(const Config& config) {
+    launched_ = {config.toYaml(), session_->monitor()->status().generation + 1};
+}
+
+bool PauseEditor::isInUse(const Config& config) const {
+    // An engine fills in some settings, so its record can differ from what it was given.
+    if (launched_ == std::pair(config.toYaml(), session_->monitor()->status().generation)) return true;
+    const Config recorded = loadRecord(recipeCatalog(), session_->monitor()->folder()->root());
+    const bool takesTheRunsSeed = config.value("seed") == Value("random");
+    return recorded.toYaml() ==
+           (takesTheRunsSeed ? config.with("seed", recorded.value("seed")) : config).toYaml();
+}
+
+void PauseEditor::goOn() {
+    attempt(window_, tr("The run was not continued"), [&] {
+        // Not validConfig() yet: a run on another machine has paths that are not on this one.
+        const std::optional<Config>& typed = session_->draft()->parsed().config;
+        if (typed && isInUse(*typed)) return endPause();
+        const RunStatus& status = session_->monitor()->status();
+        if (status.host != hostName() || status.hasLauncher) {
+            return offerOldSettings(tr(
+                "The run is on another machine, or under torchrun or Slurm. To apply your changes, stop it, "
+                "and continue it there with an exported script."));
+        }
+        config_ = session_->validConfig();
+        if (!config_) return offerOldSettings(tr("The settings need attention."));
+        // Checked first, so that settings which the run cannot take leave it paused.
+        check_.validate(*config_, *session_->monitor()->folder(), ConfigCheck::Models::OnlyMeasure);
+        Q_EMIT changed();
+    });
+}
+
+void PauseEditor::judge(const CheckReport& report) {
+    if (!config_) return;
+    const RunFolder run = *session_->monitor()->folder();
+    if (report.download) {
+        return askToDownload(window_, *report.download, [this, run](bool agreed) {
+            if (!agreed || !config_) return cancel();
+            check_.validate(*config_, run);
+        });
+    }
+    if (!report.problems.empty()) {
+        session_->draft()->reportProblems(report.problems);
+        session_->showProblems();
+        return offerOldSettings(toQt(report.problems.front().key + ": " + report.problems.front().message));
+    }
+    const auto isQueued = std::make_shared<bool>();
+    queue_->change([isQueued, config = *config_, run] { *isQueued = restartInQueue(config, run); },
+                   [this, isQueued] { stopEngine(*isQueued); });
+}
+
+// The queue stops and starts its own runs, which so keep their turn.
+void PauseEditor::stopEngine(bool isQueued) {
+    if (!config_) return;
+    session_->show(Page::Watch);
+    session_->notify(tr("Saving, to go on with the new settings"));
+    if (isQueued) return cancel();
+    isStopping_ =
+        attempt(window_, tr("The run was not continued"), [&] { session_->monitor()->send(Request::Stop); });
+    if (!isStopping_) cancel();
+}
+
+void PauseEditor::followStop() {
+    if (!isStopping_ || session_->monitor()->isActive()) return;
+    cancel();
+    if (session_->monitor()->status().state == RunState::Stopped) Q_EMIT stopped();
+}
+
+void PauseEditor::endPause() {
+    attempt(window_, tr("The request was not sent"), [&] {
+        if (session_->monitor()->accepts(Request::Continue)) session_->monitor()->send(Request::Continue);
+    });
+}
+
+void PauseEditor::offerOldSettings(const QString& reason) {
+    cancel();
+    const QPushButton* button = offer(window_, tr("The changes cannot be applied"), reason,
+                                      "continueUnchanged", tr("Continue without them"));
+    connect(button, &QPushButton::clicked, this, &PauseEditor::endPause);
+}
+
+}  // namespace reelsmith
