@@ -25,7 +25,13 @@ double leeway(const Pace& pace, Extent extent) {
 }  // namespace
 
 bool Pace::fills(Extent extent, int length) const {
-    if (goesByTime(extent)) return (length - 1) / fps <= extent.seconds + leeway(*this, extent);
+    if (goesByTime(extent)) {
+        // A clip of exactly 5 s must not drop a bucket for want of its last frame's own time on screen. That
+        // counts only so far that no frame is taken twice.
+        const double lastFrame = std::min(1 / ownRate(extent) + 1e-3, 0.75 / fps);
+        const double slack = shortClips == ShortClips::Shorten ? lastFrame : leeway(*this, extent);
+        return (length - 1) / fps <= extent.seconds + slack;
+    }
     return (shortClips == ShortClips::Scatter ? length : length - 1) * stride < extent.frames;
 }
 

@@ -23,6 +23,14 @@ int64_t asPinned(int64_t bytes) {
     return bytes == 0 ? 0 : static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(bytes)));
 }
 
+/// A rank's SampleOrder, which lists an epoch's visits twice, and with several buckets its updates too.
+int64_t orderBytes(const Job& job) {
+    const auto buckets = job.data.training().bucketSizes();
+    int64_t visits = 0;
+    for (const auto& bucket : buckets) visits += bucket.second;
+    return 16 * (visits + (buckets.size() > 1 ? visits / job.plan.samplesPerStep() : 0));
+}
+
 }  // namespace
 
 Peak findPeak(const Variant& run, int64_t programBytes) {
@@ -31,7 +39,7 @@ Peak findPeak(const Variant& run, int64_t programBytes) {
     if (run.job.compute.device.is_cpu()) {
         const int ranks = run.job.compute.placement.localSize;
         const int processes = run.config.text("parallel.ranks") == "processes" ? ranks : 1;
-        tally[Use::Program] = processes * (programBytes + runningBytes);
+        tally[Use::Program] = processes * (programBytes + runningBytes) + ranks * orderBytes(run.job);
         const RankPeak other = ranks > 1 ? replayRun(run, /*leads=*/false) : RankPeak();
         for (const auto& [use, bytes] : other.bytes) tally[use] += (ranks - 1) * bytes;
     }
@@ -45,7 +53,7 @@ Peak findPeak(const Variant& run, int64_t programBytes) {
 
 int64_t hostBytes(const Variant& run, int64_t programBytes) {
     const Rehearsal& played = run.rehearsal;
-    int64_t eachRank = programBytes + runningBytes;
+    int64_t eachRank = programBytes + runningBytes + orderBytes(run.job);
     if (run.config.flag("parallel.offload_ema") && run.config.real("ema.decay") > 0) {
         for (const auto& tensor : played.trained)
             eachRank += tensor.isAveraged ? 4 * tensor.elements / run.holders() : 0;

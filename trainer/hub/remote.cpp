@@ -181,13 +181,15 @@ void RemoteRepository::withRetries(const std::function<void()>& attempt,
             }
             if (failures == 1) failingSince = Clock::now();
             const std::chrono::duration<double> asked = failure.retryAfter;
-            if (asked > longestWait)
+            // A batch job that gave up would lose its place in the queue; its time limit ends the wait.
+            const bool waitsForEver = environment_.isBatchJob && http_.hasReachedServer();
+            if (asked > longestWait && !waitsForEver)
                 throw TransientFailure(fmt::format("{}, and asks for a wait of {}", failure.what(),
                                                    formatDuration(asked.count())));
             const bool isPatient = http_.hasReachedServer() || environment_.isBatchJob;
-            if (isPatient ? Clock::now() - failingSince > environment_.patience
-                          : failures == mostTriesToReach)
-                throw;
+            const bool isSpent = isPatient ? Clock::now() - failingSince > environment_.patience
+                                           : failures == mostTriesToReach;
+            if (isSpent && !waitsForEver) throw;
             const auto wait = std::max<std::chrono::duration<double>>(
                 asked, environment_.firstRetryDelay * (1 << std::min(failures - 1, mostDoublings)));
             log_->info(fmt::format("Trying again in {}, as {}", formatDuration(std::ceil(wait.count())),

@@ -9,6 +9,9 @@
 namespace reelsmith {
 namespace {
 
+constexpr auto wanVae = "Wan2.1_VAE.pth";
+constexpr auto wanTextEncoder = "models_t5_umt5-xxl-enc-bf16.pth";
+
 /// Folders are prefixes of names: empty, or ending in a slash.
 std::string folderOf(const std::string& name) {
     return name.substr(0, name.rfind('/') + 1);
@@ -61,7 +64,9 @@ private:
     void addFile(const std::string& name) {
         if (name.ends_with("config.json")) return requireConfig(name);
         addWeights(name);
-        if (isUsualName(fs::path(name).filename())) addConfig(folderOf(name) + "config.json");
+        const std::string folder = folderOf(name);
+        if (!isUsualName(fs::path(name).filename()) || !addConfig(folder + "config.json")) return;
+        addConfig(folderOf(folder.substr(0, folder.size() - 1)) + "model_index.json");
     }
 
     void addPipeline(const std::string& folder) {
@@ -101,13 +106,13 @@ private:
 
     /// Wan's original release, whose transformer lies beside its other parts.
     bool addWan(const std::string& folder) {
-        const std::string vae = folder + "Wan2.1_VAE.pth";
+        const std::string vae = folder + wanVae;
         const std::string tokenizer = folder + "google/umt5-xxl/";
         if (!files_.contains(vae) && !files_.contains(tokenizer + "tokenizer.json")) return false;
         // Wan 2.2 has its transformers in folders, by which it is known and refused.
         if (addConfig(folder + "high_noise_model/config.json")) return true;
         addNetwork(folder, wanted_.has("transformer"));
-        if (wanted_.has("text_encoder")) require(folder + "models_t5_umt5-xxl-enc-bf16.pth");
+        if (wanted_.has("text_encoder")) require(folder + wanTextEncoder);
         if (wanted_.has("vae")) require(vae);
         // Always, and last so that it arrives first: without it, the transformer would look like all there
         // is.
@@ -123,6 +128,8 @@ private:
             if (name.starts_with(folder) && name.find('/', folder.size()) == std::string::npos)
                 inside.insert(name.substr(folder.size()));
         }
+        // A cache may hold one of these alone, and it would pass for the network's one file.
+        for (const char* other : {wanVae, wanTextEncoder}) inside.erase(other);
         if (const auto weights = chooseWeights(inside)) return addWeights(folder + *weights);
         result_.complete = false;
         result_.undecided = folder;

@@ -73,6 +73,15 @@ requeue_if_overrun() {
   [ "$(job_field Reason)" != TimeLimit ] || requeue || true
 }
 
+# /etc/hosts often makes a node's own name loopback, so another node is asked where the ranks meet.
+if [ -z "${MASTER_ADDR:-}" ] && [ "${SLURM_JOB_NUM_NODES:-1}" -gt 1 ]; then
+  first_node=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
+  if getent ahostsv4 "$first_node" | grep -q '^127\.'; then
+    address=$(srun --nodes 1 --ntasks 1 --relative 1 getent ahostsv4 "$first_node" | awk 'NR == 1 { print $1 }')
+    [ -z "$address" ] || export MASTER_ADDR="$address"
+  fi
+fi
+
 status=75 stopped='' judged=''
 if [ -z "$warned$ending" ]; then
   say "$begun"

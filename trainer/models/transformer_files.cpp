@@ -160,10 +160,13 @@ void refuseExperts(const fs::path& place, const fs::path& folder, const std::opt
     static const std::regex expertsFile(
         R"((^|[^a-z0-9])a14b|wan[-_ ]?2[._]?2(?!\d)|wan.*(high|low)[-_ ]?noise)", std::regex::icase);
     const std::set<fs::path> expertsFolders{"high_noise_model", "low_noise_model", "transformer_2"};
-    // A link into the Hugging Face cache leads to a blob, which keeps only its repository's name.
-    const std::string name = (folder.filename() == "blobs" ? folder.parent_path() : place).filename();
+    // The Hugging Face cache may hold only a part of a model, but always has its repository's name.
+    const auto isExpertsRepository = [&](const fs::path& part) {
+        return part.string().starts_with("models--") && std::regex_search(part.string(), expertsFile);
+    };
     const bool isExpert = expertsFolders.contains(folder.filename()) ||
-                          (place != folder && std::regex_search(name, expertsFile));
+                          (place != folder && std::regex_search(place.filename().string(), expertsFile)) ||
+                          std::any_of(folder.begin(), folder.end(), isExpertsRepository);
     const auto isInPipeline = [&](const fs::path& inner) {
         return pipeline && fs::is_directory(*pipeline / inner);
     };

@@ -55,8 +55,14 @@ private:
 std::string storeHost(const Launch& launch) {
     if (launch.storeIsLaunchers) return launch.host;
     if (launch.isOneMachine) return loopback;
-    const bool isHere = launch.rank == 0 || isLoopback(Route::find(launch.host, launch.port).to);
-    return isHere ? arrivalAddress(launch.host, launch.port) : launch.host;
+    const auto meansLoopback = [&] {
+        try {
+            return isLoopback(Route::find(launch.host, launch.port).to);
+        } catch (const BadInput&) {
+            return false;  // a machine that is still starting may have no name yet, and is waited for
+        }
+    };
+    return launch.rank == 0 || meansLoopback() ? arrivalAddress(launch.host, launch.port) : launch.host;
 }
 
 /// The end of a line about ranks that have not come.

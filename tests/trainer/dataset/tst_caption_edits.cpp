@@ -261,7 +261,7 @@ private Q_SLOTS:
         const Clips clips;
         writeClip(clips / "b.mp4", 2);
         clips.write("l.csv", "path,text\na.mp4,x\nb.mp4,short\nc.mp4,y\ngone.mp4,z\n");
-        const Config config = quickDemo({"data.path=" + (clips / "l.csv").string()});
+        const Config config = quickDemo({"data.path=" + (clips / "l.csv").string(), "data.short_clips=skip"});
         const Survey survey = surveyDataset(config, {});
         QCOMPARE(survey.leftOut.size(), 2U);
         VERIFY_CONTAINS(survey.leftOut[1].reason, "it has 2 frames");

@@ -19,6 +19,18 @@ class TestWindows : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void aClipOfWholeSecondsFillsItsBucketWithNoFrameTwice() {
+        const Pace pace{.fps = 16, .shortClips = ShortClips::Shorten};
+        for (const int rate : {24, 25, 30, 60}) {
+            QVERIFY(pace.fills({5 * rate, (5.0 * rate - 1) / rate}, 81));
+            QVERIFY(!pace.fills({5 * rate - 2, (5.0 * rate - 3) / rate}, 81));
+            const std::vector<int> frames = steady(pace, 5 * rate, rate, 81).at(0);
+            QVERIFY(std::ranges::adjacent_find(frames) == frames.end());
+            QCOMPARE(frames.back(), 5 * rate - 1);
+        }
+        QVERIFY(!pace.fills({80, 79 / 16.0}, 81));
+    }
+
     void reachEveryStartAndNoFurther_data() {
         QTest::addColumn<int>("available");
         QTest::addColumn<int>("stride");

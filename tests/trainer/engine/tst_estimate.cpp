@@ -120,6 +120,15 @@ private Q_SLOTS:
         QVERIFY(isWithin(0.1, estimate.cacheBytes, bytesIn(scratch / "cache", 4096)));
     }
 
+    void theOrderOfALongEpochIsCounted() {
+        const Scratch scratch;
+        const std::string few = copyClips(scratch, "clips", "x");
+        std::string rows = "path,repeats\n";
+        for (int clip = 0; clip < 4; ++clip) rows += fmt::format("clips/000{}.mp4,1000000\n", clip);
+        const std::string many = "data.path=" + scratch.write("list.csv", rows).string();
+        QVERIFY(part(estimateOf({many}), "Program") - part(estimateOf({few}), "Program") > 50'000'000);
+    }
+
     void settingsMoveTheMemoryThatTheyShould() {
         const auto with = [](const TextList& more) {
             return estimateOf(joined({"train.batch_size=16"}, more));

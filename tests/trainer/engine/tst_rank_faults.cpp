@@ -174,6 +174,13 @@ private Q_SLOTS:
         VERIFY_CONTAINS(outcome.err, "Rank 1 is waiting for rank 0 to answer at 127.0.0.1:" + port);
     }
 
+    void aRankWaitsForANameThatDoesNotResolveYet() {
+        const Scratch scratch;  // with an empty label, the name is never sent to a server
+        const Outcome outcome = runProgram("env", asRank(1, "not..yet", "29500", scratch / "run", endless()));
+        VERIFY_EXIT(outcome, 1);
+        VERIFY_CONTAINS(outcome.err, "Rank 1 is waiting for rank 0");
+    }
+
     void ranksWithOtherSettingsAreRefused() {
         const Scratch scratch;
         const std::string port = freePort();

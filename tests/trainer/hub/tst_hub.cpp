@@ -199,6 +199,8 @@ private Q_SLOTS:
         const std::vector<std::string> order = selectFiles(needed, "", Wanted(), none).files;
         for (auto first = order.begin() + 1; first != order.end(); ++first)
             QVERIFY2(!selectFiles({first, order.end()}, "", Wanted(), none).complete, first->c_str());
+        QVERIFY(
+            !selectFiles({"config.json", "Wan2.1_VAE.pth"}, "", Wanted::part("transformer"), none).complete);
         QVERIFY(selectFiles({"tokenizer.model"}, "", Wanted::tokenizer(), none).complete);
     }
 

@@ -57,6 +57,23 @@ class TestJobScript : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void aFirstNodeThatKnowsItselfAsLoopbackAsksAnother() {
+        const Scratch scratch;
+        const std::string setup = "PATH=" + shellWord((scratch / "bin").string()) + ":$PATH";
+        scratch.write("job.sh", scriptFor({{"kind", "slurm"}, {"nodes", "2"}, {"setup", TextList{setup}}},
+                                          quickDemo(), scratch / "run"));
+        writeProgram(scratch, "bin/scontrol", "#!/bin/sh\necho node1; echo node2\n");
+        writeProgram(scratch, "bin/getent", "#!/bin/sh\necho 127.0.1.1 STREAM $2\n");
+        writeProgram(scratch, "bin/srun",
+                     "#!/bin/sh\ncase $* in *'getent ahostsv4 node1') echo 192.0.2.7 STREAM;; "
+                     "*) echo ranks meet at $MASTER_ADDR;; esac\n");
+        const Outcome outcome = runProgram(
+            "env",
+            {"SLURM_JOB_ID=7", "SLURM_JOB_NUM_NODES=2", "SLURM_JOB_NODELIST=node[1-2]", "bash", "job.sh"},
+            scratch.path());
+        VERIFY_CONTAINS(outcome.out, "ranks meet at 192.0.2.7\n");
+    }
+
     void usersTextStaysText() {
         const Scratch folder;
         const fs::path engine =

@@ -152,6 +152,36 @@ private Q_SLOTS:
         QCOMPARE(hub_->takeWeightRequests(), 0);
     }
 
+    void refusesAnExpertThatIsNamedByItsFile() {
+        const std::string file = "/transformer/diffusion_pytorch_model.safetensors";
+        const auto refusal = [&](const std::string& repository) {
+            return complaint(
+                [&] { makeRecipe(demo("wan", {"model.transformer=hf://" + repository + file}), log_); });
+        };
+        hub_->publishFolder("acme/Wan2.2-T2V-A14B", local("small-wan"));
+        VERIFY_CONTAINS(refusal("acme/Wan2.2-T2V-A14B"), "is of Wan 2.2");
+        hub_->publish("acme/small-wan/model_index.json", R"({"boundary_ratio": 0.875})");
+        VERIFY_CONTAINS(refusal("acme/small-wan"), "boundary_ratio");
+    }
+
+    void judgesTheBucketsBeforeFetchingWeights() {
+        const Config config = demo("wan", {"model.path=hf://acme/small-wan", "data.aspects=[foo]"});
+        VERIFY_CONTAINS(complaint([&] { const Job job(config, makeRecipe, log_); }), "data.aspects");
+        QCOMPARE(hub_->takeWeightRequests(), 0);
+    }
+
+    void aBatchJobOutlastsAnOutage() {
+        hub_->misbehave({{"limited", 3}});
+        HubEnvironment environment = HubEnvironment::read();
+        environment.firstRetryDelay = std::chrono::milliseconds(5);
+        environment.patience = {};
+        environment.isBatchJob = true;
+        Downloads downloads(log_, environment);
+        const fs::path folder = downloads.add("hf://acme/shapes/vae", {});
+        downloads.finish();
+        QVERIFY(fs::exists(folder / "diffusion_pytorch_model.safetensors"));
+    }
+
     void checkGivesTheTotalFirst() {
         const Scratch scratch;
         TextList check = demoArguments("check", scratch / "run", {"model.path=hf://acme/shapes"});
