@@ -11,10 +11,6 @@ namespace {
 
 constexpr int longestHistory = 1000;
 
-std::string withPlainLineEnds(const std::string& text) {
-    return replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n");
-}
-
 /// `text`, whose paths start from the folder of `from`, such that they lead to the same places from `to`.
 std::string moved(std::string text, const fs::path& from, const fs::path& to) {
     if (from.parent_path() == to.parent_path()) return text;

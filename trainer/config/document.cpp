@@ -4,6 +4,7 @@
 #include <set>
 
 #include "trainer/base/errors.h"
+#include "trainer/base/strings.h"
 #include "trainer/config/yaml_reading.h"
 #include "trainer/config/yaml_text.h"
 
@@ -352,6 +353,10 @@ std::map<std::string, int> settingLines(const std::string& yaml) {
         return {};
     }
     return lines;
+}
+
+std::string withPlainLineEnds(const std::string& text) {
+    return replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n");
 }
 
 }  // namespace reelsmith

@@ -18,4 +18,7 @@ std::string withoutSetting(const std::string& yaml, const std::string& key);
 /// The line, from 1, of each key that is written, sections included. Nothing if `yaml` is not valid.
 std::map<std::string, int> settingLines(const std::string& yaml);
 
+/// With "\n" for every kind of line end, as the functions above need.
+std::string withPlainLineEnds(const std::string& text);
+
 }  // namespace reelsmith

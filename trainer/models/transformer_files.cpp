@@ -166,7 +166,7 @@ void refuseExperts(const fs::path& place, const fs::path& folder, const std::opt
     };
     const bool isExpert = expertsFolders.contains(folder.filename()) ||
                           (place != folder && std::regex_search(place.filename().string(), expertsFile)) ||
-                          std::any_of(folder.begin(), folder.end(), isExpertsRepository);
+                          std::ranges::any_of(folder, isExpertsRepository);
     const auto isInPipeline = [&](const fs::path& inner) {
         return pipeline && fs::is_directory(*pipeline / inner);
     };

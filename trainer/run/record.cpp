@@ -8,7 +8,7 @@ namespace reelsmith {
 
 std::string readRecord(const Catalog& catalog, const fs::path& folder) {
     const fs::path file = folder / "config.yaml";
-    std::string text = readText(file, largestConfig);
+    std::string text = withPlainLineEnds(readText(file, largestConfig));
     const ParsedConfig parsed = parseConfig(catalog, text, file);
     if (!parsed.config) return text;
     for (const Setting& setting : parsed.schema->settings) {

@@ -140,8 +140,9 @@ private Q_SLOTS:
         const Scratch scratch;
         std::string named = demoClip();
         for (int depth = 1; depth <= 8; ++depth)
-            named = scratch.write(fmt::format("{}.csv", depth),
-                                  "path,caption\n" + times(30, (named + ",a\n").c_str()));
+            named = scratch.write(
+                fmt::format("{}.csv", depth),
+                fmt::format("path,caption\n{}", times(30, fmt::format("{},a\n", named).c_str())));
         VERIFY_REFUSED((TextList{"scan", named}), "names the same lists or folders so often");
         VERIFY_CONTAINS(capped({"scan", scratch / "3.csv"}).out, "27,000 clips, 0 left out");
     }

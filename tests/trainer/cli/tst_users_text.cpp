@@ -22,7 +22,7 @@ bool isTame(const std::string& text) {
 
 #define VERIFY_TAME(text)                                                                                    \
     do {                                                                                                     \
-        const std::string shown_ = (text);                                                                   \
+        const std::string& shown_ = (text);                                                                  \
         QVERIFY2(isTame(shown_), qPrintable(QString(QByteArray(shown_.c_str()).toPercentEncoding(" \n/")))); \
     } while (false)
 

@@ -38,6 +38,7 @@ private Q_SLOTS:
         fs::remove(checkpoint / "manifest.json");
         sealCheckpoint(checkpoint, manifest);
 
+        writeAtomically(run.config(), std::regex_replace(readText(run.config()), std::regex("\n"), "\r"));
         const Scratch elsewhere;
         QCOMPARE(engine({"branch", run.root(), "--run-dir", elsewhere.path()}).status, 0);
         VERIFY_CONTAINS(readText(elsewhere / "config.yaml"), "as_given");

@@ -80,7 +80,7 @@ private Q_SLOTS:
             fs::rename(scratch / "new", file);
         };
         const RunFolder run(scratch / "run");
-        QCOMPARE(trainDemo(run, joined(shared, {model}), atStep(0, replace, RunState::Starting)),
+        QCOMPARE(trainDemo(run, joined(shared, {model}), atStep(0, replace, RunState::Encoding)),
                  inPlace ? Exit::Failed : Exit::Done);
         if (inPlace) VERIFY_CONTAINS(readText(run.log()), file.string() + " has been modified");
         QCOMPARE(lossesOf(shared), lossesOf(uncached));

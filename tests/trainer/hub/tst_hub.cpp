@@ -341,7 +341,8 @@ private Q_SLOTS:
         qputenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
         fetch();
         VERIFY_CONTAINS(refusal("hf://acme/private"), "unset HF_HUB_DISABLE_IMPLICIT_TOKEN");
-        for (const auto& request : hub_->takeRequests()) QVERIFY(request["authorization"] == "");
+        for (const auto& request : hub_->takeRequests())
+            QCOMPARE(request["authorization"].get<std::string>(), "");
     }
 
     void listsTheCandidatesOfARepositoryWithSeveral() {
