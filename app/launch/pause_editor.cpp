@@ -118,7 +118,7 @@ void PauseEditor::endPause() {
 void PauseEditor::offerOldSettings(const QString& reason) {
     cancel();
     const QPushButton* button = offer(window_, tr("The changes cannot be applied"), reason,
-                                      "continueUnchanged", tr("Continue without them"));
+                                      "continueUnchanged", tr("Continue without the changes"));
     connect(button, &QPushButton::clicked, this, &PauseEditor::endPause);
 }
 
