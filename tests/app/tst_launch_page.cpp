@@ -219,9 +219,12 @@ private Q_SLOTS:
         Studio studio;
         openLaunchPage(studio, writeJob(home));
         const auto killCheckOf = [](const QObject& owner) {
-            auto* check = owner.findChild<QProcess*>();
-            QTRY_COMPARE_WITH_TIMEOUT(check->state(), QProcess::Running, patience);
-            check->kill();
+            const auto checks = owner.findChildren<QProcess*>();
+            const auto running = [&] {
+                return std::ranges::find(checks, QProcess::Running, &QProcess::state);
+            };
+            QTRY_VERIFY_WITH_TIMEOUT(running() != checks.end(), patience);
+            (*running())->kill();
         };
         killCheckOf(studio.find<CheckPanel>());
         QTRY_COMPARE(textOf(studio, "checkVerdict"), "Not checked");
