@@ -124,9 +124,10 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string few = copyClips(scratch, "clips", "x");
         std::string rows = "path,repeats\n";
-        for (int clip = 0; clip < 4; ++clip) rows += fmt::format("clips/000{}.mp4,1000000\n", clip);
+        // An order of 1 GB, far more than this process's own memory varies between two estimates.
+        for (int row = 0; row < 64; ++row) rows += fmt::format("clips/000{}.mp4,1000000\n", row % 4);
         const std::string many = "data.path=" + scratch.write("list.csv", rows).string();
-        QVERIFY(part(estimateOf({many}), "Program") - part(estimateOf({few}), "Program") > 50'000'000);
+        QVERIFY(part(estimateOf({many}), "Program") - part(estimateOf({few}), "Program") > 800'000'000);
     }
 
     void settingsMoveTheMemoryThatTheyShould() {
