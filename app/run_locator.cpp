@@ -38,7 +38,7 @@ void RunLocator::look() {
         const Config config = loadRecord(recipeCatalog(), folder);
         std::vector<Lost> lost;
         for (const Setting& setting : config.schema().settings) {
-            if (setting.isPath() && setting.fixedInRun && !whyMissing(config.text(setting.key)).empty())
+            if (setting.isRunInput() && !whyMissing(config.text(setting.key)).empty())
                 lost.push_back({setting, config.text(setting.key)});
         }
         return lost;

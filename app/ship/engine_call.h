@@ -13,9 +13,8 @@ namespace reelsmith {
 /// own message.
 QString runEngine(const TextList& arguments, const std::stop_token& stop);
 
-/// Likewise, with `--out`. What it writes appears whole
-/// in the new or empty `folder`, with whatever `addTo` puts beside it; on `stop` the engine is ended, and
-/// nothing is left.
+/// Likewise, with `--out`. What it writes appears whole in the new or empty `folder`, with whatever `addTo`
+/// puts beside it; on `stop` the engine is ended, and nothing is left.
 QString runEngineInto(const fs::path& folder, const TextList& arguments, const std::stop_token& stop,
                       const std::function<void(const fs::path&)>& addTo = {});
 

@@ -86,6 +86,17 @@ File::~File() {
     ::close(descriptor_);
 }
 
+int64_t File::readAt(int64_t offset, std::span<char> buffer) const {
+    int64_t done = 0;
+    while (done < std::ssize(buffer)) {
+        const ssize_t count = ::pread(descriptor_, buffer.data() + done, buffer.size() - done, offset + done);
+        if (count == 0) break;
+        if (count < 0 && errno != EINTR) return -1;
+        if (count > 0) done += count;
+    }
+    return done;
+}
+
 void File::write(std::string_view bytes) const {
     while (!bytes.empty()) {
         const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());

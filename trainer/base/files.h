@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,8 @@ public:
     int descriptor() const { return descriptor_; }
     /// A path that leads this process to the open file or folder, whatever becomes of its name.
     fs::path place() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
+    /// Returns how many bytes it read, which is fewer only at the end, or -1 with errno set.
+    int64_t readAt(int64_t offset, std::span<char> buffer) const;
     void write(std::string_view bytes) const;
     /// Adds to the end either all of `bytes` or, if it throws, none.
     void append(std::string_view bytes) const;

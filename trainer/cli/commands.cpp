@@ -25,7 +25,7 @@ Job localJob(const Config& config, Log& log) {
 
 /// Nothing if the models are all here.
 std::optional<Download> findDownload(const Config& config, Log& log) {
-    if (auto missing = config.missingPaths(); !missing.empty()) throw ConfigError(std::move(missing));
+    config.expectPathsExist();
     Downloads downloads(log);
     planDownloads(config, downloads);
     if (downloads.bytes() == 0) return std::nullopt;

@@ -66,6 +66,10 @@ std::vector<Problem> Config::missingPaths() const {
     return problems;
 }
 
+void Config::expectPathsExist() const {
+    if (auto missing = missingPaths(); !missing.empty()) throw ConfigError(std::move(missing));
+}
+
 Problem Config::problem(std::string_view key, std::string message) const {
     return {.origin = field(key).origin, .key = std::string(key), .message = std::move(message)};
 }

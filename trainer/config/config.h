@@ -46,6 +46,8 @@ public:
 
     /// One problem for each input path that does not exist.
     std::vector<Problem> missingPaths() const;
+    /// Throws ConfigError with those, if there are any.
+    void expectPathsExist() const;
 
     Problem problem(std::string_view key, std::string message) const;
     [[noreturn]] void reject(std::string_view key, std::string message) const;

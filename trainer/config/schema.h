@@ -39,6 +39,8 @@ struct Setting {
 
     bool isList() const { return type == Type::Lines || type == Type::Words; }
     bool isPath() const { return type == Type::InputPath || type == Type::OutputPath; }
+    /// Leads to a run's model or data, whose content is fixed although it may move.
+    bool isRunInput() const { return isPath() && fixedInRun; }
     /// Empty for a top-level key.
     std::string section() const;
     /// "a whole number from 1 to 64"

@@ -14,7 +14,7 @@ namespace {
 
 /// What can be judged before any model has been downloaded.
 Config withDataChecked(Config config) {
-    if (auto missing = config.missingPaths(); !missing.empty()) throw ConfigError(std::move(missing));
+    config.expectPathsExist();
     if (Log unheard; config.schema().find("data.aspects") != nullptr)
         static_cast<void>(BucketShapes(config, {}, unheard));
     return config;

@@ -64,7 +64,7 @@ Manifest describeInputs(const Job& job, const std::optional<Manifest>& checkpoin
 
 MovedPaths::MovedPaths(const Config& config, const Config& recorded) {
     for (const Setting& setting : config.schema().settings) {
-        if (!setting.isPath() || !setting.fixedInRun) continue;
+        if (!setting.isRunInput()) continue;
         if (config.value(setting.key) == recorded.value(setting.key)) continue;
         const bool isData = setting.section() == "data" || setting.section() == "validation";
         (isData ? data : model).push_back(setting.key);
@@ -121,7 +121,7 @@ void expectSameData(const DataSplit& data, const Config& config, const MovedPath
 
 void keepSourceCheckpoints(const Config& config, Log& log) {
     for (const Setting& setting : config.schema().settings) {
-        if (!setting.isPath() || !setting.fixedInRun) continue;
+        if (!setting.isRunInput()) continue;
         const fs::path path = config.text(setting.key);
         if (!path.is_absolute()) continue;
         const fs::path folder = fs::is_directory(path) ? path : path.parent_path();

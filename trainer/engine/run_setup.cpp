@@ -42,8 +42,8 @@ void compareSettings(StartingPoint& start, const Job& job, const Config& recorde
                             folder.root().string(), formatValue(before))));
         }
         start.changes.push_back(fmt::format("{} {} from {} to {}", setting.key,
-                                            setting.isPath() && setting.fixedInRun ? moves : "changes",
-                                            formatValue(before), formatValue(now)));
+                                            setting.isRunInput() ? moves : "changes", formatValue(before),
+                                            formatValue(now)));
     }
     if (!refusals.empty()) throw ConfigError(std::move(refusals));
 }

@@ -24,11 +24,9 @@ void expectOneJob(const Job& job, Team& team) {
     if (!perMachine) team.expectSame("clips", job.data.training().digest() + job.data.validation().digest());
     if (team.placement().localSize == team.placement().size) return;
     std::string weights;
-    for (const ModelDescription::Part& part : job.model.parts) {
-        if (team.machine() == team.placement().rank) weights += dumpJson(part.fields);
-    }
-    for (const Network& network : job.recipe->networks()) {
-        if (team.machine() == team.placement().rank) weights += digest(*network.parameters);
+    if (team.machine() == team.placement().rank) {
+        for (const ModelDescription::Part& part : job.model.parts) weights += dumpJson(part.fields);
+        for (const Network& network : job.recipe->networks()) weights += digest(*network.parameters);
     }
     team.expectSame("model files", weights);
 }

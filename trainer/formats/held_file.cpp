@@ -1,7 +1,6 @@
 #include "trainer/formats/held_file.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include "trainer/base/errors.h"
@@ -15,16 +14,10 @@ HeldFile::HeldFile(const fs::path& path, Checked checked)
 }
 
 void HeldFile::read(int64_t offset, std::span<char> into) const {
-    size_t done = 0;
-    while (done < into.size()) {
-        const ssize_t count = ::pread(file_.descriptor(), into.data() + done, into.size() - done,
-                                      offset + static_cast<int64_t>(done));
-        if (count == 0) break;
-        if (count > 0) done += count;
-        if (count < 0 && errno != EINTR)
-            throw BadInput("cannot read {}: {}", path_.string(), std::generic_category().message(errno));
-    }
-    if (done < into.size() || (checked_ == Checked::AtEachRead && !isAsOpened(offset, into)))
+    const int64_t done = file_.readAt(offset, into);
+    if (done < 0)
+        throw BadInput("cannot read {}: {}", path_.string(), std::generic_category().message(errno));
+    if (done < std::ssize(into) || (checked_ == Checked::AtEachRead && !isAsOpened(offset, into)))
         throw BadInput("{} has been modified since it was opened", path_.string());
 }
 

@@ -63,7 +63,7 @@ Config renamed(const Config& config, std::string name) {
 }
 
 QueueEntry planEntry(const Config& config, const TextList& gpus, const RunFolder& folder) {
-    if (auto missing = config.missingPaths(); !missing.empty()) throw ConfigError(std::move(missing));
+    config.expectPathsExist();
     folder.expectRunOrFree();
     return {.name = folder.holdsRun() ? folder.root().filename().string() : config.name(),
             .folder = folder.root(),

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -24,15 +23,7 @@ LocalFile::LocalFile(const fs::path& path) {
 }
 
 int64_t LocalFile::readAt(int64_t offset, std::span<char> buffer) const {
-    int64_t done = 0;
-    while (done < std::ssize(buffer)) {
-        const ssize_t count =
-            ::pread(file_->descriptor(), buffer.data() + done, buffer.size() - done, offset + done);
-        if (count == 0) break;
-        if (count < 0 && errno != EINTR) return -1;
-        if (count > 0) done += count;
-    }
-    return done;
+    return file_->readAt(offset, buffer);
 }
 
 std::string LocalFile::bytes(int64_t offset, int64_t count) const {
