@@ -19,23 +19,23 @@ QThreadPool* pool() {
 
 }  // namespace
 
-void Background::cancel() {
+void AsyncTask::cancel() {
     stop_.request_stop();
     busy_ = false;
 }
 
-void Background::start(std::function<void(const std::stop_token&)> work, std::function<void()> done,
-                       Failed failed) {
+void AsyncTask::start(std::function<void(const std::stop_token&)> work, std::function<void()> done,
+                      Failed failed) {
     cancel();
     stop_ = {};
     busy_ = true;
     const std::stop_token stop = stop_.get_token();
-    offThread(
+    runInThreadPool(
         pool(), this,
         [stop, work = std::move(work)] {
             if (!stop.stop_requested()) work(stop);
         },
-        [this, stop, done = std::move(done), failed = std::move(failed)](const Fault& fault) {
+        [this, stop, done = std::move(done), failed = std::move(failed)](const ErrorMessage& fault) {
             if (stop.stop_requested()) return;
             busy_ = false;
             fault ? failed(*fault) : done();

@@ -9,14 +9,14 @@
 namespace reelsmith {
 
 /// Does slow work off the GUI thread, and delivers the outcome of the latest request only.
-class Background : public QObject {
+class AsyncTask : public QObject {
     Q_OBJECT
 public:
     using Failed = std::function<void(const QString& reason)>;
 
     using QObject::QObject;
-    ~Background() override { cancel(); }
-    Q_DISABLE_COPY_MOVE(Background)
+    ~AsyncTask() override { cancel(); }
+    Q_DISABLE_COPY_MOVE(AsyncTask)
 
     /// `work(std::stop_token)` may outlive this object, so it must own what it uses. Its result goes to
     /// `done`, or what it throws to `failed`, on the GUI thread.

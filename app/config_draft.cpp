@@ -80,18 +80,18 @@ ConfigDraft::ConfigDraft(QObject* parent)
 }
 
 void ConfigDraft::open(const fs::path& file) {
-    load(readText(file, largestConfig), fs::absolute(file), false);
+    load(readText(file, maxConfigBytes), fs::absolute(file), false);
 }
 
 void ConfigDraft::openCopy(const fs::path& file, const std::string& name) {
-    load(readText(file, largestConfig), fs::absolute(file).replace_filename(name + ".yaml"), true);
+    load(readText(file, maxConfigBytes), fs::absolute(file).replace_filename(name + ".yaml"), true);
 }
 
-void ConfigDraft::load(const std::string& text, const fs::path& file, bool isCopy) {
+void ConfigDraft::load(const std::string& text, const fs::path& file, bool isUntitled) {
     file_ = file;
-    isCopy_ = isCopy;
+    isUntitled_ = isUntitled;
     windowsLines_ = text.find("\r\n") != std::string::npos;
-    text_ = withPlainLineEnds(text);
+    text_ = normalizeLineEnds(text);
     history_->clear();
     markSaved();
     Q_EMIT opened();
@@ -102,19 +102,19 @@ void ConfigDraft::saveAs(const fs::path& file) {
     std::string text = moved(text_, file_, target);
     writeAtomically(target, windowsLines_ ? replaceAll(text, "\n", "\r\n") : text);
     file_ = target;
-    isCopy_ = false;
+    isUntitled_ = false;
     text_ = std::move(text);
     history_->setClean();
     markSaved();
 }
 
 bool ConfigDraft::isAsSaved(const std::string& content) const {
-    return withPlainLineEnds(content) == savedText_;
+    return normalizeLineEnds(content) == savedText_;
 }
 
 void ConfigDraft::reload(const std::string& content) {
     windowsLines_ = content.find("\r\n") != std::string::npos;
-    record(withPlainLineEnds(content), tr("reload"), {});
+    record(normalizeLineEnds(content), tr("reload"), {});
     history_->setClean();
     markSaved();
 }
@@ -134,11 +134,11 @@ void ConfigDraft::typeText(std::string text, int line) {
     record(std::move(text), tr("typing"), QString::number(line));
 }
 
-void ConfigDraft::set(const std::string& key, const Entry& entry) {
+void ConfigDraft::set(const std::string& key, const RawValue& entry) {
     editSetting(key, &entry, {});
 }
 
-void ConfigDraft::type(const std::string& key, const Entry& entry) {
+void ConfigDraft::type(const std::string& key, const RawValue& entry) {
     editSetting(key, &entry, toQt(key));
 }
 
@@ -146,7 +146,7 @@ void ConfigDraft::reset(const std::string& key) {
     editSetting(key, nullptr, {});
 }
 
-void ConfigDraft::editSetting(const std::string& key, const Entry* entry, const QString& place) {
+void ConfigDraft::editSetting(const std::string& key, const RawValue* entry, const QString& place) {
     try {
         record(entry != nullptr ? withSetting(text_, key, *entry) : withoutSetting(text_, key),
                (entry != nullptr ? tr("change of %1") : tr("reset of %1")).arg(toQt(key)), place);
@@ -184,10 +184,11 @@ void ConfigDraft::parse() {
         });
     for (const auto& [key, entry] : parsed_.entries) {
         const auto* path = std::get_if<std::string>(&entry);
-        if (path == nullptr || parsed_.schema->find(key)->type != Type::InputPath) continue;
-        std::string fault = paths_->known(*path, file_.parent_path()).fault;
-        if (!fault.empty())
-            parsed_.problems.push_back({{file_.string(), settingLines(text_)[key]}, key, std::move(fault)});
+        if (path == nullptr || parsed_.schema->find(key)->type != SettingType::InputPath) continue;
+        std::string errorString = paths_->known(*path, file_.parent_path()).errorString;
+        if (!errorString.empty())
+            parsed_.problems.push_back(
+                {{file_.string(), settingLines(text_)[key]}, key, std::move(errorString)});
     }
     parsed_.problems.insert(parsed_.problems.end(), reported_.begin(), reported_.end());
 }

@@ -22,7 +22,7 @@ public:
     void openCopy(const fs::path& file, const std::string& name);
 
     /// As openCopy(), for a text that is in no file. `file` names it and anchors its paths.
-    void openUnsaved(const std::string& text, const fs::path& file) { load(text, file, true); }
+    void openUntitled(const std::string& text, const fs::path& file) { load(text, file, true); }
 
     /// Relative paths are rewritten if they would otherwise lead somewhere else from `file`.
     void saveAs(const fs::path& file);
@@ -33,13 +33,13 @@ public:
 
     // Each of these is one step of the history.
     void setText(std::string text);
-    void set(const std::string& key, const Entry& entry);
+    void set(const std::string& key, const RawValue& entry);
     /// Takes the setting out of the text, so that its default applies.
     void reset(const std::string& key);
 
     // Keystrokes, which make one step for as long as they stay in one setting or line, until endTyping().
     void typeText(std::string text, int line);
-    void type(const std::string& key, const Entry& entry);
+    void type(const std::string& key, const RawValue& entry);
     void endTyping() { ++burst_; }
 
     /// Every edit since the config was opened.
@@ -53,12 +53,12 @@ public:
     const std::string& text() const { return text_; }
     /// What relative paths start from.
     const fs::path& file() const { return file_; }
-    bool isCopy() const { return isCopy_; }
+    bool isUntitled() const { return isUntitled_; }
     bool isModified() const { return text_ != savedText_; }
     const ParsedConfig& parsed() const { return parsed_; }
     const std::vector<Problem>& problems() const { return parsed_.problems; }
     /// What was written when the config was opened or last saved.
-    const std::map<std::string, Entry>& savedEntries() const { return savedEntries_; }
+    const std::map<std::string, RawValue>& savedEntries() const { return savedEntries_; }
     /// Where a path setting leads, or nothing.
     std::string resolvedPath(const std::string& key) const;
 
@@ -70,10 +70,10 @@ Q_SIGNALS:
 private:
     class Edit;
 
-    void load(const std::string& text, const fs::path& file, bool isCopy);
+    void load(const std::string& text, const fs::path& file, bool isUntitled);
     /// Edits with the same `place` merge, unless it is empty.
     void record(std::string text, const QString& title, const QString& place);
-    void editSetting(const std::string& key, const Entry* entry, const QString& place);
+    void editSetting(const std::string& key, const RawValue* entry, const QString& place);
     void apply(std::string text);
     void parse();
     void markSaved();
@@ -81,12 +81,12 @@ private:
     QUndoStack* history_;
     PathProbe* paths_;
     fs::path file_;
-    bool isCopy_ = false;
+    bool isUntitled_ = false;
     bool windowsLines_ = false;
     int burst_ = 0;
     std::string text_;
     std::string savedText_;
-    std::map<std::string, Entry> savedEntries_;
+    std::map<std::string, RawValue> savedEntries_;
     std::vector<Problem> reported_;
     ParsedConfig parsed_;
 };

@@ -9,7 +9,7 @@
 
 namespace reelsmith {
 
-void complain(QWidget* parent, const QString& failure, const QString& reason) {
+void showError(QWidget* parent, const QString& failure, const QString& reason) {
     auto* box =
         new QMessageBox(QMessageBox::Warning, failure, failure + ":\n" + reason, QMessageBox::Ok, parent);
     box->setTextFormat(Qt::PlainText);
@@ -17,12 +17,12 @@ void complain(QWidget* parent, const QString& failure, const QString& reason) {
     box->open();
 }
 
-bool attempt(QWidget* parent, const QString& failure, const std::function<void()>& work) {
+bool runOrShowError(QWidget* parent, const QString& failure, const std::function<void()>& work) {
     try {
         work();
         return true;
     } catch (const std::exception& error) {
-        complain(parent, failure, toQt(error.what()));
+        showError(parent, failure, toQt(error.what()));
         return false;
     }
 }

@@ -12,10 +12,10 @@ class QWidget;
 namespace reelsmith {
 
 /// Shows `reason` under `failure`, and returns at once.
-void complain(QWidget* parent, const QString& failure, const QString& reason);
+void showError(QWidget* parent, const QString& failure, const QString& reason);
 
 /// Runs `work`. If it throws, shows the reason under `failure` and returns false.
-bool attempt(QWidget* parent, const QString& failure, const std::function<void()>& work);
+bool runOrShowError(QWidget* parent, const QString& failure, const std::function<void()>& work);
 
 /// Asks whether to take `action`, and returns at once with its button, which is called `name`.
 QPushButton* offer(QWidget* parent, const QString& title, const QString& text, const char* name,

@@ -6,20 +6,20 @@
 namespace reelsmith {
 
 /// Opens configs, datasets and runs into a session and saves its config, asking before edits are lost.
-class Documents : public QObject {
+class DocumentController : public QObject {
     Q_OBJECT
 public:
-    Documents(Session* session, QWidget* window);
+    DocumentController(Session* session, QWidget* window);
 
     /// Whichever `path` is. A run that was being watched goes on unwatched.
     void open(const fs::path& path);
-    void askForConfig();
-    void askForImport();
-    void askForData();
-    void askForRun();
+    void showOpenConfigDialog();
+    void showImportDialog();
+    void showOpenDataDialog();
+    void showOpenRunDialog();
     bool save(bool askWhere);
     /// Offers to save unsaved edits. False if the user cancels.
-    bool mayDiscardDraft();
+    bool maybeSave();
 
 protected:
     bool eventFilter(QObject* window, QEvent* event) override;
@@ -38,7 +38,7 @@ private:
     Session* session_;
     ConfigDraft* draft_;
     QWidget* window_;
-    Background reading_;
+    AsyncTask reading_;
 };
 
 }  // namespace reelsmith

@@ -18,16 +18,16 @@ namespace {
 using Kind = ImportNote::Kind;
 using Rows = QList<QStringList>;
 
-void addGroup(QTreeWidget* tree, const QString& title, theme::Ink ink, const Rows& rows) {
+void addGroup(QTreeWidget* tree, const QString& title, theme::Color color, const Rows& rows) {
     if (rows.empty()) return;
     auto* group = new QTreeWidgetItem(tree, {QString("%1 (%2)").arg(title).arg(rows.size())});
     QFont bold = tree->font();
     bold.setBold(true);
     group->setFont(0, bold);
-    group->setForeground(0, ink());
+    group->setForeground(0, color());
     for (const QStringList& cells : rows) {
         auto* row = new QTreeWidgetItem(group, cells);
-        for (const int column : {0, 1}) row->setToolTip(column, theme::plainTip(cells.at(column)));
+        for (const int column : {0, 1}) row->setToolTip(column, theme::plainToolTip(cells.at(column)));
     }
     group->setExpanded(true);
 }
@@ -39,19 +39,19 @@ QTreeWidget* makeReport(const ImportedConfig& imported) {
     tree->setHeaderLabels({ImportDialog::tr("Key"), ImportDialog::tr("In Reelsmith")});
     tree->setTextElideMode(Qt::ElideMiddle);
     tree->header()->resizeSection(0, 400);
-    const auto addNotes = [&](Kind kind, theme::Ink ink) {
+    const auto addNotes = [&](Kind kind, theme::Color color) {
         Rows rows;
         for (const ImportNote& note : imported.notes) {
             if (note.kind == kind) rows << QStringList{toQt(note.key), toQt(note.text)};
         }
-        addGroup(tree, toQt(std::string(headingOf(kind))), ink, rows);
+        addGroup(tree, toQt(std::string(noteHeading(kind))), color, rows);
     };
-    Rows toFill;
-    for (const Problem& problem : imported.toFill)
-        toFill << QStringList{toQt(problem.key), toQt(problem.message)};
+    Rows unresolved;
+    for (const Problem& problem : imported.unresolved)
+        unresolved << QStringList{toQt(problem.key), toQt(problem.message)};
     addNotes(Kind::Unsupported, theme::danger);
     addNotes(Kind::Unknown, theme::danger);
-    addGroup(tree, ImportDialog::tr("To fill in"), theme::accent, toFill);
+    addGroup(tree, ImportDialog::tr("To fill in"), theme::accent, unresolved);
     addNotes(Kind::Renamed, theme::green);
     addNotes(Kind::NoEffect, theme::muted);
     return tree;
@@ -80,10 +80,11 @@ ImportDialog::ImportDialog(const ImportedConfig& imported, QWidget* parent) : QD
     layout->setSpacing(theme::gap);
     layout->addWidget(theme::label(
         tr("From %1 to the recipe %2").arg(toQt(imported.program), toQt(imported.recipe)), "title"));
-    layout->addWidget(isWhole ? theme::paragraph(tr("Every key is accounted for."), "muted")
-                              : theme::paragraph(tr("Some keys could not be carried over, so training will "
-                                                    "differ. They are noted at the top of the config."),
-                                                 "caution"));
+    layout->addWidget(isWhole
+                          ? theme::wrappedLabel(tr("Every key is accounted for."), "muted")
+                          : theme::wrappedLabel(tr("Some keys could not be carried over, so training will "
+                                                   "differ. They are noted at the top of the config."),
+                                                "caution"));
     layout->addWidget(makeReport(imported), 1);
     layout->addLayout(buttons);
 }

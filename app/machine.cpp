@@ -39,7 +39,8 @@ std::vector<std::string> Machine::gpus() const {
     return identities;
 }
 
-void Machine::withGpus(QObject* owner, const std::function<void(const std::vector<std::string>&)>& work) {
+void Machine::whenGpusKnown(QObject* owner,
+                            const std::function<void(const std::vector<std::string>&)>& work) {
     if (!devices_.empty()) return work(gpus());
     connect(this, &Machine::changed, owner, [this, work] { work(gpus()); }, Qt::SingleShotConnection);
     refresh();

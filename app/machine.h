@@ -36,7 +36,7 @@ public:
     /// The identities of cuda:0, cuda:1 and so on.
     std::vector<std::string> gpus() const;
     /// Calls `work` with gpus() now, or after the first answer if `owner` still lives.
-    void withGpus(QObject* owner, const std::function<void(const std::vector<std::string>&)>& work);
+    void whenGpusKnown(QObject* owner, const std::function<void(const std::vector<std::string>&)>& work);
 
 Q_SIGNALS:
     void changed();

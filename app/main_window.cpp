@@ -35,7 +35,7 @@ fs::path droppedPath(const QDropEvent& event) {
 MainWindow::MainWindow(QWidget* parent)
     : QMainWindow(parent),
       session_(new Session(this)),
-      documents_(new Documents(session_, this)),
+      documents_(new DocumentController(session_, this)),
       location_(theme::label({}, "help")) {
     auto* runBar = new RunBar(session_);
     auto* pages = new PageStack(session_);
@@ -72,7 +72,7 @@ void MainWindow::display() {
     setWindowModified(draft->isModified());
 
     QString location =
-        draft->isCopy() ? tr("This config has not been saved to a file") : pathToQt(draft->file());
+        draft->isUntitled() ? tr("This config has not been saved to a file") : pathToQt(draft->file());
     if (const RunFolder* folder = monitor->folder())
         location = tr("Run folder: %1").arg(pathToQt(folder->root()));
     if (monitor->isActive()) location += tr("  ·  Training goes on if you close this window");
@@ -92,7 +92,7 @@ void MainWindow::reattach() {
 
 bool MainWindow::mayAbandonWork() {
     QStringList work;
-    for (const ShipCard* card : findChildren<ShipCard*>()) work << card->workAtStake();
+    for (const ShipCard* card : findChildren<ShipCard*>()) work << card->runningTask();
     if (session_->launcher()->isChecking()) work << tr("A run is being checked, and has not started yet.");
     work.removeAll(QString());
     if (work.isEmpty()) return true;
@@ -108,7 +108,7 @@ bool MainWindow::mayAbandonWork() {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    event->setAccepted(mayAbandonWork() && documents_->mayDiscardDraft());
+    event->setAccepted(mayAbandonWork() && documents_->maybeSave());
     preferences::setValue("window", saveGeometry());
 }
 

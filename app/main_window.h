@@ -8,7 +8,7 @@ class QLabel;
 
 namespace reelsmith {
 
-class Documents;
+class DocumentController;
 
 /// The studio's window, which remembers its place and the run that it was watching.
 class MainWindow : public QMainWindow {
@@ -33,7 +33,7 @@ private:
     bool mayAbandonWork();
 
     Session* session_;
-    Documents* documents_;
+    DocumentController* documents_;
     QLabel* location_;
     QString attached_;
 };

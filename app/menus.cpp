@@ -33,7 +33,7 @@ QAction* add(QMenu* menu, const char* name, const QString& text, const QKeySeque
     return action;
 }
 
-void listRecent(QMenu* menu, Documents* documents) {
+void listRecent(QMenu* menu, DocumentController* documents) {
     menu->clear();
     for (const Recent kind : {Recent::Runs, Recent::Configs}) {
         std::vector<fs::path> paths = preferences::recent(kind);
@@ -45,19 +45,22 @@ void listRecent(QMenu* menu, Documents* documents) {
     if (menu->isEmpty()) menu->addAction(tr("Nothing yet"))->setEnabled(false);
 }
 
-void fillFile(QMenu* menu, Session* session, Documents* documents) {
+void fillFile(QMenu* menu, Session* session, DocumentController* documents) {
     QMenu* fresh = menu->addMenu(tr("&New config"));
     for (const Preset& preset : presets()) {
         QAction* action = fresh->addAction(preset.isDemo ? tr("Demo: %1").arg(preset.title) : preset.title,
                                            fresh, [documents, file = preset.file] { documents->open(file); });
         action->setStatusTip(preset.summary);
-        if (!preset.isDemo && &preset == &usualPreset()) action->setShortcut(QKeySequence::New);
+        if (!preset.isDemo && &preset == &defaultPreset()) action->setShortcut(QKeySequence::New);
     }
-    add(menu, "openConfig", tr("&Open config…"), QKeySequence::Open, [=] { documents->askForConfig(); });
-    add(menu, "openData", tr("Open &clips…"), QKeySequence("Ctrl+D"), [=] { documents->askForData(); });
-    add(menu, "openRun", tr("Open &run…"), QKeySequence("Ctrl+Shift+O"), [=] { documents->askForRun(); });
+    add(menu, "openConfig", tr("&Open config…"), QKeySequence::Open,
+        [=] { documents->showOpenConfigDialog(); });
+    add(menu, "openData", tr("Open &clips…"), QKeySequence("Ctrl+D"),
+        [=] { documents->showOpenDataDialog(); });
+    add(menu, "openRun", tr("Open &run…"), QKeySequence("Ctrl+Shift+O"),
+        [=] { documents->showOpenRunDialog(); });
     add(menu, "importConfig", tr("&Import config…"), QKeySequence("Ctrl+I"),
-        [=] { documents->askForImport(); });
+        [=] { documents->showImportDialog(); });
     QMenu* recent = menu->addMenu(tr("Open r&ecent"));
     QObject::connect(recent, &QMenu::aboutToShow, recent, [=] { listRecent(recent, documents); });
     menu->addSeparator();
@@ -153,7 +156,8 @@ void fillHelp(QMenu* menu) {
 
 }  // namespace
 
-void fillMenuBar(QMenuBar* bar, Session* session, Documents* documents, RunBar* runBar, PageStack* pages) {
+void fillMenuBar(QMenuBar* bar, Session* session, DocumentController* documents, RunBar* runBar,
+                 PageStack* pages) {
     fillFile(bar->addMenu(tr("&File")), session, documents);
     fillEdit(bar->addMenu(tr("&Edit")), session, pages);
     fillView(bar->addMenu(tr("&View")), pages);

@@ -4,11 +4,12 @@ class QMenuBar;
 
 namespace reelsmith {
 
-class Documents;
+class DocumentController;
 class PageStack;
 class RunBar;
 class Session;
 
-void fillMenuBar(QMenuBar* bar, Session* session, Documents* documents, RunBar* runBar, PageStack* pages);
+void fillMenuBar(QMenuBar* bar, Session* session, DocumentController* documents, RunBar* runBar,
+                 PageStack* pages);
 
 }  // namespace reelsmith

@@ -17,7 +17,7 @@ public:
     explicit PoolTask(std::function<void()> work) : work_(std::move(work)) { ending_.start(); }
 
     QFuture<void> end() const { return ending_.future(); }
-    std::shared_future<Fault> fault() { return fault_.get_future(); }
+    std::shared_future<ErrorMessage> fault() { return fault_.get_future(); }
 
     void startIn(QThreadPool* pool) {
         isReady_ = true;
@@ -26,7 +26,7 @@ public:
 
     void run() override {
         isReady_.wait(false);
-        Fault fault;
+        ErrorMessage fault;
         try {
             std::exchange(work_, {})();
         } catch (const std::exception& error) {
@@ -39,14 +39,14 @@ public:
 private:
     std::function<void()> work_;
     std::atomic<bool> isReady_ = false;
-    std::promise<Fault> fault_;
+    std::promise<ErrorMessage> fault_;
     QPromise<void> ending_;
 };
 
 }  // namespace
 
-void offThread(QThreadPool* pool, QObject* owner, std::function<void()> work,
-               std::function<void(const Fault&)> done) {
+void runInThreadPool(QThreadPool* pool, QObject* owner, std::function<void()> work,
+                     std::function<void(const ErrorMessage&)> done) {
     auto* task = new PoolTask(std::move(work));  // the pool deletes it
     auto* watcher = new QFutureWatcher<void>(owner);
     QObject::connect(watcher, &QFutureWatcherBase::finished, owner,

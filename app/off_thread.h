@@ -8,10 +8,10 @@
 namespace reelsmith {
 
 /// The message of what some work threw, if it did.
-using Fault = std::optional<QString>;
+using ErrorMessage = std::optional<QString>;
 
 /// Does `work` in `pool`, and then `done` on the GUI thread unless `owner` has gone. Nothing cancels it.
-void offThread(QThreadPool* pool, QObject* owner, std::function<void()> work,
-               std::function<void(const Fault&)> done);
+void runInThreadPool(QThreadPool* pool, QObject* owner, std::function<void()> work,
+                     std::function<void(const ErrorMessage&)> done);
 
 }  // namespace reelsmith

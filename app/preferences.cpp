@@ -65,11 +65,11 @@ std::vector<fs::path> recent(Recent kind) {
     return paths;
 }
 
-void noteRecent(Recent kind, const fs::path& path) {
+void addRecent(Recent kind, const fs::path& path) {
     setValue(keyOf(kind), (QStringList{pathToQt(path)} + recentExcept(kind, path)).mid(0, mostRecent));
 }
 
-void forgetRecent(Recent kind, const fs::path& path) {
+void removeRecent(Recent kind, const fs::path& path) {
     setValue(keyOf(kind), recentExcept(kind, path));
 }
 

@@ -22,7 +22,7 @@ QSplitter* splitter(const QString& name, Qt::Orientation orientation, const QLis
 enum class Recent : uint8_t { Runs, Configs };
 /// Newest first.
 std::vector<fs::path> recent(Recent kind);
-void noteRecent(Recent kind, const fs::path& path);
-void forgetRecent(Recent kind, const fs::path& path);
+void addRecent(Recent kind, const fs::path& path);
+void removeRecent(Recent kind, const fs::path& path);
 
 }  // namespace reelsmith::preferences

@@ -35,7 +35,7 @@ RunBar::RunBar(Session* session, QWidget* parent)
       locator_(new RunLocator(session, this)) {
     setProperty("role", "bar");
     auto* mark = new QLabel;
-    theme::follow(mark, [mark] { mark->setPixmap(theme::icon(Glyph::Reel, theme::accent).pixmap(24)); });
+    theme::onChanged(mark, [mark] { mark->setPixmap(theme::icon(Glyph::Reel, theme::accent).pixmap(24)); });
     title_->setMinimumWidth(1);
     state_->setObjectName("barState");
     auto* layout = new QHBoxLayout(this);
@@ -107,7 +107,7 @@ void RunBar::display() {
     const RunFolder* folder = monitor->folder();
     const RunStatus& status = monitor->status();
     const bool idle =
-        isOpen && !monitor->isActive() && !checking && (folder == nullptr || monitor->isKnown());
+        isOpen && !monitor->isActive() && !checking && (folder == nullptr || monitor->isLoaded());
     const bool paused = monitor->isActive() && status.state == RunState::Paused;
     const bool canGoOn = idle && session_->launcher()->runToContinue();
 
@@ -129,27 +129,27 @@ void RunBar::display() {
     locate_->setVisible(!missing.isEmpty());
     locate_->defaultAction()->setEnabled(!missing.isEmpty() && !locator_->isBusy());
     locate_->defaultAction()->setToolTip(
-        theme::plainTip(tr("Show the run where these have gone:\n%1").arg(missing.join('\n'))));
+        theme::plainToolTip(tr("Show the run where these have gone:\n%1").arg(missing.join('\n'))));
     emphasise(locate_, Glyph::Folder, !missing.isEmpty());
     emphasise(start_, Glyph::Play, idle && !canGoOn && missing.isEmpty());
     emphasise(continue_, Glyph::Play, (paused || canGoOn) && missing.isEmpty());
     export_->defaultAction()->setEnabled(isOpen);
-    state_->setVisible(monitor->isKnown() && page_ != Page::Watch);  // which says it itself
-    monitor->isKnown() ? displayState(state_, status.state) : state_->clear();
+    state_->setVisible(monitor->isLoaded() && page_ != Page::Watch);  // which says it itself
+    monitor->isLoaded() ? displayState(state_, status.state) : state_->clear();
 }
 
 void RunBar::send(Request request) {
-    attempt(this, tr("The request was not sent"), [&] { session_->monitor()->send(request); });
+    runOrShowError(this, tr("The request was not sent"), [&] { session_->monitor()->send(request); });
 }
 
 void RunBar::exportScript() {
     const auto config = session_->validConfig();
     if (!config) return;
-    attempt(this, tr("No script can be made"), [&] {
-        auto* dialog = new ExportDialog(*config, this);
+    runOrShowError(this, tr("No script can be made"), [&] {
+        auto* dialog = new JobScriptDialog(*config, this);
         dialog->setAttribute(Qt::WA_DeleteOnClose);
-        connect(dialog, &ExportDialog::saved, this,
-                [this](const QString& file) { session_->notify(tr("Saved %1").arg(file)); });
+        connect(dialog, &JobScriptDialog::saved, this,
+                [this](const QString& file) { session_->showMessage(tr("Saved %1").arg(file)); });
         dialog->open();
     });
 }

@@ -21,7 +21,7 @@ RunLocator::RunLocator(Session* session, QWidget* parent)
         look();
     });
     connect(monitor, &RunMonitor::statusChanged, this, [this, monitor] {
-        const bool isIdle = monitor->isKnown() && !monitor->isActive() && !monitor->isGone();
+        const bool isIdle = monitor->isLoaded() && !monitor->isActive() && !monitor->isMissing();
         if (std::exchange(isIdle_, isIdle) != isIdle) look();
     });
     connect(session, &Session::pageRequested, this, &RunLocator::look);
@@ -35,10 +35,10 @@ void RunLocator::look() {
     looking_.cancel();
     if (!isIdle_) return take({});
     const auto find = [folder = session_->monitor()->folder()->root()](const std::stop_token&) {
-        const Config config = loadRecord(recipeCatalog(), folder);
+        const Config config = loadSavedConfig(recipeCatalog(), folder);
         std::vector<Lost> lost;
         for (const Setting& setting : config.schema().settings) {
-            if (setting.isRunInput() && !whyMissing(config.text(setting.key)).empty())
+            if (setting.isRunInput() && !missingPathReason(config.text(setting.key)).empty())
                 lost.push_back({setting, config.text(setting.key)});
         }
         return lost;
@@ -70,17 +70,17 @@ void RunLocator::locate() {
     if (found.empty()) return;
     TextList arguments{"locate", run.root()};
     for (const auto& [key, path] : found) arguments.push_back(fmt::format("--set={}={}", key, path));
-    session_->notify(tr("Comparing the files with those of the run…"));
+    session_->showMessage(tr("Comparing the files with those of the run…"));
     verifying_.run([arguments](const std::stop_token& stop) { return runEngine(arguments, stop); },
                    [this, found](const QString& warnings) {
                        for (const auto& [key, path] : found) session_->draft()->set(key, path);
-                       session_->notify(tr("The run now knows where its files are"));
+                       session_->showMessage(tr("The run now knows where its files are"));
                        if (!warnings.isEmpty())
-                           complain(window_, tr("The new paths were recorded"), warnings);
+                           showError(window_, tr("The new paths were recorded"), warnings);
                        look();
                    },
                    [this](const QString& reason) {
-                       complain(window_, tr("The run was not changed"), reason);
+                       showError(window_, tr("The run was not changed"), reason);
                        look();
                    });
     Q_EMIT changed();

@@ -36,8 +36,8 @@ private:
     QWidget* window_;
     std::vector<Lost> lost_;
     bool isIdle_ = false;
-    Background looking_;
-    Background verifying_;
+    AsyncTask looking_;
+    AsyncTask verifying_;
 };
 
 }  // namespace reelsmith

@@ -21,7 +21,7 @@ std::string describeDeath(const RunStatus& status) {
         return "The engine ended without a word: it was killed, perhaps for want of memory, or it crashed.";
     return fmt::format(
         "The engine on {} has been silent for {} s: its job was ended, or that machine has lost this disk.",
-        status.host, heartbeatExpiry.count());
+        status.host, heartbeatTimeout.count());
 }
 
 }  // namespace
@@ -94,7 +94,7 @@ void RunMonitor::pollAgain() {
 void RunMonitor::poll() {
     if (suspended_ || reading_.isBusy()) return;
     // Asked before the status is read, so that an engine's last words are not taken for its death.
-    const std::optional<std::string> ending = run_->engine ? run_->engine->ending() : std::nullopt;
+    const std::optional<std::string> exitMessage = run_->engine ? run_->engine->exitMessage() : std::nullopt;
     const auto read = [reader = run_->reader, answered = run_->sent](const std::stop_token& stop) mutable {
         // A stop stays on the list until the engine has gone, so that nothing more is sent to it.
         std::erase_if(answered, [](const RequestFile& sent) {
@@ -102,10 +102,11 @@ void RunMonitor::poll() {
         });
         return std::pair(reader->read(stop), answered);
     };
-    const auto take = [this, ending](std::pair<RunNews, std::vector<RequestFile>> outcome) {
-        RunNews& news = outcome.first;
+    const auto take = [this, exitMessage](std::pair<RunUpdate, std::vector<RequestFile>> outcome) {
+        RunUpdate& news = outcome.first;
         // An engine that has been launched since has not ended.
-        status_ = statusFrom(news, ending && run_->engine && run_->engine->ending() ? ending : std::nullopt);
+        status_ = statusFrom(
+            news, exitMessage && run_->engine && run_->engine->exitMessage() ? exitMessage : std::nullopt);
         run_->known = true;
         run_->gone = news.folderIsGone;
         run_->damagedLines = news.damagedLines;
@@ -125,24 +126,24 @@ void RunMonitor::poll() {
     });
 }
 
-RunStatus RunMonitor::statusFrom(const RunNews& news, const std::optional<std::string>& ending) {
+RunStatus RunMonitor::statusFrom(const RunUpdate& news, const std::optional<std::string>& exitMessage) {
     const std::string folder = run_->folder.root().string();
     if (news.folderIsGone)
         return failed(status_,
                       fmt::format("{} has been moved or deleted, or its disk cannot be reached.", folder));
-    if (!news.statusFault.empty()) return failed(status_, news.statusFault);
+    if (!news.statusError.empty()) return failed(status_, news.statusError);
     if (run_->launched && (!news.status || news.status->generation == run_->launched->generation))
-        return ending ? failed(*run_->launched, *ending) : *run_->launched;
+        return exitMessage ? failed(*run_->launched, *exitMessage) : *run_->launched;
     const int64_t ownGeneration = run_->launched ? run_->launched->generation + 1 : status_.generation;
     run_->launched.reset();
     if (!news.status) return failed(status_, "There is no readable status.json in " + folder);
     const bool isOwn = news.status->generation == ownGeneration;
     if (!isOwn) run_->engine.reset();  // how it ended says nothing of an engine that was started elsewhere
     if (!news.engineIsDead) return *news.status;
-    return failed(*news.status, isOwn && ending ? *ending : describeDeath(*news.status));
+    return failed(*news.status, isOwn && exitMessage ? *exitMessage : describeDeath(*news.status));
 }
 
-void RunMonitor::takeFiles(RunNews news) {
+void RunMonitor::takeFiles(RunUpdate news) {
     if (news.rewound) {
         *metrics_ = {};
         log_.clear();

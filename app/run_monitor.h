@@ -27,12 +27,12 @@ public:
     /// Null when no run is watched.
     const RunFolder* folder() const { return run_ ? &run_->folder : nullptr; }
     /// Whether the folder has been read at least once.
-    bool isKnown() const { return run_ && run_->known; }
-    bool isGone() const { return run_ && run_->gone; }
+    bool isLoaded() const { return run_ && run_->known; }
+    bool isMissing() const { return run_ && run_->gone; }
     /// As status.json has it, but Starting before a launched engine has written one, and Failed for an
     /// engine that has gone without a word.
     const RunStatus& status() const { return status_; }
-    bool isActive() const { return isKnown() && status_.isActive(); }
+    bool isActive() const { return isLoaded() && status_.isActive(); }
     /// Whether an engine is listening, and has not yet been sent this.
     bool accepts(Request request) const;
 
@@ -73,8 +73,8 @@ private:
 
     void poll();
     void pollAgain();
-    RunStatus statusFrom(const RunNews& news, const std::optional<std::string>& ending);
-    void takeFiles(RunNews news);
+    RunStatus statusFrom(const RunUpdate& news, const std::optional<std::string>& exitMessage);
+    void takeFiles(RunUpdate news);
 
     std::unique_ptr<Watched> run_;
     RunStatus status_;
@@ -83,7 +83,7 @@ private:
     std::vector<int64_t> previewSteps_;
     std::vector<int64_t> checkpointSteps_;
     bool suspended_ = false;
-    Background reading_;
+    AsyncTask reading_;
     QTimer timer_;
 };
 

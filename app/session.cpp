@@ -22,7 +22,7 @@ std::optional<Config> Session::validConfig() {
 void Session::showProblems() {
     show(Page::Configure);
     Q_EMIT problemsRequested();
-    notify(tr("The settings need attention first."));
+    showMessage(tr("The settings need attention first."));
 }
 
 void Session::show(Page page, int64_t step) {

@@ -33,9 +33,9 @@ public:
     /// A config, a dataset or a run folder, after offering to save unsaved edits.
     void open(const fs::path& path) { Q_EMIT openRequested(path); }
     /// Likewise for `text`, as a config that has not been saved. `file` names it and anchors its paths.
-    void openUnsaved(const std::string& text, const fs::path& file) { Q_EMIT unsavedRequested(text, file); }
+    void openUntitled(const std::string& text, const fs::path& file) { Q_EMIT unsavedRequested(text, file); }
     /// A passing line in the status bar.
-    void notify(const QString& text) { Q_EMIT notice(text); }
+    void showMessage(const QString& text) { Q_EMIT notice(text); }
 
 Q_SIGNALS:
     void pageRequested(reelsmith::Page page);
@@ -46,9 +46,9 @@ Q_SIGNALS:
     void unsavedRequested(const std::string& text, const fs::path& file);
     void notice(const QString& text);
     /// Asks for a file or folder to open; for the buttons of pages that have nothing to show.
-    void configWanted();
-    void dataWanted();
-    void runWanted();
+    void openConfigRequested();
+    void openDataRequested();
+    void openRunRequested();
 
 private:
     ConfigDraft* draft_;

@@ -4,23 +4,23 @@
 
 namespace reelsmith {
 
-ChoiceRow::ChoiceRow(theme::Glyph glyph, QString title, QString detail, QWidget* parent)
+CommandLink::CommandLink(theme::Glyph glyph, QString title, QString detail, QWidget* parent)
     : QAbstractButton(parent), glyph_(glyph), title_(std::move(title)), detail_(std::move(detail)) {
     setAttribute(Qt::WA_Hover);
     setCursor(Qt::PointingHandCursor);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
     setAccessibleName(title_);
     setAccessibleDescription(detail_);
-    setToolTip(theme::plainTip(detail_));
+    setToolTip(theme::plainToolTip(detail_));
 }
 
-void ChoiceRow::setNote(const QString& note, theme::Ink ink) {
+void CommandLink::setNote(const QString& note, theme::Color color) {
     note_ = note;
-    noteInk_ = ink;
+    noteInk_ = color;
     update();
 }
 
-void ChoiceRow::paintEvent(QPaintEvent* /*event*/) {
+void CommandLink::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(hasFocus() ? QPen(theme::muted()) : QPen(Qt::NoPen));
@@ -28,13 +28,13 @@ void ChoiceRow::paintEvent(QPaintEvent* /*event*/) {
     painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
     theme::icon(glyph_, underMouse() ? theme::accent : theme::muted).paint(&painter, QRect(9, 14, 18, 18));
 
-    const auto write = [&](const QString& text, QRect area, int pixels, QFont::Weight weight, theme::Ink ink,
-                           Qt::Alignment side, Qt::TextElideMode elision) {
+    const auto write = [&](const QString& text, QRect area, int pixels, QFont::Weight weight,
+                           theme::Color color, Qt::Alignment side, Qt::TextElideMode elision) {
         QFont style = font();
         style.setPixelSize(pixels);
         style.setWeight(weight);
         painter.setFont(style);
-        painter.setPen(ink());
+        painter.setPen(color());
         painter.drawText(area, static_cast<int>(side | Qt::AlignVCenter),
                          painter.fontMetrics().elidedText(text.simplified(), elision, area.width()));
     };

@@ -7,12 +7,12 @@
 namespace reelsmith {
 
 /// A row that can be clicked: an icon, a title, a line beneath it, and a note at the right.
-class ChoiceRow : public QAbstractButton {
+class CommandLink : public QAbstractButton {
     Q_OBJECT
 public:
-    ChoiceRow(theme::Glyph glyph, QString title, QString detail, QWidget* parent = nullptr);
+    CommandLink(theme::Glyph glyph, QString title, QString detail, QWidget* parent = nullptr);
 
-    void setNote(const QString& note, theme::Ink ink);
+    void setNote(const QString& note, theme::Color color);
     const QString& note() const { return note_; }
     /// For a path, whose end says most.
     void elideDetailAtStart() { elision_ = Qt::ElideLeft; }
@@ -26,7 +26,7 @@ private:
     QString title_;
     QString detail_;
     QString note_;
-    theme::Ink noteInk_ = theme::muted;
+    theme::Color noteInk_ = theme::muted;
     Qt::TextElideMode elision_ = Qt::ElideRight;
 };
 

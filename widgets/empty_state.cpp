@@ -10,11 +10,11 @@ namespace reelsmith {
 
 EmptyState::EmptyState(theme::Glyph glyph, const QString& title, const QString& hint, QWidget* parent)
     : QWidget(parent),
-      title_(theme::paragraph(title, "title")),
-      hint_(theme::paragraph(hint, "muted")),
+      title_(theme::wrappedLabel(title, "title")),
+      hint_(theme::wrappedLabel(hint, "muted")),
       buttons_(new QHBoxLayout) {
     auto* picture = new QLabel;
-    theme::follow(picture, [=] { picture->setPixmap(theme::icon(glyph, theme::faint).pixmap(44)); });
+    theme::onChanged(picture, [=] { picture->setPixmap(theme::icon(glyph, theme::faint).pixmap(44)); });
     buttons_->setAlignment(Qt::AlignHCenter);
 
     auto* column = new QWidget;

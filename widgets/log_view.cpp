@@ -52,7 +52,7 @@ LogView::LogView(const QStringList* lines, QWidget* parent)
     view_->setReadOnly(true);
     view_->setMinimumHeight(40);
     view_->setMaximumBlockCount(linesShown);
-    theme::follow(colours_);
+    theme::onChanged(colours_);
     search_->setObjectName("search");
     search_->setAccessibleName(tr("Search the log"));
     search_->setPlaceholderText(tr("Search"));

@@ -30,7 +30,7 @@ QString stateTitle(RunState state) {
     return name.left(1).toUpper() + name.mid(1);
 }
 
-theme::Ink stateInk(RunState state) {
+theme::Color stateColor(RunState state) {
     const std::string_view role = roleOf(state);
     return role == "waiting"  ? theme::blue
            : role == "done"   ? theme::green
@@ -49,9 +49,9 @@ RunSummary::RunSummary(QWidget* parent)
       headline_(theme::label({}, "heading")),
       detail_(theme::label({}, "muted")),
       progress_(new QProgressBar),
-      error_(theme::paragraph({}, "banner")),
+      error_(theme::wrappedLabel({}, "banner")),
       continue_(theme::button("continueFailed", tr("Continue"), "primary")),
-      caution_(theme::paragraph({}, "caution")) {
+      caution_(theme::wrappedLabel({}, "caution")) {
     caution_->setObjectName("runCaution");
     continue_->setToolTip(tr("Go on from the last checkpoint, with the settings on the Configure page"));
     connect(continue_, &QPushButton::clicked, this, &RunSummary::continueRequested);

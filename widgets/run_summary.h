@@ -12,7 +12,7 @@ class QPushButton;
 namespace reelsmith {
 
 QString stateTitle(RunState state);
-theme::Ink stateInk(RunState state);
+theme::Color stateColor(RunState state);
 /// Makes `label` a badge that names `state` in its colour.
 void displayState(QLabel* label, RunState state);
 

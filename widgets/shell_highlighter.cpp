@@ -5,7 +5,7 @@
 namespace reelsmith {
 
 ShellHighlighter::ShellHighlighter(QTextDocument* document) : QSyntaxHighlighter(document) {
-    theme::follow(this);
+    theme::onChanged(this);
 }
 
 void ShellHighlighter::highlightBlock(const QString& line) {

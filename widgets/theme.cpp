@@ -33,7 +33,7 @@ Q_SIGNALS:
 
 class GlyphEngine : public QIconEngine {
 public:
-    GlyphEngine(Glyph glyph, Ink ink) : glyph_(glyph), ink_(ink) {}
+    GlyphEngine(Glyph glyph, Color color) : glyph_(glyph), ink_(color) {}
 
     QIconEngine* clone() const override { return new GlyphEngine(glyph_, ink_); }
 
@@ -57,7 +57,7 @@ public:
 
 private:
     Glyph glyph_;
-    Ink ink_;
+    Color ink_;
 };
 
 QColor onPanel(const QColor& colour, int percent) {
@@ -113,7 +113,7 @@ QPalette palette() {
 }
 
 QString styleSheet() {
-    const QHash<QString, Ink> inks{
+    const QHash<QString, Color> inks{
         {"window", window}, {"panel", panel},   {"raised", raised}, {"line", line},         {"text", text},
         {"muted", muted},   {"faint", faint},   {"accent", accent}, {"onAccent", onAccent}, {"blue", blue},
         {"green", green},   {"violet", violet}, {"danger", danger}};
@@ -152,35 +152,35 @@ Mode mode() {
     return Switch::instance().mode.value_or(Mode::Dark);
 }
 
-void follow(QObject* owner, const std::function<void()>& work) {
+void onChanged(QObject* owner, const std::function<void()>& work) {
     QObject::connect(&Switch::instance(), &Switch::flipped, owner, work);
     work();
 }
 
-void follow(QSyntaxHighlighter* highlighter) {
+void onChanged(QSyntaxHighlighter* highlighter) {
     QObject::connect(&Switch::instance(), &Switch::flipped, highlighter, &QSyntaxHighlighter::rehighlight);
 }
 
-QColor Ink::operator()(int alpha) const {
+QColor Color::operator()(int alpha) const {
     QColor colour(mode() == Mode::Dark ? dark : light);
     colour.setAlpha(alpha);
     return colour;
 }
 
-Ink seriesInk(size_t index) {
+Color seriesColor(size_t index) {
     constexpr std::array inks{accent,
                               blue,
                               green,
                               violet,
-                              Ink{0xff8fc7, 0xc2348a},
-                              Ink{0x55d6e0, 0x0a7f92},
-                              Ink{0xe8d45a, 0x8a7400},
+                              Color{0xff8fc7, 0xc2348a},
+                              Color{0x55d6e0, 0x0a7f92},
+                              Color{0xe8d45a, 0x8a7400},
                               muted};
     return inks.at(index % inks.size());
 }
 
-QIcon icon(Glyph glyph, Ink ink) {
-    return QIcon(new GlyphEngine(glyph, ink));
+QIcon icon(Glyph glyph, Color color) {
+    return QIcon(new GlyphEngine(glyph, color));
 }
 
 QLabel* label(const QString& content, const char* role) {
@@ -191,7 +191,7 @@ QLabel* label(const QString& content, const char* role) {
     return result;
 }
 
-QLabel* paragraph(const QString& content, const char* role) {
+QLabel* wrappedLabel(const QString& content, const char* role) {
     QLabel* result = label(content, role);
     result->setWordWrap(true);
     result->setMinimumWidth(1);  // a long path must not widen its panel
@@ -215,7 +215,7 @@ QToolButton* button(const char* name, Glyph glyph, const QString& purpose) {
     return result;
 }
 
-QString plainTip(const QString& content) {
+QString plainToolTip(const QString& content) {
     return content.isEmpty() ? QString()
                              : "<p style='white-space: pre-wrap'>" + content.toHtmlEscaped() + "</p>";
 }

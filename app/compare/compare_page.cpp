@@ -42,7 +42,7 @@ ComparePage::ComparePage(Session* session, QWidget* parent)
         session->open(toPath(item->data(0, Qt::UserRole).toString()));
     });
     followTicks();
-    theme::follow(this, [this] { display(); });
+    theme::onChanged(this, [this] { display(); });
 }
 
 QWidget* ComparePage::makeTableCard() {
@@ -70,7 +70,7 @@ void ComparePage::add(const fs::path& folder) {
     Compared& run = runs_.emplace_back();
     run.colour = colour;
     connect(&run.monitor, &RunMonitor::statusChanged, this, [this, &run, shown = RunStatus{}]() mutable {
-        if (run.monitor.isKnown()) readSettings(run);
+        if (run.monitor.isLoaded()) readSettings(run);
         if (std::exchange(shown, run.monitor.status()) != run.monitor.status() && !gathering_.isActive())
             gathering_.start();
     });
@@ -81,7 +81,7 @@ void ComparePage::readSettings(Compared& run) {
     // An engine records its settings while it is starting.
     const RunStatus& status = run.monitor.status();
     const std::tuple phase(status.generation, status.state == RunState::Starting, status.isActive());
-    if (std::exchange(run.phase, phase) == phase || run.monitor.isGone()) return;
+    if (std::exchange(run.phase, phase) == phase || run.monitor.isMissing()) return;
     run.reading.run([folder = *run.monitor.folder(),
                      status](const std::stop_token&) { return readSettingTexts(folder, status); },
                     [this, &run](SettingTexts settings) {
@@ -89,7 +89,7 @@ void ComparePage::readSettings(Compared& run) {
                         display();
                     },
                     [this](const QString& reason) {
-                        session_->notify(tr("Some settings cannot be compared: %1").arg(reason));
+                        session_->showMessage(tr("Some settings cannot be compared: %1").arg(reason));
                     });
 }
 
@@ -103,7 +103,7 @@ void ComparePage::display() {
     QList<RunPlots::Source> sources;
     QList<RunTable::Row> rows;
     for (const Compared& run : runs_) {
-        sources.append({&run.monitor, nameOf(run), theme::seriesInk(run.colour)});
+        sources.append({&run.monitor, nameOf(run), theme::seriesColor(run.colour)});
         rows.append({sources.back(), &run.settings});
     }
     body_->setCurrentIndex(runs_.empty() ? 0 : 1);

@@ -26,7 +26,7 @@ protected:
 private:
     struct Compared {
         RunMonitor monitor;
-        Background reading;
+        AsyncTask reading;
         SettingTexts settings;
         /// When those were read: the generation of the engine, and whether it was starting and at work.
         std::tuple<int64_t, bool, bool> phase{-1, false, false};

@@ -19,12 +19,13 @@ using Paths = std::vector<fs::path>;
 
 /// `folder` if it is a run, and else the runs in it.
 Paths runsAt(const fs::path& folder) {
-    if (RunFolder(folder).holdsRun()) return {RunFolder(folder).root()};
+    if (RunFolder(folder).containsRun()) return {RunFolder(folder).root()};
     Paths runs;
     std::error_code unreadable;
     for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
         const RunFolder run(entry.path());
-        if (!entry.path().filename().string().starts_with('.') && run.holdsRun()) runs.push_back(run.root());
+        if (!entry.path().filename().string().starts_with('.') && run.containsRun())
+            runs.push_back(run.root());
     }
     std::ranges::sort(runs);
     return runs;
@@ -74,7 +75,7 @@ QListWidgetItem* RunPicker::itemFor(const fs::path& run) {
     }
     auto* item = new QListWidgetItem(pathToQt(run.filename()));
     item->setData(Qt::UserRole, pathToQt(run));
-    item->setToolTip(theme::plainTip(pathToQt(run)));
+    item->setToolTip(theme::plainToolTip(pathToQt(run)));
     item->setCheckState(Qt::Unchecked);
     item->setSizeHint({0, 28});
     list_->addItem(item);
@@ -107,7 +108,7 @@ void RunPicker::refresh() {
         [this](const Paths& runs) {
             for (const fs::path& run : runs) itemFor(run);
         },
-        [this](const QString& reason) { session_->notify(reason); });
+        [this](const QString& reason) { session_->showMessage(reason); });
 }
 
 void RunPicker::browse() {
@@ -127,7 +128,7 @@ void RunPicker::browse() {
                 if (runs.size() <= mostAtOnce) item->setCheckState(Qt::Checked);
             }
         },
-        [this](const QString& reason) { complain(this, tr("Nothing was added"), reason); });
+        [this](const QString& reason) { showError(this, tr("Nothing was added"), reason); });
 }
 
 }  // namespace reelsmith

@@ -32,8 +32,8 @@ private:
     QLineEdit* search_;
     QListWidget* list_;
     fs::path watched_;
-    Background looking_;
-    Background adding_;
+    AsyncTask looking_;
+    AsyncTask adding_;
 };
 
 }  // namespace reelsmith

@@ -22,13 +22,13 @@ std::optional<std::string> valueOf(const SettingTexts& settings, const std::stri
 }
 
 /// "0.001, then 0.0005 from step 401". Empty for a setting that the history lacks.
-std::string valuesOver(const std::vector<History::Stretch>& stretches, const std::string& key) {
+std::string valuesOver(const std::vector<History::Segment>& segments, const std::string& key) {
     std::string text;
     std::string latest;
-    for (const auto& [afterStep, settings, dataDigest] : stretches) {
+    for (const auto& [afterStep, settings, dataDigest] : segments) {
         if (!settings.contains(key) || std::exchange(latest, settings.at(key)) == settings.at(key)) continue;
         text +=
-            text.empty() ? latest : fmt::format(", then {} from step {}", latest, withCommas(afterStep + 1));
+            text.empty() ? latest : fmt::format(", then {} from step {}", latest, formatCount(afterStep + 1));
     }
     return text;
 }
@@ -54,8 +54,7 @@ QString bestValidation(const MetricTable& table) {
     size_t first = 0;
     for (size_t end = losses->size(); end - first > 1;) {
         const size_t middle = (first + end) / 2;
-        (losses->summarise(first, middle).least <= losses->summarise(middle, end).least ? end : first) =
-            middle;
+        (losses->summarise(first, middle).min <= losses->summarise(middle, end).min ? end : first) = middle;
     }
     return QObject::tr("%1 at %L2").arg(formatMetric((*losses)[first], 4)).arg(table.steps()[first]);
 }
@@ -64,9 +63,9 @@ QStringList outcomeOf(const RunPlots::Source& run, int smoothing) {
     const RunStatus& status = run.monitor->status();
     const auto loss = readingNear({run.monitor->metrics(), "loss"}, INFINITY, smoothing);
     return {run.name,
-            run.monitor->isGone()    ? QObject::tr("Not found")
-            : run.monitor->isKnown() ? stateTitle(status.state)
-                                     : QString(),
+            run.monitor->isMissing()  ? QObject::tr("Not found")
+            : run.monitor->isLoaded() ? stateTitle(status.state)
+                                      : QString(),
             QObject::tr("%L1 of %L2").arg(status.step).arg(status.totalSteps),
             loss ? formatMetric(loss->smoothed, 4) : QString(), bestValidation(*run.monitor->metrics())};
 }
@@ -74,13 +73,13 @@ QStringList outcomeOf(const RunPlots::Source& run, int smoothing) {
 }  // namespace
 
 SettingTexts readSettingTexts(const RunFolder& run, const RunStatus& status) {
-    const Config config = loadRecord(recipeCatalog(), run.root());
-    std::vector<History::Stretch> stretches = History::read(run, config.schema()).stretches;
-    if (!status.isActive() && stretches.size() > 1 && stretches.back().afterStep >= status.step)
-        stretches.pop_back();  // it has trained nothing
+    const Config config = loadSavedConfig(recipeCatalog(), run.root());
+    std::vector<History::Segment> segments = History::read(run, config.schema()).segments;
+    if (!status.isActive() && segments.size() > 1 && segments.back().afterStep >= status.step)
+        segments.pop_back();  // it has trained nothing
     SettingTexts texts{{"recipe", config.schema().recipe}};
     for (const Setting& setting : config.schema().settings) {
-        const std::string values = valuesOver(stretches, setting.key);
+        const std::string values = valuesOver(segments, setting.key);
         texts.emplace_back(setting.key, values.empty() ? formatValue(config.value(setting.key)) : values);
     }
     return texts;
@@ -118,10 +117,10 @@ qsizetype RunTable::display(const QList<Row>& rows, int smoothing) {
         for (int column = 0; column < cells.size(); ++column) {
             item->setText(column, cells[column]);
             item->setToolTip(
-                column, theme::plainTip(column == 1 ? toQt(run.monitor->status().error) : cells[column]));
+                column, theme::plainToolTip(column == 1 ? toQt(run.monitor->status().error) : cells[column]));
         }
-        item->setIcon(0, theme::icon(theme::Glyph::Stop, *run.ink));
-        item->setForeground(1, stateInk(run.monitor->status().state)());
+        item->setIcon(0, theme::icon(theme::Glyph::Stop, *run.color));
+        item->setForeground(1, stateColor(run.monitor->status().state)());
         item->setData(0, Qt::UserRole, pathToQt(run.monitor->folder()->root()));
     }
     for (int column = 0; column < columnCount(); ++column)

@@ -10,14 +10,14 @@ namespace reelsmith {
 
 int64_t countListedClips(const std::string& path, const ScanOptions& options, const std::stop_token& stop) {
     int64_t visits = 0;
-    const auto count = [&](const Listing& listing) {
+    const auto count = [&](const ListEntry& entry) {
         if (stop.stop_requested()) throw std::runtime_error("the count was cancelled");
-        if (listing.fault.empty()) visits += listing.repeats;
+        if (entry.error.empty()) visits += entry.repeats;
     };
     const fs::path source = hasScheme(path) ? demoClips(path) : fs::path(path);
     if (fs::is_directory(source)) {
         walkFolder(source, options, count);
-    } else if (!isFootageName(path)) {
+    } else if (!isMediaFileName(path)) {
         readClipList(source, options, count);
     } else if (fs::exists(source)) {
         visits = 1;

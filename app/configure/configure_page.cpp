@@ -27,11 +27,11 @@ ConfigurePage::ConfigurePage(Session* session, QWidget* parent)
       yaml_(new YamlView),
       schedules_(new SchedulePanel(session)),
       verdict_(theme::label({}, "done")),
-      banner_(theme::paragraph({}, "banner")) {
+      banner_(theme::wrappedLabel({}, "banner")) {
     auto* empty = new EmptyState(theme::Glyph::Sliders, tr("No config is open"),
                                  tr("Open a config or a run to edit its settings, or begin with a preset."));
     connect(empty->addButton("chooseConfig", tr("Open a config…")), &QPushButton::clicked, session,
-            &Session::configWanted);
+            &Session::openConfigRequested);
     connect(empty->addButton("seePresets", tr("See the presets")), &QPushButton::clicked, this,
             [session] { session->show(Page::Start); });
     addWidget(empty);
@@ -114,9 +114,9 @@ void ConfigurePage::displayProblems() {
         if (problem.origin.line > 0) faults.emplace(problem.origin.line, describe(problem));
     }
     yaml_->setFaults(std::move(faults));
-    banner_->setText(toQt(firstFew(lines, "\n")));
+    banner_->setText(toQt(joinTruncated(lines, "\n")));
     banner_->setVisible(!lines.empty());
-    verdict_->setText(lines.empty() ? tr("Valid") : toQt(counted(std::ssize(lines), "problem")));
+    verdict_->setText(lines.empty() ? tr("Valid") : toQt(pluralize(std::ssize(lines), "problem")));
     theme::setRole(verdict_, lines.empty() ? "done" : "failed");
 }
 

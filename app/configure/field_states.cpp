@@ -6,7 +6,7 @@ namespace reelsmith {
 namespace {
 
 /// Why the run might refuse to go on with `entry`, or nothing.
-QString refusal(const Setting& setting, const Entry& entry, const ConfigDraft& draft, const Config& run) {
+QString refusal(const Setting& setting, const RawValue& entry, const ConfigDraft& draft, const Config& run) {
     std::optional<Value> value = valueOf(setting, entry);
     if (value && setting.isPath()) value = draft.resolvedPath(setting.key);
     const bool takesTheRunsSeed = setting.key == "seed" && value == Value("random");
@@ -25,14 +25,14 @@ std::map<std::string, FieldState> fieldStates(const ConfigDraft& draft, const st
     const ParsedConfig& parsed = draft.parsed();
     std::map<std::string, FieldState> states;
     for (const Setting& setting : parsed.schema->settings) {
-        const Entry entry = entryOf(setting, parsed.entries);
+        const RawValue entry = entryOf(setting, parsed.entries);
         const bool written = parsed.entries.contains(setting.key);
         const bool fixed = setting.fixedInRun && run && &run->schema() == parsed.schema;
         states[setting.key] = {
             .entry = entry,
             .written = written,
-            .differsFromDefault = written && !meanTheSame(setting, entry, setting.fallback.value_or("")),
-            .unsaved = !meanTheSame(setting, entry, entryOf(setting, draft.savedEntries())),
+            .differsFromDefault = written && !isEquivalent(setting, entry, setting.defaultValue.value_or("")),
+            .unsaved = !isEquivalent(setting, entry, entryOf(setting, draft.savedEntries())),
             .fixedInOpenRun = fixed,
             .caution = fixed ? refusal(setting, entry, draft, *run) : QString()};
     }

@@ -33,7 +33,7 @@ FormPanel::FormPanel(Session* session, QWidget* parent)
       search_(new QLineEdit),
       advanced_(theme::button("advancedLevel", tr("Advanced"))),
       sections_(new QListWidget),
-      hidden_(theme::paragraph({}, "help")),
+      hidden_(theme::wrappedLabel({}, "help")),
       fixedLegend_(theme::label(tr("†  Fixed in this run"), "help")),
       nothing_(new EmptyState(theme::Glyph::Sliders, {}, {})) {
     nothing_->setObjectName("noSettings");
@@ -116,7 +116,7 @@ QBoxLayout* FormPanel::makeSidebar() {
 
 void FormPanel::connectForm() {
     connect(form_, &SettingsForm::edited, this,
-            [this](const std::string& key, const Entry& entry, bool typed) {
+            [this](const std::string& key, const RawValue& entry, bool typed) {
                 typed ? draft_->type(key, entry) : draft_->set(key, entry);
             });
     connect(form_, &SettingsForm::resetRequested, draft_, &ConfigDraft::reset);
@@ -140,7 +140,7 @@ void FormPanel::display() {
     form_->setEnabled(schema != nullptr);
     if (schema != nullptr) {
         recipe_->setText(toQt(schema->title));
-        recipe_->setToolTip(theme::plainTip(toQt(schema->summary)));
+        recipe_->setToolTip(theme::plainToolTip(toQt(schema->summary)));
         form_->display(*schema, fieldStates(*draft_, run_));
         if (!std::exchange(hasFields_, true)) applyFilter();
     } else if (!hasFields_) {
@@ -194,7 +194,7 @@ void FormPanel::readRun() {
     const int64_t generation = monitor->status().generation;
     if (monitor->folder() == nullptr || std::exchange(generation_, generation) == generation) return;
     runReader_.run([folder = monitor->folder()->root()](
-                       const std::stop_token&) { return loadRecord(recipeCatalog(), folder); },
+                       const std::stop_token&) { return loadSavedConfig(recipeCatalog(), folder); },
                    [this](Config record) {
                        run_ = std::move(record);
                        display();

@@ -50,7 +50,7 @@ private:
     bool hasFields_ = false;  ///< the form shows this config, if perhaps as it stood before a fault
     std::optional<Config> run_;
     int64_t generation_ = -1;  ///< of the engine's start that `run_` is from
-    Background runReader_;
+    AsyncTask runReader_;
 };
 
 }  // namespace reelsmith

@@ -8,7 +8,7 @@ namespace reelsmith {
 namespace {
 
 std::string wholePath(const std::string& path, const fs::path& base) {
-    return path.empty() || hasScheme(path) ? path : anchoredPath(path, base / ".").string();
+    return path.empty() || hasScheme(path) ? path : absolutePathFrom(path, base / ".").string();
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ PathProbe::Knowledge PathProbe::look(const std::set<std::string>& paths) {
     Knowledge found;
     for (const std::string& path : paths) {
         const std::string resolved = resolvePath(path, "/");
-        found[path] = {resolved, whyMissing(resolved)};
+        found[path] = {resolved, missingPathReason(resolved)};
     }
     return found;
 }

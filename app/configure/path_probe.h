@@ -14,7 +14,7 @@ class PathProbe : public QObject {
 public:
     struct Facts {
         std::string resolved;
-        std::string fault;  ///< why nothing is there
+        std::string errorString;  ///< why nothing is there
         bool operator==(const Facts&) const = default;
     };
 
@@ -41,7 +41,7 @@ private:
 
     std::set<std::string> watched_;  ///< absolute, with links not followed; likewise the keys of `known_`
     Knowledge known_;
-    Background background_;
+    AsyncTask background_;
 };
 
 }  // namespace reelsmith

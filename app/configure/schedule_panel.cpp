@@ -31,7 +31,7 @@ SchedulePanel::SchedulePanel(Session* session, QWidget* parent)
       session_(session),
       rate_(new ScheduleChart(tr("Learning rate"), theme::accent)),
       decay_(new ScheduleChart(tr("Weight decay"), theme::green)),
-      note_(theme::paragraph({}, "help")) {
+      note_(theme::wrappedLabel({}, "help")) {
     rate_->setObjectName("rateSchedule");
     decay_->setObjectName("decaySchedule");
     note_->setObjectName("scheduleNote");
@@ -65,13 +65,13 @@ void SchedulePanel::display() {
     const Config config = soundConfig(notes);
     try {
         const Plan plan(config, {visitsPerEpoch(config, notes)}, ranks(config));
-        rate_->display(RateSchedule::from(config, plan), plan.totalSteps());
-        decay_->display(DecaySchedule::from(config, plan), plan.totalSteps());
+        rate_->display(LrSchedule::from(config, plan), plan.totalSteps());
+        decay_->display(WeightDecaySchedule::from(config, plan), plan.totalSteps());
         for (QWidget* chart : {rate_, decay_}) chart->show();
         if (countsEpochs(config) || config.flag("optimizer.scale_lr")) {
             notes << tr("A step takes %1, on %2.")
-                         .arg(toQt(counted(plan.samplesPerStep(), sampleNoun())),
-                              toQt(counted(ranks(config), "device")));
+                         .arg(toQt(pluralize(plan.samplesPerStep(), sampleNoun())),
+                              toQt(pluralize(ranks(config), "device")));
         }
     } catch (const ConfigError& error) {
         for (QWidget* chart : {rate_, decay_}) chart->hide();
@@ -91,9 +91,9 @@ Config SchedulePanel::soundConfig(QStringList& notes) {
     for (const Setting& setting : schema_->settings) {
         if (auto value = valueOf(setting, entryOf(setting, parsed.entries))) {
             sound_[setting.key] = {*std::move(value)};
-        } else if (setting.fallback) {
+        } else if (setting.defaultValue) {
             const Value& standIn =
-                sound_.try_emplace(setting.key, Config::Field{setting.parse(*setting.fallback)})
+                sound_.try_emplace(setting.key, Config::Field{setting.parse(*setting.defaultValue)})
                     .first->second.value;
             if (setting.section() == "optimizer" || setting.section() == "train")
                 notes << tr("%1 is faulty, and taken as %2.")
@@ -121,7 +121,7 @@ void SchedulePanel::count(const Config& config) {
             Log quiet;
             const Config alone(*schema, {},
                                {{"data.path", {source[0]}}, {"data.later_prompts", {std::string()}}});
-            return PromptSet(alone, quiet).size();
+            return PromptDataset(alone, quiet).size();
         },
         [this](int64_t visits) {
             listed_ = visits;
@@ -138,13 +138,13 @@ int64_t SchedulePanel::visitsPerEpoch(const Config& config, QStringList& notes) 
     if (listed_ == 0) {
         notes << (counter_.isBusy() ? tr("An epoch is taken as %1 until they are counted.")
                                     : tr("An epoch is taken as %1, since data.path lists none."))
-                     .arg(toQt(counted(assumedClips, sampleNoun())));
+                     .arg(toQt(pluralize(assumedClips, sampleNoun())));
         return assumedClips;
     }
     const int64_t visits = std::max<int64_t>(listed_ - config.integer("validation.clips"), 1);
     notes << (takesPrompts(*schema_) ? tr("An epoch is %1.")
                                      : tr("An epoch is %1, if all that are listed can be used."))
-                 .arg(toQt(counted(visits, sampleNoun())));
+                 .arg(toQt(pluralize(visits, sampleNoun())));
     return visits;
 }
 

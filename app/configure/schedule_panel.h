@@ -36,7 +36,7 @@ private:
     QLabel* note_;
     const Schema* schema_ = nullptr;
     Config::Fields sound_;
-    Background counter_;
+    AsyncTask counter_;
     TextList counted_;  ///< the settings that `listed_` is for
     int64_t listed_ = 0;
 };

@@ -30,11 +30,11 @@ Widget* control(const char* name, const QString& purpose) {
 
 }  // namespace
 
-BulkBar::BulkBar(CaptionHistory* history, ClipsIn clipsIn, QWidget* parent)
+BulkEditBar::BulkEditBar(CaptionHistory* history, ClipsIn clipsIn, QWidget* parent)
     : QFrame(parent),
       history_(history),
       clipsIn_(std::move(clipsIn)),
-      counter_(new Background(this)),
+      counter_(new AsyncTask(this)),
       word_(control<QLineEdit>("triggerWord", tr("Trigger word"))),
       position_(control<QComboBox>("triggerPosition", tr("Where the word goes"))),
       sought_(control<QLineEdit>("findText", tr("Find"))),
@@ -42,7 +42,7 @@ BulkBar::BulkBar(CaptionHistory* history, ClipsIn clipsIn, QWidget* parent)
       matchCase_(control<QCheckBox>("matchCase", tr("Match case"))),
       wholeWords_(control<QCheckBox>("wholeWords", tr("Whole words"))),
       scope_(control<QComboBox>("bulkScope", tr("Which clips"))),
-      count_(theme::paragraph({}, "muted")),
+      count_(theme::wrappedLabel({}, "muted")),
       apply_(theme::button("applyBulk", QString(), "primary")) {
     position_->addItems({tr("At the start"), tr("At the end")});
     scope_->addItems({tr("All clips"), tr("Clips shown"), tr("Selected clips")});
@@ -50,21 +50,21 @@ BulkBar::BulkBar(CaptionHistory* history, ClipsIn clipsIn, QWidget* parent)
     layOut();
     for (QLineEdit* field : {word_, sought_, with_}) {
         field->installEventFilter(this);
-        connect(field, &QLineEdit::textChanged, this, &BulkBar::recount);
+        connect(field, &QLineEdit::textChanged, this, &BulkEditBar::recount);
         connect(field, &QLineEdit::returnPressed, apply_, &QPushButton::click);
     }
     for (QComboBox* box : {position_, scope_})
-        connect(box, &QComboBox::currentIndexChanged, this, &BulkBar::recount);
+        connect(box, &QComboBox::currentIndexChanged, this, &BulkEditBar::recount);
     for (QCheckBox* box : {matchCase_, wholeWords_})
-        connect(box, &QCheckBox::toggled, this, &BulkBar::recount);
-    connect(apply_, &QPushButton::clicked, this, &BulkBar::apply);
-    connect(history_, &CaptionHistory::busyChanged, this, &BulkBar::recount);
+        connect(box, &QCheckBox::toggled, this, &BulkEditBar::recount);
+    connect(apply_, &QPushButton::clicked, this, &BulkEditBar::apply);
+    connect(history_, &CaptionHistory::busyChanged, this, &BulkEditBar::recount);
 }
 
-void BulkBar::layOut() {
+void BulkEditBar::layOut() {
     setProperty("role", "inset");
     QToolButton* close = theme::button("closeBulk", theme::Glyph::Close, tr("Close"));
-    connect(close, &QToolButton::clicked, this, &BulkBar::closeRequested);
+    connect(close, &QToolButton::clicked, this, &BulkEditBar::closeRequested);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(8, 8, 8, 8);
     for (const QWidgetList& widgets : {QWidgetList{word_, position_, sought_, with_, matchCase_, wholeWords_},
@@ -76,7 +76,7 @@ void BulkBar::layOut() {
     }
 }
 
-void BulkBar::open(Mode mode, Scope scope) {
+void BulkEditBar::open(Mode mode, Scope scope) {
     mode_ = mode;
     const bool adds = mode == Mode::Trigger;
     for (QWidget* widget : QWidgetList{word_, position_}) widget->setVisible(adds);
@@ -89,63 +89,64 @@ void BulkBar::open(Mode mode, Scope scope) {
     recount();
 }
 
-void BulkBar::setBook(std::shared_ptr<const CaptionBook> book) {
-    book_ = std::move(book);
+void BulkEditBar::setBook(std::shared_ptr<const CaptionStore> captionStore) {
+    captionStore_ = std::move(captionStore);
     recount();
 }
 
-CaptionRule BulkBar::rule() const {
+CaptionRule BulkEditBar::rule() const {
     if (mode_ == Mode::Trigger) return CaptionRule::trigger(word_->text(), position_->currentIndex() == 1);
     return CaptionRule::replacement(sought_->text(), with_->text(), matchCase_->isChecked(),
                                     wholeWords_->isChecked());
 }
 
-void BulkBar::recount() {
+void BulkEditBar::recount() {
     counter_->cancel();
     apply_->setEnabled(false);
-    if (!isVisible() || !book_) return;
+    if (!isVisible() || !captionStore_) return;
     if (history_->isBusy()) return count_->setText(tr("Saving…"));
     if (rule().isBlank())
         return count_->setText(mode_ == Mode::Trigger ? tr("Captions that have it already are passed over.")
                                                       : QString());
-    counter_->run([book = book_, rule = rule(), clips = clipsIn_(static_cast<Scope>(scope_->currentIndex()))](
-                      const std::stop_token& stop) { return rule.tryOn(*book, clips, stop); },
+    counter_->run([captionStore = captionStore_, rule = rule(),
+                   clips = clipsIn_(static_cast<Scope>(scope_->currentIndex()))](
+                      const std::stop_token& stop) { return rule.dryRun(*captionStore, clips, stop); },
                   [this](const CaptionRule::Outcome& outcome) { display(outcome); },
                   [this](const QString& reason) { count_->setText(reason); });
 }
 
-void BulkBar::display(const CaptionRule::Outcome& outcome) {
-    const QString captions = toQt(counted(std::ssize(outcome.changes), "caption"));
+void BulkEditBar::display(const CaptionRule::Outcome& outcome) {
+    const QString captions = toQt(pluralize(std::ssize(outcome.changes), "caption"));
     QString text = mode_ == Mode::Trigger
                        ? tr("%1 will get it").arg(captions)
-                       : tr("%1 in %2").arg(toQt(counted(outcome.places, "place")), captions);
+                       : tr("%1 in %2").arg(toQt(pluralize(outcome.places, "place")), captions);
     if (outcome.changes.empty()) text = tr("No caption would change");
-    if (outcome.locked > 0) text += tr("; %1 cannot be edited").arg(toQt(withCommas(outcome.locked)));
+    if (outcome.locked > 0) text += tr("; %1 cannot be edited").arg(toQt(formatCount(outcome.locked)));
     count_->setText(text);
     apply_->setEnabled(!outcome.changes.empty());
 }
 
-void BulkBar::apply() {
+void BulkEditBar::apply() {
     for (QLineEdit* field : {word_, sought_, with_}) field->setModified(false);
     const auto changed = std::make_shared<int64_t>(0);
     history_->edit(
         mode_ == Mode::Trigger ? tr("add trigger word") : tr("replace in captions"),
         [changed, rule = rule(),
-         clips = clipsIn_(static_cast<Scope>(scope_->currentIndex()))](const CaptionBook& book) {
-            auto changes = rule.tryOn(book, clips).changes;
+         clips = clipsIn_(static_cast<Scope>(scope_->currentIndex()))](const CaptionStore& captionStore) {
+            auto changes = rule.dryRun(captionStore, clips).changes;
             *changed = std::ssize(changes);
             return changes;
         },
-        [this, changed] { Q_EMIT notice(tr("Changed %1").arg(toQt(counted(*changed, "caption")))); });
+        [this, changed] { Q_EMIT notice(tr("Changed %1").arg(toQt(pluralize(*changed, "caption")))); });
 }
 
 // Until more is typed, Ctrl+Z means the edit that was applied, and not the word in the field.
-bool BulkBar::eventFilter(QObject* field, QEvent* event) {
+bool BulkEditBar::eventFilter(QObject* field, QEvent* event) {
     return event->type() == QEvent::KeyPress && !qobject_cast<QLineEdit*>(field)->isModified() &&
            history_->answer(dynamic_cast<QKeyEvent&>(*event));
 }
 
-void BulkBar::keyPressEvent(QKeyEvent* event) {
+void BulkEditBar::keyPressEvent(QKeyEvent* event) {
     if (event->key() != Qt::Key_Escape) return QFrame::keyPressEvent(event);
     Q_EMIT closeRequested();
 }

@@ -12,21 +12,21 @@ class QPushButton;
 
 namespace reelsmith {
 
-class Background;
+class AsyncTask;
 class CaptionHistory;
 
 /// Adds a trigger word to many captions, or replaces text in them, after counting what would change.
-class BulkBar : public QFrame {
+class BulkEditBar : public QFrame {
     Q_OBJECT
 public:
     enum class Mode : uint8_t { Trigger, Replace };
     enum class Scope : uint8_t { All, Shown, Selected };
     using ClipsIn = std::function<std::vector<int32_t>(Scope)>;
 
-    BulkBar(CaptionHistory* history, ClipsIn clipsIn, QWidget* parent = nullptr);
+    BulkEditBar(CaptionHistory* history, ClipsIn clipsIn, QWidget* parent = nullptr);
 
     void open(Mode mode, Scope scope);
-    void setBook(std::shared_ptr<const CaptionBook> book);
+    void setBook(std::shared_ptr<const CaptionStore> captionStore);
     /// For when the clips of a scope have changed.
     void recount();
 
@@ -47,8 +47,8 @@ private:
 
     CaptionHistory* history_;
     ClipsIn clipsIn_;
-    Background* counter_;
-    std::shared_ptr<const CaptionBook> book_;
+    AsyncTask* counter_;
+    std::shared_ptr<const CaptionStore> captionStore_;
     Mode mode_ = Mode::Trigger;
     QLineEdit* word_;
     QComboBox* position_;

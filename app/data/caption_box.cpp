@@ -15,12 +15,12 @@
 
 namespace reelsmith {
 
-CaptionBox::CaptionBox(CaptionHistory* history, QWidget* parent)
+CaptionEditor::CaptionEditor(CaptionHistory* history, QWidget* parent)
     : QWidget(parent),
       history_(history),
       text_(new QPlainTextEdit),
       length_(theme::label({}, "help")),
-      state_(theme::paragraph({}, "help")),
+      state_(theme::wrappedLabel({}, "help")),
       revert_(theme::button("revertCaption", tr("Revert"))),
       save_(theme::button("saveCaption", tr("Save"))) {
     text_->setObjectName("caption");
@@ -56,27 +56,27 @@ CaptionBox::CaptionBox(CaptionHistory* history, QWidget* parent)
         hasTyped_ = true;
         showState();
     });
-    connect(save_, &QPushButton::clicked, this, &CaptionBox::save);
+    connect(save_, &QPushButton::clicked, this, &CaptionEditor::save);
     connect(revert_, &QPushButton::clicked, this, [this] {
         unsaved_.erase(key());
         hasTyped_ = false;
         showText();
     });
-    connect(history_, &CaptionHistory::busyChanged, this, &CaptionBox::showState);
+    connect(history_, &CaptionHistory::busyChanged, this, &CaptionEditor::showState);
     showText();
 }
 
-std::string CaptionBox::key() const {
+std::string CaptionEditor::key() const {
     if (clip_ < 0) return {};
     // One file may be in several rows of a list. In a folder, the row changes with the files before it.
-    const CaptionBook::Place& place = book_->place(clip_);
-    return fmt::format("{}\n{}\n{}", book_->clips().scanned(clip_).path, place.origin->list,
+    const CaptionStore::Place& place = captionStore_->place(clip_);
+    return fmt::format("{}\n{}\n{}", captionStore_->clips().scanned(clip_).path, place.origin->list,
                        place.origin->list.empty() ? 0 : place.row);
 }
 
-void CaptionBox::display(std::shared_ptr<const CaptionBook> book, int clip) {
+void CaptionEditor::display(std::shared_ptr<const CaptionStore> captionStore, int clip) {
     const bool isAnother = clip != clip_;
-    book_ = std::move(book);
+    captionStore_ = std::move(captionStore);
     clip_ = clip;
     if (isAnother) {
         file_.clear();
@@ -85,55 +85,55 @@ void CaptionBox::display(std::shared_ptr<const CaptionBook> book, int clip) {
     showText();
 }
 
-void CaptionBox::setFile(const QString& name) {
+void CaptionEditor::setFile(const QString& name) {
     file_ = name;
     showState();
 }
 
-void CaptionBox::commit() {
+void CaptionEditor::commit() {
     if (hasTyped_) save();
 }
 
-void CaptionBox::save() {
+void CaptionEditor::save() {
     hasTyped_ = false;
     const auto typed = unsaved_.find(key());
     if (typed == unsaved_.end()) return;
-    if (!history_->isBusy() && typed->second.trimmed() == toQt(book_->caption(clip_))) {
+    if (!history_->isBusy() && typed->second.trimmed() == toQt(captionStore_->caption(clip_))) {
         unsaved_.erase(typed);
         return showText();
     }
-    const CaptionBook::Change change{clip_, typed->second.toStdString()};
+    const CaptionStore::Change change{clip_, typed->second.toStdString()};
     history_->edit(
-        tr("edit caption"), [change](const CaptionBook&) { return std::vector{change}; },
+        tr("edit caption"), [change](const CaptionStore&) { return std::vector{change}; },
         [this, which = typed->first, text = typed->second] {
             if (unsaved_.contains(which) && unsaved_[which] == text) unsaved_.erase(which);
             showText();
         });
 }
 
-void CaptionBox::showText() {
+void CaptionEditor::showText() {
     const auto typed = unsaved_.find(key());
-    const QString saved = clip_ < 0 ? QString() : toQt(book_->caption(clip_));
+    const QString saved = clip_ < 0 ? QString() : toQt(captionStore_->caption(clip_));
     if (const QString text = typed == unsaved_.end() ? saved : typed->second; text != text_->toPlainText()) {
         const QSignalBlocker quiet(text_);
         text_->setPlainText(text);
         if (text_->hasFocus()) text_->moveCursor(QTextCursor::End);
     }
-    text_->setReadOnly(clip_ < 0 || !book_->obstacle(clip_).empty());
+    text_->setReadOnly(clip_ < 0 || !captionStore_->readOnlyReason(clip_).empty());
     text_->setPlaceholderText(
         text_->isReadOnly() ? QString()
                             : tr("Describe the clip. Without a caption, it trains with the empty prompt."));
     showState();
 }
 
-void CaptionBox::showState() {
+void CaptionEditor::showState() {
     const bool isUnsaved = unsaved_.contains(key());
     const bool hasFailed = isUnsaved && !hasTyped_ && !history_->isBusy();
     QString state = file_.isEmpty() ? QString() : tr("Kept in %1").arg(file_);
     if (isUnsaved) state = hasTyped_ ? tr("Enter saves") : tr("Saving…");
     if (hasFailed) state = tr("Not saved");
     if (clip_ >= 0 && text_->isReadOnly())
-        state = tr("It cannot be edited: %1.").arg(toQt(book_->obstacle(clip_)));
+        state = tr("It cannot be edited: %1.").arg(toQt(captionStore_->readOnlyReason(clip_)));
     state_->setText(state);
     theme::setRole(state_, hasFailed ? "error" : "help");
     for (QPushButton* button : {revert_, save_}) {
@@ -145,22 +145,22 @@ void CaptionBox::showState() {
                                      : QString());
 }
 
-bool CaptionBox::mayClose() {
+bool CaptionEditor::mayClose() {
     commit();
     history_->finish();
     if (unsaved_.empty()) return true;
     QString texts;
     for (const auto& [clip, text] : unsaved_) texts += toQt(clip).section('\n', 0, 0) + '\n' + text + "\n\n";
-    QMessageBox box(
-        QMessageBox::Warning, tr("Unsaved captions"),
-        tr("%1 could not be saved. Close all the same?").arg(toQt(counted(std::ssize(unsaved_), "caption"))),
-        QMessageBox::Discard | QMessageBox::Cancel, window());
+    QMessageBox box(QMessageBox::Warning, tr("Unsaved captions"),
+                    tr("%1 could not be saved. Close all the same?")
+                        .arg(toQt(pluralize(std::ssize(unsaved_), "caption"))),
+                    QMessageBox::Discard | QMessageBox::Cancel, window());
     box.setDefaultButton(QMessageBox::Cancel);
     box.setDetailedText(texts);
     return box.exec() == QMessageBox::Discard;
 }
 
-bool CaptionBox::eventFilter(QObject* watched, QEvent* event) {
+bool CaptionEditor::eventFilter(QObject* watched, QEvent* event) {
     if (watched != text_) {
         if (event->type() != QEvent::Close || mayClose()) return false;
         event->ignore();

@@ -16,13 +16,13 @@ class CaptionHistory;
 
 /// Edits one clip's caption. It is saved on Enter and on leaving; what could not be saved stays in the box,
 /// and the window asks before it closes on that.
-class CaptionBox : public QWidget {
+class CaptionEditor : public QWidget {
     Q_OBJECT
 public:
-    explicit CaptionBox(CaptionHistory* history, QWidget* parent = nullptr);
+    explicit CaptionEditor(CaptionHistory* history, QWidget* parent = nullptr);
 
     /// -1 for no clip. Call commit() first if it is another.
-    void display(std::shared_ptr<const CaptionBook> book, int clip);
+    void display(std::shared_ptr<const CaptionStore> captionStore, int clip);
     /// The name of the file that the caption is kept in.
     void setFile(const QString& name);
     /// Longer captions get a warning.
@@ -47,7 +47,7 @@ private:
     void showState();
 
     CaptionHistory* history_;
-    std::shared_ptr<const CaptionBook> book_;
+    std::shared_ptr<const CaptionStore> captionStore_;
     int clip_ = -1;
     int tokens_ = 0;
     QString file_;

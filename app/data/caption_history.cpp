@@ -12,9 +12,9 @@ namespace reelsmith {
 
 struct CaptionHistory::Step {
     /// Brings the disk to the state after this step, or before it.
-    void go(bool forwards, std::shared_ptr<const CaptionBook>& book, const WriteProgress& progress) {
+    void go(bool forwards, std::shared_ptr<const CaptionStore>& captionStore, const WriteProgress& progress) {
         if (isApplied == forwards || isVoid) return;
-        const auto next = book ? std::make_shared<CaptionBook>(*book) : nullptr;
+        const auto next = captionStore ? std::make_shared<CaptionStore>(*captionStore) : nullptr;
         if (plan) {
             isVoid = true;
             patches = next->write(std::exchange(plan, {})(*next), progress);
@@ -25,7 +25,7 @@ struct CaptionHistory::Step {
             next ? next->apply(wanted, progress) : applyPatches(wanted, {}, progress);
         }
         isApplied = forwards;
-        book = next;
+        captionStore = next;
     }
 
     Plan plan;  // until it has been tried
@@ -70,8 +70,8 @@ void CaptionHistory::finish() {
         QCoreApplication::processEvents(QEventLoop::ExcludeUserInputEvents | QEventLoop::WaitForMoreEvents);
 }
 
-void CaptionHistory::setBook(std::shared_ptr<const CaptionBook> book) {
-    desk_ = std::make_shared<Desk::element_type>(std::move(book));
+void CaptionHistory::setBook(std::shared_ptr<const CaptionStore> captionStore) {
+    desk_ = std::make_shared<Desk::element_type>(std::move(captionStore));
 }
 
 bool CaptionHistory::answer(const QKeyEvent& press) {
@@ -91,7 +91,7 @@ void CaptionHistory::edit(const QString& title, Plan plan, std::function<void()>
 void CaptionHistory::enqueue(const std::shared_ptr<Step>& step, bool forwards) {
     if (outstanding_++ == 0) Q_EMIT busyChanged();
     struct Outcome {
-        std::shared_ptr<const CaptionBook> book;
+        std::shared_ptr<const CaptionStore> captionStore;
         bool isStale = false;
     };
     const auto outcome = std::make_shared<Outcome>();
@@ -108,14 +108,14 @@ void CaptionHistory::enqueue(const std::shared_ptr<Step>& step, bool forwards) {
             outcome->isStale = true;
             throw;
         }
-        outcome->book = *desk;
+        outcome->captionStore = *desk;
     };
-    offThread(&writer_, this, write, [=, this, desk = desk_](const Fault& fault) {
-        if (fault) {
+    runInThreadPool(&writer_, this, write, [=, this, desk = desk_](const ErrorMessage& errorString) {
+        if (errorString) {
             const QString message = forwards ? tr("Nothing was saved: %1.") : tr("Nothing was undone: %1.");
-            Q_EMIT failed(message.arg(*fault), outcome->isStale);
+            Q_EMIT failed(message.arg(*errorString), outcome->isStale);
         } else {
-            if (outcome->book && desk == desk_) Q_EMIT bookChanged(outcome->book);
+            if (outcome->captionStore && desk == desk_) Q_EMIT bookChanged(outcome->captionStore);
             if (step->saved) std::exchange(step->saved, {})();
         }
         if (--outstanding_ == 0) settle();

@@ -9,14 +9,14 @@ class QKeyEvent;
 
 namespace reelsmith {
 
-/// Writes edits to captions, and their undoing, in order and off the GUI thread. Unlike Background it drops
+/// Writes edits to captions, and their undoing, in order and off the GUI thread. Unlike AsyncTask it drops
 /// nothing, and is not destroyed before all is written. The stack runs ahead of the disk, and is set right
 /// if a write fails.
 class CaptionHistory : public QObject {
     Q_OBJECT
 public:
     /// Is called on another thread, with the captions as the edits before it have left them.
-    using Plan = std::function<std::vector<CaptionBook::Change>(const CaptionBook&)>;
+    using Plan = std::function<std::vector<CaptionStore::Change>(const CaptionStore&)>;
 
     explicit CaptionHistory(QObject* parent = nullptr);
     ~CaptionHistory() override;
@@ -25,7 +25,7 @@ public:
     QUndoStack* stack() const { return stack_; }
     bool isBusy() const { return outstanding_ > 0; }
     /// Earlier edits can still be undone, as they know files and not clips. Null while there is none.
-    void setBook(std::shared_ptr<const CaptionBook> book);
+    void setBook(std::shared_ptr<const CaptionStore> captionStore);
 
     /// Waits until all is written and has been reported, with the window drawn but deaf.
     void finish();
@@ -37,7 +37,7 @@ public:
     void edit(const QString& title, Plan plan, std::function<void()> saved = {});
 
 Q_SIGNALS:
-    void bookChanged(const std::shared_ptr<const reelsmith::CaptionBook>& book);
+    void bookChanged(const std::shared_ptr<const reelsmith::CaptionStore>& captionStore);
     /// `isStale`: the book no longer says what is on the disk.
     void failed(const QString& message, bool isStale);
     void busyChanged();
@@ -48,7 +48,7 @@ private:
     struct Step;
     class Command;
     /// Only the writing thread touches it.
-    using Desk = std::shared_ptr<std::shared_ptr<const CaptionBook>>;
+    using Desk = std::shared_ptr<std::shared_ptr<const CaptionStore>>;
 
     void enqueue(const std::shared_ptr<Step>& step, bool forwards);
     void settle();

@@ -6,7 +6,7 @@
 namespace reelsmith {
 namespace {
 
-/// In the form that tidyCaption() gives captions.
+/// In the form that normalizeCaption() gives captions.
 QString comparable(const QString& text) {
     return text.normalized(QString::NormalizationForm_C).replace(QChar::Nbsp, ' ');
 }
@@ -56,17 +56,17 @@ int CaptionRule::rewrite(QString& caption) const {
     return places;
 }
 
-CaptionRule::Outcome CaptionRule::tryOn(const CaptionBook& book, const std::vector<int32_t>& clips,
-                                        const std::stop_token& stop) const {
+CaptionRule::Outcome CaptionRule::dryRun(const CaptionStore& captionStore, const std::vector<int32_t>& clips,
+                                         const std::stop_token& stop) const {
     Outcome outcome;
     for (const int clip : clips) {
         if (isBlank_ || stop.stop_requested()) break;
-        QString caption = toQt(book.caption(clip));
+        QString caption = toQt(captionStore.caption(clip));
         const int places = rewrite(caption);
         if (places == 0) continue;
-        std::string text = tidyCaption(caption.toStdString());
-        if (text == book.caption(clip)) continue;
-        if (book.obstacle(clip).empty()) {
+        std::string text = normalizeCaption(caption.toStdString());
+        if (text == captionStore.caption(clip)) continue;
+        if (captionStore.readOnlyReason(clip).empty()) {
             outcome.places += places;
             outcome.changes.push_back({clip, std::move(text)});
         } else {

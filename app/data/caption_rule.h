@@ -12,7 +12,7 @@ namespace reelsmith {
 class CaptionRule {
 public:
     struct Outcome {
-        std::vector<CaptionBook::Change> changes;
+        std::vector<CaptionStore::Change> changes;
         int64_t places = 0;  ///< that are rewritten, in all captions together
         int64_t locked = 0;  ///< captions that would change, but cannot be edited
     };
@@ -24,8 +24,8 @@ public:
 
     /// Nothing has been typed to add or to look for.
     bool isBlank() const { return isBlank_; }
-    Outcome tryOn(const CaptionBook& book, const std::vector<int32_t>& clips,
-                  const std::stop_token& stop = {}) const;
+    Outcome dryRun(const CaptionStore& captionStore, const std::vector<int32_t>& clips,
+                   const std::stop_token& stop = {}) const;
 
 private:
     enum class Action : uint8_t { Prepend, Append, Replace };

@@ -49,11 +49,11 @@ QString noneIn(int facet) {
 
 ClipBrowser::ClipBrowser(CaptionHistory* history, QWidget* parent)
     : QFrame(parent),
-      filter_(new Background(this)),
+      filter_(new AsyncTask(this)),
       thumbnails_(new Thumbnails(this)),
       model_(new ClipModel(thumbnails_, this)),
       search_(new QLineEdit),
-      bulk_(new BulkBar(history, [this](BulkBar::Scope scope) { return clipsIn(scope); })),
+      bulk_(new BulkEditBar(history, [this](BulkEditBar::Scope scope) { return clipsIn(scope); })),
       views_(new QStackedWidget),
       grid_(new ClipGrid),
       findings_(new FindingList),
@@ -72,8 +72,8 @@ ClipBrowser::ClipBrowser(CaptionHistory* history, QWidget* parent)
 
     connect(search_, &QLineEdit::textChanged, this, &ClipBrowser::filter);
     connect(search_, &QLineEdit::returnPressed, this, [this] { views_->currentWidget()->setFocus(); });
-    connect(bulk_, &BulkBar::closeRequested, this, &ClipBrowser::closeBulkBar);
-    connect(bulk_, &BulkBar::notice, this, &ClipBrowser::notice);
+    connect(bulk_, &BulkEditBar::closeRequested, this, &ClipBrowser::closeBulkBar);
+    connect(bulk_, &BulkEditBar::notice, this, &ClipBrowser::notice);
     connect(grid_, &ClipGrid::viewMoved, thumbnails_, &Thumbnails::dropRequests);
     connect(grid_, &ClipGrid::activated, this, &ClipBrowser::editRequested);
     connect(grid_->selectionModel(), &QItemSelectionModel::selectionChanged, this, &ClipBrowser::showCounts);
@@ -81,7 +81,7 @@ ClipBrowser::ClipBrowser(CaptionHistory* history, QWidget* parent)
             [this](const QModelIndex& index) {
                 if (!index.isValid()) return;
                 lastClip_ = model_->clips().at(index.row());
-                lastPath_ = book_->clips().scanned(lastClip_).path;
+                lastPath_ = captionStore_->clips().scanned(lastClip_).path;
                 Q_EMIT clipChosen(lastClip_);
             });
 }
@@ -104,25 +104,25 @@ QBoxLayout* ClipBrowser::makeHeader(CaptionHistory* history) {
 
     auto* header = new QHBoxLayout;
     header->addWidget(search_, 1);
-    captionTools_ = {makeBulkButton("showTrigger", tr("Trigger word"), BulkBar::Mode::Trigger),
-                     makeBulkButton("showReplace", tr("Replace"), BulkBar::Mode::Replace), undo, redo};
+    captionTools_ = {makeBulkButton("showTrigger", tr("Trigger word"), BulkEditBar::Mode::Trigger),
+                     makeBulkButton("showReplace", tr("Replace"), BulkEditBar::Mode::Replace), undo, redo};
     for (QWidget* tool : std::as_const(captionTools_)) header->addWidget(tool);
     return header;
 }
 
-QPushButton* ClipBrowser::makeBulkButton(const char* name, const QString& title, BulkBar::Mode mode) {
+QPushButton* ClipBrowser::makeBulkButton(const char* name, const QString& title, BulkEditBar::Mode mode) {
     QPushButton* button = theme::button(name, title);
     button->setCheckable(true);
-    button->setToolTip(mode == BulkBar::Mode::Trigger
+    button->setToolTip(mode == BulkEditBar::Mode::Trigger
                            ? tr("Add a word to many captions")
                            : tr("Find and replace text in many captions (Ctrl+H)"));
-    if (mode == BulkBar::Mode::Replace) button->setShortcut(QKeySequence("Ctrl+H"));
+    if (mode == BulkEditBar::Mode::Replace) button->setShortcut(QKeySequence("Ctrl+H"));
     bulkButtons_ << button;
     connect(button, &QPushButton::clicked, this, [this, button, mode](bool checked) {
         if (!checked) return closeBulkBar();
         for (QPushButton* other : std::as_const(bulkButtons_)) other->setChecked(other == button);
-        using enum BulkBar::Scope;
-        const BulkBar::Scope wider = model_->rowCount() == book_->clips().size() ? All : Shown;
+        using enum BulkEditBar::Scope;
+        const BulkEditBar::Scope wider = model_->rowCount() == captionStore_->clips().size() ? All : Shown;
         bulk_->open(mode, clipsIn(Selected).size() > 1 ? Selected : wider);
     });
     return button;
@@ -137,23 +137,23 @@ void ClipBrowser::closeBulkBar() {
 void ClipBrowser::setDataset(std::shared_ptr<const OpenDataset> dataset, int facet) {
     model_->setDataset(dataset);
     dataset_ = std::move(dataset);
-    setBook(dataset_->survey.book);
+    setBook(dataset_->overview.captionStore);
     const bool captioned = dataset_->usesCaptions;
     for (QWidget* tool : std::as_const(captionTools_)) tool->setVisible(captioned);
     if (!captioned && !bulk_->isHidden()) closeBulkBar();
     search_->setPlaceholderText(captioned ? search_->accessibleName() : tr("Search names"));
-    const double aspect = usualAspect(book_->clips());
+    const double aspect = usualAspect(captionStore_->clips());
     const double width = ClipGrid::pictureWidth * devicePixelRatio();
     grid_->setAspect(aspect);
-    thumbnails_->reset({book_, &book_->clips()}, QSizeF(width, width / aspect).toSize());
-    lastClip_ = findClip(book_->clips(), lastPath_, lastClip_);
+    thumbnails_->reset({captionStore_, &captionStore_->clips()}, QSizeF(width, width / aspect).toSize());
+    lastClip_ = findClip(captionStore_->clips(), lastPath_, lastClip_);
     setFacet(facet);
 }
 
-void ClipBrowser::setBook(std::shared_ptr<const CaptionBook> book) {
-    book_ = std::move(book);
-    model_->setBook(book_);
-    bulk_->setBook(book_);
+void ClipBrowser::setBook(std::shared_ptr<const CaptionStore> captionStore) {
+    captionStore_ = std::move(captionStore);
+    model_->setBook(captionStore_);
+    bulk_->setBook(captionStore_);
 }
 
 void ClipBrowser::setFacet(int facet) {
@@ -173,8 +173,8 @@ void ClipBrowser::goToNext() {
 void ClipBrowser::filter() {
     if (!dataset_) return;
     filter_->run(
-        [dataset = dataset_, book = book_, facet = facet_, query = search_->text()](
-            const std::stop_token& stop) { return findMatches(*dataset, *book, facet, query, stop); },
+        [dataset = dataset_, captionStore = captionStore_, facet = facet_, query = search_->text()](
+            const std::stop_token& stop) { return findMatches(*dataset, *captionStore, facet, query, stop); },
         [this](Matches matches) { display(std::move(matches)); },
         [this](const QString& reason) { Q_EMIT notice(reason); });
 }
@@ -200,23 +200,23 @@ void ClipBrowser::display(Matches matches) {
 }
 
 void ClipBrowser::showCounts() {
-    QString text = toQt(counted(book_->clips().size(), "clip"));
-    if (model_->rowCount() < book_->clips().size())
-        text = tr("%1 of %2").arg(toQt(withCommas(model_->rowCount())), text);
-    if (const auto selected = std::ssize(clipsIn(BulkBar::Scope::Selected)); selected > 1)
-        text += tr(", %1 selected").arg(toQt(withCommas(selected)));
+    QString text = toQt(pluralize(captionStore_->clips().size(), "clip"));
+    if (model_->rowCount() < captionStore_->clips().size())
+        text = tr("%1 of %2").arg(toQt(formatCount(model_->rowCount())), text);
+    if (const auto selected = std::ssize(clipsIn(BulkEditBar::Scope::Selected)); selected > 1)
+        text += tr(", %1 selected").arg(toQt(formatCount(selected)));
     if (facet_ == LeftOut || facet_ == Remarks)
-        text = toQt(counted(findings_->model()->rowCount(), facet_ == LeftOut ? "file" : "warning"));
+        text = toQt(pluralize(findings_->model()->rowCount(), facet_ == LeftOut ? "file" : "warning"));
     counts_->setText(text);
     bulk_->recount();
 }
 
-std::vector<int32_t> ClipBrowser::clipsIn(BulkBar::Scope scope) const {
+std::vector<int32_t> ClipBrowser::clipsIn(BulkEditBar::Scope scope) const {
     const std::vector<int32_t>& shown = model_->clips();
-    if (scope == BulkBar::Scope::Shown) return shown;
-    std::vector<int32_t> clips(scope == BulkBar::Scope::All ? book_->clips().size() : 0);
+    if (scope == BulkEditBar::Scope::Shown) return shown;
+    std::vector<int32_t> clips(scope == BulkEditBar::Scope::All ? captionStore_->clips().size() : 0);
     std::iota(clips.begin(), clips.end(), 0);
-    if (scope == BulkBar::Scope::All) return clips;
+    if (scope == BulkEditBar::Scope::All) return clips;
     // By ranges, as making an index for each would take long.
     for (const QItemSelectionRange& range : grid_->selectionModel()->selection())
         clips.insert(clips.end(), shown.begin() + range.top(), shown.begin() + range.bottom() + 1);

@@ -21,7 +21,7 @@ public:
     /// Goes back to the clip that it was at, if that is still there.
     void setDataset(std::shared_ptr<const OpenDataset> dataset, int facet);
     /// The clips that are shown stay, so that one does not vanish as it is captioned.
-    void setBook(std::shared_ptr<const CaptionBook> book);
+    void setBook(std::shared_ptr<const CaptionStore> captionStore);
     void setFacet(int facet);
     void goToNext();
 
@@ -36,25 +36,25 @@ protected:
 
 private:
     QBoxLayout* makeHeader(CaptionHistory* history);
-    QPushButton* makeBulkButton(const char* name, const QString& title, BulkBar::Mode mode);
+    QPushButton* makeBulkButton(const char* name, const QString& title, BulkEditBar::Mode mode);
     void closeBulkBar();
     void filter();
     void display(Matches matches);
     void showCounts();
-    std::vector<int32_t> clipsIn(BulkBar::Scope scope) const;
+    std::vector<int32_t> clipsIn(BulkEditBar::Scope scope) const;
 
     std::shared_ptr<const OpenDataset> dataset_;
-    std::shared_ptr<const CaptionBook> book_;
+    std::shared_ptr<const CaptionStore> captionStore_;
     int facet_ = AllClips;
     std::string lastPath_;  // of the clip last chosen
     int lastClip_ = -1;
-    Background* filter_;
+    AsyncTask* filter_;
     Thumbnails* thumbnails_;
     ClipModel* model_;
     QLineEdit* search_;
     QList<QPushButton*> bulkButtons_;
     QWidgetList captionTools_;
-    BulkBar* bulk_;
+    BulkEditBar* bulk_;
     QStackedWidget* views_;
     ClipGrid* grid_;
     FindingList* findings_;

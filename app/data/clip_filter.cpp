@@ -9,11 +9,12 @@
 namespace reelsmith {
 namespace {
 
-bool isIn(int facet, const CaptionBook& book, int clip, int tokens) {
-    if (facet == Uncaptioned) return book.lacksText(clip);
+bool isIn(int facet, const CaptionStore& captionStore, int clip, int tokens) {
+    if (facet == Uncaptioned) return captionStore.lacksCaption(clip);
     if (facet == LongCaptions)
-        return std::ssize(book.caption(clip)) > tokens && countWords(book.caption(clip)) > tokens;
-    return facet == AllClips || book.clips().clip(clip).bucket == facet;
+        return std::ssize(captionStore.caption(clip)) > tokens &&
+               countWords(captionStore.caption(clip)) > tokens;
+    return facet == AllClips || captionStore.clips().clip(clip).bucket == facet;
 }
 
 void addBuckets(std::vector<FacetList::Entry>& entries, const ClipDataset& clips) {
@@ -48,48 +49,48 @@ bool hasAll(const QStringList& words, const QString& name, const QString& text) 
     });
 }
 
-Matches findMatches(const OpenDataset& dataset, const CaptionBook& book, int facet, const QString& query,
-                    const std::stop_token& stop) {
+Matches findMatches(const OpenDataset& dataset, const CaptionStore& captionStore, int facet,
+                    const QString& query, const std::stop_token& stop) {
     const QStringList words = wordsToFind(query);
     Matches matches;
     if (facet == LeftOut || facet == Remarks) {
         for (const auto& [path, reason] :
-             facet == LeftOut ? dataset.survey.leftOut : dataset.survey.remarks) {
+             facet == LeftOut ? dataset.overview.skipped : dataset.overview.warnings) {
             FindingList::Row row{dataset.nameOf(path), toQt(reason)};
             if (hasAll(words, row.file, row.reason)) matches.findings.push_back(std::move(row));
         }
         return matches;
     }
-    for (int clip = 0; clip < book.clips().size() && !stop.stop_requested(); ++clip) {
-        if (isIn(facet, book, clip, dataset.captionTokens) &&
-            (words.isEmpty() ||
-             hasAll(words, dataset.nameOf(book.clips().scanned(clip).path), toQt(book.caption(clip))))) {
+    for (int clip = 0; clip < captionStore.clips().size() && !stop.stop_requested(); ++clip) {
+        if (isIn(facet, captionStore, clip, dataset.captionTokens) &&
+            (words.isEmpty() || hasAll(words, dataset.nameOf(captionStore.clips().scanned(clip).path),
+                                       toQt(captionStore.caption(clip))))) {
             matches.clips.push_back(clip);
         }
     }
     return matches;
 }
 
-std::vector<FacetList::Entry> countFacets(const OpenDataset& dataset, const CaptionBook& book) {
+std::vector<FacetList::Entry> countFacets(const OpenDataset& dataset, const CaptionStore& captionStore) {
     const auto count = [&](Facet facet) {
-        return std::ssize(findMatches(dataset, book, facet, {}, {}).clips);
+        return std::ssize(findMatches(dataset, captionStore, facet, {}, {}).clips);
     };
     const auto tr = [](const char* text) { return FacetList::tr(text); };
     std::vector<FacetList::Entry> entries{
-        {tr("All clips"), AllClips, book.clips().size(), tr("Every clip that training would use")},
+        {tr("All clips"), AllClips, captionStore.clips().size(), tr("Every clip that training would use")},
         {tr("No caption"), Uncaptioned, count(Uncaptioned), tr("These train with the empty prompt"), true},
         {tr("Long captions"), LongCaptions, count(LongCaptions),
          tr("More than %1 words and marks, so the text encoder would cut them off")
              .arg(dataset.captionTokens)},
-        {tr("Left out"), LeftOut, std::ssize(dataset.survey.leftOut),
+        {tr("Left out"), LeftOut, std::ssize(dataset.overview.skipped),
          tr("Files that training would not use, and why"), true},
-        {tr("Warnings"), Remarks, std::ssize(dataset.survey.remarks),
+        {tr("Warnings"), Remarks, std::ssize(dataset.overview.warnings),
          tr("What is used, but perhaps not as you expect")},
     };
     if (!dataset.usesCaptions)
         std::erase_if(entries,
                       [](const auto& entry) { return entry.id == Uncaptioned || entry.id == LongCaptions; });
-    addBuckets(entries, book.clips());
+    addBuckets(entries, captionStore.clips());
     return entries;
 }
 

@@ -23,8 +23,8 @@ bool hasAll(const QStringList& words, const QString& name, const QString& text);
 // Both go through every clip.
 
 /// What the facet holds that has every word of `query` in its name or its text, in any case.
-Matches findMatches(const OpenDataset& dataset, const CaptionBook& book, int facet, const QString& query,
-                    const std::stop_token& stop);
-std::vector<FacetList::Entry> countFacets(const OpenDataset& dataset, const CaptionBook& book);
+Matches findMatches(const OpenDataset& dataset, const CaptionStore& captionStore, int facet,
+                    const QString& query, const std::stop_token& stop);
+std::vector<FacetList::Entry> countFacets(const OpenDataset& dataset, const CaptionStore& captionStore);
 
 }  // namespace reelsmith

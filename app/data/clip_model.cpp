@@ -20,11 +20,11 @@ ClipModel::ClipModel(Thumbnails* thumbnails, QObject* parent)
 void ClipModel::setDataset(std::shared_ptr<const OpenDataset> dataset) {
     setClips({});
     dataset_ = std::move(dataset);
-    book_ = dataset_->survey.book;
+    captionStore_ = dataset_->overview.captionStore;
 }
 
-void ClipModel::setBook(std::shared_ptr<const CaptionBook> book) {
-    book_ = std::move(book);
+void ClipModel::setBook(std::shared_ptr<const CaptionStore> captionStore) {
+    captionStore_ = std::move(captionStore);
     if (!clips_.empty())
         Q_EMIT dataChanged(index(0), index(rowCount() - 1),
                            {ClipGrid::CaptionRole, ClipGrid::LacksCaptionRole});
@@ -48,8 +48,8 @@ int ClipModel::rowCount(const QModelIndex& parent) const {
 }
 
 QString ClipModel::badgeOf(int clip) const {
-    const ScannedClip& scanned = book_->clips().scanned(clip);
-    const double fps = scanned.probe.footage().fps;
+    const ScannedClip& scanned = captionStore_->clips().scanned(clip);
+    const double fps = scanned.probe.media().fps;
     QString badge =
         fps > 0 ? tr("%1 s").arg(scanned.frames / fps, 0, 'f', 1) : tr("%1 frames").arg(scanned.frames);
     if (scanned.frames == 1) badge = tr("still");
@@ -59,26 +59,27 @@ QString ClipModel::badgeOf(int clip) const {
 QVariant ClipModel::data(const QModelIndex& index, int role) const {
     if (!index.isValid()) return {};
     const int clip = clips_.at(index.row());
-    const std::string_view path = book_->clips().scanned(clip).path;
+    const std::string_view path = captionStore_->clips().scanned(clip).path;
     switch (role) {
         case Qt::DisplayRole: return toQt(path.substr(path.rfind('/') + 1));
-        case Qt::DecorationRole: return thumbnails_->get(clip).picture;
+        case Qt::DecorationRole: return thumbnails_->get(clip).pixmap;
         case Qt::ToolTipRole:
-            return theme::plainTip(QStringList{dataset_->nameOf(path), toQt(book_->caption(clip)).left(1000),
-                                               thumbnails_->get(clip).fault}
-                                       .join('\n')
-                                       .trimmed());
+            return theme::plainToolTip(QStringList{dataset_->nameOf(path),
+                                                   toQt(captionStore_->caption(clip)).left(1000),
+                                                   thumbnails_->get(clip).errorString}
+                                           .join('\n')
+                                           .trimmed());
         case Qt::AccessibleDescriptionRole:
         case ClipGrid::CaptionRole: {
-            if (dataset_->usesCaptions) return toQt(book_->caption(clip));
-            const Size size = book_->clips().scanned(clip).probe.footage().size;
+            if (dataset_->usesCaptions) return toQt(captionStore_->caption(clip));
+            const Size size = captionStore_->clips().scanned(clip).probe.media().size;
             return QString("%1×%2").arg(size.width).arg(size.height);
         }
-        case ClipGrid::LacksCaptionRole: return dataset_->usesCaptions && book_->lacksText(clip);
+        case ClipGrid::LacksCaptionRole: return dataset_->usesCaptions && captionStore_->lacksCaption(clip);
         case ClipGrid::BadgeRole: return badgeOf(clip);
         case ClipGrid::NoPictureRole:
-            if (book_->clips().clip(clip).encoded) return tr("Pre-encoded");
-            return thumbnails_->get(clip).fault.isEmpty() ? QString() : tr("Cannot be read");
+            if (captionStore_->clips().clip(clip).encoded) return tr("Pre-encoded");
+            return thumbnails_->get(clip).errorString.isEmpty() ? QString() : tr("Cannot be read");
         default: return {};
     }
 }

@@ -17,7 +17,7 @@ public:
     /// Leaves it without rows.
     void setDataset(std::shared_ptr<const OpenDataset> dataset);
     /// The same clips with other captions.
-    void setBook(std::shared_ptr<const CaptionBook> book);
+    void setBook(std::shared_ptr<const CaptionStore> captionStore);
     /// Ascending.
     void setClips(std::vector<int32_t> clips);
 
@@ -32,7 +32,7 @@ private:
 
     Thumbnails* thumbnails_;
     std::shared_ptr<const OpenDataset> dataset_;
-    std::shared_ptr<const CaptionBook> book_;
+    std::shared_ptr<const CaptionStore> captionStore_;
     std::vector<int32_t> clips_;
 };
 

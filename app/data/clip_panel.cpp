@@ -23,13 +23,13 @@ constexpr double rateWithoutTimes = 8;
 struct Loaded {
     int64_t draw = 0;
     bool hasOthers = false;
-    Cut cut;
+    ClipView cut;
     Frames frames;
 };
 
 /// The first draw from `draw` on that differs from `shown`.
-Loaded loadDraw(const OpenDataset& dataset, int clip, int64_t draw, const Cut& shown) {
-    const ClipDataset& clips = dataset.survey.book->clips();
+Loaded loadDraw(const OpenDataset& dataset, int clip, int64_t draw, const ClipView& shown) {
+    const ClipDataset& clips = dataset.overview.captionStore->clips();
     const auto cutOf = [&](int64_t number) {
         return dataset.crop ? cutWithControls(clips, clip, *dataset.crop, Seed(clip) / number)
                             : clips.variant(clip, Seed(clip) / number);
@@ -48,30 +48,31 @@ Loaded loadDraw(const OpenDataset& dataset, int clip, int64_t draw, const Cut& s
 }
 
 /// At which it moves as the source does.
-double rateOf(const Cut& cut, const Footage& footage, double wantedFps) {
+double rateOf(const ClipView& cut, const MediaInfo& footage, double wantedFps) {
     if (footage.fps == 0 || cut.frames.size() < 2) return rateWithoutTimes;
     return wantedFps > 0 ? wantedFps : footage.fps / std::max(1, cut.frames[1] - cut.frames[0]);
 }
 
 std::string describeSource(const ScannedClip& clip) {
-    const Footage footage = clip.probe.footage();
+    const MediaInfo footage = clip.probe.media();
     std::string text =
-        fmt::format("{}×{}, {}", footage.size.width, footage.size.height, counted(footage.frames, "frame"));
+        fmt::format("{}×{}, {}", footage.size.width, footage.size.height, pluralize(footage.frames, "frame"));
     if (clip.tracks != nullptr && clip.tracks->isAlbum)
-        text = counted(clip.tracks->pictures.frames(), "picture") + " of one person";
+        text = pluralize(clip.tracks->pictures.frames(), "picture") + " of one person";
     if (footage.fps > 0 && footage.frames > 1) text += fmt::format(" at {:.4g} fps", footage.fps);
-    if (footage.medium == Medium::FrameFolder) text += " in a folder";
-    if (footage.medium == Medium::Encoded) text += fmt::format(" of {} channels", footage.latentChannels);
+    if (footage.mediaType == MediaType::FrameFolder) text += " in a folder";
+    if (footage.mediaType == MediaType::Encoded)
+        text += fmt::format(" of {} channels", footage.latentChannels);
     if (clip.frames != footage.frames)
         text += fmt::format("; the list takes {} to {}", clip.firstFrame, clip.firstFrame + clip.frames - 1);
     if (clip.repeats > 1) text += fmt::format("; {} times an epoch", clip.repeats);
     return footage.damaged ? text + "; damaged" : text;
 }
 
-std::string describeCut(const Cut& cut) {
+std::string describeCut(const ClipView& cut) {
     const auto& [size, cover, left, top, mirrored, linear] = cut.framing;
     std::string text =
-        fmt::format("{}×{}, {}", size.width, size.height, counted(std::ssize(cut.frames), "frame"));
+        fmt::format("{}×{}, {}", size.width, size.height, pluralize(std::ssize(cut.frames), "frame"));
     std::vector<int> distinct = cut.frames;
     std::ranges::sort(distinct);
     distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
@@ -87,17 +88,17 @@ std::string describeCut(const Cut& cut) {
 
 ClipPanel::ClipPanel(CaptionHistory* history, QWidget* parent)
     : QFrame(parent),
-      loader_(new Background(this)),
-      finder_(new Background(this)),
+      loader_(new AsyncTask(this)),
+      finder_(new AsyncTask(this)),
       name_(theme::label({}, "heading")),
       player_(new ClipPlayer),
       redraw_(theme::button("redraw", theme::Glyph::Refresh,
                             tr("Another of the windows, crops and flips that the run will use"))),
-      given_(theme::paragraph({})),
-      source_(theme::paragraph({})),
+      given_(theme::wrappedLabel({})),
+      source_(theme::wrappedLabel({})),
       controlsTitle_(theme::label(tr("Controls"), "muted")),
-      controls_(theme::paragraph({})),
-      caption_(new CaptionBox(history)) {
+      controls_(theme::wrappedLabel({})),
+      caption_(new CaptionEditor(history)) {
     name_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     given_->setObjectName("clipGiven");
     source_->setObjectName("clipSource");
@@ -136,14 +137,14 @@ ClipPanel::ClipPanel(CaptionHistory* history, QWidget* parent)
 void ClipPanel::setDataset(std::shared_ptr<const OpenDataset> dataset) {
     setClip(-1);
     dataset_ = std::move(dataset);
-    book_ = dataset_->survey.book;
+    captionStore_ = dataset_->overview.captionStore;
     caption_->setVisible(dataset_->usesCaptions);
     caption_->setTokenLimit(dataset_->captionTokens);
 }
 
-void ClipPanel::setBook(std::shared_ptr<const CaptionBook> book) {
-    book_ = std::move(book);
-    caption_->display(book_, clip_);
+void ClipPanel::setBook(std::shared_ptr<const CaptionStore> captionStore) {
+    captionStore_ = std::move(captionStore);
+    caption_->display(captionStore_, clip_);
     findFile();
 }
 
@@ -153,10 +154,10 @@ void ClipPanel::setClip(int clip) {
     clip_ = clip;
     draw_ = 0;
     cut_ = {};
-    setBook(book_);
+    setBook(captionStore_);
     showName();
-    source_->setText(clip < 0 ? QString() : toQt(describeSource(book_->clips().scanned(clip))));
-    const ClipTracks* tracks = clip < 0 ? nullptr : book_->clips().scanned(clip).tracks;
+    source_->setText(clip < 0 ? QString() : toQt(describeSource(captionStore_->clips().scanned(clip))));
+    const ClipTracks* tracks = clip < 0 ? nullptr : captionStore_->clips().scanned(clip).tracks;
     controls_->setText(tracks == nullptr ? QString() : toQt(describeControls(*tracks)));
     for (QLabel* label : {controlsTitle_, controls_}) label->setVisible(tracks != nullptr);
     given_->clear();
@@ -166,16 +167,16 @@ void ClipPanel::setClip(int clip) {
 }
 
 void ClipPanel::showName() {
-    const std::string_view path = clip_ < 0 ? "" : book_->clips().scanned(clip_).path;
+    const std::string_view path = clip_ < 0 ? "" : captionStore_->clips().scanned(clip_).path;
     const QString name = clip_ < 0 ? tr("No clip") : dataset_->nameOf(path).simplified();
     name_->setText(name_->fontMetrics().elidedText(name, Qt::ElideMiddle, width() - 32));
-    name_->setToolTip(theme::plainTip(toQt(path)));
+    name_->setToolTip(theme::plainToolTip(toQt(path)));
 }
 
 // Decoding cannot be interrupted, so a held arrow key must not start one for each clip that it passes.
 void ClipPanel::load() {
     if (clip_ < 0) return;
-    if (book_->clips().clip(clip_).encoded) {
+    if (captionStore_->clips().clip(clip_).encoded) {
         given_->setText(tr("The whole latent"));
         return player_->showMessage(tr("This clip is pre-encoded, and has no pixels to show."));
     }
@@ -195,8 +196,8 @@ void ClipPanel::load() {
                      given_->setText(toQt(describeCut(cut_)));
                      redraw_->setEnabled(loaded.hasOthers);
                      player_->play(std::move(loaded.frames),
-                                   rateOf(cut_, book_->clips().scanned(clip_).probe.footage(),
-                                          book_->clips().pace().fps));
+                                   rateOf(cut_, captionStore_->clips().scanned(clip_).probe.media(),
+                                          captionStore_->clips().frameSampling().fps));
                  },
                  [this, isWanted](const QString& reason) {
                      if (isWanted())
@@ -206,10 +207,10 @@ void ClipPanel::load() {
 
 void ClipPanel::findFile() {
     if (clip_ < 0) return finder_->cancel();
-    finder_->run(
-        [book = book_, clip = clip_](const std::stop_token&) { return fs::path(book->fileFor(clip)); },
-        [this](const fs::path& file) { caption_->setFile(pathToQt(file.filename())); },
-        [this](const QString&) { caption_->setFile({}); });
+    finder_->run([captionStore = captionStore_,
+                  clip = clip_](const std::stop_token&) { return fs::path(captionStore->fileFor(clip)); },
+                 [this](const fs::path& file) { caption_->setFile(pathToQt(file.filename())); },
+                 [this](const QString&) { caption_->setFile({}); });
 }
 
 }  // namespace reelsmith

@@ -9,8 +9,8 @@ class QToolButton;
 
 namespace reelsmith {
 
-class Background;
-class CaptionBox;
+class AsyncTask;
+class CaptionEditor;
 class CaptionHistory;
 class ClipPlayer;
 
@@ -22,14 +22,14 @@ public:
 
     /// Leaves it without a clip.
     void setDataset(std::shared_ptr<const OpenDataset> dataset);
-    void setBook(std::shared_ptr<const CaptionBook> book);
+    void setBook(std::shared_ptr<const CaptionStore> captionStore);
     /// -1 for none.
     void setClip(int clip);
 
     int clip() const { return clip_; }
     /// Of what is playing.
-    const Cut& cut() const { return cut_; }
-    CaptionBox* captionBox() const { return caption_; }
+    const ClipView& cut() const { return cut_; }
+    CaptionEditor* captionEditor() const { return caption_; }
 
 protected:
     void resizeEvent(QResizeEvent* /*event*/) override { showName(); }
@@ -40,13 +40,13 @@ private:
     void findFile();
 
     std::shared_ptr<const OpenDataset> dataset_;
-    std::shared_ptr<const CaptionBook> book_;
+    std::shared_ptr<const CaptionStore> captionStore_;
     int clip_ = -1;
     int64_t draw_ = 0;
-    Cut cut_;
+    ClipView cut_;
     bool isLoading_ = false;
-    Background* loader_;
-    Background* finder_;
+    AsyncTask* loader_;
+    AsyncTask* finder_;
     QLabel* name_;
     ClipPlayer* player_;
     QToolButton* redraw_;
@@ -54,7 +54,7 @@ private:
     QLabel* source_;
     QLabel* controlsTitle_;
     QLabel* controls_;
-    CaptionBox* caption_;
+    CaptionEditor* caption_;
 };
 
 }  // namespace reelsmith

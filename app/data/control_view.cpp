@@ -6,25 +6,25 @@
 
 namespace reelsmith {
 
-Cut cutWithControls(const ClipDataset& clips, int clip, const ScaledCrop& crop, Seed seed) {
+ClipView cutWithControls(const ClipDataset& clips, int clip, const RandomResizedCrop& crop, Seed seed) {
     const ClipTracks& tracks = *clips.scanned(clip).tracks;
-    Cut cut = clips.cut(clip, seed);
-    if (tracks.isAlbum) cut.frames = {static_cast<int>(seed.below(tracks.pictures.frames()))};
-    cut.framing = crop(tracks.pictures.footageAt(cut.frames[0]).size, cut.framing.size, seed / "crop");
+    ClipView cut = clips.randomView(clip, seed);
+    if (tracks.isAlbum) cut.frames = {static_cast<int>(seed.randint(tracks.pictures.frames()))};
+    cut.framing = crop(tracks.pictures.mediaAt(cut.frames[0]).size, cut.framing.size, seed / "crop");
     return cut;
 }
 
-Frames readWithControls(const ClipTracks& tracks, const Cut& cut, bool drawsFaces) {
-    const SkeletonStyle style{tracks.pictures.footageAt(cut.frames[0]).size, drawsFaces};
+Frames readWithControls(const ClipTracks& tracks, const ClipView& cut, bool drawsFaces) {
+    const SkeletonStyle style{tracks.pictures.mediaAt(cut.frames[0]).size, drawsFaces};
     const auto read = [&](const Track& track) {
         return track.isAbsent() ? Frames() : track.read(cut.frames, cut.framing, style);
     };
     const auto row = [&](const Track& first, const Track& second) {
         const Frames left = read(first);
         const Frames right = read(second);
-        return sideBySide({&left, &right});
+        return hstack({&left, &right});
     };
-    return stacked(row(tracks.pictures, tracks.controls[0]), row(tracks.controls[1], tracks.controls[2]));
+    return vstack(row(tracks.pictures, tracks.controls[0]), row(tracks.controls[1], tracks.controls[2]));
 }
 
 std::string describeControls(const ClipTracks& tracks) {

@@ -8,10 +8,10 @@
 namespace reelsmith {
 
 /// Of an album, one of its pictures.
-Cut cutWithControls(const ClipDataset& clips, int clip, const ScaledCrop& crop, Seed seed);
+ClipView cutWithControls(const ClipDataset& clips, int clip, const RandomResizedCrop& crop, Seed seed);
 
 /// The clip and the controls that it has, two to a row. Throws BadInput.
-Frames readWithControls(const ClipTracks& tracks, const Cut& cut, bool drawsFaces);
+Frames readWithControls(const ClipTracks& tracks, const ClipView& cut, bool drawsFaces);
 
 /// "skeleton, body; trains without hands"
 std::string describeControls(const ClipTracks& tracks);

@@ -42,10 +42,10 @@ struct DataPage::Progress {
 DataPage::DataPage(Session* session, QWidget* parent)
     : QWidget(parent),
       session_(session),
-      scanner_(new Background(this)),
-      counter_(new Background(this)),
+      scanner_(new AsyncTask(this)),
+      counter_(new AsyncTask(this)),
       history_(new CaptionHistory(this)),
-      banner_(theme::paragraph({}, "banner")),
+      banner_(theme::wrappedLabel({}, "banner")),
       states_(new QStackedWidget),
       notice_(new EmptyState(theme::Glyph::Grid, {}, {})),
       scanning_(new EmptyState(theme::Glyph::Search, {}, {})),
@@ -72,7 +72,7 @@ DataPage::DataPage(Session* session, QWidget* parent)
 // The history waits for this last edit to be written, and by then there is no page to tell.
 DataPage::~DataPage() {
     history_->disconnect();
-    panel_->captionBox()->commit();
+    panel_->captionEditor()->commit();
 }
 
 QWidget* DataPage::makeNotices() {
@@ -142,16 +142,16 @@ void DataPage::connectParts() {
     connect(&progressTimer_, &QTimer::timeout, this, &DataPage::showProgress);
     connect(facets_, &FacetList::currentRowChanged, this, [this] { browser_->setFacet(facets_->chosen()); });
     connect(browser_, &ClipBrowser::clipChosen, panel_, &ClipPanel::setClip);
-    connect(browser_, &ClipBrowser::editRequested, this, [this] { panel_->captionBox()->setFocus(); });
-    connect(browser_, &ClipBrowser::notice, session_, &Session::notify);
-    connect(panel_->captionBox(), &CaptionBox::nextRequested, browser_, &ClipBrowser::goToNext);
+    connect(browser_, &ClipBrowser::editRequested, this, [this] { panel_->captionEditor()->setFocus(); });
+    connect(browser_, &ClipBrowser::notice, session_, &Session::showMessage);
+    connect(panel_->captionEditor(), &CaptionEditor::nextRequested, browser_, &ClipBrowser::goToNext);
     connect(history_, &CaptionHistory::progressed, this,
-            [this](int percent) { session_->notify(tr("Writing captions: %1%").arg(percent)); });
+            [this](int percent) { session_->showMessage(tr("Writing captions: %1%").arg(percent)); });
     connect(history_, &CaptionHistory::bookChanged, this, &DataPage::showBook);
     connect(history_, &CaptionHistory::failed, this, [this](const QString& message, bool isStale) {
         banner_->setText(isStale ? message + tr(" The captions have been read again.") : message);
         banner_->show();
-        if (!isVisible()) session_->notify(message);
+        if (!isVisible()) session_->showMessage(message);
         isDue_ = isDue_ || isStale;
     });
     connect(history_, &CaptionHistory::busyChanged, this, [this] {
@@ -179,7 +179,7 @@ void DataPage::choose(bool list) {
     session_->draft()->set("data.path", path.string());
 }
 
-bool DataPage::isSettled() const {
+bool DataPage::isIdle() const {
     return !isDue_ && !scanner_->isBusy() && !history_->isBusy() && !counter_->isBusy();
 }
 
@@ -192,7 +192,7 @@ void DataPage::followDraft() {
 }
 
 void DataPage::scan() {
-    panel_->captionBox()->commit();
+    panel_->captionEditor()->commit();
     scanner_->cancel();
     isDue_ = true;
     scanIfDue();
@@ -205,8 +205,8 @@ void DataPage::scanIfDue() {
     isDue_ = false;
     counter_->cancel();
     history_->setBook(nullptr);
-    if (!request_.fault().empty())
-        return showNotice(tr("The settings need attention"), toQt(request_.fault()));
+    if (!request_.errorString().empty())
+        return showNotice(tr("The settings need attention"), toQt(request_.errorString()));
     if (dataset_ && dataset_->path != request_.path()) {
         history_->stack()->clear();
         banner_->hide();
@@ -250,7 +250,7 @@ void DataPage::scanClips() {
                 progress->examined = examined;
                 progress->found = found;
             });
-            auto facets = countFacets(dataset, *dataset.survey.book);
+            auto facets = countFacets(dataset, *dataset.overview.captionStore);
             return std::pair(std::move(dataset), std::move(facets));
         },
         [this](auto scanned) { showDataset(std::move(scanned.first), scanned.second); },
@@ -268,7 +268,7 @@ void DataPage::showProgress() {
     bar_->setValue(static_cast<int>(barSteps * examined / std::max<int64_t>(found, 1)));
     scanning_->setText(
         found > 1 ? tr("Looked at %1 of %2 found so far")
-                        .arg(toQt(withCommas(examined)), toQt(counted(found, "file")))
+                        .arg(toQt(formatCount(examined)), toQt(pluralize(found, "file")))
                   : tr("Looking for clips…"),
         tr("%1\nEach new clip is decoded once, so later scans are quick.").arg(toQt(request_.path())));
 }
@@ -276,35 +276,36 @@ void DataPage::showProgress() {
 void DataPage::showNotice(const QString& title, const QString& hint) {
     notice_->setText(title, hint);
     for (QPushButton* button : notice_->findChildren<QPushButton*>())
-        button->setVisible((button->objectName() == "showProblem") != request_.fault().empty());
+        button->setVisible((button->objectName() == "showProblem") != request_.errorString().empty());
     if (request_.path().empty()) retry_->hide();
     states_->setCurrentIndex(Notice);
 }
 
 void DataPage::showDataset(OpenDataset dataset, const std::vector<FacetList::Entry>& facets) {
     const bool isAnother =
-        !dataset_ || dataset_->path != dataset.path || dataset_->survey.book->clips().size() == 0;
+        !dataset_ || dataset_->path != dataset.path || dataset_->overview.captionStore->clips().size() == 0;
     dataset_ = std::make_shared<const OpenDataset>(std::move(dataset));
-    const Survey& survey = dataset_->survey;
+    const DatasetOverview& overview = dataset_->overview;
     title_->setText(toQt(dataset_->path).section('/', -1, -1, QString::SectionSkipEmpty));
-    title_->setToolTip(theme::plainTip(toQt(dataset_->path)));
-    history_->setBook(survey.book);
+    title_->setToolTip(theme::plainToolTip(toQt(dataset_->path)));
+    history_->setBook(overview.captionStore);
     panel_->setDataset(dataset_);
     const QSignalBlocker quiet(facets_);
     facets_->setEntries(facets);
     if (isAnother || facets_->chosen() >= 0)
         facets_->choose(AllClips);  // a bucket's number may mean another now
-    if (survey.book->clips().size() == 0 && !survey.leftOut.empty()) facets_->choose(LeftOut);
+    if (overview.captionStore->clips().size() == 0 && !overview.skipped.empty()) facets_->choose(LeftOut);
     browser_->setDataset(dataset_, facets_->chosen());
     states_->setCurrentIndex(Showing);
 }
 
-void DataPage::showBook(const std::shared_ptr<const CaptionBook>& book) {
-    browser_->setBook(book);
-    panel_->setBook(book);
-    counter_->run([dataset = dataset_, book](const std::stop_token&) { return countFacets(*dataset, *book); },
+void DataPage::showBook(const std::shared_ptr<const CaptionStore>& captionStore) {
+    browser_->setBook(captionStore);
+    panel_->setBook(captionStore);
+    counter_->run([dataset = dataset_,
+                   captionStore](const std::stop_token&) { return countFacets(*dataset, *captionStore); },
                   [this](const std::vector<FacetList::Entry>& facets) { facets_->setEntries(facets); },
-                  [this](const QString& reason) { session_->notify(reason); });
+                  [this](const QString& reason) { session_->showMessage(reason); });
 }
 
 }  // namespace reelsmith

@@ -13,7 +13,7 @@ class QStackedWidget;
 
 namespace reelsmith {
 
-class Background;
+class AsyncTask;
 class CaptionHistory;
 class ClipBrowser;
 class ClipPanel;
@@ -29,7 +29,7 @@ public:
     Q_DISABLE_COPY_MOVE(DataPage)
 
     /// Nothing is being scanned or written, or waits to be.
-    bool isSettled() const;
+    bool isIdle() const;
 
 protected:
     void showEvent(QShowEvent* /*event*/) override { followDraft(); }
@@ -52,7 +52,7 @@ private:
     void showProgress();
     void showNotice(const QString& title, const QString& hint);
     void showDataset(OpenDataset dataset, const std::vector<FacetList::Entry>& facets);
-    void showBook(const std::shared_ptr<const CaptionBook>& book);
+    void showBook(const std::shared_ptr<const CaptionStore>& captionStore);
 
     Session* session_;
     DataRequest request_;
@@ -60,8 +60,8 @@ private:
     std::shared_ptr<const OpenDataset> dataset_;
     std::shared_ptr<Progress> progress_;
     QTimer progressTimer_;
-    Background* scanner_;
-    Background* counter_;
+    AsyncTask* scanner_;
+    AsyncTask* counter_;
     CaptionHistory* history_;
     QLabel* banner_;
     QStackedWidget* states_;

@@ -9,10 +9,10 @@ namespace reelsmith {
 
 /// A dataset as the page shows it.
 struct OpenDataset {
-    Survey survey;
+    DatasetOverview overview;
     std::string path;
-    std::string root;                ///< what names are shown from, with its last slash
-    std::optional<ScaledCrop> crop;  ///< if the clips have controls
+    std::string root;                       ///< what names are shown from, with its last slash
+    std::optional<RandomResizedCrop> crop;  ///< if the clips have controls
     bool drawsFaces = false;
     bool usesCaptions = true;
     int captionTokens = 0;  ///< the most that the text encoder reads
@@ -22,7 +22,7 @@ struct OpenDataset {
 
 /// Likewise, for a recipe that trains on prompts.
 struct OpenPrompts {
-    std::shared_ptr<const PromptSet> set;
+    std::shared_ptr<const PromptDataset> set;
     std::string path;
     QStringList warnings;
 };
@@ -35,13 +35,14 @@ public:
 
     const std::string& path() const { return path_; }
     /// Why it cannot be opened. With no fault and no path, none has been chosen.
-    const std::string& fault() const { return fault_; }
+    const std::string& errorString() const { return errorString_; }
     bool isForPrompts() const { return isForPrompts_; }
     bool operator==(const DataRequest& other) const {
-        return key_ == other.key_ && fault_ == other.fault_ && isForPrompts_ == other.isForPrompts_;
+        return key_ == other.key_ && errorString_ == other.errorString_ &&
+               isForPrompts_ == other.isForPrompts_;
     }
 
-    /// Slow. `progress` is that of ScanWatcher. Throws BadInput.
+    /// Slow. `progress` is that of ScanCallbacks. Throws BadInput.
     OpenDataset open(const std::function<void(int64_t, int64_t)>& progress) const;
     /// In its place, if isForPrompts(). Throws BadInput.
     OpenPrompts openPrompts() const;
@@ -50,8 +51,8 @@ private:
     std::optional<Config> config_;  // has only the settings that decide the data
     std::string path_;
     bool isForPrompts_ = false;
-    DraftNeeds needs_;
-    std::string fault_;
+    DraftRequirements needs_;
+    std::string errorString_;
     std::string key_;
 };
 

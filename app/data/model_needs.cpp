@@ -59,10 +59,10 @@ int wanFrameStep(const nlohmann::json& config) {
 
 }  // namespace
 
-DraftNeeds::DraftNeeds(const ConfigDraft& draft) {
+DraftRequirements::DraftRequirements(const ConfigDraft& draft) {
     const auto has = [&](const char* key) { return draft.parsed().schema->find(key) != nullptr; };
     const auto count = [&](const char* key) {
-        return std::clamp(wholeNumber(written(draft, key)).value_or(0), 0, 4096);
+        return std::clamp(parseInteger(written(draft, key)).value_or(0), 0, 4096);
     };
     model_ = draft.resolvedPath(has("model.vae") && !written(draft, "model.vae").empty() ? "model.vae"
                                                                                          : "model.path");
@@ -72,29 +72,29 @@ DraftNeeds::DraftNeeds(const ConfigDraft& draft) {
     patch_ = count("model.patch");
     if (patch_ == 0 && written(draft, "model.size") == "giant") patch_ = giantPatch;
     tubelet_ = count("model.tubelet");
-    captionTokens_ = has("model.text_tokens") ? count("model.text_tokens") : clipTokens;
+    captionTokens_ = has("model.text_tokens") ? count("model.text_tokens") : clipCaptionTokens;
     if (captionTokens_ == 0) captionTokens_ = wanTokens;
 }
 
-std::string DraftNeeds::key() const {
+std::string DraftRequirements::key() const {
     return fmt::format("{} {} {} {}", model_.string(), patch_, tubelet_, captionTokens_);
 }
 
-ModelNeeds DraftNeeds::read() const {
+ClipRequirements DraftRequirements::read() const {
     const nlohmann::json config = configIn(model_);
     if (takesPatches_) {
-        return {.sideMultiple = patch_ > 0 ? patch_ : sizeIn(config, "patch_size", usualPatch),
+        return {.sizeMultiple = patch_ > 0 ? patch_ : sizeIn(config, "patch_size", usualPatch),
                 .frameStep = tubelet_ > 0 ? tubelet_ : sizeIn(config, "tubelet_size", usualTubelet),
-                .takesStills = false};
+                .acceptsImages = false};
     }
     const auto kind = config.find("_class_name");
     if (isFlow_ || config.contains("z_dim") || (kind != config.end() && *kind == "AutoencoderKLWan")) {
-        return {.sideMultiple = downscaleIn(config, "dim_mult") * (isFlow_ ? latentPatch : 1),
+        return {.sizeMultiple = downscaleIn(config, "dim_mult") * (isFlow_ ? latentPatch : 1),
                 .frameStep = wanFrameStep(config),
                 .frameOffset = 1,
                 .latentChannels = takesLatents_ ? sizeIn(config, "z_dim", wanChannels) : 0};
     }
-    return {.sideMultiple = downscaleIn(config, "block_out_channels"),
+    return {.sizeMultiple = downscaleIn(config, "block_out_channels"),
             .latentChannels = takesLatents_ ? sizeIn(config, "latent_channels", usualChannels) : 0};
 }
 

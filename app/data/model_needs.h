@@ -7,15 +7,15 @@ namespace reelsmith {
 
 /// What a draft's model asks of its clips, as far as settings and config files tell: the models themselves
 /// need LibTorch.
-class DraftNeeds {
+class DraftRequirements {
 public:
-    DraftNeeds() = default;
+    DraftRequirements() = default;
     /// The draft must have a schema. Does not ask the disk.
-    explicit DraftNeeds(const ConfigDraft& draft);
+    explicit DraftRequirements(const ConfigDraft& draft);
 
     /// Changes with all that decides read().
     std::string key() const;
-    ModelNeeds read() const;
+    ClipRequirements read() const;
     /// The text encoder reads at most this many tokens of a caption.
     int captionTokens() const { return captionTokens_; }
 

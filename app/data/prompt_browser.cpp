@@ -22,7 +22,7 @@ enum Column : uint8_t { Place, First, Later };
 /// More than any column shows. Laying out the rest would only slow the scrolling.
 constexpr size_t shownBytes = 1000;
 
-std::vector<int32_t> findPrompts(const PromptSet& prompts, const QString& query,
+std::vector<int32_t> findPrompts(const PromptDataset& prompts, const QString& query,
                                  const std::stop_token& stop) {
     const QStringList words = wordsToFind(query);
     std::vector<int32_t> rows;
@@ -49,7 +49,7 @@ class PromptBrowser::Model : public QAbstractTableModel {
 public:
     using QAbstractTableModel::QAbstractTableModel;
 
-    void reset(std::shared_ptr<const PromptSet> prompts, std::vector<int32_t> rows) {
+    void reset(std::shared_ptr<const PromptDataset> prompts, std::vector<int32_t> rows) {
         beginResetModel();
         prompts_ = std::move(prompts);
         rows_ = std::move(rows);
@@ -91,13 +91,13 @@ public:
     }
 
 private:
-    std::shared_ptr<const PromptSet> prompts_;
+    std::shared_ptr<const PromptDataset> prompts_;
     std::vector<int32_t> rows_;
 };
 
 PromptBrowser::PromptBrowser(const QWidgetList& tools, QWidget* parent)
     : QFrame(parent),
-      filter_(new Background(this)),
+      filter_(new AsyncTask(this)),
       model_(new Model(this)),
       title_(theme::label({}, "heading")),
       search_(new QLineEdit),
@@ -107,7 +107,7 @@ PromptBrowser::PromptBrowser(const QWidgetList& tools, QWidget* parent)
                               tr("Every word must be in a row's prompts."))),
       whole_(makeReader("wholePrompt", tr("The whole prompt"))),
       wholeLater_(makeReader("wholeLaterPrompt", tr("The whole later prompt"))),
-      warnings_(theme::paragraph({}, "warning")),
+      warnings_(theme::wrappedLabel({}, "warning")),
       counts_(theme::label({}, "help")) {
     title_->setMaximumWidth(360);
     search_->setObjectName("search");
@@ -154,7 +154,7 @@ PromptBrowser::PromptBrowser(const QWidgetList& tools, QWidget* parent)
 void PromptBrowser::setPrompts(const OpenPrompts& prompts) {
     prompts_ = prompts.set;
     title_->setText(pathToQt(fs::path(prompts.path).filename()));
-    title_->setToolTip(theme::plainTip(toQt(prompts.path)));
+    title_->setToolTip(theme::plainToolTip(toQt(prompts.path)));
     warnings_->setText(prompts.warnings.join(' '));
     warnings_->setHidden(prompts.warnings.isEmpty());
     wholeLater_->setVisible(prompts_->hasLaterPrompts());
@@ -177,15 +177,15 @@ void PromptBrowser::filter() {
 }
 
 void PromptBrowser::display(std::vector<int32_t> rows) {
-    QString text = toQt(counted(prompts_->size(), "prompt"));
+    QString text = toQt(pluralize(prompts_->size(), "prompt"));
     if (std::ssize(rows) < prompts_->size())
-        text = tr("%1 of %2").arg(toQt(withCommas(std::ssize(rows))), text);
+        text = tr("%1 of %2").arg(toQt(formatCount(std::ssize(rows))), text);
     if (prompts_->hasLaterPrompts()) text += tr(", each with a later one");
     if (const auto shape = prompts_->firstFrameShape()) {
         text += tr(". Each starts from a latent frame of %1×%2, with %3.")
                     .arg(shape->width)
                     .arg(shape->height)
-                    .arg(toQt(counted(shape->channels, "channel")));
+                    .arg(toQt(pluralize(shape->channels, "channel")));
     }
     counts_->setText(text);
     views_->setCurrentWidget(rows.empty() ? static_cast<QWidget*>(nothing_) : table_);

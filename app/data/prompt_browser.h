@@ -12,7 +12,7 @@ class QTableView;
 
 namespace reelsmith {
 
-class Background;
+class AsyncTask;
 class EmptyState;
 
 /// A recipe's prompts as a table that can be searched, over the whole text of the current row.
@@ -31,8 +31,8 @@ private:
     void display(std::vector<int32_t> rows);
     void showRow(int row);
 
-    std::shared_ptr<const PromptSet> prompts_;
-    Background* filter_;
+    std::shared_ptr<const PromptDataset> prompts_;
+    AsyncTask* filter_;
     Model* model_;
     QLabel* title_;
     QLineEdit* search_;

@@ -18,11 +18,11 @@ qsizetype picturesKept() {
 
 /// The last key frame up to the middle: it takes one picture's decoding, and clips often fade in.
 int tellingFrame(const ScannedClip& clip) {
-    const Footage footage = clip.probe.footage();
+    const MediaInfo footage = clip.probe.media();
     const int middle = clip.firstFrame + clip.frames / 2;
-    if (footage.medium != Medium::Video) return middle;
+    if (footage.mediaType != MediaType::Video) return middle;
     int frame = clip.firstFrame;
-    for (const int entry : unpackVideoInfo(footage, clip.probe.details()).entryPoints) {
+    for (const int entry : unpackVideoInfo(footage, clip.probe.details()).keyframes) {
         if (entry <= middle) frame = std::max(frame, entry);
     }
     return frame;
@@ -34,7 +34,7 @@ QImage decode(const ClipDataset& clips, int clip, QSize room) {
     const QSize size = QSize(shape.width, shape.height).scaled(room, Qt::KeepAspectRatio).expandedTo({8, 8});
     const Frames frames =
         clips.read(clip, {{tellingFrame(scanned)},
-                          Framing::centred(scanned.probe.footage().size, {size.width(), size.height()})});
+                          Framing::centerCrop(scanned.probe.media().size, {size.width(), size.height()})});
     return QImage(frames.rgb.data(), size.width(), size.height(), qsizetype{3} * size.width(),
                   QImage::Format_RGB888)
         .convertToFormat(QImage::Format_RGB32);
@@ -44,13 +44,13 @@ QImage decode(const ClipDataset& clips, int clip, QSize room) {
 
 Thumbnails::Thumbnails(QObject* parent)
     : QObject(parent), workers_(std::clamp(QThread::idealThreadCount() / 2, 2, 6)) {
-    for (Background*& worker : workers_) worker = new Background(this);
+    for (AsyncTask*& worker : workers_) worker = new AsyncTask(this);
     soon_.setSingleShot(true);
     connect(&soon_, &QTimer::timeout, this, &Thumbnails::dispatch);
 }
 
 void Thumbnails::clear() {
-    for (Background* worker : workers_) worker->cancel();
+    for (AsyncTask* worker : workers_) worker->cancel();
     dropRequests();
     asked_.clear();
     cache_.clear();
@@ -82,21 +82,21 @@ void Thumbnails::dropRequests() {
 void Thumbnails::dispatch() {
     waiting_.insert(waiting_.begin(), fresh_.begin(), fresh_.end());
     fresh_.clear();
-    for (Background* worker : workers_) {
+    for (AsyncTask* worker : workers_) {
         if (worker->isBusy() || waiting_.empty()) continue;
         const int clip = waiting_.front();
         waiting_.pop_front();
         worker->run([clips = clips_, clip,
                      room = room_](const std::stop_token&) { return decode(*clips, clip, room); },
                     [this, clip](QImage image) { store(clip, {QPixmap::fromImage(std::move(image))}); },
-                    [this, clip](const QString& reason) { store(clip, {.fault = reason}); });
+                    [this, clip](const QString& reason) { store(clip, {.errorString = reason}); });
     }
 }
 
 void Thumbnails::store(int clip, const Thumbnail& thumbnail) {
     ++decoded_;
     asked_.erase(clip);
-    const QSize size = thumbnail.picture.size().expandedTo({16, 16});
+    const QSize size = thumbnail.pixmap.size().expandedTo({16, 16});
     cache_.insert(clip, new Thumbnail(thumbnail), qsizetype{4} * size.width() * size.height());
     Q_EMIT ready(clip);
     dispatch();

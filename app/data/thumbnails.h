@@ -17,8 +17,8 @@ class Thumbnails : public QObject {
     Q_OBJECT
 public:
     struct Thumbnail {
-        QPixmap picture;
-        QString fault;
+        QPixmap pixmap;
+        QString errorString;
     };
 
     explicit Thumbnails(QObject* parent = nullptr);
@@ -48,7 +48,7 @@ private:
     std::vector<int> fresh_;  // of the painting under way, which are kept in its order
     std::deque<int> waiting_;
     std::set<int> asked_;  // those two, and the ones being decoded
-    std::vector<Background*> workers_;
+    std::vector<AsyncTask*> workers_;
     QTimer soon_;
     int64_t decoded_ = 0;
 };

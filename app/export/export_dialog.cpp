@@ -23,15 +23,15 @@ namespace reelsmith {
 namespace {
 
 QString usageOf(const JobSpec& spec) {
-    if (spec.kind == JobKind::Slurm) return ExportDialog::tr("Submit it with sbatch.");
+    if (spec.kind == JobKind::Slurm) return JobScriptDialog::tr("Submit it with sbatch.");
     if (spec.nodes > 1)
-        return ExportDialog::tr("Run it on each node, with NODE_RANK from 0 to %1.").arg(spec.nodes - 1);
-    return ExportDialog::tr("Run it with bash.");
+        return JobScriptDialog::tr("Run it on each node, with NODE_RANK from 0 to %1.").arg(spec.nodes - 1);
+    return JobScriptDialog::tr("Run it with bash.");
 }
 
 }  // namespace
 
-ExportDialog::ExportDialog(Config config, QWidget* parent)
+JobScriptDialog::JobScriptDialog(Config config, QWidget* parent)
     : QDialog(parent),
       config_(std::move(config)),
       newFolder_(newRunFolder(config_).root()),
@@ -39,8 +39,8 @@ ExportDialog::ExportDialog(Config config, QWidget* parent)
       form_(new JobForm),
       runFolder_(new QLineEdit(pathToQt(newFolder_))),
       preview_(new QPlainTextEdit),
-      notes_(theme::paragraph({}, "caution")),
-      usage_(theme::paragraph({}, "muted")),
+      notes_(theme::wrappedLabel({}, "caution")),
+      usage_(theme::wrappedLabel({}, "muted")),
       copy_(new QPushButton(tr("Copy"))),
       save_(new QPushButton(tr("Save script…"))) {
     setWindowTitle(tr("Export script"));
@@ -67,14 +67,14 @@ ExportDialog::ExportDialog(Config config, QWidget* parent)
         refresh();
     };
     connect(profiles_, &ProfileBar::choiceChanged, this, takeProfile);
-    connect(form_, &JobForm::edited, this, &ExportDialog::refresh);
-    connect(runFolder_, &QLineEdit::textChanged, this, &ExportDialog::refresh);
-    connect(copy_, &QPushButton::clicked, this, &ExportDialog::copy);
-    connect(save_, &QPushButton::clicked, this, &ExportDialog::save);
+    connect(form_, &JobForm::edited, this, &JobScriptDialog::refresh);
+    connect(runFolder_, &QLineEdit::textChanged, this, &JobScriptDialog::refresh);
+    connect(copy_, &QPushButton::clicked, this, &JobScriptDialog::copy);
+    connect(save_, &QPushButton::clicked, this, &JobScriptDialog::save);
     takeProfile();
 }
 
-QLayout* ExportDialog::makePreview() {
+QLayout* JobScriptDialog::makePreview() {
     runFolder_->setObjectName("runFolder");
     runFolder_->setAccessibleName(tr("Run folder"));
     runFolder_->setPlaceholderText(pathToQt(newFolder_));
@@ -111,7 +111,7 @@ QLayout* ExportDialog::makePreview() {
     return layout;
 }
 
-void ExportDialog::refresh() {
+void JobScriptDialog::refresh() {
     const JobEntries entries = form_->entries();
     profiles_->setCurrent(entries);
     QStringList notes;
@@ -141,20 +141,20 @@ void ExportDialog::refresh() {
     preview_->verticalScrollBar()->setValue(scrolled);
 }
 
-void ExportDialog::copy() {
+void JobScriptDialog::copy() {
     QApplication::clipboard()->setText(toQt(script_));
     usage_->setText(tr("Copied."));
     profiles_->rememberChoice();
 }
 
-void ExportDialog::save() {
+void JobScriptDialog::save() {
     const fs::path file =
         askSavePath(this, tr("Save script"), config_.name() + ".sh", tr("Shell scripts (*.sh)"));
     const auto write = [&] {
         writeAtomically(file, script_);
         fs::permissions(file, fs::perms::owner_exec, fs::perm_options::add);
     };
-    if (file.empty() || !attempt(this, tr("The script was not saved"), write)) return;
+    if (file.empty() || !runOrShowError(this, tr("The script was not saved"), write)) return;
     profiles_->rememberChoice();
     Q_EMIT saved(pathToQt(file));
     accept();

@@ -14,10 +14,10 @@ class JobForm;
 class ProfileBar;
 
 /// Shows the job script for `config` as its options are edited, and saves it as an executable file.
-class ExportDialog : public QDialog {
+class JobScriptDialog : public QDialog {
     Q_OBJECT
 public:
-    explicit ExportDialog(Config config, QWidget* parent = nullptr);
+    explicit JobScriptDialog(Config config, QWidget* parent = nullptr);
 
 Q_SIGNALS:
     void saved(const QString& file);

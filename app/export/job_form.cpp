@@ -49,7 +49,7 @@ QString summaryOf(JobKind kind) {
 }  // namespace
 
 JobForm::JobForm(QWidget* parent)
-    : QWidget(parent), kinds_(new QTabBar), summary_(theme::paragraph({}, "muted")) {
+    : QWidget(parent), kinds_(new QTabBar), summary_(theme::wrappedLabel({}, "muted")) {
     kinds_->setObjectName("job.kind");
     kinds_->setAccessibleName(tr("Kind of script"));
     kinds_->setDrawBase(false);
@@ -98,8 +98,10 @@ JobForm::JobForm(QWidget* parent)
 }
 
 JobForm::Field JobForm::makeField(const JobOption& option) {
-    Field field{
-        .option = &option, .whole = new QWidget, .editor = nullptr, .error = theme::paragraph({}, "error")};
+    Field field{.option = &option,
+                .whole = new QWidget,
+                .editor = nullptr,
+                .error = theme::wrappedLabel({}, "error")};
     if (option.isList) {
         auto* lines = new QPlainTextEdit;
         lines->setPlaceholderText(toQt(option.hint));

@@ -19,7 +19,7 @@ ProfileBar::ProfileBar(QWidget* parent)
       names_(new QComboBox),
       save_(new QPushButton(tr("Save profile…"))),
       delete_(new QPushButton(tr("Delete"))),
-      fault_(theme::paragraph({}, "banner")) {
+      errorLabel_(theme::wrappedLabel({}, "banner")) {
     setProperty("role", "bar");
     names_->setObjectName("profile");
     names_->setAccessibleName(tr("Cluster profile"));
@@ -27,8 +27,8 @@ ProfileBar::ProfileBar(QWidget* parent)
     save_->setObjectName("saveProfile");
     save_->setToolTip(tr("Keep these fields under a name, for this dialog and for reelsmith job --profile"));
     delete_->setObjectName("deleteProfile");
-    fault_->setObjectName("profilesFault");
-    fault_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    errorLabel_->setObjectName("profilesFault");
+    errorLabel_->setTextInteractionFlags(Qt::TextSelectableByMouse);
 
     auto* row = new QHBoxLayout;
     row->addWidget(theme::label(tr("Export script"), "title"), 1);
@@ -40,7 +40,7 @@ ProfileBar::ProfileBar(QWidget* parent)
     layout->setContentsMargins(16, 10, 16, 10);
     layout->setSpacing(8);
     layout->addLayout(row);
-    layout->addWidget(fault_);
+    layout->addWidget(errorLabel_);
 
     reload();
     connect(names_, &QComboBox::activated, this, [this] {
@@ -70,29 +70,29 @@ void ProfileBar::rememberChoice() {
 }
 
 void ProfileBar::reload() {
-    QString fault;
+    QString errorString;
     try {
         profiles_ = readProfiles();
     } catch (const BadInput& error) {
         profiles_ = {};
-        fault = tr("Profiles cannot be used or saved until this file is mended or moved away. %1")
-                    .arg(toQt(error.what()));
+        errorString = tr("Profiles cannot be used or saved until this file is mended or moved away. %1")
+                          .arg(toQt(error.what()));
     }
-    fault_->setText(fault);
-    fault_->setVisible(!fault.isEmpty());
+    errorLabel_->setText(errorString);
+    errorLabel_->setVisible(!errorString.isEmpty());
     names_->clear();
     names_->addItem(tr("None"));
     for (const auto& profile : profiles_.byName) {
         names_->addItem(toQt(profile.first), toQt(profile.first));
         if (profile.first == profiles_.lastUsed) names_->setCurrentIndex(names_->count() - 1);
     }
-    names_->setEnabled(fault.isEmpty());
-    save_->setEnabled(fault.isEmpty());
+    names_->setEnabled(errorString.isEmpty());
+    save_->setEnabled(errorString.isEmpty());
     delete_->setEnabled(names_->currentIndex() > 0);
 }
 
 void ProfileBar::change(const QString& failure, const std::function<void(ClusterProfiles&)>& edit) {
-    attempt(window(), failure, [&] { changeProfiles(edit); });
+    runOrShowError(window(), failure, [&] { changeProfiles(edit); });
     reload();
 }
 

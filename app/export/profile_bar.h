@@ -39,7 +39,7 @@ private:
     QComboBox* names_;
     QPushButton* save_;
     QPushButton* delete_;
-    QLabel* fault_;
+    QLabel* errorLabel_;
 };
 
 }  // namespace reelsmith

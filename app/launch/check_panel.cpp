@@ -22,10 +22,10 @@ namespace {
 
 TextList devicesOf(const Session& session) {
     const auto& config = session.draft()->parsed().config;
-    return config ? likelyIdentities(*config, session.machine()->gpus()) : TextList();
+    return config ? devicesToClaim(*config, session.machine()->gpus()) : TextList();
 }
 
-std::optional<DeviceHolder> rivalOf(const Session& session) {
+std::optional<DeviceHolder> occupantOf(const Session& session) {
     return findHolder(session.launcher()->queue()->report().holders, devicesOf(session));
 }
 
@@ -51,7 +51,7 @@ CheckPanel::CheckPanel(Session* session, QWidget* parent)
       session_(session),
       verdict_(theme::label({}, "idle")),
       activity_(theme::label({}, "help")),
-      gpus_(new GpuChoice),
+      gpus_(new GpuSelector),
       again_(theme::button("checkAgain", theme::Glyph::Refresh, tr("Check again"))),
       body_(new QScrollArea),
       check_(this) {
@@ -73,17 +73,17 @@ CheckPanel::CheckPanel(Session* session, QWidget* parent)
     settled_.setSingleShot(true);
     settled_.setInterval(300);  // lets several devices be ticked in one go
     connect(&settled_, &QTimer::timeout, this, &CheckPanel::start);
-    connect(session->draft(), &ConfigDraft::changed, this, &CheckPanel::follow);
+    connect(session->draft(), &ConfigDraft::changed, this, &CheckPanel::onDraftChanged);
     connect(&check_, &ConfigCheck::activityChanged, this, [this] { activity_->setText(check_.activity()); });
     connect(&check_, &ConfigCheck::finished, this, &CheckPanel::take);
     connect(&check_, &ConfigCheck::failed, this, &CheckPanel::displayFailure);
-    connect(gpus_, &GpuChoice::changed, this, &CheckPanel::checkAgain);
+    connect(gpus_, &GpuSelector::changed, this, &CheckPanel::checkAgain);
     connect(again_, &QToolButton::clicked, this, &CheckPanel::checkAgain);
     connect(session->launcher()->queue(), &QueueMonitor::changed, this, &CheckPanel::followDevices);
     connect(session->monitor(), &RunMonitor::statusChanged, this, [this] {
         if (runToContinue(*session_) == run_) return;
         subject_.clear();
-        follow();
+        onDraftChanged();
     });
 }
 
@@ -92,7 +92,7 @@ std::vector<Problem> CheckPanel::problems() const {
 }
 
 void CheckPanel::showEvent(QShowEvent* /*event*/) {
-    follow();
+    onDraftChanged();
 }
 
 void CheckPanel::hideEvent(QHideEvent* /*event*/) {
@@ -102,7 +102,7 @@ void CheckPanel::hideEvent(QHideEvent* /*event*/) {
         subject_.clear();  // they may be mended outside the config
 }
 
-void CheckPanel::follow() {
+void CheckPanel::onDraftChanged() {
     if (!isVisible()) return;
     const ConfigDraft* draft = session_->draft();
     const auto& config = draft->parsed().config;
@@ -122,7 +122,7 @@ void CheckPanel::follow() {
         auto* empty = new EmptyState(theme::Glyph::Launch, tr("No config is open"),
                                      tr("Open one to see the memory, disk and time that it will need."));
         connect(empty->addButton("openConfigToCheck", tr("Open config…")), &QPushButton::clicked, session_,
-                &Session::configWanted);
+                &Session::openConfigRequested);
         displayVerdict({}, "idle");
         displayBody(empty);
     } else if (subject.empty()) {
@@ -144,8 +144,8 @@ void CheckPanel::start() {
     const Machine* machine = session_->machine();
     if (mayUseGpus(*config) && machine->devices().empty() && machine->problems().isEmpty())
         return settled_.start();  // it is not yet known which GPUs there are
-    const auto rival = rivalOf(*session_);
-    const bool isRisky = rival && rival->devices != TextList{cpuIdentity} && !insisted_;
+    const auto occupant = occupantOf(*session_);
+    const bool isRisky = occupant && occupant->devices != TextList{cpuIdentity} && !insisted_;
     insisted_ = false;
     isRisky ? holdBack() : estimate(*config, session_->launcher()->runToContinue());
 }
@@ -189,10 +189,10 @@ void CheckPanel::take(CheckReport report) {
 // A check that was put off, or made beside a run, is made again once the devices are free.
 void CheckPanel::followDevices() {
     const bool wasInUse = heldBack_ || (report_ && report_->estimate && !report_->estimate->inUseBy.empty());
-    const bool isKnown = session_->launcher()->queue()->fault().isEmpty();
-    if (!wasInUse || !isKnown || !isVisible() || rivalOf(*session_) || isSpokenFor(*session_)) return;
+    const bool isKnown = session_->launcher()->queue()->errorString().isEmpty();
+    if (!wasInUse || !isKnown || !isVisible() || occupantOf(*session_) || isSpokenFor(*session_)) return;
     subject_.clear();
-    follow();
+    onDraftChanged();
 }
 
 void CheckPanel::displayFailure(const QString& reason) {
@@ -220,7 +220,7 @@ void CheckPanel::holdBack() {
 
 void CheckPanel::checkAgain() {
     subject_.clear();
-    session_->draft()->checkPaths();  // which leads to follow()
+    session_->draft()->checkPaths();  // which leads to onDraftChanged()
 }
 
 void CheckPanel::display(const CheckReport& report) {
@@ -261,7 +261,7 @@ void CheckPanel::displayBody(QWidget* body) {
     body->setAutoFillBackground(false);
 }
 
-void CheckPanel::apply(const Proposal& proposal) {
+void CheckPanel::apply(const SuggestedSettings& proposal) {
     ConfigDraft* draft = session_->draft();
     draft->history()->beginMacro(tr("settings that fit"));
     for (const auto& [key, value] : proposal) draft->set(key, value);

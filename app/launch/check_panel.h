@@ -12,7 +12,7 @@ class QToolButton;
 
 namespace reelsmith {
 
-class GpuChoice;
+class GpuSelector;
 
 /// What the draft will need, as `reelsmith check` has it: to continue the open run, or else as a new one. It
 /// is asked again whenever it is on show and the config has changed.
@@ -31,7 +31,7 @@ protected:
     void hideEvent(QHideEvent* event) override;
 
 private:
-    void follow();
+    void onDraftChanged();
     void start();
     void take(CheckReport report);
     void followDevices();
@@ -43,13 +43,13 @@ private:
     void display(const CheckReport& report);
     void displayVerdict(const QString& verdict, const char* role);
     void displayBody(QWidget* body);
-    void apply(const Proposal& proposal);
+    void apply(const SuggestedSettings& proposal);
     void goTo(const Problem& problem);
 
     Session* session_;
     QLabel* verdict_;
     QLabel* activity_;
-    GpuChoice* gpus_;
+    GpuSelector* gpus_;
     QToolButton* again_;
     QScrollArea* body_;
     ConfigCheck check_;

@@ -20,7 +20,7 @@ DevicePanel::DevicePanel(Session* session, QBoxLayout* footer, QWidget* parent)
       automatic_(new QCheckBox(tr("Automatic"))),
       grid_(new QGridLayout),
       searching_(theme::label(tr("Looking for devices…"), "muted")),
-      problems_(theme::paragraph({}, "caution")) {
+      problems_(theme::wrappedLabel({}, "caution")) {
     automatic_->setObjectName("autoDevices");
     automatic_->setToolTip(tr("Every GPU, or else the CPU, on whichever machine runs this config"));
     QToolButton* again =
@@ -97,12 +97,12 @@ void DevicePanel::display() {
         row.box->setEnabled(config.has_value());
         row.box->setChecked(std::ranges::count(names, device.name) > 0);
         row.model->setText(device.model.section(" @ ", 0, 0).remove("(R)").remove("(TM)"));
-        row.model->setToolTip(theme::plainTip(device.model));
+        row.model->setToolTip(theme::plainToolTip(device.model));
         row.bar->setAccessibleName(device.describeMemory());
         row.bar->display({{"", device.usedBytes()}}, device.memoryBytes);
         row.memory->setText(device.describeMemory());
         row.holder->setText(fontMetrics().elidedText(user, Qt::ElideRight, 170));
-        row.holder->setToolTip(holder ? theme::plainTip(tr("In use by %1").arg(user))
+        row.holder->setToolTip(holder ? theme::plainToolTip(tr("In use by %1").arg(user))
                                       : tr("None of your runs uses it"));
         theme::setRole(row.holder, holder ? "busy" : "idle");
     }
@@ -129,7 +129,7 @@ void DevicePanel::tick(const std::string& name, bool ticked) {
         if (device.name == name ? ticked : stays) names.push_back(device.name);
     }
     if (!names.empty()) return session_->draft()->set("devices", names);
-    session_->notify(tr("A run needs a device. Tick another first."));
+    session_->showMessage(tr("A run needs a device. Tick another first."));
     display();
 }
 

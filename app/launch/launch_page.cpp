@@ -86,7 +86,7 @@ std::optional<Config> LaunchPage::configToQueue() {
 
 void LaunchPage::queueToContinue() {
     if (check_->problems().empty() && !check_->refusal().isEmpty())
-        return complain(this, tr("The run cannot be continued"), check_->refusal());
+        return showError(this, tr("The run cannot be continued"), check_->refusal());
     const auto run = session_->launcher()->runToContinue();
     if (const auto config = configToQueue(); config && run)
         session_->launcher()->addToQueue({*config}, false, run);
@@ -96,7 +96,7 @@ void LaunchPage::askForSweep() {
     const auto config = configToQueue();
     if (!config) return;
     auto* dialog = new SweepDialog(*config, session_->draft()->file().parent_path(),
-                                   likelyIdentities(*config, session_->machine()->gpus()).size(), this);
+                                   devicesToClaim(*config, session_->machine()->gpus()).size(), this);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this,
             [this, dialog] { session_->launcher()->addToQueue(dialog->runs(), dialog->spreads()); });

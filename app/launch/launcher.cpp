@@ -26,12 +26,12 @@ Launcher::Launcher(Session* session)
     : QObject(session),
       session_(session),
       queue_(new QueueMonitor(this)),
-      pause_(new PauseEditor(session, queue_, this)),
+      pause_(new RunResumer(session, queue_, this)),
       check_(this) {
     // A verdict would be on another config.
     connect(session->draft(), &ConfigDraft::changed, this, &Launcher::cancel);
-    connect(pause_, &PauseEditor::changed, this, &Launcher::changed);
-    connect(pause_, &PauseEditor::stopped, this, [this] { checkAndLaunch(false); });
+    connect(pause_, &RunResumer::changed, this, &Launcher::changed);
+    connect(pause_, &RunResumer::stopped, this, [this] { checkAndLaunch(false); });
     connect(&check_, &ConfigCheck::activityChanged, this, &Launcher::changed);
     connect(&check_, &ConfigCheck::finished, this, &Launcher::launch);
     connect(&check_, &ConfigCheck::failed, this, [this](const QString& reason) {
@@ -53,7 +53,7 @@ void Launcher::cancel() {
 
 std::optional<RunFolder> Launcher::runToContinue() const {
     const RunMonitor* monitor = session_->monitor();
-    if (!monitor->isKnown() || monitor->isActive() || monitor->isGone()) return std::nullopt;
+    if (!monitor->isLoaded() || monitor->isActive() || monitor->isMissing()) return std::nullopt;
     const auto& config = session_->draft()->parsed().config;
     const int64_t planned = config ? config->span("train.steps").plainSteps() : 0;  // 0 if in epochs
     const RunStatus& status = monitor->status();
@@ -71,13 +71,14 @@ void Launcher::continueRun() {
 void Launcher::checkAndLaunch(bool newRun) {
     const auto config = session_->validConfig();
     if (!config) return;
-    attempt(window(), tr("The run was not started"), [&] {
+    runOrShowError(window(), tr("The run was not started"), [&] {
         const RunFolder folder = newRun ? newRunFolder(*config) : *session_->monitor()->folder();
         session_->show(Page::Watch);
         checked_.emplace(*config, folder);
         if (!mayUseGpus(*config)) return claimDevices({});
         asking_ = std::make_unique<QObject>();
-        session_->machine()->withGpus(asking_.get(), [this](const TextList& gpus) { claimDevices(gpus); });
+        session_->machine()->whenGpusKnown(asking_.get(),
+                                           [this](const TextList& gpus) { claimDevices(gpus); });
     });
     Q_EMIT changed();
 }
@@ -87,17 +88,17 @@ void Launcher::claimDevices(const TextList& gpus) {
     const auto run = *checked_;
     claiming_.run(
         [run, gpus](const std::stop_token& stop) {
-            return claimFor({likelyIdentities(run.first, gpus), run.second.root()}, stop);
+            return claimFor({devicesToClaim(run.first, gpus), run.second.root()}, stop);
         },
         [this, run](const DeviceClaim::Attempt& claimed) {
             claim_ = claimed.claim;
-            if (claim_ || !claimed.rival)
+            if (claim_ || !claimed.occupant)
                 return check_.validate(run.first, run.second, ConfigCheck::Models::OnlyMeasure);
             cancel();
-            offerQueue(run.first, run.second, *claimed.rival);
+            offerQueue(run.first, run.second, *claimed.occupant);
         },
         [this, run](const QString& reason) {
-            session_->notify(tr("It is not known whether the devices are free: %1").arg(reason));
+            session_->showMessage(tr("It is not known whether the devices are free: %1").arg(reason));
             check_.validate(run.first, run.second, ConfigCheck::Models::OnlyMeasure);
         });
 }
@@ -112,7 +113,7 @@ void Launcher::launch(const CheckReport& report) {
     }
     const auto run = *checked_;
     if (report.problems.empty()) {
-        attempt(window(), tr("The run was not started"), [&] {
+        runOrShowError(window(), tr("The run was not started"), [&] {
             session_->monitor()->launch(run.first, run.second, {.claim = claim_});
             pause_->noteLaunch(run.first);
         });
@@ -123,12 +124,12 @@ void Launcher::launch(const CheckReport& report) {
     cancel();
 }
 
-void Launcher::offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& rival) {
+void Launcher::offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& occupant) {
     session_->show(Page::Launch);
     QPushButton* wait = offer(window(), tr("The GPU is busy"),
                               tr("A GPU that this run needs is in use by %1.\n\n"
                                  "The queue can start this run once it is free.")
-                                  .arg(toQt(rival.name())),
+                                  .arg(toQt(occupant.name())),
                               "queueInstead", tr("Add to queue"));
     connect(wait, &QPushButton::clicked, this, [=, this] { addToQueue({config}, false, folder); });
 }
@@ -139,10 +140,10 @@ void Launcher::addToQueue(const std::vector<Config>& configs, bool spread,
                                              : tr("Added %1 runs to the queue").arg(configs.size());
     const auto add = [=, this](const TextList& gpus) {
         queue_->change([=] { enqueue(spread ? spreadOverGpus(configs, gpus) : configs, gpus, folder); },
-                       [=, this] { session_->notify(news); });
+                       [=, this] { session_->showMessage(news); });
     };
     if (std::ranges::none_of(configs, mayUseGpus)) return add({});
-    session_->machine()->withGpus(this, [=, this](const TextList& gpus) {
+    session_->machine()->whenGpusKnown(this, [=, this](const TextList& gpus) {
         const Machine* machine = session_->machine();
         machine->devices().empty() ? refuse(tr("Nothing was queued"), machine->problems().join('\n'))
                                    : add(gpus);
@@ -154,7 +155,7 @@ QWidget* Launcher::window() const {
 }
 
 void Launcher::refuse(const QString& failure, const QString& reason) {
-    complain(window(), failure, reason);
+    showError(window(), failure, reason);
 }
 
 }  // namespace reelsmith

@@ -41,15 +41,15 @@ private:
     void checkAndLaunch(bool newRun);
     void claimDevices(const TextList& gpus);
     void launch(const CheckReport& report);
-    void offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& rival);
+    void offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& occupant);
     QWidget* window() const;
     void refuse(const QString& failure, const QString& reason);
 
     Session* session_;
     QueueMonitor* queue_;
-    PauseEditor* pause_;
+    RunResumer* pause_;
     ConfigCheck check_;
-    Background claiming_;
+    AsyncTask claiming_;
     std::optional<std::pair<Config, RunFolder>> checked_;
     std::shared_ptr<DeviceClaim> claim_;
     std::unique_ptr<QObject> asking_;  ///< lives while this start may wait for the list of GPUs

@@ -13,7 +13,7 @@
 
 namespace reelsmith {
 
-PauseEditor::PauseEditor(Session* session, QueueMonitor* queue, QObject* parent)
+RunResumer::RunResumer(Session* session, QueueMonitor* queue, QObject* parent)
     : QObject(parent),
       session_(session),
       window_(qobject_cast<QWidget*>(session->parent())),
@@ -26,36 +26,36 @@ PauseEditor::PauseEditor(Session* session, QueueMonitor* queue, QObject* parent)
         launched_ = {};
         cancel();
     });
-    connect(session->monitor(), &RunMonitor::statusChanged, this, &PauseEditor::followStop);
+    connect(session->monitor(), &RunMonitor::statusChanged, this, &RunResumer::followStop);
     connect(queue, &QueueMonitor::refused, this, [this] {
         if (!isStopping_) cancel();
     });
-    connect(&check_, &ConfigCheck::finished, this, &PauseEditor::judge);
-    connect(&check_, &ConfigCheck::failed, this, &PauseEditor::offerOldSettings);
+    connect(&check_, &ConfigCheck::finished, this, &RunResumer::judge);
+    connect(&check_, &ConfigCheck::failed, this, &RunResumer::offerOldSettings);
 }
 
-void PauseEditor::cancel() {
+void RunResumer::cancel() {
     check_.cancel();
     config_.reset();
     isStopping_ = false;
     Q_EMIT changed();
 }
 
-void PauseEditor::noteLaunch(const Config& config) {
+void RunResumer::noteLaunch(const Config& config) {
     launched_ = {config.toYaml(), session_->monitor()->status().generation + 1};
 }
 
-bool PauseEditor::isInUse(const Config& config) const {
+bool RunResumer::isInUse(const Config& config) const {
     // An engine fills in some settings, so its record can differ from what it was given.
     if (launched_ == std::pair(config.toYaml(), session_->monitor()->status().generation)) return true;
-    const Config recorded = loadRecord(recipeCatalog(), session_->monitor()->folder()->root());
+    const Config recorded = loadSavedConfig(recipeCatalog(), session_->monitor()->folder()->root());
     const bool takesTheRunsSeed = config.value("seed") == Value("random");
     return recorded.toYaml() ==
            (takesTheRunsSeed ? config.with("seed", recorded.value("seed")) : config).toYaml();
 }
 
-void PauseEditor::goOn() {
-    attempt(window_, tr("The run was not continued"), [&] {
+void RunResumer::goOn() {
+    runOrShowError(window_, tr("The run was not continued"), [&] {
         // Not validConfig() yet: a run on another machine has paths that are not on this one.
         const std::optional<Config>& typed = session_->draft()->parsed().config;
         if (typed && isInUse(*typed)) return endPause();
@@ -73,7 +73,7 @@ void PauseEditor::goOn() {
     });
 }
 
-void PauseEditor::judge(const CheckReport& report) {
+void RunResumer::judge(const CheckReport& report) {
     if (!config_) return;
     const RunFolder run = *session_->monitor()->folder();
     if (report.download) {
@@ -93,33 +93,33 @@ void PauseEditor::judge(const CheckReport& report) {
 }
 
 // The queue stops and starts its own runs, which so keep their turn.
-void PauseEditor::stopEngine(bool isQueued) {
+void RunResumer::stopEngine(bool isQueued) {
     if (!config_) return;
     session_->show(Page::Watch);
-    session_->notify(tr("Saving, to go on with the new settings"));
+    session_->showMessage(tr("Saving, to go on with the new settings"));
     if (isQueued) return cancel();
-    isStopping_ =
-        attempt(window_, tr("The run was not continued"), [&] { session_->monitor()->send(Request::Stop); });
+    isStopping_ = runOrShowError(window_, tr("The run was not continued"),
+                                 [&] { session_->monitor()->send(Request::Stop); });
     if (!isStopping_) cancel();
 }
 
-void PauseEditor::followStop() {
+void RunResumer::followStop() {
     if (!isStopping_ || session_->monitor()->isActive()) return;
     cancel();
     if (session_->monitor()->status().state == RunState::Stopped) Q_EMIT stopped();
 }
 
-void PauseEditor::endPause() {
-    attempt(window_, tr("The request was not sent"), [&] {
+void RunResumer::endPause() {
+    runOrShowError(window_, tr("The request was not sent"), [&] {
         if (session_->monitor()->accepts(Request::Continue)) session_->monitor()->send(Request::Continue);
     });
 }
 
-void PauseEditor::offerOldSettings(const QString& reason) {
+void RunResumer::offerOldSettings(const QString& reason) {
     cancel();
     const QPushButton* button = offer(window_, tr("The changes cannot be applied"), reason,
                                       "continueUnchanged", tr("Continue without the changes"));
-    connect(button, &QPushButton::clicked, this, &PauseEditor::endPause);
+    connect(button, &QPushButton::clicked, this, &RunResumer::endPause);
 }
 
 }  // namespace reelsmith

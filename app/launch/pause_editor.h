@@ -9,10 +9,10 @@ class Session;
 
 /// Ends the watched run's pause. If the draft has other settings than the engine, it checks them and has the
 /// engine save and stop, so that a new one can go on with them.
-class PauseEditor : public QObject {
+class RunResumer : public QObject {
     Q_OBJECT
 public:
-    PauseEditor(Session* session, QueueMonitor* queue, QObject* parent);
+    RunResumer(Session* session, QueueMonitor* queue, QObject* parent);
 
     void goOn();
     void cancel();

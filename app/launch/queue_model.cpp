@@ -13,7 +13,7 @@ namespace {
 struct Look {
     const char* title;
     theme::Glyph glyph;
-    theme::Ink ink;
+    theme::Color color;
 };
 
 /// In the order of EntryState.
@@ -85,9 +85,10 @@ QVariant QueueModel::data(const QModelIndex& index, int role) const {
     const int column = index.column();
     if (role == Qt::DisplayRole) return textOf(row, column).simplified();
     if (role == Qt::ToolTipRole)
-        return theme::plainTip(column == Name ? pathToQt(row.entry.folder) : textOf(row, column));
-    if (role == Qt::DecorationRole && column == State) return theme::icon(lookOf(row).glyph, lookOf(row).ink);
-    if (role == Qt::ForegroundRole && column == State) return lookOf(row).ink();
+        return theme::plainToolTip(column == Name ? pathToQt(row.entry.folder) : textOf(row, column));
+    if (role == Qt::DecorationRole && column == State)
+        return theme::icon(lookOf(row).glyph, lookOf(row).color);
+    if (role == Qt::ForegroundRole && column == State) return lookOf(row).color();
     if (role == Qt::ForegroundRole && column != Name) return theme::muted();
     if (role == shareRole && row.status && row.status->totalSteps > 0)
         return std::clamp(static_cast<double>(row.status->step) / static_cast<double>(row.status->totalSteps),

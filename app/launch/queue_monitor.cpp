@@ -27,13 +27,13 @@ void QueueMonitor::setShown(bool shown) {
 }
 
 void QueueMonitor::change(std::function<void()> work, std::function<void()> done) {
-    offThread(
+    runInThreadPool(
         &writer_, this,
         [work = std::move(work)] {
             work();
             ensureQueueRunner(enginePath());
         },
-        [this, done = std::move(done)](const Fault& refusal) {
+        [this, done = std::move(done)](const ErrorMessage& refusal) {
             if (refusal) Q_EMIT refused(*refusal);
             if (!refusal && done) done();
             poll();
@@ -54,12 +54,12 @@ void QueueMonitor::poll() {
         },
         [this](QueueReport report) {
             report_ = std::move(report);
-            fault_.clear();
+            errorString_.clear();
             noteBegunRuns();
             scheduleNext();
         },
         [this](const QString& reason) {
-            fault_ = reason;
+            errorString_ = reason;
             scheduleNext();
         });
 }
@@ -77,7 +77,7 @@ void QueueMonitor::noteBegunRuns() {
         if (!row.status) continue;
         begun << pathToQt(row.entry.folder);
         if (!noted.contains(begun.back()))
-            preferences::noteRecent(preferences::Recent::Runs, row.entry.folder);
+            preferences::addRecent(preferences::Recent::Runs, row.entry.folder);
     }
     if (begun != noted) preferences::setValue(notedKey, begun);
     noted_ = begun;

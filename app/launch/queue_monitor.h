@@ -24,7 +24,7 @@ public:
 
     const QueueReport& report() const { return report_; }
     /// Why the queue cannot be read or run, or nothing.
-    const QString& fault() const { return fault_; }
+    const QString& errorString() const { return errorString_; }
 
 Q_SIGNALS:
     void changed();
@@ -36,11 +36,11 @@ private:
     void noteBegunRuns();
 
     QueueReport report_;
-    QString fault_;
+    QString errorString_;
     bool shown_ = false;
     std::optional<QStringList> noted_;
     QTimer timer_;
-    Background reader_;
+    AsyncTask reader_;
     QThreadPool writer_;  ///< last, so that it is waited for first
 };
 

@@ -47,7 +47,7 @@ QueuePanel::QueuePanel(Session* session, QWidget* parent)
                          tr("Queued runs start in order as their devices come free, also while this window "
                             "is closed."))),
       summary_(theme::label({}, "muted")),
-      cause_(theme::paragraph({}, "banner")),
+      cause_(theme::wrappedLabel({}, "banner")),
       pause_(theme::button("pauseQueue", tr("Pause queue"))) {
     summary_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     cause_->setObjectName("queueCause");
@@ -185,9 +185,9 @@ void QueuePanel::display() {
 void QueuePanel::displaySelection() {
     for (const auto& [action, applies] : commands_) action->setEnabled(!selected(applies).empty());
     const auto failed = selected([](const Row& row) { return row.entry.state == EntryState::Failed; });
-    const QString cause = failed.empty() ? queue_->fault() : toQt(failed.front().entry.error);
+    const QString cause = failed.empty() ? queue_->errorString() : toQt(failed.front().entry.error);
     cause_->setText(cause);
-    cause_->setToolTip(theme::plainTip(cause));
+    cause_->setToolTip(theme::plainToolTip(cause));
     cause_->setVisible(!cause.isEmpty());
 }
 

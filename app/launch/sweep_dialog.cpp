@@ -21,9 +21,9 @@ SweepDialog::SweepDialog(Config config, fs::path base, size_t gpus, QWidget* par
       config_(std::move(config)),
       base_(std::move(base)),
       setting_(new QComboBox),
-      help_(theme::paragraph({}, "help")),
+      help_(theme::wrappedLabel({}, "help")),
       values_(new QLineEdit),
-      fault_(theme::paragraph({}, "error")),
+      errorLabel_(theme::wrappedLabel({}, "error")),
       list_(new QListWidget),
       spread_(
           new QCheckBox(tr("Give each run one of the %1 GPUs, so that they train side by side").arg(gpus))),
@@ -39,7 +39,7 @@ SweepDialog::SweepDialog(Config config, fs::path base, size_t gpus, QWidget* par
     values_->setObjectName("sweepValues");
     values_->setPlaceholderText(tr("With commas between them"));
     values_->setToolTip(tr("Put a value that has commas in double quotes, and a list in brackets"));
-    fault_->setObjectName("sweepFault");
+    errorLabel_->setObjectName("sweepFault");
     list_->setSelectionMode(QAbstractItemView::NoSelection);
     list_->setFocusPolicy(Qt::NoFocus);
     list_->setProperty("role", "items");
@@ -48,14 +48,14 @@ SweepDialog::SweepDialog(Config config, fs::path base, size_t gpus, QWidget* par
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
     buttons->addButton(accept_, QDialogButtonBox::AcceptRole);
     buttons->button(QDialogButtonBox::Cancel)->setIcon({});
-    QLabel* origin = theme::paragraph(
+    QLabel* origin = theme::wrappedLabel(
         tr("Each is a new run that starts at step 0. None goes on from a checkpoint."), "help");
     origin->setObjectName("sweepOrigin");
     auto* grid = new QGridLayout(this);
     grid->setContentsMargins(18, 16, 18, 14);
     grid->setHorizontalSpacing(14);
     for (int row = 0;
-         QWidget* field : QWidgetList{setting_, help_, values_, fault_, list_, origin, spread_, buttons})
+         QWidget* field : QWidgetList{setting_, help_, values_, errorLabel_, list_, origin, spread_, buttons})
         grid->addWidget(field, row++, 1);
     const auto addTitle = [&](int row, const QString& title, QWidget* field) {
         QLabel* label = theme::label(title);
@@ -92,14 +92,14 @@ void SweepDialog::display() {
                                             .arg(toQt(setting->help), toQt(setting->expectation()),
                                                  toQt(formatValue(config_.value(key))).left(120)));
     runs_.clear();
-    fault_->clear();
+    errorLabel_->clear();
     try {
         if (!values_->text().isEmpty())
             runs_ = expandSweep(config_, {key, values_->text().toStdString(), base_});
     } catch (const BadInput& error) {
-        fault_->setText(toQt(error.what()));
+        errorLabel_->setText(toQt(error.what()));
     }
-    theme::setRole(values_, fault_->text().isEmpty() ? "" : "invalid");
+    theme::setRole(values_, errorLabel_->text().isEmpty() ? "" : "invalid");
     list_->clear();
     for (const Config& run : runs_) list_->addItem(toQt(run.name()));
     accept_->setEnabled(!runs_.empty());

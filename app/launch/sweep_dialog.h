@@ -31,7 +31,7 @@ private:
     QComboBox* setting_;
     QLabel* help_;
     QLineEdit* values_;
-    QLabel* fault_;
+    QLabel* errorLabel_;
     QListWidget* list_;
     QCheckBox* spread_;
     QPushButton* accept_;

@@ -41,11 +41,11 @@ int main(int argc, char** argv) {
     for (const auto& [option, choices] : {std::pair{"theme", themes}, {"page", PageStack::names()}}) {
         if (!parser.isSet(option) || choices.contains(parser.value(option))) continue;
         fmt::print(stderr, "error: --{} must be one of {}\n", option, choices.join(", ").toStdString());
-        return static_cast<int>(Exit::BadInput);
+        return static_cast<int>(ExitCode::BadInput);
     }
     if (isHeadless) {
         fmt::print(stderr, "error: there is no display; `reelsmith train CONFIG` trains in the terminal\n");
-        return static_cast<int>(Exit::BadInput);
+        return static_cast<int>(ExitCode::BadInput);
     }
 
     theme::apply(parser.value("theme") == "light" ? theme::Mode::Light : theme::Mode::Dark);

@@ -6,7 +6,8 @@
 
 namespace reelsmith {
 
-GridPane::GridPane(const PlayClock* clock, QWidget* parent) : ReviewPane(parent), grid_(new StepGrid(clock)) {
+GridPane::GridPane(const PlaybackClock* clock, QWidget* parent)
+    : ReviewPane(parent), grid_(new StepGrid(clock)) {
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
     layout->addWidget(grid_);
@@ -28,7 +29,7 @@ void GridPane::setTable(const Table& table) {
     for (const PromptKey& row : table->prompts()) prompts << toQt(row.text);
     {
         const QSignalBlocker untilWhole(this);
-        grid_->setHeaders(prompts, table->steps(), table->shape());
+        grid_->setHeaders(prompts, table->steps(), table->videoSize());
     }
     grid_->select({table->columnOf(keptStep < 0 ? INT64_MAX : keptStep), table->rowOf(keptPrompt)});
 }

@@ -9,7 +9,7 @@ namespace reelsmith {
 class GridPane : public ReviewPane {
     Q_OBJECT
 public:
-    explicit GridPane(const PlayClock* clock, QWidget* parent = nullptr);
+    explicit GridPane(const PlaybackClock* clock, QWidget* parent = nullptr);
 
     StepGrid* grid() const { return grid_; }
     /// Selects the nearest cell that there is, and brings it into view.

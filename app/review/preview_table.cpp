@@ -13,7 +13,7 @@
 namespace reelsmith {
 
 struct PreviewTable::Column {
-    explicit Column(fs::path where) : folder(std::move(where)), stamp(previewStamp(folder)) {
+    explicit Column(fs::path where) : folder(std::move(where)), stamp(previewLastModified(folder)) {
         try {
             for (const auto& [video, caption] : readPreviewIndex(folder)) {
                 PromptKey prompt{caption};
@@ -22,19 +22,20 @@ struct PreviewTable::Column {
                 order.push_back(prompt);
             }
         } catch (const std::exception& error) {
-            fault = QObject::tr("This step's list of videos cannot be read: %1").arg(toQt(error.what()));
+            errorString =
+                QObject::tr("This step's list of videos cannot be read: %1").arg(toQt(error.what()));
         }
     }
 
     bool isCurrentFor(const fs::path& where) const {
-        return fault.isEmpty() && folder == where && stamp == previewStamp(where);
+        return errorString.isEmpty() && folder == where && stamp == previewLastModified(where);
     }
 
     fs::path folder;
     fs::file_time_type stamp;
     std::map<PromptKey, std::string> files;
     std::vector<PromptKey> order;
-    QString fault;
+    QString errorString;
 };
 
 PreviewTable::PreviewTable(const RunFolder& run, const PreviewTable& before, const std::stop_token& stop)
@@ -52,10 +53,10 @@ PreviewTable::PreviewTable(const RunFolder& run, const PreviewTable& before, con
             if (known.insert(prompt).second) prompts_.push_back(prompt);
         }
     }
-    if (columns_ == before.columns_) shape_ = before.shape_;
-    for (auto column = columns_.rbegin(); column != columns_.rend() && shape_.isEmpty(); ++column) {
+    if (columns_ == before.columns_) videoSize_ = before.videoSize_;
+    for (auto column = columns_.rbegin(); column != columns_.rend() && videoSize_.isEmpty(); ++column) {
         for (const auto& [prompt, file] : column->second->files) {
-            if (shape_.isEmpty() && !stop.stop_requested()) shape_ = videoShape(file);
+            if (videoSize_.isEmpty() && !stop.stop_requested()) videoSize_ = probeVideoSize(file);
         }
     }
 }
@@ -64,7 +65,7 @@ PreviewSource PreviewTable::at(const PromptKey& prompt, int64_t step) const {
     const auto found = columns_.find(step);
     if (found == columns_.end()) return {.absence = QObject::tr("This run has no previews")};
     const Column& column = *found->second;
-    if (!column.fault.isEmpty()) return {.absence = column.fault};
+    if (!column.errorString.isEmpty()) return {.absence = column.errorString};
     const auto file = column.files.find(prompt);
     if (file == column.files.end()) return {.absence = QObject::tr("This step lacks this preview")};
     return {file->second, column.stamp};

@@ -41,7 +41,7 @@ public:
     /// In the order of their first appearance.
     const std::vector<PromptKey>& prompts() const { return prompts_; }
     /// The size of one of the newest videos.
-    QSize shape() const { return shape_; }
+    QSize videoSize() const { return videoSize_; }
 
     PreviewSource at(const PromptKey& prompt, int64_t step) const;
     /// The place in steps() of `step`, or of the next after it, or else of the last.
@@ -55,7 +55,7 @@ private:
     std::map<int64_t, std::shared_ptr<const Column>> columns_;
     std::vector<int64_t> steps_;
     std::vector<PromptKey> prompts_;
-    QSize shape_;
+    QSize videoSize_;
 };
 
 }  // namespace reelsmith

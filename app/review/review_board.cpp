@@ -24,13 +24,13 @@ constexpr int wipeTab = 1;
 ReviewBoard::ReviewBoard(Session* session, QWidget* parent)
     : QFrame(parent),
       session_(session),
-      clock_(new PlayClock(this)),
+      clock_(new PlaybackClock(this)),
       cache_(new VideoCache(cacheBytes, this)),
       saver_(new VideoSaver(session, this)),
       grid_(new GridPane(clock_)),
       wipe_(new WipePane(clock_)),
       tabs_(new QTabBar),
-      hint_(theme::paragraph({}, "help")),
+      hint_(theme::wrappedLabel({}, "help")),
       ship_(theme::button("shipStep", {})),
       save_(theme::button("savePreviews", {})),
       panes_(new QStackedWidget),
@@ -157,7 +157,7 @@ void ReviewBoard::refresh() {
 
 void ReviewBoard::displayVideos() {
     QList<Video> videos;
-    PlayLength length;
+    PlaybackLength length;
     for (const PreviewSource& source : pane()->sources())
         length.cover(videos.emplace_back(cache_->find(source)));
     pane()->display(videos);

@@ -44,7 +44,7 @@ private:
     void displayChoice();
 
     Session* session_;
-    PlayClock* clock_;
+    PlaybackClock* clock_;
     VideoCache* cache_;
     VideoSaver* saver_;
     GridPane* grid_;

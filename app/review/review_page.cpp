@@ -13,7 +13,7 @@ namespace reelsmith {
 ReviewPage::ReviewPage(Session* session, QWidget* parent)
     : QWidget(parent),
       monitor_(session->monitor()),
-      reading_(new Background(this)),
+      reading_(new AsyncTask(this)),
       empty_(new EmptyState(theme::Glyph::Film, {}, {})),
       open_(empty_->addButton("openRunToReview", tr("Open a run…"))),
       board_(new ReviewBoard(session)),
@@ -24,7 +24,7 @@ ReviewPage::ReviewPage(Session* session, QWidget* parent)
     stack_->addWidget(empty_);
     stack_->addWidget(board_);
 
-    connect(open_, &QPushButton::clicked, session, &Session::runWanted);
+    connect(open_, &QPushButton::clicked, session, &Session::openRunRequested);
     connect(monitor_, &RunMonitor::runChanged, this, &ReviewPage::reset);
     connect(monitor_, &RunMonitor::previewsChanged, this, &ReviewPage::read);
     connect(monitor_, &RunMonitor::statusChanged, this, [this] {

@@ -9,7 +9,7 @@ class QStackedLayout;
 
 namespace reelsmith {
 
-class Background;
+class AsyncTask;
 class EmptyState;
 class PreviewTable;
 class ReviewBoard;
@@ -30,7 +30,7 @@ private:
     void displayNothing(const QString& title, const QString& hint);
 
     RunMonitor* monitor_;
-    Background* reading_;
+    AsyncTask* reading_;
     EmptyState* empty_;
     QPushButton* open_;
     ReviewBoard* board_;

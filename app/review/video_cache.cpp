@@ -12,7 +12,7 @@ namespace reelsmith {
 
 VideoCache::VideoCache(qint64 mostBytes, QObject* parent)
     : QObject(parent), mostBytes_(mostBytes), workers_(std::clamp(QThread::idealThreadCount() / 2, 2, 4)) {
-    for (Worker& worker : workers_) worker.thread = new Background(this);
+    for (Worker& worker : workers_) worker.thread = new AsyncTask(this);
 }
 
 void VideoCache::want(const std::vector<PreviewSource>& sources, QSize box) {
@@ -29,7 +29,7 @@ void VideoCache::want(const std::vector<PreviewSource>& sources, QSize box) {
 
 Video VideoCache::find(const PreviewSource& source) const {
     const auto entry = entries_.find({source.file, source.stamp});
-    return entry == entries_.end() ? Video{.fault = source.absence} : entry->second.video;
+    return entry == entries_.end() ? Video{.errorString = source.absence} : entry->second.video;
 }
 
 void VideoCache::clear() {
@@ -68,7 +68,9 @@ void VideoCache::dispatch() {
                 return decodeVideo(file, box, most);
             },
             [this, key = *next, box = box_](Video video) { store(key, std::move(video), box); },
-            [this, key = *next, box = box_](const QString& reason) { store(key, {.fault = reason}, box); });
+            [this, key = *next, box = box_](const QString& reason) {
+                store(key, {.errorString = reason}, box);
+            });
     }
 }
 

@@ -34,7 +34,7 @@ private:
         uint64_t lastWanted = 0;
     };
     struct Worker {
-        Background* thread;
+        AsyncTask* thread;
         Key key;
     };
 

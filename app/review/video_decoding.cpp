@@ -34,7 +34,7 @@ Video decode(const fs::path& file, QSize box, qint64 mostBytes, int mostFrames) 
         }
         return video;
     } catch (const std::exception& error) {
-        return {.fault = QObject::tr("Cannot be played: %1").arg(toQt(error.what()))};
+        return {.errorString = QObject::tr("Cannot be played: %1").arg(toQt(error.what()))};
     }
 }
 
@@ -48,7 +48,7 @@ Video decodeFirstFrame(const fs::path& file, QSize box) {
     return decode(file, box, std::numeric_limits<qint64>::max(), 1);
 }
 
-QSize videoShape(const fs::path& file) {
+QSize probeVideoSize(const fs::path& file) {
     try {
         const Size size = probeVideo(file).size;
         return {size.width, size.height};
@@ -57,7 +57,7 @@ QSize videoShape(const fs::path& file) {
     }
 }
 
-fs::file_time_type previewStamp(const fs::path& folder) {
+fs::file_time_type previewLastModified(const fs::path& folder) {
     std::error_code absent;
     return fs::last_write_time(folder / "index.json", absent);
 }

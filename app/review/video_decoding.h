@@ -15,9 +15,9 @@ Video decodeVideo(const fs::path& file, QSize box, qint64 mostBytes);
 Video decodeFirstFrame(const fs::path& file, QSize box);
 
 /// The size of the frames of `file`; empty if it cannot be read. Slow.
-QSize videoShape(const fs::path& file);
+QSize probeVideoSize(const fs::path& file);
 
 /// Changes when the previews in `folder` are made again.
-fs::file_time_type previewStamp(const fs::path& folder);
+fs::file_time_type previewLastModified(const fs::path& folder);
 
 }  // namespace reelsmith

@@ -49,12 +49,13 @@ void write(const Frames& frames, double fps, const fs::path& target) {
 /// Labelled videos, decoded to one size.
 struct Tiles {
     Tiles(const QList<Part>& parts, int narrowest, int widest) {
-        QSize shape;
-        for (const Part& part : parts) shape = shape.isEmpty() ? videoShape(part.file) : shape;
-        if (shape.isEmpty()) throw BadInput("none of the videos can be read");
-        const int times = (narrowest + shape.width() - 1) / shape.width();
+        QSize videoSize;
+        for (const Part& part : parts)
+            videoSize = videoSize.isEmpty() ? probeVideoSize(part.file) : videoSize;
+        if (videoSize.isEmpty()) throw BadInput("none of the videos can be read");
+        const int times = (narrowest + videoSize.width() - 1) / videoSize.width();
         const QSize box =
-            shape.scaled(std::min(times * shape.width(), widest), widestSheet, Qt::KeepAspectRatio);
+            videoSize.scaled(std::min(times * videoSize.width(), widest), widestSheet, Qt::KeepAspectRatio);
         for (const Part& part : parts) {
             Video& video = videos.emplace_back(decodeVideo(part.file, box, memoryBudget / parts.size()));
             video.caption = part.label;
@@ -65,7 +66,7 @@ struct Tiles {
 
     QList<Video> videos;
     QSize size{1, 1};
-    PlayLength length;
+    PlaybackLength length;
 };
 
 void drawStrip(QPainter& painter, const QRect& strip, const QString& text, Qt::Alignment side) {
@@ -76,11 +77,11 @@ void drawStrip(QPainter& painter, const QRect& strip, const QString& text, Qt::A
 
 void drawTile(QPainter& painter, const QRect& area, const Video& video, double seconds) {
     if (!video.frames.isEmpty()) return drawVideo(painter, area, video, seconds);
-    painter.drawText(area, Qt::AlignCenter | Qt::TextWordWrap, video.fault);
+    painter.drawText(area, Qt::AlignCenter | Qt::TextWordWrap, video.errorString);
 }
 
 /// Has `draw(painter, seconds)` fill `size` for each frame, below a strip with `title`.
-void film(QSize size, const PlayLength& length, const QString& title, const fs::path& target,
+void film(QSize size, const PlaybackLength& length, const QString& title, const fs::path& target,
           const std::function<void(QPainter&, double)>& draw) {
     const auto even = [](int side) { return side + side % 2; };  // or the MP4 would be stretched
     Frames frames(length.frames(), {even(size.width()), even(size.height() + stripHeight)});
@@ -139,7 +140,7 @@ void saveWipe(const Part& left, const Part& right, double divider, const QString
     const Tiles tiles({left, right}, 384, widestSheet);
     for (const Video& video : tiles.videos) {
         if (video.frames.isEmpty())
-            throw BadInput("{}: {}", video.caption.toStdString(), video.fault.toStdString());
+            throw BadInput("{}: {}", video.caption.toStdString(), video.errorString.toStdString());
     }
     const int width = tiles.size.width();
     const int height = tiles.size.height();

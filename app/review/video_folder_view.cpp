@@ -16,14 +16,14 @@ struct VideoFolderView::Content {
     fs::path folder;
     fs::file_time_type stamp;
     std::vector<PreviewEntry> entries;
-    QSize shape;
+    QSize videoSize;
     QList<Video> videos;
     QList<QSize> boxes;  ///< what each of `videos` was decoded to fit
 
     static Content list(const fs::path& folder) {
-        Content content{folder, previewStamp(folder), readPreviewIndex(folder)};
+        Content content{folder, previewLastModified(folder), readPreviewIndex(folder)};
         for (const PreviewEntry& entry : content.entries) {
-            if (content.shape.isEmpty()) content.shape = videoShape(entry.video);
+            if (content.videoSize.isEmpty()) content.videoSize = probeVideoSize(entry.video);
         }
         content.videos.resize(std::ssize(content.entries));
         content.boxes.resize(std::ssize(content.entries));
@@ -34,7 +34,7 @@ struct VideoFolderView::Content {
     void fit(const Room& room, const std::stop_token& stop) {
         const qsizetype count = videos.size();
         for (qsizetype i = 0; i < count && !stop.stop_requested(); ++i) {
-            const QSize box = room.pixelsFor(i, count, shape.expandedTo({1, 1}));
+            const QSize box = room.pixelsFor(i, count, videoSize.expandedTo({1, 1}));
             if (std::exchange(boxes[i], box) == box) continue;
             videos[i] = decodeVideo(entries[i].video, box, memoryBudget / (i == room.enlarged ? 1 : count));
             videos[i].caption = toQt(entries[i].caption);
@@ -43,7 +43,7 @@ struct VideoFolderView::Content {
 };
 
 VideoFolderView::VideoFolderView(QWidget* parent)
-    : VideoGrid(parent), work_(new Background(this)), settled_(new QTimer(this)) {
+    : VideoGrid(parent), work_(new AsyncTask(this)), settled_(new QTimer(this)) {
     settled_->setSingleShot(true);
     connect(settled_, &QTimer::timeout, this, &VideoFolderView::load);
     connect(this, &VideoGrid::roomChanged, this, [this] {
@@ -75,7 +75,8 @@ void VideoFolderView::load() {
     if (folder_.empty() || !shown_) return;
     work_->run(
         [folder = folder_, space = room(), before = content_](const std::stop_token& stop) {
-            const bool isSame = before && before->folder == folder && before->stamp == previewStamp(folder);
+            const bool isSame =
+                before && before->folder == folder && before->stamp == previewLastModified(folder);
             auto content = std::make_shared<Content>(isSame ? *before : Content::list(folder));
             content->fit(space, stop);
             return content;
@@ -87,7 +88,7 @@ void VideoFolderView::load() {
         },
         [this](const QString& reason) {
             content_.reset();
-            setVideos({Video{.caption = pathToQt(folder_.filename()), .fault = reason}});
+            setVideos({Video{.caption = pathToQt(folder_.filename()), .errorString = reason}});
             Q_EMIT loaded();
         });
 }

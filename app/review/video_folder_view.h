@@ -30,7 +30,7 @@ private:
 
     fs::path folder_;
     std::shared_ptr<const Content> content_;
-    Background* work_;
+    AsyncTask* work_;
     QTimer* settled_;
     bool shown_ = false;  ///< unlike isVisible(), false while the window is minimised
 };

@@ -67,17 +67,19 @@ void VideoSaver::save(const PromptKey& prompt, const std::string& suffix,
     if (suggested.extension() == ".gif") std::ranges::reverse(formats);
     target_ = askSavePath(page_, tr("Save as MP4 or GIF"), suggested, formats.join(";;"));
     if (target_.empty()) return;
-    session_->notify(tr("Saving %1…").arg(pathToQt(target_)));
-    offThread(
+    session_->showMessage(tr("Saving %1…").arg(pathToQt(target_)));
+    runInThreadPool(
         &writer_, this, [write = std::move(write), target = target_] { write(target); },
-        [this, remark](const Fault& fault) { report(fault, remark); });
+        [this, remark](const ErrorMessage& errorString) { report(errorString, remark); });
     Q_EMIT busyChanged();
 }
 
-void VideoSaver::report(const Fault& fault, const QString& remark) {
+void VideoSaver::report(const ErrorMessage& errorString, const QString& remark) {
     const QString target = pathToQt(std::exchange(target_, {}));
-    fault ? complain(page_, tr("The video was not saved"), *fault) : preferences::setValue(lastSaved, target);
-    session_->notify(fault ? tr("%1 was not saved").arg(target) : tr("Saved %1%2").arg(target, remark));
+    errorString ? showError(page_, tr("The video was not saved"), *errorString)
+                : preferences::setValue(lastSaved, target);
+    session_->showMessage(errorString ? tr("%1 was not saved").arg(target)
+                                      : tr("Saved %1%2").arg(target, remark));
     Q_EMIT busyChanged();
 }
 

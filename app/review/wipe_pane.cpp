@@ -13,7 +13,7 @@ constexpr int widestPrompt = 800;  // pixels, in the list that drops down
 
 }  // namespace
 
-WipePane::WipePane(const PlayClock* clock, QWidget* parent)
+WipePane::WipePane(const PlaybackClock* clock, QWidget* parent)
     : ReviewPane(parent),
       prompts_(new QComboBox),
       sides_{new WipeSide("A"), new WipeSide("B")},
@@ -55,11 +55,11 @@ void WipePane::setTable(const Table& table) {
         for (const PromptKey& row : table->prompts()) {
             const QString text = promptLine(toQt(row.text));
             prompts_->addItem(fontMetrics().elidedText(text, Qt::ElideMiddle, widestPrompt));
-            prompts_->setItemData(prompts_->count() - 1, theme::plainTip(text), Qt::ToolTipRole);
+            prompts_->setItemData(prompts_->count() - 1, theme::plainToolTip(text), Qt::ToolTipRole);
         }
         choosePrompt(kept);
         for (WipeSide* each : sides_) each->setWatchedTable(table);
-        view_->setShape(table->shape());
+        view_->setVideoSize(table->videoSize());
     }
     Q_EMIT changed();
 }

@@ -9,7 +9,7 @@ namespace reelsmith {
 class WipePane : public ReviewPane {
     Q_OBJECT
 public:
-    explicit WipePane(const PlayClock* clock, QWidget* parent = nullptr);
+    explicit WipePane(const PlaybackClock* clock, QWidget* parent = nullptr);
 
     /// 0 is on the left.
     WipeSide* side(size_t index) const { return sides_.at(index); }

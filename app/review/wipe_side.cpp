@@ -12,7 +12,7 @@
 namespace reelsmith {
 
 WipeSide::WipeSide(const QString& letter, QWidget* parent)
-    : QWidget(parent), runs_(new QComboBox), steps_(new QComboBox), reading_(new Background(this)) {
+    : QWidget(parent), runs_(new QComboBox), steps_(new QComboBox), reading_(new AsyncTask(this)) {
     runs_->setObjectName("run" + letter);
     runs_->setAccessibleName(tr("Run of side %1").arg(letter));
     runs_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
@@ -48,7 +48,7 @@ int WipeSide::addRun(const fs::path& folder) {
     if (const int known = runs_->findData(path); known >= 0) return known;
     const int index = runs_->count() - 1;
     runs_->insertItem(index, pathToQt(folder.filename()), path);
-    runs_->setItemData(index, theme::plainTip(path), Qt::ToolTipRole);
+    runs_->setItemData(index, theme::plainToolTip(path), Qt::ToolTipRole);
     return index;
 }
 
@@ -72,9 +72,9 @@ void WipeSide::showEvent(QShowEvent* /*event*/) {
 
 void WipeSide::readOther() {
     if (isWatchedRun()) return;
-    const auto take = [this](PreviewTable table, const QString& fault) {
+    const auto take = [this](PreviewTable table, const QString& errorString) {
         otherTable_ = std::move(table);
-        otherFault_ = fault;
+        otherFault_ = errorString;
         listSteps();
     };
     reading_->run([folder = other_, before = otherTable_](

@@ -41,7 +41,7 @@ private:
 
     QComboBox* runs_;
     QComboBox* steps_;
-    Background* reading_;
+    AsyncTask* reading_;
     ReviewPane::Table watchedTable_ = std::make_shared<PreviewTable>();
     fs::path other_;
     PreviewTable otherTable_;

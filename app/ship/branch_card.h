@@ -12,9 +12,9 @@ public:
     explicit BranchCard(Session* session);
 
 private:
-    void start(const ChosenCheckpoint& chosen) override;
-    void adapt(const ChosenCheckpoint& chosen, bool isOtherRun) override;
-    QString obstacle(const CheckpointFacts& facts) const override;
+    void start(const SelectedCheckpoint& chosen) override;
+    void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) override;
+    QString disabledReason(const CheckpointInfo& info) const override;
     void open(const RunFolder& parent, const RunFolder& branch);
 
     Session* session_;

@@ -12,30 +12,29 @@
 namespace reelsmith {
 namespace {
 
-CheckpointFacts inspect(const RunFolder& run, int64_t step) {
+CheckpointInfo inspect(const RunFolder& run, int64_t step) {
     const fs::path folder = run.checkpoint(step);
-    CheckpointFacts facts{.step = step,
-                          .saved = QFileInfo(pathToQt(folder / "manifest.json")).lastModified()};
+    CheckpointInfo info{.step = step, .saved = QFileInfo(pathToQt(folder / "manifest.json")).lastModified()};
     try {
         const Manifest manifest = readManifest(folder);
-        facts.validationLoss = manifest.validationLoss;
+        info.validationLoss = manifest.validationLoss;
         for (const auto& [name, expected] : manifest.files) {
             std::error_code absent;
             const auto bytes = static_cast<int64_t>(fs::file_size(folder / name, absent));
-            if (!absent) facts.bytes += bytes;
-            if (name.ends_with(".ema.safetensors")) facts.hasAverage = true;
+            if (!absent) info.bytes += bytes;
+            if (name.ends_with(".ema.safetensors")) info.hasEma = true;
             if (absent && name.starts_with(optimizerFilePrefix)) {
-                facts.hasOptimizer = false;
+                info.hasOptimizer = false;
             } else if (absent) {
-                facts.fault = fmt::format("{}: {}", name, absent.message());
+                info.errorString = fmt::format("{}: {}", name, absent.message());
             } else if (bytes != expected.bytes) {
-                facts.fault = fmt::format("{} has {} bytes, not {}", name, bytes, expected.bytes);
+                info.errorString = fmt::format("{} has {} bytes, not {}", name, bytes, expected.bytes);
             }
         }
     } catch (const BadInput& error) {
-        facts.fault = error.what();
+        info.errorString = error.what();
     }
-    return facts;
+    return info;
 }
 
 /// Nothing where a checkpoint cannot be read, which its own row says.
@@ -51,7 +50,7 @@ std::optional<int64_t> bestStep(const RunFolder& run) {
 /// Nothing for a faulty one, of which the engine tells when it is asked for anything.
 std::optional<Config> recordOf(const RunFolder& run) {
     try {
-        return loadRecord(recipeCatalog(), run.root());
+        return loadSavedConfig(recipeCatalog(), run.root());
     } catch (const BadInput&) {
         return std::nullopt;
     }

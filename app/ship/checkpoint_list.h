@@ -8,29 +8,29 @@
 namespace reelsmith {
 
 /// What can be told of a checkpoint without reading its tensors.
-struct CheckpointFacts {
+struct CheckpointInfo {
     int64_t step = 0;
     std::optional<double> validationLoss;
     int64_t bytes = 0;
     QDateTime saved;
     bool isBest = false;
-    bool hasAverage = false;
+    bool hasEma = false;
     bool hasOptimizer = true;
-    std::string fault;  ///< why it cannot be used
+    std::string errorString;  ///< why it cannot be used
 };
 
 struct CheckpointList {
-    std::vector<CheckpointFacts> checkpoints;  ///< newest first
-    std::optional<Config> config;              ///< the run's; none if it cannot be read
+    std::vector<CheckpointInfo> checkpoints;  ///< newest first
+    std::optional<Config> config;             ///< the run's; none if it cannot be read
 };
 
 /// Throws BadInput if the folder of checkpoints cannot be listed.
 CheckpointList listCheckpoints(const RunFolder& run);
 
 /// What the tools of the Ship page work on.
-struct ChosenCheckpoint {
+struct SelectedCheckpoint {
     RunFolder run;
-    CheckpointFacts facts;
+    CheckpointInfo info;
     std::optional<Config> config;
 };
 

@@ -10,11 +10,11 @@
 namespace reelsmith {
 namespace {
 
-QString noteOn(const CheckpointFacts& facts) {
-    if (!facts.fault.empty()) return CheckpointTable::tr("Damaged");
+QString noteOn(const CheckpointInfo& info) {
+    if (!info.errorString.empty()) return CheckpointTable::tr("Damaged");
     QStringList notes;
-    if (facts.isBest) notes << CheckpointTable::tr("Best");
-    if (!facts.hasOptimizer) notes << CheckpointTable::tr("Weights only");
+    if (info.isBest) notes << CheckpointTable::tr("Best");
+    if (!info.hasOptimizer) notes << CheckpointTable::tr("Weights only");
     return notes.join(", ");
 }
 
@@ -32,10 +32,10 @@ CheckpointTable::CheckpointTable(QWidget* parent) : QTreeWidget(parent) {
     for (const Column column : {Step, Loss, Size})
         headerItem()->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
     connect(this, &QTreeWidget::currentItemChanged, this, &CheckpointTable::chosen);
-    theme::follow(this, [this] { fill(); });
+    theme::onChanged(this, [this] { fill(); });
 }
 
-void CheckpointTable::display(std::vector<CheckpointFacts> checkpoints) {
+void CheckpointTable::display(std::vector<CheckpointInfo> checkpoints) {
     const int64_t before = selected() != nullptr ? selected()->step : -1;
     {
         const QSignalBlocker notYet(this);
@@ -44,8 +44,8 @@ void CheckpointTable::display(std::vector<CheckpointFacts> checkpoints) {
         clear();
         for (size_t row = 0; row < checkpoints_.size(); ++row) addTopLevelItem(new QTreeWidgetItem);
         fill();
-        const auto likeliest = std::ranges::max_element(checkpoints_, {}, [](const CheckpointFacts& facts) {
-            return std::tuple(facts.fault.empty(), facts.isBest, facts.step);
+        const auto likeliest = std::ranges::max_element(checkpoints_, {}, [](const CheckpointInfo& info) {
+            return std::tuple(info.errorString.empty(), info.isBest, info.step);
         });
         if (select(before)) {
             verticalScrollBar()->setValue(scroll);
@@ -57,34 +57,34 @@ void CheckpointTable::display(std::vector<CheckpointFacts> checkpoints) {
 }
 
 void CheckpointTable::fill() {
-    for (int row = 0; const CheckpointFacts& facts : checkpoints_) {
+    for (int row = 0; const CheckpointInfo& info : checkpoints_) {
         QTreeWidgetItem* item = topLevelItem(row++);
-        item->setText(Step, toQt(withCommas(facts.step)));
-        item->setText(Loss, facts.validationLoss ? QString::number(*facts.validationLoss, 'f', 5) : "–");
-        item->setText(Size, toQt(formatBytes(facts.bytes)));
-        item->setText(Saved, facts.saved.toString("d MMM, HH:mm"));
-        item->setToolTip(Saved, locale().toString(facts.saved));
-        item->setText(Note, noteOn(facts));
+        item->setText(Step, toQt(formatCount(info.step)));
+        item->setText(Loss, info.validationLoss ? QString::number(*info.validationLoss, 'f', 5) : "–");
+        item->setText(Size, toQt(formatBytes(info.bytes)));
+        item->setText(Saved, info.saved.toString("d MMM, HH:mm"));
+        item->setToolTip(Saved, locale().toString(info.saved));
+        item->setText(Note, noteOn(info));
         for (const Column column : {Step, Loss, Size})
             item->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
-        const bool damaged = !facts.fault.empty();
-        const theme::Ink ink = damaged ? theme::danger : facts.isBest ? theme::green : theme::muted;
-        item->setForeground(Note, ink());
-        if (!damaged && !facts.isBest) continue;
-        item->setIcon(Note, theme::icon(damaged ? theme::Glyph::Warning : theme::Glyph::Check, ink));
-        item->setToolTip(Note,
-                         damaged ? theme::plainTip(toQt(facts.fault)) : tr("The lowest validation loss"));
+        const bool damaged = !info.errorString.empty();
+        const theme::Color color = damaged ? theme::danger : info.isBest ? theme::green : theme::muted;
+        item->setForeground(Note, color());
+        if (!damaged && !info.isBest) continue;
+        item->setIcon(Note, theme::icon(damaged ? theme::Glyph::Warning : theme::Glyph::Check, color));
+        item->setToolTip(
+            Note, damaged ? theme::plainToolTip(toQt(info.errorString)) : tr("The lowest validation loss"));
     }
 }
 
 bool CheckpointTable::select(int64_t step) {
-    const auto found = std::ranges::find(checkpoints_, step, &CheckpointFacts::step);
+    const auto found = std::ranges::find(checkpoints_, step, &CheckpointInfo::step);
     if (found == checkpoints_.end()) return false;
     setCurrentItem(topLevelItem(static_cast<int>(found - checkpoints_.begin())));
     return true;
 }
 
-const CheckpointFacts* CheckpointTable::selected() const {
+const CheckpointInfo* CheckpointTable::selected() const {
     return currentItem() == nullptr ? nullptr : &checkpoints_.at(indexOfTopLevelItem(currentItem()));
 }
 

@@ -15,11 +15,11 @@ public:
     explicit CheckpointTable(QWidget* parent = nullptr);
 
     /// Keeps the selected step if it is still there, and else takes the best or the newest sound one.
-    void display(std::vector<CheckpointFacts> checkpoints);
+    void display(std::vector<CheckpointInfo> checkpoints);
     /// Whether there is such a row.
     bool select(int64_t step);
     /// Null if the table is empty.
-    const CheckpointFacts* selected() const;
+    const CheckpointInfo* selected() const;
 
 Q_SIGNALS:
     void chosen();
@@ -27,7 +27,7 @@ Q_SIGNALS:
 private:
     void fill();
 
-    std::vector<CheckpointFacts> checkpoints_;
+    std::vector<CheckpointInfo> checkpoints_;
 };
 
 }  // namespace reelsmith

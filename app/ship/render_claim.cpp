@@ -16,17 +16,16 @@ Config withItsDevices(const Config& config, const Try& wanted) {
 
 }  // namespace
 
-bool mayRenderOnGpu(const ChosenCheckpoint& chosen, const Try& wanted) {
+bool mayRenderOnGpu(const SelectedCheckpoint& chosen, const Try& wanted) {
     return chosen.config && mayUseGpus(withItsDevices(*chosen.config, wanted));
 }
 
-DeviceClaim::Attempt claimForRender(const ChosenCheckpoint& chosen, const Try& wanted, const TextList& gpus,
+DeviceClaim::Attempt claimForRender(const SelectedCheckpoint& chosen, const Try& wanted, const TextList& gpus,
                                     DeviceClaim::IfBusy ifBusy, const std::stop_token& stop) {
     if (gpus.empty() || !mayRenderOnGpu(chosen, wanted)) return {};
     // Of several devices, `reelsmith sample` takes the first.
-    const DeviceHolder holder{
-        .devices = {likelyIdentities(withItsDevices(*chosen.config, wanted), gpus).at(0)},
-        .errand = "a render from " + chosen.run.root().filename().string()};
+    const DeviceHolder holder{.devices = {devicesToClaim(withItsDevices(*chosen.config, wanted), gpus).at(0)},
+                              .task = "a render from " + chosen.run.root().filename().string()};
     try {
         return DeviceClaim::takeOver(holder, ifBusy, stop);
     } catch (const std::system_error&) {  // no engine could have made a claim there either
@@ -34,13 +33,13 @@ DeviceClaim::Attempt claimForRender(const ChosenCheckpoint& chosen, const Try& w
     }
 }
 
-void askAboutBusyGpu(QWidget* parent, const DeviceHolder& rival, const std::function<void()>& useCpu,
+void askAboutBusyGpu(QWidget* parent, const DeviceHolder& occupant, const std::function<void()>& useCpu,
                      const std::function<void()>& share) {
     auto* box =
         new QMessageBox(QMessageBox::Question, QMessageBox::tr("The GPU is busy"),
                         QMessageBox::tr("The GPU is in use by %1.\n\n"
                                         "A render beside it may take memory that it needs, and end it.")
-                            .arg(toQt(rival.name())),
+                            .arg(toQt(occupant.name())),
                         QMessageBox::Cancel, parent);
     box->setTextFormat(Qt::PlainText);
     box->setAttribute(Qt::WA_DeleteOnClose);

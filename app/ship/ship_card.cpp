@@ -22,7 +22,7 @@ ShipCard::ShipCard(const QString& name, const QString& title, const QString& act
       button_(theme::button(qPrintable(name), action)),
       cancel_(theme::button(qPrintable(name + "Cancel"), tr("Cancel"))),
       progress_(new QProgressBar),
-      outcome_(theme::paragraph({}, "help")),
+      outcome_(theme::wrappedLabel({}, "help")),
       cancellable_(cancellable) {
     outcome_->setObjectName(name + "Outcome");
     outcome_->setTextInteractionFlags(Qt::TextSelectableByMouse);
@@ -36,7 +36,7 @@ ShipCard::ShipCard(const QString& name, const QString& title, const QString& act
     connect(button_, &QPushButton::clicked, this, &ShipCard::trigger);
     connect(cancel_, &QPushButton::clicked, this, [this] {
         work_.cancel();
-        say(tr("Cancelled."));
+        setStatus(tr("Cancelled."));
     });
 }
 
@@ -47,17 +47,17 @@ void ShipCard::addActionRow(QBoxLayout* row) {
     }
     body_->addLayout(row);
     body_->addWidget(outcome_);
-    say({});
+    setStatus({});
 }
 
-void ShipCard::choose(std::optional<ChosenCheckpoint> chosen) {
+void ShipCard::choose(std::optional<SelectedCheckpoint> chosen) {
     const bool isOtherRun = !chosen || !chosen_ || chosen->run.root() != chosen_->run.root();
-    const bool isOtherStep = isOtherRun || chosen->facts.step != chosen_->facts.step;
+    const bool isOtherStep = isOtherRun || chosen->info.step != chosen_->info.step;
     chosen_ = std::move(chosen);
-    subject_->setText(chosen_ ? tr("from step %1").arg(toQt(withCommas(chosen_->facts.step))) : QString());
-    if (chosen_ && isOtherStep) adapt(*chosen_, isOtherRun);
+    subject_->setText(chosen_ ? tr("from step %1").arg(toQt(formatCount(chosen_->info.step))) : QString());
+    if (chosen_ && isOtherStep) updateControls(*chosen_, isOtherRun);
     if (isOtherStep && !isBusy())
-        say(chosen_ && chosen_->facts.fault.empty() ? obstacle(chosen_->facts) : QString());
+        setStatus(chosen_ && chosen_->info.errorString.empty() ? disabledReason(chosen_->info) : QString());
     refresh();
 }
 
@@ -67,10 +67,10 @@ void ShipCard::trigger() {
 
 void ShipCard::cancel() {
     work_.cancel();
-    say({});
+    setStatus({});
 }
 
-void ShipCard::say(const QString& text, const char* role) {
+void ShipCard::setStatus(const QString& text, const char* role) {
     outcome_->setText(text);
     outcome_->setVisible(!text.isEmpty());
     theme::setRole(outcome_, role);
@@ -80,8 +80,8 @@ void ShipCard::say(const QString& text, const char* role) {
 void ShipCard::refresh() {
     const bool offersCancel = isBusy() && cancellable_;
     const bool hadFocus = button_->hasFocus() || cancel_->hasFocus();
-    button_->setEnabled(!isBusy() && chosen_ && chosen_->facts.fault.empty() &&
-                        obstacle(chosen_->facts).isEmpty());
+    button_->setEnabled(!isBusy() && chosen_ && chosen_->info.errorString.empty() &&
+                        disabledReason(chosen_->info).isEmpty());
     button_->setVisible(!offersCancel);
     cancel_->setVisible(offersCancel);
     progress_->setVisible(isBusy());
@@ -111,12 +111,12 @@ QLineEdit* ShipCard::addFolderField(QBoxLayout* row, const char* name, const QSt
 
 fs::path ShipCard::folderIn(const QLineEdit* field) {
     const QString text = field->text().trimmed();
-    if (chosen_ && !text.isEmpty()) return anchoredPath(toPath(text), chosen_->run.root().parent_path());
-    say(tr("Name a new or empty folder."), "error");
+    if (chosen_ && !text.isEmpty()) return absolutePathFrom(toPath(text), chosen_->run.root().parent_path());
+    setStatus(tr("Name a new or empty folder."), "error");
     return {};
 }
 
-QComboBox* ShipCard::weightsBox(const char* name) {
+QComboBox* ShipCard::makeWeightsComboBox(const char* name) {
     auto* box = new QComboBox;
     box->setObjectName(name);
     box->setAccessibleName(tr("Weights"));
@@ -125,13 +125,13 @@ QComboBox* ShipCard::weightsBox(const char* name) {
     return box;
 }
 
-void ShipCard::adaptWeights(QComboBox* box, const ChosenCheckpoint& chosen, bool isOtherRun) {
-    const bool hasAverage = chosen.facts.hasAverage;
-    if (isOtherRun || box->isEnabled() != hasAverage)
-        box->setCurrentIndex(hasAverage && chosen.config && chosen.config->flag("ema.use") ? 1 : 0);
-    box->setEnabled(hasAverage);
-    box->setToolTip(hasAverage ? tr("The weights as trained, or their moving average")
-                               : tr("This checkpoint has no moving average"));
+void ShipCard::updateWeightsComboBox(QComboBox* box, const SelectedCheckpoint& chosen, bool isOtherRun) {
+    const bool hasEma = chosen.info.hasEma;
+    if (isOtherRun || box->isEnabled() != hasEma)
+        box->setCurrentIndex(hasEma && chosen.config && chosen.config->flag("ema.use") ? 1 : 0);
+    box->setEnabled(hasEma);
+    box->setToolTip(hasEma ? tr("The weights as trained, or their moving average")
+                           : tr("This checkpoint has no moving average"));
 }
 
 }  // namespace reelsmith

@@ -19,36 +19,36 @@ class ShipCard : public QFrame {
     Q_OBJECT
 public:
     /// Nothing while no checkpoint is chosen.
-    void choose(std::optional<ChosenCheckpoint> chosen);
+    void choose(std::optional<SelectedCheckpoint> chosen);
 
     /// What is under way and would be lost by quitting, as "Exporting step 4…"; or nothing.
-    QString workAtStake() const { return isBusy() && cancellable_ ? activity_ : QString(); }
+    QString runningTask() const { return isBusy() && cancellable_ ? activity_ : QString(); }
 
 protected:
     /// The button, the outcome and Cancel are called `name`, `name`Outcome and `name`Cancel.
     ShipCard(const QString& name, const QString& title, const QString& action, bool cancellable);
 
     /// Called for a usable checkpoint, when nothing is under way.
-    virtual void start(const ChosenCheckpoint& chosen) = 0;
+    virtual void start(const SelectedCheckpoint& chosen) = 0;
     /// `isOtherRun` if what was entered for the last checkpoint does not suit this one.
-    virtual void adapt(const ChosenCheckpoint& chosen, bool isOtherRun) = 0;
+    virtual void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) = 0;
     /// Why a sound checkpoint will not do, or nothing.
-    virtual QString obstacle(const CheckpointFacts& /*facts*/) const { return {}; }
+    virtual QString disabledReason(const CheckpointInfo& /*facts*/) const { return {}; }
 
-    /// As Background::run(), showing `activity` meanwhile and any failure after.
+    /// As AsyncTask::run(), showing `activity` meanwhile and any failure after.
     template <typename Work, typename Done>
-    void perform(const QString& activity, Work work, Done done) {
+    void runTask(const QString& activity, Work work, Done done) {
         work_.run(
             std::move(work),
             [this, done = std::move(done)](auto&& result) {
-                say({});
+                setStatus({});
                 done(std::forward<decltype(result)>(result));
             },
-            [this](const QString& reason) { say(reason, "error"); });
-        say(activity_ = activity);
+            [this](const QString& reason) { setStatus(reason, "error"); });
+        setStatus(activity_ = activity);
     }
 
-    void say(const QString& text, const char* role = "help");
+    void setStatus(const QString& text, const char* role = "help");
     /// Adds `row` to the card with the button at its end, and the outcome below.
     void addActionRow(QBoxLayout* row);
     /// A field for a new folder's path, and a button that chooses where it goes.
@@ -56,9 +56,9 @@ protected:
     /// What is in such a field, or nothing after saying that it is empty. A relative path starts beside the
     /// run.
     fs::path folderIn(const QLineEdit* field);
-    static QComboBox* weightsBox(const char* name);
+    static QComboBox* makeWeightsComboBox(const char* name);
     /// Offers the average where there is one.
-    static void adaptWeights(QComboBox* box, const ChosenCheckpoint& chosen, bool isOtherRun);
+    static void updateWeightsComboBox(QComboBox* box, const SelectedCheckpoint& chosen, bool isOtherRun);
     void trigger();
 
     QBoxLayout* body() const { return body_; }
@@ -79,8 +79,8 @@ private:
     QLabel* outcome_;
     bool cancellable_;
     QString activity_;
-    std::optional<ChosenCheckpoint> chosen_;
-    Background work_;
+    std::optional<SelectedCheckpoint> chosen_;
+    AsyncTask work_;
 };
 
 }  // namespace reelsmith

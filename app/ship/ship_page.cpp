@@ -25,7 +25,7 @@ ShipPage::ShipPage(Session* session, QWidget* parent)
       openRun_(empty_->addButton("chooseRunToShip", tr("Open a run…"))),
       table_(new CheckpointTable),
       previews_(theme::button("showPreviews", {})),
-      fault_(theme::paragraph({}, "banner")),
+      errorLabel_(theme::wrappedLabel({}, "banner")),
       cards_{new BranchCard(session), new WeightsCard(session), new TryCard(session),
              new StageCard(session)} {
     auto* left = new QWidget;
@@ -42,7 +42,7 @@ ShipPage::ShipPage(Session* session, QWidget* parent)
     setContentsMargins(theme::gap, theme::gap, theme::gap, theme::gap);
 
     const RunMonitor* monitor = session->monitor();
-    connect(openRun_, &QPushButton::clicked, session, &Session::runWanted);
+    connect(openRun_, &QPushButton::clicked, session, &Session::openRunRequested);
     connect(table_, &CheckpointTable::chosen, this, &ShipPage::passChoiceOn);
     connect(monitor, &RunMonitor::checkpointsChanged, this, &ShipPage::refresh);
     connect(monitor, &RunMonitor::previewsChanged, this, &ShipPage::offerPreviews);
@@ -61,8 +61,8 @@ ShipPage::ShipPage(Session* session, QWidget* parent)
 
 QWidget* ShipPage::makeTableCard() {
     table_->setObjectName("checkpoints");
-    fault_->setObjectName("checkpointFault");
-    fault_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    errorLabel_->setObjectName("checkpointFault");
+    errorLabel_->setTextInteractionFlags(Qt::TextSelectableByMouse);
     const auto showPreviews = [this] {
         if (const auto step = nearestPreviews()) session_->show(Page::Review, *step);
     };
@@ -75,7 +75,7 @@ QWidget* ShipPage::makeTableCard() {
     auto* card = new QFrame;
     QBoxLayout* layout = theme::makeCard(card, header);
     layout->addWidget(table_, 1);
-    layout->addWidget(fault_);
+    layout->addWidget(errorLabel_);
     return card;
 }
 
@@ -96,7 +96,7 @@ void ShipPage::refresh() {
             config_ = std::move(list.config);
             table_->display(std::move(list.checkpoints));
             if (const auto step = std::exchange(wantedStep_, std::nullopt); step && !table_->select(*step))
-                session_->notify(tr("There is no checkpoint at step %1.").arg(*step));
+                session_->showMessage(tr("There is no checkpoint at step %1.").arg(*step));
             if (table_->selected() != nullptr) return setCurrentIndex(1);
             showEmpty(
                 tr("This run has no checkpoint"),
@@ -112,28 +112,29 @@ void ShipPage::showEmpty(const QString& title, const QString& hint) {
 }
 
 void ShipPage::passChoiceOn() {
-    const CheckpointFacts* facts = table_->selected();
+    const CheckpointInfo* info = table_->selected();
     const RunFolder* run = session_->monitor()->folder();
-    std::optional<ChosenCheckpoint> chosen;
-    if (facts != nullptr && run != nullptr) chosen = {*run, *facts, config_};
+    std::optional<SelectedCheckpoint> chosen;
+    if (info != nullptr && run != nullptr) chosen = {*run, *info, config_};
     for (ShipCard* card : cards_) card->choose(chosen);
-    const bool damaged = chosen && !facts->fault.empty();
-    fault_->setText(damaged ? tr("This checkpoint cannot be used: %1").arg(toQt(facts->fault)) : QString());
-    fault_->setVisible(damaged);
+    const bool damaged = chosen && !info->errorString.empty();
+    errorLabel_->setText(damaged ? tr("This checkpoint cannot be used: %1").arg(toQt(info->errorString))
+                                 : QString());
+    errorLabel_->setVisible(damaged);
     offerPreviews();
 }
 
 void ShipPage::offerPreviews() {
     const std::optional<int64_t> step = nearestPreviews();
     previews_->setEnabled(step.has_value());
-    previews_->setText(step ? tr("Previews of step %1").arg(toQt(withCommas(*step))) : tr("No previews"));
+    previews_->setText(step ? tr("Previews of step %1").arg(toQt(formatCount(*step))) : tr("No previews"));
 }
 
 std::optional<int64_t> ShipPage::nearestPreviews() const {
     const std::vector<int64_t>& steps = session_->monitor()->previewSteps();
-    const CheckpointFacts* facts = table_->selected();
-    if (facts == nullptr || steps.empty()) return std::nullopt;
-    return std::ranges::min(steps, {}, [&](int64_t step) { return std::abs(step - facts->step); });
+    const CheckpointInfo* info = table_->selected();
+    if (info == nullptr || steps.empty()) return std::nullopt;
+    return std::ranges::min(steps, {}, [&](int64_t step) { return std::abs(step - info->step); });
 }
 
 }  // namespace reelsmith

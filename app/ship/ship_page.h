@@ -37,11 +37,11 @@ private:
     QPushButton* openRun_;
     CheckpointTable* table_;
     QPushButton* previews_;
-    QLabel* fault_;
+    QLabel* errorLabel_;
     std::vector<ShipCard*> cards_;
     std::optional<Config> config_;
     std::optional<int64_t> wantedStep_;  ///< to be selected once the table has it
-    Background reader_;
+    AsyncTask reader_;
 };
 
 }  // namespace reelsmith

@@ -28,7 +28,7 @@ Config secondStage(Config config, const RunFolder& first) {
     for (const char* byName :
          {"optimizer.train_only", "optimizer.freeze", "optimizer.lr_ratios", "optimizer.no_decay"})
         set(byName, config.schema().find(byName)->parse(TextList()));
-    for (const Setting& lora : loraSettings()) set(lora.key, lora.parse(lora.fallback.value()));
+    for (const Setting& lora : loraSettings()) set(lora.key, lora.parse(lora.defaultValue.value()));
     if (config.text("output.path").empty()) set("output.path", first.root().parent_path().string());
     return config;
 }
@@ -49,7 +49,8 @@ StageCard::StageCard(Session* session)
     motion_->setAccessibleName(tr("Motion module"));
     motion_->setPlaceholderText(tr("Motion module to start from, if any"));
     motion_->setToolTip(tr("An AnimateDiff file or hf:// address. Without one, the motion modules are new."));
-    body()->addWidget(theme::paragraph(tr("A new run adds motion modules, and trains only those."), "help"));
+    body()->addWidget(
+        theme::wrappedLabel(tr("A new run adds motion modules, and trains only those."), "help"));
     auto* row = new QHBoxLayout;
     row->addWidget(frames_);
     row->addWidget(motion_, 1);
@@ -57,7 +58,7 @@ StageCard::StageCard(Session* session)
     hide();
 }
 
-void StageCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
+void StageCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) {
     const bool applies = chosen.config && chosen.config->schema().recipe == "pose" &&
                          chosen.config->text("model.stage") == "1";
     setVisible(applies);
@@ -67,7 +68,7 @@ void StageCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
 }
 
 // From an export, since the first run may prune its checkpoint, which also lacks whatever did not train.
-void StageCard::start(const ChosenCheckpoint& chosen) {
+void StageCard::start(const SelectedCheckpoint& chosen) {
     if (!chosen.config) return;
     const fs::path run = chosen.run.root();
     const std::string motion = motion_->text().trimmed().toStdString();
@@ -76,13 +77,13 @@ void StageCard::start(const ChosenCheckpoint& chosen) {
             .with("data.frames", int64_t{frames_->value()})
             .with("model.motion_module", motion.empty() || hasScheme(motion)
                                              ? motion
-                                             : anchoredPath(motion, run.parent_path()).string());
+                                             : absolutePathFrom(motion, run.parent_path()).string());
     const bool merges = chosen.config->integer("model.lora_rank") > 0;
-    perform(
-        tr("Exporting step %1…").arg(chosen.facts.step),
-        [run, step = std::to_string(chosen.facts.step), second, merges](const std::stop_token& stop) {
+    runTask(
+        tr("Exporting step %1…").arg(chosen.info.step),
+        [run, step = std::to_string(chosen.info.step), second, merges](const std::stop_token& stop) {
             const fs::path folder =
-                freshPath(run.parent_path(), fmt::format("{}-model-{}", run.filename().string(), step));
+                timestampedPath(run.parent_path(), fmt::format("{}-model-{}", run.filename().string(), step));
             runEngineInto(folder,
                           {"export", run, "--step", step, "--precision", "fp32",
                            fmt::format("--set=export.merge={}", merges)},
@@ -93,9 +94,9 @@ void StageCard::start(const ChosenCheckpoint& chosen) {
 }
 
 void StageCard::launch(const std::string& yaml, const fs::path& file) {
-    session_->openUnsaved(yaml, file);
+    session_->openUntitled(yaml, file);
     if (session_->draft()->text() != yaml)
-        return say(tr("Stage 2 was not started, so that your edits stay."), "warning");
+        return setStatus(tr("Stage 2 was not started, so that your edits stay."), "warning");
     session_->launcher()->startNewRun();
 }
 

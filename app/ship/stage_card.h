@@ -14,8 +14,8 @@ public:
     explicit StageCard(Session* session);
 
 private:
-    void start(const ChosenCheckpoint& chosen) override;
-    void adapt(const ChosenCheckpoint& chosen, bool isOtherRun) override;
+    void start(const SelectedCheckpoint& chosen) override;
+    void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) override;
     void launch(const std::string& yaml, const fs::path& file);
 
     Session* session_;

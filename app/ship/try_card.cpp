@@ -24,7 +24,7 @@ namespace reelsmith {
 namespace {
 
 struct Rendered {
-    std::optional<DeviceHolder> rival;  ///< if so, nothing was rendered
+    std::optional<DeviceHolder> occupant;  ///< if so, nothing was rendered
     QString warnings;
     std::vector<Try> tries;
 };
@@ -45,7 +45,7 @@ TryCard::TryCard(Session* session)
       session_(session),
       prompt_(new QLineEdit),
       laterPrompt_(new QLineEdit),
-      weights_(weightsBox("tryWeights")),
+      weights_(makeWeightsComboBox("tryWeights")),
       device_(new QComboBox),
       player_(new VideoFolderView),
       history_(new QTreeWidget) {
@@ -154,10 +154,10 @@ void TryCard::listDevices() {
     device_->setCurrentText(before);
 }
 
-void TryCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
-    adaptWeights(weights_, chosen, isOtherRun);
+void TryCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) {
+    updateWeightsComboBox(weights_, chosen, isOtherRun);
     if (!isOtherRun) return;
-    inputs_->adapt(chosen.config, chosen.run.root().parent_path());
+    inputs_->updateControls(chosen.config, chosen.run.root().parent_path());
     const auto find = [&](const std::string& key) {
         return chosen.config ? chosen.config->schema().find(key) : nullptr;
     };
@@ -176,15 +176,15 @@ void TryCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
         option.value->setVisible(setting != nullptr);
         if (setting == nullptr) continue;
         option.value->setText(startingText(*chosen.config, *setting));
-        option.value->setToolTip(theme::plainTip(toQt(setting->help)));
+        option.value->setToolTip(theme::plainToolTip(toQt(setting->help)));
     }
     reader_.run([run = chosen.run](const std::stop_token&) { return listTries(run); },
                 [this](std::vector<Try> tries) { showTries(std::move(tries)); },
-                [this](const QString& reason) { say(reason, "error"); });
+                [this](const QString& reason) { setStatus(reason, "error"); });
 }
 
-void TryCard::start(const ChosenCheckpoint& chosen) {
-    Try wanted{.step = chosen.facts.step, .weights = weights_->currentData().toString().toStdString()};
+void TryCard::start(const SelectedCheckpoint& chosen) {
+    Try wanted{.step = chosen.info.step, .weights = weights_->currentData().toString().toStdString()};
     wanted.settings = inputs_->settings();
     if (prompt_->isEnabled()) wanted.prompt = prompt_->text().trimmed().toStdString();
     if (!laterPrompt_->isHidden()) wanted.laterPrompt = laterPrompt_->text().trimmed().toStdString();
@@ -194,27 +194,27 @@ void TryCard::start(const ChosenCheckpoint& chosen) {
     if (device_->currentIndex() > 0) wanted.settings["devices"] = device_->currentText().toStdString();
     asking_ = std::make_unique<QObject>();
     if (!mayRenderOnGpu(chosen, wanted)) return render(chosen, wanted, DeviceClaim::IfBusy::Yield);
-    say(tr("Looking for devices…"));
-    session_->machine()->withGpus(
+    setStatus(tr("Looking for devices…"));
+    session_->machine()->whenGpusKnown(
         asking_.get(), [=, this](const TextList&) { render(chosen, wanted, DeviceClaim::IfBusy::Yield); });
 }
 
-void TryCard::render(const ChosenCheckpoint& chosen, const Try& wanted, DeviceClaim::IfBusy ifBusy) {
+void TryCard::render(const SelectedCheckpoint& chosen, const Try& wanted, DeviceClaim::IfBusy ifBusy) {
     const auto work = [=, gpus = session_->machine()->gpus()](const std::stop_token& stop) -> Rendered {
         const DeviceClaim::Attempt gpu = claimForRender(chosen, wanted, gpus, ifBusy, stop);
-        if (gpu.rival && !gpu.claim) return {.rival = gpu.rival};
+        if (gpu.occupant && !gpu.claim) return {.occupant = gpu.occupant};
         return {.warnings = renderTry(chosen.run, wanted, stop), .tries = listTries(chosen.run)};
     };
-    perform(tr("Rendering from step %1…").arg(wanted.step), work, [=, this](Rendered result) {
-        if (result.rival) {
+    runTask(tr("Rendering from step %1…").arg(wanted.step), work, [=, this](Rendered result) {
+        if (result.occupant) {
             Try onCpu = wanted;
             onCpu.settings["devices"] = "cpu";
             return askAboutBusyGpu(
-                this, *result.rival, [=, this] { render(chosen, onCpu, ifBusy); },
+                this, *result.occupant, [=, this] { render(chosen, onCpu, ifBusy); },
                 [=, this] { render(chosen, wanted, DeviceClaim::IfBusy::Share); });
         }
         reader_.cancel();
-        say(result.warnings, "warning");
+        setStatus(result.warnings, "warning");
         showTries(std::move(result.tries));
     });
 }
@@ -225,13 +225,13 @@ void TryCard::showTries(std::vector<Try> tries) {
         history_->clear();
         tries_ = std::move(tries);
         for (Try& each : tries_) {
-            QStringList cells{toQt(each.prompt.value_or("")), toQt(withCommas(each.step))};
+            QStringList cells{toQt(each.prompt.value_or("")), toQt(formatCount(each.step))};
             if (cells.front().isEmpty()) cells.front() = tr("(no prompt)");
             if (const std::string later = each.laterPrompt.value_or(""); !later.empty())
                 cells.front() += " → " + toQt(later);
             for (const Option& option : options_) cells << toQt(each.settings[option.key]);
             cells << (each.weights == "ema" ? tr("averaged") : tr("trained"));
-            (new QTreeWidgetItem(history_, cells))->setToolTip(0, theme::plainTip(cells.front()));
+            (new QTreeWidgetItem(history_, cells))->setToolTip(0, theme::plainToolTip(cells.front()));
         }
         history_->setCurrentItem(history_->topLevelItem(0));
     }
@@ -267,7 +267,7 @@ void TryCard::removeSelected() {
             return listTries(run);
         },
         [this](std::vector<Try> tries) { showTries(std::move(tries)); },
-        [this](const QString& reason) { say(reason, "error"); });
+        [this](const QString& reason) { setStatus(reason, "error"); });
 }
 
 }  // namespace reelsmith

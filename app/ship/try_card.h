@@ -26,10 +26,10 @@ private:
         QLineEdit* value;
     };
 
-    void start(const ChosenCheckpoint& chosen) override;
-    void adapt(const ChosenCheckpoint& chosen, bool isOtherRun) override;
+    void start(const SelectedCheckpoint& chosen) override;
+    void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) override;
     /// If it yields to a run that has the GPU, it asks what to do instead.
-    void render(const ChosenCheckpoint& chosen, const Try& wanted, DeviceClaim::IfBusy ifBusy);
+    void render(const SelectedCheckpoint& chosen, const Try& wanted, DeviceClaim::IfBusy ifBusy);
     QBoxLayout* makeOptions();
     QWidget* makeHistory();
     void listDevices();
@@ -50,7 +50,7 @@ private:
     QTreeWidget* history_;
     QWidget* historyPanel_ = nullptr;
     std::vector<Try> tries_;
-    Background reader_;
+    AsyncTask reader_;
     std::unique_ptr<QObject> asking_;  ///< lives while a render may wait for the list of GPUs
 };
 

@@ -36,7 +36,7 @@ TryInputs::TryInputs(CanvasView* canvas)
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
     layout->addWidget(canvasRow_);
-    adapt(std::nullopt, {});
+    updateControls(std::nullopt, {});
 }
 
 QWidget* TryInputs::makeCanvasRow() {
@@ -67,7 +67,7 @@ QWidget* TryInputs::makeCanvasRow() {
     return made;
 }
 
-void TryInputs::adapt(const std::optional<Config>& config, const fs::path& base) {
+void TryInputs::updateControls(const std::optional<Config>& config, const fs::path& base) {
     base_ = base;
     paths_.clear();
     delete pathRows_;
@@ -76,7 +76,7 @@ void TryInputs::adapt(const std::optional<Config>& config, const fs::path& base)
     qobject_cast<QBoxLayout*>(layout())->insertWidget(0, pathRows_);
     if (config) {
         for (const Setting& setting : config->schema().settings) {
-            if (setting.section() == "sample" && setting.type == Type::InputPath)
+            if (setting.section() == "sample" && setting.type == SettingType::InputPath)
                 addPath(setting, config->text(setting.key));
         }
     }
@@ -92,7 +92,7 @@ void TryInputs::addPath(const Setting& setting, const std::string& value) {
     auto* field = new QLineEdit(toQt(value));
     field->setObjectName(toQt("try." + setting.key));
     field->setAccessibleName(toQt(setting.label));
-    field->setToolTip(theme::plainTip(toQt(setting.help)));
+    field->setToolTip(theme::plainToolTip(toQt(setting.help)));
     QToolButton* pick = theme::button(qPrintable(field->objectName() + ".pick"), theme::Glyph::Folder,
                                       tr("Choose a file for %1").arg(field->accessibleName()));
     connect(field, &QLineEdit::editingFinished, this, [this] { showSource(); });
@@ -111,7 +111,7 @@ void TryInputs::addPath(const Setting& setting, const std::string& value) {
 
 std::string TryInputs::pathIn(const QLineEdit* field) const {
     const QString text = field->text().trimmed();
-    return text.isEmpty() ? "" : anchoredPath(toPath(text), base_).string();
+    return text.isEmpty() ? "" : absolutePathFrom(toPath(text), base_).string();
 }
 
 void TryInputs::showSource(const Settings& earlier) {
@@ -125,16 +125,16 @@ void TryInputs::showSource(const Settings& earlier) {
     if (path.empty()) return;
     reader_.run([path](const std::stop_token&) { return decodeFirstFrame(path, {960, 960}); },
                 [this, earlier](const Video& video) {
-                    canvas_->setClip(video.frames.value(0), video.shape(), video.fault);
+                    canvas_->setClip(video.frames.value(0), video.videoSize(), video.errorString);
                     if (video.frames.empty()) return;
-                    const QSize grown = evenSize(QSizeF(video.shape()) * 1.5);
-                    width_->setMinimum(video.shape().width());
-                    height_->setMinimum(video.shape().height());
+                    const QSize grown = evenSize(QSizeF(video.videoSize()) * 1.5);
+                    width_->setMinimum(video.videoSize().width());
+                    height_->setMinimum(video.videoSize().height());
                     width_->setValue(numberIn(earlier, "sample.width", grown.width()));
                     height_->setValue(numberIn(earlier, "sample.height", grown.height()));
-                    const QSize room = QSize(width_->value(), height_->value()) - video.shape();
-                    canvas_->setPlace({numberIn(earlier, "sample.left", room.width() / 2),
-                                       numberIn(earlier, "sample.top", room.height() / 2)});
+                    const QSize room = QSize(width_->value(), height_->value()) - video.videoSize();
+                    canvas_->setClipPosition({numberIn(earlier, "sample.left", room.width() / 2),
+                                              numberIn(earlier, "sample.top", room.height() / 2)});
                     canvasRow_->setEnabled(true);
                 },
                 [this](const QString& reason) { canvas_->setClip({}, {}, reason); });
@@ -152,8 +152,8 @@ TryInputs::Settings TryInputs::settings() const {
     if (!canvasRow_->isEnabled()) return chosen;
     chosen["sample.width"] = std::to_string(width_->value());
     chosen["sample.height"] = std::to_string(height_->value());
-    chosen["sample.left"] = std::to_string(canvas_->place().x());
-    chosen["sample.top"] = std::to_string(canvas_->place().y());
+    chosen["sample.left"] = std::to_string(canvas_->clipPosition().x());
+    chosen["sample.top"] = std::to_string(canvas_->clipPosition().y());
     return chosen;
 }
 

@@ -26,7 +26,7 @@ public:
     explicit TryInputs(CanvasView* canvas);
 
     /// Hides itself for a recipe without such settings. Relative paths start from `base`.
-    void adapt(const std::optional<Config>& config, const fs::path& base);
+    void updateControls(const std::optional<Config>& config, const fs::path& base);
     Settings settings() const;
     void restore(const Settings& earlier);
 
@@ -47,7 +47,7 @@ private:
     std::map<std::string, QLineEdit*> paths_;
     fs::path base_;
     std::optional<std::string> shown_;  ///< the path whose clip the canvas has
-    Background reader_;
+    AsyncTask reader_;
 };
 
 }  // namespace reelsmith

@@ -16,7 +16,7 @@ WeightsCard::WeightsCard(Session* session)
     : ShipCard("exportWeights", tr("Export weights"), tr("Export"), true),
       session_(session),
       precision_(new QComboBox),
-      weights_(weightsBox("exportWeightsKind")),
+      weights_(makeWeightsComboBox("exportWeightsKind")),
       part_(new QComboBox),
       merge_(new QCheckBox(tr("Merge the LoRA into the model"))) {
     part_->setObjectName("exportPart");
@@ -30,7 +30,7 @@ WeightsCard::WeightsCard(Session* session)
     precision_->addItem(tr("fp32, exact"), "fp32");
     precision_->addItem(tr("bf16, half the size"), "bf16");
     precision_->addItem(tr("fp16, half the size"), "fp16");
-    body()->addWidget(theme::paragraph(tr("What trained, in the form that other programs load."), "help"));
+    body()->addWidget(theme::wrappedLabel(tr("What trained, in the form that other programs load."), "help"));
     auto* choices = new QHBoxLayout;
     choices->addWidget(part_);
     choices->addWidget(precision_, 1);
@@ -42,8 +42,8 @@ WeightsCard::WeightsCard(Session* session)
     addActionRow(row);
 }
 
-void WeightsCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
-    adaptWeights(weights_, chosen, isOtherRun);
+void WeightsCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) {
+    updateWeightsComboBox(weights_, chosen, isOtherRun);
     if (isOtherRun) {
         const bool isLora = chosen.config && chosen.config->schema().find("export.merge") != nullptr &&
                             chosen.config->integer("model.lora_rank") > 0;
@@ -55,29 +55,29 @@ void WeightsCard::adapt(const ChosenCheckpoint& chosen, bool isOtherRun) {
         if (part != nullptr) {
             for (const std::string& choice : part->choices) part_->addItem(toQt(choice));
             part_->setCurrentText(toQt(chosen.config->text(part->key)));
-            part_->setToolTip(theme::plainTip(toQt(part->help)));
+            part_->setToolTip(theme::plainToolTip(toQt(part->help)));
         }
     }
     if (isOtherRun || !folder_->isModified())
-        folder_->setText(pathToQt(fmt::format("{}-model-{}", chosen.run.root().string(), chosen.facts.step)));
+        folder_->setText(pathToQt(fmt::format("{}-model-{}", chosen.run.root().string(), chosen.info.step)));
 }
 
-void WeightsCard::start(const ChosenCheckpoint& chosen) {
+void WeightsCard::start(const SelectedCheckpoint& chosen) {
     const fs::path folder = folderIn(folder_);
     if (folder.empty()) return;
     TextList arguments{"export",      chosen.run.root(),
-                       "--step",      std::to_string(chosen.facts.step),
+                       "--step",      std::to_string(chosen.info.step),
                        "--weights",   weights_->currentData().toString().toStdString(),
                        "--precision", precision_->currentData().toString().toStdString()};
     if (part_->count() > 0) arguments.push_back("--set=export.part=" + part_->currentText().toStdString());
     if (!merge_->isHidden()) arguments.push_back(fmt::format("--set=export.merge={}", merge_->isChecked()));
-    perform(
-        tr("Exporting step %1…").arg(chosen.facts.step),
+    runTask(
+        tr("Exporting step %1…").arg(chosen.info.step),
         [folder, arguments](const std::stop_token& stop) { return runEngineInto(folder, arguments, stop); },
         [this, folder](const QString& warnings) {
             const QString done = tr("Exported to %1").arg(pathToQt(folder));
-            say((done + '\n' + warnings).trimmed(), warnings.isEmpty() ? "success" : "warning");
-            if (!isVisible()) session_->notify(done);
+            setStatus((done + '\n' + warnings).trimmed(), warnings.isEmpty() ? "success" : "warning");
+            if (!isVisible()) session_->showMessage(done);
         });
 }
 

@@ -14,8 +14,8 @@ public:
     explicit WeightsCard(Session* session);
 
 private:
-    void start(const ChosenCheckpoint& chosen) override;
-    void adapt(const ChosenCheckpoint& chosen, bool isOtherRun) override;
+    void start(const SelectedCheckpoint& chosen) override;
+    void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) override;
 
     Session* session_;
     QComboBox* precision_;

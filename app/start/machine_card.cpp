@@ -44,7 +44,7 @@ void MachineCard::display() {
     grid->setColumnStretch(1, 1);
     for (const Machine::Device& device : machine_->devices()) addDevice(grid, device);
     const auto say = [&](const QString& text, const char* role) {
-        grid->addWidget(theme::paragraph(text, role), grid->rowCount(), 0, 1, 4);
+        grid->addWidget(theme::wrappedLabel(text, role), grid->rowCount(), 0, 1, 4);
     };
     for (const QString& problem : machine_->problems()) say(problem, "caution");
     if (machine_->problems().isEmpty() && machine_->devices().size() < 2)

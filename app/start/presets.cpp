@@ -45,7 +45,7 @@ const QList<Preset>& presets() {
     return all;
 }
 
-const Preset& usualPreset(bool forPrompts) {
+const Preset& defaultPreset(bool forPrompts) {
     const auto found = std::ranges::find_if(presets(), [&](const Preset& preset) {
         return !preset.isDemo && takesPrompts(*preset.schema) == forPrompts;
     });

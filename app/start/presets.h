@@ -20,6 +20,6 @@ struct Preset {
 /// demo.
 const QList<Preset>& presets();
 /// What a new config starts from when the user has not chosen: one for clips, or one for prompts.
-const Preset& usualPreset(bool forPrompts = false);
+const Preset& defaultPreset(bool forPrompts = false);
 
 }  // namespace reelsmith

@@ -18,7 +18,7 @@ using preferences::Recent;
 
 struct Note {
     QString text;
-    theme::Ink ink = theme::muted;
+    theme::Color color = theme::muted;
 };
 
 Note lookAt(Recent kind, const fs::path& path) {
@@ -33,7 +33,7 @@ Note lookAt(Recent kind, const fs::path& path) {
                     .arg(stateTitle(status.state))
                     .arg(status.step)
                     .arg(status.totalSteps),
-                stateInk(status.state)};
+                stateColor(status.state)};
     } catch (const BadInput&) {
         return {QObject::tr("Cannot be read"), theme::danger};
     }
@@ -45,7 +45,7 @@ RecentCard::RecentCard(Recent kind, Session* session, QWidget* parent)
     : QFrame(parent),
       kind_(kind),
       session_(session),
-      none_(theme::paragraph(
+      none_(theme::wrappedLabel(
           kind == Recent::Runs
               ? tr("Runs that you start or open are listed here, with how far they have come.")
               : tr("Configs that you open or save are listed here."),
@@ -54,7 +54,8 @@ RecentCard::RecentCard(Recent kind, Session* session, QWidget* parent)
     setObjectName(runs ? "recentRuns" : "recentConfigs");
     QPushButton* open = theme::button(runs ? "browseRuns" : "browseConfigs", tr("Open…"), "chip");
     open->setAccessibleName(runs ? tr("Open a run") : tr("Open a config"));
-    connect(open, &QPushButton::clicked, session, runs ? &Session::runWanted : &Session::configWanted);
+    connect(open, &QPushButton::clicked, session,
+            runs ? &Session::openRunRequested : &Session::openConfigRequested);
     auto* header = new QHBoxLayout;
     header->addWidget(theme::label(runs ? tr("Recent runs") : tr("Recent configs"), "title"), 1);
     header->addWidget(open);
@@ -68,20 +69,20 @@ RecentCard::RecentCard(Recent kind, Session* session, QWidget* parent)
 
 void RecentCard::rebuild(const std::vector<fs::path>& paths) {
     paths_ = paths;
-    for (ChoiceRow* row : std::exchange(rows_, {})) {
+    for (CommandLink* row : std::exchange(rows_, {})) {
         row->hide();
         row->deleteLater();
     }
     for (const fs::path& path : paths) {
-        auto* row = new ChoiceRow(kind_ == Recent::Runs ? theme::Glyph::Chart : theme::Glyph::File,
-                                  pathToQt(path.filename()), pathToQt(path.parent_path()));
+        auto* row = new CommandLink(kind_ == Recent::Runs ? theme::Glyph::Chart : theme::Glyph::File,
+                                    pathToQt(path.filename()), pathToQt(path.parent_path()));
         row->elideDetailAtStart();
         row->setContextMenuPolicy(Qt::ActionsContextMenu);
         connect(row->addAction(tr("Remove from this list")), &QAction::triggered, this, [this, path] {
-            preferences::forgetRecent(kind_, path);
+            preferences::removeRecent(kind_, path);
             refresh();
         });
-        connect(row, &ChoiceRow::clicked, this, [this, path] { session_->open(path); });
+        connect(row, &CommandLink::clicked, this, [this, path] { session_->open(path); });
         list_->addWidget(rows_.emplace_back(row));
     }
     none_->setVisible(paths.empty());
@@ -99,9 +100,9 @@ void RecentCard::refresh() {
             return notes;
         },
         [this](const QList<Note>& notes) {
-            for (qsizetype i = 0; i < notes.size(); ++i) rows_[i]->setNote(notes[i].text, notes[i].ink);
+            for (qsizetype i = 0; i < notes.size(); ++i) rows_[i]->setNote(notes[i].text, notes[i].color);
         },
-        [this](const QString& reason) { session_->notify(reason); });
+        [this](const QString& reason) { session_->showMessage(reason); });
 }
 
 }  // namespace reelsmith

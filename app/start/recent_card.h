@@ -10,7 +10,7 @@ class QLabel;
 
 namespace reelsmith {
 
-class ChoiceRow;
+class CommandLink;
 
 /// The runs or the configs that were last opened, each with how it stands.
 class RecentCard : public QFrame {
@@ -28,8 +28,8 @@ private:
     QBoxLayout* list_;
     QLabel* none_;
     std::vector<fs::path> paths_;
-    QList<ChoiceRow*> rows_;
-    Background looking_;
+    QList<CommandLink*> rows_;
+    AsyncTask looking_;
 };
 
 }  // namespace reelsmith

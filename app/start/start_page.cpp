@@ -57,12 +57,12 @@ QWidget* StartPage::makeWelcome() {
     auto* words = new QVBoxLayout;
     words->setSpacing(2);
     words->addWidget(theme::label(tr("Train video models, and watch them learn."), "hero"));
-    words->addWidget(
-        theme::paragraph(tr("Drop a folder of clips, a config or a run anywhere in this window."), "lead"));
+    words->addWidget(theme::wrappedLabel(
+        tr("Drop a folder of clips, a config or a run anywhere in this window."), "lead"));
 
     QPushButton* clips = theme::button("openClips", tr("Open your clips…"));
     clips->setIcon(theme::icon(theme::Glyph::Folder));
-    connect(clips, &QPushButton::clicked, session_, &Session::dataWanted);
+    connect(clips, &QPushButton::clicked, session_, &Session::openDataRequested);
     QPushButton* demo = theme::button("runDemo", tr("Train the demo"), "primary");
     demo->setIcon(theme::icon(theme::Glyph::Play, theme::onAccent));
     demo->setToolTip(
@@ -102,11 +102,11 @@ QWidget* StartPage::makePresets() {
     for (const bool demos : {false, true}) {
         for (const Preset& preset : presets()) {
             if (preset.isDemo != demos) continue;
-            auto* row = new ChoiceRow(demos ? theme::Glyph::Film : theme::Glyph::Sliders, preset.title,
-                                      preset.summary);
+            auto* row = new CommandLink(demos ? theme::Glyph::Film : theme::Glyph::Sliders, preset.title,
+                                        preset.summary);
             row->setObjectName(pathToQt(preset.file.parent_path().filename() / preset.file.stem()));
             if (demos) row->setNote(tr("Demo"), theme::accent);
-            connect(row, &ChoiceRow::clicked, this, [this, file = preset.file] { session_->open(file); });
+            connect(row, &CommandLink::clicked, this, [this, file = preset.file] { session_->open(file); });
             list->addWidget(row);
         }
     }

@@ -11,15 +11,15 @@
 namespace reelsmith {
 namespace {
 
-/// Not with Background: neither a second save nor the window's closing may cancel it. The application waits
+/// Not with AsyncTask: neither a second save nor the window's closing may cancel it. The application waits
 /// for Qt's own pool as it ends.
 void saveInBackground(QWidget* owner, Session* session, const fs::path& file,
                       const std::function<void()>& write) {
-    session->notify(QObject::tr("Saving %1…").arg(pathToQt(file)));
-    offThread(QThreadPool::globalInstance(), owner, write, [=](const Fault& fault) {
-        session->notify(
+    session->showMessage(QObject::tr("Saving %1…").arg(pathToQt(file)));
+    runInThreadPool(QThreadPool::globalInstance(), owner, write, [=](const ErrorMessage& fault) {
+        session->showMessage(
             (fault ? QObject::tr("%1 was not saved") : QObject::tr("Saved %1")).arg(pathToQt(file)));
-        if (fault) complain(owner, QObject::tr("It was not saved"), *fault);
+        if (fault) showError(owner, QObject::tr("It was not saved"), *fault);
     });
 }
 
@@ -38,9 +38,9 @@ RunPlots::RunPlots(const QString& name, Session* session, QWidget* parent)
 void RunPlots::display(const QList<Source>& sources) {
     folders_.clear();
     QList<PlottedRun> runs;
-    for (const auto& [monitor, name, ink] : sources) {
+    for (const auto& [monitor, name, color] : sources) {
         folders_.push_back(*monitor->folder());
-        runs.append({name, monitor->metrics(), monitor->status().totalSteps, ink});
+        runs.append({name, monitor->metrics(), monitor->status().totalSteps, color});
     }
     setRuns(runs);
 }

@@ -12,7 +12,7 @@ public:
     struct Source {
         const RunMonitor* monitor;
         QString name;
-        std::optional<theme::Ink> ink;
+        std::optional<theme::Color> color;
     };
 
     RunPlots(const QString& name, Session* session, QWidget* parent = nullptr);

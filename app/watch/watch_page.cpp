@@ -44,7 +44,7 @@ QWidget* WatchPage::makeEmptyState() {
                                  tr("Open a config and press Start, or open the folder of any run, "
                                     "also one that a cluster is writing."));
     connect(empty->addButton("watchOpenRun", tr("Open a run…")), &QPushButton::clicked, session_,
-            &Session::runWanted);
+            &Session::openRunRequested);
     return empty;
 }
 
@@ -76,12 +76,12 @@ void WatchPage::displayStatus() {
         summary_->displayIdle(tr("Checking"), launcher->activity().isEmpty()
                                                   ? tr("Checking the model and the clips…")
                                                   : launcher->activity());
-    } else if (monitor_->isKnown()) {
+    } else if (monitor_->isLoaded()) {
         summary_->display(status);
     } else {
         summary_->displayIdle(tr("Opening"), tr("Reading the run…"));
     }
-    summary_->offerToContinue(status.state == RunState::Failed && !monitor_->isGone() &&
+    summary_->offerToContinue(status.state == RunState::Failed && !monitor_->isMissing() &&
                               !launcher->isChecking());
     const int64_t damaged = monitor_->damagedLines();
     summary_->setCaution(

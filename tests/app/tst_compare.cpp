@@ -64,8 +64,8 @@ private Q_SLOTS:
         QVERIFY(!table.isColumnHidden(4));
         plots.link()->setCursor(1);
         QCOMPARE(plots.findChild<MetricPlot*>("lr")->canvas()->readout().at(2).second, "0.002");
-        const QColor colourOfFast = rates()[1].ink();
-        QVERIFY(rates()[0].ink() != colourOfFast);
+        const QColor colourOfFast = rates()[1].color();
+        QVERIFY(rates()[0].color() != colourOfFast);
 
         answerFileDialog(scratch / "both.csv");
         plots.findChild<QAction*>("exportCsv")->trigger();
@@ -74,7 +74,7 @@ private Q_SLOTS:
 
         picker.item(0)->setCheckState(Qt::Unchecked);
         QCOMPARE(rates().size(), 1);
-        QCOMPARE(rates()[0].ink(), colourOfFast);
+        QCOMPARE(rates()[0].color(), colourOfFast);
         table.setCurrentItem(table.topLevelItem(0));
         QTest::keyClick(&table, Qt::Key_Return);
         QCOMPARE(studio.run().root(), fast.root());

@@ -81,7 +81,7 @@ private Q_SLOTS:
         Session session;
         ConfigurePage page(&session);
         page.show();
-        const QSignalSpy wanted(&session, &Session::configWanted);
+        const QSignalSpy wanted(&session, &Session::openConfigRequested);
         QVERIFY(page.findChild<QPushButton*>("chooseConfig")->isVisible());
         page.findChild<QPushButton*>("chooseConfig")->click();
         QCOMPARE(wanted.size(), 1);
@@ -303,7 +303,7 @@ private Q_SLOTS:
         };
         QVERIFY(QTest::qWaitForWindowActive(studio.window.windowHandle()));
         editOutside("60");
-        QTRY_COMPARE(studio.form().field("train.steps")->state().entry, Entry("60"));
+        QTRY_COMPARE(studio.form().field("train.steps")->state().entry, RawValue("60"));
         QVERIFY(!studio.window.isWindowModified());
 
         studio.set("train.steps", "70");

@@ -31,7 +31,7 @@ namespace {
 /// The Data page, with a config that has no model.
 struct DataStudio : Studio {
     explicit DataStudio(const fs::path& path, const std::string& settings = "frames: 4") {
-        draft().openUnsaved(
+        draft().openUntitled(
             fmt::format("recipe: text2video\ndata: {{path: '{}', width: 32, height: 32, {}}}\n",
                         path.string(), settings),
             "/nowhere/job.yaml");
@@ -52,8 +52,8 @@ struct DataStudio : Studio {
     /// Until nothing on the page is at work.
     void settle() const {
         await([&] {
-            return find<DataPage>().isSettled() &&
-                   std::ranges::none_of(find<DataPage>().findChildren<Background*>(), &Background::isBusy);
+            return find<DataPage>().isIdle() &&
+                   std::ranges::none_of(find<DataPage>().findChildren<AsyncTask*>(), &AsyncTask::isBusy);
         });
     }
 
@@ -198,7 +198,7 @@ private Q_SLOTS:
         QCOMPARE(studio.shown(ClipGrid::CaptionRole), "listed");
 
         studio.draft().set("train.steps", "nonsense");
-        QVERIFY(studio.find<DataPage>().isSettled());
+        QVERIFY(studio.find<DataPage>().isIdle());
         studio.draft().set("data.stride", "x");
         QVERIFY(studio.texts(notice).contains("data.stride: expected"));
         studio.click("showProblem");
@@ -238,13 +238,13 @@ private Q_SLOTS:
         for (const char* key : {"data.random_start", "data.random_crop", "data.flip"})
             studio.draft().set(key, "true");
         studio.settle();
-        const Cut first = studio.part<ClipPanel>().cut();
+        const ClipView first = studio.part<ClipPanel>().cut();
         studio.click("redraw");
         studio.settle();
-        const Cut second = studio.part<ClipPanel>().cut();
+        const ClipView second = studio.part<ClipPanel>().cut();
         QVERIFY(second != first);
         Log log;
-        const ClipDataset dataset(*studio.draft().parsed().config, log, {.sideMultiple = 4});
+        const ClipDataset dataset(*studio.draft().parsed().config, log, {.sizeMultiple = 4});
         QVERIFY(played.rgb == dataset.read(0, second).rgb);
     }
 
@@ -306,12 +306,12 @@ private Q_SLOTS:
             grid.viewport()->repaint();
         }
         DataStudio::await([&] { return thumbnails.isIdle(); });
-        QVERIFY(!thumbnails.get(4999).picture.isNull());
+        QVERIFY(!thumbnails.get(4999).pixmap.isNull());
         QVERIFY(thumbnails.decoded() < 100);
 
         for (int clip = 1000; clip < 1450; ++clip) thumbnails.get(clip);
         DataStudio::await([&] { return thumbnails.isIdle(); });
-        QVERIFY(thumbnails.get(1000).picture.isNull());  // it has made room
+        QVERIFY(thumbnails.get(1000).pixmap.isNull());  // it has made room
     }
 
     void editsAreWhatTheEngineThenReads() {

@@ -51,12 +51,12 @@ public:
     }
 
 private:
-    ExportDialog dialog_{quickDemo()};
+    JobScriptDialog dialog_{quickDemo()};
 };
 
 }  // namespace
 
-class TestExportDialog : public QObject {
+class TestJobScriptDialog : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
@@ -124,7 +124,7 @@ private Q_SLOTS:
     }
 };
 
-REGISTER_TEST(TestExportDialog)
+REGISTER_TEST(TestJobScriptDialog)
 
 }  // namespace tst_export_dialog
 

@@ -29,7 +29,7 @@ private Q_SLOTS:
         studio.click("openImport");
         const ConfigDraft* draft = studio.window.session()->draft();
         QCOMPARE(draft->parsed().schema->recipe, "animatediff");
-        QVERIFY(draft->isCopy());
+        QVERIFY(draft->isUntitled());
         QVERIFY(draft->file() != file);
         QCOMPARE(readText(file), text);
     }

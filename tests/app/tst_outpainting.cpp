@@ -23,16 +23,16 @@ private Q_SLOTS:
         view.resize(400, 300);
         view.setClip({}, {100, 50});
         view.setCanvas({201, 100});
-        QCOMPARE(view.place(), QPoint(50, 25));
+        QCOMPARE(view.clipPosition(), QPoint(50, 25));
         const QPoint grip = view.clipArea().center().toPoint();
         QTest::mousePress(&view, Qt::LeftButton, {}, grip);
         QTest::mouseMove(&view, grip + QPoint(900, -900));
-        QCOMPARE(view.place(), QPoint(101, 0));
+        QCOMPARE(view.clipPosition(), QPoint(101, 0));
         QTest::mouseRelease(&view, Qt::LeftButton);
         view.setCanvas({300, 100});
-        QCOMPARE(view.place(), QPoint(200, 0));
+        QCOMPARE(view.clipPosition(), QPoint(200, 0));
         QTest::keyClick(&view, Qt::Key_Home);
-        QCOMPARE(view.place(), QPoint(100, 25));
+        QCOMPARE(view.clipPosition(), QPoint(100, 25));
     }
 
     void trainsTheDemoAndOutpaintsAClip() {
@@ -60,7 +60,7 @@ private Q_SLOTS:
         studio.click("canvas1:1");
         QCOMPARE(studio.find<QSpinBox>("canvasHeight").value(), 48);
         studio.find<QSpinBox>("canvasWidth").setValue(96);
-        canvas.setPlace({48, 0});
+        canvas.setClipPosition({48, 0});
         studio.click("tryPrompt");
         QTRY_VERIFY_WITH_TIMEOUT(studio.find<QPushButton>("tryPrompt").isEnabled(), patience);
         const std::vector<Try> tries = listTries(studio.run());
@@ -77,10 +77,10 @@ private Q_SLOTS:
         QVERIFY(!isRed(30, 8));
 
         studio.find<QSpinBox>("canvasWidth").setValue(200);
-        canvas.setPlace({0, 8});
+        canvas.setClipPosition({0, 8});
         studio.click("reuseTry");
         QTRY_COMPARE(studio.find<QSpinBox>("canvasWidth").value(), 96);
-        QCOMPARE(canvas.place(), QPoint(48, 0));
+        QCOMPARE(canvas.clipPosition(), QPoint(48, 0));
     }
 };
 

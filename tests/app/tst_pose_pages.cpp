@@ -33,7 +33,7 @@ std::vector<uint8_t> panelOf(const Frames& frames, int left, int top, int frame 
 void showData(const Studio& studio, const fs::path& path) {
     const Config config =
         quickPose({"data.path=" + path.string(), "data.width=96", "data.height=96", "data.frames=4"});
-    studio.window.session()->draft()->openUnsaved(config.toYaml(), "/nowhere/job.yaml");
+    studio.window.session()->draft()->openUntitled(config.toYaml(), "/nowhere/job.yaml");
     studio.show(Page::Data);
 }
 
@@ -59,7 +59,7 @@ private Q_SLOTS:
         QTRY_COMPARE_WITH_TIMEOUT(player.frames().count, 4, patience);
         QVERIFY((player.frames().size == Size{192, 192}));
         QCOMPARE(studio.find<QLabel>("clipControls").text(), "skeleton, hands, body");
-        QVERIFY(!studio.find<CaptionBox>().isVisible());
+        QVERIFY(!studio.find<CaptionEditor>().isVisible());
 
         const int frame = studio.find<ClipPanel>().cut().frames.at(2);
         const Frames body = readAllFrames(scratch / "smpl/0000.mp4", probeVideo(scratch / "smpl/0000.mp4"));

@@ -23,17 +23,17 @@ namespace {
 
 /// With a config that has no model.
 struct PromptStudio : Studio {
-    PromptStudio() { draft().openUnsaved("recipe: distill\n", "/nowhere/job.yaml"); }
+    PromptStudio() { draft().openUntitled("recipe: distill\n", "/nowhere/job.yaml"); }
 
     ConfigDraft& draft() const { return *window.session()->draft(); }
 
     DataPage& page() const {
         auto& shown = find<DataPage>();
-        const auto isSettled = [&] {
-            return shown.isSettled() &&
-                   std::ranges::none_of(shown.findChildren<Background*>(), &Background::isBusy);
+        const auto isIdle = [&] {
+            return shown.isIdle() &&
+                   std::ranges::none_of(shown.findChildren<AsyncTask*>(), &AsyncTask::isBusy);
         };
-        if (!QTest::qWaitFor(isSettled, patience)) throw std::logic_error("the page never settled");
+        if (!QTest::qWaitFor(isIdle, patience)) throw std::logic_error("the page never settled");
         return shown;
     }
 
@@ -59,15 +59,15 @@ struct PromptStudio : Studio {
     }
 };
 
-ModelNeeds needsOf(const std::string& config) {
+ClipRequirements needsOf(const std::string& config) {
     ConfigDraft draft;
-    draft.openUnsaved(config, "/nowhere/job.yaml");
+    draft.openUntitled(config, "/nowhere/job.yaml");
     draft.checkPaths();
-    return DraftNeeds(draft).read();
+    return DraftRequirements(draft).read();
 }
 
-QList<int> numbersOf(const ModelNeeds& needs) {
-    return {needs.sideMultiple, needs.frameStep, needs.frameOffset, needs.latentChannels};
+QList<int> numbersOf(const ClipRequirements& needs) {
+    return {needs.sizeMultiple, needs.frameStep, needs.frameOffset, needs.latentChannels};
 }
 
 }  // namespace
@@ -165,7 +165,7 @@ private Q_SLOTS:
                              file.path().c_str());
             }
         }
-        QCOMPARE(usualPreset(true).schema->recipe, "distill");
+        QCOMPARE(defaultPreset(true).schema->recipe, "distill");
     }
 };
 

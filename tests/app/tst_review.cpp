@@ -45,14 +45,14 @@ struct Review : Studio {
     /// Waits until the page has read and decoded all that it wants.
     void settle() const {
         const auto isIdle = [&] {
-            return std::ranges::none_of(find<ReviewPage>().findChildren<Background*>(), &Background::isBusy);
+            return std::ranges::none_of(find<ReviewPage>().findChildren<AsyncTask*>(), &AsyncTask::isBusy);
         };
         QCoreApplication::processEvents();
         if (!QTest::qWaitFor(isIdle, patience)) throw std::logic_error("the page stays busy");
     }
 
     QImage cell(int column, int row) const {
-        return grid().viewport()->grab(grid().pictureOf({column, row})).toImage();
+        return grid().viewport()->grab(grid().videoRect({column, row})).toImage();
     }
     QImage wiped() const { return wipe().grab(wipe().picture()).toImage(); }
 
@@ -109,14 +109,14 @@ private Q_SLOTS:
             for (const auto& [video, at] : cells.asKeyValueRange())
                 QCOMPARE(known_.nameOf(review.cell(at.x(), at.y())), video + QString::number(frame));
         };
-        const auto& clock = *review.find<ReviewBoard>().findChild<PlayClock*>();
-        QVERIFY(QSignalSpy(&clock, &PlayClock::frameChanged).wait(patience));
+        const auto& clock = *review.find<ReviewBoard>().findChild<PlaybackClock*>();
+        QVERIFY(QSignalSpy(&clock, &PlaybackClock::frameChanged).wait(patience));
         expectFrame(clock.frame());
         review.pauseAt(3);
         expectFrame(3);
         review.press(Qt::Key_Comma);
         expectFrame(2);
-        QCOMPARE(review.grid().videos()[QPoint(2, 1)].fault, "This step lacks this preview");
+        QCOMPARE(review.grid().videos()[QPoint(2, 1)].errorString, "This step lacks this preview");
 
         const QSize before = review.grid().cellPixels();
         review.press(Qt::Key_Minus);
@@ -145,7 +145,7 @@ private Q_SLOTS:
 
     void markupInAPromptStaysText() {
         const Review review(runs_ / "a");
-        const QPoint header(20, review.grid().pictureOf({0, 1}).center().y());
+        const QPoint header(20, review.grid().videoRect({0, 1}).center().y());
         QHelpEvent hover(QEvent::ToolTip, header, review.grid().viewport()->mapToGlobal(header));
         QApplication::sendEvent(review.grid().viewport(), &hover);
         QTextDocument tip;
@@ -155,7 +155,7 @@ private Q_SLOTS:
     }
 
     void eachSideOfTheWipeComesFromItsOwnVideo() {
-        preferences::noteRecent(preferences::Recent::Runs, runs_ / "b");
+        preferences::addRecent(preferences::Recent::Runs, runs_ / "b");
         const Review review(runs_ / "a");
         review.pauseAt(1);
         const auto sides = [&] {
@@ -175,13 +175,13 @@ private Q_SLOTS:
         review.press(Qt::Key_Home);
         QCOMPARE(sides(), "b/1/0/1 b/1/0/1");
         review.find<QComboBox>("wipePrompt").setCurrentIndex(2);
-        QCOMPARE(review.wipe().videos()[1].fault, "This step lacks this preview");
+        QCOMPARE(review.wipe().videos()[1].errorString, "This step lacks this preview");
 
         const Scratch notARun;
         answerFileDialog(notARun.path());
         QTest::keyClick(&runs, Qt::Key_End);
         review.settle();
-        QVERIFY(review.wipe().videos()[1].fault.endsWith("is not a run folder"));
+        QVERIFY(review.wipe().videos()[1].errorString.endsWith("is not a run folder"));
     }
 
     void savesAVideoARowAndTheWipe_data() {
@@ -224,12 +224,12 @@ private Q_SLOTS:
         fs::remove(readPreviewIndex(run.sample(0))[1].video);
         scratch.write(run.sample(2) / "index.json", "{\"videos\": [");
         const Review review(run.root());
-        const auto fault = [&](int column, int row) {
-            return review.grid().videos()[QPoint(column, row)].fault;
+        const auto errorString = [&](int column, int row) {
+            return review.grid().videos()[QPoint(column, row)].errorString;
         };
-        QVERIFY(fault(2, 0).startsWith("Cannot be played: "));
-        QVERIFY(fault(0, 1).startsWith("Cannot be played: "));
-        QVERIFY(fault(1, 0).contains("index.json"));
+        QVERIFY(errorString(2, 0).startsWith("Cannot be played: "));
+        QVERIFY(errorString(0, 1).startsWith("Cannot be played: "));
+        QVERIFY(errorString(1, 0).contains("index.json"));
         review.pauseAt(2);
         QCOMPARE(known_.nameOf(review.cell(0, 0)), "a/0/0/2");
 
@@ -262,7 +262,7 @@ private Q_SLOTS:
         review.window.session()->show(Page::Review, 200);
         review.settle();
         QCOMPARE(review.grid().steps().at(review.grid().selected().x()), 200);
-        QVERIFY(review.grid().viewport()->rect().contains(review.grid().pictureOf(review.grid().selected())));
+        QVERIFY(review.grid().viewport()->rect().contains(review.grid().videoRect(review.grid().selected())));
         review.save("saveRow", scratch / "row.mp4");
         QCOMPARE(framesOf(scratch / "row.mp4").at(0).size(), QSize(8 * 128, 24 + 3 * 152));
 
@@ -300,7 +300,7 @@ private Q_SLOTS:
         review.click("pausePreviews");
         auto& panel = *review.find<PreviewPanel>().findChild<VideoGrid*>();
         QVERIFY(!panel.clock()->isPlaying());
-        QCOMPARE(known_.nameOf(panel.grab(panel.pictureOf(1)).toImage()),
+        QCOMPARE(known_.nameOf(panel.grab(panel.videoRect(1)).toImage()),
                  "a/2/1/" + QString::number(panel.clock()->frame()));
 
         review.click("reviewStep");
@@ -319,9 +319,9 @@ private Q_SLOTS:
         Studio studio;
         studio.show(Page::Review);
         QVERIFY(emptyText(studio).contains("No run to review"));
-        QObject::disconnect(studio.window.session(), &Session::runWanted, nullptr,
+        QObject::disconnect(studio.window.session(), &Session::openRunRequested, nullptr,
                             nullptr);  // no file dialog
-        const QSignalSpy wanted(studio.window.session(), &Session::runWanted);
+        const QSignalSpy wanted(studio.window.session(), &Session::openRunRequested);
         studio.click("openRunToReview");
         QCOMPARE(wanted.size(), 1);
 

@@ -189,7 +189,7 @@ private Q_SLOTS:
         QTRY_COMPARE(deviceHolders().size(), 2U);
         other.reset();
         QTRY_COMPARE(deviceHolders().size(), 1U);  // the render's process shares that lock until its exec
-        QCOMPARE(claimAs("next", {firstGpu}).rival.value().name(), "a render from run");
+        QCOMPARE(claimAs("next", {firstGpu}).occupant.value().name(), "a render from run");
         QVERIFY(claimAs("next", {secondGpu}).claim);
         studio.click("tryPromptCancel");
         QTRY_VERIFY(deviceHolders().empty());

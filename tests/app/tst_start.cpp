@@ -89,7 +89,7 @@ private Q_SLOTS:
             studio.show(Page::Start);
             studio.click((preset.file.parent_path().filename() / preset.file.stem()).c_str());
             QCOMPARE(pageOf(studio), Page::Configure);
-            QVERIFY(draft->isCopy());
+            QVERIFY(draft->isUntitled());
             for (const Problem& problem : draft->problems())
                 QVERIFY2(problem.key.ends_with(".path"), problem.text().c_str());
             if (!preset.isDemo) recipes.insert(draft->parsed().schema->recipe);
@@ -119,12 +119,12 @@ private Q_SLOTS:
         fs::remove(config);
         const Studio studio;
         const auto noteIn = [&](const char* card) {
-            const auto* row = studio.find<RecentCard>(card).findChild<ChoiceRow*>();
+            const auto* row = studio.find<RecentCard>(card).findChild<CommandLink*>();
             return row == nullptr ? QString() : row->note();
         };
         QTRY_COMPARE_WITH_TIMEOUT(noteIn("recentRuns"), "Finished · 2 of 2", patience);
         QTRY_COMPARE_WITH_TIMEOUT(noteIn("recentConfigs"), "Not found", patience);
-        studio.find<RecentCard>("recentRuns").findChild<ChoiceRow*>()->click();
+        studio.find<RecentCard>("recentRuns").findChild<CommandLink*>()->click();
         QCOMPARE(studio.run().root(), run_.root());
         studio.window.session()->open(config);
         QVERIFY(studio.find<QMessageBox>().text().endsWith("job.yaml does not exist"));
@@ -233,7 +233,7 @@ private Q_SLOTS:
         studio.window.resize(1366, 520);
         QTRY_VERIFY_WITH_TIMEOUT(studio.window.findChild<QLabel*>("memory of cpu") != nullptr, patience);
         QTRY_VERIFY(!studio.find<QLabel>("memory of cpu").visibleRegion().isEmpty());
-        for (const ChoiceRow* row : studio.window.findChildren<ChoiceRow*>())
+        for (const CommandLink* row : studio.window.findChildren<CommandLink*>())
             QCOMPARE(row->height(), row->sizeHint().height());
     }
 };

@@ -27,7 +27,7 @@ void serveReads(const ClipDataset& dataset) {
     for (int64_t visit = 0; std::cin >> visit;) {
         const std::clock_t start = std::clock();
         const int64_t index = visit % dataset.size();
-        const Cut cut = dataset.cut(index, Seed(visit));
+        const ClipView cut = dataset.randomView(index, Seed(visit));
         dataset.read(index, cut);
         const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
         std::cout << dumpJson({{"path", dataset.clip(index).path},

@@ -22,7 +22,7 @@ int main(int argc, char** argv) try {
     for (const auto& entry : parameters.tensors()) sum += entry.second.sum(at::kDouble).item<double>();
     fmt::print(R"({{"model": {}, "before": {}, "peak": {}, "sum": {}}})"
                "\n",
-               4 * parameters.elementCount(), before, peak, sum);
+               4 * parameters.numel(), before, peak, sum);
     return 0;
 } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);

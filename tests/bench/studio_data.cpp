@@ -116,7 +116,7 @@ Json measureDataGrid(const fs::path& scratch) {
         millisecondsFor([&] { grid.viewport()->repaint(); }, [&] { return thumbnails.isIdle(); });
     result["wheel"] = scroll(grid, [](int frame) { return frame * 30; });
     result["drag"] = scroll(grid, [&](int frame) {
-        return static_cast<int>(Seed(frame).below(grid.verticalScrollBar()->maximum()));
+        return static_cast<int>(Seed(frame).randint(grid.verticalScrollBar()->maximum()));
     });
     result["thumbnails_decoded"] = thumbnails.decoded();
     result["memory_mb"] = residentMegabytes();
@@ -137,14 +137,14 @@ Json measureDataGrid(const fs::path& scratch) {
     result["wheel_all_selected"] = scroll(grid, [](int frame) { return frame * 30; });
 
     result["rescan_ms"] = millisecondsFor([&] { window.session()->draft()->set("data.frames", "8"); },
-                                          [&] { return page.isSettled() && holds(clipCount); });
+                                          [&] { return page.isIdle() && holds(clipCount); });
     auto& search = *page.findChild<QLineEdit*>("search");
     result["search_ms"] = millisecondsFor([&] { search.setText("take 99999"); }, [&] { return holds(1); });
     millisecondsFor([&] { search.clear(); }, [&] { return holds(clipCount); });
     auto& history = *page.findChild<CaptionHistory*>();
     const auto timeEdit = [&](const std::vector<int32_t>& clips, const QString& word) {
-        const auto plan = [&](const CaptionBook& book) {
-            return CaptionRule::trigger(word, false).tryOn(book, clips).changes;
+        const auto plan = [&](const CaptionStore& captionStore) {
+            return CaptionRule::trigger(word, false).dryRun(captionStore, clips).changes;
         };
         const int before = history.stack()->index();
         const double time =

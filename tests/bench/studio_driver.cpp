@@ -34,7 +34,7 @@ double processorSeconds() {
 
 void openAndDraw(MainWindow& window, const fs::path& run) {
     window.open(run);
-    while (!window.session()->monitor()->isKnown())
+    while (!window.session()->monitor()->isLoaded())
         QApplication::processEvents(QEventLoop::WaitForMoreEvents);
     window.repaint();
 }

@@ -57,7 +57,7 @@ void spin(int milliseconds) {
 /// Counts the paints of a widget that show another frame than the paint before.
 class PaintCounter : public QObject {
 public:
-    PaintCounter(QWidget* canvas, const PlayClock* clock) : clock_(clock), last_(clock->frame()) {
+    PaintCounter(QWidget* canvas, const PlaybackClock* clock) : clock_(clock), last_(clock->frame()) {
         canvas->installEventFilter(this);
     }
 
@@ -74,13 +74,13 @@ protected:
     }
 
 private:
-    const PlayClock* clock_;
+    const PlaybackClock* clock_;
     int last_;
     QElapsedTimer time_;
 };
 
 /// `playing` is how many videos `canvas` has, or 0 while some are still being decoded.
-Json measure(QWidget* canvas, const PlayClock* clock, const std::function<qsizetype()>& playing) {
+Json measure(QWidget* canvas, const PlaybackClock* clock, const std::function<qsizetype()>& playing) {
     for (int waited = 0; waited < 600 && playing() == 0; ++waited) spin(100);
     spin(500);
     PaintCounter counter(canvas, clock);
@@ -119,7 +119,7 @@ Json measurePlayback(const fs::path& scratch) {
     window.session()->show(Page::Review);
     const auto* grid = window.findChild<StepGrid*>();
     const auto* cache = window.findChild<VideoCache*>();
-    const Json review = measure(grid->viewport(), cache->parent()->findChild<PlayClock*>(),
+    const Json review = measure(grid->viewport(), cache->parent()->findChild<PlaybackClock*>(),
                                 [&] { return cache->isBusy() ? 0 : countIfWhole(grid->videos().values()); });
     return {{"watch", watch}, {"review", review}};
 }

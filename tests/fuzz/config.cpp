@@ -18,5 +18,6 @@ void fuzz(std::string_view input) {
     const size_t equals = assignment.find('=');
     if (equals == std::string::npos) return;
     const TextList items = split(assignment.substr(equals + 1), '|');
-    withSetting(yaml, assignment.substr(0, equals), items.size() == 1 ? Entry(items.front()) : Entry(items));
+    withSetting(yaml, assignment.substr(0, equals),
+                items.size() == 1 ? RawValue(items.front()) : RawValue(items));
 }

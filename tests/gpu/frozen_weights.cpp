@@ -18,8 +18,8 @@ struct FrozenResult {
 /// blocks are fetched ahead, and nothing makes the host wait for the device.
 FrozenResult train(Device device, at::ScalarType precision, FrozenStorage storage, bool recompute) {
     Log log;
-    Team alone(log);
-    Strategy strategy(alone, {.frozen = storage, .device = device, .precision = precision});
+    DistributedContext alone(log);
+    ParallelStrategy strategy(alone, {.frozen = storage, .device = device, .precision = precision});
     ParameterSet parameters;
     constexpr int64_t depth = 6;
     constexpr int64_t width = 96;
@@ -30,14 +30,14 @@ FrozenResult train(Device device, at::ScalarType precision, FrozenStorage storag
         layers.emplace_back(Weights(parameters) / i, width, width);
         (Weights(parameters) / i).markBlock();
     }
-    strategy.place(parameters, [](const std::string& name) { return name.starts_with("first"); });
+    strategy.wrap(parameters, [](const std::string& name) { return name.starts_with("first"); });
     parameters.load(device, Seed());
 
     FrozenResult result;
     for (const std::string& block : parameters.blocks())
         result.blocksAtRest += parameters.tensor(block + "weight").storage().nbytes() > 0 ? 1 : 0;
     const Tensor trained = parameters.tensor("first.weight").requires_grad_(true);
-    const Strategy::Backward backward = strategy.backwardFor({trained});
+    const ParallelStrategy::Backward backward = strategy.makeBackward({trained});
     Tensors gradients;
     for (const Tensor& batch : random("batches", {3, 8, width}, device).unbind()) {
         const Tensor loss = [&] {
@@ -45,7 +45,7 @@ FrozenResult train(Device device, at::ScalarType precision, FrozenStorage storag
             const Recomputing recomputing(recompute);
             Tensor x = first(batch).to(at::kFloat);
             for (const Linear& layer : layers)
-                x = asBlock({x}, [&layer](const Tensors& in) { return in[0] + layer(in[0]).tanh(); });
+                x = checkpointBlock({x}, [&layer](const Tensors& in) { return in[0] + layer(in[0]).tanh(); });
             return x.square().sum();
         }();
         backward(loss, /*isLast=*/true);

@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <iostream>
+#include <thread>
 
 #include "engine_process.h"
 #include "engine_runs.h"

@@ -44,7 +44,8 @@ Result runUnet(const Mode& mode) {
 Result runAutoencoder(const Mode& mode) {
     const auto vae = tinyAutoencoder(mode.device);
     return differentiate(vae.parameters, mode, [&] {
-        const Posterior posterior = vae.network.encode(random("pixels", {1, 2, 8, 12, 3}, mode.device));
+        const DiagonalGaussianDistribution posterior =
+            vae.network.encode(random("pixels", {1, 2, 8, 12, 3}, mode.device));
         return vae.network.decode(posterior.sample(random("noise", posterior.mean.sizes(), mode.device)));
     });
 }
@@ -82,14 +83,15 @@ Result runTransformer(const Mode& mode) {
 
 Result runVideoAutoencoder(const Mode& mode) {
     ParameterSet parameters;
-    const WanVae vae(Weights(parameters), {.baseWidth = 8,
-                                           .multipliers = {1, 2},
-                                           .blocksPerLevel = 1,
-                                           .latentChannels = 4,
-                                           .halvesTime = {true}});
+    const AutoencoderKLWan vae(Weights(parameters), {.baseWidth = 8,
+                                                     .multipliers = {1, 2},
+                                                     .blocksPerLevel = 1,
+                                                     .latentChannels = 4,
+                                                     .halvesTime = {true}});
     loadDisturbed(parameters, mode.device);
     return differentiate(parameters, mode, [&] {
-        const Posterior posterior = vae.encode(random("pixels", {1, 5, 8, 12, 3}, mode.device));
+        const DiagonalGaussianDistribution posterior =
+            vae.encode(random("pixels", {1, 5, 8, 12, 3}, mode.device));
         return vae.decode(posterior.sample(random("noise", posterior.mean.sizes(), mode.device)));
     });
 }

@@ -14,7 +14,7 @@ Tensor adamMoves(Device device, bool eightBit) {
     AdamW optimizer({{"weights", weights}}, {.eightBit = eightBit});
     for (int step = 0; step < 12; ++step) {
         weights.mutable_grad() = random(std::to_string(step), start.sizes(), device);
-        optimizer.clipGradients(10);
+        optimizer.clipGradNorm(10);
         optimizer.step(1e-2, 0.1);
     }
     return weights.detach() - start;
@@ -23,14 +23,14 @@ Tensor adamMoves(Device device, bool eightBit) {
 /// The average of weights that change again at once, while the GPU is far behind the host. The large tensor
 /// fills a bucket, so that it takes a while to be read.
 Tensor averageOf(Device device, bool offloads) {
-    constexpr int64_t large = OffloadedAverages::bucketElements;
+    constexpr int64_t large = OffloadedEma::bucketElements;
     const NamedTensors weights{{"a", random("a", {large}, device)},
                                {"b", random("b", {3, 7}, device)},
                                {"c", random("c", {5}, device)}};
     const Ema average(weights, offloads);
     occupy(device);
     for (int step = 0; step < 4; ++step) {
-        average.beforeWeightsChange();
+        average.waitForUpdate();
         for (const auto& entry : weights) entry.second.mul_(-2);
         average.update(0.9);
     }

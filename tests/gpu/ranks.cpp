@@ -22,7 +22,8 @@ std::vector<Device> devicesLike(Device device) {
 }
 
 /// Runs `work` on a thread for each device, and gives rank 0's result.
-Tensor onRanks(const std::vector<Device>& devices, const std::function<Tensor(Team&, Device)>& work) {
+Tensor onRanks(const std::vector<Device>& devices,
+               const std::function<Tensor(DistributedContext&, Device)>& work) {
     const Store store = Store::inMemory();
     const auto size = static_cast<int>(devices.size());
     std::vector<std::future<Tensor>> results(size);
@@ -30,11 +31,11 @@ Tensor onRanks(const std::vector<Device>& devices, const std::function<Tensor(Te
         results[rank] = std::async(std::launch::async, [&, rank] {
             const c10::DeviceGuard guard(devices[rank]);
             Log log([](Log::Level, const std::string& message) { fmt::print(stderr, "{}\n", message); });
-            Team team({.rank = rank, .size = size, .isOneMachine = true},
-                      {.timeout = Seconds(120), .store = store, .sharesConsole = true}, log);
+            DistributedContext dist({.rank = rank, .size = size, .isSingleNode = true},
+                                    {.timeout = Seconds(120), .store = store, .sharesConsole = true}, log);
             Tensor result;
-            team.together([&] { result = work(team, devices[rank]).cpu(); });
-            team.leave();
+            dist.runOnAllRanks([&] { result = work(dist, devices[rank]).cpu(); });
+            dist.shutdown();
             return result;
         });
     }
@@ -42,34 +43,35 @@ Tensor onRanks(const std::vector<Device>& devices, const std::function<Tensor(Te
 }
 
 /// Of the mean loss of `batches`, in a row. The first layer is frozen, and rests on the host.
-Tensor gradients(Team& team, Device device, Strategy::Kind kind, int batches) {
-    const int ranks = team.placement().size;
-    Strategy strategy(team, {kind, ranks % 2 == 0 ? ranks / 2 : 0, {.onHost = true}, device});
+Tensor gradients(DistributedContext& dist, Device device, ParallelStrategy::Kind kind, int batches) {
+    const int ranks = dist.world().size;
+    ParallelStrategy strategy(dist, {kind, ranks % 2 == 0 ? ranks / 2 : 0, {.onHost = true}, device});
     ParameterSet parameters;
-    const UNet3d unet(Weights(parameters), tinyUnetSizes());
+    const UNet3DConditionModel unet(Weights(parameters), tinyUnetSizes());
     const auto trains = [](const std::string& name) { return !name.starts_with("conv_in"); };
-    strategy.place(parameters, trains);
+    strategy.wrap(parameters, trains);
     parameters.load(device, Seed());
 
-    std::vector<Portion> portions;
+    std::vector<LocalShard> shards;
     std::vector<Tensor> held;
     for (const std::string& name : parameters.names()) {
         if (!trains(name)) continue;
-        const Portion& portion = portions.emplace_back(strategy.portion(parameters, name));
-        fillPortion(portion.held, random(name, portion.shape, device) * 0.1, strategy.holders());
-        held.push_back(portion.held.requires_grad_(true));
+        const LocalShard& portion = shards.emplace_back(strategy.localShard(parameters, name));
+        fillLocalShard(portion.local, random(name, portion.shape, device) * 0.1, strategy.shardGroup());
+        held.push_back(portion.local.requires_grad_(true));
     }
-    const Strategy::Backward backward = strategy.backwardFor(held);
-    for (int batch = team.placement().rank; batch < batches; batch += ranks) {
+    const ParallelStrategy::Backward backward = strategy.makeBackward(held);
+    for (int batch = dist.world().rank; batch < batches; batch += ranks) {
         const Tensor answer =
             unet(random(fmt::format("clip {}", batch), {1, 2, 4, 4, 4}, device),
                  toDevice(at::tensor({500}, at::kLong), device), random("text", {1, 5, 16}, device), {});
         backward(answer.square().mean() * ranks / batches, batch + ranks >= batches);
     }
     std::vector<Tensor> row;
-    row.reserve(portions.size());
-    for (const Portion& portion : portions)
-        row.push_back(joinPortions({portion.held.grad(), portion.shape}, strategy.holders()).flatten());
+    row.reserve(shards.size());
+    for (const LocalShard& portion : shards)
+        row.push_back(
+            gatherFullTensor({portion.local.grad(), portion.shape}, strategy.shardGroup()).flatten());
     return at::cat(row);
 }
 
@@ -78,23 +80,23 @@ void checkLoneRank(Checks& checks) {
     const Store store = Store::inMemory();
     Watchdog watchdog(store,
                       {0, {"rank 0"}, "the store", Seconds(120), [](const std::string&) { std::abort(); }});
-    const Group group(store, 0, 1, loopback, watchdog);
+    const ProcessGroup group(store, 0, 1, loopback, watchdog);
     const Tensor values = random("values", {1000}, checks.device());
     const Tensor weight = at::zeros_like(values).requires_grad_(true);
-    Replicas({weight}, group).backward((weight * values).sum(), /*isLast=*/true);
+    DdpReducer({weight}, group).backward((weight * values).sum(), /*isLast=*/true);
     checks.compare("a gradient through a group of one", weight.grad(), values, 0);
 }
 
 }  // namespace
 
 void checkRanks(Checks& checks) {
-    prepareForRanks(/*isOneMachine=*/true);
+    initDistributed(/*isSingleNode=*/true);
     checkLoneRank(checks);
     const std::vector<Device> devices = devicesLike(checks.device());
     const auto batches = static_cast<int>(2 * devices.size());
     const auto under = [&](const char* name, const std::vector<Device>& ranks) {
-        return onRanks(ranks, [&](Team& team, Device device) {
-            return gradients(team, device, Strategy::kindNamed(name), batches);
+        return onRanks(ranks, [&](DistributedContext& dist, Device device) {
+            return gradients(dist, device, ParallelStrategy::parseKind(name), batches);
         });
     };
     const Tensor exact = under("ddp", {at::kCPU});

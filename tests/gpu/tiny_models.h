@@ -22,25 +22,25 @@ struct Tiny {
     Network network;
 };
 
-inline UNet3dConfig tinyUnetSizes() {
+inline UNet3DConfig tinyUnetSizes() {
     return {{.widths = {16, 32},
              .downAttention = {true, false},
              .upAttention = {false, true},
-             .stagesPerLevel = 1,
+             .layersPerBlock = 1,
              .textWidth = 16,
              .norm = {.groups = 4}},
             /*headSize=*/8};
 }
 
-inline Tiny<UNet3d> tinyUnet(Device device) {
+inline Tiny<UNet3DConditionModel> tinyUnet(Device device) {
     return {tinyUnetSizes(), device};
 }
 
-inline Tiny<AutoencoderKl> tinyAutoencoder(Device device) {
-    return {AutoencoderConfig{.widths = {8, 16}, .blocksPerLevel = 1, .groups = 4}, device};
+inline Tiny<AutoencoderKL> tinyAutoencoder(Device device) {
+    return {AutoencoderConfig{.widths = {8, 16}, .layersPerBlock = 1, .groups = 4}, device};
 }
 
-inline Tiny<ClipText> tinyClipText(Device device) {
+inline Tiny<ClipTextModel> tinyClipText(Device device) {
     return {ClipTextConfig{
                 .vocabulary = 32, .positions = 5, .width = 16, .mlpWidth = 32, .layers = 2, .heads = 2},
             device};

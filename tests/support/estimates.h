@@ -7,7 +7,7 @@ namespace reelsmith::testing {
 
 inline constexpr int64_t plenty = int64_t{1} << 50U;
 
-struct Premises {
+struct EstimateLimits {
     int64_t memory = plenty;
     int64_t disk = plenty;
     int64_t host = plenty;
@@ -16,7 +16,7 @@ struct Premises {
     Job::RecipeFactory make = makeRecipe;
 };
 
-inline CheckReport reportOn(const Config& config, const Premises& premises = {}) {
+inline CheckReport reportOn(const Config& config, const EstimateLimits& premises = {}) {
     const Scratch scratch;
     CheckReport report;
     Log log([&](Log::Level level, const std::string& message) {
@@ -24,11 +24,11 @@ inline CheckReport reportOn(const Config& config, const Premises& premises = {})
     });
     const auto ranks = static_cast<int>(listDevices(config).size());
     Job job(config, premises.make, log, {.size = ranks, .localSize = ranks});
-    Room room{.bytes = premises.memory};
+    DeviceCapacity room{.bytes = premises.memory};
     if (premises.onGpu) {
         job.compute.device = Device(at::kCUDA, 0);
         job.compute.precision = premises.gpuPrecision;
-        room.rival = "a test";
+        room.occupant = "a test";
     }
     addEstimate(report,
                 {job, premises.make, RunFolder(scratch / "run"), 0, room, premises.disk, premises.host}, log);

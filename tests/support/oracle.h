@@ -24,14 +24,15 @@ inline double relativeError(const Tensor& actual, const Tensor& expected) {
 inline void loadForGradients(ParameterSet& parameters, TensorFile file) {
     parameters.bind(std::move(file));
     parameters.load(at::kCPU, Seed());
-    for (const auto& [name, tensor] : parameters.tensors()) tensor.requires_grad_(parameters.mayTrain(name));
+    for (const auto& [name, tensor] : parameters.tensors())
+        tensor.requires_grad_(parameters.isTrainable(name));
 }
 
 /// The largest relative error of any one parameter's gradient. Some
 /// gradients, such as a key's bias, are zero but for rounding, so none counts as below 1% of the mean size.
 inline double worstGradientError(const ParameterSet& parameters, const NamedTensors& expected) {
     NamedTensors tensors = parameters.tensors();
-    std::erase_if(tensors, [&](const auto& entry) { return !parameters.mayTrain(entry.first); });
+    std::erase_if(tensors, [&](const auto& entry) { return !parameters.isTrainable(entry.first); });
     if (tensors.empty()) return INFINITY;
     const auto size = [&](const std::string& name) {
         return expected.at("grad." + name).norm().item<double>();

@@ -49,8 +49,8 @@ private:
     LossFilter filter_;
 };
 
-inline Exit trainDemo(const RunFolder& folder, const TextList& overrides = {},
-                      const TrainingHooks& hooks = {}, const LossFilter& filter = {}) {
+inline ExitCode trainDemo(const RunFolder& folder, const TextList& overrides = {},
+                          const TrainingHooks& hooks = {}, const LossFilter& filter = {}) {
     const auto make = [&](const Config& config, Log& log) -> std::unique_ptr<Recipe> {
         if (!filter) return makeRecipe(config, log);
         return std::make_unique<FilteredRecipe>(makeRecipe(config, log), filter);

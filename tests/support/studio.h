@@ -68,7 +68,7 @@ public:
     /// Waits until the run in `folder` has been read.
     void openRun(const RunFolder& folder) {
         window.open(folder.root());
-        if (!QTest::qWaitFor([&] { return window.session()->monitor()->isKnown(); }, patience))
+        if (!QTest::qWaitFor([&] { return window.session()->monitor()->isLoaded(); }, patience))
             throw std::logic_error("cannot open " + folder.root().string());
     }
 

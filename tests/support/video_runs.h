@@ -26,7 +26,7 @@ inline Config onFixture(const std::string& demo, const std::string& model, const
 inline RunFolder trained(const Config& config, const fs::path& folder) {
     Log log;
     const RunFolder run(folder);
-    if (train(Job(config, makeRecipe, log), run, log) != Exit::Done)
+    if (train(Job(config, makeRecipe, log), run, log) != ExitCode::Done)
         throw std::runtime_error(readText(run.log()));
     return run;
 }

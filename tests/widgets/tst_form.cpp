@@ -22,7 +22,7 @@ using namespace reelsmith::testing;
 namespace {
 
 std::map<std::string, FieldState> statesOf(const Schema& schema,
-                                           const std::map<std::string, Entry>& entries) {
+                                           const std::map<std::string, RawValue>& entries) {
     std::map<std::string, FieldState> states;
     for (const Setting& setting : schema.settings)
         states[setting.key] = {.entry = entryOf(setting, entries), .written = entries.contains(setting.key)};
@@ -68,13 +68,13 @@ private Q_SLOTS:
             form.display(schema, statesOf(schema, {{"train.steps", "12"}}));
             for (const Setting& setting : schema.settings) {
                 QVERIFY(form.field(setting.key) != nullptr);
-                QVERIFY2(setting.basic || setting.fallback, "a required setting must be basic");
+                QVERIFY2(setting.basic || setting.defaultValue, "a required setting must be basic");
                 for (const QWidget* control : form.field(setting.key)->controls())
                     QVERIFY2(!control->accessibleName().isEmpty(), setting.key.c_str());
             }
             QCOMPARE(form.field("train.steps")->findChild<QLineEdit*>()->text(), "12");
             QCOMPARE(form.field("optimizer.lr")->findChild<QLineEdit*>()->text().toStdString(),
-                     std::get<std::string>(*schema.find("optimizer.lr")->fallback));
+                     std::get<std::string>(*schema.find("optimizer.lr")->defaultValue));
         }
         QCOMPARE(edits.size(), 0);
     }

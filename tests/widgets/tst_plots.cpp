@@ -42,7 +42,7 @@ private Q_SLOTS:
     void aZoomedPlotHasEveryStepAndFitsOnlyThose() {
         const Outline outline = outlineOf({longRun(), "loss"}, {10, 13, 500}, 1);
         QCOMPARE(outline.line, (QList<QPointF>{{9, 1}, {10, 0}, {11, 1}, {12, 0}, {13, 1}, {14, 0}}));
-        QCOMPARE(outline.extent.most, 1);
+        QCOMPARE(outline.extent.max, 1);
     }
 
     void anOccasionalMetricStaysAtItsOwnSteps() {

@@ -30,7 +30,7 @@ QColor colourAt(QWidget& widget, QPoint point) {
     return widget.grab(QRect(point, QSize(1, 1))).toImage().pixelColor(0, 0);
 }
 
-bool isTicking(const PlayClock& clock) {
+bool isTicking(const PlaybackClock& clock) {
     return clock.findChild<QTimer*>()->isActive();
 }
 
@@ -54,7 +54,7 @@ private Q_SLOTS:
         for (int frame = 0; frame < 48; ++frame) {
             grid.clock()->seek(frame);
             const auto shown = [&](int index) {
-                return colourAt(grid, grid.pictureOf(index).center()).red();
+                return colourAt(grid, grid.videoRect(index).center()).red();
             };
             QCOMPARE((QList{shown(0), shown(1), shown(2), shown(3)}),
                      (QList{frame, frame / 3, std::min(4, frame * 10 / 24), 0}));
@@ -63,12 +63,12 @@ private Q_SLOTS:
 
     void theClockCatchesUpAfterAStall() {
         QWidget viewer;
-        auto* clock = new PlayClock(&viewer);
+        auto* clock = new PlaybackClock(&viewer);
         viewer.show();
         clock->setSpeed(2);
         clock->setLength({.seconds = 1e4, .fps = 50});
         QThread::msleep(200);
-        QVERIFY(QSignalSpy(clock, &PlayClock::frameChanged).wait(patience));
+        QVERIFY(QSignalSpy(clock, &PlaybackClock::frameChanged).wait(patience));
         QVERIFY(clock->frame() >= 20);
     }
 
@@ -91,7 +91,7 @@ private Q_SLOTS:
 
     void theTransportStepsScrubsAndSetsTheSpeed() {
         QWidget viewer;
-        auto* clock = new PlayClock(&viewer);
+        auto* clock = new PlaybackClock(&viewer);
         TransportBar bar(clock);
         clock->setLength({.seconds = 1, .fps = 8});
         QVERIFY(bar.press(Qt::Key_Comma));
@@ -127,7 +127,7 @@ private Q_SLOTS:
 
     void theGridKeepsTheSelectionInViewAsItMovesAndZooms() {
         QWidget viewer;
-        StepGrid grid(new PlayClock(&viewer));
+        StepGrid grid(new PlaybackClock(&viewer));
         grid.resize(800, 400);
         grid.show();
         std::vector<int64_t> steps(500);
@@ -136,7 +136,7 @@ private Q_SLOTS:
         QCOMPARE(grid.cellsInView().right(), 499);
         QVERIFY(grid.cellsInView().width() < 8);
 
-        QTest::mouseClick(grid.viewport(), Qt::LeftButton, {}, grid.pictureOf({497, 2}).center());
+        QTest::mouseClick(grid.viewport(), Qt::LeftButton, {}, grid.videoRect({497, 2}).center());
         QCOMPARE(grid.selected(), QPoint(497, 2));
         for (const Qt::Key key : {Qt::Key_Home, Qt::Key_Left, Qt::Key_Right, Qt::Key_Down})
             QTest::keyClick(&grid, key);
@@ -144,7 +144,7 @@ private Q_SLOTS:
         const QSize before = grid.cellPixels();
         grid.zoomBy(2);
         QCOMPARE(grid.cellPixels(), before * 2);
-        QVERIFY(grid.viewport()->rect().contains(grid.pictureOf({1, 3})));
+        QVERIFY(grid.viewport()->rect().contains(grid.videoRect({1, 3})));
 
         steps.push_back(500);  // the view is no longer at the end, so it stays
         grid.setHeaders(grid.prompts(), steps, {32, 16});
@@ -153,10 +153,10 @@ private Q_SLOTS:
 
     void theWipeIsDraggedZoomedAndPanned() {
         QWidget viewer;
-        WipeView wipe(new PlayClock(&viewer));
+        WipeView wipe(new PlaybackClock(&viewer));
         wipe.resize(400, 400);
         wipe.show();
-        wipe.setShape({16, 16});
+        wipe.setVideoSize({16, 16});
         wipe.setVideos(numbered(2, 8, 50), numbered(2, 8, 200));
         QCOMPARE(colourAt(wipe, {150, 300}).green(), 50);
         drag(wipe, {200, 200}, {100, 200});

@@ -45,7 +45,7 @@ bool isPartial(std::string_view name) {
 }
 
 /// What to rename onto, so that a link stays a link. The folders on the way are left as they are spelt, since
-/// one may be a File::place().
+/// one may be a File::ioPath().
 fs::path renameTarget(const fs::path& path) {
     const fs::path whole = fs::absolute(path);
     const fs::path name = whole.filename();
@@ -69,7 +69,7 @@ std::string readBytes(const fs::path& path, size_t maxBytes) {
 
 /// In the folder that `variable` names, or else in ~/.KIND.
 fs::path userFolder(const std::string& kind, const char* variable) {
-    if (const auto folder = processEnvironment(variable)) return fs::path(*folder) / "reelsmith";
+    if (const auto folder = environmentVariable(variable)) return fs::path(*folder) / "reelsmith";
     const char* home = std::getenv("HOME");
     if (home == nullptr) throw BadInput("there is no {} folder: set HOME or {}", kind, variable);
     return fs::path(home) / ("." + kind) / "reelsmith";
@@ -123,7 +123,7 @@ void File::sync() const {
 std::string readText(const fs::path& file, size_t maxBytes) {
     try {
         std::string text = decodeText(readBytes(file, maxBytes));
-        ReadWatch::notify(file, text);
+        ReadObserver::notify(file, text);
         return text;
     } catch (const std::system_error& error) {
         throw BadInput("cannot read {}: {}", file.string(), error.code().message());
@@ -169,7 +169,7 @@ void removeFolder(const fs::path& folder) {
     if (::rename(folder.c_str(), partial.path.c_str()) != 0 && errno != ENOENT) throwErrno("remove", folder);
 }
 
-void removePartials(const fs::path& parent) {
+void removePartialFiles(const fs::path& parent) {
     std::error_code absent;
     for (const auto& entry : fs::directory_iterator(parent, absent)) {
         if (isPartial(entry.path().filename().string())) fs::remove_all(entry);
@@ -190,7 +190,7 @@ std::string uniqueName() {
     return fmt::format("{:019}-{:08x}", now.count(), std::random_device()());
 }
 
-fs::path freshPath(const fs::path& parent, std::string_view stem) {
+fs::path timestampedPath(const fs::path& parent, std::string_view stem) {
     const std::time_t now = std::time(nullptr);
     std::tm local{};
     std::array<char, 32> stamp{};
@@ -202,7 +202,7 @@ fs::path freshPath(const fs::path& parent, std::string_view stem) {
     return path;
 }
 
-std::optional<std::string> processEnvironment(const char* name) {
+std::optional<std::string> environmentVariable(const char* name) {
     const char* value = std::getenv(name);
     return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
 }

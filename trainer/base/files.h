@@ -21,7 +21,7 @@ public:
 
     int descriptor() const { return descriptor_; }
     /// A path that leads this process to the open file or folder, whatever becomes of its name.
-    fs::path place() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
+    fs::path ioPath() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
     /// Returns how many bytes it read, which is fewer only at the end, or -1 with errno set.
     int64_t readAt(int64_t offset, std::span<char> buffer) const;
     void write(std::string_view bytes) const;
@@ -35,10 +35,10 @@ private:
     int descriptor_;
 };
 
-inline constexpr size_t largestTextFile = size_t{64} << 20U;
+inline constexpr size_t maxTextFileBytes = size_t{64} << 20U;
 
 /// A user's text file as UTF-8, whatever it was saved as. Throws BadInput, naming the file.
-std::string readText(const fs::path& file, size_t maxBytes = largestTextFile);
+std::string readText(const fs::path& file, size_t maxBytes = maxTextFileBytes);
 
 enum class Durability : uint8_t { Synced, Cached };
 
@@ -54,7 +54,7 @@ bool publishFolder(const fs::path& folder, const std::function<void(const fs::pa
 void removeFolder(const fs::path& folder);
 
 /// Removes what interrupted calls of the three functions above left in `parent`.
-void removePartials(const fs::path& parent);
+void removePartialFiles(const fs::path& parent);
 
 /// Whether `error` comes from a full disk or a spent quota.
 bool isDiskFull(const std::exception& error);
@@ -63,10 +63,10 @@ bool isDiskFull(const std::exception& error);
 std::string uniqueName();
 
 /// `parent/stem-20260102-150405`, or that with a number added. Does not exist, and is not created.
-fs::path freshPath(const fs::path& parent, std::string_view stem);
+fs::path timestampedPath(const fs::path& parent, std::string_view stem);
 
 /// Nothing for a variable that is unset or empty.
-std::optional<std::string> processEnvironment(const char* name);
+std::optional<std::string> environmentVariable(const char* name);
 
 /// Reelsmith's folders in the user's cache and among the user's settings.
 fs::path cacheFolder();

@@ -40,12 +40,12 @@ void moveEntries(const fs::path& from, const fs::path& to) {
 
 }  // namespace
 
-void expectUnused(const fs::path& folder) {
+void expectEmptyFolder(const fs::path& folder) {
     if (isInUse(folder)) refuseInUse(folder);
 }
 
 void publishNewFolder(const fs::path& folder, const std::function<void(const fs::path&)>& fill) try {
-    expectUnused(folder);
+    expectEmptyFolder(folder);
     fs::path target = fs::weakly_canonical(fs::absolute(folder));
     if (!target.has_filename()) target = target.parent_path();
     // Within a folder that exists, which may be a disk of its own, private, or all that the user may write

@@ -6,7 +6,7 @@ namespace reelsmith {
 
 /// Throws BadInput unless `folder` is new or empty. A disk's lost+found does not count, nor what an
 /// interrupted publishNewFolder() left.
-void expectUnused(const fs::path& folder);
+void expectEmptyFolder(const fs::path& folder);
 
 /// Lets `fill` write a hidden folder, whose content then appears in `folder`. One that exists stays the same
 /// folder, with its mode and owner. Throws that BadInput if `folder` has content.

@@ -66,7 +66,7 @@ void printPath(std::string_view path) {
     fmt::print("{}\n", ::isatty(STDOUT_FILENO) == 1 ? printable(path) : std::string(path));
 }
 
-std::string nameFrom(std::string_view text, size_t longest, char gap, std::string_view kept) {
+std::string sanitizeFileName(std::string_view text, size_t longest, char gap, std::string_view kept) {
     std::string name;
     for (bool inGap = false; !text.empty();) {
         const auto [bytes, code] = takeCharacter(text);

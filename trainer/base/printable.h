@@ -19,6 +19,6 @@ void printPath(std::string_view path);
 
 /// As much of `text` as fits `longest` bytes of a file's name: its letters, digits and symbols in any script,
 /// and those of `kept`. Each run of other characters between them becomes `gap`.
-std::string nameFrom(std::string_view text, size_t longest, char gap, std::string_view kept = {});
+std::string sanitizeFileName(std::string_view text, size_t longest, char gap, std::string_view kept = {});
 
 }  // namespace reelsmith

@@ -7,15 +7,15 @@
 namespace reelsmith {
 
 /// While it lives, hears of each text file that this thread reads, with its content.
-class ReadWatch {
+class ReadObserver {
 public:
     using Listener = std::function<void(const fs::path& file, std::string_view content)>;
 
-    explicit ReadWatch(Listener listener)
+    explicit ReadObserver(Listener listener)
         : listener_(std::move(listener)), outer_(std::exchange(current(), this)) {}
-    ReadWatch(const ReadWatch&) = delete;
-    ReadWatch& operator=(const ReadWatch&) = delete;
-    ~ReadWatch() { current() = outer_; }
+    ReadObserver(const ReadObserver&) = delete;
+    ReadObserver& operator=(const ReadObserver&) = delete;
+    ~ReadObserver() { current() = outer_; }
 
     /// readText() calls this; a reader of other files may.
     static void notify(const fs::path& file, std::string_view content) {
@@ -23,13 +23,13 @@ public:
     }
 
 private:
-    static ReadWatch*& current() {
-        thread_local ReadWatch* watch = nullptr;
+    static ReadObserver*& current() {
+        thread_local ReadObserver* watch = nullptr;
         return watch;
     }
 
     Listener listener_;
-    ReadWatch* outer_;
+    ReadObserver* outer_;
 };
 
 }  // namespace reelsmith

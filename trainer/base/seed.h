@@ -27,10 +27,10 @@ public:
 
     /// In [0, 1).
     constexpr double uniform() const { return static_cast<double>(bits_ >> 11U) * 0x1p-53; }
-    constexpr double between(double low, double high) const { return low + (high - low) * uniform(); }
+    constexpr double uniform(double low, double high) const { return low + (high - low) * uniform(); }
 
     /// In [0, count).
-    constexpr int64_t below(int64_t count) const {
+    constexpr int64_t randint(int64_t count) const {
         return static_cast<int64_t>(bits_ % static_cast<uint64_t>(count));
     }
 

@@ -51,15 +51,15 @@ bool matchesPattern(const std::string& pattern, const std::string& name) {
     return true;
 }
 
-std::string withCommas(int64_t count) {
+std::string formatCount(int64_t count) {
     std::string digits = std::to_string(count);
     const size_t sign = count < 0 ? 1 : 0;
     for (size_t end = digits.size(); end > 3 + sign; end -= 3) digits.insert(end - 3, ",");
     return digits;
 }
 
-std::string counted(int64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", withCommas(count), noun, count == 1 ? "" : "s");
+std::string pluralize(int64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", formatCount(count), noun, count == 1 ? "" : "s");
 }
 
 std::string formatBytes(int64_t bytes) {
@@ -77,7 +77,7 @@ std::string formatDuration(double seconds) {
     return fmt::format("{} h {:02} min", whole / 3600, whole % 3600 / 60);
 }
 
-std::string firstFew(const std::vector<std::string>& items, std::string_view separator) {
+std::string joinTruncated(const std::vector<std::string>& items, std::string_view separator) {
     const size_t shown = std::min<size_t>(items.size(), 3);
     std::string text = fmt::format("{}", fmt::join(std::span(items).first(shown), separator));
     if (shown < items.size()) text += fmt::format(" and {} more", items.size() - shown);

@@ -18,14 +18,14 @@ std::vector<std::string> split(std::string_view text, char separator);
 bool matchesPattern(const std::string& pattern, const std::string& name);
 
 /// "1,411,233,860"
-std::string withCommas(int64_t count);
+std::string formatCount(int64_t count);
 /// "1 clip", "2 clips"
-std::string counted(int64_t count, std::string_view noun);
+std::string pluralize(int64_t count, std::string_view noun);
 /// "5.6 GB"
 std::string formatBytes(int64_t bytes);
 /// "42 s", "3 min 05 s", "2 h 10 min"
 std::string formatDuration(double seconds);
 /// "a, b, c and 7 more"
-std::string firstFew(const std::vector<std::string>& items, std::string_view separator = ", ");
+std::string joinTruncated(const std::vector<std::string>& items, std::string_view separator = ", ");
 
 }  // namespace reelsmith

@@ -108,11 +108,11 @@ bool isWideText(std::string_view start) {
     return wideEncoding(start) != nullptr;
 }
 
-std::string composed(std::string_view utf8) {
+std::string toNfc(std::string_view utf8) {
     return normalise(utf8, UTF8PROC_COMPOSE);
 }
 
-std::string decomposed(std::string_view utf8) {
+std::string toNfd(std::string_view utf8) {
     return normalise(utf8, UTF8PROC_DECOMPOSE);
 }
 

@@ -12,8 +12,8 @@ bool isUtf8(std::string_view bytes);
 bool isWideText(std::string_view start);
 
 /// With accents joined to their letters (NFC), or apart from them as macOS names files (NFD).
-std::string composed(std::string_view utf8);
-std::string decomposed(std::string_view utf8);
+std::string toNfc(std::string_view utf8);
+std::string toNfd(std::string_view utf8);
 
 /// Bytes that are not UTF-8 become U+FFFD.
 std::u32string toCodePoints(std::string_view utf8);

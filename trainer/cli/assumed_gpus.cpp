@@ -30,10 +30,10 @@ Job AssumedGpus::jobFor(const Config& config, Log& log) const {
             fmt::format("{} GB GPU", gigabytes)};
 }
 
-Room AssumedGpus::room() const {
+DeviceCapacity AssumedGpus::room() const {
     return {.bytes = static_cast<int64_t>(std::ldexp(gigabytes, 30)),
             .device = fmt::format("a card of {} GB", gigabytes),
-            .isElsewhere = true};
+            .isAssumed = true};
 }
 
 }  // namespace reelsmith

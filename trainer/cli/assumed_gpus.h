@@ -14,7 +14,7 @@ struct AssumedGpus {
 
     /// Throws ConfigError.
     Job jobFor(const Config& config, Log& log) const;
-    Room room() const;
+    DeviceCapacity room() const;
 };
 
 }  // namespace reelsmith

@@ -15,13 +15,13 @@
 namespace reelsmith {
 namespace {
 
-using Command = Exit (*)(const Arguments&);
+using Command = ExitCode (*)(const Arguments&);
 
-Exit shellHelpCommand(const Arguments& arguments);
+ExitCode shellHelpCommand(const Arguments& arguments);
 
-Exit settingsCommand(const Arguments& /*arguments*/) {
+ExitCode settingsCommand(const Arguments& /*arguments*/) {
     fmt::print("{}", referencePage(recipeCatalog()));
-    return Exit::Done;
+    return ExitCode::Done;
 }
 
 void declareJobOptions(CLI::App& command, Arguments& arguments) {
@@ -197,16 +197,16 @@ void declareProgram(CLI::App& app, Arguments& arguments, Command& chosen) {
                sharedFolder("configs").string());  // last, or commands inherit it
 }
 
-Exit shellHelpCommand(const Arguments& arguments) {
+ExitCode shellHelpCommand(const Arguments& arguments) {
     CLI::App app;
     Arguments unused;
     Command none = nullptr;
     declareProgram(app, unused, none);
     fmt::print("{}", arguments.source == "man" ? manPage(app) : bashCompletion(app));
-    return Exit::Done;
+    return ExitCode::Done;
 }
 
-int fail(Exit exit, const std::string& message) {
+int fail(ExitCode exit, const std::string& message) {
     for (const auto& line : split(message, '\n')) fmt::print(stderr, "error: {}\n", printable(line));
     return static_cast<int>(exit);
 }
@@ -229,18 +229,18 @@ int runCommandLine(int argc, const char* const* argv) {
         app.parse(argc, argv);
         if (command == nullptr) {
             fmt::print(stderr, "{}", app.help());
-            return static_cast<int>(Exit::BadInput);
+            return static_cast<int>(ExitCode::BadInput);
         }
-        const Exit exit = command(arguments);
+        const ExitCode exit = command(arguments);
         if (std::fflush(stdout) != 0)
             throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
         return static_cast<int>(exit);
     } catch (const CLI::ParseError& error) {
-        return static_cast<int>(app.exit(error) == 0 ? Exit::Done : Exit::BadInput);
+        return static_cast<int>(app.exit(error) == 0 ? ExitCode::Done : ExitCode::BadInput);
     } catch (const BadInput& error) {
-        return fail(Exit::BadInput, error.what());
+        return fail(ExitCode::BadInput, error.what());
     } catch (const std::exception& error) {
-        return fail(Exit::Failed, messageOf(error));
+        return fail(ExitCode::Failed, messageOf(error));
     }
 }
 

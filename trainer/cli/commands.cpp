@@ -25,11 +25,11 @@ Job localJob(const Config& config, Log& log) {
 
 /// Nothing if the models are all here.
 std::optional<Download> findDownload(const Config& config, Log& log) {
-    config.expectPathsExist();
-    Downloads downloads(log);
+    config.checkPathsExist();
+    DownloadQueue downloads(log);
     planDownloads(config, downloads);
     if (downloads.bytes() == 0) return std::nullopt;
-    downloads.expectRoom();
+    downloads.expectDiskSpace();
     return Download{downloads.bytes(), downloads.freeBytes(), downloads.cache()};
 }
 
@@ -59,10 +59,10 @@ void fillReport(const Arguments& arguments, CheckReport& report, Log& log) {
     if (start.step() > 0) {
         report.facts.emplace(
             report.facts.begin(), "Continues",
-            fmt::format("{}, from step {}", folder.root().filename().string(), withCommas(start.step())));
+            fmt::format("{}, from step {}", folder.root().filename().string(), formatCount(start.step())));
     }
-    const Room room = cards ? cards->room() : findRoom(job.config, log);
-    if (arguments.quick) return judgeFloor(report, job, room);
+    const DeviceCapacity room = cards ? cards->room() : findAvailableMemory(job.config, log);
+    if (arguments.quick) return checkMemoryFloor(report, job, room);
     addEstimate(report, {job, makeRecipe, folder, start.step(), room}, log);
 }
 
@@ -92,7 +92,7 @@ RunFolder chooseRunFolder(const Arguments& arguments, const Config& config) {
     return arguments.runFolder.empty() ? newRunFolder(config) : RunFolder(arguments.runFolder);
 }
 
-Exit checkCommand(const Arguments& arguments) {
+ExitCode checkCommand(const Arguments& arguments) {
     CheckReport report;
     Log log([&](Log::Level level, const std::string& message) {
         if (level == Log::Level::Warning) report.warnings.push_back(message);
@@ -115,12 +115,12 @@ Exit checkCommand(const Arguments& arguments) {
         for (const std::string& line : report.advice) fmt::print("{}\n", printableLines(line));
         if (const auto last = conclusion(report.verdict); !last.empty()) fmt::print("{}\n", last);
     }
-    return report.problems.empty() ? Exit::Done : Exit::BadInput;
+    return report.problems.empty() ? ExitCode::Done : ExitCode::BadInput;
 }
 
-Exit controlCommand(const Arguments& arguments) {
+ExitCode controlCommand(const Arguments& arguments) {
     requestAndWait(RunFolder(arguments.source), arguments.request);
-    return Exit::Done;
+    return ExitCode::Done;
 }
 
 }  // namespace reelsmith

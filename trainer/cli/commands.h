@@ -46,18 +46,18 @@ Config readConfig(const Arguments& arguments);
 RunFolder chooseRunFolder(const Arguments& arguments, const Config& config);
 
 // Each throws BadInput for exit status 2, and anything else for 1.
-Exit trainCommand(const Arguments& arguments);
-Exit checkCommand(const Arguments& arguments);
-Exit importCommand(const Arguments& arguments);
-Exit scanCommand(const Arguments& arguments);
-Exit sampleCommand(const Arguments& arguments);
-Exit exportCommand(const Arguments& arguments);
-Exit branchCommand(const Arguments& arguments);
-Exit locateCommand(const Arguments& arguments);
-Exit controlCommand(const Arguments& arguments);
-Exit jobCommand(const Arguments& arguments);
-Exit queueCommand(const Arguments& arguments);
-Exit doctorCommand(const Arguments& arguments);
+ExitCode trainCommand(const Arguments& arguments);
+ExitCode checkCommand(const Arguments& arguments);
+ExitCode importCommand(const Arguments& arguments);
+ExitCode scanCommand(const Arguments& arguments);
+ExitCode sampleCommand(const Arguments& arguments);
+ExitCode exportCommand(const Arguments& arguments);
+ExitCode branchCommand(const Arguments& arguments);
+ExitCode locateCommand(const Arguments& arguments);
+ExitCode controlCommand(const Arguments& arguments);
+ExitCode jobCommand(const Arguments& arguments);
+ExitCode queueCommand(const Arguments& arguments);
+ExitCode doctorCommand(const Arguments& arguments);
 
 /// Parses the command line, runs the command and returns the exit status.
 int runCommandLine(int argc, const char* const* argv);

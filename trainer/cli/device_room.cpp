@@ -16,12 +16,12 @@ int64_t askLibTorch(Device device) try { return availableBytes(device); } catch 
 
 }  // namespace
 
-Room findRoom(const std::vector<Device>& devices, const std::vector<doctor::Gpu>& gpus,
-              const TextList& claimed, const std::vector<DeviceHolder>& holders) {
-    Room room;
-    if (const auto rival = findHolder(holders, claimed)) room.rival = rival->name();
+DeviceCapacity findAvailableMemory(const std::vector<Device>& devices, const std::vector<doctor::Gpu>& gpus,
+                                   const TextList& claimed, const std::vector<DeviceHolder>& holders) {
+    DeviceCapacity room;
+    if (const auto occupant = findHolder(holders, claimed)) room.occupant = occupant->name();
     if (devices.front().is_cpu()) {
-        room.bytes = room.rival.empty() ? availableBytes(at::kCPU) : HostMemory::read().totalBytes;
+        room.bytes = room.occupant.empty() ? availableBytes(at::kCPU) : HostMemory::read().totalBytes;
         return room;
     }
     const auto bytesOn = [&](Device device) {
@@ -35,10 +35,10 @@ Room findRoom(const std::vector<Device>& devices, const std::vector<doctor::Gpu>
     return room;
 }
 
-Room findRoom(const Config& config, Log& log) {
+DeviceCapacity findAvailableMemory(const Config& config, Log& log) {
     std::vector<doctor::Gpu> gpus;
-    if (mayUseGpus(config)) gpus = doctor::askDriver().value_or(doctor::Driver()).gpus;
-    doctor::askFreeMemory(gpus);
+    if (mayUseGpus(config)) gpus = doctor::queryDriver().value_or(doctor::Driver()).gpus;
+    doctor::queryFreeMemory(gpus);
     TextList identities(gpus.size());
     std::ranges::transform(gpus, identities.begin(), &doctor::Gpu::identity);
     std::vector<DeviceHolder> holders;
@@ -48,7 +48,8 @@ Room findRoom(const Config& config, Log& log) {
         if (!gpus.empty())
             log.warn(fmt::format("it is not known whether a run has the GPUs: {}", error.what()));
     }
-    Room room = findRoom(listDevices(config), gpus, likelyIdentities(config, identities), holders);
+    DeviceCapacity room =
+        findAvailableMemory(listDevices(config), gpus, devicesToClaim(config, identities), holders);
     room.expandsSegments = c10::CachingAllocator::AcceleratorAllocatorConfig::use_expandable_segments();
     return room;
 }

@@ -155,7 +155,7 @@ void judgeCache(const Cache& cache, Findings& findings) {
 
 }  // namespace
 
-std::vector<Finding> judge(const Facts& facts) {
+std::vector<Finding> diagnose(const Facts& facts) {
     Findings findings;
     judgeGpus(facts, findings);
     if (!facts.libraries.writesMp4) {

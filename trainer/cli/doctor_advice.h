@@ -16,7 +16,7 @@ struct Finding {
 };
 
 /// Looks at nothing but `facts`.
-std::vector<Finding> judge(const Facts& facts);
+std::vector<Finding> diagnose(const Facts& facts);
 
 /// Why a run on `devices` cannot have the NVIDIA GPUs that it asks for, or that `auto` should give it.
 /// Nothing if it can, if there are none, or if an empty CUDA_VISIBLE_DEVICES asks `auto` for the CPU.

@@ -3,12 +3,12 @@
 
 namespace reelsmith {
 
-Exit doctorCommand(const Arguments& arguments) {
+ExitCode doctorCommand(const Arguments& arguments) {
     const doctor::Facts facts = doctor::gatherFacts();
-    const auto findings = doctor::judge(facts);
+    const auto findings = doctor::diagnose(facts);
     fmt::print("{}", arguments.json ? dumpJson(doctor::reportAsJson(facts, findings), 2) + "\n"
                                     : doctor::reportAsText(facts, findings));
-    return doctor::hasProblem(findings) ? Exit::Failed : Exit::Done;
+    return doctor::hasProblem(findings) ? ExitCode::Failed : ExitCode::Done;
 }
 
 }  // namespace reelsmith

@@ -50,16 +50,17 @@ Gpu describe(void* library, int index) {
         call(library, "cuDeviceGetAttribute", &value, which, device);
         return value;
     };
-    return {.name = name.data(),
-            .memoryBytes = static_cast<int64_t>(bytes),
-            .capability = 10 * attribute(capabilityMajor) + attribute(capabilityMinor),
-            .identity = identify(library, device),
-            .mapsPages = attribute(hasVirtualMemory) != 0 && attribute(hasFileDescriptorHandles) != 0};
+    return {
+        .name = name.data(),
+        .memoryBytes = static_cast<int64_t>(bytes),
+        .capability = 10 * attribute(capabilityMajor) + attribute(capabilityMinor),
+        .identity = identify(library, device),
+        .hasVirtualMemoryApi = attribute(hasVirtualMemory) != 0 && attribute(hasFileDescriptorHandles) != 0};
 }
 
 }  // namespace
 
-std::optional<Driver> askDriver(const std::string& library) {
+std::optional<Driver> queryDriver(const std::string& library) {
     void* loaded = ::dlopen(library.c_str(), RTLD_NOW);  // never closed, since the driver starts threads
     if (loaded == nullptr) return std::nullopt;
 
@@ -77,14 +78,14 @@ std::optional<Driver> askDriver(const std::string& library) {
     return driver;
 }
 
-std::vector<std::string> gpuIdentities() {
-    const std::vector<Gpu> gpus = askDriver().value_or(Driver()).gpus;
+std::vector<std::string> gpuUuids() {
+    const std::vector<Gpu> gpus = queryDriver().value_or(Driver()).gpus;
     std::vector<std::string> identities(gpus.size());
     std::ranges::transform(gpus, identities.begin(), &Gpu::identity);
     return identities;
 }
 
-void askFreeMemory(std::vector<Gpu>& gpus, const std::string& library) {
+void queryFreeMemory(std::vector<Gpu>& gpus, const std::string& library) {
     void* loaded = gpus.empty() ? nullptr : ::dlopen(library.c_str(), RTLD_NOW);
     if (loaded == nullptr || call(loaded, "nvmlInit_v2") != 0) return;
     for (Gpu& gpu : gpus) {

@@ -13,7 +13,7 @@ struct Gpu {
     int capability = 0;    ///< 86 is 8.6
     std::string identity;  ///< its UUID, in the form that CUDA_VISIBLE_DEVICES takes
     std::optional<int64_t> freeBytes;
-    bool mapsPages = false;  ///< as expandable segments need; some virtual GPUs cannot
+    bool hasVirtualMemoryApi = false;  ///< as expandable segments need; some virtual GPUs cannot
 };
 
 struct Driver {
@@ -25,12 +25,12 @@ struct Driver {
 
 /// Asks NVIDIA's driver itself, which answers even where LibTorch has no CUDA or finds the driver too old.
 /// Nothing if there is none.
-std::optional<Driver> askDriver(const std::string& library = "libcuda.so.1");
+std::optional<Driver> queryDriver(const std::string& library = "libcuda.so.1");
 
 /// The identities of cuda:0, cuda:1 and so on.
-std::vector<std::string> gpuIdentities();
+std::vector<std::string> gpuUuids();
 
 /// Fills in `freeBytes` from NVML, which unlike CUDA tells without a context, and so without taking any.
-void askFreeMemory(std::vector<Gpu>& gpus, const std::string& library = "libnvidia-ml.so.1");
+void queryFreeMemory(std::vector<Gpu>& gpus, const std::string& library = "libnvidia-ml.so.1");
 
 }  // namespace reelsmith::doctor

@@ -126,8 +126,8 @@ int countCards(const fs::path& devices) {
 
 Facts gatherFacts() {
     const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-    std::optional<Driver> driver = askDriver();
-    if (driver) askFreeMemory(driver->gpus);
+    std::optional<Driver> driver = queryDriver();
+    if (driver) queryFreeMemory(driver->gpus);
     return {.cards = countCards("/sys/bus/pci/devices"),
             .driver = std::move(driver),
             .driverVersion = lineOf("/sys/module/nvidia/version"),

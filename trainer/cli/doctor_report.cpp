@@ -59,7 +59,7 @@ std::string reportAsText(const Facts& facts, const std::vector<Finding>& finding
         row("Kernels", fmt::format("sm_{}", fmt::join(compiled, ", sm_")));
 
     const Host& host = facts.host;
-    row("CPU", fmt::format("{}, {}, {}", host.cpu, counted(host.cores, "core"), host.instructions));
+    row("CPU", fmt::format("{}, {}, {}", host.cpu, pluralize(host.cores, "core"), host.instructions));
     row("Memory",
         fmt::format("{}, with {} free in /dev/shm", describeMemory(host.memoryBytes, host.freeBytes),
                     formatBytes(host.sharedMemoryBytes)));

@@ -8,16 +8,16 @@ namespace reelsmith {
 
 EngineClaim::EngineClaim(const Config& config, const fs::path& folder, Log& log)
     : log_(log),
-      gpus_(mayUseGpus(config) ? doctor::gpuIdentities() : TextList()),
-      holder_{likelyIdentities(config, gpus_), folder} {
+      gpus_(mayUseGpus(config) ? doctor::gpuUuids() : TextList()),
+      holder_{devicesToClaim(config, gpus_), folder} {
     attempt([&] {
-        const auto [claim, rival] = DeviceClaim::take(holder_, DeviceClaim::IfBusy::Share);
+        const auto [claim, occupant] = DeviceClaim::take(holder_, DeviceClaim::IfBusy::Share);
         claim_ = claim;
         // Never closed: a GPU's memory comes free only when the process has gone.
         ::fcntl(claim->descriptor(), F_DUPFD_CLOEXEC, 0);
-        if (rival && !gpus_.empty() && (folder.empty() || rival->run != folder)) {
+        if (occupant && !gpus_.empty() && (folder.empty() || occupant->run != folder)) {
             log_.warn(fmt::format("this run shares a GPU with {}; `reelsmith queue add` would wait for it",
-                                  rival->name()));
+                                  occupant->name()));
         }
     });
 }

@@ -38,7 +38,8 @@ void prepareGpus(const Config& config) {
                                   problem->what, problem->fix, otherDevices(facts)));
     }
     const bool isWsl = fs::exists("/dev/dxg");  // whose drivers claim to map pages, and can fail to
-    if (facts.usableGpus > 0 && !isWsl && std::ranges::all_of(facts.gpus(), &doctor::Gpu::mapsPages))
+    if (facts.usableGpus > 0 && !isWsl &&
+        std::ranges::all_of(facts.gpus(), &doctor::Gpu::hasVirtualMemoryApi))
         useExpandableSegments();
 }
 

@@ -4,11 +4,11 @@
 
 namespace reelsmith {
 
-Exit importCommand(const Arguments& arguments) {
+ExitCode importCommand(const Arguments& arguments) {
     const ImportedConfig imported = importConfig(arguments.source, arguments.theirs);
     fmt::print("{}", imported.yaml);
     fmt::print(stderr, "{}", printableLines(imported.report()));
-    return Exit::Done;
+    return ExitCode::Done;
 }
 
 }  // namespace reelsmith

@@ -46,7 +46,7 @@ JobSpec checkEntries(const JobEntries& entries, const Arguments& arguments) {
 
 }  // namespace
 
-Exit jobCommand(const Arguments& arguments) {
+ExitCode jobCommand(const Arguments& arguments) {
     const JobEntries entries = gatherEntries(arguments);
     const JobSpec spec = checkEntries(entries, arguments);
     const Config config = readConfig(arguments);
@@ -61,7 +61,7 @@ Exit jobCommand(const Arguments& arguments) {
     }
     for (const auto& warning : script.warnings) fmt::print(stderr, "warning: {}\n", printable(warning));
     fmt::print("{}", script.text);
-    return Exit::Done;
+    return ExitCode::Done;
 }
 
 }  // namespace reelsmith

@@ -8,22 +8,23 @@
 
 namespace reelsmith {
 
-Exit locateCommand(const Arguments& arguments) {
+ExitCode locateCommand(const Arguments& arguments) {
     const RunFolder run(arguments.source);
     run.expectRun();
     const RunLock lock(run);
-    const Config recorded = loadRecord(recipeCatalog(), run.root());
-    const Config config = loadRecord(recipeCatalog(), run.root(), arguments.overrides);
+    const Config recorded = loadSavedConfig(recipeCatalog(), run.root());
+    const Config config = loadSavedConfig(recipeCatalog(), run.root(), arguments.overrides);
     if (&config.schema() != &recorded.schema()) throw BadInput("the recipe of a run cannot change");
     for (const Setting& setting : config.schema().settings) {
         if (config.value(setting.key) == recorded.value(setting.key)) continue;
         if (!setting.isPath())
             config.reject(setting.key, "is not a path; change it when you continue the run");
-        if (std::string fault = whyMissing(config.text(setting.key)); setting.fixedInRun && !fault.empty())
+        if (std::string fault = missingPathReason(config.text(setting.key));
+            setting.fixedInRun && !fault.empty())
             config.reject(setting.key, std::move(fault));
     }
 
-    if (const auto saved = newestSoundCheckpoint(run, Needed::Weights).manifest) {
+    if (const auto saved = latestValidCheckpoint(run, CheckpointScope::Weights).manifest) {
         Console console;
         std::unique_ptr<Recipe> recipe;
         const auto model = ModelDescription::of([&] { recipe = makeRecipe(config, console.log()); });
@@ -36,7 +37,7 @@ Exit locateCommand(const Arguments& arguments) {
         if (doubt) console.log().warn(*doubt);
     }
     writeAtomically(run.config(), config.toYaml());
-    return Exit::Done;
+    return ExitCode::Done;
 }
 
 }  // namespace reelsmith

@@ -31,7 +31,7 @@ public:
     ChosenModel(const Arguments& arguments, Log& log)
         : run_(findRun(arguments)), config_(readConfig(arguments)), log_(&log) {
         if (!run_) return;
-        manifest_ = chooseCheckpoint(*run_, arguments.step, Needed::Weights, log);
+        manifest_ = chooseCheckpoint(*run_, arguments.step, CheckpointScope::Weights, log);
         // What the weights were trained under is the checkpoint's to say, whatever has been edited since.
         const Config saved = readStoredConfig(config_.schema(), run_->checkpoint(manifest_.step));
         for (const Setting& setting : config_.schema().settings) {
@@ -41,11 +41,11 @@ public:
             config_.reject(setting.key,
                            "must stay as the run was trained: " + formatValue(saved.value(setting.key)));
         }
-        if (arguments.weights == "ema" && !hasAverages(manifest_))
+        if (arguments.weights == "ema" && !hasEma(manifest_))
             throw BadInput("the checkpoint of step {} has no moving average", manifest_.step);
-        const bool averaged = arguments.weights.empty() ? hasAverages(manifest_) && config_.flag("ema.use")
+        const bool averaged = arguments.weights.empty() ? hasEma(manifest_) && config_.flag("ema.use")
                                                         : arguments.weights == "ema";
-        kind_ = averaged ? WeightKind::Averaged : WeightKind::Trained;
+        kind_ = averaged ? WeightKind::Ema : WeightKind::Trained;
         log.info(fmt::format("Using the {} weights of step {}", averaged ? "averaged" : "trained",
                              manifest_.step));
     }
@@ -63,8 +63,8 @@ public:
         return recipe;
     }
 
-    std::optional<SavedLora> openLoraAlone() const {
-        return run_ ? SavedLora::open(config_, run_->checkpoint(manifest_.step), manifest_, kind_)
+    std::optional<LoraCheckpoint> openLoraAlone() const {
+        return run_ ? LoraCheckpoint::open(config_, run_->checkpoint(manifest_.step), manifest_, kind_)
                     : std::nullopt;
     }
 
@@ -83,7 +83,7 @@ private:
     Config readConfig(const Arguments& arguments) const {
         TextList overrides = arguments.overrides;
         if (!arguments.prompts.empty()) overrides.push_back("preview.prompts=" + flowList(arguments.prompts));
-        Config config = run_ ? loadRecord(recipeCatalog(), run_->root(), overrides)
+        Config config = run_ ? loadSavedConfig(recipeCatalog(), run_->root(), overrides)
                              : loadConfig(recipeCatalog(), arguments.source, overrides);
         // The later prompts of the config belong to its own prompts.
         const std::string later = "preview.later_prompts";
@@ -104,22 +104,22 @@ private:
 
 }  // namespace
 
-Exit sampleCommand(const Arguments& arguments) {
+ExitCode sampleCommand(const Arguments& arguments) {
     const fs::path folder =
-        arguments.output.empty() ? freshPath("samples", "sample") : fs::path(arguments.output);
-    expectUnused(folder);
+        arguments.output.empty() ? timestampedPath("samples", "sample") : fs::path(arguments.output);
+    expectEmptyFolder(folder);
     Console console;
     const ChosenModel model(arguments, console.log());
     const std::unique_ptr<Recipe> opened = model.open();
     Recipe& recipe = *opened;
     prepareGpus(model.config());
     const Compute compute = Compute::choose(model.config());
-    Team alone(console.log());
-    Strategy strategy(alone, strategyOptions(model.config(), compute));
-    if (returnsFreedTensors(keepingRule(model.config(), compute), compute)) returnFreedTensors();
+    DistributedContext alone(console.log());
+    ParallelStrategy strategy(alone, strategyOptions(model.config(), compute));
+    if (releasesFreedMemory(storageRule(model.config(), compute), compute)) releaseFreedMemory();
     try {
         // The frozen weights are kept as in training.
-        if (!frozenStorage(model.config()).isPlain()) placeNetworks(recipe, model.config(), strategy);
+        if (!frozenStorage(model.config()).isPlain()) parallelizeNetworks(recipe, model.config(), strategy);
         loadNetworks(recipe, Seed(chooseSeed(model.config())), compute.device, Activity::Sampling);
         // Filling the cache would not pay for a few prompts.
         const bool hasCache = model.config().schema().hasSection("cache");
@@ -130,7 +130,7 @@ Exit sampleCommand(const Arguments& arguments) {
         const auto examples = [&]() -> const Subset& {
             return (data ? *data : data.emplace(recipe, model.config(), console.log())).examples();
         };
-        VideoFolder videos(folder, recipe.sourceRate().value_or(model.config().real("preview.fps")));
+        VideoFolder videos(folder, recipe.sourceFps().value_or(model.config().real("preview.fps")));
         renderPreviews(
             recipe, compute, encodings, examples, std::bind_front(&VideoFolder::add, &videos), [] {},
             std::bind_front(&VideoFolder::extend, &videos));
@@ -138,36 +138,36 @@ Exit sampleCommand(const Arguments& arguments) {
     } catch (const c10::Error& error) {
         throw std::runtime_error(describeFailure(error, model.config(), Activity::Sampling));
     }
-    return Exit::Done;
+    return ExitCode::Done;
 }
 
-Exit exportCommand(const Arguments& arguments) {
+ExitCode exportCommand(const Arguments& arguments) {
     const fs::path folder = arguments.output;
-    expectUnused(folder);
+    expectEmptyFolder(folder);
     Console console;
     const ChosenModel model(arguments, console.log());
-    const at::ScalarType type = floatType(arguments.precision);
-    if (std::optional<SavedLora> lora = model.openLoraAlone()) {
+    const at::ScalarType type = parseDtype(arguments.precision);
+    if (std::optional<LoraCheckpoint> lora = model.openLoraAlone()) {
         publishNewFolder(folder,
                          [&](const fs::path& partial) { lora->exportTo(partial, model.config(), type); });
     } else {
         const std::unique_ptr<Recipe> recipe = model.open();
-        loadNetworksLater(*recipe, Seed(chooseSeed(model.config())), at::kCPU);
+        loadNetworksLazily(*recipe, Seed(chooseSeed(model.config())), at::kCPU);
         for (const Network& network : recipe->networks()) {
             if (recipe->loadsForExport()) network.parameters->ensureLoaded();
         }
         publishNewFolder(folder, [&](const fs::path& partial) { recipe->exportTo(partial, type); });
     }
     printPath(folder.native());
-    return Exit::Done;
+    return ExitCode::Done;
 }
 
-Exit branchCommand(const Arguments& arguments) {
+ExitCode branchCommand(const Arguments& arguments) {
     Console console;
     const RunFolder branch = branchRun(recipeCatalog(), RunFolder(arguments.source), arguments.step,
                                        arguments.runFolder, console.log());
     printPath(branch.root().native());
-    return Exit::Done;
+    return ExitCode::Done;
 }
 
 }  // namespace reelsmith

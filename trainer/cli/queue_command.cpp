@@ -36,7 +36,7 @@ void add(const Arguments& arguments) {
     std::vector<Config> configs{readConfig(arguments)};
     if (queue.sweep) configs = expandSweep(configs.front(), parseSweep(*queue.sweep));
     std::ranges::for_each(configs, prepareGpus);
-    const TextList gpus = std::ranges::any_of(configs, mayUseGpus) ? doctor::gpuIdentities() : TextList();
+    const TextList gpus = std::ranges::any_of(configs, mayUseGpus) ? doctor::gpuUuids() : TextList();
     if (queue.spread) configs = spreadOverGpus(std::move(configs), gpus);
     const auto folder =
         arguments.runFolder.empty() ? std::nullopt : std::optional(RunFolder(arguments.runFolder));
@@ -90,7 +90,7 @@ void change(Queue& queue, const QueueArguments& arguments) {
 
 }  // namespace
 
-Exit queueCommand(const Arguments& arguments) {
+ExitCode queueCommand(const Arguments& arguments) {
     const std::string& action = arguments.queue.action;
     if (action.empty()) {
         runQueue();
@@ -101,7 +101,7 @@ Exit queueCommand(const Arguments& arguments) {
         action == "add" ? add(arguments) : editQueue([&](Queue& queue) { change(queue, arguments.queue); });
         ensureQueueRunner(enginePath());
     }
-    return Exit::Done;
+    return ExitCode::Done;
 }
 
 }  // namespace reelsmith

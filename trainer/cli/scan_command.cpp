@@ -7,7 +7,7 @@
 
 namespace reelsmith {
 
-Exit scanCommand(const Arguments& arguments) {
+ExitCode scanCommand(const Arguments& arguments) {
     Console console;
     ScanOptions options = arguments.scan;
     for (std::string* root : {&options.root, &options.handsRoot, &options.bodyRoot})
@@ -15,7 +15,7 @@ Exit scanCommand(const Arguments& arguments) {
     const Scan scan = scanClips(resolvePath(arguments.source, "."), options, console.log());
     (arguments.json ? printScanAsJson : printScan)(scan, std::cout);
     if (scan.clips.empty()) throw BadInput("there is nothing to train on in {}", arguments.source);
-    return Exit::Done;
+    return ExitCode::Done;
 }
 
 }  // namespace reelsmith

@@ -26,7 +26,7 @@ void handleWith(void (*handler)(int)) {
 }  // namespace
 
 void exitOnSignals() {
-    handleWith([](int) { ::_exit(static_cast<int>(Exit::Unfinished)); });
+    handleWith([](int) { ::_exit(static_cast<int>(ExitCode::Unfinished)); });
 }
 
 void stopOnSignals() {

@@ -62,8 +62,8 @@ std::string describeDeath(int rank, int signal) {
 }
 
 /// Waits for all of `living`. Returns the exit status of each rank that had one.
-std::map<int, Exit> watch(std::map<pid_t, int> living, const Store& keys) {
-    std::map<int, Exit> exits;
+std::map<int, ExitCode> watch(std::map<pid_t, int> living, const Store& keys) {
+    std::map<int, ExitCode> exits;
     std::optional<Stopwatch> sinceFirstEnd;
     for (bool passedOn = false; !living.empty();) {
         if (wasSignalled() && !std::exchange(passedOn, true)) {
@@ -72,7 +72,7 @@ std::map<int, Exit> watch(std::map<pid_t, int> living, const Store& keys) {
         for (const auto& [process, rank] : living) {
             if (!sinceFirstEnd) break;
             const bool mayLinger = rank == 0 && keys.has({faultHeardKey});
-            if (sinceFirstEnd->seconds() > graceSeconds + (mayLinger ? timeForLastAct.count() : 0))
+            if (sinceFirstEnd->seconds() > graceSeconds + (mayLinger ? faultHandlerTimeout.count() : 0))
                 ::kill(process, SIGKILL);
         }
         int status = 0;
@@ -81,7 +81,7 @@ std::map<int, Exit> watch(std::map<pid_t, int> living, const Store& keys) {
             std::this_thread::sleep_for(std::chrono::milliseconds(50));
             continue;
         }
-        if (WIFEXITED(status)) exits[ended.mapped()] = static_cast<Exit>(WEXITSTATUS(status));
+        if (WIFEXITED(status)) exits[ended.mapped()] = static_cast<ExitCode>(WEXITSTATUS(status));
         if (!sinceFirstEnd && WIFSIGNALED(status))
             keys.setIfAbsent(faultKey, describeDeath(ended.mapped(), WTERMSIG(status)));
         if (!sinceFirstEnd) sinceFirstEnd.emplace();
@@ -91,7 +91,7 @@ std::map<int, Exit> watch(std::map<pid_t, int> living, const Store& keys) {
 
 }  // namespace
 
-Exit superviseRanks(const Arguments& arguments, const Config& config, int ranks) {
+ExitCode superviseRanks(const Arguments& arguments, const Config& config, int ranks) {
     const Store store = Store::serve(loopback, 0);
     setVariable(supervisorVariable, ::getpid());
     setVariable("OMP_NUM_THREADS", std::max(at::get_num_threads() / ranks, 1));
@@ -111,19 +111,19 @@ Exit superviseRanks(const Arguments& arguments, const Config& config, int ranks)
         setVariable("LOCAL_RANK", rank);
         living[spawn(command)] = rank;
     }
-    const Store keys = teamKeys(store, "0");
-    const std::map<int, Exit> exits = watch(std::move(living), keys);
+    const Store keys = contextStore(store, "0");
+    const std::map<int, ExitCode> exits = watch(std::move(living), keys);
     if (exits.contains(0)) return exits.at(0);
     // Rank 0 could not speak for itself.
     if (const auto fault = keys.find(faultKey)) throw std::runtime_error(*fault);
-    return exits.empty() ? Exit::Failed : exits.begin()->second;
+    return exits.empty() ? ExitCode::Failed : exits.begin()->second;
 }
 
 bool tieToSupervisor() {
-    const auto supervisor = processEnvironment(supervisorVariable);
+    const auto supervisor = environmentVariable(supervisorVariable);
     if (!supervisor) return false;
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (*supervisor != std::to_string(::getppid())) ::_exit(static_cast<int>(Exit::Failed));
+    if (*supervisor != std::to_string(::getppid())) ::_exit(static_cast<int>(ExitCode::Failed));
     return true;
 }
 

@@ -27,73 +27,76 @@ struct Order {
     bool hasLauncher;
 };
 
-Exit trainInTeam(const Order& order, Team& team) {
+ExitCode trainOnRank(const Order& order, DistributedContext& dist) {
     // One rank of each machine goes first, so that the others find downloads and scans in the cache.
     std::optional<Job> job;
     for (const bool first : {true, false}) {
-        team.patiently([&] {
-            if (first == (team.machine() == team.placement().rank))
-                job.emplace(order.config, makeRecipe, team.log(), team.placement());
+        dist.runOnAllRanksWithoutTimeout([&] {
+            if (first == (dist.nodeLeaderRank() == dist.world().rank))
+                job.emplace(order.config, makeRecipe, dist.log(), dist.world());
         });
     }
-    RunFolder folder(team.all().broadcast(chooseRunFolder(order.arguments, order.config).root().string()));
+    RunFolder folder(
+        dist.worldGroup().broadcast(chooseRunFolder(order.arguments, order.config).root().string()));
     if (const Device device = job.value().compute.device; order.isOneRank && device.is_cuda()) {
         order.claim.settle(folder.root(), static_cast<size_t>(device.index()));
-    } else if (order.isOneRank || team.leads()) {
+    } else if (order.isOneRank || dist.isMainRank()) {
         order.claim.settle(folder.root(), std::nullopt);
     }
     stopOnSignals();
-    const Exit exit = train(job.value(), folder, team,
-                            {.onProgress = [&](const Progress& progress) { order.console.show(progress); },
-                             .interrupted = wasSignalled,
-                             .onEnd = [&](const RunFolder& now) { folder = now; },
-                             .hasLauncher = order.hasLauncher});
-    if (exit == Exit::Unfinished) {
-        if (wasSignalled()) team.log().info(std::string(signalledNote));
-        team.log().info(fmt::format("To continue: reelsmith train {} --run-dir {}",
-                                    shellWord(folder.config().string()), shellWord(folder.root().string())));
+    const ExitCode exit =
+        train(job.value(), folder, dist,
+              {.onProgress = [&](const Progress& progress) { order.console.show(progress); },
+               .interrupted = wasSignalled,
+               .onEnd = [&](const RunFolder& now) { folder = now; },
+               .hasLauncher = order.hasLauncher});
+    if (exit == ExitCode::Unfinished) {
+        if (wasSignalled()) dist.log().info(std::string(stoppedBySignalMessage));
+        dist.log().info(fmt::format("To continue: reelsmith train {} --run-dir {}",
+                                    shellQuote(folder.config().string()),
+                                    shellQuote(folder.root().string())));
     }
     return exit;
 }
 
-Exit runRank(const Order& order, const Launch& launch, Team::Options options) {
+ExitCode runRank(const Order& order, const LaunchInfo& launch, DistributedContext::Options options) {
     options.timeout = Seconds(order.config.real("parallel.timeout_seconds"));
-    Team team(launch, options, order.console.log());
-    const auto refuse = [&](Exit exit, const std::exception& error) {
-        for (const std::string& line : split(error.what(), '\n')) team.log().write(Log::Level::Error, line);
+    DistributedContext dist(launch, options, order.console.log());
+    const auto refuse = [&](ExitCode exit, const std::exception& error) {
+        for (const std::string& line : split(error.what(), '\n')) dist.log().write(Log::Level::Error, line);
         return exit;
     };
-    Exit exit = Exit::Failed;
+    ExitCode exit = ExitCode::Failed;
     try {
-        exit = trainInTeam(order, team);
+        exit = trainOnRank(order, dist);
     } catch (const BadInput& error) {
-        exit = refuse(Exit::BadInput, error);
-    } catch (const SharedFailure& error) {
-        exit = refuse(Exit::Failed, error);
+        exit = refuse(ExitCode::BadInput, error);
+    } catch (const CollectiveFailure& error) {
+        exit = refuse(ExitCode::Failed, error);
     } catch (const std::exception& error) {
-        if (team.isAlone()) throw;
-        team.abandon(messageOf(error));
+        if (dist.isSingleRank()) throw;
+        dist.abortAllRanks(messageOf(error));
     }
-    team.leave();
+    dist.shutdown();
     return exit;
 }
 
-Exit runThreads(const Order& order, int ranks) {
+ExitCode runThreads(const Order& order, int ranks) {
     const Store store = Store::inMemory();
     const int threads = std::max(at::get_num_threads() / ranks, 1);
     at::set_num_threads(threads);
-    std::vector<std::future<Exit>> ends;
+    std::vector<std::future<ExitCode>> ends;
     ends.reserve(ranks);
     for (int rank = 0; rank < ranks; ++rank) {
         try {
             ends.push_back(std::async(std::launch::async, [&, rank] {
                 at::init_num_threads();
-                return runRank(order, {.rank = rank, .size = ranks, .isOneMachine = true},
+                return runRank(order, {.rank = rank, .size = ranks, .isSingleNode = true},
                                {.store = store, .sharesConsole = true});
             }));
         } catch (const std::system_error& error) {  // those that have started would wait for it
-            teamKeys(store, "").setIfAbsent(faultKey,
-                                            fmt::format("cannot start rank {}: {}", rank, error.what()));
+            contextStore(store, "").setIfAbsent(faultKey,
+                                                fmt::format("cannot start rank {}: {}", rank, error.what()));
             throw;
         }
     }
@@ -102,13 +105,13 @@ Exit runThreads(const Order& order, int ranks) {
 
 }  // namespace
 
-Exit trainCommand(const Arguments& arguments) {
+ExitCode trainCommand(const Arguments& arguments) {
     exitOnSignals();
     const bool isSupervised = tieToSupervisor();
     const Config config = readConfig(arguments);
     prepareGpus(config);
     Console console;
-    const std::optional<Launch> launch = findLaunch();
+    const std::optional<LaunchInfo> launch = detectLaunch();
     Log unheard;  // ranks would take each other for rivals
     EngineClaim claim(config,
                       arguments.runFolder.empty() ? fs::path() : RunFolder(arguments.runFolder).root(),
@@ -118,15 +121,15 @@ Exit trainCommand(const Arguments& arguments) {
                       console,
                       claim,
                       launch.has_value(),
-                      (launch && !isSupervised) || processEnvironment("SLURM_JOB_ID")};
+                      (launch && !isSupervised) || environmentVariable("SLURM_JOB_ID")};
     if (launch) {
-        prepareForRanks(launch->isOneMachine);
+        initDistributed(launch->isSingleNode);
         return runRank(order, *launch, {.sharesConsole = isSupervised});
     }
     const std::vector<Device> devices = listDevices(config);
     if (devices.size() == 1) return runRank(order, {}, {});
 
-    prepareForRanks(/*isOneMachine=*/true);
+    initDistributed(/*isSingleNode=*/true);
     const auto ranks = static_cast<int>(devices.size());
     const std::string& kind = config.text("parallel.ranks");
     if (kind == "threads" || (kind == "auto" && devices.front().is_cpu())) return runThreads(order, ranks);

@@ -53,7 +53,7 @@ enum class Verdict : uint8_t {
 };
 
 /// Settings, with their values as they would be typed.
-using Proposal = std::vector<std::pair<std::string, std::string>>;
+using SuggestedSettings = std::vector<std::pair<std::string, std::string>>;
 
 /// The report of `reelsmith check --json`, which the studio reads back.
 struct CheckReport {
@@ -62,7 +62,7 @@ struct CheckReport {
     std::vector<std::pair<std::string, std::string>> facts;
     std::vector<std::string> advice;   ///< empty if everything fits
     std::optional<Estimate> estimate;  ///< none after a problem, with --quick, or for a finished run
-    Proposal proposal;                 ///< what the advice says will make the memory fit, if anything will
+    SuggestedSettings proposal;        ///< what the advice says will make the memory fit, if anything will
     std::optional<Download> download;  ///< only with --no-download
     Verdict verdict = Verdict::Invalid;
 

@@ -45,7 +45,7 @@ std::string Config::toYaml() const {
         if (setting.section() != section) yaml += fmt::format("\n{}:\n", section = setting.section());
         const std::string indent = section.empty() ? "" : "  ";
         yaml += indent + setting.key.substr(setting.key.find('.') + 1) + ":";
-        if (setting.type == Type::Lines && !list(setting.key).empty()) {
+        if (setting.type == SettingType::Lines && !list(setting.key).empty()) {
             for (const auto& item : list(setting.key))
                 yaml += fmt::format("\n{}  - {}", indent, quotedScalar(item));
         } else {
@@ -59,14 +59,14 @@ std::string Config::toYaml() const {
 std::vector<Problem> Config::missingPaths() const {
     std::vector<Problem> problems;
     for (const Setting& setting : schema_->settings) {
-        if (setting.type != Type::InputPath) continue;
-        std::string fault = whyMissing(text(setting.key));
+        if (setting.type != SettingType::InputPath) continue;
+        std::string fault = missingPathReason(text(setting.key));
         if (!fault.empty()) problems.push_back(problem(setting.key, std::move(fault)));
     }
     return problems;
 }
 
-void Config::expectPathsExist() const {
+void Config::checkPathsExist() const {
     if (auto missing = missingPaths(); !missing.empty()) throw ConfigError(std::move(missing));
 }
 
@@ -90,13 +90,13 @@ bool hasScheme(std::string_view path) {
            std::ranges::all_of(path.substr(0, end), [](char letter) { return std::isalnum(letter) != 0; });
 }
 
-std::string whyMissing(const std::string& path) {
+std::string missingPathReason(const std::string& path) {
     std::error_code error;
     if (path.empty() || hasScheme(path) || fs::exists(path, error)) return {};
     return error ? fmt::format("{}: {}", path, error.message()) : path + " does not exist";
 }
 
-fs::path anchoredPath(const std::string& path, const fs::path& base) {
+fs::path absolutePathFrom(const std::string& path, const fs::path& base) {
     const char* home = std::getenv("HOME");
     const bool inHome = home != nullptr && (path == "~" || path.starts_with("~/"));
     return inHome ? fs::path(home + path.substr(1)) : fs::absolute(base / path);
@@ -104,7 +104,7 @@ fs::path anchoredPath(const std::string& path, const fs::path& base) {
 
 std::string resolvePath(const std::string& path, const fs::path& base) {
     if (path.empty() || hasScheme(path)) return path;
-    const fs::path whole = anchoredPath(path, base);
+    const fs::path whole = absolutePathFrom(path, base);
     std::error_code unreadable;
     fs::path resolved = fs::weakly_canonical(whole, unreadable);
     if (unreadable) resolved = whole.lexically_normal();

@@ -17,7 +17,7 @@ public:
     struct Field {
         Value value;
         Origin origin;
-        bool isGiven = true;  ///< false if the value is the default, for want of another
+        bool isExplicit = true;  ///< false if the value is the default, for want of another
     };
     using Fields = std::map<std::string, Field, std::less<>>;
 
@@ -36,7 +36,7 @@ public:
     const std::string& text(std::string_view key) const { return std::get<std::string>(value(key)); }
     const TextList& list(std::string_view key) const { return std::get<TextList>(value(key)); }
 
-    bool isGiven(std::string_view key) const { return field(key).isGiven; }
+    bool isExplicit(std::string_view key) const { return field(key).isExplicit; }
 
     /// A copy with one value replaced, unchecked.
     Config with(const std::string& key, Value value) const;
@@ -47,7 +47,7 @@ public:
     /// One problem for each input path that does not exist.
     std::vector<Problem> missingPaths() const;
     /// Throws ConfigError with those, if there are any.
-    void expectPathsExist() const;
+    void checkPathsExist() const;
 
     Problem problem(std::string_view key, std::string message) const;
     [[noreturn]] void reject(std::string_view key, std::string message) const;
@@ -78,13 +78,13 @@ private:
 bool hasScheme(std::string_view path);
 
 /// `path` made absolute against `base`, with a leading "~/" expanded. Does not ask the disk.
-fs::path anchoredPath(const std::string& path, const fs::path& base);
+fs::path absolutePathFrom(const std::string& path, const fs::path& base);
 
 /// Likewise, with links followed. An empty path, or one with a scheme, stays as it is.
 std::string resolvePath(const std::string& path, const fs::path& base);
 
 /// Why there is nothing at a resolved path; empty if there is, or if it is not one on a disk.
-std::string whyMissing(const std::string& path);
+std::string missingPathReason(const std::string& path);
 
 /// A value as one line of YAML.
 std::string formatValue(const Value& value);

@@ -71,7 +71,7 @@ std::optional<Pair> findSetting(const YAML::Node& root, const std::string& key) 
     return section ? findIn(section->value, key.substr(dot + 1)) : std::nullopt;
 }
 
-std::string oneLine(const Entry& entry) {
+std::string oneLine(const RawValue& entry) {
     const auto* list = std::get_if<TextList>(&entry);
     return list != nullptr ? flowList(*list) : scalar(std::get<std::string>(entry));
 }
@@ -82,7 +82,7 @@ public:
         if (!text_.empty() && !text_.ends_with('\n')) text_ += '\n';
     }
 
-    std::string set(const std::string& key, const Entry& entry) && {
+    std::string set(const std::string& key, const RawValue& entry) && {
         const size_t dot = key.find('.');
         const std::string section = dot == std::string::npos ? "" : key.substr(0, dot);
         if (!section.empty() && !findIn(load(), section) && !findIn(load(), key)) add(load(), section, true);
@@ -197,7 +197,7 @@ private:
         }
     }
 
-    void replace(const Pair& pair, const Entry& entry) {
+    void replace(const Pair& pair, const RawValue& entry) {
         const auto* items = std::get_if<TextList>(&entry);
         const bool wasBlock = pair.value.IsSequence() && pair.value.Style() == YAML::EmitterStyle::Block &&
                               reference(pair, '*').empty();
@@ -323,7 +323,7 @@ std::string editOrExplain(const std::string& key, const Edit& edit) {
 
 }  // namespace
 
-std::string withSetting(const std::string& yaml, const std::string& key, const Entry& entry) {
+std::string withSetting(const std::string& yaml, const std::string& key, const RawValue& entry) {
     return editOrExplain(key, [&]() -> std::optional<std::string> {
         std::string edited = Splicer(yaml).set(key, entry);
         const auto written = findSetting(loadYaml(edited), key);
@@ -355,7 +355,7 @@ std::map<std::string, int> settingLines(const std::string& yaml) {
     return lines;
 }
 
-std::string withPlainLineEnds(const std::string& text) {
+std::string normalizeLineEnds(const std::string& text) {
     return replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n");
 }
 

@@ -9,7 +9,7 @@ namespace reelsmith {
 /// `yaml` with the setting `key` ("seed" or "section.name") set to `entry`, and added if it was absent.
 /// yaml-cpp drops comments, so the change is spliced into the text: every comment survives, and so do the
 /// order and layout of all other lines. Lines must end in "\n". Throws BadInput if `yaml` is not valid.
-std::string withSetting(const std::string& yaml, const std::string& key, const Entry& entry);
+std::string withSetting(const std::string& yaml, const std::string& key, const RawValue& entry);
 
 /// `yaml` without the setting `key`, and without its section if that is left empty. Comments on the lines
 /// that go stay in their place. Throws as withSetting() does.
@@ -19,6 +19,6 @@ std::string withoutSetting(const std::string& yaml, const std::string& key);
 std::map<std::string, int> settingLines(const std::string& yaml);
 
 /// With "\n" for every kind of line end, as the functions above need.
-std::string withPlainLineEnds(const std::string& text);
+std::string normalizeLineEnds(const std::string& text);
 
 }  // namespace reelsmith

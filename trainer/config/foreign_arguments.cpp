@@ -39,9 +39,9 @@ void addOptions(ForeignConfig& config, const ShellCommand& words) {
         TextList values;
         if (equals != std::string::npos) values.push_back(option->text.substr(equals + 1));
         for (++option; option != words.end() && !isOption(*option); ++option) values.push_back(option->text);
-        const Entry entry = values.empty()       ? Entry("true")
-                            : values.size() == 1 ? Entry(values[0])
-                                                 : Entry(values);
+        const RawValue entry = values.empty()       ? RawValue("true")
+                               : values.size() == 1 ? RawValue(values[0])
+                                                    : RawValue(values);
         config.fields[key] = {entry, line};
     }
 }

@@ -60,7 +60,7 @@ private:
             return;
         }
         try {
-            config_.fields.emplace(key, ForeignConfig::Field{toEntry(node), line});
+            config_.fields.emplace(key, ForeignConfig::Field{toRawValue(node), line});
         } catch (const BadInput& error) {
             reject(key, line, error.what());
         }

@@ -11,7 +11,7 @@ namespace reelsmith {
 /// of maps. A key whose value is null counts as absent.
 struct ForeignConfig {
     struct Field {
-        Entry entry;
+        RawValue entry;
         int line = 0;
     };
 

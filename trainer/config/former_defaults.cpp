@@ -25,7 +25,7 @@ constexpr auto formerDefaults = std::to_array<FormerDefault>({{"mae", "data.shor
 
 }  // namespace
 
-std::optional<Value> formerDefault(const Schema& schema, const Setting& setting) {
+std::optional<Value> legacyDefault(const Schema& schema, const Setting& setting) {
     for (const auto& [recipe, key, value] : formerDefaults) {
         if (key == setting.key && (recipe.empty() || recipe == schema.recipe)) return setting.parse(value);
     }

@@ -23,7 +23,7 @@ std::string located(const std::string& path, const fs::path& file) {
         bases.push_back(folder = folder.parent_path());
     for (const fs::path& base : bases) {
         std::string whole = resolvePath(path, base);
-        if (whyMissing(whole).empty()) return whole;
+        if (missingPathReason(whole).empty()) return whole;
     }
     return path;
 }
@@ -37,13 +37,14 @@ void locateTextFiles(ForeignConfig& foreign, const fs::path& file) {
         if (!isConfig && (path == nullptr || !path->ends_with(".txt"))) continue;
         *path = located(*path, file);
         const fs::path beside = fs::absolute(file).parent_path() / fs::path(*path).filename();
-        if (isConfig && !whyMissing(resolvePath(*path, ".")).empty() && whyMissing(beside).empty())
+        if (isConfig && !missingPathReason(resolvePath(*path, ".")).empty() &&
+            missingPathReason(beside).empty())
             *path = beside;
     }
 }
 
 /// In the schema's order.
-std::string settingsText(const Schema& schema, const std::map<std::string, Entry>& entries) {
+std::string settingsText(const Schema& schema, const std::map<std::string, RawValue>& entries) {
     std::string yaml;
     std::string section;
     for (const Setting& setting : schema.settings) {
@@ -55,7 +56,7 @@ std::string settingsText(const Schema& schema, const std::map<std::string, Entry
         if (const auto* text = std::get_if<std::string>(&found->second)) {
             yaml += " " + scalar(*text);
         } else if (const auto& items = std::get<TextList>(found->second);
-                   setting.type == Type::Lines && !items.empty()) {
+                   setting.type == SettingType::Lines && !items.empty()) {
             for (const std::string& item : items) yaml += fmt::format("\n{}  - {}", indent, scalar(item));
         } else {
             yaml += " " + flowList(items);
@@ -66,29 +67,29 @@ std::string settingsText(const Schema& schema, const std::map<std::string, Entry
 }
 
 /// Leaves out what only repeats our default.
-std::map<std::string, Entry> entriesToWrite(const Translation& translation, const Schema& schema,
-                                            const fs::path& file) {
-    std::map<std::string, Entry> entries;
+std::map<std::string, RawValue> entriesToWrite(const ConfigConverter& translation, const Schema& schema,
+                                               const fs::path& file) {
+    std::map<std::string, RawValue> entries;
     for (const auto& [key, entry] : translation.entries()) {
         const Setting& setting = *schema.find(key);
-        if (setting.fallback && setting.parse(*setting.fallback) == setting.parse(entry)) continue;
-        entries[key] = setting.type == Type::InputPath || key == "data.root"
+        if (setting.defaultValue && setting.parse(*setting.defaultValue) == setting.parse(entry)) continue;
+        entries[key] = setting.type == SettingType::InputPath || key == "data.root"
                            ? located(std::get<std::string>(entry), file)
                            : entry;
     }
     return entries;
 }
 
-std::vector<Problem> whatIsMissing(const Schema& schema, const std::map<std::string, Entry>& entries) {
+std::vector<Problem> whatIsMissing(const Schema& schema, const std::map<std::string, RawValue>& entries) {
     std::vector<Problem> missing;
     for (const Setting& setting : schema.settings) {
         const auto found = entries.find(setting.key);
         if (found == entries.end()) {
-            if (!setting.fallback)
+            if (!setting.defaultValue)
                 missing.push_back({.key = setting.key, .message = "give " + setting.expectation()});
-        } else if (setting.type == Type::InputPath) {
+        } else if (setting.type == SettingType::InputPath) {
             const auto& path = std::get<std::string>(found->second);
-            if (!whyMissing(resolvePath(path, ".")).empty())
+            if (!missingPathReason(resolvePath(path, ".")).empty())
                 missing.push_back({.key = setting.key, .message = scalar(path) + " was not found"});
         }
     }
@@ -109,7 +110,7 @@ bool isScript(const fs::path& file, const std::string& text) {
 
 ForeignConfig readForeign(const fs::path& file) {
     const bool piped = file == "-";
-    const std::string text = readText(piped ? "/dev/stdin" : file, largestConfig);
+    const std::string text = readText(piped ? "/dev/stdin" : file, maxConfigBytes);
     const std::string source = piped ? "stdin" : file.string();
     return isScript(file, text) ? ForeignConfig::fromScript(text, source)
                                 : ForeignConfig::fromYaml(text, source);
@@ -129,7 +130,7 @@ const Importer& chooseImporter(const std::vector<Importer>& importers, const For
 
 }  // namespace
 
-std::string_view headingOf(ImportNote::Kind kind) {
+std::string_view noteHeading(ImportNote::Kind kind) {
     constexpr std::array headings{"Not supported", "Unknown", "Renamed", "No effect"};
     return headings.at(static_cast<size_t>(kind));
 }
@@ -138,12 +139,13 @@ std::string ImportedConfig::report() const {
     std::string text = fmt::format("Read as a config of {}, for the recipe {}.\n", program, recipe);
     std::optional<ImportNote::Kind> kind;
     for (const ImportNote& note : notes) {
-        if (std::exchange(kind, note.kind) != note.kind) text += fmt::format("\n{}:\n", headingOf(note.kind));
+        if (std::exchange(kind, note.kind) != note.kind)
+            text += fmt::format("\n{}:\n", noteHeading(note.kind));
         text += fmt::format("  {}{} {}\n", scalar(note.key),
                             note.kind == ImportNote::Kind::Renamed ? " ->" : ":", note.text);
     }
-    if (!toFill.empty()) text += "\nTo fill in:\n";
-    for (const Problem& problem : toFill) text += fmt::format("  {}\n", problem.text());
+    if (!unresolved.empty()) text += "\nTo fill in:\n";
+    for (const Problem& problem : unresolved) text += fmt::format("  {}\n", problem.text());
     return text;
 }
 
@@ -169,21 +171,21 @@ ImportedConfig importConfig(const Catalog& catalog, const std::vector<Importer>&
     if (!foreign.program) locateTextFiles(foreign, file);
     const Importer& importer = chooseImporter(importers, foreign);
     const Schema& schema = *std::ranges::find(catalog, importer.recipe, &Schema::recipe);
-    Translation translation(foreign, schema);
+    ConfigConverter translation(foreign, schema);
     importer.translate(translation);
-    const std::map<std::string, Entry> entries =
+    const std::map<std::string, RawValue> entries =
         entriesToWrite(translation, schema, file.empty() ? "-" : file);
 
     ImportedConfig imported{.program = importer.program,
                             .recipe = importer.recipe,
                             .yaml = fmt::format("# Imported from a config of {}.\n", importer.program),
                             .notes = translation.notes(),
-                            .toFill = whatIsMissing(schema, entries)};
+                            .unresolved = whatIsMissing(schema, entries)};
     // What was lost stays in sight after the report has scrolled away.
     for (const ImportNote& note : imported.notes) {
         if (note.kind > ImportNote::Kind::Unknown) break;
         imported.yaml +=
-            fmt::format("# {}: {}: {}\n", headingOf(note.kind), scalar(note.key), printable(note.text));
+            fmt::format("# {}: {}: {}\n", noteHeading(note.kind), scalar(note.key), printable(note.text));
     }
     imported.yaml +=
         fmt::format("version: {}\nrecipe: {}\n", configFormat, schema.recipe) + settingsText(schema, entries);

@@ -9,7 +9,7 @@ struct Importer {
     std::string program;  ///< as its users know it
     std::string recipe;
     bool (*recognises)(const ForeignConfig&);
-    void (*translate)(Translation&);
+    void (*translate)(ConfigConverter&);
 };
 
 struct ImportedConfig {
@@ -18,14 +18,14 @@ struct ImportedConfig {
     std::string yaml;
     std::vector<ImportNote> notes;  ///< one for every key of the file
     /// Paths that lead nowhere, and settings that the file has no value for.
-    std::vector<Problem> toFill;
+    std::vector<Problem> unresolved;
 
     /// The notes under a heading for each kind, and then what is to be filled in.
     std::string report() const;
 };
 
 /// "Not supported", "Renamed" and so on.
-std::string_view headingOf(ImportNote::Kind kind);
+std::string_view noteHeading(ImportNote::Kind kind);
 
 /// Whether one of `importers` recognises `file`, which need not be readable, or it is a shell script.
 bool isImportable(const std::vector<Importer>& importers, const fs::path& file);

@@ -7,15 +7,15 @@
 namespace reelsmith {
 
 /// On one machine. Each pair of ranks has a connection, and each rank a model.
-inline constexpr int64_t mostDevices = 256;
-inline constexpr int64_t largestGlobalBatch = int64_t{1} << 20U;
+inline constexpr int64_t maxDevices = 256;
+inline constexpr int64_t maxGlobalBatch = int64_t{1} << 20U;
 /// In one rank's batch. As fp32 RGB, that many take 206 GB before any layer has run.
-inline constexpr int64_t mostBatchPixels = int64_t{1} << 34U;
+inline constexpr int64_t maxBatchPixels = int64_t{1} << 34U;
 
 /// A problem for each bound that `config` exceeds. `ranks` counts all machines', where that is known.
 std::vector<Problem> exceededLimits(const Config& config, int64_t ranks = 1);
 
 /// Throws ConfigError with those, if there are any.
-void expectWithinLimits(const Config& config, int64_t ranks = 1);
+void checkLimits(const Config& config, int64_t ranks = 1);
 
 }  // namespace reelsmith

@@ -81,7 +81,7 @@ private:
         report(origin, "recipe",
                fmt::format("expected one of {}, but {}{}", fmt::join(names, ", "),
                            name.empty() ? "none is given" : fmt::format("found \"{}\"", name),
-                           didYouMean(nearestWord(name, names))));
+                           didYouMean(closestMatch(name, names))));
         return false;
     }
 
@@ -98,7 +98,7 @@ private:
                 report(origin, key, fmt::format("is given twice; the first is on line {}", first->second));
             } else if (!result_.schema->hasSection(key)) {
                 assign(key, origin, file_.parent_path(),
-                       [&](const Setting&) { return toEntry(pair.second); });
+                       [&](const Setting&) { return toRawValue(pair.second); });
             } else if (pair.second.IsMap()) {
                 if (!readMap(pair.second, key + ".")) return false;
             } else if (!pair.second.IsNull()) {
@@ -116,10 +116,10 @@ private:
         // What it replaces, such as a preset's blank, no longer matters.
         if (result_.schema->find(key) != nullptr)
             std::erase_if(result_.problems, [&](const Problem& problem) { return problem.key == key; });
-        assign(key, {"--set"}, ".", [&](const Setting& setting) -> Entry {
+        assign(key, {"--set"}, ".", [&](const Setting& setting) -> RawValue {
             if (!setting.isList() || !text.starts_with('[')) return text;
             try {
-                return toEntry(loadYaml("list: " + text)["list"]);  // bare, what follows "]" is ignored
+                return toRawValue(loadYaml("list: " + text)["list"]);  // bare, what follows "]" is ignored
             } catch (const YAML::Exception& error) {
                 throw BadInput("not a valid list ({}); write text that starts with [ as [\"[like] this\"]",
                                error.msg);
@@ -153,8 +153,8 @@ private:
             if (fields_.contains(setting.key) || std::ranges::any_of(result_.problems, explains)) continue;
             const auto section = lines_.find(setting.section());
             const Origin origin{file_.string(), section == lines_.end() ? 0 : section->second};
-            if (setting.fallback) {
-                fields_[setting.key] = {setting.parse(*setting.fallback), origin, /*isGiven=*/false};
+            if (setting.defaultValue) {
+                fields_[setting.key] = {setting.parse(*setting.defaultValue), origin, /*isExplicit=*/false};
             } else {
                 report(origin, setting.key, "is required: give " + setting.expectation());
             }
@@ -178,7 +178,7 @@ ParsedConfig parseConfig(const Catalog& catalog, const std::string& text, const 
 
 Config loadConfig(const Catalog& catalog, const fs::path& file, const TextList& overrides) {
     const bool piped = file == "-";
-    ParsedConfig parsed = parseConfig(catalog, readText(piped ? "/dev/stdin" : file, largestConfig),
+    ParsedConfig parsed = parseConfig(catalog, readText(piped ? "/dev/stdin" : file, maxConfigBytes),
                                       piped ? "stdin" : file, overrides);
     if (!parsed.config) throw ConfigError(std::move(parsed.problems));
     return *std::move(parsed.config);

@@ -4,13 +4,13 @@
 
 namespace reelsmith {
 
-inline constexpr size_t largestConfig = size_t{1} << 20U;
+inline constexpr size_t maxConfigBytes = size_t{1} << 20U;
 
 /// All that could be made of a config, for an editor, which has to show a faulty one too.
 struct ParsedConfig {
-    const Schema* schema = nullptr;        ///< none if the YAML or the recipe is faulty
-    std::map<std::string, Entry> entries;  ///< what the user wrote
-    std::optional<Config> config;          ///< none if there are problems
+    const Schema* schema = nullptr;           ///< none if the YAML or the recipe is faulty
+    std::map<std::string, RawValue> entries;  ///< what the user wrote
+    std::optional<Config> config;             ///< none if there are problems
     std::vector<Problem> problems;
 };
 

@@ -11,10 +11,10 @@ namespace reelsmith {
 namespace {
 
 std::string describeDefault(const Setting& setting) {
-    if (!setting.fallback) return "required";
-    const auto* list = std::get_if<TextList>(&*setting.fallback);
-    return fmt::format("`{}`",
-                       list != nullptr ? flowList(*list) : scalar(std::get<std::string>(*setting.fallback)));
+    if (!setting.defaultValue) return "required";
+    const auto* list = std::get_if<TextList>(&*setting.defaultValue);
+    return fmt::format(
+        "`{}`", list != nullptr ? flowList(*list) : scalar(std::get<std::string>(*setting.defaultValue)));
 }
 
 constexpr auto tableHead = "| Setting | Value | Default | Meaning |\n|---|---|---|---|\n";

@@ -60,26 +60,26 @@ std::optional<Value> toValue(const Setting& setting, const std::string& text) {
     std::string word = asciiLower(trimmed(text));
     if (std::ranges::find(setting.choices, word) != setting.choices.end()) return word;
     switch (setting.type) {
-        case Type::Flag:
+        case SettingType::Flag:
             if (word == "true" || word == "yes" || word == "on") return true;
             if (word == "false" || word == "no" || word == "off") return false;
             return std::nullopt;
-        case Type::Integer: return toCount(setting, word);
-        case Type::Real: return toReal(setting, word);
-        case Type::Span: return toSpan(setting, word);
-        case Type::Choice: return std::nullopt;
-        case Type::Lines:
-        case Type::Words: {
+        case SettingType::Integer: return toCount(setting, word);
+        case SettingType::Real: return toReal(setting, word);
+        case SettingType::Span: return toSpan(setting, word);
+        case SettingType::Choice: return std::nullopt;
+        case SettingType::Lines:
+        case SettingType::Words: {
             TextList lines = split(text, '\n');
             std::erase(lines, "");
             return lines;
         }
-        case Type::InputPath:
+        case SettingType::InputPath:
             if (!word.empty()) return text;
-            if (setting.fallback) return word;
+            if (setting.defaultValue) return word;
             return std::nullopt;
-        case Type::OutputPath:
-        case Type::Text: return text;
+        case SettingType::OutputPath:
+        case SettingType::Text: return text;
     }
     return std::nullopt;
 }
@@ -114,23 +114,23 @@ std::string Setting::expectation() const {
         max == Setting().max ? fmt::format("of at least {}", min) : fmt::format("from {} to {}", min, max);
     const std::string orWord = choices.empty() ? "" : fmt::format(", or {}", fmt::join(choices, " or "));
     switch (type) {
-        case Type::Flag: return "true or false";
-        case Type::Integer: return "a whole number " + range + orWord;
-        case Type::Span:
+        case SettingType::Flag: return "true or false";
+        case SettingType::Integer: return "a whole number " + range + orWord;
+        case SettingType::Span:
             return fmt::format("a whole number {}, or a length such as 2 epochs{}", range,
                                min > 0 ? "" : " or 5%");
-        case Type::Real: return "a number " + range + orWord;
-        case Type::Choice: return fmt::format("one of {}", fmt::join(choices, ", "));
-        case Type::Lines:
-        case Type::Words: return "a list";
-        case Type::InputPath:
-        case Type::OutputPath: return "a path";
-        case Type::Text: break;
+        case SettingType::Real: return "a number " + range + orWord;
+        case SettingType::Choice: return fmt::format("one of {}", fmt::join(choices, ", "));
+        case SettingType::Lines:
+        case SettingType::Words: return "a list";
+        case SettingType::InputPath:
+        case SettingType::OutputPath: return "a path";
+        case SettingType::Text: break;
     }
     return "text";
 }
 
-Value Setting::parse(const Entry& entry) const {
+Value Setting::parse(const RawValue& entry) const {
     if (const auto* list = std::get_if<TextList>(&entry)) {
         if (!isList()) throw BadInput("expected {}, but found a list", expectation());
         return *list;
@@ -165,11 +165,11 @@ std::string Schema::nearest(const std::string& key) const {
             sameName.push_back(setting.key);
         }
     }
-    if (sameName.empty()) return nearestWord(key, keys);
+    if (sameName.empty()) return closestMatch(key, keys);
     return *std::ranges::min_element(sameName, {}, [&](const auto& k) { return editDistance(key, k); });
 }
 
-std::string nearestWord(const std::string& word, const TextList& candidates) {
+std::string closestMatch(const std::string& word, const TextList& candidates) {
     const std::string lower = asciiLower(word);
     const auto distance = [&](const std::string& candidate) { return editDistance(lower, candidate); };
     const auto best = std::ranges::min_element(candidates, {}, distance);

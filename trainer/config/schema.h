@@ -15,20 +15,31 @@ namespace reelsmith {
 using TextList = std::vector<std::string>;
 
 /// A setting as the user wrote it, before any check.
-using Entry = std::variant<std::string, TextList>;
+using RawValue = std::variant<std::string, TextList>;
 
 /// A setting that has been checked. Choices and paths are strings.
 using Value = std::variant<bool, int64_t, double, Span, std::string, TextList>;
 
-enum class Type : uint8_t { Flag, Integer, Real, Span, Choice, Text, Lines, Words, InputPath, OutputPath };
+enum class SettingType : uint8_t {
+    Flag,
+    Integer,
+    Real,
+    Span,
+    Choice,
+    Text,
+    Lines,
+    Words,
+    InputPath,
+    OutputPath
+};
 
 /// The one declaration of a setting. Validation, `--set`, the studio's form and the reference page
 /// all come from it.
 struct Setting {
     std::string key;  ///< "seed", or "section.name"
     std::string label;
-    Type type = Type::Text;
-    std::optional<Entry> fallback;  ///< none: the user must give a value
+    SettingType type = SettingType::Text;
+    std::optional<RawValue> defaultValue;  ///< none: the user must give a value
     std::string help;
     double min = 0;
     double max = std::numeric_limits<int32_t>::max();
@@ -37,8 +48,8 @@ struct Setting {
     bool mayBeFile = false;   ///< for a path that need not be a folder
     bool basic = false;       ///< among the few that the studio shows at first; the rest are advanced
 
-    bool isList() const { return type == Type::Lines || type == Type::Words; }
-    bool isPath() const { return type == Type::InputPath || type == Type::OutputPath; }
+    bool isList() const { return type == SettingType::Lines || type == SettingType::Words; }
+    bool isPath() const { return type == SettingType::InputPath || type == SettingType::OutputPath; }
     /// Leads to a run's model or data, whose content is fixed although it may move.
     bool isRunInput() const { return isPath() && fixedInRun; }
     /// Empty for a top-level key.
@@ -46,7 +57,7 @@ struct Setting {
     /// "a whole number from 1 to 64"
     std::string expectation() const;
     /// Throws BadInput unless `entry` is of the right type and in range.
-    Value parse(const Entry& entry) const;
+    Value parse(const RawValue& entry) const;
 };
 
 /// The settings of one recipe, in the order in which they are shown and written.
@@ -65,6 +76,6 @@ struct Schema {
 using Catalog = std::vector<Schema>;
 
 /// The candidate that `word` is most likely a slip for, or nothing.
-std::string nearestWord(const std::string& word, const TextList& candidates);
+std::string closestMatch(const std::string& word, const TextList& candidates);
 
 }  // namespace reelsmith

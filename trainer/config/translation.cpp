@@ -11,22 +11,22 @@ namespace {
 using Kind = ImportNote::Kind;
 
 Setting anyNumber() {
-    return {.type = Type::Real, .min = -1e15, .max = 1e15};
+    return {.type = SettingType::Real, .min = -1e15, .max = 1e15};
 }
 
-TextList itemsOf(const Entry& entry) {
+TextList itemsOf(const RawValue& entry) {
     const auto* text = std::get_if<std::string>(&entry);
     return text != nullptr ? TextList{*text} : std::get<TextList>(entry);
 }
 
-std::string written(const Entry& entry) {
+std::string written(const RawValue& entry) {
     const auto* text = std::get_if<std::string>(&entry);
     return text != nullptr ? scalar(*text) : flowList(std::get<TextList>(entry));
 }
 
 /// As YAML means them: True is true, and 1.e-4 is 0.0001.
 bool meanTheSame(const std::string& one, const std::string& other) {
-    for (const Setting& type : {Setting{.type = Type::Flag}, anyNumber()}) {
+    for (const Setting& type : {Setting{.type = SettingType::Flag}, anyNumber()}) {
         try {
             return type.parse(one) == type.parse(other);
         } catch (const BadInput&) {
@@ -38,10 +38,10 @@ bool meanTheSame(const std::string& one, const std::string& other) {
 
 }  // namespace
 
-Translation::Fallback Translation::find(const std::string& key, const Fallback& fallback) const {
+ConfigConverter::Default ConfigConverter::find(const std::string& key, const Default& defaultValue) const {
     knownKeys_.push_back(key);
     const auto found = foreign_.fields.find(key);
-    if (found == foreign_.fields.end()) return fallback;
+    if (found == foreign_.fields.end()) return defaultValue;
     for (const std::string& item : itemsOf(found->second.entry)) {
         if (item.find("${") != std::string::npos)
             reject(key, "${...} is not expanded; write the value in its place");
@@ -49,7 +49,7 @@ Translation::Fallback Translation::find(const std::string& key, const Fallback& 
     return found->second.entry;
 }
 
-Value Translation::parse(const std::string& key, const Setting& setting, const Entry& entry) const {
+Value ConfigConverter::parse(const std::string& key, const Setting& setting, const RawValue& entry) const {
     try {
         return setting.parse(entry);
     } catch (const BadInput& error) {
@@ -57,43 +57,44 @@ Value Translation::parse(const std::string& key, const Setting& setting, const E
     }
 }
 
-void Translation::reject(const std::string& key, const std::string& message) const {
+void ConfigConverter::reject(const std::string& key, const std::string& message) const {
     const auto found = foreign_.fields.find(key);
     const int line = found == foreign_.fields.end() ? 0 : found->second.line;
     throw ConfigError({{.origin = {foreign_.source, line}, .key = key, .message = message}});
 }
 
-std::string Translation::text(const std::string& key, const std::string& fallback) const {
-    return std::get<std::string>(parse(key, {.type = Type::Text}, *find(key, fallback)));
+std::string ConfigConverter::text(const std::string& key, const std::string& defaultValue) const {
+    return std::get<std::string>(parse(key, {.type = SettingType::Text}, *find(key, defaultValue)));
 }
 
-TextList Translation::list(const std::string& key, const TextList& fallback) const {
-    return itemsOf(*find(key, fallback));
+TextList ConfigConverter::list(const std::string& key, const TextList& defaultValue) const {
+    return itemsOf(*find(key, defaultValue));
 }
 
-bool Translation::flag(const std::string& key, bool fallback) const {
-    return std::get<bool>(parse(key, {.type = Type::Flag}, *find(key, fallback ? "true" : "false")));
+bool ConfigConverter::flag(const std::string& key, bool defaultValue) const {
+    return std::get<bool>(
+        parse(key, {.type = SettingType::Flag}, *find(key, defaultValue ? "true" : "false")));
 }
 
-double Translation::number(const std::string& key, double fallback) const {
-    const Fallback given = find(key, {});
-    return given ? std::get<double>(parse(key, anyNumber(), *given)) : fallback;
+double ConfigConverter::number(const std::string& key, double defaultValue) const {
+    const Default given = find(key, {});
+    return given ? std::get<double>(parse(key, anyNumber(), *given)) : defaultValue;
 }
 
-std::vector<double> Translation::numbers(const std::string& key, const TextList& fallback) const {
-    const TextList items = list(key, fallback);
+std::vector<double> ConfigConverter::numbers(const std::string& key, const TextList& defaultValue) const {
+    const TextList items = list(key, defaultValue);
     std::vector<double> values;
     values.reserve(items.size());
     for (const std::string& item : items) values.push_back(std::get<double>(parse(key, anyNumber(), item)));
     return values;
 }
 
-void Translation::rename(const std::string& from, const std::string& to, const Fallback& fallback) {
-    if (const Fallback entry = find(from, fallback)) derive({from}, to, *entry);
+void ConfigConverter::rename(const std::string& from, const std::string& to, const Default& defaultValue) {
+    if (const Default entry = find(from, defaultValue)) derive({from}, to, *entry);
 }
 
-void Translation::derive(const TextList& from, const std::string& to, const Entry& entry,
-                         const std::string& remark) {
+void ConfigConverter::derive(const TextList& from, const std::string& to, const RawValue& entry,
+                             const std::string& remark) {
     const Setting* setting = schema_.find(to);
     if (setting == nullptr) throw std::logic_error(fmt::format("no setting is declared as {}", to));
     parse(from.empty() ? "" : from.front(), *setting, entry);
@@ -105,7 +106,7 @@ void Translation::derive(const TextList& from, const std::string& to, const Entr
     }
 }
 
-void Translation::noEffect(const TextList& keys, const std::string& reason) {
+void ConfigConverter::noEffect(const TextList& keys, const std::string& reason) {
     for (const std::string& key : keys) {
         knownKeys_.push_back(key);
         for (const auto& field : foreign_.fields) {
@@ -115,12 +116,12 @@ void Translation::noEffect(const TextList& keys, const std::string& reason) {
     }
 }
 
-void Translation::unsupported(const std::string& key, const std::string& reason) {
+void ConfigConverter::unsupported(const std::string& key, const std::string& reason) {
     note(Kind::Unsupported, key, reason);
 }
 
-void Translation::expect(const std::string& key, const Entry& built, const Fallback& fallback) {
-    const Fallback asked = find(key, fallback);
+void ConfigConverter::expect(const std::string& key, const RawValue& built, const Default& defaultValue) {
+    const Default asked = find(key, defaultValue);
     if (!asked) return;
     if (std::ranges::equal(itemsOf(*asked), itemsOf(built), meanTheSame))
         return noEffect({key}, "it is always " + written(built));
@@ -128,7 +129,7 @@ void Translation::expect(const std::string& key, const Entry& built, const Fallb
                                  written(*asked), written(built)));
 }
 
-void Translation::note(Kind kind, const std::string& key, const std::string& text) {
+void ConfigConverter::note(Kind kind, const std::string& key, const std::string& text) {
     const auto field = foreign_.fields.find(key);
     const ImportNote fresh{kind, key, field == foreign_.fields.end() ? 0 : field->second.line, text};
     const auto [earlier, isNew] = notes_.emplace(key, fresh);
@@ -140,7 +141,7 @@ void Translation::note(Kind kind, const std::string& key, const std::string& tex
     }
 }
 
-std::vector<ImportNote> Translation::notes() const {
+std::vector<ImportNote> ConfigConverter::notes() const {
     std::vector<ImportNote> all;
     all.reserve(foreign_.fields.size());
     for (const auto& each : notes_) all.push_back(each.second);
@@ -152,7 +153,7 @@ std::vector<ImportNote> Translation::notes() const {
         for (const std::string& known : knownKeys_) {
             if (known.starts_with(section) && known != key) names.push_back(known.substr(section.size()));
         }
-        const std::string meant = nearestWord(key.substr(section.size()), names);
+        const std::string meant = closestMatch(key.substr(section.size()), names);
         all.push_back(
             {Kind::Unknown, key, field.line,
              meant.empty() ? "it is left out" : fmt::format("it is left out; did you mean {}?", meant)});

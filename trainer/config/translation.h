@@ -16,48 +16,49 @@ struct ImportNote {
     std::string text;
 };
 
-/// Turns a foreign config into settings of one recipe, and keeps account of every key. Each `fallback` is the
-/// other program's default, which is carried over too, since ours may differ. Members throw ConfigError for
-/// a value of the wrong type, and blame the foreign key.
-class Translation {
+/// Turns a foreign config into settings of one recipe, and keeps account of every key. Each `defaultValue` is
+/// the other program's default, which is carried over too, since ours may differ. Members throw ConfigError
+/// for a value of the wrong type, and blame the foreign key.
+class ConfigConverter {
 public:
-    using Fallback = std::optional<Entry>;
+    using Default = std::optional<RawValue>;
 
-    Translation(const ForeignConfig& foreign, const Schema& schema) : foreign_(foreign), schema_(schema) {}
+    ConfigConverter(const ForeignConfig& foreign, const Schema& schema)
+        : foreign_(foreign), schema_(schema) {}
 
     // Reading a key does not account for it.
     bool has(const std::string& key) const { return foreign_.has(key); }
-    std::string text(const std::string& key, const std::string& fallback = {}) const;
+    std::string text(const std::string& key, const std::string& defaultValue = {}) const;
     /// One value stands for a list of one.
-    TextList list(const std::string& key, const TextList& fallback = {}) const;
-    bool flag(const std::string& key, bool fallback) const;
-    double number(const std::string& key, double fallback) const;
-    std::vector<double> numbers(const std::string& key, const TextList& fallback = {}) const;
+    TextList list(const std::string& key, const TextList& defaultValue = {}) const;
+    bool flag(const std::string& key, bool defaultValue) const;
+    double number(const std::string& key, double defaultValue) const;
+    std::vector<double> numbers(const std::string& key, const TextList& defaultValue = {}) const;
 
     /// The setting `to` takes the value of `from` as it is.
-    void rename(const std::string& from, const std::string& to, const Fallback& fallback = {});
+    void rename(const std::string& from, const std::string& to, const Default& defaultValue = {});
     /// The setting `to` takes a value that was worked out from the keys `from`, if any.
-    void derive(const TextList& from, const std::string& to, const Entry& entry,
+    void derive(const TextList& from, const std::string& to, const RawValue& entry,
                 const std::string& remark = {});
     void noEffect(const TextList& keys, const std::string& reason);
     /// What `key` asks for, even by its default, cannot be had.
     void unsupported(const std::string& key, const std::string& reason);
-    /// For a key that only one value is built for. With no `fallback`, leaving it out is fine too.
-    void expect(const std::string& key, const Entry& built, const Fallback& fallback = {});
+    /// For a key that only one value is built for. With no `defaultValue`, leaving it out is fine too.
+    void expect(const std::string& key, const RawValue& built, const Default& defaultValue = {});
     [[noreturn]] void reject(const std::string& key, const std::string& message) const;
 
-    const std::map<std::string, Entry>& entries() const { return entries_; }
+    const std::map<std::string, RawValue>& entries() const { return entries_; }
     /// By kind and line. Keys that nothing has accounted for are unknown.
     std::vector<ImportNote> notes() const;
 
 private:
-    Fallback find(const std::string& key, const Fallback& fallback) const;
-    Value parse(const std::string& key, const Setting& setting, const Entry& entry) const;
+    Default find(const std::string& key, const Default& defaultValue) const;
+    Value parse(const std::string& key, const Setting& setting, const RawValue& entry) const;
     void note(ImportNote::Kind kind, const std::string& key, const std::string& text);
 
     const ForeignConfig& foreign_;
     const Schema& schema_;
-    std::map<std::string, Entry> entries_;
+    std::map<std::string, RawValue> entries_;
     std::map<std::string, ImportNote> notes_;
     mutable TextList knownKeys_;  ///< all that were asked for, to suggest one for a slip
 };

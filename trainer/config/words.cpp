@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-TextList wordsOf(const Config& config, std::string_view key) {
+TextList splitListSetting(const Config& config, std::string_view key) {
     TextList words;
     for (const std::string& item : config.list(key))
         std::ranges::move(split(replaceAll(item, ", ", " "), ' '), std::back_inserter(words));
@@ -14,12 +14,13 @@ TextList wordsOf(const Config& config, std::string_view key) {
     return words;
 }
 
-std::vector<double> numbersIn(const Config& config, std::string_view key, double least, double most) {
-    const Setting number{.type = Type::Real, .min = least, .max = most};
+std::vector<double> parseNumberList(const Config& config, std::string_view key, double least, double most) {
+    const Setting number{.type = SettingType::Real, .min = least, .max = most};
     std::vector<double> numbers;
-    std::ranges::transform(wordsOf(config, key), std::back_inserter(numbers), [&](const std::string& word) {
-        return std::get<double>(config.blame(key, [&] { return number.parse(word); }));
-    });
+    std::ranges::transform(splitListSetting(config, key), std::back_inserter(numbers),
+                           [&](const std::string& word) {
+                               return std::get<double>(config.blame(key, [&] { return number.parse(word); }));
+                           });
     return numbers;
 }
 

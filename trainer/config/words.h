@@ -5,9 +5,9 @@
 namespace reelsmith {
 
 /// The items of a list setting. "16:9, 1:1" typed as one text is two words.
-TextList wordsOf(const Config& config, std::string_view key);
+TextList splitListSetting(const Config& config, std::string_view key);
 
 /// Likewise, as numbers from `least` to `most`. Throws ConfigError.
-std::vector<double> numbersIn(const Config& config, std::string_view key, double least, double most);
+std::vector<double> parseNumberList(const Config& config, std::string_view key, double least, double most);
 
 }  // namespace reelsmith

@@ -143,7 +143,7 @@ YAML::Node loadYamlMap(const std::string& text, const std::string& source) {
     return documents[0];
 }
 
-Entry toEntry(const YAML::Node& node) {
+RawValue toRawValue(const YAML::Node& node) {
     const auto toText = [](const YAML::Node& item) {
         if (item.IsMap() || item.IsSequence()) {
             throw BadInput(

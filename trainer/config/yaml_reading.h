@@ -15,6 +15,6 @@ YAML::Node loadYaml(const std::string& text);
 YAML::Node loadYamlMap(const std::string& text, const std::string& source);
 
 /// A scalar, or a list of them; null is empty. Throws BadInput for anything else.
-Entry toEntry(const YAML::Node& node);
+RawValue toRawValue(const YAML::Node& node);
 
 }  // namespace reelsmith

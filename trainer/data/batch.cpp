@@ -28,7 +28,7 @@ std::map<int, int64_t> Subset::bucketSizes() const {
 std::string Subset::digest() const {
     Seed mixed;
     for (const int64_t index : members) {
-        const auto [content, first, end] = source->excerpt(index);
+        const auto [content, first, end] = source->frameRange(index);
         mixed = mixed / static_cast<int64_t>(content) / first / end / source->repeats(index) /
                 source->caption(index);
     }
@@ -36,13 +36,13 @@ std::string Subset::digest() const {
 }
 
 void upload(NamedTensors& tensors, Device device) {
-    const auto size = tensors.extract(wantedSizeName);
+    const auto size = tensors.extract(targetSizeKey);
     for (auto& [name, tensor] : tensors)
         tensor = toDevice(tensor, device).to(tensor.is_floating_point() ? at::kFloat : tensor.scalar_type());
     if (size) tensors.at("video") = resized(tensors.at("video"), size.mapped());
 }
 
-Batch collate(std::vector<Sample> samples, const std::vector<Visit>& visits, Device device) {
+Batch collate(std::vector<Sample> samples, const std::vector<SampleRequest>& requests, Device device) {
     Batch batch;
     std::map<std::string, std::vector<Tensor>> rows;
     for (size_t i = 0; i < samples.size(); ++i) {
@@ -50,10 +50,10 @@ Batch collate(std::vector<Sample> samples, const std::vector<Visit>& visits, Dev
         for (const auto& [name, tensor] : samples[i].tensors) rows[name].push_back(tensor);
         batch.captions.push_back(std::move(samples[i].caption));
         batch.sources.push_back(std::move(samples[i].source));
-        batch.seeds.push_back(visits.at(i).seed);
-        batch.indices.push_back(visits.at(i).index);
+        batch.seeds.push_back(requests.at(i).seed);
+        batch.indices.push_back(requests.at(i).index);
     }
-    if (!visits.empty()) batch.shared = visits.front().update.value_or(Seed());
+    if (!requests.empty()) batch.globalBatchSeed = requests.front().globalBatchSeed.value_or(Seed());
     for (const auto& [name, tensors] : rows) {
         if (tensors.size() == samples.size()) batch.tensors[name] = at::stack(tensors);
     }

@@ -7,20 +7,20 @@
 namespace reelsmith {
 
 /// One use of a clip.
-struct Visit {
+struct SampleRequest {
     int64_t index = 0;
     Seed seed;  ///< for every random draw that concerns it
     /// For draws that the whole global batch must share, such as a length. Only in training.
-    std::optional<Seed> update;
+    std::optional<Seed> globalBatchSeed;
 };
 
 /// The footage that a sample is cut from, whatever its file is called and wherever that lies.
-struct Excerpt {
+struct FrameRange {
     uint64_t content = 0;
     int first = 0;
     int end = 1;  ///< one past the last frame
 
-    auto operator<=>(const Excerpt&) const = default;
+    auto operator<=>(const FrameRange&) const = default;
 };
 
 struct Sample {
@@ -36,8 +36,8 @@ struct Batch {
     std::vector<std::string> sources;
     std::vector<Seed> seeds;
     std::vector<int64_t> indices;
-    Seed shared;         ///< for draws that all ranks must make alike
-    bool trains = true;  ///< false in validation, where a recipe leaves out dropout and loss weighting
+    Seed globalBatchSeed;    ///< for draws that all ranks must make alike
+    bool isTraining = true;  ///< false in validation, where a recipe leaves out dropout and loss weighting
 };
 
 /// What a recipe trains on. Everything here is called on several loader threads at once.
@@ -51,7 +51,7 @@ public:
     virtual int64_t size() const = 0;
     /// For messages.
     virtual std::string name(int64_t index) const = 0;
-    virtual Excerpt excerpt(int64_t index) const = 0;
+    virtual FrameRange frameRange(int64_t index) const = 0;
     virtual std::string caption(int64_t /*index*/) const { return {}; }
     /// Visits in an epoch.
     virtual int64_t repeats(int64_t /*index*/) const { return 1; }
@@ -59,16 +59,16 @@ public:
     virtual int bucket(int64_t /*index*/) const { return 0; }
     virtual std::string bucketName(int /*bucket*/) const { return {}; }
 
-    virtual NamedTensors load(const Visit& visit) const = 0;
+    virtual NamedTensors load(const SampleRequest& request) const = 0;
     /// The same for two visits only if load() gives the same pixels. Empty if there are none to encode.
-    virtual std::string contentKey(const Visit& /*visit*/) const { return {}; }
+    virtual std::string contentKey(const SampleRequest& /*visit*/) const { return {}; }
 
-    struct Variety {
+    struct VariantCounts {
         int64_t possible = 1;
         int64_t used = 1;
     };
     /// How many different things a clip's visits could give, and how many they do.
-    virtual Variety variety(int64_t /*index*/) const { return {}; }
+    virtual VariantCounts variantCounts(int64_t /*index*/) const { return {}; }
 };
 
 /// Some of a source's samples.
@@ -83,12 +83,12 @@ struct Subset {
 };
 
 /// In a sample: the height and width, as two ints, that its "video" has yet to be scaled to.
-inline constexpr auto wantedSizeName = "wanted_size";
+inline constexpr auto targetSizeKey = "wanted_size";
 
 /// Moves a sample's tensors to `device`, in fp32 if they are real, and scales its video there if need be.
 void upload(NamedTensors& tensors, Device device);
 
 /// Uploads the samples, and keeps the tensors that all of them have.
-Batch collate(std::vector<Sample> samples, const std::vector<Visit>& visits, Device device);
+Batch collate(std::vector<Sample> samples, const std::vector<SampleRequest>& requests, Device device);
 
 }  // namespace reelsmith

@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-Excerpt ClipSource::excerpt(int64_t index) const {
+FrameRange ClipSource::frameRange(int64_t index) const {
     const Clip clip = dataset_.clip(index);
     return {clip.fingerprint, clip.firstFrame, clip.firstFrame + clip.frames};
 }
@@ -17,35 +17,35 @@ std::string ClipSource::bucketName(int bucket) const {
                        shape.encoded ? " latents" : "");
 }
 
-SampleSource::Variety ClipSource::variety(int64_t index) const {
-    return {dataset_.cutCount(index), dataset_.variantCount(index)};
+SampleSource::VariantCounts ClipSource::variantCounts(int64_t index) const {
+    return {dataset_.viewCount(index), dataset_.variantCount(index)};
 }
 
-std::string ClipSource::contentKey(const Visit& visit) const {
-    return dataset_.clip(visit.index).encoded
+std::string ClipSource::contentKey(const SampleRequest& request) const {
+    return dataset_.clip(request.index).encoded
                ? ""
-               : dataset_.contentKey(visit.index, dataset_.variant(visit.index, visit.seed));
+               : dataset_.contentKey(request.index, dataset_.variant(request.index, request.seed));
 }
 
-NamedTensors ClipSource::load(const Visit& visit) const {
-    if (const Clip clip = dataset_.clip(visit.index); clip.encoded) {
-        dataset_.expectUnchanged(visit.index);
+NamedTensors ClipSource::load(const SampleRequest& request) const {
+    if (const Clip clip = dataset_.clip(request.index); clip.encoded) {
+        dataset_.checkUnchanged(request.index);
         try {
             return TensorFile(clip.path).readAll();
         } catch (const BadInput& error) {
             throw BrokenClip(error.what());
         }
     }
-    const Cut cut = dataset_.variant(visit.index, visit.seed);
+    const ClipView cut = dataset_.variant(request.index, request.seed);
     const Size wanted = cut.framing.size;
     const auto area = [](Size size) { return size.width * size.height; };
     // A crop that is enlarged has fewer pixels to convert and to send as it is. One that shrinks has more.
-    if (cut.region && (resizing_ == Resizing::OnDevice ||
-                       (resizing_ == Resizing::WhereFaster && area(cut.region->size) < area(wanted)))) {
-        return {{"video", toBytes(dataset_.read(visit.index, {cut.frames, *cut.region}))},
-                {wantedSizeName, at::tensor({wanted.height, wanted.width})}};
+    if (cut.region && (resizing_ == ResizeRule::OnDevice ||
+                       (resizing_ == ResizeRule::WhereFaster && area(cut.region->size) < area(wanted)))) {
+        return {{"video", toBytes(dataset_.read(request.index, {cut.frames, *cut.region}))},
+                {targetSizeKey, at::tensor({wanted.height, wanted.width})}};
     }
-    return {{"video", toBytes(dataset_.read(visit.index, cut))}};
+    return {{"video", toBytes(dataset_.read(request.index, cut))}};
 }
 
 Tensor toBytes(const Frames& frames) {
@@ -67,7 +67,7 @@ Frames toFrames(const Tensor& pixels) {
     return frames;
 }
 
-Shape nominalClipShape(const Config& config, const ModelNeeds& needs) {
+Shape nominalClipShape(const Config& config, const ClipRequirements& needs) {
     Log unheard;  // the dataset has said what it snaps
     const BucketShapes shapes(config.with("data.aspects", TextList{}), needs, unheard);
     return {shapes.lengths.front(), shapes.sizes.front().height, shapes.sizes.front().width};

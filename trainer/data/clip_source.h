@@ -13,13 +13,13 @@ public:
 
     const ClipDataset& dataset() const { return dataset_; }
 
-    /// Who scales the crops of `data.crop_scales`. Those left to the device come with a `wantedSizeName`.
-    enum class Resizing : uint8_t { OnHost, WhereFaster, OnDevice };
-    void resize(Resizing resizing) { resizing_ = resizing; }
+    /// Who scales the crops of `data.crop_scales`. Those left to the device come with a `targetSizeKey`.
+    enum class ResizeRule : uint8_t { OnHost, WhereFaster, OnDevice };
+    void resize(ResizeRule resizing) { resizing_ = resizing; }
 
     int64_t size() const override { return dataset_.size(); }
     std::string name(int64_t index) const override { return dataset_.clip(index).name(); }
-    Excerpt excerpt(int64_t index) const override;
+    FrameRange frameRange(int64_t index) const override;
     std::string caption(int64_t index) const override {
         return std::string(dataset_.clip(index).caption.value_or(""));
     }
@@ -28,13 +28,13 @@ public:
     std::string bucketName(int bucket) const override;
 
     /// Throws BrokenClip.
-    NamedTensors load(const Visit& visit) const override;
-    std::string contentKey(const Visit& visit) const override;
-    Variety variety(int64_t index) const override;
+    NamedTensors load(const SampleRequest& request) const override;
+    std::string contentKey(const SampleRequest& request) const override;
+    VariantCounts variantCounts(int64_t index) const override;
 
 private:
     ClipDataset dataset_;
-    Resizing resizing_ = Resizing::OnHost;
+    ResizeRule resizing_ = ResizeRule::OnHost;
 };
 
 /// [F,H,W,3]. Copied by hand: an ATen copy would start a team of OpenMP threads for each loader thread.
@@ -47,6 +47,6 @@ Tensor toPixels(const Tensor& bytes);
 Frames toFrames(const Tensor& pixels);
 
 /// [F,H,W]: `data.frames`, `data.height` and `data.width`, snapped as the training clips are.
-Shape nominalClipShape(const Config& config, const ModelNeeds& needs);
+Shape nominalClipShape(const Config& config, const ClipRequirements& needs);
 
 }  // namespace reelsmith

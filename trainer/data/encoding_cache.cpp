@@ -74,7 +74,7 @@ std::string digest(const ParameterSet& parameters, const std::function<bool(cons
     std::string facts;
     for (const auto& entry : parameters.shapes()) {
         if (chosen && !chosen(entry.first)) continue;
-        for (const Tensor& stored : parameters.ingredients(entry.first))
+        for (const Tensor& stored : parameters.storedTensors(entry.first))
             facts += describe(entry.first, stored);
     }
     return digest(facts);
@@ -103,7 +103,7 @@ bool EncodingCache::has(const std::string& key) const {
 std::optional<NamedTensors> EncodingCache::get(const std::string& key) const {
     if (!has(key)) return std::nullopt;
     try {
-        NamedTensors tensors = TensorFile(fileFor(key), HeldFile::Checked::ByReader).readAll();
+        NamedTensors tensors = TensorFile(fileFor(key), PinnedFile::Checked::ByReader).readAll();
         const auto stored = tensors.extract(checksumName);
         if (stored && stored.mapped().scalar_type() == at::kLong && stored.mapped().numel() == 1 &&
             stored.mapped().item<int64_t>() == checksumOf(key, tensors))

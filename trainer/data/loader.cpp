@@ -2,22 +2,22 @@
 
 namespace reelsmith {
 
-Loader::Loader(Order order, Load load, const Options& options)
+Prefetcher::Prefetcher(Sampler order, Load load, const Options& options)
     : order_(std::move(order)), load_(std::move(load)), options_(options) {
     for (int64_t i = 0; i < options.workers; ++i) {
         workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
     }
 }
 
-void Loader::work(const std::stop_token& stop) {
+void Prefetcher::work(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     const auto hasWork = [&] {
         return std::ssize(queue_) < options_.prefetch && options_.position < options_.end;
     };
     while (changed_.wait(lock, stop, hasWork) && !stop.stop_requested()) {
-        const Visit visit = order_(options_.position++);
-        std::packaged_task<NamedTensors()> task([this, visit] { return load_(visit); });
-        queue_.push_back({visit, task.get_future()});
+        const SampleRequest request = order_(options_.position++);
+        std::packaged_task<NamedTensors()> task([this, request] { return load_(request); });
+        queue_.push_back({request, task.get_future()});
         changed_.notify_all();
         lock.unlock();
         task();
@@ -25,13 +25,13 @@ void Loader::work(const std::stop_token& stop) {
     }
 }
 
-bool Loader::isReady() {
+bool Prefetcher::isReady() {
     const std::scoped_lock lock(mutex_);
     return !queue_.empty() &&
            queue_.front().tensors.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
-Loader::Pending Loader::next() {
+Prefetcher::Pending Prefetcher::next() {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return !queue_.empty(); });
     Pending pending = std::move(queue_.front());

@@ -12,7 +12,7 @@
 namespace reelsmith {
 
 /// Reads a sequence of visits ahead, on threads of its own, and hands them over in order.
-class Loader {
+class Prefetcher {
 public:
     struct Options {
         int64_t position = 0;
@@ -21,16 +21,16 @@ public:
         int64_t prefetch = 1;  ///< visits
     };
     /// Is asked for ascending positions, by one thread at a time.
-    using Order = std::function<Visit(int64_t position)>;
-    using Load = std::function<NamedTensors(const Visit&)>;
+    using Sampler = std::function<SampleRequest(int64_t position)>;
+    using Load = std::function<NamedTensors(const SampleRequest&)>;
 
-    Loader(Order order, Load load, const Options& options);
-    Loader(const Loader&) = delete;
-    Loader& operator=(const Loader&) = delete;
-    ~Loader() = default;
+    Prefetcher(Sampler order, Load load, const Options& options);
+    Prefetcher(const Prefetcher&) = delete;
+    Prefetcher& operator=(const Prefetcher&) = delete;
+    ~Prefetcher() = default;
 
     struct Pending {
-        Visit visit;
+        SampleRequest request;
         std::future<NamedTensors> tensors;  ///< rethrows what loading threw
     };
     /// Not to be called past the end.
@@ -41,7 +41,7 @@ public:
 private:
     void work(const std::stop_token& stop);
 
-    Order order_;
+    Sampler order_;
     Load load_;
     Options options_;
     std::mutex mutex_;

@@ -8,12 +8,12 @@ namespace {
 // Not std::shuffle, whose order differs between standard libraries.
 template <typename T>
 void shuffle(std::vector<T>& items, Seed seed) {
-    for (int64_t i = std::ssize(items) - 1; i > 0; --i) std::swap(items[i], items[(seed / i).below(i + 1)]);
+    for (int64_t i = std::ssize(items) - 1; i > 0; --i) std::swap(items[i], items[(seed / i).randint(i + 1)]);
 }
 
 }  // namespace
 
-SampleOrder::SampleOrder(const Subset& samples, Seed seed, int64_t updateSize, int64_t start)
+BucketSampler::BucketSampler(const Subset& samples, Seed seed, int64_t updateSize, int64_t start)
     : seed_(seed), updateSize_(updateSize), phase_(start % updateSize) {
     std::map<int, std::vector<int64_t>> buckets;
     for (const int64_t index : samples.members) {
@@ -25,23 +25,23 @@ SampleOrder::SampleOrder(const Subset& samples, Seed seed, int64_t updateSize, i
                             std::move(bucket.second)});
 }
 
-int64_t SampleOrder::Stream::at(int64_t place) {
+int64_t BucketSampler::Stream::at(int64_t place) {
     if (std::exchange(round, place / std::ssize(members)) != place / std::ssize(members))
         shuffle(shuffled = members, seed / round);
     return shuffled[place % std::ssize(members)];
 }
 
-int64_t SampleOrder::updatesBefore(int64_t epoch, const Stream& stream) const {
+int64_t BucketSampler::updatesBefore(int64_t epoch, const Stream& stream) const {
     return (epoch * std::ssize(stream.members) + updateSize_ - 1) / updateSize_;
 }
 
-int64_t SampleOrder::updatesBefore(int64_t epoch) const {
+int64_t BucketSampler::updatesBefore(int64_t epoch) const {
     int64_t count = 0;
     for (const Stream& stream : streams_) count += updatesBefore(epoch, stream);
     return count;
 }
 
-void SampleOrder::dealEpochOf(int64_t update) {
+void BucketSampler::dealEpochOf(int64_t update) {
     int64_t stride = 1;
     while (updatesBefore(stride) <= update) stride *= 2;
     int64_t epoch = 0;  // the last that begins at or before `update`
@@ -58,7 +58,7 @@ void SampleOrder::dealEpochOf(int64_t update) {
     for (auto& [stream, number] : dealt_) number = next[stream]++;
 }
 
-Visit SampleOrder::operator()(int64_t position) {
+SampleRequest BucketSampler::operator()(int64_t position) {
     const Seed seed = seed_ / "sample" / position;
     const Seed shared = seed_ / "update" / (position - (position - phase_) % updateSize_);
     if (streams_.size() == 1)

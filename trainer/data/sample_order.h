@@ -10,13 +10,13 @@ namespace reelsmith {
 /// Each bucket is an endless sequence of its own, shuffled anew each time round, from which every update
 /// takes all its clips. An epoch deals out, in random order, the updates that finish each bucket's round. A
 /// last update that is not filled borrows from the next round, so no clip is dropped and none is favoured.
-class SampleOrder {
+class BucketSampler {
 public:
     /// Updates take `updateSize` visits, and one begins at the position `start`.
-    SampleOrder(const Subset& samples, Seed seed, int64_t updateSize, int64_t start = 0);
+    BucketSampler(const Subset& samples, Seed seed, int64_t updateSize, int64_t start = 0);
 
     /// Quickest for ascending positions. Not for several threads at once.
-    Visit operator()(int64_t position);
+    SampleRequest operator()(int64_t position);
 
 private:
     struct Stream {

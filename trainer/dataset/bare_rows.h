@@ -11,17 +11,17 @@ namespace reelsmith {
 
 /// A row with spaces between its fields, without the quotes or final commas that it gets when a spreadsheet
 /// saves it as one cell.
-std::string outOfItsCell(std::string line);
+std::string unquoteSingleCell(std::string line);
 
 /// The separator of `line`, if it looks like such a row.
-std::optional<char> bareSeparator(const std::string& line);
+std::optional<char> headerlessSeparator(const std::string& line);
 
 /// `captioned`: what follows the path is a caption. A path that has been split at separators of its own is
 /// joined again.
-Listing readBareRow(const Cells& cells, char separator, bool captioned);
+ListEntry readHeaderlessRow(const Cells& cells, char separator, bool captioned);
 
 /// "folder,picture,picture,…": pictures of one person, as RealisDance lists them.
-bool isAlbumRow(const Cells& cells);
-Listing readAlbumRow(const Cells& cells);
+bool isImageGroupRow(const Cells& cells);
+ListEntry readImageGroupRow(const Cells& cells);
 
 }  // namespace reelsmith

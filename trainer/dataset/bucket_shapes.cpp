@@ -26,7 +26,7 @@ double toReal(const std::string& text) {
 
 /// Recipes that make their own videos have no buckets.
 TextList bucketWords(const Config& config, std::string_view key) {
-    return config.schema().find(key) == nullptr ? TextList() : wordsOf(config, key);
+    return config.schema().find(key) == nullptr ? TextList() : splitListSetting(config, key);
 }
 
 /// Those that one word of data.aspects stands for.
@@ -82,7 +82,7 @@ std::vector<Size> sizesOf(const Config& config, int multiple, Log& log) {
 }
 
 /// Three quarters, a half and a quarter of `longest`, as far as they are worth having.
-std::vector<int> sharesOf(int longest, const ModelNeeds& needs) {
+std::vector<int> sharesOf(int longest, const ClipRequirements& needs) {
     const int steps = (longest - needs.frameOffset) / needs.frameStep;
     std::vector<int> lengths;
     for (const int quarters : {3, 2, 1}) {
@@ -92,11 +92,11 @@ std::vector<int> sharesOf(int longest, const ModelNeeds& needs) {
     return lengths;
 }
 
-std::vector<int> lengthsOf(const Config& config, const ModelNeeds& needs, Log& log) {
+std::vector<int> lengthsOf(const Config& config, const ClipRequirements& needs, Log& log) {
     const auto longest = static_cast<int>(config.integer("data.frames"));
     std::vector<int> lengths{longest};
     for (const std::string& word : bucketWords(config, "data.lengths")) {
-        lengths.push_back(wholeNumber(word).value_or(0));
+        lengths.push_back(parseInteger(word).value_or(0));
         if (lengths.back() < 1 || lengths.back() > longest) {
             config.reject("data.lengths",
                           fmt::format("expected whole numbers from 1 to data.frames ({}), but found \"{}\"",
@@ -106,8 +106,8 @@ std::vector<int> lengthsOf(const Config& config, const ModelNeeds& needs, Log& l
     const int least = needs.frameOffset > 0 ? needs.frameOffset : needs.frameStep;
     for (int& length : lengths) {
         const int snapped = least + std::max(0, length - least) / needs.frameStep * needs.frameStep;
-        if (snapped == length || (length == 1 && needs.takesStills)) continue;
-        log.warn(fmt::format("training on {}, not {}: this model needs {}n{}", counted(snapped, "frame"),
+        if (snapped == length || (length == 1 && needs.acceptsImages)) continue;
+        log.warn(fmt::format("training on {}, not {}: this model needs {}n{}", pluralize(snapped, "frame"),
                              length, needs.frameStep,
                              needs.frameOffset > 0 ? fmt::format("+{}", needs.frameOffset) : ""));
         length = snapped;
@@ -121,8 +121,8 @@ std::vector<int> lengthsOf(const Config& config, const ModelNeeds& needs, Log& l
 
 }  // namespace
 
-BucketShapes::BucketShapes(const Config& config, const ModelNeeds& needs, Log& log)
-    : sizes(sizesOf(config, needs.sideMultiple, log)), lengths(lengthsOf(config, needs, log)) {}
+BucketShapes::BucketShapes(const Config& config, const ClipRequirements& needs, Log& log)
+    : sizes(sizesOf(config, needs.sizeMultiple, log)), lengths(lengthsOf(config, needs, log)) {}
 
 Size BucketShapes::sizeFor(Size picture) const {
     return std::ranges::min(sizes, {},

@@ -7,21 +7,21 @@
 namespace reelsmith {
 
 /// What a model can take.
-struct ModelNeeds {
-    int sideMultiple = 1;
+struct ClipRequirements {
+    int sizeMultiple = 1;
     int frameStep = 1;  ///< frame counts are frameStep × n + frameOffset, such as 4n+1
     int frameOffset = 0;
-    bool takesStills = true;
-    int latentChannels = 0;     ///< of pre-encoded clips; with 0 they are left out
-    int textWidth = 0;          ///< of their text embeddings; with 0 it is not checked
-    Size leastPicture;          ///< smaller clips are left out
-    const char* whyLeast = "";  ///< "it is 64×64, and WHY 128×128"
+    bool acceptsImages = true;
+    int latentChannels = 0;          ///< of pre-encoded clips; with 0 they are left out
+    int textWidth = 0;               ///< of their text embeddings; with 0 it is not checked
+    Size minSize;                    ///< smaller clips are left out
+    const char* minSizeReason = "";  ///< "it is 64×64, and WHY 128×128"
 };
 
 /// The sizes and lengths that a config asks for, snapped to what the model needs.
 struct BucketShapes {
     /// Logs each snap. Throws ConfigError.
-    BucketShapes(const Config& config, const ModelNeeds& needs, Log& log);
+    BucketShapes(const Config& config, const ClipRequirements& needs, Log& log);
 
     /// The size that crops the least from a picture.
     Size sizeFor(Size picture) const;

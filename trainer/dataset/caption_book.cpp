@@ -40,7 +40,8 @@ uint64_t stampOfCaption(const std::string& file) {
 
 }  // namespace
 
-CaptionBook::CaptionBook(std::shared_ptr<const ClipDataset> clips, std::vector<Place> places, bool generated)
+CaptionStore::CaptionStore(std::shared_ptr<const ClipDataset> clips, std::vector<Place> places,
+                           bool generated)
     : clips_(std::move(clips)),
       places_(std::make_shared<const std::vector<Place>>(std::move(places))),
       sharesStem_(findSharedStems(*clips_)),
@@ -50,43 +51,43 @@ CaptionBook::CaptionBook(std::shared_ptr<const ClipDataset> clips, std::vector<P
     }
 }
 
-std::string_view CaptionBook::caption(int64_t clip) const {
+std::string_view CaptionStore::caption(int64_t clip) const {
     const auto edited = edited_.find(clip);
     if (edited == edited_.end()) return clips_->scanned(clip).captionText;
     const auto& text = edited->second.caption;
     return text ? std::string_view(*text) : std::string_view();
 }
 
-bool CaptionBook::lacksText(int64_t clip) const {
+bool CaptionStore::lacksCaption(int64_t clip) const {
     const ScannedClip& scanned = clips_->scanned(clip);
-    return caption(clip).empty() && scanned.tracks == nullptr && scanned.probe.footage().textWidth == 0;
+    return caption(clip).empty() && scanned.tracks == nullptr && scanned.probe.media().textWidth == 0;
 }
 
-std::string_view CaptionBook::obstacle(int64_t clip) const {
+std::string_view CaptionStore::readOnlyReason(int64_t clip) const {
     if (generated_) return "the demo's clips are generated into a cache, where edits would not last";
-    if (clips_->scanned(clip).probe.footage().textWidth > 0)
+    if (clips_->scanned(clip).probe.media().textWidth > 0)
         return "the clip holds its own text embedding, which an edit would not change";
     return {};
 }
 
-bool CaptionBook::isInRow(int64_t clip) const {
+bool CaptionStore::isInRow(int64_t clip) const {
     const auto edited = edited_.find(clip);
     return edited == edited_.end() ? place(clip).captionInRow : edited->second.inRow;
 }
 
-bool CaptionBook::goesInRow(int64_t clip) const {
+bool CaptionStore::goesInRow(int64_t clip) const {
     return isInRow(clip) || (place(clip).origin->layout.captionColumn >= 0 && !existingSidecar(clip));
 }
 
-std::vector<std::string> CaptionBook::sidecars(int64_t clip) const {
+std::vector<std::string> CaptionStore::sidecars(int64_t clip) const {
     const ScannedClip& scanned = clips_->scanned(clip);
-    if (scanned.probe.footage().medium == Medium::FrameFolder)
-        return sidecarsOfFrames(std::string(scanned.path));
-    const auto files = sidecarsOf(scanned.path);
+    if (scanned.probe.media().mediaType == MediaType::FrameFolder)
+        return frameFolderSidecarPaths(std::string(scanned.path));
+    const auto files = sidecarPaths(scanned.path);
     return {files.begin(), files.end()};
 }
 
-std::optional<std::string> CaptionBook::existingSidecar(int64_t clip) const {
+std::optional<std::string> CaptionStore::existingSidecar(int64_t clip) const {
     for (const std::string& file : sidecars(clip)) {
         if (std::error_code absent; fs::is_regular_file(file, absent)) return file;
     }
@@ -94,42 +95,43 @@ std::optional<std::string> CaptionBook::existingSidecar(int64_t clip) const {
 }
 
 // One that serves this clip alone, and lies within the dataset's folder.
-std::string CaptionBook::newSidecar(int64_t clip) const {
+std::string CaptionStore::newSidecar(int64_t clip) const {
     const ScannedClip& scanned = clips_->scanned(clip);
-    if (scanned.probe.footage().medium == Medium::FrameFolder)
+    if (scanned.probe.media().mediaType == MediaType::FrameFolder)
         return fmt::format("{}/caption.txt", scanned.path);
-    return sharesStem_[clip] ? fmt::format("{}.txt", scanned.path) : sidecarsOf(scanned.path).front();
+    return sharesStem_[clip] ? fmt::format("{}.txt", scanned.path) : sidecarPaths(scanned.path).front();
 }
 
-std::string CaptionBook::fileFor(int64_t clip) const {
+std::string CaptionStore::fileFor(int64_t clip) const {
     return goesInRow(clip) ? place(clip).origin->list : existingSidecar(clip).value_or(newSidecar(clip));
 }
 
-std::optional<std::string> CaptionBook::captionOutsideRow(int64_t clip) const {
+std::optional<std::string> CaptionStore::captionOutsideRow(int64_t clip) const {
     if (const auto file = existingSidecar(clip)) return readSidecar(*file);
     const ProbeRecord probe = clips_->scanned(clip).probe;
-    if (probe.footage().medium == Medium::Encoded && !probe.details().empty())
-        return tidyCaption(probe.details());
+    if (probe.media().mediaType == MediaType::Encoded && !probe.details().empty())
+        return normalizeCaption(probe.details());
     return place(clip).origin->caption;
 }
 
-FilePatch CaptionBook::patchSidecar(int64_t clip, const std::string& caption) const {
+FilePatch CaptionStore::patchSidecar(int64_t clip, const std::string& caption) const {
     const auto existing = existingSidecar(clip);
     TextEditor editor(existing.value_or(newSidecar(clip)));
     if (caption.starts_with("{\\rtf"))
         throw BadInput("a caption file that starts with {{\\rtf is taken for rich text");
-    const std::string_view old = withoutBlanks(editor.text());
+    const std::string_view old = trimmedView(editor.text());
     editor.replace(old, replaceAll(caption, "\n", editor.lineEnd(old)) + (existing ? "" : "\n"));
     return std::move(editor).patch();
 }
 
-std::vector<FilePatch> CaptionBook::write(const std::vector<Change>& changes, const WriteProgress& progress) {
+std::vector<FilePatch> CaptionStore::write(const std::vector<Change>& changes,
+                                           const WriteProgress& progress) {
     std::vector<FilePatch> patches;
     std::map<const ClipOrigin*, ListEdit::Changes> rows;
     for (const auto& [clip, typed] : changes) {
-        const std::string text = tidyCaption(typed);
+        const std::string text = normalizeCaption(typed);
         if (text == caption(clip)) continue;
-        if (!obstacle(clip).empty()) throw BadInput("{}", obstacle(clip));
+        if (!readOnlyReason(clip).empty()) throw BadInput("{}", readOnlyReason(clip));
         if (text.find('\0') != std::string::npos || !isUtf8(text))
             throw BadInput("the caption of {} holds binary data, such as a NUL", clips_->clip(clip).name());
         const bool inRow = goesInRow(clip);
@@ -143,7 +145,7 @@ std::vector<FilePatch> CaptionBook::write(const std::vector<Change>& changes, co
     }
     std::map<std::string, ListEdit> lists;
     for (const auto& [origin, inList] : rows) {
-        expectUnchanged(origin->list);
+        checkUnchanged(origin->list);
         ListEdit edit(*origin, inList);
         patches.push_back(edit.patch());
         lists.try_emplace(origin->list, std::move(edit));
@@ -156,24 +158,24 @@ std::vector<FilePatch> CaptionBook::write(const std::vector<Change>& changes, co
         } catch (const BadInput&) {
             throw BadInput(
                 "with this caption {} could not be read; keep it below {} KiB, and the file in UTF-8",
-                patch.file, largestCaption / 1024);
+                patch.file, maxCaptionBytes / 1024);
         }
     });
     return patches;
 }
 
-void CaptionBook::apply(std::span<const FilePatch> patches, const WriteProgress& progress) {
-    for (const FilePatch& patch : patches) expectUnchanged(patch.file);
+void CaptionStore::apply(std::span<const FilePatch> patches, const WriteProgress& progress) {
+    for (const FilePatch& patch : patches) checkUnchanged(patch.file);
     commit(patches, progress, {});
 }
 
-void CaptionBook::expectUnchanged(const std::string& file) const {
+void CaptionStore::checkUnchanged(const std::string& file) const {
     const auto known = listStamps_.find(file);
     if (known != listStamps_.end() && known->second != stampOfCaption(file)) throw ChangedOnDisk(file);
 }
 
-void CaptionBook::commit(std::span<const FilePatch> patches, const WriteProgress& progress,
-                         const DraftCheck& check) {
+void CaptionStore::commit(std::span<const FilePatch> patches, const WriteProgress& progress,
+                          const TempFileCheck& check) {
     applyPatches(patches, check, progress);
     for (const FilePatch& patch : patches) {
         if (listStamps_.contains(patch.file)) listStamps_[patch.file] = stampOfCaption(patch.file);
@@ -182,7 +184,7 @@ void CaptionBook::commit(std::span<const FilePatch> patches, const WriteProgress
 }
 
 // From the disk, since a file may serve other clips too, and an empty cell uncovers a caption file.
-void CaptionBook::readAgain(std::span<const FilePatch> patches) {
+void CaptionStore::readAgain(std::span<const FilePatch> patches) {
     std::unordered_set<std::string> files;
     for (const FilePatch& patch : patches) files.insert(patch.file);
     const auto isChanged = [&](const std::string& file) { return files.contains(file); };

@@ -7,7 +7,7 @@ namespace reelsmith {
 
 /// The captions of a dataset as they are now, and the way to change them where they are kept. A copy is a
 /// snapshot. The functions that write do all or nothing, and throw as applyPatches() does.
-class CaptionBook {
+class CaptionStore {
 public:
     /// Where a clip was found.
     struct Place {
@@ -21,16 +21,16 @@ public:
     };
 
     /// `places` has one for each clip. `generated`: they are the demo's.
-    CaptionBook(std::shared_ptr<const ClipDataset> clips, std::vector<Place> places, bool generated);
+    CaptionStore(std::shared_ptr<const ClipDataset> clips, std::vector<Place> places, bool generated);
 
     const ClipDataset& clips() const { return *clips_; }
     /// Empty if it has none.
     std::string_view caption(int64_t clip) const;
-    bool lacksText(int64_t clip) const;
+    bool lacksCaption(int64_t clip) const;
     const Place& place(int64_t clip) const { return places_->at(clip); }
 
     /// Why the clip's caption cannot be changed, or nothing.
-    std::string_view obstacle(int64_t clip) const;
+    std::string_view readOnlyReason(int64_t clip) const;
     /// The list or the caption file that an edit would go to. Looks at the disk.
     std::string fileFor(int64_t clip) const;
 
@@ -52,8 +52,9 @@ private:
     std::string newSidecar(int64_t clip) const;
     std::optional<std::string> captionOutsideRow(int64_t clip) const;
     FilePatch patchSidecar(int64_t clip, const std::string& caption) const;
-    void commit(std::span<const FilePatch> patches, const WriteProgress& progress, const DraftCheck& check);
-    void expectUnchanged(const std::string& file) const;
+    void commit(std::span<const FilePatch> patches, const WriteProgress& progress,
+                const TempFileCheck& check);
+    void checkUnchanged(const std::string& file) const;
     void readAgain(std::span<const FilePatch> patches);
 
     std::shared_ptr<const ClipDataset> clips_;

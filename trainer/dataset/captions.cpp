@@ -22,15 +22,15 @@ std::string_view folderOf(std::string_view file) {
 std::optional<std::string> readSidecar(const std::string& file) {
     std::error_code absent;
     if (!fs::is_regular_file(file, absent)) return std::nullopt;
-    const std::string text = readText(file, largestCaption);
+    const std::string text = readText(file, maxCaptionBytes);
     if (text.starts_with("{\\rtf")) throw BadInput("{} is rich text; save it as plain text", file);
-    return tidyCaption(text);
+    return normalizeCaption(text);
 }
 
-std::string tidyCaption(std::string_view text) {
-    if (text.size() > largestCaption)
-        throw BadInput("its caption is larger than {} KiB", largestCaption / 1024);
-    std::string caption = isAscii(text) ? std::string(text) : replaceAll(composed(text), "\u00A0", " ");
+std::string normalizeCaption(std::string_view text) {
+    if (text.size() > maxCaptionBytes)
+        throw BadInput("its caption is larger than {} KiB", maxCaptionBytes / 1024);
+    std::string caption = isAscii(text) ? std::string(text) : replaceAll(toNfc(text), "\u00A0", " ");
     if (caption.find('\r') != std::string::npos)
         caption = replaceAll(replaceAll(caption, "\r\n", "\n"), "\r", "\n");
     if (caption.find('\n') == std::string::npos) return trimmed(caption);
@@ -54,12 +54,12 @@ int countWords(std::string_view caption) {
     return count;
 }
 
-std::array<std::string, 4> sidecarsOf(std::string_view file) {
+std::array<std::string, 4> sidecarPaths(std::string_view file) {
     const std::string stem(file.substr(0, file.size() - extensionOf(file).size()));
     return {stem + ".txt", stem + ".TXT", std::string(file) + ".txt", stem + ".caption"};
 }
 
-std::vector<std::string> sidecarsOfFrames(const std::string& folder) {
+std::vector<std::string> frameFolderSidecarPaths(const std::string& folder) {
     std::vector<std::string> sidecars{folder + ".txt", folder + "/caption.txt"};
     if (const fs::path path(folder); path.parent_path().filename() == "frames")
         sidecars.push_back((path.parent_path().parent_path() / "text" / path.filename()).string() + ".txt");
@@ -69,7 +69,7 @@ std::vector<std::string> sidecarsOfFrames(const std::string& folder) {
 std::optional<std::string> SidecarReader::ofFile(const std::string& file) {
     const auto names = textFilesIn(folderOf(file));
     if (names->empty()) return std::nullopt;
-    for (const std::string& sidecar : sidecarsOf(file)) {
+    for (const std::string& sidecar : sidecarPaths(file)) {
         if (!std::ranges::binary_search(*names, std::hash<std::string>()(sidecar))) continue;
         if (auto caption = readSidecar(sidecar)) return caption;
     }
@@ -77,7 +77,7 @@ std::optional<std::string> SidecarReader::ofFile(const std::string& file) {
 }
 
 std::optional<std::string> SidecarReader::ofFrameFolder(const std::string& folder) {
-    for (const std::string& sidecar : sidecarsOfFrames(folder)) {
+    for (const std::string& sidecar : frameFolderSidecarPaths(folder)) {
         if (auto caption = readSidecar(sidecar)) return caption;
     }
     return std::nullopt;
@@ -88,7 +88,7 @@ std::shared_ptr<const SidecarReader::NameHashes> SidecarReader::textFilesIn(std:
     if (const auto known = folders_.find(folder); known != folders_.end()) return known->second;
     NameHashes hashes;
     forEachName(std::string(folder), [&](std::string_view name, bool) {
-        if (kindOf(name) == FileKind::Text)
+        if (fileKindOf(name) == FileKind::Text)
             hashes.push_back(std::hash<std::string>()(std::string(folder).append(name)));
     });
     std::ranges::sort(hashes);

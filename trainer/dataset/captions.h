@@ -11,21 +11,21 @@
 
 namespace reelsmith {
 
-inline constexpr size_t largestCaption = size_t{64} << 10U;
+inline constexpr size_t maxCaptionBytes = size_t{64} << 10U;
 /// What CLIP reads, the least of any text encoder.
-inline constexpr int clipTokens = 75;
+inline constexpr int clipCaptionTokens = 75;
 
 /// Trimmed, with one kind of line end, space and accent, so that it does not matter what saved it.
-/// Throws BadInput beyond largestCaption.
-std::string tidyCaption(std::string_view text);
+/// Throws BadInput beyond maxCaptionBytes.
+std::string normalizeCaption(std::string_view text);
 
 /// Words and punctuation marks, of which each takes at least one token.
 int countWords(std::string_view caption);
 
 /// The paths at which the caption of a file is looked for, in order.
-std::array<std::string, 4> sidecarsOf(std::string_view file);
+std::array<std::string, 4> sidecarPaths(std::string_view file);
 /// Likewise for a folder of frames.
-std::vector<std::string> sidecarsOfFrames(const std::string& folder);
+std::vector<std::string> frameFolderSidecarPaths(const std::string& folder);
 
 /// The caption in one of those, or nothing if there is no such file. Throws BadInput.
 std::optional<std::string> readSidecar(const std::string& file);

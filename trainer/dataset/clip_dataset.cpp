@@ -24,64 +24,64 @@ double rateOf(const Config& config) {
     return config.integer("data.stride") == 1 ? videoModelsRate : 0;
 }
 
-Pace paceOf(const Config& config) {
+FrameSampling paceOf(const Config& config) {
     const TextList& rules = config.schema().find("data.short_clips")->choices;
     return {.stride = static_cast<int>(config.integer("data.stride")),
             .fps = rateOf(config),
-            .shortClips = static_cast<ShortClips>(std::ranges::find(rules, config.text("data.short_clips")) -
-                                                  rules.begin())};
+            .shortClips = static_cast<ShortClipPolicy>(
+                std::ranges::find(rules, config.text("data.short_clips")) - rules.begin())};
 }
 
 /// In seconds from the clip's first frame.
 std::vector<double> timesOf(const ScannedClip& clip) {
-    const VideoInfo info = unpackVideoInfo(clip.probe.footage(), clip.probe.details());
+    const VideoInfo info = unpackVideoInfo(clip.probe.media(), clip.probe.details());
     std::vector<double> times;
     for (const int64_t time : std::span(info.timestamps).subspan(clip.firstFrame, clip.frames))
-        times.push_back(static_cast<double>(time - info.timestamps[clip.firstFrame]) * info.tick);
+        times.push_back(static_cast<double>(time - info.timestamps[clip.firstFrame]) * info.timeBase);
     return times;
 }
 
-Extent extentOf(const ScannedClip& clip, const Pace& pace) {
-    const Footage footage = clip.probe.footage();
-    if (pace.fps == 0 || footage.fps == 0) return {clip.frames};
-    return {clip.frames,
-            clip.frames == footage.frames ? (clip.frames - 1) / footage.fps : timesOf(clip).back()};
+ClipDuration extentOf(const ScannedClip& clip, const FrameSampling& frameSampling) {
+    const MediaInfo media = clip.probe.media();
+    if (frameSampling.fps == 0 || media.fps == 0) return {clip.frames};
+    return {clip.frames, clip.frames == media.frames ? (clip.frames - 1) / media.fps : timesOf(clip).back()};
 }
 
-bool isTooSmall(Size picture, const ModelNeeds& needs) {
-    return picture.width < needs.leastPicture.width || picture.height < needs.leastPicture.height;
+bool isTooSmall(Size picture, const ClipRequirements& needs) {
+    return picture.width < needs.minSize.width || picture.height < needs.minSize.height;
 }
 
-std::string whyTooShort(Extent extent, const Pace& pace, int length, std::string_view lengthName) {
+std::string whyTooShort(ClipDuration extent, const FrameSampling& frameSampling, int length,
+                        std::string_view lengthName) {
     const std::string reason =
-        fmt::format("it has {}, and {} is {}", counted(extent.frames, "frame"), lengthName, length);
-    if (pace.shortClips > ShortClips::Skip) return reason + "; see data.short_clips";
-    return pace.goesByTime(extent)
-               ? fmt::format("{} at {} fps, but it lasts {:.2f} s", reason, pace.fps, extent.seconds)
-               : fmt::format("{} at a stride of {}", reason, pace.stride);
+        fmt::format("it has {}, and {} is {}", pluralize(extent.frames, "frame"), lengthName, length);
+    if (frameSampling.shortClips > ShortClipPolicy::Skip) return reason + "; see data.short_clips";
+    return frameSampling.usesFps(extent)
+               ? fmt::format("{} at {} fps, but it lasts {:.2f} s", reason, frameSampling.fps, extent.seconds)
+               : fmt::format("{} at a stride of {}", reason, frameSampling.stride);
 }
 
-void logFindings(const std::vector<Finding>& findings, std::string_view lead, Log& log) {
+void logFindings(const std::vector<ScanIssue>& findings, std::string_view lead, Log& log) {
     for (const auto& [path, reason] : std::span(findings).first(std::min(findings.size(), findingsLogged)))
         log.warn(fmt::format("{}{}: {}", lead, path, reason));
     if (findings.size() > findingsLogged)
         log.warn(fmt::format("{}{} more, which `reelsmith scan` lists", lead,
-                             withCommas(static_cast<int64_t>(findings.size() - findingsLogged))));
+                             formatCount(static_cast<int64_t>(findings.size() - findingsLogged))));
 }
 
 /// The files that a clip is read from, if they have the content that was scanned.
 std::vector<fs::path> unchangedFiles(const ScannedClip& clip) {
     const std::string path(clip.path);
-    const Footage footage = clip.probe.footage();
+    const MediaInfo media = clip.probe.media();
     std::optional<FileStatus> status = FileStatus::of(path);
     if (!status) throw BadInput("{}", std::generic_category().message(errno));
     std::vector<fs::path> files{path};
-    if (footage.medium == Medium::FrameFolder) {
+    if (media.mediaType == MediaType::FrameFolder) {
         FrameFiles frames(path, FolderNames(path).pictures());
         files = std::move(frames.paths);
         status = frames.status;
     }
-    if (status->stamp != clip.probe.stamp() && fingerprintOf(files) != footage.fingerprint)
+    if (status->stamp != clip.probe.stamp() && fingerprintFiles(files) != media.fingerprint)
         throw BadInput("it has changed since the run began");
     return files;
 }
@@ -101,7 +101,7 @@ bool takesControls(const Config& config) {
     return config.schema().find("data.draw_faces") != nullptr;
 }
 
-Scan scanFor(const Config& config, std::string_view pathKey, Log& log, const ScanWatcher& watcher) {
+Scan scanDataset(const Config& config, std::string_view pathKey, Log& log, const ScanCallbacks& watcher) {
     ScanOptions options{.root = config.text("data.root"),
                         .pathColumn = config.text("data.path_column"),
                         .captionColumn = config.text("data.caption_column"),
@@ -130,9 +130,9 @@ VariantLimit VariantLimit::from(const Config& config) {
 
 /// The three independent choices that make a cut, and how many there are of each.
 struct ClipDataset::Choices {
-    Cut make(int64_t start, int64_t crop, int64_t flip) const {
+    ClipView make(int64_t start, int64_t crop, int64_t flip) const {
         if (!windows) return {};
-        Cut cut{windows->at(static_cast<int>(start)), centred};
+        ClipView cut{windows->at(static_cast<int>(start)), centred};
         for (int& frame : cut.frames) frame += firstFrame;
         if (scaled) {
             cut.framing = scaled->at(crop);
@@ -147,12 +147,12 @@ struct ClipDataset::Choices {
 
     int64_t count() const { return starts * crops * flips; }
 
-    Cut drawn(Seed seed) const {
-        return make((seed / "window").below(starts), (seed / "crop").below(crops),
-                    (seed / "flip").below(flips));
+    ClipView drawn(Seed seed) const {
+        return make((seed / "window").randint(starts), (seed / "crop").randint(crops),
+                    (seed / "flip").randint(flips));
     }
 
-    Cut numbered(int64_t number) const {
+    ClipView numbered(int64_t number) const {
         const int64_t rest = number / starts;
         if (number < 0 || rest / crops >= flips) throw std::out_of_range("the clip has no such cut");
         return make(number % starts, rest % crops, rest / crops);
@@ -171,23 +171,23 @@ struct ClipDataset::Choices {
         return few * framings;
     }
 
-    Cut variant(VariantLimit limit, Seed seed) const {
+    ClipView variant(VariantLimit limit, Seed seed) const {
         const int64_t possible = count();
         const int64_t used = variantCount(limit);
         if (used == possible) return drawn(seed);
-        const int64_t nth = (seed / "variant").below(used);
+        const int64_t nth = (seed / "variant").randint(used);
         if (!limit.covers) {  // one cut out of an equal share of them all
             const int64_t first = nth * (possible / used) + std::min(nth, possible % used);
             const int64_t share = possible / used + (nth < possible % used ? 1 : 0);
-            return numbered(first + (Seed(possible) / nth).below(share));
+            return numbered(first + (Seed(possible) / nth).randint(share));
         }
         const auto [few, framings] = covering(limit.count);
         const int64_t framing =
-            (Seed(nth % few).below(crops) + nth / few * crops * flips / framings) % (crops * flips);
+            (Seed(nth % few).randint(crops) + nth / few * crops * flips / framings) % (crops * flips);
         return make(windows->spacedStart(static_cast<int>(nth % few), few), framing % crops, framing / crops);
     }
 
-    std::optional<Windows> windows;
+    std::optional<WindowSampler> windows;
     Framing centred;
     int firstFrame = 0;
     int64_t starts = 1;
@@ -201,56 +201,58 @@ std::string Clip::name() const {
 }
 
 ClipDataset::ClipDataset(const Config& config)
-    : pace_(paceOf(config)),
+    : frameSampling_(paceOf(config)),
       randomStart_(config.flag("data.random_start")),
       randomCrop_(config.flag("data.random_crop")),
       randomFlip_(config.schema().find("data.flip") != nullptr && config.flag("data.flip")),
       needsControls_(takesControls(config)),
       limit_(VariantLimit::from(config)) {
     if (config.schema().find("data.crop_scales") != nullptr)
-        cropScales_ = numbersIn(config, "data.crop_scales", 0.01, 1);
+        cropScales_ = parseNumberList(config, "data.crop_scales", 0.01, 1);
 }
 
-ClipDataset::ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes, const ModelNeeds& needs,
-                         const MisfitSink& misfit)
+ClipDataset::ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes,
+                         const ClipRequirements& needs, const MisfitSink& misfit)
     : ClipDataset(config) {
     scan_ = std::move(scan);
     fillBuckets(shapes, needs, misfit);
 }
 
-ClipDataset::ClipDataset(const Config& config, Log& log, const ModelNeeds& needs, std::string_view pathKey)
+ClipDataset::ClipDataset(const Config& config, Log& log, const ClipRequirements& needs,
+                         std::string_view pathKey)
     : ClipDataset(config) {
     const BucketShapes shapes(config, needs, log);
-    scan_ = scanFor(config, pathKey, log);
+    scan_ = scanDataset(config, pathKey, log);
     const std::string& path = config.text(pathKey);
     int longest = 0;
     for (const ScannedClip& clip : scan_.clips) {
-        const Footage footage = clip.probe.footage();
-        if (footage.medium != Medium::Encoded && !isTooSmall(footage.size, needs))
+        const MediaInfo media = clip.probe.media();
+        if (media.mediaType != MediaType::Encoded && !isTooSmall(media.size, needs))
             longest = std::max(longest, clip.frames);
     }
-    std::vector<Finding> unfit;
-    fillBuckets(shapes, needs, [&](size_t, Finding finding) { unfit.push_back(std::move(finding)); });
+    std::vector<ScanIssue> unfit;
+    fillBuckets(shapes, needs, [&](size_t, ScanIssue finding) { unfit.push_back(std::move(finding)); });
     if (buckets_.empty() && longest > 1 && longest < shapes.lengths.back()) {
         config.reject("data.frames",
                       fmt::format("is {}, but the longest clip in {} has {}", config.integer("data.frames"),
-                                  path, counted(longest, "frame")));
+                                  path, pluralize(longest, "frame")));
     }
-    logFindings(scan_.remarks, "", log);
+    logFindings(scan_.warnings, "", log);
     logFindings(scan_.skipped, "left out ", log);
     // All of these are logged, as a scan does not know the shape and so cannot list them.
     for (const auto& [file, reason] : unfit) log.warn(fmt::format("left out {}: {}", file, reason));
     if (buckets_.empty()) {
-        const std::vector<Finding>& left = unfit.empty() ? scan_.skipped : unfit;
+        const std::vector<ScanIssue>& left = unfit.empty() ? scan_.skipped : unfit;
         config.reject(pathKey, left.empty()
                                    ? fmt::format("there are no video files in {}", path)
                                    : fmt::format("no file in {} can be used; {}: {}", path,
                                                  fs::path(left[0].path).filename().string(), left[0].reason));
     }
-    scan_.skipped = scan_.remarks = std::vector<Finding>();
+    scan_.skipped = scan_.warnings = std::vector<ScanIssue>();
 }
 
-void ClipDataset::fillBuckets(const BucketShapes& shapes, const ModelNeeds& needs, const MisfitSink& misfit) {
+void ClipDataset::fillBuckets(const BucketShapes& shapes, const ClipRequirements& needs,
+                              const MisfitSink& misfit) {
     std::map<std::tuple<int, int, int, bool>, int32_t> numbers;
     for (size_t index = 0; const ScannedClip& clip : scan_.clips) {
         try {
@@ -271,37 +273,37 @@ void ClipDataset::fillBuckets(const BucketShapes& shapes, const ModelNeeds& need
 
 /// Throws BadInput with the reason if there is none.
 Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes,
-                             const ModelNeeds& needs) const {
-    const Footage footage = clip.probe.footage();
+                             const ClipRequirements& needs) const {
+    const MediaInfo media = clip.probe.media();
     if (needsControls_ && clip.tracks == nullptr)
         throw BadInput(
             "it has no skeleton; clips go in a folder called video, and their skeletons in dwpose beside it");
     if (needsControls_ && !clip.tracks->isAlbum && clip.frames < 2)
         throw BadInput("it has one frame, and the reference must be another");
-    if (footage.medium == Medium::Encoded) {
+    if (media.mediaType == MediaType::Encoded) {
         if (needs.latentChannels == 0) throw BadInput("it is pre-encoded, and this recipe needs pixels");
-        if (footage.latentChannels != needs.latentChannels) {
+        if (media.latentChannels != needs.latentChannels) {
             throw BadInput("its latent has {} channels on its last axis, and this model's has {}",
-                           footage.latentChannels, needs.latentChannels);
+                           media.latentChannels, needs.latentChannels);
         }
-        if (footage.textWidth != 0 && needs.textWidth != 0 && footage.textWidth != needs.textWidth)
-            throw BadInput("its text embedding is {} wide, and this model's is {}", footage.textWidth,
+        if (media.textWidth != 0 && needs.textWidth != 0 && media.textWidth != needs.textWidth)
+            throw BadInput("its text embedding is {} wide, and this model's is {}", media.textWidth,
                            needs.textWidth);
-        return {footage.size, footage.frames, true};
+        return {media.size, media.frames, true};
     }
-    if (isTooSmall(footage.size, needs)) {
-        throw BadInput("it is {}×{}, and {} {}×{}", footage.size.width, footage.size.height, needs.whyLeast,
-                       needs.leastPicture.width, needs.leastPicture.height);
+    if (isTooSmall(media.size, needs)) {
+        throw BadInput("it is {}×{}, and {} {}×{}", media.size.width, media.size.height, needs.minSizeReason,
+                       needs.minSize.width, needs.minSize.height);
     }
-    const Size size = shapes.sizeFor(footage.size);
-    if (footage.frames == 1 && !footage.damaged && needs.takesStills) return {size, 1};
-    const Extent extent = extentOf(clip, pace_);
+    const Size size = shapes.sizeFor(media.size);
+    if (media.frames == 1 && !media.damaged && needs.acceptsImages) return {size, 1};
+    const ClipDuration extent = extentOf(clip, frameSampling_);
     for (const int length : shapes.lengths) {
-        if (pace_.fills(extent, length)) return {size, length};
+        if (frameSampling_.fills(extent, length)) return {size, length};
     }
     const int shortest = shapes.lengths.back();
-    if (pace_.allows(extent, shortest)) return {size, shortest};
-    throw BadInput("{}", whyTooShort(extent, pace_, shortest,
+    if (frameSampling_.allows(extent, shortest)) return {size, shortest};
+    throw BadInput("{}", whyTooShort(extent, frameSampling_, shortest,
                                      shapes.lengths.size() > 1 ? "the shortest bucket" : "data.frames"));
 }
 
@@ -312,54 +314,54 @@ Clip ClipDataset::clip(int64_t index) const {
             .repeats = clip.repeats,
             .bucket = bucketOf_[index],
             .encoded = buckets_[bucketOf_[index]].encoded,
-            .hasTextEmbedding = clip.probe.footage().textWidth > 0,
+            .hasTextEmbedding = clip.probe.media().textWidth > 0,
             .firstFrame = clip.firstFrame,
             .frames = clip.frames,
-            .fingerprint = clip.probe.footage().fingerprint};
+            .fingerprint = clip.probe.media().fingerprint};
 }
 
-void ClipDataset::warnOfMissingCaptions(Log& log) const {
+void ClipDataset::warnAboutMissingCaptions(Log& log) const {
     std::vector<std::string> names;
     for (const ScannedClip& clip : scan_.clips) {
-        if (clip.lacksText()) names.emplace_back(clip.path.substr(clip.path.rfind('/') + 1));
+        if (clip.lacksCaption()) names.emplace_back(clip.path.substr(clip.path.rfind('/') + 1));
     }
     if (names.empty()) return;
     log.warn(fmt::format("no caption for {} of {}, which will train with the empty prompt: {}",
-                         withCommas(std::ssize(names)), counted(size(), "clip"), firstFew(names)));
+                         formatCount(std::ssize(names)), pluralize(size(), "clip"), joinTruncated(names)));
 }
 
 ClipDataset::Choices ClipDataset::choicesFor(int64_t index, int stride) const {
     const ScannedClip& clip = scan_.clips.at(index);
     const Bucket& bucket = buckets_[bucketOf_[index]];
     if (bucket.encoded) return {};
-    const Extent extent = extentOf(clip, pace_);
-    Pace pace = pace_;
-    if (stride > 0) pace.stride = stride;
-    Choices choices{Windows(pace, extent, bucket.frames,
-                            pace_.goesByTime(extent) ? timesOf(clip) : std::vector<double>()),
-                    Framing::centred(clip.probe.footage().size, bucket.size), clip.firstFrame};
+    const ClipDuration extent = extentOf(clip, frameSampling_);
+    FrameSampling frameSampling = frameSampling_;
+    if (stride > 0) frameSampling.stride = stride;
+    Choices choices{WindowSampler(frameSampling, extent, bucket.frames,
+                                  frameSampling_.usesFps(extent) ? timesOf(clip) : std::vector<double>()),
+                    Framing::centerCrop(clip.probe.media().size, bucket.size), clip.firstFrame};
     const Size cover = choices.centred.cover;  // larger along one side at most
     if (randomStart_) choices.starts = choices.windows->count();
     if (randomCrop_) choices.crops = 1 + cover.width - bucket.size.width + cover.height - bucket.size.height;
     if (randomCrop_ && !cropScales_.empty())
-        choices.crops = choices.scaled.emplace(cropScales_, clip.probe.footage().size, bucket.size).count();
+        choices.crops = choices.scaled.emplace(cropScales_, clip.probe.media().size, bucket.size).count();
     if (randomFlip_) choices.flips = 2;
     return choices;
 }
 
-Cut ClipDataset::cut(int64_t index, Seed seed, int stride) const {
+ClipView ClipDataset::randomView(int64_t index, Seed seed, int stride) const {
     return choicesFor(index, stride).drawn(seed);
 }
 
-int64_t ClipDataset::cutCount(int64_t index) const {
+int64_t ClipDataset::viewCount(int64_t index) const {
     return choicesFor(index).count();
 }
 
-Cut ClipDataset::cutAt(int64_t index, int64_t number) const {
+ClipView ClipDataset::viewAt(int64_t index, int64_t number) const {
     return choicesFor(index).numbered(number);
 }
 
-Cut ClipDataset::variant(int64_t index, Seed seed) const {
+ClipView ClipDataset::variant(int64_t index, Seed seed) const {
     return choicesFor(index).variant(limit_, seed);
 }
 
@@ -367,36 +369,36 @@ int64_t ClipDataset::variantCount(int64_t index) const {
     return choicesFor(index).variantCount(limit_);
 }
 
-Frames ClipDataset::read(int64_t index, const Cut& cut) const {
+Frames ClipDataset::read(int64_t index, const ClipView& cut) const {
     return std::move(read(index, cut.frames, std::span(&cut.framing, 1))[0]);
 }
 
 std::vector<Frames> ClipDataset::read(int64_t index, std::span<const int> frames,
                                       std::span<const Framing> framings) const {
     const ScannedClip& clip = scan_.clips.at(index);
-    const Footage footage = clip.probe.footage();
-    if (footage.medium == Medium::Encoded) throw std::logic_error("a pre-encoded clip has no pixels");
+    const MediaInfo media = clip.probe.media();
+    if (media.mediaType == MediaType::Encoded) throw std::logic_error("a pre-encoded clip has no pixels");
     return orBroken(clip, [&] {
         const std::vector<fs::path> files = unchangedFiles(clip);
-        if (footage.medium == Medium::Video)
-            return readFrames(files[0], unpackVideoInfo(footage, clip.probe.details()), frames, framings);
+        if (media.mediaType == MediaType::Video)
+            return readFrames(files[0], unpackVideoInfo(media, clip.probe.details()), frames, framings);
         std::vector<fs::path> chosen;
         chosen.reserve(frames.size());
         for (const int frame : frames) chosen.push_back(files.at(frame));
-        return readPictures(chosen, framings);
+        return readImages(chosen, framings);
     });
 }
 
-void ClipDataset::expectUnchanged(int64_t index) const {
+void ClipDataset::checkUnchanged(int64_t index) const {
     const ScannedClip& clip = scan_.clips.at(index);
     orBroken(clip, [&] { unchangedFiles(clip); });
 }
 
-std::string ClipDataset::contentKey(int64_t index, const Cut& cut) const {
+std::string ClipDataset::contentKey(int64_t index, const ClipView& cut) const {
     const auto& [size, cover, left, top, mirrored, linear] = cut.framing;
     const std::string facts =
         fmt::format("{} {} {} {}x{} {}x{} {} {} {}{}", decoderVersion(),
-                    scan_.clips.at(index).probe.footage().fingerprint, fmt::join(cut.frames, ","), size.width,
+                    scan_.clips.at(index).probe.media().fingerprint, fmt::join(cut.frames, ","), size.width,
                     size.height, cover.width, cover.height, left, top, mirrored, linear ? " linear" : "");
     const XXH128_hash_t hash = XXH3_128bits(facts.data(), facts.size());
     return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);

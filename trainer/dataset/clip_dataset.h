@@ -33,13 +33,13 @@ struct Clip {
 };
 
 /// What one visit takes from a clip. Empty for a pre-encoded one.
-struct Cut {
+struct ClipView {
     std::vector<int> frames;  ///< numbers in the file
     Framing framing;
     /// For a crop of `data.crop_scales`: the same part of the picture, not yet scaled.
     std::optional<Framing> region;
 
-    bool operator==(const Cut&) const = default;
+    bool operator==(const ClipView&) const = default;
 };
 
 /// How many of a clip's cuts a run keeps to, since each is an entry of the cache.
@@ -60,7 +60,7 @@ public:
 bool takesControls(const Config& config);
 
 /// Scans the path in the setting `pathKey` as the other `data` settings say. Throws ConfigError.
-Scan scanFor(const Config& config, std::string_view pathKey, Log& log, const ScanWatcher& watcher = {});
+Scan scanDataset(const Config& config, std::string_view pathKey, Log& log, const ScanCallbacks& watcher = {});
 
 /// The clips that a config names and that can give a shape that it asks for. All const functions are safe
 /// to call from several threads.
@@ -68,45 +68,45 @@ class ClipDataset {
 public:
     /// `pathKey` is the setting that holds the path. Logs what is left out and why. Throws ConfigError if
     /// nothing is left.
-    ClipDataset(const Config& config, Log& log, const ModelNeeds& needs = {},
+    ClipDataset(const Config& config, Log& log, const ClipRequirements& needs = {},
                 std::string_view pathKey = "data.path");
 
     /// Is given the place in the scan of each clip that fits no bucket, and why.
-    using MisfitSink = std::function<void(size_t index, Finding finding)>;
+    using MisfitSink = std::function<void(size_t index, ScanIssue finding)>;
     /// For a viewer, which has to show a dataset even if nothing is left of it.
-    ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes, const ModelNeeds& needs,
+    ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes, const ClipRequirements& needs,
                 const MisfitSink& misfit);
 
     int64_t size() const { return std::ssize(scan_.clips); }
     Clip clip(int64_t index) const;
     const ScannedClip& scanned(int64_t index) const { return scan_.clips.at(index); }
     const std::vector<Bucket>& buckets() const { return buckets_; }
-    const Pace& pace() const { return pace_; }
+    const FrameSampling& frameSampling() const { return frameSampling_; }
 
     /// One warning for all the clips without a caption, for recipes that use captions.
-    void warnOfMissingCaptions(Log& log) const;
+    void warnAboutMissingCaptions(Log& log) const;
 
     /// Any of the clip's cuts, all equally likely. A `stride` above 0 takes the place of data.stride.
-    Cut cut(int64_t index, Seed seed, int stride = 0) const;
+    ClipView randomView(int64_t index, Seed seed, int stride = 0) const;
     /// Starts × crops × flips.
-    int64_t cutCount(int64_t index) const;
-    /// The cuts for `number` from 0 up to cutCount() all differ. Neighbouring numbers have neighbouring
+    int64_t viewCount(int64_t index) const;
+    /// The cuts for `number` from 0 up to viewCount() all differ. Neighbouring numbers have neighbouring
     /// starts, so draw a few at random rather than take the first few.
-    Cut cutAt(int64_t index, int64_t number) const;
+    ClipView viewAt(int64_t index, int64_t number) const;
     /// Any of the cuts that a run keeps to, which are the same in every run.
-    Cut variant(int64_t index, Seed seed) const;
+    ClipView variant(int64_t index, Seed seed) const;
     int64_t variantCount(int64_t index) const;
 
     /// Not for pre-encoded clips. Throws BrokenClip.
-    Frames read(int64_t index, const Cut& cut) const;
+    Frames read(int64_t index, const ClipView& randomView) const;
     /// Several parts of the same frames, from one decoding.
     std::vector<Frames> read(int64_t index, std::span<const int> frames,
                              std::span<const Framing> framings) const;
     /// Throws BrokenClip unless the clip has the content that was scanned. read() checks this itself.
-    void expectUnchanged(int64_t index) const;
+    void checkUnchanged(int64_t index) const;
     /// 32 hex digits that change whenever what read() gives would, and not when the file is renamed.
     /// Touches no file.
-    std::string contentKey(int64_t index, const Cut& cut) const;
+    std::string contentKey(int64_t index, const ClipView& randomView) const;
 
 private:
     struct Choices;
@@ -114,11 +114,11 @@ private:
     explicit ClipDataset(const Config& config);
 
     /// Removes the clips that fit none.
-    void fillBuckets(const BucketShapes& shapes, const ModelNeeds& needs, const MisfitSink& misfit);
-    Bucket shapeFor(const ScannedClip& clip, const BucketShapes& shapes, const ModelNeeds& needs) const;
+    void fillBuckets(const BucketShapes& shapes, const ClipRequirements& needs, const MisfitSink& misfit);
+    Bucket shapeFor(const ScannedClip& clip, const BucketShapes& shapes, const ClipRequirements& needs) const;
     Choices choicesFor(int64_t index, int stride = 0) const;
 
-    Pace pace_;
+    FrameSampling frameSampling_;
     bool randomStart_;
     bool randomCrop_;
     bool randomFlip_;

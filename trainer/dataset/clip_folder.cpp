@@ -45,7 +45,7 @@ bool isBinary(const std::string& path) {
 
 class Walk {
 public:
-    Walk(const ScanOptions& options, const ListingSink& sink) : options_(options), sink_(sink) {}
+    Walk(const ScanOptions& options, const ListEntrySink& sink) : options_(options), sink_(sink) {}
 
     /// `inMetadata`: a folder above has a metadata list, which alone decides what is used.
     void enter(const std::string& folder, bool inMetadata) {
@@ -55,7 +55,7 @@ public:
         try {
             names.emplace(folder);
         } catch (const BadInput& error) {
-            return sink_({.path = folder, .fault = error.what()});
+            return sink_({.path = folder, .error = error.what()});
         }
         if (holdsFrames(*names, options_) && !inMetadata) return sink_({.path = folder});
 
@@ -64,7 +64,7 @@ public:
         if (!metadata.empty() && takeMetadata(folder, metadata)) inMetadata = true;
         std::set<std::string_view> videoStems;
         for (const std::string& name : names->files) {
-            if (kindOf(name) == FileKind::Video) videoStems.insert(stemOf(name));
+            if (fileKindOf(name) == FileKind::Video) videoStems.insert(stemOf(name));
         }
         // Files and folders go in one order of names.
         std::vector<std::string> all;
@@ -87,13 +87,13 @@ private:
     /// named.
     bool takeMetadata(const std::string& folder, const std::string& list) {
         try {
-            readClipList(list, options_, [&](Listing row) {
+            readClipList(list, options_, [&](ListEntry row) {
                 locate(row, folder);
                 named_.insert(fs::path(row.path).lexically_normal());
             });
         } catch (const BadInput& error) {
             if (visited_.size() == 1) throw;
-            sink_({.path = list, .fault = error.what()});
+            sink_({.path = list, .error = error.what()});
             return false;
         }
         sink_({.path = list});
@@ -101,31 +101,30 @@ private:
     }
 
     void takeFile(const std::string& path, bool inMetadata, bool sharesAVideosName) {
-        const FileKind kind = kindOf(path);
+        const FileKind kind = fileKindOf(path);
         if (isTableName(path))
             return sink_({.path = path,
-                          .fault = "a list in a folder is not read; to use it, name it as data.path",
-                          .isRemark = true});
+                          .error = "a list in a folder is not read; to use it, name it as data.path",
+                          .isWarning = true});
         if (kind == FileKind::Text) return;
         if (extensionOf(path).empty()) {
             if (isBinary(path))
-                sink_({.path = path, .fault = "it has no extension; if it is a video, give it one"});
+                sink_({.path = path, .error = "it has no extension; if it is a video, give it one"});
             return;
         }
         const bool mayMove = asciiLower(path).ends_with(".webp");
         if (kind == FileKind::Picture && options_.pictures == "ignore" && !mayMove) return;
-        Listing listing{.path = path};
+        ListEntry entry{.path = path};
         if (kind == FileKind::Picture && sharesAVideosName)
-            listing.fault = "it has the name of a video beside it, so is taken for its thumbnail";
-        if (inMetadata) listing.fault = "the folder's metadata list does not name it";
+            entry.error = "it has the name of a video beside it, so is taken for its thumbnail";
+        if (inMetadata) entry.error = "the folder's metadata list does not name it";
         if (kind == FileKind::Other)
-            listing.fault =
-                fmt::format("{} is not a kind of video or picture that is read", extensionOf(path));
-        sink_(std::move(listing));
+            entry.error = fmt::format("{} is not a kind of video or picture that is read", extensionOf(path));
+        sink_(std::move(entry));
     }
 
     const ScanOptions& options_;
-    const ListingSink& sink_;
+    const ListEntrySink& sink_;
     std::set<std::string> visited_;
     std::set<std::string> named_;
 };
@@ -136,9 +135,9 @@ bool holdsFrames(const FolderNames& names, const ScanOptions& options) {
     if (options.pictures == "stills" || options.pictures == "ignore" || !names.folders.empty()) return false;
     std::vector<std::string> pictures;
     for (const std::string& name : names.files) {
-        if (kindOf(name) == FileKind::Picture) {
+        if (fileKindOf(name) == FileKind::Picture) {
             pictures.push_back(name);
-        } else if (isFootageName(name) || isMetadataName(name)) {
+        } else if (isMediaFileName(name) || isMetadataName(name)) {
             return false;
         }
     }
@@ -149,11 +148,11 @@ bool holdsFrames(const FolderNames& names, const ScanOptions& options) {
     const std::string pattern = withoutDigits(pictures.front());
     return options.pictures == "frames" || std::ranges::all_of(pictures, [&](const std::string& name) {
                return name != pattern && withoutDigits(name) == pattern &&
-                      std::ranges::none_of(sidecarsOf(name), isThere);
+                      std::ranges::none_of(sidecarPaths(name), isThere);
            });
 }
 
-void walkFolder(const std::string& folder, const ScanOptions& options, const ListingSink& sink) {
+void walkFolder(const std::string& folder, const ScanOptions& options, const ListEntrySink& sink) {
     Walk(options, sink).enter(folder, false);
 }
 

@@ -15,6 +15,6 @@ bool holdsFrames(const FolderNames& names, const ScanOptions& options);
 /// Gives `sink` the files and frame folders in `folder` and below it, by absolute path and in order. Where
 /// there is a metadata.csv or metadata.jsonl, that stands in for the files that it names. Links to folders
 /// are followed, each folder once.
-void walkFolder(const std::string& folder, const ScanOptions& options, const ListingSink& sink);
+void walkFolder(const std::string& folder, const ScanOptions& options, const ListEntrySink& sink);
 
 }  // namespace reelsmith

@@ -23,7 +23,7 @@ bool isFiller(std::string_view line) {
 
 class ListReader {
 public:
-    ListReader(fs::path file, const ScanOptions& options, const ListingSink& sink)
+    ListReader(fs::path file, const ScanOptions& options, const ListEntrySink& sink)
         : file_(std::move(file)), options_(options), sink_(sink), lines_(file_) {}
 
     std::vector<std::string> read(ListLayout* layout) && {
@@ -36,7 +36,8 @@ public:
         } else if (const auto header = findHeader()) {
             readTable(*header);
         } else if (const auto separator = findAlbums()) {
-            readRows(*separator, [](const Cells& cells, RunOn) { return readAlbumRow(cells); });
+            readRows(*separator,
+                     [](const Cells& cells, ContinuationMask) { return readImageGroupRow(cells); });
         } else {
             readBareRows();
         }
@@ -84,15 +85,15 @@ private:
         columns.expectDistinct();
         layout_.captionColumn = columns.captionColumn();
         if (columns.hasCaption()) layout_.captionName = columns.names()[columns.captionColumn()];
-        std::ranges::move(columns.doubts(), std::back_inserter(remarks_));
+        std::ranges::move(columns.warnings(), std::back_inserter(remarks_));
     }
 
     void readJsonArray() {
         layout_.form = ListLayout::Form::JsonArray;
         const LocalFile whole(file_);
-        if (whole.size() > largestWholeList)
+        if (whole.size() > maxInMemoryListBytes)
             throw BadInput("it is larger than {} GiB, the limit for a JSON array; use JSON Lines",
-                           largestWholeList >> 30U);
+                           maxInMemoryListBytes >> 30U);
         JsonRows rows(options_, sink_);
         rows.readArray(decodeText(whole.bytes(0, whole.size())));
         if (rows.columns()) accept(*rows.columns());
@@ -114,8 +115,8 @@ private:
         std::optional<Header> best;
         for (bool inRows = false; !inRows && lines_.number() < linesSearchedForHeader && nextLine();) {
             for (const char separator : {',', '\t', ';', '|'}) {
-                Cells cells = splitRow(line_, separator);
-                inRows = inRows || std::ranges::any_of(cells, isFootageName);
+                Cells cells = parseCsvRow(line_, separator);
+                inRows = inRows || std::ranges::any_of(cells, isMediaFileName);
                 Header header{{std::move(cells), options_}, separator, lines_.number()};
                 if (inRows || !header.columns.hasPath()) continue;
                 const auto merit = [](const Header& h) {
@@ -131,12 +132,13 @@ private:
     void readTable(const Header& header) {
         accept(header.columns);
         while (nextLine() && lines_.number() < header.line) {
-            if (!line_.starts_with("sep=") && !splitRow(line_, header.separator).empty())
+            if (!line_.starts_with("sep=") && !parseCsvRow(line_, header.separator).empty())
                 remarks_.push_back(
                     fmt::format("line {} is above the header, and is passed over", lines_.number()));
         }
-        readRows(header.separator,
-                 [&](Cells cells, RunOn runOn) { return header.columns.read(std::move(cells), runOn); });
+        readRows(header.separator, [&](Cells cells, ContinuationMask runOn) {
+            return header.columns.read(std::move(cells), runOn);
+        });
     }
 
     /// The separator, if the first line that names any footage is an album.
@@ -144,9 +146,9 @@ private:
         std::optional<char> found;
         for (bool inRows = false; !inRows && lines_.number() < linesSearchedForHeader && nextLine();) {
             for (const char separator : {',', '\t', ';'}) {
-                const Cells cells = splitRow(line_, separator);
-                inRows = inRows || std::ranges::any_of(cells, isFootageName);
-                if (isAlbumRow(cells)) found = separator;
+                const Cells cells = parseCsvRow(line_, separator);
+                inRows = inRows || std::ranges::any_of(cells, isMediaFileName);
+                if (isImageGroupRow(cells)) found = separator;
             }
         }
         lines_.rewind();
@@ -158,7 +160,7 @@ private:
         std::optional<char> separator;
         while (!separator && lines_.number() < linesSearchedForHeader && nextLine()) {
             if (first.empty()) first = line_;
-            separator = bareSeparator(line_);
+            separator = headerlessSeparator(line_);
         }
         if (first.empty()) throw BadInput("it is empty");
         if (!separator || !options_.pathColumn.empty()) lacksColumn("path", options_.pathColumn, first);
@@ -168,16 +170,17 @@ private:
             remarks_.emplace_back("it has no header, so the text after a path is taken for its caption");
         layout_.captionColumn = captioned ? 1 : -1;
         lines_.rewind();
-        readRows(*separator,
-                 [&](const Cells& cells, RunOn) { return readBareRow(cells, *separator, captioned); });
+        readRows(*separator, [&](const Cells& cells, ContinuationMask) {
+            return readHeaderlessRow(cells, *separator, captioned);
+        });
     }
 
     /// Decided once for the list, so that a spoilt label is not taken for a caption, nor "1984" for a label.
     bool mostlyCaptions(char separator) {
         int lead = 0;
         for (lines_.rewind(); lines_.number() < linesSearchedForHeader && nextLine();) {
-            const Cells cells = splitRow(line_, separator);
-            if (cells.size() > 1) lead += wholeNumber(cells.back()) ? -1 : 1;
+            const Cells cells = parseCsvRow(line_, separator);
+            if (cells.size() > 1) lead += parseInteger(cells.back()) ? -1 : 1;
         }
         return lead > 0;
     }
@@ -189,12 +192,12 @@ private:
             const int64_t number = lines_.number();
             if (separator == ' ') {
                 std::ranges::replace(line_, '\t', ' ');
-                line_ = outOfItsCell(std::move(line_));
+                line_ = unquoteSingleCell(std::move(line_));
             }
-            RunOn runOn;
-            Cells cells = splitRow(line_, separator, &lines_, &runOn);
+            ContinuationMask runOn;
+            Cells cells = parseCsvRow(line_, separator, &lines_, &runOn);
             if (lines_.number() > number && std::ranges::any_of(cells, [&](const std::string& cell) {
-                    return holdsRows(cell, separator);
+                    return looksLikeSwallowedRows(cell, separator);
                 })) {
                 remarks_.push_back(
                     fmt::format("lines {} to {} are one row, since a quote runs across them; if they are "
@@ -202,17 +205,17 @@ private:
                                 number, lines_.number()));
             }
             if (cells.empty() || line_.starts_with("sep=")) continue;
-            Listing listing = readRow(std::move(cells), runOn);
-            listing.line = number;
-            listing.lastLine = lines_.number();
-            sink_(std::move(listing));
+            ListEntry entry = readRow(std::move(cells), runOn);
+            entry.line = number;
+            entry.lastLine = lines_.number();
+            sink_(std::move(entry));
         }
     }
 
     fs::path file_;
     const ScanOptions& options_;
-    const ListingSink& sink_;
-    TextLines lines_;
+    const ListEntrySink& sink_;
+    LineReader lines_;
     std::string line_;
     std::vector<std::string> remarks_;
     ListLayout layout_;
@@ -221,7 +224,7 @@ private:
 }  // namespace
 
 std::vector<std::string> readClipList(const fs::path& file, const ScanOptions& options,
-                                      const ListingSink& sink, ListLayout* layout) {
+                                      const ListEntrySink& sink, ListLayout* layout) {
     try {
         return ListReader(file, options, sink).read(layout);
     } catch (const BadInput& error) {

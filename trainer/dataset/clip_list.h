@@ -11,6 +11,6 @@ namespace reelsmith {
 /// comes with its fault. Returns remarks on how the list was read. Throws BadInput, naming the file, if the
 /// list as a whole cannot be understood.
 std::vector<std::string> readClipList(const fs::path& file, const ScanOptions& options,
-                                      const ListingSink& sink, ListLayout* layout = nullptr);
+                                      const ListEntrySink& sink, ListLayout* layout = nullptr);
 
 }  // namespace reelsmith

@@ -30,7 +30,7 @@ bool isFolder(const std::string& path) {
 class Finder {
 public:
     Finder(const ControlFolders& layout, std::string root, const ScanOptions& options,
-           const Track::Probing& probe)
+           const Track::ProbeFunction& probe)
         : layout_(layout), root_(std::move(root)), probe_(probe) {
         for (size_t i = 0; i < folders_.size(); ++i) {
             const std::string& own = i == 1 ? options.handsRoot : options.bodyRoot;
@@ -38,21 +38,21 @@ public:
                                  ? own
                                  : fmt::format("{}/{}", root_, layout.controls.at(i));
             if (isFolder(folders_.at(i))) continue;
-            found_.remarks.push_back(
+            found_.warnings.push_back(
                 {root_, fmt::format("there is no {}, so these clips train without the {} control",
                                     std::exchange(folders_.at(i), ""), controlNames.at(i))});
         }
     }
 
-    FoundTracks find(const Listing& listing) && {
-        if (!listing.album.empty()) {
-            addAlbum(listing);
-        } else if (Track pictures = Track::open(listing.path, probe_); layout_.isByPicture()) {
+    FoundTracks find(const ListEntry& entry) && {
+        if (!entry.album.empty()) {
+            addAlbum(entry);
+        } else if (Track pictures = Track::open(entry.path, probe_); layout_.isByPicture()) {
             for (const TrackFile& picture : pictures.files) addPicture(picture);
         } else {
             const int frames = pictures.frames();
-            const Size size = pictures.footageAt(0).size;
-            found_.tracks = {std::move(pictures), controlsOf(listing.path, frames, size)};
+            const Size size = pictures.mediaAt(0).size;
+            found_.tracks = {std::move(pictures), controlsOf(entry.path, frames, size)};
         }
         return std::move(found_);
     }
@@ -60,21 +60,21 @@ public:
 private:
     using Controls = decltype(ClipTracks::controls);
 
-    void addAlbum(const Listing& listing) {
+    void addAlbum(const ListEntry& entry) {
         found_.tracks.isAlbum = true;
-        for (const std::string& name : listing.album) {
-            Listing picture{.path = name};
+        for (const std::string& name : entry.album) {
+            ListEntry picture{.path = name};
             try {
-                if (!locate(picture, listing.path)) throw BadInput("{}", picture.fault);
+                if (!locate(picture, entry.path)) throw BadInput("{}", picture.error);
                 const Track own = Track::open(picture.path, probe_);
                 if (own.frames() != 1) throw BadInput("it is not one picture");
                 addPicture(own.files[0]);
             } catch (const BadInput& error) {
-                found_.leftOut.push_back({picture.path, error.what()});
+                found_.skipped.push_back({picture.path, error.what()});
             }
         }
         if (found_.tracks.pictures.files.size() >= 2) return;
-        const auto& left = found_.leftOut;
+        const auto& left = found_.skipped;
         throw BadInput("it needs two usable pictures, one of them for the reference{}",
                        left.empty() ? ""
                                     : fmt::format("; {}: {}", fs::path(left[0].path).filename().string(),
@@ -82,7 +82,7 @@ private:
     }
 
     void addPicture(const TrackFile& picture) {
-        const Controls controls = controlsOf(picture.path, 1, picture.probe.footage.size);
+        const Controls controls = controlsOf(picture.path, 1, picture.probe.media.size);
         found_.tracks.pictures.files.push_back(picture);
         for (size_t i = 0; i < controls.size(); ++i)
             std::ranges::copy(controls.at(i).files, std::back_inserter(found_.tracks.controls.at(i).files));
@@ -95,14 +95,14 @@ private:
             const std::string file = fileFor(i, path);
             const Track& track = controls.at(i) = Track::open(file, probe_);
             if (track.frames() != frames) {
-                throw BadInput("it has {}, but its {} control {} has {}", counted(frames, "frame"),
+                throw BadInput("it has {}, but its {} control {} has {}", pluralize(frames, "frame"),
                                controlNames.at(i), file, track.frames());
             }
-            const Footage& own = track.footageAt(0);
-            if (own.medium == Medium::Poses) continue;
+            const MediaInfo& own = track.mediaAt(0);
+            if (own.mediaType == MediaType::Poses) continue;
             const double stretch = 1.0 * own.size.width * size.height / own.size.height / size.width;
             if (std::abs(std::log(stretch)) < 0.05) continue;
-            found_.remarks.push_back(
+            found_.warnings.push_back(
                 {file, fmt::format("it is {}×{}, and is stretched to the shape of its clip, {}×{}",
                                    own.size.width, own.size.height, size.width, size.height)});
         }
@@ -134,7 +134,7 @@ private:
 
     const ControlFolders& layout_;
     std::string root_;
-    const Track::Probing& probe_;
+    const Track::ProbeFunction& probe_;
     std::array<std::string, controlNames.size()> folders_;  // empty for a control that is absent
     FoundTracks found_;
 };
@@ -151,16 +151,16 @@ bool holdsControls(const FolderNames& parent, const std::string& name) {
     });
 }
 
-std::optional<FoundTracks> findTracks(const Listing& listing, const ScanOptions& options,
-                                      const Track::Probing& probe) {
-    const std::string path = listing.path + "/" + (listing.album.empty() ? "" : listing.album.front());
+std::optional<FoundTracks> findTracks(const ListEntry& entry, const ScanOptions& options,
+                                      const Track::ProbeFunction& probe) {
+    const std::string path = entry.path + "/" + (entry.album.empty() ? "" : entry.album.front());
     for (const ControlFolders& layout : layouts) {
         const size_t end = path.rfind(fmt::format("/{}/", layout.pictures));
         if (end != std::string::npos &&
             isFolder(fmt::format("{}/{}", path.substr(0, end), layout.controls[0])))
-            return Finder(layout, path.substr(0, end), options, probe).find(listing);
+            return Finder(layout, path.substr(0, end), options, probe).find(entry);
     }
-    if (listing.album.empty()) return std::nullopt;
+    if (entry.album.empty()) return std::nullopt;
     throw BadInput("its pictures are not in an img folder that has a dwpose_json folder beside it");
 }
 

@@ -14,13 +14,13 @@ bool holdsControls(const FolderNames& parent, const std::string& name);
 
 struct FoundTracks {
     ClipTracks tracks;
-    std::vector<Finding> leftOut;  ///< pictures of an album
-    std::vector<Finding> remarks;  ///< those on a whole layout come with each of its clips
+    std::vector<ScanIssue> skipped;   ///< pictures of an album
+    std::vector<ScanIssue> warnings;  ///< those on a whole layout come with each of its clips
 };
 
-/// The tracks of the clip or album that `listing` names, or nothing if it lies in neither layout. Throws
+/// The tracks of the clip or album that `entry` names, or nothing if it lies in neither layout. Throws
 /// BadInput if a control is missing, unusable or of another length.
-std::optional<FoundTracks> findTracks(const Listing& listing, const ScanOptions& options,
-                                      const Track::Probing& probe);
+std::optional<FoundTracks> findTracks(const ListEntry& entry, const ScanOptions& options,
+                                      const Track::ProbeFunction& probe);
 
 }  // namespace reelsmith

@@ -4,11 +4,11 @@
 
 namespace reelsmith {
 
-std::string controlUseKey(size_t control) {
+std::string controlUsageKey(size_t control) {
     return fmt::format("sample.trained_{}", controlNames.at(control));
 }
 
-Config withControlUse(Config config, const ClipDataset& clips, std::span<const int64_t> members) {
+Config withControlUsage(Config config, const ClipDataset& clips, std::span<const int64_t> members) {
     for (const size_t control : optionalControls) {
         const int64_t lacking = std::ranges::count_if(members, [&](int64_t index) {
             return clips.scanned(index).tracks->controls.at(control).isAbsent();
@@ -16,18 +16,19 @@ Config withControlUse(Config config, const ClipDataset& clips, std::span<const i
         const std::string use = lacking == 0                    ? "always"
                                 : lacking < std::ssize(members) ? "sometimes"
                                                                 : "never";
-        config = config.with(controlUseKey(control), use);
+        config = config.with(controlUsageKey(control), use);
     }
     return config;
 }
 
-bool suitsControlUse(std::string_view use, bool isPresent) {
+bool matchesControlUsage(std::string_view use, bool isPresent) {
     return use != (isPresent ? "never" : "always");
 }
 
-bool suitsControlUse(const Config& config, const ClipTracks& tracks) {
+bool matchesControlUsage(const Config& config, const ClipTracks& tracks) {
     return std::ranges::all_of(optionalControls, [&](size_t control) {
-        return suitsControlUse(config.text(controlUseKey(control)), !tracks.controls.at(control).isAbsent());
+        return matchesControlUsage(config.text(controlUsageKey(control)),
+                                   !tracks.controls.at(control).isAbsent());
     });
 }
 

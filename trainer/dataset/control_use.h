@@ -13,15 +13,15 @@ inline constexpr std::array<size_t, 2> optionalControls{1, 2};
 
 /// The setting that says how many of the clips had it: always, sometimes, never, or auto if that is not
 /// known.
-std::string controlUseKey(size_t control);
+std::string controlUsageKey(size_t control);
 
 /// `config` with those settings as `members` of `clips` have it.
-Config withControlUse(Config config, const ClipDataset& clips, std::span<const int64_t> members);
+Config withControlUsage(Config config, const ClipDataset& clips, std::span<const int64_t> members);
 
 /// Whether a model that trained as `use` says has ever met that control so.
-bool suitsControlUse(std::string_view use, bool isPresent);
+bool matchesControlUsage(std::string_view use, bool isPresent);
 
 /// Likewise for all the controls of a clip.
-bool suitsControlUse(const Config& config, const ClipTracks& tracks);
+bool matchesControlUsage(const Config& config, const ClipTracks& tracks);
 
 }  // namespace reelsmith

@@ -81,13 +81,13 @@ Drawing movingShape(size_t index, Seed seed, const std::array<Motion, 2>& motion
     // The middle of the path: near the centre along it, and anywhere across it.
     const auto middle = [&](int direction, std::string_view axis) {
         const double room = direction == 0 ? 18 : 3;
-        return demoSide / 2.0 + (seed / axis).between(-room, room);
+        return demoSide / 2.0 + (seed / axis).uniform(-room, room);
     };
     Frames frames = blankClip();
     for (int frame = 0; frame < demoFrames; ++frame) {
         const double travel = (frame - (demoFrames - 1) / 2.0) * pixelsPerFrame;
         paint(frames, frame,
-              {colour.rgb, shape == "circle", (seed / "radius").between(9, 11),
+              {colour.rgb, shape == "circle", (seed / "radius").uniform(9, 11),
                middle(motion.dx, "x") + motion.dx * travel, middle(motion.dy, "y") + motion.dy * travel});
     }
     return {std::move(frames), fmt::format("a {} {} {}", colour.name, shape, motion.words)};
@@ -106,9 +106,9 @@ Drawing falling(size_t index, Seed seed) {
 Drawing scattered(size_t /*index*/, Seed seed) {
     Frames frames = blankClip();
     for (int frame = 0; frame < demoFrames; ++frame) {
-        for (int64_t i = 0; i <= (seed / frame).below(3); ++i) {
+        for (int64_t i = 0; i <= (seed / frame).randint(3); ++i) {
             const auto draw = [&](std::string_view what, double low, double high) {
-                return (seed / frame / i / what).between(low, high);
+                return (seed / frame / i / what).uniform(low, high);
             };
             paint(frames, frame,
                   {{draw("r", 40, 255), draw("g", 40, 255), draw("b", 40, 255)},
@@ -127,14 +127,14 @@ Drawing circling(size_t index, Seed seed) {
     constexpr double turn = 2 * std::numbers::pi;
     constexpr int figures = 5;
     const std::string_view shape = shapes.at(index % shapes.size());
-    const double orbit = (seed / "orbit").between(33, 37);
-    const double speed = turn / 60 * ((seed / "way").below(2) == 0 ? 1 : -1);
+    const double orbit = (seed / "orbit").uniform(33, 37);
+    const double speed = turn / 60 * ((seed / "way").randint(2) == 0 ? 1 : -1);
     Frames frames = blankClip(2 * demoSide);
     for (int frame = 0; frame < demoFrames; ++frame) {
         for (int i = 0; i < figures; ++i) {
             const double angle = turn * ((seed / "phase").uniform() + 1.0 * i / figures) + speed * frame;
             paint(frames, frame,
-                  {colours.at((seed / i).below(std::ssize(colours))).rgb, shape == "circle",
+                  {colours.at((seed / i).randint(std::ssize(colours))).rgb, shape == "circle",
                    shape == "circle" ? 14.0 : 12.0, demoSide + orbit * std::cos(angle),
                    demoSide + orbit * std::sin(angle)});
         }
@@ -146,13 +146,13 @@ Drawing circling(size_t index, Seed seed) {
 /// place alone says nothing of that.
 Drawing rippling(size_t /*index*/, Seed seed) {
     constexpr double turn = 2 * std::numbers::pi;
-    const double centreX = (seed / "x").between(0, demoSide);
-    const double centreY = (seed / "y").between(0, demoSide);
-    const double wavelength = (seed / "wavelength").between(28, 48);
+    const double centreX = (seed / "x").uniform(0, demoSide);
+    const double centreY = (seed / "y").uniform(0, demoSide);
+    const double wavelength = (seed / "wavelength").uniform(28, 48);
     Frames frames(demoFrames, {demoSide, demoSide});
     for (int64_t c = 0; c < 3; ++c) {
-        const double phase = (seed / "phase").uniform() + (seed / c).between(0, 0.3);
-        const double middle = (seed / "middle" / c).between(90, 165);
+        const double phase = (seed / "phase").uniform() + (seed / c).uniform(0, 0.3);
+        const double middle = (seed / "middle" / c).uniform(90, 165);
         for (int place = 0; place < demoSide * demoSide; ++place) {
             const int x = place % demoSide;
             const int y = place / demoSide;
@@ -174,11 +174,11 @@ Drawing glider(size_t index, Seed seed, std::string_view shape) {
     const int way = index / colours.size() % 2 == 0 ? -1 : 1;
     Frames frames = blankClip(demoSide, glideFrames);
     for (int frame = 0; frame < glideFrames; ++frame) {
-        const double x = demoSide / 2.0 + (seed / "x").between(-2, 2) +
+        const double x = demoSide / 2.0 + (seed / "x").uniform(-2, 2) +
                          way * (frame - (glideFrames - 1) / 2.0) * glidePerFrame;
         paint(frames, frame,
               {colour.rgb, shape != "square", shape == "square" ? 10.0 : 11.0, x,
-               demoSide / 2.0 + (seed / "y").between(-16, 16), shape == "ring"});
+               demoSide / 2.0 + (seed / "y").uniform(-16, 16), shape == "ring"});
     }
     return {std::move(frames),
             fmt::format("a {} {} slides {}", colour.name, shape, way < 0 ? "left" : "right")};
@@ -198,9 +198,9 @@ Drawing passing(size_t /*index*/, Seed seed) {
     Frames frames = blankClip(ClipSide, glideFrames);
     for (int64_t i = 0; i < ClipSide / 32; ++i) {
         const auto draw = [&](std::string_view what, double low, double high) {
-            return (seed / i / what).between(low, high);
+            return (seed / i / what).uniform(low, high);
         };
-        const Rgb near = colours.at((seed / i).below(std::ssize(colours))).rgb;
+        const Rgb near = colours.at((seed / i).randint(std::ssize(colours))).rgb;
         const Rgb colour = draw("usual", 0, 1) < 0.6
                                ? near
                                : Rgb{draw("r", 40, 255), draw("g", 40, 255), draw("b", 40, 255)};

@@ -35,7 +35,7 @@ enum Joint : uint8_t {
 Joints jointsAt(Seed seed, int frame) {
     const auto swing = [&](Seed own) {
         return std::sin(turn *
-                        ((own / "phase").uniform() + (own / "pace").between(0.6, 1.4) * frame / danceFrames));
+                        ((own / "phase").uniform() + (own / "pace").uniform(0.6, 1.4) * frame / danceFrames));
     };
     const auto towards = [](double angle) { return Point(std::sin(angle), std::cos(angle)); };  // 0 is down
     const Point pelvis(0.5 + 0.13 * swing(seed / "step"), 0.57);

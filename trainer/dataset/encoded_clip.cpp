@@ -46,36 +46,35 @@ std::vector<int> shapeOf(const Header& header, const char* name, std::string_vie
     return {shape.begin(), shape.end()};
 }
 
-Probe describe(const Header& header) {
+ProbeResult describe(const Header& header) {
     const auto found = header.tensors.find("__metadata__");
     if (found == header.tensors.end() || !found->contains("reelsmith_format"))
         throw BadInput("it is not a pre-encoded clip: its metadata has no reelsmith_format");
     if (const auto format = found->at("reelsmith_format").get<std::string>(); format != "1")
         throw BadInput("its reelsmith_format is {}, and this Reelsmith reads 1", format);
     for (const auto& [name, tensor] : header.tensors.items()) {
-        if (name != "__metadata__" && name != latentMeanName && name != latentDeviationName &&
+        if (name != "__metadata__" && name != latentMeanName && name != latentStdName &&
             name != textEmbeddingName)
             throw BadInput("it has a tensor {}, which is none of {}, {} and {}", name, latentMeanName,
-                           latentDeviationName, textEmbeddingName);
+                           latentStdName, textEmbeddingName);
     }
     if (!header.tensors.contains(latentMeanName)) throw BadInput("it has no {}", latentMeanName);
 
     const std::vector<int> latent = shapeOf(header, latentMeanName, "[F,h,w,C]", 4);
-    if (header.tensors.contains(latentDeviationName) &&
-        shapeOf(header, latentDeviationName, "[F,h,w,C]", 4) != latent)
-        throw BadInput("its {} and {} differ in shape", latentMeanName, latentDeviationName);
+    if (header.tensors.contains(latentStdName) && shapeOf(header, latentStdName, "[F,h,w,C]", 4) != latent)
+        throw BadInput("its {} and {} differ in shape", latentMeanName, latentStdName);
     const bool hasText = header.tensors.contains(textEmbeddingName);
     return {{.size = {latent[2], latent[1]},
              .frames = latent[0],
              .latentChannels = latent[3],
              .textWidth = hasText ? shapeOf(header, textEmbeddingName, "[T,D]", 2)[1] : 0,
-             .medium = Medium::Encoded},
+             .mediaType = MediaType::Encoded},
             found->value("caption", "")};
 }
 
 }  // namespace
 
-Probe probeEncoded(const fs::path& file) {
+ProbeResult probeEncoded(const fs::path& file) {
     try {
         return describe(readHeader(file));
     } catch (const nlohmann::json::exception&) {

@@ -11,7 +11,7 @@ std::string_view extensionOf(std::string_view path) {
     return dot == std::string_view::npos || path[dot] != '.' ? std::string_view() : path.substr(dot);
 }
 
-FileKind kindOf(std::string_view path) {
+FileKind fileKindOf(std::string_view path) {
     static const auto kinds = [] {
         std::unordered_map<std::string, FileKind> table;
         const auto add = [&](FileKind kind, std::string_view extensions) {

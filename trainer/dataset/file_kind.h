@@ -14,10 +14,10 @@ enum class FileKind : uint8_t {
 };
 
 /// By the extension, in any case.
-FileKind kindOf(std::string_view path);
+FileKind fileKindOf(std::string_view path);
 
-inline bool isFootageName(std::string_view path) {
-    return kindOf(path) <= FileKind::Encoded;
+inline bool isMediaFileName(std::string_view path) {
+    return fileKindOf(path) <= FileKind::Encoded;
 }
 
 /// With its dot, or empty.

@@ -120,7 +120,7 @@ void takeBack(const std::deque<Draft>& drafts, size_t count, const BadInput& cau
         }
     }
     if (!stuck.empty())
-        throw BadInput("{}; these were already changed, and stay so: {}", cause.what(), firstFew(stuck));
+        throw BadInput("{}; these were already changed, and stay so: {}", cause.what(), joinTruncated(stuck));
 }
 
 }  // namespace
@@ -148,15 +148,15 @@ std::optional<std::string> readForEditing(const std::string& file) {
     if (!FileStatus::of(file) && errno == ENOENT) return std::nullopt;
     try {
         const LocalFile source(file);
-        if (source.size() > largestWholeList)
-            throw BadInput("it is larger than {} GiB", largestWholeList >> 30U);
+        if (source.size() > maxInMemoryListBytes)
+            throw BadInput("it is larger than {} GiB", maxInMemoryListBytes >> 30U);
         return source.bytes(0, source.size());
     } catch (const BadInput& error) {
         throw BadInput("cannot edit {}: {}", file, error.what());
     }
 }
 
-void applyPatches(std::span<const FilePatch> patches, const DraftCheck& check,
+void applyPatches(std::span<const FilePatch> patches, const TempFileCheck& check,
                   const WriteProgress& progress) {
     auto report = [&, steps = 0.0]() mutable {
         if (progress) progress(++steps / 2 / static_cast<double>(patches.size()));

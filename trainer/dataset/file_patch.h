@@ -41,14 +41,14 @@ struct FilePatch {
 std::optional<std::string> readForEditing(const std::string& file);
 
 /// May throw to refuse `draft`, a hidden file with the name's extension and the new content.
-using DraftCheck = std::function<void(const FilePatch& patch, const fs::path& draft)>;
+using TempFileCheck = std::function<void(const FilePatch& patch, const fs::path& draft)>;
 
 /// Is told the share that is done, from 0 to 1.
 using WriteProgress = std::function<void(double share)>;
 
 /// Changes all the files or none: every new content is on the disk before the first file is replaced.
 /// Links stay links, and permissions stay. Throws ChangedOnDisk, or BadInput with the cause.
-void applyPatches(std::span<const FilePatch> patches, const DraftCheck& check = {},
+void applyPatches(std::span<const FilePatch> patches, const TempFileCheck& check = {},
                   const WriteProgress& progress = {});
 
 }  // namespace reelsmith

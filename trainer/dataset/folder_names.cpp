@@ -59,7 +59,7 @@ FolderNames::FolderNames(const std::string& folder) {
 }
 
 std::vector<std::string> FolderNames::pictures() const {
-    return inOrder([](std::string_view name) { return kindOf(name) == FileKind::Picture; });
+    return inOrder([](std::string_view name) { return fileKindOf(name) == FileKind::Picture; });
 }
 
 std::vector<std::string> FolderNames::inOrder(bool (*chosen)(std::string_view)) const {

@@ -21,10 +21,10 @@ constexpr size_t leadingNumbers = 4;
 
 std::string pack(const VideoInfo& info) {
     const auto [transposed, flipX, flipY] = info.orientation;
-    std::vector<uint64_t> numbers{std::bit_cast<uint64_t>(info.tick), transposed, flipX, flipY};
+    std::vector<uint64_t> numbers{std::bit_cast<uint64_t>(info.timeBase), transposed, flipX, flipY};
     uint64_t previous = 0;
     for (const uint64_t time : info.timestamps) numbers.push_back(2 * (time - std::exchange(previous, time)));
-    for (const int frame : info.entryPoints) numbers[leadingNumbers + frame] |= 1U;
+    for (const int frame : info.keyframes) numbers[leadingNumbers + frame] |= 1U;
     const std::span bytes = std::as_bytes(std::span(numbers));
     uLongf length = compressBound(bytes.size());
     std::string packed(length, '\0');
@@ -36,29 +36,29 @@ std::string pack(const VideoInfo& info) {
 
 }  // namespace
 
-VideoInfo unpackVideoInfo(const Footage& footage, std::string_view details) {
-    std::vector<int64_t> numbers(leadingNumbers + footage.frames);
+VideoInfo unpackVideoInfo(const MediaInfo& media, std::string_view details) {
+    std::vector<int64_t> numbers(leadingNumbers + media.frames);
     uLongf length = std::span(numbers).size_bytes();
     if (uncompress(reinterpret_cast<Bytef*>(numbers.data()), &length,
                    reinterpret_cast<const Bytef*>(details.data()), details.size()) != Z_OK)
         throw std::runtime_error("cannot unpack a clip's timestamps");
-    VideoInfo info{.size = footage.size,
-                   .frames = footage.frames,
-                   .fps = footage.fps,
-                   .damaged = footage.damaged,
+    VideoInfo info{.size = media.size,
+                   .frames = media.frames,
+                   .fps = media.fps,
+                   .damaged = media.damaged,
                    .orientation = {numbers[1] != 0, numbers[2] != 0, numbers[3] != 0},
-                   .tick = std::bit_cast<double>(numbers[0])};
+                   .timeBase = std::bit_cast<double>(numbers[0])};
     int64_t time = 0;
     for (int frame = 0; frame < info.frames; ++frame) {
         const int64_t number = numbers[leadingNumbers + frame];
         const bool isEntry = number % 2 != 0;
         info.timestamps.push_back(time += (number - (isEntry ? 1 : 0)) / 2);
-        if (isEntry) info.entryPoints.push_back(frame);
+        if (isEntry) info.keyframes.push_back(frame);
     }
     return info;
 }
 
-uint64_t fingerprintOf(std::span<const fs::path> files) {
+uint64_t fingerprintFiles(std::span<const fs::path> files) {
     constexpr int64_t chunk = 1 << 20;
     uint64_t hash = 0;
     for (const fs::path& path : files) {
@@ -71,12 +71,12 @@ uint64_t fingerprintOf(std::span<const fs::path> files) {
     return hash;
 }
 
-Probe probeFile(const fs::path& file) {
-    const uint64_t fingerprint = fingerprintOf({&file, 1});
+ProbeResult probeFile(const fs::path& file) {
+    const uint64_t fingerprint = fingerprintFiles({&file, 1});
     try {
-        if (kindOf(file.string()) == FileKind::Encoded) {
-            Probe probe = probeEncoded(file);
-            probe.footage.fingerprint = fingerprint;
+        if (fileKindOf(file.string()) == FileKind::Encoded) {
+            ProbeResult probe = probeEncoded(file);
+            probe.media.fingerprint = fingerprint;
             return probe;
         }
         const VideoInfo info = probeVideo(file);
@@ -84,7 +84,7 @@ Probe probeFile(const fs::path& file) {
                  .fps = info.fps,
                  .size = info.size,
                  .frames = info.frames,
-                 .medium = Medium::Video,
+                 .mediaType = MediaType::Video,
                  .damaged = info.damaged},
                 pack(info)};
     } catch (const BadInput& error) {
@@ -92,21 +92,21 @@ Probe probeFile(const fs::path& file) {
     }
 }
 
-Probe probeFrames(std::span<const fs::path> pictures) {
-    Footage footage{.fingerprint = fingerprintOf(pictures), .medium = Medium::FrameFolder};
+ProbeResult probeFrames(std::span<const fs::path> pictures) {
+    MediaInfo media{.fingerprint = fingerprintFiles(pictures), .mediaType = MediaType::FrameFolder};
     for (const fs::path& picture : pictures) {
         try {
             const VideoInfo info = probeVideo(picture);
-            if (info.frames > 1 || (footage.frames++ > 0 && info.size != footage.size))
-                return {{.medium = Medium::UnlikePictures}};
-            footage.size = info.size;
-            footage.damaged = footage.damaged || info.damaged;
+            if (info.frames > 1 || (media.frames++ > 0 && info.size != media.size))
+                return {{.mediaType = MediaType::MixedSizeImages}};
+            media.size = info.size;
+            media.damaged = media.damaged || info.damaged;
         } catch (const BadInput& error) {
             return {.details = fmt::format("its frame {} is unusable: {}", picture.filename().string(),
                                            error.what())};
         }
     }
-    return {footage};
+    return {media};
 }
 
 }  // namespace reelsmith

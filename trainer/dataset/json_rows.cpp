@@ -109,22 +109,22 @@ bool splitPlainRecord(std::string_view rest, Cells& names, Cells& cells) {
 
 }  // namespace
 
-Listing JsonRows::read(Cells names, Cells cells) {
+ListEntry JsonRows::read(Cells names, Cells cells) {
     if (!current_ || current_->names() != names) {
         current_.emplace(std::move(names), options_);
         if (!typical_ || !typical_->hasPath() || (!typical_->hasCaption() && current_->hasPath()))
             typical_ = current_;
     }
-    Listing listing = current_->read(std::move(cells));
-    if (listing.path == nested) return {.fault = "its path is a list or an object, not one text"};
-    if (listing.caption == nested) listing.fault = "its caption is a list or an object, not one text";
-    return listing;
+    ListEntry entry = current_->read(std::move(cells));
+    if (entry.path == nested) return {.error = "its path is a list or an object, not one text"};
+    if (entry.caption == nested) entry.error = "its caption is a list or an object, not one text";
+    return entry;
 }
 
 void JsonRows::readLine(const std::string& line, int64_t number) {
-    Listing listing;
+    ListEntry entry;
     const auto takeRecord = [&](Cells names, Cells cells) {
-        listing = read(std::move(names), std::move(cells));
+        entry = read(std::move(names), std::move(cells));
     };
     Cells plainNames;
     Cells plainCells;
@@ -133,10 +133,10 @@ void JsonRows::readLine(const std::string& line, int64_t number) {
     if (splitPlainRecord(line, plainNames, plainCells)) {
         takeRecord(std::move(plainNames), std::move(plainCells));
     } else if (FieldCollector fields(0, takeRecord); !nlohmann::json::sax_parse(line, &fields)) {
-        listing.fault = "the row is not valid JSON: " + replaceAll(fields.error(), "line 1, ", "");
+        entry.error = "the row is not valid JSON: " + replaceAll(fields.error(), "line 1, ", "");
     }
-    listing.line = number;
-    sink_(std::move(listing));
+    entry.line = number;
+    sink_(std::move(entry));
 }
 
 void JsonRows::readArray(const std::string& text) {

@@ -7,7 +7,8 @@ namespace reelsmith {
 /// Reads JSON objects, one to a line or in one array, as the rows of a table.
 class JsonRows {
 public:
-    JsonRows(ScanOptions options, ListingSink sink) : options_(std::move(options)), sink_(std::move(sink)) {}
+    JsonRows(ScanOptions options, ListEntrySink sink)
+        : options_(std::move(options)), sink_(std::move(sink)) {}
 
     void readLine(const std::string& line, int64_t number);
     /// Throws BadInput.
@@ -17,10 +18,10 @@ public:
     const std::optional<ListColumns>& columns() const { return typical_; }
 
 private:
-    Listing read(Cells names, Cells cells);
+    ListEntry read(Cells names, Cells cells);
 
     ScanOptions options_;
-    ListingSink sink_;
+    ListEntrySink sink_;
     std::optional<ListColumns> current_;
     std::optional<ListColumns> typical_;
 };

@@ -18,7 +18,7 @@ std::vector<std::string_view> jsonParts(std::string_view json) {
         if (mark == '[' || mark == '{') ++depth;
         if (mark == ']' || mark == '}') --depth;
         if (depth == 0 || (depth == 1 && (mark == ',' || mark == ':'))) {
-            if (const auto part = withoutBlanks(json.substr(start, at - start)); !part.empty())
+            if (const auto part = trimmedView(json.substr(start, at - start)); !part.empty())
                 parts.push_back(part);
             start = at + 1;
         }

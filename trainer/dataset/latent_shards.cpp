@@ -124,8 +124,8 @@ public:
         struct stat status{};
         if (::fstat(descriptor, &status) != 0) check(errno);
         if (status.st_size < usedBytes_)
-            throw BadInput("the database is cut short: it has {} of its {} bytes", withCommas(status.st_size),
-                           withCommas(usedBytes_));
+            throw BadInput("the database is cut short: it has {} of its {} bytes",
+                           formatCount(status.st_size), formatCount(usedBytes_));
     }
 
     std::string_view at(std::string key) const {
@@ -182,7 +182,7 @@ void LatentShards::add(const Database& database, std::vector<std::string>& promp
         const std::string_view latents = database.at(fmt::format("latents_{}_data", number));
         if (std::ssize(latents) != layout.steps * layout.stepBytes())
             throw BadInput("latents_{}_data has {} bytes, but latents_shape calls for {} in fp16", number,
-                           withCommas(std::ssize(latents)), withCommas(layout.steps * layout.stepBytes()));
+                           formatCount(std::ssize(latents)), formatCount(layout.steps * layout.stepBytes()));
         const std::string_view prompt = database.at(fmt::format("prompts_{}_data", number));
         if (!isUtf8(prompt) || prompt.find('\0') != std::string_view::npos)
             throw BadInput("prompts_{}_data is not UTF-8 text", number);

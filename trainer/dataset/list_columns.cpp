@@ -38,7 +38,7 @@ std::string plainName(std::string_view name) {
 
 }  // namespace
 
-std::optional<int> wholeNumber(std::string_view text) {
+std::optional<int> parseInteger(std::string_view text) {
     double number = 0;
     const char* last = std::to_address(text.end());
     const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, number);
@@ -49,17 +49,16 @@ std::optional<int> wholeNumber(std::string_view text) {
     return static_cast<int>(number);
 }
 
-void setFrameRange(Listing& listing, std::string_view start, std::string_view end) {
-    const auto first = start.empty() ? 0 : wholeNumber(start);
-    const auto last = end.empty() ? -1 : wholeNumber(end);
+void setFrameRange(ListEntry& entry, std::string_view start, std::string_view end) {
+    const auto first = start.empty() ? 0 : parseInteger(start);
+    const auto last = end.empty() ? -1 : parseInteger(end);
     if (!first || *first < 0) {
-        listing.fault = fmt::format("its start frame is \"{}\", not a whole number from 0 on", start);
+        entry.error = fmt::format("its start frame is \"{}\", not a whole number from 0 on", start);
     } else if (!last || (*last != -1 && *last <= *first)) {
-        listing.fault =
-            fmt::format("its end frame is \"{}\", not a whole number above the start, or -1", end);
+        entry.error = fmt::format("its end frame is \"{}\", not a whole number above the start, or -1", end);
     } else {
-        listing.firstFrame = *first;
-        if (*last != -1) listing.endFrame = last;
+        entry.firstFrame = *first;
+        if (*last != -1) entry.endFrame = last;
     }
 }
 
@@ -90,15 +89,15 @@ void ListColumns::expectDistinct() const {
     }
 }
 
-std::vector<std::string> ListColumns::doubts() const {
-    std::vector<std::string> doubts;
+std::vector<std::string> ListColumns::warnings() const {
+    std::vector<std::string> warnings;
     for (const auto& [role, noun] : {std::pair{Path, "path"}, std::pair{Caption, "caption"}}) {
         if (runnersUp_.at(role) < 0) continue;
-        doubts.push_back(fmt::format("{0}s are read from the column {1}, not {2}; data.{0}_column chooses",
-                                     noun, names_[columns_.at(role)], names_[runnersUp_.at(role)]));
+        warnings.push_back(fmt::format("{0}s are read from the column {1}, not {2}; data.{0}_column chooses",
+                                       noun, names_[columns_.at(role)], names_[runnersUp_.at(role)]));
     }
     if (!hasCaption() && std::ssize(names_) > recognised()) {
-        doubts.push_back(
+        warnings.push_back(
             fmt::format("none of its columns ({}) is known to hold captions; data.caption_column names one",
                         fmt::join(names_, ", ")));
     }
@@ -108,53 +107,53 @@ std::vector<std::string> ListColumns::doubts() const {
         const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
         if (readsName && (has("caption") || has("text") || has("prompt")) &&
             std::ranges::count(columns_, static_cast<int>(column)) == 0) {
-            doubts.push_back(
+            warnings.push_back(
                 fmt::format("captions are read from the column {}, not {}; data.caption_column chooses",
                             names_[columns_[Caption]], names_[column]));
         }
         if (columns_[Start] < 0 && (name == "start" || name == "starttime" || name == "timestart")) {
-            doubts.push_back(
+            warnings.push_back(
                 fmt::format("the column {} is not used; only start_frame and end_frame select part of a clip",
                             names_[column]));
         }
     }
-    return doubts;
+    return warnings;
 }
 
-Listing ListColumns::read(Cells cells, RunOn runOn) const {
+ListEntry ListColumns::read(Cells cells, ContinuationMask runOn) const {
     const size_t count = cells.size();
     const auto take = [&](Role role) {
         const int column = columns_.at(role);
         return column >= 0 && column < std::ssize(cells) ? std::move(cells[column]) : std::string();
     };
-    Listing listing{.path = take(Path), .page = take(Page), .root = take(Root)};
-    listing.isVideoId = hasPath() && plainNames_[columns_[Path]] == "videoid" && !isFootageName(listing.path);
-    if (std::string caption = take(Caption); !caption.empty()) listing.caption = std::move(caption);
-    setFrameRange(listing, take(Start), take(End));
+    ListEntry entry{.path = take(Path), .page = take(Page), .root = take(Root)};
+    entry.isVideoId = hasPath() && plainNames_[columns_[Path]] == "videoid" && !isMediaFileName(entry.path);
+    if (std::string caption = take(Caption); !caption.empty()) entry.caption = std::move(caption);
+    setFrameRange(entry, take(Start), take(End));
     if (const std::string repeats = take(Repeats); !repeats.empty()) {
-        listing.repeats = wholeNumber(repeats).value_or(0);
-        if (listing.repeats < 1 || listing.repeats > mostRepeats) {
-            listing.fault = fmt::format("its repeat count is \"{}\", not a whole number from 1 to {}",
-                                        repeats, withCommas(mostRepeats));
+        entry.repeats = parseInteger(repeats).value_or(0);
+        if (entry.repeats < 1 || entry.repeats > maxRepeats) {
+            entry.error = fmt::format("its repeat count is \"{}\", not a whole number from 1 to {}", repeats,
+                                      formatCount(maxRepeats));
         }
     }
     ScanOptions own{.pathColumn = take(PathColumn),
                     .captionColumn = take(CaptionColumn),
                     .pictures = asciiLower(take(Pictures))};
     if (!own.pathColumn.empty() || !own.captionColumn.empty() || !own.pictures.empty())
-        listing.options = std::make_shared<ScanOptions>(std::move(own));
+        entry.options = std::make_shared<ScanOptions>(std::move(own));
     // In "a.mp4,a cat, asleep," the space gives away a comma that belongs to the caption.
     const int next = columns_[Caption] + 1;
     if (next > 1 && next < 64 && std::cmp_less(next, count) && runOn[next])
-        listing.fault =
+        entry.error =
             "its caption may go on after the separator; put quotes around text that has the separator in it";
-    if (listing.path.empty()) listing.fault = "the row has no path";
+    if (entry.path.empty()) entry.error = "the row has no path";
     if (count > names_.size()) {
-        listing.fault = fmt::format(
+        entry.error = fmt::format(
             "the row has {} cells and the header {}; put quotes around text that has the separator in it",
             count, names_.size());
     }
-    return listing;
+    return entry;
 }
 
 }  // namespace reelsmith

@@ -8,10 +8,10 @@
 namespace reelsmith {
 
 /// Takes "12", "12.0" and "1.2E+01", but not "1.000" or "1,000", which differ between countries.
-std::optional<int> wholeNumber(std::string_view text);
+std::optional<int> parseInteger(std::string_view text);
 
 /// Sets the range from a first frame and one past the last, which may be -1 for the end, or else a fault.
-void setFrameRange(Listing& listing, std::string_view start, std::string_view end);
+void setFrameRange(ListEntry& entry, std::string_view start, std::string_view end);
 
 /// What each column of a table, or key of a JSON record, is for. Case, spaces and punctuation do not count.
 class ListColumns {
@@ -26,9 +26,9 @@ public:
     /// Throws BadInput if two columns have the name of one that is used.
     void expectDistinct() const;
     /// Choices between columns that the user might have made otherwise.
-    std::vector<std::string> doubts() const;
+    std::vector<std::string> warnings() const;
 
-    Listing read(Cells cells, RunOn runOn = {}) const;
+    ListEntry read(Cells cells, ContinuationMask runOn = {}) const;
 
 private:
     enum Role : uint8_t {

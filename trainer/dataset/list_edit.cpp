@@ -15,18 +15,18 @@ namespace {
 using Form = ListLayout::Form;
 constexpr size_t nowhere = std::string_view::npos;
 
-std::optional<std::string> captionOf(const Listing& row) {
-    if (!row.caption || row.caption->size() > largestCaption) return std::nullopt;
-    return tidyCaption(*row.caption);
+std::optional<std::string> captionOf(const ListEntry& row) {
+    if (!row.caption || row.caption->size() > maxCaptionBytes) return std::nullopt;
+    return normalizeCaption(*row.caption);
 }
 
-size_t hashOf(const Listing& row) {
+size_t hashOf(const ListEntry& row) {
     return std::hash<std::string>()(fmt::format("{}\n{}\n{} {} {} {}\n{}\n{}", row.path, row.page,
                                                 row.firstFrame, row.endFrame.value_or(-1), row.repeats,
-                                                row.fault.empty(), row.root, row.caption.value_or("")));
+                                                row.error.empty(), row.root, row.caption.value_or("")));
 }
 
-/// Finds lines by the numbers that TextLines gives them, in ascending order.
+/// Finds lines by the numbers that LineReader gives them, in ascending order.
 class LineFinder {
 public:
     explicit LineFinder(std::string_view text) : text_(text) {}
@@ -55,13 +55,13 @@ private:
 
 void setCell(TextEditor& editor, std::string_view row, const ListLayout& layout, const std::string& caption) {
     std::vector<size_t> ends;
-    splitRow(std::string(row), layout.separator, nullptr, nullptr, &ends);
+    parseCsvRow(std::string(row), layout.separator, nullptr, nullptr, &ends);
     const auto column = static_cast<size_t>(layout.captionColumn);
     std::string lead;
     std::string_view cell = row.substr(row.size());
     if (column < ends.size()) {
         const size_t start = column == 0 ? 0 : ends[column - 1] + 1;
-        cell = withoutBlanks(row.substr(start, ends[column] - start));
+        cell = trimmedView(row.substr(start, ends[column] - start));
     } else {
         lead.assign(column + 1 - ends.size(), layout.separator);
     }
@@ -80,7 +80,7 @@ void setCell(TextEditor& editor, std::string_view row, const ListLayout& layout,
 void setField(TextEditor& editor, std::string_view record, const ClipOrigin& list, const std::string& caption,
               bool escapes) {
     const auto literal = [&](const std::string& text) {
-        return Json(text).dump(-1, ' ', escapes || !editor.canHold(text));
+        return Json(text).dump(-1, ' ', escapes || !editor.canEncode(text));
     };
     const std::vector<std::string_view> parts = jsonParts(record);
     if (parts.empty() || parts.size() % 2 != 0) throw ChangedOnDisk(list.list);
@@ -112,10 +112,10 @@ ListEdit::ListEdit(const ClipOrigin& list, const Changes& changes) : options_(li
         form != Form::Table && isAscii(editor.text()) && editor.text().find("\\u") != nowhere;
     // Not done while the list is read, which would call any fault one of reading.
     std::vector<std::pair<std::string_view, const std::string*>> rows;
-    readClipList(list.list, options_, [&](Listing row) {
+    readClipList(list.list, options_, [&](ListEntry row) {
         const size_t number = expected_.size();
         const auto change = changes.find(static_cast<int64_t>(number));
-        if (change != changes.end() && captionOf(row) == change->second.from && row.fault.empty()) {
+        if (change != changes.end() && captionOf(row) == change->second.from && row.error.empty()) {
             row.caption = change->second.to;
             if (form != Form::JsonArray) {
                 rows.emplace_back(finder.lines(row.line, std::max(row.line, row.lastLine)),
@@ -137,7 +137,7 @@ ListEdit::ListEdit(const ClipOrigin& list, const Changes& changes) : options_(li
 void ListEdit::expectOnlyCaptionsDiffer(const fs::path& draft) const {
     std::vector<size_t> found;
     try {
-        readClipList(draft, options_, [&](const Listing& row) { found.push_back(hashOf(row)); });
+        readClipList(draft, options_, [&](const ListEntry& row) { found.push_back(hashOf(row)); });
     } catch (const BadInput&) {
         found.clear();
     }
@@ -151,7 +151,7 @@ void ListEdit::expectOnlyCaptionsDiffer(const fs::path& draft) const {
 
 std::vector<std::optional<std::string>> captionsInRows(const ClipOrigin& list) {
     std::vector<std::optional<std::string>> captions;
-    readClipList(list.list, list.options, [&](const Listing& row) { captions.push_back(captionOf(row)); });
+    readClipList(list.list, list.options, [&](const ListEntry& row) { captions.push_back(captionOf(row)); });
     return captions;
 }
 

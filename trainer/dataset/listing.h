@@ -25,16 +25,16 @@ struct ScanOptions {
     int imageRepeats = 1;
 };
 
-struct Finding {
+struct ScanIssue {
     std::string path;
     std::string reason;
 };
 
-inline constexpr int mostRepeats = 1'000'000;
+inline constexpr int maxRepeats = 1'000'000;
 
 /// A row of a list, or something found in a folder, before any file is looked at. It may name a clip, or
 /// a further folder or list.
-struct Listing {
+struct ListEntry {
     std::string path;
     bool isVideoId = false;  ///< the name of an MP4 file, less its extension
     std::optional<std::string> caption;
@@ -47,8 +47,8 @@ struct Listing {
     std::shared_ptr<const ScanOptions> options;  ///< for a further list or folder, if its row gives any
     int64_t line = 0;                            ///< in its list
     int64_t lastLine = 0;                        ///< of a table's row, whose cells may hold line ends
-    std::string fault;                           ///< why it is left out, if it is
-    bool isRemark = false;  ///< the fault is only worth a mention, as the path is no clip
+    std::string error;                           ///< why it is left out, if it is
+    bool isWarning = false;  ///< the fault is only worth a mention, as the path is no clip
 
     bool hasRange() const { return firstFrame > 0 || endFrame.has_value(); }
 };
@@ -63,6 +63,6 @@ struct ListLayout {
     std::string captionName;
 };
 
-using ListingSink = std::function<void(Listing)>;
+using ListEntrySink = std::function<void(ListEntry)>;
 
 }  // namespace reelsmith

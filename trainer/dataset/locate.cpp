@@ -26,13 +26,13 @@ std::string below(const std::string& root, std::string_view path) {
 std::vector<std::string> otherSpellings(const std::string& path, const std::string& page) {
     std::vector<std::string> spellings{replaceAll(path, "\\", "/")};
     if (!isAscii(path)) {
-        spellings.push_back(composed(spellings[0]));
-        spellings.push_back(decomposed(spellings[0]));
+        spellings.push_back(toNfc(spellings[0]));
+        spellings.push_back(toNfd(spellings[0]));
         spellings.push_back(replaceAll(spellings[0], "\u00A0", " "));
     }
     spellings.push_back(replaceAll(spellings[0], ",", ", "));  // as cells are trimmed
     if (!page.empty()) spellings.push_back(page + "/" + spellings[0]);
-    if (kindOf(path) == FileKind::Other) {
+    if (fileKindOf(path) == FileKind::Other) {
         for (size_t i = 0, count = spellings.size(); i < count; ++i)
             spellings.push_back(spellings[i] + ".mp4");
     }
@@ -59,31 +59,30 @@ std::optional<FileStatus> FileStatus::of(const std::string& path) {
                       status.st_ino == 0 ? stamp : XXH3_64bits(facts.data(), sizeof facts)};
 }
 
-std::optional<FileStatus> locate(Listing& listing, const std::string& root) {
+std::optional<FileStatus> locate(ListEntry& entry, const std::string& root) {
     const auto fail = [&](std::string reason) {
-        if (listing.fault.empty()) listing.fault = std::move(reason);
+        if (entry.error.empty()) entry.error = std::move(reason);
         return std::nullopt;
     };
-    if (listing.path.empty() || listing.path.find('\0') != std::string::npos) return fail("it is not a path");
-    if (hasScheme(listing.path)) return fail("it is a URL, and only local files are read; download it first");
+    if (entry.path.empty() || entry.path.find('\0') != std::string::npos) return fail("it is not a path");
+    if (hasScheme(entry.path)) return fail("it is a URL, and only local files are read; download it first");
 
-    const std::string written = std::exchange(listing.path, below(root, listing.path));
+    const std::string written = std::exchange(entry.path, below(root, entry.path));
     std::optional<FileStatus> status;
     const auto exists = [&](std::string_view spelling) {
         std::string path = below(root, spelling);
         status = FileStatus::of(path);
-        if (status) listing.path = std::move(path);
+        if (status) entry.path = std::move(path);
         return status.has_value();
     };
     // The likeliest first: in a long list, asking for files that are not there would take most of the time.
-    if (listing.isVideoId && !listing.page.empty() && exists(listing.page + "/" + written + ".mp4"))
-        return status;
-    if ((listing.isVideoId && exists(written + ".mp4")) || exists(written)) return status;
+    if (entry.isVideoId && !entry.page.empty() && exists(entry.page + "/" + written + ".mp4")) return status;
+    if ((entry.isVideoId && exists(written + ".mp4")) || exists(written)) return status;
     if (errno != ENOENT)
         return fail(fmt::format("it cannot be read ({})", std::generic_category().message(errno)));
-    if (std::ranges::any_of(otherSpellings(written, listing.page), exists)) return status;
+    if (std::ranges::any_of(otherSpellings(written, entry.page), exists)) return status;
     if (written.size() > 2 && written[1] == ':' && (written[2] == '\\' || written[2] == '/')) {
-        listing.path = written;
+        entry.path = written;
         return fail("it is on a Windows drive; give the path from the list's folder, or from data.root");
     }
     return fail(extensionOf(written).empty() ? "it does not exist, with or without .mp4"

@@ -16,6 +16,6 @@ struct FileStatus {
 
 /// Makes the listing's path absolute, in the spelling under which it exists below `root`, or gives the
 /// listing a fault.
-std::optional<FileStatus> locate(Listing& listing, const std::string& root);
+std::optional<FileStatus> locate(ListEntry& entry, const std::string& root);
 
 }  // namespace reelsmith

@@ -41,7 +41,7 @@ Framing MultiScaleCrop::region(int64_t number) const {
             .cover = picture_,
             .left = x * ((picture_.width - size.width) / 4),
             .top = y * ((picture_.height - size.height) / 4),
-            .linear = true};
+            .bilinear = true};
 }
 
 Framing MultiScaleCrop::at(int64_t number) const {
@@ -53,7 +53,7 @@ Framing MultiScaleCrop::at(int64_t number) const {
             .cover = cover,
             .left = std::min(across(crop.left), cover.width - output_.width),
             .top = std::min(down(crop.top), cover.height - output_.height),
-            .linear = true};
+            .bilinear = true};
 }
 
 }  // namespace reelsmith

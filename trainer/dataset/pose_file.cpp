@@ -23,7 +23,7 @@ std::string extension(std::string_view path) {
 }
 
 const json& listIn(const json& parent, const char* key, bool needed) {
-    static const json none = json::array();
+    static const json empty = json::array();
     const auto found = parent.find(key);
     if (found == parent.end() || found->is_null()) {
         if (needed) throw BadInput("{} is missing", key);
@@ -88,7 +88,7 @@ Pose poseOf(const json& frame) {
     if (!frame.contains("bodies")) throw BadInput("it is not a dictionary with bodies, as DWPose writes");
     const auto side = [&](const char* key) {
         const double value = frame.contains(key) && frame[key].is_number() ? frame[key].get<double>() : 0;
-        return value >= 1 && value <= largestFrameSide ? static_cast<int>(value) : 0;
+        return value >= 1 && value <= maxFrameSide ? static_cast<int>(value) : 0;
     };
     const Size size{side("W"), side("H")};
     return {bodiesOf(frame["bodies"]), partsOf(frame, "hands", Pose::handPoints), partsOf(frame, "faces", 0),
@@ -140,7 +140,7 @@ std::vector<Pose> readPoses(const fs::path& file, std::span<const int> frames) {
     }
     if (!bytes.starts_with('\x80')) throw BadInput("it is not a pickle of protocol 2 or later");
     const Pickle pickle(bytes);
-    PlainData plain(pickle);
+    PickleToJson plain(pickle);
     const PickleValue& root = pickle.root();
     const bool isList = root.kind == PickleValue::Kind::List || root.kind == PickleValue::Kind::Tuple;
     return posesOf(isList ? root.items.size() : 1, frames,

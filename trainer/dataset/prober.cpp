@@ -36,24 +36,25 @@ TrackFile Prober::track(const std::string& path, ScanCache& cache) {
                                    ? recall({.stamp = ~status->stamp, .identity = ~status->identity}, cache,
                                             [&] { return probePoses(path); })
                                    : file(path, *status, cache);
-    return {path, {record.footage(), std::string(record.details())}, status->stamp};
+    return {path, {record.media(), std::string(record.details())}, status->stamp};
 }
 
-ProbeRecord Prober::recall(const FileStatus& status, ScanCache& cache, const std::function<Probe()>& probe) {
+ProbeRecord Prober::recall(const FileStatus& status, ScanCache& cache,
+                           const std::function<ProbeResult()>& probe) {
     if (const auto cached = cache.find(status.stamp)) return *cached;
     std::unique_lock lock(mutex_);
     if (const auto linked = byIdentity_.find(status.identity); linked != byIdentity_.end())
-        return cache.add(status.stamp, linked->second.footage(), linked->second.details());
+        return cache.add(status.stamp, linked->second.media(), linked->second.details());
     lock.unlock();
 
-    const auto [footage, details] = probe();
-    const ProbeRecord record = cache.add(status.stamp, footage, details);
+    const auto [media, details] = probe();
+    const ProbeRecord record = cache.add(status.stamp, media, details);
     lock.lock();
     byIdentity_.emplace(status.identity, record);
     if (const auto now = std::chrono::steady_clock::now(); now - lastReport_ > std::chrono::seconds(10)) {
         lastReport_ = now;
         log_->info(fmt::format("Scanning: {} decoded so far; each is decoded only this once",
-                               counted(std::ssize(byIdentity_), "new clip")));
+                               pluralize(std::ssize(byIdentity_), "new clip")));
     }
     return record;
 }

@@ -29,7 +29,7 @@ public:
     TrackFile track(const std::string& path, ScanCache& cache);
 
 private:
-    ProbeRecord recall(const FileStatus& status, ScanCache& cache, const std::function<Probe()>& probe);
+    ProbeRecord recall(const FileStatus& status, ScanCache& cache, const std::function<ProbeResult()>& probe);
 
     Log* log_;
     std::mutex mutex_;

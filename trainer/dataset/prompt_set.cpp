@@ -41,11 +41,11 @@ std::string otherKind(const std::string& path) {
     if (hasScheme(path)) return "not on a local disk";
     if (fs::is_directory(path)) {
         const FolderNames names(path);
-        if (std::ranges::any_of(names.files, isFootageName)) return "a folder of clips";
+        if (std::ranges::any_of(names.files, isMediaFileName)) return "a folder of clips";
         const auto lists = names.inOrder([](std::string_view name) { return extensionOf(name) == ".txt"; });
-        return lists.empty() ? "a folder" : fmt::format("a folder (with {} in it)", firstFew(lists));
+        return lists.empty() ? "a folder" : fmt::format("a folder (with {} in it)", joinTruncated(lists));
     }
-    if (isFootageName(path)) return "a clip";
+    if (isMediaFileName(path)) return "a clip";
     const std::string extension = asciiLower(std::string(extensionOf(path)));
     constexpr std::array tables{".csv",     ".tsv",  ".json", ".jsonl", ".ndjson",
                                 ".parquet", ".xlsx", ".yaml", ".yml"};
@@ -59,7 +59,7 @@ Prompts readList(const std::string& path, std::string_view wanted) {
     if (const std::string kind = otherKind(path); !kind.empty()) throw refuse(kind);
     Prompts prompts;
     try {
-        TextLines lines(path);
+        LineReader lines(path);
         for (std::string line; lines.next(line);) {
             trimEnd(line);
             prompts.push_back(line);
@@ -68,7 +68,7 @@ Prompts readList(const std::string& path, std::string_view wanted) {
         throw BadInput("{}: {}", path, error.what());
     }
     if (std::ranges::all_of(prompts, &std::string::empty)) throw BadInput("{} has no prompts", path);
-    if (std::ranges::all_of(prompts, [](const auto& line) { return line.empty() || isFootageName(line); }))
+    if (std::ranges::all_of(prompts, [](const auto& line) { return line.empty() || isMediaFileName(line); }))
         throw refuse("a list of clips");
     return prompts;
 }
@@ -80,7 +80,7 @@ void warnOfBlanks(const Prompts& prompts, const std::function<std::string(int64_
     const std::string first = name(std::ranges::find_if(prompts, &std::string::empty) - prompts.begin());
     log.warn(blanks == 1 ? fmt::format("{} is blank, and is {}", first,
                                        areLeftOut ? "left out" : "trained on as an empty prompt")
-                         : fmt::format("{} and {} more are blank, and are {}", first, withCommas(blanks - 1),
+                         : fmt::format("{} and {} more are blank, and are {}", first, formatCount(blanks - 1),
                                        areLeftOut ? "left out" : "trained on as empty prompts"));
 }
 
@@ -90,7 +90,7 @@ std::string lineName(const std::string& list, int64_t index) {
 
 }  // namespace
 
-PromptSet::PromptSet(const Config& config, Log& log, bool skipsBlanks) {
+PromptDataset::PromptDataset(const Config& config, Log& log, bool skipsBlanks) {
     const std::string& path = config.text(firstKey);
     listName_ = fs::path(path).filename().string();
     config.blame(firstKey, [&] {
@@ -113,7 +113,7 @@ PromptSet::PromptSet(const Config& config, Log& log, bool skipsBlanks) {
     if (used_.empty()) config.reject(laterKey, "is blank on every line on which data.path is not");
 }
 
-void PromptSet::readLaterPrompts(const Config& config) {
+void PromptDataset::readLaterPrompts(const Config& config) {
     const std::string& path = config.text(firstKey);
     const std::string& later = config.text(laterKey);
     laterPrompts_ = config.blame(laterKey, [&] { return readList(later, aList); });
@@ -121,23 +121,23 @@ void PromptSet::readLaterPrompts(const Config& config) {
         const Prompts& longer = laterPrompts_.size() > prompts_.size() ? laterPrompts_ : prompts_;
         config.reject(laterKey,
                       fmt::format("{} has {}, but {} has {}. They are paired by line{}", later,
-                                  counted(std::ssize(laterPrompts_), "line"), path,
-                                  counted(size(), shards_ ? "prompt" : "line"),
+                                  pluralize(std::ssize(laterPrompts_), "line"), path,
+                                  pluralize(size(), shards_ ? "prompt" : "line"),
                                   longer.back().empty() ? ", and blank lines at the end count" : ""));
     }
 }
 
-std::string PromptSet::name(int64_t index) const {
+std::string PromptDataset::name(int64_t index) const {
     return shards_ ? shards_->name(index) : lineName(listName_, index);
 }
 
-std::optional<PromptSet::LatentShape> PromptSet::firstFrameShape() const {
+std::optional<PromptDataset::LatentShape> PromptDataset::firstFrameShape() const {
     if (!shards_) return std::nullopt;
     const auto [channels, height, width] = shards_->frameShape();
     return LatentShape{channels, height, width};
 }
 
-std::vector<uint16_t> PromptSet::firstFrame(int64_t index) const {
+std::vector<uint16_t> PromptDataset::firstFrame(int64_t index) const {
     if (!shards_) throw std::logic_error("a list of prompts has no frames");
     try {
         return shards_->firstFrame(index);

@@ -11,11 +11,11 @@ class LatentShards;
 
 /// The data of a recipe that trains on prompts and not on clips. All const functions are safe to call from
 /// several threads.
-class PromptSet {
+class PromptDataset {
 public:
     /// Reads data.path (a prompt list, or a folder of LMDB shards, or one LMDB) and data.later_prompts
     /// (empty, or a second list paired by line). Throws ConfigError.
-    PromptSet(const Config& config, Log& log, bool skipsBlanks = false);
+    PromptDataset(const Config& config, Log& log, bool skipsBlanks = false);
 
     int64_t size() const { return std::ssize(prompts_); }
     /// For messages: "prompts.txt line 7", "shard_3 entry 12".
@@ -45,7 +45,7 @@ private:
     std::vector<std::string> laterPrompts_;
 };
 
-/// Whether the recipe's data is a PromptSet.
+/// Whether the recipe's data is a PromptDataset.
 bool takesPrompts(const Schema& schema);
 
 }  // namespace reelsmith

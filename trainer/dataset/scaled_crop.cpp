@@ -2,25 +2,25 @@
 
 namespace reelsmith {
 
-Framing plainFraming(Size picture, Size size) {
-    Framing framing = Framing::centred(picture, size);
-    framing.linear = true;
+Framing centerCropFraming(Size picture, Size size) {
+    Framing framing = Framing::centerCrop(picture, size);
+    framing.bilinear = true;
     return framing;
 }
 
-ScaledCrop::ScaledCrop(const Config& config)
+RandomResizedCrop::RandomResizedCrop(const Config& config)
     : least_(config.real("data.min_scale")),
       most_(config.real("data.max_scale")),
       movesLargest_(config.flag("data.random_crop")) {
     if (least_ > most_) config.reject("data.min_scale", "is above data.max_scale");
 }
 
-Framing ScaledCrop::operator()(Size picture, Size size, Seed seed) const {
+Framing RandomResizedCrop::operator()(Size picture, Size size, Seed seed) const {
     constexpr int tries = 10;
-    Framing framing = plainFraming(picture, size);
+    Framing framing = centerCropFraming(picture, size);
     bool fits = false;
     for (int attempt = 0; attempt < tries && !fits; ++attempt) {
-        const double share = (seed / attempt).between(least_, most_);
+        const double share = (seed / attempt).uniform(least_, most_);
         const double zoom =
             std::sqrt(1.0 * size.width * size.height / picture.width / picture.height / share);
         const Size cover{static_cast<int>(std::lround(picture.width * zoom)),

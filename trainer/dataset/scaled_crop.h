@@ -7,13 +7,13 @@
 namespace reelsmith {
 
 /// The largest crop, in the middle, scaled bilinearly.
-Framing plainFraming(Size picture, Size size);
+Framing centerCropFraming(Size picture, Size size);
 
 /// The crop of a clip with controls, which keeps a random share of the picture's area.
-class ScaledCrop {
+class RandomResizedCrop {
 public:
     /// From the `data` settings. Throws ConfigError.
-    explicit ScaledCrop(const Config& config);
+    explicit RandomResizedCrop(const Config& config);
 
     /// One seed gives the same part of a picture at any size of one shape.
     Framing operator()(Size picture, Size size, Seed seed) const;

@@ -20,9 +20,9 @@ namespace {
 
 constexpr size_t batchSize = 4096;
 /// In an epoch, whose order is held in memory.
-constexpr int64_t mostVisits = mostRows;
+constexpr int64_t mostVisits = maxRows;
 constexpr size_t deepestNesting = 8;
-/// Lists that each name the next many times multiply, and would take hours to reach mostRows. So beyond an
+/// Lists that each name the next many times multiply, and would take hours to reach maxRows. So beyond an
 /// allowance, the rows that are read may be only so many times those that are written.
 constexpr int64_t rereadAllowance = 100'000;
 constexpr int64_t mostAmplification = 100;
@@ -40,16 +40,15 @@ struct Source {
 };
 
 /// A row's own choice, or else that of what it is in.
-const std::string& picturesFor(const Listing& listing, const Source& source) {
-    return listing.options && !listing.options->pictures.empty() ? listing.options->pictures
-                                                                 : source.pictures;
+const std::string& picturesFor(const ListEntry& entry, const Source& source) {
+    return entry.options && !entry.options->pictures.empty() ? entry.options->pictures : source.pictures;
 }
 
 /// A listing, and what it turned out to name.
 struct Item {
     enum class Kind : uint8_t { Clip, Folder, List };
 
-    Listing listing;
+    ListEntry entry;
     int64_t row = 0;
     bool captionInRow = false;
     Kind kind = Kind::Clip;
@@ -60,7 +59,7 @@ struct Item {
 
 class Scanner {
 public:
-    Scanner(const ScanOptions& options, Log& log, const ScanWatcher& watcher)
+    Scanner(const ScanOptions& options, Log& log, const ScanCallbacks& watcher)
         : options_(options), log_(log), watcher_(watcher), prober_(log) {}
 
     Scan run(const std::string& path) && {
@@ -69,7 +68,7 @@ public:
         const std::string folder = status->isFolder ? path : fs::path(path).parent_path().string();
         try {
             addAll({.root = folder, .cache = &cacheOf(folder), .pictures = options_.pictures},
-                   [&](const ListingSink& sink) {
+                   [&](const ListEntrySink& sink) {
                        sink({.path = path, .repeats = options_.repeats, .root = options_.root});
                        if (!options_.images.empty())
                            sink({.path = options_.images, .repeats = options_.imageRepeats});
@@ -81,10 +80,10 @@ public:
         closeCaches();
         remarkOnTwins(path);
         if (frameFolders_ > 0) {
-            scan_.remarks.push_back(
+            scan_.warnings.push_back(
                 {path, fmt::format("{} of numbered pictures taken for the frames of a clip; "
                                    "if they are stills, set data.pictures to stills",
-                                   counted(frameFolders_, "folder"))});
+                                   pluralize(frameFolders_, "folder"))});
         }
         return std::move(scan_);
     }
@@ -113,14 +112,14 @@ private:
                 names.push_back(fs::path(marks[i].second->path).filename());
         }
         if (names.empty()) return;
-        scan_.remarks.push_back(
+        scan_.warnings.push_back(
             {path, fmt::format("{} the same as another, caption and all, so these train more often: {}",
-                               counted(std::ssize(names), "row") + (names.size() == 1 ? " is" : " are"),
-                               firstFew(names))});
+                               pluralize(std::ssize(names), "row") + (names.size() == 1 ? " is" : " are"),
+                               joinTruncated(names))});
     }
 
     /// A batch of listings is examined on other threads while the next is produced, and then added in order.
-    void addAll(const Source& source, const std::function<void(const ListingSink&)>& produce) {
+    void addAll(const Source& source, const std::function<void(const ListEntrySink&)>& produce) {
         std::vector<Item> produced;
         std::future<std::vector<Item>> examined;
         const auto addExamined = [&] {
@@ -135,9 +134,9 @@ private:
             });
         };
         int64_t row = 0;
-        produce([&](Listing listing) {
+        produce([&](ListEntry entry) {
             countRow(source);
-            produced.push_back({std::move(listing), row++});
+            produced.push_back({std::move(entry), row++});
             if (produced.size() == batchSize) handOver();
         });
         handOver();
@@ -145,7 +144,7 @@ private:
     }
 
     void countRow(const Source& source) {
-        if (++rows_ > mostRows) throw BadInput("a dataset may have up to {} rows", withCommas(mostRows));
+        if (++rows_ > maxRows) throw BadInput("a dataset may have up to {} rows", formatCount(maxRows));
         distinctRows_ += source.wasReadBefore ? 0 : 1;
         if (rows_ <= rereadAllowance + mostAmplification * distinctRows_) return;
         throw BadInput(
@@ -156,123 +155,121 @@ private:
 
     void examine(Item& item, const Source& source) {
         if (watcher_.progress) watcher_.progress(examined_++, rows_);
-        Listing& listing = item.listing;
-        item.captionInRow = listing.caption.has_value();
-        const auto status = locate(listing, source.root);
-        if (!listing.fault.empty()) return;
+        ListEntry& entry = item.entry;
+        item.captionInRow = entry.caption.has_value();
+        const auto status = locate(entry, source.root);
+        if (!entry.error.empty()) return;
         try {
-            if (listing.caption) listing.caption = tidyCaption(*listing.caption);
-            if (!listing.album.empty()) {
+            if (entry.caption) entry.caption = normalizeCaption(*entry.caption);
+            if (!entry.album.empty()) {
                 if (!options_.findsControls)
                     throw BadInput("a row of several pictures is only for the pose recipe");
             } else if (status->isFolder) {
                 examineFolder(item, source);
-            } else if (isList(listing.path, source)) {
+            } else if (isList(entry.path, source)) {
                 item.kind = Item::Kind::List;
             } else {
-                item.probe = prober_.file(listing.path, *status, *source.cache);
-                if (!listing.caption) listing.caption = sidecars_.ofFile(listing.path);
+                item.probe = prober_.file(entry.path, *status, *source.cache);
+                if (!entry.caption) entry.caption = sidecars_.ofFile(entry.path);
             }
             if (item.kind == Item::Kind::Clip && options_.findsControls) examineControls(item, source);
         } catch (const BadInput& error) {
-            listing.fault = error.what();
+            entry.error = error.what();
         }
     }
 
     void examineControls(Item& item, const Source& source) {
-        if (item.probe && item.probe->footage().medium == Medium::Unusable) return;
-        auto found = findTracks(item.listing, options_,
+        if (item.probe && item.probe->media().mediaType == MediaType::Unusable) return;
+        auto found = findTracks(item.entry, options_,
                                 [&](const std::string& path) { return prober_.track(path, *source.cache); });
         if (!found) return;
         item.found = std::make_unique<FoundTracks>(*std::move(found));
         if (!item.found->tracks.isAlbum) return;
         const TrackFile& first = item.found->tracks.pictures.files.front();
-        item.listing.path = first.path;
+        item.entry.path = first.path;
         item.probe = prober_.file(first.path, {.stamp = first.stamp, .identity = first.stamp}, *source.cache);
     }
 
     /// A list may name videos with any extension, and the user a list with any.
     static bool isList(const std::string& path, const Source& source) {
-        return source.listName.empty() ? !isFootageName(path) : kindOf(path) == FileKind::Text;
+        return source.listName.empty() ? !isMediaFileName(path) : fileKindOf(path) == FileKind::Text;
     }
 
     void examineFolder(Item& item, const Source& source) {
-        Listing& listing = item.listing;
-        const FolderNames names(listing.path);
-        const std::string& pictures = picturesFor(listing, source);
+        ListEntry& entry = item.entry;
+        const FolderNames names(entry.path);
+        const std::string& pictures = picturesFor(entry, source);
         if (pictures != "auto" && pictures != "stills" && pictures != "frames" && pictures != "ignore")
             throw BadInput("its pictures column has \"{}\", not auto, stills, frames or ignore", pictures);
         if (!holdsFrames(names, {.pictures = pictures})) {
             item.kind = Item::Kind::Folder;
             return;
         }
-        item.probe = prober_.frames(FrameFiles(listing.path, names.pictures()), *source.cache);
-        const auto sidecar = SidecarReader::ofFrameFolder(listing.path);
-        if (!listing.caption) listing.caption = sidecar;
+        item.probe = prober_.frames(FrameFiles(entry.path, names.pictures()), *source.cache);
+        const auto sidecar = SidecarReader::ofFrameFolder(entry.path);
+        if (!entry.caption) entry.caption = sidecar;
         item.isGuess = pictures == "auto" && !sidecar;
-        if (item.probe->footage().medium != Medium::UnlikePictures) return;
-        if (pictures == "frames" || listing.caption)
+        if (item.probe->media().mediaType != MediaType::MixedSizeImages) return;
+        if (pictures == "frames" || entry.caption)
             throw BadInput("its pictures differ in size, so are not one clip's frames; see data.pictures");
         item.kind = Item::Kind::Folder;
     }
 
     void add(Item& item, const Source& source) {
-        Listing& listing = item.listing;
-        if (listing.isRemark) return scan_.remarks.push_back({listing.path, listing.fault});
-        if (!listing.fault.empty()) return skip(listing, source);
+        ListEntry& entry = item.entry;
+        if (entry.isWarning) return scan_.warnings.push_back({entry.path, entry.error});
+        if (!entry.error.empty()) return skip(entry, source);
         try {
-            if (int64_t{listing.repeats} * source.repeats > mostRepeats)
-                throw BadInput("its repeat counts multiply to more than {}", withCommas(mostRepeats));
-            listing.repeats *= source.repeats;
+            if (int64_t{entry.repeats} * source.repeats > maxRepeats)
+                throw BadInput("its repeat counts multiply to more than {}", formatCount(maxRepeats));
+            entry.repeats *= source.repeats;
             frameFolders_ += item.kind == Item::Kind::Clip && item.isGuess ? 1 : 0;
-            item.kind == Item::Kind::Clip ? addClip(item, *item.probe, source) : expectNewSource(listing);
+            item.kind == Item::Kind::Clip ? addClip(item, *item.probe, source) : expectNewSource(entry);
         } catch (const BadInput& error) {
-            listing.fault = error.what();
-            return skip(listing, source);
+            entry.error = error.what();
+            return skip(entry, source);
         }
         if (item.kind != Item::Kind::Clip) return addSource(item, source);
         if (visits_ > mostVisits)
             throw BadInput(
                 "with its repeats, an epoch has more than {} clips, which is the limit; divide all the "
                 "repeats by the same number",
-                withCommas(mostVisits));
+                formatCount(mostVisits));
     }
 
-    void skip(const Listing& listing, const Source& source) {
+    void skip(const ListEntry& entry, const Source& source) {
         const std::string where =
-            listing.line > 0 ? fmt::format(" ({}, line {})", source.listName, listing.line) : "";
-        scan_.skipped.push_back(
-            {listing.path.empty() ? source.listName : listing.path, listing.fault + where});
+            entry.line > 0 ? fmt::format(" ({}, line {})", source.listName, entry.line) : "";
+        scan_.skipped.push_back({entry.path.empty() ? source.listName : entry.path, entry.error + where});
     }
 
-    void expectNewSource(const Listing& listing) const {
-        if (listing.hasRange()) throw BadInput("a start or end frame is given, but it is not one clip");
+    void expectNewSource(const ListEntry& entry) const {
+        if (entry.hasRange()) throw BadInput("a start or end frame is given, but it is not one clip");
         const auto isSame = [&](const std::string& open) {
             std::error_code unreadable;
-            return fs::equivalent(open, listing.path, unreadable);
+            return fs::equivalent(open, entry.path, unreadable);
         };
         if (std::ranges::any_of(open_, isSame)) throw BadInput("it would include itself");
         if (open_.size() == deepestNesting) throw BadInput("lists may be nested {} deep", deepestNesting);
     }
 
     void addSource(Item& item, const Source& outer) {
-        Listing& listing = item.listing;
-        const std::string& path = listing.path;
+        ListEntry& entry = item.entry;
+        const std::string& path = entry.path;
         const bool isFolder = item.kind == Item::Kind::Folder;
         const std::string folder = isFolder ? path : fs::path(path).parent_path().string();
         const FileStatus status = FileStatus::of(path).value_or(FileStatus());
-        const Source source{.root = listing.root.empty()
-                                        ? folder
-                                        : resolvePath(replaceAll(listing.root, "\\", "/"), outer.root),
-                            .listName = isFolder ? "" : fs::path(path).filename().string(),
-                            .cache = item.probe ? outer.cache : &cacheOf(folder),
-                            .caption = listing.caption ? listing.caption : outer.caption,
-                            .repeats = listing.repeats,
-                            .pictures = picturesFor(listing, outer),
-                            .wasReadBefore = !read_.insert(status.identity).second};
+        const Source source{
+            .root = entry.root.empty() ? folder : resolvePath(replaceAll(entry.root, "\\", "/"), outer.root),
+            .listName = isFolder ? "" : fs::path(path).filename().string(),
+            .cache = item.probe ? outer.cache : &cacheOf(folder),
+            .caption = entry.caption ? entry.caption : outer.caption,
+            .repeats = entry.repeats,
+            .pictures = picturesFor(entry, outer),
+            .wasReadBefore = !read_.insert(status.identity).second};
         // The user's names for columns are those of the list that the user named.
         ScanOptions options = outer.listName.empty() ? options_ : ScanOptions();
-        if (listing.options) options = *listing.options;
+        if (entry.options) options = *entry.options;
         options.pictures = source.pictures;
         source.origin->caption = source.caption;
         if (!isFolder) {
@@ -282,7 +279,7 @@ private:
         }
         const size_t before = scan_.clips.size() + scan_.skipped.size();
         open_.push_back(path);
-        addAll(source, [&](const ListingSink& sink) {
+        addAll(source, [&](const ListEntrySink& sink) {
             if (item.probe) {  // pictures that proved to be stills
                 for (const std::string& name : FolderNames(path).pictures())
                     sink({.path = fmt::format("{}/{}", path, name)});
@@ -290,59 +287,59 @@ private:
                 walkFolder(path, options, sink);
             } else {
                 for (std::string& remark : readClipList(path, options, sink, &source.origin->layout))
-                    scan_.remarks.push_back({path, std::move(remark)});
+                    scan_.warnings.push_back({path, std::move(remark)});
             }
         });
         open_.pop_back();
         if (!open_.empty() && before == scan_.clips.size() + scan_.skipped.size()) {
-            listing.fault = "there are no clips in it";
-            skip(listing, outer);
+            entry.error = "there are no clips in it";
+            skip(entry, outer);
         }
     }
 
     void addClip(Item& item, ProbeRecord probe, const Source& source) {
-        Listing& listing = item.listing;
-        const Footage footage = probe.footage();
-        if (footage.medium == Medium::Unusable) throw BadInput("{}", probe.details());
-        const bool isStill = footage.frames == 1 && kindOf(listing.path) == FileKind::Picture;
+        ListEntry& entry = item.entry;
+        const MediaInfo media = probe.media();
+        if (media.mediaType == MediaType::Unusable) throw BadInput("{}", probe.details());
+        const bool isStill = media.frames == 1 && fileKindOf(entry.path) == FileKind::Picture;
         if (isStill && source.pictures == "ignore" && source.listName.empty()) return;
-        if (footage.medium == Medium::Encoded) {
-            if (listing.hasRange()) throw BadInput("a start or end frame is given, but it is pre-encoded");
-            if (!listing.caption && !probe.details().empty()) listing.caption = tidyCaption(probe.details());
+        if (media.mediaType == MediaType::Encoded) {
+            if (entry.hasRange()) throw BadInput("a start or end frame is given, but it is pre-encoded");
+            if (!entry.caption && !probe.details().empty()) entry.caption = normalizeCaption(probe.details());
         }
-        if (listing.firstFrame >= footage.frames)
-            throw BadInput("it has {}, so cannot start at frame {}", counted(footage.frames, "frame"),
-                           listing.firstFrame);
-        const int end = listing.endFrame.value_or(footage.frames);
-        if (end > footage.frames) {
-            scan_.remarks.push_back(
-                {listing.path, fmt::format("it ends after {}, before the list's end frame {}",
-                                           counted(footage.frames, "frame"), end)});
+        if (entry.firstFrame >= media.frames)
+            throw BadInput("it has {}, so cannot start at frame {}", pluralize(media.frames, "frame"),
+                           entry.firstFrame);
+        const int end = entry.endFrame.value_or(media.frames);
+        if (end > media.frames) {
+            scan_.warnings.push_back(
+                {entry.path, fmt::format("it ends after {}, before the list's end frame {}",
+                                         pluralize(media.frames, "frame"), end)});
         }
-        if (footage.damaged) {
-            scan_.remarks.push_back(
-                {listing.path,
+        if (media.damaged) {
+            scan_.warnings.push_back(
+                {entry.path,
                  fmt::format("it is damaged or cut short; the {} that decode are used, and may show it",
-                             counted(footage.frames, "frame"))});
+                             pluralize(media.frames, "frame"))});
         }
-        const auto& caption = listing.caption ? listing.caption : source.caption;
-        scan_.clips.push_back({.path = keep(listing.path),
+        const auto& caption = entry.caption ? entry.caption : source.caption;
+        scan_.clips.push_back({.path = keep(entry.path),
                                .captionText = caption ? keep(*caption) : std::string_view(),
                                .probe = probe,
-                               .firstFrame = listing.firstFrame,
-                               .frames = std::min(end, footage.frames) - listing.firstFrame,
-                               .repeats = listing.repeats,
+                               .firstFrame = entry.firstFrame,
+                               .frames = std::min(end, media.frames) - entry.firstFrame,
+                               .repeats = entry.repeats,
                                .hasCaption = caption.has_value(),
                                .tracks = item.found ? keep(std::move(*item.found)) : nullptr});
-        visits_ += listing.repeats;
+        visits_ += entry.repeats;
         if (watcher_.added) watcher_.added(source.origin, item.row, item.captionInRow);
     }
 
     const ClipTracks* keep(FoundTracks found) {
-        std::ranges::move(found.leftOut, std::back_inserter(scan_.skipped));
-        for (Finding& remark : found.remarks) {
+        std::ranges::move(found.skipped, std::back_inserter(scan_.skipped));
+        for (ScanIssue& remark : found.warnings) {
             if (remarksOnControls_.insert(remark.path + remark.reason).second)
-                scan_.remarks.push_back(std::move(remark));
+                scan_.warnings.push_back(std::move(remark));
         }
         return &scan_.storage->tracks.emplace_back(std::move(found.tracks));
     }
@@ -355,7 +352,7 @@ private:
 
     const ScanOptions& options_;
     Log& log_;
-    const ScanWatcher& watcher_;
+    const ScanCallbacks& watcher_;
     Scan scan_;
     Prober prober_;
     SidecarReader sidecars_;
@@ -371,7 +368,7 @@ private:
 
 }  // namespace
 
-Scan scanClips(const std::string& path, const ScanOptions& options, Log& log, const ScanWatcher& watcher) {
+Scan scanClips(const std::string& path, const ScanOptions& options, Log& log, const ScanCallbacks& watcher) {
     return Scanner(options, log, watcher)
         .run(hasScheme(path) ? demoClips(path).string() : resolvePath(path, "."));
 }

@@ -9,7 +9,7 @@
 
 namespace reelsmith {
 
-inline constexpr int64_t mostRows = 100'000'000;
+inline constexpr int64_t maxRows = 100'000'000;
 
 /// A usable file or frame folder, or a range of its frames. The views last as long as their Scan.
 struct ScannedClip {
@@ -26,13 +26,13 @@ struct ScannedClip {
     std::optional<std::string_view> caption() const {
         return hasCaption ? std::optional(captionText) : std::nullopt;
     }
-    bool lacksText() const { return !hasCaption && tracks == nullptr && probe.footage().textWidth == 0; }
+    bool lacksCaption() const { return !hasCaption && tracks == nullptr && probe.media().textWidth == 0; }
 };
 
 struct Scan {
     std::deque<ScannedClip> clips;  ///< in the order of the list, or of names
-    std::vector<Finding> skipped;
-    std::vector<Finding> remarks;  ///< on what is used, but perhaps not as the user expects
+    std::vector<ScanIssue> skipped;
+    std::vector<ScanIssue> warnings;  ///< on what is used, but perhaps not as the user expects
 
     /// What the clips' views point into.
     struct Storage {
@@ -53,7 +53,7 @@ struct ClipOrigin {
 };
 
 /// Follows a scan, for an editor. Any of these may be empty.
-struct ScanWatcher {
+struct ScanCallbacks {
     /// Called on several threads, before each file is looked at. What it throws ends the scan.
     std::function<void(int64_t examined, int64_t foundSoFar)> progress;
     /// Called for each of Scan::clips in turn. `row` counts a list's rows from 0, faulty ones included.
@@ -63,6 +63,6 @@ struct ScanWatcher {
 /// Finds the clips that `path` stands for: a folder, a list, one clip or a demo:// address. Those that have
 /// not been seen before are decoded from end to end. Throws BadInput if `path`, or a list, cannot be read.
 Scan scanClips(const std::string& path, const ScanOptions& options, Log& log,
-               const ScanWatcher& watcher = {});
+               const ScanCallbacks& watcher = {});
 
 }  // namespace reelsmith

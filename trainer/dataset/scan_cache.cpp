@@ -21,7 +21,7 @@ struct Head {
     uint32_t checksum;  // of the rest, and of the details that follow
     uint32_t detailBytes;
     uint64_t stamp;
-    Footage footage;
+    MediaInfo media;
 };
 static_assert(sizeof(Head) == 56, "a record must have no bytes that are left unset");
 
@@ -50,8 +50,8 @@ uint64_t ProbeRecord::stamp() const {
     return headOf(bytes_).stamp;
 }
 
-Footage ProbeRecord::footage() const {
-    return headOf(bytes_).footage;
+MediaInfo ProbeRecord::media() const {
+    return headOf(bytes_).media;
 }
 
 std::string_view ProbeRecord::details() const {
@@ -103,12 +103,12 @@ std::optional<ProbeRecord> ScanCache::find(uint64_t stamp) {
     return added == addedIndex_.end() ? std::nullopt : std::optional(ProbeRecord(added->second));
 }
 
-ProbeRecord ScanCache::add(uint64_t stamp, const Footage& footage, std::string_view details) {
+ProbeRecord ScanCache::add(uint64_t stamp, const MediaInfo& media, std::string_view details) {
     const std::scoped_lock lock(mutex_);
     const auto [known, isNew] = addedIndex_.try_emplace(stamp);
     if (!isNew) return ProbeRecord(known->second);
 
-    const Head head{0, static_cast<uint32_t>(details.size()), stamp, footage};
+    const Head head{0, static_cast<uint32_t>(details.size()), stamp, media};
     const size_t length = sizeof head + details.size();
     auto* record = static_cast<char*>(added_.allocate(length, 1));
     std::memcpy(record, &head, sizeof head);

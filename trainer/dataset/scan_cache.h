@@ -17,7 +17,7 @@ public:
     explicit ProbeRecord(const char* bytes) : bytes_(bytes) {}
 
     uint64_t stamp() const;
-    Footage footage() const;
+    MediaInfo media() const;
     std::string_view details() const;
 
 private:
@@ -33,7 +33,7 @@ public:
 
     // These two are safe to call from several threads.
     std::optional<ProbeRecord> find(uint64_t stamp);
-    ProbeRecord add(uint64_t stamp, const Footage& footage, std::string_view details);
+    ProbeRecord add(uint64_t stamp, const MediaInfo& media, std::string_view details);
 
     /// Writes what is new, and frees what only find() needs.
     void close();

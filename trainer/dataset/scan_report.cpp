@@ -10,17 +10,17 @@
 namespace reelsmith {
 namespace {
 
-void forEachWarning(const Scan& scan, const std::function<void(const Finding&)>& visit) {
-    for (const Finding& remark : scan.remarks) visit(remark);
+void forEachWarning(const Scan& scan, const std::function<void(const ScanIssue&)>& visit) {
+    for (const ScanIssue& remark : scan.warnings) visit(remark);
     for (const ScannedClip& clip : scan.clips) {
-        if (clip.lacksText()) visit({std::string(clip.path), "it has no caption"});
+        if (clip.lacksCaption()) visit({std::string(clip.path), "it has no caption"});
         if (clip.hasCaption && clip.captionText.empty())
             visit({std::string(clip.path), "its caption is empty"});
-        if (const int words = countWords(clip.captionText); words > clipTokens) {
+        if (const int words = countWords(clip.captionText); words > clipCaptionTokens) {
             visit({std::string(clip.path),
                    fmt::format(
                        "its caption is too long for CLIP, which reads {} tokens: it has {} words and marks",
-                       clipTokens, words)});
+                       clipCaptionTokens, words)});
         }
     }
 }
@@ -30,20 +30,20 @@ bool isAlbum(const ScannedClip& clip) {
 }
 
 std::string_view kindName(const ScannedClip& clip) {
-    const Footage footage = clip.probe.footage();
+    const MediaInfo media = clip.probe.media();
     if (isAlbum(clip)) return "album";
-    if (footage.medium == Medium::Encoded) return "encoded";
-    if (footage.medium == Medium::FrameFolder) return "frames";
-    return footage.frames == 1 ? "still" : "video";
+    if (media.mediaType == MediaType::Encoded) return "encoded";
+    if (media.mediaType == MediaType::FrameFolder) return "frames";
+    return media.frames == 1 ? "still" : "video";
 }
 
 Json toJson(const ScannedClip& clip) {
-    const Footage footage = clip.probe.footage();
+    const MediaInfo media = clip.probe.media();
     Json json{{"path", clip.path},
-              {"width", footage.size.width},
-              {"height", footage.size.height},
+              {"width", media.size.width},
+              {"height", media.size.height},
               {"frames", isAlbum(clip) ? clip.tracks->pictures.frames() : clip.frames},
-              {"fps", footage.fps},
+              {"fps", media.fps},
               {"caption", clip.hasCaption ? Json(clip.captionText) : Json()},
               {"kind", kindName(clip)},
               {"start_frame", clip.firstFrame},
@@ -56,13 +56,13 @@ Json toJson(const ScannedClip& clip) {
 }
 
 std::string toLine(const ScannedClip& clip) {
-    const Footage footage = clip.probe.footage();
+    const MediaInfo media = clip.probe.media();
     std::string line =
-        fmt::format("{}  {} {}×{}", clip.path, kindName(clip), footage.size.width, footage.size.height);
-    if (footage.frames > 1) line += ", " + counted(clip.frames, "frame");
+        fmt::format("{}  {} {}×{}", clip.path, kindName(clip), media.size.width, media.size.height);
+    if (media.frames > 1) line += ", " + pluralize(clip.frames, "frame");
     if (clip.firstFrame > 0) line += fmt::format(" from {}", clip.firstFrame);
-    if (footage.fps > 0) line += fmt::format(" at {:.4g} fps", footage.fps);
-    if (isAlbum(clip)) line += ", " + counted(clip.tracks->pictures.frames(), "picture");
+    if (media.fps > 0) line += fmt::format(" at {:.4g} fps", media.fps);
+    if (isAlbum(clip)) line += ", " + pluralize(clip.tracks->pictures.frames(), "picture");
     if (clip.tracks != nullptr) line += fmt::format(", with {}", fmt::join(clip.tracks->present(), " + "));
     if (clip.repeats > 1) line += fmt::format(", {} times", clip.repeats);
     if (clip.hasCaption) line += "  " + dumpJson(clip.captionText);
@@ -74,14 +74,14 @@ std::string toLine(const ScannedClip& clip) {
 void printScan(const Scan& scan, std::ostream& out) {
     for (const ScannedClip& clip : scan.clips) out << printable(toLine(clip)) << '\n';
     int64_t warnings = 0;
-    forEachWarning(scan, [&](const Finding& finding) {
+    forEachWarning(scan, [&](const ScanIssue& finding) {
         ++warnings;
         out << fmt::format("warning: {}: {}\n", printable(finding.path), printable(finding.reason));
     });
     for (const auto& [path, reason] : scan.skipped)
         out << fmt::format("left out {}: {}\n", printable(path), printable(reason));
-    out << fmt::format("{}, {} left out, {}\n", counted(std::ssize(scan.clips), "clip"),
-                       withCommas(std::ssize(scan.skipped)), counted(warnings, "warning"))
+    out << fmt::format("{}, {} left out, {}\n", pluralize(std::ssize(scan.clips), "clip"),
+                       formatCount(std::ssize(scan.skipped)), pluralize(warnings, "warning"))
         << std::flush;
 }
 
@@ -94,7 +94,7 @@ void printScanAsJson(const Scan& scan, std::ostream& out) {
     const auto element = [&](const Json& json) {
         out << std::exchange(lead, ",\n") << printable(dumpJson(json));
     };
-    const auto finding = [&](const Finding& found) {
+    const auto finding = [&](const ScanIssue& found) {
         element({{"path", found.path}, {"reason", found.reason}});
     };
 

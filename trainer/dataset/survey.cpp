@@ -4,30 +4,31 @@
 
 namespace reelsmith {
 
-Survey surveyDataset(const Config& config, const ModelNeeds& needs,
-                     const std::function<void(int64_t, int64_t)>& progress) {
+DatasetOverview inspectDataset(const Config& config, const ClipRequirements& needs,
+                               const std::function<void(int64_t, int64_t)>& progress) {
     const std::string& path = config.text("data.path");
-    Survey survey;
+    DatasetOverview overview;
     Log log([&](Log::Level level, const std::string& message) {
-        if (level == Log::Level::Warning) survey.remarks.push_back({path, message});
+        if (level == Log::Level::Warning) overview.warnings.push_back({path, message});
     });
     const BucketShapes shapes(config, needs, log);
-    std::vector<CaptionBook::Place> places;
+    std::vector<CaptionStore::Place> places;
     const auto added = [&](const std::shared_ptr<const ClipOrigin>& origin, int64_t row, bool inRow) {
         places.push_back({origin, row, inRow});
     };
-    Scan scan = scanFor(config, "data.path", log, {progress, added});
-    survey.leftOut = std::exchange(scan.skipped, {});
-    std::ranges::move(scan.remarks, std::back_inserter(survey.remarks));
+    Scan scan = scanDataset(config, "data.path", log, {progress, added});
+    overview.skipped = std::exchange(scan.skipped, {});
+    std::ranges::move(scan.warnings, std::back_inserter(overview.warnings));
 
     auto clips = std::make_shared<const ClipDataset>(config, std::move(scan), shapes, needs,
-                                                     [&](size_t index, Finding finding) {
+                                                     [&](size_t index, ScanIssue finding) {
                                                          places[index].origin = nullptr;
-                                                         survey.leftOut.push_back(std::move(finding));
+                                                         overview.skipped.push_back(std::move(finding));
                                                      });
-    std::erase_if(places, [](const CaptionBook::Place& place) { return place.origin == nullptr; });
-    survey.book = std::make_shared<const CaptionBook>(std::move(clips), std::move(places), hasScheme(path));
-    return survey;
+    std::erase_if(places, [](const CaptionStore::Place& place) { return place.origin == nullptr; });
+    overview.captionStore =
+        std::make_shared<const CaptionStore>(std::move(clips), std::move(places), hasScheme(path));
+    return overview;
 }
 
 }  // namespace reelsmith

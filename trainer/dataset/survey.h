@@ -5,15 +5,15 @@
 namespace reelsmith {
 
 /// All that a viewer shows of a dataset: what training would use, and what it would leave out or warn of.
-struct Survey {
-    std::shared_ptr<const CaptionBook> book;
-    std::vector<Finding> leftOut;
-    std::vector<Finding> remarks;
+struct DatasetOverview {
+    std::shared_ptr<const CaptionStore> captionStore;
+    std::vector<ScanIssue> skipped;
+    std::vector<ScanIssue> warnings;
 };
 
-/// Needs only the `data` settings. `progress` is that of ScanWatcher. Throws ConfigError, but not because
+/// Needs only the `data` settings. `progress` is that of ScanCallbacks. Throws ConfigError, but not because
 /// no clip is left.
-Survey surveyDataset(const Config& config, const ModelNeeds& needs,
-                     const std::function<void(int64_t, int64_t)>& progress = {});
+DatasetOverview inspectDataset(const Config& config, const ClipRequirements& needs,
+                               const std::function<void(int64_t, int64_t)>& progress = {});
 
 }  // namespace reelsmith

@@ -21,7 +21,7 @@ size_t closingQuote(std::string_view row, size_t start) {
 bool hasPathCell(std::string_view line, char separator) {
     const Cells cells = split(line, separator);
     return cells.size() > 1 && std::ranges::any_of(cells, [](const std::string& cell) {
-               return isFootageName(cell) && cell.find(' ') == none;
+               return isMediaFileName(cell) && cell.find(' ') == none;
            });
 }
 
@@ -33,7 +33,8 @@ bool hasPathCell(std::string_view line, char separator) {
 
 }  // namespace
 
-Cells splitRow(std::string line, char separator, TextLines* more, RunOn* runOn, std::vector<size_t>* ends) {
+Cells parseCsvRow(std::string line, char separator, LineReader* more, ContinuationMask* runOn,
+                  std::vector<size_t>* ends) {
     const int64_t firstLine = more == nullptr ? 0 : more->number();
     Cells cells;
     cells.reserve(8);
@@ -49,7 +50,7 @@ Cells splitRow(std::string line, char separator, TextLines* more, RunOn* runOn, 
             size_t quote = closingQuote(line, start + 1);
             const bool runsOn = quote == none && more != nullptr;
             for (std::string next; quote == none && more != nullptr;) {
-                if (line.size() > longestRow || !more->next(next) ||
+                if (line.size() > maxRowBytes || !more->next(next) ||
                     hasPathCell(std::string_view(next).substr(0, closingQuote(next, 0)), separator)) {
                     strayQuote(firstLine);
                 }
@@ -73,7 +74,7 @@ Cells splitRow(std::string line, char separator, TextLines* more, RunOn* runOn, 
     return cells;
 }
 
-bool holdsRows(const std::string& cell, char separator) {
+bool looksLikeSwallowedRows(const std::string& cell, char separator) {
     for (size_t at = cell.find(separator, cell.find('\n')); at != none && at + 1 < cell.size();
          at = cell.find(separator, at + 1)) {
         if (cell[at + 1] != ' ' && cell[at + 1] != '\n') return true;

@@ -22,7 +22,7 @@ std::string_view TextEditor::lineEnd(std::string_view part) const {
     return "\n";
 }
 
-bool TextEditor::canHold(std::string_view utf8) const {
+bool TextEditor::canEncode(std::string_view utf8) const {
     return encodeText(utf8, encoding_).has_value();
 }
 
@@ -43,7 +43,7 @@ void TextEditor::replace(std::string_view part, std::string_view utf8, std::stri
     passedBytes_ = offset + splices_.back().removed.size();
 }
 
-std::string_view withoutBlanks(std::string_view text) {
+std::string_view trimmedView(std::string_view text) {
     constexpr std::string_view blanks = " \t\r\n";
     const size_t first = text.find_first_not_of(blanks);
     if (first == std::string_view::npos) return text.substr(0, 0);

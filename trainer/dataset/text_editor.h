@@ -16,7 +16,7 @@ public:
     std::string_view text() const { return text_; }
     /// The first kind that `part` has, or else the file.
     std::string_view lineEnd(std::string_view part) const;
-    bool canHold(std::string_view utf8) const;
+    bool canEncode(std::string_view utf8) const;
 
     /// `part` is a view into text(), after those replaced before. `line`, if given, is the line around it:
     /// lists that were joined from several have an encoding for each line. Throws BadInput.
@@ -40,7 +40,7 @@ private:
 };
 
 /// The view of `text` without the blanks around it, which lies at its start if there is nothing else.
-std::string_view withoutBlanks(std::string_view text);
+std::string_view trimmedView(std::string_view text);
 std::string_view withoutByteOrderMark(std::string_view text);
 
 }  // namespace reelsmith

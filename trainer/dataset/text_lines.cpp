@@ -21,15 +21,15 @@ size_t lineLength(std::string_view text) {
 
 }  // namespace
 
-TextLines::TextLines(const fs::path& file) : file_(file), heldWhole_(isWideText(file_.bytes(0, 4096))) {
-    const int64_t limit = heldWhole_ ? largestWholeList : largestList;
+LineReader::LineReader(const fs::path& file) : file_(file), heldWhole_(isWideText(file_.bytes(0, 4096))) {
+    const int64_t limit = heldWhole_ ? maxInMemoryListBytes : maxListBytes;
     if (file_.size() > limit)
         throw BadInput("it is larger than {} GiB, the limit for a list{}", limit >> 30U,
                        heldWhole_ ? " in UTF-16" : "");
     if (heldWhole_) buffer_ = decodeText(file_.bytes(0, file_.size()));
 }
 
-bool TextLines::refill() {
+bool LineReader::refill() {
     if (heldWhole_) return false;
     const std::string more = file_.bytes(offset_, int64_t{1} << 18U);
     offset_ += std::ssize(more);
@@ -38,14 +38,14 @@ bool TextLines::refill() {
     return !more.empty();
 }
 
-bool TextLines::next(std::string& line) {
+bool LineReader::next(std::string& line) {
     size_t length = 0;
     do {  // until the byte after the line's end is in view, which may be the LF of a CR LF
         const std::string_view rest = std::string_view(buffer_).substr(position_);
         length = lineLength(rest);
-        if (length > longestRow)
+        if (length > maxRowBytes)
             throw BadInput("line {} is longer than {} MiB, the limit for a row", number_ + 1,
-                           longestRow >> 20U);
+                           maxRowBytes >> 20U);
     } while (position_ + length + 1 >= buffer_.size() && refill());
     if (position_ == buffer_.size()) return false;
 
@@ -63,7 +63,7 @@ bool TextLines::next(std::string& line) {
     return true;
 }
 
-void TextLines::rewind() {
+void LineReader::rewind() {
     if (!heldWhole_) buffer_.clear();
     offset_ = number_ = 0;
     position_ = 0;

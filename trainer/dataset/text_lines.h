@@ -4,16 +4,16 @@
 
 namespace reelsmith {
 
-inline constexpr int64_t largestList = int64_t{16} << 30U;
+inline constexpr int64_t maxListBytes = int64_t{16} << 30U;
 /// For a list that has to be held whole: one in UTF-16, or a JSON array.
-inline constexpr int64_t largestWholeList = int64_t{1} << 30U;
-inline constexpr size_t longestRow = size_t{1} << 20U;
+inline constexpr int64_t maxInMemoryListBytes = int64_t{1} << 30U;
+inline constexpr size_t maxRowBytes = size_t{1} << 20U;
 
 /// A text file's lines as UTF-8, whatever its encoding and line ends, without holding all of it.
 /// Failures are BadInput, and do not name the file.
-class TextLines {
+class LineReader {
 public:
-    explicit TextLines(const fs::path& file);
+    explicit LineReader(const fs::path& file);
 
     /// False at the end.
     bool next(std::string& line);

@@ -28,12 +28,12 @@ auto naming(const std::string& path, const Work& work) {
     }
 }
 
-TrackFile usableFile(const std::string& path, const Track::Probing& probe) {
+TrackFile usableFile(const std::string& path, const Track::ProbeFunction& probe) {
     return naming(path, [&] {
         TrackFile file = probe(path);
-        const Medium medium = file.probe.footage.medium;
-        if (medium == Medium::Unusable) throw BadInput("{}", file.probe.details);
-        if (medium == Medium::Encoded) throw BadInput("it is pre-encoded, and pictures are needed");
+        const MediaType mediaType = file.probe.media.mediaType;
+        if (mediaType == MediaType::Unusable) throw BadInput("{}", file.probe.details);
+        if (mediaType == MediaType::Encoded) throw BadInput("it is pre-encoded, and pictures are needed");
         return file;
     });
 }
@@ -41,38 +41,38 @@ TrackFile usableFile(const std::string& path, const Track::Probing& probe) {
 Frames readFile(const TrackFile& file, std::span<const int> frames, const Framing& framing,
                 const SkeletonStyle& style) {
     const fs::path path = file.path;
-    const auto& [footage, details] = file.probe;
-    if (statusOf(file.path).stamp != file.stamp && fingerprintOf({&path, 1}) != footage.fingerprint)
+    const auto& [media, details] = file.probe;
+    if (statusOf(file.path).stamp != file.stamp && fingerprintFiles({&path, 1}) != media.fingerprint)
         throw BadInput("it has changed since it was scanned");
-    if (footage.medium != Medium::Poses)
-        return readFrames(path, unpackVideoInfo(footage, details), frames, framing);
+    if (media.mediaType != MediaType::Poses)
+        return readFrames(path, unpackVideoInfo(media, details), frames, framing);
     Frames drawn(0, framing.size);
     for (const Pose& pose : readPoses(path, frames))
-        append(drawn, reframed(drawSkeleton(pose, style.canvas, style.withFaces), framing));
+        append(drawn, resizeAndCrop(drawSkeleton(pose, style.canvas, style.withFaces), framing));
     return drawn;
 }
 
 }  // namespace
 
-Probe probePoses(const fs::path& file) {
-    const uint64_t fingerprint = fingerprintOf({&file, 1});
+ProbeResult probePoses(const fs::path& file) {
+    const uint64_t fingerprint = fingerprintFiles({&file, 1});
     try {
         const std::vector<Pose> poses = readPoses(file);
         return {{.fingerprint = fingerprint,
                  .size = poses.front().size,
                  .frames = static_cast<int>(poses.size()),
-                 .medium = Medium::Poses}};
+                 .mediaType = MediaType::Poses}};
     } catch (const BadInput& error) {
         return {.details = error.what()};
     }
 }
 
-TrackFile Track::probeAfresh(const std::string& path) {
+TrackFile Track::probeUncached(const std::string& path) {
     const uint64_t stamp = statusOf(path).stamp;
     return {path, isPoseFileName(path) ? probePoses(path) : probeFile(path), stamp};
 }
 
-Track Track::open(const std::string& path, const Probing& probe) {
+Track Track::open(const std::string& path, const ProbeFunction& probe) {
     if (!naming(path, [&] { return statusOf(path).isFolder; })) return {{usableFile(path, probe)}};
     const FolderNames names(path);
     std::vector<std::string> chosen = names.pictures();
@@ -81,15 +81,15 @@ Track Track::open(const std::string& path, const Probing& probe) {
     Track track;
     for (const std::string& name : chosen) {
         const TrackFile& file = track.files.emplace_back(usableFile(fmt::format("{}/{}", path, name), probe));
-        if (file.probe.footage.frames != 1)
+        if (file.probe.media.frames != 1)
             throw BadInput("{} has {} frames, and a file in a folder of frames must have one", file.path,
-                           file.probe.footage.frames);
+                           file.probe.media.frames);
     }
     return track;
 }
 
 int Track::frames() const {
-    return files.size() == 1 ? files[0].probe.footage.frames : static_cast<int>(files.size());
+    return files.size() == 1 ? files[0].probe.media.frames : static_cast<int>(files.size());
 }
 
 std::string Track::place() const {
@@ -121,7 +121,7 @@ uint64_t ClipTracks::fingerprint() const {
     const auto add = [&](const Track& track) {
         mixed = mixed / std::ssize(track.files);
         for (const TrackFile& file : track.files)
-            mixed = mixed / static_cast<int64_t>(file.probe.footage.fingerprint);
+            mixed = mixed / static_cast<int64_t>(file.probe.media.fingerprint);
     };
     add(pictures);
     std::ranges::for_each(controls, add);

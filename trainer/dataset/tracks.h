@@ -15,7 +15,7 @@ inline constexpr std::array<std::string_view, 3> controlNames{"skeleton", "hands
 
 struct TrackFile {
     std::string path;
-    Probe probe;
+    ProbeResult probe;
     uint64_t stamp = 0;  ///< its FileStatus::stamp when it was probed
 };
 
@@ -28,18 +28,16 @@ struct SkeletonStyle {
 /// Pictures or poses over time: one file with every frame, or a file for each. Without files it is absent.
 struct Track {
     /// Probes one file, whatever it holds. Throws BadInput if it cannot be read.
-    using Probing = std::function<TrackFile(const std::string& path)>;
-    static TrackFile probeAfresh(const std::string& path);
+    using ProbeFunction = std::function<TrackFile(const std::string& path)>;
+    static TrackFile probeUncached(const std::string& path);
 
     /// A video, a picture, a pose file, or a folder of pictures or of pose files. Throws BadInput, naming the
     /// file.
-    static Track open(const std::string& path, const Probing& probe = probeAfresh);
+    static Track open(const std::string& path, const ProbeFunction& probe = probeUncached);
 
     bool isAbsent() const { return files.empty(); }
     int frames() const;
-    const Footage& footageAt(int frame) const {
-        return files.at(files.size() == 1 ? 0 : frame).probe.footage;
-    }
+    const MediaInfo& mediaAt(int frame) const { return files.at(files.size() == 1 ? 0 : frame).probe.media; }
     /// Its one file, or the folder of the first.
     std::string place() const;
 
@@ -60,6 +58,6 @@ struct ClipTracks {
 };
 
 /// Reads every pose. Throws BadInput only if the bytes cannot be read.
-Probe probePoses(const fs::path& file);
+ProbeResult probePoses(const fs::path& file);
 
 }  // namespace reelsmith

@@ -6,32 +6,33 @@
 namespace reelsmith {
 
 /// In the order of the choices of `data.short_clips`.
-enum class ShortClips : uint8_t { Shorten, Skip, Shrink, Hold, Loop, Bounce, Spread, Scatter };
+enum class ShortClipPolicy : uint8_t { Shorten, Skip, Shrink, Hold, Loop, Bounce, Spread, Scatter };
 
 /// How long a clip is.
-struct Extent {
+struct ClipDuration {
     int frames = 0;
     double seconds = 0;  ///< from its first frame to its last; 0 if it has no times
 };
 
 /// How the frames of a window are spaced.
-struct Pace {
+struct FrameSampling {
     int stride = 1;
     double fps = 0;  ///< if not 0, in place of the stride for clips that have times
-    ShortClips shortClips = ShortClips::Shrink;
+    ShortClipPolicy shortClips = ShortClipPolicy::Shrink;
 
-    bool goesByTime(Extent extent) const { return fps > 0 && extent.seconds > 0; }
+    bool usesFps(ClipDuration extent) const { return fps > 0 && extent.seconds > 0; }
     /// Whether the clip gives `length` frames at this very pace.
-    bool fills(Extent extent, int length) const;
+    bool fills(ClipDuration extent, int length) const;
     /// Whether it does so at least by the rule for short clips.
-    bool allows(Extent extent, int length) const;
+    bool allows(ClipDuration extent, int length) const;
 };
 
-/// Every way to take `length` frames from a clip that `pace` allows.
-class Windows {
+/// Every way to take `length` frames from a clip that `frameSampling` allows.
+class WindowSampler {
 public:
     /// `times`: each frame's, in seconds from the first. Needed only if the pace goes by time.
-    Windows(const Pace& pace, Extent extent, int length, std::vector<double> times = {});
+    WindowSampler(const FrameSampling& frameSampling, ClipDuration extent, int length,
+                  std::vector<double> times = {});
 
     int count() const { return count_; }
     /// The frame numbers of the window that begins at frame `start`, which is below count(). For scattered
@@ -46,8 +47,8 @@ public:
 private:
     int frameAt(int start, int position) const;
 
-    Pace pace_;
-    Extent extent_;
+    FrameSampling frameSampling_;
+    ClipDuration extent_;
     int length_;
     std::vector<double> times_;
     int stride_ = 0;  // 0: by time

@@ -5,11 +5,11 @@
 namespace reelsmith {
 
 // A file written for another sampler may lack clip_sample. Latents are not bounded, so that means no.
-Ddim::Ddim(const JsonFile& config)
+DdimScheduler::DdimScheduler(const JsonFile& config)
     : schedule_(config),
       spacing_(config.get<std::string>("timestep_spacing", "leading")),
       offset_(config.get<int64_t>("steps_offset", 0)),
-      finalAlphaBar_(config.get("set_alpha_to_one", true) ? 1 : schedule_.alphaBar(0)),
+      finalAlphaBar_(config.get("set_alpha_to_one", true) ? 1 : schedule_.alphaCumprod(0)),
       clip_(config.get("clip_sample", false) ? config.get("clip_sample_range", 1.0) : 0) {
     config.expect("thresholding", false);
     if (offset_ != 0) config.expect("steps_offset", 1);
@@ -18,7 +18,7 @@ Ddim::Ddim(const JsonFile& config)
     }
 }
 
-std::vector<int64_t> Ddim::timesteps(int64_t steps) const {
+std::vector<int64_t> DdimScheduler::timesteps(int64_t steps) const {
     const int64_t length = schedule_.length();
     const int64_t most = length - (spacing_ == "leading" ? offset_ : 0);
     if (steps > most) throw BadInput("this model's noise schedule allows at most {} steps", most);
@@ -38,15 +38,15 @@ std::vector<int64_t> Ddim::timesteps(int64_t steps) const {
     return result;
 }
 
-Tensor Ddim::sample(Tensor latents, int64_t steps, double eta, const Denoiser& denoise,
-                    const FreshNoise& fresh) const {
+Tensor DdimScheduler::sample(Tensor latents, int64_t steps, double eta, const Denoiser& denoise,
+                             const VarianceNoise& fresh) const {
     const std::vector<int64_t> times = timesteps(steps);
     for (size_t i = 0; i < times.size(); ++i) {
-        auto [clean, noise] = schedule_.interpret(denoise(latents, times[i]), latents, times[i]);
+        auto [clean, noise] = schedule_.convertModelOutput(denoise(latents, times[i]), latents, times[i]);
         if (clip_ > 0) clean = clean.clamp(-clip_, clip_);
 
-        const double now = schedule_.alphaBar(times[i]);
-        const double next = i + 1 < times.size() ? schedule_.alphaBar(times[i + 1]) : finalAlphaBar_;
+        const double now = schedule_.alphaCumprod(times[i]);
+        const double next = i + 1 < times.size() ? schedule_.alphaCumprod(times[i + 1]) : finalAlphaBar_;
         const double variance = eta * eta * (1 - next) / (1 - now) * (1 - now / next);
         latents = std::sqrt(next) * clean + std::sqrt(std::max(1 - next - variance, 0.0)) * noise;
         if (variance > 0) latents = latents + std::sqrt(variance) * fresh(times[i]);
@@ -54,7 +54,7 @@ Tensor Ddim::sample(Tensor latents, int64_t steps, double eta, const Denoiser& d
     return latents;
 }
 
-Tensor guide(const Tensor& answers, double scale) {
+Tensor applyGuidance(const Tensor& answers, double scale) {
     const auto halves = answers.chunk(2);
     return halves[0] + scale * (halves[1] - halves[0]);
 }

@@ -7,9 +7,9 @@
 namespace reelsmith {
 
 /// The DDIM sampler, set up by a scheduler_config.json.
-class Ddim {
+class DdimScheduler {
 public:
-    explicit Ddim(const JsonFile& config);
+    explicit DdimScheduler(const JsonFile& config);
 
     const NoiseSchedule& schedule() const { return schedule_; }
 
@@ -18,11 +18,11 @@ public:
 
     using Denoiser = std::function<Tensor(const Tensor& noisy, int64_t timestep)>;
     /// Unit Gaussian noise in the shape of the latents; only asked for when eta is above 0.
-    using FreshNoise = std::function<Tensor(int64_t timestep)>;
+    using VarianceNoise = std::function<Tensor(int64_t timestep)>;
 
     /// Takes pure noise to clean latents.
     Tensor sample(Tensor latents, int64_t steps, double eta, const Denoiser& denoise,
-                  const FreshNoise& fresh) const;
+                  const VarianceNoise& fresh) const;
 
 private:
     NoiseSchedule schedule_;
@@ -33,6 +33,6 @@ private:
 };
 
 /// Classifier-free guidance over a batch [2B,...] whose first half had the negative prompt.
-Tensor guide(const Tensor& answers, double scale);
+Tensor applyGuidance(const Tensor& answers, double scale);
 
 }  // namespace reelsmith

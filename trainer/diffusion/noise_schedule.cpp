@@ -71,8 +71,8 @@ std::vector<double> readBetas(const JsonFile& config) {
 void endInPureNoise(std::vector<double>& alphaBars) {
     const double first = std::sqrt(alphaBars.front());
     const double last = std::sqrt(alphaBars.back());
-    for (double& alphaBar : alphaBars)
-        alphaBar = std::pow(first * (std::sqrt(alphaBar) - last) / (first - last), 2);
+    for (double& alphaCumprod : alphaBars)
+        alphaCumprod = std::pow(first * (std::sqrt(alphaCumprod) - last) / (first - last), 2);
 }
 
 }  // namespace
@@ -94,8 +94,8 @@ NoiseSchedule::NoiseSchedule(const JsonFile& config)
     endInPureNoise(alphaBars_);
 }
 
-NoiseSchedule::Example NoiseSchedule::corrupt(const Tensor& clean, const Tensor& noise,
-                                              const std::vector<int64_t>& timesteps) const {
+NoiseSchedule::Example NoiseSchedule::addNoise(const Tensor& clean, const Tensor& noise,
+                                               const std::vector<int64_t>& timesteps) const {
     Shape column(clean.dim(), 1);
     column[0] = -1;
     const Tensor alphaBars = at::tensor(alphaBars_).index_select(0, at::tensor(timesteps)).view(column);
@@ -109,7 +109,7 @@ Tensor NoiseSchedule::loss(const Tensor& answer, const Tensor& target, const std
     if (gamma == 0) return at::mse_loss(answer.to(at::kFloat), target);
     std::vector<double> weights;
     for (const int64_t timestep : timesteps) {
-        const double snr = alphaBar(timestep) / (1 - alphaBar(timestep));
+        const double snr = alphaCumprod(timestep) / (1 - alphaCumprod(timestep));
         // The formula gives pure noise no weight, yet that is where sampling starts.
         weights.push_back(snr == 0 ? 1 : std::min(snr, gamma) / (predictsVelocity_ ? snr + 1 : snr));
     }
@@ -117,10 +117,10 @@ Tensor NoiseSchedule::loss(const Tensor& answer, const Tensor& target, const std
     return (errors * toDevice(at::tensor(weights).to(errors.scalar_type()), errors.device())).mean();
 }
 
-NoiseSchedule::Estimate NoiseSchedule::interpret(const Tensor& answer, const Tensor& noisy,
-                                                 int64_t timestep) const {
-    const double signal = std::sqrt(alphaBar(timestep));
-    const double spread = std::sqrt(1 - alphaBar(timestep));
+NoiseSchedule::Estimate NoiseSchedule::convertModelOutput(const Tensor& answer, const Tensor& noisy,
+                                                          int64_t timestep) const {
+    const double signal = std::sqrt(alphaCumprod(timestep));
+    const double spread = std::sqrt(1 - alphaCumprod(timestep));
     if (predictsVelocity_) return {signal * noisy - spread * answer, signal * answer + spread * noisy};
     return {(noisy - spread * answer) / signal, answer};
 }

@@ -13,14 +13,14 @@ public:
 
     int64_t length() const { return std::ssize(alphaBars_); }
     /// The share of the variance that is still signal.
-    double alphaBar(int64_t timestep) const { return alphaBars_.at(timestep); }
+    double alphaCumprod(int64_t timestep) const { return alphaBars_.at(timestep); }
 
     struct Example {
         Tensor noisy;
         Tensor target;  ///< what the denoiser should answer
     };
     /// clean and noise are [B,...], with a timestep for each row.
-    Example corrupt(const Tensor& clean, const Tensor& noise, const std::vector<int64_t>& timesteps) const;
+    Example addNoise(const Tensor& clean, const Tensor& noise, const std::vector<int64_t>& timesteps) const;
 
     /// The mean squared error in fp32, with each row weighted by min-SNR unless `gamma` is 0.
     Tensor loss(const Tensor& answer, const Tensor& target, const std::vector<int64_t>& timesteps,
@@ -31,7 +31,7 @@ public:
         Tensor noise;
     };
     /// What the denoiser's `answer` for `noisy` implies.
-    Estimate interpret(const Tensor& answer, const Tensor& noisy, int64_t timestep) const;
+    Estimate convertModelOutput(const Tensor& answer, const Tensor& noisy, int64_t timestep) const;
 
 private:
     std::vector<double> alphaBars_;  // in double whatever the model's precision

@@ -13,12 +13,12 @@ void BrokenClips::note(int64_t index, const std::string& reason) {
         throw std::runtime_error(
             fmt::format("{}. That makes {} of {}, more than data.max_broken allows; restore or remove them, "
                         "then continue the run",
-                        reason, broken_.size(), counted(total, "clip")));
+                        reason, broken_.size(), pluralize(total, "clip")));
     }
     log_->warn(reason + "; other clips take its place");
 }
 
-Visit BrokenClips::replacement(const Visit& wanted, const std::set<int64_t>& failed) const {
+SampleRequest BrokenClips::replacement(const SampleRequest& wanted, const std::set<int64_t>& failed) const {
     const SampleSource& source = *clips_->source;
     std::vector<int64_t> candidates;
     for (const int64_t index : clips_->members) {
@@ -31,8 +31,8 @@ Visit BrokenClips::replacement(const Visit& wanted, const std::set<int64_t>& fai
                         "remove it, then continue the run",
                         source.name(wanted.index)));
     }
-    return {candidates[(wanted.seed / "replacement" / std::ssize(failed)).below(std::ssize(candidates))],
-            wanted.seed, wanted.update};
+    return {candidates[(wanted.seed / "replacement" / std::ssize(failed)).randint(std::ssize(candidates))],
+            wanted.seed, wanted.globalBatchSeed};
 }
 
 }  // namespace reelsmith

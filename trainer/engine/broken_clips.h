@@ -18,7 +18,7 @@ public:
 
     /// The visit to make instead of `wanted`, whose own clip and `failed` cannot be read: a clip of the same
     /// bucket, chosen by the visit's seed alone. Throws if there is none left.
-    Visit replacement(const Visit& wanted, const std::set<int64_t>& failed) const;
+    SampleRequest replacement(const SampleRequest& wanted, const std::set<int64_t>& failed) const;
 
 private:
     const Subset* clips_;

@@ -28,15 +28,15 @@ public:
             captions.emplace_back(name, text);
     }
 
-    void addVisit(const SampleSource& source, const Visit& visit) {
-        if (isMissing(encodings_->clipKey(source, visit))) clips.emplace_back(&source, visit);
-        for (const auto& [name, text] : encodings_->textsOf(source, visit.index)) addCaption(text, name);
+    void addVisit(const SampleSource& source, const SampleRequest& request) {
+        if (isMissing(encodings_->clipKey(source, request))) clips.emplace_back(&source, request);
+        for (const auto& [name, text] : encodings_->textsOf(source, request.index)) addCaption(text, name);
     }
 
     int64_t wanted() const { return std::ssize(keysSeen_); }
 
     std::vector<std::pair<std::string, std::string>> captions;  // the embedding's name, and the text
-    std::vector<std::pair<const SampleSource*, Visit>> clips;
+    std::vector<std::pair<const SampleSource*, SampleRequest>> clips;
 
 private:
     bool isMissing(const std::string& key) {
@@ -54,7 +54,8 @@ private:
 
 class Builder {
 public:
-    Builder(Encodings& encodings, int64_t total, Strategy& strategy, const std::function<bool()>& goOn)
+    Builder(Encodings& encodings, int64_t total, ParallelStrategy& strategy,
+            const std::function<bool()>& goOn)
         : encodings_(&encodings), total_(total), strategy_(&strategy), goOn_(&goOn) {}
 
     void encodeCaptions(const decltype(Wants::captions)& captions) {
@@ -63,11 +64,11 @@ public:
     }
 
     void encodeClips(const decltype(Wants::clips)& clips, int64_t workers) {
-        Loader loader([](int64_t i) { return Visit{i}; },
-                      [&](const Visit& place) {
-                          return encodings_->load(*clips[place.index].first, clips[place.index].second);
-                      },
-                      {.end = std::ssize(clips), .workers = workers, .prefetch = 2 * workers});
+        Prefetcher loader([](int64_t i) { return SampleRequest{i}; },
+                          [&](const SampleRequest& place) {
+                              return encodings_->load(*clips[place.index].first, clips[place.index].second);
+                          },
+                          {.end = std::ssize(clips), .workers = workers, .prefetch = 2 * workers});
         inRounds(clips.size(), [&](size_t i) {
             try {
                 NamedTensors tensors = loader.next().tensors.get();
@@ -83,14 +84,14 @@ public:
 private:
     /// In each round every rank that has an item left does one, and between rounds they answer requests.
     void inRounds(size_t count, const std::function<void(size_t)>& encode) {
-        encodings_->withPassingNeeds([&] {
+        encodings_->withTemporaryEncoders([&] {
             for (size_t i = 0; !stopped_; ++i) {
                 const bool hasItem = i < count && !encodings_->cache()->isFull();
-                const auto items = strategy_->team().all().sum<int64_t>(hasItem ? 1 : 0);
+                const auto items = strategy_->dist().worldGroup().sum<int64_t>(hasItem ? 1 : 0);
                 if (items == 0) break;
                 stopped_ = !(*goOn_)();
                 if (stopped_) break;
-                strategy_->apart([&] {
+                strategy_->runIndependently([&] {
                     if (hasItem) encode(i);
                 });
                 advance(items);
@@ -104,13 +105,13 @@ private:
         sinceLine_ = {};
         const double left =
             sinceStart_.seconds() * static_cast<double>(total_ - done_) / static_cast<double>(done_);
-        strategy_->team().log().info(fmt::format("Encoded {} of {}, {} left", withCommas(done_),
-                                                 withCommas(total_), formatDuration(left)));
+        strategy_->dist().log().info(fmt::format("Encoded {} of {}, {} left", formatCount(done_),
+                                                 formatCount(total_), formatDuration(left)));
     }
 
     Encodings* encodings_;
     int64_t total_;
-    Strategy* strategy_;
+    ParallelStrategy* strategy_;
     const std::function<bool()>* goOn_;
     int64_t done_ = 0;
     bool stopped_ = false;
@@ -121,40 +122,41 @@ private:
 }  // namespace
 
 bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, Encodings& encodings,
-                Strategy& strategy, const std::function<bool()>& goOn) {
+                ParallelStrategy& strategy, const std::function<bool()>& goOn) {
     if (encodings.cache() == nullptr || job.config.text("cache.mode") != "ahead" || stepsLeft == 0)
         return true;
-    Team& team = strategy.team();
-    const auto excused = team.excuse();
+    DistributedContext& dist = strategy.dist();
+    const auto noTimeout = dist.suspendTimeout();
     const auto build = [&](int worker, int workers, bool isFirstPass) {
         Wants wants(encodings, worker, workers);
         if (captionDropout(job.config) > 0) wants.addCaption("");
         if (encodesBeforeLoading(job.config, job.compute) && job.config.span("preview.every").amount > 0) {
             for (const auto& [name, text] : job.recipe->encoders().previewTexts) wants.addCaption(text, name);
         }
-        for (const Visit& visit : validationVisits(job)) wants.addVisit(*job.data.validation().source, visit);
-        SampleOrder order(job.data.training(), seed, job.plan.samplesPerStep(), position);
+        for (const SampleRequest& request : validationRequests(job))
+            wants.addVisit(*job.data.validation().source, request);
+        BucketSampler order(job.data.training(), seed, job.plan.samplesPerStep(), position);
         for (int64_t ahead = 0; ahead < std::min(stepsLeft * job.plan.samplesPerStep(), mostVisitsAhead);
              ++ahead) {
             wants.addVisit(*job.data.training().source, order(position + ahead));
             if (ahead % 10'000 == 9'999 && !goOn()) return false;
         }
 
-        const int64_t clips = team.all().sum(std::ssize(wants.clips));
-        const int64_t captions = team.all().sum(std::ssize(wants.captions));
-        const int64_t cached = team.all().sum(wants.wanted()) - clips - captions;
+        const int64_t clips = dist.worldGroup().sum(std::ssize(wants.clips));
+        const int64_t captions = dist.worldGroup().sum(std::ssize(wants.captions));
+        const int64_t cached = dist.worldGroup().sum(wants.wanted()) - clips - captions;
         if (isFirstPass || clips + captions > 0) {
-            team.log().info(fmt::format("Encoding {} and {}{}; {} already cached in {}",
-                                        counted(clips, "clip variant"), counted(captions, "caption"),
+            dist.log().info(fmt::format("Encoding {} and {}{}; {} already cached in {}",
+                                        pluralize(clips, "clip variant"), pluralize(captions, "caption"),
                                         isFirstPass ? "" : " for machines with a cache of their own",
-                                        withCommas(cached), encodings.cache()->folder().string()));
+                                        formatCount(cached), encodings.cache()->folder().string()));
         }
         Builder builder(encodings, clips + captions, strategy, goOn);
         builder.encodeCaptions(wants.captions);
         builder.encodeClips(wants.clips, job.config.integer("data.workers"));
         return !builder.wasStopped();
     };
-    const Placement& place = job.compute.placement;
+    const WorldInfo& place = job.compute.world;
     if (!build(place.rank, place.size, /*isFirstPass=*/true)) return false;
     return place.localSize == place.size || build(place.localRank, place.localSize, /*isFirstPass=*/false);
 }
@@ -173,7 +175,7 @@ std::string describeCaching(const Job& job) {
     int64_t mostPossible = 0;
     int64_t mostUsed = 0;
     for (const int64_t index : clips.members) {
-        const auto [possible, used] = clips.source->variety(index);
+        const auto [possible, used] = clips.source->variantCounts(index);
         limited += used < possible ? 1 : 0;
         mostPossible = std::max(mostPossible, possible);
         mostUsed = std::max(mostUsed, used);
@@ -182,11 +184,11 @@ std::string describeCaching(const Job& job) {
         fmt::format("latents' means and deviations{}", encoders.text ? ", and text embeddings" : "");
     if (limited == 0)
         return fmt::format("{}; every window, crop and flip stays in use, up to {} a clip", what,
-                           withCommas(mostUsed));
+                           formatCount(mostUsed));
     const bool covers = VariantLimit::from(job.config).covers;
     return fmt::format("{}; cache.variants keeps {} to {}{} of up to {} windows, crops and flips{}", what,
-                       counted(limited, "clip"), covers ? "at most " : "", withCommas(mostUsed),
-                       withCommas(mostPossible),
+                       pluralize(limited, "clip"), covers ? "at most " : "", formatCount(mostUsed),
+                       formatCount(mostPossible),
                        covers && job.config.flag("data.random_start") ? ", which cover each clip" : "");
 }
 

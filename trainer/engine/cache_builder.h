@@ -10,7 +10,7 @@ namespace reelsmith {
 /// is known beforehand. `position` and `stepsLeft` say where the run is. `goOn` is asked between items, and
 /// if it gives false, so does this; what is done by then is kept. The ranks divide the work.
 bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, Encodings& encodings,
-                Strategy& strategy, const std::function<bool()>& goOn);
+                ParallelStrategy& strategy, const std::function<bool()>& goOn);
 
 /// Whether the cache is built before the model is loaded, so that the encoders have the GPU to themselves. On
 /// the CPU, where encoding is slow, the first previews come first instead.

@@ -23,7 +23,7 @@ void CheckpointSaver::write() const {
         log_->warn(
             fmt::format("this run did not write the checkpoint of step {} that was there, which is now "
                         "checkpoints/{}",
-                        step, setAside(*folder_, step, "foreign").filename().string()));
+                        step, quarantineCheckpoint(*folder_, step, "foreign").filename().string()));
     };
     if (!publishFolder(folder_->checkpoint(step), fill))
         throw std::runtime_error("something else is writing " + folder_->checkpoint(step).string());
@@ -39,9 +39,9 @@ void CheckpointSaver::start(Snapshot snapshot) {
 
 void CheckpointSaver::finish() {
     if (!writing_.valid()) return;
-    reporter_->whenThereIsSpace([&] { writing_.valid() ? writing_.get() : write(); });
+    reporter_->retryOnDiskFull([&] { writing_.valid() ? writing_.get() : write(); });
     log_->info("Saved checkpoints/" + folder_->checkpoint(snapshot_->manifest.step).filename().string());
-    reporter_->noteNewestCheckpoint(snapshot_->manifest.step);
+    reporter_->setSavedStep(snapshot_->manifest.step);
     snapshot_.reset();
     pruned_ = false;
     pruneIfVouchedFor();
@@ -60,11 +60,11 @@ void CheckpointSaver::pruneIfVouchedFor() {
 void CheckpointSaver::distrust(int64_t step) {
     const std::vector<int64_t> steps = folder_->checkpointSteps();
     if (steps.size() < 2 || steps.back() != step) return;
-    reporter_->noteNewestCheckpoint(steps[steps.size() - 2]);
+    reporter_->setSavedStep(steps[steps.size() - 2]);
     log_->warn(
         fmt::format("the weights of step {} never gave a finite loss, so their checkpoint is now "
                     "checkpoints/{}; rename it to {} to use it after all",
-                    step, setAside(*folder_, step, "diverged").filename().string(),
+                    step, quarantineCheckpoint(*folder_, step, "diverged").filename().string(),
                     folder_->checkpoint(step).filename().string()));
 }
 
@@ -79,7 +79,7 @@ void CheckpointSaver::prune() {
             log_->info("Removed checkpoints/" + folder_->checkpoint(step).filename().string());
     } catch (const std::exception& error) {
         log_->warn(
-            fmt::format("could not remove an old checkpoint: {}", folder_->withPlainPaths(error.what())));
+            fmt::format("could not remove an old checkpoint: {}", folder_->withUserPaths(error.what())));
     }
 }
 

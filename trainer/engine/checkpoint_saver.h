@@ -11,8 +11,8 @@ namespace reelsmith {
 /// Writes checkpoints in the background, one at a time, and prunes once the newest has proved sound.
 class CheckpointSaver {
 public:
-    CheckpointSaver(const RunFolder& folder, const RunLock& lock, Retention retention, Reporter& reporter,
-                    Log& log)
+    CheckpointSaver(const RunFolder& folder, const RunLock& lock, RetentionPolicy retention,
+                    Reporter& reporter, Log& log)
         : folder_(&folder),
           lock_(&lock),
           retention_(std::move(retention)),
@@ -30,7 +30,7 @@ public:
     void poll();
 
     /// Gives the write that is under way some time to end. May be called from any thread.
-    void linger(Seconds most) const { static_cast<void>(std::unique_lock(busy_, most)); }
+    void waitForWrite(Seconds most) const { static_cast<void>(std::unique_lock(busy_, most)); }
 
     /// Says that `step` had a finite loss. The update that wrecks a model has one itself, so only a later
     /// step vouches for a checkpoint, and until then the older ones stay.
@@ -47,7 +47,7 @@ private:
 
     const RunFolder* folder_;
     const RunLock* lock_;
-    Retention retention_;
+    RetentionPolicy retention_;
     Reporter* reporter_;
     Log* log_;
     int64_t soundStep_ = 0;

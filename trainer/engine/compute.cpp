@@ -50,7 +50,7 @@ Device deviceNamed(const std::string& given) {
     if (name != "cuda" && name != fmt::format("{}{}", prefix, index))
         throw BadInput("expected auto, cpu or cuda:N, but found \"{}\"", given);
     if (std::cmp_greater_equal(index, countGpus()))
-        throw BadInput("there is no {}: LibTorch sees {}", name, counted(countGpus(), "CUDA device"));
+        throw BadInput("there is no {}: LibTorch sees {}", name, pluralize(countGpus(), "CUDA device"));
     return {at::kCUDA, static_cast<c10::DeviceIndex>(index)};
 }
 
@@ -78,7 +78,7 @@ void expectFilesForThreads(int64_t ranks) {
         throw BadInput(
             "{} as threads may need {} open files, but `ulimit -Hn` is {}; list fewer, or set "
             "parallel.ranks to processes",
-            counted(ranks, "rank"), withCommas(needed), files.rlim_max);
+            pluralize(ranks, "rank"), formatCount(needed), files.rlim_max);
     }
 }
 
@@ -86,33 +86,33 @@ bool namesGpu(const std::string& name) {
     return asciiLower(trimmed(name)).starts_with("cuda");
 }
 
-Device chooseDevice(const Config& config, const Placement& placement) {
+Device chooseDevice(const Config& config, const WorldInfo& world) {
     // Slurm can show each task only the GPU that is its own.
-    if (placement.size > 1 && countGpus() == 1 && std::ranges::all_of(config.list("devices"), namesGpu))
+    if (world.size > 1 && countGpus() == 1 && std::ranges::all_of(config.list("devices"), namesGpu))
         return {at::kCUDA, 0};
     const std::vector<Device> devices = listDevices(config);
     if (devices.front().is_cpu() || countGpus() == 1) return devices.front();
-    if (placement.localRank >= std::ssize(devices)) {
+    if (world.localRank >= std::ssize(devices)) {
         config.reject("devices",
                       fmt::format("comes to {}, but {} were started on this machine",
-                                  counted(std::ssize(devices), "GPU"), counted(placement.localSize, "rank")));
+                                  pluralize(std::ssize(devices), "GPU"), pluralize(world.localSize, "rank")));
     }
-    return devices[placement.localRank];
+    return devices[world.localRank];
 }
 
 Compute computeOn(Device device, const std::optional<Gpu>& gpu, const Config& config,
-                  const Placement& placement) {
+                  const WorldInfo& world) {
     std::string precision = config.text("train.precision");
     if (gpu && precision == "bf16" && !gpu->hasBf16)
         config.reject("train.precision", gpu->name + " has no bf16; use fp16 or fp32");
     if (gpu && precision == "auto") precision = gpu->hasBf16 ? "bf16" : "fp16";
     if (precision == "auto") precision = "fp32";
-    const std::string detail = gpu ? gpu->name : counted(at::get_num_threads(), "thread");
-    const std::string where =
-        placement.size == 1 ? fmt::format("{} ({})", device.str(), detail)
-                            : fmt::format("{} × {}, {}", placement.size, device.is_cpu() ? "cpu" : detail,
-                                          config.text("parallel.strategy"));
-    return {device, floatType(precision), placement, detail, fmt::format("{}, {}", where, precision)};
+    const std::string detail = gpu ? gpu->name : pluralize(at::get_num_threads(), "thread");
+    const std::string where = world.size == 1
+                                  ? fmt::format("{} ({})", device.str(), detail)
+                                  : fmt::format("{} × {}, {}", world.size, device.is_cpu() ? "cpu" : detail,
+                                                config.text("parallel.strategy"));
+    return {device, parseDtype(precision), world, detail, fmt::format("{}, {}", where, precision)};
 }
 
 }  // namespace
@@ -121,7 +121,7 @@ std::vector<Device> listDevices(const Config& config) {
     return config.blame("devices", [&] {
         std::vector<Device> devices = devicesNamed(config.list("devices"));
         const bool areThreads = devices.front().is_cpu() && config.text("parallel.ranks") != "processes";
-        if (areThreads && devices.size() > 1 && !findLaunch()) expectFilesForThreads(std::ssize(devices));
+        if (areThreads && devices.size() > 1 && !detectLaunch()) expectFilesForThreads(std::ssize(devices));
         return devices;
     });
 }
@@ -130,20 +130,20 @@ bool asksForGpus(const Config& config) {
     return std::ranges::any_of(config.list("devices"), namesGpu) || listDevices(config).front().is_cuda();
 }
 
-Compute Compute::choose(const Config& config, const Placement& placement) {
-    const Device device = chooseDevice(config, placement);
+Compute Compute::choose(const Config& config, const WorldInfo& world) {
+    const Device device = chooseDevice(config, world);
     at::globalContext().setBenchmarkCuDNN(device.is_cuda() && config.flag("train.autotune"));
     at::globalContext().setAllowTF32CuBLAS(device.is_cuda() && config.flag("train.tf32"));
     at::globalContext().setAllowTF32CuDNN(device.is_cuda() && config.flag("train.tf32"));
     return computeOn(device, device.is_cuda() ? std::optional(prepareGpu(device.index())) : std::nullopt,
-                     config, placement);
+                     config, world);
 }
 
-Compute Compute::assume(const Config& config, const Placement& placement, const std::string& gpuName) {
-    return computeOn({at::kCUDA, 0}, Gpu{gpuName, /*hasBf16=*/true}, config, placement);
+Compute Compute::assume(const Config& config, const WorldInfo& world, const std::string& gpuName) {
+    return computeOn({at::kCUDA, 0}, Gpu{gpuName, /*hasBf16=*/true}, config, world);
 }
 
-at::ScalarType floatType(std::string_view name) {
+at::ScalarType parseDtype(std::string_view name) {
     if (name == "bf16") return at::kBFloat16;
     return name == "fp16" ? at::kHalf : at::kFloat;
 }

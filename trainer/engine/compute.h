@@ -10,16 +10,16 @@ namespace reelsmith {
 struct Compute {
     Device device = at::kCPU;
     at::ScalarType precision = at::kFloat;
-    Placement placement;
+    WorldInfo world;
     std::string hardware;     ///< "NVIDIA H100", or "8 threads"
     std::string description;  ///< "cuda:0 (NVIDIA H100), bf16", or for several ranks that of them all
 
     /// From `devices` and the `train` settings; makes the device this thread's. Throws ConfigError for what
     /// this machine cannot do.
-    static Compute choose(const Config& config, const Placement& placement = {});
+    static Compute choose(const Config& config, const WorldInfo& world = {});
 
     /// For an estimate, on a GPU with bf16 that need not be in this machine.
-    static Compute assume(const Config& config, const Placement& placement, const std::string& gpuName);
+    static Compute assume(const Config& config, const WorldInfo& world, const std::string& gpuName);
 
     Autocast autocast(Autocast::Casts casts = Autocast::Casts::Discard) const {
         return {device.type(), precision, casts};
@@ -33,6 +33,6 @@ std::vector<Device> listDevices(const Config& config);
 bool asksForGpus(const Config& config);
 
 /// For "fp32", "bf16" or "fp16".
-at::ScalarType floatType(std::string_view name);
+at::ScalarType parseDtype(std::string_view name);
 
 }  // namespace reelsmith

@@ -21,7 +21,7 @@ Subset allOf(const SampleSource& source) {
 /// renaming clips does not deal them all again. Rows that share their footage go together.
 std::vector<int64_t> chooseHeldOut(const SampleSource& source, int64_t count) {
     const auto lot = [&](int64_t index) {
-        const auto [content, first, end] = source.excerpt(index);
+        const auto [content, first, end] = source.frameRange(index);
         return (Seed(static_cast<int64_t>(content)) / first / end).bits();
     };
     std::set<uint64_t> lowest;
@@ -51,13 +51,13 @@ std::unique_ptr<SampleSource> openValidationClips(const Recipe& recipe, const Co
 
 /// Returns how many it removed.
 int64_t removeOverlapping(Subset& training, const Subset& validation) {
-    std::multimap<uint64_t, Excerpt> held;
+    std::multimap<uint64_t, FrameRange> held;
     for (const int64_t index : validation.members) {
-        const Excerpt excerpt = validation.source->excerpt(index);
-        held.emplace(excerpt.content, excerpt);
+        const FrameRange frameRange = validation.source->frameRange(index);
+        held.emplace(frameRange.content, frameRange);
     }
     return static_cast<int64_t>(std::erase_if(training.members, [&](int64_t index) {
-        const Excerpt own = training.source->excerpt(index);
+        const FrameRange own = training.source->frameRange(index);
         const auto [from, to] = held.equal_range(own.content);
         return std::any_of(from, to, [&](const auto& other) {
             return other.second.first < own.end && own.first < other.second.end;
@@ -71,7 +71,7 @@ const ClipDataset& datasetOf(const Subset& clips) {
 
 }  // namespace
 
-bool hasClipsPerMachine(const Config& config) {
+bool hasPerNodeData(const Config& config) {
     constexpr auto key = "data.per_machine";
     return config.schema().find(key) != nullptr && config.flag(key);
 }
@@ -91,26 +91,27 @@ DataSplit::DataSplit(const Recipe& recipe, const Config& config, Log& log)
     const int64_t others =
         removeOverlapping(training_, validation_) - (separate_ ? 0 : std::ssize(validation_.members));
     if (training_.members.empty()) {
-        config.reject(separate_ ? "validation.path" : "validation.clips",
-                      fmt::format("would leave none of the {} to train on", counted(main_->size(), "clip")));
+        config.reject(
+            separate_ ? "validation.path" : "validation.clips",
+            fmt::format("would leave none of the {} to train on", pluralize(main_->size(), "clip")));
     }
     if (others > 0)
         log.warn(
-            fmt::format("not training on {} whose frames are also validated on", counted(others, "clip")));
+            fmt::format("not training on {} whose frames are also validated on", pluralize(others, "clip")));
 
     examples_ = validation_;
     if (!takesControls(config)) return;
-    const Config trained = withFindings(config);
+    const Config trained = withDetectedSettings(config);
     const auto unsuited = static_cast<int64_t>(std::erase_if(examples_.members, [&](int64_t index) {
-        return !suitsControlUse(trained, *datasetOf(validation_).scanned(index).tracks);
+        return !matchesControlUsage(trained, *datasetOf(validation_).scanned(index).tracks);
     }));
     if (unsuited > 0)
         log.warn(fmt::format("not previewing {} with other controls than the training clips have",
-                             counted(unsuited, "validation clip")));
+                             pluralize(unsuited, "validation clip")));
 }
 
-Config DataSplit::withFindings(const Config& config) const {
-    return takesControls(config) ? withControlUse(config, datasetOf(training_), training_.members) : config;
+Config DataSplit::withDetectedSettings(const Config& config) const {
+    return takesControls(config) ? withControlUsage(config, datasetOf(training_), training_.members) : config;
 }
 
 }  // namespace reelsmith

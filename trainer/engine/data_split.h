@@ -18,7 +18,7 @@ public:
     const Subset& examples() const { return examples_.members.empty() ? training_ : examples_; }
 
     /// `config` with what a run has to record of its training clips.
-    Config withFindings(const Config& config) const;
+    Config withDetectedSettings(const Config& config) const;
 
 private:
     std::unique_ptr<SampleSource> main_;
@@ -29,6 +29,6 @@ private:
 };
 
 /// `data.per_machine`, or false for a recipe without it.
-bool hasClipsPerMachine(const Config& config);
+bool hasPerNodeData(const Config& config);
 
 }  // namespace reelsmith

@@ -69,7 +69,8 @@ void Encodings::identifyEncoders(const Config& config) {
         if (network != encoders_.decoder) weights[network] = digest(*network);
     }
     const auto identify = [&](const Encoder& encoder) {
-        const at::ScalarType precision = computeType(encoder.parameters->autocasting(), compute_.precision);
+        const at::ScalarType precision =
+            computeDtype(encoder.parameters->autocastPolicy(), compute_.precision);
         return digest(fmt::format("{} {} {} {} {} {}", encoder.facts, weights.at(encoder.parameters),
                                   compute_.hardware, c10::toString(precision), arithmetic, TORCH_VERSION));
     };
@@ -77,8 +78,8 @@ void Encodings::identifyEncoders(const Config& config) {
     for (auto& [name, text] : texts_) text.identity = identify(text.input.encoder);
 }
 
-std::string Encodings::clipKey(const SampleSource& source, const Visit& visit) const {
-    const std::string content = clipIdentity_.empty() ? "" : source.contentKey(visit);
+std::string Encodings::clipKey(const SampleSource& source, const SampleRequest& request) const {
+    const std::string content = clipIdentity_.empty() ? "" : source.contentKey(request);
     return content.empty() ? "" : digest(clipIdentity_ + content);
 }
 
@@ -102,18 +103,18 @@ std::map<std::string, std::string> Encodings::textsOf(const SampleSource& source
     return texts;
 }
 
-NamedTensors Encodings::load(const SampleSource& source, const Visit& visit) const {
-    const std::string key = clipKey(source, visit);
+NamedTensors Encodings::load(const SampleSource& source, const SampleRequest& request) const {
+    const std::string key = clipKey(source, request);
     auto cached = key.empty() ? std::nullopt : cache_->get(key);
-    NamedTensors tensors = cached ? *std::move(cached) : source.load(visit);
+    NamedTensors tensors = cached ? *std::move(cached) : source.load(request);
     if (enforcesTrigger_) tensors.erase(textEmbeddingName);
     addMissingDeviation(tensors);
     return tensors;
 }
 
 void Encodings::addMissingDeviation(NamedTensors& tensors) const {
-    if (encoders_.clips && tensors.contains(latentMeanName) && !tensors.contains(latentDeviationName))
-        tensors[latentDeviationName] = at::zeros_like(tensors.at(latentMeanName));
+    if (encoders_.clips && tensors.contains(latentMeanName) && !tensors.contains(latentStdName))
+        tensors[latentStdName] = at::zeros_like(tensors.at(latentMeanName));
 }
 
 std::optional<Tensor> Encodings::cachedEmbedding(const std::string& text, const std::string& name) const {
@@ -126,7 +127,7 @@ std::optional<Tensor> Encodings::cachedEmbedding(const std::string& text, const 
 NamedTensors Encodings::encode(const Encoder& encoder, const std::function<Tensor()>& input,
                                const std::string& key) {
     NamedTensors result;
-    during(Activity::Encoding, config_, [&] {
+    withMemoryAdvice(Activity::Encoding, config_, [&] {
         encoder.parameters->ensureLoaded();
         const at::NoGradGuard noGrad;
         const Autocast autocast = compute_.autocast();
@@ -137,9 +138,9 @@ NamedTensors Encodings::encode(const Encoder& encoder, const std::function<Tenso
     return result;
 }
 
-void Encodings::addLatents(NamedTensors& tensors, const SampleSource& source, const Visit& visit) {
-    if (lacksLatents(tensors)) {
-        const std::string key = clipKey(source, visit);
+void Encodings::addLatents(NamedTensors& tensors, const SampleSource& source, const SampleRequest& request) {
+    if (needsLatents(tensors)) {
+        const std::string key = clipKey(source, request);
         auto meanwhile = key.empty() ? std::nullopt : cache_->get(key);  // the loader reads well ahead
         const auto pixels = [&] { return toPixels(toDevice(tensors.at("video"), compute_.device)); };
         tensors.merge(meanwhile ? *std::move(meanwhile) : encode(*encoders_.clips, pixels, key));
@@ -163,7 +164,7 @@ Tensor Encodings::embed(const std::string& text, const std::string& name) {
     return embedding;
 }
 
-void Encodings::withPassingNeeds(const std::function<void()>& work) const {
+void Encodings::withTemporaryEncoders(const std::function<void()>& work) const {
     std::vector<ParameterSet*> absent = encoders_.networks();
     std::erase_if(absent, std::mem_fn(&ParameterSet::isLoaded));
     work();

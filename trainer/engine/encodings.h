@@ -19,7 +19,7 @@ public:
     bool encodesText() const { return encoders_.text.has_value(); }
 
     /// Empty if there is nothing to cache.
-    std::string clipKey(const SampleSource& source, const Visit& visit) const;
+    std::string clipKey(const SampleSource& source, const SampleRequest& request) const;
     std::string textKey(const std::string& text, const std::string& name = textEmbeddingName) const;
 
     /// With the trigger word.
@@ -28,22 +28,22 @@ public:
     std::map<std::string, std::string> textsOf(const SampleSource& source, int64_t index) const;
 
     /// The visit's latents if they are cached, or else what `source` gives. For loader threads.
-    NamedTensors load(const SampleSource& source, const Visit& visit) const;
+    NamedTensors load(const SampleSource& source, const SampleRequest& request) const;
 
     /// What embed() would give, on the host, if it is cached. For loader threads.
     std::optional<Tensor> cachedEmbedding(const std::string& text, const std::string& name) const;
 
     /// Whether addLatents() has anything to encode or to read.
-    bool lacksLatents(const NamedTensors& tensors) const {
+    bool needsLatents(const NamedTensors& tensors) const {
         return encoders_.clips && !tensors.contains(latentMeanName);
     }
     /// Adds the latents to what load() gave, if they are not among it.
-    void addLatents(NamedTensors& tensors, const SampleSource& source, const Visit& visit);
+    void addLatents(NamedTensors& tensors, const SampleSource& source, const SampleRequest& request);
     /// [T,D], in fp32
     Tensor embed(const std::string& text, const std::string& name = textEmbeddingName);
 
     /// Runs `work`, and then unloads the encoders that were not in memory before it.
-    void withPassingNeeds(const std::function<void()>& work) const;
+    void withTemporaryEncoders(const std::function<void()>& work) const;
 
 private:
     NamedTensors encode(const Encoder& encoder, const std::function<Tensor()>& input, const std::string& key);

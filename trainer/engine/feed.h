@@ -8,37 +8,37 @@ namespace reelsmith {
 
 /// Turns a sequence of visits into batches as a recipe takes them: read ahead, with broken clips replaced,
 /// captions dropped and frozen encoders applied.
-class Feed {
+class BatchLoader {
 public:
     struct Options {
-        Loader::Options loader;
+        Prefetcher::Options loader;
         double captionDropout = 0;
         Device device = at::kCPU;
     };
 
     /// `source`, `encodings` and `broken` must outlive this.
-    Feed(const SampleSource& source, Loader::Order order, Encodings& encodings, BrokenClips& broken,
-         const Options& options);
+    BatchLoader(const SampleSource& source, Prefetcher::Sampler order, Encodings& encodings,
+                BrokenClips& broken, const Options& options);
 
     Batch next(int64_t size);
     /// A batch that next() has given, read anew.
-    Batch again(const Batch& drawn);
+    Batch reload(const Batch& drawn);
     /// Starts to copy the next batch to the device, and queues its collation, as far as that needs neither an
     /// encoder nor a wait for the loader. The next call of next() must ask for the same `size`.
     void prefetch(int64_t size);
 
 private:
     struct Loaded {
-        Visit visit;
+        SampleRequest request;
         NamedTensors tensors;
         std::exception_ptr failure;  ///< in place of the tensors
     };
 
-    bool dropsCaption(const Visit& visit) const;
+    bool dropsCaption(const SampleRequest& request) const;
     /// By the names of their embeddings.
-    std::map<std::string, std::string> textsOf(const Visit& visit) const;
+    std::map<std::string, std::string> textsOf(const SampleRequest& request) const;
     /// All that needs no encoder, pinned for a GPU. On any thread.
-    NamedTensors load(const Visit& visit) const;
+    NamedTensors load(const SampleRequest& request) const;
     Loaded nextFromLoader();
     Loaded nextSound();
     bool isComplete(const Loaded& sample) const;
@@ -50,7 +50,7 @@ private:
     Options options_;
     std::optional<Batch> collated_;
     std::deque<Loaded> uploaded_;  // in the order of the visits
-    Loader loader_;
+    Prefetcher loader_;
 };
 
 /// `train.caption_dropout`, or 0 for a recipe without captions.

@@ -56,7 +56,7 @@ void installHostAllocator() {
                          /*priority=*/1);  // never freed: LibTorch's statics may outlive ours
 }
 
-void returnFreedTensors() {
+void releaseFreedMemory() {
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }

@@ -8,6 +8,6 @@ void installHostAllocator();
 
 /// From now on large tensors go back to the system when they are freed, at some cost in time. For lending on
 /// the CPU, whose passing tensors of all sizes would otherwise leave holes as large as what it saves.
-void returnFreedTensors();
+void releaseFreedMemory();
 
 }  // namespace reelsmith

@@ -14,18 +14,19 @@ namespace {
 
 /// What can be judged before any model has been downloaded.
 Config withDataChecked(Config config) {
-    config.expectPathsExist();
+    config.checkPathsExist();
     if (Log unheard; config.schema().find("data.aspects") != nullptr)
         static_cast<void>(BucketShapes(config, {}, unheard));
     return config;
 }
 
-Retention readRetention(const Config& config, const Plan& plan) {
-    Retention keep{.last = config.integer("checkpoint.keep"), .best = config.integer("checkpoint.keep_best")};
+RetentionPolicy readRetention(const Config& config, const Plan& plan) {
+    RetentionPolicy keep{.last = config.integer("checkpoint.keep"),
+                         .best = config.integer("checkpoint.keep_best")};
     for (const std::string& item : config.list("checkpoint.at")) {
         const Value when =
-            config.blame("checkpoint.at", [&] { return Setting{.type = Type::Span}.parse(item); });
-        keep.listed.insert(plan.steps(std::get<Span>(when)));
+            config.blame("checkpoint.at", [&] { return Setting{.type = SettingType::Span}.parse(item); });
+        keep.pinned.insert(plan.steps(std::get<Span>(when)));
     }
     return keep;
 }
@@ -34,7 +35,7 @@ Retention readRetention(const Config& config, const Plan& plan) {
 std::vector<int64_t> epochOf(const Config& config, const Subset& clips) {
     if (constexpr auto key = "data.epoch_clips"; config.schema().find(key) != nullptr) {
         if (config.integer(key) > 0) return {config.integer(key)};
-        if (hasClipsPerMachine(config))
+        if (hasPerNodeData(config))
             config.reject(
                 key, "must be given with data.per_machine, since no machine can count the others' clips");
     }
@@ -47,7 +48,7 @@ std::vector<int64_t> epochOf(const Config& config, const Subset& clips) {
 std::string describeBuckets(const Subset& clips) {
     TextList parts;
     for (const auto& [bucket, size] : clips.bucketSizes())
-        parts.push_back(fmt::format("{} of {}", withCommas(size), clips.source->bucketName(bucket)));
+        parts.push_back(fmt::format("{} of {}", formatCount(size), clips.source->bucketName(bucket)));
     return fmt::format("{}", fmt::join(parts, ", "));
 }
 
@@ -66,75 +67,74 @@ struct Tally {
 
 Tally countParameters(const Job& job) {
     const AdamWOptions optimizer = AdamWOptions::from(job.config);
-    const KeepingRule rule = keepingRule(job.config, job.compute);
-    const bool wholesStay = rule.trainedHolders > rule.frozenHolders;  // under zero2
-    auto allTreatments = chooseTrained(*job.recipe, job.config);
+    const StorageRule rule = storageRule(job.config, job.compute);
+    const bool wholesStay = rule.trainedShardCount > rule.frozenShardCount;  // under zero2
+    auto allTreatments = selectTrainableParameters(*job.recipe, job.config);
     Tally tally;
     for (const Network& network : job.recipe->networks()) {
-        const Treatments& treatments = allTreatments[network.name];
-        const std::vector<TensorRole> tensors =
-            rolesIn(*network.parameters, [&](const std::string& name) { return treatments.contains(name); });
-        const std::vector<Keeping> keepings = rule(tensors);
+        const TrainableParams& trainable = allTreatments[network.name];
+        const std::vector<ParamInfo> tensors = paramInfos(
+            *network.parameters, [&](const std::string& name) { return trainable.contains(name); });
+        const std::vector<StoragePolicy> policies = rule(tensors);
         for (size_t i = 0; i < tensors.size(); ++i) {
-            const TensorRole& tensor = tensors[i];
-            tally.deviceBytes += keepings[i].deviceBytes(tensor);
-            tally.hostBytes += keepings[i].hostBytes(tensor);
+            const ParamInfo& tensor = tensors[i];
+            tally.deviceBytes += policies[i].deviceBytes(tensor);
+            tally.hostBytes += policies[i].hostBytes(tensor);
             (tensor.trains ? tally.trained : tally.frozen) += tensor.elements();
             if (!tensor.trains) continue;
-            if (wholesStay) tally.deviceBytes += keepings[i].lentBytes(tensor);
-            if (network.isAveraged && job.config.real("ema.decay") > 0) tally.averaged += tensor.elements();
+            if (wholesStay) tally.deviceBytes += policies[i].unshardedBytes(tensor);
+            if (network.usesEma && job.config.real("ema.decay") > 0) tally.averaged += tensor.elements();
             tally.stateBytes += optimizer.stateBytes(tensor.elements());
-            tally.lowestRatio = std::min(tally.lowestRatio, treatments.at(tensor.name).rateRatio);
-            tally.highestRatio = std::max(tally.highestRatio, treatments.at(tensor.name).rateRatio);
+            tally.lowestRatio = std::min(tally.lowestRatio, trainable.at(tensor.name).lrRatio);
+            tally.highestRatio = std::max(tally.highestRatio, trainable.at(tensor.name).lrRatio);
         }
     }
-    tally.deviceBytes += (4 * tally.trained + tally.stateBytes) / rule.trainedHolders;
+    tally.deviceBytes += (4 * tally.trained + tally.stateBytes) / rule.trainedShardCount;
     (job.config.flag("parallel.offload_ema") ? tally.hostBytes : tally.deviceBytes) +=
-        4 * tally.averaged / rule.trainedHolders;
+        4 * tally.averaged / rule.trainedShardCount;
     return tally;
 }
 
-std::string describeMemory(const Tally& tally, const Placement& placement) {
+std::string describeMemory(const Tally& tally, const WorldInfo& world) {
     std::string text = fmt::format("{}{} before activations", formatBytes(tally.deviceBytes),
-                                   placement.size > 1 ? " a rank" : "");
+                                   world.size > 1 ? " a rank" : "");
     if (tally.hostBytes > 0) text += fmt::format(", and {} on the host", formatBytes(tally.hostBytes));
     return text;
 }
 
 }  // namespace
 
-Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placement& placement,
+Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const WorldInfo& world,
          const std::optional<std::string>& assumedGpu)
     : factory(makeRecipe),
       config(withDataChecked(std::move(checked))),
-      compute(assumedGpu ? Compute::assume(config, placement, *assumedGpu)
-                         : Compute::choose(config, placement)),
+      compute(assumedGpu ? Compute::assume(config, world, *assumedGpu) : Compute::choose(config, world)),
       recipe([&] {
           std::unique_ptr<Recipe> made;
           model = ModelDescription::of([&] { made = makeRecipe(config, log); });
           return made;
       }()),
       data(*recipe, config, log),
-      plan(config, epochOf(config, data.training()), placement.size),
+      plan(config, epochOf(config, data.training()), world.size),
       retention(readRetention(config, plan)) {
-    config = data.withFindings(config);
-    chooseTrained(*recipe, config);
-    RateSchedule::from(config, plan);
+    config = data.withDetectedSettings(config);
+    selectTrainableParameters(*recipe, config);
+    LrSchedule::from(config, plan);
     frozenStorage(config);
     constexpr int64_t mostValidationVisits = 10'000'000;
-    if (const int64_t visits = std::ssize(data.validation().members) * config.integer("validation.draws");
-        visits > mostValidationVisits) {
+    if (const int64_t requests = std::ssize(data.validation().members) * config.integer("validation.draws");
+        requests > mostValidationVisits) {
         config.reject("validation.draws",
                       fmt::format("comes to {} over all the validation clips, but the limit is {}",
-                                  withCommas(visits), withCommas(mostValidationVisits)));
+                                  formatCount(requests), formatCount(mostValidationVisits)));
     }
     if (const int64_t size = config.integer("parallel.shard_size");
-        config.text("parallel.strategy") == "hybrid" && size > 0 && size < placement.size &&
-        placement.size % size != 0)
-        config.reject("parallel.shard_size", fmt::format("must divide the {} ranks", placement.size));
-    if (!retention.listed.empty() && *retention.listed.rbegin() > plan.totalSteps())
+        config.text("parallel.strategy") == "hybrid" && size > 0 && size < world.size &&
+        world.size % size != 0)
+        config.reject("parallel.shard_size", fmt::format("must divide the {} ranks", world.size));
+    if (!retention.pinned.empty() && *retention.pinned.rbegin() > plan.totalSteps())
         log.warn(fmt::format("checkpoint.at lists step {}, but the run ends at {}",
-                             *retention.listed.rbegin(), plan.totalSteps()));
+                             *retention.pinned.rbegin(), plan.totalSteps()));
     if (config.real("ema.decay") > 0 && plan.steps(config.span("ema.start")) >= plan.totalSteps())
         log.warn("ema.start is not before the end of the run, so nothing will be averaged");
 }
@@ -144,11 +144,11 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
     const int64_t saved = 4 * (tally.trained + tally.averaged) + tally.stateBytes;
 
     const char* sample = takesPrompts(config.schema()) ? "prompt" : "clip";
-    std::string clips = counted(std::ssize(data.training().members), sample);
-    if (hasClipsPerMachine(config)) clips += " on this machine";
+    std::string clips = pluralize(std::ssize(data.training().members), sample);
+    if (hasPerNodeData(config)) clips += " on this machine";
     if (const auto held = std::ssize(data.validation().members); held > 0)
         clips += fmt::format(", and {} for validation", held);
-    const double peak = RateSchedule::from(config, plan).peak;
+    const double peak = LrSchedule::from(config, plan).peak;
     std::string rate = fmt::format("{:.3g}", peak * tally.highestRatio);
     if (tally.lowestRatio < tally.highestRatio)
         rate.insert(0, fmt::format("{:.3g} to ", peak * tally.lowestRatio));
@@ -158,13 +158,13 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
             {"Data", clips},
             {"Epoch", describeBuckets(data.training())},
             {"Cache", describeCaching(*this)},
-            {"Length", fmt::format("{} of {}, {:.1f} epochs", counted(plan.totalSteps(), "step"),
-                                   counted(plan.samplesPerStep(), sample),
+            {"Length", fmt::format("{} of {}, {:.1f} epochs", pluralize(plan.totalSteps(), "step"),
+                                   pluralize(plan.samplesPerStep(), sample),
                                    plan.epochsIn(plan.totalSteps() * plan.samplesPerStep()))},
             {"Peak rate", rate},
             {"Parameters",
-             fmt::format("{} trained, {} frozen", withCommas(tally.trained), withCommas(tally.frozen))},
-            {"Memory", describeMemory(tally, compute.placement)},
+             fmt::format("{} trained, {} frozen", formatCount(tally.trained), formatCount(tally.frozen))},
+            {"Memory", describeMemory(tally, compute.world)},
             {"Checkpoint", formatBytes(saved) + " each"}};
 }
 

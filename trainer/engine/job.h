@@ -12,7 +12,7 @@ struct Job {
     using RecipeFactory = std::function<std::unique_ptr<Recipe>(const Config&, Log&)>;
 
     /// Throws ConfigError. Reads no tensors. With an `assumedGpu`, its name, the job can only be estimated.
-    Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const Placement& placement = {},
+    Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const WorldInfo& world = {},
         const std::optional<std::string>& assumedGpu = {});
 
     /// What will be trained, as names and values for the user.
@@ -25,7 +25,7 @@ struct Job {
     std::unique_ptr<Recipe> recipe;
     DataSplit data;
     Plan plan;
-    Retention retention;
+    RetentionPolicy retention;
 };
 
 }  // namespace reelsmith

@@ -12,7 +12,7 @@
 namespace reelsmith {
 namespace {
 
-TextList fromAllRanks(const TextList& names, const Group& ranks) {
+TextList fromAllRanks(const TextList& names, const ProcessGroup& ranks) {
     TextList all;
     for (const std::string& joined :
          ranks.exchange(fmt::format("{}", fmt::join(names, std::string(1, '\0'))))) {
@@ -22,11 +22,12 @@ TextList fromAllRanks(const TextList& names, const Group& ranks) {
 }
 
 /// Reads them all at once: this is the one time in an update that the host waits for the device.
-std::map<std::string, double> meansOverRanks(const NamedTensors& scalars, Device device, const Group& ranks) {
+std::map<std::string, double> meansOverRanks(const NamedTensors& scalars, Device device,
+                                             const ProcessGroup& ranks) {
     std::vector<Tensor> row;
     for (const auto& entry : scalars) row.push_back(entry.second.to(device, at::kDouble).reshape({}));
     Tensor sums;
-    ranks.waitIn([&] { sums = at::stack(row).cpu(); });
+    ranks.guardedWait([&] { sums = at::stack(row).cpu(); });
     ranks.allReduce(sums)();
     std::map<std::string, double> means;
     const double* sum = sums.data_ptr<double>();
@@ -34,10 +35,10 @@ std::map<std::string, double> meansOverRanks(const NamedTensors& scalars, Device
     return means;
 }
 
-Portions withShapes(const NamedTensors& held, const std::function<Shape(const std::string&)>& shapeOf) {
-    Portions portions;
-    for (const auto& [name, tensor] : held) portions[name] = {tensor, shapeOf(name)};
-    return portions;
+LocalShards withShapes(const NamedTensors& held, const std::function<Shape(const std::string&)>& shapeOf) {
+    LocalShards shards;
+    for (const auto& [name, tensor] : held) shards[name] = {tensor, shapeOf(name)};
+    return shards;
 }
 
 /// `config` with the update's own settings in the place of the optimizer's.
@@ -56,12 +57,12 @@ void forEachCounter(Part& part, const Visit& visit) {
     visit(prefix + "skipped", part.skipped);
     visit(prefix + "faults_in_a_row", part.faultsInARow);
     visit(prefix + "loss_scale", part.scaler.scale);
-    visit(prefix + "clean_updates", part.scaler.cleanUpdates);
+    visit(prefix + "clean_updates", part.scaler.growthTracker);
 }
 
 }  // namespace
 
-std::map<std::string, Treatments> chooseTrained(Recipe& recipe, const Config& config) {
+std::map<std::string, TrainableParams> selectTrainableParameters(Recipe& recipe, const Config& config) {
     std::map<std::string, const ParameterSet*> candidates;
     for (const Network& network : recipe.networks()) {
         if (network.trains) candidates[network.name] = network.parameters;
@@ -69,31 +70,32 @@ std::map<std::string, Treatments> chooseTrained(Recipe& recipe, const Config& co
     return groupParameters(config, candidates);
 }
 
-Learner::Learner(Recipe& recipe, const Config& config, Compute compute, const Plan& plan, Strategy& strategy)
+TrainState::TrainState(Recipe& recipe, const Config& config, Compute compute, const Plan& plan,
+                       ParallelStrategy& strategy)
     : config_(&config),
       strategy_(&strategy),
       compute_(std::move(compute)),
       totalSteps_(plan.totalSteps()),
-      decay_(DecaySchedule::from(config, plan)),
+      decay_(WeightDecaySchedule::from(config, plan)),
       averagingStart_(plan.steps(config.span("ema.start"))) {
-    auto treatments = chooseTrained(recipe, config);
+    auto trainable = selectTrainableParameters(recipe, config);
     std::map<std::string, std::vector<Tensor>> inOrderOfUse;
     for (const Network& network : recipe.networks()) {
-        if (network.isAveraged) averaged_.insert(network.name);
+        if (network.usesEma) averaged_.insert(network.name);
         for (const std::string& key : network.parameters->names()) {
-            if (!treatments[network.name].contains(key)) continue;
-            trained_[network.name][key] = strategy.portion(*network.parameters, key);
-            inOrderOfUse[network.name].push_back(trained_[network.name][key].held);
+            if (!trainable[network.name].contains(key)) continue;
+            trained_[network.name][key] = strategy.localShard(*network.parameters, key);
+            inOrderOfUse[network.name].push_back(trained_[network.name][key].local);
         }
     }
     for (Update& update : recipe.updates()) {
         std::vector<AdamW::Member> members;
         std::vector<Tensor> held;
         for (const std::string& network : update.networks) {
-            for (const auto& [key, treatment] : treatments[network]) {
-                const Portion& portion = trained_[network][key];
+            for (const auto& [key, groupOptions] : trainable[network]) {
+                const LocalShard& portion = trained_[network][key];
                 members.push_back(
-                    {fmt::format("{}.{}", network, key), portion.held, treatment, portion.shape});
+                    {fmt::format("{}.{}", network, key), portion.local, groupOptions, portion.shape});
             }
             held.insert(held.end(), inOrderOfUse[network].begin(), inOrderOfUse[network].end());
         }
@@ -104,12 +106,12 @@ Learner::Learner(Recipe& recipe, const Config& config, Compute compute, const Pl
         }
         const Config tuned = tunedFor(update, config);
         parts_.push_back({std::move(update), AdamW(members, AdamWOptions::from(tuned)),
-                          strategy.backwardFor(held), RateSchedule::from(tuned, plan), std::move(networks)});
+                          strategy.makeBackward(held), LrSchedule::from(tuned, plan), std::move(networks)});
     }
     startAveragesIfDue();
 }
 
-Learner::Gradients Learner::computeGradients(Optimized& part, const Accumulation& batches) const {
+TrainState::Gradients TrainState::computeGradients(Optimized& part, const MicroBatches& batches) const {
     const double scale = compute_.precision == at::kHalf ? part.scaler.scale : 1;
     const auto count = static_cast<double>(batches.count);
     NamedTensors means;
@@ -120,7 +122,7 @@ Learner::Gradients Learner::computeGradients(Optimized& part, const Accumulation
     };
     const auto unseed = c10::make_scope_exit([&] { seedAdapters({}); });
     for (int64_t index = 0; index < batches.count; ++index) {
-        if (index > 0) batches.whileQueued();
+        if (index > 0) batches.prefetch();
         const Batch& batch = batches.batchAt(index);
         samples += std::ssize(batch.sources);
         seedAdapters(batch.seeds);
@@ -138,11 +140,11 @@ Learner::Gradients Learner::computeGradients(Optimized& part, const Accumulation
         }
     }
     means["grad_norm"] =
-        part.optimizer.clipGradients(config_->real(part.update.section + ".clip_norm"), scale,
-                                     [&](const Tensor& norm) { return strategy_->wholeNorm(norm); });
-    batches.whileQueued();
+        part.optimizer.clipGradNorm(config_->real(part.update.section + ".clip_norm"), scale,
+                                    [&](const Tensor& norm) { return strategy_->globalGradNorm(norm); });
+    batches.prefetch();
 
-    Gradients result{.values = meansOverRanks(means, compute_.device, strategy_->team().all()),
+    Gradients result{.values = meansOverRanks(means, compute_.device, strategy_->dist().worldGroup()),
                      .samples = samples};
     if (std::isfinite(result.values["loss"] + result.values["grad_norm"])) return result;
     TextList unsound;
@@ -150,20 +152,20 @@ Learner::Gradients Learner::computeGradients(Optimized& part, const Accumulation
         if (std::isfinite(result.values["loss"]) || !std::isfinite(loss.item<double>()))
             unsound.insert(unsound.end(), sources.begin(), sources.end());
     }
-    result.suspects = fromAllRanks(unsound, strategy_->team().all());
+    result.suspects = fromAllRanks(unsound, strategy_->dist().worldGroup());
     return result;
 }
 
-bool Learner::admit(Optimized& part, const Gradients& gradients) {
+bool TrainState::admit(Optimized& part, const Gradients& gradients) {
     const bool lossIsFinite = std::isfinite(gradients.values.at("loss"));
     if (lossIsFinite && std::isfinite(gradients.values.at("grad_norm"))) {
         part.faultsInARow = 0;
         return true;
     }
     ++part.skipped;
-    Team& team = strategy_->team();
+    DistributedContext& dist = strategy_->dist();
     if (lossIsFinite && compute_.precision == at::kHalf && part.scaler.backOff()) {
-        team.log().write(Log::Level::Progress,
+        dist.log().write(Log::Level::Progress,
                          fmt::format("Skipped an update that overflowed fp16; the loss scale is now {}",
                                      part.scaler.scale));
         return false;
@@ -171,34 +173,34 @@ bool Learner::admit(Optimized& part, const Gradients& gradients) {
     const TextList& suspects = gradients.suspects;
     const std::string fault = fmt::format("the {} is not finite at step {}",
                                           lossIsFinite ? "gradient" : "loss", position_.step + 1);
-    if (team.leads())
-        team.log().warn(fmt::format("skipped an update: {}, on {}", fault, fmt::join(suspects, ", ")));
+    if (dist.isMainRank())
+        dist.log().warn(fmt::format("skipped an update: {}, on {}", fault, fmt::join(suspects, ", ")));
     if (++part.faultsInARow < config_->integer("train.max_skips")) return false;
     throw Diverged(
         fmt::format("{}, {} in a row, last on {}. Continue from the last checkpoint with a lower "
                     "optimizer.lr{}, or without the clips that the log names",
-                    fault, counted(part.faultsInARow, "time"), firstFew(suspects),
+                    fault, pluralize(part.faultsInARow, "time"), joinTruncated(suspects),
                     compute_.precision == at::kHalf ? " or another train.precision" : ""));
 }
 
-void Learner::apply(Optimized& part, std::map<std::string, double> values, MetricsRow& row) {
+void TrainState::apply(Optimized& part, std::map<std::string, double> values, MetricsRow& row) {
     ++part.updates;
     const int64_t place = std::min(part.updates * part.update.every, totalSteps_);
     values["lr"] = part.rate(place);
-    for (const auto& entry : averages_) entry.second.beforeWeightsChange();
+    for (const auto& entry : averages_) entry.second.waitForUpdate();
     part.optimizer.step(values["lr"], decay_(place));
     for (const std::string& network : part.update.networks) {
         if (averages_.contains(network)) averages_.at(network).update(config_->real("ema.decay"));
     }
 
-    for (const double ratio : part.optimizer.rateRatios()) {
+    for (const double ratio : part.optimizer.lrRatios()) {
         if (ratio != 1) values[fmt::format("lr@{:.4g}", ratio)] = values["lr"] * ratio;
     }
     if (decay_.first != decay_.last) values["weight_decay"] = decay_(place);
     if (part.skipped > 0) values["skipped"] = static_cast<double>(part.skipped);
     if (compute_.precision == at::kHalf) {
         values["loss_scale"] = part.scaler.scale;
-        part.scaler.noteUpdate();
+        part.scaler.countFiniteUpdate();
     }
     const std::string prefix = &part == &parts_.front() ? "" : part.update.name + "/";
     for (const char* name : {"loss", "lr", "grad_norm"})
@@ -206,7 +208,7 @@ void Learner::apply(Optimized& part, std::map<std::string, double> values, Metri
     for (const auto& [name, value] : values) row.values.emplace_back(prefix + name, value);
 }
 
-std::optional<MetricsRow> Learner::step(const Accumulation& batches) {
+std::optional<MetricsRow> TrainState::step(const MicroBatches& batches) {
     int64_t samples = 0;
     MetricsRow row{.step = position_.step + 1};
     for (Optimized& part : parts_) {
@@ -215,40 +217,41 @@ std::optional<MetricsRow> Learner::step(const Accumulation& batches) {
         Gradients gradients;
         try {
             gradients = computeGradients(part, batches);
-        } catch (const StepAbandoned& failure) {              // for want of a batch, on all ranks
-            if (!first) throw SharedFailure(failure.what());  // the first update has changed weights
-            part.optimizer.dropGradients();
+        } catch (const StepAborted& failure) {                    // for want of a batch, on all ranks
+            if (!first) throw CollectiveFailure(failure.what());  // the first update has changed weights
+            part.optimizer.zeroGrad();
             throw;
         } catch (const std::exception& error) {
-            if (!first || !strategy_->team().isAlone()) throw;  // other ranks are in the midst of the step
-            part.optimizer.dropGradients();
-            throw StepAbandoned(describeFailure(error, *config_, Activity::Training));
+            if (!first || !strategy_->dist().isSingleRank())
+                throw;  // other ranks are in the midst of the step
+            part.optimizer.zeroGrad();
+            throw StepAborted(describeFailure(error, *config_, Activity::Training));
         }
         samples = gradients.samples;
         const bool admitted = admit(part, gradients);
         if (admitted) apply(part, std::move(gradients.values), row);
         for (Optimized& each : parts_)
-            each.optimizer.dropGradients();  // a loss may pass through another's networks
+            each.optimizer.zeroGrad();  // a loss may pass through another's networks
         if (!admitted && first) break;
     }
-    position_.samples += samples * compute_.placement.size;
+    position_.samples += samples * compute_.world.size;
     if (row.values.empty()) return std::nullopt;
     position_.step = row.step;
     startAveragesIfDue();
     return row;
 }
 
-void Learner::startAveragesIfDue() {
+void TrainState::startAveragesIfDue() {
     if (config_->real("ema.decay") == 0 || position_.step < averagingStart_) return;
-    for (const auto& [network, portions] : trained_) {
+    for (const auto& [network, shards] : trained_) {
         if (averages_.contains(network) || !averaged_.contains(network)) continue;
         NamedTensors held;
-        for (const auto& [key, portion] : portions) held[key] = portion.held;
+        for (const auto& [key, portion] : shards) held[key] = portion.local;
         averages_.try_emplace(network, std::move(held), config_->flag("parallel.offload_ema"));
     }
 }
 
-void Learner::withJudgedWeights(const std::function<void()>& work) const {
+void TrainState::withEmaWeights(const std::function<void()>& work) const {
     const auto swap = [&] {
         if (!config_->flag("ema.use")) return;
         for (const auto& entry : averages_) entry.second.swap();
@@ -263,13 +266,13 @@ void Learner::withJudgedWeights(const std::function<void()>& work) const {
     swap();
 }
 
-std::map<std::string, Portions> Learner::files() const {
-    std::map<std::string, Portions> result;
-    for (const auto& [network, portions] : trained_) {
-        result[weightsFile(network, WeightKind::Trained)] = portions;
+std::map<std::string, LocalShards> TrainState::files() const {
+    std::map<std::string, LocalShards> result;
+    for (const auto& [network, shards] : trained_) {
+        result[weightsFile(network, WeightKind::Trained)] = shards;
         if (!averages_.contains(network)) continue;
-        result[weightsFile(network, WeightKind::Averaged)] = withShapes(
-            averages_.at(network).averages(), [&](const std::string& key) { return portions.at(key).shape; });
+        result[weightsFile(network, WeightKind::Ema)] = withShapes(
+            averages_.at(network).averages(), [&](const std::string& key) { return shards.at(key).shape; });
     }
     for (const Optimized& part : parts_) {
         const auto shapes = part.optimizer.stateShapes();
@@ -279,9 +282,9 @@ std::map<std::string, Portions> Learner::files() const {
     return result;
 }
 
-void Learner::snapshot(Manifest manifest, const std::function<void(Snapshot)>& use) const {
-    const Group& holders = strategy_->holders();
-    if (holders.broadcast(compute_.placement.rank) != 0) return;  // a replica of what rank 0's set has
+void TrainState::snapshot(Manifest manifest, const std::function<void(Snapshot)>& use) const {
+    const ProcessGroup& shardGroup = strategy_->shardGroup();
+    if (shardGroup.broadcast(compute_.world.rank) != 0) return;  // a replica of what rank 0's set has
     manifest.recipe = config_->schema().recipe;
     manifest.step = position_.step;
     manifest.samples = position_.samples;
@@ -289,18 +292,18 @@ void Learner::snapshot(Manifest manifest, const std::function<void(Snapshot)>& u
         forEachCounter(part, [&](const std::string& name, auto value) {
             manifest.counters[name] = static_cast<double>(value);
         });
-    takeSnapshot(manifest, files(), holders, use);
+    takeSnapshot(manifest, files(), shardGroup, use);
 }
 
-void Learner::restore(const fs::path& folder, const Manifest& manifest) {
+void TrainState::restore(const fs::path& folder, const Manifest& manifest) {
     position_ = {manifest.step, manifest.samples};
     averages_.clear();
-    if (hasAverages(manifest)) averagingStart_ = 0;  // a start given as a share moves when a run is extended
+    if (hasEma(manifest)) averagingStart_ = 0;  // a start given as a share moves when a run is extended
     startAveragesIfDue();
 
     const auto contents = files();
     const auto fill = [&](const std::string& file) {
-        fillFrom(folder / file, contents.at(file), strategy_->holders());
+        fillFrom(folder / file, contents.at(file), strategy_->shardGroup());
     };
     for (Optimized& part : parts_) {
         const bool needed = manifest.step < totalSteps_;  // a finished run's file may have been deleted
@@ -311,7 +314,7 @@ void Learner::restore(const fs::path& folder, const Manifest& manifest) {
     }
     for (const auto& entry : averages_) {
         // Averaging that has only now been switched on starts from the weights of this step.
-        const std::string file = weightsFile(entry.first, WeightKind::Averaged);
+        const std::string file = weightsFile(entry.first, WeightKind::Ema);
         if (manifest.files.contains(file)) fill(file);
     }
 }

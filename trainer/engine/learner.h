@@ -19,45 +19,46 @@ struct Position {
 };
 
 /// A failure that changed no weight, so that the run can still be saved.
-class StepAbandoned : public SharedFailure {
+class StepAborted : public CollectiveFailure {
 public:
-    using SharedFailure::SharedFailure;
+    using CollectiveFailure::CollectiveFailure;
 };
 
 /// Too many updates in a row were not finite. Such weights must not be what the run continues from.
-class Diverged : public SharedFailure {
+class Diverged : public CollectiveFailure {
 public:
-    using SharedFailure::SharedFailure;
+    using CollectiveFailure::CollectiveFailure;
 };
 
 /// The tensors that train, by network. Throws ConfigError.
-std::map<std::string, Treatments> chooseTrained(Recipe& recipe, const Config& config);
+std::map<std::string, TrainableParams> selectTrainableParameters(Recipe& recipe, const Config& config);
 
 /// The batches of one step, which are asked for one at a time.
-struct Accumulation {
+struct MicroBatches {
     int64_t count = 1;
     /// In order, for each update. The batch need only live until the next call.
     std::function<const Batch&(int64_t index)> batchAt;
     /// Called when a batch's passes are queued on the device, before the host waits for them.
-    std::function<void()> whileQueued = [] {};
+    std::function<void()> prefetch = [] {};
 };
 
 /// A recipe's networks with their optimizers: all that a step changes and a checkpoint holds. All ranks make
 /// the same calls.
-class Learner {
+class TrainState {
 public:
     /// The networks must be placed and loaded. `config` and `strategy` must outlive this.
-    Learner(Recipe& recipe, const Config& config, Compute compute, const Plan& plan, Strategy& strategy);
+    TrainState(Recipe& recipe, const Config& config, Compute compute, const Plan& plan,
+               ParallelStrategy& strategy);
 
     const Position& position() const { return position_; }
 
     /// One update of each optimizer that is due, from gradients averaged over `batches` and ranks. If the
     /// first is skipped for a loss or gradient that is not finite, the batches are spent, but there is no
     /// step and no row.
-    std::optional<MetricsRow> step(const Accumulation& batches);
+    std::optional<MetricsRow> step(const MicroBatches& batches);
 
     /// Runs `work` with the weights by which the run is judged: the averages, if they are kept and wanted.
-    void withJudgedWeights(const std::function<void()>& work) const;
+    void withEmaWeights(const std::function<void()>& work) const;
 
     /// Adds the position and the counters to `manifest`. Only rank 0 gets the call to `use`.
     void snapshot(Manifest manifest, const std::function<void(Snapshot)>& use) const;
@@ -68,10 +69,10 @@ private:
     struct Optimized {
         Update update;
         AdamW optimizer;
-        Strategy::Backward backward;
-        RateSchedule rate;
+        ParallelStrategy::Backward backward;
+        LrSchedule rate;
         std::vector<ParameterSet*> networks;
-        LossScaler scaler;
+        GradScaler scaler;
         int64_t updates = 0;  // its place in the schedules
         int64_t skipped = 0;
         int64_t faultsInARow = 0;
@@ -82,19 +83,19 @@ private:
         int64_t samples = 0;                // on this rank
     };
 
-    Gradients computeGradients(Optimized& part, const Accumulation& batches) const;
+    Gradients computeGradients(Optimized& part, const MicroBatches& batches) const;
     bool admit(Optimized& part, const Gradients& gradients);
     void apply(Optimized& part, std::map<std::string, double> values, MetricsRow& row);
     void startAveragesIfDue();
-    std::map<std::string, Portions> files() const;
+    std::map<std::string, LocalShards> files() const;
 
     const Config* config_;
-    Strategy* strategy_;
+    ParallelStrategy* strategy_;
     Compute compute_;
     int64_t totalSteps_;
-    DecaySchedule decay_;
+    WeightDecaySchedule decay_;
     int64_t averagingStart_;
-    std::map<std::string, Portions> trained_;  // by network
+    std::map<std::string, LocalShards> trained_;  // by network
     std::set<std::string> averaged_;
     std::map<std::string, Ema> averages_;
     std::vector<Optimized> parts_;

@@ -11,7 +11,7 @@ namespace reelsmith {
 namespace {
 
 /// One rank's part of each update of `order`, as a sequence that begins at 0.
-Loader::Order shareOf(SampleOrder order, int64_t start, int64_t updateSize, const Placement& place) {
+Prefetcher::Sampler shareOf(BucketSampler order, int64_t start, int64_t updateSize, const WorldInfo& place) {
     return [=, order = std::move(order), own = updateSize / place.size](int64_t position) mutable {
         return order(start + position / own * updateSize + place.rank * own + position % own);
     };
@@ -19,11 +19,11 @@ Loader::Order shareOf(SampleOrder order, int64_t start, int64_t updateSize, cons
 
 /// This rank's visits from `position` on. A machine with clips of its own orders them as a run by itself
 /// would.
-Loader::Order orderFor(const Job& job, const Team& team, Seed seed, int64_t position) {
-    Placement place = job.compute.placement;
+Prefetcher::Sampler orderFor(const Job& job, const DistributedContext& dist, Seed seed, int64_t position) {
+    WorldInfo place = job.compute.world;
     int64_t updateSize = job.plan.samplesPerStep();
-    if (hasClipsPerMachine(job.config)) {
-        seed = seed / "machine" / team.machine();
+    if (hasPerNodeData(job.config)) {
+        seed = seed / "machine" / dist.nodeLeaderRank();
         position = position / place.size * place.localSize;
         updateSize = updateSize / place.size * place.localSize;
         place = {.rank = place.localRank, .size = place.localSize};
@@ -33,17 +33,17 @@ Loader::Order orderFor(const Job& job, const Team& team, Seed seed, int64_t posi
 
 }  // namespace
 
-Loop::Loop(const Parts& parts)
+Trainer::Trainer(const Parts& parts)
     : run_(parts),
-      team_(&parts.strategy.team()),
-      log_(&team_->log()),
+      dist_(&parts.strategy.dist()),
+      log_(&dist_->log()),
       encodings_(*parts.job.recipe, parts.job.config, parts.job.compute, *log_),
       brokenInTraining_(parts.job.data.training(), parts.job.config.real("data.max_broken"), *log_),
       brokenInValidation_(parts.job.data.validation(), parts.job.config.real("data.max_broken"), *log_) {
     if (parts.checkpoint) savedStep_ = parts.checkpoint->step;
 }
 
-Exit Loop::run() {
+ExitCode Trainer::run() {
     bool finished = false;
     try {
         finished = trainToTheEnd();
@@ -51,69 +51,69 @@ Exit Loop::run() {
         finished = false;
     } catch (const std::exception& failure) {
         try {
-            if (dynamic_cast<const SharedFailure*>(&failure) != nullptr) {
+            if (dynamic_cast<const CollectiveFailure*>(&failure) != nullptr) {
                 finishSaving();
             } else {  // the other ranks are elsewhere
-                record([](Recorder& r) { r.saver.finish(); });
+                record([](RunWriter& r) { r.saver.finish(); });
             }
-            if (dynamic_cast<const StepAbandoned*>(&failure) != nullptr && step() > 0) saveNow();
+            if (dynamic_cast<const StepAborted*>(&failure) != nullptr && step() > 0) saveNow();
             if (dynamic_cast<const Diverged*>(&failure) != nullptr)
-                record([&](Recorder& r) { r.saver.distrust(step()); });
+                record([&](RunWriter& r) { r.saver.distrust(step()); });
         } catch (const std::exception& error) {
-            log_->warn("could not save: " + run_.folder.withPlainPaths(messageOf(error)));
+            log_->warn("could not save: " + run_.folder.withUserPaths(messageOf(error)));
         }
         throw;
     }
     return end(finished ? RunState::Finished : RunState::Stopped);
 }
 
-bool Loop::trainToTheEnd() {
+bool Trainer::trainToTheEnd() {
     if (!prepare()) return false;
     while (!isLastStep()) {
         if (!answerRequests()) return false;
         if (!trainStep()) continue;
-        record([&](Recorder& r) { r.saver.noteSoundStep(step()); });
+        record([&](RunWriter& r) { r.saver.noteSoundStep(step()); });
         if (isSaveDue()) startSaving();
         if (isPreviewDue()) preview();
     }
     return true;
 }
 
-void Loop::mayStop() const {
-    team_->noteProgress();
+void Trainer::throwIfInterrupted() const {
+    dist_->reportProgress();
     if (run_.interrupted()) throw Interrupted();
 }
 
-Position Loop::position() const {
+Position Trainer::position() const {
     if (learner_) return learner_->position();
     return run_.checkpoint ? Position{run_.checkpoint->step, run_.checkpoint->samples} : Position();
 }
 
-void Loop::load() {
+void Trainer::load() {
     if (learner_) return;
-    announce(RunState::Starting);
+    setState(RunState::Starting);
     const Job& job = run_.job;
-    team_->patiently([&] {
-        during(Activity::Loading, job.config, [&] {
+    dist_->runOnAllRanksWithoutTimeout([&] {
+        withMemoryAdvice(Activity::Loading, job.config, [&] {
             loadModel(*job.recipe);
             learner_.emplace(*job.recipe, job.config, job.compute, job.plan, run_.strategy);
             if (const auto& saved = run_.checkpoint)
                 learner_->restore(run_.folder.checkpoint(saved->step), *saved);
-            for (const Network& network : job.recipe->networks()) network.parameters->dropOverlay();
+            for (const Network& network : job.recipe->networks()) network.parameters->closeOverlay();
         });
     });
 }
 
-bool Loop::encodeAhead() {
+bool Trainer::encodeAhead() {
     const auto goOn = [&] {
-        announce(RunState::Encoding);
+        setState(RunState::Encoding);
         return answerRequests(RunState::Encoding);
     };
     return buildCache(run_.job, Seed(run_.recorded.integer("seed")), position().samples,
                       run_.job.plan.totalSteps() - step(), encodings_, run_.strategy, goOn);
 }
 
-bool Loop::prepare() {
+bool Trainer::prepare() {
     const Job& job = run_.job;
     const bool encodesFirst = encodesBeforeLoading(job.config, job.compute);
     if (encodesFirst && !encodeAhead()) return false;
@@ -125,64 +125,65 @@ bool Loop::prepare() {
     const Seed seed(run_.recorded.integer("seed"));
     const int64_t workers = job.config.integer("data.workers");
     const int64_t batchSize = job.config.integer("train.batch_size");
-    feed_.emplace(*job.data.training().source, orderFor(job, *team_, seed, position().samples), encodings_,
-                  brokenInTraining_,
-                  Feed::Options{.loader = {.workers = workers, .prefetch = 2 * std::max(batchSize, workers)},
-                                .captionDropout = captionDropout(job.config),
-                                .device = job.compute.device});
+    loader_.emplace(
+        *job.data.training().source, orderFor(job, *dist_, seed, position().samples), encodings_,
+        brokenInTraining_,
+        BatchLoader::Options{.loader = {.workers = workers, .prefetch = 2 * std::max(batchSize, workers)},
+                             .captionDropout = captionDropout(job.config),
+                             .device = job.compute.device});
     return true;
 }
 
-bool Loop::isSaveDue() const {
-    return isLastStep() || cadence("checkpoint.every").isDue(step()) ||
-           run_.job.retention.listed.contains(step());
+bool Trainer::isSaveDue() const {
+    return isLastStep() || interval("checkpoint.every").isDue(step()) ||
+           run_.job.retention.pinned.contains(step());
 }
 
-bool Loop::isPreviewDue() const {
-    const Cadence every = cadence("preview.every");
+bool Trainer::isPreviewDue() const {
+    const Interval every = interval("preview.every");
     return every.period > 0 && (step() == 0 || isLastStep() || every.isDue(step()));
 }
 
-void Loop::harmlessly(Activity activity, const std::function<void()>& work) const {
+void Trainer::harmlessly(Activity activity, const std::function<void()>& work) const {
     try {
-        run_.strategy.apart([&] {
+        run_.strategy.runIndependently([&] {
             try {
                 work();
             } catch (const Interrupted&) {
                 throw;
             } catch (const std::exception& error) {
-                throw SharedFailure(describeFailure(error, run_.job.config, activity));
+                throw CollectiveFailure(describeFailure(error, run_.job.config, activity));
             }
         });
-    } catch (const SharedFailure& failure) {
-        throw StepAbandoned(failure.what());
+    } catch (const CollectiveFailure& failure) {
+        throw StepAborted(failure.what());
     }
 }
 
-void Loop::record(const std::function<void(Recorder&)>& work) const {
-    if (run_.recorder == nullptr) return;
-    const auto excused = team_->excuse();
-    work(*run_.recorder);
+void Trainer::record(const std::function<void(RunWriter&)>& work) const {
+    if (run_.writer == nullptr) return;
+    const auto noTimeout = dist_->suspendTimeout();
+    work(*run_.writer);
 }
 
-void Loop::announce(RunState state) const {
-    record([&](Recorder& r) { r.reporter.announce(state); });
+void Trainer::setState(RunState state) const {
+    record([&](RunWriter& r) { r.reporter.setState(state); });
 }
 
-void Loop::noteDuration(RunState activity, const Stopwatch& watch) const {
-    record([&](Recorder& r) { r.reporter.noteDuration(activity, watch.seconds()); });
+void Trainer::recordDuration(RunState activity, const Stopwatch& watch) const {
+    record([&](RunWriter& r) { r.reporter.recordDuration(activity, watch.seconds()); });
 }
 
-bool Loop::exists(const fs::path& path) const {
-    return team_->all().broadcast(team_->leads() && fs::exists(path) ? 1 : 0) == 1;
+bool Trainer::exists(const fs::path& path) const {
+    return dist_->worldGroup().broadcast(dist_->isMainRank() && fs::exists(path) ? 1 : 0) == 1;
 }
 
-bool Loop::trainStep() {
+bool Trainer::trainStep() {
     const Config& config = run_.job.config;
-    announce(RunState::Training);
+    setState(RunState::Training);
     const int64_t batchSize = config.integer("train.batch_size");
     const bool isFirst = position().samples == 0;
-    std::optional<StepBatches> batches(std::in_place, feed_.value(), batchSize);
+    std::optional<StepBatches> batches(std::in_place, loader_.value(), batchSize);
     double dataSeconds = 0;
     double operations = 0;
     const auto batchAt = [&](int64_t index) -> const Batch& {
@@ -195,21 +196,22 @@ bool Loop::trainStep() {
         return batches->at(index);
     };
     const auto prefetch = [&] {
-        if (run_.job.compute.device.is_cuda()) feed_->prefetch(batchSize);  // the CPU has nothing to overlap
+        if (run_.job.compute.device.is_cuda())
+            loader_->prefetch(batchSize);  // the CPU has nothing to overlap
     };
     const Stopwatch watch;
     std::optional<MetricsRow> row = learner_->step({config.integer("train.accumulate"), batchAt, prefetch});
     const double seconds = watch.seconds();
-    if (isFirst) record([&](Recorder&) { showFirstBatch(batches->drawn()); });
+    if (isFirst) record([&](RunWriter&) { showFirstBatch(batches->drawn()); });
     batches.reset();
     if (!row) return false;
     addMeasures(*row, seconds, dataSeconds);
     addUtilisation(*row, operations);
 
-    const auto recordRow = [&] { record([&](Recorder& r) { r.reporter.record(*row); }); };
+    const auto recordRow = [&] { record([&](RunWriter& r) { r.reporter.record(*row); }); };
     validationLoss_.reset();
     try {
-        if (isSaveDue() || cadence("validation.every").isDue(step())) validate();
+        if (isSaveDue() || interval("validation.every").isDue(step())) validate();
     } catch (const std::exception&) {
         recordRow();  // the step is about to be saved
         throw;
@@ -221,7 +223,7 @@ bool Loop::trainStep() {
     return true;
 }
 
-void Loop::addMeasures(MetricsRow& row, double seconds, double dataSeconds) const {
+void Trainer::addMeasures(MetricsRow& row, double seconds, double dataSeconds) const {
     const Plan& plan = run_.job.plan;
     const auto megabytes = [](int64_t bytes) { return std::round(static_cast<double>(bytes) / 1e5) / 10; };
     row.values.insert(row.values.end(),
@@ -234,59 +236,58 @@ void Loop::addMeasures(MetricsRow& row, double seconds, double dataSeconds) cons
         row.values.emplace_back("device_memory_mb", megabytes(*peak));
 }
 
-void Loop::addUtilisation(MetricsRow& row, double operations) {
-    if (operations == 0 || !team_->leads()) return;
+void Trainer::addUtilisation(MetricsRow& row, double operations) {
+    if (operations == 0 || !dist_->isMainRank()) return;
     if (!peakTeraflops_) {
-        const PeakRate peak = PeakRate::of(run_.job.config, run_.job.compute);
+        const PeakFlops peak = PeakFlops::of(run_.job.config, run_.job.compute);
         peakTeraflops_ = peak.teraflops;
-        const auto clips =
-            static_cast<double>(run_.job.plan.samplesPerStep()) / run_.job.compute.placement.size;
+        const auto clips = static_cast<double>(run_.job.plan.samplesPerStep()) / run_.job.compute.world.size;
         log_->info(fmt::format("Utilisation counts {:.4g} GFLOP a clip, against a peak of {:.4g} TFLOPS ({})",
                                operations / clips / 1e9, peak.teraflops, peak.origin));
     }
-    row.values.insert(
-        row.values.end(),
-        {{"samples_per_device_second", row["samples_per_second"] / run_.job.compute.placement.size},
-         {"mfu", operations / row["step_seconds"] / (1e12 * *peakTeraflops_)}});
+    row.values.insert(row.values.end(),
+                      {{"samples_per_device_second", row["samples_per_second"] / run_.job.compute.world.size},
+                       {"mfu", operations / row["step_seconds"] / (1e12 * *peakTeraflops_)}});
 }
 
 // Read again, as cached latents came without their pixels.
-void Loop::showFirstBatch(const std::vector<Batch>& drawn) const {
+void Trainer::showFirstBatch(const std::vector<Batch>& drawn) const {
     const size_t mostClips = 64;
-    const auto show = [&](const PreviewSink& sink) {
+    const auto visualizeBatch = [&](const PreviewSink& sink) {
         for (size_t index = 0; index < drawn.size() && index * drawn[0].seeds.size() < mostClips; ++index) {
             Batch batch = drawn[index];
             std::vector<Sample> samples;
-            std::vector<Visit> visits;
+            std::vector<SampleRequest> requests;
             samples.reserve(batch.indices.size());
             for (size_t i = 0; i < batch.indices.size(); ++i)
                 samples.push_back({run_.job.data.training().source->load(
-                    visits.emplace_back(batch.indices[i], batch.seeds[i], batch.shared))});
-            batch.tensors = collate(std::move(samples), visits, at::kCPU).tensors;
-            run_.job.recipe->show(batch, sink);
+                    requests.emplace_back(batch.indices[i], batch.seeds[i], batch.globalBatchSeed))});
+            batch.tensors = collate(std::move(samples), requests, at::kCPU).tensors;
+            run_.job.recipe->visualizeBatch(batch, sink);
         }
     };
     try {
-        replaceVideos(run_.folder.firstBatch(), run_.job.config, show);
+        replaceVideos(run_.folder.firstBatch(), run_.job.config, visualizeBatch);
     } catch (const std::exception& error) {
         log_->warn("could not write the first batch as videos: " +
-                   run_.folder.withPlainPaths(messageOf(error)));
+                   run_.folder.withUserPaths(messageOf(error)));
     }
 }
 
-void Loop::validate() {
+void Trainer::validate() {
     if (run_.job.data.validation().members.empty()) return;
-    announce(RunState::Validating);
+    setState(RunState::Validating);
     const Stopwatch watch;
-    HeldOutLoss part;
-    learner_->withJudgedWeights([&] {  // outside, as other ranks may still need this one's pieces
+    ValidationLoss part;
+    learner_->withEmaWeights([&] {  // outside, as other ranks may still need this one's pieces
         harmlessly(Activity::Validating, [&] {
-            part = validationLoss(run_.job, encodings_, brokenInValidation_, [this] { mayStop(); });
+            part =
+                validationLoss(run_.job, encodings_, brokenInValidation_, [this] { throwIfInterrupted(); });
         });
     });
-    validationLoss_ = team_->all().sum(part.loss);
-    validationZeroLoss_ = team_->all().sum(part.ofZeros);
-    noteDuration(RunState::Validating, watch);
+    validationLoss_ = dist_->worldGroup().sum(part.loss);
+    validationZeroLoss_ = dist_->worldGroup().sum(part.ofZeros);
+    recordDuration(RunState::Validating, watch);
     std::string line = fmt::format("Validation loss at step {}: {:.4f}", step(), *validationLoss_);
     if (validationZeroLoss_ > 0) line += fmt::format(" ({:.4f} for predicting zeros)", validationZeroLoss_);
     log_->info(line);
@@ -294,9 +295,9 @@ void Loop::validate() {
 
 // Previews are only there already when asked for twice, or when a crash sent the run back to an earlier
 // checkpoint. They are made again, since the weights or the prompts may differ.
-void Loop::preview() {
+void Trainer::preview() {
     load();
-    announce(RunState::Sampling);
+    setState(RunState::Sampling);
     const Stopwatch watch;
     const fs::path folder = run_.folder.sample(step());
     Videos videos;
@@ -311,40 +312,41 @@ void Loop::preview() {
     const auto render = [&] {
         const auto examples = [&]() -> const Subset& { return run_.job.data.examples(); };
         renderPreviews(
-            *run_.job.recipe, run_.job.compute, encodings_, examples, keep, [this] { mayStop(); }, extend);
+            *run_.job.recipe, run_.job.compute, encodings_, examples, keep, [this] { throwIfInterrupted(); },
+            extend);
     };
-    learner_->withJudgedWeights(
-        [&] { encodings_.withPassingNeeds([&] { harmlessly(Activity::Sampling, render); }); });
+    learner_->withEmaWeights(
+        [&] { encodings_.withTemporaryEncoders([&] { harmlessly(Activity::Sampling, render); }); });
 
-    videos = collectVideos(std::move(videos), team_->all());
+    videos = gatherVideos(std::move(videos), dist_->worldGroup());
     const auto write = [&] {
         replaceVideos(folder, run_.job.config, [&](const PreviewSink& sink) {
             for (const auto& [caption, frames] : videos) sink(caption, frames);
         });
     };
-    harmlessly(Activity::Sampling, [&] { record([&](Recorder& r) { r.reporter.whenThereIsSpace(write); }); });
-    noteDuration(RunState::Sampling, watch);
+    harmlessly(Activity::Sampling, [&] { record([&](RunWriter& r) { r.reporter.retryOnDiskFull(write); }); });
+    recordDuration(RunState::Sampling, watch);
     log_->info(fmt::format("Rendered samples/{} in {:.1f} s", folder.filename().string(), watch.seconds()));
 }
 
-std::optional<RequestFile> Loop::nextRequest() const {
+std::optional<RequestFile> Trainer::nextRequest() const {
     std::optional<RequestFile> pending;
-    if (team_->leads()) {
+    if (dist_->isMainRank()) {
         for (const RequestFile& file : pendingRequests(run_.folder)) {
             if (!pending && !answered_.contains(file.file)) pending = file;
         }
     }
     if (run_.interrupted()) pending = {Request::Stop};
     const int64_t code =
-        std::ranges::max(team_->all().exchange(pending ? static_cast<int64_t>(pending->request) : -1));
+        std::ranges::max(dist_->worldGroup().exchange(pending ? static_cast<int64_t>(pending->request) : -1));
     if (code < 0) return std::nullopt;
     const auto agreed = static_cast<Request>(code);
     return pending && pending->request == agreed ? pending : RequestFile{agreed};
 }
 
-bool Loop::answerRequests(RunState doing) {
+bool Trainer::answerRequests(RunState doing) {
     for (bool paused = false;;) {
-        record([](Recorder& r) {
+        record([](RunWriter& r) {
             r.lock.expectHeld();
             r.saver.poll();
         });
@@ -362,58 +364,58 @@ bool Loop::answerRequests(RunState doing) {
             paused = !paused;
             log_->info(fmt::format("{} at step {}", paused ? "Paused" : "Continuing", step()));
         }
-        if (request != Request::Stop) announce(paused ? RunState::Paused : doing);
+        if (request != Request::Stop) setState(paused ? RunState::Paused : doing);
         pending->remove();
         answered_.insert(pending->file);
         if (request == Request::Stop) return false;
     }
 }
 
-void Loop::startSaving() {
-    announce(RunState::Saving);
+void Trainer::startSaving() {
+    setState(RunState::Saving);
     const Stopwatch watch;
     finishSaving();
     if (savedStep_ == step() && exists(run_.folder.checkpoint(step()))) return;
     load();
-    team_->patiently([&] {
+    dist_->runOnAllRanksWithoutTimeout([&] {
         learner_->snapshot(run_.inputs, [&](Snapshot snapshot) {
             snapshot.config = run_.recorded.toYaml();
-            snapshot.manifest.listed = run_.job.retention.listed.contains(step());
+            snapshot.manifest.pinned = run_.job.retention.pinned.contains(step());
             snapshot.manifest.validationLoss = validationLoss_;
             if (validationLoss_) snapshot.manifest.validationSetup = validationSetup(run_.job);
-            run_.recorder->saver.start(std::move(snapshot));
+            run_.writer->saver.start(std::move(snapshot));
         });
     });
     savedStep_ = step();
-    noteDuration(RunState::Saving, watch);
+    recordDuration(RunState::Saving, watch);
 }
 
-void Loop::finishSaving() const {
-    team_->together([&] { record([](Recorder& r) { r.saver.finish(); }); });
+void Trainer::finishSaving() const {
+    dist_->runOnAllRanks([&] { record([](RunWriter& r) { r.saver.finish(); }); });
 }
 
-void Loop::saveNow() {
+void Trainer::saveNow() {
     startSaving();
     finishSaving();
 }
 
-void Loop::keepSaved() const {
-    record([&](Recorder& r) {
-        r.reporter.whenThereIsSpace([&] { keepCheckpoint(run_.folder.checkpoint(step())); });
+void Trainer::keepSaved() const {
+    record([&](RunWriter& r) {
+        r.reporter.retryOnDiskFull([&] { pinCheckpoint(run_.folder.checkpoint(step())); });
     });
 }
 
-Exit Loop::end(RunState state) {
+ExitCode Trainer::end(RunState state) {
     const bool finished = state == RunState::Finished;
     if (position().samples > 0) saveNow();
     const bool wasAskedFor =
         std::ranges::count(pendingRequests(run_.folder), Request::Save, &RequestFile::request) > 0;
     if (wasAskedFor && savedStep_ == step()) keepSaved();
-    if (finished) record([](Recorder& r) { r.saver.prune(); });
+    if (finished) record([](RunWriter& r) { r.saver.prune(); });
     log_->info(fmt::format("{} at step {} of {}", finished ? "Finished" : "Stopped", step(),
                            run_.job.plan.totalSteps()));
-    announce(state);
-    return finished ? Exit::Done : Exit::Unfinished;
+    setState(state);
+    return finished ? ExitCode::Done : ExitCode::Unfinished;
 }
 
 }  // namespace reelsmith

@@ -10,7 +10,7 @@ namespace reelsmith {
 
 /// The one training loop. Every rank runs it, and takes the same turns: whatever could differ between them
 /// is agreed first.
-class Loop {
+class Trainer {
 public:
     struct Parts {
         const Job& job;
@@ -18,21 +18,23 @@ public:
         const Manifest& inputs;
         const RunFolder& folder;
         const std::optional<Manifest>& checkpoint;  ///< that the run continues from
-        Strategy& strategy;
-        Recorder* recorder;  ///< null but on rank 0
+        ParallelStrategy& strategy;
+        RunWriter* writer;  ///< null but on rank 0
         const std::function<bool()>& interrupted;
     };
 
     /// The networks must be placed, and know where they will be loaded.
-    explicit Loop(const Parts& parts);
+    explicit Trainer(const Parts& parts);
 
-    Exit run();
+    ExitCode run();
 
 private:
     Position position() const;
     int64_t step() const { return position().step; }
     bool isLastStep() const { return step() == run_.job.plan.totalSteps(); }
-    Cadence cadence(std::string_view key) const { return run_.job.plan.cadence(run_.job.config.span(key)); }
+    Interval interval(std::string_view key) const {
+        return run_.job.plan.interval(run_.job.config.span(key));
+    }
     bool isSaveDue() const;
     bool isPreviewDue() const;
 
@@ -40,9 +42,9 @@ private:
     /// between ranks.
     void harmlessly(Activity activity, const std::function<void()>& work) const;
     /// On rank 0 only. It may wait for disk space.
-    void record(const std::function<void(Recorder&)>& work) const;
-    void announce(RunState state) const;
-    void noteDuration(RunState activity, const Stopwatch& watch) const;
+    void record(const std::function<void(RunWriter&)>& work) const;
+    void setState(RunState state) const;
+    void recordDuration(RunState activity, const Stopwatch& watch) const;
     /// As rank 0 sees it.
     bool exists(const fs::path& path) const;
 
@@ -63,7 +65,7 @@ private:
     void validate();
     void preview();
     /// Throws, to leave a preview or a validation, once the run has been asked to end.
-    void mayStop() const;
+    void throwIfInterrupted() const;
     /// Returns false to stop. Does not return while the run is paused.
     bool answerRequests(RunState doing = RunState::Training);
     /// The oldest, on all ranks, though only rank 0 has its file. A signal to any rank is a stop.
@@ -73,16 +75,16 @@ private:
     void saveNow();
     /// For a checkpoint that the user has asked for.
     void keepSaved() const;
-    Exit end(RunState state);
+    ExitCode end(RunState state);
 
     Parts run_;
-    Team* team_;
+    DistributedContext* dist_;
     Log* log_;
-    std::optional<Learner> learner_;
+    std::optional<TrainState> learner_;
     Encodings encodings_;
     BrokenClips brokenInTraining_;
     BrokenClips brokenInValidation_;
-    std::optional<Feed> feed_;              // made once the cache is built, so that it reads ahead from that
+    std::optional<BatchLoader> loader_;     // made once the cache is built, so that it reads ahead from that
     std::set<fs::path> answered_;           // in case a request's file cannot be removed
     std::optional<int64_t> savedStep_;      // of the checkpoint that this engine began with or last wrote
     std::optional<double> validationLoss_;  // of the current step

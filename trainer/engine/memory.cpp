@@ -99,7 +99,7 @@ std::string describeFailure(const std::exception& error, const Config& config, A
                        fmt::join(memoryAdvice(config, activity, onGpu), "; "), message);
 }
 
-void during(Activity activity, const Config& config, const std::function<void()>& work) try {
+void withMemoryAdvice(Activity activity, const Config& config, const std::function<void()>& work) try {
     work();
 } catch (const std::exception& error) {
     if (!isOutOfMemory(error)) throw;

@@ -20,6 +20,6 @@ enum class Activity : uint8_t { Loading, Encoding, Training, Validating, Samplin
 std::string describeFailure(const std::exception& error, const Config& config, Activity activity);
 
 /// Runs `work`. If memory runs out, it throws what describeFailure() says.
-void during(Activity activity, const Config& config, const std::function<void()>& work);
+void withMemoryAdvice(Activity activity, const Config& config, const std::function<void()>& work);
 
 }  // namespace reelsmith

@@ -7,7 +7,7 @@ namespace reelsmith {
 FrozenStorage frozenStorage(const Config& config) {
     FrozenStorage storage{.onHost = config.flag("parallel.offload_frozen"),
                           .residentBlocks = config.integer("train.resident_blocks")};
-    if (storage.residentBlocks > 0 && storage.residentBlocks < FrozenStorage::blocksInTransit)
+    if (storage.residentBlocks > 0 && storage.residentBlocks < FrozenStorage::blocksInFlight)
         config.reject("train.resident_blocks",
                       "must be at least 2, for the block that runs and the next one, or 0 for all");
     const std::string& precision = config.text("train.frozen_precision");
@@ -16,32 +16,32 @@ FrozenStorage frozenStorage(const Config& config) {
     return storage;
 }
 
-Strategy::Options strategyOptions(const Config& config, const Compute& compute) {
-    return {.kind = Strategy::kindNamed(config.text("parallel.strategy")),
+ParallelStrategy::Options strategyOptions(const Config& config, const Compute& compute) {
+    return {.kind = ParallelStrategy::parseKind(config.text("parallel.strategy")),
             .shardSize = static_cast<int>(config.integer("parallel.shard_size")),
             .frozen = frozenStorage(config),
             .device = compute.device,
             .precision = compute.precision};
 }
 
-KeepingRule keepingRule(const Config& config, const Compute& compute) {
-    const Strategy::Options options = strategyOptions(config, compute);
-    const Placement& place = compute.placement;
-    int holders = options.kind == Strategy::Kind::Ddp ? 1 : place.size;
-    if (options.kind == Strategy::Kind::Hybrid)
-        holders = std::min(options.shardSize == 0 ? place.localSize : options.shardSize, place.size);
-    return options.ruleFor(holders);
+StorageRule storageRule(const Config& config, const Compute& compute) {
+    const ParallelStrategy::Options options = strategyOptions(config, compute);
+    const WorldInfo& place = compute.world;
+    int shardCount = options.kind == ParallelStrategy::Kind::Ddp ? 1 : place.size;
+    if (options.kind == ParallelStrategy::Kind::Hybrid)
+        shardCount = std::min(options.shardSize == 0 ? place.localSize : options.shardSize, place.size);
+    return options.ruleFor(shardCount);
 }
 
-bool returnsFreedTensors(const KeepingRule& rule, const Compute& compute) {
-    return compute.device.is_cpu() && (rule.trainedHolders > 1 || !rule.frozen.isPlain());
+bool releasesFreedMemory(const StorageRule& rule, const Compute& compute) {
+    return compute.device.is_cpu() && (rule.trainedShardCount > 1 || !rule.frozen.isPlain());
 }
 
-void placeNetworks(Recipe& recipe, const Config& config, Strategy& strategy) {
-    auto trained = chooseTrained(recipe, config);
+void parallelizeNetworks(Recipe& recipe, const Config& config, ParallelStrategy& strategy) {
+    auto trained = selectTrainableParameters(recipe, config);
     for (const Network& network : recipe.networks())
-        strategy.place(*network.parameters,
-                       [&](const std::string& name) { return trained[network.name].contains(name); });
+        strategy.wrap(*network.parameters,
+                      [&](const std::string& name) { return trained[network.name].contains(name); });
 }
 
 }  // namespace reelsmith

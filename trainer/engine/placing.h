@@ -11,15 +11,15 @@ namespace reelsmith {
 /// Throws ConfigError.
 FrozenStorage frozenStorage(const Config& config);
 
-Strategy::Options strategyOptions(const Config& config, const Compute& compute);
+ParallelStrategy::Options strategyOptions(const Config& config, const Compute& compute);
 
-/// The rule that a Strategy with these settings will follow, worked out without its ranks.
-KeepingRule keepingRule(const Config& config, const Compute& compute);
+/// The rule that a ParallelStrategy with these settings will follow, worked out without its ranks.
+StorageRule storageRule(const Config& config, const Compute& compute);
 
-/// Whether a run calls returnFreedTensors(), as it lends weights on the CPU.
-bool returnsFreedTensors(const KeepingRule& rule, const Compute& compute);
+/// Whether a run calls releaseFreedMemory(), as it lends weights on the CPU.
+bool releasesFreedMemory(const StorageRule& rule, const Compute& compute);
 
 /// Hands the recipe's networks to `strategy`, before they are loaded.
-void placeNetworks(Recipe& recipe, const Config& config, Strategy& strategy);
+void parallelizeNetworks(Recipe& recipe, const Config& config, ParallelStrategy& strategy);
 
 }  // namespace reelsmith

@@ -34,18 +34,19 @@ void replaceVideos(const fs::path& folder, const Config& config, const VideoSour
 }
 
 void renderPreviews(const Recipe& recipe, const Compute& compute, Encodings& encodings,
-                    const Examples& examples, const PreviewSink& sink, const std::function<void()>& mayStop,
-                    const Extend& extend) {
+                    const Examples& examples, const PreviewSink& sink,
+                    const std::function<void()>& throwIfInterrupted, const AppendFrames& extend) {
     const at::NoGradGuard noGrad;
     const Autocast autocast = compute.autocast(Autocast::Casts::Keep);
     const auto embed = [&](const std::string& prompt) { return encodings.embed(prompt); };
     const auto embedAs = [&](const std::string& name, const std::string& text) {
         return encodings.embed(text, name);
     };
-    recipe.preview({compute.device, sink, mayStop, embed, compute.placement, examples, embedAs, extend});
+    recipe.preview(
+        {compute.device, sink, throwIfInterrupted, embed, compute.world, examples, embedAs, extend});
 }
 
-Videos collectVideos(Videos own, const Group& ranks) {
+Videos gatherVideos(Videos own, const ProcessGroup& ranks) {
     if (ranks.size() == 1) return own;
     Json sent = Json::array();
     for (auto& [caption, frames] : own)
@@ -55,7 +56,7 @@ Videos collectVideos(Videos own, const Group& ranks) {
     Json::to_msgpack(sent, bytes);
 
     Videos all;
-    for (const std::string& received : ranks.collect(std::move(bytes))) {
+    for (const std::string& received : ranks.gatherObject(std::move(bytes))) {
         for (Json& video : Json::from_msgpack(received)) {
             Frames& frames = all.emplace_back(video[0].get<std::string>(), Frames()).second;
             video[1].get_to(frames.count);

@@ -7,7 +7,7 @@
 
 namespace reelsmith {
 
-using Extend = std::function<void(const Frames&)>;
+using AppendFrames = std::function<void(const Frames&)>;
 
 /// Writes videos into an existing folder as they come, as MP4 files with an index.
 class VideoFolder {
@@ -31,16 +31,16 @@ using VideoSource = std::function<void(const PreviewSink&)>;
 /// Writes what `source` gives as a VideoFolder that appears whole, in the place of any that was there.
 void replaceVideos(const fs::path& folder, const Config& config, const VideoSource& source);
 
-/// This rank's share of the recipe's previews, in the job's precision. `mayStop` is called often, and may
-/// throw.
+/// This rank's share of the recipe's previews, in the job's precision. `throwIfInterrupted` is called often,
+/// and may throw.
 void renderPreviews(
     const Recipe& recipe, const Compute& compute, Encodings& encodings, const Examples& examples,
-    const PreviewSink& sink, const std::function<void()>& mayStop,
-    const Extend& extend = [](const Frames&) {});
+    const PreviewSink& sink, const std::function<void()>& throwIfInterrupted,
+    const AppendFrames& extend = [](const Frames&) {});
 
 using Videos = std::vector<std::pair<std::string, Frames>>;
 
 /// On rank 0 those of all ranks, in their order; on the others nothing.
-Videos collectVideos(Videos own, const Group& ranks);
+Videos gatherVideos(Videos own, const ProcessGroup& ranks);
 
 }  // namespace reelsmith

@@ -20,7 +20,7 @@ std::vector<ParameterSet*> Encoders::networks() const {
     return all;
 }
 
-void Recipe::show(const Batch& batch, const PreviewSink& sink) const {
+void Recipe::visualizeBatch(const Batch& batch, const PreviewSink& sink) const {
     if (!batch.tensors.contains("video")) return;
     for (size_t i = 0; i < batch.captions.size(); ++i)
         sink(batch.captions[i], toFrames(toPixels(batch.tensors.at("video")[static_cast<int64_t>(i)])));

@@ -15,9 +15,9 @@ namespace reelsmith {
 struct Network {
     std::string name;  ///< also that of its file in a checkpoint
     ParameterSet* parameters;
-    bool trains;             ///< as far as the optimizer's settings do not freeze it
-    bool isAveraged = true;  ///< if it trains, and the run keeps a moving average
-    bool isSampled = true;   ///< false if previews never use it
+    bool trains;                 ///< as far as the optimizer's settings do not freeze it
+    bool usesEma = true;         ///< if it trains, and the run keeps a moving average
+    bool usedInPreviews = true;  ///< false if previews never use it
 };
 
 /// "loss", a mean over the batch that is minimised, and any other scalars to be logged.
@@ -77,11 +77,11 @@ struct PreviewContext {
     Device device;
     PreviewSink sink;
     /// To be called between pieces of work. Throws if the run has to end.
-    std::function<void()> mayStop;
+    std::function<void()> throwIfInterrupted;
     /// Through Encoders::text, if the recipe has that.
     std::function<Tensor(const std::string&)> embed;
     /// Each rank renders its share() of the videos.
-    Placement placement;
+    WorldInfo world;
     Examples examples;
     /// Through the one of Encoders::moreText that has the name.
     std::function<Tensor(const std::string& name, const std::string& text)> embedAs;
@@ -113,9 +113,9 @@ public:
     /// Called without gradients. The same weights must give the same videos.
     virtual void preview(const PreviewContext& context) const = 0;
     /// The frames per second of the user's clip, if that is what preview() works on.
-    virtual std::optional<double> sourceRate() const { return std::nullopt; }
+    virtual std::optional<double> sourceFps() const { return std::nullopt; }
     /// A batch as videos, for the user to see what the model gets. By default, each "video" with its caption.
-    virtual void show(const Batch& batch, const PreviewSink& sink) const;
+    virtual void visualizeBatch(const Batch& batch, const PreviewSink& sink) const;
     /// False if exportTo() takes each tensor through ParameterSet::value(), so that none has to be loaded.
     virtual bool loadsForExport() const { return true; }
     /// Writes the networks into an existing, empty folder, in the form that other programs load.

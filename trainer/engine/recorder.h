@@ -5,9 +5,9 @@
 namespace reelsmith {
 
 /// What writes to the run folder, which only rank 0 does.
-struct Recorder {
-    Recorder(const Job& job, const RunFolder& folder, const RunLock& held, int64_t step, Log& log,
-             Reporter::Listener listener)
+struct RunWriter {
+    RunWriter(const Job& job, const RunFolder& folder, const RunLock& held, int64_t step, Log& log,
+              Reporter::Listener listener)
         : lock(held),
           reporter(job, folder, step, log, std::move(listener)),
           saver(folder, held, job.retention, reporter, log) {}

@@ -41,12 +41,12 @@ std::optional<double> Reporter::secondsLeft() const {
                                                          : "validation.every";
         seconds += duration.remaining(
             step_, total,
-            activity == RunState::Training ? Cadence{1} : job_->plan.cadence(job_->config.span(key)));
+            activity == RunState::Training ? Interval{1} : job_->plan.interval(job_->config.span(key)));
     }
     return seconds;
 }
 
-void Reporter::announce(RunState state, std::string error) {
+void Reporter::setState(RunState state, std::string error) {
     state_ = state;
     status_.setProgress(step_, secondsLeft());
     status_.setState(state, std::move(error));
@@ -54,15 +54,15 @@ void Reporter::announce(RunState state, std::string error) {
 }
 
 void Reporter::record(const MetricsRow& row) {
-    whenThereIsSpace([&] { metrics_.append(row); });
+    retryOnDiskFull([&] { metrics_.append(row); });
     if (job_->config.flag("output.tensorboard")) {
-        whenThereIsSpace([&] {
+        retryOnDiskFull([&] {
             if (!events_) events_.emplace(*folder_, generation_, step_);
             events_->append(row);
         });
     }
     step_ = row.step;
-    noteDuration(RunState::Training, row["step_seconds"]);
+    recordDuration(RunState::Training, row["step_seconds"]);
 
     const int64_t total = job_->plan.totalSteps();
     const bool first = !std::exchange(loss_, row["loss"]);
@@ -81,7 +81,7 @@ void Reporter::sync() const {
         File(entry, O_RDONLY).sync();
 }
 
-void Reporter::whenThereIsSpace(const std::function<void()>& write) {
+void Reporter::retryOnDiskFull(const std::function<void()>& write) {
     const double patience = 60 * job_->config.real("checkpoint.disk_wait_minutes");
     const RunState before = state_;
     std::optional<Stopwatch> waiting;
@@ -95,15 +95,15 @@ void Reporter::whenThereIsSpace(const std::function<void()>& write) {
                 throw std::runtime_error(
                     fmt::format("the disk of {} stayed full for {}. Earlier checkpoints are whole: free some "
                                 "space and continue the run",
-                                folder_->whereabouts().string(), formatDuration(patience)));
+                                folder_->currentPath().string(), formatDuration(patience)));
             }
             if (!waiting) {
                 waiting.emplace();
                 const std::string notice =
                     fmt::format("the disk is full ({}); waiting up to {} for space",
-                                folder_->withPlainPaths(error.what()), formatDuration(patience));
+                                folder_->withUserPaths(error.what()), formatDuration(patience));
                 log_->warn(notice);
-                announce(RunState::Waiting, notice);
+                setState(RunState::Waiting, notice);
             }
         }
         // Ever less often, as an attempt can be costly.
@@ -112,7 +112,7 @@ void Reporter::whenThereIsSpace(const std::function<void()>& write) {
     }
     if (!waiting) return;
     log_->info("There is space again");
-    announce(before);
+    setState(before);
 }
 
 }  // namespace reelsmith

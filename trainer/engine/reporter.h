@@ -26,21 +26,21 @@ public:
     /// Rewinds the metrics to `step`, and then announces a new generation.
     Reporter(const Job& job, const RunFolder& folder, int64_t step, Log& log, Listener listener);
 
-    void announce(RunState state, std::string error = {});
+    void setState(RunState state, std::string error = {});
     /// May be called from any thread.
-    void announceFault(const std::string& fault) { status_.setState(RunState::Failed, fault); }
+    void reportFault(const std::string& fault) { status_.setState(RunState::Failed, fault); }
     void record(const MetricsRow& row);
-    void noteLauncher() { status_.setHasLauncher(); }
-    void noteNewestCheckpoint(int64_t step) { status_.setSavedStep(step); }
+    void setHasLauncher() { status_.setHasLauncher(); }
+    void setSavedStep(int64_t step) { status_.setSavedStep(step); }
     /// Notes how long one round of validating, saving or sampling held training up.
-    void noteDuration(RunState activity, double seconds) { durations_[activity].add(seconds); }
+    void recordDuration(RunState activity, double seconds) { durations_[activity].add(seconds); }
 
     /// Puts the rows so far on the disk, so that no checkpoint is ahead of them. May be called from any
     /// thread.
     void sync() const;
 
     /// Runs `write`, and again for as long as it fails on a full disk, up to `checkpoint.disk_wait_minutes`.
-    void whenThereIsSpace(const std::function<void()>& write);
+    void retryOnDiskFull(const std::function<void()>& write);
 
 private:
     Reporter(const Job& job, const RunFolder& folder, int64_t step, Log& log, Listener listener,

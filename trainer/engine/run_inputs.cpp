@@ -12,7 +12,7 @@ enum class Tensors : uint8_t { Frozen, Trained };
 
 /// Of what the model's own files hold.
 std::string digestOf(Tensors which, Recipe& recipe, const Config& config) {
-    auto trained = chooseTrained(recipe, config);
+    auto trained = selectTrainableParameters(recipe, config);
     std::string facts;
     for (const Network& network : recipe.networks()) {
         facts += digest(*network.parameters, [&](const std::string& name) {
@@ -29,7 +29,7 @@ std::set<std::string> adaptedConvolutions(Recipe& recipe) {
         for (const auto& [name, shape] : shapes) {
             if (shape.size() != 4 || !name.ends_with(".weight")) continue;
             const std::string layer = name.substr(0, name.rfind('.') + 1);
-            if (shapes.contains(layer + loraUp)) layers.insert(fmt::format("{}.{}", network.name, layer));
+            if (shapes.contains(layer + loraB)) layers.insert(fmt::format("{}.{}", network.name, layer));
         }
     }
     return layers;
@@ -48,12 +48,12 @@ Manifest newestModelRecord(const RunFolder& run, const Manifest& saved) {
 
 }  // namespace
 
-Manifest describeInputs(const Job& job, const std::optional<Manifest>& checkpoint) {
+Manifest inputManifest(const Job& job, const std::optional<Manifest>& checkpoint) {
     const bool knowsStart = checkpoint && !checkpoint->startDigest.empty();
     return {.clips = std::ssize(job.data.training().members),
             .samplesPerStep = job.plan.samplesPerStep(),
             .dataDigest = job.data.training().digest(),
-            .heldOutDigest = job.data.validation().digest(),
+            .validationDigest = job.data.validation().digest(),
             .frozenDigest =
                 checkpoint ? checkpoint->frozenDigest : digestOf(Tensors::Frozen, *job.recipe, job.config),
             .startDigest =
@@ -82,7 +82,7 @@ std::optional<std::string> expectSameModel(Recipe& recipe, const ModelDescriptio
     };
     Manifest known = newestModelRecord(run, saved);
     const auto isStillThere = [&](const std::string& key) {
-        return !hasScheme(recorded.text(key)) && whyMissing(recorded.text(key)).empty();
+        return !hasScheme(recorded.text(key)) && missingPathReason(recorded.text(key)).empty();
     };
     if (known.startDigest.empty() && !moved.empty() && std::ranges::all_of(moved, isStillThere)) {
         Log unheard;
@@ -112,7 +112,7 @@ void expectSameData(const DataSplit& data, const Config& config, const MovedPath
                     const Manifest& saved) {
     if (moved.data.empty()) return;
     const bool trainsAlike = data.training().digest() == saved.dataDigest;
-    if (trainsAlike && data.validation().digest() == saved.heldOutDigest) return;
+    if (trainsAlike && data.validation().digest() == saved.validationDigest) return;
     config.reject(trainsAlike ? moved.data.back() : moved.data.front(),
                   fmt::format("has other clips or captions than the run had at step {}; to go on with these "
                               "all the same, put this path in the run's own config.yaml",
@@ -126,9 +126,9 @@ void keepSourceCheckpoints(const Config& config, Log& log) {
         if (!path.is_absolute()) continue;
         const fs::path folder = fs::is_directory(path) ? path : path.parent_path();
         const RunFolder run(folder.parent_path().parent_path());
-        if (folder.parent_path() != run.checkpoints() || !run.holdsRun()) continue;
+        if (folder.parent_path() != run.checkpoints() || !run.containsRun()) continue;
         try {
-            keepCheckpoint(folder);
+            pinCheckpoint(folder);
         } catch (const std::exception& error) {
             log.warn(fmt::format("this run needs {} at every start, and cannot keep it from being pruned: {}",
                                  folder.string(), error.what()));

@@ -8,7 +8,7 @@ namespace reelsmith {
 
 /// As a run's checkpoints record them. Reads the weights whose digests are not in the `checkpoint` that the
 /// run continues from.
-Manifest describeInputs(const Job& job, const std::optional<Manifest>& checkpoint);
+Manifest inputManifest(const Job& job, const std::optional<Manifest>& checkpoint);
 
 /// The settings of `config` that lead to the run's model, or to its data, and differ from `recorded`.
 struct MovedPaths {

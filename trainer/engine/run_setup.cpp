@@ -20,7 +20,7 @@ constexpr auto moves = "moves";
 /// They may differ, as it is their content that must not.
 void compareSettings(StartingPoint& start, const Job& job, const Config& recorded, const RunFolder& folder) {
     const Config& config = job.config;
-    const Config saved = job.data.withFindings(
+    const Config saved = job.data.withDetectedSettings(
         start.checkpoint.manifest ? readStoredConfig(config.schema(), folder.checkpoint(start.step()))
                                   : recorded);
     if (!std::holds_alternative<int64_t>(config.value("seed")))
@@ -56,10 +56,10 @@ void compareBatch(StartingPoint& start, const Job& job) {
             "train.steps",
             fmt::format("is in epochs, which the run has counted at {} a step; keep train.batch_size "
                         "times train.accumulate times the ranks at that, or give this in steps",
-                        counted(before, "clip")));
+                        pluralize(before, "clip")));
     }
     start.warnings.push_back(
-        fmt::format("a step now takes {}, not {}", counted(job.plan.samplesPerStep(), "clip"), before));
+        fmt::format("a step now takes {}, not {}", pluralize(job.plan.samplesPerStep(), "clip"), before));
 }
 
 void expectStepsLeft(const StartingPoint& start, const Job& job, const RunFolder& folder) {
@@ -87,13 +87,14 @@ void expectStepsLeft(const StartingPoint& start, const Job& job, const RunFolder
 }
 
 /// A finished run whose optimizer's files have been deleted to save space is not damaged.
-Needed neededFor(const Job& job, const RunFolder& folder) {
+CheckpointScope neededFor(const Job& job, const RunFolder& folder) {
     const auto steps = folder.checkpointSteps();
-    if (steps.empty() || steps.back() != job.plan.totalSteps()) return Needed::Everything;
+    if (steps.empty() || steps.back() != job.plan.totalSteps()) return CheckpointScope::Everything;
     const auto isThere = [&](const Update& update) {
         return fs::exists(folder.checkpoint(steps.back()) / optimizerFile(update.name));
     };
-    return std::ranges::any_of(job.recipe->updates(), isThere) ? Needed::Everything : Needed::Weights;
+    return std::ranges::any_of(job.recipe->updates(), isThere) ? CheckpointScope::Everything
+                                                               : CheckpointScope::Weights;
 }
 
 }  // namespace
@@ -101,7 +102,7 @@ Needed neededFor(const Job& job, const RunFolder& folder) {
 Config readStoredConfig(const Schema& schema, const fs::path& folder) {
     const fs::path file = folder / "config.yaml";
     const Catalog sameRecipe{schema};
-    const ParsedConfig stored = parseConfig(sameRecipe, readRecord(sameRecipe, folder), file);
+    const ParsedConfig stored = parseConfig(sameRecipe, readSavedConfig(sameRecipe, folder), file);
     if (!stored.config)
         throw BadInput("the run in {} cannot be continued with this config: {}", folder.string(),
                        stored.problems.at(0).text());
@@ -111,10 +112,10 @@ Config readStoredConfig(const Schema& schema, const fs::path& folder) {
 }
 
 StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
-    folder.expectRunOrFree();
+    folder.expectRunOrEmpty();
     StartingPoint start{.config = job.config.with("seed", chooseSeed(job.config))};
-    if (!folder.holdsRun()) return start;
-    start.checkpoint = newestSoundCheckpoint(folder, neededFor(job, folder));
+    if (!folder.containsRun()) return start;
+    start.checkpoint = latestValidCheckpoint(folder, neededFor(job, folder));
     const Config recorded = readStoredConfig(job.config.schema(), folder.root());
     compareSettings(start, job, recorded, folder);
     compareBatch(start, job);
@@ -136,9 +137,9 @@ StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
             fmt::format("the training data has changed since step {}: {}", saved.step,
                         clips == saved.clips
                             ? "it has as many clips, but their content, captions, repeats or order differ"
-                            : fmt::format("it has {}, not {}", counted(clips, "clip"), saved.clips)));
+                            : fmt::format("it has {}, not {}", pluralize(clips, "clip"), saved.clips)));
     }
-    if (job.data.validation().digest() != saved.heldOutDigest) {
+    if (job.data.validation().digest() != saved.validationDigest) {
         start.warnings.push_back(
             fmt::format("the validation clips have changed since step {}, so their loss is not comparable "
                         "with the earlier ones, and some may have been trained on",
@@ -171,14 +172,14 @@ void expectWritable(const Config& config, const RunFolder& folder) {
 }
 
 void prepareRunFolder(const Config& config, const RunFolder& folder) {
-    if (folder.holdsRun()) {
-        removePartials(folder.place());
+    if (folder.containsRun()) {
+        removePartialFiles(folder.ioPath());
     } else {
         writeAtomically(folder.config(), config.toYaml());
     }
     for (const fs::path& part : {folder.requests(), folder.samples(), folder.checkpoints()}) {
         fs::create_directories(part);
-        removePartials(part);
+        removePartialFiles(part);
     }
     for (const RequestFile& stale : pendingRequests(folder)) stale.remove();
 }

@@ -7,7 +7,7 @@ namespace reelsmith {
 /// Where a job starts in a run folder.
 struct StartingPoint {
     Config config;  ///< the job's, with a definite seed
-    SoundCheckpoint checkpoint;
+    LatestCheckpoint checkpoint;
     std::vector<std::string> changes;  ///< to the run's settings, in words
     std::vector<std::string> warnings;
 

@@ -10,7 +10,7 @@ constexpr std::string_view averagedSuffix = ".ema.safetensors";
 }  // namespace
 
 std::string weightsFile(const std::string& network, WeightKind kind) {
-    return fmt::format("{}{}", network, kind == WeightKind::Averaged ? averagedSuffix : ".safetensors");
+    return fmt::format("{}{}", network, kind == WeightKind::Ema ? averagedSuffix : ".safetensors");
 }
 
 std::string optimizerFile(const std::string& update) {
@@ -42,65 +42,65 @@ void Snapshot::write(const fs::path& folder) const {
         writeSafetensors(folder / file.first, file.second, values, {});
     }
     writeAtomically(folder / "config.yaml", config, Durability::Cached);
-    sealCheckpoint(folder, manifest);
+    finalizeCheckpoint(folder, manifest);
 }
 
-void takeSnapshot(const Manifest& manifest, const std::map<std::string, Portions>& files,
-                  const Group& holders, const std::function<void(Snapshot)>& use) {
+void takeSnapshot(const Manifest& manifest, const std::map<std::string, LocalShards>& files,
+                  const ProcessGroup& shardGroup, const std::function<void(Snapshot)>& use) {
     std::map<std::string, NamedTensors> tensors;
     std::map<std::pair<std::string, std::string>, size_t> indices;
-    std::vector<Portion> all;
-    for (const auto& [file, portions] : files) {
-        for (const auto& [name, portion] : portions) {
+    std::vector<LocalShard> all;
+    for (const auto& [file, shards] : files) {
+        for (const auto& [name, portion] : shards) {
             tensors[file][name] =
-                holders.size() == 1
-                    ? portion.held
-                    : at::empty(portion.shape, at::device(at::kMeta).dtype(portion.held.dtype()));
+                shardGroup.size() == 1
+                    ? portion.local
+                    : at::empty(portion.shape, at::device(at::kMeta).dtype(portion.local.dtype()));
             indices[{file, name}] = all.size();
             all.push_back(portion);
         }
     }
-    if (holders.size() == 1) return use({manifest, std::move(tensors)});
-    offerToFirst(all, holders, [&](const FetchWhole& fetch) {
+    if (shardGroup.size() == 1) return use({manifest, std::move(tensors)});
+    gatherOnFirstRank(all, shardGroup, [&](const FetchFullTensor& fetch) {
         use({manifest, std::move(tensors), [&](const std::string& file, const std::string& name) {
                  return fetch(indices.at({file, name}));
              }});
     });
 }
 
-void fillFrom(const fs::path& file, const Portions& portions, const Group& holders) {
+void fillFrom(const fs::path& file, const LocalShards& shards, const ProcessGroup& shardGroup) {
     const TensorFile stored(file);
-    if (stored.entries().size() != portions.size())
+    if (stored.entries().size() != shards.size())
         throw BadInput("{} was saved with other tensors training, or with another optimizer", file.string());
-    for (const auto& [name, portion] : portions) {
+    for (const auto& [name, portion] : shards) {
         const auto entry = stored.entries().find(name);
         if (entry == stored.entries().end() || entry->second.shape != portion.shape)
             throw BadInput("{} has no {} of the right shape", file.string(), name);
-        fillPortion(portion.held, stored.read(name), holders);
+        fillLocalShard(portion.local, stored.read(name), shardGroup);
     }
 }
 
-bool hasAverages(const Manifest& manifest) {
+bool hasEma(const Manifest& manifest) {
     return std::ranges::any_of(manifest.files,
                                [](const auto& file) { return file.first.ends_with(averagedSuffix); });
 }
 
 void bindCheckpoint(Recipe& recipe, const fs::path& folder, const Manifest& manifest, WeightKind kind) {
     for (const Network& network : recipe.networks()) {
-        const std::string file = weightsFile(network.name, network.isAveraged ? kind : WeightKind::Trained);
+        const std::string file = weightsFile(network.name, network.usesEma ? kind : WeightKind::Trained);
         if (manifest.files.contains(file)) network.parameters->overlay(TensorFile(folder / file));
     }
 }
 
-void loadNetworksLater(Recipe& recipe, Seed seed, Device device) {
+void loadNetworksLazily(Recipe& recipe, Seed seed, Device device) {
     for (const Network& network : recipe.networks())
-        network.parameters->loadLater(device, seed / "weights" / network.name);
+        network.parameters->loadLazily(device, seed / "weights" / network.name);
 }
 
 void loadModel(Recipe& recipe, Activity activity) {
     const std::vector<ParameterSet*> encoders = recipe.encoders().networks();
     for (const Network& network : recipe.networks()) {
-        if (activity == Activity::Sampling && !network.isSampled) continue;
+        if (activity == Activity::Sampling && !network.usedInPreviews) continue;
         if (std::ranges::count(encoders, network.parameters) == 0) network.parameters->ensureLoaded();
     }
 }

@@ -7,7 +7,7 @@
 
 namespace reelsmith {
 
-enum class WeightKind : uint8_t { Trained, Averaged };
+enum class WeightKind : uint8_t { Trained, Ema };
 
 // The names of the files in a checkpoint.
 std::string weightsFile(const std::string& network, WeightKind kind);
@@ -38,27 +38,27 @@ private:
     Fetch fetch_;
 };
 
-/// Calls `use`, on rank 0 alone, with a snapshot of what all of `holders` have of these files.
-void takeSnapshot(const Manifest& manifest, const std::map<std::string, Portions>& files,
-                  const Group& holders, const std::function<void(Snapshot)>& use);
+/// Calls `use`, on rank 0 alone, with a snapshot of what all of `shardGroup` have of these files.
+void takeSnapshot(const Manifest& manifest, const std::map<std::string, LocalShards>& files,
+                  const ProcessGroup& shardGroup, const std::function<void(Snapshot)>& use);
 
-/// Copies this rank's part of a checkpoint's file into `portions`. Throws BadInput unless it has exactly
+/// Copies this rank's part of a checkpoint's file into `shards`. Throws BadInput unless it has exactly
 /// those.
-void fillFrom(const fs::path& file, const Portions& portions, const Group& holders);
+void fillFrom(const fs::path& file, const LocalShards& shards, const ProcessGroup& shardGroup);
 
-bool hasAverages(const Manifest& manifest);
+bool hasEma(const Manifest& manifest);
 
 /// Makes the networks load from a checkpoint the tensors that it has, which are those that trained.
 void bindCheckpoint(Recipe& recipe, const fs::path& folder, const Manifest& manifest, WeightKind kind);
 
 /// Tells each network where and from what seed it is to be loaded, once that is asked for.
-void loadNetworksLater(Recipe& recipe, Seed seed, Device device);
+void loadNetworksLazily(Recipe& recipe, Seed seed, Device device);
 /// After that, reads or initialises the networks' tensors, but for the encoders', which are read when needed,
 /// and those that `activity` never uses.
 void loadModel(Recipe& recipe, Activity activity = Activity::Training);
 
 inline void loadNetworks(Recipe& recipe, Seed seed, Device device, Activity activity = Activity::Training) {
-    loadNetworksLater(recipe, seed, device);
+    loadNetworksLazily(recipe, seed, device);
     loadModel(recipe, activity);
 }
 

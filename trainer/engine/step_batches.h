@@ -7,7 +7,7 @@ namespace reelsmith {
 /// The batches of one step. Only one has its tensors in memory at a time, however many are accumulated.
 class StepBatches {
 public:
-    StepBatches(Feed& feed, int64_t batchSize) : feed_(&feed), batchSize_(batchSize) {}
+    StepBatches(BatchLoader& loader, int64_t batchSize) : loader_(&loader), batchSize_(batchSize) {}
 
     /// Whether at() has nothing to load.
     bool holds(int64_t index) const { return index == index_; }
@@ -18,7 +18,7 @@ public:
     const std::vector<Batch>& drawn() const { return drawn_; }
 
 private:
-    Feed* feed_;
+    BatchLoader* loader_;
     int64_t batchSize_;
     std::vector<Batch> drawn_;
     int64_t index_ = -1;

@@ -26,9 +26,10 @@ public:
     }
 
     /// The time for doing it as often as it falls due after `step`, and once more at `total`.
-    double remaining(int64_t step, int64_t total, Cadence cadence) const {
-        if (step >= total || cadence.period == 0) return 0;
-        return mean_ * static_cast<double>(cadence.timesBy(total - 1) - cadence.timesBy(step) + 1);
+    double remaining(int64_t step, int64_t total, Interval interval) const {
+        if (step >= total || interval.period == 0) return 0;
+        return mean_ *
+               static_cast<double>(interval.countThrough(total - 1) - interval.countThrough(step) + 1);
     }
 
 private:

@@ -13,47 +13,50 @@ namespace reelsmith {
 namespace {
 
 /// Ranks that differ in any of these would train on without a sign, or wait for each other for ever.
-void expectOneJob(const Job& job, Team& team) {
-    if (team.isAlone()) return;
-    const auto excused = team.excuse();
-    const bool perMachine = hasClipsPerMachine(job.config);
+void expectOneJob(const Job& job, DistributedContext& dist) {
+    if (dist.isSingleRank()) return;
+    const auto noTimeout = dist.suspendTimeout();
+    const bool perMachine = hasPerNodeData(job.config);
     const Config common = perMachine ? job.config.with("data.path", "").with("data.root", "") : job.config;
-    team.expectSame("settings", common.with("devices", TextList()).toYaml());
-    team.expectSame("kind of device or precision",
-                    fmt::format("{} {}", job.compute.device.is_cpu(), c10::toString(job.compute.precision)));
-    if (!perMachine) team.expectSame("clips", job.data.training().digest() + job.data.validation().digest());
-    if (team.placement().localSize == team.placement().size) return;
+    dist.expectSameOnAllRanks("settings", common.with("devices", TextList()).toYaml());
+    dist.expectSameOnAllRanks(
+        "kind of device or precision",
+        fmt::format("{} {}", job.compute.device.is_cpu(), c10::toString(job.compute.precision)));
+    if (!perMachine)
+        dist.expectSameOnAllRanks("clips", job.data.training().digest() + job.data.validation().digest());
+    if (dist.world().localSize == dist.world().size) return;
     std::string weights;
-    if (team.machine() == team.placement().rank) {
+    if (dist.nodeLeaderRank() == dist.world().rank) {
         for (const ModelDescription::Part& part : job.model.parts) weights += dumpJson(part.fields);
         for (const Network& network : job.recipe->networks()) weights += digest(*network.parameters);
     }
-    team.expectSame("model files", weights);
+    dist.expectSameOnAllRanks("model files", weights);
 }
 
 /// Rank 0 takes the lock and decides; the others follow it. `folder` is held from then on, by each rank that
 /// has anything to do with it.
-StartingPoint agreeOnStart(const Job& job, RunFolder& folder, Team& team, std::optional<RunLock>& lock) {
+StartingPoint agreeOnStart(const Job& job, RunFolder& folder, DistributedContext& dist,
+                           std::optional<RunLock>& lock) {
     const RunFolder named = folder;
     StartingPoint start{.config = job.config.with("seed", int64_t{0})};
-    team.patiently([&] {
-        if (!team.leads()) return;
+    dist.runOnAllRanksWithoutTimeout([&] {
+        if (!dist.isMainRank()) return;
         expectWritable(job.config, named);
-        named.expectRunOrFree();
+        named.expectRunOrEmpty();
         fs::create_directories(named.root());
-        folder = named.held();
+        folder = named.opened();
         lock.emplace(folder);
         start = findStartingPoint(job, named);
     });
-    const int64_t seed = team.all().broadcast(start.config.integer("seed"));
-    const int64_t step = team.all().broadcast(start.checkpoint.manifest ? start.step() : -1);
-    team.patiently([&] {
-        if (team.leads()) return;
+    const int64_t seed = dist.worldGroup().broadcast(start.config.integer("seed"));
+    const int64_t step = dist.worldGroup().broadcast(start.checkpoint.manifest ? start.step() : -1);
+    dist.runOnAllRanksWithoutTimeout([&] {
+        if (dist.isMainRank()) return;
         start = followStartingPoint(job, named, seed, step);
-        if (start.checkpoint.manifest) folder = named.held();
+        if (start.checkpoint.manifest) folder = named.opened();
     });
-    team.patiently([&] {
-        if (std::error_code gone; team.leads() && !fs::equivalent(named.root(), folder.place(), gone))
+    dist.runOnAllRanksWithoutTimeout([&] {
+        if (std::error_code gone; dist.isMainRank() && !fs::equivalent(named.root(), folder.ioPath(), gone))
             throw BadInput("{} was moved or replaced while the run was starting", named.root().string());
     });
     return start;
@@ -64,7 +67,7 @@ std::string recordSettings(const Job& job, const RunFolder& folder, const Starti
                            Reporter& reporter) {
     History history = History::read(folder, start.config.schema());
     history.continueFrom(start.step(), start.config, job.data.training().digest());
-    reporter.whenThereIsSpace([&] {
+    reporter.retryOnDiskFull([&] {
         history.write(folder);
         writeAtomically(folder.config(), start.config.toYaml());
     });
@@ -80,74 +83,75 @@ void introduce(const Job& job, const RunFolder& folder, const StartingPoint& sta
     // checkpoint.
     for (const auto& damaged : start.checkpoint.damaged)
         log.info("The damaged checkpoint is kept as checkpoints/" +
-                 setAside(folder, damaged.first, "damaged").filename().string());
+                 quarantineCheckpoint(folder, damaged.first, "damaged").filename().string());
     for (const auto& change : start.changes) log.info(change);
     for (const auto& [name, value] : job.describe()) log.info(fmt::format("{}: {}", name, value));
     log.info(fmt::format("Seed: {}", start.config.integer("seed")));
 }
 
-Exit runLoop(const Job& job, const RunFolder& folder, const StartingPoint& start, Strategy& strategy,
-             Recorder* recorder, const TrainingHooks& hooks) {
-    Team& team = strategy.team();
+ExitCode runLoop(const Job& job, const RunFolder& folder, const StartingPoint& start,
+                 ParallelStrategy& strategy, RunWriter* writer, const TrainingHooks& hooks) {
+    DistributedContext& dist = strategy.dist();
     Manifest inputs;
-    std::optional<Loop> loop;
-    team.patiently([&] {
-        if (recorder != nullptr) {
-            const std::string runId = recordSettings(job, folder, start, recorder->reporter);
-            introduce(job, folder, start, team.log());
-            keepSourceCheckpoints(job.config, team.log());
-            inputs = describeInputs(job, start.checkpoint.manifest);
+    std::optional<Trainer> trainer;
+    dist.runOnAllRanksWithoutTimeout([&] {
+        if (writer != nullptr) {
+            const std::string runId = recordSettings(job, folder, start, writer->reporter);
+            introduce(job, folder, start, dist.log());
+            keepSourceCheckpoints(job.config, dist.log());
+            inputs = inputManifest(job, start.checkpoint.manifest);
             inputs.runId = runId;
         }
-        placeNetworks(*job.recipe, job.config, strategy);
-        loadNetworksLater(*job.recipe, Seed(start.config.integer("seed")), job.compute.device);
-        loop.emplace(Loop::Parts{job, start.config, inputs, folder, start.checkpoint.manifest, strategy,
-                                 recorder, hooks.interrupted});
+        parallelizeNetworks(*job.recipe, job.config, strategy);
+        loadNetworksLazily(*job.recipe, Seed(start.config.integer("seed")), job.compute.device);
+        trainer.emplace(Trainer::Parts{job, start.config, inputs, folder, start.checkpoint.manifest, strategy,
+                                       writer, hooks.interrupted});
     });
-    team.relayWarnings();
-    return loop.value().run();
+    dist.relayWarnings();
+    return trainer.value().run();
 }
 
 }  // namespace
 
-Exit train(const Job& job, RunFolder folder, Team& team, const TrainingHooks& hooks) {
-    expectOneJob(job, team);
-    Strategy strategy(team, strategyOptions(job.config, job.compute));
-    if (returnsFreedTensors(keepingRule(job.config, job.compute), job.compute)) returnFreedTensors();
+ExitCode train(const Job& job, RunFolder folder, DistributedContext& dist, const TrainingHooks& hooks) {
+    expectOneJob(job, dist);
+    ParallelStrategy strategy(dist, strategyOptions(job.config, job.compute));
+    if (releasesFreedMemory(storageRule(job.config, job.compute), job.compute)) releaseFreedMemory();
     std::optional<RunLock> lock;
-    const StartingPoint start = agreeOnStart(job, folder, team, lock);
+    const StartingPoint start = agreeOnStart(job, folder, dist, lock);
 
-    std::unique_ptr<Recorder> recorder;
+    std::unique_ptr<RunWriter> writer;
     const auto forget = c10::make_scope_exit([&] {
-        team.onFault({});
-        hooks.onEnd(RunFolder(folder.whereabouts()));
+        dist.onFault({});
+        hooks.onEnd(RunFolder(folder.currentPath()));
     });
-    team.patiently([&] {
-        if (!team.leads()) return;
+    dist.runOnAllRanksWithoutTimeout([&] {
+        if (!dist.isMainRank()) return;
         prepareRunFolder(start.config, folder);
-        team.log().appendTo(folder.log());
-        recorder =
-            std::make_unique<Recorder>(job, folder, lock.value(), start.step(), team.log(), hooks.onProgress);
-        if (hooks.hasLauncher) recorder->reporter.noteLauncher();
-        team.onFault([&](const std::string& fault) {
-            recorder->reporter.announceFault(fault);
-            recorder->saver.linger(timeForLastAct);
+        dist.log().appendTo(folder.log());
+        writer = std::make_unique<RunWriter>(job, folder, lock.value(), start.step(), dist.log(),
+                                             hooks.onProgress);
+        if (hooks.hasLauncher) writer->reporter.setHasLauncher();
+        dist.onFault([&](const std::string& fault) {
+            writer->reporter.reportFault(fault);
+            writer->saver.waitForWrite(faultHandlerTimeout);
         });
     });
     try {
-        return runLoop(job, folder, start, strategy, recorder.get(), hooks);
+        return runLoop(job, folder, start, strategy, writer.get(), hooks);
     } catch (const std::exception& error) {
-        const bool described = dynamic_cast<const StepAbandoned*>(&error) != nullptr;
-        const std::string lost = lock ? lock->fault() : "";  // the cause of whatever failed then
+        const bool described = dynamic_cast<const StepAborted*>(&error) != nullptr;
+        const std::string lost = lock ? lock->lostReason() : "";  // the cause of whatever failed then
         const std::string message =
             !lost.empty()
                 ? lost
-                : folder.withPlainPaths(described ? error.what()
-                                                  : describeFailure(error, job.config, Activity::Training));
-        if (!team.isAlone() && dynamic_cast<const SharedFailure*>(&error) == nullptr) team.abandon(message);
-        team.log().write(Log::Level::Error, message);
-        if (recorder && lost.empty()) recorder->reporter.announce(RunState::Failed, message);
-        return Exit::Failed;
+                : folder.withUserPaths(described ? error.what()
+                                                 : describeFailure(error, job.config, Activity::Training));
+        if (!dist.isSingleRank() && dynamic_cast<const CollectiveFailure*>(&error) == nullptr)
+            dist.abortAllRanks(message);
+        dist.log().write(Log::Level::Error, message);
+        if (writer && lost.empty()) writer->reporter.setState(RunState::Failed, message);
+        return ExitCode::Failed;
     }
 }
 

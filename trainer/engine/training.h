@@ -16,13 +16,13 @@ struct TrainingHooks {
 };
 
 /// Trains `job` in `folder`, or continues the run there from its newest sound checkpoint. Throws BadInput,
-/// with the folder as it was, if the job cannot run there. Later failures are logged and give Exit::Failed.
-/// It follows the folder if that is renamed meanwhile.
-/// Each rank of `team` calls this, with a job for its own placement.
-Exit train(const Job& job, RunFolder folder, Team& team, const TrainingHooks& hooks = {});
+/// with the folder as it was, if the job cannot run there. Later failures are logged and give
+/// ExitCode::Failed. It follows the folder if that is renamed meanwhile. Each rank of `dist` calls this, with
+/// a job for its own placement.
+ExitCode train(const Job& job, RunFolder folder, DistributedContext& dist, const TrainingHooks& hooks = {});
 
-inline Exit train(const Job& job, const RunFolder& folder, Log& log, const TrainingHooks& hooks = {}) {
-    Team alone(log);
+inline ExitCode train(const Job& job, const RunFolder& folder, Log& log, const TrainingHooks& hooks = {}) {
+    DistributedContext alone(log);
     return train(job, folder, alone, hooks);
 }
 

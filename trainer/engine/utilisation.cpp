@@ -44,7 +44,7 @@ std::optional<double> publishedTeraflops(std::string_view gpu) {
     return std::nullopt;
 }
 
-PeakRate PeakRate::of(const Config& config, const Compute& compute) {
+PeakFlops PeakFlops::of(const Config& config, const Compute& compute) {
     constexpr auto key = "train.peak_tflops";
     if (config.schema().find(key) != nullptr && std::holds_alternative<double>(config.value(key)))
         return {config.real(key), key};

@@ -5,12 +5,12 @@
 namespace reelsmith {
 
 /// The most that a device can compute in a job's precision, which model FLOP utilisation is a share of.
-struct PeakRate {
+struct PeakFlops {
     double teraflops = 0;
     std::string origin;  ///< for the log
 
     /// From `train.peak_tflops`, from publishedTeraflops(), or else by timing a matrix product.
-    static PeakRate of(const Config& config, const Compute& compute);
+    static PeakFlops of(const Config& config, const Compute& compute);
 };
 
 /// The maker's figure for dense products in bf16 or fp16, by the name that the driver gives a GPU.

@@ -4,16 +4,16 @@
 
 namespace reelsmith {
 
-std::vector<Visit> validationVisits(const Job& job) {
+std::vector<SampleRequest> validationRequests(const Job& job) {
     const Subset& clips = job.data.validation();
     std::set<std::pair<int, int64_t>> byBucket;
     for (const int64_t index : clips.members) byBucket.emplace(clips.source->bucket(index), index);
-    std::vector<Visit> visits;
+    std::vector<SampleRequest> requests;
     for (const auto& clip : byBucket) {
         for (int64_t draw = 0; draw < job.config.integer("validation.draws"); ++draw)
-            visits.push_back({clip.second, Seed() / "validation" / std::ssize(visits)});
+            requests.push_back({clip.second, Seed() / "validation" / std::ssize(requests)});
     }
-    return visits;
+    return requests;
 }
 
 std::string validationSetup(const Job& job) {
@@ -24,49 +24,49 @@ std::string validationSetup(const Job& job) {
         if (counts) facts += formatValue(job.config.value(setting.key)) + " ";
     }
     const SampleSource* source = job.data.validation().source;
-    for (const Visit& visit : validationVisits(job))
-        facts += source->contentKey(visit) + source->caption(visit.index);
+    for (const SampleRequest& request : validationRequests(job))
+        facts += source->contentKey(request) + source->caption(request.index);
     return digest(facts);
 }
 
-HeldOutLoss validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
-                           const std::function<void()>& mayStop) {
+ValidationLoss validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
+                              const std::function<void()>& throwIfInterrupted) {
     const SampleSource& source = *job.data.validation().source;
-    const std::vector<Visit> visits = validationVisits(job);
+    const std::vector<SampleRequest> requests = validationRequests(job);
     // Clips that only one machine has are shared among its ranks, and its mean counts by their number.
-    const Placement& everyone = job.compute.placement;
-    const bool isLocal = hasClipsPerMachine(job.config) && job.config.text("validation.path").empty();
-    const Placement sharers =
-        isLocal ? Placement{.rank = everyone.localRank, .size = everyone.localSize} : everyone;
-    const auto [first, end] = sharers.share(std::ssize(visits));
+    const WorldInfo& everyone = job.compute.world;
+    const bool isLocal = hasPerNodeData(job.config) && job.config.text("validation.path").empty();
+    const WorldInfo sharers =
+        isLocal ? WorldInfo{.rank = everyone.localRank, .size = everyone.localSize} : everyone;
+    const auto [first, end] = sharers.share(std::ssize(requests));
     const int64_t batchSize = job.config.integer("train.batch_size");
     const int64_t workers = job.config.integer("data.workers");
-    Feed feed(source, [&](int64_t position) { return visits[position]; }, encodings, broken,
-              {.loader = {.position = first,
-                          .end = end,
-                          .workers = workers,
-                          .prefetch = std::max(batchSize, workers)},
-               .device = job.compute.device});
+    BatchLoader loader(source, [&](int64_t position) { return requests[position]; }, encodings, broken,
+                       {.loader = {.position = first,
+                                   .end = end,
+                                   .workers = workers,
+                                   .prefetch = std::max(batchSize, workers)},
+                        .device = job.compute.device});
 
     const at::NoGradGuard noGrad;
     const Autocast autocast = job.compute.autocast(Autocast::Casts::Keep);
     const Update update = job.recipe->updates().at(0);
-    HeldOutLoss sum;
+    ValidationLoss sum;
     for (int64_t done = first; done < end;) {
-        mayStop();
+        throwIfInterrupted();
         int64_t size = 1;
         while (size < batchSize && done + size < end &&
-               source.bucket(visits[done + size].index) == source.bucket(visits[done].index))
+               source.bucket(requests[done + size].index) == source.bucket(requests[done].index))
             ++size;
-        Batch batch = feed.next(size);
-        batch.trains = false;
+        Batch batch = loader.next(size);
+        batch.isTraining = false;
         const Losses losses = update.losses(batch);
         sum.loss += losses.at("loss").item<double>() * static_cast<double>(size);
         if (losses.contains("zero_loss"))
             sum.ofZeros += losses.at("zero_loss").item<double>() * static_cast<double>(size);
         done += size;
     }
-    const auto count = static_cast<double>(visits.size()) * everyone.size / sharers.size;
+    const auto count = static_cast<double>(requests.size()) * everyone.size / sharers.size;
     return {sum.loss / count, sum.ofZeros / count};
 }
 

@@ -61,10 +61,9 @@ std::vector<Remedy> remediesFor(const Job& job) {
     const bool computesWide = job.compute.precision == at::kFloat;
     if (isWide && !computesWide)
         offer("train.frozen_precision", std::string("bf16"), "they are read in 16 bits anyway");
-    if (job.compute.placement.size > 1)
-        offer("parallel.strategy", std::string("full"), "ranks exchange more");
+    if (job.compute.world.size > 1) offer("parallel.strategy", std::string("full"), "ranks exchange more");
     if (!job.compute.device.is_cpu()) {
-        offer(residentBlocks, FrozenStorage::blocksInTransit, "the other blocks wait in the host's memory");
+        offer(residentBlocks, FrozenStorage::blocksInFlight, "the other blocks wait in the host's memory");
         offer("parallel.offload_frozen", true, "the host needs that memory instead");
         offer("parallel.offload_ema", true, "the host needs that memory instead");
     }
@@ -156,12 +155,12 @@ private:
     int64_t least_ = std::numeric_limits<int64_t>::max();
 };
 
-std::string adviseOnCheckpoints(const Job& job, const Rehearsal& rehearsal, int64_t free) {
-    const int64_t each = checkpointBytes(job.config, rehearsal);
+std::string adviseOnCheckpoints(const Job& job, const DryRun& dryRun, int64_t free) {
+    const int64_t each = checkpointBytes(job.config, dryRun);
     const int64_t room = free / each - 1;  // an old one goes only once the new one is written
     TextList ways;
     if (room >= 1 && room < countKept(job)) {
-        const auto spared = std::ssize(job.retention.listed) +
+        const auto spared = std::ssize(job.retention.pinned) +
                             (job.data.validation().members.empty() ? 0 : job.retention.best);
         ways.push_back(room > spared
                            ? fmt::format("set checkpoint.keep to {}", room - spared)
@@ -169,7 +168,7 @@ std::string adviseOnCheckpoints(const Job& job, const Rehearsal& rehearsal, int6
     }
     if (job.config.text("optimizer.kind") == "adamw") {
         const int64_t smaller =
-            checkpointBytes(job.config.with("optimizer.kind", std::string("adamw8bit")), rehearsal);
+            checkpointBytes(job.config.with("optimizer.kind", std::string("adamw8bit")), dryRun);
         ways.push_back(fmt::format("set optimizer.kind to adamw8bit, for {} each", formatBytes(smaller)));
     }
     ways.emplace_back("put output.path on another disk");
@@ -226,14 +225,14 @@ std::string adviseOnHostMemory(const Config& config, int64_t needed, int64_t ava
         formatBytes(needed), formatBytes(available), canNarrow ? "set train.frozen_precision to int8, " : "");
 }
 
-TextList adviseOnDisk(const Job& job, const Rehearsal& rehearsal, const Estimate& estimate,
+TextList adviseOnDisk(const Job& job, const DryRun& dryRun, const Estimate& estimate,
                       const DiskNeeds& needs) {
     TextList advice;
     const int64_t runFree = estimate.runDiskFreeBytes;
     if (runFree > 0 && needs.forCheckpoints > runFree) {
         advice.push_back(fmt::format("Checkpoints will not fit: they need {}, and {} is free. {}",
                                      formatBytes(needs.forCheckpoints), formatBytes(runFree),
-                                     adviseOnCheckpoints(job, rehearsal, runFree)));
+                                     adviseOnCheckpoints(job, dryRun, runFree)));
     }
     const int64_t cacheFree =
         estimate.cacheDiskFreeBytes - (needs.onOneDisk && advice.empty() ? needs.forCheckpoints : 0);

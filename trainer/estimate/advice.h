@@ -13,7 +13,7 @@ struct Outlook {
 
 struct MemoryAdvice {
     TextList lines;
-    Proposal proposal;  ///< empty if no settings make it fit
+    SuggestedSettings proposal;  ///< empty if no settings make it fit
 };
 
 /// For a job whose `peak` is above `available`: the settings that lower it, each with what it saves, and a
@@ -29,7 +29,6 @@ struct DiskNeeds {
 };
 
 /// Nothing if checkpoints and cache both fit.
-TextList adviseOnDisk(const Job& job, const Rehearsal& rehearsal, const Estimate& estimate,
-                      const DiskNeeds& needs);
+TextList adviseOnDisk(const Job& job, const DryRun& dryRun, const Estimate& estimate, const DiskNeeds& needs);
 
 }  // namespace reelsmith

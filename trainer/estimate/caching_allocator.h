@@ -12,13 +12,13 @@ namespace reelsmith {
 /// one stream, with expandable segments. Small and large requests have a segment each, in which they take the
 /// smallest hole that fits. A segment's pages are mapped as they are first used, and stay so until the GPU is
 /// full: those that hold nothing are then unmapped.
-class CachingAllocator {
+class CachingAllocatorModel {
 public:
     /// `capacity` is the GPU's memory that tensors can have; 0 if that is unknown.
-    explicit CachingAllocator(int64_t capacity) : capacity_(capacity) {}
+    explicit CachingAllocatorModel(int64_t capacity) : capacity_(capacity) {}
 
-    Heap::Place take(int64_t bytes);
-    void give(const Heap::Place& place);
+    HeapModel::Place take(int64_t bytes);
+    void give(const HeapModel::Place& place);
 
     /// More than the capacity if the requests do not fit.
     int64_t heldBytes() const { return small_.mappedBytes() + large_.mappedBytes(); }
@@ -28,8 +28,8 @@ private:
     public:
         explicit Segment(int64_t pageBytes) : pageBytes_(pageBytes) {}
 
-        Heap::Place take(int64_t bytes);
-        void give(const Heap::Place& place);
+        HeapModel::Place take(int64_t bytes);
+        void give(const HeapModel::Place& place);
         void unmapUnused();
         int64_t mappedBytes() const { return mappedPages_ * pageBytes_; }
 
@@ -38,10 +38,10 @@ private:
             int tensors = 0;
             bool isMapped = false;
         };
-        std::span<Page> pagesOf(const Heap::Place& place);
+        std::span<Page> pagesOf(const HeapModel::Place& place);
 
         int64_t pageBytes_;
-        Heap addresses_{INT64_MAX, INT64_MAX};
+        HeapModel addresses_{INT64_MAX, INT64_MAX};
         std::vector<Page> pages_;
         int64_t mappedPages_ = 0;
     };

@@ -28,8 +28,8 @@ double distinct(double variants, double visits) {
 /// Counts the distinct texts of samples, and what their embeddings take in the cache.
 class TextTally {
 public:
-    TextTally(const Job& job, const Rehearsal& rehearsal)
-        : rehearsal_(&rehearsal),
+    TextTally(const Job& job, const DryRun& dryRun)
+        : dryRun_(&dryRun),
           encoders_(job.recipe->encoders()),
           encodings_(*job.recipe, withoutCache(job.config), job.compute, unheard_) {}
 
@@ -67,14 +67,14 @@ private:
     };
 
     int64_t bytesOf(const std::string& name, const std::string& text) const {
-        const Rehearsal::Text& embedding = rehearsal_->texts.at(name);
+        const DryRun::Text& embedding = dryRun_->texts.at(name);
         if (embedding.rowBytes == 0) return embedding.bytes;
         const auto more = std::ranges::find(encoders_.moreText, name, &TextInput::name);
         const Tokenize& tokenize = more == encoders_.moreText.end() ? encoders_.tokenize : more->tokenize;
         return std::min(embedding.bytes, embedding.rowBytes * std::ssize(tokenize(text)));
     }
 
-    const Rehearsal* rehearsal_;
+    const DryRun* dryRun_;
     Log unheard_;
     Encoders encoders_;
     Encodings encodings_;
@@ -83,12 +83,12 @@ private:
 
 }  // namespace
 
-int64_t checkpointBytes(const Config& config, const Rehearsal& rehearsal) {
+int64_t checkpointBytes(const Config& config, const DryRun& dryRun) {
     const AdamWOptions optimizer = AdamWOptions::from(config);
     int64_t bytes = std::ssize(config.toYaml());
-    for (const auto& [name, elements, isAveraged, updates] : rehearsal.trained) {
-        const int64_t copies = isAveraged && config.real("ema.decay") > 0 ? 2 : 1;
-        const int64_t entries = copies + (optimizer.quantises(elements) ? 5 : 3);
+    for (const auto& [name, elements, usesEma, updates] : dryRun.trained) {
+        const int64_t copies = usesEma && config.real("ema.decay") > 0 ? 2 : 1;
+        const int64_t entries = copies + (optimizer.quantizes(elements) ? 5 : 3);
         bytes += 4 * copies * elements + optimizer.stateBytes(elements) +
                  entries * (std::ssize(name) + entryBytes);
     }
@@ -97,30 +97,30 @@ int64_t checkpointBytes(const Config& config, const Rehearsal& rehearsal) {
 
 int64_t countSaves(const Job& job) {
     const int64_t last = job.plan.totalSteps();
-    const Cadence every = job.plan.cadence(job.config.span("checkpoint.every"));
+    const Interval every = job.plan.interval(job.config.span("checkpoint.every"));
     const auto isExtra = [&](int64_t step) { return step > 0 && step < last && !every.isDue(step); };
-    return every.timesBy(last - 1) + 1 + std::ranges::count_if(job.retention.listed, isExtra);
+    return every.countThrough(last - 1) + 1 + std::ranges::count_if(job.retention.pinned, isExtra);
 }
 
 int64_t countKept(const Job& job) {
-    const Retention& keep = job.retention;
+    const RetentionPolicy& keep = job.retention;
     if (keep.last == 0) return countSaves(job);
     const auto isReached = [&](int64_t step) { return step > 0 && step < job.plan.totalSteps(); };
     const int64_t best = job.data.validation().members.empty() ? 0 : keep.best;
-    return std::min(countSaves(job), keep.last + best + std::ranges::count_if(keep.listed, isReached));
+    return std::min(countSaves(job), keep.last + best + std::ranges::count_if(keep.pinned, isReached));
 }
 
-CacheNeeds cacheNeeds(const Job& job, const Rehearsal& rehearsal) {
+CacheNeeds cacheNeeds(const Job& job, const DryRun& dryRun) {
     if (cacheMode(job.config) == "off") return {};
     int64_t mostLatents = 0;
-    for (const auto& entry : rehearsal.latentBytes) mostLatents = std::max(mostLatents, entry.second);
+    for (const auto& entry : dryRun.latentBytes) mostLatents = std::max(mostLatents, entry.second);
 
     CacheNeeds needs;
     double bytes = 0;
-    TextTally texts(job, rehearsal);
+    TextTally texts(job, dryRun);
     const auto add = [&](const SampleSource& source, int64_t index, double visits, int64_t latents) {
         const double variants =
-            latents == 0 ? 0 : distinct(static_cast<double>(source.variety(index).used), visits);
+            latents == 0 ? 0 : distinct(static_cast<double>(source.variantCounts(index).used), visits);
         needs.clips += variants;
         bytes += variants * asCacheFile(latents);
         texts.add(source, index, std::min(visits, 1.0));
@@ -128,9 +128,9 @@ CacheNeeds cacheNeeds(const Job& job, const Rehearsal& rehearsal) {
     const double epochs = job.plan.epochsIn(job.plan.totalSteps() * job.plan.samplesPerStep());
     const Subset& training = job.data.training();
     for (const int64_t index : training.members) {
-        const auto latents = rehearsal.latentBytes.find(training.source->bucket(index));
+        const auto latents = dryRun.latentBytes.find(training.source->bucket(index));
         add(*training.source, index, epochs * static_cast<double>(training.source->repeats(index)),
-            latents == rehearsal.latentBytes.end() ? 0 : latents->second);
+            latents == dryRun.latentBytes.end() ? 0 : latents->second);
     }
     const Subset& validation = job.data.validation();
     for (const int64_t index : validation.members)

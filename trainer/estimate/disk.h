@@ -5,7 +5,7 @@
 namespace reelsmith {
 
 /// The size of one checkpoint with `config`.
-int64_t checkpointBytes(const Config& config, const Rehearsal& rehearsal);
+int64_t checkpointBytes(const Config& config, const DryRun& dryRun);
 
 /// How often the run saves, unasked.
 int64_t countSaves(const Job& job);
@@ -21,7 +21,7 @@ struct CacheNeeds {
     std::map<std::string, double> texts;  ///< by the name of their embedding
     int64_t bytes = 0;
 };
-CacheNeeds cacheNeeds(const Job& job, const Rehearsal& rehearsal);
+CacheNeeds cacheNeeds(const Job& job, const DryRun& dryRun);
 
 struct Disk {
     int64_t freeBytes = 0;

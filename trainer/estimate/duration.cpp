@@ -11,7 +11,7 @@
 namespace reelsmith {
 namespace {
 
-using Kind = Kernel::Kind;
+using Kind = KernelClass::Kind;
 
 /// A real operation, and how much work it is.
 struct Trial {
@@ -34,7 +34,7 @@ public:
         : options_(at::device(compute.device).dtype(compute.precision)),
           optimizer_(AdamWOptions::from(config)) {}
 
-    double seconds(const Work& work) {
+    double seconds(const Workload& work) {
         double sum = 0;
         for (const auto& [kernel, amount] : work) {
             if (amount <= 0) continue;
@@ -46,9 +46,9 @@ public:
 
 private:
     /// With operands that grow until the device is busy with them, unless it is too slow for that.
-    double measure(const Kernel& kernel) const {
+    double measure(const KernelClass& kernel) const {
         constexpr double longEnough = 0.003;
-        const bool grows = kernel.kind != Kind::Traffic;
+        const bool grows = kernel.kind != Kind::MemoryBound;
         const int64_t largestScale = options_.device().is_cpu() ? 64 : 1024;
         for (int64_t scale = 1;; scale *= 4) {
             const Trial trial = trialOf(kernel, scale);
@@ -75,13 +75,13 @@ private:
 
     Tensor ones(at::IntArrayRef shape) const { return at::ones(shape, options_).requires_grad_(true); }
 
-    Trial trialOf(const Kernel& kernel, int64_t scale) const {
+    Trial trialOf(const KernelClass& kernel, int64_t scale) const {
         const int64_t size = kernel.size;
         const auto times = [](const Tensor& x, int64_t each) {
             return static_cast<double>(x.numel() * each);
         };
         switch (kernel.kind) {
-            case Kind::Product: {
+            case Kind::Matmul: {
                 const Tensor x = ones({128 * scale, size});
                 const Tensor weight = ones({size, size});
                 return {bothWays({x, weight}, [=] { return linearProduct(x, weight); }), times(x, 6 * size)};
@@ -108,11 +108,11 @@ private:
                 const Tensor x = ones({2 * scale, 16, 16, 128}).permute({0, 3, 1, 2}).to(at::kFloat);
                 return {bothWays({x}, [=] { return at::group_norm(x, 32); }), times(x, 3)};
             }
-            case Kind::Reordering: {
+            case Kind::LayoutCopy: {
                 const Tensor x = ones({64 * scale, 256, 3, 3}).detach();
                 return {[x] { x.contiguous(at::MemoryFormat::ChannelsLast); }, times(x, 1)};
             }
-            case Kind::Traffic: {
+            case Kind::MemoryBound: {
                 const Tensor x = at::ones({size / 12}, options_.dtype(at::kFloat));
                 return {[x, y = x.clone()] { at::silu(x + y); }, static_cast<double>(5 * x.nbytes())};
             }
@@ -132,7 +132,7 @@ private:
             std::make_shared<AdamW>(std::vector<AdamW::Member>{{.parameter = weight}}, optimizer_);
         const auto update = [=, gradient = at::ones_like(weight)] {
             weight.mutable_grad() = gradient;
-            optimizer->clipGradients(1);
+            optimizer->clipGradNorm(1);
             optimizer->step(1e-4, 0);
         };
         return {update, static_cast<double>(elements)};
@@ -140,26 +140,26 @@ private:
 
     at::TensorOptions options_;
     AdamWOptions optimizer_;
-    std::map<Kernel, double> perUnit_;
+    std::map<KernelClass, double> perUnit_;
 };
 
 /// How often something falls due after `stepsDone`, with the start and the end of the run.
 double timesDue(const Job& job, std::string_view key, int64_t stepsDone) {
-    const Cadence every = job.plan.cadence(job.config.span(key));
-    return static_cast<double>(every.timesBy(job.plan.totalSteps() - 1) - every.timesBy(stepsDone) +
+    const Interval every = job.plan.interval(job.config.span(key));
+    return static_cast<double>(every.countThrough(job.plan.totalSteps() - 1) - every.countThrough(stepsDone) +
                                (stepsDone == 0 ? 2 : 1));
 }
 
 }  // namespace
 
-Duration estimateDuration(const Variant& run, const std::map<int, Specimen>& specimens,
+Duration estimateDuration(const Variant& run, const std::map<int, ExampleSample>& specimens,
                           const CacheNeeds& cache, int64_t stepsDone) {
     const Job& job = run.job;
-    const Rehearsal& played = run.rehearsal;
-    const double ranks = job.compute.placement.size;
+    const DryRun& played = run.dryRun;
+    const double ranks = job.compute.world.size;
     const bool onCpu = job.compute.device.is_cpu();
     Speeds speeds(job.compute, job.config);
-    const auto seconds = [&](const Work& work) {
+    const auto seconds = [&](const Workload& work) {
         return speeds.seconds(work) * (onCpu ? ranks : 1);
     };  // they share the cores
 
@@ -168,13 +168,13 @@ Duration estimateDuration(const Variant& run, const std::map<int, Specimen>& spe
     decoding /= static_cast<double>(std::max<int64_t>(job.config.integer("data.workers"), 1));
     const bool isCached = cacheMode(job.config) != "off" && !run.overflowsCache;
     const double clip = seconds(played.meanEncoding);
-    const double caption = seconds(played.textEncoding.work);
+    const double caption = seconds(played.textEncoding.workload);
     const double encodingPerUse = isCached ? 0 : clip + caption;
 
-    Work step = played.meanStep;
+    Workload step = played.meanStep;
     for (const auto& tensor : played.trained)
-        step[{Kind::Optimizer}] +=
-            tensor.updatesPerStep * static_cast<double>(tensor.elements) / static_cast<double>(run.holders());
+        step[{Kind::Optimizer}] += tensor.updatesPerStep * static_cast<double>(tensor.elements) /
+                                   static_cast<double>(run.shardCount());
     const double clipsInStep = static_cast<double>(job.plan.samplesPerStep()) / ranks;
 
     Duration duration;
@@ -184,7 +184,7 @@ Duration estimateDuration(const Variant& run, const std::map<int, Specimen>& spe
     if (isCached && stepsDone == 0) {
         duration.encoding = cache.clips * std::max(clip, decoding) / ranks;
         for (const auto& [name, count] : cache.texts)
-            duration.encoding += count * seconds(played.texts.at(name).work) / ranks;
+            duration.encoding += count * seconds(played.texts.at(name).workload) / ranks;
     }
     const auto visits = static_cast<double>(std::ssize(job.data.validation().members) *
                                             job.config.integer("validation.draws"));

@@ -32,19 +32,19 @@ std::string describeParts(Peak peak) {
 /// Works an estimate out, part by part.
 class Estimator {
 public:
-    Estimator(const Prospect& prospect, Log& log)
+    Estimator(const EstimateRequest& prospect, Log& log)
         : prospect_(&prospect),
           log_(&log),
           job_(&prospect.job),
-          specimens_(loadSpecimens(job_->data.training())),
+          specimens_(loadExampleSamples(job_->data.training())),
           programBytes_(residentBytes()),
-          rehearsal_(rehearse(*job_, job_->config, prospect.makeRecipe, specimens_)),
-          cache_(cacheNeeds(*job_, rehearsal_)) {
+          dryRun_(performDryRun(*job_, job_->config, prospect.makeRecipe, specimens_)),
+          cache_(cacheNeeds(*job_, dryRun_)) {
         estimate_ = {.globalBatch = job_->plan.samplesPerStep(),
                      .steps = job_->plan.totalSteps(),
-                     .trainableParameters = rehearsal_.trainedElements(),
-                     .frozenParameters = rehearsal_.frozenElements(),
-                     .inUseBy = prospect.room.rival};
+                     .trainableParameters = dryRun_.trainedElements(),
+                     .frozenParameters = dryRun_.frozenElements(),
+                     .inUseBy = prospect.room.occupant};
         if (cache_.bytes > 0)
             estimate_.cacheBytes =
                 std::min(cache_.bytes, static_cast<int64_t>(job_->config.real("cache.max_gb") * 1e9));
@@ -73,10 +73,10 @@ public:
     }
 
 private:
-    Variant variant(const Config& config, const Rehearsal& rehearsal) const {
+    Variant variant(const Config& config, const DryRun& dryRun) const {
         return {*job_,
                 config,
-                rehearsal,
+                dryRun,
                 cache_.bytes > estimate_.cacheBytes,
                 std::max<int64_t>(prospect_->room.bytes - contextBytes, 0),
                 prospect_->room.expandsSegments};
@@ -85,8 +85,9 @@ private:
     /// Rehearses again only for settings that no earlier rehearsal had.
     Variant variant(const Config& config) {
         const std::string key = rehearsedSettings(config);
-        if (key == rehearsedSettings(job_->config)) return variant(config, rehearsal_);
-        if (!others_.contains(key)) others_[key] = rehearse(*job_, config, prospect_->makeRecipe, specimens_);
+        if (key == rehearsedSettings(job_->config)) return variant(config, dryRun_);
+        if (!others_.contains(key))
+            others_[key] = performDryRun(*job_, config, prospect_->makeRecipe, specimens_);
         return variant(config, others_[key]);
     }
 
@@ -94,7 +95,7 @@ private:
 
     /// 0 if unknown.
     int64_t hostRoom() const {
-        if (prospect_->room.isElsewhere) return 0;
+        if (prospect_->room.isAssumed) return 0;
         if (prospect_->hostBytes) return *prospect_->hostBytes;
         return estimate_.inUseBy.empty() ? availableBytes(at::kCPU) : HostMemory::read().totalBytes;
     }
@@ -105,8 +106,8 @@ private:
             return room == 0 || hostBytes(variant(config), programBytes_) <= room;
         };
         Outlook outlook{[this](const Config& config) { return peakWith(config); }, suitsHost};
-        for (const Rehearsal::Member& network : rehearsal_.networks)
-            outlook.mostBlocks = std::max(outlook.mostBlocks, std::ssize(swappableBlocks(network.tensors)));
+        for (const DryRun::Member& network : dryRun_.networks)
+            outlook.mostBlocks = std::max(outlook.mostBlocks, std::ssize(offloadableBlocks(network.tensors)));
         return outlook;
     }
 
@@ -115,12 +116,12 @@ private:
         estimate_.peakBytes = peak.bytes;
         estimate_.memory = peak.parts;
         estimate_.peakDuring = peak.during;
-        const Room& room = prospect_->room;
+        const DeviceCapacity& room = prospect_->room;
         estimate_.availableBytes = room.bytes;
 
-        const char* whose = job_->compute.placement.size == 1 ? ""
-                            : job_->compute.device.is_cpu()   ? " for all ranks"
-                                                              : " on each GPU";
+        const char* whose = job_->compute.world.size == 1   ? ""
+                            : job_->compute.device.is_cpu() ? " for all ranks"
+                                                            : " on each GPU";
         facts_.emplace_back(
             "Memory",
             fmt::format(
@@ -134,7 +135,7 @@ private:
     }
 
     void addHostMemory() {
-        const int64_t needed = hostBytes(variant(job_->config, rehearsal_), programBytes_);
+        const int64_t needed = hostBytes(variant(job_->config, dryRun_), programBytes_);
         const int64_t available = hostRoom();
         facts_.emplace_back("Host memory", formatBytes(needed) + ofFree(available, "available"));
         if (available > 0 && needed > available)
@@ -142,17 +143,17 @@ private:
     }
 
     Disk diskOf(const fs::path& folder) const {
-        return prospect_->room.isElsewhere ? Disk() : Disk::of(folder);
+        return prospect_->room.isAssumed ? Disk() : Disk::of(folder);
     }
 
     void addDisk() {
-        const int64_t each = checkpointBytes(job_->config, rehearsal_);
+        const int64_t each = checkpointBytes(job_->config, dryRun_);
         const int64_t kept = countKept(*job_);
         const Disk runDisk = diskOf(prospect_->folder.root());
         estimate_.checkpointBytes = kept * each;
         estimate_.runDiskFreeBytes = prospect_->diskBytes.value_or(runDisk.freeBytes);
         facts_.emplace_back("Checkpoints",
-                            fmt::format("{} for {} of {}{}", formatBytes(kept * each), withCommas(kept),
+                            fmt::format("{} for {} of {}{}", formatBytes(kept * each), formatCount(kept),
                                         formatBytes(each), ofFree(estimate_.runDiskFreeBytes, "free")));
 
         // An old checkpoint goes only once the new one is written.
@@ -167,11 +168,11 @@ private:
             facts_.emplace_back("Cache size", fmt::format("up to {}{}", formatBytes(estimate_.cacheBytes),
                                                           ofFree(cacheDisk.freeBytes, "free")));
         }
-        std::ranges::move(adviseOnDisk(*job_, rehearsal_, estimate_, needs), std::back_inserter(advice_));
+        std::ranges::move(adviseOnDisk(*job_, dryRun_, estimate_, needs), std::back_inserter(advice_));
     }
 
     void addDuration() {
-        if (prospect_->room.isElsewhere) {
+        if (prospect_->room.isAssumed) {
             facts_.emplace_back("Duration", "unknown, as only the GPU itself can be timed");
             return;
         }
@@ -186,7 +187,7 @@ private:
         Duration duration;
         try {
             duration =
-                estimateDuration(variant(job_->config, rehearsal_), specimens_, cache_, prospect_->stepsDone);
+                estimateDuration(variant(job_->config, dryRun_), specimens_, cache_, prospect_->stepsDone);
         } catch (const std::exception& error) {  // as on a GPU that another program has filled
             facts_.emplace_back("Duration", "unknown, as the device could not be timed: " + messageOf(error));
             return;
@@ -202,23 +203,23 @@ private:
         facts_.emplace_back("Duration", text);
     }
 
-    const Prospect* prospect_;
+    const EstimateRequest* prospect_;
     Log* log_;
     const Job* job_;
-    std::map<int, Specimen> specimens_;
+    std::map<int, ExampleSample> specimens_;
     int64_t programBytes_;
-    Rehearsal rehearsal_;
+    DryRun dryRun_;
     CacheNeeds cache_;
-    std::map<std::string, Rehearsal> others_;
+    std::map<std::string, DryRun> others_;
     Estimate estimate_;
     Facts facts_;
     TextList advice_;
-    Proposal proposal_;
+    SuggestedSettings proposal_;
 };
 
 }  // namespace
 
-void judgeFloor(CheckReport& report, const Job& job, const Room& room) {
+void checkMemoryFloor(CheckReport& report, const Job& job, const DeviceCapacity& room) {
     report.verdict = Verdict::Valid;
     const int64_t floor = memoryFloor(job);
     if (room.bytes == 0 || floor <= room.bytes) return;
@@ -228,13 +229,13 @@ void judgeFloor(CheckReport& report, const Job& job, const Room& room) {
                     formatBytes(floor), formatBytes(room.bytes))};
 }
 
-void addEstimate(CheckReport& report, const Prospect& prospect, Log& log) {
+void addEstimate(CheckReport& report, const EstimateRequest& prospect, Log& log) {
     try {
         Estimator(prospect, log).fill(report);
     } catch (const std::exception& error) {
         log.warn("there is no estimate of peak memory, disk and time, as the run could not be rehearsed: " +
                  messageOf(error));
-        judgeFloor(report, prospect.job, prospect.room);
+        checkMemoryFloor(report, prospect.job, prospect.room);
         if (report.verdict == Verdict::Valid) report.verdict = Verdict::Unknown;
     }
 }

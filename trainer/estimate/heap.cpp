@@ -2,7 +2,7 @@
 
 namespace reelsmith {
 
-Heap::Place Heap::take(int64_t bytes) {
+HeapModel::Place HeapModel::take(int64_t bytes) {
     if (bytes == 0) return {};
     auto hole = bySize_.lower_bound({bytes, 0});
     if (hole != bySize_.end() && hole->first + hole->second == end_ && std::next(hole) != bySize_.end())
@@ -21,7 +21,7 @@ Heap::Place Heap::take(int64_t bytes) {
     return {start, bytes};
 }
 
-void Heap::give(const Place& place) {
+void HeapModel::give(const Place& place) {
     if (place.start < 0) {
         mapped_ -= place.bytes;
         return;
@@ -32,24 +32,24 @@ void Heap::give(const Place& place) {
     if (end == end_ && end - start > mostSpare_) trim();
 }
 
-void Heap::trim() {
+void HeapModel::trim() {
     end_ = removeHoleBefore(end_);
 }
 
-void Heap::addHole(int64_t start, int64_t bytes) {
+void HeapModel::addHole(int64_t start, int64_t bytes) {
     if (bytes == 0) return;
     holes_[start] = bytes;
     bySize_.emplace(bytes, start);
 }
 
-int64_t Heap::removeHoleBefore(int64_t end) {
+int64_t HeapModel::removeHoleBefore(int64_t end) {
     const auto after = holes_.lower_bound(end);
     if (after == holes_.begin()) return end;
     const auto [start, bytes] = *std::prev(after);
     return start + bytes == end ? end - removeHoleAt(start) : end;
 }
 
-int64_t Heap::removeHoleAt(int64_t start) {
+int64_t HeapModel::removeHoleAt(int64_t start) {
     const auto hole = holes_.extract(start);
     if (!hole) return 0;
     bySize_.erase({hole.mapped(), start});

@@ -8,10 +8,10 @@ namespace reelsmith {
 
 /// Works out how much memory glibc's allocator holds for a sequence of requests. A request takes the smallest
 /// hole that fits. If none does, a small one makes the heap grow and a large one gets a mapping of its own.
-class Heap {
+class HeapModel {
 public:
     /// The heap shrinks once more than `mostSpare` is free at its end.
-    Heap(int64_t smallestMapping, int64_t mostSpare)
+    HeapModel(int64_t smallestMapping, int64_t mostSpare)
         : smallestMapping_(smallestMapping), mostSpare_(mostSpare) {}
 
     struct Place {

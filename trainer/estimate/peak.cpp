@@ -23,7 +23,7 @@ int64_t asPinned(int64_t bytes) {
     return bytes == 0 ? 0 : static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(bytes)));
 }
 
-/// A rank's SampleOrder, which lists an epoch's visits twice, and with several buckets its updates too.
+/// A rank's BucketSampler, which lists an epoch's visits twice, and with several buckets its updates too.
 int64_t orderBytes(const Job& job) {
     const auto buckets = job.data.training().bucketSizes();
     int64_t visits = 0;
@@ -34,44 +34,45 @@ int64_t orderBytes(const Job& job) {
 }  // namespace
 
 Peak findPeak(const Variant& run, int64_t programBytes) {
-    auto [tally, during] = replayRun(run, /*leads=*/true);
-    tally[Use::Program] = contextBytes;
+    auto [tally, during] = replayRun(run, /*isMainRank=*/true);
+    tally[MemoryCategory::Program] = contextBytes;
     if (run.job.compute.device.is_cpu()) {
-        const int ranks = run.job.compute.placement.localSize;
+        const int ranks = run.job.compute.world.localSize;
         const int processes = run.config.text("parallel.ranks") == "processes" ? ranks : 1;
-        tally[Use::Program] = processes * (programBytes + runningBytes) + ranks * orderBytes(run.job);
-        const RankPeak other = ranks > 1 ? replayRun(run, /*leads=*/false) : RankPeak();
-        for (const auto& [use, bytes] : other.bytes) tally[use] += (ranks - 1) * bytes;
+        tally[MemoryCategory::Program] =
+            processes * (programBytes + runningBytes) + ranks * orderBytes(run.job);
+        const RankPeak other = ranks > 1 ? replayRun(run, /*isMainRank=*/false) : RankPeak();
+        for (const auto& [category, bytes] : other.bytes) tally[category] += (ranks - 1) * bytes;
     }
     Peak peak{.during = during};
-    for (const auto& [use, bytes] : tally) {
-        if (bytes > 0) peak.parts.push_back({useNames.at(static_cast<size_t>(use)), bytes});
+    for (const auto& [category, bytes] : tally) {
+        if (bytes > 0) peak.parts.push_back({useNames.at(static_cast<size_t>(category)), bytes});
         peak.bytes += bytes;
     }
     return peak;
 }
 
 int64_t hostBytes(const Variant& run, int64_t programBytes) {
-    const Rehearsal& played = run.rehearsal;
+    const DryRun& played = run.dryRun;
     int64_t eachRank = programBytes + runningBytes + orderBytes(run.job);
     if (run.config.flag("parallel.offload_ema") && run.config.real("ema.decay") > 0) {
         for (const auto& tensor : played.trained)
-            eachRank += tensor.isAveraged ? 4 * tensor.elements / run.holders() : 0;
+            eachRank += tensor.usesEma ? 4 * tensor.elements / run.shardCount() : 0;
     }
-    const KeepingRule rule = run.rule();
+    const StorageRule rule = run.rule();
     int64_t largest = 0;  // each tensor passes through the host as it is loaded
-    for (const Rehearsal::Member& network : played.networks) {
-        const std::vector<Keeping> keepings = rule(network.tensors);
-        for (size_t i = 0; i < keepings.size(); ++i) {
-            eachRank += asPinned(keepings[i].hostBytes(network.tensors[i]));
+    for (const DryRun::Member& network : played.networks) {
+        const std::vector<StoragePolicy> policies = rule(network.tensors);
+        for (size_t i = 0; i < policies.size(); ++i) {
+            eachRank += asPinned(policies[i].hostBytes(network.tensors[i]));
             largest = std::max(largest, 4 * network.tensors[i].elements());
         }
     }
     eachRank += largest;
     eachRank +=
         run.clipsReadAhead() * asPinned(run.readsPixels() ? played.sampleBytes : played.encodedSampleBytes);
-    const int64_t copy = run.holders() == 1 ? checkpointBytes(run.config, played) : 0;
-    return run.job.compute.placement.localSize * eachRank + copy;
+    const int64_t copy = run.shardCount() == 1 ? checkpointBytes(run.config, played) : 0;
+    return run.job.compute.world.localSize * eachRank + copy;
 }
 
 int64_t availableBytes(Device device) {

@@ -41,23 +41,23 @@ public:
           compute_(onHost(job.compute)),
           recipe_(makeRecipe(config, unheard_)),
           encodings_(*recipe_, withoutCache(config), compute_, unheard_) {
-        auto treatments = chooseTrained(*recipe_, config);
+        auto trainable = selectTrainableParameters(*recipe_, config);
         for (const Network& network : recipe_->networks()) {
             const auto trains = [&](const std::string& name) {
-                return treatments[network.name].contains(name);
+                return trainable[network.name].contains(name);
             };
             const auto index = static_cast<int>(members_.size());
-            members_.push_back({roleOf(network), rolesIn(*network.parameters, trains)});
+            members_.push_back({roleOf(network), paramInfos(*network.parameters, trains)});
             witness_.watch(*network.parameters, index, members_.back().tensors);
             network.parameters->load(at::kCPU, Seed());
-            for (const auto& entry : treatments[network.name])
+            for (const auto& entry : trainable[network.name])
                 trained_.push_back(network.parameters->tensor(entry.first).requires_grad_(true));
         }
     }
 
     Encodings& encodings() { return encodings_; }
 
-    void listTensors(Rehearsal& into) {
+    void listTensors(DryRun& into) {
         into.networks = members_;
         into.embedsFirst = recipe_->encoders().embedsFirst;
         into.listsPreviewTexts = !recipe_->encoders().previewTexts.empty();
@@ -66,49 +66,49 @@ public:
             for (const Update& update : recipe_->updates()) {
                 if (std::ranges::count(update.networks, network.name) > 0) updates += shareOfSteps(update);
             }
-            for (const TensorRole& tensor : members_[index++].tensors) {
+            for (const ParamInfo& tensor : members_[index++].tensors) {
                 if (tensor.trains)
-                    into.trained.push_back({tensor.name, tensor.elements(), network.isAveraged, updates});
+                    into.trained.push_back({tensor.name, tensor.elements(), network.usesEma, updates});
             }
         }
     }
 
-    Scene record(const std::function<void()>& activity) {
-        return recordScene([&] {
+    AllocationTrace record(const std::function<void()>& activity) {
+        return traceAllocations([&] {
             activity();
             witness_.takeAllBack();
         });
     }
 
-    /// As Learner::step(), with `passes` batches: the memory of a step that has every update, and the work of
-    /// the mean one.
-    Scene step(const Specimen& specimen, int64_t passes) {
+    /// As TrainState::step(), with `passes` batches: the memory of a step that has every update, and the work
+    /// of the mean one.
+    AllocationTrace step(const ExampleSample& specimen, int64_t passes) {
         return record([&] {
             const Batch batch = batchOf(specimen, config_.integer("train.batch_size"));
             for (const Update& update : recipe_->updates()) {
-                weighWork(shareOfSteps(update));
+                setWorkMultiplier(shareOfSteps(update));
                 seedAdapters(update, batch.seeds);
                 for (int64_t pass = 0; pass < passes; ++pass) backward(update, batch);
                 seedAdapters(update, {});
                 for (const Tensor& tensor : trained_) {
-                    if (tensor.grad().defined()) noteUse(tensor.grad(), Use::Gradients);
+                    if (tensor.grad().defined()) traceCategory(tensor.grad(), MemoryCategory::Gradients);
                     tensor.mutable_grad().reset();
                 }
             }
         });
     }
 
-    Scene validation(const Specimen& specimen, int64_t size) {
+    AllocationTrace validation(const ExampleSample& specimen, int64_t size) {
         return record([&] {
             const at::NoGradGuard noGrad;
             const Autocast autocast = compute_.autocast(Autocast::Casts::Keep);
             Batch batch = batchOf(specimen, size);
-            batch.trains = false;
+            batch.isTraining = false;
             recipe_->updates().at(0).losses(batch);
         });
     }
 
-    Scene previews(const Subset& clips) {
+    AllocationTrace previews(const Subset& clips) {
         const auto examples = [&] { return std::cref(clips); };
         return record([&] {
             renderPreviews(*recipe_, compute_, encodings_, examples, [](const auto&, const auto&) {}, [] {});
@@ -116,15 +116,15 @@ public:
     }
 
 private:
-    static Batch batchOf(const Specimen& specimen, int64_t size) {
-        return collate(std::vector<Sample>(size, specimen.sample), std::vector<Visit>(size, specimen.visit),
-                       at::kCPU);
+    static Batch batchOf(const ExampleSample& specimen, int64_t size) {
+        return collate(std::vector<Sample>(size, specimen.sample),
+                       std::vector<SampleRequest>(size, specimen.request), at::kCPU);
     }
 
     static double shareOfSteps(const Update& update) { return 1 / static_cast<double>(update.every); }
 
-    Rehearsal::Member::Role roleOf(const Network& network) const {
-        using enum Rehearsal::Member::Role;
+    DryRun::Member::Role roleOf(const Network& network) const {
+        using enum DryRun::Member::Role;
         const Encoders encoders = recipe_->encoders();
         if (std::ranges::count(encoders.textNetworks(), network.parameters) > 0) return Text;
         return std::ranges::count(encoders.networks(), network.parameters) > 0 ? Autoencoder : Model;
@@ -150,47 +150,47 @@ private:
     Log unheard_;
     Config config_;
     Compute compute_;
-    Witness witness_;
+    ShardTracer witness_;
     std::unique_ptr<Recipe> recipe_;
     Encodings encodings_;
-    std::vector<Rehearsal::Member> members_;
+    std::vector<DryRun::Member> members_;
     std::vector<Tensor> trained_;
 };
 
 /// Embeds one sample's texts, and returns the embeddings.
-NamedTensors rehearseTexts(Troupe& troupe, const Job& job, const Visit& visit, Rehearsal& into) {
+NamedTensors rehearseTexts(Troupe& troupe, const Job& job, const SampleRequest& request, DryRun& into) {
     const Encoders encoders = job.recipe->encoders();
-    const auto texts = troupe.encodings().textsOf(*job.data.training().source, visit.index);
+    const auto texts = troupe.encodings().textsOf(*job.data.training().source, request.index);
     NamedTensors embeddings;
-    Work before;
+    Workload before;
     into.textEncoding = troupe.record([&] {
         for (const auto& [name, text] : texts) {
             const Tensor& embedding = embeddings[name] = troupe.encodings().embed(text, name);
             const auto more = std::ranges::find(encoders.moreText, name, &TextInput::name);
             const Encoder& encoder = more == encoders.moreText.end() ? encoders.text.value() : more->encoder;
             const auto bytes = static_cast<int64_t>(embedding.nbytes());
-            Work own = workSoFar();
-            addWork(own, std::exchange(before, own), -1);
+            Workload own = tracedWorkload();
+            addWorkload(own, std::exchange(before, own), -1);
             into.texts[name] = {own, bytes, encoder.rows > 0 ? bytes / embedding.size(0) : 0};
         }
     });
     return embeddings;
 }
 
-/// Encodes each bucket's specimen as Feed does, and returns them as the recipe gets them.
-std::vector<Specimen> rehearseEncoders(Troupe& troupe, const Job& job,
-                                       const std::map<int, Specimen>& specimens, Rehearsal& into) {
-    const NamedTensors embeddings = rehearseTexts(troupe, job, specimens.begin()->second.visit, into);
-    std::vector<Specimen> encoded;
+/// Encodes each bucket's specimen as BatchLoader does, and returns them as the recipe gets them.
+std::vector<ExampleSample> rehearseEncoders(Troupe& troupe, const Job& job,
+                                            const std::map<int, ExampleSample>& specimens, DryRun& into) {
+    const NamedTensors embeddings = rehearseTexts(troupe, job, specimens.begin()->second.request, into);
+    std::vector<ExampleSample> encoded;
     int64_t mostLatents = 0;
     for (const auto& [bucket, specimen] : specimens) {
         NamedTensors& tensors = encoded.emplace_back(specimen).sample.tensors;
         const int64_t read = bytesOf(tensors);
         const bool isEncoded = tensors.contains(latentMeanName);
-        Scene scene = troupe.record(
-            [&] { troupe.encodings().addLatents(tensors, *job.data.training().source, specimen.visit); });
+        AllocationTrace scene = troupe.record(
+            [&] { troupe.encodings().addLatents(tensors, *job.data.training().source, specimen.request); });
         const int64_t latents = into.latentBytes[bucket] = isEncoded ? 0 : bytesOf(tensors) - read;
-        addWork(into.meanEncoding, scene.work, specimen.share);
+        addWorkload(into.meanEncoding, scene.workload, specimen.share);
         if (latents > mostLatents) into.clipEncoding = std::move(scene);
         mostLatents = std::max(mostLatents, latents);
         into.sampleBytes = std::max(into.sampleBytes, read);
@@ -203,33 +203,33 @@ std::vector<Specimen> rehearseEncoders(Troupe& troupe, const Job& job,
 }
 
 void rehearseTraining(Troupe& troupe, const Job& job, const Config& config,
-                      const std::vector<Specimen>& specimens, Rehearsal& into) {
-    const auto weight = [](const Specimen& specimen) { return weightOf(specimen.sample.tensors); };
-    const Specimen& largest = *std::ranges::max_element(specimens, {}, weight);
+                      const std::vector<ExampleSample>& specimens, DryRun& into) {
+    const auto weight = [](const ExampleSample& specimen) { return weightOf(specimen.sample.tensors); };
+    const ExampleSample& largest = *std::ranges::max_element(specimens, {}, weight);
     double meanShare = 0;
-    for (const Specimen& specimen : specimens)
+    for (const ExampleSample& specimen : specimens)
         meanShare += specimen.share * weight(specimen) / weight(largest);
 
     // The second batch is the first to meet gradients that are already there, and the rest are like it.
     const int64_t batches = config.integer("train.accumulate");
     const int64_t passes = std::min<int64_t>(batches, 2);
     into.step = troupe.step(largest, passes);
-    addWork(into.meanStep, into.step.work,
-            meanShare * static_cast<double>(batches) / static_cast<double>(passes));
+    addWorkload(into.meanStep, into.step.workload,
+                meanShare * static_cast<double>(batches) / static_cast<double>(passes));
 
     const int64_t visits = std::ssize(job.data.validation().members) * config.integer("validation.draws");
     if (visits == 0) return;
     const int64_t size = std::min(config.integer("train.batch_size"), visits);
     into.validation = troupe.validation(largest, size);
-    addWork(into.meanValidation, into.validation.work, meanShare / static_cast<double>(size));
+    addWorkload(into.meanValidation, into.validation.workload, meanShare / static_cast<double>(size));
 }
 
 /// More prompts and sampler steps take only time, so one batch of prompts is played with one step and with
 /// two.
-void rehearsePreviews(const Job& job, Config config, const Job::RecipeFactory& makeRecipe, Rehearsal& into) {
+void rehearsePreviews(const Job& job, Config config, const Job::RecipeFactory& makeRecipe, DryRun& into) {
     double batches = 1;
     const auto firstBatchOf = [&](int64_t videos) {
-        const Placement& place = job.compute.placement;
+        const WorldInfo& place = job.compute.world;
         const int64_t atOnce =
             hasSetting(config, "preview.batch_size") ? config.integer("preview.batch_size") : 1;
         const int64_t first = std::min(videos, atOnce * place.size);
@@ -237,7 +237,7 @@ void rehearsePreviews(const Job& job, Config config, const Job::RecipeFactory& m
             batches = static_cast<double>(own) / static_cast<double>(place.share(first).second);
         return first;
     };
-    if (hasSetting(config, "preview.clips") && !job.recipe->sourceRate()) {
+    if (hasSetting(config, "preview.clips") && !job.recipe->sourceFps()) {
         const int64_t clips =
             std::min(config.integer("preview.clips"), std::ssize(job.data.examples().members));
         config = config.with("preview.clips", firstBatchOf(clips));
@@ -253,38 +253,38 @@ void rehearsePreviews(const Job& job, Config config, const Job::RecipeFactory& m
     };
     into.previews = play(2);
     const auto further = static_cast<double>(std::max<int64_t>(steps - 2, 0));
-    addWork(into.allPreviews, into.previews.work, batches * (1 + further));
-    if (further > 0) addWork(into.allPreviews, play(1).work, -batches * further);
+    addWorkload(into.allPreviews, into.previews.workload, batches * (1 + further));
+    if (further > 0) addWorkload(into.allPreviews, play(1).workload, -batches * further);
 }
 
 }  // namespace
 
-int64_t Rehearsal::trainedElements() const {
+int64_t DryRun::trainedElements() const {
     int64_t sum = 0;
     for (const Trained& tensor : trained) sum += tensor.elements;
     return sum;
 }
 
-int64_t Rehearsal::frozenElements() const {
+int64_t DryRun::frozenElements() const {
     int64_t sum = 0;
     for (const Member& network : networks) {
-        for (const TensorRole& tensor : network.tensors) sum += tensor.trains ? 0 : tensor.elements();
+        for (const ParamInfo& tensor : network.tensors) sum += tensor.trains ? 0 : tensor.elements();
     }
     return sum;
 }
 
-Rehearsal rehearse(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,
-                   const std::map<int, Specimen>& specimens) {
-    Rehearsal rehearsal;
-    onStage([&] {
+DryRun performDryRun(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,
+                     const std::map<int, ExampleSample>& specimens) {
+    DryRun dryRun;
+    withFakeTensors([&] {
         pretendsToBeGpu = !job.compute.device.is_cpu();
         const auto reset = c10::make_scope_exit([] { pretendsToBeGpu = false; });
         Troupe troupe(job, config, makeRecipe);
-        troupe.listTensors(rehearsal);
-        rehearseTraining(troupe, job, config, rehearseEncoders(troupe, job, specimens, rehearsal), rehearsal);
-        if (config.span("preview.every").amount > 0) rehearsePreviews(job, config, makeRecipe, rehearsal);
+        troupe.listTensors(dryRun);
+        rehearseTraining(troupe, job, config, rehearseEncoders(troupe, job, specimens, dryRun), dryRun);
+        if (config.span("preview.every").amount > 0) rehearsePreviews(job, config, makeRecipe, dryRun);
     });
-    return rehearsal;
+    return dryRun;
 }
 
 std::string rehearsedSettings(const Config& config) {

@@ -10,12 +10,12 @@ namespace reelsmith {
 
 /// What each of a job's activities takes on one rank, as if it held whole networks. Weights are not part of
 /// any scene.
-struct Rehearsal {
+struct DryRun {
     struct Member {
         /// All but the model's are loaded only while they are needed.
         enum class Role : uint8_t { Model, Text, Autoencoder };
         Role role = Role::Model;
-        std::vector<TensorRole> tensors;
+        std::vector<ParamInfo> tensors;
     };
     std::vector<Member> networks;
     bool embedsFirst = false;
@@ -24,29 +24,29 @@ struct Rehearsal {
     struct Trained {
         std::string name;
         int64_t elements = 0;
-        bool isAveraged = true;  ///< if the run keeps an average
+        bool usesEma = true;  ///< if the run keeps an average
         double updatesPerStep = 0;
     };
     std::vector<Trained> trained;
 
     struct Text {
-        Work work;
+        Workload workload;
         int64_t bytes = 0;     ///< of an embedding as the recipe gets it
         int64_t rowBytes = 0;  ///< if it is cached with only a row for each token
     };
     std::map<std::string, Text> texts;  ///< those that samples have, by the name of their embedding
 
     // For the largest bucket. A scene is empty if the job has no such activity.
-    Scene clipEncoding;
-    Scene textEncoding;
-    Scene step;
-    Scene validation;
-    Scene previews;
+    AllocationTrace clipEncoding;
+    AllocationTrace textEncoding;
+    AllocationTrace step;
+    AllocationTrace validation;
+    AllocationTrace previews;
 
-    Work meanStep;        ///< over buckets, without the optimizer
-    Work meanEncoding;    ///< of one clip
-    Work meanValidation;  ///< of one clip
-    Work allPreviews;     ///< this rank's, at one step
+    Workload meanStep;        ///< over buckets, without the optimizer
+    Workload meanEncoding;    ///< of one clip
+    Workload meanValidation;  ///< of one clip
+    Workload allPreviews;     ///< this rank's, at one step
 
     std::map<int, int64_t> latentBytes;  ///< by bucket; 0 if there is nothing to encode
     int64_t sampleBytes = 0;             ///< of the largest, as it is read
@@ -57,8 +57,8 @@ struct Rehearsal {
 };
 
 /// Plays the recipe's own code on the stage, with `config` in place of the job's. Reads no weights.
-Rehearsal rehearse(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,
-                   const std::map<int, Specimen>& specimens);
+DryRun performDryRun(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,
+                     const std::map<int, ExampleSample>& specimens);
 
 /// Of the settings that advice may change, those that change a rehearsal.
 std::string rehearsedSettings(const Config& config);

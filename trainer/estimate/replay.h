@@ -8,14 +8,14 @@ namespace reelsmith {
 struct Variant {
     const Job& job;
     const Config& config;
-    const Rehearsal& rehearsal;
+    const DryRun& dryRun;
     bool overflowsCache = false;  ///< so that the encoders are needed throughout
     int64_t capacity = 0;         ///< of a GPU, for tensors; 0 if unknown
     bool expandsSegments = true;
 
     /// The ranks that share one copy of what trains.
-    int64_t holders() const { return rule().trainedHolders; }
-    KeepingRule rule() const;
+    int64_t shardCount() const { return rule().trainedShardCount; }
+    StorageRule rule() const;
     /// Whether the steps get pixels from the loader, and not what the cache has made of them.
     bool readsPixels() const { return cacheMode(config) != "ahead" || overflowsCache; }
     /// By one rank's loader, in training.
@@ -24,11 +24,11 @@ struct Variant {
 
 /// The bytes that one rank holds on its device at the fullest moment.
 struct RankPeak {
-    std::map<Use, int64_t> bytes;
+    std::map<MemoryCategory, int64_t> bytes;
     std::string during;
 };
 
-/// Replays the rehearsal's scenes in the order of a run, among the tensors that last. Rank 0 `leads`.
-RankPeak replayRun(const Variant& run, bool leads);
+/// Replays the rehearsal's scenes in the order of a run, among the tensors that last. Rank 0 `isMainRank`.
+RankPeak replayRun(const Variant& run, bool isMainRank);
 
 }  // namespace reelsmith

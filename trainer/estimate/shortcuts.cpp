@@ -86,15 +86,15 @@ bool changesLayout(const Tensor& to, const Tensor& from) {
 void noteOperation(const c10::OperatorHandle& op, const Tensors& inputs, const Tensors& results) {
     const std::string& name = op.schema().name();
     if (results.empty()) return;
-    if (name.ends_with("mm") && inputs.size() >= 2) noteProduct(inputs[inputs.size() - 2], results[0]);
+    if (name.ends_with("mm") && inputs.size() >= 2) traceMatmul(inputs[inputs.size() - 2], results[0]);
     if (name == "aten::copy_" && changesLayout(inputs[0], inputs[1]))
-        return noteWork({Kernel::Kind::Reordering}, static_cast<double>(results[0].numel()));
+        return traceWork({KernelClass::Kind::LayoutCopy}, static_cast<double>(results[0].numel()));
     if (op.hasTag(at::Tag::nondeterministic_seeded))
-        return noteWork({Kernel::Kind::Random}, static_cast<double>(results[0].numel()));
+        return traceWork({KernelClass::Kind::Random}, static_cast<double>(results[0].numel()));
     size_t bytes = 0;
     for (const Tensor& tensor : inputs) bytes += std::min(tensor.nbytes(), tensor.storage().nbytes());
     for (const Tensor& tensor : results) bytes += op.schema().is_mutable() ? 0 : tensor.nbytes();
-    noteTraffic(bytes);
+    traceMemoryTraffic(bytes);
 }
 
 void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
@@ -110,11 +110,11 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::j
         std::ranges::move(results, std::back_inserter(*stack));
     };
 
-    if (const StandIn standIn = standInFor(schema.name()); standIn != nullptr && !schema.is_mutable())
+    if (const MetaKernel standIn = findMetaKernel(schema.name()); standIn != nullptr && !schema.is_mutable())
         return answer(standIn(arguments));
     if (inputs.empty() || computesNothingItself(op)) {
         run();
-        if (schema.name() == "aten::_to_copy") noteCast(stack->back().toTensor(), inputs[0]);
+        if (schema.name() == "aten::_to_copy") traceCast(stack->back().toTensor(), inputs[0]);
         return;
     }
     std::optional<Results> results;
@@ -126,7 +126,7 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::j
 
 }  // namespace
 
-void registerShortcuts() {
+void registerFakeFallback() {
     [[maybe_unused]] static const auto* registration =  // never freed: the dispatcher may be gone by then
         new c10::RegistrationHandleRAII(c10::Dispatcher::singleton().registerFallback(
             DispatchKey::Fake, c10::KernelFunction::makeFromBoxedFunction<&intercept>(),

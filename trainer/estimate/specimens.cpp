@@ -5,13 +5,13 @@
 
 namespace reelsmith {
 
-std::map<int, Specimen> loadSpecimens(const Subset& clips) {
+std::map<int, ExampleSample> loadExampleSamples(const Subset& clips) {
     constexpr int mostTries = 5;
     const std::map<int, int64_t> sizes = clips.bucketSizes();
     double epoch = 0;
     for (const auto& entry : sizes) epoch += static_cast<double>(entry.second);
 
-    std::map<int, Specimen> specimens;
+    std::map<int, ExampleSample> specimens;
     std::map<int, int64_t> tries;
     for (const int64_t index : clips.members) {
         const int bucket = clips.source->bucket(index);

@@ -5,14 +5,14 @@
 namespace reelsmith {
 
 /// One real sample of a bucket.
-struct Specimen {
-    Visit visit;
+struct ExampleSample {
+    SampleRequest request;
     Sample sample;
     double share = 0;        ///< of an epoch
     double loadSeconds = 0;  ///< to read and decode it
 };
 
 /// By bucket. Throws if none of a bucket's first few clips can be read.
-std::map<int, Specimen> loadSpecimens(const Subset& clips);
+std::map<int, ExampleSample> loadExampleSamples(const Subset& clips);
 
 }  // namespace reelsmith

@@ -14,7 +14,7 @@ namespace reelsmith {
 namespace {
 
 /// Smaller tensors have real memory, since a mapping costs two system calls.
-constexpr size_t smallestMapping = 8192;
+constexpr size_t minMappedBytes = 8192;
 
 class PhantomAllocator final : public c10::Allocator {
 public:
@@ -22,7 +22,7 @@ public:
         size_t bytes = 0;
         int64_t take = 0;  ///< the recording that it was made in, or 0
         size_t block = 0;  ///< in that recording's scene
-        Subject weight;
+        ParameterIndex weight;
     };
 
     static PhantomAllocator& instance() {
@@ -36,9 +36,9 @@ public:
         TORCH_CHECK_WITH(OutOfMemoryError, data != nullptr, "no address space for ", bytes, " bytes");
         Loan& loan = loans_[data] = {.bytes = bytes};
         if (scene_ != nullptr) {
-            loan = {bytes, take_, scene_->blocks.size()};
+            loan = {bytes, take_, scene_->allocations.size()};
             scene_->events.push_back(loan.block);
-            scene_->blocks.push_back({.bytes = static_cast<int64_t>(bytes)});
+            scene_->allocations.push_back({.bytes = static_cast<int64_t>(bytes)});
         }
         return {data, data, release, at::kCPU};
     }
@@ -46,14 +46,14 @@ public:
     c10::DeleterFnPtr raw_deleter() const override { return release; }
     void copy_data(void* /*to*/, const void* /*from*/, size_t /*bytes*/) const override {}
 
-    void recordInto(Scene* scene) {
+    void recordInto(AllocationTrace* scene) {
         scene_ = scene;
         ++take_;
         workWeight = 1;
     }
-    Scene* suspend() { return std::exchange(scene_, nullptr); }
-    void resume(Scene* scene) { scene_ = scene; }
-    Scene* scene() const { return scene_; }
+    AllocationTrace* suspend() { return std::exchange(scene_, nullptr); }
+    void resume(AllocationTrace* scene) { scene_ = scene; }
+    AllocationTrace* scene() const { return scene_; }
 
     /// Null for memory from elsewhere.
     Loan* loanOf(const Tensor& tensor) {
@@ -66,7 +66,7 @@ public:
 
 private:
     static void* zeros(size_t bytes) {
-        if (bytes < smallestMapping) {
+        if (bytes < minMappedBytes) {
             void* data = std::aligned_alloc(c10::gAlignment, (bytes / c10::gAlignment + 1) * c10::gAlignment);
             return data == nullptr ? nullptr : std::memset(data, 0, bytes);
         }
@@ -81,27 +81,27 @@ private:
         if (!entry) return;
         const Loan& loan = entry.mapped();
         if (self.isInScene(loan)) self.scene_->events.push_back(loan.block);
-        if (loan.bytes < smallestMapping) return std::free(data);
+        if (loan.bytes < minMappedBytes) return std::free(data);
         ::munmap(data, loan.bytes);
     }
 
     std::unordered_map<const void*, Loan> loans_;
-    Scene* scene_ = nullptr;
+    AllocationTrace* scene_ = nullptr;
     int64_t take_ = 0;
 };
 
 /// Null unless the tensor was made in the scene that is being recorded.
-Scene::Block* blockOf(const Tensor& tensor) {
+AllocationTrace::Allocation* blockOf(const Tensor& tensor) {
     PhantomAllocator& allocator = PhantomAllocator::instance();
     const auto* loan = allocator.loanOf(tensor);
-    return loan != nullptr && allocator.isInScene(*loan) ? &allocator.scene()->blocks.at(loan->block)
+    return loan != nullptr && allocator.isInScene(*loan) ? &allocator.scene()->allocations.at(loan->block)
                                                          : nullptr;
 }
 
 }  // namespace
 
-void onStage(const std::function<void()>& play) {
-    registerShortcuts();
+void withFakeTensors(const std::function<void()>& play) {
+    registerFakeFallback();
     c10::Allocator* real = c10::GetCPUAllocator();
     const auto restore = c10::make_scope_exit([&] { c10::SetCPUAllocator(real, /*priority=*/1); });
     c10::SetCPUAllocator(&PhantomAllocator::instance(), /*priority=*/1);
@@ -109,59 +109,59 @@ void onStage(const std::function<void()>& play) {
     play();
 }
 
-Scene recordScene(const std::function<void()>& activity) {
-    Scene scene;
+AllocationTrace traceAllocations(const std::function<void()>& activity) {
+    AllocationTrace scene;
     const auto stop = c10::make_scope_exit([] { PhantomAllocator::instance().recordInto(nullptr); });
     PhantomAllocator::instance().recordInto(&scene);
     activity();
     return scene;
 }
 
-void offScene(const std::function<void()>& work) {
+void withoutTracing(const std::function<void()>& work) {
     PhantomAllocator& allocator = PhantomAllocator::instance();
     const auto resume = c10::make_scope_exit([&, scene = allocator.suspend()] { allocator.resume(scene); });
     work();
 }
 
-void noteWork(const Kernel& kernel, double amount) {
+void traceWork(const KernelClass& kernel, double amount) {
     const PhantomAllocator& allocator = PhantomAllocator::instance();
-    if (Scene* scene = allocator.scene()) scene->work[kernel] += amount * allocator.workWeight;
+    if (AllocationTrace* scene = allocator.scene()) scene->workload[kernel] += amount * allocator.workWeight;
 }
 
-void noteUse(const Tensor& tensor, Use use) {
-    if (Scene::Block* block = blockOf(tensor)) block->use = use;
+void traceCategory(const Tensor& tensor, MemoryCategory category) {
+    if (AllocationTrace::Allocation* block = blockOf(tensor)) block->category = category;
 }
 
-Work workSoFar() {
-    const Scene* scene = PhantomAllocator::instance().scene();
-    return scene == nullptr ? Work() : scene->work;
+Workload tracedWorkload() {
+    const AllocationTrace* scene = PhantomAllocator::instance().scene();
+    return scene == nullptr ? Workload() : scene->workload;
 }
 
-void weighWork(double times) {
+void setWorkMultiplier(double times) {
     PhantomAllocator::instance().workWeight = times;
 }
 
-void noteWeight(const Tensor& weight, Subject subject) {
-    if (auto* loan = PhantomAllocator::instance().loanOf(weight)) loan->weight = subject;
+void traceParameter(const Tensor& weight, ParameterIndex parameter) {
+    if (auto* loan = PhantomAllocator::instance().loanOf(weight)) loan->weight = parameter;
 }
 
-void noteCast(const Tensor& cast, const Tensor& source) {
+void traceCast(const Tensor& cast, const Tensor& source) {
     const auto* loan = PhantomAllocator::instance().loanOf(source);
-    Scene::Block* block = blockOf(cast);
+    AllocationTrace::Allocation* block = blockOf(cast);
     if (loan != nullptr && loan->take == 0 && block != nullptr)
-        *block = {block->bytes, Use::WeightCasts, loan->weight};
+        *block = {block->bytes, MemoryCategory::WeightCasts, loan->weight};
 }
 
-std::optional<size_t> noteLending(Subject first) {
-    Scene* scene = PhantomAllocator::instance().scene();
+std::optional<size_t> traceUnshard(ParameterIndex first) {
+    AllocationTrace* scene = PhantomAllocator::instance().scene();
     if (scene == nullptr) return std::nullopt;
-    scene->events.push_back(scene->blocks.size());
-    scene->blocks.push_back({0, Use::Transit, first});
+    scene->events.push_back(scene->allocations.size());
+    scene->allocations.push_back({0, MemoryCategory::Unsharded, first});
     return scene->events.back();
 }
 
-void noteReturn(size_t block) {
-    if (Scene* scene = PhantomAllocator::instance().scene()) scene->events.push_back(block);
+void traceReshard(size_t block) {
+    if (AllocationTrace* scene = PhantomAllocator::instance().scene()) scene->events.push_back(block);
 }
 
 }  // namespace reelsmith

@@ -8,7 +8,7 @@
 namespace reelsmith {
 namespace {
 
-using Kind = Kernel::Kind;
+using Kind = KernelClass::Kind;
 
 /// The nearest power of two, up to a size beyond which speed changes little.
 int64_t sizeClass(int64_t size, int64_t largest) {
@@ -36,10 +36,10 @@ struct Operands {
 
     /// `places` is the output, or for a transposed convolution the input.
     void note(const Tensor& places, int passes) const {
-        noteTraffic(passes * (input.nbytes() + places.nbytes() + 2 * weight.nbytes()));
+        traceMemoryTraffic(passes * (input.nbytes() + places.nbytes() + 2 * weight.nbytes()));
         const double flop = 2 * elements(places) * elements(weight) / static_cast<double>(weight.size(0));
-        noteWork({Kind::Convolution, sizeClass(std::min(weight.size(0), weight.size(1)), 256)},
-                 passes * flop);
+        traceWork({Kind::Convolution, sizeClass(std::min(weight.size(0), weight.size(1)), 256)},
+                  passes * flop);
     }
 
     at::MemoryFormat format;
@@ -79,7 +79,7 @@ Results convolutionBackward(Values in) {
 }
 
 Results normalised(const Tensor& input, at::IntArrayRef statistics) {
-    noteWork({Kind::Norm}, elements(input));
+    traceWork({Kind::Norm}, elements(input));
     return {at::empty_like(input), emptyIf(true, statistics, input), emptyIf(true, statistics, input)};
 }
 
@@ -87,7 +87,7 @@ Results normalised(const Tensor& input, at::IntArrayRef statistics) {
 Results normGradients(Values in, const Tensor& input, at::IntArrayRef weight) {
     const Tensor gradient = in[0].toTensor().contiguous(input.suggest_memory_format());
     const std::vector<bool> wanted = in.back().toBoolList().vec();
-    noteWork({Kind::Norm}, 2 * elements(gradient));
+    traceWork({Kind::Norm}, 2 * elements(gradient));
     return {wanted[0] ? at::empty_like(input) : Tensor(), emptyIf(wanted[1], weight, input),
             emptyIf(wanted[2], weight, input)};
 }
@@ -118,8 +118,8 @@ Results layerNormBackward(Values in) {
 
 /// Both are [N,heads,L,D]. The forward pass has two products, and the backward pass five.
 void noteAttention(const Tensor& query, const Tensor& key, int products) {
-    noteWork({Kind::Attention, sizeClass(key.size(2), 1024), sizeClass(key.size(3), 128)},
-             2.0 * products * elements(query) * static_cast<double>(key.size(2)));
+    traceWork({Kind::Attention, sizeClass(key.size(2), 1024), sizeClass(key.size(3), 128)},
+              2.0 * products * elements(query) * static_cast<double>(key.size(2)));
 }
 
 /// [N,heads,L,D], laid out as [N,L,heads,D].
@@ -142,7 +142,7 @@ Results attentionBackward(Values in) {
     return {likeHeads(in[1].toTensor()), likeHeads(in[2].toTensor()), likeHeads(in[3].toTensor())};
 }
 
-constexpr std::array<std::pair<std::string_view, StandIn>, 8> standIns{
+constexpr std::array<std::pair<std::string_view, MetaKernel>, 8> standIns{
     {{"aten::convolution", convolution},
      {"aten::convolution_backward", convolutionBackward},
      {"aten::native_group_norm", groupNorm},
@@ -154,25 +154,25 @@ constexpr std::array<std::pair<std::string_view, StandIn>, 8> standIns{
 
 }  // namespace
 
-StandIn standInFor(std::string_view operation) {
+MetaKernel findMetaKernel(std::string_view operation) {
     for (const auto& [name, standIn] : standIns) {
         if (name == operation) return standIn;
     }
     return nullptr;
 }
 
-void noteProduct(const Tensor& left, const Tensor& result) {
+void traceMatmul(const Tensor& left, const Tensor& result) {
     const int64_t shortest = std::min({left.size(-1), result.size(-1), result.size(-2)});
-    noteWork({Kind::Product, sizeClass(shortest, 512)},
-             2 * elements(result) * static_cast<double>(left.size(-1)));
+    traceWork({Kind::Matmul, sizeClass(shortest, 512)},
+              2 * elements(result) * static_cast<double>(left.size(-1)));
 }
 
-void noteTraffic(size_t bytes) {
+void traceMemoryTraffic(size_t bytes) {
     constexpr int64_t largest = int64_t{1} << 27U;
     int64_t size = 4096;  // below this, it is the call that takes the time
     const auto amount = std::max(static_cast<int64_t>(bytes), size);
     while (size < largest && amount > 3 * size) size *= 8;
-    noteWork({Kind::Traffic, size}, static_cast<double>(amount));
+    traceWork({Kind::MemoryBound, size}, static_cast<double>(amount));
 }
 
 }  // namespace reelsmith

@@ -10,14 +10,14 @@ using Values = c10::ArrayRef<c10::IValue>;
 using Results = std::vector<c10::IValue>;
 
 /// Allocates what an operation's kernel does, results and copies alike, and notes its work.
-using StandIn = Results (*)(Values arguments);
+using MetaKernel = Results (*)(Values arguments);
 
 /// For the costly operations whose Meta kernels exist only in Python, such as "aten::convolution". Else null.
-StandIn standInFor(std::string_view operation);
+MetaKernel findMetaKernel(std::string_view operation);
 
 /// `left` is [...,M,K] and `result` [...,M,N].
-void noteProduct(const Tensor& left, const Tensor& result);
+void traceMatmul(const Tensor& left, const Tensor& result);
 /// For one operation that is bound by the memory that it reads and writes.
-void noteTraffic(size_t bytes);
+void traceMemoryTraffic(size_t bytes);
 
 }  // namespace reelsmith

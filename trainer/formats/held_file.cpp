@@ -8,12 +8,12 @@
 namespace reelsmith {
 
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-HeldFile::HeldFile(const fs::path& path, Checked checked)
+PinnedFile::PinnedFile(const fs::path& path, Checked checked)
     : path_(path), file_(path, O_RDONLY | O_NONBLOCK), checked_(checked) {
     if (::fstat(file_.descriptor(), &opened_) != 0) throw std::system_error(errno, std::generic_category());
 }
 
-void HeldFile::read(int64_t offset, std::span<char> into) const {
+void PinnedFile::read(int64_t offset, std::span<char> into) const {
     const int64_t done = file_.readAt(offset, into);
     if (done < 0)
         throw BadInput("cannot read {}: {}", path_.string(), std::generic_category().message(errno));
@@ -23,7 +23,7 @@ void HeldFile::read(int64_t offset, std::span<char> into) const {
 
 // Bytes that were read before are judged by content, as people touch files to keep them from a cluster's
 // purge.
-bool HeldFile::isAsOpened(int64_t offset, std::span<const char> bytes) const {
+bool PinnedFile::isAsOpened(int64_t offset, std::span<const char> bytes) const {
     const uint64_t hash = XXH3_64bits(bytes.data(), bytes.size());
     const std::pair range(offset, bytes.size());
     const std::scoped_lock lock(mutex_);

@@ -12,16 +12,16 @@ namespace reelsmith {
 
 /// A file that stays open, so that every read gives the content that it had at first, or throws. It may be
 /// moved, deleted or replaced by another meanwhile.
-class HeldFile {
+class PinnedFile {
 public:
     /// ByReader is for a file with a checksum of its own, whose time of modification says nothing.
     enum class Checked : uint8_t { AtEachRead, ByReader };
 
     /// Throws std::system_error.
-    HeldFile(const fs::path& path, Checked checked);
+    PinnedFile(const fs::path& path, Checked checked);
 
     /// A path that leads to this very file.
-    fs::path place() const { return file_.place(); }
+    fs::path ioPath() const { return file_.ioPath(); }
 
     /// Throws BadInput, naming the file. May be called from any thread.
     void read(int64_t offset, std::span<char> into) const;

@@ -98,7 +98,7 @@ nlohmann::json nest(std::span<const Axis> axes, const NumberType& type, const ch
 
 }  // namespace
 
-PlainData::PlainData(const Pickle& pickle) {
+PickleToJson::PickleToJson(const Pickle& pickle) {
     for (const PickleValue& value : pickle.values()) {
         if (value.kind == Kind::Global && !isPlain(value)) {
             throw BadInput("it holds a {:.60}.{:.60}, and only plain containers and NumPy arrays are read",
@@ -107,12 +107,12 @@ PlainData::PlainData(const Pickle& pickle) {
     }
 }
 
-void PlainData::spend(int64_t values) {
+void PickleToJson::spend(int64_t values) {
     valuesLeft_ -= values;
     if (valuesLeft_ < 0) throw BadInput("it unfolds into too many values");
 }
 
-nlohmann::json PlainData::convert(const PickleValue& value, int depth) {
+nlohmann::json PickleToJson::convert(const PickleValue& value, int depth) {
     if (depth > deepest) throw BadInput("it is nested more than {} deep", deepest);
     spend(16 + std::ssize(value.text));
     nlohmann::json result;
@@ -132,7 +132,7 @@ nlohmann::json PlainData::convert(const PickleValue& value, int depth) {
     }
 }
 
-nlohmann::json PlainData::convertObject(const PickleValue& object, int depth) {
+nlohmann::json PickleToJson::convertObject(const PickleValue& object, int depth) {
     if (object.kind == Kind::Object) {
         const PickleValue& arguments = *object.arguments;
         if (isNumpy(*object.callable, "_reconstruct") && object.state != nullptr) {
@@ -152,8 +152,8 @@ nlohmann::json PlainData::convertObject(const PickleValue& object, int depth) {
     return result;
 }
 
-nlohmann::json PlainData::convertArray(const PickleValue& shape, const PickleValue& type,
-                                       const PickleValue& data, bool columnsFirst) {
+nlohmann::json PickleToJson::convertArray(const PickleValue& shape, const PickleValue& type,
+                                          const PickleValue& data, bool columnsFirst) {
     const NumberType numbers(type);
     std::vector<Axis> axes(shape.asSequence().size());
     int64_t bytesNeeded = numbers.size;

@@ -6,10 +6,10 @@
 namespace reelsmith {
 
 /// Reads a pickle that holds only plain containers and NumPy arrays of numbers. Failures are BadInput.
-class PlainData {
+class PickleToJson {
 public:
     /// Refuses a pickle that names any other class or function.
-    explicit PlainData(const Pickle& pickle);
+    explicit PickleToJson(const Pickle& pickle);
 
     /// One of the pickle's values, with arrays as nested lists and without keys that are not text.
     nlohmann::json operator()(const PickleValue& value) { return convert(value, 0); }

@@ -17,18 +17,18 @@ std::vector<int64_t> integers(const nlohmann::json& list) {
     return values;
 }
 
-StoredTensor parseEntry(const nlohmann::json& json, const ByteReader& data) {
+TensorInfo parseEntry(const nlohmann::json& json, const ByteReader& data) {
     const std::string typeName = json.at("dtype");
-    const ElementType* type = findElementType(&ElementType::safetensors, typeName);
+    const DTypeInfo* type = findDType(&DTypeInfo::safetensors, typeName);
     if (type == nullptr) throw BadInput("it has the unsupported type {}", typeName);
     const auto shape = integers(json.at("shape"));
     const auto range = integers(json.at("data_offsets"));
     if (range.size() != 2 || range[0] < 0 || range[1] < range[0] ||
-        range[1] - range[0] != checkedElementCount(shape) * type->bytes) {
+        range[1] - range[0] != checkedNumel(shape) * type->bytes) {
         throw BadInput("its shape does not fit its data");
     }
     if (range[1] > std::ssize(data.rest())) rejectAsCutShort();
-    return {type, shape, denseStrides(shape), static_cast<int64_t>(data.position()) + range[0]};
+    return {type, shape, contiguousStrides(shape), static_cast<int64_t>(data.position()) + range[0]};
 }
 
 }  // namespace

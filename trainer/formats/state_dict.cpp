@@ -87,7 +87,7 @@ private:
         if (index.size() > mostTensors) throw BadInput("it has more than {} tensors", mostTensors);
     }
 
-    std::optional<StoredTensor> locate(const PickleValue& value, const std::string& name) const {
+    std::optional<TensorInfo> locate(const PickleValue& value, const std::string& name) const {
         try {
             return locateTensor(value, storages_);
         } catch (const BadInput& error) {

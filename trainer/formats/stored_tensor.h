@@ -11,14 +11,14 @@
 namespace reelsmith {
 
 /// A type of tensor element, as each format names it.
-struct ElementType {
+struct DTypeInfo {
     std::string_view torch;         ///< "float32", for torch.float32
     std::string_view torchStorage;  ///< empty for types that came after PyTorch's typed storages
     std::string_view safetensors;
     int64_t bytes;
 };
 
-inline constexpr auto elementTypes = std::to_array<ElementType>({
+inline constexpr auto dtypeTable = std::to_array<DTypeInfo>({
     {"float64", "DoubleStorage", "F64", 8},
     {"float32", "FloatStorage", "F32", 4},
     {"float16", "HalfStorage", "F16", 2},
@@ -34,26 +34,26 @@ inline constexpr auto elementTypes = std::to_array<ElementType>({
 });
 
 /// The type that is called `name` in one column of the table, or null.
-const ElementType* findElementType(std::string_view ElementType::* column, std::string_view name);
+const DTypeInfo* findDType(std::string_view DTypeInfo::* column, std::string_view name);
 
 /// Where one tensor's elements lie in a file.
-struct StoredTensor {
-    const ElementType* type;
+struct TensorInfo {
+    const DTypeInfo* type;
     std::vector<int64_t> shape;
     std::vector<int64_t> strides;  ///< in elements, and never negative
     int64_t offset;                ///< of the first element, in bytes from the start of the file
 };
 
-using TensorIndex = std::map<std::string, StoredTensor>;
+using TensorIndex = std::map<std::string, TensorInfo>;
 
 /// Throws BadInput for a negative side, too many sides, or a count that no machine could hold.
-int64_t checkedElementCount(std::span<const int64_t> shape);
+int64_t checkedNumel(std::span<const int64_t> shape);
 
-/// The strides of a row-major tensor, whose shape has passed checkedElementCount().
-std::vector<int64_t> denseStrides(std::span<const int64_t> shape);
+/// The strides of a row-major tensor, whose shape has passed checkedNumel().
+std::vector<int64_t> contiguousStrides(std::span<const int64_t> shape);
 
 /// The elements from a tensor's first to its last, both included. Throws BadInput for strides that are
 /// negative, overflow or interleave. A stride of 0, which repeats elements, is allowed.
-int64_t checkedSpan(std::span<const int64_t> shape, std::span<const int64_t> strides);
+int64_t checkedStorageExtent(std::span<const int64_t> shape, std::span<const int64_t> strides);
 
 }  // namespace reelsmith

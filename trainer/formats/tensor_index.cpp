@@ -13,7 +13,7 @@ void limitExpansion(const TensorIndex& index, int64_t fileSize) {
     constexpr int64_t alwaysAllowed = int64_t{64} << 20U;
     int64_t left = largestRatio * fileSize + alwaysAllowed;
     for (const auto& [name, tensor] : index) {
-        left -= checkedElementCount(tensor.shape) * tensor.type->bytes;
+        left -= checkedNumel(tensor.shape) * tensor.type->bytes;
         if (left < 0) throw BadInput("its tensors would take over {} times the file's size", largestRatio);
     }
 }

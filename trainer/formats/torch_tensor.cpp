@@ -31,14 +31,14 @@ std::vector<int64_t> integers(const PickleValue& tuple) {
     return values;
 }
 
-const ElementType& supported(const ElementType* type, const PickleValue& name) {
+const DTypeInfo& supported(const DTypeInfo* type, const PickleValue& name) {
     if (type == nullptr || name.kind != Kind::Global)
         throw BadInput("it has the unsupported type {}", name.text);
     return *type;
 }
 
 /// The part of `whole` that has `count` elements, after `skipped` others.
-ByteRange narrowed(ByteRange whole, int64_t skipped, int64_t count, const ElementType& type) {
+ByteRange narrowed(ByteRange whole, int64_t skipped, int64_t count, const DTypeInfo& type) {
     const int64_t available = whole.size / type.bytes;
     if (count == 0) return {whole.start, 0};
     if (skipped < 0 || count < 0 || skipped > available || count > available - skipped)
@@ -63,12 +63,12 @@ std::string_view storageKey(const PickleValue& id) {
     return id[2].text;
 }
 
-const ElementType& storageType(const PickleValue& storageClass) {
+const DTypeInfo& storageType(const PickleValue& storageClass) {
     const std::string_view name = storageClass.text == "UntypedStorage" ? "ByteStorage" : storageClass.text;
-    return supported(findElementType(&ElementType::torchStorage, name), storageClass);
+    return supported(findDType(&DTypeInfo::torchStorage, name), storageClass);
 }
 
-std::optional<StoredTensor> locateTensor(const PickleValue& value, const Storages& storages) {
+std::optional<TensorInfo> locateTensor(const PickleValue& value, const Storages& storages) {
     if (value.kind != Kind::Object) return std::nullopt;
     const Call call = unwrapped({value.callable, value.arguments});
     const bool namesType = call.is("_rebuild_tensor_v3");
@@ -78,15 +78,15 @@ std::optional<StoredTensor> locateTensor(const PickleValue& value, const Storage
     const PickleValue& arguments = *call.arguments;
     if (arguments[0].kind != Kind::Persistent) throw BadInput("its storage is missing");
     const PickleValue& id = *arguments[0].arguments;
-    const ElementType& type =
-        namesType ? supported(findElementType(&ElementType::torch, arguments[6].text), arguments[6])
-                  : storageType(id[1]);
+    const DTypeInfo& type = namesType
+                                ? supported(findDType(&DTypeInfo::torch, arguments[6].text), arguments[6])
+                                : storageType(id[1]);
     const size_t flags = namesType ? 7 : 6;
     if (arguments.items.size() > flags && !arguments[flags].pairs.empty())
         throw BadInput("it is a negated or conjugated view");
 
-    StoredTensor tensor{&type, integers(arguments[2]), integers(arguments[3]), 0};
-    const int64_t span = checkedSpan(tensor.shape, tensor.strides);
+    TensorInfo tensor{&type, integers(arguments[2]), integers(arguments[3]), 0};
+    const int64_t span = checkedStorageExtent(tensor.shape, tensor.strides);
     tensor.offset = narrowed(findStorage(id, storages), arguments[1].asInteger(), span, type).start;
     return tensor;
 }

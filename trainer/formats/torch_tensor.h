@@ -20,10 +20,10 @@ using Storages = std::map<std::string_view, ByteRange>;
 std::string_view storageKey(const PickleValue& id);
 
 /// The elements of a class such as torch.FloatStorage. Throws BadInput if they are not supported.
-const ElementType& storageType(const PickleValue& storageClass);
+const DTypeInfo& storageType(const PickleValue& storageClass);
 
 /// The tensor or parameter that `value` would make, or nothing if it would make something else.
 /// Throws BadInput unless all of it lies within its storage.
-std::optional<StoredTensor> locateTensor(const PickleValue& value, const Storages& storages);
+std::optional<TensorInfo> locateTensor(const PickleValue& value, const Storages& storages);
 
 }  // namespace reelsmith

@@ -26,21 +26,21 @@ std::optional<std::string> usualName(const std::set<std::string>& names) {
 
 }  // namespace
 
-bool isUsualName(const std::string& name) {
+bool isStandardWeightsName(const std::string& name) {
     return usualName({name}).has_value();
 }
 
-bool mayBeWeights(const std::string& name) {
+bool isWeightsFileName(const std::string& name) {
     constexpr std::array endings{".safetensors", ".ckpt", ".pth", ".pt", ".bin", ".index.json"};
     const bool isShard = name.find("-of-0") != std::string::npos;  // model-00001-of-00002.safetensors
     return !isShard && !name.starts_with('.') &&
            std::ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); });
 }
 
-std::optional<std::string> chooseWeights(const std::set<std::string>& names) {
+std::optional<std::string> chooseWeightsFile(const std::set<std::string>& names) {
     if (auto name = usualName(names)) return name;
-    if (std::ranges::count_if(names, mayBeWeights) != 1) return std::nullopt;
-    return *std::ranges::find_if(names, mayBeWeights);
+    if (std::ranges::count_if(names, isWeightsFileName) != 1) return std::nullopt;
+    return *std::ranges::find_if(names, isWeightsFileName);
 }
 
 }  // namespace reelsmith

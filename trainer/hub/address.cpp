@@ -8,27 +8,27 @@
 
 namespace reelsmith {
 
-HubAddress HubAddress::parse(const std::string& url) {
+HubUri HubUri::parse(const std::string& url) {
     constexpr size_t longest = 1024;  // std::regex recurses for each character
     static const std::regex form(R"(hf://(\w[\w.-]*/\w[\w.-]*)(?:@(refs/pr/\d+|[^/]+))?(?:/(.*?))?/*)");
     std::smatch parts;
     if (url.size() <= longest && std::regex_match(url, parts, form)) {
-        HubAddress address{parts[1], parts[2].matched ? replaceAll(parts[2], "%2F", "/") : "main", parts[3]};
+        HubUri address{parts[1], parts[2].matched ? replaceAll(parts[2], "%2F", "/") : "main", parts[3]};
         const bool ambiguous = address.repository.find("--") != std::string::npos;  // the cache's separator
-        if (!ambiguous && staysInside(address.revision) &&
-            (address.path.empty() || staysInside(address.path)))
+        if (!ambiguous && isSafeRelativePath(address.revision) &&
+            (address.path.empty() || isSafeRelativePath(address.path)))
             return address;
     }
     throw BadInput("{} is not of the form hf://owner/name[@revision][/folder]", url);
 }
 
-std::string HubAddress::urlOf(const std::string& other) const {
+std::string HubUri::urlOf(const std::string& other) const {
     return fmt::format("{}{}{}{}", scheme, repository,
                        revision == "main" ? "" : "@" + replaceAll(revision, "/", "%2F"),
                        other.empty() ? "" : "/" + other);
 }
 
-bool staysInside(std::string_view path) {
+bool isSafeRelativePath(std::string_view path) {
     return std::ranges::none_of(split(path, '/'), [](const std::string& part) {
         return part.empty() || part == "." || part == ".." || part.find('\0') != std::string::npos;
     });

@@ -8,7 +8,7 @@
 namespace reelsmith {
 
 /// hf://owner/name[@revision][/path]
-struct HubAddress {
+struct HubUri {
     static constexpr std::string_view scheme = "hf://";
 
     std::string repository;  ///< "owner/name"
@@ -16,7 +16,7 @@ struct HubAddress {
     std::string path;        ///< a folder or a file; empty for the top
 
     /// Throws BadInput. A slash in the name of a branch is written %2F.
-    static HubAddress parse(const std::string& url);
+    static HubUri parse(const std::string& url);
 
     /// The address of `other`, a path in the same repository and revision.
     std::string urlOf(const std::string& other) const;
@@ -24,7 +24,7 @@ struct HubAddress {
 };
 
 /// Whether `path` stays below any folder that it is appended to.
-bool staysInside(std::string_view path);
+bool isSafeRelativePath(std::string_view path);
 
 bool isHexadecimal(std::string_view text, size_t digits);
 inline bool isCommit(std::string_view text) {

@@ -18,8 +18,8 @@ namespace {
 template <typename Work>
 std::invoke_result_t<Work> downloading(const std::string& url, const fs::path& cache, const Work& work) try {
     return work();
-} catch (const TransientFailure& failure) {
-    throw TransientFailure(
+} catch (const TransientError& failure) {
+    throw TransientError(
         fmt::format("cannot download {} for now: {}; what has arrived is kept", url, failure.what()));
 } catch (const BadInput& error) {
     throw BadInput("cannot download {}: {}", url, error.what());
@@ -28,19 +28,19 @@ std::invoke_result_t<Work> downloading(const std::string& url, const fs::path& c
 }
 
 /// The addresses of the pipelines and the files of weights under `folder`.
-std::vector<std::string> candidatesIn(const HubAddress& address, const std::set<std::string>& files,
+std::vector<std::string> candidatesIn(const HubUri& address, const std::set<std::string>& files,
                                       const std::string& folder) {
     std::vector<std::string> urls;
     for (const std::string& name : files) {
         if (!name.starts_with(folder)) continue;
         const fs::path file(name);
         if (file.filename() == "model_index.json") urls.push_back(address.urlOf(file.parent_path()));
-        if (mayBeWeights(file.filename())) urls.push_back(address.urlOf(name));
+        if (isWeightsFileName(file.filename())) urls.push_back(address.urlOf(name));
     }
     return urls;
 }
 
-[[noreturn]] void refuseUndecided(const HubAddress& address, const std::set<std::string>& files,
+[[noreturn]] void refuseUndecided(const HubUri& address, const std::set<std::string>& files,
                                   const std::string& folder) {
     constexpr size_t mostListed = 30;
     std::vector<std::string> urls = candidatesIn(address, files, folder);
@@ -59,8 +59,8 @@ std::vector<std::string> candidatesIn(const HubAddress& address, const std::set<
 }  // namespace
 
 /// One commit of a repository, on the Hub and in the cache.
-struct Downloads::Snapshot {
-    Snapshot(const HubAddress& address, const HubEnvironment& environment, Log& log)
+struct DownloadQueue::Snapshot {
+    Snapshot(const HubUri& address, const HubEnvironment& environment, Log& log)
         : cache(environment.cache, address.repository), remote(environment, address.repository, log) {
         const auto known = cache.commitOf(address.revision);
         listing = remote.list(known.value_or(address.revision));
@@ -82,13 +82,13 @@ struct Downloads::Snapshot {
     fs::path folder;
 };
 
-Downloads::Downloads(Log& log, HubEnvironment environment)
+DownloadQueue::DownloadQueue(Log& log, HubEnvironment environment)
     : log_(&log), environment_(std::move(environment)) {}
 
-Downloads::~Downloads() = default;
+DownloadQueue::~DownloadQueue() = default;
 
-fs::path Downloads::add(const std::string& path, const Wanted& wanted) {
-    if (auto cached = cachedModel(path, wanted, environment_)) return *std::move(cached);
+fs::path DownloadQueue::add(const std::string& path, const DownloadFilter& wanted) {
+    if (auto cached = tryResolveFromCache(path, wanted, environment_)) return *std::move(cached);
     if (environment_.offline) {
         throw BadInput("{} is not complete in the cache {}, and HF_HUB_OFFLINE forbids downloading it", path,
                        cache().string());
@@ -96,8 +96,8 @@ fs::path Downloads::add(const std::string& path, const Wanted& wanted) {
     return downloading(path, cache(), [&] { return plan(path, wanted); });
 }
 
-fs::path Downloads::plan(const std::string& url, const Wanted& wanted) {
-    const HubAddress address = HubAddress::parse(url);
+fs::path DownloadQueue::plan(const std::string& url, const DownloadFilter& wanted) {
+    const HubUri address = HubUri::parse(url);
     auto& slot = snapshots_[address.urlOf("")];
     if (!slot) slot = std::make_unique<Snapshot>(address, environment_, *log_);
     Snapshot* snapshot = slot.get();
@@ -127,7 +127,7 @@ fs::path Downloads::plan(const std::string& url, const Wanted& wanted) {
     return address.placeIn(snapshot->folder);
 }
 
-int64_t Downloads::bytes() const {
+int64_t DownloadQueue::bytes() const {
     constexpr int64_t most = std::numeric_limits<int64_t>::max();  // the sizes are the server's word
     std::set<std::pair<const Snapshot*, std::string>> seen;
     int64_t total = 0;
@@ -138,19 +138,19 @@ int64_t Downloads::bytes() const {
     return total;
 }
 
-int64_t Downloads::freeBytes() const {
+int64_t DownloadQueue::freeBytes() const {
     return static_cast<int64_t>(fs::space(cache()).available);
 }
 
-void Downloads::expectRoom() const {
+void DownloadQueue::expectDiskSpace() const {
     if (const int64_t needed = bytes(); needed > 0 && needed > freeBytes()) {
         throw BadInput("the models need {} to be downloaded, and {} has {} free; HF_HOME moves the cache",
                        formatBytes(needed), cache().string(), formatBytes(freeBytes()));
     }
 }
 
-void Downloads::finish() {
-    expectRoom();
+void DownloadQueue::finish() {
+    expectDiskSpace();
     if (const int64_t needed = bytes(); needed > 0) {
         log_->info(fmt::format("Downloading {} in all into {}, which has {} free", formatBytes(needed),
                                cache().string(), formatBytes(freeBytes())));

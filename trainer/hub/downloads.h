@@ -9,16 +9,16 @@
 namespace reelsmith {
 
 /// Brings models into the cache in two steps, so that their configs can be judged and their sizes summed
-/// before any weights are fetched. Members throw as localModel() does.
-class Downloads {
+/// before any weights are fetched. Members throw as resolveModelPath() does.
+class DownloadQueue {
 public:
-    explicit Downloads(Log& log, HubEnvironment environment = HubEnvironment::read());
-    Downloads(const Downloads&) = delete;
-    Downloads& operator=(const Downloads&) = delete;
-    ~Downloads();
+    explicit DownloadQueue(Log& log, HubEnvironment environment = HubEnvironment::read());
+    DownloadQueue(const DownloadQueue&) = delete;
+    DownloadQueue& operator=(const DownloadQueue&) = delete;
+    ~DownloadQueue();
 
-    /// What localModel() would return. Only the configs are sure to be there until finish().
-    fs::path add(const std::string& path, const Wanted& wanted = {});
+    /// What resolveModelPath() would return. Only the configs are sure to be there until finish().
+    fs::path add(const std::string& path, const DownloadFilter& wanted = {});
 
     /// What finish() has to fetch.
     int64_t bytes() const;
@@ -26,7 +26,7 @@ public:
     /// On the cache's disk, which must exist, as it does unless bytes() is 0.
     int64_t freeBytes() const;
     /// Throws BadInput unless bytes() fit.
-    void expectRoom() const;
+    void expectDiskSpace() const;
 
     void finish();
 
@@ -39,7 +39,7 @@ private:
         Blob blob;
     };
 
-    fs::path plan(const std::string& url, const Wanted& wanted);
+    fs::path plan(const std::string& url, const DownloadFilter& wanted);
 
     Log* log_;
     HubEnvironment environment_;

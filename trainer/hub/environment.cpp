@@ -8,7 +8,7 @@ namespace {
 /// The first of these variables that is set and not empty.
 std::string variable(std::initializer_list<const char*> names, const std::string& fallback = {}) {
     for (const char* name : names) {
-        if (const auto value = processEnvironment(name)) return *value;
+        if (const auto value = environmentVariable(name)) return *value;
     }
     return fallback;
 }

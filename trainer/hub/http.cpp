@@ -110,7 +110,7 @@ size_t receive(char* bytes, size_t /*one*/, size_t count, void* context) {
             "the certificate of {} cannot be verified; set SSL_CERT_FILE to the authorities to trust",
             origin);
     }
-    throw TransientFailure(fmt::format("the connection to {} failed ({})", origin, curl_easy_strerror(code)));
+    throw TransientError(fmt::format("the connection to {} failed ({})", origin, curl_easy_strerror(code)));
 }
 
 }  // namespace

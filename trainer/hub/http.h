@@ -9,9 +9,9 @@
 namespace reelsmith {
 
 /// A failure that may pass, such as a dropped connection or a busy server. It is no fault of the input.
-class TransientFailure : public std::runtime_error {
+class TransientError : public std::runtime_error {
 public:
-    explicit TransientFailure(const std::string& message, std::chrono::seconds wait = {})
+    explicit TransientError(const std::string& message, std::chrono::seconds wait = {})
         : std::runtime_error(message), retryAfter(wait) {}
 
     std::chrono::seconds retryAfter;  ///< what the server asked for
@@ -28,7 +28,7 @@ struct HttpResponse {
 
 /// Requests through libcurl, which also reads the proxy variables. The token goes to the scheme, host and
 /// port of the endpoint and nowhere else. Messages name no more of a URL than those, since the rest may be
-/// signed. A failure to get any answer throws TransientFailure or, if trying again is useless, BadInput.
+/// signed. A failure to get any answer throws TransientError or, if trying again is useless, BadInput.
 class HttpClient {
 public:
     explicit HttpClient(const HubEnvironment& environment);

@@ -6,10 +6,10 @@
 
 namespace reelsmith {
 
-std::optional<fs::path> cachedModel(const std::string& path, const Wanted& wanted,
-                                    const HubEnvironment& environment) {
-    if (!path.starts_with(HubAddress::scheme)) return path;
-    const HubAddress address = HubAddress::parse(path);
+std::optional<fs::path> tryResolveFromCache(const std::string& path, const DownloadFilter& wanted,
+                                            const HubEnvironment& environment) {
+    if (!path.starts_with(HubUri::scheme)) return path;
+    const HubUri address = HubUri::parse(path);
     const RepositoryCache cache(environment.cache, address.repository);
     const auto commit = cache.commitOf(address.revision);
     if (!commit) return std::nullopt;
@@ -19,9 +19,9 @@ std::optional<fs::path> cachedModel(const std::string& path, const Wanted& wante
     return address.placeIn(snapshot);
 }
 
-fs::path localModel(const std::string& path, Log& log, const Wanted& wanted,
-                    const HubEnvironment& environment) {
-    Downloads downloads(log, environment);
+fs::path resolveModelPath(const std::string& path, Log& log, const DownloadFilter& wanted,
+                          const HubEnvironment& environment) {
+    DownloadQueue downloads(log, environment);
     fs::path place = downloads.add(path, wanted);
     downloads.finish();
     return place;

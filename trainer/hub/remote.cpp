@@ -51,7 +51,7 @@ RemoteRepository::Listing parseListing(const std::string& text) try {
     if (!isCommit(listing.commit)) throw BadInput("the server named no valid commit");
     for (const auto& file : json.at("siblings"))
         listing.files.insert(file.at("rfilename").get<std::string>());
-    if (!std::ranges::all_of(listing.files, staysInside))
+    if (!std::ranges::all_of(listing.files, isSafeRelativePath))
         throw BadInput("the server listed a file outside the repository");
     return listing;
 } catch (const nlohmann::json::exception&) {
@@ -70,7 +70,7 @@ RemoteRepository::Listing RemoteRepository::list(const std::string& revision) {
     withRetries([&] {
         text.clear();
         expectSuccess(http_.get(url, 0, [&](int64_t /*position*/, std::string_view bytes) {
-            if (text.append(bytes).size() > largestTextFile) throw BadInput("the list of files is too long");
+            if (text.append(bytes).size() > maxTextFileBytes) throw BadInput("the list of files is too long");
         }));
     });
     return parseListing(text);
@@ -131,7 +131,7 @@ void RemoteRepository::fetchRest(const std::string& url, const std::string& name
                                formatBytes(std::exchange(sinceReport, 0) / (elapsed / 1s))));
         reportedAt += elapsed;
     }));
-    if (done < size) throw TransientFailure(name + " was cut short");
+    if (done < size) throw TransientError(name + " was cut short");
 }
 
 std::string RemoteRepository::fileUrl(const std::string& commit, const std::string& name) const {
@@ -156,7 +156,7 @@ void RemoteRepository::expectSuccess(const HttpResponse& response) {
         return;
     }
     const std::string answer = fmt::format("{} answered {}", http_.endpointOrigin(), status);
-    if (status == 408 || status == 429 || status >= 500) throw TransientFailure(answer, response.retryAfter);
+    if (status == 408 || status == 429 || status >= 500) throw TransientError(answer, response.retryAfter);
     const std::string code = response.header("x-error-code");
     if (code == "RevisionNotFound") throw BadInput("{}: there is no such revision", answer);
     if (status != 401 && status != 403 && status != 404) throw BadInput("{}", answer);
@@ -174,7 +174,7 @@ void RemoteRepository::withRetries(const std::function<void()>& attempt,
     for (int failures = 1;; ++failures) {
         try {
             return attempt();
-        } catch (const TransientFailure& failure) {
+        } catch (const TransientError& failure) {
             if (progress && progress() > record) {
                 record = progress();
                 failures = 1;
@@ -184,8 +184,8 @@ void RemoteRepository::withRetries(const std::function<void()>& attempt,
             // A batch job that gave up would lose its place in the queue; its time limit ends the wait.
             const bool waitsForEver = environment_.isBatchJob && http_.hasReachedServer();
             if (asked > longestWait && !waitsForEver)
-                throw TransientFailure(fmt::format("{}, and asks for a wait of {}", failure.what(),
-                                                   formatDuration(asked.count())));
+                throw TransientError(fmt::format("{}, and asks for a wait of {}", failure.what(),
+                                                 formatDuration(asked.count())));
             const bool isPatient = http_.hasReachedServer() || environment_.isBatchJob;
             const bool isSpent = isPatient ? Clock::now() - failingSince > environment_.patience
                                            : failures == mostTriesToReach;

@@ -8,7 +8,7 @@
 
 namespace reelsmith {
 
-/// One repository on the Hub. Transient failures are tried again, and throw TransientFailure if they last;
+/// One repository on the Hub. Transient failures are tried again, and throw TransientError if they last;
 /// all others throw BadInput. Commits, hashes and names are checked to be safe as parts of a path.
 class RemoteRepository {
 public:

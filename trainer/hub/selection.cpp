@@ -19,13 +19,13 @@ std::string folderOf(const std::string& name) {
 
 class Selector {
 public:
-    Selector(const std::set<std::string>& files, const Wanted& wanted,
+    Selector(const std::set<std::string>& files, const DownloadFilter& wanted,
              const std::function<fs::path(const std::string&)>& fetch)
         : files_(files), wanted_(wanted), fetch_(fetch) {}
 
     Selection select(const std::string& path) && {
         const std::string folder = path.empty() ? "" : path + "/";
-        if (wanted_.onlyTokenizer) {
+        if (wanted_.tokenizerOnly) {
             result_.complete = addTokenizer(folder);
         } else if (files_.contains(path)) {
             addFile(path);
@@ -65,7 +65,7 @@ private:
         if (name.ends_with("config.json")) return requireConfig(name);
         addWeights(name);
         const std::string folder = folderOf(name);
-        if (!isUsualName(fs::path(name).filename()) || !addConfig(folder + "config.json")) return;
+        if (!isStandardWeightsName(fs::path(name).filename()) || !addConfig(folder + "config.json")) return;
         addConfig(folderOf(folder.substr(0, folder.size() - 1)) + "model_index.json");
     }
 
@@ -130,7 +130,7 @@ private:
         }
         // A cache may hold one of these alone, and it would pass for the network's one file.
         for (const char* other : {wanVae, wanTextEncoder}) inside.erase(other);
-        if (const auto weights = chooseWeights(inside)) return addWeights(folder + *weights);
+        if (const auto weights = chooseWeightsFile(inside)) return addWeights(folder + *weights);
         result_.complete = false;
         result_.undecided = folder;
     }
@@ -156,7 +156,7 @@ private:
     }
 
     const std::set<std::string>& files_;
-    const Wanted& wanted_;
+    const DownloadFilter& wanted_;
     const std::function<fs::path(const std::string&)>& fetch_;
     std::set<std::string> chosen_;
     Selection result_;
@@ -164,7 +164,8 @@ private:
 
 }  // namespace
 
-Selection selectFiles(const std::set<std::string>& files, const std::string& path, const Wanted& wanted,
+Selection selectFiles(const std::set<std::string>& files, const std::string& path,
+                      const DownloadFilter& wanted,
                       const std::function<fs::path(const std::string&)>& fetch) {
     return Selector(files, wanted, fetch).select(path);
 }

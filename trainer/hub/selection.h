@@ -9,15 +9,15 @@
 namespace reelsmith {
 
 /// What is read of a diffusers pipeline, an original release, one network or one file.
-struct Wanted {
+struct DownloadFilter {
     /// Those whose weights or vocabulary are read, by their names in diffusers; by default all. A lone
     /// network counts as any part.
     std::optional<std::set<std::string>> parts;
-    bool onlyTokenizer = false;  ///< that in the folder itself
+    bool tokenizerOnly = false;  ///< that in the folder itself
 
-    static Wanted configs() { return {std::set<std::string>()}; }
-    static Wanted part(const std::string& name) { return {std::set{name}}; }
-    static Wanted tokenizer() { return {.onlyTokenizer = true}; }
+    static DownloadFilter configs() { return {std::set<std::string>()}; }
+    static DownloadFilter part(const std::string& name) { return {std::set{name}}; }
+    static DownloadFilter tokenizer() { return {.tokenizerOnly = true}; }
 
     bool has(const std::string& name) const { return !parts || parts->contains(name); }
 };
@@ -35,7 +35,7 @@ struct Selection {
 
 /// Which of a repository's `files` make up what is `wanted` at `path`, with one variant of each network's
 /// weights. `fetch` gives a local copy of a config that says what else is needed.
-Selection selectFiles(const std::set<std::string>& files, const std::string& path, const Wanted& wanted,
-                      const std::function<fs::path(const std::string&)>& fetch);
+Selection selectFiles(const std::set<std::string>& files, const std::string& path,
+                      const DownloadFilter& wanted, const std::function<fs::path(const std::string&)>& fetch);
 
 }  // namespace reelsmith

@@ -42,7 +42,7 @@ DeviceChoice chooseDevices(const Config& config, const TextList& gpus) {
         if (name == "cpu") config.reject("devices", "mixes the CPU with GPUs");
         if (found == known.end()) {
             config.reject("devices", fmt::format("there is no {}: this machine shows {}", given,
-                                                 counted(std::ssize(gpus), "GPU")));
+                                                 pluralize(std::ssize(gpus), "GPU")));
         }
         if (std::ranges::count(choice.names, name) > 0) config.reject("devices", name + " is listed twice");
         choice.names.push_back(name);
@@ -51,7 +51,7 @@ DeviceChoice chooseDevices(const Config& config, const TextList& gpus) {
     return choice;
 }
 
-TextList likelyIdentities(const Config& config, const TextList& gpus) try {
+TextList devicesToClaim(const Config& config, const TextList& gpus) try {
     return chooseDevices(config, gpus).identities;
 } catch (const ConfigError&) {
     return gpus;

@@ -26,6 +26,6 @@ bool mayUseGpus(const Config& config);
 DeviceChoice chooseDevices(const Config& config, const TextList& gpus);
 
 /// Where `devices` names others, as when Slurm shows each task only its own GPU, these are all in sight.
-TextList likelyIdentities(const Config& config, const TextList& gpus);
+TextList devicesToClaim(const Config& config, const TextList& gpus);
 
 }  // namespace reelsmith

@@ -57,7 +57,7 @@ bool hasClaimOpen(int process) {
 }  // namespace
 
 std::string DeviceHolder::name() const {
-    if (!errand.empty()) return errand;
+    if (!task.empty()) return task;
     return run.empty() ? "a run that is starting" : run.filename().string();
 }
 
@@ -85,8 +85,8 @@ DeviceClaim::DeviceClaim() : lock_(claimsFolder() / (uniqueName() + ".json")) {}
 
 DeviceClaim::Attempt DeviceClaim::take(const DeviceHolder& wanted, IfBusy ifBusy) {
     const FileLock turn = takeTurn();
-    Attempt attempt{.rival = findHolder(readHolders(), wanted.devices)};
-    if (attempt.rival && ifBusy == IfBusy::Yield) return attempt;
+    Attempt attempt{.occupant = findHolder(readHolders(), wanted.devices)};
+    if (attempt.occupant && ifBusy == IfBusy::Yield) return attempt;
     attempt.claim.reset(new DeviceClaim);
     attempt.claim->write(wanted);
     return attempt;
@@ -96,8 +96,8 @@ DeviceClaim::Attempt DeviceClaim::takeOver(const DeviceHolder& wanted, IfBusy if
                                            const std::stop_token& stop) {
     for (int triesLeft = 100;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
         Attempt tried = take(wanted, ifBusy);
-        const bool isOwn = !tried.claim && tried.rival && tried.rival->run == wanted.run &&
-                           tried.rival->errand == wanted.errand;
+        const bool isOwn = !tried.claim && tried.occupant && tried.occupant->run == wanted.run &&
+                           tried.occupant->task == wanted.task;
         if (!isOwn || --triesLeft == 0 || stop.stop_requested()) return tried;
     }
 }
@@ -112,7 +112,7 @@ void DeviceClaim::write(const DeviceHolder& holder) const {
     std::string text = dumpJson({{"format", claimFormat},
                                  {"devices", holder.devices},
                                  {"run", holder.run.string()},
-                                 {"errand", holder.errand},
+                                 {"errand", holder.task},
                                  {"process", holder.process}});
     const off_t before = ::lseek(descriptor(), 0, SEEK_END);
     text.resize(std::max<off_t>(before, std::ssize(text)), ' ');

@@ -11,9 +11,9 @@ namespace reelsmith {
 /// One of this user's runs on this host, and the identities of its devices.
 struct DeviceHolder {
     TextList devices;
-    fs::path run;        ///< empty until an engine has chosen its folder
-    std::string errand;  ///< in place of `run`, for work that trains nothing: "a render from my-run"
-    int process = 0;     ///< the engine that the queue has handed the claim to
+    fs::path run;      ///< empty until an engine has chosen its folder
+    std::string task;  ///< in place of `run`, for work that trains nothing: "a render from my-run"
+    int process = 0;   ///< the engine that the queue has handed the claim to
 
     /// The folder's name, or a phrase in its place.
     std::string name() const;
@@ -35,7 +35,7 @@ class DeviceClaim {
 public:
     struct Attempt {
         std::shared_ptr<DeviceClaim> claim;
-        std::optional<DeviceHolder> rival;
+        std::optional<DeviceHolder> occupant;
     };
     enum class IfBusy : uint8_t { Yield, Share };
 

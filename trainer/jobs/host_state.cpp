@@ -27,8 +27,8 @@ void control(const File& file, int command, Flock& whole, const fs::path& path) 
 }  // namespace
 
 fs::path hostStateFolder() {
-    const auto state = processEnvironment("XDG_STATE_HOME");
-    const auto home = processEnvironment("HOME");
+    const auto state = environmentVariable("XDG_STATE_HOME");
+    const auto home = environmentVariable("HOME");
     if (!state && !home) throw BadInput("there is no state folder: set HOME or XDG_STATE_HOME");
     const fs::path root = state ? fs::path(*state) : fs::path(home.value_or("")) / ".local/state";
     return fs::absolute(root) / "reelsmith" / hostName();

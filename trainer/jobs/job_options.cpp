@@ -121,7 +121,7 @@ const JobOption* findJobOption(std::string_view key) {
 JobKind kindOf(const JobEntries& entries) {
     const auto entry = entries.find("kind");
     for (size_t i = 0; entry != entries.end() && i < jobKindNames.size(); ++i) {
-        if (entry->second == Entry(std::string(jobKindNames.at(i)))) return static_cast<JobKind>(i);
+        if (entry->second == RawValue(std::string(jobKindNames.at(i)))) return static_cast<JobKind>(i);
     }
     return JobKind::Shell;
 }

@@ -29,7 +29,7 @@ const std::vector<JobOption>& jobOptions();
 const JobOption* findJobOption(std::string_view key);
 
 /// Options by key as the user wrote them, before any check. An empty one is as good as none.
-using JobEntries = std::map<std::string, Entry>;
+using JobEntries = std::map<std::string, RawValue>;
 
 /// The kind that `entries` name, or else the shell.
 JobKind kindOf(const JobEntries& entries);

@@ -6,13 +6,13 @@
 
 namespace reelsmith {
 
-std::string shellWord(std::string_view text) {
+std::string shellQuote(std::string_view text) {
     return "'" + replaceAll(std::string(text), "'", R"('\'')") + "'";
 }
 
 JobScript jobScript(const Config& config, const RunFolder& folder, const fs::path& engine,
                     const JobSpec& spec) {
-    const PlacedJob job = placeJob(config, folder, engine, spec);
+    const ResolvedJob job = resolveJob(config, folder, engine, spec);
     const auto write = spec.kind == JobKind::Slurm      ? slurmScript
                        : spec.kind == JobKind::Torchrun ? torchrunScript
                                                         : shellScript;

@@ -7,7 +7,7 @@
 namespace reelsmith {
 
 /// One shell word that means `text`, whatever it holds.
-std::string shellWord(std::string_view text);
+std::string shellQuote(std::string_view text);
 
 struct JobScript {
     std::string text;

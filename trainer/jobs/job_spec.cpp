@@ -30,7 +30,7 @@ auto matching(const char* pattern, const char* expectation) {
 
 auto count(double min, double max) {
     return [=](const std::string& text) {
-        return std::get<int64_t>(Setting{.type = Type::Integer, .min = min, .max = max}.parse(text));
+        return std::get<int64_t>(Setting{.type = SettingType::Integer, .min = min, .max = max}.parse(text));
     };
 }
 
@@ -123,8 +123,8 @@ JobSpec parseJobSpec(const JobEntries& entries) {
             throw BadInput("expected shell, torchrun or slurm, but found \"{}\"", name);
     });
     reader.read("nodes", spec.nodes, count(1, 65535));
-    reader.read("gpus", spec.gpus, count(0, mostDevices));
-    reader.read("cpu-ranks", spec.cpuRanks, count(1, mostDevices));
+    reader.read("gpus", spec.gpus, count(0, maxDevices));
+    reader.read("cpu-ranks", spec.cpuRanks, count(1, maxDevices));
     reader.read("cpus", spec.cpus, count(1, 4096));
     reader.read("gpu-type", spec.gpuType, matching(R"([\w.+-]+)", "a name such as a100"));
     reader.read("memory", spec.memory, memorySize);

@@ -91,7 +91,7 @@ int spawnDetached(TextList words, const fs::path& folder, const File& output, Te
 BackgroundEngine::BackgroundEngine(const std::string& yaml, RunFolder folder, const fs::path& engine,
                                    const EngineSetup& setup)
     : folder_(std::move(folder)) {
-    folder_.expectRunOrFree();
+    folder_.expectRunOrEmpty();
     fs::create_directories(folder_.root());
     writeAtomically(folder_.launchConfig(), yaml);
     const File output(folder_.launchOutput(), O_WRONLY | O_CREAT | O_TRUNC);
@@ -101,22 +101,23 @@ BackgroundEngine::BackgroundEngine(const std::string& yaml, RunFolder folder, co
 }
 
 void BackgroundEngine::interrupt() {
-    if (!ending()) ::kill(process_, SIGTERM);  // not yet waited for, so the id is still its own
+    if (!exitMessage()) ::kill(process_, SIGTERM);  // not yet waited for, so the id is still its own
 }
 
-std::optional<std::string> BackgroundEngine::ending() {
+std::optional<std::string> BackgroundEngine::exitMessage() {
     int status = 0;
-    if (ending_ || ::waitpid(process_, &status, WNOHANG) == 0) return ending_;
+    if (exitMessage_ || ::waitpid(process_, &status, WNOHANG) == 0) return exitMessage_;
     if (WIFSIGNALED(status)) {
         const int signal = WTERMSIG(status);
-        ending_ = fmt::format("The engine was ended by signal {} ({}){}.", signal, strsignal(signal),
-                              signal == SIGKILL ? ", which can mean that the machine ran out of memory" : "");
+        exitMessage_ =
+            fmt::format("The engine was ended by signal {} ({}){}.", signal, strsignal(signal),
+                        signal == SIGKILL ? ", which can mean that the machine ran out of memory" : "");
     } else {
         const auto lines = LineTail(folder_.launchOutput()).read();
-        ending_ = lines.empty() ? fmt::format("The engine ended with status {}.", WEXITSTATUS(status))
-                                : lines.back();
+        exitMessage_ = lines.empty() ? fmt::format("The engine ended with status {}.", WEXITSTATUS(status))
+                                     : lines.back();
     }
-    return ending_;
+    return exitMessage_;
 }
 
 }  // namespace reelsmith

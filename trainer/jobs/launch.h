@@ -18,7 +18,7 @@ int spawnDetached(TextList words, const fs::path& folder, const File& output, Te
                   int inherited = -1);
 
 /// What an engine says last when it was a signal that stopped it, and not a request.
-inline constexpr std::string_view signalledNote = "Stopped by a signal";
+inline constexpr std::string_view stoppedBySignalMessage = "Stopped by a signal";
 
 class DeviceClaim;
 
@@ -39,7 +39,7 @@ public:
                      const EngineSetup& setup);
 
     /// Nothing while it runs; afterwards the last thing that it said, or how it died.
-    std::optional<std::string> ending();
+    std::optional<std::string> exitMessage();
     /// As Ctrl+C would; for an engine that does not yet answer requests.
     void interrupt();
     int process() const { return process_; }
@@ -47,7 +47,7 @@ public:
 private:
     RunFolder folder_;
     int process_ = 0;
-    std::optional<std::string> ending_;
+    std::optional<std::string> exitMessage_;
 };
 
 }  // namespace reelsmith

@@ -10,10 +10,10 @@ namespace {
 
 /// data.root is declared as an output only so that it may be empty.
 bool isInput(const Setting& setting) {
-    return setting.type == Type::InputPath || setting.key == "data.root";
+    return setting.type == SettingType::InputPath || setting.key == "data.root";
 }
 
-void placePaths(PlacedJob& job, const Config& local) {
+void placePaths(ResolvedJob& job, const Config& local) {
     const PathMap& map = job.spec.paths;
     const auto place = [&](const std::string& what, const fs::path& path) {
         const auto mapped = map.find(path);
@@ -37,7 +37,7 @@ void placePaths(PlacedJob& job, const Config& local) {
     }
 }
 
-void placeRanks(PlacedJob& job) {
+void placeRanks(ResolvedJob& job) {
     const JobSpec& spec = job.spec;
     const bool chosen = spec.gpus || spec.cpuRanks;
     if (!chosen && spec.kind == JobKind::Shell) return;
@@ -67,12 +67,12 @@ void placeRanks(PlacedJob& job) {
 
 }  // namespace
 
-PlacedJob placeJob(const Config& config, const RunFolder& folder, const fs::path& engine,
-                   const JobSpec& spec) {
-    PlacedJob job{.spec = spec, .config = config, .runFolder = folder.root(), .engine = engine};
+ResolvedJob resolveJob(const Config& config, const RunFolder& folder, const fs::path& engine,
+                       const JobSpec& spec) {
+    ResolvedJob job{.spec = spec, .config = config, .runFolder = folder.root(), .engine = engine};
     placePaths(job, config);
     placeRanks(job);
-    expectWithinLimits(job.config, spec.nodes * job.ranksPerNode);
+    checkLimits(job.config, spec.nodes * job.ranksPerNode);
     return job;
 }
 

@@ -7,7 +7,7 @@
 namespace reelsmith {
 
 /// A job with the paths and devices of the machines that will run it.
-struct PlacedJob {
+struct ResolvedJob {
     JobSpec spec;
     Config config;
     fs::path runFolder;
@@ -19,7 +19,7 @@ struct PlacedJob {
 };
 
 /// Throws ConfigError if the spec does not suit the config's devices.
-PlacedJob placeJob(const Config& config, const RunFolder& folder, const fs::path& engine,
-                   const JobSpec& spec);
+ResolvedJob resolveJob(const Config& config, const RunFolder& folder, const fs::path& engine,
+                       const JobSpec& spec);
 
 }  // namespace reelsmith

@@ -61,9 +61,9 @@ void write(const Queue& queue, bool hasGrown) {
     for (const QueueEntry& entry : queue.entries) json["entries"].push_back(toJson(entry));
     const std::string text = dumpJson(json, 2) + "\n";
     // Half of what can be read back, which leaves room for the errors of the entries.
-    if (hasGrown && text.size() > largestTextFile / 2)
+    if (hasGrown && text.size() > maxTextFileBytes / 2)
         throw BadInput("the queue would be larger than {} MiB; remove or clear some entries",
-                       largestTextFile >> 21U);
+                       maxTextFileBytes >> 21U);
     writeAtomically(queueFile(), text);
     File(hostStateFolder(), O_RDONLY).sync();  // or a power cut could undo the rename
 }

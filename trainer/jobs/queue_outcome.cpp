@@ -51,11 +51,11 @@ void waitAgain(QueueEntry& entry, const std::optional<RunStatus>& status) {
 }  // namespace
 
 void noteRun(QueueEntry& entry) {
-    entry.heldRun = entry.heldRun || RunFolder(entry.folder).holdsRun();
+    entry.heldRun = entry.heldRun || RunFolder(entry.folder).containsRun();
 }
 
 bool hasLostItsRun(const QueueEntry& entry) {
-    return entry.heldRun && !RunFolder(entry.folder).holdsRun();
+    return entry.heldRun && !RunFolder(entry.folder).containsRun();
 }
 
 void failAsGone(QueueEntry& entry) {
@@ -85,7 +85,7 @@ void settleEntry(QueueEntry& entry, const EngineEnd& end) {
     const auto status = latestStatus(entry);
     const RunState state = status ? status->state : RunState::Starting;
     const TextList output = LineTail(folder.launchOutput()).read();
-    const bool signalled = std::ranges::count(output, signalledNote) > 0;
+    const bool signalled = std::ranges::count(output, stoppedBySignalMessage) > 0;
     const bool stoppedOnPurpose = state == RunState::Stopped && (end.witnessed || !signalled);
 
     if (state == RunState::Finished) {
@@ -99,7 +99,7 @@ void settleEntry(QueueEntry& entry, const EngineEnd& end) {
     } else if (const std::string cause = complaints(output, folder.launchConfig()); !cause.empty()) {
         fail(entry, cause);
     } else if (end.witnessed) {
-        fail(entry, end.ending.value_or("The engine ended without a word, as if it had been killed."));
+        fail(entry, end.exitMessage.value_or("The engine ended without a word, as if it had been killed."));
     } else {
         waitAgain(entry, status);
     }

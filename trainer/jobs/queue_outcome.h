@@ -23,7 +23,7 @@ struct EngineEnd {
     /// Whether the runner outlived the engine. If it did not, what ended both was no fault of the run's and
     /// no wish of the user's, but a shutdown or a crash.
     bool witnessed = false;
-    std::optional<std::string> ending;  ///< known for a runner's own children
+    std::optional<std::string> exitMessage;  ///< known for a runner's own children
 };
 
 /// Decides what becomes of a running entry whose engine has gone. One that was interrupted waits again.

@@ -52,7 +52,7 @@ Value parseValue(const Setting& setting, const std::string& text, const fs::path
 std::string labelOf(const Setting& setting, const std::string& text, const Value& value) {
     const std::string source =
         setting.isPath() ? fs::path(std::get<std::string>(value)).filename().string() : text;
-    return nameFrom(source, longestLabel, '_', ".-");
+    return sanitizeFileName(source, longestLabel, '_', ".-");
 }
 
 Config renamed(const Config& config, std::string name) {
@@ -63,14 +63,14 @@ Config renamed(const Config& config, std::string name) {
 }
 
 QueueEntry planEntry(const Config& config, const TextList& gpus, const RunFolder& folder) {
-    config.expectPathsExist();
-    folder.expectRunOrFree();
-    return {.name = folder.holdsRun() ? folder.root().filename().string() : config.name(),
+    config.checkPathsExist();
+    folder.expectRunOrEmpty();
+    return {.name = folder.containsRun() ? folder.root().filename().string() : config.name(),
             .folder = folder.root(),
             .config = config.toYaml(),
             .devices = chooseDevices(config, gpus),
             .gpus = gpus,
-            .heldRun = folder.holdsRun()};
+            .heldRun = folder.containsRun()};
 }
 
 }  // namespace
@@ -84,7 +84,7 @@ std::vector<Config> expandSweep(const Config& config, const Sweep& sweep) {
     }
     const TextList texts = splitValues(sweep.values);
     if (texts.size() > mostSweptValues)
-        throw BadInput("{}: a sweep may have up to {} values", sweep.key, withCommas(mostSweptValues));
+        throw BadInput("{}: a sweep may have up to {} values", sweep.key, formatCount(mostSweptValues));
     std::vector<Config> configs;
     std::set<std::string> values;
     std::set<std::string> labels{""};
@@ -99,7 +99,7 @@ std::vector<Config> expandSweep(const Config& config, const Sweep& sweep) {
             configs.push_back(
                 renamed(config.with(sweep.key, value),
                         fmt::format("{}-{}-{}", config.name(), split(sweep.key, '.').back(), label)));
-            expectWithinLimits(configs.back());
+            checkLimits(configs.back());
         } catch (const ConfigError& error) {
             throw BadInput("{}: {}", sweep.key, error.problems().front().message);
         } catch (const BadInput& error) {

@@ -76,12 +76,12 @@ bool QueueRunner::tick() {
 void QueueRunner::follow(QueueEntry& entry, const std::vector<DeviceHolder>& holders) {
     noteRun(entry);
     const auto child = children_.find(entry.id);
-    const auto ending = child == children_.end() ? std::nullopt : child->second.ending();
-    if (isHeld(entry, holders) || (child != children_.end() && !ending)) {
+    const auto exitMessage = child == children_.end() ? std::nullopt : child->second.exitMessage();
+    if (isHeld(entry, holders) || (child != children_.end() && !exitMessage)) {
         if (entry.stopWanted) passOnStop(entry);
         return;
     }
-    settleEntry(entry, {.witnessed = seenAlive_.contains(entry.id), .ending = ending});
+    settleEntry(entry, {.witnessed = seenAlive_.contains(entry.id), .exitMessage = exitMessage});
     log_.info(describe(entry));
 }
 

@@ -13,9 +13,9 @@ namespace {
 /// Control codes are spelt out: a terminal that shows the script would obey them, and sbatch refuses a DOS
 /// line break even in quotes. A line feed must stay, as a command's output loses it.
 std::string literal(const std::string& text) {
-    if (printableLines(text) == text) return shellWord(text);
+    if (printableLines(text) == text) return shellQuote(text);
     std::string word;
-    for (const unsigned char byte : shellWord(text)) {
+    for (const unsigned char byte : shellQuote(text)) {
         const bool isPlain = byte == '\n' || (byte >= ' ' && byte <= '~');
         word += isPlain ? std::string(1, static_cast<char>(byte))
                         : fmt::format(R"sh('"$(printf '\{:03o}')"')sh", byte);
@@ -51,7 +51,7 @@ set +e
 
 }  // namespace
 
-std::string preparation(const PlacedJob& job) {
+std::string preparation(const ResolvedJob& job) {
     std::string text = R"sh(
 say() { printf 'reelsmith job: %s\n' "$1" >&2; }
 refuse() { say "$1" && exit 2; }
@@ -76,7 +76,7 @@ case $run_folder in /*) ;; *) run_folder=$PWD/$run_folder ;; esac
 
 // The quoted delimiter stops the shell from expanding anything in the config, and no text of the user's
 // can end the document early, since toYaml() keeps each value on the line of its key or dash.
-std::string configWriting(const PlacedJob& job, std::string_view name) {
+std::string configWriting(const ResolvedJob& job, std::string_view name) {
     return fmt::format(R"sh(
 config=$run_folder/{}
 mkdir -p "$run_folder" || refuse "cannot make the run folder $run_folder"

@@ -6,16 +6,16 @@
 
 namespace reelsmith {
 
-std::string shellScript(const PlacedJob& job);
-std::string torchrunScript(const PlacedJob& job);
-std::string slurmScript(const PlacedJob& job);
+std::string shellScript(const ResolvedJob& job);
+std::string torchrunScript(const ResolvedJob& job);
+std::string slurmScript(const ResolvedJob& job);
 
 /// Sets $engine and $run_folder, runs the set-up lines, and refuses to go on if an input is missing.
 /// Defines `say MESSAGE`, `refuse MESSAGE` and `need_program NAME`.
-std::string preparation(const PlacedJob& job);
+std::string preparation(const ResolvedJob& job);
 
 /// Writes the config to the run folder, where all ranks can read it, and sets $config to that file.
 /// `name` is expanded by the shell.
-std::string configWriting(const PlacedJob& job, std::string_view name = ".job.yaml");
+std::string configWriting(const ResolvedJob& job, std::string_view name = ".job.yaml");
 
 }  // namespace reelsmith

@@ -2,7 +2,7 @@
 
 namespace reelsmith {
 
-std::string shellScript(const PlacedJob& job) {
+std::string shellScript(const ResolvedJob& job) {
     return R"sh(#!/bin/bash
 # A Reelsmith training job. Run it again to continue the run.
 #

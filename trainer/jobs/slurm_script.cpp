@@ -130,12 +130,12 @@ std::string sbatchWord(std::string text) {
 }
 
 /// Slurm's default of one core would have a GPU wait for its loaders.
-int64_t cpusPerRank(const PlacedJob& job) {
+int64_t cpusPerRank(const ResolvedJob& job) {
     const bool hasLoaders = job.onGpus && job.config.schema().find("data.workers") != nullptr;
     return job.spec.cpus.value_or(1 + (hasLoaders ? job.config.integer("data.workers") : 0));
 }
 
-std::string directives(const PlacedJob& job) {
+std::string directives(const ResolvedJob& job) {
     const JobSpec& spec = job.spec;
     TextList options{"--job-name=" + sbatchWord(job.config.name()), fmt::format("--nodes={}", spec.nodes),
                      fmt::format("--ntasks-per-node={}", job.ranksPerNode),
@@ -164,7 +164,7 @@ std::string directives(const PlacedJob& job) {
 
 }  // namespace
 
-std::string slurmScript(const PlacedJob& job) {
+std::string slurmScript(const ResolvedJob& job) {
     return "#!/bin/bash\n" + directives(job) + slurmHeading + preparation(job) + allocationCheck +
            configWriting(job) + slurmSupervision;
 }

@@ -88,7 +88,7 @@ master=${{MASTER_ADDR:-{1}}} port=${{MASTER_PORT:-{2}}}
                        spec.nodes - 1, spec.masterAddress, spec.masterPort);
 }
 
-std::string launch(const PlacedJob& job) {
+std::string launch(const ResolvedJob& job) {
     return fmt::format(R"sh(export JOB_NODES={} JOB_NODE="$node" JOB_MASTER="$master" JOB_PORT="$port"
 setsid "$torchrun" --nnodes 1 --nproc-per-node {} --max-restarts 0 --local-addr 127.0.0.1 \
   --rdzv-backend c10d --rdzv-conf store_type=file --rdzv-endpoint "$private/rendezvous" \
@@ -98,7 +98,7 @@ setsid "$torchrun" --nnodes 1 --nproc-per-node {} --max-restarts 0 --local-addr 
 }
 
 /// torchrun would otherwise leave each rank one thread.
-std::string threads(const PlacedJob& job) {
+std::string threads(const ResolvedJob& job) {
     if (job.spec.cpus) return fmt::format("export OMP_NUM_THREADS={}\n", *job.spec.cpus);
     return fmt::format(
         "export OMP_NUM_THREADS=\"${{OMP_NUM_THREADS:-$(($(nproc) > {0} ? $(nproc) / {0} : 1))}}\"\n",
@@ -107,7 +107,7 @@ std::string threads(const PlacedJob& job) {
 
 }  // namespace
 
-std::string torchrunScript(const PlacedJob& job) {
+std::string torchrunScript(const ResolvedJob& job) {
     return torchrunHeading(job.spec) + signalHandling + threads(job) + preparation(job) +
            "torchrun=${TORCHRUN:-torchrun}\nneed_program \"$torchrun\"\n" + nodeChecks(job.spec) +
            configWriting(job, ".job-$node.yaml") + worker + launch(job) + torchrunSupervision;

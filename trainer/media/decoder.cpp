@@ -12,9 +12,8 @@ std::unique_ptr<Decoder> Decoder::open(const fs::path& file) {
 }
 
 void expectFrameSize(int64_t width, int64_t height) {
-    if (std::max(width, height) <= largestFrameSide) return;
-    throw BadInput("its frames are {}×{}, and the limit is {} pixels a side", width, height,
-                   largestFrameSide);
+    if (std::max(width, height) <= maxFrameSide) return;
+    throw BadInput("its frames are {}×{}, and the limit is {} pixels a side", width, height, maxFrameSide);
 }
 
 }  // namespace reelsmith

@@ -12,7 +12,7 @@ public:
     struct Header {
         Orientation orientation;
         double pixelAspect = 1;
-        double tick = 0;  ///< seconds to a unit of the pictures' `pts`
+        double timeBase = 0;  ///< seconds to a unit of the pictures' `pts`
         double fps = 0;
         bool canSeek = false;
     };
@@ -32,7 +32,7 @@ public:
     virtual bool metDamage() const = 0;
 };
 
-/// Throws BadInput beyond largestFrameSide.
+/// Throws BadInput beyond maxFrameSide.
 void expectFrameSize(int64_t width, int64_t height);
 
 }  // namespace reelsmith

@@ -12,7 +12,7 @@ namespace {
 constexpr int gapWorthSeeking = 16;
 
 int entryFor(const VideoInfo& info, int index) {
-    return *std::prev(std::ranges::upper_bound(info.entryPoints, index));
+    return *std::prev(std::ranges::upper_bound(info.keyframes, index));
 }
 
 bool decodeStretch(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
@@ -54,7 +54,7 @@ bool findByCounting(const fs::path& file, std::span<const int> indices, const Pi
 
 bool findBySeeking(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
                    const PictureSink& sink) {
-    if (info.entryPoints.empty()) return false;
+    if (info.keyframes.empty()) return false;
     while (!indices.empty()) {
         size_t count = 1;
         while (count < indices.size() &&

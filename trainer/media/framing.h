@@ -14,12 +14,12 @@ struct Framing {
     int left = 0;  ///< in pixels of `cover`
     int top = 0;
     bool mirrored = false;  ///< left to right, after cropping
-    bool linear = false;    ///< scaled with an antialiased linear filter, and not with Lanczos
+    bool bilinear = false;  ///< scaled with an antialiased linear filter, and not with Lanczos
 
     bool operator==(const Framing&) const = default;
 
     /// The middle of the smallest scaling of `picture` that covers `size`.
-    static Framing centred(Size picture, Size size) {
+    static Framing centerCrop(Size picture, Size size) {
         const double zoom = std::max(static_cast<double>(size.width) / picture.width,
                                      static_cast<double>(size.height) / picture.height);
         const Size cover{static_cast<int>(std::lround(picture.width * zoom)),

@@ -5,7 +5,7 @@
 
 namespace reelsmith {
 
-Frames sideBySide(const std::vector<const Frames*>& panels) {
+Frames hstack(const std::vector<const Frames*>& panels) {
     int count = 0;
     Size size;
     for (const Frames* panel : panels) {
@@ -27,7 +27,7 @@ Frames sideBySide(const std::vector<const Frames*>& panels) {
     return all;
 }
 
-Frames stacked(const Frames& top, const Frames& bottom) {
+Frames vstack(const Frames& top, const Frames& bottom) {
     Frames both(top.count,
                 {std::max(top.size.width, bottom.size.width), top.size.height + bottom.size.height});
     for (int above = 0; const Frames* part : {&top, &bottom}) {

@@ -7,10 +7,10 @@
 namespace reelsmith {
 
 /// Clips of one height, from left to right. A shorter one holds its last frame, and an empty one is left out.
-Frames sideBySide(const std::vector<const Frames*>& panels);
+Frames hstack(const std::vector<const Frames*>& panels);
 
 /// One clip above another of the same length. The narrower is in the middle.
-Frames stacked(const Frames& top, const Frames& bottom);
+Frames vstack(const Frames& top, const Frames& bottom);
 
 /// Adds frames of the same size at the end.
 void append(Frames& clip, const Frames& more);

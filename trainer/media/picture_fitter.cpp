@@ -83,7 +83,7 @@ std::shared_ptr<zimg_filter_graph> buildGraph(const Planes::Format& format, cons
     zimg_graph_builder_params options;
     zimg_graph_builder_params_default(&options, ZIMG_API_VERSION);
     options.resample_filter = options.resample_filter_uv =
-        framing.linear ? ZIMG_RESIZE_BILINEAR : ZIMG_RESIZE_LANCZOS;
+        framing.bilinear ? ZIMG_RESIZE_BILINEAR : ZIMG_RESIZE_LANCZOS;
     // No AVX-512: before 3.0.6, zimg's scales wrongly at some ratios, and writes outside a cropped row.
     options.cpu_type = ZIMG_CPU_AUTO;
     options.nominal_peak_luminance = hdrWhite;

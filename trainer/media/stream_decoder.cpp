@@ -71,7 +71,7 @@ Decoder::Header StreamDecoder::header(const AVFrame& first) const {
         throw BadInput("it is a TIFF with JPEG compression, which FFmpeg misreads; save it as PNG");
     return {.orientation = matrix != nullptr ? orientationOf(matrix) : tags.orientation,
             .pixelAspect = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1,
-            .tick = av_q2d(stream.time_base),
+            .timeBase = av_q2d(stream.time_base),
             .fps = rate.den > 0 && !container_.isStill() ? av_q2d(rate) : 0,
             .canSeek = !paintsOver && !container_.isStill()};
 }

@@ -5,7 +5,7 @@
 namespace reelsmith {
 
 /// In pixels, as stored or as displayed.
-inline constexpr int largestFrameSide = 16384;
+inline constexpr int maxFrameSide = 16384;
 
 /// How stored pictures are turned to stand upright.
 struct Orientation {
@@ -23,12 +23,13 @@ struct VideoInfo {
     double fps = 0;  ///< the mean; 0 for a still
     bool damaged = false;
     Orientation orientation;
-    /// Each frame's time, ascending, in units of `tick` seconds. Evenly spaced if the file has none to trust.
+    /// Each frame's time, ascending, in units of `timeBase` seconds. Evenly spaced if the file has none to
+    /// trust.
     std::vector<int64_t> timestamps;
-    double tick = 0;
+    double timeBase = 0;
     /// The frames at which decoding may begin, ascending from 0. Empty if the only way to a frame is to
     /// count all those before it.
-    std::vector<int> entryPoints;
+    std::vector<int> keyframes;
 };
 
 }  // namespace reelsmith

@@ -36,7 +36,8 @@ bool ascend(const std::vector<int64_t>& timestamps) {
 /// The rate that the file states, which is free of rounding, if the timestamps bear it out.
 double meanRate(const VideoInfo& info, double stated) {
     if (info.frames == 1) return 0;
-    const double seconds = static_cast<double>(info.timestamps.back() - info.timestamps.front()) * info.tick;
+    const double seconds =
+        static_cast<double>(info.timestamps.back() - info.timestamps.front()) * info.timeBase;
     const double measured = (info.frames - 1) / seconds;
     return std::abs(stated / measured - 1) < 0.005 ? stated : measured;
 }
@@ -44,7 +45,7 @@ double meanRate(const VideoInfo& info, double stated) {
 /// Tries the first, middle and last entry points, with the code that will read the file.
 bool seekingGivesTheSame(const fs::path& file, const VideoInfo& info,
                          const std::vector<uint64_t>& checksums) {
-    const std::vector<int>& entries = info.entryPoints;
+    const std::vector<int>& entries = info.keyframes;
     bool same = true;
     for (const int entry : std::set{entries.front(), entries[entries.size() / 2], entries.back()}) {
         std::vector indices{entry, entry + 1, entry + 4, entry + 7};
@@ -64,11 +65,12 @@ VideoInfo probeVideo(const fs::path& file) {
     const AVFrame* picture = decoder->next();
     if (picture == nullptr) throw BadInput("none of its frames can be decoded");
     const Decoder::Header header = decoder->header(*picture);
-    VideoInfo info{
-        .size = displayedSize(*picture, header), .orientation = header.orientation, .tick = header.tick};
+    VideoInfo info{.size = displayedSize(*picture, header),
+                   .orientation = header.orientation,
+                   .timeBase = header.timeBase};
 
     Frames trial(1, {16, 16});  // so that a kind of picture that cannot be converted is found now
-    PictureFitter(Framing::centred(info.size, trial.size)).fit(*picture, info.orientation, trial, 0);
+    PictureFitter(Framing::centerCrop(info.size, trial.size)).fit(*picture, info.orientation, trial, 0);
 
     std::vector<uint64_t> checksums;
     for (; picture != nullptr; picture = decoder->next(), ++info.frames) {
@@ -78,19 +80,19 @@ VideoInfo probeVideo(const fs::path& file) {
         if (!header.canSeek) continue;
         checksums.push_back(checksum(*picture));
         if (info.frames == 0 || (ffmpeg::isKey(*picture) && picture->pict_type == AV_PICTURE_TYPE_I))
-            info.entryPoints.push_back(info.frames);
+            info.keyframes.push_back(info.frames);
     }
     info.damaged = decoder->metDamage();
 
-    const bool timed = info.tick > 0 && ascend(info.timestamps);
+    const bool timed = info.timeBase > 0 && ascend(info.timestamps);
     if (!timed) {
         std::iota(info.timestamps.begin(), info.timestamps.end(), 0);
-        info.tick = header.fps > 0 ? 1 / header.fps : 0.1;  // browsers give an untimed frame 0.1 s
+        info.timeBase = header.fps > 0 ? 1 / header.fps : 0.1;  // browsers give an untimed frame 0.1 s
     }
     info.fps = meanRate(info, header.fps);
     // How damage is concealed depends on all that was decoded before it.
     if (!header.canSeek || !timed || info.damaged || !seekingGivesTheSame(file, info, checksums))
-        info.entryPoints.clear();
+        info.keyframes.clear();
     return info;
 }
 

@@ -64,14 +64,14 @@ std::vector<Frames> readFrames(const fs::path& file, const VideoInfo& info, std:
 Frames readAllFrames(const fs::path& file, const VideoInfo& info) {
     std::vector<int> indices(info.frames);
     std::iota(indices.begin(), indices.end(), 0);
-    return readFrames(file, info, indices, Framing::centred(info.size, info.size));
+    return readFrames(file, info, indices, Framing::centerCrop(info.size, info.size));
 }
 
-Frames readPictures(std::span<const fs::path> files, const Framing& framing) {
-    return std::move(readPictures(files, std::span(&framing, 1))[0]);
+Frames readImages(std::span<const fs::path> files, const Framing& framing) {
+    return std::move(readImages(files, std::span(&framing, 1))[0]);
 }
 
-std::vector<Frames> readPictures(std::span<const fs::path> files, std::span<const Framing> framings) {
+std::vector<Frames> readImages(std::span<const fs::path> files, std::span<const Framing> framings) {
     Framed frames(files.size(), framings);
     for (size_t slot = 0; slot < files.size(); ++slot) {
         try {
@@ -86,7 +86,7 @@ std::vector<Frames> readPictures(std::span<const fs::path> files, std::span<cons
     return frames.take();
 }
 
-Frames reframed(const Frames& pictures, const Framing& framing) {
+Frames resizeAndCrop(const Frames& pictures, const Framing& framing) {
     if (framing.size == pictures.size && framing.cover == pictures.size && !framing.mirrored) return pictures;
     Frames frames(pictures.count, framing.size);
     PictureFitter fitter(framing);

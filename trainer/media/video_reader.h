@@ -25,11 +25,11 @@ std::vector<Frames> readFrames(const fs::path& file, const VideoInfo& info, std:
 Frames readAllFrames(const fs::path& file, const VideoInfo& info);
 
 /// One frame from each of `files`. Throws BadInput with a reason that gives the picture's own name.
-Frames readPictures(std::span<const fs::path> files, const Framing& framing);
-std::vector<Frames> readPictures(std::span<const fs::path> files, std::span<const Framing> framings);
+Frames readImages(std::span<const fs::path> files, const Framing& framing);
+std::vector<Frames> readImages(std::span<const fs::path> files, std::span<const Framing> framings);
 
 /// Pictures that are in memory, cropped and scaled as those of a file would be.
-Frames reframed(const Frames& pictures, const Framing& framing);
+Frames resizeAndCrop(const Frames& pictures, const Framing& framing);
 
 /// Changes whenever the functions above might give other results for the same file.
 const std::string& decoderVersion();

@@ -30,7 +30,7 @@ public:
     }
 
     Header header(const AVFrame& /*first*/) const override {
-        return {.orientation = orientation_, .tick = 1e-3};
+        return {.orientation = orientation_, .timeBase = 1e-3};
     }
     bool metDamage() const override { return damaged_; }
 

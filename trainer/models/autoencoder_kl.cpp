@@ -8,12 +8,12 @@
 namespace reelsmith {
 namespace {
 
-NormOptions normOf(const AutoencoderConfig& config) {
+GroupNormOptions normOf(const AutoencoderConfig& config) {
     return {.groups = config.groups, .eps = 1e-6};
 }
 
 template <typename Resample>
-constexpr bool encodes = std::is_same_v<Resample, Downsample>;
+constexpr bool encodes = std::is_same_v<Resample, Downsample2D>;
 
 }  // namespace
 
@@ -23,11 +23,11 @@ AutoencoderConfig AutoencoderConfig::readAs(const fs::path& folder, bool tempora
     AutoencoderConfig c{.temporalDecoder = temporalDecoder};
     c.widths = json.sizes("block_out_channels", c.widths);
     if (c.widths.size() > 12) json.reject("block_out_channels", "has too many levels");
-    c.blocksPerLevel = json.size("layers_per_block", 1);
+    c.layersPerBlock = json.size("layers_per_block", 1);
     c.latentChannels = json.size("latent_channels", c.latentChannels);
     c.groups = json.size("norm_num_groups", c.groups);
-    c.latentScale = json.get("scaling_factor", c.latentScale);
-    if (c.latentScale <= 0) json.reject("scaling_factor", "must be positive");
+    c.scalingFactor = json.get("scaling_factor", c.scalingFactor);
+    if (c.scalingFactor <= 0) json.reject("scaling_factor", "must be positive");
 
     json.expect("act_fn", "silu");
     json.expect("in_channels", 3);
@@ -40,7 +40,7 @@ AutoencoderConfig AutoencoderConfig::readAs(const fs::path& folder, bool tempora
     return c;
 }
 
-TensorFile AutoencoderKl::openWeights(const fs::path& folder) {
+TensorFile AutoencoderKL::openWeights(const fs::path& folder) {
     TensorFile file = reelsmith::openWeights(folder);
     file.rename([](std::string key) {
         for (const auto& [old, current] : {std::pair{".query.", ".to_q."},
@@ -54,20 +54,20 @@ TensorFile AutoencoderKl::openWeights(const fs::path& folder) {
     return file;
 }
 
-AutoencoderKl::Middle::Middle(const Weights& w, int64_t width, NormOptions norm)
+AutoencoderKL::Middle::Middle(const Weights& w, int64_t width, GroupNormOptions norm)
     : first_(w / "resnets" / 0, width, width, norm),
       norm_(w / "attentions" / 0 / "group_norm", width, norm),
-      attention_(w / "attentions" / 0, {.width = width, .headSize = width, .inputBias = true}),
+      attention_(w / "attentions" / 0, {.width = width, .headSize = width, .qkvBias = true}),
       second_(w / "resnets" / 1, width, width, norm) {}
 
-Tensor AutoencoderKl::Middle::operator()(Tensor x) const {
+Tensor AutoencoderKL::Middle::operator()(Tensor x) const {
     x = first_(x);
     const Tensor tokens = norm_.perFrame(x).flatten(0, -4).flatten(1, 2);  // [N,H*W,C]
     return second_(x + attention_(tokens).reshape_as(x));
 }
 
 template <typename Resample>
-AutoencoderKl::Half<Resample>::Half(const Weights& w, int64_t in, int64_t out,
+AutoencoderKL::Half<Resample>::Half(const Weights& w, int64_t in, int64_t out,
                                     const AutoencoderConfig& config)
     : convIn(w / "conv_in", in, encodes<Resample> ? config.widths.front() : config.widths.back()),
       levels(config.widths.size()),
@@ -81,7 +81,7 @@ AutoencoderKl::Half<Resample>::Half(const Weights& w, int64_t in, int64_t out,
     if (!encodes<Resample>) (w / "conv_in").asNextLayer({w / "mid_block"});
     for (int64_t l = 0; l < std::ssize(widths); ++l) {
         const Weights level = (w / (encodes<Resample> ? "down_blocks" : "up_blocks") / l).asNextLayer();
-        for (int64_t j = 0; j < config.blocksPerLevel + (encodes<Resample> ? 0 : 1); ++j) {
+        for (int64_t j = 0; j < config.layersPerBlock + (encodes<Resample> ? 0 : 1); ++j) {
             levels[l].emplace_back(level / "resnets" / j, width, widths[l], normOf(config));
             width = widths[l];
         }
@@ -96,7 +96,7 @@ AutoencoderKl::Half<Resample>::Half(const Weights& w, int64_t in, int64_t out,
     (w / "conv_norm_out").asNextLayer({w / "conv_out"});
 }
 
-AutoencoderKl::AutoencoderKl(const Weights& w, const AutoencoderConfig& config)
+AutoencoderKL::AutoencoderKL(const Weights& w, const AutoencoderConfig& config)
     : encoder_(w / "encoder", 3, 2 * config.latentChannels, config),
       toMoments_((w / "quant_conv").asNextLayer({w / "post_quant_conv"}), 2 * config.latentChannels,
                  2 * config.latentChannels, {.kernel = 1}) {
@@ -106,7 +106,7 @@ AutoencoderKl::AutoencoderKl(const Weights& w, const AutoencoderConfig& config)
     decoder_.emplace(w / "decoder", config.latentChannels, 3, config);
 }
 
-Posterior AutoencoderKl::encode(const Tensor& pixels) const {
+DiagonalGaussianDistribution AutoencoderKL::encode(const Tensor& pixels) const {
     Tensor x = encoder_.convIn(pixels);
     for (size_t l = 0; l < encoder_.levels.size(); ++l) {
         for (const auto& block : encoder_.levels[l]) x = block(x);
@@ -117,8 +117,8 @@ Posterior AutoencoderKl::encode(const Tensor& pixels) const {
     return {moments[0], moments[1].clamp(-30, 20)};
 }
 
-Tensor AutoencoderKl::decode(const Tensor& latents) const {
-    const Half<Upsample>& decoder = decoder_.value();
+Tensor AutoencoderKL::decode(const Tensor& latents) const {
+    const Half<Upsample2D>& decoder = decoder_.value();
     Tensor x = decoder.middle(decoder.convIn(fromLatents_.value()(latents)));
     for (size_t l = 0; l < decoder.levels.size(); ++l) {
         for (const auto& block : decoder.levels[l]) x = block(x);

@@ -9,12 +9,12 @@ namespace reelsmith {
 /// The defaults are Stable Diffusion's.
 struct AutoencoderConfig {
     Shape widths{128, 256, 512, 512};
-    int64_t blocksPerLevel = 2;
+    int64_t layersPerBlock = 2;
     int64_t latentChannels = 4;
     int64_t groups = 32;
-    double latentScale = 0.18215;  ///< brings latents to the size that a denoiser was trained on
+    double scalingFactor = 0.18215;  ///< brings latents to the size that a denoiser was trained on
 
-    /// The decoder is Stable Video Diffusion's, and an AutoencoderKl has only the encoder.
+    /// The decoder is Stable Video Diffusion's, and an AutoencoderKL has only the encoder.
     bool temporalDecoder = false;
 
     /// Pixels per latent, along each side.
@@ -25,39 +25,39 @@ struct AutoencoderConfig {
 };
 
 /// A Gaussian for each latent, in fp32.
-struct Posterior {
+struct DiagonalGaussianDistribution {
     Tensor mean;
-    Tensor logVariance;
+    Tensor logvar;
 
-    Tensor deviation() const { return at::exp(0.5 * logVariance); }
-    Tensor sample(const Tensor& noise) const { return mean + deviation() * noise; }
+    Tensor stddev() const { return at::exp(0.5 * logvar); }
+    Tensor sample(const Tensor& noise) const { return mean + stddev() * noise; }
     /// From a unit Gaussian, for each latent.
-    Tensor divergence() const { return 0.5 * (mean.square() + logVariance.exp() - 1 - logVariance); }
+    Tensor kl() const { return 0.5 * (mean.square() + logvar.exp() - 1 - logvar); }
 };
 
 /// Stable Diffusion's image autoencoder, with the keys of diffusers' AutoencoderKL. Latents are unscaled.
-class AutoencoderKl {
+class AutoencoderKL {
 public:
-    AutoencoderKl(const Weights& w, const AutoencoderConfig& config);
+    AutoencoderKL(const Weights& w, const AutoencoderConfig& config);
 
     /// The weights in `folder`, with the attention keys of older releases renamed.
     static TensorFile openWeights(const fs::path& folder);
 
-    Posterior encode(const Tensor& pixels) const;  // [...,H,W,3] in [-1,1] -> [...,h,w,C]
+    DiagonalGaussianDistribution encode(const Tensor& pixels) const;  // [...,H,W,3] in [-1,1] -> [...,h,w,C]
     Tensor decode(const Tensor& latents) const;
 
 private:
     /// A residual block, single-head attention over all pixels, and another residual block.
     class Middle {
     public:
-        Middle(const Weights& w, int64_t width, NormOptions norm);
+        Middle(const Weights& w, int64_t width, GroupNormOptions norm);
         Tensor operator()(Tensor x) const;
 
     private:
-        ResidualBlock first_;
+        ResnetBlock2D first_;
         GroupNorm norm_;
         Attention attention_;
-        ResidualBlock second_;
+        ResnetBlock2D second_;
     };
 
     /// What the encoder and the decoder have in common.
@@ -66,17 +66,17 @@ private:
         Half(const Weights& w, int64_t in, int64_t out, const AutoencoderConfig& config);
 
         Conv2d convIn;
-        std::vector<std::vector<ResidualBlock>> levels;
+        std::vector<std::vector<ResnetBlock2D>> levels;
         std::vector<Resample> resamplers;  // after each level but the last
         Middle middle;
         GroupNorm normOut;
         Conv2d convOut;
     };
 
-    Half<Downsample> encoder_;
+    Half<Downsample2D> encoder_;
     Conv2d toMoments_;
     std::optional<Conv2d> fromLatents_;
-    std::optional<Half<Upsample>> decoder_;
+    std::optional<Half<Upsample2D>> decoder_;
 };
 
 }  // namespace reelsmith

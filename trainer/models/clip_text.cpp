@@ -23,7 +23,7 @@ ClipTextConfig ClipTextConfig::read(const fs::path& folder) {
     return c;
 }
 
-TensorFile ClipText::openWeights(const fs::path& folder) {
+TensorFile ClipTextModel::openWeights(const fs::path& folder) {
     TensorFile file = reelsmith::openWeights(folder);
     file.rename([](const std::string& key) -> std::string {
         if (key.ends_with("position_ids")) return {};  // 0, 1, 2...: stored by older releases
@@ -32,7 +32,7 @@ TensorFile ClipText::openWeights(const fs::path& folder) {
     return file;
 }
 
-ClipText::Layer::Layer(const Weights& w, const ClipTextConfig& config)
+ClipTextModel::Layer::Layer(const Weights& w, const ClipTextConfig& config)
     : norm1_(w / "layer_norm1", config.width, config.eps),
       attention_({.query = {w / "self_attn.q_proj", config.width, config.width},
                   .key = {w / "self_attn.k_proj", config.width, config.width},
@@ -46,13 +46,13 @@ ClipText::Layer::Layer(const Weights& w, const ClipTextConfig& config)
     w.markBlock();
 }
 
-Tensor ClipText::Layer::operator()(Tensor x) const {
+Tensor ClipTextModel::Layer::operator()(Tensor x) const {
     x = x + attention_.causal(norm1_(x));
     const Tensor y = expand_(norm2_(x));
     return x + contract_(quickGelu_ ? y * at::sigmoid(1.702 * y) : at::gelu(y));
 }
 
-ClipText::ClipText(const Weights& root, const ClipTextConfig& config)
+ClipTextModel::ClipTextModel(const Weights& root, const ClipTextConfig& config)
     : tokens_(root.take("text_model.embeddings.token_embedding.weight", {config.vocabulary, config.width},
                         {.deviation = 1})),
       positions_(root.take("text_model.embeddings.position_embedding.weight",
@@ -63,9 +63,10 @@ ClipText::ClipText(const Weights& root, const ClipTextConfig& config)
     (root / "text_model.final_layer_norm").asNextLayer();
 }
 
-Tensor ClipText::operator()(const Tensor& ids) const {
+Tensor ClipTextModel::operator()(const Tensor& ids) const {
     Tensor x = at::embedding(*tokens_, ids) + (*positions_).narrow(0, 0, ids.size(1));
-    for (const Layer& layer : layers_) x = asBlock({x}, [&layer](const Tensors& in) { return layer(in[0]); });
+    for (const Layer& layer : layers_)
+        x = checkpointBlock({x}, [&layer](const Tensors& in) { return layer(in[0]); });
     return finalNorm_(x);
 }
 

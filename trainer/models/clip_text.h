@@ -20,9 +20,9 @@ struct ClipTextConfig {
 };
 
 /// CLIP's text transformer, with the keys of transformers' CLIPTextModel.
-class ClipText {
+class ClipTextModel {
 public:
-    ClipText(const Weights& root, const ClipTextConfig& config);
+    ClipTextModel(const Weights& root, const ClipTextConfig& config);
 
     /// The weights in `folder`, whether or not their keys begin with "text_model".
     static TensorFile openWeights(const fs::path& folder);

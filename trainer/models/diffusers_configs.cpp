@@ -12,14 +12,14 @@ std::vector<std::string> blockTypes(const std::vector<bool>& attention, const st
 
 }  // namespace
 
-nlohmann::json diffusersConfig(const UNet3dConfig& config) {
+nlohmann::json diffusersConfig(const UNet3DConfig& config) {
     return {{"_class_name", "UNet3DConditionModel"},
             {"in_channels", config.inChannels},
             {"out_channels", config.outChannels},
             {"block_out_channels", config.widths},
             {"down_block_types", blockTypes(config.downAttention, "DownBlock3D")},
             {"up_block_types", blockTypes(config.upAttention, "UpBlock3D")},
-            {"layers_per_block", config.stagesPerLevel},
+            {"layers_per_block", config.layersPerBlock},
             {"attention_head_dim", config.headSize},
             {"cross_attention_dim", config.textWidth},
             {"norm_num_groups", config.norm.groups},
@@ -31,10 +31,10 @@ nlohmann::json diffusersConfig(const AutoencoderConfig& config) {
             {"block_out_channels", config.widths},
             {"down_block_types", std::vector<std::string>(config.widths.size(), "DownEncoderBlock2D")},
             {"up_block_types", std::vector<std::string>(config.widths.size(), "UpDecoderBlock2D")},
-            {"layers_per_block", config.blocksPerLevel},
+            {"layers_per_block", config.layersPerBlock},
             {"latent_channels", config.latentChannels},
             {"norm_num_groups", config.groups},
-            {"scaling_factor", config.latentScale}};
+            {"scaling_factor", config.scalingFactor}};
 }
 
 nlohmann::json diffusersConfig(const ClipTextConfig& config) {

@@ -9,7 +9,7 @@
 
 namespace reelsmith {
 
-nlohmann::json diffusersConfig(const UNet3dConfig& config);
+nlohmann::json diffusersConfig(const UNet3DConfig& config);
 nlohmann::json diffusersConfig(const AutoencoderConfig& config);
 nlohmann::json diffusersConfig(const ClipTextConfig& config);
 

@@ -28,7 +28,7 @@ Dinov2Config Dinov2Config::read(const fs::path& folder) {
     return c;
 }
 
-Dinov2::Block::Block(const Weights& w, const Dinov2Config& config)
+Dinov2Model::Block::Block(const Weights& w, const Dinov2Config& config)
     : norm1_(w / "norm1", config.width, config.eps),
       attention_({.query = {w / "attention.attention.query", config.width, config.width},
                   .key = {w / "attention.attention.key", config.width, config.width},
@@ -45,20 +45,20 @@ Dinov2::Block::Block(const Weights& w, const Dinov2Config& config)
     w.markBlock();
 }
 
-Tensor Dinov2::Block::feedForward(const Tensor& x) const {
+Tensor Dinov2Model::Block::feedForward(const Tensor& x) const {
     if (!gated_) return contract_(at::gelu(expand_(x)));
     const auto halves = expand_(x).chunk(2, -1);
     return contract_(at::silu(halves[0]) * halves[1]);
 }
 
-Tensor Dinov2::Block::operator()(const Tensor& x) const {
-    return asBlock({x}, [this](const Tensors& in) {
+Tensor Dinov2Model::Block::operator()(const Tensor& x) const {
+    return checkpointBlock({x}, [this](const Tensors& in) {
         const Tensor y = in[0] + *scale1_ * attention_(norm1_(in[0]));
         return y + *scale2_ * feedForward(norm2_(y));
     });
 }
 
-Dinov2::Dinov2(const Weights& w, const Dinov2Config& config)
+Dinov2Model::Dinov2Model(const Weights& w, const Dinov2Config& config)
     : grid_(config.grid),
       patches_(w / "embeddings.patch_embeddings.projection", 3, config.width,
                {.kernel = config.patch, .stride = config.patch, .padding = 0}),
@@ -67,13 +67,13 @@ Dinov2::Dinov2(const Weights& w, const Dinov2Config& config)
           w.take("embeddings.position_embeddings", {1, 1 + grid_ * grid_, config.width}, {.deviation = 0.2})),
       norm_(w / "layernorm", config.width, config.eps) {
     // Only its pretraining used this.
-    w.takeTable("embeddings.mask_token", {1, config.width},
-                [width = config.width] { return at::zeros({1, width}); });
+    w.takeBuffer("embeddings.mask_token", {1, config.width},
+                 [width = config.width] { return at::zeros({1, width}); });
     blocks_.reserve(config.layers);
     for (int64_t i = 0; i < config.layers; ++i) blocks_.emplace_back(w / "encoder.layer" / i, config);
 }
 
-Tensor Dinov2::normalise(const Tensor& bytes) {
+Tensor Dinov2Model::normalize(const Tensor& bytes) {
     const auto perColour = [&](at::ArrayRef<float> values) {
         return toDevice(at::tensor(values), bytes.device());
     };
@@ -81,17 +81,17 @@ Tensor Dinov2::normalise(const Tensor& bytes) {
            perColour({0.229F, 0.224F, 0.225F});
 }
 
-Tensor Dinov2::positionsFor(int64_t rows, int64_t columns) const {
+Tensor Dinov2Model::positionsFor(int64_t rows, int64_t columns) const {
     const Tensor& stored = *positions_;
     if (rows == grid_ && columns == grid_) return stored;
     const Tensor resized =
-        throughImages(stored.slice(1, 1).unflatten(1, {grid_, grid_}), [&](const Tensor& image) {
+        applyAsNchw(stored.slice(1, 1).unflatten(1, {grid_, grid_}), [&](const Tensor& image) {
             return at::upsample_bicubic2d(image, {rows, columns}, /*align_corners=*/false);
         });
     return at::cat({stored.slice(1, 0, 1), resized.flatten(1, 2)}, 1);
 }
 
-Tensor Dinov2::operator()(const Tensor& pixels) const {
+Tensor Dinov2Model::operator()(const Tensor& pixels) const {
     const Tensor patches = patches_(pixels);
     Tensor x = at::cat({(*classToken_).expand({pixels.size(0), -1, -1}), patches.flatten(1, 2)}, 1) +
                positionsFor(patches.size(1), patches.size(2));

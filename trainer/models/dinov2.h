@@ -20,12 +20,12 @@ struct Dinov2Config {
 };
 
 /// The DINOv2 image encoder, with the keys of transformers' Dinov2Model.
-class Dinov2 {
+class Dinov2Model {
 public:
-    Dinov2(const Weights& w, const Dinov2Config& config);
+    Dinov2Model(const Weights& w, const Dinov2Config& config);
 
     /// Bytes [...,3] by ImageNet's means and deviations.
-    static Tensor normalise(const Tensor& bytes);
+    static Tensor normalize(const Tensor& bytes);
 
     /// Normalised [B,H,W,3] of any size -> [B,1+(H/patch)*(W/patch),width], with the class token first.
     Tensor operator()(const Tensor& pixels) const;

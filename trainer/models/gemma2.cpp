@@ -8,8 +8,8 @@
 namespace reelsmith {
 namespace {
 
-RmsNorm norm(const Weights& w, const Gemma2Config& config) {
-    return {w, config.width, config.eps, /*lessOne=*/true};
+RMSNorm norm(const Weights& w, const Gemma2Config& config) {
+    return {w, config.width, config.eps, /*zeroCentered=*/true};
 }
 
 /// Turns channel i of each head with channel i + size/2.
@@ -106,7 +106,7 @@ Gemma2::Gemma2(const Weights& root, const Gemma2Config& config)
     : config_(config),
       tokens_(root / "embed_tokens", config.vocabulary, config.width),
       finalNorm_(norm(root / "norm", config)) {
-    root.set().setAutocasting(Autocasting::NotInFp16);
+    root.set().setAutocastPolicy(AutocastPolicy::NotInFp16);
     for (int64_t i = 0; i < config.layers; ++i) layers_.emplace_back(root / "layers" / i, config, i % 2 == 0);
 }
 
@@ -121,7 +121,8 @@ Tensor Gemma2::operator()(const Tensor& ids) const {
 
     Tensor x = tokens_(ids) * std::sqrt(config_.width);
     for (const Layer& layer : layers_)
-        x = asBlock({x, cosines, sines}, [&layer](const Tensors& in) { return layer(in[0], in[1], in[2]); });
+        x = checkpointBlock({x, cosines, sines},
+                            [&layer](const Tensors& in) { return layer(in[0], in[1], in[2]); });
     return finalNorm_(x);
 }
 

@@ -45,21 +45,21 @@ private:
 
         Gemma2Config config_;
         bool slides_;
-        RmsNorm beforeAttention_;
+        RMSNorm beforeAttention_;
         Linear query_;
         Linear key_;
         Linear value_;
         Linear out_;
-        RmsNorm afterAttention_;
-        RmsNorm beforeMlp_;
+        RMSNorm afterAttention_;
+        RMSNorm beforeMlp_;
         GatedMlp mlp_;
-        RmsNorm afterMlp_;
+        RMSNorm afterMlp_;
     };
 
     Gemma2Config config_;
     TokenTable tokens_;
     std::vector<Layer> layers_;
-    RmsNorm finalNorm_;
+    RMSNorm finalNorm_;
 };
 
 }  // namespace reelsmith

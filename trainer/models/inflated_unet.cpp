@@ -33,13 +33,13 @@ Tensor withZeroChannels(const Tensor& weight, int64_t channels) {
 }  // namespace
 
 // upcast_attention needs nothing: every kernel behind attend() keeps its scores in fp32.
-InflatedUnetConfig InflatedUnetConfig::read(const fs::path& folder) {
+UNetMotionConfig UNetMotionConfig::read(const fs::path& folder) {
     const JsonFile json = readDiffusersConfig(folder, "UNet2DConditionModel");
     refuseOtherArchitectures(json);
-    InflatedUnetConfig c;
+    UNetMotionConfig c;
     c.textWidth = 1280;  // the default of diffusers
-    readUnetLayout(json, "2D", c);
-    c.linearProjections = json.get("use_linear_projection", false);
+    readUNetLayout(json, "2D", c);
+    c.useLinearProjection = json.get("use_linear_projection", false);
 
     constexpr auto headsKey = "attention_head_dim";  // misnamed: it counts the heads
     const bool perLevel = json.has(headsKey) && json.root().at(headsKey).is_array();
@@ -51,23 +51,23 @@ InflatedUnetConfig InflatedUnetConfig::read(const fs::path& folder) {
     return c;
 }
 
-InflatedUnet::Stage::Stage(const Weights& level, const StagePlace& place, const InflatedUnetConfig& config)
+UNetMotionModel::Stage::Stage(const Weights& level, const StagePlace& place, const UNetMotionConfig& config)
     : residual_(level / "resnets" / place.index, place.in, place.out, config.norm, config.timeWidth()),
       name_((level / place.index).prefix()) {
     if (place.attends) {
         const Attention::Options attention{.width = place.out,
                                            .headSize = place.out / config.heads.at(place.depth),
-                                           .contextWidth = config.textWidth,
+                                           .crossAttentionDim = config.textWidth,
                                            .imageWidth = config.imageWidth};
         transformer_.emplace(level / "attentions" / place.index, place.out, config.norm.groups, attention,
-                             !config.linearProjections);
+                             !config.useLinearProjection);
     }
-    if (config.motion && (!place.inMiddle || (config.middleMotion && place.index == 0)))
+    if (config.motion && (!place.inMiddle || (config.useMotionMidBlock && place.index == 0)))
         motion_.emplace(level / "motion_modules" / place.index, place.out, config.norm.groups,
                         *config.motion);
 }
 
-Tensor InflatedUnet::Stage::operator()(Tensor x, const Conditions& conditions) const {
+Tensor UNetMotionModel::Stage::operator()(Tensor x, const Conditions& conditions) const {
     x = residual_(x, conditions.time);
     if (transformer_) {
         const Context& context = *conditions.context;
@@ -80,7 +80,7 @@ Tensor InflatedUnet::Stage::operator()(Tensor x, const Conditions& conditions) c
     return motion_ ? (*motion_)(x) : x;
 }
 
-InflatedUnet::InflatedUnet(const Weights& w, const InflatedUnetConfig& config)
+UNetMotionModel::UNetMotionModel(const Weights& w, const UNetMotionConfig& config)
     : time_(w / "time_embedding", config.widths.front(), config.timeWidth()),
       convIn_(w / "conv_in", config.inChannels + config.extraChannels, config.widths.front()),
       body_(w, config) {
@@ -88,25 +88,25 @@ InflatedUnet::InflatedUnet(const Weights& w, const InflatedUnetConfig& config)
         w.set().allowResizing(w.prefix() + "conv_in.weight", {.dim = 1, .apply = withZeroChannels});
 }
 
-bool InflatedUnet::isBaseKey(const std::string& name) {
+bool UNetMotionModel::isBaseKey(const std::string& name) {
     constexpr std::array parts{"time_embedding.", "conv_in.",       "down_blocks.", "mid_block.",
                                "up_blocks.",      "conv_norm_out.", "conv_out."};
     return std::ranges::any_of(parts, [&](const char* part) { return name.starts_with(part); }) &&
            !isMotionKey(name) && !name.ends_with("_ip.weight");
 }
 
-bool InflatedUnet::isMotionKey(const std::string& name) {
+bool UNetMotionModel::isMotionKey(const std::string& name) {
     return name.find("motion_modules.") != std::string::npos;
 }
 
-Tensor InflatedUnet::operator()(const Tensor& latents, const Tensor& timesteps,
-                                const Context& context) const {
+Tensor UNetMotionModel::operator()(const Tensor& latents, const Tensor& timesteps,
+                                   const Context& context) const {
     const Tensor time = context.timeShift.defined() ? time_(timesteps) + context.timeShift : time_(timesteps);
     return body_(convIn_(latents), Conditions{at::silu(time), &context}, context.residuals);
 }
 
-NamedTensors InflatedUnet::record(const Tensor& latents, const Tensor& timesteps, const Context& context,
-                                  bool fromMiddle) const {
+NamedTensors UNetMotionModel::referenceFeatures(const Tensor& latents, const Tensor& timesteps,
+                                                const Context& context, bool fromMiddle) const {
     NamedTensors recorded;
     body_(convIn_(latents), Conditions{at::silu(time_(timesteps)), &context, &recorded, !fromMiddle});
     return recorded;

@@ -6,24 +6,24 @@
 namespace reelsmith {
 
 /// `norm.pooled` chooses the statistics of the residual blocks and of the last norm.
-struct InflatedUnetConfig : UNetLayout {
+struct UNetMotionConfig : UNetLayout {
     Shape heads{8, 8, 8, 8};  ///< of spatial attention, for each of `widths`
-    bool linearProjections = false;
+    bool useLinearProjection = false;
 
     // The rest is not in a config.json.
     std::optional<MotionOptions> motion;  ///< without, each frame is an image by itself
-    bool middleMotion = false;
+    bool useMotionMidBlock = false;
     int64_t extraChannels = 0;  ///< follow `inChannels`; their weights are zero if a file lacks them
     int64_t imageWidth = 0;     ///< of the second context of cross-attention; 0 is none
 
     /// From the folder of a diffusers UNet2DConditionModel, as of Stable Diffusion 1 or 2.
-    static InflatedUnetConfig read(const fs::path& folder);
+    static UNetMotionConfig read(const fs::path& folder);
 };
 
 /// Stable Diffusion's UNet on each frame of a clip, with AnimateDiff's motion modules between its layers.
-class InflatedUnet {
+class UNetMotionModel {
 public:
-    InflatedUnet(const Weights& w, const InflatedUnetConfig& config);
+    UNetMotionModel(const Weights& w, const UNetMotionConfig& config);
 
     /// Whether a tensor of that name is in the image model's own file.
     static bool isBaseKey(const std::string& name);
@@ -33,7 +33,7 @@ public:
         Tensor text;       ///< [B,T,textWidth]
         Tensor image;      ///< [B,I,imageWidth], or undefined
         Tensor timeShift;  ///< [B,timeWidth()], added to the timestep's embedding; or undefined
-        /// Further tokens for the self-attention of some transformers, as record() gives them.
+        /// Further tokens for the self-attention of some transformers, as referenceFeatures() gives them.
         NamedTensors reference;
         std::vector<Tensor> residuals;  ///< none, or one for after conv_in and one for each level down
     };
@@ -41,8 +41,8 @@ public:
     Tensor operator()(const Tensor& latents, const Tensor& timesteps, const Context& context) const;
     /// For a picture's latents [B,1,H,W,C]: the tokens of each transformer's self-attention, or only of those
     /// from the middle on.
-    NamedTensors record(const Tensor& latents, const Tensor& timesteps, const Context& context,
-                        bool fromMiddle) const;
+    NamedTensors referenceFeatures(const Tensor& latents, const Tensor& timesteps, const Context& context,
+                                   bool fromMiddle) const;
 
 private:
     struct Conditions {
@@ -55,17 +55,17 @@ private:
     /// Convolution, then where the place has them attention in space and a motion module.
     class Stage {
     public:
-        Stage(const Weights& level, const StagePlace& place, const InflatedUnetConfig& config);
+        Stage(const Weights& level, const StagePlace& place, const UNetMotionConfig& config);
         Tensor operator()(Tensor x, const Conditions& conditions) const;
 
     private:
-        ResidualBlock residual_;
-        std::optional<ClipTransformer> transformer_;
+        ResnetBlock2D residual_;
+        std::optional<Transformer2DModel> transformer_;
         std::optional<MotionModule> motion_;
         std::string name_;  // pairs it with its twin in another UNet
     };
 
-    TimeEmbedding time_;
+    TimestepEmbedding time_;
     Conv2d convIn_;
     UNetBody<Stage> body_;
 };

@@ -16,8 +16,8 @@ fs::path findWeights(const fs::path& folder) {
     for (const auto& entry : fs::directory_iterator(folder, unreadable))
         names.insert(entry.path().filename());
     if (unreadable) throw BadInput("cannot read {}: {}", folder.string(), unreadable.message());
-    if (const auto name = chooseWeights(names)) return folder / *name;
-    std::erase_if(names, std::not_fn(mayBeWeights));
+    if (const auto name = chooseWeightsFile(names)) return folder / *name;
+    std::erase_if(names, std::not_fn(isWeightsFileName));
     if (!names.empty())
         throw BadInput("{} has several files of weights, and exactly one must be meant: {}", folder.string(),
                        fmt::join(names, ", "));
@@ -40,8 +40,8 @@ JsonFile readDiffusersConfig(const fs::path& folder, const std::string& classNam
 std::optional<fs::path> findConfig(const fs::path& place) {
     const bool isFolder = fs::is_directory(place);
     const fs::path file = (isFolder ? place : place.parent_path()) / "config.json";
-    return (isFolder || isUsualName(place.filename())) && fs::exists(file) ? std::optional(file)
-                                                                           : std::nullopt;
+    return (isFolder || isStandardWeightsName(place.filename())) && fs::exists(file) ? std::optional(file)
+                                                                                     : std::nullopt;
 }
 
 TensorFile openWeights(const fs::path& place) {

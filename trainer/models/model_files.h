@@ -12,8 +12,8 @@ JsonFile readDiffusersConfig(const fs::path& folder, const std::string& classNam
 /// diffusers and transformers name theirs.
 std::optional<fs::path> findConfig(const fs::path& place);
 
-/// The weights of one network: a file, or those that chooseWeights() picks in a folder. If every name starts
-/// with "model.", as under a Lightning module, that is dropped.
+/// The weights of one network: a file, or those that chooseWeightsFile() picks in a folder. If every name
+/// starts with "model.", as under a Lightning module, that is dropped.
 TensorFile openWeights(const fs::path& place);
 
 /// ComfyUI's text encoders carry their SentencePiece model as a tensor of bytes.

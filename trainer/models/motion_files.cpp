@@ -44,7 +44,7 @@ std::optional<JsonFile> adapterConfig(const fs::path& weights) {
     return config;
 }
 
-void readNotes(const TensorFile& file, MotionFacts& facts) {
+void readNotes(const TensorFile& file, MotionModuleInfo& facts) {
     const auto notes = safetensorsMetadata(file.path());
     if (!notes.contains(formatNote)) return;
     if (notes.at(formatNote) != "1")
@@ -64,7 +64,7 @@ void readNotes(const TensorFile& file, MotionFacts& facts) {
 }  // namespace
 
 std::string toOriginalMotionKey(std::string name) {
-    if (!InflatedUnet::isMotionKey(name) || name.find(wrapper) != std::string::npos) return name;
+    if (!UNetMotionModel::isMotionKey(name) || name.find(wrapper) != std::string::npos) return name;
     const size_t afterIndex = name.find('.', name.find('.', name.find("motion_modules.")) + 1);
     if (afterIndex != std::string::npos) name.replace(afterIndex, 1, wrapper);
     for (const auto& [original, diffusers] : motionSpellings)
@@ -73,13 +73,13 @@ std::string toOriginalMotionKey(std::string name) {
 }
 
 std::string toDiffusersMotionKey(std::string name) {
-    if (!InflatedUnet::isMotionKey(name)) return name;
+    if (!UNetMotionModel::isMotionKey(name)) return name;
     for (const auto& [original, diffusers] : motionSpellings)
         name = replaceAll(std::move(name), original, diffusers);
     return replaceAll(std::move(name), wrapper, ".");
 }
 
-TensorFile openInflatedWeights(const fs::path& place) {
+TensorFile openMotionWeights(const fs::path& place) {
     TensorFile file = openWeights(place);
     file.dropCommonPrefix("unet.");
     file.rename(toOriginalMotionKey);
@@ -92,11 +92,11 @@ TensorFile openInflatedWeights(const fs::path& place) {
     return file;
 }
 
-std::optional<MotionFacts> recogniseMotion(const TensorFile& file) {
-    MotionFacts facts;
+std::optional<MotionModuleInfo> detectMotionModules(const TensorFile& file) {
+    MotionModuleInfo facts;
     std::set<std::string> blocks;
     for (const auto& [name, stored] : file.entries()) {
-        if (!InflatedUnet::isMotionKey(name)) continue;
+        if (!UNetMotionModel::isMotionKey(name)) continue;
         facts.middle = facts.middle || name.starts_with("mid_block.");
         if (name.ends_with(".ff_norm.weight"))
             blocks.insert(name.substr(name.rfind("transformer_blocks.") + 1));
@@ -123,21 +123,20 @@ void bindMotion(ParameterSet& unet, TensorFile file) {
     if (file.entries().contains("conv_in.weight") && !file.entries().contains("conv_out.weight"))
         throw BadInput("{} has an input layer of its own, as PIA's modules do, which is not supported",
                        file.path().string());
-    file.rename([](const std::string& name) { return InflatedUnet::isMotionKey(name) ? name : ""; });
-    unet.bindPart(std::move(file), InflatedUnet::isMotionKey, "the motion modules of this base model");
+    file.rename([](const std::string& name) { return UNetMotionModel::isMotionKey(name) ? name : ""; });
+    unet.bindPartial(std::move(file), UNetMotionModel::isMotionKey, "the motion modules of this base model");
 }
 
-std::map<std::string, std::string> motionNotes(const InflatedUnetConfig& config) {
+std::map<std::string, std::string> motionMetadata(const UNetMotionConfig& config) {
     return {{formatNote, "1"},
             {normNote, config.norm.pooled ? "pooled" : "per_frame"},
             {textNote, std::to_string(config.textWidth)},
             {headsNote, std::to_string(config.motion.value().heads)}};
 }
 
-void writeMotionModules(const fs::path& folder, const NamedTensors& tensors,
-                        const InflatedUnetConfig& config) {
+void writeMotionModules(const fs::path& folder, const NamedTensors& tensors, const UNetMotionConfig& config) {
     const MotionOptions& motion = config.motion.value();
-    const auto notes = motionNotes(config);
+    const auto notes = motionMetadata(config);
     writeWeights(folder / "motion_module.safetensors", tensors, notes);
 
     NamedTensors renamed;
@@ -149,14 +148,14 @@ void writeMotionModules(const fs::path& folder, const NamedTensors& tensors,
     writeJson(folder / "motion_adapter/config.json",
               {{"_class_name", "MotionAdapter"},
                {"block_out_channels", config.widths},
-               {"motion_layers_per_block", config.stagesPerLevel},
+               {"motion_layers_per_block", config.layersPerBlock},
                {"motion_transformer_layers_per_block", motion.blocks},
                {"motion_mid_block_layers_per_block", 1},
                {"motion_transformer_layers_per_mid_block", motion.blocks},
                {"motion_num_attention_heads", motion.heads},
                {"motion_norm_num_groups", config.norm.groups},
                {"motion_max_seq_length", motion.positions},
-               {"use_motion_mid_block", config.middleMotion}});
+               {"use_motion_mid_block", config.useMotionMidBlock}});
 }
 
 void writeUnetLora(const fs::path& folder, const std::string& name, const NamedTensors& tensors,
@@ -164,7 +163,7 @@ void writeUnetLora(const fs::path& folder, const std::string& name, const NamedT
     NamedTensors original;
     NamedTensors diffusers;
     for (const auto& [key, tensor] : tensors) {
-        original[toProcessorSpelling(key)] = tensor;
+        original[toProcessorKey(key)] = tensor;
         diffusers["unet." + toDiffusersMotionKey(key)] = tensor;
     }
     writeWeights(folder / (name + ".safetensors"), original, notes);

@@ -2,8 +2,8 @@
 
 #include "trainer/models/inflated_unet.h"
 
-// Motion modules and their LoRAs on disk. The original layout has the keys that InflatedUnet has; diffusers'
-// MotionAdapter has others.
+// Motion modules and their LoRAs on disk. The original layout has the keys that UNetMotionModel has;
+// diffusers' MotionAdapter has others.
 
 namespace reelsmith {
 
@@ -13,10 +13,10 @@ std::string toDiffusersMotionKey(std::string name);
 
 /// Motion modules, a whole inflated UNet or a LoRA of either, under the original keys. `place` is a file or a
 /// network's folder, in either layout.
-TensorFile openInflatedWeights(const fs::path& place);
+TensorFile openMotionWeights(const fs::path& place);
 
 /// What a file tells of the motion modules in it.
-struct MotionFacts {
+struct MotionModuleInfo {
     bool middle = false;
     int64_t blocks = 1;
     std::optional<int64_t> positions;  ///< absent if it stores no table
@@ -29,23 +29,22 @@ struct MotionFacts {
         false;  ///< diffusers' converter gives 32 positions, as v3 has, unless told otherwise
 };
 
-/// For a result of openInflatedWeights(). Nothing if it holds no motion module. Throws BadInput.
-std::optional<MotionFacts> recogniseMotion(const TensorFile& file);
+/// For a result of openMotionWeights(). Nothing if it holds no motion module. Throws BadInput.
+std::optional<MotionModuleInfo> detectMotionModules(const TensorFile& file);
 
 /// Binds the motion modules in `file`, which must be all that the UNet has, and passes over its other
 /// tensors.
 void bindMotion(ParameterSet& unet, TensorFile file);
 
-/// The metadata from which recogniseMotion() learns what the keys of an export cannot say.
-std::map<std::string, std::string> motionNotes(const InflatedUnetConfig& config);
+/// The metadata from which detectMotionModules() learns what the keys of an export cannot say.
+std::map<std::string, std::string> motionMetadata(const UNetMotionConfig& config);
 
 /// Writes motion_module.safetensors in the original layout, and the diffusers folder motion_adapter.
 /// `tensors` have the original keys.
-void writeMotionModules(const fs::path& folder, const NamedTensors& tensors,
-                        const InflatedUnetConfig& config);
+void writeMotionModules(const fs::path& folder, const NamedTensors& tensors, const UNetMotionConfig& config);
 
 /// Writes NAME.safetensors in the original layout, and NAME/pytorch_lora_weights.safetensors for diffusers.
-/// `tensors` are as loraTensors() gives them.
+/// `tensors` are as loraStateDict() gives them.
 void writeUnetLora(const fs::path& folder, const std::string& name, const NamedTensors& tensors,
                    const std::map<std::string, std::string>& notes);
 

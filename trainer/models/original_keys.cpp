@@ -66,7 +66,7 @@ void addStage(Rules& rules, const std::string& block, int first, const std::stri
     add(2, "", "temp_attentions");
 }
 
-Rules unetPrefixes(const UNet3dConfig& config) {
+Rules unetPrefixes(const UNet3DConfig& config) {
     Rules rules{{"time_embed.0.", "time_embedding.linear_1."},
                 {"time_embed.2.", "time_embedding.linear_2."},
                 {"input_blocks.0.0.", "conv_in."},
@@ -75,7 +75,7 @@ Rules unetPrefixes(const UNet3dConfig& config) {
                 {"out.2.", "conv_out."}};
     addStage(rules, "middle_block", 0, "mid_block", 0, true);
     addStage(rules, "middle_block", 3, "mid_block", 1, false);
-    const int64_t stages = config.stagesPerLevel;
+    const int64_t stages = config.layersPerBlock;
     for (int64_t l = 0; l < std::ssize(config.widths); ++l) {
         const std::string down = fmt::format("down_blocks.{}", l);
         const std::string up = fmt::format("up_blocks.{}", l);
@@ -93,7 +93,7 @@ Rules unetPrefixes(const UNet3dConfig& config) {
 
 }  // namespace
 
-TensorFile fromModelScopeUnet(TensorFile file, const UNet3dConfig& config) {
+TensorFile fromModelScopeUnet(TensorFile file, const UNet3DConfig& config) {
     const Rules prefixes = unetPrefixes(config);
     const Rules parts{{".in_layers.0.", ".norm1."},          {".in_layers.2.", ".conv1."},
                       {".emb_layers.1.", ".time_emb_proj."}, {".out_layers.0.", ".norm2."},
@@ -164,9 +164,9 @@ TensorFile fromOpenClipText(TensorFile file) {
     return file;
 }
 
-AutoencoderConfig measureVae(const TensorFile& file) {
+AutoencoderConfig inferVaeConfig(const TensorFile& file) {
     AutoencoderConfig config{.widths = {},
-                             .blocksPerLevel = lengthOf(file, "encoder.down_blocks.0.resnets"),
+                             .layersPerBlock = lengthOf(file, "encoder.down_blocks.0.resnets"),
                              .latentChannels = sideOf(file, "post_quant_conv.weight", 0)};
     const int64_t levels = std::clamp<int64_t>(lengthOf(file, "encoder.down_blocks"), 1, 12);
     for (int64_t l = 0; l < levels; ++l) {
@@ -178,7 +178,7 @@ AutoencoderConfig measureVae(const TensorFile& file) {
     return config;
 }
 
-ClipTextConfig measureText(const TensorFile& file) {
+ClipTextConfig inferTextConfig(const TensorFile& file) {
     constexpr int64_t headSize = 64;
     const std::string tokens = "text_model.embeddings.token_embedding.weight";
     const int64_t width = sideOf(file, tokens, 1);

@@ -9,7 +9,7 @@
 
 namespace reelsmith {
 
-TensorFile fromModelScopeUnet(TensorFile file, const UNet3dConfig& config);
+TensorFile fromModelScopeUnet(TensorFile file, const UNet3DConfig& config);
 
 /// From the autoencoder of latent-diffusion, alone or as the `first_stage_model` of a whole checkpoint.
 TensorFile fromLatentDiffusionVae(TensorFile file);
@@ -19,7 +19,7 @@ TensorFile fromOpenClipText(TensorFile file);
 
 /// The sizes of what the two functions above return. Their files come with no config, so what shapes cannot
 /// tell is as in the published models: 32 groups, heads 64 wide, and the exact GELU.
-AutoencoderConfig measureVae(const TensorFile& file);
-ClipTextConfig measureText(const TensorFile& file);
+AutoencoderConfig inferVaeConfig(const TensorFile& file);
+ClipTextConfig inferTextConfig(const TensorFile& file);
 
 }  // namespace reelsmith

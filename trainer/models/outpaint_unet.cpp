@@ -5,7 +5,7 @@ namespace {
 
 constexpr int64_t positionNumbers = 6;
 
-InflatedUnetConfig widened(InflatedUnetConfig config, const OutpaintOptions& options) {
+UNetMotionConfig widened(UNetMotionConfig config, const OutpaintOptions& options) {
     config.extraChannels = 1 + config.inChannels;
     config.imageWidth = options.anchor ? config.textWidth : 0;
     return config;
@@ -13,7 +13,7 @@ InflatedUnetConfig widened(InflatedUnetConfig config, const OutpaintOptions& opt
 
 }  // namespace
 
-OutpaintUnet::Adapter::Adapter(const Weights& w, const InflatedUnetConfig& base, const AnchorOptions& anchor)
+OutpaintUNet::Adapter::Adapter(const Weights& w, const UNetMotionConfig& base, const AnchorOptions& anchor)
     : projection(w / "temporal_proj", anchor.channels, anchor.headSize),
       resampler(w / "image_proj_model", {.featureWidth = TemporalProjection::patch * anchor.channels,
                                          .width = base.textWidth,
@@ -24,24 +24,25 @@ OutpaintUnet::Adapter::Adapter(const Weights& w, const InflatedUnetConfig& base,
       codeWidth(base.widths.front()) {}
 
 // The parts are declared in the order in which they run.
-OutpaintUnet::OutpaintUnet(const Weights& w, const InflatedUnetConfig& base, const OutpaintOptions& options)
+OutpaintUNet::OutpaintUNet(const Weights& w, const UNetMotionConfig& base, const OutpaintOptions& options)
     : adapter_(options.anchor ? std::optional(Adapter(w, base, *options.anchor)) : std::nullopt),
-      stride_(options.strideEmbedding ? std::optional(TimeEmbedding(w / "fps_embedding", base.widths.front(),
-                                                                    base.timeWidth(), Start::Zero))
-                                      : std::nullopt),
+      stride_(options.strideEmbedding
+                  ? std::optional(TimestepEmbedding(w / "fps_embedding", base.widths.front(),
+                                                    base.timeWidth(), InitMode::Zero))
+                  : std::nullopt),
       unet_(w, widened(base, options)) {}
 
-Tensor OutpaintUnet::summarise(const Tensor& features) const {
+Tensor OutpaintUNet::encodeAnchor(const Tensor& features) const {
     return adapter_ ? adapter_->resampler(adapter_->projection(features)) : Tensor();
 }
 
-Tensor OutpaintUnet::operator()(const Tensor& noisy, const Tensor& timesteps,
+Tensor OutpaintUNet::operator()(const Tensor& noisy, const Tensor& timesteps,
                                 const Conditions& conditions) const {
-    InflatedUnet::Context context{.text = conditions.text};
+    UNetMotionModel::Context context{.text = conditions.text};
     if (adapter_) {
-        const Tensor codes = timestepCode(conditions.position.flatten(), adapter_->codeWidth);
+        const Tensor codes = getTimestepEmbedding(conditions.position.flatten(), adapter_->codeWidth);
         context.image =
-            conditions.anchor + adapter_->position.fromCode(codes.view({noisy.size(0), -1})).unsqueeze(1);
+            conditions.anchor + adapter_->position.project(codes.view({noisy.size(0), -1})).unsqueeze(1);
     }
     if (stride_) context.timeShift = (*stride_)(conditions.stride);
     const Tensor unknown = conditions.unknown.unsqueeze(1).expand({-1, noisy.size(1), -1, -1, -1});

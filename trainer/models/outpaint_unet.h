@@ -20,13 +20,13 @@ struct OutpaintOptions {
 
 /// An inflated UNet that fills a window of a clip, given the window's known part and an anchor: the clip
 /// that it extends. It has the keys of Follow-Your-Canvas.
-class OutpaintUnet {
+class OutpaintUNet {
 public:
     /// `base` is without the extra channels and the second context.
-    OutpaintUnet(const Weights& w, const InflatedUnetConfig& base, const OutpaintOptions& options);
+    OutpaintUNet(const Weights& w, const UNetMotionConfig& base, const OutpaintOptions& options);
 
     /// The anchor's features [B,F,H,W,C] -> tokens [B,I,textWidth], which serve every window and timestep.
-    Tensor summarise(const Tensor& features) const;
+    Tensor encodeAnchor(const Tensor& features) const;
 
     struct Conditions {
         Tensor unknown;   ///< [B,h,w,1], 1 where the window is to be generated
@@ -34,24 +34,24 @@ public:
         Tensor text;      ///< [B,T,textWidth]
         Tensor stride;    ///< [B]
         Tensor position;  ///< [B,6]; like the next, only read with an anchor
-        Tensor anchor;    ///< from summarise()
+        Tensor anchor;    ///< from encodeAnchor()
     };
     /// noisy [B,F,h,w,C], timesteps [B] -> [B,F,h,w,C]
     Tensor operator()(const Tensor& noisy, const Tensor& timesteps, const Conditions& conditions) const;
 
 private:
     struct Adapter {
-        Adapter(const Weights& w, const InflatedUnetConfig& base, const AnchorOptions& anchor);
+        Adapter(const Weights& w, const UNetMotionConfig& base, const AnchorOptions& anchor);
 
         TemporalProjection projection;
         Resampler resampler;
-        TimeEmbedding position;
+        TimestepEmbedding position;
         int64_t codeWidth;
     };
 
     std::optional<Adapter> adapter_;
-    std::optional<TimeEmbedding> stride_;
-    InflatedUnet unet_;
+    std::optional<TimestepEmbedding> stride_;
+    UNetMotionModel unet_;
 };
 
 }  // namespace reelsmith

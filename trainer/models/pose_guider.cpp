@@ -11,14 +11,14 @@ namespace reelsmith {
 PoseGuider::Layer::Layer(const Weights& w, int64_t in, int64_t out, Options options) : options_(options) {
     const Shape shape{out, in / options.groups, options.kernel, options.kernel};
     const auto inputs = static_cast<double>(shape[1] * shape[2] * shape[3]);
-    weight_ = w.takeOperand("weight", shape, {.deviation = std::sqrt(2.5 / inputs)});
+    weight_ = w.takeMatmulWeight("weight", shape, {.deviation = std::sqrt(2.5 / inputs)});
     bias_ = w.take("bias", {out}, Init::zeros());
 }
 
 Tensor PoseGuider::Layer::operator()(const Tensor& x) const {
     if (const int64_t margin = options_.kernel / 2; options_.groups == 1 && suitsCpuKernels(x))
         return at::silu(cpuConvolution(x, *weight_, *bias_, {options_.stride, {margin, margin}}));
-    return at::silu(throughImages(x, [&](const Tensor& images) {
+    return at::silu(applyAsNchw(x, [&](const Tensor& images) {
         return at::conv2d(images, *weight_, *bias_, options_.stride, options_.kernel / 2, 1, options_.groups);
     }));
 }
@@ -54,13 +54,13 @@ PoseGuider::PoseGuider(const Weights& w, const PoseGuiderConfig& config)
         if (config.motion) motion.emplace(w / "motion_modules" / i, out, config.groups, *config.motion);
         levels_.push_back({std::move(layers), std::move(motion),
                            Linear(w / fmt::format("block_{}_out_proj", i), out, out,
-                                  {.start = Start::Zero, .asConvolution = true})});
+                                  {.initMode = InitMode::Zero, .asConvolution = true})});
         width = out;
     }
 }
 
 Tensor PoseGuider::through(const std::vector<Layer>& layers, const Tensor& x) {
-    return asBlock({x}, [&layers](const Tensors& in) {
+    return checkpointBlock({x}, [&layers](const Tensors& in) {
         Tensor y = in[0];
         for (const Layer& layer : layers) y = layer(y);
         return y;
@@ -68,7 +68,7 @@ Tensor PoseGuider::through(const std::vector<Layer>& layers, const Tensor& x) {
 }
 
 std::vector<Tensor> PoseGuider::operator()(const Tensor& controls) const {
-    Tensor x = asBlock({through(backbone_, controls)}, [this](const Tensors& in) {
+    Tensor x = checkpointBlock({through(backbone_, controls)}, [this](const Tensors& in) {
         const Tensor gates = at::sigmoid(gateOut_(gateIn_(in[0])));  // [B,F,h,w,controls]
         return (in[0].unflatten(-1, {gates.size(-1), -1}) * gates.unsqueeze(-1)).flatten(-2);
     });

@@ -24,7 +24,7 @@ Resampler::Layer::Layer(const Weights& w, const Options& options)
 }
 
 Tensor Resampler::Layer::operator()(const Tensor& tokens, const Tensor& features) const {
-    return asBlock({tokens, features}, [this](const Tensors& in) {
+    return checkpointBlock({tokens, features}, [this](const Tensors& in) {
         const Tensor asking = tokenNorm(in[0]);
         const auto halves = keyValue(at::cat({featureNorm(in[1]), asking}, 1)).chunk(2, -1);
         const Tensor x = in[0] + out(attend(query(asking), halves[0], halves[1], headSize));

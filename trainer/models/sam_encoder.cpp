@@ -26,11 +26,11 @@ Parameter takeDistances(const Weights& w, const std::string& name, const SamConf
 }
 
 Parameter takeKernel(const Weights& w, int64_t in, int64_t out, int64_t side) {
-    return w.takeOperand("weight", {out, in, side, side}, Init::forInputs(in * side * side));
+    return w.takeMatmulWeight("weight", {out, in, side, side}, Init::forInputs(in * side * side));
 }
 
 Tensor convolve(const Tensor& x, const Tensor& kernel) {
-    return throughImages(
+    return applyAsNchw(
         x, [&](const Tensor& images) { return at::conv2d(images, kernel, {}, 1, kernel.size(2) / 2); });
 }
 
@@ -87,7 +87,7 @@ SamConfig SamConfig::of(const TensorFile& weights) {
     return config;
 }
 
-TensorFile SamEncoder::openWeights(const fs::path& place) {
+TensorFile SamImageEncoder::openWeights(const fs::path& place) {
     // Its sizes are measured, but tensors do not show all that a config can change.
     if (const auto config = findConfig(place)) SamConfig::read(config->parent_path());
     TensorFile file = reelsmith::openWeights(place);
@@ -102,7 +102,7 @@ TensorFile SamEncoder::openWeights(const fs::path& place) {
     return file;
 }
 
-SamEncoder::Block::Block(const Weights& w, const SamConfig& config, int64_t window)
+SamImageEncoder::Block::Block(const Weights& w, const SamConfig& config, int64_t window)
     : window_(window),
       heads_(config.heads),
       norm1_(w / "norm1", config.width, samEps),
@@ -116,7 +116,7 @@ SamEncoder::Block::Block(const Weights& w, const SamConfig& config, int64_t wind
     w.markBlock();
 }
 
-Tensor SamEncoder::Block::attendWithin(const Tensor& windows) const {
+Tensor SamImageEncoder::Block::attendWithin(const Tensor& windows) const {
     // Each [N,heads,L,D].
     const auto parts =
         queryKeyValue_(windows).flatten(1, 2).unflatten(2, {3, heads_, -1}).permute({2, 0, 3, 1, 4}).unbind();
@@ -133,8 +133,8 @@ Tensor SamEncoder::Block::attendWithin(const Tensor& windows) const {
     return out_(mixed.transpose(1, 2).reshape_as(windows));
 }
 
-Tensor SamEncoder::Block::operator()(const Tensor& x) const {
-    return asBlock({x}, [this](const Tensors& in) {
+Tensor SamImageEncoder::Block::operator()(const Tensor& x) const {
+    return checkpointBlock({x}, [this](const Tensors& in) {
         const int64_t grid = in[0].size(1);
         const int64_t count = (grid + window_ - 1) / window_;
         const int64_t extra = count * window_ - grid;  // zeros, which are attended to like any patch
@@ -148,7 +148,7 @@ Tensor SamEncoder::Block::operator()(const Tensor& x) const {
     });
 }
 
-SamEncoder::SamEncoder(const Weights& w, const SamConfig& config)
+SamImageEncoder::SamImageEncoder(const Weights& w, const SamConfig& config)
     : patches_(w / "patch_embed.proj", 3, config.width,
                {.kernel = config.patch, .stride = config.patch, .padding = 0}),
       positions_(w.take("pos_embed", {1, config.grid(), config.grid(), config.width}, {.deviation = 0.5})),
@@ -163,7 +163,7 @@ SamEncoder::SamEncoder(const Weights& w, const SamConfig& config)
     }
 }
 
-Tensor SamEncoder::operator()(const Tensor& bytes, const Tensor& inside) const {
+Tensor SamImageEncoder::operator()(const Tensor& bytes, const Tensor& inside) const {
     const Tensor mean = toDevice(at::tensor({123.675F, 116.28F, 103.53F}), bytes.device());
     const Tensor deviation = toDevice(at::tensor({58.395F, 57.12F, 57.375F}), bytes.device());
     Tensor x = patches_((bytes.to(at::kFloat) - mean) / deviation * inside);

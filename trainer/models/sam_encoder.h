@@ -21,14 +21,14 @@ struct SamConfig {
 
     /// From transformers' config.json in `folder`.
     static SamConfig read(const fs::path& folder);
-    /// From the shapes in what SamEncoder::openWeights() gave, since the original file has no config.
+    /// From the shapes in what SamImageEncoder::openWeights() gave, since the original file has no config.
     static SamConfig of(const TensorFile& weights);
 };
 
 /// The image encoder of Segment Anything, with the keys under `image_encoder` in the original file.
-class SamEncoder {
+class SamImageEncoder {
 public:
-    SamEncoder(const Weights& w, const SamConfig& config);
+    SamImageEncoder(const Weights& w, const SamConfig& config);
 
     /// The encoder's part of an original file, or of transformers' file or folder. Throws BadInput.
     static TensorFile openWeights(const fs::path& place);

@@ -49,21 +49,21 @@ int64_t SanaTransformer::Past::bytes() const {
 
 SanaTransformer::Block::Block(const Weights& w, const TransformerSizes& sizes)
     : table_(w.take("scale_shift_table", {6, sizes.width}, Init::forInputs(sizes.width))),
-      own_(w / "attn1", {sizes.width, sizes.headSize, /*inputBias=*/false, /*eps=*/1e-5}),
-      toText_(w / "attn2", {sizes.width, sizes.headSize, /*inputBias=*/true, /*eps=*/1e-6}),
+      own_(w / "attn1", {sizes.width, sizes.headSize, /*qkvBias=*/false, /*eps=*/1e-5}),
+      toText_(w / "attn2", {sizes.width, sizes.headSize, /*qkvBias=*/true, /*eps=*/1e-6}),
       expand_(w / "ff.conv_inverted", sizes.width, 2 * sizes.hidden, {.asConvolution = true}),
       depthWeight_(w.take("ff.conv_depth.weight", {2 * sizes.hidden, 1, 3, 3}, Init::forInputs(9))),
       depthBias_(w.take("ff.conv_depth.bias", {2 * sizes.hidden}, Init::zeros())),
       contract_(w / "ff.conv_point", sizes.hidden, sizes.width, {.bias = false, .asConvolution = true}),
-      temporalWeight_(w.takeOperand("ff.conv_temp.weight", {sizes.width, sizes.width, 3, 1}, Init::zeros())) {
-}
+      temporalWeight_(
+          w.takeMatmulWeight("ff.conv_temp.weight", {sizes.width, sizes.width, 3, 1}, Init::zeros())) {}
 
 Tensor SanaTransformer::Block::attendLinearly(const Tensor& x, const Context& context, Trace* own) const {
     const Tensor queries = at::relu(own_.queries(x));
     const Tensor keys = at::relu(own_.keys(x));
     const Tensor values = own_.values(x).to(at::kFloat);
     const Tensor mixed = [&] {
-        const InFullPrecision exact;  // the sums run over tens of thousands of tokens
+        const NoAutocastGuard exact;  // the sums run over tens of thousands of tokens
         Tensor products = rotated(keys, context.turns).permute({0, 2, 3, 1}).matmul(values.transpose(1, 2));
         Tensor keySum = keys.sum(1).unsqueeze(3);
         if (own != nullptr) *own = {products, keySum};
@@ -80,16 +80,17 @@ Tensor SanaTransformer::Block::attendLinearly(const Tensor& x, const Context& co
 
 Tensor SanaTransformer::Block::feedForward(const Tensor& x, const Tensor& frameBefore, Trace* own) const {
     const auto convolve = [&](const Tensor& wide) {
-        return throughImages(wide, [&](const Tensor& images) {
+        return applyAsNchw(wide, [&](const Tensor& images) {
             return at::conv2d(images, *depthWeight_, *depthBias_, 1, 1, 1, /*groups=*/images.size(1));
         });
     };
-    const auto halves = remaking([wide = expand_(x)] { return at::silu(wide); }, convolve).chunk(2, -1);
-    const Tensor y = remaking([halves] { return halves[0] * at::silu(halves[1]); }, std::cref(contract_));
+    const auto halves = rematerialize([wide = expand_(x)] { return at::silu(wide); }, convolve).chunk(2, -1);
+    const Tensor y =
+        rematerialize([halves] { return halves[0] * at::silu(halves[1]); }, std::cref(contract_));
     if (own != nullptr) own->lastFrame = y.slice(1, -1).clone();
 
     const Tensor frames = frameBefore.defined() ? at::cat({frameBefore, y}, 1) : y;
-    const Tensor change = throughImages(frames.flatten(2, 3), [&](const Tensor& sheets) {
+    const Tensor change = applyAsNchw(frames.flatten(2, 3), [&](const Tensor& sheets) {
         return at::conv2d(sheets, *temporalWeight_, {}, 1, at::IntArrayRef{1, 0});
     });
     return y + change.slice(1, -y.size(1)).reshape_as(y);
@@ -126,7 +127,7 @@ Tensor SanaTransformer::throughBlocks(const Tensor& latents, const Tensor& time,
     for (size_t i = 0; i < blocks_.size(); ++i) {
         Trace* own = traces == nullptr ? nullptr : &traces->at(i);
         const Trace before = past.total_.empty() ? Trace() : past.total_[i];
-        x = asBlock({x, forBlocks, text}, [=, &block = blocks_[i]](const Tensors& in) {
+        x = checkpointBlock({x, forBlocks, text}, [=, &block = blocks_[i]](const Tensors& in) {
             return block(in[0], {in[1], in[2], mask, turns, before, switchFrame}, own);
         });
     }

@@ -85,10 +85,10 @@ private:
 
     int64_t headSize_;
     PatchEmbedding patches_;
-    TimeEmbedding time_;
+    TimestepEmbedding time_;
     Linear timeToBlocks_;
     TextProjection text_;
-    RmsNorm textNorm_;
+    RMSNorm textNorm_;
     std::vector<Block> blocks_;
     PatchHead head_;
 };

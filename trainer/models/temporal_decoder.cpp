@@ -5,9 +5,9 @@ namespace reelsmith {
 TemporalDecoder::Block::Block(const Weights& w, int64_t in, int64_t out, int64_t groups)
     : spatial_(w / "spatial_res_block", in, out, {.groups = groups, .eps = 1e-6}),
       norm1_(w / "temporal_res_block.norm1", out, {.groups = groups}),
-      conv1_(w / "temporal_res_block.conv1", out, Start::Random),
+      conv1_(w / "temporal_res_block.conv1", out, InitMode::Random),
       norm2_(w / "temporal_res_block.norm2", out, {.groups = groups}),
-      conv2_(w / "temporal_res_block.conv2", out, Start::Zero),
+      conv2_(w / "temporal_res_block.conv2", out, InitMode::Zero),
       mix_(w.take("time_mixer.mix_factor", {1}, Init::zeros())) {}
 
 Tensor TemporalDecoder::Block::operator()(const Tensor& clip) const {
@@ -21,19 +21,19 @@ TemporalDecoder::TemporalDecoder(const Weights& w, const AutoencoderConfig& conf
       attentionNorm_(w / "mid_block.attentions.0.group_norm", config.widths.back(),
                      {.groups = config.groups, .eps = 1e-6}),
       attention_(w / "mid_block.attentions.0",
-                 {.width = config.widths.back(), .headSize = config.widths.back(), .inputBias = true}),
+                 {.width = config.widths.back(), .headSize = config.widths.back(), .qkvBias = true}),
       levels_(config.widths.size()),
       normOut_(w / "conv_norm_out", config.widths.front(), {.groups = config.groups, .eps = 1e-6}),
       convOut_(w / "conv_out", config.widths.front(), 3),
-      timeOut_(w / "time_conv_out", 3, Start::Random) {
+      timeOut_(w / "time_conv_out", 3, InitMode::Random) {
     int64_t width = config.widths.back();
-    middle_.reserve(config.blocksPerLevel);
-    for (int64_t j = 0; j < config.blocksPerLevel; ++j)
+    middle_.reserve(config.layersPerBlock);
+    for (int64_t j = 0; j < config.layersPerBlock; ++j)
         middle_.emplace_back(w / "mid_block.resnets" / j, width, width, config.groups);
     for (int64_t l = 0; l < std::ssize(levels_); ++l) {
         const Weights level = w / "up_blocks" / l;
         const int64_t out = config.widths.rbegin()[l];
-        for (int64_t j = 0; j <= config.blocksPerLevel; ++j)
+        for (int64_t j = 0; j <= config.layersPerBlock; ++j)
             levels_[l].blocks.emplace_back(level / "resnets" / j, std::exchange(width, out), out,
                                            config.groups);
         if (l + 1 < std::ssize(levels_)) levels_[l].upsample.emplace(level / "upsamplers" / 0, width);

@@ -20,17 +20,17 @@ private:
         Tensor operator()(const Tensor& clip) const;
 
     private:
-        ResidualBlock spatial_;
+        ResnetBlock2D spatial_;
         GroupNorm norm1_;
-        FrameConv conv1_;
+        TemporalConv conv1_;
         GroupNorm norm2_;
-        FrameConv conv2_;
+        TemporalConv conv2_;
         Parameter mix_;
     };
 
     struct Level {
         std::vector<Block> blocks;
-        std::optional<Upsample> upsample;
+        std::optional<Upsample2D> upsample;
     };
 
     Conv2d convIn_;
@@ -40,7 +40,7 @@ private:
     std::vector<Level> levels_;
     GroupNorm normOut_;
     Conv2d convOut_;
-    FrameConv timeOut_;
+    TemporalConv timeOut_;
 };
 
 }  // namespace reelsmith

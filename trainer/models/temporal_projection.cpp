@@ -44,8 +44,8 @@ TemporalProjection::TemporalProjection(const Weights& w, int64_t channels, int64
 }
 
 Tensor TemporalProjection::operator()(const Tensor& features) const {
-    return asBlock({features},
-                   [this](const Tensors& in) { return second_(first_(patches_(in[0]))).flatten(1, 3); });
+    return checkpointBlock(
+        {features}, [this](const Tensors& in) { return second_(first_(patches_(in[0]))).flatten(1, 3); });
 }
 
 }  // namespace reelsmith

@@ -254,7 +254,7 @@ void writeMerged(const fs::path& file, const ParameterSet& parameters, at::Scala
         ours[rename(key)] = key;
     }
     const auto fetch = [&](const std::string& name) {
-        return finiteAs(name, parameters.mergedValue(ours.at(name)), type);
+        return toFiniteDtype(name, parameters.mergedValue(ours.at(name)), type);
     };
     fs::create_directories(file.parent_path());
     writeSafetensors(file, layout, fetch, {});
@@ -345,7 +345,7 @@ void writeOriginalWan(const fs::path& file, const ParameterSet& parameters, at::
 
 NamedTensors originalSanaTensors(const ParameterSet& parameters, const TransformerSizes& sizes,
                                  at::ScalarType type) {
-    NamedTensors ours = parameters.tensorsAs(type);
+    NamedTensors ours = parameters.stateDict(type);
     for (const std::string& key : parameters.names()) {
         for (const Fused& fused : fusedLayers) {
             const std::string whole =

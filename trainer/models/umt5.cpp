@@ -138,7 +138,7 @@ Umt5::Umt5(const Weights& root, const Umt5Config& config)
     : config_(config),
       tokens_(root / "shared", config.vocabulary, config.width),
       finalNorm_(root / "encoder.final_layer_norm", config.width, config.eps) {
-    root.set().setAutocasting(Autocasting::NotInFp16);
+    root.set().setAutocastPolicy(AutocastPolicy::NotInFp16);
     for (int64_t i = 0; i < config.layers; ++i) layers_.emplace_back(root / "encoder.block" / i, config);
 }
 
@@ -147,7 +147,7 @@ Tensor Umt5::operator()(const Tensor& ids) const {
     const Tensor buckets = distanceBuckets(ids.size(0), config_).to(ids.device());
     Tensor x = tokens_(ids);
     for (const Layer& layer : layers_)
-        x = asBlock({x, buckets}, [&layer](const Tensors& in) { return layer(in[0], in[1]); });
+        x = checkpointBlock({x, buckets}, [&layer](const Tensors& in) { return layer(in[0], in[1]); });
     return finalNorm_(x);
 }
 

@@ -40,13 +40,13 @@ private:
         Tensor operator()(Tensor x, const Tensor& buckets) const;
 
     private:
-        RmsNorm beforeAttention_;
+        RMSNorm beforeAttention_;
         Linear query_;
         Linear key_;
         Linear value_;
         Parameter distanceBias_;  // unlike in T5, each layer has its own
         Linear out_;
-        RmsNorm beforeMlp_;
+        RMSNorm beforeMlp_;
         GatedMlp mlp_;
         int64_t headSize_;
     };
@@ -54,7 +54,7 @@ private:
     Umt5Config config_;
     TokenTable tokens_;
     std::vector<Layer> layers_;
-    RmsNorm finalNorm_;
+    RMSNorm finalNorm_;
 };
 
 }  // namespace reelsmith

@@ -9,15 +9,15 @@ constexpr int64_t stemHeads = 8;
 
 }  // namespace
 
-UNet3dConfig UNet3dConfig::read(const fs::path& folder) {
+UNet3DConfig UNet3DConfig::read(const fs::path& folder) {
     const JsonFile json = readDiffusersConfig(folder, "UNet3DConditionModel");
-    UNet3dConfig c;
-    readUnetLayout(json, "3D", c);
+    UNet3DConfig c;
+    readUNetLayout(json, "3D", c);
     c.headSize = json.size("attention_head_dim", c.headSize);
     return c;
 }
 
-UNet3d::Stage::Stage(const Weights& level, const StagePlace& place, const UNet3dConfig& config)
+UNet3DConditionModel::Stage::Stage(const Weights& level, const StagePlace& place, const UNet3DConfig& config)
     : residual_(level / "resnets" / place.index, place.in, place.out, config.norm, config.timeWidth()),
       temporalConv_(level / "temp_convs" / place.index, place.out, config.norm.groups) {
     if (!place.attends) return;
@@ -25,26 +25,27 @@ UNet3d::Stage::Stage(const Weights& level, const StagePlace& place, const UNet3d
     const int64_t out = place.out;
     const int64_t groups = config.norm.groups;
     transformers_.emplace(
-        ClipTransformer(level / "attentions" / index, out, groups, {out, config.headSize, config.textWidth}),
-        ClipTransformer(level / "temp_attentions" / index, out, groups, {out, config.headSize}));
+        Transformer2DModel(level / "attentions" / index, out, groups,
+                           {out, config.headSize, config.textWidth}),
+        Transformer2DModel(level / "temp_attentions" / index, out, groups, {out, config.headSize}));
 }
 
-Tensor UNet3d::Stage::operator()(Tensor x, const Conditions& conditions) const {
+Tensor UNet3DConditionModel::Stage::operator()(Tensor x, const Conditions& conditions) const {
     x = temporalConv_(residual_(x, conditions.time, *conditions.pass), *conditions.pass);
     if (!transformers_) return x;
     const auto& [inSpace, inTime] = *transformers_;
     return inTime.temporal(inSpace.spatial(x, conditions.text));
 }
 
-UNet3d::UNet3d(const Weights& w, const UNet3dConfig& config)
+UNet3DConditionModel::UNet3DConditionModel(const Weights& w, const UNet3DConfig& config)
     : time_(w / "time_embedding", config.widths.front(), config.timeWidth()),
       convIn_(w / "conv_in", config.inChannels, config.widths.front()),
       transformerIn_(w / "transformer_in", config.widths.front(), config.norm.groups,
                      {stemHeads * config.headSize, config.headSize}),
       body_(w, config) {}
 
-Tensor UNet3d::operator()(const Tensor& latents, const Tensor& timesteps, const Tensor& text,
-                          const Pass& pass) const {
+Tensor UNet3DConditionModel::operator()(const Tensor& latents, const Tensor& timesteps, const Tensor& text,
+                                        const DropoutArgs& pass) const {
     const Conditions conditions{at::silu(time_(timesteps)), text, &pass};
     return body_(transformerIn_.temporal(convIn_(latents)), conditions);
 }

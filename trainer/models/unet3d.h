@@ -7,43 +7,43 @@
 namespace reelsmith {
 
 /// The defaults are the published ModelScope model.
-struct UNet3dConfig : UNetLayout {
+struct UNet3DConfig : UNetLayout {
     int64_t headSize = 64;
 
-    static UNet3dConfig read(const fs::path& folder);
+    static UNet3DConfig read(const fs::path& folder);
 };
 
 /// ModelScope's text-to-video denoiser, with the keys of diffusers' UNet3DConditionModel.
-class UNet3d {
+class UNet3DConditionModel {
 public:
-    UNet3d(const Weights& w, const UNet3dConfig& config);
+    UNet3DConditionModel(const Weights& w, const UNet3DConfig& config);
 
     /// latents [B,F,H,W,C], timesteps [B], text [B,T,D] -> [B,F,H,W,C]
     Tensor operator()(const Tensor& latents, const Tensor& timesteps, const Tensor& text,
-                      const Pass& pass = {}) const;
+                      const DropoutArgs& pass = {}) const;
 
 private:
     struct Conditions {
         Tensor time;
         Tensor text;
-        const Pass* pass;
+        const DropoutArgs* pass;
     };
 
     /// Convolution in space and in time, then, where the level has it, attention in space and in time.
     class Stage {
     public:
-        Stage(const Weights& level, const StagePlace& place, const UNet3dConfig& config);
+        Stage(const Weights& level, const StagePlace& place, const UNet3DConfig& config);
         Tensor operator()(Tensor x, const Conditions& conditions) const;
 
     private:
-        ResidualBlock residual_;
-        TemporalConvBlock temporalConv_;
-        std::optional<std::pair<ClipTransformer, ClipTransformer>> transformers_;
+        ResnetBlock2D residual_;
+        TemporalConvLayer temporalConv_;
+        std::optional<std::pair<Transformer2DModel, Transformer2DModel>> transformers_;
     };
 
-    TimeEmbedding time_;
+    TimestepEmbedding time_;
     Conv2d convIn_;
-    ClipTransformer transformerIn_;
+    Transformer2DModel transformerIn_;
     UNetBody<Stage> body_;
 };
 

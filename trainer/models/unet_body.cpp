@@ -19,7 +19,7 @@ std::vector<bool> readAttention(const JsonFile& json, const std::string& key, co
 
 }  // namespace
 
-void readUnetLayout(const JsonFile& json, const std::string& suffix, UNetLayout& layout) {
+void readUNetLayout(const JsonFile& json, const std::string& suffix, UNetLayout& layout) {
     json.expect("act_fn", "silu");
     json.expect("mid_block_scale_factor", 1);
     json.expect("num_attention_heads", nullptr);
@@ -35,7 +35,7 @@ void readUnetLayout(const JsonFile& json, const std::string& suffix, UNetLayout&
         readAttention(json, "down_block_types", "DownBlock" + suffix, layout.downAttention, levels);
     layout.upAttention =
         readAttention(json, "up_block_types", "UpBlock" + suffix, layout.upAttention, levels);
-    layout.stagesPerLevel = json.size("layers_per_block", layout.stagesPerLevel);
+    layout.layersPerBlock = json.size("layers_per_block", layout.layersPerBlock);
     layout.textWidth = json.size("cross_attention_dim", layout.textWidth);
     layout.norm = {.groups = json.size("norm_num_groups", layout.norm.groups),
                    .eps = json.get("norm_eps", layout.norm.eps)};

@@ -12,15 +12,15 @@ struct UNetLayout {
     Shape widths{320, 640, 1280, 1280};
     std::vector<bool> downAttention{true, true, true, false};  ///< for each level, in the order run
     std::vector<bool> upAttention{false, true, true, true};
-    int64_t stagesPerLevel = 2;
+    int64_t layersPerBlock = 2;
     int64_t textWidth = 1024;
-    NormOptions norm;
+    GroupNormOptions norm;
 
     int64_t timeWidth() const { return 4 * widths.front(); }
 };
 
 /// Changes what a diffusers config sets. The names of its blocks end in `suffix`, "2D" or "3D".
-void readUnetLayout(const JsonFile& json, const std::string& suffix, UNetLayout& layout);
+void readUNetLayout(const JsonFile& json, const std::string& suffix, UNetLayout& layout);
 
 struct StagePlace {
     int64_t index;  ///< within its level
@@ -42,14 +42,14 @@ public:
         : down_(config.widths.size()),
           up_(config.widths.size()),
           normOut_(w / "conv_norm_out", config.widths.front(), config.norm),
-          convOut_(w / "conv_out", config.widths.front(), config.outChannels, {.start = Start::Zero}) {
+          convOut_(w / "conv_out", config.widths.front(), config.outChannels, {.initMode = InitMode::Zero}) {
         const int64_t last = std::ssize(config.widths) - 1;
         int64_t width = config.widths.front();
         Shape skips{width};  // the widths that the forward pass will stack
 
         for (int64_t l = 0; l <= last; ++l) {
             const Weights level = (w / "down_blocks" / l).asNextLayer();
-            for (int64_t j = 0; j < config.stagesPerLevel; ++j) {
+            for (int64_t j = 0; j < config.layersPerBlock; ++j) {
                 const StagePlace place{j, width, config.widths[l], config.downAttention[l], l};
                 down_[l].stages.emplace_back(level, place, config);
                 skips.push_back(width = place.out);
@@ -63,7 +63,7 @@ public:
             middle_.emplace_back(middle, StagePlace{j, width, width, j == 0, last, true}, config);
         for (int64_t l = 0; l <= last; ++l) {
             const Weights level = (w / "up_blocks" / l).asNextLayer();
-            for (int64_t j = 0; j <= config.stagesPerLevel; ++j) {
+            for (int64_t j = 0; j <= config.layersPerBlock; ++j) {
                 const StagePlace place{j, width + pop(skips), config.widths[last - l], config.upAttention[l],
                                        last - l};
                 up_[l].stages.emplace_back(level, place, config);
@@ -111,9 +111,9 @@ private:
         std::optional<Resample> resample;
     };
 
-    std::vector<Level<Downsample>> down_;
+    std::vector<Level<Downsample2D>> down_;
     std::vector<Stage> middle_;
-    std::vector<Level<Upsample>> up_;
+    std::vector<Level<Upsample2D>> up_;
     GroupNorm normOut_;
     Conv2d convOut_;
 };

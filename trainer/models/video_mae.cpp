@@ -65,7 +65,8 @@ double VideoMaeConfig::multiplyAdds(int64_t visible, int64_t hidden) const {
            static_cast<double>(decoder.depth - 1) * block(decoder, all, all) + block(decoder, all, hidden);
 }
 
-VideoMae::Block::Block(const Weights& w, const VideoMaeConfig::Stack& stack, double eps, int64_t index)
+VideoMaeForPreTraining::Block::Block(const Weights& w, const VideoMaeConfig::Stack& stack, double eps,
+                                     int64_t index)
     : norm1_(w / "layernorm_before", stack.width, eps),
       attention_({.query = projection(w / "attention.attention.query", stack.width, true),
                   .key = projection(w / "attention.attention.key", stack.width, false),
@@ -80,7 +81,8 @@ VideoMae::Block::Block(const Weights& w, const VideoMaeConfig::Stack& stack, dou
     w.markBlock();
 }
 
-Tensor VideoMae::Block::branchScales(const Pass& pass, std::string_view branch, Device device) const {
+Tensor VideoMaeForPreTraining::Block::branchScales(const DropoutArgs& pass, std::string_view branch,
+                                                   Device device) const {
     const double rate = pass.dropout * dropShare_;
     if (rate == 0) return {};
     std::vector<float> scales;
@@ -90,10 +92,11 @@ Tensor VideoMae::Block::branchScales(const Pass& pass, std::string_view branch, 
     return toDevice(at::tensor(scales), device).view({-1, 1, 1});
 }
 
-Tensor VideoMae::Block::operator()(const Tensor& x, const Pass& pass, int64_t first) const {
+Tensor VideoMaeForPreTraining::Block::operator()(const Tensor& x, const DropoutArgs& pass,
+                                                 int64_t first) const {
     const Tensors inputs{x, branchScales(pass, "attention", x.device()),
                          branchScales(pass, "mlp", x.device())};
-    return asBlock(inputs, [this, first](const Tensors& in) {
+    return checkpointBlock(inputs, [this, first](const Tensors& in) {
         const auto kept = [&](const Tensor& tokens) { return first == 0 ? tokens : tokens.slice(1, first); };
         // Narrowed here, or autocast would make and keep a copy for each of the three products.
         const Tensor normed = norm1_(in[0]).to(Autocast::current(in[0].device().type()));
@@ -102,7 +105,7 @@ Tensor VideoMae::Block::operator()(const Tensor& x, const Pass& pass, int64_t fi
     });
 }
 
-Tensor VideoMae::Positions::operator()(const Tensor& tokens, int64_t count) const {
+Tensor VideoMaeForPreTraining::Positions::operator()(const Tensor& tokens, int64_t count) const {
     if (!table_.defined() || table_.size(0) < count || table_.device() != tokens.device()) {
         const Tensor rates = at::pow(1e-4, at::arange(0, width_, 2, at::kDouble) / width_);
         const Tensor angles = at::arange(count, at::kDouble).unsqueeze(1) * rates;
@@ -112,18 +115,19 @@ Tensor VideoMae::Positions::operator()(const Tensor& tokens, int64_t count) cons
     return table_.index({tokens});
 }
 
-std::vector<VideoMae::Block> VideoMae::makeBlocks(const Weights& w, const VideoMaeConfig::Stack& stack,
-                                                  double eps) {
+std::vector<VideoMaeForPreTraining::Block> VideoMaeForPreTraining::makeBlocks(
+    const Weights& w, const VideoMaeConfig::Stack& stack, double eps) {
     std::vector<Block> blocks;
     blocks.reserve(stack.depth);
     for (int64_t i = 0; i < stack.depth; ++i) blocks.emplace_back((w / i).asNextLayer(), stack, eps, i);
     return blocks;
 }
 
-VideoMae::VideoMae(const Weights& root, const VideoMaeConfig& config)
-    : patchWeight_(root.takeOperand("videomae.embeddings.patch_embeddings.projection.weight",
-                                    {config.encoder.width, 3, config.tubelet, config.patch, config.patch},
-                                    uniformFor(3 * config.patchPixels()))),
+VideoMaeForPreTraining::VideoMaeForPreTraining(const Weights& root, const VideoMaeConfig& config)
+    : patchWeight_(
+          root.takeMatmulWeight("videomae.embeddings.patch_embeddings.projection.weight",
+                                {config.encoder.width, 3, config.tubelet, config.patch, config.patch},
+                                uniformFor(3 * config.patchPixels()))),
       patchBias_(root.take("videomae.embeddings.patch_embeddings.projection.bias", {config.encoder.width},
                            uniformFor(3 * config.patchPixels()))),
       encoder_(makeBlocks(root / "videomae.encoder.layer", config.encoder, config.eps)),
@@ -140,7 +144,8 @@ VideoMae::VideoMae(const Weights& root, const VideoMaeConfig& config)
     (root / "decoder.head").asNextLayer({root / "decoder.norm"});
 }
 
-Tensor VideoMae::operator()(const Tensor& patches, const TokenMask& mask, const Pass& pass) const {
+Tensor VideoMaeForPreTraining::operator()(const Tensor& patches, const TokenMask& mask,
+                                          const DropoutArgs& pass) const {
     const int64_t visible = mask.visible.size(1);
     const int64_t count = visible + mask.hidden.size(1);
     // A convolution whose stride is its kernel is a product with each patch, so hidden ones need no work.

@@ -27,7 +27,7 @@ struct VideoMaeConfig {
 
     /// Of one colour.
     int64_t patchPixels() const { return tubelet * patch * patch; }
-    /// In the matrix products of one clip's forward pass, as VideoMae computes it.
+    /// In the matrix products of one clip's forward pass, as VideoMaeForPreTraining computes it.
     double multiplyAdds(int64_t visible, int64_t hidden) const;
 };
 
@@ -38,13 +38,13 @@ struct TokenMask {
 };
 
 /// A masked video autoencoder, with the keys of transformers' VideoMAEForPreTraining.
-class VideoMae {
+class VideoMaeForPreTraining {
 public:
-    VideoMae(const Weights& root, const VideoMaeConfig& config);
+    VideoMaeForPreTraining(const Weights& root, const VideoMaeConfig& config);
 
     /// The `patches` [B,V,3,pixels] of the visible tokens -> a guess at those of the hidden ones,
     /// [B,M,3,pixels]. `pass.dropout` is the drop-path rate of each stack's last block.
-    Tensor operator()(const Tensor& patches, const TokenMask& mask, const Pass& pass = {}) const;
+    Tensor operator()(const Tensor& patches, const TokenMask& mask, const DropoutArgs& pass = {}) const;
 
 private:
     class Block {
@@ -52,11 +52,11 @@ private:
         Block(const Weights& w, const VideoMaeConfig::Stack& stack, double eps, int64_t index);
 
         /// [B,L,C] -> [B,L-first,C]: the tokens before `first` are only attended to.
-        Tensor operator()(const Tensor& x, const Pass& pass, int64_t first = 0) const;
+        Tensor operator()(const Tensor& x, const DropoutArgs& pass, int64_t first = 0) const;
 
     private:
         /// [B,1,1]: zero for the clips that skip a branch. Undefined if none can.
-        Tensor branchScales(const Pass& pass, std::string_view branch, Device device) const;
+        Tensor branchScales(const DropoutArgs& pass, std::string_view branch, Device device) const;
 
         LayerNorm norm1_;
         Attention attention_;

@@ -129,7 +129,7 @@ std::string publishedVideoMaeName(std::string name) {
     return name;
 }
 
-nlohmann::json describeVideoMae(const VideoMaeConfig& config, const Shape& clip, bool withDecoder) {
+nlohmann::json transformersConfig(const VideoMaeConfig& config, const Shape& clip, bool withDecoder) {
     return {{"architectures", {withDecoder ? "VideoMAEForPreTraining" : "VideoMAEModel"}},
             {"model_type", "videomae"},
             {"num_frames", clip[0]},

@@ -5,8 +5,8 @@
 
 namespace reelsmith {
 
-/// A checkpoint of V-SWIFT, MCG-NJU's VideoMAE or transformers, under the names that VideoMae declares. It
-/// may be an encoder alone, or a fine-tuned one, whose classifier is left out.
+/// A checkpoint of V-SWIFT, MCG-NJU's VideoMAE or transformers, under the names that VideoMaeForPreTraining
+/// declares. It may be an encoder alone, or a fine-tuned one, whose classifier is left out.
 struct VideoMaeCheckpoint {
     /// `place` is a file, or a folder with config.json. Throws BadInput.
     explicit VideoMaeCheckpoint(const fs::path& place);
@@ -29,6 +29,6 @@ inline constexpr std::string_view videoMaeEncoderPrefix = "videomae.";
 std::string publishedVideoMaeName(std::string name);
 
 /// The config.json of VideoMAEForPreTraining, or else of VideoMAEModel, for clips of [F,H,W].
-nlohmann::json describeVideoMae(const VideoMaeConfig& config, const Shape& clip, bool withDecoder);
+nlohmann::json transformersConfig(const VideoMaeConfig& config, const Shape& clip, bool withDecoder);
 
 }  // namespace reelsmith

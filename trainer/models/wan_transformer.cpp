@@ -12,9 +12,9 @@ constexpr double wanEps = 1e-6;
 
 WanTransformer::Block::Block(const Weights& w, const TransformerSizes& sizes)
     : table_(w.take("scale_shift_table", {1, 6, sizes.width}, Init::forInputs(sizes.width))),
-      own_(w / "attn1", {sizes.width, sizes.headSize, /*inputBias=*/true, wanEps}),
+      own_(w / "attn1", {sizes.width, sizes.headSize, /*qkvBias=*/true, wanEps}),
       textNorm_(w / "norm2", sizes.width, wanEps),
-      toText_(w / "attn2", {sizes.width, sizes.headSize, /*inputBias=*/true, wanEps}),
+      toText_(w / "attn2", {sizes.width, sizes.headSize, /*qkvBias=*/true, wanEps}),
       expand_(w / "ffn.net.0.proj", sizes.width, sizes.hidden),
       contract_(w / "ffn.net.2", sizes.hidden, sizes.width) {}
 
@@ -26,16 +26,16 @@ Tensor WanTransformer::Block::operator()(Tensor x, const Tensor& time, const Ten
                       own_.values(y), 2 * turns.size(-1));
     };
     const Tensor mixed =
-        remaking([=] { return narrowed(modulation.into(Modulation::Attention, x)); }, attendToItself);
+        rematerialize([=] { return narrowed(modulation.into(Modulation::Attention, x)); }, attendToItself);
     x = modulation.outOf(Modulation::Attention, x, own_.out(mixed, x));
     x = x +
         afterNorm(textNorm_, x, [&](const Tensor& y) { return toText_.toText(y, text, {}, switchFrame); });
     const Tensor hidden =
-        remaking([=] { return modulation.into(Modulation::FeedForward, x); }, std::cref(expand_));
+        rematerialize([=] { return modulation.into(Modulation::FeedForward, x); }, std::cref(expand_));
     const auto activate = [hidden] {
         return suitsFusing(hidden) ? fusedTanhGelu(hidden) : at::gelu(hidden, "tanh");
     };
-    return modulation.outOf(Modulation::FeedForward, x, remaking(activate, std::cref(contract_)));
+    return modulation.outOf(Modulation::FeedForward, x, rematerialize(activate, std::cref(contract_)));
 }
 
 WanTransformer::WanTransformer(const Weights& root, const TransformerSizes& sizes)
@@ -55,10 +55,10 @@ Tensor WanTransformer::operator()(const Tensor& noisy, const Tensor& timesteps,
     const Tensor text = text_(prompts.text);  // padding is attended to, as the model was trained
     const Tensor turns = rotaryTurns(0, x.sizes().slice(1, 3), headSize_, x.device());
     for (const Block& block : blocks_) {
-        x = asBlock({x, forBlocks, text, turns},
-                    [&block, switchFrame = prompts.switchFrame](const Tensors& in) {
-                        return block(in[0], in[1], in[2], in[3], switchFrame);
-                    });
+        x = checkpointBlock({x, forBlocks, text, turns},
+                            [&block, switchFrame = prompts.switchFrame](const Tensors& in) {
+                                return block(in[0], in[1], in[2], in[3], switchFrame);
+                            });
     }
     return head_(x, time);
 }

@@ -32,7 +32,7 @@ private:
 
     int64_t headSize_;
     PatchEmbedding patches_;
-    TimeEmbedding time_;
+    TimestepEmbedding time_;
     Linear timeToBlocks_;
     TextProjection text_;
     std::vector<Block> blocks_;

@@ -7,7 +7,7 @@
 namespace reelsmith {
 namespace {
 
-using Memory = WanVae::Memory;
+using Memory = AutoencoderKLWan::Memory;
 
 Tensor recall(const Memory* memory, const void* layer) {
     return memory != nullptr && memory->contains(layer) ? memory->at(layer) : Tensor();
@@ -44,7 +44,7 @@ public:
         if (weight.dim() == 5 && weight.size(2) > 1)
             return at::conv3d(x.contiguous().movedim(4, 1), weight, *bias_, stride, {0, margin, margin})
                 .movedim(1, 4);
-        return throughImages(x, [&](const Tensor& images) {
+        return applyAsNchw(x, [&](const Tensor& images) {
             return at::conv2d(images, weight.dim() == 5 ? weight.squeeze(2) : weight, *bias_, stride.slice(1),
                               margin);
         });
@@ -90,7 +90,7 @@ public:
 
     /// Memory is for inference: recomputing would find it changed.
     Tensor operator()(const Tensor& x, Memory* memory) const {
-        return asBlock({x}, [this, memory](const Tensors& in) {
+        return checkpointBlock({x}, [this, memory](const Tensors& in) {
             const Tensor branch = conv2_(at::silu(norm2_(conv1_(at::silu(norm1_(in[0])), memory))), memory);
             return branch + (shortcut_ ? (*shortcut_)(in[0]) : in[0]);
         });
@@ -154,7 +154,7 @@ public:
     }
 
     Tensor operator()(const Tensor& x, Memory* memory) const {
-        return space_(throughImages(time_ ? doubled(x, memory) : x, [](const Tensor& images) {
+        return space_(applyAsNchw(time_ ? doubled(x, memory) : x, [](const Tensor& images) {
             return at::upsample_nearest2d(images, {2 * images.size(2), 2 * images.size(3)});
         }));
     }
@@ -189,7 +189,7 @@ void addHead(Layers& layers, const Weights& w, int64_t width, int64_t out) {
 
 }  // namespace
 
-WanVae::WanVae(const Weights& w, const WanVaeConfig& config) {
+AutoencoderKLWan::AutoencoderKLWan(const Weights& w, const WanVaeConfig& config) {
     const int64_t levels = std::ssize(config.multipliers);
     const int64_t channels = config.latentChannels;
     int64_t width = config.baseWidth;
@@ -222,16 +222,16 @@ WanVae::WanVae(const Weights& w, const WanVaeConfig& config) {
     addHead(decoder_, w / "decoder", width, 3);
 }
 
-Posterior WanVae::encode(const Tensor& pixels, Memory* memory) const {
-    const InFullPrecision exact;
+DiagonalGaussianDistribution AutoencoderKLWan::encode(const Tensor& pixels, Memory* memory) const {
+    const NoAutocastGuard exact;
     Tensor x = pixels.to(at::kFloat);
     for (const Layer& layer : encoder_) x = layer(x, memory);
     const auto halves = x.chunk(2, -1);
     return {halves[0], halves[1].clamp(-30, 20)};
 }
 
-Tensor WanVae::decode(const Tensor& latents, Memory* memory) const {
-    const InFullPrecision exact;
+Tensor AutoencoderKLWan::decode(const Tensor& latents, Memory* memory) const {
+    const NoAutocastGuard exact;
     Tensor x = latents.to(at::kFloat);
     for (const Layer& layer : decoder_) x = layer(x, memory);
     return x;

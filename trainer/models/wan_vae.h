@@ -28,9 +28,9 @@ struct WanVaeConfig {
 
 /// Wan 2.1's causal video autoencoder, with the keys of diffusers' AutoencoderKLWan. It computes in fp32
 /// under any autocast. Latents are not normalised.
-class WanVae {
+class AutoencoderKLWan {
 public:
-    WanVae(const Weights& w, const WanVaeConfig& config);
+    AutoencoderKLWan(const Weights& w, const WanVaeConfig& config);
 
     /// The weights in a folder or a file, in diffusers' layout or the original one.
     static TensorFile openWeights(const fs::path& place, const WanVaeConfig& config);
@@ -39,8 +39,9 @@ public:
     /// first of 4n+1 frames and the others of 4n, or any number of latent frames.
     using Memory = std::map<const void*, Tensor>;
 
-    Posterior encode(const Tensor& pixels, Memory* memory = nullptr) const;  // [B,F,H,W,3] -> [B,f,h,w,C]
-    Tensor decode(const Tensor& latents, Memory* memory = nullptr) const;    // and back, not clamped
+    DiagonalGaussianDistribution encode(const Tensor& pixels,
+                                        Memory* memory = nullptr) const;   // [B,F,H,W,3] -> [B,f,h,w,C]
+    Tensor decode(const Tensor& latents, Memory* memory = nullptr) const;  // and back, not clamped
 
 private:
     using Layer = std::function<Tensor(const Tensor&, Memory*)>;

@@ -60,7 +60,7 @@ WanVaeConfig WanVaeConfig::read(const fs::path& folder) {
     return c;
 }
 
-TensorFile WanVae::openWeights(const fs::path& place, const WanVaeConfig& config) {
+TensorFile AutoencoderKLWan::openWeights(const fs::path& place, const WanVaeConfig& config) {
     TensorFile file = reelsmith::openWeights(place);
     file.narrowTo("vae.");
     if (file.entries().contains("encoder.conv1.weight"))

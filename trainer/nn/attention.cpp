@@ -76,9 +76,9 @@ Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, int64
 }
 
 Attention::Attention(const Weights& w, const Options& options)
-    : project_{.query = {w / "to_q", options.width, options.width, {.bias = options.inputBias}},
-               .key = {w / "to_k", options.contextWidth, options.width, {.bias = options.inputBias}},
-               .value = {w / "to_v", options.contextWidth, options.width, {.bias = options.inputBias}},
+    : project_{.query = {w / "to_q", options.width, options.width, {.bias = options.qkvBias}},
+               .key = {w / "to_k", options.crossAttentionDim, options.width, {.bias = options.qkvBias}},
+               .value = {w / "to_v", options.crossAttentionDim, options.width, {.bias = options.qkvBias}},
                .out = {w / "to_out" / 0, options.width, options.width}},
       headSize_(options.headSize) {
     if (options.width % headSize_ != 0) {
@@ -117,12 +117,12 @@ FeedForward::FeedForward(const Weights& w, int64_t in, int64_t hidden, int64_t o
 
 Tensor FeedForward::operator()(const Tensor& x) const {
     const Tensor both = expand_(x);
-    if (suitsFusing(both)) return remaking([both] { return fusedGeglu(both); }, std::cref(contract_));
+    if (suitsFusing(both)) return rematerialize([both] { return fusedGeglu(both); }, std::cref(contract_));
     const auto halves = both.chunk(2, -1);
     return contract_(halves[0] * at::gelu(halves[1].contiguous()));  // strided GELU is not vectorised
 }
 
-TransformerBlock::TransformerBlock(const Weights& w, const Attention::Options& options)
+BasicTransformerBlock::BasicTransformerBlock(const Weights& w, const Attention::Options& options)
     : norm1_(w / "norm1", options.width),
       norm2_(w / "norm2", options.width),
       norm3_(w / "norm3", options.width),
@@ -130,14 +130,14 @@ TransformerBlock::TransformerBlock(const Weights& w, const Attention::Options& o
       attention2_(w / "attn2", options),
       feedForward_(w / "ff", options.width, 4 * options.width, options.width) {}
 
-Tensor TransformerBlock::operator()(Tensor x) const {
+Tensor BasicTransformerBlock::operator()(Tensor x) const {
     x = x + afterNorm(norm1_, x, std::cref(attention1_));
     x = x + afterNorm(norm2_, x, std::cref(attention2_));
     return x + afterNorm(norm3_, x, std::cref(feedForward_));
 }
 
-Tensor TransformerBlock::operator()(Tensor x, const Tensor& context, const Tensor& image,
-                                    const Tensor& reference) const {
+Tensor BasicTransformerBlock::operator()(Tensor x, const Tensor& context, const Tensor& image,
+                                         const Tensor& reference) const {
     x = x + afterNorm(norm1_, x, [&](const Tensor& y) {
             return reference.defined() ? attention1_.withReference(y, reference) : attention1_(y);
         });
@@ -148,34 +148,35 @@ Tensor TransformerBlock::operator()(Tensor x, const Tensor& context, const Tenso
     return x + afterNorm(norm3_, x, std::cref(feedForward_));
 }
 
-ClipTransformer::ClipTransformer(const Weights& w, int64_t channels, int64_t groups,
-                                 const Attention::Options& inner, bool asConvolutions)
+Transformer2DModel::Transformer2DModel(const Weights& w, int64_t channels, int64_t groups,
+                                       const Attention::Options& inner, bool asConvolutions)
     : norm_(w / "norm", channels, {.groups = groups, .eps = 1e-6}),
       projectIn_(w / "proj_in", channels, inner.width, {.asConvolution = asConvolutions}),
       block_(w / "transformer_blocks" / 0, inner),
       projectOut_(w / "proj_out", inner.width, channels,
-                  {.start = Start::Zero, .asConvolution = asConvolutions}) {
+                  {.initMode = InitMode::Zero, .asConvolution = asConvolutions}) {
     w.markBlock();
 }
 
-Tensor ClipTransformer::spatial(const Tensor& clip, const Tensor& text, const Tensor& image,
-                                const Tensor& reference) const {
-    return asBlock({clip, text, image, reference}, [this](const Tensors& in) {
+Tensor Transformer2DModel::spatial(const Tensor& clip, const Tensor& text, const Tensor& image,
+                                   const Tensor& reference) const {
+    return checkpointBlock({clip, text, image, reference}, [this](const Tensors& in) {
         const auto normalise = [this, x = in[0]] { return norm_.perFrame(x).flatten(2, 3).flatten(0, 1); };
-        const Tensor tokens = remaking(normalise, std::cref(projectIn_));  // [B*F,H*W,C]
+        const Tensor tokens = rematerialize(normalise, std::cref(projectIn_));  // [B*F,H*W,C]
         return in[0] + projectOut_(block_(tokens, in[1], in[2], in[3])).reshape_as(in[0]);
     });
 }
 
-Tensor ClipTransformer::asReference(const Tensor& picture) const {
-    return asBlock({picture}, [this](const Tensors& in) {
+Tensor Transformer2DModel::asReference(const Tensor& picture) const {
+    return checkpointBlock({picture}, [this](const Tensors& in) {
         return block_.normalised(projectIn_(norm_.perFrame(in[0]).flatten(1, 3)));
     });
 }
 
-Tensor ClipTransformer::temporal(const Tensor& clip) const {
-    return asBlock({clip}, [this](const Tensors& in) {
-        const Tensor tokens = remaking([this, x = in[0]] { return norm_.perClip(x); }, std::cref(projectIn_));
+Tensor Transformer2DModel::temporal(const Tensor& clip) const {
+    return checkpointBlock({clip}, [this](const Tensors& in) {
+        const Tensor tokens =
+            rematerialize([this, x = in[0]] { return norm_.perClip(x); }, std::cref(projectIn_));
         return in[0] + projectOut_(block_(tokens));
     });
 }

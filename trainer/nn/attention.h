@@ -19,8 +19,8 @@ public:
     struct Options {
         int64_t width;
         int64_t headSize;
-        int64_t contextWidth = width;
-        bool inputBias = false;
+        int64_t crossAttentionDim = width;
+        bool qkvBias = false;
         int64_t imageWidth = 0;  ///< of a second context, with `to_k_ip` and `to_v_ip` of its own; 0 is none
     };
     struct Projections {
@@ -62,10 +62,10 @@ private:
 };
 
 /// Two attentions and a GEGLU feed-forward, each after a LayerNorm and with a residual.
-class TransformerBlock {
+class BasicTransformerBlock {
 public:
-    /// `options.contextWidth` is that of the second attention.
-    TransformerBlock(const Weights& w, const Attention::Options& options);
+    /// `options.crossAttentionDim` is that of the second attention.
+    BasicTransformerBlock(const Weights& w, const Attention::Options& options);
 
     /// x is [N,L,...,C], and both attentions are over L.
     Tensor operator()(Tensor x) const;
@@ -86,11 +86,11 @@ private:
 };
 
 /// Transformer blocks inside a convolutional network: GroupNorm, a projection in and out, a residual.
-class ClipTransformer {
+class Transformer2DModel {
 public:
     /// Stable Diffusion 1 stores the two projections `asConvolutions`.
-    ClipTransformer(const Weights& w, int64_t channels, int64_t groups, const Attention::Options& inner,
-                    bool asConvolutions = false);
+    Transformer2DModel(const Weights& w, int64_t channels, int64_t groups, const Attention::Options& inner,
+                       bool asConvolutions = false);
 
     /// Over the pixels of each frame of [B,F,H,W,C], and to `text` [B,T,D] and `image` [B,I,E].
     Tensor spatial(const Tensor& clip, const Tensor& text, const Tensor& image = {},
@@ -103,7 +103,7 @@ public:
 private:
     GroupNorm norm_;
     Linear projectIn_;
-    TransformerBlock block_;
+    BasicTransformerBlock block_;
     Linear projectOut_;
 };
 

@@ -5,16 +5,16 @@
 namespace reelsmith {
 
 /// Two 3×3 convolutions on each frame, around a shortcut, with the timestep added in between.
-class ResidualBlock {
+class ResnetBlock2D {
 public:
     /// A `timeWidth` of 0 is a block without a timestep.
-    ResidualBlock(const Weights& w, int64_t in, int64_t out, NormOptions norm, int64_t timeWidth = 0);
+    ResnetBlock2D(const Weights& w, int64_t in, int64_t out, GroupNormOptions norm, int64_t timeWidth = 0);
 
     /// x is [B,...,H,W,C], and `time` [B,T] has already been through SiLU.
-    Tensor operator()(const Tensor& x, const Tensor& time = {}, const Pass& pass = {}) const;
+    Tensor operator()(const Tensor& x, const Tensor& time = {}, const DropoutArgs& pass = {}) const;
 
 private:
-    Tensor compute(const Tensor& x, const Tensor& time, const Pass& pass) const;
+    Tensor compute(const Tensor& x, const Tensor& time, const DropoutArgs& pass) const;
 
     GroupNorm norm1_;
     Conv2d conv1_;
@@ -26,27 +26,27 @@ private:
 };
 
 /// Four convolutions along time, around one residual.
-class TemporalConvBlock {
+class TemporalConvLayer {
 public:
-    TemporalConvBlock(const Weights& w, int64_t width, int64_t groups);
+    TemporalConvLayer(const Weights& w, int64_t width, int64_t groups);
 
-    Tensor operator()(const Tensor& clip, const Pass& pass) const;  // [B,F,H,W,C]
+    Tensor operator()(const Tensor& clip, const DropoutArgs& pass) const;  // [B,F,H,W,C]
 
 private:
-    Tensor compute(const Tensor& clip, const Pass& pass) const;
+    Tensor compute(const Tensor& clip, const DropoutArgs& pass) const;
 
     struct Round {
         GroupNorm norm;
         std::optional<Dropout> dropout;
-        FrameConv conv;
+        TemporalConv conv;
     };
     std::vector<Round> rounds_;
 };
 
 /// Halves height and width. A `padding` of 0 pads only the right and the bottom.
-class Downsample {
+class Downsample2D {
 public:
-    Downsample(const Weights& w, int64_t width, int64_t padding);
+    Downsample2D(const Weights& w, int64_t width, int64_t padding);
 
     Tensor operator()(const Tensor& x) const;  // [...,H,W,C]
 
@@ -56,9 +56,9 @@ private:
 };
 
 /// Nearest-neighbour enlargement, then a convolution.
-class Upsample {
+class Upsample2D {
 public:
-    Upsample(const Weights& w, int64_t width) : conv_(w / "conv", width, width) {}
+    Upsample2D(const Weights& w, int64_t width) : conv_(w / "conv", width, width) {}
 
     Tensor operator()(const Tensor& x, int64_t height, int64_t width) const;  // [...,H,W,C]
 
@@ -67,15 +67,15 @@ private:
 };
 
 /// [N] -> [N,width] in fp32: cosines, then sines, with periods from 2π to about 2π × 10,000.
-Tensor timestepCode(const Tensor& timesteps, int64_t width);
+Tensor getTimestepEmbedding(const Tensor& timesteps, int64_t width);
 
 /// A sinusoidal code of the timestep through two linear layers.
-class TimeEmbedding {
+class TimestepEmbedding {
 public:
-    TimeEmbedding(const Weights& w, int64_t codeWidth, int64_t width, Start start = Start::Random);
+    TimestepEmbedding(const Weights& w, int64_t codeWidth, int64_t width, InitMode start = InitMode::Random);
 
     Tensor operator()(const Tensor& timesteps) const;  // [B] -> [B,width]
-    Tensor fromCode(const Tensor& code) const;         // [B,codeWidth] -> [B,width]
+    Tensor project(const Tensor& code) const;          // [B,codeWidth] -> [B,width]
 
 private:
     int64_t codeWidth_;

@@ -43,8 +43,8 @@ Tensor narrowed(const Tensor& x) {
 }
 
 PatchEmbedding::PatchEmbedding(const Weights& w, int64_t channels, int64_t width)
-    : weight_(w.takeOperand("weight", {width, channels, 1, patchSide, patchSide},
-                            Init::forInputs(channels * patchSide * patchSide))),
+    : weight_(w.takeMatmulWeight("weight", {width, channels, 1, patchSide, patchSide},
+                                 Init::forInputs(channels * patchSide * patchSide))),
       bias_(w.take("bias", {width}, Init::zeros())) {}
 
 Tensor PatchEmbedding::operator()(const Tensor& latents) const {
@@ -57,7 +57,7 @@ Tensor PatchEmbedding::operator()(const Tensor& latents) const {
 PatchHead::PatchHead(const Weights& root, int64_t width, int64_t channels, Shape tableShape)
     : table_(root.take("scale_shift_table", std::move(tableShape), Init::forInputs(width))),
       out_((root / "proj_out").asNextLayer(), width, patchSide * patchSide * channels,
-           {.start = Start::Zero}) {}
+           {.initMode = InitMode::Zero}) {}
 
 Tensor PatchHead::operator()(const Tensor& tokens, const Tensor& time) const {
     const Tensors rows = rowsOf((*table_).view({2, -1}) + time.unsqueeze(1));
@@ -105,9 +105,9 @@ Tensor rotated(const Tensor& x, const Tensor& turns) {
 }
 
 NormedAttention::NormedAttention(const Weights& w, const Options& options)
-    : query_(w / "to_q", options.width, options.width, {.bias = options.inputBias}),
-      key_(w / "to_k", options.width, options.width, {.bias = options.inputBias}),
-      value_(w / "to_v", options.width, options.width, {.bias = options.inputBias}),
+    : query_(w / "to_q", options.width, options.width, {.bias = options.qkvBias}),
+      key_(w / "to_k", options.width, options.width, {.bias = options.qkvBias}),
+      value_(w / "to_v", options.width, options.width, {.bias = options.qkvBias}),
       out_(w / "to_out.0", options.width, options.width),
       queryNorm_(w / "norm_q", options.width, options.eps),
       keyNorm_(w / "norm_k", options.width, options.eps),

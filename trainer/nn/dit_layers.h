@@ -87,7 +87,7 @@ public:
     struct Options {
         int64_t width;
         int64_t headSize;
-        bool inputBias;
+        bool qkvBias;
         double eps;
     };
     NormedAttention(const Weights& w, const Options& options);
@@ -110,8 +110,8 @@ private:
     Linear key_;
     Linear value_;
     Linear out_;
-    RmsNorm queryNorm_;
-    RmsNorm keyNorm_;
+    RMSNorm queryNorm_;
+    RMSNorm keyNorm_;
     int64_t headSize_;
 };
 

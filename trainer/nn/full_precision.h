@@ -5,7 +5,7 @@
 namespace reelsmith {
 
 /// Suspends autocast on this thread for as long as it lives. Unlike Autocast, it keeps the casts of weights.
-class InFullPrecision {
+class NoAutocastGuard {
 private:
     c10::impl::ExcludeDispatchKeyGuard excluded_{c10::autocast_dispatch_keyset};
 };

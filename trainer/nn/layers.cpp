@@ -12,22 +12,22 @@
 namespace reelsmith {
 namespace {
 
-Init startingAt(Start start, int64_t inputs) {
-    return start == Start::Zero ? Init::zeros() : Init::forInputs(inputs);
+Init startingAt(InitMode initMode, int64_t inputs) {
+    return initMode == InitMode::Zero ? Init::zeros() : Init::forInputs(inputs);
 }
 
 }  // namespace
 
 Linear::Linear(const Weights& w, int64_t in, int64_t out, Options options)
-    : weight_(w.takeOperand("weight", options.asConvolution ? Shape{out, in, 1, 1} : Shape{out, in},
-                            std::move(options.init).value_or(startingAt(options.start, in)))),
+    : weight_(w.takeMatmulWeight("weight", options.asConvolution ? Shape{out, in, 1, 1} : Shape{out, in},
+                                 std::move(options.init).value_or(startingAt(options.initMode, in)))),
       bias_(options.bias ? w.take("bias", {out}, Init::zeros()) : Parameter()),
       dropout_(w) {
-    const LoraPlan& plan = w.set().loraPlan();
+    const LoraConfig& plan = w.set().loraConfig();
     if (plan.rank == 0 || !plan.targets(w.prefix())) return;
-    down_ = w.takeOperand(loraDown, {plan.rank, in}, Init::forInputs(in));
-    up_ = w.takeOperand(loraUp, {out, plan.rank}, Init::zeros());
-    for (const char* name : {loraDown, loraUp}) w.set().makeOptional(w.prefix() + name);
+    down_ = w.takeMatmulWeight(loraA, {plan.rank, in}, Init::forInputs(in));
+    up_ = w.takeMatmulWeight(loraB, {out, plan.rank}, Init::zeros());
+    for (const char* name : {loraA, loraB}) w.set().makeOptional(w.prefix() + name);
     adapted_ = &w.set();
 }
 
@@ -35,7 +35,7 @@ Tensor Linear::operator()(const Tensor& x) const {
     const Tensor& weight = *weight_;
     Tensor y = linearProduct(x, weight.dim() == 2 ? weight : weight.flatten(1), *bias_);
     if (adapted_ == nullptr) return y;
-    const LoraPlan& plan = adapted_->loraPlan();
+    const LoraConfig& plan = adapted_->loraConfig();
     Tensor input = x;
     if (const std::vector<Seed>& seeds = adapted_->adapterSeeds(); plan.dropout > 0 && !seeds.empty())
         input = dropout_(x.reshape({std::ssize(seeds), -1}), {plan.dropout, seeds}).view(x.sizes());
@@ -43,34 +43,34 @@ Tensor Linear::operator()(const Tensor& x) const {
 }
 
 Conv2d::Conv2d(const Weights& w, int64_t in, int64_t out, ConvOptions options)
-    : weight_(w.takeOperand("weight", {out, in, options.kernel, options.kernel},
-                            startingAt(options.start, in * options.kernel * options.kernel))),
+    : weight_(w.takeMatmulWeight("weight", {out, in, options.kernel, options.kernel},
+                                 startingAt(options.initMode, in * options.kernel * options.kernel))),
       bias_(w.take("bias", {out}, Init::zeros())),
       options_(options) {}
 
 Tensor Conv2d::operator()(const Tensor& x) const {
     if (suitsCpuKernels(x))
         return cpuConvolution(x, *weight_, *bias_, {options_.stride, {options_.padding, options_.padding}});
-    return throughImages(x, [&](const Tensor& images) {
+    return applyAsNchw(x, [&](const Tensor& images) {
         return at::conv2d(images, *weight_, *bias_, options_.stride, options_.padding);
     });
 }
 
-FrameConv::FrameConv(const Weights& w, int64_t width, Start start)
-    : weight_(w.takeOperand("weight", {width, width, 3, 1, 1}, startingAt(start, 3 * width))),
+TemporalConv::TemporalConv(const Weights& w, int64_t width, InitMode initMode)
+    : weight_(w.takeMatmulWeight("weight", {width, width, 3, 1, 1}, startingAt(initMode, 3 * width))),
       bias_(w.take("bias", {width}, Init::zeros())) {}
 
 // As a 2-D convolution of an image that is F high and H*W wide, which avoids ATen's slow 3-D path.
-Tensor FrameConv::operator()(const Tensor& clip) const {
+Tensor TemporalConv::operator()(const Tensor& clip) const {
     if (suitsCpuKernels(clip))
         return cpuConvolution(clip, *weight_, *bias_, {.padding = {1, 0}, .widthAxes = 2});
     const auto convolve = [&](const Tensor& sheets) {
         return at::conv2d(sheets, (*weight_).squeeze(-1), *bias_, 1, at::IntArrayRef{1, 0});
     };
-    return throughImages(clip.flatten(2, 3), convolve).reshape_as(clip);
+    return applyAsNchw(clip.flatten(2, 3), convolve).reshape_as(clip);
 }
 
-GroupNorm::GroupNorm(const Weights& w, int64_t width, NormOptions options)
+GroupNorm::GroupNorm(const Weights& w, int64_t width, GroupNormOptions options)
     : weight_(w.take("weight", {width}, Init::ones())),
       bias_(w.take("bias", {width}, Init::zeros())),
       options_(options) {
@@ -87,7 +87,7 @@ Tensor GroupNorm::perFrame(const Tensor& x) const {
                               {options_.groups, options_.eps})
             .view(x.sizes());
     const auto normalise = [&](const Tensor& weight, const Tensor& bias) {
-        return throughImages(x.to(at::kFloat), [&](const Tensor& images) {
+        return applyAsNchw(x.to(at::kFloat), [&](const Tensor& images) {
             return at::group_norm(images, options_.groups, weight, bias, options_.eps);
         });
     };
@@ -102,7 +102,7 @@ Tensor GroupNorm::perClip(const Tensor& clip) const {
     return perFrame(clip.flatten(1, 2)).reshape_as(clip);
 }
 
-Tensor GroupNorm::activated(const Tensor& x, const Dropout* dropout, const Pass& pass) const {
+Tensor GroupNorm::activated(const Tensor& x, const Dropout* dropout, const DropoutArgs& pass) const {
     const bool drops = dropout != nullptr && pass.dropout > 0;
     if (!suitsFusing(x)) {
         Tensor y = at::silu((*this)(x));
@@ -123,24 +123,24 @@ Tensor LayerNorm::operator()(const Tensor& x) const {
     return at::layer_norm(x.to(at::kFloat), {x.size(-1)}, *weight_, *bias_, eps_);
 }
 
-RmsNorm::RmsNorm(const Weights& w, int64_t width, double eps, bool lessOne)
-    : weight_(w.take("weight", {width}, lessOne ? Init::zeros() : Init::ones())),
+RMSNorm::RMSNorm(const Weights& w, int64_t width, double eps, bool zeroCentered)
+    : weight_(w.take("weight", {width}, zeroCentered ? Init::zeros() : Init::ones())),
       eps_(eps),
-      lessOne_(lessOne) {}
+      lessOne_(zeroCentered) {}
 
-Tensor RmsNorm::operator()(const Tensor& x) const {
+Tensor RMSNorm::operator()(const Tensor& x) const {
     const Tensor scale = lessOne_ ? *weight_ + 1 : *weight_;
     if (suitsFusing(x)) return fusedRowNorm(x, scale, {}, Centring::None, eps_);
     return at::rms_norm(x.to(at::kFloat), {x.size(-1)}, scale, eps_);
 }
 
-std::vector<Seed> Dropout::seeds(const Pass& pass) const {
+std::vector<Seed> Dropout::seeds(const DropoutArgs& pass) const {
     std::vector<Seed> own = pass.seeds;
     for (Seed& seed : own) seed = seed / name_;
     return own;
 }
 
-Tensor Dropout::operator()(const Tensor& x, const Pass& pass) const {
+Tensor Dropout::operator()(const Tensor& x, const DropoutArgs& pass) const {
     if (pass.dropout == 0) return x;
     const Tensor keep = at::empty(x.sizes(), x.options().dtype(at::kBool));  // a byte each, kept for backward
     for (int64_t sample = 0; sample < x.size(0); ++sample) {

@@ -9,16 +9,16 @@ namespace reelsmith {
 
 /// Applies an ATen image operator, which wants [N,C,H,W], to [...,H,W,C]. Both ways are views.
 template <typename Operator>
-Tensor throughImages(const Tensor& x, const Operator& apply) {
+Tensor applyAsNchw(const Tensor& x, const Operator& apply) {
     const Tensor images = apply(x.flatten(0, -4).permute({0, 3, 1, 2}));
     return images.permute({0, 2, 3, 1}).unflatten(0, x.sizes().slice(0, x.dim() - 3));
 }
 
 /// Whether a layer starts with zero weights, so that the residual branch that it ends starts as nothing.
-enum class Start : uint8_t { Random, Zero };
+enum class InitMode : uint8_t { Random, Zero };
 
 /// What differs between one forward pass and another, apart from its input.
-struct Pass {
+struct DropoutArgs {
     double dropout = 0;
     std::vector<Seed> seeds;  ///< one for each sample; needed only with dropout
 };
@@ -28,25 +28,25 @@ class Dropout {
 public:
     explicit Dropout(const Weights& w) : name_(w.prefix()) {}
 
-    Tensor operator()(const Tensor& x, const Pass& pass) const;  // [B,...]
+    Tensor operator()(const Tensor& x, const DropoutArgs& pass) const;  // [B,...]
     /// Of this layer's masks.
-    std::vector<Seed> seeds(const Pass& pass) const;
+    std::vector<Seed> seeds(const DropoutArgs& pass) const;
 
 private:
     std::string name_;
 };
 
-/// Has a low-rank adapter if the LoraPlan of its ParameterSet says so.
+/// Has a low-rank adapter if the LoraConfig of its ParameterSet says so.
 class Linear {
 public:
     struct Options {
         bool bias = true;
-        Start start = Start::Random;
+        InitMode initMode = InitMode::Random;
         bool asConvolution = false;  ///< the weight is stored as [out,in,1,1]
-        std::optional<Init> init;    ///< of the weight, in place of `start`
+        std::optional<Init> init;    ///< of the weight, in place of `initMode`
     };
     Linear(const Weights& w, int64_t in, int64_t out)
-        : Linear(w, in, out, Options{true, Start::Random, false}) {}
+        : Linear(w, in, out, Options{true, InitMode::Random, false}) {}
     Linear(const Weights& w, int64_t in, int64_t out, Options options);
 
     Tensor operator()(const Tensor& x) const;  // [...,in] -> [...,out]
@@ -64,7 +64,7 @@ struct ConvOptions {
     int64_t kernel = 3;
     int64_t stride = 1;
     int64_t padding = kernel / 2;
-    Start start = Start::Random;
+    InitMode initMode = InitMode::Random;
 };
 
 /// A convolution of each image by itself.
@@ -81,9 +81,9 @@ private:
 };
 
 /// A zero-padded convolution over three neighbouring frames at each pixel.
-class FrameConv {
+class TemporalConv {
 public:
-    FrameConv(const Weights& w, int64_t width, Start start);
+    TemporalConv(const Weights& w, int64_t width, InitMode initMode);
 
     Tensor operator()(const Tensor& clip) const;  // [B,F,H,W,C]
 
@@ -92,7 +92,7 @@ private:
     Parameter bias_;
 };
 
-struct NormOptions {
+struct GroupNormOptions {
     int64_t groups = 32;
     double eps = 1e-5;
     bool pooled = false;  ///< over the frames of a clip
@@ -100,19 +100,19 @@ struct NormOptions {
 
 class GroupNorm {
 public:
-    GroupNorm(const Weights& w, int64_t width, NormOptions options);
+    GroupNorm(const Weights& w, int64_t width, GroupNormOptions options);
 
     /// One of the next two, as the options say.
     Tensor operator()(const Tensor& x) const { return options_.pooled ? perClip(x) : perFrame(x); }
     Tensor perFrame(const Tensor& x) const;    // [...,H,W,C], with statistics for each image
     Tensor perClip(const Tensor& clip) const;  // [B,F,H,W,C], with statistics pooled over frames
     /// As the options say, and then through SiLU and any `dropout`.
-    Tensor activated(const Tensor& x, const Dropout* dropout = nullptr, const Pass& pass = {}) const;
+    Tensor activated(const Tensor& x, const Dropout* dropout = nullptr, const DropoutArgs& pass = {}) const;
 
 private:
     Parameter weight_;
     Parameter bias_;
-    NormOptions options_;
+    GroupNormOptions options_;
 };
 
 class LayerNorm {
@@ -128,10 +128,10 @@ private:
 };
 
 /// Divides by the root of the mean square, in fp32.
-class RmsNorm {
+class RMSNorm {
 public:
-    /// Gemma stores its weights `lessOne`.
-    RmsNorm(const Weights& w, int64_t width, double eps, bool lessOne = false);
+    /// Gemma stores its weights `zeroCentered`.
+    RMSNorm(const Weights& w, int64_t width, double eps, bool zeroCentered = false);
 
     Tensor operator()(const Tensor& x) const;  // [...,C]
 

@@ -7,7 +7,7 @@
 
 namespace reelsmith {
 
-Tensor positionTable(int64_t positions, int64_t width) {
+Tensor sinusoidalPositions(int64_t positions, int64_t width) {
     const Tensor rates = at::exp(at::arange(0, width, 2, at::kDouble) * -std::log(10000.0) / width);
     const Tensor angles = at::arange(positions, at::kDouble).unsqueeze(1) * rates;
     return at::stack({angles.sin(), angles.cos()}, 2)
@@ -31,8 +31,8 @@ MotionModule::Block::Block(const Weights& w, int64_t width, const MotionOptions&
     for (const int64_t round : {0, 1}) {
         const Weights attention = w / "attention_blocks" / round;
         rounds_.push_back({LayerNorm(w / "norms" / round, width),
-                           attention.takeTable("pos_encoder.pe", {1, positions, width},
-                                               [=] { return positionTable(positions, width); }),
+                           attention.takeBuffer("pos_encoder.pe", {1, positions, width},
+                                                [=] { return sinusoidalPositions(positions, width); }),
                            Attention(attention, {width, width / options.heads})});
         w.set().allowResizing(attention.prefix() + "pos_encoder.pe",
                               {.dim = 1, .mayShrink = true, .apply = resizePositions});
@@ -48,7 +48,7 @@ Tensor MotionModule::Block::operator()(Tensor x) const {
         const auto placed = [&round, x, frames] {
             return round.norm(x) + (*round.positions).narrow(1, 0, frames).view({1, frames, 1, 1, -1});
         };
-        x = x + remaking(placed, std::cref(round.attention));
+        x = x + rematerialize(placed, std::cref(round.attention));
     }
     return x + afterNorm(norm_, x, std::cref(feedForward_));
 }
@@ -56,15 +56,15 @@ Tensor MotionModule::Block::operator()(Tensor x) const {
 MotionModule::MotionModule(const Weights& module, int64_t width, int64_t groups, const MotionOptions& options)
     : norm_(module / "temporal_transformer.norm", width, {.groups = groups, .eps = 1e-6}),
       projectIn_(module / "temporal_transformer.proj_in", width, width),
-      projectOut_(module / "temporal_transformer.proj_out", width, width, {.start = Start::Zero}) {
+      projectOut_(module / "temporal_transformer.proj_out", width, width, {.initMode = InitMode::Zero}) {
     module.markBlock();
     for (int64_t i = 0; i < options.blocks; ++i)
         blocks_.emplace_back(module / "temporal_transformer.transformer_blocks" / i, width, options);
 }
 
 Tensor MotionModule::operator()(const Tensor& clip) const {
-    return asBlock({clip}, [this](const Tensors& in) {
-        Tensor x = remaking([this, y = in[0]] { return norm_.perFrame(y); }, std::cref(projectIn_));
+    return checkpointBlock({clip}, [this](const Tensors& in) {
+        Tensor x = rematerialize([this, y = in[0]] { return norm_.perFrame(y); }, std::cref(projectIn_));
         for (const Block& block : blocks_) x = block(x);
         return in[0] + projectOut_(x);
     });

@@ -11,7 +11,7 @@ struct MotionOptions {
 };
 
 /// [1,positions,width]: sines in the even channels and cosines in the odd ones.
-Tensor positionTable(int64_t positions, int64_t width);
+Tensor sinusoidalPositions(int64_t positions, int64_t width);
 
 /// A table [1,L,C] with another number of rows: stretched bicubically to more, or cut to fewer.
 Tensor resizePositions(const Tensor& table, int64_t positions);

@@ -77,7 +77,7 @@ Recomputing::~Recomputing() {
     recomputing = before_;
 }
 
-Tensor asBlock(const Tensors& inputs, std::function<Tensor(const Tensors&)> compute) {
+Tensor checkpointBlock(const Tensors& inputs, std::function<Tensor(const Tensors&)> compute) {
     if (ParameterWatch::isActive()) return compute(inputs);  // part of a larger block
 
     const bool recomputes = recomputing && at::GradMode::is_enabled();
@@ -93,8 +93,8 @@ Tensor asBlock(const Tensors& inputs, std::function<Tensor(const Tensors&)> comp
             output, std::make_shared<BlockBackward>(inputs, parameters.seen(), std::move(compute),
                                                     output.device().type()));
     }
-    if (Lender* lender = parameters.lender()) {
-        lender->takeBack(parameters.lentUnits());
+    if (ParameterProvider* lender = parameters.lender()) {
+        lender->reshard(parameters.lentUnits());
         if (output.grad_fn())
             output.register_hook(
                 [lender, units = parameters.lentUnits()](const Tensor&) { lender->beginBackward(units); });
@@ -103,7 +103,7 @@ Tensor asBlock(const Tensors& inputs, std::function<Tensor(const Tensors&)> comp
 }
 
 // The saved tensor stays in the graph, over a storage that is emptied here and filled by the hook.
-Tensor remaking(std::function<Tensor()> make, const std::function<Tensor(const Tensor&)>& use) {
+Tensor rematerialize(std::function<Tensor()> make, const std::function<Tensor(const Tensor&)>& use) {
     Tensor cheap = make();
     Tensor result = use(cheap);
     // Without a history of its own, its input is not kept anyway.

@@ -5,12 +5,13 @@
 namespace reelsmith {
 
 TokenTable::TokenTable(const Weights& w, int64_t vocabulary, int64_t width)
-    : table_(w.takeOperand("weight", {vocabulary, width}, {.deviation = 1})) {
+    : table_(w.takeMatmulWeight("weight", {vocabulary, width}, {.deviation = 1})) {
     w.markBlock();
 }
 
 Tensor TokenTable::operator()(const Tensor& ids) const {
-    return asBlock({ids}, [this](const Tensors& in) { return at::embedding(*table_, in[0]).to(at::kFloat); });
+    return checkpointBlock(
+        {ids}, [this](const Tensors& in) { return at::embedding(*table_, in[0]).to(at::kFloat); });
 }
 
 GatedMlp::GatedMlp(const Weights& gate, const Weights& up, const Weights& down, int64_t width, int64_t inner)
@@ -32,7 +33,7 @@ Tensor mixByScores(const Tensor& scores, const Tensor& values) {
 }
 
 Autocast withoutFp16(Device device) {
-    return {device.type(), computeType(Autocasting::NotInFp16, Autocast::current(device.type()))};
+    return {device.type(), computeDtype(AutocastPolicy::NotInFp16, Autocast::current(device.type()))};
 }
 
 }  // namespace reelsmith

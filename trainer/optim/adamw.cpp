@@ -30,20 +30,20 @@ AdamWOptions AdamWOptions::from(const Config& config) {
 }
 
 int64_t AdamWOptions::stateBytes(int64_t elements) const {
-    return quantises(elements) ? 2 * (elements + 4 * adamw8bit::blockCount(elements)) : 8 * elements;
+    return quantizes(elements) ? 2 * (elements + 4 * adamw8bit::blockCount(elements)) : 8 * elements;
 }
 
 AdamW::AdamW(const std::vector<Member>& members, const AdamWOptions& options) : options_(options) {
     for (const Member& member : members) {
         const Tensor& tensor = member.parameter;
-        const bool quantised = options.quantises(c10::multiply_integers(member.shape));
-        groups_[member.treatment].push_back({member,
-                                             quantised
-                                                 ? adamw8bit::emptyState(tensor)
-                                                 : NamedTensors{{"exp_avg", at::zeros_like(tensor)},
-                                                                {"exp_avg_sq", at::zeros_like(tensor)},
-                                                                {"step", at::zeros({}, tensor.options())}},
-                                             quantised});
+        const bool quantised = options.quantizes(c10::multiply_integers(member.shape));
+        groups_[member.groupOptions].push_back({member,
+                                                quantised
+                                                    ? adamw8bit::emptyState(tensor)
+                                                    : NamedTensors{{"exp_avg", at::zeros_like(tensor)},
+                                                                   {"exp_avg_sq", at::zeros_like(tensor)},
+                                                                   {"step", at::zeros({}, tensor.options())}},
+                                                quantised});
         tensor.requires_grad_(true);
     }
 }
@@ -61,8 +61,8 @@ std::vector<Tensor> AdamW::gradients() const {
     return tensors;
 }
 
-Tensor AdamW::clipGradients(double limit, double lossScale,
-                            const std::function<Tensor(const Tensor&)>& widen) {
+Tensor AdamW::clipGradNorm(double limit, double lossScale,
+                           const std::function<Tensor(const Tensor&)>& widen) {
     const at::NoGradGuard noGrad;
     const std::vector<Tensor> all = gradients();
     if (all.empty()) return at::zeros({});
@@ -77,17 +77,17 @@ Tensor AdamW::clipGradients(double limit, double lossScale,
     return norm;
 }
 
-std::set<double> AdamW::rateRatios() const {
+std::set<double> AdamW::lrRatios() const {
     std::set<double> ratios;
-    for (const auto& group : groups_) ratios.insert(group.first.rateRatio);
+    for (const auto& group : groups_) ratios.insert(group.first.lrRatio);
     return ratios;
 }
 
 void AdamW::step(double learningRate, double weightDecay) {
     const at::NoGradGuard noGrad;
-    for (const auto& [treatment, slots] : groups_) {
-        const double rate = learningRate * treatment.rateRatio;
-        const double decay = treatment.decays ? weightDecay : 0;
+    for (const auto& [groupOptions, slots] : groups_) {
+        const double rate = learningRate * groupOptions.lrRatio;
+        const double decay = groupOptions.useWeightDecay ? weightDecay : 0;
         std::map<std::string, std::vector<Tensor>> plain;
         for (const Slot& slot : slots) {
             const Tensor& parameter = slot.parameter;
@@ -106,10 +106,10 @@ void AdamW::step(double learningRate, double weightDecay) {
                           plain["step"], rate, options_.beta1, options_.beta2, decay, options_.epsilon,
                           /*amsgrad=*/false, /*maximize=*/false);
     }
-    dropGradients();
+    zeroGrad();
 }
 
-void AdamW::dropGradients() {
+void AdamW::zeroGrad() {
     for (const auto& group : groups_) {
         for (const Slot& slot : group.second) slot.parameter.mutable_grad().reset();
     }

@@ -15,7 +15,7 @@ struct AdamWOptions {
     static AdamWOptions from(const Config& config);
 
     /// Small tensors keep fp32 moments, which cost little and are the most easily upset.
-    bool quantises(int64_t elements) const { return eightBit && elements >= 4096; }
+    bool quantizes(int64_t elements) const { return eightBit && elements >= 4096; }
     /// The size of the state for one tensor.
     int64_t stateBytes(int64_t elements) const;
 };
@@ -26,7 +26,7 @@ public:
     struct Member {
         std::string name;
         Tensor parameter;
-        Treatment treatment;
+        ParamGroupOptions groupOptions;
         Shape shape = parameter.sizes().vec();  ///< of the whole, if `parameter` is a rank's piece
     };
 
@@ -36,14 +36,14 @@ public:
     /// Divides the gradients by `lossScale`, and scales them down to an overall norm of `limit` unless that
     /// is 0. Returns the norm in between. `widen` turns the norm of these gradients into that of all ranks'
     /// pieces.
-    Tensor clipGradients(double limit, double lossScale = 1,
-                         const std::function<Tensor(const Tensor&)>& widen = {});
+    Tensor clipGradNorm(double limit, double lossScale = 1,
+                        const std::function<Tensor(const Tensor&)>& widen = {});
 
     /// Updates the parameters that have a gradient, and frees the gradients.
     void step(double learningRate, double weightDecay);
-    void dropGradients();
+    void zeroGrad();
     /// What the groups multiply the learning rate by.
-    std::set<double> rateRatios() const;
+    std::set<double> lrRatios() const;
 
     /// For each parameter "NAME.step" and either "NAME.exp_avg" and "NAME.exp_avg_sq", or, in 8 bits,
     /// "NAME.state1", "NAME.state2", "NAME.absmax1" and "NAME.absmax2". These are the live tensors.
@@ -58,7 +58,7 @@ private:
     };
     std::vector<Tensor> gradients() const;
 
-    std::map<Treatment, std::vector<Slot>> groups_;
+    std::map<ParamGroupOptions, std::vector<Slot>> groups_;
     AdamWOptions options_;
 };
 

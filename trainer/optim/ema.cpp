@@ -15,13 +15,13 @@ std::vector<Tensor> valuesOf(const NamedTensors& tensors) {
 
 Ema::Ema(NamedTensors live, bool offloads) : live_(std::move(live)) {
     if (offloads && !live_.empty() && live_.begin()->second.is_cuda()) {
-        offloaded_ = std::make_unique<OffloadedAverages>(live_);
+        offloaded_ = std::make_unique<OffloadedEma>(live_);
         return;
     }
     for (const auto& [name, tensor] : live_) averages_[name] = tensor.detach().clone();
 }
 
-void Ema::beforeWeightsChange() const {
+void Ema::waitForUpdate() const {
     if (offloaded_) offloaded_->holdBackCurrentStream();
 }
 

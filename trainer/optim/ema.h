@@ -14,7 +14,7 @@ public:
 
     /// An offloaded average goes on reading the tensors after update() has returned, so this has to come
     /// before they are changed again. The host does not wait.
-    void beforeWeightsChange() const;
+    void waitForUpdate() const;
     void update(double decay) const;
 
     /// These are the live averages, so they can be filled from a checkpoint.
@@ -26,7 +26,7 @@ public:
 private:
     NamedTensors live_;
     NamedTensors averages_;
-    std::unique_ptr<OffloadedAverages> offloaded_;  // in place of averages_
+    std::unique_ptr<OffloadedEma> offloaded_;  // in place of averages_
 };
 
 }  // namespace reelsmith

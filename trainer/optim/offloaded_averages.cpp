@@ -12,14 +12,14 @@ constexpr int64_t viewAlignment = 4;
 
 }  // namespace
 
-std::vector<Tensor> OffloadedAverages::Bucket::views(const Tensor& all) const {
+std::vector<Tensor> OffloadedEma::Bucket::views(const Tensor& all) const {
     std::vector<Tensor> parts(live.size());
     for (size_t i = 0; i < live.size(); ++i)
         parts[i] = all.narrow(0, starts[i], live[i].numel()).view_as(live[i]);
     return parts;
 }
 
-OffloadedAverages::OffloadedAverages(const NamedTensors& live)
+OffloadedEma::OffloadedEma(const NamedTensors& live)
     : stream_(sideStream(live.begin()->second.device(), SideWork::Averages)),
       updated_(stream_.device_type()) {
     for (const auto& [name, tensor] : live) {
@@ -40,7 +40,7 @@ OffloadedAverages::OffloadedAverages(const NamedTensors& live)
     }
 }
 
-void OffloadedAverages::lerp(double weight) {
+void OffloadedEma::lerp(double weight) {
     waitStream(stream_, currentStream(stream_.device()));
     const c10::StreamGuard averaging(stream_);
     const Tensor staging = at::empty({largestBucket_}, at::device(stream_.device()).dtype(at::kFloat));
@@ -52,11 +52,11 @@ void OffloadedAverages::lerp(double weight) {
     updated_.record(stream_);
 }
 
-void OffloadedAverages::holdBackCurrentStream() const {
+void OffloadedEma::holdBackCurrentStream() const {
     updated_.block(currentStream(stream_.device()));
 }
 
-const NamedTensors& OffloadedAverages::values() const {
+const NamedTensors& OffloadedEma::values() const {
     updated_.synchronize();
     return values_;
 }

@@ -8,16 +8,16 @@ namespace reelsmith {
 
 /// Averages of a GPU's tensors that rest in the host's pinned memory. They are updated on the GPU, one bucket
 /// at a time, on a stream of their own. So the host does not wait, and the next step's passes run meanwhile.
-class OffloadedAverages {
+class OffloadedEma {
 public:
     /// A power of two, as LibTorch rounds pinned memory up to one. A larger tensor has a bucket to itself.
     static constexpr int64_t bucketElements = int64_t{1} << 24U;
 
     /// Starts as a copy of `live`, which are fp32, contiguous and on one GPU.
-    explicit OffloadedAverages(const NamedTensors& live);
-    OffloadedAverages(const OffloadedAverages&) = delete;
-    OffloadedAverages& operator=(const OffloadedAverages&) = delete;
-    ~OffloadedAverages() = default;
+    explicit OffloadedEma(const NamedTensors& live);
+    OffloadedEma(const OffloadedEma&) = delete;
+    OffloadedEma& operator=(const OffloadedEma&) = delete;
+    ~OffloadedEma() = default;
 
     /// Moves each average `weight` of the way to its tensor, as the work that is queued now will leave that.
     void lerp(double weight);

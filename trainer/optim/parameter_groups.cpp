@@ -35,8 +35,8 @@ private:
 /// A recipe's default lists name the tensors of a full fine-tuning, and so say nothing about a LoRA.
 TextList listOf(const Config& config, std::string_view key, bool isLora) {
     const Setting& setting = *config.schema().find(key);
-    return isLora && config.value(key) == setting.parse(setting.fallback.value()) ? TextList()
-                                                                                  : config.list(key);
+    return isLora && config.value(key) == setting.parse(setting.defaultValue.value()) ? TextList()
+                                                                                      : config.list(key);
 }
 
 std::pair<TextList, std::vector<double>> readRatios(const Config& config, bool isLora) {
@@ -49,7 +49,7 @@ std::pair<TextList, std::vector<double>> readRatios(const Config& config, bool i
             config.reject(key, fmt::format("expected PATTERN = RATIO, but found \"{}\"", line));
         patterns.push_back(line.substr(0, equals));
         ratios.push_back(config.blame(key, [&] {
-            return std::get<double>(Setting{.type = Type::Real}.parse(line.substr(equals + 1)));
+            return std::get<double>(Setting{.type = SettingType::Real}.parse(line.substr(equals + 1)));
         }));
         if (ratios.back() == 0)
             config.reject(key,
@@ -60,14 +60,14 @@ std::pair<TextList, std::vector<double>> readRatios(const Config& config, bool i
 
 }  // namespace
 
-std::map<std::string, Treatments> groupParameters(
+std::map<std::string, TrainableParams> groupParameters(
     const Config& config, const std::map<std::string, const ParameterSet*>& networks) {
     TextList names;
     bool isLora = false;
     for (const auto& [network, parameters] : networks) {
-        isLora = isLora || parameters->loraPlan().rank > 0;
+        isLora = isLora || parameters->loraConfig().rank > 0;
         for (const auto& entry : parameters->shapes()) {
-            if (parameters->mayTrain(entry.first)) names.push_back(network + "." + entry.first);
+            if (parameters->isTrainable(entry.first)) names.push_back(network + "." + entry.first);
         }
     }
     const auto read = [&](std::string_view key) {
@@ -80,17 +80,18 @@ std::map<std::string, Treatments> groupParameters(
     const auto [ratioPatterns, ratios] = readRatios(config, isLora);
     const Patterns rated(config, "optimizer.lr_ratios", ratioPatterns, names);
 
-    std::map<std::string, Treatments> result;
+    std::map<std::string, TrainableParams> result;
     for (const auto& [network, parameters] : networks) {
         for (const auto& [key, shape] : parameters->shapes()) {
             const std::string name = fmt::format("{}.{}", network, key);
-            if (!parameters->mayTrain(key) || (!trainsAll && !chosen.find(name)) || frozen.find(name))
+            if (!parameters->isTrainable(key) || (!trainsAll && !chosen.find(name)) || frozen.find(name))
                 continue;
             const auto rule = rated.find(name);
             result[network][key] = {
-                .rateRatio = (rule ? ratios[*rule] : 1) *
-                             std::pow(config.real("optimizer.layer_decay"), parameters->layersAfter(key)),
-                .decays = !undecayed.find(name) && (shape.size() > 1 || config.flag("optimizer.decay_1d"))};
+                .lrRatio = (rule ? ratios[*rule] : 1) *
+                           std::pow(config.real("optimizer.layer_decay"), parameters->layersAfter(key)),
+                .useWeightDecay =
+                    !undecayed.find(name) && (shape.size() > 1 || config.flag("optimizer.decay_1d"))};
         }
     }
     if (result.empty()) config.reject("optimizer.freeze", "leaves nothing to train");

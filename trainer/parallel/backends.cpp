@@ -38,7 +38,8 @@ Backend makeGloo(const Store& store, int rank, int size, const std::string& addr
     using Gloo = c10d::ProcessGroupGloo;
     const StartsPatientThreads patient;
     auto options = Gloo::Options::create(endless);
-    if (const auto interfaces = processEnvironment("GLOO_SOCKET_IFNAME"); interfaces && address != loopback) {
+    if (const auto interfaces = environmentVariable("GLOO_SOCKET_IFNAME");
+        interfaces && address != loopback) {
         for (const std::string& name : split(*interfaces, ','))
             options->devices.push_back(Gloo::createDeviceForInterface(name));
     } else {

@@ -28,18 +28,19 @@ std::string gist(const std::exception& error) {
 
 }  // namespace
 
-const Backend& Group::Native::backendFor(Device device) {
+const Backend& ProcessGroup::Native::backendFor(Device device) {
     if (device.is_cpu()) return gloo;
     if (!nccl) nccl = makeNccl(store, gloo->getRank(), gloo->getSize());
     return nccl;
 }
 
-Group::Group(const Store& store, int rank, int size, const std::string& address, Watchdog& watchdog)
+ProcessGroup::ProcessGroup(const Store& store, int rank, int size, const std::string& address,
+                           Watchdog& watchdog)
     : rank_(rank), size_(size), native_(std::make_shared<Native>(store, address, &watchdog)) {
-    waitIn([&] { native_->gloo = makeGloo(store, rank, size, address); });
+    guardedWait([&] { native_->gloo = makeGloo(store, rank, size, address); });
 }
 
-void Group::waitIn(const std::function<void()>& work) const {
+void ProcessGroup::guardedWait(const std::function<void()>& work) const {
     if (!native_) return work();
     const Watchdog::Scope waiting(native_->watchdog, Watchdog::Doing::Waiting);
     try {
@@ -51,24 +52,25 @@ void Group::waitIn(const std::function<void()>& work) const {
     }
 }
 
-Group Group::split(int64_t colour) const {
+ProcessGroup ProcessGroup::split(int64_t colour) const {
     const std::vector<int64_t> colours = exchange(colour);
     const auto size = static_cast<int>(std::ranges::count(colours, colour));
     const auto rank = static_cast<int>(std::count(colours.begin(), colours.begin() + rank_, colour));
     if (size == size_) return *this;
     const std::string name = fmt::format("split{}/{}", native_->splits++, colour);
-    return size == 1 ? Group()
-                     : Group(native_->store.under(name), rank, size, native_->address, *native_->watchdog);
+    return size == 1
+               ? ProcessGroup()
+               : ProcessGroup(native_->store.under(name), rank, size, native_->address, *native_->watchdog);
 }
 
 template <typename Start>
-Group::Pending Group::launch(Device device, const Start& start) const {
+ProcessGroup::Work ProcessGroup::launch(Device device, const Start& start) const {
     c10::intrusive_ptr<c10d::Work> work;
-    waitIn([&] { work = start(*native_->backendFor(device)); });
-    return [group = *this, work] { group.waitIn([&] { work->wait(); }); };
+    guardedWait([&] { work = start(*native_->backendFor(device)); });
+    return [group = *this, work] { group.guardedWait([&] { work->wait(); }); };
 }
 
-Group::Pending Group::allGather(const Tensor& whole, const Tensor& part) const {
+ProcessGroup::Work ProcessGroup::allGather(const Tensor& whole, const Tensor& part) const {
     if (size_ == 1) return [=] { whole.copy_(part); };
     return launch(part.device(), [&](c10d::Backend& backend) {
         std::array<Tensor, 2> tensors{whole, part};
@@ -76,7 +78,7 @@ Group::Pending Group::allGather(const Tensor& whole, const Tensor& part) const {
     });
 }
 
-Group::Pending Group::reduceScatter(const Tensor& part, const Tensor& whole) const {
+ProcessGroup::Work ProcessGroup::reduceScatter(const Tensor& part, const Tensor& whole) const {
     if (size_ == 1) return [=] { part.copy_(whole); };
     // Gloo's own sums a copy of the whole and takes a part of that; this spares the copy.
     if (whole.is_cpu()) {
@@ -91,7 +93,7 @@ Group::Pending Group::reduceScatter(const Tensor& part, const Tensor& whole) con
     });
 }
 
-Group::Pending Group::allReduce(const Tensor& tensor) const {
+ProcessGroup::Work ProcessGroup::allReduce(const Tensor& tensor) const {
     if (size_ == 1) return [] {};
     return launch(tensor.device(), [&](c10d::Backend& backend) {
         std::vector<Tensor> tensors{tensor};
@@ -99,13 +101,13 @@ Group::Pending Group::allReduce(const Tensor& tensor) const {
     });
 }
 
-std::vector<int64_t> Group::exchange(int64_t value) const {
+std::vector<int64_t> ProcessGroup::exchange(int64_t value) const {
     std::vector<int64_t> all(size_, value);
     if (size_ > 1) allGather(at::from_blob(all.data(), {size_}, at::kLong), at::tensor({value}))();
     return all;
 }
 
-std::vector<std::string> Group::exchange(const std::string& text) const {
+std::vector<std::string> ProcessGroup::exchange(const std::string& text) const {
     const std::vector<int64_t> lengths = exchange(std::ssize(text));
     const int64_t longest = std::ranges::max(lengths);
     std::vector<std::string> texts(size_);
@@ -118,11 +120,11 @@ std::vector<std::string> Group::exchange(const std::string& text) const {
     return texts;
 }
 
-std::string Group::broadcast(const std::string& text) const {
+std::string ProcessGroup::broadcast(const std::string& text) const {
     return exchange(rank_ == 0 ? text : std::string()).front();
 }
 
-std::vector<std::string> Group::collect(std::string bytes) const {
+std::vector<std::string> ProcessGroup::gatherObject(std::string bytes) const {
     const std::vector<int64_t> lengths = exchange(std::ssize(bytes));
     const auto transfer = [&](std::string& buffer, int peer) {
         if (buffer.empty()) return;

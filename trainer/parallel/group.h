@@ -7,27 +7,27 @@ namespace reelsmith {
 
 /// Some ranks and their collectives: NCCL for tensors on a GPU, Gloo for all else. All members must make the
 /// same calls in the same order. A broken connection goes to the watchdog, and the call never returns.
-class Group {
+class ProcessGroup {
 public:
     /// This rank alone.
-    Group() = default;
+    ProcessGroup() = default;
     /// Returns once all have connected, at the local `address`. `watchdog` must outlive all copies.
-    Group(const Store& store, int rank, int size, const std::string& address, Watchdog& watchdog);
+    ProcessGroup(const Store& store, int rank, int size, const std::string& address, Watchdog& watchdog);
 
     int rank() const { return rank_; }
     int size() const { return size_; }
 
     /// The ranks that give the same `colour`, in their present order.
-    Group split(int64_t colour) const;
+    ProcessGroup split(int64_t colour) const;
 
     /// Calling it waits for the result; on a GPU it is the stream that waits.
-    using Pending = std::function<void()>;
+    using Work = std::function<void()>;
     /// part [n] -> whole [size*n]
-    Pending allGather(const Tensor& whole, const Tensor& part) const;
+    Work allGather(const Tensor& whole, const Tensor& part) const;
     /// whole [size*n] -> part [n], summed over ranks. `whole` is spoilt.
-    Pending reduceScatter(const Tensor& part, const Tensor& whole) const;
+    Work reduceScatter(const Tensor& part, const Tensor& whole) const;
     /// Sums in place.
-    Pending allReduce(const Tensor& tensor) const;
+    Work allReduce(const Tensor& tensor) const;
 
     // These wait, and give every rank the same answer.
     template <typename Number>
@@ -43,17 +43,17 @@ public:
     std::string broadcast(const std::string& text) const;
 
     /// As exchange(), but only rank 0 gets an answer, so the texts may be large.
-    std::vector<std::string> collect(std::string bytes) const;
+    std::vector<std::string> gatherObject(std::string bytes) const;
 
     /// Runs `work`, which waits for the other ranks by means of its own.
-    void waitIn(const std::function<void()>& work) const;
+    void guardedWait(const std::function<void()>& work) const;
 
     struct Native;
     Native& native() const { return *native_; }
 
 private:
     template <typename Start>
-    Pending launch(Device device, const Start& start) const;
+    Work launch(Device device, const Start& start) const;
 
     int rank_ = 0;
     int size_ = 1;

@@ -10,7 +10,7 @@ namespace reelsmith {
 struct FrozenStorage {
     enum class Precision : uint8_t { Fp32, Bf16, Int8 };
     /// The one that runs, and the next.
-    static constexpr int64_t blocksInTransit = 2;
+    static constexpr int64_t blocksInFlight = 2;
 
     bool onHost = false;  ///< all of them
     Precision precision = Precision::Fp32;
@@ -20,50 +20,50 @@ struct FrozenStorage {
 };
 
 /// What the rule needs to know of a tensor.
-struct TensorRole {
+struct ParamInfo {
     std::string name;
     Shape shape;
     std::string block;  ///< the prefix of those that it travels with
     bool isInMarkedBlock = false;
-    bool isOperand = false;
+    bool isMatmulWeight = false;
     bool trains = false;
-    Autocasting autocasting = Autocasting::Always;
+    AutocastPolicy autocastPolicy = AutocastPolicy::Always;
 
     int64_t elements() const { return c10::multiply_integers(shape); }
 };
 
 /// In the order of declaration.
-std::vector<TensorRole> rolesIn(const ParameterSet& network, const NameFilter& trains);
+std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter& trains);
 
-struct Keeping {
+struct StoragePolicy {
     at::ScalarType stored = at::kFloat;  ///< kChar has a scale for each row, in `read`, on the device
     at::ScalarType read = at::kFloat;    ///< what layers get
-    int64_t holders = 1;                 ///< the ranks that each have a piece
+    int64_t shardGroup = 1;              ///< the ranks that each have a piece
     bool onHost = false;
 
     /// Whether what layers read has memory only while they need it.
-    bool isLent() const { return moves() || stored != read; }
-    bool moves() const { return onHost || holders > 1; }
+    bool needsUnshard() const { return moves() || stored != read; }
+    bool moves() const { return onHost || shardGroup > 1; }
 
     // What one rank has between uses.
-    int64_t deviceBytes(const TensorRole& tensor) const;
-    int64_t hostBytes(const TensorRole& tensor) const;
+    int64_t deviceBytes(const ParamInfo& tensor) const;
+    int64_t hostBytes(const ParamInfo& tensor) const;
     // What it has besides, on the device: while the block runs, and while the one before it does.
-    int64_t lentBytes(const TensorRole& tensor) const;
-    int64_t arrivingBytes(const TensorRole& tensor) const;
+    int64_t unshardedBytes(const ParamInfo& tensor) const;
+    int64_t prefetchBytes(const ParamInfo& tensor) const;
 };
 
-struct KeepingRule {
+struct StorageRule {
     FrozenStorage frozen;
     at::ScalarType precision = at::kFloat;  ///< of autocast
-    int64_t trainedHolders = 1;
-    int64_t frozenHolders = 1;
+    int64_t trainedShardCount = 1;
+    int64_t frozenShardCount = 1;
 
     /// For all the tensors of one network, in their order.
-    std::vector<Keeping> operator()(const std::vector<TensorRole>& tensors) const;
+    std::vector<StoragePolicy> operator()(const std::vector<ParamInfo>& tensors) const;
 };
 
 /// The marked blocks that have frozen tensors, which are those that `residentBlocks` counts.
-std::vector<std::string> swappableBlocks(const std::vector<TensorRole>& tensors);
+std::vector<std::string> offloadableBlocks(const std::vector<ParamInfo>& tensors);
 
 }  // namespace reelsmith

@@ -54,17 +54,17 @@ std::string firstHost(const std::string& list) {
     return host;
 }
 
-Launch fromTorchrun(const Variables& variables) {
-    Launch launch{.size = variables.number("WORLD_SIZE", 1, mostRanks), .sizeVariable = "WORLD_SIZE"};
+LaunchInfo fromTorchrun(const Variables& variables) {
+    LaunchInfo launch{.size = variables.number("WORLD_SIZE", 1, mostRanks), .sizeVariable = "WORLD_SIZE"};
     launch.rank = variables.number("RANK", 0, launch.size - 1);
     if (variables.has("LOCAL_RANK")) launch.localRank = variables.number("LOCAL_RANK", 0, launch.size - 1);
     if (launch.size == 1) return launch;
     launch.machine = variables.text("GROUP_RANK", hostName());
     launch.host = variables.text("MASTER_ADDR");
     launch.port = variables.number<uint16_t>("MASTER_PORT", 1, UINT16_MAX);
-    launch.isOneMachine = variables.text("LOCAL_WORLD_SIZE", "") == std::to_string(launch.size) ||
+    launch.isSingleNode = variables.text("LOCAL_WORLD_SIZE", "") == std::to_string(launch.size) ||
                           launch.host == "localhost" || launch.host == "127.0.0.1" || launch.host == "::1";
-    launch.storeIsLaunchers = variables.text("TORCHELASTIC_USE_AGENT_STORE", "") == "True";
+    launch.useAgentStore = variables.text("TORCHELASTIC_USE_AGENT_STORE", "") == "True";
     launch.attempt = variables.text("TORCHELASTIC_RESTART_COUNT", "0");
     return launch;
 }
@@ -87,13 +87,13 @@ bool hasInheritedStep(const Variables& variables) {
            counts.substr(0, counts.find_first_of("(,")) != "1";
 }
 
-Launch fromSrun(const Variables& variables) {
-    Launch launch{.size = variables.number("SLURM_STEP_NUM_TASKS", 1, mostRanks),
-                  .sizeVariable = "SLURM_STEP_NUM_TASKS"};
+LaunchInfo fromSrun(const Variables& variables) {
+    LaunchInfo launch{.size = variables.number("SLURM_STEP_NUM_TASKS", 1, mostRanks),
+                      .sizeVariable = "SLURM_STEP_NUM_TASKS"};
     launch.rank = variables.number("SLURM_PROCID", 0, launch.size - 1);
     launch.localRank = variables.number("SLURM_LOCALID", 0, launch.size - 1);
     launch.machine = variables.text("SLURM_NODEID");
-    launch.isOneMachine = variables.text("SLURM_STEP_NUM_NODES") == "1";
+    launch.isSingleNode = variables.text("SLURM_STEP_NUM_NODES") == "1";
     launch.host = variables.has("MASTER_ADDR") ? variables.text("MASTER_ADDR")
                                                : firstHost(variables.text("SLURM_STEP_NODELIST"));
     if (variables.has("MASTER_PORT")) {
@@ -108,12 +108,12 @@ Launch fromSrun(const Variables& variables) {
 
 }  // namespace
 
-std::pair<int64_t, int64_t> Placement::share(int64_t count) const {
+std::pair<int64_t, int64_t> WorldInfo::share(int64_t count) const {
     const auto before = [&](int64_t r) { return r * (count / size) + std::min(r, count % size); };
     return {before(rank), before(rank + 1)};
 }
 
-std::optional<Launch> findLaunch(const Environment& environment) {
+std::optional<LaunchInfo> detectLaunch(const Environment& environment) {
     const Variables variables(environment);
     if (variables.has("RANK") && variables.has("WORLD_SIZE")) return fromTorchrun(variables);
     // A batch script has SLURM_PROCID and SLURM_NTASKS too, though it is one process. Only srun sets this.

@@ -10,7 +10,7 @@
 namespace reelsmith {
 
 /// A rank's place among all, and among those of its machine.
-struct Placement {
+struct WorldInfo {
     int rank = 0;
     int size = 1;
     int localRank = 0;
@@ -21,22 +21,22 @@ struct Placement {
 };
 
 /// What torchrun, srun or our own supervisor says about the group that it has started.
-struct Launch {
+struct LaunchInfo {
     int rank = 0;
     int size = 1;
     std::optional<int> localRank;
     std::string machine;  ///< the same for the ranks of one machine
-    bool isOneMachine = false;
+    bool isSingleNode = false;
     std::string host;  ///< of the store
     uint16_t port = 0;
-    bool storeIsLaunchers = false;  ///< or else rank 0 opens it
-    std::string attempt;            ///< keeps restarts apart in a store that outlives them
-    std::string sizeVariable;       ///< that the size comes from, if any
+    bool useAgentStore = false;  ///< or else rank 0 opens it
+    std::string attempt;         ///< keeps restarts apart in a store that outlives them
+    std::string sizeVariable;    ///< that the size comes from, if any
 };
 
 using Environment = std::function<std::optional<std::string>(const char* name)>;
 
 /// Nothing if this process is not one of a group. Throws BadInput for variables that make no sense.
-std::optional<Launch> findLaunch(const Environment& environment = processEnvironment);
+std::optional<LaunchInfo> detectLaunch(const Environment& environment = environmentVariable);
 
 }  // namespace reelsmith

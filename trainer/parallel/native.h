@@ -1,6 +1,7 @@
 #pragma once
 
-// The c10d objects behind Store and Group. Their headers are slow to compile, so only this layer sees them.
+// The c10d objects behind Store and ProcessGroup. Their headers are slow to compile, so only this layer sees
+// them.
 
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 #include <torch/csrc/distributed/c10d/Store.hpp>
@@ -19,7 +20,7 @@ struct Store::Native {
 
 using Backend = c10::intrusive_ptr<c10d::Backend>;
 
-struct Group::Native {
+struct ProcessGroup::Native {
     Store store;
     std::string address;
     Watchdog* watchdog;

@@ -7,27 +7,27 @@
 namespace reelsmith {
 
 /// What one rank holds of a tensor: all of it, in its own shape, or a piece. A scalar is held by all.
-struct Portion {
-    Tensor held;
+struct LocalShard {
+    Tensor local;
     Shape shape;  ///< of the whole
 };
-using Portions = std::map<std::string, Portion>;
+using LocalShards = std::map<std::string, LocalShard>;
 
 /// Large tensors are cut between the blocks of 8-bit optimizer state, so that rounding does not depend on the
 /// number of ranks.
-int64_t pieceSize(int64_t elements, int ranks);
+int64_t shardNumel(int64_t elements, int ranks);
 
-/// Copies this rank's part of `whole` into `held`, and leaves its padding alone.
-void fillPortion(const Tensor& held, const Tensor& whole, const Group& holders);
+/// Copies this rank's part of `whole` into `local`, and leaves its padding alone.
+void fillLocalShard(const Tensor& local, const Tensor& whole, const ProcessGroup& shardGroup);
 
 /// The whole tensor, on every holder.
-Tensor joinPortions(const Portion& portion, const Group& holders);
+Tensor gatherFullTensor(const LocalShard& portion, const ProcessGroup& shardGroup);
 
-using FetchWhole = std::function<Tensor(size_t index)>;
+using FetchFullTensor = std::function<Tensor(size_t index)>;
 
-/// Runs `work` on the first of `holders`, while the others help with whichever of `portions` it fetches. So
+/// Runs `work` on the first of `shardGroup`, while the others help with whichever of `shards` it fetches. So
 /// no rank ever has more than one of them whole.
-void offerToFirst(const std::vector<Portion>& portions, const Group& holders,
-                  const std::function<void(const FetchWhole&)>& work);
+void gatherOnFirstRank(const std::vector<LocalShard>& shards, const ProcessGroup& shardGroup,
+                       const std::function<void(const FetchFullTensor&)>& work);
 
 }  // namespace reelsmith

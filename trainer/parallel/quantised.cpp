@@ -2,7 +2,7 @@
 
 namespace reelsmith {
 
-Quantised Quantised::of(const Tensor& weight, at::ScalarType type, Device device) {
+QuantizedWeight QuantizedWeight::of(const Tensor& weight, at::ScalarType type, Device device) {
     constexpr double largestCode = 127;
     // The fp32 copies stay in the CPU's cache, and take little of a GPU.
     const int64_t bandElements = int64_t{1} << (device.is_cpu() ? 17U : 22U);
@@ -20,7 +20,7 @@ Quantised Quantised::of(const Tensor& weight, at::ScalarType type, Device device
     return {codes.view(weight.sizes()), scales};
 }
 
-Tensor Quantised::widened() const {
+Tensor QuantizedWeight::dequantize() const {
     Tensor values = codes.to(scales.scalar_type());
     values.view({scales.size(0), -1}).mul_(scales);
     return values;

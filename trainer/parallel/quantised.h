@@ -5,14 +5,14 @@
 namespace reelsmith {
 
 /// A weight in 8 bits: each output's row is scaled so that its largest magnitude is 127.
-struct Quantised {
+struct QuantizedWeight {
     Tensor codes;   ///< int8, in the weight's shape
     Tensor scales;  ///< [rows,1], in the type that the weight is read in
 
     /// The scales are rounded to `type` first, so that the codes make up for that.
     /// `device` does the work and gets the scales. The codes are where `weight` is.
-    static Quantised of(const Tensor& weight, at::ScalarType type, Device device = at::kCPU);
-    Tensor widened() const;
+    static QuantizedWeight of(const Tensor& weight, at::ScalarType type, Device device = at::kCPU);
+    Tensor dequantize() const;
 };
 
 }  // namespace reelsmith

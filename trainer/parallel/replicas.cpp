@@ -43,7 +43,7 @@ Tensor reachingAll(const Tensor& loss, const std::vector<Tensor>& parameters) {
 
 // The reducer could find unused parameters itself, but it compares notes with the other ranks on the device,
 // and the host would wait for that.
-Replicas::Replicas(const std::vector<Tensor>& parameters, Group group)
+DdpReducer::DdpReducer(const std::vector<Tensor>& parameters, ProcessGroup group)
     : group_(std::move(group)),
       parameters_(parameters),
       used_(std::make_shared<std::vector<int32_t>>(parameters.size())) {
@@ -81,11 +81,11 @@ Replicas::Replicas(const std::vector<Tensor>& parameters, Group group)
     );
 }
 
-void Replicas::backward(const Tensor& loss, bool isLast) const {
+void DdpReducer::backward(const Tensor& loss, bool isLast) const {
     if (!isLast) return loss.backward();
     reducer_->prepare_for_forward();
     reducer_->prepare_for_backward({});
-    group_.waitIn([&] { reachingAll(loss, parameters_).backward(); });
+    group_.guardedWait([&] { reachingAll(loss, parameters_).backward(); });
     group_.allReduce(at::from_blob(used_->data(), {std::ssize(*used_)}, at::kInt))();
     for (size_t i = 0; i < parameters_.size(); ++i) {
         if (used_->at(i) == 0) parameters_[i].mutable_grad().reset();

@@ -10,16 +10,16 @@ namespace reelsmith {
 
 /// Averages the gradients of tensors that every rank holds whole, a bucket at a time while the backward pass
 /// goes on. A tensor that no rank has used is left without a gradient.
-class Replicas {
+class DdpReducer {
 public:
     /// `parameters` must require gradients, and come roughly in the order of their use.
-    Replicas(const std::vector<Tensor>& parameters, Group group);
+    DdpReducer(const std::vector<Tensor>& parameters, ProcessGroup group);
 
     /// Nothing is sent until the last batch of an update.
     void backward(const Tensor& loss, bool isLast) const;
 
 private:
-    Group group_;
+    ProcessGroup group_;
     std::vector<Tensor> parameters_;
     /// 1 for each parameter that had a gradient on this rank when it was last handed to the reducer.
     std::shared_ptr<std::vector<int32_t>> used_;

@@ -24,26 +24,26 @@ void moveMemory(const Tensor& from, const Tensor& to) {
 }  // namespace
 
 Tensor ShardUnit::adopt(const std::string& name, const Tensor& value) {
-    const Keeping& keeping = keepings_.at(name);
-    if (options_.isPermanent) return value.to(options_.device, keeping.read);
+    const StoragePolicy& policy = policies_.at(name);
+    if (options_.isPermanent) return value.to(options_.device, policy.read);
 
     Member& member = members_[name];
     Tensor stored = value;
-    if (keeping.stored == at::kChar) {
-        const Quantised quantised = Quantised::of(value, keeping.read, options_.device);
-        stored = quantised.codes;
-        member.scales = quantised.scales;
+    if (policy.stored == at::kChar) {
+        const QuantizedWeight quantized = QuantizedWeight::of(value, policy.read, options_.device);
+        stored = quantized.codes;
+        member.scales = quantized.scales;
     }
     const auto home = (options_.restsOnHost ? at::device(at::kCPU).pinned_memory(options_.device.is_cuda())
                                             : at::device(options_.device))
-                          .dtype(keeping.stored);
-    if (options_.holders.size() == 1) {
+                          .dtype(policy.stored);
+    if (options_.shardGroup.size() == 1) {
         member.piece = at::empty(value.sizes(), home).copy_(stored);
     } else {
-        member.piece = at::zeros({pieceSize(value.numel(), options_.holders.size())}, home);
-        fillPortion(member.piece, stored, options_.holders);
+        member.piece = at::zeros({shardNumel(value.numel(), options_.shardGroup.size())}, home);
+        fillLocalShard(member.piece, stored, options_.shardGroup);
     }
-    member.whole = at::empty(value.sizes(), at::device(options_.device).dtype(keeping.read));
+    member.whole = at::empty(value.sizes(), at::device(options_.device).dtype(policy.read));
     freeMemoryOf(member.whole);
     return member.whole.requires_grad_(options_.trains);
 }
@@ -68,7 +68,7 @@ ShardUnit::Parcel ShardUnit::pack() const {
             toDevice(member.piece.detach(), options_.device).to(travellingType(member)).view(at::kByte));
     }
     const Tensor own = at::cat(pieces);
-    return {own, at::empty({options_.holders.size(), own.numel()}, own.options())};
+    return {own, at::empty({options_.shardGroup.size(), own.numel()}, own.options())};
 }
 
 std::vector<Tensor> ShardUnit::unpack(const Tensor& all) const {
@@ -88,8 +88,8 @@ std::vector<Tensor> ShardUnit::unpack(const Tensor& all) const {
     return joined;
 }
 
-Group::Pending ShardUnit::send(const Parcel& parcel) const {
-    return options_.holders.allGather(parcel.all.view(-1), parcel.own);
+ProcessGroup::Work ShardUnit::send(const Parcel& parcel) const {
+    return options_.shardGroup.allGather(parcel.all.view(-1), parcel.own);
 }
 
 void ShardUnit::beginGather(const Parcel& parcel) {
@@ -98,12 +98,13 @@ void ShardUnit::beginGather(const Parcel& parcel) {
 }
 
 void ShardUnit::beginGather() {
-    if (options_.holders.size() > 1) return beginGather(pack());
+    if (options_.shardGroup.size() > 1) return beginGather(pack());
     options_.network->ensureLoaded();
     std::vector<Tensor> pieces;
     pieces.reserve(members_.size());
     for (const auto& entry : members_) pieces.push_back(entry.second.piece);
-    Upload upload = options_.restsOnHost ? Upload::begin(pieces, options_.device) : Upload{pieces, [] {}};
+    AsyncUpload upload =
+        options_.restsOnHost ? AsyncUpload::begin(pieces, options_.device) : AsyncUpload{pieces, [] {}};
     arriving_ = std::move(upload.copies);
     arrival_ = std::move(upload.await);
 }
@@ -112,10 +113,10 @@ void ShardUnit::beginGather() {
 void ShardUnit::finishGather() {
     std::exchange(arrival_, nullptr)();
     std::vector<Tensor> values = std::exchange(arriving_, {});
-    if (options_.holders.size() > 1) values = unpack(values.at(0));
+    if (options_.shardGroup.size() > 1) values = unpack(values.at(0));
     auto value = values.begin();
     for (const auto& [name, member] : members_) {
-        *value = member.scales.defined() ? Quantised{*value, member.scales}.widened()
+        *value = member.scales.defined() ? QuantizedWeight{*value, member.scales}.dequantize()
                                          : value->to(member.whole.scalar_type());
         ++value;
     }
@@ -137,9 +138,9 @@ bool ShardUnit::hasGradients() const {
            });
 }
 
-Group::Pending ShardUnit::reduceGradients() {
+ProcessGroup::Work ShardUnit::reduceGradients() {
     const at::NoGradGuard noGrad;
-    const int64_t ranks = options_.holders.size();
+    const int64_t ranks = options_.shardGroup.size();
     int64_t width = 0;
     for (const auto& entry : members_) width += entry.second.piece.numel();
     const Tensor sent = at::zeros({ranks, width}, at::device(options_.device));
@@ -158,7 +159,7 @@ Group::Pending ShardUnit::reduceGradients() {
         offset += size;
     }
     const Tensor sum = at::empty({width}, sent.options());
-    return [this, sum, used, summed = options_.holders.reduceScatter(sum, sent.view(-1))] {
+    return [this, sum, used, summed = options_.shardGroup.reduceScatter(sum, sent.view(-1))] {
         summed();
         gradients_ = gradients_.defined() ? gradients_.add_(sum) : sum;
         for (const auto& [piece, start] : used)

@@ -13,7 +13,7 @@ class ShardUnit {
 public:
     struct Options {
         ParameterSet* network = nullptr;
-        Group holders;
+        ProcessGroup shardGroup;
         Device device = at::kCPU;
         bool trains = false;
         bool restsOnHost = false;
@@ -26,7 +26,7 @@ public:
     const Options& options() const { return options_; }
 
     /// Says how a tensor is to be kept, before it is loaded.
-    void enrol(const std::string& name, const Keeping& keeping) { keepings_[name] = keeping; }
+    void enrol(const std::string& name, const StoragePolicy& policy) { policies_[name] = policy; }
     /// Keeps this rank's piece of `value`, and returns the whole.
     Tensor adopt(const std::string& name, const Tensor& value);
     void drop();
@@ -54,7 +54,7 @@ public:
 
     bool hasGradients() const;
     /// Sends the wholes' gradients off and frees them. Waiting adds the sum over holders to the pieces'.
-    Group::Pending reduceGradients();
+    ProcessGroup::Work reduceGradients();
     /// Ends an update's accumulation. Gives all the pieces' gradients as one tensor, if there are any.
     Tensor takeGradients() { return std::exchange(gradients_, {}); }
 
@@ -65,16 +65,16 @@ private:
         Tensor scales;  ///< of all its rows, if it is stored in 8 bits
     };
 
-    Group::Pending send(const Parcel& parcel) const;
+    ProcessGroup::Work send(const Parcel& parcel) const;
     at::ScalarType travellingType(const Member& member) const;
     std::vector<Tensor> unpack(const Tensor& all) const;
 
     Options options_;
-    std::map<std::string, Keeping> keepings_;
+    std::map<std::string, StoragePolicy> policies_;
     std::map<std::string, Member> members_;
     bool isWhole_ = false;
     std::vector<Tensor> arriving_;  // a parcel's `all`, or with one holder a tensor for each member
-    Group::Pending arrival_;
+    ProcessGroup::Work arrival_;
     Tensor gradients_;
 };
 

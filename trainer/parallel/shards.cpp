@@ -2,25 +2,26 @@
 
 namespace reelsmith {
 
-void Shards::manage(const ShardUnit::Options& options, const TensorRole& tensor, const Keeping& keeping) {
+void ShardManager::manage(const ShardUnit::Options& options, const ParamInfo& tensor,
+                          const StoragePolicy& policy) {
     const auto [entry, isNew] =
         unitOfBlock_.try_emplace({options.network, tensor.block, tensor.trains}, std::ssize(units_));
     if (isNew) units_.emplace_back(options);
     const int unit = entry->second;
-    units_[unit].enrol(tensor.name, keeping);
+    units_[unit].enrol(tensor.name, policy);
     unitOf_[{options.network, tensor.name}] = unit;
-    options.network->entrust(tensor.name, *this, unit);
+    options.network->setProvider(tensor.name, *this, unit);
 }
 
-const Tensor& Shards::piece(const ParameterSet& network, const std::string& name) const {
+const Tensor& ShardManager::piece(const ParameterSet& network, const std::string& name) const {
     return units_[unitOf_.at({&network, name})].piece(name);
 }
 
-Tensor Shards::adopt(int unit, const std::string& name, const Tensor& value, bool /*isOperand*/) {
+Tensor ShardManager::adopt(int unit, const std::string& name, const Tensor& value, bool /*isMatmulWeight*/) {
     return units_[unit].adopt(name, value);
 }
 
-void Shards::lend(int unit, bool inBlock) {
+void ShardManager::unshard(int unit, bool inBlock) {
     if (!inBlock) pinned_.insert(unit);
     if (units_[unit].isWhole()) return;
     if (ahead_ != none && ahead_ != unit && units_[ahead_].isArriving()) units_[ahead_].release();
@@ -37,17 +38,17 @@ void Shards::lend(int unit, bool inBlock) {
     units_[unit].finishGather();
 }
 
-void Shards::request(int unit) {
+void ShardManager::request(int unit) {
     if (units_[unit].isWhole() || units_[unit].isArriving()) return;
-    if (phase_ == Phase::Independent && units_[unit].options().holders.size() > 1) {
+    if (phase_ == Phase::Independent && units_[unit].options().shardGroup.size() > 1) {
         takeTurn(unit);
     } else {
         units_[unit].beginGather();
     }
 }
 
-bool Shards::takeTurn(int needed) {
-    const std::vector<int64_t> needs = holders_.exchange(needed);
+bool ShardManager::takeTurn(int needed) {
+    const std::vector<int64_t> needs = shardGroup_.exchange(needed);
     std::set<int64_t> distinct(needs.begin(), needs.end());
     distinct.erase(none);
     if (distinct.empty()) return false;
@@ -60,7 +61,7 @@ bool Shards::takeTurn(int needed) {
     } catch (const std::exception& error) {
         ownFailure = messageOf(error);
     }
-    const std::string failure = std::ranges::max(holders_.exchange(ownFailure));
+    const std::string failure = std::ranges::max(shardGroup_.exchange(ownFailure));
     if (!failure.empty() && needed == none) return true;
     if (!failure.empty())
         throw std::runtime_error(ownFailure.empty() ? "on another rank, " + failure : ownFailure);
@@ -70,7 +71,7 @@ bool Shards::takeTurn(int needed) {
     return true;
 }
 
-void Shards::takeBack(const std::vector<int>& units) {
+void ShardManager::reshard(const std::vector<int>& units) {
     for (const int unit : units) {
         if (!units_[unit].options().staysForStep && !pinned_.contains(unit)) units_[unit].release();
     }
@@ -78,25 +79,25 @@ void Shards::takeBack(const std::vector<int>& units) {
 
 // Autograd runs its nodes in the reverse of the order in which they were made, so when it comes to one
 // block's output it has finished with every later block.
-void Shards::beginBackward(const std::vector<int>& units) {
-    takeBack(inBackward_);
+void ShardManager::beginBackward(const std::vector<int>& units) {
+    reshard(inBackward_);
     for (const int unit : std::exchange(inBackward_, units)) sendGradients(units_[unit]);
-    for (const int unit : units) lend(unit, /*inBlock=*/true);
+    for (const int unit : units) unshard(unit, /*inBlock=*/true);
 }
 
 // One at a time, which bounds the memory that they take on their way.
-void Shards::sendGradients(ShardUnit& unit) {
+void ShardManager::sendGradients(ShardUnit& unit) {
     if (!unit.hasGradients()) return;
     if (reduction_) std::exchange(reduction_, nullptr)();
     reduction_ = unit.reduceGradients();
 }
 
-void Shards::enter(Phase phase) {
+void ShardManager::enter(Phase phase) {
     phase_ = phase;
     latest_ = none;
 }
 
-void Shards::backward(const std::function<void()>& pass) {
+void ShardManager::backward(const std::function<void()>& pass) {
     enter(Phase::Backward);
     pass();
     inBackward_.clear();
@@ -106,17 +107,17 @@ void Shards::backward(const std::function<void()>& pass) {
     enter(Phase::Forward);
 }
 
-void Shards::endUpdate(const Group& replicas) {
+void ShardManager::endUpdate(const ProcessGroup& replicas) {
     releaseAll(/*thoseThatStayToo=*/true);
-    std::vector<Group::Pending> sums;
+    std::vector<ProcessGroup::Work> sums;
     for (ShardUnit& unit : units_) {
         if (const Tensor gradients = unit.takeGradients(); gradients.defined())
             sums.push_back(replicas.allReduce(gradients));
     }
-    for (const Group::Pending& summed : sums) summed();
+    for (const ProcessGroup::Work& summed : sums) summed();
 }
 
-void Shards::releaseAll(bool thoseThatStayToo) {
+void ShardManager::releaseAll(bool thoseThatStayToo) {
     pinned_.clear();
     ahead_ = none;
     for (ShardUnit& unit : units_) {
@@ -124,7 +125,7 @@ void Shards::releaseAll(bool thoseThatStayToo) {
     }
 }
 
-void Shards::independently(const std::function<void()>& work) {
+void ShardManager::independently(const std::function<void()>& work) {
     // Between the batches of a step, what stays for that step is whole on all holders alike.
     const bool isWithinStep = std::ranges::any_of(
         units_, [](const ShardUnit& unit) { return unit.options().staysForStep && unit.isWhole(); });

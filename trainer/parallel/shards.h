@@ -12,21 +12,21 @@ namespace reelsmith {
 /// backward pass, which sends each block's gradients off as it leaves the block.
 ///
 /// In training all holders must run the same blocks in the same order. In independently() they need not.
-class Shards final : public Lender {
+class ShardManager final : public ParameterProvider {
 public:
-    /// `holders` are those of every unit that has more than one.
-    explicit Shards(Group holders) : holders_(std::move(holders)) {}
+    /// `shardGroup` are those of every unit that has more than one.
+    explicit ShardManager(ProcessGroup shardGroup) : shardGroup_(std::move(shardGroup)) {}
 
     /// Takes over a tensor of `options.network`, before it is loaded. It joins the unit of its block's other
     /// frozen or trained tensors, which must have been given the same options.
-    void manage(const ShardUnit::Options& options, const TensorRole& tensor, const Keeping& keeping);
+    void manage(const ShardUnit::Options& options, const ParamInfo& tensor, const StoragePolicy& policy);
     const Tensor& piece(const ParameterSet& network, const std::string& name) const;
 
     /// Runs a backward pass, and adds its gradients, summed over holders, to those of the pieces.
     void backward(const std::function<void()>& pass);
     /// After an update's last backward(): sums the pieces' gradients over `replicas` too, and frees all
     /// wholes.
-    void endUpdate(const Group& replicas);
+    void endUpdate(const ProcessGroup& replicas);
 
     /// For work without gradients that differs between ranks, such as previews and encoding. Before each
     /// gather the holders tell each other what they need, and one that is done goes on helping until all are.
@@ -35,10 +35,10 @@ public:
 private:
     enum class Phase : uint8_t { Forward, Backward, Independent };
 
-    Tensor adopt(int unit, const std::string& name, const Tensor& value, bool isOperand) override;
+    Tensor adopt(int unit, const std::string& name, const Tensor& value, bool isMatmulWeight) override;
     void drop(int unit) override { units_[unit].drop(); }
-    void lend(int unit, bool inBlock) override;
-    void takeBack(const std::vector<int>& units) override;
+    void unshard(int unit, bool inBlock) override;
+    void reshard(const std::vector<int>& units) override;
     void beginBackward(const std::vector<int>& units) override;
 
     void request(int unit);
@@ -50,7 +50,7 @@ private:
 
     static constexpr int none = -1;
 
-    Group holders_;
+    ProcessGroup shardGroup_;
     std::deque<ShardUnit> units_;
     std::map<std::pair<const ParameterSet*, std::string>, int> unitOf_;
     std::map<std::tuple<const ParameterSet*, std::string, bool>, int> unitOfBlock_;  // and whether it trains
@@ -60,7 +60,7 @@ private:
     int latest_ = none;
     int ahead_ = none;
     std::vector<int> inBackward_;
-    Group::Pending reduction_;
+    ProcessGroup::Work reduction_;
 };
 
 }  // namespace reelsmith

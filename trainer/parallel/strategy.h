@@ -7,10 +7,10 @@
 namespace reelsmith {
 
 /// How one rank holds its networks, and how its gradients meet those of the others.
-class Strategy {
+class ParallelStrategy {
 public:
     enum class Kind : uint8_t { Ddp, Zero2, Full, Hybrid };
-    static Kind kindNamed(std::string_view name);
+    static Kind parseKind(std::string_view name);
 
     struct Options {
         Kind kind = Kind::Ddp;
@@ -20,43 +20,44 @@ public:
         at::ScalarType precision = at::kFloat;
 
         /// With this many ranks sharing one copy of what trains.
-        KeepingRule ruleFor(int holders) const {
-            return {frozen, precision, holders, kind == Kind::Zero2 ? 1 : holders};
+        StorageRule ruleFor(int shardGroup) const {
+            return {frozen, precision, shardGroup, kind == Kind::Zero2 ? 1 : shardGroup};
         }
     };
 
     /// Throws BadInput, on all ranks, if they cannot be divided evenly.
-    Strategy(Team& team, const Options& options);
-    Strategy(const Strategy&) = delete;
-    Strategy& operator=(const Strategy&) = delete;
-    ~Strategy() = default;
+    ParallelStrategy(DistributedContext& dist, const Options& options);
+    ParallelStrategy(const ParallelStrategy&) = delete;
+    ParallelStrategy& operator=(const ParallelStrategy&) = delete;
+    ~ParallelStrategy() = default;
 
-    Team& team() const { return *team_; }
+    DistributedContext& dist() const { return *dist_; }
     /// The ranks that have the pieces of one copy of what trains. Just this one, if nothing is sharded.
-    const Group& holders() const { return holders_; }
-    bool isSharded() const { return holders_.size() > 1; }
+    const ProcessGroup& shardGroup() const { return shardGroup_; }
+    bool isSharded() const { return shardGroup_.size() > 1; }
 
     /// For each network, before it is loaded. This must outlive its use.
-    void place(ParameterSet& network, const std::function<bool(const std::string&)>& trains);
+    void wrap(ParameterSet& network, const std::function<bool(const std::string&)>& trains);
     /// What this rank optimizes of a loaded tensor.
-    Portion portion(const ParameterSet& network, const std::string& name) const;
+    LocalShard localShard(const ParameterSet& network, const std::string& name) const;
 
     /// Adds a batch's gradients to an update's. After the last, the portions have the mean over ranks.
     using Backward = std::function<void(const Tensor& loss, bool isLast)>;
-    /// `portions` are what the update trains, roughly in the order of use. They must require gradients.
-    Backward backwardFor(const std::vector<Tensor>& portions);
+    /// `shards` are what the update trains, roughly in the order of use. They must require gradients.
+    Backward makeBackward(const std::vector<Tensor>& shards);
     /// The norm of the whole gradient, from that of this rank's portions.
-    Tensor wholeNorm(const Tensor& norm) const;
+    Tensor globalGradNorm(const Tensor& norm) const;
 
-    /// As Team::together(), for work without gradients that may use the networks differently on each rank.
-    void apart(const std::function<void()>& work);
+    /// As DistributedContext::runOnAllRanks(), for work without gradients that may use the networks
+    /// differently on each rank.
+    void runIndependently(const std::function<void()>& work);
 
 private:
-    Team* team_;
+    DistributedContext* dist_;
     Options options_;
-    Group holders_;
-    Group replicas_;
-    Shards shards_;
+    ProcessGroup shardGroup_;
+    ProcessGroup replicas_;
+    ShardManager shards_;
 };
 
 }  // namespace reelsmith

@@ -52,9 +52,9 @@ private:
 };
 
 /// The host of the store, as this rank must name it.
-std::string storeHost(const Launch& launch) {
-    if (launch.storeIsLaunchers) return launch.host;
-    if (launch.isOneMachine) return loopback;
+std::string storeHost(const LaunchInfo& launch) {
+    if (launch.useAgentStore) return launch.host;
+    if (launch.isSingleNode) return loopback;
     const auto meansLoopback = [&] {
         try {
             return isLoopback(Route::find(launch.host, launch.port).to);
@@ -66,20 +66,20 @@ std::string storeHost(const Launch& launch) {
 }
 
 /// The end of a line about ranks that have not come.
-std::string whyWaiting(const Launch& launch, Seconds timeout) {
+std::string whyWaiting(const LaunchInfo& launch, Seconds timeout) {
     const std::string reason = fmt::format(", as {} is {}", launch.sizeVariable, launch.size);
     return "for up to " + formatDuration(timeout.count()) + (launch.sizeVariable.empty() ? "" : reason);
 }
 
 }  // namespace
 
-Store teamKeys(const Store& store, const std::string& attempt) {
+Store contextStore(const Store& store, const std::string& attempt) {
     return store.under("reelsmith" + attempt);
 }
 
-void prepareForRanks(bool isOneMachine) {
+void initDistributed(bool isSingleNode) {
     // c10d prints a stack trace for each closed socket, which would bury the one line that names the cause.
-    if (!processEnvironment("TORCH_CPP_LOG_LEVEL")) FLAGS_caffe2_log_level = c10::GLOG_FATAL;
+    if (!environmentVariable("TORCH_CPP_LOG_LEVEL")) FLAGS_caffe2_log_level = c10::GLOG_FATAL;
     // Or c10d would abort the process, on limits of its own, before the watchdog has named the cause.
     for (const char* name : {"TORCH_NCCL_ASYNC_ERROR_HANDLING", "TORCH_NCCL_ENABLE_MONITORING"})
         ::setenv(name, "0", /*replace=*/1);
@@ -88,7 +88,7 @@ void prepareForRanks(bool isOneMachine) {
     // Or NCCL would connect each algorithm when it is first used, and need memory on a GPU that is full by
     // then.
     ::setenv("NCCL_RUNTIME_CONNECT", "0", /*replace=*/0);
-    if (isOneMachine) ::setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/1);
+    if (isSingleNode) ::setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/1);
     // Gloo has a socket for each pair of ranks, and aborts when it can have no more.
     rlimit files{};
     ::getrlimit(RLIMIT_NOFILE, &files);
@@ -96,53 +96,55 @@ void prepareForRanks(bool isOneMachine) {
     ::setrlimit(RLIMIT_NOFILE, &files);
 }
 
-Team::Team(const Launch& launch, const Options& options, Log& console)
+DistributedContext::DistributedContext(const LaunchInfo& launch, const Options& options, Log& console)
     : console_(&console),
       speaks_(launch.rank == 0 || !options.sharesConsole),
-      holdsStore_(launch.rank == 0 && !launch.storeIsLaunchers && !options.store),
-      placement_{.rank = launch.rank, .size = launch.size} {
-    if (isAlone()) return;
+      holdsStore_(launch.rank == 0 && !launch.useAgentStore && !options.store),
+      world_{.rank = launch.rank, .size = launch.size} {
+    if (isSingleRank()) return;
     const std::string host = storeHost(launch);
-    store_ =
-        teamKeys(options.store ? *options.store : openStore(launch, host, options.timeout), launch.attempt);
+    store_ = contextStore(options.store ? *options.store : openStore(launch, host, options.timeout),
+                          launch.attempt);
     const std::string address = meet(launch, host, options.timeout);
     // Or NCCL would listen on interfaces of its own choosing.
-    if (const auto interface = launch.isOneMachine ? std::nullopt : interfaceWith(address))
+    if (const auto interface = launch.isSingleNode ? std::nullopt : interfaceWith(address))
         ::setenv("NCCL_SOCKET_IFNAME", ("=" + *interface).c_str(), /*replace=*/0);
     const std::string storeName =
-        launch.storeIsLaunchers ? fmt::format("the launcher at {}:{}", launch.host, launch.port) : names_[0];
+        launch.useAgentStore ? fmt::format("the launcher at {}:{}", launch.host, launch.port) : names_[0];
     watchdog_ = std::make_unique<Watchdog>(
         *store_, Watchdog::Options{launch.rank, names_, storeName, options.timeout,
                                    [this](const std::string& fault) { endWith(fault); },
                                    [this](const std::string& notice) { console_->info(notice); }});
-    all_ = Group(*store_, launch.rank, launch.size, address, *watchdog_);
+    worldGroup_ = ProcessGroup(*store_, launch.rank, launch.size, address, *watchdog_);
 }
 
-Store Team::openStore(const Launch& launch, const std::string& host, Seconds timeout) const {
+Store DistributedContext::openStore(const LaunchInfo& launch, const std::string& host,
+                                    Seconds timeout) const {
     if (holdsStore_) return Store::serve(host, launch.port);
     auto store = std::async(std::launch::async, Store::connect, host, launch.port, timeout);
     for (Reminders reminders; store.wait_for(glance) != std::future_status::ready;) {
         if (!speaks_ || !reminders.isDue()) continue;
         console_->info(fmt::format("Rank {} is waiting for {} to answer at {}:{}, {}", launch.rank,
-                                   launch.storeIsLaunchers ? "the launcher" : "rank 0", host, launch.port,
+                                   launch.useAgentStore ? "the launcher" : "rank 0", host, launch.port,
                                    whyWaiting(launch, timeout)));
     }
     return store.get();
 }
 
-void Team::awaitMembers(const Launch& launch, const std::vector<std::string>& keys, Seconds timeout) {
+void DistributedContext::awaitMembers(const LaunchInfo& launch, const std::vector<std::string>& keys,
+                                      Seconds timeout) {
     const auto absent = [&] {
         std::vector<std::string> names;
         for (int rank = 0; rank < launch.size; ++rank) {
             if (!store_->has({keys[rank]})) names.push_back(fmt::format("rank {}", rank));
         }
-        return firstFew(names);
+        return joinTruncated(names);
     };
     Reminders reminders;
     const bool haveCome = waitUntil(timeout, [&] {
         if (store_->has(keys) || store_->has({faultKey})) return true;
         // Rank 0 speaks for all once it is there.
-        if (reminders.isDue() && (leads() || (speaks_ && !store_->has({keys[0]}))))
+        if (reminders.isDue() && (isMainRank() || (speaks_ && !store_->has({keys[0]}))))
             console_->info(fmt::format("Waiting for {} to join, {}", absent(), whyWaiting(launch, timeout)));
         return false;
     });
@@ -154,9 +156,10 @@ void Team::awaitMembers(const Launch& launch, const std::vector<std::string>& ke
 }
 
 // Learns who the others are, and returns the address at which they can reach this rank.
-std::string Team::meet(const Launch& launch, const std::string& meetingHost, Seconds timeout) {
+std::string DistributedContext::meet(const LaunchInfo& launch, const std::string& meetingHost,
+                                     Seconds timeout) {
     const Route route =
-        launch.isOneMachine ? Route{loopback, loopback} : Route::find(meetingHost, launch.port);
+        launch.isSingleNode ? Route{loopback, loopback} : Route::find(meetingHost, launch.port);
     std::vector<std::string> keys(launch.size);
     for (int rank = 0; rank < launch.size; ++rank) keys[rank] = fmt::format("member/{}", rank);
     store_->set(keys[launch.rank], dumpJson(Json::array({hostName(), launch.machine, route.to})));
@@ -167,24 +170,24 @@ std::string Team::meet(const Launch& launch, const std::string& meetingHost, Sec
     for (const std::string& text : store_->get(keys)) {
         const auto [host, machine, meetsAt] = Json::parse(text).get<std::array<std::string, 3>>();
         if (machine == launch.machine) neighbours.push_back(static_cast<int>(names_.size()));
-        names_.push_back(fmt::format("rank {}{}", names_.size(), launch.isOneMachine ? "" : " on " + host));
+        names_.push_back(fmt::format("rank {}{}", names_.size(), launch.isSingleNode ? "" : " on " + host));
         // To the machine of a launcher's store, its own name often means loopback. The others know better.
         if (isLoopback(address) && !isLoopback(meetsAt)) address = meetsAt;
     }
-    machine_ = neighbours.front();
-    placement_.localSize = static_cast<int>(neighbours.size());
-    placement_.localRank =
+    nodeLeaderRank_ = neighbours.front();
+    world_.localSize = static_cast<int>(neighbours.size());
+    world_.localRank =
         launch.localRank.value_or(std::ranges::find(neighbours, launch.rank) - neighbours.begin());
     return address;
 }
 
-void Team::note(Log::Level level, const std::string& message) {
+void DistributedContext::note(Log::Level level, const std::string& message) {
     const std::scoped_lock lock(mutex_);
     if (relays_ && level == Log::Level::Warning) warnings_.push_back(message);
 }
 
-void Team::together(const std::function<void()>& work) {
-    if (isAlone()) return work();
+void DistributedContext::runOnAllRanks(const std::function<void()>& work) {
+    if (isSingleRank()) return work();
     const auto [outcome, message] = attempt(work);
     std::unique_lock lock(mutex_);
     const bool hasNews = outcome != Outcome::Done || !warnings_.empty();
@@ -194,67 +197,67 @@ void Team::together(const std::function<void()>& work) {
 
     Outcome worst = Outcome::Done;
     std::string cause;
-    const std::vector<std::string> all = all_.exchange(news);
+    const std::vector<std::string> all = worldGroup_.exchange(news);
     for (size_t rank = 0; rank < all.size(); ++rank) {
         if (all[rank].empty()) continue;
         const Json told = Json::parse(all[rank]);
         for (const Json& warning : told[2]) {
-            if (leads()) console_->warn(fmt::format("{}: {}", names_[rank], warning.get<std::string>()));
+            if (isMainRank()) console_->warn(fmt::format("{}: {}", names_[rank], warning.get<std::string>()));
         }
         if (told[0].get<Outcome>() <= worst) continue;
         worst = told[0].get<Outcome>();
         cause = (rank == 0 ? "" : names_[rank] + ": ") + told[1].get<std::string>();
     }
     if (worst == Outcome::BadInput) throw BadInput("{}", cause);
-    if (worst == Outcome::Failed) throw SharedFailure(cause);
+    if (worst == Outcome::Failed) throw CollectiveFailure(cause);
     if (worst == Outcome::Interrupted) throw Interrupted();
 }
 
-void Team::patiently(const std::function<void()>& work) {
-    const auto excused = excuse();
-    together(work);
+void DistributedContext::runOnAllRanksWithoutTimeout(const std::function<void()>& work) {
+    const auto noTimeout = suspendTimeout();
+    runOnAllRanks(work);
 }
 
-void Team::expectSame(std::string_view what, const std::string& facts) const {
+void DistributedContext::expectSameOnAllRanks(std::string_view what, const std::string& facts) const {
     const std::vector<int64_t> hashes =
-        all_.exchange(facts.empty() ? 0 : static_cast<int64_t>((Seed() / facts).bits()));
+        worldGroup_.exchange(facts.empty() ? 0 : static_cast<int64_t>((Seed() / facts).bits()));
     const auto odd =
         std::ranges::find_if(hashes, [&](int64_t hash) { return hash != 0 && hash != hashes.front(); });
     if (odd != hashes.end())
         throw BadInput("{} and {} differ in their {}", names_[0], names_[odd - hashes.begin()], what);
 }
 
-void Team::noteProgress() {
-    if (watchdog_) watchdog_->noteProgress();
+void DistributedContext::reportProgress() {
+    if (watchdog_) watchdog_->reportProgress();
 }
 
-void Team::onFault(std::function<void(const std::string&)> lastAct) {
+void DistributedContext::onFault(std::function<void(const std::string&)> lastAct) {
     const std::scoped_lock lock(mutex_);
     lastAct_ = std::move(lastAct);
 }
 
-void Team::abandon(const std::string& failure) {
-    watchdog_->report(fmt::format("{}: {}", names_.at(placement_.rank), failure));
+void DistributedContext::abortAllRanks(const std::string& failure) {
+    watchdog_->report(fmt::format("{}: {}", names_.at(world_.rank), failure));
     Watchdog::awaitEnd();
 }
 
-void Team::endWith(const std::string& fault) {
+void DistributedContext::endWith(const std::string& fault) {
     if (speaks_) console_->write(Log::Level::Error, fault);
     const std::scoped_lock lock(mutex_);
     if (lastAct_) lastAct_(fault);
     // Long enough for the others to read of it before their connections close, and for rank 0 to go first.
-    std::this_thread::sleep_for(Watchdog::interval * (leads() ? 4 : 8));
-    ::_exit(static_cast<int>(Exit::Failed));
+    std::this_thread::sleep_for(Watchdog::interval * (isMainRank() ? 4 : 8));
+    ::_exit(static_cast<int>(ExitCode::Failed));
 }
 
-void Team::leave() {
-    if (isAlone()) return;
-    all_.exchange(0);
-    all_ = {};
+void DistributedContext::shutdown() {
+    if (isSingleRank()) return;
+    worldGroup_.exchange(0);
+    worldGroup_ = {};
     watchdog_.reset();
     // The store must outlast the other watchdogs, or they would take its end for a fault.
     if (holdsStore_) {
-        waitUntil(Seconds(10), [&] { return store_->add("left", 0) == placement_.size - 1; });
+        waitUntil(Seconds(10), [&] { return store_->add("left", 0) == world_.size - 1; });
     } else {
         store_->add("left", 1);
     }

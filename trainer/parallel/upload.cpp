@@ -7,8 +7,8 @@
 
 namespace reelsmith {
 
-Upload Upload::begin(const std::vector<Tensor>& tensors, Device device) {
-    Upload upload{.await = [] {}};
+AsyncUpload AsyncUpload::begin(const std::vector<Tensor>& tensors, Device device) {
+    AsyncUpload upload{.await = [] {}};
     upload.copies.reserve(tensors.size());
     for (const Tensor& tensor : tensors)
         upload.copies.push_back(at::empty(tensor.sizes(), at::device(device).dtype(tensor.scalar_type())));

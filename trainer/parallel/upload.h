@@ -11,13 +11,13 @@ namespace reelsmith {
 /// On a GPU they are made once the kernels that are queued now have run, beside those that are queued next.
 /// So they can take memory that has just been freed, however far the host runs ahead; with toDevice() each
 /// block that it is ahead by would need memory of its own.
-struct Upload {
+struct AsyncUpload {
     std::vector<Tensor> copies;
     /// To be called before the copies are read or freed. It is the current stream that waits.
     std::function<void()> await;
 
     /// For a GPU, `tensors` should be pinned.
-    static Upload begin(const std::vector<Tensor>& tensors, Device device);
+    static AsyncUpload begin(const std::vector<Tensor>& tensors, Device device);
 };
 
 }  // namespace reelsmith

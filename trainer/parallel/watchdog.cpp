@@ -44,13 +44,13 @@ Watchdog::Watchdog(const Store& store, Options options)
 Watchdog::Scope::Scope(Watchdog* watchdog, Doing doing) : watchdog_(watchdog), doing_(doing) {
     if (watchdog_ == nullptr) return;
     ++(doing_ == Doing::Waiting ? watchdog_->waits_ : watchdog_->excuses_);
-    watchdog_->noteProgress();
+    watchdog_->reportProgress();
 }
 
 Watchdog::Scope::~Scope() {
     if (watchdog_ == nullptr) return;
     --(doing_ == Doing::Waiting ? watchdog_->waits_ : watchdog_->excuses_);
-    watchdog_->noteProgress();
+    watchdog_->reportProgress();
 }
 
 void Watchdog::report(const std::string& fault) {
@@ -129,8 +129,8 @@ std::string Watchdog::judge(const std::vector<Pulse>& pulses, Seconds elapsed) {
         last = now;
     }
     if (!silent.empty()) {
-        return suspicious ? firstFew(silent) + " ended without a word"
-                          : fmt::format("{} gave no sign of life for {}", firstFew(silent),
+        return suspicious ? joinTruncated(silent) + " ended without a word"
+                          : fmt::format("{} gave no sign of life for {}", joinTruncated(silent),
                                         formatDuration(patience.count()));
     }
     return options_.rank == 0 && allBeat && standstill_ >= options_.timeout ? describeStandstill() : "";
@@ -157,7 +157,7 @@ void Watchdog::explainWait(const Pulse& own, Seconds elapsed) {
     const bool isExcused = std::ranges::any_of(
         watched_, [](const Watched& each) { return each.last.isExcused && !each.last.waits; });
     options_.notice(fmt::format(
-        "Waiting for {}{}, for {} so far", busy.empty() ? "data between the ranks" : firstFew(busy),
+        "Waiting for {}{}, for {} so far", busy.empty() ? "data between the ranks" : joinTruncated(busy),
         isExcused ? " to finish loading, encoding or other long work" : "", formatDuration(waited_.count())));
 }
 
@@ -165,7 +165,7 @@ std::string Watchdog::describeStandstill() const {
     const std::vector<std::string> busy = busyRanks();
     const bool known = !busy.empty() && busy.size() < watched_.size();
     return fmt::format("{} for {}; if a step can take that long, raise parallel.timeout_seconds",
-                       known ? firstFew(busy) + " kept the others waiting" : "no rank made progress",
+                       known ? joinTruncated(busy) + " kept the others waiting" : "no rank made progress",
                        formatDuration(options_.timeout.count()));
 }
 

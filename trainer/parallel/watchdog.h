@@ -55,7 +55,7 @@ public:
         Doing doing_;
     };
 
-    void noteProgress() { ++progress_; }
+    void reportProgress() { ++progress_; }
 
     /// Raises the alarm on all ranks.
     void report(const std::string& fault);

@@ -13,7 +13,7 @@ constexpr double slack = 1e-7;
 
 }  // namespace
 
-int64_t Cadence::timesBy(int64_t step) const {
+int64_t Interval::countThrough(int64_t step) const {
     return period == 0 ? 0 : static_cast<int64_t>((static_cast<double>(step) + slack) / period);
 }
 
@@ -21,7 +21,7 @@ Plan::Plan(const Config& config, std::vector<int64_t> bucketSizes, int ranks)
     : bucketSizes_(std::move(bucketSizes)),
       samplesPerEpoch_(std::accumulate(bucketSizes_.begin(), bucketSizes_.end(), 0.0)),
       samplesPerStep_(config.integer("train.batch_size") * config.integer("train.accumulate") * ranks) {
-    expectWithinLimits(config, ranks);
+    checkLimits(config, ranks);
     const Span length = config.span("train.steps");
     if (length.unit == Span::Unit::Percent) config.reject("train.steps", "must be in steps or epochs");
     if (exactSteps(length) > Setting().max)
@@ -47,7 +47,7 @@ int64_t Plan::steps(Span span) const {
     return total;
 }
 
-Cadence Plan::cadence(Span span) const {
+Interval Plan::interval(Span span) const {
     return {span.amount == 0 ? 0 : std::max(exactSteps(span), 1.0)};
 }
 

@@ -5,12 +5,12 @@
 namespace reelsmith {
 
 /// Something that is done at regular intervals, which need not be whole numbers of steps.
-struct Cadence {
+struct Interval {
     double period = 0;  ///< in steps; 0 is never
 
     /// How often it has fallen due by the end of `step`.
-    int64_t timesBy(int64_t step) const;
-    bool isDue(int64_t step) const { return step > 0 && timesBy(step) > timesBy(step - 1); }
+    int64_t countThrough(int64_t step) const;
+    bool isDue(int64_t step) const { return step > 0 && countThrough(step) > countThrough(step - 1); }
 };
 
 /// A run's length and intervals in steps, which is known once the data has been counted.
@@ -26,7 +26,7 @@ public:
 
     /// Rounded up for each bucket, so that an epoch leaves no clip out.
     int64_t steps(Span span) const;
-    Cadence cadence(Span span) const;
+    Interval interval(Span span) const;
 
 private:
     double exactSteps(Span span) const;

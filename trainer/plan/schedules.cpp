@@ -16,7 +16,7 @@ double halfCosine(double done) {
 }
 
 /// The height between the final rate and the peak, `past` updates after the first one at the peak.
-double descent(const RateSchedule& s, int64_t past) {
+double descent(const LrSchedule& s, int64_t past) {
     const int64_t length = s.totalSteps - s.warmupSteps;
     if (s.shape == "linear") return 1 - share(past, length);
     if (s.shape == "polynomial") return std::pow(1 - share(past, length), s.power);
@@ -25,7 +25,7 @@ double descent(const RateSchedule& s, int64_t past) {
     return 1;
 }
 
-double cyclic(const RateSchedule& s, int64_t update) {
+double cyclic(const LrSchedule& s, int64_t update) {
     const int64_t peakAt = std::max<int64_t>(s.warmupSteps, 1);
     if (update < peakAt) return 1 - halfCosine(share(update, peakAt));
     return std::lerp(s.finalRatio, 1,
@@ -34,36 +34,36 @@ double cyclic(const RateSchedule& s, int64_t update) {
 
 }  // namespace
 
-RateSchedule RateSchedule::from(const Config& config, const Plan& plan) {
+LrSchedule LrSchedule::from(const Config& config, const Plan& plan) {
     const double scale = config.flag("optimizer.scale_lr")
                              ? share(plan.samplesPerStep(), config.integer("optimizer.base_batch"))
                              : 1;
-    RateSchedule schedule{.peak = config.real("optimizer.lr") * scale,
-                          .warmupSteps = plan.steps(config.span("optimizer.warmup_steps")),
-                          .totalSteps = plan.totalSteps(),
-                          .shape = config.text("optimizer.schedule"),
-                          .finalRatio = config.real("optimizer.final_ratio"),
-                          .cycles = config.integer("optimizer.cycles"),
-                          .power = config.real("optimizer.power"),
-                          .cycleSteps = plan.steps(config.span("optimizer.cycle_steps"))};
+    LrSchedule schedule{.peak = config.real("optimizer.lr") * scale,
+                        .warmupSteps = plan.steps(config.span("optimizer.warmup_steps")),
+                        .totalSteps = plan.totalSteps(),
+                        .shape = config.text("optimizer.schedule"),
+                        .finalRatio = config.real("optimizer.final_ratio"),
+                        .cycles = config.integer("optimizer.cycles"),
+                        .power = config.real("optimizer.power"),
+                        .cycleSteps = plan.steps(config.span("optimizer.cycle_steps"))};
     if (schedule.shape == "cyclic" && schedule.cycleSteps == 0)
         config.reject("optimizer.cycle_steps", "must be above 0 for the cyclic schedule");
     return schedule;
 }
 
-double RateSchedule::operator()(int64_t update) const {
+double LrSchedule::operator()(int64_t update) const {
     if (shape == "cyclic") return peak * cyclic(*this, update);
     if (update <= warmupSteps) return peak * share(update, warmupSteps);
     return peak * std::lerp(finalRatio, 1, descent(*this, update - 1 - warmupSteps));
 }
 
-DecaySchedule DecaySchedule::from(const Config& config, const Plan& plan) {
+WeightDecaySchedule WeightDecaySchedule::from(const Config& config, const Plan& plan) {
     const double first = config.real("optimizer.weight_decay");
     const auto* last = std::get_if<double>(&config.value("optimizer.final_weight_decay"));
     return {first, last == nullptr ? first : *last, plan.totalSteps()};
 }
 
-double DecaySchedule::operator()(int64_t update) const {
+double WeightDecaySchedule::operator()(int64_t update) const {
     return std::lerp(last, first, halfCosine(share(update - 1, totalSteps)));
 }
 

@@ -5,7 +5,7 @@
 namespace reelsmith {
 
 /// The learning rate as a function of the update's number, from 1.
-struct RateSchedule {
+struct LrSchedule {
     double peak = 0;
     int64_t warmupSteps = 0;
     int64_t totalSteps = 1;
@@ -16,18 +16,18 @@ struct RateSchedule {
     int64_t cycleSteps = 1;
 
     /// Throws ConfigError.
-    static RateSchedule from(const Config& config, const Plan& plan);
+    static LrSchedule from(const Config& config, const Plan& plan);
 
     double operator()(int64_t update) const;
 };
 
 /// The weight decay likewise: half a cosine from `first` towards `last`.
-struct DecaySchedule {
+struct WeightDecaySchedule {
     double first = 0;
     double last = 0;
     int64_t totalSteps = 1;
 
-    static DecaySchedule from(const Config& config, const Plan& plan);
+    static WeightDecaySchedule from(const Config& config, const Plan& plan);
 
     double operator()(int64_t update) const;
 };

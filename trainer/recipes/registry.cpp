@@ -6,9 +6,9 @@
 
 namespace reelsmith {
 
-void planDownloads(const Config& config, Downloads& downloads) {
+void planDownloads(const Config& config, DownloadQueue& downloads) {
     const auto isOnHub = [&](const Setting& setting) {
-        return setting.isPath() && config.text(setting.key).starts_with(HubAddress::scheme);
+        return setting.isPath() && config.text(setting.key).starts_with(HubUri::scheme);
     };
     if (std::ranges::none_of(config.schema().settings, isOnHub)) return;
     DownloadPlan plan(config, downloads);
@@ -17,14 +17,14 @@ void planDownloads(const Config& config, Downloads& downloads) {
 #include "trainer/recipes/catalog/recipes.def"
 #undef RECIPE
     if (config.schema().find("model.lora_start") != nullptr) plan.add("model.lora_start");
-    if (downloads.bytes() > 0) plan.judge();
+    if (downloads.bytes() > 0) plan.validateConfigs();
 }
 
 std::unique_ptr<Recipe> makeRecipe(const Config& config, Log& log) {
     {
         // What only a first download reads is no part of the model's description.
-        const ReadWatch unheard([](const fs::path&, std::string_view) {});
-        Downloads downloads(log);
+        const ReadObserver unheard([](const fs::path&, std::string_view) {});
+        DownloadQueue downloads(log);
         planDownloads(config, downloads);
         downloads.finish();
     }

@@ -6,7 +6,7 @@
 namespace reelsmith {
 
 class DownloadPlan;
-class Downloads;
+class DownloadQueue;
 
 // Each recipe's folder defines these.
 #define RECIPE(name)                                                \
@@ -19,7 +19,7 @@ class Downloads;
 
 /// Adds what the recipe lacks of its hf:// models, and if there is any, judges the configs of all its models.
 /// Throws ConfigError.
-void planDownloads(const Config& config, Downloads& downloads);
+void planDownloads(const Config& config, DownloadQueue& downloads);
 
 /// The recipe that `config` names, after downloading what it lacks. Throws ConfigError.
 std::unique_ptr<Recipe> makeRecipe(const Config& config, Log& log);

@@ -39,8 +39,8 @@ void sharePreviews(const RunFolder& parent, const RunFolder& branch, int64_t ste
 
 /// Those of the checkpoint, but with the run's paths, which are corrected when a model or the clips move.
 Config settingsAt(const Catalog& catalog, const RunFolder& parent, int64_t step) {
-    const Config recorded = loadRecord(catalog, parent.root());
-    Config config = loadRecord(catalog, parent.checkpoint(step));
+    const Config recorded = loadSavedConfig(catalog, parent.root());
+    Config config = loadSavedConfig(catalog, parent.checkpoint(step));
     if (&recorded.schema() != &config.schema()) return config;
     for (const Setting& setting : config.schema().settings) {
         if (setting.isPath()) config = config.with(setting.key, recorded.value(setting.key));
@@ -81,7 +81,7 @@ void writeStatus(const RunFolder& parent, const RunFolder& branch, const Config&
     const StatusPublisher once(
         branch,
         {.state = RunState::Stopped, .step = step, .totalSteps = std::max(total, step), .savedStep = step});
-    if (!branch.holdsRun()) throw std::runtime_error("cannot write the status of the branch");
+    if (!branch.containsRun()) throw std::runtime_error("cannot write the status of the branch");
 }
 
 RunFolder besideParent(const RunFolder& parent, int64_t step) {
@@ -103,10 +103,10 @@ RunFolder branchRun(const Catalog& catalog, const RunFolder& parent, const std::
                     const fs::path& folder, Log& log) {
     parent.expectRun();
     if (!folder.empty()) {  // before the checksums, which take long
-        expectUnused(folder);
+        expectEmptyFolder(folder);
         expectOutside(parent, RunFolder(folder));
     }
-    const int64_t start = chooseCheckpoint(parent, step, Needed::Everything, log).step;
+    const int64_t start = chooseCheckpoint(parent, step, CheckpointScope::Everything, log).step;
     const Config config = settingsAt(catalog, parent, start);
     RunFolder branch = folder.empty() ? besideParent(parent, start) : RunFolder(folder);
     publishNewFolder(branch.root(), [&](const fs::path& partial) {

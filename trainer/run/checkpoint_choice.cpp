@@ -6,11 +6,11 @@
 
 namespace reelsmith {
 
-Manifest chooseCheckpoint(const RunFolder& run, const std::string& wanted, Needed needed, Log& log) {
+Manifest chooseCheckpoint(const RunFolder& run, const std::string& wanted, CheckpointScope needed, Log& log) {
     const auto steps = run.checkpointSteps();
     if (steps.empty()) throw BadInput("the run in {} has no checkpoint yet", run.root().string());
     if (wanted.empty()) {
-        const SoundCheckpoint found = newestSoundCheckpoint(run, needed);
+        const LatestCheckpoint found = latestValidCheckpoint(run, needed);
         for (const auto& [step, fault] : found.damaged)
             log.warn(fmt::format("the checkpoint of step {} is damaged: {}", step, fault));
         return found.manifest.value();

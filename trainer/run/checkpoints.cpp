@@ -46,8 +46,8 @@ Manifest parseManifest(const JsonFile& json) {
                       .clips = json.get<int64_t>("clips"),
                       .samplesPerStep = json.get<int64_t>("samples_per_step", 0),
                       .dataDigest = json.get<std::string>("data"),
-                      .heldOutDigest = json.get<std::string>("held_out"),
-                      .listed = json.get<bool>("listed"),
+                      .validationDigest = json.get<std::string>("held_out"),
+                      .pinned = json.get<bool>("listed"),
                       .frozenDigest = json.get<std::string>("frozen"),
                       .startDigest = json.get<std::string>("start", ""),
                       .validationSetup = json.get<std::string>("val_setup", ""),
@@ -102,15 +102,15 @@ std::vector<int64_t> rankByLoss(const std::map<int64_t, Manifest>& checkpoints, 
 
 }  // namespace
 
-void sealCheckpoint(const fs::path& folder, Manifest manifest) {
+void finalizeCheckpoint(const fs::path& folder, Manifest manifest) {
     for (const auto& entry : fs::directory_iterator(folder))
         manifest.files[entry.path().filename()] = sumOf(entry.path());
     writeManifest(folder, manifest, Durability::Cached);
 }
 
-void keepCheckpoint(const fs::path& folder) {
+void pinCheckpoint(const fs::path& folder) {
     Manifest manifest = readManifest(folder);
-    if (!std::exchange(manifest.listed, true)) writeManifest(folder, manifest, Durability::Synced);
+    if (!std::exchange(manifest.pinned, true)) writeManifest(folder, manifest, Durability::Synced);
 }
 
 void writeManifest(const fs::path& folder, const Manifest& manifest, Durability durability) {
@@ -119,8 +119,8 @@ void writeManifest(const fs::path& folder, const Manifest& manifest, Durability 
               {"clips", manifest.clips},    {"samples_per_step", manifest.samplesPerStep}};
     json["run"] = manifest.runId;
     json["data"] = manifest.dataDigest;
-    json["held_out"] = manifest.heldOutDigest;
-    json["listed"] = manifest.listed;
+    json["held_out"] = manifest.validationDigest;
+    json["listed"] = manifest.pinned;
     json["frozen"] = manifest.frozenDigest;
     json["start"] = manifest.startDigest;
     if (std::isfinite(manifest.validationLoss.value_or(NAN))) {
@@ -153,10 +153,10 @@ Manifest readManifest(const fs::path& folder) {
     return parseManifest(*json);
 }
 
-Manifest verifyCheckpoint(const fs::path& folder, Needed needed) {
+Manifest verifyCheckpoint(const fs::path& folder, CheckpointScope needed) {
     Manifest manifest = readManifest(folder);
     for (const auto& [name, expected] : manifest.files) {
-        if (needed == Needed::Weights && name.starts_with(optimizerFilePrefix)) continue;
+        if (needed == CheckpointScope::Weights && name.starts_with(optimizerFilePrefix)) continue;
         const std::string file = (folder / name).string();
         std::error_code error;
         const auto bytes = static_cast<int64_t>(fs::file_size(file, error));
@@ -175,7 +175,7 @@ Manifest verifyCheckpoint(const fs::path& folder, Needed needed) {
     return manifest;
 }
 
-Manifest verifyCheckpoint(const RunFolder& run, int64_t step, Needed needed) {
+Manifest verifyCheckpoint(const RunFolder& run, int64_t step, CheckpointScope needed) {
     const fs::path folder = run.checkpoint(step);
     Manifest manifest = verifyCheckpoint(folder, needed);
     if (isForeign(manifest, readRunId(run)))
@@ -184,8 +184,8 @@ Manifest verifyCheckpoint(const RunFolder& run, int64_t step, Needed needed) {
     return manifest;
 }
 
-SoundCheckpoint newestSoundCheckpoint(const RunFolder& run, Needed needed) {
-    SoundCheckpoint found;
+LatestCheckpoint latestValidCheckpoint(const RunFolder& run, CheckpointScope needed) {
+    LatestCheckpoint found;
     for (std::vector<int64_t> steps = run.checkpointSteps(); !steps.empty(); steps.pop_back()) {
         try {
             found.manifest = verifyCheckpoint(run, steps.back(), needed);
@@ -199,8 +199,9 @@ SoundCheckpoint newestSoundCheckpoint(const RunFolder& run, Needed needed) {
                    found.damaged.rbegin()->second);
 }
 
-fs::path setAside(const RunFolder& run, int64_t step, const std::string& reason) {
-    fs::path aside = freshPath(run.checkpoints(), reason + "-" + run.checkpoint(step).filename().string());
+fs::path quarantineCheckpoint(const RunFolder& run, int64_t step, const std::string& reason) {
+    fs::path aside =
+        timestampedPath(run.checkpoints(), reason + "-" + run.checkpoint(step).filename().string());
     fs::rename(run.checkpoint(step), aside);
     return aside;
 }
@@ -214,13 +215,13 @@ std::vector<int64_t> bestCheckpoints(const RunFolder& run) {
     return rankByLoss(checkpoints, setup);
 }
 
-std::vector<int64_t> pruneCheckpoints(const RunFolder& run, const Retention& keep) {
+std::vector<int64_t> pruneCheckpoints(const RunFolder& run, const RetentionPolicy& keep) {
     if (keep.last == 0) return {};
     const auto checkpoints = intactCheckpoints(run);
     std::vector<int64_t> steps;
     int64_t left = std::ssize(checkpoints);
     for (const auto& [step, manifest] : checkpoints) {
-        if (left-- <= keep.last || manifest.listed || keep.listed.contains(step)) continue;
+        if (left-- <= keep.last || manifest.pinned || keep.pinned.contains(step)) continue;
         const auto ranking = rankByLoss(checkpoints, manifest.validationSetup);
         if (manifest.validationLoss && std::ranges::find(ranking, step) - ranking.begin() < keep.best)
             continue;

@@ -26,8 +26,8 @@ struct Manifest {
     int64_t clips = 0;    ///< how many it was drawing from
     int64_t samplesPerStep = 0;
     std::string dataDigest;
-    std::string heldOutDigest;
-    bool listed = false;       ///< never pruned: in `checkpoint.at`, asked for, or needed by another run
+    std::string validationDigest;
+    bool pinned = false;       ///< never pruned: in `checkpoint.at`, asked for, or needed by another run
     std::string frozenDigest;  ///< of the weights that the run depends on and the checkpoint lacks
     std::string startDigest;   ///< of the others, as the model's files have them; empty if not recorded
     ModelDescription model;
@@ -45,50 +45,50 @@ public:
 };
 
 /// Writes the manifest, with a checksum of itself and of each file in `folder`.
-void sealCheckpoint(const fs::path& folder, Manifest manifest);
+void finalizeCheckpoint(const fs::path& folder, Manifest manifest);
 
 /// Replaces the manifest, and takes its checksums of the files on trust.
 void writeManifest(const fs::path& folder, const Manifest& manifest, Durability durability);
 
 /// Exempts a checkpoint from pruning.
-void keepCheckpoint(const fs::path& folder);
+void pinCheckpoint(const fs::path& folder);
 
 /// Throws DamagedCheckpoint, or plain BadInput for a checkpoint from a newer Reelsmith.
 Manifest readManifest(const fs::path& folder);
 
 /// Sampling and export can do without the optimizer's files, which users delete to save space.
-enum class Needed : uint8_t { Weights, Everything };
+enum class CheckpointScope : uint8_t { Weights, Everything };
 inline constexpr std::string_view optimizerFilePrefix = "optimizer-";
 
 /// readManifest(), after reading every needed file against its checksum.
-Manifest verifyCheckpoint(const fs::path& folder, Needed needed);
+Manifest verifyCheckpoint(const fs::path& folder, CheckpointScope needed);
 
 /// The same, for the checkpoint of `step` in `run`. Throws plain BadInput if another run wrote it.
-Manifest verifyCheckpoint(const RunFolder& run, int64_t step, Needed needed);
+Manifest verifyCheckpoint(const RunFolder& run, int64_t step, CheckpointScope needed);
 
-struct SoundCheckpoint {
+struct LatestCheckpoint {
     std::optional<Manifest> manifest;        ///< none if the run has no checkpoint
     std::map<int64_t, std::string> damaged;  ///< the newer ones, with what is wrong
 };
 
 /// Throws BadInput if there are checkpoints and all are damaged.
-SoundCheckpoint newestSoundCheckpoint(const RunFolder& run, Needed needed);
+LatestCheckpoint latestValidCheckpoint(const RunFolder& run, CheckpointScope needed);
 
 /// Puts `reason` before a checkpoint's name, so that the run ignores it, and returns that. Nothing is
 /// deleted.
-fs::path setAside(const RunFolder& run, int64_t step, const std::string& reason);
+fs::path quarantineCheckpoint(const RunFolder& run, int64_t step, const std::string& reason);
 
 /// The steps of the checkpoints that were validated as the newest validated one was, lowest loss first.
 std::vector<int64_t> bestCheckpoints(const RunFolder& run);
 
-struct Retention {
+struct RetentionPolicy {
     int64_t last = 0;  ///< 0 keeps all
     int64_t best = 0;
-    std::set<int64_t> listed;
+    std::set<int64_t> pinned;
 };
 
 /// Removes the checkpoints that `keep` has no reason to keep, and returns their steps. One with a file
 /// missing or cut short, or of another run, neither counts nor is removed.
-std::vector<int64_t> pruneCheckpoints(const RunFolder& run, const Retention& keep);
+std::vector<int64_t> pruneCheckpoints(const RunFolder& run, const RetentionPolicy& keep);
 
 }  // namespace reelsmith

@@ -17,9 +17,9 @@ std::optional<History> readFile(const RunFolder& run) {
         History history{.runId = file->get<std::string>("run")};
         for (const auto& entry : file->get<std::vector<nlohmann::json>>("stretches")) {
             const JsonFile stretch(run.history(), entry);
-            history.stretches.push_back({stretch.get<int64_t>("after_step"),
-                                         stretch.get<std::map<std::string, std::string>>("settings"),
-                                         stretch.get<std::string>("data")});
+            history.segments.push_back({stretch.get<int64_t>("after_step"),
+                                        stretch.get<std::map<std::string, std::string>>("settings"),
+                                        stretch.get<std::string>("data")});
         }
         return history;
     } catch (const BadInput&) {
@@ -37,14 +37,15 @@ History reconstruct(const RunFolder& run, const Schema& schema) {
         try {
             const Manifest manifest = readManifest(run.checkpoint(step));
             history.runId = manifest.runId;
-            history.continueFrom(reached, loadRecord(sameRecipe, run.checkpoint(step)), manifest.dataDigest);
+            history.continueFrom(reached, loadSavedConfig(sameRecipe, run.checkpoint(step)),
+                                 manifest.dataDigest);
             reached = step;
         } catch (const BadInput&) {
             continue;  // damaged, or pruned meanwhile
         }
     }
-    if (run.holdsRun() && (reached == 0 || readStatus(run).value_or(RunStatus{}).step > reached))
-        history.continueFrom(reached, loadRecord(sameRecipe, run.place()));
+    if (run.containsRun() && (reached == 0 || readStatus(run).value_or(RunStatus{}).step > reached))
+        history.continueFrom(reached, loadSavedConfig(sameRecipe, run.ioPath()));
     if (history.runId.empty()) history.runId = uniqueName();
     return history;
 }
@@ -58,23 +59,23 @@ History History::read(const RunFolder& run, const Schema& schema) {
 
 void History::write(const RunFolder& run) const {
     Json json{{"format", runFormat}, {"run", runId}, {"stretches", Json::array()}};
-    for (const auto& [afterStep, settings, dataDigest] : stretches)
+    for (const auto& [afterStep, settings, dataDigest] : segments)
         json["stretches"].push_back(
             {{"after_step", afterStep}, {"data", dataDigest}, {"settings", settings}});
     writeAtomically(run.history(), dumpJson(json, 2) + "\n");
 }
 
 void History::continueFrom(int64_t step, const Config& config, std::string dataDigest) {
-    std::erase_if(stretches, [&](const Stretch& stretch) { return stretch.afterStep >= step; });
-    Stretch next{.afterStep = step, .dataDigest = std::move(dataDigest)};
+    std::erase_if(segments, [&](const Segment& stretch) { return stretch.afterStep >= step; });
+    Segment next{.afterStep = step, .dataDigest = std::move(dataDigest)};
     for (const Setting& setting : config.schema().settings) {
         // A model may move but not change, and `sample` has no part in training.
         if (!setting.isPath() && setting.section() != "sample")
             next.settings[setting.key] = formatValue(config.value(setting.key));
     }
     std::string& data = next.settings[dataKey] = formatValue(config.value(dataKey));
-    if (!stretches.empty()) {
-        Stretch& last = stretches.back();
+    if (!segments.empty()) {
+        Segment& last = segments.back();
         if (next.dataDigest.empty() || next.dataDigest == last.dataDigest) {  // it has at most moved
             next.dataDigest = last.dataDigest;
             data = last.settings[dataKey];
@@ -83,7 +84,7 @@ void History::continueFrom(int64_t step, const Config& config, std::string dataD
         }
         if (last.settings == next.settings) return;
     }
-    stretches.push_back(std::move(next));
+    segments.push_back(std::move(next));
 }
 
 std::string readRunId(const RunFolder& run) {

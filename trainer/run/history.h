@@ -7,7 +7,7 @@ namespace reelsmith {
 
 /// The content of history.json: which run this is, and what settings each of its steps was trained with.
 struct History {
-    struct Stretch {
+    struct Segment {
         int64_t afterStep = 0;
         std::map<std::string, std::string> settings;  ///< as YAML
         std::string dataDigest;
@@ -21,8 +21,8 @@ struct History {
     /// Without a `dataDigest`, the data is the same as until then.
     void continueFrom(int64_t step, const Config& config, std::string dataDigest = {});
 
-    std::string runId;               ///< which each of its checkpoints carries
-    std::vector<Stretch> stretches;  ///< in order, each until the next
+    std::string runId;              ///< which each of its checkpoints carries
+    std::vector<Segment> segments;  ///< in order, each until the next
 };
 
 /// History::runId, or nothing if there is no readable history.json.

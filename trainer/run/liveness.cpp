@@ -50,7 +50,7 @@ RunLock::RunLock(const RunFolder& folder, std::chrono::milliseconds expiry)
     }
 }
 
-std::string RunLock::fault() const {
+std::string RunLock::lostReason() const {
     std::error_code error;
     const auto isGone = [&](const fs::path& file) {
         return fs::status(file, error).type() == fs::file_type::not_found;
@@ -58,13 +58,13 @@ std::string RunLock::fault() const {
     if (isGone(folder_.config()) && isGone(folder_.metrics()))
         return fmt::format("the run in {} has been deleted, or moved to another disk",
                            folder_.root().string());
-    if (!isGone(folder_.lock()) && !fs::equivalent(folder_.lock(), file_.place(), error) && !error)
-        return fmt::format("another engine has taken over {}", folder_.whereabouts().string());
+    if (!isGone(folder_.lock()) && !fs::equivalent(folder_.lock(), file_.ioPath(), error) && !error)
+        return fmt::format("another engine has taken over {}", folder_.currentPath().string());
     return {};
 }
 
 void RunLock::expectHeld() const {
-    if (const std::string reason = fault(); !reason.empty()) throw std::runtime_error(reason);
+    if (const std::string reason = lostReason(); !reason.empty()) throw std::runtime_error(reason);
 }
 
 }  // namespace reelsmith

@@ -5,13 +5,13 @@
 namespace reelsmith {
 
 /// How long a heartbeat may stand still before its engine counts as dead.
-inline constexpr std::chrono::seconds heartbeatExpiry{20};
+inline constexpr std::chrono::seconds heartbeatTimeout{20};
 
 /// Tells from a series of statuses whether an engine lives. Only this host's steady clock is used, so
 /// the clocks of two machines need not agree.
 class Liveness {
 public:
-    explicit Liveness(RunFolder folder, std::chrono::milliseconds expiry = heartbeatExpiry)
+    explicit Liveness(RunFolder folder, std::chrono::milliseconds expiry = heartbeatTimeout)
         : folder_(std::move(folder)), expiry_(expiry) {}
 
     bool observe(const RunStatus& status);
@@ -28,12 +28,12 @@ private:
 class RunLock {
 public:
     /// Throws BadInput if another engine is at work.
-    explicit RunLock(const RunFolder& folder, std::chrono::milliseconds expiry = heartbeatExpiry);
+    explicit RunLock(const RunFolder& folder, std::chrono::milliseconds expiry = heartbeatTimeout);
 
     /// Why the folder can no longer be written to: it is gone, or another engine has it. Empty if all is
     /// well.
-    std::string fault() const;
-    /// Throws the fault(), if there is one.
+    std::string lostReason() const;
+    /// Throws the lostReason(), if there is one.
     void expectHeld() const;
 
 private:

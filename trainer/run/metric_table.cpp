@@ -6,17 +6,17 @@ namespace reelsmith {
 
 void MetricSummary::add(float value) {
     if (std::isnan(value)) return;
-    least = std::min(least, value);
-    if (value > 0) leastPositive = std::min(leastPositive, value);
-    most = std::max(most, value);
+    min = std::min(min, value);
+    if (value > 0) minPositive = std::min(minPositive, value);
+    max = std::max(max, value);
     sum += value;
     ++count;
 }
 
 void MetricSummary::add(const MetricSummary& other) {
-    least = std::min(least, other.least);
-    leastPositive = std::min(leastPositive, other.leastPositive);
-    most = std::max(most, other.most);
+    min = std::min(min, other.min);
+    minPositive = std::min(minPositive, other.minPositive);
+    max = std::max(max, other.max);
     sum += other.sum;
     count += other.count;
 }
@@ -62,7 +62,7 @@ const MetricColumn* MetricTable::find(std::string_view name) const {
     return found == columns_.end() ? nullptr : &*found;
 }
 
-size_t MetricTable::rowFrom(double step) const {
+size_t MetricTable::lowerBound(double step) const {
     return std::ranges::lower_bound(steps_, step, {},
                                     [](int64_t each) { return static_cast<double>(each); }) -
            steps_.begin();

@@ -10,9 +10,9 @@ namespace reelsmith {
 
 /// Of the finite values in some rows.
 struct MetricSummary {
-    float least = INFINITY;
-    float leastPositive = INFINITY;  ///< for logarithmic axes
-    float most = -INFINITY;
+    float min = INFINITY;
+    float minPositive = INFINITY;  ///< for logarithmic axes
+    float max = -INFINITY;
     int32_t count = 0;
     double sum = 0;
 
@@ -58,7 +58,7 @@ public:
     /// Null if no row has had this metric.
     const MetricColumn* find(std::string_view name) const;
     /// The first row whose step is at least `step`.
-    size_t rowFrom(double step) const;
+    size_t lowerBound(double step) const;
 
     /// Replaces any rows from `step` on, as a run that went back to a checkpoint does.
     void beginRow(int64_t step);

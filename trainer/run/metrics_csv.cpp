@@ -27,7 +27,7 @@ std::vector<std::string> metricNames(const std::vector<RunFolder>& runs) {
 
 }  // namespace
 
-std::string csvText(std::string_view text) {
+std::string escapeCsvCell(std::string_view text) {
     std::string cell(text);
     const size_t first = cell.find_first_not_of(" \t\r\n");
     if (first != std::string::npos &&
@@ -41,10 +41,10 @@ std::string csvText(std::string_view text) {
 void writeMetricsCsv(const fs::path& file, const std::vector<RunFolder>& runs, const std::stop_token& stop) {
     const std::vector<std::string> names = metricNames(runs);
     std::string csv = runs.size() > 1 ? "run,step" : "step";
-    for (const std::string& name : names) csv += "," + csvText(name);
+    for (const std::string& name : names) csv += "," + escapeCsvCell(name);
     csv += '\n';
     for (const RunFolder& run : runs) {
-        const std::string lead = runs.size() > 1 ? csvText(run.root().filename().string()) + "," : "";
+        const std::string lead = runs.size() > 1 ? escapeCsvCell(run.root().filename().string()) + "," : "";
         std::ifstream lines(run.metrics(), std::ios::binary);
         for (std::string line; std::getline(lines, line);) {
             if (stop.stop_requested()) return;

@@ -7,7 +7,7 @@
 namespace reelsmith {
 
 /// `text` as one cell that no spreadsheet takes for a formula.
-std::string csvText(std::string_view text);
+std::string escapeCsvCell(std::string_view text);
 
 /// Every metric of `runs` at full precision: a row for each step, after a `run` column if there are several.
 /// The file appears whole, and not at all if this is stopped.

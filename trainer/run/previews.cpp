@@ -8,7 +8,7 @@
 namespace reelsmith {
 
 std::string previewFileName(size_t index, const std::string& caption) {
-    const std::string words = nameFrom(asciiLower(caption), 60, '-');
+    const std::string words = sanitizeFileName(asciiLower(caption), 60, '-');
     return fmt::format("{:02}{}{}.mp4", index, words.empty() ? "" : "-", words);
 }
 

@@ -9,10 +9,10 @@ namespace reelsmith {
 
 /// Its text, in which each setting that its release lacked has the value that stands for what that did.
 /// Throws BadInput if it cannot be read.
-std::string readRecord(const Catalog& catalog, const fs::path& folder);
+std::string readSavedConfig(const Catalog& catalog, const fs::path& folder);
 
 /// Throws BadInput.
-Config loadRecord(const Catalog& catalog, const fs::path& folder, const TextList& overrides = {});
+Config loadSavedConfig(const Catalog& catalog, const fs::path& folder, const TextList& overrides = {});
 
 /// `config` for continuing `run`: a default that has changed since the run began is as the run recorded it.
 Config withDefaultsOf(const RunFolder& run, Config config);

@@ -34,20 +34,20 @@ std::vector<int64_t> stepsIn(const fs::path& folder, std::error_code& error) {
 
 RunFolder::RunFolder(const fs::path& root) : root_(resolvePath((root / ".").string(), ".")) {}
 
-RunFolder RunFolder::held() const {
+RunFolder RunFolder::opened() const {
     RunFolder folder = *this;
-    folder.open_ = std::make_shared<const File>(place(), O_RDONLY | O_DIRECTORY);
+    folder.open_ = std::make_shared<const File>(ioPath(), O_RDONLY | O_DIRECTORY);
     return folder;
 }
 
-fs::path RunFolder::whereabouts() const {
+fs::path RunFolder::currentPath() const {
     std::error_code unknown;
-    const fs::path now = fs::read_symlink(place(), unknown);
-    return open_ && fs::equivalent(now, place(), unknown) ? now : root_;
+    const fs::path now = fs::read_symlink(ioPath(), unknown);
+    return open_ && fs::equivalent(now, ioPath(), unknown) ? now : root_;
 }
 
-std::string RunFolder::withPlainPaths(std::string message) const {
-    return replaceAll(std::move(message), (place() / "").string(), (whereabouts() / "").string());
+std::string RunFolder::withUserPaths(std::string message) const {
+    return replaceAll(std::move(message), (ioPath() / "").string(), (currentPath() / "").string());
 }
 
 fs::path RunFolder::sample(int64_t step) const {
@@ -60,18 +60,18 @@ fs::path RunFolder::checkpoint(int64_t step) const {
 
 // A config.yaml alone may be the user's own file. The engine makes the lock before its config, and the
 // status soon after, which also covers a copy made without hidden files.
-bool RunFolder::holdsRun() const {
+bool RunFolder::containsRun() const {
     std::error_code unreadable;
     const auto has = [&](const fs::path& file) { return fs::exists(file, unreadable); };
     return has(config()) && (has(lock()) || has(status()));
 }
 
 void RunFolder::expectRun() const {
-    if (!holdsRun()) throw BadInput("{} is not a run folder", root_.string());
+    if (!containsRun()) throw BadInput("{} is not a run folder", root_.string());
 }
 
-void RunFolder::expectRunOrFree() const {
-    if (holdsRun() || !fs::exists(root_)) return;
+void RunFolder::expectRunOrEmpty() const {
+    if (containsRun() || !fs::exists(root_)) return;
     if (!fs::is_directory(root_)) throw BadInput("{} is a file, not a run folder", root_.string());
     for (const fs::path& own : {config(), metrics(), status(), history(), log(), requests(), samples(),
                                 checkpoints(), firstBatch(), tensorBoard()}) {
@@ -98,7 +98,7 @@ RunFolder newRunFolder(const Config& config) {
     const std::string& parent = config.text("output.path");
     // The time alone would give one folder to the jobs of a sweep that are written or started together.
     const std::string unique = uniqueName();
-    return RunFolder(freshPath(parent.empty() ? "runs" : parent, config.name()) +=
+    return RunFolder(timestampedPath(parent.empty() ? "runs" : parent, config.name()) +=
                      "-" + unique.substr(unique.size() - 6));
 }
 

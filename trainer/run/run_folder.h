@@ -17,40 +17,40 @@ public:
 
     /// A copy whose paths lead this process into the folder that is at root() now, even after it has been
     /// renamed, and never into another. Throws std::system_error.
-    RunFolder held() const;
+    RunFolder opened() const;
     /// Where a held folder is now.
-    fs::path whereabouts() const;
+    fs::path currentPath() const;
     /// `message` with the paths of a held folder as its user knows them.
-    std::string withPlainPaths(std::string message) const;
+    std::string withUserPaths(std::string message) const;
 
     /// Its name, for people and for other processes.
     const fs::path& root() const { return root_; }
     /// What the paths below start with.
-    fs::path place() const { return open_ ? open_->place() : root_; }
-    fs::path config() const { return place() / "config.yaml"; }
-    fs::path metrics() const { return place() / "metrics.jsonl"; }
-    fs::path status() const { return place() / "status.json"; }
-    fs::path history() const { return place() / "history.json"; }
-    fs::path log() const { return place() / "log.txt"; }
-    fs::path lock() const { return place() / ".lock"; }
-    fs::path requests() const { return place() / "requests"; }
-    fs::path samples() const { return place() / "samples"; }
-    fs::path checkpoints() const { return place() / "checkpoints"; }
-    fs::path firstBatch() const { return place() / "first-batch"; }
-    fs::path tensorBoard() const { return place() / "tensorboard"; }
+    fs::path ioPath() const { return open_ ? open_->ioPath() : root_; }
+    fs::path config() const { return ioPath() / "config.yaml"; }
+    fs::path metrics() const { return ioPath() / "metrics.jsonl"; }
+    fs::path status() const { return ioPath() / "status.json"; }
+    fs::path history() const { return ioPath() / "history.json"; }
+    fs::path log() const { return ioPath() / "log.txt"; }
+    fs::path lock() const { return ioPath() / ".lock"; }
+    fs::path requests() const { return ioPath() / "requests"; }
+    fs::path samples() const { return ioPath() / "samples"; }
+    fs::path checkpoints() const { return ioPath() / "checkpoints"; }
+    fs::path firstBatch() const { return ioPath() / "first-batch"; }
+    fs::path tensorBoard() const { return ioPath() / "tensorboard"; }
     fs::path sample(int64_t step) const;
     fs::path checkpoint(int64_t step) const;
 
     /// What a background launch was asked to run, and what that engine printed.
-    fs::path launchConfig() const { return place() / ".launch.yaml"; }
-    fs::path launchOutput() const { return place() / ".launch.log"; }
+    fs::path launchConfig() const { return ioPath() / ".launch.yaml"; }
+    fs::path launchOutput() const { return ioPath() / ".launch.log"; }
 
     /// Whether an engine has begun a run here.
-    bool holdsRun() const;
-    /// Throws BadInput unless it holdsRun().
+    bool containsRun() const;
+    /// Throws BadInput unless it containsRun().
     void expectRun() const;
     /// Throws BadInput unless the folder is a run, or has nothing that a run could overwrite.
-    void expectRunOrFree() const;
+    void expectRunOrEmpty() const;
 
     /// Ascending.
     std::vector<int64_t> sampleSteps() const;

@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-void RunReader::readStatusInto(RunNews& news) {
+void RunReader::readStatusInto(RunUpdate& news) {
     try {
         news.status = readStatus(folder_);
         if (news.status && news.status->isActive() && !liveness_.observe(*news.status)) {
@@ -17,12 +17,12 @@ void RunReader::readStatusInto(RunNews& news) {
         }
         news.checkpoints = folder_.checkpointSteps();
     } catch (const BadInput& error) {
-        news.statusFault = error.what();
+        news.statusError = error.what();
     }
 }
 
-RunNews RunReader::read(const std::stop_token& stop) {
-    RunNews news;
+RunUpdate RunReader::read(const std::stop_token& stop) {
+    RunUpdate news;
     std::error_code absent;
     news.folderIsGone = !fs::exists(folder_.root(), absent);
     readStatusInto(news);

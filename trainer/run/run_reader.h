@@ -7,10 +7,10 @@
 namespace reelsmith {
 
 /// What has become of a run since it was last read.
-struct RunNews {
+struct RunUpdate {
     bool folderIsGone = false;
     std::optional<RunStatus> status;
-    std::string statusFault;    ///< why a status that is there cannot be used
+    std::string statusError;    ///< why a status that is there cannot be used
     bool engineIsDead = false;  ///< although the status says that it is at work
     bool rewound = false;       ///< metrics and log are from their beginning again
     MetricTable metrics;
@@ -28,10 +28,10 @@ public:
     explicit RunReader(const RunFolder& folder)
         : folder_(folder), liveness_(folder), metrics_(folder.metrics()), log_(folder.log()) {}
 
-    RunNews read(const std::stop_token& stop = {});
+    RunUpdate read(const std::stop_token& stop = {});
 
 private:
-    void readStatusInto(RunNews& news);
+    void readStatusInto(RunUpdate& news);
 
     RunFolder folder_;
     Liveness liveness_;

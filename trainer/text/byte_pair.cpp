@@ -10,7 +10,7 @@
 
 namespace reelsmith {
 
-BytePairVocabulary::BytePairVocabulary(const fs::path& folder) : source_(folder) {
+BpeModel::BpeModel(const fs::path& folder) : source_(folder) {
     const bool classic = fs::exists(folder / "vocab.json") || !fs::exists(folder / "tokenizer.json");
     const JsonFile file(folder / (classic ? "vocab.json" : "tokenizer.json"));
     try {
@@ -31,14 +31,14 @@ BytePairVocabulary::BytePairVocabulary(const fs::path& folder) : source_(folder)
     }
 }
 
-BytePairVocabulary::BytePairVocabulary(fs::path source, const std::vector<std::string>& tokens,
-                                       const std::vector<std::string>& merges)
+BpeModel::BpeModel(fs::path source, const std::vector<std::string>& tokens,
+                   const std::vector<std::string>& merges)
     : source_(std::move(source)) {
     for (int64_t i = 0; i < std::ssize(tokens); ++i) ids_[tokens[i]] = i;
     for (const std::string& merge : merges) addMerge(merge);
 }
 
-void BytePairVocabulary::write(const fs::path& folder) const {
+void BpeModel::write(const fs::path& folder) const {
     std::vector<std::string_view> merges(ranks_.size());
     for (const auto& [pair, rank] : ranks_) merges[rank] = pair;
     std::string lines = "#version: 0.2\n";
@@ -47,28 +47,27 @@ void BytePairVocabulary::write(const fs::path& folder) const {
     writeAtomically(folder / "vocab.json", nlohmann::json(ids_).dump() + "\n");
 }
 
-void BytePairVocabulary::addMerge(std::string pair) {
+void BpeModel::addMerge(std::string pair) {
     if (pair.empty()) return;
     id(replaceAll(pair, " ", ""));  // fails now, not in the middle of training
     const size_t rank = ranks_.size();
     ranks_.emplace(std::move(pair), rank);
 }
 
-int64_t BytePairVocabulary::id(const std::string& token) const {
+int64_t BpeModel::id(const std::string& token) const {
     const auto found = ids_.find(token);
     if (found == ids_.end())
         throw BadInput("the vocabulary in {} lacks the token \"{}\"", source_.string(), token);
     return found->second;
 }
 
-int64_t BytePairVocabulary::largestId() const {
+int64_t BpeModel::maxTokenId() const {
     int64_t largest = 0;
     for (const auto& entry : ids_) largest = std::max(largest, entry.second);
     return largest;
 }
 
-void BytePairVocabulary::encode(std::string_view word, std::string_view endOfWord,
-                                std::vector<int64_t>& ids) const {
+void BpeModel::encode(std::string_view word, std::string_view endOfWord, std::vector<int64_t>& ids) const {
     std::vector<std::string> symbols;
     for (const char byte : word) symbols.push_back(spell(byte));
     symbols.back() += endOfWord;
@@ -95,7 +94,7 @@ void BytePairVocabulary::encode(std::string_view word, std::string_view endOfWor
 }
 
 // Printable Latin-1 bytes stand for themselves, and the others take the code points from 256 in turn.
-const std::string& BytePairVocabulary::spell(unsigned char byte) {
+const std::string& BpeModel::spell(unsigned char byte) {
     static const auto spellings = [] {
         std::array<std::string, 256> table;
         char32_t spare = 256;

@@ -9,13 +9,12 @@
 namespace reelsmith {
 
 /// A byte-level byte-pair vocabulary, in which each byte is spelt as one printable character.
-class BytePairVocabulary {
+class BpeModel {
 public:
     /// From vocab.json and merges.txt, or else tokenizer.json.
-    explicit BytePairVocabulary(const fs::path& folder);
+    explicit BpeModel(const fs::path& folder);
     /// Ids count along `tokens`. Each merge is "left right". `source` is named in messages.
-    BytePairVocabulary(fs::path source, const std::vector<std::string>& tokens,
-                       const std::vector<std::string>& merges);
+    BpeModel(fs::path source, const std::vector<std::string>& tokens, const std::vector<std::string>& merges);
 
     /// As vocab.json and merges.txt.
     void write(const fs::path& folder) const;
@@ -23,7 +22,7 @@ public:
     bool has(const std::string& token) const { return ids_.contains(token); }
     /// Throws BadInput if there is no such token.
     int64_t id(const std::string& token) const;
-    int64_t largestId() const;
+    int64_t maxTokenId() const;
 
     /// Appends the ids of one word, whose last symbol carries `endOfWord`.
     void encode(std::string_view word, std::string_view endOfWord, std::vector<int64_t>& ids) const;

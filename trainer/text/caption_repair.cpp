@@ -72,7 +72,7 @@ bool isLigatureOrWide(char32_t code) {
 
 }  // namespace
 
-std::string repairText(const std::string& caption) {
+std::string basicClean(const std::string& caption) {
     std::u32string text;
     for (const char32_t code : toCodePoints(unescapeHtml(caption))) {
         if (code == 0x2BC || within(code, U'‘', U'‛')) {
@@ -88,8 +88,8 @@ std::string repairText(const std::string& caption) {
     return toUtf8(text);
 }
 
-std::string repairCaption(const std::string& caption) {
-    std::u32string text = toCodePoints(repairText(caption));
+std::string cleanForClip(const std::string& caption) {
+    std::u32string text = toCodePoints(basicClean(caption));
     const auto isLetter = [&](size_t i) {
         return i < text.size() && classify(text[i]) == CharacterClass::Letter;
     };

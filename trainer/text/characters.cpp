@@ -31,7 +31,7 @@ CharacterClass classify(char32_t code) {
     }
 }
 
-std::u32string composed(const std::u32string& text) {
+std::u32string toNfc(const std::u32string& text) {
     return normalise(text, 0);
 }
 

@@ -9,7 +9,7 @@ enum class CharacterClass : uint8_t { Space, Letter, Number, Other };
 CharacterClass classify(char32_t code);
 
 /// Unicode's composed form, NFC.
-std::u32string composed(const std::u32string& text);
+std::u32string toNfc(const std::u32string& text);
 /// Unicode's compatibility form, NFKC.
 std::u32string compatible(const std::u32string& text);
 /// Letter by letter, without regard to neighbours.

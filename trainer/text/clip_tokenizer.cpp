@@ -25,8 +25,8 @@ std::string readPaddingToken(const fs::path& folder) {
 }
 
 /// Tokens that were added to the vocabulary, as by textual inversion, would be spelt out as ordinary words.
-BytePairVocabulary readPlainVocabulary(const fs::path& folder) {
-    BytePairVocabulary vocabulary(folder);
+BpeModel readPlainVocabulary(const fs::path& folder) {
+    BpeModel vocabulary(folder);
     const auto expectKnown = [&](const JsonFile& file, const std::string& token) {
         if (!vocabulary.has(token)) file.reject(token, "is an added token, and those are not supported");
     };
@@ -63,14 +63,14 @@ size_t wordLength(std::u32string_view text) {
 ClipTokenizer::ClipTokenizer(const fs::path& folder)
     : ClipTokenizer(readPlainVocabulary(folder), readPaddingToken(folder)) {}
 
-ClipTokenizer::ClipTokenizer(BytePairVocabulary vocabulary, std::string paddingToken)
+ClipTokenizer::ClipTokenizer(BpeModel vocabulary, std::string paddingToken)
     : vocabulary_(std::move(vocabulary)),
       paddingToken_(std::move(paddingToken)),
       start_(vocabulary_.id(startOfText)),
       end_(vocabulary_.id(endOfText)),
       padding_(vocabulary_.id(paddingToken_)) {
     for (int byte = 0; byte < 256; ++byte) {  // then every text can be spelt
-        const std::string& symbol = BytePairVocabulary::spell(static_cast<unsigned char>(byte));
+        const std::string& symbol = BpeModel::spell(static_cast<unsigned char>(byte));
         vocabulary_.id(symbol);
         vocabulary_.id(symbol + endOfWord);
     }
@@ -91,7 +91,7 @@ void ClipTokenizer::write(const fs::path& folder, int64_t length) const {
 
 std::vector<int64_t> ClipTokenizer::operator()(const std::string& text, int64_t length) const {
     constexpr size_t longestWord = 4096;  // fills any context, and bounds the quadratic merging
-    const std::u32string normal = lowercase(composed(toCodePoints(text)));
+    const std::u32string normal = lowercase(toNfc(toCodePoints(text)));
     std::vector<int64_t> ids{start_};
     for (std::u32string_view rest = normal; !rest.empty() && std::ssize(ids) < length;) {
         const auto word = rest.substr(0, wordLength(rest.substr(0, longestWord)));

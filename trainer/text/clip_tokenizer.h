@@ -8,7 +8,7 @@ namespace reelsmith {
 class ClipTokenizer {
 public:
     explicit ClipTokenizer(const fs::path& folder);
-    ClipTokenizer(BytePairVocabulary vocabulary, std::string paddingToken);
+    ClipTokenizer(BpeModel vocabulary, std::string paddingToken);
 
     /// Makes a folder from which transformers' CLIPTokenizer gives the same ids, `length` at a time.
     void write(const fs::path& folder, int64_t length) const;
@@ -16,10 +16,10 @@ public:
     /// Exactly `length` ids: start, as much of the text as fits, end, padding.
     std::vector<int64_t> operator()(const std::string& text, int64_t length) const;
 
-    int64_t largestId() const { return vocabulary_.largestId(); }
+    int64_t maxTokenId() const { return vocabulary_.maxTokenId(); }
 
 private:
-    BytePairVocabulary vocabulary_;
+    BpeModel vocabulary_;
     std::string paddingToken_;
     int64_t start_;
     int64_t end_;

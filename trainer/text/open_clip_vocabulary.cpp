@@ -34,11 +34,11 @@ std::vector<std::string> readMerges(const fs::path& file) {
 
 // Ids go to the bytes in the order of their spellings, to the same at the end of a word, to the result of
 // each merge, and to the two markers.
-BytePairVocabulary readOpenClipVocabulary(const fs::path& file) {
+BpeModel readOpenClipVocabulary(const fs::path& file) {
     const std::vector<std::string> merges = readMerges(file);
     std::vector<std::string> tokens(256);
     for (size_t byte = 0; byte < 256; ++byte)
-        tokens[byte] = BytePairVocabulary::spell(static_cast<unsigned char>(byte));
+        tokens[byte] = BpeModel::spell(static_cast<unsigned char>(byte));
     std::ranges::sort(tokens);
     for (size_t i = 0; i < 256; ++i) tokens.push_back(tokens[i] + "</w>");
     for (const std::string& merge : merges) tokens.push_back(replaceAll(merge, " ", ""));

@@ -5,6 +5,6 @@
 namespace reelsmith {
 
 /// CLIP's vocabulary from bpe_simple_vocab_16e6.txt.gz, which lists only merges. Throws BadInput.
-BytePairVocabulary readOpenClipVocabulary(const fs::path& file);
+BpeModel readOpenClipVocabulary(const fs::path& file);
 
 }  // namespace reelsmith

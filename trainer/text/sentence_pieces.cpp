@@ -18,7 +18,7 @@ namespace {
 
 fs::path fileAt(const fs::path& place) {
     if (!fs::is_directory(place)) return place;
-    if (const auto file = SentencePieces::findIn(place)) return *file;
+    if (const auto file = SentencePieceTokenizer::findIn(place)) return *file;
     throw BadInput("{} has no tokenizer.json, spiece.model or tokenizer.model", place.string());
 }
 
@@ -26,11 +26,11 @@ std::string readModel(const fs::path& file) {
     std::error_code failure;
     const auto size = fs::file_size(file, failure);
     if (failure) throw BadInput("cannot read {}: {}", file.string(), failure.message());
-    if (size > largestTextFile) throw BadInput("{} is too large to be a tokenizer", file.string());
+    if (size > maxTextFileBytes) throw BadInput("{} is too large to be a tokenizer", file.string());
     std::string bytes(size, '\0');
     if (!std::ifstream(file, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
         throw BadInput("cannot read {}", file.string());
-    ReadWatch::notify(file, bytes);
+    ReadObserver::notify(file, bytes);
     return bytes;
 }
 
@@ -86,22 +86,23 @@ std::vector<int64_t> withTiesSettled(const Processor& processor, const std::vect
 
 }  // namespace
 
-SentencePieces::SentencePieces(const fs::path& place) : source_(fileAt(place)) {
+SentencePieceTokenizer::SentencePieceTokenizer(const fs::path& place) : source_(fileAt(place)) {
     load(source_.extension() == ".json" ? pieceModelOf(JsonFile(source_)) : PieceModel{readModel(source_)});
 }
 
-SentencePieces::SentencePieces(std::string model, fs::path source) : source_(std::move(source)) {
+SentencePieceTokenizer::SentencePieceTokenizer(std::string model, fs::path source)
+    : source_(std::move(source)) {
     load({std::move(model)});
 }
 
-std::optional<fs::path> SentencePieces::findIn(const fs::path& folder) {
+std::optional<fs::path> SentencePieceTokenizer::findIn(const fs::path& folder) {
     for (const char* name : {"tokenizer.json", "spiece.model", "tokenizer.model"}) {
         if (std::error_code unreadable; fs::exists(folder / name, unreadable)) return folder / name;
     }
     return std::nullopt;
 }
 
-void SentencePieces::load(const PieceModel& model) {
+void SentencePieceTokenizer::load(const PieceModel& model) {
     processor_ = std::make_shared<Processor>();
     if (!hasSoundCharacterTable(model.serialised) ||
         !processor_->LoadFromSerializedProto(model.serialised).ok())
@@ -118,7 +119,7 @@ void SentencePieces::load(const PieceModel& model) {
         byteIds_.push_back(processor_->PieceToId(fmt::format("<0x{:02X}>", byte)));
 }
 
-std::vector<int64_t> SentencePieces::operator()(const std::string& text) const {
+std::vector<int64_t> SentencePieceTokenizer::operator()(const std::string& text) const {
     std::u32string codes = toCodePoints(text);
     const auto isSpace = [](char32_t code) { return classify(code) == CharacterClass::Space; };
     if (splitsAtAnySpace_) std::ranges::replace_if(codes, isSpace, U' ');
@@ -141,13 +142,13 @@ std::vector<int64_t> SentencePieces::operator()(const std::string& text) const {
     return isUnigram_ ? withTiesSettled(*processor_, ids, longestPiece_) : ids;
 }
 
-int64_t SentencePieces::id(const std::string& piece) const {
+int64_t SentencePieceTokenizer::id(const std::string& piece) const {
     const int found = processor_->PieceToId(piece);
     if (processor_->IdToPiece(found) != piece) throw BadInput("{} has no token {}", source_.string(), piece);
     return found;
 }
 
-int64_t SentencePieces::size() const {
+int64_t SentencePieceTokenizer::size() const {
     return processor_->GetPieceSize();
 }
 

@@ -14,12 +14,12 @@ namespace reelsmith {
 struct PieceModel;
 
 /// The tokenizer of T5, umT5 and Gemma. The constructors throw BadInput, naming the file.
-class SentencePieces {
+class SentencePieceTokenizer {
 public:
     /// A tokenizer.json, a SentencePiece model, or a folder that has one.
-    explicit SentencePieces(const fs::path& place);
+    explicit SentencePieceTokenizer(const fs::path& place);
     /// The bytes of a SentencePiece model, which came from `source`.
-    SentencePieces(std::string model, fs::path source);
+    SentencePieceTokenizer(std::string model, fs::path source);
 
     /// tokenizer.json, which transformers prefers too, or else spiece.model or tokenizer.model.
     static std::optional<fs::path> findIn(const fs::path& folder);

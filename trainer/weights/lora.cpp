@@ -22,12 +22,12 @@ std::string misfit(const Shape& down, const Shape& up, const Shape& weight) {
 }  // namespace
 
 bool isLoraKey(const std::string& name) {
-    return name.ends_with(loraDown) || name.ends_with(loraUp);
+    return name.ends_with(loraA) || name.ends_with(loraB);
 }
 
-std::string fromLoraSpelling(std::string name) {
+std::string toPeftKey(std::string name) {
     name = replaceAll(replaceAll(std::move(name), ".processor.", "."), ".to_out_lora.", ".to_out.0_lora.");
-    for (const auto& [side, ours] : {std::pair("down", loraDown), std::pair("up", loraUp)}) {
+    for (const auto& [side, ours] : {std::pair("down", loraA), std::pair("up", loraB)}) {
         for (const char* joint : {"_lora.", ".lora.", ".lora_"})
             name = replaceAll(std::move(name), fmt::format("{}{}.weight", joint, side),
                               fmt::format(".{}", ours));
@@ -35,13 +35,13 @@ std::string fromLoraSpelling(std::string name) {
     return name;
 }
 
-std::string toProcessorSpelling(const std::string& name) {
+std::string toProcessorKey(const std::string& name) {
     std::string result = replaceAll(replaceAll(name, ".to_out.0.", ".to_out."), ".to_", ".processor.to_");
     return replaceAll(replaceAll(std::move(result), ".lora_A.", "_lora.down."), ".lora_B.", "_lora.up.");
 }
 
 void mergeLora(ParameterSet& parameters, TensorFile file, double strength) {
-    file.rename(fromLoraSpelling);
+    file.rename(toPeftKey);
     const auto shared = std::make_shared<const TensorFile>(std::move(file));
     const auto& entries = shared->entries();
     const auto shapes = parameters.shapes();
@@ -50,9 +50,9 @@ void mergeLora(ParameterSet& parameters, TensorFile file, double strength) {
     std::set<std::string> used;
     std::vector<std::string> faults;
     for (const auto& [name, down] : entries) {
-        if (!name.ends_with(loraDown)) continue;
-        const std::string layer = name.substr(0, name.size() - std::string_view(loraDown).size());
-        LowRankTerm term{.file = shared, .down = name, .up = layer + loraUp, .strength = strength};
+        if (!name.ends_with(loraA)) continue;
+        const std::string layer = name.substr(0, name.size() - std::string_view(loraA).size());
+        LowRankTerm term{.file = shared, .down = name, .up = layer + loraB, .strength = strength};
         if (const auto alpha = entries.find(layer + "alpha");
             alpha != entries.end() && c10::multiply_integers(alpha->second.shape) == 1)
             term.alpha = alpha->first;
@@ -73,20 +73,20 @@ void mergeLora(ParameterSet& parameters, TensorFile file, double strength) {
         if (!used.contains(entry.first)) faults.push_back(entry.first + " is no part of an adapter");
     }
     if (!faults.empty())
-        throw BadInput("{} does not fit the model: {}", shared->path().string(), firstFew(faults, "; "));
+        throw BadInput("{} does not fit the model: {}", shared->path().string(), joinTruncated(faults, "; "));
     for (auto& [weight, term] : terms) parameters.merge(weight, std::move(term));
 }
 
-NamedTensors loraTensors(const ParameterSet& parameters, at::ScalarType type) {
+NamedTensors loraStateDict(const ParameterSet& parameters, at::ScalarType type) {
     NamedTensors result;
     const auto shapes = parameters.shapes();
     for (const std::string& name : parameters.names()) {
         if (!isLoraKey(name)) continue;
-        const bool isUp = name.ends_with(loraUp);
+        const bool isUp = name.ends_with(loraB);
         Tensor tensor = parameters.value(name).detach().to(at::kFloat);
-        if (isUp) tensor = tensor * parameters.loraPlan().scale;
+        if (isUp) tensor = tensor * parameters.loraConfig().scale;
         const bool ofConvolution = shapes.at(name.substr(0, name.rfind(".lora_")) + ".weight").size() == 4;
-        result[name] = finiteAs(name, ofConvolution ? tensor.unsqueeze(2).unsqueeze(3) : tensor, type);
+        result[name] = toFiniteDtype(name, ofConvolution ? tensor.unsqueeze(2).unsqueeze(3) : tensor, type);
     }
     return result;
 }

@@ -39,7 +39,7 @@ Init Init::forInputs(int64_t count) {
 const Tensor& Parameter::operator*() const {
     static const Tensor absent;
     if (slot_ == nullptr) return absent;
-    if (slot_->lender != nullptr) slot_->lender->lend(slot_->unit, ParameterWatch::isActive());
+    if (slot_->lender != nullptr) slot_->lender->unshard(slot_->unit, ParameterWatch::isActive());
     if (currentWatch != nullptr) currentWatch->note(*slot_);
     return slot_->value;
 }
@@ -62,29 +62,29 @@ void ParameterWatch::note(const ParameterSlot& slot) {
     if (std::ranges::count(lentUnits_, slot.unit) == 0) lentUnits_.push_back(slot.unit);
 }
 
-Tensor finiteAs(const std::string& name, const Tensor& tensor, at::ScalarType type) {
+Tensor toFiniteDtype(const std::string& name, const Tensor& tensor, at::ScalarType type) {
     Tensor converted = tensor.detach().to(type);
     if (!converted.isfinite().all().item<bool>())
         throw BadInput("{} has values that are not finite, or too large for {}", name, c10::toString(type));
     return converted;
 }
 
-at::ScalarType computeType(Autocasting autocasting, at::ScalarType precision) {
-    const bool leaves = autocasting == Autocasting::Never ||
-                        (autocasting == Autocasting::NotInFp16 && precision == at::kHalf);
+at::ScalarType computeDtype(AutocastPolicy autocastPolicy, at::ScalarType precision) {
+    const bool leaves = autocastPolicy == AutocastPolicy::Never ||
+                        (autocastPolicy == AutocastPolicy::NotInFp16 && precision == at::kHalf);
     return leaves ? at::kFloat : precision;
 }
 
-Parameter ParameterSet::declare(const std::string& name, Shape shape, Init init, bool isOperand) {
+Parameter ParameterSet::declare(const std::string& name, Shape shape, Init init, bool isMatmulWeight) {
     const auto [slot, isNew] =
-        slots_.emplace(name, ParameterSlot{std::move(shape), std::move(init), isOperand});
+        slots_.emplace(name, ParameterSlot{std::move(shape), std::move(init), isMatmulWeight});
     if (!isNew) throw std::logic_error("two layers declare " + name);
     names_.push_back(name);
     return Parameter(&slot->second);
 }
 
 void ParameterSet::freeze(const NameFilter& chosen) {
-    for (auto& [name, slot] : slots_) slot.mayTrain = slot.mayTrain && !chosen(name);
+    for (auto& [name, slot] : slots_) slot.isTrainable = slot.isTrainable && !chosen(name);
 }
 
 bool ParameterSet::fits(const std::string& name, Shape stored) const {
@@ -122,7 +122,7 @@ void ParameterSet::check(const TensorFile& file, const NameFilter& needed, std::
     std::string faults;
     const auto describe = [&](const std::vector<std::string>& names, std::string_view fault) {
         if (!names.empty())
-            faults += fmt::format(" {} ({}): {}.", fault, names.size(), firstFew(names, "; "));
+            faults += fmt::format(" {} ({}): {}.", fault, names.size(), joinTruncated(names, "; "));
     };
     describe(missing, "Missing tensors");
     describe(misshapen, "Misshapen tensors");
@@ -136,7 +136,7 @@ void ParameterSet::bind(TensorFile file) {
     sources_.push_back(std::move(file));
 }
 
-void ParameterSet::bindPart(TensorFile file, const NameFilter& needed, std::string_view target) {
+void ParameterSet::bindPartial(TensorFile file, const NameFilter& needed, std::string_view target) {
     check(file, needed, target);
     sources_.push_back(std::move(file));
 }
@@ -160,7 +160,7 @@ const TensorFile* ParameterSet::sourceOf(const std::string& name) const {
     return latest;
 }
 
-std::vector<Tensor> ParameterSet::ingredients(const std::string& name) const {
+std::vector<Tensor> ParameterSet::storedTensors(const std::string& name) const {
     std::vector<Tensor> result;
     if (const TensorFile* file = sourceOf(name))
         result.push_back(isPretending() ? at::empty(slots_.at(name).shape) : file->read(name));
@@ -185,7 +185,7 @@ Tensor ParameterSet::initialValue(const std::string& name) const {
         value = unitDraw(slot.init.draw, slot.shape, seed_ / name) * slot.init.deviation + slot.init.mean;
     }
     if (value.sizes() != slot.shape) {
-        const Resizing& resizing = resizings_.at(name);
+        const ResizeRule& resizing = resizings_.at(name);
         value = resizing.apply(value.to(at::kFloat), slot.shape[resizing.dim]).contiguous();
     }
     if (!terms_.contains(name)) return value;
@@ -203,9 +203,9 @@ Tensor ParameterSet::initialValue(const std::string& name) const {
 Tensor ParameterSet::mergedValue(const std::string& name) const {
     const std::string layer = name.substr(0, name.rfind('.') + 1);
     Tensor weight = value(name).detach();
-    if (name != layer + "weight" || !slots_.contains(layer + loraUp)) return weight;
+    if (name != layer + "weight" || !slots_.contains(layer + loraB)) return weight;
     const auto factor = [&](const char* key) { return value(layer + key).detach().to(at::kFloat); };
-    return weight.to(at::kFloat).add(factor(loraUp).mm(factor(loraDown)).view_as(weight), lora_.scale);
+    return weight.to(at::kFloat).add(factor(loraB).mm(factor(loraA)).view_as(weight), lora_.scale);
 }
 
 bool ParameterSet::hasSource(const std::string& name) const {
@@ -213,11 +213,11 @@ bool ParameterSet::hasSource(const std::string& name) const {
 }
 
 void ParameterSet::load(Device device, Seed seed) {
-    loadLater(device, seed);
+    loadLazily(device, seed);
     ensureLoaded();
 }
 
-void ParameterSet::loadLater(Device device, Seed seed) {
+void ParameterSet::loadLazily(Device device, Seed seed) {
     unload();
     device_ = device;
     seed_ = seed;
@@ -228,8 +228,9 @@ void ParameterSet::ensureLoaded() {
     aroundLoading_([&] {
         for (auto& [name, slot] : slots_) {
             const Tensor value = initialValue(name);
-            slot.value = slot.lender == nullptr ? value.to(device_, at::kFloat)
-                                                : slot.lender->adopt(slot.unit, name, value, slot.isOperand);
+            slot.value = slot.lender == nullptr
+                             ? value.to(device_, at::kFloat)
+                             : slot.lender->adopt(slot.unit, name, value, slot.isMatmulWeight);
         }
     });
     loaded_ = true;
@@ -272,7 +273,7 @@ std::string ParameterSet::blockOf(const std::string& name) const {
     return outermost;
 }
 
-void ParameterSet::entrust(const std::string& name, Lender& lender, int unit) {
+void ParameterSet::setProvider(const std::string& name, ParameterProvider& lender, int unit) {
     slots_.at(name).lender = &lender;
     slots_.at(name).unit = unit;
 }
@@ -283,7 +284,7 @@ std::map<std::string, Shape> ParameterSet::shapes() const {
     return result;
 }
 
-int64_t ParameterSet::elementCount() const {
+int64_t ParameterSet::numel() const {
     int64_t count = 0;
     for (const auto& entry : slots_) count += c10::multiply_integers(entry.second.shape);
     return count;
@@ -295,16 +296,16 @@ NamedTensors ParameterSet::tensors() const {
     return result;
 }
 
-NamedTensors ParameterSet::tensorsAs(at::ScalarType type, const NameFilter& chosen) const {
+NamedTensors ParameterSet::stateDict(at::ScalarType type, const NameFilter& chosen) const {
     NamedTensors result;
     for (const std::string& name : names_) {
         if (!isLoraKey(name) && (!chosen || chosen(name)))
-            result[name] = finiteAs(name, mergedValue(name), type);
+            result[name] = toFiniteDtype(name, mergedValue(name), type);
     }
     return result;
 }
 
-Parameter Weights::takeTable(const std::string& name, Shape shape, std::function<Tensor()> formula) const {
+Parameter Weights::takeBuffer(const std::string& name, Shape shape, std::function<Tensor()> formula) const {
     const Parameter table = take(name, std::move(shape), {.formula = std::move(formula)});
     const std::string key = prefix_ + name;
     set_->makeOptional(key);

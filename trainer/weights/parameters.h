@@ -22,21 +22,21 @@ struct Init {
 };
 
 /// Keeps tensors elsewhere, in units, and gives them memory on the device while layers need them.
-class Lender {
+class ParameterProvider {
 public:
-    Lender() = default;
-    Lender(const Lender&) = delete;
-    Lender& operator=(const Lender&) = delete;
-    virtual ~Lender() = default;
+    ParameterProvider() = default;
+    ParameterProvider(const ParameterProvider&) = delete;
+    ParameterProvider& operator=(const ParameterProvider&) = delete;
+    virtual ~ParameterProvider() = default;
 
     /// Takes a tensor's value as it is loaded, and returns the tensor that layers will read.
-    virtual Tensor adopt(int unit, const std::string& name, const Tensor& value, bool isOperand) = 0;
+    virtual Tensor adopt(int unit, const std::string& name, const Tensor& value, bool isMatmulWeight) = 0;
     virtual void drop(int unit) = 0;
 
     /// Before each read.
-    virtual void lend(int unit, bool inBlock) = 0;
+    virtual void unshard(int unit, bool inBlock) = 0;
     /// At the end of a block that has read these.
-    virtual void takeBack(const std::vector<int>& units) = 0;
+    virtual void reshard(const std::vector<int>& units) = 0;
     /// Before the backward pass through that block.
     virtual void beginBackward(const std::vector<int>& units) = 0;
 };
@@ -44,18 +44,18 @@ public:
 struct ParameterSlot {
     Shape shape;
     Init init;
-    bool isOperand = false;  ///< only ever read by a product or a convolution, which autocast narrows
+    bool isMatmulWeight = false;  ///< only ever read by a product or a convolution, which autocast narrows
     Tensor value;
-    Lender* lender = nullptr;
+    ParameterProvider* lender = nullptr;
     int unit = 0;
-    bool mayTrain = true;
+    bool isTrainable = true;
     bool isOptional = false;  ///< no file has to hold it
 };
 
 using NameFilter = std::function<bool(const std::string&)>;
 
 /// Which Linear layers get a low-rank adapter, which adds `scale` × lora_B × lora_A to the weight.
-struct LoraPlan {
+struct LoraConfig {
     int64_t rank = 0;
     double scale = 1;
     NameFilter targets;  ///< is given a layer's prefix, which ends in a dot
@@ -97,7 +97,7 @@ public:
     /// Those that train, each once, in the order of first use.
     const std::vector<Tensor>& seen() const { return seen_; }
     /// Null if nothing was lent.
-    Lender* lender() const { return lender_; }
+    ParameterProvider* lender() const { return lender_; }
     const std::vector<int>& lentUnits() const { return lentUnits_; }
 
 private:
@@ -105,19 +105,19 @@ private:
     void note(const ParameterSlot& slot);
 
     std::vector<Tensor> seen_;
-    Lender* lender_ = nullptr;
+    ParameterProvider* lender_ = nullptr;
     std::vector<int> lentUnits_;
     ParameterWatch* outer_;
 };
 
 /// `tensor` converted and detached. Throws BadInput, with its name, if a value is then not finite.
-Tensor finiteAs(const std::string& name, const Tensor& tensor, at::ScalarType type);
+Tensor toFiniteDtype(const std::string& name, const Tensor& tensor, at::ScalarType type);
 
 /// Under which types of autocast a network computes in 16 bits.
-enum class Autocasting : uint8_t { Always, NotInFp16, Never };
+enum class AutocastPolicy : uint8_t { Always, NotInFp16, Never };
 
 /// What such a network computes in, in a run of this precision.
-at::ScalarType computeType(Autocasting autocasting, at::ScalarType precision);
+at::ScalarType computeDtype(AutocastPolicy autocastPolicy, at::ScalarType precision);
 
 /// The tensors of one network, under the names of its published checkpoint. Building a network only
 /// declares names and shapes, so one of any size can be checked against a file without taking memory.
@@ -128,32 +128,34 @@ public:
     ParameterSet& operator=(const ParameterSet&) = delete;
     ~ParameterSet() = default;
 
-    Parameter declare(const std::string& name, Shape shape, Init init, bool isOperand = false);
+    Parameter declare(const std::string& name, Shape shape, Init init, bool isMatmulWeight = false);
     void makeOptional(const std::string& name) { slots_.at(name).isOptional = true; }
 
     /// Keeps the chosen tensors from training, whatever the optimizer's settings say.
     void freeze(const NameFilter& chosen);
-    bool mayTrain(const std::string& name) const { return slots_.at(name).mayTrain; }
+    bool isTrainable(const std::string& name) const { return slots_.at(name).isTrainable; }
 
     /// For a network that leaves autocast, so that its weights are not read in 16 bits when they are moved or
     /// stored narrowly.
-    void setAutocasting(Autocasting autocasting) { autocasting_ = autocasting; }
-    Autocasting autocasting() const { return autocasting_; }
+    void setAutocastPolicy(AutocastPolicy autocastPolicy) { autocasting_ = autocastPolicy; }
+    AutocastPolicy autocastPolicy() const { return autocasting_; }
 
     /// For the layers that are declared afterwards.
-    void planLora(LoraPlan plan) { lora_ = std::move(plan); }
-    const LoraPlan& loraPlan() const { return lora_; }
+    void setLoraConfig(LoraConfig plan) { lora_ = std::move(plan); }
+    const LoraConfig& loraConfig() const { return lora_; }
     /// One for each sample, from a training pass until its backward pass has ended. With none, nothing drops.
     void setAdapterSeeds(std::vector<Seed> seeds) { adapterSeeds_ = std::move(seeds); }
     const std::vector<Seed>& adapterSeeds() const { return adapterSeeds_; }
 
     /// How a stored tensor is made to fit when it differs along one dimension.
-    struct Resizing {
+    struct ResizeRule {
         int64_t dim = 0;
         bool mayShrink = false;
         std::function<Tensor(const Tensor& stored, int64_t size)> apply;  ///< in fp32
     };
-    void allowResizing(const std::string& name, Resizing resizing) { resizings_[name] = std::move(resizing); }
+    void allowResizing(const std::string& name, ResizeRule resizing) {
+        resizings_[name] = std::move(resizing);
+    }
 
     /// Throws BadInput, listing the missing, misshapen and unused tensors, unless `file` is an exact fit.
     void check(const TensorFile& file) const;
@@ -163,25 +165,25 @@ public:
     /// Binds a file that must hold the `needed` tensors, and may hold any others of this network. It wins
     /// over the files bound before it, and what no file holds starts from the seed. Throws as check() does,
     /// saying that the file "does not fit `target`".
-    void bindPart(TensorFile file, const NameFilter& needed, std::string_view target = "the model");
+    void bindPartial(TensorFile file, const NameFilter& needed, std::string_view target = "the model");
     /// Adds a term to the value that a tensor starts with.
     void merge(const std::string& name, LowRankTerm term) { terms_[name].push_back(std::move(term)); }
     /// What initialValue() takes from files, before any arithmetic, which machines round differently.
-    std::vector<Tensor> ingredients(const std::string& name) const;
+    std::vector<Tensor> storedTensors(const std::string& name) const;
 
     /// Makes load() take from `file` whichever tensors it has. Throws BadInput if one does not fit.
     void overlay(TensorFile file);
     /// Closes that file, whose space on the disk cannot be freed while it is open.
-    void dropOverlay() { overlay_.reset(); }
+    void closeOverlay() { overlay_.reset(); }
 
     /// Gives each tensor its fp32 value: from the bound files or, without one, from `seed` and its name.
     void load(Device device, Seed seed);
 
     // For networks that are in memory only while something needs them.
-    void loadLater(Device device, Seed seed);
+    void loadLazily(Device device, Seed seed);
     void ensureLoaded();
     /// Has `wrapper` run each loading, which may come at any time and take long.
-    void aroundLoading(std::function<void(const std::function<void()>&)> wrapper) {
+    void setLoadWrapper(std::function<void(const std::function<void()>&)> wrapper) {
         aroundLoading_ = std::move(wrapper);
     }
     void unload();
@@ -206,21 +208,21 @@ public:
     void addBlock(const std::string& prefix);
     /// Those that lie in no other, in the order of declaration.
     const std::vector<std::string>& blocks() const { return blocks_; }
-    bool isOperand(const std::string& name) const { return slots_.at(name).isOperand; }
+    bool isMatmulWeight(const std::string& name) const { return slots_.at(name).isMatmulWeight; }
     /// The prefix of the outermost block that holds `name`, or else that of its layer.
     std::string blockOf(const std::string& name) const;
     /// From the next loading on, the tensor is `lender`'s, and only layers may read it.
-    void entrust(const std::string& name, Lender& lender, int unit);
+    void setProvider(const std::string& name, ParameterProvider& lender, int unit);
 
     /// In the order of declaration, which is roughly that of use.
     const std::vector<std::string>& names() const { return names_; }
     std::map<std::string, Shape> shapes() const;
-    int64_t elementCount() const;
+    int64_t numel() const;
     /// Only after load().
     const Tensor& tensor(const std::string& name) const { return slots_.at(name).value; }
     NamedTensors tensors() const;
-    /// All, or the chosen ones, through mergedValue() and finiteAs(). Adapters are not among them.
-    NamedTensors tensorsAs(at::ScalarType type, const NameFilter& chosen = {}) const;
+    /// All, or the chosen ones, through mergedValue() and toFiniteDtype(). Adapters are not among them.
+    NamedTensors stateDict(at::ScalarType type, const NameFilter& chosen = {}) const;
 
 private:
     void check(const TensorFile& file, const NameFilter& needed, std::string_view target) const;
@@ -231,10 +233,10 @@ private:
     std::vector<std::string> names_;
     std::vector<std::string> blocks_;
     std::vector<TensorFile> sources_;
-    std::map<std::string, Resizing> resizings_;
+    std::map<std::string, ResizeRule> resizings_;
     std::map<std::string, std::vector<LowRankTerm>> terms_;
-    Autocasting autocasting_ = Autocasting::Always;
-    LoraPlan lora_;
+    AutocastPolicy autocasting_ = AutocastPolicy::Always;
+    LoraConfig lora_;
     std::vector<Seed> adapterSeeds_;
     std::optional<TensorFile> overlay_;
     Device device_ = at::kCPU;
@@ -257,14 +259,15 @@ public:
     }
 
     /// For the weight of a product or a convolution.
-    Parameter takeOperand(const std::string& name, Shape shape, Init init) const {
-        return set_->declare(prefix_ + name, std::move(shape), std::move(init), /*isOperand=*/true);
+    Parameter takeMatmulWeight(const std::string& name, Shape shape, Init init) const {
+        return set_->declare(prefix_ + name, std::move(shape), std::move(init), /*isMatmulWeight=*/true);
     }
 
     /// For a table that never trains, and comes from `formula` unless a file has it.
-    Parameter takeTable(const std::string& name, Shape shape, std::function<Tensor()> formula) const;
+    Parameter takeBuffer(const std::string& name, Shape shape, std::function<Tensor()> formula) const;
 
-    /// Marks this place as holding the tensors of one asBlock(), so that sharding moves them together.
+    /// Marks this place as holding the tensors of one checkpointBlock(), so that sharding moves them
+    /// together.
     void markBlock() const { set_->addBlock(prefix_); }
 
     /// Marks this place, with `others`, as the network's next layer, for layer-wise learning rates.

@@ -2,7 +2,7 @@
 
 namespace reelsmith {
 
-at::ScalarType scalarTypeOf(const ElementType& type) {
+at::ScalarType scalarTypeOf(const DTypeInfo& type) {
     static const std::map<std::string_view, at::ScalarType> types{{"float64", at::kDouble},
                                                                   {"float32", at::kFloat},
                                                                   {"float16", at::kHalf},
@@ -18,8 +18,8 @@ at::ScalarType scalarTypeOf(const ElementType& type) {
     return types.at(type.torch);
 }
 
-const ElementType& elementTypeOf(at::ScalarType type) {
-    for (const ElementType& known : elementTypes) {
+const DTypeInfo& elementTypeOf(at::ScalarType type) {
+    for (const DTypeInfo& known : dtypeTable) {
         if (scalarTypeOf(known) == type) return known;
     }
     throw std::logic_error("weight files have no name for this tensor type");

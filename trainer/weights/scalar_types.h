@@ -6,9 +6,9 @@
 
 namespace reelsmith {
 
-at::ScalarType scalarTypeOf(const ElementType& type);
+at::ScalarType scalarTypeOf(const DTypeInfo& type);
 
 /// Throws std::logic_error for a type that the formats have no name for.
-const ElementType& elementTypeOf(at::ScalarType type);
+const DTypeInfo& elementTypeOf(at::ScalarType type);
 
 }  // namespace reelsmith

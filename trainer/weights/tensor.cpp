@@ -15,8 +15,8 @@ at::Generator makeGenerator(Seed seed, Device device) {
     return generator;
 }
 
-Tensor gaussianRows(const std::vector<Seed>& seeds, std::string_view purpose, at::IntArrayRef shape,
-                    Device device) {
+Tensor randnPerSample(const std::vector<Seed>& seeds, std::string_view purpose, at::IntArrayRef shape,
+                      Device device) {
     std::vector<Tensor> rows;
     rows.reserve(seeds.size());
     for (const Seed seed : seeds) rows.push_back(at::randn(shape, makeGenerator(seed / purpose)));

@@ -19,8 +19,8 @@ at::Generator makeGenerator(Seed seed, Device device = at::kCPU);
 
 /// [seeds, shape...] of unit Gaussian noise, each row from its own seed and `purpose`. It is drawn on
 /// the CPU, so that it is the same on every device.
-Tensor gaussianRows(const std::vector<Seed>& seeds, std::string_view purpose, at::IntArrayRef shape,
-                    Device device);
+Tensor randnPerSample(const std::vector<Seed>& seeds, std::string_view purpose, at::IntArrayRef shape,
+                      Device device);
 
 /// Without the stack trace that LibTorch's errors carry.
 inline std::string messageOf(const std::exception& error) {

@@ -17,16 +17,16 @@ namespace {
 using Entries = std::map<std::string, TensorFile::Entry>;
 
 template <typename Look>
-auto inspect(const fs::path& path, const Look& look, HeldFile::Checked checked) try {
-    const auto file = std::make_shared<const HeldFile>(path, checked);
-    return std::pair(file, look(MappedFile(file->place()).bytes()));
+auto inspect(const fs::path& path, const Look& look, PinnedFile::Checked checked) try {
+    const auto file = std::make_shared<const PinnedFile>(path, checked);
+    return std::pair(file, look(MappedFile(file->ioPath()).bytes()));
 } catch (const BadInput& error) {
     throw BadInput("cannot read {}: {}", path.string(), error.what());
 } catch (const std::system_error& error) {
     throw BadInput("cannot read {}: {}", path.string(), error.code().message());
 }
 
-Entries entriesOfFile(const fs::path& path, HeldFile::Checked checked) {
+Entries entriesOfFile(const fs::path& path, PinnedFile::Checked checked) {
     const auto [file, index] = inspect(path, indexTensors, checked);
     Entries entries;
     for (const auto& [name, stored] : index)
@@ -34,7 +34,7 @@ Entries entriesOfFile(const fs::path& path, HeldFile::Checked checked) {
     return entries;
 }
 
-Entries entriesOfShards(const fs::path& index, HeldFile::Checked checked) {
+Entries entriesOfShards(const fs::path& index, PinnedFile::Checked checked) {
     std::map<std::string, Entries> shards;
     Entries entries;
     for (const auto& [name, shard] : readShardIndex(index)) {
@@ -45,14 +45,14 @@ Entries entriesOfShards(const fs::path& index, HeldFile::Checked checked) {
     return entries;
 }
 
-void readBytes(const HeldFile& file, int64_t offset, const Tensor& into) {
+void readBytes(const PinnedFile& file, int64_t offset, const Tensor& into) {
     file.read(offset, {static_cast<char*>(into.data_ptr()), into.nbytes()});
 }
 
 /// A view may be spread thinly over a storage of any size, so it is halved until its span fits a buffer.
-void gather(const HeldFile& file, int64_t offset, const Shape& strides, const Tensor& into) {
+void gather(const PinnedFile& file, int64_t offset, const Shape& strides, const Tensor& into) {
     constexpr int64_t largestBuffer = int64_t{4} << 20U;
-    const int64_t span = checkedSpan(into.sizes().vec(), strides);
+    const int64_t span = checkedStorageExtent(into.sizes().vec(), strides);
     if (span * into.element_size() <= largestBuffer) {
         // Kept, since buffers freed between tensors leave holes in the heap that add a third to the peak.
         thread_local std::vector<int64_t> memory(largestBuffer / sizeof(int64_t));
@@ -71,7 +71,7 @@ void gather(const HeldFile& file, int64_t offset, const Shape& strides, const Te
 }
 
 bool isDense(const TensorFile::Entry& entry) {
-    const Shape dense = denseStrides(entry.shape);
+    const Shape dense = contiguousStrides(entry.shape);
     for (size_t d = 0; d < dense.size(); ++d) {
         if (entry.shape[d] > 1 && entry.strides[d] != dense[d]) return false;
     }
@@ -80,7 +80,7 @@ bool isDense(const TensorFile::Entry& entry) {
 
 }  // namespace
 
-TensorFile::TensorFile(fs::path path, HeldFile::Checked checked)
+TensorFile::TensorFile(fs::path path, PinnedFile::Checked checked)
     : path_(std::move(path)),
       entries_(inspect(path_, isShardIndex, checked).second ? entriesOfShards(path_, checked)
                                                             : entriesOfFile(path_, checked)) {
@@ -136,7 +136,7 @@ void TensorFile::multiply(const std::string& name, double factor) {
 
 void TensorFile::reshape(const std::string& name, const Shape& shape) {
     Entry view = entry(name);
-    const auto strides = checkedElementCount(shape) == checkedElementCount(view.shape)
+    const auto strides = checkedNumel(shape) == checkedNumel(view.shape)
                              ? at::detail::computeStride(view.shape, view.strides, at::IntArrayRef(shape))
                              : std::nullopt;
     if (!strides)
@@ -152,7 +152,7 @@ void TensorFile::split(const std::string& name, const std::vector<std::string>& 
         throw BadInput("{}: {} is {}, which has no {} equal parts", path_.string(), name, slice.shape,
                        parts.size());
     slice.shape[0] /= std::ssize(parts);
-    const bool isEmpty = checkedElementCount(slice.shape) == 0;
+    const bool isEmpty = checkedNumel(slice.shape) == 0;
     const int64_t step = isEmpty ? 0 : slice.shape[0] * slice.strides[0] * elementTypeOf(slice.type).bytes;
     entries_.erase(name);
     for (const std::string& part : parts) {

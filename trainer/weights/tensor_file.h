@@ -18,13 +18,13 @@ public:
         Shape shape;
         Shape strides;   ///< in elements
         int64_t offset;  ///< in bytes from the start of `file`
-        std::shared_ptr<const HeldFile> file;
+        std::shared_ptr<const PinnedFile> file;
         double factor = 1;  ///< unless 1, the tensor is read in fp32 and multiplied by this
     };
 
     /// A prefix that all names got from DistributedDataParallel or torch.compile is dropped.
     /// Throws BadInput, naming the file.
-    explicit TensorFile(fs::path path, HeldFile::Checked checked = HeldFile::Checked::AtEachRead);
+    explicit TensorFile(fs::path path, PinnedFile::Checked checked = PinnedFile::Checked::AtEachRead);
 
     const fs::path& path() const { return path_; }
     const std::map<std::string, Entry>& entries() const { return entries_; }

@@ -33,7 +33,7 @@ ClipPlayer::ClipPlayer(QWidget* parent)
     timer_.setTimerType(Qt::PreciseTimer);
     connect(&timer_, &QTimer::timeout, this,
             [this] { position_->setValue((position_->value() + 1) % frames_.count); });
-    connect(position_, &QSlider::valueChanged, this, &ClipPlayer::follow);
+    connect(position_, &QSlider::valueChanged, this, &ClipPlayer::updatePlayback);
     connect(position_, &QSlider::actionTriggered, this, [this] { setPaused(true); });
     connect(position_, &QSlider::sliderPressed, this, [this] { setPaused(true); });
     connect(pause_, &QToolButton::clicked, this, [this] { setPaused(!paused_); });
@@ -49,7 +49,7 @@ void ClipPlayer::play(Frames frames, double fps) {
         counter_->fontMetrics().horizontalAdvance(QString("%1 / %1 ").arg(frames_.count)));
     pause_->setEnabled(frames_.count > 1);
     position_->setEnabled(frames_.count > 1);
-    follow();
+    updatePlayback();
 }
 
 void ClipPlayer::showMessage(const QString& message) {
@@ -64,10 +64,10 @@ void ClipPlayer::addControl(QWidget* control) {
 void ClipPlayer::setPaused(bool paused) {
     paused_ = paused;
     pause_->setIcon(theme::icon(paused ? theme::Glyph::Play : theme::Glyph::Pause));
-    follow();
+    updatePlayback();
 }
 
-void ClipPlayer::follow() {
+void ClipPlayer::updatePlayback() {
     const bool runs = !paused_ && frames_.count > 1 && isVisible();
     if (runs != timer_.isActive()) runs ? timer_.start() : timer_.stop();
     counter_->setText(frames_.count == 0 ? QString()

@@ -27,11 +27,11 @@ public:
 
 protected:
     void paintEvent(QPaintEvent* event) override;
-    void showEvent(QShowEvent* /*event*/) override { follow(); }
+    void showEvent(QShowEvent* /*event*/) override { updatePlayback(); }
     void hideEvent(QHideEvent* /*event*/) override { timer_.stop(); }
 
 private:
-    void follow();
+    void updatePlayback();
     void setPaused(bool paused);
 
     Frames frames_;

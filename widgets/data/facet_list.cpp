@@ -47,7 +47,7 @@ private:
             painter.drawRoundedRect(QRectF(option.rect).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5);
         }
         const int64_t count = index.data(CountRole).toLongLong();
-        const QString number = toQt(withCommas(count));
+        const QString number = toQt(formatCount(count));
         QRect line = option.rect.adjusted(8, 0, -8, 0);
         line.setHeight(28);
         painter.setPen(count > 0 && index.data(FaultRole).toBool() ? theme::danger() : theme::muted());
@@ -80,7 +80,7 @@ void FacetList::setEntries(const std::vector<Entry>& entries) {
     for (int row = 0; const Entry& entry : entries) {
         QListWidgetItem* line = row < count() ? item(row) : new QListWidgetItem(this);
         line->setText(entry.title);
-        line->setToolTip(theme::plainTip(entry.tip));
+        line->setToolTip(theme::plainToolTip(entry.tip));
         line->setFlags(entry.id ? Qt::ItemIsEnabled | Qt::ItemIsSelectable : Qt::NoItemFlags);
         line->setData(IdRole, entry.id ? QVariant(*entry.id) : QVariant());
         line->setData(CountRole, qlonglong{entry.count});

@@ -64,7 +64,7 @@ public:
         const auto& [file, reason] = rows_.at(index.row());
         if (role == Qt::DisplayRole) return file;
         if (role == reasonRole || role == Qt::AccessibleDescriptionRole) return reason;
-        return role == Qt::ToolTipRole ? theme::plainTip(file + '\n' + reason) : QVariant();
+        return role == Qt::ToolTipRole ? theme::plainToolTip(file + '\n' + reason) : QVariant();
     }
 
 private:

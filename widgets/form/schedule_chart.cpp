@@ -19,8 +19,8 @@ QString shortNumber(double value) {
 
 }  // namespace
 
-ScheduleChart::ScheduleChart(const QString& title, theme::Ink ink, QWidget* parent)
-    : QWidget(parent), title_(title), ink_(ink) {
+ScheduleChart::ScheduleChart(const QString& title, theme::Color color, QWidget* parent)
+    : QWidget(parent), title_(title), ink_(color) {
     setAccessibleName(title);
     setMouseTracking(true);
     setMinimumSize(120, 80);
@@ -94,7 +94,7 @@ void ScheduleChart::paintLabels(QPainter& painter, double highest) const {
                      tr("peak %1").arg(shortNumber(highest)));
     painter.setPen(pointer_ ? theme::text() : theme::muted());
     painter.drawText(whole, Qt::AlignRight | Qt::AlignBottom,
-                     tr("%1 at step %2").arg(shortNumber(curve_(step)), toQt(withCommas(step))));
+                     tr("%1 at step %2").arg(shortNumber(curve_(step)), toQt(formatCount(step))));
 }
 
 void ScheduleChart::mouseMoveEvent(QMouseEvent* event) {

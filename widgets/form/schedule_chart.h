@@ -14,7 +14,7 @@ class ScheduleChart : public QWidget {
 public:
     using Curve = std::function<double(int64_t step)>;
 
-    ScheduleChart(const QString& title, theme::Ink ink, QWidget* parent = nullptr);
+    ScheduleChart(const QString& title, theme::Color color, QWidget* parent = nullptr);
 
     /// `curve` takes the steps from 1 to `steps`.
     void display(Curve curve, int64_t steps);
@@ -35,7 +35,7 @@ private:
     void paintLabels(QPainter& painter, double highest) const;
 
     QString title_;
-    theme::Ink ink_;
+    theme::Color ink_;
     Curve curve_;
     int64_t steps_ = 0;
     std::optional<double> pointer_;  ///< as a share

@@ -15,7 +15,7 @@ constexpr int shortEditorWidth = 140;
 constexpr int markMargin = 20;
 
 QString resetPurpose(const Setting& setting) {
-    const QString fallback = describe(setting.fallback.value_or(""));
+    const QString fallback = describe(setting.defaultValue.value_or(""));
     return fallback.isEmpty() ? SettingField::tr("Reset %1").arg(toQt(setting.label))
                               : SettingField::tr("Reset %1 to %2").arg(toQt(setting.label), fallback);
 }
@@ -26,13 +26,13 @@ SettingField::SettingField(Setting setting, QWidget* parent)
     : QWidget(parent),
       setting_(std::move(setting)),
       editor_(ValueEditor::make(setting_,
-                                [this](const Entry& entry, bool typed) { Q_EMIT edited(entry, typed); })),
+                                [this](const RawValue& entry, bool typed) { Q_EMIT edited(entry, typed); })),
       controls_(editor_.controls),
       name_(theme::label(toQt(setting_.label))),
       reset_(theme::button("reset", theme::Glyph::Undo, resetPurpose(setting_))) {
     editor_.widget->setObjectName(toQt(setting_.key));
     editor_.widget->setAccessibleName(toQt(setting_.label));
-    name_->setToolTip(theme::plainTip(toQt(setting_.key + ": " + setting_.expectation())));
+    name_->setToolTip(theme::plainToolTip(toQt(setting_.key + ": " + setting_.expectation())));
     reset_->setProperty("role", "bare");
     QSizePolicy keepsItsRoom = reset_->sizePolicy();
     keepsItsRoom.setRetainSizeWhenHidden(true);
@@ -52,14 +52,14 @@ void SettingField::layOut() {
     auto* words = new QVBoxLayout;
     words->setSpacing(1);
     words->addWidget(name_);
-    words->addWidget(theme::paragraph(toQt(setting_.help), "help"));
+    words->addWidget(theme::wrappedLabel(toQt(setting_.help), "help"));
 
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(markMargin, 6, 2, 6);
     layout->setSpacing(4);
     auto* row = new QHBoxLayout;
     row->setSpacing(3);
-    if (setting_.isPath() || setting_.isList() || setting_.type == Type::Text) {
+    if (setting_.isPath() || setting_.isList() || setting_.type == SettingType::Text) {
         layout->addLayout(words);
         row->addWidget(editor_.widget, 1);
     } else {
@@ -90,7 +90,7 @@ void SettingField::display(const FieldState& state) {
     editor_.show(state.entry);
     if (std::exchange(state_, state) == state) return;
 
-    reset_->setVisible(state.written && setting_.fallback);
+    reset_->setVisible(state.written && setting_.defaultValue);
     name_->setText(toQt(setting_.label) + (state.fixedInOpenRun ? " †" : ""));
     showNote(error_, state.error, "error");
     showNote(caution_, state.caution, "warning");
@@ -108,7 +108,7 @@ void SettingField::display(const FieldState& state) {
 void SettingField::showNote(QLabel*& label, const QString& text, const char* role) {
     if (label == nullptr && text.isEmpty()) return;
     if (label == nullptr) {
-        label = theme::paragraph({}, role);
+        label = theme::wrappedLabel({}, role);
         label->setTextInteractionFlags(Qt::TextSelectableByMouse);
         label->setFocusPolicy(Qt::NoFocus);
         layout()->addWidget(label);

@@ -12,7 +12,7 @@ enum class PathKind : uint8_t { Folder, File };
 
 /// All that a field shows, beyond its setting's declaration.
 struct FieldState {
-    Entry entry;
+    RawValue entry;
     bool written = false;  ///< the config has a line for it
     bool differsFromDefault = false;
     bool unsaved = false;
@@ -39,7 +39,7 @@ public:
 
 Q_SIGNALS:
     /// `typed` for a keystroke.
-    void edited(const reelsmith::Entry& entry, bool typed);
+    void edited(const reelsmith::RawValue& entry, bool typed);
     void resetRequested();
     void browseRequested(reelsmith::PathKind kind);
 

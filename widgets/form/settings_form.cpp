@@ -124,7 +124,7 @@ void SettingsForm::makeField(Row& row) {
     row.field->display(states_.at(key));
     qobject_cast<QBoxLayout*>(group->layout())->insertWidget(place, row.field);
     connect(row.field, &SettingField::edited, this,
-            [this, key](const Entry& entry, bool typed) { Q_EMIT edited(key, entry, typed); });
+            [this, key](const RawValue& entry, bool typed) { Q_EMIT edited(key, entry, typed); });
     connect(row.field, &SettingField::resetRequested, this, [this, key] { Q_EMIT resetRequested(key); });
     connect(row.field, &SettingField::browseRequested, this,
             [this, key](PathKind kind) { Q_EMIT browseRequested(key, kind); });

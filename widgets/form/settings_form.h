@@ -44,7 +44,7 @@ public:
     SettingField* field(std::string_view key);
 
 Q_SIGNALS:
-    void edited(const std::string& key, const reelsmith::Entry& entry, bool typed);
+    void edited(const std::string& key, const reelsmith::RawValue& entry, bool typed);
     void resetRequested(const std::string& key);
     void browseRequested(const std::string& key, reelsmith::PathKind kind);
     void sectionsChanged();

@@ -50,7 +50,7 @@ ValueEditor flagEditor(const Setting& setting, const Report& report) {
     auto* box = new QCheckBox;
     QObject::connect(box, &QCheckBox::toggled, box,
                      [report](bool on) { report(on ? "true" : "false", false); });
-    return {box, {box}, [box, &setting](const Entry& entry) {
+    return {box, {box}, [box, &setting](const RawValue& entry) {
                 box->setChecked(valueOf(setting, entry) == Value(true));
             }};
 }
@@ -60,16 +60,16 @@ ValueEditor choiceEditor(const Setting& setting, const Report& report) {
     for (const std::string& choice : setting.choices) box->addItem(toQt(choice));
     QObject::connect(box, &QComboBox::currentTextChanged, box,
                      [report](const QString& text) { report(text.toStdString(), false); });
-    return {box, {box}, [box](const Entry& entry) {
+    return {box, {box}, [box](const RawValue& entry) {
                 box->setCurrentIndex(box->findText(describe(entry), Qt::MatchFixedString));
             }};
 }
 
 ValueEditor listEditor(const Setting& setting, const Report& report) {
-    auto* list = new ListEditor(toQt(setting.label), setting.type == Type::Words);
+    auto* list = new ListEditor(toQt(setting.label), setting.type == SettingType::Words);
     QObject::connect(list, &ListEditor::edited, list,
                      [list, report](bool typed) { report(list->items(), typed); });
-    return {list, list->controls(), [list, &setting](const Entry& entry) {
+    return {list, list->controls(), [list, &setting](const RawValue& entry) {
                 list->setItems(std::get<TextList>(valueOf(setting, entry).value_or(TextList())));
             }};
 }
@@ -79,7 +79,7 @@ ValueEditor lineEditor(const Setting& setting, const Report& report) {
     line->setAcceptDrops(setting.isPath());
     QObject::connect(line, &QLineEdit::textChanged, line,
                      [report](const QString& text) { report(text.toStdString(), true); });
-    return {line, {line}, [line](const Entry& entry) {
+    return {line, {line}, [line](const RawValue& entry) {
                 const QString text = describe(entry);
                 if (text != line->text()) line->setText(text);  // leaves a typist's cursor alone
             }};
@@ -88,12 +88,12 @@ ValueEditor lineEditor(const Setting& setting, const Report& report) {
 }  // namespace
 
 ValueEditor ValueEditor::make(const Setting& setting, const Report& report) {
-    if (setting.type == Type::Flag) return flagEditor(setting, report);
-    if (setting.type == Type::Choice) return choiceEditor(setting, report);
+    if (setting.type == SettingType::Flag) return flagEditor(setting, report);
+    if (setting.type == SettingType::Choice) return choiceEditor(setting, report);
     return setting.isList() ? listEditor(setting, report) : lineEditor(setting, report);
 }
 
-std::optional<Value> valueOf(const Setting& setting, const Entry& entry) {
+std::optional<Value> valueOf(const Setting& setting, const RawValue& entry) {
     try {
         return setting.parse(entry);
     } catch (const BadInput&) {
@@ -101,18 +101,18 @@ std::optional<Value> valueOf(const Setting& setting, const Entry& entry) {
     }
 }
 
-Entry entryOf(const Setting& setting, const std::map<std::string, Entry>& entries) {
+RawValue entryOf(const Setting& setting, const std::map<std::string, RawValue>& entries) {
     const auto written = entries.find(setting.key);
-    return written != entries.end() ? written->second : setting.fallback.value_or("");
+    return written != entries.end() ? written->second : setting.defaultValue.value_or("");
 }
 
-bool meanTheSame(const Setting& setting, const Entry& a, const Entry& b) {
+bool isEquivalent(const Setting& setting, const RawValue& a, const RawValue& b) {
     if (a == b) return true;
     const std::optional<Value> value = valueOf(setting, a);
     return value && value == valueOf(setting, b);
 }
 
-QString describe(const Entry& entry) {
+QString describe(const RawValue& entry) {
     if (const auto* text = std::get_if<std::string>(&entry)) return toQt(*text);
     QStringList items;
     for (const std::string& item : std::get<TextList>(entry)) items << toQt(item);

@@ -7,7 +7,7 @@
 namespace reelsmith {
 
 YamlHighlighter::YamlHighlighter(QTextDocument* document) : QSyntaxHighlighter(document) {
-    theme::follow(this);
+    theme::onChanged(this);
 }
 
 // A block's state is the indentation of the key whose "|" or ">" text it lies in, or -1.
@@ -27,9 +27,9 @@ void YamlHighlighter::highlightBlock(const QString& line) {
     }
     setCurrentBlockState(-1);
     for (const QRegularExpressionMatch& match : token.globalMatch(line)) {
-        const auto paint = [&](const char* group, theme::Ink ink) {
+        const auto paint = [&](const char* group, theme::Color color) {
             setFormat(static_cast<int>(match.capturedStart(group)),
-                      static_cast<int>(match.capturedLength(group)), ink());
+                      static_cast<int>(match.capturedLength(group)), color());
         };
         paint("comment", theme::muted);
         paint("quoted", theme::green);

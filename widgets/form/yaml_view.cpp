@@ -24,7 +24,7 @@ YamlView::YamlView(QWidget* parent) : QPlainTextEdit(parent), gutter_(new QWidge
     connect(this, &QPlainTextEdit::textChanged, this, [this] {  // which colouring also sends
         if (std::exchange(shown_, text()) != text()) Q_EMIT edited();
     });
-    theme::follow(this, [this] { tintLines(); });
+    theme::onChanged(this, [this] { tintLines(); });
 }
 
 QString YamlView::text() const {
@@ -123,7 +123,8 @@ bool YamlView::eventFilter(QObject* watched, QEvent* event) {
     if (event->type() == QEvent::ToolTip) {
         const auto* help = dynamic_cast<QHelpEvent*>(event);
         const auto fault = faults_.find(cursorForPosition({0, help->y()}).blockNumber() + 1);
-        QToolTip::showText(help->globalPos(), fault == faults_.end() ? "" : theme::plainTip(fault->second));
+        QToolTip::showText(help->globalPos(),
+                           fault == faults_.end() ? "" : theme::plainToolTip(fault->second));
     }
     return event->type() == QEvent::Paint || event->type() == QEvent::ToolTip;
 }

@@ -5,7 +5,7 @@
 
 namespace reelsmith {
 
-GpuChoice::GpuChoice(QWidget* parent) : QWidget(parent), count_(new QComboBox), size_(new QComboBox) {
+GpuSelector::GpuSelector(QWidget* parent) : QWidget(parent), count_(new QComboBox), size_(new QComboBox) {
     count_->setObjectName("gpuCount");
     count_->setAccessibleName(tr("How many GPUs to estimate for"));
     for (const int count : {1, 2, 4, 8, 16, 32, 64}) count_->addItem(tr("%1 ×").arg(count), count);
@@ -30,11 +30,11 @@ GpuChoice::GpuChoice(QWidget* parent) : QWidget(parent), count_(new QComboBox), 
     count_->hide();
 }
 
-bool GpuChoice::isThisMachine() const {
+bool GpuSelector::isThisMachine() const {
     return size_->currentIndex() == 0;
 }
 
-QString GpuChoice::argument() const {
+QString GpuSelector::argument() const {
     if (isThisMachine()) return {};
     return QString("%1x%2GB").arg(count_->currentData().toInt()).arg(size_->currentData().toInt());
 }

@@ -7,10 +7,10 @@ class QComboBox;
 namespace reelsmith {
 
 /// Chooses what a check is for: this machine, or some GPUs of one size that it does not have.
-class GpuChoice : public QWidget {
+class GpuSelector : public QWidget {
     Q_OBJECT
 public:
-    explicit GpuChoice(QWidget* parent = nullptr);
+    explicit GpuSelector(QWidget* parent = nullptr);
 
     bool isThisMachine() const;
     /// For `check --gpu`, such as "2x80GB"; empty for this machine.

@@ -24,7 +24,7 @@ QString bytes(int64_t count) {
 
 /// "1.41 B", "1.66 M" or "96,000"
 QString briefCount(int64_t count) {
-    if (count < 1'000'000) return toQt(withCommas(count));
+    if (count < 1'000'000) return toQt(formatCount(count));
     const bool billions = count >= 999'500'000;
     return QString("%1 %2")
         .arg(static_cast<double>(count) / (billions ? 1e9 : 1e6), 0, 'g', 3)
@@ -40,7 +40,7 @@ QString asSentence(const std::string& warning) {
 }
 
 QLabel* selectable(const QString& text, const char* role, const char* name) {
-    QLabel* label = theme::paragraph(text, role);
+    QLabel* label = theme::wrappedLabel(text, role);
     label->setObjectName(name);
     label->setTextInteractionFlags(Qt::TextSelectableByMouse);
     return label;
@@ -74,17 +74,17 @@ QLayout* makeFigures(const Estimate& estimate, const QString& duration) {
         column->addWidget(value);
         row->addWidget(tile, 1);
     };
-    add("globalBatch", ReportView::tr("Global batch"), toQt(withCommas(estimate.globalBatch)),
+    add("globalBatch", ReportView::tr("Global batch"), toQt(formatCount(estimate.globalBatch)),
         ReportView::tr("Clips in one update, over all devices"));
-    add("steps", ReportView::tr("Steps"), toQt(withCommas(estimate.steps)),
+    add("steps", ReportView::tr("Steps"), toQt(formatCount(estimate.steps)),
         ReportView::tr("Optimizer updates"));
     add("parameters", ReportView::tr("Trainable"), briefCount(estimate.trainableParameters),
         ReportView::tr("%1 parameters train, and %2 are frozen")
-            .arg(toQt(withCommas(estimate.trainableParameters)),
-                 toQt(withCommas(estimate.frozenParameters))));
+            .arg(toQt(formatCount(estimate.trainableParameters)),
+                 toQt(formatCount(estimate.frozenParameters))));
     add("duration", ReportView::tr("Duration"),
         estimate.seconds ? toQt(formatDuration(*estimate.seconds)) : ReportView::tr("unknown"),
-        theme::plainTip(duration));
+        theme::plainToolTip(duration));
     return row;
 }
 
@@ -105,7 +105,7 @@ QLayout* makeGauge(const char* name, const QString& title, const QString& amount
                    const std::vector<Estimate::Part>& parts, int64_t room, const QString& detail) {
     QLabel* figure = theme::label(amount, room > 0 && sumOf(parts) > room ? "error" : "muted");
     figure->setObjectName(name);
-    figure->setToolTip(theme::plainTip(detail));
+    figure->setToolTip(theme::plainToolTip(detail));
     auto* bar = new UsageBar;
     bar->setAccessibleName(title + ": " + amount);
     bar->display(parts, room);
@@ -125,8 +125,8 @@ QLayout* makeLegend(const std::vector<Estimate::Part>& parts) {
     grid->setVerticalSpacing(2);
     for (int index = 0; const auto& part : parts) {
         QLabel* dot = theme::label("●");
-        theme::follow(dot,
-                      [dot, index] { dot->setStyleSheet("color: " + theme::seriesInk(index)().name()); });
+        theme::onChanged(
+            dot, [dot, index] { dot->setStyleSheet("color: " + theme::seriesColor(index)().name()); });
         const QString name = toQt(part.name);
         auto* item = new QHBoxLayout;
         item->setSpacing(6);
@@ -209,7 +209,7 @@ QLayout* ReportView::makeAdvice(const CheckReport& report) {
     QStringList settings;
     for (const auto& [key, value] : report.proposal) settings << toQt(key) + ": " + toQt(value);
     QPushButton* apply = theme::button("applyProposal", tr("Apply the settings that fit"));
-    apply->setToolTip(theme::plainTip(settings.join('\n')));
+    apply->setToolTip(theme::plainToolTip(settings.join('\n')));
     connect(apply, &QPushButton::clicked, this, &ReportView::proposalAccepted);
     column->addWidget(apply, 0, Qt::AlignLeft);
     return column;

@@ -33,7 +33,7 @@ void UsageBar::paintEvent(QPaintEvent* /*event*/) {
         const double length = part.bytes == 0 ? 0 : std::max(static_cast<double>(part.bytes) * scale, 3.0);
         QPainterPath piece;
         piece.addRect(left, 0, length, height());
-        painter.fillPath(piece.intersected(outline), theme::seriesInk(index++)());
+        painter.fillPath(piece.intersected(outline), theme::seriesColor(index++)());
         left += length;
     }
     if (room_ <= 0 || total <= room_) return;

@@ -12,7 +12,7 @@ class UsageBar : public QWidget {
 public:
     explicit UsageBar(QWidget* parent = nullptr);
 
-    /// Part i has theme::seriesInk(i). `room` is 0 if unknown; where the parts pass it, it is marked.
+    /// Part i has theme::seriesColor(i). `room` is 0 if unknown; where the parts pass it, it is marked.
     void display(std::vector<Estimate::Part> parts, int64_t room);
 
 protected:

@@ -41,7 +41,7 @@ MetricPlot::MetricPlot(const PlotSpec& spec, PlotLink* link, QWidget* parent)
     connect(logarithmic_, &QToolButton::toggled, canvas_, &PlotCanvas::setLogarithmic);
     connect(logarithmic_, &QToolButton::clicked, this, &MetricPlot::scaleChosen);
     connect(link, &PlotLink::viewChanged, this, &MetricPlot::displayLatest);
-    theme::follow(this, [this] { displayLatest(); });
+    theme::onChanged(this, [this] { displayLatest(); });
 }
 
 void MetricPlot::setTitle(const QString& title) {
@@ -74,7 +74,7 @@ void MetricPlot::displayLatest() {
                                  : std::nullopt;
         latest_[i]->setText(reading ? (traces[i].label + " " + formatMetric(reading->smoothed)).trimmed()
                                     : QString());
-        const QString style = reading ? "color: " + traces[i].ink().name() : QString();
+        const QString style = reading ? "color: " + traces[i].color().name() : QString();
         if (latest_[i]->styleSheet() != style) latest_[i]->setStyleSheet(style);
     }
 }

@@ -22,7 +22,7 @@ QWidget* makeMarkKey() {
     layout->setSpacing(4);
     for (const auto kind : {StepMarks::Kind::Checkpoint, StepMarks::Kind::Preview}) {
         auto* sign = new QLabel;
-        theme::follow(sign, [=] {
+        theme::onChanged(sign, [=] {
             QPixmap pixmap(QSize(12, 12) * sign->devicePixelRatioF());
             pixmap.setDevicePixelRatio(sign->devicePixelRatioF());
             pixmap.fill(Qt::transparent);
@@ -184,7 +184,7 @@ QImage PlotBoard::picture() {
     QPainter painter(&image);
     painter.setFont(font());
     for (int y = lineHeight; const PlottedRun& run : std::as_const(runs_)) {
-        painter.setPen(run.ink.value_or(theme::text)());
+        painter.setPen(run.color.value_or(theme::text)());
         painter.drawText(theme::gap + 4, std::exchange(y, y + lineHeight), run.name);
     }
     sheet->render(&painter, {theme::gap, top});

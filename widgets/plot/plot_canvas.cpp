@@ -29,7 +29,7 @@ PlotCanvas::PlotCanvas(PlotLink* link, bool fromZero) : link_(link), fromZero_(f
         axis->setNumberFormat("g");  // no superscripts, as in the readout
     }
     setLogarithmic(false);
-    theme::follow(this, [this] { applyTheme(); });
+    theme::onChanged(this, [this] { applyTheme(); });
     connect(link, &PlotLink::viewChanged, this, &PlotCanvas::invalidate);
     connect(link, &PlotLink::cursorMoved, this, qOverload<>(&QWidget::update));
 }
@@ -97,13 +97,13 @@ void PlotCanvas::fitAxes() {
     xAxis->setRange(first, last);
     xAxis->ticker()->setTickCount(std::clamp(room.width() / 90, 2, 8));
     yAxis->ticker()->setTickCount(std::clamp(room.height() / 36, 2, 6));
-    const bool empty = all.count == 0 || (logarithmic && all.most <= 0);
+    const bool empty = all.count == 0 || (logarithmic && all.max <= 0);
     yAxis->setTickLabels(!empty);
     if (empty) return yAxis->setRange(1, 10);
-    if (logarithmic) return yAxis->setRange(all.leastPositive / 1.1, all.most * 1.1);
-    const double least = fromZero_ || all.least < all.most / 4 ? std::min(0.0F, all.least) : all.least;
-    const double spare = all.most > least ? (all.most - least) / 20 : (least == 0 ? 1 : std::abs(least) / 10);
-    yAxis->setRange(least == 0 ? 0 : least - spare, all.most + spare);
+    if (logarithmic) return yAxis->setRange(all.minPositive / 1.1, all.max * 1.1);
+    const double least = fromZero_ || all.min < all.max / 4 ? std::min(0.0F, all.min) : all.min;
+    const double spare = all.max > least ? (all.max - least) / 20 : (least == 0 ? 1 : std::abs(least) / 10);
+    yAxis->setRange(least == 0 ? 0 : least - spare, all.max + spare);
 }
 
 void PlotCanvas::paintTraces(QPainter& painter) const {
@@ -119,7 +119,7 @@ void PlotCanvas::paintTraces(QPainter& painter) const {
         painter.drawLine(QLineF(*x, area.top(), *x, area.bottom()));
     }
     for (qsizetype i = 0; i < outlines_.size(); ++i) {
-        const QColor pale = traces_[i].ink(traces_.size() > 2 ? 45 : 75);
+        const QColor pale = traces_[i].color(traces_.size() > 2 ? 45 : 75);
         painter.setPen(QPen(pale, 0));
         for (const QLineF& part : outlines_[i].raw) {
             const QLineF line(toPixels(part.p1()), toPixels(part.p2()));
@@ -135,12 +135,12 @@ void PlotCanvas::paintTraces(QPainter& painter) const {
         const bool zigzags =
             link_->smoothing() < 4 && points.size() > area.width() * 2 / 3;  // a blot, if wide
         // As one path, Qt would stroke a wide line hundreds of times more slowly.
-        painter.setPen(QPen(traces_[i].ink(), dots || zigzags ? 1 : 1.6, Qt::SolidLine, Qt::SquareCap));
+        painter.setPen(QPen(traces_[i].color(), dots || zigzags ? 1 : 1.6, Qt::SolidLine, Qt::SquareCap));
         for (qsizetype next = 1; next < points.size(); ++next)
             painter.drawLine(points[next - 1], points[next]);
         if (points.size() > area.width() / 8 || (!dots && points.size() > 1)) continue;
         painter.setPen(Qt::NoPen);
-        painter.setBrush(traces_[i].ink());
+        painter.setBrush(traces_[i].color());
         for (const QPointF& point : std::as_const(points)) painter.drawEllipse(point, 2.5, 2.5);
     }
 }
@@ -158,7 +158,7 @@ QList<std::pair<QColor, QString>> PlotCanvas::readout() const {
         if (reading->smoothed != reading->value)
             text += tr(", smoothed %1").arg(formatMetric(reading->smoothed, 4));
         if (reading->step != step) text += tr(" at %L1").arg(reading->step);
-        lines.emplace_back(trace.ink(), text.trimmed());
+        lines.emplace_back(trace.color(), text.trimmed());
     }
     return lines;
 }

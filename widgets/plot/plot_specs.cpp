@@ -14,7 +14,7 @@ struct Known {
     std::string_view plot;
     const char* label;  ///< the plot's title for its main metric, and else this line's name
     Style style;
-    theme::Ink ink;
+    theme::Color color;
     bool fromZero = false;
 };
 
@@ -59,7 +59,7 @@ Place placeOf(const std::string& metric) {
     const std::string whole = metric.substr(0, metric.find('@'));
     const std::string update = whole.substr(0, whole.rfind('/') + 1);
     const auto* own = std::ranges::find(known, whole.substr(update.size()), &Known::metric);
-    if (own == known.end()) return {{metric, toQt(metric)}, {.metric = metric, .ink = theme::accent}};
+    if (own == known.end()) return {{metric, toQt(metric)}, {.metric = metric, .color = theme::accent}};
 
     const Known& main = *std::ranges::find(known, own->plot, &Known::metric);
     QString title = QObject::tr(main.label);
@@ -67,7 +67,7 @@ Place placeOf(const std::string& metric) {
     QString label = own == &main ? QString() : QObject::tr(own->label);
     if (whole != metric) label = "×" + toQt(metric.substr(whole.size() + 1));
     return {{update + std::string(main.metric), title, main.fromZero},
-            {.metric = metric, .label = label, .ink = own->ink, .style = own->style}};
+            {.metric = metric, .label = label, .color = own->color, .style = own->style}};
 }
 
 }  // namespace
@@ -89,13 +89,13 @@ QList<PlotSpec> plotsFor(const QList<PlottedRun>& runs) {
             auto plot = std::ranges::find(plots, own.name, &PlotSpec::name);
             if (plot == plots.end()) plot = plots.insert(plots.end(), own);
             trace.table = run.table;
-            if (trace.label.startsWith("×")) trace.ink = theme::seriesInk(2 + plot->traces.size());
-            if (run.ink) {
-                trace.ink = *run.ink;
+            if (trace.label.startsWith("×")) trace.color = theme::seriesColor(2 + plot->traces.size());
+            if (run.color) {
+                trace.color = *run.color;
                 trace.run = run.name;
                 trace.label = (run.name + " " + trace.label).trimmed();
             }
-            plot->traces.insert(trace.metric == own.name && !run.ink ? 0 : plot->traces.size(), trace);
+            plot->traces.insert(trace.metric == own.name && !run.color ? 0 : plot->traces.size(), trace);
         }
     }
     return plots;

@@ -9,7 +9,7 @@ struct PlottedRun {
     std::shared_ptr<const MetricTable> table;
     int64_t plannedSteps = 0;
     /// Runs that are compared each have a colour. A run alone has one for each metric.
-    std::optional<theme::Ink> ink;
+    std::optional<theme::Color> color;
 };
 
 struct PlotSpec {

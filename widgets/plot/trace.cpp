@@ -34,8 +34,8 @@ Outline outlineOf(const Trace& trace, const Viewport& view, int smoothing) {
     const MetricColumn* column = trace.table->find(trace.metric);
     if (column == nullptr) return {};
     const auto stepAt = [&](size_t row) { return static_cast<double>(trace.table->steps()[row]); };
-    const size_t inside = trace.table->rowFrom(view.first);
-    const size_t beyond = trace.table->rowFrom(std::floor(view.last) + 1);
+    const size_t inside = trace.table->lowerBound(view.first);
+    const size_t beyond = trace.table->lowerBound(std::floor(view.last) + 1);
     // One point more on each side, so that lines reach the edges.
     const size_t first = inside == 0 ? 0 : filledUpTo(*column, inside - 1).value_or(inside);
     const size_t end = std::min(filledFrom(*column, beyond).value_or(beyond) + 1, column->size());
@@ -52,10 +52,10 @@ Outline outlineOf(const Trace& trace, const Viewport& view, int smoothing) {
     forEachStretch(first, noisy ? end : 0, perPixel, [&](size_t from, size_t to) {
         const MetricSummary part = column->summarise(from, to);
         if (part.count == 0) return;
-        const QPointF top(stepAt((from + to) / 2), part.most);
+        const QPointF top(stepAt((from + to) / 2), part.max);
         if (part.count > 1) {  // lone values, as of an occasional metric, are joined instead
             // Each reaches the one before, or a steep stretch would fall apart into dashes.
-            const double least = view.logarithmic ? std::min(part.leastPositive, part.most) : part.least;
+            const double least = view.logarithmic ? std::min(part.minPositive, part.max) : part.min;
             const double joint = previous ? previous->y() : part.mean();
             outline.raw << QLineF(top.x(), std::min(least, joint), top.x(), std::max(top.y(), joint));
         } else if (previous) {
@@ -82,7 +82,7 @@ std::optional<Reading> readingNear(const Trace& trace, double step, int smoothin
     const MetricColumn* column = trace.table->find(trace.metric);
     if (column == nullptr) return std::nullopt;
     const std::span steps = trace.table->steps();
-    const size_t from = trace.table->rowFrom(step);
+    const size_t from = trace.table->lowerBound(step);
     const auto distance = [&](std::optional<size_t> row) {
         return row ? std::abs(static_cast<double>(steps[*row]) - step) : INFINITY;
     };

@@ -21,13 +21,13 @@ struct Trace {
     std::shared_ptr<const MetricTable> table;
     std::string metric;
     QString label;
-    theme::Ink ink;
+    theme::Color color;
     Style style = Style::Noisy;
     QString run;  ///< its name, with which `label` then starts, if several are compared
 
     bool operator==(const Trace& other) const {
         return table == other.table && metric == other.metric && label == other.label &&
-               style == other.style && ink.dark == other.ink.dark;
+               style == other.style && color.dark == other.color.dark;
     }
 };
 

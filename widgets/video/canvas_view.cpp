@@ -36,18 +36,19 @@ void CanvasView::setCanvas(QSize canvas) {
     update();
 }
 
-QPoint CanvasView::place() const {
+QPoint CanvasView::clipPosition() const {
     const auto along = [](double share, int pixels) {
         return static_cast<int>(std::floor(share * pixels + 1e-6));
     };
     return {along(share_.x(), room().width()), along(share_.y(), room().height())};
 }
 
-void CanvasView::setPlace(QPoint place) {
+void CanvasView::setClipPosition(QPoint clipPosition) {
     const auto along = [](int offset, int pixels, double before) {
         return pixels > 0 ? std::clamp(static_cast<double>(offset) / pixels, 0.0, 1.0) : before;
     };
-    share_ = {along(place.x(), room().width(), share_.x()), along(place.y(), room().height(), share_.y())};
+    share_ = {along(clipPosition.x(), room().width(), share_.x()),
+              along(clipPosition.y(), room().height(), share_.y())};
     update();
 }
 
@@ -56,7 +57,7 @@ QRectF CanvasView::canvasArea() const {
 }
 
 QRectF CanvasView::clipArea() const {
-    return {canvasArea().topLeft() + QPointF(place()) * scale(), QSizeF(clip_) * scale()};
+    return {canvasArea().topLeft() + QPointF(clipPosition()) * scale(), QSizeF(clip_) * scale()};
 }
 
 void CanvasView::paintEvent(QPaintEvent* /*event*/) {
@@ -67,9 +68,12 @@ void CanvasView::paintEvent(QPaintEvent* /*event*/) {
         return;
     }
     const QRectF area = canvasArea();
-    painter.drawText(
-        QRectF(0, area.bottom() + 4, width(), fontMetrics().height()), Qt::AlignCenter,
-        tr("%1×%2 at %3, %4").arg(clip_.width()).arg(clip_.height()).arg(place().x()).arg(place().y()));
+    painter.drawText(QRectF(0, area.bottom() + 4, width(), fontMetrics().height()), Qt::AlignCenter,
+                     tr("%1×%2 at %3, %4")
+                         .arg(clip_.width())
+                         .arg(clip_.height())
+                         .arg(clipPosition().x())
+                         .arg(clipPosition().y()));
     painter.fillRect(area, theme::raised());
     painter.fillRect(area, QBrush(theme::faint(110), Qt::BDiagPattern));
     painter.setRenderHint(QPainter::SmoothPixmapTransform);
@@ -87,7 +91,7 @@ void CanvasView::mousePressEvent(QMouseEvent* event) {
 
 void CanvasView::mouseMoveEvent(QMouseEvent* event) {
     if (grip_ && event->buttons().testFlag(Qt::LeftButton))
-        setPlace(((event->position() - *grip_ - canvasArea().topLeft()) / scale()).toPoint());
+        setClipPosition(((event->position() - *grip_ - canvasArea().topLeft()) / scale()).toPoint());
     setCursor(clipArea().contains(event->position()) ? Qt::SizeAllCursor : Qt::ArrowCursor);
 }
 
@@ -99,10 +103,10 @@ void CanvasView::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
 
 void CanvasView::keyPressEvent(QKeyEvent* event) {
     switch (event->key()) {
-        case Qt::Key_Left: return setPlace(place() - QPoint(keyStep, 0));
-        case Qt::Key_Right: return setPlace(place() + QPoint(keyStep, 0));
-        case Qt::Key_Up: return setPlace(place() - QPoint(0, keyStep));
-        case Qt::Key_Down: return setPlace(place() + QPoint(0, keyStep));
+        case Qt::Key_Left: return setClipPosition(clipPosition() - QPoint(keyStep, 0));
+        case Qt::Key_Right: return setClipPosition(clipPosition() + QPoint(keyStep, 0));
+        case Qt::Key_Up: return setClipPosition(clipPosition() - QPoint(0, keyStep));
+        case Qt::Key_Down: return setClipPosition(clipPosition() + QPoint(0, keyStep));
         case Qt::Key_Home: share_ = {0.5, 0.5}; return update();
         default: QWidget::keyPressEvent(event);
     }

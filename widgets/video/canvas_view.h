@@ -18,8 +18,8 @@ public:
 
     QSize clipSize() const { return clip_; }
     /// From the canvas's top left corner to the clip's, in the clip's pixels.
-    QPoint place() const;
-    void setPlace(QPoint place);
+    QPoint clipPosition() const;
+    void setClipPosition(QPoint clipPosition);
 
     /// Where the two are drawn.
     QRectF canvasArea() const;

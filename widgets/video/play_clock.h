@@ -9,14 +9,14 @@ namespace reelsmith {
 
 /// The position of videos that loop together. It is worked out from the time, so a late frame does not
 /// delay the next. Its timer runs only while it plays and its viewer is shown.
-class PlayClock : public QObject {
+class PlaybackClock : public QObject {
     Q_OBJECT
 public:
-    explicit PlayClock(QWidget* viewer);
+    explicit PlaybackClock(QWidget* viewer);
 
-    const PlayLength& length() const { return length_; }
+    const PlaybackLength& length() const { return length_; }
     /// Keeps the position, if it is within `length`.
-    void setLength(const PlayLength& length);
+    void setLength(const PlaybackLength& length);
 
     /// These change only with frameChanged(), so all that one paint draws is of one moment.
     int frame() const { return frame_; }
@@ -40,7 +40,7 @@ private:
     void restart();
     void tick();
 
-    PlayLength length_;
+    PlaybackLength length_;
     int frame_ = 0;
     int origin_ = 0;  ///< the frame at which `elapsed_` started
     double speed_ = 1;

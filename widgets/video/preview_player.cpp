@@ -41,7 +41,7 @@ PreviewPlayer::PreviewPlayer(VideoGrid* grid, QWidget* parent)
 
     connect(pause_, &QToolButton::toggled, this,
             [this](bool paused) { grid_->clock()->setPlaying(!paused); });
-    connect(grid_->clock(), &PlayClock::stateChanged, this, &PreviewPlayer::displayClock);
+    connect(grid_->clock(), &PlaybackClock::stateChanged, this, &PreviewPlayer::displayClock);
     connect(review_, &QToolButton::clicked, this, [this] { Q_EMIT reviewWanted(chosenStep()); });
     connect(slider_, &QSlider::valueChanged, this, [this] { Q_EMIT stepChosen(chosenStep()); });
     setSteps({});
@@ -77,7 +77,7 @@ void PreviewPlayer::setShownStep(int64_t step) {
 }
 
 void PreviewPlayer::displayClock() {
-    const PlayClock* clock = grid_->clock();
+    const PlaybackClock* clock = grid_->clock();
     pause_->setEnabled(clock->length().frames() > 1);
     pause_->setChecked(!clock->isPlaying());
     pause_->setIcon(theme::icon(clock->isPlaying() ? theme::Glyph::Pause : theme::Glyph::Play));

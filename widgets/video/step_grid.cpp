@@ -22,19 +22,19 @@ void scrollTo(QScrollBar* bar, int start, int length) {
 
 }  // namespace
 
-StepGrid::StepGrid(const PlayClock* clock, QWidget* parent) : QAbstractScrollArea(parent), clock_(clock) {
+StepGrid::StepGrid(const PlaybackClock* clock, QWidget* parent) : QAbstractScrollArea(parent), clock_(clock) {
     setFrameShape(QFrame::NoFrame);
     setAccessibleName(tr("Previews by step"));
     viewport()->setAttribute(Qt::WA_OpaquePaintEvent);
-    connect(clock, &PlayClock::frameChanged, this, [this] { viewport()->update(body()); });
+    connect(clock, &PlaybackClock::frameChanged, this, [this] { viewport()->update(body()); });
 }
 
-void StepGrid::setHeaders(const QStringList& prompts, const std::vector<int64_t>& steps, QSize shape) {
+void StepGrid::setHeaders(const QStringList& prompts, const std::vector<int64_t>& steps, QSize videoSize) {
     QScrollBar* bar = horizontalScrollBar();
     const bool following = bar->value() == bar->maximum();
     prompts_ = prompts;
     steps_ = steps;
-    shape_ = shape.expandedTo({1, 1});
+    videoSize_ = videoSize.expandedTo({1, 1});
     videos_.clear();
     arrange();
     if (following) bar->setValue(bar->maximum());
@@ -68,7 +68,7 @@ QRect StepGrid::cellsInView() const {
     return QRect(cellAt(body().topLeft()), cellAt(body().bottomRight())) & allCells();
 }
 
-QRect StepGrid::pictureOf(QPoint cell) const {
+QRect StepGrid::videoRect(QPoint cell) const {
     const QPoint corner(cell.x() * pitch().width() - horizontalScrollBar()->value(),
                         cell.y() * pitch().height() - verticalScrollBar()->value());
     return {body().topLeft() + corner + QPoint(gap / 2, gap / 2), cell_};
@@ -80,13 +80,13 @@ int StepGrid::fittingWidth() const {
     const QSize room = size() - QSize(promptWidth + bar, stepHeight + bar);
     const int across = room.width() / std::max(1, allCells().width()) - gap;
     const int down = room.height() / std::clamp(allCells().height(), 1, 3) - gap;
-    const auto widthFor = [this](int height) { return height * shape_.width() / shape_.height(); };
+    const auto widthFor = [this](int height) { return height * videoSize_.width() / videoSize_.height(); };
     return std::max({smallestFittedSide, widthFor(smallestFittedSide), std::min(across, widthFor(down))});
 }
 
 void StepGrid::arrange() {
     const int width = chosenWidth_ > 0 ? chosenWidth_ : fittingWidth();
-    cell_ = {width, (width * shape_.height() + shape_.width() - 1) / shape_.width()};
+    cell_ = {width, (width * videoSize_.height() + videoSize_.width() - 1) / videoSize_.width()};
     const auto setUp = [](QScrollBar* bar, int content, int room) {
         bar->setPageStep(std::max(1, room));
         bar->setSingleStep(24);
@@ -125,10 +125,10 @@ void StepGrid::reveal(QPoint cell) {
 
 void StepGrid::resizeCells(int width) {
     const QPoint anchor = cellsInView().contains(selected_) ? selected_ : cellsInView().center();
-    const QPoint before = pictureOf(anchor).center();
+    const QPoint before = videoRect(anchor).center();
     chosenWidth_ = width;
     arrange();
-    const QPoint drift = pictureOf(anchor).center() - before;
+    const QPoint drift = videoRect(anchor).center() - before;
     horizontalScrollBar()->setValue(horizontalScrollBar()->value() + drift.x());
     verticalScrollBar()->setValue(verticalScrollBar()->value() + drift.y());
     reveal(anchor);
@@ -152,7 +152,7 @@ void StepGrid::mousePressEvent(QMouseEvent* event) {
 
 void StepGrid::mouseDoubleClickEvent(QMouseEvent* event) {
     mousePressEvent(event);
-    if (pictureOf(selected_).intersected(body()).contains(event->pos())) Q_EMIT activated();
+    if (videoRect(selected_).intersected(body()).contains(event->pos())) Q_EMIT activated();
 }
 
 void StepGrid::keyPressEvent(QKeyEvent* event) {

@@ -11,10 +11,10 @@ namespace reelsmith {
 class StepGrid : public QAbstractScrollArea {
     Q_OBJECT
 public:
-    explicit StepGrid(const PlayClock* clock, QWidget* parent = nullptr);
+    explicit StepGrid(const PlaybackClock* clock, QWidget* parent = nullptr);
 
-    /// `shape` is the size of a typical video. A view of the newest step follows those that arrive.
-    void setHeaders(const QStringList& prompts, const std::vector<int64_t>& steps, QSize shape);
+    /// `videoSize` is the size of a typical video. A view of the newest step follows those that arrive.
+    void setHeaders(const QStringList& prompts, const std::vector<int64_t>& steps, QSize videoSize);
     /// These get a mark. Ascending.
     void setCheckpoints(const std::vector<int64_t>& steps);
     const QStringList& prompts() const { return prompts_; }
@@ -24,7 +24,7 @@ public:
     QRect cellsInView() const;
     QSize cellPixels() const { return cell_ * devicePixelRatio(); }
     /// In the viewport.
-    QRect pictureOf(QPoint cell) const;
+    QRect videoRect(QPoint cell) const;
     void setVideos(QHash<QPoint, Video> videos);
     const QHash<QPoint, Video>& videos() const { return videos_; }
 
@@ -33,7 +33,7 @@ public:
     void select(QPoint cell);
     void reveal(QPoint cell);
 
-    double zoom() const { return static_cast<double>(cell_.width()) / shape_.width(); }
+    double zoom() const { return static_cast<double>(cell_.width()) / videoSize_.width(); }
     void zoomBy(double factor);
     /// Lets the room that there is decide the size, as it does at first.
     void fit();
@@ -73,12 +73,12 @@ private:
     void paintSteps(QPainter& painter) const;
     void paintPrompts(QPainter& painter) const;
 
-    const PlayClock* clock_;
+    const PlaybackClock* clock_;
     QStringList prompts_;
     std::vector<int64_t> steps_;
     std::vector<int64_t> checkpoints_;
     QHash<QPoint, Video> videos_;
-    QSize shape_{1, 1};
+    QSize videoSize_{1, 1};
     QSize cell_{1, 1};
     int chosenWidth_ = 0;  ///< 0 to fit
     QPoint selected_;

@@ -27,7 +27,7 @@ void StepGrid::paintCells(QPainter& painter) const {
     const QRect cells = cellsInView();
     for (int row = cells.top(); row <= cells.bottom(); ++row) {
         for (int column = cells.left(); column <= cells.right(); ++column) {
-            const QRect picture = pictureOf({column, row});
+            const QRect picture = videoRect({column, row});
             drawVideo(painter, picture, videos_.value({column, row}), clock_->seconds());
             painter.drawRect(QRectF(picture).adjusted(-0.5, -0.5, 0.5, 0.5));
         }
@@ -35,7 +35,7 @@ void StepGrid::paintCells(QPainter& painter) const {
     if (!cells.contains(selected_)) return;
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(QPen(theme::accent(hasFocus() ? 255 : 170), 2));
-    painter.drawRoundedRect(QRectF(pictureOf(selected_)).adjusted(-1.5, -1.5, 1.5, 1.5), 3, 3);
+    painter.drawRoundedRect(QRectF(videoRect(selected_)).adjusted(-1.5, -1.5, 1.5, 1.5), 3, 3);
     painter.setRenderHint(QPainter::Antialiasing, false);
 }
 
@@ -50,7 +50,7 @@ void StepGrid::paintSteps(QPainter& painter) const {
         if (painter.fontMetrics().horizontalAdvance(title) + mark > cell_.width())
             title = tr("%L1").arg(step);
         const int length = painter.fontMetrics().horizontalAdvance(title);
-        const int left = pictureOf({column, 0}).center().x() - (length + mark) / 2;
+        const int left = videoRect({column, 0}).center().x() - (length + mark) / 2;
         painter.setPen(column == selected_.x() ? theme::accent() : theme::muted());
         painter.drawText(QRect(left, 0, length + 2, stepHeight), Qt::AlignVCenter, title);
         if (mark == 0) continue;
@@ -64,7 +64,7 @@ void StepGrid::paintPrompts(QPainter& painter) const {
     painter.setClipRect(header);
     const QRect cells = cellsInView();
     for (int row = cells.top(); row <= cells.bottom(); ++row) {
-        QRect room(0, pictureOf({0, row}).top(), header.width(), cell_.height());
+        QRect room(0, videoRect({0, row}).top(), header.width(), cell_.height());
         if (room.height() > header.height() / 2) room &= header;  // a tall row's middle may be out of view
         painter.setPen(row == selected_.y() ? theme::accent() : theme::text());
         drawWrapped(painter, room, promptLine(prompts_[row]), Qt::AlignLeft);
@@ -83,14 +83,14 @@ QString StepGrid::tipAt(QPoint point) const {
         const bool isSaved = std::ranges::binary_search(checkpoints_, steps_[cell.x()]);
         lines << (isSaved ? tr("Step %L1, which has a checkpoint") : tr("Step %L1")).arg(steps_[cell.x()]);
     }
-    if (body().contains(point)) lines << videos_.value(cell).fault;
+    if (body().contains(point)) lines << videos_.value(cell).errorString;
     return lines.join('\n').trimmed();
 }
 
 bool StepGrid::viewportEvent(QEvent* event) {
     const auto* help = event->type() == QEvent::ToolTip ? dynamic_cast<QHelpEvent*>(event) : nullptr;
     if (help == nullptr) return QAbstractScrollArea::viewportEvent(event);
-    QToolTip::showText(help->globalPos(), theme::plainTip(tipAt(help->pos())), this);
+    QToolTip::showText(help->globalPos(), theme::plainToolTip(tipAt(help->pos())), this);
     return true;
 }
 

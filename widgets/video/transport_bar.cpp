@@ -15,7 +15,7 @@ namespace reelsmith {
 using theme::button;
 using theme::Glyph;
 
-TransportBar::TransportBar(PlayClock* clock, QWidget* parent)
+TransportBar::TransportBar(PlaybackClock* clock, QWidget* parent)
     : QWidget(parent),
       clock_(clock),
       scrub_(new QSlider(Qt::Horizontal)),
@@ -62,12 +62,12 @@ TransportBar::TransportBar(PlayClock* clock, QWidget* parent)
     on(addButton(button("zoomFit", Glyph::Fit, tr("Fit to the window")), "0", {Qt::Key_0}),
        &TransportBar::fitWanted);
 
-    connect(clock, &PlayClock::frameChanged, this, &TransportBar::display);
+    connect(clock, &PlaybackClock::frameChanged, this, &TransportBar::display);
     const auto displayState = [this] {
         play_->setIcon(theme::icon(clock_->isPlaying() ? Glyph::Pause : Glyph::Play));
         display();
     };
-    connect(clock, &PlayClock::stateChanged, this, displayState);
+    connect(clock, &PlaybackClock::stateChanged, this, displayState);
     displayState();
 }
 

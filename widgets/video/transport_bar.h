@@ -18,7 +18,7 @@ inline constexpr double zoomStep = 1.25;
 class TransportBar : public QWidget {
     Q_OBJECT
 public:
-    explicit TransportBar(PlayClock* clock, QWidget* parent = nullptr);
+    explicit TransportBar(PlaybackClock* clock, QWidget* parent = nullptr);
 
     /// 1 is the size in the file.
     void displayZoom(double zoom);
@@ -35,7 +35,7 @@ private:
     void pauseAt(int frame);
     void display();
 
-    PlayClock* clock_;
+    PlaybackClock* clock_;
     QToolButton* play_ = nullptr;
     QSlider* scrub_;
     QLabel* position_;

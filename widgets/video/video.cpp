@@ -11,13 +11,13 @@
 namespace reelsmith {
 namespace {
 
-void drawFault(QPainter& painter, const QRect& area, const QString& fault) {
+void drawFault(QPainter& painter, const QRect& area, const QString& errorString) {
     QFont font = painter.font();
     font.setPixelSize(area.width() < 220 ? 11 : 13);
     painter.save();
     painter.setFont(font);
     painter.setPen(theme::muted());
-    drawWrapped(painter, area.adjusted(5, 3, -5, -3), fault, Qt::AlignHCenter);
+    drawWrapped(painter, area.adjusted(5, 3, -5, -3), errorString, Qt::AlignHCenter);
     painter.restore();
 }
 
@@ -28,7 +28,7 @@ const QImage& Video::frameAt(double seconds) const {
     return frames.at(std::min(frames.size() - 1, static_cast<qsizetype>(seconds * fps + rounding)));
 }
 
-QSize Video::shape() const {
+QSize Video::videoSize() const {
     if (frames.isEmpty()) return {};
     return original.isEmpty() ? frames.front().size() : original;
 }
@@ -37,18 +37,18 @@ qint64 Video::bytes() const {
     return frames.isEmpty() ? 0 : frames.size() * frames.front().sizeInBytes();
 }
 
-void PlayLength::cover(const Video& video) {
+void PlaybackLength::cover(const Video& video) {
     if (video.fps <= 0) return;
     seconds = std::max(seconds, static_cast<double>(video.frames.size()) / video.fps);
     fps = std::max(fps, video.fps);
 }
 
-int PlayLength::frames() const {
+int PlaybackLength::frames() const {
     return std::max(1, qRound(seconds * fps));
 }
 
-QRectF fitted(QSize shape, const QRectF& area) {
-    QRectF result({}, QSizeF(shape).scaled(area.size(), Qt::KeepAspectRatio));
+QRectF fitted(QSize videoSize, const QRectF& area) {
+    QRectF result({}, QSizeF(videoSize).scaled(area.size(), Qt::KeepAspectRatio));
     result.moveCenter(area.center());
     return result;
 }
@@ -56,16 +56,16 @@ QRectF fitted(QSize shape, const QRectF& area) {
 void drawVideo(QPainter& painter, const QRect& area, const Video& video, double seconds) {
     if (video.frames.isEmpty()) {
         painter.fillRect(area, theme::raised());
-        return drawFault(painter, area, video.fault);
+        return drawFault(painter, area, video.errorString);
     }
     const QImage& frame = video.frameAt(seconds);
     const double ratio = painter.device()->devicePixelRatio();
-    QRectF target = fitted(video.shape(), area);
+    QRectF target = fitted(video.videoSize(), area);
     const QSizeF misfit = target.size() * ratio - frame.size();
     const bool isExact = std::abs(misfit.width()) < 2 && std::abs(misfit.height()) < 2;
     if (isExact)
         target = {QPointF((target.topLeft() * ratio).toPoint()) / ratio, QSizeF(frame.size()) / ratio};
-    const bool showsPixels = frame.size() == video.shape() && target.width() >= 4 * frame.width();
+    const bool showsPixels = frame.size() == video.videoSize() && target.width() >= 4 * frame.width();
     painter.setRenderHint(QPainter::SmoothPixmapTransform, !isExact && !showsPixels);
     painter.drawImage(target, frame);
 }

@@ -11,31 +11,31 @@ namespace reelsmith {
 struct Video {
     QString caption;
     QList<QImage> frames;
-    QString fault;   ///< shown in place of frames
-    double fps = 0;  ///< 0 for a still
-    QSize original;  ///< in the file, if the frames have been scaled
+    QString errorString;  ///< shown in place of frames
+    double fps = 0;       ///< 0 for a still
+    QSize original;       ///< in the file, if the frames have been scaled
 
     /// The last frame stays once the video is over. There must be frames.
     const QImage& frameAt(double seconds) const;
     /// As in the file; empty without frames.
-    QSize shape() const;
+    QSize videoSize() const;
     qint64 bytes() const;
 };
 
 /// The time that some videos need to play together: the length of the longest, at the rate of the fastest.
-struct PlayLength {
+struct PlaybackLength {
     double seconds = 0;
     double fps = 0;
 
-    bool operator==(const PlayLength&) const = default;
+    bool operator==(const PlaybackLength&) const = default;
     void cover(const Video& video);
     /// At least 1.
     int frames() const;
     double secondsAt(int frame) const { return fps > 0 ? frame / fps : 0; }
 };
 
-/// The largest rectangle of the proportions of `shape` in the middle of `area`.
-QRectF fitted(QSize shape, const QRectF& area);
+/// The largest rectangle of the proportions of `videoSize` in the middle of `area`.
+QRectF fitted(QSize videoSize, const QRectF& area);
 
 /// Draws the frame of `seconds` in the middle of `area`, or else the fault, or else a blank. Frames that
 /// were decoded to fit `area` are copied pixel for pixel.

@@ -22,13 +22,13 @@ struct Packing {
 };
 
 /// The number of columns that makes the pictures largest.
-Packing pack(int count, QSize shape, QSize area) {
+Packing pack(int count, QSize videoSize, QSize area) {
     Packing best{.rows = count};
     for (int columns = 1; columns <= count; ++columns) {
         const int rows = (count + columns - 1) / columns;
         const QSize room((area.width() + gap) / columns - gap,
                          (area.height() + gap) / rows - gap - captionHeight);
-        const QSize picture = shape.scaled(room, Qt::KeepAspectRatio);
+        const QSize picture = videoSize.scaled(room, Qt::KeepAspectRatio);
         if (!room.isEmpty() && picture.width() > best.picture.width()) best = {columns, rows, picture};
     }
     return best;
@@ -36,16 +36,16 @@ Packing pack(int count, QSize shape, QSize area) {
 
 }  // namespace
 
-QSize VideoGrid::Room::pixelsFor(qsizetype index, qsizetype count, QSize shape) const {
-    return pack(index == enlarged ? 1 : static_cast<int>(count), shape, area).picture * pixelRatio;
+QSize VideoGrid::Room::pixelsFor(qsizetype index, qsizetype count, QSize videoSize) const {
+    return pack(index == enlarged ? 1 : static_cast<int>(count), videoSize, area).picture * pixelRatio;
 }
 
-VideoGrid::VideoGrid(QWidget* parent) : QWidget(parent), clock_(new PlayClock(this)) {
+VideoGrid::VideoGrid(QWidget* parent) : QWidget(parent), clock_(new PlaybackClock(this)) {
     setMinimumSize(260, 160);
     setFocusPolicy(Qt::StrongFocus);
     setAccessibleName(tr("Preview videos"));
     setAccessibleDescription(tr("Space pauses. Enter shows one video alone, and the arrow keys another."));
-    connect(clock_, &PlayClock::frameChanged, this, [this] {
+    connect(clock_, &PlaybackClock::frameChanged, this, [this] {
         for (const Tile& tile : std::as_const(tiles_)) update(tile.picture);
     });
 }
@@ -55,7 +55,7 @@ void VideoGrid::setVideos(QList<Video> videos) {
     if (enlarged_ >= videos_.size()) enlarged_ = -1;
     setCursor(videos_.size() > 1 ? Qt::PointingHandCursor : Qt::ArrowCursor);
     arrange();
-    PlayLength length;
+    PlaybackLength length;
     for (const Video& video : std::as_const(videos_)) length.cover(video);
     clock_->setLength(length);
 }
@@ -64,7 +64,7 @@ void VideoGrid::setPlaceholder(const QString& text) {
     if (std::exchange(placeholder_, text) != text) update();
 }
 
-QRect VideoGrid::pictureOf(qsizetype index) const {
+QRect VideoGrid::videoRect(qsizetype index) const {
     const auto tile = std::ranges::find(tiles_, index, &Tile::video);
     return tile == tiles_.end() ? QRect() : tile->picture;
 }
@@ -76,7 +76,7 @@ void VideoGrid::arrange() {
     const auto whole =
         std::ranges::find_if(videos_, [](const Video& video) { return !video.frames.isEmpty(); });
     const auto [columns, rows, picture] =
-        pack(count, whole == videos_.end() ? QSize(1, 1) : whole->shape(), size());
+        pack(count, whole == videos_.end() ? QSize(1, 1) : whole->videoSize(), size());
 
     // Spare room goes to the cells, so that captions can use it.
     const int spare = (height() + gap) / std::max(rows, 1) - gap - picture.height();
@@ -160,8 +160,8 @@ bool VideoGrid::event(QEvent* event) {
     const auto* help = event->type() == QEvent::ToolTip ? dynamic_cast<QHelpEvent*>(event) : nullptr;
     if (help == nullptr) return QWidget::event(event);
     const Video video = videos_.value(videoAt(help->pos()));
-    QToolTip::showText(help->globalPos(), theme::plainTip((video.caption + '\n' + video.fault).trimmed()),
-                       this);
+    QToolTip::showText(help->globalPos(),
+                       theme::plainToolTip((video.caption + '\n' + video.errorString).trimmed()), this);
     return true;
 }
 

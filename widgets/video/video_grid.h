@@ -16,8 +16,8 @@ public:
         double pixelRatio = 1;
         qsizetype enlarged = -1;
 
-        /// The device pixels that video `index` has, among `count` of the proportions of `shape`.
-        QSize pixelsFor(qsizetype index, qsizetype count, QSize shape) const;
+        /// The device pixels that video `index` has, among `count` of the proportions of `videoSize`.
+        QSize pixelsFor(qsizetype index, qsizetype count, QSize videoSize) const;
     };
 
     explicit VideoGrid(QWidget* parent = nullptr);
@@ -27,10 +27,10 @@ public:
     /// Shown when there are no videos.
     void setPlaceholder(const QString& text);
 
-    PlayClock* clock() const { return clock_; }
+    PlaybackClock* clock() const { return clock_; }
     Room room() const { return {size(), devicePixelRatio(), enlarged_}; }
     /// Empty for a video that another, enlarged, hides.
-    QRect pictureOf(qsizetype index) const;
+    QRect videoRect(qsizetype index) const;
 
 Q_SIGNALS:
     void roomChanged();
@@ -52,7 +52,7 @@ private:
     qsizetype videoAt(QPoint point) const;
     void paintPlaceholder(QPainter& painter) const;
 
-    PlayClock* clock_;
+    PlaybackClock* clock_;
     QList<Video> videos_;
     QList<Tile> tiles_;
     QString placeholder_;

@@ -21,7 +21,7 @@ constexpr QColor shade(0, 0, 0, 170);
 
 }  // namespace
 
-WipeView::WipeView(const PlayClock* clock, QWidget* parent) : QWidget(parent), clock_(clock) {
+WipeView::WipeView(const PlaybackClock* clock, QWidget* parent) : QWidget(parent), clock_(clock) {
     setMinimumSize(260, 160);
     setMouseTracking(true);
     setFocusPolicy(Qt::StrongFocus);
@@ -29,7 +29,7 @@ WipeView::WipeView(const PlayClock* clock, QWidget* parent) : QWidget(parent), c
     setAccessibleName(tr("Wipe between two videos"));
     setAccessibleDescription(
         tr("Left and Right move the divider. With Shift, the arrow keys move the picture."));
-    connect(clock, &PlayClock::frameChanged, this, [this] { update(seen()); });
+    connect(clock, &PlaybackClock::frameChanged, this, [this] { update(seen()); });
 }
 
 void WipeView::setVideos(const Video& left, const Video& right) {
@@ -37,13 +37,13 @@ void WipeView::setVideos(const Video& left, const Video& right) {
     update();
 }
 
-void WipeView::setShape(QSize shape) {
-    shape_ = shape.expandedTo({1, 1});
+void WipeView::setVideoSize(QSize videoSize) {
+    videoSize_ = videoSize.expandedTo({1, 1});
     panTo(pan_);
 }
 
 QRect WipeView::picture() const {
-    QRectF result({}, fitted(shape_, rect()).size() * magnified_);
+    QRectF result({}, fitted(videoSize_, rect()).size() * magnified_);
     result.moveCenter(QRectF(rect()).center() + pan_);
     return {result.topLeft().toPoint(), result.size().toSize()};
 }

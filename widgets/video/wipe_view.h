@@ -12,13 +12,13 @@ namespace reelsmith {
 class WipeView : public QWidget {
     Q_OBJECT
 public:
-    explicit WipeView(const PlayClock* clock, QWidget* parent = nullptr);
+    explicit WipeView(const PlaybackClock* clock, QWidget* parent = nullptr);
 
     /// Their captions label the sides.
     void setVideos(const Video& left, const Video& right);
     const std::array<Video, 2>& videos() const { return videos_; }
     /// The size in the files.
-    void setShape(QSize shape);
+    void setVideoSize(QSize videoSize);
 
     /// Reaches beyond the widget when zoomed in.
     QRect picture() const;
@@ -26,7 +26,7 @@ public:
     QSize wantedPixels() const;
     int dividerX() const;
 
-    double zoom() const { return static_cast<double>(picture().width()) / shape_.width(); }
+    double zoom() const { return static_cast<double>(picture().width()) / videoSize_.width(); }
     void zoomBy(double factor) { zoomAt(factor, QRectF(rect()).center()); }
     void fit();
 
@@ -51,9 +51,9 @@ private:
     void paintDivider(QPainter& painter) const;
     void paintLabel(QPainter& painter, const QString& text, Qt::Alignment side) const;
 
-    const PlayClock* clock_;
+    const PlaybackClock* clock_;
     std::array<Video, 2> videos_;
-    QSize shape_{1, 1};
+    QSize videoSize_{1, 1};
     double divider_ = 0.5;         ///< across the part of the picture that is seen
     double magnified_ = 1;         ///< 1 fits the widget
     QPointF pan_;                  ///< of the picture's centre from the widget's

@@ -96,7 +96,7 @@ void awaitIdleThreads() {
 void countSteps(const Config& config, const RunFolder& folder,
                 const std::function<void(const StepCounts&)>& measured) {
     prepareGpus(config);
-    prepareForRanks(/*isOneMachine=*/true);
+    initDistributed(/*isSingleNode=*/true);
     trafficBytes();  // before any thread is within an operator
     const auto size = static_cast<int>(listDevices(config).size());
     const Store store = Store::inMemory();
@@ -104,13 +104,13 @@ void countSteps(const Config& config, const RunFolder& folder,
         Log log([](Log::Level level, const std::string& message) {
             if (level == Log::Level::Error) fmt::print(stderr, "error: {}\n", message);
         });
-        Team team({.rank = rank, .size = size, .isOneMachine = true},
-                  {.timeout = Seconds(600), .store = store, .sharesConsole = true}, log);
-        const Job job(config, makeRecipe, team.log(), team.placement());
+        DistributedContext dist({.rank = rank, .size = size, .isSingleNode = true},
+                                {.timeout = Seconds(600), .store = store, .sharesConsole = true}, log);
+        const Job job(config, makeRecipe, dist.log(), dist.world());
         StepMeter meter(job, folder, measured);
-        train(job, folder, team,
+        train(job, folder, dist,
               {.onProgress = std::ref(meter), .interrupted = [&] { return meter.isDone(); }});
-        team.leave();
+        dist.shutdown();
         return meter.isDone();
     };
     std::vector<std::future<bool>> ranks(size);

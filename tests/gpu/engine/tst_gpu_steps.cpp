@@ -98,7 +98,7 @@ private Q_SLOTS:
         const Scratch scratch;
         QCOMPARE(trainDemo(RunFolder(scratch.path()), {"devices=cuda:0", "cache.mode=" + mode},
                            atStep(3, afterStep), atLoss),
-                 Exit::Done);
+                 ExitCode::Done);
         QVERIFY(batchBytes > 0);
         QCOMPARE(sentMeanwhile, batchBytes);
     }
@@ -108,21 +108,22 @@ private Q_SLOTS:
         Log log;
         const Job job(quickDemo({"devices=cuda:0", "cache.path=" + scratch.path().string()}), makeRecipe,
                       log);
-        loadNetworksLater(*job.recipe, Seed(), job.compute.device);
+        loadNetworksLazily(*job.recipe, Seed(), job.compute.device);
         Encodings encodings(*job.recipe, job.config, job.compute, log);
         BrokenClips broken(job.data.training(), 0, log);
         const auto openFeed = [&] {
-            return Feed(*job.data.training().source, [](int64_t index) { return Visit{index}; }, encodings,
-                        broken, {.loader = {.end = 2, .prefetch = 2}, .device = job.compute.device});
+            return BatchLoader(*job.data.training().source,
+                               [](int64_t index) { return SampleRequest{index}; }, encodings, broken,
+                               {.loader = {.end = 2, .prefetch = 2}, .device = job.compute.device});
         };
         openFeed().next(2);
         for (ParameterSet* encoder : job.recipe->encoders().networks()) encoder->unload();
 
-        Feed feed = openFeed();
+        BatchLoader loader = openFeed();
         gpu::awaitIdleThreads();
         fs::remove_all(encodings.cache()->folder());
         const auto calls =
-            gpu::operatorsCalledBy([&] { QVERIFY(feed.next(2).tensors.contains(textEmbeddingName)); });
+            gpu::operatorsCalledBy([&] { QVERIFY(loader.next(2).tensors.contains(textEmbeddingName)); });
         QVERIFY(std::ranges::none_of(job.recipe->encoders().networks(), &ParameterSet::isLoaded));
         // Three tensors of two samples go to the device, and none is copied on the host first.
         QCOMPARE(std::ranges::count(calls, "aten::copy_", &gpu::OperatorCall::name), 6);
@@ -139,14 +140,14 @@ private Q_SLOTS:
         int textLoads = 0;
         int besideTheTransformer = 0;
         const auto watchLoading = [&] {
-            job.recipe->encoders().text->parameters->aroundLoading([&](const std::function<void()>& load) {
+            job.recipe->encoders().text->parameters->setLoadWrapper([&](const std::function<void()>& load) {
                 ++textLoads;
                 besideTheTransformer += transformer.isLoaded() ? 1 : 0;
                 load();
             });
         };
         const RunFolder run(scratch / "run");
-        QCOMPARE(train(job, run, log, atStep(0, watchLoading, RunState::Encoding)), Exit::Done);
+        QCOMPARE(train(job, run, log, atStep(0, watchLoading, RunState::Encoding)), ExitCode::Done);
         QVERIFY(fs::exists(run.sample(0)));
         QCOMPARE(textLoads, 1);
         QCOMPARE(besideTheTransformer, 0);
@@ -163,9 +164,9 @@ private Q_SLOTS:
         QFETCH(Request, request);
         const Scratch scratch;
         const RunFolder run(scratch / "run");
-        const Exit exit = trainDemo(run, {"devices=cuda:0", "cache.path=" + (scratch / "cache").string()},
-                                    atStep(0, [&] { sendRequest(run, request); }, RunState::Encoding));
-        QCOMPARE(exit, request == Request::Stop ? Exit::Unfinished : Exit::Done);
+        const ExitCode exit = trainDemo(run, {"devices=cuda:0", "cache.path=" + (scratch / "cache").string()},
+                                        atStep(0, [&] { sendRequest(run, request); }, RunState::Encoding));
+        QCOMPARE(exit, request == Request::Stop ? ExitCode::Unfinished : ExitCode::Done);
         QCOMPARE(fs::exists(run.checkpoint(0)), request == Request::Save);
         QCOMPARE(fs::exists(run.sample(0)), request == Request::Sample);
     }
@@ -185,7 +186,7 @@ private Q_SLOTS:
     void c10dIsSetUpForRanks() {
         qunsetenv("TORCH_FR_BUFFER_SIZE");
         qunsetenv("NCCL_RUNTIME_CONNECT");
-        prepareForRanks(/*isOneMachine=*/true);
+        initDistributed(/*isSingleNode=*/true);
         QCOMPARE(qgetenv("NCCL_RUNTIME_CONNECT"), "0");
         QCOMPARE(qgetenv("TORCH_FR_BUFFER_SIZE"), "0");
     }

@@ -70,7 +70,7 @@ private Q_SLOTS:
 
     void freshPathsAreNotInUse() {
         const Scratch parent;
-        for (int i = 0; i < 3; ++i) QVERIFY(fs::create_directory(freshPath(parent.path(), "run")));
+        for (int i = 0; i < 3; ++i) QVERIFY(fs::create_directory(timestampedPath(parent.path(), "run")));
     }
 
     void seedsAreSplitMix64AndDoNotCollide() {

@@ -87,7 +87,7 @@ private Q_SLOTS:
 
         fs::create_directory(scratch / "wanted");
         publishNewFolder(scratch / "wanted", [&](const fs::path&) {
-            VERIFY_CONTAINS(complaint([&] { expectUnused(scratch / "wanted"); }), "is in use");
+            VERIFY_CONTAINS(complaint([&] { expectEmptyFolder(scratch / "wanted"); }), "is in use");
         });
     }
 

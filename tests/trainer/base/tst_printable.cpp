@@ -26,10 +26,10 @@ private Q_SLOTS:
     }
 
     void namesKeepEveryScript() {
-        QCOMPARE(nameFrom("  一只猫，在跑！", 40, '_'), "一只猫_在跑");
-        QCOMPARE(nameFrom("हिन्दी 🐈", 40, '_'), "हिन्दी_🐈");
-        QCOMPARE(nameFrom("a/b\x1b\xff$1.5", 40, '_', "."), "a_b_1.5");
-        QCOMPARE(nameFrom("猫猫 猫", 9, '_'), "猫猫");
+        QCOMPARE(sanitizeFileName("  一只猫，在跑！", 40, '_'), "一只猫_在跑");
+        QCOMPARE(sanitizeFileName("हिन्दी 🐈", 40, '_'), "हिन्दी_🐈");
+        QCOMPARE(sanitizeFileName("a/b\x1b\xff$1.5", 40, '_', "."), "a_b_1.5");
+        QCOMPARE(sanitizeFileName("猫猫 猫", 9, '_'), "猫猫");
     }
 };
 

@@ -78,7 +78,7 @@ private Q_SLOTS:
         const Scratch scratch;
         const fs::path notes = scratch.write(".partial-notes", "mine");
         for (const char* steps : {"train.steps=1", "train.steps=2"})
-            QCOMPARE(trainDemo(RunFolder(scratch.path()), {steps}), Exit::Done);
+            QCOMPARE(trainDemo(RunFolder(scratch.path()), {steps}), ExitCode::Done);
         QCOMPARE(readText(notes), "mine");
     }
 

@@ -149,7 +149,7 @@ private Q_SLOTS:
         QFETCH(QString, words);
         Facts facts = workstation();
         change(facts);
-        const auto findings = judge(facts);
+        const auto findings = diagnose(facts);
         TextList found;
         for (const Finding& finding : findings)
             found.push_back(finding.id + (finding.kind == Finding::Kind::Problem ? "!" : ""));
@@ -194,11 +194,11 @@ private Q_SLOTS:
     }
 
     void asksTheDriver() {
-        QVERIFY(!askDriver(built("no-such-driver.so")));
+        QVERIFY(!queryDriver(built("no-such-driver.so")));
 #ifndef REELSMITH_CUDA
         QSKIP("the mock driver needs CUDA's headers");
 #endif
-        const Driver driver = askDriver(built("libmock-driver.so")).value();
+        const Driver driver = queryDriver(built("libmock-driver.so")).value();
         QCOMPARE(driver.cuda, 12040);
         QCOMPARE(driver.gpus.size(), 2U);
         QCOMPARE(driver.gpus[1].name, "Mock 1");
@@ -207,16 +207,16 @@ private Q_SLOTS:
         QCOMPARE(driver.gpus[0].identity, "GPU-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadaeaf");
 
         std::vector<Gpu> gpus = driver.gpus;
-        askFreeMemory(gpus, built("libmock-driver.so"));
+        queryFreeMemory(gpus, built("libmock-driver.so"));
         QVERIFY(!gpus[0].freeBytes);
         QCOMPARE(gpus[1].freeBytes.value_or(0), 20'000'000'000);
 
         qputenv("MOCK_DRIVER_MISMATCH", "1");
         Facts facts = workstation();
         facts.libraries.cuda = 12060;
-        facts.driver = askDriver(built("libmock-driver.so"));
+        facts.driver = queryDriver(built("libmock-driver.so"));
         qunsetenv("MOCK_DRIVER_MISMATCH");
-        const Finding finding = judge(facts).at(0);
+        const Finding finding = diagnose(facts).at(0);
         VERIFY_CONTAINS(finding.what, "mismatch");
         VERIFY_CONTAINS(finding.fix, "Restart");
     }

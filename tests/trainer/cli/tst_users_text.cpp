@@ -59,9 +59,9 @@ private Q_SLOTS:
         const Outcome added = engine(joined({"queue"}, demoArguments("add", runs / name_)));
         VERIFY_CONTAINS(added.out, name_);  // for a program, which needs the very name
         const std::string typed =
-            fmt::format("{} queue add {} --run-dir {}", shellWord(enginePath().string()),
-                        shellWord(runs.write("a.yaml", quickDemo().toYaml()).string()),
-                        shellWord((runs / (name_ + "2")).string()));
+            fmt::format("{} queue add {} --run-dir {}", shellQuote(enginePath().string()),
+                        shellQuote(runs.write("a.yaml", quickDemo().toYaml()).string()),
+                        shellQuote((runs / (name_ + "2")).string()));
         VERIFY_TAME(runProgram("script", {"--quiet", "--command", typed, "/dev/null"}).out);
         VERIFY_TAME(engine({"queue", "list"}).out);
         VERIFY_TAME(engine({"queue", "list", "--json"}).out);

@@ -148,7 +148,7 @@ private Q_SLOTS:
             const bool isDemo = entry.path().string().find("configs/demo") != std::string::npos;
             const ParsedConfig parsed = parseConfig(recipeCatalog(), readText(entry), entry);
             QVERIFY(parsed.schema != nullptr);
-            const auto isRequired = [](const Setting& setting) { return !setting.fallback; };
+            const auto isRequired = [](const Setting& setting) { return !setting.defaultValue; };
             const auto required = std::ranges::count_if(parsed.schema->settings, isRequired);
             QVERIFY(std::ssize(parsed.problems) <= (isDemo ? 0 : required));
             for (const Problem& problem : parsed.problems) QVERIFY(problem.key.ends_with(".path"));

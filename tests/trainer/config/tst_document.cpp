@@ -120,11 +120,11 @@ private Q_SLOTS:
                 const Seed seed = Seed(trial) / edit;
                 const Setting& setting = edit % 4 == 0
                                              ? *schema.find("preview.prompts")
-                                             : schema.settings.at(seed.below(std::ssize(schema.settings)));
-                TextList items(setting.isList() ? (seed / "count").below(4) : 1);
+                                             : schema.settings.at(seed.randint(std::ssize(schema.settings)));
+                TextList items(setting.isList() ? (seed / "count").randint(4) : 1);
                 for (int64_t i = 0; i < std::ssize(items); ++i)
-                    items[i] = awkward.at((seed / i).below(std::ssize(awkward)));
-                expected[setting.key] = setting.isList() ? Entry(items) : Entry(items[0]);
+                    items[i] = awkward.at((seed / i).randint(std::ssize(awkward)));
+                expected[setting.key] = setting.isList() ? RawValue(items) : RawValue(items[0]);
                 text = withSetting(text, setting.key, expected[setting.key]);
                 QVERIFY2(parseConfig(recipeCatalog(), text, "a").entries == expected, text.c_str());
                 QVERIFY2(comments(text) == 9, text.c_str());

@@ -15,7 +15,7 @@ std::vector<Importer> table() {
              .recipe = "text2video",
              .recognises = [](const ForeignConfig& config) { return config.has("base"); },
              .translate =
-                 [](Translation& t) {
+                 [](ConfigConverter& t) {
                      t.rename("base", "model.path");
                      t.rename("sets.0.folder", "data.path");
                      t.rename("adam.rate", "optimizer.lr", "3e-5");
@@ -79,8 +79,8 @@ private Q_SLOTS:
         const ImportedConfig imported = importConfig(
             recipeCatalog(), table(), scratch.write("configs/v1/a.yaml", "base: their-models/one\n"));
         VERIFY_CONTAINS(imported.yaml, "path: " + (scratch / "their-models/one").string());
-        QCOMPARE(imported.toFill.size(), 1U);
-        QCOMPARE(imported.toFill.front().key, "data.path");
+        QCOMPARE(imported.unresolved.size(), 1U);
+        QCOMPARE(imported.unresolved.front().key, "data.path");
     }
 
     void refusesByName_data() {

@@ -19,22 +19,23 @@ public:
 
     int64_t size() const override { return 10; }
     std::string name(int64_t index) const override { return std::to_string(index); }
-    Excerpt excerpt(int64_t index) const override { return {static_cast<uint64_t>(index)}; }
+    FrameRange frameRange(int64_t index) const override { return {static_cast<uint64_t>(index)}; }
     int bucket(int64_t index) const override {
         return mixed_ ? static_cast<int>(index >= 7) + static_cast<int>(index == 9) : 0;
     }
     int64_t repeats(int64_t index) const override { return mixed_ && index == 0 ? 3 : 1; }
 
-    NamedTensors load(const Visit& visit) const override {
+    NamedTensors load(const SampleRequest& request) const override {
         ++loaded;
-        if (visit.index == faulty) throw BadInput("bad sample");
+        if (request.index == faulty) throw BadInput("bad sample");
         std::this_thread::sleep_for(
-            std::chrono::microseconds(visit.seed.below(2000)));  // to finish out of order
-        return {{"index", at::full({}, visit.index)}};
+            std::chrono::microseconds(request.seed.randint(2000)));  // to finish out of order
+        return {{"index", at::full({}, request.index)}};
     }
 
-    Loader loader(const Loader::Options& options, Seed seed = Seed()) const {
-        return {SampleOrder(all, seed, 1), [this](const Visit& visit) { return load(visit); }, options};
+    Prefetcher loader(const Prefetcher::Options& options, Seed seed = Seed()) const {
+        return {BucketSampler(all, seed, 1), [this](const SampleRequest& request) { return load(request); },
+                options};
     }
 
     Subset all{this, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}};
@@ -45,19 +46,19 @@ private:
     bool mixed_;
 };
 
-TextList take(const Loader::Options& options, int count, Seed seed = Seed()) {
+TextList take(const Prefetcher::Options& options, int count, Seed seed = Seed()) {
     const Numbers source;
-    Loader loader = source.loader(options, seed);
+    Prefetcher loader = source.loader(options, seed);
     TextList samples;
     for (int i = 0; i < count; ++i) {
-        Loader::Pending pending = loader.next();
+        Prefetcher::Pending pending = loader.next();
         samples.push_back(fmt::format("{} {}", pending.tensors.get().at("index").item<int64_t>(),
-                                      pending.visit.seed.bits()));
+                                      pending.request.seed.bits()));
     }
     return samples;
 }
 
-std::vector<int64_t> indices(SampleOrder order, int64_t from, int64_t to) {
+std::vector<int64_t> indices(BucketSampler order, int64_t from, int64_t to) {
     std::vector<int64_t> result;
     for (int64_t position = from; position < to; ++position) result.push_back(order(position).index);
     return result;
@@ -107,7 +108,7 @@ private Q_SLOTS:
 
     void readsAheadAsFarAsItIsTold() {
         const Numbers source;
-        Loader loader = source.loader({.end = 5, .workers = 3, .prefetch = 4});
+        Prefetcher loader = source.loader({.end = 5, .workers = 3, .prefetch = 4});
         QTRY_COMPARE(source.loaded.load(), 4);
         for (int i = 0; i < 5; ++i) loader.next().tensors.get();
         QCOMPARE(source.loaded.load(), 5);
@@ -116,7 +117,7 @@ private Q_SLOTS:
     void aFailureReachesTheTrainingThread() {
         Numbers source;
         source.faulty = 3;
-        Loader loader = source.loader({.workers = 2, .prefetch = 4});
+        Prefetcher loader = source.loader({.workers = 2, .prefetch = 4});
         const auto takeAll = [&] {
             for (int i = 0; i < 10; ++i) loader.next().tensors.get();
         };

@@ -21,23 +21,24 @@ struct Clips : Scratch {
         for (const char* name : {"b.mp4", "c.mp4"}) fs::copy(*this / "a.mp4", *this / name);
     }
 
-    CaptionBook open(const fs::path& name = {}) const {
-        return *surveyDataset(quickDemo({"data.path=" + (*this / name).string()}), {.latentChannels = 4})
-                    .book;
+    CaptionStore open(const fs::path& name = {}) const {
+        return *inspectDataset(quickDemo({"data.path=" + (*this / name).string()}), {.latentChannels = 4})
+                    .captionStore;
     }
     std::string bytes(const fs::path& name) const { return readForEditing(*this / name).value_or("absent"); }
     int64_t count() const { return std::distance(fs::directory_iterator(path()), {}); }
 };
 
-std::string captions(const CaptionBook& book) {
+std::string captions(const CaptionStore& captionStore) {
     std::string all;
-    for (int64_t clip = 0; clip < book.clips().size(); ++clip) all.append(book.caption(clip)).append("|");
+    for (int64_t clip = 0; clip < captionStore.clips().size(); ++clip)
+        all.append(captionStore.caption(clip)).append("|");
     return all;
 }
 
-void undo(CaptionBook& book, std::vector<FilePatch> patches) {
+void undo(CaptionStore& captionStore, std::vector<FilePatch> patches) {
     for (FilePatch& patch : patches) patch = patch.reversed();
-    book.apply(patches);
+    captionStore.apply(patches);
 }
 
 QByteArray inEncoding(const char* text, const char* encoding) {
@@ -111,18 +112,18 @@ private Q_SLOTS:
         const Clips clips;
         const fs::path file = clips.write(name.toStdString(), before.toStdString());
         const fs::path source = name.startsWith("l.") ? file : clips.path();
-        CaptionBook book = clips.open(source);
-        const std::string old = captions(book);
-        QCOMPARE(book.fileFor(1), file.string());
+        CaptionStore captionStore = clips.open(source);
+        const std::string old = captions(captionStore);
+        QCOMPARE(captionStore.fileFor(1), file.string());
 
-        const auto patches = book.write({{1, caption.toStdString()}});
+        const auto patches = captionStore.write({{1, caption.toStdString()}});
         QTEST(QByteArray::fromStdString(clips.bytes(file)), "after");
-        QCOMPARE(std::string(book.caption(1)), caption.toStdString());
-        QCOMPARE(captions(clips.open(source)), captions(book));
-        undo(book, patches);
+        QCOMPARE(std::string(captionStore.caption(1)), caption.toStdString());
+        QCOMPARE(captions(clips.open(source)), captions(captionStore));
+        undo(captionStore, patches);
         QCOMPARE(clips.bytes(file), before.toStdString());
-        QCOMPARE(captions(book), old);
-        book.apply(patches);
+        QCOMPARE(captions(captionStore), old);
+        captionStore.apply(patches);
         QTEST(QByteArray::fromStdString(clips.bytes(file)), "after");
         QCOMPARE(clips.count(), 4);
     }
@@ -132,16 +133,16 @@ private Q_SLOTS:
         fs::copy(clips / "b.mp4", clips / "b.mov");
         clips.write("b.mov.txt", "own");
         for (const int frame : {0, 1, 2, 3}) writePicture(clips / fmt::format("d/{}.png", frame), frame);
-        CaptionBook book = clips.open();
+        CaptionStore captionStore = clips.open();
         double done = 0;
         const auto patches =
-            book.write({{0, "one"}, {2, "two"}, {4, "three"}}, [&](double share) { done = share; });
+            captionStore.write({{0, "one"}, {2, "two"}, {4, "three"}}, [&](double share) { done = share; });
         QCOMPARE(done, 1.0);
         QCOMPARE(clips.bytes("a.txt") + clips.bytes("b.mp4.txt") + clips.bytes("d/caption.txt"),
                  "one\ntwo\nthree\n");
         QCOMPARE(captions(clips.open()), "one|own|two||three|");
-        undo(book, patches);
-        QCOMPARE(captions(book), "|own||||");
+        undo(captionStore, patches);
+        QCOMPARE(captions(captionStore), "|own||||");
         QCOMPARE(clips.count(), 6);
         QVERIFY(!fs::exists(clips / "d/caption.txt"));
     }
@@ -152,29 +153,30 @@ private Q_SLOTS:
         clips.write("inner.csv", "path,text\na.mp4,first\na.mp4,second\nb.mp4,\nc.mp4,\n");
         clips.write("labels.csv", "b.mp4,3\n");
         clips.write("mix.csv", "path,caption\ninner.csv,general\nlabels.csv,\n");
-        CaptionBook book = clips.open("mix.csv");
-        QCOMPARE(captions(book), "first|second|beside|general|beside|");
-        const auto patches = book.write({{0, ""}, {1, "2, longer"}, {2, "shared"}, {3, "own"}});
+        CaptionStore captionStore = clips.open("mix.csv");
+        QCOMPARE(captions(captionStore), "first|second|beside|general|beside|");
+        const auto patches = captionStore.write({{0, ""}, {1, "2, longer"}, {2, "shared"}, {3, "own"}});
         QCOMPARE(clips.bytes("inner.csv"), "path,text\na.mp4,\na.mp4,\"2, longer\"\nb.mp4,\nc.mp4,own\n");
-        QCOMPARE(captions(book), "general|2, longer|shared|own|shared|");
-        QCOMPARE(captions(clips.open("mix.csv")), captions(book));
-        VERIFY_CONTAINS(complaint([&] { book.write({{2, "x"}, {4, "y"}}); }), "b.txt serves several clips");
-        undo(book, patches);
-        QCOMPARE(captions(book), "first|second|beside|general|beside|");
+        QCOMPARE(captions(captionStore), "general|2, longer|shared|own|shared|");
+        QCOMPARE(captions(clips.open("mix.csv")), captions(captionStore));
+        VERIFY_CONTAINS(complaint([&] { captionStore.write({{2, "x"}, {4, "y"}}); }),
+                        "b.txt serves several clips");
+        undo(captionStore, patches);
+        QCOMPARE(captions(captionStore), "first|second|beside|general|beside|");
     }
 
     void editsManyFilesAtOnce() {
         const Clips clips;
-        std::vector<CaptionBook::Change> changes(40, {0, "new"});
+        std::vector<CaptionStore::Change> changes(40, {0, "new"});
         for (int clip = 0; clip < 40; ++clip) {
             fs::create_hard_link(clips / "a.mp4", clips / fmt::format("{:02}.mp4", clip));
             changes[clip].clip = clip;
         }
-        CaptionBook book = clips.open();
-        const auto patches = book.write(changes);
+        CaptionStore captionStore = clips.open();
+        const auto patches = captionStore.write(changes);
         QCOMPARE(clips.bytes("00.txt") + clips.bytes("39.txt"), "new\nnew\n");
         QCOMPARE(clips.count(), 83);
-        undo(book, patches);
+        undo(captionStore, patches);
         QCOMPARE(clips.count(), 43);
     }
 
@@ -191,17 +193,18 @@ private Q_SLOTS:
     void refusesFilesThatHaveChanged() {
         const Clips clips;
         clips.write("l.csv", "path,text\na.mp4,x\nb.mp4,x\n");
-        CaptionBook listed = clips.open("l.csv");
+        CaptionStore listed = clips.open("l.csv");
         clips.write("l.csv", "path,text\nc.mp4,x\na.mp4,x\nb.mp4,x\n");
         VERIFY_CONTAINS(complaint([&] { listed.write({{0, "new"}}); }), "l.csv has been changed");
 
-        CaptionBook book = clips.open();
+        CaptionStore captionStore = clips.open();
         clips.write("b.txt", "theirs");
-        VERIFY_CONTAINS(complaint([&] { book.write({{0, "1"}, {1, "2"}}); }), "b.txt has been changed");
+        VERIFY_CONTAINS(complaint([&] { captionStore.write({{0, "1"}, {1, "2"}}); }),
+                        "b.txt has been changed");
         QCOMPARE(clips.bytes("a.txt") + clips.bytes("b.txt"), "absenttheirs");
-        const auto patches = book.write({{0, "1"}, {2, "3"}});
+        const auto patches = captionStore.write({{0, "1"}, {2, "3"}});
         clips.write("c.txt", "theirs");
-        VERIFY_CONTAINS(complaint([&] { undo(book, patches); }), "c.txt has been changed");
+        VERIFY_CONTAINS(complaint([&] { undo(captionStore, patches); }), "c.txt has been changed");
         QCOMPARE(clips.bytes("a.txt") + clips.bytes("c.txt"), "1\ntheirs");
     }
 
@@ -227,7 +230,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(refusal("l.csv", "a.mp4,a year\n", "1984"), "no longer be read in the same way");
         VERIFY_CONTAINS(refusal("l.csv", "path,text\na.mp4,x\n", std::string(70'000, 'x')),
                         "larger than 64 KiB");
-        CaptionBook demo = *surveyDataset(quickDemo(), {}).book;
+        CaptionStore demo = *inspectDataset(quickDemo(), {}).captionStore;
         VERIFY_CONTAINS(complaint([&] { demo.write({{0, "x"}}); }), "generated");
     }
 
@@ -235,25 +238,26 @@ private Q_SLOTS:
         const Clips clips;
         clips.write("a.txt", "one");
         clips.write("b.txt", "two");
-        CaptionBook book = clips.open();
+        CaptionStore captionStore = clips.open();
         rlimit usual{};
         ::getrlimit(RLIMIT_FSIZE, &usual);
         const rlimit small{100, usual.rlim_max};  // as on a disk that fills up halfway
         const auto handler = std::signal(SIGXFSZ, SIG_IGN);
         ::setrlimit(RLIMIT_FSIZE, &small);
-        const std::string full = complaint([&] { book.write({{0, "fits"}, {1, std::string(200, 'x')}}); });
+        const std::string full =
+            complaint([&] { captionStore.write({{0, "fits"}, {1, std::string(200, 'x')}}); });
         ::setrlimit(RLIMIT_FSIZE, &usual);
         std::signal(SIGXFSZ, handler);
         VERIFY_CONTAINS(full, "b.txt: File too large");
 
         fs::permissions(clips.path(), fs::perms(0555));
         const bool wasRoot = ::geteuid() == 0 && ::seteuid(65534) == 0;  // root may write anywhere
-        const std::string readOnly = complaint([&] { book.write({{0, "new"}}); });
+        const std::string readOnly = complaint([&] { captionStore.write({{0, "new"}}); });
         QVERIFY(!wasRoot || ::seteuid(0) == 0);
         fs::permissions(clips.path(), fs::perms(0700));
         VERIFY_CONTAINS(readOnly, "a.txt: Permission denied");
         QCOMPARE(captions(clips.open()), "one|two||");
-        QCOMPARE(captions(book), "one|two||");
+        QCOMPARE(captions(captionStore), "one|two||");
         QCOMPARE(clips.count(), 5);
     }
 
@@ -262,16 +266,16 @@ private Q_SLOTS:
         writeClip(clips / "b.mp4", 2);
         clips.write("l.csv", "path,text\na.mp4,x\nb.mp4,short\nc.mp4,y\ngone.mp4,z\n");
         const Config config = quickDemo({"data.path=" + (clips / "l.csv").string(), "data.short_clips=skip"});
-        const Survey survey = surveyDataset(config, {});
-        QCOMPARE(survey.leftOut.size(), 2U);
-        VERIFY_CONTAINS(survey.leftOut[1].reason, "it has 2 frames");
-        CaptionBook(*survey.book).write({{1, "new"}});
+        const DatasetOverview overview = inspectDataset(config, {});
+        QCOMPARE(overview.skipped.size(), 2U);
+        VERIFY_CONTAINS(overview.skipped[1].reason, "it has 2 frames");
+        CaptionStore(*overview.captionStore).write({{1, "new"}});
         VERIFY_CONTAINS(clips.bytes("l.csv"), "short\nc.mp4,new\n");
-        QCOMPARE(surveyDataset(config.with("data.frames", int64_t{9}), {}).leftOut.size(), 4U);
+        QCOMPARE(inspectDataset(config.with("data.frames", int64_t{9}), {}).skipped.size(), 4U);
         const auto stop = [](int64_t examined, int64_t) {
             if (examined > 1) throw std::range_error("stopped");
         };
-        QVERIFY_THROWS_EXCEPTION(std::range_error, surveyDataset(config, {}, stop));
+        QVERIFY_THROWS_EXCEPTION(std::range_error, inspectDataset(config, {}, stop));
     }
 };
 

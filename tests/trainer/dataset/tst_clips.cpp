@@ -12,7 +12,7 @@ namespace {
 
 /// With the settings at their defaults, but for 4 frames of 16×16.
 struct Opened {
-    Opened(const fs::path& path, TextList settings, const ModelNeeds& needs = {})
+    Opened(const fs::path& path, TextList settings, const ClipRequirements& needs = {})
         : log([this](Log::Level, const std::string& message) { said += message + "\n"; }) {
         settings.insert(settings.begin(), {"data.path=" + path.string(), "data.width=16", "data.height=16"});
         dataset.emplace(quickDemo(settings), log, needs);
@@ -30,7 +30,7 @@ struct Opened {
     }
 
     std::vector<int> shown(int64_t index, int64_t number) const {
-        return numbersShown(dataset->read(index, dataset->cutAt(index, number)));
+        return numbersShown(dataset->read(index, dataset->viewAt(index, number)));
     }
 
     std::string said;
@@ -58,7 +58,7 @@ private Q_SLOTS:
         TextList warnings;
         Log log([&](Log::Level, const std::string& message) { warnings.push_back(message); });
         const ClipDataset dataset(quickDemo({"data.path=" + folder.path().string()}), log);
-        dataset.warnOfMissingCaptions(log);
+        dataset.warnAboutMissingCaptions(log);
         QCOMPARE(dataset.size(), 4);
         QCOMPARE(dataset.clip(0).caption.value(), "a cat");
         QCOMPARE(warnings.size(), 3U);
@@ -92,14 +92,14 @@ private Q_SLOTS:
         const Opened opened(folder.path(),
                             {"data.width=64", "data.height=64", "data.frames=10", "data.lengths=[5]",
                              "data.aspects=[16:9, 1:1, 9:16]"},
-                            {.sideMultiple = 16, .frameStep = 4, .frameOffset = 1});
+                            {.sizeMultiple = 16, .frameStep = 4, .frameOffset = 1});
         QCOMPARE(opened.buckets(), (TextList{"80x48x5: brief.mp4", "64x64x1: photo.png", "48x80x9: tall.mp4",
                                              "80x48x9: wide.mp4 wider.mp4"}));
         VERIFY_CONTAINS(opened.said, "training on 9 frames, not 10: this model needs 4n+1");
         VERIFY_CONTAINS(opened.said, "tiny.mp4: it has 3 frames, and the shortest bucket is 5");
         for (int64_t index = 0; index < opened.dataset->size(); ++index) {
             const Bucket& bucket = opened.dataset->buckets().at(opened.dataset->clip(index).bucket);
-            const Frames frames = opened.dataset->read(index, opened.dataset->cut(index, Seed(index)));
+            const Frames frames = opened.dataset->read(index, opened.dataset->randomView(index, Seed(index)));
             QCOMPARE(frames.size, bucket.size);
             QCOMPARE(frames.count, bucket.frames);
         }
@@ -111,7 +111,7 @@ private Q_SLOTS:
         writePicture(folder / "photo.png", 0);
         writeEncoded(folder / "c.safetensors", {3, 2, 5, 4});
         writeEncoded(folder / "d.safetensors", {3, 4, 5, 2});
-        const Opened pixels(folder.path(), {"data.width=30"}, {.sideMultiple = 8, .takesStills = false});
+        const Opened pixels(folder.path(), {"data.width=30"}, {.sizeMultiple = 8, .acceptsImages = false});
         QCOMPARE(pixels.buckets(), TextList{"32x16x4: a.mp4"});
         VERIFY_CONTAINS(pixels.said, "training at 32×16, not 30×16");
         VERIFY_CONTAINS(pixels.said, "photo.png: it has 1 frame");
@@ -120,7 +120,7 @@ private Q_SLOTS:
         const Opened latents(folder.path(), {}, {.latentChannels = 4});
         QCOMPARE(latents.buckets().at(1), "5x2x3: c.safetensors");
         QVERIFY(latents.dataset->clip(1).encoded);
-        QCOMPARE(latents.dataset->cutCount(1), 1);
+        QCOMPARE(latents.dataset->viewCount(1), 1);
         VERIFY_CONTAINS(latents.said, "d.safetensors: its latent has 2 channels");
         VERIFY_CONTAINS(complaint([&] { Opened(folder.path(), {"data.aspects=1,78"}); }),
                         "data.aspects: expected");
@@ -133,7 +133,7 @@ private Q_SLOTS:
         writeClip(folder / "a.mp4", 20);
         for (int frame = 0; frame < 12; ++frame) writePicture(folder / fmt::format("b/{}.png", frame), frame);
         const Opened opened(folder.write("list.txt", "a.mp4 7 5 13\nb 7 4 -1\n"), {"data.stride=2"});
-        QCOMPARE(opened.dataset->cutCount(0), 2);
+        QCOMPARE(opened.dataset->viewCount(0), 2);
         QCOMPARE(opened.shown(0, 0), (std::vector{5, 7, 9, 11}));
         QCOMPARE(opened.shown(0, 1), (std::vector{6, 8, 10, 12}));
         QCOMPARE(opened.shown(1, 1), (std::vector{5, 7, 9, 11}));
@@ -145,7 +145,7 @@ private Q_SLOTS:
         ffmpeg("-i even.mp4 -vf select='not(between(n,3,6))' -vsync vfr -crf 5", folder / "uneven.mkv");
         const Opened opened(folder / "uneven.mkv", {"data.fps=4", "data.frames=6"});
         QCOMPARE(opened.shown(0, 0), (std::vector{0, 2, 2, 2, 8, 10}));
-        QCOMPARE(opened.dataset->cutCount(0), 3);
+        QCOMPARE(opened.dataset->viewCount(0), 3);
     }
 
     void everyCutIsDrawnAndHasItsOwnKeyAndPixels() {
@@ -153,20 +153,20 @@ private Q_SLOTS:
         ffmpeg("-f lavfi -i testsrc2=s=80x64 -frames:v 6", folder / "a.mp4");
         const Opened opened(folder.path(), {"data.random_crop=true", "data.flip=true"});
         const ClipDataset& dataset = *opened.dataset;
-        QCOMPARE(dataset.cutCount(0), 3 * 5 * 2);
+        QCOMPARE(dataset.viewCount(0), 3 * 5 * 2);
         std::set<std::string> listed;
         std::set<std::string> drawn;
         std::set<std::vector<uint8_t>> pixels;
         for (int64_t number = 0; number < 30; ++number) {
-            listed.insert(dataset.contentKey(0, dataset.cutAt(0, number)));
-            pixels.insert(dataset.read(0, dataset.cutAt(0, number)).rgb);
+            listed.insert(dataset.contentKey(0, dataset.viewAt(0, number)));
+            pixels.insert(dataset.read(0, dataset.viewAt(0, number)).rgb);
         }
         for (int64_t draw = 0; draw < 600; ++draw)
-            drawn.insert(dataset.contentKey(0, dataset.cut(0, Seed(draw))));
+            drawn.insert(dataset.contentKey(0, dataset.randomView(0, Seed(draw))));
         QCOMPARE(listed.size(), 30U);
         QCOMPARE(pixels.size(), 30U);
         QCOMPARE(drawn, listed);
-        QCOMPARE(Opened(folder.path(), {"data.random_start=false"}).dataset->cutCount(0), 1);
+        QCOMPARE(Opened(folder.path(), {"data.random_start=false"}).dataset->viewCount(0), 1);
     }
 
     void keysFollowContentAndNotNames() {
@@ -176,7 +176,7 @@ private Q_SLOTS:
         writeClip(folder / "other.mp4", 5);
         const auto key = [&](int64_t index, const TextList& settings = {}) {
             const Opened opened(folder.path(), settings);
-            return opened.dataset->contentKey(index, opened.dataset->cutAt(index, 0));
+            return opened.dataset->contentKey(index, opened.dataset->viewAt(index, 0));
         };
         QCOMPARE(key(1), key(0));
         QVERIFY(key(2) != key(0));
@@ -203,7 +203,7 @@ private Q_SLOTS:
             const std::string expected =
                 ffmpeg("-i FILE -sws_flags lanczos+accurate_rnd+full_chroma_int -f rawvideo -pix_fmt rgb24 -",
                        dataset.clip(index).path);
-            const Frames frames = dataset.read(index, dataset.cutAt(index, 0));
+            const Frames frames = dataset.read(index, dataset.viewAt(index, 0));
             QCOMPARE(frames.rgb.size(), expected.size());
             int total = 0;
             for (size_t i = 0; i < expected.size(); ++i)
@@ -218,7 +218,7 @@ private Q_SLOTS:
         std::set<std::string> captions;
         for (int64_t index = 0; index < dataset.size(); ++index) {
             captions.emplace(dataset.clip(index).caption.value());
-            const Frames frames = dataset.read(index, dataset.cut(index, Seed()));
+            const Frames frames = dataset.read(index, dataset.randomView(index, Seed()));
             const auto topRow = [&](int frame) {
                 const uint8_t* first = frames.pixel(frame, 0, 0);
                 return (std::find_if(first, first + frames.frameBytes(), [](uint8_t v) { return v > 150; }) -

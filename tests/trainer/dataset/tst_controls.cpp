@@ -79,11 +79,11 @@ private Q_SLOTS:
         Log log;
         const Scan scan = scanClips(scratch.path(), {}, log);
         QCOMPARE(scan.clips.size(), 2);
-        VERIFY_CONTAINS(scan.remarks.at(2).reason, "128×64, and is stretched");
+        VERIFY_CONTAINS(scan.warnings.at(2).reason, "128×64, and is stretched");
         const auto corner = [&](size_t clip) {
             return scan.clips[clip]
                 .tracks->controls[0]
-                .read(std::array{15}, Framing::centred({96, 96}, {16, 16}))
+                .read(std::array{15}, Framing::centerCrop({96, 96}, {16, 16}))
                 .rgb;
         };
         QVERIFY(corner(0)[0] > 240 && corner(0)[2] < 10 && corner(1)[2] > 240);

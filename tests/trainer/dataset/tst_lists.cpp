@@ -15,8 +15,8 @@ namespace {
 std::string rowsOf(const std::string& text, const ScanOptions& options = {}) {
     const Scratch folder;
     std::string rows;
-    const auto describe = [&](const Listing& row) {
-        rows += row.fault.empty() ? row.path : fmt::format("!{} {}", row.line, row.fault);
+    const auto describe = [&](const ListEntry& row) {
+        rows += row.error.empty() ? row.path : fmt::format("!{} {}", row.line, row.error);
         if (row.caption) rows += "|" + *row.caption;
         if (row.hasRange()) rows += fmt::format("|{}-{}", row.firstFrame, row.endFrame.value_or(-1));
         rows += row.repeats > 1 ? fmt::format("|x{};", row.repeats) : ";";

@@ -14,7 +14,7 @@ using namespace reelsmith::testing;
 
 namespace {
 
-const ModelNeeds wanNeeds{.sideMultiple = 16, .frameStep = 4, .frameOffset = 1};
+const ClipRequirements wanNeeds{.sizeMultiple = 16, .frameStep = 4, .frameOffset = 1};
 
 fs::path clipAt(const fs::path& file, int frames, double fps) {
     Frames video(frames, {16, 16});
@@ -33,19 +33,19 @@ Config preset(const std::string& name, const fs::path& clips, const TextList& se
     return configOf(inSource("configs") / (name + ".yaml"), clips, settings);
 }
 
-std::vector<Cut> variantsOf(const ClipDataset& dataset) {
-    std::vector<Cut> cuts;
+std::vector<ClipView> variantsOf(const ClipDataset& dataset) {
+    std::vector<ClipView> cuts;
     for (int64_t visit = 0; visit < 20 * dataset.variantCount(0); ++visit) {
-        if (Cut cut = dataset.variant(0, Seed(visit)); std::ranges::count(cuts, cut) == 0)
+        if (ClipView cut = dataset.variant(0, Seed(visit)); std::ranges::count(cuts, cut) == 0)
             cuts.push_back(std::move(cut));
     }
     return cuts;
 }
 
 /// How many frames of the file lie within one of the cuts.
-int covered(const std::vector<Cut>& cuts) {
+int covered(const std::vector<ClipView>& cuts) {
     std::set<int> frames;
-    for (const Cut& cut : cuts) {
+    for (const ClipView& cut : cuts) {
         for (int frame = cut.frames.front(); frame <= cut.frames.back(); ++frame) frames.insert(frame);
     }
     return static_cast<int>(frames.size());
@@ -83,8 +83,9 @@ private Q_SLOTS:
         QFETCH(double, step);
         const Scratch folder;
         const Config config = preset(name.toStdString(), clipAt(folder / "a.mp4", frames, fps));
-        const ClipDataset dataset(config, log_, config.schema().recipe == "flow" ? wanNeeds : ModelNeeds());
-        const std::vector<int> taken = dataset.cutAt(0, 0).frames;
+        const ClipDataset dataset(config, log_,
+                                  config.schema().recipe == "flow" ? wanNeeds : ClipRequirements());
+        const std::vector<int> taken = dataset.viewAt(0, 0).frames;
         QTEST(static_cast<int>(taken.size()), "length");
         for (size_t i = 0; i < taken.size(); ++i)
             QCOMPARE_LT(std::abs(taken[i] - step * static_cast<double>(i)), 0.6);
@@ -94,7 +95,7 @@ private Q_SLOTS:
         constexpr auto key = "data.short_clips";
         for (const Schema& schema : recipeCatalog()) {
             if (const Setting* rule = schema.find(key))
-                QVERIFY2(rule->fallback == Entry("shorten"), schema.recipe.c_str());
+                QVERIFY2(rule->defaultValue == RawValue("shorten"), schema.recipe.c_str());
         }
         for (const fs::path& file : fs::recursive_directory_iterator(inSource("configs"))) {
             if (file.extension() == ".yaml")
@@ -119,7 +120,7 @@ private Q_SLOTS:
         const fs::path file = folder.write("job.yaml", "recipe: flow\ndata: {frames: 5}\n");
         const fs::path clip = clipAt(folder / "a.mp4", 20, 32);
         const auto taken = [&](const TextList& settings) {
-            return ClipDataset(configOf(file, clip, settings), log_, wanNeeds).cutAt(0, 0).frames;
+            return ClipDataset(configOf(file, clip, settings), log_, wanNeeds).viewAt(0, 0).frames;
         };
         QCOMPARE(taken({}), (std::vector{0, 2, 4, 6, 8}));
         QCOMPARE(taken({"data.stride=3"}), (std::vector{0, 3, 6, 9, 12}));
@@ -159,7 +160,7 @@ private Q_SLOTS:
         QFETCH(int, frames);
         const Scratch folder;
         const ClipDataset dataset(preset(name.toStdString(), clipAt(folder / "a.mp4", frames, 30)), log_);
-        const std::vector<Cut> cuts = variantsOf(dataset);
+        const std::vector<ClipView> cuts = variantsOf(dataset);
         QTEST(static_cast<int>(cuts.size()), "variants");
         QCOMPARE(dataset.variantCount(0), std::ssize(cuts));
         QCOMPARE(covered(cuts), frames);
@@ -174,14 +175,14 @@ private Q_SLOTS:
             quickDemo({"data.path=" + (folder / "a.mkv").string(), "data.fps=8", "data.flip=true",
                        "data.random_crop=true", "cache.variants=few"}),
             log_);
-        const std::vector<Cut> cuts = variantsOf(dataset);
+        const std::vector<ClipView> cuts = variantsOf(dataset);
         QCOMPARE(dataset.variantCount(0), std::ssize(cuts));
         QCOMPARE_LT(dataset.variantCount(0), 120);
         for (const bool mirrored : {false, true}) {
-            std::vector<Cut> half = cuts;
-            std::erase_if(half, [&](const Cut& cut) { return cut.framing.mirrored != mirrored; });
+            std::vector<ClipView> half = cuts;
+            std::erase_if(half, [&](const ClipView& cut) { return cut.framing.mirrored != mirrored; });
             QCOMPARE(covered(half),
-                     120 - dataset.cutAt(0, 0).frames.front());  // from the first of all windows
+                     120 - dataset.viewAt(0, 0).frames.front());  // from the first of all windows
         }
     }
 

@@ -31,7 +31,7 @@ struct Opened {
     Schema schema;
     TextList warnings;
     Log log{[this](Log::Level, const std::string& line) { warnings.push_back(line); }};
-    PromptSet set;
+    PromptDataset set;
 };
 
 std::string refusal(const fs::path& path, const fs::path& later = {}) {
@@ -58,7 +58,7 @@ Entries entries(const TextList& prompts, size_t valuesEach) {
     return all;
 }
 
-std::string breakage(const PromptSet& set, int64_t index) {
+std::string breakage(const PromptDataset& set, int64_t index) {
     try {
         set.firstFrame(index);
     } catch (const BrokenClip& error) {
@@ -139,7 +139,7 @@ private Q_SLOTS:
         const Opened shards(scratch.path());
         QCOMPARE(shards.prompts(), (TextList{"a", "b", "c\u00e9"}));
         QCOMPARE(shards.set.name(2), "shard_1 entry 1");
-        const auto shape = shards.set.firstFrameShape().value_or(PromptSet::LatentShape{});
+        const auto shape = shards.set.firstFrameShape().value_or(PromptDataset::LatentShape{});
         QVERIFY(shape.channels == 2 && shape.height == 3 && shape.width == 5);
         QCOMPARE(shards.set.firstFrame(0), countingFrom(0, 30));
         QCOMPARE(shards.set.firstFrame(2), countingFrom(1240, 30));

@@ -133,7 +133,7 @@ private Q_SLOTS:
             writePicture(folder / "a.png", shade);
             fs::last_write_time(folder / "a.png", fs::file_time_type());
             Log log;
-            return scanClips(folder.path(), {}, log).clips.at(0).probe.footage().fingerprint;
+            return scanClips(folder.path(), {}, log).clips.at(0).probe.media().fingerprint;
         };
         QVERIFY(fingerprint(1) != fingerprint(2));
     }

@@ -7,10 +7,10 @@ using namespace reelsmith;
 
 namespace {
 
-Windows steady(const Pace& pace, int frames, double fps, int length) {
+WindowSampler steady(const FrameSampling& frameSampling, int frames, double fps, int length) {
     std::vector<double> times(frames);
     for (int i = 0; i < frames; ++i) times[i] = std::round(1000 * i / fps) / 1000;  // as Matroska keeps them
-    return {pace, {frames, times.back()}, length, times};
+    return {frameSampling, {frames, times.back()}, length, times};
 }
 
 }  // namespace
@@ -20,15 +20,15 @@ class TestWindows : public QObject {
 
 private Q_SLOTS:
     void aClipOfWholeSecondsFillsItsBucketWithNoFrameTwice() {
-        const Pace pace{.fps = 16, .shortClips = ShortClips::Shorten};
+        const FrameSampling frameSampling{.fps = 16, .shortClips = ShortClipPolicy::Shorten};
         for (const int rate : {24, 25, 30, 60}) {
-            QVERIFY(pace.fills({5 * rate, (5.0 * rate - 1) / rate}, 81));
-            QVERIFY(!pace.fills({5 * rate - 2, (5.0 * rate - 3) / rate}, 81));
-            const std::vector<int> frames = steady(pace, 5 * rate, rate, 81).at(0);
+            QVERIFY(frameSampling.fills({5 * rate, (5.0 * rate - 1) / rate}, 81));
+            QVERIFY(!frameSampling.fills({5 * rate - 2, (5.0 * rate - 3) / rate}, 81));
+            const std::vector<int> frames = steady(frameSampling, 5 * rate, rate, 81).at(0);
             QVERIFY(std::ranges::adjacent_find(frames) == frames.end());
             QCOMPARE(frames.back(), 5 * rate - 1);
         }
-        QVERIFY(!pace.fills({80, 79 / 16.0}, 81));
+        QVERIFY(!frameSampling.fills({80, 79 / 16.0}, 81));
     }
 
     void reachEveryStartAndNoFurther_data() {
@@ -44,33 +44,34 @@ private Q_SLOTS:
     void reachEveryStartAndNoFurther() {
         QFETCH(int, available);
         QFETCH(int, stride);
-        const Windows windows({.stride = 4}, {available}, 16);
+        const WindowSampler windows({.stride = 4}, {available}, 16);
         QTEST(windows.count(), "starts");
         QCOMPARE(windows.at(0).back(), 15 * stride);
         QCOMPARE(windows.at(windows.count() - 1).back(), available - 1);
     }
 
     void shortClipsFollowTheirRule() {
-        const auto window = [](ShortClips rule, int available) {
-            const Pace pace{.stride = 3, .shortClips = rule};
-            return pace.allows({available}, 6) ? Windows(pace, {available}, 6).at(0) : std::vector<int>();
+        const auto window = [](ShortClipPolicy rule, int available) {
+            const FrameSampling frameSampling{.stride = 3, .shortClips = rule};
+            return frameSampling.allows({available}, 6) ? WindowSampler(frameSampling, {available}, 6).at(0)
+                                                        : std::vector<int>();
         };
-        QVERIFY(window(ShortClips::Skip, 15).empty());
-        QCOMPARE(window(ShortClips::Skip, 16), (std::vector{0, 3, 6, 9, 12, 15}));
-        QCOMPARE(window(ShortClips::Shrink, 15), (std::vector{0, 2, 4, 6, 8, 10}));
-        QVERIFY(window(ShortClips::Shrink, 5).empty());
-        QCOMPARE(window(ShortClips::Hold, 3), (std::vector{0, 1, 2, 2, 2, 2}));
-        QCOMPARE(window(ShortClips::Loop, 3), (std::vector{0, 1, 2, 0, 1, 2}));
-        QCOMPARE(window(ShortClips::Bounce, 3), (std::vector{0, 1, 2, 1, 0, 1}));
-        QCOMPARE(window(ShortClips::Bounce, 1), std::vector(6, 0));
-        QCOMPARE(window(ShortClips::Spread, 17), (std::vector{0, 3, 6, 9, 12, 15}));
-        QCOMPARE(window(ShortClips::Spread, 15), (std::vector{0, 2, 5, 8, 11, 14}));
-        QCOMPARE(window(ShortClips::Spread, 3), (std::vector{0, 0, 0, 1, 1, 2}));
+        QVERIFY(window(ShortClipPolicy::Skip, 15).empty());
+        QCOMPARE(window(ShortClipPolicy::Skip, 16), (std::vector{0, 3, 6, 9, 12, 15}));
+        QCOMPARE(window(ShortClipPolicy::Shrink, 15), (std::vector{0, 2, 4, 6, 8, 10}));
+        QVERIFY(window(ShortClipPolicy::Shrink, 5).empty());
+        QCOMPARE(window(ShortClipPolicy::Hold, 3), (std::vector{0, 1, 2, 2, 2, 2}));
+        QCOMPARE(window(ShortClipPolicy::Loop, 3), (std::vector{0, 1, 2, 0, 1, 2}));
+        QCOMPARE(window(ShortClipPolicy::Bounce, 3), (std::vector{0, 1, 2, 1, 0, 1}));
+        QCOMPARE(window(ShortClipPolicy::Bounce, 1), std::vector(6, 0));
+        QCOMPARE(window(ShortClipPolicy::Spread, 17), (std::vector{0, 3, 6, 9, 12, 15}));
+        QCOMPARE(window(ShortClipPolicy::Spread, 15), (std::vector{0, 2, 5, 8, 11, 14}));
+        QCOMPARE(window(ShortClipPolicy::Spread, 3), (std::vector{0, 0, 0, 1, 1, 2}));
     }
 
     void scatterFollowsVideoMae() {
         const auto windows = [](int available) {
-            return Windows({.stride = 3, .shortClips = ShortClips::Scatter}, {available}, 4);
+            return WindowSampler({.stride = 3, .shortClips = ShortClipPolicy::Scatter}, {available}, 4);
         };
         QCOMPARE(windows(14).count(), 3);
         QCOMPARE(windows(14).at(2), (std::vector{2, 5, 8, 11}));

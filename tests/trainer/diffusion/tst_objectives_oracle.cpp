@@ -8,9 +8,9 @@ using namespace reelsmith::testing;
 
 namespace {
 
-Ddim sampler(const TextList& overrides) {
-    return Ddim(withDiffusionSettings(JsonFile(fixture("tiny/scheduler/scheduler_config.json")),
-                                      quickDemo(overrides)));
+DdimScheduler sampler(const TextList& overrides) {
+    return DdimScheduler(withDiffusionSettings(JsonFile(fixture("tiny/scheduler/scheduler_config.json")),
+                                               quickDemo(overrides)));
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ private Q_SLOTS:
                  {"v", {"diffusion.prediction=v"}},
                  {"v-zero-snr", {"diffusion.prediction=v", "diffusion.zero_terminal_snr=true"}}}) {
             const NoiseSchedule schedule = sampler(settings).schedule();
-            const auto [noisy, target] = schedule.corrupt(t.at("clean"), t.at("noise"), timesteps);
+            const auto [noisy, target] = schedule.addNoise(t.at("clean"), t.at("noise"), timesteps);
             VERIFY_WITHIN(relativeError(noisy, t.at(name + ".noisy")), oracleTolerance);
             VERIFY_WITHIN(
                 relativeError(schedule.loss(t.at("answer"), target, timesteps, 5), t.at(name + ".loss")),
@@ -37,9 +37,9 @@ private Q_SLOTS:
     }
 
     void pureNoiseIsWhereSamplingStartsAndIsTrainedOn() {
-        const Ddim ddim = sampler({"diffusion.prediction=v", "diffusion.zero_terminal_snr=true"});
+        const DdimScheduler ddim = sampler({"diffusion.prediction=v", "diffusion.zero_terminal_snr=true"});
         QCOMPARE(ddim.timesteps(25).front(), 999);
-        QVERIFY(ddim.schedule().alphaBar(999) == 0);
+        QVERIFY(ddim.schedule().alphaCumprod(999) == 0);
         QCOMPARE(ddim.schedule().loss(at::ones({1, 2}), at::zeros({1, 2}), {999}, 5).item<double>(), 1);
     }
 };

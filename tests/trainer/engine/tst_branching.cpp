@@ -78,10 +78,10 @@ private Q_SLOTS:
         QCOMPARE(goOn(first, {"checkpoint.keep=1", "checkpoint.keep_best=0", "optimizer.lr=0.01"}).status, 0);
         QCOMPARE(first.checkpointSteps(), Steps{6});
         QVERIFY(column(first, "loss").back() != column(old, "loss").back());
-        QCOMPARE(verifyCheckpoint(old.checkpoint(4), Needed::Everything).step, 4);
+        QCOMPARE(verifyCheckpoint(old.checkpoint(4), CheckpointScope::Everything).step, 4);
 
         QCOMPARE(pruneCheckpoints(old, {.last = 1}), (Steps{2, 4}));
-        QCOMPARE(verifyCheckpoint(second.checkpoint(4), Needed::Everything).step, 4);
+        QCOMPARE(verifyCheckpoint(second.checkpoint(4), CheckpointScope::Everything).step, 4);
     }
 
     void takesTheSettingsOfThatStepAndThePathsOfToday() {

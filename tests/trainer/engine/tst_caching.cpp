@@ -129,9 +129,9 @@ private Q_SLOTS:
         const auto stopAtTheFourth = [&, items = 0](const Progress& progress) mutable {
             if (progress.state == RunState::Encoding && ++items == 4) sendRequest(run, Request::Stop);
         };
-        QCOMPARE(trainDemo(run, settings, {.onProgress = stopAtTheFourth}), Exit::Unfinished);
+        QCOMPARE(trainDemo(run, settings, {.onProgress = stopAtTheFourth}), ExitCode::Unfinished);
         QVERIFY(run.checkpointSteps().empty());
-        QCOMPARE(trainDemo(run, settings), Exit::Done);
+        QCOMPARE(trainDemo(run, settings), ExitCode::Done);
         VERIFY_CONTAINS(readText(run.log()), "Encoding 2 clip variants and 0 captions; 3 already cached");
     }
 

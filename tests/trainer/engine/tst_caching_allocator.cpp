@@ -12,7 +12,7 @@ class TestCachingAllocator : public QObject {
 
 private Q_SLOTS:
     void smallAndLargeRequestsHavePagesOfTheirOwn() {
-        CachingAllocator allocator(0);
+        CachingAllocatorModel allocator(0);
         allocator.take(1);
         allocator.take(mib);
         QCOMPARE(allocator.heldBytes(), 2 * mib);
@@ -33,8 +33,8 @@ private Q_SLOTS:
 
     void aHoleThatIsTooSmallIsGivenUpOnlyOnAFullGpu() {
         QFETCH(int, capacity);
-        CachingAllocator allocator(capacity * mib);
-        const Heap::Place hole = allocator.take(90 * mib);
+        CachingAllocatorModel allocator(capacity * mib);
+        const HeapModel::Place hole = allocator.take(90 * mib);
         allocator.take(10 * mib);
         allocator.give(hole);
         allocator.take(150 * mib);

@@ -47,18 +47,18 @@ private Q_SLOTS:
         const Scratch scratch;
         const RunFolder whole(scratch / "whole");
         const RunFolder broken(scratch / "broken");
-        QCOMPARE(trainDemo(whole, everything()), Exit::Done);
+        QCOMPARE(trainDemo(whole, everything()), ExitCode::Done);
         const auto sampleAndStop = [&] {
             sendRequest(broken, Request::Sample);
             sendRequest(broken, Request::Stop);
         };
         for (const int64_t step : {1, 2, 3})  // so before, at and after the start of the average
-            QCOMPARE(trainDemo(broken, everything(), atStep(step, sampleAndStop)), Exit::Unfinished);
+            QCOMPARE(trainDemo(broken, everything(), atStep(step, sampleAndStop)), ExitCode::Unfinished);
         QCOMPARE(broken.checkpointSteps(), (Steps{2, 3, 4}));
         QCOMPARE(broken.sampleSteps(), (Steps{2, 3, 4}));
 
         sendRequest(broken, Request::Stop);  // stale, so it must be ignored
-        QCOMPARE(trainDemo(broken, everything()), Exit::Done);
+        QCOMPARE(trainDemo(broken, everything()), ExitCode::Done);
         QCOMPARE(column(broken, "loss"), column(whole, "loss"));
         QVERIFY(sameState(whole.checkpoint(6), broken.checkpoint(6)));
         for (const char* file : {"unet.safetensors", "unet.ema.safetensors", "text_encoder.safetensors",
@@ -85,7 +85,7 @@ private Q_SLOTS:
             };
             QVERIFY(QTest::qWaitFor(reached, patience));
             std::this_thread::sleep_for(
-                std::chrono::duration<double>((Seed() / kill).between(0, 2 * stepSeconds)));
+                std::chrono::duration<double>((Seed() / kill).uniform(0, 2 * stepSeconds)));
             process.kill();
             QVERIFY(process.waitForFinished(patience) && process.exitStatus() == QProcess::CrashExit);
         }
@@ -113,7 +113,7 @@ private Q_SLOTS:
             savedEarly = !run.checkpointSteps().empty();
             release.emplace(pipe, O_RDWR);
         };
-        QCOMPARE(trainDemo(run, settings, {.onProgress = steer}), Exit::Done);
+        QCOMPARE(trainDemo(run, settings, {.onProgress = steer}), ExitCode::Done);
         QVERIFY(!savedEarly && sameState(run.checkpoint(1), plain.checkpoint(1)));
     }
 
@@ -136,7 +136,7 @@ private Q_SLOTS:
         ::kill(static_cast<pid_t>(process.processId()), number);
         QVERIFY(process.waitForFinished(patience));
         QCOMPARE(process.exitCode(), 75);
-        QCOMPARE(newestSoundCheckpoint(run, Needed::Everything).manifest.value().step,
+        QCOMPARE(latestValidCheckpoint(run, CheckpointScope::Everything).manifest.value().step,
                  std::ssize(readMetrics(run)));
     }
 
@@ -147,9 +147,9 @@ private Q_SLOTS:
         bool signalled = false;
         TrainingHooks hooks = atStep(2, [&] { signalled = true; }, RunState::Sampling);
         hooks.interrupted = [&] { return signalled; };
-        QCOMPARE(trainDemo(run, settings, hooks), Exit::Unfinished);
+        QCOMPARE(trainDemo(run, settings, hooks), ExitCode::Unfinished);
         QCOMPARE(run.sampleSteps(), Steps{0});
-        QCOMPARE(trainDemo(run, settings), Exit::Done);
+        QCOMPARE(trainDemo(run, settings), ExitCode::Done);
         QCOMPARE(run.sampleSteps(), (Steps{0, 2}));
     }
 
@@ -177,7 +177,7 @@ private Q_SLOTS:
             writeAtomically(newest / "manifest.json",
                             replaceAll(readText(newest / "manifest.json"), "les\": 6", "les\": 7"));
 
-        QCOMPARE(trainDemo(run, settings), Exit::Done);
+        QCOMPARE(trainDemo(run, settings), ExitCode::Done);
         VERIFY_CONTAINS(readText(run.log()),
                         "the checkpoint of step 3 is damaged, so the run goes back to step 2");
         QVERIFY(sameState(newest, scratch / "sound"));
@@ -242,7 +242,7 @@ private Q_SLOTS:
         trainDemo(run, joined(settings, {"train.steps=2"}));
         trainDemo(run, joined(settings, {"train.steps=6"}));
         QCOMPARE(run.checkpointSteps(), (Steps{1, 3, 6}));
-        QVERIFY(hasAverages(readManifest(run.checkpoint(3))));
+        QVERIFY(hasEma(readManifest(run.checkpoint(3))));
         VERIFY_CONTAINS(complaint([&] { trainDemo(run, {"train.steps=1 epoch", "train.accumulate=2"}); }),
                         "train.steps: is in epochs");
     }
@@ -252,7 +252,7 @@ private Q_SLOTS:
         const RunFolder run(scratch.path());
         trainDemo(run, {"train.steps=2", "checkpoint.every=1"});
         fs::remove(run.checkpoint(2) / "optimizer-denoiser.safetensors");
-        QCOMPARE(trainDemo(run, {"train.steps=2", "preview.every=1"}), Exit::Done);
+        QCOMPARE(trainDemo(run, {"train.steps=2", "preview.every=1"}), ExitCode::Done);
         QCOMPARE(std::distance(fs::directory_iterator(run.checkpoints()), {}), 2);
         QCOMPARE(run.sampleSteps(), Steps{2});
     }
@@ -282,7 +282,7 @@ private Q_SLOTS:
         const Scratch scratch;
         const RunFolder run(scratch.path());
         trainDemo(run, {"train.steps=2"});
-        QCOMPARE(trainDemo(run, {"train.steps=3", "optimizer.lr=0.002", "ema.decay=0.5"}), Exit::Done);
+        QCOMPARE(trainDemo(run, {"train.steps=3", "optimizer.lr=0.002", "ema.decay=0.5"}), ExitCode::Done);
         VERIFY_CONTAINS(readText(run.log()), "train.steps changes from 2 to 3");
         VERIFY_CONTAINS(readText(run.log()), "optimizer.lr changes from 0.0005 to 0.002");
         QCOMPARE(column(run, "lr").back(), 0.002 * 3 / 20);

@@ -58,26 +58,26 @@ class TestEstimate : public QObject {
 private Q_SLOTS:
     void theStageGivesTheShapesOfRealKernels() {
         std::vector<Shape> pretended;
-        onStage([&] { pretended = layoutsOfLayers(); });
+        withFakeTensors([&] { pretended = layoutsOfLayers(); });
         QCOMPARE(pretended, layoutsOfLayers());
     }
 
     void aTerabyteOnTheStageIsRecordedAndNotComputed() {
         constexpr int64_t side = 500'000;
-        Scene scene;
-        onStage([&] {
+        AllocationTrace scene;
+        withFakeTensors([&] {
             const Tensor x = at::ones({side, side});
-            scene = recordScene([&] { at::mm(x, x); });
+            scene = traceAllocations([&] { at::mm(x, x); });
         });
-        QCOMPARE(scene.blocks.size(), 1U);
-        QCOMPARE(scene.blocks[0].bytes, 4 * side * side);
+        QCOMPARE(scene.allocations.size(), 1U);
+        QCOMPARE(scene.allocations[0].bytes, 4 * side * side);
         QCOMPARE(scene.events, (std::vector<size_t>{0, 0}));
-        QCOMPARE(scene.work.at({Kernel::Kind::Product, 512}), 2 * std::pow(side, 3));
+        QCOMPARE(scene.workload.at({KernelClass::Kind::Matmul, 512}), 2 * std::pow(side, 3));
         QCOMPARE(at::ones({10'000}).sum().item<float>(), 10'000.F);  // and afterwards all is real again
     }
 
     void theHeapReusesHolesAndMapsWhatIsLarge() {
-        Heap heap(/*smallestMapping=*/100, /*mostSpare=*/1000);
+        HeapModel heap(/*smallestMapping=*/100, /*mostSpare=*/1000);
         const auto first = heap.take(60);
         const auto second = heap.take(60);
         heap.take(10);
@@ -108,7 +108,7 @@ private Q_SLOTS:
         QVERIFY(!fs::exists(scratch / "cache"));
 
         const RunFolder run(scratch / "run");
-        QCOMPARE(trainDemo(run, settings), Exit::Done);
+        QCOMPARE(trainDemo(run, settings), ExitCode::Done);
         QCOMPARE(estimate.steps, run.checkpointSteps().back());
         QCOMPARE(estimate.globalBatch, readManifest(run.checkpoint(6)).samples / 6);
         int64_t saved = 0;
@@ -148,7 +148,7 @@ private Q_SLOTS:
         QCOMPARE(part(with({"checkpoint.every=2"}), "Checkpoint copy"), 12 * plain.trainableParameters);
 
         const Estimate narrow = with({"train.precision=bf16"});
-        const Premises gpu{.onGpu = true, .gpuPrecision = at::kFloat};
+        const EstimateLimits gpu{.onGpu = true, .gpuPrecision = at::kFloat};
         const int64_t unfused =
             part(reportOn(quickDemo({"train.batch_size=16"}), gpu).estimate.value(), "Activations");
         QVERIFY(part(narrow, "Activations") < unfused);
@@ -234,9 +234,9 @@ private Q_SLOTS:
                                             {.memoryBytes = 24, .identity = "B", .freeBytes = 5},
                                             {.memoryBytes = 8, .identity = "C", .freeBytes = 1}};
         const auto roomBeside = [&](const TextList& held) {
-            const Room room =
-                findRoom({Device("cuda:0"), Device("cuda:1")}, gpus, {"A", "B"}, {{held, "other"}});
-            return fmt::format("{} on {}; {}", room.bytes, room.device, room.rival);
+            const DeviceCapacity room = findAvailableMemory({Device("cuda:0"), Device("cuda:1")}, gpus,
+                                                            {"A", "B"}, {{held, "other"}});
+            return fmt::format("{} on {}; {}", room.bytes, room.device, room.occupant);
         };
         QCOMPARE(roomBeside({"C"}), "5 on cuda:1; ");
         QCOMPARE(roomBeside({"B"}), "24 on cuda:1; other");
@@ -270,7 +270,7 @@ private Q_SLOTS:
 
     void checkSaysWhatIsLeftOfARun() {
         const Scratch scratch;
-        QCOMPARE(trainDemo(RunFolder(scratch / "run")), Exit::Done);
+        QCOMPARE(trainDemo(RunFolder(scratch / "run")), ExitCode::Done);
         const Outcome finished = engine(demoArguments("check", scratch / "run", {}));
         QCOMPARE(finished.status, 0);
         VERIFY_CONTAINS(finished.err, "has finished, at step 6; raise train.steps");

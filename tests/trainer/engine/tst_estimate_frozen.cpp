@@ -23,7 +23,7 @@ constexpr int64_t embeddingRows = 64;
 
 struct Tower {
     Tower(int64_t blocks, int64_t adapterRank) {
-        parameters.planLora({.rank = adapterRank, .targets = [](const std::string&) { return true; }});
+        parameters.setLoraConfig({.rank = adapterRank, .targets = [](const std::string&) { return true; }});
         layers.reserve(blocks);
         for (int64_t i = 0; i < blocks; ++i) {
             layers.emplace_back(Weights(parameters) / i, width, width, Linear::Options{.bias = false});
@@ -34,7 +34,7 @@ struct Tower {
 
     Tensor operator()(Tensor x) const {
         for (const Linear& layer : layers)
-            x = asBlock({x}, [&layer](const Tensors& in) { return layer(in[0]); });
+            x = checkpointBlock({x}, [&layer](const Tensors& in) { return layer(in[0]); });
         return x;
     }
 
@@ -64,7 +64,7 @@ public:
 
     std::vector<Network> networks() override {
         return {{"model", &model_.parameters, true},
-                {"critic", &critic_.parameters, plot_.criticEvery > 0, /*isAveraged=*/false},
+                {"critic", &critic_.parameters, plot_.criticEvery > 0, /*usesEma=*/false},
                 {"text", &text_.parameters, false},
                 {"decoder", &decoder_.parameters, false}};
     }
@@ -106,7 +106,7 @@ private:
     Parameter table_;
 };
 
-CheckReport onGpu(const TextList& settings, Plot plot = {}, Premises premises = {}) {
+CheckReport onGpu(const TextList& settings, Plot plot = {}, EstimateLimits premises = {}) {
     premises.onGpu = true;
     premises.make = [plot](const Config& config, Log& log) {
         return std::make_unique<TowerRecipe>(config, log, plot);
@@ -125,7 +125,7 @@ double hostGigabytes(const TextList& settings) {
     return std::stod(text) / (text.find("MB;") == std::string::npos ? 1 : 1000);
 }
 
-TextList asSettings(const Proposal& proposal) {
+TextList asSettings(const SuggestedSettings& proposal) {
     TextList settings;
     for (const auto& [key, value] : proposal) settings.push_back(fmt::format("{}={}", key, value));
     return settings;
@@ -207,10 +207,11 @@ private Q_SLOTS:
             };
             Log log;
             const Job job(quickDemo(), make, log);
-            const Rehearsal played = rehearse(job, job.config, make, loadSpecimens(job.data.training()));
+            const DryRun played =
+                performDryRun(job, job.config, make, loadExampleSamples(job.data.training()));
             double sum = 0;
             for (const auto& [kernel, amount] : played.meanStep)
-                sum += kernel.kind == Kernel::Kind::Product ? amount : 0;
+                sum += kernel.kind == KernelClass::Kind::Matmul ? amount : 0;
             return sum;
         };
         QCOMPARE(products(4) / products(0), 1.25);
@@ -236,8 +237,9 @@ private Q_SLOTS:
     }
 
     void aSmallHostGetsEightBitsInPlaceOfSwapping() {
-        const Premises premises{.memory = estimateOf({"train.frozen_precision=int8"}).peakBytes + block / 2,
-                                .host = static_cast<int64_t>(1e9 * hostGigabytes({})) + 2 * block};
+        const EstimateLimits premises{
+            .memory = estimateOf({"train.frozen_precision=int8"}).peakBytes + block / 2,
+            .host = static_cast<int64_t>(1e9 * hostGigabytes({})) + 2 * block};
         QCOMPARE(asSettings(onGpu({}, {}, premises).proposal), TextList{"train.frozen_precision=int8"});
     }
 };

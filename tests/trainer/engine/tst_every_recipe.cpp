@@ -21,7 +21,7 @@ TextList settingsOf(const RecipeCase& row, const TextList& ranks) {
     return joined(joined(common, row.settings), ranks);
 }
 
-Exit trainHere(const RecipeCase& row, const RunFolder& folder, const TrainingHooks& hooks = {}) {
+ExitCode trainHere(const RecipeCase& row, const RunFolder& folder, const TrainingHooks& hooks = {}) {
     Log log;
     return train(Job(loadConfig(recipeCatalog(), row.file(), settingsOf(row, onRanks(1))), makeRecipe, log),
                  folder, log, hooks);
@@ -36,7 +36,7 @@ class TestEveryRecipe : public QObject {
 
     RunFolder unbroken(const RecipeCase& row) {
         RunFolder run(references_ / row.name);
-        if (!run.holdsRun()) trainHere(row, run);
+        if (!run.containsRun()) trainHere(row, run);
         return run;
     }
 
@@ -60,9 +60,9 @@ private Q_SLOTS:
         const RunFolder run(scratch.path());
         // The step under way is finished first.
         QCOMPARE(trainHere(row, run, atStep(row.stop - 1, [&] { sendRequest(run, Request::Stop); })),
-                 Exit::Unfinished);
+                 ExitCode::Unfinished);
         const int64_t stoppedAt = run.checkpointSteps().at(0);
-        QCOMPARE(trainHere(row, run), Exit::Done);
+        QCOMPARE(trainHere(row, run), ExitCode::Done);
         QCOMPARE(column(run, "loss"), column(unbroken(row), "loss"));
         QVERIFY(sameState(run.checkpoint(steps), unbroken(row).checkpoint(steps)));
         QVERIFY(stoppedAt == row.stop && column(run, "grad_norm").back() > 0);

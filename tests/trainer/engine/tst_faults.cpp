@@ -30,7 +30,7 @@ private Q_SLOTS:
         QCOMPARE(
             trainDemo(run, {"train.steps=4", "train.batch_size=1", "train.accumulate=2", "train.max_skips=2"},
                       {}, spoiling([](int batch) { return batch == 3 || batch == 8; }, spoilt)),
-            Exit::Done);
+            ExitCode::Done);
         VERIFY_CONTAINS(readText(run.log()), "the loss is not finite at step 2, on " + spoilt.at(0) + "\n");
         VERIFY_CONTAINS(readText(run.log()), "the loss is not finite at step 3, on " + spoilt.at(1) + "\n");
         QCOMPARE(column(run, "skipped"), (std::vector<double>{1, 2, 2}));
@@ -44,7 +44,7 @@ private Q_SLOTS:
         TextList spoilt;
         QCOMPARE(
             trainDemo(run, {"checkpoint.every=2"}, {}, spoiling([](int batch) { return batch > 3; }, spoilt)),
-            Exit::Failed);
+            ExitCode::Failed);
         const RunStatus status = readStatus(run).value();
         VERIFY_CONTAINS(status.error, "not finite at step 4, 5 times in a row, last on " + spoilt.at(4));
         QCOMPARE(run.checkpointSteps(), Steps{2});
@@ -56,10 +56,10 @@ private Q_SLOTS:
         const TextList settings{"checkpoint.every=1", "checkpoint.keep=1"};
         TextList spoilt;
         QCOMPARE(trainDemo(run, settings, {}, spoiling([](int batch) { return batch > 3; }, spoilt)),
-                 Exit::Failed);
+                 ExitCode::Failed);
         QCOMPARE(run.checkpointSteps(), Steps{2});
         VERIFY_CONTAINS(readText(run.log()), "checkpoints/diverged-step-3-");
-        QCOMPARE(trainDemo(run, settings), Exit::Done);
+        QCOMPARE(trainDemo(run, settings), ExitCode::Done);
         QCOMPARE(column(run, "loss"), lossesOf({}));
     }
 
@@ -73,7 +73,7 @@ private Q_SLOTS:
                         "was saved at step 2, but that checkpoint is gone");
         QCOMPARE(readMetrics(run).size(), 3U);
         fs::remove(run.status());
-        QCOMPARE(trainDemo(run), Exit::Done);
+        QCOMPARE(trainDemo(run), ExitCode::Done);
     }
 
     void outOfMemorySaysWhatToLowerAndSaves() {
@@ -84,7 +84,7 @@ private Q_SLOTS:
                 return after-- > 0 ? loss : loss + at::empty({int64_t{1} << 58}).sum();
             };
         };
-        QCOMPARE(trainDemo(run, {}, {}, greedy(0)), Exit::Failed);
+        QCOMPARE(trainDemo(run, {}, {}, greedy(0)), ExitCode::Failed);
         std::string error = readStatus(run).value().error;
         for (const char* advice : {"lower train.batch_size from 2", "turn on train.activation_checkpointing",
                                    "adamw8bit", "lower data.frames from 4"})
@@ -92,7 +92,7 @@ private Q_SLOTS:
 
         // The advice can be taken in the same folder, and is not given twice.
         QCOMPARE(trainDemo(run, {"train.batch_size=1", "optimizer.kind=adamw8bit"}, {}, greedy(2)),
-                 Exit::Failed);
+                 ExitCode::Failed);
         error = readStatus(run).value().error;
         QVERIFY(error.find("batch_size") == std::string::npos &&
                 error.find("adamw8bit") == std::string::npos);
@@ -104,7 +104,7 @@ private Q_SLOTS:
         const RunFolder run(scratch / "run");
         const TextList settings{copyClips(scratch, "clips", "x"), "train.steps=50", "cache.mode=off"};
         QCOMPARE(trainDemo(run, settings, atStep(2, [&] { fs::remove(scratch / "clips/0001.mp4"); })),
-                 Exit::Failed);
+                 ExitCode::Failed);
         const RunStatus status = readStatus(run).value();
         VERIFY_CONTAINS(status.error, "0001.mp4");
         QCOMPARE(run.checkpointSteps(), Steps{std::ssize(readMetrics(run))});
@@ -133,12 +133,12 @@ private Q_SLOTS:
             whileWaiting = readStatus(run);
             disk.free();
         };
-        QCOMPARE(trainDemo(run, settings, {.onProgress = steer}), Exit::Done);
+        QCOMPARE(trainDemo(run, settings, {.onProgress = steer}), ExitCode::Done);
         QCOMPARE(whileWaiting.value().state, RunState::Waiting);
         QVERIFY(whileWaiting->step < 20);
         QCOMPARE(column(run, "loss"), lossesOf(settings));
         for (const int64_t step : run.checkpointSteps())
-            verifyCheckpoint(run.checkpoint(step), Needed::Everything);
+            verifyCheckpoint(run.checkpoint(step), CheckpointScope::Everything);
     }
 
     void aDiskThatStaysFullEndsTheRunAndCostsNoCheckpoint() {
@@ -149,12 +149,12 @@ private Q_SLOTS:
                                 "checkpoint.disk_wait_minutes=0.005"};
         trainDemo(run, joined(settings, {"train.steps=2"}));
         disk.fill(0);
-        QCOMPARE(trainDemo(run, settings), Exit::Failed);
+        QCOMPARE(trainDemo(run, settings), ExitCode::Failed);
         const RunStatus status = readStatus(run).value();
         VERIFY_CONTAINS(status.error, "stayed full");
-        QCOMPARE(newestSoundCheckpoint(run, Needed::Everything).manifest.value().step, 2);
+        QCOMPARE(latestValidCheckpoint(run, CheckpointScope::Everything).manifest.value().step, 2);
         disk.free();
-        QCOMPARE(trainDemo(run, settings), Exit::Done);
+        QCOMPARE(trainDemo(run, settings), ExitCode::Done);
         QCOMPARE(run.checkpointSteps(), Steps{6});
         QCOMPARE(column(run, "loss"), lossesOf({}));
     }

@@ -19,8 +19,9 @@ private Q_SLOTS:
         int count = 0;
         for (const Schema& schema : recipeCatalog()) {
             for (const Setting& setting : schema.settings) {
-                const std::optional<Value> former = formerDefault(schema, setting);
-                QVERIFY2(!former || former != setting.parse(setting.fallback.value()), setting.key.c_str());
+                const std::optional<Value> former = legacyDefault(schema, setting);
+                QVERIFY2(!former || former != setting.parse(setting.defaultValue.value()),
+                         setting.key.c_str());
                 count += former ? 1 : 0;
             }
         }
@@ -36,7 +37,7 @@ private Q_SLOTS:
         for (const fs::path& file : {run.config(), checkpoint / "config.yaml"})  // the key did not exist
             writeAtomically(file, std::regex_replace(readText(file), std::regex("\n  text: [^\n]*"), ""));
         fs::remove(checkpoint / "manifest.json");
-        sealCheckpoint(checkpoint, manifest);
+        finalizeCheckpoint(checkpoint, manifest);
 
         writeAtomically(run.config(), std::regex_replace(readText(run.config()), std::regex("\n"), "\r"));
         const Scratch elsewhere;

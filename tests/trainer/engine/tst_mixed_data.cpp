@@ -34,7 +34,7 @@ private Q_SLOTS:
         };
         QCOMPARE(trainDemo(run, joined(mixedFolder(scratch), {"train.steps=1 epoch", "preview.every=100"}),
                            {}, watch),
-                 Exit::Done);
+                 ExitCode::Done);
         QCOMPARE(seen.size(), 6U);
         QCOMPARE(seen.at("0000.mp4"), (Shape{2, 2, 4, 4, 4}));
         QCOMPARE(seen.at("wide.mp4"), (Shape{2, 2, 2, 8, 4}));
@@ -53,9 +53,9 @@ private Q_SLOTS:
                                      "train.steps=7"});
         const RunFolder whole(scratch / "whole");
         const RunFolder broken(scratch / "broken");
-        QCOMPARE(trainDemo(whole, settings), Exit::Done);
+        QCOMPARE(trainDemo(whole, settings), ExitCode::Done);
         trainDemo(broken, settings, atStep(2, [&] { sendRequest(broken, Request::Stop); }));
-        QCOMPARE(trainDemo(broken, settings), Exit::Done);
+        QCOMPARE(trainDemo(broken, settings), ExitCode::Done);
         QVERIFY(sameState(whole.checkpoint(7), broken.checkpoint(7)));
         QVERIFY(largestRelativeGap(lossesOf(joined(settings, {"train.batch_size=1", "train.accumulate=2"})),
                                    column(whole, "loss")) < 1e-3);
@@ -67,13 +67,13 @@ private Q_SLOTS:
             const RunFolder run(scratch / "run");
             const TextList settings{copyClips(scratch, "clips", "x"), "cache.mode=off", "preview.every=100",
                                     "data.workers=" + workers, "data.max_broken=" + share};
-            const Exit exit = trainDemo(
+            const ExitCode exit = trainDemo(
                 run, settings,
                 atStep(0, [&] { fs::resize_file(scratch / "clips/0001.mp4", 100); }, RunState::Sampling));
             return std::tuple(exit, column(run, "loss"), readText(run.log()));
         };
         const auto [exit, losses, log] = trainBreaking("1", "0.25");
-        QCOMPARE(exit, Exit::Done);
+        QCOMPARE(exit, ExitCode::Done);
         VERIFY_CONTAINS(log, "0001.mp4: it has changed since the run began; other clips take its place");
         QCOMPARE(log.find("0001.mp4"), log.rfind("0001.mp4"));
         QCOMPARE(std::get<1>(trainBreaking("3", "0.25")), losses);

@@ -26,7 +26,7 @@ private Q_SLOTS:
         const TextList settings{"train.steps=3", "checkpoint.every=1", "preview.every=3"};
         const TrainingHooks hooks =
             atStep(1, [&] { fs::rename(run.root(), renamed.root()); }, static_cast<RunState>(state));
-        QCOMPARE(trainDemo(run, settings, hooks), Exit::Done);
+        QCOMPARE(trainDemo(run, settings, hooks), ExitCode::Done);
         QVERIFY(!fs::exists(run.root()));
         QCOMPARE(renamed.checkpointSteps(), (Steps{1, 2, 3}));
         QCOMPARE(renamed.sampleSteps(), (Steps{0, 3}));
@@ -50,7 +50,7 @@ private Q_SLOTS:
             errors += level == Log::Level::Error ? line : "";
         });
         const Job first(quickDemo({"train.steps=3", "checkpoint.every=2"}), makeRecipe, log);
-        QCOMPARE(train(first, run, log, atStep(1, replace)), Exit::Failed);
+        QCOMPARE(train(first, run, log, atStep(1, replace)), ExitCode::Failed);
         VERIFY_CONTAINS(errors, "the run in " + run.root().string() + " has been deleted");
         QCOMPARE(run.checkpointSteps(), Steps{1});
         QVERIFY(sameState(run.checkpoint(1), alone.checkpoint(1)));
@@ -61,7 +61,7 @@ private Q_SLOTS:
         const Scratch scratch;
         const RunFolder run(scratch / "run");
         const auto takeOver = [&] { writeAtomically(run.lock(), ""); };
-        QCOMPARE(trainDemo(run, {"train.steps=2"}, atStep(1, takeOver)), Exit::Failed);
+        QCOMPARE(trainDemo(run, {"train.steps=2"}, atStep(1, takeOver)), ExitCode::Failed);
         VERIFY_CONTAINS(readText(run.log()), "another engine has taken over");
         QCOMPARE(run.checkpointSteps(), Steps{});
     }
@@ -74,7 +74,7 @@ private Q_SLOTS:
         trainDemo(other, {"train.steps=3", "checkpoint.every=1", "optimizer.lr=0.01"});
         trainDemo(alone, {"train.steps=2"});
         const auto plant = [&](int64_t step) { fs::copy(other.checkpoint(step), run.checkpoint(step)); };
-        QCOMPARE(trainDemo(run, {"train.steps=2"}, atStep(1, [&] { plant(2); })), Exit::Done);
+        QCOMPARE(trainDemo(run, {"train.steps=2"}, atStep(1, [&] { plant(2); })), ExitCode::Done);
         QVERIFY(sameState(run.checkpoint(2), alone.checkpoint(2)));
         QCOMPARE(std::distance(fs::directory_iterator(run.checkpoints()), {}), 2);  // the other is set aside
 
@@ -109,10 +109,10 @@ private Q_SLOTS:
             return train(Job(config, makeRecipe, log), RunFolder(scratch / name), log);
         };
         const RunFolder first(scratch / "first");
-        QCOMPARE(trainPose("first", {"train.steps=1"}), Exit::Done);
+        QCOMPARE(trainPose("first", {"train.steps=1"}), ExitCode::Done);
         QCOMPARE(trainPose("second", {"train.steps=1", "model.checkpoint=" + first.checkpoint(1).string()}),
-                 Exit::Done);
-        QCOMPARE(trainPose("first", {"train.steps=2"}), Exit::Done);
+                 ExitCode::Done);
+        QCOMPARE(trainPose("first", {"train.steps=2"}), ExitCode::Done);
         QCOMPARE(first.checkpointSteps(), (Steps{1, 2}));
     }
 
@@ -123,7 +123,7 @@ private Q_SLOTS:
             const auto entries = parseConfig(recipeCatalog(), readText(entry), entry).entries;
             if (!entries.contains("model.lora_rank")) continue;
             ++loras;
-            QVERIFY2(!entries.contains("checkpoint.keep") || entries.at("checkpoint.keep") == Entry("0"),
+            QVERIFY2(!entries.contains("checkpoint.keep") || entries.at("checkpoint.keep") == RawValue("0"),
                      entry.path().c_str());
         }
         QVERIFY(loras >= 4);

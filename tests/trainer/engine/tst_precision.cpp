@@ -64,7 +64,7 @@ private Q_SLOTS:
             seeds.insert(batch.seeds.at(0).bits());
             return amplifying(64)(batch, loss);
         };
-        QCOMPARE(trainDemo(whole, settings, {}, watch), Exit::Done);
+        QCOMPARE(trainDemo(whole, settings, {}, watch), ExitCode::Done);
         const MetricsRow last = readMetrics(whole).back();
         QVERIFY(last.step == 3 && last["skipped"] >= 2);
         QCOMPARE(last["loss_scale"], 65536 / std::pow(2, last["skipped"]));
@@ -78,18 +78,18 @@ private Q_SLOTS:
         const RunFolder broken(scratch / "broken");  // stopped among the skips, before any step
         QCOMPARE(trainDemo(broken, settings, atStep(0, [&] { sendRequest(broken, Request::Stop); }),
                            amplifying(64)),
-                 Exit::Unfinished);
-        QCOMPARE(trainDemo(broken, settings, {}, amplifying(64)), Exit::Done);
+                 ExitCode::Unfinished);
+        QCOMPARE(trainDemo(broken, settings, {}, amplifying(64)), ExitCode::Done);
         QVERIFY(sameState(broken.checkpoint(3), whole.checkpoint(3)));
     }
 
     void theScaleGrowsAfterACleanStretchAndHasAFloor() {
-        LossScaler scaler{.scale = 2};
-        for (int i = 0; i < 1999; ++i) scaler.noteUpdate();
+        GradScaler scaler{.scale = 2};
+        for (int i = 0; i < 1999; ++i) scaler.countFiniteUpdate();
         QVERIFY(scaler.backOff() && !scaler.backOff());
-        for (int i = 0; i < 1999; ++i) scaler.noteUpdate();
+        for (int i = 0; i < 1999; ++i) scaler.countFiniteUpdate();
         QCOMPARE(scaler.scale, 1);
-        scaler.noteUpdate();
+        scaler.countFiniteUpdate();
         QCOMPARE(scaler.scale, 2);
     }
 

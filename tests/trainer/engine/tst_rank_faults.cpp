@@ -286,7 +286,7 @@ private Q_SLOTS:
         disk.free();
         const Outcome outcome = job.wait();
         VERIFY_EXIT(outcome, 75);
-        verifyCheckpoint(run.checkpoint(std::ssize(readMetrics(run))), Needed::Everything);
+        verifyCheckpoint(run.checkpoint(std::ssize(readMetrics(run))), CheckpointScope::Everything);
     }
 
     void twoHostsTrainTogetherUntilTheLinkIsCut() {

@@ -118,7 +118,7 @@ private Q_SLOTS:
         Manifest manifest = readManifest(run.checkpoint(1));
         manifest.counters.at("denoiser.loss_scale") = 0x1p26;
         fs::remove(run.checkpoint(1) / "manifest.json");
-        sealCheckpoint(run.checkpoint(1), manifest);
+        finalizeCheckpoint(run.checkpoint(1), manifest);
 
         finishedRun(scratch.path(), joined(ranks, joined(settings, {"train.steps=2"})));
         const MetricsRow last = readMetrics(run).back();

@@ -81,7 +81,7 @@ private Q_SLOTS:
         };
         const RunFolder run(scratch / "run");
         QCOMPARE(trainDemo(run, joined(shared, {model}), atStep(0, replace, RunState::Encoding)),
-                 inPlace ? Exit::Failed : Exit::Done);
+                 inPlace ? ExitCode::Failed : ExitCode::Done);
         if (inPlace) VERIFY_CONTAINS(readText(run.log()), file.string() + " has been modified");
         QCOMPARE(lossesOf(shared), lossesOf(uncached));
     }
@@ -95,7 +95,7 @@ private Q_SLOTS:
         };
         QCOMPARE(trainDemo(RunFolder(scratch / "run"), joined(settings, {copyClips(scratch, "clips", "x")}),
                            atStep(0, touch)),
-                 Exit::Done);
+                 ExitCode::Done);
     }
 
     void aRunWithNoRecordOfItsModelGoesByTheOldPathAndThenByALaterCheckpoint() {
@@ -111,7 +111,7 @@ private Q_SLOTS:
         writeManifest(run.checkpoint(1), manifest, Durability::Cached);
 
         VERIFY_CONTAINS(complaint([&] { trainDemo(run, {wrong, "train.steps=2"}); }), "prediction_type");
-        QCOMPARE(trainDemo(run, {right, "train.steps=2"}), Exit::Done);
+        QCOMPARE(trainDemo(run, {right, "train.steps=2"}), ExitCode::Done);
         fs::remove_all(scratch / "model");
         VERIFY_CONTAINS(
             engine({"export", run.root(), "--step=1", "--set", wrong, "--out", scratch / "out"}).err,
@@ -127,7 +127,7 @@ private Q_SLOTS:
         scratch.write("moved/0000.txt", "another caption");
         trainDemo(run, {moved, "train.steps=3"});
         TextList paths;
-        for (const auto& stretch : History::read(run, quickDemo().schema()).stretches)
+        for (const auto& stretch : History::read(run, quickDemo().schema()).segments)
             paths.push_back(stretch.settings.at("data.path"));
         QVERIFY(paths.size() == 3 && paths[0] == paths[1] && paths[1] != paths[2]);
     }
@@ -200,8 +200,8 @@ private Q_SLOTS:
         setField(scratch / "moved model/unet/config.json", "_diffusers_version", "9.9");  // and laid out anew
         const TextList after = joined(before, {"model.path=" + (scratch / "moved model").string(),
                                                "data.path=" + (scratch / "moved clips").string()});
-        QCOMPARE(trainDemo(run, joined(after, {"train.steps=2"})), Exit::Done);
-        QCOMPARE(trainDemo(run, joined(after, {"train.steps=3"})), Exit::Done);
+        QCOMPARE(trainDemo(run, joined(after, {"train.steps=2"})), ExitCode::Done);
+        QCOMPARE(trainDemo(run, joined(after, {"train.steps=3"})), ExitCode::Done);
         QVERIFY(sameState(run.checkpoint(3), whole.checkpoint(3)));
     }
 

@@ -44,8 +44,8 @@ Config configOf(const Demo& demo, const TextList& more) {
     return loadConfig(recipeCatalog(), inSource("configs/demo") / demo.file, settingsOf(demo, more));
 }
 
-Exit trainHere(const Demo& demo, const RunFolder& run, const TextList& more,
-               const TrainingHooks& hooks = {}) {
+ExitCode trainHere(const Demo& demo, const RunFolder& run, const TextList& more,
+                   const TrainingHooks& hooks = {}) {
     Log log;
     return train(Job(configOf(demo, more), makeRecipe, log), run, log, hooks);
 }
@@ -103,10 +103,10 @@ private Q_SLOTS:
         const Scratch scratch;
         const RunFolder whole(scratch / "whole");
         const RunFolder run(scratch / "broken");
-        QCOMPARE(trainHere(demo, whole, {"train.frozen_precision=int8"}), Exit::Done);
+        QCOMPARE(trainHere(demo, whole, {"train.frozen_precision=int8"}), ExitCode::Done);
         QCOMPARE(trainHere(demo, run, smallest(), atStep(1, [&] { sendRequest(run, Request::Stop); })),
-                 Exit::Unfinished);
-        QCOMPARE(trainHere(demo, run, joined(smallest(), {"train.resident_blocks=2"})), Exit::Done);
+                 ExitCode::Unfinished);
+        QCOMPARE(trainHere(demo, run, joined(smallest(), {"train.resident_blocks=2"})), ExitCode::Done);
         QVERIFY(sameState(run.checkpoint(3), whole.checkpoint(3)));
     }
 
@@ -139,7 +139,7 @@ private Q_SLOTS:
         QFETCH(Demo, demo);
         const Scratch scratch;
         const RunFolder run(scratch / "run");
-        QCOMPARE(trainHere(demo, run, joined(smallest(), {"preview.every=3"})), Exit::Done);
+        QCOMPARE(trainHere(demo, run, joined(smallest(), {"preview.every=3"})), ExitCode::Done);
         const auto sampled = [&](const char* name, const TextList& settings) {
             const Outcome outcome =
                 engine(withSettings({"sample", run.root(), "--out", scratch / name}, settings));

@@ -17,7 +17,7 @@ private Q_SLOTS:
         fs::remove(run.checkpoint(5) / "unet.safetensors");
         const fs::path first = fs::directory_iterator(run.tensorBoard())->path();
         fs::resize_file(first, fs::file_size(first) - 9);  // as a crash in mid-write leaves it
-        QCOMPARE(trainDemo(run, joined(settings, {"optimizer.lr=0.001"})), Exit::Done);
+        QCOMPARE(trainDemo(run, joined(settings, {"optimizer.lr=0.001"})), ExitCode::Done);
 
         const Outcome outcome =
             runProgram(REELSMITH_PYTHON, {"-B", inSource("tests/oracle/read_events.py"), run.tensorBoard()});
@@ -34,7 +34,7 @@ private Q_SLOTS:
     void canBeSwitchedOff() {
         const Scratch scratch;
         const RunFolder run(scratch.path());
-        QCOMPARE(trainDemo(run, {"train.steps=1", "output.tensorboard=false"}), Exit::Done);
+        QCOMPARE(trainDemo(run, {"train.steps=1", "output.tensorboard=false"}), ExitCode::Done);
         QVERIFY(!fs::exists(run.tensorBoard()));
     }
 };

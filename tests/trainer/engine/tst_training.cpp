@@ -19,7 +19,7 @@ private Q_SLOTS:
         const RunFolder run(scratch.path());
         QCOMPARE(trainDemo(run, {"train.steps=5", "preview.every=2", "checkpoint.every=3",
                                  "optimizer.lr=0.001", "optimizer.warmup_steps=10"}),
-                 Exit::Done);
+                 ExitCode::Done);
         QCOMPARE(run.sampleSteps(), (Steps{0, 2, 4, 5}));
         QCOMPARE(run.checkpointSteps(), (Steps{3, 5}));
         QVERIFY(readText(run.metrics()).starts_with("{\"step\":1,\"loss\":"));
@@ -64,7 +64,7 @@ private Q_SLOTS:
         trainDemo(second, {"seed=random", "train.steps=1"});
         const int64_t seed = seedOf(first);
         QVERIFY(seed != seedOf(second));
-        QCOMPARE(trainDemo(first, {"seed=random", "train.steps=3"}), Exit::Done);
+        QCOMPARE(trainDemo(first, {"seed=random", "train.steps=3"}), ExitCode::Done);
         QCOMPARE(column(first, "loss"), lossesOf({fmt::format("seed={}", seed), "train.steps=3"}));
     }
 
@@ -101,7 +101,7 @@ private Q_SLOTS:
         const Job job(quickDemo({"optimizer.train_only=[temp_attentions, conv_out]",
                                  "optimizer.freeze=[.bias]", "train.steps=2", "ema.decay=0.5"}),
                       makeRecipe, log);
-        QCOMPARE(train(job, run, log), Exit::Done);
+        QCOMPARE(train(job, run, log), ExitCode::Done);
         const NamedTensors before =
             TensorFile(fs::path(job.config.text("model.path")) / "unet/diffusion_pytorch_model.safetensors")
                 .readAll();
@@ -213,7 +213,7 @@ private Q_SLOTS:
     void previewsDoNotBecomeTrainingData() {
         const Scratch scratch;
         const TextList settings{copyClips(scratch, "clips", "x"), "train.steps=1", "preview.every=1"};
-        QCOMPARE(trainDemo(RunFolder(scratch / "clips/run"), settings), Exit::Done);
+        QCOMPARE(trainDemo(RunFolder(scratch / "clips/run"), settings), ExitCode::Done);
         Log log;
         QCOMPARE(Job(quickDemo(settings), makeRecipe, log).data.training().members.size(), 4U);
     }
@@ -226,7 +226,7 @@ private Q_SLOTS:
             loadConfig(recipeCatalog(), inSource("configs/demo/base/autoencoder.yaml"),
                        {"devices=cpu", "data.path=" + quickDemo().text("data.path"), "train.steps=30",
                         "train.batch_size=2", "optimizer.warmup_steps=3"});
-        QCOMPARE(train(Job(config, makeRecipe, log), run, log), Exit::Done);
+        QCOMPARE(train(Job(config, makeRecipe, log), run, log), ExitCode::Done);
         const auto errors = column(run, "pixel_mse");
         QVERIFY(errors.back() < errors.front() / 4);
         QCOMPARE(readPreviewIndex(run.sample(30)).size(), 4U);

@@ -13,7 +13,7 @@ private Q_SLOTS:
         const Scratch scratch;
         std::map<bool, std::set<std::string>> seen;
         const auto watch = [&](const Batch& batch, const Tensor& loss) {
-            seen[batch.trains].insert(batch.sources.begin(), batch.sources.end());
+            seen[batch.isTraining].insert(batch.sources.begin(), batch.sources.end());
             return loss;
         };
         const RunFolder run(scratch / "run");
@@ -92,7 +92,7 @@ private Q_SLOTS:
         TrainingHooks hooks =
             atStep(2, [&] { signalled = true; }, RunState::Validating);  // that of the third
         hooks.interrupted = [&] { return signalled; };
-        QCOMPARE(trainDemo(run, {"validation.clips=1", "validation.every=1"}, hooks), Exit::Unfinished);
+        QCOMPARE(trainDemo(run, {"validation.clips=1", "validation.every=1"}, hooks), ExitCode::Unfinished);
         QCOMPARE(run.checkpointSteps(), Steps{3});
         QCOMPARE(column(run, "loss").size(), 3U);
         QCOMPARE(column(run, "val_loss").size(), 2U);
@@ -104,7 +104,7 @@ private Q_SLOTS:
         const TextList settings{"validation.clips=1", "validation.draws=1", "checkpoint.every=1"};
         const auto rising = [](double next) -> LossFilter {
             return [next](const Batch& batch, const Tensor& loss) mutable {
-                return batch.trains ? loss : at::full({}, next++);
+                return batch.isTraining ? loss : at::full({}, next++);
             };
         };
         trainDemo(run, joined(settings, {"train.steps=3"}), {}, rising(10));
@@ -121,7 +121,7 @@ private Q_SLOTS:
         const std::array losses{9.0, 5.0, 1.0, 4.0, 3.0, 6.0, 7.0, 8.0};  // from step 0
         size_t next = 0;
         const auto script = [&](const Batch& batch, const Tensor& loss) {
-            return batch.trains ? loss : at::full({}, losses.at(next++));
+            return batch.isTraining ? loss : at::full({}, losses.at(next++));
         };
         trainDemo(run,
                   {"validation.clips=1", "validation.draws=1", "train.steps=7", "checkpoint.every=1",

@@ -102,11 +102,11 @@ class TestHub : public QObject {
     std::chrono::milliseconds patience_{};
     Log log_{[this](Log::Level, const std::string& line) { said_ += line + "\n"; }};
 
-    fs::path fetch(const std::string& url = model, const Wanted& wanted = {}) {
+    fs::path fetch(const std::string& url = model, const DownloadFilter& wanted = {}) {
         HubEnvironment environment = HubEnvironment::read();
         environment.firstRetryDelay = std::chrono::milliseconds(1);
         environment.patience = patience_;
-        return localModel(url, log_, wanted, environment);
+        return resolveModelPath(url, log_, wanted, environment);
     }
     std::string refusal(const std::string& url = model) {
         return complaint([&] { fetch(url); });
@@ -114,7 +114,7 @@ class TestHub : public QObject {
     std::string lastingFault() {
         try {
             fetch();
-        } catch (const TransientFailure& failure) {
+        } catch (const TransientError& failure) {
             return dynamic_cast<const BadInput*>(static_cast<const std::exception*>(&failure)) == nullptr
                        ? failure.what()
                        : "bad input";
@@ -136,7 +136,7 @@ private Q_SLOTS:
 
     void readsAddresses() {
         const auto parts = [](const char* url) {
-            const HubAddress address = HubAddress::parse(url);
+            const HubUri address = HubUri::parse(url);
             return TextList{address.repository, address.revision, address.path};
         };
         QCOMPARE(parts("hf://a/b-1.7b/"), (TextList{"a/b-1.7b", "main", ""}));
@@ -149,7 +149,7 @@ private Q_SLOTS:
     }
 
     void downloadsOneVariantOfEachPartAndThenNeedsNoNetwork() {
-        QVERIFY(!cachedModel(model));
+        QVERIFY(!tryResolveFromCache(model));
         const fs::path folder = fetch();
         QCOMPARE(filesIn(folder), neededNames());
         for (const auto& [name, content] : neededFiles()) QCOMPARE(readText(folder / name), content);
@@ -181,7 +181,9 @@ private Q_SLOTS:
             hub_->publish("acme/old/" + name, name);
         QCOMPARE(filesIn(fetch("hf://acme/old")), (Names{"configuration.json", "u.pth", "c.bin"}));
         QCOMPARE(readText(fetch("hf://acme/old/other.pth")), "other.pth");
-        QCOMPARE(filesIn(fetch("hf://acme/clips/tokenizer", Wanted::tokenizer()).parent_path()).size(), 3U);
+        QCOMPARE(
+            filesIn(fetch("hf://acme/clips/tokenizer", DownloadFilter::tokenizer()).parent_path()).size(),
+            3U);
     }
 
     void takesAllOfWansOriginalRelease() {
@@ -192,16 +194,16 @@ private Q_SLOTS:
         QCOMPARE(filesIn(fetch("hf://acme/wan")), needed);
 
         hub_->publishFolder("acme/copy", fetch("hf://acme/wan"));
-        QVERIFY(!fs::exists(fetch("hf://acme/copy", Wanted::part("transformer")) / "Wan2.1_VAE.pth"));
+        QVERIFY(!fs::exists(fetch("hf://acme/copy", DownloadFilter::part("transformer")) / "Wan2.1_VAE.pth"));
         QCOMPARE(filesIn(fetch("hf://acme/copy")), needed);
 
         const auto none = [](const std::string&) { return fs::path(); };
-        const std::vector<std::string> order = selectFiles(needed, "", Wanted(), none).files;
+        const std::vector<std::string> order = selectFiles(needed, "", DownloadFilter(), none).files;
         for (auto first = order.begin() + 1; first != order.end(); ++first)
-            QVERIFY2(!selectFiles({first, order.end()}, "", Wanted(), none).complete, first->c_str());
-        QVERIFY(
-            !selectFiles({"config.json", "Wan2.1_VAE.pth"}, "", Wanted::part("transformer"), none).complete);
-        QVERIFY(selectFiles({"tokenizer.model"}, "", Wanted::tokenizer(), none).complete);
+            QVERIFY2(!selectFiles({first, order.end()}, "", DownloadFilter(), none).complete, first->c_str());
+        QVERIFY(!selectFiles({"config.json", "Wan2.1_VAE.pth"}, "", DownloadFilter::part("transformer"), none)
+                     .complete);
+        QVERIFY(selectFiles({"tokenizer.model"}, "", DownloadFilter::tokenizer(), none).complete);
     }
 
     void takesALoraWithoutAConfig() {
@@ -276,7 +278,7 @@ private Q_SLOTS:
         for (const auto& [faults, message] : cases) {
             hub_->misbehave(faults);
             VERIFY_CONTAINS(refusal("hf://acme/clips/unet"), message);
-            QVERIFY(!fs::exists(unetBlob("")) && !cachedModel("hf://acme/clips/unet"));
+            QVERIFY(!fs::exists(unetBlob("")) && !tryResolveFromCache("hf://acme/clips/unet"));
         }
     }
 
@@ -365,10 +367,10 @@ private Q_SLOTS:
     }
 
     void sumsWhatIsMissingBeforeFetchingIt() {
-        Downloads downloads(log_);
+        DownloadQueue downloads(log_);
         const fs::path folder = downloads.add(model);
         downloads.add("hf://acme/clips/unet");
-        QVERIFY(fs::exists(folder / "unet/config.json") && !cachedModel(model));
+        QVERIFY(fs::exists(folder / "unet/config.json") && !tryResolveFromCache(model));
         QCOMPARE(downloads.bytes(), 100'000 + 2 + 17);  // the UNet, two shards and the tokenizer
         writeAtomically(unetBlob(".incomplete"), unetBytes().substr(0, 40'000));
         QCOMPARE(downloads.bytes(), 60'019);
@@ -423,7 +425,7 @@ private Q_SLOTS:
         {
             const File lock(locks / (unetHash() + ".lock"), O_RDWR | O_CREAT);
             QCOMPARE(::flock(lock.descriptor(), LOCK_EX), 0);
-            download = std::async(std::launch::async, [&] { return localModel(model, log); });
+            download = std::async(std::launch::async, [&] { return resolveModelPath(model, log); });
             QCOMPARE(waiting.get_future().wait_for(std::chrono::minutes(1)), std::future_status::ready);
             writeAtomically(unetBlob(""), unetBytes());
         }

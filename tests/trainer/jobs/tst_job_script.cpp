@@ -20,7 +20,7 @@ std::string scriptFor(const JobEntries& entries, const Config& config = quickDem
 class RehearsedJob {
 public:
     RehearsedJob() {
-        const std::string setup = "PATH=" + shellWord((scratch_ / "bin").string()) + ":$PATH";
+        const std::string setup = "PATH=" + shellQuote((scratch_ / "bin").string()) + ":$PATH";
         scratch_.write("job.sh", scriptFor({{"kind", "slurm"}, {"setup", TextList{setup}}}, quickDemo(),
                                            scratch_ / "run"));
         fs::create_directories(scratch_ / "run/requests");
@@ -59,7 +59,7 @@ class TestJobScript : public QObject {
 private Q_SLOTS:
     void aFirstNodeThatKnowsItselfAsLoopbackAsksAnother() {
         const Scratch scratch;
-        const std::string setup = "PATH=" + shellWord((scratch / "bin").string()) + ":$PATH";
+        const std::string setup = "PATH=" + shellQuote((scratch / "bin").string()) + ":$PATH";
         scratch.write("job.sh", scriptFor({{"kind", "slurm"}, {"nodes", "2"}, {"setup", TextList{setup}}},
                                           quickDemo(), scratch / "run"));
         writeProgram(scratch, "bin/scontrol", "#!/bin/sh\necho node1; echo node2\n");

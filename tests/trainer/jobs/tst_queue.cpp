@@ -123,7 +123,7 @@ private Q_SLOTS:
         Bench bench;
         auto first = claimAs("first", {"A"}).claim;
         auto second = DeviceClaim::take({{"A"}, "second"}, DeviceClaim::IfBusy::Share);
-        QCOMPARE(second.rival.value().run, "first");
+        QCOMPARE(second.occupant.value().run, "first");
         bench.add("cuda:0");
         QCOMPARE(bench.states(), "waiting");
         first.reset();
@@ -177,7 +177,8 @@ private Q_SLOTS:
         QTest::addColumn<QByteArray>("states");
         QTest::addColumn<QByteArray>("cause");
         const QByteArray none;
-        const QByteArray signalled = QByteArray(signalledNote.data(), signalledNote.size()) + "\n";
+        const QByteArray signalled =
+            QByteArray(stoppedBySignalMessage.data(), stoppedBySignalMessage.size()) + "\n";
         const auto row = [](const char* name, RunState state, const QByteArray& words, bool witnessed,
                             const QByteArray& states, const QByteArray& cause) {
             QTest::newRow(name) << state << words << witnessed << states << cause;

@@ -93,7 +93,7 @@ private Q_SLOTS:
             for (int length = 64; length < 256; ++length) {
                 const auto scaled = [&](const char* name, const VideoInfo& info, Size size) {
                     return readFrames(folder / name, info, std::array{0},
-                                      {.size = size, .cover = size, .linear = linear});
+                                      {.size = size, .cover = size, .bilinear = linear});
                 };
                 const Frames wide = scaled("wide.png", wideInfo, {length, 32});
                 const Frames tall = scaled("tall.png", tallInfo, {32, length});

@@ -74,7 +74,7 @@ private Q_SLOTS:
 
         for (int first = 0; first < 37; ++first) {  // seeking must give the frames that playing does
             const std::array indices{first, first + 3};
-            const Frames two = readFrames(file, info, indices, Framing::centred(info.size, info.size));
+            const Frames two = readFrames(file, info, indices, Framing::centerCrop(info.size, info.size));
             for (int i = 0; i < 2; ++i) {
                 QVERIFY2(
                     std::equal(two.pixel(i, 0, 0), two.pixel(i + 1, 0, 0), all.pixel(indices.at(i), 0, 0)),
@@ -111,7 +111,7 @@ private Q_SLOTS:
         const VideoInfo info = probeVideo(folder / "a.mp4");
         QCOMPARE(info.size, (Size{192, 64}));
         const Frames first =
-            readFrames(folder / "a.mp4", info, std::array{0}, Framing::centred(info.size, {32, 32}));
+            readFrames(folder / "a.mp4", info, std::array{0}, Framing::centerCrop(info.size, {32, 32}));
         QVERIFY(meanDifference(first, asPlayed(folder / "a.mp4",
                                                "trim=end_frame=1,scale=96:32,format=rgb24,crop=32:32")) < 1);
     }
@@ -162,10 +162,10 @@ private Q_SLOTS:
             "-f lavfi -i testsrc2=s=96x64:r=25:d=6 -f lavfi -i sine=d=6 -c:v libx264 -g 50 -sc_threshold 0",
             file);
         const VideoInfo info = probeVideo(file);
-        QCOMPARE(info.entryPoints, (std::vector{0, 50, 100}));
+        QCOMPARE(info.keyframes, (std::vector{0, 50, 100}));
         const Frames all = readAllFrames(file, info);
         const std::array indices{149, 3, 3, 77, 50};  // far apart, repeated and out of order
-        const Frames some = readFrames(file, info, indices, Framing::centred(info.size, info.size));
+        const Frames some = readFrames(file, info, indices, Framing::centerCrop(info.size, info.size));
         for (int i = 0; i < some.count; ++i)
             QVERIFY(std::equal(some.pixel(i, 0, 0), some.pixel(i + 1, 0, 0), all.pixel(indices.at(i), 0, 0)));
     }

@@ -22,9 +22,10 @@ private Q_SLOTS:
         QFETCH(const QString, place);
         QFETCH(const bool, hasConfig);
         const fs::path path = fixture("outpaint") / place.toStdString();
-        const TensorFile file = SamEncoder::openWeights(path);
+        const TensorFile file = SamImageEncoder::openWeights(path);
         ParameterSet parameters;
-        const SamEncoder sam(Weights(parameters), hasConfig ? SamConfig::read(path) : SamConfig::of(file));
+        const SamImageEncoder sam(Weights(parameters),
+                                  hasConfig ? SamConfig::read(path) : SamConfig::of(file));
         loadForGradients(parameters, file);
         const NamedTensors expected = fixtureTensors("outpaint/sam-case");
         const Tensor output = sam(expected.at("pictures"), expected.at("inside"));
@@ -33,10 +34,11 @@ private Q_SLOTS:
     }
 
     void anotherNetworkIsNoSam() {
-        VERIFY_CONTAINS(complaint([] {
-                            SamConfig::of(SamEncoder::openWeights(fixture("outpaint/resampler.safetensors")));
-                        }),
-                        "resampler.safetensors holds no Segment Anything encoder");
+        VERIFY_CONTAINS(
+            complaint([] {
+                SamConfig::of(SamImageEncoder::openWeights(fixture("outpaint/resampler.safetensors")));
+            }),
+            "resampler.safetensors holds no Segment Anything encoder");
     }
 
     void temporalProjectionMatches_data() {
@@ -72,9 +74,9 @@ private Q_SLOTS:
         const fs::path folder = fixture("full-size/sam");
         if (!fs::exists(folder))
             QSKIP("needs the published weights: run tests/oracle/anchor.py on the fixtures' folder");
-        const TensorFile file = SamEncoder::openWeights(folder);
+        const TensorFile file = SamImageEncoder::openWeights(folder);
         ParameterSet parameters;
-        const SamEncoder sam(Weights(parameters), SamConfig::of(file));
+        const SamImageEncoder sam(Weights(parameters), SamConfig::of(file));
         parameters.bind(file);
         parameters.load(at::kCPU, Seed());
         const NamedTensors expected = fixtureTensors("full-size/sam-case");

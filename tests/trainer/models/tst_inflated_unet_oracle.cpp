@@ -18,11 +18,11 @@ Shapes storedShapes(const std::string& name) {
 int64_t learntElements(const ParameterSet& parameters, const NameFilter& chosen) {
     int64_t count = 0;
     for (const auto& [name, shape] : parameters.shapes())
-        count += chosen(name) && parameters.mayTrain(name) ? c10::multiply_integers(shape) : 0;
+        count += chosen(name) && parameters.isTrainable(name) ? c10::multiply_integers(shape) : 0;
     return count;
 }
 
-Tensor run(const InflatedUnet& unet, const NamedTensors& inputs) {
+Tensor run(const UNetMotionModel& unet, const NamedTensors& inputs) {
     return unet(inputs.at("latents"), inputs.at("timesteps"), {.text = inputs.at("text")});
 }
 
@@ -42,7 +42,7 @@ private Q_SLOTS:
         QFETCH(std::string, name);
         const NamedTensors expected = fixtureTensors(name);
         ParameterSet parameters;
-        const InflatedUnet unet(Weights(parameters), InflatedUnetConfig::read(fixture(name) / "unet"));
+        const UNetMotionModel unet(Weights(parameters), UNetMotionConfig::read(fixture(name) / "unet"));
         loadForGradients(parameters, openWeights(fixture(name) / "unet"));
         const Tensor output = run(unet, expected);
         VERIFY_WITHIN(relativeError(output, expected.at("output")), oracleTolerance);
@@ -50,13 +50,13 @@ private Q_SLOTS:
     }
 
     void newModulesAndChannelsStartByChangingNothing() {
-        InflatedUnetConfig sizes = InflatedUnetConfig::read(fixture("motion/sd1/unet"));
+        UNetMotionConfig sizes = UNetMotionConfig::read(fixture("motion/sd1/unet"));
         sizes.motion.emplace();
-        sizes.middleMotion = true;
+        sizes.useMotionMidBlock = true;
         sizes.extraChannels = 5;
         ParameterSet parameters;
-        const InflatedUnet unet(Weights(parameters), sizes);
-        parameters.bindPart(openWeights(fixture("motion/sd1/unet")), InflatedUnet::isBaseKey);
+        const UNetMotionModel unet(Weights(parameters), sizes);
+        parameters.bindPartial(openWeights(fixture("motion/sd1/unet")), UNetMotionModel::isBaseKey);
         parameters.load(at::kCPU, Seed());
 
         NamedTensors expected = fixtureTensors("motion/sd1");
@@ -66,10 +66,10 @@ private Q_SLOTS:
 
     void positionTables() {
         const NamedTensors expected = fixtureTensors("motion/stretched");
-        VERIFY_WITHIN(relativeError(positionTable(24, 24), expected.at("stored")), oracleTolerance);
+        VERIFY_WITHIN(relativeError(sinusoidalPositions(24, 24), expected.at("stored")), oracleTolerance);
         VERIFY_WITHIN(relativeError(resizePositions(expected.at("stored"), 40), expected.at("stretched")),
                       oracleTolerance);
-        VERIFY_WITHIN(relativeError(resizePositions(expected.at("stored"), 8), positionTable(8, 24)),
+        VERIFY_WITHIN(relativeError(resizePositions(expected.at("stored"), 8), sinusoidalPositions(8, 24)),
                       oracleTolerance);
     }
 
@@ -87,29 +87,29 @@ private Q_SLOTS:
     void publishedSizes() {
         QFETCH(QString, base);
         QFETCH(QString, variant);
-        InflatedUnetConfig sizes = InflatedUnetConfig::read(fixture("motion/published") / base.toStdString());
+        UNetMotionConfig sizes = UNetMotionConfig::read(fixture("motion/published") / base.toStdString());
         sizes.motion = {.positions = variant == "v1" ? 24 : 32};
-        sizes.middleMotion = variant == "v2";
+        sizes.useMotionMidBlock = variant == "v2";
         ParameterSet parameters;
-        const InflatedUnet unet(Weights(parameters), sizes);
+        const UNetMotionModel unet(Weights(parameters), sizes);
 
         Shapes expected = storedShapes(base.toStdString() + "/shapes.json");
         expected.merge(storedShapes(variant.toStdString() + ".json"));
         QVERIFY(parameters.shapes() == expected);
-        QTEST(learntElements(parameters, InflatedUnet::isBaseKey), "imageCount");
-        QTEST(learntElements(parameters, InflatedUnet::isMotionKey), "motionCount");
+        QTEST(learntElements(parameters, UNetMotionModel::isBaseKey), "imageCount");
+        QTEST(learntElements(parameters, UNetMotionModel::isMotionKey), "motionCount");
     }
 
     void thePublishedSizeComputesTheSame() {
         const fs::path folder = fixture("full-size/motion");
         if (!fs::exists(folder)) QSKIP("takes gigabytes of disk; make_fixtures.py --full-size prepares it");
-        InflatedUnetConfig sizes = InflatedUnetConfig::read(folder / "unet");
+        UNetMotionConfig sizes = UNetMotionConfig::read(folder / "unet");
         sizes.motion.emplace();
-        sizes.middleMotion = true;
+        sizes.useMotionMidBlock = true;
         ParameterSet parameters;
-        const InflatedUnet unet(Weights(parameters), sizes);
-        parameters.bindPart(openWeights(folder / "unet"), InflatedUnet::isBaseKey);
-        bindMotion(parameters, openInflatedWeights(folder / "v2.ckpt"));
+        const UNetMotionModel unet(Weights(parameters), sizes);
+        parameters.bindPartial(openWeights(folder / "unet"), UNetMotionModel::isBaseKey);
+        bindMotion(parameters, openMotionWeights(folder / "v2.ckpt"));
         parameters.load(at::kCPU, Seed());
         const NamedTensors expected = fixtureTensors("full-size/motion/expected");
         VERIFY_WITHIN(relativeError(run(unet, expected), expected.at("output")), oracleTolerance);
@@ -125,7 +125,7 @@ private Q_SLOTS:
             config[change.key()] = change.value();
             const Scratch folder;
             folder.write("config.json", config.dump());
-            VERIFY_CONTAINS(complaint([&] { InflatedUnetConfig::read(folder.path()); }), change.key());
+            VERIFY_CONTAINS(complaint([&] { UNetMotionConfig::read(folder.path()); }), change.key());
         }
     }
 };

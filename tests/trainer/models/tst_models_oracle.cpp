@@ -19,7 +19,7 @@ class TestModelsOracle : public QObject {
         const Model model(Weights(parameters), Sizes::read(folder));
         QVERIFY((parameters.shapes() ==
                  JsonFile(folder / "shapes.json").root().get<std::map<std::string, Shape>>()));
-        QCOMPARE(parameters.elementCount(), count);
+        QCOMPARE(parameters.numel(), count);
     }
 
 private Q_SLOTS:
@@ -33,7 +33,7 @@ private Q_SLOTS:
         QFETCH(QString, name);
         const NamedTensors expected = fixtureTensors(name.toStdString());
         ParameterSet parameters;
-        const UNet3d model(Weights(parameters), UNet3dConfig::read(fixture("tiny/unet")));
+        const UNet3DConditionModel model(Weights(parameters), UNet3DConfig::read(fixture("tiny/unet")));
         loadForGradients(parameters, openWeights(fixture("tiny/unet")));
         const Tensor output = model(expected.at("latents"), expected.at("timesteps"), expected.at("text"));
         VERIFY_WITHIN(relativeError(output, expected.at("output")), oracleTolerance);
@@ -43,12 +43,12 @@ private Q_SLOTS:
     void autoencoder() {
         const NamedTensors expected = fixtureTensors("vae");
         ParameterSet parameters;
-        const AutoencoderKl model(Weights(parameters), AutoencoderConfig::read(fixture("tiny/vae")));
-        loadForGradients(parameters, AutoencoderKl::openWeights(fixture("tiny/vae")));
-        const Posterior posterior = model.encode(expected.at("pixels"));
+        const AutoencoderKL model(Weights(parameters), AutoencoderConfig::read(fixture("tiny/vae")));
+        loadForGradients(parameters, AutoencoderKL::openWeights(fixture("tiny/vae")));
+        const DiagonalGaussianDistribution posterior = model.encode(expected.at("pixels"));
         const Tensor output = model.decode(posterior.sample(expected.at("noise")));
         VERIFY_WITHIN(relativeError(posterior.mean, expected.at("mean")), oracleTolerance);
-        VERIFY_WITHIN(relativeError(posterior.logVariance, expected.at("log_variance")), oracleTolerance);
+        VERIFY_WITHIN(relativeError(posterior.logvar, expected.at("log_variance")), oracleTolerance);
         VERIFY_WITHIN(relativeError(output, expected.at("output")), oracleTolerance);
         VERIFY_WITHIN(worstGradientError(parameters, output, expected), oracleTolerance);
     }
@@ -65,17 +65,17 @@ private Q_SLOTS:
         QFETCH(QString, name);
         const NamedTensors expected = fixtureTensors(name.toStdString());
         ParameterSet parameters;
-        const ClipText model(Weights(parameters), ClipTextConfig::read(fixture(folder.toStdString())));
-        loadForGradients(parameters, ClipText::openWeights(fixture(folder.toStdString())));
+        const ClipTextModel model(Weights(parameters), ClipTextConfig::read(fixture(folder.toStdString())));
+        loadForGradients(parameters, ClipTextModel::openWeights(fixture(folder.toStdString())));
         const Tensor output = model(expected.at("ids"));
         VERIFY_WITHIN(relativeError(output, expected.at("output")), oracleTolerance);
         VERIFY_WITHIN(worstGradientError(parameters, output, expected), oracleTolerance);
     }
 
     void publishedSizesHaveTheReferenceKeysAndShapes() {
-        comparePublishedShapes<UNet3d, UNet3dConfig>("unet", 1'411'233'860);
-        comparePublishedShapes<AutoencoderKl, AutoencoderConfig>("vae", 83'653'863);
-        comparePublishedShapes<ClipText, ClipTextConfig>("text_encoder", 340'387'840);
+        comparePublishedShapes<UNet3DConditionModel, UNet3DConfig>("unet", 1'411'233'860);
+        comparePublishedShapes<AutoencoderKL, AutoencoderConfig>("vae", 83'653'863);
+        comparePublishedShapes<ClipTextModel, ClipTextConfig>("text_encoder", 340'387'840);
     }
 
     void publishedSizesComputeTheSame() {
@@ -84,12 +84,12 @@ private Q_SLOTS:
             QSKIP("takes gigabytes of disk; make_fixtures.py --full-size prepares it");
         const NamedTensors expected = fixtureTensors("full-size/expected");
         std::array<ParameterSet, 3> parameters;
-        const UNet3d unet(Weights(parameters[0]), UNet3dConfig::read(folder / "unet"));
-        const AutoencoderKl vae(Weights(parameters[1]), AutoencoderConfig::read(folder / "vae"));
-        const ClipText text(Weights(parameters[2]), ClipTextConfig::read(folder / "text_encoder"));
+        const UNet3DConditionModel unet(Weights(parameters[0]), UNet3DConfig::read(folder / "unet"));
+        const AutoencoderKL vae(Weights(parameters[1]), AutoencoderConfig::read(folder / "vae"));
+        const ClipTextModel text(Weights(parameters[2]), ClipTextConfig::read(folder / "text_encoder"));
         parameters[0].bind(openWeights(folder / "unet"));
-        parameters[1].bind(AutoencoderKl::openWeights(folder / "vae"));
-        parameters[2].bind(ClipText::openWeights(folder / "text_encoder"));
+        parameters[1].bind(AutoencoderKL::openWeights(folder / "vae"));
+        parameters[2].bind(ClipTextModel::openWeights(folder / "text_encoder"));
         for (ParameterSet& set : parameters) set.load(at::kCPU, Seed());
 
         const Tensor output = unet(expected.at("latents"), expected.at("timesteps"), expected.at("text"));

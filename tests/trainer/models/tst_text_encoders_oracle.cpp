@@ -42,7 +42,7 @@ class TestTextEncodersOracle : public QObject {
         const Model model(Weights(parameters), Sizes::read(JsonFile(folder / "config.json")));
         QVERIFY((parameters.shapes() ==
                  JsonFile(folder / "shapes.json").root().get<std::map<std::string, Shape>>()));
-        QCOMPARE(parameters.elementCount(), count);
+        QCOMPARE(parameters.numel(), count);
     }
 
 private Q_SLOTS:

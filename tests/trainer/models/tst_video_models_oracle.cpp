@@ -99,13 +99,13 @@ private Q_SLOTS:
         ParameterSet declared;
         makeTransformer(Weights(declared), readTransformerSizes(folder));
         QVERIFY(declared.shapes() == shapesIn(folder));
-        QTEST(declared.elementCount(), "parameters");
+        QTEST(declared.numel(), "parameters");
     }
 
     void thePublishedAutoencoderIsTheDefault() {
         const fs::path folder = videoFixture("published/vae");
         ParameterSet declared;
-        const WanVae vae(Weights(declared), {});
+        const AutoencoderKLWan vae(Weights(declared), {});
         QVERIFY(declared.shapes() == shapesIn(folder));
         QCOMPARE(WanVaeConfig().mean, WanVaeConfig::read(folder).mean);
         QCOMPARE(WanVaeConfig().deviation, WanVaeConfig::read(folder).deviation);
@@ -161,15 +161,16 @@ private Q_SLOTS:
         QFETCH(bool, recomputes);
         const NamedTensors expected = fixtureTensors("video/vae");
         ParameterSet parameters;
-        const WanVae vae(Weights(parameters), vaeSizes_);
-        loadForGradients(parameters, WanVae::openWeights(videoFixture(QTest::currentDataTag()), vaeSizes_));
+        const AutoencoderKLWan vae(Weights(parameters), vaeSizes_);
+        loadForGradients(parameters,
+                         AutoencoderKLWan::openWeights(videoFixture(QTest::currentDataTag()), vaeSizes_));
         const Recomputing recomputing(recomputes);
         const Autocast ignored(at::kCPU, at::kBFloat16);
-        const Posterior posterior = vae.encode(expected.at("pixels"));
-        const Tensor decoded = vae.decode(posterior.mean + 0.1 * posterior.logVariance);
+        const DiagonalGaussianDistribution posterior = vae.encode(expected.at("pixels"));
+        const Tensor decoded = vae.decode(posterior.mean + 0.1 * posterior.logvar);
         const Autocast off(at::kCPU, at::kFloat);
         VERIFY_WITHIN(relativeError(posterior.mean, expected.at("mean")), oracleTolerance);
-        VERIFY_WITHIN(relativeError(posterior.logVariance, expected.at("log_variance")), oracleTolerance);
+        VERIFY_WITHIN(relativeError(posterior.logvar, expected.at("log_variance")), oracleTolerance);
         VERIFY_WITHIN(relativeError(decoded, expected.at("output")), oracleTolerance);
         VERIFY_WITHIN(worstGradientError(parameters, decoded, expected), oracleTolerance);
     }

@@ -241,7 +241,7 @@ private Q_SLOTS:
 
     void dropoutKeepsTheMeanAndDiffersByLayerAndSample() {
         ParameterSet none;
-        const Pass pass{.dropout = 0.25, .seeds = {Seed(1), Seed(2)}};
+        const DropoutArgs pass{.dropout = 0.25, .seeds = {Seed(1), Seed(2)}};
         const Tensor ones = at::ones({2, 100000});
         const Tensor dropped = Dropout(Weights(none) / "a")(ones, pass);
         QVERIFY(std::abs((dropped == 0).to(at::kFloat).mean().item<double>() - 0.25) < 0.01);

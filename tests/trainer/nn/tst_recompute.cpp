@@ -23,9 +23,9 @@ struct Case {
 NamedTensors gradientsOf(const Case& trial, bool recompute) {
     ParameterSet parameters;
     const Weights w(parameters);
-    const ResidualBlock residual(w / "residual", 8, 8, {.groups = 2}, 6);
-    const TemporalConvBlock temporal(w / "temporal", 8, 2);
-    const ClipTransformer transformer(w / "transformer", 8, 2, {8, 4, 6});
+    const ResnetBlock2D residual(w / "residual", 8, 8, {.groups = 2}, 6);
+    const TemporalConvLayer temporal(w / "temporal", 8, 2);
+    const Transformer2DModel transformer(w / "transformer", 8, 2, {8, 4, 6});
     parameters.load(at::kCPU, Seed());
     const auto random = [](const std::string& name, at::IntArrayRef shape) {
         return at::randn(shape, makeGenerator(Seed() / name));
@@ -41,7 +41,7 @@ NamedTensors gradientsOf(const Case& trial, bool recompute) {
     const Tensor output = [&] {
         const Autocast autocast(at::kCPU, trial.precision);
         const Recomputing recomputing(recompute);
-        const Pass pass{.dropout = 0.3, .seeds = {Seed(1), Seed(2)}};  // gone before the backward pass
+        const DropoutArgs pass{.dropout = 0.3, .seeds = {Seed(1), Seed(2)}};  // gone before the backward pass
         const Tensor x = temporal(residual(tensors["clip"], tensors["time"], pass), pass);
         return residual(transformer.spatial(x, tensors["text"]), tensors["time"], pass);
     }();
@@ -111,7 +111,7 @@ private Q_SLOTS:
         accumulator->add_post_hook(std::move(hook));
 
         const Recomputing recomputing(true);
-        const Tensor output = asBlock({asBlock({at::ones({1, 4})}, block)}, block);
+        const Tensor output = checkpointBlock({checkpointBlock({at::ones({1, 4})}, block)}, block);
         QVERIFY(calls == 2 && inner->expired());
         output.sum().backward();
         QVERIFY(calls == 4 && deliveries == 1);
@@ -124,7 +124,7 @@ private Q_SLOTS:
         c10::Storage kept;
         const auto make = [&] { return ++calls, x * 3; };
         const Tensor loss =
-            remaking(make, [&](const Tensor& y) { return kept = y.storage(), y * weight; }).sum();
+            rematerialize(make, [&](const Tensor& y) { return kept = y.storage(), y * weight; }).sum();
         QVERIFY(calls == 1 && kept.data() == nullptr);
         loss.backward({}, /*retain_graph=*/true);
         loss.backward();
@@ -135,7 +135,7 @@ private Q_SLOTS:
     void aTensorThatNothingKeepsIsNotMadeAgain() {
         const Tensor x = at::ones({2}).requires_grad_(true);
         int calls = 0;
-        remaking([&] { return ++calls, x * 3; }, [](const Tensor& y) { return y + 1; }).sum().backward();
+        rematerialize([&] { return ++calls, x * 3; }, [](const Tensor& y) { return y + 1; }).sum().backward();
         QCOMPARE(calls, 1);
     }
 };

@@ -34,9 +34,9 @@ struct Trial {
     AdamW optimizer;
 };
 
-Treatments treatments(const TextList& overrides) {
+TrainableParams trainable(const TextList& overrides) {
     ParameterSet parameters;
-    const UNet3d unet{Weights(parameters), UNet3dConfig()};
+    const UNet3DConditionModel unet{Weights(parameters), UNet3DConfig()};
     return groupParameters(quickDemo(overrides), {{"unet", &parameters}}).at("unet");
 }
 
@@ -113,8 +113,8 @@ private Q_SLOTS:
     void eachGroupHasItsOwnRateAndDecay() {
         for (const bool quantised : {false, true}) {
             std::vector<AdamW::Member> members;
-            for (const Treatment treatment : {Treatment{1, true}, {0.5, true}, {1, false}})
-                members.push_back({std::to_string(members.size()), at::ones({4096}), treatment});
+            for (const ParamGroupOptions groupOptions : {ParamGroupOptions{1, true}, {0.5, true}, {1, false}})
+                members.push_back({std::to_string(members.size()), at::ones({4096}), groupOptions});
             AdamW optimizer(members, {.eightBit = quantised});
             for (const auto& member : members) member.parameter.mutable_grad() = at::ones({4096});
             optimizer.step(0.1, 0.5);  // a first update moves by the rate itself
@@ -125,17 +125,18 @@ private Q_SLOTS:
     }
 
     void patternsSetRatesAndDecay() {
-        const Treatments all = treatments({"optimizer.lr_ratios=[unet.mid*attn2 = 4, attn2=0.5]",
-                                           "optimizer.no_decay=[time_emb]", "optimizer.decay_1d=false"});
+        const TrainableParams all = trainable({"optimizer.lr_ratios=[unet.mid*attn2 = 4, attn2=0.5]",
+                                               "optimizer.no_decay=[time_emb]", "optimizer.decay_1d=false"});
         QCOMPARE(all.at("mid_block.attentions.0.transformer_blocks.0.attn2.to_q.weight"),
-                 (Treatment{4, true}));
-        QCOMPARE(all.at("transformer_in.transformer_blocks.0.attn2.to_out.0.bias"), (Treatment{0.5, false}));
-        QCOMPARE(all.at("time_embedding.linear_1.weight"), (Treatment{1, false}));
-        QCOMPARE(treatments({}).at("conv_in.bias"), (Treatment{1, true}));
+                 (ParamGroupOptions{4, true}));
+        QCOMPARE(all.at("transformer_in.transformer_blocks.0.attn2.to_out.0.bias"),
+                 (ParamGroupOptions{0.5, false}));
+        QCOMPARE(all.at("time_embedding.linear_1.weight"), (ParamGroupOptions{1, false}));
+        QCOMPARE(trainable({}).at("conv_in.bias"), (ParamGroupOptions{1, true}));
     }
 
     void layerDecayCountsBackFromTheOutput() {
-        const Treatments all = treatments({"optimizer.layer_decay=0.5"});
+        const TrainableParams all = trainable({"optimizer.layer_decay=0.5"});
         for (const auto& [name, layers] :
              std::map<std::string, int>{{"conv_out.bias", 0},
                                         {"conv_norm_out.bias", 0},
@@ -143,7 +144,7 @@ private Q_SLOTS:
                                         {"mid_block.resnets.1.conv1.bias", 5},
                                         {"down_blocks.0.resnets.0.conv1.bias", 9},
                                         {"conv_in.bias", 10}})
-            QCOMPARE(all.at(name).rateRatio, std::pow(0.5, layers));
+            QCOMPARE(all.at(name).lrRatio, std::pow(0.5, layers));
     }
 
     void slipsInPatternsAreRefused() {
@@ -153,7 +154,7 @@ private Q_SLOTS:
                                                 {"optimizer.lr_ratios=attn1", "expected PATTERN = RATIO"},
                                                 {"optimizer.lr_ratios=attn1 = fast", "expected a number"},
                                                 {"optimizer.lr_ratios=attn1=0", "optimizer.freeze instead"}})
-            VERIFY_CONTAINS(complaint([&] { treatments({setting}); }), message);
+            VERIFY_CONTAINS(complaint([&] { trainable({setting}); }), message);
     }
 };
 

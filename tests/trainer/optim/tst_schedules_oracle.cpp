@@ -8,7 +8,7 @@ using namespace reelsmith::testing;
 
 namespace {
 
-template <typename Schedule = RateSchedule>
+template <typename Schedule = LrSchedule>
 Schedule schedule(const TextList& overrides) {
     const Config config = quickDemo(overrides);
     return Schedule::from(config, Plan(config, {100}));
@@ -71,11 +71,11 @@ private Q_SLOTS:
     }
 
     void weightDecayFollowsHalfACosine() {
-        const auto decay = schedule<DecaySchedule>(
+        const auto decay = schedule<WeightDecaySchedule>(
             {"optimizer.weight_decay=0.04", "optimizer.final_weight_decay=0.4", "train.steps=6"});
         QCOMPARE(decay(1), 0.04);
         QCOMPARE(decay(3), 0.13);
-        QCOMPARE(schedule<DecaySchedule>({"optimizer.weight_decay=0.04"})(5), 0.04);
+        QCOMPARE(schedule<WeightDecaySchedule>({"optimizer.weight_decay=0.04"})(5), 0.04);
     }
 
     void spansAreReadAsPeopleWriteThem() {

@@ -71,10 +71,10 @@ struct Holdings {
 Holdings useTower(FrozenStorage storage, bool recompute, at::ScalarType precision = at::kFloat) {
     Census& census = Census::instance();
     Log log;
-    Team alone(log);
-    Strategy strategy(alone, {.frozen = storage, .precision = precision});
+    DistributedContext alone(log);
+    ParallelStrategy strategy(alone, {.frozen = storage, .precision = precision});
     ParameterSet parameters;
-    parameters.planLora({.rank = 2, .targets = [](const std::string&) { return true; }});
+    parameters.setLoraConfig({.rank = 2, .targets = [](const std::string&) { return true; }});
     std::vector<Linear> layers;
     layers.reserve(depth);
     for (int64_t i = 0; i < depth; ++i) {
@@ -86,12 +86,12 @@ Holdings useTower(FrozenStorage storage, bool recompute, at::ScalarType precisio
         const Recomputing recomputing(recompute);
         Tensor x = at::randn({3, width}, makeGenerator(Seed()));
         for (const Linear& layer : layers)
-            x = asBlock({x}, [&layer](const Tensors& in) { return in[0] + layer(in[0]).tanh(); });
+            x = checkpointBlock({x}, [&layer](const Tensors& in) { return in[0] + layer(in[0]).tanh(); });
         return x.square().mean();
     };
 
     census.most = census.now;
-    strategy.place(parameters, isLoraKey);
+    strategy.wrap(parameters, isLoraKey);
     parameters.load(at::kCPU, Seed());
     Holdings holdings{.whileLoading = std::exchange(census.most, census.now), .atRest = census.now};
     Tensors adapters;
@@ -99,7 +99,7 @@ Holdings useTower(FrozenStorage storage, bool recompute, at::ScalarType precisio
         if (isLoraKey(name)) adapters.push_back(tensor.requires_grad_(true));
         if (tensor.numel() == width * width && tensor.storage().data() != nullptr) ++holdings.readableAtRest;
     }
-    const Strategy::Backward backward = strategy.backwardFor(adapters);
+    const ParallelStrategy::Backward backward = strategy.makeBackward(adapters);
     for (int step = 0; step < 3; ++step) {
         const Tensor value = loss();
         backward(value, /*isLast=*/true);
@@ -111,7 +111,7 @@ Holdings useTower(FrozenStorage storage, bool recompute, at::ScalarType precisio
         }
         holdings.results.insert(holdings.results.end(), {value.item<float>(), magnitude});
     }
-    strategy.apart([&] {
+    strategy.runIndependently([&] {
         const at::NoGradGuard noGrad;
         for (int pass = 0; pass < 2; ++pass) holdings.results.push_back(loss().item<float>());
     });
@@ -121,7 +121,7 @@ Holdings useTower(FrozenStorage storage, bool recompute, at::ScalarType precisio
 
 }  // namespace
 
-class TestKeeping : public QObject {
+class TestStoragePolicy : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
@@ -170,13 +170,13 @@ private Q_SLOTS:
     }
 
     void onlyFrozenOperandsOfMarkedBlocksAreNarrowed() {
-        const std::vector<TensorRole> tensors{{"a.weight", {4, 4}, "a.", true, true},
-                                              {"a.bias", {4}, "a.", true, false},
-                                              {"a.lora", {4, 4}, "a.", true, true, /*trains=*/true},
-                                              {"head.weight", {4, 4}, "head.", false, true}};
+        const std::vector<ParamInfo> tensors{{"a.weight", {4, 4}, "a.", true, true},
+                                             {"a.bias", {4}, "a.", true, false},
+                                             {"a.lora", {4, 4}, "a.", true, true, /*trains=*/true},
+                                             {"head.weight", {4, 4}, "head.", false, true}};
         std::vector<at::ScalarType> types;
-        for (const Keeping& keeping : KeepingRule{{.precision = Int8}, at::kBFloat16}(tensors))
-            types.push_back(keeping.stored);
+        for (const StoragePolicy& policy : StorageRule{{.precision = Int8}, at::kBFloat16}(tensors))
+            types.push_back(policy.stored);
         QVERIFY((types == std::vector{at::kChar, at::kFloat, at::kFloat, at::kFloat}));
     }
 
@@ -186,18 +186,18 @@ private Q_SLOTS:
             at::randn({300, 50, 3, 3}, makeGenerator(Seed())) * at::logspace(-2, 2, 300).view({-1, 1, 1, 1});
         weight[7].zero_();
         for (const at::ScalarType type : {at::kFloat, at::kBFloat16, at::kHalf}) {
-            const Quantised quantised = Quantised::of(weight, type);
-            const Tensor steps = quantised.scales.to(at::kFloat);
+            const QuantizedWeight quantized = QuantizedWeight::of(weight, type);
+            const Tensor steps = quantized.scales.to(at::kFloat);
             QVERIFY(steps.allclose(weight.flatten(1).abs().amax(1, true) / 127, 4e-3, 0));
-            const Tensor error = (quantised.codes.flatten(1) * steps - weight.flatten(1)).abs();
+            const Tensor error = (quantized.codes.flatten(1) * steps - weight.flatten(1)).abs();
             QVERIFY((error <= 0.501 * steps).all().item<bool>());
-            QVERIFY(quantised.widened().scalar_type() == type &&
-                    quantised.widened().sizes() == weight.sizes());
+            QVERIFY(quantized.dequantize().scalar_type() == type &&
+                    quantized.dequantize().sizes() == weight.sizes());
         }
     }
 };
 
-REGISTER_TEST(TestKeeping)
+REGISTER_TEST(TestStoragePolicy)
 
 }  // namespace tst_keeping
 

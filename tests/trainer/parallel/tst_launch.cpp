@@ -11,9 +11,9 @@ namespace {
 using Variables = std::map<std::string, std::string>;
 
 /// Of two variables with one name, that in `changes` counts.
-std::optional<Launch> launchIn(const Variables& variables, Variables changes = {}) {
+std::optional<LaunchInfo> launchIn(const Variables& variables, Variables changes = {}) {
     changes.insert(variables.begin(), variables.end());
-    return findLaunch([&](const char* name) {
+    return detectLaunch([&](const char* name) {
         return changes.contains(name) ? std::optional(changes.at(name)) : std::nullopt;
     });
 }
@@ -34,19 +34,19 @@ class TestLaunch : public QObject {
 
 private Q_SLOTS:
     void readsTorchrunsVariables() {
-        const Launch launch = launchIn(torchrun_).value();
+        const LaunchInfo launch = launchIn(torchrun_).value();
         QCOMPARE(std::tuple(launch.rank, launch.size, launch.localRank.value()), std::tuple(5, 8, 1));
         QCOMPARE(fmt::format("{}:{}", launch.host, launch.port), "node-a:29500");
-        QVERIFY(!launch.isOneMachine && !launch.storeIsLaunchers);
-        QVERIFY(launchIn(torchrun_, {{"TORCHELASTIC_USE_AGENT_STORE", "True"}}).value().storeIsLaunchers);
-        QVERIFY(launchIn(torchrun_, {{"LOCAL_WORLD_SIZE", "8"}}).value().isOneMachine);
+        QVERIFY(!launch.isSingleNode && !launch.useAgentStore);
+        QVERIFY(launchIn(torchrun_, {{"TORCHELASTIC_USE_AGENT_STORE", "True"}}).value().useAgentStore);
+        QVERIFY(launchIn(torchrun_, {{"LOCAL_WORLD_SIZE", "8"}}).value().isSingleNode);
     }
 
     void readsSrunsVariables() {
-        const Launch launch = launchIn(srun_).value();
+        const LaunchInfo launch = launchIn(srun_).value();
         QCOMPARE(std::tuple(launch.rank, launch.size, launch.localRank.value()), std::tuple(3, 4, 1));
         QVERIFY(launch.port != launchIn(srun_, {{"SLURM_STEP_ID", "1"}}).value().port);
-        const Launch told = launchIn(srun_, {{"MASTER_ADDR", "ib0"}, {"MASTER_PORT", "1234"}}).value();
+        const LaunchInfo told = launchIn(srun_, {{"MASTER_ADDR", "ib0"}, {"MASTER_PORT", "1234"}}).value();
         QCOMPARE(fmt::format("{}:{}", told.host, told.port), "ib0:1234");
         for (const auto& [list, first] :
              Variables{{"gpu[03-04]", "gpu03"}, {"a-1,b", "a-1"}, {"r[2,5]n[007-9]-ib,login", "r2n007-ib"}})
@@ -83,7 +83,7 @@ private Q_SLOTS:
         for (const int count : {0, 3, 4, 9}) {
             int64_t covered = 0;
             for (int rank = 0; rank < 4; ++rank) {
-                const auto [first, end] = Placement{.rank = rank, .size = 4}.share(count);
+                const auto [first, end] = WorldInfo{.rank = rank, .size = 4}.share(count);
                 QCOMPARE(first, std::exchange(covered, end));
                 QVERIFY(end - first == count / 4 || end - first == count / 4 + 1);
             }

@@ -20,17 +20,17 @@ constexpr int64_t width = 70;  // so that pieces need padding
 
 /// Uses its first block twice, and one layer never.
 struct Chain {
-    explicit Chain(Strategy& strategy) {
-        strategy.place(parameters, [](const std::string&) { return true; });
+    explicit Chain(ParallelStrategy& strategy) {
+        strategy.wrap(parameters, [](const std::string&) { return true; });
         parameters.load(at::kCPU, Seed());
         for (const std::string& name : parameters.names()) {
-            portions[name] = strategy.portion(parameters, name);
-            held.push_back(portions[name].held.requires_grad_(true));
+            shards[name] = strategy.localShard(parameters, name);
+            local.push_back(shards[name].local.requires_grad_(true));
         }
     }
 
     static Tensor through(const Linear& layer, const Tensor& x) {
-        return asBlock({x}, [&layer](const Tensors& in) { return layer(in[0]).tanh(); });
+        return checkpointBlock({x}, [&layer](const Tensors& in) { return layer(in[0]).tanh(); });
     }
 
     Tensor loss(int batch) const {
@@ -42,21 +42,21 @@ struct Chain {
     Linear first{Weights(parameters) / "first", width, width};
     Linear unused{Weights(parameters) / "unused", width, width};
     Linear second{Weights(parameters) / "second", width, width};
-    Portions portions;
-    std::vector<Tensor> held;
+    LocalShards shards;
+    std::vector<Tensor> local;
 };
 
 /// Gives rank 0's result.
 template <typename Work>
-auto onThreads(int ranks, Strategy::Kind kind, const Work& work) {
+auto onThreads(int ranks, ParallelStrategy::Kind kind, const Work& work) {
     const Store store = Store::inMemory();
     const auto run = [&](int rank) {
         Log log;
-        Team team({.rank = rank, .size = ranks, .isOneMachine = true},
-                  {.timeout = Seconds(60), .store = store}, log);
-        Strategy strategy(team, {.kind = kind, .shardSize = 2});
+        DistributedContext dist({.rank = rank, .size = ranks, .isSingleNode = true},
+                                {.timeout = Seconds(60), .store = store}, log);
+        ParallelStrategy strategy(dist, {.kind = kind, .shardSize = 2});
         auto result = work(strategy);
-        team.leave();
+        dist.shutdown();
         return result;
     };
     std::vector<std::future<decltype(run(0))>> results(ranks);
@@ -65,17 +65,18 @@ auto onThreads(int ranks, Strategy::Kind kind, const Work& work) {
 }
 
 /// Of the mean loss of eight batches.
-NamedTensors gradientsOn(int ranks, Strategy::Kind kind, bool recompute) {
-    return onThreads(ranks, kind, [&](Strategy& strategy) {
+NamedTensors gradientsOn(int ranks, ParallelStrategy::Kind kind, bool recompute) {
+    return onThreads(ranks, kind, [&](ParallelStrategy& strategy) {
         const Chain chain(strategy);
-        const Strategy::Backward backward = strategy.backwardFor(chain.held);
+        const ParallelStrategy::Backward backward = strategy.makeBackward(chain.local);
         const Recomputing recomputing(recompute);
-        for (int batch = strategy.team().placement().rank; batch < 8; batch += ranks)
+        for (int batch = strategy.dist().world().rank; batch < 8; batch += ranks)
             backward(chain.loss(batch) * ranks / 8, batch + ranks >= 8);
         NamedTensors gradients;
-        for (const auto& [name, portion] : chain.portions) {
-            if (portion.held.grad().defined())
-                gradients[name] = joinPortions({portion.held.grad(), portion.shape}, strategy.holders());
+        for (const auto& [name, portion] : chain.shards) {
+            if (portion.local.grad().defined())
+                gradients[name] =
+                    gatherFullTensor({portion.local.grad(), portion.shape}, strategy.shardGroup());
         }
         return gradients;
     });
@@ -89,14 +90,14 @@ class TestStrategy : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void initTestCase() { prepareForRanks(/*isOneMachine=*/true); }
+    void initTestCase() { initDistributed(/*isSingleNode=*/true); }
 
     void gradientsAreThoseOfOneRankAndUnusedTensorsGetNone() {
-        const NamedTensors expected = gradientsOn(1, Strategy::Kind::Ddp, false);
+        const NamedTensors expected = gradientsOn(1, ParallelStrategy::Kind::Ddp, false);
         QCOMPARE(expected.size(), 4);
         for (const char* name : {"ddp", "zero2", "full", "hybrid"}) {
             for (const bool recompute : {false, true}) {
-                const NamedTensors actual = gradientsOn(4, Strategy::kindNamed(name), recompute);
+                const NamedTensors actual = gradientsOn(4, ParallelStrategy::parseKind(name), recompute);
                 QVERIFY2(actual.size() == expected.size(), name);
                 for (const auto& [key, gradient] : expected)
                     QVERIFY2(actual.at(key).allclose(gradient, 1e-4, 1e-8),
@@ -106,9 +107,9 @@ private Q_SLOTS:
     }
 
     void ddpSendsNothingWhileItAccumulates() {
-        const auto counts = onThreads(2, Strategy::Kind::Ddp, [](Strategy& strategy) {
+        const auto counts = onThreads(2, ParallelStrategy::Kind::Ddp, [](ParallelStrategy& strategy) {
             const Chain chain(strategy);
-            const Strategy::Backward backward = strategy.backwardFor(chain.held);
+            const ParallelStrategy::Backward backward = strategy.makeBackward(chain.local);
             at::addThreadLocalCallback(at::RecordFunctionCallback([](const at::RecordFunction& call) {
                 if (std::string_view(call.name()).starts_with("c10d::allreduce")) ++allReduces;
                 return std::unique_ptr<at::ObserverContext>();
@@ -123,13 +124,13 @@ private Q_SLOTS:
     }
 
     void ddpKeepsNothingFromUpdateToUpdate() {
-        const auto owners = onThreads(2, Strategy::Kind::Ddp, [](Strategy& strategy) {
+        const auto owners = onThreads(2, ParallelStrategy::Kind::Ddp, [](ParallelStrategy& strategy) {
             const Chain chain(strategy);
-            const Strategy::Backward backward = strategy.backwardFor(chain.held);
+            const ParallelStrategy::Backward backward = strategy.makeBackward(chain.local);
             std::vector<size_t> counts(3);
             for (size_t& count : counts) {
                 backward(chain.loss(0), true);
-                count = chain.held.front().use_count();
+                count = chain.local.front().use_count();
             }
             return counts;
         });
@@ -137,18 +138,18 @@ private Q_SLOTS:
     }
 
     void fullKeepsNoWholeTensorBetweenThePasses() {
-        const auto bytesUnder = [](Strategy::Kind kind) {
-            return onThreads(2, kind, [](Strategy& strategy) {
+        const auto bytesUnder = [](ParallelStrategy::Kind kind) {
+            return onThreads(2, kind, [](ParallelStrategy& strategy) {
                 const Chain chain(strategy);
                 const Tensor loss = chain.loss(0);
                 size_t bytes = 0;
                 for (const auto& entry : chain.parameters.tensors()) bytes += entry.second.storage().nbytes();
-                strategy.backwardFor(chain.held)(loss, true);
+                strategy.makeBackward(chain.local)(loss, true);
                 return bytes;
             });
         };
-        QCOMPARE(bytesUnder(Strategy::Kind::Full), 0);
-        QVERIFY(bytesUnder(Strategy::Kind::Zero2) >= 2 * width * width * sizeof(float));
+        QCOMPARE(bytesUnder(ParallelStrategy::Kind::Full), 0);
+        QVERIFY(bytesUnder(ParallelStrategy::Kind::Zero2) >= 2 * width * width * sizeof(float));
     }
 };
 

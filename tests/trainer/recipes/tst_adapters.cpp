@@ -25,10 +25,11 @@ Tensor drawn(const std::string& name, const Shape& shape) {
 /// Its two usual layers are called `q` and `o` by their original program.
 class Small {
 public:
-    explicit Small(const TextList& settings, Adapted::Comfy comfy = Adapted::Comfy::OriginalKeys)
+    explicit Small(const TextList& settings,
+                   LoraModel::ComfyLayout comfy = LoraModel::ComfyLayout::OriginalKeys)
         : config(quickDemo(joined({"model.lora_rank=2", "model.lora_alpha=6"}, settings))),
           adapted{{"transformer.", &parameters, original, comfy}},
-          root_(withAdapters(parameters, config, isAttentionProjection) / "blocks" / 0),
+          root_(injectAdapters(parameters, config, isAttentionProjection) / "blocks" / 0),
           query_(root_ / "attn" / "to_q", 4, 6),
           out_(root_ / "attn" / "to_out" / 0, 6, 6),
           last_(root_ / "proj_out", 6, 5, {.asConvolution = true}) {
@@ -39,7 +40,7 @@ public:
         writeSafetensors(scratch_ / "base", base);
         parameters.bind(TensorFile(scratch_ / "base"));
         Log log([this](Log::Level, const std::string& line) { said += line; });
-        prepareAdapters(config, adapted, log);
+        prepareLoraTraining(config, adapted, log);
     }
 
     Tensor output() {
@@ -49,7 +50,7 @@ public:
 
     Config config;
     ParameterSet parameters;
-    std::vector<Adapted> adapted;
+    std::vector<LoraModel> adapted;
     std::string said;
 
 private:
@@ -226,7 +227,7 @@ private Q_SLOTS:
     void writesBothFilesWithoutLoading() {
         const Scratch out;
         const Small small({startFrom(loraOf({})), "model.lora_targets=[attn, proj_out]"});
-        writeAdapters(out.path(), small.config, small.adapted, at::kFloat);
+        saveLoraWeights(out.path(), small.config, small.adapted, at::kFloat);
         QVERIFY(!small.parameters.isLoaded());
         const NamedTensors diffusers = TensorFile(out / "pytorch_lora_weights.safetensors").readAll();
         for (const auto& [name, tensor] : loraOf({})) QVERIFY(diffusers.at(name).allclose(tensor));
@@ -241,8 +242,8 @@ private Q_SLOTS:
             VERIFY_WITHIN(relativeError(again.output(), expectedOutput()), 1e-6);
         }
 
-        const Small flat({"model.lora_targets=[proj_out]"}, Adapted::Comfy::FlatDiffusersKeys);
-        writeAdapters(out / "flat", flat.config, flat.adapted, at::kHalf);
+        const Small flat({"model.lora_targets=[proj_out]"}, LoraModel::ComfyLayout::FlatDiffusersKeys);
+        saveLoraWeights(out / "flat", flat.config, flat.adapted, at::kHalf);
         QVERIFY((shapesIn(out / "flat/comfyui_lora.safetensors") ==
                  std::map<std::string, Shape>{{"lora_unet_blocks_0_proj_out.lora_down.weight", {2, 6, 1, 1}},
                                               {"lora_unet_blocks_0_proj_out.lora_up.weight", {5, 2, 1, 1}}}));
@@ -251,10 +252,10 @@ private Q_SLOTS:
     void recordsHowToReproduceThePreview() {
         const Small small({"data.trigger_word=zxq", "preview.seed=5", "model.lora_alpha=rank",
                            "model.lora_targets=[attn]", startFrom(loraOf({}))},
-                          Adapted::Comfy::None);
+                          LoraModel::ComfyLayout::None);
         const auto notesOf = [&](const Config& config) {
             const Scratch out;
-            writeAdapters(out.path(), config, small.adapted, at::kFloat, {{"more", "text"}});
+            saveLoraWeights(out.path(), config, small.adapted, at::kFloat, {{"more", "text"}});
             if (fs::exists(out / "comfyui_lora.safetensors"))
                 throw std::logic_error("ComfyUI has no such model");
             return safetensorsMetadata(out / "pytorch_lora_weights.safetensors");

@@ -43,15 +43,15 @@ public:
         loadNetworks(*recipe_, Seed(), at::kCPU);
         for (const Network& network : recipe_->networks()) network.parameters->ensureLoaded();
         for (const auto& [name, tensor] : unet().tensors()) {
-            if (name.ends_with(loraUp)) tensor.normal_(0, 0.1, makeGenerator(Seed() / name));
-            tensor.requires_grad_(unet().mayTrain(name));
+            if (name.ends_with(loraB)) tensor.normal_(0, 0.1, makeGenerator(Seed() / name));
+            tensor.requires_grad_(unet().isTrainable(name));
         }
         fs::create_directories(folder / "export");
         recipe_->exportTo(folder / "export", at::kFloat);
 
         NamedTensors request = step();
         const Shape shape = request.at("noise").sizes().slice(1).vec();
-        request["start"] = gaussianRows({Seed(0) / 0}, "start", shape, at::kCPU)[0];
+        request["start"] = randnPerSample({Seed(0) / 0}, "start", shape, at::kCPU)[0];
         writeSafetensors(folder / "request.safetensors", request);
         writeAtomically(folder / "request.json", dumpJson({{"base", config_.text("model.path")},
                                                            {"adapter", what.adapter},
@@ -61,7 +61,7 @@ public:
         recipe_->preview(
             {.device = at::kCPU,
              .sink = [&](const std::string& /*caption*/, const Frames& frames) { video = frames.rgb; },
-             .mayStop = [] {},
+             .throwIfInterrupted = [] {},
              .embed = [&](const std::string& prompt) { return embed(prompt); }});
     }
 
@@ -91,8 +91,8 @@ private:
         loss.backward();
 
         const PipelineFolder base(config_.text("model.path"));
-        const Draws draws =
-            LatentDiffusion(base, base.scheduler()).draw(batch, batch.tensors.at("latent_mean"), config_);
+        const TrainingNoise draws = StableDiffusionPipeline(base, base.scheduler())
+                                        .draw(batch, batch.tensors.at("latent_mean"), config_);
         return {{"pixels", pixels},
                 {"posterior_noise", draws.posteriorNoise},
                 {"noise", draws.noise},
@@ -140,8 +140,8 @@ private Q_SLOTS:
         Trial& trial = trials_.at(name);
         NamedTensors expected = TensorFile(scratch_ / name / "result.safetensors").readAll();
         for (auto& [key, gradient] : expected) {
-            if (key.ends_with(loraUp))
-                gradient *= trial.unet().loraPlan().scale;  // which the export has multiplied in
+            if (key.ends_with(loraB))
+                gradient *= trial.unet().loraConfig().scale;  // which the export has multiplied in
         }
         VERIFY_WITHIN(relativeError(trial.loss, expected.at("loss")), oracleTolerance);
         VERIFY_WITHIN(worstGradientError(trial.unet(), expected), oracleTolerance);
@@ -157,7 +157,7 @@ private Q_SLOTS:
             Log log;
             const Config config = motionConfig(settings);
             std::set<std::string> names;
-            const auto trained = chooseTrained(*makeRecipe(config, log), config);
+            const auto trained = selectTrainableParameters(*makeRecipe(config, log), config);
             for (const auto& entry : trained.at("unet")) names.insert(entry.first);
             return names;
         };

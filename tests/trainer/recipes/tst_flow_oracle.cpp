@@ -48,7 +48,7 @@ private Q_SLOTS:
             .exported(scratch_ / "original");
         LoadedRecipe(sana()).exported(scratch_ / "sana");
 
-        request_ = {{"noise", gaussianRows({Seed(11) / 0}, "start", {2, 2, 4, 4}, at::kCPU)},
+        request_ = {{"noise", randnPerSample({Seed(11) / 0}, "start", {2, 2, 4, 4}, at::kCPU)},
                     {"text", at::randn({1, 5, 32}, makeGenerator(Seed()))}};
         writeSafetensors(scratch_ / "request.safetensors", request_);
         writeJson(scratch_ / "request.json", {{"prompt", "a red ring"},
@@ -137,7 +137,7 @@ private Q_SLOTS:
                           .seeds = {Seed(1), Seed(2)}};
         const Tensor clean =
             (pass.at("noisy") - at::tensor({0.3F, -0.2F, 0.1F, 0.0F})) / at::tensor({1.5F, 0.7F, 2.0F, 1.1F});
-        const Tensor noise = gaussianRows(batch.seeds, "noise", clean.sizes().slice(1), at::kCPU);
+        const Tensor noise = randnPerSample(batch.seeds, "noise", clean.sizes().slice(1), at::kCPU);
         const Tensor even =
             at::tensor({(Seed(1) / "timestep").uniform(), (Seed(2) / "timestep").uniform()}).to(at::kFloat);
         const Tensor sigma = (3 * even / (1 + 2 * even)).view({2, 1, 1, 1, 1});
@@ -175,7 +175,7 @@ private Q_SLOTS:
         const auto look = [&] {
             loaded = std::ranges::any_of(job.recipe->encoders().networks(), &ParameterSet::isLoaded);
         };
-        QCOMPARE(train(job, RunFolder(scratch / "run"), log, atStep(1, look)), Exit::Done);
+        QCOMPARE(train(job, RunFolder(scratch / "run"), log, atStep(1, look)), ExitCode::Done);
         QCOMPARE(loaded, std::optional(false));
     }
 

@@ -146,9 +146,9 @@ private Q_SLOTS:
         const Config video =
             configOf(caseOf("text2video"), joined(loraOf(caseOf("text2video")), {startFrom("text2video")}));
         const text2video::ModelFolder folder(video.text("model.path"), log);
-        text2video::Model model(folder, folder.scheduler(), &video);
+        text2video::Pipeline model(folder, folder.scheduler(), &video);
         model.unetParameters().bind(folder.unetWeights());
-        prepareAdapters(video, {{"unet.", &model.unetParameters()}}, log);
+        prepareLoraTraining(video, {{"unet.", &model.unetParameters()}}, log);
         model.unetParameters().load(at::kCPU, Seed());
 
         const fs::path imageBase = fixture("motion/sd1");
@@ -156,7 +156,7 @@ private Q_SLOTS:
         const Tensor latents = draw({1, 2, 8, 8, 4});
         const Tensor timesteps = at::tensor({int64_t{400}});
         const Tensor videoText = draw({1, 5, folder.unetConfig().textWidth});
-        const Tensor imageText = draw({1, 5, InflatedUnetConfig::read(imageBase / "unet").textWidth});
+        const Tensor imageText = draw({1, 5, UNetMotionConfig::read(imageBase / "unet").textWidth});
         writeSafetensors(exports_ / "request.safetensors", {{"latents", latents},
                                                             {"timesteps", timesteps},
                                                             {"video_text", videoText},
@@ -172,8 +172,8 @@ private Q_SLOTS:
             oracleTolerance);
         const auto imageError = [&](const TextList& start, const std::string& name) {
             const Case image = caseOf("image");
-            animatediff::ConfiguredUnet unet(configOf(image, joined(loraOf(image), start)),
-                                             imageBase / "unet", log);
+            animatediff::MotionUnet unet(configOf(image, joined(loraOf(image), start)), imageBase / "unet",
+                                         log);
             unet.parameters().load(at::kCPU, Seed());
             return relativeError(unet(latents, timesteps, imageText), expected.at(name));
         };

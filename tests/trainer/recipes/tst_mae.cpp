@@ -72,7 +72,7 @@ private Q_SLOTS:
         Log log;
         const auto recipe =
             makeRecipe(maeConfig({fmt::format("model.size={}", QTest::currentDataTag())}), log);
-        QTEST(static_cast<qint64>(recipe->networks().at(0).parameters->elementCount()), "parameters");
+        QTEST(static_cast<qint64>(recipe->networks().at(0).parameters->numel()), "parameters");
     }
 
     void startsAsTheOriginalDoes() {
@@ -94,7 +94,7 @@ private Q_SLOTS:
 
     void masksAreTubesThatFavourNoCell() {
         const Batch batch = noiseBatch({500, 1, 1, 1, 3});
-        const auto [visible, hidden] = mae::drawTubes(batch.seeds, {8, 196}, 0.9, at::kCPU);
+        const auto [visible, hidden] = mae::sampleTubeMask(batch.seeds, {8, 196}, 0.9, at::kCPU);
         QCOMPARE(visible.size(1), 152);
         QCOMPARE(hidden.size(1), 1416);
         QVERIFY(std::get<0>(at::cat({visible, hidden}, 1).sort()).equal(at::arange(1568).expand({500, -1})));
@@ -119,13 +119,13 @@ private Q_SLOTS:
     void theCountedOperationsAreThoseOfViTB() {
         double counted = 0;
         double rehearsed = 0;
-        onStage([&] {
+        withFakeTensors([&] {
             const LoadedMae mae({});
             const Batch batch{.tensors = {{"video", at::empty({2, 16, 224, 224, 3}, at::kByte)}},
                               .seeds = {Seed(), Seed(1)}};
             counted = mae.recipe->operations(batch);
-            for (const auto& [kernel, amount] : recordScene([&] { mae.losses(batch); }).work) {
-                if (kernel.kind == Kernel::Kind::Product || kernel.kind == Kernel::Kind::Attention)
+            for (const auto& [kernel, amount] : traceAllocations([&] { mae.losses(batch); }).workload) {
+                if (kernel.kind == KernelClass::Kind::Matmul || kernel.kind == KernelClass::Kind::Attention)
                     rehearsed += amount;
             }
         });
@@ -142,7 +142,7 @@ private Q_SLOTS:
         mae.recipe->preview(
             {.device = at::kCPU,
              .sink = [&](const std::string&, const Frames& frames) { videos.push_back(toBytes(frames)); },
-             .mayStop = [] {},
+             .throwIfInterrupted = [] {},
              .examples = [&]() -> const Subset& { return clips; }});
         QCOMPARE(videos.size(), 3);
         const auto panels = videos[0].chunk(3, 2);
@@ -160,7 +160,7 @@ private Q_SLOTS:
         mae.recipe->preview(
             {.device = at::kCPU,
              .sink = [&](const std::string&, const Frames& frames) { videos.push_back(toBytes(frames)); },
-             .mayStop = [] {},
+             .throwIfInterrupted = [] {},
              .examples = [&]() -> const Subset& { return clips; }});
         const auto means = [](const Tensor& panel) {
             return panel.to(at::kFloat).view({2, 2, 4, 4, 4, 4, 3}).mean({1, 3, 5});
@@ -177,12 +177,12 @@ private Q_SLOTS:
             Log log;
             const auto source = mae.recipe->openData(mae.config, log);
             std::vector<Sample> samples;
-            std::vector<Visit> visits;
+            std::vector<SampleRequest> requests;
             samples.reserve(8);
             for (int64_t i = 0; i < 8; ++i)
-                samples.push_back({source->load(visits.emplace_back(0, Seed(i)))});
+                samples.push_back({source->load(requests.emplace_back(0, Seed(i)))});
             const bool isScaled = samples[0].tensors.at("video").size(1) == 32;
-            return std::pair(collate(samples, visits, at::kCPU).tensors, isScaled);
+            return std::pair(collate(samples, requests, at::kCPU).tensors, isScaled);
         };
         const auto [onHost, scaledByLoader] = batchFrom("host");
         const auto [onDevice, scaledEarly] = batchFrom("device");

@@ -99,7 +99,7 @@ private Q_SLOTS:
         QFETCH(QString, settings);
         const Config config =
             demo(name.toStdString(), split(replaceAll(settings.toStdString(), "@/", local("")), ' '));
-        Downloads downloads(log_);
+        DownloadQueue downloads(log_);
         planDownloads(config, downloads);
         QCOMPARE(weightsIn(*hub_), "");
         downloads.finish();
@@ -176,7 +176,7 @@ private Q_SLOTS:
         environment.firstRetryDelay = std::chrono::milliseconds(5);
         environment.patience = {};
         environment.isBatchJob = true;
-        Downloads downloads(log_, environment);
+        DownloadQueue downloads(log_, environment);
         const fs::path folder = downloads.add("hf://acme/shapes/vae", {});
         downloads.finish();
         QVERIFY(fs::exists(folder / "diffusion_pytorch_model.safetensors"));

@@ -34,9 +34,9 @@ void exportAs(const ModelFolder& model, const fs::path& folder, at::ScalarType t
 /// An unguided video for `prompt`.
 Tensor sampleVideo(const ModelFolder& model, const Tensor& noise) {
     std::array<ParameterSet, 3> parameters;
-    const UNet3d unet(Weights(parameters[0]), model.unetConfig());
-    const AutoencoderKl vae(Weights(parameters[1]), model.vaeConfig());
-    const ClipText encoder(Weights(parameters[2]), model.textConfig());
+    const UNet3DConditionModel unet(Weights(parameters[0]), model.unetConfig());
+    const AutoencoderKL vae(Weights(parameters[1]), model.vaeConfig());
+    const ClipTextModel encoder(Weights(parameters[2]), model.textConfig());
     parameters[0].bind(model.unetWeights());
     parameters[1].bind(model.vaeWeights());
     parameters[2].bind(model.textWeights());
@@ -47,8 +47,8 @@ Tensor sampleVideo(const ModelFolder& model, const Tensor& noise) {
     const auto predict = [&](const Tensor& noisy, int64_t timestep) {
         return unet(noisy, at::tensor(timestep), text);
     };
-    return vae.decode(Ddim(model.scheduler()).sample(noise, steps, 0, predict, {}) /
-                      model.vaeConfig().latentScale);
+    return vae.decode(DdimScheduler(model.scheduler()).sample(noise, steps, 0, predict, {}) /
+                      model.vaeConfig().scalingFactor);
 }
 
 nlohmann::json configsOf(const ModelFolder& model) {
@@ -83,7 +83,7 @@ private Q_SLOTS:
     void withoutWeightsTheSizesAreThePublishedOnes() {
         const ModelFolder model = openFolder(fixture("original-without-weights"));
         const nlohmann::json published{
-            diffusersConfig(UNet3dConfig::read(fixture("published/unet"))),
+            diffusersConfig(UNet3DConfig::read(fixture("published/unet"))),
             diffusersConfig(AutoencoderConfig::read(fixture("published/vae"))),
             diffusersConfig(ClipTextConfig::read(fixture("published/text_encoder")))};
         QCOMPARE(configsOf(model).dump(), published.dump());

@@ -21,7 +21,7 @@ struct Built {
     Tensor run(const NamedTensors& inputs) {
         unet.parameters().load(at::kCPU, Seed());
         for (const auto& [name, tensor] : unet.parameters().tensors())
-            tensor.requires_grad_(unet.parameters().mayTrain(name));
+            tensor.requires_grad_(unet.parameters().isTrainable(name));
         return unet(inputs.at("latents"), inputs.at("timesteps"), inputs.at("text"));
     }
 
@@ -33,7 +33,7 @@ struct Built {
     std::string heard;
     Log log{[this](Log::Level /*level*/, const std::string& line) { heard += line + "\n"; }};
     Config config;
-    animatediff::ConfiguredUnet unet;
+    animatediff::MotionUnet unet;
 };
 
 std::string startFrom(const std::string& name) {
@@ -58,9 +58,9 @@ private Q_SLOTS:
     void aModuleForAnotherBaseIsRefused() {
         Log log([](Log::Level /*level*/, const std::string& /*line*/) {});
         const auto fit = [&](int64_t baseText, std::optional<int64_t> noted, const char* allowed) {
-            InflatedUnetConfig base;
+            UNetMotionConfig base;
             base.textWidth = baseText;
-            const MotionFacts v3{.positions = 32, .textWidth = noted, .pooled = false};
+            const MotionModuleInfo v3{.positions = 32, .textWidth = noted, .pooled = false};
             const Config config =
                 motionConfig({startFrom("v3.ckpt"), std::string("model.other_base=") + allowed});
             return complaint([&] { animatediff::withMotion(base, config, v3, log); });
@@ -119,7 +119,7 @@ private Q_SLOTS:
             resizePositions(fixtureTensors("motion/stretched").at("stored"), 32)));
 
         const Scratch scratch;
-        writeMotionModules(scratch.path(), parameters.tensorsAs(at::kFloat, InflatedUnet::isMotionKey),
+        writeMotionModules(scratch.path(), parameters.stateDict(at::kFloat, UNetMotionModel::isMotionKey),
                            built.unet.sizes());
         for (const char* name : {"motion_module.safetensors", "motion_adapter"}) {
             Built again({startFrom(scratch / name)});
@@ -148,9 +148,9 @@ private Q_SLOTS:
         const Scratch scratch;
         const std::string lora = edited(scratch, "motion-lora.ckpt", [](NamedTensors& tensors) {
             for (const auto& [name, tensor] : std::exchange(tensors, {})) {
-                const std::string ours = fromLoraSpelling(name);
+                const std::string ours = toPeftKey(name);
                 const std::string layer = ours.substr(0, ours.find("lora_"));
-                tensors[layer + (ours.ends_with(loraUp) ? "lora_up.weight" : "lora_down.weight")] = tensor;
+                tensors[layer + (ours.ends_with(loraB) ? "lora_up.weight" : "lora_down.weight")] = tensor;
                 tensors[layer + "alpha"] = at::scalar_tensor(1.5);  // half the rank
             }
         });

@@ -47,7 +47,7 @@ struct Loaded {
     std::string said;
     Log log{[this](Log::Level, const std::string& line) { said += line; }};
     Config config;
-    Model model;
+    Pipeline model;
 };
 
 std::map<std::string, Shape> publishedShapes(const std::string& name) {
@@ -63,7 +63,7 @@ private Q_SLOTS:
         Loaded loaded;
         const NamedTensors step = fixtureTensors("outpaint/step");
         for (const auto& [name, tensor] : loaded.unet().tensors()) {
-            tensor.requires_grad_(loaded.unet().mayTrain(name));
+            tensor.requires_grad_(loaded.unet().isTrainable(name));
         }
         const Tensor loss =
             loaded.model.loss(step, {step.at("posterior_noise"), step.at("noise"), {999, 4, 511}},
@@ -92,18 +92,18 @@ private Q_SLOTS:
         const at::NoGradGuard noGrad;
         const Frames result = Canvas(loaded.config, loaded.model, loaded.log)
                                   .render(expected.at("text")[0], expected.at("text")[1], Seed(0),
-                                          {.device = at::kCPU, .mayStop = [] {}});
+                                          {.device = at::kCPU, .throwIfInterrupted = [] {}});
         const auto levelsOff =
             (toBytes(result) - expected.at(upstream.toStdString())).abs().max().item<double>();
         VERIFY_WITHIN(levelsOff, 0.6);  // half a level is rounding
     }
 
     void publishedSizesHaveThePublishedTensors() {
-        InflatedUnetConfig base = InflatedUnetConfig::read(fixture("motion/published/sd21"));
+        UNetMotionConfig base = UNetMotionConfig::read(fixture("motion/published/sd21"));
         base.motion = {.positions = 64};
-        base.middleMotion = true;
+        base.useMotionMidBlock = true;
         ParameterSet unet;
-        const OutpaintUnet network(Weights(unet), base, {});
+        const OutpaintUNet network(Weights(unet), base, {});
         auto shapes = unet.shapes();
         const std::map<std::string, Shape> described{
             {"conv_in.weight", {320, 9, 3, 3}},
@@ -123,29 +123,30 @@ private Q_SLOTS:
         QVERIFY(shapes == publishedShapes("unet"));
         std::map<bool, int64_t> counts;
         for (const auto& [name, shape] : shapes)
-            counts[InflatedUnet::isMotionKey(name)] += c10::multiply_integers(shape);
+            counts[UNetMotionModel::isMotionKey(name)] += c10::multiply_integers(shape);
         QCOMPARE(counts[true], 453'209'280);
         QCOMPARE(counts[false], 970'061'316);
 
         ParameterSet sam;
-        const SamEncoder encoder(Weights(sam), {});
+        const SamImageEncoder encoder(Weights(sam), {});
         QVERIFY(sam.shapes() == publishedShapes("sam"));
-        QCOMPARE(sam.elementCount(), 89'670'912);
+        QCOMPARE(sam.numel(), 89'670'912);
     }
 
     void threeGroupsTrainAtTwiceOnceAndNotAtAll() {
         Log log;
         const Config config = small();
-        const Treatments trained = chooseTrained(*makeRecipe(config, log), config).at("unet");
+        const TrainableParams trained =
+            selectTrainableParameters(*makeRecipe(config, log), config).at("unet");
         for (const char* name : {"image_proj_model.latents", "add_cond_embedding.linear_1.bias",
                                  "mid_block.attentions.0.transformer_blocks.0.attn2.to_v_ip.weight"})
-            QCOMPARE(trained.at(name).rateRatio, 2);
+            QCOMPARE(trained.at(name).lrRatio, 2);
         for (const char* name :
              {"conv_in.weight", "fps_embedding.linear_2.weight", "temporal_proj.norm1.bias",
               "mid_block.motion_modules.0.temporal_transformer.proj_in.weight"})
-            QCOMPARE(trained.at(name).rateRatio, 1);
+            QCOMPARE(trained.at(name).lrRatio, 1);
         for (const auto& entry : trained)
-            QVERIFY(!InflatedUnet::isBaseKey(entry.first) || entry.first.starts_with("conv_in."));
+            QVERIFY(!UNetMotionModel::isBaseKey(entry.first) || entry.first.starts_with("conv_in."));
     }
 
     void startsFromAMotionModuleWithTheNewInputsAtZero() {
@@ -153,7 +154,7 @@ private Q_SLOTS:
             {"model.checkpoint=", from("model.motion_module", "motion/v2.ckpt"), "model.positions=64"});
         const Tensor first = loaded.unet().tensor("conv_in.weight");
         QVERIFY(first.narrow(1, 0, 4).equal(
-            openInflatedWeights(fixture("motion/sd2/unet")).read("conv_in.weight")));
+            openMotionWeights(fixture("motion/sd2/unet")).read("conv_in.weight")));
         QVERIFY(first.slice(1, 4).equal(at::zeros({16, 5, 3, 3})));
         QVERIFY(!loaded.unet().tensor("fps_embedding.linear_2.weight").any().item<bool>());
         for (const auto& [name, tensor] : TensorFile(fixture("motion/v2.ckpt")).readAll())
@@ -165,7 +166,7 @@ private Q_SLOTS:
         Loaded loaded({from("model.checkpoint", "motion/sd2/unet")});
         QVERIFY(loaded.unet()
                     .tensor("conv_out.weight")
-                    .equal(openInflatedWeights(fixture("motion/sd2/unet")).read("conv_out.weight")));
+                    .equal(openMotionWeights(fixture("motion/sd2/unet")).read("conv_out.weight")));
     }
 
     void startsFromAnAnimateDiffCheckpoint() {

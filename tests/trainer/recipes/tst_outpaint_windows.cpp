@@ -60,16 +60,16 @@ class TestOutpaintWindows : public QObject {
 private Q_SLOTS:
     void layoutFollowsTheWorkedExample() {
         // Down: 384 stick out, so 768 + 600 + 16 are needed. Across: 256, so 512 + 1000 + 16.
-        const LayoutRules rules(published({"windows.min_anchor_height=600", "windows.max_anchor_height=600",
-                                           "windows.min_anchor_width=1000", "windows.max_anchor_width=1000",
-                                           "windows.min_overlap_y=0.25", "windows.max_overlap_y=0.25",
-                                           "windows.min_overlap_x=0.5", "windows.max_overlap_x=0.5"}));
+        const LayoutSampler rules(published({"windows.min_anchor_height=600", "windows.max_anchor_height=600",
+                                             "windows.min_anchor_width=1000", "windows.max_anchor_width=1000",
+                                             "windows.min_overlap_y=0.25", "windows.max_overlap_y=0.25",
+                                             "windows.min_overlap_x=0.5", "windows.max_overlap_x=0.5"}));
         std::set<outpaint::Position> positions;
         for (int i = 0; i < 64; ++i) {
             const auto [cover, anchor, window] = rules.draw({1920, 1080}, publishedWindow, Seed(i));
             QCOMPARE(cover, (Size{2460, 1384}));
             QCOMPARE(anchor, (Box{730, 392, 1000, 600}));
-            QCOMPARE(anchor.seenIn(window).size(), (Size{256, 128}));
+            QCOMPARE(anchor.clippedTo(window).size(), (Size{256, 128}));
             positions.insert(positionOf(window, anchor));
         }
         QCOMPARE(positions, (std::set<outpaint::Position>{{-428, -500, 600, 1000, 512, 512},
@@ -79,23 +79,23 @@ private Q_SLOTS:
     }
 
     void oneWindowInElevenMissesItsAnchor() {
-        const LayoutRules rules(published());
+        const LayoutSampler rules(published());
         int apart = 0;
         for (int i = 0; i < draws; ++i) {
             const Layout layout = rules.draw({1920, 1080}, publishedWindow, Seed(i));
-            apart += layout.anchor.seenIn(layout.window).width == 0 ? 1 : 0;
+            apart += layout.anchor.clippedTo(layout.window).width == 0 ? 1 : 0;
         }
         QVERIFY(std::abs(1.0 * apart / draws - 1 / 11.0) < 0.01);
     }
 
     void windowsStayInAnyClip() {
         for (const char* kind : {"windows.kind=anchor", "windows.kind=masks"}) {
-            const LayoutRules rules(published({kind, "data.random_crop=true", "windows.min_anchor_width=9",
-                                               "windows.min_anchor_height=9"}));
+            const LayoutSampler rules(published({kind, "data.random_crop=true", "windows.min_anchor_width=9",
+                                                 "windows.min_anchor_height=9"}));
             const Size largest = rules.largestExtent({520, 264});
             for (int i = 0; i < draws; ++i) {
-                const Size picture{static_cast<int>(50 + (Seed(i) / 1).below(3000)),
-                                   static_cast<int>(50 + (Seed(i) / 2).below(3000))};
+                const Size picture{static_cast<int>(50 + (Seed(i) / 1).randint(3000)),
+                                   static_cast<int>(50 + (Seed(i) / 2).randint(3000))};
                 const auto [cover, anchor, window] = rules.draw(picture, {520, 264}, Seed(i));
                 QVERIFY(liesIn(anchor, cover) && liesIn(window, cover));
                 QVERIFY(cover.width <= largest.width || cover.height <= largest.height);
@@ -104,12 +104,12 @@ private Q_SLOTS:
     }
 
     void plainMasksAreStripsAndRectangles() {
-        const LayoutRules rules(published({"windows.kind=masks"}));
+        const LayoutSampler rules(published({"windows.kind=masks"}));
         std::map<std::pair<bool, bool>, double> shares;  // by whether it is full across, and down
         for (int i = 0; i < draws; ++i) {
             const auto [cover, known, window] = rules.draw({1920, 1080}, publishedWindow, Seed(i));
             QCOMPARE(window, (Box{199, 0, 512, 512}));
-            QCOMPARE(known.seenIn(window).size(), known.size());
+            QCOMPARE(known.clippedTo(window).size(), known.size());
             for (const int side : {known.width, known.height})
                 QVERIFY(side == 512 || (side >= 128 && side <= 384));
             shares[{known.width == 512, known.height == 512}] += 1.0 / draws;
@@ -183,7 +183,7 @@ private Q_SLOTS:
         Log log;
         const WindowSource source(demoOn(scratch.path(), {"data.frames=4", "train.multi_scale=true"}), log, 8,
                                   16);
-        SampleOrder order({&source, {0}}, Seed(), 3, 1);
+        BucketSampler order({&source, {0}}, Seed(), 3, 1);
         std::map<int64_t, int> updates;
         for (int64_t position = 1; position < 181; position += 3) {
             const int64_t length = source.load(order(position)).at("video").size(0);

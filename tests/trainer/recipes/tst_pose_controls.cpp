@@ -15,7 +15,7 @@ constexpr auto lacksHands = "sample.hands: is empty, but the model always traine
 
 void trainPose(const RunFolder& run, const TextList& overrides) {
     Log log;
-    if (train(Job(quickPose(overrides), makeRecipe, log), run, log) != Exit::Done)
+    if (train(Job(quickPose(overrides), makeRecipe, log), run, log) != ExitCode::Done)
         throw std::logic_error("the run did not finish");
 }
 

@@ -42,7 +42,7 @@ struct LoadedModel {
 
     std::string said;
     Log log{[this](Log::Level, const std::string& line) { said += line + "\n"; }};
-    pose::Model model;
+    pose::Pipeline model;
 };
 
 /// The worst error among the gradients of the tensors that train. Those that `expected` lacks must get none.
@@ -91,12 +91,12 @@ private Q_SLOTS:
         QFETCH(std::string, name);
         const NamedTensors expected = fixtureTensors(name);
         ParameterSet parameters;
-        const Dinov2 dino(Weights(parameters), Dinov2Config::read(fixture(name)));
+        const Dinov2Model dino(Weights(parameters), Dinov2Config::read(fixture(name)));
         loadForGradients(parameters, openWeights(fixture(name)));
         for (const std::string size : {"stored", "other"})
-            VERIFY_WITHIN(
-                relativeError(dino(Dinov2::normalise(expected.at(size))), expected.at(size + ".features")),
-                oracleTolerance);
+            VERIFY_WITHIN(relativeError(dino(Dinov2Model::normalize(expected.at(size))),
+                                        expected.at(size + ".features")),
+                          oracleTolerance);
     }
 
     void publishedImageEncoderMatchesOnARealFrame() {
@@ -170,9 +170,9 @@ private Q_SLOTS:
         LoadedModel loaded(config);
         for (const Network& network : loaded.model.trainable()) {
             for (const auto& [key, tensor] : network.parameters->tensors()) {
-                tensor.requires_grad_(network.parameters->mayTrain(key));
+                tensor.requires_grad_(network.parameters->isTrainable(key));
                 QCOMPARE(tensor.requires_grad(),
-                         !key.ends_with(".pe") && (stage == 1 || InflatedUnet::isMotionKey(key)));
+                         !key.ends_with(".pe") && (stage == 1 || UNetMotionModel::isMotionKey(key)));
             }
         }
         const Recomputing recomputing(config.flag("train.activation_checkpointing"));
@@ -180,7 +180,7 @@ private Q_SLOTS:
                                                          .referenceNoise = expected.at("reference_noise"),
                                                          .noise = expected.at("noise"),
                                                          .timesteps = {40, 610},
-                                                         .minSnrGamma = 5});
+                                                         .snrGamma = 5});
         VERIFY_WITHIN(relativeError(loss, expected.at("loss")), oracleTolerance);
         loss.backward();
         for (const Network& network : loaded.model.trainable())
@@ -203,9 +203,9 @@ private Q_SLOTS:
         const Config config = configOf(stage, settings);
         const LoadedModel loaded(config);
         const auto controls = expected.at("controls").split(3, -1);
-        const pose::Scene scene{framesOf(expected.at("reference")),
-                                framesOf(expected.at("glimpse")),
-                                {framesOf(controls[0]), framesOf(controls[1]), framesOf(controls[2])}};
+        const pose::PoseInputs scene{framesOf(expected.at("reference")),
+                                     framesOf(expected.at("glimpse")),
+                                     {framesOf(controls[0]), framesOf(controls[1]), framesOf(controls[2])}};
         const at::NoGradGuard noGrad;
         const pose::Animation animation(loaded.model.parts(), scene, pose::AnimationOptions::from(config),
                                         at::kCPU, [] {});
@@ -268,13 +268,13 @@ private Q_SLOTS:
                                          {"model.path=" + folder.string(), "data.path=" + folder.string()});
         const Dinov2Config large = Dinov2Config::read(folder / "dinov2");
         pose::Denoiser denoiser(
-            pose::DenoiserConfig::from(config, InflatedUnetConfig::read(folder / "unet"), large.width));
+            pose::DenoiserConfig::from(config, UNetMotionConfig::read(folder / "unet"), large.width));
         std::map<std::string, Shape> shapes;
         std::map<std::string, int64_t> moving;
         for (const Network& network : denoiser.networks()) {
             for (const auto& [key, shape] : network.parameters->shapes()) {
                 shapes[fmt::format("module.{}.{}", network.name, key)] = shape;
-                if (InflatedUnet::isMotionKey(key) && network.parameters->mayTrain(key))
+                if (UNetMotionModel::isMotionKey(key) && network.parameters->isTrainable(key))
                     moving[network.name] += c10::multiply_integers(shape);
             }
         }
@@ -295,10 +295,10 @@ private Q_SLOTS:
         for (const auto& [layer, shape] : listed) QCOMPARE(shapes.at("module." + layer + ".weight"), shape);
 
         std::array<ParameterSet, 2> frozen;
-        const Dinov2 dino(Weights(frozen[0]), large);
-        QCOMPARE(frozen[0].elementCount(), 304'368'640);
+        const Dinov2Model dino(Weights(frozen[0]), large);
+        QCOMPARE(frozen[0].numel(), 304'368'640);
         const AutoencoderConfig svd = AutoencoderConfig::readAs(folder / "svd", true);
-        const AutoencoderKl encoder(Weights(frozen[1]), svd);
+        const AutoencoderKL encoder(Weights(frozen[1]), svd);
         const TemporalDecoder decoder(Weights(frozen[1]) / "decoder", svd);
         QVERIFY(frozen[1].shapes() == storedShapes("svd.json"));
     }
@@ -306,18 +306,19 @@ private Q_SLOTS:
     void skeletonsAreDrawnAsOpenCvDraws() {
         const NamedTensors expected = fixtureTensors("skeletons/drawn");
         const Track track = Track::open(fixture("skeletons/protocol-4.pkl"));
-        const Size size = track.footageAt(0).size;
+        const Size size = track.mediaAt(0).size;
         QVERIFY((size == Size{360, 640}));
         for (const bool faces : {false, true}) {
             const Tensor wanted = expected.at(faces ? "faces" : "plain");
             const Tensor drawn =
-                toBytes(track.read(pose::everyNth(6, 1), plainFraming(size, size), {size, faces}));
+                toBytes(track.read(pose::stridedRange(6, 1), centerCropFraming(size, size), {size, faces}));
             // Some hues lie halfway between two levels.
             const auto unlike = ((drawn.to(at::kInt) - wanted).abs() > 1).any(-1).sum().item<double>();
             VERIFY_WITHIN(unlike / (wanted != 0).any(-1).sum().item<double>(),
                           0.01);  // of the lit pixels, all on edges
         }
-        const Frames small = reframed(framesOf(expected.at("plain")), plainFraming(size, {90, 120}));
+        const Frames small =
+            resizeAndCrop(framesOf(expected.at("plain")), centerCropFraming(size, {90, 120}));
         VERIFY_WITHIN(relativeError(toBytes(small), expected.at("small")), 0.03);
     }
 
@@ -346,8 +347,8 @@ private Q_SLOTS:
         int refused = 0;
         for (int64_t i = 0; i < 400; ++i) {
             std::string bytes = sound;
-            bytes[(Seed(i) / "place").below(i % 2 == 0 ? 600 : std::ssize(bytes))] =
-                static_cast<char>(Seed(i).below(256));
+            bytes[(Seed(i) / "place").randint(i % 2 == 0 ? 600 : std::ssize(bytes))] =
+                static_cast<char>(Seed(i).randint(256));
             const std::string said = complaint([&] {
                 for (const Pose& pose : readPoses(scratch.write("damaged.pkl", bytes)))
                     drawSkeleton(pose, {32, 32}, true);

@@ -15,7 +15,7 @@ namespace {
 
 void trainPose(const RunFolder& run, const TextList& overrides) {
     Log log;
-    if (train(Job(quickPose(overrides), makeRecipe, log), run, log) != Exit::Done)
+    if (train(Job(quickPose(overrides), makeRecipe, log), run, log) != ExitCode::Done)
         throw std::logic_error("the run did not finish");
 }
 
@@ -130,16 +130,16 @@ private Q_SLOTS:
     }
 
     void windowsWrapAroundAndMove() {
-        QCOMPARE(pose::windowsAt(5, 3, 16, 4), (std::vector<std::vector<int>>{{0, 1, 2}}));
+        QCOMPARE(pose::contextWindows(5, 3, 16, 4), (std::vector<std::vector<int>>{{0, 1, 2}}));
         const auto starts = [](int64_t step) {
             std::vector<int> firsts;
-            for (const auto& window : pose::windowsAt(step, 40, 16, 4)) firsts.push_back(window.front());
+            for (const auto& window : pose::contextWindows(step, 40, 16, 4)) firsts.push_back(window.front());
             return firsts;
         };
         QCOMPARE(starts(0), (std::vector{0, 12, 24, 36}));
         QCOMPARE(starts(1), (std::vector{20, 32, 4, 16}));
         QCOMPARE(starts(6), (std::vector{15, 27, 39, 11}));  // 110 mirrored is 3/8
-        QCOMPARE(pose::windowsAt(0, 40, 16, 4).back().back(), 11);
+        QCOMPARE(pose::contextWindows(0, 40, 16, 4).back().back(), 11);
     }
 
     void previewsShowTheReferenceTheControlsAndTheResult() {

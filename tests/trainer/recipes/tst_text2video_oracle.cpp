@@ -7,7 +7,7 @@ namespace tst_text2video_oracle {
 
 using namespace reelsmith;
 using namespace reelsmith::testing;
-using text2video::Model;
+using text2video::Pipeline;
 
 namespace {
 
@@ -20,19 +20,19 @@ text2video::ModelFolder open(const fs::path& folder) {
     return text2video::ModelFolder(folder.string(), log);
 }
 
-void load(Model& model, const fs::path& folder) {
+void load(Pipeline& model, const fs::path& folder) {
     model.unetParameters().bind(openWeights(folder / "unet"));
-    model.vaeParameters().bind(AutoencoderKl::openWeights(folder / "vae"));
-    model.textParameters().bind(ClipText::openWeights(folder / "text_encoder"));
+    model.vaeParameters().bind(AutoencoderKL::openWeights(folder / "vae"));
+    model.textParameters().bind(ClipTextModel::openWeights(folder / "text_encoder"));
     for (ParameterSet* part : {&model.unetParameters(), &model.vaeParameters(), &model.textParameters()}) {
         part->load(at::kCPU, Seed());
     }
 }
 
-/// The product's model under the product's Learner, with PyTorch's random draws in place of its own.
+/// The product's model under the product's TrainState, with PyTorch's random draws in place of its own.
 class ReplayedDraws : public Recipe {
 public:
-    explicit ReplayedDraws(Model& model) : model_(&model) {}
+    explicit ReplayedDraws(Pipeline& model) : model_(&model) {}
 
     std::vector<Network> networks() override { return {{"unet", &model_->unetParameters(), true}}; }
     std::unique_ptr<SampleSource> openData(const Config& /*config*/, Log& /*log*/) const override {
@@ -57,7 +57,7 @@ public:
     }
 
 private:
-    Model* model_;
+    Pipeline* model_;
 };
 
 }  // namespace
@@ -82,7 +82,7 @@ private Q_SLOTS:
             fs::create_symlink(fixture("tiny") / part, folder / part);
         }
         fs::create_symlink(sampler, folder / "scheduler");
-        Model model(open(folder.path()));
+        Pipeline model(open(folder.path()));
         load(model, folder.path());
 
         const NamedTensors expected = TensorFile(sampler / "trajectory.safetensors").readAll();
@@ -101,16 +101,16 @@ private Q_SLOTS:
     }
 
     void twentyUpdatesTrackPyTorch() {
-        Model model(open(fixture("tiny")));
+        Pipeline model(open(fixture("tiny")));
         load(model, fixture("tiny"));
         ReplayedDraws recipe(model);
         const Config config = quickDemo({"train.steps=20", "optimizer.lr=1e-3", "optimizer.warmup_steps=5",
                                          "optimizer.schedule=constant", "optimizer.weight_decay=0.5",
                                          "optimizer.beta2=0.999", "optimizer.clip_norm=1"});
         Log log;
-        Team alone(log);
-        Strategy strategy(alone, {});
-        Learner learner(recipe, config, Compute::choose(config), Plan(config, {1}), strategy);
+        DistributedContext alone(log);
+        ParallelStrategy strategy(alone, {});
+        TrainState learner(recipe, config, Compute::choose(config), Plan(config, {1}), strategy);
 
         const NamedTensors expected = fixtureTensors("training");
         std::vector<double> losses;
@@ -133,13 +133,13 @@ private Q_SLOTS:
     }
 
     void readsTheLayoutOfOlderReleases() {
-        Model current(open(fixture("tiny")));
-        Model older(open(fixture("older")));
+        Pipeline current(open(fixture("tiny")));
+        Pipeline older(open(fixture("older")));
         load(current, fixture("tiny"));
         load(older, fixture("older"));
-        using Part = ParameterSet& (Model::*)();
-        for (const Part part :
-             std::array<Part, 3>{&Model::unetParameters, &Model::vaeParameters, &Model::textParameters}) {
+        using Part = ParameterSet& (Pipeline::*)();
+        for (const Part part : std::array<Part, 3>{&Pipeline::unetParameters, &Pipeline::vaeParameters,
+                                                   &Pipeline::textParameters}) {
             const NamedTensors exact = (current.*part)().tensors();
             for (const auto& [name, tensor] : (older.*part)().tensors()) {
                 QVERIFY2(tensor.equal(exact.at(name).to(at::kHalf).to(at::kFloat)), name.c_str());

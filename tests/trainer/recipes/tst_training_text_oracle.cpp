@@ -17,9 +17,9 @@ struct Fed {
           encodings(*job.recipe, job.config, job.compute, log) {
         loadNetworks(*job.recipe, Seed(), at::kCPU);
         BrokenClips broken(job.data.training(), 0, log);
-        Feed feed(*job.data.training().source, [](int64_t) { return Visit(); }, encodings, broken,
-                  {.loader = {.end = 1, .workers = 1, .prefetch = 1}, .device = at::kCPU});
-        batch = feed.next(1);
+        BatchLoader loader(*job.data.training().source, [](int64_t) { return SampleRequest(); }, encodings,
+                           broken, {.loader = {.end = 1, .workers = 1, .prefetch = 1}, .device = at::kCPU});
+        batch = loader.next(1);
     }
 
     bool hasTextOf(const std::string& caption) {

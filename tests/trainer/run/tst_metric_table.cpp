@@ -52,8 +52,8 @@ private Q_SLOTS:
             const MetricSummary summary = table.find("x")->summarise(first, end);
             QCOMPARE(summary.count, std::ssize(part));
             if (part.empty()) continue;
-            QCOMPARE(summary.least, std::ranges::min(part));
-            QCOMPARE(summary.most, std::ranges::max(part));
+            QCOMPARE(summary.min, std::ranges::min(part));
+            QCOMPARE(summary.max, std::ranges::max(part));
             QCOMPARE(summary.sum, std::accumulate(part.begin(), part.end(), 0.0));
         }
     }

@@ -26,9 +26,9 @@ private Q_SLOTS:
     void protectsAFolderThatIsNotARun() {
         const Scratch scratch;
         scratch.write("slurm-1.out", "");
-        RunFolder(scratch.path()).expectRunOrFree();
+        RunFolder(scratch.path()).expectRunOrEmpty();
         scratch.write("config.yaml", "mine");
-        VERIFY_CONTAINS(complaint([&] { RunFolder(scratch.path()).expectRunOrFree(); }),
+        VERIFY_CONTAINS(complaint([&] { RunFolder(scratch.path()).expectRunOrEmpty(); }),
                         "would write over its config.yaml");
     }
 

@@ -20,7 +20,7 @@ class TestSentencePiecesOracle : public QObject {
     static std::string refusal(const fs::path& name, const std::string& content) {
         const Scratch scratch;
         const fs::path file = scratch.write(name, content);
-        const std::string message = complaint([&] { SentencePieces{scratch.path()}; });
+        const std::string message = complaint([&] { SentencePieceTokenizer{scratch.path()}; });
         return message.find(file.string()) == std::string::npos ? "does not name the file" : message;
     }
 
@@ -43,7 +43,7 @@ private Q_SLOTS:
         const fs::path place = fixture("prompts") / file.toStdString();
         if (file.startsWith("flan") && !fs::exists(place))
             QSKIP("google/flan-t5-small could not be downloaded");
-        const SentencePieces tokenizer(place);
+        const SentencePieceTokenizer tokenizer(place);
         const auto& texts = expected_.root().at("texts");
         std::string faults;
         for (const auto& [name, ids] : expected_.root().at("ids").at(file.toStdString()).items()) {
@@ -62,24 +62,26 @@ private Q_SLOTS:
     void prefersTokenizerJsonAndTakesBytes() {
         const Scratch scratch;
         scratch.write("spiece.model", bytesOf("spiece.model"));
-        QCOMPARE(SentencePieces(scratch.path())("a cat"),
-                 SentencePieces(bytesOf("spiece.model"), "x")("a cat"));
+        QCOMPARE(SentencePieceTokenizer(scratch.path())("a cat"),
+                 SentencePieceTokenizer(bytesOf("spiece.model"), "x")("a cat"));
         scratch.write("tokenizer.json", bytesOf("older-gemma.json"));
-        QCOMPARE(SentencePieces(scratch.path()).id("<bos>"), 2);
-        VERIFY_CONTAINS(complaint([&] { SentencePieces(scratch.path()).id("</s>"); }), "has no token </s>");
+        QCOMPARE(SentencePieceTokenizer(scratch.path()).id("<bos>"), 2);
+        VERIFY_CONTAINS(complaint([&] { SentencePieceTokenizer(scratch.path()).id("</s>"); }),
+                        "has no token </s>");
     }
 
     void refusesWhatIsNoTokenizer() {
         const Scratch empty;
-        VERIFY_CONTAINS(complaint([&] { SentencePieces{empty.path()}; }), "has no tokenizer.json");
-        VERIFY_CONTAINS(complaint([&] { SentencePieces{empty / "spiece.model"}; }), "No such file");
+        VERIFY_CONTAINS(complaint([&] { SentencePieceTokenizer{empty.path()}; }), "has no tokenizer.json");
+        VERIFY_CONTAINS(complaint([&] { SentencePieceTokenizer{empty / "spiece.model"}; }), "No such file");
         for (const std::string& content : {std::string(), bytesOf("spiece.model").substr(0, 1001),
                                            std::string("version https://git-lfs.github.com/spec/v1\n")})
             VERIFY_CONTAINS(refusal("spiece.model", content), "is damaged");
         VERIFY_CONTAINS(refusal("tokenizer.json", bytesOf("older-gemma.json").substr(0, 900)),
                         "not valid JSON");
         VERIFY_CONTAINS(refusal("tokenizer.json", "{}"), "is damaged");
-        VERIFY_CONTAINS(complaint([] { SentencePieces{fixture("tokenizer-json")}; }), "not a SentencePiece");
+        VERIFY_CONTAINS(complaint([] { SentencePieceTokenizer{fixture("tokenizer-json")}; }),
+                        "not a SentencePiece");
     }
 
     void refusesADamagedTokenizerJson_data() {

@@ -27,7 +27,7 @@ private Q_SLOTS:
         QFETCH(QString, name);
         const auto& row = rows_.root().at(name.toStdString());
         const auto ids = [](const Shape& shape) { return QList<int64_t>(shape.begin(), shape.end()); };
-        QCOMPARE(ids(published_(repairCaption(row.at("caption")), 77)), ids(row.at("open_clip")));
+        QCOMPARE(ids(published_(cleanForClip(row.at("caption")), 77)), ids(row.at("open_clip")));
         QCOMPARE(ids(current_(row.at("caption"), 77)), ids(row.at("transformers")));
     }
 

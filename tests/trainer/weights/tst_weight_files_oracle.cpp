@@ -60,7 +60,7 @@ private Q_SLOTS:
 
     void namesEachTypeAsTorchDoes() {
         const TensorFile file(sample("saved/types.safetensors"));
-        QCOMPARE(file.entries().size(), elementTypes.size());
+        QCOMPARE(file.entries().size(), dtypeTable.size());
         for (const auto& [name, entry] : file.entries())
             QCOMPARE(name, "torch." + std::string(c10::getDtypeNames(entry.type).first));
     }
@@ -178,11 +178,11 @@ private Q_SLOTS:
         const Scratch folder;
         for (int trial = 0; trial < 300; ++trial) {
             NamedTensors tensors;
-            for (int64_t i = Seed(trial).below(12); i > 0; --i) {
+            for (int64_t i = Seed(trial).randint(12); i > 0; --i) {
                 const Seed seed = Seed(trial) / i;
-                Shape shape(seed.below(5));
-                for (int64_t d = 0; d < std::ssize(shape); ++d) shape[d] = (seed / d).below(5);
-                const auto type = types.at((seed / "type").below(std::ssize(types)));
+                Shape shape(seed.randint(5));
+                for (int64_t d = 0; d < std::ssize(shape); ++d) shape[d] = (seed / d).randint(5);
+                const auto type = types.at((seed / "type").randint(std::ssize(types)));
                 tensors["é[\"" + std::string(i, '{')] = (at::rand(shape, makeGenerator(seed)) * 99).to(type);
             }
             writeSafetensors(folder / "a", tensors);

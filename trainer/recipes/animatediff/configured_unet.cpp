@@ -18,38 +18,37 @@ bool trainsImages(const Config& config) {
 
 NameFilter trainedPart(const Config& config) {
     return [onlyMotion = config.text("model.train") == "motion"](const std::string& name) {
-        return !onlyMotion || InflatedUnet::isMotionKey(name);
+        return !onlyMotion || UNetMotionModel::isMotionKey(name);
     };
 }
 
 std::optional<TensorFile> openIfSet(const Config& config, std::string_view key, Log& log) {
     if (config.text(key).empty()) return std::nullopt;
-    return config.blame(key, [&] { return openInflatedWeights(localModel(config.text(key), log)); });
+    return config.blame(key, [&] { return openMotionWeights(resolveModelPath(config.text(key), log)); });
 }
 
 /// A text-to-video UNet of ModelScope's kind is an image UNet too, once its temporal layers are left out.
 TensorFile imageLayersOf(TensorFile file) {
     file.rename([](const std::string& name) {
-        const bool isTemporal = InflatedUnet::isMotionKey(name) || name.starts_with("transformer_in.") ||
+        const bool isTemporal = UNetMotionModel::isMotionKey(name) || name.starts_with("transformer_in.") ||
                                 contains(name, ".temp_convs.") || contains(name, ".temp_attentions.");
         return isTemporal ? "" : name;
     });
     return file;
 }
 
-InflatedUnetConfig chooseSizes(const Config& config, const fs::path& baseFolder,
-                               const std::optional<TensorFile>& motion, std::string_view motionKey,
-                               Log& log) {
-    InflatedUnetConfig base = InflatedUnetConfig::read(baseFolder);
+UNetMotionConfig chooseSizes(const Config& config, const fs::path& baseFolder,
+                             const std::optional<TensorFile>& motion, std::string_view motionKey, Log& log) {
+    UNetMotionConfig base = UNetMotionConfig::read(baseFolder);
     if (trainsImages(config)) return base;
     const auto stored =
-        config.blame(motionKey, [&] { return motion ? recogniseMotion(*motion) : std::nullopt; });
+        config.blame(motionKey, [&] { return motion ? detectMotionModules(*motion) : std::nullopt; });
     return withMotion(std::move(base), config, stored, log);
 }
 
 }  // namespace
 
-ConfiguredUnet::Files ConfiguredUnet::open(const Config& config, const fs::path& baseFolder, Log& log) {
+MotionUnet::Files MotionUnet::open(const Config& config, const fs::path& baseFolder, Log& log) {
     if (trainsImages(config)) {
         for (const char* key : {"model.motion_module", "model.motion_lora"}) {
             if (!config.text(key).empty()) config.reject(key, "has no place when model.train is image");
@@ -64,7 +63,7 @@ ConfiguredUnet::Files ConfiguredUnet::open(const Config& config, const fs::path&
                 .motionKey = "model.motion_module"};
     const auto holdsModules = [](const TensorFile& file) {
         return std::ranges::any_of(file.entries(), [](const auto& entry) {
-            return InflatedUnet::isMotionKey(entry.first) && entry.first.ends_with(".ff_norm.weight");
+            return UNetMotionModel::isMotionKey(entry.first) && entry.first.ends_with(".ff_norm.weight");
         });
     };
     if (files.motion && !holdsModules(*files.motion)) {
@@ -83,14 +82,14 @@ ConfiguredUnet::Files ConfiguredUnet::open(const Config& config, const fs::path&
     return files;
 }
 
-ConfiguredUnet::ConfiguredUnet(const Config& config, const fs::path& baseFolder, Log& log)
-    : ConfiguredUnet(config, baseFolder, open(config, baseFolder, log), log) {}
+MotionUnet::MotionUnet(const Config& config, const fs::path& baseFolder, Log& log)
+    : MotionUnet(config, baseFolder, open(config, baseFolder, log), log) {}
 
-ConfiguredUnet::ConfiguredUnet(const Config& config, const fs::path& baseFolder, const Files& files, Log& log)
+MotionUnet::MotionUnet(const Config& config, const fs::path& baseFolder, const Files& files, Log& log)
     : sizes_(chooseSizes(config, baseFolder, files.motion, files.motionKey, log)),
-      unet_(withAdapters(parameters_, config, isAttentionProjection, trainedPart(config)), sizes_) {
+      unet_(injectAdapters(parameters_, config, isAttentionProjection, trainedPart(config)), sizes_) {
     config.blame(files.imageKey, [&] {
-        parameters_.bindPart(files.image, InflatedUnet::isBaseKey, "the base model's config.json");
+        parameters_.bindPartial(files.image, UNetMotionModel::isBaseKey, "the base model's config.json");
     });
     if (files.motion) config.blame(files.motionKey, [&] { bindMotion(parameters_, *files.motion); });
     for (const std::string key : {"model.domain_adapter", "model.motion_lora"}) {
@@ -98,7 +97,7 @@ ConfiguredUnet::ConfiguredUnet(const Config& config, const fs::path& baseFolder,
             config.blame(key, [&] { mergeLora(parameters_, *lora, config.real(key + "_strength")); });
     }
     parameters_.freeze(std::not_fn(trainedPart(config)));
-    prepareAdapters(config, adapted_, log);
+    prepareLoraTraining(config, adapted_, log);
 }
 
 }  // namespace reelsmith::animatediff

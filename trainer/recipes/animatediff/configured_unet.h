@@ -7,15 +7,15 @@ namespace reelsmith::animatediff {
 
 /// The UNet that the `model` settings describe, bound to their files, with all but the part that trains
 /// frozen.
-class ConfiguredUnet {
+class MotionUnet {
 public:
     /// `baseFolder` is the `unet` folder of the base model. Reads no tensor. Throws ConfigError or BadInput.
-    ConfiguredUnet(const Config& config, const fs::path& baseFolder, Log& log);
+    MotionUnet(const Config& config, const fs::path& baseFolder, Log& log);
 
-    const InflatedUnetConfig& sizes() const { return sizes_; }
+    const UNetMotionConfig& sizes() const { return sizes_; }
     ParameterSet& parameters() { return parameters_; }
     const ParameterSet& parameters() const { return parameters_; }
-    const std::vector<Adapted>& adapted() const { return adapted_; }
+    const std::vector<LoraModel>& adapted() const { return adapted_; }
 
     Tensor operator()(const Tensor& noisy, const Tensor& timesteps, const Tensor& text) const {
         return unet_(noisy, timesteps, {.text = text});
@@ -29,12 +29,12 @@ private:
         std::string_view motionKey;
     };
     static Files open(const Config& config, const fs::path& baseFolder, Log& log);
-    ConfiguredUnet(const Config& config, const fs::path& baseFolder, const Files& files, Log& log);
+    MotionUnet(const Config& config, const fs::path& baseFolder, const Files& files, Log& log);
 
-    InflatedUnetConfig sizes_;
+    UNetMotionConfig sizes_;
     ParameterSet parameters_;
-    InflatedUnet unet_;
-    std::vector<Adapted> adapted_{{"unet.", &parameters_}};
+    UNetMotionModel unet_;
+    std::vector<LoraModel> adapted_{{"unet.", &parameters_}};
 };
 
 }  // namespace reelsmith::animatediff

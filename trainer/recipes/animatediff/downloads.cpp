@@ -9,9 +9,9 @@ namespace reelsmith::animatediff {
 void planDownloads(const Config& config, DownloadPlan& plan) {
     plan.add("model.path", PipelineFolder::wanted(config.text("model.unet").empty()),
              [&](const fs::path& folder) {
-                 const Ddim sampler(withBetaSettings(PipelineFolder::judgeConfigs(folder), config,
-                                                     config.text("model.train") != "image"));
-                 InflatedUnetConfig::read(folder / "unet");
+                 const DdimScheduler sampler(withBetaSettings(PipelineFolder::checkConfigs(folder), config,
+                                                              config.text("model.train") != "image"));
+                 UNetMotionConfig::read(folder / "unet");
              });
     for (const char* key : {"model.unet", "model.motion_module", "model.domain_adapter", "model.motion_lora"})
         plan.add(key);

@@ -8,7 +8,7 @@ namespace {
 
 using namespace animatediff_keys;
 
-void translateMotionModules(Translation& t) {
+void translateMotionModules(ConfigConverter& t) {
     const std::string unet = unetPrefix;
     const std::string motion = motionPrefix;
     expectUsualMotionModules(t);
@@ -21,7 +21,7 @@ void translateMotionModules(Translation& t) {
     t.rename(motion + "num_transformer_block", "model.motion_blocks", "2");
 }
 
-void translateWhatTrains(Translation& t, bool images) {
+void translateWhatTrains(ConfigConverter& t, bool images) {
     constexpr auto key = "trainable_modules";
     const TextList parts = t.list(key);
     if (parts.empty()) t.reject(key, "must name what trains, such as motion_modules.");
@@ -31,7 +31,7 @@ void translateWhatTrains(Translation& t, bool images) {
     if (!everything && !motion) t.derive({key}, "optimizer.train_only", parts);
 }
 
-void translateData(Translation& t, bool images) {
+void translateData(ConfigConverter& t, bool images) {
     t.rename("train_data.csv_path", "data.path");
     t.rename("train_data.video_folder", "data.root");
     translateSize(t, "train_data.sample_size", "256");
@@ -45,7 +45,7 @@ void translateData(Translation& t, bool images) {
     t.derive({}, "data.short_clips", "spread");
 }
 
-void translate(Translation& t) {
+void translate(ConfigConverter& t) {
     const bool images = t.flag("image_finetune", false);
     translateTrainer(t);
     translatePrecisionAndCaptions(t);

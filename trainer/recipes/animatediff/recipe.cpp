@@ -14,8 +14,8 @@ class AnimateDiff : public Recipe {
 public:
     AnimateDiff(const Config& config, Log& log)
         : config_(config),
-          folder_(localModel(config.text("model.path"), log,
-                             PipelineFolder::wanted(config.text("model.unet").empty()))),
+          folder_(resolveModelPath(config.text("model.path"), log,
+                                   PipelineFolder::wanted(config.text("model.unet").empty()))),
           unet_(config, folder_.path() / "unet", log),
           model_(folder_, withBetaSettings(folder_.scheduler(), config, unet_.sizes().motion.has_value())),
           encoders_(model_.encoders(config, /*withText=*/true)) {
@@ -33,7 +33,7 @@ public:
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
         const auto& motion = unet_.sizes().motion;
-        return openCaptionedClips(config, model_.needs(), model_.captionNeeds(), /*takesEmbeddings=*/true,
+        return openCaptionedClips(config, model_.needs(), model_.captionLimits(), /*takesEmbeddings=*/true,
                                   log, motion ? motion->positions : 0);
     }
 
@@ -53,23 +53,24 @@ public:
         if (exportsAdapters(config_))
             return exportLora(folder, config_, {{"unet", unet_.adapted().at(0).parameters}}, type);
         if (unet_.sizes().motion)
-            writeMotionModules(folder, parameters.tensorsAs(type, InflatedUnet::isMotionKey), unet_.sizes());
+            writeMotionModules(folder, parameters.stateDict(type, UNetMotionModel::isMotionKey),
+                               unet_.sizes());
         if (config_.text("model.train") != "motion")
-            model_.write(folder_, folder, parameters.tensorsAs(type, InflatedUnet::isBaseKey), type);
+            model_.write(folder_, folder, parameters.stateDict(type, UNetMotionModel::isBaseKey), type);
     }
 
 private:
     Losses losses(const Batch& batch) const {
         const Tensor& mean = batch.tensors.at(latentMeanName);
         return {
-            {"loss", model_.loss(std::cref(unet_), mean, batch.tensors.at(latentDeviationName),
+            {"loss", model_.loss(std::cref(unet_), mean, batch.tensors.at(latentStdName),
                                  batch.tensors.at(textEmbeddingName), model_.draw(batch, mean, config_))}};
     }
 
     Config config_;
     PipelineFolder folder_;
-    ConfiguredUnet unet_;
-    LatentDiffusion model_;
+    MotionUnet unet_;
+    StableDiffusionPipeline model_;
     Encoders encoders_;
 };
 

@@ -42,7 +42,7 @@ std::string_view describeNorms(bool pooled) {
     return pooled ? "pooled" : "per-frame";
 }
 
-void compare(const Wish& middle, const Wish& pooled, const MotionFacts& stored, const Config& config,
+void compare(const Wish& middle, const Wish& pooled, const MotionModuleInfo& stored, const Config& config,
              Log& log) {
     if (middle.value && middle.value != stored.middle) {
         config.reject(middle.key,
@@ -67,20 +67,20 @@ void compare(const Wish& middle, const Wish& pooled, const MotionFacts& stored, 
     }
 }
 
-std::string describe(const InflatedUnetConfig& unet, const MotionOptions& motion) {
+std::string describe(const UNetMotionConfig& unet, const MotionOptions& motion) {
     const auto* like = std::ranges::find_if(variants, [&](const Variant& variant) {
-        return variant.middle == unet.middleMotion && variant.pooled == unet.norm.pooled;
+        return variant.middle == unet.useMotionMidBlock && variant.pooled == unet.norm.pooled;
     });
     return fmt::format("{}{} mid module, {} resnet norms and {}",
                        like == variants.end() ? "" : fmt::format("{}, with ", like->name),
-                       unet.middleMotion ? "a" : "no", describeNorms(unet.norm.pooled),
-                       counted(motion.positions, "position"));
+                       unet.useMotionMidBlock ? "a" : "no", describeNorms(unet.norm.pooled),
+                       pluralize(motion.positions, "position"));
 }
 
 }  // namespace
 
-InflatedUnetConfig withMotion(InflatedUnetConfig base, const Config& config,
-                              const std::optional<MotionFacts>& stored, Log& log) {
+UNetMotionConfig withMotion(UNetMotionConfig base, const Config& config,
+                            const std::optional<MotionModuleInfo>& stored, Log& log) {
     const Wish middle(config, "model.mid_module", "true", &Variant::middle);
     const Wish pooled(config, "model.resnet_norm", "pooled", &Variant::pooled);
     if (stored) {
@@ -88,8 +88,8 @@ InflatedUnetConfig withMotion(InflatedUnetConfig base, const Config& config,
         compare(middle, pooled, *stored, config, log);
     }
 
-    const MotionFacts facts = stored.value_or(MotionFacts{});
-    base.middleMotion = middle.value.value_or(facts.middle);
+    const MotionModuleInfo facts = stored.value_or(MotionModuleInfo{});
+    base.useMotionMidBlock = middle.value.value_or(facts.middle);
     base.norm.pooled = pooled.value.value_or(facts.pooled.value_or(false));
     const int64_t usualPositions =
         (config.text("model.variant") == "v1" ? variants.front() : variants.back()).positions;
@@ -115,7 +115,7 @@ InflatedUnetConfig withMotion(InflatedUnetConfig base, const Config& config,
     if (config.integer("data.frames") > motion.positions) {
         config.reject("data.frames",
                       fmt::format("is {}, but the motion modules have {}; lower it, or raise model.positions",
-                                  config.integer("data.frames"), counted(motion.positions, "position")));
+                                  config.integer("data.frames"), pluralize(motion.positions, "position")));
     }
     log.info(fmt::format("{} motion modules: {}{}", stored ? "Stored" : "New", describe(base, motion),
                          facts.positions.value_or(motion.positions) < motion.positions

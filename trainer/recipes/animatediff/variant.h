@@ -8,7 +8,7 @@ namespace reelsmith::animatediff {
 
 /// `base` with the motion modules that the settings ask for. What they leave open is as `stored` says, which
 /// describes the modules that training starts from, if there are any. Throws ConfigError.
-InflatedUnetConfig withMotion(InflatedUnetConfig base, const Config& config,
-                              const std::optional<MotionFacts>& stored, Log& log);
+UNetMotionConfig withMotion(UNetMotionConfig base, const Config& config,
+                            const std::optional<MotionModuleInfo>& stored, Log& log);
 
 }  // namespace reelsmith::animatediff

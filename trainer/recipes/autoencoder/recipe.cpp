@@ -11,25 +11,25 @@ constexpr int64_t previewedClips = 4;
 
 struct ForImages {
     using Sizes = AutoencoderConfig;
-    using Network = AutoencoderKl;
+    using Network = AutoencoderKL;
 
     static TensorFile open(const fs::path& folder, const Sizes& /*sizes*/) {
         return Network::openWeights(folder);
     }
-    static ModelNeeds needs(const Sizes& sizes) {
-        return {.sideMultiple = static_cast<int>(sizes.reduction())};
+    static ClipRequirements needs(const Sizes& sizes) {
+        return {.sizeMultiple = static_cast<int>(sizes.reduction())};
     }
 };
 
 struct ForVideos {
     using Sizes = WanVaeConfig;
-    using Network = WanVae;
+    using Network = AutoencoderKLWan;
 
     static TensorFile open(const fs::path& folder, const Sizes& sizes) {
         return Network::openWeights(folder, sizes);
     }
-    static ModelNeeds needs(const Sizes& sizes) {
-        return {.sideMultiple = static_cast<int>(sizes.reduction()),
+    static ClipRequirements needs(const Sizes& sizes) {
+        return {.sizeMultiple = static_cast<int>(sizes.reduction()),
                 .frameStep = static_cast<int>(sizes.frameStep()),
                 .frameOffset = 1};
     }
@@ -61,12 +61,12 @@ public:
         if (examples_.empty()) {
             Log unheard;
             const auto data = openData(config_, unheard);
-            const auto [first, end] = context.placement.share(std::min(previewedClips, data->size()));
+            const auto [first, end] = context.world.share(std::min(previewedClips, data->size()));
             for (int64_t i = first; i < end; ++i)
                 examples_.push_back({.tensors = data->load({i}), .source = data->name(i)});
         }
         for (const Sample& example : examples_) {
-            context.mayStop();
+            context.throwIfInterrupted();
             const Tensor pixels = toPixels(example.tensors.at("video").to(context.device)).unsqueeze(0);
             const Tensor pair = at::cat({pixels, vae_.decode(vae_.encode(pixels).mean)}, 3)[0];
             context.sink(fs::path(example.source).filename().string(), toFrames(pair));
@@ -75,17 +75,17 @@ public:
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
         writeAtomically(folder / "config.json", readText(folder_ / "config.json"));
-        writeSafetensors(folder / "diffusion_pytorch_model.safetensors", parameters_.tensorsAs(type));
+        writeSafetensors(folder / "diffusion_pytorch_model.safetensors", parameters_.stateDict(type));
     }
 
 private:
     Losses losses(const Batch& batch) const {
         const Tensor pixels = toPixels(batch.tensors.at("video"));
-        const Posterior posterior = vae_.encode(pixels);
+        const DiagonalGaussianDistribution posterior = vae_.encode(pixels);
         const Tensor latents = posterior.sample(
-            gaussianRows(batch.seeds, "posterior", posterior.mean.sizes().slice(1), pixels.device()));
+            randnPerSample(batch.seeds, "posterior", posterior.mean.sizes().slice(1), pixels.device()));
         const Tensor error = at::mse_loss(vae_.decode(latents), pixels);
-        const Tensor divergence = posterior.divergence().mean();
+        const Tensor divergence = posterior.kl().mean();
         return {{"loss", error + config_.real("train.kl_weight") * divergence},
                 {"pixel_mse", error},
                 {"kl", divergence},
@@ -104,7 +104,7 @@ private:
 
 std::unique_ptr<Recipe> create(const Config& config, Log& log) {
     return config.blame("model.path", [&]() -> std::unique_ptr<Recipe> {
-        const fs::path folder = localModel(config.text("model.path"), log);
+        const fs::path folder = resolveModelPath(config.text("model.path"), log);
         if (JsonFile(folder / "config.json").get<std::string>("_class_name", "") == "AutoencoderKLWan")
             return std::make_unique<Reconstruction<ForVideos>>(config, folder);
         return std::make_unique<Reconstruction<ForImages>>(config, folder);

@@ -7,21 +7,21 @@ Schema schema() {
     const Settings own{
         {.key = "model.path",
          .label = "Autoencoder folder",
-         .type = Type::InputPath,
+         .type = SettingType::InputPath,
          .help = "A diffusers AutoencoderKL or AutoencoderKLWan folder, such as the vae folder of a model, "
                  "or hf://owner/name.",
          .fixedInRun = true,
          .basic = true},
         {.key = "model.from_scratch",
          .label = "From scratch",
-         .type = Type::Flag,
-         .fallback = "false",
+         .type = SettingType::Flag,
+         .defaultValue = "false",
          .help = "Start from random weights, taking only the sizes from the folder.",
          .fixedInRun = true},
         {.key = "train.kl_weight",
          .label = "KL weight",
-         .type = Type::Real,
-         .fallback = "1e-6",
+         .type = SettingType::Real,
+         .defaultValue = "1e-6",
          .help =
              "Weight of the mean KL divergence from a unit Gaussian, beside the mean squared pixel error."},
     };

@@ -6,7 +6,7 @@ namespace reelsmith::animatediff_keys {
 namespace {
 
 /// A length in steps, or in epochs if the steps are -1.
-void translateLength(Translation& t, const std::string& steps, const std::string& epochs,
+void translateLength(ConfigConverter& t, const std::string& steps, const std::string& epochs,
                      const std::string& to, int usualSteps, int usualEpochs) {
     if (t.number(steps, usualSteps) != -1) {
         t.rename(steps, to, std::to_string(usualSteps));
@@ -17,7 +17,7 @@ void translateLength(Translation& t, const std::string& steps, const std::string
     t.derive({epochs, steps}, to, fmt::format("{} epochs", count));
 }
 
-void translateRateSchedule(Translation& t) {
+void translateRateSchedule(ConfigConverter& t) {
     constexpr auto key = "lr_scheduler";
     const std::string name = t.text(key, "constant");
     if (name == "constant") {
@@ -40,7 +40,7 @@ void translateRateSchedule(Translation& t) {
 
 }  // namespace
 
-void translateTrainer(Translation& t) {
+void translateTrainer(ConfigConverter& t) {
     t.derive({"global_seed"}, "seed",
              t.text("global_seed") == "random" || t.number("global_seed", 42) < 0
                  ? "random"
@@ -71,7 +71,7 @@ void translateTrainer(Translation& t) {
     t.noEffect({"is_debug"}, "every run gets a folder of its own");
 }
 
-void translatePrecisionAndCaptions(Translation& t) {
+void translatePrecisionAndCaptions(ConfigConverter& t) {
     const bool mixed = t.flag("mixed_precision_training", true);
     t.derive({"mixed_precision_training"}, "train.precision", mixed ? "auto" : "fp32",
              mixed ? "auto prefers bf16 to the original's fp16" : "");
@@ -80,7 +80,7 @@ void translatePrecisionAndCaptions(Translation& t) {
 }
 
 // The fallbacks are those of diffusers' DDIMScheduler, and not Stable Diffusion's.
-void translateNoiseSchedule(Translation& t) {
+void translateNoiseSchedule(ConfigConverter& t) {
     const std::string noise = "noise_scheduler_kwargs.";
     t.expect(noise + "num_train_timesteps", "1000");
     t.rename(noise + "beta_start", "diffusion.beta_start", "0.0001");
@@ -95,7 +95,7 @@ void translateNoiseSchedule(Translation& t) {
                "it bears only on sampling, which follows the model's scheduler");
 }
 
-void expectUsualMotionModules(Translation& t) {
+void expectUsualMotionModules(ConfigConverter& t) {
     const std::string unet = unetPrefix;
     const std::string motion = motionPrefix;
     t.expect(unet + "use_motion_module", "true", "false");
@@ -110,8 +110,8 @@ void expectUsualMotionModules(Translation& t) {
     t.expect(motion + "zero_initialize", "true");
 }
 
-void translateSize(Translation& t, const std::string& key, const std::string& fallback) {
-    const TextList sides = t.list(key, {fallback});
+void translateSize(ConfigConverter& t, const std::string& key, const std::string& defaultValue) {
+    const TextList sides = t.list(key, {defaultValue});
     if (sides.empty() || sides.size() > 2) t.reject(key, "expected one side, or a height and a width");
     t.derive({key}, "data.height", sides.front());
     t.derive({key}, "data.width", sides.back());

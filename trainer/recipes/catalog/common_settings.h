@@ -16,7 +16,7 @@ Settings withEngineSettings(std::initializer_list<Settings> groups);
 Setting optionalPath(std::string key, std::string label, std::string help, bool basic = false);
 
 /// `settings` with other defaults for some keys.
-Settings withFallbacks(Settings settings, const std::map<std::string, Entry>& fallbacks);
+Settings withDefaults(Settings settings, const std::map<std::string, RawValue>& defaults);
 
 // Parts of the engine's settings.
 Settings optimizerSettings();
@@ -35,7 +35,7 @@ Settings betaSettings();
 Settings loraSettings();
 
 /// For recipes that train on captions.
-Setting captionDropoutSetting(const std::string& fallback);
+Setting captionDropoutSetting(const std::string& defaultValue);
 Setting triggerWordSetting();
 Setting textSetting();
 

@@ -6,8 +6,8 @@ Setting resnetNormSetting() {
     return {
         .key = "model.resnet_norm",
         .label = "Resnet norms",
-        .type = Type::Choice,
-        .fallback = "auto",
+        .type = SettingType::Choice,
+        .defaultValue = "auto",
         .help =
             "Whether the residual blocks normalise over the whole clip, as in v1, or each frame by itself.",
         .choices = {"auto", "pooled", "per_frame"},
@@ -17,8 +17,8 @@ Setting resnetNormSetting() {
 Setting otherBaseSetting() {
     return {.key = "model.other_base",
             .label = "Allow another base",
-            .type = Type::Flag,
-            .fallback = "false",
+            .type = SettingType::Flag,
+            .defaultValue = "false",
             .help = "Take a motion module that was trained on another base model, such as 1.5's on 2.1."};
 }
 

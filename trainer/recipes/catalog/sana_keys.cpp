@@ -2,7 +2,7 @@
 
 namespace reelsmith::sana_keys {
 
-void translateEncoders(Translation& t) {
+void translateEncoders(ConfigConverter& t) {
     t.expect("vae.vae_type", "WanVAE");
     t.expect("vae.vae_latent_dim", "16");
     t.expect("vae.vae_downsample_rate", "8");
@@ -27,7 +27,7 @@ void translateEncoders(Translation& t) {
     if (t.has("text_encoder")) t.rename("text_encoder.chi_prompt", "model.instruction", TextList{});
 }
 
-void expectLayers(Translation& t, bool areCausal) {
+void expectLayers(ConfigConverter& t, bool areCausal) {
     t.expect("model.attn_type", areCausal ? "cachedcausal" : "LiteLAReLURope");
     t.expect("model.ffn_type", areCausal ? "CachedGLUMBConvTemp" : "GLUMBConvTemp");
     t.expect("model.pos_embed_type", areCausal ? "casual_wan_rope" : "wan_rope");
@@ -39,7 +39,7 @@ void expectLayers(Translation& t, bool areCausal) {
     t.noEffect({"model.fp32_attention"}, "the attention's precision is not a setting");
 }
 
-void translateSamplingShift(Translation& t, const std::string& to) {
+void translateSamplingShift(ConfigConverter& t, const std::string& to) {
     const bool hasOwn = t.has("scheduler.inference_flow_shift");
     t.rename(hasOwn ? "scheduler.inference_flow_shift" : "scheduler.flow_shift", to,
              t.has("scheduler") ? "1" : "7");

@@ -9,12 +9,12 @@ inline constexpr const char* publishedTransformer =
     "hf://Efficient-Large-Model/SANA-Video_2B_480p/checkpoints/SANA_Video_2B_480p.pth";
 
 /// The sections `vae` and `text_encoder`. What is left out is as published.
-void translateEncoders(Translation& t);
+void translateEncoders(ConfigConverter& t);
 
 /// The part of the section `model` that describes the layers.
-void expectLayers(Translation& t, bool areCausal);
+void expectLayers(ConfigConverter& t, bool areCausal);
 
 /// The shift of the noise levels in sampling.
-void translateSamplingShift(Translation& t, const std::string& to);
+void translateSamplingShift(ConfigConverter& t, const std::string& to);
 
 }  // namespace reelsmith::sana_keys

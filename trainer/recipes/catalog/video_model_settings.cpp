@@ -6,7 +6,7 @@ Settings videoModelSettings() {
     return {
         {.key = "model.path",
          .label = "Model",
-         .type = Type::InputPath,
+         .type = SettingType::InputPath,
          .help =
              "A diffusers pipeline, Wan's original folder or one file of a transformer; or hf://owner/name.",
          .fixedInRun = true,
@@ -18,8 +18,8 @@ Settings videoModelSettings() {
         optionalPath("model.tokenizer", "Tokenizer", "If neither model.path nor the text encoder has one."),
         {.key = "model.text_tokens",
          .label = "Text tokens",
-         .type = Type::Integer,
-         .fallback = "published",
+         .type = SettingType::Integer,
+         .defaultValue = "published",
          .help = "How many tokens of a prompt the transformer sees; published is 300 for SANA-Video and 512 "
                  "for Wan.",
          .min = 2,
@@ -28,22 +28,22 @@ Settings videoModelSettings() {
          .fixedInRun = true},
         {.key = "model.instruction",
          .label = "Instruction",
-         .type = Type::Lines,
-         .fallback = TextList{"published"},
+         .type = SettingType::Lines,
+         .defaultValue = TextList{"published"},
          .help = "For SANA-Video: the lines that Gemma reads before each prompt. published stands for those "
                  "that the published model was trained with.",
          .fixedInRun = true},
         {.key = "model.motion_score",
          .label = "Motion score",
-         .type = Type::Integer,
-         .fallback = "10",
+         .type = SettingType::Integer,
+         .defaultValue = "10",
          .help =
              "For SANA-Video: how much motion each prompt asks for, in a sentence at its end; 0 adds none.",
          .max = 1000},
         {.key = "preview.tile",
          .label = "Decoding tile",
-         .type = Type::Integer,
-         .fallback = "0",
+         .type = SettingType::Integer,
+         .defaultValue = "0",
          .help = "Decode previews in overlapping squares of this many pixels, such as 256, in less memory; 0 "
                  "is off.",
          .max = 8192},

@@ -16,7 +16,7 @@ bool decidesPreviews(const Setting& setting) {
     if (section == "model" || section == "diffusion" || section == "anchor") return setting.fixedInRun;
     // Prompts and paths are the user's own, and a LoRA is often published.
     if (section == "sample" || section == "preview")
-        return !setting.isPath() && setting.type != Type::Text && setting.type != Type::Lines;
+        return !setting.isPath() && setting.type != SettingType::Text && setting.type != SettingType::Lines;
     return section == "rollout" || std::ranges::find(ofTheData, setting.key) != ofTheData.end();
 }
 
@@ -37,8 +37,8 @@ std::string noteOf(const Setting& setting, const Value& value) {
 
 }  // namespace
 
-std::map<std::string, std::string> adapterNotes(const Config& config) {
-    std::map<std::string, std::string> notes{{loraFormatNote, loraFormat},
+std::map<std::string, std::string> loraMetadata(const Config& config) {
+    std::map<std::string, std::string> notes{{loraFormatKey, loraFormat},
                                              {"reelsmith.recipe", config.schema().recipe}};
     for (const Setting& setting : config.schema().settings) {
         if (decidesPreviews(setting))

@@ -31,7 +31,7 @@ struct StoredAdapter {
 std::map<std::string, StoredAdapter> adaptersIn(const TensorFile& file) {
     std::map<std::string, StoredAdapter> adapters;
     for (const auto& entry : file.entries()) {
-        const std::string name = fromLoraSpelling(entry.first);
+        const std::string name = toPeftKey(entry.first);
         // PEFT may put an adapter's name between lora_A and weight.
         for (const auto& [mark, ending, member] : {std::tuple(".lora_A.", ".weight", &StoredAdapter::down),
                                                    std::tuple(".lora_B.", ".weight", &StoredAdapter::up),
@@ -45,7 +45,7 @@ std::map<std::string, StoredAdapter> adaptersIn(const TensorFile& file) {
 }
 
 /// From each flattened name that a layer may have in a file to its prefix here.
-std::map<std::string, std::string> spellingsOf(const Adapted& network, bool isFirst) {
+std::map<std::string, std::string> spellingsOf(const LoraModel& network, bool isFirst) {
     TextList prefixes{network.prefix};
     if (isFirst) {
         prefixes.insert(prefixes.end(), {"", "diffusion_model.", "base_model.model.", "lora_unet_",
@@ -53,7 +53,8 @@ std::map<std::string, std::string> spellingsOf(const Adapted& network, bool isFi
     }
     std::map<std::string, std::string> layers;
     for (const std::string& name : network.parameters->names()) {
-        if (!name.ends_with(".weight") || isLoraKey(name) || !network.parameters->isOperand(name)) continue;
+        if (!name.ends_with(".weight") || isLoraKey(name) || !network.parameters->isMatmulWeight(name))
+            continue;
         const std::string layer = name.substr(0, name.rfind('.') + 1);
         for (const std::string& spelt : {layer, toDiffusersMotionKey(layer), originalLayer(network, layer)}) {
             for (const std::string& prefix : prefixes) layers.emplace(flattened(prefix + spelt), layer);
@@ -65,7 +66,7 @@ std::map<std::string, std::string> spellingsOf(const Adapted& network, bool isFi
 /// PEFT's LoraConfig, which diffusers puts into the metadata and PEFT itself beside the file.
 class PeftSettings {
 public:
-    PeftSettings(const TensorFile& file, const Adapted& network)
+    PeftSettings(const TensorFile& file, const LoraModel& network)
         : json_(file.path(), nlohmann::json::object()) {
         const auto notes = safetensorsMetadata(file.path());
         const fs::path beside = file.path().parent_path() / "adapter_config.json";
@@ -115,11 +116,11 @@ public:
     }
 
     /// The file's tensors for `network`, under its names.
-    TensorFile take(const Adapted& network, bool isFirst) {
+    TensorFile take(const LoraModel& network, bool isFirst) {
         const auto layers = spellingsOf(network, isFirst);
         const auto shapes = network.parameters->shapes();
         const PeftSettings peft(*file_, network);
-        const LoraPlan& plan = network.parameters->loraPlan();
+        const LoraConfig& plan = network.parameters->loraConfig();
         TensorFile part = *file_;
         std::map<std::string, std::string> names;
         std::set<std::string> taken;  // a layer's second spelling stays unmatched
@@ -128,8 +129,7 @@ public:
             const std::string& layer = layers.at(flat);
             matched_.insert({adapter.down, adapter.up, adapter.alpha});
             if (!fits(adapter, layer, shapes)) continue;
-            for (const auto& [key, side] :
-                 {std::pair(adapter.down, loraDown), std::pair(adapter.up, loraUp)}) {
+            for (const auto& [key, side] : {std::pair(adapter.down, loraA), std::pair(adapter.up, loraB)}) {
                 part.reshape(key, shapes.at(layer + side));
                 names[key] = layer + side;
             }
@@ -149,7 +149,7 @@ public:
         std::string faults;
         const auto describe = [&](const std::vector<std::string>& items, std::string_view fault) {
             if (!items.empty())
-                faults += fmt::format(" {} ({}): {}.", fault, items.size(), firstFew(items, "; "));
+                faults += fmt::format(" {} ({}): {}.", fault, items.size(), joinTruncated(items, "; "));
         };
         describe(misshapen_, "Misshapen tensors");
         describe(unmatched, "Unmatched keys");
@@ -164,18 +164,18 @@ private:
     bool fits(const StoredAdapter& adapter, const std::string& layer,
               const std::map<std::string, Shape>& shapes) {
         const bool isWhole = !adapter.down.empty() && !adapter.up.empty();
-        if (!isWhole || !shapes.contains(layer + loraDown)) {
+        if (!isWhole || !shapes.contains(layer + loraA)) {
             (isWhole ? untargeted_ : halves_).push_back(layer.substr(0, layer.size() - 1));
             return false;
         }
         const size_t before = misshapen_.size();
-        for (const auto& [key, side] : {std::pair(adapter.down, loraDown), std::pair(adapter.up, loraUp)}) {
+        for (const auto& [key, side] : {std::pair(adapter.down, loraA), std::pair(adapter.up, loraB)}) {
             const Shape& shape = file_->entries().at(key).shape;
             if (asMatrix(shape) != shapes.at(layer + side))
                 misshapen_.push_back(fmt::format("{} is {}, not {}", key, shape, shapes.at(layer + side)));
         }
         const Shape& down = file_->entries().at(adapter.down).shape;
-        if (down.size() > 1 && down[0] != shapes.at(layer + loraDown)[0]) otherRanks_.insert(down[0]);
+        if (down.size() > 1 && down[0] != shapes.at(layer + loraA)[0]) otherRanks_.insert(down[0]);
         return misshapen_.size() == before;
     }
 
@@ -198,25 +198,25 @@ private:
 
 }  // namespace
 
-std::string originalLayer(const Adapted& network, const std::string& layer) {
+std::string originalLayer(const LoraModel& network, const std::string& layer) {
     if (!network.toOriginal) return layer;
     const std::string weight = network.toOriginal(layer + "weight");
     return weight.substr(0, weight.rfind('.') + 1);
 }
 
-void bindAdapters(const TensorFile& file, const std::vector<Adapted>& networks, Log& log) {
+void loadLoraWeights(const TensorFile& file, const std::vector<LoraModel>& networks, Log& log) {
     const auto notes = safetensorsMetadata(file.path());
-    if (notes.contains(loraFormatNote) && notes.at(loraFormatNote) != loraFormat)
+    if (notes.contains(loraFormatKey) && notes.at(loraFormatKey) != loraFormat)
         throw BadInput("{} is from a newer Reelsmith; update to open it", file.path().string());
 
     Matcher matcher(file);
     int64_t taken = 0;
     int64_t planned = 0;
-    for (const Adapted& network : networks) {
+    for (const LoraModel& network : networks) {
         TensorFile part = matcher.take(network, network.prefix == networks.front().prefix);
         taken += std::ssize(part.entries()) / 2;
         planned += std::ranges::count_if(network.parameters->names(), isLoraKey) / 2;
-        network.parameters->bindPart(std::move(part), [](const std::string&) { return false; });
+        network.parameters->bindPartial(std::move(part), [](const std::string&) { return false; });
     }
     matcher.expectAllTaken();
     if (taken < planned) {

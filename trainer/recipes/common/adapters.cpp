@@ -26,7 +26,7 @@ TextList patternsOf(const Config& config) {
     return patterns;
 }
 
-/// A LoraPlan's filter, from which an error can take an example.
+/// A LoraConfig's filter, from which an error can take an example.
 struct Targets {
     TextList patterns;
     NameFilter usual;
@@ -40,13 +40,13 @@ struct Targets {
     }
 };
 
-std::string exampleLayer(const std::vector<Adapted>& networks) {
-    for (const Adapted& network : networks) {
-        const auto* targets = network.parameters->loraPlan().targets.target<Targets>();
+std::string exampleLayer(const std::vector<LoraModel>& networks) {
+    for (const LoraModel& network : networks) {
+        const auto* targets = network.parameters->loraConfig().targets.target<Targets>();
         if (targets == nullptr) continue;
         for (const std::string& name : network.parameters->names()) {
             const std::string layer = name.substr(0, name.rfind('.'));
-            if (network.parameters->isOperand(name) && !isLoraKey(name) && targets->isUsual(layer + "."))
+            if (network.parameters->isMatmulWeight(name) && !isLoraKey(name) && targets->isUsual(layer + "."))
                 return layer;
         }
     }
@@ -58,33 +58,33 @@ void refuseSettingsWithoutRank(const Config& config) {
     for (const Setting& lora : loraSettings()) {
         const Setting* setting = config.schema().find(lora.key);
         if (setting == nullptr || lora.key == rankKey) continue;
-        if (config.value(lora.key) != setting->parse(setting->fallback.value()))
+        if (config.value(lora.key) != setting->parse(setting->defaultValue.value()))
             problems.push_back(config.problem(lora.key, "is only for a LoRA, and model.lora_rank is 0"));
     }
     if (!problems.empty()) throw ConfigError(std::move(problems));
 }
 
 /// A LoRA of weights that came from the seed could be used nowhere else.
-void expectTrainedBase(const Config& config, const std::vector<Adapted>& networks) {
+void expectTrainedBase(const Config& config, const std::vector<LoraModel>& networks) {
     std::vector<std::string> untrained;
-    for (const Adapted& network : networks) {
+    for (const LoraModel& network : networks) {
         for (const std::string& name : network.parameters->names()) {
             if (!network.parameters->hasSource(name)) untrained.push_back(network.prefix + name);
         }
     }
     if (untrained.empty()) return;
     const bool takesCheckpoint = config.schema().find("model.checkpoint") != nullptr;
-    config.reject(
-        rankKey,
-        fmt::format("a LoRA changes weights that have been trained, but no file holds {}{}",
-                    firstFew(untrained), takesCheckpoint ? "; give a model.checkpoint that has them" : ""));
+    config.reject(rankKey,
+                  fmt::format("a LoRA changes weights that have been trained, but no file holds {}{}",
+                              joinTruncated(untrained),
+                              takesCheckpoint ? "; give a model.checkpoint that has them" : ""));
 }
 
-void expectTargets(const Config& config, const std::vector<Adapted>& networks) {
+void expectTargets(const Config& config, const std::vector<LoraModel>& networks) {
     std::vector<std::string> layers;
-    for (const Adapted& network : networks) {
+    for (const LoraModel& network : networks) {
         for (const std::string& name : network.parameters->names()) {
-            if (name.ends_with(loraDown)) layers.push_back(name.substr(0, name.rfind(loraDown)));
+            if (name.ends_with(loraA)) layers.push_back(name.substr(0, name.rfind(loraA)));
         }
     }
     for (const std::string& pattern : patternsOf(config)) {
@@ -97,25 +97,25 @@ void expectTargets(const Config& config, const std::vector<Adapted>& networks) {
 }
 
 /// Empty for a layer that ComfyUI's own model lacks.
-std::string comfyKey(const Adapted& network, const std::string& key) {
-    const bool isDown = key.ends_with(loraDown);
-    const std::string layer = key.substr(0, key.rfind(isDown ? loraDown : loraUp));
-    if (network.comfy == Adapted::Comfy::OriginalKeys)
-        return "diffusion_model." + originalLayer(network, layer) + (isDown ? loraDown : loraUp);
-    if (network.comfy == Adapted::Comfy::None || InflatedUnet::isMotionKey(key)) return {};
+std::string comfyKey(const LoraModel& network, const std::string& key) {
+    const bool isDown = key.ends_with(loraA);
+    const std::string layer = key.substr(0, key.rfind(isDown ? loraA : loraB));
+    if (network.comfy == LoraModel::ComfyLayout::OriginalKeys)
+        return "diffusion_model." + originalLayer(network, layer) + (isDown ? loraA : loraB);
+    if (network.comfy == LoraModel::ComfyLayout::None || UNetMotionModel::isMotionKey(key)) return {};
     return fmt::format("lora_unet_{}.lora_{}.weight", replaceAll(layer.substr(0, layer.size() - 1), ".", "_"),
                        isDown ? "down" : "up");
 }
 
 }  // namespace
 
-Weights withAdapters(ParameterSet& parameters, const Config& config, NameFilter usual, NameFilter part) {
+Weights injectAdapters(ParameterSet& parameters, const Config& config, NameFilter usual, NameFilter part) {
     if (const int64_t rank = config.integer(rankKey); rank > 0) {
         const auto* alpha = std::get_if<double>(&config.value("model.lora_alpha"));
-        parameters.planLora({.rank = rank,
-                             .scale = alpha == nullptr ? 1 : *alpha / static_cast<double>(rank),
-                             .targets = Targets{patternsOf(config), std::move(usual), std::move(part)},
-                             .dropout = config.real("model.lora_dropout")});
+        parameters.setLoraConfig({.rank = rank,
+                                  .scale = alpha == nullptr ? 1 : *alpha / static_cast<double>(rank),
+                                  .targets = Targets{patternsOf(config), std::move(usual), std::move(part)},
+                                  .dropout = config.real("model.lora_dropout")});
     }
     return Weights(parameters);
 }
@@ -124,30 +124,31 @@ bool isAttentionProjection(const std::string& layer) {
     return layer.find(".to_") != std::string::npos;
 }
 
-void prepareAdapters(const Config& config, const std::vector<Adapted>& networks, Log& log) {
+void prepareLoraTraining(const Config& config, const std::vector<LoraModel>& networks, Log& log) {
     if (config.integer(rankKey) == 0) return refuseSettingsWithoutRank(config);
     expectTrainedBase(config, networks);
     expectTargets(config, networks);
-    for (const Adapted& network : networks) network.parameters->freeze(std::not_fn(isLoraKey));
+    for (const LoraModel& network : networks) network.parameters->freeze(std::not_fn(isLoraKey));
     if (const std::string& start = config.text(startKey); !start.empty())
-        config.blame(startKey, [&] { bindAdapters(openWeights(localModel(start, log)), networks, log); });
+        config.blame(startKey,
+                     [&] { loadLoraWeights(openWeights(resolveModelPath(start, log)), networks, log); });
 }
 
 bool exportsAdapters(const Config& config) {
     return config.integer(rankKey) > 0 && !config.flag("export.merge");
 }
 
-void writeAdapters(const fs::path& folder, const Config& config, const std::vector<Adapted>& networks,
-                   at::ScalarType type, std::map<std::string, std::string> moreNotes) {
+void saveLoraWeights(const fs::path& folder, const Config& config, const std::vector<LoraModel>& networks,
+                     at::ScalarType type, std::map<std::string, std::string> moreNotes) {
     NamedTensors diffusers;
     NamedTensors comfy;
-    for (const Adapted& network : networks) {
-        for (const auto& [key, tensor] : loraTensors(*network.parameters, type)) {
+    for (const LoraModel& network : networks) {
+        for (const auto& [key, tensor] : loraStateDict(*network.parameters, type)) {
             diffusers[network.prefix + toDiffusersMotionKey(key)] = tensor;
             if (const std::string name = comfyKey(network, key); !name.empty()) comfy[name] = tensor;
         }
     }
-    moreNotes.merge(adapterNotes(config));
+    moreNotes.merge(loraMetadata(config));
     writeWeights(folder / "pytorch_lora_weights.safetensors", diffusers, moreNotes);
     if (!comfy.empty()) writeWeights(folder / "comfyui_lora.safetensors", comfy, moreNotes);
 }

@@ -10,30 +10,31 @@ namespace reelsmith {
 
 /// Plans adapters as the settings say (none at rank 0) and returns the root. `usual` and `part` are given a
 /// layer's prefix; `part`, if any, limits the user's patterns too.
-Weights withAdapters(ParameterSet& parameters, const Config& config, NameFilter usual, NameFilter part = {});
+Weights injectAdapters(ParameterSet& parameters, const Config& config, NameFilter usual,
+                       NameFilter part = {});
 
 /// The `usual` layers of a UNet: to_q, to_k, to_v, to_out and their like.
 bool isAttentionProjection(const std::string& layer);
 
 /// A network of a LoRA run. One that has no adapters is only checked and frozen.
-struct Adapted {
+struct LoraModel {
     std::string prefix;  ///< in diffusers' files, such as "transformer."
     ParameterSet* parameters;
     /// One of our keys in the original program's names; null if they are the same.
     TensorFile::Rename toOriginal;
-    enum class Comfy : uint8_t { None, OriginalKeys, FlatDiffusersKeys } comfy = Comfy::None;
+    enum class ComfyLayout : uint8_t { None, OriginalKeys, FlatDiffusersKeys } comfy = ComfyLayout::None;
 };
 
 /// After the base weights are bound. Checks the patterns, freezes all but the adapters, binds
 /// model.lora_start. At rank 0, it refuses the settings that need a rank. Throws ConfigError.
-void prepareAdapters(const Config& config, const std::vector<Adapted>& networks, Log& log);
+void prepareLoraTraining(const Config& config, const std::vector<LoraModel>& networks, Log& log);
 
 /// A rank above 0, and not export.merge.
 bool exportsAdapters(const Config& config);
 
 /// Writes pytorch_lora_weights.safetensors and, for networks that ComfyUI has, comfyui_lora.safetensors. The
 /// networks need not be loaded. `moreNotes` join the metadata as they are.
-void writeAdapters(const fs::path& folder, const Config& config, const std::vector<Adapted>& networks,
-                   at::ScalarType type, std::map<std::string, std::string> moreNotes = {});
+void saveLoraWeights(const fs::path& folder, const Config& config, const std::vector<LoraModel>& networks,
+                     at::ScalarType type, std::map<std::string, std::string> moreNotes = {});
 
 }  // namespace reelsmith

@@ -10,7 +10,7 @@ namespace {
 /// Tokenizing a list of millions would hold up every start.
 constexpr int64_t mostClipsChecked = 20'000;
 
-void warnOfLongCaptions(const ClipDataset& dataset, const CaptionNeeds& needs, const std::string& trigger,
+void warnOfLongCaptions(const ClipDataset& dataset, const CaptionLimits& needs, const std::string& trigger,
                         bool usesEmbeddings, Log& log) {
     const int64_t checked = std::min(dataset.size(), mostClipsChecked);
     TextList names;
@@ -22,14 +22,14 @@ void warnOfLongCaptions(const ClipDataset& dataset, const CaptionNeeds& needs, c
     }
     if (names.empty()) return;
     log.warn(fmt::format("the text encoder takes {}, so it cuts short the captions of {} of {}{}: {}",
-                         counted(needs.tokens, "token"), withCommas(std::ssize(names)),
-                         checked < dataset.size() ? "the first " : "", counted(checked, "clip"),
-                         firstFew(names)));
+                         pluralize(needs.tokens, "token"), formatCount(std::ssize(names)),
+                         checked < dataset.size() ? "the first " : "", pluralize(checked, "clip"),
+                         joinTruncated(names)));
 }
 
 }  // namespace
 
-void checkCaptions(const Config& config, const ClipDataset& dataset, const CaptionNeeds& needs,
+void checkCaptions(const Config& config, const ClipDataset& dataset, const CaptionLimits& needs,
                    bool takesEmbeddings, Log& log) {
     const bool usesEmbeddings = takesEmbeddings && !enforcesTriggerWord(config);
     for (int64_t i = 0; i < dataset.size(); ++i) {
@@ -50,8 +50,8 @@ void checkCaptions(const Config& config, const ClipDataset& dataset, const Capti
     warnOfLongCaptions(dataset, needs, trimmed(config.text("data.trigger_word")), usesEmbeddings, log);
 }
 
-std::unique_ptr<ClipSource> openCaptionedClips(const Config& config, const ModelNeeds& clips,
-                                               const CaptionNeeds& captions, bool takesEmbeddings, Log& log,
+std::unique_ptr<ClipSource> openCaptionedClips(const Config& config, const ClipRequirements& clips,
+                                               const CaptionLimits& captions, bool takesEmbeddings, Log& log,
                                                int64_t mostFrames) {
     ClipDataset dataset(config, log, clips);
     for (const Bucket& bucket : dataset.buckets()) {
@@ -61,7 +61,7 @@ std::unique_ptr<ClipSource> openCaptionedClips(const Config& config, const Model
                                   dataset.clip(bucket.members.front()).name(), bucket.frames, mostFrames));
     }
     config.blame("data.path", [&] { checkCaptions(config, dataset, captions, takesEmbeddings, log); });
-    dataset.warnOfMissingCaptions(log);
+    dataset.warnAboutMissingCaptions(log);
     return std::make_unique<ClipSource>(std::move(dataset));
 }
 

@@ -2,22 +2,22 @@
 
 namespace reelsmith {
 
-fs::path DownloadPlan::add(const std::string& key, const Wanted& wanted, Judge judge,
-                           const std::string& inner) {
+fs::path DownloadPlan::add(const std::string& key, const DownloadFilter& wanted,
+                           ConfigValidator validateConfigs, const std::string& inner) {
     const std::string& path = config_->text(key);
     if (path.empty()) return {};
     fs::path place = config_->blame(key, [&] {
         return downloads_->add(inner.empty() ? path : (fs::path(path) / inner).string(), wanted);
     });
-    if (judge) {
-        judges_.emplace_back([config = config_, key, place, judge = std::move(judge)] {
-            config->blame(key, [&] { judge(place); });
+    if (validateConfigs) {
+        judges_.emplace_back([config = config_, key, place, validateConfigs = std::move(validateConfigs)] {
+            config->blame(key, [&] { validateConfigs(place); });
         });
     }
     return place;
 }
 
-void DownloadPlan::judge() const {
+void DownloadPlan::validateConfigs() const {
     for (const auto& each : judges_) each();
 }
 

@@ -10,20 +10,20 @@ namespace reelsmith {
 class DownloadPlan {
 public:
     /// Reads a model's configs, and none of its weights or vocabularies. Throws BadInput.
-    using Judge = std::function<void(const fs::path&)>;
+    using ConfigValidator = std::function<void(const fs::path&)>;
 
     /// The arguments must outlive this.
-    DownloadPlan(const Config& config, Downloads& downloads) : config_(&config), downloads_(&downloads) {}
+    DownloadPlan(const Config& config, DownloadQueue& downloads) : config_(&config), downloads_(&downloads) {}
 
     /// The place of the model that the setting `key` names, or of `inner` in it. Empty for an empty setting.
-    fs::path add(const std::string& key, const Wanted& wanted = {}, Judge judge = {},
-                 const std::string& inner = {});
+    fs::path add(const std::string& key, const DownloadFilter& wanted = {},
+                 ConfigValidator validateConfigs = {}, const std::string& inner = {});
 
-    void judge() const;
+    void validateConfigs() const;
 
 private:
     const Config* config_;
-    Downloads* downloads_;
+    DownloadQueue* downloads_;
     std::vector<std::function<void()>> judges_;
 };
 

@@ -9,21 +9,21 @@
 
 namespace reelsmith {
 
-struct Sampling {
+struct SamplingOptions {
     int64_t steps = 50;
     double guidance = 9;
     double eta = 0;
 
     /// From the `preview` settings.
-    static Sampling from(const Config& config);
+    static SamplingOptions from(const Config& config);
 };
 
 /// The random draws of one training batch.
-struct Draws {
+struct TrainingNoise {
     Tensor posteriorNoise;  ///< [B,F,h,w,C]
     Tensor noise;           ///< likewise
     std::vector<int64_t> timesteps;
-    double minSnrGamma = 0;
+    double snrGamma = 0;
 };
 
 /// noisy [B,F,h,w,C], timesteps [B], text [B,T,D] -> [B,F,h,w,C]. Under guidance the batch is doubled, and
@@ -31,10 +31,10 @@ struct Draws {
 using Denoiser = std::function<Tensor(const Tensor& noisy, const Tensor& timesteps, const Tensor& text)>;
 
 /// All of a Stable Diffusion pipeline but its denoiser, and what they compute around one.
-class LatentDiffusion {
+class StableDiffusionPipeline {
 public:
     /// Reads no weights. Throws BadInput.
-    LatentDiffusion(const PipelineFolder& folder, const JsonFile& scheduler);
+    StableDiffusionPipeline(const PipelineFolder& folder, const JsonFile& scheduler);
 
     /// Throws BadInput unless a UNet of this layout takes these latents and this text.
     void expectFit(const UNetLayout& unet) const;
@@ -43,11 +43,11 @@ public:
 
     ParameterSet& vaeParameters() { return vaeParameters_; }
     ParameterSet& textParameters() { return textParameters_; }
-    const Ddim& sampler() const { return sampler_; }
+    const DdimScheduler& sampler() const { return sampler_; }
     int64_t reduction() const { return vaeConfig_.reduction(); }
-    double latentScale() const { return vaeConfig_.latentScale; }
-    ModelNeeds needs() const;
-    CaptionNeeds captionNeeds() const;
+    double scalingFactor() const { return vaeConfig_.scalingFactor; }
+    ClipRequirements needs() const;
+    CaptionLimits captionLimits() const;
     int64_t textLength() const { return textConfig_.positions; }
 
     /// As PipelineFolder::writeDiffusers does, with the weights as they now are.
@@ -61,24 +61,24 @@ public:
     Encoders encoders(const Config& config, bool withText);
 
     /// [...,H,W,3] in [-1,1] -> unscaled latents [...,h,w,C]
-    Posterior encode(const Tensor& pixels) const { return vae_.encode(pixels); }
+    DiagonalGaussianDistribution encode(const Tensor& pixels) const { return vae_.encode(pixels); }
     /// Scaled latents [...,h,w,C] -> [...,H,W,3] in about [-1,1]
-    Tensor decode(const Tensor& latents) const { return vae_.decode(latents / latentScale()); }
+    Tensor decode(const Tensor& latents) const { return vae_.decode(latents / scalingFactor()); }
     /// [F,h,w,C] for [F,H,W].
     Shape latentShape(at::IntArrayRef pixels) const;
 
     /// For latents like `mean` [B,F,h,w,C], from the batch's seeds and the `diffusion` settings.
-    Draws draw(const Batch& batch, const Tensor& mean, const Config& config) const;
+    TrainingNoise draw(const Batch& batch, const Tensor& mean, const Config& config) const;
     /// The mean squared error of the denoiser on unscaled latents with this mean and deviation [B,F,h,w,C].
     Tensor loss(const Denoiser& denoiser, const Tensor& mean, const Tensor& deviation, const Tensor& text,
-                const Draws& draws) const;
+                const TrainingNoise& draws) const;
 
     /// Denoises `noise` [B,F,h,w,C] into scaled latents, towards `text` and away from `negative`, both
     /// [B,T,D].
     Tensor denoise(
         const Denoiser& denoiser, const Tensor& noise, const Tensor& text, const Tensor& negative,
-        const Sampling& sampling, const Ddim::FreshNoise& fresh,
-        const std::function<void()>& mayStop = [] {}) const;
+        const SamplingOptions& sampling, const DdimScheduler::VarianceNoise& fresh,
+        const std::function<void()>& throwIfInterrupted = [] {}) const;
 
 private:
     fs::path folder_;
@@ -86,11 +86,11 @@ private:
     ClipTextConfig textConfig_;
     ParameterSet vaeParameters_;
     ParameterSet textParameters_;
-    AutoencoderKl vae_;
-    ClipText text_;
+    AutoencoderKL vae_;
+    ClipTextModel text_;
     ClipTokenizer tokenizer_;
     JsonFile scheduler_;
-    Ddim sampler_;
+    DdimScheduler sampler_;
 };
 
 }  // namespace reelsmith

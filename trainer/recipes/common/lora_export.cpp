@@ -26,16 +26,16 @@ std::optional<Family> familyOfKeys(const ParameterSet& transformer) {
 void writeAnimateDiffLoras(const fs::path& folder, const Config& config, const ParameterSet& unet,
                            at::ScalarType type) {
     std::map<std::string, NamedTensors> files;
-    for (const auto& [key, tensor] : loraTensors(unet, type))
-        files[InflatedUnet::isMotionKey(key) ? "motion_lora" : "domain_adapter"][key] = tensor;
-    for (const auto& [name, tensors] : files) writeUnetLora(folder, name, tensors, adapterNotes(config));
+    for (const auto& [key, tensor] : loraStateDict(unet, type))
+        files[UNetMotionModel::isMotionKey(key) ? "motion_lora" : "domain_adapter"][key] = tensor;
+    for (const auto& [name, tensors] : files) writeUnetLora(folder, name, tensors, loraMetadata(config));
 }
 
 /// Adapters that do not train are in no checkpoint. They add nothing, unless they come from a file.
 bool leavesStartingAdaptersOut(const Config& config) {
     const auto isSet = [&](const char* key) {
         const Setting& setting = *config.schema().find(key);
-        return !config.list(key).empty() && config.value(key) != setting.parse(setting.fallback.value());
+        return !config.list(key).empty() && config.value(key) != setting.parse(setting.defaultValue.value());
     };
     return !config.text("model.lora_start").empty() &&
            (isSet("optimizer.train_only") || isSet("optimizer.freeze"));
@@ -47,10 +47,9 @@ bool declareAdapters(ParameterSet& parameters, const TensorFile& file, const std
                      const Manifest& manifest) {
     for (const auto& [name, entry] : file.entries()) {
         const std::string layer = name.substr(0, name.rfind("lora_"));
-        if (!file.entries().contains(layer + loraDown) || !file.entries().contains(layer + loraUp))
-            return false;
+        if (!file.entries().contains(layer + loraA) || !file.entries().contains(layer + loraB)) return false;
         parameters.declare(name, entry.shape, {});
-        if (!name.ends_with(loraUp)) continue;
+        if (!name.ends_with(loraB)) continue;
         const auto& convolutions = manifest.adaptedConvolutions;
         const bool mayBeOne =
             layer.find("proj_") != std::string::npos || layer.find("conv") != std::string::npos;
@@ -66,7 +65,7 @@ bool declareAdapters(ParameterSet& parameters, const TensorFile& file, const std
 void exportLora(const fs::path& folder, const Config& config,
                 const std::map<std::string, ParameterSet*>& networks, at::ScalarType type) {
     const std::string& recipe = config.schema().recipe;
-    std::vector<Adapted> adapted;
+    std::vector<LoraModel> adapted;
     std::map<std::string, std::string> notes;
     for (const auto& [name, parameters] : networks) {
         if (isTransformer(name)) {
@@ -75,21 +74,21 @@ void exportLora(const fs::path& folder, const Config& config,
             if (recipe == "flow") notes = {{"sampler", "euler"}, {"architecture", std::string(sizes.name())}};
             if (recipe == "distill") notes = {{"sampler", "self_forcing"}};
         } else if (recipe == "animatediff") {
-            adapted.push_back({name + ".", parameters, nullptr, Adapted::Comfy::FlatDiffusersKeys});
+            adapted.push_back({name + ".", parameters, nullptr, LoraModel::ComfyLayout::FlatDiffusersKeys});
             writeAnimateDiffLoras(folder, config, *parameters, type);
         } else {
             adapted.push_back({name + ".", parameters});
         }
     }
-    writeAdapters(folder, config, adapted, type, notes);
+    saveLoraWeights(folder, config, adapted, type, notes);
 }
 
-std::optional<SavedLora> SavedLora::open(const Config& config, const fs::path& checkpoint,
-                                         const Manifest& manifest, WeightKind kind) {
+std::optional<LoraCheckpoint> LoraCheckpoint::open(const Config& config, const fs::path& checkpoint,
+                                                   const Manifest& manifest, WeightKind kind) {
     if (config.schema().find("export.merge") == nullptr || !exportsAdapters(config) ||
         leavesStartingAdaptersOut(config))
         return std::nullopt;
-    SavedLora lora;
+    LoraCheckpoint lora;
     for (const auto& file : manifest.files) {
         const std::string network = file.first.substr(0, file.first.find('.'));
         if (file.first != weightsFile(network, kind) || network.starts_with(optimizerFilePrefix) ||
@@ -97,7 +96,7 @@ std::optional<SavedLora> SavedLora::open(const Config& config, const fs::path& c
             continue;
         TensorFile adapters(checkpoint / file.first);
         ParameterSet& parameters = lora.networks_[network];
-        withAdapters(parameters, config, {});
+        injectAdapters(parameters, config, {});
         if (!declareAdapters(parameters, adapters, network, manifest)) return std::nullopt;
         if (isTransformer(network) && !familyOfKeys(parameters)) return std::nullopt;
         parameters.overlay(std::move(adapters));
@@ -106,7 +105,7 @@ std::optional<SavedLora> SavedLora::open(const Config& config, const fs::path& c
     return lora;
 }
 
-void SavedLora::exportTo(const fs::path& folder, const Config& config, at::ScalarType type) {
+void LoraCheckpoint::exportTo(const fs::path& folder, const Config& config, at::ScalarType type) {
     std::map<std::string, ParameterSet*> networks;
     for (auto& [name, parameters] : networks_) networks[name] = &parameters;
     exportLora(folder, config, networks, type);

@@ -11,11 +11,11 @@ void exportLora(const fs::path& folder, const Config& config,
                 const std::map<std::string, ParameterSet*>& networks, at::ScalarType type);
 
 /// The adapters in a checkpoint, without the model that they adapt.
-class SavedLora {
+class LoraCheckpoint {
 public:
     /// Nothing unless `config` asks for a plain LoRA, and the checkpoint has all that it takes.
-    static std::optional<SavedLora> open(const Config& config, const fs::path& checkpoint,
-                                         const Manifest& manifest, WeightKind kind);
+    static std::optional<LoraCheckpoint> open(const Config& config, const fs::path& checkpoint,
+                                              const Manifest& manifest, WeightKind kind);
 
     void exportTo(const fs::path& folder, const Config& config, at::ScalarType type);
 

@@ -11,9 +11,9 @@ std::string nameOfBase(int64_t textWidth) {
 }  // namespace
 
 // Modules for Stable Diffusion 1.5 have the shapes that 2.1 needs too, and all published ones are for 1.5.
-void expectSameBase(const InflatedUnetConfig& base, const MotionFacts& stored, const Config& config) {
+void expectSameBase(const UNetMotionConfig& base, const MotionModuleInfo& stored, const Config& config) {
     if (config.text("model.motion_module").empty() || config.flag("model.other_base")) return;
-    const bool isPublishedSize = base.widths == InflatedUnetConfig().widths;
+    const bool isPublishedSize = base.widths == UNetMotionConfig().widths;
     const int64_t trainedOn = stored.textWidth.value_or(isPublishedSize ? 768 : base.textWidth);
     if (trainedOn == base.textWidth) return;
     config.reject("model.motion_module",

@@ -6,6 +6,6 @@
 namespace reelsmith {
 
 /// Refuses a model.motion_module that was trained on another base, unless model.other_base allows it.
-void expectSameBase(const InflatedUnetConfig& base, const MotionFacts& stored, const Config& config);
+void expectSameBase(const UNetMotionConfig& base, const MotionModuleInfo& stored, const Config& config);
 
 }  // namespace reelsmith

@@ -47,13 +47,13 @@ std::string PipelineFolder::missingPart(const fs::path& folder) {
     return {};
 }
 
-Wanted PipelineFolder::wanted(bool withUnet) {
+DownloadFilter PipelineFolder::wanted(bool withUnet) {
     std::set<std::string> parts{"vae", "text_encoder", "tokenizer"};
     if (withUnet) parts.insert("unet");
     return {parts};
 }
 
-JsonFile PipelineFolder::judgeConfigs(const fs::path& folder) {
+JsonFile PipelineFolder::checkConfigs(const fs::path& folder) {
     expectPlainPipeline(folder, "unet");
     if (!fs::is_directory(folder / "unet")) refuseWithout(folder, "unet");
     AutoencoderConfig::read(folder / "vae");
@@ -66,11 +66,11 @@ JsonFile PipelineFolder::scheduler() const {
 }
 
 TensorFile PipelineFolder::vaeWeights() const {
-    return AutoencoderKl::openWeights(folder_ / "vae");
+    return AutoencoderKL::openWeights(folder_ / "vae");
 }
 
 TensorFile PipelineFolder::textWeights() const {
-    return ClipText::openWeights(folder_ / "text_encoder");
+    return ClipTextModel::openWeights(folder_ / "text_encoder");
 }
 
 // A config that was read is passed on, since it also has what only diffusers uses, such as the default size.
@@ -83,8 +83,8 @@ nlohmann::json PipelineFolder::configOf(const std::string& part) const {
 void PipelineFolder::writeDiffusers(const fs::path& folder, const NamedTensors& unet, const NamedTensors& vae,
                                     const NamedTensors& text, const nlohmann::json& schedulerConfig) const {
     writeWeights(folder / "unet/diffusion_pytorch_model.safetensors", unet);
-    writeChecked<AutoencoderKl>(folder / "vae/diffusion_pytorch_model.safetensors", vae, vaeConfig_);
-    writeChecked<ClipText>(folder / "text_encoder/model.safetensors", text, textConfig_);
+    writeChecked<AutoencoderKL>(folder / "vae/diffusion_pytorch_model.safetensors", vae, vaeConfig_);
+    writeChecked<ClipTextModel>(folder / "text_encoder/model.safetensors", text, textConfig_);
     tokenizer_.write(folder / "tokenizer", textConfig_.positions);
     for (const char* part : {"unet", "vae", "text_encoder"})
         writeJson(folder / part / "config.json", configOf(part));

@@ -13,7 +13,7 @@ namespace reelsmith {
 /// BadInput.
 class PipelineFolder {
 public:
-    /// A local folder, as localModel() gives.
+    /// A local folder, as resolveModelPath() gives.
     explicit PipelineFolder(fs::path folder);
     PipelineFolder(const PipelineFolder&) = default;
     PipelineFolder& operator=(const PipelineFolder&) = default;
@@ -23,9 +23,9 @@ public:
     static std::string missingPart(const fs::path& folder);
 
     /// What is read of one, if its UNet's weights are or are not.
-    static Wanted wanted(bool withUnet);
+    static DownloadFilter wanted(bool withUnet);
     /// Refuses what the constructor would, as far as the configs tell, and returns the scheduler's.
-    static JsonFile judgeConfigs(const fs::path& folder);
+    static JsonFile checkConfigs(const fs::path& folder);
 
     const fs::path& path() const { return folder_; }
     const AutoencoderConfig& vaeConfig() const { return vaeConfig_; }

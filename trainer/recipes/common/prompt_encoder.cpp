@@ -63,8 +63,8 @@ std::optional<JsonFile> configOf(const TensorFile& file, const std::string& type
     return json;
 }
 
-SentencePieces openTokenizer(const fs::path& given, const TensorFile& file) {
-    if (!given.empty()) return SentencePieces(given);
+SentencePieceTokenizer openTokenizer(const fs::path& given, const TensorFile& file) {
+    if (!given.empty()) return SentencePieceTokenizer(given);
     if (file.entries().contains(embeddedTokenizerKey)) {
         const Tensor bytes = file.read(embeddedTokenizerKey);
         return {std::string(static_cast<const char*>(bytes.data_ptr()), bytes.nbytes()), file.path()};
@@ -72,7 +72,7 @@ SentencePieces openTokenizer(const fs::path& given, const TensorFile& file) {
     const fs::path folder = fs::absolute(file.path()).lexically_normal().parent_path();
     for (const fs::path& place :
          {folder, folder / "google/umt5-xxl", folder / "tokenizer", folder.parent_path() / "tokenizer"}) {
-        if (SentencePieces::findIn(place)) return SentencePieces(place);
+        if (SentencePieceTokenizer::findIn(place)) return SentencePieceTokenizer(place);
     }
     throw BadInput("there is no tokenizer.json, spiece.model or tokenizer.model in or beside {}",
                    file.path().string());
@@ -81,7 +81,7 @@ SentencePieces openTokenizer(const fs::path& given, const TensorFile& file) {
 /// As Wan cleans a prompt.
 std::string tidied(const std::string& prompt) {
     std::u32string text;
-    for (const char32_t code : composed(toCodePoints(repairText(prompt)))) {
+    for (const char32_t code : toNfc(toCodePoints(basicClean(prompt)))) {
         if (classify(code) != CharacterClass::Space) {
             text += code;
         } else if (!text.empty() && !text.ends_with(U' ')) {
@@ -137,7 +137,7 @@ PromptEncoder::Network PromptEncoder::bindGemma(const TensorFile& file) {
     const auto json = configOf(file, "gemma2");
     const Gemma2Config c = json ? Gemma2Config::read(*json) : Gemma2Config();
     const auto model = std::make_shared<Gemma2>(Weights(parameters_), c);
-    parameters_.bindPart(
+    parameters_.bindPartial(
         std::move(*weights), [](const std::string&) { return true; },
         json ? "its config.json" : "Gemma-2 2B, and has no config.json to give another size");
     return {[model](const Tensor& ids) { return (*model)(ids); }, c.width, c.vocabulary,
@@ -151,7 +151,7 @@ PromptEncoder::Network PromptEncoder::bindUmt5(const TensorFile& file) {
     const auto json = configOf(file, "umt5");
     const Umt5Config c = json ? Umt5Config::read(*json) : Umt5Config::of(*weights);
     const auto model = std::make_shared<Umt5>(Weights(parameters_), c);
-    parameters_.bindPart(
+    parameters_.bindPartial(
         std::move(*weights), [](const std::string&) { return true; }, json ? "its config.json" : "umT5");
     return {[model](const Tensor& ids) { return (*model)(ids); }, c.width, c.vocabulary,
             fmt::format("UMT5 1 {} {}", c.farthest, c.eps)};

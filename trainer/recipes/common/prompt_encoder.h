@@ -58,7 +58,7 @@ private:
     int64_t tokens_;
     ParameterSet parameters_;
     Network network_;
-    SentencePieces tokenizer_;
+    SentencePieceTokenizer tokenizer_;
     int64_t marker_;  // Gemma's start, or umT5's end
     std::string instruction_;
     std::string suffix_;

@@ -7,10 +7,10 @@ TextList previewPromptsOf(const Config& config) {
     return prompts.empty() ? TextList{""} : prompts;
 }
 
-std::vector<PromptGroup> PromptGroup::of(const Config& config, const Placement& placement) {
+std::vector<PromptBatch> PromptBatch::of(const Config& config, const WorldInfo& world) {
     const TextList prompts = previewPromptsOf(config);
-    const auto [begin, end] = placement.share(std::ssize(prompts));
-    std::vector<PromptGroup> groups;
+    const auto [begin, end] = world.share(std::ssize(prompts));
+    std::vector<PromptBatch> groups;
     for (int64_t i = begin; i < end; ++i) {
         if ((i - begin) % config.integer("preview.batch_size") == 0) groups.push_back({.first = i});
         groups.back().prompts.push_back(prompts[i]);
@@ -19,16 +19,15 @@ std::vector<PromptGroup> PromptGroup::of(const Config& config, const Placement& 
     return groups;
 }
 
-void embedAndLetGo(ParameterSet& encoder, const Config& config, const Placement& placement,
-                   const std::function<void()>& embed) {
+void encodeThenUnload(ParameterSet& encoder, const Config& config, const WorldInfo& world,
+                      const std::function<void()>& embed) {
     const std::string& strategy = config.text("parallel.strategy");
-    const bool stays =
-        encoder.isLoaded() || (placement.size > 1 && (strategy == "full" || strategy == "hybrid"));
+    const bool stays = encoder.isLoaded() || (world.size > 1 && (strategy == "full" || strategy == "hybrid"));
     embed();
     if (!stays) encoder.unload();
 }
 
-Tensor embedAll(const TextList& texts, const std::function<Tensor(const std::string&)>& embed) {
+Tensor encodePrompts(const TextList& texts, const std::function<Tensor(const std::string&)>& embed) {
     std::vector<Tensor> rows(texts.size());
     std::ranges::transform(texts, rows.begin(), embed);
     return at::stack(rows);

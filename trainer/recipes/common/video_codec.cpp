@@ -33,12 +33,13 @@ Tensor trustAlong(int64_t length, Device device) {
 VideoCodec::VideoCodec(const fs::path& place)
     : sizes_(findConfig(place) ? WanVaeConfig::read(findConfig(place)->parent_path()) : WanVaeConfig()),
       vae_(Weights(parameters_), sizes_) {
-    parameters_.bindPart(
-        WanVae::openWeights(place, sizes_), [](const std::string&) { return true; }, "Wan 2.1's autoencoder");
+    parameters_.bindPartial(
+        AutoencoderKLWan::openWeights(place, sizes_), [](const std::string&) { return true; },
+        "Wan 2.1's autoencoder");
 }
 
-ModelNeeds VideoCodec::needs() const {
-    return {.sideMultiple = static_cast<int>(patchSide * sizes_.reduction()),
+ClipRequirements VideoCodec::needs() const {
+    return {.sizeMultiple = static_cast<int>(patchSide * sizes_.reduction()),
             .frameStep = static_cast<int>(sizes_.frameStep()),
             .frameOffset = 1,
             .latentChannels = static_cast<int>(sizes_.latentChannels)};
@@ -50,7 +51,7 @@ Shape VideoCodec::latentShape(at::IntArrayRef pixels) const {
 }
 
 Tensor VideoCodec::encode(const Tensor& pixels) const {
-    WanVae::Memory memory;
+    AutoencoderKLWan::Memory memory;
     Tensors means{vae_.encode(pixels.slice(1, 0, 1), &memory).mean};
     for (int64_t first = 1; first < pixels.size(1); first += sizes_.frameStep())
         means.push_back(vae_.encode(pixels.narrow(1, first, sizes_.frameStep()), &memory).mean);

@@ -16,7 +16,7 @@ public:
     ParameterSet& parameters() { return parameters_; }
     const WanVaeConfig& sizes() const { return sizes_; }
     /// With a transformer's patches.
-    ModelNeeds needs() const;
+    ClipRequirements needs() const;
     /// [f,h,w,C] for [F,H,W].
     Shape latentShape(at::IntArrayRef pixels) const;
 
@@ -40,13 +40,13 @@ public:
     private:
         const VideoCodec* codec_;
         int64_t tile_;
-        std::map<std::pair<int64_t, int64_t>, WanVae::Memory> memories_;  // by a tile's corner
+        std::map<std::pair<int64_t, int64_t>, AutoencoderKLWan::Memory> memories_;  // by a tile's corner
     };
 
 private:
     WanVaeConfig sizes_;
     ParameterSet parameters_;
-    WanVae vae_;
+    AutoencoderKLWan vae_;
 };
 
 }  // namespace reelsmith

@@ -16,7 +16,8 @@ void planPart(const Config& config, DownloadPlan& plan, const std::string& secti
     if (const std::string& given = config.text(key); !given.empty()) {
         plan.add(key, wantedAs(part, given), judge);
     } else {
-        plan.add(section + ".path", Wanted::part(part), [=](const fs::path& root) { judge(root / part); });
+        plan.add(section + ".path", DownloadFilter::part(part),
+                 [=](const fs::path& root) { judge(root / part); });
     }
 }
 
@@ -42,10 +43,10 @@ void judgeTextEncoder(const fs::path& place) {
 
 std::optional<TransformerSizes> planTransformer(const Config& config, DownloadPlan& plan,
                                                 const std::string& key, bool withWeights) {
-    const fs::path place = plan.add(key, Wanted::configs());
+    const fs::path place = plan.add(key, DownloadFilter::configs());
     if (place.empty()) return std::nullopt;
     const auto sizes = config.blame(key, [&] { return readTransformerConfig(transformerIn(place)); });
-    if (withWeights || !sizes) plan.add(key, Wanted::part("transformer"));
+    if (withWeights || !sizes) plan.add(key, DownloadFilter::part("transformer"));
     return sizes;
 }
 
@@ -57,9 +58,9 @@ void planTextEncoder(const Config& config, DownloadPlan& plan, const std::string
     planPart(config, plan, section, "text_encoder", judgeTextEncoder);
     planPart(config, plan, section, "tokenizer", [](const fs::path&) {});
     // Without a pipeline, the tokenizer is the one beside the text encoder.
-    const fs::path root = plan.add(section + ".path", Wanted::configs());
+    const fs::path root = plan.add(section + ".path", DownloadFilter::configs());
     if (config.text(section + ".tokenizer").empty() && !fs::exists(root / "model_index.json"))
-        plan.add(section + ".text_encoder", Wanted::part("tokenizer"));
+        plan.add(section + ".text_encoder", DownloadFilter::part("tokenizer"));
 }
 
 }  // namespace reelsmith

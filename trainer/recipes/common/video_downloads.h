@@ -1,6 +1,6 @@
 #pragma once
 
-// What VideoParts will read.
+// What VideoComponents will read.
 
 #include "trainer/models/video_transformer.h"
 #include "trainer/recipes/common/download_plan.h"

@@ -12,52 +12,53 @@ bool isWan(const TransformerSizes& sizes) {
 
 }  // namespace
 
-Wanted wantedAs(const std::string& part, const std::string& given) {
+DownloadFilter wantedAs(const std::string& part, const std::string& given) {
     const bool isFile = fs::path(given).extension() == ".json" || fs::path(given).extension() == ".model";
-    return part == "tokenizer" && !isFile ? Wanted::tokenizer() : Wanted::part(part);
+    return part == "tokenizer" && !isFile ? DownloadFilter::tokenizer() : DownloadFilter::part(part);
 }
 
-VideoParts::VideoParts(const Config& config, std::string section, Log& log)
+VideoComponents::VideoComponents(const Config& config, std::string section, Log& log)
     : config_(config), section_(std::move(section)), log_(log) {
     config.blame(key("path"), [&] {
         const std::string& path = config.text(key("path"));
-        root_ = localModel(path, log, Wanted::configs());
+        root_ = resolveModelPath(path, log, DownloadFilter::configs());
         const auto sizes = readTransformerConfig(transformerIn(root_));
-        sizes_ =
-            sizes ? *sizes
-                  : readTransformerSizes(transformerIn(localModel(path, log, Wanted::part("transformer"))));
+        sizes_ = sizes ? *sizes
+                       : readTransformerSizes(
+                             transformerIn(resolveModelPath(path, log, DownloadFilter::part("transformer"))));
     });
 }
 
-fs::path VideoParts::find(const std::string& name, std::initializer_list<const char*> usual) const {
+fs::path VideoComponents::find(const std::string& name, std::initializer_list<const char*> usual) const {
     if (const std::string& given = config_.text(key(name)); !given.empty())
-        return config_.blame(key(name), [&] { return localModel(given, log_, wantedAs(name, given)); });
-    config_.blame(key("path"), [&] { localModel(config_.text(key("path")), log_, Wanted::part(name)); });
+        return config_.blame(key(name), [&] { return resolveModelPath(given, log_, wantedAs(name, given)); });
+    config_.blame(key("path"),
+                  [&] { resolveModelPath(config_.text(key("path")), log_, DownloadFilter::part(name)); });
     for (const char* place : usual) {
         if (fs::is_directory(root_) && fs::exists(root_ / place)) return root_ / place;
     }
     return {};
 }
 
-void VideoParts::bindTransformer(ParameterSet& parameters, const std::string& setting,
-                                 const std::string& role) const {
+void VideoComponents::bindTransformer(ParameterSet& parameters, const std::string& setting,
+                                      const std::string& role) const {
     const std::string source = !setting.empty() && !config_.text(setting).empty() ? setting : key("path");
     config_.blame(source, [&] {
         const fs::path place =
-            transformerIn(localModel(config_.text(source), log_, Wanted::part("transformer")));
+            transformerIn(resolveModelPath(config_.text(source), log_, DownloadFilter::part("transformer")));
         // No shape shows the heads.
         if (const auto own = readTransformerConfig(place);
             own && own->width == sizes_.width && own->headSize != sizes_.headSize)
             throw BadInput("{} has heads of {}, and {} has heads of {}", place.string(), own->headSize,
                            key("path"), sizes_.headSize);
-        parameters.bindPart(
+        parameters.bindPartial(
             openTransformer(place, role), [](const std::string&) { return true; },
             fmt::format("the {} of {}, which is {} wide with {} blocks", sizes_.name(), key("path"),
                         sizes_.width, sizes_.layers));
     });
 }
 
-std::unique_ptr<VideoCodec> VideoParts::openCodec() const {
+std::unique_ptr<VideoCodec> VideoComponents::openCodec() const {
     const fs::path place = find("vae", {"vae", "Wan2.1_VAE.pth"});
     if (place.empty())
         config_.reject(key("vae"), fmt::format("is needed, as {} has no autoencoder", root_.string()));
@@ -71,7 +72,7 @@ std::unique_ptr<VideoCodec> VideoParts::openCodec() const {
     });
 }
 
-std::unique_ptr<PromptEncoder> VideoParts::openTextEncoder() const {
+std::unique_ptr<PromptEncoder> VideoComponents::openTextEncoder() const {
     const std::string& given = config_.text(key("text_encoder"));
     const auto* tokens = std::get_if<int64_t>(&config_.value(key("text_tokens")));
     PromptEncoder::Options options{
@@ -90,7 +91,7 @@ std::unique_ptr<PromptEncoder> VideoParts::openTextEncoder() const {
     return config_.blame(key(given.empty() ? "path" : "text_encoder"), [&] {
         // On the Hub, a transformers model has its tokenizer beside it.
         if (options.tokenizer.empty() && hasScheme(given) && fs::is_directory(options.weights))
-            options.tokenizer = localModel(given, log_, Wanted::tokenizer());
+            options.tokenizer = resolveModelPath(given, log_, DownloadFilter::tokenizer());
         auto encoder = std::make_unique<PromptEncoder>(options);
         if (encoder->width() != sizes_.textWidth) {
             throw BadInput("the text encoder in {} is {} wide, and the transformer takes {}",
@@ -102,15 +103,15 @@ std::unique_ptr<PromptEncoder> VideoParts::openTextEncoder() const {
 
 Weights withTransformerAdapters(ParameterSet& parameters, const Config& config,
                                 const TransformerSizes& sizes) {
-    return withAdapters(parameters, config, [withFeedForward = isWan(sizes)](const std::string& layer) {
+    return injectAdapters(parameters, config, [withFeedForward = isWan(sizes)](const std::string& layer) {
         return layer.find(".to_") != std::string::npos ||
                (withFeedForward && layer.find(".ffn.") != std::string::npos);
     });
 }
 
-Adapted adaptedTransformer(ParameterSet& parameters, const TransformerSizes& sizes) {
+LoraModel adaptedTransformer(ParameterSet& parameters, const TransformerSizes& sizes) {
     if (!isWan(sizes)) return {"transformer.", &parameters};
-    return {"transformer.", &parameters, toOriginalWanKey, Adapted::Comfy::OriginalKeys};
+    return {"transformer.", &parameters, toOriginalWanKey, LoraModel::ComfyLayout::OriginalKeys};
 }
 
 }  // namespace reelsmith

@@ -9,15 +9,15 @@
 namespace reelsmith {
 
 /// What is read of the place that a part's own setting gives.
-Wanted wantedAs(const std::string& part, const std::string& given);
+DownloadFilter wantedAs(const std::string& part, const std::string& given);
 
 /// Finds the parts of a SANA-Video or Wan model: in its own setting, or else in the folder that
 /// `SECTION.path` names, in diffusers' layout or the original one. Reads no weights. Every member throws
 /// ConfigError.
-class VideoParts {
+class VideoComponents {
 public:
     /// `section` is model or teacher. The arguments must outlive this.
-    VideoParts(const Config& config, std::string section, Log& log);
+    VideoComponents(const Config& config, std::string section, Log& log);
 
     const TransformerSizes& sizes() const { return sizes_; }
 
@@ -44,6 +44,6 @@ private:
 /// The root of a transformer with the adapters that the settings ask for.
 Weights withTransformerAdapters(ParameterSet& parameters, const Config& config,
                                 const TransformerSizes& sizes);
-Adapted adaptedTransformer(ParameterSet& parameters, const TransformerSizes& sizes);
+LoraModel adaptedTransformer(ParameterSet& parameters, const TransformerSizes& sizes);
 
 }  // namespace reelsmith

@@ -29,27 +29,27 @@ std::string written(double number) {
 }
 
 /// The frames that so many latent frames decode to.
-std::string framesOf(const Translation& t, const std::string& key, double latents) {
+std::string framesOf(const ConfigConverter& t, const std::string& key, double latents) {
     if (latents < 1 || latents != std::floor(latents))
         t.reject(key, fmt::format("expected a count of latent frames, but found {}", latents));
     return written(4 * latents - 3);
 }
 
-bool isFound(const Translation& t, const std::string& key) {
+bool isFound(const ConfigConverter& t, const std::string& key) {
     std::error_code absent;
     return fs::is_regular_file(t.text(key), absent);
 }
 
 /// The settings that the model config named by `key` gives, or the published ones if it is not found.
-std::map<std::string, Entry> readModelConfig(Translation& t, const Schema& ours, const std::string& key,
-                                             bool isCausal) {
+std::map<std::string, RawValue> readModelConfig(ConfigConverter& t, const Schema& ours,
+                                                const std::string& key, bool isCausal) {
     ForeignConfig foreign;
     if (isFound(t, key)) {
-        foreign = ForeignConfig::fromYaml(readText(t.text(key), largestConfig), t.text(key));
+        foreign = ForeignConfig::fromYaml(readText(t.text(key), maxConfigBytes), t.text(key));
     } else {
         t.noEffect({key}, "it was not found, so the published model's values are taken");
     }
-    Translation model(foreign, ours);
+    ConfigConverter model(foreign, ours);
     sana_keys::translateEncoders(model);
     sana_keys::expectLayers(model, isCausal);
     sana_keys::translateSamplingShift(model, "rollout.shift");
@@ -59,7 +59,7 @@ std::map<std::string, Entry> readModelConfig(Translation& t, const Schema& ours,
     return model.entries();
 }
 
-void translateModelConfigs(Translation& t) {
+void translateModelConfigs(ConfigConverter& t) {
     const Schema ours = schema();
     const auto generator = readModelConfig(t, ours, "sana_config", true);
     for (const auto& [key, entry] : generator)
@@ -75,7 +75,7 @@ void translateModelConfigs(Translation& t) {
     t.noEffect({"sana_fake_config"}, "it agrees with the generator's");
 }
 
-void translateNetworks(Translation& t) {
+void translateNetworks(ConfigConverter& t) {
     t.rename("fake_ckpt", "model.path", sana_keys::publishedTransformer);
     t.rename("generator_ckpt", "model.generator");
     t.expect("fake_name", "SANA");
@@ -99,7 +99,7 @@ void translateNetworks(Translation& t) {
     t.derive({"motion_score"}, "model.motion_score", written(std::max(t.number("motion_score", 10), 0.0)));
 }
 
-void translateData(Translation& t) {
+void translateData(ConfigConverter& t) {
     t.rename("data_path", "data.path");
     t.rename("switch_prompt_path", "data.later_prompts");
     t.noEffect({"i2v"}, "videos start from first frames whenever data.path holds LMDB shards");
@@ -125,7 +125,7 @@ void translateData(Translation& t) {
     t.noEffect({"student_max_frame"}, "no rollout is longer");
 }
 
-void translateRollout(Translation& t) {
+void translateRollout(ConfigConverter& t) {
     TextList steps = t.list("denoising_step_list", {"1000", "960", "889", "727"});
     if (const auto values = t.numbers("denoising_step_list"); values.size() > 1 && values.back() == 0)
         steps.pop_back();
@@ -150,7 +150,7 @@ void translateRollout(Translation& t) {
     t.rename("ts_schedule_max", "diffusion.below_first_step", "false");
 }
 
-void translateOptimizers(Translation& t) {
+void translateOptimizers(ConfigConverter& t) {
     t.rename("lr", "optimizer.lr", "1e-5");
     t.rename("lr_critic", "critic.lr", "2e-6");
     for (const auto& [beta, fallback] :
@@ -168,7 +168,7 @@ void translateOptimizers(Translation& t) {
     if (t.number("ema_weight", 0) > 0) t.derive({}, "parallel.offload_ema", "true");
 }
 
-void translateDevices(Translation& t) {
+void translateDevices(ConfigConverter& t) {
     const bool isMixed = t.flag("mixed_precision", true);
     t.derive({"mixed_precision"}, "train.precision", isMixed ? "auto" : "fp32");
     t.derive({"mixed_precision"}, "train.frozen_precision", isMixed ? "bf16" : "fp32");
@@ -200,7 +200,7 @@ TextList firstLines(const fs::path& file, double count) {
     return lines;
 }
 
-void translateOutput(Translation& t) {
+void translateOutput(ConfigConverter& t) {
     const auto interval = [&](const std::string& from, const std::string& off, const std::string& to) {
         t.derive({from, off}, to, t.flag(off, false) ? "0" : written(std::max(t.number(from, 100), 0.0)));
     };
@@ -223,7 +223,7 @@ void translateOutput(Translation& t) {
         "metrics go to the run folder and to TensorBoard");
 }
 
-void translate(Translation& t) {
+void translate(ConfigConverter& t) {
     if (const std::string trainer = t.text("trainer", "self_forcing"); trainer != "self_forcing")
         t.reject("trainer", fmt::format("only self_forcing can be imported, but this is \"{}\"", trainer));
     t.noEffect({"trainer"}, "it is the recipe distill");

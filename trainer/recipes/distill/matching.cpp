@@ -18,12 +18,12 @@ Matching::Draws Matching::draw(Seed shared, const std::vector<Seed>& seeds, int6
     const std::string& exit = config_.text("rollout.exit");
     const int64_t mostChunks = std::max<int64_t>(mostFrames - frames_, 0) / chunk;  // beyond those judged
     // An estimate has to meet the longest.
-    Draws draws{.frames = frames_ +
-                          chunk * (isPretending() ? mostChunks : (shared / "length").below(mostChunks + 1))};
+    Draws draws{.frames = frames_ + chunk * (isPretending() ? mostChunks
+                                                            : (shared / "length").randint(mostChunks + 1))};
     draws.exits.resize(Rollout::chunksOf(draws.frames - (hasFirstFrame ? 1 : 0), config_).size());
     for (int64_t i = 0; i < std::ssize(draws.exits); ++i)
         draws.exits[i] =
-            exit == "last" ? steps - 1 : (shared / "exit" / (exit == "shared" ? 0 : i)).below(steps);
+            exit == "last" ? steps - 1 : (shared / "exit" / (exit == "shared" ? 0 : i)).randint(steps);
     for (const Seed seed : seeds)
         draws.timesteps.push_back(schedule_.drawJudged(seed / "timestep", std::ranges::max(draws.exits)));
     return draws;

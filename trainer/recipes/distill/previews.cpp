@@ -15,18 +15,18 @@ constexpr double mostFrames = 1e7;
 std::vector<int64_t> readLengths(const Config& config, const WanVaeConfig& vae, Log& log) {
     constexpr auto key = "preview.lengths";
     std::vector<int64_t> lengths;
-    for (const double asked : numbersIn(config, key, 1, mostFrames)) {
+    for (const double asked : parseNumberList(config, key, 1, mostFrames)) {
         lengths.push_back(1 + (vae.latentFrames(static_cast<int64_t>(asked)) - 1) * vae.frameStep());
         if (static_cast<double>(lengths.back()) != asked)
             log.warn(fmt::format("rendering {}, not {}: this model needs {}n+1",
-                                 counted(lengths.back(), "frame"), asked, vae.frameStep()));
+                                 pluralize(lengths.back(), "frame"), asked, vae.frameStep()));
     }
     return lengths;
 }
 
 Tensor readFirstPicture(const fs::path& file, Size size) try {
     const VideoInfo info = probeVideo(file);
-    return toBytes(readFrames(file, info, std::array{0}, Framing::centred(info.size, size)));
+    return toBytes(readFrames(file, info, std::array{0}, Framing::centerCrop(info.size, size)));
 } catch (const BadInput& error) {
     throw BadInput("{}: {}", file.string(), error.what());
 }
@@ -49,12 +49,12 @@ Previews::Previews(const Config& config, const SanaTransformer& generator, const
 }
 
 void Previews::render(const PreviewContext& context, ParameterSet& textEncoder) const {
-    const std::vector<PromptGroup> groups = PromptGroup::of(config_, context.placement);
+    const std::vector<PromptBatch> groups = PromptBatch::of(config_, context.world);
     if (groups.empty()) return;
     Tensors texts;
     texts.reserve(groups.size());
-    embedAndLetGo(textEncoder, config_, context.placement, [&] {
-        for (const PromptGroup& group : groups) texts.push_back(embed(group, context));
+    encodeThenUnload(textEncoder, config_, context.world, [&] {
+        for (const PromptBatch& group : groups) texts.push_back(embed(group, context));
     });
 
     codec_.parameters().ensureLoaded();
@@ -67,38 +67,38 @@ void Previews::render(const PreviewContext& context, ParameterSet& textEncoder) 
     }
 }
 
-Tensor Previews::embed(const PromptGroup& group, const PreviewContext& context) const {
-    const Tensor first = embedAll(group.prompts, context.embed);
+Tensor Previews::embed(const PromptBatch& group, const PreviewContext& context) const {
+    const Tensor first = encodePrompts(group.prompts, context.embed);
     if (config_.list("preview.later_prompts").empty()) return first.unsqueeze(0);
     TextList later(group.prompts.size());
     for (int64_t row = 0; row < std::ssize(later); ++row) later[row] = laterPromptOf(group, row);
-    return at::stack({first, embedAll(later, context.embed)});
+    return at::stack({first, encodePrompts(later, context.embed)});
 }
 
-const std::string& Previews::laterPromptOf(const PromptGroup& group, int64_t row) const {
+const std::string& Previews::laterPromptOf(const PromptBatch& group, int64_t row) const {
     const TextList& later = config_.list("preview.later_prompts");
     return group.first + row < std::ssize(later) ? later[group.first + row] : group.prompts[row];
 }
 
-std::string Previews::captionOf(const PromptGroup& group, int64_t row, int64_t length) const {
+std::string Previews::captionOf(const PromptBatch& group, int64_t row, int64_t length) const {
     std::string caption = group.prompts[row];
     if (laterPromptOf(group, row) != caption) caption += " → " + laterPromptOf(group, row);
-    return lengths_.size() == 1 ? caption : fmt::format("{} ({})", caption, counted(length, "frame"));
+    return lengths_.size() == 1 ? caption : fmt::format("{} ({})", caption, pluralize(length, "frame"));
 }
 
 // Videos are handed on one after another, so all but the group's first wait as latents.
-void Previews::renderGroup(const PromptGroup& group, const Tensor& text, int64_t length,
+void Previews::renderGroup(const PromptBatch& group, const Tensor& text, int64_t length,
                            const Tensor& firstFrame, const PreviewContext& context) const {
     const Shape shape = codec_.latentShape({length, pixels_[1], pixels_[2]});
     const auto noise = [&](const std::string& name, int64_t frames) {
-        return gaussianRows(group.seeds, name, {frames, shape[1], shape[2], shape[3]}, context.device);
+        return randnPerSample(group.seeds, name, {frames, shape[1], shape[2], shape[3]}, context.device);
     };
     Rollout rollout(generator_, schedule_, config_, {text, switchFrame(config_, shape[0])}, noise);
 
     std::optional<VideoCodec::Stream> stream;
     const auto show = [&](int64_t row, const Tensor& chunk) {
         for (const Tensor& latent : chunk.narrow(0, row, 1).split(1, 1)) {
-            context.mayStop();
+            context.throwIfInterrupted();
             const bool begins = !stream;
             if (begins) stream.emplace(codec_, config_.integer("preview.tile"));
             const Frames frames = toFrames(stream->decode(latent)[0]);

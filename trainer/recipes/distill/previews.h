@@ -16,11 +16,11 @@ public:
     void render(const PreviewContext& context, ParameterSet& textEncoder) const;
 
 private:
-    void renderGroup(const PromptGroup& group, const Tensor& text, int64_t length, const Tensor& firstFrame,
+    void renderGroup(const PromptBatch& group, const Tensor& text, int64_t length, const Tensor& firstFrame,
                      const PreviewContext& context) const;
-    Tensor embed(const PromptGroup& group, const PreviewContext& context) const;  // [S,B,T,D]
-    const std::string& laterPromptOf(const PromptGroup& group, int64_t row) const;
-    std::string captionOf(const PromptGroup& group, int64_t row, int64_t length) const;
+    Tensor embed(const PromptBatch& group, const PreviewContext& context) const;  // [S,B,T,D]
+    const std::string& laterPromptOf(const PromptBatch& group, int64_t row) const;
+    std::string captionOf(const PromptBatch& group, int64_t row, int64_t length) const;
 
     const Config& config_;
     const SanaTransformer& generator_;

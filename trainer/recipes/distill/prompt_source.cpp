@@ -22,7 +22,7 @@ const std::string& PromptSource::laterPrompt(int64_t index) const {
                                       : prompts_.prompt(placeOf(index));
 }
 
-Excerpt PromptSource::excerpt(int64_t index) const {
+FrameRange PromptSource::frameRange(int64_t index) const {
     Seed mixed = Seed() / caption(index);
     if (prompts_.hasLaterPrompts()) mixed = mixed / laterPrompt(index);
     return {mixed.bits()};
@@ -35,9 +35,9 @@ std::string PromptSource::bucketName(int /*bucket*/) const {
                                                     : "a prompt");
 }
 
-NamedTensors PromptSource::load(const Visit& visit) const {
+NamedTensors PromptSource::load(const SampleRequest& request) const {
     if (!prompts_.firstFrameShape()) return {};
-    const std::vector<uint16_t> bits = prompts_.firstFrame(placeOf(visit.index));
+    const std::vector<uint16_t> bits = prompts_.firstFrame(placeOf(request.index));
     const Tensor frame = at::empty({1, latents_[3], latents_[1], latents_[2]}, at::kHalf);
     std::memcpy(frame.data_ptr(), bits.data(), frame.nbytes());
     return {{firstFrameName, frame.movedim(1, 3)}};

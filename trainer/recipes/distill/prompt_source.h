@@ -18,15 +18,15 @@ public:
 
     int64_t size() const override { return std::ssize(prompts_.used()); }
     std::string name(int64_t index) const override { return prompts_.name(placeOf(index)); }
-    Excerpt excerpt(int64_t index) const override;
+    FrameRange frameRange(int64_t index) const override;
     std::string caption(int64_t index) const override { return prompts_.prompt(placeOf(index)); }
     std::string bucketName(int /*bucket*/) const override;
-    NamedTensors load(const Visit& visit) const override;
+    NamedTensors load(const SampleRequest& request) const override;
 
 private:
     int64_t placeOf(int64_t index) const { return prompts_.used().at(index); }
 
-    PromptSet prompts_;
+    PromptDataset prompts_;
     Shape latents_;
 };
 

@@ -23,7 +23,7 @@ Shape videoShape(const Config& config, const VideoCodec& codec, Log& log) {
     return {shapes.lengths.front(), shapes.sizes.front().height, shapes.sizes.front().width};
 }
 
-const TransformerSizes& generatorSizes(const Config& config, const VideoParts& model) {
+const TransformerSizes& generatorSizes(const Config& config, const VideoComponents& model) {
     if (model.sizes().family != TransformerSizes::Family::Sana)
         config.reject(
             "model.path",
@@ -39,7 +39,7 @@ Tensor promptsIn(const Batch& batch, const std::string& first, const std::string
 
 class Distillation : public Recipe {
 public:
-    Distillation(const Config& config, const VideoParts& model, const VideoParts& teacher, Log& log)
+    Distillation(const Config& config, const VideoComponents& model, const VideoComponents& teacher, Log& log)
         : config_(config),
           sizes_(generatorSizes(config, model)),
           schedule_(config),
@@ -61,16 +61,16 @@ public:
         model.bindTransformer(generatorParameters_, "model.generator");
         model.bindTransformer(criticParameters_, "critic.path", "critic");
         teacher.bindTransformer(teacherParameters_, "", "teacher");
-        prepareAdapters(config, adapted_, log);
-        prepareAdapters(config.with("model.lora_start", ""), {adaptedTransformer(criticParameters_, sizes_)},
-                        log);
+        prepareLoraTraining(config, adapted_, log);
+        prepareLoraTraining(config.with("model.lora_start", ""),
+                            {adaptedTransformer(criticParameters_, sizes_)}, log);
     }
 
     std::vector<Network> networks() override {
         std::vector<Network> all{
             {"generator", &generatorParameters_, true},
-            {"critic", &criticParameters_, true, /*isAveraged=*/false, /*isSampled=*/false},
-            {.name = "teacher", .parameters = &teacherParameters_, .trains = false, .isSampled = false},
+            {"critic", &criticParameters_, true, /*usesEma=*/false, /*usedInPreviews=*/false},
+            {.name = "teacher", .parameters = &teacherParameters_, .trains = false, .usedInPreviews = false},
             {"text_encoder", &text_->parameters(), false},
             {"vae", &codec_->parameters(), false}};
         if (teacherText_) all.push_back({"teacher_text_encoder", &teacherText_->parameters(), false});
@@ -173,11 +173,11 @@ private:
     Matching::Draws draw(const Batch& batch, std::string_view update) const {
         std::vector<Seed> seeds = batch.seeds;
         for (Seed& seed : seeds) seed = seed / update;
-        Matching::Draws draws =
-            matching_.draw(batch.shared / update, seeds, mostFrames_, batch.tensors.contains(firstFrameName));
+        Matching::Draws draws = matching_.draw(batch.globalBatchSeed / update, seeds, mostFrames_,
+                                               batch.tensors.contains(firstFrameName));
         draws.noise = [this, seeds, device = batch.tensors.at(textEmbeddingName).device()](
                           const std::string& name, int64_t frames) {
-            return gaussianRows(seeds, name, {frames, latents_[1], latents_[2], latents_[3]}, device);
+            return randnPerSample(seeds, name, {frames, latents_[1], latents_[2], latents_[3]}, device);
         };
         return draws;
     }
@@ -206,15 +206,15 @@ private:
     std::unique_ptr<VideoTransformer> teacher_;
     Matching matching_;
     Previews previews_;
-    std::vector<Adapted> adapted_;
+    std::vector<LoraModel> adapted_;
 };
 
 }  // namespace
 
 std::unique_ptr<Recipe> create(const Config& config, Log& log) {
-    const VideoParts model(config, "model", log);
+    const VideoComponents model(config, "model", log);
     if (config.text("teacher.path").empty()) return std::make_unique<Distillation>(config, model, model, log);
-    return std::make_unique<Distillation>(config, model, VideoParts(config, "teacher", log), log);
+    return std::make_unique<Distillation>(config, model, VideoComponents(config, "teacher", log), log);
 }
 
 }  // namespace reelsmith::distill

@@ -10,7 +10,7 @@ using flow::lastTimestep;
 Schedule::Schedule(const Config& config)
     : shift_(config.real("rollout.shift")),
       judgingShift_(config.real("diffusion.shift")),
-      steps_(numbersIn(config, "rollout.timesteps", 0, lastTimestep)) {
+      steps_(parseNumberList(config, "rollout.timesteps", 0, lastTimestep)) {
     if (!steps_.empty() && steps_.back() == 0) steps_.pop_back();  // the end, which is no step
     if (steps_.empty() || steps_.back() == 0 ||
         std::ranges::adjacent_find(steps_, std::less_equal()) != steps_.end())
@@ -35,7 +35,7 @@ double Schedule::level(double timestep) const {
 
 double Schedule::drawJudged(Seed seed, int64_t exit) const {
     const int64_t least = std::min(least_.value_or(static_cast<int64_t>(steps_.at(exit))), beyond_ - 1);
-    const auto drawn = static_cast<double>(least + seed.below(beyond_ - least));
+    const auto drawn = static_cast<double>(least + seed.randint(beyond_ - least));
     return std::clamp(lastTimestep * flow::shifted(drawn / lastTimestep, judgingShift_), 20.0, 980.0);
 }
 

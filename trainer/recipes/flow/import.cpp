@@ -17,7 +17,7 @@ bool recognises(const ForeignConfig& foreign) {
 }
 
 /// The keys below `section`, in the file's order, if nothing has accounted for them yet.
-TextList keysIn(const Translation& t, const std::string& section) {
+TextList keysIn(const ConfigConverter& t, const std::string& section) {
     TextList keys;
     for (const ImportNote& note : t.notes()) {
         if (note.key == section || note.key.starts_with(section + ".")) keys.push_back(note.key);
@@ -25,11 +25,11 @@ TextList keysIn(const Translation& t, const std::string& section) {
     return keys;
 }
 
-void unsupportedSection(Translation& t, const std::string& section, const std::string& reason) {
+void unsupportedSection(ConfigConverter& t, const std::string& section, const std::string& reason) {
     for (const std::string& key : keysIn(t, section)) t.unsupported(key, reason);
 }
 
-void translateModel(Translation& t) {
+void translateModel(ConfigConverter& t) {
     t.expect("task", "t2v");
     t.rename(t.has("load_from") ? "load_from" : "model.load_from", "model.path");
     t.noEffect({"model.load_from"}, "load_from takes its place");
@@ -40,7 +40,7 @@ void translateModel(Translation& t) {
     t.noEffect({"sampling_algo", "cfg_scale"}, "it is for inference");
 }
 
-void translateShapes(Translation& t) {
+void translateShapes(ConfigConverter& t) {
     constexpr double publishedAspect = 832.0 / 480;
     constexpr int multiple = 16;
     const double height = t.number("data.image_size", 512);
@@ -57,7 +57,7 @@ void translateShapes(Translation& t) {
     t.expect("data.transform", "default_train_video");
 }
 
-void translateData(Translation& t) {
+void translateData(ConfigConverter& t) {
     const std::string oneSource = "data.path is one source; a list of clips can name several";
     bool isFirst = true;
     for (const std::string& key : keysIn(t, "data.data_dir")) {
@@ -84,7 +84,7 @@ void translateData(Translation& t) {
     t.noEffect({joint, "image_data", "train.train_batch_size_image"}, "there is no separate set of pictures");
 }
 
-void translateNoise(Translation& t) {
+void translateNoise(ConfigConverter& t) {
     t.expect("scheduler.predict_flow_v", "true");
     t.expect("scheduler.noise_schedule", "linear_flow");
     t.expect("scheduler.pred_sigma", "false");
@@ -101,17 +101,17 @@ void translateNoise(Translation& t) {
     t.noEffect({"scheduler.vis_sampler"}, "previews take Euler steps");
 }
 
-void translateOptimizer(Translation& t) {
+void translateOptimizer(ConfigConverter& t) {
     const std::string optimizer = "train.optimizer.";
     if (t.text(optimizer + "type") == "AdamW8bit")
         t.derive({optimizer + "type"}, "optimizer.kind", "adamw8bit");
     else
         t.expect(optimizer + "type", "AdamW");
     // A section that is given replaces the whole default, and leaves the rest to PyTorch's.
-    const bool isGiven = t.has("train.optimizer");
-    t.rename(optimizer + "lr", "optimizer.lr", isGiven ? "1e-3" : "1e-4");
-    t.rename(optimizer + "eps", "optimizer.epsilon", isGiven ? "1e-8" : "1e-10");
-    t.rename(optimizer + "weight_decay", "optimizer.weight_decay", isGiven ? "0.01" : "0.03");
+    const bool isExplicit = t.has("train.optimizer");
+    t.rename(optimizer + "lr", "optimizer.lr", isExplicit ? "1e-3" : "1e-4");
+    t.rename(optimizer + "eps", "optimizer.epsilon", isExplicit ? "1e-8" : "1e-10");
+    t.rename(optimizer + "weight_decay", "optimizer.weight_decay", isExplicit ? "0.01" : "0.03");
     const TextList betas = t.list(optimizer + "betas", {"0.9", "0.999"});
     if (betas.size() < 2) t.reject(optimizer + "betas", "expected two numbers");
     t.derive({optimizer + "betas"}, "optimizer.beta1", betas[0]);
@@ -136,7 +136,7 @@ void translateOptimizer(Translation& t) {
              averages ? t.text("train.ema_rate", "0.9999") : "0");
 }
 
-void translateRun(Translation& t) {
+void translateRun(ConfigConverter& t) {
     t.rename("train.seed", "seed", "42");
     t.rename("train.train_batch_size", "train.batch_size", "32");
     t.rename("train.gradient_accumulation_steps", "train.accumulate", "1");
@@ -165,7 +165,7 @@ void translateRun(Translation& t) {
                "metrics go to the run folder and to TensorBoard");
 }
 
-void translate(Translation& t) {
+void translate(ConfigConverter& t) {
     translateModel(t);
     translateShapes(t);
     translateData(t);

@@ -32,7 +32,7 @@ bool hasUnmaskedPadding(const ClipDataset& dataset) {
 
 class FlowMatching : public Recipe {
 public:
-    FlowMatching(const Config& config, const VideoParts& parts, Log& log)
+    FlowMatching(const Config& config, const VideoComponents& parts, Log& log)
         : config_(config),
           sizes_(parts.sizes()),
           codec_(parts.openCodec()),
@@ -40,7 +40,7 @@ public:
           transformer_(makeTransformer(withTransformerAdapters(parameters_, config, sizes_), sizes_)),
           adapted_{adaptedTransformer(parameters_, sizes_)} {
         if (!config.flag("model.from_scratch")) parts.bindTransformer(parameters_, "model.transformer");
-        prepareAdapters(config, adapted_, log);
+        prepareLoraTraining(config, adapted_, log);
     }
 
     std::vector<Network> networks() override {
@@ -63,10 +63,10 @@ public:
     }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        ModelNeeds needs = codec_->needs();
+        ClipRequirements needs = codec_->needs();
         needs.textWidth = static_cast<int>(sizes_.textWidth);
-        const CaptionNeeds captions{text_->tokens(), text_->tokens(),
-                                    std::bind_front(&PromptEncoder::cutsShort, text_.get())};
+        const CaptionLimits captions{text_->tokens(), text_->tokens(),
+                                     std::bind_front(&PromptEncoder::cutsShort, text_.get())};
         auto clips = openCaptionedClips(config, needs, captions, /*takesEmbeddings=*/true, log);
         for (const Bucket& bucket : clips->dataset().buckets()) {
             if (bucket.size.width % patchSide == 0 && bucket.size.height % patchSide == 0) continue;
@@ -89,23 +89,24 @@ public:
     }
 
     void preview(const PreviewContext& context) const override {
-        const std::vector<PromptGroup> groups = PromptGroup::of(config_, context.placement);
+        const std::vector<PromptBatch> groups = PromptBatch::of(config_, context.world);
         if (groups.empty()) return;
         Tensor negative;
         Tensors texts;
         texts.reserve(groups.size());
-        embedAndLetGo(text_->parameters(), config_, context.placement, [&] {
+        encodeThenUnload(text_->parameters(), config_, context.world, [&] {
             negative = context.embedAs(negativeName, config_.text("preview.negative_prompt"));
-            for (const PromptGroup& group : groups) texts.push_back(embedAll(group.prompts, context.embed));
+            for (const PromptBatch& group : groups)
+                texts.push_back(encodePrompts(group.prompts, context.embed));
         });
 
         codec_->parameters().ensureLoaded();
         const Shape shape = codec_->latentShape(nominalClipShape(config_, codec_->needs()));
         for (size_t g = 0; g < groups.size(); ++g) {
-            const Tensor latents = denoise(gaussianRows(groups[g].seeds, "start", shape, context.device),
+            const Tensor latents = denoise(randnPerSample(groups[g].seeds, "start", shape, context.device),
                                            texts[g], negative, context);
             for (int64_t i = 0; i < latents.size(0); ++i) {
-                context.mayStop();
+                context.throwIfInterrupted();
                 VideoCodec::Stream stream(*codec_, config_.integer("preview.tile"));
                 context.sink(
                     groups[g].prompts[i],
@@ -129,7 +130,7 @@ public:
 private:
     Losses losses(const Batch& batch) const {
         const Tensor clean = codec_->normalised(batch.tensors.at(latentMeanName));
-        const Tensor noise = gaussianRows(batch.seeds, "noise", clean.sizes().slice(1), clean.device());
+        const Tensor noise = randnPerSample(batch.seeds, "noise", clean.sizes().slice(1), clean.device());
         std::vector<double> drawn(batch.seeds.size());
         std::ranges::transform(batch.seeds, drawn.begin(),
                                [&](Seed seed) { return drawLevel(config_, seed / "timestep"); });
@@ -146,7 +147,7 @@ private:
         const double guidance = config_.real("preview.guidance");
         const auto predict = [&](const Tensor& noisy, double timestep) {
             const auto towards = [&](const Tensor& embeddings) {
-                context.mayStop();
+                context.throwIfInterrupted();
                 return (*transformer_)(noisy, at::full({noisy.size(0)}, timestep, noisy.options()),
                                        Prompts::of(embeddings));
             };
@@ -162,13 +163,13 @@ private:
     std::unique_ptr<PromptEncoder> text_;
     ParameterSet parameters_;
     std::unique_ptr<VideoTransformer> transformer_;
-    std::vector<Adapted> adapted_;
+    std::vector<LoraModel> adapted_;
 };
 
 }  // namespace
 
 std::unique_ptr<Recipe> create(const Config& config, Log& log) {
-    return std::make_unique<FlowMatching>(config, VideoParts(config, "model", log), log);
+    return std::make_unique<FlowMatching>(config, VideoComponents(config, "model", log), log);
 }
 
 }  // namespace reelsmith::flow

@@ -30,12 +30,12 @@ void exportFolder(const fs::path& folder, const Config& config, const VideoMaeCo
     const std::string_view prefix = whole ? "" : videoMaeEncoderPrefix;
     NamedTensors tensors;
     for (const auto& [name, tensor] :
-         parameters.tensorsAs(type, [&](const std::string& each) { return each.starts_with(prefix); })) {
+         parameters.stateDict(type, [&](const std::string& each) { return each.starts_with(prefix); })) {
         tensors[publishedVideoMaeName(name.substr(prefix.size()))] =
             config.flag("data.bgr") ? withColoursReversed(name, tensor) : tensor;
     }
     writeWeights(folder / "model.safetensors", tensors);
-    writeJson(folder / "config.json", describeVideoMae(sizes, clip, whole));
+    writeJson(folder / "config.json", transformersConfig(sizes, clip, whole));
     writeJson(folder / "preprocessor_config.json", describeProcessor(clip, patches));
 }
 

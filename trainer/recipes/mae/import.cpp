@@ -16,7 +16,7 @@ bool recognises(const ForeignConfig& foreign) {
            (name != nullptr && name->starts_with(modelPrefix));
 }
 
-std::string sizeOf(const Translation& t) {
+std::string sizeOf(const ConfigConverter& t) {
     const std::string model = t.text("model", "pixel_pretrain_videomae_base_patch16_224");
     for (const char* size : {"small", "base", "large", "huge", "giant"}) {
         if (model == fmt::format("{}{}_patch{}_224", modelPrefix, size, size[0] == 'g' ? 14 : 16))
@@ -27,7 +27,7 @@ std::string sizeOf(const Translation& t) {
                                   modelPrefix, modelPrefix, model));
 }
 
-void translateModel(Translation& t) {
+void translateModel(ConfigConverter& t) {
     t.derive({"model"}, "model.size", sizeOf(t));
     t.rename("tubelet_size", "model.tubelet");
     t.rename("decoder_depth", "model.decoder_depth");
@@ -43,7 +43,7 @@ void translateModel(Translation& t) {
     t.noEffect({"auto_resume"}, "the same --run-dir always continues a run");
 }
 
-void translateData(Translation& t) {
+void translateData(ConfigConverter& t) {
     t.rename("use_synthetic", "data.synthetic");
     if (t.flag("use_synthetic", false)) {
         t.noEffect({"data_path", "data_root"}, "synthetic clips read nothing");
@@ -72,7 +72,7 @@ void translateData(Translation& t) {
     t.noEffect({"dali_num_threads"}, "there is no DALI; data.workers sets the threads that decode");
 }
 
-void translateOptimizer(Translation& t) {
+void translateOptimizer(ConfigConverter& t) {
     const double rate = t.number("lr", 1.5e-4);
     const double last = t.number("min_lr", 1e-5);
     t.rename("lr", "optimizer.lr");
@@ -101,7 +101,7 @@ void translateOptimizer(Translation& t) {
     t.rename("weight_decay_end", "optimizer.final_weight_decay");
 }
 
-void translate(Translation& t) {
+void translate(ConfigConverter& t) {
     for (const char* key : {"data_path", "data_root", "finetune", "resume", "output_dir"}) {
         if (t.text(key) == "true") t.reject(key, "it needs a value");  // as a switch reads
     }

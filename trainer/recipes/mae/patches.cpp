@@ -10,7 +10,7 @@ namespace reelsmith::mae {
 namespace {
 
 std::vector<double> readColours(const Config& config, std::string_view key, double least) {
-    std::vector<double> values = numbersIn(config, key, least, 1);
+    std::vector<double> values = parseNumberList(config, key, least, 1);
     if (values.size() != 3) config.reject(key, "expected three numbers, for red, green and blue");
     return values;
 }
@@ -24,7 +24,7 @@ Patches::Patches(const Config& config, const VideoMaeConfig& model)
       side_(model.patch),
       frames_(model.tubelet) {}
 
-Tensor Patches::cut(const Tensor& video) const {
+Tensor Patches::patchify(const Tensor& video) const {
     const Tensor grid = (blueFirst_ ? video.flip(4) : video)
                             .unflatten(3, {-1, side_})
                             .unflatten(2, {-1, side_})
@@ -77,7 +77,7 @@ int64_t TokenGrid::visibleCells(double maskRatio) const {
     return std::max<int64_t>(std::min(count, cells - 1), 1);
 }
 
-TokenMask drawTubes(const std::vector<Seed>& seeds, TokenGrid grid, double maskRatio, Device device) {
+TokenMask sampleTubeMask(const std::vector<Seed>& seeds, TokenGrid grid, double maskRatio, Device device) {
     const int64_t kept = grid.visibleCells(maskRatio);
     std::vector<int64_t> visible;
     std::vector<int64_t> hidden;
@@ -85,7 +85,7 @@ TokenMask drawTubes(const std::vector<Seed>& seeds, TokenGrid grid, double maskR
         const Seed draws = seed / "mask";
         std::vector<bool> isVisible(grid.cells);
         for (int64_t cell = 0, wanted = kept; cell < grid.cells; ++cell) {  // every choice is as likely
-            isVisible[cell] = (draws / cell).below(grid.cells - cell) < wanted;
+            isVisible[cell] = (draws / cell).randint(grid.cells - cell) < wanted;
             wanted -= isVisible[cell] ? 1 : 0;
         }
         for (int64_t token = 0; token < grid.times * grid.cells; ++token)

@@ -13,7 +13,7 @@ public:
     Patches(const Config& config, const VideoMaeConfig& model);
 
     /// Bytes [B,F,H,W,3] -> bytes [B,N,3,pixels]
-    Tensor cut(const Tensor& video) const;
+    Tensor patchify(const Tensor& video) const;
     /// Back to a tensor of the shape `video`.
     Tensor join(const Tensor& patches, at::IntArrayRef video) const;
     /// The `tokens` [B,K] of each clip, as floats from 0 to 255.
@@ -56,6 +56,6 @@ struct TokenGrid {
 };
 
 /// For each seed, a random choice of cells that stays visible at all times. Both lists ascend.
-TokenMask drawTubes(const std::vector<Seed>& seeds, TokenGrid grid, double maskRatio, Device device);
+TokenMask sampleTubeMask(const std::vector<Seed>& seeds, TokenGrid grid, double maskRatio, Device device);
 
 }  // namespace reelsmith::mae

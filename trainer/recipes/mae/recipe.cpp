@@ -12,22 +12,22 @@ namespace {
 
 constexpr double hiddenGrey = 110;
 
-ModelNeeds needsOf(const VideoMaeConfig& sizes) {
-    return {.sideMultiple = static_cast<int>(sizes.patch),
+ClipRequirements needsOf(const VideoMaeConfig& sizes) {
+    return {.sizeMultiple = static_cast<int>(sizes.patch),
             .frameStep = static_cast<int>(sizes.tubelet),
-            .takesStills = false};
+            .acceptsImages = false};
 }
 
-ClipSource::Resizing chooseResizing(const Config& config) {
+ClipSource::ResizeRule chooseResizing(const Config& config) {
     const std::string& place = config.text("data.resize_on");
-    if (place == "device") return ClipSource::Resizing::OnDevice;
-    return place == "auto" && asksForGpus(config) ? ClipSource::Resizing::WhereFaster
-                                                  : ClipSource::Resizing::OnHost;
+    if (place == "device") return ClipSource::ResizeRule::OnDevice;
+    return place == "auto" && asksForGpus(config) ? ClipSource::ResizeRule::WhereFaster
+                                                  : ClipSource::ResizeRule::OnHost;
 }
 
 class MaskedAutoencoding : public Recipe {
 public:
-    MaskedAutoencoding(const Config& config, const StartingModel& start)
+    MaskedAutoencoding(const Config& config, const PretrainedModel& start)
         : config_(config),
           sizes_(start.sizes()),
           clip_(nominalClipShape(config, needsOf(sizes_))),
@@ -86,9 +86,9 @@ public:
         previewSome(context.examples(), context);
     }
 
-    void show(const Batch& batch, const PreviewSink& sink) const override {
+    void visualizeBatch(const Batch& batch, const PreviewSink& sink) const override {
         const Tensor& video = batch.tensors.at("video");
-        const Tensor patches = patches_.cut(video);
+        const Tensor patches = patches_.patchify(video);
         const TokenMask mask = maskFor(batch);
         emit(batch,
              {video,
@@ -105,19 +105,19 @@ private:
     TokenGrid gridOf(const Tensor& video) const { return TokenGrid::of(video.sizes().slice(1, 3), sizes_); }
     TokenMask maskFor(const Batch& batch) const {
         const Tensor& video = batch.tensors.at("video");
-        return drawTubes(batch.seeds, gridOf(video), maskRatio(), video.device());
+        return sampleTubeMask(batch.seeds, gridOf(video), maskRatio(), video.device());
     }
 
-    Tensor predict(const Tensor& patches, const TokenMask& mask, const Pass& pass = {}) const {
+    Tensor predict(const Tensor& patches, const TokenMask& mask, const DropoutArgs& pass = {}) const {
         return model_(patches_.inputs(Patches::pick(patches, mask.visible)), mask, pass).to(at::kFloat);
     }
 
     Losses losses(const Batch& batch) const {
-        const Tensor patches = patches_.cut(batch.tensors.at("video"));
+        const Tensor patches = patches_.patchify(batch.tensors.at("video"));
         const TokenMask mask = maskFor(batch);
         const Tensor targets = patches_.targets(Patches::pick(patches, mask.hidden));
         const Tensor zeroLoss = at::linalg_vector_norm(targets, 2, -1).square().mean() / targets.size(-1);
-        const Pass pass{batch.trains ? config_.real("model.drop_path") : 0, batch.seeds};
+        const DropoutArgs pass{batch.isTraining ? config_.real("model.drop_path") : 0, batch.seeds};
         return {{"loss", (predict(patches, mask, pass) - targets).square().mean()}, {"zero_loss", zeroLoss}};
     }
 
@@ -138,7 +138,7 @@ private:
     /// The model knows nothing of a hidden patch's brightness and contrast, so those are the true ones.
     void reconstruct(const Batch& batch, const PreviewSink& sink) const {
         const Tensor& video = batch.tensors.at("video");
-        const Tensor patches = patches_.cut(video);
+        const Tensor patches = patches_.patchify(video);
         const TokenMask mask = maskFor(batch);
         const auto [mean, deviation] = patches_.moments(Patches::pick(patches, mask.hidden));
         const auto filled = [&](const Tensor& levels) {
@@ -153,21 +153,22 @@ private:
     void previewSome(const Subset& clips, const PreviewContext& context) const {
         const SampleSource& source = *clips.source;
         const auto [first, end] =
-            context.placement.share(std::min(config_.integer("preview.clips"), std::ssize(clips.members)));
+            context.world.share(std::min(config_.integer("preview.clips"), std::ssize(clips.members)));
         std::vector<Sample> samples;
-        std::vector<Visit> visits;
+        std::vector<SampleRequest> requests;
         for (int64_t i = first; i < end; ++i) {
-            context.mayStop();
-            const Visit visit{clips.members[i], Seed(config_.integer("preview.seed")) / "preview" / i};
+            context.throwIfInterrupted();
+            const SampleRequest request{clips.members[i],
+                                        Seed(config_.integer("preview.seed")) / "preview" / i};
             try {
-                samples.push_back({.tensors = source.load(visit), .source = source.name(visit.index)});
-                visits.push_back(visit);
+                samples.push_back({.tensors = source.load(request), .source = source.name(request.index)});
+                requests.push_back(request);
             } catch (const BrokenClip&) {  // NOLINT(bugprone-empty-catch): training and validation report it
             }
             const bool goesOn = i + 1 < end && std::ssize(samples) < config_.integer("preview.batch_size") &&
-                                source.bucket(clips.members[i + 1]) == source.bucket(visit.index);
+                                source.bucket(clips.members[i + 1]) == source.bucket(request.index);
             if (!goesOn && !samples.empty())
-                reconstruct(collate(std::exchange(samples, {}), std::exchange(visits, {}), context.device),
+                reconstruct(collate(std::exchange(samples, {}), std::exchange(requests, {}), context.device),
                             context.sink);
         }
     }
@@ -177,13 +178,13 @@ private:
     Shape clip_;  // [F,H,W]
     Patches patches_;
     ParameterSet parameters_;
-    VideoMae model_;
+    VideoMaeForPreTraining model_;
 };
 
 }  // namespace
 
 std::unique_ptr<Recipe> create(const Config& config, Log& log) {
-    return std::make_unique<MaskedAutoencoding>(config, StartingModel(config, log));
+    return std::make_unique<MaskedAutoencoding>(config, PretrainedModel(config, log));
 }
 
 }  // namespace reelsmith::mae

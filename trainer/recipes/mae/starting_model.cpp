@@ -57,9 +57,9 @@ VideoMaeConfig storedSizes(const Config& config, const VideoMaeCheckpoint& check
 
 }  // namespace
 
-StartingModel::StartingModel(const Config& config, Log& log) {
+PretrainedModel::PretrainedModel(const Config& config, Log& log) {
     if (const std::string& path = config.text("model.path"); !path.empty()) {
-        config.blame("model.path", [&] { checkpoint_.emplace(localModel(path, log)); });
+        config.blame("model.path", [&] { checkpoint_.emplace(resolveModelPath(path, log)); });
         sizes_ = storedSizes(config, checkpoint_.value());
     } else {
         const std::string& size = config.text("model.size");
@@ -76,13 +76,13 @@ StartingModel::StartingModel(const Config& config, Log& log) {
     chooseStack(config, "model.decoder_", sizes_.decoder, hasDecoder);
 }
 
-void StartingModel::bindTo(ParameterSet& parameters) const {
+void PretrainedModel::bindTo(ParameterSet& parameters) const {
     if (!checkpoint_) return;
     const auto isNeeded = [&](const std::string& name) {
         return checkpoint_->hasDecoder() ||
                (name.starts_with(videoMaeEncoderPrefix) && !name.starts_with("videomae.layernorm."));
     };
-    parameters.bindPart(checkpoint_->weights, isNeeded, "VideoMAE");
+    parameters.bindPartial(checkpoint_->weights, isNeeded, "VideoMAE");
 }
 
 }  // namespace reelsmith::mae

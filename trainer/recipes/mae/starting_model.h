@@ -7,10 +7,10 @@
 namespace reelsmith::mae {
 
 /// What the `model` settings come to.
-class StartingModel {
+class PretrainedModel {
 public:
     /// Throws ConfigError.
-    StartingModel(const Config& config, Log& log);
+    PretrainedModel(const Config& config, Log& log);
 
     const VideoMaeConfig& sizes() const { return sizes_; }
     /// Gives the tensors that `model.path` has to a network of these sizes. Throws BadInput.

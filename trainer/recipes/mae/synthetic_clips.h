@@ -14,11 +14,11 @@ public:
 
     int64_t size() const override { return 160'000; }
     std::string name(int64_t index) const override { return fmt::format("synthetic clip {}", index); }
-    Excerpt excerpt(int64_t index) const override { return {.content = static_cast<uint64_t>(index)}; }
+    FrameRange frameRange(int64_t index) const override { return {.content = static_cast<uint64_t>(index)}; }
     std::string bucketName(int /*bucket*/) const override {
         return fmt::format("{}×{}×{}, synthetic", video_.size(2), video_.size(1), video_.size(0));
     }
-    NamedTensors load(const Visit& /*visit*/) const override { return {{"video", video_}}; }
+    NamedTensors load(const SampleRequest& /*visit*/) const override { return {{"video", video_}}; }
 
 private:
     Tensor video_;

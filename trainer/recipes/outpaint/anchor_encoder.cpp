@@ -22,17 +22,18 @@ AnchorEncoder::AnchorEncoder(const Config& config, Log& log) {
         config.reject(
             key, "must name a SAM encoder, such as hf://facebook/sam-vit-base, unless anchor.enabled is off");
     config.blame(key, [&] {
-        const fs::path place = localModel(
-            config.text(key), log, config.flag("anchor.random_encoder") ? Wanted::configs() : Wanted());
+        const fs::path place = resolveModelPath(
+            config.text(key), log,
+            config.flag("anchor.random_encoder") ? DownloadFilter::configs() : DownloadFilter());
         std::optional<TensorFile> file;
-        if (!config.flag("anchor.random_encoder")) file = SamEncoder::openWeights(place);
+        if (!config.flag("anchor.random_encoder")) file = SamImageEncoder::openWeights(place);
         sizes_ = file ? SamConfig::of(*file) : SamConfig::read(place);
         if (sizes_.grid() < TemporalProjection::patch)
             throw BadInput("the encoder gives {0}×{0} features, and at least {1}×{1} are needed",
                            sizes_.grid(), TemporalProjection::patch);
         encoder_.emplace(Weights(parameters_), sizes_);
         if (file)
-            parameters_.bindPart(
+            parameters_.bindPartial(
                 *std::move(file), [](const std::string&) { return true; }, "Segment Anything's encoder");
     });
 }
@@ -55,7 +56,7 @@ Tensor AnchorEncoder::ofClip(const Tensor& bytes, Device device) const {
     };
     std::vector<Tensor> squares = bytes.split(1);
     for (Tensor& frame : squares) {
-        frame = throughImages(toDevice(frame, device).to(at::kFloat), resize).round().to(at::kByte);
+        frame = applyAsNchw(toDevice(frame, device).to(at::kFloat), resize).round().to(at::kByte);
         frame = at::constant_pad_nd(frame, {0, 0, 0, side() - size.width, 0, side() - size.height});
     }
     const Tensor inside = maskOf({0, 0, size.width, size.height}, {side(), side()});
@@ -64,7 +65,7 @@ Tensor AnchorEncoder::ofClip(const Tensor& bytes, Device device) const {
 
 void AnchorEncoder::write(const fs::path& file, at::ScalarType type) const {
     NamedTensors tensors;
-    for (const auto& [name, tensor] : parameters_.tensorsAs(type)) tensors["image_encoder." + name] = tensor;
+    for (const auto& [name, tensor] : parameters_.stateDict(type)) tensors["image_encoder." + name] = tensor;
     writeWeights(file, tensors);
 }
 

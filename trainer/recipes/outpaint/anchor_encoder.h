@@ -27,7 +27,7 @@ public:
 private:
     SamConfig sizes_;
     ParameterSet parameters_;
-    std::optional<SamEncoder> encoder_;
+    std::optional<SamImageEncoder> encoder_;
 };
 
 }  // namespace reelsmith::outpaint

@@ -21,7 +21,7 @@ struct Box {
     Size size() const { return {width, height}; }
 
     /// The part that lies in `frame`, measured from its corner. Empty if there is none.
-    Box seenIn(const Box& frame) const {
+    Box clippedTo(const Box& frame) const {
         const auto x = [&](int place) { return std::clamp(place - frame.left, 0, frame.width); };
         const auto y = [&](int place) { return std::clamp(place - frame.top, 0, frame.height); };
         return {x(left), y(top), x(right()) - x(left), y(bottom()) - y(top)};

@@ -36,7 +36,7 @@ std::pair<int, int> placeAlong(const Config& config, const char* lengthKey, cons
 
 }  // namespace
 
-Canvas::Canvas(const Config& config, const Model& model, Log& log) : config_(&config), model_(&model) {
+Canvas::Canvas(const Config& config, const Pipeline& model, Log& log) : config_(&config), model_(&model) {
     const fs::path file = config.text("sample.source");
     try {
         info_ = probeVideo(file);
@@ -44,7 +44,8 @@ Canvas::Canvas(const Config& config, const Model& model, Log& log) : config_(&co
         config.reject("sample.source", fmt::format("cannot read {}: {}", file.string(), error.what()));
     }
     if (info_.damaged)
-        log.warn(fmt::format("{} is damaged; {} can be read", file.string(), counted(info_.frames, "frame")));
+        log.warn(
+            fmt::format("{} is damaged; {} can be read", file.string(), pluralize(info_.frames, "frame")));
     const auto wanted = static_cast<int>(config.integer("sample.frames"));
     frames_ = wanted == 0 ? info_.frames : std::min(wanted, info_.frames);
 
@@ -59,9 +60,9 @@ Canvas::Canvas(const Config& config, const Model& model, Log& log) : config_(&co
     tile_ = {static_cast<int>(trained[2]), static_cast<int>(trained[1])};
     tileFrames_ = std::min(static_cast<int>(trained[0]), frames_);
     rounds_ = planRounds({width, height}, source_, tile_, config.real("sample.round_overlap"));
-    log.info(fmt::format("{} of {} will grow from {}×{} to {}×{} in {}", counted(frames_, "frame"),
+    log.info(fmt::format("{} of {} will grow from {}×{} to {}×{} in {}", pluralize(frames_, "frame"),
                          file.filename().string(), source_.width, source_.height, width, height,
-                         counted(std::ssize(rounds_), "round")));
+                         pluralize(std::ssize(rounds_), "round")));
 }
 
 Tensor Canvas::Tile::in(const Tensor& latents) const {
@@ -69,21 +70,21 @@ Tensor Canvas::Tile::in(const Tensor& latents) const {
 }
 
 Tensor Canvas::encodeOnGrey(const Known& known, const Box& area, Device device) const {
-    const Box place = known.box.seenIn(area);
-    std::vector<Tensor> parts = known.bytes.split(Model::framesAtOnce(area.height, area.width));
+    const Box place = known.box.clippedTo(area);
+    std::vector<Tensor> parts = known.bytes.split(Pipeline::framesAtOnce(area.height, area.width));
     for (Tensor& part : parts) {
         const Tensor padded = at::constant_pad_nd(
             toPixels(toDevice(part, device)),
             {0, 0, place.left, area.width - place.right(), place.top, area.height - place.bottom()});
-        part = model_->encode(padded.unsqueeze(0)).mean[0] * model_->diffusion().latentScale();
+        part = model_->encode(padded.unsqueeze(0)).mean[0] * model_->diffusion().scalingFactor();
     }
     return at::cat(parts);
 }
 
-std::vector<Canvas::Tile> Canvas::cutTiles(const Known& known, const Box& area, Model::Windows shared,
+std::vector<Canvas::Tile> Canvas::cutTiles(const Known& known, const Box& area, Pipeline::WindowInputs shared,
                                            const PreviewContext& context) const {
     const Tensor masked = encodeOnGrey(known, area, context.device);
-    const Box anchor = known.box.seenIn(area);
+    const Box anchor = known.box.clippedTo(area);
     const Tensor unknown =
         model_->unknownLatents(toDevice(maskOf(anchor, area.size()), context.device).unsqueeze(0));
     const auto step = static_cast<int>(model_->diffusion().reduction());
@@ -92,7 +93,7 @@ std::vector<Canvas::Tile> Canvas::cutTiles(const Known& known, const Box& area, 
 
     std::vector<Tile> tiles;
     for (const int first : tileStarts(frames_, tileFrames_, overlap)) {
-        context.mayStop();
+        context.throwIfInterrupted();
         if (const AnchorEncoder* encoder = model_->anchorEncoder())
             model_->describeAnchor(
                 shared, encoder->ofClip(known.bytes.narrow(0, first, tileFrames_), context.device));
@@ -105,7 +106,7 @@ std::vector<Canvas::Tile> Canvas::cutTiles(const Known& known, const Box& area, 
                 }
                 Tile& tile = tiles.emplace_back(
                     Tile{first, tileFrames_, {left, top, size.width, size.height}, shared});
-                OutpaintUnet::Conditions& conditions = tile.windows.conditions;
+                OutpaintUNet::Conditions& conditions = tile.windows.conditions;
                 conditions.unknown = partOf(unknown, tile.latentBox);
                 conditions.masked = tile.in(masked).unsqueeze(0);
                 conditions.position =
@@ -127,15 +128,16 @@ Tensor Canvas::blendAnswers(const std::vector<Tile>& tiles, const Tensor& noisy,
     const Tensor total = at::zeros_like(noisy);
     const auto groupSize = static_cast<size_t>(config_->integer("preview.batch_size"));
     for (size_t first = 0; first < tiles.size(); first += groupSize) {
-        context.mayStop();
+        context.throwIfInterrupted();
         const auto group = std::span(tiles).subspan(first, std::min(groupSize, tiles.size() - first));
         std::vector<Tensor> rows;
-        std::vector<Model::Windows> windows;
+        std::vector<Pipeline::WindowInputs> windows;
         for (const Tile& tile : group) {
             rows.push_back(tile.in(noisy));
             windows.push_back(tile.windows);
         }
-        const Tensor answers = model_->predict(at::stack(rows), timestep, Model::Windows::joined(windows));
+        const Tensor answers =
+            model_->predict(at::stack(rows), timestep, Pipeline::WindowInputs::joined(windows));
         for (int64_t row = 0; const Tile& tile : group) {
             tile.in(sum).addcmul_(answers[row++], weights);
             tile.in(total).add_(weights);
@@ -150,13 +152,13 @@ Canvas::Known Canvas::decodeAround(const Known& known, const Tensor& latents, co
         toDevice(featherWeights(known.box, goal, static_cast<int>(config_->integer("sample.feather"))),
                  latents.device());
     const Tensor bytes = at::empty({frames_, goal.height, goal.width, 3}, at::kByte);
-    const int64_t groupSize = Model::framesAtOnce(area.height, area.width);
+    const int64_t groupSize = Pipeline::framesAtOnce(area.height, area.width);
     for (int64_t first = 0; first < frames_; first += groupSize) {
         const auto group = [&](const Tensor& clip) { return clip.slice(0, first, first + groupSize); };
         const Tensor levels = ((model_->decode(group(latents)).nan_to_num() + 1) * 127.5).clamp(0, 255);
-        partOf(levels, known.box.seenIn(area))
+        partOf(levels, known.box.clippedTo(area))
             .lerp_(toDevice(group(known.bytes), latents.device()).to(at::kFloat), share);
-        group(bytes).copy_(partOf(levels, goal.seenIn(area)).round().to(at::kByte));
+        group(bytes).copy_(partOf(levels, goal.clippedTo(area)).round().to(at::kByte));
     }
     return {bytes, goal};
 }
@@ -167,15 +169,15 @@ Frames Canvas::render(const Tensor& text, const Tensor& negative, Seed seed,
     std::iota(numbers.begin(), numbers.end(), 0);
     const auto read = [&] {
         return readFrames(config_->text("sample.source"), info_, numbers,
-                          Framing::centred(info_.size, info_.size));
+                          Framing::centerCrop(info_.size, info_.size));
     };
     Known known{toBytes(config_->blame("sample.source", read)), source_};
-    const Model::Windows shared{
+    const Pipeline::WindowInputs shared{
         .conditions = {.text = text.unsqueeze(0),
                        .stride = toDevice(at::tensor({config_->integer("sample.stride")}), context.device)},
         .negative = negative.unsqueeze(0)};
 
-    const LatentDiffusion& diffusion = model_->diffusion();
+    const StableDiffusionPipeline& diffusion = model_->diffusion();
     for (int64_t round = 0; const Box& goal : rounds_) {
         const Box area = workingArea(goal, tile_, static_cast<int>(diffusion.reduction()));
         const std::vector<Tile> tiles = cutTiles(known, area, shared, context);

@@ -10,7 +10,7 @@ namespace reelsmith::outpaint {
 class Canvas {
 public:
     /// Reads through the clip once, and keeps none of it. Throws ConfigError.
-    Canvas(const Config& config, const Model& model, Log& log);
+    Canvas(const Config& config, const Pipeline& model, Log& log);
 
     /// Nothing for a picture.
     std::optional<double> rate() const { return info_.fps > 0 ? std::optional(info_.fps) : std::nullopt; }
@@ -31,12 +31,12 @@ private:
         int firstFrame;
         int frames;
         Box latentBox;
-        Model::Windows windows;
+        Pipeline::WindowInputs windows;
     };
 
     /// `known` on grey, as scaled latents of `area`.
     Tensor encodeOnGrey(const Known& known, const Box& area, Device device) const;
-    std::vector<Tile> cutTiles(const Known& known, const Box& area, Model::Windows shared,
+    std::vector<Tile> cutTiles(const Known& known, const Box& area, Pipeline::WindowInputs shared,
                                const PreviewContext& context) const;
     Tensor blendAnswers(const std::vector<Tile>& tiles, const Tensor& noisy, int64_t timestep,
                         const PreviewContext& context) const;
@@ -44,7 +44,7 @@ private:
     Known decodeAround(const Known& known, const Tensor& latents, const Box& area, const Box& goal) const;
 
     const Config* config_;
-    const Model* model_;
+    const Pipeline* model_;
     VideoInfo info_;
     int frames_ = 0;
     Box source_;

@@ -11,13 +11,14 @@ namespace reelsmith::outpaint {
 void planDownloads(const Config& config, DownloadPlan& plan) {
     plan.add("model.path", PipelineFolder::wanted(config.text("model.checkpoint").empty()),
              [&](const fs::path& folder) {
-                 const Ddim sampler(
-                     withBetaSettings(PipelineFolder::judgeConfigs(folder), config, /*hasMotion=*/true));
-                 InflatedUnetConfig::read(folder / "unet");
+                 const DdimScheduler sampler(
+                     withBetaSettings(PipelineFolder::checkConfigs(folder), config, /*hasMotion=*/true));
+                 UNetMotionConfig::read(folder / "unet");
              });
     for (const char* key : {"model.checkpoint", "model.motion_module", "model.ip_adapter"}) plan.add(key);
     if (!config.flag("anchor.enabled")) return;
-    plan.add("anchor.encoder", config.flag("anchor.random_encoder") ? Wanted::configs() : Wanted(),
+    plan.add("anchor.encoder",
+             config.flag("anchor.random_encoder") ? DownloadFilter::configs() : DownloadFilter(),
              [](const fs::path& place) {
                  if (const auto file = findConfig(place)) SamConfig::read(file->parent_path());
              });

@@ -9,14 +9,14 @@ namespace {
 using namespace animatediff_keys;
 
 /// The original takes some switches twice, for the trainer and for the UNet.
-void translateSwitch(Translation& t, const std::string& name, const std::string& to) {
+void translateSwitch(ConfigConverter& t, const std::string& name, const std::string& to) {
     const std::string inUnet = unetPrefix + name;
     if (t.flag(name, false) != t.flag(inUnet, false))
         t.reject(t.has(name) ? name : inUnet, fmt::format("{} and {} must agree", name, inUnet));
     t.derive({name, inUnet}, to, t.flag(name, false) ? "true" : "false");
 }
 
-void translateUnet(Translation& t) {
+void translateUnet(ConfigConverter& t) {
     const std::string unet = unetPrefix;
     const std::string motion = motionPrefix;
     expectUsualMotionModules(t);
@@ -35,7 +35,7 @@ void translateUnet(Translation& t) {
              isWhole ? "" : "move it to model.checkpoint if it is a whole UNet");
 }
 
-void translateAnchor(Translation& t) {
+void translateAnchor(ConfigConverter& t) {
     const std::string unet = unetPrefix;
     translateSwitch(t, "use_ip_plus_cross_attention", "anchor.enabled");
     t.noEffect({unet + "image_hidden_size"}, "the encoder's file says so");
@@ -63,7 +63,7 @@ void translateAnchor(Translation& t) {
 }
 
 /// The numbers at two places of `key`, in either order, as windows.min_NAME and windows.max_NAME.
-void translateRange(Translation& t, const std::string& key, size_t first, size_t second,
+void translateRange(ConfigConverter& t, const std::string& key, size_t first, size_t second,
                     const std::string& name) {
     const std::vector<double> values = t.numbers(key);
     if (values.size() <= second) t.reject(key, fmt::format("expected at least {} numbers", second + 1));
@@ -72,7 +72,7 @@ void translateRange(Translation& t, const std::string& key, size_t first, size_t
     t.derive({key}, "windows.max_" + name, fmt::format("{}", most));
 }
 
-void translateWindows(Translation& t) {
+void translateWindows(ConfigConverter& t) {
     t.noEffect({"anchor_target_sampling"}, "only the one under train_data is used");
     if (!t.has("train_data.anchor_target_sampling")) {
         t.derive({}, "windows.kind", "masks");
@@ -92,7 +92,7 @@ void translateWindows(Translation& t) {
     translateRange(t, windows + "overlap_ratio", 2, 3, "overlap_x");
 }
 
-void translateData(Translation& t) {
+void translateData(ConfigConverter& t) {
     for (const auto& [key, to] :
          {std::pair("train_data.csv_path", "data.path"), std::pair("train_data.video_folder", "data.root")}) {
         const TextList paths = t.list(key);
@@ -120,14 +120,14 @@ void translateData(Translation& t) {
 }
 
 /// Whether `part` names only layers that are switched off. The original passes over such a name.
-bool isSwitchedOff(const Translation& t, const std::string& part) {
+bool isSwitchedOff(const ConfigConverter& t, const std::string& part) {
     if (part.starts_with("fps")) return !t.flag("use_fps_condition", false);
     const bool isAnchors = part == "_ip" || part == "image_proj_model" || part == "add_cond_embedding";
     return isAnchors && !t.flag("use_ip_plus_cross_attention", false);
 }
 
 /// The first three names train at the first ratio, the others at the full rate, and the rest at the second.
-void translateRateGroups(Translation& t) {
+void translateRateGroups(ConfigConverter& t) {
     const TextList from{"trainable_modules", "separate_lr_ratio", "use_spatial_temporal_separate_lr"};
     const TextList parts = t.list(from[0]);
     if (parts.empty()) t.reject(from[0], "must name what trains, such as motion_modules.");
@@ -156,7 +156,7 @@ void translateRateGroups(Translation& t) {
     if (!frozen.empty()) t.derive(from, "optimizer.freeze", frozen);
 }
 
-void translate(Translation& t) {
+void translate(ConfigConverter& t) {
     translateTrainer(t);
     translatePrecisionAndCaptions(t);
     translateNoiseSchedule(t);

@@ -27,10 +27,10 @@ struct Reach {
 
 /// A full-height strip, a full-width strip or a rectangle, in 2, 2 and 1 of 5.
 Box drawKnown(const Box& window, Seed seed) {
-    const int64_t kind = (seed / "mask").below(5);
+    const int64_t kind = (seed / "mask").randint(5);
     const auto limit = [&](int& start, int& length, Seed draw) {
-        const int known = std::max(1, static_cast<int>(length * (draw / "length").between(0.25, 0.75)));
-        start += static_cast<int>((draw / "start").below(length - known + 1));
+        const int known = std::max(1, static_cast<int>(length * (draw / "length").uniform(0.25, 0.75)));
+        start += static_cast<int>((draw / "start").randint(length - known + 1));
         length = known;
     };
     Box box = window;
@@ -41,7 +41,7 @@ Box drawKnown(const Box& window, Seed seed) {
 
 }  // namespace
 
-LayoutRules::Axis::Axis(const Config& config, std::string_view side, std::string_view direction)
+LayoutSampler::Axis::Axis(const Config& config, std::string_view side, std::string_view direction)
     : leastAnchor(static_cast<int>(config.integer(fmt::format("windows.min_anchor_{}", side)))),
       mostAnchor(static_cast<int>(config.integer(fmt::format("windows.max_anchor_{}", side)))),
       leastOverlap(config.real(fmt::format("windows.min_overlap_{}", direction))),
@@ -55,13 +55,13 @@ LayoutRules::Axis::Axis(const Config& config, std::string_view side, std::string
     expectOrder(fmt::format("overlap_{}", direction), leastOverlap, mostOverlap);
 }
 
-LayoutRules::LayoutRules(const Config& config)
+LayoutSampler::LayoutSampler(const Config& config)
     : masks_(config.text("windows.kind") == "masks"),
       randomCrop_(config.flag("data.random_crop")),
       across_(config, "width", "x"),
       down_(config, "height", "y") {}
 
-Size LayoutRules::largestExtent(Size window) const {
+Size LayoutSampler::largestExtent(Size window) const {
     const auto along = [](const Axis& axis, int length) {
         return std::max(Reach(length, axis.mostAnchor, axis.leastOverlap).extent(),
                         Reach(length, axis.leastAnchor, axis.mostOverlap).extent());
@@ -69,25 +69,25 @@ Size LayoutRules::largestExtent(Size window) const {
     return masks_ ? window : Size{along(across_, window.width), along(down_, window.height)};
 }
 
-Layout LayoutRules::draw(Size picture, Size window, Seed seed) const {
+Layout LayoutSampler::draw(Size picture, Size window, Seed seed) const {
     const auto reach = [&](const Axis& axis, int length, Seed draw) {
         if (masks_) return Reach(length, length, 1);
         return Reach(length,
                      axis.leastAnchor +
-                         static_cast<int>((draw / "anchor").below(axis.mostAnchor - axis.leastAnchor + 1)),
-                     (draw / "overlap").between(axis.leastOverlap, axis.mostOverlap));
+                         static_cast<int>((draw / "anchor").randint(axis.mostAnchor - axis.leastAnchor + 1)),
+                     (draw / "overlap").uniform(axis.leastOverlap, axis.mostOverlap));
     };
     const Reach x = reach(across_, window.width, seed / "x");
     const Reach y = reach(down_, window.height, seed / "y");
     const Size extent = masks_ ? window : Size{x.extent(), y.extent()};
-    const Size cover = Framing::centred(picture, extent).cover;
+    const Size cover = Framing::centerCrop(picture, extent).cover;
 
     // The starts of the anchor and of the window.
     const auto place = [&](const Reach& side, int needed, int available, Seed draw) {
         const int spare = available - needed;
         const int middle =
-            (randomCrop_ ? static_cast<int>((draw / "crop").below(spare + 1)) : spare / 2) + needed / 2;
-        const int offset = (draw / "sign").below(2) == 0 ? side.offset() : -side.offset();
+            (randomCrop_ ? static_cast<int>((draw / "crop").randint(spare + 1)) : spare / 2) + needed / 2;
+        const int offset = (draw / "sign").randint(2) == 0 ? side.offset() : -side.offset();
         return std::pair(middle - side.anchor / 2, middle + offset - side.window / 2);
     };
     const auto [anchorLeft, left] = place(x, extent.width, cover.width, seed / "x");

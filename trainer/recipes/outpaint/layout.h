@@ -14,10 +14,10 @@ struct Layout {
 };
 
 /// Draws layouts as the `windows` settings say.
-class LayoutRules {
+class LayoutSampler {
 public:
     /// Throws ConfigError.
-    explicit LayoutRules(const Config& config);
+    explicit LayoutSampler(const Config& config);
 
     /// For a clip of the size `picture`.
     Layout draw(Size picture, Size window, Seed seed) const;

@@ -22,13 +22,13 @@ JsonFile schedulerOf(const PipelineFolder& folder, const Config& config) {
 
 }  // namespace
 
-Model::Model(const Config& config, Log& log)
-    : sampling_(Sampling::from(config)),
+Pipeline::Pipeline(const Config& config, Log& log)
+    : sampling_(SamplingOptions::from(config)),
       anchorGuidance_(config.real("sample.anchor_guidance")),
-      folder_(localModel(config.text("model.path"), log,
-                         PipelineFolder::wanted(config.text("model.checkpoint").empty()))),
+      folder_(resolveModelPath(config.text("model.path"), log,
+                               PipelineFolder::wanted(config.text("model.checkpoint").empty()))),
       diffusion_(folder_, schedulerOf(folder_, config)) {
-    const StartingWeights start(config, folder_.path() / "unet", log);
+    const PretrainedWeights start(config, folder_.path() / "unet", log);
     unetConfig_ = start.unetConfig();
     diffusion_.expectFit(unetConfig_);
     diffusion_.expectPreviewSteps(config);
@@ -42,14 +42,14 @@ Model::Model(const Config& config, Log& log)
     } else if (anchorGuidance_ != 1) {
         config.reject("sample.anchor_guidance", "needs anchor.enabled");
     }
-    unet_.emplace(withAdapters(unetParameters_, config, isAttentionProjection), unetConfig_, options);
+    unet_.emplace(injectAdapters(unetParameters_, config, isAttentionProjection), unetConfig_, options);
     start.bind(unetParameters_);
-    prepareAdapters(config, adapted_, log);
+    prepareLoraTraining(config, adapted_, log);
     diffusion_.vaeParameters().bind(folder_.vaeWeights());
     diffusion_.textParameters().bind(folder_.textWeights());
 }
 
-std::vector<Network> Model::networks() {
+std::vector<Network> Pipeline::networks() {
     std::vector<Network> all{{"unet", &unetParameters_, true},
                              {"text_encoder", &diffusion_.textParameters(), false},
                              {"vae", &diffusion_.vaeParameters(), false}};
@@ -57,18 +57,18 @@ std::vector<Network> Model::networks() {
     return all;
 }
 
-int64_t Model::framesAtOnce(int64_t height, int64_t width) {
+int64_t Pipeline::framesAtOnce(int64_t height, int64_t width) {
     return std::clamp<int64_t>(int64_t{8} * 512 * 512 / (height * width), 1, 16);
 }
 
-Posterior Model::encode(const Tensor& pixels) const {
+DiagonalGaussianDistribution Pipeline::encode(const Tensor& pixels) const {
     const at::NoGradGuard noGrad;
     std::vector<Tensor> means;
     std::vector<Tensor> logVariances;
     for (const Tensor& frames : pixels.flatten(0, 1).split(framesAtOnce(pixels.size(2), pixels.size(3)))) {
-        const Posterior part = diffusion_.encode(frames);
+        const DiagonalGaussianDistribution part = diffusion_.encode(frames);
         means.push_back(part.mean);
-        logVariances.push_back(part.logVariance);
+        logVariances.push_back(part.logvar);
     }
     const auto asClips = [&](const std::vector<Tensor>& parts) {
         return at::cat(parts).unflatten(0, {pixels.size(0), -1});
@@ -76,7 +76,7 @@ Posterior Model::encode(const Tensor& pixels) const {
     return {asClips(means), asClips(logVariances)};
 }
 
-Tensor Model::decode(const Tensor& latents) const {
+Tensor Pipeline::decode(const Tensor& latents) const {
     const int64_t reduction = diffusion_.reduction();
     std::vector<Tensor> parts =
         latents.split(framesAtOnce(latents.size(1) * reduction, latents.size(2) * reduction));
@@ -85,59 +85,59 @@ Tensor Model::decode(const Tensor& latents) const {
 }
 
 // Each latent takes its top left pixel, as nearest-neighbour resizing does.
-Tensor Model::unknownLatents(const Tensor& known) const {
+Tensor Pipeline::unknownLatents(const Tensor& known) const {
     const int64_t step = diffusion_.reduction();
     return 1 - known.slice(1, 0, {}, step).slice(2, 0, {}, step).to(at::kFloat);
 }
 
-Tensor Model::loss(const NamedTensors& batch, const Draws& draws, const Chances& chances) const {
+Tensor Pipeline::loss(const NamedTensors& batch, const TrainingNoise& draws, const Chances& chances) const {
     const Tensor& known = batch.at("known");
-    Posterior whole;
-    Posterior masked;
+    DiagonalGaussianDistribution whole;
+    DiagonalGaussianDistribution masked;
     {
         const Tensor pixels = toPixels(batch.at("video"));
         whole = encode(pixels);
         masked = encode(pixels * known.unsqueeze(1));
     }
-    OutpaintUnet::Conditions conditions{
+    OutpaintUNet::Conditions conditions{
         .unknown = unknownLatents(known),
-        .masked = masked.sample(chances.maskedNoise) * diffusion_.latentScale(),
+        .masked = masked.sample(chances.maskedNoise) * diffusion_.scalingFactor(),
         .text = batch.at(textEmbeddingName),
         .stride = batch.at("stride"),
         .position = batch.at("position")};
     if (anchorEncoder_) {  // dropped anchors are encoded too, so that all ranks run the same blocks
         const Tensor features = (*anchorEncoder_)(batch.at("anchor"), batch.at("anchor_inside"));
-        conditions.anchor = unet_->summarise(features.mul_(chances.keepsAnchor.view({-1, 1, 1, 1, 1})));
+        conditions.anchor = unet_->encodeAnchor(features.mul_(chances.keepsAnchor.view({-1, 1, 1, 1, 1})));
     }
     const auto denoiser = [&](const Tensor& noisy, const Tensor& timesteps, const Tensor& /*text*/) {
         return (*unet_)(noisy, timesteps, conditions);
     };
-    return diffusion_.loss(denoiser, whole.mean, whole.deviation(), conditions.text, draws);
+    return diffusion_.loss(denoiser, whole.mean, whole.stddev(), conditions.text, draws);
 }
 
-Model::Windows Model::Windows::joined(std::span<const Windows> parts) {
+Pipeline::WindowInputs Pipeline::WindowInputs::joined(std::span<const WindowInputs> parts) {
     const auto join = [&](const auto& field) {
         std::vector<Tensor> rows;
-        for (const Windows& part : parts) rows.push_back(field(part));
+        for (const WindowInputs& part : parts) rows.push_back(field(part));
         return rows[0].defined() ? at::cat(rows) : Tensor();
     };
-    using Conditions = OutpaintUnet::Conditions;
-    Windows all{.negative = join(std::mem_fn(&Windows::negative)),
-                .blankAnchor = join(std::mem_fn(&Windows::blankAnchor))};
+    using Conditions = OutpaintUNet::Conditions;
+    WindowInputs all{.negative = join(std::mem_fn(&WindowInputs::negative)),
+                     .blankAnchor = join(std::mem_fn(&WindowInputs::blankAnchor))};
     for (const auto member : {&Conditions::unknown, &Conditions::masked, &Conditions::text,
                               &Conditions::stride, &Conditions::position, &Conditions::anchor})
-        all.conditions.*member = join([&](const Windows& part) { return part.conditions.*member; });
+        all.conditions.*member = join([&](const WindowInputs& part) { return part.conditions.*member; });
     return all;
 }
 
-void Model::describeAnchor(Windows& windows, const Tensor& features) const {
-    windows.conditions.anchor = unet_->summarise(features);
-    if (anchorGuidance_ != 1) windows.blankAnchor = unet_->summarise(at::zeros_like(features));
+void Pipeline::describeAnchor(WindowInputs& windows, const Tensor& features) const {
+    windows.conditions.anchor = unet_->encodeAnchor(features);
+    if (anchorGuidance_ != 1) windows.blankAnchor = unet_->encodeAnchor(at::zeros_like(features));
 }
 
 // Each guidance adds a branch. Both are measured from the branch with the anchor and the negative prompt.
-Tensor Model::predict(const Tensor& noisy, int64_t timestep, const Windows& windows) const {
-    std::vector<Windows> branches{windows};
+Tensor Pipeline::predict(const Tensor& noisy, int64_t timestep, const WindowInputs& windows) const {
+    std::vector<WindowInputs> branches{windows};
     if (sampling_.guidance != 1 || anchorGuidance_ != 1)
         branches.emplace_back(windows).conditions.text = windows.negative;
     if (anchorGuidance_ != 1) branches.emplace_back(branches.back()).conditions.anchor = windows.blankAnchor;
@@ -146,7 +146,7 @@ Tensor Model::predict(const Tensor& noisy, int64_t timestep, const Windows& wind
     const Tensor timesteps =
         at::full({count * noisy.size(0)}, timestep, at::dtype(at::kLong).device(noisy.device()));
     const auto answers =
-        (*unet_)(noisy.repeat({count, 1, 1, 1, 1}), timesteps, Windows::joined(branches).conditions)
+        (*unet_)(noisy.repeat({count, 1, 1, 1, 1}), timesteps, WindowInputs::joined(branches).conditions)
             .to(at::kFloat)
             .chunk(count);
     Tensor answer = answers[0];
@@ -155,17 +155,18 @@ Tensor Model::predict(const Tensor& noisy, int64_t timestep, const Windows& wind
     return answer;
 }
 
-Tensor Model::sample(const std::vector<Seed>& seeds, const Shape& row, Device device,
-                     const Ddim::Denoiser& denoiser) const {
+Tensor Pipeline::sample(const std::vector<Seed>& seeds, const Shape& row, Device device,
+                        const DdimScheduler::Denoiser& denoiser) const {
     const auto fresh = [&](int64_t timestep) {
-        return gaussianRows(seeds, std::to_string(timestep), row, device);
+        return randnPerSample(seeds, std::to_string(timestep), row, device);
     };
-    return diffusion_.sampler().sample(gaussianRows(seeds, "start", row, device), sampling_.steps,
+    return diffusion_.sampler().sample(randnPerSample(seeds, "start", row, device), sampling_.steps,
                                        sampling_.eta, denoiser, fresh);
 }
 
-void Model::write(const fs::path& folder, at::ScalarType type) const {
-    writeWeights(folder / "outpaint.safetensors", unetParameters_.tensorsAs(type), motionNotes(unetConfig_));
+void Pipeline::write(const fs::path& folder, at::ScalarType type) const {
+    writeWeights(folder / "outpaint.safetensors", unetParameters_.stateDict(type),
+                 motionMetadata(unetConfig_));
     if (anchorEncoder_) anchorEncoder_->write(folder / "anchor_encoder.safetensors", type);
 }
 

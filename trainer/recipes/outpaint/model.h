@@ -8,20 +8,20 @@
 namespace reelsmith::outpaint {
 
 /// All the networks of an outpainting model, and what they compute together.
-class Model {
+class Pipeline {
 public:
     /// Checks that the parts fit each other, and reads no weights. Throws ConfigError or BadInput.
-    Model(const Config& config, Log& log);
+    Pipeline(const Config& config, Log& log);
 
     std::vector<Network> networks();
-    const std::vector<Adapted>& adapted() const { return adapted_; }
-    LatentDiffusion& diffusion() { return diffusion_; }
-    const LatentDiffusion& diffusion() const { return diffusion_; }
+    const std::vector<LoraModel>& adapted() const { return adapted_; }
+    StableDiffusionPipeline& diffusion() { return diffusion_; }
+    const StableDiffusionPipeline& diffusion() const { return diffusion_; }
     /// Null if the model takes no anchor.
     const AnchorEncoder* anchorEncoder() const { return anchorEncoder_ ? &*anchorEncoder_ : nullptr; }
 
     /// Pixels [B,F,H,W,3] -> unscaled latents, a few frames at a time and without gradients.
-    Posterior encode(const Tensor& pixels) const;
+    DiagonalGaussianDistribution encode(const Tensor& pixels) const;
     /// Scaled latents [F,h,w,C] -> pixels, likewise.
     Tensor decode(const Tensor& latents) const;
     /// How many frames of a size the two take at a time.
@@ -35,37 +35,37 @@ public:
         Tensor keepsAnchor;  ///< [B], 1 or 0
     };
     /// On a batch of WindowSource's tensors, with text embeddings.
-    Tensor loss(const NamedTensors& batch, const Draws& draws, const Chances& chances) const;
+    Tensor loss(const NamedTensors& batch, const TrainingNoise& draws, const Chances& chances) const;
 
     /// What sampling needs to know of some windows.
-    struct Windows {
-        OutpaintUnet::Conditions conditions;
+    struct WindowInputs {
+        OutpaintUNet::Conditions conditions;
         Tensor negative;     ///< like the text
         Tensor blankAnchor;  ///< like the anchor, from features of zero; only under anchor guidance
 
         /// As one batch.
-        static Windows joined(std::span<const Windows> parts);
+        static WindowInputs joined(std::span<const WindowInputs> parts);
     };
     /// Fills in both anchors.
-    void describeAnchor(Windows& windows, const Tensor& features) const;
+    void describeAnchor(WindowInputs& windows, const Tensor& features) const;
     /// The guided answer, in fp32.
-    Tensor predict(const Tensor& noisy, int64_t timestep, const Windows& windows) const;
+    Tensor predict(const Tensor& noisy, int64_t timestep, const WindowInputs& windows) const;
     /// Takes noise to scaled latents [B,F,h,w,C], with each row's draws from its seed.
     Tensor sample(const std::vector<Seed>& seeds, const Shape& row, Device device,
-                  const Ddim::Denoiser& denoiser) const;
+                  const DdimScheduler::Denoiser& denoiser) const;
 
     void write(const fs::path& folder, at::ScalarType type) const;
 
 private:
-    Sampling sampling_;
+    SamplingOptions sampling_;
     double anchorGuidance_;
     PipelineFolder folder_;
-    LatentDiffusion diffusion_;
+    StableDiffusionPipeline diffusion_;
     std::optional<AnchorEncoder> anchorEncoder_;
-    InflatedUnetConfig unetConfig_;
+    UNetMotionConfig unetConfig_;
     ParameterSet unetParameters_;
-    std::optional<OutpaintUnet> unet_;
-    std::vector<Adapted> adapted_{{"unet.", &unetParameters_}};
+    std::optional<OutpaintUNet> unet_;
+    std::vector<LoraModel> adapted_{{"unet.", &unetParameters_}};
 };
 
 }  // namespace reelsmith::outpaint

@@ -40,10 +40,10 @@ public:
             std::make_unique<WindowSource>(config, log, static_cast<int>(model_.diffusion().reduction()),
                                            anchor == nullptr ? 0 : anchor->side());
         config.blame("data.path", [&] {
-            checkCaptions(config, source->dataset(), model_.diffusion().captionNeeds(),
+            checkCaptions(config, source->dataset(), model_.diffusion().captionLimits(),
                           /*takesEmbeddings=*/true, log);
         });
-        source->dataset().warnOfMissingCaptions(log);
+        source->dataset().warnAboutMissingCaptions(log);
         return source;
     }
 
@@ -54,7 +54,7 @@ public:
     void preview(const PreviewContext& context) const override {
         if (!canvas_) return previewWindows(model_, config_, context);
         const TextList prompts = previewPromptsOf(config_);
-        const auto [begin, end] = context.placement.share(std::ssize(prompts));
+        const auto [begin, end] = context.world.share(std::ssize(prompts));
         for (int64_t i = begin; i < end; ++i) {
             const Tensor negative = context.embed(config_.text("preview.negative_prompt"));
             context.sink(prompts[i], canvas_->render(context.embed(prompts[i]), negative,
@@ -62,14 +62,16 @@ public:
         }
     }
 
-    std::optional<double> sourceRate() const override {
+    std::optional<double> sourceFps() const override {
         if (!canvas_) return std::nullopt;
         return canvas_->rate().value_or(config_.real("preview.fps"));
     }
 
-    void show(const Batch& batch, const PreviewSink& sink) const override { showWindows(batch, sink); }
+    void visualizeBatch(const Batch& batch, const PreviewSink& sink) const override {
+        showWindows(batch, sink);
+    }
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
-        if (exportsAdapters(config_)) return writeAdapters(folder, config_, model_.adapted(), type);
+        if (exportsAdapters(config_)) return saveLoraWeights(folder, config_, model_.adapted(), type);
         model_.write(folder, type);
     }
 
@@ -77,18 +79,19 @@ private:
     Losses losses(const Batch& batch) const {
         const Tensor& video = batch.tensors.at("video");
         const Shape shape = model_.diffusion().latentShape(video.sizes().slice(1, 3));
-        const double dropout = batch.trains ? config_.real("train.anchor_dropout") : 0;
+        const double dropout = batch.isTraining ? config_.real("train.anchor_dropout") : 0;
         std::vector<float> keeps(batch.seeds.size());
         std::ranges::transform(batch.seeds, keeps.begin(),
                                [&](Seed seed) { return (seed / "anchor dropout").uniform() >= dropout; });
-        const Model::Chances chances{gaussianRows(batch.seeds, "masked posterior", shape, video.device()),
-                                     toDevice(at::tensor(keeps), video.device())};
+        const Pipeline::Chances chances{
+            randnPerSample(batch.seeds, "masked posterior", shape, video.device()),
+            toDevice(at::tensor(keeps), video.device())};
         return {{"loss", model_.loss(batch.tensors,
                                      model_.diffusion().draw(batch, chances.maskedNoise, config_), chances)}};
     }
 
     Config config_;
-    Model model_;
+    Pipeline model_;
     Encoders encoders_;
     std::optional<Canvas> canvas_;
 };

@@ -11,7 +11,7 @@ Settings modelSettings() {
     return {
         {.key = "model.path",
          .label = "Model folder",
-         .type = Type::InputPath,
+         .type = SettingType::InputPath,
          .help = "A Stable Diffusion folder in diffusers' layout, or hf://owner/name.",
          .fixedInRun = true,
          .basic = true},
@@ -27,16 +27,16 @@ Settings modelSettings() {
                      /*basic=*/true),
         {.key = "model.positions",
          .label = "Positions",
-         .type = Type::Integer,
-         .fallback = "64",
+         .type = SettingType::Integer,
+         .defaultValue = "64",
          .help = "Frames that the motion modules can take at once. A shorter stored table is stretched.",
          .min = 1,
          .max = 4096,
          .fixedInRun = true},
         {.key = "model.stride_embedding",
          .label = "Tell the stride",
-         .type = Type::Flag,
-         .fallback = "true",
+         .type = SettingType::Flag,
+         .defaultValue = "true",
          .help = "Add a code of the clip's frame stride to the time embedding.",
          .fixedInRun = true},
     };
@@ -46,8 +46,8 @@ Settings anchorSettings() {
     return {
         {.key = "anchor.enabled",
          .label = "Attend to the anchor",
-         .type = Type::Flag,
-         .fallback = "true",
+         .type = SettingType::Flag,
+         .defaultValue = "true",
          .help = "Show the model the whole source, and where the window lies from it. Without this it sees "
                  "only the window.",
          .fixedInRun = true},
@@ -57,31 +57,31 @@ Settings anchorSettings() {
             /*basic=*/true),
         {.key = "anchor.random_encoder",
          .label = "Random encoder",
-         .type = Type::Flag,
-         .fallback = "false",
+         .type = SettingType::Flag,
+         .defaultValue = "false",
          .help =
              "Take only the sizes from the encoder's config.json, and draw its frozen weights from the seed.",
          .fixedInRun = true},
         {.key = "anchor.tokens",
          .label = "Tokens",
-         .type = Type::Integer,
-         .fallback = "64",
+         .type = SettingType::Integer,
+         .defaultValue = "64",
          .help = "How many tokens the resampler sums the anchor up in.",
          .min = 1,
          .max = 4096,
          .fixedInRun = true},
         {.key = "anchor.layers",
          .label = "Resampler layers",
-         .type = Type::Integer,
-         .fallback = "4",
+         .type = SettingType::Integer,
+         .defaultValue = "4",
          .help = "Each is an attention and a feed-forward layer.",
          .min = 1,
          .max = 64,
          .fixedInRun = true},
         {.key = "anchor.head_size",
          .label = "Head size",
-         .type = Type::Integer,
-         .fallback = "64",
+         .type = SettingType::Integer,
+         .defaultValue = "64",
          .help = "Of the temporal projection's 8 heads and the resampler's 12.",
          .min = 1,
          .max = 256,
@@ -91,16 +91,16 @@ Settings anchorSettings() {
 
 Settings windowSettings() {
     const auto side = [](const char* key, const char* label, const char* fallback, const char* help) {
-        return Setting{key, label, Type::Integer, fallback, help, 1, 8192};
+        return Setting{key, label, SettingType::Integer, fallback, help, 1, 8192};
     };
     const auto overlap = [](const char* key, const char* label, const char* fallback, const char* help) {
-        return Setting{key, label, Type::Real, fallback, help, -1, 1};
+        return Setting{key, label, SettingType::Real, fallback, help, -1, 1};
     };
     return {
         {.key = "windows.kind",
          .label = "Known pixels",
-         .type = Type::Choice,
-         .fallback = "anchor",
+         .type = SettingType::Choice,
+         .defaultValue = "anchor",
          .help =
              "anchor cuts a source and a window beside it from each clip. masks takes the whole clip, and "
              "shows a strip or a rectangle of it.",
@@ -120,8 +120,8 @@ Settings windowSettings() {
                 "1 puts the window flush with the anchor's top or bottom."),
         {.key = "windows.max_enlargement",
          .label = "Most enlargement",
-         .type = Type::Real,
-         .fallback = "4",
+         .type = SettingType::Real,
+         .defaultValue = "4",
          .help =
              "A clip is left out if it would have to be enlarged more than this to hold the largest windows.",
          .min = 1,
@@ -133,26 +133,26 @@ Settings trainingSettings() {
     return {
         {.key = "data.max_stride",
          .label = "Largest stride",
-         .type = Type::Integer,
-         .fallback = "0",
+         .type = SettingType::Integer,
+         .defaultValue = "0",
          .help = "Each visit draws its stride from data.stride up to this; 0 keeps to data.stride.",
          .max = 4096},
         captionDropoutSetting("0.1"),
         {.key = "train.anchor_dropout",
          .label = "Anchor dropout",
-         .type = Type::Real,
-         .fallback = "0.1",
+         .type = SettingType::Real,
+         .defaultValue = "0.1",
          .help = "Chance that a clip trains with the anchor's features at zero. Its position is still given.",
          .max = 1},
         {.key = "train.multi_scale",
          .label = "Vary the length",
-         .type = Type::Flag,
-         .fallback = "false",
+         .type = SettingType::Flag,
+         .defaultValue = "false",
          .help = "Half of the updates take a random number of frames, the same on all ranks."},
         {.key = "preview.clips",
          .label = "Clips",
-         .type = Type::Integer,
-         .fallback = "4",
+         .type = SettingType::Integer,
+         .defaultValue = "4",
          .help = "Windows to preview: from the validation clips, or without any from the training clips.",
          .min = 1,
          .max = 1024,
@@ -162,17 +162,18 @@ Settings trainingSettings() {
 
 Settings canvasSettings() {
     const auto side = [](const char* key, const char* label) {
-        return Setting{key, label, Type::Integer, "0", "Of the canvas, in pixels; 0 is the clip's own.",
-                       0,   16384};
+        return Setting{
+            key, label, SettingType::Integer, "0", "Of the canvas, in pixels; 0 is the clip's own.",
+            0,   16384};
     };
     const auto place = [](const char* key, const char* label, const char* help) {
-        return Setting{key, label, Type::Integer, "centre", help, 0, 16384, {"centre"}};
+        return Setting{key, label, SettingType::Integer, "centre", help, 0, 16384, {"centre"}};
     };
     return {
         {.key = "sample.source",
          .label = "Clip to outpaint",
-         .type = Type::InputPath,
-         .fallback = "",
+         .type = SettingType::InputPath,
+         .defaultValue = "",
          .help = "A video or picture to put on a larger canvas, in place of the previews of windows.",
          .mayBeFile = true},
         side("sample.width", "Canvas width"),
@@ -181,45 +182,45 @@ Settings canvasSettings() {
         place("sample.top", "Top", "Pixels from the canvas's top to the clip's."),
         {.key = "sample.frames",
          .label = "Frames",
-         .type = Type::Integer,
-         .fallback = "0",
+         .type = SettingType::Integer,
+         .defaultValue = "0",
          .help = "Outpaint only this many of the clip's first frames; 0 is all."},
         {.key = "sample.stride",
          .label = "Stride to tell",
-         .type = Type::Integer,
-         .fallback = "8",
+         .type = SettingType::Integer,
+         .defaultValue = "8",
          .help = "The frame stride that the model is told. No frames are skipped.",
          .min = 1,
          .max = 4096},
         {.key = "sample.tile_overlap",
          .label = "Tile overlap",
-         .type = Type::Real,
-         .fallback = "0.25",
+         .type = SettingType::Real,
+         .defaultValue = "0.25",
          .help = "The share of a tile that its neighbour also covers, in space and in time.",
          .max = 0.9},
         {.key = "sample.round_overlap",
          .label = "Round overlap",
-         .type = Type::Real,
-         .fallback = "0.25",
+         .type = SettingType::Real,
+         .defaultValue = "0.25",
          .help =
              "The share of an outermost tile that must lie on known pixels. A wider border grows in rounds.",
          .max = 0.9},
         {.key = "sample.feather",
          .label = "Feather",
-         .type = Type::Integer,
-         .fallback = "16",
+         .type = SettingType::Integer,
+         .defaultValue = "16",
          .help = "Pixels inside the clip's edge over which it fades into what was generated.",
          .max = 1024},
         {.key = "sample.anchor_guidance",
          .label = "Anchor guidance",
-         .type = Type::Real,
-         .fallback = "1",
+         .type = SettingType::Real,
+         .defaultValue = "1",
          .help = "How strongly a video follows the anchor; 1 is no guidance.",
          .max = 100},
         {.key = "sample.upstream_positions",
          .label = "Upstream's positions",
-         .type = Type::Flag,
-         .fallback = "false",
+         .type = SettingType::Flag,
+         .defaultValue = "false",
          .help = "Place, weigh and time tiles as Follow-Your-Canvas's own sampler does, which is not how it "
                  "trains."},
     };
@@ -229,9 +230,9 @@ Settings canvasSettings() {
 void adapt(Settings& all) {
     std::erase_if(
         all, [](const Setting& setting) { return setting.key == "cache.variants"; });  // only text is cached
-    const auto change = [&](std::string_view key, Entry fallback, const char* help = nullptr) {
+    const auto change = [&](std::string_view key, RawValue fallback, const char* help = nullptr) {
         Setting& setting = *std::ranges::find(all, key, &Setting::key);
-        setting.fallback = std::move(fallback);
+        setting.defaultValue = std::move(fallback);
         if (help != nullptr) setting.help = help;
     };
     change("data.width", "512", "Of the window that the model fills, in pixels.");

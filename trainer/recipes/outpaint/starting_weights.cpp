@@ -19,8 +19,8 @@ bool isAnchorAttention(const std::string& name) {
 
 /// Which of outpainting's additions a tensor belongs to; empty for those of the image model.
 std::string additionOf(const std::string& name) {
-    if (InflatedUnet::isBaseKey(name)) return {};
-    if (InflatedUnet::isMotionKey(name)) return "motion modules";
+    if (UNetMotionModel::isBaseKey(name)) return {};
+    if (UNetMotionModel::isMotionKey(name)) return "motion modules";
     return isAnchorAttention(name) ? "to_k_ip and to_v_ip" : name.substr(0, name.find('.'));
 }
 
@@ -30,7 +30,7 @@ void bindCheckpoint(ParameterSet& unet, const TensorFile& file, Log& log) {
     for (const std::string& name : unet.names()) absent.insert(additionOf(name));
     for (const auto& entry : file.entries()) absent.erase(additionOf(entry.first));
     absent.erase("");
-    unet.bindPart(
+    unet.bindPartial(
         file, [&](const std::string& name) { return !absent.contains(additionOf(name)); },
         "the base model and the anchor settings");
     if (!absent.empty())
@@ -74,14 +74,14 @@ void bindAdapter(ParameterSet& unet, TensorFile file, Log& log) {
     const auto needed = [&](const std::string& name) {
         return isAnchorAttention(name) || (hasResampler && name.starts_with(ours) && !unfit.contains(name));
     };
-    unet.bindPart(file, needed, "the base model and the anchor settings");
+    unet.bindPartial(file, needed, "the base model and the anchor settings");
     const std::string source = file.path().filename().string();
     if (!hasResampler) log.warn(source + " has no resampler, so only its attention layers are taken");
     for (const std::string& name : unfit)
         log.warn(fmt::format("{} has another shape in {}, and is not taken", name, source));
 }
 
-bool poolsNorms(const MotionFacts& stored, const Config& config, Log& log) {
+bool poolsNorms(const MotionModuleInfo& stored, const Config& config, Log& log) {
     constexpr auto key = "model.resnet_norm";
     if (config.text(key) != "auto") return config.text(key) == "pooled";
     if (!stored.pooled)
@@ -96,50 +96,50 @@ bool poolsNorms(const MotionFacts& stored, const Config& config, Log& log) {
 
 }  // namespace
 
-StartingWeights::StartingWeights(const Config& config, fs::path base, Log& log)
+PretrainedWeights::PretrainedWeights(const Config& config, fs::path base, Log& log)
     : config_(&config),
       log_(&log),
       base_(std::move(base)),
-      checkpoint_(open("model.checkpoint", openInflatedWeights)),
-      motion_(open("model.motion_module", openInflatedWeights)),
+      checkpoint_(open("model.checkpoint", openMotionWeights)),
+      motion_(open("model.motion_module", openMotionWeights)),
       adapter_(open("model.ip_adapter", openWeights)) {
     if (adapter_ && !config.flag("anchor.enabled")) config.reject("model.ip_adapter", "needs anchor.enabled");
-    const auto isOther = [](const auto& entry) { return InflatedUnet::isBaseKey(entry.first); };
+    const auto isOther = [](const auto& entry) { return UNetMotionModel::isBaseKey(entry.first); };
     if (motion_ && std::ranges::any_of(motion_->entries(), isOther))
         log.warn(
             "only the motion modules of model.motion_module are taken; model.checkpoint takes a whole UNet");
 }
 
-std::optional<TensorFile> StartingWeights::open(std::string_view key,
-                                                TensorFile (*reader)(const fs::path&)) const {
+std::optional<TensorFile> PretrainedWeights::open(std::string_view key,
+                                                  TensorFile (*reader)(const fs::path&)) const {
     if (config_->text(key).empty()) return std::nullopt;
-    return config_->blame(key, [&] { return reader(localModel(config_->text(key), *log_)); });
+    return config_->blame(key, [&] { return reader(resolveModelPath(config_->text(key), *log_)); });
 }
 
-InflatedUnetConfig StartingWeights::unetConfig() const {
-    MotionFacts facts{.middle = true, .pooled = false};
+UNetMotionConfig PretrainedWeights::unetConfig() const {
+    MotionModuleInfo facts{.middle = true, .pooled = false};
     if (const auto& file = motion_ ? motion_ : checkpoint_) {
         config_->blame(motion_ ? "model.motion_module" : "model.checkpoint", [&] {
-            const auto found = recogniseMotion(*file);
+            const auto found = detectMotionModules(*file);
             if (!found && motion_) throw BadInput("{} holds no motion modules", file->path().string());
             facts = found.value_or(facts);
         });
     }
-    InflatedUnetConfig unet = InflatedUnetConfig::read(base_);
+    UNetMotionConfig unet = UNetMotionConfig::read(base_);
     unet.motion = {.heads = facts.heads.value_or(8),
                    .blocks = facts.blocks,
                    .positions = config_->integer("model.positions")};
-    unet.middleMotion = facts.middle;
+    unet.useMotionMidBlock = facts.middle;
     unet.norm.pooled = poolsNorms(facts, *config_, *log_);
     expectSameBase(unet, facts, *config_);
     return unet;
 }
 
-void StartingWeights::bind(ParameterSet& unet) const {
+void PretrainedWeights::bind(ParameterSet& unet) const {
     if (checkpoint_) {
         config_->blame("model.checkpoint", [&] { bindCheckpoint(unet, *checkpoint_, *log_); });
     } else {
-        unet.bindPart(openWeights(base_), InflatedUnet::isBaseKey, "the model's config.json");
+        unet.bindPartial(openWeights(base_), UNetMotionModel::isBaseKey, "the model's config.json");
     }
     if (motion_) config_->blame("model.motion_module", [&] { bindMotion(unet, *motion_); });
     if (adapter_) config_->blame("model.ip_adapter", [&] { bindAdapter(unet, *adapter_, *log_); });

@@ -7,14 +7,14 @@
 namespace reelsmith::outpaint {
 
 /// The files that the `model` settings start the UNet from. Every member throws ConfigError or BadInput.
-class StartingWeights {
+class PretrainedWeights {
 public:
     /// `base` is the folder of the image model's UNet.
-    StartingWeights(const Config& config, fs::path base, Log& log);
+    PretrainedWeights(const Config& config, fs::path base, Log& log);
 
     /// The image model with the motion modules that the files have, or else with those of the published
     /// model.
-    InflatedUnetConfig unetConfig() const;
+    UNetMotionConfig unetConfig() const;
 
     /// Later files win: the image model, the checkpoint, the motion module, the IP-Adapter.
     void bind(ParameterSet& unet) const;

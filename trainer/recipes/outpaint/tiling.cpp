@@ -35,9 +35,9 @@ std::vector<Box> planRounds(Size canvas, const Box& source, Size tile, double ov
     return rounds;
 }
 
-Box workingArea(const Box& box, Size tile, int sideMultiple) {
+Box workingArea(const Box& box, Size tile, int sizeMultiple) {
     const auto widened = [&](int length, int least) {
-        return std::max((length + sideMultiple - 1) / sideMultiple * sideMultiple, least);
+        return std::max((length + sizeMultiple - 1) / sizeMultiple * sizeMultiple, least);
     };
     const Size size{widened(box.width, tile.width), widened(box.height, tile.height)};
     return {box.left - (size.width - box.width) / 2, box.top - (size.height - box.height) / 2, size.width,

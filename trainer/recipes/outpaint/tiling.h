@@ -15,7 +15,7 @@ std::vector<int> tileStarts(int length, int tile, double overlap);
 std::vector<Box> planRounds(Size canvas, const Box& source, Size tile, double overlap);
 
 /// `box`, widened on both sides to at least one tile and to whole latents.
-Box workingArea(const Box& box, Size tile, int sideMultiple);
+Box workingArea(const Box& box, Size tile, int sizeMultiple);
 
 /// [F,h,w,1]: a bell along each axis, so that a tile counts least near its edges. `lowered` moves the peak
 /// half a latent down, where Follow-Your-Canvas has it.

@@ -11,7 +11,7 @@ struct Example {
     Seed seed;
     Tensor pixels;  // [F,H,W,3]
     Tensor masked;
-    Model::Windows windows;
+    Pipeline::WindowInputs windows;
 };
 
 /// A clip that has broken since the scan gives way to the next, as it must not end the run.
@@ -26,7 +26,7 @@ std::pair<int64_t, NamedTensors> loadSound(const Subset& clips, int64_t number, 
     }
 }
 
-Example prepare(const Model& model, const Config& config, const PreviewContext& context, int64_t number) {
+Example prepare(const Pipeline& model, const Config& config, const PreviewContext& context, int64_t number) {
     const Subset& clips = context.examples();
     const Seed seed = Seed(config.integer("preview.seed")) / number;
     auto [index, row] = loadSound(clips, number, seed);
@@ -37,9 +37,9 @@ Example prepare(const Model& model, const Config& config, const PreviewContext& 
 
     const Tensor pixels = toPixels(row.at("video"));
     const Tensor masked = pixels * row.at("known").unsqueeze(1);
-    Model::Windows windows{
+    Pipeline::WindowInputs windows{
         .conditions = {.unknown = model.unknownLatents(row.at("known")),
-                       .masked = model.encode(masked).mean * model.diffusion().latentScale(),
+                       .masked = model.encode(masked).mean * model.diffusion().scalingFactor(),
                        .text = context.embed(caption).unsqueeze(0),
                        .stride = row.at("stride"),
                        .position = row.at("position")},
@@ -51,16 +51,16 @@ Example prepare(const Model& model, const Config& config, const PreviewContext& 
             std::move(windows)};
 }
 
-void render(const Model& model, const std::vector<Example>& group, const PreviewContext& context) {
+void render(const Pipeline& model, const std::vector<Example>& group, const PreviewContext& context) {
     std::vector<Seed> seeds;
-    std::vector<Model::Windows> rows;
+    std::vector<Pipeline::WindowInputs> rows;
     for (const Example& example : group) {
         seeds.push_back(example.seed);
         rows.push_back(example.windows);
     }
-    const auto windows = Model::Windows::joined(rows);
+    const auto windows = Pipeline::WindowInputs::joined(rows);
     const auto denoiser = [&](const Tensor& noisy, int64_t timestep) {
-        context.mayStop();
+        context.throwIfInterrupted();
         return model.predict(noisy, timestep, windows);
     };
     const Tensor latents =
@@ -72,12 +72,12 @@ void render(const Model& model, const std::vector<Example>& group, const Preview
 
 }  // namespace
 
-void previewWindows(const Model& model, const Config& config, const PreviewContext& context) {
-    const auto [begin, end] = context.placement.share(
+void previewWindows(const Pipeline& model, const Config& config, const PreviewContext& context) {
+    const auto [begin, end] = context.world.share(
         std::min(config.integer("preview.clips"), std::ssize(context.examples().members)));
     std::vector<Example> group;
     for (int64_t number = begin; number < end; ++number) {
-        context.mayStop();
+        context.throwIfInterrupted();
         Example example = prepare(model, config, context, number);
         if (!group.empty() && group[0].pixels.sizes() != example.pixels.sizes())
             render(model, std::exchange(group, {}), context);
@@ -95,7 +95,7 @@ void showWindows(const Batch& batch, const PreviewSink& sink) {
             const auto resize = [&](const Tensor& images) {
                 return at::upsample_nearest2d(images, {pixels.size(1), pixels.size(1)});
             };
-            panels.push_back(toPixels(throughImages(batch.tensors.at("anchor")[row].cpu(), resize)));
+            panels.push_back(toPixels(applyAsNchw(batch.tensors.at("anchor")[row].cpu(), resize)));
         }
         sink(batch.captions[row], toFrames(at::cat(panels, 2)));
     }

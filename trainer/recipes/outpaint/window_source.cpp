@@ -5,18 +5,19 @@
 namespace reelsmith::outpaint {
 namespace {
 
-ModelNeeds needsOf(const Config& config, int sideMultiple) {
-    ModelNeeds needs{.sideMultiple = sideMultiple,
-                     .whyLeast = "the windows cannot fit: within windows.max_enlargement they need"};
-    const LayoutRules rules(config);
+ClipRequirements needsOf(const Config& config, int sizeMultiple) {
+    ClipRequirements needs{
+        .sizeMultiple = sizeMultiple,
+        .minSizeReason = "the windows cannot fit: within windows.max_enlargement they need"};
+    const LayoutSampler rules(config);
     const auto least = [&](int extent) {
         return static_cast<int>(std::ceil(extent / config.real("windows.max_enlargement")));
     };
     Log unheard;  // the dataset says what it snaps
     for (const Size window : BucketShapes(config, needs, unheard).sizes) {
         const Size extent = rules.largestExtent(window);
-        needs.leastPicture = {std::max(needs.leastPicture.width, least(extent.width)),
-                              std::max(needs.leastPicture.height, least(extent.height))};
+        needs.minSize = {std::max(needs.minSize.width, least(extent.width)),
+                         std::max(needs.minSize.height, least(extent.height))};
     }
     return needs;
 }
@@ -67,8 +68,8 @@ Tensor maskOf(const Box& box, Size size) {
     return mask;
 }
 
-WindowSource::WindowSource(const Config& config, Log& log, int sideMultiple, int anchorSide)
-    : ClipSource(ClipDataset(config, log, needsOf(config, sideMultiple))),
+WindowSource::WindowSource(const Config& config, Log& log, int sizeMultiple, int anchorSide)
+    : ClipSource(ClipDataset(config, log, needsOf(config, sizeMultiple))),
       rules_(config),
       anchorSide_(anchorSide),
       leastStride_(config.integer("data.stride")),
@@ -81,24 +82,25 @@ WindowSource::WindowSource(const Config& config, Log& log, int sideMultiple, int
         config.reject("data.max_stride", "give either this or data.fps, not both");
 }
 
-NamedTensors WindowSource::load(const Visit& visit) const {
+NamedTensors WindowSource::load(const SampleRequest& request) const {
     const int64_t strides = std::max<int64_t>(mostStride_ - leastStride_ + 1, 1);
-    Cut cut = dataset().cut(visit.index, visit.seed,
-                            static_cast<int>(leastStride_ + (visit.seed / "stride").below(strides)));
+    ClipView cut =
+        dataset().randomView(request.index, request.seed,
+                             static_cast<int>(leastStride_ + (request.seed / "stride").randint(strides)));
     const int64_t stride = strideOf(cut.frames);
-    if (variesLength_ && visit.update && (*visit.update / "shortened").below(2) == 1)
-        cut.frames.resize(1 + (*visit.update / "length").below(std::ssize(cut.frames)));
+    if (variesLength_ && request.globalBatchSeed && (*request.globalBatchSeed / "shortened").randint(2) == 1)
+        cut.frames.resize(1 + (*request.globalBatchSeed / "length").randint(std::ssize(cut.frames)));
 
-    const Size picture = dataset().scanned(visit.index).probe.footage().size;
-    const auto [cover, anchor, window] = rules_.draw(picture, cut.framing.size, visit.seed / "layout");
+    const Size picture = dataset().scanned(request.index).probe.media().size;
+    const auto [cover, anchor, window] = rules_.draw(picture, cut.framing.size, request.seed / "layout");
     std::vector framings{framingOf(window, cover, window.size(), cut.framing.mirrored)};
     if (anchorSide_ > 0)
         framings.push_back(
             framingOf(anchor, cover, fittedInto(anchor.size(), anchorSide_), cut.framing.mirrored));
-    const std::vector<Frames> parts = dataset().read(visit.index, cut.frames, framings);
+    const std::vector<Frames> parts = dataset().read(request.index, cut.frames, framings);
 
     NamedTensors tensors{{"video", toBytes(parts[0])},
-                         {"known", maskOf(anchor.seenIn(window), window.size())},
+                         {"known", maskOf(anchor.clippedTo(window), window.size())},
                          {"position", at::tensor(at::IntArrayRef(positionOf(window, anchor)))},
                          {"stride", at::scalar_tensor(stride, at::kLong)}};
     if (anchorSide_ > 0) {

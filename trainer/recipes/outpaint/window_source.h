@@ -14,14 +14,14 @@ namespace reelsmith::outpaint {
 class WindowSource : public ClipSource {
 public:
     /// With an `anchorSide` of 0 the anchor is not read. Throws ConfigError.
-    WindowSource(const Config& config, Log& log, int sideMultiple, int anchorSide);
+    WindowSource(const Config& config, Log& log, int sizeMultiple, int anchorSide);
 
-    NamedTensors load(const Visit& visit) const override;
-    std::string contentKey(const Visit& /*visit*/) const override { return {}; }
-    Variety variety(int64_t /*index*/) const override { return {}; }
+    NamedTensors load(const SampleRequest& request) const override;
+    std::string contentKey(const SampleRequest& /*visit*/) const override { return {}; }
+    VariantCounts variantCounts(int64_t /*index*/) const override { return {}; }
 
 private:
-    LayoutRules rules_;
+    LayoutSampler rules_;
     int anchorSide_;
     int64_t leastStride_;
     int64_t mostStride_;

@@ -19,12 +19,13 @@ double mirroredFraction(int64_t step) {
 
 }  // namespace
 
-std::vector<std::vector<int>> windowsAt(int64_t step, int frames, int window, int overlap) {
-    if (frames <= window) return {everyNth(frames, 1)};
+std::vector<std::vector<int>> contextWindows(int64_t step, int frames, int window, int overlap) {
+    if (frames <= window) return {stridedRange(frames, 1)};
     const auto shift = static_cast<int>(std::lrint(frames * mirroredFraction(step)));
     std::vector<std::vector<int>> windows;
-    for (const int start : everyNth(frames, window - overlap)) {
-        for (int& frame : windows.emplace_back(everyNth(window, 1))) frame = (shift + start + frame) % frames;
+    for (const int start : stridedRange(frames, window - overlap)) {
+        for (int& frame : windows.emplace_back(stridedRange(window, 1)))
+            frame = (shift + start + frame) % frames;
     }
     return windows;
 }
@@ -65,24 +66,25 @@ AnimationOptions AnimationOptions::from(const Config& config) {
             .knowsBlank = config.real("train.reference_dropout") > 0};
 }
 
-Animation::Animation(const Model& model, const Scene& scene, const AnimationOptions& options, Device device,
-                     std::function<void()> mayStop)
+Animation::Animation(const Pipeline& model, const PoseInputs& scene, const AnimationOptions& options,
+                     Device device, std::function<void()> throwIfInterrupted)
     : model_(model),
       scene_(scene),
       options_(options),
       device_(device),
-      mayStop_(std::move(mayStop)),
+      mayStop_(std::move(throwIfInterrupted)),
       reference_(model.encoders.latents(toDevice(toBytes(scene.reference), device).unsqueeze(0))) {
-    const Tensor glimpse = toDevice(toBytes(scene.glimpse), device);
-    features_ = model.encoders.features(glimpse);
-    nobody_ = model.denoiser.withoutReference(
-        options.knowsBlank ? model.encoders.features(glimpse, /*blank=*/true) : at::zeros_like(features_));
+    const Tensor encoderImage = toDevice(toBytes(scene.encoderImage), device);
+    features_ = model.encoders.features(encoderImage);
+    nobody_ = model.denoiser.withoutReference(options.knowsBlank
+                                                  ? model.encoders.features(encoderImage, /*blank=*/true)
+                                                  : at::zeros_like(features_));
     if (model.denoiser.sizes().fixesReferenceTime)
         fixed_ = model.denoiser.appearance(features_, reference_,
                                            at::zeros({1}, at::dtype(at::kLong).device(device)));
 }
 
-Tensor Animation::denoise(const Tensor& noise, int first, const Ddim::FreshNoise& fresh) const {
+Tensor Animation::denoise(const Tensor& noise, int first, const DdimScheduler::VarianceNoise& fresh) const {
     const Denoiser& denoiser = model_.denoiser;
     const auto count = static_cast<int>(noise.size(0));
     std::vector<int> guided;  // the window that `residuals` are of
@@ -90,11 +92,11 @@ Tensor Animation::denoise(const Tensor& noise, int first, const Ddim::FreshNoise
     int64_t step = 0;
     const auto predict = [&](const Tensor& noisy, int64_t timestep) {
         const Tensor timesteps = at::full({1}, timestep, at::dtype(at::kLong).device(device_));
-        const Denoiser::Appearance person =
+        const Denoiser::ReferenceFeatures person =
             fixed_ ? *fixed_ : denoiser.appearance(features_, reference_, timesteps);
         Tensor sum = at::zeros_like(noisy);
         std::vector<float> votes(count);
-        for (std::vector<int>& window : windowsAt(step++, count, options_.window, options_.overlap)) {
+        for (std::vector<int>& window : contextWindows(step++, count, options_.window, options_.overlap)) {
             mayStop_();
             const Tensor places = toDevice(at::tensor(window).to(at::kLong), device_);
             for (int& frame : window) {
@@ -106,9 +108,9 @@ Tensor Animation::denoise(const Tensor& noise, int first, const Ddim::FreshNoise
             const Tensor part = noisy.index_select(0, places).unsqueeze(0);
             Tensor answer = denoiser(part, timesteps, person, residuals).to(at::kFloat);
             if (options_.guidance != 1)
-                answer =
-                    guide(at::cat({denoiser(part, timesteps, nobody_, residuals).to(at::kFloat), answer}),
-                          options_.guidance);
+                answer = applyGuidance(
+                    at::cat({denoiser(part, timesteps, nobody_, residuals).to(at::kFloat), answer}),
+                    options_.guidance);
             sum.index_add_(0, places, answer[0]);
         }
         return sum / toDevice(at::tensor(votes), device_).view({-1, 1, 1, 1});
@@ -121,11 +123,11 @@ Frames Animation::render(Seed seed) const {
     const bool hasMotion = model_.denoiser.sizes().main.motion.has_value();
     const int together = hasMotion ? scene_.frames() : options_.window;
     std::vector<Tensor> parts;  // on the host, and in 16 bits, since a clip may be long
-    for (const int first : everyNth(scene_.frames(), together)) {
+    for (const int first : stridedRange(scene_.frames(), together)) {
         std::vector<Seed> seeds(std::min(together, scene_.frames() - first), seed);
         for (int64_t i = 0; hasMotion && i < std::ssize(seeds); ++i) seeds[i] = seed / i;
         const auto noise = [&](std::string_view purpose) {
-            return gaussianRows(seeds, purpose, reference_.sizes().slice(2), device_);
+            return randnPerSample(seeds, purpose, reference_.sizes().slice(2), device_);
         };
         const Tensor latents =
             denoise(noise("start"), first, [&](int64_t timestep) { return noise(std::to_string(timestep)); });

@@ -11,7 +11,7 @@ namespace reelsmith::pose {
 
 /// The windows that cover `frames` at one denoising step. They wrap around, and start elsewhere at each step,
 /// so that no seam stays in one place.
-std::vector<std::vector<int>> windowsAt(int64_t step, int frames, int window, int overlap);
+std::vector<std::vector<int>> contextWindows(int64_t step, int frames, int window, int overlap);
 
 /// Shifts and scales each channel of a clip, given in `parts` [F,H,W,3], to the mean and deviation that it
 /// has in `reference` [...,3].
@@ -34,29 +34,29 @@ struct AnimationOptions {
 
 class Animation {
 public:
-    struct Model {
+    struct Pipeline {
         const Denoiser& denoiser;
         const FrozenEncoders& encoders;
-        const Ddim& sampler;
+        const DdimScheduler& sampler;
     };
     /// All that it is given must outlive it.
-    Animation(const Model& model, const Scene& scene, const AnimationOptions& options, Device device,
-              std::function<void()> mayStop);
+    Animation(const Pipeline& model, const PoseInputs& scene, const AnimationOptions& options, Device device,
+              std::function<void()> throwIfInterrupted);
 
     Frames render(Seed seed) const;
     /// Takes `noise` [F,h,w,C] for the scene's frames from `first` on to scaled latents.
-    Tensor denoise(const Tensor& noise, int first, const Ddim::FreshNoise& fresh) const;
+    Tensor denoise(const Tensor& noise, int first, const DdimScheduler::VarianceNoise& fresh) const;
 
 private:
-    Model model_;
-    const Scene& scene_;
+    Pipeline model_;
+    const PoseInputs& scene_;
     AnimationOptions options_;
     Device device_;
     std::function<void()> mayStop_;
     Tensor reference_;  // its latents
     Tensor features_;
-    Denoiser::Appearance nobody_;
-    std::optional<Denoiser::Appearance> fixed_;  // if it does not depend on the timestep
+    Denoiser::ReferenceFeatures nobody_;
+    std::optional<Denoiser::ReferenceFeatures> fixed_;  // if it does not depend on the timestep
 };
 
 }  // namespace reelsmith::pose

@@ -50,7 +50,7 @@ Parts partsOfRun(const fs::path& checkpoint, const std::vector<Network>& network
     Parts parts;
     for (const Network& network : networks) {
         const std::string file =
-            weightsFile(network.name, hasAverages(manifest) ? WeightKind::Averaged : WeightKind::Trained);
+            weightsFile(network.name, hasEma(manifest) ? WeightKind::Ema : WeightKind::Trained);
         if (!manifest.files.contains(file))
             throw BadInput("{} lacks {}, which did not train in that run; give an export of it",
                            checkpoint.string(), network.name);
@@ -61,10 +61,10 @@ Parts partsOfRun(const fs::path& checkpoint, const std::vector<Network>& network
 
 Parts openParts(const fs::path& place, const std::vector<Network>& networks, Log& log) {
     // A run's newest checkpoint changes as it trains on, and the weights of stage 1 are read at every start.
-    if (const RunFolder run(place); fs::is_directory(place) && run.holdsRun()) {
-        throw BadInput("{} is a run; give an export of it, or one of its checkpoints, such as {}",
-                       place.string(),
-                       run.checkpoint(chooseCheckpoint(run, "", Needed::Weights, log).step).string());
+    if (const RunFolder run(place); fs::is_directory(place) && run.containsRun()) {
+        throw BadInput(
+            "{} is a run; give an export of it, or one of its checkpoints, such as {}", place.string(),
+            run.checkpoint(chooseCheckpoint(run, "", CheckpointScope::Weights, log).step).string());
     }
     if (fs::is_directory(place) && fs::exists(place / "manifest.json")) return partsOfRun(place, networks);
     return partsOfFile(openWeights(place), networks);
@@ -74,16 +74,16 @@ Parts openParts(const fs::path& place, const std::vector<Network>& networks, Log
 bool bindCheckpointParts(Denoiser& denoiser, const fs::path& place, Log& log) {
     const std::vector<Network> networks = denoiser.networks();
     Parts parts = openParts(place, networks, log);
-    const bool hasMotion = holds(parts.at("unet_main"), InflatedUnet::isMotionKey);
+    const bool hasMotion = holds(parts.at("unet_main"), UNetMotionModel::isMotionKey);
     const bool takesMotion = hasMotion && denoiser.sizes().main.motion.has_value();
     if (hasMotion && !takesMotion)
         log.warn("the checkpoint's motion modules are left out, as model.stage is 1");
     for (const Network& network : networks) {
         TensorFile& part = parts.at(network.name);
-        if (!takesMotion) drop(part, InflatedUnet::isMotionKey);
-        network.parameters->bindPart(
+        if (!takesMotion) drop(part, UNetMotionModel::isMotionKey);
+        network.parameters->bindPartial(
             std::move(part),
-            [&](const std::string& name) { return takesMotion || !InflatedUnet::isMotionKey(name); },
+            [&](const std::string& name) { return takesMotion || !UNetMotionModel::isMotionKey(name); },
             "this model's " + network.name);
     }
     return hasMotion;
@@ -92,15 +92,15 @@ bool bindCheckpointParts(Denoiser& denoiser, const fs::path& place, Log& log) {
 void bindMotionModule(Denoiser& denoiser, const fs::path& place, Log& log) {
     if (!denoiser.sizes().main.motion)
         throw BadInput("stage 1 has no motion modules; leave it empty, or set model.stage to 2");
-    TensorFile file = openInflatedWeights(place);
-    if (const auto facts = recogniseMotion(file);
+    TensorFile file = openMotionWeights(place);
+    if (const auto facts = detectMotionModules(file);
         facts && facts->heads && *facts->heads != denoiser.sizes().main.motion->heads)
         throw BadInput("{} has {} heads; set model.motion_heads to that", file.path().string(),
                        *facts->heads);
     const auto inMiddle = [](const std::string& name) {
         return name.starts_with("mid_block.motion_modules.");
     };
-    if (!denoiser.sizes().main.middleMotion && holds(file, inMiddle)) {
+    if (!denoiser.sizes().main.useMotionMidBlock && holds(file, inMiddle)) {
         log.warn(
             "the motion module of the middle block is left out, as in RealisDance; model.mid_module would "
             "keep it");
@@ -117,14 +117,14 @@ void bindStartingWeights(Denoiser& denoiser, const fs::path& baseFolder, const C
     if (checkpoint.empty()) {
         const TensorFile base = openWeights(baseFolder);
         denoiser.referenceParameters().bind(base);
-        denoiser.mainParameters().bindPart(base, InflatedUnet::isBaseKey);
+        denoiser.mainParameters().bindPartial(base, UNetMotionModel::isBaseKey);
     }
     if (!motion.empty())
         config.blame("model.motion_module",
-                     [&] { bindMotionModule(denoiser, localModel(motion, log), log); });
+                     [&] { bindMotionModule(denoiser, resolveModelPath(motion, log), log); });
     if (checkpoint.empty()) return;
     const bool hasMotion = config.blame("model.checkpoint", [&] {
-        const fs::path place = localModel(checkpoint, log);
+        const fs::path place = resolveModelPath(checkpoint, log);
         const bool found = bindCheckpointParts(denoiser, place, log);
         if (denoiser.sizes().main.motion) expectTrainedSettings(config, place);
         return found;
@@ -136,7 +136,7 @@ void bindStartingWeights(Denoiser& denoiser, const fs::path& baseFolder, const C
 void writeCheckpoint(const std::vector<Network>& networks, const fs::path& folder, at::ScalarType type) {
     NamedTensors all;
     for (const Network& network : networks) {
-        for (auto& [key, tensor] : network.parameters->tensorsAs(type))
+        for (auto& [key, tensor] : network.parameters->stateDict(type))
             all[fmt::format("module.{}.{}", network.name, key)] = std::move(tensor);
     }
     writeTorchCheckpoint(folder / "checkpoint.ckpt", all);

@@ -7,9 +7,9 @@ namespace {
 
 Shape guiderWidths(const Config& config) {
     constexpr auto key = "model.guider_widths";
-    const Setting width{.type = Type::Integer, .min = 2, .max = 4096};
+    const Setting width{.type = SettingType::Integer, .min = 2, .max = 4096};
     Shape widths;
-    for (const std::string& word : wordsOf(config, key))
+    for (const std::string& word : splitListSetting(config, key))
         widths.push_back(config.blame(key, [&] { return std::get<int64_t>(width.parse(word)); }));
     if (widths.empty()) config.reject(key, "must not be empty");
     return widths;
@@ -18,14 +18,14 @@ Shape guiderWidths(const Config& config) {
 /// As without a LoRA, stage 2 keeps to the motion modules unless it is told otherwise.
 Weights unetWeights(ParameterSet& parameters, const Config* settings, bool hasMotion) {
     if (settings == nullptr) return Weights(parameters);
-    return withAdapters(parameters, *settings, [hasMotion](const std::string& layer) {
-        return isAttentionProjection(layer) && (!hasMotion || InflatedUnet::isMotionKey(layer));
+    return injectAdapters(parameters, *settings, [hasMotion](const std::string& layer) {
+        return isAttentionProjection(layer) && (!hasMotion || UNetMotionModel::isMotionKey(layer));
     });
 }
 
 }  // namespace
 
-DenoiserConfig DenoiserConfig::from(const Config& config, const InflatedUnetConfig& base,
+DenoiserConfig DenoiserConfig::from(const Config& config, const UNetMotionConfig& base,
                                     int64_t featureWidth) {
     DenoiserConfig c{
         .reference = base,
@@ -43,7 +43,7 @@ DenoiserConfig DenoiserConfig::from(const Config& config, const InflatedUnetConf
             config.reject("model.motion_heads", fmt::format("must divide the UNet's width of {}", width));
     }
     c.main.motion = c.guider.motion = motion;
-    c.main.middleMotion = config.flag("model.mid_module");
+    c.main.useMotionMidBlock = config.flag("model.mid_module");
     c.main.norm.pooled = config.flag("model.pooled_norms");
     return c;
 }
@@ -52,7 +52,7 @@ Denoiser::Projector::Projector(const Weights& w, int64_t in, int64_t out)
     : direct_(w / "identity", in, out),
       feedForward_(w / "ff", in, 2 * in, out),
       norm_(w / "post_norm", out),
-      out_(w / "post_proj", out, out, {.start = Start::Zero}) {}
+      out_(w / "post_proj", out, out, {.initMode = InitMode::Zero}) {}
 
 Denoiser::Denoiser(const DenoiserConfig& config, const Config* settings)
     : sizes_(config),
@@ -69,14 +69,14 @@ std::vector<Network> Denoiser::networks() {
             {"unet_main", &mainParameters_, true}};
 }
 
-Denoiser::Appearance Denoiser::appearance(const Tensor& features, const Tensor& latents,
-                                          const Tensor& timesteps) const {
+Denoiser::ReferenceFeatures Denoiser::appearance(const Tensor& features, const Tensor& latents,
+                                                 const Tensor& timesteps) const {
     const Tensor context = projector_(features);
     const Tensor times = sizes_.fixesReferenceTime ? at::zeros_like(timesteps) : timesteps;
-    return {context, reference_.record(latents, times, {.text = context}, sizes_.fusesFromMiddle)};
+    return {context, reference_.referenceFeatures(latents, times, {.text = context}, sizes_.fusesFromMiddle)};
 }
 
-Tensor Denoiser::operator()(const Tensor& noisy, const Tensor& timesteps, const Appearance& appearance,
+Tensor Denoiser::operator()(const Tensor& noisy, const Tensor& timesteps, const ReferenceFeatures& appearance,
                             const std::vector<Tensor>& residuals) const {
     return main_(noisy, timesteps,
                  {.text = appearance.context, .reference = appearance.tokens, .residuals = residuals});

@@ -8,15 +8,15 @@
 namespace reelsmith::pose {
 
 struct DenoiserConfig {
-    InflatedUnetConfig reference;
-    InflatedUnetConfig main;
+    UNetMotionConfig reference;
+    UNetMotionConfig main;
     PoseGuiderConfig guider;
     int64_t featureWidth = 0;  ///< of the image encoder's tokens
     bool fusesFromMiddle = false;
     bool fixesReferenceTime = true;
 
     /// As the `model` settings say, for a base UNet of the sizes `base`. Throws ConfigError.
-    static DenoiserConfig from(const Config& config, const InflatedUnetConfig& base, int64_t featureWidth);
+    static DenoiserConfig from(const Config& config, const UNetMotionConfig& base, int64_t featureWidth);
 };
 
 /// The four networks that train.
@@ -32,14 +32,15 @@ public:
     ParameterSet& mainParameters() { return mainParameters_; }
 
     /// Who to draw.
-    struct Appearance {
+    struct ReferenceFeatures {
         Tensor context;       ///< [B,T,D], for cross-attention
         NamedTensors tokens;  ///< for self-attention; none if the reference is dropped
     };
     /// From the image encoder's `features` [B,T,E] alone.
-    Appearance withoutReference(const Tensor& features) const { return {projector_(features), {}}; }
+    ReferenceFeatures withoutReference(const Tensor& features) const { return {projector_(features), {}}; }
     /// Also from the reference's clean `latents` [B,1,h,w,C], for the main UNet at `timesteps`.
-    Appearance appearance(const Tensor& features, const Tensor& latents, const Tensor& timesteps) const;
+    ReferenceFeatures appearance(const Tensor& features, const Tensor& latents,
+                                 const Tensor& timesteps) const;
 
     /// Of bytes [B,F,H,W,9].
     std::vector<Tensor> residuals(const Tensor& controls) const {
@@ -47,7 +48,7 @@ public:
     }
 
     /// [B,F,h,w,C] -> the same
-    Tensor operator()(const Tensor& noisy, const Tensor& timesteps, const Appearance& appearance,
+    Tensor operator()(const Tensor& noisy, const Tensor& timesteps, const ReferenceFeatures& appearance,
                       const std::vector<Tensor>& residuals) const;
 
 private:
@@ -70,9 +71,9 @@ private:
     ParameterSet guiderParameters_;
     ParameterSet mainParameters_;
     Projector projector_;
-    InflatedUnet reference_;
+    UNetMotionModel reference_;
     PoseGuider guider_;
-    InflatedUnet main_;
+    UNetMotionModel main_;
 };
 
 }  // namespace reelsmith::pose

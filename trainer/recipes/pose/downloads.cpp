@@ -10,17 +10,19 @@ namespace reelsmith::pose {
 void planDownloads(const Config& config, DownloadPlan& plan) {
     const auto judgeUnet = [](const fs::path& folder) {
         expectPlainPipeline(folder.parent_path(), "unet");
-        InflatedUnetConfig::read(folder);
+        UNetMotionConfig::read(folder);
     };
     const auto judgeScheduler = [&](const fs::path& file) {
         const NoiseSchedule schedule(withBetaSettings(JsonFile(file), config, /*hasMotion=*/false));
     };
-    plan.add("model.path", config.text("model.checkpoint").empty() ? Wanted() : Wanted::configs(), judgeUnet,
-             "unet");
+    plan.add("model.path",
+             config.text("model.checkpoint").empty() ? DownloadFilter() : DownloadFilter::configs(),
+             judgeUnet, "unet");
     plan.add("model.path", {}, judgeScheduler, "scheduler/scheduler_config.json");
     if (config.text("model.vae").empty()) plan.add("model.path", {}, readVaeConfig, "vae");
-    plan.add("model.vae", Wanted::part("vae"), readVaeConfig);
-    plan.add("model.image_encoder", config.flag("model.random_encoder") ? Wanted::configs() : Wanted(),
+    plan.add("model.vae", DownloadFilter::part("vae"), readVaeConfig);
+    plan.add("model.image_encoder",
+             config.flag("model.random_encoder") ? DownloadFilter::configs() : DownloadFilter(),
              Dinov2Config::read);
     for (const char* key : {"model.motion_module", "model.checkpoint"}) plan.add(key);
 }

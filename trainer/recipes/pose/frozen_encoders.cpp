@@ -21,13 +21,14 @@ fs::path vaeIn(const fs::path& place) {
 
 fs::path findVae(const Config& config, Log& log) {
     if (config.text("model.vae").empty()) return basePart(config, "vae", log);
-    return vaeIn(localModel(config.text("model.vae"), log, Wanted::part("vae")));
+    return vaeIn(resolveModelPath(config.text("model.vae"), log, DownloadFilter::part("vae")));
 }
 
 }  // namespace
 
-fs::path basePart(const Config& config, const std::string& part, Log& log, const Wanted& wanted) {
-    const fs::path place = localModel((fs::path(config.text("model.path")) / part).string(), log, wanted);
+fs::path basePart(const Config& config, const std::string& part, Log& log, const DownloadFilter& wanted) {
+    const fs::path place =
+        resolveModelPath((fs::path(config.text("model.path")) / part).string(), log, wanted);
     if (!fs::exists(place))
         config.reject("model.path", fmt::format("{} is not a diffusers model folder: it has no {}",
                                                 config.text("model.path"), part));
@@ -42,27 +43,27 @@ AutoencoderConfig readVaeConfig(const fs::path& place) {
 
 FrozenEncoders::FrozenEncoders(const Config& config, Log& log) {
     for (ParameterSet* network : {&vaeParameters_, &dinoParameters_})
-        network->setAutocasting(Autocasting::Never);
+        network->setAutocastPolicy(AutocastPolicy::Never);
     config.blame(config.text("model.vae").empty() ? "model.path" : "model.vae", [&] {
         const fs::path folder = findVae(config, log);
         vaeSizes_ = readVaeConfig(folder);
         const Weights w(vaeParameters_);
-        vae_ = std::make_unique<AutoencoderKl>(w, vaeSizes_);
+        vae_ = std::make_unique<AutoencoderKL>(w, vaeSizes_);
         if (vaeSizes_.temporalDecoder)
             temporalDecoder_ = std::make_unique<TemporalDecoder>(w / "decoder", vaeSizes_);
-        vaeParameters_.bind(AutoencoderKl::openWeights(folder));
+        vaeParameters_.bind(AutoencoderKL::openWeights(folder));
     });
     config.blame("model.image_encoder", [&] {
-        const fs::path folder =
-            localModel(config.text("model.image_encoder"), log,
-                       config.flag("model.random_encoder") ? Wanted::configs() : Wanted());
+        const fs::path folder = resolveModelPath(
+            config.text("model.image_encoder"), log,
+            config.flag("model.random_encoder") ? DownloadFilter::configs() : DownloadFilter());
         const Dinov2Config sizes = Dinov2Config::read(folder);
         for (const char* key : {"data.encoder_width", "data.encoder_height"}) {
             if (config.integer(key) < sizes.patch)
                 config.reject(key, fmt::format("must be at least a patch, which is {}", sizes.patch));
         }
         featureWidth_ = sizes.width;
-        dino_ = std::make_unique<Dinov2>(Weights(dinoParameters_), sizes);
+        dino_ = std::make_unique<Dinov2Model>(Weights(dinoParameters_), sizes);
         if (!config.flag("model.random_encoder")) dinoParameters_.bind(openWeights(folder));
     });
 }
@@ -72,16 +73,16 @@ Tensor FrozenEncoders::latents(const Tensor& bytes, const Tensor& noise) const {
     const Autocast exact(bytes.device().type(), at::kFloat);
     std::vector<Tensor> parts = bytes.flatten(0, 1).split(framesAtOnce(bytes.size(2) * bytes.size(3)));
     for (int64_t first = 0; Tensor& part : parts) {
-        const Posterior posterior = vae_->encode(toPixels(part));
+        const DiagonalGaussianDistribution posterior = vae_->encode(toPixels(part));
         part = noise.defined() ? posterior.sample(noise.flatten(0, 1).narrow(0, first, part.size(0)))
                                : posterior.mean;
         first += part.size(0);
     }
-    return at::cat(parts).unflatten(0, {bytes.size(0), -1}) * vaeSizes_.latentScale;
+    return at::cat(parts).unflatten(0, {bytes.size(0), -1}) * vaeSizes_.scalingFactor;
 }
 
 Tensor FrozenEncoders::decode(const Tensor& latents) const {
-    const Tensor unscaled = latents / vaeSizes_.latentScale;
+    const Tensor unscaled = latents / vaeSizes_.scalingFactor;
     if (temporalDecoder_) {
         const Autocast exact(latents.device().type(), at::kFloat);  // it overflows fp16
         return (*temporalDecoder_)(unscaled.unsqueeze(0))[0];
@@ -96,7 +97,8 @@ Tensor FrozenEncoders::decode(const Tensor& latents) const {
 Tensor FrozenEncoders::features(const Tensor& bytes, bool blank) const {
     const at::NoGradGuard noGrad;
     const Autocast exact(bytes.device().type(), at::kFloat);
-    return (*dino_)(blank ? at::zeros(bytes.sizes(), at::device(bytes.device())) : Dinov2::normalise(bytes));
+    return (*dino_)(blank ? at::zeros(bytes.sizes(), at::device(bytes.device()))
+                          : Dinov2Model::normalize(bytes));
 }
 
 }  // namespace reelsmith::pose

@@ -9,7 +9,7 @@
 namespace reelsmith::pose {
 
 /// A file or folder of `model.path`. Of an hf:// model only that is downloaded.
-fs::path basePart(const Config& config, const std::string& part, Log& log, const Wanted& wanted = {});
+fs::path basePart(const Config& config, const std::string& part, Log& log, const DownloadFilter& wanted = {});
 
 /// Of the autoencoder in `place`, or of the pipeline there. Throws BadInput.
 AutoencoderConfig readVaeConfig(const fs::path& place);
@@ -38,9 +38,9 @@ private:
     int64_t featureWidth_ = 0;
     ParameterSet vaeParameters_;
     ParameterSet dinoParameters_;
-    std::unique_ptr<AutoencoderKl> vae_;
+    std::unique_ptr<AutoencoderKL> vae_;
     std::unique_ptr<TemporalDecoder> temporalDecoder_;  // null for an image autoencoder
-    std::unique_ptr<Dinov2> dino_;
+    std::unique_ptr<Dinov2Model> dino_;
 };
 
 }  // namespace reelsmith::pose

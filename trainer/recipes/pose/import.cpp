@@ -14,7 +14,7 @@ bool recognises(const ForeignConfig& foreign) {
     return foreign.has("pose_guider_kwargs") || foreign.has("pretrained_clip_path");
 }
 
-void translateMotion(Translation& t) {
+void translateMotion(ConfigConverter& t) {
     const std::string unet = unetPrefix;
     const std::string motion = motionPrefix;
     expectUsualMotionModules(t);
@@ -28,7 +28,7 @@ void translateMotion(Translation& t) {
     t.rename("pose_shuffle_ratio", "train.pose_shuffle", "0");
 }
 
-void translateModel(Translation& t, bool isFirstStage) {
+void translateModel(ConfigConverter& t, bool isFirstStage) {
     t.derive({"image_finetune"}, "model.stage", isFirstStage ? "1" : "2");
     t.rename("pretrained_clip_path", "model.image_encoder");
     t.rename("unet_checkpoint_path", "model.checkpoint");
@@ -58,7 +58,7 @@ void translateModel(Translation& t, bool isFirstStage) {
              isUsual ? "this is what the stage trains" : "");
 }
 
-void translateObjective(Translation& t) {
+void translateObjective(ConfigConverter& t) {
     const std::string noise = "noise_scheduler_kwargs.";
     for (const std::string key : {"beta_start", "beta_end", "beta_schedule"})
         t.rename(noise + key, "diffusion." + key);
@@ -79,7 +79,7 @@ void translateObjective(Translation& t) {
              drops ? t.text("cfg_uncond_ratio", "0.05") : "0");
 }
 
-void translateRun(Translation& t) {
+void translateRun(ConfigConverter& t) {
     translateTrainer(t);
     if (!t.has("learning_rate")) t.derive({}, "optimizer.lr", "5e-5");
     t.rename("scale_lr", "optimizer.scale_lr");
@@ -102,14 +102,14 @@ struct Dataset {
 
     std::string arg(const char* name) const { return prefix + "args." + name; }
 
-    bool isVideo(const Translation& t) const {
+    bool isVideo(const ConfigConverter& t) const {
         const std::string kind = t.text(prefix + "dataset_class");
         if (kind != "VideoDataset" && kind != "ImageDataset")
             t.reject(prefix + "dataset_class", "expected VideoDataset or ImageDataset");
         return kind == "VideoDataset";
     }
 
-    void translatePlace(Translation& t, const std::string& to) const {
+    void translatePlace(ConfigConverter& t, const std::string& to) const {
         const std::string kind = prefix + "dataset_class";
         if (isVideo(t))
             return t.derive({arg("root_dir"), arg("split"), kind}, to,
@@ -129,7 +129,7 @@ struct Dataset {
         t.noEffect({arg("version")}, "hands are looked for in hamer_img unless data.hands_root is set");
     }
 
-    void translateFraming(Translation& t) const {
+    void translateFraming(ConfigConverter& t) const {
         const auto pair = [&](const char* name, const TextList& fallback, const char* first,
                               const char* second) {
             const TextList values = t.list(arg(name), fallback);
@@ -143,7 +143,7 @@ struct Dataset {
         t.rename(arg("draw_face"), "data.draw_faces");
     }
 
-    void translateFrames(Translation& t, bool isFirstStage) const {
+    void translateFrames(ConfigConverter& t, bool isFirstStage) const {
         t.rename(arg("ref_mode"), "data.reference");
         t.noEffect({arg("image_finetune")}, "model.stage decides");
         if (isFirstStage)
@@ -161,7 +161,7 @@ struct Dataset {
     }
 
     /// One run has one size, so a further dataset can only agree with the first.
-    void expectLike(Translation& t, const Dataset& first) const {
+    void expectLike(ConfigConverter& t, const Dataset& first) const {
         for (const char* name :
              {"sample_size", "clip_size", "scale", "draw_face", "ref_mode", "sample_n_frames",
               "sample_stride", "fix_gap", "start_index", "image_finetune"}) {
@@ -175,7 +175,7 @@ struct Dataset {
     }
 };
 
-void translateData(Translation& t, bool isFirstStage) {
+void translateData(ConfigConverter& t, bool isFirstStage) {
     std::vector<Dataset> sets;
     while (t.has(fmt::format("train_data.{}", sets.size())))
         sets.push_back({fmt::format("train_data.{}.dataset.", sets.size())});
@@ -205,7 +205,7 @@ void translateData(Translation& t, bool isFirstStage) {
                "validation is cut as training is, and previews start from a clip's first frame");
 }
 
-void translate(Translation& t) {
+void translate(ConfigConverter& t) {
     if (!t.has("image_finetune")) t.reject("image_finetune", "is missing, so the stage is not known");
     const bool isFirstStage = t.flag("image_finetune", true);
     translateRun(t);

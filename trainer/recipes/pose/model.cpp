@@ -9,7 +9,8 @@ namespace {
 
 fs::path findUnet(const Config& config, Log& log) {
     fs::path folder =
-        basePart(config, "unet", log, config.text("model.checkpoint").empty() ? Wanted() : Wanted::configs());
+        basePart(config, "unet", log,
+                 config.text("model.checkpoint").empty() ? DownloadFilter() : DownloadFilter::configs());
     expectPlainPipeline(folder.parent_path(), "unet");
     return folder;
 }
@@ -39,10 +40,10 @@ void expectFit(const DenoiserConfig& sizes, const AutoencoderConfig& vae, const 
 
 }  // namespace
 
-Model::Model(const Config& config, Log& log)
+Pipeline::Pipeline(const Config& config, Log& log)
     : unetFolder_(findUnet(config, log)),
       encoders_(config, log),
-      denoiser_(DenoiserConfig::from(config, InflatedUnetConfig::read(unetFolder_), encoders_.featureWidth()),
+      denoiser_(DenoiserConfig::from(config, UNetMotionConfig::read(unetFolder_), encoders_.featureWidth()),
                 &config),
       sampler_(schedulerOf(config, log)),
       trainable_(denoiser_.networks()) {
@@ -53,56 +54,56 @@ Model::Model(const Config& config, Log& log)
             config.reject("model.checkpoint",
                           "is empty, but stage 2 trains only motion modules, around the result of stage 1");
         for (const Network& network : trainable_)
-            network.parameters->freeze(std::not_fn(InflatedUnet::isMotionKey));
+            network.parameters->freeze(std::not_fn(UNetMotionModel::isMotionKey));
     }
     bindStartingWeights(denoiser_, unetFolder_, config, log);
     // The main UNet first, as it takes the keys of a LoRA that names no network.
     for (const Network& network : trainable_)
-        adapted_.insert(adapted_.begin(), Adapted{network.name + ".", network.parameters});
-    prepareAdapters(config, adapted_, log);
+        adapted_.insert(adapted_.begin(), LoraModel{network.name + ".", network.parameters});
+    prepareLoraTraining(config, adapted_, log);
     config.blame("preview.steps", [&] { return sampler_.timesteps(config.integer("preview.steps")); });
 }
 
-std::vector<Network> Model::networks() {
+std::vector<Network> Pipeline::networks() {
     std::vector<Network> all = trainable_;
     all.push_back({"vae", &encoders_.vaeParameters(), false});
     all.push_back({"image_encoder", &encoders_.dinoParameters(), false});
     return all;
 }
 
-Model::Draws Model::draw(const Batch& batch, const Config& config) const {
+Pipeline::TrainingNoise Pipeline::draw(const Batch& batch, const Config& config) const {
     const Tensor& video = batch.tensors.at("video");
     const auto noise = [&](std::string_view purpose, int64_t frames) {
-        return gaussianRows(batch.seeds, purpose,
-                            {frames, video.size(2) / reduction(), video.size(3) / reduction(),
-                             encoders_.vaeSizes().latentChannels},
-                            video.device());
+        return randnPerSample(batch.seeds, purpose,
+                              {frames, video.size(2) / reduction(), video.size(3) / reduction(),
+                               encoders_.vaeSizes().latentChannels},
+                              video.device());
     };
 
-    Draws draws{.posteriorNoise = noise("posterior", video.size(1)),
-                .referenceNoise = noise("reference posterior", 1),
-                .noise = noise("noise", video.size(1)),
+    TrainingNoise draws{.posteriorNoise = noise("posterior", video.size(1)),
+                        .referenceNoise = noise("reference posterior", 1),
+                        .noise = noise("noise", video.size(1)),
 
-                .minSnrGamma = batch.trains ? config.real("diffusion.min_snr_gamma") : 0};
+                        .snrGamma = batch.isTraining ? config.real("diffusion.min_snr_gamma") : 0};
     for (const Seed seed : batch.seeds)
-        draws.timesteps.push_back((seed / "timestep").below(sampler_.schedule().length()));
+        draws.timesteps.push_back((seed / "timestep").randint(sampler_.schedule().length()));
     return draws;
 }
 
-Tensor Model::loss(const NamedTensors& tensors, const Draws& draws) const {
+Tensor Pipeline::loss(const NamedTensors& tensors, const TrainingNoise& draws) const {
     const NoiseSchedule& schedule = sampler_.schedule();
-    const auto [noisy, target] = schedule.corrupt(
+    const auto [noisy, target] = schedule.addNoise(
         encoders_.latents(tensors.at("video"), draws.posteriorNoise), draws.noise, draws.timesteps);
     const Tensor timesteps = toDevice(at::tensor(draws.timesteps), noisy.device());
     const bool dropped = !tensors.contains("reference");
     const Tensor features = encoders_.features(tensors.at("glimpse").squeeze(1), dropped);
-    const Denoiser::Appearance appearance =
+    const Denoiser::ReferenceFeatures appearance =
         dropped ? denoiser_.withoutReference(features)
                 : denoiser_.appearance(
                       features, encoders_.latents(tensors.at("reference"), draws.referenceNoise), timesteps);
     const Tensor answer =
         denoiser_(noisy, timesteps, appearance, denoiser_.residuals(tensors.at("controls")));
-    return schedule.loss(answer, target, draws.timesteps, draws.minSnrGamma);
+    return schedule.loss(answer, target, draws.timesteps, draws.snrGamma);
 }
 
 }  // namespace reelsmith::pose

@@ -7,55 +7,55 @@ namespace {
 
 /// Any of `count` but `taken`.
 int another(int taken, int count, Seed seed) {
-    return static_cast<int>((taken + 1 + seed.below(count - 1)) % count);
+    return static_cast<int>((taken + 1 + seed.randint(count - 1)) % count);
 }
 
 }  // namespace
 
 void shuffleOneFrame(Frames& frames, Seed seed) {
-    const auto target = static_cast<int>((seed / "target").below(frames.count));
+    const auto target = static_cast<int>((seed / "target").randint(frames.count));
     if (target == 0) return;
     std::copy_n(frames.pixel(another(target, frames.count, seed / "source"), 0, 0), frames.frameBytes(),
                 frames.pixel(target, 0, 0));
 }
 
-PoseSource::PoseSource(const Config& config, Log& log, int sideMultiple)
-    : ClipSource(ClipDataset(config, log, {.sideMultiple = sideMultiple})), config_(config), crop_(config) {}
+PoseSource::PoseSource(const Config& config, Log& log, int sizeMultiple)
+    : ClipSource(ClipDataset(config, log, {.sizeMultiple = sizeMultiple})), config_(config), crop_(config) {}
 
-Excerpt PoseSource::excerpt(int64_t index) const {
-    Excerpt own = ClipSource::excerpt(index);
+FrameRange PoseSource::frameRange(int64_t index) const {
+    FrameRange own = ClipSource::frameRange(index);
     own.content = dataset().scanned(index).tracks->fingerprint();
     return own;
 }
 
-PoseSource::Choice PoseSource::choose(const Visit& visit) const {
-    const ScannedClip& clip = dataset().scanned(visit.index);
+PoseSource::Choice PoseSource::choose(const SampleRequest& request) const {
+    const ScannedClip& clip = dataset().scanned(request.index);
     const int count = clip.tracks->isAlbum ? clip.tracks->pictures.frames() : clip.frames;
     const auto reference = config_.text("data.reference") == "first"
                                ? 0
-                               : static_cast<int>((visit.seed / "reference").below(count));
-    const bool isSingle = dataset().buckets()[bucket(visit.index)].frames == 1;
+                               : static_cast<int>((request.seed / "reference").randint(count));
+    const bool isSingle = dataset().buckets()[bucket(request.index)].frames == 1;
     return {clip.firstFrame + reference,
-            isSingle ? std::vector{clip.firstFrame + another(reference, count, visit.seed / "target")}
-                     : dataset().cut(visit.index, visit.seed).frames,
-            visit.seed / "crop"};
+            isSingle ? std::vector{clip.firstFrame + another(reference, count, request.seed / "target")}
+                     : dataset().randomView(request.index, request.seed).frames,
+            request.seed / "crop"};
 }
 
 Framing PoseSource::framingFor(Size picture, Size size, std::optional<Seed> seed) const {
-    return seed ? crop_(picture, size, *seed) : plainFraming(picture, size);
+    return seed ? crop_(picture, size, *seed) : centerCropFraming(picture, size);
 }
 
-Scene PoseSource::read(int64_t index, const Choice& choice, Frames* video) const {
+PoseInputs PoseSource::read(int64_t index, const Choice& choice, Frames* video) const {
     const ClipTracks& tracks = *dataset().scanned(index).tracks;
     const Size size = dataset().buckets()[bucket(index)].size;
-    const Size canvas = tracks.pictures.footageAt(choice.frames[0]).size;
+    const Size canvas = tracks.pictures.mediaAt(choice.frames[0]).size;
     const Framing framing = framingFor(canvas, size, choice.crop);
     try {
-        const Size stored = tracks.pictures.footageAt(choice.reference).size;
+        const Size stored = tracks.pictures.mediaAt(choice.reference).size;
         const Frames reference =
-            tracks.pictures.read(std::array{choice.reference}, plainFraming(stored, stored));
-        Scene scene{reframed(reference, framingFor(stored, size, choice.crop)),
-                    reframed(reference, framingFor(stored, glimpseSize(config_), choice.crop))};
+            tracks.pictures.read(std::array{choice.reference}, centerCropFraming(stored, stored));
+        PoseInputs scene{resizeAndCrop(reference, framingFor(stored, size, choice.crop)),
+                         resizeAndCrop(reference, framingFor(stored, glimpseSize(config_), choice.crop))};
         for (size_t i = 0; i < tracks.controls.size(); ++i) {
             const Track& control = tracks.controls.at(i);
             if (!control.isAbsent())
@@ -69,29 +69,29 @@ Scene PoseSource::read(int64_t index, const Choice& choice, Frames* video) const
     }
 }
 
-NamedTensors PoseSource::load(const Visit& visit) const {
+NamedTensors PoseSource::load(const SampleRequest& request) const {
     Frames video;
-    Scene scene = read(visit.index, choose(visit), &video);
-    const double chance = visit.update ? config_.real("train.pose_shuffle") : 0;
+    PoseInputs scene = read(request.index, choose(request), &video);
+    const double chance = request.globalBatchSeed ? config_.real("train.pose_shuffle") : 0;
     for (int64_t i = 0; Frames& control : scene.controls) {
-        const Seed seed = visit.seed / "pose shuffle" / i++;
+        const Seed seed = request.seed / "pose shuffle" / i++;
         if (control.count > 1 && seed.uniform() < chance) shuffleOneFrame(control, seed);
     }
     NamedTensors tensors{{"video", toBytes(video)},
-                         {"controls", scene.controlsAt(everyNth(video.count, 1))},
-                         {"glimpse", toBytes(scene.glimpse)}};
-    if (!visit.update ||
-        (*visit.update / "reference dropout").uniform() >= config_.real("train.reference_dropout"))
+                         {"controls", scene.controlsAt(stridedRange(video.count, 1))},
+                         {"glimpse", toBytes(scene.encoderImage)}};
+    if (!request.globalBatchSeed ||
+        (*request.globalBatchSeed / "reference dropout").uniform() >= config_.real("train.reference_dropout"))
         tensors["reference"] = toBytes(scene.reference);
     return tensors;
 }
 
-Scene PoseSource::example(int64_t index, int mostFrames) const {
+PoseInputs PoseSource::example(int64_t index, int mostFrames) const {
     const ScannedClip& clip = dataset().scanned(index);
     if (clip.tracks->isAlbum)
         return read(index, {0, {1 + (clip.tracks->pictures.frames() - 1) / 2}}, nullptr);
     Choice choice{clip.firstFrame,
-                  everyNth(clip.frames, strideFor(config_, clip.probe.footage().fps), mostFrames)};
+                  stridedRange(clip.frames, strideFor(config_, clip.probe.media().fps), mostFrames)};
     for (int& frame : choice.frames) frame += clip.firstFrame;
     return read(index, choice, nullptr);
 }

@@ -10,16 +10,16 @@ namespace reelsmith::pose {
 class PoseSource : public ClipSource {
 public:
     /// Throws ConfigError.
-    PoseSource(const Config& config, Log& log, int sideMultiple);
+    PoseSource(const Config& config, Log& log, int sizeMultiple);
 
-    NamedTensors load(const Visit& visit) const override;
-    Excerpt excerpt(int64_t index) const override;
+    NamedTensors load(const SampleRequest& request) const override;
+    FrameRange frameRange(int64_t index) const override;
     std::string caption(int64_t /*index*/) const override { return {}; }
-    std::string contentKey(const Visit& /*visit*/) const override { return {}; }
-    Variety variety(int64_t /*index*/) const override { return {}; }
+    std::string contentKey(const SampleRequest& /*visit*/) const override { return {}; }
+    VariantCounts variantCounts(int64_t /*index*/) const override { return {}; }
 
     /// For a preview: a clip from its start, or an album's middle picture, with the first for the reference.
-    Scene example(int64_t index, int mostFrames) const;
+    PoseInputs example(int64_t index, int mostFrames) const;
 
 private:
     /// Frame numbers, and what decides the crop, which without a seed is the plain one.
@@ -29,13 +29,13 @@ private:
         std::optional<Seed> crop;
     };
 
-    Choice choose(const Visit& visit) const;
+    Choice choose(const SampleRequest& request) const;
     Framing framingFor(Size picture, Size size, std::optional<Seed> seed) const;
     /// With the clip's own frames in `video`, unless that is null. Throws BrokenClip.
-    Scene read(int64_t index, const Choice& choice, Frames* video) const;
+    PoseInputs read(int64_t index, const Choice& choice, Frames* video) const;
 
     Config config_;
-    ScaledCrop crop_;
+    RandomResizedCrop crop_;
 };
 
 /// Replaces a frame other than the first by another, in all but one of `frames.count` cases. That is the

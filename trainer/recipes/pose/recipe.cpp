@@ -47,20 +47,20 @@ public:
         const Subset& examples = context.examples();
         const auto& source = dynamic_cast<const PoseSource&>(*examples.source);
         const auto [first, end] =
-            context.placement.share(std::min(config_.integer("preview.clips"), std::ssize(examples.members)));
+            context.world.share(std::min(config_.integer("preview.clips"), std::ssize(examples.members)));
         for (int64_t i = first; i < end; ++i) {
-            const Scene scene =
+            const PoseInputs scene =
                 source.example(examples.members[i], static_cast<int>(config_.integer("preview.frames")));
             context.sink(fs::path(source.name(examples.members[i])).filename(),
                          scene.beside(animate(scene, i, context)));
         }
     }
 
-    std::optional<double> sourceRate() const override {
+    std::optional<double> sourceFps() const override {
         return files_ && files_->fps() > 0 ? std::optional(files_->fps()) : std::nullopt;
     }
 
-    void show(const Batch& batch, const PreviewSink& sink) const override {
+    void visualizeBatch(const Batch& batch, const PreviewSink& sink) const override {
         for (int64_t i = 0; i < std::ssize(batch.sources); ++i) {
             const Tensor video = batch.tensors.at("video")[i];
             std::vector<Tensor> panels = batch.tensors.at("controls")[i].split(3, -1);
@@ -73,24 +73,24 @@ public:
     }
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
-        if (exportsAdapters(config_)) return writeAdapters(folder, config_, model_.adapted(), type);
+        if (exportsAdapters(config_)) return saveLoraWeights(folder, config_, model_.adapted(), type);
         writeCheckpoint(model_.trainable(), folder, type);
         writeTrainedSettings(withKnownControls(config_), folder);
     }
 
 private:
-    Frames animate(const Scene& scene, int64_t number, const PreviewContext& context) const {
-        return Animation(model_.parts(), scene, options_, context.device, context.mayStop)
+    Frames animate(const PoseInputs& scene, int64_t number, const PreviewContext& context) const {
+        return Animation(model_.parts(), scene, options_, context.device, context.throwIfInterrupted)
             .render(Seed(config_.integer("preview.seed")) / number);
     }
 
     /// The result alone, and then beside what it was made from.
     void animateFiles(const SampleFiles& files, const PreviewContext& context) const {
         if (!trains_) expectSuitedSampleFiles(config_, *log_);
-        if (const auto [first, end] = context.placement.share(1); first == end) return;
+        if (const auto [first, end] = context.world.share(1); first == end) return;
         Log unheard;
-        const BucketShapes shapes(config_, {.sideMultiple = model_.reduction()}, unheard);
-        const Scene scene = files.read(shapes.sizeFor(files.referenceSize()));
+        const BucketShapes shapes(config_, {.sizeMultiple = model_.reduction()}, unheard);
+        const PoseInputs scene = files.read(shapes.sizeFor(files.referenceSize()));
         const Frames video = animate(scene, 0, context);
         const std::string name = fs::path(config_.text("sample.reference")).stem();
         context.sink(name, video);
@@ -99,7 +99,7 @@ private:
 
     Config config_;
     Log* log_;
-    Model model_;
+    Pipeline model_;
     AnimationOptions options_;
     // A run that opens its clips judges the files by those.
     mutable std::optional<SampleFiles> files_;

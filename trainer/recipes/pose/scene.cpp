@@ -22,7 +22,7 @@ Track openSetting(const Config& config, const std::string& key) {
 }  // namespace
 
 // By hand, as this runs on loader threads: see toBytes().
-Tensor Scene::controlsAt(std::span<const int> frames) const {
+Tensor PoseInputs::controlsAt(std::span<const int> frames) const {
     constexpr int64_t channels = 3 * controlNames.size();
     const Size size = reference.size;
     const Tensor all = at::empty({std::ssize(frames), size.height, size.width, channels}, at::kByte);
@@ -41,11 +41,11 @@ Tensor Scene::controlsAt(std::span<const int> frames) const {
     return all;
 }
 
-Frames Scene::beside(const Frames& video) const {
-    return sideBySide({&reference, &controls[0], &controls[1], &controls[2], &video});
+Frames PoseInputs::beside(const Frames& video) const {
+    return hstack({&reference, &controls[0], &controls[1], &controls[2], &video});
 }
 
-std::vector<int> everyNth(int end, int stride, int most) {
+std::vector<int> stridedRange(int end, int stride, int most) {
     std::vector<int> frames;
     for (int frame = 0; frame < end && (most == 0 || std::ssize(frames) < most); frame += stride)
         frames.push_back(frame);
@@ -72,7 +72,7 @@ SampleFiles::SampleFiles(const Config& config)
     : config_(config), reference_(openSetting(config, referenceKey)) {
     if (reference_.isAbsent())
         config.reject(referenceKey, "is empty, and the controls need a picture of the person to animate");
-    if (reference_.footageAt(0).medium == Medium::Poses)
+    if (reference_.mediaAt(0).mediaType == MediaType::Poses)
         config.reject(referenceKey, "holds poses, and not a picture");
     double rate = 0;
     for (size_t i = 0; i < controls_.size(); ++i) {
@@ -81,32 +81,32 @@ SampleFiles::SampleFiles(const Config& config)
             if (i == 0) config.reject(keyOf(i), "is empty, and the reference needs a skeleton to follow");
             continue;
         }
-        if (i > 0 && control.footageAt(0).medium == Medium::Poses)
+        if (i > 0 && control.mediaAt(0).mediaType == MediaType::Poses)
             config.reject(keyOf(i), "holds poses, and not renders");
         if (control.frames() != controls_[0].frames()) {
             config.reject(keyOf(i), fmt::format("has {}, but the skeleton has {}",
-                                                counted(control.frames(), "frame"), controls_[0].frames()));
+                                                pluralize(control.frames(), "frame"), controls_[0].frames()));
         }
-        if (rate == 0) rate = control.footageAt(0).fps;
+        if (rate == 0) rate = control.mediaAt(0).fps;
     }
     const auto* given = std::get_if<int64_t>(&config.value("sample.stride"));
     const int stride = given == nullptr ? strideFor(config, rate) : static_cast<int>(*given);
-    frames_ = everyNth(controls_[0].frames(), stride, static_cast<int>(config.integer("sample.frames")));
+    frames_ = stridedRange(controls_[0].frames(), stride, static_cast<int>(config.integer("sample.frames")));
     fps_ = rate / stride;
 }
 
-Scene SampleFiles::read(Size size) const {
+PoseInputs SampleFiles::read(Size size) const {
     Size canvas = referenceSize();  // of the footage that the controls were made from, as well as is known
     for (const Track& control : controls_) {
-        if (!control.isAbsent() && control.footageAt(0).size.width > 0) canvas = control.footageAt(0).size;
+        if (!control.isAbsent() && control.mediaAt(0).size.width > 0) canvas = control.mediaAt(0).size;
     }
     const auto picture = [&](Size wanted) {
-        return reference_.read(std::array{0}, plainFraming(referenceSize(), wanted));
+        return reference_.read(std::array{0}, centerCropFraming(referenceSize(), wanted));
     };
-    Scene scene{picture(size), picture(glimpseSize(config_))};
+    PoseInputs scene{picture(size), picture(glimpseSize(config_))};
     for (size_t i = 0; i < controls_.size(); ++i) {
         if (controls_.at(i).isAbsent()) continue;
-        scene.controls.at(i) = controls_.at(i).read(frames_, plainFraming(canvas, size),
+        scene.controls.at(i) = controls_.at(i).read(frames_, centerCropFraming(canvas, size),
                                                     {canvas, config_.flag("data.draw_faces")});
     }
     return scene;

@@ -7,9 +7,9 @@
 namespace reelsmith::pose {
 
 /// Everything that the model is given, at the size that it works at.
-struct Scene {
+struct PoseInputs {
     Frames reference;
-    Frames glimpse;                                    ///< the reference, at the image encoder's size
+    Frames encoderImage;                               ///< the reference, at the image encoder's size
     std::array<Frames, controlNames.size()> controls;  ///< an absent one, never the first, has no frames
 
     int frames() const { return controls[0].count; }
@@ -20,7 +20,7 @@ struct Scene {
 };
 
 /// 0, `stride`, 2 × `stride` and so on below `end`; no more than `most`, unless that is 0.
-std::vector<int> everyNth(int end, int stride, int most = 0);
+std::vector<int> stridedRange(int end, int stride, int most = 0);
 
 /// The stride at which a clip of that rate trains.
 int strideFor(const Config& config, double fps);
@@ -39,8 +39,8 @@ public:
     /// That of the result, or 0 if no control has one.
     double fps() const { return fps_; }
     /// Of the reference, as it is stored.
-    Size referenceSize() const { return reference_.footageAt(0).size; }
-    Scene read(Size size) const;
+    Size referenceSize() const { return reference_.mediaAt(0).size; }
+    PoseInputs read(Size size) const;
 
 private:
     Config config_;

@@ -10,8 +10,8 @@ namespace {
 Setting fixedFlag(std::string key, std::string label, const char* fallback, std::string help) {
     return {.key = std::move(key),
             .label = std::move(label),
-            .type = Type::Flag,
-            .fallback = fallback,
+            .type = SettingType::Flag,
+            .defaultValue = fallback,
             .help = std::move(help),
             .fixedInRun = true};
 }
@@ -19,8 +19,8 @@ Setting fixedFlag(std::string key, std::string label, const char* fallback, std:
 Setting fixedCount(std::string key, std::string label, const char* fallback, std::string help, double most) {
     return {.key = std::move(key),
             .label = std::move(label),
-            .type = Type::Integer,
-            .fallback = fallback,
+            .type = SettingType::Integer,
+            .defaultValue = fallback,
             .help = std::move(help),
             .min = 1,
             .max = most,
@@ -31,21 +31,21 @@ Settings modelSettings() {
     return {
         {.key = "model.path",
          .label = "Base model",
-         .type = Type::InputPath,
+         .type = SettingType::InputPath,
          .help = "Stable Diffusion as a diffusers folder, or hf://owner/name. Both UNets start from it.",
          .fixedInRun = true,
          .basic = true},
         {.key = "model.image_encoder",
          .label = "Image encoder",
-         .type = Type::InputPath,
-         .fallback = "hf://facebook/dinov2-large",
+         .type = SettingType::InputPath,
+         .defaultValue = "hf://facebook/dinov2-large",
          .help = "DINOv2 as a transformers folder, or hf://owner/name.",
          .fixedInRun = true,
          .basic = true},
         {.key = "model.stage",
          .label = "Stage",
-         .type = Type::Choice,
-         .fallback = "1",
+         .type = SettingType::Choice,
+         .defaultValue = "1",
          .help = "1 trains both UNets, the guider and the projector on separate frames. 2 adds motion "
                  "modules, and trains only those "
                  "unless optimizer.train_only says otherwise.",
@@ -63,8 +63,8 @@ Settings modelSettings() {
             "The folder of another autoencoder than the base model's, such as Stable Video Diffusion's."),
         {.key = "model.fusion_blocks",
          .label = "Fusion blocks",
-         .type = Type::Choice,
-         .fallback = "full",
+         .type = SettingType::Choice,
+         .defaultValue = "full",
          .help = "Where the main UNet attends to the reference: in every transformer, or from the middle "
                  "block up.",
          .choices = {"full", "midup"},
@@ -73,8 +73,8 @@ Settings modelSettings() {
                   "Run the reference UNet at timestep 0, so that sampling needs it only once."),
         {.key = "model.guider_widths",
          .label = "Guider widths",
-         .type = Type::Words,
-         .fallback = TextList{"16", "32", "96", "256"},
+         .type = SettingType::Words,
+         .defaultValue = TextList{"16", "32", "96", "256"},
          .help = "Channels for each control in the guider's backbone, with as many levels as the autoencoder "
                  "has.",
          .fixedInRun = true},
@@ -95,7 +95,7 @@ Settings modelSettings() {
 
 Settings dataSettings() {
     const auto share = [](const char* key, const char* label, const char* help) {
-        return Setting{key, label, Type::Real, "1", help, 0.01, 1};
+        return Setting{key, label, SettingType::Real, "1", help, 0.01, 1};
     };
     return {
         fixedCount("data.repeats", "Repeats", "1", "Visits in an epoch to each clip of data.path.", 1000),
@@ -110,8 +110,8 @@ Settings dataSettings() {
                      "The folder of body renders for the image layout. Empty means smpl_img, beside img."),
         {.key = "data.reference",
          .label = "Reference",
-         .type = Type::Choice,
-         .fallback = "random",
+         .type = SettingType::Choice,
+         .defaultValue = "random",
          .help = "Which frame of a clip shows the model who is in it.",
          .choices = {"random", "first"}},
         fixedCount("data.encoder_width", "Encoder's width", "240",
@@ -124,20 +124,20 @@ Settings dataSettings() {
         share("data.max_scale", "Largest crop", "The clip, its controls and its reference share the crop."),
         {.key = "data.draw_faces",
          .label = "Draw faces",
-         .type = Type::Flag,
-         .fallback = "false",
+         .type = SettingType::Flag,
+         .defaultValue = "false",
          .help = "Add the points of faces to skeletons that are drawn from pose files."},
         {.key = "train.reference_dropout",
          .label = "Reference dropout",
-         .type = Type::Real,
-         .fallback = "0.05",
+         .type = SettingType::Real,
+         .defaultValue = "0.05",
          .help =
              "Chance that an update trains without its references, which is what guidance steers away from.",
          .max = 0.99},
         {.key = "train.pose_shuffle",
          .label = "Pose shuffling",
-         .type = Type::Real,
-         .fallback = "0",
+         .type = SettingType::Real,
+         .defaultValue = "0",
          .help = "Chance for each control of a clip that one frame is replaced by another, which teaches "
                  "motion modules to pass over a wrong pose.",
          .max = 1},
@@ -148,16 +148,16 @@ Settings samplingSettings() {
     const auto input = [](const char* key, const char* label, const char* help) {
         return Setting{.key = key,
                        .label = label,
-                       .type = Type::InputPath,
-                       .fallback = "",
+                       .type = SettingType::InputPath,
+                       .defaultValue = "",
                        .help = help,
                        .mayBeFile = true};
     };
     const auto use = [](const std::string& control) {
         return Setting{.key = "sample.trained_" + control,
                        .label = "Trained with " + control,
-                       .type = Type::Choice,
-                       .fallback = "auto",
+                       .type = SettingType::Choice,
+                       .defaultValue = "auto",
                        .help = "How often training had the " + control +
                                " control, which sampling must match. A run fills this in. auto asks "
                                "model.lora_start, model.checkpoint and then the clips.",
@@ -166,8 +166,8 @@ Settings samplingSettings() {
     return {
         {.key = "preview.clips",
          .label = "Clips",
-         .type = Type::Integer,
-         .fallback = "4",
+         .type = SettingType::Integer,
+         .defaultValue = "4",
          .help = "How many to animate from their first frame: of the validation clips, or without any of the "
                  "training clips.",
          .min = 1,
@@ -175,16 +175,16 @@ Settings samplingSettings() {
          .basic = true},
         {.key = "preview.frames",
          .label = "Frames",
-         .type = Type::Integer,
-         .fallback = "16",
+         .type = SettingType::Integer,
+         .defaultValue = "16",
          .help = "The most frames in the preview of a clip.",
          .min = 1,
          .max = 4096,
          .basic = true},
         {.key = "preview.match_colours",
          .label = "Match colours",
-         .type = Type::Flag,
-         .fallback = "true",
+         .type = SettingType::Flag,
+         .defaultValue = "true",
          .help = "Give each colour channel of the result the reference's mean and deviation."},
         input("sample.reference", "Reference",
               "A picture of the person to animate, in place of the previews of clips. A video gives its "
@@ -199,21 +199,21 @@ Settings samplingSettings() {
         use("body"),
         {.key = "sample.stride",
          .label = "Stride",
-         .type = Type::Integer,
-         .fallback = "auto",
+         .type = SettingType::Integer,
+         .defaultValue = "auto",
          .help = "Take every nth frame of the controls. auto keeps the pace of training.",
          .min = 1,
          .max = 4096,
          .choices = {"auto"}},
         {.key = "sample.frames",
          .label = "Frames",
-         .type = Type::Integer,
-         .fallback = "0",
+         .type = SettingType::Integer,
+         .defaultValue = "0",
          .help = "The most frames to make; 0 is no limit."},
         {.key = "sample.window",
          .label = "Window",
-         .type = Type::Integer,
-         .fallback = "auto",
+         .type = SettingType::Integer,
+         .defaultValue = "auto",
          .help = "Frames that are denoised and decoded at once. auto is data.frames in stage 2, and 16 in "
                  "stage 1.",
          .min = 1,
@@ -221,8 +221,8 @@ Settings samplingSettings() {
          .choices = {"auto"}},
         {.key = "sample.overlap",
          .label = "Window overlap",
-         .type = Type::Real,
-         .fallback = "0.25",
+         .type = SettingType::Real,
+         .defaultValue = "0.25",
          .help = "In stage 2, the share of a window that the next one also covers.",
          .max = 0.9},
     };
@@ -247,16 +247,16 @@ Settings adapted(Settings all) {
     setting("diffusion.beta_schedule").help =
         "How the noise grows with the timestep. model keeps the base model's.";
     std::erase(setting("diffusion.beta_schedule").choices, "auto");
-    return withFallbacks(std::move(all), {{"data.width", "576"},
-                                          {"data.height", "768"},
-                                          {"data.frames", "1"},
-                                          {"data.stride", "4"},
-                                          {"optimizer.lr", "1e-5"},
-                                          {"diffusion.prediction", "v"},
-                                          {"diffusion.zero_terminal_snr", "true"},
-                                          {"diffusion.min_snr_gamma", "5"},
-                                          {"diffusion.beta_schedule", "model"},
-                                          {"preview.guidance", "2"}});
+    return withDefaults(std::move(all), {{"data.width", "576"},
+                                         {"data.height", "768"},
+                                         {"data.frames", "1"},
+                                         {"data.stride", "4"},
+                                         {"optimizer.lr", "1e-5"},
+                                         {"diffusion.prediction", "v"},
+                                         {"diffusion.zero_terminal_snr", "true"},
+                                         {"diffusion.min_snr_gamma", "5"},
+                                         {"diffusion.beta_schedule", "model"},
+                                         {"preview.guidance", "2"}});
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ std::string useIn(const Notes& notes, const std::string& key) {
 /// The model has fetched it already.
 fs::path localPlace(const std::string& place) {
     Log unheard;
-    return localModel(place, unheard);
+    return resolveModelPath(place, unheard);
 }
 
 /// Nothing if there is no checkpoint.
@@ -54,7 +54,7 @@ Config withKnownControls(const Config& config) {
     Config known = config;
     std::optional<Config> ofClips;
     for (const size_t control : optionalControls) {
-        const std::string key = controlUseKey(control);
+        const std::string key = controlUsageKey(control);
         if (config.text(key) != "auto") continue;
         const std::optional<Notes> start = notesOfCheckpoint(config);
         std::string use = useIn(notesOfAdapters(config), "reelsmith." + key);
@@ -73,21 +73,21 @@ Config withKnownControls(const Config& config) {
 Config withControlsOf(const Config& config, const ClipDataset& clips) {
     std::vector<int64_t> all(clips.size());
     std::iota(all.begin(), all.end(), 0);
-    return withControlUse(config, clips, all);
+    return withControlUsage(config, clips, all);
 }
 
 std::vector<Problem> unsuitedSampleFiles(const Config& config) {
     std::vector<Problem> problems;
     for (const size_t control : optionalControls) {
         const std::string key = fmt::format("sample.{}", controlNames.at(control));
-        const std::string& use = config.text(controlUseKey(control));
-        const bool isGiven = !config.text(key).empty();
-        if (suitsControlUse(use, isGiven)) continue;
+        const std::string& use = config.text(controlUsageKey(control));
+        const bool isExplicit = !config.text(key).empty();
+        if (matchesControlUsage(use, isExplicit)) continue;
         problems.push_back(
             config.problem(key, fmt::format("is {}, but the model {} trained with that control; {} it, or "
                                             "set {} to sometimes to try anyway",
-                                            isGiven ? "given" : "empty", use, isGiven ? "clear" : "give",
-                                            controlUseKey(control))));
+                                            isExplicit ? "given" : "empty", use,
+                                            isExplicit ? "clear" : "give", controlUsageKey(control))));
     }
     return problems;
 }
@@ -96,7 +96,7 @@ void expectSuitedSampleFiles(const Config& config, Log& log) {
     const Config known = withKnownControls(config);
     if (auto problems = unsuitedSampleFiles(known); !problems.empty()) throw ConfigError(std::move(problems));
     for (const size_t control : optionalControls) {
-        if (known.text(controlUseKey(control)) != "auto") continue;
+        if (known.text(controlUsageKey(control)) != "auto") continue;
         log.warn(fmt::format(
             "neither the weights nor data.path tell whether the model trained with the {} control",
             controlNames.at(control)));
@@ -107,8 +107,8 @@ void expectControlsOfStageOne(const Config& config) {
     if (config.text("model.stage") != "2" || !config.list("optimizer.train_only").empty()) return;
     const Notes start = notesOfCheckpoint(config).value_or(Notes());
     for (const size_t control : optionalControls) {
-        const std::string before = useIn(start, controlUseKey(control));
-        const std::string& now = config.text(controlUseKey(control));
+        const std::string before = useIn(start, controlUsageKey(control));
+        const std::string& now = config.text(controlUsageKey(control));
         if (before == now || (before != "always" && before != "never")) continue;
         config.reject("data.path",
                       fmt::format("{} its clips {} the {} control, but model.checkpoint {} trained with it, "

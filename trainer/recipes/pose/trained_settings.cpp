@@ -28,7 +28,7 @@ Texts trainedSettings(const Config& config) {
 Texts notedSettings(const Config& config) {
     Texts texts = trainedSettings(config);
     for (const size_t control : optionalControls)
-        texts[controlUseKey(control)] = config.text(controlUseKey(control));
+        texts[controlUsageKey(control)] = config.text(controlUsageKey(control));
     return texts;
 }
 

@@ -6,10 +6,11 @@
 namespace reelsmith::text2video {
 
 void planDownloads(const Config& config, DownloadPlan& plan) {
-    plan.add("model.path", PipelineFolder::wanted(!config.flag("model.from_scratch")),
-             [&](const fs::path& folder) {
-                 const Ddim sampler(withDiffusionSettings(ModelFolder::judgeConfigs(folder), config));
-             });
+    plan.add(
+        "model.path", PipelineFolder::wanted(!config.flag("model.from_scratch")),
+        [&](const fs::path& folder) {
+            const DdimScheduler sampler(withDiffusionSettings(ModelFolder::checkConfigs(folder), config));
+        });
 }
 
 }  // namespace reelsmith::text2video

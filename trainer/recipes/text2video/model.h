@@ -7,23 +7,23 @@
 namespace reelsmith::text2video {
 
 /// A pipeline with ModelScope's UNet as its denoiser.
-class Model : public LatentDiffusion {
+class Pipeline : public StableDiffusionPipeline {
 public:
     /// Checks that the parts fit each other, and reads no weights. With a `config`, the UNet has the adapters
     /// that it asks for. Throws BadInput.
-    Model(const ModelFolder& folder, const JsonFile& scheduler, const Config* config = nullptr)
-        : LatentDiffusion(folder, scheduler),
+    Pipeline(const ModelFolder& folder, const JsonFile& scheduler, const Config* config = nullptr)
+        : StableDiffusionPipeline(folder, scheduler),
           unet_(config == nullptr ? Weights(unetParameters_)
-                                  : withAdapters(unetParameters_, *config, isAttentionProjection),
+                                  : injectAdapters(unetParameters_, *config, isAttentionProjection),
                 folder.unetConfig()) {
         expectFit(folder.unetConfig());
     }
-    explicit Model(const ModelFolder& folder) : Model(folder, folder.scheduler()) {}
+    explicit Pipeline(const ModelFolder& folder) : Pipeline(folder, folder.scheduler()) {}
 
     ParameterSet& unetParameters() { return unetParameters_; }
     const ParameterSet& unetParameters() const { return unetParameters_; }
 
-    Denoiser denoiser(const Pass& pass = {}) const {
+    Denoiser denoiser(const DropoutArgs& pass = {}) const {
         return [this, pass](const Tensor& noisy, const Tensor& timesteps, const Tensor& text) {
             return unet_(noisy, timesteps, text, pass);
         };
@@ -31,7 +31,7 @@ public:
 
 private:
     ParameterSet unetParameters_;
-    UNet3d unet_;
+    UNet3DConditionModel unet_;
 };
 
 }  // namespace reelsmith::text2video

@@ -17,14 +17,14 @@ bool isOriginalRelease(const fs::path& folder) {
 
 }  // namespace
 
-JsonFile ModelFolder::judgeConfigs(const fs::path& folder) {
+JsonFile ModelFolder::checkConfigs(const fs::path& folder) {
     if (isOriginalRelease(folder)) {
         const ModelScopeRelease release(folder);
         release.unetConfig();
         return release.scheduler();
     }
-    JsonFile scheduler = PipelineFolder::judgeConfigs(folder);
-    UNet3dConfig::read(folder / "unet");
+    JsonFile scheduler = PipelineFolder::checkConfigs(folder);
+    UNet3DConfig::read(folder / "unet");
     return scheduler;
 }
 
@@ -38,11 +38,11 @@ ModelFolder::Place ModelFolder::recogniseLayout(const fs::path& folder) {
         throw BadInput("{} is neither a diffusers model folder nor a ModelScope release: it has no {} folder",
                        folder.string(), part);
     }
-    return {folder, std::nullopt, UNet3dConfig::read(folder / "unet")};
+    return {folder, std::nullopt, UNet3DConfig::read(folder / "unet")};
 }
 
-ModelFolder::ModelFolder(const std::string& pathOrHfUrl, Log& log, const Wanted& wanted)
-    : ModelFolder(recogniseLayout(localModel(pathOrHfUrl, log, wanted)), log) {}
+ModelFolder::ModelFolder(const std::string& pathOrHfUrl, Log& log, const DownloadFilter& wanted)
+    : ModelFolder(recogniseLayout(resolveModelPath(pathOrHfUrl, log, wanted)), log) {}
 
 ModelFolder::ModelFolder(Place place, Log& log)
     : PipelineFolder(

@@ -12,12 +12,12 @@ namespace reelsmith::text2video {
 class ModelFolder : public PipelineFolder {
 public:
     /// Downloads an hf:// model that is not in the cache.
-    explicit ModelFolder(const std::string& pathOrHfUrl, Log& log, const Wanted& wanted = {});
+    explicit ModelFolder(const std::string& pathOrHfUrl, Log& log, const DownloadFilter& wanted = {});
 
     /// Refuses what the constructor would, as far as the configs tell, and returns the scheduler's.
-    static JsonFile judgeConfigs(const fs::path& folder);
+    static JsonFile checkConfigs(const fs::path& folder);
 
-    const UNet3dConfig& unetConfig() const { return unetConfig_; }
+    const UNet3DConfig& unetConfig() const { return unetConfig_; }
     TensorFile unetWeights() const;
 
     JsonFile scheduler() const override;
@@ -30,13 +30,13 @@ private:
     struct Place {
         fs::path folder;
         std::optional<ModelScopeRelease> original;
-        UNet3dConfig unet;
+        UNet3DConfig unet;
     };
     static Place recogniseLayout(const fs::path& folder);
     ModelFolder(Place place, Log& log);
 
     std::optional<ModelScopeRelease> original_;
-    UNet3dConfig unetConfig_;
+    UNet3DConfig unetConfig_;
 };
 
 }  // namespace reelsmith::text2video

@@ -19,11 +19,11 @@ JsonFile section(const JsonFile& configuration, const std::string& name) {
     return {model.path(), model.get<nlohmann::json::object_t>(name)};
 }
 
-BytePairVocabulary findVocabulary(const fs::path& folder, Log& log) {
-    if (fs::is_directory(folder / "tokenizer")) return BytePairVocabulary(folder / "tokenizer");
+BpeModel findVocabulary(const fs::path& folder, Log& log) {
+    if (fs::is_directory(folder / "tokenizer")) return BpeModel(folder / "tokenizer");
     if (fs::exists(folder / openClipMerges)) return readOpenClipVocabulary(folder / openClipMerges);
     try {
-        return BytePairVocabulary(localModel(clipOnHub, log, Wanted::tokenizer()));
+        return BpeModel(resolveModelPath(clipOnHub, log, DownloadFilter::tokenizer()));
     } catch (const BadInput& error) {
         throw BadInput(
             "{} needs CLIP's vocabulary: put a CLIP tokenizer folder or OpenCLIP's {} in it. Fetching one "
@@ -42,14 +42,14 @@ ModelScopeRelease::ModelScopeRelease(const JsonFile& configuration)
       sizes_(section(configuration, "model_cfg")),
       files_(section(configuration, "model_args")) {}
 
-UNet3dConfig ModelScopeRelease::unetConfig() const {
+UNet3DConfig ModelScopeRelease::unetConfig() const {
     sizes_.expect("temporal_attention", "True");
     sizes_.expect("unet_num_heads", 8);  // of the stem alone, where diffusers has no other choice
 
-    UNet3dConfig c;
+    UNet3DConfig c;
     c.inChannels = sizes_.size("unet_in_dim", c.inChannels);
     c.outChannels = sizes_.size("unet_out_dim", c.outChannels);
-    c.stagesPerLevel = sizes_.size("unet_res_blocks", c.stagesPerLevel);
+    c.layersPerBlock = sizes_.size("unet_res_blocks", c.layersPerBlock);
     c.headSize = sizes_.size("unet_head_dim", c.headSize);
     c.textWidth = sizes_.size("unet_context_dim", c.textWidth);
     const int64_t stemWidth = sizes_.size("unet_dim", c.widths.front());
@@ -68,11 +68,11 @@ UNet3dConfig ModelScopeRelease::unetConfig() const {
 }
 
 AutoencoderConfig ModelScopeRelease::vaeConfig() const {
-    return fs::exists(weightsFile("ckpt_autoencoder")) ? measureVae(vaeWeights()) : AutoencoderConfig{};
+    return fs::exists(weightsFile("ckpt_autoencoder")) ? inferVaeConfig(vaeWeights()) : AutoencoderConfig{};
 }
 
 ClipTextConfig ModelScopeRelease::textConfig() const {
-    if (fs::exists(weightsFile("ckpt_clip"))) return measureText(textWeights());
+    if (fs::exists(weightsFile("ckpt_clip"))) return inferTextConfig(textWeights());
     return {.width = 1024, .mlpWidth = 4096, .layers = 23, .heads = 16, .quickGelu = false};  // ViT-H-14
 }
 
@@ -110,7 +110,7 @@ TensorFile ModelScopeRelease::textWeights() const {
 
 fs::path ModelScopeRelease::weightsFile(const std::string& key) const {
     const auto name = files_.get<std::string>(key);
-    if (!staysInside(name)) files_.reject(key, "must name a file in the model's folder");
+    if (!isSafeRelativePath(name)) files_.reject(key, "must name a file in the model's folder");
     return folder_ / name;
 }
 

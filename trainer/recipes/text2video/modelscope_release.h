@@ -15,7 +15,7 @@ public:
 
     explicit ModelScopeRelease(const fs::path& folder);
 
-    UNet3dConfig unetConfig() const;
+    UNet3DConfig unetConfig() const;
     /// configuration.json leaves these two out, so they come from the index of the weights, or without that
     /// file are the published sizes.
     AutoencoderConfig vaeConfig() const;

@@ -20,7 +20,7 @@ public:
             model_.textParameters().bind(folder_.textWeights());
         if (config.integer("model.lora_rank") > 0 && config.flag("model.train_text_encoder"))
             config.reject("model.train_text_encoder", "cannot go with a LoRA, which changes only the UNet");
-        prepareAdapters(config, adapted_, log);
+        prepareLoraTraining(config, adapted_, log);
         encoders_ = model_.encoders(config, !config.flag("model.train_text_encoder"));
         model_.expectPreviewSteps(config);
     }
@@ -32,7 +32,7 @@ public:
     }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        return openCaptionedClips(config, model_.needs(), model_.captionNeeds(), encoders_.text.has_value(),
+        return openCaptionedClips(config, model_.needs(), model_.captionLimits(), encoders_.text.has_value(),
                                   log);
     }
 
@@ -47,8 +47,8 @@ public:
     }
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
-        if (exportsAdapters(config_)) return writeAdapters(folder, config_, adapted_, type);
-        model_.write(folder_, folder, model_.unetParameters().tensorsAs(type), type);
+        if (exportsAdapters(config_)) return saveLoraWeights(folder, config_, adapted_, type);
+        model_.write(folder_, folder, model_.unetParameters().stateDict(type), type);
     }
 
 private:
@@ -56,15 +56,16 @@ private:
         const Tensor& mean = batch.tensors.at(latentMeanName);
         const Tensor text = encoders_.text ? batch.tensors.at(textEmbeddingName)
                                            : model_.embed(batch.captions, mean.device());
-        const Pass pass{.dropout = batch.trains ? config_.real("model.dropout") : 0, .seeds = batch.seeds};
-        return {{"loss", model_.loss(model_.denoiser(pass), mean, batch.tensors.at(latentDeviationName), text,
+        const DropoutArgs pass{.dropout = batch.isTraining ? config_.real("model.dropout") : 0,
+                               .seeds = batch.seeds};
+        return {{"loss", model_.loss(model_.denoiser(pass), mean, batch.tensors.at(latentStdName), text,
                                      model_.draw(batch, mean, config_))}};
     }
 
     Config config_;
     ModelFolder folder_;
-    Model model_;
-    std::vector<Adapted> adapted_{{"unet.", &model_.unetParameters()}};
+    Pipeline model_;
+    std::vector<LoraModel> adapted_{{"unet.", &model_.unetParameters()}};
     Encoders encoders_;
 };
 
