@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main/main.cpp)
-reelsmith_layer(app FOLDER . SOURCES ${sources} USES widgets catalog dataset jobs)
+reelsmith_layer(app FOLDERS . SOURCES ${sources} USES widgets catalog gif jobs)
 reelsmith_moc(app)
 reelsmith_precompile(app <QtWidgets> <fmt/format.h> <nlohmann/json.hpp>)
 

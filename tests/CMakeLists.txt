@@ -1,7 +1,7 @@
 set(REELSMITH_PYTHON python3 CACHE STRING "The Python that has the packages in packaging/requirements/tests.txt")
 set(fixtures ${PROJECT_BINARY_DIR}/fixtures)
 
-reelsmith_layer(testing FOLDER support SOURCES support/testing.cpp USES catalog Qt6::Test)
+reelsmith_layer(testing FOLDERS support SOURCES support/testing.cpp USES catalog Qt6::Test)
 target_compile_definitions(testing PRIVATE REELSMITH_SOURCE="${PROJECT_SOURCE_DIR}")
 target_compile_definitions(testing PUBLIC REELSMITH_PYTHON="${REELSMITH_PYTHON}")
 
@@ -9,7 +9,7 @@ target_compile_definitions(testing PUBLIC REELSMITH_PYTHON="${REELSMITH_PYTHON}"
 function(reelsmith_tests program)
   cmake_parse_arguments(arg "" "" "MAIN;FOLDERS;USES" ${ARGN})
   list(TRANSFORM arg_FOLDERS APPEND /tst_*.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${arg_FOLDERS})
   add_executable(${program} ${arg_MAIN} ${sources})
   reelsmith_moc_alone(${program} ${sources})
   target_link_libraries(${program} PRIVATE testing ${arg_USES})
@@ -34,7 +34,7 @@ add_test(NAME oracle_fixtures
 set_tests_properties(oracle_fixtures PROPERTIES FIXTURES_SETUP oracle)
 
 # The layers below LibTorch have a program of their own, which builds and starts in a fraction of the time.
-set(core_layers base config dataset formats hub media run)
+set(core_layers base config dataset formats gif hub media run)
 list(TRANSFORM core_layers PREPEND trainer/ OUTPUT_VARIABLE core_folders)
 reelsmith_tests(core-tests MAIN support/console_main.cpp FOLDERS ${core_folders} USES ${core_layers} PkgConfig::lmdb)
 reelsmith_precompile(core-tests <QTest> <fmt/format.h> <nlohmann/json.hpp>)

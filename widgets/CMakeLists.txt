@@ -1,5 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
-reelsmith_layer(widgets FOLDER . SOURCES ${sources} USES config plan run media Qt6::Widgets
+reelsmith_layer(widgets FOLDERS . USES config plan run media Qt6::Widgets
                 PRIVATE ${qcustomplot} Qt6::PrintSupport)
 reelsmith_moc(widgets)
 reelsmith_precompile(widgets <QtWidgets> <fmt/format.h>)

@@ -1,11 +1,11 @@
 #include <QApplication>
 #include <QCommandLineParser>
 
-#include "app/main_window.h"
-#include "app/page_stack.h"
-#include "app/preferences.h"
-#include "widgets/qt_text.h"
-#include "widgets/theme.h"
+#include "app/core/preferences.h"
+#include "app/window/main_window.h"
+#include "app/window/page_stack.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/theme/theme.h"
 
 namespace {
 

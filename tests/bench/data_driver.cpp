@@ -7,7 +7,7 @@
 #include "trainer/base/json.h"
 #include "trainer/config/loader.h"
 #include "trainer/dataset/clip_dataset.h"
-#include "trainer/dataset/scan_report.h"
+#include "trainer/dataset/scan/scan_report.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 using namespace reelsmith;

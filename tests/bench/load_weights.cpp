@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "own_memory.h"
-#include "trainer/weights/parameters.h"
+#include "trainer/weights/parameter_set.h"
 
 using namespace reelsmith;
 

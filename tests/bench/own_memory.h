@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/base/files.h"
+#include "trainer/base/io/files.h"
 
 namespace reelsmith {
 

@@ -9,15 +9,15 @@
 #include <ctime>
 #include <fstream>
 
-#include "app/data/caption_history.h"
-#include "app/data/caption_rule.h"
-#include "app/data/clip_model.h"
-#include "app/data/data_page.h"
-#include "app/data/thumbnails.h"
-#include "app/main_window.h"
+#include "app/pages/data/captions/caption_history.h"
+#include "app/pages/data/captions/caption_rule.h"
+#include "app/pages/data/clip_model.h"
+#include "app/pages/data/data_page.h"
+#include "app/pages/data/thumbnails.h"
+#include "app/window/main_window.h"
 #include "own_memory.h"
 #include "trainer/base/seed.h"
-#include "trainer/media/video_writer.h"
+#include "trainer/media/encode/mp4_writer.h"
 #include "widgets/data/clip_grid.h"
 
 namespace reelsmith {

@@ -5,7 +5,7 @@
 #include <QElapsedTimer>
 #include <QEventLoop>
 
-#include "app/main_window.h"
+#include "app/window/main_window.h"
 #include "own_memory.h"
 #include "studio_data.h"
 #include "studio_playback.h"

@@ -6,10 +6,10 @@
 #include <ctime>
 #include <random>
 
-#include "app/main_window.h"
-#include "app/review/preview_panel.h"
-#include "app/review/video_cache.h"
-#include "trainer/media/video_writer.h"
+#include "app/pages/review/video_cache.h"
+#include "app/pages/watch/preview_panel.h"
+#include "app/window/main_window.h"
+#include "trainer/media/encode/mp4_writer.h"
 #include "trainer/run/previews.h"
 #include "widgets/video/step_grid.h"
 

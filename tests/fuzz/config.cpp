@@ -1,5 +1,5 @@
 #include "tests/fuzz/fuzz_target.h"
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/config/document.h"
 #include "trainer/config/loader.h"
 #include "trainer/recipes/catalog/catalog.h"

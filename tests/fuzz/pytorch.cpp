@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz_target.h"
 #include "tests/support/in_bounds.h"
-#include "trainer/formats/state_dict.h"
 #include "trainer/formats/tensor_index.h"
+#include "trainer/formats/torch/state_dict.h"
 
 using namespace reelsmith;
 

@@ -9,7 +9,7 @@
 
 #include "checks.h"
 #include "operator_log.h"
-#include "trainer/nn/autocast.h"
+#include "trainer/ops/autocast.h"
 
 namespace reelsmith::gpu {
 namespace {

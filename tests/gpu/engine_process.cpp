@@ -9,8 +9,8 @@
 #include <set>
 #include <thread>
 
-#include "trainer/base/strings.h"
-#include "trainer/jobs/launch.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/jobs/host/launch.h"
 
 namespace reelsmith::gpu {
 namespace {

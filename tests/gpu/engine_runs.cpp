@@ -5,8 +5,8 @@
 #include <set>
 
 #include "engine_process.h"
-#include "trainer/run/metrics.h"
-#include "trainer/weights/tensor_file.h"
+#include "trainer/run/metrics/metrics.h"
+#include "trainer/weights/files/tensor_file.h"
 
 namespace reelsmith::gpu {
 namespace {

@@ -1,10 +1,10 @@
 // Frozen weights in fewer bits, and swapped with the host, against the same network held whole.
 
 #include "checks.h"
-#include "trainer/nn/autocast.h"
+#include "trainer/distributed/parallel/strategy.h"
+#include "trainer/nn/checkpoint.h"
 #include "trainer/nn/layers.h"
-#include "trainer/nn/recompute.h"
-#include "trainer/parallel/strategy.h"
+#include "trainer/ops/autocast.h"
 
 namespace reelsmith::gpu {
 namespace {

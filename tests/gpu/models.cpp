@@ -1,10 +1,10 @@
 // Each model's outputs and gradients, against fp32 on the CPU.
 
 #include "tiny_models.h"
-#include "trainer/models/sana_transformer.h"
-#include "trainer/models/wan_vae.h"
-#include "trainer/nn/autocast.h"
-#include "trainer/nn/recompute.h"
+#include "trainer/models/sana/transformer.h"
+#include "trainer/models/wan/autoencoder_kl_wan.h"
+#include "trainer/nn/checkpoint.h"
+#include "trainer/ops/autocast.h"
 
 namespace reelsmith::gpu {
 namespace {

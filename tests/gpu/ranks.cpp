@@ -3,7 +3,7 @@
 #include <future>
 
 #include "tiny_models.h"
-#include "trainer/parallel/strategy.h"
+#include "trainer/distributed/parallel/strategy.h"
 
 #ifdef REELSMITH_CUDA
 #include <c10/cuda/CUDAFunctions.h>

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "checks.h"
-#include "trainer/models/autoencoder_kl.h"
-#include "trainer/models/clip_text.h"
-#include "trainer/models/unet3d.h"
+#include "trainer/models/text/clip_text.h"
+#include "trainer/models/unet/unet_3d_condition.h"
+#include "trainer/models/vae/autoencoder_kl.h"
 
 namespace reelsmith::gpu {
 

@@ -1,7 +1,7 @@
 #include <QApplication>
 
 #include "tests/support/testing.h"
-#include "widgets/theme.h"
+#include "widgets/theme/theme.h"
 
 int main(int argc, char** argv) {
     if (qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) qputenv("QT_QPA_PLATFORM", "offscreen");

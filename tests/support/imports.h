@@ -5,7 +5,7 @@
 #include "tests/support/testing.h"
 #include "trainer/config/loader.h"
 #include "trainer/recipes/catalog/catalog.h"
-#include "trainer/recipes/catalog/importers.h"
+#include "trainer/recipes/catalog/import/importers.h"
 
 namespace reelsmith::testing {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "trainer/formats/stored_tensor.h"
+#include "trainer/formats/tensor_info.h"
 
 namespace reelsmith::testing {
 

@@ -3,9 +3,9 @@
 // For tests of job scripts.
 
 #include "tests/support/testing.h"
-#include "trainer/jobs/launch.h"
-#include "trainer/run/metrics.h"
-#include "trainer/run/status.h"
+#include "trainer/jobs/host/launch.h"
+#include "trainer/run/control/status.h"
+#include "trainer/run/metrics/metrics.h"
 
 namespace reelsmith::testing {
 

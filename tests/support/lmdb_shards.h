@@ -5,7 +5,7 @@
 #include <map>
 #include <memory>
 
-#include "trainer/base/files.h"
+#include "trainer/base/io/files.h"
 
 namespace reelsmith::testing {
 

@@ -4,7 +4,7 @@
 
 #include "tests/support/testing.h"
 #include "trainer/base/json.h"
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 
 namespace reelsmith::testing {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tests/support/testing.h"
-#include "trainer/weights/parameters.h"
+#include "trainer/weights/parameter_set.h"
 
 namespace reelsmith::testing {
 

@@ -3,7 +3,7 @@
 #include "tests/support/testing.h"
 #include "trainer/base/json.h"
 #include "trainer/config/loader.h"
-#include "trainer/dataset/demo_clips.h"
+#include "trainer/dataset/demo/demo_clips.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace reelsmith::testing {

@@ -3,7 +3,7 @@
 // For tests of the queue and of claims on devices.
 
 #include "tests/support/testing.h"
-#include "trainer/jobs/queue_runner.h"
+#include "trainer/jobs/queue/runner.h"
 
 namespace reelsmith::testing {
 

@@ -5,7 +5,7 @@
 #include "tests/support/jobs.h"
 #include "tests/support/processes.h"
 #include "tests/support/runs.h"
-#include "trainer/run/requests.h"
+#include "trainer/run/control/requests.h"
 
 namespace reelsmith::testing {
 

@@ -8,10 +8,10 @@
 
 #include "tests/support/recipe_cases.h"
 #include "tests/support/testing.h"
-#include "trainer/dataset/demo_clips.h"
-#include "trainer/engine/training.h"
-#include "trainer/jobs/launch.h"
-#include "trainer/media/video_reader.h"
+#include "trainer/dataset/demo/demo_clips.h"
+#include "trainer/engine/run_training.h"
+#include "trainer/jobs/host/launch.h"
+#include "trainer/media/decode/video_reader.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::testing {

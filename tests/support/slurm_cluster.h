@@ -10,7 +10,7 @@
 #include <csignal>
 
 #include "tests/support/testing.h"
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 
 namespace reelsmith::testing {
 

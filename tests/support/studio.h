@@ -10,7 +10,7 @@
 #include <QLineEdit>
 #include <QTimer>
 
-#include "app/main_window.h"
+#include "app/window/main_window.h"
 #include "tests/support/testing.h"
 #include "widgets/form/settings_form.h"
 

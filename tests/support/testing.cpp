@@ -5,7 +5,7 @@
 #include <fstream>
 #include <map>
 
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/config/loader.h"
 #include "trainer/recipes/catalog/catalog.h"
 

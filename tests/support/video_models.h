@@ -3,7 +3,7 @@
 // For tests of the small models that tests/oracle/video_models.py writes.
 
 #include "tests/support/oracle.h"
-#include "trainer/models/sana_transformer.h"
+#include "trainer/models/sana/transformer.h"
 #include "trainer/models/transformer_files.h"
 
 namespace reelsmith::testing {

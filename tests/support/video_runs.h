@@ -5,9 +5,9 @@
 #include "tests/support/runs.h"
 #include "tests/support/video_models.h"
 #include "trainer/config/loader.h"
-#include "trainer/data/clip_source.h"
-#include "trainer/engine/learner.h"
-#include "trainer/engine/preview_writer.h"
+#include "trainer/dataloader/clip_source.h"
+#include "trainer/engine/reporting/preview_writer.h"
+#include "trainer/engine/train_state.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace reelsmith::testing {

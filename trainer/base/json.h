@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "trainer/base/errors.h"
-#include "trainer/base/files.h"
+#include "trainer/base/io/files.h"
 
 namespace reelsmith {
 

@@ -7,7 +7,7 @@
 #include <array>
 #include <ctime>
 
-#include "trainer/base/printable.h"
+#include "trainer/base/text/printable.h"
 
 namespace reelsmith {
 

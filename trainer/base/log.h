@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "trainer/base/files.h"
+#include "trainer/base/io/files.h"
 
 namespace reelsmith {
 

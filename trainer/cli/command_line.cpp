@@ -3,13 +3,13 @@
 #include <torch/version.h>
 
 #include "trainer/base/installation.h"
-#include "trainer/base/printable.h"
-#include "trainer/base/strings.h"
-#include "trainer/cli/commands.h"
+#include "trainer/base/text/printable.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/cli/commands/commands.h"
 #include "trainer/cli/shell_help.h"
 #include "trainer/config/reference.h"
-#include "trainer/engine/host_allocator.h"
-#include "trainer/engine/memory.h"
+#include "trainer/engine/device/host_allocator.h"
+#include "trainer/engine/device/memory.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace reelsmith {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 
 namespace reelsmith {
 namespace {

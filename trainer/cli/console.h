@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/engine/training.h"
+#include "trainer/engine/run_training.h"
 
 namespace reelsmith {
 

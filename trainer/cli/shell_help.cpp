@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/ranges.h>
 
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 
 namespace reelsmith {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "trainer/base/files.h"
+#include "trainer/base/io/files.h"
 #include "trainer/config/problem.h"
 #include "trainer/config/schema.h"
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "trainer/base/errors.h"
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/config/yaml_reading.h"
 #include "trainer/config/yaml_text.h"
 

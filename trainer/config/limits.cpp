@@ -1,6 +1,6 @@
 #include "trainer/config/limits.h"
 
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 
 namespace reelsmith {
 

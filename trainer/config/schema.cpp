@@ -8,8 +8,8 @@
 #include <numeric>
 
 #include "trainer/base/errors.h"
-#include "trainer/base/strings.h"
-#include "trainer/base/unicode.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/base/text/unicode.h"
 
 namespace reelsmith {
 namespace {

@@ -7,7 +7,7 @@
 #include <sstream>
 #include <utility>
 
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/config/problem.h"
 
 namespace reelsmith {

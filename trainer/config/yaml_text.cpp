@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "trainer/base/strings.h"
-#include "trainer/base/unicode.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/base/text/unicode.h"
 
 namespace reelsmith {
 namespace {

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
-#include "trainer/base/strings.h"
-#include "trainer/config/words.h"
-#include "trainer/dataset/folder_names.h"
-#include "trainer/dataset/multi_scale_crop.h"
-#include "trainer/dataset/prober.h"
-#include "trainer/media/video_reader.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/config/list_values.h"
+#include "trainer/dataset/sampling/multi_scale_crop.h"
+#include "trainer/dataset/scan/folder_names.h"
+#include "trainer/dataset/scan/prober.h"
+#include "trainer/media/decode/video_reader.h"
 
 namespace reelsmith {
 namespace {

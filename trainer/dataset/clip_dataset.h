@@ -1,10 +1,10 @@
 #pragma once
 
 #include "trainer/base/seed.h"
-#include "trainer/dataset/bucket_shapes.h"
-#include "trainer/dataset/scan.h"
-#include "trainer/dataset/windows.h"
-#include "trainer/media/framing.h"
+#include "trainer/dataset/sampling/bucket_shapes.h"
+#include "trainer/dataset/sampling/window_sampler.h"
+#include "trainer/dataset/scan/scan.h"
+#include "trainer/media/transform/framing.h"
 
 namespace reelsmith {
 

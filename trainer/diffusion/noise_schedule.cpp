@@ -5,7 +5,7 @@
 #include <numbers>
 #include <set>
 
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {

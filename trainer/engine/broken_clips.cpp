@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 
 namespace reelsmith {
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "trainer/base/log.h"
-#include "trainer/data/batch.h"
+#include "trainer/dataloader/batch.h"
 
 namespace reelsmith {
 

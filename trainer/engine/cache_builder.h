@@ -1,8 +1,8 @@
 #pragma once
 
+#include "trainer/distributed/parallel/strategy.h"
 #include "trainer/engine/encodings.h"
-#include "trainer/engine/job.h"
-#include "trainer/parallel/strategy.h"
+#include "trainer/engine/setup/job.h"
 
 namespace reelsmith {
 

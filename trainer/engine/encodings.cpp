@@ -5,9 +5,9 @@
 #include <fmt/ranges.h>
 #include <torch/version.h>
 
-#include "trainer/base/strings.h"
-#include "trainer/data/clip_source.h"
-#include "trainer/engine/memory.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/dataloader/clip_source.h"
+#include "trainer/engine/device/memory.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "trainer/data/encoding_cache.h"
-#include "trainer/dataset/encoded_clip.h"
-#include "trainer/engine/compute.h"
+#include "trainer/dataloader/cache/encoding_cache.h"
+#include "trainer/dataset/scan/encoded_clip.h"
+#include "trainer/engine/device/compute.h"
 #include "trainer/engine/recipe.h"
 
 namespace reelsmith {

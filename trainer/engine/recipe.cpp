@@ -1,6 +1,6 @@
 #include "trainer/engine/recipe.h"
 
-#include "trainer/data/clip_source.h"
+#include "trainer/dataloader/clip_source.h"
 
 namespace reelsmith {
 

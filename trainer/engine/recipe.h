@@ -5,10 +5,10 @@
 
 #include "trainer/base/log.h"
 #include "trainer/config/config.h"
-#include "trainer/data/batch.h"
+#include "trainer/dataloader/batch.h"
+#include "trainer/distributed/launch_info.h"
 #include "trainer/media/frames.h"
-#include "trainer/parallel/launch.h"
-#include "trainer/weights/parameters.h"
+#include "trainer/weights/parameter_set.h"
 
 namespace reelsmith {
 

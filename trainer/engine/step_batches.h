@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/engine/feed.h"
+#include "trainer/engine/batch_loader.h"
 
 namespace reelsmith {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trainer/engine/feed.h"
-#include "trainer/engine/job.h"
+#include "trainer/engine/batch_loader.h"
+#include "trainer/engine/setup/job.h"
 
 namespace reelsmith {
 

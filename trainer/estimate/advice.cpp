@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/estimate/disk.h"
 
 namespace reelsmith {

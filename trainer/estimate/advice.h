@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/estimate/peak.h"
+#include "trainer/estimate/memory/peak.h"
 
 namespace reelsmith {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/estimate/rehearsal.h"
+#include "trainer/estimate/dry_run/dry_run.h"
 
 namespace reelsmith {
 

@@ -2,10 +2,10 @@
 
 #include <torch/csrc/autograd/autograd.h>
 
-#include "trainer/engine/time_estimate.h"
-#include "trainer/nn/cpu_convolution.h"
-#include "trainer/nn/cpu_math.h"
-#include "trainer/nn/product.h"
+#include "trainer/engine/reporting/time_estimate.h"
+#include "trainer/ops/cpu/blas.h"
+#include "trainer/ops/cpu/convolution.h"
+#include "trainer/ops/cpu/linear.h"
 #include "trainer/optim/adamw.h"
 
 namespace reelsmith {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainer/estimate/disk.h"
-#include "trainer/estimate/peak.h"
+#include "trainer/estimate/memory/peak.h"
 
 namespace reelsmith {
 

@@ -2,12 +2,12 @@
 
 #include <fmt/ranges.h>
 
-#include "trainer/base/strings.h"
-#include "trainer/engine/memory.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/engine/device/memory.h"
 #include "trainer/estimate/advice.h"
 #include "trainer/estimate/duration.h"
-#include "trainer/estimate/host_memory.h"
-#include "trainer/estimate/memory_floor.h"
+#include "trainer/estimate/memory/host_memory.h"
+#include "trainer/estimate/memory/memory_floor.h"
 
 namespace reelsmith {
 namespace {

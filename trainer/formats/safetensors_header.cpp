@@ -1,7 +1,7 @@
 #include "trainer/formats/safetensors_header.h"
 
 #include "trainer/base/json.h"
-#include "trainer/formats/byte_reader.h"
+#include "trainer/formats/io/byte_reader.h"
 
 namespace reelsmith {
 namespace {

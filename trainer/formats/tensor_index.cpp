@@ -2,7 +2,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/formats/safetensors_header.h"
-#include "trainer/formats/torch_file.h"
+#include "trainer/formats/torch/torch_file.h"
 
 namespace reelsmith {
 namespace {

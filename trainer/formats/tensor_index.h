@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/formats/stored_tensor.h"
+#include "trainer/formats/tensor_info.h"
 
 namespace reelsmith {
 

@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "trainer/hub/address.h"
+#include "trainer/hub/uri.h"
 
 namespace reelsmith {
 

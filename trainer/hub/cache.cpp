@@ -8,8 +8,8 @@
 #include <thread>
 #include <utility>
 
-#include "trainer/base/strings.h"
-#include "trainer/hub/address.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/hub/uri.h"
 
 namespace reelsmith {
 namespace {

@@ -1,6 +1,6 @@
 #include "trainer/hub/environment.h"
 
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 
 namespace reelsmith {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <regex>
 
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 
 namespace reelsmith {
 namespace {

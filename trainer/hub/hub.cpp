@@ -1,8 +1,8 @@
 #include "trainer/hub/hub.h"
 
-#include "trainer/hub/address.h"
 #include "trainer/hub/cache.h"
-#include "trainer/hub/downloads.h"
+#include "trainer/hub/download_queue.h"
+#include "trainer/hub/uri.h"
 
 namespace reelsmith {
 

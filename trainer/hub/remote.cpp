@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "trainer/base/json.h"
-#include "trainer/base/strings.h"
-#include "trainer/hub/address.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/hub/uri.h"
 
 namespace reelsmith {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "trainer/base/json.h"
-#include "trainer/formats/shard_index.h"
-#include "trainer/formats/weight_names.h"
+#include "trainer/formats/pretrained/shard_index.h"
+#include "trainer/formats/pretrained/weight_names.h"
 
 namespace reelsmith {
 namespace {

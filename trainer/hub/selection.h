@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "trainer/base/files.h"
+#include "trainer/base/io/files.h"
 
 namespace reelsmith {
 

@@ -16,7 +16,7 @@ extern "C" {
 #include <memory>
 #include <string>
 
-#include "trainer/base/files.h"
+#include "trainer/base/io/files.h"
 #include "trainer/media/frames.h"
 
 namespace reelsmith::ffmpeg {

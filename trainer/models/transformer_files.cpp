@@ -4,9 +4,9 @@
 
 #include <regex>
 
-#include "trainer/models/key_table.h"
-#include "trainer/models/model_files.h"
-#include "trainer/models/pipeline_index.h"
+#include "trainer/models/io/key_table.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/models/io/pipeline_index.h"
 #include "trainer/weights/lora.h"
 
 namespace reelsmith {

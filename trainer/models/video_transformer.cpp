@@ -1,7 +1,7 @@
 #include "trainer/models/video_transformer.h"
 
-#include "trainer/models/sana_transformer.h"
-#include "trainer/models/wan_transformer.h"
+#include "trainer/models/sana/transformer.h"
+#include "trainer/models/wan/transformer.h"
 
 namespace reelsmith {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "trainer/weights/parameters.h"
+#include "trainer/weights/parameter_set.h"
 
 namespace reelsmith {
 

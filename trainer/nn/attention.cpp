@@ -3,10 +3,10 @@
 #include <ATen/SDPBackend.h>
 
 #include "trainer/base/errors.h"
-#include "trainer/nn/autocast.h"
-#include "trainer/nn/cpu_attention.h"
-#include "trainer/nn/fused.h"
-#include "trainer/nn/recompute.h"
+#include "trainer/nn/checkpoint.h"
+#include "trainer/ops/autocast.h"
+#include "trainer/ops/cpu/attention.h"
+#include "trainer/ops/cpu/fused.h"
 
 namespace reelsmith {
 

@@ -1,9 +1,9 @@
 #include "trainer/nn/dit_layers.h"
 
 #include "trainer/nn/attention.h"
-#include "trainer/nn/autocast.h"
-#include "trainer/nn/fused.h"
-#include "trainer/nn/product.h"
+#include "trainer/ops/autocast.h"
+#include "trainer/ops/cpu/fused.h"
+#include "trainer/ops/cpu/linear.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {

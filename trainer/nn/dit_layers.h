@@ -2,8 +2,8 @@
 
 // What diffusion transformers over video share. Latents are [B,F,H,W,C], and a patch is 2×2 of one frame.
 
+#include "trainer/nn/checkpoint.h"
 #include "trainer/nn/layers.h"
-#include "trainer/nn/recompute.h"
 
 namespace reelsmith {
 

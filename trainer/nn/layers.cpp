@@ -3,10 +3,10 @@
 #include <ATen/core/grad_mode.h>
 
 #include "trainer/base/errors.h"
-#include "trainer/nn/cpu_convolution.h"
-#include "trainer/nn/cpu_math.h"
-#include "trainer/nn/fused.h"
-#include "trainer/nn/product.h"
+#include "trainer/ops/cpu/blas.h"
+#include "trainer/ops/cpu/convolution.h"
+#include "trainer/ops/cpu/fused.h"
+#include "trainer/ops/cpu/linear.h"
 #include "trainer/weights/lora.h"
 
 namespace reelsmith {

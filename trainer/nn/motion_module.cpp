@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "trainer/base/errors.h"
-#include "trainer/nn/recompute.h"
+#include "trainer/nn/checkpoint.h"
 
 namespace reelsmith {
 

@@ -1,6 +1,6 @@
 #include "trainer/nn/text_layers.h"
 
-#include "trainer/nn/recompute.h"
+#include "trainer/nn/checkpoint.h"
 
 namespace reelsmith {
 

@@ -2,8 +2,8 @@
 
 // What the language models share. They run one sequence, with no padding.
 
-#include "trainer/nn/autocast.h"
 #include "trainer/nn/layers.h"
+#include "trainer/ops/autocast.h"
 
 namespace reelsmith {
 

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "adamw8bitSource.h"
-#include "trainer/optim/cuda_kernel.h"
+#include "trainer/ops/cuda/cuda_kernel.h"
 
 namespace reelsmith::adamw8bit {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "trainer/ops/adamw_8bit_math.h"
 #include "trainer/optim/adamw.h"
-#include "trainer/optim/adamw_8bit_math.h"
 
 /// AdamW with each moment in one byte, in the blockwise form of bitsandbytes.
 namespace reelsmith::adamw8bit {

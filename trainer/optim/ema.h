@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "trainer/optim/offloaded_averages.h"
+#include "trainer/optim/offloaded_ema.h"
 
 namespace reelsmith {
 

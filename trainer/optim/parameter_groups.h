@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainer/config/config.h"
-#include "trainer/weights/parameters.h"
+#include "trainer/weights/parameter_set.h"
 
 namespace reelsmith {
 

@@ -1,7 +1,7 @@
 #include "trainer/recipes/registry.h"
 
-#include "trainer/base/read_watch.h"
-#include "trainer/hub/address.h"
+#include "trainer/base/io/read_observer.h"
+#include "trainer/hub/uri.h"
 #include "trainer/recipes/common/download_plan.h"
 
 namespace reelsmith {

@@ -1,8 +1,8 @@
 #include "trainer/run/previews.h"
 
 #include "trainer/base/json.h"
-#include "trainer/base/printable.h"
-#include "trainer/base/strings.h"
+#include "trainer/base/text/printable.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/run/run_folder.h"
 
 namespace reelsmith {

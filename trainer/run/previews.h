@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "trainer/base/files.h"
+#include "trainer/base/io/files.h"
 
 namespace reelsmith {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/config/config.h"
 
 namespace reelsmith {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "trainer/base/files.h"
+#include "trainer/base/io/files.h"
 
 namespace reelsmith {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "trainer/run/line_tail.h"
-#include "trainer/run/liveness.h"
-#include "trainer/run/metric_tail.h"
+#include "trainer/base/io/line_tail.h"
+#include "trainer/run/control/liveness.h"
+#include "trainer/run/metrics/metric_tail.h"
 
 namespace reelsmith {
 

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "trainer/base/unicode.h"
+#include "trainer/base/text/unicode.h"
 
 namespace reelsmith {
 namespace {

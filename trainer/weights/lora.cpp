@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "trainer/base/errors.h"
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 
 namespace reelsmith {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/weights/parameters.h"
+#include "trainer/weights/parameter_set.h"
 
 namespace reelsmith {
 

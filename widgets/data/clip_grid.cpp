@@ -6,7 +6,7 @@
 #include <QStaticText>
 #include <QStyledItemDelegate>
 
-#include "widgets/theme.h"
+#include "widgets/theme/theme.h"
 
 namespace reelsmith {
 namespace {

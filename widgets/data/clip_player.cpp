@@ -6,7 +6,7 @@
 #include <QSlider>
 #include <QToolButton>
 
-#include "widgets/theme.h"
+#include "widgets/theme/theme.h"
 
 namespace reelsmith {
 

@@ -3,9 +3,9 @@
 #include <QPainter>
 #include <QStyledItemDelegate>
 
-#include "trainer/base/strings.h"
-#include "widgets/qt_text.h"
-#include "widgets/theme.h"
+#include "trainer/base/text/strings.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/theme/theme.h"
 
 namespace reelsmith {
 namespace {

@@ -12,8 +12,8 @@
 #include <QStyledItemDelegate>
 #include <QToolButton>
 
-#include "widgets/qt_text.h"
-#include "widgets/theme.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/theme/theme.h"
 
 namespace reelsmith {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <cmath>
 
-#include "trainer/base/strings.h"
-#include "widgets/qt_text.h"
+#include "trainer/base/text/strings.h"
+#include "widgets/common/qt_text.h"
 
 namespace reelsmith {
 namespace {

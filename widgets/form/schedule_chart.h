@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "widgets/theme.h"
+#include "widgets/theme/theme.h"
 
 namespace reelsmith {
 

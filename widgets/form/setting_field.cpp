@@ -5,8 +5,8 @@
 #include <QPainter>
 #include <QToolButton>
 
-#include "widgets/qt_text.h"
-#include "widgets/theme.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/theme/theme.h"
 
 namespace reelsmith {
 namespace {

@@ -5,8 +5,8 @@
 #include <QLabel>
 #include <QScrollBar>
 
-#include "widgets/qt_text.h"
-#include "widgets/theme.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/theme/theme.h"
 
 namespace reelsmith {
 namespace {

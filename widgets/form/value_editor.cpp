@@ -8,8 +8,8 @@
 #include <QWheelEvent>
 
 #include "trainer/base/errors.h"
+#include "widgets/common/qt_text.h"
 #include "widgets/form/list_editor.h"
-#include "widgets/qt_text.h"
 
 namespace reelsmith {
 namespace {

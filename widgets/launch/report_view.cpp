@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <array>
 
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
+#include "widgets/common/qt_text.h"
 #include "widgets/launch/usage_bar.h"
-#include "widgets/qt_text.h"
-#include "widgets/theme.h"
+#include "widgets/theme/theme.h"
 
 namespace reelsmith {
 namespace {

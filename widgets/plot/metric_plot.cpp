@@ -1,8 +1,8 @@
 #include "widgets/plot/metric_plot.h"
 
+#include "widgets/common/qt_text.h"
 #include "widgets/plot/plot_canvas.h"
 #include "widgets/plot/tickers.h"
-#include "widgets/qt_text.h"
 
 namespace reelsmith {
 

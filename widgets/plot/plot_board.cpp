@@ -8,7 +8,7 @@
 #include <QScrollArea>
 #include <QSlider>
 
-#include "widgets/qt_text.h"
+#include "widgets/common/qt_text.h"
 
 namespace reelsmith {
 namespace {

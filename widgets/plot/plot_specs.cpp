@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "widgets/qt_text.h"
+#include "widgets/common/qt_text.h"
 
 namespace reelsmith {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <QPainter>
 
-#include "widgets/theme.h"
+#include "widgets/theme/theme.h"
 
 namespace reelsmith {
 namespace {

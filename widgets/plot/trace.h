@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "trainer/run/metric_table.h"
-#include "widgets/theme.h"
+#include "trainer/run/metrics/metric_table.h"
+#include "widgets/theme/theme.h"
 
 namespace reelsmith {
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "widgets/theme.h"
+#include "widgets/theme/theme.h"
 #include "widgets/video/video.h"
 
 namespace reelsmith {

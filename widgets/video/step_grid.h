@@ -2,7 +2,7 @@
 
 #include <QAbstractScrollArea>
 
-#include "widgets/video/play_clock.h"
+#include "widgets/video/playback_clock.h"
 
 namespace reelsmith {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "widgets/theme.h"
+#include "widgets/theme/theme.h"
 #include "widgets/video/step_grid.h"
 
 namespace reelsmith {

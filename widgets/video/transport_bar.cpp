@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-#include "widgets/theme.h"
+#include "widgets/theme/theme.h"
 
 namespace reelsmith {
 

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "widgets/video/play_clock.h"
+#include "widgets/video/playback_clock.h"
 
 class QComboBox;
 class QLabel;

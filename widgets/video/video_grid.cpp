@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "widgets/theme.h"
+#include "widgets/theme/theme.h"
 
 namespace reelsmith {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "widgets/theme.h"
+#include "widgets/theme/theme.h"
 #include "widgets/video/transport_bar.h"
 
 namespace reelsmith {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "widgets/video/play_clock.h"
+#include "widgets/video/playback_clock.h"
 
 namespace reelsmith {
 

@@ -8,10 +8,10 @@
 
 #include "tests/gpu/counting/traffic.h"
 #include "tests/gpu/null/null_gpu.h"
-#include "trainer/cli/gpu_setup.h"
-#include "trainer/engine/training.h"
+#include "trainer/cli/devices/gpu_setup.h"
+#include "trainer/engine/run_training.h"
 #include "trainer/recipes/registry.h"
-#include "trainer/run/requests.h"
+#include "trainer/run/control/requests.h"
 
 namespace reelsmith::gpu {
 namespace {

@@ -6,10 +6,10 @@
 #include "tests/gpu/null/null_gpu.h"
 #include "tests/gpu/operator_log.h"
 #include "tests/support/runs.h"
-#include "trainer/cli/gpu_setup.h"
+#include "trainer/cli/devices/gpu_setup.h"
 #include "trainer/config/loader.h"
-#include "trainer/engine/feed.h"
-#include "trainer/engine/snapshot.h"
+#include "trainer/engine/batch_loader.h"
+#include "trainer/engine/checkpoint/snapshot.h"
 #include "trainer/nn/attention.h"
 #include "trainer/recipes/catalog/catalog.h"
 

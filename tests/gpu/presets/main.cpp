@@ -15,8 +15,8 @@
 #include "trainer/base/json.h"
 #include "trainer/config/check_report.h"
 #include "trainer/config/loader.h"
-#include "trainer/engine/host_allocator.h"
-#include "trainer/jobs/launch.h"
+#include "trainer/engine/device/host_allocator.h"
+#include "trainer/jobs/host/launch.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 using namespace reelsmith;

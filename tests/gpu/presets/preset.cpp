@@ -6,9 +6,9 @@
 #include <set>
 
 #include "tests/support/testing.h"
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/config/loader.h"
-#include "trainer/media/video_writer.h"
+#include "trainer/media/encode/mp4_writer.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace reelsmith::gpu {

@@ -1,5 +1,5 @@
 #include "tests/support/runs.h"
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/cli/console.h"
 
 namespace tst_command_line {

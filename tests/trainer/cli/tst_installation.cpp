@@ -1,6 +1,6 @@
 #include "tests/support/runs.h"
 #include "trainer/base/installation.h"
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 
 namespace tst_installation {
 

@@ -1,7 +1,7 @@
 // Small inputs that stand for more than any machine holds.
 
 #include "tests/support/ranks.h"
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 
 namespace tst_limits {
 

@@ -2,7 +2,7 @@
 
 #include "tests/support/ranks.h"
 #include "trainer/base/json.h"
-#include "trainer/jobs/job_script.h"
+#include "trainer/jobs/scripts/job_script.h"
 
 namespace tst_users_text {
 

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "clip_files.h"
+#include "tests/support/clip_files.h"
 #include "trainer/dataset/clip_dataset.h"
 
 namespace tst_clips {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "clip_files.h"
+#include "tests/support/clip_files.h"
 #include "trainer/config/loader.h"
 #include "trainer/dataset/clip_dataset.h"
 #include "trainer/recipes/catalog/catalog.h"

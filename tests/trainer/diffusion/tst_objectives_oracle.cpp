@@ -1,5 +1,5 @@
 #include "tests/support/oracle.h"
-#include "trainer/diffusion/ddim.h"
+#include "trainer/diffusion/ddim_scheduler.h"
 
 namespace tst_objectives_oracle {
 

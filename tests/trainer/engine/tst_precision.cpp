@@ -1,6 +1,6 @@
 #include "tests/support/runs.h"
-#include "trainer/optim/loss_scaler.h"
-#include "trainer/run/requests.h"
+#include "trainer/optim/grad_scaler.h"
+#include "trainer/run/control/requests.h"
 
 namespace tst_precision {
 

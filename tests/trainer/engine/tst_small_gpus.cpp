@@ -2,7 +2,7 @@
 
 #include "tests/support/ranks.h"
 #include "trainer/config/loader.h"
-#include "trainer/engine/memory.h"
+#include "trainer/engine/device/memory.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace tst_small_gpus {

@@ -1,9 +1,9 @@
 #include "tests/support/runs.h"
 #include "trainer/config/loader.h"
-#include "trainer/media/video_reader.h"
+#include "trainer/media/decode/video_reader.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/run/control/requests.h"
 #include "trainer/run/previews.h"
-#include "trainer/run/requests.h"
 
 namespace tst_training {
 

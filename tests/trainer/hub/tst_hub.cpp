@@ -6,9 +6,9 @@
 #include <future>
 
 #include "tests/support/mock_hub.h"
-#include "trainer/hub/address.h"
-#include "trainer/hub/downloads.h"
+#include "trainer/hub/download_queue.h"
 #include "trainer/hub/http.h"
+#include "trainer/hub/uri.h"
 
 namespace tst_hub {
 

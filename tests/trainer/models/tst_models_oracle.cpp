@@ -1,8 +1,8 @@
 #include "tests/support/oracle.h"
-#include "trainer/models/autoencoder_kl.h"
-#include "trainer/models/clip_text.h"
-#include "trainer/models/model_files.h"
-#include "trainer/models/unet3d.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/models/text/clip_text.h"
+#include "trainer/models/unet/unet_3d_condition.h"
+#include "trainer/models/vae/autoencoder_kl.h"
 
 namespace tst_models_oracle {
 

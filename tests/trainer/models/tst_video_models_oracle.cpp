@@ -2,7 +2,7 @@
 
 #include "tests/support/video_models.h"
 #include "trainer/base/json.h"
-#include "trainer/nn/autocast.h"
+#include "trainer/ops/autocast.h"
 #include "trainer/recipes/common/video_codec.h"
 
 namespace tst_video_models_oracle {

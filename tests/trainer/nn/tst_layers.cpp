@@ -2,10 +2,10 @@
 
 #include "tests/support/oracle.h"
 #include "trainer/nn/attention.h"
-#include "trainer/nn/cpu_attention.h"
-#include "trainer/nn/cpu_convolution.h"
-#include "trainer/nn/fused.h"
-#include "trainer/nn/product.h"
+#include "trainer/ops/cpu/attention.h"
+#include "trainer/ops/cpu/convolution.h"
+#include "trainer/ops/cpu/fused.h"
+#include "trainer/ops/cpu/linear.h"
 
 namespace tst_layers {
 

@@ -1,13 +1,13 @@
 #include "adamw8bitSource.h"
 #include "tests/support/oracle.h"
-#include "trainer/base/strings.h"
-#include "trainer/models/unet3d.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/models/unet/unet_3d_condition.h"
+#include "trainer/ops/cuda/cuda_kernel.h"
 #include "trainer/optim/adamw_8bit.h"
-#include "trainer/optim/cuda_kernel.h"
 
 // In this order, and last: the first gives the second CUDA's keywords.
 #include "tests/support/cuda_on_threads.h"
-#include "trainer/optim/adamw_8bit.cu"  // NOLINT(bugprone-suspicious-include)
+#include "trainer/ops/cuda/adamw_8bit.cu"  // NOLINT(bugprone-suspicious-include)
 
 namespace tst_adamw_oracle {
 

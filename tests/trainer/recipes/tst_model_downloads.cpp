@@ -2,7 +2,7 @@
 #include "tests/support/runs.h"
 #include "trainer/config/check_report.h"
 #include "trainer/config/loader.h"
-#include "trainer/hub/downloads.h"
+#include "trainer/hub/download_queue.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace tst_model_downloads {

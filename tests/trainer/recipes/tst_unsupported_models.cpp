@@ -1,8 +1,8 @@
 #include "tests/support/runs.h"
-#include "trainer/base/strings.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/config/loader.h"
-#include "trainer/models/model_files.h"
-#include "trainer/models/motion_files.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/models/unet/motion_files.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace tst_unsupported_models {

@@ -1,11 +1,11 @@
 #include <fstream>
 
 #include "tests/support/testing.h"
-#include "trainer/run/line_tail.h"
-#include "trainer/run/liveness.h"
-#include "trainer/run/metrics.h"
+#include "trainer/base/io/line_tail.h"
+#include "trainer/run/control/liveness.h"
+#include "trainer/run/control/requests.h"
+#include "trainer/run/metrics/metrics.h"
 #include "trainer/run/previews.h"
-#include "trainer/run/requests.h"
 
 namespace tst_run_folder {
 

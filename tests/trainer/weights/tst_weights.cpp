@@ -1,5 +1,5 @@
 #include "tests/support/testing.h"
-#include "trainer/weights/parameters.h"
+#include "trainer/weights/parameter_set.h"
 
 namespace tst_weights {
 

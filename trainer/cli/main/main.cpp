@@ -1,4 +1,4 @@
-#include "trainer/cli/commands.h"
+#include "trainer/cli/commands/commands.h"
 
 int main(int argc, char** argv) {
     return reelsmith::runCommandLine(argc, argv);

@@ -1,10 +1,10 @@
-#include "trainer/dataset/encoded_clip.h"
+#include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/hub/hub.h"
-#include "trainer/models/motion_files.h"
-#include "trainer/recipes/animatediff/configured_unet.h"
-#include "trainer/recipes/common/caption_checks.h"
-#include "trainer/recipes/common/lora_export.h"
-#include "trainer/recipes/common/prompt_previews.h"
+#include "trainer/models/unet/motion_files.h"
+#include "trainer/recipes/animatediff/motion_unet.h"
+#include "trainer/recipes/common/captions/caption_checks.h"
+#include "trainer/recipes/common/lora/lora_export.h"
+#include "trainer/recipes/common/stable_diffusion/prompt_previews.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::animatediff {

@@ -1,7 +1,7 @@
 #include "trainer/recipes/animatediff/variant.h"
 
-#include "trainer/base/strings.h"
-#include "trainer/recipes/common/motion_base.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/recipes/common/stable_diffusion/motion_base.h"
 
 namespace reelsmith::animatediff {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "trainer/base/log.h"
 #include "trainer/config/config.h"
-#include "trainer/models/motion_files.h"
+#include "trainer/models/unet/motion_files.h"
 
 namespace reelsmith::animatediff {
 

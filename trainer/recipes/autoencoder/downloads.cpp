@@ -1,6 +1,6 @@
 #include "trainer/base/json.h"
-#include "trainer/models/autoencoder_kl.h"
-#include "trainer/models/wan_vae.h"
+#include "trainer/models/vae/autoencoder_kl.h"
+#include "trainer/models/wan/autoencoder_kl_wan.h"
 #include "trainer/recipes/common/download_plan.h"
 #include "trainer/recipes/registry.h"
 

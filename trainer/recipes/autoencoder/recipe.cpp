@@ -1,7 +1,7 @@
 #include "trainer/base/json.h"
-#include "trainer/data/clip_source.h"
+#include "trainer/dataloader/clip_source.h"
 #include "trainer/hub/hub.h"
-#include "trainer/models/wan_vae.h"
+#include "trainer/models/wan/autoencoder_kl_wan.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::autoencoder {

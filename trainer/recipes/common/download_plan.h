@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainer/config/config.h"
-#include "trainer/hub/downloads.h"
+#include "trainer/hub/download_queue.h"
 
 namespace reelsmith {
 

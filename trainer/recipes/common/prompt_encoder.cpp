@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "trainer/base/unicode.h"
-#include "trainer/dataset/encoded_clip.h"
-#include "trainer/models/gemma2.h"
-#include "trainer/models/model_files.h"
-#include "trainer/models/umt5.h"
-#include "trainer/text/caption_repair.h"
+#include "trainer/base/text/unicode.h"
+#include "trainer/dataset/scan/encoded_clip.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/models/text/gemma2.h"
+#include "trainer/models/text/umt5.h"
 #include "trainer/text/characters.h"
+#include "trainer/text/clean_text.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainer/engine/recipe.h"
-#include "trainer/text/sentence_pieces.h"
+#include "trainer/text/sentencepiece/sentencepiece_tokenizer.h"
 
 namespace reelsmith {
 

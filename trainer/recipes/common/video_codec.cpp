@@ -1,7 +1,7 @@
 #include "trainer/recipes/common/video_codec.h"
 
-#include "trainer/dataset/encoded_clip.h"
-#include "trainer/models/model_files.h"
+#include "trainer/dataset/scan/encoded_clip.h"
+#include "trainer/models/io/model_files.h"
 #include "trainer/nn/dit_layers.h"
 #include "trainer/weights/transfer.h"
 

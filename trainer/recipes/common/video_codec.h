@@ -1,8 +1,8 @@
 #pragma once
 
-#include "trainer/dataset/bucket_shapes.h"
+#include "trainer/dataset/sampling/bucket_shapes.h"
 #include "trainer/engine/recipe.h"
-#include "trainer/models/wan_vae.h"
+#include "trainer/models/wan/autoencoder_kl_wan.h"
 
 namespace reelsmith {
 

@@ -1,10 +1,10 @@
 #include "trainer/recipes/distill/previews.h"
 
-#include "trainer/base/strings.h"
-#include "trainer/config/words.h"
-#include "trainer/data/clip_source.h"
-#include "trainer/media/video_reader.h"
-#include "trainer/recipes/distill/matching.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/config/list_values.h"
+#include "trainer/dataloader/clip_source.h"
+#include "trainer/media/decode/video_reader.h"
+#include "trainer/recipes/distill/dmd.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith::distill {

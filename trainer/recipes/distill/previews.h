@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/recipes/common/prompt_groups.h"
+#include "trainer/recipes/common/previews/prompt_batches.h"
 #include "trainer/recipes/common/video_codec.h"
 #include "trainer/recipes/distill/rollout.h"
 

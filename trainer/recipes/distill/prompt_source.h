@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trainer/data/batch.h"
-#include "trainer/dataset/prompt_set.h"
+#include "trainer/dataloader/batch.h"
+#include "trainer/dataset/prompts/prompt_dataset.h"
 
 namespace reelsmith::distill {
 

@@ -1,12 +1,12 @@
-#include "trainer/dataset/encoded_clip.h"
+#include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/models/transformer_files.h"
-#include "trainer/recipes/common/lora_export.h"
-#include "trainer/recipes/common/video_parts.h"
-#include "trainer/recipes/distill/matching.h"
+#include "trainer/recipes/common/lora/lora_export.h"
+#include "trainer/recipes/common/video/components.h"
+#include "trainer/recipes/distill/dmd.h"
 #include "trainer/recipes/distill/previews.h"
 #include "trainer/recipes/distill/prompt_source.h"
 #include "trainer/recipes/registry.h"
-#include "trainer/weights/torch_writer.h"
+#include "trainer/weights/files/torch_writer.h"
 
 namespace reelsmith::distill {
 namespace {

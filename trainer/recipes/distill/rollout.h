@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/models/sana_transformer.h"
+#include "trainer/models/sana/transformer.h"
 #include "trainer/recipes/distill/schedule.h"
 
 namespace reelsmith::distill {

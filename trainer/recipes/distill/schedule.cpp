@@ -1,6 +1,6 @@
 #include "trainer/recipes/distill/schedule.h"
 
-#include "trainer/config/words.h"
+#include "trainer/config/list_values.h"
 #include "trainer/diffusion/flow.h"
 
 namespace reelsmith::distill {

@@ -1,5 +1,6 @@
+#include "trainer/recipes/common/video/downloads.h"
+
 #include "trainer/recipes/common/download_plan.h"
-#include "trainer/recipes/common/video_downloads.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::flow {

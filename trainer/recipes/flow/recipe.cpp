@@ -1,15 +1,15 @@
-#include "trainer/data/clip_source.h"
-#include "trainer/dataset/encoded_clip.h"
+#include "trainer/dataloader/clip_source.h"
+#include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/diffusion/flow.h"
 #include "trainer/engine/encodings.h"
 #include "trainer/models/transformer_files.h"
 #include "trainer/nn/dit_layers.h"
-#include "trainer/recipes/common/caption_checks.h"
-#include "trainer/recipes/common/lora_export.h"
-#include "trainer/recipes/common/prompt_groups.h"
-#include "trainer/recipes/common/video_parts.h"
+#include "trainer/recipes/common/captions/caption_checks.h"
+#include "trainer/recipes/common/lora/lora_export.h"
+#include "trainer/recipes/common/previews/prompt_batches.h"
+#include "trainer/recipes/common/video/components.h"
 #include "trainer/recipes/registry.h"
-#include "trainer/weights/torch_writer.h"
+#include "trainer/weights/files/torch_writer.h"
 
 namespace reelsmith::flow {
 namespace {

@@ -1,5 +1,5 @@
-#include "trainer/models/model_files.h"
-#include "trainer/models/video_mae_files.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/models/videomae/video_mae_files.h"
 #include "trainer/recipes/common/download_plan.h"
 #include "trainer/recipes/registry.h"
 

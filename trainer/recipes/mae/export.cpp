@@ -1,7 +1,7 @@
 #include "trainer/recipes/mae/export.h"
 
-#include "trainer/models/model_files.h"
-#include "trainer/models/video_mae_files.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/models/videomae/video_mae_files.h"
 
 namespace reelsmith::mae {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "trainer/config/words.h"
+#include "trainer/config/list_values.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith::mae {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainer/config/config.h"
-#include "trainer/models/video_mae.h"
+#include "trainer/models/videomae/video_mae.h"
 
 namespace reelsmith::mae {
 

@@ -1,9 +1,9 @@
 #include <numeric>
 
-#include "trainer/data/clip_source.h"
-#include "trainer/engine/compute.h"
+#include "trainer/dataloader/clip_source.h"
+#include "trainer/engine/device/compute.h"
 #include "trainer/recipes/mae/export.h"
-#include "trainer/recipes/mae/starting_model.h"
+#include "trainer/recipes/mae/pretrained_model.h"
 #include "trainer/recipes/mae/synthetic_clips.h"
 #include "trainer/recipes/registry.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/data/batch.h"
+#include "trainer/dataloader/batch.h"
 
 namespace reelsmith::mae {
 

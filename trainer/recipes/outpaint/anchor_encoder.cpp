@@ -3,8 +3,8 @@
 #include <ATen/core/grad_mode.h>
 
 #include "trainer/hub/hub.h"
-#include "trainer/models/model_files.h"
-#include "trainer/models/temporal_projection.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/models/vision/temporal_projection.h"
 #include "trainer/recipes/outpaint/window_source.h"
 #include "trainer/weights/transfer.h"
 

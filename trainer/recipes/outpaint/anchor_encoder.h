@@ -2,7 +2,7 @@
 
 #include "trainer/base/log.h"
 #include "trainer/config/config.h"
-#include "trainer/models/sam_encoder.h"
+#include "trainer/models/vision/sam_encoder.h"
 
 namespace reelsmith::outpaint {
 

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <numeric>
 
-#include "trainer/base/strings.h"
-#include "trainer/media/video_reader.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/media/decode/video_reader.h"
 #include "trainer/recipes/outpaint/tiling.h"
 #include "trainer/recipes/outpaint/window_source.h"
 #include "trainer/weights/transfer.h"

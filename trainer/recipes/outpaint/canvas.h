@@ -1,8 +1,8 @@
 #pragma once
 
-#include "trainer/media/video_info.h"
-#include "trainer/recipes/outpaint/box.h"
-#include "trainer/recipes/outpaint/model.h"
+#include "trainer/media/decode/video_info.h"
+#include "trainer/recipes/outpaint/pipeline.h"
+#include "trainer/recipes/outpaint/spec/box.h"
 
 namespace reelsmith::outpaint {
 

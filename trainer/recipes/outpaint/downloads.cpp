@@ -1,9 +1,9 @@
-#include "trainer/diffusion/ddim.h"
-#include "trainer/models/inflated_unet.h"
-#include "trainer/models/model_files.h"
-#include "trainer/models/sam_encoder.h"
+#include "trainer/diffusion/ddim_scheduler.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/models/unet/unet_motion_model.h"
+#include "trainer/models/vision/sam_encoder.h"
 #include "trainer/recipes/common/download_plan.h"
-#include "trainer/recipes/common/pipeline_folder.h"
+#include "trainer/recipes/common/stable_diffusion/pipeline_folder.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::outpaint {

@@ -1,5 +1,5 @@
-#include "trainer/recipes/common/caption_checks.h"
-#include "trainer/recipes/common/prompt_groups.h"
+#include "trainer/recipes/common/captions/caption_checks.h"
+#include "trainer/recipes/common/previews/prompt_batches.h"
 #include "trainer/recipes/outpaint/canvas.h"
 #include "trainer/recipes/outpaint/window_previews.h"
 #include "trainer/recipes/outpaint/window_source.h"

@@ -2,7 +2,7 @@
 
 // How a canvas is covered with windows of the size that the model knows.
 
-#include "trainer/recipes/outpaint/box.h"
+#include "trainer/recipes/outpaint/spec/box.h"
 #include "trainer/weights/tensor.h"
 
 namespace reelsmith::outpaint {

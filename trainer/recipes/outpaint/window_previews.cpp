@@ -1,6 +1,6 @@
 #include "trainer/recipes/outpaint/window_previews.h"
 
-#include "trainer/data/clip_source.h"
+#include "trainer/dataloader/clip_source.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith::outpaint {

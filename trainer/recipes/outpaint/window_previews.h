@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/recipes/outpaint/model.h"
+#include "trainer/recipes/outpaint/pipeline.h"
 
 namespace reelsmith::outpaint {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trainer/data/clip_source.h"
-#include "trainer/recipes/outpaint/layout.h"
+#include "trainer/dataloader/clip_source.h"
+#include "trainer/recipes/outpaint/spec/layout.h"
 
 namespace reelsmith::outpaint {
 

@@ -1,7 +1,7 @@
 #include "trainer/recipes/pose/animation.h"
 
-#include "trainer/data/clip_source.h"
-#include "trainer/media/joining.h"
+#include "trainer/dataloader/clip_source.h"
+#include "trainer/media/transform/stack.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith::pose {

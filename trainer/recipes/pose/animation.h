@@ -2,10 +2,10 @@
 
 // Sampling a video of any length.
 
-#include "trainer/diffusion/ddim.h"
+#include "trainer/diffusion/ddim_scheduler.h"
 #include "trainer/recipes/pose/denoiser.h"
 #include "trainer/recipes/pose/frozen_encoders.h"
-#include "trainer/recipes/pose/scene.h"
+#include "trainer/recipes/pose/pose_inputs.h"
 
 namespace reelsmith::pose {
 

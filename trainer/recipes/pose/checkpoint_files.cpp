@@ -1,12 +1,12 @@
 #include "trainer/recipes/pose/checkpoint_files.h"
 
-#include "trainer/engine/snapshot.h"
+#include "trainer/engine/checkpoint/snapshot.h"
 #include "trainer/hub/hub.h"
-#include "trainer/models/model_files.h"
-#include "trainer/models/motion_files.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/models/unet/motion_files.h"
 #include "trainer/recipes/pose/trained_settings.h"
-#include "trainer/run/checkpoint_choice.h"
-#include "trainer/weights/torch_writer.h"
+#include "trainer/run/checkpoint/checkpoint_choice.h"
+#include "trainer/weights/files/torch_writer.h"
 
 namespace reelsmith::pose {
 namespace {

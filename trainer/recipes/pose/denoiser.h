@@ -1,9 +1,9 @@
 #pragma once
 
 #include "trainer/engine/recipe.h"
-#include "trainer/models/inflated_unet.h"
-#include "trainer/models/pose_guider.h"
-#include "trainer/recipes/common/adapters.h"
+#include "trainer/models/unet/pose_guider.h"
+#include "trainer/models/unet/unet_motion_model.h"
+#include "trainer/recipes/common/lora/lora_training.h"
 
 namespace reelsmith::pose {
 

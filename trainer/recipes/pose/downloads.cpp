@@ -1,6 +1,6 @@
 #include "trainer/diffusion/noise_schedule.h"
-#include "trainer/models/inflated_unet.h"
-#include "trainer/models/pipeline_index.h"
+#include "trainer/models/io/pipeline_index.h"
+#include "trainer/models/unet/unet_motion_model.h"
 #include "trainer/recipes/common/download_plan.h"
 #include "trainer/recipes/pose/frozen_encoders.h"
 #include "trainer/recipes/registry.h"

@@ -2,10 +2,10 @@
 
 #include <ATen/core/grad_mode.h>
 
-#include "trainer/data/clip_source.h"
+#include "trainer/dataloader/clip_source.h"
 #include "trainer/hub/hub.h"
-#include "trainer/models/model_files.h"
-#include "trainer/nn/autocast.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/ops/autocast.h"
 
 namespace reelsmith::pose {
 namespace {

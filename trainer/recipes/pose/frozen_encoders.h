@@ -3,8 +3,8 @@
 #include "trainer/base/log.h"
 #include "trainer/config/config.h"
 #include "trainer/hub/selection.h"
-#include "trainer/models/dinov2.h"
-#include "trainer/models/temporal_decoder.h"
+#include "trainer/models/vae/temporal_decoder.h"
+#include "trainer/models/vision/dinov2.h"
 
 namespace reelsmith::pose {
 

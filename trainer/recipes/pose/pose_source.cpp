@@ -1,6 +1,6 @@
 #include "trainer/recipes/pose/pose_source.h"
 
-#include "trainer/media/video_reader.h"
+#include "trainer/media/decode/video_reader.h"
 
 namespace reelsmith::pose {
 namespace {

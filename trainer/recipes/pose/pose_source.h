@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trainer/data/clip_source.h"
-#include "trainer/recipes/pose/scene.h"
+#include "trainer/dataloader/clip_source.h"
+#include "trainer/recipes/pose/pose_inputs.h"
 
 namespace reelsmith::pose {
 

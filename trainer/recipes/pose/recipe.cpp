@@ -1,5 +1,5 @@
 #include "trainer/recipes/pose/checkpoint_files.h"
-#include "trainer/recipes/pose/model.h"
+#include "trainer/recipes/pose/pipeline.h"
 #include "trainer/recipes/pose/pose_source.h"
 #include "trainer/recipes/pose/trained_controls.h"
 #include "trainer/recipes/pose/trained_settings.h"

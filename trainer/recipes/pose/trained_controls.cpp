@@ -4,7 +4,7 @@
 
 #include "trainer/hub/hub.h"
 #include "trainer/recipes/pose/trained_settings.h"
-#include "trainer/weights/safetensors.h"
+#include "trainer/weights/files/safetensors.h"
 
 namespace reelsmith::pose {
 namespace {

@@ -2,7 +2,7 @@
 
 // A pose model works only with the controls that it trained with.
 
-#include "trainer/dataset/control_use.h"
+#include "trainer/dataset/pose/control_usage.h"
 
 namespace reelsmith::pose {
 

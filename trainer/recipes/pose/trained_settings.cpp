@@ -1,8 +1,8 @@
 #include "trainer/recipes/pose/trained_settings.h"
 
-#include "trainer/dataset/control_use.h"
-#include "trainer/engine/run_setup.h"
-#include "trainer/models/model_files.h"
+#include "trainer/dataset/pose/control_usage.h"
+#include "trainer/engine/setup/starting_point.h"
+#include "trainer/models/io/model_files.h"
 
 namespace reelsmith::pose {
 namespace {

@@ -1,4 +1,4 @@
-#include "trainer/diffusion/ddim.h"
+#include "trainer/diffusion/ddim_scheduler.h"
 #include "trainer/recipes/common/download_plan.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/recipes/text2video/model_folder.h"

@@ -1,9 +1,9 @@
 #include "trainer/recipes/text2video/model_folder.h"
 
 #include "trainer/hub/hub.h"
-#include "trainer/models/diffusers_configs.h"
-#include "trainer/models/model_files.h"
-#include "trainer/models/pipeline_index.h"
+#include "trainer/models/io/diffusers_configs.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/models/io/pipeline_index.h"
 
 namespace reelsmith::text2video {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "trainer/recipes/common/pipeline_folder.h"
+#include "trainer/recipes/common/stable_diffusion/pipeline_folder.h"
 #include "trainer/recipes/text2video/modelscope_release.h"
 
 namespace reelsmith::text2video {

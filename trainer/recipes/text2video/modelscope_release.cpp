@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "trainer/hub/address.h"
 #include "trainer/hub/hub.h"
-#include "trainer/models/model_files.h"
-#include "trainer/text/open_clip_vocabulary.h"
+#include "trainer/hub/uri.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/text/clip/open_clip_vocabulary.h"
 
 namespace reelsmith::text2video {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "trainer/base/json.h"
 #include "trainer/base/log.h"
-#include "trainer/models/original_keys.h"
-#include "trainer/text/clip_tokenizer.h"
+#include "trainer/models/io/original_keys.h"
+#include "trainer/text/clip/clip_tokenizer.h"
 
 namespace reelsmith::text2video {
 

@@ -1,8 +1,8 @@
-#include "trainer/dataset/encoded_clip.h"
-#include "trainer/recipes/common/caption_checks.h"
-#include "trainer/recipes/common/prompt_previews.h"
+#include "trainer/dataset/scan/encoded_clip.h"
+#include "trainer/recipes/common/captions/caption_checks.h"
+#include "trainer/recipes/common/stable_diffusion/prompt_previews.h"
 #include "trainer/recipes/registry.h"
-#include "trainer/recipes/text2video/model.h"
+#include "trainer/recipes/text2video/pipeline.h"
 
 namespace reelsmith::text2video {
 namespace {

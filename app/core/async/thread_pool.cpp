@@ -1,0 +1,61 @@
+#include "app/core/async/thread_pool.h"
+
+#include <QFutureWatcher>
+#include <QPromise>
+
+#include <atomic>
+#include <future>
+
+#include "widgets/common/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+/// Both handovers go through the standard library, since ThreadSanitizer cannot see the locks inside Qt.
+class PoolTask : public QRunnable {
+public:
+    explicit PoolTask(std::function<void()> work) : work_(std::move(work)) { ending_.start(); }
+
+    QFuture<void> end() const { return ending_.future(); }
+    std::shared_future<ErrorMessage> fault() { return fault_.get_future(); }
+
+    void startIn(QThreadPool* pool) {
+        isReady_ = true;
+        pool->start(this);
+    }
+
+    void run() override {
+        isReady_.wait(false);
+        ErrorMessage fault;
+        try {
+            std::exchange(work_, {})();
+        } catch (const std::exception& error) {
+            fault = toQt(error.what());
+        }
+        fault_.set_value(std::move(fault));
+        ending_.finish();
+    }
+
+private:
+    std::function<void()> work_;
+    std::atomic<bool> isReady_ = false;
+    std::promise<ErrorMessage> fault_;
+    QPromise<void> ending_;
+};
+
+}  // namespace
+
+void runInThreadPool(QThreadPool* pool, QObject* owner, std::function<void()> work,
+                     std::function<void(const ErrorMessage&)> done) {
+    auto* task = new PoolTask(std::move(work));  // the pool deletes it
+    auto* watcher = new QFutureWatcher<void>(owner);
+    QObject::connect(watcher, &QFutureWatcherBase::finished, owner,
+                     [watcher, fault = task->fault(), done = std::move(done)] {
+                         watcher->deleteLater();
+                         done(fault.get());
+                     });
+    watcher->setFuture(task->end());
+    task->startIn(pool);
+}
+
+}  // namespace reelsmith

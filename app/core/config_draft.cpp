@@ -1,0 +1,214 @@
+#include "app/core/config_draft.h"
+
+#include "app/core/path_probe.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/config/document.h"
+#include "trainer/recipes/catalog/catalog.h"
+#include "widgets/common/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int longestHistory = 1000;
+
+/// `text`, whose paths start from the folder of `from`, such that they lead to the same places from `to`.
+std::string moved(std::string text, const fs::path& from, const fs::path& to) {
+    if (from.parent_path() == to.parent_path()) return text;
+    const ParsedConfig parsed = parseConfig(recipeCatalog(), text, from);
+    for (const auto& [key, entry] : parsed.entries) {
+        const auto* path = std::get_if<std::string>(&entry);
+        if (path == nullptr || !parsed.schema->find(key)->isPath()) continue;
+        const std::string meant = resolvePath(*path, from.parent_path());
+        if (meant != resolvePath(*path, to.parent_path())) text = withSetting(text, key, meant);
+    }
+    return text;
+}
+
+}  // namespace
+
+class ConfigDraft::Edit : public QUndoCommand {
+public:
+    Edit(ConfigDraft* draft, std::string after, const QString& title, QString place)
+        : QUndoCommand(title),
+          draft_(draft),
+          file_(draft->file_),
+          before_(draft->text_),
+          after_(std::move(after)),
+          place_(std::move(place)),
+          burst_(draft->burst_) {}
+
+    void undo() override {
+        draft_->endTyping();
+        restore(before_);
+    }
+    void redo() override { restore(after_); }
+    int id() const override { return place_.isEmpty() ? -1 : 1; }
+
+    bool mergeWith(const QUndoCommand* command) override {
+        const auto* next = dynamic_cast<const Edit*>(command);
+        if (next->place_ != place_ || next->burst_ != burst_) return false;
+        after_ = next->after_;
+        setObsolete(after_ == before_);
+        return true;
+    }
+
+private:
+    /// The config may since have been saved in another folder.
+    void restore(const std::string& text) const {
+        try {
+            draft_->apply(moved(text, file_, draft_->file_));
+        } catch (const BadInput&) {
+            draft_->apply(text);  // a path that now leads nowhere is reported as such
+        }
+    }
+
+    ConfigDraft* draft_;
+    fs::path file_;
+    std::string before_;
+    std::string after_;
+    QString place_;
+    int burst_;
+};
+
+ConfigDraft::ConfigDraft(QObject* parent)
+    : QObject(parent), history_(new QUndoStack(this)), paths_(new PathProbe(this)) {
+    history_->setUndoLimit(longestHistory);
+    connect(paths_, &PathProbe::learned, this, [this] {
+        parse();
+        Q_EMIT changed();
+    });
+}
+
+void ConfigDraft::open(const fs::path& file) {
+    load(readText(file, maxConfigBytes), fs::absolute(file), false);
+}
+
+void ConfigDraft::openCopy(const fs::path& file, const std::string& name) {
+    load(readText(file, maxConfigBytes), fs::absolute(file).replace_filename(name + ".yaml"), true);
+}
+
+void ConfigDraft::load(const std::string& text, const fs::path& file, bool isUntitled) {
+    file_ = file;
+    isUntitled_ = isUntitled;
+    windowsLines_ = text.find("\r\n") != std::string::npos;
+    text_ = normalizeLineEnds(text);
+    history_->clear();
+    markSaved();
+    Q_EMIT opened();
+}
+
+void ConfigDraft::saveAs(const fs::path& file) {
+    const fs::path target = fs::absolute(file);
+    std::string text = moved(text_, file_, target);
+    writeAtomically(target, windowsLines_ ? replaceAll(text, "\n", "\r\n") : text);
+    file_ = target;
+    isUntitled_ = false;
+    text_ = std::move(text);
+    history_->setClean();
+    markSaved();
+}
+
+bool ConfigDraft::isAsSaved(const std::string& content) const {
+    return normalizeLineEnds(content) == savedText_;
+}
+
+void ConfigDraft::reload(const std::string& content) {
+    windowsLines_ = content.find("\r\n") != std::string::npos;
+    record(normalizeLineEnds(content), tr("reload"), {});
+    history_->setClean();
+    markSaved();
+}
+
+void ConfigDraft::markSaved() {
+    savedText_ = text_;
+    parse();
+    savedEntries_ = parsed_.entries;
+    checkPaths();
+}
+
+void ConfigDraft::setText(std::string text) {
+    record(std::move(text), tr("edit of the YAML"), {});
+}
+
+void ConfigDraft::typeText(std::string text, int line) {
+    record(std::move(text), tr("typing"), QString::number(line));
+}
+
+void ConfigDraft::set(const std::string& key, const RawValue& entry) {
+    editSetting(key, &entry, {});
+}
+
+void ConfigDraft::type(const std::string& key, const RawValue& entry) {
+    editSetting(key, &entry, toQt(key));
+}
+
+void ConfigDraft::reset(const std::string& key) {
+    editSetting(key, nullptr, {});
+}
+
+void ConfigDraft::editSetting(const std::string& key, const RawValue* entry, const QString& place) {
+    try {
+        record(entry != nullptr ? withSetting(text_, key, *entry) : withoutSetting(text_, key),
+               (entry != nullptr ? tr("change of %1") : tr("reset of %1")).arg(toQt(key)), place);
+    } catch (const BadInput& error) {
+        reported_ = {{.key = key, .message = error.what()}};
+        parse();
+        Q_EMIT changed();
+    }
+}
+
+void ConfigDraft::record(std::string text, const QString& title, const QString& place) {
+    if (text != text_) history_->push(new Edit(this, std::move(text), title, place));
+}
+
+void ConfigDraft::apply(std::string text) {
+    text_ = std::move(text);
+    reported_.clear();
+    parse();
+    paths_->lookSoon();
+    Q_EMIT changed();
+}
+
+void ConfigDraft::checkPaths() {
+    reported_.clear();
+    paths_->lookNow();
+    parse();
+    Q_EMIT changed();
+}
+
+void ConfigDraft::parse() {
+    paths_->startOver();
+    parsed_ =
+        parseConfig(recipeCatalog(), text_, file_, {}, [this](const std::string& path, const fs::path&) {
+            return paths_->watch(path, file_.parent_path());
+        });
+    for (const auto& [key, entry] : parsed_.entries) {
+        const auto* path = std::get_if<std::string>(&entry);
+        if (path == nullptr || parsed_.schema->find(key)->type != SettingType::InputPath) continue;
+        std::string errorString = paths_->known(*path, file_.parent_path()).errorString;
+        if (!errorString.empty())
+            parsed_.problems.push_back(
+                {{file_.string(), settingLines(text_)[key]}, key, std::move(errorString)});
+    }
+    parsed_.problems.insert(parsed_.problems.end(), reported_.begin(), reported_.end());
+}
+
+// The engine was given the resolved config, so its line numbers are replaced by those of this text.
+void ConfigDraft::reportProblems(const std::vector<Problem>& problems) {
+    for (const Problem& problem : problems) {
+        const bool known = parsed_.config && parsed_.schema->find(problem.key) != nullptr;
+        reported_.push_back(known ? parsed_.config->problem(problem.key, problem.message)
+                                  : Problem{.key = problem.key, .message = problem.message});
+    }
+    parse();
+    Q_EMIT changed();
+}
+
+std::string ConfigDraft::resolvedPath(const std::string& key) const {
+    const auto entry = parsed_.entries.find(key);
+    if (entry == parsed_.entries.end() || !parsed_.schema->find(key)->isPath()) return {};
+    const auto* path = std::get_if<std::string>(&entry->second);
+    return path == nullptr ? "" : paths_->known(*path, file_.parent_path()).resolved;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,53 @@
+#include "app/core/dialogs.h"
+
+#include <QFileDialog>
+#include <QMessageBox>
+#include <QPushButton>
+#include <QRegularExpression>
+
+#include "widgets/common/qt_text.h"
+
+namespace reelsmith {
+
+void showError(QWidget* parent, const QString& failure, const QString& reason) {
+    auto* box =
+        new QMessageBox(QMessageBox::Warning, failure, failure + ":\n" + reason, QMessageBox::Ok, parent);
+    box->setTextFormat(Qt::PlainText);
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->open();
+}
+
+bool runOrShowError(QWidget* parent, const QString& failure, const std::function<void()>& work) {
+    try {
+        work();
+        return true;
+    } catch (const std::exception& error) {
+        showError(parent, failure, toQt(error.what()));
+        return false;
+    }
+}
+
+QPushButton* offer(QWidget* parent, const QString& title, const QString& text, const char* name,
+                   const QString& action) {
+    auto* box = new QMessageBox(QMessageBox::Question, title, text, QMessageBox::Cancel, parent);
+    box->setTextFormat(Qt::PlainText);
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    QPushButton* button = box->addButton(action, QMessageBox::AcceptRole);
+    button->setObjectName(name);
+    box->setDefaultButton(button);
+    box->open();
+    return button;
+}
+
+fs::path askSavePath(QWidget* parent, const QString& title, const fs::path& suggestion,
+                     const QString& filter) {
+    QFileDialog dialog(parent, title, pathToQt(fs::absolute(suggestion)), filter);
+    dialog.setAcceptMode(QFileDialog::AcceptSave);
+    dialog.setDefaultSuffix(pathToQt(suggestion.extension()));
+    QObject::connect(&dialog, &QFileDialog::filterSelected, &dialog, [&](const QString& chosen) {
+        dialog.setDefaultSuffix(QRegularExpression(R"(\*\.(\w+))").match(chosen).captured(1));
+    });
+    return dialog.exec() == QDialog::Accepted ? toPath(dialog.selectedFiles().front()) : fs::path();
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <QString>
+
+#include <functional>
+
+#include "trainer/base/io/files.h"
+
+class QPushButton;
+class QWidget;
+
+namespace reelsmith {
+
+/// Shows `reason` under `failure`, and returns at once.
+void showError(QWidget* parent, const QString& failure, const QString& reason);
+
+/// Runs `work`. If it throws, shows the reason under `failure` and returns false.
+bool runOrShowError(QWidget* parent, const QString& failure, const std::function<void()>& work);
+
+/// Asks whether to take `action`, and returns at once with its button, which is called `name`.
+QPushButton* offer(QWidget* parent, const QString& title, const QString& text, const char* name,
+                   const QString& action);
+
+/// Empty if the user cancels. A name without an extension gets that of `suggestion`, or of the filter that
+/// the user picks.
+fs::path askSavePath(QWidget* parent, const QString& title, const fs::path& suggestion,
+                     const QString& filter);
+
+}  // namespace reelsmith

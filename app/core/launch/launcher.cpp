@@ -1,0 +1,161 @@
+#include "app/core/launch/launcher.h"
+
+#include <QPushButton>
+
+#include "app/core/dialogs.h"
+#include "app/core/launch/download_prompt.h"
+#include "app/core/launch/queue_monitor.h"
+#include "app/core/machine.h"
+#include "app/core/session.h"
+#include "trainer/jobs/queue/enqueue.h"
+#include "widgets/common/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+/// A CPU may be shared.
+DeviceClaim::Attempt claimFor(const DeviceHolder& wanted, const std::stop_token& stop) {
+    const bool isCpu = wanted.devices == TextList{cpuIdentity};
+    return DeviceClaim::takeOver(wanted, isCpu ? DeviceClaim::IfBusy::Share : DeviceClaim::IfBusy::Yield,
+                                 stop);
+}
+
+}  // namespace
+
+Launcher::Launcher(Session* session)
+    : QObject(session),
+      session_(session),
+      queue_(new QueueMonitor(this)),
+      pause_(new RunResumer(session, queue_, this)),
+      check_(this) {
+    // A verdict would be on another config.
+    connect(session->draft(), &ConfigDraft::changed, this, &Launcher::cancel);
+    connect(pause_, &RunResumer::changed, this, &Launcher::changed);
+    connect(pause_, &RunResumer::stopped, this, [this] { checkAndLaunch(false); });
+    connect(&check_, &ConfigCheck::activityChanged, this, &Launcher::changed);
+    connect(&check_, &ConfigCheck::finished, this, &Launcher::launch);
+    connect(&check_, &ConfigCheck::failed, this, [this](const QString& reason) {
+        cancel();
+        refuse(tr("The run was not started"), reason);
+    });
+    connect(queue_, &QueueMonitor::refused, this,
+            [this](const QString& reason) { refuse(tr("The queue was not changed"), reason); });
+}
+
+void Launcher::cancel() {
+    check_.cancel();
+    claiming_.cancel();
+    asking_.reset();
+    claim_.reset();
+    checked_.reset();
+    Q_EMIT changed();
+}
+
+std::optional<RunFolder> Launcher::runToContinue() const {
+    const RunMonitor* monitor = session_->monitor();
+    if (!monitor->isLoaded() || monitor->isActive() || monitor->isMissing()) return std::nullopt;
+    const auto& config = session_->draft()->parsed().config;
+    const int64_t planned = config ? config->span("train.steps").plainSteps() : 0;  // 0 if in epochs
+    const RunStatus& status = monitor->status();
+    // A run that failed after its last step still has its previews to make.
+    const bool hasWork = status.state != RunState::Finished || planned > status.step;
+    const bool isPastItsEnd = planned > 0 && planned < status.savedStep;
+    return hasWork && !isPastItsEnd ? std::optional(*monitor->folder()) : std::nullopt;
+}
+
+void Launcher::continueRun() {
+    session_->monitor()->isActive() ? pause_->goOn() : checkAndLaunch(false);
+}
+
+// The claim comes before the check, which may itself take memory on a GPU.
+void Launcher::checkAndLaunch(bool newRun) {
+    const auto config = session_->validConfig();
+    if (!config) return;
+    runOrShowError(window(), tr("The run was not started"), [&] {
+        const RunFolder folder = newRun ? newRunFolder(*config) : *session_->monitor()->folder();
+        session_->show(Page::Watch);
+        checked_.emplace(*config, folder);
+        if (!mayUseGpus(*config)) return claimDevices({});
+        asking_ = std::make_unique<QObject>();
+        session_->machine()->whenGpusKnown(asking_.get(),
+                                           [this](const TextList& gpus) { claimDevices(gpus); });
+    });
+    Q_EMIT changed();
+}
+
+void Launcher::claimDevices(const TextList& gpus) {
+    if (!checked_) return;
+    const auto run = *checked_;
+    claiming_.run(
+        [run, gpus](const std::stop_token& stop) {
+            return claimFor({devicesToClaim(run.first, gpus), run.second.root()}, stop);
+        },
+        [this, run](const DeviceClaim::Attempt& claimed) {
+            claim_ = claimed.claim;
+            if (claim_ || !claimed.occupant)
+                return check_.validate(run.first, run.second, ConfigCheck::Models::OnlyMeasure);
+            cancel();
+            offerQueue(run.first, run.second, *claimed.occupant);
+        },
+        [this, run](const QString& reason) {
+            session_->showMessage(tr("It is not known whether the devices are free: %1").arg(reason));
+            check_.validate(run.first, run.second, ConfigCheck::Models::OnlyMeasure);
+        });
+}
+
+void Launcher::launch(const CheckReport& report) {
+    if (!checked_) return;
+    if (report.download) {
+        return askToDownload(window(), *report.download, [this](bool agreed) {
+            if (!agreed || !checked_) return cancel();
+            check_.validate(checked_->first, checked_->second);
+        });
+    }
+    const auto run = *checked_;
+    if (report.problems.empty()) {
+        runOrShowError(window(), tr("The run was not started"), [&] {
+            session_->monitor()->launch(run.first, run.second, {.claim = claim_});
+            pause_->noteLaunch(run.first);
+        });
+    } else {
+        session_->draft()->reportProblems(report.problems);
+        session_->showProblems();
+    }
+    cancel();
+}
+
+void Launcher::offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& occupant) {
+    session_->show(Page::Launch);
+    QPushButton* wait = offer(window(), tr("The GPU is busy"),
+                              tr("A GPU that this run needs is in use by %1.\n\n"
+                                 "The queue can start this run once it is free.")
+                                  .arg(toQt(occupant.name())),
+                              "queueInstead", tr("Add to queue"));
+    connect(wait, &QPushButton::clicked, this, [=, this] { addToQueue({config}, false, folder); });
+}
+
+void Launcher::addToQueue(const std::vector<Config>& configs, bool spread,
+                          const std::optional<RunFolder>& folder) {
+    const QString news = configs.size() == 1 ? tr("Added a run to the queue")
+                                             : tr("Added %1 runs to the queue").arg(configs.size());
+    const auto add = [=, this](const TextList& gpus) {
+        queue_->change([=] { enqueue(spread ? spreadOverGpus(configs, gpus) : configs, gpus, folder); },
+                       [=, this] { session_->showMessage(news); });
+    };
+    if (std::ranges::none_of(configs, mayUseGpus)) return add({});
+    session_->machine()->whenGpusKnown(this, [=, this](const TextList& gpus) {
+        const Machine* machine = session_->machine();
+        machine->devices().empty() ? refuse(tr("Nothing was queued"), machine->problems().join('\n'))
+                                   : add(gpus);
+    });
+}
+
+QWidget* Launcher::window() const {
+    return qobject_cast<QWidget*>(session_->parent());
+}
+
+void Launcher::refuse(const QString& failure, const QString& reason) {
+    showError(window(), failure, reason);
+}
+
+}  // namespace reelsmith

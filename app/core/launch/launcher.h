@@ -1,0 +1,58 @@
+#pragma once
+
+#include "app/core/async/async_task.h"
+#include "app/core/launch/run_resumer.h"
+#include "trainer/jobs/host/device_claim.h"
+
+namespace reelsmith {
+
+class QueueMonitor;
+class Session;
+
+/// Claims the draft's devices, has the engine check it, then starts it and shows the run; or else queues it.
+class Launcher : public QObject {
+    Q_OBJECT
+public:
+    explicit Launcher(Session* session);
+
+    void startNewRun() { checkAndLaunch(true); }
+    /// Goes on with the watched run, paused or not, with the draft's settings.
+    void continueRun();
+    void cancel();
+
+    /// From the press of Start until there is an engine.
+    bool isChecking() const { return checked_.has_value(); }
+    /// From the press of Continue on a paused run with new settings, until its engine has gone.
+    bool isEndingPause() const { return pause_->isBusy(); }
+    QString activity() const { return check_.activity(); }
+
+    /// The watched run, if no engine is at work in it and the draft leaves it something to do.
+    std::optional<RunFolder> runToContinue() const;
+
+    /// As enqueue() and spreadOverGpus() in trainer/jobs, in the background.
+    void addToQueue(const std::vector<Config>& configs, bool spread = false,
+                    const std::optional<RunFolder>& folder = {});
+    QueueMonitor* queue() const { return queue_; }
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    void checkAndLaunch(bool newRun);
+    void claimDevices(const TextList& gpus);
+    void launch(const CheckReport& report);
+    void offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& occupant);
+    QWidget* window() const;
+    void refuse(const QString& failure, const QString& reason);
+
+    Session* session_;
+    QueueMonitor* queue_;
+    RunResumer* pause_;
+    ConfigCheck check_;
+    AsyncTask claiming_;
+    std::optional<std::pair<Config, RunFolder>> checked_;
+    std::shared_ptr<DeviceClaim> claim_;
+    std::unique_ptr<QObject> asking_;  ///< lives while this start may wait for the list of GPUs
+};
+
+}  // namespace reelsmith

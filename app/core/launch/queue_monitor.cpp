@@ -1,0 +1,86 @@
+#include "app/core/launch/queue_monitor.h"
+
+#include "app/core/async/thread_pool.h"
+#include "app/core/preferences.h"
+#include "trainer/jobs/queue/runner.h"
+#include "widgets/common/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr std::chrono::milliseconds whileShown{700};
+constexpr std::chrono::milliseconds whileHidden{5000};
+constexpr const char* notedKey = "queue/noted";
+
+}  // namespace
+
+QueueMonitor::QueueMonitor(QObject* parent) : QObject(parent) {
+    writer_.setMaxThreadCount(1);
+    timer_.setSingleShot(true);
+    connect(&timer_, &QTimer::timeout, this, &QueueMonitor::poll);
+    timer_.start(0);
+}
+
+void QueueMonitor::setShown(bool shown) {
+    shown_ = shown;
+    if (shown) poll();
+}
+
+void QueueMonitor::change(std::function<void()> work, std::function<void()> done) {
+    runInThreadPool(
+        &writer_, this,
+        [work = std::move(work)] {
+            work();
+            ensureQueueRunner(enginePath());
+        },
+        [this, done = std::move(done)](const ErrorMessage& refusal) {
+            if (refusal) Q_EMIT refused(*refusal);
+            if (!refusal && done) done();
+            poll();
+        });
+}
+
+void QueueMonitor::edit(std::function<void(Queue&)> edit) {
+    change([edit = std::move(edit)] { editQueue(edit); });
+}
+
+void QueueMonitor::poll() {
+    timer_.stop();
+    reader_.run(
+        [](const std::stop_token&) {
+            QueueReport report = reportQueue();
+            if (report.hasWork && !report.hasRunner) ensureQueueRunner(enginePath());
+            return report;
+        },
+        [this](QueueReport report) {
+            report_ = std::move(report);
+            errorString_.clear();
+            noteBegunRuns();
+            scheduleNext();
+        },
+        [this](const QString& reason) {
+            errorString_ = reason;
+            scheduleNext();
+        });
+}
+
+void QueueMonitor::scheduleNext() {
+    if (shown_ || report_.hasWork) timer_.start(shown_ ? whileShown : whileHidden);
+    Q_EMIT changed();
+}
+
+// Each only once, or one that the user has taken off the recent runs would come back.
+void QueueMonitor::noteBegunRuns() {
+    const QStringList noted = noted_ ? *noted_ : preferences::value(notedKey).toStringList();
+    QStringList begun;
+    for (const auto& row : report_.rows) {
+        if (!row.status) continue;
+        begun << pathToQt(row.entry.folder);
+        if (!noted.contains(begun.back()))
+            preferences::addRecent(preferences::Recent::Runs, row.entry.folder);
+    }
+    if (begun != noted) preferences::setValue(notedKey, begun);
+    noted_ = begun;
+}
+
+}  // namespace reelsmith

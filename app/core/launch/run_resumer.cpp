@@ -1,0 +1,125 @@
+#include "app/core/launch/run_resumer.h"
+
+#include <QPushButton>
+
+#include "app/core/dialogs.h"
+#include "app/core/launch/download_prompt.h"
+#include "app/core/launch/queue_monitor.h"
+#include "app/core/session.h"
+#include "trainer/jobs/queue/enqueue.h"
+#include "trainer/recipes/catalog/catalog.h"
+#include "trainer/run/settings/saved_config.h"
+#include "widgets/common/qt_text.h"
+
+namespace reelsmith {
+
+RunResumer::RunResumer(Session* session, QueueMonitor* queue, QObject* parent)
+    : QObject(parent),
+      session_(session),
+      window_(qobject_cast<QWidget*>(session->parent())),
+      queue_(queue),
+      check_(this) {
+    connect(session->draft(), &ConfigDraft::changed, this, [this] {
+        if (check_.isRunning()) cancel();  // its verdict would be on another config
+    });
+    connect(session->monitor(), &RunMonitor::runChanged, this, [this] {
+        launched_ = {};
+        cancel();
+    });
+    connect(session->monitor(), &RunMonitor::statusChanged, this, &RunResumer::followStop);
+    connect(queue, &QueueMonitor::refused, this, [this] {
+        if (!isStopping_) cancel();
+    });
+    connect(&check_, &ConfigCheck::finished, this, &RunResumer::judge);
+    connect(&check_, &ConfigCheck::failed, this, &RunResumer::offerOldSettings);
+}
+
+void RunResumer::cancel() {
+    check_.cancel();
+    config_.reset();
+    isStopping_ = false;
+    Q_EMIT changed();
+}
+
+void RunResumer::noteLaunch(const Config& config) {
+    launched_ = {config.toYaml(), session_->monitor()->status().generation + 1};
+}
+
+bool RunResumer::isInUse(const Config& config) const {
+    // An engine fills in some settings, so its record can differ from what it was given.
+    if (launched_ == std::pair(config.toYaml(), session_->monitor()->status().generation)) return true;
+    const Config recorded = loadSavedConfig(recipeCatalog(), session_->monitor()->folder()->root());
+    const bool takesTheRunsSeed = config.value("seed") == Value("random");
+    return recorded.toYaml() ==
+           (takesTheRunsSeed ? config.with("seed", recorded.value("seed")) : config).toYaml();
+}
+
+void RunResumer::goOn() {
+    runOrShowError(window_, tr("The run was not continued"), [&] {
+        // Not validConfig() yet: a run on another machine has paths that are not on this one.
+        const std::optional<Config>& typed = session_->draft()->parsed().config;
+        if (typed && isInUse(*typed)) return endPause();
+        const RunStatus& status = session_->monitor()->status();
+        if (status.host != hostName() || status.hasLauncher) {
+            return offerOldSettings(tr(
+                "The run is on another machine, or under torchrun or Slurm. To apply your changes, stop it, "
+                "and continue it there with an exported script."));
+        }
+        config_ = session_->validConfig();
+        if (!config_) return offerOldSettings(tr("The settings need attention."));
+        // Checked first, so that settings which the run cannot take leave it paused.
+        check_.validate(*config_, *session_->monitor()->folder(), ConfigCheck::Models::OnlyMeasure);
+        Q_EMIT changed();
+    });
+}
+
+void RunResumer::judge(const CheckReport& report) {
+    if (!config_) return;
+    const RunFolder run = *session_->monitor()->folder();
+    if (report.download) {
+        return askToDownload(window_, *report.download, [this, run](bool agreed) {
+            if (!agreed || !config_) return cancel();
+            check_.validate(*config_, run);
+        });
+    }
+    if (!report.problems.empty()) {
+        session_->draft()->reportProblems(report.problems);
+        session_->showProblems();
+        return offerOldSettings(toQt(report.problems.front().key + ": " + report.problems.front().message));
+    }
+    const auto isQueued = std::make_shared<bool>();
+    queue_->change([isQueued, config = *config_, run] { *isQueued = restartInQueue(config, run); },
+                   [this, isQueued] { stopEngine(*isQueued); });
+}
+
+// The queue stops and starts its own runs, which so keep their turn.
+void RunResumer::stopEngine(bool isQueued) {
+    if (!config_) return;
+    session_->show(Page::Watch);
+    session_->showMessage(tr("Saving, to go on with the new settings"));
+    if (isQueued) return cancel();
+    isStopping_ = runOrShowError(window_, tr("The run was not continued"),
+                                 [&] { session_->monitor()->send(Request::Stop); });
+    if (!isStopping_) cancel();
+}
+
+void RunResumer::followStop() {
+    if (!isStopping_ || session_->monitor()->isActive()) return;
+    cancel();
+    if (session_->monitor()->status().state == RunState::Stopped) Q_EMIT stopped();
+}
+
+void RunResumer::endPause() {
+    runOrShowError(window_, tr("The request was not sent"), [&] {
+        if (session_->monitor()->accepts(Request::Continue)) session_->monitor()->send(Request::Continue);
+    });
+}
+
+void RunResumer::offerOldSettings(const QString& reason) {
+    cancel();
+    const QPushButton* button = offer(window_, tr("The changes cannot be applied"), reason,
+                                      "continueUnchanged", tr("Continue without the changes"));
+    connect(button, &QPushButton::clicked, this, &RunResumer::endPause);
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "app/core/launch/config_check.h"
+
+namespace reelsmith {
+
+class QueueMonitor;
+class Session;
+
+/// Ends the watched run's pause. If the draft has other settings than the engine, it checks them and has the
+/// engine save and stop, so that a new one can go on with them.
+class RunResumer : public QObject {
+    Q_OBJECT
+public:
+    RunResumer(Session* session, QueueMonitor* queue, QObject* parent);
+
+    void goOn();
+    void cancel();
+    bool isBusy() const { return config_.has_value(); }
+
+    /// Says that the watched run's engine has just been started with `config`.
+    void noteLaunch(const Config& config);
+
+Q_SIGNALS:
+    void changed();
+    /// The engine has saved and gone, and nothing else will start another.
+    void stopped();
+
+private:
+    bool isInUse(const Config& config) const;
+    void judge(const CheckReport& report);
+    void stopEngine(bool isQueued);
+    void followStop();
+    void endPause();
+    void offerOldSettings(const QString& reason);
+
+    Session* session_;
+    QWidget* window_;
+    QueueMonitor* queue_;
+    ConfigCheck check_;
+    std::optional<Config> config_;  ///< that is being applied
+    bool isStopping_ = false;
+    std::pair<std::string, int64_t> launched_;  ///< a config as YAML, and the generation of its engine
+};
+
+}  // namespace reelsmith

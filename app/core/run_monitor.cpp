@@ -1,0 +1,164 @@
+#include "app/core/run_monitor.h"
+
+#include "widgets/common/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+/// Redrawing more often than this would cost a watcher more than 2% of a core.
+constexpr std::chrono::seconds steadyInterval{1};
+/// While the user waits for an answer.
+constexpr std::chrono::milliseconds eagerInterval{150};
+
+RunStatus failed(RunStatus status, std::string reason) {
+    status.state = RunState::Failed;
+    status.error = std::move(reason);
+    return status;
+}
+
+std::string describeDeath(const RunStatus& status) {
+    if (status.host == hostName())
+        return "The engine ended without a word: it was killed, perhaps for want of memory, or it crashed.";
+    return fmt::format(
+        "The engine on {} has been silent for {} s: its job was ended, or that machine has lost this disk.",
+        status.host, heartbeatTimeout.count());
+}
+
+}  // namespace
+
+RunMonitor::RunMonitor(QObject* parent) : QObject(parent) {
+    timer_.setSingleShot(true);
+    connect(&timer_, &QTimer::timeout, this, &RunMonitor::poll);
+}
+
+void RunMonitor::watch(const RunFolder& folder) {
+    auto next = std::make_unique<Watched>(folder);  // `folder` may be this monitor's own
+    detach();
+    run_ = std::move(next);
+    poll();
+    Q_EMIT runChanged();
+    Q_EMIT statusChanged();
+}
+
+void RunMonitor::launch(const Config& config, const RunFolder& folder, const EngineSetup& setup) {
+    const RunStatus before = readStatus(folder).value_or(RunStatus{});
+    BackgroundEngine engine(config, folder, enginePath(), setup);
+    if (!run_ || run_->folder.root() != folder.root()) watch(folder);
+    run_->engine = std::move(engine);
+    status_ = {.step = before.step,
+               .totalSteps = config.span("train.steps").plainSteps(),
+               .generation = before.generation};
+    run_->launched = status_;
+    run_->known = true;
+    pollAgain();
+    Q_EMIT statusChanged();
+}
+
+void RunMonitor::detach() {
+    timer_.stop();
+    reading_.cancel();
+    if (!std::exchange(run_, nullptr)) return;
+    status_ = {};
+    *metrics_ = {};
+    log_.clear();
+    previewSteps_.clear();
+    checkpointSteps_.clear();
+    Q_EMIT runChanged();
+    takeFiles({.rewound = true, .previewsChanged = true});
+    Q_EMIT checkpointsChanged();
+    Q_EMIT statusChanged();
+}
+
+void RunMonitor::send(Request request) {
+    run_->sent.push_back(sendRequest(run_->folder, request));
+    pollAgain();
+    Q_EMIT statusChanged();
+}
+
+void RunMonitor::setSuspended(bool suspended) {
+    suspended_ = suspended;
+    if (run_) poll();
+}
+
+bool RunMonitor::accepts(Request request) const {
+    const auto blocks = [&](const RequestFile& sent) {
+        return sent.request == request || sent.request == Request::Stop;
+    };
+    return isActive() && !run_->launched && std::ranges::none_of(run_->sent, blocks);
+}
+
+void RunMonitor::pollAgain() {
+    if (run_) timer_.start(run_->launched || !run_->sent.empty() ? eagerInterval : steadyInterval);
+}
+
+void RunMonitor::poll() {
+    if (suspended_ || reading_.isBusy()) return;
+    // Asked before the status is read, so that an engine's last words are not taken for its death.
+    const std::optional<std::string> exitMessage = run_->engine ? run_->engine->exitMessage() : std::nullopt;
+    const auto read = [reader = run_->reader, answered = run_->sent](const std::stop_token& stop) mutable {
+        // A stop stays on the list until the engine has gone, so that nothing more is sent to it.
+        std::erase_if(answered, [](const RequestFile& sent) {
+            return sent.request == Request::Stop || sent.isPending();
+        });
+        return std::pair(reader->read(stop), answered);
+    };
+    const auto take = [this, exitMessage](std::pair<RunUpdate, std::vector<RequestFile>> outcome) {
+        RunUpdate& news = outcome.first;
+        // An engine that has been launched since has not ended.
+        status_ = statusFrom(
+            news, exitMessage && run_->engine && run_->engine->exitMessage() ? exitMessage : std::nullopt);
+        run_->known = true;
+        run_->gone = news.folderIsGone;
+        run_->damagedLines = news.damagedLines;
+        std::erase_if(run_->sent, [&](const RequestFile& sent) {
+            return !status_.isActive() ||
+                   std::ranges::count(outcome.second, sent.file, &RequestFile::file) > 0;
+        });
+        pollAgain();
+        takeFiles(std::move(news));
+        Q_EMIT statusChanged();
+    };
+    reading_.run(read, take, [this](const QString& reason) {
+        status_ = failed(status_, "The run cannot be read: " + reason.toStdString());
+        run_->known = true;
+        pollAgain();
+        Q_EMIT statusChanged();
+    });
+}
+
+RunStatus RunMonitor::statusFrom(const RunUpdate& news, const std::optional<std::string>& exitMessage) {
+    const std::string folder = run_->folder.root().string();
+    if (news.folderIsGone)
+        return failed(status_,
+                      fmt::format("{} has been moved or deleted, or its disk cannot be reached.", folder));
+    if (!news.statusError.empty()) return failed(status_, news.statusError);
+    if (run_->launched && (!news.status || news.status->generation == run_->launched->generation))
+        return exitMessage ? failed(*run_->launched, *exitMessage) : *run_->launched;
+    const int64_t ownGeneration = run_->launched ? run_->launched->generation + 1 : status_.generation;
+    run_->launched.reset();
+    if (!news.status) return failed(status_, "There is no readable status.json in " + folder);
+    const bool isOwn = news.status->generation == ownGeneration;
+    if (!isOwn) run_->engine.reset();  // how it ended says nothing of an engine that was started elsewhere
+    if (!news.engineIsDead) return *news.status;
+    return failed(*news.status, isOwn && exitMessage ? *exitMessage : describeDeath(*news.status));
+}
+
+void RunMonitor::takeFiles(RunUpdate news) {
+    if (news.rewound) {
+        *metrics_ = {};
+        log_.clear();
+    }
+    const bool hasRows = !news.metrics.steps().empty();
+    metrics_->append(std::move(news.metrics));
+    const qsizetype kept = log_.size();
+    for (const std::string& line : news.log) log_ << toQt(line);
+    previewSteps_ = news.previews;
+    const bool saved = std::exchange(checkpointSteps_, news.checkpoints) != news.checkpoints;
+
+    if (news.rewound || hasRows) Q_EMIT metricsChanged();
+    if (news.rewound || log_.size() > kept) Q_EMIT logChanged(kept);
+    if (news.previewsChanged) Q_EMIT previewsChanged(news.previews);
+    if (saved) Q_EMIT checkpointsChanged();
+}
+
+}  // namespace reelsmith

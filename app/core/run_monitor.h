@@ -1,0 +1,90 @@
+#pragma once
+
+#include <QTimer>
+
+#include "app/core/async/async_task.h"
+#include "trainer/jobs/host/launch.h"
+#include "trainer/run/control/requests.h"
+#include "trainer/run/run_reader.h"
+
+namespace reelsmith {
+
+/// Holds what is known of one run, and keeps it current from a background thread.
+class RunMonitor : public QObject {
+    Q_OBJECT
+public:
+    explicit RunMonitor(QObject* parent = nullptr);
+
+    void watch(const RunFolder& folder);
+    /// Starts an engine in `folder` and watches it.
+    void launch(const Config& config, const RunFolder& folder, const EngineSetup& setup = {});
+    /// The run itself goes on.
+    void detach();
+    void send(Request request);
+    /// Reads nothing for the time being.
+    void setSuspended(bool suspended);
+
+    /// Null when no run is watched.
+    const RunFolder* folder() const { return run_ ? &run_->folder : nullptr; }
+    /// Whether the folder has been read at least once.
+    bool isLoaded() const { return run_ && run_->known; }
+    bool isMissing() const { return run_ && run_->gone; }
+    /// As status.json has it, but Starting before a launched engine has written one, and Failed for an
+    /// engine that has gone without a word.
+    const RunStatus& status() const { return status_; }
+    bool isActive() const { return isLoaded() && status_.isActive(); }
+    /// Whether an engine is listening, and has not yet been sent this.
+    bool accepts(Request request) const;
+
+    /// The same table for as long as this monitor lives.
+    std::shared_ptr<const MetricTable> metrics() const { return metrics_; }
+    /// Lines of metrics.jsonl that had to be left out.
+    int64_t damagedLines() const { return run_ ? run_->damagedLines : 0; }
+    const QStringList& log() const { return log_; }
+    /// Ascending.
+    const std::vector<int64_t>& previewSteps() const { return previewSteps_; }
+    const std::vector<int64_t>& checkpointSteps() const { return checkpointSteps_; }
+
+Q_SIGNALS:
+    /// folder() is another, or none.
+    void runChanged();
+    void statusChanged();
+    void metricsChanged();
+    /// The first `kept` lines are as they were.
+    void logChanged(qsizetype kept);
+    /// Also when a step's previews have been made again.
+    void previewsChanged(const std::vector<int64_t>& steps);
+    void checkpointsChanged();
+
+private:
+    struct Watched {
+        explicit Watched(const RunFolder& where)
+            : folder(where), reader(std::make_shared<RunReader>(where)) {}
+
+        RunFolder folder;
+        std::shared_ptr<RunReader> reader;  ///< used by one background read at a time
+        std::optional<BackgroundEngine> engine;
+        std::optional<RunStatus> launched;  ///< stands in until the engine has written its own
+        std::vector<RequestFile> sent;
+        bool known = false;
+        bool gone = false;
+        int64_t damagedLines = 0;
+    };
+
+    void poll();
+    void pollAgain();
+    RunStatus statusFrom(const RunUpdate& news, const std::optional<std::string>& exitMessage);
+    void takeFiles(RunUpdate news);
+
+    std::unique_ptr<Watched> run_;
+    RunStatus status_;
+    std::shared_ptr<MetricTable> metrics_ = std::make_shared<MetricTable>();
+    QStringList log_;
+    std::vector<int64_t> previewSteps_;
+    std::vector<int64_t> checkpointSteps_;
+    bool suspended_ = false;
+    AsyncTask reading_;
+    QTimer timer_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,127 @@
+#include "app/pages/compare/compare_page.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QPushButton>
+#include <QSplitter>
+#include <QStackedWidget>
+
+#include "app/core/preferences.h"
+#include "app/pages/compare/run_picker.h"
+#include "widgets/common/empty_state.h"
+#include "widgets/common/qt_text.h"
+
+namespace reelsmith {
+
+ComparePage::ComparePage(Session* session, QWidget* parent)
+    : QWidget(parent),
+      session_(session),
+      picker_(new RunPicker(session)),
+      body_(new QStackedWidget),
+      plots_(new RunPlots("comparePlots", session)),
+      table_(new RunTable),
+      differences_(theme::label({}, "muted")) {
+    auto* empty =
+        new EmptyState(theme::Glyph::Compare, tr("Tick the runs to compare"),
+                       tr("Their metrics are drawn together, over a table of the settings that differ. "
+                          "Runs that are still going keep growing."));
+    connect(empty->addButton("addRunsToCompare", tr("Add runs…")), &QPushButton::clicked, picker_,
+            &RunPicker::browse);
+    body_->addWidget(empty);
+    body_->addWidget(preferences::splitter("compareBody", Qt::Vertical, {plots_, makeTableCard()}, {73, 27}));
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(theme::gap, theme::gap, theme::gap, theme::gap);
+    layout->addWidget(preferences::splitter("compare", Qt::Horizontal, {picker_, body_}, {21, 79}));
+
+    gathering_.setSingleShot(true);
+    gathering_.setInterval(50);
+    connect(&gathering_, &QTimer::timeout, this, &ComparePage::display);
+    connect(picker_, &RunPicker::ticksChanged, this, &ComparePage::followTicks);
+    connect(plots_, &PlotBoard::choicesChanged, &gathering_, qOverload<>(&QTimer::start));
+    connect(table_, &QTreeWidget::itemActivated, this, [session](const QTreeWidgetItem* item) {
+        session->open(toPath(item->data(0, Qt::UserRole).toString()));
+    });
+    followTicks();
+    theme::onChanged(this, [this] { display(); });
+}
+
+QWidget* ComparePage::makeTableCard() {
+    auto* header = new QHBoxLayout;
+    header->setSpacing(10);
+    header->addWidget(theme::label(tr("What differs"), "heading"));
+    header->addWidget(differences_, 1);
+    header->addWidget(theme::label(tr("Double-click a run to open it"), "help"));
+    auto* card = new QFrame;
+    theme::makeCard(card, header)->addWidget(table_, 1);
+    return card;
+}
+
+void ComparePage::followTicks() {
+    std::vector<fs::path> fresh = picker_->ticked();
+    std::erase_if(runs_,
+                  [&](const Compared& run) { return std::erase(fresh, run.monitor.folder()->root()) == 0; });
+    for (const fs::path& folder : fresh) add(folder);
+    display();
+}
+
+void ComparePage::add(const fs::path& folder) {
+    size_t colour = 0;  // the others keep theirs
+    while (std::ranges::count(runs_, colour, &Compared::colour) > 0) ++colour;
+    Compared& run = runs_.emplace_back();
+    run.colour = colour;
+    connect(&run.monitor, &RunMonitor::statusChanged, this, [this, &run, shown = RunStatus{}]() mutable {
+        if (run.monitor.isLoaded()) readSettings(run);
+        if (std::exchange(shown, run.monitor.status()) != run.monitor.status() && !gathering_.isActive())
+            gathering_.start();
+    });
+    run.monitor.watch(RunFolder(folder));
+}
+
+void ComparePage::readSettings(Compared& run) {
+    // An engine records its settings while it is starting.
+    const RunStatus& status = run.monitor.status();
+    const std::tuple phase(status.generation, status.state == RunState::Starting, status.isActive());
+    if (std::exchange(run.phase, phase) == phase || run.monitor.isMissing()) return;
+    run.reading.run([folder = *run.monitor.folder(),
+                     status](const std::stop_token&) { return readSettingTexts(folder, status); },
+                    [this, &run](SettingTexts settings) {
+                        run.settings = std::move(settings);
+                        display();
+                    },
+                    [this](const QString& reason) {
+                        session_->showMessage(tr("Some settings cannot be compared: %1").arg(reason));
+                    });
+}
+
+QString ComparePage::nameOf(const Compared& run) const {
+    const auto plain = [](const Compared& each) { return each.monitor.folder()->root().filename(); };
+    const bool shared = std::ranges::count(runs_, plain(run), plain) > 1;
+    return pathToQt(shared ? run.monitor.folder()->root().parent_path().filename() / plain(run) : plain(run));
+}
+
+void ComparePage::display() {
+    QList<RunPlots::Source> sources;
+    QList<RunTable::Row> rows;
+    for (const Compared& run : runs_) {
+        sources.append({&run.monitor, nameOf(run), theme::seriesColor(run.colour)});
+        rows.append({sources.back(), &run.settings});
+    }
+    body_->setCurrentIndex(runs_.empty() ? 0 : 1);
+    plots_->display(sources);
+    const qsizetype differing = table_->display(rows, plots_->link()->smoothing());
+    differences_->setText(rows.size() < 2  ? tr("Tick a second run")
+                          : differing == 0 ? tr("No setting")
+                          : differing == 1 ? tr("1 setting")
+                                           : tr("%1 settings").arg(differing));
+}
+
+void ComparePage::showEvent(QShowEvent* /*event*/) {
+    picker_->refresh();
+    for (Compared& run : runs_) run.monitor.setSuspended(false);
+}
+
+void ComparePage::hideEvent(QHideEvent* /*event*/) {
+    for (Compared& run : runs_) run.monitor.setSuspended(true);
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <QStackedWidget>
+
+#include "app/core/session.h"
+
+class QLabel;
+
+namespace reelsmith {
+
+class FormPanel;
+class SchedulePanel;
+class YamlView;
+
+/// Edits the draft as a form and as YAML, side by side and in step, and shows its problems and schedules.
+class ConfigurePage : public QStackedWidget {
+    Q_OBJECT
+public:
+    explicit ConfigurePage(Session* session, QWidget* parent = nullptr);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
+    /// Sends Undo and Redo from any editor to the draft's history.
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    QWidget* makeYamlCard();
+    void display();
+    void displayProblems();
+    void revealFirstProblem();
+    void followFocus(QWidget* focused);
+    void followYamlCursor();
+    void spotlightFocusedSetting();
+
+    ConfigDraft* draft_;
+    FormPanel* form_;
+    YamlView* yaml_;
+    SchedulePanel* schedules_;
+    QLabel* verdict_;
+    QLabel* banner_;
+    std::string focusedKey_;  ///< of the field that has the focus
+    int cursorLine_ = 0;
+};
+
+}  // namespace reelsmith

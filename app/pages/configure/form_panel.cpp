@@ -1,0 +1,214 @@
+#include "app/pages/configure/form_panel.h"
+
+#include <QBoxLayout>
+#include <QButtonGroup>
+#include <QFileDialog>
+#include <QLabel>
+#include <QLineEdit>
+#include <QListWidget>
+#include <QPushButton>
+
+#include "app/core/preferences.h"
+#include "app/pages/configure/field_states.h"
+#include "trainer/recipes/catalog/catalog.h"
+#include "trainer/run/settings/saved_config.h"
+#include "widgets/common/empty_state.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/theme/theme.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr auto levelPreference = "configure/advanced";
+constexpr int sidebarWidth = 124;
+
+}  // namespace
+
+FormPanel::FormPanel(Session* session, QWidget* parent)
+    : QFrame(parent),
+      session_(session),
+      draft_(session->draft()),
+      form_(new SettingsForm),
+      recipe_(theme::label({}, "title")),
+      search_(new QLineEdit),
+      advanced_(theme::button("advancedLevel", tr("Advanced"))),
+      sections_(new QListWidget),
+      hidden_(theme::wrappedLabel({}, "help")),
+      fixedLegend_(theme::label(tr("†  Fixed in this run"), "help")),
+      nothing_(new EmptyState(theme::Glyph::Sliders, {}, {})) {
+    nothing_->setObjectName("noSettings");
+    auto* body = new QHBoxLayout;
+    body->addLayout(makeSidebar());
+    body->addWidget(form_, 1);
+    body->addWidget(nothing_, 1);
+    QBoxLayout* layout = theme::makeCard(this, makeHeader());
+    layout->addLayout(body, 1);
+    connectForm();
+    form_->setFilter(advanced_->isChecked(), {});
+
+    connect(draft_, &ConfigDraft::opened, this, [this] {
+        hasFields_ = false;
+        search_->clear();
+        if (isVisible()) display();
+    });
+    connect(session->monitor(), &RunMonitor::runChanged, this, [this] {
+        runReader_.cancel();
+        run_.reset();
+        generation_ = -1;
+        if (isVisible()) display();
+    });
+    connect(session->monitor(), &RunMonitor::statusChanged, this, [this] {
+        if (isVisible()) readRun();
+    });
+}
+
+QBoxLayout* FormPanel::makeHeader() {
+    search_->setObjectName("search");
+    search_->setAccessibleName(tr("Search the settings"));
+    search_->setPlaceholderText(tr("Search all settings"));
+    search_->setClearButtonEnabled(true);
+    search_->addAction(theme::icon(theme::Glyph::Search, theme::muted), QLineEdit::LeadingPosition);
+    QPushButton* basic = theme::button("basicLevel", tr("Basic"));
+    basic->setToolTip(tr("The usual settings, and any that are not at their default"));
+    advanced_->setToolTip(tr("Every setting"));
+
+    auto* header = new QHBoxLayout;
+    recipe_->setMinimumWidth(sidebarWidth);
+    header->addWidget(recipe_);
+    header->addSpacing(20);
+    header->addWidget(search_, 1);
+    auto* levels = new QButtonGroup(this);
+    for (QPushButton* level : {basic, advanced_}) {
+        level->setCheckable(true);
+        levels->addButton(level);
+        header->addWidget(level);
+    }
+    (preferences::value(levelPreference).toBool() ? advanced_ : basic)->setChecked(true);
+    connect(advanced_, &QPushButton::toggled, this, [this](bool on) {
+        preferences::setValue(levelPreference, on);
+        applyFilter();
+    });
+    connect(search_, &QLineEdit::textChanged, this, &FormPanel::applyFilter);
+    connect(search_, &QLineEdit::returnPressed, this, [this] { form_->reveal(form_->firstShown()); });
+    return header;
+}
+
+QBoxLayout* FormPanel::makeSidebar() {
+    sections_->setObjectName("sections");
+    sections_->setAccessibleName(tr("Sections"));
+    sections_->setProperty("role", "sections");
+    sections_->setFixedWidth(sidebarWidth);
+    sections_->setIconSize({14, 14});
+    sections_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    hidden_->setFixedWidth(sidebarWidth);
+    auto* sidebar = new QVBoxLayout;
+    sidebar->setContentsMargins(0, 6, 0, 0);
+    sidebar->setSpacing(3);
+    sidebar->addWidget(sections_, 1);
+    sidebar->addWidget(hidden_);
+    sidebar->addSpacing(6);
+    sidebar->addWidget(theme::label(tr("●  Not the default"), "legendChanged"));
+    sidebar->addWidget(theme::label(tr("▎ Not saved"), "legendUnsaved"));
+    sidebar->addWidget(fixedLegend_);
+    fixedLegend_->setToolTip(tr("The open run cannot be continued with another value"));
+    return sidebar;
+}
+
+void FormPanel::connectForm() {
+    connect(form_, &SettingsForm::edited, this,
+            [this](const std::string& key, const RawValue& entry, bool typed) {
+                typed ? draft_->type(key, entry) : draft_->set(key, entry);
+            });
+    connect(form_, &SettingsForm::resetRequested, draft_, &ConfigDraft::reset);
+    connect(form_, &SettingsForm::browseRequested, this, &FormPanel::browse);
+    connect(form_, &SettingsForm::sectionsChanged, this, &FormPanel::listSections);
+    connect(form_, &SettingsForm::scrolledTo, this, [this](const QString& title) {
+        const QSignalBlocker notAChoice(sections_);
+        sections_->setCurrentItem(sections_->findItems(title, Qt::MatchExactly).value(0));
+    });
+    connect(sections_, &QListWidget::itemSelectionChanged, this, [this] {
+        const int row = sections_->currentRow();
+        if (row < 0) return;
+        const QSignalBlocker keepsTheChoice(form_);  // the last sections cannot reach the top
+        form_->scrollToSection(form_->sections().at(row).title);
+    });
+}
+
+void FormPanel::display() {
+    readRun();
+    const Schema* schema = draft_->parsed().schema;
+    form_->setEnabled(schema != nullptr);
+    if (schema != nullptr) {
+        recipe_->setText(toQt(schema->title));
+        recipe_->setToolTip(theme::plainToolTip(toQt(schema->summary)));
+        form_->display(*schema, fieldStates(*draft_, run_));
+        if (!std::exchange(hasFields_, true)) applyFilter();
+    } else if (!hasFields_) {
+        recipe_->setText(tr("Settings"));
+    }
+    fixedLegend_->setVisible(run_.has_value());
+    showWhatIsHidden();
+}
+
+void FormPanel::reveal(const std::string& key) {
+    search_->clear();
+    form_->reveal(key);
+    showWhatIsHidden();
+}
+
+void FormPanel::applyFilter() {
+    form_->setFilter(advanced_->isChecked(), search_->text());
+    showWhatIsHidden();
+}
+
+void FormPanel::listSections() {
+    const QSignalBlocker notAChoice(sections_);
+    sections_->clear();
+    for (const SettingsForm::Section& section : form_->sections()) {
+        auto* item = new QListWidgetItem(section.title, sections_);
+        if (!section.faulty) continue;
+        item->setIcon(theme::icon(theme::Glyph::Warning, theme::danger));
+        item->setToolTip(tr("A setting in this section needs attention"));
+    }
+}
+
+void FormPanel::showWhatIsHidden() {
+    const bool isEmpty = !hasFields_ || form_->sections().empty();
+    if (!hasFields_) {
+        nothing_->setText(tr("The YAML needs attention"),
+                          tr("The form appears once it is valid and names a recipe."));
+    } else if (isEmpty) {
+        nothing_->setText(tr("No setting matches"),
+                          tr("The search covers the key, label and help of every setting."));
+    }
+    nothing_->setVisible(isEmpty);
+    form_->setVisible(!isEmpty);
+    sections_->setEnabled(hasFields_);
+    const bool levelHides = !isEmpty && search_->text().trimmed().isEmpty() && form_->hiddenCount() > 0;
+    hidden_->setText(levelHides ? tr("%1 more in Advanced").arg(form_->hiddenCount()) : QString());
+}
+
+/// Each start of an engine writes the record anew.
+void FormPanel::readRun() {
+    const RunMonitor* monitor = session_->monitor();
+    const int64_t generation = monitor->status().generation;
+    if (monitor->folder() == nullptr || std::exchange(generation_, generation) == generation) return;
+    runReader_.run([folder = monitor->folder()->root()](
+                       const std::stop_token&) { return loadSavedConfig(recipeCatalog(), folder); },
+                   [this](Config record) {
+                       run_ = std::move(record);
+                       display();
+                   },
+                   [](const QString&) {});  // a run that has no record yet has nothing to stay true to
+}
+
+void FormPanel::browse(const std::string& key, PathKind kind) {
+    const QString title = toQt(form_->field(key)->setting().label);
+    const std::string now = draft_->resolvedPath(key);
+    const QString from = now.starts_with('/') ? toQt(now) : pathToQt(draft_->file().parent_path());
+    const QString chosen = kind == PathKind::Folder ? QFileDialog::getExistingDirectory(this, title, from)
+                                                    : QFileDialog::getOpenFileName(this, title, from);
+    if (!chosen.isEmpty()) draft_->set(key, chosen.toStdString());
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <QFrame>
+
+#include "app/core/async/async_task.h"
+#include "app/core/session.h"
+#include "widgets/form/settings_form.h"
+
+class QBoxLayout;
+class QLabel;
+class QLineEdit;
+class QListWidget;
+class QPushButton;
+
+namespace reelsmith {
+
+class EmptyState;
+
+/// The draft as a form, with its search, levels and list of sections.
+class FormPanel : public QFrame {
+    Q_OBJECT
+public:
+    explicit FormPanel(Session* session, QWidget* parent = nullptr);
+
+    void display();
+    /// Ends any search, and gives the field the focus.
+    void reveal(const std::string& key);
+    SettingsForm* form() const { return form_; }
+
+private:
+    QBoxLayout* makeHeader();
+    QBoxLayout* makeSidebar();
+    void connectForm();
+    void applyFilter();
+    void listSections();
+    void showWhatIsHidden();
+    void readRun();
+    void browse(const std::string& key, PathKind kind);
+
+    Session* session_;
+    ConfigDraft* draft_;
+    SettingsForm* form_;
+    QLabel* recipe_;
+    QLineEdit* search_;
+    QPushButton* advanced_;
+    QListWidget* sections_;
+    QLabel* hidden_;
+    QLabel* fixedLegend_;
+    EmptyState* nothing_;
+    bool hasFields_ = false;  ///< the form shows this config, if perhaps as it stood before a fault
+    std::optional<Config> run_;
+    int64_t generation_ = -1;  ///< of the engine's start that `run_` is from
+    AsyncTask runReader_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,161 @@
+#include "app/pages/configure/schedule_panel.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+
+#include <array>
+
+#include "app/core/machine.h"
+#include "app/pages/configure/clip_count.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/dataset/prompts/prompt_dataset.h"
+#include "trainer/plan/schedules.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/form/schedule_chart.h"
+#include "widgets/form/value_editor.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int64_t assumedClips = 1000;
+
+bool countsEpochs(const Config& config) {
+    return std::ranges::any_of(std::array{"train.steps", "optimizer.warmup_steps", "optimizer.cycle_steps"},
+                               [&](const char* key) { return config.span(key).unit == Span::Unit::Epochs; });
+}
+
+}  // namespace
+
+SchedulePanel::SchedulePanel(Session* session, QWidget* parent)
+    : QFrame(parent),
+      session_(session),
+      rate_(new ScheduleChart(tr("Learning rate"), theme::accent)),
+      decay_(new ScheduleChart(tr("Weight decay"), theme::green)),
+      note_(theme::wrappedLabel({}, "help")) {
+    rate_->setObjectName("rateSchedule");
+    decay_->setObjectName("decaySchedule");
+    note_->setObjectName("scheduleNote");
+    auto* charts = new QHBoxLayout;
+    charts->setSpacing(18);
+    charts->addWidget(rate_, 4);
+    charts->addWidget(decay_, 3);
+    QBoxLayout* layout = theme::makeCard(this, charts);
+    layout->setStretch(0, 1);
+    layout->addWidget(note_);
+
+    connect(session->draft(), &ConfigDraft::opened, this, [this] {
+        sound_.clear();
+        counted_.clear();
+        if (isVisible()) display();
+    });
+    connect(session->machine(), &Machine::changed, this, [this] {
+        if (isVisible()) display();
+    });
+}
+
+void SchedulePanel::display() {
+    const Schema* schema = session_->draft()->parsed().schema;
+    if (schema != nullptr && std::exchange(schema_, schema) != schema) sound_.clear();
+    if (schema == nullptr && sound_.empty()) {
+        for (QWidget* chart : {rate_, decay_}) chart->hide();
+        note_->setText(tr("The schedules are drawn here once the config names a recipe."));
+        return note_->show();
+    }
+    QStringList notes;
+    const Config config = soundConfig(notes);
+    try {
+        const Plan plan(config, {visitsPerEpoch(config, notes)}, ranks(config));
+        rate_->display(LrSchedule::from(config, plan), plan.totalSteps());
+        decay_->display(WeightDecaySchedule::from(config, plan), plan.totalSteps());
+        for (QWidget* chart : {rate_, decay_}) chart->show();
+        if (countsEpochs(config) || config.flag("optimizer.scale_lr")) {
+            notes << tr("A step takes %1, on %2.")
+                         .arg(toQt(pluralize(plan.samplesPerStep(), sampleNoun())),
+                              toQt(pluralize(ranks(config), "device")));
+        }
+    } catch (const ConfigError& error) {
+        for (QWidget* chart : {rate_, decay_}) chart->hide();
+        const Problem& problem = error.problems().at(0);
+        notes = {tr("There is no schedule to draw: %1 %2.").arg(toQt(problem.key), toQt(problem.message))};
+    }
+    note_->setText(notes.join(' '));
+    note_->setVisible(!notes.isEmpty());
+}
+
+Config SchedulePanel::soundConfig(QStringList& notes) {
+    const ParsedConfig& parsed = session_->draft()->parsed();
+    if (parsed.schema == nullptr) {
+        notes << tr("Drawn as the YAML last stood.");
+        return {*schema_, {}, sound_};
+    }
+    for (const Setting& setting : schema_->settings) {
+        if (auto value = valueOf(setting, entryOf(setting, parsed.entries))) {
+            sound_[setting.key] = {*std::move(value)};
+        } else if (setting.defaultValue) {
+            const Value& standIn =
+                sound_.try_emplace(setting.key, Config::Field{setting.parse(*setting.defaultValue)})
+                    .first->second.value;
+            if (setting.section() == "optimizer" || setting.section() == "train")
+                notes << tr("%1 is faulty, and taken as %2.")
+                             .arg(toQt(setting.key), toQt(formatValue(standIn)));
+        }
+    }
+    return {*schema_, {}, sound_};
+}
+
+void SchedulePanel::count(const Config& config) {
+    const ConfigDraft* draft = session_->draft();
+    const bool prompts = takesPrompts(*schema_);
+    if (draft->parsed().schema == nullptr || (!prompts && schema_->find("data.pictures") == nullptr)) return;
+    TextList source{draft->resolvedPath("data.path")};
+    if (!prompts) {
+        source.insert(source.end(), {draft->resolvedPath("data.root"), config.text("data.path_column"),
+                                     config.text("data.caption_column"), config.text("data.pictures")});
+    }
+    if (std::exchange(counted_, source) == source) return;
+    listed_ = 0;
+    counter_.run(
+        [source, prompts, schema = schema_](const std::stop_token& stop) {
+            if (!prompts)
+                return countListedClips(source[0], {source[1], source[2], source[3], source[4]}, stop);
+            Log quiet;
+            const Config alone(*schema, {},
+                               {{"data.path", {source[0]}}, {"data.later_prompts", {std::string()}}});
+            return PromptDataset(alone, quiet).size();
+        },
+        [this](int64_t visits) {
+            listed_ = visits;
+            display();
+        },
+        [this](const QString&) { display(); });
+}
+
+int64_t SchedulePanel::visitsPerEpoch(const Config& config, QStringList& notes) {
+    if (!countsEpochs(config)) return assumedClips;
+    if (constexpr auto key = "data.epoch_clips"; schema_->find(key) != nullptr && config.integer(key) > 0)
+        return config.integer(key);
+    count(config);
+    if (listed_ == 0) {
+        notes << (counter_.isBusy() ? tr("An epoch is taken as %1 until they are counted.")
+                                    : tr("An epoch is taken as %1, since data.path lists none."))
+                     .arg(toQt(pluralize(assumedClips, sampleNoun())));
+        return assumedClips;
+    }
+    const int64_t visits = std::max<int64_t>(listed_ - config.integer("validation.clips"), 1);
+    notes << (takesPrompts(*schema_) ? tr("An epoch is %1.")
+                                     : tr("An epoch is %1, if all that are listed can be used."))
+                 .arg(toQt(pluralize(visits, sampleNoun())));
+    return visits;
+}
+
+std::string SchedulePanel::sampleNoun() const {
+    return takesPrompts(*schema_) ? "prompt" : "clip";
+}
+
+int SchedulePanel::ranks(const Config& config) const {
+    const TextList& devices = config.list("devices");
+    if (devices != TextList{"auto"}) return std::max(static_cast<int>(devices.size()), 1);
+    return std::max(static_cast<int>(session_->machine()->devices().size()) - 1, 1);  // the last is the CPU
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <QFrame>
+
+#include "app/core/async/async_task.h"
+#include "app/core/session.h"
+
+class QLabel;
+
+namespace reelsmith {
+
+class ScheduleChart;
+
+/// Draws the draft's schedules of learning rate and weight decay, with the code that the engine follows.
+class SchedulePanel : public QFrame {
+    Q_OBJECT
+public:
+    explicit SchedulePanel(Session* session, QWidget* parent = nullptr);
+
+    void display();
+
+private:
+    /// Every setting at its last sound value, so that a fault elsewhere or a half-typed number blanks
+    /// nothing.
+    Config soundConfig(QStringList& notes);
+    int64_t visitsPerEpoch(const Config& config, QStringList& notes);
+    /// Starts to count what the draft's data lists, unless that has been done.
+    void count(const Config& config);
+    /// "clip" or "prompt"
+    std::string sampleNoun() const;
+    int ranks(const Config& config) const;
+
+    Session* session_;
+    ScheduleChart* rate_;
+    ScheduleChart* decay_;
+    QLabel* note_;
+    const Schema* schema_ = nullptr;
+    Config::Fields sound_;
+    AsyncTask counter_;
+    TextList counted_;  ///< the settings that `listed_` is for
+    int64_t listed_ = 0;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <QWidget>
+
+#include <map>
+
+#include "trainer/dataset/captions/caption_store.h"
+
+class QLabel;
+class QPlainTextEdit;
+class QPushButton;
+
+namespace reelsmith {
+
+class CaptionHistory;
+
+/// Edits one clip's caption. It is saved on Enter and on leaving; what could not be saved stays in the box,
+/// and the window asks before it closes on that.
+class CaptionEditor : public QWidget {
+    Q_OBJECT
+public:
+    explicit CaptionEditor(CaptionHistory* history, QWidget* parent = nullptr);
+
+    /// -1 for no clip. Call commit() first if it is another.
+    void display(std::shared_ptr<const CaptionStore> captionStore, int clip);
+    /// The name of the file that the caption is kept in.
+    void setFile(const QString& name);
+    /// Longer captions get a warning.
+    void setTokenLimit(int tokens) { tokens_ = tokens; }
+    /// Saves what has been typed since the last time.
+    void commit();
+
+Q_SIGNALS:
+    void nextRequested();
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+    void showEvent(QShowEvent* /*event*/) override { window()->installEventFilter(this); }
+    void hideEvent(QHideEvent* /*event*/) override { commit(); }
+
+private:
+    /// Tells a clip from others across scans.
+    std::string key() const;
+    void save();
+    bool mayClose();
+    void showText();
+    void showState();
+
+    CaptionHistory* history_;
+    std::shared_ptr<const CaptionStore> captionStore_;
+    int clip_ = -1;
+    int tokens_ = 0;
+    QString file_;
+    std::map<std::string, QString> unsaved_;
+    bool hasTyped_ = false;
+    QPlainTextEdit* text_;
+    QLabel* length_;
+    QLabel* state_;
+    QPushButton* revert_;
+    QPushButton* save_;
+};
+
+}  // namespace reelsmith

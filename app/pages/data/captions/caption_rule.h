@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QRegularExpression>
+
+#include <stop_token>
+
+#include "trainer/dataset/captions/caption_store.h"
+
+namespace reelsmith {
+
+/// A rewriting of many captions. What the user typed is text, never a pattern.
+class CaptionRule {
+public:
+    struct Outcome {
+        std::vector<CaptionStore::Change> changes;
+        int64_t places = 0;  ///< that are rewritten, in all captions together
+        int64_t locked = 0;  ///< captions that would change, but cannot be edited
+    };
+
+    /// Adds `word` to the captions that do not have it yet, as a whole word in any case.
+    static CaptionRule trigger(const QString& word, bool atEnd);
+    static CaptionRule replacement(const QString& sought, const QString& with, bool matchCase,
+                                   bool wholeWords);
+
+    /// Nothing has been typed to add or to look for.
+    bool isBlank() const { return isBlank_; }
+    Outcome dryRun(const CaptionStore& captionStore, const std::vector<int32_t>& clips,
+                   const std::stop_token& stop = {}) const;
+
+private:
+    enum class Action : uint8_t { Prepend, Append, Replace };
+
+    CaptionRule(Action action, const QString& sought, QString text, bool matchCase, bool wholeWords);
+    /// Returns in how many places.
+    int rewrite(QString& caption) const;
+
+    Action action_;
+    QRegularExpression sought_;
+    QString text_;
+    bool isBlank_;
+};
+
+}  // namespace reelsmith

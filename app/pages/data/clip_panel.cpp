@@ -1,0 +1,216 @@
+#include "app/pages/data/clip_panel.h"
+
+#include <QGridLayout>
+#include <QLabel>
+#include <QToolButton>
+
+#include <algorithm>
+
+#include "app/core/async/async_task.h"
+#include "app/pages/data/captions/caption_editor.h"
+#include "app/pages/data/control_view.h"
+#include "trainer/base/text/strings.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/data/clip_player.h"
+#include "widgets/theme/theme.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int64_t largestShown = int64_t{1} << 30U;
+constexpr double rateWithoutTimes = 8;
+
+struct Loaded {
+    int64_t draw = 0;
+    bool hasOthers = false;
+    ClipView cut;
+    Frames frames;
+};
+
+/// The first draw from `draw` on that differs from `shown`.
+Loaded loadDraw(const OpenDataset& dataset, int clip, int64_t draw, const ClipView& shown) {
+    const ClipDataset& clips = dataset.overview.captionStore->clips();
+    const auto cutOf = [&](int64_t number) {
+        return dataset.crop ? cutWithControls(clips, clip, *dataset.crop, Seed(clip) / number)
+                            : clips.variant(clip, Seed(clip) / number);
+    };
+    Loaded loaded{draw, dataset.crop || clips.variantCount(clip) > 1, cutOf(draw)};
+    for (int tries = 0; loaded.hasOthers && loaded.cut == shown && tries < 64; ++tries)
+        loaded.cut = cutOf(++loaded.draw);
+    const Size size = loaded.cut.framing.size;
+    if (const int64_t bytes = std::ssize(loaded.cut.frames) * 3 * size.width * size.height;
+        bytes > largestShown)
+        throw BadInput("At {} a clip, it is too large to show.", formatBytes(bytes));
+    const ClipTracks* tracks = clips.scanned(clip).tracks;
+    loaded.frames = tracks == nullptr ? clips.read(clip, loaded.cut)
+                                      : readWithControls(*tracks, loaded.cut, dataset.drawsFaces);
+    return loaded;
+}
+
+/// At which it moves as the source does.
+double rateOf(const ClipView& cut, const MediaInfo& footage, double wantedFps) {
+    if (footage.fps == 0 || cut.frames.size() < 2) return rateWithoutTimes;
+    return wantedFps > 0 ? wantedFps : footage.fps / std::max(1, cut.frames[1] - cut.frames[0]);
+}
+
+std::string describeSource(const ScannedClip& clip) {
+    const MediaInfo footage = clip.probe.media();
+    std::string text =
+        fmt::format("{}×{}, {}", footage.size.width, footage.size.height, pluralize(footage.frames, "frame"));
+    if (clip.tracks != nullptr && clip.tracks->isAlbum)
+        text = pluralize(clip.tracks->pictures.frames(), "picture") + " of one person";
+    if (footage.fps > 0 && footage.frames > 1) text += fmt::format(" at {:.4g} fps", footage.fps);
+    if (footage.mediaType == MediaType::FrameFolder) text += " in a folder";
+    if (footage.mediaType == MediaType::Encoded)
+        text += fmt::format(" of {} channels", footage.latentChannels);
+    if (clip.frames != footage.frames)
+        text += fmt::format("; the list takes {} to {}", clip.firstFrame, clip.firstFrame + clip.frames - 1);
+    if (clip.repeats > 1) text += fmt::format("; {} times an epoch", clip.repeats);
+    return footage.damaged ? text + "; damaged" : text;
+}
+
+std::string describeCut(const ClipView& cut) {
+    const auto& [size, cover, left, top, mirrored, linear] = cut.framing;
+    std::string text =
+        fmt::format("{}×{}, {}", size.width, size.height, pluralize(std::ssize(cut.frames), "frame"));
+    std::vector<int> distinct = cut.frames;
+    std::ranges::sort(distinct);
+    distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+    if (cut.frames.size() > 1) text += fmt::format(" from {} to {}", distinct.front(), distinct.back());
+    if (distinct.size() < cut.frames.size())
+        text += fmt::format(", {} repeated", cut.frames.size() - distinct.size());
+    const double kept = static_cast<double>(size.width) * size.height / cover.width / cover.height;
+    if (kept < 0.995) text += fmt::format("; {:.0f}% cropped off", 100 * (1 - kept));
+    return mirrored ? text + "; mirrored" : text;
+}
+
+}  // namespace
+
+ClipPanel::ClipPanel(CaptionHistory* history, QWidget* parent)
+    : QFrame(parent),
+      loader_(new AsyncTask(this)),
+      finder_(new AsyncTask(this)),
+      name_(theme::label({}, "heading")),
+      player_(new ClipPlayer),
+      redraw_(theme::button("redraw", theme::Glyph::Refresh,
+                            tr("Another of the windows, crops and flips that the run will use"))),
+      given_(theme::wrappedLabel({})),
+      source_(theme::wrappedLabel({})),
+      controlsTitle_(theme::label(tr("Controls"), "muted")),
+      controls_(theme::wrappedLabel({})),
+      caption_(new CaptionEditor(history)) {
+    name_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    given_->setObjectName("clipGiven");
+    source_->setObjectName("clipSource");
+    given_->setMinimumHeight(2 *
+                             given_->fontMetrics().lineSpacing());  // or the picture would jump between draws
+    redraw_->setText(tr("Redraw"));
+    redraw_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    player_->addControl(redraw_);
+    auto* facts = new QGridLayout;
+    facts->setVerticalSpacing(3);
+    facts->setHorizontalSpacing(theme::gap);
+    facts->setColumnStretch(1, 1);
+    for (int row = 0; const auto& [title, value] :
+                      {std::pair{tr("Source"), source_}, std::pair{tr("Model gets"), given_}}) {
+        value->setAlignment(Qt::AlignTop);
+        facts->addWidget(theme::label(title, "muted"), row, 0, Qt::AlignTop);
+        facts->addWidget(value, row++, 1);
+    }
+    controls_->setObjectName("clipControls");
+    facts->addWidget(controlsTitle_, 2, 0, Qt::AlignTop);
+    facts->addWidget(controls_, 2, 1);
+    auto* header = new QHBoxLayout;
+    header->addWidget(name_);
+    QBoxLayout* layout = theme::makeCard(this, header);
+    layout->addWidget(player_, 5);
+    layout->addLayout(facts);
+    layout->addWidget(caption_, 3);
+    setMinimumWidth(290);
+    connect(redraw_, &QToolButton::clicked, this, [this] {
+        ++draw_;
+        load();
+    });
+    setClip(-1);
+}
+
+void ClipPanel::setDataset(std::shared_ptr<const OpenDataset> dataset) {
+    setClip(-1);
+    dataset_ = std::move(dataset);
+    captionStore_ = dataset_->overview.captionStore;
+    caption_->setVisible(dataset_->usesCaptions);
+    caption_->setTokenLimit(dataset_->captionTokens);
+}
+
+void ClipPanel::setBook(std::shared_ptr<const CaptionStore> captionStore) {
+    captionStore_ = std::move(captionStore);
+    caption_->display(captionStore_, clip_);
+    findFile();
+}
+
+void ClipPanel::setClip(int clip) {
+    if (clip == clip_ && clip >= 0) return;
+    caption_->commit();
+    clip_ = clip;
+    draw_ = 0;
+    cut_ = {};
+    setBook(captionStore_);
+    showName();
+    source_->setText(clip < 0 ? QString() : toQt(describeSource(captionStore_->clips().scanned(clip))));
+    const ClipTracks* tracks = clip < 0 ? nullptr : captionStore_->clips().scanned(clip).tracks;
+    controls_->setText(tracks == nullptr ? QString() : toQt(describeControls(*tracks)));
+    for (QLabel* label : {controlsTitle_, controls_}) label->setVisible(tracks != nullptr);
+    given_->clear();
+    redraw_->setEnabled(false);
+    player_->showMessage(clip < 0 ? tr("Choose a clip to see it as the model will.") : QString());
+    load();
+}
+
+void ClipPanel::showName() {
+    const std::string_view path = clip_ < 0 ? "" : captionStore_->clips().scanned(clip_).path;
+    const QString name = clip_ < 0 ? tr("No clip") : dataset_->nameOf(path).simplified();
+    name_->setText(name_->fontMetrics().elidedText(name, Qt::ElideMiddle, width() - 32));
+    name_->setToolTip(theme::plainToolTip(toQt(path)));
+}
+
+// Decoding cannot be interrupted, so a held arrow key must not start one for each clip that it passes.
+void ClipPanel::load() {
+    if (clip_ < 0) return;
+    if (captionStore_->clips().clip(clip_).encoded) {
+        given_->setText(tr("The whole latent"));
+        return player_->showMessage(tr("This clip is pre-encoded, and has no pixels to show."));
+    }
+    if (std::exchange(isLoading_, true)) return;
+    const auto isWanted = [this, dataset = dataset_, clip = clip_, draw = draw_] {
+        isLoading_ = false;
+        if (dataset == dataset_ && clip == clip_ && draw == draw_) return true;
+        load();
+        return false;
+    };
+    loader_->run([dataset = dataset_, clip = clip_, draw = draw_,
+                  shown = cut_](const std::stop_token&) { return loadDraw(*dataset, clip, draw, shown); },
+                 [this, isWanted](Loaded loaded) {
+                     if (!isWanted()) return;
+                     draw_ = loaded.draw;
+                     cut_ = std::move(loaded.cut);
+                     given_->setText(toQt(describeCut(cut_)));
+                     redraw_->setEnabled(loaded.hasOthers);
+                     player_->play(std::move(loaded.frames),
+                                   rateOf(cut_, captionStore_->clips().scanned(clip_).probe.media(),
+                                          captionStore_->clips().frameSampling().fps));
+                 },
+                 [this, isWanted](const QString& reason) {
+                     if (isWanted())
+                         player_->showMessage(QString(reason).replace("the run began", "the scan"));
+                 });
+}
+
+void ClipPanel::findFile() {
+    if (clip_ < 0) return finder_->cancel();
+    finder_->run([captionStore = captionStore_,
+                  clip = clip_](const std::stop_token&) { return fs::path(captionStore->fileFor(clip)); },
+                 [this](const fs::path& file) { caption_->setFile(pathToQt(file.filename())); },
+                 [this](const QString&) { caption_->setFile({}); });
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,19 @@
+#pragma once
+
+// A clip with its controls, as the pose recipe gets them.
+
+#include "trainer/dataset/clip_dataset.h"
+#include "trainer/dataset/sampling/random_resized_crop.h"
+
+namespace reelsmith {
+
+/// Of an album, one of its pictures.
+ClipView cutWithControls(const ClipDataset& clips, int clip, const RandomResizedCrop& crop, Seed seed);
+
+/// The clip and the controls that it has, two to a row. Throws BadInput.
+Frames readWithControls(const ClipTracks& tracks, const ClipView& cut, bool drawsFaces);
+
+/// "skeleton, body; trains without hands"
+std::string describeControls(const ClipTracks& tracks);
+
+}  // namespace reelsmith

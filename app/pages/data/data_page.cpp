@@ -1,0 +1,311 @@
+#include "app/pages/data/data_page.h"
+
+#include <QBoxLayout>
+#include <QFileDialog>
+#include <QLabel>
+#include <QMenu>
+#include <QProgressBar>
+#include <QPushButton>
+#include <QSplitter>
+#include <QStackedWidget>
+#include <QToolButton>
+
+#include <atomic>
+
+#include "app/core/async/async_task.h"
+#include "app/core/preferences.h"
+#include "app/pages/data/captions/caption_editor.h"
+#include "app/pages/data/captions/caption_history.h"
+#include "app/pages/data/clip_browser.h"
+#include "app/pages/data/clip_panel.h"
+#include "app/pages/data/prompt_browser.h"
+#include "trainer/base/text/strings.h"
+#include "widgets/common/empty_state.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/theme/theme.h"
+
+namespace reelsmith {
+namespace {
+
+enum State : uint8_t { Notice, Scanning, Showing };
+constexpr int barSteps = 1000;
+/// A scan looks only about so far ahead, so beyond it there is no telling how much is left.
+constexpr int64_t mostForeseen = 8000;
+
+}  // namespace
+
+struct DataPage::Progress {
+    std::atomic<int64_t> examined = 0;
+    std::atomic<int64_t> found = 0;
+};
+
+DataPage::DataPage(Session* session, QWidget* parent)
+    : QWidget(parent),
+      session_(session),
+      scanner_(new AsyncTask(this)),
+      counter_(new AsyncTask(this)),
+      history_(new CaptionHistory(this)),
+      banner_(theme::wrappedLabel({}, "banner")),
+      states_(new QStackedWidget),
+      notice_(new EmptyState(theme::Glyph::Grid, {}, {})),
+      scanning_(new EmptyState(theme::Glyph::Search, {}, {})),
+      bar_(new QProgressBar),
+      title_(theme::label({}, "heading")),
+      facets_(new FacetList),
+      browser_(new ClipBrowser(history_)),
+      panel_(new ClipPanel(history_)) {
+    states_->addWidget(makeNotices());
+    states_->addWidget(makeScanning());
+    states_->addWidget(
+        preferences::splitter("data", Qt::Horizontal, {makeFacets(), browser_, panel_}, {16, 56, 28}));
+    banner_->setObjectName("dataBanner");
+    banner_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(theme::gap, theme::gap, theme::gap, theme::gap);
+    layout->setSpacing(theme::gap);
+    layout->addWidget(banner_);
+    layout->addWidget(states_, 1);
+    banner_->hide();
+    connectParts();
+}
+
+// The history waits for this last edit to be written, and by then there is no page to tell.
+DataPage::~DataPage() {
+    history_->disconnect();
+    panel_->captionEditor()->commit();
+}
+
+QWidget* DataPage::makeNotices() {
+    notice_->setObjectName("dataNotice");
+    connect(notice_->addButton("chooseFolder", tr("Choose a folder…")), &QPushButton::clicked, this,
+            [this] { choose(false); });
+    connect(notice_->addButton("chooseList", tr("Choose a list…")), &QPushButton::clicked, this,
+            [this] { choose(true); });
+    retry_ = notice_->addButton("scanAgain", tr("Scan again"));
+    connect(retry_, &QPushButton::clicked, this, &DataPage::scan);
+    connect(notice_->addButton("showProblem", tr("Show the problem")), &QPushButton::clicked, session_,
+            &Session::showProblems);
+    return notice_;
+}
+
+QWidget* DataPage::makeScanning() {
+    bar_->setTextVisible(false);
+    bar_->setAccessibleName(tr("Progress of the scan"));
+    QPushButton* cancel = scanning_->addButton("cancelScan", tr("Cancel"));
+    theme::setRole(cancel, "");
+    connect(cancel, &QPushButton::clicked, this, [this] {
+        scanner_->cancel();
+        showNotice(tr("The scan was cancelled"),
+                   request_.isForPrompts() ? QString() : tr("The next one goes on from where it stopped."));
+    });
+    auto* page = new QWidget;
+    auto* layout = new QVBoxLayout(page);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->addWidget(bar_);
+    layout->addWidget(scanning_, 1);
+    return page;
+}
+
+QWidgetList DataPage::makeSourceButtons() {
+    QToolButton* rescan = theme::button("rescan", theme::Glyph::Refresh, tr("Read the files again"));
+    connect(rescan, &QToolButton::clicked, this, [this] {
+        banner_->hide();
+        scan();
+    });
+    QToolButton* other = theme::button("otherData", theme::Glyph::Folder, tr("Choose other data"));
+    auto* menu = new QMenu(other);
+    menu->addAction(tr("Choose a folder…"), this, [this] { choose(false); });
+    menu->addAction(tr("Choose a list…"), this, [this] { choose(true); });
+    other->setMenu(menu);
+    other->setPopupMode(QToolButton::InstantPopup);
+    return {other, rescan};
+}
+
+QWidget* DataPage::makeFacets() {
+    title_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    facets_->setAccessibleName(tr("Filters and buckets"));
+    auto* header = new QHBoxLayout;
+    header->setContentsMargins(8, 2, 0, 4);
+    header->setSpacing(4);
+    header->addWidget(title_, 1);
+    for (QWidget* button : makeSourceButtons()) header->addWidget(button);
+    auto* card = new QFrame;
+    card->setMinimumWidth(170);
+    QBoxLayout* layout = theme::makeCard(card, header);
+    layout->setContentsMargins(7, 10, 7, 10);
+    layout->addWidget(facets_, 1);
+    return card;
+}
+
+void DataPage::connectParts() {
+    connect(session_->draft(), &ConfigDraft::changed, this, &DataPage::followDraft);
+    connect(&progressTimer_, &QTimer::timeout, this, &DataPage::showProgress);
+    connect(facets_, &FacetList::currentRowChanged, this, [this] { browser_->setFacet(facets_->chosen()); });
+    connect(browser_, &ClipBrowser::clipChosen, panel_, &ClipPanel::setClip);
+    connect(browser_, &ClipBrowser::editRequested, this, [this] { panel_->captionEditor()->setFocus(); });
+    connect(browser_, &ClipBrowser::notice, session_, &Session::showMessage);
+    connect(panel_->captionEditor(), &CaptionEditor::nextRequested, browser_, &ClipBrowser::goToNext);
+    connect(history_, &CaptionHistory::progressed, this,
+            [this](int percent) { session_->showMessage(tr("Writing captions: %1%").arg(percent)); });
+    connect(history_, &CaptionHistory::bookChanged, this, &DataPage::showBook);
+    connect(history_, &CaptionHistory::failed, this, [this](const QString& message, bool isStale) {
+        banner_->setText(isStale ? message + tr(" The captions have been read again.") : message);
+        banner_->show();
+        if (!isVisible()) session_->showMessage(message);
+        isDue_ = isDue_ || isStale;
+    });
+    connect(history_, &CaptionHistory::busyChanged, this, [this] {
+        if (!history_->isBusy()) return scanIfDue();
+        banner_->hide();
+        if (scanner_->isBusy()) scan();  // an undo, which the scan may have missed
+    });
+}
+
+void DataPage::choose(bool list) {
+    const QString start =
+        hasScheme(request_.path()) ? QString() : pathToQt(fs::path(request_.path()).parent_path());
+    const bool prompts = request_.isForPrompts();
+    const QString title =
+        list ? (prompts ? tr("Choose a list of prompts") : tr("Choose a list of clips"))
+             : (prompts ? tr("Choose a folder of LMDB shards") : tr("Choose a folder of clips"));
+    const QString lists = prompts ? tr("Lists (*.txt);;All files (*)")
+                                  : tr("Lists (*.csv *.tsv *.jsonl *.json *.txt);;All files (*)");
+    const fs::path path = toPath(list ? QFileDialog::getOpenFileName(this, title, start, lists)
+                                      : QFileDialog::getExistingDirectory(this, title, start));
+    if (path.empty()) return;
+    if (session_->draft()->file().empty()) return session_->open(path);
+    if (session_->draft()->parsed().schema == nullptr) return session_->showProblems();
+    if (path == request_.path()) return scan();
+    session_->draft()->set("data.path", path.string());
+}
+
+bool DataPage::isIdle() const {
+    return !isDue_ && !scanner_->isBusy() && !history_->isBusy() && !counter_->isBusy();
+}
+
+void DataPage::followDraft() {
+    if (DataRequest request(*session_->draft()); request != request_) {
+        request_ = std::move(request);
+        return scan();
+    }
+    scanIfDue();
+}
+
+void DataPage::scan() {
+    panel_->captionEditor()->commit();
+    scanner_->cancel();
+    isDue_ = true;
+    scanIfDue();
+}
+
+void DataPage::scanIfDue() {
+    if (!isDue_ || !isVisible() || history_->isBusy()) return;
+    panel_->setClip(-1);
+    if (history_->isBusy()) return;  // with what had been typed
+    isDue_ = false;
+    counter_->cancel();
+    history_->setBook(nullptr);
+    if (!request_.errorString().empty())
+        return showNotice(tr("The settings need attention"), toQt(request_.errorString()));
+    if (dataset_ && dataset_->path != request_.path()) {
+        history_->stack()->clear();
+        banner_->hide();
+    }
+    request_.isForPrompts() ? readPrompts() : scanClips();
+}
+
+void DataPage::readPrompts() {
+    if (request_.path().empty()) {
+        return showNotice(tr("No prompts yet"),
+                          tr("Choose a text file with one prompt on each line, or a folder of LMDB shards. "
+                             "You can also drop either on this window."));
+    }
+    scanner_->run([request = request_](const std::stop_token&) { return request.openPrompts(); },
+                  [this](const OpenPrompts& prompts) {
+                      if (prompts_ == nullptr)
+                          states_->addWidget(prompts_ = new PromptBrowser(makeSourceButtons()));
+                      prompts_->setPrompts(prompts);
+                      states_->setCurrentWidget(prompts_);
+                  },
+                  [this](const QString& reason) { showNotice(tr("The prompts cannot be read"), reason); });
+    progressTimer_.stop();
+    bar_->setRange(0, 0);
+    scanning_->setText(tr("Reading the prompts…"), toQt(request_.path()));
+    states_->setCurrentIndex(Scanning);
+}
+
+void DataPage::scanClips() {
+    if (request_.path().empty()) {
+        return showNotice(
+            tr("No clips yet"),
+            tr("Choose a folder of videos, pictures or frames, or a list in CSV or JSON. Captions, "
+               "where the recipe uses them, go in text files of the same names. You can also drop a folder "
+               "on this window."));
+    }
+    progress_ = std::make_shared<Progress>();
+    scanner_->run(
+        [request = request_, progress = progress_](const std::stop_token& stop) {
+            OpenDataset dataset = request.open([&](int64_t examined, int64_t found) {
+                if (stop.stop_requested()) throw std::runtime_error("cancelled");
+                progress->examined = examined;
+                progress->found = found;
+            });
+            auto facets = countFacets(dataset, *dataset.overview.captionStore);
+            return std::pair(std::move(dataset), std::move(facets));
+        },
+        [this](auto scanned) { showDataset(std::move(scanned.first), scanned.second); },
+        [this](const QString& reason) { showNotice(tr("The clips cannot be read"), reason); });
+    states_->setCurrentIndex(Scanning);
+    progressTimer_.start(100);
+    showProgress();
+}
+
+void DataPage::showProgress() {
+    if (!scanner_->isBusy()) return progressTimer_.stop();
+    const int64_t examined = progress_->examined;
+    const int64_t found = progress_->found;
+    bar_->setRange(0, found > 1 && found < mostForeseen ? barSteps : 0);
+    bar_->setValue(static_cast<int>(barSteps * examined / std::max<int64_t>(found, 1)));
+    scanning_->setText(
+        found > 1 ? tr("Looked at %1 of %2 found so far")
+                        .arg(toQt(formatCount(examined)), toQt(pluralize(found, "file")))
+                  : tr("Looking for clips…"),
+        tr("%1\nEach new clip is decoded once, so later scans are quick.").arg(toQt(request_.path())));
+}
+
+void DataPage::showNotice(const QString& title, const QString& hint) {
+    notice_->setText(title, hint);
+    for (QPushButton* button : notice_->findChildren<QPushButton*>())
+        button->setVisible((button->objectName() == "showProblem") != request_.errorString().empty());
+    if (request_.path().empty()) retry_->hide();
+    states_->setCurrentIndex(Notice);
+}
+
+void DataPage::showDataset(OpenDataset dataset, const std::vector<FacetList::Entry>& facets) {
+    const bool isAnother =
+        !dataset_ || dataset_->path != dataset.path || dataset_->overview.captionStore->clips().size() == 0;
+    dataset_ = std::make_shared<const OpenDataset>(std::move(dataset));
+    const DatasetOverview& overview = dataset_->overview;
+    title_->setText(toQt(dataset_->path).section('/', -1, -1, QString::SectionSkipEmpty));
+    title_->setToolTip(theme::plainToolTip(toQt(dataset_->path)));
+    history_->setBook(overview.captionStore);
+    panel_->setDataset(dataset_);
+    const QSignalBlocker quiet(facets_);
+    facets_->setEntries(facets);
+    if (isAnother || facets_->chosen() >= 0)
+        facets_->choose(AllClips);  // a bucket's number may mean another now
+    if (overview.captionStore->clips().size() == 0 && !overview.skipped.empty()) facets_->choose(LeftOut);
+    browser_->setDataset(dataset_, facets_->chosen());
+    states_->setCurrentIndex(Showing);
+}
+
+void DataPage::showBook(const std::shared_ptr<const CaptionStore>& captionStore) {
+    browser_->setBook(captionStore);
+    panel_->setBook(captionStore);
+    counter_->run([dataset = dataset_,
+                   captionStore](const std::stop_token&) { return countFacets(*dataset, *captionStore); },
+                  [this](const std::vector<FacetList::Entry>& facets) { facets_->setEntries(facets); },
+                  [this](const QString& reason) { session_->showMessage(reason); });
+}
+
+}  // namespace reelsmith

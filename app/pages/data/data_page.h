@@ -1,0 +1,79 @@
+#pragma once
+
+#include <QTimer>
+#include <QWidget>
+
+#include "app/core/session.h"
+#include "app/pages/data/clip_filter.h"
+
+class QLabel;
+class QProgressBar;
+class QPushButton;
+class QStackedWidget;
+
+namespace reelsmith {
+
+class AsyncTask;
+class CaptionHistory;
+class ClipBrowser;
+class ClipPanel;
+class EmptyState;
+class PromptBrowser;
+
+/// The dataset of the open draft: its clips, their captions, and what is left out; or its prompts.
+class DataPage : public QWidget {
+    Q_OBJECT
+public:
+    explicit DataPage(Session* session, QWidget* parent = nullptr);
+    ~DataPage() override;
+    Q_DISABLE_COPY_MOVE(DataPage)
+
+    /// Nothing is being scanned or written, or waits to be.
+    bool isIdle() const;
+
+protected:
+    void showEvent(QShowEvent* /*event*/) override { followDraft(); }
+
+private:
+    struct Progress;
+
+    QWidget* makeNotices();
+    QWidget* makeScanning();
+    QWidgetList makeSourceButtons();
+    QWidget* makeFacets();
+    void connectParts();
+    void choose(bool list);
+
+    void followDraft();
+    void scan();
+    void scanIfDue();
+    void scanClips();
+    void readPrompts();
+    void showProgress();
+    void showNotice(const QString& title, const QString& hint);
+    void showDataset(OpenDataset dataset, const std::vector<FacetList::Entry>& facets);
+    void showBook(const std::shared_ptr<const CaptionStore>& captionStore);
+
+    Session* session_;
+    DataRequest request_;
+    bool isDue_ = true;
+    std::shared_ptr<const OpenDataset> dataset_;
+    std::shared_ptr<Progress> progress_;
+    QTimer progressTimer_;
+    AsyncTask* scanner_;
+    AsyncTask* counter_;
+    CaptionHistory* history_;
+    QLabel* banner_;
+    QStackedWidget* states_;
+    EmptyState* notice_;
+    EmptyState* scanning_;
+    QProgressBar* bar_;
+    QPushButton* retry_ = nullptr;
+    QLabel* title_;
+    FacetList* facets_;
+    ClipBrowser* browser_;
+    ClipPanel* panel_;
+    PromptBrowser* prompts_ = nullptr;  ///< made when first needed
+};
+
+}  // namespace reelsmith

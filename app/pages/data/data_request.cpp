@@ -1,0 +1,96 @@
+#include "app/pages/data/data_request.h"
+
+#include <malloc.h>
+
+#include "widgets/common/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+std::string problemText(const Problem& problem) {
+    return problem.key.empty() ? problem.message : problem.key + ": " + problem.message;
+}
+
+bool decidesData(std::string_view key) {
+    return key.starts_with("data.") || key == "cache.mode" || key == "cache.variants" || key == "train.text";
+}
+
+}  // namespace
+
+QString OpenDataset::nameOf(std::string_view file) const {
+    return toQt(file.starts_with(root) ? file.substr(root.size()) : file);
+}
+
+DataRequest::DataRequest(const ConfigDraft& draft) {
+    const ParsedConfig& parsed = draft.parsed();
+    if (parsed.schema == nullptr) {
+        if (!parsed.problems.empty()) errorString_ = problemText(parsed.problems.front());
+        return;
+    }
+    isForPrompts_ = takesPrompts(*parsed.schema);
+    path_ = draft.resolvedPath("data.path");
+    if (path_.empty()) return;
+    for (const Problem& problem : parsed.problems) {
+        // With a config they are only about files, like those of the path, and the scan will say more.
+        if (!parsed.config && decidesData(problem.key) && problem.key != "data.path" && errorString_.empty())
+            errorString_ = problemText(problem);
+    }
+    if (!errorString_.empty()) return;
+
+    if (!isForPrompts_) needs_ = DraftRequirements(draft);
+    key_ = parsed.schema->recipe + '\n' + needs_.key();
+    Config::Fields fields;
+    for (const Setting& setting : parsed.schema->settings) {
+        if (!decidesData(setting.key) || (isForPrompts_ && !setting.isPath() && setting.key != "train.text"))
+            continue;
+        const auto entry = parsed.entries.find(setting.key);
+        Value value = setting.isPath() ? draft.resolvedPath(setting.key)
+                                       : setting.parse(entry == parsed.entries.end()
+                                                           ? setting.defaultValue.value_or(RawValue())
+                                                           : entry->second);
+        if (setting.key != "data.workers" && setting.key != "data.max_broken")
+            key_ += '\n' + formatValue(value);
+        fields[setting.key] = {std::move(value)};
+    }
+    config_.emplace(*parsed.schema, "", std::move(fields));
+}
+
+OpenDataset DataRequest::open(const std::function<void(int64_t, int64_t)>& progress) const {
+    if (!config_) throw BadInput("{}", errorString_);
+    const auto has = [&](const char* key) { return config_->schema().find(key) != nullptr; };
+    OpenDataset dataset{.path = path_, .root = config_->text("data.root")};
+    dataset.usesCaptions = has("train.caption_dropout") || has("preview.prompts");
+    dataset.captionTokens = needs_.captionTokens();
+    try {
+        dataset.overview = inspectDataset(*config_, needs_.read(), progress);
+        if (takesControls(*config_)) {
+            dataset.crop.emplace(*config_);
+            dataset.drawsFaces = config_->flag("data.draw_faces");
+        }
+    } catch (const ConfigError& error) {
+        throw BadInput("{}", problemText(error.problems().front()));
+    }
+    const ClipDataset& clips = dataset.overview.captionStore->clips();
+    if (hasScheme(path_) && clips.size() > 0) dataset.root = fs::path(clips.scanned(0).path).parent_path();
+    std::error_code absent;
+    if (dataset.root.empty())
+        dataset.root = fs::is_directory(path_, absent) ? fs::path(path_) : fs::path(path_).parent_path();
+    if (!dataset.root.ends_with('/')) dataset.root += '/';
+    ::malloc_trim(0);  // the scan's threads leave tens of megabytes behind
+    return dataset;
+}
+
+OpenPrompts DataRequest::openPrompts() const {
+    if (!config_) throw BadInput("{}", errorString_);
+    OpenPrompts prompts{.path = path_};
+    Log log([&](Log::Level, const std::string& line) { prompts.warnings << toQt(line) + '.'; });
+    try {
+        prompts.set =
+            std::make_shared<const PromptDataset>(*config_, log, config_->text("train.text") == "checked");
+    } catch (const ConfigError& error) {
+        throw BadInput("{}", problemText(error.problems().front()));
+    }
+    return prompts;
+}
+
+}  // namespace reelsmith

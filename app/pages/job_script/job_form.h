@@ -1,0 +1,46 @@
+#pragma once
+
+#include <QWidget>
+
+#include "trainer/config/problem.h"
+#include "trainer/jobs/scripts/job_options.h"
+
+class QLabel;
+class QTabBar;
+
+namespace reelsmith {
+
+/// Tabs for the kinds of job script, and a field for each option of the chosen kind. An editor's object name
+/// is "job." and its option's key. Fields that are out of sight keep their text.
+class JobForm : public QWidget {
+    Q_OBJECT
+public:
+    explicit JobForm(QWidget* parent = nullptr);
+
+    JobEntries entries() const;
+    /// Not an edit.
+    void setEntries(const JobEntries& entries);
+
+    /// Shows each problem at its field, and returns those that have none.
+    std::vector<Problem> showProblems(const std::vector<Problem>& problems);
+
+Q_SIGNALS:
+    void edited();
+
+private:
+    struct Field {
+        const JobOption* option;
+        QWidget* whole;
+        QWidget* editor;
+        QLabel* error;
+    };
+
+    Field makeField(const JobOption& option);
+    void showFieldsOfKind();
+
+    QTabBar* kinds_;
+    QLabel* summary_;
+    std::vector<Field> fields_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <QFrame>
+
+#include "trainer/jobs/scripts/cluster_profiles.h"
+
+class QComboBox;
+class QLabel;
+class QPushButton;
+
+namespace reelsmith {
+
+/// Chooses, saves and deletes cluster profiles. If their file cannot be read, it says why and leaves it
+/// alone.
+class ProfileBar : public QFrame {
+    Q_OBJECT
+public:
+    explicit ProfileBar(QWidget* parent = nullptr);
+
+    /// The options of the chosen profile; none if there is none.
+    JobEntries chosen() const;
+    /// The options on screen, which Save keeps.
+    void setCurrent(JobEntries entries);
+    /// Has the next dialog open with the chosen profile.
+    void rememberChoice();
+
+Q_SIGNALS:
+    void choiceChanged();
+
+private:
+    std::string chosenName() const;
+    void reload();
+    void askNameAndSave();
+    void confirmAndDelete();
+    void change(const QString& failure, const std::function<void(ClusterProfiles&)>& edit);
+
+    ClusterProfiles profiles_;
+    JobEntries current_;
+    QComboBox* names_;
+    QPushButton* save_;
+    QPushButton* delete_;
+    QLabel* errorLabel_;
+};
+
+}  // namespace reelsmith

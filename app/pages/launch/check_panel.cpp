@@ -1,0 +1,276 @@
+#include "app/pages/launch/check_panel.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QPushButton>
+#include <QScrollArea>
+#include <QToolButton>
+
+#include "app/core/launch/download_prompt.h"
+#include "app/core/launch/launcher.h"
+#include "app/core/launch/queue_monitor.h"
+#include "app/core/machine.h"
+#include "trainer/base/text/strings.h"
+#include "widgets/common/empty_state.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/launch/gpu_selector.h"
+#include "widgets/launch/report_view.h"
+#include "widgets/theme/theme.h"
+
+namespace reelsmith {
+namespace {
+
+TextList devicesOf(const Session& session) {
+    const auto& config = session.draft()->parsed().config;
+    return config ? devicesToClaim(*config, session.machine()->gpus()) : TextList();
+}
+
+std::optional<DeviceHolder> occupantOf(const Session& session) {
+    return findHolder(session.launcher()->queue()->report().holders, devicesOf(session));
+}
+
+/// Whether the queue is about to hand one of the draft's devices to a run.
+bool isSpokenFor(const Session& session) {
+    const QueueReport& queue = session.launcher()->queue()->report();
+    const TextList devices = devicesOf(session);
+    return !queue.paused && std::ranges::any_of(queue.rows, [&](const QueueReport::Row& row) {
+        const TextList& wanted = row.entry.devices.identities;
+        return !row.entry.hasEnded() && std::ranges::find_first_of(wanted, devices) != wanted.end();
+    });
+}
+
+fs::path runToContinue(const Session& session) {
+    const auto run = session.launcher()->runToContinue();
+    return run ? run->root() : fs::path();
+}
+
+}  // namespace
+
+CheckPanel::CheckPanel(Session* session, QWidget* parent)
+    : QFrame(parent),
+      session_(session),
+      verdict_(theme::label({}, "idle")),
+      activity_(theme::label({}, "help")),
+      gpus_(new GpuSelector),
+      again_(theme::button("checkAgain", theme::Glyph::Refresh, tr("Check again"))),
+      body_(new QScrollArea),
+      check_(this) {
+    verdict_->setObjectName("checkVerdict");
+    activity_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    auto* header = new QHBoxLayout;
+    header->setSpacing(10);
+    header->addWidget(theme::label(tr("Check"), "title"));
+    header->addWidget(verdict_, 0, Qt::AlignVCenter);
+    header->addWidget(activity_, 1);
+    header->addWidget(gpus_);
+    header->addWidget(again_);
+    body_->setProperty("role", "plain");
+    body_->setAccessibleName(tr("What the run will need"));
+    body_->setWidgetResizable(true);
+    theme::makeCard(this, header)->addWidget(body_, 1);
+    setMinimumWidth(470);
+
+    settled_.setSingleShot(true);
+    settled_.setInterval(300);  // lets several devices be ticked in one go
+    connect(&settled_, &QTimer::timeout, this, &CheckPanel::start);
+    connect(session->draft(), &ConfigDraft::changed, this, &CheckPanel::onDraftChanged);
+    connect(&check_, &ConfigCheck::activityChanged, this, [this] { activity_->setText(check_.activity()); });
+    connect(&check_, &ConfigCheck::finished, this, &CheckPanel::take);
+    connect(&check_, &ConfigCheck::failed, this, &CheckPanel::displayFailure);
+    connect(gpus_, &GpuSelector::changed, this, &CheckPanel::checkAgain);
+    connect(again_, &QToolButton::clicked, this, &CheckPanel::checkAgain);
+    connect(session->launcher()->queue(), &QueueMonitor::changed, this, &CheckPanel::followDevices);
+    connect(session->monitor(), &RunMonitor::statusChanged, this, [this] {
+        if (runToContinue(*session_) == run_) return;
+        subject_.clear();
+        onDraftChanged();
+    });
+}
+
+std::vector<Problem> CheckPanel::problems() const {
+    return report_ ? report_->problems : std::vector<Problem>();
+}
+
+void CheckPanel::showEvent(QShowEvent* /*event*/) {
+    onDraftChanged();
+}
+
+void CheckPanel::hideEvent(QHideEvent* /*event*/) {
+    settled_.stop();
+    check_.cancel();
+    if (!report_ || !report_->problems.empty() || report_->download || !refusal_.isEmpty())
+        subject_.clear();  // they may be mended outside the config
+}
+
+void CheckPanel::onDraftChanged() {
+    if (!isVisible()) return;
+    const ConfigDraft* draft = session_->draft();
+    const auto& config = draft->parsed().config;
+    const std::string subject = config && draft->problems().empty() ? config->toYaml() : "";
+    const fs::path run = runToContinue(*session_);
+    if (!subject.empty() && subject == subject_ && run == run_) return;
+
+    subject_ = subject;
+    run_ = run;
+    refusal_.clear();
+    heldBack_ = false;
+    report_.reset();
+    settled_.stop();
+    check_.cancel();
+    again_->setEnabled(!draft->file().empty());
+    if (draft->file().empty()) {
+        auto* empty = new EmptyState(theme::Glyph::Launch, tr("No config is open"),
+                                     tr("Open one to see the memory, disk and time that it will need."));
+        connect(empty->addButton("openConfigToCheck", tr("Open config…")), &QPushButton::clicked, session_,
+                &Session::openConfigRequested);
+        displayVerdict({}, "idle");
+        displayBody(empty);
+    } else if (subject.empty()) {
+        display({.problems = draft->problems()});
+    } else {
+        const bool fetches = subject == agreed_;
+        displayVerdict(fetches ? tr("Downloading…") : tr("Checking…"), "busy");
+        displayBody(new EmptyState(theme::Glyph::Clock, tr("Working out what this run needs"),
+                                   fetches ? tr("The download pauses while another page is on show.")
+                                           : tr("You can start or queue it without waiting.")));
+        settled_.start();
+    }
+}
+
+void CheckPanel::start() {
+    const auto& config = session_->draft()->parsed().config;
+    if (!config) return;
+    if (!gpus_->isThisMachine()) return estimate(*config, session_->launcher()->runToContinue());
+    const Machine* machine = session_->machine();
+    if (mayUseGpus(*config) && machine->devices().empty() && machine->problems().isEmpty())
+        return settled_.start();  // it is not yet known which GPUs there are
+    const auto occupant = occupantOf(*session_);
+    const bool isRisky = occupant && occupant->devices != TextList{cpuIdentity} && !insisted_;
+    insisted_ = false;
+    isRisky ? holdBack() : estimate(*config, session_->launcher()->runToContinue());
+}
+
+void CheckPanel::estimate(const Config& config, const std::optional<RunFolder>& run) {
+    check_.estimate(config, run, gpus_->argument(),
+                    subject_ == agreed_ ? ConfigCheck::Models::Fetch : ConfigCheck::Models::OnlyMeasure);
+}
+
+void CheckPanel::offerDownload(const Download& download) {
+    auto* empty = new EmptyState(theme::Glyph::Clock, tr("The models are not on this machine yet"),
+                                 tr("%1\nThe check needs them, and a queued run fetches them when it starts.")
+                                     .arg(describeDownload(download)));
+    connect(empty->addButton("downloadModels", tr("Download %1").arg(toQt(formatBytes(download.bytes)))),
+            &QPushButton::clicked, this, [this] {
+                agreed_ = subject_;
+                checkAgain();
+            });
+    displayVerdict(tr("Not downloaded"), "waiting");
+    displayBody(empty);
+}
+
+// What keeps a run from going on need not stand in a new one's way, so that is then checked too.
+void CheckPanel::take(CheckReport report) {
+    const auto& config = session_->draft()->parsed().config;
+    if (config && !run_.empty() && refusal_.isEmpty() && !report.problems.empty()) {
+        QStringList lines;
+        for (const Problem& problem : report.problems)
+            lines << toQt(problem.key.empty() ? problem.message : problem.key + ": " + problem.message);
+        refusal_ = lines.join('\n');
+        return estimate(*config, std::nullopt);
+    }
+    if (report.problems.empty() && !refusal_.isEmpty()) {
+        const QString warning = tr("These figures are for a new run, as this one cannot be continued.\n%1");
+        report.warnings.insert(report.warnings.begin(), warning.arg(refusal_).toStdString());
+    }
+    agreed_.clear();
+    display(report_.emplace(std::move(report)));
+}
+
+// A check that was put off, or made beside a run, is made again once the devices are free.
+void CheckPanel::followDevices() {
+    const bool wasInUse = heldBack_ || (report_ && report_->estimate && !report_->estimate->inUseBy.empty());
+    const bool isKnown = session_->launcher()->queue()->errorString().isEmpty();
+    if (!wasInUse || !isKnown || !isVisible() || occupantOf(*session_) || isSpokenFor(*session_)) return;
+    subject_.clear();
+    onDraftChanged();
+}
+
+void CheckPanel::displayFailure(const QString& reason) {
+    auto* empty = new EmptyState(theme::Glyph::Warning, tr("The check did not finish"),
+                                 tr("%1\nYou can still queue this run.").arg(reason));
+    connect(empty->addButton("retryCheck", tr("Check again")), &QPushButton::clicked, this,
+            &CheckPanel::checkAgain);
+    displayVerdict(tr("Not checked"), "waiting");
+    displayBody(empty);
+}
+
+// A CUDA context of its own could take the last of the memory from a run, and end it.
+void CheckPanel::holdBack() {
+    heldBack_ = true;
+    auto* empty = new EmptyState(theme::Glyph::Chip, tr("The GPU is in use"),
+                                 tr("A check takes some of its memory, so it waits until the GPU is free. "
+                                    "You can queue this run without one."));
+    connect(empty->addButton("checkAnyway", tr("Check anyway")), &QPushButton::clicked, this, [this] {
+        insisted_ = true;
+        checkAgain();
+    });
+    displayVerdict(tr("Not checked"), "waiting");
+    displayBody(empty);
+}
+
+void CheckPanel::checkAgain() {
+    subject_.clear();
+    session_->draft()->checkPaths();  // which leads to onDraftChanged()
+}
+
+void CheckPanel::display(const CheckReport& report) {
+    if (report.download) return offerDownload(*report.download);
+    if (!report.problems.empty()) {
+        displayVerdict(tr("Cannot start"), "failed");
+    } else if (!report.advice.empty()) {
+        displayVerdict(tr("May not fit"), "failed");
+    } else if (!refusal_.isEmpty()) {
+        displayVerdict(tr("Only as a new run"), "waiting");
+    } else if (report.verdict == Verdict::Finished) {
+        displayVerdict(tr("Finished"), "idle");
+    } else if (report.verdict != Verdict::Ready) {
+        displayVerdict(tr("Fit unknown"), "waiting");
+    } else if (!gpus_->isThisMachine()) {
+        displayVerdict(tr("Fits"), "done");
+    } else {
+        displayVerdict(run_.empty() ? tr("Ready") : tr("Ready to continue"), "done");
+    }
+    auto* view = new ReportView(
+        report, gpus_->isThisMachine() ? ReportView::Subject::ThisMachine : ReportView::Subject::OtherGpus);
+    connect(view, &ReportView::problemChosen, this, &CheckPanel::goTo);
+    connect(view, &ReportView::proposalAccepted, this,
+            [this, proposal = report.proposal] { apply(proposal); });
+    displayBody(view);
+}
+
+void CheckPanel::displayVerdict(const QString& verdict, const char* role) {
+    activity_->clear();
+    verdict_->setText(verdict);
+    verdict_->setVisible(!verdict.isEmpty());
+    theme::setRole(verdict_, role);
+}
+
+void CheckPanel::displayBody(QWidget* body) {
+    if (QWidget* old = body_->takeWidget()) old->deleteLater();  // one of its buttons may be the caller
+    body_->setWidget(body);
+    body->setAutoFillBackground(false);
+}
+
+void CheckPanel::apply(const SuggestedSettings& proposal) {
+    ConfigDraft* draft = session_->draft();
+    draft->history()->beginMacro(tr("settings that fit"));
+    for (const auto& [key, value] : proposal) draft->set(key, value);
+    draft->history()->endMacro();
+}
+
+void CheckPanel::goTo(const Problem& problem) {
+    if (session_->draft()->problems().empty()) session_->draft()->reportProblems({problem});
+    session_->showProblems();
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <QFrame>
+#include <QTimer>
+
+#include "app/core/launch/config_check.h"
+#include "app/core/session.h"
+
+class QLabel;
+class QScrollArea;
+class QToolButton;
+
+namespace reelsmith {
+
+class GpuSelector;
+
+/// What the draft will need, as `reelsmith check` has it: to continue the open run, or else as a new one. It
+/// is asked again whenever it is on show and the config has changed.
+class CheckPanel : public QFrame {
+    Q_OBJECT
+public:
+    explicit CheckPanel(Session* session, QWidget* parent = nullptr);
+
+    /// What the engine has found in the draft as it is now, beyond what the draft knows.
+    std::vector<Problem> problems() const;
+    /// Why the open run cannot be continued with the draft, as lines; or nothing.
+    const QString& refusal() const { return refusal_; }
+
+protected:
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
+
+private:
+    void onDraftChanged();
+    void start();
+    void take(CheckReport report);
+    void followDevices();
+    void holdBack();
+    void estimate(const Config& config, const std::optional<RunFolder>& run);
+    void offerDownload(const Download& download);
+    void displayFailure(const QString& reason);
+    void checkAgain();
+    void display(const CheckReport& report);
+    void displayVerdict(const QString& verdict, const char* role);
+    void displayBody(QWidget* body);
+    void apply(const SuggestedSettings& proposal);
+    void goTo(const Problem& problem);
+
+    Session* session_;
+    QLabel* verdict_;
+    QLabel* activity_;
+    GpuSelector* gpus_;
+    QToolButton* again_;
+    QScrollArea* body_;
+    ConfigCheck check_;
+    QTimer settled_;
+    std::string subject_;  ///< the config that is being checked, or that `report_` is of
+    fs::path run_;         ///< that `subject_` would continue, or empty
+    std::optional<CheckReport> report_;
+    QString refusal_;
+    std::string agreed_;  ///< the config whose models the user has agreed to download
+    bool heldBack_ = false;
+    bool insisted_ = false;
+};
+
+}  // namespace reelsmith

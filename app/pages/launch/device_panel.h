@@ -1,0 +1,52 @@
+#pragma once
+
+#include <QFrame>
+
+#include "app/core/session.h"
+#include "trainer/jobs/host/device_claim.h"
+
+class QBoxLayout;
+class QCheckBox;
+class QGridLayout;
+class QLabel;
+
+namespace reelsmith {
+
+class UsageBar;
+
+/// This machine's devices with what uses them, as tick boxes for the draft's `devices`.
+class DevicePanel : public QFrame {
+    Q_OBJECT
+public:
+    /// `footer` goes below them.
+    DevicePanel(Session* session, QBoxLayout* footer, QWidget* parent = nullptr);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    struct Row {
+        QCheckBox* box;
+        QLabel* model;
+        UsageBar* bar;
+        QLabel* memory;
+        QLabel* holder;
+    };
+
+    void addRow(const std::string& name);
+    void display();
+    void followHolders();
+    /// The names of the devices that the draft comes to; none if it has a fault there.
+    TextList chosen() const;
+    void tick(const std::string& name, bool ticked);
+
+    Session* session_;
+    QCheckBox* automatic_;
+    QGridLayout* grid_;
+    QLabel* searching_;
+    QLabel* problems_;
+    std::map<std::string, Row> rows_;
+    std::vector<DeviceHolder> holders_;
+};
+
+}  // namespace reelsmith

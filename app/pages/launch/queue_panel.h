@@ -1,0 +1,57 @@
+#pragma once
+
+#include <QFrame>
+#include <QPointer>
+
+#include "app/core/launch/queue_monitor.h"
+#include "app/core/session.h"
+#include "widgets/theme/glyphs.h"
+
+class QBoxLayout;
+class QLabel;
+class QPushButton;
+class QTreeView;
+
+namespace reelsmith {
+
+class QueueModel;
+
+/// The queue as a table, with what can be done to its entries.
+class QueuePanel : public QFrame {
+    Q_OBJECT
+public:
+    explicit QueuePanel(Session* session, QWidget* parent = nullptr);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
+
+private:
+    using Row = QueueReport::Row;
+    using Applies = std::function<bool(const Row&)>;
+
+    void makeTable();
+    void addCommands(QBoxLayout* bar);
+    /// `work` is for the selected rows that it `applies` to.
+    QAction* addCommand(QBoxLayout* bar, const char* name, theme::Glyph glyph, const QString& title,
+                        const QKeySequence& keys, const Applies& applies,
+                        const std::function<void(const std::vector<Row>&)>& work);
+    void editEach(const std::vector<Row>& rows, void (Queue::*edit)(int64_t));
+    void shift(int64_t id, int by);
+    std::vector<Row> selected(const Applies& applies) const;
+    void display();
+    void displaySelection();
+
+    Session* session_;
+    QPointer<QueueMonitor> queue_;  ///< may go first when the window does
+    QueueModel* model_;
+    QTreeView* table_;
+    QWidget* empty_;
+    QLabel* summary_;
+    QLabel* cause_;
+    QPushButton* pause_;
+    std::vector<std::pair<QAction*, Applies>> commands_;
+    QAction* clear_ = nullptr;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <QFrame>
+
+#include "app/pages/review/grid_pane.h"
+#include "app/pages/review/video_saver.h"
+
+class QBoxLayout;
+class QLabel;
+class QPushButton;
+class QStackedWidget;
+class QTabBar;
+
+namespace reelsmith {
+
+class TransportBar;
+
+/// The Review page of a run that has previews: the grid or the wipe, their transport, and what can be done
+/// with the choice. While hidden it holds no video.
+class ReviewBoard : public QFrame {
+    Q_OBJECT
+public:
+    explicit ReviewBoard(Session* session, QWidget* parent = nullptr);
+
+    /// Forgets what was chosen in the run before.
+    void reset();
+    void setTable(const ReviewPane::Table& table);
+    /// In the grid, selected.
+    void showStep(int64_t step);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    QBoxLayout* makeHeader();
+    void makeActions();
+    ReviewPane* pane() const;
+    void switchPane();
+    void wipeSelection(size_t side);
+    void refresh();
+    void displayVideos();
+    void displayChoice();
+
+    Session* session_;
+    PlaybackClock* clock_;
+    VideoCache* cache_;
+    VideoSaver* saver_;
+    GridPane* grid_;
+    WipePane* wipe_;
+    QTabBar* tabs_;
+    QLabel* hint_;
+    QPushButton* ship_;
+    QPushButton* save_;
+    QStackedWidget* panes_;
+    TransportBar* transport_;
+    QAction* saveVideo_ = nullptr;
+    QAction* saveRow_ = nullptr;
+    QAction* saveWipe_ = nullptr;
+    ReviewPane::Table table_ = std::make_shared<PreviewTable>();
+    int64_t wipedStep_ = -1;  ///< the grid's step when the wipe last took it over
+    bool shown_ = false;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QWidget>
+
+#include "app/core/session.h"
+
+class QPushButton;
+class QStackedLayout;
+
+namespace reelsmith {
+
+class AsyncTask;
+class EmptyState;
+class PreviewTable;
+class ReviewBoard;
+
+/// The watched run's previews across its steps, or why there are none.
+class ReviewPage : public QWidget {
+    Q_OBJECT
+public:
+    explicit ReviewPage(Session* session, QWidget* parent = nullptr);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    void reset();
+    void read();
+    void display(std::shared_ptr<const PreviewTable> table);
+    void displayNothing(const QString& title, const QString& hint);
+
+    RunMonitor* monitor_;
+    AsyncTask* reading_;
+    EmptyState* empty_;
+    QPushButton* open_;
+    ReviewBoard* board_;
+    QStackedLayout* stack_;
+    std::shared_ptr<const PreviewTable> table_;
+    std::optional<int64_t> requestedStep_;
+    RunState state_ = RunState::Starting;
+};
+
+}  // namespace reelsmith

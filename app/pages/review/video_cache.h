@@ -1,0 +1,55 @@
+#pragma once
+
+#include "app/core/async/async_task.h"
+#include "app/pages/review/preview_table.h"
+#include "widgets/video/video.h"
+
+namespace reelsmith {
+
+/// Decodes the previews that are in view, a few at a time, and keeps others for as long as there is room.
+class VideoCache : public QObject {
+    Q_OBJECT
+public:
+    explicit VideoCache(qint64 mostBytes, QObject* parent = nullptr);
+
+    /// These are now in view, each in `box` pixels. What was wanted before and has not begun is dropped.
+    /// Videos too large for their share of the memory are decoded smaller.
+    void want(const std::vector<PreviewSource>& sources, QSize box);
+    /// Perhaps of another size, until the right one has arrived; empty if nothing has.
+    Video find(const PreviewSource& source) const;
+    /// Stops, and gives the memory back.
+    void clear();
+
+    qint64 bytes() const { return bytes_; }
+    bool isBusy() const;
+
+Q_SIGNALS:
+    void arrived();
+
+private:
+    using Key = std::pair<std::string, fs::file_time_type>;
+    struct Entry {
+        Video video;
+        QSize box;
+        uint64_t lastWanted = 0;
+    };
+    struct Worker {
+        AsyncTask* thread;
+        Key key;
+    };
+
+    qint64 share() const;
+    bool needsDecoding(const Key& key) const;
+    void dispatch();
+    void store(const Key& key, Video video, QSize box);
+
+    qint64 mostBytes_;
+    qint64 bytes_ = 0;
+    uint64_t round_ = 0;  ///< counts the calls of want()
+    std::vector<Key> wanted_;
+    QSize box_;
+    std::map<Key, Entry> entries_;
+    std::vector<Worker> workers_;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "app/core/async/thread_pool.h"
+#include "app/core/session.h"
+#include "app/pages/review/preview_table.h"
+#include "app/pages/review/wipe_pane.h"
+
+namespace reelsmith {
+
+/// Asks where to save previews, and writes them off the GUI thread, one file at a time.
+class VideoSaver : public QObject {
+    Q_OBJECT
+public:
+    VideoSaver(Session* session, QWidget* page);
+
+    void saveVideo(const PreviewTable& table, const PromptKey& prompt, int64_t step);
+    /// Of a long run, steps spread evenly from the first to the last.
+    void saveRow(const PreviewTable& table, const PromptKey& prompt);
+    void saveWipe(const WipePane& wipe);
+    bool isBusy() const { return !target_.empty(); }
+
+Q_SIGNALS:
+    void busyChanged();
+
+private:
+    void save(const PromptKey& prompt, const std::string& suffix, std::function<void(const fs::path&)> write,
+              const QString& remark = {});
+    void report(const ErrorMessage& errorString, const QString& remark);
+
+    Session* session_;
+    QWidget* page_;
+    fs::path target_;
+    QThreadPool writer_;  ///< waits as it goes, so that closing the window does not lose the file
+};
+
+}  // namespace reelsmith

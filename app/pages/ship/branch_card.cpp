@@ -1,0 +1,60 @@
+#include "app/pages/ship/branch_card.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QLineEdit>
+
+#include "trainer/recipes/catalog/catalog.h"
+#include "trainer/run/checkpoint/branch.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/theme/theme.h"
+
+namespace reelsmith {
+
+BranchCard::BranchCard(Session* session)
+    : ShipCard("branch", tr("Branch a new run"), tr("Branch"), false), session_(session) {
+    body()->addWidget(theme::wrappedLabel(
+        tr("Go on with other settings in a folder of its own. This run stays as it is."), "help"));
+    auto* row = new QHBoxLayout;
+    folder_ = addFolderField(row, "branchFolder", tr("The new run's folder"));
+    addActionRow(row);
+}
+
+void BranchCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) {
+    if (isOtherRun || !folder_->isModified())
+        folder_->setText(pathToQt(fmt::format("{}-from-{}", chosen.run.root().string(), chosen.info.step)));
+}
+
+QString BranchCard::disabledReason(const CheckpointInfo& info) const {
+    return info.hasOptimizer ? QString()
+                             : tr("The optimizer's files have been deleted, so no run can go on from here.");
+}
+
+void BranchCard::start(const SelectedCheckpoint& chosen) {
+    fs::path folder = folderIn(folder_);
+    if (folder.empty()) return;
+    if (!folder_->isModified()) folder.clear();  // so that the suggested name gets a number if it is taken
+    runTask(
+        tr("Checking the checkpoint and making the branch…"),
+        [run = chosen.run, step = chosen.info.step, folder](const std::stop_token&) {
+            Log log;
+            return branchRun(recipeCatalog(), run, std::to_string(step), folder, log);
+        },
+        [this, run = chosen.run](const RunFolder& branch) { open(run, branch); });
+}
+
+void BranchCard::open(const RunFolder& parent, const RunFolder& branch) {
+    const auto isWatched = [this](const RunFolder& run) {
+        return session_->monitor()->folder() != nullptr &&
+               session_->monitor()->folder()->root() == run.root();
+    };
+    const QString made = tr("The branch is in %1").arg(pathToQt(branch.root()));
+    setStatus(made);
+    if (!isVisible() || !isWatched(parent)) return session_->showMessage(made);  // the user has moved on
+    session_->open(branch.root());
+    if (!isWatched(branch)) return;
+    session_->show(Page::Configure);
+    session_->showMessage(tr("This is the branch. Change its settings, then press Continue."));
+}
+
+}  // namespace reelsmith

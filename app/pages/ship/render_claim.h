@@ -1,0 +1,22 @@
+#pragma once
+
+#include "app/pages/ship/checkpoint_list.h"
+#include "app/pages/ship/tries.h"
+#include "trainer/jobs/host/device_claim.h"
+
+class QWidget;
+
+namespace reelsmith {
+
+bool mayRenderOnGpu(const SelectedCheckpoint& chosen, const Try& wanted);
+
+/// Keeps the queue and Start off the GPU that `wanted` renders on. There is neither a claim nor a rival for
+/// the CPU, or where claims cannot be made. It may wait, so it is not for the GUI thread.
+DeviceClaim::Attempt claimForRender(const SelectedCheckpoint& chosen, const Try& wanted, const TextList& gpus,
+                                    DeviceClaim::IfBusy ifBusy, const std::stop_token& stop);
+
+/// Asks what to do about a GPU that `occupant` has, and returns at once. Cancel calls neither function.
+void askAboutBusyGpu(QWidget* parent, const DeviceHolder& occupant, const std::function<void()>& useCpu,
+                     const std::function<void()>& share);
+
+}  // namespace reelsmith

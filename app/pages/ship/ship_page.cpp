@@ -1,0 +1,140 @@
+#include "app/pages/ship/ship_page.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QPushButton>
+#include <QSplitter>
+
+#include "app/core/preferences.h"
+#include "app/pages/ship/branch_card.h"
+#include "app/pages/ship/checkpoint_table.h"
+#include "app/pages/ship/stage_card.h"
+#include "app/pages/ship/try_card.h"
+#include "app/pages/ship/weights_card.h"
+#include "trainer/base/text/strings.h"
+#include "widgets/common/empty_state.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/theme/theme.h"
+
+namespace reelsmith {
+
+ShipPage::ShipPage(Session* session, QWidget* parent)
+    : QStackedWidget(parent),
+      session_(session),
+      empty_(new EmptyState(theme::Glyph::Box, {}, {})),
+      openRun_(empty_->addButton("chooseRunToShip", tr("Open a run…"))),
+      table_(new CheckpointTable),
+      previews_(theme::button("showPreviews", {})),
+      errorLabel_(theme::wrappedLabel({}, "banner")),
+      cards_{new BranchCard(session), new WeightsCard(session), new TryCard(session),
+             new StageCard(session)} {
+    auto* left = new QWidget;
+    auto* column = new QVBoxLayout(left);
+    column->setContentsMargins(0, 0, 0, 0);
+    column->setSpacing(theme::gap);
+    column->addWidget(makeTableCard(), 1);
+    column->addWidget(cards_[3]);
+    column->addWidget(cards_[0]);
+    column->addWidget(cards_[1]);
+    empty_->setObjectName("nothingToShip");
+    addWidget(empty_);
+    addWidget(preferences::splitter("ship", Qt::Horizontal, {left, cards_[2]}, {42, 58}));
+    setContentsMargins(theme::gap, theme::gap, theme::gap, theme::gap);
+
+    const RunMonitor* monitor = session->monitor();
+    connect(openRun_, &QPushButton::clicked, session, &Session::openRunRequested);
+    connect(table_, &CheckpointTable::chosen, this, &ShipPage::passChoiceOn);
+    connect(monitor, &RunMonitor::checkpointsChanged, this, &ShipPage::refresh);
+    connect(monitor, &RunMonitor::previewsChanged, this, &ShipPage::offerPreviews);
+    connect(monitor, &RunMonitor::runChanged, this, [this] {
+        reader_.cancel();
+        wantedStep_.reset();
+        table_->display({});
+        refresh();
+    });
+    connect(session, &Session::stepRequested, this, [this](Page page, int64_t step) {
+        if (page != Page::Ship) return;
+        wantedStep_ = table_->select(step) ? std::nullopt : std::optional(step);
+        if (wantedStep_) refresh();
+    });
+}
+
+QWidget* ShipPage::makeTableCard() {
+    table_->setObjectName("checkpoints");
+    errorLabel_->setObjectName("checkpointFault");
+    errorLabel_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    const auto showPreviews = [this] {
+        if (const auto step = nearestPreviews()) session_->show(Page::Review, *step);
+    };
+    connect(previews_, &QPushButton::clicked, this, showPreviews);
+    connect(table_, &CheckpointTable::itemActivated, this, showPreviews);
+
+    auto* header = new QHBoxLayout;
+    header->addWidget(theme::label(tr("Checkpoints"), "heading"), 1);
+    header->addWidget(previews_);
+    auto* card = new QFrame;
+    QBoxLayout* layout = theme::makeCard(card, header);
+    layout->addWidget(table_, 1);
+    layout->addWidget(errorLabel_);
+    return card;
+}
+
+void ShipPage::showEvent(QShowEvent* /*event*/) {
+    refresh();
+}
+
+void ShipPage::refresh() {
+    if (!isVisible()) return;
+    const RunFolder* run = session_->monitor()->folder();
+    if (run == nullptr)
+        return showEmpty(tr("No run is open"), tr("From any checkpoint of a run you can render new videos, "
+                                                  "branch a new run or export the weights."));
+    if (table_->selected() == nullptr) showEmpty(tr("Looking for checkpoints…"), {});
+    reader_.run(
+        [folder = *run](const std::stop_token&) { return listCheckpoints(folder); },
+        [this](CheckpointList list) {
+            config_ = std::move(list.config);
+            table_->display(std::move(list.checkpoints));
+            if (const auto step = std::exchange(wantedStep_, std::nullopt); step && !table_->select(*step))
+                session_->showMessage(tr("There is no checkpoint at step %1.").arg(*step));
+            if (table_->selected() != nullptr) return setCurrentIndex(1);
+            showEmpty(
+                tr("This run has no checkpoint"),
+                tr("One is saved every checkpoint.every, when you ask for one, on a stop and at the end."));
+        },
+        [this](const QString& reason) { showEmpty(tr("The checkpoints cannot be read"), reason); });
+}
+
+void ShipPage::showEmpty(const QString& title, const QString& hint) {
+    empty_->setText(title, hint);
+    openRun_->setVisible(session_->monitor()->folder() == nullptr);
+    setCurrentWidget(empty_);
+}
+
+void ShipPage::passChoiceOn() {
+    const CheckpointInfo* info = table_->selected();
+    const RunFolder* run = session_->monitor()->folder();
+    std::optional<SelectedCheckpoint> chosen;
+    if (info != nullptr && run != nullptr) chosen = {*run, *info, config_};
+    for (ShipCard* card : cards_) card->choose(chosen);
+    const bool damaged = chosen && !info->errorString.empty();
+    errorLabel_->setText(damaged ? tr("This checkpoint cannot be used: %1").arg(toQt(info->errorString))
+                                 : QString());
+    errorLabel_->setVisible(damaged);
+    offerPreviews();
+}
+
+void ShipPage::offerPreviews() {
+    const std::optional<int64_t> step = nearestPreviews();
+    previews_->setEnabled(step.has_value());
+    previews_->setText(step ? tr("Previews of step %1").arg(toQt(formatCount(*step))) : tr("No previews"));
+}
+
+std::optional<int64_t> ShipPage::nearestPreviews() const {
+    const std::vector<int64_t>& steps = session_->monitor()->previewSteps();
+    const CheckpointInfo* info = table_->selected();
+    if (info == nullptr || steps.empty()) return std::nullopt;
+    return std::ranges::min(steps, {}, [&](int64_t step) { return std::abs(step - info->step); });
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "app/core/session.h"
+#include "app/pages/ship/ship_card.h"
+#include "app/pages/ship/tries.h"
+#include "trainer/jobs/host/device_claim.h"
+
+class QTreeWidget;
+
+namespace reelsmith {
+
+class TryInputs;
+class VideoFolderView;
+
+/// Renders a new prompt from the checkpoint with `reelsmith sample`, plays it, and lists the earlier tries.
+class TryCard : public ShipCard {
+    Q_OBJECT
+public:
+    explicit TryCard(Session* session);
+
+private:
+    /// One of the run's settings that a try can change.
+    struct Option {
+        std::string key;
+        QLabel* label;
+        QLineEdit* value;
+    };
+
+    void start(const SelectedCheckpoint& chosen) override;
+    void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) override;
+    /// If it yields to a run that has the GPU, it asks what to do instead.
+    void render(const SelectedCheckpoint& chosen, const Try& wanted, DeviceClaim::IfBusy ifBusy);
+    QBoxLayout* makeOptions();
+    QWidget* makeHistory();
+    void listDevices();
+    void showTries(std::vector<Try> tries);
+    const Try* selected() const;
+    void playSelected();
+    void reuseSelected();
+    void removeSelected();
+
+    Session* session_;
+    TryInputs* inputs_ = nullptr;
+    QLineEdit* prompt_;
+    QLineEdit* laterPrompt_;
+    std::vector<Option> options_;
+    QComboBox* weights_;
+    QComboBox* device_;
+    VideoFolderView* player_;
+    QTreeWidget* history_;
+    QWidget* historyPanel_ = nullptr;
+    std::vector<Try> tries_;
+    AsyncTask reader_;
+    std::unique_ptr<QObject> asking_;  ///< lives while a render may wait for the list of GPUs
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,166 @@
+#include "app/pages/ship/try_inputs.h"
+
+#include <QFileDialog>
+#include <QGridLayout>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QSpinBox>
+#include <QToolButton>
+
+#include "app/shared/video_decoding.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/theme/theme.h"
+#include "widgets/video/canvas_view.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr auto sourceKey = "sample.source";
+constexpr int largestSide = 16384;
+
+/// Videos are stored with even sides.
+QSize evenSize(QSizeF size) {
+    return {2 * qCeil(size.width() / 2), 2 * qCeil(size.height() / 2)};
+}
+
+int numberIn(const TryInputs::Settings& settings, const std::string& key, int fallback) {
+    const auto found = settings.find(key);
+    return found == settings.end() ? fallback : toQt(found->second).toInt();
+}
+
+}  // namespace
+
+TryInputs::TryInputs(CanvasView* canvas)
+    : canvas_(canvas), width_(new QSpinBox), height_(new QSpinBox), canvasRow_(makeCanvasRow()) {
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->addWidget(canvasRow_);
+    updateControls(std::nullopt, {});
+}
+
+QWidget* TryInputs::makeCanvasRow() {
+    auto* made = new QWidget;
+    auto* row = new QHBoxLayout(made);
+    row->setContentsMargins(0, 0, 0, 0);
+    row->addWidget(theme::label(tr("Canvas"), "muted"));
+    for (QSpinBox* side : {width_, height_}) {
+        side->setObjectName(side == width_ ? "canvasWidth" : "canvasHeight");
+        side->setAccessibleName(side == width_ ? tr("Canvas width") : tr("Canvas height"));
+        side->setRange(0, largestSide);
+        side->setSingleStep(16);
+        side->setButtonSymbols(QSpinBox::NoButtons);
+        side->setFixedWidth(64);
+        connect(side, &QSpinBox::valueChanged, this,
+                [this] { canvas_->setCanvas({width_->value(), height_->value()}); });
+        row->addWidget(side);
+        if (side == width_) row->addWidget(theme::label("×", "muted"));
+    }
+    for (const QSize shape : {QSize(16, 9), QSize(1, 1), QSize(9, 16)}) {
+        const QString name = QString("%1:%2").arg(shape.width()).arg(shape.height());
+        QPushButton* button = theme::button(qPrintable("canvas" + name), name);
+        button->setToolTip(tr("The smallest canvas of this shape that holds the clip"));
+        connect(button, &QPushButton::clicked, this, [this, shape] { growTo(shape); });
+        row->addWidget(button);
+    }
+    row->addStretch();
+    return made;
+}
+
+void TryInputs::updateControls(const std::optional<Config>& config, const fs::path& base) {
+    base_ = base;
+    paths_.clear();
+    delete pathRows_;
+    grid_ = new QGridLayout(pathRows_ = new QWidget);
+    grid_->setContentsMargins(0, 0, 0, 0);
+    qobject_cast<QBoxLayout*>(layout())->insertWidget(0, pathRows_);
+    if (config) {
+        for (const Setting& setting : config->schema().settings) {
+            if (setting.section() == "sample" && setting.type == SettingType::InputPath)
+                addPath(setting, config->text(setting.key));
+        }
+    }
+    const bool outpaints = paths_.contains(sourceKey) && config->schema().find("sample.width") != nullptr;
+    setHidden(paths_.empty());
+    canvasRow_->setHidden(!outpaints);
+    canvas_->setHidden(!outpaints);
+    shown_.reset();
+    showSource();
+}
+
+void TryInputs::addPath(const Setting& setting, const std::string& value) {
+    auto* field = new QLineEdit(toQt(value));
+    field->setObjectName(toQt("try." + setting.key));
+    field->setAccessibleName(toQt(setting.label));
+    field->setToolTip(theme::plainToolTip(toQt(setting.help)));
+    QToolButton* pick = theme::button(qPrintable(field->objectName() + ".pick"), theme::Glyph::Folder,
+                                      tr("Choose a file for %1").arg(field->accessibleName()));
+    connect(field, &QLineEdit::editingFinished, this, [this] { showSource(); });
+    connect(pick, &QToolButton::clicked, this, [this, field] {
+        const QString file = QFileDialog::getOpenFileName(this, field->accessibleName(), toQt(pathIn(field)));
+        if (file.isEmpty()) return;
+        field->setText(file);
+        showSource();
+    });
+    const int row = static_cast<int>(paths_.size());
+    grid_->addWidget(theme::label(toQt(setting.label), "muted"), row, 0);
+    grid_->addWidget(field, row, 1);
+    grid_->addWidget(pick, row, 2);
+    paths_[setting.key] = field;
+}
+
+std::string TryInputs::pathIn(const QLineEdit* field) const {
+    const QString text = field->text().trimmed();
+    return text.isEmpty() ? "" : absolutePathFrom(toPath(text), base_).string();
+}
+
+void TryInputs::showSource(const Settings& earlier) {
+    const std::string path = canvasRow_->isHidden() ? "" : pathIn(paths_.at(sourceKey));
+    if (std::exchange(shown_, path) == path && earlier.empty()) return;
+    reader_.cancel();
+    canvasRow_->setEnabled(false);
+    canvas_->setClip({}, {},
+                     path.empty() ? tr("Choose a clip to outpaint, or render the run's previews without one.")
+                                  : tr("Reading the clip…"));
+    if (path.empty()) return;
+    reader_.run([path](const std::stop_token&) { return decodeFirstFrame(path, {960, 960}); },
+                [this, earlier](const Video& video) {
+                    canvas_->setClip(video.frames.value(0), video.videoSize(), video.errorString);
+                    if (video.frames.empty()) return;
+                    const QSize grown = evenSize(QSizeF(video.videoSize()) * 1.5);
+                    width_->setMinimum(video.videoSize().width());
+                    height_->setMinimum(video.videoSize().height());
+                    width_->setValue(numberIn(earlier, "sample.width", grown.width()));
+                    height_->setValue(numberIn(earlier, "sample.height", grown.height()));
+                    const QSize room = QSize(width_->value(), height_->value()) - video.videoSize();
+                    canvas_->setClipPosition({numberIn(earlier, "sample.left", room.width() / 2),
+                                              numberIn(earlier, "sample.top", room.height() / 2)});
+                    canvasRow_->setEnabled(true);
+                },
+                [this](const QString& reason) { canvas_->setClip({}, {}, reason); });
+}
+
+void TryInputs::growTo(QSizeF proportions) {
+    const QSize size = evenSize(proportions.scaled(canvas_->clipSize(), Qt::KeepAspectRatioByExpanding));
+    width_->setValue(size.width());
+    height_->setValue(size.height());
+}
+
+TryInputs::Settings TryInputs::settings() const {
+    Settings chosen;
+    for (const auto& [key, field] : paths_) chosen[key] = pathIn(field);
+    if (!canvasRow_->isEnabled()) return chosen;
+    chosen["sample.width"] = std::to_string(width_->value());
+    chosen["sample.height"] = std::to_string(height_->value());
+    chosen["sample.left"] = std::to_string(canvas_->clipPosition().x());
+    chosen["sample.top"] = std::to_string(canvas_->clipPosition().y());
+    return chosen;
+}
+
+void TryInputs::restore(const Settings& earlier) {
+    for (const auto& [key, field] : paths_)
+        field->setText(earlier.contains(key) ? toQt(earlier.at(key)) : QString());
+    showSource(earlier);
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,84 @@
+#include "app/pages/ship/weights_card.h"
+
+#include <QBoxLayout>
+#include <QCheckBox>
+#include <QComboBox>
+#include <QLabel>
+#include <QLineEdit>
+
+#include "app/core/engine_call.h"
+#include "widgets/common/qt_text.h"
+#include "widgets/theme/theme.h"
+
+namespace reelsmith {
+
+WeightsCard::WeightsCard(Session* session)
+    : ShipCard("exportWeights", tr("Export weights"), tr("Export"), true),
+      session_(session),
+      precision_(new QComboBox),
+      weights_(makeWeightsComboBox("exportWeightsKind")),
+      part_(new QComboBox),
+      merge_(new QCheckBox(tr("Merge the LoRA into the model"))) {
+    part_->setObjectName("exportPart");
+    part_->setAccessibleName(tr("Part"));
+    part_->hide();
+    merge_->setObjectName("exportMerge");
+    merge_->setToolTip(tr("Export whole weights with the adapters added, in place of the small LoRA files."));
+    merge_->hide();
+    precision_->setObjectName("exportPrecision");
+    precision_->setAccessibleName(tr("Precision"));
+    precision_->addItem(tr("fp32, exact"), "fp32");
+    precision_->addItem(tr("bf16, half the size"), "bf16");
+    precision_->addItem(tr("fp16, half the size"), "fp16");
+    body()->addWidget(theme::wrappedLabel(tr("What trained, in the form that other programs load."), "help"));
+    auto* choices = new QHBoxLayout;
+    choices->addWidget(part_);
+    choices->addWidget(precision_, 1);
+    choices->addWidget(weights_, 1);
+    body()->addLayout(choices);
+    body()->addWidget(merge_);
+    auto* row = new QHBoxLayout;
+    folder_ = addFolderField(row, "exportFolder", tr("The model's folder, which must be new or empty"));
+    addActionRow(row);
+}
+
+void WeightsCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) {
+    updateWeightsComboBox(weights_, chosen, isOtherRun);
+    if (isOtherRun) {
+        const bool isLora = chosen.config && chosen.config->schema().find("export.merge") != nullptr &&
+                            chosen.config->integer("model.lora_rank") > 0;
+        merge_->setVisible(isLora);
+        merge_->setChecked(isLora && chosen.config->flag("export.merge"));
+        const Setting* part = chosen.config ? chosen.config->schema().find("export.part") : nullptr;
+        part_->clear();
+        part_->setVisible(part != nullptr);
+        if (part != nullptr) {
+            for (const std::string& choice : part->choices) part_->addItem(toQt(choice));
+            part_->setCurrentText(toQt(chosen.config->text(part->key)));
+            part_->setToolTip(theme::plainToolTip(toQt(part->help)));
+        }
+    }
+    if (isOtherRun || !folder_->isModified())
+        folder_->setText(pathToQt(fmt::format("{}-model-{}", chosen.run.root().string(), chosen.info.step)));
+}
+
+void WeightsCard::start(const SelectedCheckpoint& chosen) {
+    const fs::path folder = folderIn(folder_);
+    if (folder.empty()) return;
+    TextList arguments{"export",      chosen.run.root(),
+                       "--step",      std::to_string(chosen.info.step),
+                       "--weights",   weights_->currentData().toString().toStdString(),
+                       "--precision", precision_->currentData().toString().toStdString()};
+    if (part_->count() > 0) arguments.push_back("--set=export.part=" + part_->currentText().toStdString());
+    if (!merge_->isHidden()) arguments.push_back(fmt::format("--set=export.merge={}", merge_->isChecked()));
+    runTask(
+        tr("Exporting step %1…").arg(chosen.info.step),
+        [folder, arguments](const std::stop_token& stop) { return runEngineInto(folder, arguments, stop); },
+        [this, folder](const QString& warnings) {
+            const QString done = tr("Exported to %1").arg(pathToQt(folder));
+            setStatus((done + '\n' + warnings).trimmed(), warnings.isEmpty() ? "success" : "warning");
+            if (!isVisible()) session_->showMessage(done);
+        });
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "app/core/session.h"
+#include "app/pages/ship/ship_card.h"
+
+class QCheckBox;
+
+namespace reelsmith {
+
+/// Exports the checkpoint as a model or a LoRA, with `reelsmith export`.
+class WeightsCard : public ShipCard {
+    Q_OBJECT
+public:
+    explicit WeightsCard(Session* session);
+
+private:
+    void start(const SelectedCheckpoint& chosen) override;
+    void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) override;
+
+    Session* session_;
+    QComboBox* precision_;
+    QComboBox* weights_;
+    QComboBox* part_;   // for recipes with export.part
+    QCheckBox* merge_;  // for LoRA runs
+    QLineEdit* folder_ = nullptr;
+};
+
+}  // namespace reelsmith

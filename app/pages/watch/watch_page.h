@@ -1,0 +1,33 @@
+#pragma once
+
+#include <QStackedWidget>
+
+#include "app/core/session.h"
+
+namespace reelsmith {
+
+class RunPlots;
+class RunSummary;
+
+/// A run as it goes: progress, plots, previews and log.
+class WatchPage : public QStackedWidget {
+    Q_OBJECT
+public:
+    explicit WatchPage(Session* session, QWidget* parent = nullptr);
+
+private:
+    QWidget* makeEmptyState();
+    QWidget* makeRunView();
+    void displayStatus();
+    void displayPlots();
+    void displayMarks();
+
+    Session* session_;
+    RunMonitor* monitor_;
+    RunSummary* summary_;
+    RunPlots* plots_;
+    int64_t plannedSteps_ = 0;
+    int64_t playing_ = -1;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "app/core/session.h"
+#include "widgets/plot/plot_board.h"
+
+namespace reelsmith {
+
+/// The plots of watched runs, with their export, and with the user's choices kept under `name`.
+class RunPlots : public PlotBoard {
+    Q_OBJECT
+public:
+    struct Source {
+        const RunMonitor* monitor;
+        QString name;
+        std::optional<theme::Color> color;
+    };
+
+    RunPlots(const QString& name, Session* session, QWidget* parent = nullptr);
+
+    /// Also for when they have news.
+    void display(const QList<Source>& sources);
+
+private:
+    fs::path suggestion(const char* extension) const;
+    void savePng();
+    void saveCsv();
+
+    Session* session_;
+    std::vector<RunFolder> folders_;
+};
+
+}  // namespace reelsmith

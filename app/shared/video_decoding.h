@@ -1,0 +1,23 @@
+#pragma once
+
+#include "trainer/base/io/files.h"
+#include "widgets/video/video.h"
+
+namespace reelsmith {
+
+inline constexpr qint64 mebibyte = qint64{1} << 20;
+
+/// Scales the frames of `file` to fit `box`, or not at all if that is empty, and smaller if they would
+/// take more than `mostBytes`. Whatever goes wrong becomes the video's fault. Slow.
+Video decodeVideo(const fs::path& file, QSize box, qint64 mostBytes);
+
+/// Likewise the first frame alone.
+Video decodeFirstFrame(const fs::path& file, QSize box);
+
+/// The size of the frames of `file`; empty if it cannot be read. Slow.
+QSize probeVideoSize(const fs::path& file);
+
+/// Changes when the previews in `folder` are made again.
+fs::file_time_type previewLastModified(const fs::path& folder);
+
+}  // namespace reelsmith

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "app/core/session.h"
+
+class QLabel;
+
+namespace reelsmith {
+
+class DocumentController;
+
+/// The studio's window, which remembers its place and the run that it was watching.
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+public:
+    explicit MainWindow(QWidget* parent = nullptr);
+
+    /// A config, a dataset or a run folder.
+    void open(const fs::path& path) { session_->open(path); }
+    /// Opens the run that was still going when the last window closed, if there was one.
+    void reattach();
+    Session* session() const { return session_; }
+
+protected:
+    void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+
+private:
+    void display();
+    /// Asks, if an export or a render is under way.
+    bool mayAbandonWork();
+
+    Session* session_;
+    DocumentController* documents_;
+    QLabel* location_;
+    QString attached_;
+};
+
+}  // namespace reelsmith

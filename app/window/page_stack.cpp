@@ -1,0 +1,107 @@
+#include "app/window/page_stack.h"
+
+#include <QActionGroup>
+#include <QBoxLayout>
+#include <QStackedWidget>
+#include <QToolButton>
+
+#include <array>
+
+#include "app/pages/compare/compare_page.h"
+#include "app/pages/configure/configure_page.h"
+#include "app/pages/data/data_page.h"
+#include "app/pages/launch/launch_page.h"
+#include "app/pages/review/review_page.h"
+#include "app/pages/ship/ship_page.h"
+#include "app/pages/start/start_page.h"
+#include "app/pages/watch/watch_page.h"
+#include "widgets/theme/theme.h"
+
+namespace reelsmith {
+namespace {
+
+using theme::Glyph;
+
+struct PageKind {
+    const char* title;
+    const char* purpose;
+    Glyph glyph;
+    QWidget* (*make)(Session*);
+};
+
+template <typename Widget>
+QWidget* make(Session* session) {
+    return new Widget(session);
+}
+
+/// In the order of Page.
+constexpr std::array<PageKind, 8> kinds{{
+    {"Start", "Recent work, presets and this machine", Glyph::Home, make<StartPage>},
+    {"Data", "The clips and their captions, or the prompts", Glyph::Grid, make<DataPage>},
+    {"Configure", "The settings, as a form and as YAML", Glyph::Sliders, make<ConfigurePage>},
+    {"Launch", "Check what the run needs, then start or queue it", Glyph::Launch, make<LaunchPage>},
+    {"Watch", "The run's metrics, previews and log", Glyph::Chart, make<WatchPage>},
+    {"Review", "Previews across steps and runs", Glyph::Film, make<ReviewPage>},
+    {"Compare", "Several runs together", Glyph::Compare, make<ComparePage>},
+    {"Ship", "Try, branch or export a checkpoint", Glyph::Box, make<ShipPage>},
+}};
+
+}  // namespace
+
+PageStack::PageStack(Session* session, QWidget* parent)
+    : QWidget(parent), session_(session), stack_(new QStackedWidget) {
+    auto* rail = new QFrame;
+    rail->setProperty("role", "side");
+    auto* column = new QVBoxLayout(rail);
+    column->setContentsMargins(5, 8, 6, 8);
+    column->setSpacing(4);
+    auto* group = new QActionGroup(this);
+    for (int index = 0; const PageKind& kind : kinds) {
+        QAction* action = group->addAction(tr(kind.title));
+        action->setCheckable(true);
+        action->setShortcut(QKeySequence(QString("Ctrl+%1").arg(index + 1)));
+        action->setToolTip(tr("%1 (%2)").arg(tr(kind.purpose), action->shortcut().toString()));
+        action->setIconVisibleInMenu(false);
+        connect(action, &QAction::triggered, this, [=] { session->show(static_cast<Page>(index)); });
+        addAction(action);
+
+        auto* button = new QToolButton;
+        button->setObjectName(names().at(index++) + "Page");
+        button->setProperty("role", "rail");
+        button->setDefaultAction(action);
+        button->setToolButtonStyle(Qt::ToolButtonTextUnderIcon);
+        button->setIconSize({20, 20});
+        button->setFixedWidth(62);
+        column->addWidget(button);
+    }
+    column->addStretch();
+
+    auto* layout = new QHBoxLayout(this);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->setSpacing(0);
+    layout->addWidget(rail);
+    layout->addWidget(stack_, 1);
+    connect(session, &Session::pageRequested, this, &PageStack::showPage);
+}
+
+QStringList PageStack::names() {
+    QStringList result;
+    for (const PageKind& kind : kinds) result << QString(kind.title).toLower();
+    return result;
+}
+
+void PageStack::showPage(Page page) {
+    const auto index = static_cast<size_t>(page);
+    if (!made_.contains(page)) {
+        made_[page] = kinds.at(index).make(session_);
+        stack_->addWidget(made_[page]);
+    }
+    current_ = page;
+    stack_->setCurrentWidget(made_[page]);
+    for (size_t i = 0; QAction* action : actions()) {
+        action->setIcon(theme::icon(kinds.at(i).glyph, i == index ? theme::accent : theme::muted));
+        action->setChecked(i++ == index);
+    }
+}
+
+}  // namespace reelsmith

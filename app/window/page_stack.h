@@ -1,0 +1,34 @@
+#pragma once
+
+#include <QWidget>
+
+#include <map>
+
+#include "app/core/session.h"
+
+class QStackedWidget;
+
+namespace reelsmith {
+
+/// The pages, each made when it is first shown, and the rail that chooses among them. Its actions() are
+/// those of the View menu.
+class PageStack : public QWidget {
+    Q_OBJECT
+public:
+    explicit PageStack(Session* session, QWidget* parent = nullptr);
+
+    /// "start", "data" and so on, in the order of Page.
+    static QStringList names();
+    Page current() const { return current_; }
+    QWidget* currentWidget() const { return made_.at(current_); }
+
+private:
+    void showPage(Page page);
+
+    Session* session_;
+    QStackedWidget* stack_;
+    std::map<Page, QWidget*> made_;
+    Page current_ = Page::Start;
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,89 @@
+#include "app/window/run_locator.h"
+
+#include <QFileDialog>
+#include <QRegularExpression>
+
+#include "app/core/dialogs.h"
+#include "app/core/engine_call.h"
+#include "app/core/session.h"
+#include "trainer/recipes/catalog/catalog.h"
+#include "trainer/run/settings/saved_config.h"
+#include "widgets/common/qt_text.h"
+
+namespace reelsmith {
+
+RunLocator::RunLocator(Session* session, QWidget* parent)
+    : QObject(parent), session_(session), window_(parent) {
+    const RunMonitor* monitor = session->monitor();
+    connect(monitor, &RunMonitor::runChanged, this, [this] {
+        verifying_.cancel();
+        isIdle_ = false;
+        look();
+    });
+    connect(monitor, &RunMonitor::statusChanged, this, [this, monitor] {
+        const bool isIdle = monitor->isLoaded() && !monitor->isActive() && !monitor->isMissing();
+        if (std::exchange(isIdle_, isIdle) != isIdle) look();
+    });
+    connect(session, &Session::pageRequested, this, &RunLocator::look);
+}
+
+void RunLocator::look() {
+    const auto take = [this](std::vector<Lost> lost) {
+        lost_ = std::move(lost);
+        Q_EMIT changed();
+    };
+    looking_.cancel();
+    if (!isIdle_) return take({});
+    const auto find = [folder = session_->monitor()->folder()->root()](const std::stop_token&) {
+        const Config config = loadSavedConfig(recipeCatalog(), folder);
+        std::vector<Lost> lost;
+        for (const Setting& setting : config.schema().settings) {
+            if (setting.isRunInput() && !missingPathReason(config.text(setting.key)).empty())
+                lost.push_back({setting, config.text(setting.key)});
+        }
+        return lost;
+    };
+    looking_.run(find, take, [take](const QString&) { take({}); });  // Configure shows a faulty record
+}
+
+QStringList RunLocator::missing() const {
+    QStringList lines;
+    for (const auto& [setting, path] : lost_) lines << toQt(setting.label) + ": " + pathToQt(path);
+    return lines;
+}
+
+fs::path RunLocator::ask(const Lost& lost) const {
+    const QString title =
+        tr("%1: where is %2 now?").arg(toQt(lost.setting.label), pathToQt(lost.path.filename()));
+    // "clips.csv" was a file, and "Wan2.1-T2V-1.3B" a folder.
+    const bool wasFile = pathToQt(lost.path.filename()).contains(QRegularExpression(R"(.\.[A-Za-z]+$)"));
+    return toPath(wasFile ? QFileDialog::getOpenFileName(window_, title)
+                          : QFileDialog::getExistingDirectory(window_, title));
+}
+
+void RunLocator::locate() {
+    const RunFolder run = *session_->monitor()->folder();
+    std::map<std::string, std::string> found;
+    for (const Lost& lost : std::vector(lost_)) {  // a copy, as events go on during a dialog
+        if (const fs::path path = ask(lost); !path.empty()) found[lost.setting.key] = path;
+    }
+    if (found.empty()) return;
+    TextList arguments{"locate", run.root()};
+    for (const auto& [key, path] : found) arguments.push_back(fmt::format("--set={}={}", key, path));
+    session_->showMessage(tr("Comparing the files with those of the run…"));
+    verifying_.run([arguments](const std::stop_token& stop) { return runEngine(arguments, stop); },
+                   [this, found](const QString& warnings) {
+                       for (const auto& [key, path] : found) session_->draft()->set(key, path);
+                       session_->showMessage(tr("The run now knows where its files are"));
+                       if (!warnings.isEmpty())
+                           showError(window_, tr("The new paths were recorded"), warnings);
+                       look();
+                   },
+                   [this](const QString& reason) {
+                       showError(window_, tr("The run was not changed"), reason);
+                       look();
+                   });
+    Q_EMIT changed();
+}
+
+}  // namespace reelsmith

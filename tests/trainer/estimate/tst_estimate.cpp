@@ -1,0 +1,353 @@
+#include "tests/support/estimates.h"
+#include "tests/support/queues.h"
+#include "trainer/cli/devices/available_memory.h"
+#include "trainer/config/loader.h"
+#include "trainer/estimate/fake_tensor/fake_tensor_mode.h"
+#include "trainer/estimate/memory/heap_model.h"
+#include "trainer/estimate/memory/host_memory.h"
+#include "trainer/recipes/catalog/catalog.h"
+
+namespace tst_estimate {
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+Estimate estimateOf(const TextList& overrides) {
+    return reportOn(quickDemo(overrides)).estimate.value();
+}
+
+int64_t bytesIn(const fs::path& folder, int64_t block = 1) {
+    int64_t bytes = 0;
+    for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+        if (entry.is_regular_file())
+            bytes += (static_cast<int64_t>(entry.file_size()) + block - 1) / block * block;
+    }
+    return bytes;
+}
+
+bool isWithin(double share, int64_t value, int64_t reference) {
+    return std::abs(static_cast<double>(value) / static_cast<double>(reference) - 1) <= share;
+}
+
+/// The shapes and strides of some layers' results and gradients.
+std::vector<Shape> layoutsOfLayers() {
+    const auto leaf = [](at::IntArrayRef shape) { return at::ones(shape).requires_grad_(true); };
+    const Tensor images = leaf({2, 21, 18, 16});
+    const Tensor filters = leaf({32, 16, 3, 3});
+    std::vector<Tensor> results{at::conv2d(images.permute({0, 3, 1, 2}), filters, {}, 2, 1)};
+    results.push_back(at::group_norm(results.back(), 4, leaf({32}), leaf({32})));
+    results.push_back(at::conv_transpose2d(results.back(), filters, {}, 2, 1, 1));
+    results.push_back(at::layer_norm(results.back(), {18}));
+    results.push_back(at::conv3d(at::silu(results.back()).unsqueeze(0), leaf({8, 2, 1, 3, 3})));
+    results.push_back(at::cumsum(at::where(results.back() > 0, results.back(), 0), 2).flatten(0, 1));
+    results.push_back(at::scaled_dot_product_attention(results.back(), results.back(), results.back()));
+    results.back().sum().backward();
+    results.insert(results.end(), {images.grad(), filters.grad()});
+    std::vector<Shape> layouts{results[0].strides().vec(), results[1].strides().vec()};
+    for (const Tensor& result : results) layouts.push_back(result.sizes().vec());
+    return layouts;
+}
+
+}  // namespace
+
+class TestEstimate : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void theStageGivesTheShapesOfRealKernels() {
+        std::vector<Shape> pretended;
+        withFakeTensors([&] { pretended = layoutsOfLayers(); });
+        QCOMPARE(pretended, layoutsOfLayers());
+    }
+
+    void aTerabyteOnTheStageIsRecordedAndNotComputed() {
+        constexpr int64_t side = 500'000;
+        AllocationTrace scene;
+        withFakeTensors([&] {
+            const Tensor x = at::ones({side, side});
+            scene = traceAllocations([&] { at::mm(x, x); });
+        });
+        QCOMPARE(scene.allocations.size(), 1U);
+        QCOMPARE(scene.allocations[0].bytes, 4 * side * side);
+        QCOMPARE(scene.events, (std::vector<size_t>{0, 0}));
+        QCOMPARE(scene.workload.at({KernelClass::Kind::Matmul, 512}), 2 * std::pow(side, 3));
+        QCOMPARE(at::ones({10'000}).sum().item<float>(), 10'000.F);  // and afterwards all is real again
+    }
+
+    void theHeapReusesHolesAndMapsWhatIsLarge() {
+        HeapModel heap(/*smallestMapping=*/100, /*mostSpare=*/1000);
+        const auto first = heap.take(60);
+        const auto second = heap.take(60);
+        heap.take(10);
+        heap.give(first);
+        const auto mapped = heap.take(110);
+        QCOMPARE(heap.heldBytes(), 240);
+        heap.give(mapped);
+        heap.give(second);
+        heap.take(110);  // the two holes are now one
+        QCOMPARE(heap.heldBytes(), 130);
+    }
+
+    void countsAndDiskAreThoseOfARealRun_data() {
+        QTest::addColumn<TextList>("settings");
+        QTest::newRow("all kept") << TextList{"checkpoint.every=4", "checkpoint.at=[1, 4]"};
+        QTest::newRow("pruned, in 8 bits, with an average") << TextList{
+            "checkpoint.every=1", "checkpoint.keep=2", "optimizer.kind=adamw8bit", "ema.decay=0.9"};
+        QTest::newRow("mostly frozen") << TextList{"optimizer.freeze=[down_blocks, up_blocks]"};
+    }
+
+    void countsAndDiskAreThoseOfARealRun() {
+        QFETCH(TextList, settings);
+        const Scratch scratch;
+        settings.insert(settings.end(),
+                        {copyClips(scratch, "clips", "x"), "data.frames=8", "train.accumulate=2",
+                         "train.batch_size=1", "cache.path=" + (scratch / "cache").string()});
+        const Estimate estimate = estimateOf(settings);
+        QVERIFY(!fs::exists(scratch / "cache"));
+
+        const RunFolder run(scratch / "run");
+        QCOMPARE(trainDemo(run, settings), ExitCode::Done);
+        QCOMPARE(estimate.steps, run.checkpointSteps().back());
+        QCOMPARE(estimate.globalBatch, readManifest(run.checkpoint(6)).samples / 6);
+        int64_t saved = 0;
+        for (const auto& entry : TensorFile(run.checkpoint(6) / "unet.safetensors").readAll())
+            saved += entry.second.numel();
+        QCOMPARE(estimate.trainableParameters, saved);
+        QCOMPARE(part(estimate, "Trained weights"), 4 * saved);
+        QVERIFY(isWithin(0.01, estimate.checkpointBytes, bytesIn(run.checkpoints())));
+        QVERIFY(isWithin(0.1, estimate.cacheBytes, bytesIn(scratch / "cache", 4096)));
+    }
+
+    void theOrderOfALongEpochIsCounted() {
+        const Scratch scratch;
+        const std::string few = copyClips(scratch, "clips", "x");
+        std::string rows = "path,repeats\n";
+        // An order of 1 GB, far more than this process's own memory varies between two estimates.
+        for (int row = 0; row < 64; ++row) rows += fmt::format("clips/000{}.mp4,1000000\n", row % 4);
+        const std::string many = "data.path=" + scratch.write("list.csv", rows).string();
+        QVERIFY(part(estimateOf({many}), "Program") - part(estimateOf({few}), "Program") > 800'000'000);
+    }
+
+    void settingsMoveTheMemoryThatTheyShould() {
+        const auto with = [](const TextList& more) {
+            return estimateOf(joined({"train.batch_size=16"}, more));
+        };
+        const Estimate plain = with({});
+        const int64_t activations = part(plain, "Activations");
+        QCOMPARE(plain.peakDuring, "training");
+        QVERIFY(isWithin(0.05, part(with({"train.batch_size=32"}), "Activations"), 2 * activations));
+        QVERIFY(part(with({"train.activation_checkpointing=true"}), "Activations") < activations / 2);
+        QCOMPARE(part(with({"train.accumulate=3"}), "Gradients"), 4 * plain.trainableParameters);
+        QCOMPARE(part(with({"ema.decay=0.9"}), "Moving average"), 4 * plain.trainableParameters);
+        QCOMPARE(part(plain, "Optimizer state"), 8 * plain.trainableParameters);
+        QCOMPARE(part(plain, "Frozen weights"), 0);
+        QCOMPARE(part(with({"cache.mode=off"}), "Frozen weights"), 4 * plain.frozenParameters);
+        QCOMPARE(part(plain, "Checkpoint copy"), 0);
+        QCOMPARE(part(with({"checkpoint.every=2"}), "Checkpoint copy"), 12 * plain.trainableParameters);
+
+        const Estimate narrow = with({"train.precision=bf16"});
+        const EstimateLimits gpu{.onGpu = true, .gpuPrecision = at::kFloat};
+        const int64_t unfused =
+            part(reportOn(quickDemo({"train.batch_size=16"}), gpu).estimate.value(), "Activations");
+        QVERIFY(part(narrow, "Activations") < unfused);
+        QVERIFY(activations < unfused * 3 / 4);  // only the CPU fuses, and makes cheap results again
+        QVERIFY(isWithin(0.1, part(narrow, "16-bit weights"), 2 * plain.trainableParameters));
+
+        const int64_t state = part(plain, "Optimizer state");
+        QCOMPARE(part(with({"devices=[cpu, cpu]"}), "Optimizer state"), 2 * state);
+        QCOMPARE(part(with({"devices=[cpu, cpu]", "parallel.strategy=full"}), "Optimizer state"), state);
+    }
+
+    void thePeakCanBeInPreviewsOrEncoding() {
+        const TextList lean{"train.batch_size=1", "train.activation_checkpointing=true", "data.frames=8",
+                            "data.width=256", "data.height=256"};
+        const Estimate previews = estimateOf(joined(lean, {"preview.every=2", "preview.batch_size=2"}));
+        QCOMPARE(previews.peakDuring, "previews");
+        QCOMPARE(estimateOf(joined(lean, {"optimizer.freeze=[blocks, _in, mid_block, time_]"})).peakDuring,
+                 "encoding");
+    }
+
+    void theLargestBucketDecides() {
+        const Scratch scratch;
+        const TextList settings{copyClips(scratch, "clips", "x"), "train.batch_size=8"};
+        const int64_t clipsAlone = part(estimateOf(settings), "Activations");
+        for (const char* name : {"clips/0.png", "clips/z.png"})
+            ffmpeg("-f lavfi -i testsrc2=size=64x64 -frames:v 1", scratch / name);
+        const Config mixed = quickDemo(joined(settings, {"data.pictures=stills"}));
+        Log log;
+        QCOMPARE(Job(mixed, makeRecipe, log).data.training().bucketSizes().size(), 2U);
+        QCOMPARE(part(reportOn(mixed).estimate.value(), "Activations"), clipsAlone);
+    }
+
+    void anotherRecipeNeedsNothingOfItsOwn() {
+        const Config config = loadConfig(recipeCatalog(), inSource("configs/demo/base/autoencoder.yaml"),
+                                         {"devices=cpu", "data.path=" + quickDemo().text("data.path")});
+        const Estimate estimate = reportOn(config).estimate.value();
+        QVERIFY(part(estimate, "Activations") > 10 * part(estimate, "Trained weights"));
+        QCOMPARE(estimate.cacheBytes, 0);
+    }
+
+    void aLoraIsEstimatedWithItsModelFrozen() {
+        const auto estimateAt = [&](const std::string& rank) {
+            return reportOn(loadConfig(recipeCatalog(), inSource("configs/demo/animatediff.yaml"),
+                                       {"devices=cpu", "data.path=" + quickDemo().text("data.path"),
+                                        "model.train=image", "data.frames=1", "model.lora_rank=" + rank}))
+                .estimate.value();
+        };
+        QVERIFY(10 * part(estimateAt("2"), "Trained weights") < part(estimateAt("0"), "Trained weights"));
+    }
+
+    void followingTheAdviceOnMemoryMakesItFit() {
+        const TextList settings{"train.batch_size=256"};
+        const CheckReport roomy = reportOn(quickDemo(settings));
+        QVERIFY(roomy.advice.empty());
+        const int64_t available = roomy.estimate.value().peakBytes - part(*roomy.estimate, "Activations") / 2;
+        const std::string advice = allOf(reportOn(quickDemo(settings), {.memory = available}).advice);
+        VERIFY_CONTAINS(advice, "Memory will not fit");
+        VERIFY_CONTAINS(advice, "Setting train.activation_checkpointing to true saves");
+        VERIFY_CONTAINS(advice, "if you set train.batch_size to 1 and train.accumulate to 256.");
+        QVERIFY(reportOn(quickDemo({"train.batch_size=1", "train.accumulate=256"}), {.memory = available})
+                    .advice.empty());
+        VERIFY_CONTAINS(allOf(reportOn(quickDemo(settings), {.memory = 1000}).advice), "Lower data.frames");
+    }
+
+    void followingTheAdviceOnDiskMakesItFit() {
+        const int64_t free = estimateOf({}).checkpointBytes * 7 / 2;
+        VERIFY_CONTAINS(allOf(reportOn(quickDemo({"checkpoint.every=1"}), {.disk = free}).advice),
+                        "set checkpoint.keep to 2");
+        QVERIFY(
+            reportOn(quickDemo({"checkpoint.every=1", "checkpoint.keep=2"}), {.disk = free}).advice.empty());
+        QVERIFY(
+            !reportOn(quickDemo({"checkpoint.every=1", "checkpoint.keep=3"}), {.disk = free}).advice.empty());
+    }
+
+    void aCacheThatIsTooSmallIsNoObstacle() {
+        const CheckReport report = reportOn(quickDemo({"cache.max_gb=0.00001"}));
+        VERIFY_CONTAINS(allOf(report.warnings), "raise cache.max_gb");
+        QVERIFY(report.advice.empty());
+    }
+
+    void theGpuWithLeastRoomDecides() {
+        const std::vector<doctor::Gpu> gpus{{.memoryBytes = 80, .identity = "A", .freeBytes = 70},
+                                            {.memoryBytes = 24, .identity = "B", .freeBytes = 5},
+                                            {.memoryBytes = 8, .identity = "C", .freeBytes = 1}};
+        const auto roomBeside = [&](const TextList& held) {
+            const DeviceCapacity room = findAvailableMemory({Device("cuda:0"), Device("cuda:1")}, gpus,
+                                                            {"A", "B"}, {{held, "other"}});
+            return fmt::format("{} on {}; {}", room.bytes, room.device, room.occupant);
+        };
+        QCOMPARE(roomBeside({"C"}), "5 on cuda:1; ");
+        QCOMPARE(roomBeside({"B"}), "24 on cuda:1; other");
+        QCOMPARE(roomBeside({"A"}), "5 on cuda:1; other");
+    }
+
+    void aContainersLimitCapsTheHostsMemory() {
+        const Scratch root;
+        root.write("proc/meminfo", "MemTotal: 900000000 kB\nMemFree: 1 kB\nMemAvailable: 800000000 kB\n");
+        root.write("sys/fs/cgroup/memory.max", "max\n");
+        QCOMPARE(HostMemory::read(root.path()).totalBytes, 921'600'000'000);
+        QCOMPARE(HostMemory::read(root.path()).freeBytes.value(), 819'200'000'000);
+        root.write("sys/fs/cgroup/memory.max", "100000000000\n");
+        QCOMPARE(HostMemory::read(root.path()).totalBytes, 100'000'000'000);
+        QVERIFY(isWithin(0.05, HostMemory::read(root.path()).freeBytes.value(), 100'000'000'000));
+    }
+
+    void checkDoesNotTimeADeviceThatARunHolds() {
+        const QueueHome home;
+        std::optional<NullGpus> gpus;
+        if (NullGpus::exist()) gpus.emplace();
+        const auto other =
+            claimAs("/runs/other", gpus ? TextList{firstGpu, secondGpu} : TextList{cpuIdentity}).claim;
+        const TextList check = demoArguments("check", home / "run", {gpus ? "devices=auto" : "devices=cpu"});
+        const CheckReport report = CheckReport::fromJson(engine(joined(check, {"--json"})).out);
+        QVERIFY(!report.estimate.value().seconds);
+        QCOMPARE(report.estimate->inUseBy, "other");
+        QCOMPARE(report.estimate->availableBytes, gpus ? int64_t{80} << 30U : HostMemory::read().totalBytes);
+        VERIFY_CONTAINS(allOf(report.warnings), "in use by other, so it was not timed");
+    }
+
+    void checkSaysWhatIsLeftOfARun() {
+        const Scratch scratch;
+        QCOMPARE(trainDemo(RunFolder(scratch / "run")), ExitCode::Done);
+        const Outcome finished = engine(demoArguments("check", scratch / "run", {}));
+        QCOMPARE(finished.status, 0);
+        VERIFY_CONTAINS(finished.err, "has finished, at step 6; raise train.steps");
+        QVERIFY(finished.out.ends_with("Nothing is left to train.\n") &&
+                finished.out.find("Duration") == std::string::npos);
+        const Outcome extended = engine(demoArguments("check", scratch / "run", {"train.steps=8"}));
+        VERIFY_CONTAINS(extended.out, "run, from step 6");
+        VERIFY_CONTAINS(extended.out, "Ready to train.");
+    }
+
+    void aRecipeThatCannotBeRehearsedGivesAWarning() {
+        const auto make = [](const Config& config, Log& log) {
+            return std::make_unique<FilteredRecipe>(
+                makeRecipe(config, log),
+                [](const Batch&, const Tensor&) -> Tensor { throw std::runtime_error("needs real values"); });
+        };
+        const CheckReport report = reportOn(quickDemo(), {.make = make});
+        QVERIFY(!report.estimate);
+        VERIFY_CONTAINS(allOf(report.warnings), "could not be rehearsed: needs real values");
+        QCOMPARE(at::ones({10'000}).sum().item<float>(), 10'000.F);
+        QVERIFY(report.verdict == Verdict::Unknown);
+
+        const CheckReport cramped = reportOn(quickDemo(), {.memory = 1'000'000, .make = make});
+        QVERIFY(cramped.verdict == Verdict::DoesNotFit);
+        VERIFY_CONTAINS(allOf(cramped.advice), "before activations, and 1.0 MB is available");
+    }
+
+    void onlyAnEstimateThatFitsIsReady() {
+        QVERIFY(reportOn(quickDemo(), {.memory = 0}).verdict == Verdict::Unknown);
+        const Scratch scratch;
+        const TextList check = joined(demoArguments("check", scratch / "run", {}), {"--quick"});
+        QVERIFY(engine(check).out.ends_with("were not estimated.\n"));
+        const TextList large = demoArguments(
+            "check", scratch / "run",
+            {"model.lora_rank=0", "model.from_scratch=true", "model.path=" + (scratch / "large").string()});
+        fs::copy(inSource("resources/models/shapes"), scratch / "large", fs::copy_options::recursive);
+        nlohmann::json unet = JsonFile(scratch / "large/unet/config.json").root();
+        for (auto& width : unet["block_out_channels"]) width = 1024;
+        scratch.write("large/unet/config.json", unet.dump());
+        VERIFY_CONTAINS(engine(joined(large, {"--quick", "--gpu", "1GB"})).out, "Memory will not fit");
+    }
+
+    void aJobsControlGroupLimitsTheHostsMemory() {
+        const Scratch root;
+        root.write("proc/meminfo", "MemTotal: 900000000 kB\n");
+        root.write("proc/self/cgroup", "0::/slurm/job/step\n");
+        root.write("sys/fs/cgroup/slurm/job/step/memory.max", "max\n");
+        root.write("sys/fs/cgroup/slurm/job/memory.max", "8000000000\n");
+        QCOMPARE(HostMemory::read(root.path()).totalBytes, 8'000'000'000);
+        root.write("proc/self/cgroup", "4:memory:/job\n");
+        root.write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "6000000000\n");
+        QCOMPARE(HostMemory::read(root.path()).totalBytes, 6'000'000'000);
+    }
+
+    void checkReportsTheEstimateUnlessItIsQuick() {
+        const Scratch scratch;
+        const TextList check =
+            demoArguments("check", scratch / "run", {"train.steps=1000000000", "checkpoint.every=1"});
+        const Outcome outcome = engine(joined(check, {"--json"}));
+        QCOMPARE(outcome.status, 0);
+        const CheckReport report = CheckReport::fromJson(outcome.out);
+        QCOMPARE(report.toJson() + "\n", outcome.out);
+        const Estimate& estimate = report.estimate.value();
+        int64_t sum = 0;
+        for (const Estimate::Part& each : estimate.memory) sum += each.bytes;
+        QCOMPARE(sum, estimate.peakBytes);
+        QVERIFY(estimate.availableBytes > 0 && estimate.runDiskFreeBytes > 0 && estimate.seconds > 0);
+        VERIFY_CONTAINS(allOf(report.advice), "Checkpoints will not fit");
+        VERIFY_CONTAINS(engine(check).out, "Checkpoints will not fit");
+
+        const CheckReport quick = CheckReport::fromJson(engine(joined(check, {"--json", "--quick"})).out);
+        QVERIFY(!quick.estimate && quick.advice.empty() && quick.problems.empty());
+    }
+};
+
+REGISTER_TEST(TestEstimate)
+
+}  // namespace tst_estimate
+
+#include "tst_estimate.moc"

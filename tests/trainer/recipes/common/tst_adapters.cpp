@@ -1,0 +1,331 @@
+// The LoRA code that recipes share, on a network of three layers.
+
+#include <numbers>
+
+#include "tests/support/oracle.h"
+#include "tests/support/runs.h"
+#include "trainer/base/json.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/engine/encodings.h"
+#include "trainer/nn/layers.h"
+#include "trainer/recipes/common/lora/lora_training.h"
+#include "trainer/weights/lora.h"
+
+namespace tst_adapters {
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+Tensor drawn(const std::string& name, const Shape& shape) {
+    return at::randn(shape, makeGenerator(Seed() / name));
+}
+
+/// Its two usual layers are called `q` and `o` by their original program.
+class Small {
+public:
+    explicit Small(const TextList& settings,
+                   LoraModel::ComfyLayout comfy = LoraModel::ComfyLayout::OriginalKeys)
+        : config(quickDemo(joined({"model.lora_rank=2", "model.lora_alpha=6"}, settings))),
+          adapted{{"transformer.", &parameters, original, comfy}},
+          root_(injectAdapters(parameters, config, isAttentionProjection) / "blocks" / 0),
+          query_(root_ / "attn" / "to_q", 4, 6),
+          out_(root_ / "attn" / "to_out" / 0, 6, 6),
+          last_(root_ / "proj_out", 6, 5, {.asConvolution = true}) {
+        NamedTensors base;
+        for (const auto& [name, shape] : parameters.shapes()) {
+            if (!isLoraKey(name)) base[name] = drawn(name, shape);
+        }
+        writeSafetensors(scratch_ / "base", base);
+        parameters.bind(TensorFile(scratch_ / "base"));
+        Log log([this](Log::Level, const std::string& line) { said += line; });
+        prepareLoraTraining(config, adapted, log);
+    }
+
+    Tensor output() {
+        parameters.ensureLoaded();
+        return last_(out_(query_(drawn("input", {2, 7, 4}))));
+    }
+
+    Config config;
+    ParameterSet parameters;
+    std::vector<LoraModel> adapted;
+    std::string said;
+
+private:
+    static std::string original(const std::string& key) {
+        return replaceAll(replaceAll(key, "attn.to_q", "self_attn.q"), "attn.to_out.0", "self_attn.o");
+    }
+
+    Scratch scratch_;
+    Weights root_;
+    Linear query_;
+    Linear out_;
+    Linear last_;
+};
+
+struct Spelling {
+    std::string query = "transformer.blocks.0.attn.to_q";
+    std::string out = "transformer.blocks.0.attn.to_out.0";
+    std::string down = ".lora_A.weight";
+    std::string up = ".lora_B.weight";
+    double scale = 1;  ///< which the file has to state
+    bool hasAlphas = false;
+    std::string peft;
+};
+
+/// The same function in any spelling.
+NamedTensors loraOf(const Spelling& spelling) {
+    NamedTensors tensors;
+    for (const auto& [layer, in] : {std::pair(spelling.query, 4), std::pair(spelling.out, 6)}) {
+        tensors[layer + spelling.down] = drawn("down", {2, in});
+        tensors[layer + spelling.up] = drawn("up", {6, 2}) / spelling.scale;
+        if (spelling.hasAlphas) tensors[layer + ".alpha"] = at::scalar_tensor(2 * spelling.scale);
+    }
+    return tensors;
+}
+
+/// What Small gives with that LoRA, worked out without layers.
+Tensor expectedOutput() {
+    Tensor x = drawn("input", {2, 7, 4});
+    for (const std::string layer : {"blocks.0.attn.to_q.", "blocks.0.attn.to_out.0."}) {
+        const int64_t in = x.size(-1);
+        x = at::linear(x, drawn(layer + "weight", {6, in}) + drawn("up", {6, 2}).mm(drawn("down", {2, in})),
+                       drawn(layer + "bias", {6}));
+    }
+    return at::linear(x, drawn("blocks.0.proj_out.weight", {5, 6}), drawn("blocks.0.proj_out.bias", {5}));
+}
+
+std::map<std::string, Shape> shapesIn(const fs::path& file) {
+    std::map<std::string, Shape> shapes;
+    for (const auto& [name, tensor] : TensorFile(file).readAll()) shapes[name] = tensor.sizes().vec();
+    return shapes;
+}
+
+}  // namespace
+
+class TestAdapters : public QObject {
+    Q_OBJECT
+
+    Scratch scratch_;
+
+    std::string startFrom(const NamedTensors& tensors, const std::map<std::string, std::string>& notes = {},
+                          const std::string& name = "start.safetensors") {
+        writeSafetensors(scratch_ / name, tensors, notes);
+        return "model.lora_start=" + (scratch_ / name).string();
+    }
+
+private Q_SLOTS:
+    void startsFromAnySpelling_data() {
+        QTest::addColumn<Spelling>("spelling");
+        QTest::newRow("diffusers") << Spelling{};
+        QTest::newRow("PEFT's state")
+            << Spelling{"base_model.model.blocks.0.attn.to_q", "base_model.model.blocks.0.attn.to_out.0",
+                        ".lora_A.default.weight", ".lora_B.default.weight"};
+        QTest::newRow("attention processors")
+            << Spelling{"blocks.0.attn.processor.to_q", "blocks.0.attn.processor.to_out", "_lora.down.weight",
+                        "_lora.up.weight"};
+        QTest::newRow("ComfyUI") << Spelling{"diffusion_model.blocks.0.self_attn.q",
+                                             "diffusion_model.blocks.0.self_attn.o"};
+        QTest::newRow("musubi") << Spelling{"lora_unet_blocks_0_self_attn_q",
+                                            "lora_unet_blocks_0_self_attn_o",
+                                            ".lora_down.weight",
+                                            ".lora_up.weight",
+                                            0.5,
+                                            true};
+        QTest::newRow("kohya") << Spelling{"lora_unet_blocks_0_attn_to_q",
+                                           "lora_unet_blocks_0_attn_to_out_0",
+                                           ".lora_down.weight",
+                                           ".lora_up.weight",
+                                           8,
+                                           true};
+        QTest::newRow("alpha in the metadata")
+            << Spelling{.scale = 4, .peft = dumpJson({{"transformer.lora_alpha", 8}})};
+        QTest::newRow("rank-stabilised") << Spelling{
+            .scale = 8 / std::numbers::sqrt2, .peft = dumpJson({{"lora_alpha", 8}, {"use_rslora", true}})};
+    }
+
+    void startsFromAnySpelling() {
+        QFETCH(Spelling, spelling);
+        std::map<std::string, std::string> notes;
+        if (!spelling.peft.empty()) notes["lora_adapter_metadata"] = spelling.peft;
+        Small small({startFrom(loraOf(spelling), notes)});
+        VERIFY_WITHIN(relativeError(small.output(), expectedOutput()), 1e-6);
+        QCOMPARE(small.said, "");
+    }
+
+    void takesAlphaFromPeftsFolder() {
+        scratch_.write("peft/adapter_config.json", dumpJson({{"lora_alpha", 10}}));
+        startFrom(loraOf({.scale = 5}), {}, "peft/adapter_model.safetensors");
+        Small small({"model.lora_start=" + (scratch_ / "peft").string()});
+        VERIFY_WITHIN(relativeError(small.output(), expectedOutput()), 1e-6);
+    }
+
+    void layersThatTheStartLacksHaveNoEffect() {
+        Small small({startFrom(loraOf({})), "model.lora_targets=[blocks.*.attn, proj_out]"});
+        VERIFY_WITHIN(relativeError(small.output(), expectedOutput()), 1e-6);
+        VERIFY_CONTAINS(small.said, "has 2 of the 3 adapters");
+    }
+
+    void refusesAStartThatDoesNotFit() {
+        const std::string query = Spelling().query;
+        const auto edited = [&](const std::function<void(NamedTensors&)>& edit) {
+            NamedTensors tensors = loraOf({});
+            edit(tensors);
+            return complaint([&] { Small({startFrom(tensors)}); });
+        };
+        const auto with = [&](const std::string& key, const Tensor& tensor) {
+            return edited([&](NamedTensors& tensors) { tensors[key] = tensor; });
+        };
+        VERIFY_CONTAINS(with(query + ".lora_A.weight", at::ones({2, 9})),
+                        "to_q.lora_A.weight is [2, 9], not [2, 4]");
+        VERIFY_CONTAINS(with(query + ".lora_A.weight", at::ones({2, 4}, at::kInt)), "holds integers");
+        VERIFY_CONTAINS(with("transformer.blocks.1.attn.to_q.lora_A.weight", at::ones({2, 4})),
+                        "Unmatched keys (1): transformer.blocks.1.attn.to_q.lora_A.weight");
+        VERIFY_CONTAINS(with(query + ".lora_magnitude_vector", at::ones({6})), "to_q.lora_magnitude_vector");
+        VERIFY_CONTAINS(with(query + ".lora_B.bias", at::ones({6})), "to_q.lora_B.bias");
+        VERIFY_CONTAINS(with(query + ".lora_B.other.weight", at::ones({6, 2})), "Unmatched keys (1)");
+        VERIFY_CONTAINS(with(query + ".alpha", at::ones({2})), "alpha is not one finite number");
+        VERIFY_CONTAINS(with(query + ".alpha", at::scalar_tensor(NAN)), "alpha is not one finite number");
+        VERIFY_CONTAINS(edited([&](NamedTensors& tensors) { tensors.erase(query + ".lora_B.weight"); }),
+                        "only half an adapter (1): blocks.0.attn.to_q");
+        VERIFY_CONTAINS(edited([](NamedTensors& tensors) { tensors = {{"weight", at::ones({1})}}; }),
+                        "holds no LoRA");
+        VERIFY_CONTAINS(edited([](NamedTensors& tensors) {
+                            tensors.merge(loraOf({"blocks.0.self_attn.q", "blocks.0.self_attn.o"}));
+                        }),
+                        "Unmatched keys (4)");
+
+        const auto under = [&](const TextList& settings, const std::map<std::string, std::string>& notes) {
+            return complaint([&] { Small(joined({startFrom(loraOf({}), notes)}, settings)); });
+        };
+        VERIFY_CONTAINS(under({"model.lora_rank=3"}, {}), "is [2, 6], not [3, 6]");
+        VERIFY_CONTAINS(under({"model.lora_rank=3"}, {}), "Its rank is 2");
+        VERIFY_CONTAINS(under({"model.lora_targets=[to_q]"}, {}),
+                        "model.lora_targets (1): blocks.0.attn.to_out.0");
+        VERIFY_CONTAINS(under({}, {{"reelsmith.lora_format", "2"}}), "from a newer Reelsmith");
+        VERIFY_CONTAINS(under({}, {{"lora_adapter_metadata", "{"}}), "damaged lora_adapter_metadata");
+    }
+
+    void refusesSettingsThatCannotApply() {
+        const auto refusal = [](const TextList& settings) {
+            Log log;
+            return complaint([&] { makeRecipe(quickDemo(settings), log); });
+        };
+        for (const std::string& setting :
+             TextList{"model.lora_alpha=4", "model.lora_dropout=0.1", "model.lora_targets=[to_q]",
+                      "export.merge=true", startFrom(loraOf({}))})
+            VERIFY_CONTAINS(refusal({setting}), split(setting, '=').at(0) + ": is only for a LoRA");
+        VERIFY_CONTAINS(refusal({"model.lora_rank=2", "model.from_scratch=true"}), "no file holds unet.");
+        VERIFY_CONTAINS(refusal({"model.lora_rank=2", "model.train_text_encoder=true"}),
+                        "cannot go with a LoRA");
+        VERIFY_CONTAINS(complaint([] { Small({"model.lora_targets=[to_q, to_x]"}); }),
+                        "matches no linear layer that may train; they have names like blocks.0.attn.to_q");
+    }
+
+    void writesBothFilesWithoutLoading() {
+        const Scratch out;
+        const Small small({startFrom(loraOf({})), "model.lora_targets=[attn, proj_out]"});
+        saveLoraWeights(out.path(), small.config, small.adapted, at::kFloat);
+        QVERIFY(!small.parameters.isLoaded());
+        const NamedTensors diffusers = TensorFile(out / "pytorch_lora_weights.safetensors").readAll();
+        for (const auto& [name, tensor] : loraOf({})) QVERIFY(diffusers.at(name).allclose(tensor));
+        QCOMPARE(diffusers.at("transformer.blocks.0.proj_out.lora_A.weight").sizes().vec(),
+                 (Shape{2, 6, 1, 1}));
+        QCOMPARE(shapesIn(out / "comfyui_lora.safetensors")
+                     .at("diffusion_model.blocks.0.self_attn.o.lora_B.weight"),
+                 (Shape{6, 2}));
+        for (const fs::path& start : {out.path(), out / "comfyui_lora.safetensors"}) {
+            Small again(
+                {"model.lora_start=" + start.string(), "model.lora_targets=[blocks]", "model.lora_alpha=1"});
+            VERIFY_WITHIN(relativeError(again.output(), expectedOutput()), 1e-6);
+        }
+
+        const Small flat({"model.lora_targets=[proj_out]"}, LoraModel::ComfyLayout::FlatDiffusersKeys);
+        saveLoraWeights(out / "flat", flat.config, flat.adapted, at::kHalf);
+        QVERIFY((shapesIn(out / "flat/comfyui_lora.safetensors") ==
+                 std::map<std::string, Shape>{{"lora_unet_blocks_0_proj_out.lora_down.weight", {2, 6, 1, 1}},
+                                              {"lora_unet_blocks_0_proj_out.lora_up.weight", {5, 2, 1, 1}}}));
+    }
+
+    void recordsHowToReproduceThePreview() {
+        const Small small({"data.trigger_word=zxq", "preview.seed=5", "model.lora_alpha=rank",
+                           "model.lora_targets=[attn]", startFrom(loraOf({}))},
+                          LoraModel::ComfyLayout::None);
+        const auto notesOf = [&](const Config& config) {
+            const Scratch out;
+            saveLoraWeights(out.path(), config, small.adapted, at::kFloat, {{"more", "text"}});
+            if (fs::exists(out / "comfyui_lora.safetensors"))
+                throw std::logic_error("ComfyUI has no such model");
+            return safetensorsMetadata(out / "pytorch_lora_weights.safetensors");
+        };
+        const auto notes = notesOf(small.config);
+        const std::map<std::string, std::string> expected{
+            {"lora_format", "1"},         {"recipe", "text2video"},
+            {"model.path", "shapes"},     {"model.lora_rank", "2"},
+            {"model.lora_alpha", "2"},    {"model.lora_targets", dumpJson(TextList{"attn"})},
+            {"data.trigger_word", "zxq"}, {"data.width", "64"},
+            {"data.frames", "4"},         {"preview.guidance", "1.3"},
+            {"preview.steps", "2"},       {"preview.seed", "5"}};
+        for (const auto& [key, text] : expected) QCOMPARE(notes.at("reelsmith." + key), text);
+        QCOMPARE(notes.at("more"), "text");
+        const Config personal = small.config.with("preview.prompts", TextList{"my private prompt"})
+                                    .with("preview.negative_prompt", "my private dislike");
+        for (const auto& note : notesOf(personal))
+            QVERIFY2(note.second.find("private") == std::string::npos, note.first.c_str());
+        for (const auto& note : notes)
+            QVERIFY2(note.second.find('/') == std::string::npos, note.first.c_str());
+        QCOMPARE(notesOf(small.config.with("model.path", "hf://a/b@c")).at("reelsmith.model.path"),
+                 "hf://a/b@c");
+        QCOMPARE(notesOf(small.config.with("model.path", "/a/b\xff/")).at("reelsmith.model.path"), "b\uFFFD");
+    }
+
+    void dropoutDropsOnlyInTrainingAndAlikeWhenRecomputed() {
+        const auto run = [&](const std::string& name, const TextList& settings) {
+            RunFolder folder(scratch_ / name);
+            trainDemo(folder, joined({"model.lora_rank=2", "data.width=32", "data.height=32", "data.frames=2",
+                                      "cache.mode=off", "train.steps=2", "optimizer.warmup_steps=0",
+                                      "validation.clips=2", "validation.draws=1"},
+                                     settings));
+            return folder;
+        };
+        const fs::path lora = scratch_ / "trained-lora";
+        QCOMPARE(engine({"export", run("first", {"optimizer.lr=0.05"}).root(), "--out", lora}).status, 0);
+        const TextList still{"model.lora_start=" + lora.string(), "optimizer.lr=0"};
+        const RunFolder plain = run("plain", still);
+        const RunFolder dropping = run("dropping", joined(still, {"model.lora_dropout=0.5"}));
+        const RunFolder recomputed = run(
+            "recomputed", joined(still, {"model.lora_dropout=0.5", "train.activation_checkpointing=true"}));
+        QVERIFY(largestRelativeGap(column(dropping, "loss"), column(plain, "loss")) > 1e-3);
+        QVERIFY(!column(plain, "val_loss").empty());
+        QCOMPARE(column(dropping, "val_loss"), column(plain, "val_loss"));
+        QCOMPARE(column(recomputed, "loss"), column(dropping, "loss"));
+        VERIFY_WITHIN(largestRelativeGap(column(recomputed, "grad_norm"), column(dropping, "grad_norm")),
+                      1e-6);
+    }
+
+    void theTriggerWordGoesBeforeCaptionsThatLackIt() {
+        QCOMPARE(withTriggerWord("a cat", ""), "a cat");
+        QCOMPARE(withTriggerWord("", "zxq"), "zxq");
+        QCOMPARE(withTriggerWord("a zxq, asleep", "zxq"), "a zxq, asleep");
+        QCOMPARE(withTriggerWord("a cartoon", "art"), "art, a cartoon");
+        QCOMPARE(withTriggerWord("cartoon art", "art"), "cartoon art");
+
+        TextList captions;
+        trainDemo(RunFolder(scratch_ / "triggered"),
+                  {copyClips(scratch_, "clips", "a ball"), "data.trigger_word=zxq", "train.caption_dropout=0",
+                   "train.steps=1"},
+                  {}, [&](const Batch& batch, const Tensor& loss) {
+                      captions = batch.captions;
+                      return loss;
+                  });
+        QCOMPARE(captions, TextList(2, "zxq, a ball"));
+    }
+};
+
+REGISTER_TEST(TestAdapters)
+
+}  // namespace tst_adapters
+
+#include "tst_adapters.moc"

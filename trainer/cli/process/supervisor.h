@@ -1,0 +1,15 @@
+#pragma once
+
+#include "trainer/cli/commands/commands.h"
+#include "trainer/config/config.h"
+
+namespace reelsmith {
+
+/// Runs `reelsmith train` once for each rank, as torchrun would, and returns when none of them is left. It
+/// passes signals on, holds their store, and tells the others when one has died.
+ExitCode superviseRanks(const Arguments& arguments, const Config& config, int ranks);
+
+/// Whether this process is such a rank. If so, it now dies with its supervisor.
+bool tieToSupervisor();
+
+}  // namespace reelsmith

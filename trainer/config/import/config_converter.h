@@ -1,0 +1,66 @@
+#pragma once
+
+#include "trainer/base/io/files.h"
+#include "trainer/config/import/foreign_config.h"
+
+namespace reelsmith {
+
+/// What became of one key of a foreign config.
+struct ImportNote {
+    /// In the order reported, which is that of how much they matter.
+    enum class Kind : uint8_t { Unsupported, Unknown, Renamed, NoEffect };
+
+    Kind kind = Kind::Unknown;
+    std::string key;
+    int line = 0;  ///< 0 for a default of the other program that the file does not mention
+    std::string text;
+};
+
+/// Turns a foreign config into settings of one recipe, and keeps account of every key. Each `defaultValue` is
+/// the other program's default, which is carried over too, since ours may differ. Members throw ConfigError
+/// for a value of the wrong type, and blame the foreign key.
+class ConfigConverter {
+public:
+    using Default = std::optional<RawValue>;
+
+    ConfigConverter(const ForeignConfig& foreign, const Schema& schema)
+        : foreign_(foreign), schema_(schema) {}
+
+    // Reading a key does not account for it.
+    bool has(const std::string& key) const { return foreign_.has(key); }
+    std::string text(const std::string& key, const std::string& defaultValue = {}) const;
+    /// One value stands for a list of one.
+    TextList list(const std::string& key, const TextList& defaultValue = {}) const;
+    bool flag(const std::string& key, bool defaultValue) const;
+    double number(const std::string& key, double defaultValue) const;
+    std::vector<double> numbers(const std::string& key, const TextList& defaultValue = {}) const;
+
+    /// The setting `to` takes the value of `from` as it is.
+    void rename(const std::string& from, const std::string& to, const Default& defaultValue = {});
+    /// The setting `to` takes a value that was worked out from the keys `from`, if any.
+    void derive(const TextList& from, const std::string& to, const RawValue& entry,
+                const std::string& remark = {});
+    void noEffect(const TextList& keys, const std::string& reason);
+    /// What `key` asks for, even by its default, cannot be had.
+    void unsupported(const std::string& key, const std::string& reason);
+    /// For a key that only one value is built for. With no `defaultValue`, leaving it out is fine too.
+    void expect(const std::string& key, const RawValue& built, const Default& defaultValue = {});
+    [[noreturn]] void reject(const std::string& key, const std::string& message) const;
+
+    const std::map<std::string, RawValue>& entries() const { return entries_; }
+    /// By kind and line. Keys that nothing has accounted for are unknown.
+    std::vector<ImportNote> notes() const;
+
+private:
+    Default find(const std::string& key, const Default& defaultValue) const;
+    Value parse(const std::string& key, const Setting& setting, const RawValue& entry) const;
+    void note(ImportNote::Kind kind, const std::string& key, const std::string& text);
+
+    const ForeignConfig& foreign_;
+    const Schema& schema_;
+    std::map<std::string, RawValue> entries_;
+    std::map<std::string, ImportNote> notes_;
+    mutable TextList knownKeys_;  ///< all that were asked for, to suggest one for a slip
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,27 @@
+#include "trainer/config/list_values.h"
+
+#include <algorithm>
+
+#include "trainer/base/text/strings.h"
+
+namespace reelsmith {
+
+TextList splitListSetting(const Config& config, std::string_view key) {
+    TextList words;
+    for (const std::string& item : config.list(key))
+        std::ranges::move(split(replaceAll(item, ", ", " "), ' '), std::back_inserter(words));
+    std::erase(words, "");
+    return words;
+}
+
+std::vector<double> parseNumberList(const Config& config, std::string_view key, double least, double most) {
+    const Setting number{.type = SettingType::Real, .min = least, .max = most};
+    std::vector<double> numbers;
+    std::ranges::transform(splitListSetting(config, key), std::back_inserter(numbers),
+                           [&](const std::string& word) {
+                               return std::get<double>(config.blame(key, [&] { return number.parse(word); }));
+                           });
+    return numbers;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "trainer/dataset/captions/file_patch.h"
+#include "trainer/dataset/clip_dataset.h"
+
+namespace reelsmith {
+
+/// The captions of a dataset as they are now, and the way to change them where they are kept. A copy is a
+/// snapshot. The functions that write do all or nothing, and throw as applyPatches() does.
+class CaptionStore {
+public:
+    /// Where a clip was found.
+    struct Place {
+        std::shared_ptr<const ClipOrigin> origin;
+        int64_t row = 0;
+        bool captionInRow = false;
+    };
+    struct Change {
+        int64_t clip = 0;
+        std::string caption;
+    };
+
+    /// `places` has one for each clip. `generated`: they are the demo's.
+    CaptionStore(std::shared_ptr<const ClipDataset> clips, std::vector<Place> places, bool generated);
+
+    const ClipDataset& clips() const { return *clips_; }
+    /// Empty if it has none.
+    std::string_view caption(int64_t clip) const;
+    bool lacksCaption(int64_t clip) const;
+    const Place& place(int64_t clip) const { return places_->at(clip); }
+
+    /// Why the clip's caption cannot be changed, or nothing.
+    std::string_view readOnlyReason(int64_t clip) const;
+    /// The list or the caption file that an edit would go to. Looks at the disk.
+    std::string fileFor(int64_t clip) const;
+
+    /// Returns what was done, which is nothing if the captions were these already.
+    std::vector<FilePatch> write(const std::vector<Change>& changes, const WriteProgress& progress = {});
+    /// Does that again, or takes it back if given the reversed patches.
+    void apply(std::span<const FilePatch> patches, const WriteProgress& progress = {});
+
+private:
+    struct Edited {
+        std::optional<std::string> caption;
+        bool inRow = false;
+    };
+
+    bool isInRow(int64_t clip) const;
+    bool goesInRow(int64_t clip) const;
+    std::vector<std::string> sidecars(int64_t clip) const;
+    std::optional<std::string> existingSidecar(int64_t clip) const;
+    std::string newSidecar(int64_t clip) const;
+    std::optional<std::string> captionOutsideRow(int64_t clip) const;
+    FilePatch patchSidecar(int64_t clip, const std::string& caption) const;
+    void commit(std::span<const FilePatch> patches, const WriteProgress& progress,
+                const TempFileCheck& check);
+    void checkUnchanged(const std::string& file) const;
+    void readAgain(std::span<const FilePatch> patches);
+
+    std::shared_ptr<const ClipDataset> clips_;
+    std::shared_ptr<const std::vector<Place>> places_;
+    std::vector<bool> sharesStem_;  // with another file, as a.mp4 does with a.mov
+    bool generated_;
+    std::map<std::string, uint64_t> listStamps_;
+    std::unordered_map<int64_t, Edited> edited_;  // what differs from the scan
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,34 @@
+#include "trainer/dataset/dataset_overview.h"
+
+#include <utility>
+
+namespace reelsmith {
+
+DatasetOverview inspectDataset(const Config& config, const ClipRequirements& needs,
+                               const std::function<void(int64_t, int64_t)>& progress) {
+    const std::string& path = config.text("data.path");
+    DatasetOverview overview;
+    Log log([&](Log::Level level, const std::string& message) {
+        if (level == Log::Level::Warning) overview.warnings.push_back({path, message});
+    });
+    const BucketShapes shapes(config, needs, log);
+    std::vector<CaptionStore::Place> places;
+    const auto added = [&](const std::shared_ptr<const ClipOrigin>& origin, int64_t row, bool inRow) {
+        places.push_back({origin, row, inRow});
+    };
+    Scan scan = scanDataset(config, "data.path", log, {progress, added});
+    overview.skipped = std::exchange(scan.skipped, {});
+    std::ranges::move(scan.warnings, std::back_inserter(overview.warnings));
+
+    auto clips = std::make_shared<const ClipDataset>(config, std::move(scan), shapes, needs,
+                                                     [&](size_t index, ScanIssue finding) {
+                                                         places[index].origin = nullptr;
+                                                         overview.skipped.push_back(std::move(finding));
+                                                     });
+    std::erase_if(places, [](const CaptionStore::Place& place) { return place.origin == nullptr; });
+    overview.captionStore =
+        std::make_shared<const CaptionStore>(std::move(clips), std::move(places), hasScheme(path));
+    return overview;
+}
+
+}  // namespace reelsmith

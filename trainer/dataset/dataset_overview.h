@@ -1,0 +1,19 @@
+#pragma once
+
+#include "trainer/dataset/captions/caption_store.h"
+
+namespace reelsmith {
+
+/// All that a viewer shows of a dataset: what training would use, and what it would leave out or warn of.
+struct DatasetOverview {
+    std::shared_ptr<const CaptionStore> captionStore;
+    std::vector<ScanIssue> skipped;
+    std::vector<ScanIssue> warnings;
+};
+
+/// Needs only the `data` settings. `progress` is that of ScanCallbacks. Throws ConfigError, but not because
+/// no clip is left.
+DatasetOverview inspectDataset(const Config& config, const ClipRequirements& needs,
+                               const std::function<void(int64_t, int64_t)>& progress = {});
+
+}  // namespace reelsmith

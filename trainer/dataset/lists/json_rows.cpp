@@ -1,0 +1,148 @@
+#include "trainer/dataset/lists/json_rows.h"
+
+#include <utility>
+
+#include "trainer/base/json.h"
+#include "trainer/base/text/strings.h"
+
+namespace reelsmith {
+namespace {
+
+/// Stands in for an array or object. It is not UTF-8, so no JSON text equals it.
+constexpr std::string_view nested = "\xFF";
+
+/// Gathers the fields of each record as text, without the cost of building a document.
+/// An array of one value counts as that value.
+class FieldCollector : public nlohmann::json::json_sax_t {
+public:
+    using RecordSink = std::function<void(Cells names, Cells cells)>;
+
+    /// `recordDepth`: how many arrays the records are in.
+    FieldCollector(int recordDepth, RecordSink sink) : depth_(-recordDepth), sink_(std::move(sink)) {}
+
+    const std::string& error() const { return error_; }
+
+    bool null() override { return value(""); }
+    bool boolean(bool flag) override { return value(flag ? "true" : "false"); }
+    bool number_integer(int64_t number) override { return value(std::to_string(number)); }
+    bool number_unsigned(uint64_t number) override { return value(std::to_string(number)); }
+    bool number_float(double number, const std::string& /*text*/) override {
+        return value(fmt::to_string(number));
+    }
+    bool string(std::string& text) override { return value(trimmed(text)); }
+    bool binary(binary_t& /*bytes*/) override { return value(std::string(nested)); }
+
+    bool key(std::string& name) override {
+        if (depth_ != 1) return true;
+        names_.push_back(name);
+        cells_.emplace_back();
+        hasValue_ = false;
+        return true;
+    }
+
+    bool start_object(size_t /*size*/) override { return depth_++ == 0 || value(std::string(nested)); }
+    bool end_object() override {
+        if (--depth_ == 0) sink_(std::exchange(names_, {}), std::exchange(cells_, {}));
+        return true;
+    }
+    bool start_array(size_t /*size*/) override { return depth_++ != 0 || notARecord(); }
+    bool end_array() override {
+        --depth_;
+        return true;
+    }
+
+    bool parse_error(size_t /*position*/, const std::string& /*token*/,
+                     const nlohmann::json::exception& fault) override {
+        const std::string_view message = fault.what();  // "[json.exception.parse_error.101] parse error..."
+        error_ = message.substr(message.find(']') + 2, 200);
+        return false;
+    }
+
+private:
+    bool value(std::string text) {
+        if (depth_ < 1 || cells_.empty()) return notARecord();
+        cells_.back() = std::exchange(hasValue_, true) ? std::string(nested) : std::move(text);
+        return true;
+    }
+
+    bool notARecord() {
+        error_ = "a record must be an object, in { }";
+        return false;
+    }
+
+    int depth_;  // 1 among a record's fields
+    RecordSink sink_;
+    Cells names_;
+    Cells cells_;
+    bool hasValue_ = false;
+    std::string error_;
+};
+
+/// Most rows are just texts without escapes, which this splits several times faster than the full parser.
+/// Returns false for anything else, sound or not.
+bool splitPlainRecord(std::string_view rest, Cells& names, Cells& cells) {
+    const auto take = [&](char mark) {
+        rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));
+        if (!rest.starts_with(mark)) return false;
+        rest.remove_prefix(1);
+        return true;
+    };
+    std::string_view text;
+    const auto takeText = [&] {
+        if (!take('"')) return false;
+        text = rest.substr(0, rest.find('"'));
+        rest.remove_prefix(text.size());
+        return take('"');
+    };
+    unsigned unusual = 0;
+    for (const unsigned char byte : rest)
+        unusual |= static_cast<unsigned>(byte < ' ') | static_cast<unsigned>(byte == '\\');
+    if (unusual != 0 || !take('{')) return false;
+    do {
+        if (!takeText()) return false;
+        names.emplace_back(text);
+        if (!take(':') || !takeText()) return false;
+        cells.push_back(trimmed(text));
+    } while (take(','));
+    return take('}') && rest.empty();
+}
+
+}  // namespace
+
+ListEntry JsonRows::read(Cells names, Cells cells) {
+    if (!current_ || current_->names() != names) {
+        current_.emplace(std::move(names), options_);
+        if (!typical_ || !typical_->hasPath() || (!typical_->hasCaption() && current_->hasPath()))
+            typical_ = current_;
+    }
+    ListEntry entry = current_->read(std::move(cells));
+    if (entry.path == nested) return {.error = "its path is a list or an object, not one text"};
+    if (entry.caption == nested) entry.error = "its caption is a list or an object, not one text";
+    return entry;
+}
+
+void JsonRows::readLine(const std::string& line, int64_t number) {
+    ListEntry entry;
+    const auto takeRecord = [&](Cells names, Cells cells) {
+        entry = read(std::move(names), std::move(cells));
+    };
+    Cells plainNames;
+    Cells plainCells;
+    plainNames.reserve(8);
+    plainCells.reserve(8);
+    if (splitPlainRecord(line, plainNames, plainCells)) {
+        takeRecord(std::move(plainNames), std::move(plainCells));
+    } else if (FieldCollector fields(0, takeRecord); !nlohmann::json::sax_parse(line, &fields)) {
+        entry.error = "the row is not valid JSON: " + replaceAll(fields.error(), "line 1, ", "");
+    }
+    entry.line = number;
+    sink_(std::move(entry));
+}
+
+void JsonRows::readArray(const std::string& text) {
+    FieldCollector fields(1,
+                          [&](Cells names, Cells cells) { sink_(read(std::move(names), std::move(cells))); });
+    if (!nlohmann::json::sax_parse(text, &fields)) throw BadInput("it is not valid JSON: {}", fields.error());
+}
+
+}  // namespace reelsmith

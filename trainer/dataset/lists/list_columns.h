@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+
+#include "trainer/dataset/lists/list_entry.h"
+#include "trainer/dataset/lists/table_rows.h"
+
+namespace reelsmith {
+
+/// Takes "12", "12.0" and "1.2E+01", but not "1.000" or "1,000", which differ between countries.
+std::optional<int> parseInteger(std::string_view text);
+
+/// Sets the range from a first frame and one past the last, which may be -1 for the end, or else a fault.
+void setFrameRange(ListEntry& entry, std::string_view start, std::string_view end);
+
+/// What each column of a table, or key of a JSON record, is for. Case, spaces and punctuation do not count.
+class ListColumns {
+public:
+    ListColumns(Cells names, const ScanOptions& options);
+
+    const Cells& names() const { return names_; }
+    bool hasPath() const { return columns_[Path] >= 0; }
+    bool hasCaption() const { return columns_[Caption] >= 0; }
+    int captionColumn() const { return columns_[Caption]; }
+    int recognised() const;
+    /// Throws BadInput if two columns have the name of one that is used.
+    void expectDistinct() const;
+    /// Choices between columns that the user might have made otherwise.
+    std::vector<std::string> warnings() const;
+
+    ListEntry read(Cells cells, ContinuationMask runOn = {}) const;
+
+private:
+    enum Role : uint8_t {
+        Path,
+        Caption,
+        Start,
+        End,
+        Repeats,
+        Page,
+        Root,
+        PathColumn,
+        CaptionColumn,
+        Pictures,
+        RoleCount
+    };
+
+    Cells names_;
+    Cells plainNames_;
+    std::array<int, RoleCount> columns_{};  // -1 if there is none
+    std::array<int, RoleCount> runnersUp_{};
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,132 @@
+#include "trainer/dataset/sampling/bucket_shapes.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "trainer/base/text/strings.h"
+#include "trainer/config/list_values.h"
+#include "trainer/dataset/lists/list_columns.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr double widestAspect = 8;
+/// A shape that differs from the given one by less than this factor would only be its near twin.
+constexpr double nearAspect = 1.05;
+/// Fewer frames show hardly any motion.
+constexpr int leastShortened = 4;
+constexpr std::array usualAspects{21 / 9.0, 16 / 9.0, 3 / 2.0, 4 / 3.0, 1.0, 3 / 4.0, 2 / 3.0, 9 / 16.0};
+
+double toReal(const std::string& text) {
+    double number = 0;
+    const char* last = text.data() + text.size();
+    return std::from_chars(text.data(), last, number).ptr == last ? number : 0;
+}
+
+/// Recipes that make their own videos have no buckets.
+TextList bucketWords(const Config& config, std::string_view key) {
+    return config.schema().find(key) == nullptr ? TextList() : splitListSetting(config, key);
+}
+
+/// Those that one word of data.aspects stands for.
+std::vector<double> aspectsOf(const Config& config, const std::string& word) {
+    if (asciiLower(word) == "auto") return {usualAspects.begin(), usualAspects.end()};
+    const TextList sides = split(word, ':');
+    const double aspect = sides.size() == 2 ? toReal(sides[0]) / toReal(sides[1]) : 0;
+    if (std::isnan(aspect) || aspect < 1 / widestAspect || aspect > widestAspect) {
+        config.reject("data.aspects", fmt::format("expected given, turned, auto, or shapes from 1:{0} to "
+                                                  "{0}:1 such as 16:9, but found \"{1}\"",
+                                                  widestAspect, word));
+    }
+    return {aspect};
+}
+
+/// 1 if they are the same, and more the more they differ.
+double mismatch(Size size, double width, double height) {
+    const double ratio = width * size.height / height / size.width;
+    return std::max(ratio, 1 / ratio);
+}
+
+std::vector<Size> sizesOf(const Config& config, int multiple, Log& log) {
+    const auto snap = [&](double side) {
+        return multiple * std::max(1, static_cast<int>(std::lround(side / multiple)));
+    };
+    const Size asked{static_cast<int>(config.integer("data.width")),
+                     static_cast<int>(config.integer("data.height"))};
+    const Size given{snap(asked.width), snap(asked.height)};
+    std::vector<Size> sizes;
+    std::vector<double> aspects;
+    for (const std::string& word : bucketWords(config, "data.aspects")) {
+        if (asciiLower(word) == "given") {
+            sizes.push_back(given);
+        } else if (asciiLower(word) == "turned") {
+            sizes.push_back({given.height, given.width});
+        } else {
+            std::ranges::copy(aspectsOf(config, word), std::back_inserter(aspects));
+        }
+    }
+    if (sizes.empty() && aspects.empty()) sizes.push_back(given);
+    if (!sizes.empty() && given != asked) {
+        log.warn(fmt::format("training at {}×{}, not {}×{}: this model needs multiples of {}", given.width,
+                             given.height, asked.width, asked.height, multiple));
+    }
+
+    std::erase_if(aspects, [&](double aspect) {
+        return std::ranges::any_of(sizes, [&](Size size) { return mismatch(size, aspect, 1) < nearAspect; });
+    });
+    const double area = asked.width * asked.height;
+    for (const double aspect : aspects)
+        sizes.push_back({snap(std::sqrt(area * aspect)), snap(std::sqrt(area / aspect))});
+    return sizes;
+}
+
+/// Three quarters, a half and a quarter of `longest`, as far as they are worth having.
+std::vector<int> sharesOf(int longest, const ClipRequirements& needs) {
+    const int steps = (longest - needs.frameOffset) / needs.frameStep;
+    std::vector<int> lengths;
+    for (const int quarters : {3, 2, 1}) {
+        const int length = needs.frameOffset + steps * quarters / 4 * needs.frameStep;
+        if (length >= leastShortened) lengths.push_back(length);
+    }
+    return lengths;
+}
+
+std::vector<int> lengthsOf(const Config& config, const ClipRequirements& needs, Log& log) {
+    const auto longest = static_cast<int>(config.integer("data.frames"));
+    std::vector<int> lengths{longest};
+    for (const std::string& word : bucketWords(config, "data.lengths")) {
+        lengths.push_back(parseInteger(word).value_or(0));
+        if (lengths.back() < 1 || lengths.back() > longest) {
+            config.reject("data.lengths",
+                          fmt::format("expected whole numbers from 1 to data.frames ({}), but found \"{}\"",
+                                      longest, word));
+        }
+    }
+    const int least = needs.frameOffset > 0 ? needs.frameOffset : needs.frameStep;
+    for (int& length : lengths) {
+        const int snapped = least + std::max(0, length - least) / needs.frameStep * needs.frameStep;
+        if (snapped == length || (length == 1 && needs.acceptsImages)) continue;
+        log.warn(fmt::format("training on {}, not {}: this model needs {}n{}", pluralize(snapped, "frame"),
+                             length, needs.frameStep,
+                             needs.frameOffset > 0 ? fmt::format("+{}", needs.frameOffset) : ""));
+        length = snapped;
+    }
+    if (constexpr auto key = "data.short_clips";
+        lengths.size() == 1 && config.schema().find(key) != nullptr && config.text(key) == "shorten")
+        std::ranges::copy(sharesOf(lengths.front(), needs), std::back_inserter(lengths));
+    std::ranges::sort(lengths, std::greater());
+    return lengths;
+}
+
+}  // namespace
+
+BucketShapes::BucketShapes(const Config& config, const ClipRequirements& needs, Log& log)
+    : sizes(sizesOf(config, needs.sizeMultiple, log)), lengths(lengthsOf(config, needs, log)) {}
+
+Size BucketShapes::sizeFor(Size picture) const {
+    return std::ranges::min(sizes, {},
+                            [&](Size size) { return mismatch(size, picture.width, picture.height); });
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "trainer/dataset/lists/list_entry.h"
+#include "trainer/dataset/scan/folder_names.h"
+
+namespace reelsmith {
+
+/// A file of this name keeps a subfolder out of a scan. Folders of previews have one, since a run may well
+/// lie inside the folder that it trains on.
+inline constexpr auto notDataMarker = ".not-training-data";
+
+/// Whether the names in a folder are those of one clip's frames.
+bool holdsFrames(const FolderNames& names, const ScanOptions& options);
+
+/// Gives `sink` the files and frame folders in `folder` and below it, by absolute path and in order. Where
+/// there is a metadata.csv or metadata.jsonl, that stands in for the files that it names. Links to folders
+/// are followed, each folder once.
+void walkFolder(const std::string& folder, const ScanOptions& options, const ListEntrySink& sink);
+
+}  // namespace reelsmith

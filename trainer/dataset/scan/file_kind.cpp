@@ -1,0 +1,31 @@
+#include "trainer/dataset/scan/file_kind.h"
+
+#include <unordered_map>
+
+#include "trainer/base/text/strings.h"
+
+namespace reelsmith {
+
+std::string_view extensionOf(std::string_view path) {
+    const size_t dot = path.find_last_of("./");
+    return dot == std::string_view::npos || path[dot] != '.' ? std::string_view() : path.substr(dot);
+}
+
+FileKind fileKindOf(std::string_view path) {
+    static const auto kinds = [] {
+        std::unordered_map<std::string, FileKind> table;
+        const auto add = [&](FileKind kind, std::string_view extensions) {
+            for (const std::string& extension : split(extensions, ' ')) table["." + extension] = kind;
+        };
+        add(FileKind::Video,
+            "3gp apng asf avi dv flv gif m2ts m2v m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv y4m");
+        add(FileKind::Picture, "bmp jfif jpeg jpg png ppm tif tiff webp");
+        add(FileKind::Encoded, "safetensors");
+        add(FileKind::Text, "caption csv json jsonl list lst md ndjson tsv txt yaml yml");
+        return table;
+    }();
+    const auto found = kinds.find(asciiLower(std::string(extensionOf(path))));
+    return found == kinds.end() ? FileKind::Other : found->second;
+}
+
+}  // namespace reelsmith

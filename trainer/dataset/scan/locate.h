@@ -1,0 +1,21 @@
+#pragma once
+
+#include "trainer/dataset/lists/list_entry.h"
+
+namespace reelsmith {
+
+/// What the file system says of a path.
+struct FileStatus {
+    bool isFolder = false;
+    uint64_t stamp = 0;     ///< of path, size and times: changes when the file is written or replaced
+    uint64_t identity = 0;  ///< the same for all links to one file
+
+    /// Nothing if it cannot be reached, with errno set.
+    static std::optional<FileStatus> of(const std::string& path);
+};
+
+/// Makes the listing's path absolute, in the spelling under which it exists below `root`, or gives the
+/// listing a fault.
+std::optional<FileStatus> locate(ListEntry& entry, const std::string& root);
+
+}  // namespace reelsmith

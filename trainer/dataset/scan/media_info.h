@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+
+#include "trainer/base/io/files.h"
+#include "trainer/media/decode/video_info.h"
+
+namespace reelsmith {
+
+enum class MediaType : uint8_t {
+    Video,  ///< or, with one frame, a still
+    FrameFolder,
+    Encoded,
+    MixedSizeImages,  ///< a folder whose pictures differ in size
+    Unusable,
+    Poses,  ///< DWPose's keypoints, which only a Track has
+};
+
+/// What a file or a folder of frames holds. Stored in the scan cache as it lies in memory.
+struct MediaInfo {
+    uint64_t fingerprint = 0;  ///< of the content
+    double fps = 0;            ///< 0 where there is none
+    Size size;                 ///< as displayed, or of the latent
+    int frames = 0;
+    int latentChannels = 0;
+    int textWidth = 0;  ///< of the text embedding in a pre-encoded file, or 0
+    MediaType mediaType = MediaType::Unusable;
+    bool damaged = false;
+    uint16_t padding = 0;
+};
+
+struct ProbeResult {
+    MediaInfo media;
+    /// By medium: a video's packed VideoInfo, a pre-encoded file's caption, or why it is unusable.
+    std::string details;
+};
+
+/// Both decode everything. They throw BadInput only if the bytes cannot be read, which may pass.
+ProbeResult probeFile(const fs::path& file);
+ProbeResult probeFrames(std::span<const fs::path> pictures);
+
+/// Of the files' bytes, in order. Throws BadInput.
+uint64_t fingerprintFiles(std::span<const fs::path> files);
+
+VideoInfo unpackVideoInfo(const MediaInfo& media, std::string_view details);
+
+}  // namespace reelsmith

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "trainer/dataset/lists/list_entry.h"
+#include "trainer/dataset/pose/tracks.h"
+#include "trainer/dataset/scan/scan_cache.h"
+
+namespace reelsmith {
+
+inline constexpr int64_t maxRows = 100'000'000;
+
+/// A usable file or frame folder, or a range of its frames. The views last as long as their Scan.
+struct ScannedClip {
+    std::string_view path;
+    std::string_view captionText;
+    ProbeRecord probe;
+    int firstFrame = 0;
+    int frames = 0;  ///< from there on
+    int repeats = 1;
+    bool hasCaption = false;
+    /// Null if it has no controls. For an album, all else here is of its first picture.
+    const ClipTracks* tracks = nullptr;
+
+    std::optional<std::string_view> caption() const {
+        return hasCaption ? std::optional(captionText) : std::nullopt;
+    }
+    bool lacksCaption() const { return !hasCaption && tracks == nullptr && probe.media().textWidth == 0; }
+};
+
+struct Scan {
+    std::deque<ScannedClip> clips;  ///< in the order of the list, or of names
+    std::vector<ScanIssue> skipped;
+    std::vector<ScanIssue> warnings;  ///< on what is used, but perhaps not as the user expects
+
+    /// What the clips' views point into.
+    struct Storage {
+        std::pmr::monotonic_buffer_resource text;
+        std::map<std::string, ScanCache> caches;
+        std::deque<ClipTracks> tracks;
+    };
+    std::unique_ptr<Storage> storage = std::make_unique<Storage>();
+};
+
+/// A list or a folder that clips were found in.
+struct ClipOrigin {
+    std::string list;  ///< empty for a folder
+    ScanOptions options;
+    uint64_t stamp = 0;                  ///< the list's FileStatus::stamp from before it was read
+    ListLayout layout;                   ///< known once the scan is over
+    std::optional<std::string> caption;  ///< for clips without one
+};
+
+/// Follows a scan, for an editor. Any of these may be empty.
+struct ScanCallbacks {
+    /// Called on several threads, before each file is looked at. What it throws ends the scan.
+    std::function<void(int64_t examined, int64_t foundSoFar)> progress;
+    /// Called for each of Scan::clips in turn. `row` counts a list's rows from 0, faulty ones included.
+    std::function<void(const std::shared_ptr<const ClipOrigin>&, int64_t row, bool captionInRow)> added;
+};
+
+/// Finds the clips that `path` stands for: a folder, a list, one clip or a demo:// address. Those that have
+/// not been seen before are decoded from end to end. Throws BadInput if `path`, or a list, cannot be read.
+Scan scanClips(const std::string& path, const ScanOptions& options, Log& log,
+               const ScanCallbacks& watcher = {});
+
+}  // namespace reelsmith

@@ -1,0 +1,110 @@
+#include "trainer/dataset/scan/scan_report.h"
+
+#include <fmt/ranges.h>
+
+#include "trainer/base/json.h"
+#include "trainer/base/text/printable.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/dataset/captions/captions.h"
+
+namespace reelsmith {
+namespace {
+
+void forEachWarning(const Scan& scan, const std::function<void(const ScanIssue&)>& visit) {
+    for (const ScanIssue& remark : scan.warnings) visit(remark);
+    for (const ScannedClip& clip : scan.clips) {
+        if (clip.lacksCaption()) visit({std::string(clip.path), "it has no caption"});
+        if (clip.hasCaption && clip.captionText.empty())
+            visit({std::string(clip.path), "its caption is empty"});
+        if (const int words = countWords(clip.captionText); words > clipCaptionTokens) {
+            visit({std::string(clip.path),
+                   fmt::format(
+                       "its caption is too long for CLIP, which reads {} tokens: it has {} words and marks",
+                       clipCaptionTokens, words)});
+        }
+    }
+}
+
+bool isAlbum(const ScannedClip& clip) {
+    return clip.tracks != nullptr && clip.tracks->isAlbum;
+}
+
+std::string_view kindName(const ScannedClip& clip) {
+    const MediaInfo media = clip.probe.media();
+    if (isAlbum(clip)) return "album";
+    if (media.mediaType == MediaType::Encoded) return "encoded";
+    if (media.mediaType == MediaType::FrameFolder) return "frames";
+    return media.frames == 1 ? "still" : "video";
+}
+
+Json toJson(const ScannedClip& clip) {
+    const MediaInfo media = clip.probe.media();
+    Json json{{"path", clip.path},
+              {"width", media.size.width},
+              {"height", media.size.height},
+              {"frames", isAlbum(clip) ? clip.tracks->pictures.frames() : clip.frames},
+              {"fps", media.fps},
+              {"caption", clip.hasCaption ? Json(clip.captionText) : Json()},
+              {"kind", kindName(clip)},
+              {"start_frame", clip.firstFrame},
+              {"repeats", clip.repeats}};
+    for (size_t i = 0; clip.tracks != nullptr && i < controlNames.size(); ++i) {
+        const Track& control = clip.tracks->controls.at(i);
+        json["controls"][controlNames.at(i)] = control.isAbsent() ? Json() : Json(control.place());
+    }
+    return json;
+}
+
+std::string toLine(const ScannedClip& clip) {
+    const MediaInfo media = clip.probe.media();
+    std::string line =
+        fmt::format("{}  {} {}×{}", clip.path, kindName(clip), media.size.width, media.size.height);
+    if (media.frames > 1) line += ", " + pluralize(clip.frames, "frame");
+    if (clip.firstFrame > 0) line += fmt::format(" from {}", clip.firstFrame);
+    if (media.fps > 0) line += fmt::format(" at {:.4g} fps", media.fps);
+    if (isAlbum(clip)) line += ", " + pluralize(clip.tracks->pictures.frames(), "picture");
+    if (clip.tracks != nullptr) line += fmt::format(", with {}", fmt::join(clip.tracks->present(), " + "));
+    if (clip.repeats > 1) line += fmt::format(", {} times", clip.repeats);
+    if (clip.hasCaption) line += "  " + dumpJson(clip.captionText);
+    return line;
+}
+
+}  // namespace
+
+void printScan(const Scan& scan, std::ostream& out) {
+    for (const ScannedClip& clip : scan.clips) out << printable(toLine(clip)) << '\n';
+    int64_t warnings = 0;
+    forEachWarning(scan, [&](const ScanIssue& finding) {
+        ++warnings;
+        out << fmt::format("warning: {}: {}\n", printable(finding.path), printable(finding.reason));
+    });
+    for (const auto& [path, reason] : scan.skipped)
+        out << fmt::format("left out {}: {}\n", printable(path), printable(reason));
+    out << fmt::format("{}, {} left out, {}\n", pluralize(std::ssize(scan.clips), "clip"),
+                       formatCount(std::ssize(scan.skipped)), pluralize(warnings, "warning"))
+        << std::flush;
+}
+
+void printScanAsJson(const Scan& scan, std::ostream& out) {
+    const char* lead = "";
+    const auto begin = [&](const char* opening) {
+        out << opening;
+        lead = "\n";
+    };
+    const auto element = [&](const Json& json) {
+        out << std::exchange(lead, ",\n") << printable(dumpJson(json));
+    };
+    const auto finding = [&](const ScanIssue& found) {
+        element({{"path", found.path}, {"reason", found.reason}});
+    };
+
+    begin("{\"clips\": [");
+    for (const ScannedClip& clip : scan.clips) element(toJson(clip));
+    begin("\n], \"skipped\": [");
+    std::ranges::for_each(scan.skipped, finding);
+    begin("\n], \"warnings\": [");
+    forEachWarning(scan, finding);
+    out << "\n]}\n" << std::flush;
+}
+
+}  // namespace reelsmith

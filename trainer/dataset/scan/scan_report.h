@@ -1,0 +1,15 @@
+#pragma once
+
+#include <ostream>
+
+#include "trainer/dataset/scan/scan.h"
+
+namespace reelsmith {
+
+/// A line for each clip, then what is left out, what deserves a look, and the totals.
+void printScan(const Scan& scan, std::ostream& out);
+
+/// {"clips": [...], "skipped": [...], "warnings": [...]}, written as it goes, with a line for each element.
+void printScanAsJson(const Scan& scan, std::ostream& out);
+
+}  // namespace reelsmith

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "trainer/distributed/comm/process_group.h"
+
+namespace c10d {
+class Reducer;
+}
+
+namespace reelsmith {
+
+/// Averages the gradients of tensors that every rank holds whole, a bucket at a time while the backward pass
+/// goes on. A tensor that no rank has used is left without a gradient.
+class DdpReducer {
+public:
+    /// `parameters` must require gradients, and come roughly in the order of their use.
+    DdpReducer(const std::vector<Tensor>& parameters, ProcessGroup group);
+
+    /// Nothing is sent until the last batch of an update.
+    void backward(const Tensor& loss, bool isLast) const;
+
+private:
+    ProcessGroup group_;
+    std::vector<Tensor> parameters_;
+    /// 1 for each parameter that had a gradient on this rank when it was last handed to the reducer.
+    std::shared_ptr<std::vector<int32_t>> used_;
+    std::shared_ptr<c10d::Reducer> reducer_;
+};
+
+}  // namespace reelsmith

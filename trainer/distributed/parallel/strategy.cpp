@@ -1,0 +1,95 @@
+#include "trainer/distributed/parallel/strategy.h"
+
+#include "trainer/base/errors.h"
+
+namespace reelsmith {
+namespace {
+
+ProcessGroup chooseHolders(const DistributedContext& dist, const ParallelStrategy::Options& options) {
+    if (options.kind == ParallelStrategy::Kind::Ddp) return {};
+    if (options.kind != ParallelStrategy::Kind::Hybrid) return dist.worldGroup();
+    ProcessGroup shardGroup = dist.worldGroup().split(
+        options.shardSize == 0 ? dist.nodeLeaderRank() : dist.world().rank / options.shardSize);
+    const auto [fewest, most] = std::ranges::minmax(dist.worldGroup().exchange(shardGroup.size()));
+    if (fewest != most) {
+        throw BadInput(
+            "hybrid needs equal sets of ranks, but one has {} and another {}; set "
+            "parallel.shard_size to a number that divides {}",
+            most, fewest, dist.worldGroup().size());
+    }
+    return shardGroup;
+}
+
+}  // namespace
+
+ParallelStrategy::Kind ParallelStrategy::parseKind(std::string_view name) {
+    if (name == "zero2") return Kind::Zero2;
+    if (name == "full") return Kind::Full;
+    return name == "hybrid" ? Kind::Hybrid : Kind::Ddp;
+}
+
+ParallelStrategy::ParallelStrategy(DistributedContext& dist, const Options& options)
+    : dist_(&dist),
+      options_(options),
+      shardGroup_(chooseHolders(dist, options)),
+      replicas_(dist.worldGroup().split(shardGroup_.rank())),
+      shards_(shardGroup_) {
+    // NCCL starts on first use. That should fail early, and not have to find its memory in a full GPU.
+    for (const ProcessGroup* group : {&shardGroup_, &replicas_})
+        group->allReduce(at::zeros({1}, options.device))();
+}
+
+void ParallelStrategy::wrap(ParameterSet& network, const std::function<bool(const std::string&)>& trains) {
+    network.setLoadWrapper([dist = dist_](const std::function<void()>& load) {
+        const auto noTimeout = dist->suspendTimeout();
+        load();
+    });
+    const std::vector<ParamInfo> tensors = paramInfos(network, trains);
+    const std::vector<StoragePolicy> policies = options_.ruleFor(shardGroup_.size())(tensors);
+    for (size_t i = 0; i < tensors.size(); ++i) {
+        const StoragePolicy& policy = policies[i];
+        if (!policy.needsUnshard() && policy.stored == at::kFloat)
+            continue;  // as the network loads it by itself
+        shards_.manage({.network = &network,
+                        .shardGroup = policy.shardGroup > 1 ? shardGroup_ : ProcessGroup(),
+                        .device = options_.device,
+                        .trains = tensors[i].trains,
+                        .restsOnHost = policy.onHost,
+                        .staysForStep = tensors[i].trains && options_.kind == Kind::Zero2,
+                        .isPermanent = !policy.needsUnshard()},
+                       tensors[i], policy);
+    }
+}
+
+LocalShard ParallelStrategy::localShard(const ParameterSet& network, const std::string& name) const {
+    const Tensor& whole = network.tensor(name);
+    return {isSharded() ? shards_.piece(network, name) : whole, whole.sizes().vec()};
+}
+
+ParallelStrategy::Backward ParallelStrategy::makeBackward(const std::vector<Tensor>& shards) {
+    std::optional<DdpReducer> replicated;
+    if (!isSharded() && !dist_->isSingleRank()) replicated.emplace(shards, replicas_);
+    return [this, replicated](const Tensor& loss, bool isLast) {
+        if (loss.requires_grad()) {
+            shards_.backward([&] {
+                if (replicated) return replicated->backward(loss, isLast);
+                (isSharded() ? loss / dist_->world().size : loss).backward();
+            });
+        }
+        if (isLast) shards_.endUpdate(replicas_);
+        dist_->reportProgress();
+    };
+}
+
+Tensor ParallelStrategy::globalGradNorm(const Tensor& norm) const {
+    if (!isSharded()) return norm;
+    const Tensor square = norm.square();
+    shardGroup_.allReduce(square.view(1))();
+    return square.sqrt();
+}
+
+void ParallelStrategy::runIndependently(const std::function<void()>& work) {
+    dist_->runOnAllRanks([&] { shards_.independently(work); });
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,116 @@
+#include "trainer/engine/batch_loader.h"
+
+#include "trainer/dataset/clip_dataset.h"
+#include "trainer/dataset/scan/encoded_clip.h"
+#include "trainer/weights/transfer.h"
+
+namespace reelsmith {
+
+double captionDropout(const Config& config) {
+    constexpr auto key = "train.caption_dropout";
+    return config.schema().find(key) == nullptr ? 0 : config.real(key);
+}
+
+BatchLoader::BatchLoader(const SampleSource& source, Prefetcher::Sampler order, Encodings& encodings,
+                         BrokenClips& broken, const Options& options)
+    : source_(&source),
+      encodings_(&encodings),
+      broken_(&broken),
+      options_(options),
+      loader_(std::move(order), std::bind_front(&BatchLoader::load, this), options.loader) {}
+
+bool BatchLoader::dropsCaption(const SampleRequest& request) const {
+    return (request.seed / "caption dropout").uniform() < options_.captionDropout;
+}
+
+std::map<std::string, std::string> BatchLoader::textsOf(const SampleRequest& request) const {
+    std::map<std::string, std::string> texts = encodings_->textsOf(*source_, request.index);
+    if (encodings_->encodesText() && dropsCaption(request)) texts[textEmbeddingName].clear();
+    return texts;
+}
+
+NamedTensors BatchLoader::load(const SampleRequest& request) const {
+    NamedTensors tensors = encodings_->load(*source_, request);
+    if (!encodings_->encodesText() || dropsCaption(request)) tensors.erase(textEmbeddingName);
+    for (const auto& [name, text] : textsOf(request)) {
+        if (tensors.contains(name)) continue;  // a pre-encoded clip's own
+        if (const auto cached = encodings_->cachedEmbedding(text, name)) tensors[name] = *cached;
+    }
+    for (auto& [name, tensor] : tensors) tensor = pinnedFor(tensor, options_.device);
+    return tensors;
+}
+
+BatchLoader::Loaded BatchLoader::nextFromLoader() {
+    Prefetcher::Pending pending = loader_.next();
+    try {
+        return {pending.request, pending.tensors.get()};
+    } catch (const std::exception&) {
+        return {.request = pending.request, .failure = std::current_exception()};
+    }
+}
+
+BatchLoader::Loaded BatchLoader::nextSound() {
+    if (uploaded_.empty()) uploaded_.push_back(nextFromLoader());
+    Loaded wanted = std::move(uploaded_.front());
+    uploaded_.pop_front();
+    if (!wanted.failure) return wanted;
+
+    std::set<int64_t> failed;
+    for (SampleRequest request = wanted.request;; request = broken_->replacement(wanted.request, failed)) {
+        try {
+            if (failed.empty()) std::rethrow_exception(wanted.failure);
+            return {request, load(request)};
+        } catch (const BrokenClip& error) {
+            broken_->note(request.index, error.what());
+            failed.insert(request.index);
+        }
+    }
+}
+
+Batch BatchLoader::assemble(int64_t size, const std::function<Loaded()>& take) {
+    std::vector<Sample> samples;
+    std::vector<SampleRequest> requests;
+    while (std::ssize(samples) < size) {
+        auto [request, tensors, failure] = take();
+        encodings_->addLatents(tensors, *source_, request);
+        for (const auto& [name, text] : textsOf(request)) {
+            if (!tensors.contains(name)) tensors[name] = encodings_->embed(text, name);
+        }
+        samples.push_back({std::move(tensors),
+                           dropsCaption(request) ? "" : encodings_->captionOf(*source_, request.index),
+                           source_->name(request.index)});
+        requests.push_back(request);
+    }
+    return collate(std::move(samples), requests, options_.device);
+}
+
+Batch BatchLoader::next(int64_t size) {
+    if (std::optional<Batch> ready = std::exchange(collated_, std::nullopt)) return *std::move(ready);
+    return assemble(size, [this] { return nextSound(); });
+}
+
+Batch BatchLoader::reload(const Batch& drawn) {
+    size_t row = 0;
+    return assemble(std::ssize(drawn.indices), [&]() -> Loaded {
+        const SampleRequest request{drawn.indices[row], drawn.seeds[row], drawn.globalBatchSeed};
+        ++row;
+        return {request, load(request)};
+    });
+}
+
+bool BatchLoader::isComplete(const Loaded& sample) const {
+    const auto isEmbedded = [&](const auto& text) { return sample.tensors.contains(text.first); };
+    return !sample.failure && !encodings_->needsLatents(sample.tensors) &&
+           std::ranges::all_of(textsOf(sample.request), isEmbedded);
+}
+
+void BatchLoader::prefetch(int64_t size) {
+    if (collated_) return;
+    while (std::ssize(uploaded_) < size && loader_.isReady())
+        upload(uploaded_.emplace_back(nextFromLoader()).tensors, options_.device);
+    if (std::ssize(uploaded_) == size &&
+        std::ranges::all_of(uploaded_, std::bind_front(&BatchLoader::isComplete, this)))
+        collated_ = next(size);
+}
+
+}  // namespace reelsmith

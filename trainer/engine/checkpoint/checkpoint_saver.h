@@ -1,0 +1,60 @@
+#pragma once
+
+#include <future>
+
+#include "trainer/engine/checkpoint/snapshot.h"
+#include "trainer/engine/reporting/reporter.h"
+#include "trainer/run/control/liveness.h"
+
+namespace reelsmith {
+
+/// Writes checkpoints in the background, one at a time, and prunes once the newest has proved sound.
+class CheckpointSaver {
+public:
+    CheckpointSaver(const RunFolder& folder, const RunLock& lock, RetentionPolicy retention,
+                    Reporter& reporter, Log& log)
+        : folder_(&folder),
+          lock_(&lock),
+          retention_(std::move(retention)),
+          reporter_(&reporter),
+          log_(&log) {}
+
+    /// Call finish() before taking the snapshot, so that there are never two in memory. One that is no copy
+    /// is written before this returns.
+    void start(Snapshot snapshot);
+
+    /// Returns once the last one started is saved, having waited for disk space if need be. Throws if it
+    /// failed.
+    void finish();
+    /// finish(), if the thread has ended.
+    void poll();
+
+    /// Gives the write that is under way some time to end. May be called from any thread.
+    void waitForWrite(Seconds most) const { static_cast<void>(std::unique_lock(busy_, most)); }
+
+    /// Says that `step` had a finite loss. The update that wrecks a model has one itself, so only a later
+    /// step vouches for a checkpoint, and until then the older ones stay.
+    void noteSoundStep(int64_t step);
+    /// At the end of a run, where no step can follow.
+    void prune();
+
+    /// After a run has diverged at `step`: sets that step's checkpoint aside, if there is one before it.
+    void distrust(int64_t step);
+
+private:
+    void write() const;
+    void pruneIfVouchedFor();
+
+    const RunFolder* folder_;
+    const RunLock* lock_;
+    RetentionPolicy retention_;
+    Reporter* reporter_;
+    Log* log_;
+    int64_t soundStep_ = 0;
+    bool pruned_ = false;
+    mutable std::timed_mutex busy_;
+    std::optional<Snapshot> snapshot_;
+    std::future<void> writing_;  // last, so that its thread ends before the rest goes
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,47 @@
+#include "trainer/engine/setup/parallelize.h"
+
+#include "trainer/engine/train_state.h"
+
+namespace reelsmith {
+
+FrozenStorage frozenStorage(const Config& config) {
+    FrozenStorage storage{.onHost = config.flag("parallel.offload_frozen"),
+                          .residentBlocks = config.integer("train.resident_blocks")};
+    if (storage.residentBlocks > 0 && storage.residentBlocks < FrozenStorage::blocksInFlight)
+        config.reject("train.resident_blocks",
+                      "must be at least 2, for the block that runs and the next one, or 0 for all");
+    const std::string& precision = config.text("train.frozen_precision");
+    if (precision == "bf16") storage.precision = FrozenStorage::Precision::Bf16;
+    if (precision == "int8") storage.precision = FrozenStorage::Precision::Int8;
+    return storage;
+}
+
+ParallelStrategy::Options strategyOptions(const Config& config, const Compute& compute) {
+    return {.kind = ParallelStrategy::parseKind(config.text("parallel.strategy")),
+            .shardSize = static_cast<int>(config.integer("parallel.shard_size")),
+            .frozen = frozenStorage(config),
+            .device = compute.device,
+            .precision = compute.precision};
+}
+
+StorageRule storageRule(const Config& config, const Compute& compute) {
+    const ParallelStrategy::Options options = strategyOptions(config, compute);
+    const WorldInfo& place = compute.world;
+    int shardCount = options.kind == ParallelStrategy::Kind::Ddp ? 1 : place.size;
+    if (options.kind == ParallelStrategy::Kind::Hybrid)
+        shardCount = std::min(options.shardSize == 0 ? place.localSize : options.shardSize, place.size);
+    return options.ruleFor(shardCount);
+}
+
+bool releasesFreedMemory(const StorageRule& rule, const Compute& compute) {
+    return compute.device.is_cpu() && (rule.trainedShardCount > 1 || !rule.frozen.isPlain());
+}
+
+void parallelizeNetworks(Recipe& recipe, const Config& config, ParallelStrategy& strategy) {
+    auto trained = selectTrainableParameters(recipe, config);
+    for (const Network& network : recipe.networks())
+        strategy.wrap(*network.parameters,
+                      [&](const std::string& name) { return trained[network.name].contains(name); });
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,53 @@
+#include "trainer/estimate/dry_run/shard_tracer.h"
+
+#include "trainer/estimate/fake_tensor/fake_tensor_mode.h"
+
+namespace reelsmith {
+
+void ShardTracer::watch(ParameterSet& parameters, int network, const std::vector<ParamInfo>& tensors) {
+    std::map<std::string, int> blocks;
+    for (int index = 0; const ParamInfo& tensor : tensors) {
+        const ParameterIndex parameter{network, index++};
+        const auto [block, isNew] = blocks.try_emplace(tensor.block, std::ssize(units_));
+        if (isNew) units_.push_back(parameter);
+        tensors_[{block->second, tensor.name}] = parameter;
+        parameters.setProvider(tensor.name, *this, block->second);
+    }
+    parameters.setLoadWrapper(withoutTracing);  // a recipe may let go of an encoder, and load it again
+}
+
+Tensor ShardTracer::adopt(int unit, const std::string& name, const Tensor& value, bool /*isMatmulWeight*/) {
+    traceParameter(value, tensors_.at({unit, name}));
+    return value;
+}
+
+void ShardTracer::drop(int unit) {
+    pinned_.erase(unit);
+    reshard({unit});
+}
+
+void ShardTracer::unshard(int unit, bool inBlock) {
+    if (!inBlock) pinned_.insert(unit);
+    if (lent_.contains(unit)) return;
+    if (const auto block = traceUnshard(units_[unit])) lent_[unit] = *block;
+}
+
+void ShardTracer::reshard(const std::vector<int>& units) {
+    for (const int unit : units) {
+        if (pinned_.contains(unit)) continue;
+        if (const auto lent = lent_.extract(unit)) traceReshard(lent.mapped());
+    }
+}
+
+void ShardTracer::beginBackward(const std::vector<int>& units) {
+    reshard(std::exchange(inBackward_, units));
+    for (const int unit : units) unshard(unit, /*inBlock=*/true);
+}
+
+void ShardTracer::takeAllBack() {
+    for (const auto& entry : std::exchange(lent_, {})) traceReshard(entry.second);
+    pinned_.clear();
+    inBackward_.clear();
+}
+
+}  // namespace reelsmith

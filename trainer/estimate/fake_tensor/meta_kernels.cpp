@@ -1,0 +1,178 @@
+#include "trainer/estimate/fake_tensor/meta_kernels.h"
+
+#include <bit>
+
+#include "trainer/estimate/fake_tensor/fake_tensor_mode.h"
+#include "trainer/ops/pretending.h"
+
+namespace reelsmith {
+namespace {
+
+using Kind = KernelClass::Kind;
+
+/// The nearest power of two, up to a size beyond which speed changes little.
+int64_t sizeClass(int64_t size, int64_t largest) {
+    const auto nearest = std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(size + size / 2, 1)));
+    return std::min(static_cast<int64_t>(nearest), largest);
+}
+
+double elements(const Tensor& tensor) {
+    return static_cast<double>(tensor.numel());
+}
+
+Tensor emptyIf(bool wanted, at::IntArrayRef shape, const Tensor& like,
+               at::MemoryFormat format = at::MemoryFormat::Contiguous) {
+    return wanted ? at::empty(shape, like.options(), format) : Tensor();
+}
+
+/// What a convolution holds while it runs: its operands in one format, and on the CPU the weights again in
+/// blocks.
+struct Operands {
+    Operands(const Tensor& images, const Tensor& filters)
+        : format(images.dim() < 4 ? at::MemoryFormat::Contiguous : images.suggest_memory_format()),
+          input(images.contiguous(format)),
+          weight(filters.contiguous(format)),
+          blocked(pretendsToBeGpu ? Tensor() : at::empty_like(weight)) {}
+
+    /// `places` is the output, or for a transposed convolution the input.
+    void note(const Tensor& places, int passes) const {
+        traceMemoryTraffic(passes * (input.nbytes() + places.nbytes() + 2 * weight.nbytes()));
+        const double flop = 2 * elements(places) * elements(weight) / static_cast<double>(weight.size(0));
+        traceWork({Kind::Convolution, sizeClass(std::min(weight.size(0), weight.size(1)), 256)},
+                  passes * flop);
+    }
+
+    at::MemoryFormat format;
+    Tensor input;
+    Tensor weight;
+    Tensor blocked;
+};
+
+// (input, weight, bias, stride, padding, dilation, transposed, output_padding, groups)
+Results convolution(Values in) {
+    const Operands held(in[0].toTensor(), in[1].toTensor());
+    const bool transposed = in[6].toBool();
+    Shape shape{held.input.size(0), transposed ? held.weight.size(1) * in[8].toInt() : held.weight.size(0)};
+    for (int64_t d = 2; d < held.input.dim(); ++d) {
+        const auto along = [&](size_t argument) {
+            const Shape values = in[argument].toIntVector();
+            return values.at(values.size() == 1 ? 0 : d - 2);
+        };
+        const int64_t lost = along(5) * (held.weight.size(d) - 1) + 1 - 2 * along(4);
+        shape.push_back(transposed ? (held.input.size(d) - 1) * along(3) + lost + along(7)
+                                   : (held.input.size(d) - lost) / along(3) + 1);
+    }
+    const Tensor output = emptyIf(true, shape, held.input, held.format);
+    held.note(transposed ? held.input : output, 1);
+    return {output};
+}
+
+// (gradient, input, weight, bias_sizes, stride, padding, dilation, transposed, output_padding, groups, mask)
+Results convolutionBackward(Values in) {
+    const Operands held(in[1].toTensor(), in[2].toTensor());
+    const Tensor gradient = in[0].toTensor().contiguous(held.format);
+    const std::vector<bool> wanted = in[10].toBoolList().vec();
+    held.note(in[7].toBool() ? held.input : gradient, (wanted[0] ? 1 : 0) + (wanted[1] ? 1 : 0));
+    return {emptyIf(wanted[0], held.input.sizes(), held.input, held.format),
+            emptyIf(wanted[1], held.weight.sizes(), held.weight, held.format),
+            emptyIf(wanted[2], {gradient.size(1)}, held.weight)};
+}
+
+Results normalised(const Tensor& input, at::IntArrayRef statistics) {
+    traceWork({Kind::Norm}, elements(input));
+    return {at::empty_like(input), emptyIf(true, statistics, input), emptyIf(true, statistics, input)};
+}
+
+/// The last argument says which of input, weight and bias want a gradient.
+Results normGradients(Values in, const Tensor& input, at::IntArrayRef weight) {
+    const Tensor gradient = in[0].toTensor().contiguous(input.suggest_memory_format());
+    const std::vector<bool> wanted = in.back().toBoolList().vec();
+    traceWork({Kind::Norm}, 2 * elements(gradient));
+    return {wanted[0] ? at::empty_like(input) : Tensor(), emptyIf(wanted[1], weight, input),
+            emptyIf(wanted[2], weight, input)};
+}
+
+// (input, weight, bias, N, C, HxW, groups, eps)
+Results groupNorm(Values in) {
+    const Tensor& input = in[0].toTensor();
+    // CUDA's kernel takes and gives channels first.
+    return normalised(pretendsToBeGpu ? input.contiguous() : input, {in[3].toInt(), in[6].toInt()});
+}
+
+// (gradient, input, mean, rstd, weight, N, C, HxW, groups, mask)
+Results groupNormBackward(Values in) {
+    return normGradients(in, in[1].toTensor(), {in[6].toInt()});
+}
+
+// (input, normalized_shape, weight, bias, eps)
+Results layerNorm(Values in) {
+    Shape statistics = in[0].toTensor().sizes().vec();
+    std::fill_n(statistics.rbegin(), in[1].toIntVector().size(), 1);
+    return normalised(in[0].toTensor().contiguous(), statistics);
+}
+
+// (gradient, input, normalized_shape, mean, rstd, weight, bias, mask)
+Results layerNormBackward(Values in) {
+    return normGradients(in, in[1].toTensor().contiguous(), in[2].toIntVector());
+}
+
+/// Both are [N,heads,L,D]. The forward pass has two products, and the backward pass five.
+void noteAttention(const Tensor& query, const Tensor& key, int products) {
+    traceWork({Kind::Attention, sizeClass(key.size(2), 1024), sizeClass(key.size(3), 128)},
+              2.0 * products * elements(query) * static_cast<double>(key.size(2)));
+}
+
+/// [N,heads,L,D], laid out as [N,L,heads,D].
+Tensor likeHeads(const Tensor& x) {
+    return emptyIf(true, {x.size(0), x.size(2), x.size(1), x.size(3)}, x).transpose(1, 2);
+}
+
+// (query, key, value, ...)
+Results attention(Values in) {
+    const Tensor& query = in[0].toTensor();
+    noteAttention(query, in[1].toTensor(), 2);
+    return {likeHeads(query), at::empty(query.sizes().slice(0, 3))};
+}
+
+// (gradient, query, key, value, ...)
+Results attentionBackward(Values in) {
+    noteAttention(in[1].toTensor(), in[2].toTensor(), 5);
+    // CUDA's kernels sum the queries' gradient in fp32.
+    const Tensor sums = pretendsToBeGpu ? at::empty(in[1].toTensor().sizes()) : Tensor();
+    return {likeHeads(in[1].toTensor()), likeHeads(in[2].toTensor()), likeHeads(in[3].toTensor())};
+}
+
+constexpr std::array<std::pair<std::string_view, MetaKernel>, 8> standIns{
+    {{"aten::convolution", convolution},
+     {"aten::convolution_backward", convolutionBackward},
+     {"aten::native_group_norm", groupNorm},
+     {"aten::native_group_norm_backward", groupNormBackward},
+     {"aten::native_layer_norm", layerNorm},
+     {"aten::native_layer_norm_backward", layerNormBackward},
+     {"aten::_scaled_dot_product_flash_attention_for_cpu", attention},
+     {"aten::_scaled_dot_product_flash_attention_for_cpu_backward", attentionBackward}}};
+
+}  // namespace
+
+MetaKernel findMetaKernel(std::string_view operation) {
+    for (const auto& [name, standIn] : standIns) {
+        if (name == operation) return standIn;
+    }
+    return nullptr;
+}
+
+void traceMatmul(const Tensor& left, const Tensor& result) {
+    const int64_t shortest = std::min({left.size(-1), result.size(-1), result.size(-2)});
+    traceWork({Kind::Matmul, sizeClass(shortest, 512)},
+              2 * elements(result) * static_cast<double>(left.size(-1)));
+}
+
+void traceMemoryTraffic(size_t bytes) {
+    constexpr int64_t largest = int64_t{1} << 27U;
+    int64_t size = 4096;  // below this, it is the call that takes the time
+    const auto amount = std::max(static_cast<int64_t>(bytes), size);
+    while (size < largest && amount > 3 * size) size *= 8;
+    traceWork({Kind::MemoryBound, size}, static_cast<double>(amount));
+}
+
+}  // namespace reelsmith

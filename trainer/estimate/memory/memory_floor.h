@@ -1,0 +1,11 @@
+#pragma once
+
+#include "trainer/engine/setup/job.h"
+
+namespace reelsmith {
+
+/// The memory that a run needs whatever its activations are, on one GPU or for all CPU ranks of a machine. It
+/// takes no rehearsal.
+int64_t memoryFloor(const Job& job);
+
+}  // namespace reelsmith

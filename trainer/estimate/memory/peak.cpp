@@ -1,0 +1,88 @@
+#include "trainer/estimate/memory/peak.h"
+
+#include <c10/core/CachingDeviceAllocator.h>
+
+#include <bit>
+
+#include "trainer/engine/device/memory.h"
+#include "trainer/estimate/disk.h"
+#include "trainer/estimate/memory/host_memory.h"
+
+namespace reelsmith {
+namespace {
+
+/// What running adds to a process: library code, generated kernels, graphs, decoders and encoders.
+constexpr int64_t runningBytes = int64_t{100} << 20U;
+
+constexpr std::array useNames{"Trained weights", "Frozen weights",   "Gradients",       "Optimizer state",
+                              "Moving average",  "16-bit weights",   "Activations",     "Blocks in transit",
+                              "Checkpoint copy", "Clips read ahead", "Allocator slack", "Program"};
+
+/// LibTorch rounds each piece of pinned memory up to a power of two.
+int64_t asPinned(int64_t bytes) {
+    return bytes == 0 ? 0 : static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(bytes)));
+}
+
+/// A rank's BucketSampler, which lists an epoch's visits twice, and with several buckets its updates too.
+int64_t orderBytes(const Job& job) {
+    const auto buckets = job.data.training().bucketSizes();
+    int64_t visits = 0;
+    for (const auto& bucket : buckets) visits += bucket.second;
+    return 16 * (visits + (buckets.size() > 1 ? visits / job.plan.samplesPerStep() : 0));
+}
+
+}  // namespace
+
+Peak findPeak(const Variant& run, int64_t programBytes) {
+    auto [tally, during] = replayRun(run, /*isMainRank=*/true);
+    tally[MemoryCategory::Program] = contextBytes;
+    if (run.job.compute.device.is_cpu()) {
+        const int ranks = run.job.compute.world.localSize;
+        const int processes = run.config.text("parallel.ranks") == "processes" ? ranks : 1;
+        tally[MemoryCategory::Program] =
+            processes * (programBytes + runningBytes) + ranks * orderBytes(run.job);
+        const RankPeak other = ranks > 1 ? replayRun(run, /*isMainRank=*/false) : RankPeak();
+        for (const auto& [category, bytes] : other.bytes) tally[category] += (ranks - 1) * bytes;
+    }
+    Peak peak{.during = during};
+    for (const auto& [category, bytes] : tally) {
+        if (bytes > 0) peak.parts.push_back({useNames.at(static_cast<size_t>(category)), bytes});
+        peak.bytes += bytes;
+    }
+    return peak;
+}
+
+int64_t hostBytes(const Variant& run, int64_t programBytes) {
+    const DryRun& played = run.dryRun;
+    int64_t eachRank = programBytes + runningBytes + orderBytes(run.job);
+    if (run.config.flag("parallel.offload_ema") && run.config.real("ema.decay") > 0) {
+        for (const auto& tensor : played.trained)
+            eachRank += tensor.usesEma ? 4 * tensor.elements / run.shardCount() : 0;
+    }
+    const StorageRule rule = run.rule();
+    int64_t largest = 0;  // each tensor passes through the host as it is loaded
+    for (const DryRun::Member& network : played.networks) {
+        const std::vector<StoragePolicy> policies = rule(network.tensors);
+        for (size_t i = 0; i < policies.size(); ++i) {
+            eachRank += asPinned(policies[i].hostBytes(network.tensors[i]));
+            largest = std::max(largest, 4 * network.tensors[i].elements());
+        }
+    }
+    eachRank += largest;
+    eachRank +=
+        run.clipsReadAhead() * asPinned(run.readsPixels() ? played.sampleBytes : played.encodedSampleBytes);
+    const int64_t copy = run.shardCount() == 1 ? checkpointBytes(run.config, played) : 0;
+    return run.job.compute.world.localSize * eachRank + copy;
+}
+
+int64_t availableBytes(Device device) {
+    if (!device.is_cpu()) {
+        const auto [free, total] = c10::getDeviceAllocator(device.type())->getMemoryInfo(device.index());
+        // Asking has made a context, like the one that the estimate counts.
+        return std::min(static_cast<int64_t>(free) + contextBytes / 2, static_cast<int64_t>(total));
+    }
+    const std::optional<int64_t> free = HostMemory::read().freeBytes;
+    return free ? *free + residentBytes() : 0;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <map>
+#include <mutex>
+#include <span>
+
+#include "trainer/base/io/files.h"
+
+namespace reelsmith {
+
+/// A file that stays open, so that every read gives the content that it had at first, or throws. It may be
+/// moved, deleted or replaced by another meanwhile.
+class PinnedFile {
+public:
+    /// ByReader is for a file with a checksum of its own, whose time of modification says nothing.
+    enum class Checked : uint8_t { AtEachRead, ByReader };
+
+    /// Throws std::system_error.
+    PinnedFile(const fs::path& path, Checked checked);
+
+    /// A path that leads to this very file.
+    fs::path ioPath() const { return file_.ioPath(); }
+
+    /// Throws BadInput, naming the file. May be called from any thread.
+    void read(int64_t offset, std::span<char> into) const;
+
+private:
+    using Status = struct stat;
+
+    bool isAsOpened(int64_t offset, std::span<const char> bytes) const;
+
+    fs::path path_;
+    File file_;
+    Checked checked_;
+    Status opened_{};
+    mutable std::mutex mutex_;
+    mutable std::map<std::pair<int64_t, size_t>, uint64_t> hashes_;  // by the offset and size of each read
+};
+
+}  // namespace reelsmith

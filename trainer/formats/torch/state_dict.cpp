@@ -1,0 +1,113 @@
+#include "trainer/formats/torch/state_dict.h"
+
+#include <algorithm>
+
+#include "trainer/base/errors.h"
+
+namespace reelsmith {
+namespace {
+
+using Kind = PickleValue::Kind;
+
+constexpr size_t deepestNesting = 64;
+constexpr size_t longestName = 1024;
+constexpr int64_t mostVisits = 2'000'000;  // shared containers can make a small pickle an enormous tree
+constexpr size_t mostTensors = 200'000;
+
+class Walk {
+public:
+    explicit Walk(const Storages& storages) : storages_(storages) {}
+
+    TensorIndex weightsIn(const PickleValue& value) {
+        if (!enter(value)) return {};
+        TensorIndex index = wrappedIn(value);
+        path_.pop_back();
+        if (index.empty()) collect(value, "", index);
+        return index;
+    }
+
+private:
+    /// False for a container inside itself, whose content is being listed already.
+    bool enter(const PickleValue& container) {
+        if (std::ranges::find(path_, &container) != path_.end()) return false;
+        if (path_.size() == deepestNesting) throw BadInput("it nests more than {} deep", deepestNesting);
+        path_.push_back(&container);
+        return true;
+    }
+
+    void spend(size_t visits) {
+        visits_ += static_cast<int64_t>(visits);
+        if (visits_ > mostVisits) throw BadInput("it unfolds into more than {} values", mostVisits);
+    }
+
+    /// Of a dictionary or an object that acts as one; empty for anything else.
+    std::vector<PickleValue::Pair> pairsOf(const PickleValue& value) {
+        std::vector<PickleValue::Pair> pairs = value.pairs;
+        if (value.kind == Kind::Object && value.callable->isGlobal("collections", "OrderedDict") &&
+            !value.arguments->items.empty()) {  // Python 2 passes the content as an argument
+            for (const PickleValue* pair : (*value.arguments)[0].asSequence())
+                pairs.emplace_back(&(*pair)[0], &(*pair)[1]);
+        }
+        spend(pairs.size());
+        return pairs;
+    }
+
+    TensorIndex wrappedIn(const PickleValue& value) {
+        const auto pairs = pairsOf(value);
+        for (const std::string_view wrapper : {"state_dict", "model_state_dict", "model", "module"}) {
+            for (const auto& [key, inner] : pairs) {
+                if (!key->isText(wrapper)) continue;
+                if (TensorIndex index = weightsIn(*inner); !index.empty()) return index;
+            }
+        }
+        return {};
+    }
+
+    void collect(const PickleValue& container, const std::string& prefix, TensorIndex& index) {
+        if (!enter(container)) return;
+        for (const auto& [key, value] : pairsOf(container)) {
+            if (key->kind == Kind::Text) add(*value, prefix, key->text, index);
+            if (key->kind == Kind::Integer) add(*value, prefix, std::to_string(key->integer), index);
+        }
+        spend(container.items.size());
+        for (size_t i = 0; i < container.items.size(); ++i)
+            add(*container.items[i], prefix, std::to_string(i), index);
+        path_.pop_back();
+    }
+
+    void add(const PickleValue& value, const std::string& prefix, std::string_view key, TensorIndex& index) {
+        if (value.kind != Kind::Object && value.items.empty() && value.pairs.empty()) return;
+        if (prefix.size() + key.size() > longestName)
+            throw BadInput("it has a name of more than {} bytes", longestName);
+        const std::string name = prefix + std::string(key);
+        auto tensor = locate(value, name);
+        if (!tensor) return collect(value, name + ".", index);
+        if (!index.emplace(name, *std::move(tensor)).second)
+            throw BadInput("it has two tensors named {}", name);
+        if (index.size() > mostTensors) throw BadInput("it has more than {} tensors", mostTensors);
+    }
+
+    std::optional<TensorInfo> locate(const PickleValue& value, const std::string& name) const {
+        try {
+            return locateTensor(value, storages_);
+        } catch (const BadInput& error) {
+            throw BadInput("at the tensor {}, {}", name, error.what());
+        }
+    }
+
+    const Storages& storages_;
+    std::vector<const PickleValue*> path_;  // the containers around the current value
+    int64_t visits_ = 0;
+};
+
+}  // namespace
+
+TensorIndex indexStateDict(const PickleValue& root, const Storages& storages) {
+    TensorIndex index = Walk(storages).weightsIn(root);
+    if (index.empty())
+        throw BadInput(
+            "it has no dictionary of tensors; if it is a whole model, save its state_dict() instead");
+    return index;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "trainer/media/decode/video_info.h"
+#include "trainer/media/ffmpeg.h"
+
+namespace reelsmith {
+
+/// A file's pictures in the order in which they are shown. Private to this folder.
+class Decoder {
+public:
+    /// What the file says of itself.
+    struct Header {
+        Orientation orientation;
+        double pixelAspect = 1;
+        double timeBase = 0;  ///< seconds to a unit of the pictures' `pts`
+        double fps = 0;
+        bool canSeek = false;
+    };
+
+    Decoder() = default;
+    Decoder(const Decoder&) = delete;
+    Decoder& operator=(const Decoder&) = delete;
+    virtual ~Decoder() = default;
+
+    /// Chooses by content, not by name. Throws BadInput.
+    static std::unique_ptr<Decoder> open(const fs::path& file);
+
+    /// Null at the end. The picture lasts until the next call.
+    virtual const AVFrame* next() = 0;
+    virtual Header header(const AVFrame& first) const = 0;
+    /// Whether anything so far has failed to decode.
+    virtual bool metDamage() const = 0;
+};
+
+/// Throws BadInput beyond maxFrameSide.
+void expectFrameSize(int64_t width, int64_t height);
+
+}  // namespace reelsmith

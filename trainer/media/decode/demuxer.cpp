@@ -1,0 +1,125 @@
+#include "trainer/media/decode/demuxer.h"
+
+#include <utility>
+
+#include "trainer/base/errors.h"
+#include "trainer/media/decode/decoder.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr int bufferBytes = 1 << 16;
+
+bool isAmong(const AVInputFormat& format, const char* names) {
+    return av_match_list(format.name, names, ',') > 0;
+}
+
+[[noreturn]] void cannotOpen(int code) {
+    throw BadInput("it cannot be opened as a video or picture ({})", ffmpeg::errorText(code));
+}
+
+}  // namespace
+
+Container::Container(const fs::path& file, Study study) : file_(file) {
+    ffmpeg::silence();
+    if (file_.size() == 0) throw BadInput("it is empty");
+    openFormat();
+    for (const AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
+        expectFrameSize(stream->codecpar->width, stream->codecpar->height);
+        statedMatrices_.push_back(stream->codecpar->color_space);
+    }
+    if (study == Study::Packets || !isAmong(*format_->iformat, "mov,matroska")) {
+        if (const int code = avformat_find_stream_info(format_.get(), nullptr); code < 0) cannotOpen(code);
+    }
+    chooseStream();
+}
+
+void Container::openFormat() {
+    io_.reset(avio_alloc_context(static_cast<uint8_t*>(av_malloc(bufferBytes)), bufferBytes, 0, this,
+                                 readBytes, nullptr, seekBytes));
+    const AVInputFormat* kind = nullptr;
+    int code = av_probe_input_buffer2(io_.get(), &kind, "", nullptr, 0, 0);
+    if (code < 0) cannotOpen(code);
+    if (isAmong(*kind, "concat,dash,hls,imf,sdp"))
+        throw BadInput("it is a playlist that points to other files or addresses, not a video");
+
+    AVFormatContext* format = avformat_alloc_context();
+    format->pb = io_.get();
+    AVDictionary* options = nullptr;
+    av_dict_set(&options, "protocol_whitelist", "none", 0);
+    code = avformat_open_input(&format, "", kind, &options);
+    av_dict_free(&options);
+    format_.reset(format);
+    if (code < 0 && isAmong(*kind, "mov"))
+        throw BadInput("it cannot be opened: its index is missing or damaged, as when a copy is cut short");
+    if (code < 0) cannotOpen(code);
+}
+
+// The largest, as av_find_best_stream's choice would depend on the study, and may be cover art.
+void Container::chooseStream() {
+    const auto area = [](const AVStream* s) { return int64_t{s->codecpar->width} * s->codecpar->height; };
+    for (AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
+        stream->discard = AVDISCARD_ALL;
+        const bool isVideo = stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+                             (stream->disposition & AV_DISPOSITION_ATTACHED_PIC) == 0;
+        if (isVideo && (stream_ == nullptr || area(stream) > area(stream_))) stream_ = stream;
+    }
+    if (stream_ == nullptr) throw BadInput("it has no video stream");
+    stream_->discard = AVDISCARD_DEFAULT;
+    expectFrameSize(stream_->codecpar->width, stream_->codecpar->height);
+}
+
+AVColorSpace Container::statedMatrix() const {
+    return stream_->index < std::ssize(statedMatrices_) ? statedMatrices_[stream_->index]
+                                                        : AVCOL_SPC_UNSPECIFIED;
+}
+
+bool Container::isStill() const {
+    return std::string_view(format_->iformat->name).ends_with("_pipe") || isAmong(*format_->iformat, "mjpeg");
+}
+
+const AVPacket* Container::next() {
+    if (std::exchange(packetIsNext_, false)) return packet_.get();
+    while (true) {
+        av_packet_unref(packet_.get());
+        if (const int code = av_read_frame(format_.get(), packet_.get()); code < 0) {
+            damaged_ = damaged_ || code != AVERROR_EOF;
+            return nullptr;
+        }
+        if (packet_->stream_index != stream_->index) continue;
+        if ((packet_->flags & AV_PKT_FLAG_CORRUPT) == 0) return packet_.get();
+        damaged_ = true;
+    }
+}
+
+bool Container::seekToKey(int64_t timestamp) {
+    // Containers without an index go by the time of decoding, and so land just after the packet.
+    for (const int seconds : {0, 1}) {
+        const int64_t target = timestamp - av_rescale_q(seconds, {1, 1}, stream_->time_base);
+        if (av_seek_frame(format_.get(), stream_->index, target, AVSEEK_FLAG_BACKWARD) < 0) continue;
+        for (const AVPacket* packet = next(); packet != nullptr && packet->dts <= timestamp;
+             packet = next()) {
+            packetIsNext_ = packet->pts == timestamp && (packet->flags & AV_PKT_FLAG_KEY) != 0;
+            if (packetIsNext_) return true;
+        }
+    }
+    return false;
+}
+
+int Container::readBytes(void* self, uint8_t* buffer, int size) {
+    auto& container = *static_cast<Container*>(self);
+    const int64_t count = container.file_.readAt(
+        container.position_, {reinterpret_cast<char*>(buffer), static_cast<size_t>(size)});
+    if (count <= 0) return count == 0 ? AVERROR_EOF : AVERROR(errno);
+    container.position_ += count;
+    return static_cast<int>(count);
+}
+
+int64_t Container::seekBytes(void* self, int64_t offset, int whence) {
+    auto& container = *static_cast<Container*>(self);
+    if (whence == AVSEEK_SIZE) return container.file_.size();
+    if (whence != SEEK_SET || offset < 0) return AVERROR(EINVAL);
+    return container.position_ = offset;
+}
+
+}  // namespace reelsmith

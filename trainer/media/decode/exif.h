@@ -1,0 +1,17 @@
+#pragma once
+
+#include "trainer/base/io/local_file.h"
+#include "trainer/media/decode/video_info.h"
+
+namespace reelsmith {
+
+/// What FFmpeg and libwebp do not pass on from a TIFF file, or from the EXIF block of a PNG or WebP.
+struct PictureTags {
+    Orientation orientation;
+    bool isJpegInTiff = false;
+};
+
+/// The defaults for any other kind of file, and for tags that are damaged.
+PictureTags readPictureTags(const LocalFile& file);
+
+}  // namespace reelsmith

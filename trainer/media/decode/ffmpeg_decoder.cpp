@@ -1,0 +1,113 @@
+#include "trainer/media/decode/ffmpeg_decoder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "trainer/base/errors.h"
+#include "trainer/media/decode/exif.h"
+
+namespace reelsmith {
+namespace {
+
+const AVCodec* chooseCodec(const AVStream& stream) {
+    const AVCodecID id = stream.codecpar->codec_id;
+    // FFmpeg's own decoders ignore the alpha that WebM keeps beside VP8 and VP9.
+    if (av_dict_get(stream.metadata, "alpha_mode", nullptr, 0) != nullptr &&
+        (id == AV_CODEC_ID_VP8 || id == AV_CODEC_ID_VP9)) {
+        const char* name = id == AV_CODEC_ID_VP8 ? "libvpx" : "libvpx-vp9";
+        if (const AVCodec* codec = avcodec_find_decoder_by_name(name)) return codec;
+    }
+    return avcodec_find_decoder(id);
+}
+
+/// A photo's EXIF orientation arrives with its picture, a video's with its stream.
+const uint8_t* displayMatrix(const AVStream& stream, const AVFrame& picture) {
+    if (const AVFrameSideData* own = av_frame_get_side_data(&picture, AV_FRAME_DATA_DISPLAYMATRIX))
+        return own->data;
+#if LIBAVFORMAT_VERSION_INT >= AV_VERSION_INT(60, 15, 100)
+    const AVPacketSideData* side = av_packet_side_data_get(
+        stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
+    return side == nullptr ? nullptr : side->data;
+#else
+    return av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, nullptr);
+#endif
+}
+
+Orientation orientationOf(const uint8_t* matrix) {
+    if (matrix == nullptr) return {};
+    // A stored (x, y) is shown at (m[0] x + m[3] y, m[1] x + m[4] y).
+    std::array<int32_t, 9> m{};
+    std::memcpy(m.data(), matrix, sizeof m);
+    const bool transposed = std::abs(int64_t{m[1]}) > std::abs(int64_t{m[0]});
+    return {transposed, (transposed ? m[1] : m[0]) < 0, (transposed ? m[3] : m[4]) < 0};
+}
+
+}  // namespace
+
+StreamDecoder::StreamDecoder(const fs::path& file, Container::Study study) : container_(file, study) {
+    const AVStream& stream = container_.stream();
+    const AVCodec* codec = chooseCodec(stream);
+    if (codec == nullptr)
+        throw BadInput("FFmpeg has no decoder for its video ({})",
+                       avcodec_get_name(stream.codecpar->codec_id));
+    codec_.reset(avcodec_alloc_context3(codec));
+    avcodec_parameters_to_context(codec_.get(), stream.codecpar);
+    codec_->pkt_timebase = stream.time_base;
+    codec_->thread_count = 1;  // the callers work on several files at once
+    // Only a file that has decoded without damage is opened so, and readiness to conceal some takes time.
+    if (study == Container::Study::Header) codec_->error_concealment = 0;
+    const int code = avcodec_open2(codec_.get(), codec, nullptr);
+    if (code < 0) throw BadInput("its video cannot be decoded ({})", ffmpeg::errorText(code));
+}
+
+Decoder::Header StreamDecoder::header(const AVFrame& first) const {
+    AVStream& stream = container_.stream();
+    const AVRational aspect = av_guess_sample_aspect_ratio(&container_.format(), &stream, picture_.get());
+    const AVRational rate = av_guess_frame_rate(&container_.format(), &stream, nullptr);
+    const bool paintsOver = codec_->codec_id == AV_CODEC_ID_GIF || codec_->codec_id == AV_CODEC_ID_APNG;
+    const uint8_t* matrix = displayMatrix(stream, first);
+    const PictureTags tags = container_.isStill() ? readPictureTags(container_.file()) : PictureTags();
+    if (tags.isJpegInTiff)
+        throw BadInput("it is a TIFF with JPEG compression, which FFmpeg misreads; save it as PNG");
+    return {.orientation = matrix != nullptr ? orientationOf(matrix) : tags.orientation,
+            .pixelAspect = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1,
+            .timeBase = av_q2d(stream.time_base),
+            .fps = rate.den > 0 && !container_.isStill() ? av_q2d(rate) : 0,
+            .canSeek = !paintsOver && !container_.isStill()};
+}
+
+void StreamDecoder::needOnly(std::span<const int64_t> wanted, std::span<const int64_t> all) {
+    // Only H.264 says reliably that nothing refers to a picture: in HEVC a higher layer still may. And its
+    // two fields may come in separate packets.
+    const AVFieldOrder fields = container_.stream().codecpar->field_order;
+    if (codec_->codec_id != AV_CODEC_ID_H264 || fields > AV_FIELD_PROGRESSIVE) return;
+    wanted_ = wanted;
+    all_ = all;
+}
+
+const AVFrame* StreamDecoder::next() {
+    for (int code = 0; (code = avcodec_receive_frame(codec_.get(), picture_.get())) < 0; feed()) {
+        damaged_ = damaged_ || (code != AVERROR(EAGAIN) && code != AVERROR_EOF);
+        if (drained_) return nullptr;
+    }
+    damaged_ =
+        damaged_ || picture_->decode_error_flags != 0 || (picture_->flags & AV_FRAME_FLAG_CORRUPT) != 0;
+    if (picture_->colorspace == AVCOL_SPC_UNSPECIFIED) picture_->colorspace = container_.statedMatrix();
+    return picture_.get();
+}
+
+void StreamDecoder::feed() {
+    const AVPacket* packet = fedEnough_ ? nullptr : container_.next();
+    drained_ = packet == nullptr;
+    fedEnough_ = container_.isStill();
+    if (packet != nullptr && !wanted_.empty()) {
+        const bool wanted = std::ranges::binary_search(wanted_, packet->pts);
+        const bool spare = !wanted && std::ranges::binary_search(all_, packet->pts);
+        codec_->skip_frame = spare ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
+        // Draining then gives the last pictures, for which the decoder would otherwise read ahead.
+        fedEnough_ = wanted && ++wantedSent_ == wanted_.size();
+    }
+    if (avcodec_send_packet(codec_.get(), packet) < 0) damaged_ = true;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,115 @@
+#include "trainer/media/decode/video_reader.h"
+
+#include <webp/decode.h>
+#include <zimg.h>
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <numeric>
+
+#include "trainer/base/errors.h"
+#include "trainer/media/decode/frame_search.h"
+#include "trainer/media/transform/frame_converter.h"
+
+namespace reelsmith {
+namespace {
+
+/// The same frames in several framings.
+class Framed {
+public:
+    Framed(size_t count, std::span<const Framing> framings) {
+        for (const Framing& framing : framings) {
+            clips_.emplace_back(static_cast<int>(count), framing.size);
+            fitters_.emplace_back(framing);
+        }
+    }
+
+    void fit(const AVFrame& picture, const Orientation& orientation, size_t slot) {
+        for (size_t i = 0; i < clips_.size(); ++i)
+            fitters_[i].fit(picture, orientation, clips_[i], static_cast<int>(slot));
+    }
+
+    std::vector<Frames> take() { return std::move(clips_); }
+
+private:
+    std::vector<Frames> clips_;
+    std::deque<PictureFitter> fitters_;
+};
+
+}  // namespace
+
+Frames readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
+                  const Framing& framing) {
+    return std::move(readFrames(file, info, indices, std::span(&framing, 1))[0]);
+}
+
+std::vector<Frames> readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
+                               std::span<const Framing> framings) {
+    std::vector<int> distinct(indices.begin(), indices.end());
+    std::ranges::sort(distinct);
+    distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+
+    Framed frames(indices.size(), framings);
+    const auto place = [&](int index, const AVFrame& picture) {
+        for (size_t slot = 0; slot < indices.size(); ++slot) {
+            if (indices[slot] == index) frames.fit(picture, info.orientation, slot);
+        }
+    };
+    if (!findBySeeking(file, info, distinct, place) && !findByCounting(file, distinct, place))
+        throw BadInput("it is damaged: decoding ends before frame {}", distinct.back() + 1);
+    return frames.take();
+}
+
+Frames readAllFrames(const fs::path& file, const VideoInfo& info) {
+    std::vector<int> indices(info.frames);
+    std::iota(indices.begin(), indices.end(), 0);
+    return readFrames(file, info, indices, Framing::centerCrop(info.size, info.size));
+}
+
+Frames readImages(std::span<const fs::path> files, const Framing& framing) {
+    return std::move(readImages(files, std::span(&framing, 1))[0]);
+}
+
+std::vector<Frames> readImages(std::span<const fs::path> files, std::span<const Framing> framings) {
+    Framed frames(files.size(), framings);
+    for (size_t slot = 0; slot < files.size(); ++slot) {
+        try {
+            const auto decoder = Decoder::open(files[slot]);
+            const AVFrame* picture = decoder->next();
+            if (picture == nullptr) throw BadInput("it cannot be decoded");
+            frames.fit(*picture, decoder->header(*picture).orientation, slot);
+        } catch (const BadInput& error) {
+            throw BadInput("{}: {}", files[slot].filename().string(), error.what());
+        }
+    }
+    return frames.take();
+}
+
+Frames resizeAndCrop(const Frames& pictures, const Framing& framing) {
+    if (framing.size == pictures.size && framing.cover == pictures.size && !framing.mirrored) return pictures;
+    Frames frames(pictures.count, framing.size);
+    PictureFitter fitter(framing);
+    const auto picture = ffmpeg::allocatePicture(pictures.size, AV_PIX_FMT_RGB24);
+    for (int slot = 0; slot < frames.count; ++slot) {
+        for (int y = 0; y < pictures.size.height; ++y) {
+            std::memcpy(picture->data[0] + ptrdiff_t{y} * picture->linesize[0], pictures.pixel(slot, 0, y),
+                        size_t{3} * pictures.size.width);
+        }
+        fitter.fit(*picture, {}, frames, slot);
+    }
+    return frames;
+}
+
+const std::string& decoderVersion() {
+    static const std::string version = [] {
+        constexpr int revision = 2;  // raise it with any change in this folder that alters a result
+        std::array<unsigned, 3> zimg{};
+        zimg_get_version_info(&zimg[0], &zimg[1], &zimg[2]);
+        return fmt::format("{} {} {} {} {} {}.{}.{}", revision, avformat_version(), avcodec_version(),
+                           swscale_version(), WebPGetDecoderVersion(), zimg[0], zimg[1], zimg[2]);
+    }();
+    return version;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,180 @@
+#include "trainer/media/transform/frame_converter.h"
+
+#include <libyuv/planar_functions.h>
+
+#include <deque>
+#include <tuple>
+
+#include "trainer/base/errors.h"
+#include "trainer/media/transform/tone_map.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr size_t scratchAlignment = 64;
+
+bool isHdr(const Planes::Format& format) {
+    return format.transfer == AVCOL_TRC_SMPTE2084 || format.transfer == AVCOL_TRC_ARIB_STD_B67;
+}
+
+[[noreturn]] void cannotConvert() {
+    std::array<char, 256> reason{};
+    zimg_get_last_error(reason.data(), reason.size());
+    throw BadInput("its pictures cannot be converted ({})", reason.data());
+}
+
+// zimg and FFmpeg both number matrices, transfers and primaries as ITU-T H.273 does.
+zimg_image_format describe(const Planes::Format& format) {
+    zimg_image_format image;
+    zimg_image_format_default(&image, ZIMG_API_VERSION);
+    image.width = format.size.width;
+    image.height = format.size.height;
+    image.pixel_type = format.depth > 8 ? ZIMG_PIXEL_WORD : ZIMG_PIXEL_BYTE;
+    image.depth = format.depth;
+    image.subsample_w = format.chromaShiftX;
+    image.subsample_h = format.chromaShiftY;
+    image.color_family = format.rgb ? ZIMG_COLOR_RGB : ZIMG_COLOR_YUV;
+    image.matrix_coefficients = static_cast<zimg_matrix_coefficients_e>(format.matrix);
+    image.pixel_range = format.fullRange ? ZIMG_RANGE_FULL : ZIMG_RANGE_LIMITED;
+    image.chroma_location = ZIMG_CHROMA_CENTER;  // where FFmpeg's scaler puts it, whatever the file says
+    return image;
+}
+
+/// The part of the stored picture that ends up in the frame.
+void setRegion(zimg_image_format& image, const Framing& framing, const Orientation& orientation) {
+    struct Span {
+        double start;  ///< both as shares of the side
+        double length;
+    };
+    const auto span = [](int start, int length, double side) { return Span{start / side, length / side}; };
+    Span x = span(framing.left, framing.size.width, framing.cover.width);
+    Span y = span(framing.top, framing.size.height, framing.cover.height);
+    if (orientation.transposed) std::swap(x, y);
+    if (orientation.flipX) x.start = 1 - x.start - x.length;
+    if (orientation.flipY) y.start = 1 - y.start - y.length;
+    image.active_region = {x.start * image.width, y.start * image.height, x.length * image.width,
+                           y.length * image.height};
+}
+
+Size storedSize(const Framing& framing, const Orientation& orientation) {
+    return orientation.transposed ? Size{framing.size.height, framing.size.width} : framing.size;
+}
+
+std::shared_ptr<zimg_filter_graph> buildGraph(const Planes::Format& format, const Framing& framing,
+                                              const Orientation& orientation) {
+    zimg_image_format source = describe(format);
+    zimg_image_format target = describe({.size = storedSize(framing, orientation), .rgb = true});
+    setRegion(source, framing, orientation);
+    if (format.topField) source.active_region.top += 0.25;  // its rows lie above the middle of their pairs
+
+    if (isHdr(format) || format.primaries == AVCOL_PRI_BT2020) {
+        source.color_primaries =
+            format.primaries == AVCOL_PRI_BT709 ? ZIMG_PRIMARIES_BT709 : ZIMG_PRIMARIES_BT2020;
+        target.color_primaries = ZIMG_PRIMARIES_BT709;
+        source.transfer_characteristics = target.transfer_characteristics = ZIMG_TRANSFER_BT709;
+    }
+    if (isHdr(format)) {
+        source.transfer_characteristics = static_cast<zimg_transfer_characteristics_e>(format.transfer);
+        target.transfer_characteristics = ZIMG_TRANSFER_LINEAR;
+        target.pixel_type = ZIMG_PIXEL_FLOAT;
+        target.depth = 32;
+    }
+
+    zimg_graph_builder_params options;
+    zimg_graph_builder_params_default(&options, ZIMG_API_VERSION);
+    options.resample_filter = options.resample_filter_uv =
+        framing.bilinear ? ZIMG_RESIZE_BILINEAR : ZIMG_RESIZE_LANCZOS;
+    // No AVX-512: before 3.0.6, zimg's scales wrongly at some ratios, and writes outside a cropped row.
+    options.cpu_type = ZIMG_CPU_AUTO;
+    options.nominal_peak_luminance = hdrWhite;
+    zimg_filter_graph* graph = zimg_filter_graph_build(&source, &target, &options);
+    if (graph == nullptr) cannotConvert();
+    return {graph, zimg_filter_graph_free};
+}
+
+/// Working out a graph's filters takes as long as scaling several frames, and datasets have few sizes.
+std::shared_ptr<zimg_filter_graph> graphFor(const Planes::Format& format, Framing framing,
+                                            const Orientation& orientation) {
+    constexpr size_t graphsKept = 16;
+    using Key = std::tuple<Planes::Format, Framing, Orientation>;
+    thread_local std::deque<std::pair<Key, std::shared_ptr<zimg_filter_graph>>> recent;
+    framing.mirrored = false;
+    const Key key{format, framing, orientation};
+    for (const auto& [known, graph] : recent) {
+        if (known == key) return graph;
+    }
+    if (recent.size() == graphsKept) recent.pop_front();
+    return recent.emplace_back(key, buildGraph(format, framing, orientation)).second;
+}
+
+}  // namespace
+
+void PictureFitter::fit(const AVFrame& picture, const Orientation& orientation, Frames& frames, int index) {
+    const Planes planes = splitter_.split(picture);
+    if (!graph_ || planes.format != format_ || orientation != orientation_) {
+        format_ = planes.format;
+        orientation_ = orientation;
+        prepare();
+    }
+    zimg_image_buffer_const source{ZIMG_API_VERSION};
+    zimg_image_buffer target{ZIMG_API_VERSION};
+    for (size_t i = 0; i < 3; ++i) {
+        source.plane[i] = {planes.data.at(i), planes.stride.at(i), ZIMG_BUFFER_MAX};
+        target.plane[i] = {scaled_->data[i], scaled_->linesize[i], ZIMG_BUFFER_MAX};
+    }
+    void* scratch = scratch_.data();
+    size_t room = scratch_.size();
+    std::align(scratchAlignment, room - scratchAlignment, scratch, room);
+    if (zimg_filter_graph_process(graph_.get(), &source, &target, scratch, nullptr, nullptr, nullptr,
+                                  nullptr) != ZIMG_ERROR_SUCCESS) {
+        cannotConvert();
+    }
+    store(frames, index);
+}
+
+void PictureFitter::prepare() {
+    graph_ = graphFor(format_, framing_, orientation_);
+    size_t scratchBytes = 0;
+    if (zimg_filter_graph_get_tmp_size(graph_.get(), &scratchBytes) != ZIMG_ERROR_SUCCESS) cannotConvert();
+    scratch_.resize(scratchBytes + scratchAlignment);
+    scaled_ = ffmpeg::allocatePicture(storedSize(framing_, orientation_),
+                                      isHdr(format_) ? AV_PIX_FMT_GBRPF32 : AV_PIX_FMT_GBRP);
+}
+
+void PictureFitter::store(Frames& frames, int index) const {
+    const auto [transposed, storedFlipX, storedFlipY] = orientation_;
+    const bool flipX = storedFlipX != (framing_.mirrored && !transposed);
+    const bool flipY = storedFlipY != (framing_.mirrored && transposed);
+    const int width = scaled_->width;
+    const ptrdiff_t step = ptrdiff_t{flipX ? -3 : 3} * (transposed ? frames.size.width : 1);
+    for (int y = 0; y < scaled_->height; ++y) {
+        const int u = flipX ? width - 1 : 0;
+        const int v = flipY ? scaled_->height - 1 - y : y;
+        uint8_t* start = transposed ? frames.pixel(index, v, u) : frames.pixel(index, u, v);
+        const auto row = [&](int plane) {
+            return scaled_->data[plane] + ptrdiff_t{y} * scaled_->linesize[plane];
+        };
+        const uint8_t* red = row(0);
+        const uint8_t* green = row(1);
+        const uint8_t* blue = row(2);
+        if (isHdr(format_)) {
+            for (int x = 0; x < width; ++x) {
+                const auto light = [x](const uint8_t* bytes) {
+                    return reinterpret_cast<const float*>(bytes)[x];
+                };
+                std::ranges::copy(toneMap({light(red), light(green), light(blue)}), start + x * step);
+            }
+        } else if (step == 3) {
+            libyuv::MergeRGBPlane(red, 0, green, 0, blue, 0, start, 0, width, 1);
+        } else {
+            for (int x = 0; x < width; ++x) {
+                uint8_t* pixel = start + x * step;
+                pixel[0] = red[x];
+                pixel[1] = green[x];
+                pixel[2] = blue[x];
+            }
+        }
+    }
+}
+
+}  // namespace reelsmith

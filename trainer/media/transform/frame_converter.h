@@ -1,0 +1,32 @@
+#pragma once
+
+#include <zimg.h>
+
+#include "trainer/media/decode/video_info.h"
+#include "trainer/media/transform/framing.h"
+#include "trainer/media/transform/planes.h"
+
+namespace reelsmith {
+
+/// Turns decoded pictures into upright SDR RGB. It crops and scales first, so that colours are converted
+/// only for the pixels that are kept. Private to this folder.
+class PictureFitter {
+public:
+    explicit PictureFitter(const Framing& framing) : framing_(framing) {}
+
+    void fit(const AVFrame& picture, const Orientation& orientation, Frames& frames, int index);
+
+private:
+    void prepare();
+    void store(Frames& frames, int index) const;
+
+    Framing framing_;
+    PlaneSplitter splitter_;
+    Planes::Format format_;  // with orientation_, what graph_ was made for
+    Orientation orientation_;
+    std::shared_ptr<zimg_filter_graph> graph_;
+    std::vector<std::byte> scratch_;
+    ffmpeg::Owned<AVFrame> scaled_;  // planes of R, G and B as stored: bytes, or linear light for HDR
+};
+
+}  // namespace reelsmith

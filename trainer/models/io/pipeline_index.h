@@ -1,0 +1,11 @@
+#pragma once
+
+#include "trainer/base/io/files.h"
+
+namespace reelsmith {
+
+/// Refuses a pipeline whose model_index.json, if it has one, names more than an autoencoder, a text encoder,
+/// a tokenizer, a scheduler and the `denoiser`, which is unet or transformer. Throws BadInput.
+void expectPlainPipeline(const fs::path& folder, const std::string& denoiser);
+
+}  // namespace reelsmith

@@ -1,0 +1,115 @@
+#include "trainer/models/unet/unet_motion_model.h"
+
+#include "trainer/models/io/model_files.h"
+
+namespace reelsmith {
+namespace {
+
+void refuseOtherArchitectures(const JsonFile& json) {
+    for (const char* key :
+         {"addition_embed_type", "class_embed_type", "num_class_embeds", "encoder_hid_dim",
+          "encoder_hid_dim_type", "time_embedding_dim", "time_embedding_act_fn", "timestep_post_act",
+          "cross_attention_norm", "reverse_transformer_layers_per_block"})
+        json.expect(key, nullptr);
+    for (const char* key : {"center_input_sample", "only_cross_attention", "dual_cross_attention",
+                            "resnet_skip_time_act", "class_embeddings_concat"})
+        json.expect(key, false);
+    json.expect("transformer_layers_per_block", 1);
+    json.expect("mid_block_type", "UNetMidBlock2DCrossAttn");
+    json.expect("attention_type", "default");
+    json.expect("time_embedding_type", "positional");
+    json.expect("flip_sin_to_cos", true);
+    json.expect("freq_shift", 0);
+    json.expect("resnet_time_scale_shift", "default");
+    json.expect("resnet_out_scale_factor", 1);
+    json.expect("conv_in_kernel", 3);
+    json.expect("conv_out_kernel", 3);
+}
+
+Tensor withZeroChannels(const Tensor& weight, int64_t channels) {
+    return at::constant_pad_nd(weight, {0, 0, 0, 0, 0, channels - weight.size(1)});
+}
+
+}  // namespace
+
+// upcast_attention needs nothing: every kernel behind attend() keeps its scores in fp32.
+UNetMotionConfig UNetMotionConfig::read(const fs::path& folder) {
+    const JsonFile json = readDiffusersConfig(folder, "UNet2DConditionModel");
+    refuseOtherArchitectures(json);
+    UNetMotionConfig c;
+    c.textWidth = 1280;  // the default of diffusers
+    readUNetLayout(json, "2D", c);
+    c.useLinearProjection = json.get("use_linear_projection", false);
+
+    constexpr auto headsKey = "attention_head_dim";  // misnamed: it counts the heads
+    const bool perLevel = json.has(headsKey) && json.root().at(headsKey).is_array();
+    c.heads = perLevel ? json.sizes(headsKey, {}) : Shape(c.widths.size(), json.size(headsKey, 8));
+    if (c.heads.size() != c.widths.size()) json.reject(headsKey, "must be as long as block_out_channels");
+    for (size_t i = 0; i < c.widths.size(); ++i) {
+        if (c.widths[i] % c.heads[i] != 0) json.reject(headsKey, "must divide block_out_channels");
+    }
+    return c;
+}
+
+UNetMotionModel::Stage::Stage(const Weights& level, const StagePlace& place, const UNetMotionConfig& config)
+    : residual_(level / "resnets" / place.index, place.in, place.out, config.norm, config.timeWidth()),
+      name_((level / place.index).prefix()) {
+    if (place.attends) {
+        const Attention::Options attention{.width = place.out,
+                                           .headSize = place.out / config.heads.at(place.depth),
+                                           .crossAttentionDim = config.textWidth,
+                                           .imageWidth = config.imageWidth};
+        transformer_.emplace(level / "attentions" / place.index, place.out, config.norm.groups, attention,
+                             !config.useLinearProjection);
+    }
+    if (config.motion && (!place.inMiddle || (config.useMotionMidBlock && place.index == 0)))
+        motion_.emplace(level / "motion_modules" / place.index, place.out, config.norm.groups,
+                        *config.motion);
+}
+
+Tensor UNetMotionModel::Stage::operator()(Tensor x, const Conditions& conditions) const {
+    x = residual_(x, conditions.time);
+    if (transformer_) {
+        const Context& context = *conditions.context;
+        if (conditions.recorded != nullptr && (conditions.recordsDown || !name_.starts_with("down_blocks.")))
+            (*conditions.recorded)[name_] = transformer_->asReference(x);
+        const auto reference = context.reference.find(name_);
+        x = transformer_->spatial(x, context.text, context.image,
+                                  reference == context.reference.end() ? Tensor() : reference->second);
+    }
+    return motion_ ? (*motion_)(x) : x;
+}
+
+UNetMotionModel::UNetMotionModel(const Weights& w, const UNetMotionConfig& config)
+    : time_(w / "time_embedding", config.widths.front(), config.timeWidth()),
+      convIn_(w / "conv_in", config.inChannels + config.extraChannels, config.widths.front()),
+      body_(w, config) {
+    if (config.extraChannels > 0)
+        w.set().allowResizing(w.prefix() + "conv_in.weight", {.dim = 1, .apply = withZeroChannels});
+}
+
+bool UNetMotionModel::isBaseKey(const std::string& name) {
+    constexpr std::array parts{"time_embedding.", "conv_in.",       "down_blocks.", "mid_block.",
+                               "up_blocks.",      "conv_norm_out.", "conv_out."};
+    return std::ranges::any_of(parts, [&](const char* part) { return name.starts_with(part); }) &&
+           !isMotionKey(name) && !name.ends_with("_ip.weight");
+}
+
+bool UNetMotionModel::isMotionKey(const std::string& name) {
+    return name.find("motion_modules.") != std::string::npos;
+}
+
+Tensor UNetMotionModel::operator()(const Tensor& latents, const Tensor& timesteps,
+                                   const Context& context) const {
+    const Tensor time = context.timeShift.defined() ? time_(timesteps) + context.timeShift : time_(timesteps);
+    return body_(convIn_(latents), Conditions{at::silu(time), &context}, context.residuals);
+}
+
+NamedTensors UNetMotionModel::referenceFeatures(const Tensor& latents, const Tensor& timesteps,
+                                                const Context& context, bool fromMiddle) const {
+    NamedTensors recorded;
+    body_(convIn_(latents), Conditions{at::silu(time_(timesteps)), &context, &recorded, !fromMiddle});
+    return recorded;
+}
+
+}  // namespace reelsmith

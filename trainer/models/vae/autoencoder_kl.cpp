@@ -1,0 +1,130 @@
+#include "trainer/models/vae/autoencoder_kl.h"
+
+#include <algorithm>
+
+#include "trainer/base/text/strings.h"
+#include "trainer/models/io/model_files.h"
+
+namespace reelsmith {
+namespace {
+
+GroupNormOptions normOf(const AutoencoderConfig& config) {
+    return {.groups = config.groups, .eps = 1e-6};
+}
+
+template <typename Resample>
+constexpr bool encodes = std::is_same_v<Resample, Downsample2D>;
+
+}  // namespace
+
+AutoencoderConfig AutoencoderConfig::readAs(const fs::path& folder, bool temporalDecoder) {
+    const JsonFile json =
+        readDiffusersConfig(folder, temporalDecoder ? "AutoencoderKLTemporalDecoder" : "AutoencoderKL");
+    AutoencoderConfig c{.temporalDecoder = temporalDecoder};
+    c.widths = json.sizes("block_out_channels", c.widths);
+    if (c.widths.size() > 12) json.reject("block_out_channels", "has too many levels");
+    c.layersPerBlock = json.size("layers_per_block", 1);
+    c.latentChannels = json.size("latent_channels", c.latentChannels);
+    c.groups = json.size("norm_num_groups", c.groups);
+    c.scalingFactor = json.get("scaling_factor", c.scalingFactor);
+    if (c.scalingFactor <= 0) json.reject("scaling_factor", "must be positive");
+
+    json.expect("act_fn", "silu");
+    json.expect("in_channels", 3);
+    json.expect("out_channels", 3);
+    json.expect("down_block_types", std::vector<std::string>(c.widths.size(), "DownEncoderBlock2D"));
+    json.expect("up_block_types", std::vector<std::string>(c.widths.size(), "UpDecoderBlock2D"));
+    for (const char* key : {"use_quant_conv", "use_post_quant_conv", "mid_block_add_attention"})
+        json.expect(key, true);
+    for (const char* key : {"shift_factor", "latents_mean", "latents_std"}) json.expect(key, nullptr);
+    return c;
+}
+
+TensorFile AutoencoderKL::openWeights(const fs::path& folder) {
+    TensorFile file = reelsmith::openWeights(folder);
+    file.rename([](std::string key) {
+        for (const auto& [old, current] : {std::pair{".query.", ".to_q."},
+                                           {".key.", ".to_k."},
+                                           {".value.", ".to_v."},
+                                           {".proj_attn.", ".to_out.0."}}) {
+            key = replaceAll(std::move(key), old, current);
+        }
+        return key;
+    });
+    return file;
+}
+
+AutoencoderKL::Middle::Middle(const Weights& w, int64_t width, GroupNormOptions norm)
+    : first_(w / "resnets" / 0, width, width, norm),
+      norm_(w / "attentions" / 0 / "group_norm", width, norm),
+      attention_(w / "attentions" / 0, {.width = width, .headSize = width, .qkvBias = true}),
+      second_(w / "resnets" / 1, width, width, norm) {}
+
+Tensor AutoencoderKL::Middle::operator()(Tensor x) const {
+    x = first_(x);
+    const Tensor tokens = norm_.perFrame(x).flatten(0, -4).flatten(1, 2);  // [N,H*W,C]
+    return second_(x + attention_(tokens).reshape_as(x));
+}
+
+template <typename Resample>
+AutoencoderKL::Half<Resample>::Half(const Weights& w, int64_t in, int64_t out,
+                                    const AutoencoderConfig& config)
+    : convIn(w / "conv_in", in, encodes<Resample> ? config.widths.front() : config.widths.back()),
+      levels(config.widths.size()),
+      middle(w / "mid_block", config.widths.back(), normOf(config)),
+      normOut(w / "conv_norm_out", encodes<Resample> ? config.widths.back() : config.widths.front(),
+              normOf(config)),
+      convOut(w / "conv_out", encodes<Resample> ? config.widths.back() : config.widths.front(), out) {
+    Shape widths = config.widths;
+    if (!encodes<Resample>) std::ranges::reverse(widths);
+    int64_t width = widths.front();
+    if (!encodes<Resample>) (w / "conv_in").asNextLayer({w / "mid_block"});
+    for (int64_t l = 0; l < std::ssize(widths); ++l) {
+        const Weights level = (w / (encodes<Resample> ? "down_blocks" : "up_blocks") / l).asNextLayer();
+        for (int64_t j = 0; j < config.layersPerBlock + (encodes<Resample> ? 0 : 1); ++j) {
+            levels[l].emplace_back(level / "resnets" / j, width, widths[l], normOf(config));
+            width = widths[l];
+        }
+        if (l + 1 == std::ssize(widths)) break;
+        if constexpr (encodes<Resample>) {
+            resamplers.emplace_back(level / "downsamplers" / 0, width, 0);
+        } else {
+            resamplers.emplace_back(level / "upsamplers" / 0, width);
+        }
+    }
+    if (encodes<Resample>) (w / "mid_block").asNextLayer();
+    (w / "conv_norm_out").asNextLayer({w / "conv_out"});
+}
+
+AutoencoderKL::AutoencoderKL(const Weights& w, const AutoencoderConfig& config)
+    : encoder_(w / "encoder", 3, 2 * config.latentChannels, config),
+      toMoments_((w / "quant_conv").asNextLayer({w / "post_quant_conv"}), 2 * config.latentChannels,
+                 2 * config.latentChannels, {.kernel = 1}) {
+    if (config.temporalDecoder) return;
+    fromLatents_.emplace(w / "post_quant_conv", config.latentChannels, config.latentChannels,
+                         ConvOptions{.kernel = 1});
+    decoder_.emplace(w / "decoder", config.latentChannels, 3, config);
+}
+
+DiagonalGaussianDistribution AutoencoderKL::encode(const Tensor& pixels) const {
+    Tensor x = encoder_.convIn(pixels);
+    for (size_t l = 0; l < encoder_.levels.size(); ++l) {
+        for (const auto& block : encoder_.levels[l]) x = block(x);
+        if (l < encoder_.resamplers.size()) x = encoder_.resamplers[l](x);
+    }
+    x = encoder_.convOut(encoder_.normOut.activated(encoder_.middle(x)));
+    const auto moments = toMoments_(x).to(at::kFloat).chunk(2, -1);
+    return {moments[0], moments[1].clamp(-30, 20)};
+}
+
+Tensor AutoencoderKL::decode(const Tensor& latents) const {
+    const Half<Upsample2D>& decoder = decoder_.value();
+    Tensor x = decoder.middle(decoder.convIn(fromLatents_.value()(latents)));
+    for (size_t l = 0; l < decoder.levels.size(); ++l) {
+        for (const auto& block : decoder.levels[l]) x = block(x);
+        if (l < decoder.resamplers.size()) x = decoder.resamplers[l](x, 2 * x.size(-3), 2 * x.size(-2));
+    }
+    return decoder.convOut(decoder.normOut.activated(x)).to(at::kFloat);
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,176 @@
+#include "trainer/models/vision/sam_encoder.h"
+
+#include "trainer/base/text/strings.h"
+#include "trainer/models/io/model_files.h"
+#include "trainer/nn/attention.h"
+#include "trainer/nn/checkpoint.h"
+#include "trainer/weights/transfer.h"
+
+namespace reelsmith {
+namespace {
+
+constexpr double samEps = 1e-6;
+
+/// transformers' names, and the original ones.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> renames{
+    {{"patch_embed.projection.", "patch_embed.proj."},
+     {"neck.conv1.", "neck.0."},
+     {"neck.layer_norm1.", "neck.1."},
+     {"neck.conv2.", "neck.2."},
+     {"neck.layer_norm2.", "neck.3."},
+     {"layers.", "blocks."},
+     {".layer_norm", ".norm"}}};
+
+Parameter takeDistances(const Weights& w, const std::string& name, const SamConfig& config, int64_t window) {
+    return w.take(name, {2 * window - 1, config.width / config.heads}, Init::zeros());
+}
+
+Parameter takeKernel(const Weights& w, int64_t in, int64_t out, int64_t side) {
+    return w.takeMatmulWeight("weight", {out, in, side, side}, Init::forInputs(in * side * side));
+}
+
+Tensor convolve(const Tensor& x, const Tensor& kernel) {
+    return applyAsNchw(
+        x, [&](const Tensor& images) { return at::conv2d(images, kernel, {}, 1, kernel.size(2) / 2); });
+}
+
+}  // namespace
+
+SamConfig SamConfig::read(const fs::path& folder) {
+    const JsonFile whole(folder / "config.json");
+    const JsonFile file(whole.path(), whole.get("vision_config", whole.root()));
+    file.expect("hidden_act", "gelu");
+    file.expect("layer_norm_eps", samEps);
+    file.expect("num_channels", 3);
+    for (const char* key : {"qkv_bias", "use_abs_pos", "use_rel_pos"}) file.expect(key, true);
+    SamConfig config;
+    config.side = file.size("image_size", config.side);
+    config.patch = file.size("patch_size", config.patch);
+    config.width = file.size("hidden_size", config.width);
+    config.mlpWidth = file.size("mlp_dim", 4 * config.width);
+    config.heads = file.size("num_attention_heads", config.heads);
+    config.blocks = file.size("num_hidden_layers", config.blocks);
+    config.window = file.size("window_size", config.window);
+    config.globalBlocks = file.get("global_attn_indexes", config.globalBlocks);
+    config.channels = file.size("output_channels", config.channels);
+    if (config.width % config.heads != 0) file.reject("num_attention_heads", "must divide hidden_size");
+    if (config.side % config.patch != 0) file.reject("patch_size", "must divide image_size");
+    return config;
+}
+
+SamConfig SamConfig::of(const TensorFile& weights) {
+    const auto size = [&](const std::string& name, size_t dimension) {
+        const auto entry = weights.entries().find(name);
+        if (entry == weights.entries().end() || entry->second.shape.size() <= dimension ||
+            entry->second.shape[dimension] == 0)
+            throw BadInput("{} holds no Segment Anything encoder: it lacks {}", weights.path().string(),
+                           name);
+        return entry->second.shape[dimension];
+    };
+    SamConfig config{.patch = size("patch_embed.proj.weight", 2),
+                     .width = size("pos_embed", 3),
+                     .mlpWidth = size("blocks.0.mlp.lin1.weight", 0),
+                     .blocks = 0,
+                     .globalBlocks = {},
+                     .channels = size("neck.0.weight", 0)};
+    config.side = size("pos_embed", 1) * config.patch;
+    config.heads = std::max<int64_t>(config.width / size("blocks.0.attn.rel_pos_h", 1), 1);
+    const auto distances = [&] { return fmt::format("blocks.{}.attn.rel_pos_h", config.blocks); };
+    for (; weights.entries().contains(distances()); ++config.blocks) {
+        const int64_t window = (size(distances(), 0) + 1) / 2;
+        if (window == config.grid()) {
+            config.globalBlocks.push_back(config.blocks);
+        } else {
+            config.window = window;
+        }
+    }
+    return config;
+}
+
+TensorFile SamImageEncoder::openWeights(const fs::path& place) {
+    // Its sizes are measured, but tensors do not show all that a config can change.
+    if (const auto config = findConfig(place)) SamConfig::read(config->parent_path());
+    TensorFile file = reelsmith::openWeights(place);
+    file.rename([](const std::string& key) -> std::string {
+        const size_t dot = key.find('.');
+        const std::string part = key.substr(0, dot);
+        if (dot == std::string::npos || (part != "image_encoder" && part != "vision_encoder")) return {};
+        std::string name = key.substr(dot + 1);
+        for (const auto& [from, to] : renames) name = replaceAll(std::move(name), from, to);
+        return name;
+    });
+    return file;
+}
+
+SamImageEncoder::Block::Block(const Weights& w, const SamConfig& config, int64_t window)
+    : window_(window),
+      heads_(config.heads),
+      norm1_(w / "norm1", config.width, samEps),
+      queryKeyValue_(w / "attn.qkv", config.width, 3 * config.width),
+      rowDistances_(takeDistances(w / "attn", "rel_pos_h", config, window)),
+      columnDistances_(takeDistances(w / "attn", "rel_pos_w", config, window)),
+      out_(w / "attn.proj", config.width, config.width),
+      norm2_(w / "norm2", config.width, samEps),
+      expand_(w / "mlp.lin1", config.width, config.mlpWidth),
+      contract_(w / "mlp.lin2", config.mlpWidth, config.width) {
+    w.markBlock();
+}
+
+Tensor SamImageEncoder::Block::attendWithin(const Tensor& windows) const {
+    // Each [N,heads,L,D].
+    const auto parts =
+        queryKeyValue_(windows).flatten(1, 2).unflatten(2, {3, heads_, -1}).permute({2, 0, 3, 1, 4}).unbind();
+    const Tensor places = at::arange(window_, at::dtype(at::kLong).device(windows.device()));
+    const Tensor distances = (places.unsqueeze(1) - places + (window_ - 1)).flatten();
+    const auto table = [&](const Parameter& rows) {  // [query's place, key's place, D]
+        return (*rows).index_select(0, distances).unflatten(0, {window_, window_});
+    };
+    const Tensor queries = parts[0].unflatten(2, {window_, window_});
+    const Tensor down = at::einsum("nhyxd,ykd->nhyxk", {queries, table(rowDistances_)}).contiguous();
+    const Tensor across = at::einsum("nhyxd,xkd->nhyxk", {queries, table(columnDistances_)}).contiguous();
+    const Tensor bias = (down.unsqueeze(-1) + across.unsqueeze(-2)).flatten(4, 5).flatten(2, 3);
+    const Tensor mixed = scaledDotProductAttention(parts[0], parts[1], parts[2], bias);
+    return out_(mixed.transpose(1, 2).reshape_as(windows));
+}
+
+Tensor SamImageEncoder::Block::operator()(const Tensor& x) const {
+    return checkpointBlock({x}, [this](const Tensors& in) {
+        const int64_t grid = in[0].size(1);
+        const int64_t count = (grid + window_ - 1) / window_;
+        const int64_t extra = count * window_ - grid;  // zeros, which are attended to like any patch
+        const Tensor padded = at::constant_pad_nd(norm1_(in[0]), {0, 0, 0, extra, 0, extra});
+        const Tensor windows =
+            padded.unflatten(2, {count, window_}).unflatten(1, {count, window_}).transpose(2, 3);
+        const Tensor joined =
+            attendWithin(windows.flatten(0, 2)).reshape_as(windows).transpose(2, 3).reshape_as(padded);
+        const Tensor y = in[0] + joined.narrow(1, 0, grid).narrow(2, 0, grid);
+        return y + contract_(at::gelu(expand_(norm2_(y))));
+    });
+}
+
+SamImageEncoder::SamImageEncoder(const Weights& w, const SamConfig& config)
+    : patches_(w / "patch_embed.proj", 3, config.width,
+               {.kernel = config.patch, .stride = config.patch, .padding = 0}),
+      positions_(w.take("pos_embed", {1, config.grid(), config.grid(), config.width}, {.deviation = 0.5})),
+      narrow_(takeKernel(w / "neck" / 0, config.width, config.channels, 1)),
+      narrowNorm_(w / "neck" / 1, config.channels, samEps),
+      mix_(takeKernel(w / "neck" / 2, config.channels, config.channels, 3)),
+      mixNorm_(w / "neck" / 3, config.channels, samEps) {
+    blocks_.reserve(config.blocks);
+    for (int64_t i = 0; i < config.blocks; ++i) {
+        const bool isGlobal = std::ranges::count(config.globalBlocks, i) > 0;
+        blocks_.emplace_back(w / "blocks" / i, config, isGlobal ? config.grid() : config.window);
+    }
+}
+
+Tensor SamImageEncoder::operator()(const Tensor& bytes, const Tensor& inside) const {
+    const Tensor mean = toDevice(at::tensor({123.675F, 116.28F, 103.53F}), bytes.device());
+    const Tensor deviation = toDevice(at::tensor({58.395F, 57.12F, 57.375F}), bytes.device());
+    Tensor x = patches_((bytes.to(at::kFloat) - mean) / deviation * inside);
+    x = x + *positions_;
+    for (const Block& block : blocks_) x = block(x);
+    x = narrowNorm_(convolve(x, *narrow_));
+    return mixNorm_(convolve(x, *mix_));
+}
+
+}  // namespace reelsmith

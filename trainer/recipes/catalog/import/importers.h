@@ -1,0 +1,20 @@
+#pragma once
+
+#include "trainer/config/import/importer.h"
+
+namespace reelsmith {
+
+// Each recipe's import.cpp defines its table.
+#define IMPORTER(name)   \
+    namespace name {     \
+    Importer importer(); \
+    }
+#include "trainer/recipes/catalog/import/importers.def"
+#undef IMPORTER
+
+const std::vector<Importer>& recipeImporters();
+
+/// With the tables of all recipes.
+ImportedConfig importConfig(const fs::path& file, const TextList& arguments = {});
+
+}  // namespace reelsmith

@@ -1,0 +1,58 @@
+#include "trainer/recipes/catalog/settings/common_settings.h"
+
+namespace reelsmith {
+
+Settings loraSettings() {
+    return {
+        {.key = "model.lora_rank",
+         .label = "LoRA rank",
+         .type = SettingType::Integer,
+         .defaultValue = "0",
+         .help = "Train small adapters of this rank in place of the weights; 0 is off.",
+         .max = 4096,
+         .fixedInRun = true,
+         .basic = true},
+        {.key = "model.lora_alpha",
+         .label = "LoRA alpha",
+         .type = SettingType::Real,
+         .defaultValue = "rank",
+         .help = "An adapter counts alpha / rank times. Exports have this multiplied in.",
+         .min = 1e-6,
+         .max = 65536,
+         .choices = {"rank"},
+         .fixedInRun = true},
+        {.key = "model.lora_dropout",
+         .label = "LoRA dropout",
+         .type = SettingType::Real,
+         .defaultValue = "0",
+         .help = "The share of an adapter's inputs that is dropped while training.",
+         .max = 0.9},
+        {.key = "model.lora_targets",
+         .label = "LoRA layers",
+         .type = SettingType::Lines,
+         .defaultValue = TextList{},
+         .help = "A linear layer gets an adapter if one of these is part of its name; * stands for any text. "
+                 "Empty means the recipe's usual layers.",
+         .fixedInRun = true},
+        optionalPath("model.lora_start", "Start from LoRA",
+                     "A LoRA file or hf:// address to train further, or to sample with. It must have the "
+                     "rank set here."),
+        {.key = "export.merge",
+         .label = "Merge the LoRA",
+         .type = SettingType::Flag,
+         .defaultValue = "false",
+         .help = "Export the model with the adapters added to its weights, in place of the LoRA files."},
+    };
+}
+
+Setting triggerWordSetting() {
+    return {.key = "data.trigger_word",
+            .label = "Trigger word",
+            .type = SettingType::Text,
+            .defaultValue = "",
+            .help = "Put before each caption that lacks it. Use it in prompts to call up what was learnt.",
+            .fixedInRun = true,
+            .basic = true};
+}
+
+}  // namespace reelsmith

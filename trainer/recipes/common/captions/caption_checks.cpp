@@ -1,0 +1,68 @@
+#include "trainer/recipes/common/captions/caption_checks.h"
+
+#include "trainer/base/text/strings.h"
+#include "trainer/dataset/scan/encoded_clip.h"
+#include "trainer/engine/encodings.h"
+
+namespace reelsmith {
+namespace {
+
+/// Tokenizing a list of millions would hold up every start.
+constexpr int64_t mostClipsChecked = 20'000;
+
+void warnOfLongCaptions(const ClipDataset& dataset, const CaptionLimits& needs, const std::string& trigger,
+                        bool usesEmbeddings, Log& log) {
+    const int64_t checked = std::min(dataset.size(), mostClipsChecked);
+    TextList names;
+    for (int64_t i = 0; i < checked; ++i) {
+        const Clip clip = dataset.clip(i);
+        if (!clip.caption || (clip.hasTextEmbedding && usesEmbeddings)) continue;
+        if (needs.cutsShort(withTriggerWord(std::string(*clip.caption), trigger)))
+            names.push_back(fs::path(clip.name()).filename());
+    }
+    if (names.empty()) return;
+    log.warn(fmt::format("the text encoder takes {}, so it cuts short the captions of {} of {}{}: {}",
+                         pluralize(needs.tokens, "token"), formatCount(std::ssize(names)),
+                         checked < dataset.size() ? "the first " : "", pluralize(checked, "clip"),
+                         joinTruncated(names)));
+}
+
+}  // namespace
+
+void checkCaptions(const Config& config, const ClipDataset& dataset, const CaptionLimits& needs,
+                   bool takesEmbeddings, Log& log) {
+    const bool usesEmbeddings = takesEmbeddings && !enforcesTriggerWord(config);
+    for (int64_t i = 0; i < dataset.size(); ++i) {
+        const Clip clip = dataset.clip(i);
+        if (!clip.hasTextEmbedding) continue;
+        if (!usesEmbeddings) {
+            if (clip.caption) continue;
+            throw BadInput("{} has a text embedding but no caption, which {}", clip.path,
+                           takesEmbeddings ? "data.trigger_word needs; give it one, or set train.text to "
+                                             "as_given if the embedding has the word already"
+                                           : "model.train_text_encoder needs");
+        }
+        const int64_t tokens = TensorFile(clip.path).entries().at(textEmbeddingName).shape.at(0);
+        if (tokens != needs.rows)
+            throw BadInput("the text embedding in {} has {} tokens, and this model's have {}", clip.path,
+                           tokens, needs.rows);
+    }
+    warnOfLongCaptions(dataset, needs, trimmed(config.text("data.trigger_word")), usesEmbeddings, log);
+}
+
+std::unique_ptr<ClipSource> openCaptionedClips(const Config& config, const ClipRequirements& clips,
+                                               const CaptionLimits& captions, bool takesEmbeddings, Log& log,
+                                               int64_t mostFrames) {
+    ClipDataset dataset(config, log, clips);
+    for (const Bucket& bucket : dataset.buckets()) {
+        if (mostFrames == 0 || bucket.frames <= mostFrames) continue;
+        config.reject("data.path",
+                      fmt::format("{} has {} frames, and the model takes at most {}",
+                                  dataset.clip(bucket.members.front()).name(), bucket.frames, mostFrames));
+    }
+    config.blame("data.path", [&] { checkCaptions(config, dataset, captions, takesEmbeddings, log); });
+    dataset.warnAboutMissingCaptions(log);
+    return std::make_unique<ClipSource>(std::move(dataset));
+}
+
+}  // namespace reelsmith

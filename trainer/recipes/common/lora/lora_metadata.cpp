@@ -1,0 +1,52 @@
+#include "trainer/recipes/common/lora/lora_metadata.h"
+
+#include <algorithm>
+#include <array>
+
+#include "trainer/base/json.h"
+
+namespace reelsmith {
+namespace {
+
+bool decidesPreviews(const Setting& setting) {
+    constexpr std::array ofTheData{"data.trigger_word", "data.width",     "data.height",
+                                   "data.frames",       "data.switch_at", "model.motion_score"};
+    if (setting.key == "model.lora_start" || setting.key == "preview.every") return false;
+    const std::string section = setting.section();
+    if (section == "model" || section == "diffusion" || section == "anchor") return setting.fixedInRun;
+    // Prompts and paths are the user's own, and a LoRA is often published.
+    if (section == "sample" || section == "preview")
+        return !setting.isPath() && setting.type != SettingType::Text && setting.type != SettingType::Lines;
+    return section == "rollout" || std::ranges::find(ofTheData, setting.key) != ofTheData.end();
+}
+
+std::string publicName(const std::string& place) {
+    if (hasScheme(place)) return place;
+    const fs::path path(place);
+    return (path.has_filename() ? path : path.parent_path()).filename();
+}
+
+/// Text as it is, and a list as JSON.
+std::string noteOf(const Setting& setting, const Value& value) {
+    if (const auto* list = std::get_if<TextList>(&value)) return dumpJson(*list);
+    const auto* text = std::get_if<std::string>(&value);
+    if (text == nullptr) return formatValue(value);
+    // Through JSON, since a header holds only UTF-8 and a file's name need not be that.
+    return parseJson(dumpJson(setting.isPath() ? publicName(*text) : *text)).get<std::string>();
+}
+
+}  // namespace
+
+std::map<std::string, std::string> loraMetadata(const Config& config) {
+    std::map<std::string, std::string> notes{{loraFormatKey, loraFormat},
+                                             {"reelsmith.recipe", config.schema().recipe}};
+    for (const Setting& setting : config.schema().settings) {
+        if (decidesPreviews(setting))
+            notes["reelsmith." + setting.key] = noteOf(setting, config.value(setting.key));
+    }
+    if (std::holds_alternative<std::string>(config.value("model.lora_alpha")))
+        notes["reelsmith.model.lora_alpha"] = formatValue(config.value("model.lora_rank"));
+    return notes;
+}
+
+}  // namespace reelsmith

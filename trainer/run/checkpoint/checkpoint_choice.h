@@ -1,0 +1,12 @@
+#pragma once
+
+#include "trainer/base/log.h"
+#include "trainer/run/checkpoint/checkpoints.h"
+
+namespace reelsmith {
+
+/// The verified checkpoint that `wanted` names: a step, "best", or nothing for the newest. The last two pass
+/// over damaged ones with a warning. Throws BadInput if there is none.
+Manifest chooseCheckpoint(const RunFolder& run, const std::string& wanted, CheckpointScope needed, Log& log);
+
+}  // namespace reelsmith

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "trainer/base/json.h"
+#include "trainer/run/checkpoint/model_description.h"
+#include "trainer/run/run_folder.h"
+
+namespace reelsmith {
+
+inline constexpr int checkpointFormat = 1;
+
+/// The content of a checkpoint's manifest.json.
+struct Manifest {
+    struct Sum {
+        int64_t bytes = 0;
+        std::string hash;
+        bool operator==(const Sum&) const = default;
+    };
+
+    std::string runId;  ///< see History; empty if it was not recorded
+    std::string recipe;
+    int64_t step = 0;
+    int64_t samples = 0;  ///< how many the run has drawn, those of skipped updates included
+    int64_t clips = 0;    ///< how many it was drawing from
+    int64_t samplesPerStep = 0;
+    std::string dataDigest;
+    std::string validationDigest;
+    bool pinned = false;       ///< never pruned: in `checkpoint.at`, asked for, or needed by another run
+    std::string frozenDigest;  ///< of the weights that the run depends on and the checkpoint lacks
+    std::string startDigest;   ///< of the others, as the model's files have them; empty if not recorded
+    ModelDescription model;
+    /// The layers with an adapter whose weight is [out,in,1,1], as "NETWORK.LAYER."; none if not recorded.
+    std::optional<std::set<std::string>> adaptedConvolutions;
+    std::optional<double> validationLoss;
+    std::string validationSetup;             ///< losses can be compared only where this is the same
+    std::map<std::string, double> counters;  ///< the engine's state that is not in tensors
+    std::map<std::string, Sum> files;
+};
+
+class DamagedCheckpoint : public BadInput {
+public:
+    using BadInput::BadInput;
+};
+
+/// Writes the manifest, with a checksum of itself and of each file in `folder`.
+void finalizeCheckpoint(const fs::path& folder, Manifest manifest);
+
+/// Replaces the manifest, and takes its checksums of the files on trust.
+void writeManifest(const fs::path& folder, const Manifest& manifest, Durability durability);
+
+/// Exempts a checkpoint from pruning.
+void pinCheckpoint(const fs::path& folder);
+
+/// Throws DamagedCheckpoint, or plain BadInput for a checkpoint from a newer Reelsmith.
+Manifest readManifest(const fs::path& folder);
+
+/// Sampling and export can do without the optimizer's files, which users delete to save space.
+enum class CheckpointScope : uint8_t { Weights, Everything };
+inline constexpr std::string_view optimizerFilePrefix = "optimizer-";
+
+/// readManifest(), after reading every needed file against its checksum.
+Manifest verifyCheckpoint(const fs::path& folder, CheckpointScope needed);
+
+/// The same, for the checkpoint of `step` in `run`. Throws plain BadInput if another run wrote it.
+Manifest verifyCheckpoint(const RunFolder& run, int64_t step, CheckpointScope needed);
+
+struct LatestCheckpoint {
+    std::optional<Manifest> manifest;        ///< none if the run has no checkpoint
+    std::map<int64_t, std::string> damaged;  ///< the newer ones, with what is wrong
+};
+
+/// Throws BadInput if there are checkpoints and all are damaged.
+LatestCheckpoint latestValidCheckpoint(const RunFolder& run, CheckpointScope needed);
+
+/// Puts `reason` before a checkpoint's name, so that the run ignores it, and returns that. Nothing is
+/// deleted.
+fs::path quarantineCheckpoint(const RunFolder& run, int64_t step, const std::string& reason);
+
+/// The steps of the checkpoints that were validated as the newest validated one was, lowest loss first.
+std::vector<int64_t> bestCheckpoints(const RunFolder& run);
+
+struct RetentionPolicy {
+    int64_t last = 0;  ///< 0 keeps all
+    int64_t best = 0;
+    std::set<int64_t> pinned;
+};
+
+/// Removes the checkpoints that `keep` has no reason to keep, and returns their steps. One with a file
+/// missing or cut short, or of another run, neither counts nor is removed.
+std::vector<int64_t> pruneCheckpoints(const RunFolder& run, const RetentionPolicy& keep);
+
+}  // namespace reelsmith

@@ -1,0 +1,217 @@
+#include "trainer/text/sentencepiece/tokenizer_json.h"
+
+#include <openssl/evp.h>
+
+#include <bit>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "trainer/base/text/unicode.h"
+
+namespace reelsmith {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* spaceMark = "▁";
+constexpr size_t mostPieces = 1'000'000;
+
+/// Protobuf's wire format, as the library ships no headers for its messages.
+class Message {
+public:
+    Message& number(unsigned field, uint64_t value) { return varint(field << 3U).varint(value); }
+
+    Message& text(unsigned field, std::string_view value) {
+        varint(field << 3U | 2U).varint(value.size()).bytes_ += value;
+        return *this;
+    }
+
+    Message& real(unsigned field, float value) {
+        varint(field << 3U | 5U);
+        for (unsigned shift = 0; shift < 32; shift += 8)
+            bytes_ += static_cast<char>(std::bit_cast<uint32_t>(value) >> shift);
+        return *this;
+    }
+
+    const std::string& bytes() const { return bytes_; }
+
+private:
+    Message& varint(uint64_t value) {
+        for (; value >= 0x80; value >>= 7U) bytes_ += static_cast<char>(value | 0x80U);
+        bytes_ += static_cast<char>(value);
+        return *this;
+    }
+
+    std::string bytes_;
+};
+
+struct Piece {
+    /// Numbered as in sentencepiece_model.proto. No text ever becomes a control piece.
+    enum class Type : uint8_t { Normal = 1, Unknown = 2, Control = 3, UserDefined = 4 };
+
+    std::string text;
+    float score = 0;
+    Type type = Type::Normal;
+};
+
+struct Normalising {
+    std::string characterMap;
+    bool marksSpaces = false;
+    bool marksStart = false;
+    bool collapsesSpaces = false;
+    bool splitsAtAnySpace = false;
+};
+
+std::string fromBase64(const std::string& text) {
+    std::string bytes(text.size(), '\0');
+    const int length =
+        EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                        reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
+    const auto padding = static_cast<int>(text.size() - (text.find_last_not_of('=') + 1));
+    if (length < padding) throw BadInput("its precompiled_charsmap is damaged");
+    bytes.resize(length - padding);
+    return bytes;
+}
+
+/// Takes a normalizer or a pre-tokenizer.
+void addStep(const json& step, Normalising& to) {
+    if (step.is_null()) return;
+    const std::string type = step.at("type");
+    const json pattern = step.value("pattern", json());
+    const bool isOfSpace = pattern == json{{"String", " "}};
+    if (type == "Sequence") {
+        for (const json& inner : step.at(step.contains("normalizers") ? "normalizers" : "pretokenizers"))
+            addStep(inner, to);
+    } else if (type == "Precompiled") {
+        if (const json& map = step.at("precompiled_charsmap"); !map.is_null())
+            to.characterMap = fromBase64(map);
+    } else if (type == "Metaspace" && step.at("replacement") == spaceMark) {
+        to.marksSpaces = true;
+        to.marksStart = step.value("add_prefix_space", true) && step.value("prepend_scheme", "") != "never";
+    } else if (type == "Prepend" && step.at("prepend") == spaceMark) {
+        to.marksStart = true;
+    } else if (type == "Replace" && isOfSpace && step.at("content") == spaceMark) {
+        to.marksSpaces = true;
+    } else if (type == "Strip" || (type == "Replace" && pattern == json{{"Regex", " {2,}"}})) {
+        to.collapsesSpaces = true;
+    } else if (type == "WhitespaceSplit") {
+        to.collapsesSpaces = to.splitsAtAnySpace = true;
+    } else if (type != "Split" || !isOfSpace || !to.marksSpaces) {  // with no space left, that does nothing
+        throw BadInput("it is not a SentencePiece tokenizer, having a {} step", type);
+    }
+}
+
+Piece& pieceAt(std::vector<Piece>& pieces, const json& id) {
+    if (!id.is_number_unsigned() || id >= mostPieces) throw BadInput("{} is no id for a token", id.dump());
+    if (id >= pieces.size()) pieces.resize(id.get<size_t>() + 1);
+    return pieces[id.get<size_t>()];
+}
+
+bool isOneCharacter(const std::string& text) {
+    return toCodePoints(text).size() == 1;
+}
+
+std::vector<Piece> unigramPieces(const json& model) {
+    std::vector<Piece> pieces;
+    pieces.reserve(model.at("vocab").size());
+    for (const json& row : model.at("vocab")) {
+        const std::string text = row.at(0);
+        const bool isByte = text.size() == 6 && text.starts_with("<0x") && text.ends_with('>');
+        pieces.push_back({text, row.at(1), isByte ? Piece::Type::Control : Piece::Type::Normal});
+    }
+    pieceAt(pieces, model.at("unk_id")).type = Piece::Type::Unknown;
+    return pieces;
+}
+
+/// SentencePiece joins the pair that makes the best piece, so a piece scores by the first merge that makes
+/// it.
+std::vector<Piece> bytePairPieces(const json& model) {
+    std::unordered_map<std::string, size_t> ranks;
+    size_t rank = 0;
+    for (const json& merge : model.at("merges").get_ref<const json::array_t&>()) {
+        std::string joined;
+        if (merge.is_string()) {
+            joined = merge;
+            std::erase(joined, ' ');
+        } else {
+            joined = merge.at(0).get<std::string>() + merge.at(1).get<std::string>();
+        }
+        ranks.emplace(std::move(joined), rank++);
+    }
+    std::vector<Piece> pieces;
+    for (const auto& [text, id] : model.at("vocab").get_ref<const json::object_t&>()) {
+        Piece& piece = pieceAt(pieces, id);
+        piece.text = text;
+        if (const auto merge = ranks.find(text); merge != ranks.end()) {
+            piece.score = -static_cast<float>(merge->second);
+        } else if (!isOneCharacter(text)) {
+            piece.type = Piece::Type::Control;
+        }
+    }
+    pieceAt(pieces, model.at("vocab").at(model.at("unk_token").get<std::string>())).type =
+        Piece::Type::Unknown;
+    return pieces;
+}
+
+void addTokens(const json& added, std::vector<Piece>& pieces) {
+    for (const json& token : added) {
+        Piece& piece = pieceAt(pieces, token.at("id"));
+        // Added tokens are sought before spaces are marked, so runs of spaces still go through the model.
+        const bool isOfSpaces = piece.type == Piece::Type::Normal && piece.text.starts_with(spaceMark);
+        piece.text = token.at("content");
+        if (isOfSpaces || piece.type == Piece::Type::Unknown) continue;
+        const bool isSpecial = token.value("special", false) && !isOneCharacter(piece.text);
+        piece.type = isSpecial ? Piece::Type::Control : Piece::Type::UserDefined;
+    }
+}
+
+/// Ids must stay as they are, so what SentencePiece would refuse is kept as a piece that is never used.
+void fillGaps(std::vector<Piece>& pieces) {
+    std::unordered_set<std::string> seen;
+    for (size_t id = 0; id < pieces.size(); ++id) {
+        const std::string& text = pieces[id].text;
+        if (text.empty() || text.find('\0') != std::string::npos || !seen.insert(text).second)
+            pieces[id] = {fmt::format("<no piece {}>", id), 0, Piece::Type::Control};
+    }
+}
+
+PieceModel convert(const json& root) {
+    const json& model = root.at("model");
+    const std::string type = model.value("type", model.contains("merges") ? "BPE" : "Unigram");
+    if (type != "Unigram" && type != "BPE") throw BadInput("it is {}, not Unigram or BPE", type);
+    Normalising normalising;
+    for (const char* key : {"normalizer", "pre_tokenizer"}) addStep(root.value(key, json()), normalising);
+    if (!normalising.marksSpaces)
+        throw BadInput("it is not a SentencePiece tokenizer, which writes spaces as {}", spaceMark);
+
+    std::vector<Piece> pieces = type == "BPE" ? bytePairPieces(model) : unigramPieces(model);
+    addTokens(root.value("added_tokens", json()), pieces);
+    fillGaps(pieces);
+
+    Message proto;
+    for (const auto& [text, score, kind] : pieces)
+        proto.text(1, Message().text(1, text).real(2, score).number(3, static_cast<uint64_t>(kind)).bytes());
+    proto.text(2, Message().number(3, type == "BPE" ? 2 : 1).bytes());
+    proto.text(3, Message()
+                      .text(2, normalising.characterMap)
+                      .number(3, normalising.marksStart ? 1 : 0)
+                      .number(4, normalising.collapsesSpaces ? 1 : 0)
+                      .bytes());
+    return {proto.bytes(), model.value("byte_fallback", false), normalising.splitsAtAnySpace};
+}
+
+}  // namespace
+
+PieceModel pieceModelOf(const JsonFile& tokenizer) {
+    try {
+        return convert(tokenizer.root());
+    } catch (const json::exception& error) {
+        const std::string_view message = error.what();  // "[json.exception.out_of_range.403] key..."
+        throw BadInput("{} is damaged, or no tokenizer: {}", tokenizer.path().string(),
+                       message.substr(message.find(']') + 2));
+    } catch (const BadInput& error) {
+        throw BadInput("cannot use {}: {}", tokenizer.path().string(), error.what());
+    }
+}
+
+}  // namespace reelsmith
