@@ -13,9 +13,9 @@ int main(int argc, char** argv) try {
     const int64_t before = ownMemory("VmHWM:");
     const TensorFile file(argv[1]);
     ParameterSet parameters;
-    for (const auto& [name, entry] : file.entries()) parameters.declare(name, entry.shape, Init::zeros());
-    parameters.bind(file);
-    parameters.load(at::kCPU, Seed());
+    for (const auto& [name, entry] : file.entries()) parameters.declare(name, {.shape = entry.shape});
+    parameters.loader().bind(file);
+    parameters.residency().load(at::kCPU, Seed());
     const int64_t peak = ownMemory("VmHWM:");
 
     double sum = 0;

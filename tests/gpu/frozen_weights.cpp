@@ -5,6 +5,7 @@
 #include "trainer/nn/checkpoint.h"
 #include "trainer/nn/layers.h"
 #include "trainer/ops/autocast.h"
+#include "trainer/weights/forward_context.h"
 
 namespace reelsmith::gpu {
 namespace {
@@ -31,10 +32,10 @@ FrozenResult train(Device device, at::ScalarType precision, FrozenStorage storag
         (Weights(parameters) / i).markBlock();
     }
     strategy.wrap(parameters, [](const std::string& name) { return name.starts_with("first"); });
-    parameters.load(device, Seed());
+    parameters.residency().load(device, Seed());
 
     FrozenResult result;
-    for (const std::string& block : parameters.blocks())
+    for (const std::string& block : parameters.layout.blocks())
         result.blocksAtRest += parameters.tensor(block + "weight").storage().nbytes() > 0 ? 1 : 0;
     const Tensor trained = parameters.tensor("first.weight").requires_grad_(true);
     const ParallelStrategy::Backward backward = strategy.makeBackward({trained});
@@ -42,7 +43,7 @@ FrozenResult train(Device device, at::ScalarType precision, FrozenStorage storag
     for (const Tensor& batch : random("batches", {3, 8, width}, device).unbind()) {
         const Tensor loss = [&] {
             const Autocast autocast(device.type(), precision);
-            const Recomputing recomputing(recompute);
+            const ForwardContext context({.gradientCheckpointing = recompute});
             Tensor x = first(batch).to(at::kFloat);
             for (const Linear& layer : layers)
                 x = checkpointBlock({x}, [&layer](const Tensors& in) { return in[0] + layer(in[0]).tanh(); });

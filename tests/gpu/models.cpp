@@ -5,6 +5,7 @@
 #include "trainer/models/wan/autoencoder_kl_wan.h"
 #include "trainer/nn/checkpoint.h"
 #include "trainer/ops/autocast.h"
+#include "trainer/weights/forward_context.h"
 
 namespace reelsmith::gpu {
 namespace {
@@ -24,7 +25,7 @@ Result differentiate(const ParameterSet& parameters, const Mode& mode,
                      const std::function<Tensor()>& forward) {
     const Tensor output = [&] {
         const Autocast autocast(mode.device.type(), mode.precision);
-        const Recomputing recomputing(mode.recompute);
+        const ForwardContext context({.gradientCheckpointing = mode.recompute});
         return forward();
     }();
     (output * random("direction", output.sizes(), mode.device)).sum().backward();
@@ -57,7 +58,7 @@ Result runClipText(const Mode& mode) {
 
 /// Off their starting values, since layers that start at zero would hide the others.
 void loadDisturbed(ParameterSet& parameters, Device device) {
-    parameters.load(device, Seed());
+    parameters.residency().load(device, Seed());
     for (const auto& [name, tensor] : parameters.tensors())
         tensor.add_(random(name, tensor.sizes(), device), 0.02).requires_grad_(true);
 }

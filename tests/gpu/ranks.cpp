@@ -50,7 +50,7 @@ Tensor gradients(DistributedContext& dist, Device device, ParallelStrategy::Kind
     const UNet3DConditionModel unet(Weights(parameters), tinyUnetSizes());
     const auto trains = [](const std::string& name) { return !name.starts_with("conv_in"); };
     strategy.wrap(parameters, trains);
-    parameters.load(device, Seed());
+    parameters.residency().load(device, Seed());
 
     std::vector<LocalShard> shards;
     std::vector<Tensor> held;

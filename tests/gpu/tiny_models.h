@@ -12,7 +12,7 @@ template <typename Network>
 struct Tiny {
     template <typename Sizes>
     Tiny(const Sizes& sizes, Device device) : network(Weights(parameters), sizes) {
-        parameters.load(device, Seed());
+        parameters.residency().load(device, Seed());
         // Layers that start at zero would hide their branch.
         for (const auto& [name, tensor] : parameters.tensors())
             tensor.add_(random(name, tensor.sizes(), device), 0.05).requires_grad_(true);

@@ -16,7 +16,7 @@ inline Config maeConfig(const TextList& settings) {
 struct LoadedMae {
     explicit LoadedMae(const TextList& settings)
         : config(maeConfig(settings)), recipe(makeRecipe(config, log)) {
-        parameters().load(at::kCPU, Seed());
+        parameters().residency().load(at::kCPU, Seed());
     }
 
     ParameterSet& parameters() const { return *recipe->networks().at(0).parameters; }

@@ -22,8 +22,8 @@ inline double relativeError(const Tensor& actual, const Tensor& expected) {
 }
 
 inline void loadForGradients(ParameterSet& parameters, TensorFile file) {
-    parameters.bind(std::move(file));
-    parameters.load(at::kCPU, Seed());
+    parameters.loader().bind(std::move(file));
+    parameters.residency().load(at::kCPU, Seed());
     for (const auto& [name, tensor] : parameters.tensors())
         tensor.requires_grad_(parameters.isTrainable(name));
 }

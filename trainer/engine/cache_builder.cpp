@@ -24,12 +24,12 @@ public:
 
     void addCaption(const std::string& text, const std::string& name = textEmbeddingName) {
         if (captionsSeen_.insert(std::hash<std::string>()(name + '\n' + text)).second &&
-            isMissing(encodings_->textKey(text, name)))
+            isMissing({encodings_->textKey(text, name)}))
             captions.emplace_back(name, text);
     }
 
     void addVisit(const SampleSource& source, const SampleRequest& request) {
-        if (isMissing(encodings_->clipKey(source, request))) clips.emplace_back(&source, request);
+        if (isMissing(encodings_->clipKeys(source, request))) clips.emplace_back(&source, request);
         for (const auto& [name, text] : encodings_->textsOf(source, request.index)) addCaption(text, name);
     }
 
@@ -39,10 +39,12 @@ public:
     std::vector<std::pair<const SampleSource*, SampleRequest>> clips;
 
 private:
-    bool isMissing(const std::string& key) {
-        const size_t hash = std::hash<std::string>()(key);
-        return !key.empty() && hash % workers_ == worker_ && keysSeen_.insert(hash).second &&
-               !encodings_->cache()->has(key);
+    /// `keys` are those of one text, or of one clip variant.
+    bool isMissing(const std::vector<std::string>& keys) {
+        if (keys.empty() || keys.front().empty()) return false;
+        const size_t hash = std::hash<std::string>()(keys.front());
+        return hash % workers_ == worker_ && keysSeen_.insert(hash).second &&
+               !std::ranges::all_of(keys, std::bind_front(&EncodingCache::has, encodings_->cache()));
     }
 
     const Encodings* encodings_;
@@ -168,8 +170,8 @@ bool encodesBeforeLoading(const Config& config, const Compute& compute) {
 
 std::string describeCaching(const Job& job) {
     const Encoders encoders = job.recipe->encoders();
-    if ((!encoders.clips && !encoders.text) || job.config.text("cache.mode") == "off") return "off";
-    if (!encoders.clips) return "text embeddings";
+    if (encoders.list.empty() || job.config.text("cache.mode") == "off") return "off";
+    if (!encoders.readsPixels()) return "text embeddings";
     const Subset& clips = job.data.training();
     int64_t limited = 0;
     int64_t mostPossible = 0;
@@ -180,8 +182,8 @@ std::string describeCaching(const Job& job) {
         mostPossible = std::max(mostPossible, possible);
         mostUsed = std::max(mostUsed, used);
     }
-    const std::string what =
-        fmt::format("latents' means and deviations{}", encoders.text ? ", and text embeddings" : "");
+    const std::string what = fmt::format("latents' means and deviations{}",
+                                         encoders.contains(textEmbeddingName) ? ", and text embeddings" : "");
     if (limited == 0)
         return fmt::format("{}; every window, crop and flip stays in use, up to {} a clip", what,
                            formatCount(mostUsed));

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 #include <torch/version.h>
 
+#include "trainer/base/errors.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/dataloader/clip_source.h"
 #include "trainer/engine/device/memory.h"
@@ -47,12 +48,9 @@ Encodings::Encodings(const Recipe& recipe, const Config& config, Compute compute
       config_(config),
       compute_(std::move(compute)),
       enforcesTrigger_(enforcesTriggerWord(config)) {
-    if (encoders_.text)
-        texts_[textEmbeddingName].input = {textEmbeddingName, *encoders_.text, encoders_.tokenize};
-    for (const TextInput& input : encoders_.moreText) texts_[input.name].input = input;
     if (constexpr auto key = "data.trigger_word"; config.schema().find(key) != nullptr)
         trigger_ = trimmed(config.text(key));
-    if ((!encoders_.clips && !encoders_.text) || config.text("cache.mode") == "off") return;
+    if (encoders_.list.empty() || config.text("cache.mode") == "off") return;
     const std::string& path = config.text("cache.path");
     cache_.emplace(path.empty() ? cacheFolder() : fs::path(path),
                    static_cast<int64_t>(config.real("cache.max_gb") * 1e9), log);
@@ -65,55 +63,64 @@ void Encodings::identifyEncoders(const Config& config) {
     if (const std::string& storage = config.text("train.frozen_precision"); storage != "fp32")
         arithmetic += " " + storage;
     std::map<const ParameterSet*, std::string> weights;
-    for (const ParameterSet* network : encoders_.networks()) {
-        if (network != encoders_.decoder) weights[network] = digest(*network);
+    for (const CachedEncoder& encoder : encoders_.list) {
+        const ParameterSet* network = encoder.parameters;
+        if (!weights.contains(network)) weights[network] = digest(*network);
+        const at::ScalarType precision = computeDtype(network->autocastPolicy, compute_.precision);
+        identities_[encoder.name] =
+            digest(fmt::format("{} {} {} {} {} {}", encoder.cacheKey, weights.at(network), compute_.hardware,
+                               c10::toString(precision), arithmetic, TORCH_VERSION));
     }
-    const auto identify = [&](const Encoder& encoder) {
-        const at::ScalarType precision =
-            computeDtype(encoder.parameters->autocastPolicy(), compute_.precision);
-        return digest(fmt::format("{} {} {} {} {} {}", encoder.facts, weights.at(encoder.parameters),
-                                  compute_.hardware, c10::toString(precision), arithmetic, TORCH_VERSION));
-    };
-    if (encoders_.clips) clipIdentity_ = identify(*encoders_.clips);
-    for (auto& [name, text] : texts_) text.identity = identify(text.input.encoder);
 }
 
-std::string Encodings::clipKey(const SampleSource& source, const SampleRequest& request) const {
-    const std::string content = clipIdentity_.empty() ? "" : source.contentKey(request);
-    return content.empty() ? "" : digest(clipIdentity_ + content);
+std::string Encodings::clipKey(const std::string& name, const std::string& content) const {
+    return !cache_ || content.empty() ? "" : digest(identities_.at(name) + content);
+}
+
+std::vector<std::string> Encodings::clipKeys(const SampleSource& source, const SampleRequest& request) const {
+    std::vector<std::string> keys;
+    if (!cache_ || !encoders_.readsPixels()) return keys;
+    const std::string content = source.contentKey(request);
+    for (const CachedEncoder& encoder : encoders_.list) {
+        if (!encoder.text && !content.empty()) keys.push_back(clipKey(encoder.name, content));
+    }
+    return keys;
 }
 
 std::string Encodings::textKey(const std::string& text, const std::string& name) const {
-    if (!cache_ || !texts_.contains(name)) return {};
-    const Text& kind = texts_.at(name);
-    return digest(fmt::format("{} {}", kind.identity, fmt::join(kind.input.tokenize(text), " ")));
+    if (!cache_ || !encoders_.contains(name)) return {};
+    return digest(
+        fmt::format("{} {}", identities_.at(name), fmt::join(encoders_.at(name).text->tokenize(text), " ")));
 }
 
 std::string Encodings::captionOf(const SampleSource& source, int64_t index) const {
     return withTriggerWord(source.caption(index), trigger_,
-                           enforcesTrigger_ ? encoders_.tokenize : Tokenize());
+                           enforcesTrigger_ ? encoders_.tokenizeCaption : Tokenize());
 }
 
 std::map<std::string, std::string> Encodings::textsOf(const SampleSource& source, int64_t index) const {
     std::map<std::string, std::string> texts;
     if (encodesText()) texts[textEmbeddingName] = captionOf(source, index);
-    for (const TextInput& input : encoders_.moreText) {
-        if (input.textOf) texts[input.name] = input.textOf(source, index);
+    for (const CachedEncoder& encoder : encoders_.list) {
+        if (encoder.text && encoder.text->textOf) texts[encoder.name] = encoder.text->textOf(source, index);
     }
     return texts;
 }
 
 NamedTensors Encodings::load(const SampleSource& source, const SampleRequest& request) const {
-    const std::string key = clipKey(source, request);
-    auto cached = key.empty() ? std::nullopt : cache_->get(key);
-    NamedTensors tensors = cached ? *std::move(cached) : source.load(request);
+    NamedTensors tensors;
+    for (const std::string& key : clipKeys(source, request)) {
+        if (auto cached = cache_->get(key)) tensors.merge(*cached);
+    }
+    if (tensors.empty() || needsLatents(tensors)) tensors.merge(source.load(request));
     if (enforcesTrigger_) tensors.erase(textEmbeddingName);
     addMissingDeviation(tensors);
     return tensors;
 }
 
 void Encodings::addMissingDeviation(NamedTensors& tensors) const {
-    if (encoders_.clips && tensors.contains(latentMeanName) && !tensors.contains(latentStdName))
+    if (encoders_.contains(latentMeanName) && tensors.contains(latentMeanName) &&
+        !tensors.contains(latentStdName))
         tensors[latentStdName] = at::zeros_like(tensors.at(latentMeanName));
 }
 
@@ -121,14 +128,14 @@ std::optional<Tensor> Encodings::cachedEmbedding(const std::string& text, const 
     const std::string key = textKey(text, name);
     const auto cached = key.empty() ? std::nullopt : cache_->get(key);
     if (!cached) return std::nullopt;
-    return paddedTo(texts_.at(name).input.encoder.rows, cached->at(textEmbeddingName));
+    return paddedTo(encoders_.at(name).text->maxLength, cached->at(textEmbeddingName));
 }
 
-NamedTensors Encodings::encode(const Encoder& encoder, const std::function<Tensor()>& input,
+NamedTensors Encodings::encode(const CachedEncoder& encoder, const std::function<Tensor()>& input,
                                const std::string& key) {
     NamedTensors result;
     withMemoryAdvice(Activity::Encoding, config_, [&] {
-        encoder.parameters->ensureLoaded();
+        encoder.parameters->residency().ensureLoaded();
         const at::NoGradGuard noGrad;
         const Autocast autocast = compute_.autocast();
         result = encoder.encode(input());
@@ -138,27 +145,38 @@ NamedTensors Encodings::encode(const Encoder& encoder, const std::function<Tenso
     return result;
 }
 
+bool Encodings::needsLatents(const NamedTensors& tensors) const {
+    return std::ranges::any_of(encoders_.list, [&](const CachedEncoder& encoder) {
+        return !encoder.text && !tensors.contains(encoder.name);
+    });
+}
+
 void Encodings::addLatents(NamedTensors& tensors, const SampleSource& source, const SampleRequest& request) {
-    if (needsLatents(tensors)) {
-        const std::string key = clipKey(source, request);
+    for (const CachedEncoder& encoder : encoders_.list) {
+        if (encoder.text || tensors.contains(encoder.name)) continue;
+        if (!tensors.contains("video")) {
+            throw BadInput("{} is pre-encoded, and the model needs its pixels for {}",
+                           source.name(request.index), encoder.name);
+        }
+        const std::string key = clipKey(encoder.name, source.contentKey(request));
         auto meanwhile = key.empty() ? std::nullopt : cache_->get(key);  // the loader reads well ahead
         const auto pixels = [&] { return toPixels(toDevice(tensors.at("video"), compute_.device)); };
-        tensors.merge(meanwhile ? *std::move(meanwhile) : encode(*encoders_.clips, pixels, key));
+        tensors.merge(meanwhile ? *std::move(meanwhile) : encode(encoder, pixels, key));
     }
     addMissingDeviation(tensors);
 }
 
 Tensor Encodings::embed(const std::string& text, const std::string& name) {
-    const TextInput& input = texts_.at(name).input;
-    auto& latest = texts_.at(name).latest;
+    const CachedEncoder& encoder = encoders_.at(name);
+    auto& latest = latest_[name];
     if (latest.second.defined() && latest.first == text) return latest.second;
     Tensor embedding;
     if (const auto cached = cachedEmbedding(text, name)) {
         embedding = toDevice(*cached, compute_.device);
     } else {
-        const auto ids = [&] { return at::tensor(input.tokenize(text)); };
-        embedding = paddedTo(input.encoder.rows,
-                             encode(input.encoder, ids, textKey(text, name)).at(textEmbeddingName));
+        const auto ids = [&] { return at::tensor(encoder.text->tokenize(text)); };
+        embedding = paddedTo(encoder.text->maxLength,
+                             encode(encoder, ids, textKey(text, name)).at(textEmbeddingName));
     }
     if (name != textEmbeddingName) latest = {text, embedding};
     return embedding;
@@ -166,9 +184,9 @@ Tensor Encodings::embed(const std::string& text, const std::string& name) {
 
 void Encodings::withTemporaryEncoders(const std::function<void()>& work) const {
     std::vector<ParameterSet*> absent = encoders_.networks();
-    std::erase_if(absent, std::mem_fn(&ParameterSet::isLoaded));
+    std::erase_if(absent, [](const ParameterSet* network) { return network->residency().isLoaded(); });
     work();
-    for (ParameterSet* parameters : absent) parameters->unload();
+    for (ParameterSet* parameters : absent) parameters->residency().unload();
 }
 
 }  // namespace reelsmith

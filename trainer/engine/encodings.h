@@ -16,10 +16,10 @@ public:
 
     /// Nothing if caching is off.
     const EncodingCache* cache() const { return cache_ ? &*cache_ : nullptr; }
-    bool encodesText() const { return encoders_.text.has_value(); }
+    bool encodesText() const { return encoders_.contains(textEmbeddingName); }
 
-    /// Empty if there is nothing to cache.
-    std::string clipKey(const SampleSource& source, const SampleRequest& request) const;
+    /// One for each encoder of pixels. Empty if there is nothing to cache.
+    std::vector<std::string> clipKeys(const SampleSource& source, const SampleRequest& request) const;
     std::string textKey(const std::string& text, const std::string& name = textEmbeddingName) const;
 
     /// With the trigger word.
@@ -27,17 +27,16 @@ public:
     /// A sample's texts that are encoded, by the names of their embeddings.
     std::map<std::string, std::string> textsOf(const SampleSource& source, int64_t index) const;
 
-    /// The visit's latents if they are cached, or else what `source` gives. For loader threads.
+    /// What the encoders of pixels give, if all of it is cached, or else what `source` gives. For loader
+    /// threads.
     NamedTensors load(const SampleSource& source, const SampleRequest& request) const;
 
     /// What embed() would give, on the host, if it is cached. For loader threads.
     std::optional<Tensor> cachedEmbedding(const std::string& text, const std::string& name) const;
 
     /// Whether addLatents() has anything to encode or to read.
-    bool needsLatents(const NamedTensors& tensors) const {
-        return encoders_.clips && !tensors.contains(latentMeanName);
-    }
-    /// Adds the latents to what load() gave, if they are not among it.
+    bool needsLatents(const NamedTensors& tensors) const;
+    /// Adds to what load() gave the result of each encoder of pixels that is not among it.
     void addLatents(NamedTensors& tensors, const SampleSource& source, const SampleRequest& request);
     /// [T,D], in fp32
     Tensor embed(const std::string& text, const std::string& name = textEmbeddingName);
@@ -46,22 +45,19 @@ public:
     void withTemporaryEncoders(const std::function<void()>& work) const;
 
 private:
-    NamedTensors encode(const Encoder& encoder, const std::function<Tensor()>& input, const std::string& key);
+    NamedTensors encode(const CachedEncoder& encoder, const std::function<Tensor()>& input,
+                        const std::string& key);
     void identifyEncoders(const Config& config);
+    std::string clipKey(const std::string& name, const std::string& content) const;
     void addMissingDeviation(NamedTensors& tensors) const;
-
-    struct Text {
-        TextInput input;
-        std::string identity;
-        std::pair<std::string, Tensor> latest;  // a negative prompt is the same each time
-    };
 
     Encoders encoders_;
     Config config_;
     Compute compute_;
     std::optional<EncodingCache> cache_;
-    std::string clipIdentity_;
-    std::map<std::string, Text> texts_;
+    std::map<std::string, std::string> identities_;  // by name: a digest of all but the input
+    // By name, the last text and its embedding: a negative prompt is the same each time.
+    std::map<std::string, std::pair<std::string, Tensor>> latest_;
     std::string trigger_;
     bool enforcesTrigger_;
 };

@@ -6,6 +6,7 @@
 #include "trainer/base/log.h"
 #include "trainer/config/config.h"
 #include "trainer/dataloader/batch.h"
+#include "trainer/dataloader/encoders.h"
 #include "trainer/distributed/launch_info.h"
 #include "trainer/media/frames.h"
 #include "trainer/weights/parameter_set.h"
@@ -35,41 +36,6 @@ struct Update {
 
 using PreviewSink = std::function<void(const std::string& caption, const Frames& frames)>;
 
-/// A frozen network's work on one sample, which the engine does, and caches, before the recipe sees it.
-struct Encoder {
-    ParameterSet* parameters;
-    std::string facts;  ///< all but the weights that decides the result
-    std::function<NamedTensors(const Tensor&)> encode;
-    int64_t rows = 0;  ///< a shorter text embedding is cached as it is, and filled up to this with zeros
-};
-
-using Tokenize = std::function<std::vector<int64_t>(const std::string&)>;
-
-/// A text besides the caption, whose embedding goes by `name`.
-struct TextInput {
-    std::string name;
-    Encoder encoder;
-    Tokenize tokenize;
-    /// A sample's text. Without this, only previews use the input.
-    std::function<std::string(const SampleSource&, int64_t index)> textOf;
-};
-
-/// Their networks are loaded only while they are needed, so a preview that uses one must ensureLoaded().
-struct Encoders {
-    std::optional<Encoder> clips;  ///< pixels [F,H,W,3] -> "latent_mean" and "latent_std" [F,h,w,C]
-    std::optional<Encoder> text;   ///< ids [T], on the host -> "text_embedding" [T,D]
-    Tokenize tokenize;
-    std::vector<TextInput> moreText;
-    ParameterSet* decoder = nullptr;  ///< an autoencoder that only previews need
-    bool embedsFirst = false;         ///< previews let go of the text encoders before they sample
-    /// What previews embed besides captions, each after the name of its embedding.
-    std::vector<std::pair<std::string, std::string>> previewTexts;
-
-    /// Each once.
-    std::vector<ParameterSet*> textNetworks() const;
-    std::vector<ParameterSet*> networks() const;
-};
-
 /// Gives the clips that previews may start from, and opens them if need be.
 using Examples = std::function<const Subset&()>;
 
@@ -78,12 +44,12 @@ struct PreviewContext {
     PreviewSink sink;
     /// To be called between pieces of work. Throws if the run has to end.
     std::function<void()> throwIfInterrupted;
-    /// Through Encoders::text, if the recipe has that.
+    /// Through the encoder of captions, if the recipe has one.
     std::function<Tensor(const std::string&)> embed;
     /// Each rank renders its share() of the videos.
     WorldInfo world;
     Examples examples;
-    /// Through the one of Encoders::moreText that has the name.
+    /// Through the text encoder that has the name.
     std::function<Tensor(const std::string& name, const std::string& text)> embedAs;
     /// Adds to the end of the video that `sink` was last given, so that a long one is never whole in memory.
     std::function<void(const Frames&)> extend;

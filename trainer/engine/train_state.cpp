@@ -1,13 +1,12 @@
 #include "trainer/engine/train_state.h"
 
-#include <c10/util/ScopeExit.h>
 #include <fmt/ranges.h>
 
 #include <cmath>
 
 #include "trainer/base/text/strings.h"
 #include "trainer/engine/device/memory.h"
-#include "trainer/nn/checkpoint.h"
+#include "trainer/weights/forward_context.h"
 
 namespace reelsmith {
 namespace {
@@ -100,7 +99,7 @@ TrainState::TrainState(Recipe& recipe, const Config& config, Compute compute, co
             held.insert(held.end(), inOrderOfUse[network].begin(), inOrderOfUse[network].end());
         }
         if (members.empty()) continue;
-        std::vector<ParameterSet*> networks;
+        std::vector<const ParameterSet*> networks;
         for (const Network& network : recipe.networks()) {
             if (std::ranges::count(update.networks, network.name) > 0) networks.push_back(network.parameters);
         }
@@ -117,18 +116,16 @@ TrainState::Gradients TrainState::computeGradients(Optimized& part, const MicroB
     NamedTensors means;
     std::vector<std::pair<Tensor, TextList>> batchLosses;
     int64_t samples = 0;
-    const auto seedAdapters = [&](const std::vector<Seed>& seeds) {
-        for (ParameterSet* network : part.networks) network->setAdapterSeeds(seeds);
-    };
-    const auto unseed = c10::make_scope_exit([&] { seedAdapters({}); });
     for (int64_t index = 0; index < batches.count; ++index) {
         if (index > 0) batches.prefetch();
         const Batch& batch = batches.batchAt(index);
         samples += std::ssize(batch.sources);
-        seedAdapters(batch.seeds);
         const Losses losses = [&] {
             const Autocast autocast = compute_.autocast();
-            const Recomputing recomputing(config_->flag("train.activation_checkpointing"));
+            const ForwardContext context(
+                {.gradientCheckpointing = config_->flag("train.activation_checkpointing"),
+                 .training = part.networks,
+                 .dropoutSeeds = batch.seeds});
             return part.update.losses(batch);
         }();
         const Tensor& loss = losses.at("loss");

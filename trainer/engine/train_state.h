@@ -71,7 +71,7 @@ private:
         AdamW optimizer;
         ParallelStrategy::Backward backward;
         LrSchedule rate;
-        std::vector<ParameterSet*> networks;
+        std::vector<const ParameterSet*> networks;
         GradScaler scaler;
         int64_t updates = 0;  // its place in the schedules
         int64_t skipped = 0;

@@ -99,7 +99,7 @@ void Trainer::load() {
             learner_.emplace(*job.recipe, job.config, job.compute, job.plan, run_.strategy);
             if (const auto& saved = run_.checkpoint)
                 learner_->restore(run_.folder.checkpoint(saved->step), *saved);
-            for (const Network& network : job.recipe->networks()) network.parameters->closeOverlay();
+            for (const Network& network : job.recipe->networks()) network.parameters->loader().closeOverlay();
         });
     });
 }

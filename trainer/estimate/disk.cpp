@@ -69,8 +69,7 @@ private:
     int64_t bytesOf(const std::string& name, const std::string& text) const {
         const DryRun::Text& embedding = dryRun_->texts.at(name);
         if (embedding.rowBytes == 0) return embedding.bytes;
-        const auto more = std::ranges::find(encoders_.moreText, name, &TextInput::name);
-        const Tokenize& tokenize = more == encoders_.moreText.end() ? encoders_.tokenize : more->tokenize;
+        const Tokenize& tokenize = encoders_.at(name).text->tokenize;
         return std::min(embedding.bytes, embedding.rowBytes * std::ssize(tokenize(text)));
     }
 

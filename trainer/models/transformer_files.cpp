@@ -7,7 +7,9 @@
 #include "trainer/models/io/key_table.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/models/io/pipeline_index.h"
+#include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/lora.h"
+#include "trainer/weights/state_dict.h"
 
 namespace reelsmith {
 namespace {
@@ -254,7 +256,7 @@ void writeMerged(const fs::path& file, const ParameterSet& parameters, at::Scala
         ours[rename(key)] = key;
     }
     const auto fetch = [&](const std::string& name) {
-        return toFiniteDtype(name, parameters.mergedValue(ours.at(name)), type);
+        return toFiniteDtype(name, mergedWeight(parameters, ours.at(name)), type);
     };
     fs::create_directories(file.parent_path());
     writeSafetensors(file, layout, fetch, {});
@@ -345,7 +347,7 @@ void writeOriginalWan(const fs::path& file, const ParameterSet& parameters, at::
 
 NamedTensors originalSanaTensors(const ParameterSet& parameters, const TransformerSizes& sizes,
                                  at::ScalarType type) {
-    NamedTensors ours = parameters.stateDict(type);
+    NamedTensors ours = stateDict(parameters, type);
     for (const std::string& key : parameters.names()) {
         for (const Fused& fused : fusedLayers) {
             const std::string whole =

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "trainer/weights/parameter_set.h"
+#include "trainer/weights/weights.h"
 
 namespace reelsmith {
 

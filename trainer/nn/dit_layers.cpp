@@ -43,9 +43,9 @@ Tensor narrowed(const Tensor& x) {
 }
 
 PatchEmbedding::PatchEmbedding(const Weights& w, int64_t channels, int64_t width)
-    : weight_(w.takeMatmulWeight("weight", {width, channels, 1, patchSide, patchSide},
-                                 Init::forInputs(channels * patchSide * patchSide))),
-      bias_(w.take("bias", {width}, Init::zeros())) {}
+    : weight_(w.matmulWeight("weight", {width, channels, 1, patchSide, patchSide},
+                             Init::forFanIn(channels * patchSide * patchSide))),
+      bias_(w.parameter("bias", {width}, Init::zeros())) {}
 
 Tensor PatchEmbedding::operator()(const Tensor& latents) const {
     const Tensor grid =
@@ -55,7 +55,7 @@ Tensor PatchEmbedding::operator()(const Tensor& latents) const {
 }
 
 PatchHead::PatchHead(const Weights& root, int64_t width, int64_t channels, Shape tableShape)
-    : table_(root.take("scale_shift_table", std::move(tableShape), Init::forInputs(width))),
+    : table_(root.parameter("scale_shift_table", std::move(tableShape), Init::forFanIn(width))),
       out_((root / "proj_out").asNextLayer(), width, patchSide * patchSide * channels,
            {.initMode = InitMode::Zero}) {}
 

@@ -7,27 +7,26 @@
 #include "trainer/ops/cpu/convolution.h"
 #include "trainer/ops/cpu/fused.h"
 #include "trainer/ops/cpu/linear.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/forward_context.h"
 
 namespace reelsmith {
 namespace {
 
 Init startingAt(InitMode initMode, int64_t inputs) {
-    return initMode == InitMode::Zero ? Init::zeros() : Init::forInputs(inputs);
+    return initMode == InitMode::Zero ? Init::zeros() : Init::forFanIn(inputs);
 }
 
 }  // namespace
 
 Linear::Linear(const Weights& w, int64_t in, int64_t out, Options options)
-    : weight_(w.takeMatmulWeight("weight", options.asConvolution ? Shape{out, in, 1, 1} : Shape{out, in},
-                                 std::move(options.init).value_or(startingAt(options.initMode, in)))),
-      bias_(options.bias ? w.take("bias", {out}, Init::zeros()) : Parameter()),
+    : weight_(w.matmulWeight("weight", options.asConvolution ? Shape{out, in, 1, 1} : Shape{out, in},
+                             std::move(options.init).value_or(startingAt(options.initMode, in)))),
+      bias_(options.bias ? w.parameter("bias", {out}, Init::zeros()) : Parameter()),
       dropout_(w) {
-    const LoraConfig& plan = w.set().loraConfig();
-    if (plan.rank == 0 || !plan.targets(w.prefix())) return;
-    down_ = w.takeMatmulWeight(loraA, {plan.rank, in}, Init::forInputs(in));
-    up_ = w.takeMatmulWeight(loraB, {out, plan.rank}, Init::zeros());
-    for (const char* name : {loraA, loraB}) w.set().makeOptional(w.prefix() + name);
+    const LoraConfig& lora = w.set().lora;
+    if (lora.rank == 0 || !lora.targets(w.prefix())) return;
+    down_ = w.loraWeight(loraA, {lora.rank, in}, Init::forFanIn(in));
+    up_ = w.loraWeight(loraB, {out, lora.rank}, Init::zeros());
     adapted_ = &w.set();
 }
 
@@ -35,17 +34,20 @@ Tensor Linear::operator()(const Tensor& x) const {
     const Tensor& weight = *weight_;
     Tensor y = linearProduct(x, weight.dim() == 2 ? weight : weight.flatten(1), *bias_);
     if (adapted_ == nullptr) return y;
-    const LoraConfig& plan = adapted_->loraConfig();
+    const LoraConfig& lora = adapted_->lora;
+    const ForwardContext::State& context = ForwardContext::current();
     Tensor input = x;
-    if (const std::vector<Seed>& seeds = adapted_->adapterSeeds(); plan.dropout > 0 && !seeds.empty())
-        input = dropout_(x.reshape({std::ssize(seeds), -1}), {plan.dropout, seeds}).view(x.sizes());
-    return y.add(linearProduct(linearProduct(input, *down_) * plan.scale, *up_));
+    if (lora.dropout > 0 && std::ranges::count(context.training, adapted_) > 0) {
+        const std::vector<Seed>& seeds = context.dropoutSeeds;
+        input = dropout_(x.reshape({std::ssize(seeds), -1}), {lora.dropout, seeds}).view(x.sizes());
+    }
+    return y.add(linearProduct(linearProduct(input, *down_) * lora.scale, *up_));
 }
 
 Conv2d::Conv2d(const Weights& w, int64_t in, int64_t out, ConvOptions options)
-    : weight_(w.takeMatmulWeight("weight", {out, in, options.kernel, options.kernel},
-                                 startingAt(options.initMode, in * options.kernel * options.kernel))),
-      bias_(w.take("bias", {out}, Init::zeros())),
+    : weight_(w.matmulWeight("weight", {out, in, options.kernel, options.kernel},
+                             startingAt(options.initMode, in * options.kernel * options.kernel))),
+      bias_(w.parameter("bias", {out}, Init::zeros())),
       options_(options) {}
 
 Tensor Conv2d::operator()(const Tensor& x) const {
@@ -57,8 +59,8 @@ Tensor Conv2d::operator()(const Tensor& x) const {
 }
 
 TemporalConv::TemporalConv(const Weights& w, int64_t width, InitMode initMode)
-    : weight_(w.takeMatmulWeight("weight", {width, width, 3, 1, 1}, startingAt(initMode, 3 * width))),
-      bias_(w.take("bias", {width}, Init::zeros())) {}
+    : weight_(w.matmulWeight("weight", {width, width, 3, 1, 1}, startingAt(initMode, 3 * width))),
+      bias_(w.parameter("bias", {width}, Init::zeros())) {}
 
 // As a 2-D convolution of an image that is F high and H*W wide, which avoids ATen's slow 3-D path.
 Tensor TemporalConv::operator()(const Tensor& clip) const {
@@ -71,8 +73,8 @@ Tensor TemporalConv::operator()(const Tensor& clip) const {
 }
 
 GroupNorm::GroupNorm(const Weights& w, int64_t width, GroupNormOptions options)
-    : weight_(w.take("weight", {width}, Init::ones())),
-      bias_(w.take("bias", {width}, Init::zeros())),
+    : weight_(w.parameter("weight", {width}, Init::ones())),
+      bias_(w.parameter("bias", {width}, Init::zeros())),
       options_(options) {
     if (width % options.groups != 0) {
         throw BadInput("{}weight has {} channels, which do not divide into {} groups", w.prefix(), width,
@@ -115,8 +117,8 @@ Tensor GroupNorm::activated(const Tensor& x, const Dropout* dropout, const Dropo
 }
 
 LayerNorm::LayerNorm(const Weights& w, int64_t width, double eps)
-    : weight_(w.take("weight", {width}, Init::ones())),
-      bias_(w.take("bias", {width}, Init::zeros())),
+    : weight_(w.parameter("weight", {width}, Init::ones())),
+      bias_(w.parameter("bias", {width}, Init::zeros())),
       eps_(eps) {}
 
 Tensor LayerNorm::operator()(const Tensor& x) const {
@@ -124,7 +126,7 @@ Tensor LayerNorm::operator()(const Tensor& x) const {
 }
 
 RMSNorm::RMSNorm(const Weights& w, int64_t width, double eps, bool zeroCentered)
-    : weight_(w.take("weight", {width}, zeroCentered ? Init::zeros() : Init::ones())),
+    : weight_(w.parameter("weight", {width}, zeroCentered ? Init::zeros() : Init::ones())),
       eps_(eps),
       lessOne_(zeroCentered) {}
 

@@ -3,7 +3,7 @@
 // Activations keep their channels last throughout: images are [N,H,W,C] and clips [B,F,H,W,C]. Spatial,
 // temporal and token layers are then all views of the same memory, with no copy between them.
 
-#include "trainer/weights/parameter_set.h"
+#include "trainer/weights/weights.h"
 
 namespace reelsmith {
 

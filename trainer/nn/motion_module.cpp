@@ -31,11 +31,11 @@ MotionModule::Block::Block(const Weights& w, int64_t width, const MotionOptions&
     for (const int64_t round : {0, 1}) {
         const Weights attention = w / "attention_blocks" / round;
         rounds_.push_back({LayerNorm(w / "norms" / round, width),
-                           attention.takeBuffer("pos_encoder.pe", {1, positions, width},
-                                                [=] { return sinusoidalPositions(positions, width); }),
+                           attention.buffer("pos_encoder.pe", {1, positions, width},
+                                            [=] { return sinusoidalPositions(positions, width); }),
                            Attention(attention, {width, width / options.heads})});
-        w.set().allowResizing(attention.prefix() + "pos_encoder.pe",
-                              {.dim = 1, .mayShrink = true, .apply = resizePositions});
+        w.set().loader().allowResizing(attention.prefix() + "pos_encoder.pe",
+                                       {.dim = 1, .mayShrink = true, .apply = resizePositions});
     }
 }
 

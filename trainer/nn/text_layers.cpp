@@ -5,7 +5,7 @@
 namespace reelsmith {
 
 TokenTable::TokenTable(const Weights& w, int64_t vocabulary, int64_t width)
-    : table_(w.takeMatmulWeight("weight", {vocabulary, width}, {.deviation = 1})) {
+    : table_(w.matmulWeight("weight", {vocabulary, width}, {.std = 1})) {
     w.markBlock();
 }
 

@@ -65,7 +65,7 @@ std::map<std::string, TrainableParams> groupParameters(
     TextList names;
     bool isLora = false;
     for (const auto& [network, parameters] : networks) {
-        isLora = isLora || parameters->loraConfig().rank > 0;
+        isLora = isLora || parameters->lora.rank > 0;
         for (const auto& entry : parameters->shapes()) {
             if (parameters->isTrainable(entry.first)) names.push_back(network + "." + entry.first);
         }
@@ -88,8 +88,8 @@ std::map<std::string, TrainableParams> groupParameters(
                 continue;
             const auto rule = rated.find(name);
             result[network][key] = {
-                .lrRatio = (rule ? ratios[*rule] : 1) *
-                           std::pow(config.real("optimizer.layer_decay"), parameters->layersAfter(key)),
+                .lrRatio = (rule ? ratios[*rule] : 1) * std::pow(config.real("optimizer.layer_decay"),
+                                                                 parameters->layout.layersAfter(key)),
                 .useWeightDecay =
                     !undecayed.find(name) && (shape.size() > 1 || config.flag("optimizer.decay_1d"))};
         }

@@ -21,10 +21,6 @@ std::string misfit(const Shape& down, const Shape& up, const Shape& weight) {
 
 }  // namespace
 
-bool isLoraKey(const std::string& name) {
-    return name.ends_with(loraA) || name.ends_with(loraB);
-}
-
 std::string toPeftKey(std::string name) {
     name = replaceAll(replaceAll(std::move(name), ".processor.", "."), ".to_out_lora.", ".to_out.0_lora.");
     for (const auto& [side, ours] : {std::pair("down", loraA), std::pair("up", loraB)}) {
@@ -46,49 +42,36 @@ void mergeLora(ParameterSet& parameters, TensorFile file, double strength) {
     const auto& entries = shared->entries();
     const auto shapes = parameters.shapes();
 
-    std::map<std::string, LowRankTerm> terms;
+    std::map<std::string, WeightLoader::LoraDelta> deltas;
     std::set<std::string> used;
     std::vector<std::string> faults;
     for (const auto& [name, down] : entries) {
         if (!name.ends_with(loraA)) continue;
         const std::string layer = name.substr(0, name.size() - std::string_view(loraA).size());
-        LowRankTerm term{.file = shared, .down = name, .up = layer + loraB, .strength = strength};
+        WeightLoader::LoraDelta delta{
+            .file = shared, .down = name, .up = layer + loraB, .strength = strength};
         if (const auto alpha = entries.find(layer + "alpha");
             alpha != entries.end() && c10::multiply_integers(alpha->second.shape) == 1)
-            term.alpha = alpha->first;
-        used.insert({term.down, term.up, term.alpha});
+            delta.alpha = alpha->first;
+        used.insert({delta.down, delta.up, delta.alpha});
 
         const std::string weight = layer + "weight";
         std::string fault = "is not in the model";
-        if (!entries.contains(term.up)) {
+        if (!entries.contains(delta.up)) {
             fault = "has only half an adapter";
         } else if (shapes.contains(weight)) {
-            fault = misfit(down.shape, entries.at(term.up).shape, shapes.at(weight));
+            fault = misfit(down.shape, entries.at(delta.up).shape, shapes.at(weight));
         }
         if (!fault.empty()) faults.push_back(fmt::format("{} {}", weight, fault));
-        terms[weight] = std::move(term);
+        deltas[weight] = std::move(delta);
     }
-    if (terms.empty()) throw BadInput("{} holds no LoRA", shared->path().string());
+    if (deltas.empty()) throw BadInput("{} holds no LoRA", shared->path().string());
     for (const auto& entry : entries) {
         if (!used.contains(entry.first)) faults.push_back(entry.first + " is no part of an adapter");
     }
     if (!faults.empty())
         throw BadInput("{} does not fit the model: {}", shared->path().string(), joinTruncated(faults, "; "));
-    for (auto& [weight, term] : terms) parameters.merge(weight, std::move(term));
-}
-
-NamedTensors loraStateDict(const ParameterSet& parameters, at::ScalarType type) {
-    NamedTensors result;
-    const auto shapes = parameters.shapes();
-    for (const std::string& name : parameters.names()) {
-        if (!isLoraKey(name)) continue;
-        const bool isUp = name.ends_with(loraB);
-        Tensor tensor = parameters.value(name).detach().to(at::kFloat);
-        if (isUp) tensor = tensor * parameters.loraConfig().scale;
-        const bool ofConvolution = shapes.at(name.substr(0, name.rfind(".lora_")) + ".weight").size() == 4;
-        result[name] = toFiniteDtype(name, ofConvolution ? tensor.unsqueeze(2).unsqueeze(3) : tensor, type);
-    }
-    return result;
+    for (auto& [weight, delta] : deltas) parameters.loader().merge(weight, std::move(delta));
 }
 
 }  // namespace reelsmith

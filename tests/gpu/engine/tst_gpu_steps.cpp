@@ -117,14 +117,16 @@ private Q_SLOTS:
                                {.loader = {.end = 2, .prefetch = 2}, .device = job.compute.device});
         };
         openFeed().next(2);
-        for (ParameterSet* encoder : job.recipe->encoders().networks()) encoder->unload();
+        for (ParameterSet* encoder : job.recipe->encoders().networks()) encoder->residency().unload();
 
         BatchLoader loader = openFeed();
         gpu::awaitIdleThreads();
         fs::remove_all(encodings.cache()->folder());
         const auto calls =
             gpu::operatorsCalledBy([&] { QVERIFY(loader.next(2).tensors.contains(textEmbeddingName)); });
-        QVERIFY(std::ranges::none_of(job.recipe->encoders().networks(), &ParameterSet::isLoaded));
+        QVERIFY(std::ranges::none_of(job.recipe->encoders().networks(), [](const ParameterSet* network) {
+            return network->residency().isLoaded();
+        }));
         // Three tensors of two samples go to the device, and none is copied on the host first.
         QCOMPARE(std::ranges::count(calls, "aten::copy_", &gpu::OperatorCall::name), 6);
     }
@@ -140,11 +142,14 @@ private Q_SLOTS:
         int textLoads = 0;
         int besideTheTransformer = 0;
         const auto watchLoading = [&] {
-            job.recipe->encoders().text->parameters->setLoadWrapper([&](const std::function<void()>& load) {
-                ++textLoads;
-                besideTheTransformer += transformer.isLoaded() ? 1 : 0;
-                load();
-            });
+            job.recipe->encoders()
+                .at(textEmbeddingName)
+                .parameters->residency()
+                .setLoadWrapper([&](const std::function<void()>& load) {
+                    ++textLoads;
+                    besideTheTransformer += transformer.residency().isLoaded() ? 1 : 0;
+                    load();
+                });
         };
         const RunFolder run(scratch / "run");
         QCOMPARE(train(job, run, log, atStep(0, watchLoading, RunState::Encoding)), ExitCode::Done);

@@ -23,7 +23,7 @@ constexpr int64_t embeddingRows = 64;
 
 struct Tower {
     Tower(int64_t blocks, int64_t adapterRank) {
-        parameters.setLoraConfig({.rank = adapterRank, .targets = [](const std::string&) { return true; }});
+        parameters.lora = {.rank = adapterRank, .targets = [](const std::string&) { return true; }};
         layers.reserve(blocks);
         for (int64_t i = 0; i < blocks; ++i) {
             layers.emplace_back(Weights(parameters) / i, width, width, Linear::Options{.bias = false});
@@ -60,7 +60,7 @@ public:
           critic_(plot.criticEvery > 0 ? depth : 0, rank),
           text_(plot.textBlocks, 0),
           decoder_(plot.decoderBlocks, 0),
-          table_((Weights(text_.parameters) / "table").take("weight", {plot.vocabulary, width}, {})) {}
+          table_((Weights(text_.parameters) / "table").parameter("weight", {plot.vocabulary, width}, {})) {}
 
     std::vector<Network> networks() override {
         return {{"model", &model_.parameters, true},
@@ -74,13 +74,16 @@ public:
             return NamedTensors{{textEmbeddingName, text_(at::embedding(*table_, ids))}};
         };
         const auto tokenize = [](const std::string& text) { return std::vector<int64_t>(text.size() + 1); };
-        const Encoder text{&text_.parameters, "", encode, embeddingRows};
-        Encoders all{.text = text,
-                     .tokenize = tokenize,
+        const auto encoder = [&](const char* name, TextInput::TextOf textOf) {
+            return CachedEncoder{name, &text_.parameters, "", encode,
+                                 TextInput{tokenize, embeddingRows, std::move(textOf)}};
+        };
+        Encoders all{.list = {encoder(textEmbeddingName, nullptr)},
+                     .tokenizeCaption = tokenize,
                      .decoder = &decoder_.parameters,
                      .embedsFirst = plot_.embedsFirst};
         if (plot_.hasNegative)
-            all.moreText = {{"negative", text, tokenize, [](const auto&, int64_t) { return "123456789"; }}};
+            all.list.push_back(encoder("negative", [](const auto&, int64_t) { return "123456789"; }));
         return all;
     }
 

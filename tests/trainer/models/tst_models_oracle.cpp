@@ -87,10 +87,10 @@ private Q_SLOTS:
         const UNet3DConditionModel unet(Weights(parameters[0]), UNet3DConfig::read(folder / "unet"));
         const AutoencoderKL vae(Weights(parameters[1]), AutoencoderConfig::read(folder / "vae"));
         const ClipTextModel text(Weights(parameters[2]), ClipTextConfig::read(folder / "text_encoder"));
-        parameters[0].bind(openWeights(folder / "unet"));
-        parameters[1].bind(AutoencoderKL::openWeights(folder / "vae"));
-        parameters[2].bind(ClipTextModel::openWeights(folder / "text_encoder"));
-        for (ParameterSet& set : parameters) set.load(at::kCPU, Seed());
+        parameters[0].loader().bind(openWeights(folder / "unet"));
+        parameters[1].loader().bind(AutoencoderKL::openWeights(folder / "vae"));
+        parameters[2].loader().bind(ClipTextModel::openWeights(folder / "text_encoder"));
+        for (ParameterSet& set : parameters) set.residency().load(at::kCPU, Seed());
 
         const Tensor output = unet(expected.at("latents"), expected.at("timesteps"), expected.at("text"));
         VERIFY_WITHIN(relativeError(output, expected.at("output")), oracleTolerance);

@@ -4,6 +4,7 @@
 #include "trainer/base/json.h"
 #include "trainer/ops/autocast.h"
 #include "trainer/recipes/common/video_codec.h"
+#include "trainer/weights/forward_context.h"
 
 namespace tst_video_models_oracle {
 
@@ -51,7 +52,7 @@ private Q_SLOTS:
         QFETCH(bool, recomputes);
         const NamedTensors expected = fixtureTensors("video/" + family);
         const LoadedTransformer model(place);
-        const Recomputing recomputing(recomputes);
+        const ForwardContext context({.gradientCheckpointing = recomputes});
         const Tensor output = (*model.network)(expected.at("noisy"), expected.at("timesteps"),
                                                Prompts::of(expected.at("text")));
         VERIFY_WITHIN(relativeError(output, expected.at("output")), oracleTolerance);
@@ -69,7 +70,7 @@ private Q_SLOTS:
         const LoadedTransformer model(family + "/transformer");
         const Tensor output = [&] {
             const Autocast autocast(at::kCPU, at::kBFloat16);
-            const Recomputing recomputing(true);
+            const ForwardContext context({.gradientCheckpointing = true});
             return (*model.network)(expected.at("noisy"), expected.at("timesteps"),
                                     Prompts::of(expected.at("text")));
         }();
@@ -164,7 +165,7 @@ private Q_SLOTS:
         const AutoencoderKLWan vae(Weights(parameters), vaeSizes_);
         loadForGradients(parameters,
                          AutoencoderKLWan::openWeights(videoFixture(QTest::currentDataTag()), vaeSizes_));
-        const Recomputing recomputing(recomputes);
+        const ForwardContext context({.gradientCheckpointing = recomputes});
         const Autocast ignored(at::kCPU, at::kBFloat16);
         const DiagonalGaussianDistribution posterior = vae.encode(expected.at("pixels"));
         const Tensor decoded = vae.decode(posterior.mean + 0.1 * posterior.logvar);
@@ -179,7 +180,7 @@ private Q_SLOTS:
         const at::NoGradGuard noGrad;
         const NamedTensors expected = fixtureTensors("video/vae");
         VideoCodec codec(videoFixture("wan/vae"));
-        codec.parameters().load(at::kCPU, Seed());
+        codec.parameters().residency().load(at::kCPU, Seed());
         VERIFY_WITHIN(relativeError(codec.encode(expected.at("pixels")), expected.at("mean")),
                       oracleTolerance);
 
@@ -196,7 +197,7 @@ private Q_SLOTS:
     void tilesLeaveNoSeamsAndStreamAlike() {
         const at::NoGradGuard noGrad;
         VideoCodec codec(inSource("resources/models/small-wan/vae"));
-        codec.parameters().load(at::kCPU, Seed());
+        codec.parameters().residency().load(at::kCPU, Seed());
         const Tensor pixels = at::full({1, 5, 64, 112, 3}, -0.8);
         for (const int64_t left : {8, 48, 84})
             pixels.slice(2, 20, 40).slice(3, left, left + 20).select(4, 1).fill_(0.6);

@@ -5,6 +5,7 @@
 #include "trainer/nn/checkpoint.h"
 #include "trainer/nn/resnet.h"
 #include "trainer/ops/autocast.h"
+#include "trainer/weights/forward_context.h"
 
 namespace tst_checkpoint {
 
@@ -26,7 +27,7 @@ NamedTensors gradientsOf(const Case& trial, bool recompute) {
     const ResnetBlock2D residual(w / "residual", 8, 8, {.groups = 2}, 6);
     const TemporalConvLayer temporal(w / "temporal", 8, 2);
     const Transformer2DModel transformer(w / "transformer", 8, 2, {8, 4, 6});
-    parameters.load(at::kCPU, Seed());
+    parameters.residency().load(at::kCPU, Seed());
     const auto random = [](const std::string& name, at::IntArrayRef shape) {
         return at::randn(shape, makeGenerator(Seed() / name));
     };
@@ -40,7 +41,7 @@ NamedTensors gradientsOf(const Case& trial, bool recompute) {
 
     const Tensor output = [&] {
         const Autocast autocast(at::kCPU, trial.precision);
-        const Recomputing recomputing(recompute);
+        const ForwardContext context({.gradientCheckpointing = recompute});
         const DropoutArgs pass{.dropout = 0.3, .seeds = {Seed(1), Seed(2)}};  // gone before the backward pass
         const Tensor x = temporal(residual(tensors["clip"], tensors["time"], pass), pass);
         return residual(transformer.spatial(x, tensors["text"]), tensors["time"], pass);
@@ -87,7 +88,7 @@ private Q_SLOTS:
     void keepsOnlyItsInputsAndDeliversEachGradientOnce() {
         ParameterSet parameters;
         const Linear linear(Weights(parameters), 4, 4);
-        parameters.load(at::kCPU, Seed());
+        parameters.residency().load(at::kCPU, Seed());
         const Tensor weight = parameters.tensors().at("weight").requires_grad_(true);
         int calls = 0;
         std::optional<c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>> inner;
@@ -110,7 +111,7 @@ private Q_SLOTS:
         hook->count = &deliveries;
         accumulator->add_post_hook(std::move(hook));
 
-        const Recomputing recomputing(true);
+        const ForwardContext context({.gradientCheckpointing = true});
         const Tensor output = checkpointBlock({checkpointBlock({at::ones({1, 4})}, block)}, block);
         QVERIFY(calls == 2 && inner->expired());
         output.sum().backward();

@@ -1,5 +1,6 @@
 #include "tests/support/testing.h"
-#include "trainer/weights/parameter_set.h"
+#include "trainer/weights/files/safetensors.h"
+#include "trainer/weights/weights.h"
 
 namespace tst_weights {
 
@@ -66,11 +67,11 @@ private Q_SLOTS:
     void namesMissingMisshapenAndUnusedTensors() {
         ParameterSet parameters;
         const Weights block = Weights(parameters) / "blocks" / 0;
-        block.take("weight", {2, 3}, Init::zeros());
-        block.take("bias", {2}, Init::zeros());
+        block.parameter("weight", {2, 3}, Init::zeros());
+        block.parameter("bias", {2}, Init::zeros());
         const Scratch folder;
         writeSafetensors(folder / "a", {{"blocks.0.weight", at::zeros({3, 2})}, {"extra", at::zeros({1})}});
-        VERIFY_CONTAINS(complaint([&] { parameters.bind(TensorFile(folder / "a")); }),
+        VERIFY_CONTAINS(complaint([&] { parameters.loader().bind(TensorFile(folder / "a")); }),
                         "Missing tensors (1): blocks.0.bias. Misshapen tensors (1): blocks.0.weight is [3, "
                         "2], not [2, 3]. Unused tensors (1): extra.");
     }

@@ -154,7 +154,7 @@ ExitCode exportCommand(const Arguments& arguments) {
         const std::unique_ptr<Recipe> recipe = model.open();
         loadNetworksLazily(*recipe, Seed(chooseSeed(model.config())), at::kCPU);
         for (const Network& network : recipe->networks()) {
-            if (recipe->loadsForExport()) network.parameters->ensureLoaded();
+            if (recipe->loadsForExport()) network.parameters->residency().ensureLoaded();
         }
         publishNewFolder(folder, [&](const fs::path& partial) { recipe->exportTo(partial, type); });
     }

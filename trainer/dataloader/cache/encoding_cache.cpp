@@ -11,6 +11,7 @@
 #include "trainer/base/errors.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/scan/clip_folder.h"
+#include "trainer/weights/files/safetensors.h"
 
 namespace reelsmith {
 namespace {
@@ -74,7 +75,7 @@ std::string digest(const ParameterSet& parameters, const std::function<bool(cons
     std::string facts;
     for (const auto& entry : parameters.shapes()) {
         if (chosen && !chosen(entry.first)) continue;
-        for (const Tensor& stored : parameters.storedTensors(entry.first))
+        for (const Tensor& stored : parameters.loader().storedTensors(entry.first))
             facts += describe(entry.first, stored);
     }
     return digest(facts);

@@ -27,7 +27,7 @@ const json& listIn(const json& parent, const char* key, bool needed) {
     const auto found = parent.find(key);
     if (found == parent.end() || found->is_null()) {
         if (needed) throw BadInput("{} is missing", key);
-        return none;
+        return empty;
     }
     if (!found->is_array()) throw BadInput("{} is not a list", key);
     return *found;

@@ -10,15 +10,16 @@ void ShardManager::manage(const ShardUnit::Options& options, const ParamInfo& te
     const int unit = entry->second;
     units_[unit].enrol(tensor.name, policy);
     unitOf_[{options.network, tensor.name}] = unit;
-    options.network->setProvider(tensor.name, *this, unit);
+    options.network->residency().setProvider(tensor.name, *this, unit);
 }
 
 const Tensor& ShardManager::piece(const ParameterSet& network, const std::string& name) const {
     return units_[unitOf_.at({&network, name})].piece(name);
 }
 
-Tensor ShardManager::adopt(int unit, const std::string& name, const Tensor& value, bool /*isMatmulWeight*/) {
-    return units_[unit].adopt(name, value);
+Tensor ShardManager::load(int unit, const std::string& name, const Shape& /*shape*/,
+                          const std::function<Tensor()>& read) {
+    return units_[unit].adopt(name, read());
 }
 
 void ShardManager::unshard(int unit, bool inBlock) {
@@ -79,7 +80,7 @@ void ShardManager::reshard(const std::vector<int>& units) {
 
 // Autograd runs its nodes in the reverse of the order in which they were made, so when it comes to one
 // block's output it has finished with every later block.
-void ShardManager::beginBackward(const std::vector<int>& units) {
+void ShardManager::preBackward(const std::vector<int>& units) {
     reshard(inBackward_);
     for (const int unit : std::exchange(inBackward_, units)) sendGradients(units_[unit]);
     for (const int unit : units) unshard(unit, /*inBlock=*/true);

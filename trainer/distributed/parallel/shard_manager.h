@@ -35,11 +35,12 @@ public:
 private:
     enum class Phase : uint8_t { Forward, Backward, Independent };
 
-    Tensor adopt(int unit, const std::string& name, const Tensor& value, bool isMatmulWeight) override;
-    void drop(int unit) override { units_[unit].drop(); }
+    Tensor load(int unit, const std::string& name, const Shape& shape,
+                const std::function<Tensor()>& read) override;
+    void unload(int unit) override { units_[unit].drop(); }
     void unshard(int unit, bool inBlock) override;
     void reshard(const std::vector<int>& units) override;
-    void beginBackward(const std::vector<int>& units) override;
+    void preBackward(const std::vector<int>& units) override;
 
     void request(int unit);
     /// Returns false if no holder needed anything. If any cannot give its pieces, those in need throw.

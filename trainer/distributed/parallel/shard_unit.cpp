@@ -60,7 +60,7 @@ at::ScalarType ShardUnit::travellingType(const Member& member) const {
 }
 
 ShardUnit::Parcel ShardUnit::pack() const {
-    options_.network->ensureLoaded();
+    options_.network->residency().ensureLoaded();
     std::vector<Tensor> pieces;
     pieces.reserve(members_.size());
     for (const auto& [name, member] : members_) {
@@ -99,7 +99,7 @@ void ShardUnit::beginGather(const Parcel& parcel) {
 
 void ShardUnit::beginGather() {
     if (options_.shardGroup.size() > 1) return beginGather(pack());
-    options_.network->ensureLoaded();
+    options_.network->residency().ensureLoaded();
     std::vector<Tensor> pieces;
     pieces.reserve(members_.size());
     for (const auto& entry : members_) pieces.push_back(entry.second.piece);

@@ -40,7 +40,7 @@ ParallelStrategy::ParallelStrategy(DistributedContext& dist, const Options& opti
 }
 
 void ParallelStrategy::wrap(ParameterSet& network, const std::function<bool(const std::string&)>& trains) {
-    network.setLoadWrapper([dist = dist_](const std::function<void()>& load) {
+    network.residency().setLoadWrapper([dist = dist_](const std::function<void()>& load) {
         const auto noTimeout = dist->suspendTimeout();
         load();
     });

@@ -21,13 +21,13 @@ std::set<std::string> blocksOnHost(const std::vector<ParamInfo>& tensors, int64_
 
 std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter& trains) {
     const std::map<std::string, Shape> shapes = network.shapes();
-    const std::set<std::string> marked(network.blocks().begin(), network.blocks().end());
+    const std::set<std::string> marked(network.layout.blocks().begin(), network.layout.blocks().end());
     std::vector<ParamInfo> roles;
     roles.reserve(shapes.size());
     for (const std::string& name : network.names()) {
-        const std::string block = network.blockOf(name);
-        roles.push_back({name, shapes.at(name), block, marked.contains(block), network.isMatmulWeight(name),
-                         trains(name), network.autocastPolicy()});
+        const std::string block = network.layout.blockOf(name);
+        roles.push_back({name, shapes.at(name), block, marked.contains(block),
+                         network.slot(name).isMatmulWeight, trains(name), network.autocastPolicy});
     }
     return roles;
 }

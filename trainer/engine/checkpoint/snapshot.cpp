@@ -2,6 +2,8 @@
 
 #include <random>
 
+#include "trainer/weights/files/safetensors.h"
+
 namespace reelsmith {
 namespace {
 
@@ -88,20 +90,21 @@ bool hasEma(const Manifest& manifest) {
 void bindCheckpoint(Recipe& recipe, const fs::path& folder, const Manifest& manifest, WeightKind kind) {
     for (const Network& network : recipe.networks()) {
         const std::string file = weightsFile(network.name, network.usesEma ? kind : WeightKind::Trained);
-        if (manifest.files.contains(file)) network.parameters->overlay(TensorFile(folder / file));
+        if (manifest.files.contains(file)) network.parameters->loader().overlay(TensorFile(folder / file));
     }
 }
 
 void loadNetworksLazily(Recipe& recipe, Seed seed, Device device) {
     for (const Network& network : recipe.networks())
-        network.parameters->loadLazily(device, seed / "weights" / network.name);
+        network.parameters->residency().loadLazily(device, seed / "weights" / network.name);
 }
 
 void loadModel(Recipe& recipe, Activity activity) {
     const std::vector<ParameterSet*> encoders = recipe.encoders().networks();
     for (const Network& network : recipe.networks()) {
         if (activity == Activity::Sampling && !network.usedInPreviews) continue;
-        if (std::ranges::count(encoders, network.parameters) == 0) network.parameters->ensureLoaded();
+        if (std::ranges::count(encoders, network.parameters) == 0)
+            network.parameters->residency().ensureLoaded();
     }
 }
 

@@ -10,6 +10,7 @@
 #include "trainer/estimate/fake_tensor/fake_tensor_mode.h"
 #include "trainer/nn/checkpoint.h"
 #include "trainer/ops/pretending.h"
+#include "trainer/weights/forward_context.h"
 
 namespace reelsmith {
 namespace {
@@ -49,7 +50,7 @@ public:
             const auto index = static_cast<int>(members_.size());
             members_.push_back({roleOf(network), paramInfos(*network.parameters, trains)});
             witness_.watch(*network.parameters, index, members_.back().tensors);
-            network.parameters->load(at::kCPU, Seed());
+            network.parameters->residency().load(at::kCPU, Seed());
             for (const auto& entry : trainable[network.name])
                 trained_.push_back(network.parameters->tensor(entry.first).requires_grad_(true));
         }
@@ -87,9 +88,7 @@ public:
             const Batch batch = batchOf(specimen, config_.integer("train.batch_size"));
             for (const Update& update : recipe_->updates()) {
                 setWorkMultiplier(shareOfSteps(update));
-                seedAdapters(update, batch.seeds);
                 for (int64_t pass = 0; pass < passes; ++pass) backward(update, batch);
-                seedAdapters(update, {});
                 for (const Tensor& tensor : trained_) {
                     if (tensor.grad().defined()) traceCategory(tensor.grad(), MemoryCategory::Gradients);
                     tensor.mutable_grad().reset();
@@ -130,17 +129,21 @@ private:
         return std::ranges::count(encoders.networks(), network.parameters) > 0 ? Autoencoder : Model;
     }
 
-    void seedAdapters(const Update& update, const std::vector<Seed>& seeds) {
+    std::vector<const ParameterSet*> networksOf(const Update& update) const {
+        std::vector<const ParameterSet*> networks;
         for (const Network& network : recipe_->networks()) {
-            if (std::ranges::count(update.networks, network.name) > 0)
-                network.parameters->setAdapterSeeds(seeds);
+            if (std::ranges::count(update.networks, network.name) > 0) networks.push_back(network.parameters);
         }
+        return networks;
     }
 
     void backward(const Update& update, const Batch& batch) {
         const Tensor loss = [&] {
             const Autocast autocast = compute_.autocast();
-            const Recomputing recomputing(config_.flag("train.activation_checkpointing"));
+            const ForwardContext context(
+                {.gradientCheckpointing = config_.flag("train.activation_checkpointing"),
+                 .training = networksOf(update),
+                 .dropoutSeeds = batch.seeds});
             return update.losses(batch).at("loss");
         }();
         if (loss.requires_grad()) loss.backward();
@@ -166,12 +169,11 @@ NamedTensors rehearseTexts(Troupe& troupe, const Job& job, const SampleRequest& 
     into.textEncoding = troupe.record([&] {
         for (const auto& [name, text] : texts) {
             const Tensor& embedding = embeddings[name] = troupe.encodings().embed(text, name);
-            const auto more = std::ranges::find(encoders.moreText, name, &TextInput::name);
-            const Encoder& encoder = more == encoders.moreText.end() ? encoders.text.value() : more->encoder;
             const auto bytes = static_cast<int64_t>(embedding.nbytes());
             Workload own = tracedWorkload();
             addWorkload(own, std::exchange(before, own), -1);
-            into.texts[name] = {own, bytes, encoder.rows > 0 ? bytes / embedding.size(0) : 0};
+            into.texts[name] = {own, bytes,
+                                encoders.at(name).text->maxLength > 0 ? bytes / embedding.size(0) : 0};
         }
     });
     return embeddings;

@@ -11,17 +11,20 @@ void ShardTracer::watch(ParameterSet& parameters, int network, const std::vector
         const auto [block, isNew] = blocks.try_emplace(tensor.block, std::ssize(units_));
         if (isNew) units_.push_back(parameter);
         tensors_[{block->second, tensor.name}] = parameter;
-        parameters.setProvider(tensor.name, *this, block->second);
+        parameters.residency().setProvider(tensor.name, *this, block->second);
     }
-    parameters.setLoadWrapper(withoutTracing);  // a recipe may let go of an encoder, and load it again
+    parameters.residency().setLoadWrapper(
+        withoutTracing);  // a recipe may let go of an encoder, and load it again
 }
 
-Tensor ShardTracer::adopt(int unit, const std::string& name, const Tensor& value, bool /*isMatmulWeight*/) {
+Tensor ShardTracer::load(int unit, const std::string& name, const Shape& shape,
+                         const std::function<Tensor()>& /*read*/) {
+    Tensor value = at::empty(shape);
     traceParameter(value, tensors_.at({unit, name}));
     return value;
 }
 
-void ShardTracer::drop(int unit) {
+void ShardTracer::unload(int unit) {
     pinned_.erase(unit);
     reshard({unit});
 }
@@ -39,7 +42,7 @@ void ShardTracer::reshard(const std::vector<int>& units) {
     }
 }
 
-void ShardTracer::beginBackward(const std::vector<int>& units) {
+void ShardTracer::preBackward(const std::vector<int>& units) {
     reshard(std::exchange(inBackward_, units));
     for (const int unit : units) unshard(unit, /*inBlock=*/true);
 }

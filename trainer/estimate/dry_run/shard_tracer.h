@@ -18,11 +18,12 @@ public:
     void takeAllBack();
 
 private:
-    Tensor adopt(int unit, const std::string& name, const Tensor& value, bool isMatmulWeight) override;
-    void drop(int unit) override;
+    Tensor load(int unit, const std::string& name, const Shape& shape,
+                const std::function<Tensor()>& read) override;
+    void unload(int unit) override;
     void unshard(int unit, bool inBlock) override;
     void reshard(const std::vector<int>& units) override;
-    void beginBackward(const std::vector<int>& units) override;
+    void preBackward(const std::vector<int>& units) override;
 
     std::vector<ParameterIndex> units_;                              // the first tensor of each
     std::map<std::pair<int, std::string>, ParameterIndex> tensors_;  // by unit and name

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "trainer/formats/pretrained/weight_names.h"
+#include "trainer/weights/files/safetensors.h"
 
 namespace reelsmith {
 namespace {

@@ -48,15 +48,15 @@ int64_t SanaTransformer::Past::bytes() const {
 }
 
 SanaTransformer::Block::Block(const Weights& w, const TransformerSizes& sizes)
-    : table_(w.take("scale_shift_table", {6, sizes.width}, Init::forInputs(sizes.width))),
+    : table_(w.parameter("scale_shift_table", {6, sizes.width}, Init::forFanIn(sizes.width))),
       own_(w / "attn1", {sizes.width, sizes.headSize, /*qkvBias=*/false, /*eps=*/1e-5}),
       toText_(w / "attn2", {sizes.width, sizes.headSize, /*qkvBias=*/true, /*eps=*/1e-6}),
       expand_(w / "ff.conv_inverted", sizes.width, 2 * sizes.hidden, {.asConvolution = true}),
-      depthWeight_(w.take("ff.conv_depth.weight", {2 * sizes.hidden, 1, 3, 3}, Init::forInputs(9))),
-      depthBias_(w.take("ff.conv_depth.bias", {2 * sizes.hidden}, Init::zeros())),
+      depthWeight_(w.parameter("ff.conv_depth.weight", {2 * sizes.hidden, 1, 3, 3}, Init::forFanIn(9))),
+      depthBias_(w.parameter("ff.conv_depth.bias", {2 * sizes.hidden}, Init::zeros())),
       contract_(w / "ff.conv_point", sizes.hidden, sizes.width, {.bias = false, .asConvolution = true}),
       temporalWeight_(
-          w.takeMatmulWeight("ff.conv_temp.weight", {sizes.width, sizes.width, 3, 1}, Init::zeros())) {}
+          w.matmulWeight("ff.conv_temp.weight", {sizes.width, sizes.width, 3, 1}, Init::zeros())) {}
 
 Tensor SanaTransformer::Block::attendLinearly(const Tensor& x, const Context& context, Trace* own) const {
     const Tensor queries = at::relu(own_.queries(x));

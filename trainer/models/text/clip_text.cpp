@@ -53,10 +53,10 @@ Tensor ClipTextModel::Layer::operator()(Tensor x) const {
 }
 
 ClipTextModel::ClipTextModel(const Weights& root, const ClipTextConfig& config)
-    : tokens_(root.take("text_model.embeddings.token_embedding.weight", {config.vocabulary, config.width},
-                        {.deviation = 1})),
-      positions_(root.take("text_model.embeddings.position_embedding.weight",
-                           {config.positions, config.width}, {.deviation = 0.5})),
+    : tokens_(root.parameter("text_model.embeddings.token_embedding.weight",
+                             {config.vocabulary, config.width}, {.std = 1})),
+      positions_(root.parameter("text_model.embeddings.position_embedding.weight",
+                                {config.positions, config.width}, {.std = 0.5})),
       finalNorm_(root / "text_model.final_layer_norm", config.width, config.eps) {
     for (int64_t i = 0; i < config.layers; ++i)
         layers_.emplace_back((root / "text_model.encoder.layers" / i).asNextLayer(), config);

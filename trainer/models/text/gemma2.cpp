@@ -106,7 +106,7 @@ Gemma2::Gemma2(const Weights& root, const Gemma2Config& config)
     : config_(config),
       tokens_(root / "embed_tokens", config.vocabulary, config.width),
       finalNorm_(norm(root / "norm", config)) {
-    root.set().setAutocastPolicy(AutocastPolicy::NotInFp16);
+    root.set().autocastPolicy = AutocastPolicy::NotInFp16;
     for (int64_t i = 0; i < config.layers; ++i) layers_.emplace_back(root / "layers" / i, config, i % 2 == 0);
 }
 

@@ -116,7 +116,7 @@ Umt5::Layer::Layer(const Weights& w, const Umt5Config& config)
       query_(w / "layer.0.SelfAttention.q", config.width, config.heads * config.headSize, {.bias = false}),
       key_(w / "layer.0.SelfAttention.k", config.width, config.heads * config.headSize, {.bias = false}),
       value_(w / "layer.0.SelfAttention.v", config.width, config.heads * config.headSize, {.bias = false}),
-      distanceBias_(w.take(biasKey, {config.buckets, config.heads}, {.deviation = 1})),
+      distanceBias_(w.parameter(biasKey, {config.buckets, config.heads}, {.std = 1})),
       out_(w / "layer.0.SelfAttention.o", config.heads * config.headSize, config.width, {.bias = false}),
       beforeMlp_(w / "layer.1.layer_norm", config.width, config.eps),
       mlp_(w / "layer.1.DenseReluDense.wi_0", w / "layer.1.DenseReluDense.wi_1",
@@ -138,7 +138,7 @@ Umt5::Umt5(const Weights& root, const Umt5Config& config)
     : config_(config),
       tokens_(root / "shared", config.vocabulary, config.width),
       finalNorm_(root / "encoder.final_layer_norm", config.width, config.eps) {
-    root.set().setAutocastPolicy(AutocastPolicy::NotInFp16);
+    root.set().autocastPolicy = AutocastPolicy::NotInFp16;
     for (int64_t i = 0; i < config.layers; ++i) layers_.emplace_back(root / "encoder.block" / i, config);
 }
 

@@ -4,6 +4,7 @@
 
 #include "trainer/base/text/strings.h"
 #include "trainer/models/io/model_files.h"
+#include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/lora.h"
 
 namespace reelsmith {
@@ -124,7 +125,8 @@ void bindMotion(ParameterSet& unet, TensorFile file) {
         throw BadInput("{} has an input layer of its own, as PIA's modules do, which is not supported",
                        file.path().string());
     file.rename([](const std::string& name) { return UNetMotionModel::isMotionKey(name) ? name : ""; });
-    unet.bindPartial(std::move(file), UNetMotionModel::isMotionKey, "the motion modules of this base model");
+    unet.loader().bindPartial(std::move(file), UNetMotionModel::isMotionKey,
+                              "the motion modules of this base model");
 }
 
 std::map<std::string, std::string> motionMetadata(const UNetMotionConfig& config) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trainer/models/unet/unet_motion_model.h"
+#include "trainer/weights/state_dict.h"
 
 // Motion modules and their LoRAs on disk. The original layout has the keys that UNetMotionModel has;
 // diffusers' MotionAdapter has others.

@@ -11,8 +11,8 @@ namespace reelsmith {
 PoseGuider::Layer::Layer(const Weights& w, int64_t in, int64_t out, Options options) : options_(options) {
     const Shape shape{out, in / options.groups, options.kernel, options.kernel};
     const auto inputs = static_cast<double>(shape[1] * shape[2] * shape[3]);
-    weight_ = w.takeMatmulWeight("weight", shape, {.deviation = std::sqrt(2.5 / inputs)});
-    bias_ = w.take("bias", {out}, Init::zeros());
+    weight_ = w.matmulWeight("weight", shape, {.std = std::sqrt(2.5 / inputs)});
+    bias_ = w.parameter("bias", {out}, Init::zeros());
 }
 
 Tensor PoseGuider::Layer::operator()(const Tensor& x) const {

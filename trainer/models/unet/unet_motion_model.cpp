@@ -85,7 +85,7 @@ UNetMotionModel::UNetMotionModel(const Weights& w, const UNetMotionConfig& confi
       convIn_(w / "conv_in", config.inChannels + config.extraChannels, config.widths.front()),
       body_(w, config) {
     if (config.extraChannels > 0)
-        w.set().allowResizing(w.prefix() + "conv_in.weight", {.dim = 1, .apply = withZeroChannels});
+        w.set().loader().allowResizing(w.prefix() + "conv_in.weight", {.dim = 1, .apply = withZeroChannels});
 }
 
 bool UNetMotionModel::isBaseKey(const std::string& name) {

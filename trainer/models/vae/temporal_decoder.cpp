@@ -8,7 +8,7 @@ TemporalDecoder::Block::Block(const Weights& w, int64_t in, int64_t out, int64_t
       conv1_(w / "temporal_res_block.conv1", out, InitMode::Random),
       norm2_(w / "temporal_res_block.norm2", out, {.groups = groups}),
       conv2_(w / "temporal_res_block.conv2", out, InitMode::Zero),
-      mix_(w.take("time_mixer.mix_factor", {1}, Init::zeros())) {}
+      mix_(w.parameter("time_mixer.mix_factor", {1}, Init::zeros())) {}
 
 Tensor TemporalDecoder::Block::operator()(const Tensor& clip) const {
     const Tensor x = spatial_(clip);

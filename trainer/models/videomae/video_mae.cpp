@@ -9,7 +9,7 @@ namespace reelsmith {
 namespace {
 
 Init xavier(int64_t in, int64_t out) {
-    return {.deviation = std::sqrt(2 / static_cast<double>(in + out)), .draw = Init::Draw::Uniform};
+    return {.std = std::sqrt(2 / static_cast<double>(in + out)), .distribution = Init::Distribution::Uniform};
 }
 
 Linear linear(const Weights& w, int64_t in, int64_t out) {
@@ -23,7 +23,7 @@ Linear projection(const Weights& w, int64_t width, bool bias) {
 
 /// PyTorch's default for a layer with this many inputs per output.
 Init uniformFor(int64_t inputs) {
-    return {.deviation = Init::forInputs(inputs).deviation, .draw = Init::Draw::Uniform};
+    return {.std = Init::forFanIn(inputs).std, .distribution = Init::Distribution::Uniform};
 }
 
 std::optional<LayerNorm> encoderNormOf(const Weights& w, const VideoMaeConfig& config) {
@@ -34,7 +34,7 @@ std::optional<LayerNorm> encoderNormOf(const Weights& w, const VideoMaeConfig& c
 /// The tensors between the two stacks count as one layer.
 Weights markBridge(const Weights& root) {
     Weights bridge = root / "encoder_to_decoder";
-    root.set().addLayer(
+    root.set().layout.addLayer(
         {root.prefix() + "videomae.layernorm.", bridge.prefix(), root.prefix() + "mask_token"});
     return bridge;
 }
@@ -124,18 +124,17 @@ std::vector<VideoMaeForPreTraining::Block> VideoMaeForPreTraining::makeBlocks(
 }
 
 VideoMaeForPreTraining::VideoMaeForPreTraining(const Weights& root, const VideoMaeConfig& config)
-    : patchWeight_(
-          root.takeMatmulWeight("videomae.embeddings.patch_embeddings.projection.weight",
-                                {config.encoder.width, 3, config.tubelet, config.patch, config.patch},
-                                uniformFor(3 * config.patchPixels()))),
-      patchBias_(root.take("videomae.embeddings.patch_embeddings.projection.bias", {config.encoder.width},
-                           uniformFor(3 * config.patchPixels()))),
+    : patchWeight_(root.matmulWeight("videomae.embeddings.patch_embeddings.projection.weight",
+                                     {config.encoder.width, 3, config.tubelet, config.patch, config.patch},
+                                     uniformFor(3 * config.patchPixels()))),
+      patchBias_(root.parameter("videomae.embeddings.patch_embeddings.projection.bias",
+                                {config.encoder.width}, uniformFor(3 * config.patchPixels()))),
       encoder_(makeBlocks(root / "videomae.encoder.layer", config.encoder, config.eps)),
       encoderNorm_(encoderNormOf(root / "videomae.layernorm", config)),
       bridge_(markBridge(root), config.encoder.width, config.decoder.width,
               {.bias = false, .init = uniformFor(config.encoder.width)}),
-      maskToken_(root.take("mask_token", {1, 1, config.decoder.width},
-                           {.deviation = 0.02, .draw = Init::Draw::WithinOneDeviation})),
+      maskToken_(root.parameter("mask_token", {1, 1, config.decoder.width},
+                                {.std = 0.02, .distribution = Init::Distribution::TruncatedNormal})),
       decoder_(makeBlocks(root / "decoder.decoder_layers", config.decoder, config.eps)),
       decoderNorm_(root / "decoder.norm", config.decoder.width, config.lastEps),
       head_(linear(root / "decoder.head", config.decoder.width, 3 * config.patchPixels())),

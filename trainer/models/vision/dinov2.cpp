@@ -35,12 +35,12 @@ Dinov2Model::Block::Block(const Weights& w, const Dinov2Config& config)
                   .value = {w / "attention.attention.value", config.width, config.width},
                   .out = {w / "attention.output.dense", config.width, config.width}},
                  config.width / config.heads),
-      scale1_(w.take("layer_scale1.lambda1", {config.width}, Init::ones())),
+      scale1_(w.parameter("layer_scale1.lambda1", {config.width}, Init::ones())),
       norm2_(w / "norm2", config.width, config.eps),
       expand_(w / (config.gatedMlp ? "mlp.weights_in" : "mlp.fc1"), config.width,
               (config.gatedMlp ? 2 : 1) * config.mlpWidth),
       contract_(w / (config.gatedMlp ? "mlp.weights_out" : "mlp.fc2"), config.mlpWidth, config.width),
-      scale2_(w.take("layer_scale2.lambda1", {config.width}, Init::ones())),
+      scale2_(w.parameter("layer_scale2.lambda1", {config.width}, Init::ones())),
       gated_(config.gatedMlp) {
     w.markBlock();
 }
@@ -62,13 +62,13 @@ Dinov2Model::Dinov2Model(const Weights& w, const Dinov2Config& config)
     : grid_(config.grid),
       patches_(w / "embeddings.patch_embeddings.projection", 3, config.width,
                {.kernel = config.patch, .stride = config.patch, .padding = 0}),
-      classToken_(w.take("embeddings.cls_token", {1, 1, config.width}, {.deviation = 0.02})),
+      classToken_(w.parameter("embeddings.cls_token", {1, 1, config.width}, {.std = 0.02})),
       positions_(
-          w.take("embeddings.position_embeddings", {1, 1 + grid_ * grid_, config.width}, {.deviation = 0.2})),
+          w.parameter("embeddings.position_embeddings", {1, 1 + grid_ * grid_, config.width}, {.std = 0.2})),
       norm_(w / "layernorm", config.width, config.eps) {
     // Only its pretraining used this.
-    w.takeBuffer("embeddings.mask_token", {1, config.width},
-                 [width = config.width] { return at::zeros({1, width}); });
+    w.buffer("embeddings.mask_token", {1, config.width},
+             [width = config.width] { return at::zeros({1, width}); });
     blocks_.reserve(config.layers);
     for (int64_t i = 0; i < config.layers; ++i) blocks_.emplace_back(w / "encoder.layer" / i, config);
 }

@@ -33,8 +33,8 @@ Tensor Resampler::Layer::operator()(const Tensor& tokens, const Tensor& features
 }
 
 Resampler::Resampler(const Weights& w, const Options& options)
-    : tokens_(w.take("latents", {1, options.tokens, options.width},
-                     {.deviation = 1 / std::sqrt(static_cast<double>(options.width))})),
+    : tokens_(w.parameter("latents", {1, options.tokens, options.width},
+                          {.std = 1 / std::sqrt(static_cast<double>(options.width))})),
       projectIn_(w / "proj_in", options.featureWidth, options.width),
       projectOut_(w / "proj_out", options.width, options.width),
       normOut_(w / "norm_out", options.width) {

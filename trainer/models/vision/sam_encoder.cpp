@@ -22,11 +22,11 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> renames{
      {".layer_norm", ".norm"}}};
 
 Parameter takeDistances(const Weights& w, const std::string& name, const SamConfig& config, int64_t window) {
-    return w.take(name, {2 * window - 1, config.width / config.heads}, Init::zeros());
+    return w.parameter(name, {2 * window - 1, config.width / config.heads}, Init::zeros());
 }
 
 Parameter takeKernel(const Weights& w, int64_t in, int64_t out, int64_t side) {
-    return w.takeMatmulWeight("weight", {out, in, side, side}, Init::forInputs(in * side * side));
+    return w.matmulWeight("weight", {out, in, side, side}, Init::forFanIn(in * side * side));
 }
 
 Tensor convolve(const Tensor& x, const Tensor& kernel) {
@@ -151,7 +151,7 @@ Tensor SamImageEncoder::Block::operator()(const Tensor& x) const {
 SamImageEncoder::SamImageEncoder(const Weights& w, const SamConfig& config)
     : patches_(w / "patch_embed.proj", 3, config.width,
                {.kernel = config.patch, .stride = config.patch, .padding = 0}),
-      positions_(w.take("pos_embed", {1, config.grid(), config.grid(), config.width}, {.deviation = 0.5})),
+      positions_(w.parameter("pos_embed", {1, config.grid(), config.grid(), config.width}, {.std = 0.5})),
       narrow_(takeKernel(w / "neck" / 0, config.width, config.channels, 1)),
       narrowNorm_(w / "neck" / 1, config.channels, samEps),
       mix_(takeKernel(w / "neck" / 2, config.channels, config.channels, 3)),

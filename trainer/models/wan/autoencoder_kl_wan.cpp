@@ -23,9 +23,9 @@ class Conv {
 public:
     /// `kernel` has frames, height and width, or only the last two.
     Conv(const Weights& w, int64_t in, int64_t out, const Shape& kernel)
-        : weight_(w.take("weight", withChannels(kernel, in, out),
-                         Init::forInputs(in * c10::multiply_integers(kernel)))),
-          bias_(w.take("bias", {out}, Init::zeros())),
+        : weight_(w.parameter("weight", withChannels(kernel, in, out),
+                              Init::forFanIn(in * c10::multiply_integers(kernel)))),
+          bias_(w.parameter("bias", {out}, Init::zeros())),
           pastFrames_(kernel.size() == 3 ? kernel[0] - 1 : 0),
           margin_(kernel.back() / 2) {}
 
@@ -64,7 +64,8 @@ private:
 
 class ChannelNorm {
 public:
-    ChannelNorm(const Weights& w, Shape stored) : gamma_(w.take("gamma", std::move(stored), Init::ones())) {}
+    ChannelNorm(const Weights& w, Shape stored)
+        : gamma_(w.parameter("gamma", std::move(stored), Init::ones())) {}
 
     Tensor operator()(const Tensor& x) const {
         constexpr double eps = 1e-24;

@@ -11,7 +11,7 @@ constexpr double wanEps = 1e-6;
 }  // namespace
 
 WanTransformer::Block::Block(const Weights& w, const TransformerSizes& sizes)
-    : table_(w.take("scale_shift_table", {1, 6, sizes.width}, Init::forInputs(sizes.width))),
+    : table_(w.parameter("scale_shift_table", {1, 6, sizes.width}, Init::forFanIn(sizes.width))),
       own_(w / "attn1", {sizes.width, sizes.headSize, /*qkvBias=*/true, wanEps}),
       textNorm_(w / "norm2", sizes.width, wanEps),
       toText_(w / "attn2", {sizes.width, sizes.headSize, /*qkvBias=*/true, wanEps}),

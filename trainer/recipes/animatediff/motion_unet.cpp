@@ -89,7 +89,8 @@ MotionUnet::MotionUnet(const Config& config, const fs::path& baseFolder, const F
     : sizes_(chooseSizes(config, baseFolder, files.motion, files.motionKey, log)),
       unet_(injectAdapters(parameters_, config, isAttentionProjection, trainedPart(config)), sizes_) {
     config.blame(files.imageKey, [&] {
-        parameters_.bindPartial(files.image, UNetMotionModel::isBaseKey, "the base model's config.json");
+        parameters_.loader().bindPartial(files.image, UNetMotionModel::isBaseKey,
+                                         "the base model's config.json");
     });
     if (files.motion) config.blame(files.motionKey, [&] { bindMotion(parameters_, *files.motion); });
     for (const std::string key : {"model.domain_adapter", "model.motion_lora"}) {

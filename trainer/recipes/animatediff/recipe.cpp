@@ -6,6 +6,7 @@
 #include "trainer/recipes/common/lora/lora_export.h"
 #include "trainer/recipes/common/stable_diffusion/prompt_previews.h"
 #include "trainer/recipes/registry.h"
+#include "trainer/weights/state_dict.h"
 
 namespace reelsmith::animatediff {
 namespace {
@@ -20,8 +21,8 @@ public:
           model_(folder_, withBetaSettings(folder_.scheduler(), config, unet_.sizes().motion.has_value())),
           encoders_(model_.encoders(config, /*withText=*/true)) {
         model_.expectFit(unet_.sizes());
-        model_.vaeParameters().bind(folder_.vaeWeights());
-        model_.textParameters().bind(folder_.textWeights());
+        model_.vaeParameters().loader().bind(folder_.vaeWeights());
+        model_.textParameters().loader().bind(folder_.textWeights());
         model_.expectPreviewSteps(config);
     }
 
@@ -53,10 +54,10 @@ public:
         if (exportsAdapters(config_))
             return exportLora(folder, config_, {{"unet", unet_.adapted().at(0).parameters}}, type);
         if (unet_.sizes().motion)
-            writeMotionModules(folder, parameters.stateDict(type, UNetMotionModel::isMotionKey),
+            writeMotionModules(folder, stateDict(parameters, type, UNetMotionModel::isMotionKey),
                                unet_.sizes());
         if (config_.text("model.train") != "motion")
-            model_.write(folder_, folder, parameters.stateDict(type, UNetMotionModel::isBaseKey), type);
+            model_.write(folder_, folder, stateDict(parameters, type, UNetMotionModel::isBaseKey), type);
     }
 
 private:

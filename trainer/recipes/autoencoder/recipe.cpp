@@ -3,6 +3,8 @@
 #include "trainer/hub/hub.h"
 #include "trainer/models/wan/autoencoder_kl_wan.h"
 #include "trainer/recipes/registry.h"
+#include "trainer/weights/files/safetensors.h"
+#include "trainer/weights/state_dict.h"
 
 namespace reelsmith::autoencoder {
 namespace {
@@ -43,7 +45,7 @@ public:
           folder_(std::move(folder)),
           sizes_(Kind::Sizes::read(folder_)),
           vae_(Weights(parameters_), sizes_) {
-        if (!config.flag("model.from_scratch")) parameters_.bind(Kind::open(folder_, sizes_));
+        if (!config.flag("model.from_scratch")) parameters_.loader().bind(Kind::open(folder_, sizes_));
     }
 
     std::vector<Network> networks() override { return {{"vae", &parameters_, true}}; }
@@ -75,7 +77,7 @@ public:
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
         writeAtomically(folder / "config.json", readText(folder_ / "config.json"));
-        writeSafetensors(folder / "diffusion_pytorch_model.safetensors", parameters_.stateDict(type));
+        writeSafetensors(folder / "diffusion_pytorch_model.safetensors", stateDict(parameters_, type));
     }
 
 private:

@@ -137,7 +137,7 @@ PromptEncoder::Network PromptEncoder::bindGemma(const TensorFile& file) {
     const auto json = configOf(file, "gemma2");
     const Gemma2Config c = json ? Gemma2Config::read(*json) : Gemma2Config();
     const auto model = std::make_shared<Gemma2>(Weights(parameters_), c);
-    parameters_.bindPartial(
+    parameters_.loader().bindPartial(
         std::move(*weights), [](const std::string&) { return true; },
         json ? "its config.json" : "Gemma-2 2B, and has no config.json to give another size");
     return {[model](const Tensor& ids) { return (*model)(ids); }, c.width, c.vocabulary,
@@ -151,7 +151,7 @@ PromptEncoder::Network PromptEncoder::bindUmt5(const TensorFile& file) {
     const auto json = configOf(file, "umt5");
     const Umt5Config c = json ? Umt5Config::read(*json) : Umt5Config::of(*weights);
     const auto model = std::make_shared<Umt5>(Weights(parameters_), c);
-    parameters_.bindPartial(
+    parameters_.loader().bindPartial(
         std::move(*weights), [](const std::string&) { return true; }, json ? "its config.json" : "umT5");
     return {[model](const Tensor& ids) { return (*model)(ids); }, c.width, c.vocabulary,
             fmt::format("UMT5 1 {} {}", c.farthest, c.eps)};
@@ -199,14 +199,19 @@ bool PromptEncoder::cutsShort(const std::string& prompt) const {
     return std::ssize(ids) > tokens_ + hiddenRows(ids);
 }
 
-Encoder PromptEncoder::encoder() {
+CachedEncoder PromptEncoder::encoder(std::string name, bool isPlain) {
     const auto encode = [this](const Tensor& ids) {
         const int64_t* first = ids.data_ptr<int64_t>();
         const int64_t hidden = hiddenRows({first, first + ids.numel()});
-        const Tensor rows = network_.run(toDevice(ids, parameters_.device()));
+        const Tensor rows = network_.run(toDevice(ids, parameters_.residency().device()));
         return NamedTensors{{textEmbeddingName, at::cat({rows.slice(0, 0, 1), rows.slice(0, 1 + hidden)})}};
     };
-    return {&parameters_, fmt::format("{} {}", network_.facts, opening_), encode, tokens_};
+    const auto toIds = isPlain ? &PromptEncoder::tokenizePlain : &PromptEncoder::tokenize;
+    return {.name = std::move(name),
+            .parameters = &parameters_,
+            .cacheKey = fmt::format("{} {}", network_.facts, opening_),
+            .encode = encode,
+            .text = TextInput{.tokenize = std::bind_front(toIds, this), .maxLength = tokens_}};
 }
 
 }  // namespace reelsmith

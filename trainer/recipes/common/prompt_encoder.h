@@ -33,8 +33,8 @@ public:
     /// Whether tokenize() loses the end of the prompt, or the motion score.
     bool cutsShort(const std::string& prompt) const;
 
-    /// For the ids of either function. It gives only the real rows, at most tokens().
-    Encoder encoder();
+    /// For texts that go through tokenize(), or tokenizePlain() if `isPlain`. It gives at most tokens() rows.
+    CachedEncoder encoder(std::string name, bool isPlain = false);
 
 private:
     struct Network {

@@ -33,7 +33,7 @@ Tensor trustAlong(int64_t length, Device device) {
 VideoCodec::VideoCodec(const fs::path& place)
     : sizes_(findConfig(place) ? WanVaeConfig::read(findConfig(place)->parent_path()) : WanVaeConfig()),
       vae_(Weights(parameters_), sizes_) {
-    parameters_.bindPartial(
+    parameters_.loader().bindPartial(
         AutoencoderKLWan::openWeights(place, sizes_), [](const std::string&) { return true; },
         "Wan 2.1's autoencoder");
 }
@@ -58,8 +58,8 @@ Tensor VideoCodec::encode(const Tensor& pixels) const {
     return at::cat(means, 1);
 }
 
-Encoder VideoCodec::encoder() {
-    return {&parameters_, "AutoencoderKLWan 1", [this](const Tensor& pixels) {
+CachedEncoder VideoCodec::encoder() {
+    return {latentMeanName, &parameters_, "AutoencoderKLWan 1", [this](const Tensor& pixels) {
                 return NamedTensors{{latentMeanName, encode(pixels.unsqueeze(0))[0]}};
             }};
 }

@@ -22,7 +22,7 @@ public:
 
     /// [B,4n+1,H,W,3] in [-1,1] -> the posterior's mean [B,n+1,h,w,C]
     Tensor encode(const Tensor& pixels) const;
-    Encoder encoder();
+    CachedEncoder encoder();
     /// What a transformer takes of that.
     Tensor normalised(const Tensor& latents) const;
 

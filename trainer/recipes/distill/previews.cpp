@@ -57,7 +57,7 @@ void Previews::render(const PreviewContext& context, ParameterSet& textEncoder) 
         for (const PromptBatch& group : groups) texts.push_back(embed(group, context));
     });
 
-    codec_.parameters().ensureLoaded();
+    codec_.parameters().residency().ensureLoaded();
     Tensor firstFrame;
     if (firstPicture_.defined())
         firstFrame =

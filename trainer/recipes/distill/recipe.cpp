@@ -78,27 +78,26 @@ public:
     }
 
     Encoders encoders() const override {
-        Encoders encoders{.text = text_->encoder(),
-                          .tokenize = std::bind_front(&PromptEncoder::tokenize, text_.get()),
+        Encoders encoders{.list = {text_->encoder(textEmbeddingName)},
+                          .tokenizeCaption = std::bind_front(&PromptEncoder::tokenize, text_.get()),
                           .decoder = runsLong() ? nullptr : &codec_->parameters(),
                           .embedsFirst = true};
         for (const TextList& prompts : {previewPromptsOf(config_), config_.list("preview.later_prompts")}) {
             for (const std::string& prompt : prompts)
                 encoders.previewTexts.emplace_back(textEmbeddingName, prompt);
         }
-        const auto add = [&](const char* name, PromptEncoder& encoder, auto tokenize, auto textOf) {
-            encoders.moreText.push_back(
-                {name, encoder.encoder(), std::bind_front(tokenize, &encoder), textOf});
+        const auto add = [&](const char* name, PromptEncoder& encoder, bool isPlain, auto textOf) {
+            encoders.list.emplace_back(encoder.encoder(name, isPlain)).text->textOf = textOf;
         };
         const auto later = [](const SampleSource& source, int64_t index) {
             return dynamic_cast<const PromptSource&>(source).laterPrompt(index);
         };
         const bool switches = !config_.text("data.later_prompts").empty();
-        if (switches) add(laterName, *text_, &PromptEncoder::tokenize, later);
+        if (switches) add(laterName, *text_, /*isPlain=*/false, later);
         if (teacherText_)
-            add(teacherName, *teacherText_, &PromptEncoder::tokenize, std::mem_fn(&SampleSource::caption));
-        if (teacherText_ && switches) add(teacherLaterName, *teacherText_, &PromptEncoder::tokenize, later);
-        add(negativeName, teacherText_ ? *teacherText_ : *text_, &PromptEncoder::tokenizePlain,
+            add(teacherName, *teacherText_, /*isPlain=*/false, std::mem_fn(&SampleSource::caption));
+        if (teacherText_ && switches) add(teacherLaterName, *teacherText_, /*isPlain=*/false, later);
+        add(negativeName, teacherText_ ? *teacherText_ : *text_, /*isPlain=*/true,
             [this](const SampleSource&, int64_t) { return config_.text("teacher.negative_prompt"); });
         return encoders;
     }

@@ -50,11 +50,9 @@ public:
     }
 
     Encoders encoders() const override {
-        Encoders encoders{.clips = codec_->encoder(),
-                          .text = text_->encoder(),
-                          .tokenize = std::bind_front(&PromptEncoder::tokenize, text_.get()),
-                          .moreText = {{negativeName, text_->encoder(),
-                                        std::bind_front(&PromptEncoder::tokenizePlain, text_.get())}},
+        Encoders encoders{.list = {codec_->encoder(), text_->encoder(textEmbeddingName),
+                                   text_->encoder(negativeName, /*isPlain=*/true)},
+                          .tokenizeCaption = std::bind_front(&PromptEncoder::tokenize, text_.get()),
                           .embedsFirst = true,
                           .previewTexts = {{negativeName, config_.text("preview.negative_prompt")}}};
         for (const std::string& prompt : previewPromptsOf(config_))
@@ -100,7 +98,7 @@ public:
                 texts.push_back(encodePrompts(group.prompts, context.embed));
         });
 
-        codec_->parameters().ensureLoaded();
+        codec_->parameters().residency().ensureLoaded();
         const Shape shape = codec_->latentShape(nominalClipShape(config_, codec_->needs()));
         for (size_t g = 0; g < groups.size(); ++g) {
             const Tensor latents = denoise(randnPerSample(groups[g].seeds, "start", shape, context.device),

@@ -2,6 +2,7 @@
 
 #include "trainer/models/io/model_files.h"
 #include "trainer/models/videomae/video_mae_files.h"
+#include "trainer/weights/state_dict.h"
 
 namespace reelsmith::mae {
 namespace {
@@ -30,7 +31,7 @@ void exportFolder(const fs::path& folder, const Config& config, const VideoMaeCo
     const std::string_view prefix = whole ? "" : videoMaeEncoderPrefix;
     NamedTensors tensors;
     for (const auto& [name, tensor] :
-         parameters.stateDict(type, [&](const std::string& each) { return each.starts_with(prefix); })) {
+         stateDict(parameters, type, [&](const std::string& each) { return each.starts_with(prefix); })) {
         tensors[publishedVideoMaeName(name.substr(prefix.size()))] =
             config.flag("data.bgr") ? withColoursReversed(name, tensor) : tensor;
     }

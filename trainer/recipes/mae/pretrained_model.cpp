@@ -82,7 +82,7 @@ void PretrainedModel::bindTo(ParameterSet& parameters) const {
         return checkpoint_->hasDecoder() ||
                (name.starts_with(videoMaeEncoderPrefix) && !name.starts_with("videomae.layernorm."));
     };
-    parameters.bindPartial(checkpoint_->weights, isNeeded, "VideoMAE");
+    parameters.loader().bindPartial(checkpoint_->weights, isNeeded, "VideoMAE");
 }
 
 }  // namespace reelsmith::mae

@@ -6,6 +6,7 @@
 #include "trainer/models/io/model_files.h"
 #include "trainer/models/vision/temporal_projection.h"
 #include "trainer/recipes/outpaint/window_source.h"
+#include "trainer/weights/state_dict.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith::outpaint {
@@ -33,7 +34,7 @@ AnchorEncoder::AnchorEncoder(const Config& config, Log& log) {
                            sizes_.grid(), TemporalProjection::patch);
         encoder_.emplace(Weights(parameters_), sizes_);
         if (file)
-            parameters_.bindPartial(
+            parameters_.loader().bindPartial(
                 *std::move(file), [](const std::string&) { return true; }, "Segment Anything's encoder");
     });
 }
@@ -65,7 +66,7 @@ Tensor AnchorEncoder::ofClip(const Tensor& bytes, Device device) const {
 
 void AnchorEncoder::write(const fs::path& file, at::ScalarType type) const {
     NamedTensors tensors;
-    for (const auto& [name, tensor] : parameters_.stateDict(type)) tensors["image_encoder." + name] = tensor;
+    for (const auto& [name, tensor] : stateDict(parameters_, type)) tensors["image_encoder." + name] = tensor;
     writeWeights(file, tensors);
 }
 

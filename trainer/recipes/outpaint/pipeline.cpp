@@ -7,6 +7,7 @@
 #include "trainer/hub/hub.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/models/unet/motion_files.h"
+#include "trainer/weights/state_dict.h"
 
 namespace reelsmith::outpaint {
 namespace {
@@ -45,8 +46,8 @@ Pipeline::Pipeline(const Config& config, Log& log)
     unet_.emplace(injectAdapters(unetParameters_, config, isAttentionProjection), unetConfig_, options);
     start.bind(unetParameters_);
     prepareLoraTraining(config, adapted_, log);
-    diffusion_.vaeParameters().bind(folder_.vaeWeights());
-    diffusion_.textParameters().bind(folder_.textWeights());
+    diffusion_.vaeParameters().loader().bind(folder_.vaeWeights());
+    diffusion_.textParameters().loader().bind(folder_.textWeights());
 }
 
 std::vector<Network> Pipeline::networks() {
@@ -165,7 +166,7 @@ Tensor Pipeline::sample(const std::vector<Seed>& seeds, const Shape& row, Device
 }
 
 void Pipeline::write(const fs::path& folder, at::ScalarType type) const {
-    writeWeights(folder / "outpaint.safetensors", unetParameters_.stateDict(type),
+    writeWeights(folder / "outpaint.safetensors", stateDict(unetParameters_, type),
                  motionMetadata(unetConfig_));
     if (anchorEncoder_) anchorEncoder_->write(folder / "anchor_encoder.safetensors", type);
 }

@@ -30,7 +30,7 @@ void bindCheckpoint(ParameterSet& unet, const TensorFile& file, Log& log) {
     for (const std::string& name : unet.names()) absent.insert(additionOf(name));
     for (const auto& entry : file.entries()) absent.erase(additionOf(entry.first));
     absent.erase("");
-    unet.bindPartial(
+    unet.loader().bindPartial(
         file, [&](const std::string& name) { return !absent.contains(additionOf(name)); },
         "the base model and the anchor settings");
     if (!absent.empty())
@@ -74,7 +74,7 @@ void bindAdapter(ParameterSet& unet, TensorFile file, Log& log) {
     const auto needed = [&](const std::string& name) {
         return isAnchorAttention(name) || (hasResampler && name.starts_with(ours) && !unfit.contains(name));
     };
-    unet.bindPartial(file, needed, "the base model and the anchor settings");
+    unet.loader().bindPartial(file, needed, "the base model and the anchor settings");
     const std::string source = file.path().filename().string();
     if (!hasResampler) log.warn(source + " has no resampler, so only its attention layers are taken");
     for (const std::string& name : unfit)
@@ -139,7 +139,7 @@ void PretrainedWeights::bind(ParameterSet& unet) const {
     if (checkpoint_) {
         config_->blame("model.checkpoint", [&] { bindCheckpoint(unet, *checkpoint_, *log_); });
     } else {
-        unet.bindPartial(openWeights(base_), UNetMotionModel::isBaseKey, "the model's config.json");
+        unet.loader().bindPartial(openWeights(base_), UNetMotionModel::isBaseKey, "the model's config.json");
     }
     if (motion_) config_->blame("model.motion_module", [&] { bindMotion(unet, *motion_); });
     if (adapter_) config_->blame("model.ip_adapter", [&] { bindAdapter(unet, *adapter_, *log_); });

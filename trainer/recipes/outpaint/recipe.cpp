@@ -15,7 +15,8 @@ public:
         : config_(std::move(config)),
           model_(config_, log),
           encoders_(model_.diffusion().encoders(config_, /*withText=*/true)) {
-        encoders_.clips.reset();  // no two visits have the same window, so there is nothing to cache
+        // No two visits have the same window, so there are no latents to cache.
+        std::erase_if(encoders_.list, [](const CachedEncoder& encoder) { return !encoder.text; });
         if (config_.integer("data.frames") > config_.integer("model.positions")) {
             config_.reject(
                 "data.frames",

@@ -7,6 +7,7 @@
 #include "trainer/recipes/pose/trained_settings.h"
 #include "trainer/run/checkpoint/checkpoint_choice.h"
 #include "trainer/weights/files/torch_writer.h"
+#include "trainer/weights/state_dict.h"
 
 namespace reelsmith::pose {
 namespace {
@@ -81,7 +82,7 @@ bool bindCheckpointParts(Denoiser& denoiser, const fs::path& place, Log& log) {
     for (const Network& network : networks) {
         TensorFile& part = parts.at(network.name);
         if (!takesMotion) drop(part, UNetMotionModel::isMotionKey);
-        network.parameters->bindPartial(
+        network.parameters->loader().bindPartial(
             std::move(part),
             [&](const std::string& name) { return takesMotion || !UNetMotionModel::isMotionKey(name); },
             "this model's " + network.name);
@@ -116,8 +117,8 @@ void bindStartingWeights(Denoiser& denoiser, const fs::path& baseFolder, const C
     const std::string& checkpoint = config.text("model.checkpoint");
     if (checkpoint.empty()) {
         const TensorFile base = openWeights(baseFolder);
-        denoiser.referenceParameters().bind(base);
-        denoiser.mainParameters().bindPartial(base, UNetMotionModel::isBaseKey);
+        denoiser.referenceParameters().loader().bind(base);
+        denoiser.mainParameters().loader().bindPartial(base, UNetMotionModel::isBaseKey);
     }
     if (!motion.empty())
         config.blame("model.motion_module",
@@ -136,7 +137,7 @@ void bindStartingWeights(Denoiser& denoiser, const fs::path& baseFolder, const C
 void writeCheckpoint(const std::vector<Network>& networks, const fs::path& folder, at::ScalarType type) {
     NamedTensors all;
     for (const Network& network : networks) {
-        for (auto& [key, tensor] : network.parameters->stateDict(type))
+        for (auto& [key, tensor] : stateDict(*network.parameters, type))
             all[fmt::format("module.{}.{}", network.name, key)] = std::move(tensor);
     }
     writeTorchCheckpoint(folder / "checkpoint.ckpt", all);

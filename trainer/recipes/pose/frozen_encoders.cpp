@@ -43,7 +43,7 @@ AutoencoderConfig readVaeConfig(const fs::path& place) {
 
 FrozenEncoders::FrozenEncoders(const Config& config, Log& log) {
     for (ParameterSet* network : {&vaeParameters_, &dinoParameters_})
-        network->setAutocastPolicy(AutocastPolicy::Never);
+        network->autocastPolicy = AutocastPolicy::Never;
     config.blame(config.text("model.vae").empty() ? "model.path" : "model.vae", [&] {
         const fs::path folder = findVae(config, log);
         vaeSizes_ = readVaeConfig(folder);
@@ -51,7 +51,7 @@ FrozenEncoders::FrozenEncoders(const Config& config, Log& log) {
         vae_ = std::make_unique<AutoencoderKL>(w, vaeSizes_);
         if (vaeSizes_.temporalDecoder)
             temporalDecoder_ = std::make_unique<TemporalDecoder>(w / "decoder", vaeSizes_);
-        vaeParameters_.bind(AutoencoderKL::openWeights(folder));
+        vaeParameters_.loader().bind(AutoencoderKL::openWeights(folder));
     });
     config.blame("model.image_encoder", [&] {
         const fs::path folder = resolveModelPath(
@@ -64,7 +64,7 @@ FrozenEncoders::FrozenEncoders(const Config& config, Log& log) {
         }
         featureWidth_ = sizes.width;
         dino_ = std::make_unique<Dinov2Model>(Weights(dinoParameters_), sizes);
-        if (!config.flag("model.random_encoder")) dinoParameters_.bind(openWeights(folder));
+        if (!config.flag("model.random_encoder")) dinoParameters_.loader().bind(openWeights(folder));
     });
 }
 

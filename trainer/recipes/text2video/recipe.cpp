@@ -3,6 +3,7 @@
 #include "trainer/recipes/common/stable_diffusion/prompt_previews.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/recipes/text2video/pipeline.h"
+#include "trainer/weights/state_dict.h"
 
 namespace reelsmith::text2video {
 namespace {
@@ -14,10 +15,10 @@ public:
           folder_(config.text("model.path"), log, PipelineFolder::wanted(!config.flag("model.from_scratch"))),
           model_(folder_, withDiffusionSettings(folder_.scheduler(), config), &config) {
         const bool fromScratch = config.flag("model.from_scratch");
-        model_.vaeParameters().bind(folder_.vaeWeights());
-        if (!fromScratch) model_.unetParameters().bind(folder_.unetWeights());
+        model_.vaeParameters().loader().bind(folder_.vaeWeights());
+        if (!fromScratch) model_.unetParameters().loader().bind(folder_.unetWeights());
         if (!fromScratch || !config.flag("model.train_text_encoder"))
-            model_.textParameters().bind(folder_.textWeights());
+            model_.textParameters().loader().bind(folder_.textWeights());
         if (config.integer("model.lora_rank") > 0 && config.flag("model.train_text_encoder"))
             config.reject("model.train_text_encoder", "cannot go with a LoRA, which changes only the UNet");
         prepareLoraTraining(config, adapted_, log);
@@ -32,8 +33,8 @@ public:
     }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        return openCaptionedClips(config, model_.needs(), model_.captionLimits(), encoders_.text.has_value(),
-                                  log);
+        return openCaptionedClips(config, model_.needs(), model_.captionLimits(),
+                                  encoders_.contains(textEmbeddingName), log);
     }
 
     Encoders encoders() const override { return encoders_; }
@@ -48,14 +49,15 @@ public:
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
         if (exportsAdapters(config_)) return saveLoraWeights(folder, config_, adapted_, type);
-        model_.write(folder_, folder, model_.unetParameters().stateDict(type), type);
+        model_.write(folder_, folder, stateDict(model_.unetParameters(), type), type);
     }
 
 private:
     Losses losses(const Batch& batch) const {
         const Tensor& mean = batch.tensors.at(latentMeanName);
-        const Tensor text = encoders_.text ? batch.tensors.at(textEmbeddingName)
-                                           : model_.embed(batch.captions, mean.device());
+        const Tensor text = encoders_.contains(textEmbeddingName)
+                                ? batch.tensors.at(textEmbeddingName)
+                                : model_.embed(batch.captions, mean.device());
         const DropoutArgs pass{.dropout = batch.isTraining ? config_.real("model.dropout") : 0,
                                .seeds = batch.seeds};
         return {{"loss", model_.loss(model_.denoiser(pass), mean, batch.tensors.at(latentStdName), text,

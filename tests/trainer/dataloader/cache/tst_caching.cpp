@@ -2,6 +2,7 @@
 #include "trainer/engine/checkpoint/snapshot.h"
 #include "trainer/engine/encodings.h"
 #include "trainer/run/control/requests.h"
+#include "trainer/weights/files/safetensors.h"
 
 namespace tst_caching {
 
@@ -143,7 +144,7 @@ private Q_SLOTS:
             TextList loaded;
             const auto look = [&] {
                 for (const Network& network : job.recipe->networks()) {
-                    if (network.parameters->isLoaded()) loaded.push_back(network.name);
+                    if (network.parameters->residency().isLoaded()) loaded.push_back(network.name);
                 }
             };
             train(job, RunFolder(bench.scratch / name), log, atStep(4, look));

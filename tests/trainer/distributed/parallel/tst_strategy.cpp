@@ -8,6 +8,7 @@
 #include "trainer/distributed/parallel/strategy.h"
 #include "trainer/nn/checkpoint.h"
 #include "trainer/nn/layers.h"
+#include "trainer/weights/forward_context.h"
 
 namespace tst_strategy {
 
@@ -22,7 +23,7 @@ constexpr int64_t width = 70;  // so that pieces need padding
 struct Chain {
     explicit Chain(ParallelStrategy& strategy) {
         strategy.wrap(parameters, [](const std::string&) { return true; });
-        parameters.load(at::kCPU, Seed());
+        parameters.residency().load(at::kCPU, Seed());
         for (const std::string& name : parameters.names()) {
             shards[name] = strategy.localShard(parameters, name);
             local.push_back(shards[name].local.requires_grad_(true));
@@ -69,7 +70,7 @@ NamedTensors gradientsOn(int ranks, ParallelStrategy::Kind kind, bool recompute)
     return onThreads(ranks, kind, [&](ParallelStrategy& strategy) {
         const Chain chain(strategy);
         const ParallelStrategy::Backward backward = strategy.makeBackward(chain.local);
-        const Recomputing recomputing(recompute);
+        const ForwardContext context({.gradientCheckpointing = recompute});
         for (int batch = strategy.dist().world().rank; batch < 8; batch += ranks)
             backward(chain.loss(batch) * ranks / 8, batch + ranks >= 8);
         NamedTensors gradients;

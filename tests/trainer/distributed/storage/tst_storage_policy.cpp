@@ -9,6 +9,7 @@
 #include "trainer/nn/checkpoint.h"
 #include "trainer/nn/layers.h"
 #include "trainer/ops/autocast.h"
+#include "trainer/weights/forward_context.h"
 #include "trainer/weights/lora.h"
 
 namespace tst_storage_policy {
@@ -74,7 +75,7 @@ Holdings useTower(FrozenStorage storage, bool recompute, at::ScalarType precisio
     DistributedContext alone(log);
     ParallelStrategy strategy(alone, {.frozen = storage, .precision = precision});
     ParameterSet parameters;
-    parameters.setLoraConfig({.rank = 2, .targets = [](const std::string&) { return true; }});
+    parameters.lora = {.rank = 2, .targets = [](const std::string&) { return true; }};
     std::vector<Linear> layers;
     layers.reserve(depth);
     for (int64_t i = 0; i < depth; ++i) {
@@ -83,7 +84,7 @@ Holdings useTower(FrozenStorage storage, bool recompute, at::ScalarType precisio
     }
     const auto loss = [&] {
         const Autocast autocast(at::kCPU, precision);
-        const Recomputing recomputing(recompute);
+        const ForwardContext context({.gradientCheckpointing = recompute});
         Tensor x = at::randn({3, width}, makeGenerator(Seed()));
         for (const Linear& layer : layers)
             x = checkpointBlock({x}, [&layer](const Tensors& in) { return in[0] + layer(in[0]).tanh(); });
@@ -92,7 +93,7 @@ Holdings useTower(FrozenStorage storage, bool recompute, at::ScalarType precisio
 
     census.most = census.now;
     strategy.wrap(parameters, isLoraKey);
-    parameters.load(at::kCPU, Seed());
+    parameters.residency().load(at::kCPU, Seed());
     Holdings holdings{.whileLoading = std::exchange(census.most, census.now), .atRest = census.now};
     Tensors adapters;
     for (const auto& [name, tensor] : parameters.tensors()) {

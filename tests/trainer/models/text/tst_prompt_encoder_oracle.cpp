@@ -20,8 +20,9 @@ class TestPromptEncoderOracle : public QObject {
     fs::path umt5_ = fixture("prompts/wan/text_encoder");
 
     static Tensor embed(PromptEncoder& encoder, const Tensor& ids) {
-        if (!encoder.parameters().isLoaded()) encoder.parameters().load(at::kCPU, Seed());
-        return encoder.encoder().encode(ids).at(textEmbeddingName);
+        if (!encoder.parameters().residency().isLoaded())
+            encoder.parameters().residency().load(at::kCPU, Seed());
+        return encoder.encoder("").encode(ids).at(textEmbeddingName);
     }
 
     static std::string refusal(const PromptEncoder::Options& options) {
@@ -48,7 +49,8 @@ private Q_SLOTS:
         const std::string prompt = row.at("prompt");
         const Shape ids = row.contains("negative") ? encoder.tokenizePlain(prompt) : encoder.tokenize(prompt);
         const Tensor real = embed(encoder, at::tensor(ids));
-        const Tensor padding = at::zeros({encoder.encoder().rows - real.size(0), encoder.width()});
+        const Tensor padding =
+            at::zeros({encoder.encoder("").text->maxLength - real.size(0), encoder.width()});
         const Tensor expected =
             TensorFile(fixture("prompts/embeddings.safetensors")).read(name.toStdString());
         VERIFY_WITHIN(relativeError(at::cat({real, padding}), expected), oracleTolerance);

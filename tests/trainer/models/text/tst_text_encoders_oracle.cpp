@@ -3,6 +3,7 @@
 #include "trainer/models/text/gemma2.h"
 #include "trainer/models/text/umt5.h"
 #include "trainer/nn/checkpoint.h"
+#include "trainer/weights/forward_context.h"
 
 namespace tst_text_encoders_oracle {
 
@@ -19,13 +20,13 @@ class TestTextEncodersOracle : public QObject {
         ParameterSet parameters;
         const Model model(Weights(parameters), Sizes::read(JsonFile(folder / "config.json")));
         for (const bool recomputes : {false, true}) {
-            const Recomputing checkpointing(recomputes);
+            const ForwardContext context({.gradientCheckpointing = recomputes});
             loadForGradients(parameters, Model::recognise(openWeights(folder)).value());
             const Tensor output = model(expected.at("ids"));
             VERIFY_WITHIN(relativeError(output, expected.at("output")), oracleTolerance);
             VERIFY_WITHIN(worstGradientError(parameters, output, expected), oracleTolerance);
         }
-        QCOMPARE(parameters.blocks().size(), 3U);
+        QCOMPARE(parameters.layout.blocks().size(), 3U);
 
         const auto errorIn = [&](at::ScalarType precision) {
             const Autocast autocast(at::kCPU, precision);

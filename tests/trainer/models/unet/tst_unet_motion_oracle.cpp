@@ -56,8 +56,8 @@ private Q_SLOTS:
         sizes.extraChannels = 5;
         ParameterSet parameters;
         const UNetMotionModel unet(Weights(parameters), sizes);
-        parameters.bindPartial(openWeights(fixture("motion/sd1/unet")), UNetMotionModel::isBaseKey);
-        parameters.load(at::kCPU, Seed());
+        parameters.loader().bindPartial(openWeights(fixture("motion/sd1/unet")), UNetMotionModel::isBaseKey);
+        parameters.residency().load(at::kCPU, Seed());
 
         NamedTensors expected = fixtureTensors("motion/sd1");
         expected["latents"] = at::cat({expected["latents"], at::ones({2, 3, 7, 10, 5})}, -1);
@@ -108,9 +108,9 @@ private Q_SLOTS:
         sizes.useMotionMidBlock = true;
         ParameterSet parameters;
         const UNetMotionModel unet(Weights(parameters), sizes);
-        parameters.bindPartial(openWeights(folder / "unet"), UNetMotionModel::isBaseKey);
+        parameters.loader().bindPartial(openWeights(folder / "unet"), UNetMotionModel::isBaseKey);
         bindMotion(parameters, openMotionWeights(folder / "v2.ckpt"));
-        parameters.load(at::kCPU, Seed());
+        parameters.residency().load(at::kCPU, Seed());
         const NamedTensors expected = fixtureTensors("full-size/motion/expected");
         VERIFY_WITHIN(relativeError(run(unet, expected), expected.at("output")), oracleTolerance);
     }

@@ -77,8 +77,8 @@ private Q_SLOTS:
         const TensorFile file = SamImageEncoder::openWeights(folder);
         ParameterSet parameters;
         const SamImageEncoder sam(Weights(parameters), SamConfig::of(file));
-        parameters.bind(file);
-        parameters.load(at::kCPU, Seed());
+        parameters.loader().bind(file);
+        parameters.residency().load(at::kCPU, Seed());
         const NamedTensors expected = fixtureTensors("full-size/sam-case");
         VERIFY_WITHIN(
             relativeError(sam(expected.at("pictures"), expected.at("inside")), expected.at("output")),

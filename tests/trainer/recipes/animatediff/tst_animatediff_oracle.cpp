@@ -8,6 +8,7 @@
 #include "trainer/engine/train_state.h"
 #include "trainer/recipes/common/stable_diffusion/pipeline.h"
 #include "trainer/recipes/registry.h"
+#include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/lora.h"
 
 namespace tst_animatediff_oracle {
@@ -41,7 +42,7 @@ public:
     Trial(const Case& what, const fs::path& folder)
         : config_(motionConfig(withPrompt(what.settings))), recipe_(makeRecipe(config_, log_)) {
         loadNetworks(*recipe_, Seed(), at::kCPU);
-        for (const Network& network : recipe_->networks()) network.parameters->ensureLoaded();
+        for (const Network& network : recipe_->networks()) network.parameters->residency().ensureLoaded();
         for (const auto& [name, tensor] : unet().tensors()) {
             if (name.ends_with(loraB)) tensor.normal_(0, 0.1, makeGenerator(Seed() / name));
             tensor.requires_grad_(unet().isTrainable(name));
@@ -78,14 +79,17 @@ private:
 
     Tensor embed(const std::string& prompt) const {
         const Encoders encoders = recipe_->encoders();
-        return encoders.text->encode(at::tensor(encoders.tokenize(prompt))).at("text_embedding");
+        return encoders.at("text_embedding")
+            .encode(at::tensor(encoders.tokenizeCaption(prompt)))
+            .at("text_embedding");
     }
 
     /// Returns its inputs and draws.
     NamedTensors step() {
         const Tensor pixels =
             at::rand({2, config_.integer("data.frames"), 32, 32, 3}, makeGenerator(Seed())) * 2 - 1;
-        Batch batch{.tensors = recipe_->encoders().clips->encode(pixels), .seeds = {Seed(1), Seed(2)}};
+        Batch batch{.tensors = recipe_->encoders().at("latent_mean").encode(pixels),
+                    .seeds = {Seed(1), Seed(2)}};
         batch.tensors["text_embedding"] = at::stack({embed(captions_[0]), embed(captions_[1])});
         loss = recipe_->updates().at(0).losses(batch).at("loss");
         loss.backward();
@@ -141,7 +145,7 @@ private Q_SLOTS:
         NamedTensors expected = TensorFile(scratch_ / name / "result.safetensors").readAll();
         for (auto& [key, gradient] : expected) {
             if (key.ends_with(loraB))
-                gradient *= trial.unet().loraConfig().scale;  // which the export has multiplied in
+                gradient *= trial.unet().lora.scale;  // which the export has multiplied in
         }
         VERIFY_WITHIN(relativeError(trial.loss, expected.at("loss")), oracleTolerance);
         VERIFY_WITHIN(worstGradientError(trial.unet(), expected), oracleTolerance);

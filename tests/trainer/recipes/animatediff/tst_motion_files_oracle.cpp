@@ -5,7 +5,9 @@
 #include "trainer/models/unet/motion_files.h"
 #include "trainer/recipes/animatediff/motion_unet.h"
 #include "trainer/recipes/animatediff/variant.h"
+#include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/lora.h"
+#include "trainer/weights/state_dict.h"
 
 namespace tst_motion_files_oracle {
 
@@ -19,7 +21,7 @@ struct Built {
         : config(motionConfig(settings)), unet(config, fs::path(config.text("model.path")) / "unet", log) {}
 
     Tensor run(const NamedTensors& inputs) {
-        unet.parameters().load(at::kCPU, Seed());
+        unet.parameters().residency().load(at::kCPU, Seed());
         for (const auto& [name, tensor] : unet.parameters().tensors())
             tensor.requires_grad_(unet.parameters().isTrainable(name));
         return unet(inputs.at("latents"), inputs.at("timesteps"), inputs.at("text"));
@@ -111,7 +113,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(built.heard,
                         "v1, with no mid module, pooled resnet norms and 32 positions, stretched from 24");
         ParameterSet& parameters = built.unet.parameters();
-        parameters.load(at::kCPU, Seed());
+        parameters.residency().load(at::kCPU, Seed());
         const std::string table =
             "down_blocks.1.motion_modules.0.temporal_transformer.transformer_blocks.0.attention_blocks.1.pos_"
             "encoder.pe";
@@ -119,13 +121,13 @@ private Q_SLOTS:
             resizePositions(fixtureTensors("motion/stretched").at("stored"), 32)));
 
         const Scratch scratch;
-        writeMotionModules(scratch.path(), parameters.stateDict(at::kFloat, UNetMotionModel::isMotionKey),
+        writeMotionModules(scratch.path(), stateDict(parameters, at::kFloat, UNetMotionModel::isMotionKey),
                            built.unet.sizes());
         for (const char* name : {"motion_module.safetensors", "motion_adapter"}) {
             Built again({startFrom(scratch / name)});
             QCOMPARE(again.heard,
                      "Stored motion modules: v1, with no mid module, pooled resnet norms and 32 positions\n");
-            QVERIFY(again.unet.parameters().initialValue(table).equal(parameters.tensor(table)));
+            QVERIFY(again.unet.parameters().loader().read(table).equal(parameters.tensor(table)));
         }
     }
 

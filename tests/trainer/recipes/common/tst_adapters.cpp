@@ -9,6 +9,7 @@
 #include "trainer/engine/encodings.h"
 #include "trainer/nn/layers.h"
 #include "trainer/recipes/common/lora/lora_training.h"
+#include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/lora.h"
 
 namespace tst_adapters {
@@ -38,13 +39,13 @@ public:
             if (!isLoraKey(name)) base[name] = drawn(name, shape);
         }
         writeSafetensors(scratch_ / "base", base);
-        parameters.bind(TensorFile(scratch_ / "base"));
+        parameters.loader().bind(TensorFile(scratch_ / "base"));
         Log log([this](Log::Level, const std::string& line) { said += line; });
         prepareLoraTraining(config, adapted, log);
     }
 
     Tensor output() {
-        parameters.ensureLoaded();
+        parameters.residency().ensureLoaded();
         return last_(out_(query_(drawn("input", {2, 7, 4}))));
     }
 
@@ -228,7 +229,7 @@ private Q_SLOTS:
         const Scratch out;
         const Small small({startFrom(loraOf({})), "model.lora_targets=[attn, proj_out]"});
         saveLoraWeights(out.path(), small.config, small.adapted, at::kFloat);
-        QVERIFY(!small.parameters.isLoaded());
+        QVERIFY(!small.parameters.residency().isLoaded());
         const NamedTensors diffusers = TensorFile(out / "pytorch_lora_weights.safetensors").readAll();
         for (const auto& [name, tensor] : loraOf({})) QVERIFY(diffusers.at(name).allclose(tensor));
         QCOMPARE(diffusers.at("transformer.blocks.0.proj_out.lora_A.weight").sizes().vec(),

@@ -4,6 +4,7 @@
 #include "tests/support/runs.h"
 #include "trainer/recipes/animatediff/motion_unet.h"
 #include "trainer/recipes/text2video/pipeline.h"
+#include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/lora.h"
 
 namespace tst_lora_oracle {
@@ -147,9 +148,9 @@ private Q_SLOTS:
             configOf(caseOf("text2video"), joined(loraOf(caseOf("text2video")), {startFrom("text2video")}));
         const text2video::ModelFolder folder(video.text("model.path"), log);
         text2video::Pipeline model(folder, folder.scheduler(), &video);
-        model.unetParameters().bind(folder.unetWeights());
+        model.unetParameters().loader().bind(folder.unetWeights());
         prepareLoraTraining(video, {{"unet.", &model.unetParameters()}}, log);
-        model.unetParameters().load(at::kCPU, Seed());
+        model.unetParameters().residency().load(at::kCPU, Seed());
 
         const fs::path imageBase = fixture("motion/sd1");
         const auto draw = [](const Shape& shape) { return at::randn(shape, makeGenerator(Seed())); };
@@ -174,7 +175,7 @@ private Q_SLOTS:
             const Case image = caseOf("image");
             animatediff::MotionUnet unet(configOf(image, joined(loraOf(image), start)), imageBase / "unet",
                                          log);
-            unet.parameters().load(at::kCPU, Seed());
+            unet.parameters().residency().load(at::kCPU, Seed());
             return relativeError(unet(latents, timesteps, imageText), expected.at(name));
         };
         QVERIFY(imageError({}, "image") > 1e-2 && imageError({}, "peft") > 1e-2);

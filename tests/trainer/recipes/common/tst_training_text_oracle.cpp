@@ -2,6 +2,7 @@
 
 #include "tests/support/video_runs.h"
 #include "trainer/engine/batch_loader.h"
+#include "trainer/weights/files/safetensors.h"
 
 namespace tst_training_text_oracle {
 
@@ -61,9 +62,9 @@ private Q_SLOTS:
         const auto recipe = makeRecipe(onFixture("wan", "sana", {"model.text_tokens=300"}), log);
         const auto scored =
             makeRecipe(onFixture("wan", "sana", {"model.text_tokens=300", "model.motion_score=10"}), log);
-        const std::vector<int64_t> ids = scored->encoders().tokenize("a ring.");
-        QVERIFY(recipe->encoders().tokenize("a ring.") != ids);
-        QCOMPARE(recipe->encoders().tokenize("a ring. motion score: 10."), ids);
+        const std::vector<int64_t> ids = scored->encoders().tokenizeCaption("a ring.");
+        QVERIFY(recipe->encoders().tokenizeCaption("a ring.") != ids);
+        QCOMPARE(recipe->encoders().tokenizeCaption("a ring. motion score: 10."), ids);
     }
 
     void aTriggerWordReachesAPreEncodedClip() {
@@ -109,7 +110,7 @@ private Q_SLOTS:
             std::string all;
             for (const int64_t index : prompts.members)
                 all += prompts.source->caption(index) +
-                       job.recipe->encoders().moreText.at(0).textOf(*prompts.source, index) + " ";
+                       job.recipe->encoders().list.at(1).text->textOf(*prompts.source, index) + " ";
             return all;
         };
         QCOMPARE(pairs(lists), "aA bB dD ");

@@ -3,6 +3,7 @@
 #include "trainer/config/loader.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/distill/dmd.h"
+#include "trainer/weights/forward_context.h"
 
 namespace tst_distill_oracle {
 
@@ -77,7 +78,7 @@ private Q_SLOTS:
             what.frames, what.exits, {412.6, 953.2}, [&](const std::string& name, int64_t) {
                 return expected.at("noise." + name);
             }};
-        const Recomputing recomputing(recomputes);
+        const ForwardContext context({.gradientCheckpointing = recomputes});
 
         const Losses ofGenerator = matching.generatorLosses(wishes, draws);
         ofGenerator.at("loss").backward();

@@ -193,7 +193,7 @@ private Q_SLOTS:
         const auto recipe = makeRecipe(config, log);
         loadNetworks(*recipe, Seed(), at::kCPU, Activity::Sampling);
         for (const Network& network : recipe->networks())
-            QCOMPARE(network.parameters->isLoaded(), network.name == "generator");
+            QCOMPARE(network.parameters->residency().isLoaded(), network.name == "generator");
 
         const Scratch scratch;
         engine({"sample", scratch.write("job.yaml", config.toYaml()), "--prompt", "new", "--out",

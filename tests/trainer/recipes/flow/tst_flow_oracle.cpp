@@ -1,6 +1,7 @@
 #include "tests/support/video_runs.h"
 #include "trainer/diffusion/flow.h"
 #include "trainer/models/io/model_files.h"
+#include "trainer/weights/files/safetensors.h"
 
 namespace tst_flow_oracle {
 
@@ -173,7 +174,9 @@ private Q_SLOTS:
                       log);
         std::optional<bool> loaded;
         const auto look = [&] {
-            loaded = std::ranges::any_of(job.recipe->encoders().networks(), &ParameterSet::isLoaded);
+            loaded = std::ranges::any_of(job.recipe->encoders().networks(), [](const ParameterSet* network) {
+                return network->residency().isLoaded();
+            });
         };
         QCOMPARE(train(job, RunFolder(scratch / "run"), log, atStep(1, look)), ExitCode::Done);
         QCOMPARE(loaded, std::optional(false));

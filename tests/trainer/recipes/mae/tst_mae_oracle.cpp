@@ -3,6 +3,8 @@
 #include "trainer/hub/hub.h"
 #include "trainer/models/videomae/video_mae_files.h"
 #include "trainer/nn/checkpoint.h"
+#include "trainer/weights/files/safetensors.h"
+#include "trainer/weights/forward_context.h"
 
 namespace tst_mae_oracle {
 
@@ -98,7 +100,7 @@ private Q_SLOTS:
         QFETCH(bool, recomputes);
         const LoadedMae mae(startingFrom(stored("transformers")));
         for (const auto& entry : mae.parameters().tensors()) entry.second.requires_grad_(true);
-        const Recomputing recomputing(recomputes);
+        const ForwardContext context({.gradientCheckpointing = recomputes});
         const Tensor loss = mae.losses(batch_).at("loss");
         VERIFY_WITHIN(relativeError(loss, original_.at("loss")), 1e-5);
         NamedTensors expected = original_;

@@ -40,7 +40,8 @@ Config small(const TextList& overrides = {}) {
 
 struct Loaded {
     explicit Loaded(const TextList& overrides = {}) : config(small(overrides)), model(config, log) {
-        for (const Network& network : model.networks()) network.parameters->load(at::kCPU, Seed());
+        for (const Network& network : model.networks())
+            network.parameters->residency().load(at::kCPU, Seed());
     }
     ParameterSet& unet() { return *model.networks()[0].parameters; }
 

@@ -10,6 +10,7 @@
 #include "trainer/nn/checkpoint.h"
 #include "trainer/recipes/pose/checkpoint_files.h"
 #include "trainer/recipes/pose/pipeline.h"
+#include "trainer/weights/forward_context.h"
 
 namespace tst_pose_oracle {
 
@@ -37,7 +38,8 @@ Config configOf(int stage, const TextList& overrides = {}) {
 
 struct LoadedModel {
     explicit LoadedModel(const Config& config) : model(config, log) {
-        for (const Network& network : model.networks()) network.parameters->load(at::kCPU, Seed());
+        for (const Network& network : model.networks())
+            network.parameters->residency().load(at::kCPU, Seed());
     }
 
     std::string said;
@@ -175,7 +177,8 @@ private Q_SLOTS:
                          !key.ends_with(".pe") && (stage == 1 || UNetMotionModel::isMotionKey(key)));
             }
         }
-        const Recomputing recomputing(config.flag("train.activation_checkpointing"));
+        const ForwardContext context(
+            {.gradientCheckpointing = config.flag("train.activation_checkpointing")});
         const Tensor loss = loaded.model.loss(expected, {.posteriorNoise = expected.at("posterior_noise"),
                                                          .referenceNoise = expected.at("reference_noise"),
                                                          .noise = expected.at("noise"),

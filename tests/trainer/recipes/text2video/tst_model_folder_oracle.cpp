@@ -3,6 +3,7 @@
 #include "trainer/diffusion/ddim_scheduler.h"
 #include "trainer/models/io/diffusers_configs.h"
 #include "trainer/recipes/text2video/model_folder.h"
+#include "trainer/weights/files/safetensors.h"
 
 namespace tst_model_folder_oracle {
 
@@ -37,10 +38,10 @@ Tensor sampleVideo(const ModelFolder& model, const Tensor& noise) {
     const UNet3DConditionModel unet(Weights(parameters[0]), model.unetConfig());
     const AutoencoderKL vae(Weights(parameters[1]), model.vaeConfig());
     const ClipTextModel encoder(Weights(parameters[2]), model.textConfig());
-    parameters[0].bind(model.unetWeights());
-    parameters[1].bind(model.vaeWeights());
-    parameters[2].bind(model.textWeights());
-    for (ParameterSet& set : parameters) set.load(at::kCPU, Seed());
+    parameters[0].loader().bind(model.unetWeights());
+    parameters[1].loader().bind(model.vaeWeights());
+    parameters[2].loader().bind(model.textWeights());
+    for (ParameterSet& set : parameters) set.residency().load(at::kCPU, Seed());
 
     const Tensor text =
         encoder(at::tensor(model.tokenizer()(prompt, model.textConfig().positions)).unsqueeze(0));

@@ -21,11 +21,11 @@ text2video::ModelFolder open(const fs::path& folder) {
 }
 
 void load(Pipeline& model, const fs::path& folder) {
-    model.unetParameters().bind(openWeights(folder / "unet"));
-    model.vaeParameters().bind(AutoencoderKL::openWeights(folder / "vae"));
-    model.textParameters().bind(ClipTextModel::openWeights(folder / "text_encoder"));
+    model.unetParameters().loader().bind(openWeights(folder / "unet"));
+    model.vaeParameters().loader().bind(AutoencoderKL::openWeights(folder / "vae"));
+    model.textParameters().loader().bind(ClipTextModel::openWeights(folder / "text_encoder"));
     for (ParameterSet* part : {&model.unetParameters(), &model.vaeParameters(), &model.textParameters()}) {
-        part->load(at::kCPU, Seed());
+        part->residency().load(at::kCPU, Seed());
     }
 }
 
@@ -45,7 +45,7 @@ public:
         const auto losses = [this](const Batch& batch) -> Losses {
             const Tensor& timesteps = batch.tensors.at("timesteps");
             const NamedTensors latents =
-                model_->encoders(quickDemo(), false).clips->encode(batch.tensors.at("pixels"));
+                model_->encoders(quickDemo(), false).at("latent_mean").encode(batch.tensors.at("pixels"));
             return {{"loss", model_->loss(model_->denoiser(), latents.at("latent_mean"),
                                           latents.at("latent_std"), model_->embed(batch.captions, at::kCPU),
                                           {.posteriorNoise = batch.tensors.at("posterior_noise"),

@@ -4,6 +4,7 @@
 #include "trainer/formats/io/mapped_file.h"
 #include "trainer/formats/tensor_index.h"
 #include "trainer/models/io/model_files.h"
+#include "trainer/weights/files/safetensors.h"
 
 namespace tst_weight_files_oracle {
 

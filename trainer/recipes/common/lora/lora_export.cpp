@@ -4,6 +4,7 @@
 #include "trainer/recipes/common/lora/lora_metadata.h"
 #include "trainer/recipes/common/video/components.h"
 #include "trainer/weights/lora.h"
+#include "trainer/weights/state_dict.h"
 
 namespace reelsmith {
 namespace {
@@ -48,14 +49,14 @@ bool declareAdapters(ParameterSet& parameters, const TensorFile& file, const std
     for (const auto& [name, entry] : file.entries()) {
         const std::string layer = name.substr(0, name.rfind("lora_"));
         if (!file.entries().contains(layer + loraA) || !file.entries().contains(layer + loraB)) return false;
-        parameters.declare(name, entry.shape, {});
+        parameters.declare(name, {.shape = entry.shape});
         if (!name.ends_with(loraB)) continue;
         const auto& convolutions = manifest.adaptedConvolutions;
         const bool mayBeOne =
             layer.find("proj_") != std::string::npos || layer.find("conv") != std::string::npos;
         if (!convolutions && mayBeOne) return false;
         const bool isOne = convolutions && convolutions->contains(fmt::format("{}.{}", network, layer));
-        parameters.declare(layer + "weight", Shape(isOne ? 4 : 2, 1), {});
+        parameters.declare(layer + "weight", {.shape = Shape(isOne ? 4 : 2, 1)});
     }
     return true;
 }
@@ -99,7 +100,7 @@ std::optional<LoraCheckpoint> LoraCheckpoint::open(const Config& config, const f
         injectAdapters(parameters, config, {});
         if (!declareAdapters(parameters, adapters, network, manifest)) return std::nullopt;
         if (isTransformer(network) && !familyOfKeys(parameters)) return std::nullopt;
-        parameters.overlay(std::move(adapters));
+        parameters.loader().overlay(std::move(adapters));
     }
     if (lora.networks_.empty()) return std::nullopt;
     return lora;

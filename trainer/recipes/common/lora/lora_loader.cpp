@@ -10,6 +10,7 @@
 #include "trainer/models/unet/motion_files.h"
 #include "trainer/ops/pretending.h"
 #include "trainer/recipes/common/lora/lora_metadata.h"
+#include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/lora.h"
 
 namespace reelsmith {
@@ -53,7 +54,7 @@ std::map<std::string, std::string> spellingsOf(const LoraModel& network, bool is
     }
     std::map<std::string, std::string> layers;
     for (const std::string& name : network.parameters->names()) {
-        if (!name.ends_with(".weight") || isLoraKey(name) || !network.parameters->isMatmulWeight(name))
+        if (!name.ends_with(".weight") || isLoraKey(name) || !network.parameters->slot(name).isMatmulWeight)
             continue;
         const std::string layer = name.substr(0, name.rfind('.') + 1);
         for (const std::string& spelt : {layer, toDiffusersMotionKey(layer), originalLayer(network, layer)}) {
@@ -120,7 +121,7 @@ public:
         const auto layers = spellingsOf(network, isFirst);
         const auto shapes = network.parameters->shapes();
         const PeftSettings peft(*file_, network);
-        const LoraConfig& plan = network.parameters->loraConfig();
+        const LoraConfig& plan = network.parameters->lora;
         TensorFile part = *file_;
         std::map<std::string, std::string> names;
         std::set<std::string> taken;  // a layer's second spelling stays unmatched
@@ -216,7 +217,7 @@ void loadLoraWeights(const TensorFile& file, const std::vector<LoraModel>& netwo
         TensorFile part = matcher.take(network, network.prefix == networks.front().prefix);
         taken += std::ssize(part.entries()) / 2;
         planned += std::ranges::count_if(network.parameters->names(), isLoraKey) / 2;
-        network.parameters->bindPartial(std::move(part), [](const std::string&) { return false; });
+        network.parameters->loader().bindPartial(std::move(part), [](const std::string&) { return false; });
     }
     matcher.expectAllTaken();
     if (taken < planned) {

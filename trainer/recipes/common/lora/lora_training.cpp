@@ -10,6 +10,7 @@
 #include "trainer/recipes/common/lora/lora_loader.h"
 #include "trainer/recipes/common/lora/lora_metadata.h"
 #include "trainer/weights/lora.h"
+#include "trainer/weights/state_dict.h"
 
 namespace reelsmith {
 namespace {
@@ -42,11 +43,12 @@ struct Targets {
 
 std::string exampleLayer(const std::vector<LoraModel>& networks) {
     for (const LoraModel& network : networks) {
-        const auto* targets = network.parameters->loraConfig().targets.target<Targets>();
+        const auto* targets = network.parameters->lora.targets.target<Targets>();
         if (targets == nullptr) continue;
         for (const std::string& name : network.parameters->names()) {
             const std::string layer = name.substr(0, name.rfind('.'));
-            if (network.parameters->isMatmulWeight(name) && !isLoraKey(name) && targets->isUsual(layer + "."))
+            if (network.parameters->slot(name).isMatmulWeight && !isLoraKey(name) &&
+                targets->isUsual(layer + "."))
                 return layer;
         }
     }
@@ -69,7 +71,7 @@ void expectTrainedBase(const Config& config, const std::vector<LoraModel>& netwo
     std::vector<std::string> untrained;
     for (const LoraModel& network : networks) {
         for (const std::string& name : network.parameters->names()) {
-            if (!network.parameters->hasSource(name)) untrained.push_back(network.prefix + name);
+            if (!network.parameters->loader().hasSource(name)) untrained.push_back(network.prefix + name);
         }
     }
     if (untrained.empty()) return;
@@ -112,10 +114,10 @@ std::string comfyKey(const LoraModel& network, const std::string& key) {
 Weights injectAdapters(ParameterSet& parameters, const Config& config, NameFilter usual, NameFilter part) {
     if (const int64_t rank = config.integer(rankKey); rank > 0) {
         const auto* alpha = std::get_if<double>(&config.value("model.lora_alpha"));
-        parameters.setLoraConfig({.rank = rank,
-                                  .scale = alpha == nullptr ? 1 : *alpha / static_cast<double>(rank),
-                                  .targets = Targets{patternsOf(config), std::move(usual), std::move(part)},
-                                  .dropout = config.real("model.lora_dropout")});
+        parameters.lora = {.rank = rank,
+                           .scale = alpha == nullptr ? 1 : *alpha / static_cast<double>(rank),
+                           .targets = Targets{patternsOf(config), std::move(usual), std::move(part)},
+                           .dropout = config.real("model.lora_dropout")};
     }
     return Weights(parameters);
 }

@@ -4,7 +4,7 @@
 
 #include "trainer/base/log.h"
 #include "trainer/config/config.h"
-#include "trainer/weights/parameter_set.h"
+#include "trainer/weights/weights.h"
 
 namespace reelsmith {
 

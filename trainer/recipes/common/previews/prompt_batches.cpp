@@ -22,9 +22,10 @@ std::vector<PromptBatch> PromptBatch::of(const Config& config, const WorldInfo& 
 void encodeThenUnload(ParameterSet& encoder, const Config& config, const WorldInfo& world,
                       const std::function<void()>& embed) {
     const std::string& strategy = config.text("parallel.strategy");
-    const bool stays = encoder.isLoaded() || (world.size > 1 && (strategy == "full" || strategy == "hybrid"));
+    const bool stays =
+        encoder.residency().isLoaded() || (world.size > 1 && (strategy == "full" || strategy == "hybrid"));
     embed();
-    if (!stays) encoder.unload();
+    if (!stays) encoder.residency().unload();
 }
 
 Tensor encodePrompts(const TextList& texts, const std::function<Tensor(const std::string&)>& embed) {

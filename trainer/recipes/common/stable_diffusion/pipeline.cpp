@@ -3,6 +3,7 @@
 #include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/recipes/common/previews/prompt_batches.h"
 #include "trainer/text/clean_text.h"
+#include "trainer/weights/state_dict.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {
@@ -44,7 +45,7 @@ void StableDiffusionPipeline::expectPreviewSteps(const Config& config) const {
 
 void StableDiffusionPipeline::write(const PipelineFolder& source, const fs::path& folder,
                                     const NamedTensors& unet, at::ScalarType type) const {
-    source.writeDiffusers(folder, unet, vaeParameters_.stateDict(type), textParameters_.stateDict(type),
+    source.writeDiffusers(folder, unet, stateDict(vaeParameters_, type), stateDict(textParameters_, type),
                           scheduler_.root());
 }
 
@@ -67,22 +68,29 @@ std::vector<int64_t> StableDiffusionPipeline::tokenize(const std::string& captio
 }
 
 Encoders StableDiffusionPipeline::encoders(const Config& config, bool withText) {
-    Encoders result{.tokenize = [this](const std::string& caption) { return tokenize(caption); }};
-    result.clips = {
-        &vaeParameters_, fmt::format("AutoencoderKL 1 {}", vaeConfig_.groups), [this](const Tensor& pixels) {
-            const DiagonalGaussianDistribution posterior = vae_.encode(pixels);
-            return NamedTensors{{latentMeanName, posterior.mean}, {latentStdName, posterior.stddev()}};
-        }};
+    Encoders result{.tokenizeCaption = [this](const std::string& caption) { return tokenize(caption); }};
+    const auto encodePixels = [this](const Tensor& pixels) {
+        const DiagonalGaussianDistribution posterior = vae_.encode(pixels);
+        return NamedTensors{{latentMeanName, posterior.mean}, {latentStdName, posterior.stddev()}};
+    };
+    result.list.push_back({.name = latentMeanName,
+                           .parameters = &vaeParameters_,
+                           .cacheKey = fmt::format("AutoencoderKL 1 {}", vaeConfig_.groups),
+                           .encode = encodePixels});
     if (!withText) return result;
     result.previewTexts.emplace_back(textEmbeddingName, config.text("preview.negative_prompt"));
     for (const std::string& prompt : previewPromptsOf(config))
         result.previewTexts.emplace_back(textEmbeddingName, prompt);
-    result.text = {&textParameters_,
-                   fmt::format("CLIP 1 {} {} {}", textConfig_.heads, textConfig_.quickGelu, textConfig_.eps),
-                   [this](const Tensor& ids) {
-                       return NamedTensors{{textEmbeddingName,
-                                            text_(toDevice(ids.unsqueeze(0), textParameters_.device()))[0]}};
-                   }};
+    const auto encodeIds = [this](const Tensor& ids) {
+        return NamedTensors{
+            {textEmbeddingName, text_(toDevice(ids.unsqueeze(0), textParameters_.residency().device()))[0]}};
+    };
+    result.list.push_back({.name = textEmbeddingName,
+                           .parameters = &textParameters_,
+                           .cacheKey = fmt::format("CLIP 1 {} {} {}", textConfig_.heads,
+                                                   textConfig_.quickGelu, textConfig_.eps),
+                           .encode = encodeIds,
+                           .text = TextInput{.tokenize = result.tokenizeCaption}});
     return result;
 }
 

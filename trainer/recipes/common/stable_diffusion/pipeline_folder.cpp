@@ -22,7 +22,7 @@ void writeChecked(const fs::path& file, const NamedTensors& tensors, const Sizes
     writeWeights(file, tensors);
     ParameterSet expected;
     const Network network(Weights(expected), sizes);
-    expected.check(TensorFile(file));
+    expected.loader().check(TensorFile(file));
 }
 
 }  // namespace

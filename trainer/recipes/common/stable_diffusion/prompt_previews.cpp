@@ -1,6 +1,7 @@
 #include "trainer/recipes/common/stable_diffusion/prompt_previews.h"
 
 #include "trainer/dataloader/clip_source.h"
+#include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/recipes/common/previews/prompt_batches.h"
 
 namespace reelsmith {
@@ -10,11 +11,12 @@ void previewPrompts(const StableDiffusionPipeline& model, const Denoiser& denois
     const std::vector<PromptBatch> groups = PromptBatch::of(config, context.world);
     if (groups.empty()) return;
     const auto embed = [&](const std::string& prompt) {
-        return encoders.text ? context.embed(prompt) : model.embed({prompt}, context.device)[0];
+        return encoders.contains(textEmbeddingName) ? context.embed(prompt)
+                                                    : model.embed({prompt}, context.device)[0];
     };
     const Tensor negative = embed(config.text("preview.negative_prompt"));
     const Shape shape = model.latentShape(nominalClipShape(config, model.needs()));
-    encoders.clips->parameters->ensureLoaded();
+    encoders.at(latentMeanName).parameters->residency().ensureLoaded();
     for (const PromptBatch& group : groups) {
         const auto noise = [&](std::string_view purpose) {
             return randnPerSample(group.seeds, purpose, shape, context.device);

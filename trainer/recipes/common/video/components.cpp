@@ -51,7 +51,7 @@ void VideoComponents::bindTransformer(ParameterSet& parameters, const std::strin
             own && own->width == sizes_.width && own->headSize != sizes_.headSize)
             throw BadInput("{} has heads of {}, and {} has heads of {}", place.string(), own->headSize,
                            key("path"), sizes_.headSize);
-        parameters.bindPartial(
+        parameters.loader().bindPartial(
             openTransformer(place, role), [](const std::string&) { return true; },
             fmt::format("the {} of {}, which is {} wide with {} blocks", sizes_.name(), key("path"),
                         sizes_.width, sizes_.layers));
