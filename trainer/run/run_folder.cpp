@@ -34,6 +34,12 @@ std::vector<int64_t> stepsIn(const fs::path& folder, std::error_code& error) {
 
 RunFolder::RunFolder(const fs::path& root) : root_(resolvePath((root / ".").string(), ".")) {}
 
+RunFolder RunFolder::fromResolved(fs::path root) {
+    RunFolder folder;
+    folder.root_ = std::move(root);
+    return folder;
+}
+
 RunFolder RunFolder::opened() const {
     RunFolder folder = *this;
     folder.open_ = std::make_shared<const File>(ioPath(), O_RDONLY | O_DIRECTORY);

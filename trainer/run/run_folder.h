@@ -14,6 +14,9 @@ inline constexpr int runFormat = 1;
 class RunFolder {
 public:
     explicit RunFolder(const fs::path& root);
+    /// For a path that is already some RunFolder's root(). Unlike the constructor, it does not access the
+    /// disk.
+    static RunFolder fromResolved(fs::path root);
 
     /// A copy whose paths lead this process into the folder that is at root() now, even after it has been
     /// renamed, and never into another. Throws std::system_error.
@@ -58,6 +61,8 @@ public:
     std::vector<int64_t> checkpointSteps() const;
 
 private:
+    RunFolder() = default;
+
     fs::path root_;
     std::shared_ptr<const File> open_;
 };

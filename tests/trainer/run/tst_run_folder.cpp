@@ -23,6 +23,14 @@ private Q_SLOTS:
         QCOMPARE(RunFolder(scratch.path()).checkpointSteps(), (std::vector<int64_t>{20, 100}));
     }
 
+    void fromResolvedFollowsNoLink() {
+        const Scratch scratch;
+        fs::create_directory(scratch / "real");
+        fs::create_directory_symlink("real", scratch / "link");
+        QCOMPARE(RunFolder(scratch / "link").root().filename(), fs::path("real"));
+        QCOMPARE(RunFolder::fromResolved(scratch / "link").root(), scratch / "link");
+    }
+
     void protectsAFolderThatIsNotARun() {
         const Scratch scratch;
         scratch.write("slurm-1.out", "");
