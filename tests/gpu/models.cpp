@@ -84,11 +84,9 @@ Result runTransformer(const Mode& mode) {
 
 Result runVideoAutoencoder(const Mode& mode) {
     ParameterSet parameters;
-    const AutoencoderKLWan vae(Weights(parameters), {.baseWidth = 8,
-                                                     .multipliers = {1, 2},
-                                                     .blocksPerLevel = 1,
-                                                     .latentChannels = 4,
-                                                     .halvesTime = {true}});
+    const AutoencoderKLWan vae(
+        Weights(parameters),
+        {.baseDim = 8, .dimMult = {1, 2}, .numResBlocks = 1, .zDim = 4, .temporalDownsample = {true}});
     loadDisturbed(parameters, mode.device);
     return differentiate(parameters, mode, [&] {
         const DiagonalGaussianDistribution posterior =

@@ -294,10 +294,6 @@ TensorFile openTransformer(const fs::path& place, const std::string& section) {
     return file;
 }
 
-fs::path transformerIn(const fs::path& place) {
-    return fs::is_directory(place / "transformer") ? place / "transformer" : place;
-}
-
 std::optional<TransformerSizes> readTransformerConfig(const fs::path& given) {
     const fs::path place = given.has_filename() ? given : given.parent_path();
     const fs::path folder = fs::is_directory(place) ? place : place.parent_path();

@@ -2,7 +2,7 @@
 
 // SANA-Video's and Wan's transformers on disk, in diffusers' layout or that of their own programs.
 
-#include "trainer/base/json.h"
+#include "trainer/models/spec/family_spec.h"
 #include "trainer/models/video_transformer.h"
 
 namespace reelsmith {
@@ -11,9 +11,6 @@ namespace reelsmith {
 /// the `section` (generator or critic), or else the generator; "teacher" refuses one. Throws BadInput unless
 /// the keys are of either family.
 TensorFile openTransformer(const fs::path& place, const std::string& section = "generator");
-
-/// The transformer's folder if `place` is a diffusers pipeline, or else `place`.
-fs::path transformerIn(const fs::path& place);
 
 /// The sizes, if a config.json gives them all. Needs no weights. Throws BadInput for a transformer, or a
 /// pipeline around it, that does more than is implemented.

@@ -108,8 +108,8 @@ private Q_SLOTS:
         ParameterSet declared;
         const AutoencoderKLWan vae(Weights(declared), {});
         QVERIFY(declared.shapes() == shapesIn(folder));
-        QCOMPARE(WanVaeConfig().mean, WanVaeConfig::read(folder).mean);
-        QCOMPARE(WanVaeConfig().deviation, WanVaeConfig::read(folder).deviation);
+        QCOMPARE(WanVaeConfig().latentsMean, WanVaeConfig::read(folder).latentsMean);
+        QCOMPARE(WanVaeConfig().latentsStd, WanVaeConfig::read(folder).latentsStd);
     }
 
     void chunksEqualAMaskedWholeVideo_data() {

@@ -7,46 +7,46 @@
 namespace reelsmith {
 namespace {
 
-using Memory = AutoencoderKLWan::Memory;
+using FeatureCache = AutoencoderKLWan::FeatureCache;
 
-Tensor recall(const Memory* memory, const void* layer) {
-    return memory != nullptr && memory->contains(layer) ? memory->at(layer) : Tensor();
+Tensor cachedFrames(const FeatureCache* cache, const void* layer) {
+    return cache != nullptr && cache->contains(layer) ? cache->at(layer) : Tensor();
 }
 
 /// A copy, so that the rest of `x` can be freed.
-void keepLast(Memory* memory, const void* layer, const Tensor& x, int64_t frames) {
-    if (memory != nullptr) (*memory)[layer] = x.slice(1, x.size(1) - frames).clone();
+void cacheLastFrames(FeatureCache* cache, const void* layer, const Tensor& x, int64_t frames) {
+    if (cache != nullptr) (*cache)[layer] = x.slice(1, x.size(1) - frames).clone();
 }
 
-/// Over [B,F,H,W,C]. Its weight is no operand, since that would be lent in the precision of autocast.
-class Conv {
+/// Over [B,F,H,W,C]. Its weight is no matmulWeight(), which could be stored in autocast's precision.
+class WanCausalConv3d {
 public:
     /// `kernel` has frames, height and width, or only the last two.
-    Conv(const Weights& w, int64_t in, int64_t out, const Shape& kernel)
+    WanCausalConv3d(const Weights& w, int64_t in, int64_t out, const Shape& kernel)
         : weight_(w.parameter("weight", withChannels(kernel, in, out),
                               Init::forFanIn(in * c10::multiply_integers(kernel)))),
           bias_(w.parameter("bias", {out}, Init::zeros())),
           pastFrames_(kernel.size() == 3 ? kernel[0] - 1 : 0),
-          margin_(kernel.back() / 2) {}
+          padding_(kernel.back() / 2) {}
 
     /// Keeps the size, and sees no later frame.
-    Tensor operator()(const Tensor& x, Memory* memory = nullptr) const {
-        if (pastFrames_ == 0) return strided(x, {1, 1, 1}, margin_);
-        const Tensor past = recall(memory, this);
+    Tensor operator()(const Tensor& x, FeatureCache* cache = nullptr) const {
+        if (pastFrames_ == 0) return strided(x, {1, 1, 1}, padding_);
+        const Tensor past = cachedFrames(cache, this);
         const Tensor extended = past.defined() ? at::cat({past, x}, 1)
                                                : at::constant_pad_nd(x, {0, 0, 0, 0, 0, 0, pastFrames_, 0});
-        keepLast(memory, this, extended, pastFrames_);
-        return strided(extended, {1, 1, 1}, margin_);
+        cacheLastFrames(cache, this, extended, pastFrames_);
+        return strided(extended, {1, 1, 1}, padding_);
     }
 
-    Tensor strided(const Tensor& x, at::IntArrayRef stride, int64_t margin = 0) const {
+    Tensor strided(const Tensor& x, at::IntArrayRef stride, int64_t padding = 0) const {
         const Tensor& weight = *weight_;
         if (weight.dim() == 5 && weight.size(2) > 1)
-            return at::conv3d(x.contiguous().movedim(4, 1), weight, *bias_, stride, {0, margin, margin})
+            return at::conv3d(x.contiguous().movedim(4, 1), weight, *bias_, stride, {0, padding, padding})
                 .movedim(1, 4);
         return applyAsNchw(x, [&](const Tensor& images) {
             return at::conv2d(images, weight.dim() == 5 ? weight.squeeze(2) : weight, *bias_, stride.slice(1),
-                              margin);
+                              padding);
         });
     }
 
@@ -59,12 +59,12 @@ private:
     Parameter weight_;
     Parameter bias_;
     int64_t pastFrames_;
-    int64_t margin_;
+    int64_t padding_;
 };
 
-class ChannelNorm {
+class WanRMSNorm {
 public:
-    ChannelNorm(const Weights& w, Shape stored)
+    WanRMSNorm(const Weights& w, Shape stored)
         : gamma_(w.parameter("gamma", std::move(stored), Init::ones())) {}
 
     Tensor operator()(const Tensor& x) const {
@@ -78,163 +78,163 @@ private:
     Parameter gamma_;
 };
 
-class Residual {
+class WanResidualBlock {
 public:
-    Residual(const Weights& w, int64_t in, int64_t out)
+    WanResidualBlock(const Weights& w, int64_t in, int64_t out)
         : norm1_(w / "norm1", {in, 1, 1, 1}),
           conv1_(w / "conv1", in, out, {3, 3, 3}),
           norm2_(w / "norm2", {out, 1, 1, 1}),
           conv2_(w / "conv2", out, out, {3, 3, 3}) {
-        if (in != out) shortcut_.emplace(w / "conv_shortcut", in, out, Shape{1, 1, 1});
+        if (in != out) convShortcut_.emplace(w / "conv_shortcut", in, out, Shape{1, 1, 1});
         w.markBlock();
     }
 
-    /// Memory is for inference: recomputing would find it changed.
-    Tensor operator()(const Tensor& x, Memory* memory) const {
-        return checkpointBlock({x}, [this, memory](const Tensors& in) {
-            const Tensor branch = conv2_(at::silu(norm2_(conv1_(at::silu(norm1_(in[0])), memory))), memory);
-            return branch + (shortcut_ ? (*shortcut_)(in[0]) : in[0]);
+    /// A cache is only for inference: a recomputed block would find it changed.
+    Tensor operator()(const Tensor& x, FeatureCache* cache) const {
+        return checkpointBlock({x}, [this, cache](const Tensors& in) {
+            const Tensor branch = conv2_(at::silu(norm2_(conv1_(at::silu(norm1_(in[0])), cache))), cache);
+            return branch + (convShortcut_ ? (*convShortcut_)(in[0]) : in[0]);
         });
     }
 
 private:
-    ChannelNorm norm1_;
-    Conv conv1_;
-    ChannelNorm norm2_;
-    Conv conv2_;
-    std::optional<Conv> shortcut_;
+    WanRMSNorm norm1_;
+    WanCausalConv3d conv1_;
+    WanRMSNorm norm2_;
+    WanCausalConv3d conv2_;
+    std::optional<WanCausalConv3d> convShortcut_;
 };
 
 /// With one head, over the pixels of each frame.
-class FrameAttention {
+class WanAttentionBlock {
 public:
-    FrameAttention(const Weights& w, int64_t width)
+    WanAttentionBlock(const Weights& w, int64_t width)
         : norm_(w / "norm", {width, 1, 1}),
-          in_(w / "to_qkv", width, 3 * width, {1, 1}),
-          out_(w / "proj", width, width, {1, 1}) {}
+          toQkv_(w / "to_qkv", width, 3 * width, {1, 1}),
+          proj_(w / "proj", width, width, {1, 1}) {}
 
-    Tensor operator()(const Tensor& x, Memory* /*memory*/) const {
-        const auto parts = in_(norm_(x)).flatten(2, 3).flatten(0, 1).contiguous().chunk(3, -1);
-        return x + out_(attend(parts[0], parts[1], parts[2], x.size(-1)).reshape_as(x));
+    Tensor operator()(const Tensor& x, FeatureCache* /*memory*/) const {
+        const auto parts = toQkv_(norm_(x)).flatten(2, 3).flatten(0, 1).contiguous().chunk(3, -1);
+        return x + proj_(attend(parts[0], parts[1], parts[2], x.size(-1)).reshape_as(x));
     }
 
 private:
-    ChannelNorm norm_;
-    Conv in_;
-    Conv out_;
+    WanRMSNorm norm_;
+    WanCausalConv3d toQkv_;
+    WanCausalConv3d proj_;
 };
 
-// A video's first frame passes both changes of rate as it is.
+// Neither resampler changes the rate of a video's first frame.
 
-class Halving {
+class WanDownsample {
 public:
-    Halving(const Weights& w, int64_t width, bool halvesTime)
-        : space_(w / "resample.1", width, width, {3, 3}) {
-        if (halvesTime) time_.emplace(w / "time_conv", width, width, Shape{3, 1, 1});
+    WanDownsample(const Weights& w, int64_t width, bool temporalDownsample)
+        : resample_(w / "resample.1", width, width, {3, 3}) {
+        if (temporalDownsample) timeConv_.emplace(w / "time_conv", width, width, Shape{3, 1, 1});
     }
 
-    Tensor operator()(const Tensor& x, Memory* memory) const {
-        Tensor y = space_.strided(at::constant_pad_nd(x, {0, 0, 0, 1, 0, 1}), {1, 2, 2});
-        if (!time_) return y;
-        const Tensor past = recall(memory, this);
-        keepLast(memory, this, y, 1);
-        if (past.defined()) return time_->strided(at::cat({past, y}, 1), {2, 1, 1});
-        return y.size(1) == 1 ? y : at::cat({y.slice(1, 0, 1), time_->strided(y, {2, 1, 1})}, 1);
+    Tensor operator()(const Tensor& x, FeatureCache* cache) const {
+        Tensor y = resample_.strided(at::constant_pad_nd(x, {0, 0, 0, 1, 0, 1}), {1, 2, 2});
+        if (!timeConv_) return y;
+        const Tensor past = cachedFrames(cache, this);
+        cacheLastFrames(cache, this, y, 1);
+        if (past.defined()) return timeConv_->strided(at::cat({past, y}, 1), {2, 1, 1});
+        return y.size(1) == 1 ? y : at::cat({y.slice(1, 0, 1), timeConv_->strided(y, {2, 1, 1})}, 1);
     }
 
 private:
-    Conv space_;
-    std::optional<Conv> time_;
+    WanCausalConv3d resample_;
+    std::optional<WanCausalConv3d> timeConv_;
 };
 
-class Doubling {
+class WanUpsample {
 public:
-    Doubling(const Weights& w, int64_t width, bool doublesTime)
-        : space_(w / "resample.1", width, width / 2, {3, 3}) {
-        if (doublesTime) time_.emplace(w / "time_conv", width, 2 * width, Shape{3, 1, 1});
+    WanUpsample(const Weights& w, int64_t width, bool temporalUpsample)
+        : resample_(w / "resample.1", width, width / 2, {3, 3}) {
+        if (temporalUpsample) timeConv_.emplace(w / "time_conv", width, 2 * width, Shape{3, 1, 1});
     }
 
-    Tensor operator()(const Tensor& x, Memory* memory) const {
-        return space_(applyAsNchw(time_ ? doubled(x, memory) : x, [](const Tensor& images) {
+    Tensor operator()(const Tensor& x, FeatureCache* cache) const {
+        return resample_(applyAsNchw(timeConv_ ? upsampleTime(x, cache) : x, [](const Tensor& images) {
             return at::upsample_nearest2d(images, {2 * images.size(2), 2 * images.size(3)});
         }));
     }
 
 private:
-    Tensor doubled(const Tensor& x, Memory* memory) const {
+    Tensor upsampleTime(const Tensor& x, FeatureCache* cache) const {
         const auto twice = [&](const Tensor& frames) {
-            return (*time_)(frames, memory).unflatten(4, {2, -1}).movedim(4, 2).flatten(1, 2);
+            return (*timeConv_)(frames, cache).unflatten(4, {2, -1}).movedim(4, 2).flatten(1, 2);
         };
-        if (memory != nullptr && !memory->try_emplace(this).second) return twice(x);
+        if (cache != nullptr && !cache->try_emplace(this).second) return twice(x);
         return x.size(1) == 1 ? x : at::cat({x.slice(1, 0, 1), twice(x.slice(1, 1))}, 1);
     }
 
-    Conv space_;
-    std::optional<Conv> time_;
+    WanCausalConv3d resample_;
+    std::optional<WanCausalConv3d> timeConv_;
 };
 
 template <typename Layers>
-void addMiddle(Layers& layers, const Weights& w, int64_t width) {
-    layers.emplace_back(Residual(w / "resnets.0", width, width));
-    layers.emplace_back(FrameAttention(w / "attentions.0", width));
-    layers.emplace_back(Residual(w / "resnets.1", width, width));
+void addMidBlock(Layers& layers, const Weights& w, int64_t width) {
+    layers.emplace_back(WanResidualBlock(w / "resnets.0", width, width));
+    layers.emplace_back(WanAttentionBlock(w / "attentions.0", width));
+    layers.emplace_back(WanResidualBlock(w / "resnets.1", width, width));
 }
 
 template <typename Layers>
-void addHead(Layers& layers, const Weights& w, int64_t width, int64_t out) {
-    layers.emplace_back([norm = ChannelNorm(w / "norm_out", {width, 1, 1, 1})](const Tensor& x, Memory*) {
-        return at::silu(norm(x));
-    });
-    layers.emplace_back(Conv(w / "conv_out", width, out, {3, 3, 3}));
+void addOutputLayers(Layers& layers, const Weights& w, int64_t width, int64_t out) {
+    layers.emplace_back([norm = WanRMSNorm(w / "norm_out", {width, 1, 1, 1})](
+                            const Tensor& x, FeatureCache*) { return at::silu(norm(x)); });
+    layers.emplace_back(WanCausalConv3d(w / "conv_out", width, out, {3, 3, 3}));
 }
 
 }  // namespace
 
 AutoencoderKLWan::AutoencoderKLWan(const Weights& w, const WanVaeConfig& config) {
-    const int64_t levels = std::ssize(config.multipliers);
-    const int64_t channels = config.latentChannels;
-    int64_t width = config.baseWidth;
+    const int64_t levels = std::ssize(config.dimMult);
+    const int64_t channels = config.zDim;
+    int64_t width = config.baseDim;
 
-    encoder_.emplace_back(Conv(w / "encoder.conv_in", 3, width, {3, 3, 3}));
+    encoder_.emplace_back(WanCausalConv3d(w / "encoder.conv_in", 3, width, {3, 3, 3}));
     for (int64_t level = 0, index = 0; level < levels; ++level) {
         const Weights blocks = w / "encoder.down_blocks";
-        const int64_t out = config.baseWidth * config.multipliers[level];
-        for (int64_t i = 0; i < config.blocksPerLevel; ++i)
-            encoder_.emplace_back(Residual(blocks / index++, std::exchange(width, out), out));
+        const int64_t out = config.baseDim * config.dimMult[level];
+        for (int64_t i = 0; i < config.numResBlocks; ++i)
+            encoder_.emplace_back(WanResidualBlock(blocks / index++, std::exchange(width, out), out));
         if (level + 1 < levels)
-            encoder_.emplace_back(Halving(blocks / index++, width, config.halvesTime[level]));
+            encoder_.emplace_back(WanDownsample(blocks / index++, width, config.temporalDownsample[level]));
     }
-    addMiddle(encoder_, w / "encoder.mid_block", width);
-    addHead(encoder_, w / "encoder", width, 2 * channels);
-    encoder_.emplace_back(Conv(w / "quant_conv", 2 * channels, 2 * channels, {1, 1, 1}));
+    addMidBlock(encoder_, w / "encoder.mid_block", width);
+    addOutputLayers(encoder_, w / "encoder", width, 2 * channels);
+    encoder_.emplace_back(WanCausalConv3d(w / "quant_conv", 2 * channels, 2 * channels, {1, 1, 1}));
 
-    decoder_.emplace_back(Conv(w / "post_quant_conv", channels, channels, {1, 1, 1}));
-    decoder_.emplace_back(Conv(w / "decoder.conv_in", channels, width, {3, 3, 3}));
-    addMiddle(decoder_, w / "decoder.mid_block", width);
+    decoder_.emplace_back(WanCausalConv3d(w / "post_quant_conv", channels, channels, {1, 1, 1}));
+    decoder_.emplace_back(WanCausalConv3d(w / "decoder.conv_in", channels, width, {3, 3, 3}));
+    addMidBlock(decoder_, w / "decoder.mid_block", width);
     for (int64_t level = levels - 1; level >= 0; --level) {
         const Weights block = w / "decoder.up_blocks" / (levels - 1 - level);
-        const int64_t out = config.baseWidth * config.multipliers[level];
-        for (int64_t i = 0; i <= config.blocksPerLevel; ++i)
-            decoder_.emplace_back(Residual(block / "resnets" / i, std::exchange(width, out), out));
+        const int64_t out = config.baseDim * config.dimMult[level];
+        for (int64_t i = 0; i <= config.numResBlocks; ++i)
+            decoder_.emplace_back(WanResidualBlock(block / "resnets" / i, std::exchange(width, out), out));
         if (level == 0) break;
-        decoder_.emplace_back(Doubling(block / "upsamplers.0", width, config.halvesTime[level - 1]));
+        decoder_.emplace_back(
+            WanUpsample(block / "upsamplers.0", width, config.temporalDownsample[level - 1]));
         width /= 2;
     }
-    addHead(decoder_, w / "decoder", width, 3);
+    addOutputLayers(decoder_, w / "decoder", width, 3);
 }
 
-DiagonalGaussianDistribution AutoencoderKLWan::encode(const Tensor& pixels, Memory* memory) const {
-    const NoAutocastGuard exact;
+DiagonalGaussianDistribution AutoencoderKLWan::encode(const Tensor& pixels, FeatureCache* cache) const {
+    const NoAutocastGuard fp32;
     Tensor x = pixels.to(at::kFloat);
-    for (const Layer& layer : encoder_) x = layer(x, memory);
+    for (const Layer& layer : encoder_) x = layer(x, cache);
     const auto halves = x.chunk(2, -1);
     return {halves[0], halves[1].clamp(-30, 20)};
 }
 
-Tensor AutoencoderKLWan::decode(const Tensor& latents, Memory* memory) const {
-    const NoAutocastGuard exact;
+Tensor AutoencoderKLWan::decode(const Tensor& latents, FeatureCache* cache) const {
+    const NoAutocastGuard fp32;
     Tensor x = latents.to(at::kFloat);
-    for (const Layer& layer : decoder_) x = layer(x, memory);
+    for (const Layer& layer : decoder_) x = layer(x, cache);
     return x;
 }
 

@@ -31,8 +31,9 @@ struct ForVideos {
         return Network::openWeights(folder, sizes);
     }
     static ClipRequirements needs(const Sizes& sizes) {
-        return {.sizeMultiple = static_cast<int>(sizes.reduction()),
-                .frameStep = static_cast<int>(sizes.frameStep()),
+        const LatentFormat format = sizes.latentFormat();
+        return {.sizeMultiple = static_cast<int>(format.spatialCompression),
+                .frameStep = static_cast<int>(format.temporalCompression),
                 .frameOffset = 1};
     }
 };

@@ -39,22 +39,24 @@ VideoCodec::VideoCodec(const fs::path& place)
 }
 
 ClipRequirements VideoCodec::needs() const {
-    return {.sizeMultiple = static_cast<int>(patchSide * sizes_.reduction()),
-            .frameStep = static_cast<int>(sizes_.frameStep()),
+    return {.sizeMultiple = static_cast<int>(patchSide * sizes_.latentFormat().spatialCompression),
+            .frameStep = static_cast<int>(sizes_.latentFormat().temporalCompression),
             .frameOffset = 1,
-            .latentChannels = static_cast<int>(sizes_.latentChannels)};
+            .latentChannels = static_cast<int>(sizes_.zDim)};
 }
 
 Shape VideoCodec::latentShape(at::IntArrayRef pixels) const {
-    return {sizes_.latentFrames(pixels[0]), pixels[1] / sizes_.reduction(), pixels[2] / sizes_.reduction(),
-            sizes_.latentChannels};
+    return {sizes_.latentFormat().latentFrames(pixels[0]),
+            pixels[1] / sizes_.latentFormat().spatialCompression,
+            pixels[2] / sizes_.latentFormat().spatialCompression, sizes_.zDim};
 }
 
 Tensor VideoCodec::encode(const Tensor& pixels) const {
-    AutoencoderKLWan::Memory memory;
+    AutoencoderKLWan::FeatureCache memory;
     Tensors means{vae_.encode(pixels.slice(1, 0, 1), &memory).mean};
-    for (int64_t first = 1; first < pixels.size(1); first += sizes_.frameStep())
-        means.push_back(vae_.encode(pixels.narrow(1, first, sizes_.frameStep()), &memory).mean);
+    for (int64_t first = 1; first < pixels.size(1); first += sizes_.latentFormat().temporalCompression)
+        means.push_back(
+            vae_.encode(pixels.narrow(1, first, sizes_.latentFormat().temporalCompression), &memory).mean);
     return at::cat(means, 1);
 }
 
@@ -65,16 +67,16 @@ CachedEncoder VideoCodec::encoder() {
 }
 
 Tensor VideoCodec::normalised(const Tensor& latents) const {
-    return (latents - perChannel(sizes_.mean, latents.device())) /
-           perChannel(sizes_.deviation, latents.device());
+    return (latents - perChannel(sizes_.latentsMean, latents.device())) /
+           perChannel(sizes_.latentsStd, latents.device());
 }
 
 Tensor VideoCodec::Stream::decode(const Tensor& latents, Piece piece) {
     const WanVaeConfig& sizes = codec_->sizes_;
     const Device device = latents.device();
     const Tensor raw =
-        at::addcmul(perChannel(sizes.mean, device), latents, perChannel(sizes.deviation, device));
-    const int64_t scale = sizes.reduction();
+        at::addcmul(perChannel(sizes.latentsMean, device), latents, perChannel(sizes.latentsStd, device));
+    const int64_t scale = sizes.latentFormat().spatialCompression;
     const int64_t tile =
         tile_ == 0 ? std::max(raw.size(2), raw.size(3)) : std::max<int64_t>(tile_ / scale, 4);
     const auto decodeTile = [&](int64_t top, int64_t left) {

@@ -40,7 +40,8 @@ public:
     private:
         const VideoCodec* codec_;
         int64_t tile_;
-        std::map<std::pair<int64_t, int64_t>, AutoencoderKLWan::Memory> memories_;  // by a tile's corner
+        std::map<std::pair<int64_t, int64_t>, AutoencoderKLWan::FeatureCache>
+            memories_;  // by a tile's corner
     };
 
 private:

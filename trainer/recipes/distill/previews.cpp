@@ -12,14 +12,14 @@ namespace {
 
 constexpr double mostFrames = 1e7;
 
-std::vector<int64_t> readLengths(const Config& config, const WanVaeConfig& vae, Log& log) {
+std::vector<int64_t> readLengths(const Config& config, const LatentFormat& vae, Log& log) {
     constexpr auto key = "preview.lengths";
     std::vector<int64_t> lengths;
     for (const double asked : parseNumberList(config, key, 1, mostFrames)) {
-        lengths.push_back(1 + (vae.latentFrames(static_cast<int64_t>(asked)) - 1) * vae.frameStep());
+        lengths.push_back(1 + (vae.latentFrames(static_cast<int64_t>(asked)) - 1) * vae.temporalCompression);
         if (static_cast<double>(lengths.back()) != asked)
             log.warn(fmt::format("rendering {}, not {}: this model needs {}n+1",
-                                 pluralize(lengths.back(), "frame"), asked, vae.frameStep()));
+                                 pluralize(lengths.back(), "frame"), asked, vae.temporalCompression));
     }
     return lengths;
 }
@@ -40,7 +40,7 @@ Previews::Previews(const Config& config, const SanaTransformer& generator, const
       schedule_(schedule),
       codec_(codec),
       pixels_(std::move(pixels)),
-      lengths_(readLengths(config, codec.sizes(), log)) {
+      lengths_(readLengths(config, codec.sizes().latentFormat(), log)) {
     if (lengths_.empty()) lengths_.push_back(pixels_[0]);
     if (const std::string& file = config.text("sample.first_frame"); !file.empty()) {
         const Size size{static_cast<int>(pixels_[2]), static_cast<int>(pixels_[1])};

@@ -49,7 +49,8 @@ public:
           pixels_(videoShape(config, *codec_, log)),
           latents_(codec_->latentShape(pixels_)),
           mostFrames_(
-              std::max(codec_->sizes().latentFrames(config.integer("rollout.most_frames")), latents_[0])),
+              std::max(codec_->sizes().latentFormat().latentFrames(config.integer("rollout.most_frames")),
+                       latents_[0])),
           generator_(withTransformerAdapters(generatorParameters_, config, sizes_), sizes_),
           critic_(withTransformerAdapters(criticParameters_, config, sizes_), sizes_),
           teacher_(makeTransformer(Weights(teacherParameters_), teacher.sizes())),

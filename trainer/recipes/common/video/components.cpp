@@ -64,9 +64,9 @@ std::unique_ptr<VideoCodec> VideoComponents::openCodec() const {
         config_.reject(key("vae"), fmt::format("is needed, as {} has no autoencoder", root_.string()));
     return config_.blame(key(config_.text(key("vae")).empty() ? "path" : "vae"), [&] {
         auto codec = std::make_unique<VideoCodec>(place);
-        if (codec->sizes().latentChannels != sizes_.channels) {
+        if (codec->sizes().zDim != sizes_.channels) {
             throw BadInput("the autoencoder in {} has {} latent channels, and the transformer takes {}",
-                           place.string(), codec->sizes().latentChannels, sizes_.channels);
+                           place.string(), codec->sizes().zDim, sizes_.channels);
         }
         return codec;
     });

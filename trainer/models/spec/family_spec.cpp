@@ -1,0 +1,43 @@
+#include "trainer/models/spec/family_spec.h"
+
+#include <algorithm>
+#include <array>
+
+namespace reelsmith {
+
+bool FamilySpec::hasClass(std::string_view className) const {
+    return std::ranges::find(classNames, className) != classNames.end();
+}
+
+fs::path FamilySpec::findOriginal(const fs::path& folder, const std::string& component) const {
+    const auto found = originalPaths.find(component);
+    const bool isThere =
+        found != originalPaths.end() && fs::is_directory(folder) && fs::exists(folder / found->second);
+    return isThere ? folder / found->second : fs::path();
+}
+
+std::span<const FamilySpec* const> familySpecs() {
+    static const std::array specs{
+#define FAMILY(name) &name::spec(),
+#include "trainer/models/spec/families.def"
+#undef FAMILY
+    };
+    return specs;
+}
+
+fs::path transformerIn(const fs::path& place) {
+    std::error_code unreadable;
+    return fs::is_directory(place / "transformer", unreadable) ? place / "transformer" : place;
+}
+
+const FamilySpec* findFamilySpec(const fs::path& place) try {
+    const auto className = JsonFile(transformerIn(place) / "config.json").get<std::string>("_class_name", "");
+    for (const FamilySpec* spec : familySpecs()) {
+        if (spec->hasClass(className)) return spec;
+    }
+    return nullptr;
+} catch (const BadInput&) {
+    return nullptr;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,18 @@
+#include "trainer/models/wan/spec/vae_config.h"
+
+namespace reelsmith::wan {
+
+const FamilySpec& spec() {
+    static const FamilySpec facts{.name = "Wan 2.1",
+                                  .classNames = {"WanTransformer3DModel", "WanModel"},
+                                  .patchSize = 2,
+                                  .textTokens = 512,
+                                  .fps = 16,
+                                  .readLatentFormat = WanVaeConfig::readLatentFormat,
+                                  .originalPaths = {{"vae", "Wan2.1_VAE.pth"},
+                                                    {"text_encoder", "models_t5_umt5-xxl-enc-bf16.pth"},
+                                                    {"tokenizer", "google/umt5-xxl"}}};
+    return facts;
+}
+
+}  // namespace reelsmith::wan
