@@ -26,7 +26,16 @@ public:
         : schema_(&schema), name_(std::move(name)), fields_(std::move(fields)) {}
 
     const Schema& schema() const { return *schema_; }
+    const RecipeInfo& info() const { return schema_->info; }
     const std::string& name() const { return name_; }
+
+    /// Whether the recipe has this setting. Facts about the recipe itself are in info().
+    bool has(std::string_view key) const { return schema_->find(key) != nullptr; }
+    /// For a setting that only some recipes have. `T` is one of the types of Value.
+    template <typename T>
+    T valueOr(std::string_view key, std::type_identity_t<T> ifAbsent = {}) const {
+        return has(key) ? std::get<T>(value(key)) : std::move(ifAbsent);
+    }
 
     const Value& value(std::string_view key) const { return field(key).value; }
     bool flag(std::string_view key) const { return std::get<bool>(value(key)); }

@@ -5,12 +5,10 @@
 namespace reelsmith {
 
 std::vector<Problem> exceededLimits(const Config& config, int64_t ranks) {
-    const auto has = [&](std::string_view key) { return config.schema().find(key) != nullptr; };
-    const auto factor = [&](std::string_view key) { return has(key) ? config.integer(key) : 1; };
+    const auto factor = [&](std::string_view key) { return config.valueOr<int64_t>(key, 1); };
     std::vector<Problem> problems;
 
-    if (const int64_t devices = has("devices") ? std::ssize(config.list("devices")) : 0;
-        devices > maxDevices) {
+    if (const int64_t devices = std::ssize(config.valueOr<TextList>("devices")); devices > maxDevices) {
         problems.push_back(
             config.problem("devices", fmt::format("lists {}, but a machine may have up to {} ranks",
                                                   pluralize(devices, "device"), maxDevices)));

@@ -48,7 +48,7 @@ ClipDuration extentOf(const ScannedClip& clip, const FrameSampling& frameSamplin
 }
 
 bool isTooSmall(Size picture, const ClipRequirements& needs) {
-    return picture.width < needs.minSize.width || picture.height < needs.minSize.height;
+    return picture.width < needs.minWidth || picture.height < needs.minHeight;
 }
 
 std::string whyTooShort(ClipDuration extent, const FrameSampling& frameSampling, int length,
@@ -98,7 +98,7 @@ auto orBroken(const ScannedClip& clip, const Work& work) {
 }  // namespace
 
 bool takesControls(const Config& config) {
-    return config.schema().find("data.draw_faces") != nullptr;
+    return config.info().data == DataKind::ClipsWithControls;
 }
 
 Scan scanDataset(const Config& config, std::string_view pathKey, Log& log, const ScanCallbacks& watcher) {
@@ -293,7 +293,7 @@ Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes
     }
     if (isTooSmall(media.size, needs)) {
         throw BadInput("it is {}×{}, and {} {}×{}", media.size.width, media.size.height, needs.minSizeReason,
-                       needs.minSize.width, needs.minSize.height);
+                       needs.minWidth, needs.minHeight);
     }
     const Size size = shapes.sizeFor(media.size);
     if (media.frames == 1 && !media.damaged && needs.acceptsImages) return {size, 1};

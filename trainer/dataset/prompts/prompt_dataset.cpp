@@ -147,7 +147,7 @@ std::vector<uint16_t> PromptDataset::firstFrame(int64_t index) const {
 }
 
 bool takesPrompts(const Schema& schema) {
-    return schema.find(laterKey) != nullptr;
+    return !schema.info.takesClips();
 }
 
 }  // namespace reelsmith

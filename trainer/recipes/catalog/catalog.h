@@ -4,10 +4,11 @@
 
 namespace reelsmith {
 
-// Each recipe's settings.cpp defines its schema().
-#define RECIPE(name) \
-    namespace name { \
-    Schema schema(); \
+// Each recipe defines schema() in spec/settings.cpp, and the info() that is part of it in spec/info.cpp.
+#define RECIPE(name)   \
+    namespace name {   \
+    Schema schema();   \
+    RecipeInfo info(); \
     }
 #include "trainer/recipes/catalog/recipes.def"
 #undef RECIPE

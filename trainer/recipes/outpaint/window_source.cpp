@@ -2,25 +2,10 @@
 
 #include <cstring>
 
+#include "trainer/recipes/outpaint/spec/info.h"
+
 namespace reelsmith::outpaint {
 namespace {
-
-ClipRequirements needsOf(const Config& config, int sizeMultiple) {
-    ClipRequirements needs{
-        .sizeMultiple = sizeMultiple,
-        .minSizeReason = "the windows cannot fit: within windows.max_enlargement they need"};
-    const LayoutSampler rules(config);
-    const auto least = [&](int extent) {
-        return static_cast<int>(std::ceil(extent / config.real("windows.max_enlargement")));
-    };
-    Log unheard;  // the dataset says what it snaps
-    for (const Size window : BucketShapes(config, needs, unheard).sizes) {
-        const Size extent = rules.largestExtent(window);
-        needs.minSize = {std::max(needs.minSize.width, least(extent.width)),
-                         std::max(needs.minSize.height, least(extent.height))};
-    }
-    return needs;
-}
 
 /// Brings `box`, of a clip that is scaled to `cover` and perhaps mirrored, to `size`.
 Framing framingOf(const Box& box, Size cover, Size size, bool mirrored) {
@@ -69,7 +54,7 @@ Tensor maskOf(const Box& box, Size size) {
 }
 
 WindowSource::WindowSource(const Config& config, Log& log, int sizeMultiple, int anchorSide)
-    : ClipSource(ClipDataset(config, log, needsOf(config, sizeMultiple))),
+    : ClipSource(ClipDataset(config, log, clipRequirements(config, sizeMultiple))),
       rules_(config),
       anchorSide_(anchorSide),
       leastStride_(config.integer("data.stride")),

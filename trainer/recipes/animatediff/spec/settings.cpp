@@ -126,6 +126,7 @@ Settings architectureSettings() {
 
 Schema schema() {
     return {.recipe = "animatediff",
+            .info = info(),
             .title = "AnimateDiff",
             .summary = "Trains motion modules or motion LoRAs that make a Stable Diffusion model move.",
             .settings = withEngineSettings(

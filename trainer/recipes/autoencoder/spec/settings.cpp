@@ -26,6 +26,7 @@ Schema schema() {
              "Weight of the mean KL divergence from a unit Gaussian, beside the mean squared pixel error."},
     };
     return {.recipe = "autoencoder",
+            .info = info(),
             .title = "Autoencoder",
             .summary = "Trains a KL autoencoder to reconstruct clips.",
             .settings = withEngineSettings({own, clipSettings()})};

@@ -218,6 +218,7 @@ Schema schema() {
     std::erase_if(cache, [](const Setting& setting) { return setting.key == "cache.variants"; });
     return {
         .recipe = "distill",
+        .info = info(),
         .title = "Distillation",
         .summary = "Turns SANA-Video into a generator that streams video in four steps, from prompts alone.",
         .settings = withDefaults(withEngineSettings({videoModelSettings(), rolloutSettings(), loraSettings(),

@@ -89,6 +89,7 @@ Settings unscoredModelSettings() {
 
 Schema schema() {
     return {.recipe = "flow",
+            .info = info(),
             .title = "Flow matching",
             .summary = "Fine-tunes Wan 2.1 or SANA-Video on captioned clips, whole or with a LoRA.",
             .settings =

@@ -197,6 +197,7 @@ Schema schema() {
         withEngineSettings({modelSettings(), uncaptionedClipSettings(), dataSettings(), otherSettings()});
     return {
         .recipe = "mae",
+        .info = info(),
         .title = "Masked autoencoder",
         .summary = "Pre-trains a video transformer, without labels, to fill in the hidden patches of clips.",
         .settings = withDefaults(all, {{"data.width", "224"},

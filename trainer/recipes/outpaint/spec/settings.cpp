@@ -272,6 +272,7 @@ Schema schema() {
                                        canvasSettings()});
     adapt(all);
     return {.recipe = "outpaint",
+            .info = info(),
             .title = "Outpainting",
             .summary =
                 "Teaches a Stable Diffusion model to extend videos beyond their frame, as Follow-Your-Canvas "

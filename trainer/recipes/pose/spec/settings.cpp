@@ -263,6 +263,7 @@ Settings adapted(Settings all) {
 
 Schema schema() {
     return {.recipe = "pose",
+            .info = info(),
             .title = "Pose animation",
             .summary =
                 "Teaches a Stable Diffusion model to make the person in a picture follow a pose, as "

@@ -33,6 +33,7 @@ Schema schema() {
         captionDropoutSetting("0"),
     };
     return {.recipe = "text2video",
+            .info = info(),
             .title = "Text to video",
             .summary = "Fine-tunes a ModelScope text-to-video model on captioned clips.",
             .settings = withEngineSettings({own,

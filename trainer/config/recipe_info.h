@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+
+#include "trainer/config/clip_requirements.h"
+#include "trainer/config/setting.h"
+
+namespace reelsmith {
+
+class Config;
+struct FollowUp;
+
+enum class DataKind : uint8_t {
+    Clips,  ///< captions are ignored
+    CaptionedClips,
+    ClipsWithControls,  ///< skeletons, and perhaps hand and body renders, frame by frame
+    Prompts,            ///< no clips: see PromptDataset
+};
+
+struct DataRequirements {
+    ClipRequirements clips;
+    int captionTokens = 0;  ///< where the text encoder truncates a caption; 0 without one
+};
+
+/// The settings that place a source clip on a larger canvas.
+struct CanvasKeys {
+    std::string source, width, height, left, top;
+};
+
+/// What a user can give `reelsmith sample`.
+struct SamplingInputs {
+    bool prompts = false;       ///< preview.prompts
+    bool laterPrompts = false;  ///< preview.later_prompts, which take over in mid-video
+    TextList files;             ///< keys of input paths
+    std::optional<CanvasKeys> canvas;
+};
+
+/// How a recipe's LoRA is exported.
+struct LoraExportInfo {
+    std::string sampler;               ///< for the file's metadata; empty leaves the default
+    bool recordsArchitecture = false;  ///< the metadata names the model family
+    bool animateDiffLayout = false;    ///< also written as AnimateDiff's motion LoRA and domain adapter
+};
+
+/// What generic code in the engine and the studio needs to know of a recipe. Each recipe declares it in
+/// recipes/NAME/spec/info.cpp.
+struct RecipeInfo {
+    DataKind data = DataKind::Clips;
+
+    /// Works from the settings and the model's config.json files, without LibTorch or weights. A model that
+    /// cannot be read, as before its download, is taken to have the published sizes. Null for
+    /// DataKind::Prompts. Throws ConfigError.
+    DataRequirements (*requirements)(const Config&) = nullptr;
+    /// The settings outside the `data` section that `requirements` reads. "windows." is a whole section.
+    TextList requirementKeys;
+
+    SamplingInputs sampling;
+    std::optional<LoraExportInfo> lora;  ///< none if the recipe cannot train a LoRA
+
+    /// The run that can be started from a checkpoint of the given one, if any. May be null.
+    std::optional<FollowUp> (*followUp)(const Config&) = nullptr;
+
+    /// By key, where this recipe's differs from the shared one: see legacyDefault().
+    std::map<std::string, std::string> legacyDefaults;
+
+    bool takesClips() const { return data != DataKind::Prompts; }
+};
+
+}  // namespace reelsmith
