@@ -1,6 +1,4 @@
-// attend() must reach a fused kernel, in pieces that the kernel can take.
-
-#include "trainer/nn/attention.h"
+// ops::attention() must reach a fused kernel, in pieces that the kernel can take.
 
 #include <fmt/ranges.h>
 
@@ -10,6 +8,7 @@
 #include "checks.h"
 #include "operator_log.h"
 #include "trainer/ops/autocast.h"
+#include "trainer/ops/ops.h"
 
 namespace reelsmith::gpu {
 namespace {
@@ -24,7 +23,7 @@ struct Case {
 };
 
 /// The formula, which LibTorch's choice of kernel has no part in.
-Tensor attendPlainly(const std::vector<Tensor>& inputs, const Case& c) {
+Tensor attentionByFormula(const std::vector<Tensor>& inputs, const Case& c) {
     const auto heads = [&](const Tensor& x) {
         return x.reshape({x.size(0), x.size(1), -1, c.headSize}).transpose(1, 2);
     };
@@ -71,7 +70,8 @@ void checkCase(Checks& checks, const Case& c) {
     const Tensor actual = differentiate(c, checks.device(), [&](const std::vector<Tensor>& in) {
         const Autocast autocast(checks.device().type(), precision);
         Tensor output;
-        calls = operatorsCalledBy([&] { output = attend(in[0], in[1], in[2], c.headSize, c.causal); });
+        calls = operatorsCalledBy(
+            [&] { output = ops::attention(in[0], in[1], in[2], c.headSize, {.causal = c.causal}); });
         return output;
     });
 
@@ -89,18 +89,19 @@ void checkCase(Checks& checks, const Case& c) {
     // The large keys magnify the rounding in the queries' gradient.
     if (c.hasLowScores)
         return checks.expectComputed(c.name + ": finite gradients", actual.isfinite().all().item<bool>());
-    const Tensor exact = differentiate(c, at::kCPU, [&](const auto& in) { return attendPlainly(in, c); });
+    const Tensor exact =
+        differentiate(c, at::kCPU, [&](const auto& in) { return attentionByFormula(in, c); });
     checks.compare(c.name + ": output and gradients", actual, exact, 2e-2);
 }
 
 /// On half a tile of keys, where the mask is turned into a bias by our own code.
 void checkMask(Checks& checks) {
-    const Case c{"masked", {2, 2, 192, 64}};
+    const Case c{"masked", {2, 192, 2, 64}};
     const auto on = [&](Device device, at::ScalarType precision) {
         const Tensor mask = (at::arange(384) % 3 > 0).view({2, 1, 1, 192}).to(device);
         return differentiate(c, device, [&](const std::vector<Tensor>& in) {
             const Autocast autocast(device.type(), precision);
-            return scaledDotProductAttention(in[0], in[1], in[2], mask);
+            return ops::attention(in[0], in[1], in[2], c.headSize, {.mask = mask});
         });
     };
     checks.compare("masked: output and gradients", on(checks.device(), at::kHalf), on(at::kCPU, at::kFloat),

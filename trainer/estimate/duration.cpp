@@ -3,9 +3,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "trainer/engine/reporting/time_estimate.h"
-#include "trainer/ops/cpu/blas.h"
-#include "trainer/ops/cpu/convolution.h"
-#include "trainer/ops/cpu/linear.h"
+#include "trainer/ops/ops.h"
 #include "trainer/optim/adamw.h"
 
 namespace reelsmith {
@@ -84,19 +82,13 @@ private:
             case Kind::Matmul: {
                 const Tensor x = ones({128 * scale, size});
                 const Tensor weight = ones({size, size});
-                return {bothWays({x, weight}, [=] { return linearProduct(x, weight); }), times(x, 6 * size)};
+                return {bothWays({x, weight}, [=] { return ops::linear(x, weight); }), times(x, 6 * size)};
             }
             case Kind::Convolution: {
-                if (const Tensor x = ones({2 * scale, 16, 16, size}); suitsCpuKernels(x)) {
-                    const Tensor weight = ones({size, size, 3, 3});
-                    const auto convolve = [=] {
-                        return cpuConvolution(x, weight, at::zeros({size}), {1, {1, 1}});
-                    };
-                    return {bothWays({x, weight}, convolve), times(x, 54 * size)};
-                }
-                const Tensor x = ones({2 * scale, 16, 16, size}).permute({0, 3, 1, 2});
-                const Tensor weight = ones({size, 3, 3, size}).permute({0, 3, 1, 2});
-                return {bothWays({x, weight}, [=] { return at::conv2d(x, weight, {}, 1, 1); }),
+                const Tensor x = ones({2 * scale, 16, 16, size});
+                const Tensor weight = ones({size, size, 3, 3});
+                const Tensor bias = at::zeros({size}, options_);
+                return {bothWays({x, weight}, [=] { return ops::conv2d(x, weight, bias, 1, 1); }),
                         times(x, 54 * size)};
             }
             case Kind::Attention: {

@@ -6,7 +6,7 @@
 #include <torch/csrc/autograd/functions/utils.h>
 
 #include "trainer/ops/autocast.h"
-#include "trainer/ops/cpu/fused.h"
+#include "trainer/ops/ops.h"
 #include "trainer/weights/forward_context.h"
 #include "trainer/weights/parameter.h"
 
@@ -112,7 +112,7 @@ Tensor rematerialize(std::function<Tensor()> make, const std::function<Tensor(co
     // A recomputed block's backward pass follows at once. Without a history, `make` keeps no input to start
     // from.
     const ForwardContext::State& context = ForwardContext::current();
-    if (context.isRecomputing || !activation.requires_grad() || !suitsFusing(activation) ||
+    if (context.isRecomputing || !activation.requires_grad() || !ops::rematerializationPays(activation) ||
         result.is_alias_of(activation))
         return result;
     c10::Storage storage = activation.storage();

@@ -3,24 +3,19 @@
 // Activations keep their channels last throughout: images are [N,H,W,C] and clips [B,F,H,W,C]. Spatial,
 // temporal and token layers are then all views of the same memory, with no copy between them.
 
+#include "trainer/nn/deferred.h"
+#include "trainer/ops/layout.h"
 #include "trainer/weights/weights.h"
 
 namespace reelsmith {
 
-/// Applies an ATen image operator, which wants [N,C,H,W], to [...,H,W,C]. Both ways are views.
-template <typename Operator>
-Tensor applyAsNchw(const Tensor& x, const Operator& apply) {
-    const Tensor images = apply(x.flatten(0, -4).permute({0, 3, 1, 2}));
-    return images.permute({0, 2, 3, 1}).unflatten(0, x.sizes().slice(0, x.dim() - 3));
-}
-
-/// Whether a layer starts with zero weights, so that the residual branch that it ends starts as nothing.
+/// With Zero, the residual branch that a layer ends adds nothing at first.
 enum class InitMode : uint8_t { Random, Zero };
 
-/// What differs between one forward pass and another, apart from its input.
+/// Dropout for one forward pass. The default is none.
 struct DropoutArgs {
-    double dropout = 0;
-    std::vector<Seed> seeds;  ///< one for each sample; needed only with dropout
+    double dropout = 0;       ///< the probability
+    std::vector<Seed> seeds;  ///< one for each sample
 };
 
 /// Each mask depends on its sample's seed and this layer's name, and not on the rest of the batch.
@@ -28,15 +23,15 @@ class Dropout {
 public:
     explicit Dropout(const Weights& w) : name_(w.prefix()) {}
 
-    Tensor operator()(const Tensor& x, const DropoutArgs& pass) const;  // [B,...]
+    Tensor operator()(const Tensor& x, const DropoutArgs& args) const;  // [B,...]
     /// Of this layer's masks.
-    std::vector<Seed> seeds(const DropoutArgs& pass) const;
+    std::vector<Seed> seeds(const DropoutArgs& args) const;
 
 private:
     std::string name_;
 };
 
-/// Has a low-rank adapter if the LoraConfig of its ParameterSet says so.
+/// Has a LoRA adapter if the LoraConfig of its ParameterSet says so.
 class Linear {
 public:
     struct Options {
@@ -50,29 +45,34 @@ public:
     Linear(const Weights& w, int64_t in, int64_t out, Options options);
 
     Tensor operator()(const Tensor& x) const;  // [...,in] -> [...,out]
+    Tensor operator()(const DeferredTensor& x) const { return x.passTo(std::cref(*this)); }
 
 private:
     Parameter weight_;
     Parameter bias_;
-    Parameter down_;  // the adapter's, or absent
-    Parameter up_;
+    Parameter loraA_;  // absent without an adapter
+    Parameter loraB_;
     const ParameterSet* adapted_ = nullptr;  // null without an adapter
-    Dropout dropout_;
+    Dropout loraDropout_;
 };
 
 struct ConvOptions {
     int64_t kernel = 3;
     int64_t stride = 1;
     int64_t padding = kernel / 2;
+    int64_t groups = 1;
+    bool bias = true;
     InitMode initMode = InitMode::Random;
+    std::optional<Init> init;  ///< of the weight, in place of `initMode`
 };
 
 /// A convolution of each image by itself.
 class Conv2d {
 public:
-    Conv2d(const Weights& w, int64_t in, int64_t out, ConvOptions options = {});
+    Conv2d(const Weights& w, int64_t in, int64_t out, const ConvOptions& options = {});
 
     Tensor operator()(const Tensor& x) const;  // [...,H,W,in] -> [...,H',W',out]
+    Tensor operator()(const DeferredTensor& x) const { return x.passTo(std::cref(*this)); }
 
 private:
     Parameter weight_;
@@ -80,12 +80,13 @@ private:
     ConvOptions options_;
 };
 
-/// A zero-padded convolution over three neighbouring frames at each pixel.
+/// Conv3d with a (3,1,1) kernel: over three neighbouring frames at each pixel, zero-padded.
 class TemporalConv {
 public:
     TemporalConv(const Weights& w, int64_t width, InitMode initMode);
 
     Tensor operator()(const Tensor& clip) const;  // [B,F,H,W,C]
+    Tensor operator()(const DeferredTensor& clip) const { return clip.passTo(std::cref(*this)); }
 
 private:
     Parameter weight_;
@@ -95,24 +96,38 @@ private:
 struct GroupNormOptions {
     int64_t groups = 32;
     double eps = 1e-5;
-    bool pooled = false;  ///< over the frames of a clip
+    bool pooled = false;  ///< statistics are over all the frames of a clip [B,F,H,W,C], and not each image's
 };
 
 class GroupNorm {
 public:
     GroupNorm(const Weights& w, int64_t width, GroupNormOptions options);
 
-    /// One of the next two, as the options say.
-    Tensor operator()(const Tensor& x) const { return options_.pooled ? perClip(x) : perFrame(x); }
-    Tensor perFrame(const Tensor& x) const;    // [...,H,W,C], with statistics for each image
-    Tensor perClip(const Tensor& clip) const;  // [B,F,H,W,C], with statistics pooled over frames
-    /// As the options say, and then through SiLU and any `dropout`.
-    Tensor activated(const Tensor& x, const Dropout* dropout = nullptr, const DropoutArgs& pass = {}) const;
+    Tensor operator()(const Tensor& x) const;  // [...,H,W,C]
 
-private:
+protected:
+    /// `normalize` of x, or of its frames stacked into one tall image if the statistics are pooled.
+    template <typename Normalize>
+    Tensor overImages(const Tensor& x, const Normalize& normalize) const {
+        return options_.pooled ? normalize(x.flatten(1, 2)).reshape_as(x) : normalize(x);
+    }
+
     Parameter weight_;
     Parameter bias_;
     GroupNormOptions options_;
+};
+
+/// GroupNorm, SiLU and any dropout, as one kernel.
+class GroupNormSiLU : private GroupNorm {
+public:
+    GroupNormSiLU(const Weights& w, int64_t width, GroupNormOptions options,
+                  std::optional<Dropout> dropout = std::nullopt)
+        : GroupNorm(w, width, options), dropout_(std::move(dropout)) {}
+
+    Tensor operator()(const Tensor& x, const DropoutArgs& args = {}) const;  // [B,...,H,W,C]
+
+private:
+    std::optional<Dropout> dropout_;
 };
 
 class LayerNorm {
@@ -127,10 +142,9 @@ private:
     double eps_;
 };
 
-/// Divides by the root of the mean square, in fp32.
 class RMSNorm {
 public:
-    /// Gemma stores its weights `zeroCentered`.
+    /// With `zeroCentered`, as in Gemma, the scale is 1 + weight.
     RMSNorm(const Weights& w, int64_t width, double eps, bool zeroCentered = false);
 
     Tensor operator()(const Tensor& x) const;  // [...,C]
@@ -138,7 +152,7 @@ public:
 private:
     Parameter weight_;
     double eps_;
-    bool lessOne_;
+    bool zeroCentered_;
 };
 
 }  // namespace reelsmith

@@ -1,60 +1,48 @@
 #include "trainer/nn/resnet.h"
 
-#include <cmath>
-
-#include "trainer/nn/checkpoint.h"
-
 namespace reelsmith {
 
 ResnetBlock2D::ResnetBlock2D(const Weights& w, int64_t in, int64_t out, GroupNormOptions norm,
-                             int64_t timeWidth)
+                             int64_t tembChannels)
     : norm1_(w / "norm1", in, norm),
       conv1_(w / "conv1", in, out),
-      norm2_(w / "norm2", out, norm),
-      dropout_(w),
+      norm2_(w / "norm2", out, norm, Dropout(w)),
       conv2_(w / "conv2", out, out, {.initMode = InitMode::Zero}) {
     w.markBlock();
-    if (timeWidth > 0) time_.emplace(w / "time_emb_proj", timeWidth, out);
-    if (in != out) shortcut_.emplace(w / "conv_shortcut", in, out, ConvOptions{.kernel = 1});
+    if (tembChannels > 0) timeEmbProj_.emplace(w / "time_emb_proj", tembChannels, out);
+    if (in != out) convShortcut_.emplace(w / "conv_shortcut", in, out, ConvOptions{.kernel = 1});
 }
 
-Tensor ResnetBlock2D::operator()(const Tensor& x, const Tensor& time, const DropoutArgs& pass) const {
-    return checkpointBlock({x, time},
-                           [this, pass](const Tensors& in) { return compute(in[0], in[1], pass); });
+Tensor ResnetBlock2D::operator()(const Tensor& x, const Tensor& temb, const DropoutArgs& dropout) const {
+    return checkpointBlock({x, temb},
+                           [this, dropout](const Tensors& in) { return forward(in[0], in[1], dropout); });
 }
 
-Tensor ResnetBlock2D::compute(const Tensor& x, const Tensor& time, const DropoutArgs& pass) const {
-    Tensor y = rematerialize([this, x] { return norm1_.activated(x); }, std::cref(conv1_));
-    if (time_) y = (y.flatten(1, -2) + (*time_)(time).unsqueeze(1)).reshape_as(y);
-    y = rematerialize([this, y, pass] { return norm2_.activated(y, &dropout_, pass); }, std::cref(conv2_));
-    return (shortcut_ ? (*shortcut_)(x) : x) + y;
+Tensor ResnetBlock2D::forward(const Tensor& x, const Tensor& temb, const DropoutArgs& dropout) const {
+    Tensor hidden = conv1_(norm1_(x));
+    if (timeEmbProj_)
+        hidden = (hidden.flatten(1, -2) + (*timeEmbProj_)(temb).unsqueeze(1)).reshape_as(hidden);
+    hidden = conv2_(norm2_(hidden, dropout));
+    return (convShortcut_ ? (*convShortcut_)(x) : x) + hidden;
 }
 
 TemporalConvLayer::TemporalConvLayer(const Weights& w, int64_t width, int64_t groups) {
     w.markBlock();
-    for (int round = 1; round <= 4; ++round) {
-        const Weights layers = w / ("conv" + std::to_string(round));  // numbered: norm, SiLU, (dropout,) conv
-        const bool drops = round > 1;
-        rounds_.push_back(
-            {GroupNorm(layers / 0, width, {.groups = groups, .pooled = true}),
-             drops ? std::optional(Dropout(layers)) : std::nullopt,
-             TemporalConv(layers / (drops ? 3 : 2), width, round == 4 ? InitMode::Zero : InitMode::Random)});
+    for (int i = 1; i <= 4; ++i) {
+        const Weights sequential = w / ("conv" + std::to_string(i));  // norm, SiLU, (dropout,) conv
+        const auto dropout = i > 1 ? std::optional(Dropout(sequential)) : std::nullopt;
+        convs_.push_back(
+            {{sequential / 0, width, {.groups = groups, .pooled = true}, dropout},
+             {sequential / (dropout ? 3 : 2), width, i == 4 ? InitMode::Zero : InitMode::Random}});
     }
 }
 
-Tensor TemporalConvLayer::operator()(const Tensor& clip, const DropoutArgs& pass) const {
-    return checkpointBlock({clip}, [this, pass](const Tensors& in) { return compute(in[0], pass); });
-}
-
-Tensor TemporalConvLayer::compute(const Tensor& clip, const DropoutArgs& pass) const {
-    Tensor y = clip;
-    for (const auto& round : rounds_) {
-        const auto activate = [&round, y, pass] {
-            return round.norm.activated(y, round.dropout ? &*round.dropout : nullptr, pass);
-        };
-        y = rematerialize(activate, std::cref(round.conv));
-    }
-    return clip + y;
+Tensor TemporalConvLayer::operator()(const Tensor& clip, const DropoutArgs& dropout) const {
+    return checkpointBlock({clip}, [this, dropout](const Tensors& in) {
+        Tensor hidden = in[0];
+        for (const auto& [norm, conv] : convs_) hidden = conv(norm(hidden, dropout));
+        return in[0] + hidden;
+    });
 }
 
 Downsample2D::Downsample2D(const Weights& w, int64_t width, int64_t padding)
@@ -65,30 +53,10 @@ Tensor Downsample2D::operator()(const Tensor& x) const {
 }
 
 Tensor Upsample2D::operator()(const Tensor& x, int64_t height, int64_t width) const {
-    const auto enlarge = [&](const Tensor& images) {
+    const auto interpolate = [&](const Tensor& images) {
         return at::upsample_nearest2d(images, {height, width});
     };
-    return conv_(applyAsNchw(x, enlarge));
-}
-
-Tensor getTimestepEmbedding(const Tensor& timesteps, int64_t width) {
-    const int64_t half = width / 2;
-    const Tensor index = at::arange(half, at::dtype(at::kFloat).device(timesteps.device()));
-    const Tensor angles = timesteps.to(at::kFloat).unsqueeze(1) * at::exp(index * -std::log(10000.0) / half);
-    return at::cat({angles.cos(), angles.sin()}, 1);
-}
-
-TimestepEmbedding::TimestepEmbedding(const Weights& w, int64_t codeWidth, int64_t width, InitMode start)
-    : codeWidth_(codeWidth),
-      first_(w / "linear_1", codeWidth, width),
-      second_(w / "linear_2", width, width, {.initMode = start}) {}
-
-Tensor TimestepEmbedding::operator()(const Tensor& timesteps) const {
-    return project(getTimestepEmbedding(timesteps, codeWidth_));
-}
-
-Tensor TimestepEmbedding::project(const Tensor& code) const {
-    return second_(at::silu(first_(code)));
+    return conv_(applyAsNchw(x, interpolate));
 }
 
 }  // namespace reelsmith

@@ -25,36 +25,38 @@ struct Codebook {
 
 struct Moment {
     unsigned char* codes;
-    float* maxima;  ///< one for each block
+    float* absmax;  ///< one for each block
     const Codebook* book;
 };
 
 /// One update of one tensor.
 struct Arguments {
-    float* weights;
-    const float* gradients;
-    Moment mean;
-    Moment square;
+    float* param;
+    const float* grad;
+    Moment expAvg;
+    Moment expAvgSq;
     long long count;
-    float meanShare;       ///< 1 - beta1
-    float squareShare;     ///< 1 - beta2
-    float rootCorrection;  ///< 1 / sqrt(1 - beta2^step)
-    float epsilon;
-    float stepSize;   ///< rate / (1 - beta1^step)
-    float shrinking;  ///< 1 - rate * decay
+    float oneMinusBeta1;         ///< 1 - beta1
+    float oneMinusBeta2;         ///< 1 - beta2
+    float rsqrtBiasCorrection2;  ///< 1 / sqrt(1 - beta2^step)
+    float eps;
+    float stepSize;     ///< lr / (1 - beta1^step)
+    float decayFactor;  ///< 1 - lr * weight_decay
 };
 
-/// Moves the decoded moments on, and returns the new weight, which sees them before they are rounded.
-REELSMITH_KERNEL_CODE float advance(const Arguments& a, float weight, float gradient, float& mean,
-                                    float& square) {
-    mean += a.meanShare * (gradient - mean);
-    square += a.squareShare * (gradient * gradient - square);
-    return weight * a.shrinking - a.stepSize * mean / (sqrtf(square) * a.rootCorrection + a.epsilon);
+/// Updates the dequantised moments, and returns the new weight, which sees them before they are rounded.
+REELSMITH_KERNEL_CODE float updateElement(const Arguments& a, float weight, float gradient, float& expAvg,
+                                          float& expAvgSq) {
+    expAvg += a.oneMinusBeta1 * (gradient - expAvg);
+    expAvgSq += a.oneMinusBeta2 * (gradient * gradient - expAvgSq);
+    return weight * a.decayFactor - a.stepSize * expAvg / (sqrtf(expAvgSq) * a.rsqrtBiasCorrection2 + a.eps);
 }
 
+constexpr float minAbsmax = 1e-37F;
+
 /// What brings a block with this largest magnitude into [-1,1].
-REELSMITH_KERNEL_CODE float normaliser(float maximum) {
-    return 1 / fmaxf(maximum, 1e-37F);
+REELSMITH_KERNEL_CODE float quantizationScale(float absmax) {
+    return 1 / fmaxf(absmax, minAbsmax);
 }
 
 REELSMITH_KERNEL_CODE unsigned char nearestCode(const Codebook& book, float value) {

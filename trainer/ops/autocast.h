@@ -23,4 +23,17 @@ private:
     bool keptBefore_;
 };
 
+namespace ops {
+
+/// Cast once, since autocast would make and save a copy of `x` for each product that takes it.
+inline Tensor toAutocastDtype(const Tensor& x) {
+    return x.to(Autocast::current(x.device().type()));
+}
+
+/// Whether an operator on `x` is to compute in fp32: `x` is in fp32, and autocast is off.
+inline bool isPlainFloat(const Tensor& x) {
+    return x.scalar_type() == at::kFloat && Autocast::current(x.device().type()) == at::kFloat;
+}
+
+}  // namespace ops
 }  // namespace reelsmith

@@ -9,7 +9,4 @@ inline bool isPretending() {
     return c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Fake);
 }
 
-/// Set where that rehearsal is for a GPU, whose layers are ATen's and not those of our CPU kernels.
-inline thread_local bool pretendsToBeGpu = false;
-
 }  // namespace reelsmith

@@ -1,26 +1,19 @@
 #pragma once
 
-#include "trainer/ops/adamw_8bit_math.h"
+// The optimizer's state for a tensor whose moments are in 8 bits, under the keys of bitsandbytes.
+
+#include "trainer/ops/adamw_8bit.h"
 #include "trainer/optim/adamw.h"
 
-/// AdamW with each moment in one byte, in the blockwise form of bitsandbytes.
 namespace reelsmith::adamw8bit {
-
-inline int64_t blockCount(int64_t elements) {
-    return (elements + blockSize - 1) / blockSize;
-}
-
-/// Dense near zero, over seven orders of magnitude. The first moment's is signed.
-const Codebook& codebook(bool isSigned);
 
 NamedTensors emptyState(const Tensor& parameter);
 
-/// Counts the step in `state`, and describes its update to a kernel. All tensors must be contiguous.
-Arguments beginUpdate(const Tensor& parameter, const NamedTensors& state, const AdamWOptions& options,
-                      double rate, double decay);
+/// The quantised moments in `state`, in the order of ops::adamW8bit().
+std::vector<Tensor> moments(const NamedTensors& state);
 
-/// From the parameter's gradient.
-void update(const Tensor& parameter, const NamedTensors& state, const AdamWOptions& options, double rate,
-            double decay);
+/// One step, from the parameter's gradient.
+void update(const Tensor& parameter, const NamedTensors& state, const AdamWOptions& options, double lr,
+            double weightDecay);
 
 }  // namespace reelsmith::adamw8bit

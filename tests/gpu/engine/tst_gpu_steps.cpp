@@ -10,7 +10,7 @@
 #include "trainer/config/loader.h"
 #include "trainer/engine/batch_loader.h"
 #include "trainer/engine/checkpoint/snapshot.h"
-#include "trainer/nn/attention.h"
+#include "trainer/ops/ops.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace tst_gpu_steps {
@@ -198,13 +198,16 @@ private Q_SLOTS:
 
     void cudnnIsKeptFromHalfATileOfKeys() {
         const auto kernelFor = [](int64_t keys, bool masked) {
-            const Tensor x = at::empty({2, 2, keys, 64}, at::kCUDA).requires_grad_(true);
+            const Tensor x = at::empty({2, keys, 2, 64}, at::kCUDA).requires_grad_(true);
             const Tensor mask =
                 masked ? at::ones({2, 1, 1, keys}, at::device(at::kCUDA).dtype(at::kBool)) : Tensor();
             const Autocast autocast(at::kCUDA, at::kBFloat16);
-            const Tensor output = scaledDotProductAttention(x, x, x, mask);
+            const Tensor output = ops::attention(x, x, x, 64, {.mask = mask});
             output.sum().backward();
-            return output.grad_fn()->name();
+            auto node = output.grad_fn();
+            while (!node->name().starts_with("ScaledDotProduct") && node->num_outputs() > 0)
+                node = node->next_edge(0).function;
+            return node->name();
         };
         if (kernelFor(256, false) != "ScaledDotProductCudnnAttentionBackward0")
             QSKIP("this LibTorch does not prefer cuDNN's attention");

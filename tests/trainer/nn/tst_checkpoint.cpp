@@ -1,9 +1,9 @@
 #include <torch/csrc/autograd/function.h>
 
 #include "tests/support/oracle.h"
-#include "trainer/nn/attention.h"
 #include "trainer/nn/checkpoint.h"
 #include "trainer/nn/resnet.h"
+#include "trainer/nn/transformers.h"
 #include "trainer/ops/autocast.h"
 #include "trainer/weights/forward_context.h"
 
@@ -44,7 +44,7 @@ NamedTensors gradientsOf(const Case& trial, bool recompute) {
         const ForwardContext context({.gradientCheckpointing = recompute});
         const DropoutArgs pass{.dropout = 0.3, .seeds = {Seed(1), Seed(2)}};  // gone before the backward pass
         const Tensor x = temporal(residual(tensors["clip"], tensors["time"], pass), pass);
-        return residual(transformer.spatial(x, tensors["text"]), tensors["time"], pass);
+        return residual(transformer(x, tensors["text"]), tensors["time"], pass);
     }();
     (output * random("direction", output.sizes())).sum().backward();
 

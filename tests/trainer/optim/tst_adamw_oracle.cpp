@@ -77,8 +77,10 @@ private Q_SLOTS:
         const Tensor weights = expected.fixtures.at("large.start").clone();
         const NamedTensors state = adamw8bit::emptyState(weights);
         for (int64_t step = 0; step < 3; ++step) {
-            weights.mutable_grad() = expected.fixtures.at("large.gradients")[step];
-            const auto arguments = adamw8bit::beginUpdate(weights, state, eightBit, rate, decay);
+            const auto arguments =
+                adamw8bit::makeArguments(weights, expected.fixtures.at("large.gradients")[step],
+                                         adamw8bit::moments(state), state.at("step").add_(1).item<int64_t>(),
+                                         rate, eightBit.beta1, eightBit.beta2, eightBit.epsilon, decay);
             launchOnThreads(3, adamw8bit::threadsPerGroup, [&] { adamw8bit::updateAdamW8bit(arguments); });
         }
         QVERIFY(weights.equal(expected.weights));

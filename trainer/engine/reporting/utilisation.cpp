@@ -1,7 +1,7 @@
 #include "trainer/engine/reporting/utilisation.h"
 
 #include "trainer/engine/reporting/time_estimate.h"
-#include "trainer/ops/cpu/linear.h"
+#include "trainer/ops/ops.h"
 
 namespace reelsmith {
 namespace {
@@ -17,7 +17,7 @@ double timedTeraflops(const Compute& compute) {
     for (int attempt = 0; attempt < 8; ++attempt) {
         const Stopwatch watch;
         Tensor product;
-        for (int64_t i = 0; i < products; ++i) product = linearProduct(matrix, matrix);
+        for (int64_t i = 0; i < products; ++i) product = ops::linear(matrix, matrix);
         product[0][0].item();  // waits for the device
         quickest = std::min(quickest, watch.seconds());
     }

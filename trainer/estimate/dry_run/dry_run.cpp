@@ -9,7 +9,6 @@
 #include "trainer/estimate/dry_run/shard_tracer.h"
 #include "trainer/estimate/fake_tensor/fake_tensor_mode.h"
 #include "trainer/nn/checkpoint.h"
-#include "trainer/ops/pretending.h"
 #include "trainer/weights/forward_context.h"
 
 namespace reelsmith {
@@ -278,14 +277,11 @@ int64_t DryRun::frozenElements() const {
 DryRun performDryRun(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,
                      const std::map<int, ExampleSample>& specimens) {
     DryRun dryRun;
-    withFakeTensors([&] {
-        pretendsToBeGpu = !job.compute.device.is_cpu();
-        const auto reset = c10::make_scope_exit([] { pretendsToBeGpu = false; });
-        Troupe troupe(job, config, makeRecipe);
-        troupe.listTensors(dryRun);
-        rehearseTraining(troupe, job, config, rehearseEncoders(troupe, job, specimens, dryRun), dryRun);
-        if (config.span("preview.every").amount > 0) rehearsePreviews(job, config, makeRecipe, dryRun);
-    });
+    const FakeTensorMode fake(job.compute.device.type());
+    Troupe troupe(job, config, makeRecipe);
+    troupe.listTensors(dryRun);
+    rehearseTraining(troupe, job, config, rehearseEncoders(troupe, job, specimens, dryRun), dryRun);
+    if (config.span("preview.every").amount > 0) rehearsePreviews(job, config, makeRecipe, dryRun);
     return dryRun;
 }
 

@@ -16,17 +16,19 @@ namespace {
 /// Smaller tensors have real memory, since a mapping costs two system calls.
 constexpr size_t minMappedBytes = 8192;
 
-class PhantomAllocator final : public c10::Allocator {
+thread_local at::DeviceType simulatedDevice = at::kCPU;
+
+class FakeAllocator final : public c10::Allocator {
 public:
-    struct Loan {
+    struct Record {
         size_t bytes = 0;
-        int64_t take = 0;  ///< the recording that it was made in, or 0
-        size_t block = 0;  ///< in that recording's scene
+        int64_t traceId = 0;    ///< the trace that it was made in, or 0
+        size_t allocation = 0;  ///< its index in that trace
         ParameterIndex weight;
     };
 
-    static PhantomAllocator& instance() {
-        static auto* allocator = new PhantomAllocator;  // never freed: tensors point to it
+    static FakeAllocator& instance() {
+        static auto* allocator = new FakeAllocator;  // never freed: tensors point to it
         return *allocator;
     }
 
@@ -34,11 +36,11 @@ public:
         if (bytes == 0) return {nullptr, nullptr, release, at::kCPU};
         void* data = zeros(bytes);
         TORCH_CHECK_WITH(OutOfMemoryError, data != nullptr, "no address space for ", bytes, " bytes");
-        Loan& loan = loans_[data] = {.bytes = bytes};
-        if (scene_ != nullptr) {
-            loan = {bytes, take_, scene_->allocations.size()};
-            scene_->events.push_back(loan.block);
-            scene_->allocations.push_back({.bytes = static_cast<int64_t>(bytes)});
+        Record& record = records_[data] = {.bytes = bytes};
+        if (trace_ != nullptr) {
+            record = {bytes, traceId_, trace_->allocations.size()};
+            trace_->events.push_back(record.allocation);
+            trace_->allocations.push_back({.bytes = static_cast<int64_t>(bytes)});
         }
         return {data, data, release, at::kCPU};
     }
@@ -46,23 +48,23 @@ public:
     c10::DeleterFnPtr raw_deleter() const override { return release; }
     void copy_data(void* /*to*/, const void* /*from*/, size_t /*bytes*/) const override {}
 
-    void recordInto(AllocationTrace* scene) {
-        scene_ = scene;
-        ++take_;
-        workWeight = 1;
+    void setTrace(AllocationTrace* trace) {
+        trace_ = trace;
+        ++traceId_;
+        workMultiplier = 1;
     }
-    AllocationTrace* suspend() { return std::exchange(scene_, nullptr); }
-    void resume(AllocationTrace* scene) { scene_ = scene; }
-    AllocationTrace* scene() const { return scene_; }
+    AllocationTrace* suspend() { return std::exchange(trace_, nullptr); }
+    void resume(AllocationTrace* trace) { trace_ = trace; }
+    AllocationTrace* trace() const { return trace_; }
 
     /// Null for memory from elsewhere.
-    Loan* loanOf(const Tensor& tensor) {
-        const auto loan = loans_.find(tensor.storage().data());
-        return loan == loans_.end() ? nullptr : &loan->second;
+    Record* recordOf(const Tensor& tensor) {
+        const auto record = records_.find(tensor.storage().data());
+        return record == records_.end() ? nullptr : &record->second;
     }
-    bool isInScene(const Loan& loan) const { return scene_ != nullptr && loan.take == take_; }
+    bool isTraced(const Record& record) const { return trace_ != nullptr && record.traceId == traceId_; }
 
-    double workWeight = 1;
+    double workMultiplier = 1;
 
 private:
     static void* zeros(size_t bytes) {
@@ -76,92 +78,100 @@ private:
     }
 
     static void release(void* data) {
-        PhantomAllocator& self = instance();
-        const auto entry = self.loans_.extract(data);
+        FakeAllocator& self = instance();
+        const auto entry = self.records_.extract(data);
         if (!entry) return;
-        const Loan& loan = entry.mapped();
-        if (self.isInScene(loan)) self.scene_->events.push_back(loan.block);
-        if (loan.bytes < minMappedBytes) return std::free(data);
-        ::munmap(data, loan.bytes);
+        const Record& record = entry.mapped();
+        if (self.isTraced(record)) self.trace_->events.push_back(record.allocation);
+        if (record.bytes < minMappedBytes) return std::free(data);
+        ::munmap(data, record.bytes);
     }
 
-    std::unordered_map<const void*, Loan> loans_;
-    AllocationTrace* scene_ = nullptr;
-    int64_t take_ = 0;
+    std::unordered_map<const void*, Record> records_;
+    AllocationTrace* trace_ = nullptr;
+    int64_t traceId_ = 0;
 };
 
-/// Null unless the tensor was made in the scene that is being recorded.
-AllocationTrace::Allocation* blockOf(const Tensor& tensor) {
-    PhantomAllocator& allocator = PhantomAllocator::instance();
-    const auto* loan = allocator.loanOf(tensor);
-    return loan != nullptr && allocator.isInScene(*loan) ? &allocator.scene()->allocations.at(loan->block)
-                                                         : nullptr;
+/// Null unless the tensor was made during the current trace.
+AllocationTrace::Allocation* tracedAllocation(const Tensor& tensor) {
+    FakeAllocator& allocator = FakeAllocator::instance();
+    const auto* record = allocator.recordOf(tensor);
+    return record != nullptr && allocator.isTraced(*record)
+               ? &allocator.trace()->allocations.at(record->allocation)
+               : nullptr;
 }
 
 }  // namespace
 
-void withFakeTensors(const std::function<void()>& play) {
+FakeTensorMode::FakeTensorMode(at::DeviceType device)
+    : allocatorBefore_(c10::GetCPUAllocator()), deviceBefore_(std::exchange(simulatedDevice, device)) {
     registerFakeFallback();
-    c10::Allocator* real = c10::GetCPUAllocator();
-    const auto restore = c10::make_scope_exit([&] { c10::SetCPUAllocator(real, /*priority=*/1); });
-    c10::SetCPUAllocator(&PhantomAllocator::instance(), /*priority=*/1);
-    const c10::impl::IncludeDispatchKeyGuard pretending(c10::DispatchKey::Fake);
-    play();
+    c10::SetCPUAllocator(&FakeAllocator::instance(), /*priority=*/1);
+}
+
+FakeTensorMode::~FakeTensorMode() {
+    c10::SetCPUAllocator(allocatorBefore_, /*priority=*/1);
+    simulatedDevice = deviceBefore_;
+}
+
+bool FakeTensorMode::simulatesCuda() {
+    return simulatedDevice == at::kCUDA;
 }
 
 AllocationTrace traceAllocations(const std::function<void()>& activity) {
-    AllocationTrace scene;
-    const auto stop = c10::make_scope_exit([] { PhantomAllocator::instance().recordInto(nullptr); });
-    PhantomAllocator::instance().recordInto(&scene);
+    AllocationTrace trace;
+    const auto stop = c10::make_scope_exit([] { FakeAllocator::instance().setTrace(nullptr); });
+    FakeAllocator::instance().setTrace(&trace);
     activity();
-    return scene;
+    return trace;
 }
 
 void withoutTracing(const std::function<void()>& work) {
-    PhantomAllocator& allocator = PhantomAllocator::instance();
-    const auto resume = c10::make_scope_exit([&, scene = allocator.suspend()] { allocator.resume(scene); });
+    FakeAllocator& allocator = FakeAllocator::instance();
+    const auto resume = c10::make_scope_exit([&, trace = allocator.suspend()] { allocator.resume(trace); });
     work();
 }
 
 void traceWork(const KernelClass& kernel, double amount) {
-    const PhantomAllocator& allocator = PhantomAllocator::instance();
-    if (AllocationTrace* scene = allocator.scene()) scene->workload[kernel] += amount * allocator.workWeight;
+    const FakeAllocator& allocator = FakeAllocator::instance();
+    if (AllocationTrace* trace = allocator.trace())
+        trace->workload[kernel] += amount * allocator.workMultiplier;
 }
 
 void traceCategory(const Tensor& tensor, MemoryCategory category) {
-    if (AllocationTrace::Allocation* block = blockOf(tensor)) block->category = category;
+    if (AllocationTrace::Allocation* allocation = tracedAllocation(tensor)) allocation->category = category;
 }
 
 Workload tracedWorkload() {
-    const AllocationTrace* scene = PhantomAllocator::instance().scene();
-    return scene == nullptr ? Workload() : scene->workload;
+    const AllocationTrace* trace = FakeAllocator::instance().trace();
+    return trace == nullptr ? Workload() : trace->workload;
 }
 
 void setWorkMultiplier(double times) {
-    PhantomAllocator::instance().workWeight = times;
+    FakeAllocator::instance().workMultiplier = times;
 }
 
 void traceParameter(const Tensor& weight, ParameterIndex parameter) {
-    if (auto* loan = PhantomAllocator::instance().loanOf(weight)) loan->weight = parameter;
+    if (auto* record = FakeAllocator::instance().recordOf(weight)) record->weight = parameter;
 }
 
 void traceCast(const Tensor& cast, const Tensor& source) {
-    const auto* loan = PhantomAllocator::instance().loanOf(source);
-    AllocationTrace::Allocation* block = blockOf(cast);
-    if (loan != nullptr && loan->take == 0 && block != nullptr)
-        *block = {block->bytes, MemoryCategory::WeightCasts, loan->weight};
+    const auto* record = FakeAllocator::instance().recordOf(source);
+    AllocationTrace::Allocation* allocation = tracedAllocation(cast);
+    if (record != nullptr && record->traceId == 0 && allocation != nullptr)
+        *allocation = {allocation->bytes, MemoryCategory::WeightCasts, record->weight};
 }
 
 std::optional<size_t> traceUnshard(ParameterIndex first) {
-    AllocationTrace* scene = PhantomAllocator::instance().scene();
-    if (scene == nullptr) return std::nullopt;
-    scene->events.push_back(scene->allocations.size());
-    scene->allocations.push_back({0, MemoryCategory::Unsharded, first});
-    return scene->events.back();
+    AllocationTrace* trace = FakeAllocator::instance().trace();
+    if (trace == nullptr) return std::nullopt;
+    trace->events.push_back(trace->allocations.size());
+    trace->allocations.push_back({0, MemoryCategory::Unsharded, first});
+    return trace->events.back();
 }
 
-void traceReshard(size_t block) {
-    if (AllocationTrace* scene = PhantomAllocator::instance().scene()) scene->events.push_back(block);
+void traceReshard(size_t allocation) {
+    if (AllocationTrace* trace = FakeAllocator::instance().trace()) trace->events.push_back(allocation);
 }
 
 }  // namespace reelsmith

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <c10/core/impl/LocalDispatchKeySet.h>
+
 #include <functional>
 #include <optional>
 
@@ -8,29 +10,49 @@
 
 namespace reelsmith {
 
-/// Runs `play` with CPU tensors that have address space but no memory, and with operations that give their
-/// results a shape and compute nothing. Large tensors read as zeros, and ParameterSet reads no files. The
-/// allocator is the whole process's, so no other thread may use LibTorch meanwhile.
-void withFakeTensors(const std::function<void()>& play);
+/// While it lives, this thread's tensors are CPU tensors with address space but no memory, and operators give
+/// their results a shape and compute nothing. Large tensors read as zeros. The allocator is the whole
+/// process's, so no other thread may use LibTorch meanwhile.
+class FakeTensorMode {
+public:
+    /// Operators take the forms, and allocate the workspaces, that they would on `device`.
+    explicit FakeTensorMode(at::DeviceType device = at::kCPU);
+    FakeTensorMode(const FakeTensorMode&) = delete;
+    FakeTensorMode& operator=(const FakeTensorMode&) = delete;
+    ~FakeTensorMode();
 
-// The rest is for use inside withFakeTensors().
+    /// Of the innermost mode.
+    static bool simulatesCuda();
+
+private:
+    c10::Allocator* allocatorBefore_;
+    at::DeviceType deviceBefore_;
+    c10::impl::IncludeDispatchKeyGuard fakeKey_{c10::DispatchKey::Fake};
+};
+
+inline void withFakeTensors(const std::function<void()>& work) {
+    const FakeTensorMode fake;
+    work();
+}
+
+// The rest is for use under a FakeTensorMode.
 
 AllocationTrace traceAllocations(const std::function<void()>& activity);
-/// Leaves what `workload` does out of the scene that is being recorded.
+/// Leaves what `work` does out of the current trace.
 void withoutTracing(const std::function<void()>& work);
 
-/// Adds to the scene that is being recorded, if any.
+/// Adds to the current trace, if any.
 void traceWork(const KernelClass& kernel, double amount);
 void traceCategory(const Tensor& tensor, MemoryCategory category);
 Workload tracedWorkload();
-/// The work from now until the scene ends counts this many times.
+/// The work from here to the end of the trace counts this many times.
 void setWorkMultiplier(double times);
 
 void traceParameter(const Tensor& weight, ParameterIndex parameter);
-/// Does nothing unless the memory of `source` was taken outside any scene, as that of weights is.
+/// Does nothing unless `source` was allocated outside any trace, as weights are.
 void traceCast(const Tensor& cast, const Tensor& source);
-/// Returns the scene's new block, for traceReshard().
+/// Returns the index of the trace's new allocation, for traceReshard().
 std::optional<size_t> traceUnshard(ParameterIndex first);
-void traceReshard(size_t block);
+void traceReshard(size_t allocation);
 
 }  // namespace reelsmith

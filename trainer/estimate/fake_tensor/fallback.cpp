@@ -12,8 +12,8 @@ namespace {
 using c10::DispatchKey;
 using Tensors = std::vector<Tensor>;
 
-/// Operations on no more elements than this are really run: they may be indices or masks that decide shapes.
-constexpr int64_t mostComputed = 4096;
+/// Operators on no more elements than this are really run: they may be indices or masks that decide shapes.
+constexpr int64_t maxComputedNumel = 4096;
 
 Tensors tensorsIn(Values values) {
     Tensors tensors;
@@ -26,35 +26,35 @@ Tensors tensorsIn(Values values) {
 
 /// Tensors of the same layout from `make`, but for scalars, which may stand for plain numbers.
 template <typename Make>
-c10::IValue mirrored(const c10::IValue& value, const Make& make) {
-    const auto mirror = [&](const Tensor& tensor) -> Tensor {
+c10::IValue mapTensors(const c10::IValue& value, const Make& make) {
+    const auto map = [&](const Tensor& tensor) -> Tensor {
         if (!tensor.defined() || (tensor.is_cpu() && tensor.dim() == 0)) return tensor;
         return make(tensor.sizes(), tensor.strides(), tensor.scalar_type());
     };
-    if (value.isTensor()) return mirror(value.toTensor());
+    if (value.isTensor()) return map(value.toTensor());
     if (!value.isTensorList()) return value;
     Tensors list = value.toTensorVector();
-    std::ranges::transform(list, list.begin(), mirror);
+    std::ranges::transform(list, list.begin(), map);
     return list;
 }
 
-/// Asks the operation's kernel for the Meta device. Nothing if it has none that can tell.
-std::optional<Results> foretell(const c10::OperatorHandle& op, Values arguments) try {
+/// Nothing if the operator has no Meta kernel, or one that needs values.
+std::optional<Results> runMetaKernel(const c10::OperatorHandle& op, Values arguments) try {
     if (!op.hasKernelForDispatchKey(DispatchKey::Meta)) return std::nullopt;
-    const c10::impl::ExcludeDispatchKeyGuard offStage(DispatchKey::Fake);
+    const c10::impl::ExcludeDispatchKeyGuard notFake(DispatchKey::Fake);
     Results values;
     for (const c10::IValue& argument : arguments)
         values.push_back(
-            mirrored(argument, [](auto... layout) { return at::detail::empty_strided_meta(layout...); }));
+            mapTensors(argument, [](auto... layout) { return at::detail::empty_strided_meta(layout...); }));
     op.redispatchBoxed(c10::DispatchKeySet(DispatchKey::Meta), &values);
     for (c10::IValue& result : values)
-        result = mirrored(result, [](auto... layout) { return at::detail::empty_strided_cpu(layout...); });
+        result = mapTensors(result, [](auto... layout) { return at::detail::empty_strided_cpu(layout...); });
     return values;
 } catch (const c10::Error&) {
     return std::nullopt;
 }
 
-/// For an operation in place or with `out` arguments: those, unless it has yet to give them a size.
+/// What an in-place or `out` operator writes to, unless it has yet to resize that.
 std::optional<Results> writtenArguments(const c10::FunctionSchema& schema, Values arguments) {
     Results written;
     for (size_t i = 0; i < arguments.size(); ++i) {
@@ -67,8 +67,8 @@ std::optional<Results> writtenArguments(const c10::FunctionSchema& schema, Value
     return written.size() == schema.returns().size() ? std::optional(written) : std::nullopt;
 }
 
-/// Views, and operations that only call others, which come here in their turn.
-bool computesNothingItself(const c10::OperatorHandle& op) {
+/// A composite only calls other operators, which reach this fallback in their turn.
+bool isViewOrComposite(const c10::OperatorHandle& op) {
     if (op.hasTag(at::Tag::inplace_view)) return true;
     if (op.schema().is_mutable()) return false;
     return op.schema().hasAnyAliasInfo() || !op.hasKernelForDispatchKey(DispatchKey::CPU);
@@ -83,7 +83,7 @@ bool changesLayout(const Tensor& to, const Tensor& from) {
     return false;
 }
 
-void noteOperation(const c10::OperatorHandle& op, const Tensors& inputs, const Tensors& results) {
+void traceOperator(const c10::OperatorHandle& op, const Tensors& inputs, const Tensors& results) {
     const std::string& name = op.schema().name();
     if (results.empty()) return;
     if (name.ends_with("mm") && inputs.size() >= 2) traceMatmul(inputs[inputs.size() - 2], results[0]);
@@ -97,31 +97,37 @@ void noteOperation(const c10::OperatorHandle& op, const Tensors& inputs, const T
     traceMemoryTraffic(bytes);
 }
 
-void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
+void fakeFallback(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
     const c10::FunctionSchema& schema = op.schema();
+    // The forms of our own operators are composites. The Meta form stands for the CPU's, which needs values.
+    if (schema.name().starts_with("reelsmith::") && !schema.is_mutable()) {
+        const DispatchKey form = FakeTensorMode::simulatesCuda() ? DispatchKey::CUDA : DispatchKey::Meta;
+        return op.redispatchBoxed(c10::DispatchKeySet(form), stack);
+    }
     const Values arguments = torch::jit::last(*stack, schema.arguments().size());
     const Tensors inputs = tensorsIn(arguments);
     const auto run = [&] {
         op.redispatchBoxed(keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, DispatchKey::Fake),
                            stack);
     };
-    const auto answer = [&](Results results) {
+    const auto setResults = [&](Results results) {
         torch::jit::drop(*stack, arguments.size());
         std::ranges::move(results, std::back_inserter(*stack));
     };
 
-    if (const MetaKernel standIn = findMetaKernel(schema.name()); standIn != nullptr && !schema.is_mutable())
-        return answer(standIn(arguments));
-    if (inputs.empty() || computesNothingItself(op)) {
+    if (const MetaKernel metaKernel = findMetaKernel(schema.name());
+        metaKernel != nullptr && !schema.is_mutable())
+        return setResults(metaKernel(arguments));
+    if (inputs.empty() || isViewOrComposite(op)) {
         run();
         if (schema.name() == "aten::_to_copy") traceCast(stack->back().toTensor(), inputs[0]);
         return;
     }
     std::optional<Results> results;
-    if (std::ranges::any_of(inputs, [](const Tensor& tensor) { return tensor.numel() > mostComputed; }))
-        results = schema.is_mutable() ? writtenArguments(schema, arguments) : foretell(op, arguments);
-    results ? answer(*std::move(results)) : run();
-    noteOperation(op, inputs, tensorsIn(torch::jit::last(*stack, schema.returns().size())));
+    if (std::ranges::any_of(inputs, [](const Tensor& tensor) { return tensor.numel() > maxComputedNumel; }))
+        results = schema.is_mutable() ? writtenArguments(schema, arguments) : runMetaKernel(op, arguments);
+    results ? setResults(*std::move(results)) : run();
+    traceOperator(op, inputs, tensorsIn(torch::jit::last(*stack, schema.returns().size())));
 }
 
 }  // namespace
@@ -129,8 +135,8 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::j
 void registerFakeFallback() {
     [[maybe_unused]] static const auto* registration =  // never freed: the dispatcher may be gone by then
         new c10::RegistrationHandleRAII(c10::Dispatcher::singleton().registerFallback(
-            DispatchKey::Fake, c10::KernelFunction::makeFromBoxedFunction<&intercept>(),
-            "Reelsmith's stage"));
+            DispatchKey::Fake, c10::KernelFunction::makeFromBoxedFunction<&fakeFallback>(),
+            "Reelsmith's FakeTensorMode"));
 }
 
 }  // namespace reelsmith

@@ -2,9 +2,9 @@
 
 namespace reelsmith {
 
-/// Teaches LibTorch's dispatcher what to do on the stage, below autocast and autograd: allocate each
-/// operation's results, note its work and skip it. One whose results cannot be foretold is really run, so any
-/// recipe works, at worst slowly.
+/// Registers the dispatcher's fallback for fake tensors, which runs below autocast and autograd: it allocates
+/// each operator's results, traces its work and skips it. An operator without a Meta kernel really runs, so
+/// any recipe works, at worst slowly.
 void registerFakeFallback();
 
 }  // namespace reelsmith

@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "trainer/estimate/fake_tensor/fake_tensor_mode.h"
-#include "trainer/ops/pretending.h"
 
 namespace reelsmith {
 namespace {
@@ -20,24 +19,24 @@ double elements(const Tensor& tensor) {
     return static_cast<double>(tensor.numel());
 }
 
-Tensor emptyIf(bool wanted, at::IntArrayRef shape, const Tensor& like,
+Tensor emptyIf(bool outputMask, at::IntArrayRef shape, const Tensor& like,
                at::MemoryFormat format = at::MemoryFormat::Contiguous) {
-    return wanted ? at::empty(shape, like.options(), format) : Tensor();
+    return outputMask ? at::empty(shape, like.options(), format) : Tensor();
 }
 
 /// What a convolution holds while it runs: its operands in one format, and on the CPU the weights again in
-/// blocks.
-struct Operands {
-    Operands(const Tensor& images, const Tensor& filters)
+/// oneDNN's blocked layout.
+struct ConvOperands {
+    ConvOperands(const Tensor& images, const Tensor& filters)
         : format(images.dim() < 4 ? at::MemoryFormat::Contiguous : images.suggest_memory_format()),
           input(images.contiguous(format)),
           weight(filters.contiguous(format)),
-          blocked(pretendsToBeGpu ? Tensor() : at::empty_like(weight)) {}
+          blocked(FakeTensorMode::simulatesCuda() ? Tensor() : at::empty_like(weight)) {}
 
-    /// `places` is the output, or for a transposed convolution the input.
-    void note(const Tensor& places, int passes) const {
-        traceMemoryTraffic(passes * (input.nbytes() + places.nbytes() + 2 * weight.nbytes()));
-        const double flop = 2 * elements(places) * elements(weight) / static_cast<double>(weight.size(0));
+    /// `positions` is the output, or for a transposed convolution the input.
+    void trace(const Tensor& positions, int passes) const {
+        traceMemoryTraffic(passes * (input.nbytes() + positions.nbytes() + 2 * weight.nbytes()));
+        const double flop = 2 * elements(positions) * elements(weight) / static_cast<double>(weight.size(0));
         traceWork({Kind::Convolution, sizeClass(std::min(weight.size(0), weight.size(1)), 256)},
                   passes * flop);
     }
@@ -50,35 +49,37 @@ struct Operands {
 
 // (input, weight, bias, stride, padding, dilation, transposed, output_padding, groups)
 Results convolution(Values in) {
-    const Operands held(in[0].toTensor(), in[1].toTensor());
+    const ConvOperands operands(in[0].toTensor(), in[1].toTensor());
     const bool transposed = in[6].toBool();
-    Shape shape{held.input.size(0), transposed ? held.weight.size(1) * in[8].toInt() : held.weight.size(0)};
-    for (int64_t d = 2; d < held.input.dim(); ++d) {
+    Shape shape{operands.input.size(0),
+                transposed ? operands.weight.size(1) * in[8].toInt() : operands.weight.size(0)};
+    for (int64_t d = 2; d < operands.input.dim(); ++d) {
         const auto along = [&](size_t argument) {
             const Shape values = in[argument].toIntVector();
             return values.at(values.size() == 1 ? 0 : d - 2);
         };
-        const int64_t lost = along(5) * (held.weight.size(d) - 1) + 1 - 2 * along(4);
-        shape.push_back(transposed ? (held.input.size(d) - 1) * along(3) + lost + along(7)
-                                   : (held.input.size(d) - lost) / along(3) + 1);
+        const int64_t lost = along(5) * (operands.weight.size(d) - 1) + 1 - 2 * along(4);
+        shape.push_back(transposed ? (operands.input.size(d) - 1) * along(3) + lost + along(7)
+                                   : (operands.input.size(d) - lost) / along(3) + 1);
     }
-    const Tensor output = emptyIf(true, shape, held.input, held.format);
-    held.note(transposed ? held.input : output, 1);
+    const Tensor output = emptyIf(true, shape, operands.input, operands.format);
+    operands.trace(transposed ? operands.input : output, 1);
     return {output};
 }
 
 // (gradient, input, weight, bias_sizes, stride, padding, dilation, transposed, output_padding, groups, mask)
 Results convolutionBackward(Values in) {
-    const Operands held(in[1].toTensor(), in[2].toTensor());
-    const Tensor gradient = in[0].toTensor().contiguous(held.format);
-    const std::vector<bool> wanted = in[10].toBoolList().vec();
-    held.note(in[7].toBool() ? held.input : gradient, (wanted[0] ? 1 : 0) + (wanted[1] ? 1 : 0));
-    return {emptyIf(wanted[0], held.input.sizes(), held.input, held.format),
-            emptyIf(wanted[1], held.weight.sizes(), held.weight, held.format),
-            emptyIf(wanted[2], {gradient.size(1)}, held.weight)};
+    const ConvOperands operands(in[1].toTensor(), in[2].toTensor());
+    const Tensor gradient = in[0].toTensor().contiguous(operands.format);
+    const std::vector<bool> outputMask = in[10].toBoolList().vec();
+    operands.trace(in[7].toBool() ? operands.input : gradient,
+                   (outputMask[0] ? 1 : 0) + (outputMask[1] ? 1 : 0));
+    return {emptyIf(outputMask[0], operands.input.sizes(), operands.input, operands.format),
+            emptyIf(outputMask[1], operands.weight.sizes(), operands.weight, operands.format),
+            emptyIf(outputMask[2], {gradient.size(1)}, operands.weight)};
 }
 
-Results normalised(const Tensor& input, at::IntArrayRef statistics) {
+Results normResults(const Tensor& input, at::IntArrayRef statistics) {
     traceWork({Kind::Norm}, elements(input));
     return {at::empty_like(input), emptyIf(true, statistics, input), emptyIf(true, statistics, input)};
 }
@@ -86,17 +87,18 @@ Results normalised(const Tensor& input, at::IntArrayRef statistics) {
 /// The last argument says which of input, weight and bias want a gradient.
 Results normGradients(Values in, const Tensor& input, at::IntArrayRef weight) {
     const Tensor gradient = in[0].toTensor().contiguous(input.suggest_memory_format());
-    const std::vector<bool> wanted = in.back().toBoolList().vec();
+    const std::vector<bool> outputMask = in.back().toBoolList().vec();
     traceWork({Kind::Norm}, 2 * elements(gradient));
-    return {wanted[0] ? at::empty_like(input) : Tensor(), emptyIf(wanted[1], weight, input),
-            emptyIf(wanted[2], weight, input)};
+    return {outputMask[0] ? at::empty_like(input) : Tensor(), emptyIf(outputMask[1], weight, input),
+            emptyIf(outputMask[2], weight, input)};
 }
 
 // (input, weight, bias, N, C, HxW, groups, eps)
 Results groupNorm(Values in) {
     const Tensor& input = in[0].toTensor();
     // CUDA's kernel takes and gives channels first.
-    return normalised(pretendsToBeGpu ? input.contiguous() : input, {in[3].toInt(), in[6].toInt()});
+    return normResults(FakeTensorMode::simulatesCuda() ? input.contiguous() : input,
+                       {in[3].toInt(), in[6].toInt()});
 }
 
 // (gradient, input, mean, rstd, weight, N, C, HxW, groups, mask)
@@ -108,7 +110,7 @@ Results groupNormBackward(Values in) {
 Results layerNorm(Values in) {
     Shape statistics = in[0].toTensor().sizes().vec();
     std::fill_n(statistics.rbegin(), in[1].toIntVector().size(), 1);
-    return normalised(in[0].toTensor().contiguous(), statistics);
+    return normResults(in[0].toTensor().contiguous(), statistics);
 }
 
 // (gradient, input, normalized_shape, mean, rstd, weight, bias, mask)
@@ -117,32 +119,33 @@ Results layerNormBackward(Values in) {
 }
 
 /// Both are [N,heads,L,D]. The forward pass has two products, and the backward pass five.
-void noteAttention(const Tensor& query, const Tensor& key, int products) {
+void traceAttention(const Tensor& query, const Tensor& key, int products) {
     traceWork({Kind::Attention, sizeClass(key.size(2), 1024), sizeClass(key.size(3), 128)},
               2.0 * products * elements(query) * static_cast<double>(key.size(2)));
 }
 
 /// [N,heads,L,D], laid out as [N,L,heads,D].
-Tensor likeHeads(const Tensor& x) {
+Tensor emptyLikeHeads(const Tensor& x) {
     return emptyIf(true, {x.size(0), x.size(2), x.size(1), x.size(3)}, x).transpose(1, 2);
 }
 
 // (query, key, value, ...)
 Results attention(Values in) {
     const Tensor& query = in[0].toTensor();
-    noteAttention(query, in[1].toTensor(), 2);
-    return {likeHeads(query), at::empty(query.sizes().slice(0, 3))};
+    traceAttention(query, in[1].toTensor(), 2);
+    return {emptyLikeHeads(query), at::empty(query.sizes().slice(0, 3))};
 }
 
 // (gradient, query, key, value, ...)
 Results attentionBackward(Values in) {
-    noteAttention(in[1].toTensor(), in[2].toTensor(), 5);
+    traceAttention(in[1].toTensor(), in[2].toTensor(), 5);
     // CUDA's kernels sum the queries' gradient in fp32.
-    const Tensor sums = pretendsToBeGpu ? at::empty(in[1].toTensor().sizes()) : Tensor();
-    return {likeHeads(in[1].toTensor()), likeHeads(in[2].toTensor()), likeHeads(in[3].toTensor())};
+    const Tensor sums = FakeTensorMode::simulatesCuda() ? at::empty(in[1].toTensor().sizes()) : Tensor();
+    return {emptyLikeHeads(in[1].toTensor()), emptyLikeHeads(in[2].toTensor()),
+            emptyLikeHeads(in[3].toTensor())};
 }
 
-constexpr std::array<std::pair<std::string_view, MetaKernel>, 8> standIns{
+constexpr std::array<std::pair<std::string_view, MetaKernel>, 8> metaKernels{
     {{"aten::convolution", convolution},
      {"aten::convolution_backward", convolutionBackward},
      {"aten::native_group_norm", groupNorm},
@@ -155,8 +158,8 @@ constexpr std::array<std::pair<std::string_view, MetaKernel>, 8> standIns{
 }  // namespace
 
 MetaKernel findMetaKernel(std::string_view operation) {
-    for (const auto& [name, standIn] : standIns) {
-        if (name == operation) return standIn;
+    for (const auto& [name, metaKernel] : metaKernels) {
+        if (name == operation) return metaKernel;
     }
     return nullptr;
 }

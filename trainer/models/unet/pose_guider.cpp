@@ -3,25 +3,21 @@
 #include <cmath>
 
 #include "trainer/nn/checkpoint.h"
-#include "trainer/ops/cpu/blas.h"
-#include "trainer/ops/cpu/convolution.h"
 
 namespace reelsmith {
 
-PoseGuider::Layer::Layer(const Weights& w, int64_t in, int64_t out, Options options) : options_(options) {
-    const Shape shape{out, in / options.groups, options.kernel, options.kernel};
-    const auto inputs = static_cast<double>(shape[1] * shape[2] * shape[3]);
-    weight_ = w.matmulWeight("weight", shape, {.std = std::sqrt(2.5 / inputs)});
-    bias_ = w.parameter("bias", {out}, Init::zeros());
+namespace {
+
+ConvOptions withVariancePreservingInit(ConvOptions options, int64_t in) {
+    const int64_t fanIn = in / options.groups * options.kernel * options.kernel;
+    options.init = Init{.std = std::sqrt(2.5 / static_cast<double>(fanIn))};
+    return options;
 }
 
-Tensor PoseGuider::Layer::operator()(const Tensor& x) const {
-    if (const int64_t margin = options_.kernel / 2; options_.groups == 1 && suitsCpuKernels(x))
-        return at::silu(cpuConvolution(x, *weight_, *bias_, {options_.stride, {margin, margin}}));
-    return at::silu(applyAsNchw(x, [&](const Tensor& images) {
-        return at::conv2d(images, *weight_, *bias_, options_.stride, options_.kernel / 2, 1, options_.groups);
-    }));
-}
+}  // namespace
+
+PoseGuider::ConvSiLU::ConvSiLU(const Weights& w, int64_t in, int64_t out, const ConvOptions& options)
+    : conv_(w, in, out, withVariancePreservingInit(options, in)) {}
 
 PoseGuider::PoseGuider(const Weights& w, const PoseGuiderConfig& config)
     : gateIn_(w / "gate_module.gate_layer" / 0, config.controls * config.widths.back(),
@@ -32,13 +28,13 @@ PoseGuider::PoseGuider(const Weights& w, const PoseGuiderConfig& config)
     (w / "gate_module").markBlock();
     int64_t width = config.controls * config.widths.front();
     backbone_.emplace_back(backbone / "conv_in", 3 * config.controls, width,
-                           Layer::Options{.groups = config.controls});
+                           ConvOptions{.groups = config.controls});
     for (int64_t i = 1; i < std::ssize(config.widths); ++i) {
         const int64_t out = config.controls * config.widths[i];
         backbone_.emplace_back(backbone / "blocks" / (2 * i - 2), width, width,
-                               Layer::Options{.groups = config.controls});
+                               ConvOptions{.groups = config.controls});
         backbone_.emplace_back(backbone / "blocks" / (2 * i - 1), width, out,
-                               Layer::Options{.stride = 2, .groups = config.controls});
+                               ConvOptions{.stride = 2, .groups = config.controls});
         width = out;
     }
 
@@ -47,9 +43,9 @@ PoseGuider::PoseGuider(const Weights& w, const PoseGuiderConfig& config)
         const int64_t out = config.unetWidths[std::max<int64_t>(i - 1, 0)];
         const Weights block = w / fmt::format("blocks_{}", i);
         block.markBlock();
-        std::vector<Layer> layers{
-            Layer(block / 0, width, out, {.kernel = i == 0 ? 1 : 3, .stride = i == 0 || i == last ? 1 : 2})};
-        if (i > 0) layers.emplace_back(block / 2, out, out, Layer::Options{.kernel = 3});
+        std::vector<ConvSiLU> layers{ConvSiLU(
+            block / 0, width, out, {.kernel = i == 0 ? 1 : 3, .stride = i == 0 || i == last ? 1 : 2})};
+        if (i > 0) layers.emplace_back(block / 2, out, out, ConvOptions{.kernel = 3});
         std::optional<MotionModule> motion;
         if (config.motion) motion.emplace(w / "motion_modules" / i, out, config.groups, *config.motion);
         levels_.push_back({std::move(layers), std::move(motion),
@@ -59,10 +55,10 @@ PoseGuider::PoseGuider(const Weights& w, const PoseGuiderConfig& config)
     }
 }
 
-Tensor PoseGuider::through(const std::vector<Layer>& layers, const Tensor& x) {
+Tensor PoseGuider::through(const std::vector<ConvSiLU>& layers, const Tensor& x) {
     return checkpointBlock({x}, [&layers](const Tensors& in) {
         Tensor y = in[0];
-        for (const Layer& layer : layers) y = layer(y);
+        for (const ConvSiLU& layer : layers) y = layer(y);
         return y;
     });
 }

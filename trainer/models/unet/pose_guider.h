@@ -23,34 +23,26 @@ public:
     std::vector<Tensor> operator()(const Tensor& controls) const;
 
 private:
-    /// A convolution and SiLU. It starts with a spread that keeps the signal's size, as nothing here
-    /// normalises.
-    class Layer {
+    /// Its initial weights keep the signal's variance, as nothing here normalises.
+    class ConvSiLU {
     public:
-        struct Options {
-            int64_t kernel = 3;
-            int64_t stride = 1;
-            int64_t groups = 1;
-        };
-        Layer(const Weights& w, int64_t in, int64_t out, Options options);
-        Tensor operator()(const Tensor& x) const;
+        ConvSiLU(const Weights& w, int64_t in, int64_t out, const ConvOptions& options);
+        Tensor operator()(const Tensor& x) const { return at::silu(conv_(x)); }
 
     private:
-        Parameter weight_;
-        Parameter bias_;
-        Options options_;
+        Conv2d conv_;
     };
 
     struct Level {
-        std::vector<Layer> layers;
+        std::vector<ConvSiLU> layers;
         std::optional<MotionModule> motion;
         Linear out;
     };
 
-    static Tensor through(const std::vector<Layer>& layers, const Tensor& x);
+    static Tensor through(const std::vector<ConvSiLU>& layers, const Tensor& x);
 
-    std::vector<Layer> backbone_;
-    Layer gateIn_;
+    std::vector<ConvSiLU> backbone_;
+    ConvSiLU gateIn_;
     Conv2d gateOut_;
     std::vector<Level> levels_;
 };

@@ -24,17 +24,15 @@ UNet3DConditionModel::Stage::Stage(const Weights& level, const StagePlace& place
     const int64_t index = place.index;
     const int64_t out = place.out;
     const int64_t groups = config.norm.groups;
-    transformers_.emplace(
-        Transformer2DModel(level / "attentions" / index, out, groups,
-                           {out, config.headSize, config.textWidth}),
-        Transformer2DModel(level / "temp_attentions" / index, out, groups, {out, config.headSize}));
+    attention_.emplace(level / "attentions" / index, out, groups,
+                       Attention::Options{out, config.headSize, config.textWidth});
+    tempAttention_.emplace(level / "temp_attentions" / index, out, groups,
+                           Attention::Options{out, config.headSize});
 }
 
 Tensor UNet3DConditionModel::Stage::operator()(Tensor x, const Conditions& conditions) const {
     x = temporalConv_(residual_(x, conditions.time, *conditions.pass), *conditions.pass);
-    if (!transformers_) return x;
-    const auto& [inSpace, inTime] = *transformers_;
-    return inTime.temporal(inSpace.spatial(x, conditions.text));
+    return attention_ ? (*tempAttention_)((*attention_)(x, conditions.text)) : x;
 }
 
 UNet3DConditionModel::UNet3DConditionModel(const Weights& w, const UNet3DConfig& config)
@@ -47,7 +45,7 @@ UNet3DConditionModel::UNet3DConditionModel(const Weights& w, const UNet3DConfig&
 Tensor UNet3DConditionModel::operator()(const Tensor& latents, const Tensor& timesteps, const Tensor& text,
                                         const DropoutArgs& pass) const {
     const Conditions conditions{at::silu(time_(timesteps)), text, &pass};
-    return body_(transformerIn_.temporal(convIn_(latents)), conditions);
+    return body_(transformerIn_(convIn_(latents)), conditions);
 }
 
 }  // namespace reelsmith

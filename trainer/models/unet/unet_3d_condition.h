@@ -2,7 +2,7 @@
 
 #include "trainer/base/io/files.h"
 #include "trainer/models/unet/unet_body.h"
-#include "trainer/nn/attention.h"
+#include "trainer/nn/transformers.h"
 
 namespace reelsmith {
 
@@ -38,12 +38,13 @@ private:
     private:
         ResnetBlock2D residual_;
         TemporalConvLayer temporalConv_;
-        std::optional<std::pair<Transformer2DModel, Transformer2DModel>> transformers_;
+        std::optional<Transformer2DModel> attention_;
+        std::optional<TransformerTemporalModel> tempAttention_;
     };
 
     TimestepEmbedding time_;
     Conv2d convIn_;
-    Transformer2DModel transformerIn_;
+    TransformerTemporalModel transformerIn_;
     UNetBody<Stage> body_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trainer/base/json.h"
+#include "trainer/nn/embeddings.h"
 #include "trainer/nn/resnet.h"
 
 namespace reelsmith {
@@ -94,7 +95,7 @@ public:
             for (const Stage& stage : stages) x = stage(at::cat({x, pop(skips)}, -1), conditions);
             if (upsample) x = (*upsample)(x, skips.back().size(2), skips.back().size(3));  // odd sizes too
         }
-        return convOut_(normOut_.activated(x));
+        return convOut_(normOut_(x));
     }
 
 private:
@@ -114,7 +115,7 @@ private:
     std::vector<Level<Downsample2D>> down_;
     std::vector<Stage> middle_;
     std::vector<Level<Upsample2D>> up_;
-    GroupNorm normOut_;
+    GroupNormSiLU normOut_;
     Conv2d convOut_;
 };
 

@@ -32,7 +32,7 @@ Tensor withZeroChannels(const Tensor& weight, int64_t channels) {
 
 }  // namespace
 
-// upcast_attention needs nothing: every kernel behind attend() keeps its scores in fp32.
+// upcast_attention needs nothing: every kernel behind ops::attention() keeps its scores in fp32.
 UNetMotionConfig UNetMotionConfig::read(const fs::path& folder) {
     const JsonFile json = readDiffusersConfig(folder, "UNet2DConditionModel");
     refuseOtherArchitectures(json);
@@ -60,7 +60,7 @@ UNetMotionModel::Stage::Stage(const Weights& level, const StagePlace& place, con
                                            .crossAttentionDim = config.textWidth,
                                            .imageWidth = config.imageWidth};
         transformer_.emplace(level / "attentions" / place.index, place.out, config.norm.groups, attention,
-                             !config.useLinearProjection);
+                             config.useLinearProjection);
     }
     if (config.motion && (!place.inMiddle || (config.useMotionMidBlock && place.index == 0)))
         motion_.emplace(level / "motion_modules" / place.index, place.out, config.norm.groups,
@@ -72,10 +72,10 @@ Tensor UNetMotionModel::Stage::operator()(Tensor x, const Conditions& conditions
     if (transformer_) {
         const Context& context = *conditions.context;
         if (conditions.recorded != nullptr && (conditions.recordsDown || !name_.starts_with("down_blocks.")))
-            (*conditions.recorded)[name_] = transformer_->asReference(x);
+            (*conditions.recorded)[name_] = transformer_->referenceFeatures(x);
         const auto reference = context.reference.find(name_);
-        x = transformer_->spatial(x, context.text, context.image,
-                                  reference == context.reference.end() ? Tensor() : reference->second);
+        x = (*transformer_)(x, context.text, context.image,
+                            reference == context.reference.end() ? Tensor() : reference->second);
     }
     return motion_ ? (*motion_)(x) : x;
 }

@@ -2,6 +2,7 @@
 
 #include "trainer/models/unet/unet_body.h"
 #include "trainer/nn/motion_module.h"
+#include "trainer/nn/transformers.h"
 
 namespace reelsmith {
 

@@ -62,7 +62,7 @@ AutoencoderKL::Middle::Middle(const Weights& w, int64_t width, GroupNormOptions 
 
 Tensor AutoencoderKL::Middle::operator()(Tensor x) const {
     x = first_(x);
-    const Tensor tokens = norm_.perFrame(x).flatten(0, -4).flatten(1, 2);  // [N,H*W,C]
+    const Tensor tokens = norm_(x).flatten(0, -4).flatten(1, 2);  // [N,H*W,C]
     return second_(x + attention_(tokens).reshape_as(x));
 }
 
@@ -112,7 +112,7 @@ DiagonalGaussianDistribution AutoencoderKL::encode(const Tensor& pixels) const {
         for (const auto& block : encoder_.levels[l]) x = block(x);
         if (l < encoder_.resamplers.size()) x = encoder_.resamplers[l](x);
     }
-    x = encoder_.convOut(encoder_.normOut.activated(encoder_.middle(x)));
+    x = encoder_.convOut(encoder_.normOut(encoder_.middle(x)));
     const auto moments = toMoments_(x).to(at::kFloat).chunk(2, -1);
     return {moments[0], moments[1].clamp(-30, 20)};
 }
@@ -124,7 +124,7 @@ Tensor AutoencoderKL::decode(const Tensor& latents) const {
         for (const auto& block : decoder.levels[l]) x = block(x);
         if (l < decoder.resamplers.size()) x = decoder.resamplers[l](x, 2 * x.size(-3), 2 * x.size(-2));
     }
-    return decoder.convOut(decoder.normOut.activated(x)).to(at::kFloat);
+    return decoder.convOut(decoder.normOut(x)).to(at::kFloat);
 }
 
 }  // namespace reelsmith

@@ -69,7 +69,7 @@ private:
         std::vector<std::vector<ResnetBlock2D>> levels;
         std::vector<Resample> resamplers;  // after each level but the last
         Middle middle;
-        GroupNorm normOut;
+        GroupNormSiLU normOut;
         Conv2d convOut;
     };
 

@@ -4,15 +4,15 @@ namespace reelsmith {
 
 TemporalDecoder::Block::Block(const Weights& w, int64_t in, int64_t out, int64_t groups)
     : spatial_(w / "spatial_res_block", in, out, {.groups = groups, .eps = 1e-6}),
-      norm1_(w / "temporal_res_block.norm1", out, {.groups = groups}),
+      norm1_(w / "temporal_res_block.norm1", out, {.groups = groups, .pooled = true}),
       conv1_(w / "temporal_res_block.conv1", out, InitMode::Random),
-      norm2_(w / "temporal_res_block.norm2", out, {.groups = groups}),
+      norm2_(w / "temporal_res_block.norm2", out, {.groups = groups, .pooled = true}),
       conv2_(w / "temporal_res_block.conv2", out, InitMode::Zero),
       mix_(w.parameter("time_mixer.mix_factor", {1}, Init::zeros())) {}
 
 Tensor TemporalDecoder::Block::operator()(const Tensor& clip) const {
     const Tensor x = spatial_(clip);
-    const Tensor change = conv2_(at::silu(norm2_.perClip(conv1_(at::silu(norm1_.perClip(x))))));
+    const Tensor change = conv2_(at::silu(norm2_(conv1_(at::silu(norm1_(x))))));
     return x + at::sigmoid(*mix_) * change;
 }
 
@@ -43,14 +43,14 @@ TemporalDecoder::TemporalDecoder(const Weights& w, const AutoencoderConfig& conf
 Tensor TemporalDecoder::operator()(const Tensor& latents) const {
     Tensor x = middle_[0](convIn_(latents));
     if (middle_.size() > 1) {
-        const Tensor tokens = attentionNorm_.perFrame(x).flatten(2, 3).flatten(0, 1);  // [B*F,H*W,C]
+        const Tensor tokens = attentionNorm_(x).flatten(2, 3).flatten(0, 1);  // [B*F,H*W,C]
         x = middle_[1](x + attention_(tokens).reshape_as(x));
     }
     for (const auto& [blocks, upsample] : levels_) {
         for (const Block& block : blocks) x = block(x);
         if (upsample) x = (*upsample)(x, 2 * x.size(2), 2 * x.size(3));
     }
-    return timeOut_(convOut_(at::silu(normOut_.perFrame(x)))).to(at::kFloat);
+    return timeOut_(convOut_(at::silu(normOut_(x)))).to(at::kFloat);
 }
 
 }  // namespace reelsmith

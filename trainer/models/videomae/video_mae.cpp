@@ -2,7 +2,7 @@
 
 #include "trainer/nn/checkpoint.h"
 #include "trainer/ops/autocast.h"
-#include "trainer/ops/cpu/linear.h"
+#include "trainer/ops/ops.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {
@@ -45,26 +45,6 @@ Tensor addBranch(const Tensor& x, const Tensor& branch, const Tensor& scales) {
 
 }  // namespace
 
-VideoMaeConfig VideoMaeConfig::named(std::string_view size) {
-    if (size == "small") return {{384, 12, 6}, {192, 4, 3}};
-    if (size == "base") return {{768, 12, 12}, {384, 4, 6}};
-    if (size == "large") return {{1024, 24, 16}, {512, 4, 8}};
-    if (size == "huge") return {{1280, 32, 16}, {512, 4, 8}};
-    if (size == "giant") return {{1408, 40, 16, 6144}, {512, 4, 8, 2234}, 14};
-    throw std::logic_error("no VideoMAE is called " + std::string(size));
-}
-
-double VideoMaeConfig::multiplyAdds(int64_t visible, int64_t hidden) const {
-    const auto block = [](const Stack& s, int64_t keys, int64_t queries) {
-        return static_cast<double>(2 * s.width * (keys * s.width + queries * (s.width + s.mlpWidth + keys)));
-    };
-    const int64_t all = visible + hidden;
-    const int64_t ends = 3 * patchPixels() * (visible * encoder.width + hidden * decoder.width);
-    return static_cast<double>(ends + visible * encoder.width * decoder.width) +
-           static_cast<double>(encoder.depth) * block(encoder, visible, visible) +
-           static_cast<double>(decoder.depth - 1) * block(decoder, all, all) + block(decoder, all, hidden);
-}
-
 VideoMaeForPreTraining::Block::Block(const Weights& w, const VideoMaeConfig::Stack& stack, double eps,
                                      int64_t index)
     : norm1_(w / "layernorm_before", stack.width, eps),
@@ -98,8 +78,7 @@ Tensor VideoMaeForPreTraining::Block::operator()(const Tensor& x, const DropoutA
                          branchScales(pass, "mlp", x.device())};
     return checkpointBlock(inputs, [this, first](const Tensors& in) {
         const auto kept = [&](const Tensor& tokens) { return first == 0 ? tokens : tokens.slice(1, first); };
-        // Narrowed here, or autocast would make and keep a copy for each of the three products.
-        const Tensor normed = norm1_(in[0]).to(Autocast::current(in[0].device().type()));
+        const Tensor normed = ops::toAutocastDtype(norm1_(in[0]));
         const Tensor y = addBranch(kept(in[0]), attention_(kept(normed).contiguous(), normed), in[1]);
         return addBranch(y, contract_(at::gelu(expand_(norm2_(y)))), in[2]);
     });
@@ -148,7 +127,7 @@ Tensor VideoMaeForPreTraining::operator()(const Tensor& patches, const TokenMask
     const int64_t visible = mask.visible.size(1);
     const int64_t count = visible + mask.hidden.size(1);
     // A convolution whose stride is its kernel is a product with each patch, so hidden ones need no work.
-    Tensor x = linearProduct(patches.flatten(2), (*patchWeight_).flatten(1), *patchBias_);
+    Tensor x = ops::linear(patches.flatten(2), (*patchWeight_).flatten(1), *patchBias_);
     x = x + encoderPositions_(mask.visible, count);
     for (const Block& block : encoder_) x = block(x, pass);
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "trainer/nn/attention.h"
 #include "trainer/nn/checkpoint.h"
+#include "trainer/ops/ops.h"
 
 namespace reelsmith {
 
@@ -27,7 +27,7 @@ Tensor Resampler::Layer::operator()(const Tensor& tokens, const Tensor& features
     return checkpointBlock({tokens, features}, [this](const Tensors& in) {
         const Tensor asking = tokenNorm(in[0]);
         const auto halves = keyValue(at::cat({featureNorm(in[1]), asking}, 1)).chunk(2, -1);
-        const Tensor x = in[0] + out(attend(query(asking), halves[0], halves[1], headSize));
+        const Tensor x = in[0] + out(ops::attention(query(asking), halves[0], halves[1], headSize));
         return x + mlp(x);
     });
 }

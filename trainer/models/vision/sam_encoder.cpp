@@ -2,8 +2,8 @@
 
 #include "trainer/base/text/strings.h"
 #include "trainer/models/io/model_files.h"
-#include "trainer/nn/attention.h"
 #include "trainer/nn/checkpoint.h"
+#include "trainer/ops/ops.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {
@@ -23,15 +23,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> renames{
 
 Parameter takeDistances(const Weights& w, const std::string& name, const SamConfig& config, int64_t window) {
     return w.parameter(name, {2 * window - 1, config.width / config.heads}, Init::zeros());
-}
-
-Parameter takeKernel(const Weights& w, int64_t in, int64_t out, int64_t side) {
-    return w.matmulWeight("weight", {out, in, side, side}, Init::forFanIn(in * side * side));
-}
-
-Tensor convolve(const Tensor& x, const Tensor& kernel) {
-    return applyAsNchw(
-        x, [&](const Tensor& images) { return at::conv2d(images, kernel, {}, 1, kernel.size(2) / 2); });
 }
 
 }  // namespace
@@ -117,20 +108,19 @@ SamImageEncoder::Block::Block(const Weights& w, const SamConfig& config, int64_t
 }
 
 Tensor SamImageEncoder::Block::attendWithin(const Tensor& windows) const {
-    // Each [N,heads,L,D].
-    const auto parts =
-        queryKeyValue_(windows).flatten(1, 2).unflatten(2, {3, heads_, -1}).permute({2, 0, 3, 1, 4}).unbind();
+    // Each [N,L,heads,D].
+    const auto parts = queryKeyValue_(windows).flatten(1, 2).unflatten(2, {3, heads_, -1}).unbind(2);
     const Tensor places = at::arange(window_, at::dtype(at::kLong).device(windows.device()));
     const Tensor distances = (places.unsqueeze(1) - places + (window_ - 1)).flatten();
     const auto table = [&](const Parameter& rows) {  // [query's place, key's place, D]
         return (*rows).index_select(0, distances).unflatten(0, {window_, window_});
     };
-    const Tensor queries = parts[0].unflatten(2, {window_, window_});
+    const Tensor queries = parts[0].transpose(1, 2).unflatten(2, {window_, window_});
     const Tensor down = at::einsum("nhyxd,ykd->nhyxk", {queries, table(rowDistances_)}).contiguous();
     const Tensor across = at::einsum("nhyxd,xkd->nhyxk", {queries, table(columnDistances_)}).contiguous();
     const Tensor bias = (down.unsqueeze(-1) + across.unsqueeze(-2)).flatten(4, 5).flatten(2, 3);
-    const Tensor mixed = scaledDotProductAttention(parts[0], parts[1], parts[2], bias);
-    return out_(mixed.transpose(1, 2).reshape_as(windows));
+    return out_(
+        ops::attention(parts[0], parts[1], parts[2], parts[0].size(3), {.mask = bias}).reshape_as(windows));
 }
 
 Tensor SamImageEncoder::Block::operator()(const Tensor& x) const {
@@ -152,9 +142,9 @@ SamImageEncoder::SamImageEncoder(const Weights& w, const SamConfig& config)
     : patches_(w / "patch_embed.proj", 3, config.width,
                {.kernel = config.patch, .stride = config.patch, .padding = 0}),
       positions_(w.parameter("pos_embed", {1, config.grid(), config.grid(), config.width}, {.std = 0.5})),
-      narrow_(takeKernel(w / "neck" / 0, config.width, config.channels, 1)),
+      narrow_(w / "neck" / 0, config.width, config.channels, {.kernel = 1, .bias = false}),
       narrowNorm_(w / "neck" / 1, config.channels, samEps),
-      mix_(takeKernel(w / "neck" / 2, config.channels, config.channels, 3)),
+      mix_(w / "neck" / 2, config.channels, config.channels, {.bias = false}),
       mixNorm_(w / "neck" / 3, config.channels, samEps) {
     blocks_.reserve(config.blocks);
     for (int64_t i = 0; i < config.blocks; ++i) {
@@ -169,8 +159,8 @@ Tensor SamImageEncoder::operator()(const Tensor& bytes, const Tensor& inside) co
     Tensor x = patches_((bytes.to(at::kFloat) - mean) / deviation * inside);
     x = x + *positions_;
     for (const Block& block : blocks_) x = block(x);
-    x = narrowNorm_(convolve(x, *narrow_));
-    return mixNorm_(convolve(x, *mix_));
+    x = narrowNorm_(narrow_(x));
+    return mixNorm_(mix_(x));
 }
 
 }  // namespace reelsmith

@@ -61,9 +61,9 @@ private:
     Conv2d patches_;
     Parameter positions_;
     std::vector<Block> blocks_;
-    Parameter narrow_;
+    Conv2d narrow_;
     LayerNorm narrowNorm_;
-    Parameter mix_;
+    Conv2d mix_;
     LayerNorm mixNorm_;
 };
 

@@ -1,7 +1,7 @@
 #include "trainer/models/vision/temporal_projection.h"
 
-#include "trainer/nn/attention.h"
 #include "trainer/nn/checkpoint.h"
+#include "trainer/ops/ops.h"
 
 namespace reelsmith {
 namespace {
@@ -29,7 +29,7 @@ TemporalProjection::Stage::Stage(const Weights& w, int number, int64_t width, in
 // Frames left over are dropped, as in the published model. That has no answer for fewer than four.
 Tensor TemporalProjection::Stage::operator()(Tensor x) const {
     const Tensor normed = attentionNorm(x);
-    x = x + out(attend(query(normed), key(normed), value(normed), headSize));
+    x = x + out(ops::attention(query(normed), key(normed), value(normed), headSize));
     x = x + mlp(mlpNorm(x));
     const int64_t pooled = std::min(framesPooled, x.size(1));
     return x.narrow(1, 0, x.size(1) / pooled * pooled).unflatten(1, {-1, pooled}).mean(2);

@@ -2,12 +2,13 @@
 
 #include "trainer/weights/tensor.h"
 
-namespace reelsmith {
+namespace reelsmith::ops::cpu {
 
-/// Whether cpuAttention() can take these, and is likely to be faster than LibTorch's kernel.
-bool suitsCpuAttention(const Tensor& query, const Tensor& key);
+/// Of [N,L,heads,D]: tiledAttention() where that is likely to beat the reference.
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
+                 bool causal);
 
-/// Unmasked attention along L of [N,L,heads,D], a tile of scores at a time, with its backward pass.
-Tensor cpuAttention(const Tensor& query, const Tensor& key, const Tensor& value);
+/// Unmasked attention in fp32, a tile of scores at a time, as flash attention does it.
+Tensor tiledAttention(const Tensor& query, const Tensor& key, const Tensor& value);
 
-}  // namespace reelsmith
+}  // namespace reelsmith::ops::cpu

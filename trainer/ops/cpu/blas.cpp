@@ -6,9 +6,8 @@
 #include <cstring>
 
 #include "trainer/ops/autocast.h"
-#include "trainer/ops/pretending.h"
 
-namespace reelsmith {
+namespace reelsmith::ops::cpu {
 namespace {
 
 using Four = float __attribute__((vector_size(16)));
@@ -27,7 +26,7 @@ void transposeFour(Rows<const float> from, Rows<float> to) {
     for (int row = 0; row < 4; ++row) std::memcpy(to[row], &out[row], sizeof(Four));
 }
 
-bool hasVectorUnits() {
+bool hasAvx2() {
 #ifdef __x86_64__
     return __builtin_cpu_supports("avx2");
 #else
@@ -37,22 +36,21 @@ bool hasVectorUnits() {
 
 }  // namespace
 
-bool suitsCpuKernels(const Tensor& x) {
-    return x.is_cpu() && x.scalar_type() == at::kFloat && hasVectorUnits() && at::hasMKLDNN() &&
-           Autocast::current(at::kCPU) == at::kFloat && !isPretending();
+bool supportsBrgemm(const Tensor& x) {
+    return isPlainFloat(x) && hasAvx2() && at::hasMKLDNN();
 }
 
 // at::parallel_for would need this file to bring a second OpenMP runtime; this uses LibTorch's own.
-void inParallel(int64_t count, const std::function<void(int64_t, int64_t)>& work) {
+void parallelFor(int64_t count, const std::function<void(int64_t, int64_t)>& work, int64_t grainSize) {
     auto reference = std::cref(work);
     const auto call = [](int64_t begin, int64_t end, void* context) {
         (*static_cast<decltype(reference)*>(context))(begin, end);
     };
-    TORCH_CHECK(torch_parallel_for(0, count, /*grain_size=*/1, call, &reference) == AOTI_TORCH_SUCCESS);
+    TORCH_CHECK(torch_parallel_for(0, count, grainSize, call, &reference) == AOTI_TORCH_SUCCESS);
 }
 
-Scratch::Scratch(int64_t rows, int64_t columns, Padding padding)
-    : memory_(at::empty({rows, padding == Padding::None ? columns : blocksIn(columns, 32) * 32 + 16})),
+ScratchMatrix::ScratchMatrix(int64_t rows, int64_t columns, Padding padding)
+    : memory_(at::empty({rows, padding == Padding::None ? columns : ceilDiv(columns, 32) * 32 + 16})),
       rows_{memory_.data_ptr<float>(), memory_.size(1)} {}
 
 // A row is too short for a call of memmove to pay.
@@ -67,7 +65,7 @@ void copyBlock(int64_t rows, int64_t columns, Rows<const float> from, Rows<float
 }
 
 void transposeBlock(int64_t rows, int64_t columns, Rows<const float> from, Rows<float> to) {
-    constexpr int64_t line = 16;  // floats in a line of the cache
+    constexpr int64_t line = 16;  // floats in a cache line
     const int64_t wholeRows = rows / 4 * 4;
     const int64_t wholeColumns = columns / 4 * 4;
     for (int64_t first = 0; first < wholeRows; first += line) {
@@ -84,10 +82,11 @@ void transposeBlock(int64_t rows, int64_t columns, Rows<const float> from, Rows<
     }
 }
 
-void multiplyBlocks(int64_t m, int64_t n, int64_t k, Rows<const float> left, Rows<const float> right,
-                    Rows<float> result, Result use) {
-    at::native::cpublas::brgemm(m, n, k, left.stride, right.stride, result.stride, use == Result::Adds,
-                                left.data, right.data, result.data, /*is_vnni=*/false);
+void brgemm(int64_t m, int64_t n, int64_t k, Rows<const float> left, Rows<const float> right,
+            Rows<float> result, GemmOutput use) {
+    at::native::cpublas::brgemm(m, n, k, left.stride, right.stride, result.stride,
+                                use == GemmOutput::Accumulate, left.data, right.data, result.data,
+                                /*is_vnni=*/false);
 }
 
-}  // namespace reelsmith
+}  // namespace reelsmith::ops::cpu

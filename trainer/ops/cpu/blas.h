@@ -1,12 +1,12 @@
 #pragma once
 
-// What our CPU kernels are made of. Matrices are fp32, with each row in one piece.
+// The building blocks of our CPU kernels. Matrices are row-major, in fp32.
 
 #include <functional>
 
 #include "trainer/weights/tensor.h"
 
-namespace reelsmith {
+namespace reelsmith::ops::cpu {
 
 template <typename Number>
 struct Rows {
@@ -18,15 +18,15 @@ struct Rows {
     operator Rows<const Number>() const { return {data, stride}; }
 };
 
-constexpr int64_t blocksIn(int64_t count, int64_t block) {
+constexpr int64_t ceilDiv(int64_t count, int64_t block) {
     return (count + block - 1) / block;
 }
 
-/// One thread's matrix. Padding keeps its rows from sharing their sets of the cache.
-class Scratch {
+/// One thread's matrix. Padding keeps its rows out of the same cache sets.
+class ScratchMatrix {
 public:
     enum class Padding : uint8_t { None, OddLines };
-    Scratch(int64_t rows, int64_t columns, Padding padding = Padding::OddLines);
+    ScratchMatrix(int64_t rows, int64_t columns, Padding padding = Padding::OddLines);
 
     float* operator[](int64_t row) const { return rows_[row]; }
     Rows<float> from(int64_t row, int64_t column) const { return rows_.from(row, column); }
@@ -38,20 +38,21 @@ private:
     Rows<float> rows_;
 };
 
-/// Whether these kernels can take `x` as it is: real fp32 values on a CPU that oneDNN has a kernel for.
-bool suitsCpuKernels(const Tensor& x);
+/// Whether brgemm() can take `x` as it is: in fp32, on a processor that oneDNN has a kernel for.
+bool supportsBrgemm(const Tensor& x);
 
 /// Shares the tasks from 0 to `count` among LibTorch's threads, each of which gets one range.
-void inParallel(int64_t count, const std::function<void(int64_t begin, int64_t end)>& work);
+void parallelFor(int64_t count, const std::function<void(int64_t begin, int64_t end)>& work,
+                 int64_t grainSize = 1);
 
 void copyBlock(int64_t rows, int64_t columns, Rows<const float> from, Rows<float> to);
 /// `to` [columns,rows] from `from` [rows,columns], on this thread.
 void transposeBlock(int64_t rows, int64_t columns, Rows<const float> from, Rows<float> to);
 
-enum class Result : uint8_t { Replaces, Adds };
+enum class GemmOutput : uint8_t { Overwrite, Accumulate };
 
 /// `left` [m,k] × `right` [k,n] into `result`, on this thread. `right` should fit the second-level cache.
-void multiplyBlocks(int64_t m, int64_t n, int64_t k, Rows<const float> left, Rows<const float> right,
-                    Rows<float> result, Result use = Result::Replaces);
+void brgemm(int64_t m, int64_t n, int64_t k, Rows<const float> left, Rows<const float> right,
+            Rows<float> result, GemmOutput use = GemmOutput::Overwrite);
 
-}  // namespace reelsmith
+}  // namespace reelsmith::ops::cpu

@@ -1,18 +1,14 @@
 #pragma once
 
+// In fp32 these take Winograd's method where that pays. Otherwise they are oneDNN's convolution, with the
+// weights turned channels last faster than ATen does it.
+
 #include "trainer/weights/tensor.h"
 
-namespace reelsmith {
+namespace reelsmith::ops::cpu {
 
-struct Sliding {
-    int64_t stride = 1;
-    std::array<int64_t, 2> padding{};
-    int64_t widthAxes = 1;  ///< with more, they count as one, along which the kernel must be 1 wide
-};
+Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t stride, int64_t padding,
+              int64_t groups);
+Tensor temporalConv(const Tensor& x, const Tensor& weight, const Tensor& bias);
 
-/// at::conv2d for x [...,H,W,C] that suitsCpuKernels, and `weight` [out,in,h,w,...]. It takes Winograd's
-/// method where that pays. Otherwise it is oneDNN's, with the weights' channels turned last faster than ATen
-/// does it.
-Tensor cpuConvolution(const Tensor& x, const Tensor& weight, const Tensor& bias, const Sliding& sliding);
-
-}  // namespace reelsmith
+}  // namespace reelsmith::ops::cpu

@@ -2,25 +2,25 @@
 
 #include <cstdint>
 
-// Loops over rows of fp32, each compiled for several vector units, of which the processor's widest is taken.
+// Loops over rows of fp32, each compiled for AVX-512, AVX2 and the baseline.
 
-namespace reelsmith::row_math {
+namespace reelsmith::ops::cpu::row_math {
 
 // For attention.
 
-float largestOf(const float* scores, int64_t count);
+float rowMax(const float* scores, int64_t count);
 
 /// Turns each score into 2^(score × scale − offset), and returns their sum.
-float exponentiate(float* scores, int64_t count, float scale, float offset);
+float exp2AndSum(float* scores, int64_t count, float scale, float offset);
 
 /// Turns the gradients of one query's weights into those of its scores.
-void throughSoftmax(float* gradients, const float* weights, int64_t count, float mean, float scale);
+void softmaxBackward(float* grads, const float* weights, int64_t count, float mean, float scale);
 
 void multiply(float* row, int64_t count, float factor);
 
 float dot(const float* one, const float* other, int64_t count);
 
-// For group norms. `facts` [3,channels] has each channel's scale, shift and mean.
+// For group norms. `stats` [3,channels] has each channel's scale, shift and mean.
 
 /// Some rows of one image, and what follows the norm.
 struct Band {
@@ -34,11 +34,11 @@ struct Band {
 
 /// `sums` [2,channels] of x and of its square.
 void sumColumns(const Band& band, const float* x, float* sums);
-void normalise(const Band& band, const float* x, const float* facts, float* y);
-/// From the `gradient` of y, d: that of the norm's own result. `sums` [2,channels] are of d and of d × (x −
+void normalize(const Band& band, const float* x, const float* stats, float* y);
+/// From the `grad` of y, d: that of the norm's own result. `sums` [2,channels] are of d and of d × (x −
 /// mean).
-void throughActivation(const Band& band, const float* gradient, const float* x, const float* facts, float* d,
-                       float* sums);
+void activationBackward(const Band& band, const float* grad, const float* x, const float* stats, float* d,
+                        float* sums);
 /// d = a d + b x + c, with those `terms` [3,channels].
 void combine(const Band& band, float* d, const float* x, const float* terms);
 
@@ -47,24 +47,24 @@ void combine(const Band& band, float* d, const float* x, const float* terms);
 struct RowNorm {
     int64_t rows;
     int64_t channels;
-    bool centres;
+    bool center;
     float eps;
 };
 
-void normaliseRows(const RowNorm& norm, const float* x, const float* affine, float* y);
+void rowNorm(const RowNorm& norm, const float* x, const float* affine, float* y);
 /// `sums` [2,channels] become the gradient of `affine`.
-void throughRowNorm(const RowNorm& norm, const float* gradient, const float* x, const float* affine,
-                    float* result, float* sums);
+void rowNormBackward(const RowNorm& norm, const float* grad, const float* x, const float* affine,
+                     float* result, float* sums);
 
 // For the tanh form of GELU.
 
-void tanhGelu(int64_t count, const float* x, float* y);
-void throughTanhGelu(int64_t count, const float* gradient, const float* x, float* result);
+void geluTanh(int64_t count, const float* x, float* y);
+void geluTanhBackward(int64_t count, const float* grad, const float* x, float* result);
 
 // For GEGLU, where x is [rows,2 × width].
 
 void geglu(int64_t rows, int64_t width, const float* x, float* y);
 /// `result` may be `x`.
-void throughGeglu(int64_t rows, int64_t width, const float* gradient, const float* x, float* result);
+void gegluBackward(int64_t rows, int64_t width, const float* grad, const float* x, float* result);
 
-}  // namespace reelsmith::row_math
+}  // namespace reelsmith::ops::cpu::row_math

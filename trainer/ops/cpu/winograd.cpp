@@ -5,14 +5,14 @@
 #include "trainer/ops/cpu/blas.h"
 #include "trainer/ops/cpu/winograd_math.h"
 
-namespace reelsmith::winograd {
+namespace reelsmith::ops::cpu::winograd {
 namespace {
 
 constexpr int64_t taps = 9;
 // Output channels, input channels and tiles that are taken at a time, so that their points stay in the cache.
 constexpr int64_t slabWidth = 64;
 constexpr int64_t slabDepth = 64;
-constexpr int64_t mostTiles = 32;
+constexpr int64_t maxTiles = 32;
 
 /// Images, cut into tiles.
 class Tiling {
@@ -22,8 +22,8 @@ public:
           height_(images.size(1)),
           width_(images.size(2)),
           channels_(images.size(3)),
-          down_(blocksIn(height_, tileSide)),
-          across_(blocksIn(width_, tileSide)),
+          down_(ceilDiv(height_, tileSide)),
+          across_(ceilDiv(width_, tileSide)),
           count_(images.size(0) * down_ * across_) {}
 
     int64_t count() const { return count_; }
@@ -54,7 +54,7 @@ private:
     int64_t count_;
 };
 
-/// A matrix for each point. A line of padding keeps them from sharing their sets of the cache.
+/// A matrix for each point. A line of padding keeps them out of the same cache sets.
 class Planes {
 public:
     Planes(int64_t rows, int64_t columns)
@@ -79,26 +79,26 @@ private:
 enum class Direction : uint8_t { Forwards, Backwards };
 
 /// Fills `kernels` [in,width] for the results from `first` on. Backwards, the layer's inputs are the results,
-/// and its kernels are turned round.
+/// and its kernels are flipped.
 void transformKernels(const Tensor& weight, Direction direction, int64_t first, int64_t width,
                       const Planes& kernels) {
     const Rows<const float> all{weight.data_ptr<float>(), weight.size(1) * taps};
     const bool forwards = direction == Direction::Forwards;
-    inParallel(weight.size(forwards ? 1 : 0) / lanes, [&](int64_t begin, int64_t end) {
-        const Scratch across(lanes * taps, slabWidth, Scratch::Padding::None);
+    parallelFor(weight.size(forwards ? 1 : 0) / lanes, [&](int64_t begin, int64_t end) {
+        const ScratchMatrix transposed(lanes * taps, slabWidth, ScratchMatrix::Padding::None);
         for (int64_t top = begin * lanes; top < end * lanes; top += lanes) {
-            if (forwards) transposeBlock(width, lanes * taps, all.from(first, top * taps), across);
+            if (forwards) transposeBlock(width, lanes * taps, all.from(first, top * taps), transposed);
             for (int64_t i = 0; i < lanes; ++i) {
-                if (!forwards) transposeBlock(width, taps, {all[top + i] + first * taps, taps}, across);
-                const Cells kernel = forwards ? evenCells(across[i * taps], slabWidth, taps)
-                                              : evenCells(across[taps - 1], -slabWidth, taps);
+                if (!forwards) transposeBlock(width, taps, {all[top + i] + first * taps, taps}, transposed);
+                const Cells kernel = forwards ? evenCells(transposed[i * taps], slabWidth, taps)
+                                              : evenCells(transposed[taps - 1], -slabWidth, taps);
                 transform(Transform::Kernel, kernel, kernels.row(top + i), width);
             }
         }
     });
 }
 
-Tensor slide(const Tensor& x, const Tensor& weight, Direction direction, const float* bias) {
+Tensor correlate(const Tensor& x, const Tensor& weight, Direction direction, const float* bias) {
     const int64_t in = x.size(3);
     const int64_t out = weight.size(direction == Direction::Forwards ? 0 : 1);
     Tensor y = at::empty({x.size(0), x.size(1), x.size(2), out});
@@ -107,12 +107,12 @@ Tensor slide(const Tensor& x, const Tensor& weight, Direction direction, const f
     const Planes kernels(in, slabWidth);
     const int64_t threads = at::get_num_threads();
     const int64_t band =
-        blocksIn(source.count(), blocksIn(blocksIn(source.count(), mostTiles), threads) * threads);
+        ceilDiv(source.count(), ceilDiv(ceilDiv(source.count(), maxTiles), threads) * threads);
 
     for (int64_t first = 0; first < out; first += slabWidth) {
         const int64_t width = std::min(slabWidth, out - first);
         transformKernels(weight, direction, first, width, kernels);
-        inParallel(blocksIn(source.count(), band), [&](int64_t begin, int64_t end) {
+        parallelFor(ceilDiv(source.count(), band), [&](int64_t begin, int64_t end) {
             const Planes inputs(band, slabDepth);
             const Planes products(band, slabWidth);
             std::vector<float> zeros(slabDepth);
@@ -125,8 +125,8 @@ Tensor slide(const Tensor& x, const Tensor& weight, Direction direction, const f
                         transform(Transform::Input, source.cells(top + i, 1, done, zeros.data()),
                                   inputs.row(i), depth);
                     for (int64_t point = 0; point < pointCount; ++point)
-                        multiplyBlocks(tiles, width, depth, inputs[point], kernels[point].from(done, 0),
-                                       products[point], done == 0 ? Result::Replaces : Result::Adds);
+                        brgemm(tiles, width, depth, inputs[point], kernels[point].from(done, 0),
+                               products[point], done == 0 ? GemmOutput::Overwrite : GemmOutput::Accumulate);
                 }
                 for (int64_t i = 0; i < tiles; ++i)
                     transform(Transform::Output, products.row(i),
@@ -140,7 +140,7 @@ Tensor slide(const Tensor& x, const Tensor& weight, Direction direction, const f
 
 }  // namespace
 
-bool pays(at::IntArrayRef images, at::IntArrayRef weight) {
+bool isProfitable(at::IntArrayRef images, at::IntArrayRef weight) {
     const auto isWide = [](int64_t channels) { return channels >= 2 * lanes && channels % lanes == 0; };
     return weight[2] == 3 && weight[3] == 3 && isWide(weight[0]) && isWide(weight[1]) &&
            std::min(images[1], images[2]) >= tileSide && images[0] * images[1] * images[2] >= 256;
@@ -148,22 +148,22 @@ bool pays(at::IntArrayRef images, at::IntArrayRef weight) {
 
 Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias) {
     TORCH_CHECK(x.size(3) == weight.size(1), "a layer of ", weight.size(1), " inputs is given ", x.size(3));
-    return slide(x, weight, Direction::Forwards, bias.data_ptr<float>());
+    return correlate(x, weight, Direction::Forwards, bias.data_ptr<float>());
 }
 
-Tensor inputGradient(const Tensor& gradient, const Tensor& weight) {
-    return slide(gradient, weight, Direction::Backwards, nullptr);
+Tensor inputGradient(const Tensor& grad, const Tensor& weight) {
+    return correlate(grad, weight, Direction::Backwards, nullptr);
 }
 
-Tensor weightGradient(const Tensor& gradient, const Tensor& x) {
-    constexpr int64_t longestBand = 256;
+Tensor weightGradient(const Tensor& grad, const Tensor& x) {
+    constexpr int64_t maxBandTiles = 256;
     const int64_t in = x.size(3);
-    const int64_t out = gradient.size(3);
+    const int64_t out = grad.size(3);
     const Tiling source(x);
-    const Tiling target(gradient);
-    const int64_t band = blocksIn(source.count(), blocksIn(source.count(), longestBand));
+    const Tiling target(grad);
+    const int64_t band = ceilDiv(source.count(), ceilDiv(source.count(), maxBandTiles));
     const Planes inputs(band, in);
-    const Planes changes(band, slabWidth);
+    const Planes gradPoints(band, slabWidth);
     const Tensor sums = at::empty({pointCount * slabWidth * in});
     std::vector<float> zeros(std::max(in, slabWidth));
     Tensor result = at::empty({out, 3, 3, in});
@@ -171,23 +171,23 @@ Tensor weightGradient(const Tensor& gradient, const Tensor& x) {
 
     for (int64_t top = 0; top < source.count(); top += band) {
         const int64_t tiles = std::min(band, source.count() - top);
-        const auto takeToPoints = [&](Transform kind, const Tiling& images, int64_t first, int64_t width,
-                                      const Planes& planes) {
-            inParallel(tiles, [&](int64_t begin, int64_t end) {
+        const auto transformTiles = [&](Transform kind, const Tiling& images, int64_t first, int64_t width,
+                                        const Planes& planes) {
+            parallelFor(tiles, [&](int64_t begin, int64_t end) {
                 for (int64_t i = begin; i < end; ++i)
                     transform(kind,
                               images.cells(top + i, kind == Transform::Input ? 1 : 0, first, zeros.data()),
                               planes.row(i), width);
             });
         };
-        takeToPoints(Transform::Input, source, 0, in, inputs);
+        transformTiles(Transform::Input, source, 0, in, inputs);
         auto* kernels = (top == 0 ? result : later).data_ptr<float>();
         for (int64_t first = 0; first < out; first += slabWidth) {
             const int64_t width = std::min(slabWidth, out - first);
-            takeToPoints(Transform::OutputGradient, target, first, width, changes);
+            transformTiles(Transform::OutputGradient, target, first, width, gradPoints);
             Tensor products = sums.as_strided({pointCount, width, in}, {width * in, in, 1});
-            at::bmm_out(products, changes.corner(tiles, width).transpose(1, 2), inputs.corner(tiles, in));
-            inParallel(width, [&](int64_t begin, int64_t end) {
+            at::bmm_out(products, gradPoints.corner(tiles, width).transpose(1, 2), inputs.corner(tiles, in));
+            parallelFor(width, [&](int64_t begin, int64_t end) {
                 for (int64_t i = begin; i < end; ++i)
                     transform(Transform::KernelGradient,
                               evenCells(sums.data_ptr<float>() + i * in, width * in),
@@ -199,4 +199,4 @@ Tensor weightGradient(const Tensor& gradient, const Tensor& x) {
     return result;
 }
 
-}  // namespace reelsmith::winograd
+}  // namespace reelsmith::ops::cpu::winograd

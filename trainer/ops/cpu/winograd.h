@@ -5,14 +5,14 @@
 
 #include "trainer/weights/tensor.h"
 
-namespace reelsmith::winograd {
+namespace reelsmith::ops::cpu::winograd {
 
 /// Whether there are channels and pixels enough to pay for the transforms.
-bool pays(at::IntArrayRef images, at::IntArrayRef weight);
+bool isProfitable(at::IntArrayRef images, at::IntArrayRef weight);
 
 Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias);
-Tensor inputGradient(const Tensor& gradient, const Tensor& weight);
+Tensor inputGradient(const Tensor& grad, const Tensor& weight);
 /// As [out,3,3,in].
-Tensor weightGradient(const Tensor& gradient, const Tensor& x);
+Tensor weightGradient(const Tensor& grad, const Tensor& x);
 
-}  // namespace reelsmith::winograd
+}  // namespace reelsmith::ops::cpu::winograd

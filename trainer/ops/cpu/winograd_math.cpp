@@ -4,7 +4,7 @@
 
 #include "trainer/ops/cpu/vector_units.h"
 
-namespace reelsmith::winograd {
+namespace reelsmith::ops::cpu::winograd {
 namespace {
 
 template <size_t Height, size_t Width>
@@ -78,9 +78,9 @@ template <size_t Count>
 
 /// `to` = `matrix` × `from` × `matrix`ᵀ
 template <size_t Out, size_t In>
-[[gnu::always_inline]] inline void sandwich(const Matrix<Out, In>& matrix, const Cells& from, const Cells& to,
-                                            int64_t channels, const float* offsets) {
-    const Lanes nothing = -Lanes{};  // a sum that starts at −0 needs no first addition
+[[gnu::always_inline]] inline void transformTile(const Matrix<Out, In>& matrix, const Cells& from,
+                                                 const Cells& to, int64_t channels, const float* offsets) {
+    const Lanes negativeZero = -Lanes{};  // a sum that starts at −0 needs no first addition
     for (int64_t first = 0; first < channels; first += lanes) {
         Lanes half[Out][In];
 #pragma GCC unroll 6
@@ -91,9 +91,9 @@ template <size_t Out, size_t In>
                 std::memcpy(&values[row], from[row * In + column] + first, sizeof(Lanes));
 #pragma GCC unroll 6
             for (size_t row = 0; row < Out; ++row)
-                addProducts(matrix[row], values, half[row][column] = nothing);
+                addProducts(matrix[row], values, half[row][column] = negativeZero);
         }
-        Lanes start = nothing;
+        Lanes start = negativeZero;
         if (offsets != nullptr) std::memcpy(&start, offsets + first, sizeof(Lanes));
         for (size_t row = 0; row < Out; ++row) {
 #pragma GCC unroll 6
@@ -106,14 +106,14 @@ template <size_t Out, size_t In>
     }
 }
 
-FOR_EACH_VECTOR_UNIT void transformOnWidest(Transform kind, const Cells& from, const Cells& to,
-                                            int64_t channels, const float* offsets) {
+REELSMITH_TARGET_CLONES void transformOnWidest(Transform kind, const Cells& from, const Cells& to,
+                                               int64_t channels, const float* offsets) {
     switch (kind) {
-        case Transform::Input: return sandwich(forInput, from, to, channels, offsets);
-        case Transform::Kernel: return sandwich(forKernel, from, to, channels, offsets);
-        case Transform::Output: return sandwich(forOutput, from, to, channels, offsets);
-        case Transform::OutputGradient: return sandwich(forOutputGradient, from, to, channels, offsets);
-        case Transform::KernelGradient: return sandwich(forKernelGradient, from, to, channels, offsets);
+        case Transform::Input: return transformTile(forInput, from, to, channels, offsets);
+        case Transform::Kernel: return transformTile(forKernel, from, to, channels, offsets);
+        case Transform::Output: return transformTile(forOutput, from, to, channels, offsets);
+        case Transform::OutputGradient: return transformTile(forOutputGradient, from, to, channels, offsets);
+        case Transform::KernelGradient: return transformTile(forKernelGradient, from, to, channels, offsets);
     }
 }
 
@@ -123,4 +123,4 @@ void transform(Transform kind, const Cells& from, const Cells& to, int64_t chann
     transformOnWidest(kind, from, to, channels, offsets);
 }
 
-}  // namespace reelsmith::winograd
+}  // namespace reelsmith::ops::cpu::winograd

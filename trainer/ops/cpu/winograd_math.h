@@ -6,7 +6,7 @@
 // Winograd's F(4×4, 3×3) gives 4×4 results of a convolution with 36 products in place of 144: the input's
 // tile and the kernel are each taken to 6×6 points, multiplied point by point, and taken back.
 
-namespace reelsmith::winograd {
+namespace reelsmith::ops::cpu::winograd {
 
 inline constexpr int64_t tileSide = 4;
 inline constexpr int64_t inputSide = 6;
@@ -35,4 +35,4 @@ inline Cells evenCells(float* first, int64_t stride, int64_t count = pointCount)
 void transform(Transform kind, const Cells& from, const Cells& to, int64_t channels,
                const float* offsets = nullptr);
 
-}  // namespace reelsmith::winograd
+}  // namespace reelsmith::ops::cpu::winograd

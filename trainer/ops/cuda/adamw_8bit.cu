@@ -2,19 +2,19 @@
 
 namespace reelsmith::adamw8bit {
 
-__device__ __forceinline__ float largestInWarp(float value) {
+__device__ __forceinline__ float warpMax(float value) {
     for (int distance = warpLanes / 2; distance > 0; distance /= 2)
         value = fmaxf(value, __shfl_xor_sync(0xffffffffU, value, distance));
     return value;
 }
 
 extern "C" __global__ void updateAdamW8bit(const Arguments a) {
-    __shared__ Codebook meanBook;
-    __shared__ Codebook squareBook;
-    meanBook.values[threadIdx.x] = a.mean.book->values[threadIdx.x];
-    meanBook.bounds[threadIdx.x] = a.mean.book->bounds[threadIdx.x];
-    squareBook.values[threadIdx.x] = a.square.book->values[threadIdx.x];
-    squareBook.bounds[threadIdx.x] = a.square.book->bounds[threadIdx.x];
+    __shared__ Codebook signedBook;
+    __shared__ Codebook unsignedBook;
+    signedBook.values[threadIdx.x] = a.expAvg.book->values[threadIdx.x];
+    signedBook.bounds[threadIdx.x] = a.expAvg.book->bounds[threadIdx.x];
+    unsignedBook.values[threadIdx.x] = a.expAvgSq.book->values[threadIdx.x];
+    unsignedBook.bounds[threadIdx.x] = a.expAvgSq.book->bounds[threadIdx.x];
     __syncthreads();
 
     const long long block = static_cast<long long>(blockIdx.x) * (threadsPerGroup / warpLanes) + threadIdx.x / warpLanes;
@@ -22,32 +22,32 @@ extern "C" __global__ void updateAdamW8bit(const Arguments a) {
     const long long first = block * blockSize + threadIdx.x % warpLanes;
 
     constexpr int perLane = blockSize / warpLanes;
-    float means[perLane];
-    float squares[perLane];
-    float largestMean = 0;
-    float largestSquare = 0;
+    float expAvg[perLane];
+    float expAvgSq[perLane];
+    float absmax1 = 0;
+    float absmax2 = 0;
     for (int k = 0; k < perLane; ++k) {
         const long long i = first + static_cast<long long>(k) * warpLanes;
         if (i >= a.count) continue;
-        means[k] = meanBook.values[a.mean.codes[i]] * a.mean.maxima[block];
-        squares[k] = squareBook.values[a.square.codes[i]] * a.square.maxima[block];
-        a.weights[i] = advance(a, a.weights[i], a.gradients[i], means[k], squares[k]);
-        largestMean = fmaxf(largestMean, fabsf(means[k]));
-        largestSquare = fmaxf(largestSquare, squares[k]);
+        expAvg[k] = signedBook.values[a.expAvg.codes[i]] * a.expAvg.absmax[block];
+        expAvgSq[k] = unsignedBook.values[a.expAvgSq.codes[i]] * a.expAvgSq.absmax[block];
+        a.param[i] = updateElement(a, a.param[i], a.grad[i], expAvg[k], expAvgSq[k]);
+        absmax1 = fmaxf(absmax1, fabsf(expAvg[k]));
+        absmax2 = fmaxf(absmax2, expAvgSq[k]);
     }
-    largestMean = largestInWarp(largestMean);
-    largestSquare = largestInWarp(largestSquare);
-    __syncwarp();  // every lane has read the old maxima
+    absmax1 = warpMax(absmax1);
+    absmax2 = warpMax(absmax2);
+    __syncwarp();  // every lane has read the old absmax
 
     if (threadIdx.x % warpLanes == 0) {
-        a.mean.maxima[block] = largestMean;
-        a.square.maxima[block] = largestSquare;
+        a.expAvg.absmax[block] = absmax1;
+        a.expAvgSq.absmax[block] = absmax2;
     }
     for (int k = 0; k < perLane; ++k) {
         const long long i = first + static_cast<long long>(k) * warpLanes;
         if (i >= a.count) continue;
-        a.mean.codes[i] = nearestCode(meanBook, means[k] * normaliser(largestMean));
-        a.square.codes[i] = nearestCode(squareBook, squares[k] * normaliser(largestSquare));
+        a.expAvg.codes[i] = nearestCode(signedBook, expAvg[k] * quantizationScale(absmax1));
+        a.expAvgSq.codes[i] = nearestCode(unsignedBook, expAvgSq[k] * quantizationScale(absmax2));
     }
 }
 

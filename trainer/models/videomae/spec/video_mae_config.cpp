@@ -1,0 +1,28 @@
+#include "trainer/models/videomae/spec/video_mae_config.h"
+
+#include <stdexcept>
+#include <string>
+
+namespace reelsmith {
+
+VideoMaeConfig VideoMaeConfig::named(std::string_view size) {
+    if (size == "small") return {{384, 12, 6}, {192, 4, 3}};
+    if (size == "base") return {{768, 12, 12}, {384, 4, 6}};
+    if (size == "large") return {{1024, 24, 16}, {512, 4, 8}};
+    if (size == "huge") return {{1280, 32, 16}, {512, 4, 8}};
+    if (size == "giant") return {{1408, 40, 16, 6144}, {512, 4, 8, 2234}, 14};
+    throw std::logic_error("no VideoMAE is called " + std::string(size));
+}
+
+double VideoMaeConfig::multiplyAdds(int64_t visible, int64_t hidden) const {
+    const auto block = [](const Stack& s, int64_t keys, int64_t queries) {
+        return static_cast<double>(2 * s.width * (keys * s.width + queries * (s.width + s.mlpWidth + keys)));
+    };
+    const int64_t all = visible + hidden;
+    const int64_t ends = 3 * patchPixels() * (visible * encoder.width + hidden * decoder.width);
+    return static_cast<double>(ends + visible * encoder.width * decoder.width) +
+           static_cast<double>(encoder.depth) * block(encoder, visible, visible) +
+           static_cast<double>(decoder.depth - 1) * block(decoder, all, all) + block(decoder, all, hidden);
+}
+
+}  // namespace reelsmith

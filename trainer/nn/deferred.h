@@ -1,0 +1,44 @@
+#pragma once
+
+// How a block saves memory without saying so. In `attn1_(norm1_(x))`, a norm that is declared as
+// Deferred<LayerNorm> gives a DeferredTensor, and the layer that takes it rematerialises it.
+
+#include "trainer/nn/checkpoint.h"
+
+namespace reelsmith {
+
+/// The result of a norm or an activation, not computed yet. The rules of rematerialize() hold for `compute`.
+class DeferredTensor {
+public:
+    explicit DeferredTensor(std::function<Tensor()> compute) : compute_(std::move(compute)) {}
+
+    /// `use(value)`. Where it pays, the value is then freed, and computed again in the backward pass.
+    Tensor passTo(const std::function<Tensor(const Tensor&)>& use) const {
+        return rematerialize(compute_, use);
+    }
+
+    /// Followed by another cheap step, such as a cast or a reshape.
+    DeferredTensor then(std::function<Tensor(const Tensor&)> step) const {
+        return DeferredTensor([compute = compute_, step = std::move(step)] { return step(compute()); });
+    }
+
+    /// As an ordinary tensor, which autograd saves like any other.
+    Tensor value() const { return compute_(); }
+
+private:
+    std::function<Tensor()> compute_;
+};
+
+/// A cheap layer whose result is deferred. It takes the layer's own arguments, and must not move once called.
+template <typename Layer>
+class Deferred : public Layer {
+public:
+    using Layer::Layer;
+
+    template <typename... Arguments>
+    DeferredTensor operator()(const Arguments&... arguments) const {
+        return DeferredTensor([this, arguments...] { return this->Layer::operator()(arguments...); });
+    }
+};
+
+}  // namespace reelsmith

@@ -1,0 +1,23 @@
+#pragma once
+
+// The forms of norms and activations that take a pass or two over memory, and save only their input. Each is
+// an autograd function over a forward and a backward kernel, `reelsmith_fused::NAME` and `NAME_backward`.
+//
+// To fuse one on CUDA: write both kernels in cuda/, as text for CudaKernel; add them to the table in
+// fused.cpp; let supports() take their dtypes; and name the function here as the CUDA form in ops.cpp.
+
+#include "trainer/weights/tensor.h"
+
+namespace reelsmith::ops::fused {
+
+/// Whether the kernels can take `x`. If not, the functions below call the reference.
+bool supports(const Tensor& x);
+
+Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t groups, double eps,
+                 bool silu, double p, at::IntArrayRef seeds);
+Tensor rmsNorm(const Tensor& x, const Tensor& weight, double eps);
+Tensor adaLayerNorm(const Tensor& x, const Tensor& shift, const Tensor& scale, double eps);
+Tensor geluTanh(const Tensor& x);
+Tensor geglu(const Tensor& x);
+
+}  // namespace reelsmith::ops::fused

@@ -1,0 +1,189 @@
+#include "trainer/ops/ops.h"
+
+#include <bit>
+
+#include "trainer/ops/cpu/adamw_8bit.h"
+#include "trainer/ops/cpu/attention.h"
+#include "trainer/ops/cpu/convolution.h"
+#include "trainer/ops/cpu/linear.h"
+#include "trainer/ops/cuda/adamw_8bit.h"
+#include "trainer/ops/cuda/attention.h"
+#include "trainer/ops/dispatch.h"
+#include "trainer/ops/fused.h"
+#include "trainer/ops/meta/kernels.h"
+#include "trainer/ops/reference.h"
+
+namespace reelsmith::ops {
+
+// The forms of each operator. A form hands what it cannot take to the reference. The Meta form is what an
+// estimate for the CPU runs; one for a GPU runs the CUDA form. fused.h says how to add a fused CUDA kernel.
+// This block shares its file with the functions that call it, so that the linker keeps it.
+TORCH_LIBRARY(reelsmith, library) {
+    const auto define = [&](const char* schema) { return Definition(library, schema); };
+
+    define("linear(Tensor x, Tensor weight, Tensor bias) -> Tensor")
+        .reference(reference::linear)
+        .cpu(cpu::linear);
+    define("conv2d(Tensor x, Tensor weight, Tensor bias, int stride, int padding, int groups) -> Tensor")
+        .reference(reference::conv2d)
+        .cpu(cpu::conv2d);
+    define("temporal_conv(Tensor x, Tensor weight, Tensor bias) -> Tensor")
+        .reference(reference::temporalConv)
+        .cpu(cpu::temporalConv);
+    define("dropout(Tensor x, float p, int[] seeds) -> Tensor").reference(reference::dropout);
+    define(
+        "group_norm(Tensor x, Tensor weight, Tensor bias, int groups, float eps, bool silu, float p, "
+        "int[] seeds) -> Tensor")
+        .reference(reference::groupNorm)
+        .cpu(fused::groupNorm)
+        .meta(fused::groupNorm);
+    define("layer_norm(Tensor x, Tensor weight, Tensor bias, float eps) -> Tensor")
+        .reference(reference::layerNorm);
+    define("rms_norm(Tensor x, Tensor weight, float eps) -> Tensor")
+        .reference(reference::rmsNorm)
+        .cpu(fused::rmsNorm)
+        .meta(fused::rmsNorm);
+    define("ada_layer_norm(Tensor x, Tensor shift, Tensor scale, float eps) -> Tensor")
+        .reference(reference::adaLayerNorm)
+        .cpu(fused::adaLayerNorm)
+        .meta(fused::adaLayerNorm);
+    define("gated_residual(Tensor x, Tensor branch, Tensor gate) -> Tensor")
+        .reference(reference::gatedResidual);
+    define("apply_rope(Tensor x, Tensor freqs) -> Tensor").reference(reference::applyRope);
+    define("gelu_tanh(Tensor x) -> Tensor")
+        .reference(reference::geluTanh)
+        .cpu(fused::geluTanh)
+        .meta(fused::geluTanh);
+    define("geglu(Tensor x) -> Tensor").reference(reference::geglu).cpu(fused::geglu).meta(fused::geglu);
+    define("attention(Tensor query, Tensor key, Tensor value, Tensor mask, bool causal) -> Tensor")
+        .reference(reference::attention)
+        .cpu(cpu::attention)
+        .cuda(cuda::attention);
+    define(
+        "adamw_8bit(Tensor(a!) param, Tensor grad, Tensor(b!)[] state, int step, float lr, float beta1, "
+        "float beta2, float eps, float weight_decay) -> ()")
+        .reference(reference::adamW8bit)
+        .cpu(cpu::adamW8bit)
+        .cuda(cuda::adamW8bit)
+        .meta(meta::adamW8bit);
+    define("rematerialization_pays(Tensor x) -> bool")
+        .reference(reference::rematerializationPays)
+        .cpu(fused::supports)
+        .meta(fused::supports);
+}
+
+namespace {
+
+/// The dispatcher carries seeds as integers.
+std::vector<int64_t> seedBits(const std::vector<Seed>& seeds) {
+    std::vector<int64_t> bits(seeds.size());
+    std::ranges::transform(seeds, bits.begin(), [](Seed seed) { return std::bit_cast<int64_t>(seed); });
+    return bits;
+}
+
+/// CUDA's attention kernels give the batch and the heads a grid axis of 65,535 each, which the pixels of a
+/// large clip overrun.
+constexpr int64_t maxGridAxis = 32768;
+
+/// For `query` [N,L,heads,D]. Flash attention's backward pass also indexes a padded copy of it with 32 bits.
+int64_t maxAttentionBatch(const Tensor& query) {
+    const auto roundUp = [](int64_t size, int64_t step) { return (size + step - 1) / step * step; };
+    const int64_t padded =
+        roundUp(query.size(1), 128) * std::min(query.size(2), maxGridAxis) * roundUp(query.size(3), 32);
+    return std::clamp<int64_t>(INT32_MAX / padded, 1, maxGridAxis);
+}
+
+/// Splits the batch, and then the heads, of [N,L,heads,D] until one launch can take each piece.
+Tensor chunkedAttention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
+                        bool causal) {
+    const auto split = [&](int64_t dim, int64_t maskDim, int64_t size) {
+        const auto keys = key.split(size, dim);
+        const auto values = value.split(size, dim);
+        std::vector<Tensor> chunks = query.split(size, dim);
+        const auto masks = mask.defined() && mask.size(maskDim) > 1 ? mask.split(size, maskDim)
+                                                                    : std::vector(chunks.size(), mask);
+        for (size_t i = 0; i < chunks.size(); ++i)
+            chunks[i] = chunkedAttention(chunks[i], keys[i], values[i], masks[i], causal);
+        return at::cat(chunks, dim);
+    };
+    if (const int64_t batch = maxAttentionBatch(query); query.size(0) > batch) return split(0, 0, batch);
+    if (query.size(2) > maxGridAxis) return split(2, 1, maxGridAxis);
+    return callOperator<reference::attention>("reelsmith::attention", query, key, value, mask, causal);
+}
+
+}  // namespace
+
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+    return callOperator<reference::linear>("reelsmith::linear", x, weight, bias);
+}
+
+Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t stride, int64_t padding,
+              int64_t groups) {
+    return callOperator<reference::conv2d>("reelsmith::conv2d", x, weight, bias, stride, padding, groups);
+}
+
+Tensor temporalConv(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+    return callOperator<reference::temporalConv>("reelsmith::temporal_conv", x, weight, bias);
+}
+
+Tensor dropout(const Tensor& x, double p, const std::vector<Seed>& seeds) {
+    return callOperator<reference::dropout>("reelsmith::dropout", x, p, seedBits(seeds));
+}
+
+Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t groups, double eps) {
+    return callOperator<reference::groupNorm>("reelsmith::group_norm", x, weight, bias, groups, eps,
+                                              /*silu=*/false, /*p=*/0.0, at::IntArrayRef());
+}
+
+Tensor groupNormSilu(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t groups, double eps,
+                     double p, const std::vector<Seed>& seeds) {
+    return callOperator<reference::groupNorm>("reelsmith::group_norm", x, weight, bias, groups, eps,
+                                              /*silu=*/true, p, seedBits(seeds));
+}
+
+Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double eps) {
+    return callOperator<reference::layerNorm>("reelsmith::layer_norm", x, weight, bias, eps);
+}
+
+Tensor rmsNorm(const Tensor& x, const Tensor& weight, double eps) {
+    return callOperator<reference::rmsNorm>("reelsmith::rms_norm", x, weight, eps);
+}
+
+Tensor adaLayerNorm(const Tensor& x, const Tensor& shift, const Tensor& scale, double eps) {
+    return callOperator<reference::adaLayerNorm>("reelsmith::ada_layer_norm", x, shift, scale, eps);
+}
+
+Tensor gatedResidual(const Tensor& x, const Tensor& branch, const Tensor& gate) {
+    return callOperator<reference::gatedResidual>("reelsmith::gated_residual", x, branch, gate);
+}
+
+Tensor applyRope(const Tensor& x, const Tensor& freqs) {
+    return callOperator<reference::applyRope>("reelsmith::apply_rope", x, freqs);
+}
+
+Tensor geluTanh(const Tensor& x) {
+    return callOperator<reference::geluTanh>("reelsmith::gelu_tanh", x);
+}
+
+Tensor geglu(const Tensor& x) {
+    return callOperator<reference::geglu>("reelsmith::geglu", x);
+}
+
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, int64_t headSize,
+                 const AttentionOptions& options) {
+    const auto heads = [&](const Tensor& x) { return x.reshape({x.size(0), x.size(1), -1, headSize}); };
+    return chunkedAttention(heads(query), heads(key), heads(value), options.mask, options.causal)
+        .reshape_as(query);
+}
+
+void adamW8bit(const Tensor& param, const Tensor& grad, at::TensorList state, int64_t step, double lr,
+               double beta1, double beta2, double eps, double weightDecay) {
+    callOperator<reference::adamW8bit>("reelsmith::adamw_8bit", param, grad, state, step, lr, beta1, beta2,
+                                       eps, weightDecay);
+}
+
+bool rematerializationPays(const Tensor& x) {
+    return callOperator<reference::rematerializationPays>("reelsmith::rematerialization_pays", x);
+}
+
+}  // namespace reelsmith::ops

@@ -1,0 +1,73 @@
+#pragma once
+
+// One function for each kernel. All are differentiable and follow autocast. Each is the operator
+// `reelsmith::NAME` in LibTorch's dispatcher, which picks the form for the tensors' device; ops.cpp lists the
+// forms, and reference.h has the ATen ones. Channels are last, and an absent tensor is an undefined one.
+
+#include "trainer/weights/tensor.h"
+
+namespace reelsmith::ops {
+
+/// x [...,in], weight [out,in] -> [...,out]
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
+
+/// x [...,H,W,in], weight [out,in/groups,h,w] -> [...,H',W',out]
+Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t stride, int64_t padding,
+              int64_t groups = 1);
+
+/// Over three neighbouring frames, zero-padded. x [B,F,H,W,in], weight [out,in,3,1,1] -> [B,F,H,W,out]
+Tensor temporalConv(const Tensor& x, const Tensor& weight, const Tensor& bias);
+
+/// x is [B,...], with one seed for each of the B. A sample's mask does not depend on the rest of the batch.
+Tensor dropout(const Tensor& x, double p, const std::vector<Seed>& seeds);
+
+// The norms compute in fp32 under any autocast: variances lose too much in 16 bits.
+
+/// x is [...,H,W,C], with statistics for each image.
+Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t groups, double eps);
+
+/// groupNorm(), SiLU and, unless `p` is 0, dropout. Each form has its own masks for the same seeds.
+Tensor groupNormSilu(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t groups, double eps,
+                     double p = 0, const std::vector<Seed>& seeds = {});
+
+/// Over the last dimension, like the next two.
+Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double eps);
+
+Tensor rmsNorm(const Tensor& x, const Tensor& weight, double eps);
+
+/// layer_norm(x) × (1 + scale) + shift, for x in fp32. `shift` and `scale` broadcast over x.
+Tensor adaLayerNorm(const Tensor& x, const Tensor& shift, const Tensor& scale, double eps);
+
+/// x + branch × gate
+Tensor gatedResidual(const Tensor& x, const Tensor& branch, const Tensor& gate);
+
+/// Rotates neighbouring pairs of x [B,L,heads,D] by the unit complex numbers `freqs` [L,1,D/2]. Gives fp32.
+Tensor applyRope(const Tensor& x, const Tensor& freqs);
+
+/// GELU with the tanh approximation.
+Tensor geluTanh(const Tensor& x);
+
+/// [...,2H] -> [...,H]: the first half times the GELU of the second. Nothing else may save `x`: the last
+/// backward pass may write its gradient over it.
+Tensor geglu(const Tensor& x);
+
+struct AttentionOptions {
+    /// Four dimensions that broadcast to [N,heads,queries,keys]: true where a key is seen, or a bias.
+    Tensor mask;
+    bool causal = false;
+};
+
+/// Scaled dot-product attention along L of [N,L,...,C], in the shape of `query`. Dimensions between L and C
+/// count as more heads, so a clip [B,F,H,W,C] attends over its frames at each pixel without a copy.
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, int64_t headSize,
+                 const AttentionOptions& options = {});
+
+/// One AdamW update in place, with moments in bitsandbytes' blockwise 8-bit form. `state` is state1, state2,
+/// absmax1 and absmax2, and `step` counts from 1. All tensors are contiguous. It records no gradient.
+void adamW8bit(const Tensor& param, const Tensor& grad, at::TensorList state, int64_t step, double lr,
+               double beta1, double beta2, double eps, double weightDecay);
+
+/// Whether a norm or an activation that gave `x` is cheap enough to run again in the backward pass.
+bool rematerializationPays(const Tensor& x);
+
+}  // namespace reelsmith::ops

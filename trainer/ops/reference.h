@@ -1,0 +1,31 @@
+#pragma once
+
+// The operators of ops.h in plain ATen, for any device: what every other form must match. Seeds are given by
+// their bits.
+
+#include "trainer/weights/tensor.h"
+
+namespace reelsmith::ops::reference {
+
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias);
+Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t stride, int64_t padding,
+              int64_t groups);
+Tensor temporalConv(const Tensor& x, const Tensor& weight, const Tensor& bias);
+Tensor dropout(const Tensor& x, double p, at::IntArrayRef seeds);
+Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t groups, double eps,
+                 bool silu, double p, at::IntArrayRef seeds);
+Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double eps);
+Tensor rmsNorm(const Tensor& x, const Tensor& weight, double eps);
+Tensor adaLayerNorm(const Tensor& x, const Tensor& shift, const Tensor& scale, double eps);
+Tensor gatedResidual(const Tensor& x, const Tensor& branch, const Tensor& gate);
+Tensor applyRope(const Tensor& x, const Tensor& freqs);
+Tensor geluTanh(const Tensor& x);
+Tensor geglu(const Tensor& x);
+/// Of [N,L,heads,D].
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
+                 bool causal);
+void adamW8bit(const Tensor& param, const Tensor& grad, at::TensorList state, int64_t step, double lr,
+               double beta1, double beta2, double eps, double weightDecay);
+bool rematerializationPays(const Tensor& x);
+
+}  // namespace reelsmith::ops::reference
