@@ -7,7 +7,7 @@
 
 namespace reelsmith {
 
-/// What a run will need, worked out before it starts.
+/// The memory, disk and time that a run is estimated to need.
 struct Estimate {
     struct Part {
         std::string name;
@@ -26,16 +26,15 @@ struct Estimate {
 
     int64_t checkpointBytes = 0;  ///< all that are kept
     int64_t runDiskFreeBytes = 0;
-    int64_t cacheBytes = 0;  ///< at most, since what is cached already is not taken off
+    int64_t cacheBytes = 0;  ///< an upper bound: existing entries are not subtracted
     int64_t cacheDiskFreeBytes = 0;
 
     std::optional<double> seconds;
-    /// Who had a device at the time, or nothing. If anyone, `availableBytes` is as it will be once they have
-    /// gone.
+    /// The run that was using a device, or empty. `availableBytes` includes the memory that it holds.
     std::string inUseBy;
 };
 
-/// What has yet to be fetched of a config's hf:// models.
+/// The part of a config's hf:// models that is not downloaded yet.
 struct Download {
     int64_t bytes = 0;
     int64_t freeBytes = 0;
@@ -44,7 +43,7 @@ struct Download {
 
 enum class Verdict : uint8_t {
     Invalid,        ///< there are problems
-    NeedsDownload,  ///< so that no more than the models' configs could be checked
+    NeedsDownload,  ///< only the models' configs could be checked
     Finished,
     DoesNotFit,  ///< there is advice
     Valid,       ///< no estimate was asked for
@@ -62,7 +61,7 @@ struct CheckReport {
     std::vector<std::pair<std::string, std::string>> facts;
     std::vector<std::string> advice;   ///< empty if everything fits
     std::optional<Estimate> estimate;  ///< none after a problem, with --quick, or for a finished run
-    SuggestedSettings proposal;        ///< what the advice says will make the memory fit, if anything will
+    SuggestedSettings proposal;        ///< settings that make the run fit, if any
     std::optional<Download> download;  ///< only with --no-download
     Verdict verdict = Verdict::Invalid;
 

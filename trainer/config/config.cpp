@@ -60,8 +60,8 @@ std::vector<Problem> Config::missingPaths() const {
     std::vector<Problem> problems;
     for (const Setting& setting : schema_->settings) {
         if (setting.type != SettingType::InputPath) continue;
-        std::string fault = missingPathReason(text(setting.key));
-        if (!fault.empty()) problems.push_back(problem(setting.key, std::move(fault)));
+        std::string reason = missingPathReason(text(setting.key));
+        if (!reason.empty()) problems.push_back(problem(setting.key, std::move(reason)));
     }
     return problems;
 }

@@ -17,11 +17,11 @@ public:
     struct Field {
         Value value;
         Origin origin;
-        bool isExplicit = true;  ///< false if the value is the default, for want of another
+        bool isExplicit = true;  ///< false if the user left it at its default
     };
     using Fields = std::map<std::string, Field, std::less<>>;
 
-    /// `name` says what the job is called: the stem of its file.
+    /// `name` is the job's name: the stem of its config file.
     Config(const Schema& schema, std::string name, Fields fields)
         : schema_(&schema), name_(std::move(name)), fields_(std::move(fields)) {}
 
@@ -61,7 +61,7 @@ public:
     Problem problem(std::string_view key, std::string message) const;
     [[noreturn]] void reject(std::string_view key, std::string message) const;
 
-    /// Runs `work`, and lays any bad input that it meets at the setting `key`.
+    /// Runs `work`, and rethrows its BadInput as a ConfigError of the setting `key`.
     template <typename Work>
     auto blame(std::string_view key, const Work& work) const {
         try {
@@ -86,13 +86,13 @@ private:
 /// True for "demo://name" and the like, which are not resolved against a folder.
 bool hasScheme(std::string_view path);
 
-/// `path` made absolute against `base`, with a leading "~/" expanded. Does not ask the disk.
+/// `path` made absolute against `base`, with a leading "~/" expanded. Does not touch the disk.
 fs::path absolutePathFrom(const std::string& path, const fs::path& base);
 
 /// Likewise, with links followed. An empty path, or one with a scheme, stays as it is.
 std::string resolvePath(const std::string& path, const fs::path& base);
 
-/// Why there is nothing at a resolved path; empty if there is, or if it is not one on a disk.
+/// Why a resolved path does not exist. Empty if it does, or if it has a scheme.
 std::string missingPathReason(const std::string& path);
 
 /// A value as one line of YAML.

@@ -15,35 +15,36 @@ namespace reelsmith {
 namespace {
 
 /// `seen` has the place and depth of each collection so far: aliases can repeat one without bound.
-std::string meaning(const YAML::Node& node, int depth, std::set<std::pair<int, int>>& seen) {
+std::string canonicalForm(const YAML::Node& node, int depth, std::set<std::pair<int, int>>& seen) {
     if (node.IsScalar()) return quotedScalar(node.Scalar());
     if (depth > 3) return "...";  // deeper than any setting, and an alias can nest without end
     if (node.size() > 0 && !seen.emplace(node.Mark().pos, depth).second) return "*";
     std::string text = node.IsMap() ? "{" : node.IsSequence() ? "[" : "~";
     for (const auto& item : node) {
-        text += node.IsMap() ? meaning(item.first, depth + 1, seen) + meaning(item.second, depth + 1, seen)
-                             : meaning(item, depth + 1, seen);
+        text += node.IsMap()
+                    ? canonicalForm(item.first, depth + 1, seen) + canonicalForm(item.second, depth + 1, seen)
+                    : canonicalForm(item, depth + 1, seen);
     }
     return text + ";";
 }
 
 /// A node's content, without style or comments.
-std::string meaning(const YAML::Node& node) {
+std::string canonicalForm(const YAML::Node& node) {
     std::set<std::pair<int, int>> seen;
-    return meaning(node, 0, seen);
+    return canonicalForm(node, 0, seen);
 }
 
-/// The result of a search for what the usual layout has. Valid YAML can lack it, as "? key" lacks a colon.
-size_t expected(size_t position) {
+/// Checks that a search succeeded. Valid YAML can lack the usual layout, as "? key" lacks a colon.
+size_t checkFound(size_t position) {
     if (position == std::string::npos) throw std::out_of_range("an unusual layout");
     return position;
 }
 
-/// Of the value of the one entry in `text`; empty if it is not one.
-std::string meaningOfEntry(const std::string& text) {
+/// The canonical form of the value in `text`; empty unless it is exactly one entry.
+std::string canonicalFormOfEntry(const std::string& text) {
     try {
         const YAML::Node map = YAML::Load(text);
-        return map.IsMap() && map.size() == 1 ? meaning(map.begin()->second) : "";
+        return map.IsMap() && map.size() == 1 ? canonicalForm(map.begin()->second) : "";
     } catch (const YAML::Exception&) {
         return {};
     }
@@ -112,7 +113,7 @@ private:
     };
 
     YAML::Node load() const { return loadYaml(text_); }
-    size_t lineEnd(size_t at) const { return expected(text_.find('\n', at)); }
+    size_t lineEnd(size_t at) const { return checkFound(text_.find('\n', at)); }
     size_t lineStart(size_t at) const { return at == 0 ? 0 : text_.rfind('\n', at - 1) + 1; }
 
     std::string entryText(const Pair& pair, size_t end) const {
@@ -120,7 +121,7 @@ private:
         return std::string(pair.inFlow ? 0 : mark.column, ' ') + text_.substr(mark.pos, end - mark.pos);
     }
 
-    size_t afterColon(const Pair& pair) const { return expected(text_.find(':', pair.key.Mark().pos)) + 1; }
+    size_t afterColon(const Pair& pair) const { return checkFound(text_.find(':', pair.key.Mark().pos)) + 1; }
 
     /// An alias or an anchor, "*name" or "&name", right after the colon; or nothing.
     std::string reference(const Pair& pair, char sign) const {
@@ -132,23 +133,23 @@ private:
     size_t entryEnd(const Pair& pair) const {
         if (const std::string alias = reference(pair, '*'); !alias.empty())
             return text_.find(alias, afterColon(pair)) + alias.size();
-        const std::string wanted = meaning(pair.value);
+        const std::string wanted = canonicalForm(pair.value);
         const std::string_view closers = pair.inFlow ? "\n#,}" : "\n#";
         for (size_t end = afterColon(pair); end < text_.size(); ++end) {
             const size_t next = text_.find_first_not_of(" \t", end);
             const bool afterBlank = text_[end - 1] == ' ' || text_[end - 1] == '\t';
             if (afterBlank || closers.find(text_.at(next)) == std::string_view::npos) continue;
-            if (meaningOfEntry(entryText(pair, end) + "\n") == wanted) return end;
+            if (canonicalFormOfEntry(entryText(pair, end) + "\n") == wanted) return end;
         }
         throw YAML::Exception(pair.key.Mark(), "its value refers to another");
     }
 
     std::vector<Comment> commentsIn(const Pair& pair, size_t end) const {
         std::vector<Comment> comments;
-        const std::string wanted = meaning(pair.value);
+        const std::string wanted = canonicalForm(pair.value);
         for (size_t at = text_.find('#', afterColon(pair)); at < end; at = text_.find('#', at + 1)) {
             const size_t stop = std::min(lineEnd(at), end);
-            if (meaningOfEntry(entryText(pair, at) + text_.substr(stop, end - stop) + "\n") != wanted)
+            if (canonicalFormOfEntry(entryText(pair, at) + text_.substr(stop, end - stop) + "\n") != wanted)
                 continue;
             const size_t first = text_.find_last_not_of(" \t", at - 1) + 1;
             const auto line =
@@ -162,7 +163,7 @@ private:
     /// Adds "name:" as the last entry of `map`.
     void add(const YAML::Node& map, const std::string& name, bool isSection) {
         if (map.IsMap() && map.Style() == YAML::EmitterStyle::Flow) {
-            text_.insert(expected(text_.find('{', map.Mark().pos)) + 1,
+            text_.insert(checkFound(text_.find('{', map.Mark().pos)) + 1,
                          name + (isSection ? ": {}" : ": \"\"") + (map.size() > 0 ? ", " : ""));
             return;
         }
@@ -221,7 +222,7 @@ private:
 
     /// `comments`, each on a line of its own, indented as the one that starts at `line`.
     std::string linesAbove(size_t line, const std::vector<Comment>& comments) const {
-        const std::string indent(expected(text_.find_first_not_of(' ', line)) - line, ' ');
+        const std::string indent(checkFound(text_.find_first_not_of(' ', line)) - line, ' ');
         std::string lines;
         for (const Comment& comment : comments)
             lines += indent + comment.text.substr(comment.text.find('#')) + "\n";
@@ -234,10 +235,10 @@ private:
         const size_t line = lineStart(start);
         const std::string comments = linesAbove(line, commentsIn(pair, end));
         if (pair.inFlow) {  // one of the commas beside it goes too
-            const size_t next = expected(text_.find_first_not_of(' ', end));
-            const size_t previous = expected(text_.find_last_not_of(' ', start - 1));
+            const size_t next = checkFound(text_.find_first_not_of(' ', end));
+            const size_t previous = checkFound(text_.find_last_not_of(' ', start - 1));
             if (text_[next] == ',') {
-                end = expected(text_.find_first_not_of(' ', next + 1));
+                end = checkFound(text_.find_first_not_of(' ', next + 1));
             } else if (text_[previous] == ',') {
                 start = previous;
             }
@@ -267,7 +268,7 @@ private:
             old.push_back(pair.value[i].Scalar());
             lines.push_back(pair.value[i].Mark().line);
         }
-        const size_t dash = wasBlock ? expected(text_.rfind('-', pair.value[0].Mark().pos - 1)) : 0;
+        const size_t dash = wasBlock ? checkFound(text_.rfind('-', pair.value[0].Mark().pos - 1)) : 0;
         const std::string indent(wasBlock ? dash - lineStart(dash) : pair.key.Mark().column + 2, ' ');
 
         std::string text = take(keyLine, keyLine);
@@ -297,18 +298,18 @@ void forEachEntry(const YAML::Node& root, const Visit& visit) {
     }
 }
 
-/// What each setting that is written says.
-std::map<std::string, std::string> meanings(const std::string& yaml) {
+/// The canonical form of each setting in `yaml`.
+std::map<std::string, std::string> canonicalForms(const std::string& yaml) {
     std::map<std::string, std::string> all;
     forEachEntry(loadYaml(yaml), [&](const std::string& key, const Pair& pair) {
-        if (!pair.value.IsMap()) all[key] = meaning(pair.value);
+        if (!pair.value.IsMap()) all[key] = canonicalForm(pair.value);
     });
     return all;
 }
 
-/// The text that `edit` returns, which is none if the result does not say what it should.
+/// Runs `edit`, which returns nothing if its result has the wrong content, and throws if it fails.
 template <typename Edit>
-std::string editOrExplain(const std::string& key, const Edit& edit) {
+std::string applyEdit(const std::string& key, const Edit& edit) {
     try {
         if (std::optional<std::string> edited = edit()) return *std::move(edited);
         throw BadInput("{} is written in a way that the form cannot change; edit it as YAML", key);
@@ -324,21 +325,22 @@ std::string editOrExplain(const std::string& key, const Edit& edit) {
 }  // namespace
 
 std::string withSetting(const std::string& yaml, const std::string& key, const RawValue& entry) {
-    return editOrExplain(key, [&]() -> std::optional<std::string> {
+    return applyEdit(key, [&]() -> std::optional<std::string> {
         std::string edited = Splicer(yaml).set(key, entry);
         const auto written = findSetting(loadYaml(edited), key);
-        if (written && meaning(written->value) == meaning(YAML::Load(oneLine(entry)))) return edited;
+        if (written && canonicalForm(written->value) == canonicalForm(YAML::Load(oneLine(entry))))
+            return edited;
         return std::nullopt;
     });
 }
 
 std::string withoutSetting(const std::string& yaml, const std::string& key) {
-    return editOrExplain(key, [&]() -> std::optional<std::string> {
+    return applyEdit(key, [&]() -> std::optional<std::string> {
         if (!findSetting(loadYaml(yaml), key)) return yaml;
         std::string edited = Splicer(yaml).unset(key);
-        auto others = meanings(yaml);
+        auto others = canonicalForms(yaml);
         others.erase(key);
-        if (meanings(edited) == others) return edited;
+        if (canonicalForms(edited) == others) return edited;
         return std::nullopt;
     });
 }

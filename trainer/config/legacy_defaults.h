@@ -4,8 +4,7 @@
 
 namespace reelsmith {
 
-/// What earlier releases did where a config left `setting` out, if that is no longer its default. A run that
-/// began so continues so.
+/// The default that `setting` had in earlier releases, if it differs. Runs begun with it continue with it.
 std::optional<Value> legacyDefault(const Schema& schema, const Setting& setting);
 
 }  // namespace reelsmith

@@ -1,6 +1,6 @@
 #pragma once
 
-// Bounds on what several settings come to together, or on the length of a list. The schema has the others.
+// Limits on products of settings and on list lengths. The range of a single setting is in the schema.
 
 #include "trainer/config/config.h"
 

@@ -14,8 +14,8 @@ TextList splitListSetting(const Config& config, std::string_view key) {
     return words;
 }
 
-std::vector<double> parseNumberList(const Config& config, std::string_view key, double least, double most) {
-    const Setting number{.type = SettingType::Real, .min = least, .max = most};
+std::vector<double> parseNumberList(const Config& config, std::string_view key, double min, double max) {
+    const Setting number{.type = SettingType::Real, .min = min, .max = max};
     std::vector<double> numbers;
     std::ranges::transform(splitListSetting(config, key), std::back_inserter(numbers),
                            [&](const std::string& word) {

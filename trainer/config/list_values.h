@@ -7,7 +7,7 @@ namespace reelsmith {
 /// The items of a list setting. "16:9, 1:1" typed as one text is two words.
 TextList splitListSetting(const Config& config, std::string_view key);
 
-/// Likewise, as numbers from `least` to `most`. Throws ConfigError.
-std::vector<double> parseNumberList(const Config& config, std::string_view key, double least, double most);
+/// Likewise, as numbers from `min` to `max`. Throws ConfigError.
+std::vector<double> parseNumberList(const Config& config, std::string_view key, double min, double max);
 
 }  // namespace reelsmith

@@ -6,15 +6,15 @@ namespace reelsmith {
 
 inline constexpr size_t maxConfigBytes = size_t{1} << 20U;
 
-/// All that could be made of a config, for an editor, which has to show a faulty one too.
+/// The result of parsing, kept even if the config is invalid, since an editor has to show it.
 struct ParsedConfig {
-    const Schema* schema = nullptr;           ///< none if the YAML or the recipe is faulty
+    const Schema* schema = nullptr;           ///< null if the YAML or the recipe is invalid
     std::map<std::string, RawValue> entries;  ///< what the user wrote
     std::optional<Config> config;             ///< none if there are problems
     std::vector<Problem> problems;
 };
 
-/// As resolvePath(), which asks the disk.
+/// A replacement for resolvePath(), which touches the disk.
 using PathResolver = std::function<std::string(const std::string& path, const fs::path& base)>;
 
 /// `file` names the text in messages and anchors its relative paths; it is not read.

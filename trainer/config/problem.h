@@ -23,7 +23,7 @@ struct Problem {
     std::string text() const;
 };
 
-/// Bad input that can be laid at particular settings.
+/// Bad input that is attributed to particular settings.
 class ConfigError : public BadInput {
 public:
     explicit ConfigError(std::vector<Problem> problems);

@@ -15,13 +15,13 @@ struct Schema {
 
     const Setting* find(std::string_view key) const;
     bool hasSection(std::string_view name) const;
-    /// The setting or section that `key` is most likely a slip for, or nothing.
+    /// The setting or section that `key` is most likely a typo of, or empty.
     std::string nearest(const std::string& key) const;
 };
 
 using Catalog = std::vector<Schema>;
 
-/// The candidate that `word` is most likely a slip for, or nothing.
+/// The candidate that `word` is most likely a typo of, or empty.
 std::string closestMatch(const std::string& word, const TextList& candidates);
 
 }  // namespace reelsmith

@@ -50,7 +50,7 @@ struct Setting {
 
     bool isList() const { return type == SettingType::Lines || type == SettingType::Words; }
     bool isPath() const { return type == SettingType::InputPath || type == SettingType::OutputPath; }
-    /// Leads to a run's model or data, whose content is fixed although it may move.
+    /// A path to a run's model or data: its content is fixed, but it may move.
     bool isRunInput() const { return isPath() && fixedInRun; }
     /// Empty for a top-level key.
     std::string section() const;

@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-/// A stretch of training as the user gave it: "500", "2 epochs" or "5%".
+/// A length of training as the user wrote it: "500", "2 epochs" or "5%".
 struct Span {
     enum class Unit : uint8_t { Steps, Epochs, Percent };
 

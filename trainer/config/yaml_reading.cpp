@@ -13,7 +13,7 @@
 namespace reelsmith {
 namespace {
 
-/// What editors, web pages and chat programs leave in text, and the parser's own message does not name.
+/// A hint on stray characters from editors, web pages and chats, which the parser's message does not name.
 std::string_view likelyCause(const std::string& text) {
     const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
     if (has("```")) return "; remove the ``` lines";
@@ -24,7 +24,7 @@ std::string_view likelyCause(const std::string& text) {
 /// Refuses what would take a reader far more than the text's own size: deep nesting, aliases that repeat too
 /// much, long keys, which readers join to each key below them, and a stray comma, at which yaml-cpp finds
 /// empty documents until memory runs out.
-class ShapeGuard : public YAML::EventHandler {
+class YamlLimitChecker : public YAML::EventHandler {
 public:
     void OnDocumentStart(const YAML::Mark& mark) override {
         if (std::exchange(previous_, mark.pos) == mark.pos)
@@ -105,41 +105,43 @@ private:
     int previous_ = -1;
 };
 
-void expectBounded(const std::string& text) {
+void checkYamlLimits(const std::string& text) {
     std::istringstream stream(text);
     YAML::Parser parser(stream);
-    ShapeGuard guard;
+    YamlLimitChecker guard;
     while (parser.HandleNextDocument(guard)) {
     }
 }
 
 std::vector<YAML::Node> loadDocuments(const std::string& text) {
-    expectBounded(text);
+    checkYamlLimits(text);
     return YAML::LoadAll(text);
 }
 
 }  // namespace
 
 YAML::Node loadYaml(const std::string& text) {
-    expectBounded(text);
+    checkYamlLimits(text);
     return YAML::Load(text);
 }
 
 YAML::Node loadYamlMap(const std::string& text, const std::string& source) {
-    const auto fault = [&](int line, const std::string& message) {
+    const auto configError = [&](int line, const std::string& message) {
         return ConfigError({{.origin = {source, line}, .message = message}});
     };
     std::vector<YAML::Node> documents;
     try {
         documents = loadDocuments(replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n"));
     } catch (const YAML::Exception& error) {
-        throw fault(error.mark.line + 1, fmt::format("not valid YAML: {}{}", error.msg, likelyCause(text)));
+        throw configError(error.mark.line + 1,
+                          fmt::format("not valid YAML: {}{}", error.msg, likelyCause(text)));
     }
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
     if (documents.size() > 1)
-        throw fault(documents[1].Mark().line + 1, "a second YAML document starts here; a config is one");
+        throw configError(documents[1].Mark().line + 1,
+                          "a second YAML document starts here; a config is one");
     if (documents.empty() || !documents[0].IsMap())
-        throw fault(1, "expected settings, such as \"recipe: text2video\"");
+        throw configError(1, "expected settings, such as \"recipe: text2video\"");
     return documents[0];
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// For this folder only: no other is given yaml-cpp.
+// Private to the config layer, the only one that links yaml-cpp.
 
 #include <yaml-cpp/yaml.h>
 
@@ -8,7 +8,7 @@
 
 namespace reelsmith {
 
-/// As YAML::Load, but it also throws YAML::Exception for a text that would take too much to walk.
+/// As YAML::Load, but it also throws YAML::Exception for a text that is too deep or expands too much.
 YAML::Node loadYaml(const std::string& text);
 
 /// The one map that `text` holds. Throws ConfigError, with `source` as the origin.

@@ -15,13 +15,13 @@
 namespace reelsmith {
 namespace {
 
-constexpr size_t findingsLogged = 20;
-/// At which both Wan 2.1 and SANA-Video play.
-constexpr double videoModelsRate = 16;
+constexpr size_t maxIssuesLogged = 20;
+/// The frame rate of Wan 2.1 and SANA-Video.
+constexpr double videoModelFps = 16;
 
 double rateOf(const Config& config) {
     if (const auto* rate = std::get_if<double>(&config.value("data.fps"))) return *rate;
-    return config.integer("data.stride") == 1 ? videoModelsRate : 0;
+    return config.integer("data.stride") == 1 ? videoModelFps : 0;
 }
 
 FrameSampling paceOf(const Config& config) {
@@ -41,32 +41,33 @@ std::vector<double> timesOf(const ScannedClip& clip) {
     return times;
 }
 
-ClipDuration extentOf(const ScannedClip& clip, const FrameSampling& frameSampling) {
+ClipDuration durationOf(const ScannedClip& clip, const FrameSampling& frameSampling) {
     const MediaInfo media = clip.probe.media();
     if (frameSampling.fps == 0 || media.fps == 0) return {clip.frames};
     return {clip.frames, clip.frames == media.frames ? (clip.frames - 1) / media.fps : timesOf(clip).back()};
 }
 
-bool isTooSmall(Size picture, const ClipRequirements& needs) {
-    return picture.width < needs.minWidth || picture.height < needs.minHeight;
+bool isTooSmall(Size picture, const ClipRequirements& requirements) {
+    return picture.width < requirements.minWidth || picture.height < requirements.minHeight;
 }
 
-std::string whyTooShort(ClipDuration extent, const FrameSampling& frameSampling, int length,
-                        std::string_view lengthName) {
+std::string tooShortReason(ClipDuration duration, const FrameSampling& frameSampling, int length,
+                           std::string_view lengthName) {
     const std::string reason =
-        fmt::format("it has {}, and {} is {}", pluralize(extent.frames, "frame"), lengthName, length);
+        fmt::format("it has {}, and {} is {}", pluralize(duration.frames, "frame"), lengthName, length);
     if (frameSampling.shortClips > ShortClipPolicy::Skip) return reason + "; see data.short_clips";
-    return frameSampling.usesFps(extent)
-               ? fmt::format("{} at {} fps, but it lasts {:.2f} s", reason, frameSampling.fps, extent.seconds)
+    return frameSampling.usesFps(duration)
+               ? fmt::format("{} at {} fps, but it lasts {:.2f} s", reason, frameSampling.fps,
+                             duration.seconds)
                : fmt::format("{} at a stride of {}", reason, frameSampling.stride);
 }
 
-void logFindings(const std::vector<ScanIssue>& findings, std::string_view lead, Log& log) {
-    for (const auto& [path, reason] : std::span(findings).first(std::min(findings.size(), findingsLogged)))
+void logIssues(const std::vector<ScanIssue>& issues, std::string_view lead, Log& log) {
+    for (const auto& [path, reason] : std::span(issues).first(std::min(issues.size(), maxIssuesLogged)))
         log.warn(fmt::format("{}{}: {}", lead, path, reason));
-    if (findings.size() > findingsLogged)
+    if (issues.size() > maxIssuesLogged)
         log.warn(fmt::format("{}{} more, which `reelsmith scan` lists", lead,
-                             formatCount(static_cast<int64_t>(findings.size() - findingsLogged))));
+                             formatCount(static_cast<int64_t>(issues.size() - maxIssuesLogged))));
 }
 
 /// The files that a clip is read from, if they have the content that was scanned.
@@ -87,7 +88,7 @@ std::vector<fs::path> unchangedFiles(const ScannedClip& clip) {
 }
 
 template <typename Work>
-auto orBroken(const ScannedClip& clip, const Work& work) {
+auto rethrowAsBroken(const ScannedClip& clip, const Work& work) {
     try {
         return work();
     } catch (const BadInput& error) {
@@ -101,7 +102,7 @@ bool takesControls(const Config& config) {
     return config.info().data == DataKind::ClipsWithControls;
 }
 
-Scan scanDataset(const Config& config, std::string_view pathKey, Log& log, const ScanCallbacks& watcher) {
+Scan scanDataset(const Config& config, std::string_view pathKey, Log& log, const ScanCallbacks& callbacks) {
     ScanOptions options{.root = config.text("data.root"),
                         .pathColumn = config.text("data.path_column"),
                         .captionColumn = config.text("data.caption_column"),
@@ -118,7 +119,7 @@ Scan scanDataset(const Config& config, std::string_view pathKey, Log& log, const
     std::error_code unreadable;
     if (!options.root.empty() && !fs::is_directory(options.root, unreadable))
         config.reject("data.root", options.root + " is not a folder");
-    return config.blame(pathKey, [&] { return scanClips(config.text(pathKey), options, log, watcher); });
+    return config.blame(pathKey, [&] { return scanClips(config.text(pathKey), options, log, callbacks); });
 }
 
 VariantLimit VariantLimit::from(const Config& config) {
@@ -128,21 +129,21 @@ VariantLimit VariantLimit::from(const Config& config) {
     return {config.text(key) == "few" ? 4 : 16, /*covers=*/true};
 }
 
-/// The three independent choices that make a cut, and how many there are of each.
+/// All views of one clip: the product of window starts, crops and flips.
 struct ClipDataset::Choices {
     ClipView make(int64_t start, int64_t crop, int64_t flip) const {
         if (!windows) return {};
-        ClipView cut{windows->at(static_cast<int>(start)), centred};
-        for (int& frame : cut.frames) frame += firstFrame;
+        ClipView view{windows->at(static_cast<int>(start)), centred};
+        for (int& frame : view.frames) frame += firstFrame;
         if (scaled) {
-            cut.framing = scaled->at(crop);
-            cut.region.emplace(scaled->region(crop)).mirrored = flip == 1;
+            view.framing = scaled->at(crop);
+            view.region.emplace(scaled->region(crop)).mirrored = flip == 1;
         } else if (crops > 1) {
-            (centred.cover.width > centred.size.width ? cut.framing.left : cut.framing.top) =
+            (centred.cover.width > centred.size.width ? view.framing.left : view.framing.top) =
                 static_cast<int>(crop);
         }
-        cut.framing.mirrored = flip == 1;
-        return cut;
+        view.framing.mirrored = flip == 1;
+        return view;
     }
 
     int64_t count() const { return starts * crops * flips; }
@@ -158,17 +159,17 @@ struct ClipDataset::Choices {
         return make(number % starts, rest % crops, rest / crops);
     }
 
-    /// How many windows cover the clip, and how many crops and flips each gets so that there are `least`
-    /// cuts.
+    /// How many windows cover the clip, and how many crops and flips each gets so that there are `minViews`
+    /// views.
     std::pair<int, int64_t> covering(int64_t least) const {
-        const int few = starts == 1 ? 1 : windows->countToCover(static_cast<int>(least / flips));
-        return {few, std::clamp((least + few - 1) / few, flips, crops * flips)};
+        const int windowCount = starts == 1 ? 1 : windows->countToCover(static_cast<int>(least / flips));
+        return {windowCount, std::clamp((least + windowCount - 1) / windowCount, flips, crops * flips)};
     }
 
     int64_t variantCount(VariantLimit limit) const {
         if (!limit.covers) return limit.count == 0 ? count() : std::min(count(), limit.count);
-        const auto [few, framings] = covering(limit.count);
-        return few * framings;
+        const auto [windowCount, framings] = covering(limit.count);
+        return windowCount * framings;
     }
 
     ClipView variant(VariantLimit limit, Seed seed) const {
@@ -176,15 +177,17 @@ struct ClipDataset::Choices {
         const int64_t used = variantCount(limit);
         if (used == possible) return drawn(seed);
         const int64_t nth = (seed / "variant").randint(used);
-        if (!limit.covers) {  // one cut out of an equal share of them all
+        if (!limit.covers) {  // stratified: one view from each equal range
             const int64_t first = nth * (possible / used) + std::min(nth, possible % used);
             const int64_t share = possible / used + (nth < possible % used ? 1 : 0);
             return numbered(first + (Seed(possible) / nth).randint(share));
         }
-        const auto [few, framings] = covering(limit.count);
+        const auto [windowCount, framings] = covering(limit.count);
         const int64_t framing =
-            (Seed(nth % few).randint(crops) + nth / few * crops * flips / framings) % (crops * flips);
-        return make(windows->spacedStart(static_cast<int>(nth % few), few), framing % crops, framing / crops);
+            (Seed(nth % windowCount).randint(crops) + nth / windowCount * crops * flips / framings) %
+            (crops * flips);
+        return make(windows->spacedStart(static_cast<int>(nth % windowCount), windowCount), framing % crops,
+                    framing / crops);
     }
 
     std::optional<WindowSampler> windows;
@@ -205,40 +208,40 @@ ClipDataset::ClipDataset(const Config& config)
       randomStart_(config.flag("data.random_start")),
       randomCrop_(config.flag("data.random_crop")),
       randomFlip_(config.schema().find("data.flip") != nullptr && config.flag("data.flip")),
-      needsControls_(takesControls(config)),
+      requiresControls_(takesControls(config)),
       limit_(VariantLimit::from(config)) {
     if (config.schema().find("data.crop_scales") != nullptr)
         cropScales_ = parseNumberList(config, "data.crop_scales", 0.01, 1);
 }
 
 ClipDataset::ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes,
-                         const ClipRequirements& needs, const MisfitSink& misfit)
+                         const ClipRequirements& requirements, const SkipCallback& onSkip)
     : ClipDataset(config) {
     scan_ = std::move(scan);
-    fillBuckets(shapes, needs, misfit);
+    fillBuckets(shapes, requirements, onSkip);
 }
 
-ClipDataset::ClipDataset(const Config& config, Log& log, const ClipRequirements& needs,
+ClipDataset::ClipDataset(const Config& config, Log& log, const ClipRequirements& requirements,
                          std::string_view pathKey)
     : ClipDataset(config) {
-    const BucketShapes shapes(config, needs, log);
+    const BucketShapes shapes(config, requirements, log);
     scan_ = scanDataset(config, pathKey, log);
     const std::string& path = config.text(pathKey);
     int longest = 0;
     for (const ScannedClip& clip : scan_.clips) {
         const MediaInfo media = clip.probe.media();
-        if (media.mediaType != MediaType::Encoded && !isTooSmall(media.size, needs))
+        if (media.mediaType != MediaType::Encoded && !isTooSmall(media.size, requirements))
             longest = std::max(longest, clip.frames);
     }
     std::vector<ScanIssue> unfit;
-    fillBuckets(shapes, needs, [&](size_t, ScanIssue finding) { unfit.push_back(std::move(finding)); });
+    fillBuckets(shapes, requirements, [&](size_t, ScanIssue issue) { unfit.push_back(std::move(issue)); });
     if (buckets_.empty() && longest > 1 && longest < shapes.lengths.back()) {
         config.reject("data.frames",
                       fmt::format("is {}, but the longest clip in {} has {}", config.integer("data.frames"),
                                   path, pluralize(longest, "frame")));
     }
-    logFindings(scan_.warnings, "", log);
-    logFindings(scan_.skipped, "left out ", log);
+    logIssues(scan_.warnings, "", log);
+    logIssues(scan_.skipped, "left out ", log);
     // All of these are logged, as a scan does not know the shape and so cannot list them.
     for (const auto& [file, reason] : unfit) log.warn(fmt::format("left out {}: {}", file, reason));
     if (buckets_.empty()) {
@@ -251,12 +254,12 @@ ClipDataset::ClipDataset(const Config& config, Log& log, const ClipRequirements&
     scan_.skipped = scan_.warnings = std::vector<ScanIssue>();
 }
 
-void ClipDataset::fillBuckets(const BucketShapes& shapes, const ClipRequirements& needs,
-                              const MisfitSink& misfit) {
+void ClipDataset::fillBuckets(const BucketShapes& shapes, const ClipRequirements& requirements,
+                              const SkipCallback& onSkip) {
     std::map<std::tuple<int, int, int, bool>, int32_t> numbers;
     for (size_t index = 0; const ScannedClip& clip : scan_.clips) {
         try {
-            Bucket shape = shapeFor(clip, shapes, needs);
+            Bucket shape = shapeFor(clip, shapes, requirements);
             const auto [known, isNew] = numbers.try_emplace(
                 {shape.size.width, shape.size.height, shape.frames, shape.encoded}, buckets_.size());
             if (isNew) buckets_.push_back(std::move(shape));
@@ -264,7 +267,7 @@ void ClipDataset::fillBuckets(const BucketShapes& shapes, const ClipRequirements
             scan_.clips[bucketOf_.size()] = clip;  // closes the gaps
             bucketOf_.push_back(known->second);
         } catch (const BadInput& error) {
-            misfit(index, {std::string(clip.path), error.what()});
+            onSkip(index, {std::string(clip.path), error.what()});
         }
         ++index;
     }
@@ -273,38 +276,39 @@ void ClipDataset::fillBuckets(const BucketShapes& shapes, const ClipRequirements
 
 /// Throws BadInput with the reason if there is none.
 Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes,
-                             const ClipRequirements& needs) const {
+                             const ClipRequirements& requirements) const {
     const MediaInfo media = clip.probe.media();
-    if (needsControls_ && clip.tracks == nullptr)
+    if (requiresControls_ && clip.tracks == nullptr)
         throw BadInput(
             "it has no skeleton; clips go in a folder called video, and their skeletons in dwpose beside it");
-    if (needsControls_ && !clip.tracks->isAlbum && clip.frames < 2)
+    if (requiresControls_ && !clip.tracks->isAlbum && clip.frames < 2)
         throw BadInput("it has one frame, and the reference must be another");
     if (media.mediaType == MediaType::Encoded) {
-        if (needs.latentChannels == 0) throw BadInput("it is pre-encoded, and this recipe needs pixels");
-        if (media.latentChannels != needs.latentChannels) {
+        if (requirements.latentChannels == 0)
+            throw BadInput("it is pre-encoded, and this recipe needs pixels");
+        if (media.latentChannels != requirements.latentChannels) {
             throw BadInput("its latent has {} channels on its last axis, and this model's has {}",
-                           media.latentChannels, needs.latentChannels);
+                           media.latentChannels, requirements.latentChannels);
         }
-        if (media.textWidth != 0 && needs.textWidth != 0 && media.textWidth != needs.textWidth)
+        if (media.textWidth != 0 && requirements.textWidth != 0 && media.textWidth != requirements.textWidth)
             throw BadInput("its text embedding is {} wide, and this model's is {}", media.textWidth,
-                           needs.textWidth);
+                           requirements.textWidth);
         return {media.size, media.frames, true};
     }
-    if (isTooSmall(media.size, needs)) {
-        throw BadInput("it is {}×{}, and {} {}×{}", media.size.width, media.size.height, needs.minSizeReason,
-                       needs.minWidth, needs.minHeight);
+    if (isTooSmall(media.size, requirements)) {
+        throw BadInput("it is {}×{}, and {} {}×{}", media.size.width, media.size.height,
+                       requirements.minSizeReason, requirements.minWidth, requirements.minHeight);
     }
     const Size size = shapes.sizeFor(media.size);
-    if (media.frames == 1 && !media.damaged && needs.acceptsImages) return {size, 1};
-    const ClipDuration extent = extentOf(clip, frameSampling_);
+    if (media.frames == 1 && !media.damaged && requirements.acceptsImages) return {size, 1};
+    const ClipDuration duration = durationOf(clip, frameSampling_);
     for (const int length : shapes.lengths) {
-        if (frameSampling_.fills(extent, length)) return {size, length};
+        if (frameSampling_.fills(duration, length)) return {size, length};
     }
     const int shortest = shapes.lengths.back();
-    if (frameSampling_.allows(extent, shortest)) return {size, shortest};
-    throw BadInput("{}", whyTooShort(extent, frameSampling_, shortest,
-                                     shapes.lengths.size() > 1 ? "the shortest bucket" : "data.frames"));
+    if (frameSampling_.allows(duration, shortest)) return {size, shortest};
+    throw BadInput("{}", tooShortReason(duration, frameSampling_, shortest,
+                                        shapes.lengths.size() > 1 ? "the shortest bucket" : "data.frames"));
 }
 
 Clip ClipDataset::clip(int64_t index) const {
@@ -334,11 +338,11 @@ ClipDataset::Choices ClipDataset::choicesFor(int64_t index, int stride) const {
     const ScannedClip& clip = scan_.clips.at(index);
     const Bucket& bucket = buckets_[bucketOf_[index]];
     if (bucket.encoded) return {};
-    const ClipDuration extent = extentOf(clip, frameSampling_);
+    const ClipDuration duration = durationOf(clip, frameSampling_);
     FrameSampling frameSampling = frameSampling_;
     if (stride > 0) frameSampling.stride = stride;
-    Choices choices{WindowSampler(frameSampling, extent, bucket.frames,
-                                  frameSampling_.usesFps(extent) ? timesOf(clip) : std::vector<double>()),
+    Choices choices{WindowSampler(frameSampling, duration, bucket.frames,
+                                  frameSampling_.usesFps(duration) ? timesOf(clip) : std::vector<double>()),
                     Framing::centerCrop(clip.probe.media().size, bucket.size), clip.firstFrame};
     const Size cover = choices.centred.cover;  // larger along one side at most
     if (randomStart_) choices.starts = choices.windows->count();
@@ -369,8 +373,8 @@ int64_t ClipDataset::variantCount(int64_t index) const {
     return choicesFor(index).variantCount(limit_);
 }
 
-Frames ClipDataset::read(int64_t index, const ClipView& cut) const {
-    return std::move(read(index, cut.frames, std::span(&cut.framing, 1))[0]);
+Frames ClipDataset::read(int64_t index, const ClipView& view) const {
+    return std::move(read(index, view.frames, std::span(&view.framing, 1))[0]);
 }
 
 std::vector<Frames> ClipDataset::read(int64_t index, std::span<const int> frames,
@@ -378,7 +382,7 @@ std::vector<Frames> ClipDataset::read(int64_t index, std::span<const int> frames
     const ScannedClip& clip = scan_.clips.at(index);
     const MediaInfo media = clip.probe.media();
     if (media.mediaType == MediaType::Encoded) throw std::logic_error("a pre-encoded clip has no pixels");
-    return orBroken(clip, [&] {
+    return rethrowAsBroken(clip, [&] {
         const std::vector<fs::path> files = unchangedFiles(clip);
         if (media.mediaType == MediaType::Video)
             return readFrames(files[0], unpackVideoInfo(media, clip.probe.details()), frames, framings);
@@ -391,14 +395,14 @@ std::vector<Frames> ClipDataset::read(int64_t index, std::span<const int> frames
 
 void ClipDataset::checkUnchanged(int64_t index) const {
     const ScannedClip& clip = scan_.clips.at(index);
-    orBroken(clip, [&] { unchangedFiles(clip); });
+    rethrowAsBroken(clip, [&] { unchangedFiles(clip); });
 }
 
-std::string ClipDataset::contentKey(int64_t index, const ClipView& cut) const {
-    const auto& [size, cover, left, top, mirrored, linear] = cut.framing;
+std::string ClipDataset::contentKey(int64_t index, const ClipView& view) const {
+    const auto& [size, cover, left, top, mirrored, linear] = view.framing;
     const std::string facts =
         fmt::format("{} {} {} {}x{} {}x{} {} {} {}{}", decoderVersion(),
-                    scan_.clips.at(index).probe.media().fingerprint, fmt::join(cut.frames, ","), size.width,
+                    scan_.clips.at(index).probe.media().fingerprint, fmt::join(view.frames, ","), size.width,
                     size.height, cover.width, cover.height, left, top, mirrored, linear ? " linear" : "");
     const XXH128_hash_t hash = XXH3_128bits(facts.data(), facts.size());
     return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);

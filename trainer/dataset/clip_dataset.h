@@ -20,7 +20,7 @@ struct Bucket {
 struct Clip {
     std::string_view path;
     std::optional<std::string_view> caption;
-    int repeats = 1;  ///< visits in an epoch
+    int repeats = 1;  ///< times sampled in an epoch
     int bucket = 0;
     bool encoded = false;  ///< a safetensors file: see encoded_clip.h
     bool hasTextEmbedding = false;
@@ -32,7 +32,7 @@ struct Clip {
     std::string name() const;
 };
 
-/// What one visit takes from a clip. Empty for a pre-encoded one.
+/// The temporal window, crop and flip that one sample takes from a clip. Empty for a pre-encoded clip.
 struct ClipView {
     std::vector<int> frames;  ///< numbers in the file
     Framing framing;
@@ -42,7 +42,7 @@ struct ClipView {
     bool operator==(const ClipView&) const = default;
 };
 
-/// How many of a clip's cuts a run keeps to, since each is an entry of the cache.
+/// How many views of each clip a run uses, since each takes a cache entry.
 struct VariantLimit {
     int64_t count = 0;    ///< 0 is all
     bool covers = false;  ///< more than `count`, where that many windows would leave gaps
@@ -60,7 +60,8 @@ public:
 bool takesControls(const Config& config);
 
 /// Scans the path in the setting `pathKey` as the other `data` settings say. Throws ConfigError.
-Scan scanDataset(const Config& config, std::string_view pathKey, Log& log, const ScanCallbacks& watcher = {});
+Scan scanDataset(const Config& config, std::string_view pathKey, Log& log,
+                 const ScanCallbacks& callbacks = {});
 
 /// The clips that a config names and that can give a shape that it asks for. All const functions are safe
 /// to call from several threads.
@@ -68,14 +69,14 @@ class ClipDataset {
 public:
     /// `pathKey` is the setting that holds the path. Logs what is left out and why. Throws ConfigError if
     /// nothing is left.
-    ClipDataset(const Config& config, Log& log, const ClipRequirements& needs = {},
+    ClipDataset(const Config& config, Log& log, const ClipRequirements& requirements = {},
                 std::string_view pathKey = "data.path");
 
-    /// Is given the place in the scan of each clip that fits no bucket, and why.
-    using MisfitSink = std::function<void(size_t index, ScanIssue finding)>;
+    /// Called with the scan index of each clip that fits no bucket, and the reason.
+    using SkipCallback = std::function<void(size_t index, ScanIssue issue)>;
     /// For a viewer, which has to show a dataset even if nothing is left of it.
-    ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes, const ClipRequirements& needs,
-                const MisfitSink& misfit);
+    ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes,
+                const ClipRequirements& requirements, const SkipCallback& onSkip);
 
     int64_t size() const { return std::ssize(scan_.clips); }
     Clip clip(int64_t index) const;
@@ -86,19 +87,19 @@ public:
     /// One warning for all the clips without a caption, for recipes that use captions.
     void warnAboutMissingCaptions(Log& log) const;
 
-    /// Any of the clip's cuts, all equally likely. A `stride` above 0 takes the place of data.stride.
+    /// A uniformly random view. A `stride` above 0 overrides data.stride.
     ClipView randomView(int64_t index, Seed seed, int stride = 0) const;
     /// Starts × crops × flips.
     int64_t viewCount(int64_t index) const;
-    /// The cuts for `number` from 0 up to viewCount() all differ. Neighbouring numbers have neighbouring
+    /// The views for `number` from 0 up to viewCount() all differ. Neighbouring numbers have neighbouring
     /// starts, so draw a few at random rather than take the first few.
     ClipView viewAt(int64_t index, int64_t number) const;
-    /// Any of the cuts that a run keeps to, which are the same in every run.
+    /// A random one of the views that VariantLimit allows. That subset is the same in every run.
     ClipView variant(int64_t index, Seed seed) const;
     int64_t variantCount(int64_t index) const;
 
     /// Not for pre-encoded clips. Throws BrokenClip.
-    Frames read(int64_t index, const ClipView& randomView) const;
+    Frames read(int64_t index, const ClipView& view) const;
     /// Several parts of the same frames, from one decoding.
     std::vector<Frames> read(int64_t index, std::span<const int> frames,
                              std::span<const Framing> framings) const;
@@ -106,7 +107,7 @@ public:
     void checkUnchanged(int64_t index) const;
     /// 32 hex digits that change whenever what read() gives would, and not when the file is renamed.
     /// Touches no file.
-    std::string contentKey(int64_t index, const ClipView& randomView) const;
+    std::string contentKey(int64_t index, const ClipView& view) const;
 
 private:
     struct Choices;
@@ -114,15 +115,17 @@ private:
     explicit ClipDataset(const Config& config);
 
     /// Removes the clips that fit none.
-    void fillBuckets(const BucketShapes& shapes, const ClipRequirements& needs, const MisfitSink& misfit);
-    Bucket shapeFor(const ScannedClip& clip, const BucketShapes& shapes, const ClipRequirements& needs) const;
+    void fillBuckets(const BucketShapes& shapes, const ClipRequirements& requirements,
+                     const SkipCallback& onSkip);
+    Bucket shapeFor(const ScannedClip& clip, const BucketShapes& shapes,
+                    const ClipRequirements& requirements) const;
     Choices choicesFor(int64_t index, int stride = 0) const;
 
     FrameSampling frameSampling_;
     bool randomStart_;
     bool randomCrop_;
     bool randomFlip_;
-    bool needsControls_;
+    bool requiresControls_;
     VariantLimit limit_;
     std::vector<double> cropScales_;
     Scan scan_;

@@ -4,14 +4,14 @@
 
 namespace reelsmith {
 
-DatasetOverview inspectDataset(const Config& config, const ClipRequirements& needs,
+DatasetOverview inspectDataset(const Config& config, const ClipRequirements& requirements,
                                const std::function<void(int64_t, int64_t)>& progress) {
     const std::string& path = config.text("data.path");
     DatasetOverview overview;
     Log log([&](Log::Level level, const std::string& message) {
         if (level == Log::Level::Warning) overview.warnings.push_back({path, message});
     });
-    const BucketShapes shapes(config, needs, log);
+    const BucketShapes shapes(config, requirements, log);
     std::vector<CaptionStore::Place> places;
     const auto added = [&](const std::shared_ptr<const ClipOrigin>& origin, int64_t row, bool inRow) {
         places.push_back({origin, row, inRow});
@@ -20,10 +20,10 @@ DatasetOverview inspectDataset(const Config& config, const ClipRequirements& nee
     overview.skipped = std::exchange(scan.skipped, {});
     std::ranges::move(scan.warnings, std::back_inserter(overview.warnings));
 
-    auto clips = std::make_shared<const ClipDataset>(config, std::move(scan), shapes, needs,
-                                                     [&](size_t index, ScanIssue finding) {
+    auto clips = std::make_shared<const ClipDataset>(config, std::move(scan), shapes, requirements,
+                                                     [&](size_t index, ScanIssue issue) {
                                                          places[index].origin = nullptr;
-                                                         overview.skipped.push_back(std::move(finding));
+                                                         overview.skipped.push_back(std::move(issue));
                                                      });
     std::erase_if(places, [](const CaptionStore::Place& place) { return place.origin == nullptr; });
     overview.captionStore =

@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-/// All that a viewer shows of a dataset: what training would use, and what it would leave out or warn of.
+/// All that a viewer shows of a dataset: what training would use, and what it would skip or warn about.
 struct DatasetOverview {
     std::shared_ptr<const CaptionStore> captionStore;
     std::vector<ScanIssue> skipped;
@@ -13,7 +13,7 @@ struct DatasetOverview {
 
 /// Needs only the `data` settings. `progress` is that of ScanCallbacks. Throws ConfigError, but not because
 /// no clip is left.
-DatasetOverview inspectDataset(const Config& config, const ClipRequirements& needs,
+DatasetOverview inspectDataset(const Config& config, const ClipRequirements& requirements,
                                const std::function<void(int64_t, int64_t)>& progress = {});
 
 }  // namespace reelsmith

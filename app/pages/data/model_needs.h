@@ -10,7 +10,7 @@ namespace reelsmith {
 class DraftRequirements {
 public:
     DraftRequirements() = default;
-    /// The draft must have a schema. Does not ask the disk.
+    /// The draft must have a schema. Does not touch the disk.
     explicit DraftRequirements(const ConfigDraft& draft);
 
     /// Changes with all that decides read().

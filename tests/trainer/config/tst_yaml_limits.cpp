@@ -33,7 +33,7 @@ private Q_SLOTS:
         QCOMPARE(settingLines(withAliases(1000)).at("preview.prompts"), 4);
     }
 
-    void moreIsRefusedByEveryReader() {
+    void everyReaderRefusesLargerExpansions() {
         const std::string text = withAliases(1100);
         QCOMPARE(parsed(text).problems.size(), 1);
         QCOMPARE(parsed(text).problems.front().origin.line, 4);
@@ -42,7 +42,7 @@ private Q_SLOTS:
         QVERIFY(settingLines(text).empty());
     }
 
-    void soIsAMapThatIsEachOfItsOwnValues() {
+    void aSelfReferringMapIsRefused() {
         std::string text = "&a\n";
         for (int key = 0; key < 1000; ++key) text += fmt::format("k{}: *a\n", key);
         QVERIFY(settingLines(text).empty());

@@ -12,10 +12,10 @@ namespace {
 
 /// With the settings at their defaults, but for 4 frames of 16×16.
 struct Opened {
-    Opened(const fs::path& path, TextList settings, const ClipRequirements& needs = {})
+    Opened(const fs::path& path, TextList settings, const ClipRequirements& requirements = {})
         : log([this](Log::Level, const std::string& message) { said += message + "\n"; }) {
         settings.insert(settings.begin(), {"data.path=" + path.string(), "data.width=16", "data.height=16"});
-        dataset.emplace(quickDemo(settings), log, needs);
+        dataset.emplace(quickDemo(settings), log, requirements);
     }
 
     /// "16x16x4: a.mp4 b.mp4" for each.
@@ -44,7 +44,7 @@ class TestClips : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void saysWhatIsLeftOutAndWarnsOfMissingCaptionsOnce() {
+    void reportsSkippedClipsAndMissingCaptionsOnce() {
         const Scratch folder;
         for (const char* name : {"a.v2.mp4", "sub/b.MP4", "c.mp4", "d.mp4", ".hidden/e.mp4"})
             writeClip(folder / name);
@@ -105,7 +105,7 @@ private Q_SLOTS:
         }
     }
 
-    void fitsWhatTheModelNeeds() {
+    void meetsTheClipRequirements() {
         const Scratch folder;
         writeClip(folder / "a.mp4");
         writePicture(folder / "photo.png", 0);
@@ -148,7 +148,7 @@ private Q_SLOTS:
         QCOMPARE(opened.dataset->viewCount(0), 3);
     }
 
-    void everyCutIsDrawnAndHasItsOwnKeyAndPixels() {
+    void everyViewIsDrawnAndHasItsOwnKeyAndPixels() {
         const Scratch folder;
         ffmpeg("-f lavfi -i testsrc2=s=80x64 -frames:v 6", folder / "a.mp4");
         const Opened opened(folder.path(), {"data.random_crop=true", "data.flip=true"});

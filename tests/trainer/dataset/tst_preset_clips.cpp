@@ -14,7 +14,7 @@ using namespace reelsmith::testing;
 
 namespace {
 
-const ClipRequirements wanNeeds{.sizeMultiple = 16, .frameStep = 4, .frameOffset = 1};
+const ClipRequirements wanRequirements{.sizeMultiple = 16, .frameStep = 4, .frameOffset = 1};
 
 fs::path clipAt(const fs::path& file, int frames, double fps) {
     Frames video(frames, {16, 16});
@@ -34,19 +34,19 @@ Config preset(const std::string& name, const fs::path& clips, const TextList& se
 }
 
 std::vector<ClipView> variantsOf(const ClipDataset& dataset) {
-    std::vector<ClipView> cuts;
+    std::vector<ClipView> views;
     for (int64_t visit = 0; visit < 20 * dataset.variantCount(0); ++visit) {
-        if (ClipView cut = dataset.variant(0, Seed(visit)); std::ranges::count(cuts, cut) == 0)
-            cuts.push_back(std::move(cut));
+        if (ClipView view = dataset.variant(0, Seed(visit)); std::ranges::count(views, view) == 0)
+            views.push_back(std::move(view));
     }
-    return cuts;
+    return views;
 }
 
-/// How many frames of the file lie within one of the cuts.
-int covered(const std::vector<ClipView>& cuts) {
+/// How many frames of the file lie within one of the views.
+int covered(const std::vector<ClipView>& views) {
     std::set<int> frames;
-    for (const ClipView& cut : cuts) {
-        for (int frame = cut.frames.front(); frame <= cut.frames.back(); ++frame) frames.insert(frame);
+    for (const ClipView& view : views) {
+        for (int frame = view.frames.front(); frame <= view.frames.back(); ++frame) frames.insert(frame);
     }
     return static_cast<int>(frames.size());
 }
@@ -84,7 +84,7 @@ private Q_SLOTS:
         const Scratch folder;
         const Config config = preset(name.toStdString(), clipAt(folder / "a.mp4", frames, fps));
         const ClipDataset dataset(config, log_,
-                                  config.schema().recipe == "flow" ? wanNeeds : ClipRequirements());
+                                  config.schema().recipe == "flow" ? wanRequirements : ClipRequirements());
         const std::vector<int> taken = dataset.viewAt(0, 0).frames;
         QTEST(static_cast<int>(taken.size()), "length");
         for (size_t i = 0; i < taken.size(); ++i)
@@ -109,7 +109,7 @@ private Q_SLOTS:
         clipAt(folder / "short.mp4", 25, 30);
         std::string said;
         Log log([&](Log::Level, const std::string& message) { said += message; });
-        QCOMPARE(ClipDataset(preset("wan/lora-1.3b", folder.path()), log, wanNeeds).size(), 1);
+        QCOMPARE(ClipDataset(preset("wan/lora-1.3b", folder.path()), log, wanRequirements).size(), 1);
         VERIFY_CONTAINS(
             said,
             "short.mp4: it has 25 frames, and the shortest bucket is 17 at 16 fps, but it lasts 0.80 s");
@@ -120,7 +120,7 @@ private Q_SLOTS:
         const fs::path file = folder.write("job.yaml", "recipe: flow\ndata: {frames: 5}\n");
         const fs::path clip = clipAt(folder / "a.mp4", 20, 32);
         const auto taken = [&](const TextList& settings) {
-            return ClipDataset(configOf(file, clip, settings), log_, wanNeeds).viewAt(0, 0).frames;
+            return ClipDataset(configOf(file, clip, settings), log_, wanRequirements).viewAt(0, 0).frames;
         };
         QCOMPARE(taken({}), (std::vector{0, 2, 4, 6, 8}));
         QCOMPARE(taken({"data.stride=3"}), (std::vector{0, 3, 6, 9, 12}));
@@ -131,7 +131,7 @@ private Q_SLOTS:
         const auto sizes = [&](const std::string& name, const TextList& settings = {}) {
             TextList names;
             for (const Size size :
-                 BucketShapes(preset(name, inSource("configs"), settings), wanNeeds, log_).sizes)
+                 BucketShapes(preset(name, inSource("configs"), settings), wanRequirements, log_).sizes)
                 names.push_back(fmt::format("{}x{}", size.width, size.height));
             return names;
         };
@@ -160,10 +160,10 @@ private Q_SLOTS:
         QFETCH(int, frames);
         const Scratch folder;
         const ClipDataset dataset(preset(name.toStdString(), clipAt(folder / "a.mp4", frames, 30)), log_);
-        const std::vector<ClipView> cuts = variantsOf(dataset);
-        QTEST(static_cast<int>(cuts.size()), "variants");
-        QCOMPARE(dataset.variantCount(0), std::ssize(cuts));
-        QCOMPARE(covered(cuts), frames);
+        const std::vector<ClipView> views = variantsOf(dataset);
+        QTEST(static_cast<int>(views.size()), "variants");
+        QCOMPARE(dataset.variantCount(0), std::ssize(views));
+        QCOMPARE(covered(views), frames);
     }
 
     void bothFlipsOfAnUnevenClipAreCovered() {
@@ -175,12 +175,12 @@ private Q_SLOTS:
             quickDemo({"data.path=" + (folder / "a.mkv").string(), "data.fps=8", "data.flip=true",
                        "data.random_crop=true", "cache.variants=few"}),
             log_);
-        const std::vector<ClipView> cuts = variantsOf(dataset);
-        QCOMPARE(dataset.variantCount(0), std::ssize(cuts));
+        const std::vector<ClipView> views = variantsOf(dataset);
+        QCOMPARE(dataset.variantCount(0), std::ssize(views));
         QCOMPARE_LT(dataset.variantCount(0), 120);
         for (const bool mirrored : {false, true}) {
-            std::vector<ClipView> half = cuts;
-            std::erase_if(half, [&](const ClipView& cut) { return cut.framing.mirrored != mirrored; });
+            std::vector<ClipView> half = views;
+            std::erase_if(half, [&](const ClipView& view) { return view.framing.mirrored != mirrored; });
             QCOMPARE(covered(half),
                      120 - dataset.viewAt(0, 0).frames.front());  // from the first of all windows
         }
@@ -190,7 +190,7 @@ private Q_SLOTS:
         const Scratch folder;
         const Config config =
             preset("wan/lora-1.3b", clipAt(folder / "a.mp4", 900, 30), {"cache.variants=4"});
-        QCOMPARE(variantsOf(ClipDataset(config, log_, wanNeeds)).size(), 4U);
+        QCOMPARE(variantsOf(ClipDataset(config, log_, wanRequirements)).size(), 4U);
     }
 
     void wanPresetsKeepEveryCheckpoint() {

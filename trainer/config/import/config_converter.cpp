@@ -25,7 +25,7 @@ std::string written(const RawValue& entry) {
 }
 
 /// As YAML means them: True is true, and 1.e-4 is 0.0001.
-bool meanTheSame(const std::string& one, const std::string& other) {
+bool areEquivalent(const std::string& one, const std::string& other) {
     for (const Setting& type : {Setting{.type = SettingType::Flag}, anyNumber()}) {
         try {
             return type.parse(one) == type.parse(other);
@@ -120,13 +120,13 @@ void ConfigConverter::unsupported(const std::string& key, const std::string& rea
     note(Kind::Unsupported, key, reason);
 }
 
-void ConfigConverter::expect(const std::string& key, const RawValue& built, const Default& defaultValue) {
+void ConfigConverter::expect(const std::string& key, const RawValue& supported, const Default& defaultValue) {
     const Default asked = find(key, defaultValue);
     if (!asked) return;
-    if (std::ranges::equal(itemsOf(*asked), itemsOf(built), meanTheSame))
-        return noEffect({key}, "it is always " + written(built));
+    if (std::ranges::equal(itemsOf(*asked), itemsOf(supported), areEquivalent))
+        return noEffect({key}, "it is always " + written(supported));
     unsupported(key, fmt::format("{} {}, and here it is always {}", has(key) ? "it is" : "left out, it is",
-                                 written(*asked), written(built)));
+                                 written(*asked), written(supported)));
 }
 
 void ConfigConverter::note(Kind kind, const std::string& key, const std::string& text) {
@@ -147,7 +147,7 @@ std::vector<ImportNote> ConfigConverter::notes() const {
     for (const auto& each : notes_) all.push_back(each.second);
     for (const auto& [key, field] : foreign_.fields) {
         if (notes_.contains(key)) continue;
-        // Only a slip in the last part counts, or all keys of a long section would resemble each other.
+        // Only a typo in the last part counts, or all keys of a long section would resemble each other.
         const std::string section = key.substr(0, key.rfind('.') + 1);
         TextList names;
         for (const std::string& known : knownKeys_) {

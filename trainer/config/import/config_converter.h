@@ -5,9 +5,9 @@
 
 namespace reelsmith {
 
-/// What became of one key of a foreign config.
+/// How one key of a foreign config was imported.
 struct ImportNote {
-    /// In the order reported, which is that of how much they matter.
+    /// In the order reported, most important first.
     enum class Kind : uint8_t { Unsupported, Unknown, Renamed, NoEffect };
 
     Kind kind = Kind::Unknown;
@@ -16,9 +16,9 @@ struct ImportNote {
     std::string text;
 };
 
-/// Turns a foreign config into settings of one recipe, and keeps account of every key. Each `defaultValue` is
-/// the other program's default, which is carried over too, since ours may differ. Members throw ConfigError
-/// for a value of the wrong type, and blame the foreign key.
+/// Converts a foreign config into the settings of one recipe, and records a note for every key. Each
+/// `defaultValue` is the other program's default, which is carried over too, since ours may differ. Members
+/// throw ConfigError for a value of the wrong type, and blame the foreign key.
 class ConfigConverter {
 public:
     using Default = std::optional<RawValue>;
@@ -26,7 +26,7 @@ public:
     ConfigConverter(const ForeignConfig& foreign, const Schema& schema)
         : foreign_(foreign), schema_(schema) {}
 
-    // Reading a key does not account for it.
+    // Reading a key records no note.
     bool has(const std::string& key) const { return foreign_.has(key); }
     std::string text(const std::string& key, const std::string& defaultValue = {}) const;
     /// One value stands for a list of one.
@@ -37,18 +37,18 @@ public:
 
     /// The setting `to` takes the value of `from` as it is.
     void rename(const std::string& from, const std::string& to, const Default& defaultValue = {});
-    /// The setting `to` takes a value that was worked out from the keys `from`, if any.
+    /// The setting `to` takes a value computed from the keys `from`, if any.
     void derive(const TextList& from, const std::string& to, const RawValue& entry,
                 const std::string& remark = {});
     void noEffect(const TextList& keys, const std::string& reason);
-    /// What `key` asks for, even by its default, cannot be had.
+    /// What `key` asks for, even by its default, is not supported.
     void unsupported(const std::string& key, const std::string& reason);
-    /// For a key that only one value is built for. With no `defaultValue`, leaving it out is fine too.
-    void expect(const std::string& key, const RawValue& built, const Default& defaultValue = {});
+    /// For a key of which only one value is supported. With no `defaultValue`, leaving it out is fine too.
+    void expect(const std::string& key, const RawValue& supported, const Default& defaultValue = {});
     [[noreturn]] void reject(const std::string& key, const std::string& message) const;
 
     const std::map<std::string, RawValue>& entries() const { return entries_; }
-    /// By kind and line. Keys that nothing has accounted for are unknown.
+    /// By kind and line. Keys without a note are reported as unknown.
     std::vector<ImportNote> notes() const;
 
 private:
@@ -60,7 +60,7 @@ private:
     const Schema& schema_;
     std::map<std::string, RawValue> entries_;
     std::map<std::string, ImportNote> notes_;
-    mutable TextList knownKeys_;  ///< all that were asked for, to suggest one for a slip
+    mutable TextList knownKeys_;  ///< every key looked up, for typo suggestions
 };
 
 }  // namespace reelsmith

@@ -20,7 +20,7 @@ public:
             if (!names.insert(name).second) reject(prefix + name, line, "is given twice");
             if (name != "<<") add(pair.second, prefix + name, line, depth + 1);
         }
-        // What a map merges in comes last, as its own keys win.
+        // Merged maps ("<<") come last, as the map's own keys win.
         const YAML::Node merged = map["<<"];
         if (!merged) return;
         count(prefix + "<<", merged.Mark().line + 1, depth);

@@ -16,7 +16,7 @@ namespace {
 
 /// Other programs start relative paths from the folder that they are run in, which is usually above their
 /// config. A path that is found nowhere stays as it is.
-std::string located(const std::string& path, const fs::path& file) {
+std::string findPath(const std::string& path, const fs::path& file) {
     if (path.empty() || hasScheme(path) || path.starts_with('~') || fs::path(path).is_absolute()) return path;
     std::vector<fs::path> bases{fs::current_path()};
     for (fs::path folder = fs::absolute(file).lexically_normal(); folder.has_relative_path();)
@@ -28,14 +28,14 @@ std::string located(const std::string& path, const fs::path& file) {
     return path;
 }
 
-/// Makes whole the paths of the other configs and lists that `foreign` names, so that a table can read them.
+/// Makes the paths of the configs and lists that `foreign` names absolute, so that an importer can read them.
 /// Configs are often copied out of their tree together, so those are also looked for beside `file`.
 void locateTextFiles(ForeignConfig& foreign, const fs::path& file) {
     for (auto& field : foreign.fields) {
         auto* path = std::get_if<std::string>(&field.second.entry);
         const bool isConfig = path != nullptr && (path->ends_with(".yaml") || path->ends_with(".yml"));
         if (!isConfig && (path == nullptr || !path->ends_with(".txt"))) continue;
-        *path = located(*path, file);
+        *path = findPath(*path, file);
         const fs::path beside = fs::absolute(file).parent_path() / fs::path(*path).filename();
         if (isConfig && !missingPathReason(resolvePath(*path, ".")).empty() &&
             missingPathReason(beside).empty())
@@ -67,20 +67,21 @@ std::string settingsText(const Schema& schema, const std::map<std::string, RawVa
 }
 
 /// Leaves out what only repeats our default.
-std::map<std::string, RawValue> entriesToWrite(const ConfigConverter& translation, const Schema& schema,
+std::map<std::string, RawValue> entriesToWrite(const ConfigConverter& converter, const Schema& schema,
                                                const fs::path& file) {
     std::map<std::string, RawValue> entries;
-    for (const auto& [key, entry] : translation.entries()) {
+    for (const auto& [key, entry] : converter.entries()) {
         const Setting& setting = *schema.find(key);
         if (setting.defaultValue && setting.parse(*setting.defaultValue) == setting.parse(entry)) continue;
         entries[key] = setting.type == SettingType::InputPath || key == "data.root"
-                           ? located(std::get<std::string>(entry), file)
+                           ? findPath(std::get<std::string>(entry), file)
                            : entry;
     }
     return entries;
 }
 
-std::vector<Problem> whatIsMissing(const Schema& schema, const std::map<std::string, RawValue>& entries) {
+std::vector<Problem> unresolvedSettings(const Schema& schema,
+                                        const std::map<std::string, RawValue>& entries) {
     std::vector<Problem> missing;
     for (const Setting& setting : schema.settings) {
         const auto found = entries.find(setting.key);
@@ -171,17 +172,17 @@ ImportedConfig importConfig(const Catalog& catalog, const std::vector<Importer>&
     if (!foreign.program) locateTextFiles(foreign, file);
     const Importer& importer = chooseImporter(importers, foreign);
     const Schema& schema = *std::ranges::find(catalog, importer.recipe, &Schema::recipe);
-    ConfigConverter translation(foreign, schema);
-    importer.translate(translation);
+    ConfigConverter converter(foreign, schema);
+    importer.translate(converter);
     const std::map<std::string, RawValue> entries =
-        entriesToWrite(translation, schema, file.empty() ? "-" : file);
+        entriesToWrite(converter, schema, file.empty() ? "-" : file);
 
     ImportedConfig imported{.program = importer.program,
                             .recipe = importer.recipe,
                             .yaml = fmt::format("# Imported from a config of {}.\n", importer.program),
-                            .notes = translation.notes(),
-                            .unresolved = whatIsMissing(schema, entries)};
-    // What was lost stays in sight after the report has scrolled away.
+                            .notes = converter.notes(),
+                            .unresolved = unresolvedSettings(schema, entries)};
+    // The YAML keeps a comment on each key that could not be imported.
     for (const ImportNote& note : imported.notes) {
         if (note.kind > ImportNote::Kind::Unknown) break;
         imported.yaml +=

@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-/// The table of one other program's configs.
+/// Converts the configs of one other trainer.
 struct Importer {
     std::string program;  ///< as its users know it
     std::string recipe;
@@ -17,7 +17,7 @@ struct ImportedConfig {
     std::string recipe;
     std::string yaml;
     std::vector<ImportNote> notes;  ///< one for every key of the file
-    /// Paths that lead nowhere, and settings that the file has no value for.
+    /// Paths that do not exist, and required settings that the file does not give.
     std::vector<Problem> unresolved;
 
     /// The notes under a heading for each kind, and then what is to be filled in.

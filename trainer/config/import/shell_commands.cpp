@@ -15,8 +15,8 @@ namespace reelsmith {
 namespace {
 
 /// Variables that double each other can make a short script endless.
-constexpr size_t mostExpanded = size_t{4} << 20U;
-constexpr int deepestNesting = 16;
+constexpr size_t maxExpandedBytes = size_t{4} << 20U;
+constexpr int maxNesting = 16;
 
 bool isIn(char letter, std::string_view letters) {
     return letters.find(letter) != std::string_view::npos;
@@ -31,7 +31,7 @@ size_t nameLength(std::string_view text) {
     return std::ranges::find_if_not(text, isOfName) - text.begin();
 }
 
-/// The words that one word of the script comes to.
+/// The fields that one word of the script expands to.
 class Fields {
 public:
     void append(std::string_view text) {
@@ -49,9 +49,9 @@ private:
     bool isOpen_ = false;
 };
 
-class Reader {
+class ShellParser {
 public:
-    Reader(std::string_view script, std::string source) : rest_(script), source_(std::move(source)) {}
+    ShellParser(std::string_view script, std::string source) : rest_(script), source_(std::move(source)) {}
 
     std::vector<ShellCommand> read() && {
         while (skipBlanks(), !rest_.empty()) {
@@ -109,7 +109,7 @@ private:
         }
     }
 
-    /// Forgives the blanks that editors leave unseen after the backslash.
+    /// A line continuation. Trailing blanks after the backslash are allowed.
     bool takeContinuation() {
         const size_t end = rest_.find_first_not_of(" \t", 1);
         return rest_.starts_with('\\') && end != std::string_view::npos && rest_[end] == '\n' &&
@@ -235,7 +235,7 @@ private:
         }
     }
 
-    /// Or the expansion that it begins.
+    /// Reads one character, or the expansion that it begins.
     void readLetter(Fields& fields, bool splits) {
         if (take("`")) return fields.append("${" + takeEnclosed('`', '`') + "}");
         if (take("$(")) return fields.append("${" + takeEnclosed('(', ')') + "}");
@@ -264,14 +264,14 @@ private:
             return fields.append("${" + expression + "}");
         for (bool isFirst = true; const std::string& item : *variable->second) {
             expanded_ += item.size() + 1;
-            if (expanded_ > mostExpanded) reject(line_, "its variables repeat too much to be read");
+            if (expanded_ > maxExpandedBytes) reject(line_, "its variables repeat too much to be read");
             if (!std::exchange(isFirst, false)) fields.close();
             splits ? fields.appendSplit(item) : fields.append(item);
         }
     }
 
     void expandDefault(std::string_view text, Fields& fields, bool splits) {
-        if (++nesting_ > deepestNesting) reject(line_, "its defaults nest too deeply to be read");
+        if (++nesting_ > maxNesting) reject(line_, "its defaults nest too deeply to be read");
         const std::string_view after = std::exchange(rest_, text);
         const int line = line_;
         Fields inner;
@@ -293,7 +293,7 @@ private:
     int line_ = 1;
     std::vector<ShellCommand> commands_;
     ShellCommand command_;
-    std::map<std::string, std::optional<TextList>> variables_;  // nothing: set, but to what is not known
+    std::map<std::string, std::optional<TextList>> variables_;  // nullopt: set to an unknown value
     std::vector<std::set<std::string>> branches_;               // what each open one has set
     std::optional<std::string> documentEnd_;
     bool isConditional_ = false;  // after && or ||
@@ -306,7 +306,7 @@ private:
 
 std::vector<ShellCommand> readShellCommands(std::string_view script, const std::string& source) {
     const std::string text = replaceAll(replaceAll(std::string(script), "\r\n", "\n"), "\r", "\n");
-    return Reader(text, source).read();
+    return ShellParser(text, source).read();
 }
 
 }  // namespace reelsmith

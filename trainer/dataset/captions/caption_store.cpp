@@ -94,7 +94,7 @@ std::optional<std::string> CaptionStore::existingSidecar(int64_t clip) const {
     return std::nullopt;
 }
 
-// One that serves this clip alone, and lies within the dataset's folder.
+// A sidecar path that only this clip reads, inside the dataset's folder.
 std::string CaptionStore::newSidecar(int64_t clip) const {
     const ScannedClip& scanned = clips_->scanned(clip);
     if (scanned.probe.media().mediaType == MediaType::FrameFolder)
@@ -150,11 +150,11 @@ std::vector<FilePatch> CaptionStore::write(const std::vector<Change>& changes,
         patches.push_back(edit.patch());
         lists.try_emplace(origin->list, std::move(edit));
     }
-    commit(patches, progress, [&](const FilePatch& patch, const fs::path& draft) {
+    commit(patches, progress, [&](const FilePatch& patch, const fs::path& tempFile) {
         if (const auto list = lists.find(patch.file); list != lists.end())
-            return list->second.expectOnlyCaptionsDiffer(draft);
+            return list->second.expectOnlyCaptionsDiffer(tempFile);
         try {
-            readSidecar(draft);
+            readSidecar(tempFile);
         } catch (const BadInput&) {
             throw BadInput(
                 "with this caption {} could not be read; keep it below {} KiB, and the file in UTF-8",
@@ -180,11 +180,11 @@ void CaptionStore::commit(std::span<const FilePatch> patches, const WriteProgres
     for (const FilePatch& patch : patches) {
         if (listStamps_.contains(patch.file)) listStamps_[patch.file] = stampOfCaption(patch.file);
     }
-    if (!patches.empty()) readAgain(patches);
+    if (!patches.empty()) reload(patches);
 }
 
 // From the disk, since a file may serve other clips too, and an empty cell uncovers a caption file.
-void CaptionStore::readAgain(std::span<const FilePatch> patches) {
+void CaptionStore::reload(std::span<const FilePatch> patches) {
     std::unordered_set<std::string> files;
     for (const FilePatch& patch : patches) files.insert(patch.file);
     const auto isChanged = [&](const std::string& file) { return files.contains(file); };

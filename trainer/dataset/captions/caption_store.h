@@ -5,8 +5,8 @@
 
 namespace reelsmith {
 
-/// The captions of a dataset as they are now, and the way to change them where they are kept. A copy is a
-/// snapshot. The functions that write do all or nothing, and throw as applyPatches() does.
+/// A dataset's current captions, with edits written back to the lists and sidecar files that hold them. A
+/// copy is a snapshot. Writes are atomic, and throw as applyPatches() does.
 class CaptionStore {
 public:
     /// Where a clip was found.
@@ -20,7 +20,7 @@ public:
         std::string caption;
     };
 
-    /// `places` has one for each clip. `generated`: they are the demo's.
+    /// `places` has one for each clip. `generated`: these are demo clips, which are read-only.
     CaptionStore(std::shared_ptr<const ClipDataset> clips, std::vector<Place> places, bool generated);
 
     const ClipDataset& clips() const { return *clips_; }
@@ -31,12 +31,12 @@ public:
 
     /// Why the clip's caption cannot be changed, or nothing.
     std::string_view readOnlyReason(int64_t clip) const;
-    /// The list or the caption file that an edit would go to. Looks at the disk.
+    /// The list or the caption file that an edit would go to. Touches the disk.
     std::string fileFor(int64_t clip) const;
 
-    /// Returns what was done, which is nothing if the captions were these already.
+    /// Returns the patches applied: none if no caption changed.
     std::vector<FilePatch> write(const std::vector<Change>& changes, const WriteProgress& progress = {});
-    /// Does that again, or takes it back if given the reversed patches.
+    /// Redoes a write, or undoes it if given the reversed patches.
     void apply(std::span<const FilePatch> patches, const WriteProgress& progress = {});
 
 private:
@@ -55,7 +55,7 @@ private:
     void commit(std::span<const FilePatch> patches, const WriteProgress& progress,
                 const TempFileCheck& check);
     void checkUnchanged(const std::string& file) const;
-    void readAgain(std::span<const FilePatch> patches);
+    void reload(std::span<const FilePatch> patches);
 
     std::shared_ptr<const ClipDataset> clips_;
     std::shared_ptr<const std::vector<Place>> places_;

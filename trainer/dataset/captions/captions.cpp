@@ -11,7 +11,7 @@
 namespace reelsmith {
 namespace {
 
-constexpr size_t foldersRemembered = 1U << 16U;
+constexpr size_t maxCachedFolders = 1U << 16U;
 
 std::string_view folderOf(std::string_view file) {
     return file.substr(0, file.rfind('/') + 1);
@@ -92,7 +92,7 @@ std::shared_ptr<const SidecarReader::NameHashes> SidecarReader::textFilesIn(std:
             hashes.push_back(std::hash<std::string>()(std::string(folder).append(name)));
     });
     std::ranges::sort(hashes);
-    if (folders_.size() == foldersRemembered) folders_.clear();
+    if (folders_.size() == maxCachedFolders) folders_.clear();
     return folders_[std::string(folder)] = std::make_shared<const NameHashes>(std::move(hashes));
 }
 

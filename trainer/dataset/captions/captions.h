@@ -12,11 +12,10 @@
 namespace reelsmith {
 
 inline constexpr size_t maxCaptionBytes = size_t{64} << 10U;
-/// What CLIP reads, the least of any text encoder.
+/// CLIP's 77 tokens less the start and end tokens: the shortest limit of any text encoder.
 inline constexpr int clipCaptionTokens = 75;
 
-/// Trimmed, with one kind of line end, space and accent, so that it does not matter what saved it.
-/// Throws BadInput beyond maxCaptionBytes.
+/// Trimmed and in NFC, with uniform line ends and spaces. Throws BadInput beyond maxCaptionBytes.
 std::string normalizeCaption(std::string_view text);
 
 /// Words and punctuation marks, of which each takes at least one token.

@@ -15,8 +15,8 @@
 namespace reelsmith {
 namespace {
 
-/// Beyond this many, it is quicker to flush their whole disk once.
-constexpr size_t mostSyncedSingly = 16;
+/// Beyond this many files, one syncfs() is quicker than an fsync() for each.
+constexpr size_t maxFsyncs = 16;
 
 std::optional<size_t> hashOfContent(const std::optional<std::string_view>& content) {
     return content ? std::optional(std::hash<std::string_view>()(*content)) : std::nullopt;
@@ -41,17 +41,17 @@ std::optional<uint64_t> stampOf(const fs::path& file) {
     throw std::system_error(errno, std::generic_category());
 }
 
-/// A file's next content, under a hidden name beside it until it takes the file's place.
-class Draft {
+/// A file's new content, in a hidden file beside it that is then renamed over it.
+class TempFile {
 public:
-    Draft(const FilePatch& patch, const fs::path& target)
+    TempFile(const FilePatch& patch, const fs::path& target)
         : patch_(&patch),
           target_(target),
           path_(target.parent_path() / (".edit-" + uniqueName() + fs::path(patch.file).extension().string())),
           stamp_(stampOf(target)) {}
-    Draft(const Draft&) = delete;
-    Draft& operator=(const Draft&) = delete;
-    ~Draft() { ::unlink(path_.c_str()); }
+    TempFile(const TempFile&) = delete;
+    TempFile& operator=(const TempFile&) = delete;
+    ~TempFile() { ::unlink(path_.c_str()); }
 
     const FilePatch& patch() const { return *patch_; }
     const fs::path& path() const { return path_; }
@@ -65,7 +65,7 @@ public:
         const File out(path_, O_WRONLY | O_CREAT | O_EXCL);
         out.write(spliced(content.value_or(""), patch_->splices));
         if (struct stat old{}; ::stat(target_.c_str(), &old) == 0) {
-            // Only root may give a file away; others can at most keep its group.
+            // Only root may change a file's owner; others can at most keep its group.
             if (::fchown(out.descriptor(), old.st_uid, old.st_gid) != 0)
                 std::ignore = ::fchown(out.descriptor(), -1, old.st_gid);
             fs::permissions(path_, fs::status(target_).permissions());
@@ -87,7 +87,7 @@ private:
 };
 
 template <typename Work>
-void blaming(const FilePatch& patch, const Work& work) {
+void withFileInErrors(const FilePatch& patch, const Work& work) {
     try {
         work();
     } catch (const std::system_error& error) {
@@ -95,26 +95,26 @@ void blaming(const FilePatch& patch, const Work& work) {
     }
 }
 
-void syncDisks(const std::deque<Draft>& drafts) {
+void syncDisks(const std::deque<TempFile>& tempFiles) {
     std::set<dev_t> synced;
-    for (const Draft& draft : drafts) {
+    for (const TempFile& tempFile : tempFiles) {
         struct stat status{};
-        if (::stat(draft.path().c_str(), &status) != 0 || !synced.insert(status.st_dev).second) continue;
-        blaming(draft.patch(), [&] {
-            if (::syncfs(File(draft.path(), O_RDONLY).descriptor()) != 0) throwErrno();
+        if (::stat(tempFile.path().c_str(), &status) != 0 || !synced.insert(status.st_dev).second) continue;
+        withFileInErrors(tempFile.patch(), [&] {
+            if (::syncfs(File(tempFile.path(), O_RDONLY).descriptor()) != 0) throwErrno();
         });
     }
 }
 
-/// After `cause` has stopped the renaming, of which the first `count` were done.
-void takeBack(const std::deque<Draft>& drafts, size_t count, const BadInput& cause) {
+/// Undoes the first `count` renames, after `cause` has stopped the rest.
+void rollBack(const std::deque<TempFile>& tempFiles, size_t count, const BadInput& cause) {
     std::vector<std::string> stuck;
     for (size_t i = 0; i < count; ++i) {
-        const FilePatch back = drafts[i].patch().reversed();
+        const FilePatch back = tempFiles[i].patch().reversed();
         try {
-            const Draft draft(back, fs::weakly_canonical(back.file));
-            draft.write(false);
-            draft.commit();
+            const TempFile tempFile(back, fs::weakly_canonical(back.file));
+            tempFile.write(false);
+            tempFile.commit();
         } catch (const std::exception&) {
             stuck.push_back(back.file);
         }
@@ -161,29 +161,29 @@ void applyPatches(std::span<const FilePatch> patches, const TempFileCheck& check
     auto report = [&, steps = 0.0]() mutable {
         if (progress) progress(++steps / 2 / static_cast<double>(patches.size()));
     };
-    const bool few = patches.size() <= mostSyncedSingly;
-    std::deque<Draft> drafts;
+    const bool few = patches.size() <= maxFsyncs;
+    std::deque<TempFile> tempFiles;
     std::map<std::string, const FilePatch*> byTarget;
     for (const FilePatch& patch : patches) {
-        blaming(patch, [&] {
+        withFileInErrors(patch, [&] {
             const fs::path target = fs::weakly_canonical(patch.file);
             if (const auto [other, isNew] = byTarget.try_emplace(target, &patch); !isNew) {
                 if (other->second->after == patch.after) return;
                 throw BadInput("{} serves several clips, and cannot take a different edit for each",
                                patch.file);
             }
-            const Draft& draft = drafts.emplace_back(patch, target);
-            draft.write(few);
-            if (check) check(patch, draft.path());
+            const TempFile& tempFile = tempFiles.emplace_back(patch, target);
+            tempFile.write(few);
+            if (check) check(patch, tempFile.path());
         });
         report();
     }
-    if (!few) syncDisks(drafts);
-    for (size_t done = 0; done < drafts.size(); ++done) {
+    if (!few) syncDisks(tempFiles);
+    for (size_t done = 0; done < tempFiles.size(); ++done) {
         try {
-            blaming(drafts[done].patch(), [&] { drafts[done].commit(); });
+            withFileInErrors(tempFiles[done].patch(), [&] { tempFiles[done].commit(); });
         } catch (const BadInput& error) {
-            takeBack(drafts, done, error);
+            rollBack(tempFiles, done, error);
             throw;
         }
         report();

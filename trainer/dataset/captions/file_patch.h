@@ -8,14 +8,14 @@
 
 namespace reelsmith {
 
-/// A file is no longer as it was read, so what is known of it has to be read again.
+/// A file has changed since it was read, and has to be read again.
 class ChangedOnDisk : public BadInput {
 public:
     explicit ChangedOnDisk(const std::string& file)
         : BadInput("{} has been changed by something else since it was read", file) {}
 };
 
-/// A change to one file that can be taken back to the byte. It holds only what differs.
+/// An exactly reversible change to one file. It holds only the bytes that differ.
 struct FilePatch {
     struct Splice {
         size_t offset = 0;  ///< in the file as it was
@@ -26,7 +26,7 @@ struct FilePatch {
     };
 
     FilePatch() = default;
-    /// `content` is that of the file now, or nothing to create it. `changes` ascend and do not overlap.
+    /// `content` is the file's current content, or nothing to create it. `changes` ascend and do not overlap.
     FilePatch(std::string path, const std::optional<std::string_view>& content, std::vector<Splice> changes);
 
     FilePatch reversed() const;
@@ -40,11 +40,11 @@ struct FilePatch {
 /// All of a file that is small enough to edit, or nothing if there is none. Throws BadInput, naming it.
 std::optional<std::string> readForEditing(const std::string& file);
 
-/// May throw to refuse `draft`, a hidden file with the name's extension and the new content.
-using TempFileCheck = std::function<void(const FilePatch& patch, const fs::path& draft)>;
+/// May throw to refuse `tempFile`, a hidden file with the name's extension and the new content.
+using TempFileCheck = std::function<void(const FilePatch& patch, const fs::path& tempFile)>;
 
-/// Is told the share that is done, from 0 to 1.
-using WriteProgress = std::function<void(double share)>;
+/// Called with the fraction done, from 0 to 1.
+using WriteProgress = std::function<void(double fraction)>;
 
 /// Changes all the files or none: every new content is on the disk before the first file is replaced.
 /// Links stay links, and permissions stay. Throws ChangedOnDisk, or BadInput with the cause.

@@ -16,7 +16,7 @@ constexpr int danceFrames = 16;
 constexpr double turn = 2 * std::numbers::pi;
 
 using Rgb = std::array<double, 3>;
-using Point = std::complex<double>;  // across and down, as shares of the side
+using Point = std::complex<double>;  // x and y, as fractions of the side
 using Joints = std::array<Point, 18>;
 
 /// In OpenPose's order. An elbow and a wrist follow each shoulder, and a knee and an ankle each hip.
@@ -31,7 +31,7 @@ enum Joint : uint8_t {
     RightEar = 16
 };
 
-/// Every angle swings at a pace of its own.
+/// Every joint angle oscillates at its own frequency.
 Joints jointsAt(Seed seed, int frame) {
     const auto swing = [&](Seed own) {
         return std::sin(turn *
@@ -66,8 +66,8 @@ Joints jointsAt(Seed seed, int frame) {
 /// Everything within `radius` of the line from `a` to `b`.
 void stroke(Frames& frames, int frame, Point a, Point b, double radius, const Rgb& colour) {
     const auto span = [&](double from, double to) {
-        const auto pixel = [](double share) {
-            return std::clamp(static_cast<int>(share * stageSide), 0, stageSide);
+        const auto pixel = [](double fraction) {
+            return std::clamp(static_cast<int>(fraction * stageSide), 0, stageSide);
         };
         return std::pair(pixel(std::min(from, to) - radius - 0.02),
                          pixel(std::max(from, to) + radius + 0.02));
@@ -78,9 +78,9 @@ void stroke(Frames& frames, int frame, Point a, Point b, double radius, const Rg
     for (int y = top; y < bottom; ++y) {
         for (int x = left; x < right; ++x) {
             const Point offset = Point(x + 0.5, y + 0.5) / double{stageSide} - a;
-            const double share =
+            const double fraction =
                 (offset.real() * along.real() + offset.imag() * along.imag()) / (std::norm(along) + 1e-9);
-            const double distance = std::sqrt(std::norm(offset - std::clamp(share, 0.0, 1.0) * along));
+            const double distance = std::sqrt(std::norm(offset - std::clamp(fraction, 0.0, 1.0) * along));
             const double cover = std::clamp((radius - distance) * stageSide + 0.5, 0.0, 1.0);
             uint8_t* pixel = frames.pixel(frame, x, y);
             for (size_t c = 0; c < 3; ++c)
@@ -89,10 +89,10 @@ void stroke(Frames& frames, int frame, Point a, Point b, double radius, const Rg
     }
 }
 
-/// `share` goes once around the colour wheel.
-Rgb vivid(double share) {
+/// `fraction` goes once around the colour wheel.
+Rgb vivid(double fraction) {
     const auto channel = [&](double peak) {
-        return 60 + 180 * std::clamp(2 - 6 * std::abs(std::remainder(share - peak, 1)), 0.0, 1.0);
+        return 60 + 180 * std::clamp(2 - 6 * std::abs(std::remainder(fraction - peak, 1)), 0.0, 1.0);
     };
     return {channel(0), channel(1 / 3.0), channel(2 / 3.0)};
 }

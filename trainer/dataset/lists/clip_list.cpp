@@ -42,7 +42,7 @@ public:
             readBareRows();
         }
         if (layout != nullptr) *layout = std::move(layout_);
-        return std::move(remarks_);
+        return std::move(warnings_);
     }
 
 private:
@@ -85,7 +85,7 @@ private:
         columns.expectDistinct();
         layout_.captionColumn = columns.captionColumn();
         if (columns.hasCaption()) layout_.captionName = columns.names()[columns.captionColumn()];
-        std::ranges::move(columns.warnings(), std::back_inserter(remarks_));
+        std::ranges::move(columns.warnings(), std::back_inserter(warnings_));
     }
 
     void readJsonArray() {
@@ -119,10 +119,10 @@ private:
                 inRows = inRows || std::ranges::any_of(cells, isMediaFileName);
                 Header header{{std::move(cells), options_}, separator, lines_.number()};
                 if (inRows || !header.columns.hasPath()) continue;
-                const auto merit = [](const Header& h) {
+                const auto score = [](const Header& h) {
                     return std::pair(h.columns.recognised(), h.columns.names().size());
                 };
-                if (!best || merit(header) > merit(*best)) best = std::move(header);
+                if (!best || score(header) > score(*best)) best = std::move(header);
             }
         }
         lines_.rewind();
@@ -133,7 +133,7 @@ private:
         accept(header.columns);
         while (nextLine() && lines_.number() < header.line) {
             if (!line_.starts_with("sep=") && !parseCsvRow(line_, header.separator).empty())
-                remarks_.push_back(
+                warnings_.push_back(
                     fmt::format("line {} is above the header, and is passed over", lines_.number()));
         }
         readRows(header.separator, [&](Cells cells, ContinuationMask runOn) {
@@ -141,7 +141,7 @@ private:
         });
     }
 
-    /// The separator, if the first line that names any footage is an album.
+    /// The separator, if the first line that names a media file is an album.
     std::optional<char> findAlbums() {
         std::optional<char> found;
         for (bool inRows = false; !inRows && lines_.number() < linesSearchedForHeader && nextLine();) {
@@ -167,7 +167,7 @@ private:
         if (!options_.captionColumn.empty()) lacksColumn("caption", options_.captionColumn, first);
         const bool captioned = *separator != ' ' && mostlyCaptions(*separator);
         if (captioned)
-            remarks_.emplace_back("it has no header, so the text after a path is taken for its caption");
+            warnings_.emplace_back("it has no header, so the text after a path is taken for its caption");
         layout_.captionColumn = captioned ? 1 : -1;
         lines_.rewind();
         readRows(*separator, [&](const Cells& cells, ContinuationMask) {
@@ -199,7 +199,7 @@ private:
             if (lines_.number() > number && std::ranges::any_of(cells, [&](const std::string& cell) {
                     return looksLikeSwallowedRows(cell, separator);
                 })) {
-                remarks_.push_back(
+                warnings_.push_back(
                     fmt::format("lines {} to {} are one row, since a quote runs across them; if they are "
                                 "several, write each quote inside a cell as \"\"",
                                 number, lines_.number()));
@@ -217,7 +217,7 @@ private:
     const ListEntrySink& sink_;
     LineReader lines_;
     std::string line_;
-    std::vector<std::string> remarks_;
+    std::vector<std::string> warnings_;
     ListLayout layout_;
 };
 

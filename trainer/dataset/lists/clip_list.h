@@ -7,9 +7,9 @@
 
 namespace reelsmith {
 
-/// Gives `sink` each row of a CSV, TSV, JSON Lines or VideoMAE list, told apart by content. A faulty row
-/// comes with its fault. Returns remarks on how the list was read. Throws BadInput, naming the file, if the
-/// list as a whole cannot be understood.
+/// Gives `sink` each row of a CSV, TSV, JSON Lines or VideoMAE list, told apart by content. An invalid row
+/// has its `error` set. Returns warnings about how the list was read. Throws BadInput, naming the file, if
+/// the list as a whole cannot be understood.
 std::vector<std::string> readClipList(const fs::path& file, const ScanOptions& options,
                                       const ListEntrySink& sink, ListLayout* layout = nullptr);
 

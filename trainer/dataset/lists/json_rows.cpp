@@ -52,8 +52,8 @@ public:
     }
 
     bool parse_error(size_t /*position*/, const std::string& /*token*/,
-                     const nlohmann::json::exception& fault) override {
-        const std::string_view message = fault.what();  // "[json.exception.parse_error.101] parse error..."
+                     const nlohmann::json::exception& failure) override {
+        const std::string_view message = failure.what();  // "[json.exception.parse_error.101] parse error..."
         error_ = message.substr(message.find(']') + 2, 200);
         return false;
     }
@@ -79,7 +79,7 @@ private:
 };
 
 /// Most rows are just texts without escapes, which this splits several times faster than the full parser.
-/// Returns false for anything else, sound or not.
+/// Returns false for anything else, valid or not.
 bool splitPlainRecord(std::string_view rest, Cells& names, Cells& cells) {
     const auto take = [&](char mark) {
         rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));

@@ -14,7 +14,7 @@ public:
     /// Throws BadInput.
     void readArray(const std::string& text);
 
-    /// Those of the first record that has a path and a caption, or else of one that comes closest.
+    /// The columns of the first record with a path and a caption, or else of the closest match.
     const std::optional<ListColumns>& columns() const { return typical_; }
 
 private:

@@ -47,8 +47,8 @@ struct ListEntry {
     std::shared_ptr<const ScanOptions> options;  ///< for a further list or folder, if its row gives any
     int64_t line = 0;                            ///< in its list
     int64_t lastLine = 0;                        ///< of a table's row, whose cells may hold line ends
-    std::string error;                           ///< why it is left out, if it is
-    bool isWarning = false;  ///< the fault is only worth a mention, as the path is no clip
+    std::string error;                           ///< why it is skipped, if it is
+    bool isWarning = false;                      ///< `error` is only a warning, as the path is no clip
 
     bool hasRange() const { return firstFrame > 0 || endFrame.has_value(); }
 };

@@ -26,11 +26,11 @@ bool isFolder(const std::string& path) {
     return FileStatus::of(path).value_or(FileStatus()).isFolder;
 }
 
-/// One layout on disk.
-class Finder {
+/// Finds the controls of clips in one layout on disk.
+class ControlFinder {
 public:
-    Finder(const ControlFolders& layout, std::string root, const ScanOptions& options,
-           const Track::ProbeFunction& probe)
+    ControlFinder(const ControlFolders& layout, std::string root, const ScanOptions& options,
+                  const Track::ProbeFunction& probe)
         : layout_(layout), root_(std::move(root)), probe_(probe) {
         for (size_t i = 0; i < folders_.size(); ++i) {
             const std::string& own = i == 1 ? options.handsRoot : options.bodyRoot;
@@ -158,7 +158,7 @@ std::optional<FoundTracks> findTracks(const ListEntry& entry, const ScanOptions&
         const size_t end = path.rfind(fmt::format("/{}/", layout.pictures));
         if (end != std::string::npos &&
             isFolder(fmt::format("{}/{}", path.substr(0, end), layout.controls[0])))
-            return Finder(layout, path.substr(0, end), options, probe).find(entry);
+            return ControlFinder(layout, path.substr(0, end), options, probe).find(entry);
     }
     if (entry.album.empty()) return std::nullopt;
     throw BadInput("its pictures are not in an img folder that has a dwpose_json folder beside it");

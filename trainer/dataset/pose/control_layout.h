@@ -1,7 +1,7 @@
 #pragma once
 
-// Where controls lie: beside a `video` folder in `dwpose`, `hamer` and `smpl`, or beside an `img` folder in
-// `dwpose_json` (or `dwpose_img`), `hamer_img` and `smpl_img`.
+// The folder layouts of controls: beside a `video` folder in `dwpose`, `hamer` and `smpl`, or beside an `img`
+// folder in `dwpose_json` (or `dwpose_img`), `hamer_img` and `smpl_img`.
 
 #include "trainer/dataset/lists/list_entry.h"
 #include "trainer/dataset/pose/tracks.h"
@@ -15,7 +15,7 @@ bool holdsControls(const FolderNames& parent, const std::string& name);
 struct FoundTracks {
     ClipTracks tracks;
     std::vector<ScanIssue> skipped;   ///< pictures of an album
-    std::vector<ScanIssue> warnings;  ///< those on a whole layout come with each of its clips
+    std::vector<ScanIssue> warnings;  ///< those about a whole layout repeat for each clip
 };
 
 /// The tracks of the clip or album that `entry` names, or nothing if it lies in neither layout. Throws

@@ -13,16 +13,16 @@ Config withControlUsage(Config config, const ClipDataset& clips, std::span<const
         const int64_t lacking = std::ranges::count_if(members, [&](int64_t index) {
             return clips.scanned(index).tracks->controls.at(control).isAbsent();
         });
-        const std::string use = lacking == 0                    ? "always"
-                                : lacking < std::ssize(members) ? "sometimes"
-                                                                : "never";
-        config = config.with(controlUsageKey(control), use);
+        const std::string usage = lacking == 0                    ? "always"
+                                  : lacking < std::ssize(members) ? "sometimes"
+                                                                  : "never";
+        config = config.with(controlUsageKey(control), usage);
     }
     return config;
 }
 
-bool matchesControlUsage(std::string_view use, bool isPresent) {
-    return use != (isPresent ? "never" : "always");
+bool matchesControlUsage(std::string_view usage, bool isPresent) {
+    return usage != (isPresent ? "never" : "always");
 }
 
 bool matchesControlUsage(const Config& config, const ClipTracks& tracks) {

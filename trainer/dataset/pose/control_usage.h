@@ -8,18 +8,18 @@
 
 namespace reelsmith {
 
-/// Those that clips may lack, by their places in controlNames.
+/// The controls that clips may lack, as indices into controlNames.
 inline constexpr std::array<size_t, 2> optionalControls{1, 2};
 
-/// The setting that says how many of the clips had it: always, sometimes, never, or auto if that is not
-/// known.
+/// The setting that records how often the training clips had the control: always, sometimes, never, or auto
+/// if that is not known.
 std::string controlUsageKey(size_t control);
 
-/// `config` with those settings as `members` of `clips` have it.
+/// `config` with those settings filled in from the `members` of `clips`.
 Config withControlUsage(Config config, const ClipDataset& clips, std::span<const int64_t> members);
 
-/// Whether a model that trained as `use` says has ever met that control so.
-bool matchesControlUsage(std::string_view use, bool isPresent);
+/// Whether a model that trained as `usage` says has ever met that control so.
+bool matchesControlUsage(std::string_view usage, bool isPresent);
 
 /// Likewise for all the controls of a clip.
 bool matchesControlUsage(const Config& config, const ClipTracks& tracks);

@@ -14,9 +14,9 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int64_t largestPoseFile = int64_t{1} << 30U;
+constexpr int64_t maxPoseFileBytes = int64_t{1} << 30U;
 /// Detectors place a joint somewhat outside the picture, but not this many pictures away.
-constexpr double farthest = 4;
+constexpr double maxCoordinate = 4;
 
 std::string extension(std::string_view path) {
     return asciiLower(std::string(extensionOf(path)));
@@ -40,7 +40,7 @@ std::optional<Keypoint> pointOf(const json& pair, const char* part) {
     if (pair[0].is_null() || pair[1].is_null()) return std::nullopt;
     const Keypoint point{pair[0].get<double>(), pair[1].get<double>()};
     if (std::isnan(point.x + point.y) || (point.x == -1 && point.y == -1)) return std::nullopt;
-    if (std::max(std::abs(point.x), std::abs(point.y)) > farthest) {
+    if (std::max(std::abs(point.x), std::abs(point.y)) > maxCoordinate) {
         throw BadInput(
             "a point of {} is at {:g}, {:g}; points are shares of the width and height, not pixels", part,
             point.x, point.y);
@@ -131,7 +131,8 @@ bool isPoseFileName(std::string_view path) {
 
 std::vector<Pose> readPoses(const fs::path& file, std::span<const int> frames) {
     const LocalFile source(file);
-    if (source.size() > largestPoseFile) throw BadInput("it is larger than {}", formatBytes(largestPoseFile));
+    if (source.size() > maxPoseFileBytes)
+        throw BadInput("it is larger than {}", formatBytes(maxPoseFileBytes));
     const std::string bytes = source.bytes(0, source.size());
     if (extension(file.string()) == ".json") {
         const json root = parsePoses(bytes);

@@ -8,7 +8,7 @@
 
 namespace reelsmith {
 
-/// As shares of the picture's width and height.
+/// As fractions of the image's width and height.
 struct Keypoint {
     double x = 0;
     double y = 0;

@@ -8,7 +8,7 @@
 namespace reelsmith {
 namespace {
 
-using Ink = std::array<uint8_t, 3>;
+using Rgb8 = std::array<uint8_t, 3>;
 
 constexpr double degree = std::numbers::pi / 180;
 constexpr int jointRadius = 4;  // also half the width of a limb
@@ -42,7 +42,7 @@ Pixel nearest(double x, double y) {
 }
 
 /// Fully saturated.
-Ink ofHue(double degrees, double brightness = 1) {
+Rgb8 ofHue(double degrees, double brightness = 1) {
     const auto channel = [&](double peak) {
         const double level = std::clamp(2 - std::abs(std::remainder(degrees - peak, 360)) / 60, 0.0, 1.0);
         return static_cast<uint8_t>(std::lrint(255 * brightness * level));
@@ -55,7 +55,7 @@ class Canvas {
 public:
     explicit Canvas(Frames& frame) : frame_(&frame) {}
 
-    void disc(Pixel centre, int radius, Ink colour) const {
+    void disc(Pixel centre, int radius, Rgb8 colour) const {
         for (int down = -radius; down <= radius; ++down) {
             const auto across = static_cast<int>(std::sqrt(radius * radius - down * down));
             row(centre.y + down, centre.x - across, centre.x + across, colour);
@@ -63,7 +63,7 @@ public:
     }
 
     /// With its outline. The corners are in pixels.
-    void convex(std::span<const Keypoint> corners, Ink colour) const {
+    void convex(std::span<const Keypoint> corners, Rgb8 colour) const {
         const auto [highest, lowest] = std::ranges::minmax(corners, {}, &Keypoint::y);
         const Pixel top = nearest(highest.x, highest.y);
         const Pixel bottom = nearest(lowest.x, lowest.y);
@@ -84,7 +84,7 @@ public:
     }
 
 private:
-    void row(int y, int left, int right, Ink colour) const {
+    void row(int y, int left, int right, Rgb8 colour) const {
         if (y < 0 || y >= frame_->size.height) return;
         for (int x = std::max(left, 0); x <= std::min(right, frame_->size.width - 1); ++x)
             std::ranges::copy(colour, frame_->pixel(0, x, y));
@@ -102,7 +102,7 @@ Pixel truncated(Keypoint point) {
 }
 
 /// An ellipse from joint to joint, with a corner at every degree. Its centre, length and tilt are truncated.
-void drawLimb(const Canvas& canvas, Keypoint a, Keypoint b, Ink colour) {
+void drawLimb(const Canvas& canvas, Keypoint a, Keypoint b, Rgb8 colour) {
     static const auto circle = [] {
         std::array<Keypoint, 360> points;
         for (int i = 0; Keypoint& point : points) {
@@ -126,7 +126,7 @@ void drawLimb(const Canvas& canvas, Keypoint a, Keypoint b, Ink colour) {
 }
 
 /// A line that reaches a pixel to each side, with round ends.
-void drawBone(const Canvas& canvas, Pixel a, Pixel b, Ink colour) {
+void drawBone(const Canvas& canvas, Pixel a, Pixel b, Rgb8 colour) {
     if (const double length = std::hypot(b.x - a.x, b.y - a.y); length > 0) {
         const double x = (a.y - b.y) / length;
         const double y = (b.x - a.x) / length;
@@ -141,7 +141,7 @@ void drawBone(const Canvas& canvas, Pixel a, Pixel b, Ink colour) {
 /// Draws a disc for each point of a hand or a face that lies past the first row and column, and returns
 /// those.
 std::vector<std::optional<Pixel>> drawPoints(const Canvas& canvas, const Pose::Points& points, Size size,
-                                             int radius, Ink colour) {
+                                             int radius, Rgb8 colour) {
     std::vector<std::optional<Pixel>> drawn(points.size());
     for (size_t i = 0; i < points.size(); ++i) {
         const Pixel place = truncated(inPixels(points[i].value_or(Keypoint()), size));
@@ -154,7 +154,7 @@ std::vector<std::optional<Pixel>> drawPoints(const Canvas& canvas, const Pose::P
 
 void drawBodies(const Canvas& canvas, const std::vector<Pose::Points>& bodies, Size size) {
     for (int i = 0; const auto& [first, second] : limbs) {
-        const Ink colour = ofHue(20.0 * i++, limbBrightness);
+        const Rgb8 colour = ofHue(20.0 * i++, limbBrightness);
         for (const Pose::Points& body : bodies) {
             const auto& a = body.at(first);
             const auto& b = body.at(second);

@@ -20,7 +20,7 @@ FileStatus statusOf(const std::string& path) {
 }
 
 template <typename Work>
-auto naming(const std::string& path, const Work& work) {
+auto withPathInErrors(const std::string& path, const Work& work) {
     try {
         return work();
     } catch (const BadInput& error) {
@@ -29,7 +29,7 @@ auto naming(const std::string& path, const Work& work) {
 }
 
 TrackFile usableFile(const std::string& path, const Track::ProbeFunction& probe) {
-    return naming(path, [&] {
+    return withPathInErrors(path, [&] {
         TrackFile file = probe(path);
         const MediaType mediaType = file.probe.media.mediaType;
         if (mediaType == MediaType::Unusable) throw BadInput("{}", file.probe.details);
@@ -73,7 +73,7 @@ TrackFile Track::probeUncached(const std::string& path) {
 }
 
 Track Track::open(const std::string& path, const ProbeFunction& probe) {
-    if (!naming(path, [&] { return statusOf(path).isFolder; })) return {{usableFile(path, probe)}};
+    if (!withPathInErrors(path, [&] { return statusOf(path).isFolder; })) return {{usableFile(path, probe)}};
     const FolderNames names(path);
     std::vector<std::string> chosen = names.pictures();
     if (chosen.empty()) chosen = names.inOrder(isPoseFileName);
@@ -99,11 +99,12 @@ std::string Track::place() const {
 Frames Track::read(std::span<const int> frames, const Framing& framing, const SkeletonStyle& style) const {
     if (isAbsent()) return {static_cast<int>(frames.size()), framing.size};
     if (files.size() == 1)
-        return naming(files[0].path, [&] { return readFile(files[0], frames, framing, style); });
+        return withPathInErrors(files[0].path, [&] { return readFile(files[0], frames, framing, style); });
     Frames all(0, framing.size);
     for (const int frame : frames) {
         const TrackFile& file = files.at(frame);
-        append(all, naming(file.path, [&] { return readFile(file, std::array{0}, framing, style); }));
+        append(all,
+               withPathInErrors(file.path, [&] { return readFile(file, std::array{0}, framing, style); }));
     }
     return all;
 }

@@ -19,7 +19,7 @@ struct TrackFile {
     uint64_t stamp = 0;  ///< its FileStatus::stamp when it was probed
 };
 
-/// How poses become pictures.
+/// How poses are drawn.
 struct SkeletonStyle {
     Size canvas;
     bool withFaces = false;
@@ -38,7 +38,7 @@ struct Track {
     bool isAbsent() const { return files.empty(); }
     int frames() const;
     const MediaInfo& mediaAt(int frame) const { return files.at(files.size() == 1 ? 0 : frame).probe.media; }
-    /// Its one file, or the folder of the first.
+    /// Its file, or the folder of its files.
     std::string place() const;
 
     /// Black if it is absent. Throws BadInput, naming a file that is no longer what was probed.

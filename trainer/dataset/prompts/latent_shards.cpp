@@ -108,7 +108,7 @@ public:
         check(mdb_env_info(environment, &info));
         check(mdb_env_stat(environment, &pages));
         usedBytes_ = static_cast<int64_t>((info.me_last_pgno + 1) * pages.ms_psize);
-        expectWhole();
+        checkNotTruncated();
         MDB_txn* transaction = nullptr;
         check(mdb_txn_begin(environment, nullptr, MDB_RDONLY, &transaction));
         transaction_.reset(transaction);
@@ -118,7 +118,7 @@ public:
     const std::string& name() const { return name_; }
 
     /// Reading a mapping beyond its file's end would kill the process.
-    void expectWhole() const {
+    void checkNotTruncated() const {
         int descriptor = -1;
         check(mdb_env_get_fd(environment_.get(), &descriptor));
         struct stat status{};
@@ -198,7 +198,7 @@ std::string LatentShards::name(int64_t index) const {
 
 std::vector<uint16_t> LatentShards::firstFrame(int64_t index) const {
     const Entry& entry = entries_.at(index);
-    entry.database->expectWhole();
+    entry.database->checkNotTruncated();
     std::vector<uint16_t> bits(frameShape_.values());
     std::memcpy(bits.data(), entry.frame, bits.size() * bytesPerValue);
     constexpr uint16_t exponent = 0x7C00;  // all set in infinities and NaNs

@@ -73,8 +73,8 @@ Prompts readList(const std::string& path, std::string_view wanted) {
     return prompts;
 }
 
-void warnOfBlanks(const Prompts& prompts, const std::function<std::string(int64_t)>& name, bool areLeftOut,
-                  Log& log) {
+void warnAboutBlanks(const Prompts& prompts, const std::function<std::string(int64_t)>& name, bool areLeftOut,
+                     Log& log) {
     const int64_t blanks = std::ranges::count_if(prompts, &std::string::empty);
     if (blanks == 0) return;
     const std::string first = name(std::ranges::find_if(prompts, &std::string::empty) - prompts.begin());
@@ -104,8 +104,8 @@ PromptDataset::PromptDataset(const Config& config, Log& log, bool skipsBlanks) {
 
     const bool skips = skipsBlanks && !shards_;  // an entry still has its frame
     const std::string laterName = fs::path(config.text(laterKey)).filename().string();
-    warnOfBlanks(prompts_, [this](int64_t index) { return name(index); }, skips, log);
-    warnOfBlanks(laterPrompts_, [&](int64_t index) { return lineName(laterName, index); }, skips, log);
+    warnAboutBlanks(prompts_, [this](int64_t index) { return name(index); }, skips, log);
+    warnAboutBlanks(laterPrompts_, [&](int64_t index) { return lineName(laterName, index); }, skips, log);
     for (int64_t i = 0; i < size(); ++i) {
         const bool isBlank = prompt(i).empty() || (hasLaterPrompts() && laterPrompt(i).empty());
         if (!skips || !isBlank) used_.push_back(i);

@@ -11,12 +11,12 @@
 namespace reelsmith {
 namespace {
 
-constexpr double widestAspect = 8;
+constexpr double maxAspect = 8;
 /// A shape that differs from the given one by less than this factor would only be its near twin.
 constexpr double nearAspect = 1.05;
 /// Fewer frames show hardly any motion.
-constexpr int leastShortened = 4;
-constexpr std::array usualAspects{21 / 9.0, 16 / 9.0, 3 / 2.0, 4 / 3.0, 1.0, 3 / 4.0, 2 / 3.0, 9 / 16.0};
+constexpr int minShortenedFrames = 4;
+constexpr std::array autoAspects{21 / 9.0, 16 / 9.0, 3 / 2.0, 4 / 3.0, 1.0, 3 / 4.0, 2 / 3.0, 9 / 16.0};
 
 double toReal(const std::string& text) {
     double number = 0;
@@ -24,20 +24,20 @@ double toReal(const std::string& text) {
     return std::from_chars(text.data(), last, number).ptr == last ? number : 0;
 }
 
-/// Recipes that make their own videos have no buckets.
+/// Recipes that train on prompts have no bucket settings.
 TextList bucketWords(const Config& config, std::string_view key) {
     return config.schema().find(key) == nullptr ? TextList() : splitListSetting(config, key);
 }
 
 /// Those that one word of data.aspects stands for.
 std::vector<double> aspectsOf(const Config& config, const std::string& word) {
-    if (asciiLower(word) == "auto") return {usualAspects.begin(), usualAspects.end()};
+    if (asciiLower(word) == "auto") return {autoAspects.begin(), autoAspects.end()};
     const TextList sides = split(word, ':');
     const double aspect = sides.size() == 2 ? toReal(sides[0]) / toReal(sides[1]) : 0;
-    if (std::isnan(aspect) || aspect < 1 / widestAspect || aspect > widestAspect) {
+    if (std::isnan(aspect) || aspect < 1 / maxAspect || aspect > maxAspect) {
         config.reject("data.aspects", fmt::format("expected given, turned, auto, or shapes from 1:{0} to "
                                                   "{0}:1 such as 16:9, but found \"{1}\"",
-                                                  widestAspect, word));
+                                                  maxAspect, word));
     }
     return {aspect};
 }
@@ -82,17 +82,17 @@ std::vector<Size> sizesOf(const Config& config, int multiple, Log& log) {
 }
 
 /// Three quarters, a half and a quarter of `longest`, as far as they are worth having.
-std::vector<int> sharesOf(int longest, const ClipRequirements& needs) {
-    const int steps = (longest - needs.frameOffset) / needs.frameStep;
+std::vector<int> sharesOf(int longest, const ClipRequirements& requirements) {
+    const int steps = (longest - requirements.frameOffset) / requirements.frameStep;
     std::vector<int> lengths;
     for (const int quarters : {3, 2, 1}) {
-        const int length = needs.frameOffset + steps * quarters / 4 * needs.frameStep;
-        if (length >= leastShortened) lengths.push_back(length);
+        const int length = requirements.frameOffset + steps * quarters / 4 * requirements.frameStep;
+        if (length >= minShortenedFrames) lengths.push_back(length);
     }
     return lengths;
 }
 
-std::vector<int> lengthsOf(const Config& config, const ClipRequirements& needs, Log& log) {
+std::vector<int> lengthsOf(const Config& config, const ClipRequirements& requirements, Log& log) {
     const auto longest = static_cast<int>(config.integer("data.frames"));
     std::vector<int> lengths{longest};
     for (const std::string& word : bucketWords(config, "data.lengths")) {
@@ -103,26 +103,28 @@ std::vector<int> lengthsOf(const Config& config, const ClipRequirements& needs, 
                                       longest, word));
         }
     }
-    const int least = needs.frameOffset > 0 ? needs.frameOffset : needs.frameStep;
+    const int least = requirements.frameOffset > 0 ? requirements.frameOffset : requirements.frameStep;
     for (int& length : lengths) {
-        const int snapped = least + std::max(0, length - least) / needs.frameStep * needs.frameStep;
-        if (snapped == length || (length == 1 && needs.acceptsImages)) continue;
-        log.warn(fmt::format("training on {}, not {}: this model needs {}n{}", pluralize(snapped, "frame"),
-                             length, needs.frameStep,
-                             needs.frameOffset > 0 ? fmt::format("+{}", needs.frameOffset) : ""));
+        const int snapped =
+            least + std::max(0, length - least) / requirements.frameStep * requirements.frameStep;
+        if (snapped == length || (length == 1 && requirements.acceptsImages)) continue;
+        log.warn(
+            fmt::format("training on {}, not {}: this model needs {}n{}", pluralize(snapped, "frame"), length,
+                        requirements.frameStep,
+                        requirements.frameOffset > 0 ? fmt::format("+{}", requirements.frameOffset) : ""));
         length = snapped;
     }
     if (constexpr auto key = "data.short_clips";
         lengths.size() == 1 && config.schema().find(key) != nullptr && config.text(key) == "shorten")
-        std::ranges::copy(sharesOf(lengths.front(), needs), std::back_inserter(lengths));
+        std::ranges::copy(sharesOf(lengths.front(), requirements), std::back_inserter(lengths));
     std::ranges::sort(lengths, std::greater());
     return lengths;
 }
 
 }  // namespace
 
-BucketShapes::BucketShapes(const Config& config, const ClipRequirements& needs, Log& log)
-    : sizes(sizesOf(config, needs.sizeMultiple, log)), lengths(lengthsOf(config, needs, log)) {}
+BucketShapes::BucketShapes(const Config& config, const ClipRequirements& requirements, Log& log)
+    : sizes(sizesOf(config, requirements.sizeMultiple, log)), lengths(lengthsOf(config, requirements, log)) {}
 
 Size BucketShapes::sizeFor(Size picture) const {
     return std::ranges::min(sizes, {},

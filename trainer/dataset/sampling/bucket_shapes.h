@@ -9,7 +9,7 @@ namespace reelsmith {
 /// The sizes and lengths that a config asks for, snapped to what the model needs.
 struct BucketShapes {
     /// Logs each snap. Throws ConfigError.
-    BucketShapes(const Config& config, const ClipRequirements& needs, Log& log);
+    BucketShapes(const Config& config, const ClipRequirements& requirements, Log& log);
 
     /// The size that crops the least from a picture.
     Size sizeFor(Size picture) const;

@@ -5,16 +5,16 @@
 namespace reelsmith {
 namespace {
 
-/// In quarters of the room beside the crop, and above it.
-constexpr std::array<std::array<int, 2>, 13> places{
+/// Offsets (x, y), in quarters of the space around the crop.
+constexpr std::array<std::array<int, 2>, 13> offsets{
     {{2, 2}, {0, 0}, {2, 0}, {4, 0}, {0, 2}, {4, 2}, {0, 4}, {2, 4}, {4, 4}, {1, 1}, {3, 1}, {1, 3}, {3, 3}}};
 
-/// A side this near to the output's takes that, and so needs no scaling.
-constexpr int snapping = 2;
+/// A side within this many pixels of the output's snaps to it, and needs no scaling.
+constexpr int snapPixels = 2;
 
 int sideOf(double exact, int output, int picture) {
     const auto side = static_cast<int>(exact + 1e-9);
-    return std::clamp(std::abs(side - output) <= snapping ? output : side, 1, picture);
+    return std::clamp(std::abs(side - output) <= snapPixels ? output : side, 1, picture);
 }
 
 int scaled(int length, int output, int crop) {
@@ -24,19 +24,19 @@ int scaled(int length, int output, int crop) {
 }  // namespace
 
 int64_t MultiScaleCrop::count() const {
-    return (3 * std::ssize(scales_) - 2) * std::ssize(places);
+    return (3 * std::ssize(scales_) - 2) * std::ssize(offsets);
 }
 
 Framing MultiScaleCrop::region(int64_t number) const {
     // The pairs go (0,0), (0,1), (1,0), (1,1), (1,2) and so on.
-    const int64_t pair = number / std::ssize(places);
+    const int64_t pair = number / std::ssize(offsets);
     const double across = scales_.at(pair / 3 + (pair % 3 == 2 ? 1 : 0));
     const double down = scales_.at(pair / 3 + (pair % 3 == 1 ? 1 : 0));
     const double zoom = std::min(static_cast<double>(picture_.width) / output_.width,
                                  static_cast<double>(picture_.height) / output_.height);
     const Size size{sideOf(across * zoom * output_.width, output_.width, picture_.width),
                     sideOf(down * zoom * output_.height, output_.height, picture_.height)};
-    const auto [x, y] = places.at(number % places.size());
+    const auto [x, y] = offsets.at(number % offsets.size());
     return {.size = size,
             .cover = picture_,
             .left = x * ((picture_.width - size.width) / 4),

@@ -4,9 +4,9 @@
 
 namespace reelsmith {
 
-/// The random crops of VideoMAE and of Temporal Segment Networks. Width and height are each a share of the
-/// largest crop with the output's proportions: the same one of the `scales`, or neighbours. Each such size
-/// has 13 places.
+/// The random crops of VideoMAE and of Temporal Segment Networks. Width and height are each a fraction of the
+/// largest crop with the output's aspect ratio: the same one of the `scales`, or neighbours. Each such size
+/// has 13 fixed positions.
 class MultiScaleCrop {
 public:
     MultiScaleCrop(std::vector<double> scales, Size picture, Size output)

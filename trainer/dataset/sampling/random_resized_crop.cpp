@@ -9,10 +9,10 @@ Framing centerCropFraming(Size picture, Size size) {
 }
 
 RandomResizedCrop::RandomResizedCrop(const Config& config)
-    : least_(config.real("data.min_scale")),
-      most_(config.real("data.max_scale")),
-      movesLargest_(config.flag("data.random_crop")) {
-    if (least_ > most_) config.reject("data.min_scale", "is above data.max_scale");
+    : minScale_(config.real("data.min_scale")),
+      maxScale_(config.real("data.max_scale")),
+      randomCrop_(config.flag("data.random_crop")) {
+    if (minScale_ > maxScale_) config.reject("data.min_scale", "is above data.max_scale");
 }
 
 Framing RandomResizedCrop::operator()(Size picture, Size size, Seed seed) const {
@@ -20,15 +20,15 @@ Framing RandomResizedCrop::operator()(Size picture, Size size, Seed seed) const 
     Framing framing = centerCropFraming(picture, size);
     bool fits = false;
     for (int attempt = 0; attempt < tries && !fits; ++attempt) {
-        const double share = (seed / attempt).uniform(least_, most_);
+        const double fraction = (seed / attempt).uniform(minScale_, maxScale_);
         const double zoom =
-            std::sqrt(1.0 * size.width * size.height / picture.width / picture.height / share);
+            std::sqrt(1.0 * size.width * size.height / picture.width / picture.height / fraction);
         const Size cover{static_cast<int>(std::lround(picture.width * zoom)),
                          static_cast<int>(std::lround(picture.height * zoom))};
         fits = cover.width >= size.width && cover.height >= size.height;
         if (fits) framing.cover = cover;
     }
-    if (!fits && !movesLargest_) return framing;
+    if (!fits && !randomCrop_) return framing;
     framing.left = static_cast<int>((seed / "left").uniform() * (framing.cover.width - size.width + 1));
     framing.top = static_cast<int>((seed / "top").uniform() * (framing.cover.height - size.height + 1));
     return framing;

@@ -6,10 +6,10 @@
 
 namespace reelsmith {
 
-/// The largest crop, in the middle, scaled bilinearly.
+/// The largest centre crop, resized bilinearly.
 Framing centerCropFraming(Size picture, Size size);
 
-/// The crop of a clip with controls, which keeps a random share of the picture's area.
+/// Keeps a random fraction of the image's area at the output's aspect ratio. For clips with controls.
 class RandomResizedCrop {
 public:
     /// From the `data` settings. Throws ConfigError.
@@ -19,9 +19,9 @@ public:
     Framing operator()(Size picture, Size size, Seed seed) const;
 
 private:
-    double least_;
-    double most_;
-    bool movesLargest_;
+    double minScale_;
+    double maxScale_;
+    bool randomCrop_;
 };
 
 }  // namespace reelsmith

@@ -8,60 +8,62 @@
 namespace reelsmith {
 namespace {
 
-/// There are far more ways to scatter frames than could be counted.
-constexpr int scatterings = 1 << 20;
+/// The nominal number of scattered windows; the real one is too large to count.
+constexpr int scatteredWindowCount = 1 << 20;
 
-double ownRate(ClipDuration extent) {
-    return (extent.frames - 1) / extent.seconds;
+double nativeFps(ClipDuration duration) {
+    return (duration.frames - 1) / duration.seconds;
 }
 
 /// A frame stands for a moment up to this many seconds before it. Just under half a frame, so that a
 /// steady clip gives the nearest frame and rounding never decides a tie, while across a gap the earlier
 /// frame stays, as it does on screen.
-double leeway(const FrameSampling& frameSampling, ClipDuration extent) {
-    return 0.45 / std::max(frameSampling.fps, ownRate(extent));
+double timeTolerance(const FrameSampling& frameSampling, ClipDuration duration) {
+    return 0.45 / std::max(frameSampling.fps, nativeFps(duration));
 }
 
 }  // namespace
 
-bool FrameSampling::fills(ClipDuration extent, int length) const {
-    if (usesFps(extent)) {
-        // A clip of exactly 5 s must not drop a bucket for want of its last frame's own time on screen. That
-        // counts only so far that no frame is taken twice.
-        const double lastFrame = std::min(1 / ownRate(extent) + 1e-3, 0.75 / fps);
-        const double slack = shortClips == ShortClipPolicy::Shorten ? lastFrame : leeway(*this, extent);
-        return (length - 1) / fps <= extent.seconds + slack;
+bool FrameSampling::fills(ClipDuration duration, int length) const {
+    if (usesFps(duration)) {
+        // A clip of exactly 5 s must fill its bucket, so the last frame's duration counts, as long as no
+        // frame is taken twice.
+        const double lastFrame = std::min(1 / nativeFps(duration) + 1e-3, 0.75 / fps);
+        const double slack =
+            shortClips == ShortClipPolicy::Shorten ? lastFrame : timeTolerance(*this, duration);
+        return (length - 1) / fps <= duration.seconds + slack;
     }
-    return (shortClips == ShortClipPolicy::Scatter ? length : length - 1) * stride < extent.frames;
+    return (shortClips == ShortClipPolicy::Scatter ? length : length - 1) * stride < duration.frames;
 }
 
-bool FrameSampling::allows(ClipDuration extent, int length) const {
-    if (fills(extent, length) || shortClips > ShortClipPolicy::Shrink) return true;
-    return shortClips == ShortClipPolicy::Shrink && extent.frames >= length;
+bool FrameSampling::allows(ClipDuration duration, int length) const {
+    if (fills(duration, length) || shortClips > ShortClipPolicy::Shrink) return true;
+    return shortClips == ShortClipPolicy::Shrink && duration.frames >= length;
 }
 
-WindowSampler::WindowSampler(const FrameSampling& frameSampling, ClipDuration extent, int length,
+WindowSampler::WindowSampler(const FrameSampling& frameSampling, ClipDuration duration, int length,
                              std::vector<double> times)
-    : frameSampling_(frameSampling), extent_(extent), length_(length), times_(std::move(times)) {
-    if (frameSampling.usesFps(extent) && frameSampling.fills(extent, length)) {
+    : frameSampling_(frameSampling), extent_(duration), length_(length), times_(std::move(times)) {
+    if (frameSampling.usesFps(duration) && frameSampling.fills(duration, length)) {
         const double latest =
-            times_.back() + leeway(frameSampling, extent) - (length - 1) / frameSampling.fps;
+            times_.back() + timeTolerance(frameSampling, duration) - (length - 1) / frameSampling.fps;
         count_ = std::max(1, static_cast<int>(std::ranges::upper_bound(times_, latest) - times_.begin()));
         return;
     }
-    spreads_ = frameSampling.shortClips == ShortClipPolicy::Spread && !frameSampling.fills(extent, length);
+    spreads_ = frameSampling.shortClips == ShortClipPolicy::Spread && !frameSampling.fills(duration, length);
     if (spreads_) return;
     if (frameSampling.shortClips == ShortClipPolicy::Scatter) {
         stride_ = frameSampling.stride;
-        scatters_ = !frameSampling.fills(extent, length);
-        if (extent.frames > length) count_ = scatters_ ? scatterings : extent.frames - length * stride_ + 1;
+        scatters_ = !frameSampling.fills(duration, length);
+        if (duration.frames > length)
+            count_ = scatters_ ? scatteredWindowCount : duration.frames - length * stride_ + 1;
         return;
     }
-    const int wanted = frameSampling.usesFps(extent)
-                           ? static_cast<int>(std::ceil(ownRate(extent) / frameSampling.fps))
+    const int wanted = frameSampling.usesFps(duration)
+                           ? static_cast<int>(std::ceil(nativeFps(duration) / frameSampling.fps))
                            : frameSampling.stride;
-    stride_ = length == 1 ? 1 : std::clamp((extent.frames - 1) / (length - 1), 1, wanted);
-    count_ = std::max(1, extent.frames - (length - 1) * stride_);
+    stride_ = length == 1 ? 1 : std::clamp((duration.frames - 1) / (length - 1), 1, wanted);
+    count_ = std::max(1, duration.frames - (length - 1) * stride_);
 }
 
 std::vector<int> WindowSampler::at(int start) const {
@@ -71,23 +73,24 @@ std::vector<int> WindowSampler::at(int start) const {
     return frames;
 }
 
-int WindowSampler::spacedStart(int nth, int few) const {
-    return few == 1 ? 0 : static_cast<int>(int64_t{nth} * (count_ - 1) / (few - 1));
+int WindowSampler::spacedStart(int nth, int windowCount) const {
+    return windowCount == 1 ? 0 : static_cast<int>(int64_t{nth} * (count_ - 1) / (windowCount - 1));
 }
 
-int WindowSampler::countToCover(int least) const {
-    if (count_ <= least || scatters_) return std::min(count_, least);
+int WindowSampler::countToCover(int minCount) const {
+    if (count_ <= minCount || scatters_) return std::min(count_, minCount);
     const auto endOf = [&](int start) { return frameAt(start, length_ - 1) + 1; };
-    const auto covers = [&](int few) {
-        for (int nth = 1; nth < few; ++nth) {
-            if (frameAt(spacedStart(nth, few), 0) > endOf(spacedStart(nth - 1, few))) return false;
+    const auto covers = [&](int windowCount) {
+        for (int nth = 1; nth < windowCount; ++nth) {
+            if (frameAt(spacedStart(nth, windowCount), 0) > endOf(spacedStart(nth - 1, windowCount)))
+                return false;
         }
         return true;
     };
     // Enough at a steady rate. Where frames come more slowly than at the start, a window spans fewer.
-    int few = std::max(least, 2 + (count_ - 2) / endOf(0));
-    while (few < count_ && !covers(few)) few += 1 + few / 8;
-    return std::min(few, count_);
+    int windowCount = std::max(minCount, 2 + (count_ - 2) / endOf(0));
+    while (windowCount < count_ && !covers(windowCount)) windowCount += 1 + windowCount / 8;
+    return std::min(windowCount, count_);
 }
 
 int WindowSampler::frameAt(int start, int position) const {
@@ -97,7 +100,8 @@ int WindowSampler::frameAt(int start, int position) const {
                                         : std::max(0, position - (length_ - extent_.frames));
     }
     if (stride_ == 0) {
-        const double moment = times_[start] + position / frameSampling_.fps + leeway(frameSampling_, extent_);
+        const double moment =
+            times_[start] + position / frameSampling_.fps + timeTolerance(frameSampling_, extent_);
         return static_cast<int>(std::ranges::upper_bound(times_, moment) - times_.begin()) - 1;
     }
     const int frame = start + position * stride_;

@@ -8,7 +8,7 @@ namespace reelsmith {
 /// In the order of the choices of `data.short_clips`.
 enum class ShortClipPolicy : uint8_t { Shorten, Skip, Shrink, Hold, Loop, Bounce, Spread, Scatter };
 
-/// How long a clip is.
+/// A clip's length in frames and in seconds.
 struct ClipDuration {
     int frames = 0;
     double seconds = 0;  ///< from its first frame to its last; 0 if it has no times
@@ -20,18 +20,18 @@ struct FrameSampling {
     double fps = 0;  ///< if not 0, in place of the stride for clips that have times
     ShortClipPolicy shortClips = ShortClipPolicy::Shrink;
 
-    bool usesFps(ClipDuration extent) const { return fps > 0 && extent.seconds > 0; }
-    /// Whether the clip gives `length` frames at this very pace.
-    bool fills(ClipDuration extent, int length) const;
-    /// Whether it does so at least by the rule for short clips.
-    bool allows(ClipDuration extent, int length) const;
+    bool usesFps(ClipDuration duration) const { return fps > 0 && duration.seconds > 0; }
+    /// Whether the clip gives `length` frames at exactly this stride or rate.
+    bool fills(ClipDuration duration, int length) const;
+    /// Whether it does so once the policy for short clips is applied.
+    bool allows(ClipDuration duration, int length) const;
 };
 
-/// Every way to take `length` frames from a clip that `frameSampling` allows.
+/// Enumerates the windows of `length` frames that a clip can give.
 class WindowSampler {
 public:
-    /// `times`: each frame's, in seconds from the first. Needed only if the pace goes by time.
-    WindowSampler(const FrameSampling& frameSampling, ClipDuration extent, int length,
+    /// `times`: each frame's, in seconds from the first. Needed only when sampling by fps.
+    WindowSampler(const FrameSampling& frameSampling, ClipDuration duration, int length,
                   std::vector<double> times = {});
 
     int count() const { return count_; }
@@ -39,10 +39,10 @@ public:
     /// frames, it only numbers the draw.
     std::vector<int> at(int start) const;
 
-    /// The start of the `nth` of `few` windows that are spaced evenly from the first to the last.
-    int spacedStart(int nth, int few) const;
-    /// How many of those, `least` or more as far as there are as many, leave no gap between them.
-    int countToCover(int least) const;
+    /// The start of the `nth` of `windowCount` windows that are spaced evenly from the first to the last.
+    int spacedStart(int nth, int windowCount) const;
+    /// How many of those, `minCount` or more as far as there are as many, leave no gap between them.
+    int countToCover(int minCount) const;
 
 private:
     int frameAt(int start, int position) const;
@@ -51,7 +51,7 @@ private:
     ClipDuration extent_;
     int length_;
     std::vector<double> times_;
-    int stride_ = 0;  // 0: by time
+    int stride_ = 0;  // 0: by fps
     bool spreads_ = false;
     bool scatters_ = false;
     int count_ = 1;

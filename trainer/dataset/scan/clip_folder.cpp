@@ -43,9 +43,9 @@ bool isBinary(const std::string& path) {
     }
 }
 
-class Walk {
+class FolderWalker {
 public:
-    Walk(const ScanOptions& options, const ListEntrySink& sink) : options_(options), sink_(sink) {}
+    FolderWalker(const ScanOptions& options, const ListEntrySink& sink) : options_(options), sink_(sink) {}
 
     /// `inMetadata`: a folder above has a metadata list, which alone decides what is used.
     void enter(const std::string& folder, bool inMetadata) {
@@ -83,7 +83,7 @@ public:
     }
 
 private:
-    /// Returns false for one that is no list of clips, which stops the scan only in the folder that was
+    /// Returns false if `list` is not a list of clips, which stops the scan only in the folder that was
     /// named.
     bool takeMetadata(const std::string& folder, const std::string& list) {
         try {
@@ -153,7 +153,7 @@ bool holdsFrames(const FolderNames& names, const ScanOptions& options) {
 }
 
 void walkFolder(const std::string& folder, const ScanOptions& options, const ListEntrySink& sink) {
-    Walk(options, sink).enter(folder, false);
+    FolderWalker(options, sink).enter(folder, false);
 }
 
 }  // namespace reelsmith

@@ -9,7 +9,7 @@ namespace reelsmith {
 /// lie inside the folder that it trains on.
 inline constexpr auto notDataMarker = ".not-training-data";
 
-/// Whether the names in a folder are those of one clip's frames.
+/// Whether a folder's files are the frames of one clip.
 bool holdsFrames(const FolderNames& names, const ScanOptions& options);
 
 /// Gives `sink` the files and frame folders in `folder` and below it, by absolute path and in order. Where

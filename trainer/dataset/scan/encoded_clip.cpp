@@ -6,7 +6,7 @@
 namespace reelsmith {
 namespace {
 
-constexpr uint64_t largestHeader = uint64_t{16} << 20U;
+constexpr uint64_t maxHeaderBytes = uint64_t{16} << 20U;
 
 struct Header {
     nlohmann::json tensors;
@@ -19,7 +19,7 @@ Header readHeader(const fs::path& path) {
     unsigned shift = 0;
     for (const unsigned char byte : file.bytes(0, 8))
         length |= uint64_t{byte} << std::exchange(shift, shift + 8);
-    if (length > largestHeader) throw BadInput("it is not a safetensors file of one clip");
+    if (length > maxHeaderBytes) throw BadInput("it is not a safetensors file of one clip");
     const auto headerBytes = static_cast<int64_t>(length);
     Header header{nlohmann::json::parse(file.bytes(8, headerBytes), nullptr, false),
                   file.size() - 8 - headerBytes};

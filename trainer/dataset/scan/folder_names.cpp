@@ -13,8 +13,8 @@
 namespace reelsmith {
 namespace {
 
-constexpr std::array<std::string_view, 6> litter{"lost+found", "__MACOSX",    "@eaDir",
-                                                 "Thumbs.db",  "desktop.ini", "$RECYCLE.BIN"};
+constexpr std::array<std::string_view, 6> systemFileNames{"lost+found", "__MACOSX",    "@eaDir",
+                                                          "Thumbs.db",  "desktop.ini", "$RECYCLE.BIN"};
 constexpr std::string_view digits = "0123456789";
 
 /// With every number padded to one width.
@@ -42,7 +42,7 @@ void forEachName(const std::string& folder, const std::function<void(std::string
         if (entry == nullptr && errno == 0) return;
         if (entry == nullptr) break;
         const std::string_view name = entry->d_name;
-        if (name.starts_with('.') || std::ranges::count(litter, name) > 0) continue;
+        if (name.starts_with('.') || std::ranges::count(systemFileNames, name) > 0) continue;
         std::error_code brokenLink;
         const bool unsure = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
         visit(name, unsure ? fs::is_directory(fs::path(folder) / name, brokenLink) : entry->d_type == DT_DIR);

@@ -14,8 +14,7 @@ struct FileStatus {
     static std::optional<FileStatus> of(const std::string& path);
 };
 
-/// Makes the listing's path absolute, in the spelling under which it exists below `root`, or gives the
-/// listing a fault.
+/// Makes the entry's path absolute, in the spelling under which it exists below `root`, or sets its error.
 std::optional<FileStatus> locate(ListEntry& entry, const std::string& root);
 
 }  // namespace reelsmith

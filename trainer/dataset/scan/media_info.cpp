@@ -15,8 +15,8 @@
 namespace reelsmith {
 namespace {
 
-// A VideoInfo is packed as these numbers, deflated: the tick, the orientation's three flags, then for each
-// frame twice the time since the one before, plus 1 for an entry point. A steady rate takes some 50 bytes.
+// A VideoInfo is packed as these numbers, deflated: the time base, the orientation's three flags, then for
+// each frame twice the time since the one before, plus 1 for a keyframe. A steady rate takes some 50 bytes.
 constexpr size_t leadingNumbers = 4;
 
 std::string pack(const VideoInfo& info) {

@@ -16,7 +16,7 @@ enum class MediaType : uint8_t {
     Poses,  ///< DWPose's keypoints, which only a Track has
 };
 
-/// What a file or a folder of frames holds. Stored in the scan cache as it lies in memory.
+/// The metadata of a file or a folder of frames. The scan cache stores its raw bytes.
 struct MediaInfo {
     uint64_t fingerprint = 0;  ///< of the content
     double fps = 0;            ///< 0 where there is none
@@ -31,15 +31,15 @@ struct MediaInfo {
 
 struct ProbeResult {
     MediaInfo media;
-    /// By medium: a video's packed VideoInfo, a pre-encoded file's caption, or why it is unusable.
+    /// By media type: a video's packed VideoInfo, a pre-encoded file's caption, or why it is unusable.
     std::string details;
 };
 
-/// Both decode everything. They throw BadInput only if the bytes cannot be read, which may pass.
+/// Both decode everything. They throw BadInput only for I/O errors, which may be transient.
 ProbeResult probeFile(const fs::path& file);
 ProbeResult probeFrames(std::span<const fs::path> pictures);
 
-/// Of the files' bytes, in order. Throws BadInput.
+/// A hash of the files' bytes, in order. Throws BadInput.
 uint64_t fingerprintFiles(std::span<const fs::path> files);
 
 VideoInfo unpackVideoInfo(const MediaInfo& media, std::string_view details);

@@ -21,11 +21,11 @@ FrameFiles::FrameFiles(const std::string& folder, const std::vector<std::string>
 }
 
 ProbeRecord Prober::file(const std::string& path, const FileStatus& status, ScanCache& cache) {
-    return recall(status, cache, [&] { return probeFile(path); });
+    return findOrProbe(status, cache, [&] { return probeFile(path); });
 }
 
 ProbeRecord Prober::frames(const FrameFiles& files, ScanCache& cache) {
-    return recall(files.status, cache, [&] { return probeFrames(files.paths); });
+    return findOrProbe(files.status, cache, [&] { return probeFrames(files.paths); });
 }
 
 TrackFile Prober::track(const std::string& path, ScanCache& cache) {
@@ -33,14 +33,14 @@ TrackFile Prober::track(const std::string& path, ScanCache& cache) {
     if (!status) throw BadInput("{}", std::generic_category().message(errno));
     // Under another key than the same file has when a list takes it for a video.
     const ProbeRecord record = isPoseFileName(path)
-                                   ? recall({.stamp = ~status->stamp, .identity = ~status->identity}, cache,
-                                            [&] { return probePoses(path); })
+                                   ? findOrProbe({.stamp = ~status->stamp, .identity = ~status->identity},
+                                                 cache, [&] { return probePoses(path); })
                                    : file(path, *status, cache);
     return {path, {record.media(), std::string(record.details())}, status->stamp};
 }
 
-ProbeRecord Prober::recall(const FileStatus& status, ScanCache& cache,
-                           const std::function<ProbeResult()>& probe) {
+ProbeRecord Prober::findOrProbe(const FileStatus& status, ScanCache& cache,
+                                const std::function<ProbeResult()>& probe) {
     if (const auto cached = cache.find(status.stamp)) return *cached;
     std::unique_lock lock(mutex_);
     if (const auto linked = byIdentity_.find(status.identity); linked != byIdentity_.end())

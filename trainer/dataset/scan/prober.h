@@ -17,19 +17,21 @@ struct FrameFiles {
     FileStatus status;
 };
 
-/// Probes what a cache lacks, once for all the links to a file, and reports progress while that takes long.
-/// Safe to use from several threads. Throws BadInput for what cannot be read, which is not cached.
+/// Probes the files that the cache lacks, once for all the links to a file, and reports progress while that
+/// takes long. Safe to use from several threads. Throws BadInput for what cannot be read, which is not
+/// cached.
 class Prober {
 public:
     explicit Prober(Log& log) : log_(&log) {}
 
     ProbeRecord file(const std::string& path, const FileStatus& status, ScanCache& cache);
     ProbeRecord frames(const FrameFiles& files, ScanCache& cache);
-    /// Footage or poses.
+    /// A video, an image or a pose file.
     TrackFile track(const std::string& path, ScanCache& cache);
 
 private:
-    ProbeRecord recall(const FileStatus& status, ScanCache& cache, const std::function<ProbeResult()>& probe);
+    ProbeRecord findOrProbe(const FileStatus& status, ScanCache& cache,
+                            const std::function<ProbeResult()>& probe);
 
     Log* log_;
     std::mutex mutex_;

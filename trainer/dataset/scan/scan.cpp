@@ -19,15 +19,15 @@ namespace reelsmith {
 namespace {
 
 constexpr size_t batchSize = 4096;
-/// In an epoch, whose order is held in memory.
-constexpr int64_t mostVisits = maxRows;
-constexpr size_t deepestNesting = 8;
+/// Samples in an epoch, whose order is held in memory.
+constexpr int64_t maxEpochSamples = maxRows;
+constexpr size_t maxNesting = 8;
 /// Lists that each name the next many times multiply, and would take hours to reach maxRows. So beyond an
-/// allowance, the rows that are read may be only so many times those that are written.
+/// allowance, the rows read may only be a fixed multiple of the distinct rows.
 constexpr int64_t rereadAllowance = 100'000;
-constexpr int64_t mostAmplification = 100;
+constexpr int64_t maxAmplification = 100;
 
-/// A folder or list whose listings are being added.
+/// A folder or list whose entries are being added.
 struct Source {
     std::string root;
     std::string listName;  ///< empty unless it is a list
@@ -39,12 +39,12 @@ struct Source {
     std::shared_ptr<ClipOrigin> origin = std::make_shared<ClipOrigin>();
 };
 
-/// A row's own choice, or else that of what it is in.
+/// The row's own `pictures` option, or else that of its list or folder.
 const std::string& picturesFor(const ListEntry& entry, const Source& source) {
     return entry.options && !entry.options->pictures.empty() ? entry.options->pictures : source.pictures;
 }
 
-/// A listing, and what it turned out to name.
+/// A list entry, and what it turned out to name.
 struct Item {
     enum class Kind : uint8_t { Clip, Folder, List };
 
@@ -54,13 +54,13 @@ struct Item {
     Kind kind = Kind::Clip;
     std::optional<ProbeRecord> probe;
     std::unique_ptr<FoundTracks> found;
-    bool isGuess = false;  ///< a folder that nothing but its pictures' names shows to be frames
+    bool isGuess = false;  ///< taken for frames by its file names alone
 };
 
 class Scanner {
 public:
-    Scanner(const ScanOptions& options, Log& log, const ScanCallbacks& watcher)
-        : options_(options), log_(log), watcher_(watcher), prober_(log) {}
+    Scanner(const ScanOptions& options, Log& log, const ScanCallbacks& callbacks)
+        : options_(options), log_(log), callbacks_(callbacks), prober_(log) {}
 
     Scan run(const std::string& path) && {
         const auto status = FileStatus::of(path);
@@ -78,7 +78,7 @@ public:
             throw;
         }
         closeCaches();
-        remarkOnTwins(path);
+        warnAboutDuplicates(path);
         if (frameFolders_ > 0) {
             scan_.warnings.push_back(
                 {path, fmt::format("{} of numbered pictures taken for the frames of a clip; "
@@ -97,7 +97,7 @@ private:
         for (auto& [name, cache] : scan_.storage->caches) cache.close();
     }
 
-    void remarkOnTwins(const std::string& path) {
+    void warnAboutDuplicates(const std::string& path) {
         std::vector<std::pair<uint64_t, const ScannedClip*>> marks;
         marks.reserve(scan_.clips.size());
         for (const ScannedClip& clip : scan_.clips)
@@ -118,7 +118,7 @@ private:
                                joinTruncated(names))});
     }
 
-    /// A batch of listings is examined on other threads while the next is produced, and then added in order.
+    /// A batch of entries is examined on other threads while the next is produced, and then added in order.
     void addAll(const Source& source, const std::function<void(const ListEntrySink&)>& produce) {
         std::vector<Item> produced;
         std::future<std::vector<Item>> examined;
@@ -146,15 +146,15 @@ private:
     void countRow(const Source& source) {
         if (++rows_ > maxRows) throw BadInput("a dataset may have up to {} rows", formatCount(maxRows));
         distinctRows_ += source.wasReadBefore ? 0 : 1;
-        if (rows_ <= rereadAllowance + mostAmplification * distinctRows_) return;
+        if (rows_ <= rereadAllowance + maxAmplification * distinctRows_) return;
         throw BadInput(
             "the dataset names the same lists or folders so often that its rows come to over {} times "
             "as many; name each once, and give it repeats",
-            mostAmplification);
+            maxAmplification);
     }
 
     void examine(Item& item, const Source& source) {
-        if (watcher_.progress) watcher_.progress(examined_++, rows_);
+        if (callbacks_.progress) callbacks_.progress(examined_++, rows_);
         ListEntry& entry = item.entry;
         item.captionInRow = entry.caption.has_value();
         const auto status = locate(entry, source.root);
@@ -230,11 +230,11 @@ private:
             return skip(entry, source);
         }
         if (item.kind != Item::Kind::Clip) return addSource(item, source);
-        if (visits_ > mostVisits)
+        if (epochSamples_ > maxEpochSamples)
             throw BadInput(
                 "with its repeats, an epoch has more than {} clips, which is the limit; divide all the "
                 "repeats by the same number",
-                formatCount(mostVisits));
+                formatCount(maxEpochSamples));
     }
 
     void skip(const ListEntry& entry, const Source& source) {
@@ -250,7 +250,7 @@ private:
             return fs::equivalent(open, entry.path, unreadable);
         };
         if (std::ranges::any_of(open_, isSame)) throw BadInput("it would include itself");
-        if (open_.size() == deepestNesting) throw BadInput("lists may be nested {} deep", deepestNesting);
+        if (open_.size() == maxNesting) throw BadInput("lists may be nested {} deep", maxNesting);
     }
 
     void addSource(Item& item, const Source& outer) {
@@ -286,8 +286,8 @@ private:
             } else if (isFolder) {
                 walkFolder(path, options, sink);
             } else {
-                for (std::string& remark : readClipList(path, options, sink, &source.origin->layout))
-                    scan_.warnings.push_back({path, std::move(remark)});
+                for (std::string& warning : readClipList(path, options, sink, &source.origin->layout))
+                    scan_.warnings.push_back({path, std::move(warning)});
             }
         });
         open_.pop_back();
@@ -331,15 +331,15 @@ private:
                                .repeats = entry.repeats,
                                .hasCaption = caption.has_value(),
                                .tracks = item.found ? keep(std::move(*item.found)) : nullptr});
-        visits_ += entry.repeats;
-        if (watcher_.added) watcher_.added(source.origin, item.row, item.captionInRow);
+        epochSamples_ += entry.repeats;
+        if (callbacks_.added) callbacks_.added(source.origin, item.row, item.captionInRow);
     }
 
     const ClipTracks* keep(FoundTracks found) {
         std::ranges::move(found.skipped, std::back_inserter(scan_.skipped));
-        for (ScanIssue& remark : found.warnings) {
-            if (remarksOnControls_.insert(remark.path + remark.reason).second)
-                scan_.warnings.push_back(std::move(remark));
+        for (ScanIssue& warning : found.warnings) {
+            if (controlWarnings_.insert(warning.path + warning.reason).second)
+                scan_.warnings.push_back(std::move(warning));
         }
         return &scan_.storage->tracks.emplace_back(std::move(found.tracks));
     }
@@ -352,24 +352,25 @@ private:
 
     const ScanOptions& options_;
     Log& log_;
-    const ScanCallbacks& watcher_;
+    const ScanCallbacks& callbacks_;
     Scan scan_;
     Prober prober_;
     SidecarReader sidecars_;
-    std::set<std::string> remarksOnControls_;
+    std::set<std::string> controlWarnings_;
     std::vector<std::string> open_;  // the sources being read, outermost first
     std::set<uint64_t> read_;        // the identities of all sources so far
     std::atomic<int64_t> rows_ = 0;
     int64_t distinctRows_ = 0;
-    int64_t visits_ = 0;
+    int64_t epochSamples_ = 0;
     std::atomic<int64_t> examined_ = 0;
-    int64_t frameFolders_ = 0;  // that are guesses
+    int64_t frameFolders_ = 0;  // taken for frames by their file names alone
 };
 
 }  // namespace
 
-Scan scanClips(const std::string& path, const ScanOptions& options, Log& log, const ScanCallbacks& watcher) {
-    return Scanner(options, log, watcher)
+Scan scanClips(const std::string& path, const ScanOptions& options, Log& log,
+               const ScanCallbacks& callbacks) {
+    return Scanner(options, log, callbacks)
         .run(hasScheme(path) ? demoClips(path).string() : resolvePath(path, "."));
 }
 

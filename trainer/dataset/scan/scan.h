@@ -32,7 +32,7 @@ struct ScannedClip {
 struct Scan {
     std::deque<ScannedClip> clips;  ///< in the order of the list, or of names
     std::vector<ScanIssue> skipped;
-    std::vector<ScanIssue> warnings;  ///< on what is used, but perhaps not as the user expects
+    std::vector<ScanIssue> warnings;  ///< about clips that are used
 
     /// What the clips' views point into.
     struct Storage {
@@ -52,17 +52,17 @@ struct ClipOrigin {
     std::optional<std::string> caption;  ///< for clips without one
 };
 
-/// Follows a scan, for an editor. Any of these may be empty.
+/// Lets an editor follow a scan. Both are optional.
 struct ScanCallbacks {
     /// Called on several threads, before each file is looked at. What it throws ends the scan.
     std::function<void(int64_t examined, int64_t foundSoFar)> progress;
-    /// Called for each of Scan::clips in turn. `row` counts a list's rows from 0, faulty ones included.
+    /// Called for each of Scan::clips in turn. `row` counts a list's rows from 0, invalid ones included.
     std::function<void(const std::shared_ptr<const ClipOrigin>&, int64_t row, bool captionInRow)> added;
 };
 
 /// Finds the clips that `path` stands for: a folder, a list, one clip or a demo:// address. Those that have
 /// not been seen before are decoded from end to end. Throws BadInput if `path`, or a list, cannot be read.
 Scan scanClips(const std::string& path, const ScanOptions& options, Log& log,
-               const ScanCallbacks& watcher = {});
+               const ScanCallbacks& callbacks = {});
 
 }  // namespace reelsmith

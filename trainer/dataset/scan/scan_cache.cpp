@@ -15,24 +15,24 @@ namespace {
 
 constexpr int format = 1;  // raise it when a record's layout, or what a probe finds, changes
 constexpr auto flushEvery = std::chrono::seconds(2);
-constexpr auto keptUnused = std::chrono::days(180);
+constexpr auto maxUnusedAge = std::chrono::days(180);
 
-struct Head {
+struct RecordHeader {
     uint32_t checksum;  // of the rest, and of the details that follow
     uint32_t detailBytes;
     uint64_t stamp;
     MediaInfo media;
 };
-static_assert(sizeof(Head) == 56, "a record must have no bytes that are left unset");
+static_assert(sizeof(RecordHeader) == 56, "a record must have no bytes that are left unset");
 
-Head headOf(const char* record) {
-    Head head{};
+RecordHeader recordHeaderOf(const char* record) {
+    RecordHeader head{};
     std::memcpy(&head, record, sizeof head);
     return head;
 }
 
 uint32_t checksumOf(std::string_view record) {
-    record.remove_prefix(sizeof(Head::checksum));
+    record.remove_prefix(sizeof(RecordHeader::checksum));
     return static_cast<uint32_t>(XXH3_64bits(record.data(), record.size()));
 }
 
@@ -40,22 +40,22 @@ void removeUnused(const fs::path& folder) {
     std::error_code gone;  // another process may be doing the same
     for (const auto& entry : fs::directory_iterator(folder, gone)) {
         const auto used = entry.last_write_time(gone);
-        if (!gone && used < fs::file_time_type::clock::now() - keptUnused) fs::remove(entry, gone);
+        if (!gone && used < fs::file_time_type::clock::now() - maxUnusedAge) fs::remove(entry, gone);
     }
 }
 
 }  // namespace
 
 uint64_t ProbeRecord::stamp() const {
-    return headOf(bytes_).stamp;
+    return recordHeaderOf(bytes_).stamp;
 }
 
 MediaInfo ProbeRecord::media() const {
-    return headOf(bytes_).media;
+    return recordHeaderOf(bytes_).media;
 }
 
 std::string_view ProbeRecord::details() const {
-    return {bytes_ + sizeof(Head), headOf(bytes_).detailBytes};
+    return {bytes_ + sizeof(RecordHeader), recordHeaderOf(bytes_).detailBytes};
 }
 
 ScanCache::ScanCache(const std::string& folder, Log& log) : log_(&log) {
@@ -74,15 +74,15 @@ void ScanCache::load() {
     loaded_ = file.bytes(0, file.size());
     std::vector<const char*> records;
     std::string_view rest = loaded_;
-    while (rest.size() >= sizeof(Head)) {
-        const Head head = headOf(&rest.front());
+    while (rest.size() >= sizeof(RecordHeader)) {
+        const RecordHeader head = recordHeaderOf(&rest.front());
         const size_t length = sizeof head + head.detailBytes;
         if (length > rest.size() || checksumOf(rest.substr(0, length)) != head.checksum) break;
         records.push_back(&rest.front());
         rest.remove_prefix(length);
     }
     index_.resize(2 * records.size() + 1);
-    for (const char* record : records) slotFor(headOf(record).stamp) = record;
+    for (const char* record : records) slotFor(recordHeaderOf(record).stamp) = record;
     if (!rest.empty())
         writeAtomically(file_, std::string_view(loaded_).substr(0, loaded_.size() - rest.size()),
                         Durability::Cached);
@@ -92,7 +92,8 @@ void ScanCache::load() {
 
 const char*& ScanCache::slotFor(uint64_t stamp) {
     size_t slot = stamp % index_.size();
-    while (index_[slot] != nullptr && headOf(index_[slot]).stamp != stamp) slot = (slot + 1) % index_.size();
+    while (index_[slot] != nullptr && recordHeaderOf(index_[slot]).stamp != stamp)
+        slot = (slot + 1) % index_.size();
     return index_[slot];
 }
 
@@ -108,7 +109,7 @@ ProbeRecord ScanCache::add(uint64_t stamp, const MediaInfo& media, std::string_v
     const auto [known, isNew] = addedIndex_.try_emplace(stamp);
     if (!isNew) return ProbeRecord(known->second);
 
-    const Head head{0, static_cast<uint32_t>(details.size()), stamp, media};
+    const RecordHeader head{0, static_cast<uint32_t>(details.size()), stamp, media};
     const size_t length = sizeof head + details.size();
     auto* record = static_cast<char*>(added_.allocate(length, 1));
     std::memcpy(record, &head, sizeof head);

@@ -11,7 +11,7 @@
 
 namespace reelsmith {
 
-/// A Probe where it lies in a ScanCache, which must outlive it.
+/// A Probe stored in a ScanCache, which must outlive it.
 class ProbeRecord {
 public:
     explicit ProbeRecord(const char* bytes) : bytes_(bytes) {}

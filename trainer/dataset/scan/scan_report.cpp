@@ -11,7 +11,7 @@ namespace reelsmith {
 namespace {
 
 void forEachWarning(const Scan& scan, const std::function<void(const ScanIssue&)>& visit) {
-    for (const ScanIssue& remark : scan.warnings) visit(remark);
+    for (const ScanIssue& warning : scan.warnings) visit(warning);
     for (const ScannedClip& clip : scan.clips) {
         if (clip.lacksCaption()) visit({std::string(clip.path), "it has no caption"});
         if (clip.hasCaption && clip.captionText.empty())
@@ -74,9 +74,9 @@ std::string toLine(const ScannedClip& clip) {
 void printScan(const Scan& scan, std::ostream& out) {
     for (const ScannedClip& clip : scan.clips) out << printable(toLine(clip)) << '\n';
     int64_t warnings = 0;
-    forEachWarning(scan, [&](const ScanIssue& finding) {
+    forEachWarning(scan, [&](const ScanIssue& issue) {
         ++warnings;
-        out << fmt::format("warning: {}: {}\n", printable(finding.path), printable(finding.reason));
+        out << fmt::format("warning: {}: {}\n", printable(issue.path), printable(issue.reason));
     });
     for (const auto& [path, reason] : scan.skipped)
         out << fmt::format("left out {}: {}\n", printable(path), printable(reason));
@@ -94,16 +94,16 @@ void printScanAsJson(const Scan& scan, std::ostream& out) {
     const auto element = [&](const Json& json) {
         out << std::exchange(lead, ",\n") << printable(dumpJson(json));
     };
-    const auto finding = [&](const ScanIssue& found) {
+    const auto issue = [&](const ScanIssue& found) {
         element({{"path", found.path}, {"reason", found.reason}});
     };
 
     begin("{\"clips\": [");
     for (const ScannedClip& clip : scan.clips) element(toJson(clip));
     begin("\n], \"skipped\": [");
-    std::ranges::for_each(scan.skipped, finding);
+    std::ranges::for_each(scan.skipped, issue);
     begin("\n], \"warnings\": [");
-    forEachWarning(scan, finding);
+    forEachWarning(scan, issue);
     out << "\n]}\n" << std::flush;
 }
 

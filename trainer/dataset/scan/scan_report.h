@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-/// A line for each clip, then what is left out, what deserves a look, and the totals.
+/// A line for each clip, then skipped files, warnings and totals.
 void printScan(const Scan& scan, std::ostream& out);
 
 /// {"clips": [...], "skipped": [...], "warnings": [...]}, written as it goes, with a line for each element.

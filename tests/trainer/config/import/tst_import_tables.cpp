@@ -66,7 +66,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(import.keys(Kind::NoEffect), "unet_additional_kwargs.use_motion_module");
     }
 
-    void whatCannotBeHadIsSaid() {
+    void unsupportedKeysAreReported() {
         const Import import(input("animatediff.yaml", "    temporal_position_encoding: true\n", ""));
         QCOMPARE(import.keys(Kind::Unsupported),
                  "unet_additional_kwargs.motion_module_kwargs.temporal_position_encoding");

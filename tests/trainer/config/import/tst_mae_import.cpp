@@ -111,7 +111,7 @@ private Q_SLOTS:
         QTest::newRow("endless") << "A=aa\n" + QString("A=$A$A\n").repeated(40) << "repeat too much";
     }
 
-    void refusesWhatItCannotTell() {
+    void rejectsAmbiguousScripts() {
         QFETCH(QString, script);
         QFETCH(QString, expected);
         VERIFY_CONTAINS(complaint([&] { Import("#!/bin/sh\n" + script.toStdString()); }),

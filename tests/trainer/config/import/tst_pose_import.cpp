@@ -162,7 +162,7 @@ private Q_SLOTS:
         }
     }
 
-    void whatCannotBeHadIsReported() {
+    void unsupportedKeysAreReported() {
         const Import imported(
             "{image_finetune: true, pretrained_model_path: /b, pretrained_clip_path: /d, trainable_modules: "
             "[.], zero_snr: true, train_data: ["

@@ -208,7 +208,7 @@ private Q_SLOTS:
         QCOMPARE(clips.bytes("a.txt") + clips.bytes("c.txt"), "1\ntheirs");
     }
 
-    void takesBackWhatWasDoneBeforeALateChange() {
+    void rollsBackIfAFileChangesDuringTheWrite() {
         const Clips clips;
         const std::vector<FilePatch> patches{{clips.write("a.txt", "a"), "a", {{0, "a", "1"}}},
                                              {clips.write("b.txt", "b"), "b", {{0, "b", "2"}}}};
@@ -261,7 +261,7 @@ private Q_SLOTS:
         QCOMPARE(clips.count(), 5);
     }
 
-    void aSurveyKeepsWhatIsLeftOutAndCanBeStopped() {
+    void anOverviewListsSkippedFilesAndCanBeStopped() {
         const Clips clips;
         writeClip(clips / "b.mp4", 2);
         clips.write("l.csv", "path,text\na.mp4,x\nb.mp4,short\nc.mp4,y\ngone.mp4,z\n");

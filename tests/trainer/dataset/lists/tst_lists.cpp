@@ -11,7 +11,7 @@ using namespace reelsmith::testing;
 
 namespace {
 
-/// "path|caption|first-end|xRepeats" for each row, with only the parts that it has, or "!fault".
+/// "path|caption|first-end|xRepeats" for each row, with only the parts that it has, or "!error".
 std::string rowsOf(const std::string& text, const ScanOptions& options = {}) {
     const Scratch folder;
     std::string rows;

@@ -21,8 +21,8 @@ nlohmann::json scanned(const fs::path& path, const ScanOptions& options = {}) {
     return nlohmann::json::parse(out.str());
 }
 
-std::string reasonIn(const nlohmann::json& findings, size_t index = 0) {
-    return findings.at(index).at("reason");
+std::string reasonIn(const nlohmann::json& issues, size_t index = 0) {
+    return issues.at(index).at("reason");
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ private Q_SLOTS:
         QVERIFY(report["skipped"].empty() && report["warnings"].empty());
     }
 
-    void absentControlsAreSaidOnce() {
+    void absentControlsAreReportedOnce() {
         const Scratch scratch;
         const auto report = scanned(copyDancers(scratch.path(), 3, {"dwpose"}));
         QCOMPARE(report["clips"].size(), 3);

@@ -96,7 +96,7 @@ private Q_SLOTS:
         }
     }
 
-    void saysWhatItWantsInPlaceOfOtherData() {
+    void rejectsOtherKindsOfData() {
         const Scratch scratch;
         scratch.write("clips/a.mp4", "");
         scratch.write("lists/mine.txt", "a cat");

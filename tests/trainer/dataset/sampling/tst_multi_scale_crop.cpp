@@ -28,7 +28,7 @@ class TestMultiScaleCrop : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void hasTenSizesInThirteenPlaces() {
+    void hasTenSizesAtThirteenOffsets() {
         const MultiScaleCrop crop = usual({340, 258});  // 225 snaps to 224
         QCOMPARE(crop.count(), 130);
         QCOMPARE(sizesOf(crop), (Pairs{{258, 258},

@@ -75,7 +75,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(text, "2 clips, 1 left out, 1 warning");
     }
 
-    void namesWhatInAFolderIsNotWhatItSeems() {
+    void reportsMisleadingFilesInAFolder() {
         const Scratch folder;
         writeClip(folder / "a.mp4");
         writePicture(folder / "a.png", 0);
@@ -91,7 +91,7 @@ private Q_SLOTS:
             VERIFY_CONTAINS(text, part);
     }
 
-    void doubtsInAListAreSaid() {
+    void warnsAboutAmbiguousColumns() {
         const Scratch folder;
         for (const char* name : {"a.mp4", "b.mp4", "c, d.mp4"}) writeClip(folder / name);
         const auto about = [&](const std::string& list) {
@@ -187,7 +187,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(text, "cannot start at frame 10 (list.txt, line 2)");
     }
 
-    void aMetadataListSpeaksForItsFolder() {
+    void aMetadataListOverridesItsFolder() {
         const Scratch folder;
         for (const char* name : {"train/a.mp4", "train/unlisted.mp4", "z.mp4"}) writeClip(folder / name);
         folder.write("train/metadata.csv", "file_name,text\na.mp4,cat\n");

@@ -79,7 +79,7 @@ void translatePrecisionAndCaptions(ConfigConverter& t) {
              t.flag("cfg_random_null_text", true) ? t.text("cfg_random_null_text_ratio", "0.1") : "0");
 }
 
-// The fallbacks are those of diffusers' DDIMScheduler, and not Stable Diffusion's.
+// The defaults are those of diffusers' DDIMScheduler, and not Stable Diffusion's.
 void translateNoiseSchedule(ConfigConverter& t) {
     const std::string noise = "noise_scheduler_kwargs.";
     t.expect(noise + "num_train_timesteps", "1000");

@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-// Each recipe's import.cpp defines its table.
+// Each recipe's spec/import.cpp defines its importer().
 #define IMPORTER(name)   \
     namespace name {     \
     Importer importer(); \
@@ -14,7 +14,7 @@ namespace reelsmith {
 
 const std::vector<Importer>& recipeImporters();
 
-/// With the tables of all recipes.
+/// With the importers of all recipes.
 ImportedConfig importConfig(const fs::path& file, const TextList& arguments = {});
 
 }  // namespace reelsmith

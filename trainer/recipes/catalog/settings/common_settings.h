@@ -25,7 +25,7 @@ Settings parallelSettings();
 /// For recipes with frozen encoders.
 Settings cacheSettings();
 
-/// For recipes that learn to remove noise.
+/// For recipes that train a DDPM-style denoiser.
 Settings diffusionSettings();
 
 /// For recipes that add motion modules to an image model, and give it another noise schedule.

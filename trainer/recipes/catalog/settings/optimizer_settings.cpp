@@ -3,7 +3,7 @@
 namespace reelsmith {
 namespace {
 
-Settings rateSettings() {
+Settings learningRateSettings() {
     return {
         {.key = "optimizer.lr",
          .label = "Learning rate",
@@ -153,7 +153,7 @@ Settings groupSettings() {
     };
 }
 
-Settings averageSettings() {
+Settings emaSettings() {
     return {
         {.key = "ema.decay",
          .label = "EMA decay",
@@ -179,7 +179,7 @@ Settings averageSettings() {
 
 Settings optimizerSettings() {
     Settings all;
-    for (const Settings& group : {rateSettings(), adamSettings(), groupSettings(), averageSettings()})
+    for (const Settings& group : {learningRateSettings(), adamSettings(), groupSettings(), emaSettings()})
         all.insert(all.end(), group.begin(), group.end());
     return all;
 }

@@ -1,4 +1,4 @@
-// LongSANA's self-forcing configs. The fallbacks are those of its default_config.yaml and its code, or else
+// LongSANA's self-forcing configs. The defaults are those of its default_config.yaml and its code, or else
 // the values of the released config.
 
 #include <cmath>
@@ -153,10 +153,10 @@ void translateRollout(ConfigConverter& t) {
 void translateOptimizers(ConfigConverter& t) {
     t.rename("lr", "optimizer.lr", "1e-5");
     t.rename("lr_critic", "critic.lr", "2e-6");
-    for (const auto& [beta, fallback] :
+    for (const auto& [beta, defaultValue] :
          {std::pair<std::string, std::string>{"beta1", "0"}, {"beta2", "0.999"}}) {
-        t.rename(beta, "optimizer." + beta, fallback);
-        t.rename(beta + "_critic", "critic." + beta, fallback);
+        t.rename(beta, "optimizer." + beta, defaultValue);
+        t.rename(beta + "_critic", "critic." + beta, defaultValue);
     }
     t.rename("max_grad_norm_generator", "optimizer.clip_norm", "10");
     t.rename("max_grad_norm_critic", "critic.clip_norm", "10");

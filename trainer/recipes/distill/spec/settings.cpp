@@ -4,22 +4,23 @@
 namespace reelsmith::distill {
 namespace {
 
-Setting taken(const Settings& settings, std::string_view key, std::string help = {}) {
+Setting copyOf(const Settings& settings, std::string_view key, std::string help = {}) {
     Setting setting = *std::ranges::find(settings, key, &Setting::key);
     if (!help.empty()) setting.help = std::move(help);
     return setting;
 }
 
-Setting renamed(Setting setting, std::string key) {
+Setting withKey(Setting setting, std::string key) {
     setting.key = std::move(key);
     return setting;
 }
 
 Settings dataSettings() {
     const Settings clips = clipSettings();
-    Setting prompts = taken(clips, "data.path",
-                            "A text file with a prompt on each line, or a folder of LMDB shards, whose first "
-                            "frames the videos start from.");
+    Setting prompts =
+        copyOf(clips, "data.path",
+               "A text file with a prompt on each line, or a folder of LMDB shards, whose first "
+               "frames the videos start from.");
     prompts.label = "Prompts";
     return {
         prompts,
@@ -31,16 +32,16 @@ Settings dataSettings() {
          .defaultValue = "0.5",
          .help = "The share of a video after which the later prompt takes over.",
          .max = 1},
-        taken(clips, "data.width", "Of the videos that the generator makes, in pixels."),
-        taken(clips, "data.height", "In pixels."),
-        taken(clips, "data.frames", "Frames in a video that the teacher judges."),
-        taken(clips, "data.max_broken",
-              "An LMDB entry that is not finite is replaced by others. Past this share of them, the run "
-              "saves and stops."),
-        taken(clips, "data.workers", "Threads that read first frames ahead of training."),
-        taken({textSetting()}, "train.text",
-              "checked leaves out the blank lines of a prompt list, and as_given trains on them as empty "
-              "prompts."),
+        copyOf(clips, "data.width", "Of the videos that the generator makes, in pixels."),
+        copyOf(clips, "data.height", "In pixels."),
+        copyOf(clips, "data.frames", "Frames in a video that the teacher judges."),
+        copyOf(clips, "data.max_broken",
+               "An LMDB entry that is not finite is replaced by others. Past this share of them, the run "
+               "saves and stops."),
+        copyOf(clips, "data.workers", "Threads that read first frames ahead of training."),
+        copyOf({textSetting()}, "train.text",
+               "checked leaves out the blank lines of a prompt list, and as_given trains on them as empty "
+               "prompts."),
     };
 }
 
@@ -119,7 +120,7 @@ Settings teacherSettings() {
                      "For a Wan teacher: umT5, if teacher.path has none."),
         optionalPath("teacher.tokenizer", "Teacher's tokenizer",
                      "For a Wan teacher, if neither of the two has one."),
-        renamed(taken(model, "model.text_tokens", "For a Wan teacher: how many tokens of a prompt it sees."),
+        withKey(copyOf(model, "model.text_tokens", "For a Wan teacher: how many tokens of a prompt it sees."),
                 "teacher.text_tokens"),
         {.key = "teacher.guidance",
          .label = "Guidance",
@@ -128,7 +129,7 @@ Settings teacherSettings() {
          .help = "The teacher's guidance, which the generator learns to do without; 1 is none.",
          .max = 100,
          .basic = true},
-        renamed(taken(samplerSettings(), "preview.negative_prompt"), "teacher.negative_prompt"),
+        withKey(copyOf(samplerSettings(), "preview.negative_prompt"), "teacher.negative_prompt"),
     };
 }
 
@@ -146,11 +147,11 @@ Settings criticSettings() {
          .max = 1000,
          .fixedInRun = true,
          .basic = true},
-        renamed(taken(optimizer, "optimizer.lr",
-                      "The critic's rate, where optimizer.lr is the generator's. They share the schedule."),
+        withKey(copyOf(optimizer, "optimizer.lr",
+                       "The critic's rate, where optimizer.lr is the generator's. They share the schedule."),
                 "critic.lr")};
     for (const std::string name : {".beta1", ".beta2", ".clip_norm"})
-        settings.push_back(renamed(taken(optimizer, "optimizer" + name), "critic" + name));
+        settings.push_back(withKey(copyOf(optimizer, "optimizer" + name), "critic" + name));
     return settings;
 }
 
@@ -182,7 +183,7 @@ Settings scoreSettings() {
 Settings outputSettings() {
     const Settings sampler = samplerSettings();
     return {
-        taken(sampler, "preview.prompts"),
+        copyOf(sampler, "preview.prompts"),
         {.key = "preview.later_prompts",
          .label = "Later prompts",
          .type = SettingType::Lines,
@@ -194,8 +195,8 @@ Settings outputSettings() {
          .defaultValue = TextList{},
          .help = "Frame counts, at each of which every prompt is rendered. Empty means data.frames.",
          .basic = true},
-        taken(sampler, "preview.seed"),
-        taken(sampler, "preview.batch_size"),
+        copyOf(sampler, "preview.seed"),
+        copyOf(sampler, "preview.batch_size"),
         {.key = "sample.first_frame",
          .label = "First frame",
          .type = SettingType::InputPath,

@@ -1,4 +1,4 @@
-// The configs of SANA-Video's train_video_ivjoint.py. The fallbacks are its defaults.
+// The configs of SANA-Video's train_video_ivjoint.py. The defaults are its defaults.
 
 #include <algorithm>
 #include <cmath>
@@ -16,7 +16,7 @@ bool recognises(const ForeignConfig& foreign) {
     return name != nullptr && name->starts_with("SanaMSVideo");
 }
 
-/// The keys below `section`, in the file's order, if nothing has accounted for them yet.
+/// The keys below `section`, in the file's order, if they have no note yet.
 TextList keysIn(const ConfigConverter& t, const std::string& section) {
     TextList keys;
     for (const ImportNote& note : t.notes()) {

@@ -67,7 +67,7 @@ Settings eulerSettings() {
     return settings;
 }
 
-/// Both families play at one rate, so clips are taken at that.
+/// Wan and SANA-Video both generate at 16 fps, so clips are sampled at that rate.
 Settings timedClipSettings() {
     Settings settings = withDefaults(clipSettings(), {{"data.fps", "auto"}});
     Setting& rate = *std::ranges::find(settings, "data.fps", &Setting::key);
@@ -76,7 +76,7 @@ Settings timedClipSettings() {
     return settings;
 }
 
-/// No one score is true of all clips.
+/// No single motion score suits all clips, so the default adds none.
 Settings unscoredModelSettings() {
     Settings settings = withDefaults(videoModelSettings(), {{"model.motion_score", "0"}});
     std::ranges::find(settings, "model.motion_score", &Setting::key)->help =

@@ -1,4 +1,4 @@
-// The arguments of V-SWIFT's pretrain_main_bf16.py. The fallbacks are its defaults.
+// The arguments of V-SWIFT's pretrain_main_bf16.py. The defaults are its defaults.
 
 #include "trainer/recipes/catalog/import/importers.h"
 

@@ -4,14 +4,14 @@
 namespace reelsmith::mae {
 namespace {
 
-Setting dimension(const char* key, const char* label, const std::string& help, double most) {
+Setting dimension(const char* key, const char* label, const std::string& help, double max) {
     return {.key = key,
             .label = label,
             .type = SettingType::Integer,
             .defaultValue = "auto",
             .help = help,
             .min = 1,
-            .max = most,
+            .max = max,
             .choices = {"auto"},
             .fixedInRun = true};
 }

@@ -20,7 +20,7 @@ struct Box {
     int bottom() const { return top + height; }
     Size size() const { return {width, height}; }
 
-    /// The part that lies in `frame`, measured from its corner. Empty if there is none.
+    /// The intersection with `frame`, relative to its corner. Empty if there is none.
     Box clippedTo(const Box& frame) const {
         const auto x = [&](int place) { return std::clamp(place - frame.left, 0, frame.width); };
         const auto y = [&](int place) { return std::clamp(place - frame.top, 0, frame.height); };
@@ -28,7 +28,7 @@ struct Box {
     }
 };
 
-/// What the model is told of a window: how far down and across its centre lies from the anchor's, then the
+/// The position conditioning of a window: the (y, x) offset of its centre from the anchor's, then the
 /// anchor's height and width, then its own.
 using Position = std::array<int64_t, 6>;
 

@@ -6,8 +6,8 @@ namespace reelsmith::outpaint {
 namespace {
 
 /// An anchor in the middle of one side of a clip, and a window that sticks out beyond it.
-struct Reach {
-    Reach(int windowLength, int anchorLength, double overlap)
+struct AxisPlacement {
+    AxisPlacement(int windowLength, int anchorLength, double overlap)
         : window(windowLength),
           anchor(anchorLength),
           protrusion(static_cast<int>((1 - overlap) * windowLength)) {}
@@ -42,48 +42,48 @@ Box drawKnown(const Box& window, Seed seed) {
 }  // namespace
 
 LayoutSampler::Axis::Axis(const Config& config, std::string_view side, std::string_view direction)
-    : leastAnchor(static_cast<int>(config.integer(fmt::format("windows.min_anchor_{}", side)))),
-      mostAnchor(static_cast<int>(config.integer(fmt::format("windows.max_anchor_{}", side)))),
-      leastOverlap(config.real(fmt::format("windows.min_overlap_{}", direction))),
-      mostOverlap(config.real(fmt::format("windows.max_overlap_{}", direction))) {
-    const auto expectOrder = [&](const std::string& name, auto least, auto most) {
-        if (least > most)
+    : minAnchor(static_cast<int>(config.integer(fmt::format("windows.min_anchor_{}", side)))),
+      maxAnchor(static_cast<int>(config.integer(fmt::format("windows.max_anchor_{}", side)))),
+      minOverlap(config.real(fmt::format("windows.min_overlap_{}", direction))),
+      maxOverlap(config.real(fmt::format("windows.max_overlap_{}", direction))) {
+    const auto expectOrder = [&](const std::string& name, auto min, auto max) {
+        if (min > max)
             config.reject("windows.min_" + name,
-                          fmt::format("is {}, above windows.max_{}, which is {}", least, name, most));
+                          fmt::format("is {}, above windows.max_{}, which is {}", min, name, max));
     };
-    expectOrder(fmt::format("anchor_{}", side), leastAnchor, mostAnchor);
-    expectOrder(fmt::format("overlap_{}", direction), leastOverlap, mostOverlap);
+    expectOrder(fmt::format("anchor_{}", side), minAnchor, maxAnchor);
+    expectOrder(fmt::format("overlap_{}", direction), minOverlap, maxOverlap);
 }
 
 LayoutSampler::LayoutSampler(const Config& config)
     : masks_(config.text("windows.kind") == "masks"),
       randomCrop_(config.flag("data.random_crop")),
-      across_(config, "width", "x"),
-      down_(config, "height", "y") {}
+      x_(config, "width", "x"),
+      y_(config, "height", "y") {}
 
 Size LayoutSampler::largestExtent(Size window) const {
     const auto along = [](const Axis& axis, int length) {
-        return std::max(Reach(length, axis.mostAnchor, axis.leastOverlap).extent(),
-                        Reach(length, axis.leastAnchor, axis.mostOverlap).extent());
+        return std::max(AxisPlacement(length, axis.maxAnchor, axis.minOverlap).extent(),
+                        AxisPlacement(length, axis.minAnchor, axis.maxOverlap).extent());
     };
-    return masks_ ? window : Size{along(across_, window.width), along(down_, window.height)};
+    return masks_ ? window : Size{along(x_, window.width), along(y_, window.height)};
 }
 
 Layout LayoutSampler::draw(Size picture, Size window, Seed seed) const {
     const auto reach = [&](const Axis& axis, int length, Seed draw) {
-        if (masks_) return Reach(length, length, 1);
-        return Reach(length,
-                     axis.leastAnchor +
-                         static_cast<int>((draw / "anchor").randint(axis.mostAnchor - axis.leastAnchor + 1)),
-                     (draw / "overlap").uniform(axis.leastOverlap, axis.mostOverlap));
+        if (masks_) return AxisPlacement(length, length, 1);
+        return AxisPlacement(
+            length,
+            axis.minAnchor + static_cast<int>((draw / "anchor").randint(axis.maxAnchor - axis.minAnchor + 1)),
+            (draw / "overlap").uniform(axis.minOverlap, axis.maxOverlap));
     };
-    const Reach x = reach(across_, window.width, seed / "x");
-    const Reach y = reach(down_, window.height, seed / "y");
+    const AxisPlacement x = reach(x_, window.width, seed / "x");
+    const AxisPlacement y = reach(y_, window.height, seed / "y");
     const Size extent = masks_ ? window : Size{x.extent(), y.extent()};
     const Size cover = Framing::centerCrop(picture, extent).cover;
 
     // The starts of the anchor and of the window.
-    const auto place = [&](const Reach& side, int needed, int available, Seed draw) {
+    const auto place = [&](const AxisPlacement& side, int needed, int available, Seed draw) {
         const int spare = available - needed;
         const int middle =
             (randomCrop_ ? static_cast<int>((draw / "crop").randint(spare + 1)) : spare / 2) + needed / 2;

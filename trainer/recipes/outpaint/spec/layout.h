@@ -6,11 +6,11 @@
 
 namespace reelsmith::outpaint {
 
-/// Where one visit's windows lie in a clip that has been scaled to `cover`.
+/// Where one sample's windows lie in a clip that has been scaled to `cover`.
 struct Layout {
     Size cover;
-    Box anchor;  ///< what is known
-    Box window;  ///< what the model fills
+    Box anchor;  ///< the known region
+    Box window;  ///< the region that the model generates
 };
 
 /// Draws layouts as the `windows` settings say.
@@ -21,24 +21,24 @@ public:
 
     /// For a clip of the size `picture`.
     Layout draw(Size picture, Size window, Seed seed) const;
-    /// The least `cover` that holds whatever may be drawn.
+    /// The smallest `cover` that holds every layout that can be drawn.
     Size largestExtent(Size window) const;
 
 private:
-    /// The rules along one side.
+    /// The ranges along one axis.
     struct Axis {
         Axis(const Config& config, std::string_view side, std::string_view direction);
 
-        int leastAnchor;
-        int mostAnchor;
-        double leastOverlap;
-        double mostOverlap;
+        int minAnchor;
+        int maxAnchor;
+        double minOverlap;
+        double maxOverlap;
     };
 
     bool masks_;
     bool randomCrop_;
-    Axis across_;
-    Axis down_;
+    Axis x_;
+    Axis y_;
 };
 
 }  // namespace reelsmith::outpaint

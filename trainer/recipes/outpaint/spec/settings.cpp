@@ -90,11 +90,11 @@ Settings anchorSettings() {
 }
 
 Settings windowSettings() {
-    const auto side = [](const char* key, const char* label, const char* fallback, const char* help) {
-        return Setting{key, label, SettingType::Integer, fallback, help, 1, 8192};
+    const auto side = [](const char* key, const char* label, const char* defaultValue, const char* help) {
+        return Setting{key, label, SettingType::Integer, defaultValue, help, 1, 8192};
     };
-    const auto overlap = [](const char* key, const char* label, const char* fallback, const char* help) {
-        return Setting{key, label, SettingType::Real, fallback, help, -1, 1};
+    const auto overlap = [](const char* key, const char* label, const char* defaultValue, const char* help) {
+        return Setting{key, label, SettingType::Real, defaultValue, help, -1, 1};
     };
     return {
         {.key = "windows.kind",
@@ -230,9 +230,9 @@ Settings canvasSettings() {
 void adapt(Settings& all) {
     std::erase_if(
         all, [](const Setting& setting) { return setting.key == "cache.variants"; });  // only text is cached
-    const auto change = [&](std::string_view key, RawValue fallback, const char* help = nullptr) {
+    const auto change = [&](std::string_view key, RawValue defaultValue, const char* help = nullptr) {
         Setting& setting = *std::ranges::find(all, key, &Setting::key);
-        setting.defaultValue = std::move(fallback);
+        setting.defaultValue = std::move(defaultValue);
         if (help != nullptr) setting.help = help;
     };
     change("data.width", "512", "Of the window that the model fills, in pixels.");

@@ -130,9 +130,9 @@ struct Dataset {
     }
 
     void translateFraming(ConfigConverter& t) const {
-        const auto pair = [&](const char* name, const TextList& fallback, const char* first,
+        const auto pair = [&](const char* name, const TextList& defaultValue, const char* first,
                               const char* second) {
-            const TextList values = t.list(arg(name), fallback);
+            const TextList values = t.list(arg(name), defaultValue);
             if (values.size() != 2) t.reject(arg(name), "expected two numbers");
             t.derive({arg(name)}, first, values[0]);
             t.derive({arg(name)}, second, values[1]);

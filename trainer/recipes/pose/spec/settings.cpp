@@ -7,23 +7,24 @@
 namespace reelsmith::pose {
 namespace {
 
-Setting fixedFlag(std::string key, std::string label, const char* fallback, std::string help) {
+Setting fixedFlag(std::string key, std::string label, const char* defaultValue, std::string help) {
     return {.key = std::move(key),
             .label = std::move(label),
             .type = SettingType::Flag,
-            .defaultValue = fallback,
+            .defaultValue = defaultValue,
             .help = std::move(help),
             .fixedInRun = true};
 }
 
-Setting fixedCount(std::string key, std::string label, const char* fallback, std::string help, double most) {
+Setting fixedCount(std::string key, std::string label, const char* defaultValue, std::string help,
+                   double max) {
     return {.key = std::move(key),
             .label = std::move(label),
             .type = SettingType::Integer,
-            .defaultValue = fallback,
+            .defaultValue = defaultValue,
             .help = std::move(help),
             .min = 1,
-            .max = most,
+            .max = max,
             .fixedInRun = true};
 }
 
