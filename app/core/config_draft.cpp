@@ -73,18 +73,10 @@ private:
 ConfigDraft::ConfigDraft(QObject* parent)
     : QObject(parent), history_(new QUndoStack(this)), paths_(new PathProbe(this)) {
     history_->setUndoLimit(longestHistory);
-    connect(paths_, &PathProbe::learned, this, [this] {
+    connect(paths_, &PathProbe::changed, this, [this] {
         parse();
         Q_EMIT changed();
     });
-}
-
-void ConfigDraft::open(const fs::path& file) {
-    load(readText(file, maxConfigBytes), fs::absolute(file), false);
-}
-
-void ConfigDraft::openCopy(const fs::path& file, const std::string& name) {
-    load(readText(file, maxConfigBytes), fs::absolute(file).replace_filename(name + ".yaml"), true);
 }
 
 void ConfigDraft::load(const std::string& text, const fs::path& file, bool isUntitled) {
@@ -93,6 +85,7 @@ void ConfigDraft::load(const std::string& text, const fs::path& file, bool isUnt
     windowsLines_ = text.find("\r\n") != std::string::npos;
     text_ = normalizeLineEnds(text);
     history_->clear();
+    paths_->clearCache();
     markSaved();
     Q_EMIT opened();
 }
@@ -123,7 +116,7 @@ void ConfigDraft::markSaved() {
     savedText_ = text_;
     parse();
     savedEntries_ = parsed_.entries;
-    checkPaths();
+    refreshPaths();
 }
 
 void ConfigDraft::setText(std::string text) {
@@ -163,29 +156,36 @@ void ConfigDraft::record(std::string text, const QString& title, const QString& 
 
 void ConfigDraft::apply(std::string text) {
     text_ = std::move(text);
+    refreshPaths();
+}
+
+void ConfigDraft::refreshPaths() {
     reported_.clear();
     parse();
-    paths_->lookSoon();
+    paths_->refresh();
     Q_EMIT changed();
 }
 
-void ConfigDraft::checkPaths() {
+std::optional<Config> ConfigDraft::validConfig() {
     reported_.clear();
-    paths_->lookNow();
+    paths_->refreshNow();
     parse();
     Q_EMIT changed();
+    if (problems().empty()) return parsed_.config;
+    Q_EMIT validationFailed();
+    return std::nullopt;
 }
 
 void ConfigDraft::parse() {
-    paths_->startOver();
+    paths_->clearPaths();
     parsed_ =
         parseConfig(recipeCatalog(), text_, file_, {}, [this](const std::string& path, const fs::path&) {
-            return paths_->watch(path, file_.parent_path());
+            return paths_->addPath(path, file_.parent_path());
         });
     for (const auto& [key, entry] : parsed_.entries) {
         const auto* path = std::get_if<std::string>(&entry);
         if (path == nullptr || parsed_.schema->find(key)->type != SettingType::InputPath) continue;
-        std::string errorString = paths_->known(*path, file_.parent_path()).errorString;
+        std::string errorString = paths_->status(*path, file_.parent_path()).errorString;
         if (!errorString.empty())
             parsed_.problems.push_back(
                 {{file_.string(), settingLines(text_)[key]}, key, std::move(errorString)});
@@ -208,7 +208,7 @@ std::string ConfigDraft::resolvedPath(const std::string& key) const {
     const auto entry = parsed_.entries.find(key);
     if (entry == parsed_.entries.end() || !parsed_.schema->find(key)->isPath()) return {};
     const auto* path = std::get_if<std::string>(&entry->second);
-    return path == nullptr ? "" : paths_->known(*path, file_.parent_path()).resolved;
+    return path == nullptr ? "" : paths_->status(*path, file_.parent_path()).resolved;
 }
 
 }  // namespace reelsmith

@@ -9,19 +9,16 @@ namespace reelsmith {
 
 class PathProbe;
 
-/// The config being edited. Its text is the truth; the form and the problems are derived from it. An edit
-/// does not wait for the disk: a path that is missing joins the problems a moment later.
+/// The config being edited. The form and the problems are derived from its text. Only saveAs() and
+/// validConfig() access the disk: otherwise a missing path joins the problems once a worker has found it.
 class ConfigDraft : public QObject {
     Q_OBJECT
 public:
     explicit ConfigDraft(QObject* parent = nullptr);
 
-    /// Throws BadInput if the file cannot be read. What it says may be faulty.
-    void open(const fs::path& file);
-    /// As open(), but it will not be saved back there: for a preset.
-    void openCopy(const fs::path& file, const std::string& name);
-
-    /// As openCopy(), for a text that is in no file. `file` names it and anchors its paths.
+    /// `text` is the content of the absolute path `file`, and may be invalid.
+    void open(const std::string& text, const fs::path& file) { load(text, file, false); }
+    /// For a text that will not be saved back to `file`, which only names it and anchors its relative paths.
     void openUntitled(const std::string& text, const fs::path& file) { load(text, file, true); }
 
     /// Relative paths are rewritten if they would otherwise lead somewhere else from `file`.
@@ -47,8 +44,10 @@ public:
 
     /// Adds what the engine's check found, until the next edit.
     void reportProblems(const std::vector<Problem>& problems);
-    /// Forgets those, and waits for a fresh look at the paths.
-    void checkPaths();
+    /// Clears those, and probes the paths again on a worker thread.
+    void refreshPaths();
+    /// Likewise on this thread. Returns the config, or emits validationFailed() if there are problems.
+    std::optional<Config> validConfig();
 
     const std::string& text() const { return text_; }
     /// What relative paths start from.
@@ -66,6 +65,7 @@ Q_SIGNALS:
     void changed();
     /// Another config has taken this one's place. Follows changed().
     void opened();
+    void validationFailed();
 
 private:
     class Edit;

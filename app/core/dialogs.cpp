@@ -5,9 +5,34 @@
 #include <QPushButton>
 #include <QRegularExpression>
 
+#include <future>
+
+#include "app/core/async/async_task.h"
 #include "widgets/common/qt_text.h"
 
 namespace reelsmith {
+namespace {
+
+constexpr std::chrono::milliseconds startFolderTimeout{300};
+
+/// QFileDialog stats its start folder on the GUI thread, so a worker tries that first.
+QString responsiveOrHome(const fs::path& start) {
+    if (start.empty()) return {};
+    const auto answer = std::make_shared<std::promise<void>>();
+    const std::future<void> answered = answer->get_future();
+    AsyncTask probe;
+    probe.run(
+        [start, answer](const std::stop_token&) {
+            const bool exists = QFileInfo::exists(pathToQt(start));
+            answer->set_value();
+            return exists;
+        },
+        [](bool) {}, [](const QString&) {});
+    return answered.wait_for(startFolderTimeout) == std::future_status::ready ? pathToQt(start)
+                                                                              : QDir::homePath();
+}
+
+}  // namespace
 
 void showError(QWidget* parent, const QString& failure, const QString& reason) {
     auto* box =
@@ -37,6 +62,14 @@ QPushButton* offer(QWidget* parent, const QString& title, const QString& text, c
     box->setDefaultButton(button);
     box->open();
     return button;
+}
+
+fs::path askOpenFile(QWidget* parent, const QString& title, const fs::path& start, const QString& filter) {
+    return toPath(QFileDialog::getOpenFileName(parent, title, responsiveOrHome(start), filter));
+}
+
+fs::path askFolder(QWidget* parent, const QString& title, const fs::path& start) {
+    return toPath(QFileDialog::getExistingDirectory(parent, title, responsiveOrHome(start)));
 }
 
 fs::path askSavePath(QWidget* parent, const QString& title, const fs::path& suggestion,

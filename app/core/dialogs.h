@@ -21,6 +21,12 @@ bool runOrShowError(QWidget* parent, const QString& failure, const std::function
 QPushButton* offer(QWidget* parent, const QString& title, const QString& text, const char* name,
                    const QString& action);
 
+/// These two return an empty path if the user cancels. They start in the home folder if `start` is on a disk
+/// that does not respond.
+fs::path askOpenFile(QWidget* parent, const QString& title, const fs::path& start = {},
+                     const QString& filter = {});
+fs::path askFolder(QWidget* parent, const QString& title, const fs::path& start = {});
+
 /// Empty if the user cancels. A name without an extension gets that of `suggestion`, or of the filter that
 /// the user picks.
 fs::path askSavePath(QWidget* parent, const QString& title, const fs::path& suggestion,

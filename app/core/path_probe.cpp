@@ -7,27 +7,27 @@
 namespace reelsmith {
 namespace {
 
-std::string wholePath(const std::string& path, const fs::path& base) {
+std::string absolutePath(const std::string& path, const fs::path& base) {
     return path.empty() || hasScheme(path) ? path : absolutePathFrom(path, base / ".").string();
 }
 
 }  // namespace
 
-PathProbe::Facts PathProbe::known(const std::string& path, const fs::path& base) const {
-    const std::string whole = wholePath(path, base);
-    if (const auto found = known_.find(whole); found != known_.end()) return found->second;
-    if (!whole.starts_with('/')) return {whole, {}};
-    const fs::path normal = fs::path(whole).lexically_normal();
+PathProbe::Status PathProbe::status(const std::string& path, const fs::path& base) const {
+    const std::string absolute = absolutePath(path, base);
+    if (const auto found = cache_.find(absolute); found != cache_.end()) return found->second;
+    if (!absolute.starts_with('/')) return {absolute, {}};
+    const fs::path normal = fs::path(absolute).lexically_normal();
     return {normal.has_filename() ? normal : normal.parent_path(), {}};
 }
 
-std::string PathProbe::watch(const std::string& path, const fs::path& base) {
-    watched_.insert(wholePath(path, base));
-    return known(path, base).resolved;
+std::string PathProbe::addPath(const std::string& path, const fs::path& base) {
+    paths_.insert(absolutePath(path, base));
+    return status(path, base).resolved;
 }
 
-PathProbe::Knowledge PathProbe::look(const std::set<std::string>& paths) {
-    Knowledge found;
+PathProbe::Cache PathProbe::probe(const std::set<std::string>& paths) {
+    Cache found;
     for (const std::string& path : paths) {
         const std::string resolved = resolvePath(path, "/");
         found[path] = {resolved, missingPathReason(resolved)};
@@ -35,23 +35,22 @@ PathProbe::Knowledge PathProbe::look(const std::set<std::string>& paths) {
     return found;
 }
 
-void PathProbe::lookSoon() {
-    if (watched_.empty()) return background_.cancel();  // what is known outlasts a moment of broken YAML
-    const auto done = [this](Knowledge found) {
-        const bool isNews = std::ranges::any_of(
-            found, [this](const auto& entry) { return known(entry.first, "/") != entry.second; });
-        for (auto& [path, facts] : found) {
-            if (known_.contains(path) || known(path, "/") != facts) known_[path] = std::move(facts);
+void PathProbe::refresh() {
+    if (paths_.empty()) return task_.cancel();  // the cache is kept while the YAML is briefly invalid
+    const auto done = [this](Cache found) {
+        const bool hasChanged = std::ranges::any_of(
+            found, [this](const auto& entry) { return status(entry.first, "/") != entry.second; });
+        for (auto& [path, fresh] : found) {
+            if (cache_.contains(path) || status(path, "/") != fresh) cache_[path] = std::move(fresh);
         }
-        if (isNews) Q_EMIT learned();
+        if (hasChanged) Q_EMIT changed();
     };
-    background_.run([paths = watched_](const std::stop_token&) { return look(paths); }, done,
-                    [](const QString&) {});
+    task_.run([paths = paths_](const std::stop_token&) { return probe(paths); }, done, [](const QString&) {});
 }
 
-void PathProbe::lookNow() {
-    background_.cancel();
-    known_ = look(watched_);
+void PathProbe::refreshNow() {
+    task_.cancel();
+    cache_ = probe(paths_);
 }
 
 }  // namespace reelsmith

@@ -8,40 +8,43 @@
 
 namespace reelsmith {
 
-/// Answers for the paths of a config from memory, and asks the disk in the background.
+/// Caches where a config's paths resolve to and whether they exist, so that parsing needs no disk access.
 class PathProbe : public QObject {
     Q_OBJECT
 public:
-    struct Facts {
+    struct Status {
         std::string resolved;
-        std::string errorString;  ///< why nothing is there
-        bool operator==(const Facts&) const = default;
+        std::string errorString;  ///< why the path does not exist
+        bool operator==(const Status&) const = default;
     };
 
     using QObject::QObject;
 
-    /// A path that has not been looked at is taken to exist, and to pass through no link.
-    Facts known(const std::string& path, const fs::path& base) const;
+    /// From the cache. A path that has not been probed is assumed to exist, and to contain no symlink.
+    Status status(const std::string& path, const fs::path& base) const;
 
-    /// Forgets which paths to look at, but not what is known.
-    void startOver() { watched_.clear(); }
-    /// Adds one to look at, and returns where it is known to lead.
-    std::string watch(const std::string& path, const fs::path& base);
-    void lookSoon();
-    void lookNow();
+    /// Adds a path to probe, and returns its cached resolution.
+    std::string addPath(const std::string& path, const fs::path& base);
+    /// Keeps the cache.
+    void clearPaths() { paths_.clear(); }
+    void clearCache() { cache_.clear(); }
+    /// Probes the paths on a worker thread.
+    void refresh();
+    /// Probes them on this thread.
+    void refreshNow();
 
 Q_SIGNALS:
-    /// known() has another answer for a watched path.
-    void learned();
+    /// After refresh(), if the status() of a path differs.
+    void changed();
 
 private:
-    using Knowledge = std::map<std::string, Facts>;
+    using Cache = std::map<std::string, Status>;
 
-    static Knowledge look(const std::set<std::string>& paths);
+    static Cache probe(const std::set<std::string>& paths);
 
-    std::set<std::string> watched_;  ///< absolute, with links not followed; likewise the keys of `known_`
-    Knowledge known_;
-    AsyncTask background_;
+    std::set<std::string> paths_;  ///< absolute, with symlinks unresolved, like the keys of `cache_`
+    Cache cache_;
+    AsyncTask task_;
 };
 
 }  // namespace reelsmith

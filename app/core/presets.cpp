@@ -5,7 +5,6 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/base/installation.h"
-#include "trainer/dataset/prompts/prompt_dataset.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "widgets/common/qt_text.h"
 
@@ -18,10 +17,11 @@ void addFolder(QList<Preset>& all, const QFileInfo& folder) {
     for (const QFileInfo& info : QDir(folder.filePath()).entryInfoList({"*.yaml"}, QDir::Files)) {
         QFile file(info.filePath());
         if (!file.open(QIODevice::ReadOnly)) continue;
-        const auto comment = [&] { return QString::fromUtf8(file.readLine()).mid(1).trimmed(); };
-        Preset preset{toPath(info.filePath()), comment(), comment(), folder.fileName() == "demo"};
-        const std::string recipe =
-            recipeLine.match(QString::fromUtf8(file.readAll())).captured(1).toStdString();
+        const QString text = QString::fromUtf8(file.readAll());
+        const auto comment = [&](int line) { return text.section('\n', line, line).mid(1).trimmed(); };
+        Preset preset{toPath(info.filePath()), comment(0), comment(1), text.toStdString(),
+                      folder.fileName() == "demo"};
+        const std::string recipe = recipeLine.match(text).captured(1).toStdString();
         const auto schema = std::ranges::find(recipeCatalog(), recipe, &Schema::recipe);
         if (schema == recipeCatalog().end()) continue;
         preset.schema = &*schema;
@@ -47,7 +47,7 @@ const QList<Preset>& presets() {
 
 const Preset& defaultPreset(bool forPrompts) {
     const auto found = std::ranges::find_if(presets(), [&](const Preset& preset) {
-        return !preset.isDemo && takesPrompts(*preset.schema) == forPrompts;
+        return !preset.isDemo && preset.schema->info.takesClips() != forPrompts;
     });
     if (found == presets().end())
         throw BadInput("there are no presets in {}", sharedFolder("configs").string());

@@ -12,6 +12,7 @@ struct Preset {
     fs::path file;
     QString title;
     QString summary;
+    std::string text;
     bool isDemo = false;
     const Schema* schema = nullptr;  ///< in the catalog
 };

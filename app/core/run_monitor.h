@@ -33,6 +33,7 @@ public:
     /// engine that has gone without a word.
     const RunStatus& status() const { return status_; }
     bool isActive() const { return isLoaded() && status_.isActive(); }
+    bool isPaused() const { return isActive() && status_.state == RunState::Paused; }
     /// Whether an engine is listening, and has not yet been sent this.
     bool accepts(Request request) const;
 

@@ -1,33 +1,20 @@
 #include "app/core/session.h"
 
+#include <QWidget>
+
 #include "app/core/launch/launcher.h"
 #include "app/core/machine.h"
 
 namespace reelsmith {
 
-Session::Session(QObject* parent)
-    : QObject(parent),
+Session::Session(QWidget* window)
+    : QObject(window),
       draft_(new ConfigDraft(this)),
       monitor_(new RunMonitor(this)),
       machine_(new Machine(this)),
-      launcher_(new Launcher(this)) {}
-
-std::optional<Config> Session::validConfig() {
-    draft_->checkPaths();  // the files that it names may have changed since the last look
-    if (draft_->problems().empty()) return draft_->parsed().config;
-    showProblems();
-    return std::nullopt;
-}
-
-void Session::showProblems() {
-    show(Page::Configure);
-    Q_EMIT problemsRequested();
-    showMessage(tr("The settings need attention first."));
-}
-
-void Session::show(Page page, int64_t step) {
-    show(page);
-    Q_EMIT stepRequested(page, step);
+      navigator_(new Navigator(this)),
+      launcher_(new Launcher(draft_, monitor_, machine_, navigator_, window, this)) {
+    connect(draft_, &ConfigDraft::validationFailed, navigator_, &Navigator::showProblems);
 }
 
 }  // namespace reelsmith

@@ -14,6 +14,21 @@ bool hasDisplay() {
                                [](const char* name) { return !qEnvironmentVariableIsEmpty(name); });
 }
 
+int runWindow(const QCommandLineParser& parser) {
+    using namespace reelsmith;
+    MainWindow window;
+    window.show();
+    const auto showPage = [&] {
+        if (parser.isSet("page"))
+            window.session()->navigator()->show(
+                static_cast<Page>(PageStack::names().indexOf(parser.value("page"))));
+    };
+    showPage();
+    const QStringList paths = parser.positionalArguments();
+    paths.isEmpty() ? window.reattach(showPage) : window.open(toPath(paths.front()), showPage);
+    return QApplication::exec();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -49,11 +64,7 @@ int main(int argc, char** argv) {
     }
 
     theme::apply(parser.value("theme") == "light" ? theme::Mode::Light : theme::Mode::Dark);
-    MainWindow window;
-    window.show();
-    const QStringList paths = parser.positionalArguments();
-    paths.isEmpty() ? window.reattach() : window.open(toPath(paths.front()));
-    if (parser.isSet("page"))
-        window.session()->show(static_cast<Page>(PageStack::names().indexOf(parser.value("page"))));
-    return QApplication::exec();
+    const int status = runWindow(parser);
+    if (!AsyncTask::waitForAll()) std::_Exit(status);  // a read is stuck on a disk that does not respond
+    return status;
 }

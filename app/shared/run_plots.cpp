@@ -13,11 +13,11 @@ namespace {
 
 /// Not with AsyncTask: neither a second save nor the window's closing may cancel it. The application waits
 /// for Qt's own pool as it ends.
-void saveInBackground(QWidget* owner, Session* session, const fs::path& file,
+void saveInBackground(QWidget* owner, Navigator* navigator, const fs::path& file,
                       const std::function<void()>& write) {
-    session->showMessage(QObject::tr("Saving %1…").arg(pathToQt(file)));
+    navigator->showMessage(QObject::tr("Saving %1…").arg(pathToQt(file)));
     runInThreadPool(QThreadPool::globalInstance(), owner, write, [=](const ErrorMessage& fault) {
-        session->showMessage(
+        navigator->showMessage(
             (fault ? QObject::tr("%1 was not saved") : QObject::tr("Saved %1")).arg(pathToQt(file)));
         if (fault) showError(owner, QObject::tr("It was not saved"), *fault);
     });
@@ -25,8 +25,8 @@ void saveInBackground(QWidget* owner, Session* session, const fs::path& file,
 
 }  // namespace
 
-RunPlots::RunPlots(const QString& name, Session* session, QWidget* parent)
-    : PlotBoard(parent), session_(session) {
+RunPlots::RunPlots(const QString& name, Navigator* navigator, QWidget* parent)
+    : PlotBoard(parent), navigator_(navigator) {
     setObjectName(name);
     const QString key = "plots/" + name;
     setChoices(preferences::value(key).toMap());
@@ -52,7 +52,7 @@ fs::path RunPlots::suggestion(const char* extension) const {
 void RunPlots::savePng() {
     const fs::path file = askSavePath(this, tr("Save the plots"), suggestion(".png"), tr("Pictures (*.png)"));
     if (file.empty()) return;
-    saveInBackground(this, session_, file, [file, image = picture()] {
+    saveInBackground(this, navigator_, file, [file, image = picture()] {
         QBuffer bytes;
         if (!image.save(&bytes, "PNG")) throw std::runtime_error("the picture could not be encoded");
         writeAtomically(file, bytes.data().toStdString());
@@ -62,7 +62,7 @@ void RunPlots::savePng() {
 void RunPlots::saveCsv() {
     const fs::path file = askSavePath(this, tr("Save the metrics"), suggestion(".csv"), tr("Tables (*.csv)"));
     if (file.empty()) return;
-    saveInBackground(this, session_, file, [file, runs = folders_] { writeMetricsCsv(file, runs, {}); });
+    saveInBackground(this, navigator_, file, [file, runs = folders_] { writeMetricsCsv(file, runs, {}); });
 }
 
 }  // namespace reelsmith

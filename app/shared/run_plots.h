@@ -1,6 +1,7 @@
 #pragma once
 
-#include "app/core/session.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 #include "widgets/plot/plot_board.h"
 
 namespace reelsmith {
@@ -15,7 +16,7 @@ public:
         std::optional<theme::Color> color;
     };
 
-    RunPlots(const QString& name, Session* session, QWidget* parent = nullptr);
+    RunPlots(const QString& name, Navigator* navigator, QWidget* parent = nullptr);
 
     /// Also for when they have news.
     void display(const QList<Source>& sources);
@@ -25,7 +26,7 @@ private:
     void savePng();
     void saveCsv();
 
-    Session* session_;
+    Navigator* navigator_;
     std::vector<RunFolder> folders_;
 };
 

@@ -1,21 +1,15 @@
 #include "app/window/document_controller.h"
 
+#include <QApplication>
 #include <QEvent>
-#include <QFileDialog>
 #include <QMessageBox>
 #include <QPushButton>
-#include <QRegularExpression>
+#include <QTimer>
 
 #include "app/core/dialogs.h"
 #include "app/core/preferences.h"
 #include "app/core/presets.h"
 #include "app/window/import_dialog.h"
-#include "trainer/base/text/strings.h"
-#include "trainer/dataset/prompts/prompt_dataset.h"
-#include "trainer/dataset/scan/file_kind.h"
-#include "trainer/recipes/catalog/catalog.h"
-#include "trainer/recipes/catalog/import/importers.h"
-#include "trainer/run/settings/saved_config.h"
 #include "widgets/common/qt_text.h"
 
 namespace reelsmith {
@@ -23,131 +17,151 @@ namespace {
 
 using preferences::Recent;
 
-/// Whether `file` is the config.yaml of a run, which only that run's engine may write.
-bool isRunRecord(const fs::path& file) {
-    const RunFolder folder(fs::absolute(file).parent_path());
-    return folder.containsRun() && file.filename() == folder.config().filename();
-}
-
-/// The name of the config that a run was started from, as far as its folder tells.
-std::string configNameOf(const RunFolder& run) {
-    const QString name = pathToQt(run.root().filename()).remove(QRegularExpression(R"(-\d{8}-\d{6}.*)"));
-    return name.isEmpty() ? "run" : toPath(name).string();
-}
+constexpr std::chrono::milliseconds modalPollInterval{100};
 
 bool hasChangedOnDisk(const ConfigDraft& draft) {
     try {
         return !draft.isAsSaved(readText(draft.file(), maxConfigBytes));
     } catch (const BadInput&) {
-        std::error_code absent;
-        return fs::exists(draft.file(), absent);
+        std::error_code ignored;
+        return fs::exists(draft.file(), ignored);
     }
 }
 
-QString nearRecent(Recent kind) {
+fs::path recentFolder(Recent kind) {
     const auto paths = preferences::recent(kind);
-    return paths.empty() ? QString() : pathToQt(paths.front().parent_path());
+    return paths.empty() ? fs::path() : paths.front().parent_path();
 }
 
 }  // namespace
 
 DocumentController::DocumentController(Session* session, QWidget* window)
-    : QObject(window), session_(session), draft_(session->draft()), window_(window) {
+    : QObject(window),
+      draft_(session->draft()),
+      monitor_(session->monitor()),
+      navigator_(session->navigator()),
+      window_(window) {
     window->installEventFilter(this);
-    connect(draft_, &ConfigDraft::changed, &reading_, &AsyncTask::cancel);
-    connect(session, &Session::openRequested, this, &DocumentController::open);
-    connect(session, &Session::openConfigRequested, this, &DocumentController::showOpenConfigDialog);
-    connect(session, &Session::openDataRequested, this, &DocumentController::showOpenDataDialog);
-    connect(session, &Session::openRunRequested, this, &DocumentController::showOpenRunDialog);
-    connect(session, &Session::unsavedRequested, this, [this](const std::string& text, const fs::path& file) {
-        if (replaceDraft([&] { draft_->openUntitled(text, file); })) session_->show(Page::Configure);
-    });
-    connect(session->monitor(), &RunMonitor::runChanged, this, [session] {
-        if (const RunFolder* run = session->monitor()->folder())
-            preferences::addRecent(Recent::Runs, run->root());
+    connect(draft_, &ConfigDraft::changed, &reloadTask_, &AsyncTask::cancel);
+    connect(navigator_, &Navigator::openRequested, this, &DocumentController::open);
+    connect(navigator_, &Navigator::openConfigRequested, this, &DocumentController::showOpenConfigDialog);
+    connect(navigator_, &Navigator::openDataRequested, this, &DocumentController::showOpenDataDialog);
+    connect(navigator_, &Navigator::openRunRequested, this, &DocumentController::showOpenRunDialog);
+    connect(navigator_, &Navigator::openUntitledRequested, this,
+            [this](const std::string& text, const fs::path& file, bool* opened) {
+                cancelOpen();
+                *opened = apply(ConfigDocument{file, text, true});
+            });
+    connect(monitor_, &RunMonitor::runChanged, this, [this] {
+        if (const RunFolder* run = monitor_->folder()) preferences::addRecent(Recent::Runs, run->root());
     });
 }
 
-void DocumentController::open(const fs::path& path) {
+void DocumentController::open(const fs::path& path, const std::function<void()>& onOpened) {
+    load(path, loadDocument, tr("It could not be opened"), onOpened);
+}
+
+void DocumentController::cancelOpen() {
+    openTask_.cancel();
+    ++openId_;
+    openingPath_.clear();
+    Q_EMIT openingPathChanged();
+}
+
+void DocumentController::load(const fs::path& path, Loader loader, const QString& errorTitle,
+                              const std::function<void()>& onOpened) {
     if (path.empty()) return;
+    ++openId_;
+    openingPath_ = path;
+    openTask_.run([path, loader](const std::stop_token&) { return loader(path); },
+                  [this, onOpened](const Document& document) { onLoaded(document, onOpened); },
+                  [this, errorTitle](const QString& reason) {
+                      cancelOpen();
+                      showError(window_, errorTitle, reason);
+                  });
+    Q_EMIT openingPathChanged();
+}
+
+void DocumentController::onLoaded(const Document& document, const std::function<void()>& onOpened) {
+    // A dialog such as "Save as" is about the current draft, which must not be replaced behind it.
+    if (QApplication::activeModalWidget() != nullptr) {
+        return QTimer::singleShot(modalPollInterval, this, [=, this, id = openId_] {
+            if (id == openId_) onLoaded(document, onOpened);
+        });
+    }
+    cancelOpen();
     runOrShowError(window_, tr("It could not be opened"), [&] {
-        const fs::path whole = resolvePath((path / ".").string(), ".");
-        if (!fs::exists(whole)) throw BadInput("{} does not exist", whole.string());
-        if (RunFolder(whole).containsRun()) return openRun(RunFolder(whole));
-        if (isRunRecord(whole)) return openRun(RunFolder(whole.parent_path()));
-        const std::string extension = asciiLower(whole.extension());
-        const bool isYaml = extension == ".yaml" || extension == ".yml";
-        const bool isData = extension == ".mdb" || (!isYaml && fileKindOf(whole.string()) != FileKind::Other);
-        if (fs::is_directory(whole) || isData) return openData(whole);
-        isImportable(recipeImporters(), whole) ? importFile(whole) : openConfig(whole);
+        if (std::visit([this](const auto& each) { return apply(each); }, document) && onOpened) onOpened();
     });
 }
 
-bool DocumentController::replaceDraft(const std::function<void()>& load) {
-    if (!maybeSave() || !runOrShowError(window_, tr("It could not be opened"), load)) return false;
-    session_->monitor()->detach();
+bool DocumentController::replaceDraft(const ConfigDocument& config) {
+    if (!maybeSave()) return false;
+    config.isUntitled ? draft_->openUntitled(config.text, config.file)
+                      : draft_->open(config.text, config.file);
+    monitor_->detach();
     return true;
 }
 
-void DocumentController::openConfig(const fs::path& file) {
-    const bool isPreset = std::ranges::count(presets(), file, &Preset::file) > 0;
-    if (!replaceDraft([&] { isPreset ? draft_->openCopy(file, file.stem()) : draft_->open(file); })) return;
-    if (!isPreset) preferences::addRecent(Recent::Configs, file);
-    session_->show(Page::Configure);
+bool DocumentController::apply(const ConfigDocument& config) {
+    if (!replaceDraft(config)) return false;
+    if (!config.isUntitled) preferences::addRecent(Recent::Configs, config.file);
+    navigator_->show(Page::Configure);
+    return true;
 }
 
-void DocumentController::importFile(const fs::path& file) {
-    const ImportedConfig imported = importConfig(file);
-    auto* dialog = new ImportDialog(imported, window_);
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    connect(dialog, &QDialog::accepted, this, [this, file, yaml = imported.yaml] {
-        session_->openUntitled(yaml, file.parent_path() / (file.stem().string() + "-imported.yaml"));
-    });
-    dialog->open();
+bool DocumentController::apply(const RunDocument& run) {
+    if (!replaceDraft(run.config)) return false;
+    monitor_->watch(run.folder);
+    navigator_->show(Page::Watch);
+    return true;
 }
 
-// The data goes into the open config, unless that is a run's or cannot take it.
-void DocumentController::openData(const fs::path& path) {
+// The dataset goes into the open config, unless that is a run's or names no recipe.
+bool DocumentController::apply(const DatasetDocument& dataset) {
+    const fs::path& path = dataset.path;
     const Schema* schema = draft_->parsed().schema;
-    if (schema == nullptr || session_->monitor()->folder() != nullptr) {
-        const bool arePrompts = path.extension() == ".mdb" ||
-                                (path.extension() == ".txt" && schema != nullptr && takesPrompts(*schema));
-        if (!replaceDraft([&] { draft_->openCopy(defaultPreset(arePrompts).file, path.stem()); })) return;
+    if (schema == nullptr || monitor_->folder() != nullptr) {
+        const bool isPrompts =
+            path.extension() == ".mdb" ||
+            (path.extension() == ".txt" && schema != nullptr && !schema->info.takesClips());
+        const Preset& preset = defaultPreset(isPrompts);
+        const fs::path file = preset.file.parent_path() / (path.stem().string() + ".yaml");
+        if (!replaceDraft({file, preset.text, true})) return false;
     }
     draft_->set("data.path", path.string());
-    session_->show(Page::Data);
+    navigator_->show(Page::Data);
+    return true;
 }
 
-void DocumentController::openRun(const RunFolder& run) {
-    const fs::path copy = run.root() / (configNameOf(run) + ".yaml");
-    if (!replaceDraft([&] { draft_->openUntitled(readSavedConfig(recipeCatalog(), run.root()), copy); }))
-        return;
-    session_->monitor()->watch(run);
-    session_->show(Page::Watch);
+bool DocumentController::apply(const ImportDocument& import) {
+    auto* dialog = new ImportDialog(import.imported, window_);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QDialog::accepted, this, [this, file = import.file, yaml = import.imported.yaml] {
+        navigator_->openUntitled(yaml, file.parent_path() / (file.stem().string() + "-imported.yaml"));
+    });
+    dialog->open();
+    return false;
 }
 
 void DocumentController::showOpenConfigDialog() {
-    open(toPath(QFileDialog::getOpenFileName(window_, tr("Open a config"), nearRecent(Recent::Configs),
-                                             tr("Configs (*.yaml *.yml);;All files (*)"))));
+    open(askOpenFile(window_, tr("Open a config"), recentFolder(Recent::Configs),
+                     tr("Configs (*.yaml *.yml);;All files (*)")));
 }
 
 void DocumentController::showImportDialog() {
-    const fs::path file =
-        toPath(QFileDialog::getOpenFileName(window_, tr("Import another program's config"), {},
-                                            tr("Configs (*.yaml *.yml *.sh);;All files (*)")));
-    if (!file.empty()) runOrShowError(window_, tr("It could not be imported"), [&] { importFile(file); });
+    load(askOpenFile(window_, tr("Import another program's config"), {},
+                     tr("Configs (*.yaml *.yml *.sh);;All files (*)")),
+         loadImportDocument, tr("It could not be imported"));
 }
 
 void DocumentController::showOpenDataDialog() {
-    open(toPath(QFileDialog::getExistingDirectory(window_, tr("Open a folder of clips"))));
+    open(askFolder(window_, tr("Open a folder of clips")));
 }
 
 void DocumentController::showOpenRunDialog() {
-    const fs::path folder =
-        toPath(QFileDialog::getExistingDirectory(window_, tr("Open a run folder"), nearRecent(Recent::Runs)));
-    if (!folder.empty() &&
-        runOrShowError(window_, tr("It could not be opened"), [&] { RunFolder(folder).expectRun(); }))
-        open(folder);
+    load(askFolder(window_, tr("Open a run folder"), recentFolder(Recent::Runs)), loadRunDocument,
+         tr("It could not be opened"));
 }
 
 bool DocumentController::eventFilter(QObject* /*window*/, QEvent* event) {
@@ -157,19 +171,20 @@ bool DocumentController::eventFilter(QObject* /*window*/, QEvent* event) {
 
 void DocumentController::reloadIfChanged() {
     if (draft_->file().empty() || draft_->isUntitled()) return;
-    reading_.run([file = draft_->file()](const std::stop_token&) { return readText(file, maxConfigBytes); },
-                 [this](const std::string& content) {
-                     if (draft_->isAsSaved(content)) return;
-                     const QString name = pathToQt(draft_->file().filename());
-                     if (draft_->isModified())
-                         return session_->showMessage(tr("%1 has been changed by another program").arg(name));
-                     draft_->reload(content);
-                     session_->showMessage(tr("%1 has changed, and was read again").arg(name));
-                 },
-                 [](const QString&) {});  // what is on screen can still be saved
+    reloadTask_.run(
+        [file = draft_->file()](const std::stop_token&) { return readText(file, maxConfigBytes); },
+        [this](const std::string& content) {
+            if (draft_->isAsSaved(content)) return;
+            const QString name = pathToQt(draft_->file().filename());
+            if (draft_->isModified())
+                return navigator_->showMessage(tr("%1 has been changed by another program").arg(name));
+            draft_->reload(content);
+            navigator_->showMessage(tr("%1 has changed, and was read again").arg(name));
+        },
+        [](const QString&) {});  // the draft can still be saved
 }
 
-fs::path DocumentController::placeToSave(bool askWhere) {
+fs::path DocumentController::chooseSavePath(bool askWhere) {
     fs::path file = draft_->file();
     if (!askWhere && !draft_->isUntitled()) {
         if (!hasChangedOnDisk(*draft_)) return file;
@@ -180,17 +195,17 @@ fs::path DocumentController::placeToSave(bool askWhere) {
         box.setTextFormat(Qt::PlainText);
         QPushButton* overwrite = box.addButton(tr("&Overwrite"), QMessageBox::DestructiveRole);
         overwrite->setObjectName("overwrite");
-        QPushButton* elsewhere = box.addButton(tr("Save &as…"), QMessageBox::AcceptRole);
-        box.setDefaultButton(elsewhere);
+        QPushButton* saveAs = box.addButton(tr("Save &as…"), QMessageBox::AcceptRole);
+        box.setDefaultButton(saveAs);
         box.exec();
-        if (box.clickedButton() != elsewhere) return box.clickedButton() == overwrite ? file : fs::path();
+        if (box.clickedButton() != saveAs) return box.clickedButton() == overwrite ? file : fs::path();
     }
     return askSavePath(window_, tr("Save config"), draft_->isUntitled() ? file.filename() : file,
                        tr("Configs (*.yaml *.yml)"));
 }
 
 bool DocumentController::save(bool askWhere) {
-    const fs::path file = placeToSave(askWhere);
+    const fs::path file = chooseSavePath(askWhere);
     const auto write = [&] {
         if (isRunRecord(file))
             throw BadInput("{} is the record of a run; choose another name", file.string());
@@ -198,7 +213,7 @@ bool DocumentController::save(bool askWhere) {
     };
     if (file.empty() || !runOrShowError(window_, tr("The config was not saved"), write)) return false;
     preferences::addRecent(Recent::Configs, draft_->file());
-    session_->showMessage(tr("Saved %1").arg(pathToQt(file)));
+    navigator_->showMessage(tr("Saved %1").arg(pathToQt(file)));
     return true;
 }
 

@@ -14,6 +14,7 @@
 #include "app/pages/ship/ship_card.h"
 #include "app/window/document_controller.h"
 #include "app/window/menus.h"
+#include "app/window/open_indicator.h"
 #include "app/window/page_stack.h"
 #include "app/window/run_bar.h"
 #include "widgets/common/qt_text.h"
@@ -50,6 +51,9 @@ MainWindow::MainWindow(QWidget* parent)
     location_->setMinimumWidth(1);
     location_->setIndent(14);
     statusBar()->addWidget(location_, 1);
+    auto* indicator = new OpenIndicator;
+    statusBar()->addPermanentWidget(indicator);
+
     statusBar()->setSizeGripEnabled(false);
     setAcceptDrops(true);
     if (!restoreGeometry(preferences::value("window").toByteArray()))
@@ -57,9 +61,12 @@ MainWindow::MainWindow(QWidget* parent)
 
     connect(session_->draft(), &ConfigDraft::changed, this, &MainWindow::display);
     connect(session_->monitor(), &RunMonitor::statusChanged, this, &MainWindow::display);
-    connect(session_, &Session::notice, this,
+    connect(session_->navigator(), &Navigator::messageRequested, this,
             [this](const QString& text) { statusBar()->showMessage(text, noticeMilliseconds); });
-    session_->show(Page::Start);
+    connect(documents_, &DocumentController::openingPathChanged, indicator,
+            [this, indicator] { indicator->setPath(documents_->openingPath()); });
+    connect(indicator, &OpenIndicator::cancelRequested, documents_, &DocumentController::cancelOpen);
+    session_->navigator()->show(Page::Start);
     setFocus();
     display();
 }
@@ -83,11 +90,19 @@ void MainWindow::display() {
     if (std::exchange(attached_, attached) != attached) preferences::setValue("attached", attached);
 }
 
-void MainWindow::reattach() {
+void MainWindow::open(const fs::path& path, const std::function<void()>& onOpened) {
+    documents_->open(path, onOpened);
+}
+
+bool MainWindow::isOpening() const {
+    return !documents_->openingPath().empty();
+}
+
+void MainWindow::reattach(const std::function<void()>& onOpened) {
     const fs::path run = toPath(preferences::value("attached").toString());
     if (run.empty()) return;
     preferences::setValue("attached", QString());
-    open(run);
+    open(run, onOpened);
 }
 
 bool MainWindow::mayAbandonWork() {
@@ -121,8 +136,7 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 void MainWindow::dropEvent(QDropEvent* event) {
     event->setDropAction(Qt::CopyAction);
     event->accept();
-    // Later, since a question about unsaved edits would hold up the program that it was dragged from.
-    QTimer::singleShot(0, this, [this, path = droppedPath(*event)] { open(path); });
+    open(droppedPath(*event));
 }
 
 }  // namespace reelsmith

@@ -16,10 +16,11 @@ class MainWindow : public QMainWindow {
 public:
     explicit MainWindow(QWidget* parent = nullptr);
 
-    /// A config, a dataset or a run folder.
-    void open(const fs::path& path) { session_->open(path); }
+    /// See Navigator::open().
+    void open(const fs::path& path, const std::function<void()>& onOpened = {});
+    bool isOpening() const;
     /// Opens the run that was still going when the last window closed, if there was one.
-    void reattach();
+    void reattach(const std::function<void()>& onOpened = {});
     Session* session() const { return session_; }
 
 protected:

@@ -113,7 +113,7 @@ void fillEdit(QMenu* menu, Session* session, PageStack* pages) {
         field->setFocus(Qt::ShortcutFocusReason);
         field->selectAll();
     });
-    QObject::connect(session, &Session::pageRequested, menu, [=](Page page) {
+    QObject::connect(session->navigator(), &Navigator::pageRequested, menu, [=](Page page) {
         auto* own = pages->currentWidget()->findChild<QUndoStack*>("undo");
         // Elsewhere, Ctrl+Z would change the config out of sight.
         const bool showsConfig = page == Page::Configure || page == Page::Launch;

@@ -26,24 +26,37 @@ struct PageKind {
     const char* title;
     const char* purpose;
     Glyph glyph;
-    QWidget* (*make)(Session*);
 };
 
-template <typename Widget>
-QWidget* make(Session* session) {
-    return new Widget(session);
+QWidget* makePage(Page page, const Session& session) {
+    ConfigDraft* draft = session.draft();
+    const RunMonitor* monitor = session.monitor();
+    Machine* machine = session.machine();
+    Launcher* launcher = session.launcher();
+    Navigator* navigator = session.navigator();
+    switch (page) {
+        case Page::Start: return new StartPage(machine, launcher, navigator);
+        case Page::Data: return new DataPage(draft, navigator);
+        case Page::Configure: return new ConfigurePage(draft, monitor, machine, navigator);
+        case Page::Launch: return new LaunchPage(draft, monitor, machine, launcher, navigator);
+        case Page::Watch: return new WatchPage(monitor, launcher, navigator);
+        case Page::Review: return new ReviewPage(monitor, navigator);
+        case Page::Compare: return new ComparePage(monitor, navigator);
+        case Page::Ship: return new ShipPage(monitor, machine, launcher, navigator);
+    }
+    return nullptr;
 }
 
 /// In the order of Page.
 constexpr std::array<PageKind, 8> kinds{{
-    {"Start", "Recent work, presets and this machine", Glyph::Home, make<StartPage>},
-    {"Data", "The clips and their captions, or the prompts", Glyph::Grid, make<DataPage>},
-    {"Configure", "The settings, as a form and as YAML", Glyph::Sliders, make<ConfigurePage>},
-    {"Launch", "Check what the run needs, then start or queue it", Glyph::Launch, make<LaunchPage>},
-    {"Watch", "The run's metrics, previews and log", Glyph::Chart, make<WatchPage>},
-    {"Review", "Previews across steps and runs", Glyph::Film, make<ReviewPage>},
-    {"Compare", "Several runs together", Glyph::Compare, make<ComparePage>},
-    {"Ship", "Try, branch or export a checkpoint", Glyph::Box, make<ShipPage>},
+    {"Start", "Recent work, presets and this machine", Glyph::Home},
+    {"Data", "The clips and their captions, or the prompts", Glyph::Grid},
+    {"Configure", "The settings, as a form and as YAML", Glyph::Sliders},
+    {"Launch", "Check what the run needs, then start or queue it", Glyph::Launch},
+    {"Watch", "The run's metrics, previews and log", Glyph::Chart},
+    {"Review", "Previews across steps and runs", Glyph::Film},
+    {"Compare", "Several runs together", Glyph::Compare},
+    {"Ship", "Try, branch or export a checkpoint", Glyph::Box},
 }};
 
 }  // namespace
@@ -62,7 +75,8 @@ PageStack::PageStack(Session* session, QWidget* parent)
         action->setShortcut(QKeySequence(QString("Ctrl+%1").arg(index + 1)));
         action->setToolTip(tr("%1 (%2)").arg(tr(kind.purpose), action->shortcut().toString()));
         action->setIconVisibleInMenu(false);
-        connect(action, &QAction::triggered, this, [=] { session->show(static_cast<Page>(index)); });
+        connect(action, &QAction::triggered, this,
+                [=] { session->navigator()->show(static_cast<Page>(index)); });
         addAction(action);
 
         auto* button = new QToolButton;
@@ -81,7 +95,7 @@ PageStack::PageStack(Session* session, QWidget* parent)
     layout->setSpacing(0);
     layout->addWidget(rail);
     layout->addWidget(stack_, 1);
-    connect(session, &Session::pageRequested, this, &PageStack::showPage);
+    connect(session->navigator(), &Navigator::pageRequested, this, &PageStack::showPage);
 }
 
 QStringList PageStack::names() {
@@ -93,7 +107,7 @@ QStringList PageStack::names() {
 void PageStack::showPage(Page page) {
     const auto index = static_cast<size_t>(page);
     if (!made_.contains(page)) {
-        made_[page] = kinds.at(index).make(session_);
+        made_[page] = makePage(page, *session_);
         stack_->addWidget(made_[page]);
     }
     current_ = page;

@@ -32,7 +32,7 @@ RunBar::RunBar(Session* session, QWidget* parent)
       session_(session),
       title_(theme::label({}, "title")),
       state_(theme::label({}, "idle")),
-      locator_(new RunLocator(session, this)) {
+      locator_(new RunLocator(session->draft(), session->monitor(), session->navigator(), this)) {
     setProperty("role", "bar");
     auto* mark = new QLabel;
     theme::onChanged(mark, [mark] { mark->setPixmap(theme::icon(Glyph::Reel, theme::accent).pixmap(24)); });
@@ -49,7 +49,7 @@ RunBar::RunBar(Session* session, QWidget* parent)
     layout->addStrut(33);  // as high with the buttons as without
     addButtons();
 
-    connect(session, &Session::pageRequested, this, [this](Page page) {
+    connect(session->navigator(), &Navigator::pageRequested, this, [this](Page page) {
         page_ = page;
         display();
     });
@@ -105,37 +105,36 @@ void RunBar::display() {
     const bool checking = session_->launcher()->isChecking();
     const bool isOpen = !draft->file().empty();
     const RunFolder* folder = monitor->folder();
-    const RunStatus& status = monitor->status();
+
     const bool idle =
         isOpen && !monitor->isActive() && !checking && (folder == nullptr || monitor->isLoaded());
-    const bool paused = monitor->isActive() && status.state == RunState::Paused;
-    const bool canGoOn = idle && session_->launcher()->runToContinue();
+    const bool canContinue = session_->launcher()->canContinue();
+    const bool showsContinue = canContinue || monitor->isPaused();
 
     title_->setText(!isOpen
                         ? "Reelsmith"
                         : pathToQt(folder != nullptr ? folder->root().filename() : draft->file().filename()));
     start_->defaultAction()->setText(folder != nullptr && idle ? tr("Start new run") : tr("Start"));
     start_->defaultAction()->setEnabled(idle);
-    pause_->defaultAction()->setEnabled(!paused && monitor->accepts(Request::Pause));
-    continue_->defaultAction()->setEnabled(
-        canGoOn || (paused && !session_->launcher()->isEndingPause() && monitor->accepts(Request::Continue)));
+    pause_->defaultAction()->setEnabled(!monitor->isPaused() && monitor->accepts(Request::Pause));
+    continue_->defaultAction()->setEnabled(canContinue);
     stop_->defaultAction()->setEnabled(checking || monitor->accepts(Request::Stop));
     save_->defaultAction()->setEnabled(monitor->accepts(Request::Save));
     sample_->defaultAction()->setEnabled(monitor->accepts(Request::Sample));
     for (QToolButton* button : {start_, stop_, save_, sample_, export_}) button->setVisible(isOpen);
-    pause_->setVisible(isOpen && !paused && !canGoOn);
-    continue_->setVisible(paused || canGoOn);
+    pause_->setVisible(isOpen && !showsContinue);
+    continue_->setVisible(showsContinue);
     const QStringList missing = locator_->missing();
     locate_->setVisible(!missing.isEmpty());
     locate_->defaultAction()->setEnabled(!missing.isEmpty() && !locator_->isBusy());
     locate_->defaultAction()->setToolTip(
         theme::plainToolTip(tr("Show the run where these have gone:\n%1").arg(missing.join('\n'))));
     emphasise(locate_, Glyph::Folder, !missing.isEmpty());
-    emphasise(start_, Glyph::Play, idle && !canGoOn && missing.isEmpty());
-    emphasise(continue_, Glyph::Play, (paused || canGoOn) && missing.isEmpty());
+    emphasise(start_, Glyph::Play, idle && !canContinue && missing.isEmpty());
+    emphasise(continue_, Glyph::Play, showsContinue && missing.isEmpty());
     export_->defaultAction()->setEnabled(isOpen);
     state_->setVisible(monitor->isLoaded() && page_ != Page::Watch);  // which says it itself
-    monitor->isLoaded() ? displayState(state_, status.state) : state_->clear();
+    monitor->isLoaded() ? displayState(state_, monitor->status().state) : state_->clear();
 }
 
 void RunBar::send(Request request) {
@@ -143,13 +142,14 @@ void RunBar::send(Request request) {
 }
 
 void RunBar::exportScript() {
-    const auto config = session_->validConfig();
+    const auto config = session_->draft()->validConfig();
     if (!config) return;
     runOrShowError(this, tr("No script can be made"), [&] {
         auto* dialog = new JobScriptDialog(*config, this);
         dialog->setAttribute(Qt::WA_DeleteOnClose);
-        connect(dialog, &JobScriptDialog::saved, this,
-                [this](const QString& file) { session_->showMessage(tr("Saved %1").arg(file)); });
+        connect(dialog, &JobScriptDialog::saved, this, [this](const QString& file) {
+            session_->navigator()->showMessage(tr("Saved %1").arg(file));
+        });
         dialog->open();
     });
 }

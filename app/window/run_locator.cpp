@@ -1,20 +1,17 @@
 #include "app/window/run_locator.h"
 
-#include <QFileDialog>
 #include <QRegularExpression>
 
 #include "app/core/dialogs.h"
 #include "app/core/engine_call.h"
-#include "app/core/session.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/run/settings/saved_config.h"
 #include "widgets/common/qt_text.h"
 
 namespace reelsmith {
 
-RunLocator::RunLocator(Session* session, QWidget* parent)
-    : QObject(parent), session_(session), window_(parent) {
-    const RunMonitor* monitor = session->monitor();
+RunLocator::RunLocator(ConfigDraft* draft, const RunMonitor* monitor, Navigator* navigator, QWidget* parent)
+    : QObject(parent), draft_(draft), monitor_(monitor), navigator_(navigator), window_(parent) {
     connect(monitor, &RunMonitor::runChanged, this, [this] {
         verifying_.cancel();
         isIdle_ = false;
@@ -24,7 +21,7 @@ RunLocator::RunLocator(Session* session, QWidget* parent)
         const bool isIdle = monitor->isLoaded() && !monitor->isActive() && !monitor->isMissing();
         if (std::exchange(isIdle_, isIdle) != isIdle) look();
     });
-    connect(session, &Session::pageRequested, this, &RunLocator::look);
+    connect(navigator, &Navigator::pageRequested, this, &RunLocator::look);
 }
 
 void RunLocator::look() {
@@ -34,7 +31,7 @@ void RunLocator::look() {
     };
     looking_.cancel();
     if (!isIdle_) return take({});
-    const auto find = [folder = session_->monitor()->folder()->root()](const std::stop_token&) {
+    const auto find = [folder = monitor_->folder()->root()](const std::stop_token&) {
         const Config config = loadSavedConfig(recipeCatalog(), folder);
         std::vector<Lost> lost;
         for (const Setting& setting : config.schema().settings) {
@@ -57,12 +54,11 @@ fs::path RunLocator::ask(const Lost& lost) const {
         tr("%1: where is %2 now?").arg(toQt(lost.setting.label), pathToQt(lost.path.filename()));
     // "clips.csv" was a file, and "Wan2.1-T2V-1.3B" a folder.
     const bool wasFile = pathToQt(lost.path.filename()).contains(QRegularExpression(R"(.\.[A-Za-z]+$)"));
-    return toPath(wasFile ? QFileDialog::getOpenFileName(window_, title)
-                          : QFileDialog::getExistingDirectory(window_, title));
+    return wasFile ? askOpenFile(window_, title) : askFolder(window_, title);
 }
 
 void RunLocator::locate() {
-    const RunFolder run = *session_->monitor()->folder();
+    const RunFolder run = *monitor_->folder();
     std::map<std::string, std::string> found;
     for (const Lost& lost : std::vector(lost_)) {  // a copy, as events go on during a dialog
         if (const fs::path path = ask(lost); !path.empty()) found[lost.setting.key] = path;
@@ -70,11 +66,11 @@ void RunLocator::locate() {
     if (found.empty()) return;
     TextList arguments{"locate", run.root()};
     for (const auto& [key, path] : found) arguments.push_back(fmt::format("--set={}={}", key, path));
-    session_->showMessage(tr("Comparing the files with those of the run…"));
+    navigator_->showMessage(tr("Comparing the files with those of the run…"));
     verifying_.run([arguments](const std::stop_token& stop) { return runEngine(arguments, stop); },
                    [this, found](const QString& warnings) {
-                       for (const auto& [key, path] : found) session_->draft()->set(key, path);
-                       session_->showMessage(tr("The run now knows where its files are"));
+                       for (const auto& [key, path] : found) draft_->set(key, path);
+                       navigator_->showMessage(tr("The run now knows where its files are"));
                        if (!warnings.isEmpty())
                            showError(window_, tr("The new paths were recorded"), warnings);
                        look();

@@ -1,17 +1,18 @@
 #pragma once
 
 #include "app/core/async/async_task.h"
+#include "app/core/config_draft.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 #include "trainer/config/config.h"
 
 namespace reelsmith {
-
-class Session;
 
 /// Notices that the open run's model or data is no longer where it was, and asks where it is now.
 class RunLocator : public QObject {
     Q_OBJECT
 public:
-    RunLocator(Session* session, QWidget* parent);
+    RunLocator(ConfigDraft* draft, const RunMonitor* monitor, Navigator* navigator, QWidget* parent);
 
     /// The paths that lead nowhere, each after the label of its setting.
     QStringList missing() const;
@@ -32,12 +33,14 @@ private:
     void look();
     fs::path ask(const Lost& lost) const;
 
-    Session* session_;
+    ConfigDraft* draft_;
+    const RunMonitor* monitor_;
+    Navigator* navigator_;
     QWidget* window_;
     std::vector<Lost> lost_;
     bool isIdle_ = false;
     AsyncTask looking_;
-    AsyncTask verifying_;
+    AsyncTask verifying_{AsyncTask::OnQuit::Wait};
 };
 
 }  // namespace reelsmith

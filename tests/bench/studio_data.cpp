@@ -104,10 +104,11 @@ Json measureDataGrid(const fs::path& scratch) {
     window.resize(1366, 740);
     window.show();
     window.open(config);
+    while (window.isOpening()) QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
     Json result{{"clips", clipCount}, {"memory_before_mb", residentMegabytes()}};
     const auto holds = [&](int rows) { return window.findChild<ClipModel*>()->rowCount() == rows; };
-    result["first_show_ms"] =
-        millisecondsFor([&] { window.session()->show(Page::Data); }, [&] { return holds(clipCount); });
+    result["first_show_ms"] = millisecondsFor([&] { window.session()->navigator()->show(Page::Data); },
+                                              [&] { return holds(clipCount); });
 
     auto& page = *window.findChild<DataPage*>();
     auto& grid = *page.findChild<ClipGrid*>();

@@ -112,11 +112,11 @@ Json measurePlayback(const fs::path& scratch) {
     window.show();
     window.session()->monitor()->watch(run);
 
-    window.session()->show(Page::Watch);
+    window.session()->navigator()->show(Page::Watch);
     auto* panel = window.findChild<PreviewPanel*>()->findChild<VideoGrid*>();
     const Json watch = measure(panel, panel->clock(), [&] { return countIfWhole(panel->videos()); });
 
-    window.session()->show(Page::Review);
+    window.session()->navigator()->show(Page::Review);
     const auto* grid = window.findChild<StepGrid*>();
     const auto* cache = window.findChild<VideoCache*>();
     const Json review = measure(grid->viewport(), cache->parent()->findChild<PlaybackClock*>(),

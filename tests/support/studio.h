@@ -5,10 +5,13 @@
 #include <QApplication>
 #include <QClipboard>
 #include <QComboBox>
+#include <QDropEvent>
 #include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMimeData>
 #include <QTimer>
+#include <QWindow>
 
 #include "app/window/main_window.h"
 #include "tests/support/testing.h"
@@ -64,10 +67,35 @@ public:
         QTest::keyClick(editor, Qt::Key_V, Qt::ControlModifier);
     }
 
-    void show(Page page) const { window.session()->show(page); }
+    void show(Page page) const { window.session()->navigator()->show(page); }
+    void show(Page page, int64_t step) const { window.session()->navigator()->show(page, step); }
+
+    void waitForOpen() const {
+        if (!QTest::qWaitFor([&] { return !window.isOpening(); }, patience))
+            throw std::logic_error("the open never finished");
+    }
+
+    void open(const fs::path& path) {
+        window.open(path);
+        waitForOpen();
+    }
+
+    /// As a window system does, which leaves it to Qt to find the widget.
+    void drop(const fs::path& path, const QWidget* over = nullptr) const {
+        QMimeData content;
+        content.setUrls({QUrl::fromLocalFile(path.c_str())});
+        const QPoint position =
+            over != nullptr ? over->mapTo(&window, over->rect().center()) : QPoint(50, 50);
+        QDragEnterEvent enter(position, Qt::CopyAction | Qt::MoveAction, &content, Qt::LeftButton, {});
+        QApplication::sendEvent(window.windowHandle(), &enter);
+        QDropEvent release(position, Qt::CopyAction | Qt::MoveAction, &content, Qt::LeftButton, {});
+        QApplication::sendEvent(window.windowHandle(), &release);
+        waitForOpen();
+    }
+
     /// Waits until the run in `folder` has been read.
     void openRun(const RunFolder& folder) {
-        window.open(folder.root());
+        open(folder.root());
         if (!QTest::qWaitFor([&] { return window.session()->monitor()->isLoaded(); }, patience))
             throw std::logic_error("cannot open " + folder.root().string());
     }

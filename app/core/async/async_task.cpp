@@ -2,19 +2,26 @@
 
 #include <QCoreApplication>
 
+#include <limits>
+
 #include "app/core/async/thread_pool.h"
 
 namespace reelsmith {
 namespace {
 
-/// Far more threads than cores, since work that waits for a slow disk must not hold up the rest.
-QThreadPool* pool() {
-    static QThreadPool* const threads = [] {
-        auto* made = new QThreadPool(QCoreApplication::instance());
-        made->setMaxThreadCount(32);
-        return made;
-    }();
-    return threads;
+constexpr int abandonAfterMs = 2000;
+
+/// Unlimited, since a worker that is stuck on a dead mount keeps its thread and must not starve the rest.
+QThreadPool* makeUnlimitedPool() {
+    auto* pool = new QThreadPool(QCoreApplication::instance());
+    pool->setMaxThreadCount(std::numeric_limits<int>::max());
+    return pool;
+}
+
+QThreadPool* poolFor(AsyncTask::OnQuit onQuit) {
+    static QThreadPool* const abandoned = makeUnlimitedPool();
+    static QThreadPool* const awaited = makeUnlimitedPool();
+    return onQuit == AsyncTask::OnQuit::Wait ? awaited : abandoned;
 }
 
 }  // namespace
@@ -24,21 +31,27 @@ void AsyncTask::cancel() {
     busy_ = false;
 }
 
+bool AsyncTask::waitForAll() {
+    QThreadPool::globalInstance()->waitForDone();
+    poolFor(OnQuit::Wait)->waitForDone();
+    return poolFor(OnQuit::Abandon)->waitForDone(abandonAfterMs);
+}
+
 void AsyncTask::start(std::function<void(const std::stop_token&)> work, std::function<void()> done,
-                      Failed failed) {
+                      ErrorHandler failed) {
     cancel();
     stop_ = {};
     busy_ = true;
     const std::stop_token stop = stop_.get_token();
     runInThreadPool(
-        pool(), this,
+        poolFor(onQuit_), this,
         [stop, work = std::move(work)] {
             if (!stop.stop_requested()) work(stop);
         },
-        [this, stop, done = std::move(done), failed = std::move(failed)](const ErrorMessage& fault) {
+        [this, stop, done = std::move(done), failed = std::move(failed)](const ErrorMessage& error) {
             if (stop.stop_requested()) return;
             busy_ = false;
-            fault ? failed(*fault) : done();
+            error ? failed(*error) : done();
         });
 }
 

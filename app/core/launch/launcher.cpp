@@ -5,8 +5,6 @@
 #include "app/core/dialogs.h"
 #include "app/core/launch/download_prompt.h"
 #include "app/core/launch/queue_monitor.h"
-#include "app/core/machine.h"
-#include "app/core/session.h"
 #include "trainer/jobs/queue/enqueue.h"
 #include "widgets/common/qt_text.h"
 
@@ -22,24 +20,29 @@ DeviceClaim::Attempt claimFor(const DeviceHolder& wanted, const std::stop_token&
 
 }  // namespace
 
-Launcher::Launcher(Session* session)
-    : QObject(session),
-      session_(session),
+Launcher::Launcher(ConfigDraft* draft, RunMonitor* monitor, Machine* machine, Navigator* navigator,
+                   QWidget* window, QObject* parent)
+    : QObject(parent),
+      draft_(draft),
+      monitor_(monitor),
+      machine_(machine),
+      navigator_(navigator),
+      window_(window),
       queue_(new QueueMonitor(this)),
-      pause_(new RunResumer(session, queue_, this)),
+      pause_(new RunResumer(draft, monitor, navigator, queue_, window, this)),
       check_(this) {
     // A verdict would be on another config.
-    connect(session->draft(), &ConfigDraft::changed, this, &Launcher::cancel);
+    connect(draft, &ConfigDraft::changed, this, &Launcher::cancel);
     connect(pause_, &RunResumer::changed, this, &Launcher::changed);
     connect(pause_, &RunResumer::stopped, this, [this] { checkAndLaunch(false); });
     connect(&check_, &ConfigCheck::activityChanged, this, &Launcher::changed);
     connect(&check_, &ConfigCheck::finished, this, &Launcher::launch);
     connect(&check_, &ConfigCheck::failed, this, [this](const QString& reason) {
         cancel();
-        refuse(tr("The run was not started"), reason);
+        showError(window_, tr("The run was not started"), reason);
     });
     connect(queue_, &QueueMonitor::refused, this,
-            [this](const QString& reason) { refuse(tr("The queue was not changed"), reason); });
+            [this](const QString& reason) { showError(window_, tr("The queue was not changed"), reason); });
 }
 
 void Launcher::cancel() {
@@ -52,33 +55,37 @@ void Launcher::cancel() {
 }
 
 std::optional<RunFolder> Launcher::runToContinue() const {
-    const RunMonitor* monitor = session_->monitor();
-    if (!monitor->isLoaded() || monitor->isActive() || monitor->isMissing()) return std::nullopt;
-    const auto& config = session_->draft()->parsed().config;
+    if (!monitor_->isLoaded() || monitor_->isActive() || monitor_->isMissing()) return std::nullopt;
+    const auto& config = draft_->parsed().config;
     const int64_t planned = config ? config->span("train.steps").plainSteps() : 0;  // 0 if in epochs
-    const RunStatus& status = monitor->status();
+    const RunStatus& status = monitor_->status();
     // A run that failed after its last step still has its previews to make.
     const bool hasWork = status.state != RunState::Finished || planned > status.step;
     const bool isPastItsEnd = planned > 0 && planned < status.savedStep;
-    return hasWork && !isPastItsEnd ? std::optional(*monitor->folder()) : std::nullopt;
+    return hasWork && !isPastItsEnd ? std::optional(*monitor_->folder()) : std::nullopt;
+}
+
+bool Launcher::canContinue() const {
+    if (isChecking()) return false;
+    if (!monitor_->isPaused()) return runToContinue().has_value();
+    return !pause_->isBusy() && monitor_->accepts(Request::Continue);
 }
 
 void Launcher::continueRun() {
-    session_->monitor()->isActive() ? pause_->goOn() : checkAndLaunch(false);
+    monitor_->isActive() ? pause_->goOn() : checkAndLaunch(false);
 }
 
 // The claim comes before the check, which may itself take memory on a GPU.
 void Launcher::checkAndLaunch(bool newRun) {
-    const auto config = session_->validConfig();
+    const auto config = draft_->validConfig();
     if (!config) return;
-    runOrShowError(window(), tr("The run was not started"), [&] {
-        const RunFolder folder = newRun ? newRunFolder(*config) : *session_->monitor()->folder();
-        session_->show(Page::Watch);
+    runOrShowError(window_, tr("The run was not started"), [&] {
+        const RunFolder folder = newRun ? newRunFolder(*config) : *monitor_->folder();
+        navigator_->show(Page::Watch);
         checked_.emplace(*config, folder);
         if (!mayUseGpus(*config)) return claimDevices({});
         asking_ = std::make_unique<QObject>();
-        session_->machine()->whenGpusKnown(asking_.get(),
-                                           [this](const TextList& gpus) { claimDevices(gpus); });
+        machine_->whenGpusKnown(asking_.get(), [this](const TextList& gpus) { claimDevices(gpus); });
     });
     Q_EMIT changed();
 }
@@ -98,7 +105,7 @@ void Launcher::claimDevices(const TextList& gpus) {
             offerQueue(run.first, run.second, *claimed.occupant);
         },
         [this, run](const QString& reason) {
-            session_->showMessage(tr("It is not known whether the devices are free: %1").arg(reason));
+            navigator_->showMessage(tr("It is not known whether the devices are free: %1").arg(reason));
             check_.validate(run.first, run.second, ConfigCheck::Models::OnlyMeasure);
         });
 }
@@ -106,27 +113,27 @@ void Launcher::claimDevices(const TextList& gpus) {
 void Launcher::launch(const CheckReport& report) {
     if (!checked_) return;
     if (report.download) {
-        return askToDownload(window(), *report.download, [this](bool agreed) {
+        return askToDownload(window_, *report.download, [this](bool agreed) {
             if (!agreed || !checked_) return cancel();
             check_.validate(checked_->first, checked_->second);
         });
     }
     const auto run = *checked_;
     if (report.problems.empty()) {
-        runOrShowError(window(), tr("The run was not started"), [&] {
-            session_->monitor()->launch(run.first, run.second, {.claim = claim_});
+        runOrShowError(window_, tr("The run was not started"), [&] {
+            monitor_->launch(run.first, run.second, {.claim = claim_});
             pause_->noteLaunch(run.first);
         });
     } else {
-        session_->draft()->reportProblems(report.problems);
-        session_->showProblems();
+        draft_->reportProblems(report.problems);
+        navigator_->showProblems();
     }
     cancel();
 }
 
 void Launcher::offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& occupant) {
-    session_->show(Page::Launch);
-    QPushButton* wait = offer(window(), tr("The GPU is busy"),
+    navigator_->show(Page::Launch);
+    QPushButton* wait = offer(window_, tr("The GPU is busy"),
                               tr("A GPU that this run needs is in use by %1.\n\n"
                                  "The queue can start this run once it is free.")
                                   .arg(toQt(occupant.name())),
@@ -140,22 +147,14 @@ void Launcher::addToQueue(const std::vector<Config>& configs, bool spread,
                                              : tr("Added %1 runs to the queue").arg(configs.size());
     const auto add = [=, this](const TextList& gpus) {
         queue_->change([=] { enqueue(spread ? spreadOverGpus(configs, gpus) : configs, gpus, folder); },
-                       [=, this] { session_->showMessage(news); });
+                       [=, this] { navigator_->showMessage(news); });
     };
     if (std::ranges::none_of(configs, mayUseGpus)) return add({});
-    session_->machine()->whenGpusKnown(this, [=, this](const TextList& gpus) {
-        const Machine* machine = session_->machine();
-        machine->devices().empty() ? refuse(tr("Nothing was queued"), machine->problems().join('\n'))
-                                   : add(gpus);
+    machine_->whenGpusKnown(this, [=, this](const TextList& gpus) {
+        machine_->devices().empty()
+            ? showError(window_, tr("Nothing was queued"), machine_->problems().join('\n'))
+            : add(gpus);
     });
-}
-
-QWidget* Launcher::window() const {
-    return qobject_cast<QWidget*>(session_->parent());
-}
-
-void Launcher::refuse(const QString& failure, const QString& reason) {
-    showError(window(), failure, reason);
 }
 
 }  // namespace reelsmith

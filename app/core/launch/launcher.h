@@ -1,19 +1,24 @@
 #pragma once
 
 #include "app/core/async/async_task.h"
+#include "app/core/config_draft.h"
 #include "app/core/launch/run_resumer.h"
+#include "app/core/machine.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 #include "trainer/jobs/host/device_claim.h"
 
 namespace reelsmith {
 
 class QueueMonitor;
-class Session;
 
 /// Claims the draft's devices, has the engine check it, then starts it and shows the run; or else queues it.
 class Launcher : public QObject {
     Q_OBJECT
 public:
-    explicit Launcher(Session* session);
+    /// `window` is the parent of its dialogs.
+    Launcher(ConfigDraft* draft, RunMonitor* monitor, Machine* machine, Navigator* navigator, QWidget* window,
+             QObject* parent);
 
     void startNewRun() { checkAndLaunch(true); }
     /// Goes on with the watched run, paused or not, with the draft's settings.
@@ -22,8 +27,8 @@ public:
 
     /// From the press of Start until there is an engine.
     bool isChecking() const { return checked_.has_value(); }
-    /// From the press of Continue on a paused run with new settings, until its engine has gone.
-    bool isEndingPause() const { return pause_->isBusy(); }
+    /// Whether continueRun() has something to do.
+    bool canContinue() const;
     QString activity() const { return check_.activity(); }
 
     /// The watched run, if no engine is at work in it and the draft leaves it something to do.
@@ -42,10 +47,12 @@ private:
     void claimDevices(const TextList& gpus);
     void launch(const CheckReport& report);
     void offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& occupant);
-    QWidget* window() const;
-    void refuse(const QString& failure, const QString& reason);
 
-    Session* session_;
+    ConfigDraft* draft_;
+    RunMonitor* monitor_;
+    Machine* machine_;
+    Navigator* navigator_;
+    QWidget* window_;
     QueueMonitor* queue_;
     RunResumer* pause_;
     ConfigCheck check_;

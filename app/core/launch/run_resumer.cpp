@@ -5,7 +5,6 @@
 #include "app/core/dialogs.h"
 #include "app/core/launch/download_prompt.h"
 #include "app/core/launch/queue_monitor.h"
-#include "app/core/session.h"
 #include "trainer/jobs/queue/enqueue.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/run/settings/saved_config.h"
@@ -13,20 +12,23 @@
 
 namespace reelsmith {
 
-RunResumer::RunResumer(Session* session, QueueMonitor* queue, QObject* parent)
+RunResumer::RunResumer(ConfigDraft* draft, RunMonitor* monitor, Navigator* navigator, QueueMonitor* queue,
+                       QWidget* window, QObject* parent)
     : QObject(parent),
-      session_(session),
-      window_(qobject_cast<QWidget*>(session->parent())),
+      draft_(draft),
+      monitor_(monitor),
+      navigator_(navigator),
+      window_(window),
       queue_(queue),
       check_(this) {
-    connect(session->draft(), &ConfigDraft::changed, this, [this] {
+    connect(draft, &ConfigDraft::changed, this, [this] {
         if (check_.isRunning()) cancel();  // its verdict would be on another config
     });
-    connect(session->monitor(), &RunMonitor::runChanged, this, [this] {
+    connect(monitor, &RunMonitor::runChanged, this, [this] {
         launched_ = {};
         cancel();
     });
-    connect(session->monitor(), &RunMonitor::statusChanged, this, &RunResumer::followStop);
+    connect(monitor, &RunMonitor::statusChanged, this, &RunResumer::followStop);
     connect(queue, &QueueMonitor::refused, this, [this] {
         if (!isStopping_) cancel();
     });
@@ -42,13 +44,13 @@ void RunResumer::cancel() {
 }
 
 void RunResumer::noteLaunch(const Config& config) {
-    launched_ = {config.toYaml(), session_->monitor()->status().generation + 1};
+    launched_ = {config.toYaml(), monitor_->status().generation + 1};
 }
 
 bool RunResumer::isInUse(const Config& config) const {
     // An engine fills in some settings, so its record can differ from what it was given.
-    if (launched_ == std::pair(config.toYaml(), session_->monitor()->status().generation)) return true;
-    const Config recorded = loadSavedConfig(recipeCatalog(), session_->monitor()->folder()->root());
+    if (launched_ == std::pair(config.toYaml(), monitor_->status().generation)) return true;
+    const Config recorded = loadSavedConfig(recipeCatalog(), monitor_->folder()->root());
     const bool takesTheRunsSeed = config.value("seed") == Value("random");
     return recorded.toYaml() ==
            (takesTheRunsSeed ? config.with("seed", recorded.value("seed")) : config).toYaml();
@@ -57,25 +59,25 @@ bool RunResumer::isInUse(const Config& config) const {
 void RunResumer::goOn() {
     runOrShowError(window_, tr("The run was not continued"), [&] {
         // Not validConfig() yet: a run on another machine has paths that are not on this one.
-        const std::optional<Config>& typed = session_->draft()->parsed().config;
+        const std::optional<Config>& typed = draft_->parsed().config;
         if (typed && isInUse(*typed)) return endPause();
-        const RunStatus& status = session_->monitor()->status();
+        const RunStatus& status = monitor_->status();
         if (status.host != hostName() || status.hasLauncher) {
             return offerOldSettings(tr(
                 "The run is on another machine, or under torchrun or Slurm. To apply your changes, stop it, "
                 "and continue it there with an exported script."));
         }
-        config_ = session_->validConfig();
+        config_ = draft_->validConfig();
         if (!config_) return offerOldSettings(tr("The settings need attention."));
         // Checked first, so that settings which the run cannot take leave it paused.
-        check_.validate(*config_, *session_->monitor()->folder(), ConfigCheck::Models::OnlyMeasure);
+        check_.validate(*config_, *monitor_->folder(), ConfigCheck::Models::OnlyMeasure);
         Q_EMIT changed();
     });
 }
 
 void RunResumer::judge(const CheckReport& report) {
     if (!config_) return;
-    const RunFolder run = *session_->monitor()->folder();
+    const RunFolder run = *monitor_->folder();
     if (report.download) {
         return askToDownload(window_, *report.download, [this, run](bool agreed) {
             if (!agreed || !config_) return cancel();
@@ -83,8 +85,8 @@ void RunResumer::judge(const CheckReport& report) {
         });
     }
     if (!report.problems.empty()) {
-        session_->draft()->reportProblems(report.problems);
-        session_->showProblems();
+        draft_->reportProblems(report.problems);
+        navigator_->showProblems();
         return offerOldSettings(toQt(report.problems.front().key + ": " + report.problems.front().message));
     }
     const auto isQueued = std::make_shared<bool>();
@@ -95,23 +97,23 @@ void RunResumer::judge(const CheckReport& report) {
 // The queue stops and starts its own runs, which so keep their turn.
 void RunResumer::stopEngine(bool isQueued) {
     if (!config_) return;
-    session_->show(Page::Watch);
-    session_->showMessage(tr("Saving, to go on with the new settings"));
+    navigator_->show(Page::Watch);
+    navigator_->showMessage(tr("Saving, to go on with the new settings"));
     if (isQueued) return cancel();
-    isStopping_ = runOrShowError(window_, tr("The run was not continued"),
-                                 [&] { session_->monitor()->send(Request::Stop); });
+    isStopping_ =
+        runOrShowError(window_, tr("The run was not continued"), [&] { monitor_->send(Request::Stop); });
     if (!isStopping_) cancel();
 }
 
 void RunResumer::followStop() {
-    if (!isStopping_ || session_->monitor()->isActive()) return;
+    if (!isStopping_ || monitor_->isActive()) return;
     cancel();
-    if (session_->monitor()->status().state == RunState::Stopped) Q_EMIT stopped();
+    if (monitor_->status().state == RunState::Stopped) Q_EMIT stopped();
 }
 
 void RunResumer::endPause() {
     runOrShowError(window_, tr("The request was not sent"), [&] {
-        if (session_->monitor()->accepts(Request::Continue)) session_->monitor()->send(Request::Continue);
+        if (monitor_->accepts(Request::Continue)) monitor_->send(Request::Continue);
     });
 }
 

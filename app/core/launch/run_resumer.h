@@ -1,18 +1,21 @@
 #pragma once
 
+#include "app/core/config_draft.h"
 #include "app/core/launch/config_check.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 
 namespace reelsmith {
 
 class QueueMonitor;
-class Session;
 
 /// Ends the watched run's pause. If the draft has other settings than the engine, it checks them and has the
 /// engine save and stop, so that a new one can go on with them.
 class RunResumer : public QObject {
     Q_OBJECT
 public:
-    RunResumer(Session* session, QueueMonitor* queue, QObject* parent);
+    RunResumer(ConfigDraft* draft, RunMonitor* monitor, Navigator* navigator, QueueMonitor* queue,
+               QWidget* window, QObject* parent);
 
     void goOn();
     void cancel();
@@ -34,7 +37,9 @@ private:
     void endPause();
     void offerOldSettings(const QString& reason);
 
-    Session* session_;
+    ConfigDraft* draft_;
+    RunMonitor* monitor_;
+    Navigator* navigator_;
     QWidget* window_;
     QueueMonitor* queue_;
     ConfigCheck check_;

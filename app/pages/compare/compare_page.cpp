@@ -13,12 +13,12 @@
 
 namespace reelsmith {
 
-ComparePage::ComparePage(Session* session, QWidget* parent)
+ComparePage::ComparePage(const RunMonitor* monitor, Navigator* navigator, QWidget* parent)
     : QWidget(parent),
-      session_(session),
-      picker_(new RunPicker(session)),
+      navigator_(navigator),
+      picker_(new RunPicker(monitor, navigator)),
       body_(new QStackedWidget),
-      plots_(new RunPlots("comparePlots", session)),
+      plots_(new RunPlots("comparePlots", navigator)),
       table_(new RunTable),
       differences_(theme::label({}, "muted")) {
     auto* empty =
@@ -38,8 +38,8 @@ ComparePage::ComparePage(Session* session, QWidget* parent)
     connect(&gathering_, &QTimer::timeout, this, &ComparePage::display);
     connect(picker_, &RunPicker::ticksChanged, this, &ComparePage::followTicks);
     connect(plots_, &PlotBoard::choicesChanged, &gathering_, qOverload<>(&QTimer::start));
-    connect(table_, &QTreeWidget::itemActivated, this, [session](const QTreeWidgetItem* item) {
-        session->open(toPath(item->data(0, Qt::UserRole).toString()));
+    connect(table_, &QTreeWidget::itemActivated, this, [navigator](const QTreeWidgetItem* item) {
+        navigator->open(toPath(item->data(0, Qt::UserRole).toString()));
     });
     followTicks();
     theme::onChanged(this, [this] { display(); });
@@ -74,7 +74,7 @@ void ComparePage::add(const fs::path& folder) {
         if (std::exchange(shown, run.monitor.status()) != run.monitor.status() && !gathering_.isActive())
             gathering_.start();
     });
-    run.monitor.watch(RunFolder(folder));
+    run.monitor.watch(RunFolder::fromResolved(folder));
 }
 
 void ComparePage::readSettings(Compared& run) {
@@ -89,7 +89,7 @@ void ComparePage::readSettings(Compared& run) {
                         display();
                     },
                     [this](const QString& reason) {
-                        session_->showMessage(tr("Some settings cannot be compared: %1").arg(reason));
+                        navigator_->showMessage(tr("Some settings cannot be compared: %1").arg(reason));
                     });
 }
 

@@ -4,6 +4,8 @@
 
 #include <list>
 
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 #include "app/pages/compare/run_table.h"
 
 class QLabel;
@@ -17,7 +19,7 @@ class RunPicker;
 class ComparePage : public QWidget {
     Q_OBJECT
 public:
-    explicit ComparePage(Session* session, QWidget* parent = nullptr);
+    explicit ComparePage(const RunMonitor* monitor, Navigator* navigator, QWidget* parent = nullptr);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -40,7 +42,7 @@ private:
     QString nameOf(const Compared& run) const;
     void display();
 
-    Session* session_;
+    Navigator* navigator_;
     RunPicker* picker_;
     QStackedWidget* body_;
     RunPlots* plots_;

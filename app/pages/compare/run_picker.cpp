@@ -1,7 +1,6 @@
 #include "app/pages/compare/run_picker.h"
 
 #include <QBoxLayout>
-#include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
 #include <QListWidget>
@@ -33,8 +32,12 @@ Paths runsAt(const fs::path& folder) {
 
 }  // namespace
 
-RunPicker::RunPicker(Session* session, QWidget* parent)
-    : QFrame(parent), session_(session), search_(new QLineEdit), list_(new QListWidget) {
+RunPicker::RunPicker(const RunMonitor* monitor, Navigator* navigator, QWidget* parent)
+    : QFrame(parent),
+      monitor_(monitor),
+      navigator_(navigator),
+      search_(new QLineEdit),
+      list_(new QListWidget) {
     list_->setObjectName("runPicker");
     list_->setAccessibleName(tr("Runs to compare"));
     list_->setTextElideMode(Qt::ElideMiddle);
@@ -94,7 +97,7 @@ std::vector<fs::path> RunPicker::ticked() const {
 
 void RunPicker::refresh() {
     Paths places = preferences::recent(preferences::Recent::Runs);
-    if (const RunFolder* run = session_->monitor()->folder()) {
+    if (const RunFolder* run = monitor_->folder()) {
         if (std::exchange(watched_, run->root()) != run->root())
             itemFor(watched_)->setCheckState(Qt::Checked);
         places.insert(places.begin(), watched_.parent_path());
@@ -108,12 +111,11 @@ void RunPicker::refresh() {
         [this](const Paths& runs) {
             for (const fs::path& run : runs) itemFor(run);
         },
-        [this](const QString& reason) { session_->showMessage(reason); });
+        [this](const QString& reason) { navigator_->showMessage(reason); });
 }
 
 void RunPicker::browse() {
-    const fs::path folder = toPath(QFileDialog::getExistingDirectory(
-        this, tr("Add a run, or a folder of runs"), pathToQt(watched_.parent_path())));
+    const fs::path folder = askFolder(this, tr("Add a run, or a folder of runs"), watched_.parent_path());
     if (folder.empty()) return;
     adding_.run(
         [folder](const std::stop_token&) {

@@ -2,7 +2,8 @@
 
 #include <QFrame>
 
-#include "app/core/session.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 
 class QLineEdit;
 class QListWidget;
@@ -14,7 +15,7 @@ namespace reelsmith {
 class RunPicker : public QFrame {
     Q_OBJECT
 public:
-    explicit RunPicker(Session* session, QWidget* parent = nullptr);
+    explicit RunPicker(const RunMonitor* monitor, Navigator* navigator, QWidget* parent = nullptr);
 
     /// Looks for runs again, and ticks the watched one if it is new.
     void refresh();
@@ -28,7 +29,8 @@ Q_SIGNALS:
 private:
     QListWidgetItem* itemFor(const fs::path& run);
 
-    Session* session_;
+    const RunMonitor* monitor_;
+    Navigator* navigator_;
     QLineEdit* search_;
     QListWidget* list_;
     fs::path watched_;

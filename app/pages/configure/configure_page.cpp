@@ -20,20 +20,21 @@
 
 namespace reelsmith {
 
-ConfigurePage::ConfigurePage(Session* session, QWidget* parent)
+ConfigurePage::ConfigurePage(ConfigDraft* draft, const RunMonitor* monitor, const Machine* machine,
+                             Navigator* navigator, QWidget* parent)
     : QStackedWidget(parent),
-      draft_(session->draft()),
-      form_(new FormPanel(session)),
+      draft_(draft),
+      form_(new FormPanel(draft, monitor)),
       yaml_(new YamlView),
-      schedules_(new SchedulePanel(session)),
+      schedules_(new SchedulePanel(draft, machine)),
       verdict_(theme::label({}, "done")),
       banner_(theme::wrappedLabel({}, "banner")) {
     auto* empty = new EmptyState(theme::Glyph::Sliders, tr("No config is open"),
                                  tr("Open a config or a run to edit its settings, or begin with a preset."));
-    connect(empty->addButton("chooseConfig", tr("Open a config…")), &QPushButton::clicked, session,
-            &Session::openConfigRequested);
+    connect(empty->addButton("chooseConfig", tr("Open a config…")), &QPushButton::clicked, navigator,
+            &Navigator::openConfigRequested);
     connect(empty->addButton("seePresets", tr("See the presets")), &QPushButton::clicked, this,
-            [session] { session->show(Page::Start); });
+            [navigator] { navigator->show(Page::Start); });
     addWidget(empty);
     QSplitter* right =
         preferences::splitter("configureRight", Qt::Vertical, {makeYamlCard(), schedules_}, {72, 28});
@@ -43,7 +44,7 @@ ConfigurePage::ConfigurePage(Session* session, QWidget* parent)
     yaml_->display(toQt(draft_->text()));
     yaml_->moveCursor(QTextCursor::Start);
 
-    connect(session, &Session::problemsRequested, this, &ConfigurePage::revealFirstProblem);
+    connect(navigator, &Navigator::problemsRequested, this, &ConfigurePage::revealFirstProblem);
     connect(draft_, &ConfigDraft::changed, this, [this] {
         if (isVisible()) display();
     });

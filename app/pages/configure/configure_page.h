@@ -2,7 +2,10 @@
 
 #include <QStackedWidget>
 
-#include "app/core/session.h"
+#include "app/core/config_draft.h"
+#include "app/core/machine.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 
 class QLabel;
 
@@ -16,7 +19,8 @@ class YamlView;
 class ConfigurePage : public QStackedWidget {
     Q_OBJECT
 public:
-    explicit ConfigurePage(Session* session, QWidget* parent = nullptr);
+    explicit ConfigurePage(ConfigDraft* draft, const RunMonitor* monitor, const Machine* machine,
+                           Navigator* navigator, QWidget* parent = nullptr);
 
 protected:
     void showEvent(QShowEvent* event) override;

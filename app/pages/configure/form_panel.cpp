@@ -2,12 +2,12 @@
 
 #include <QBoxLayout>
 #include <QButtonGroup>
-#include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
 #include <QListWidget>
 #include <QPushButton>
 
+#include "app/core/dialogs.h"
 #include "app/core/preferences.h"
 #include "app/pages/configure/field_states.h"
 #include "trainer/recipes/catalog/catalog.h"
@@ -24,10 +24,10 @@ constexpr int sidebarWidth = 124;
 
 }  // namespace
 
-FormPanel::FormPanel(Session* session, QWidget* parent)
+FormPanel::FormPanel(ConfigDraft* draft, const RunMonitor* monitor, QWidget* parent)
     : QFrame(parent),
-      session_(session),
-      draft_(session->draft()),
+      monitor_(monitor),
+      draft_(draft),
       form_(new SettingsForm),
       recipe_(theme::label({}, "title")),
       search_(new QLineEdit),
@@ -51,13 +51,13 @@ FormPanel::FormPanel(Session* session, QWidget* parent)
         search_->clear();
         if (isVisible()) display();
     });
-    connect(session->monitor(), &RunMonitor::runChanged, this, [this] {
+    connect(monitor, &RunMonitor::runChanged, this, [this] {
         runReader_.cancel();
         run_.reset();
         generation_ = -1;
         if (isVisible()) display();
     });
-    connect(session->monitor(), &RunMonitor::statusChanged, this, [this] {
+    connect(monitor, &RunMonitor::statusChanged, this, [this] {
         if (isVisible()) readRun();
     });
 }
@@ -190,10 +190,9 @@ void FormPanel::showWhatIsHidden() {
 
 /// Each start of an engine writes the record anew.
 void FormPanel::readRun() {
-    const RunMonitor* monitor = session_->monitor();
-    const int64_t generation = monitor->status().generation;
-    if (monitor->folder() == nullptr || std::exchange(generation_, generation) == generation) return;
-    runReader_.run([folder = monitor->folder()->root()](
+    const int64_t generation = monitor_->status().generation;
+    if (monitor_->folder() == nullptr || std::exchange(generation_, generation) == generation) return;
+    runReader_.run([folder = monitor_->folder()->root()](
                        const std::stop_token&) { return loadSavedConfig(recipeCatalog(), folder); },
                    [this](Config record) {
                        run_ = std::move(record);
@@ -205,10 +204,10 @@ void FormPanel::readRun() {
 void FormPanel::browse(const std::string& key, PathKind kind) {
     const QString title = toQt(form_->field(key)->setting().label);
     const std::string now = draft_->resolvedPath(key);
-    const QString from = now.starts_with('/') ? toQt(now) : pathToQt(draft_->file().parent_path());
-    const QString chosen = kind == PathKind::Folder ? QFileDialog::getExistingDirectory(this, title, from)
-                                                    : QFileDialog::getOpenFileName(this, title, from);
-    if (!chosen.isEmpty()) draft_->set(key, chosen.toStdString());
+    const fs::path start = now.starts_with('/') ? fs::path(now) : draft_->file().parent_path();
+    const fs::path path =
+        kind == PathKind::Folder ? askFolder(this, title, start) : askOpenFile(this, title, start);
+    if (!path.empty()) draft_->set(key, path.string());
 }
 
 }  // namespace reelsmith

@@ -3,7 +3,8 @@
 #include <QFrame>
 
 #include "app/core/async/async_task.h"
-#include "app/core/session.h"
+#include "app/core/config_draft.h"
+#include "app/core/run_monitor.h"
 #include "widgets/form/settings_form.h"
 
 class QBoxLayout;
@@ -20,7 +21,7 @@ class EmptyState;
 class FormPanel : public QFrame {
     Q_OBJECT
 public:
-    explicit FormPanel(Session* session, QWidget* parent = nullptr);
+    explicit FormPanel(ConfigDraft* draft, const RunMonitor* monitor, QWidget* parent = nullptr);
 
     void display();
     /// Ends any search, and gives the field the focus.
@@ -37,7 +38,7 @@ private:
     void readRun();
     void browse(const std::string& key, PathKind kind);
 
-    Session* session_;
+    const RunMonitor* monitor_;
     ConfigDraft* draft_;
     SettingsForm* form_;
     QLabel* recipe_;

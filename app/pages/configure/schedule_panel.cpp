@@ -5,7 +5,6 @@
 
 #include <array>
 
-#include "app/core/machine.h"
 #include "app/pages/configure/clip_count.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/prompts/prompt_dataset.h"
@@ -26,9 +25,10 @@ bool countsEpochs(const Config& config) {
 
 }  // namespace
 
-SchedulePanel::SchedulePanel(Session* session, QWidget* parent)
+SchedulePanel::SchedulePanel(const ConfigDraft* draft, const Machine* machine, QWidget* parent)
     : QFrame(parent),
-      session_(session),
+      draft_(draft),
+      machine_(machine),
       rate_(new ScheduleChart(tr("Learning rate"), theme::accent)),
       decay_(new ScheduleChart(tr("Weight decay"), theme::green)),
       note_(theme::wrappedLabel({}, "help")) {
@@ -43,18 +43,18 @@ SchedulePanel::SchedulePanel(Session* session, QWidget* parent)
     layout->setStretch(0, 1);
     layout->addWidget(note_);
 
-    connect(session->draft(), &ConfigDraft::opened, this, [this] {
+    connect(draft, &ConfigDraft::opened, this, [this] {
         sound_.clear();
         counted_.clear();
         if (isVisible()) display();
     });
-    connect(session->machine(), &Machine::changed, this, [this] {
+    connect(machine, &Machine::changed, this, [this] {
         if (isVisible()) display();
     });
 }
 
 void SchedulePanel::display() {
-    const Schema* schema = session_->draft()->parsed().schema;
+    const Schema* schema = draft_->parsed().schema;
     if (schema != nullptr && std::exchange(schema_, schema) != schema) sound_.clear();
     if (schema == nullptr && sound_.empty()) {
         for (QWidget* chart : {rate_, decay_}) chart->hide();
@@ -83,7 +83,7 @@ void SchedulePanel::display() {
 }
 
 Config SchedulePanel::soundConfig(QStringList& notes) {
-    const ParsedConfig& parsed = session_->draft()->parsed();
+    const ParsedConfig& parsed = draft_->parsed();
     if (parsed.schema == nullptr) {
         notes << tr("Drawn as the YAML last stood.");
         return {*schema_, {}, sound_};
@@ -104,12 +104,12 @@ Config SchedulePanel::soundConfig(QStringList& notes) {
 }
 
 void SchedulePanel::count(const Config& config) {
-    const ConfigDraft* draft = session_->draft();
-    const bool prompts = takesPrompts(*schema_);
-    if (draft->parsed().schema == nullptr || (!prompts && schema_->find("data.pictures") == nullptr)) return;
-    TextList source{draft->resolvedPath("data.path")};
+    // A dataset with controls has a layout of its own, which only a scan can count.
+    if (draft_->parsed().schema == nullptr || schema_->info.data == DataKind::ClipsWithControls) return;
+    const bool prompts = !schema_->info.takesClips();
+    TextList source{draft_->resolvedPath("data.path")};
     if (!prompts) {
-        source.insert(source.end(), {draft->resolvedPath("data.root"), config.text("data.path_column"),
+        source.insert(source.end(), {draft_->resolvedPath("data.root"), config.text("data.path_column"),
                                      config.text("data.caption_column"), config.text("data.pictures")});
     }
     if (std::exchange(counted_, source) == source) return;
@@ -132,8 +132,7 @@ void SchedulePanel::count(const Config& config) {
 
 int64_t SchedulePanel::visitsPerEpoch(const Config& config, QStringList& notes) {
     if (!countsEpochs(config)) return assumedClips;
-    if (constexpr auto key = "data.epoch_clips"; schema_->find(key) != nullptr && config.integer(key) > 0)
-        return config.integer(key);
+    if (const auto clips = config.valueOr<int64_t>("data.epoch_clips", 0); clips > 0) return clips;
     count(config);
     if (listed_ == 0) {
         notes << (counter_.isBusy() ? tr("An epoch is taken as %1 until they are counted.")
@@ -142,20 +141,20 @@ int64_t SchedulePanel::visitsPerEpoch(const Config& config, QStringList& notes) 
         return assumedClips;
     }
     const int64_t visits = std::max<int64_t>(listed_ - config.integer("validation.clips"), 1);
-    notes << (takesPrompts(*schema_) ? tr("An epoch is %1.")
-                                     : tr("An epoch is %1, if all that are listed can be used."))
+    notes << (schema_->info.takesClips() ? tr("An epoch is %1, if all that are listed can be used.")
+                                         : tr("An epoch is %1."))
                  .arg(toQt(pluralize(visits, sampleNoun())));
     return visits;
 }
 
 std::string SchedulePanel::sampleNoun() const {
-    return takesPrompts(*schema_) ? "prompt" : "clip";
+    return schema_->info.takesClips() ? "clip" : "prompt";
 }
 
 int SchedulePanel::ranks(const Config& config) const {
     const TextList& devices = config.list("devices");
     if (devices != TextList{"auto"}) return std::max(static_cast<int>(devices.size()), 1);
-    return std::max(static_cast<int>(session_->machine()->devices().size()) - 1, 1);  // the last is the CPU
+    return std::max(static_cast<int>(machine_->devices().size()) - 1, 1);  // the last is the CPU
 }
 
 }  // namespace reelsmith

@@ -3,7 +3,8 @@
 #include <QFrame>
 
 #include "app/core/async/async_task.h"
-#include "app/core/session.h"
+#include "app/core/config_draft.h"
+#include "app/core/machine.h"
 
 class QLabel;
 
@@ -15,7 +16,7 @@ class ScheduleChart;
 class SchedulePanel : public QFrame {
     Q_OBJECT
 public:
-    explicit SchedulePanel(Session* session, QWidget* parent = nullptr);
+    explicit SchedulePanel(const ConfigDraft* draft, const Machine* machine, QWidget* parent = nullptr);
 
     void display();
 
@@ -30,7 +31,8 @@ private:
     std::string sampleNoun() const;
     int ranks(const Config& config) const;
 
-    Session* session_;
+    const ConfigDraft* draft_;
+    const Machine* machine_;
     ScheduleChart* rate_;
     ScheduleChart* decay_;
     QLabel* note_;

@@ -1,7 +1,6 @@
 #include "app/pages/data/data_page.h"
 
 #include <QBoxLayout>
-#include <QFileDialog>
 #include <QLabel>
 #include <QMenu>
 #include <QProgressBar>
@@ -13,6 +12,7 @@
 #include <atomic>
 
 #include "app/core/async/async_task.h"
+#include "app/core/dialogs.h"
 #include "app/core/preferences.h"
 #include "app/pages/data/captions/caption_editor.h"
 #include "app/pages/data/captions/caption_history.h"
@@ -39,9 +39,10 @@ struct DataPage::Progress {
     std::atomic<int64_t> found = 0;
 };
 
-DataPage::DataPage(Session* session, QWidget* parent)
+DataPage::DataPage(ConfigDraft* draft, Navigator* navigator, QWidget* parent)
     : QWidget(parent),
-      session_(session),
+      draft_(draft),
+      navigator_(navigator),
       scanner_(new AsyncTask(this)),
       counter_(new AsyncTask(this)),
       history_(new CaptionHistory(this)),
@@ -83,8 +84,8 @@ QWidget* DataPage::makeNotices() {
             [this] { choose(true); });
     retry_ = notice_->addButton("scanAgain", tr("Scan again"));
     connect(retry_, &QPushButton::clicked, this, &DataPage::scan);
-    connect(notice_->addButton("showProblem", tr("Show the problem")), &QPushButton::clicked, session_,
-            &Session::showProblems);
+    connect(notice_->addButton("showProblem", tr("Show the problem")), &QPushButton::clicked, navigator_,
+            &Navigator::showProblems);
     return notice_;
 }
 
@@ -138,20 +139,20 @@ QWidget* DataPage::makeFacets() {
 }
 
 void DataPage::connectParts() {
-    connect(session_->draft(), &ConfigDraft::changed, this, &DataPage::followDraft);
+    connect(draft_, &ConfigDraft::changed, this, &DataPage::followDraft);
     connect(&progressTimer_, &QTimer::timeout, this, &DataPage::showProgress);
     connect(facets_, &FacetList::currentRowChanged, this, [this] { browser_->setFacet(facets_->chosen()); });
     connect(browser_, &ClipBrowser::clipChosen, panel_, &ClipPanel::setClip);
     connect(browser_, &ClipBrowser::editRequested, this, [this] { panel_->captionEditor()->setFocus(); });
-    connect(browser_, &ClipBrowser::notice, session_, &Session::showMessage);
+    connect(browser_, &ClipBrowser::notice, navigator_, &Navigator::showMessage);
     connect(panel_->captionEditor(), &CaptionEditor::nextRequested, browser_, &ClipBrowser::goToNext);
     connect(history_, &CaptionHistory::progressed, this,
-            [this](int percent) { session_->showMessage(tr("Writing captions: %1%").arg(percent)); });
+            [this](int percent) { navigator_->showMessage(tr("Writing captions: %1%").arg(percent)); });
     connect(history_, &CaptionHistory::bookChanged, this, &DataPage::showBook);
     connect(history_, &CaptionHistory::failed, this, [this](const QString& message, bool isStale) {
         banner_->setText(isStale ? message + tr(" The captions have been read again.") : message);
         banner_->show();
-        if (!isVisible()) session_->showMessage(message);
+        if (!isVisible()) navigator_->showMessage(message);
         isDue_ = isDue_ || isStale;
     });
     connect(history_, &CaptionHistory::busyChanged, this, [this] {
@@ -162,21 +163,19 @@ void DataPage::connectParts() {
 }
 
 void DataPage::choose(bool list) {
-    const QString start =
-        hasScheme(request_.path()) ? QString() : pathToQt(fs::path(request_.path()).parent_path());
+    const fs::path start = hasScheme(request_.path()) ? fs::path() : fs::path(request_.path()).parent_path();
     const bool prompts = request_.isForPrompts();
     const QString title =
         list ? (prompts ? tr("Choose a list of prompts") : tr("Choose a list of clips"))
              : (prompts ? tr("Choose a folder of LMDB shards") : tr("Choose a folder of clips"));
     const QString lists = prompts ? tr("Lists (*.txt);;All files (*)")
                                   : tr("Lists (*.csv *.tsv *.jsonl *.json *.txt);;All files (*)");
-    const fs::path path = toPath(list ? QFileDialog::getOpenFileName(this, title, start, lists)
-                                      : QFileDialog::getExistingDirectory(this, title, start));
+    const fs::path path = list ? askOpenFile(this, title, start, lists) : askFolder(this, title, start);
     if (path.empty()) return;
-    if (session_->draft()->file().empty()) return session_->open(path);
-    if (session_->draft()->parsed().schema == nullptr) return session_->showProblems();
+    if (draft_->file().empty()) return navigator_->open(path);
+    if (draft_->parsed().schema == nullptr) return navigator_->showProblems();
     if (path == request_.path()) return scan();
-    session_->draft()->set("data.path", path.string());
+    draft_->set("data.path", path.string());
 }
 
 bool DataPage::isIdle() const {
@@ -184,7 +183,7 @@ bool DataPage::isIdle() const {
 }
 
 void DataPage::followDraft() {
-    if (DataRequest request(*session_->draft()); request != request_) {
+    if (DataRequest request(*draft_); request != request_) {
         request_ = std::move(request);
         return scan();
     }
@@ -305,7 +304,7 @@ void DataPage::showBook(const std::shared_ptr<const CaptionStore>& captionStore)
     counter_->run([dataset = dataset_,
                    captionStore](const std::stop_token&) { return countFacets(*dataset, *captionStore); },
                   [this](const std::vector<FacetList::Entry>& facets) { facets_->setEntries(facets); },
-                  [this](const QString& reason) { session_->showMessage(reason); });
+                  [this](const QString& reason) { navigator_->showMessage(reason); });
 }
 
 }  // namespace reelsmith

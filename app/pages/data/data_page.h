@@ -3,7 +3,8 @@
 #include <QTimer>
 #include <QWidget>
 
-#include "app/core/session.h"
+#include "app/core/config_draft.h"
+#include "app/core/navigator.h"
 #include "app/pages/data/clip_filter.h"
 
 class QLabel;
@@ -24,7 +25,7 @@ class PromptBrowser;
 class DataPage : public QWidget {
     Q_OBJECT
 public:
-    explicit DataPage(Session* session, QWidget* parent = nullptr);
+    explicit DataPage(ConfigDraft* draft, Navigator* navigator, QWidget* parent = nullptr);
     ~DataPage() override;
     Q_DISABLE_COPY_MOVE(DataPage)
 
@@ -54,7 +55,8 @@ private:
     void showDataset(OpenDataset dataset, const std::vector<FacetList::Entry>& facets);
     void showBook(const std::shared_ptr<const CaptionStore>& captionStore);
 
-    Session* session_;
+    ConfigDraft* draft_;
+    Navigator* navigator_;
     DataRequest request_;
     bool isDue_ = true;
     std::shared_ptr<const OpenDataset> dataset_;

@@ -7,9 +7,7 @@
 #include <QToolButton>
 
 #include "app/core/launch/download_prompt.h"
-#include "app/core/launch/launcher.h"
 #include "app/core/launch/queue_monitor.h"
-#include "app/core/machine.h"
 #include "trainer/base/text/strings.h"
 #include "widgets/common/empty_state.h"
 #include "widgets/common/qt_text.h"
@@ -18,37 +16,14 @@
 #include "widgets/theme/theme.h"
 
 namespace reelsmith {
-namespace {
 
-TextList devicesOf(const Session& session) {
-    const auto& config = session.draft()->parsed().config;
-    return config ? devicesToClaim(*config, session.machine()->gpus()) : TextList();
-}
-
-std::optional<DeviceHolder> occupantOf(const Session& session) {
-    return findHolder(session.launcher()->queue()->report().holders, devicesOf(session));
-}
-
-/// Whether the queue is about to hand one of the draft's devices to a run.
-bool isSpokenFor(const Session& session) {
-    const QueueReport& queue = session.launcher()->queue()->report();
-    const TextList devices = devicesOf(session);
-    return !queue.paused && std::ranges::any_of(queue.rows, [&](const QueueReport::Row& row) {
-        const TextList& wanted = row.entry.devices.identities;
-        return !row.entry.hasEnded() && std::ranges::find_first_of(wanted, devices) != wanted.end();
-    });
-}
-
-fs::path runToContinue(const Session& session) {
-    const auto run = session.launcher()->runToContinue();
-    return run ? run->root() : fs::path();
-}
-
-}  // namespace
-
-CheckPanel::CheckPanel(Session* session, QWidget* parent)
+CheckPanel::CheckPanel(ConfigDraft* draft, const RunMonitor* monitor, const Machine* machine,
+                       const Launcher* launcher, Navigator* navigator, QWidget* parent)
     : QFrame(parent),
-      session_(session),
+      draft_(draft),
+      machine_(machine),
+      launcher_(launcher),
+      navigator_(navigator),
       verdict_(theme::label({}, "idle")),
       activity_(theme::label({}, "help")),
       gpus_(new GpuSelector),
@@ -73,18 +48,41 @@ CheckPanel::CheckPanel(Session* session, QWidget* parent)
     settled_.setSingleShot(true);
     settled_.setInterval(300);  // lets several devices be ticked in one go
     connect(&settled_, &QTimer::timeout, this, &CheckPanel::start);
-    connect(session->draft(), &ConfigDraft::changed, this, &CheckPanel::onDraftChanged);
+    connect(draft, &ConfigDraft::changed, this, &CheckPanel::onDraftChanged);
     connect(&check_, &ConfigCheck::activityChanged, this, [this] { activity_->setText(check_.activity()); });
     connect(&check_, &ConfigCheck::finished, this, &CheckPanel::take);
     connect(&check_, &ConfigCheck::failed, this, &CheckPanel::displayFailure);
     connect(gpus_, &GpuSelector::changed, this, &CheckPanel::checkAgain);
     connect(again_, &QToolButton::clicked, this, &CheckPanel::checkAgain);
-    connect(session->launcher()->queue(), &QueueMonitor::changed, this, &CheckPanel::followDevices);
-    connect(session->monitor(), &RunMonitor::statusChanged, this, [this] {
-        if (runToContinue(*session_) == run_) return;
+    connect(launcher->queue(), &QueueMonitor::changed, this, &CheckPanel::followDevices);
+    connect(monitor, &RunMonitor::statusChanged, this, [this] {
+        if (runToContinue() == run_) return;
         subject_.clear();
         onDraftChanged();
     });
+}
+
+TextList CheckPanel::devices() const {
+    const auto& config = draft_->parsed().config;
+    return config ? devicesToClaim(*config, machine_->gpus()) : TextList();
+}
+
+std::optional<DeviceHolder> CheckPanel::findOccupant() const {
+    return findHolder(launcher_->queue()->report().holders, devices());
+}
+
+bool CheckPanel::isReservedByQueue() const {
+    const QueueReport& queue = launcher_->queue()->report();
+    const TextList ours = devices();
+    return !queue.paused && std::ranges::any_of(queue.rows, [&](const QueueReport::Row& row) {
+        const TextList& wanted = row.entry.devices.identities;
+        return !row.entry.hasEnded() && std::ranges::find_first_of(wanted, ours) != wanted.end();
+    });
+}
+
+fs::path CheckPanel::runToContinue() const {
+    const auto run = launcher_->runToContinue();
+    return run ? run->root() : fs::path();
 }
 
 std::vector<Problem> CheckPanel::problems() const {
@@ -104,10 +102,9 @@ void CheckPanel::hideEvent(QHideEvent* /*event*/) {
 
 void CheckPanel::onDraftChanged() {
     if (!isVisible()) return;
-    const ConfigDraft* draft = session_->draft();
-    const auto& config = draft->parsed().config;
-    const std::string subject = config && draft->problems().empty() ? config->toYaml() : "";
-    const fs::path run = runToContinue(*session_);
+    const auto& config = draft_->parsed().config;
+    const std::string subject = config && draft_->problems().empty() ? config->toYaml() : "";
+    const fs::path run = runToContinue();
     if (!subject.empty() && subject == subject_ && run == run_) return;
 
     subject_ = subject;
@@ -117,16 +114,16 @@ void CheckPanel::onDraftChanged() {
     report_.reset();
     settled_.stop();
     check_.cancel();
-    again_->setEnabled(!draft->file().empty());
-    if (draft->file().empty()) {
+    again_->setEnabled(!draft_->file().empty());
+    if (draft_->file().empty()) {
         auto* empty = new EmptyState(theme::Glyph::Launch, tr("No config is open"),
                                      tr("Open one to see the memory, disk and time that it will need."));
-        connect(empty->addButton("openConfigToCheck", tr("Open config…")), &QPushButton::clicked, session_,
-                &Session::openConfigRequested);
+        connect(empty->addButton("openConfigToCheck", tr("Open config…")), &QPushButton::clicked, navigator_,
+                &Navigator::openConfigRequested);
         displayVerdict({}, "idle");
         displayBody(empty);
     } else if (subject.empty()) {
-        display({.problems = draft->problems()});
+        display({.problems = draft_->problems()});
     } else {
         const bool fetches = subject == agreed_;
         displayVerdict(fetches ? tr("Downloading…") : tr("Checking…"), "busy");
@@ -138,16 +135,15 @@ void CheckPanel::onDraftChanged() {
 }
 
 void CheckPanel::start() {
-    const auto& config = session_->draft()->parsed().config;
+    const auto& config = draft_->parsed().config;
     if (!config) return;
-    if (!gpus_->isThisMachine()) return estimate(*config, session_->launcher()->runToContinue());
-    const Machine* machine = session_->machine();
-    if (mayUseGpus(*config) && machine->devices().empty() && machine->problems().isEmpty())
+    if (!gpus_->isThisMachine()) return estimate(*config, launcher_->runToContinue());
+    if (mayUseGpus(*config) && machine_->devices().empty() && machine_->problems().isEmpty())
         return settled_.start();  // it is not yet known which GPUs there are
-    const auto occupant = occupantOf(*session_);
+    const auto occupant = findOccupant();
     const bool isRisky = occupant && occupant->devices != TextList{cpuIdentity} && !insisted_;
     insisted_ = false;
-    isRisky ? holdBack() : estimate(*config, session_->launcher()->runToContinue());
+    isRisky ? holdBack() : estimate(*config, launcher_->runToContinue());
 }
 
 void CheckPanel::estimate(const Config& config, const std::optional<RunFolder>& run) {
@@ -170,7 +166,7 @@ void CheckPanel::offerDownload(const Download& download) {
 
 // What keeps a run from going on need not stand in a new one's way, so that is then checked too.
 void CheckPanel::take(CheckReport report) {
-    const auto& config = session_->draft()->parsed().config;
+    const auto& config = draft_->parsed().config;
     if (config && !run_.empty() && refusal_.isEmpty() && !report.problems.empty()) {
         QStringList lines;
         for (const Problem& problem : report.problems)
@@ -189,8 +185,8 @@ void CheckPanel::take(CheckReport report) {
 // A check that was put off, or made beside a run, is made again once the devices are free.
 void CheckPanel::followDevices() {
     const bool wasInUse = heldBack_ || (report_ && report_->estimate && !report_->estimate->inUseBy.empty());
-    const bool isKnown = session_->launcher()->queue()->errorString().isEmpty();
-    if (!wasInUse || !isKnown || !isVisible() || occupantOf(*session_) || isSpokenFor(*session_)) return;
+    const bool isKnown = launcher_->queue()->errorString().isEmpty();
+    if (!wasInUse || !isKnown || !isVisible() || findOccupant() || isReservedByQueue()) return;
     subject_.clear();
     onDraftChanged();
 }
@@ -220,7 +216,7 @@ void CheckPanel::holdBack() {
 
 void CheckPanel::checkAgain() {
     subject_.clear();
-    session_->draft()->checkPaths();  // which leads to onDraftChanged()
+    draft_->refreshPaths();  // which leads to onDraftChanged()
 }
 
 void CheckPanel::display(const CheckReport& report) {
@@ -262,15 +258,14 @@ void CheckPanel::displayBody(QWidget* body) {
 }
 
 void CheckPanel::apply(const SuggestedSettings& proposal) {
-    ConfigDraft* draft = session_->draft();
-    draft->history()->beginMacro(tr("settings that fit"));
-    for (const auto& [key, value] : proposal) draft->set(key, value);
-    draft->history()->endMacro();
+    draft_->history()->beginMacro(tr("settings that fit"));
+    for (const auto& [key, value] : proposal) draft_->set(key, value);
+    draft_->history()->endMacro();
 }
 
 void CheckPanel::goTo(const Problem& problem) {
-    if (session_->draft()->problems().empty()) session_->draft()->reportProblems({problem});
-    session_->showProblems();
+    if (draft_->problems().empty()) draft_->reportProblems({problem});
+    navigator_->showProblems();
 }
 
 }  // namespace reelsmith

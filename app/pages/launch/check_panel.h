@@ -3,8 +3,12 @@
 #include <QFrame>
 #include <QTimer>
 
+#include "app/core/config_draft.h"
 #include "app/core/launch/config_check.h"
-#include "app/core/session.h"
+#include "app/core/launch/launcher.h"
+#include "app/core/machine.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 
 class QLabel;
 class QScrollArea;
@@ -19,7 +23,8 @@ class GpuSelector;
 class CheckPanel : public QFrame {
     Q_OBJECT
 public:
-    explicit CheckPanel(Session* session, QWidget* parent = nullptr);
+    explicit CheckPanel(ConfigDraft* draft, const RunMonitor* monitor, const Machine* machine,
+                        const Launcher* launcher, Navigator* navigator, QWidget* parent = nullptr);
 
     /// What the engine has found in the draft as it is now, beyond what the draft knows.
     std::vector<Problem> problems() const;
@@ -31,6 +36,14 @@ protected:
     void hideEvent(QHideEvent* event) override;
 
 private:
+    /// The identities of the devices that the draft would claim.
+    TextList devices() const;
+    /// Who holds one of them, if anyone.
+    std::optional<DeviceHolder> findOccupant() const;
+    /// Whether the queue is about to give one of them to a run.
+    bool isReservedByQueue() const;
+    fs::path runToContinue() const;
+
     void onDraftChanged();
     void start();
     void take(CheckReport report);
@@ -46,7 +59,10 @@ private:
     void apply(const SuggestedSettings& proposal);
     void goTo(const Problem& problem);
 
-    Session* session_;
+    ConfigDraft* draft_;
+    const Machine* machine_;
+    const Launcher* launcher_;
+    Navigator* navigator_;
     QLabel* verdict_;
     QLabel* activity_;
     GpuSelector* gpus_;

@@ -6,17 +6,19 @@
 #include <QToolButton>
 
 #include "app/core/launch/launcher.h"
-#include "app/core/launch/queue_monitor.h"
-#include "app/core/machine.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/launch/usage_bar.h"
 #include "widgets/theme/theme.h"
 
 namespace reelsmith {
 
-DevicePanel::DevicePanel(Session* session, QBoxLayout* footer, QWidget* parent)
+DevicePanel::DevicePanel(ConfigDraft* draft, Machine* machine, const QueueMonitor* queue,
+                         Navigator* navigator, QBoxLayout* footer, QWidget* parent)
     : QFrame(parent),
-      session_(session),
+      draft_(draft),
+      machine_(machine),
+      queue_(queue),
+      navigator_(navigator),
       automatic_(new QCheckBox(tr("Automatic"))),
       grid_(new QGridLayout),
       searching_(theme::label(tr("Looking for devices…"), "muted")),
@@ -41,26 +43,26 @@ DevicePanel::DevicePanel(Session* session, QBoxLayout* footer, QWidget* parent)
     layout->addSpacing(4);
     layout->addLayout(footer);
 
-    connect(again, &QToolButton::clicked, session->machine(), &Machine::refresh);
+    connect(again, &QToolButton::clicked, machine, &Machine::refresh);
     connect(automatic_, &QCheckBox::clicked, this, [this](bool automatic) {
         const TextList names = automatic ? TextList{"auto"} : chosen();
-        names.empty() ? display() : session_->draft()->set("devices", names);
+        names.empty() ? display() : draft_->set("devices", names);
     });
-    connect(session->draft(), &ConfigDraft::changed, this, &DevicePanel::display);
-    connect(session->machine(), &Machine::changed, this, &DevicePanel::display);
-    connect(session->launcher()->queue(), &QueueMonitor::changed, this, &DevicePanel::followHolders);
+    connect(draft, &ConfigDraft::changed, this, &DevicePanel::display);
+    connect(machine, &Machine::changed, this, &DevicePanel::display);
+    connect(queue, &QueueMonitor::changed, this, &DevicePanel::followHolders);
 }
 
 void DevicePanel::showEvent(QShowEvent* /*event*/) {
-    session_->machine()->refresh();
+    machine_->refresh();
     display();
 }
 
 void DevicePanel::followHolders() {
-    const auto& holders = session_->launcher()->queue()->report().holders;
+    const auto& holders = queue_->report().holders;
     if (!isVisible() || holders == holders_) return;
     holders_ = holders;
-    session_->machine()->refresh();  // a run that comes or goes changes what is free
+    machine_->refresh();  // a run that comes or goes changes what is free
     display();
 }
 
@@ -84,12 +86,11 @@ void DevicePanel::addRow(const std::string& name) {
 
 void DevicePanel::display() {
     if (!isVisible()) return;
-    const Machine* machine = session_->machine();
-    const auto& config = session_->draft()->parsed().config;
+    const auto& config = draft_->parsed().config;
     const TextList names = chosen();
     automatic_->setEnabled(config.has_value());
     automatic_->setChecked(config && isAuto(config->list("devices")));
-    for (const Machine::Device& device : machine->devices()) {
+    for (const Machine::Device& device : machine_->devices()) {
         if (!rows_.contains(device.name)) addRow(device.name);
         const Row& row = rows_.at(device.name);
         const auto holder = findHolder(holders_, {device.identity});
@@ -106,15 +107,15 @@ void DevicePanel::display() {
                                       : tr("None of your runs uses it"));
         theme::setRole(row.holder, holder ? "busy" : "idle");
     }
-    problems_->setText(machine->problems().join('\n'));
-    problems_->setVisible(!machine->problems().isEmpty());
-    searching_->setVisible(machine->problems().isEmpty() && machine->devices().empty());
+    problems_->setText(machine_->problems().join('\n'));
+    problems_->setVisible(!machine_->problems().isEmpty());
+    searching_->setVisible(machine_->problems().isEmpty() && machine_->devices().empty());
 }
 
 TextList DevicePanel::chosen() const try {
-    const auto& config = session_->draft()->parsed().config;
-    if (!config || session_->machine()->devices().empty()) return {};
-    return chooseDevices(*config, session_->machine()->gpus()).names;
+    const auto& config = draft_->parsed().config;
+    if (!config || machine_->devices().empty()) return {};
+    return chooseDevices(*config, machine_->gpus()).names;
 } catch (const ConfigError&) {
     return {};
 }
@@ -123,13 +124,13 @@ TextList DevicePanel::chosen() const try {
 void DevicePanel::tick(const std::string& name, bool ticked) {
     const TextList before = chosen();
     TextList names;
-    for (const Machine::Device& device : session_->machine()->devices()) {
+    for (const Machine::Device& device : machine_->devices()) {
         const bool stays =
             std::ranges::count(before, device.name) > 0 && device.name != "cpu" && name != "cpu";
         if (device.name == name ? ticked : stays) names.push_back(device.name);
     }
-    if (!names.empty()) return session_->draft()->set("devices", names);
-    session_->showMessage(tr("A run needs a device. Tick another first."));
+    if (!names.empty()) return draft_->set("devices", names);
+    navigator_->showMessage(tr("A run needs a device. Tick another first."));
     display();
 }
 

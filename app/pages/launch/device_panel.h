@@ -2,7 +2,10 @@
 
 #include <QFrame>
 
-#include "app/core/session.h"
+#include "app/core/config_draft.h"
+#include "app/core/launch/queue_monitor.h"
+#include "app/core/machine.h"
+#include "app/core/navigator.h"
 #include "trainer/jobs/host/device_claim.h"
 
 class QBoxLayout;
@@ -19,7 +22,8 @@ class DevicePanel : public QFrame {
     Q_OBJECT
 public:
     /// `footer` goes below them.
-    DevicePanel(Session* session, QBoxLayout* footer, QWidget* parent = nullptr);
+    DevicePanel(ConfigDraft* draft, Machine* machine, const QueueMonitor* queue, Navigator* navigator,
+                QBoxLayout* footer, QWidget* parent = nullptr);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -40,7 +44,10 @@ private:
     TextList chosen() const;
     void tick(const std::string& name, bool ticked);
 
-    Session* session_;
+    ConfigDraft* draft_;
+    Machine* machine_;
+    const QueueMonitor* queue_;
+    Navigator* navigator_;
     QCheckBox* automatic_;
     QGridLayout* grid_;
     QLabel* searching_;

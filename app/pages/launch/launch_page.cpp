@@ -5,8 +5,6 @@
 #include <QSplitter>
 
 #include "app/core/dialogs.h"
-#include "app/core/launch/launcher.h"
-#include "app/core/machine.h"
 #include "app/core/preferences.h"
 #include "app/pages/launch/check_panel.h"
 #include "app/pages/launch/device_panel.h"
@@ -16,10 +14,15 @@
 
 namespace reelsmith {
 
-LaunchPage::LaunchPage(Session* session, QWidget* parent)
+LaunchPage::LaunchPage(ConfigDraft* draft, const RunMonitor* monitor, Machine* machine, Launcher* launcher,
+                       Navigator* navigator, QWidget* parent)
     : QWidget(parent),
-      session_(session),
-      check_(new CheckPanel(session)),
+      draft_(draft),
+      monitor_(monitor),
+      machine_(machine),
+      launcher_(launcher),
+      navigator_(navigator),
+      check_(new CheckPanel(draft, monitor, machine, launcher, navigator)),
       start_(theme::button("startNow", QString(), "primary")),
       continue_(theme::button("queueToContinue", tr("Queue to continue"))),
       queue_(theme::button("addToQueue", QString())),
@@ -46,60 +49,59 @@ LaunchPage::LaunchPage(Session* session, QWidget* parent)
     auto* column = new QVBoxLayout(right);
     column->setContentsMargins(0, 0, 0, 0);
     column->setSpacing(theme::gap);
-    column->addWidget(new DevicePanel(session, buttons));
-    column->addWidget(new QueuePanel(session), 1);
+    column->addWidget(new DevicePanel(draft, machine, launcher->queue(), navigator, buttons));
+    column->addWidget(new QueuePanel(launcher->queue(), navigator), 1);
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(theme::gap, theme::gap, theme::gap, theme::gap);
     layout->addWidget(preferences::splitter("launch", Qt::Horizontal, {check_, right}, {2, 3}));
 
-    connect(start_, &QPushButton::clicked, session->launcher(), &Launcher::startNewRun);
+    connect(start_, &QPushButton::clicked, launcher, &Launcher::startNewRun);
     connect(queue_, &QPushButton::clicked, this, [this] {
-        if (const auto config = configToQueue()) session_->launcher()->addToQueue({*config});
+        if (const auto config = configToQueue()) launcher_->addToQueue({*config});
     });
     connect(continue_, &QPushButton::clicked, this, &LaunchPage::queueToContinue);
     connect(sweep_, &QPushButton::clicked, this, &LaunchPage::askForSweep);
-    connect(session->draft(), &ConfigDraft::changed, this, &LaunchPage::display);
-    connect(session->launcher(), &Launcher::changed, this, &LaunchPage::display);
-    connect(session->monitor(), &RunMonitor::statusChanged, this, &LaunchPage::display);
+    connect(draft, &ConfigDraft::changed, this, &LaunchPage::display);
+    connect(launcher, &Launcher::changed, this, &LaunchPage::display);
+    connect(monitor, &RunMonitor::statusChanged, this, &LaunchPage::display);
     display();
 }
 
 void LaunchPage::display() {
-    const bool isOpen = !session_->draft()->file().empty();
-    const bool hasRun = session_->monitor()->folder() != nullptr;
+    const bool isOpen = !draft_->file().empty();
+    const bool hasRun = monitor_->folder() != nullptr;
     start_->setText(hasRun ? tr("Start a new run") : tr("Start now"));
     queue_->setText(hasRun ? tr("Queue a new run") : tr("Add to queue"));
     continue_->setVisible(hasRun);
-    continue_->setEnabled(session_->launcher()->runToContinue() && !session_->launcher()->isChecking());
-    start_->setEnabled(isOpen && !session_->launcher()->isChecking());
+    continue_->setEnabled(launcher_->canContinue() && !monitor_->isPaused());
+    start_->setEnabled(isOpen && !launcher_->isChecking());
     queue_->setEnabled(isOpen);
     sweep_->setEnabled(isOpen);
 }
 
 std::optional<Config> LaunchPage::configToQueue() {
     const std::vector<Problem> problems = check_->problems();
-    if (problems.empty() && session_->draft()->problems().empty()) return session_->validConfig();
-    session_->draft()->reportProblems(problems);
-    session_->showProblems();
+    if (problems.empty() && draft_->problems().empty()) return draft_->validConfig();
+    draft_->reportProblems(problems);
+    navigator_->showProblems();
     return std::nullopt;
 }
 
 void LaunchPage::queueToContinue() {
     if (check_->problems().empty() && !check_->refusal().isEmpty())
         return showError(this, tr("The run cannot be continued"), check_->refusal());
-    const auto run = session_->launcher()->runToContinue();
-    if (const auto config = configToQueue(); config && run)
-        session_->launcher()->addToQueue({*config}, false, run);
+    const auto run = launcher_->runToContinue();
+    if (const auto config = configToQueue(); config && run) launcher_->addToQueue({*config}, false, run);
 }
 
 void LaunchPage::askForSweep() {
     const auto config = configToQueue();
     if (!config) return;
-    auto* dialog = new SweepDialog(*config, session_->draft()->file().parent_path(),
-                                   devicesToClaim(*config, session_->machine()->gpus()).size(), this);
+    auto* dialog = new SweepDialog(*config, draft_->file().parent_path(),
+                                   devicesToClaim(*config, machine_->gpus()).size(), this);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this,
-            [this, dialog] { session_->launcher()->addToQueue(dialog->runs(), dialog->spreads()); });
+            [this, dialog] { launcher_->addToQueue(dialog->runs(), dialog->spreads()); });
     dialog->open();
 }
 

@@ -2,7 +2,11 @@
 
 #include <QWidget>
 
-#include "app/core/session.h"
+#include "app/core/config_draft.h"
+#include "app/core/launch/launcher.h"
+#include "app/core/machine.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 
 class QPushButton;
 
@@ -14,7 +18,8 @@ class CheckPanel;
 class LaunchPage : public QWidget {
     Q_OBJECT
 public:
-    explicit LaunchPage(Session* session, QWidget* parent = nullptr);
+    explicit LaunchPage(ConfigDraft* draft, const RunMonitor* monitor, Machine* machine, Launcher* launcher,
+                        Navigator* navigator, QWidget* parent = nullptr);
 
 private:
     void display();
@@ -23,7 +28,11 @@ private:
     void queueToContinue();
     void askForSweep();
 
-    Session* session_;
+    ConfigDraft* draft_;
+    const RunMonitor* monitor_;
+    Machine* machine_;
+    Launcher* launcher_;
+    Navigator* navigator_;
     CheckPanel* check_;
     QPushButton* start_;
     QPushButton* continue_;

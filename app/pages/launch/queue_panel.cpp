@@ -36,10 +36,10 @@ QString summarise(const QueueReport& report) {
 
 }  // namespace
 
-QueuePanel::QueuePanel(Session* session, QWidget* parent)
+QueuePanel::QueuePanel(QueueMonitor* queue, Navigator* navigator, QWidget* parent)
     : QFrame(parent),
-      session_(session),
-      queue_(session->launcher()->queue()),
+      navigator_(navigator),
+      queue_(queue),
       model_(new QueueModel(this)),
       table_(new QTreeView),
       empty_(
@@ -95,7 +95,7 @@ void QueuePanel::addCommands(QBoxLayout* bar) {
     QAction* open = addCommand(
         bar, "openEntry", Glyph::Chart, tr("Open the run"), {},
         [=](const Row& row) { return isOnly() && row.status; },
-        [this](const auto& rows) { session_->open(rows.front().entry.folder); });
+        [this](const auto& rows) { navigator_->open(rows.front().entry.folder); });
     connect(table_, &QTreeView::activated, open, &QAction::trigger);
     addCommand(
         bar, "moveEntryUp", Glyph::Up, tr("Move up"), QKeySequence("Alt+Up"),

@@ -4,7 +4,7 @@
 #include <QPointer>
 
 #include "app/core/launch/queue_monitor.h"
-#include "app/core/session.h"
+#include "app/core/navigator.h"
 #include "widgets/theme/glyphs.h"
 
 class QBoxLayout;
@@ -20,7 +20,7 @@ class QueueModel;
 class QueuePanel : public QFrame {
     Q_OBJECT
 public:
-    explicit QueuePanel(Session* session, QWidget* parent = nullptr);
+    explicit QueuePanel(QueueMonitor* queue, Navigator* navigator, QWidget* parent = nullptr);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -42,7 +42,7 @@ private:
     void display();
     void displaySelection();
 
-    Session* session_;
+    Navigator* navigator_;
     QPointer<QueueMonitor> queue_;  ///< may go first when the window does
     QueueModel* model_;
     QTreeView* table_;

@@ -21,12 +21,13 @@ constexpr int wipeTab = 1;
 
 }  // namespace
 
-ReviewBoard::ReviewBoard(Session* session, QWidget* parent)
+ReviewBoard::ReviewBoard(const RunMonitor* monitor, Navigator* navigator, QWidget* parent)
     : QFrame(parent),
-      session_(session),
+      monitor_(monitor),
+      navigator_(navigator),
       clock_(new PlaybackClock(this)),
       cache_(new VideoCache(cacheBytes, this)),
-      saver_(new VideoSaver(session, this)),
+      saver_(new VideoSaver(navigator, this)),
       grid_(new GridPane(clock_)),
       wipe_(new WipePane(clock_)),
       tabs_(new QTabBar),
@@ -50,12 +51,12 @@ ReviewBoard::ReviewBoard(Session* session, QWidget* parent)
     connect(transport_, &TransportBar::fitWanted, this, [this] { pane()->fit(); });
     connect(cache_, &VideoCache::arrived, this, &ReviewBoard::displayVideos);
     connect(saver_, &VideoSaver::busyChanged, this, &ReviewBoard::displayChoice);
-    connect(ship_, &QPushButton::clicked, this, [this] { session_->show(Page::Ship, pane()->step()); });
+    connect(ship_, &QPushButton::clicked, this, [this] { navigator_->show(Page::Ship, pane()->step()); });
     const auto markCheckpoints = [this] {
-        grid_->grid()->setCheckpoints(session_->monitor()->checkpointSteps());
+        grid_->grid()->setCheckpoints(monitor_->checkpointSteps());
         displayChoice();
     };
-    connect(session->monitor(), &RunMonitor::checkpointsChanged, this, markCheckpoints);
+    connect(monitor, &RunMonitor::checkpointsChanged, this, markCheckpoints);
     markCheckpoints();
 }
 
@@ -105,7 +106,7 @@ ReviewPane* ReviewBoard::pane() const {
 }
 
 void ReviewBoard::reset() {
-    const RunFolder* run = session_->monitor()->folder();
+    const RunFolder* run = monitor_->folder();
     setTable(std::make_shared<PreviewTable>());
     tabs_->setCurrentIndex(gridTab);
     for (const size_t side : {0, 1}) wipe_->side(side)->reset(run != nullptr ? run->root() : fs::path());
@@ -169,7 +170,7 @@ void ReviewBoard::displayChoice() {
     hint_->setText(inGrid ? tr("Double-click a video to see it in the wipe. Ctrl and the wheel zoom.")
                           : tr("Drag the divider. The wheel zooms, and dragging then moves the picture."));
     const int64_t step = pane()->step();
-    const bool isSaved = std::ranges::binary_search(session_->monitor()->checkpointSteps(), step);
+    const bool isSaved = std::ranges::binary_search(monitor_->checkpointSteps(), step);
     ship_->setEnabled(isSaved);
     ship_->setText(step < 0 ? tr("Ship") : tr("Ship step %L1").arg(step));
     ship_->setToolTip(isSaved ? tr("Try, branch or export this step's checkpoint")

@@ -2,6 +2,8 @@
 
 #include <QFrame>
 
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 #include "app/pages/review/grid_pane.h"
 #include "app/pages/review/video_saver.h"
 
@@ -20,7 +22,7 @@ class TransportBar;
 class ReviewBoard : public QFrame {
     Q_OBJECT
 public:
-    explicit ReviewBoard(Session* session, QWidget* parent = nullptr);
+    explicit ReviewBoard(const RunMonitor* monitor, Navigator* navigator, QWidget* parent = nullptr);
 
     /// Forgets what was chosen in the run before.
     void reset();
@@ -43,7 +45,8 @@ private:
     void displayVideos();
     void displayChoice();
 
-    Session* session_;
+    const RunMonitor* monitor_;
+    Navigator* navigator_;
     PlaybackClock* clock_;
     VideoCache* cache_;
     VideoSaver* saver_;

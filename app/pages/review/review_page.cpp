@@ -10,13 +10,13 @@
 
 namespace reelsmith {
 
-ReviewPage::ReviewPage(Session* session, QWidget* parent)
+ReviewPage::ReviewPage(const RunMonitor* monitor, Navigator* navigator, QWidget* parent)
     : QWidget(parent),
-      monitor_(session->monitor()),
+      monitor_(monitor),
       reading_(new AsyncTask(this)),
       empty_(new EmptyState(theme::Glyph::Film, {}, {})),
       open_(empty_->addButton("openRunToReview", tr("Open a run…"))),
-      board_(new ReviewBoard(session)),
+      board_(new ReviewBoard(monitor, navigator)),
       stack_(new QStackedLayout) {
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(theme::gap, theme::gap, theme::gap, theme::gap);
@@ -24,7 +24,7 @@ ReviewPage::ReviewPage(Session* session, QWidget* parent)
     stack_->addWidget(empty_);
     stack_->addWidget(board_);
 
-    connect(open_, &QPushButton::clicked, session, &Session::openRunRequested);
+    connect(open_, &QPushButton::clicked, navigator, &Navigator::openRunRequested);
     connect(monitor_, &RunMonitor::runChanged, this, &ReviewPage::reset);
     connect(monitor_, &RunMonitor::previewsChanged, this, &ReviewPage::read);
     connect(monitor_, &RunMonitor::statusChanged, this, [this] {
@@ -32,7 +32,7 @@ ReviewPage::ReviewPage(Session* session, QWidget* parent)
         const RunState state = monitor_->isActive() ? RunState::Training : monitor_->status().state;
         if (std::exchange(state_, state) != state) read();
     });
-    connect(session, &Session::stepRequested, this, [this](Page page, int64_t step) {
+    connect(navigator, &Navigator::stepRequested, this, [this](Page page, int64_t step) {
         if (page != Page::Review) return;
         requestedStep_ = step;
         read();

@@ -2,7 +2,8 @@
 
 #include <QWidget>
 
-#include "app/core/session.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 
 class QPushButton;
 class QStackedLayout;
@@ -18,7 +19,7 @@ class ReviewBoard;
 class ReviewPage : public QWidget {
     Q_OBJECT
 public:
-    explicit ReviewPage(Session* session, QWidget* parent = nullptr);
+    explicit ReviewPage(const RunMonitor* monitor, Navigator* navigator, QWidget* parent = nullptr);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -29,7 +30,7 @@ private:
     void display(std::shared_ptr<const PreviewTable> table);
     void displayNothing(const QString& title, const QString& hint);
 
-    RunMonitor* monitor_;
+    const RunMonitor* monitor_;
     AsyncTask* reading_;
     EmptyState* empty_;
     QPushButton* open_;

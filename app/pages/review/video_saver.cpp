@@ -24,7 +24,8 @@ fs::path suggestion(const PromptKey& prompt, const std::string& suffix) {
 
 }  // namespace
 
-VideoSaver::VideoSaver(Session* session, QWidget* page) : QObject(page), session_(session), page_(page) {}
+VideoSaver::VideoSaver(Navigator* navigator, QWidget* page)
+    : QObject(page), navigator_(navigator), page_(page) {}
 
 void VideoSaver::saveVideo(const PreviewTable& table, const PromptKey& prompt, int64_t step) {
     save(prompt, fmt::format("step-{}", step), [file = table.at(prompt, step).file](const fs::path& target) {
@@ -67,7 +68,7 @@ void VideoSaver::save(const PromptKey& prompt, const std::string& suffix,
     if (suggested.extension() == ".gif") std::ranges::reverse(formats);
     target_ = askSavePath(page_, tr("Save as MP4 or GIF"), suggested, formats.join(";;"));
     if (target_.empty()) return;
-    session_->showMessage(tr("Saving %1…").arg(pathToQt(target_)));
+    navigator_->showMessage(tr("Saving %1…").arg(pathToQt(target_)));
     runInThreadPool(
         &writer_, this, [write = std::move(write), target = target_] { write(target); },
         [this, remark](const ErrorMessage& errorString) { report(errorString, remark); });
@@ -78,8 +79,8 @@ void VideoSaver::report(const ErrorMessage& errorString, const QString& remark) 
     const QString target = pathToQt(std::exchange(target_, {}));
     errorString ? showError(page_, tr("The video was not saved"), *errorString)
                 : preferences::setValue(lastSaved, target);
-    session_->showMessage(errorString ? tr("%1 was not saved").arg(target)
-                                      : tr("Saved %1%2").arg(target, remark));
+    navigator_->showMessage(errorString ? tr("%1 was not saved").arg(target)
+                                        : tr("Saved %1%2").arg(target, remark));
     Q_EMIT busyChanged();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/core/async/thread_pool.h"
-#include "app/core/session.h"
+#include "app/core/navigator.h"
 #include "app/pages/review/preview_table.h"
 #include "app/pages/review/wipe_pane.h"
 
@@ -11,7 +11,7 @@ namespace reelsmith {
 class VideoSaver : public QObject {
     Q_OBJECT
 public:
-    VideoSaver(Session* session, QWidget* page);
+    VideoSaver(Navigator* navigator, QWidget* page);
 
     void saveVideo(const PreviewTable& table, const PromptKey& prompt, int64_t step);
     /// Of a long run, steps spread evenly from the first to the last.
@@ -27,7 +27,7 @@ private:
               const QString& remark = {});
     void report(const ErrorMessage& errorString, const QString& remark);
 
-    Session* session_;
+    Navigator* navigator_;
     QWidget* page_;
     fs::path target_;
     QThreadPool writer_;  ///< waits as it goes, so that closing the window does not lose the file

@@ -2,9 +2,9 @@
 
 #include <QBoxLayout>
 #include <QComboBox>
-#include <QFileDialog>
 #include <QLabel>
 
+#include "app/core/dialogs.h"
 #include "app/core/preferences.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/theme/theme.h"
@@ -54,7 +54,7 @@ int WipeSide::addRun(const fs::path& folder) {
 
 void WipeSide::chooseRun(int index) {
     if (index == runs_->count() - 1) {
-        const fs::path folder = toPath(QFileDialog::getExistingDirectory(this, tr("Choose a run folder")));
+        const fs::path folder = askFolder(this, tr("Choose a run folder"));
         index = folder.empty() ? std::max(0, runs_->findData(pathToQt(other_))) : addRun(folder);
     }
     runs_->setCurrentIndex(index);

@@ -11,8 +11,10 @@
 
 namespace reelsmith {
 
-BranchCard::BranchCard(Session* session)
-    : ShipCard("branch", tr("Branch a new run"), tr("Branch"), false), session_(session) {
+BranchCard::BranchCard(const RunMonitor* monitor, Navigator* navigator)
+    : ShipCard("branch", tr("Branch a new run"), tr("Branch"), false),
+      monitor_(monitor),
+      navigator_(navigator) {
     body()->addWidget(theme::wrappedLabel(
         tr("Go on with other settings in a folder of its own. This run stays as it is."), "help"));
     auto* row = new QHBoxLayout;
@@ -44,17 +46,14 @@ void BranchCard::start(const SelectedCheckpoint& chosen) {
 }
 
 void BranchCard::open(const RunFolder& parent, const RunFolder& branch) {
-    const auto isWatched = [this](const RunFolder& run) {
-        return session_->monitor()->folder() != nullptr &&
-               session_->monitor()->folder()->root() == run.root();
-    };
     const QString made = tr("The branch is in %1").arg(pathToQt(branch.root()));
     setStatus(made);
-    if (!isVisible() || !isWatched(parent)) return session_->showMessage(made);  // the user has moved on
-    session_->open(branch.root());
-    if (!isWatched(branch)) return;
-    session_->show(Page::Configure);
-    session_->showMessage(tr("This is the branch. Change its settings, then press Continue."));
+    const bool isWatched = monitor_->folder() != nullptr && monitor_->folder()->root() == parent.root();
+    if (!isVisible() || !isWatched) return navigator_->showMessage(made);  // the user has moved on
+    navigator_->open(branch.root(), [this] {
+        navigator_->show(Page::Configure);
+        navigator_->showMessage(tr("This is the branch. Change its settings, then press Continue."));
+    });
 }
 
 }  // namespace reelsmith

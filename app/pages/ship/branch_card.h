@@ -1,6 +1,7 @@
 #pragma once
 
-#include "app/core/session.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 #include "app/pages/ship/ship_card.h"
 
 namespace reelsmith {
@@ -9,7 +10,7 @@ namespace reelsmith {
 class BranchCard : public ShipCard {
     Q_OBJECT
 public:
-    explicit BranchCard(Session* session);
+    explicit BranchCard(const RunMonitor* monitor, Navigator* navigator);
 
 private:
     void start(const SelectedCheckpoint& chosen) override;
@@ -17,7 +18,8 @@ private:
     QString disabledReason(const CheckpointInfo& info) const override;
     void open(const RunFolder& parent, const RunFolder& branch);
 
-    Session* session_;
+    const RunMonitor* monitor_;
+    Navigator* navigator_;
     QLineEdit* folder_ = nullptr;
 };
 

@@ -2,13 +2,13 @@
 
 #include <QBoxLayout>
 #include <QComboBox>
-#include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
 #include <QProgressBar>
 #include <QPushButton>
 #include <QToolButton>
 
+#include "app/core/dialogs.h"
 #include "trainer/base/text/strings.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/theme/theme.h"
@@ -100,10 +100,9 @@ QLineEdit* ShipCard::addFolderField(QBoxLayout* row, const char* name, const QSt
     connect(field, &QLineEdit::returnPressed, this, &ShipCard::trigger);
     connect(pick, &QToolButton::clicked, this, [this, field, pick] {
         const fs::path now = toPath(field->text());
-        const QString parent =
-            QFileDialog::getExistingDirectory(this, pick->toolTip(), pathToQt(now.parent_path()));
-        if (parent.isEmpty()) return;
-        field->setText(pathToQt(toPath(parent) / now.filename()));
+        const fs::path parent = askFolder(this, pick->toolTip(), now.parent_path());
+        if (parent.empty()) return;
+        field->setText(pathToQt(parent / now.filename()));
         field->setModified(true);
     });
     return field;

@@ -80,7 +80,7 @@ private:
     bool cancellable_;
     QString activity_;
     std::optional<SelectedCheckpoint> chosen_;
-    AsyncTask work_;
+    AsyncTask work_{AsyncTask::OnQuit::Wait};
 };
 
 }  // namespace reelsmith

@@ -18,16 +18,18 @@
 
 namespace reelsmith {
 
-ShipPage::ShipPage(Session* session, QWidget* parent)
+ShipPage::ShipPage(const RunMonitor* monitor, Machine* machine, Launcher* launcher, Navigator* navigator,
+                   QWidget* parent)
     : QStackedWidget(parent),
-      session_(session),
+      monitor_(monitor),
+      navigator_(navigator),
       empty_(new EmptyState(theme::Glyph::Box, {}, {})),
       openRun_(empty_->addButton("chooseRunToShip", tr("Open a run…"))),
       table_(new CheckpointTable),
       previews_(theme::button("showPreviews", {})),
       errorLabel_(theme::wrappedLabel({}, "banner")),
-      cards_{new BranchCard(session), new WeightsCard(session), new TryCard(session),
-             new StageCard(session)} {
+      cards_{new BranchCard(monitor, navigator), new WeightsCard(navigator), new TryCard(monitor, machine),
+             new StageCard(launcher, navigator)} {
     auto* left = new QWidget;
     auto* column = new QVBoxLayout(left);
     column->setContentsMargins(0, 0, 0, 0);
@@ -41,8 +43,7 @@ ShipPage::ShipPage(Session* session, QWidget* parent)
     addWidget(preferences::splitter("ship", Qt::Horizontal, {left, cards_[2]}, {42, 58}));
     setContentsMargins(theme::gap, theme::gap, theme::gap, theme::gap);
 
-    const RunMonitor* monitor = session->monitor();
-    connect(openRun_, &QPushButton::clicked, session, &Session::openRunRequested);
+    connect(openRun_, &QPushButton::clicked, navigator, &Navigator::openRunRequested);
     connect(table_, &CheckpointTable::chosen, this, &ShipPage::passChoiceOn);
     connect(monitor, &RunMonitor::checkpointsChanged, this, &ShipPage::refresh);
     connect(monitor, &RunMonitor::previewsChanged, this, &ShipPage::offerPreviews);
@@ -52,7 +53,7 @@ ShipPage::ShipPage(Session* session, QWidget* parent)
         table_->display({});
         refresh();
     });
-    connect(session, &Session::stepRequested, this, [this](Page page, int64_t step) {
+    connect(navigator, &Navigator::stepRequested, this, [this](Page page, int64_t step) {
         if (page != Page::Ship) return;
         wantedStep_ = table_->select(step) ? std::nullopt : std::optional(step);
         if (wantedStep_) refresh();
@@ -64,7 +65,7 @@ QWidget* ShipPage::makeTableCard() {
     errorLabel_->setObjectName("checkpointFault");
     errorLabel_->setTextInteractionFlags(Qt::TextSelectableByMouse);
     const auto showPreviews = [this] {
-        if (const auto step = nearestPreviews()) session_->show(Page::Review, *step);
+        if (const auto step = nearestPreviews()) navigator_->show(Page::Review, *step);
     };
     connect(previews_, &QPushButton::clicked, this, showPreviews);
     connect(table_, &CheckpointTable::itemActivated, this, showPreviews);
@@ -85,7 +86,7 @@ void ShipPage::showEvent(QShowEvent* /*event*/) {
 
 void ShipPage::refresh() {
     if (!isVisible()) return;
-    const RunFolder* run = session_->monitor()->folder();
+    const RunFolder* run = monitor_->folder();
     if (run == nullptr)
         return showEmpty(tr("No run is open"), tr("From any checkpoint of a run you can render new videos, "
                                                   "branch a new run or export the weights."));
@@ -96,7 +97,7 @@ void ShipPage::refresh() {
             config_ = std::move(list.config);
             table_->display(std::move(list.checkpoints));
             if (const auto step = std::exchange(wantedStep_, std::nullopt); step && !table_->select(*step))
-                session_->showMessage(tr("There is no checkpoint at step %1.").arg(*step));
+                navigator_->showMessage(tr("There is no checkpoint at step %1.").arg(*step));
             if (table_->selected() != nullptr) return setCurrentIndex(1);
             showEmpty(
                 tr("This run has no checkpoint"),
@@ -107,13 +108,13 @@ void ShipPage::refresh() {
 
 void ShipPage::showEmpty(const QString& title, const QString& hint) {
     empty_->setText(title, hint);
-    openRun_->setVisible(session_->monitor()->folder() == nullptr);
+    openRun_->setVisible(monitor_->folder() == nullptr);
     setCurrentWidget(empty_);
 }
 
 void ShipPage::passChoiceOn() {
     const CheckpointInfo* info = table_->selected();
-    const RunFolder* run = session_->monitor()->folder();
+    const RunFolder* run = monitor_->folder();
     std::optional<SelectedCheckpoint> chosen;
     if (info != nullptr && run != nullptr) chosen = {*run, *info, config_};
     for (ShipCard* card : cards_) card->choose(chosen);
@@ -131,7 +132,7 @@ void ShipPage::offerPreviews() {
 }
 
 std::optional<int64_t> ShipPage::nearestPreviews() const {
-    const std::vector<int64_t>& steps = session_->monitor()->previewSteps();
+    const std::vector<int64_t>& steps = monitor_->previewSteps();
     const CheckpointInfo* info = table_->selected();
     if (info == nullptr || steps.empty()) return std::nullopt;
     return std::ranges::min(steps, {}, [&](int64_t step) { return std::abs(step - info->step); });

@@ -3,7 +3,10 @@
 #include <QStackedWidget>
 
 #include "app/core/async/async_task.h"
-#include "app/core/session.h"
+#include "app/core/launch/launcher.h"
+#include "app/core/machine.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 
 class QLabel;
 class QPushButton;
@@ -18,7 +21,8 @@ class ShipCard;
 class ShipPage : public QStackedWidget {
     Q_OBJECT
 public:
-    explicit ShipPage(Session* session, QWidget* parent = nullptr);
+    explicit ShipPage(const RunMonitor* monitor, Machine* machine, Launcher* launcher, Navigator* navigator,
+                      QWidget* parent = nullptr);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -32,7 +36,8 @@ private:
     /// The step of the previews that were made nearest to the selected checkpoint.
     std::optional<int64_t> nearestPreviews() const;
 
-    Session* session_;
+    const RunMonitor* monitor_;
+    Navigator* navigator_;
     EmptyState* empty_;
     QPushButton* openRun_;
     CheckpointTable* table_;

@@ -6,7 +6,6 @@
 #include <QSpinBox>
 
 #include "app/core/engine_call.h"
-#include "app/core/launch/launcher.h"
 #include "trainer/recipes/catalog/settings/common_settings.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/theme/theme.h"
@@ -35,9 +34,10 @@ Config secondStage(Config config, const RunFolder& first) {
 
 }  // namespace
 
-StageCard::StageCard(Session* session)
+StageCard::StageCard(Launcher* launcher, Navigator* navigator)
     : ShipCard("stageTwo", tr("Train stage 2"), tr("Start"), true),
-      session_(session),
+      launcher_(launcher),
+      navigator_(navigator),
       frames_(new QSpinBox),
       motion_(new QLineEdit) {
     frames_->setObjectName("stageTwoFrames");
@@ -94,10 +94,9 @@ void StageCard::start(const SelectedCheckpoint& chosen) {
 }
 
 void StageCard::launch(const std::string& yaml, const fs::path& file) {
-    session_->openUntitled(yaml, file);
-    if (session_->draft()->text() != yaml)
+    if (!navigator_->openUntitled(yaml, file))
         return setStatus(tr("Stage 2 was not started, so that your edits stay."), "warning");
-    session_->launcher()->startNewRun();
+    launcher_->startNewRun();
 }
 
 }  // namespace reelsmith

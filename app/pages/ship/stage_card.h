@@ -1,6 +1,7 @@
 #pragma once
 
-#include "app/core/session.h"
+#include "app/core/launch/launcher.h"
+#include "app/core/navigator.h"
 #include "app/pages/ship/ship_card.h"
 
 class QSpinBox;
@@ -11,14 +12,15 @@ namespace reelsmith {
 class StageCard : public ShipCard {
     Q_OBJECT
 public:
-    explicit StageCard(Session* session);
+    explicit StageCard(Launcher* launcher, Navigator* navigator);
 
 private:
     void start(const SelectedCheckpoint& chosen) override;
     void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) override;
     void launch(const std::string& yaml, const fs::path& file);
 
-    Session* session_;
+    Launcher* launcher_;
+    Navigator* navigator_;
     QSpinBox* frames_;
     QLineEdit* motion_;
 };

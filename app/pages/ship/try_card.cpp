@@ -11,7 +11,6 @@
 #include <QTreeWidget>
 #include <QUrl>
 
-#include "app/core/machine.h"
 #include "app/pages/ship/render_claim.h"
 #include "app/pages/ship/try_inputs.h"
 #include "app/shared/video_folder_view.h"
@@ -40,9 +39,10 @@ QString startingText(const Config& config, const Setting& setting) {
 
 }  // namespace
 
-TryCard::TryCard(Session* session)
+TryCard::TryCard(const RunMonitor* monitor, Machine* machine)
     : ShipCard("tryPrompt", tr("Try a prompt"), tr("Render"), true),
-      session_(session),
+      monitor_(monitor),
+      machine_(machine),
       prompt_(new QLineEdit),
       laterPrompt_(new QLineEdit),
       weights_(makeWeightsComboBox("tryWeights")),
@@ -76,8 +76,8 @@ TryCard::TryCard(Session* session)
     showTries({});
 
     listDevices();
-    connect(session->machine(), &Machine::changed, this, &TryCard::listDevices);
-    connect(session->monitor(), &RunMonitor::runChanged, this, [this] {
+    connect(machine, &Machine::changed, this, &TryCard::listDevices);
+    connect(monitor, &RunMonitor::runChanged, this, [this] {
         asking_.reset();
         cancel();
         reader_.cancel();
@@ -149,7 +149,7 @@ void TryCard::listDevices() {
     const QString before = device_->currentText();
     device_->clear();
     device_->addItem(tr("Run's device"));
-    for (const Machine::Device& device : session_->machine()->devices()) device_->addItem(toQt(device.name));
+    for (const Machine::Device& device : machine_->devices()) device_->addItem(toQt(device.name));
     if (device_->findText("cpu") < 0) device_->addItem("cpu");
     device_->setCurrentText(before);
 }
@@ -195,12 +195,12 @@ void TryCard::start(const SelectedCheckpoint& chosen) {
     asking_ = std::make_unique<QObject>();
     if (!mayRenderOnGpu(chosen, wanted)) return render(chosen, wanted, DeviceClaim::IfBusy::Yield);
     setStatus(tr("Looking for devices…"));
-    session_->machine()->whenGpusKnown(
+    machine_->whenGpusKnown(
         asking_.get(), [=, this](const TextList&) { render(chosen, wanted, DeviceClaim::IfBusy::Yield); });
 }
 
 void TryCard::render(const SelectedCheckpoint& chosen, const Try& wanted, DeviceClaim::IfBusy ifBusy) {
-    const auto work = [=, gpus = session_->machine()->gpus()](const std::stop_token& stop) -> Rendered {
+    const auto work = [=, gpus = machine_->gpus()](const std::stop_token& stop) -> Rendered {
         const DeviceClaim::Attempt gpu = claimForRender(chosen, wanted, gpus, ifBusy, stop);
         if (gpu.occupant && !gpu.claim) return {.occupant = gpu.occupant};
         return {.warnings = renderTry(chosen.run, wanted, stop), .tries = listTries(chosen.run)};
@@ -260,9 +260,9 @@ void TryCard::reuseSelected() {
 }
 
 void TryCard::removeSelected() {
-    if (selected() == nullptr || session_->monitor()->folder() == nullptr || reader_.isBusy()) return;
+    if (selected() == nullptr || monitor_->folder() == nullptr || reader_.isBusy()) return;
     reader_.run(
-        [folder = selected()->folder, run = *session_->monitor()->folder()](const std::stop_token&) {
+        [folder = selected()->folder, run = *monitor_->folder()](const std::stop_token&) {
             removeFolder(folder);
             return listTries(run);
         },

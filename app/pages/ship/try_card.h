@@ -1,6 +1,7 @@
 #pragma once
 
-#include "app/core/session.h"
+#include "app/core/machine.h"
+#include "app/core/run_monitor.h"
 #include "app/pages/ship/ship_card.h"
 #include "app/pages/ship/tries.h"
 #include "trainer/jobs/host/device_claim.h"
@@ -16,7 +17,7 @@ class VideoFolderView;
 class TryCard : public ShipCard {
     Q_OBJECT
 public:
-    explicit TryCard(Session* session);
+    explicit TryCard(const RunMonitor* monitor, Machine* machine);
 
 private:
     /// One of the run's settings that a try can change.
@@ -39,7 +40,8 @@ private:
     void reuseSelected();
     void removeSelected();
 
-    Session* session_;
+    const RunMonitor* monitor_;
+    Machine* machine_;
     TryInputs* inputs_ = nullptr;
     QLineEdit* prompt_;
     QLineEdit* laterPrompt_;

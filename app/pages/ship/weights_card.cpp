@@ -12,9 +12,9 @@
 
 namespace reelsmith {
 
-WeightsCard::WeightsCard(Session* session)
+WeightsCard::WeightsCard(Navigator* navigator)
     : ShipCard("exportWeights", tr("Export weights"), tr("Export"), true),
-      session_(session),
+      navigator_(navigator),
       precision_(new QComboBox),
       weights_(makeWeightsComboBox("exportWeightsKind")),
       part_(new QComboBox),
@@ -45,8 +45,8 @@ WeightsCard::WeightsCard(Session* session)
 void WeightsCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) {
     updateWeightsComboBox(weights_, chosen, isOtherRun);
     if (isOtherRun) {
-        const bool isLora = chosen.config && chosen.config->schema().find("export.merge") != nullptr &&
-                            chosen.config->integer("model.lora_rank") > 0;
+        const bool isLora =
+            chosen.config && chosen.config->info().lora && chosen.config->integer("model.lora_rank") > 0;
         merge_->setVisible(isLora);
         merge_->setChecked(isLora && chosen.config->flag("export.merge"));
         const Setting* part = chosen.config ? chosen.config->schema().find("export.part") : nullptr;
@@ -77,7 +77,7 @@ void WeightsCard::start(const SelectedCheckpoint& chosen) {
         [this, folder](const QString& warnings) {
             const QString done = tr("Exported to %1").arg(pathToQt(folder));
             setStatus((done + '\n' + warnings).trimmed(), warnings.isEmpty() ? "success" : "warning");
-            if (!isVisible()) session_->showMessage(done);
+            if (!isVisible()) navigator_->showMessage(done);
         });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/core/session.h"
+#include "app/core/navigator.h"
 #include "app/pages/ship/ship_card.h"
 
 class QCheckBox;
@@ -11,13 +11,13 @@ namespace reelsmith {
 class WeightsCard : public ShipCard {
     Q_OBJECT
 public:
-    explicit WeightsCard(Session* session);
+    explicit WeightsCard(Navigator* navigator);
 
 private:
     void start(const SelectedCheckpoint& chosen) override;
     void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) override;
 
-    Session* session_;
+    Navigator* navigator_;
     QComboBox* precision_;
     QComboBox* weights_;
     QComboBox* part_;   // for recipes with export.part

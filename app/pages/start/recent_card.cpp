@@ -7,6 +7,7 @@
 #include <QLabel>
 #include <QPushButton>
 
+#include "app/core/async/async_task.h"
 #include "widgets/common/command_link.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/run/run_summary.h"
@@ -41,10 +42,10 @@ Note lookAt(Recent kind, const fs::path& path) {
 
 }  // namespace
 
-RecentCard::RecentCard(Recent kind, Session* session, QWidget* parent)
+RecentCard::RecentCard(Recent kind, Navigator* navigator, QWidget* parent)
     : QFrame(parent),
       kind_(kind),
-      session_(session),
+      navigator_(navigator),
       none_(theme::wrappedLabel(
           kind == Recent::Runs
               ? tr("Runs that you start or open are listed here, with how far they have come.")
@@ -54,8 +55,8 @@ RecentCard::RecentCard(Recent kind, Session* session, QWidget* parent)
     setObjectName(runs ? "recentRuns" : "recentConfigs");
     QPushButton* open = theme::button(runs ? "browseRuns" : "browseConfigs", tr("Open…"), "chip");
     open->setAccessibleName(runs ? tr("Open a run") : tr("Open a config"));
-    connect(open, &QPushButton::clicked, session,
-            runs ? &Session::openRunRequested : &Session::openConfigRequested);
+    connect(open, &QPushButton::clicked, navigator,
+            runs ? &Navigator::openRunRequested : &Navigator::openConfigRequested);
     auto* header = new QHBoxLayout;
     header->addWidget(theme::label(runs ? tr("Recent runs") : tr("Recent configs"), "title"), 1);
     header->addWidget(open);
@@ -76,13 +77,14 @@ void RecentCard::rebuild(const std::vector<fs::path>& paths) {
     for (const fs::path& path : paths) {
         auto* row = new CommandLink(kind_ == Recent::Runs ? theme::Glyph::Chart : theme::Glyph::File,
                                     pathToQt(path.filename()), pathToQt(path.parent_path()));
+        new AsyncTask(row);
         row->elideDetailAtStart();
         row->setContextMenuPolicy(Qt::ActionsContextMenu);
         connect(row->addAction(tr("Remove from this list")), &QAction::triggered, this, [this, path] {
             preferences::removeRecent(kind_, path);
             refresh();
         });
-        connect(row, &CommandLink::clicked, this, [this, path] { session_->open(path); });
+        connect(row, &CommandLink::clicked, this, [this, path] { navigator_->open(path); });
         list_->addWidget(rows_.emplace_back(row));
     }
     none_->setVisible(paths.empty());
@@ -91,18 +93,17 @@ void RecentCard::rebuild(const std::vector<fs::path>& paths) {
 void RecentCard::refresh() {
     std::vector<fs::path> paths = preferences::recent(kind_);
     paths.resize(std::min<size_t>(paths.size(), kind_ == Recent::Runs ? 6 : 3));
-    if (paths == paths_ && looking_.isBusy()) return;
+
     if (paths != paths_) rebuild(paths);
-    looking_.run(
-        [kind = kind_, paths](const std::stop_token&) {
-            QList<Note> notes;
-            for (const fs::path& path : paths) notes << lookAt(kind, path);
-            return notes;
-        },
-        [this](const QList<Note>& notes) {
-            for (qsizetype i = 0; i < notes.size(); ++i) rows_[i]->setNote(notes[i].text, notes[i].color);
-        },
-        [this](const QString& reason) { session_->showMessage(reason); });
+    // A task for each row, so that one on a dead mount does not hold up the others.
+    for (size_t i = 0; CommandLink* row : std::as_const(rows_)) {
+        const fs::path& path = paths_.at(i++);
+        auto* task = row->findChild<AsyncTask*>();
+        if (task->isBusy()) continue;
+        task->run([kind = kind_, path](const std::stop_token&) { return lookAt(kind, path); },
+                  [row](const Note& note) { row->setNote(note.text, note.color); },
+                  [this](const QString& reason) { navigator_->showMessage(reason); });
+    }
 }
 
 }  // namespace reelsmith

@@ -2,8 +2,8 @@
 
 #include <QFrame>
 
+#include "app/core/navigator.h"
 #include "app/core/preferences.h"
-#include "app/core/session.h"
 
 class QBoxLayout;
 class QLabel;
@@ -16,7 +16,7 @@ class CommandLink;
 class RecentCard : public QFrame {
     Q_OBJECT
 public:
-    RecentCard(preferences::Recent kind, Session* session, QWidget* parent = nullptr);
+    RecentCard(preferences::Recent kind, Navigator* navigator, QWidget* parent = nullptr);
 
     void refresh();
 
@@ -24,12 +24,11 @@ private:
     void rebuild(const std::vector<fs::path>& paths);
 
     preferences::Recent kind_;
-    Session* session_;
+    Navigator* navigator_;
     QBoxLayout* list_;
     QLabel* none_;
     std::vector<fs::path> paths_;
     QList<CommandLink*> rows_;
-    AsyncTask looking_;
 };
 
 }  // namespace reelsmith

@@ -4,7 +4,6 @@
 #include <QLabel>
 #include <QPushButton>
 
-#include "app/core/launch/launcher.h"
 #include "app/core/presets.h"
 #include "app/pages/start/machine_card.h"
 #include "app/pages/start/recent_card.h"
@@ -20,14 +19,16 @@ constexpr int refreshesPerDeviceCheck = 30;
 
 }  // namespace
 
-StartPage::StartPage(Session* session, QWidget* parent)
+StartPage::StartPage(Machine* machine, Launcher* launcher, Navigator* navigator, QWidget* parent)
     : QScrollArea(parent),
-      session_(session),
-      recent_{new RecentCard(preferences::Recent::Runs, session),
-              new RecentCard(preferences::Recent::Configs, session)} {
+      machine_(machine),
+      launcher_(launcher),
+      navigator_(navigator),
+      recent_{new RecentCard(preferences::Recent::Runs, navigator),
+              new RecentCard(preferences::Recent::Configs, navigator)} {
     auto* left = new QVBoxLayout;
     left->addWidget(makePresets(), 1);
-    left->addWidget(new MachineCard(session->machine()));
+    left->addWidget(new MachineCard(machine));
     auto* right = new QVBoxLayout;
     right->addWidget(recent_.front(), 2);
     right->addWidget(recent_.back(), 1);
@@ -62,20 +63,14 @@ QWidget* StartPage::makeWelcome() {
 
     QPushButton* clips = theme::button("openClips", tr("Open your clips…"));
     clips->setIcon(theme::icon(theme::Glyph::Folder));
-    connect(clips, &QPushButton::clicked, session_, &Session::openDataRequested);
+    connect(clips, &QPushButton::clicked, navigator_, &Navigator::openDataRequested);
     QPushButton* demo = theme::button("runDemo", tr("Train the demo"), "primary");
     demo->setIcon(theme::icon(theme::Glyph::Play, theme::onAccent));
     demo->setToolTip(
         tr("Teach a small model a new motion in a couple of minutes, with no GPU and no download"));
     demo->setEnabled(!presets().isEmpty());
-    connect(demo, &QPushButton::clicked, this, [this] {
-        const fs::path& file = presets().front().file;
-        session_->open(file);
-        // The user may have chosen to keep what was open.
-        if (session_->draft()->file() == file && !session_->draft()->isModified() &&
-            session_->monitor()->folder() == nullptr)
-            session_->launcher()->startNewRun();
-    });
+    connect(demo, &QPushButton::clicked, this,
+            [this] { navigator_->open(presets().front().file, [this] { launcher_->startNewRun(); }); });
 
     auto* welcome = new QWidget;
     auto* layout = new QHBoxLayout(welcome);
@@ -106,7 +101,7 @@ QWidget* StartPage::makePresets() {
                                         preset.summary);
             row->setObjectName(pathToQt(preset.file.parent_path().filename() / preset.file.stem()));
             if (demos) row->setNote(tr("Demo"), theme::accent);
-            connect(row, &CommandLink::clicked, this, [this, file = preset.file] { session_->open(file); });
+            connect(row, &CommandLink::clicked, this, [this, file = preset.file] { navigator_->open(file); });
             list->addWidget(row);
         }
     }
@@ -125,7 +120,7 @@ QWidget* StartPage::makePresets() {
 void StartPage::refresh() {
     timer_.start(refreshInterval);
     for (RecentCard* card : std::as_const(recent_)) card->refresh();
-    if (refreshes_++ % refreshesPerDeviceCheck == 0) session_->machine()->refresh();
+    if (refreshes_++ % refreshesPerDeviceCheck == 0) machine_->refresh();
 }
 
 void StartPage::showEvent(QShowEvent* /*event*/) {

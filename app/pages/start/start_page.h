@@ -3,7 +3,9 @@
 #include <QScrollArea>
 #include <QTimer>
 
-#include "app/core/session.h"
+#include "app/core/launch/launcher.h"
+#include "app/core/machine.h"
+#include "app/core/navigator.h"
 
 namespace reelsmith {
 
@@ -13,7 +15,7 @@ class RecentCard;
 class StartPage : public QScrollArea {
     Q_OBJECT
 public:
-    explicit StartPage(Session* session, QWidget* parent = nullptr);
+    explicit StartPage(Machine* machine, Launcher* launcher, Navigator* navigator, QWidget* parent = nullptr);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -24,7 +26,9 @@ private:
     QWidget* makePresets();
     void refresh();
 
-    Session* session_;
+    Machine* machine_;
+    Launcher* launcher_;
+    Navigator* navigator_;
     QList<RecentCard*> recent_;
     QTimer timer_;
     int refreshes_ = 0;

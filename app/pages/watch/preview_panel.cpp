@@ -4,8 +4,8 @@
 
 namespace reelsmith {
 
-PreviewPanel::PreviewPanel(Session* session, QWidget* parent) : PreviewPlayer(new VideoFolderView, parent) {
-    const RunMonitor* monitor = session->monitor();
+PreviewPanel::PreviewPanel(const RunMonitor* monitor, Navigator* navigator, QWidget* parent)
+    : PreviewPlayer(new VideoFolderView, parent) {
     auto* view = qobject_cast<VideoFolderView*>(grid());
     connect(monitor, &RunMonitor::previewsChanged, this, &PreviewPlayer::setSteps);
     connect(view, &VideoFolderView::loaded, this, [this] { setShownStep(chosenStep()); });
@@ -13,8 +13,8 @@ PreviewPanel::PreviewPanel(Session* session, QWidget* parent) : PreviewPlayer(ne
         const RunFolder* run = monitor->folder();
         view->play(step < 0 || run == nullptr ? fs::path() : run->sample(step));
     });
-    connect(this, &PreviewPlayer::reviewWanted, session,
-            [=](int64_t step) { session->show(Page::Review, step); });
+    connect(this, &PreviewPlayer::reviewWanted, navigator,
+            [=](int64_t step) { navigator->show(Page::Review, step); });
     setPlaceholder(tr("Previews play here, from before the first step to after the last."));
     setSteps(monitor->previewSteps());
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "app/core/session.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 #include "widgets/video/preview_player.h"
 
 namespace reelsmith {
@@ -9,7 +10,7 @@ namespace reelsmith {
 class PreviewPanel : public PreviewPlayer {
     Q_OBJECT
 public:
-    explicit PreviewPanel(Session* session, QWidget* parent = nullptr);
+    explicit PreviewPanel(const RunMonitor* monitor, Navigator* navigator, QWidget* parent = nullptr);
 };
 
 }  // namespace reelsmith

@@ -4,7 +4,6 @@
 #include <QPushButton>
 #include <QSplitter>
 
-#include "app/core/launch/launcher.h"
 #include "app/core/preferences.h"
 #include "app/pages/watch/preview_panel.h"
 #include "app/shared/run_plots.h"
@@ -15,24 +14,26 @@
 
 namespace reelsmith {
 
-WatchPage::WatchPage(Session* session, QWidget* parent)
+WatchPage::WatchPage(const RunMonitor* monitor, const Launcher* launcher, Navigator* navigator,
+                     QWidget* parent)
     : QStackedWidget(parent),
-      session_(session),
-      monitor_(session->monitor()),
+      launcher_(launcher),
+      navigator_(navigator),
+      monitor_(monitor),
       summary_(new RunSummary),
-      plots_(new RunPlots("watchPlots", session)) {
+      plots_(new RunPlots("watchPlots", navigator)) {
     addWidget(makeEmptyState());
     addWidget(makeRunView());
 
-    connect(session->launcher(), &Launcher::changed, this, &WatchPage::displayStatus);
+    connect(launcher, &Launcher::changed, this, &WatchPage::displayStatus);
     connect(monitor_, &RunMonitor::statusChanged, this, &WatchPage::displayStatus);
     connect(monitor_, &RunMonitor::runChanged, plots_->link(), &PlotLink::showAll);
     connect(monitor_, &RunMonitor::metricsChanged, this, &WatchPage::displayPlots);
     connect(monitor_, &RunMonitor::previewsChanged, this, &WatchPage::displayMarks);
     connect(monitor_, &RunMonitor::checkpointsChanged, this, &WatchPage::displayMarks);
-    connect(summary_, &RunSummary::continueRequested, session->launcher(), &Launcher::continueRun);
-    connect(plots_, &PlotBoard::markClicked, this, [session](StepMarks::Mark mark) {
-        session->show(mark.kind == StepMarks::Kind::Preview ? Page::Review : Page::Ship, mark.step);
+    connect(summary_, &RunSummary::continueRequested, launcher, &Launcher::continueRun);
+    connect(plots_, &PlotBoard::markClicked, this, [navigator](StepMarks::Mark mark) {
+        navigator->show(mark.kind == StepMarks::Kind::Preview ? Page::Review : Page::Ship, mark.step);
     });
     displayStatus();
     displayPlots();
@@ -43,13 +44,13 @@ QWidget* WatchPage::makeEmptyState() {
     auto* empty = new EmptyState(theme::Glyph::Chart, tr("No run to watch yet"),
                                  tr("Open a config and press Start, or open the folder of any run, "
                                     "also one that a cluster is writing."));
-    connect(empty->addButton("watchOpenRun", tr("Open a run…")), &QPushButton::clicked, session_,
-            &Session::openRunRequested);
+    connect(empty->addButton("watchOpenRun", tr("Open a run…")), &QPushButton::clicked, navigator_,
+            &Navigator::openRunRequested);
     return empty;
 }
 
 QWidget* WatchPage::makeRunView() {
-    auto* previews = new PreviewPanel(session_);
+    auto* previews = new PreviewPanel(monitor_, navigator_);
     if (!monitor_->previewSteps().empty()) playing_ = monitor_->previewSteps().back();
     connect(previews, &PreviewPanel::stepChosen, this, [this](int64_t step) {
         playing_ = step;
@@ -69,20 +70,18 @@ QWidget* WatchPage::makeRunView() {
 }
 
 void WatchPage::displayStatus() {
-    const Launcher* launcher = session_->launcher();
     const RunStatus& status = monitor_->status();
-    setCurrentIndex(monitor_->folder() != nullptr || launcher->isChecking() ? 1 : 0);
-    if (launcher->isChecking()) {
-        summary_->displayIdle(tr("Checking"), launcher->activity().isEmpty()
+    setCurrentIndex(monitor_->folder() != nullptr || launcher_->isChecking() ? 1 : 0);
+    if (launcher_->isChecking()) {
+        summary_->displayIdle(tr("Checking"), launcher_->activity().isEmpty()
                                                   ? tr("Checking the model and the clips…")
-                                                  : launcher->activity());
+                                                  : launcher_->activity());
     } else if (monitor_->isLoaded()) {
         summary_->display(status);
     } else {
         summary_->displayIdle(tr("Opening"), tr("Reading the run…"));
     }
-    summary_->offerToContinue(status.state == RunState::Failed && !monitor_->isMissing() &&
-                              !launcher->isChecking());
+    summary_->offerToContinue(status.state == RunState::Failed && launcher_->canContinue());
     const int64_t damaged = monitor_->damagedLines();
     summary_->setCaution(
         damaged == 0 ? QString()

@@ -2,7 +2,9 @@
 
 #include <QStackedWidget>
 
-#include "app/core/session.h"
+#include "app/core/launch/launcher.h"
+#include "app/core/navigator.h"
+#include "app/core/run_monitor.h"
 
 namespace reelsmith {
 
@@ -13,7 +15,8 @@ class RunSummary;
 class WatchPage : public QStackedWidget {
     Q_OBJECT
 public:
-    explicit WatchPage(Session* session, QWidget* parent = nullptr);
+    explicit WatchPage(const RunMonitor* monitor, const Launcher* launcher, Navigator* navigator,
+                       QWidget* parent = nullptr);
 
 private:
     QWidget* makeEmptyState();
@@ -22,8 +25,9 @@ private:
     void displayPlots();
     void displayMarks();
 
-    Session* session_;
-    RunMonitor* monitor_;
+    const Launcher* launcher_;
+    Navigator* navigator_;
+    const RunMonitor* monitor_;
     RunSummary* summary_;
     RunPlots* plots_;
     int64_t plannedSteps_ = 0;

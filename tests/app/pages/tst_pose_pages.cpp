@@ -39,7 +39,7 @@ void showData(const Studio& studio, const fs::path& path) {
 
 void showShip(Studio& studio, const RunFolder& run) {
     studio.openRun(run);
-    studio.window.session()->show(Page::Ship, 2);
+    studio.show(Page::Ship, 2);
     if (!QTest::qWaitFor([&] { return studio.find<CheckpointTable>().selected() != nullptr; }, patience))
         throw std::logic_error("no checkpoint is listed");
 }

@@ -62,7 +62,7 @@ struct PromptStudio : Studio {
 ClipRequirements needsOf(const std::string& config) {
     ConfigDraft draft;
     draft.openUntitled(config, "/nowhere/job.yaml");
-    draft.checkPaths();
+    draft.validConfig();
     return DraftRequirements(draft).read();
 }
 
@@ -81,7 +81,7 @@ private Q_SLOTS:
         PromptStudio studio;
         studio.show(Page::Data);
         VERIFY_CONTAINS(studio.labels(), "No prompts yet");
-        studio.window.open(scratch.write("first.txt", "a <b>cat</b>\n\na Dog\n"));
+        studio.open(scratch.write("first.txt", "a <b>cat</b>\n\na Dog\n"));
         QCOMPARE(studio.rows(), (QStringList{"1|a <b>cat</b>", "2|(blank)", "3|a Dog"}));
         VERIFY_CONTAINS(studio.labels(), "first.txt line 2 is blank, and is left out");
         const QAbstractItemModelTester tester(studio.table().model());
@@ -104,7 +104,7 @@ private Q_SLOTS:
         writeLatentShard(scratch / "shard_0", "1 1 2 3 5",
                          {{"prompts_0_data", "a cat"}, {"latents_0_data", std::string(60, '\0')}});
         PromptStudio studio;
-        studio.window.open(scratch.path());
+        studio.open(scratch.path());
         QCOMPARE(studio.rows(), QStringList{"shard_0 entry 0|a cat"});
         VERIFY_CONTAINS(studio.labels(), "latent frame of 5×3, with 2 channels");
     }

@@ -49,7 +49,7 @@ private Q_SLOTS:
         QFETCH(std::string, text);
         const Scratch scratch;
         Studio studio;
-        studio.window.open(scratch.write(name, text));
+        studio.open(scratch.write(name, text));
         QTRY_VERIFY(studio.window.findChild<ImportDialog*>() != nullptr);
         studio.click("cancelImport");
         QVERIFY(studio.window.session()->draft()->file().empty());

@@ -26,7 +26,7 @@ private Q_SLOTS:
         const QueueHome queue;
         const Scratch scratch;
         Studio studio;
-        studio.window.open(writeQuickConfig(
+        studio.open(writeQuickConfig(
             scratch, {"output.path=" + runs.path().string(), "train.steps=100000", "optimizer.lr=0.001",
                       "optimizer.schedule=constant", "optimizer.warmup_steps=0"}));
         if (isQueued) {

@@ -77,6 +77,7 @@ private Q_SLOTS:
         QCOMPARE(rates()[0].color(), colourOfFast);
         table.setCurrentItem(table.topLevelItem(0));
         QTest::keyClick(&table, Qt::Key_Return);
+        studio.waitForOpen();
         QCOMPARE(studio.run().root(), fast.root());
         QCOMPARE(studio.find<PageStack>().current(), Page::Watch);
     }

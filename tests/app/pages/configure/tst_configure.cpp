@@ -28,7 +28,7 @@ constexpr auto plainConfig =
 
 /// The Configure page, on a config in a folder of its own.
 struct Editing : Studio {
-    explicit Editing(const std::string& text = plainConfig) { window.open(scratch.write("job.yaml", text)); }
+    explicit Editing(const std::string& text = plainConfig) { open(scratch.write("job.yaml", text)); }
 
     ConfigDraft& draft() const { return *window.session()->draft(); }
     SettingsForm& form() const { return find<SettingsForm>(); }
@@ -57,7 +57,7 @@ private Q_SLOTS:
             "recipe: text2video\nmodel:\n  path: model\ndata:\n  path: .\noutput:\n  path: runs\ntrain:\n  "
             "stepz: 5\n";
         Studio studio;
-        studio.window.open(scratch.write("job.yaml", text));
+        studio.open(scratch.write("job.yaml", text));
         QCOMPARE(errorAt(studio, "train.steps"),
                  "Line 9: train.stepz: unknown setting; did you mean train.steps?");
         studio.find<QPlainTextEdit>("yaml").setPlainText(replaceAll(text, "stepz", "steps").c_str());
@@ -78,10 +78,10 @@ private Q_SLOTS:
     }
 
     void withNothingOpenItOffersToOpenSomething() {
-        Session session;
-        ConfigurePage page(&session);
+        const Session session(nullptr);
+        ConfigurePage page(session.draft(), session.monitor(), session.machine(), session.navigator());
         page.show();
-        const QSignalSpy wanted(&session, &Session::openConfigRequested);
+        const QSignalSpy wanted(session.navigator(), &Navigator::openConfigRequested);
         QVERIFY(page.findChild<QPushButton*>("chooseConfig")->isVisible());
         page.findChild<QPushButton*>("chooseConfig")->click();
         QCOMPARE(wanted.size(), 1);
@@ -91,9 +91,9 @@ private Q_SLOTS:
         const Editing studio;
         studio.draft().set("data.path", "later");
         QVERIFY(studio.draft().problems().empty());
-        QVERIFY(!studio.window.session()->validConfig());
+        QVERIFY(!studio.window.session()->draft()->validConfig());
         fs::create_directory_symlink(studio.scratch.path(), studio.scratch / "later");
-        QCOMPARE(studio.window.session()->validConfig().value().text("data.path"),
+        QCOMPARE(studio.window.session()->draft()->validConfig().value().text("data.path"),
                  studio.scratch.path().string());
         studio.set("seed", "1");
         QCOMPARE(studio.draft().resolvedPath("data.path"), studio.scratch.path().string());
@@ -183,7 +183,7 @@ private Q_SLOTS:
         QTest::keyClick(&steps, Qt::Key_Z, Qt::ControlModifier | Qt::ShiftModifier);
         QCOMPARE(steps.text(), "1234");
 
-        studio.draft().open(studio.scratch / "job.yaml");
+        studio.draft().open(plainConfig, studio.scratch / "job.yaml");
         QCOMPARE(studio.draft().history()->count(), 0);
     }
 
@@ -205,7 +205,7 @@ private Q_SLOTS:
         answerFileDialog(list.parent_path());
         studio.press("model.path", "pickFolder");
         studio.set("preview.prompts", "a cat, asleep\nnote: #1");
-        const Config config = studio.window.session()->validConfig().value();
+        const Config config = studio.window.session()->draft()->validConfig().value();
         QCOMPARE(config.text("data.path"), list.string());
         QCOMPARE(config.text("model.path"), list.parent_path().string());
         QCOMPARE(config.list("preview.prompts"), (TextList{"a cat, asleep", "note: #1"}));
@@ -241,7 +241,7 @@ private Q_SLOTS:
     void settingsThatAnOpenRunFixesArePointedOut() {
         Editing studio;
         QVERIFY(!studio.state("seed").fixedInOpenRun);
-        studio.window.open(trainQuickRun(studio.scratch / "run", {"train.steps=1"}).root());
+        studio.open(trainQuickRun(studio.scratch / "run", {"train.steps=1"}).root());
         studio.show(Page::Configure);
         QTRY_VERIFY(studio.state("seed").fixedInOpenRun);
         QVERIFY(studio.state("optimizer.epsilon").written && !studio.form().isShown("optimizer.epsilon"));
@@ -259,7 +259,7 @@ private Q_SLOTS:
             "# mine\r\nrecipe: text2video\r\nmodel:\r\n  path: m  # base\r\ntrain:\r\n  steps: 5  # "
             "short\r\n";
         Studio studio;
-        studio.window.open(scratch.write("job.yaml", text));
+        studio.open(scratch.write("job.yaml", text));
         studio.set("train.steps", "70");
         QVERIFY(studio.window.isWindowModified());
         studio.find<QAction>("saveConfig").trigger();
@@ -275,7 +275,7 @@ private Q_SLOTS:
 
     void unsavedEditsAreNotLostWithoutAsking() {
         Studio studio;
-        studio.window.open(inSource("configs/text2video/modelscope.yaml"));
+        studio.open(inSource("configs/text2video/modelscope.yaml"));
         studio.set("seed", "7");
         QTimer::singleShot(0, [] {
             qobject_cast<QMessageBox*>(QApplication::activeModalWidget())
@@ -307,7 +307,7 @@ private Q_SLOTS:
         QVERIFY(!studio.window.isWindowModified());
 
         studio.set("train.steps", "70");
-        const QSignalSpy told(studio.window.session(), &Session::notice);
+        const QSignalSpy told(studio.window.session()->navigator(), &Navigator::messageRequested);
         editOutside("80");
         QTRY_VERIFY(!told.isEmpty());
         VERIFY_CONTAINS(studio.draft().text(), "steps: 70");

@@ -225,7 +225,7 @@ private Q_SLOTS:
         const Frames trained = readAllFrames(batch, probeVideo(batch));
 
         DataStudio studio("");
-        studio.window.open(writeQuickConfig(folder, settings));
+        studio.open(writeQuickConfig(folder, settings));
         studio.show(Page::Data);
         studio.settle();
         const Frames& played = studio.part<ClipPlayer>().frames();

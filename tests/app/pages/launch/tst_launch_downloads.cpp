@@ -16,7 +16,7 @@ namespace {
 
 void openHubModel(Studio& studio, const QueueHome& home, const MockHub& hub) {
     hub.publishFolder("acme/shapes", inSource("resources/models/shapes"));
-    studio.window.open(writeQuickConfig(
+    studio.open(writeQuickConfig(
         home, {"model.path=hf://acme/shapes", "train.steps=1", "output.path=" + (home / "runs").string()}));
     studio.show(Page::Launch);
 }
@@ -66,7 +66,7 @@ private Q_SLOTS:
     void aCheckWithoutAnEstimateIsNotReady() {
         const QueueHome home;
         Studio studio;
-        studio.window.open(writeQuickConfig(home, {}));
+        studio.open(writeQuickConfig(home, {}));
         studio.show(Page::Launch);
         auto* check = studio.find<QLabel>("checkVerdict").parentWidget()->findChild<ConfigCheck*>();
         Q_EMIT check->finished({.warnings = {"there is no estimate"}, .verdict = Verdict::Unknown});

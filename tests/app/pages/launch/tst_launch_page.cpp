@@ -31,7 +31,7 @@ fs::path writeJob(const QueueHome& home, TextList overrides = {}) {
 }
 
 void openLaunchPage(Studio& studio, const fs::path& config) {
-    studio.window.open(config);
+    studio.open(config);
     studio.show(Page::Launch);
 }
 

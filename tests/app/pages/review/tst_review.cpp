@@ -25,7 +25,7 @@ constexpr const char* markup = "<b>blue</b> & <img src=x>";
 /// The window on the Review page of a run.
 struct Review : Studio {
     explicit Review(const fs::path& run) {
-        window.open(run);
+        open(run);
         if (!QTest::qWaitFor([&] { return !window.session()->monitor()->previewSteps().empty(); }, patience))
             throw std::logic_error("the run has no previews");
         show(Page::Review);
@@ -259,7 +259,7 @@ private Q_SLOTS:
         QCOMPARE(review.grid().steps().size(), 398);
         QCOMPARE(cache.bytes(), videoBytes * 2 * review.grid().cellsInView().width());
 
-        review.window.session()->show(Page::Review, 200);
+        review.show(Page::Review, 200);
         review.settle();
         QCOMPARE(review.grid().steps().at(review.grid().selected().x()), 200);
         QVERIFY(review.grid().viewport()->rect().contains(review.grid().videoRect(review.grid().selected())));
@@ -308,7 +308,7 @@ private Q_SLOTS:
         QCOMPARE(review.grid().selected().x(), 1);
         QVERIFY(!review.find<QAbstractButton>("shipStep").isEnabled());
         review.press(Qt::Key_Right);
-        const QSignalSpy requests(review.window.session(), &Session::stepRequested);
+        const QSignalSpy requests(review.window.session()->navigator(), &Navigator::stepRequested);
         review.click("shipStep");
         QCOMPARE(requests.at(0).at(0).value<Page>(), Page::Ship);
         QCOMPARE(requests.at(0).at(1).toLongLong(), 4);
@@ -319,9 +319,9 @@ private Q_SLOTS:
         Studio studio;
         studio.show(Page::Review);
         QVERIFY(emptyText(studio).contains("No run to review"));
-        QObject::disconnect(studio.window.session(), &Session::openRunRequested, nullptr,
+        QObject::disconnect(studio.window.session()->navigator(), &Navigator::openRunRequested, nullptr,
                             nullptr);  // no file dialog
-        const QSignalSpy wanted(studio.window.session(), &Session::openRunRequested);
+        const QSignalSpy wanted(studio.window.session()->navigator(), &Navigator::openRunRequested);
         studio.click("openRunToReview");
         QCOMPARE(wanted.size(), 1);
 

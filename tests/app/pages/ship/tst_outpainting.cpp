@@ -40,7 +40,7 @@ private Q_SLOTS:
         const Scratch files;
         ffmpeg("-f lavfi -i color=red:size=48x40:rate=8 -frames:v 4 -pix_fmt yuv420p", files / "red.mp4");
         Studio studio;
-        studio.window.open(inSource("configs/demo/outpaint.yaml"));
+        studio.open(inSource("configs/demo/outpaint.yaml"));
         ConfigDraft* draft = studio.window.session()->draft();
         for (const auto& [key, value] : std::map<std::string, std::string>{{"train.steps", "1"},
                                                                            {"devices", "cpu"},

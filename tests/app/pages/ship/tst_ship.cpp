@@ -27,9 +27,9 @@ struct Shipping : Studio {
         fs::copy(original.root(), folder.root(), fs::copy_options::recursive);
     }
 
-    void open(int64_t step) {
-        window.open(folder.root());
-        window.session()->show(Page::Ship, step);
+    void openAt(int64_t step) {
+        open(folder.root());
+        show(Page::Ship, step);
         if (!QTest::qWaitFor([&] { return table().selected() != nullptr; }, patience))
             throw std::logic_error("no checkpoint is listed");
     }
@@ -80,7 +80,7 @@ private Q_SLOTS:
         Shipping studio(trained_);
         studio.show(Page::Ship);
         QVERIFY(studio.find<QPushButton>("chooseRunToShip").isVisible());
-        studio.open(2);
+        studio.openAt(2);
         fs::remove_all(studio.folder.checkpoints());
         QTRY_VERIFY(studio.find<QWidget>("nothingToShip").isVisible());
         QVERIFY(!studio.find<QPushButton>("chooseRunToShip").isVisible());
@@ -90,7 +90,7 @@ private Q_SLOTS:
         Shipping studio(trained_);
         fs::resize_file(studio.folder.checkpoint(6) / "unet.safetensors", 10);
         fs::remove(studio.folder.checkpoint(2) / "optimizer-denoiser.safetensors");
-        studio.open(2);
+        studio.openAt(2);
         QCOMPARE(studio.table().selected()->step, 2);
         QCOMPARE(studio.table().topLevelItemCount(), 3);
         const auto rows = readMetrics(trained_);
@@ -103,13 +103,13 @@ private Q_SLOTS:
         QVERIFY(!studio.find<QPushButton>("branch").isEnabled());
         QVERIFY(studio.find<QPushButton>("exportWeights").isEnabled());
 
-        studio.window.session()->show(Page::Ship, 6);
+        studio.show(Page::Ship, 6);
         QVERIFY(studio.find<QLabel>("checkpointFault").text().contains("unet.safetensors has 10 bytes"));
         QVERIFY(!studio.find<QPushButton>("tryPrompt").isEnabled());
 
         studio.table().select(4);
         QTRY_VERIFY(studio.find<QPushButton>("showPreviews").isEnabled());
-        const QSignalSpy asked(studio.window.session(), &Session::stepRequested);
+        const QSignalSpy asked(studio.window.session()->navigator(), &Navigator::stepRequested);
         studio.click("showPreviews");
         QCOMPARE(asked.at(0).at(0).value<Page>(), Page::Review);
         QCOMPARE(asked.at(0).at(1).toLongLong(), 4);
@@ -117,7 +117,7 @@ private Q_SLOTS:
 
     void triesAPromptAndKeepsEarlierTries() {
         Shipping studio(trained_);
-        studio.open(4);
+        studio.openAt(4);
         const std::string prompt = "[a] red circle, --falls: <b>";
         studio.type("tryText", prompt.c_str());
         studio.type("trySeed", "7");
@@ -138,7 +138,7 @@ private Q_SLOTS:
 
         studio.type("tryText", "second");
         QCOMPARE(studio.perform("tryPrompt"), "");
-        studio.open(2);
+        studio.openAt(2);
         auto& tries = studio.find<QTreeWidget>("tries");
         QTRY_COMPARE(tries.topLevelItemCount(), 2);
         QCOMPARE(tries.topLevelItem(0)->text(0), "second");
@@ -151,7 +151,7 @@ private Q_SLOTS:
 
     void aTryThatFailsOrIsCancelledLeavesNothing() {
         Shipping studio(trained_);
-        studio.open(4);
+        studio.openAt(4);
         studio.type("trySteps", "many");
         VERIFY_CONTAINS(studio.perform("tryPrompt"), "preview.steps: expected a whole number");
 
@@ -171,7 +171,7 @@ private Q_SLOTS:
         writeAtomically(
             studio.folder.config(),
             readText(trained_.config()).replace(readText(trained_.config()).find("cpu"), 3, "auto"));
-        studio.open(4);
+        studio.openAt(4);
         const auto isAsked = [&] { return studio.window.findChild<QMessageBox*>() != nullptr; };
         auto other = claimAs("/runs/other", {firstGpu}).claim;
         studio.click("tryPrompt");
@@ -205,7 +205,7 @@ private Q_SLOTS:
     void quittingAsksWhileWorkIsUnderWay() {
         QFETCH(QString, button);
         Shipping studio(trained_);
-        studio.open(4);
+        studio.openAt(4);
         QString question;
         const auto close = [&](bool insists) {
             QTimer answer;
@@ -226,7 +226,7 @@ private Q_SLOTS:
 
     void aBranchOpensForChangesAndGoesOn() {
         Shipping studio(trained_);
-        studio.open(4);
+        studio.openAt(4);
         studio.click("branch");
         const RunFolder branch(studio.scratch / "run-from-4");
         QTRY_COMPARE_WITH_TIMEOUT(studio.run().root(), branch.root(), patience);
@@ -250,7 +250,7 @@ private Q_SLOTS:
                                       "--set=validation.clips=0"});
         QVERIFY2(trained.status == 0, trained.err.c_str());
         Shipping studio{RunFolder(scratch.path())};
-        studio.open(1);
+        studio.openAt(1);
         studio.find<QComboBox>("exportPart").setCurrentText("encoder");
         VERIFY_CONTAINS(studio.perform("exportWeights"), "Exported to");
         VERIFY_CONTAINS(bytesOf(studio.scratch / "run-model-1/config.json"), "VideoMAEModel");
@@ -260,7 +260,7 @@ private Q_SLOTS:
         const Scratch scratch;
         trainQuickRun(scratch / "run", {"model.lora_rank=2", "train.steps=1", "preview.every=0"});
         Shipping studio{RunFolder(scratch / "run")};
-        studio.open(1);
+        studio.openAt(1);
         VERIFY_CONTAINS(studio.perform("exportWeights"), "Exported to");
         QVERIFY(fs::exists(studio.scratch / "run-model-1/pytorch_lora_weights.safetensors"));
         QVERIFY(studio.find<QCheckBox>("exportMerge").isVisible());
@@ -272,7 +272,7 @@ private Q_SLOTS:
 
     void exportsWhatTheCommandDoes() {
         Shipping studio(trained_);
-        studio.open(2);
+        studio.openAt(2);
         QVERIFY(!studio.find<QCheckBox>("exportMerge").isVisible());
         studio.find<QComboBox>("exportPrecision").setCurrentIndex(2);
         const fs::path model = studio.scratch / "run-model-2";

@@ -22,19 +22,6 @@ using namespace reelsmith::testing;
 
 namespace {
 
-/// As a window system does, which leaves it to Qt to find the widget.
-void drop(Studio& studio, const fs::path& path, const QWidget* over = nullptr) {
-    QMimeData content;
-    content.setUrls({QUrl::fromLocalFile(path.c_str())});
-    const QPoint place =
-        over != nullptr ? over->mapTo(&studio.window, over->rect().center()) : QPoint(50, 50);
-    QDragEnterEvent enter(place, Qt::CopyAction | Qt::MoveAction, &content, Qt::LeftButton, {});
-    QApplication::sendEvent(studio.window.windowHandle(), &enter);
-    QDropEvent release(place, Qt::CopyAction | Qt::MoveAction, &content, Qt::LeftButton, {});
-    QApplication::sendEvent(studio.window.windowHandle(), &release);
-    QTest::qWait(10);
-}
-
 Page pageOf(const Studio& studio) {
     return studio.find<PageStack>().current();
 }
@@ -82,14 +69,16 @@ private Q_SLOTS:
 
     void everyRecipeHasAPresetThatLacksOnlyPaths() {
         const Studio studio;
-        const ConfigDraft* draft = studio.window.session()->draft();
+        ConfigDraft* draft = studio.window.session()->draft();
         std::set<std::string> recipes;
         for (const Preset& preset : presets()) {
             QVERIFY2(preset.title.size() < 40 && preset.summary.endsWith('.'), preset.file.c_str());
             studio.show(Page::Start);
             studio.click((preset.file.parent_path().filename() / preset.file.stem()).c_str());
+            studio.waitForOpen();
             QCOMPARE(pageOf(studio), Page::Configure);
             QVERIFY(draft->isUntitled());
+            draft->validConfig();  // waits for the paths
             for (const Problem& problem : draft->problems())
                 QVERIFY2(problem.key.ends_with(".path"), problem.text().c_str());
             if (!preset.isDemo) recipes.insert(draft->parsed().schema->recipe);
@@ -108,16 +97,16 @@ private Q_SLOTS:
         const fs::path config = writeQuickConfig(scratch, {});
         {
             Studio studio;
-            drop(studio, config);
+            studio.drop(config);
             QCOMPARE(pageOf(studio), Page::Configure);
-            drop(studio, run_.root());
+            studio.drop(run_.root());
             QCOMPARE(pageOf(studio), Page::Watch);
-            drop(studio, run_.firstBatch());
+            studio.drop(run_.firstBatch());
             QCOMPARE(pageOf(studio), Page::Data);
             QCOMPARE(studio.window.session()->draft()->resolvedPath("data.path"), run_.firstBatch().string());
         }
         fs::remove(config);
-        const Studio studio;
+        Studio studio;
         const auto noteIn = [&](const char* card) {
             const auto* row = studio.find<RecentCard>(card).findChild<CommandLink*>();
             return row == nullptr ? QString() : row->note();
@@ -125,8 +114,9 @@ private Q_SLOTS:
         QTRY_COMPARE_WITH_TIMEOUT(noteIn("recentRuns"), "Finished · 2 of 2", patience);
         QTRY_COMPARE_WITH_TIMEOUT(noteIn("recentConfigs"), "Not found", patience);
         studio.find<RecentCard>("recentRuns").findChild<CommandLink*>()->click();
+        studio.waitForOpen();
         QCOMPARE(studio.run().root(), run_.root());
-        studio.window.session()->open(config);
+        studio.open(config);
         QVERIFY(studio.find<QMessageBox>().text().endsWith("job.yaml does not exist"));
         QCOMPARE(studio.run().root(), run_.root());
     }
@@ -138,16 +128,16 @@ private Q_SLOTS:
         const ConfigDraft* draft = studio.window.session()->draft();
         const fs::path config = writeQuickConfig(scratch, {"data.path=" + (scratch / "clips").string()});
         for (const auto& [page, editor] : {std::pair{Page::Configure, "yaml"}, {Page::Data, "caption"}}) {
-            studio.window.open(config);
+            studio.open(config);
             studio.show(page);
             QTRY_VERIFY_WITH_TIMEOUT(studio.find<QWidget>(editor).isVisible(), patience);
             QTest::qWait(100);
-            drop(studio, run_.root(), &studio.find<QWidget>(editor));
+            studio.drop(run_.root(), &studio.find<QWidget>(editor));
             QCOMPARE(pageOf(studio), Page::Watch);
         }
         studio.show(Page::Configure);
         QTest::qWait(100);
-        drop(studio, scratch / "a model", &studio.find<QWidget>("model.path"));
+        studio.drop(scratch / "a model", &studio.find<QWidget>("model.path"));
         QCOMPARE(draft->resolvedPath("model.path"), (scratch / "a model").string());
     }
 
@@ -156,12 +146,13 @@ private Q_SLOTS:
         const Studio studio;
         answerFileDialog(scratch.path());
         studio.click("browseRuns");
+        studio.waitForOpen();
         QVERIFY(studio.find<QMessageBox>().text().contains("is not a run folder"));
     }
 
     void theEditMenuFollowsThePage() {
         Studio studio;
-        studio.window.open(inSource("configs/demo/text2video.yaml"));
+        studio.open(inSource("configs/demo/text2video.yaml"));
         studio.set("seed", "7");
         for (const Page page : {Page::Data, Page::Watch}) {
             studio.show(page);

@@ -65,6 +65,7 @@ private Q_SLOTS:
         const Scratch scratch;
         const Studio studio;
         studio.click("demo/text2video");
+        studio.waitForOpen();
         studio.set("output.path", runs.path().c_str());
         studio.set("devices", "cpu");
         studio.set("train.steps", "100000");
@@ -125,7 +126,7 @@ private Q_SLOTS:
             writeQuickConfig(scratch, {"train.steps=100000", "output.path=" + runs.path().string()});
         const RunFolder run = [&] {
             Studio first;
-            first.window.open(config);
+            first.open(config);
             first.click("start");
             std::ignore = QTest::qWaitFor([&] { return !plotted(first).isEmpty(); }, patience);
             return first.run();
@@ -133,6 +134,7 @@ private Q_SLOTS:
 
         Studio studio;
         studio.window.reattach();
+        studio.waitForOpen();
         QCOMPARE(studio.run().root(), run.root());
         const auto seen = std::ssize(readMetrics(run));
         QTRY_VERIFY_WITH_TIMEOUT(plotted(studio).size() > seen, patience);
@@ -205,7 +207,7 @@ private Q_SLOTS:
         Studio studio;
         studio.openRun(finished_);
         std::pair<Page, int64_t> opened;
-        connect(studio.window.session(), &Session::stepRequested, this,
+        connect(studio.window.session()->navigator(), &Navigator::stepRequested, this,
                 [&](Page page, int64_t step) { opened = {page, step}; });
         using Kind = StepMarks::Kind;
         for (const auto& [kind, page, step] :

@@ -1,0 +1,60 @@
+#include "app/window/document.h"
+
+#include <QRegularExpression>
+
+#include "app/core/presets.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/config/loader.h"
+#include "trainer/dataset/scan/file_kind.h"
+#include "trainer/recipes/catalog/catalog.h"
+#include "trainer/recipes/catalog/import/importers.h"
+#include "trainer/run/settings/saved_config.h"
+#include "widgets/common/qt_text.h"
+
+namespace reelsmith {
+namespace {
+
+/// The name of the config that a run was started from: that of its folder, without the time stamp.
+std::string configNameOf(const RunFolder& run) {
+    const QString name = pathToQt(run.root().filename()).remove(QRegularExpression(R"(-\d{8}-\d{6}.*)"));
+    return name.isEmpty() ? "run" : toPath(name).string();
+}
+
+bool isDataset(const fs::path& path) {
+    const std::string extension = asciiLower(path.extension());
+    const bool isYaml = extension == ".yaml" || extension == ".yml";
+    return fs::is_directory(path) || extension == ".mdb" ||
+           (!isYaml && fileKindOf(path.string()) != FileKind::Other);
+}
+
+}  // namespace
+
+Document loadDocument(const fs::path& path) {
+    const fs::path resolved = resolvePath((path / ".").string(), ".");
+    if (!fs::exists(resolved)) throw BadInput("{} does not exist", resolved.string());
+    if (RunFolder(resolved).containsRun()) return loadRunDocument(resolved);
+    if (isRunRecord(resolved)) return loadRunDocument(resolved.parent_path());
+    if (isDataset(resolved)) return DatasetDocument{resolved};
+    if (isImportable(recipeImporters(), resolved)) return loadImportDocument(resolved);
+    const bool isPreset = std::ranges::count(presets(), resolved, &Preset::file) > 0;
+    return ConfigDocument{resolved, readText(resolved, maxConfigBytes), isPreset};
+}
+
+Document loadRunDocument(const fs::path& path) {
+    const RunFolder run(path);
+    run.expectRun();
+    return RunDocument{
+        run,
+        {run.root() / (configNameOf(run) + ".yaml"), readSavedConfig(recipeCatalog(), run.root()), true}};
+}
+
+Document loadImportDocument(const fs::path& file) {
+    return ImportDocument{file, importConfig(file)};
+}
+
+bool isRunRecord(const fs::path& file) {
+    const RunFolder folder(fs::absolute(file).parent_path());
+    return folder.containsRun() && file.filename() == folder.config().filename();
+}
+
+}  // namespace reelsmith
