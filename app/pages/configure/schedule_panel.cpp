@@ -104,8 +104,7 @@ Config SchedulePanel::soundConfig(QStringList& notes) {
 }
 
 void SchedulePanel::count(const Config& config) {
-    // A dataset with controls has a layout of its own, which only a scan can count.
-    if (draft_->parsed().schema == nullptr || schema_->info.data == DataKind::ClipsWithControls) return;
+    if (draft_->parsed().schema == nullptr) return;
     const bool prompts = !schema_->info.takesClips();
     TextList source{draft_->resolvedPath("data.path")};
     if (!prompts) {
