@@ -5,7 +5,7 @@
 namespace reelsmith {
 namespace {
 
-bool isSize(int64_t value) {
+bool isValidSize(int64_t value) {
     return value >= 1 && value <= 1'000'000;
 }
 
@@ -16,7 +16,7 @@ std::string dumpJson(const Json& json, int indent) {
 }
 
 nlohmann::json parseJson(std::string_view text) {
-    constexpr int deepest = 100;
+    constexpr int maxDepth = 100;
     int depth = 0;
     bool quoted = false;
     for (size_t i = 0; i < text.size(); ++i) {
@@ -25,7 +25,7 @@ nlohmann::json parseJson(std::string_view text) {
         } else if (text[i] == '"') {
             quoted = !quoted;
         } else if (!quoted && (text[i] == '[' || text[i] == '{')) {
-            if (++depth > deepest) throw BadInput("it nests more than {} deep", deepest);
+            if (++depth > maxDepth) throw BadInput("it nests more than {} deep", maxDepth);
         } else if (!quoted && (text[i] == ']' || text[i] == '}')) {
             --depth;
         }
@@ -50,15 +50,15 @@ JsonFile::JsonFile(fs::path name, nlohmann::json root) : path_(std::move(name)),
     if (!root_.is_object()) throw BadInput("{} does not hold a JSON object", path_.string());
 }
 
-int64_t JsonFile::size(const std::string& key, int64_t fallback) const {
-    const int64_t value = get(key, fallback);
-    if (!isSize(value)) reject(key, "must be from 1 to 1,000,000");
+int64_t JsonFile::size(const std::string& key, int64_t defaultValue) const {
+    const int64_t value = get(key, defaultValue);
+    if (!isValidSize(value)) reject(key, "must be from 1 to 1,000,000");
     return value;
 }
 
-std::vector<int64_t> JsonFile::sizes(const std::string& key, const std::vector<int64_t>& fallback) const {
-    auto values = get(key, fallback);
-    if (values.empty() || !std::ranges::all_of(values, isSize)) {
+std::vector<int64_t> JsonFile::sizes(const std::string& key, const std::vector<int64_t>& defaultValue) const {
+    auto values = get(key, defaultValue);
+    if (values.empty() || !std::ranges::all_of(values, isValidSize)) {
         reject(key, "must list numbers from 1 to 1,000,000");
     }
     return values;

@@ -40,13 +40,13 @@ public:
     }
 
     template <typename T>
-    T get(const std::string& key, const T& fallback) const {
-        return has(key) ? get<T>(key) : fallback;
+    T get(const std::string& key, const T& defaultValue) const {
+        return has(key) ? get<T>(key) : defaultValue;
     }
 
     /// A width, depth or count, so positive.
-    int64_t size(const std::string& key, int64_t fallback) const;
-    std::vector<int64_t> sizes(const std::string& key, const std::vector<int64_t>& fallback) const;
+    int64_t size(const std::string& key, int64_t defaultValue) const;
+    std::vector<int64_t> sizes(const std::string& key, const std::vector<int64_t>& defaultValue) const;
 
     /// Refuses an option that would change the model in a way that is not implemented.
     void expect(const std::string& key, const nlohmann::json& supported) const;

@@ -14,12 +14,12 @@ void forEachInParallel(size_t count, const Work& work) {
     std::atomic<size_t> next = 0;
     const size_t threads = std::clamp(std::thread::hardware_concurrency(), 1U, 16U);
     // Threads that take turns item by item fight over the same cache lines.
-    const size_t stretch = std::clamp<size_t>(count / (64 * threads), 1, 32);
+    const size_t chunkSize = std::clamp<size_t>(count / (64 * threads), 1, 32);
     std::vector<std::future<void>> workers(threads);  // last, so that a failure waits for the others first
     for (auto& worker : workers) {
         worker = std::async(std::launch::async, [&] {
-            for (size_t first = next.fetch_add(stretch); first < count; first = next.fetch_add(stretch)) {
-                for (size_t i = first; i < std::min(first + stretch, count); ++i) work(i);
+            for (size_t first = next.fetch_add(chunkSize); first < count; first = next.fetch_add(chunkSize)) {
+                for (size_t i = first; i < std::min(first + chunkSize, count); ++i) work(i);
             }
         });
     }

@@ -6,7 +6,7 @@
 namespace reelsmith {
 namespace {
 
-constexpr uint64_t largestHeader = 100'000'000;  // the format's own limit
+constexpr uint64_t maxHeaderBytes = 100'000'000;  // the format's own limit
 
 std::vector<int64_t> integers(const nlohmann::json& list) {
     std::vector<int64_t> values;
@@ -27,7 +27,7 @@ TensorInfo parseEntry(const nlohmann::json& json, const ByteReader& data) {
         range[1] - range[0] != checkedNumel(shape) * type->bytes) {
         throw BadInput("its shape does not fit its data");
     }
-    if (range[1] > std::ssize(data.rest())) rejectAsCutShort();
+    if (range[1] > std::ssize(data.rest())) throwTruncated();
     return {type, shape, contiguousStrides(shape), static_cast<int64_t>(data.position()) + range[0]};
 }
 
@@ -36,7 +36,7 @@ TensorInfo parseEntry(const nlohmann::json& json, const ByteReader& data) {
 bool looksLikeSafetensors(std::string_view file) {
     if (file.size() < sizeof(uint64_t)) return false;
     const auto length = ByteReader(file).read<uint64_t>();
-    return length >= 2 && length <= largestHeader;
+    return length >= 2 && length <= maxHeaderBytes;
 }
 
 TensorIndex indexSafetensors(std::string_view file) try {

@@ -9,12 +9,12 @@ namespace {
 
 /// Tied and broadcast tensors take more memory than file, but a few bytes must not stand for terabytes.
 void limitExpansion(const TensorIndex& index, int64_t fileSize) {
-    constexpr int64_t largestRatio = 8;
+    constexpr int64_t maxRatio = 8;
     constexpr int64_t alwaysAllowed = int64_t{64} << 20U;
-    int64_t left = largestRatio * fileSize + alwaysAllowed;
+    int64_t left = maxRatio * fileSize + alwaysAllowed;
     for (const auto& [name, tensor] : index) {
         left -= checkedNumel(tensor.shape) * tensor.type->bytes;
-        if (left < 0) throw BadInput("its tensors would take over {} times the file's size", largestRatio);
+        if (left < 0) throw BadInput("its tensors would take over {} times the file's size", maxRatio);
     }
 }
 

@@ -7,8 +7,8 @@
 namespace reelsmith {
 namespace {
 
-constexpr size_t mostSides = 16;
-constexpr int64_t mostElements = int64_t{1} << 56U;  // so that a count of bytes cannot overflow
+constexpr size_t maxDims = 16;
+constexpr int64_t maxNumel = int64_t{1} << 56U;  // so that a count of bytes cannot overflow
 
 }  // namespace
 
@@ -18,11 +18,11 @@ const DTypeInfo* findDType(std::string_view DTypeInfo::* column, std::string_vie
 }
 
 int64_t checkedNumel(std::span<const int64_t> shape) {
-    if (shape.size() > mostSides) throw BadInput("it has more than {} dimensions", mostSides);
+    if (shape.size() > maxDims) throw BadInput("it has more than {} dimensions", maxDims);
     int64_t count = 1;  // with empty sides as 1: the strides of an empty tensor must fit as well
-    for (const int64_t side : shape) {
-        if (side < 0 || side > mostElements / count) throw BadInput("its shape does not fit its data");
-        count *= std::max<int64_t>(side, 1);
+    for (const int64_t size : shape) {
+        if (size < 0 || size > maxNumel / count) throw BadInput("its shape does not fit its data");
+        count *= std::max<int64_t>(size, 1);
     }
     return std::ranges::count(shape, 0) > 0 ? 0 : count;
 }
@@ -35,20 +35,20 @@ std::vector<int64_t> contiguousStrides(std::span<const int64_t> shape) {
 }
 
 int64_t checkedStorageExtent(std::span<const int64_t> shape, std::span<const int64_t> strides) {
-    const auto isPossible = [](int64_t stride) { return stride >= 0 && stride <= mostElements; };
+    const auto isPossible = [](int64_t stride) { return stride >= 0 && stride <= maxNumel; };
     if (strides.size() != shape.size() || !std::ranges::all_of(strides, isPossible))
         throw BadInput("its strides do not fit its shape");
     if (checkedNumel(shape) == 0) return 0;
 
-    std::vector<std::pair<int64_t, int64_t>> finestFirst;  // stride and steps
+    std::vector<std::pair<int64_t, int64_t>> byStride;  // stride and steps
     for (size_t i = 0; i < shape.size(); ++i) {
-        if (shape[i] > 1 && strides[i] > 0) finestFirst.emplace_back(strides[i], shape[i] - 1);
+        if (shape[i] > 1 && strides[i] > 0) byStride.emplace_back(strides[i], shape[i] - 1);
     }
-    std::ranges::sort(finestFirst);
+    std::ranges::sort(byStride);
     int64_t span = 1;
-    for (const auto& [stride, steps] : finestFirst) {
+    for (const auto& [stride, steps] : byStride) {
         if (stride < span) throw BadInput("its strides overlap");
-        if (steps > (mostElements - span) / stride) throw BadInput("its strides do not fit its shape");
+        if (steps > (maxNumel - span) / stride) throw BadInput("its strides do not fit its shape");
         span += stride * steps;
     }
     return span;

@@ -41,7 +41,7 @@ void writeGif(const fs::path& file, const Frames& frames, double fps) {
 
     Palette palette(frames, AVPALETTE_COUNT - 1);
     for (int index = 0; index < count; ++index) {
-        const auto picture = ffmpeg::allocatePicture(frames.size, AV_PIX_FMT_PAL8);
+        const auto picture = ffmpeg::allocateFrame(frames.size, AV_PIX_FMT_PAL8);
         fillPicture(*picture, palette, frames,
                     std::min(frames.count - 1, static_cast<int>(std::lround(index * fps / rate))));
         picture->pts = startOf(index);

@@ -42,8 +42,8 @@ bool hasSize(const fs::path& file, int64_t size) {
 
 }  // namespace
 
-RepositoryCache::RepositoryCache(const fs::path& cache, const std::string& repository)
-    : folder_(cache / ("models--" + replaceAll(repository, "/", "--"))),
+RepositoryCache::RepositoryCache(const fs::path& cache, const std::string& repoId)
+    : folder_(cache / ("models--" + replaceAll(repoId, "/", "--"))),
       locks_(cache / ".locks" / folder_.filename()) {}
 
 std::optional<std::string> RepositoryCache::commitOf(const std::string& revision) const {
@@ -78,8 +78,8 @@ int64_t RepositoryCache::missingBytes(const Blob& blob) const {
     return absent || std::cmp_greater(had, blob.size) ? blob.size : blob.size - static_cast<int64_t>(had);
 }
 
-fs::path RepositoryCache::obtain(const Blob& blob, Log& log,
-                                 const std::function<void(const fs::path&)>& complete) const {
+fs::path RepositoryCache::getOrDownload(const Blob& blob, Log& log,
+                                        const std::function<void(const fs::path&)>& complete) const {
     fs::path file = folder_ / "blobs" / blob.hash;
     if (hasSize(file, blob.size)) return file;
     fs::create_directories(file.parent_path());
@@ -95,13 +95,13 @@ fs::path RepositoryCache::obtain(const Blob& blob, Log& log,
 
 void RepositoryCache::link(const std::string& commit, const std::string& name,
                            const fs::path& blobFile) const {
-    const fs::path place = snapshot(commit) / name;
-    fs::create_directories(place.parent_path());
+    const fs::path target = snapshot(commit) / name;
+    fs::create_directories(target.parent_path());
     const fs::path fresh = folder_ / "blobs" / (uniqueName() + ".incomplete");
     std::error_code noLinks;
-    fs::create_symlink(blobFile.lexically_relative(place.parent_path()), fresh, noLinks);
+    fs::create_symlink(blobFile.lexically_relative(target.parent_path()), fresh, noLinks);
     if (noLinks) fs::copy_file(blobFile, fresh);
-    fs::rename(fresh, place);
+    fs::rename(fresh, target);
 }
 
 }  // namespace reelsmith

@@ -12,7 +12,7 @@ namespace reelsmith {
 /// `snapshots/COMMIT/NAME` links to `blobs/HASH`.
 class RepositoryCache {
 public:
-    RepositoryCache(const fs::path& cache, const std::string& repository);
+    RepositoryCache(const fs::path& cache, const std::string& repoId);
 
     /// The commit that `revision` is, or last meant.
     std::optional<std::string> commitOf(const std::string& revision) const;
@@ -26,9 +26,10 @@ public:
 
     /// The file of `blob`. If it is absent, `complete` must finish the partial file that it is given,
     /// under a lock that huggingface_hub respects as well.
-    fs::path obtain(const Blob& blob, Log& log, const std::function<void(const fs::path&)>& complete) const;
+    fs::path getOrDownload(const Blob& blob, Log& log,
+                           const std::function<void(const fs::path&)>& complete) const;
 
-    /// Makes a file that obtain() returned a part of a snapshot.
+    /// Makes a file that getOrDownload() returned a part of a snapshot.
     void link(const std::string& commit, const std::string& name, const fs::path& blobFile) const;
 
 private:

@@ -16,7 +16,8 @@ namespace {
 
 /// Runs `work`, and says of any failure which download it was.
 template <typename Work>
-std::invoke_result_t<Work> downloading(const std::string& url, const fs::path& cache, const Work& work) try {
+std::invoke_result_t<Work> withDownloadContext(const std::string& url, const fs::path& cache,
+                                               const Work& work) try {
     return work();
 } catch (const TransientError& failure) {
     throw TransientError(
@@ -28,49 +29,49 @@ std::invoke_result_t<Work> downloading(const std::string& url, const fs::path& c
 }
 
 /// The addresses of the pipelines and the files of weights under `folder`.
-std::vector<std::string> candidatesIn(const HubUri& address, const std::set<std::string>& files,
+std::vector<std::string> candidatesIn(const HubUri& uri, const std::set<std::string>& files,
                                       const std::string& folder) {
     std::vector<std::string> urls;
     for (const std::string& name : files) {
         if (!name.starts_with(folder)) continue;
         const fs::path file(name);
-        if (file.filename() == "model_index.json") urls.push_back(address.urlOf(file.parent_path()));
-        if (isWeightsFileName(file.filename())) urls.push_back(address.urlOf(name));
+        if (file.filename() == "model_index.json") urls.push_back(uri.urlOf(file.parent_path()));
+        if (isWeightsFileName(file.filename())) urls.push_back(uri.urlOf(name));
     }
     return urls;
 }
 
-[[noreturn]] void refuseUndecided(const HubUri& address, const std::set<std::string>& files,
-                                  const std::string& folder) {
-    constexpr size_t mostListed = 30;
-    std::vector<std::string> urls = candidatesIn(address, files, folder);
-    const std::string where = folder.size() > address.path.size() + 1 ? "in " + folder : "there";
-    const std::string fault =
+[[noreturn]] void throwAmbiguous(const HubUri& uri, const std::set<std::string>& files,
+                                 const std::string& folder) {
+    constexpr size_t maxListed = 30;
+    std::vector<std::string> urls = candidatesIn(uri, files, folder);
+    const std::string where = folder.size() > uri.path.size() + 1 ? "in " + folder : "there";
+    const std::string reason =
         urls.empty() ? "there is no model " + where : "it is not clear which model is meant " + where;
-    if (urls.empty()) urls = candidatesIn(address, files, "");
-    if (urls.empty()) throw BadInput("{}", fault);
-    if (const size_t count = urls.size(); count > mostListed) {
-        urls.resize(mostListed);
-        urls.push_back(fmt::format("and {} more", count - mostListed));
+    if (urls.empty()) urls = candidatesIn(uri, files, "");
+    if (urls.empty()) throw BadInput("{}", reason);
+    if (const size_t count = urls.size(); count > maxListed) {
+        urls.resize(maxListed);
+        urls.push_back(fmt::format("and {} more", count - maxListed));
     }
-    throw BadInput("{}; the repository has:\n  {}", fault, fmt::join(urls, "\n  "));
+    throw BadInput("{}; the repository has:\n  {}", reason, fmt::join(urls, "\n  "));
 }
 
 }  // namespace
 
 /// One commit of a repository, on the Hub and in the cache.
 struct DownloadQueue::Snapshot {
-    Snapshot(const HubUri& address, const HubEnvironment& environment, Log& log)
-        : cache(environment.cache, address.repository), remote(environment, address.repository, log) {
-        const auto known = cache.commitOf(address.revision);
-        listing = remote.list(known.value_or(address.revision));
+    Snapshot(const HubUri& uri, const HubEnvironment& environment, Log& log)
+        : cache(environment.cache, uri.repoId), remote(environment, uri.repoId, log) {
+        const auto known = cache.commitOf(uri.revision);
+        listing = remote.list(known.value_or(uri.revision));
         if (known && listing.commit != *known)
             throw BadInput("the server did not answer for commit {}", *known);
         folder = cache.snapshot(listing.commit);
     }
 
     void fetch(const std::string& name, const Blob& blob, Log& log) {
-        const fs::path file = cache.obtain(blob, log, [&](const fs::path& partial) {
+        const fs::path file = cache.getOrDownload(blob, log, [&](const fs::path& partial) {
             remote.download(listing.commit, name, blob, partial);
         });
         cache.link(listing.commit, name, file);
@@ -87,34 +88,34 @@ DownloadQueue::DownloadQueue(Log& log, HubEnvironment environment)
 
 DownloadQueue::~DownloadQueue() = default;
 
-fs::path DownloadQueue::add(const std::string& path, const DownloadFilter& wanted) {
-    if (auto cached = tryResolveFromCache(path, wanted, environment_)) return *std::move(cached);
+fs::path DownloadQueue::add(const std::string& path, const DownloadFilter& filter) {
+    if (auto cached = tryResolveFromCache(path, filter, environment_)) return *std::move(cached);
     if (environment_.offline) {
         throw BadInput("{} is not complete in the cache {}, and HF_HUB_OFFLINE forbids downloading it", path,
                        cache().string());
     }
-    return downloading(path, cache(), [&] { return plan(path, wanted); });
+    return withDownloadContext(path, cache(), [&] { return plan(path, filter); });
 }
 
-fs::path DownloadQueue::plan(const std::string& url, const DownloadFilter& wanted) {
-    const HubUri address = HubUri::parse(url);
-    auto& slot = snapshots_[address.urlOf("")];
-    if (!slot) slot = std::make_unique<Snapshot>(address, environment_, *log_);
+fs::path DownloadQueue::plan(const std::string& url, const DownloadFilter& filter) {
+    const HubUri uri = HubUri::parse(url);
+    auto& slot = snapshots_[uri.urlOf("")];
+    if (!slot) slot = std::make_unique<Snapshot>(uri, environment_, *log_);
     Snapshot* snapshot = slot.get();
-    const auto describe = [&](const std::string& name) {
-        return snapshot->remote.describe(snapshot->listing.commit, name);
+    const auto fileMetadata = [&](const std::string& name) {
+        return snapshot->remote.fileMetadata(snapshot->listing.commit, name);
     };
     const auto fetchConfig = [&](const std::string& name) {
-        if (!fs::exists(snapshot->folder / name)) snapshot->fetch(name, describe(name), *log_);
+        if (!fs::exists(snapshot->folder / name)) snapshot->fetch(name, fileMetadata(name), *log_);
         return snapshot->folder / name;
     };
 
-    const Selection selection = selectFiles(snapshot->listing.files, address.path, wanted, fetchConfig);
-    if (selection.undecided) refuseUndecided(address, snapshot->listing.files, *selection.undecided);
+    const Selection selection = selectFiles(snapshot->listing.files, uri.path, filter, fetchConfig);
+    if (selection.ambiguousFolder) throwAmbiguous(uri, snapshot->listing.files, *selection.ambiguousFolder);
     if (selection.files.empty()) throw BadInput("there is no tokenizer there");
     for (const std::string& name : selection.configs) fetchConfig(name);
     fs::create_directories(snapshot->folder);
-    snapshot->cache.setCommit(address.revision, snapshot->listing.commit);
+    snapshot->cache.setCommit(uri.revision, snapshot->listing.commit);
 
     for (auto i = std::ssize(selection.files) - 1; i >= 0; --i) {
         const std::string& name = selection.files[i];
@@ -122,18 +123,18 @@ fs::path DownloadQueue::plan(const std::string& url, const DownloadFilter& wante
             return other.snapshot == snapshot && other.name == name;
         };
         if (!fs::exists(snapshot->folder / name) && std::ranges::none_of(pending_, isSame))
-            pending_.push_back({url, snapshot, name, describe(name)});
+            pending_.push_back({url, snapshot, name, fileMetadata(name)});
     }
-    return address.placeIn(snapshot->folder);
+    return uri.pathIn(snapshot->folder);
 }
 
 int64_t DownloadQueue::bytes() const {
-    constexpr int64_t most = std::numeric_limits<int64_t>::max();  // the sizes are the server's word
+    constexpr int64_t maxBytes = std::numeric_limits<int64_t>::max();  // the sizes are the server's word
     std::set<std::pair<const Snapshot*, std::string>> seen;
     int64_t total = 0;
     for (const Pending& file : pending_) {
         if (seen.emplace(file.snapshot, file.blob.hash).second)
-            total += std::min(file.snapshot->cache.missingBytes(file.blob), most - total);
+            total += std::min(file.snapshot->cache.missingBytes(file.blob), maxBytes - total);
     }
     return total;
 }
@@ -156,7 +157,7 @@ void DownloadQueue::finish() {
                                cache().string(), formatBytes(freeBytes())));
     }
     for (const Pending& file : std::exchange(pending_, {}))
-        downloading(file.url, cache(), [&] { file.snapshot->fetch(file.name, file.blob, *log_); });
+        withDownloadContext(file.url, cache(), [&] { file.snapshot->fetch(file.name, file.blob, *log_); });
 }
 
 }  // namespace reelsmith

@@ -18,7 +18,7 @@ public:
     ~DownloadQueue();
 
     /// What resolveModelPath() would return. Only the configs are sure to be there until finish().
-    fs::path add(const std::string& path, const DownloadFilter& wanted = {});
+    fs::path add(const std::string& path, const DownloadFilter& filter = {});
 
     /// What finish() has to fetch.
     int64_t bytes() const;
@@ -39,7 +39,7 @@ private:
         Blob blob;
     };
 
-    fs::path plan(const std::string& url, const DownloadFilter& wanted);
+    fs::path plan(const std::string& url, const DownloadFilter& filter);
 
     Log* log_;
     HubEnvironment environment_;

@@ -6,11 +6,11 @@ namespace reelsmith {
 namespace {
 
 /// The first of these variables that is set and not empty.
-std::string variable(std::initializer_list<const char*> names, const std::string& fallback = {}) {
+std::string variable(std::initializer_list<const char*> names, const std::string& defaultValue = {}) {
     for (const char* name : names) {
         if (const auto value = environmentVariable(name)) return *value;
     }
-    return fallback;
+    return defaultValue;
 }
 
 bool flagVariable(std::initializer_list<const char*> names) {
@@ -18,8 +18,8 @@ bool flagVariable(std::initializer_list<const char*> names) {
     return value == "1" || value == "on" || value == "yes" || value == "true";
 }
 
-fs::path pathVariable(std::initializer_list<const char*> names, const fs::path& fallback) {
-    const std::string path = variable(names, fallback);
+fs::path pathVariable(std::initializer_list<const char*> names, const fs::path& defaultValue) {
+    const std::string path = variable(names, defaultValue);
     return fs::absolute(path == "~" || path.starts_with("~/") ? variable({"HOME"}) + path.substr(1) : path);
 }
 
@@ -33,7 +33,7 @@ HubEnvironment HubEnvironment::read() {
             .cache = pathVariable({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, home / "hub"),
             .token = variable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}),
             .tokenFile = pathVariable({"HF_TOKEN_PATH"}, home / "token"),
-            .withholdsToken = flagVariable({"HF_HUB_DISABLE_IMPLICIT_TOKEN"}),
+            .disableImplicitToken = flagVariable({"HF_HUB_DISABLE_IMPLICIT_TOKEN"}),
             .offline = flagVariable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}),
             .certificateFile = variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}),
             .certificateFolder = variable({"SSL_CERT_DIR"}),

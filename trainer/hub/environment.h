@@ -12,7 +12,7 @@ struct HubEnvironment {
     fs::path cache;
     std::string token;   ///< from the environment; never to be shown or saved
     fs::path tokenFile;  ///< read if `token` is empty, and only when a request is due
-    bool withholdsToken = false;
+    bool disableImplicitToken = false;
     bool offline = false;
     std::string certificateFile;  ///< empty for the system's
     std::string certificateFolder;

@@ -10,9 +10,9 @@
 namespace reelsmith {
 namespace {
 
-constexpr int mostRedirects = 10;
-constexpr int64_t longestErrorPage = int64_t{16} << 20U;
-constexpr long patienceSeconds = 30;  // for a connection, and for a transfer that has stalled
+constexpr int maxRedirects = 10;
+constexpr int64_t maxErrorBodyBytes = int64_t{16} << 20U;
+constexpr long timeoutSeconds = 30;  // for a connection, and for a transfer that has stalled
 
 /// "https://host:443"; empty unless `url` is a valid HTTP or HTTPS one.
 std::string originOf(const std::string& url) {
@@ -30,7 +30,7 @@ std::string originOf(const std::string& url) {
 }
 
 std::string findToken(const HubEnvironment& environment) {
-    if (environment.withholdsToken) return {};
+    if (environment.disableImplicitToken) return {};
     std::error_code unreadable;
     const bool inFile = environment.token.empty() && fs::exists(environment.tokenFile, unreadable);
     std::string token = trimmed(inFile ? readText(environment.tokenFile) : environment.token);
@@ -42,12 +42,12 @@ std::string findToken(const HubEnvironment& environment) {
 }
 
 /// When the last of the spent quotas in a RateLimit header, such as `"api";r=0;t=55`, is renewed.
-std::chrono::seconds timeToRenewal(const std::string& header) {
-    constexpr size_t longest = 1024;  // std::regex recurses for each character
+std::chrono::seconds rateLimitReset(const std::string& header) {
+    constexpr size_t maxLength = 1024;  // std::regex recurses for each character
     static const std::regex spent(R"(;\s*r\s*=\s*0\s*(;|$))");
     static const std::regex renewal(R"(;\s*t\s*=\s*(\d{1,9}))");
     int64_t seconds = 0;
-    for (const std::string& quota : split(header.substr(0, longest), ',')) {
+    for (const std::string& quota : split(header.substr(0, maxLength), ',')) {
         if (std::smatch time; std::regex_search(quota, spent) && std::regex_search(quota, time, renewal))
             seconds = std::max<int64_t>(seconds, std::stoll(time[1]) + 1);  // it is rounded down
     }
@@ -78,7 +78,7 @@ struct Transfer {
             return;
         }
         discarded += std::ssize(bytes);
-        if (discarded > longestErrorPage)
+        if (discarded > maxErrorBodyBytes)
             throw BadInput("the server answered {} with an endless page", response.status);
     }
 
@@ -132,9 +132,9 @@ HttpClient::HttpClient(const HubEnvironment& environment)
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "reelsmith");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 512L * 1024);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, patienceSeconds);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, timeoutSeconds);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, patienceSeconds);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, timeoutSeconds);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, &receive<&Transfer::addHeader>);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, &receive<&Transfer::addBody>);
     for (const CURLoption option : {CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO}) {
@@ -148,8 +148,8 @@ HttpClient::HttpClient(const HubEnvironment& environment)
 }
 
 HttpResponse HttpClient::head(const std::string& url,
-                              const std::function<bool(const HttpResponse&)>& suffices) {
-    return follow(url, 0, nullptr, suffices);
+                              const std::function<bool(const HttpResponse&)>& isFinal) {
+    return follow(url, 0, nullptr, isFinal);
 }
 
 HttpResponse HttpClient::get(const std::string& url, int64_t start, const Sink& sink) {
@@ -158,15 +158,15 @@ HttpResponse HttpClient::get(const std::string& url, int64_t start, const Sink& 
 
 // Redirects are followed here and not by libcurl, whose rule for credentials has changed between versions.
 HttpResponse HttpClient::follow(std::string url, int64_t start, const Sink* sink,
-                                const std::function<bool(const HttpResponse&)>& suffices) {
-    for (int hop = 0; hop <= mostRedirects; ++hop) {
-        HttpResponse response = exchange(url, start, sink);
+                                const std::function<bool(const HttpResponse&)>& isFinal) {
+    for (int hop = 0; hop <= maxRedirects; ++hop) {
+        HttpResponse response = request(url, start, sink);
         if (response.status == 401 && hasToken() && originOf(url) == endpointOrigin_) {
             token_.clear();  // the Hub refuses an expired one even where it needs none
             tokenWasRefused_ = true;
-            response = exchange(url, start, sink);
+            response = request(url, start, sink);
         }
-        if (suffices(response) || response.redirect.empty()) return response;
+        if (isFinal(response) || response.redirect.empty()) return response;
         const std::string next = originOf(response.redirect);
         if (next.empty() || (originOf(url).starts_with("https:") && !next.starts_with("https:")))
             throw BadInput("{} redirects to an address that is not HTTPS", originOf(url));
@@ -175,7 +175,7 @@ HttpResponse HttpClient::follow(std::string url, int64_t start, const Sink* sink
     throw BadInput("{} redirects without end", endpointOrigin_);
 }
 
-HttpResponse HttpClient::exchange(const std::string& url, int64_t start, const Sink* sink) {
+HttpResponse HttpClient::request(const std::string& url, int64_t start, const Sink* sink) {
     const std::string origin = originOf(url);
     const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
         curl_slist_append(nullptr, "Accept-Encoding: identity"), curl_slist_free_all);
@@ -204,7 +204,7 @@ HttpResponse HttpClient::exchange(const std::string& url, int64_t start, const S
     curl_off_t seconds = 0;
     curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
     transfer.response.retryAfter =
-        std::max(std::chrono::seconds(seconds), timeToRenewal(transfer.response.header("ratelimit")));
+        std::max(std::chrono::seconds(seconds), rateLimitReset(transfer.response.header("ratelimit")));
     return transfer.response;
 }
 

@@ -42,8 +42,8 @@ public:
     bool hasReachedServer() const { return hasReachedServer_; }
     const std::string& endpointOrigin() const { return endpointOrigin_; }
 
-    /// Follows redirects until `suffices` accepts a response.
-    HttpResponse head(const std::string& url, const std::function<bool(const HttpResponse&)>& suffices);
+    /// Follows redirects until `isFinal` accepts a response.
+    HttpResponse head(const std::string& url, const std::function<bool(const HttpResponse&)>& isFinal);
 
     /// Takes each piece of a successful body, with its place in the whole.
     using Sink = std::function<void(int64_t position, std::string_view bytes)>;
@@ -53,8 +53,8 @@ public:
 
 private:
     HttpResponse follow(std::string url, int64_t start, const Sink* sink,
-                        const std::function<bool(const HttpResponse&)>& suffices);
-    HttpResponse exchange(const std::string& url, int64_t start, const Sink* sink);
+                        const std::function<bool(const HttpResponse&)>& isFinal);
+    HttpResponse request(const std::string& url, int64_t start, const Sink* sink);
 
     std::string endpointOrigin_;
     std::string token_;

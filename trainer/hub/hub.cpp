@@ -6,25 +6,25 @@
 
 namespace reelsmith {
 
-std::optional<fs::path> tryResolveFromCache(const std::string& path, const DownloadFilter& wanted,
+std::optional<fs::path> tryResolveFromCache(const std::string& path, const DownloadFilter& filter,
                                             const HubEnvironment& environment) {
     if (!path.starts_with(HubUri::scheme)) return path;
-    const HubUri address = HubUri::parse(path);
-    const RepositoryCache cache(environment.cache, address.repository);
-    const auto commit = cache.commitOf(address.revision);
+    const HubUri uri = HubUri::parse(path);
+    const RepositoryCache cache(environment.cache, uri.repoId);
+    const auto commit = cache.commitOf(uri.revision);
     if (!commit) return std::nullopt;
     const fs::path snapshot = cache.snapshot(*commit);
     const auto inSnapshot = [&](const std::string& name) { return snapshot / name; };
-    if (!selectFiles(cache.filesOf(*commit), address.path, wanted, inSnapshot).complete) return std::nullopt;
-    return address.placeIn(snapshot);
+    if (!selectFiles(cache.filesOf(*commit), uri.path, filter, inSnapshot).complete) return std::nullopt;
+    return uri.pathIn(snapshot);
 }
 
-fs::path resolveModelPath(const std::string& path, Log& log, const DownloadFilter& wanted,
+fs::path resolveModelPath(const std::string& path, Log& log, const DownloadFilter& filter,
                           const HubEnvironment& environment) {
     DownloadQueue downloads(log, environment);
-    fs::path place = downloads.add(path, wanted);
+    fs::path target = downloads.add(path, filter);
     downloads.finish();
-    return place;
+    return target;
 }
 
 }  // namespace reelsmith

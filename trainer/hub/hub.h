@@ -10,11 +10,11 @@ namespace reelsmith {
 /// downloading what is missing there. A revision stays at the commit that the cache has for it, and what is
 /// complete there needs no network. Throws BadInput, or TransientError for a fault of the network that
 /// lasts.
-fs::path resolveModelPath(const std::string& path, Log& log, const DownloadFilter& wanted = {},
+fs::path resolveModelPath(const std::string& path, Log& log, const DownloadFilter& filter = {},
                           const HubEnvironment& environment = HubEnvironment::read());
 
 /// What resolveModelPath() would return, or nothing if it would first have to ask the Hub.
-std::optional<fs::path> tryResolveFromCache(const std::string& path, const DownloadFilter& wanted = {},
+std::optional<fs::path> tryResolveFromCache(const std::string& path, const DownloadFilter& filter = {},
                                             const HubEnvironment& environment = HubEnvironment::read());
 
 }  // namespace reelsmith

@@ -12,7 +12,7 @@ namespace reelsmith {
 /// all others throw BadInput. Commits, hashes and names are checked to be safe as parts of a path.
 class RemoteRepository {
 public:
-    RemoteRepository(const HubEnvironment& environment, std::string repository, Log& log);
+    RemoteRepository(const HubEnvironment& environment, std::string repoId, Log& log);
 
     struct Listing {
         std::string commit;
@@ -20,7 +20,7 @@ public:
     };
     Listing list(const std::string& revision);
 
-    Blob describe(const std::string& commit, const std::string& name);
+    Blob fileMetadata(const std::string& commit, const std::string& name);
 
     /// Completes `partial`, from as much as it holds, and verifies it.
     void download(const std::string& commit, const std::string& name, const Blob& blob,
@@ -36,7 +36,7 @@ private:
     void withRetries(const std::function<void()>& attempt, const std::function<int64_t()>& progress = {});
 
     HubEnvironment environment_;
-    std::string repository_;
+    std::string repoId_;
     HttpClient http_;
     Log* log_;
     bool warnedOfToken_ = false;

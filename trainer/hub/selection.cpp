@@ -19,13 +19,13 @@ std::string folderOf(const std::string& name) {
 
 class Selector {
 public:
-    Selector(const std::set<std::string>& files, const DownloadFilter& wanted,
+    Selector(const std::set<std::string>& files, const DownloadFilter& filter,
              const std::function<fs::path(const std::string&)>& fetch)
-        : files_(files), wanted_(wanted), fetch_(fetch) {}
+        : files_(files), filter_(filter), fetch_(fetch) {}
 
     Selection select(const std::string& path) && {
         const std::string folder = path.empty() ? "" : path + "/";
-        if (wanted_.tokenizerOnly) {
+        if (filter_.tokenizerOnly) {
             result_.complete = addTokenizer(folder);
         } else if (files_.contains(path)) {
             addFile(path);
@@ -33,8 +33,8 @@ public:
             addPipeline(folder);
         } else if (!addModelScope(folder) && !addWan(folder) && !addLora(folder)) {
             const bool hasConfig = files_.contains(folder + "config.json");
-            addNetwork(folder, !hasConfig || !wanted_.parts || !wanted_.parts->empty());
-            if (wanted_.parts && wanted_.has("tokenizer")) addTokenizer(folder);
+            addModel(folder, !hasConfig || !filter_.components || !filter_.components->empty());
+            if (filter_.components && filter_.has("tokenizer")) addTokenizer(folder);
             if (hasConfig) addConfig(folderOf(path) + "model_index.json");  // which says what it is a part of
         }
         return std::move(result_);
@@ -72,16 +72,16 @@ private:
     void addPipeline(const std::string& folder) {
         const JsonFile index(fetch_(folder + "model_index.json"));
         for (const auto& [part, entry] : index.root().items()) {
-            const bool isPart =
+            const bool isComponent =
                 entry.is_array() && entry.size() == 2 && entry[0].is_string();  // library, class
-            if (!isPart || part == "safety_checker" || part == "feature_extractor") continue;
+            if (!isComponent || part == "safety_checker" || part == "feature_extractor") continue;
             const std::string inner = folder + part + "/";
             if (part.ends_with("scheduler")) {
                 requireConfig(inner + "scheduler_config.json");
             } else if (part.starts_with("tokenizer")) {
-                if (wanted_.has(part) && !addTokenizer(inner)) result_.complete = false;
-            } else if (wanted_.has(part) || part == "unet" || part == "transformer") {
-                addNetwork(inner, wanted_.has(part));  // other weights for a denoiser still take its sizes
+                if (filter_.has(part) && !addTokenizer(inner)) result_.complete = false;
+            } else if (filter_.has(part) || part == "unet" || part == "transformer") {
+                addModel(inner, filter_.has(part));  // other weights for a denoiser still take its sizes
             }
         }
     }
@@ -111,16 +111,16 @@ private:
         if (!files_.contains(vae) && !files_.contains(tokenizer + "tokenizer.json")) return false;
         // Wan 2.2 has its transformers in folders, by which it is known and refused.
         if (addConfig(folder + "high_noise_model/config.json")) return true;
-        addNetwork(folder, wanted_.has("transformer"));
-        if (wanted_.has("text_encoder")) require(folder + wanTextEncoder);
-        if (wanted_.has("vae")) require(vae);
+        addModel(folder, filter_.has("transformer"));
+        if (filter_.has("text_encoder")) require(folder + wanTextEncoder);
+        if (filter_.has("vae")) require(vae);
         // Always, and last so that it arrives first: without it, the transformer would look like all there
         // is.
-        if (!addTokenizer(tokenizer) && wanted_.has("tokenizer")) result_.complete = false;
+        if (!addTokenizer(tokenizer) && filter_.has("tokenizer")) result_.complete = false;
         return true;
     }
 
-    void addNetwork(const std::string& folder, bool withWeights) {
+    void addModel(const std::string& folder, bool withWeights) {
         requireConfig(folder + "config.json");
         if (!withWeights) return;
         std::set<std::string> inside;
@@ -132,7 +132,7 @@ private:
         for (const char* other : {wanVae, wanTextEncoder}) inside.erase(other);
         if (const auto weights = chooseWeightsFile(inside)) return addWeights(folder + *weights);
         result_.complete = false;
-        result_.undecided = folder;
+        result_.ambiguousFolder = folder;
     }
 
     void addWeights(const std::string& name) {
@@ -156,7 +156,7 @@ private:
     }
 
     const std::set<std::string>& files_;
-    const DownloadFilter& wanted_;
+    const DownloadFilter& filter_;
     const std::function<fs::path(const std::string&)>& fetch_;
     std::set<std::string> chosen_;
     Selection result_;
@@ -165,9 +165,9 @@ private:
 }  // namespace
 
 Selection selectFiles(const std::set<std::string>& files, const std::string& path,
-                      const DownloadFilter& wanted,
+                      const DownloadFilter& filter,
                       const std::function<fs::path(const std::string&)>& fetch) {
-    return Selector(files, wanted, fetch).select(path);
+    return Selector(files, filter, fetch).select(path);
 }
 
 }  // namespace reelsmith

@@ -12,14 +12,14 @@ namespace reelsmith {
 struct DownloadFilter {
     /// Those whose weights or vocabulary are read, by their names in diffusers; by default all. A lone
     /// network counts as any part.
-    std::optional<std::set<std::string>> parts;
+    std::optional<std::set<std::string>> components;
     bool tokenizerOnly = false;  ///< that in the folder itself
 
     static DownloadFilter configs() { return {std::set<std::string>()}; }
     static DownloadFilter part(const std::string& name) { return {std::set{name}}; }
     static DownloadFilter tokenizer() { return {.tokenizerOnly = true}; }
 
-    bool has(const std::string& name) const { return !parts || parts->contains(name); }
+    bool has(const std::string& name) const { return !components || components->contains(name); }
 };
 
 struct Selection {
@@ -30,12 +30,12 @@ struct Selection {
     std::set<std::string> configs;
     bool complete = true;  ///< nothing that the layout calls for is absent
     /// A network's folder that has no weights, or several that could be meant.
-    std::optional<std::string> undecided;
+    std::optional<std::string> ambiguousFolder;
 };
 
-/// Which of a repository's `files` make up what is `wanted` at `path`, with one variant of each network's
+/// Which of a repository's `files` make up what is `filter` at `path`, with one variant of each network's
 /// weights. `fetch` gives a local copy of a config that says what else is needed.
 Selection selectFiles(const std::set<std::string>& files, const std::string& path,
-                      const DownloadFilter& wanted, const std::function<fs::path(const std::string&)>& fetch);
+                      const DownloadFilter& filter, const std::function<fs::path(const std::string&)>& fetch);
 
 }  // namespace reelsmith

@@ -9,21 +9,21 @@
 namespace reelsmith {
 
 HubUri HubUri::parse(const std::string& url) {
-    constexpr size_t longest = 1024;  // std::regex recurses for each character
+    constexpr size_t maxLength = 1024;  // std::regex recurses for each character
     static const std::regex form(R"(hf://(\w[\w.-]*/\w[\w.-]*)(?:@(refs/pr/\d+|[^/]+))?(?:/(.*?))?/*)");
     std::smatch parts;
-    if (url.size() <= longest && std::regex_match(url, parts, form)) {
-        HubUri address{parts[1], parts[2].matched ? replaceAll(parts[2], "%2F", "/") : "main", parts[3]};
-        const bool ambiguous = address.repository.find("--") != std::string::npos;  // the cache's separator
-        if (!ambiguous && isSafeRelativePath(address.revision) &&
-            (address.path.empty() || isSafeRelativePath(address.path)))
-            return address;
+    if (url.size() <= maxLength && std::regex_match(url, parts, form)) {
+        HubUri uri{parts[1], parts[2].matched ? replaceAll(parts[2], "%2F", "/") : "main", parts[3]};
+        const bool ambiguous = uri.repoId.find("--") != std::string::npos;  // the cache's separator
+        if (!ambiguous && isSafeRelativePath(uri.revision) &&
+            (uri.path.empty() || isSafeRelativePath(uri.path)))
+            return uri;
     }
     throw BadInput("{} is not of the form hf://owner/name[@revision][/folder]", url);
 }
 
 std::string HubUri::urlOf(const std::string& other) const {
-    return fmt::format("{}{}{}{}", scheme, repository,
+    return fmt::format("{}{}{}{}", scheme, repoId,
                        revision == "main" ? "" : "@" + replaceAll(revision, "/", "%2F"),
                        other.empty() ? "" : "/" + other);
 }

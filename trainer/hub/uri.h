@@ -11,16 +11,16 @@ namespace reelsmith {
 struct HubUri {
     static constexpr std::string_view scheme = "hf://";
 
-    std::string repository;  ///< "owner/name"
-    std::string revision;    ///< a branch, a tag, "refs/pr/N" or a commit
-    std::string path;        ///< a folder or a file; empty for the top
+    std::string repoId;    ///< "owner/name"
+    std::string revision;  ///< a branch, a tag, "refs/pr/N" or a commit
+    std::string path;      ///< a folder or a file; empty for the top
 
     /// Throws BadInput. A slash in the name of a branch is written %2F.
     static HubUri parse(const std::string& url);
 
     /// The address of `other`, a path in the same repository and revision.
     std::string urlOf(const std::string& other) const;
-    fs::path placeIn(const fs::path& snapshot) const { return path.empty() ? snapshot : snapshot / path; }
+    fs::path pathIn(const fs::path& snapshot) const { return path.empty() ? snapshot : snapshot / path; }
 };
 
 /// Whether `path` stays below any folder that it is appended to.

@@ -52,12 +52,12 @@ inline std::string localUrl(const fs::path& file) {
 }
 
 /// FFmpeg's own messages would break up the progress bar, and its faults are reported by return code.
-inline void silence() {
+inline void disableLogging() {
     [[maybe_unused]] static const bool once = (av_log_set_level(AV_LOG_QUIET), true);
 }
 
 /// A picture with FFmpeg's row padding, which its vector code reads and writes past the last pixel.
-inline Owned<AVFrame> allocatePicture(Size size, AVPixelFormat format) {
+inline Owned<AVFrame> allocateFrame(Size size, AVPixelFormat format) {
     Owned<AVFrame> frame(av_frame_alloc());
     frame->width = size.width;
     frame->height = size.height;
@@ -68,18 +68,18 @@ inline Owned<AVFrame> allocatePicture(Size size, AVPixelFormat format) {
 
 // FFmpeg 6.1 turned these fields into flags.
 #ifdef AV_FRAME_FLAG_KEY
-inline bool isKey(const AVFrame& picture) {
-    return (picture.flags & AV_FRAME_FLAG_KEY) != 0;
+inline bool isKeyframe(const AVFrame& frame) {
+    return (frame.flags & AV_FRAME_FLAG_KEY) != 0;
 }
-inline bool isInterlaced(const AVFrame& picture) {
-    return (picture.flags & AV_FRAME_FLAG_INTERLACED) != 0;
+inline bool isInterlaced(const AVFrame& frame) {
+    return (frame.flags & AV_FRAME_FLAG_INTERLACED) != 0;
 }
 #else
-inline bool isKey(const AVFrame& picture) {
-    return picture.key_frame != 0;
+inline bool isKeyframe(const AVFrame& frame) {
+    return frame.key_frame != 0;
 }
-inline bool isInterlaced(const AVFrame& picture) {
-    return picture.interlaced_frame != 0;
+inline bool isInterlaced(const AVFrame& frame) {
+    return frame.interlaced_frame != 0;
 }
 #endif
 

@@ -6,42 +6,42 @@
 
 namespace reelsmith {
 
-void RunReader::readStatusInto(RunUpdate& news) {
+void RunReader::readStatusInto(RunUpdate& update) {
     try {
-        news.status = readStatus(folder_);
-        if (news.status && news.status->isActive() && !liveness_.observe(*news.status)) {
+        update.status = readStatus(folder_);
+        if (update.status && update.status->isActive() && !liveness_.observe(*update.status)) {
             const auto latest = readStatus(folder_);  // it may just have said its last, or been started again
-            news.engineIsDead =
-                !latest || (latest->isActive() && latest->generation == news.status->generation);
-            if (latest) news.status = latest;
+            update.engineIsDead =
+                !latest || (latest->isActive() && latest->generation == update.status->generation);
+            if (latest) update.status = latest;
         }
-        news.checkpoints = folder_.checkpointSteps();
+        update.checkpoints = folder_.checkpointSteps();
     } catch (const BadInput& error) {
-        news.statusError = error.what();
+        update.statusError = error.what();
     }
 }
 
 RunUpdate RunReader::read(const std::stop_token& stop) {
-    RunUpdate news;
+    RunUpdate update;
     std::error_code absent;
-    news.folderIsGone = !fs::exists(folder_.root(), absent);
-    readStatusInto(news);
+    update.folderIsGone = !fs::exists(folder_.root(), absent);
+    readStatusInto(update);
 
-    const int64_t generation = news.status ? news.status->generation : generation_;
-    news.rewound = std::exchange(generation_, generation) != generation || metrics_.hasShrunk();
-    if (news.rewound) {
+    const int64_t generation = update.status ? update.status->generation : generation_;
+    update.rewound = std::exchange(generation_, generation) != generation || metrics_.hasShrunk();
+    if (update.rewound) {
         metrics_ = MetricTail(folder_.metrics());
         log_.restart();
     }
-    news.metrics = metrics_.read(stop);
-    const bool ended = news.engineIsDead || (news.status && !news.status->isActive());
-    news.damagedLines = metrics_.damagedLines() + (ended && metrics_.endsInMidLine() ? 1 : 0);
-    news.log = log_.read();
+    update.metrics = metrics_.read(stop);
+    const bool ended = update.engineIsDead || (update.status && !update.status->isActive());
+    update.damagedLines = metrics_.damagedLines() + (ended && metrics_.endsInMidLine() ? 1 : 0);
+    update.log = log_.read();
 
-    news.previews = folder_.sampleSteps();
-    const std::pair previews(news.previews, fs::last_write_time(folder_.samples(), absent));
-    news.previewsChanged = std::exchange(previews_, previews) != previews;
-    return news;
+    update.previews = folder_.sampleSteps();
+    const std::pair previews(update.previews, fs::last_write_time(folder_.samples(), absent));
+    update.previewsChanged = std::exchange(previews_, previews) != previews;
+    return update;
 }
 
 }  // namespace reelsmith

@@ -31,7 +31,7 @@ public:
     RunUpdate read(const std::stop_token& stop = {});
 
 private:
-    void readStatusInto(RunUpdate& news);
+    void readStatusInto(RunUpdate& update);
 
     RunFolder folder_;
     Liveness liveness_;

@@ -35,7 +35,7 @@ std::u32string toNfc(const std::u32string& text) {
     return normalise(text, 0);
 }
 
-std::u32string compatible(const std::u32string& text) {
+std::u32string toNfkc(const std::u32string& text) {
     return normalise(text, UTF8PROC_COMPAT);
 }
 

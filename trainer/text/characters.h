@@ -11,7 +11,7 @@ CharacterClass classify(char32_t code);
 /// Unicode's composed form, NFC.
 std::u32string toNfc(const std::u32string& text);
 /// Unicode's compatibility form, NFKC.
-std::u32string compatible(const std::u32string& text);
+std::u32string toNfkc(const std::u32string& text);
 /// Letter by letter, without regard to neighbours.
 std::u32string lowercase(const std::u32string& text);
 

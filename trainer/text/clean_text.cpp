@@ -46,9 +46,9 @@ char32_t entityValue(const std::string& body) {
 }
 
 std::string unescapeHtml(std::string text) {
-    constexpr size_t longestEntity = 10;
+    constexpr size_t maxEntityLength = 10;
     for (size_t at = text.find('&'); at != std::string::npos; at = text.find('&', at)) {
-        const size_t length = std::string_view(text).substr(at + 1, longestEntity).find(';');
+        const size_t length = std::string_view(text).substr(at + 1, maxEntityLength).find(';');
         const char32_t code = length == std::string::npos ? 0 : entityValue(text.substr(at + 1, length));
         if (code != 0) text.replace(at, length + 2, toUtf8({&code, 1}));
         if (code != '&') ++at;  // scraped text is often escaped twice
@@ -80,7 +80,7 @@ std::string basicClean(const std::string& caption) {
         } else if (within(code, U'“', U'‟')) {
             text += U'"';
         } else if (isLigatureOrWide(code)) {
-            text += compatible({code});
+            text += toNfkc({code});
         } else if (!isInvisibleControl(code)) {
             text += code;
         }

@@ -56,7 +56,7 @@ private Q_SLOTS:
         QVERIFY(ours < 1.25 * theirs);
     }
 
-    void keepsItsLength_data() {
+    void keepsItsDuration_data() {
         QTest::addColumn<int>("fps");
         QTest::addColumn<int>("framesKept");
         QTest::newRow("12.5 hundredths a frame") << 8 << 8;
@@ -64,7 +64,7 @@ private Q_SLOTS:
         QTest::newRow("too fast for a browser") << 120 << 50;
     }
 
-    void keepsItsLength() {
+    void keepsItsDuration() {
         QFETCH(int, fps);
         const Scratch scratch;
         writeGif(scratch / "a.gif", movingBar(fps, {16, 16}), fps);

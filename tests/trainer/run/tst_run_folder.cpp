@@ -40,7 +40,7 @@ private Q_SLOTS:
                         "would write over its config.yaml");
     }
 
-    void aHalfWrittenLineWaitsForItsEnd() {
+    void holdsBackAnIncompleteLine() {
         const Scratch scratch;
         LineTail tail(scratch.write("lines", "one\ntw"));
         QCOMPARE(tail.read(), TextList{"one"});
@@ -104,7 +104,7 @@ private Q_SLOTS:
         QVERIFY(!readStatus(RunFolder(scratch.path())));
     }
 
-    void captionsCannotSteerFileNames() {
+    void sanitizesCaptionsInFileNames() {
         QCOMPARE(previewFileName(3, "../A cat's $(day)"), "03-a-cat-s-day.mp4");
         QCOMPARE(previewFileName(0, "猫"), "00-猫.mp4");
         QCOMPARE(previewFileName(0, "?"), "00.mp4");

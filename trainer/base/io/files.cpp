@@ -25,12 +25,12 @@ constexpr std::string_view partialPrefix = ".partial-";
 }
 
 /// A hidden name beside `target`, removed again unless it has been renamed.
-struct Partial {
-    explicit Partial(const fs::path& target)
+struct TempPath {
+    explicit TempPath(const fs::path& target)
         : path(target.parent_path() / (std::string(partialPrefix) + uniqueName())) {}
-    Partial(const Partial&) = delete;
-    Partial& operator=(const Partial&) = delete;
-    ~Partial() {
+    TempPath(const TempPath&) = delete;
+    TempPath& operator=(const TempPath&) = delete;
+    ~TempPath() {
         std::error_code ignored;
         fs::remove_all(path, ignored);
     }
@@ -134,7 +134,7 @@ std::string readText(const fs::path& file, size_t maxBytes) {
 
 void writeAtomically(const fs::path& file, std::string_view content, Durability durability) {
     const fs::path target = renameTarget(file);
-    const Partial partial(target);
+    const TempPath partial(target);
     try {
         const File out(partial.path, O_WRONLY | O_CREAT | O_EXCL);
         out.write(content);
@@ -149,7 +149,7 @@ void writeAtomically(const fs::path& file, std::string_view content, Durability 
 bool publishFolder(const fs::path& folder, const std::function<void(const fs::path&)>& fill,
                    Durability durability) {
     const fs::path whole = renameTarget(folder);
-    const Partial partial(whole.has_filename() ? whole : whole.parent_path());
+    const TempPath partial(whole.has_filename() ? whole : whole.parent_path());
     fs::create_directories(partial.path);
     fill(partial.path);
     if (durability == Durability::Synced) {
@@ -165,7 +165,7 @@ bool publishFolder(const fs::path& folder, const std::function<void(const fs::pa
 }
 
 void removeFolder(const fs::path& folder) {
-    const Partial partial(folder);
+    const TempPath partial(folder);
     if (::rename(folder.c_str(), partial.path.c_str()) != 0 && errno != ENOENT) throwErrno("remove", folder);
 }
 

@@ -16,7 +16,7 @@ constexpr std::string_view stagingPrefix = ".reelsmith-unfinished-";
 constexpr const char* lockName = "lock";
 
 /// One that holds no more than its lock may be new, and about to be locked.
-bool holdsWork(const fs::path& folder) {
+bool hasContent(const fs::path& folder) {
     std::error_code unreadable;
     for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
         if (entry.path().filename() != lockName) return true;
@@ -64,7 +64,7 @@ StagingFolder::StagingFolder(const fs::path& parent)
     std::error_code ignored;  // another user's may be neither readable nor ours to remove
     for (const auto& entry : fs::directory_iterator(parent, ignored)) {
         const bool isStaging = entry.path().filename().native().starts_with(stagingPrefix);
-        if (!isStaging || !holdsWork(entry) || !isAbandoned(entry)) continue;
+        if (!isStaging || !hasContent(entry) || !isAbandoned(entry)) continue;
         fs::remove(entry.path() / lockName, ignored);  // first, for isIntact() where locks do not span hosts
         fs::remove_all(entry, ignored);
     }

@@ -24,17 +24,17 @@ Character takeCharacter(std::string_view& text) {
 }
 
 /// C0, DEL and C1; then the separators of lines and paragraphs, and bidirectional overrides and isolates.
-bool controlsDisplay(utf8proc_int32_t code) {
+bool isControlCode(utf8proc_int32_t code) {
     return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
            (code >= 0x2066 && code <= 0x2069);
 }
 
-std::string escapedBut(std::string_view kept, std::string_view text) {
+std::string escapeControls(std::string_view allowed, std::string_view text) {
     std::string result;
     result.reserve(text.size());
     while (!text.empty()) {
         const auto [bytes, code] = takeCharacter(text);
-        if (!controlsDisplay(code) || kept.find(bytes) != std::string_view::npos) {
+        if (!isControlCode(code) || allowed.find(bytes) != std::string_view::npos) {
             result += bytes;
         } else if (code < 0x20) {
             result += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes.front()));
@@ -46,7 +46,7 @@ std::string escapedBut(std::string_view kept, std::string_view text) {
 }
 
 /// ASCII's symbols are left out, as shells give them a meaning.
-bool belongsInName(utf8proc_int32_t code) {
+bool isAllowedInFileName(utf8proc_int32_t code) {
     if (code < 0) return false;
     const char kind = utf8proc_category_string(code)[0];
     return kind == 'L' || kind == 'M' || kind == 'N' || (kind == 'S' && code > 0x7F);
@@ -55,27 +55,28 @@ bool belongsInName(utf8proc_int32_t code) {
 }  // namespace
 
 std::string printable(std::string_view text) {
-    return escapedBut("", text);
+    return escapeControls("", text);
 }
 
 std::string printableLines(std::string_view text) {
-    return escapedBut("\n\t", text);
+    return escapeControls("\n\t", text);
 }
 
 void printPath(std::string_view path) {
     fmt::print("{}\n", ::isatty(STDOUT_FILENO) == 1 ? printable(path) : std::string(path));
 }
 
-std::string sanitizeFileName(std::string_view text, size_t longest, char gap, std::string_view kept) {
+std::string sanitizeFileName(std::string_view text, size_t maxBytes, char separator,
+                             std::string_view allowed) {
     std::string name;
     for (bool inGap = false; !text.empty();) {
         const auto [bytes, code] = takeCharacter(text);
-        if (!belongsInName(code) && kept.find(bytes) == std::string_view::npos) {
+        if (!isAllowedInFileName(code) && allowed.find(bytes) == std::string_view::npos) {
             inGap = !name.empty();
             continue;
         }
-        if (name.size() + (inGap ? 1 : 0) + bytes.size() > longest) break;
-        if (inGap) name += gap;
+        if (name.size() + (inGap ? 1 : 0) + bytes.size() > maxBytes) break;
+        if (inGap) name += separator;
         name += bytes;
         inGap = false;
     }

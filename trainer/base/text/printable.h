@@ -17,8 +17,9 @@ std::string printableLines(std::string_view text);
 /// Writes a path as a line of standard output: exactly for a program, and printable() for a terminal.
 void printPath(std::string_view path);
 
-/// As much of `text` as fits `longest` bytes of a file's name: its letters, digits and symbols in any script,
-/// and those of `kept`. Each run of other characters between them becomes `gap`.
-std::string sanitizeFileName(std::string_view text, size_t longest, char gap, std::string_view kept = {});
+/// As much of `text` as fits `maxBytes` bytes of a file's name: its letters, digits and symbols in any
+/// script, and those of `allowed`. Each run of other characters between them becomes `separator`.
+std::string sanitizeFileName(std::string_view text, size_t maxBytes, char separator,
+                             std::string_view allowed = {});
 
 }  // namespace reelsmith

@@ -11,7 +11,7 @@
 namespace reelsmith {
 namespace {
 
-constexpr size_t mostNumbers = 4;  // label, start, end and frame count
+constexpr size_t maxNumericFields = 4;  // label, start, end and frame count
 
 bool isNumber(const std::string& cell) {
     return parseInteger(cell).has_value();
@@ -22,7 +22,7 @@ size_t pathLength(const Cells& cells) {
     const auto named = std::ranges::find_if(cells, isMediaFileName);
     if (named != cells.end()) return named - cells.begin() + 1;
     size_t length = cells.size();
-    while (length > 1 && cells.size() - length < mostNumbers && isNumber(cells[length - 1])) --length;
+    while (length > 1 && cells.size() - length < maxNumericFields && isNumber(cells[length - 1])) --length;
     return length;
 }
 

@@ -16,7 +16,7 @@ namespace reelsmith {
 namespace {
 
 /// For each role, the likeliest first.
-constexpr std::array usualNames{
+constexpr std::array defaultColumnNames{
     "path videopath filepath mediapath imagepath filename file video clip image videoid videoname",
     "caption text prompt qwenresponse description name",
     "startframe sframe framestart",
@@ -29,7 +29,7 @@ constexpr std::array usualNames{
     "pictures",
 };
 
-std::string plainName(std::string_view name) {
+std::string normalizedColumnName(std::string_view name) {
     std::string plain = replaceAll(asciiLower(std::string(name)), "\u00A0", "");
     std::erase_if(
         plain, [](char letter) { return letter == ' ' || letter == '_' || letter == '-' || letter == '#'; });
@@ -63,17 +63,20 @@ void setFrameRange(ListEntry& entry, std::string_view start, std::string_view en
 }
 
 ListColumns::ListColumns(Cells names, const ScanOptions& options) : names_(std::move(names)) {
-    for (const std::string& name : names_) plainNames_.push_back(plainName(name));
+    for (const std::string& name : names_) normalizedNames_.push_back(normalizedColumnName(name));
     columns_.fill(-1);
-    runnersUp_.fill(-1);
-    const std::array chosen{plainName(options.pathColumn), plainName(options.captionColumn)};
+    secondChoices_.fill(-1);
+    const std::array chosen{normalizedColumnName(options.pathColumn),
+                            normalizedColumnName(options.captionColumn)};
     for (size_t role = 0; role < RoleCount; ++role) {
         const bool isChosen = role < chosen.size() && !chosen.at(role).empty();
-        for (const std::string& name : isChosen ? Cells{chosen.at(role)} : split(usualNames.at(role), ' ')) {
-            const auto found = std::ranges::find(plainNames_, name);
-            if (found == plainNames_.end() || (!isChosen && std::ranges::count(chosen, name) > 0)) continue;
-            int& slot = columns_.at(role) < 0 ? columns_.at(role) : runnersUp_.at(role);
-            if (slot < 0) slot = static_cast<int>(found - plainNames_.begin());
+        for (const std::string& name :
+             isChosen ? Cells{chosen.at(role)} : split(defaultColumnNames.at(role), ' ')) {
+            const auto found = std::ranges::find(normalizedNames_, name);
+            if (found == normalizedNames_.end() || (!isChosen && std::ranges::count(chosen, name) > 0))
+                continue;
+            int& slot = columns_.at(role) < 0 ? columns_.at(role) : secondChoices_.at(role);
+            if (slot < 0) slot = static_cast<int>(found - normalizedNames_.begin());
         }
     }
 }
@@ -84,7 +87,7 @@ int ListColumns::recognised() const {
 
 void ListColumns::expectDistinct() const {
     for (const int column : columns_) {
-        if (column >= 0 && std::ranges::count(plainNames_, plainNames_[column]) > 1)
+        if (column >= 0 && std::ranges::count(normalizedNames_, normalizedNames_[column]) > 1)
             throw BadInput("two columns are called {}; rename one", names_[column]);
     }
 }
@@ -92,9 +95,9 @@ void ListColumns::expectDistinct() const {
 std::vector<std::string> ListColumns::warnings() const {
     std::vector<std::string> warnings;
     for (const auto& [role, noun] : {std::pair{Path, "path"}, std::pair{Caption, "caption"}}) {
-        if (runnersUp_.at(role) < 0) continue;
+        if (secondChoices_.at(role) < 0) continue;
         warnings.push_back(fmt::format("{0}s are read from the column {1}, not {2}; data.{0}_column chooses",
-                                       noun, names_[columns_.at(role)], names_[runnersUp_.at(role)]));
+                                       noun, names_[columns_.at(role)], names_[secondChoices_.at(role)]));
     }
     if (!hasCaption() && std::ssize(names_) > recognised()) {
         warnings.push_back(
@@ -102,8 +105,8 @@ std::vector<std::string> ListColumns::warnings() const {
                         fmt::join(names_, ", ")));
     }
     for (size_t column = 0; column < names_.size(); ++column) {
-        const std::string& name = plainNames_[column];
-        const bool readsName = hasCaption() && plainNames_[columns_[Caption]] == "name";
+        const std::string& name = normalizedNames_[column];
+        const bool readsName = hasCaption() && normalizedNames_[columns_[Caption]] == "name";
         const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
         if (readsName && (has("caption") || has("text") || has("prompt")) &&
             std::ranges::count(columns_, static_cast<int>(column)) == 0) {
@@ -120,14 +123,15 @@ std::vector<std::string> ListColumns::warnings() const {
     return warnings;
 }
 
-ListEntry ListColumns::read(Cells cells, ContinuationMask runOn) const {
+ListEntry ListColumns::read(Cells cells, ContinuationMask continuations) const {
     const size_t count = cells.size();
     const auto take = [&](Role role) {
         const int column = columns_.at(role);
         return column >= 0 && column < std::ssize(cells) ? std::move(cells[column]) : std::string();
     };
     ListEntry entry{.path = take(Path), .page = take(Page), .root = take(Root)};
-    entry.isVideoId = hasPath() && plainNames_[columns_[Path]] == "videoid" && !isMediaFileName(entry.path);
+    entry.isVideoId =
+        hasPath() && normalizedNames_[columns_[Path]] == "videoid" && !isMediaFileName(entry.path);
     if (std::string caption = take(Caption); !caption.empty()) entry.caption = std::move(caption);
     setFrameRange(entry, take(Start), take(End));
     if (const std::string repeats = take(Repeats); !repeats.empty()) {
@@ -144,7 +148,7 @@ ListEntry ListColumns::read(Cells cells, ContinuationMask runOn) const {
         entry.options = std::make_shared<ScanOptions>(std::move(own));
     // In "a.mp4,a cat, asleep," the space gives away a comma that belongs to the caption.
     const int next = columns_[Caption] + 1;
-    if (next > 1 && next < 64 && std::cmp_less(next, count) && runOn[next])
+    if (next > 1 && next < 64 && std::cmp_less(next, count) && continuations[next])
         entry.error =
             "its caption may go on after the separator; put quotes around text that has the separator in it";
     if (entry.path.empty()) entry.error = "the row has no path";

@@ -28,7 +28,7 @@ public:
     /// Choices between columns that the user might have made otherwise.
     std::vector<std::string> warnings() const;
 
-    ListEntry read(Cells cells, ContinuationMask runOn = {}) const;
+    ListEntry read(Cells cells, ContinuationMask continuations = {}) const;
 
 private:
     enum Role : uint8_t {
@@ -46,9 +46,9 @@ private:
     };
 
     Cells names_;
-    Cells plainNames_;
+    Cells normalizedNames_;
     std::array<int, RoleCount> columns_{};  // -1 if there is none
-    std::array<int, RoleCount> runnersUp_{};
+    std::array<int, RoleCount> secondChoices_{};
 };
 
 }  // namespace reelsmith

@@ -33,7 +33,7 @@ bool hasPathCell(std::string_view line, char separator) {
 
 }  // namespace
 
-Cells parseCsvRow(std::string line, char separator, LineReader* more, ContinuationMask* runOn,
+Cells parseCsvRow(std::string line, char separator, LineReader* more, ContinuationMask* continuations,
                   std::vector<size_t>* ends) {
     const int64_t firstLine = more == nullptr ? 0 : more->number();
     Cells cells;
@@ -43,8 +43,8 @@ Cells parseCsvRow(std::string line, char separator, LineReader* more, Continuati
         const bool spaced = start < line.size() && line[start] == ' ';
         start = std::min(line.find_first_not_of(' ', start), line.size());
         const bool quoted = start < line.size() && line[start] == '"';
-        if (runOn != nullptr && cells.size() < runOn->size())
-            runOn->set(cells.size(), spaced && !quoted && afterPlain);
+        if (continuations != nullptr && cells.size() < continuations->size())
+            continuations->set(cells.size(), spaced && !quoted && afterPlain);
         afterPlain = !spaced && !quoted;
         if (quoted) {
             size_t quote = closingQuote(line, start + 1);

@@ -15,7 +15,7 @@ using ContinuationMask = std::bitset<64>;
 /// may run on into `more`. Throws BadInput where a stray quote would swallow other rows.
 /// `ends` gets the offset at which each cell ends, the empty ones included.
 Cells parseCsvRow(std::string line, char separator, LineReader* more = nullptr,
-                  ContinuationMask* runOn = nullptr, std::vector<size_t>* ends = nullptr);
+                  ContinuationMask* continuations = nullptr, std::vector<size_t>* ends = nullptr);
 
 /// Whether a cell has further lines with the separator in them and no space after it, as rows have and prose
 /// has not. It may then have swallowed rows between two stray quotes.

@@ -10,9 +10,9 @@ namespace {
 
 /// A stretch at a time, since a file may have none of one kind of line end.
 size_t lineLength(std::string_view text) {
-    constexpr size_t stretch = 256;
-    for (size_t start = 0; start < text.size(); start += stretch) {
-        const std::string_view part = text.substr(start, stretch);
+    constexpr size_t chunkSize = 256;
+    for (size_t start = 0; start < text.size(); start += chunkSize) {
+        const std::string_view part = text.substr(start, chunkSize);
         const size_t end = std::min(part.find('\n'), part.find('\r'));
         if (end != std::string_view::npos) return start + end;
     }
@@ -21,16 +21,16 @@ size_t lineLength(std::string_view text) {
 
 }  // namespace
 
-LineReader::LineReader(const fs::path& file) : file_(file), heldWhole_(isWideText(file_.bytes(0, 4096))) {
-    const int64_t limit = heldWhole_ ? maxInMemoryListBytes : maxListBytes;
+LineReader::LineReader(const fs::path& file) : file_(file), inMemory_(isWideText(file_.bytes(0, 4096))) {
+    const int64_t limit = inMemory_ ? maxInMemoryListBytes : maxListBytes;
     if (file_.size() > limit)
         throw BadInput("it is larger than {} GiB, the limit for a list{}", limit >> 30U,
-                       heldWhole_ ? " in UTF-16" : "");
-    if (heldWhole_) buffer_ = decodeText(file_.bytes(0, file_.size()));
+                       inMemory_ ? " in UTF-16" : "");
+    if (inMemory_) buffer_ = decodeText(file_.bytes(0, file_.size()));
 }
 
 bool LineReader::refill() {
-    if (heldWhole_) return false;
+    if (inMemory_) return false;
     const std::string more = file_.bytes(offset_, int64_t{1} << 18U);
     offset_ += std::ssize(more);
     buffer_.erase(0, position_).append(more);
@@ -64,7 +64,7 @@ bool LineReader::next(std::string& line) {
 }
 
 void LineReader::rewind() {
-    if (!heldWhole_) buffer_.clear();
+    if (!inMemory_) buffer_.clear();
     offset_ = number_ = 0;
     position_ = 0;
 }

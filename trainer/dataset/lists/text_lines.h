@@ -25,7 +25,7 @@ private:
     bool refill();
 
     LocalFile file_;
-    bool heldWhole_ = false;
+    bool inMemory_ = false;
     int64_t offset_ = 0;  // in the file, of what follows buffer_
     std::string buffer_;
     size_t position_ = 0;

@@ -10,7 +10,7 @@ namespace reelsmith {
 
 static_assert(std::endian::native == std::endian::little, "every format read here is little-endian");
 
-[[noreturn]] inline void rejectAsCutShort() {
+[[noreturn]] inline void throwTruncated() {
     throw BadInput("it is cut short, perhaps by an unfinished download");
 }
 
@@ -23,7 +23,7 @@ public:
     std::string_view rest() const { return bytes_.substr(position_); }
 
     std::string_view take(uint64_t count) {
-        if (count > bytes_.size() - position_) rejectAsCutShort();
+        if (count > bytes_.size() - position_) throwTruncated();
         position_ += count;
         return bytes_.substr(position_ - count, count);
     }

@@ -17,13 +17,13 @@ void PinnedFile::read(int64_t offset, std::span<char> into) const {
     const int64_t done = file_.readAt(offset, into);
     if (done < 0)
         throw BadInput("cannot read {}: {}", path_.string(), std::generic_category().message(errno));
-    if (done < std::ssize(into) || (checked_ == Checked::AtEachRead && !isAsOpened(offset, into)))
+    if (done < std::ssize(into) || (checked_ == Checked::AtEachRead && !isUnmodified(offset, into)))
         throw BadInput("{} has been modified since it was opened", path_.string());
 }
 
 // Bytes that were read before are judged by content, as people touch files to keep them from a cluster's
 // purge.
-bool PinnedFile::isAsOpened(int64_t offset, std::span<const char> bytes) const {
+bool PinnedFile::isUnmodified(int64_t offset, std::span<const char> bytes) const {
     const uint64_t hash = XXH3_64bits(bytes.data(), bytes.size());
     const std::pair range(offset, bytes.size());
     const std::scoped_lock lock(mutex_);

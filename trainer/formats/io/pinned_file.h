@@ -29,7 +29,7 @@ public:
 private:
     using Status = struct stat;
 
-    bool isAsOpened(int64_t offset, std::span<const char> bytes) const;
+    bool isUnmodified(int64_t offset, std::span<const char> bytes) const;
 
     fs::path path_;
     File file_;

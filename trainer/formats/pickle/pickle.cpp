@@ -11,10 +11,10 @@ namespace {
 using Kind = PickleValue::Kind;
 
 /// Each instruction makes one value at most, so this bounds memory too. A tensor takes about 30.
-constexpr int64_t mostInstructions = 5'000'000;
+constexpr int64_t maxOpcodes = 5'000'000;
 
 /// Python's pickletools module documents these.
-enum class Op : uint8_t {
+enum class Opcode : uint8_t {
     Mark = '(',
     EmptyTuple = ')',
     Stop = '.',
@@ -70,86 +70,93 @@ enum class Op : uint8_t {
     ByteArray8 = 0x96,
 };
 
-[[noreturn]] void damaged(std::string_view fault) {
-    throw BadInput("its pickle is damaged: {}", fault);
+[[noreturn]] void throwDamagedPickle(std::string_view reason) {
+    throw BadInput("its pickle is damaged: {}", reason);
 }
 
-class Machine {
+class Unpickler {
 public:
-    Machine(ByteReader& input, std::deque<PickleValue>& values) : input_(input), values_(values) {}
+    Unpickler(ByteReader& input, std::deque<PickleValue>& values) : input_(input), values_(values) {}
 
     const PickleValue* run() {
-        for (int64_t count = 0; count < mostInstructions; ++count) {
-            const auto op = input_.read<Op>();
-            if (op == Op::Stop) return pop();
+        for (int64_t count = 0; count < maxOpcodes; ++count) {
+            const auto op = input_.read<Opcode>();
+            if (op == Opcode::Stop) return pop();
             step(op);
         }
-        throw BadInput("its pickle has more than {} instructions", mostInstructions);
+        throw BadInput("its pickle has more than {} instructions", maxOpcodes);
     }
 
 private:
     using Items = std::vector<const PickleValue*>;
 
-    void step(Op op) {
+    void step(Opcode op) {
         switch (op) {
-            case Op::Proto: return expectProtocol(input_.read<uint8_t>());
-            case Op::Frame: return void(input_.take(8));  // only a hint for buffering
-            case Op::Mark: return marks_.push_back(stack_.size());
-            case Op::Pop: return !marks_.empty() && depth() == 0 ? marks_.pop_back() : void(pop());
-            case Op::PopMark: return void(popToMark());
-            case Op::Dup: return stack_.push_back(top());
+            case Opcode::Proto: return expectProtocol(input_.read<uint8_t>());
+            case Opcode::Frame: return void(input_.take(8));  // only a hint for buffering
+            case Opcode::Mark: return marks_.push_back(stack_.size());
+            case Opcode::Pop: return !marks_.empty() && depth() == 0 ? marks_.pop_back() : void(pop());
+            case Opcode::PopMark: return void(popToMark());
+            case Opcode::Dup: return stack_.push_back(top());
 
-            case Op::BinPut: return remember(input_.read<uint8_t>());
-            case Op::LongBinPut: return remember(input_.read<uint32_t>());
-            case Op::Memoize: return remember(memo_.size());
-            case Op::BinGet: return recall(input_.read<uint8_t>());
-            case Op::LongBinGet: return recall(input_.read<uint32_t>());
+            case Opcode::BinPut: return memoPut(input_.read<uint8_t>());
+            case Opcode::LongBinPut: return memoPut(input_.read<uint32_t>());
+            case Opcode::Memoize: return memoPut(memo_.size());
+            case Opcode::BinGet: return memoGet(input_.read<uint8_t>());
+            case Opcode::LongBinGet: return memoGet(input_.read<uint32_t>());
 
-            case Op::None: return push({});
-            case Op::NewTrue: return push({.kind = Kind::Bool, .integer = 1});
-            case Op::NewFalse: return push({.kind = Kind::Bool});
-            case Op::BinInt: return pushInteger(input_.read<int32_t>());
-            case Op::BinInt1: return pushInteger(input_.read<uint8_t>());
-            case Op::BinInt2: return pushInteger(input_.read<uint16_t>());
-            case Op::Int: return pushDecimal(input_.line());  // Python 2, beyond 32 bits
-            case Op::Long1: return pushLong(sized<uint8_t>());
-            case Op::Long4: return pushLong(sized<uint32_t>());
-            case Op::BinFloat: return pushBigEndianReal(input_.read<uint64_t>());
+            case Opcode::None: return push({});
+            case Opcode::NewTrue: return push({.kind = Kind::Bool, .integer = 1});
+            case Opcode::NewFalse: return push({.kind = Kind::Bool});
+            case Opcode::BinInt: return pushInteger(input_.read<int32_t>());
+            case Opcode::BinInt1: return pushInteger(input_.read<uint8_t>());
+            case Opcode::BinInt2: return pushInteger(input_.read<uint16_t>());
+            case Opcode::Int: return pushDecimal(input_.line());  // Python 2, beyond 32 bits
+            case Opcode::Long1: return pushLong(readLengthPrefixed<uint8_t>());
+            case Opcode::Long4: return pushLong(readLengthPrefixed<uint32_t>());
+            case Opcode::BinFloat: return pushBigEndianReal(input_.read<uint64_t>());
 
-            case Op::ShortBinString:
-            case Op::ShortBinUnicode: return push({.kind = Kind::Text, .text = sized<uint8_t>()});
-            case Op::BinString:
-            case Op::BinUnicode: return push({.kind = Kind::Text, .text = sized<uint32_t>()});
-            case Op::BinUnicode8: return push({.kind = Kind::Text, .text = sized<uint64_t>()});
-            case Op::ShortBinBytes: return push({.kind = Kind::Bytes, .text = sized<uint8_t>()});
-            case Op::BinBytes: return push({.kind = Kind::Bytes, .text = sized<uint32_t>()});
-            case Op::BinBytes8:
-            case Op::ByteArray8: return push({.kind = Kind::Bytes, .text = sized<uint64_t>()});
+            case Opcode::ShortBinString:
+            case Opcode::ShortBinUnicode:
+                return push({.kind = Kind::Text, .text = readLengthPrefixed<uint8_t>()});
+            case Opcode::BinString:
+            case Opcode::BinUnicode:
+                return push({.kind = Kind::Text, .text = readLengthPrefixed<uint32_t>()});
+            case Opcode::BinUnicode8:
+                return push({.kind = Kind::Text, .text = readLengthPrefixed<uint64_t>()});
+            case Opcode::ShortBinBytes:
+                return push({.kind = Kind::Bytes, .text = readLengthPrefixed<uint8_t>()});
+            case Opcode::BinBytes: return push({.kind = Kind::Bytes, .text = readLengthPrefixed<uint32_t>()});
+            case Opcode::BinBytes8:
+            case Opcode::ByteArray8:
+                return push({.kind = Kind::Bytes, .text = readLengthPrefixed<uint64_t>()});
 
-            case Op::EmptyTuple: return push({.kind = Kind::Tuple});
-            case Op::Tuple1: return push({.kind = Kind::Tuple, .items = popLast(1)});
-            case Op::Tuple2: return push({.kind = Kind::Tuple, .items = popLast(2)});
-            case Op::Tuple3: return push({.kind = Kind::Tuple, .items = popLast(3)});
-            case Op::Tuple: return push({.kind = Kind::Tuple, .items = popToMark()});
-            case Op::EmptyList:
-            case Op::EmptySet: return push({.kind = Kind::List});
-            case Op::FrozenSet: return push({.kind = Kind::List, .items = popToMark()});
-            case Op::EmptyDict: return push({.kind = Kind::Dict});
-            case Op::Append: return append(popLast(1));
-            case Op::Appends:
-            case Op::AddItems: return append(popToMark());
-            case Op::SetItem: return setItems(popLast(2));
-            case Op::SetItems: return setItems(popToMark());
+            case Opcode::EmptyTuple: return push({.kind = Kind::Tuple});
+            case Opcode::Tuple1: return push({.kind = Kind::Tuple, .items = popLast(1)});
+            case Opcode::Tuple2: return push({.kind = Kind::Tuple, .items = popLast(2)});
+            case Opcode::Tuple3: return push({.kind = Kind::Tuple, .items = popLast(3)});
+            case Opcode::Tuple: return push({.kind = Kind::Tuple, .items = popToMark()});
+            case Opcode::EmptyList:
+            case Opcode::EmptySet: return push({.kind = Kind::List});
+            case Opcode::FrozenSet: return push({.kind = Kind::List, .items = popToMark()});
+            case Opcode::EmptyDict: return push({.kind = Kind::Dict});
+            case Opcode::Append: return append(popLast(1));
+            case Opcode::Appends:
+            case Opcode::AddItems: return append(popToMark());
+            case Opcode::SetItem: return setItems(popLast(2));
+            case Opcode::SetItems: return setItems(popToMark());
 
-            case Op::Global: return pushGlobalFromLines();
-            case Op::StackGlobal: return pushGlobal(popLast(2));
-            case Op::Reduce:
-            case Op::NewObj: return pushObject(popLast(2));
-            case Op::NewObjEx: return pushObject(popLast(3));  // without its keyword arguments
-            case Op::Obj: return pushClassicObject(popToMark());
-            case Op::Build: return setState(pop());
-            case Op::BinPersId: return push({.kind = Kind::Persistent, .arguments = pop()});
-            default: damaged(fmt::format("the instruction {:#04x} is not known", static_cast<unsigned>(op)));
+            case Opcode::Global: return pushGlobalFromLines();
+            case Opcode::StackGlobal: return pushGlobal(popLast(2));
+            case Opcode::Reduce:
+            case Opcode::NewObj: return pushObject(popLast(2));
+            case Opcode::NewObjEx: return pushObject(popLast(3));  // without its keyword arguments
+            case Opcode::Obj: return pushClassicObject(popToMark());
+            case Opcode::Build: return setState(pop());
+            case Opcode::BinPersId: return push({.kind = Kind::Persistent, .arguments = pop()});
+            default:
+                throwDamagedPickle(
+                    fmt::format("the instruction {:#04x} is not known", static_cast<unsigned>(op)));
         }
     }
 
@@ -158,7 +165,7 @@ private:
     }
 
     template <typename Length>
-    std::string_view sized() {
+    std::string_view readLengthPrefixed() {
         return input_.take(input_.read<Length>());
     }
 
@@ -166,34 +173,35 @@ private:
     size_t depth() const { return stack_.size() - (marks_.empty() ? 0 : marks_.back()); }
 
     PickleValue* top() const {
-        if (depth() == 0) damaged("a value is missing");
+        if (depth() == 0) throwDamagedPickle("a value is missing");
         return stack_.back();
     }
 
     const PickleValue* pop() { return popLast(1).front(); }
 
     Items popLast(size_t count) {
-        if (count > depth()) damaged("a value is missing");
+        if (count > depth()) throwDamagedPickle("a value is missing");
         Items items(stack_.end() - static_cast<ptrdiff_t>(count), stack_.end());
         stack_.resize(stack_.size() - count);
         return items;
     }
 
     Items popToMark() {
-        if (marks_.empty()) damaged("a mark is missing");
+        if (marks_.empty()) throwDamagedPickle("a mark is missing");
         Items items = popLast(depth());
         marks_.pop_back();
         return items;
     }
 
-    void remember(size_t slot) {
-        if (slot > memo_.size() + 1) damaged("its memo skips ahead");  // Python 2 counts from 1
+    void memoPut(size_t slot) {
+        if (slot > memo_.size() + 1) throwDamagedPickle("its memo skips ahead");  // Python 2 counts from 1
         memo_.resize(std::max(memo_.size(), slot + 1));
         memo_[slot] = top();
     }
 
-    void recall(size_t slot) {
-        if (slot >= memo_.size() || memo_[slot] == nullptr) damaged("it refers to a value that it lacks");
+    void memoGet(size_t slot) {
+        if (slot >= memo_.size() || memo_[slot] == nullptr)
+            throwDamagedPickle("it refers to a value that it lacks");
         stack_.push_back(memo_[slot]);
     }
 
@@ -207,7 +215,7 @@ private:
     void pushDecimal(std::string_view digits) {
         int64_t value = 0;
         if (std::from_chars(digits.data(), digits.data() + digits.size(), value).ec != std::errc())
-            damaged("a number is malformed");
+            throwDamagedPickle("a number is malformed");
         pushInteger(value);
     }
 
@@ -228,19 +236,20 @@ private:
     }
 
     void pushObject(const Items& call) {
-        if (call[1]->kind != Kind::Tuple) damaged("a call has no arguments");
+        if (call[1]->kind != Kind::Tuple) throwDamagedPickle("a call has no arguments");
         push({.kind = Kind::Object, .callable = call[0], .arguments = call[1]});
     }
 
     void pushClassicObject(const Items& call) {
-        if (call.empty()) damaged("a value is missing");
+        if (call.empty()) throwDamagedPickle("a value is missing");
         push({.kind = Kind::Tuple, .items = {call.begin() + 1, call.end()}});
         pushObject({call.front(), pop()});
     }
 
     /// The top value, which must be a `kind`, or an object that may act as one.
     PickleValue& receiver(Kind kind) const {
-        if (top()->kind != kind && top()->kind != Kind::Object) damaged("it adds to what cannot be added to");
+        if (top()->kind != kind && top()->kind != Kind::Object)
+            throwDamagedPickle("it adds to what cannot be added to");
         return *top();
     }
 
@@ -250,7 +259,7 @@ private:
     }
 
     void setItems(const Items& items) {
-        if (items.size() % 2 != 0) damaged("a key has no value");
+        if (items.size() % 2 != 0) throwDamagedPickle("a key has no value");
         PickleValue& dict = receiver(Kind::Dict);
         for (size_t i = 0; i < items.size(); i += 2) dict.pairs.emplace_back(items[i], items[i + 1]);
     }
@@ -267,28 +276,28 @@ private:
 }  // namespace
 
 int64_t PickleValue::asInteger() const {
-    if (kind != Kind::Integer) damaged("expected a whole number");
+    if (kind != Kind::Integer) throwDamagedPickle("expected a whole number");
     return integer;
 }
 
 std::string_view PickleValue::asText() const {
-    if (kind != Kind::Text) damaged("expected text");
+    if (kind != Kind::Text) throwDamagedPickle("expected text");
     return text;
 }
 
 const std::vector<const PickleValue*>& PickleValue::asSequence() const {
-    if (kind != Kind::Tuple && kind != Kind::List) damaged("expected a tuple or a list");
+    if (kind != Kind::Tuple && kind != Kind::List) throwDamagedPickle("expected a tuple or a list");
     return items;
 }
 
 const PickleValue& PickleValue::operator[](size_t index) const {
-    if (index >= asSequence().size()) damaged("a tuple is too short");
+    if (index >= asSequence().size()) throwDamagedPickle("a tuple is too short");
     return *items[index];
 }
 
 Pickle::Pickle(std::string_view bytes) {
     ByteReader input(bytes);
-    root_ = Machine(input, values_).run();
+    root_ = Unpickler(input, values_).run();
     length_ = input.position();
 }
 

@@ -10,8 +10,8 @@ namespace {
 
 using Kind = PickleValue::Kind;
 
-constexpr int deepest = 16;
-constexpr int64_t largestArray = 10'000'000;
+constexpr int maxDepth = 16;
+constexpr int64_t maxArrayElements = 10'000'000;
 
 /// NumPy 2 has moved numpy.core to numpy._core.
 bool isNumpy(const PickleValue& value, std::string_view name) {
@@ -20,7 +20,7 @@ bool isNumpy(const PickleValue& value, std::string_view name) {
             value.module.starts_with("numpy._core."));
 }
 
-bool isPlain(const PickleValue& global) {
+bool isAllowedGlobal(const PickleValue& global) {
     constexpr std::array names{"_reconstruct", "_frombuffer", "ndarray", "dtype", "scalar"};
     return std::ranges::any_of(names, [&](const char* name) { return isNumpy(global, name); }) ||
            global.isGlobal("collections", "OrderedDict") || global.isGlobal("_codecs", "encode") ||
@@ -52,8 +52,8 @@ double fromHalf(uint64_t bits) {
 }
 
 /// A NumPy dtype, such as "f8".
-struct NumberType {
-    explicit NumberType(const PickleValue& type) {
+struct NumpyDType {
+    explicit NumpyDType(const PickleValue& type) {
         if (type.kind != Kind::Object || type.state == nullptr)
             throw BadInput("one of its arrays has no type");
         const std::string_view name = (*type.arguments)[0].asText();
@@ -88,11 +88,11 @@ struct Axis {
     int64_t step;  ///< in bytes
 };
 
-nlohmann::json nest(std::span<const Axis> axes, const NumberType& type, const char* first) {
+nlohmann::json toNestedLists(std::span<const Axis> axes, const NumpyDType& type, const char* first) {
     if (axes.empty()) return type.read(first);
     nlohmann::json::array_t items(axes[0].length);
     for (int64_t i = 0; i < axes[0].length; ++i)
-        items[i] = nest(axes.subspan(1), type, first + i * axes[0].step);
+        items[i] = toNestedLists(axes.subspan(1), type, first + i * axes[0].step);
     return items;
 }
 
@@ -100,21 +100,21 @@ nlohmann::json nest(std::span<const Axis> axes, const NumberType& type, const ch
 
 PickleToJson::PickleToJson(const Pickle& pickle) {
     for (const PickleValue& value : pickle.values()) {
-        if (value.kind == Kind::Global && !isPlain(value)) {
+        if (value.kind == Kind::Global && !isAllowedGlobal(value)) {
             throw BadInput("it holds a {:.60}.{:.60}, and only plain containers and NumPy arrays are read",
                            value.module, value.text);
         }
     }
 }
 
-void PickleToJson::spend(int64_t values) {
+void PickleToJson::consumeBudget(int64_t values) {
     valuesLeft_ -= values;
     if (valuesLeft_ < 0) throw BadInput("it unfolds into too many values");
 }
 
 nlohmann::json PickleToJson::convert(const PickleValue& value, int depth) {
-    if (depth > deepest) throw BadInput("it is nested more than {} deep", deepest);
-    spend(16 + std::ssize(value.text));
+    if (depth > maxDepth) throw BadInput("it is nested more than {} deep", maxDepth);
+    consumeBudget(16 + std::ssize(value.text));
     nlohmann::json result;
     switch (value.kind) {
         case Kind::Bool: return value.integer != 0;
@@ -146,34 +146,34 @@ nlohmann::json PickleToJson::convertObject(const PickleValue& object, int depth)
     }
     nlohmann::json result = nlohmann::json::object();
     for (const auto& [key, item] : object.pairs) {
-        spend(1 + std::ssize(key->text));
+        consumeBudget(1 + std::ssize(key->text));
         if (key->kind == Kind::Text) result[std::string(key->text)] = convert(*item, depth + 1);
     }
     return result;
 }
 
 nlohmann::json PickleToJson::convertArray(const PickleValue& shape, const PickleValue& type,
-                                          const PickleValue& data, bool columnsFirst) {
-    const NumberType numbers(type);
+                                          const PickleValue& data, bool fortranOrder) {
+    const NumpyDType numbers(type);
     std::vector<Axis> axes(shape.asSequence().size());
     int64_t bytesNeeded = numbers.size;
     int64_t places = 1;  // counts the lists of an empty array too
     for (size_t i = 0; i < axes.size(); ++i) {
-        const size_t axis = columnsFirst ? i : axes.size() - 1 - i;
+        const size_t axis = fortranOrder ? i : axes.size() - 1 - i;
         const int64_t length = shape[axis].asInteger();
-        if (length < 0 || length > largestArray / places || i > deepest)
+        if (length < 0 || length > maxArrayElements / places || i > maxDepth)
             throw BadInput("one of its arrays is too large");
         axes[axis] = {length, bytesNeeded};
         bytesNeeded *= length;
         places *= std::max<int64_t>(length, 1);
     }
-    spend(places);
+    consumeBudget(places);
     const std::string bytes = bytesOf(data);
     if (std::ssize(bytes) != bytesNeeded) throw BadInput("one of its arrays has the wrong number of bytes");
     if (bytes.empty()) {
         for (Axis& axis : axes) axis.step = 0;
     }
-    return nest(axes, numbers, bytes.data());
+    return toNestedLists(axes, numbers, bytes.data());
 }
 
 }  // namespace reelsmith

@@ -18,8 +18,8 @@ private:
     nlohmann::json convert(const PickleValue& value, int depth);
     nlohmann::json convertObject(const PickleValue& object, int depth);
     nlohmann::json convertArray(const PickleValue& shape, const PickleValue& type, const PickleValue& data,
-                                bool columnsFirst);
-    void spend(int64_t values);
+                                bool fortranOrder);
+    void consumeBudget(int64_t values);
 
     int64_t valuesLeft_ = 200'000'000;  // shared values count each time that they are used
 };

@@ -9,7 +9,7 @@
 namespace reelsmith {
 namespace {
 
-std::optional<std::string> usualName(const std::set<std::string>& names) {
+std::optional<std::string> standardWeightsName(const std::set<std::string>& names) {
     for (const char* variant : {"", ".fp16", ".bf16"}) {
         for (const char* format : {".safetensors", ".bin"}) {
             for (const char* stem :
@@ -27,7 +27,7 @@ std::optional<std::string> usualName(const std::set<std::string>& names) {
 }  // namespace
 
 bool isStandardWeightsName(const std::string& name) {
-    return usualName({name}).has_value();
+    return standardWeightsName({name}).has_value();
 }
 
 bool isWeightsFileName(const std::string& name) {
@@ -38,7 +38,7 @@ bool isWeightsFileName(const std::string& name) {
 }
 
 std::optional<std::string> chooseWeightsFile(const std::set<std::string>& names) {
-    if (auto name = usualName(names)) return name;
+    if (auto name = standardWeightsName(names)) return name;
     if (std::ranges::count_if(names, isWeightsFileName) != 1) return std::nullopt;
     return *std::ranges::find_if(names, isWeightsFileName);
 }

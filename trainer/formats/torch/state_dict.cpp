@@ -9,18 +9,18 @@ namespace {
 
 using Kind = PickleValue::Kind;
 
-constexpr size_t deepestNesting = 64;
-constexpr size_t longestName = 1024;
-constexpr int64_t mostVisits = 2'000'000;  // shared containers can make a small pickle an enormous tree
-constexpr size_t mostTensors = 200'000;
+constexpr size_t maxNesting = 64;
+constexpr size_t maxNameBytes = 1024;
+constexpr int64_t maxVisits = 2'000'000;  // shared containers can make a small pickle an enormous tree
+constexpr size_t maxTensors = 200'000;
 
-class Walk {
+class StateDictWalker {
 public:
-    explicit Walk(const Storages& storages) : storages_(storages) {}
+    explicit StateDictWalker(const Storages& storages) : storages_(storages) {}
 
-    TensorIndex weightsIn(const PickleValue& value) {
+    TensorIndex findStateDict(const PickleValue& value) {
         if (!enter(value)) return {};
-        TensorIndex index = wrappedIn(value);
+        TensorIndex index = findWrapped(value);
         path_.pop_back();
         if (index.empty()) collect(value, "", index);
         return index;
@@ -30,14 +30,14 @@ private:
     /// False for a container inside itself, whose content is being listed already.
     bool enter(const PickleValue& container) {
         if (std::ranges::find(path_, &container) != path_.end()) return false;
-        if (path_.size() == deepestNesting) throw BadInput("it nests more than {} deep", deepestNesting);
+        if (path_.size() == maxNesting) throw BadInput("it nests more than {} deep", maxNesting);
         path_.push_back(&container);
         return true;
     }
 
-    void spend(size_t visits) {
+    void consumeBudget(size_t visits) {
         visits_ += static_cast<int64_t>(visits);
-        if (visits_ > mostVisits) throw BadInput("it unfolds into more than {} values", mostVisits);
+        if (visits_ > maxVisits) throw BadInput("it unfolds into more than {} values", maxVisits);
     }
 
     /// Of a dictionary or an object that acts as one; empty for anything else.
@@ -48,16 +48,16 @@ private:
             for (const PickleValue* pair : (*value.arguments)[0].asSequence())
                 pairs.emplace_back(&(*pair)[0], &(*pair)[1]);
         }
-        spend(pairs.size());
+        consumeBudget(pairs.size());
         return pairs;
     }
 
-    TensorIndex wrappedIn(const PickleValue& value) {
+    TensorIndex findWrapped(const PickleValue& value) {
         const auto pairs = pairsOf(value);
         for (const std::string_view wrapper : {"state_dict", "model_state_dict", "model", "module"}) {
             for (const auto& [key, inner] : pairs) {
                 if (!key->isText(wrapper)) continue;
-                if (TensorIndex index = weightsIn(*inner); !index.empty()) return index;
+                if (TensorIndex index = findStateDict(*inner); !index.empty()) return index;
             }
         }
         return {};
@@ -69,7 +69,7 @@ private:
             if (key->kind == Kind::Text) add(*value, prefix, key->text, index);
             if (key->kind == Kind::Integer) add(*value, prefix, std::to_string(key->integer), index);
         }
-        spend(container.items.size());
+        consumeBudget(container.items.size());
         for (size_t i = 0; i < container.items.size(); ++i)
             add(*container.items[i], prefix, std::to_string(i), index);
         path_.pop_back();
@@ -77,14 +77,14 @@ private:
 
     void add(const PickleValue& value, const std::string& prefix, std::string_view key, TensorIndex& index) {
         if (value.kind != Kind::Object && value.items.empty() && value.pairs.empty()) return;
-        if (prefix.size() + key.size() > longestName)
-            throw BadInput("it has a name of more than {} bytes", longestName);
+        if (prefix.size() + key.size() > maxNameBytes)
+            throw BadInput("it has a name of more than {} bytes", maxNameBytes);
         const std::string name = prefix + std::string(key);
         auto tensor = locate(value, name);
         if (!tensor) return collect(value, name + ".", index);
         if (!index.emplace(name, *std::move(tensor)).second)
             throw BadInput("it has two tensors named {}", name);
-        if (index.size() > mostTensors) throw BadInput("it has more than {} tensors", mostTensors);
+        if (index.size() > maxTensors) throw BadInput("it has more than {} tensors", maxTensors);
     }
 
     std::optional<TensorInfo> locate(const PickleValue& value, const std::string& name) const {
@@ -103,7 +103,7 @@ private:
 }  // namespace
 
 TensorIndex indexStateDict(const PickleValue& root, const Storages& storages) {
-    TensorIndex index = Walk(storages).weightsIn(root);
+    TensorIndex index = StateDictWalker(storages).findStateDict(root);
     if (index.empty())
         throw BadInput(
             "it has no dictionary of tensors; if it is a whole model, save its state_dict() instead");

@@ -19,8 +19,8 @@ ByteRange extentOf(std::string_view part, std::string_view file) {
     return {part.data() - file.data(), std::ssize(part)};
 }
 
-std::string_view plainBytes(const ZipMember& member) {
-    if (!member.isPlain) throw BadInput("it has been compressed or encrypted since torch.save wrote it");
+std::string_view storedBytes(const ZipMember& member) {
+    if (!member.isStored) throw BadInput("it has been compressed or encrypted since torch.save wrote it");
     return member.bytes;
 }
 
@@ -32,11 +32,11 @@ void skipLegacyPreamble(ByteReader& reader) {
         throw BadInput("it is a pickle, but not one that torch.save wrote");
     reader.take(magic.length());
     reader.take(Pickle(reader.rest()).length());
-    const Pickle machine(reader.rest());
-    for (const auto& [key, value] : machine.root().pairs) {
+    const Pickle sysInfo(reader.rest());
+    for (const auto& [key, value] : sysInfo.root().pairs) {
         if (key->isText("little_endian") && value->integer == 0) rejectBigEndian();
     }
-    reader.take(machine.length());
+    reader.take(sysInfo.length());
 }
 
 /// A storage's length is in elements, so even one that is not wanted must have a known type to be skipped.
@@ -62,15 +62,15 @@ TensorIndex indexTorchZip(std::string_view file) {
     if (members.contains(folder + "constants.pkl"))
         throw BadInput("it is a TorchScript program; save the model's state_dict() instead");
     const auto order = members.find(folder + "byteorder");
-    if (order != members.end() && plainBytes(order->second) != "little") rejectBigEndian();
+    if (order != members.end() && storedBytes(order->second) != "little") rejectBigEndian();
 
     const std::string dataFolder = folder + "data/";
     Storages storages;
     for (const auto& [name, member] : members) {
         if (name.starts_with(dataFolder))
-            storages[name.substr(dataFolder.size())] = extentOf(plainBytes(member), file);
+            storages[name.substr(dataFolder.size())] = extentOf(storedBytes(member), file);
     }
-    return indexStateDict(Pickle(plainBytes(pickle->second)).root(), storages);
+    return indexStateDict(Pickle(storedBytes(pickle->second)).root(), storages);
 }
 
 TensorIndex indexTorchLegacy(std::string_view file) {
@@ -87,7 +87,7 @@ TensorIndex indexTorchLegacy(std::string_view file) {
         const auto found = classes.find(key->asText());
         if (found == classes.end()) throw BadInput("it lists a storage that nothing refers to");
         const auto count = reader.read<uint64_t>();
-        if (count > file.size()) rejectAsCutShort();
+        if (count > file.size()) throwTruncated();
         storages[found->first] = extentOf(reader.take(count * storageType(*found->second).bytes), file);
     }
     return indexStateDict(content.root(), storages);

@@ -37,13 +37,13 @@ const DTypeInfo& supported(const DTypeInfo* type, const PickleValue& name) {
     return *type;
 }
 
-/// The part of `whole` that has `count` elements, after `skipped` others.
-ByteRange narrowed(ByteRange whole, int64_t skipped, int64_t count, const DTypeInfo& type) {
-    const int64_t available = whole.size / type.bytes;
-    if (count == 0) return {whole.start, 0};
-    if (skipped < 0 || count < 0 || skipped > available || count > available - skipped)
+/// The part of `storage` that has `count` elements, after `offset` others.
+ByteRange storageSlice(ByteRange storage, int64_t offset, int64_t count, const DTypeInfo& type) {
+    const int64_t available = storage.size / type.bytes;
+    if (count == 0) return {storage.start, 0};
+    if (offset < 0 || count < 0 || offset > available || count > available - offset)
         throw BadInput("it reaches outside its storage");
-    return {whole.start + skipped * type.bytes, count * type.bytes};
+    return {storage.start + offset * type.bytes, count * type.bytes};
 }
 
 ByteRange findStorage(const PickleValue& id, const Storages& storages) {
@@ -51,14 +51,14 @@ ByteRange findStorage(const PickleValue& id, const Storages& storages) {
     if (found == storages.end()) throw BadInput("its storage is missing");
     if (id.items.size() < 6 || id[5].kind == Kind::None) return found->second;
     const PickleValue& view = id[5];  // before PyTorch 1.0, a storage could be a part of another
-    return narrowed(found->second, view[1].asInteger(), view[2].asInteger(), storageType(id[1]));
+    return storageSlice(found->second, view[1].asInteger(), view[2].asInteger(), storageType(id[1]));
 }
 
 }  // namespace
 
 std::string_view storageKey(const PickleValue& id) {
-    constexpr size_t longestKey = 64;  // keys are counters or addresses, and are compared for each tensor
-    if (!id[0].isText("storage") || id[2].asText().size() > longestKey)
+    constexpr size_t maxKeyBytes = 64;  // keys are counters or addresses, and are compared for each tensor
+    if (!id[0].isText("storage") || id[2].asText().size() > maxKeyBytes)
         throw BadInput("a reference to a storage is damaged");
     return id[2].text;
 }
@@ -71,23 +71,24 @@ const DTypeInfo& storageType(const PickleValue& storageClass) {
 std::optional<TensorInfo> locateTensor(const PickleValue& value, const Storages& storages) {
     if (value.kind != Kind::Object) return std::nullopt;
     const Call call = unwrapped({value.callable, value.arguments});
-    const bool namesType = call.is("_rebuild_tensor_v3");
-    if (!namesType && !call.is("_rebuild_tensor_v2") && !call.is("_rebuild_tensor")) return std::nullopt;
+    const bool hasDTypeArgument = call.is("_rebuild_tensor_v3");
+    if (!hasDTypeArgument && !call.is("_rebuild_tensor_v2") && !call.is("_rebuild_tensor"))
+        return std::nullopt;
 
     // storage, offset, shape, strides, requires_grad, hooks, the type (only in v3), flags (if any are set)
     const PickleValue& arguments = *call.arguments;
     if (arguments[0].kind != Kind::Persistent) throw BadInput("its storage is missing");
     const PickleValue& id = *arguments[0].arguments;
-    const DTypeInfo& type = namesType
+    const DTypeInfo& type = hasDTypeArgument
                                 ? supported(findDType(&DTypeInfo::torch, arguments[6].text), arguments[6])
                                 : storageType(id[1]);
-    const size_t flags = namesType ? 7 : 6;
+    const size_t flags = hasDTypeArgument ? 7 : 6;
     if (arguments.items.size() > flags && !arguments[flags].pairs.empty())
         throw BadInput("it is a negated or conjugated view");
 
     TensorInfo tensor{&type, integers(arguments[2]), integers(arguments[3]), 0};
     const int64_t span = checkedStorageExtent(tensor.shape, tensor.strides);
-    tensor.offset = narrowed(findStorage(id, storages), arguments[1].asInteger(), span, type).start;
+    tensor.offset = storageSlice(findStorage(id, storages), arguments[1].asInteger(), span, type).start;
     return tensor;
 }
 

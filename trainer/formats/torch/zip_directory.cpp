@@ -22,12 +22,12 @@ struct Directory {
 
 Directory findDirectory(std::string_view archive) {
     constexpr size_t endRecordBytes = 22;
-    constexpr size_t longestComment = 0xFFFF;
+    constexpr size_t maxCommentBytes = 0xFFFF;
     constexpr size_t locatorBytes = 20;
-    if (archive.size() < endRecordBytes) rejectAsCutShort();
-    const size_t tail = archive.size() - std::min(archive.size(), endRecordBytes + longestComment);
+    if (archive.size() < endRecordBytes) throwTruncated();
+    const size_t tail = archive.size() - std::min(archive.size(), endRecordBytes + maxCommentBytes);
     const size_t found = archive.substr(tail).rfind("PK\5\6", archive.size() - tail - endRecordBytes);
-    if (found == std::string_view::npos) rejectAsCutShort();
+    if (found == std::string_view::npos) throwTruncated();
     const size_t end = tail + found;
 
     if (end >= locatorBytes && archive.substr(end - locatorBytes).starts_with("PK\6\7")) {

@@ -7,7 +7,7 @@ namespace reelsmith {
 
 struct ZipMember {
     std::string_view bytes;  ///< as they lie in the archive
-    bool isPlain;            ///< neither compressed nor encrypted
+    bool isStored;           ///< neither compressed nor encrypted
 };
 
 /// The members of a zip or zip64 archive by name, as views of `archive`. Throws BadInput.

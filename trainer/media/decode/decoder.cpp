@@ -8,7 +8,7 @@ namespace reelsmith {
 
 std::unique_ptr<Decoder> Decoder::open(const fs::path& file) {
     if (auto webp = openWebp(file)) return webp;
-    return std::make_unique<StreamDecoder>(file, Container::Study::Packets);
+    return std::make_unique<FfmpegDecoder>(file, Demuxer::Probing::Packets);
 }
 
 void expectFrameSize(int64_t width, int64_t height) {

@@ -11,7 +11,7 @@ public:
     /// What the file says of itself.
     struct Header {
         Orientation orientation;
-        double pixelAspect = 1;
+        double sampleAspectRatio = 1;
         double timeBase = 0;  ///< seconds to a unit of the pictures' `pts`
         double fps = 0;
         bool canSeek = false;
@@ -29,7 +29,7 @@ public:
     virtual const AVFrame* next() = 0;
     virtual Header header(const AVFrame& first) const = 0;
     /// Whether anything so far has failed to decode.
-    virtual bool metDamage() const = 0;
+    virtual bool hadErrors() const = 0;
 };
 
 /// Throws BadInput beyond maxFrameSide.

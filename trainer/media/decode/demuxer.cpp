@@ -10,7 +10,7 @@ namespace {
 
 constexpr int bufferBytes = 1 << 16;
 
-bool isAmong(const AVInputFormat& format, const char* names) {
+bool formatMatches(const AVInputFormat& format, const char* names) {
     return av_match_list(format.name, names, ',') > 0;
 }
 
@@ -20,27 +20,27 @@ bool isAmong(const AVInputFormat& format, const char* names) {
 
 }  // namespace
 
-Container::Container(const fs::path& file, Study study) : file_(file) {
-    ffmpeg::silence();
+Demuxer::Demuxer(const fs::path& file, Probing probing) : file_(file) {
+    ffmpeg::disableLogging();
     if (file_.size() == 0) throw BadInput("it is empty");
     openFormat();
     for (const AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
         expectFrameSize(stream->codecpar->width, stream->codecpar->height);
-        statedMatrices_.push_back(stream->codecpar->color_space);
+        containerColorSpaces_.push_back(stream->codecpar->color_space);
     }
-    if (study == Study::Packets || !isAmong(*format_->iformat, "mov,matroska")) {
+    if (probing == Probing::Packets || !formatMatches(*format_->iformat, "mov,matroska")) {
         if (const int code = avformat_find_stream_info(format_.get(), nullptr); code < 0) cannotOpen(code);
     }
     chooseStream();
 }
 
-void Container::openFormat() {
+void Demuxer::openFormat() {
     io_.reset(avio_alloc_context(static_cast<uint8_t*>(av_malloc(bufferBytes)), bufferBytes, 0, this,
                                  readBytes, nullptr, seekBytes));
     const AVInputFormat* kind = nullptr;
     int code = av_probe_input_buffer2(io_.get(), &kind, "", nullptr, 0, 0);
     if (code < 0) cannotOpen(code);
-    if (isAmong(*kind, "concat,dash,hls,imf,sdp"))
+    if (formatMatches(*kind, "concat,dash,hls,imf,sdp"))
         throw BadInput("it is a playlist that points to other files or addresses, not a video");
 
     AVFormatContext* format = avformat_alloc_context();
@@ -50,13 +50,13 @@ void Container::openFormat() {
     code = avformat_open_input(&format, "", kind, &options);
     av_dict_free(&options);
     format_.reset(format);
-    if (code < 0 && isAmong(*kind, "mov"))
+    if (code < 0 && formatMatches(*kind, "mov"))
         throw BadInput("it cannot be opened: its index is missing or damaged, as when a copy is cut short");
     if (code < 0) cannotOpen(code);
 }
 
 // The largest, as av_find_best_stream's choice would depend on the study, and may be cover art.
-void Container::chooseStream() {
+void Demuxer::chooseStream() {
     const auto area = [](const AVStream* s) { return int64_t{s->codecpar->width} * s->codecpar->height; };
     for (AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
         stream->discard = AVDISCARD_ALL;
@@ -69,16 +69,17 @@ void Container::chooseStream() {
     expectFrameSize(stream_->codecpar->width, stream_->codecpar->height);
 }
 
-AVColorSpace Container::statedMatrix() const {
-    return stream_->index < std::ssize(statedMatrices_) ? statedMatrices_[stream_->index]
-                                                        : AVCOL_SPC_UNSPECIFIED;
+AVColorSpace Demuxer::containerColorSpace() const {
+    return stream_->index < std::ssize(containerColorSpaces_) ? containerColorSpaces_[stream_->index]
+                                                              : AVCOL_SPC_UNSPECIFIED;
 }
 
-bool Container::isStill() const {
-    return std::string_view(format_->iformat->name).ends_with("_pipe") || isAmong(*format_->iformat, "mjpeg");
+bool Demuxer::isStill() const {
+    return std::string_view(format_->iformat->name).ends_with("_pipe") ||
+           formatMatches(*format_->iformat, "mjpeg");
 }
 
-const AVPacket* Container::next() {
+const AVPacket* Demuxer::next() {
     if (std::exchange(packetIsNext_, false)) return packet_.get();
     while (true) {
         av_packet_unref(packet_.get());
@@ -92,7 +93,7 @@ const AVPacket* Container::next() {
     }
 }
 
-bool Container::seekToKey(int64_t timestamp) {
+bool Demuxer::seekToKeyframe(int64_t timestamp) {
     // Containers without an index go by the time of decoding, and so land just after the packet.
     for (const int seconds : {0, 1}) {
         const int64_t target = timestamp - av_rescale_q(seconds, {1, 1}, stream_->time_base);
@@ -106,20 +107,20 @@ bool Container::seekToKey(int64_t timestamp) {
     return false;
 }
 
-int Container::readBytes(void* self, uint8_t* buffer, int size) {
-    auto& container = *static_cast<Container*>(self);
-    const int64_t count = container.file_.readAt(
-        container.position_, {reinterpret_cast<char*>(buffer), static_cast<size_t>(size)});
+int Demuxer::readBytes(void* self, uint8_t* buffer, int size) {
+    auto& demuxer = *static_cast<Demuxer*>(self);
+    const int64_t count =
+        demuxer.file_.readAt(demuxer.position_, {reinterpret_cast<char*>(buffer), static_cast<size_t>(size)});
     if (count <= 0) return count == 0 ? AVERROR_EOF : AVERROR(errno);
-    container.position_ += count;
+    demuxer.position_ += count;
     return static_cast<int>(count);
 }
 
-int64_t Container::seekBytes(void* self, int64_t offset, int whence) {
-    auto& container = *static_cast<Container*>(self);
-    if (whence == AVSEEK_SIZE) return container.file_.size();
+int64_t Demuxer::seekBytes(void* self, int64_t offset, int whence) {
+    auto& demuxer = *static_cast<Demuxer*>(self);
+    if (whence == AVSEEK_SIZE) return demuxer.file_.size();
     if (whence != SEEK_SET || offset < 0) return AVERROR(EINVAL);
-    return container.position_ = offset;
+    return demuxer.position_ = offset;
 }
 
 }  // namespace reelsmith

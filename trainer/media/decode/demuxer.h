@@ -7,30 +7,30 @@ namespace reelsmith {
 
 /// The packets of a file's main video stream. FFmpeg is handed the bytes, with no name and no protocol, so
 /// it can open nothing else. Private to this folder.
-class Container {
+class Demuxer {
 public:
     /// How FFmpeg learns of the stream: by decoding its start, or from the header where that says enough.
-    enum class Study : uint8_t { Packets, Header };
+    enum class Probing : uint8_t { Packets, Header };
 
     /// Throws BadInput.
-    Container(const fs::path& file, Study study);
-    Container(const Container&) = delete;
-    Container& operator=(const Container&) = delete;
-    ~Container() = default;
+    Demuxer(const fs::path& file, Probing probing);
+    Demuxer(const Demuxer&) = delete;
+    Demuxer& operator=(const Demuxer&) = delete;
+    ~Demuxer() = default;
 
     const LocalFile& file() const { return file_; }
     /// What the container says, which studying the stream may replace by the codec's "unspecified".
-    AVColorSpace statedMatrix() const;
+    AVColorSpace containerColorSpace() const;
     AVFormatContext& format() const { return *format_; }
     AVStream& stream() const { return *stream_; }
     /// One picture, whatever follows it: phones append depth maps and short videos to their photos.
     bool isStill() const;
-    bool metDamage() const { return damaged_; }
+    bool hadErrors() const { return damaged_; }
 
     /// Null at the end. A packet that the end of the file cut short is passed over.
     const AVPacket* next();
     /// Makes the key frame shown at `timestamp` the next packet, or returns false.
-    bool seekToKey(int64_t timestamp);
+    bool seekToKeyframe(int64_t timestamp);
 
 private:
     static int readBytes(void* self, uint8_t* buffer, int size);
@@ -43,7 +43,7 @@ private:
     ffmpeg::Owned<AVIOContext> io_;
     ffmpeg::Owned<AVFormatContext> format_;
     AVStream* stream_ = nullptr;
-    std::vector<AVColorSpace> statedMatrices_;  // by stream
+    std::vector<AVColorSpace> containerColorSpaces_;  // by stream
     ffmpeg::Owned<AVPacket> packet_{av_packet_alloc()};
     bool packetIsNext_ = false;
     bool damaged_ = false;

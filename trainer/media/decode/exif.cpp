@@ -47,7 +47,7 @@ int64_t shortTag(const LocalFile& file, int64_t start, int tag) {
 
 }  // namespace
 
-PictureTags readPictureTags(const LocalFile& file) {
+ImageTags readImageTags(const LocalFile& file) {
     const std::string magic = file.bytes(0, 12);
     const bool isTiff = magic.starts_with("II*") || magic.starts_with("MM");
     std::optional<int64_t> start;

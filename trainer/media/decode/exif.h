@@ -6,12 +6,12 @@
 namespace reelsmith {
 
 /// What FFmpeg and libwebp do not pass on from a TIFF file, or from the EXIF block of a PNG or WebP.
-struct PictureTags {
+struct ImageTags {
     Orientation orientation;
     bool isJpegInTiff = false;
 };
 
 /// The defaults for any other kind of file, and for tags that are damaged.
-PictureTags readPictureTags(const LocalFile& file);
+ImageTags readImageTags(const LocalFile& file);
 
 }  // namespace reelsmith

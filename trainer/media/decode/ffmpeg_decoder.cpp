@@ -21,8 +21,8 @@ const AVCodec* chooseCodec(const AVStream& stream) {
 }
 
 /// A photo's EXIF orientation arrives with its picture, a video's with its stream.
-const uint8_t* displayMatrix(const AVStream& stream, const AVFrame& picture) {
-    if (const AVFrameSideData* own = av_frame_get_side_data(&picture, AV_FRAME_DATA_DISPLAYMATRIX))
+const uint8_t* displayMatrix(const AVStream& stream, const AVFrame& frame) {
+    if (const AVFrameSideData* own = av_frame_get_side_data(&frame, AV_FRAME_DATA_DISPLAYMATRIX))
         return own->data;
 #if LIBAVFORMAT_VERSION_INT >= AV_VERSION_INT(60, 15, 100)
     const AVPacketSideData* side = av_packet_side_data_get(
@@ -44,8 +44,8 @@ Orientation orientationOf(const uint8_t* matrix) {
 
 }  // namespace
 
-StreamDecoder::StreamDecoder(const fs::path& file, Container::Study study) : container_(file, study) {
-    const AVStream& stream = container_.stream();
+FfmpegDecoder::FfmpegDecoder(const fs::path& file, Demuxer::Probing probing) : demuxer_(file, probing) {
+    const AVStream& stream = demuxer_.stream();
     const AVCodec* codec = chooseCodec(stream);
     if (codec == nullptr)
         throw BadInput("FFmpeg has no decoder for its video ({})",
@@ -55,57 +55,56 @@ StreamDecoder::StreamDecoder(const fs::path& file, Container::Study study) : con
     codec_->pkt_timebase = stream.time_base;
     codec_->thread_count = 1;  // the callers work on several files at once
     // Only a file that has decoded without damage is opened so, and readiness to conceal some takes time.
-    if (study == Container::Study::Header) codec_->error_concealment = 0;
+    if (probing == Demuxer::Probing::Header) codec_->error_concealment = 0;
     const int code = avcodec_open2(codec_.get(), codec, nullptr);
     if (code < 0) throw BadInput("its video cannot be decoded ({})", ffmpeg::errorText(code));
 }
 
-Decoder::Header StreamDecoder::header(const AVFrame& first) const {
-    AVStream& stream = container_.stream();
-    const AVRational aspect = av_guess_sample_aspect_ratio(&container_.format(), &stream, picture_.get());
-    const AVRational rate = av_guess_frame_rate(&container_.format(), &stream, nullptr);
-    const bool paintsOver = codec_->codec_id == AV_CODEC_ID_GIF || codec_->codec_id == AV_CODEC_ID_APNG;
+Decoder::Header FfmpegDecoder::header(const AVFrame& first) const {
+    AVStream& stream = demuxer_.stream();
+    const AVRational aspect = av_guess_sample_aspect_ratio(&demuxer_.format(), &stream, frame_.get());
+    const AVRational rate = av_guess_frame_rate(&demuxer_.format(), &stream, nullptr);
+    const bool compositesFrames = codec_->codec_id == AV_CODEC_ID_GIF || codec_->codec_id == AV_CODEC_ID_APNG;
     const uint8_t* matrix = displayMatrix(stream, first);
-    const PictureTags tags = container_.isStill() ? readPictureTags(container_.file()) : PictureTags();
+    const ImageTags tags = demuxer_.isStill() ? readImageTags(demuxer_.file()) : ImageTags();
     if (tags.isJpegInTiff)
         throw BadInput("it is a TIFF with JPEG compression, which FFmpeg misreads; save it as PNG");
     return {.orientation = matrix != nullptr ? orientationOf(matrix) : tags.orientation,
-            .pixelAspect = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1,
+            .sampleAspectRatio = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1,
             .timeBase = av_q2d(stream.time_base),
-            .fps = rate.den > 0 && !container_.isStill() ? av_q2d(rate) : 0,
-            .canSeek = !paintsOver && !container_.isStill()};
+            .fps = rate.den > 0 && !demuxer_.isStill() ? av_q2d(rate) : 0,
+            .canSeek = !compositesFrames && !demuxer_.isStill()};
 }
 
-void StreamDecoder::needOnly(std::span<const int64_t> wanted, std::span<const int64_t> all) {
+void FfmpegDecoder::skipAllExcept(std::span<const int64_t> wanted, std::span<const int64_t> all) {
     // Only H.264 says reliably that nothing refers to a picture: in HEVC a higher layer still may. And its
     // two fields may come in separate packets.
-    const AVFieldOrder fields = container_.stream().codecpar->field_order;
+    const AVFieldOrder fields = demuxer_.stream().codecpar->field_order;
     if (codec_->codec_id != AV_CODEC_ID_H264 || fields > AV_FIELD_PROGRESSIVE) return;
     wanted_ = wanted;
     all_ = all;
 }
 
-const AVFrame* StreamDecoder::next() {
-    for (int code = 0; (code = avcodec_receive_frame(codec_.get(), picture_.get())) < 0; feed()) {
+const AVFrame* FfmpegDecoder::next() {
+    for (int code = 0; (code = avcodec_receive_frame(codec_.get(), frame_.get())) < 0; sendPacket()) {
         damaged_ = damaged_ || (code != AVERROR(EAGAIN) && code != AVERROR_EOF);
         if (drained_) return nullptr;
     }
-    damaged_ =
-        damaged_ || picture_->decode_error_flags != 0 || (picture_->flags & AV_FRAME_FLAG_CORRUPT) != 0;
-    if (picture_->colorspace == AVCOL_SPC_UNSPECIFIED) picture_->colorspace = container_.statedMatrix();
-    return picture_.get();
+    damaged_ = damaged_ || frame_->decode_error_flags != 0 || (frame_->flags & AV_FRAME_FLAG_CORRUPT) != 0;
+    if (frame_->colorspace == AVCOL_SPC_UNSPECIFIED) frame_->colorspace = demuxer_.containerColorSpace();
+    return frame_.get();
 }
 
-void StreamDecoder::feed() {
-    const AVPacket* packet = fedEnough_ ? nullptr : container_.next();
+void FfmpegDecoder::sendPacket() {
+    const AVPacket* packet = inputDone_ ? nullptr : demuxer_.next();
     drained_ = packet == nullptr;
-    fedEnough_ = container_.isStill();
+    inputDone_ = demuxer_.isStill();
     if (packet != nullptr && !wanted_.empty()) {
         const bool wanted = std::ranges::binary_search(wanted_, packet->pts);
-        const bool spare = !wanted && std::ranges::binary_search(all_, packet->pts);
-        codec_->skip_frame = spare ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
+        const bool skippable = !wanted && std::ranges::binary_search(all_, packet->pts);
+        codec_->skip_frame = skippable ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
         // Draining then gives the last pictures, for which the decoder would otherwise read ahead.
-        fedEnough_ = wanted && ++wantedSent_ == wanted_.size();
+        inputDone_ = wanted && ++wantedSent_ == wanted_.size();
     }
     if (avcodec_send_packet(codec_.get(), packet) < 0) damaged_ = true;
 }

@@ -6,30 +6,30 @@
 namespace reelsmith {
 
 /// Decodes with FFmpeg. As in a player, a damaged packet costs only its own picture. Private to this folder.
-class StreamDecoder : public Decoder {
+class FfmpegDecoder : public Decoder {
 public:
-    StreamDecoder(const fs::path& file, Container::Study study);
+    FfmpegDecoder(const fs::path& file, Demuxer::Probing probing);
 
     const AVFrame* next() override;
     Header header(const AVFrame& first) const override;
-    bool metDamage() const override { return damaged_ || container_.metDamage(); }
+    bool hadErrors() const override { return damaged_ || demuxer_.hadErrors(); }
 
     /// Before the first picture only.
-    bool seekToKey(int64_t timestamp) { return container_.seekToKey(timestamp); }
+    bool seekToKeyframe(int64_t timestamp) { return demuxer_.seekToKeyframe(timestamp); }
 
     /// Allows pictures that are not `wanted` to be left out. Both are ascending timestamps, and must last.
-    void needOnly(std::span<const int64_t> wanted, std::span<const int64_t> all);
+    void skipAllExcept(std::span<const int64_t> wanted, std::span<const int64_t> all);
 
 private:
-    void feed();
+    void sendPacket();
 
-    Container container_;
+    Demuxer demuxer_;
     ffmpeg::Owned<AVCodecContext> codec_;
-    ffmpeg::Owned<AVFrame> picture_{av_frame_alloc()};
+    ffmpeg::Owned<AVFrame> frame_{av_frame_alloc()};
     std::span<const int64_t> wanted_;
     std::span<const int64_t> all_;
     size_t wantedSent_ = 0;
-    bool fedEnough_ = false;
+    bool inputDone_ = false;
     bool drained_ = false;
     bool damaged_ = false;
 };

@@ -9,58 +9,58 @@ namespace reelsmith {
 namespace {
 
 /// Fewer frames than this are decoded in about the time that opening the file again takes.
-constexpr int gapWorthSeeking = 16;
+constexpr int minSeekGap = 16;
 
-int entryFor(const VideoInfo& info, int index) {
+int keyframeBefore(const VideoInfo& info, int index) {
     return *std::prev(std::ranges::upper_bound(info.keyframes, index));
 }
 
-bool decodeStretch(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
-                   const PictureSink& sink) {
+bool decodeFromKeyframe(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
+                        const FrameSink& sink) {
     std::vector<int64_t> wanted;
     for (const int index : indices) wanted.push_back(info.timestamps.at(index));
-    std::optional<StreamDecoder> decoder;
+    std::optional<FfmpegDecoder> decoder;
     try {
-        decoder.emplace(file, Container::Study::Header);
+        decoder.emplace(file, Demuxer::Probing::Header);
     } catch (const BadInput&) {
         return false;  // a closer study may yet open it
     }
-    const int entry = entryFor(info, indices.front());
-    if (entry > 0 && !decoder->seekToKey(info.timestamps[entry])) return false;
-    decoder->needOnly(wanted, info.timestamps);
+    const int keyframe = keyframeBefore(info, indices.front());
+    if (keyframe > 0 && !decoder->seekToKeyframe(info.timestamps[keyframe])) return false;
+    decoder->skipAllExcept(wanted, info.timestamps);
     for (size_t found = 0; found < wanted.size();) {
-        const AVFrame* picture = decoder->next();
-        if (picture == nullptr || picture->pts > wanted[found]) return false;
-        if (picture->pts < wanted[found]) continue;
-        if (picture->decode_error_flags != 0) return false;
-        sink(indices[found++], *picture);
+        const AVFrame* frame = decoder->next();
+        if (frame == nullptr || frame->pts > wanted[found]) return false;
+        if (frame->pts < wanted[found]) continue;
+        if (frame->decode_error_flags != 0) return false;
+        sink(indices[found++], *frame);
     }
     return true;
 }
 
 }  // namespace
 
-bool findByCounting(const fs::path& file, std::span<const int> indices, const PictureSink& sink) {
+bool decodeSequentially(const fs::path& file, std::span<const int> indices, const FrameSink& sink) {
     const auto decoder = Decoder::open(file);
     for (int index = 0; !indices.empty(); ++index) {
-        const AVFrame* picture = decoder->next();
-        if (picture == nullptr) return false;
+        const AVFrame* frame = decoder->next();
+        if (frame == nullptr) return false;
         if (index < indices.front()) continue;
-        sink(index, *picture);
+        sink(index, *frame);
         indices = indices.subspan(1);
     }
     return true;
 }
 
-bool findBySeeking(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
-                   const PictureSink& sink) {
+bool decodeBySeeking(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
+                     const FrameSink& sink) {
     if (info.keyframes.empty()) return false;
     while (!indices.empty()) {
         size_t count = 1;
         while (count < indices.size() &&
-               entryFor(info, indices[count]) - indices[count - 1] < gapWorthSeeking)
+               keyframeBefore(info, indices[count]) - indices[count - 1] < minSeekGap)
             ++count;
-        if (!decodeStretch(file, info, indices.first(count), sink)) return false;
+        if (!decodeFromKeyframe(file, info, indices.first(count), sink)) return false;
         indices = indices.subspan(count);
     }
     return true;

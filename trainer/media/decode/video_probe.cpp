@@ -13,47 +13,47 @@ namespace reelsmith {
 namespace {
 
 /// Of the first plane, which is enough to tell one decoding from another.
-uint64_t checksum(const AVFrame& picture) {
-    const int rowBytes = av_image_get_linesize(static_cast<AVPixelFormat>(picture.format), picture.width, 0);
+uint64_t checksum(const AVFrame& frame) {
+    const int rowBytes = av_image_get_linesize(static_cast<AVPixelFormat>(frame.format), frame.width, 0);
     uint64_t sum = 0;
-    for (ptrdiff_t y = 0; y < picture.height; ++y)
-        sum = XXH3_64bits_withSeed(picture.data[0] + y * picture.linesize[0], rowBytes, sum);
+    for (ptrdiff_t y = 0; y < frame.height; ++y)
+        sum = XXH3_64bits_withSeed(frame.data[0] + y * frame.linesize[0], rowBytes, sum);
     return sum;
 }
 
-Size displayedSize(const AVFrame& picture, const Decoder::Header& header) {
-    const int64_t width = std::max<int64_t>(1, std::llround(picture.width * header.pixelAspect));
-    expectFrameSize(width, picture.height);
-    const Size size{static_cast<int>(width), picture.height};
+Size displayedSize(const AVFrame& frame, const Decoder::Header& header) {
+    const int64_t width = std::max<int64_t>(1, std::llround(frame.width * header.sampleAspectRatio));
+    expectFrameSize(width, frame.height);
+    const Size size{static_cast<int>(width), frame.height};
     return header.orientation.transposed ? Size{size.height, size.width} : size;
 }
 
-bool ascend(const std::vector<int64_t>& timestamps) {
+bool isStrictlyIncreasing(const std::vector<int64_t>& timestamps) {
     return timestamps.front() != AV_NOPTS_VALUE &&
            std::ranges::adjacent_find(timestamps, std::greater_equal()) == timestamps.end();
 }
 
 /// The rate that the file states, which is free of rounding, if the timestamps bear it out.
-double meanRate(const VideoInfo& info, double stated) {
+double averageFps(const VideoInfo& info, double nominal) {
     if (info.frames == 1) return 0;
     const double seconds =
         static_cast<double>(info.timestamps.back() - info.timestamps.front()) * info.timeBase;
     const double measured = (info.frames - 1) / seconds;
-    return std::abs(stated / measured - 1) < 0.005 ? stated : measured;
+    return std::abs(nominal / measured - 1) < 0.005 ? nominal : measured;
 }
 
 /// Tries the first, middle and last entry points, with the code that will read the file.
-bool seekingGivesTheSame(const fs::path& file, const VideoInfo& info,
-                         const std::vector<uint64_t>& checksums) {
-    const std::vector<int>& entries = info.keyframes;
+bool isSeekingExact(const fs::path& file, const VideoInfo& info, const std::vector<uint64_t>& checksums) {
+    const std::vector<int>& keyframes = info.keyframes;
     bool same = true;
-    for (const int entry : std::set{entries.front(), entries[entries.size() / 2], entries.back()}) {
-        std::vector indices{entry, entry + 1, entry + 4, entry + 7};
+    for (const int keyframe :
+         std::set{keyframes.front(), keyframes[keyframes.size() / 2], keyframes.back()}) {
+        std::vector indices{keyframe, keyframe + 1, keyframe + 4, keyframe + 7};
         std::erase_if(indices, [&](int index) { return index >= info.frames; });
-        const auto compare = [&](int index, const AVFrame& picture) {
-            same = same && checksum(picture) == checksums[index];
+        const auto compare = [&](int index, const AVFrame& frame) {
+            same = same && checksum(frame) == checksums[index];
         };
-        if (!findBySeeking(file, info, indices, compare)) return false;
+        if (!decodeBySeeking(file, info, indices, compare)) return false;
     }
     return same;
 }
@@ -62,36 +62,35 @@ bool seekingGivesTheSame(const fs::path& file, const VideoInfo& info,
 
 VideoInfo probeVideo(const fs::path& file) {
     const auto decoder = Decoder::open(file);
-    const AVFrame* picture = decoder->next();
-    if (picture == nullptr) throw BadInput("none of its frames can be decoded");
-    const Decoder::Header header = decoder->header(*picture);
-    VideoInfo info{.size = displayedSize(*picture, header),
+    const AVFrame* frame = decoder->next();
+    if (frame == nullptr) throw BadInput("none of its frames can be decoded");
+    const Decoder::Header header = decoder->header(*frame);
+    VideoInfo info{.size = displayedSize(*frame, header),
                    .orientation = header.orientation,
                    .timeBase = header.timeBase};
 
     Frames trial(1, {16, 16});  // so that a kind of picture that cannot be converted is found now
-    PictureFitter(Framing::centerCrop(info.size, trial.size)).fit(*picture, info.orientation, trial, 0);
+    FrameConverter(Framing::centerCrop(info.size, trial.size)).convert(*frame, info.orientation, trial, 0);
 
     std::vector<uint64_t> checksums;
-    for (; picture != nullptr; picture = decoder->next(), ++info.frames) {
-        expectFrameSize(picture->width, picture->height);
-        info.timestamps.push_back(picture->pts == AV_NOPTS_VALUE ? picture->best_effort_timestamp
-                                                                 : picture->pts);
+    for (; frame != nullptr; frame = decoder->next(), ++info.frames) {
+        expectFrameSize(frame->width, frame->height);
+        info.timestamps.push_back(frame->pts == AV_NOPTS_VALUE ? frame->best_effort_timestamp : frame->pts);
         if (!header.canSeek) continue;
-        checksums.push_back(checksum(*picture));
-        if (info.frames == 0 || (ffmpeg::isKey(*picture) && picture->pict_type == AV_PICTURE_TYPE_I))
+        checksums.push_back(checksum(*frame));
+        if (info.frames == 0 || (ffmpeg::isKeyframe(*frame) && frame->pict_type == AV_PICTURE_TYPE_I))
             info.keyframes.push_back(info.frames);
     }
-    info.damaged = decoder->metDamage();
+    info.damaged = decoder->hadErrors();
 
-    const bool timed = info.timeBase > 0 && ascend(info.timestamps);
+    const bool timed = info.timeBase > 0 && isStrictlyIncreasing(info.timestamps);
     if (!timed) {
         std::iota(info.timestamps.begin(), info.timestamps.end(), 0);
         info.timeBase = header.fps > 0 ? 1 / header.fps : 0.1;  // browsers give an untimed frame 0.1 s
     }
-    info.fps = meanRate(info, header.fps);
+    info.fps = averageFps(info, header.fps);
     // How damage is concealed depends on all that was decoded before it.
-    if (!header.canSeek || !timed || info.damaged || !seekingGivesTheSame(file, info, checksums))
+    if (!header.canSeek || !timed || info.damaged || !isSeekingExact(file, info, checksums))
         info.keyframes.clear();
     return info;
 }

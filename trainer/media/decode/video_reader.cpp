@@ -16,25 +16,25 @@ namespace reelsmith {
 namespace {
 
 /// The same frames in several framings.
-class Framed {
+class FramedClips {
 public:
-    Framed(size_t count, std::span<const Framing> framings) {
+    FramedClips(size_t count, std::span<const Framing> framings) {
         for (const Framing& framing : framings) {
             clips_.emplace_back(static_cast<int>(count), framing.size);
-            fitters_.emplace_back(framing);
+            converters_.emplace_back(framing);
         }
     }
 
-    void fit(const AVFrame& picture, const Orientation& orientation, size_t slot) {
+    void convert(const AVFrame& frame, const Orientation& orientation, size_t slot) {
         for (size_t i = 0; i < clips_.size(); ++i)
-            fitters_[i].fit(picture, orientation, clips_[i], static_cast<int>(slot));
+            converters_[i].convert(frame, orientation, clips_[i], static_cast<int>(slot));
     }
 
     std::vector<Frames> take() { return std::move(clips_); }
 
 private:
     std::vector<Frames> clips_;
-    std::deque<PictureFitter> fitters_;
+    std::deque<FrameConverter> converters_;
 };
 
 }  // namespace
@@ -50,13 +50,13 @@ std::vector<Frames> readFrames(const fs::path& file, const VideoInfo& info, std:
     std::ranges::sort(distinct);
     distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
 
-    Framed frames(indices.size(), framings);
-    const auto place = [&](int index, const AVFrame& picture) {
+    FramedClips frames(indices.size(), framings);
+    const auto place = [&](int index, const AVFrame& frame) {
         for (size_t slot = 0; slot < indices.size(); ++slot) {
-            if (indices[slot] == index) frames.fit(picture, info.orientation, slot);
+            if (indices[slot] == index) frames.convert(frame, info.orientation, slot);
         }
     };
-    if (!findBySeeking(file, info, distinct, place) && !findByCounting(file, distinct, place))
+    if (!decodeBySeeking(file, info, distinct, place) && !decodeSequentially(file, distinct, place))
         throw BadInput("it is damaged: decoding ends before frame {}", distinct.back() + 1);
     return frames.take();
 }
@@ -72,13 +72,13 @@ Frames readImages(std::span<const fs::path> files, const Framing& framing) {
 }
 
 std::vector<Frames> readImages(std::span<const fs::path> files, std::span<const Framing> framings) {
-    Framed frames(files.size(), framings);
+    FramedClips frames(files.size(), framings);
     for (size_t slot = 0; slot < files.size(); ++slot) {
         try {
             const auto decoder = Decoder::open(files[slot]);
-            const AVFrame* picture = decoder->next();
-            if (picture == nullptr) throw BadInput("it cannot be decoded");
-            frames.fit(*picture, decoder->header(*picture).orientation, slot);
+            const AVFrame* frame = decoder->next();
+            if (frame == nullptr) throw BadInput("it cannot be decoded");
+            frames.convert(*frame, decoder->header(*frame).orientation, slot);
         } catch (const BadInput& error) {
             throw BadInput("{}: {}", files[slot].filename().string(), error.what());
         }
@@ -86,17 +86,17 @@ std::vector<Frames> readImages(std::span<const fs::path> files, std::span<const 
     return frames.take();
 }
 
-Frames resizeAndCrop(const Frames& pictures, const Framing& framing) {
-    if (framing.size == pictures.size && framing.cover == pictures.size && !framing.mirrored) return pictures;
-    Frames frames(pictures.count, framing.size);
-    PictureFitter fitter(framing);
-    const auto picture = ffmpeg::allocatePicture(pictures.size, AV_PIX_FMT_RGB24);
+Frames resizeAndCrop(const Frames& source, const Framing& framing) {
+    if (framing.size == source.size && framing.cover == source.size && !framing.mirrored) return source;
+    Frames frames(source.count, framing.size);
+    FrameConverter converter(framing);
+    const auto frame = ffmpeg::allocateFrame(source.size, AV_PIX_FMT_RGB24);
     for (int slot = 0; slot < frames.count; ++slot) {
-        for (int y = 0; y < pictures.size.height; ++y) {
-            std::memcpy(picture->data[0] + ptrdiff_t{y} * picture->linesize[0], pictures.pixel(slot, 0, y),
-                        size_t{3} * pictures.size.width);
+        for (int y = 0; y < source.size.height; ++y) {
+            std::memcpy(frame->data[0] + ptrdiff_t{y} * frame->linesize[0], source.pixel(slot, 0, y),
+                        size_t{3} * source.size.width);
         }
-        fitter.fit(*picture, {}, frames, slot);
+        converter.convert(*frame, {}, frames, slot);
     }
     return frames;
 }

@@ -29,7 +29,7 @@ Frames readImages(std::span<const fs::path> files, const Framing& framing);
 std::vector<Frames> readImages(std::span<const fs::path> files, std::span<const Framing> framings);
 
 /// Pictures that are in memory, cropped and scaled as those of a file would be.
-Frames resizeAndCrop(const Frames& pictures, const Framing& framing);
+Frames resizeAndCrop(const Frames& source, const Framing& framing);
 
 /// Changes whenever the functions above might give other results for the same file.
 const std::string& decoderVersion();

@@ -16,7 +16,7 @@ int withOptions(const FileEncoder::Options& options, const std::function<int(AVD
 }  // namespace
 
 FileEncoder::FileEncoder(fs::path file, const char* name, Size size) : file_(std::move(file)) {
-    ffmpeg::silence();
+    ffmpeg::disableLogging();
     const AVCodec* encoder = avcodec_find_encoder_by_name(name);
     if (encoder == nullptr) {
         throw std::runtime_error(fmt::format("this FFmpeg was built without {}, so it cannot write {}", name,
@@ -54,8 +54,8 @@ void FileEncoder::finish() {
     check(avio_closep(&format_->pb));
 }
 
-void FileEncoder::encode(const AVFrame* picture) {
-    check(avcodec_send_frame(codec_.get(), picture));
+void FileEncoder::encode(const AVFrame* frame) {
+    check(avcodec_send_frame(codec_.get(), frame));
     const ffmpeg::Owned<AVPacket> packet(av_packet_alloc());
     int code = 0;
     while ((code = avcodec_receive_packet(codec_.get(), packet.get())) >= 0) {

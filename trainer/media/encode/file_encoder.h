@@ -16,7 +16,7 @@ public:
 
     AVCodecContext& codec() { return *codec_; }
     void open(const Options& codecOptions, const char* format, const Options& formatOptions);
-    void add(const AVFrame& picture) { encode(&picture); }
+    void add(const AVFrame& frame) { encode(&frame); }
     void finish();
 
     /// Throws, naming the file, if `code` is one of FFmpeg's errors.
@@ -24,7 +24,7 @@ public:
 
 private:
     /// Null flushes the encoder.
-    void encode(const AVFrame* picture);
+    void encode(const AVFrame* frame);
 
     fs::path file_;
     ffmpeg::Owned<AVCodecContext> codec_;

@@ -35,8 +35,8 @@ struct Mp4Writer::State {
     Size size;
     Size even{size.width + size.width % 2, size.height + size.height % 2};
     FileEncoder encoder;
-    Owned<AVFrame> rgb = ffmpeg::allocatePicture(size, AV_PIX_FMT_RGB24);
-    Owned<AVFrame> yuv = ffmpeg::allocatePicture(even, AV_PIX_FMT_YUV420P);
+    Owned<AVFrame> rgb = ffmpeg::allocateFrame(size, AV_PIX_FMT_RGB24);
+    Owned<AVFrame> yuv = ffmpeg::allocateFrame(even, AV_PIX_FMT_YUV420P);
     Owned<SwsContext> scaler{
         sws_getContext(size.width, size.height, AV_PIX_FMT_RGB24, even.width, even.height, AV_PIX_FMT_YUV420P,
                        SWS_BICUBIC | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INP, nullptr, nullptr, nullptr)};

@@ -56,14 +56,14 @@ void setRegion(zimg_image_format& image, const Framing& framing, const Orientati
                            y.length * image.height};
 }
 
-Size storedSize(const Framing& framing, const Orientation& orientation) {
+Size codedSize(const Framing& framing, const Orientation& orientation) {
     return orientation.transposed ? Size{framing.size.height, framing.size.width} : framing.size;
 }
 
 std::shared_ptr<zimg_filter_graph> buildGraph(const Planes::Format& format, const Framing& framing,
                                               const Orientation& orientation) {
     zimg_image_format source = describe(format);
-    zimg_image_format target = describe({.size = storedSize(framing, orientation), .rgb = true});
+    zimg_image_format target = describe({.size = codedSize(framing, orientation), .rgb = true});
     setRegion(source, framing, orientation);
     if (format.topField) source.active_region.top += 0.25;  // its rows lie above the middle of their pairs
 
@@ -93,9 +93,9 @@ std::shared_ptr<zimg_filter_graph> buildGraph(const Planes::Format& format, cons
 }
 
 /// Working out a graph's filters takes as long as scaling several frames, and datasets have few sizes.
-std::shared_ptr<zimg_filter_graph> graphFor(const Planes::Format& format, Framing framing,
-                                            const Orientation& orientation) {
-    constexpr size_t graphsKept = 16;
+std::shared_ptr<zimg_filter_graph> cachedGraph(const Planes::Format& format, Framing framing,
+                                               const Orientation& orientation) {
+    constexpr size_t maxCachedGraphs = 16;
     using Key = std::tuple<Planes::Format, Framing, Orientation>;
     thread_local std::deque<std::pair<Key, std::shared_ptr<zimg_filter_graph>>> recent;
     framing.mirrored = false;
@@ -103,14 +103,15 @@ std::shared_ptr<zimg_filter_graph> graphFor(const Planes::Format& format, Framin
     for (const auto& [known, graph] : recent) {
         if (known == key) return graph;
     }
-    if (recent.size() == graphsKept) recent.pop_front();
+    if (recent.size() == maxCachedGraphs) recent.pop_front();
     return recent.emplace_back(key, buildGraph(format, framing, orientation)).second;
 }
 
 }  // namespace
 
-void PictureFitter::fit(const AVFrame& picture, const Orientation& orientation, Frames& frames, int index) {
-    const Planes planes = splitter_.split(picture);
+void FrameConverter::convert(const AVFrame& frame, const Orientation& orientation, Frames& frames,
+                             int index) {
+    const Planes planes = splitter_.split(frame);
     if (!graph_ || planes.format != format_ || orientation != orientation_) {
         format_ = planes.format;
         orientation_ = orientation;
@@ -132,16 +133,16 @@ void PictureFitter::fit(const AVFrame& picture, const Orientation& orientation, 
     store(frames, index);
 }
 
-void PictureFitter::prepare() {
-    graph_ = graphFor(format_, framing_, orientation_);
+void FrameConverter::prepare() {
+    graph_ = cachedGraph(format_, framing_, orientation_);
     size_t scratchBytes = 0;
     if (zimg_filter_graph_get_tmp_size(graph_.get(), &scratchBytes) != ZIMG_ERROR_SUCCESS) cannotConvert();
     scratch_.resize(scratchBytes + scratchAlignment);
-    scaled_ = ffmpeg::allocatePicture(storedSize(framing_, orientation_),
-                                      isHdr(format_) ? AV_PIX_FMT_GBRPF32 : AV_PIX_FMT_GBRP);
+    scaled_ = ffmpeg::allocateFrame(codedSize(framing_, orientation_),
+                                    isHdr(format_) ? AV_PIX_FMT_GBRPF32 : AV_PIX_FMT_GBRP);
 }
 
-void PictureFitter::store(Frames& frames, int index) const {
+void FrameConverter::store(Frames& frames, int index) const {
     const auto [transposed, storedFlipX, storedFlipY] = orientation_;
     const bool flipX = storedFlipX != (framing_.mirrored && !transposed);
     const bool flipY = storedFlipY != (framing_.mirrored && transposed);

@@ -10,11 +10,11 @@ namespace reelsmith {
 
 /// Turns decoded pictures into upright SDR RGB. It crops and scales first, so that colours are converted
 /// only for the pixels that are kept. Private to this folder.
-class PictureFitter {
+class FrameConverter {
 public:
-    explicit PictureFitter(const Framing& framing) : framing_(framing) {}
+    explicit FrameConverter(const Framing& framing) : framing_(framing) {}
 
-    void fit(const AVFrame& picture, const Orientation& orientation, Frames& frames, int index);
+    void convert(const AVFrame& frame, const Orientation& orientation, Frames& frames, int index);
 
 private:
     void prepare();

@@ -18,12 +18,12 @@ struct Framing {
 
     bool operator==(const Framing&) const = default;
 
-    /// The middle of the smallest scaling of `picture` that covers `size`.
-    static Framing centerCrop(Size picture, Size size) {
-        const double zoom = std::max(static_cast<double>(size.width) / picture.width,
-                                     static_cast<double>(size.height) / picture.height);
-        const Size cover{static_cast<int>(std::lround(picture.width * zoom)),
-                         static_cast<int>(std::lround(picture.height * zoom))};
+    /// The middle of the smallest scaling of `image` that covers `size`.
+    static Framing centerCrop(Size image, Size size) {
+        const double zoom = std::max(static_cast<double>(size.width) / image.width,
+                                     static_cast<double>(size.height) / image.height);
+        const Size cover{static_cast<int>(std::lround(image.width * zoom)),
+                         static_cast<int>(std::lround(image.height * zoom))};
         return {size, cover, (cover.width - size.width) / 2, (cover.height - size.height) / 2};
     }
 };

@@ -10,20 +10,20 @@ namespace {
 constexpr int zimgAlignment = 32;
 
 /// BT.601 if the file names none, as FFmpeg assumes both when it writes and when it reads.
-AVColorSpace matrixOf(const AVFrame& picture) {
-    switch (picture.colorspace) {
+AVColorSpace colorSpaceOf(const AVFrame& frame) {
+    switch (frame.colorspace) {
         case AVCOL_SPC_BT709:
         case AVCOL_SPC_FCC:
         case AVCOL_SPC_SMPTE240M:
-        case AVCOL_SPC_YCGCO: return picture.colorspace;
+        case AVCOL_SPC_YCGCO: return frame.colorspace;
         case AVCOL_SPC_BT2020_NCL:
         case AVCOL_SPC_BT2020_CL: return AVCOL_SPC_BT2020_NCL;
         default: return AVCOL_SPC_SMPTE170M;
     }
 }
 
-bool isFullRange(const AVFrame& picture, const AVPixFmtDescriptor& layout) {
-    if (picture.color_range != AVCOL_RANGE_UNSPECIFIED) return picture.color_range == AVCOL_RANGE_JPEG;
+bool isFullRange(const AVFrame& frame, const AVPixFmtDescriptor& layout) {
+    if (frame.color_range != AVCOL_RANGE_UNSPECIFIED) return frame.color_range == AVCOL_RANGE_JPEG;
     return layout.nb_components < 3 || std::string_view(layout.name).starts_with("yuvj");
 }
 
@@ -32,45 +32,42 @@ bool isPlanarYuv(const AVPixFmtDescriptor& layout) {
            layout.comp[0].shift == 0;
 }
 
-bool isAligned(const AVFrame& picture) {
+bool isAligned(const AVFrame& frame) {
     return std::ranges::all_of(std::array{0, 1, 2}, [&](int plane) {
-        return reinterpret_cast<uintptr_t>(picture.data[plane]) % zimgAlignment == 0 &&
-               picture.linesize[plane] % zimgAlignment == 0;
+        return reinterpret_cast<uintptr_t>(frame.data[plane]) % zimgAlignment == 0 &&
+               frame.linesize[plane] % zimgAlignment == 0;
     });
 }
 
 }  // namespace
 
-Planes PlaneSplitter::split(const AVFrame& picture) {
-    const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(picture.format));
-    const bool topField =
-        ffmpeg::isInterlaced(picture) && picture.height >= 4 &&
-        picture.colorspace != AVCOL_SPC_RGB;  // an interlaced PNG is merely loaded in passes
+Planes PlaneSplitter::split(const AVFrame& frame) {
+    const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
+    const bool topField = ffmpeg::isInterlaced(frame) && frame.height >= 4 &&
+                          frame.colorspace != AVCOL_SPC_RGB;  // an interlaced PNG is merely loaded in passes
     const int rowStep = topField ? 2 : 1;
-    const Planes::Format format{.size = {picture.width, picture.height / rowStep},
+    const Planes::Format format{.size = {frame.width, frame.height / rowStep},
                                 .depth = layout.comp[0].depth,
                                 .chromaShiftX = layout.log2_chroma_w,
                                 .chromaShiftY = layout.log2_chroma_h,
-                                .fullRange = isFullRange(picture, layout),
-                                .matrix = matrixOf(picture),
-                                .transfer = picture.color_trc,
-                                .primaries = picture.color_primaries,
+                                .fullRange = isFullRange(frame, layout),
+                                .matrix = colorSpaceOf(frame),
+                                .transfer = frame.color_trc,
+                                .primaries = frame.color_primaries,
                                 .topField = topField};
     std::array<int, 4> strides{};
     for (size_t plane = 0; plane < strides.size(); ++plane)
-        strides.at(plane) = rowStep * picture.linesize[plane];
+        strides.at(plane) = rowStep * frame.linesize[plane];
 
     const bool wholeChroma = format.size.width % (1 << format.chromaShiftX) == 0 &&
                              format.size.height % (1 << format.chromaShiftY) == 0;
-    if (!isPlanarYuv(layout) || !wholeChroma || !isAligned(picture)) return unpack(picture, format, strides);
-    return {
-        format, {picture.data[0], picture.data[1], picture.data[2]}, {strides[0], strides[1], strides[2]}};
+    if (!isPlanarYuv(layout) || !wholeChroma || !isAligned(frame)) return unpack(frame, format, strides);
+    return {format, {frame.data[0], frame.data[1], frame.data[2]}, {strides[0], strides[1], strides[2]}};
 }
 
-Planes PlaneSplitter::unpack(const AVFrame& picture, Planes::Format format,
-                             const std::array<int, 4>& strides) {
+Planes PlaneSplitter::unpack(const AVFrame& frame, Planes::Format format, const std::array<int, 4>& strides) {
     const auto [width, height] = format.size;
-    const auto layout = static_cast<AVPixelFormat>(picture.format);
+    const auto layout = static_cast<AVPixelFormat>(frame.format);
     converter_.reset(
         sws_getCachedContext(converter_.release(), width, height, layout, width, height, AV_PIX_FMT_RGBA,
                              SWS_LANCZOS | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT, nullptr, nullptr, nullptr));
@@ -79,10 +76,10 @@ Planes PlaneSplitter::unpack(const AVFrame& picture, Planes::Format format,
     constexpr int unit = 1 << 16;
     sws_setColorspaceDetails(converter_.get(), matrix, format.fullRange ? 1 : 0, matrix, 1, 0, unit, unit);
     if (!packed_ || Size{packed_->width, packed_->height} != format.size) {
-        packed_ = ffmpeg::allocatePicture(format.size, AV_PIX_FMT_RGBA);
-        planar_ = ffmpeg::allocatePicture(format.size, AV_PIX_FMT_GBRP);
+        packed_ = ffmpeg::allocateFrame(format.size, AV_PIX_FMT_RGBA);
+        planar_ = ffmpeg::allocateFrame(format.size, AV_PIX_FMT_GBRP);
     }
-    sws_scale(converter_.get(), picture.data, strides.data(), 0, height, packed_->data, packed_->linesize);
+    sws_scale(converter_.get(), frame.data, strides.data(), 0, height, packed_->data, packed_->linesize);
 
     Planes planes{{.size = format.size,
                    .rgb = true,

@@ -31,11 +31,11 @@ struct Planes {
 /// Private to this folder.
 class PlaneSplitter {
 public:
-    /// The view lasts as long as `picture`, and until the next call. Throws BadInput.
-    Planes split(const AVFrame& picture);
+    /// The view lasts as long as `frame`, and until the next call. Throws BadInput.
+    Planes split(const AVFrame& frame);
 
 private:
-    Planes unpack(const AVFrame& picture, Planes::Format format, const std::array<int, 4>& strides);
+    Planes unpack(const AVFrame& frame, Planes::Format format, const std::array<int, 4>& strides);
 
     ffmpeg::Owned<SwsContext> converter_;
     ffmpeg::Owned<AVFrame> packed_;

@@ -17,7 +17,7 @@ namespace {
 
 /// The engine never writes into a file of a checkpoint or a preview, so two runs can share them. Those that a
 /// user might edit are copied.
-void shareFiles(const fs::path& from, const fs::path& to) {
+void linkOrCopyFiles(const fs::path& from, const fs::path& to) {
     fs::create_directories(to);
     for (const auto& entry : fs::directory_iterator(from)) {
         if (!entry.is_regular_file()) continue;
@@ -30,10 +30,10 @@ void shareFiles(const fs::path& from, const fs::path& to) {
     }
 }
 
-void sharePreviews(const RunFolder& parent, const RunFolder& branch, int64_t step) {
-    if (fs::exists(parent.firstBatch())) shareFiles(parent.firstBatch(), branch.firstBatch());
+void linkPreviews(const RunFolder& parent, const RunFolder& branch, int64_t step) {
+    if (fs::exists(parent.firstBatch())) linkOrCopyFiles(parent.firstBatch(), branch.firstBatch());
     for (const int64_t shown : parent.sampleSteps()) {
-        if (shown <= step) shareFiles(parent.sample(shown), branch.sample(shown));
+        if (shown <= step) linkOrCopyFiles(parent.sample(shown), branch.sample(shown));
     }
 }
 
@@ -59,9 +59,9 @@ void copyHistory(const RunFolder& parent, const RunFolder& branch, const Config&
     writeManifest(branch.checkpoint(step), manifest, Durability::Cached);
 }
 
-void copyMetrics(const RunFolder& parent, const RunFolder& branch, int64_t step, bool asEventsToo) {
+void copyMetrics(const RunFolder& parent, const RunFolder& branch, int64_t step, bool withTensorBoard) {
     std::optional<EventWriter> events;
-    if (asEventsToo) events.emplace(branch, 0, 0);
+    if (withTensorBoard) events.emplace(branch, 0, 0);
     std::ifstream source(parent.metrics());
     if (!source && fs::exists(parent.metrics())) throw BadInput("cannot read {}", parent.metrics().string());
     std::string kept;
@@ -84,7 +84,7 @@ void writeStatus(const RunFolder& parent, const RunFolder& branch, const Config&
     if (!branch.containsRun()) throw std::runtime_error("cannot write the status of the branch");
 }
 
-RunFolder besideParent(const RunFolder& parent, int64_t step) {
+RunFolder defaultBranchFolder(const RunFolder& parent, int64_t step) {
     const std::string name = fmt::format("{}-from-{}", parent.root().string(), step);
     fs::path folder = name;
     for (int copy = 2; fs::exists(folder); ++copy) folder = fmt::format("{}-{}", name, copy);
@@ -108,16 +108,16 @@ RunFolder branchRun(const Catalog& catalog, const RunFolder& parent, const std::
     }
     const int64_t start = chooseCheckpoint(parent, step, CheckpointScope::Everything, log).step;
     const Config config = settingsAt(catalog, parent, start);
-    RunFolder branch = folder.empty() ? besideParent(parent, start) : RunFolder(folder);
+    RunFolder branch = folder.empty() ? defaultBranchFolder(parent, start) : RunFolder(folder);
     publishNewFolder(branch.root(), [&](const fs::path& partial) {
         const RunFolder made(partial);
-        shareFiles(parent.checkpoint(start), made.checkpoint(start));
+        linkOrCopyFiles(parent.checkpoint(start), made.checkpoint(start));
         for (const auto& file : readManifest(made.checkpoint(start)).files) {
             if (!fs::exists(made.checkpoint(start) / file.first))
                 throw BadInput("the checkpoint of step {} was removed meanwhile", start);
         }
         copyHistory(parent, made, config, start);
-        sharePreviews(parent, made, start);
+        linkPreviews(parent, made, start);
         copyMetrics(parent, made, start, config.flag("output.tensorboard"));
         writeAtomically(made.config(), config.toYaml());
         Log ownLog;

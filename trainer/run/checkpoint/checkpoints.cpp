@@ -14,7 +14,7 @@ namespace {
 
 constexpr auto manifestName = "manifest.json";
 
-Manifest::Sum sumOf(const fs::path& path) {
+Manifest::Checksum checksumOf(const fs::path& path) {
     const File file(path, O_RDONLY);
     const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
     if (!state) throw std::bad_alloc();
@@ -32,7 +32,7 @@ Manifest::Sum sumOf(const fs::path& path) {
 }
 
 /// Of the values, in the order of their keys, so that the layout of the text does not count.
-std::string sumOf(nlohmann::json manifest) {
+std::string checksumOf(nlohmann::json manifest) {
     manifest.erase("checksum");
     const std::string text = manifest.dump();
     return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
@@ -62,7 +62,7 @@ Manifest parseManifest(const JsonFile& json) {
     return manifest;
 }
 
-bool isForeign(const Manifest& manifest, const std::string& runId) {
+bool isFromOtherRun(const Manifest& manifest, const std::string& runId) {
     return !runId.empty() && !manifest.runId.empty() && manifest.runId != runId;
 }
 
@@ -71,7 +71,7 @@ std::map<int64_t, Manifest> intactCheckpoints(const RunFolder& run) {
     const std::string runId = readRunId(run);
     std::map<int64_t, Manifest> intact;
     for (const int64_t step : run.checkpointSteps()) {
-        const auto looksWhole = [&](const auto& file) {
+        const auto hasExpectedSize = [&](const auto& file) {
             std::error_code error;
             const auto bytes = fs::file_size(run.checkpoint(step) / file.first, error);
             return error ? file.first.starts_with(optimizerFilePrefix)
@@ -79,7 +79,7 @@ std::map<int64_t, Manifest> intactCheckpoints(const RunFolder& run) {
         };
         try {
             Manifest manifest = readManifest(run.checkpoint(step));
-            if (!isForeign(manifest, runId) && std::ranges::all_of(manifest.files, looksWhole))
+            if (!isFromOtherRun(manifest, runId) && std::ranges::all_of(manifest.files, hasExpectedSize))
                 intact[step] = std::move(manifest);
         } catch (const DamagedCheckpoint&) {
             continue;
@@ -104,7 +104,7 @@ std::vector<int64_t> rankByLoss(const std::map<int64_t, Manifest>& checkpoints, 
 
 void finalizeCheckpoint(const fs::path& folder, Manifest manifest) {
     for (const auto& entry : fs::directory_iterator(folder))
-        manifest.files[entry.path().filename()] = sumOf(entry.path());
+        manifest.files[entry.path().filename()] = checksumOf(entry.path());
     writeManifest(folder, manifest, Durability::Cached);
 }
 
@@ -133,7 +133,7 @@ void writeManifest(const fs::path& folder, const Manifest& manifest, Durability 
     if (manifest.adaptedConvolutions) json["adapted_convolutions"] = *manifest.adaptedConvolutions;
     for (const auto& [name, sum] : manifest.files)
         json["files"][name] = {{"bytes", sum.bytes}, {"xxh3", sum.hash}};
-    json["checksum"] = sumOf(nlohmann::json(json));
+    json["checksum"] = checksumOf(nlohmann::json(json));
     writeAtomically(folder / manifestName, dumpJson(json, 2) + "\n", durability);
 }
 
@@ -144,7 +144,7 @@ Manifest readManifest(const fs::path& folder) {
     std::optional<JsonFile> json;
     try {
         json.emplace(file);
-        if (json->get<std::string>("checksum") != sumOf(json->root()))
+        if (json->get<std::string>("checksum") != checksumOf(json->root()))
             json->reject("checksum", "does not match");
     } catch (const BadInput& error) {
         throw DamagedCheckpoint("{}", error.what());
@@ -153,10 +153,10 @@ Manifest readManifest(const fs::path& folder) {
     return parseManifest(*json);
 }
 
-Manifest verifyCheckpoint(const fs::path& folder, CheckpointScope needed) {
+Manifest verifyCheckpoint(const fs::path& folder, CheckpointScope scope) {
     Manifest manifest = readManifest(folder);
     for (const auto& [name, expected] : manifest.files) {
-        if (needed == CheckpointScope::Weights && name.starts_with(optimizerFilePrefix)) continue;
+        if (scope == CheckpointScope::Weights && name.starts_with(optimizerFilePrefix)) continue;
         const std::string file = (folder / name).string();
         std::error_code error;
         const auto bytes = static_cast<int64_t>(fs::file_size(file, error));
@@ -164,7 +164,7 @@ Manifest verifyCheckpoint(const fs::path& folder, CheckpointScope needed) {
         if (!error && bytes != expected.bytes)
             throw DamagedCheckpoint("{} has {} bytes, not {}", file, bytes, expected.bytes);
         try {
-            if (sumOf(fs::path(file)) != expected)
+            if (checksumOf(fs::path(file)) != expected)
                 throw DamagedCheckpoint("{} does not match its checksum", file);
         } catch (const std::system_error& failure) {
             // Only a fault of the medium is damage. Permissions and the like can be put right.
@@ -175,20 +175,20 @@ Manifest verifyCheckpoint(const fs::path& folder, CheckpointScope needed) {
     return manifest;
 }
 
-Manifest verifyCheckpoint(const RunFolder& run, int64_t step, CheckpointScope needed) {
+Manifest verifyCheckpoint(const RunFolder& run, int64_t step, CheckpointScope scope) {
     const fs::path folder = run.checkpoint(step);
-    Manifest manifest = verifyCheckpoint(folder, needed);
-    if (isForeign(manifest, readRunId(run)))
+    Manifest manifest = verifyCheckpoint(folder, scope);
+    if (isFromOtherRun(manifest, readRunId(run)))
         throw BadInput("{} was written by another run; move it out of this one", folder.string());
     if (manifest.step != step) throw DamagedCheckpoint("{} holds step {}", folder.string(), manifest.step);
     return manifest;
 }
 
-LatestCheckpoint latestValidCheckpoint(const RunFolder& run, CheckpointScope needed) {
+LatestCheckpoint latestValidCheckpoint(const RunFolder& run, CheckpointScope scope) {
     LatestCheckpoint found;
     for (std::vector<int64_t> steps = run.checkpointSteps(); !steps.empty(); steps.pop_back()) {
         try {
-            found.manifest = verifyCheckpoint(run, steps.back(), needed);
+            found.manifest = verifyCheckpoint(run, steps.back(), scope);
             return found;
         } catch (const DamagedCheckpoint& error) {
             found.damaged[steps.back()] = error.what();

@@ -13,10 +13,10 @@ inline constexpr int checkpointFormat = 1;
 
 /// The content of a checkpoint's manifest.json.
 struct Manifest {
-    struct Sum {
+    struct Checksum {
         int64_t bytes = 0;
         std::string hash;
-        bool operator==(const Sum&) const = default;
+        bool operator==(const Checksum&) const = default;
     };
 
     std::string runId;  ///< see History; empty if it was not recorded
@@ -36,7 +36,7 @@ struct Manifest {
     std::optional<double> validationLoss;
     std::string validationSetup;             ///< losses can be compared only where this is the same
     std::map<std::string, double> counters;  ///< the engine's state that is not in tensors
-    std::map<std::string, Sum> files;
+    std::map<std::string, Checksum> files;
 };
 
 class DamagedCheckpoint : public BadInput {
@@ -61,10 +61,10 @@ enum class CheckpointScope : uint8_t { Weights, Everything };
 inline constexpr std::string_view optimizerFilePrefix = "optimizer-";
 
 /// readManifest(), after reading every needed file against its checksum.
-Manifest verifyCheckpoint(const fs::path& folder, CheckpointScope needed);
+Manifest verifyCheckpoint(const fs::path& folder, CheckpointScope scope);
 
 /// The same, for the checkpoint of `step` in `run`. Throws plain BadInput if another run wrote it.
-Manifest verifyCheckpoint(const RunFolder& run, int64_t step, CheckpointScope needed);
+Manifest verifyCheckpoint(const RunFolder& run, int64_t step, CheckpointScope scope);
 
 struct LatestCheckpoint {
     std::optional<Manifest> manifest;        ///< none if the run has no checkpoint
@@ -72,7 +72,7 @@ struct LatestCheckpoint {
 };
 
 /// Throws BadInput if there are checkpoints and all are damaged.
-LatestCheckpoint latestValidCheckpoint(const RunFolder& run, CheckpointScope needed);
+LatestCheckpoint latestValidCheckpoint(const RunFolder& run, CheckpointScope scope);
 
 /// Puts `reason` before a checkpoint's name, so that the run ignores it, and returns that. Nothing is
 /// deleted.

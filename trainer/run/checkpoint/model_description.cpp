@@ -62,7 +62,7 @@ std::vector<std::string> differingKeys(const Part& a, const Part& b) {
 
 ModelDescription ModelDescription::of(const std::function<void()>& open) {
     ModelDescription description;
-    const ReadObserver watch([&](const fs::path& file, std::string_view content) {
+    const ReadObserver observer([&](const fs::path& file, std::string_view content) {
         std::optional<Fields> fields = fieldsOf(file, content);
         if (!fields || std::ranges::count(description.parts, *fields, &Part::fields) > 0) return;
         // Through JSON, since a manifest holds only UTF-8 and a file's name need not be that.

@@ -12,7 +12,7 @@ namespace {
 using Flock = struct flock;
 
 /// False also when the file system cannot tell.
-bool isKnownFree(const RunFolder& folder) {
+bool isKnownUnlocked(const RunFolder& folder) {
     try {
         const File file(folder.lock(), O_RDONLY);
         Flock probe{.l_type = F_WRLCK, .l_whence = SEEK_SET};
@@ -31,11 +31,11 @@ bool Liveness::observe(const RunStatus& status) {
         heartbeat_ = status.heartbeat;
         lastBeat_ = now;
     }
-    if (status.host == hostName() && isKnownFree(folder_)) return false;
-    return now - lastBeat_ < expiry_;
+    if (status.host == hostName() && isKnownUnlocked(folder_)) return false;
+    return now - lastBeat_ < timeout_;
 }
 
-RunLock::RunLock(const RunFolder& folder, std::chrono::milliseconds expiry)
+RunLock::RunLock(const RunFolder& folder, std::chrono::milliseconds timeout)
     : folder_(folder), file_(folder.lock(), O_RDWR | O_CREAT) {
     const auto refuse = [&] { throw BadInput("another engine is training in {}", folder.root().string()); };
     Flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
@@ -44,7 +44,7 @@ RunLock::RunLock(const RunFolder& folder, std::chrono::milliseconds expiry)
 
     const auto first = readStatus(folder);
     if (!first || !first->isActive() || (locked && first->host == hostName())) return;
-    for (std::chrono::milliseconds waited{}; waited < expiry; waited += StatusPublisher::interval) {
+    for (std::chrono::milliseconds waited{}; waited < timeout; waited += StatusPublisher::interval) {
         std::this_thread::sleep_for(StatusPublisher::interval);
         if (readStatus(folder).value_or(*first).heartbeat != first->heartbeat) refuse();
     }

@@ -11,14 +11,14 @@ inline constexpr std::chrono::seconds heartbeatTimeout{20};
 /// the clocks of two machines need not agree.
 class Liveness {
 public:
-    explicit Liveness(RunFolder folder, std::chrono::milliseconds expiry = heartbeatTimeout)
-        : folder_(std::move(folder)), expiry_(expiry) {}
+    explicit Liveness(RunFolder folder, std::chrono::milliseconds timeout = heartbeatTimeout)
+        : folder_(std::move(folder)), timeout_(timeout) {}
 
     bool observe(const RunStatus& status);
 
 private:
     RunFolder folder_;
-    std::chrono::milliseconds expiry_;
+    std::chrono::milliseconds timeout_;
     int64_t heartbeat_ = -1;
     std::chrono::steady_clock::time_point lastBeat_;
 };
@@ -28,7 +28,7 @@ private:
 class RunLock {
 public:
     /// Throws BadInput if another engine is at work.
-    explicit RunLock(const RunFolder& folder, std::chrono::milliseconds expiry = heartbeatTimeout);
+    explicit RunLock(const RunFolder& folder, std::chrono::milliseconds timeout = heartbeatTimeout);
 
     /// Why the folder can no longer be written to: it is gone, or another engine has it. Empty if all is
     /// well.

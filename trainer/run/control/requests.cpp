@@ -43,17 +43,17 @@ void requestAndWait(const RunFolder& folder, Request request) {
     folder.expectRun();
     Liveness liveness(folder);
     std::optional<RunStatus> status;
-    const auto engineLives = [&] {
+    const auto isEngineAlive = [&] {
         if (auto latest = readStatus(folder)) status = std::move(latest);
         return status && liveness.observe(*status);
     };
-    if (!engineLives()) {
+    if (!isEngineAlive()) {
         throw BadInput("no engine is running in {0}; to continue the run: reelsmith train {1} --run-dir {0}",
                        folder.root().string(), folder.config().string());
     }
     const RequestFile sent = sendRequest(folder, request);
     // After a stop, wait for the engine to have gone, so that the run can be continued at once.
-    while ((sent.isPending() || request == Request::Stop) && engineLives()) {
+    while ((sent.isPending() || request == Request::Stop) && isEngineAlive()) {
         std::this_thread::sleep_for(std::chrono::milliseconds(50));
     }
     if (!sent.isPending()) return;

@@ -16,10 +16,10 @@ std::optional<History> readFile(const RunFolder& run) {
         file.emplace(run.history()).expectFormat(runFormat);
         History history{.runId = file->get<std::string>("run")};
         for (const auto& entry : file->get<std::vector<nlohmann::json>>("stretches")) {
-            const JsonFile stretch(run.history(), entry);
-            history.segments.push_back({stretch.get<int64_t>("after_step"),
-                                        stretch.get<std::map<std::string, std::string>>("settings"),
-                                        stretch.get<std::string>("data")});
+            const JsonFile segment(run.history(), entry);
+            history.segments.push_back({segment.get<int64_t>("after_step"),
+                                        segment.get<std::map<std::string, std::string>>("settings"),
+                                        segment.get<std::string>("data")});
         }
         return history;
     } catch (const BadInput&) {
@@ -66,7 +66,7 @@ void History::write(const RunFolder& run) const {
 }
 
 void History::continueFrom(int64_t step, const Config& config, std::string dataDigest) {
-    std::erase_if(segments, [&](const Segment& stretch) { return stretch.afterStep >= step; });
+    std::erase_if(segments, [&](const Segment& segment) { return segment.afterStep >= step; });
     Segment next{.afterStep = step, .dataDigest = std::move(dataDigest)};
     for (const Setting& setting : config.schema().settings) {
         // A model may move but not change, and `sample` has no part in training.

@@ -67,10 +67,11 @@ int64_t BpeModel::maxTokenId() const {
     return largest;
 }
 
-void BpeModel::encode(std::string_view word, std::string_view endOfWord, std::vector<int64_t>& ids) const {
+void BpeModel::encode(std::string_view word, std::string_view endOfWordSuffix,
+                      std::vector<int64_t>& ids) const {
     std::vector<std::string> symbols;
-    for (const char byte : word) symbols.push_back(spell(byte));
-    symbols.back() += endOfWord;
+    for (const char byte : word) symbols.push_back(byteToUnicode(byte));
+    symbols.back() += endOfWordSuffix;
 
     // ranks[i] is that of joining symbols i and i + 1. The lowest is joined first, leftmost on a tie.
     constexpr size_t never = std::numeric_limits<size_t>::max();
@@ -94,8 +95,8 @@ void BpeModel::encode(std::string_view word, std::string_view endOfWord, std::ve
 }
 
 // Printable Latin-1 bytes stand for themselves, and the others take the code points from 256 in turn.
-const std::string& BpeModel::spell(unsigned char byte) {
-    static const auto spellings = [] {
+const std::string& BpeModel::byteToUnicode(unsigned char byte) {
+    static const auto symbols = [] {
         std::array<std::string, 256> table;
         char32_t spare = 256;
         for (char32_t value = 0; value < table.size(); ++value) {
@@ -104,7 +105,7 @@ const std::string& BpeModel::spell(unsigned char byte) {
         }
         return table;
     }();
-    return spellings.at(byte);
+    return symbols.at(byte);
 }
 
 }  // namespace reelsmith

@@ -24,10 +24,10 @@ public:
     int64_t id(const std::string& token) const;
     int64_t maxTokenId() const;
 
-    /// Appends the ids of one word, whose last symbol carries `endOfWord`.
-    void encode(std::string_view word, std::string_view endOfWord, std::vector<int64_t>& ids) const;
+    /// Appends the ids of one word, whose last symbol carries `endOfWordSuffix`.
+    void encode(std::string_view word, std::string_view endOfWordSuffix, std::vector<int64_t>& ids) const;
 
-    static const std::string& spell(unsigned char byte);
+    static const std::string& byteToUnicode(unsigned char byte);
 
 private:
     void addMerge(std::string pair);

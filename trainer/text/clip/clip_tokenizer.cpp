@@ -7,12 +7,12 @@
 namespace reelsmith {
 namespace {
 
-constexpr auto endOfWord = "</w>";
-constexpr auto startOfText = "<|startoftext|>";
-constexpr auto endOfText = "<|endoftext|>";
+constexpr auto endOfWordSuffix = "</w>";
+constexpr auto bosToken = "<|startoftext|>";
+constexpr auto eosToken = "<|endoftext|>";
 
 /// Models from OpenCLIP pad with "!", which is id 0, and those from OpenAI with the end token.
-std::string readPaddingToken(const fs::path& folder) {
+std::string readPadToken(const fs::path& folder) {
     for (const char* name : {"special_tokens_map.json", "tokenizer_config.json"}) {
         if (!fs::exists(folder / name)) continue;
         const JsonFile file(folder / name);
@@ -21,7 +21,7 @@ std::string readPaddingToken(const fs::path& folder) {
         const bool wrapped = token.contains("content") && token.at("content").is_string();
         return wrapped ? token.at("content").get<std::string>() : file.get<std::string>("pad_token");
     }
-    return endOfText;
+    return eosToken;
 }
 
 /// Tokens that were added to the vocabulary, as by textual inversion, would be spelt out as ordinary words.
@@ -61,18 +61,18 @@ size_t wordLength(std::u32string_view text) {
 }  // namespace
 
 ClipTokenizer::ClipTokenizer(const fs::path& folder)
-    : ClipTokenizer(readPlainVocabulary(folder), readPaddingToken(folder)) {}
+    : ClipTokenizer(readPlainVocabulary(folder), readPadToken(folder)) {}
 
-ClipTokenizer::ClipTokenizer(BpeModel vocabulary, std::string paddingToken)
+ClipTokenizer::ClipTokenizer(BpeModel vocabulary, std::string padToken)
     : vocabulary_(std::move(vocabulary)),
-      paddingToken_(std::move(paddingToken)),
-      start_(vocabulary_.id(startOfText)),
-      end_(vocabulary_.id(endOfText)),
-      padding_(vocabulary_.id(paddingToken_)) {
+      padToken_(std::move(padToken)),
+      bosId_(vocabulary_.id(bosToken)),
+      eosId_(vocabulary_.id(eosToken)),
+      padId_(vocabulary_.id(padToken_)) {
     for (int byte = 0; byte < 256; ++byte) {  // then every text can be spelt
-        const std::string& symbol = BpeModel::spell(static_cast<unsigned char>(byte));
+        const std::string& symbol = BpeModel::byteToUnicode(static_cast<unsigned char>(byte));
         vocabulary_.id(symbol);
-        vocabulary_.id(symbol + endOfWord);
+        vocabulary_.id(symbol + endOfWordSuffix);
     }
 }
 
@@ -81,26 +81,27 @@ void ClipTokenizer::write(const fs::path& folder, int64_t length) const {
     vocabulary_.write(folder);
     const Json config{{"tokenizer_class", "CLIPTokenizer"},
                       {"model_max_length", length},
-                      {"bos_token", startOfText},
-                      {"eos_token", endOfText},
-                      {"unk_token", endOfText},
-                      {"pad_token", paddingToken_},
+                      {"bos_token", bosToken},
+                      {"eos_token", eosToken},
+                      {"unk_token", eosToken},
+                      {"pad_token", padToken_},
                       {"split_special_tokens", true}};  // or else a "!" in a prompt would be read as padding
     writeAtomically(folder / "tokenizer_config.json", dumpJson(config, 2) + "\n");
 }
 
 std::vector<int64_t> ClipTokenizer::operator()(const std::string& text, int64_t length) const {
-    constexpr size_t longestWord = 4096;  // fills any context, and bounds the quadratic merging
+    constexpr size_t maxWordLength = 4096;  // fills any context, and bounds the quadratic merging
     const std::u32string normal = lowercase(toNfc(toCodePoints(text)));
-    std::vector<int64_t> ids{start_};
+    std::vector<int64_t> ids{bosId_};
     for (std::u32string_view rest = normal; !rest.empty() && std::ssize(ids) < length;) {
-        const auto word = rest.substr(0, wordLength(rest.substr(0, longestWord)));
-        if (classify(word.front()) != CharacterClass::Space) vocabulary_.encode(toUtf8(word), endOfWord, ids);
+        const auto word = rest.substr(0, wordLength(rest.substr(0, maxWordLength)));
+        if (classify(word.front()) != CharacterClass::Space)
+            vocabulary_.encode(toUtf8(word), endOfWordSuffix, ids);
         rest.remove_prefix(word.size());
     }
     ids.resize(std::min(std::ssize(ids), length - 1));
-    ids.push_back(end_);
-    ids.resize(length, padding_);
+    ids.push_back(eosId_);
+    ids.resize(length, padId_);
     return ids;
 }
 

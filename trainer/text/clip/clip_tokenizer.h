@@ -8,7 +8,7 @@ namespace reelsmith {
 class ClipTokenizer {
 public:
     explicit ClipTokenizer(const fs::path& folder);
-    ClipTokenizer(BpeModel vocabulary, std::string paddingToken);
+    ClipTokenizer(BpeModel vocabulary, std::string padToken);
 
     /// Makes a folder from which transformers' CLIPTokenizer gives the same ids, `length` at a time.
     void write(const fs::path& folder, int64_t length) const;
@@ -20,10 +20,10 @@ public:
 
 private:
     BpeModel vocabulary_;
-    std::string paddingToken_;
-    int64_t start_;
-    int64_t end_;
-    int64_t padding_;
+    std::string padToken_;
+    int64_t bosId_;
+    int64_t eosId_;
+    int64_t padId_;
 };
 
 }  // namespace reelsmith

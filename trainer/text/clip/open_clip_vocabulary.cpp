@@ -38,7 +38,7 @@ BpeModel readOpenClipVocabulary(const fs::path& file) {
     const std::vector<std::string> merges = readMerges(file);
     std::vector<std::string> tokens(256);
     for (size_t byte = 0; byte < 256; ++byte)
-        tokens[byte] = BpeModel::spell(static_cast<unsigned char>(byte));
+        tokens[byte] = BpeModel::byteToUnicode(static_cast<unsigned char>(byte));
     std::ranges::sort(tokens);
     for (size_t i = 0; i < 256; ++i) tokens.push_back(tokens[i] + "</w>");
     for (const std::string& merge : merges) tokens.push_back(replaceAll(merge, " ", ""));

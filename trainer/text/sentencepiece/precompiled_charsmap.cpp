@@ -47,7 +47,7 @@ uint32_t wordAt(std::string_view bytes, size_t index) {
 }  // namespace
 
 // The table is the size of a double-array trie, the trie, and the replacements that its leaves point into.
-bool hasSoundCharacterTable(std::string_view model) {
+bool hasValidCharsmap(std::string_view model) {
     const std::string_view table = fieldOf(fieldOf(model, 3), 2);  // normalizer_spec.precompiled_charsmap
     if (table.empty()) return true;
     if (table.size() < 8 || wordAt(table, 0) < 4 || wordAt(table, 0) > table.size() - 4) return false;

@@ -6,6 +6,6 @@ namespace reelsmith {
 
 /// Whether every link in the normalising table of a serialised SentencePiece model stays inside that table.
 /// The library follows them unchecked, so a damaged one would crash it.
-bool hasSoundCharacterTable(std::string_view model);
+bool hasValidCharsmap(std::string_view model);
 
 }  // namespace reelsmith

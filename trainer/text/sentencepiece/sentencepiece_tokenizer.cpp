@@ -16,10 +16,10 @@
 namespace reelsmith {
 namespace {
 
-fs::path fileAt(const fs::path& place) {
-    if (!fs::is_directory(place)) return place;
-    if (const auto file = SentencePieceTokenizer::findIn(place)) return *file;
-    throw BadInput("{} has no tokenizer.json, spiece.model or tokenizer.model", place.string());
+fs::path fileAt(const fs::path& path) {
+    if (!fs::is_directory(path)) return path;
+    if (const auto file = SentencePieceTokenizer::findIn(path)) return *file;
+    throw BadInput("{} has no tokenizer.json, spiece.model or tokenizer.model", path.string());
 }
 
 std::string readModel(const fs::path& file) {
@@ -36,14 +36,14 @@ std::string readModel(const fs::path& file) {
 
 using Processor = sentencepiece::SentencePieceProcessor;
 
-bool standsForItsText(const Processor& processor, int id) {
+bool isTextPiece(const Processor& processor, int id) {
     return !processor.IsUnknown(id) && !processor.IsByte(id) && !processor.IsControl(id) &&
            !processor.IsUnused(id);
 }
 
 /// Appends the pieces with the highest total score. Of equal splits, that with the longest last piece wins.
-void splitWord(const Processor& processor, std::string_view word, size_t longestPiece,
-               std::vector<int64_t>& ids) {
+void viterbiEncode(const Processor& processor, std::string_view word, size_t maxPieceBytes,
+                   std::vector<int64_t>& ids) {
     struct Split {
         double score = -std::numeric_limits<double>::infinity();
         size_t lastStart = 0;
@@ -52,10 +52,10 @@ void splitWord(const Processor& processor, std::string_view word, size_t longest
     std::vector<Split> best(word.size() + 1);  // of the bytes before each place
     best[0].score = 0;
     for (size_t end = 1; end <= word.size(); ++end) {
-        for (size_t start = end - std::min(end, longestPiece); start < end; ++start) {
+        for (size_t start = end - std::min(end, maxPieceBytes); start < end; ++start) {
             const int id = processor.PieceToId(word.substr(start, end - start));
             const double score = best[start].score + processor.GetScore(id);
-            if (score > best[end].score && standsForItsText(processor, id)) best[end] = {score, start, id};
+            if (score > best[end].score && isTextPiece(processor, id)) best[end] = {score, start, id};
         }
     }
     const auto before = std::ssize(ids);
@@ -65,29 +65,30 @@ void splitWord(const Processor& processor, std::string_view word, size_t longest
 
 /// Unigram scores "z zz" and "zz z" alike. Older SentencePiece leaves the choice to its rounding, so each
 /// word is split again exactly, which agrees with transformers and newer SentencePiece.
-std::vector<int64_t> withTiesSettled(const Processor& processor, const std::vector<int64_t>& ids,
-                                     size_t longestPiece) {
+std::vector<int64_t> breakUnigramTies(const Processor& processor, const std::vector<int64_t>& ids,
+                                      size_t maxPieceBytes) {
     std::vector<int64_t> result;
     std::string word;
     for (const int64_t id : ids) {
-        const bool isText = standsForItsText(processor, static_cast<int>(id));
+        const bool isText = isTextPiece(processor, static_cast<int>(id));
         const std::string& piece = processor.IdToPiece(static_cast<int>(id));
         if (!isText || piece.starts_with("▁"))
-            splitWord(processor, std::exchange(word, {}), longestPiece, result);
+            viterbiEncode(processor, std::exchange(word, {}), maxPieceBytes, result);
         if (isText) {
             word += piece;
         } else {
             result.push_back(id);
         }
     }
-    splitWord(processor, word, longestPiece, result);
+    viterbiEncode(processor, word, maxPieceBytes, result);
     return result;
 }
 
 }  // namespace
 
-SentencePieceTokenizer::SentencePieceTokenizer(const fs::path& place) : source_(fileAt(place)) {
-    load(source_.extension() == ".json" ? pieceModelOf(JsonFile(source_)) : PieceModel{readModel(source_)});
+SentencePieceTokenizer::SentencePieceTokenizer(const fs::path& path) : source_(fileAt(path)) {
+    load(source_.extension() == ".json" ? convertTokenizerJson(JsonFile(source_))
+                                        : SentencePieceModel{readModel(source_)});
 }
 
 SentencePieceTokenizer::SentencePieceTokenizer(std::string model, fs::path source)
@@ -102,17 +103,16 @@ std::optional<fs::path> SentencePieceTokenizer::findIn(const fs::path& folder) {
     return std::nullopt;
 }
 
-void SentencePieceTokenizer::load(const PieceModel& model) {
+void SentencePieceTokenizer::load(const SentencePieceModel& model) {
     processor_ = std::make_shared<Processor>();
-    if (!hasSoundCharacterTable(model.serialised) ||
-        !processor_->LoadFromSerializedProto(model.serialised).ok())
+    if (!hasValidCharsmap(model.serialized) || !processor_->LoadFromSerializedProto(model.serialized).ok())
         throw BadInput("{} is damaged, or holds no SentencePiece tokenizer", source_.string());
     std::vector<std::vector<int>> alternatives;
     isUnigram_ = processor_->NBestEncode("a", 1, &alternatives).ok();  // which no other kind of model offers
     for (int id = 0; id < size(); ++id)
-        longestPiece_ = std::max(longestPiece_, processor_->IdToPiece(id).size());
-    splitsAtAnySpace_ = model.splitsAtAnySpace;
-    if (!model.spellsBytes) return;
+        maxPieceBytes_ = std::max(maxPieceBytes_, processor_->IdToPiece(id).size());
+    whitespaceSplit_ = model.whitespaceSplit;
+    if (!model.byteFallback) return;
     // The library would do this only with all 256 pieces, and Gemma's file has a tab in place of <0x09>.
     byteIds_.reserve(256);
     for (int byte = 0; byte < 256; ++byte)
@@ -122,13 +122,13 @@ void SentencePieceTokenizer::load(const PieceModel& model) {
 std::vector<int64_t> SentencePieceTokenizer::operator()(const std::string& text) const {
     std::u32string codes = toCodePoints(text);
     const auto isSpace = [](char32_t code) { return classify(code) == CharacterClass::Space; };
-    if (splitsAtAnySpace_) std::ranges::replace_if(codes, isSpace, U' ');
+    if (whitespaceSplit_) std::ranges::replace_if(codes, isSpace, U' ');
     const std::string valid = toUtf8(codes);
 
     std::vector<int> found;
-    std::vector<std::string> spellings;
+    std::vector<std::string> pieces;
     if (!processor_->Encode(valid, &found).ok() ||
-        (!byteIds_.empty() && !processor_->Encode(valid, &spellings).ok()))
+        (!byteIds_.empty() && !processor_->Encode(valid, &pieces).ok()))
         throw BadInput("{} is damaged: it cannot tokenize \"{:.60}\"", source_.string(), valid);
 
     std::vector<int64_t> ids;
@@ -136,10 +136,10 @@ std::vector<int64_t> SentencePieceTokenizer::operator()(const std::string& text)
         if (byteIds_.empty() || !processor_->IsUnknown(found[i])) {
             ids.push_back(found[i]);
         } else {
-            for (const unsigned char byte : spellings.at(i)) ids.push_back(byteIds_[byte]);
+            for (const unsigned char byte : pieces.at(i)) ids.push_back(byteIds_[byte]);
         }
     }
-    return isUnigram_ ? withTiesSettled(*processor_, ids, longestPiece_) : ids;
+    return isUnigram_ ? breakUnigramTies(*processor_, ids, maxPieceBytes_) : ids;
 }
 
 int64_t SentencePieceTokenizer::id(const std::string& piece) const {

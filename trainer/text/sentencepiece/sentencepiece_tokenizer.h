@@ -11,13 +11,13 @@ class SentencePieceProcessor;
 
 namespace reelsmith {
 
-struct PieceModel;
+struct SentencePieceModel;
 
 /// The tokenizer of T5, umT5 and Gemma. The constructors throw BadInput, naming the file.
 class SentencePieceTokenizer {
 public:
     /// A tokenizer.json, a SentencePiece model, or a folder that has one.
-    explicit SentencePieceTokenizer(const fs::path& place);
+    explicit SentencePieceTokenizer(const fs::path& path);
     /// The bytes of a SentencePiece model, which came from `source`.
     SentencePieceTokenizer(std::string model, fs::path source);
 
@@ -33,14 +33,14 @@ public:
     const fs::path& source() const { return source_; }
 
 private:
-    void load(const PieceModel& model);
+    void load(const SentencePieceModel& model);
 
     fs::path source_;
     std::shared_ptr<sentencepiece::SentencePieceProcessor> processor_;
     std::vector<int64_t> byteIds_;  // empty unless unknown text is left to us to spell
-    size_t longestPiece_ = 0;       // in bytes
+    size_t maxPieceBytes_ = 0;      // in bytes
     bool isUnigram_ = false;
-    bool splitsAtAnySpace_ = false;
+    bool whitespaceSplit_ = false;
 };
 
 }  // namespace reelsmith

@@ -13,8 +13,8 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* spaceMark = "▁";
-constexpr size_t mostPieces = 1'000'000;
+constexpr const char* metaspace = "▁";
+constexpr size_t maxPieces = 1'000'000;
 
 /// Protobuf's wire format, as the library ships no headers for its messages.
 class Message {
@@ -54,12 +54,12 @@ struct Piece {
     Type type = Type::Normal;
 };
 
-struct Normalising {
-    std::string characterMap;
-    bool marksSpaces = false;
-    bool marksStart = false;
-    bool collapsesSpaces = false;
-    bool splitsAtAnySpace = false;
+struct NormalizerSpec {
+    std::string precompiledCharsmap;
+    bool escapeWhitespaces = false;
+    bool addDummyPrefix = false;
+    bool removeExtraWhitespaces = false;
+    bool whitespaceSplit = false;
 };
 
 std::string fromBase64(const std::string& text) {
@@ -74,7 +74,7 @@ std::string fromBase64(const std::string& text) {
 }
 
 /// Takes a normalizer or a pre-tokenizer.
-void addStep(const json& step, Normalising& to) {
+void addStep(const json& step, NormalizerSpec& to) {
     if (step.is_null()) return;
     const std::string type = step.at("type");
     const json pattern = step.value("pattern", json());
@@ -84,25 +84,27 @@ void addStep(const json& step, Normalising& to) {
             addStep(inner, to);
     } else if (type == "Precompiled") {
         if (const json& map = step.at("precompiled_charsmap"); !map.is_null())
-            to.characterMap = fromBase64(map);
-    } else if (type == "Metaspace" && step.at("replacement") == spaceMark) {
-        to.marksSpaces = true;
-        to.marksStart = step.value("add_prefix_space", true) && step.value("prepend_scheme", "") != "never";
-    } else if (type == "Prepend" && step.at("prepend") == spaceMark) {
-        to.marksStart = true;
-    } else if (type == "Replace" && isOfSpace && step.at("content") == spaceMark) {
-        to.marksSpaces = true;
+            to.precompiledCharsmap = fromBase64(map);
+    } else if (type == "Metaspace" && step.at("replacement") == metaspace) {
+        to.escapeWhitespaces = true;
+        to.addDummyPrefix =
+            step.value("add_prefix_space", true) && step.value("prepend_scheme", "") != "never";
+    } else if (type == "Prepend" && step.at("prepend") == metaspace) {
+        to.addDummyPrefix = true;
+    } else if (type == "Replace" && isOfSpace && step.at("content") == metaspace) {
+        to.escapeWhitespaces = true;
     } else if (type == "Strip" || (type == "Replace" && pattern == json{{"Regex", " {2,}"}})) {
-        to.collapsesSpaces = true;
+        to.removeExtraWhitespaces = true;
     } else if (type == "WhitespaceSplit") {
-        to.collapsesSpaces = to.splitsAtAnySpace = true;
-    } else if (type != "Split" || !isOfSpace || !to.marksSpaces) {  // with no space left, that does nothing
+        to.removeExtraWhitespaces = to.whitespaceSplit = true;
+    } else if (type != "Split" || !isOfSpace ||
+               !to.escapeWhitespaces) {  // with no space left, that does nothing
         throw BadInput("it is not a SentencePiece tokenizer, having a {} step", type);
     }
 }
 
 Piece& pieceAt(std::vector<Piece>& pieces, const json& id) {
-    if (!id.is_number_unsigned() || id >= mostPieces) throw BadInput("{} is no id for a token", id.dump());
+    if (!id.is_number_unsigned() || id >= maxPieces) throw BadInput("{} is no id for a token", id.dump());
     if (id >= pieces.size()) pieces.resize(id.get<size_t>() + 1);
     return pieces[id.get<size_t>()];
 }
@@ -125,7 +127,7 @@ std::vector<Piece> unigramPieces(const json& model) {
 
 /// SentencePiece joins the pair that makes the best piece, so a piece scores by the first merge that makes
 /// it.
-std::vector<Piece> bytePairPieces(const json& model) {
+std::vector<Piece> bpePieces(const json& model) {
     std::unordered_map<std::string, size_t> ranks;
     size_t rank = 0;
     for (const json& merge : model.at("merges").get_ref<const json::array_t&>()) {
@@ -157,7 +159,7 @@ void addTokens(const json& added, std::vector<Piece>& pieces) {
     for (const json& token : added) {
         Piece& piece = pieceAt(pieces, token.at("id"));
         // Added tokens are sought before spaces are marked, so runs of spaces still go through the model.
-        const bool isOfSpaces = piece.type == Piece::Type::Normal && piece.text.starts_with(spaceMark);
+        const bool isOfSpaces = piece.type == Piece::Type::Normal && piece.text.starts_with(metaspace);
         piece.text = token.at("content");
         if (isOfSpaces || piece.type == Piece::Type::Unknown) continue;
         const bool isSpecial = token.value("special", false) && !isOneCharacter(piece.text);
@@ -175,16 +177,16 @@ void fillGaps(std::vector<Piece>& pieces) {
     }
 }
 
-PieceModel convert(const json& root) {
+SentencePieceModel convert(const json& root) {
     const json& model = root.at("model");
     const std::string type = model.value("type", model.contains("merges") ? "BPE" : "Unigram");
     if (type != "Unigram" && type != "BPE") throw BadInput("it is {}, not Unigram or BPE", type);
-    Normalising normalising;
-    for (const char* key : {"normalizer", "pre_tokenizer"}) addStep(root.value(key, json()), normalising);
-    if (!normalising.marksSpaces)
-        throw BadInput("it is not a SentencePiece tokenizer, which writes spaces as {}", spaceMark);
+    NormalizerSpec normalizer;
+    for (const char* key : {"normalizer", "pre_tokenizer"}) addStep(root.value(key, json()), normalizer);
+    if (!normalizer.escapeWhitespaces)
+        throw BadInput("it is not a SentencePiece tokenizer, which writes spaces as {}", metaspace);
 
-    std::vector<Piece> pieces = type == "BPE" ? bytePairPieces(model) : unigramPieces(model);
+    std::vector<Piece> pieces = type == "BPE" ? bpePieces(model) : unigramPieces(model);
     addTokens(root.value("added_tokens", json()), pieces);
     fillGaps(pieces);
 
@@ -193,16 +195,16 @@ PieceModel convert(const json& root) {
         proto.text(1, Message().text(1, text).real(2, score).number(3, static_cast<uint64_t>(kind)).bytes());
     proto.text(2, Message().number(3, type == "BPE" ? 2 : 1).bytes());
     proto.text(3, Message()
-                      .text(2, normalising.characterMap)
-                      .number(3, normalising.marksStart ? 1 : 0)
-                      .number(4, normalising.collapsesSpaces ? 1 : 0)
+                      .text(2, normalizer.precompiledCharsmap)
+                      .number(3, normalizer.addDummyPrefix ? 1 : 0)
+                      .number(4, normalizer.removeExtraWhitespaces ? 1 : 0)
                       .bytes());
-    return {proto.bytes(), model.value("byte_fallback", false), normalising.splitsAtAnySpace};
+    return {proto.bytes(), model.value("byte_fallback", false), normalizer.whitespaceSplit};
 }
 
 }  // namespace
 
-PieceModel pieceModelOf(const JsonFile& tokenizer) {
+SentencePieceModel convertTokenizerJson(const JsonFile& tokenizer) {
     try {
         return convert(tokenizer.root());
     } catch (const json::exception& error) {

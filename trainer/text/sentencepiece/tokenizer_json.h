@@ -5,14 +5,14 @@
 namespace reelsmith {
 
 /// A SentencePiece model, and what is left to do around it.
-struct PieceModel {
-    std::string serialised;         ///< a ModelProto
-    bool spellsBytes = false;       ///< what has no piece becomes one <0xNN> for each byte
-    bool splitsAtAnySpace = false;  ///< tabs, line ends and the like count as spaces
+struct SentencePieceModel {
+    std::string serialized;        ///< a ModelProto
+    bool byteFallback = false;     ///< what has no piece becomes one <0xNN> for each byte
+    bool whitespaceSplit = false;  ///< tabs, line ends and the like count as spaces
 };
 
 /// The model that transformers' tokenizer.json was made from: Unigram as T5's, or BPE as Gemma's. Throws
 /// BadInput for one that is damaged, or has a step that SentencePiece lacks.
-PieceModel pieceModelOf(const JsonFile& tokenizer);
+SentencePieceModel convertTokenizerJson(const JsonFile& tokenizer);
 
 }  // namespace reelsmith

@@ -52,7 +52,7 @@ private Q_SLOTS:
         QCOMPARE(fs::status(file).permissions(), fs::perms::owner_all);
     }
 
-    void aFolderAppearsWholeOrNotAtAll() {
+    void publishesAFolderAtomically() {
         const Scratch parent;
         const auto failMidway = [](const fs::path& partial) {
             writeAtomically(partial / "half", "");
@@ -68,7 +68,7 @@ private Q_SLOTS:
         QCOMPARE(readText(parent / "out/a"), "first");
     }
 
-    void freshPathsAreNotInUse() {
+    void timestampedPathsAreUnused() {
         const Scratch parent;
         for (int i = 0; i < 3; ++i) QVERIFY(fs::create_directory(timestampedPath(parent.path(), "run")));
     }

@@ -62,7 +62,7 @@ private Q_SLOTS:
         QTRY_VERIFY(fs::is_empty(scratch.path()));
     }
 
-    void whatAPowerCutLeftGoesWithTheNextWrite() {
+    void theNextWriteRemovesAbandonedStaging() {
         for (const char* name : {"new", "."}) {
             const Scratch scratch;
             const Scratch afterCut;
@@ -76,7 +76,7 @@ private Q_SLOTS:
         }
     }
 
-    void aWriterAtWorkIsLeftAlone() {
+    void keepsTheStagingOfARunningWriter() {
         const Scratch scratch;
         publishNewFolder(scratch / "slow", [&](const fs::path& partial) {
             writeModel(partial);
@@ -91,7 +91,7 @@ private Q_SLOTS:
         });
     }
 
-    void aFileThatComesMeanwhileIsNotWrittenOver() {
+    void keepsAFileCreatedConcurrently() {
         const Scratch scratch;
         const auto fill = [&](const fs::path& partial) {
             writeModel(partial);

@@ -12,7 +12,7 @@ class TestPrintable : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void escapesWhatATerminalWouldObey() {
+    void escapesControlCodes() {
         QCOMPARE(printable("a\x1b[2J\r\n\x7f"), R"(a\x1b[2J\x0d\x0a\u007f)");
         QCOMPARE(printable("\u009b" + toUtf8(std::u32string{0x202E})), R"(\u009b\u202e)");
         QCOMPARE(printable("caf\xe9 \x9b"), R"(caf\xe9 \x9b)");

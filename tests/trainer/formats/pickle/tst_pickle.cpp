@@ -85,7 +85,7 @@ private Q_SLOTS:
         QCOMPARE(list[10].pairs.at(0).second->asInteger(), 300);
     }
 
-    void recordsACallWithoutMakingIt() {
+    void recordsReduceWithoutCallingIt() {
         const std::string bytes = "cshapes\nCircle\n" + tuple({4}) + "R" + integer(7) + "b.";
         const Pickle pickle(bytes);
         QVERIFY(pickle.root().callable->isGlobal("shapes", "Circle"));
@@ -93,7 +93,7 @@ private Q_SLOTS:
         QCOMPARE(pickle.root().state->asInteger(), 7);
     }
 
-    void findsWhereATensorLies() {
+    void locatesATensorInItsStorage() {
         QCOMPARE(indexOf(dict("w", tensor(6, {2, 3}, {3, 1}))).at("w").offset, 124);
         const std::string view = "(" + text("1") + integer(4) + integer(8) + "t";
         QCOMPARE(indexOf(dict("w", tensor(2, {6}, {1}, "0", view))).at("w").offset, 124);
@@ -105,7 +105,7 @@ private Q_SLOTS:
         QVERIFY(indexOf("ccollections\nOrderedDict\nq\x01" + pairs + "\x85R").contains("w"));
     }
 
-    void passesOverADictionaryInsideItself() {
+    void skipsACyclicDict() {
         const std::string bytes = "}\x94(" + text("model") + "h\0"s + text("w") + tensor(0, {}, {}) + "u";
         QCOMPARE(indexOf(bytes).size(), 1U);
     }

@@ -82,7 +82,7 @@ private Q_SLOTS:
         QCOMPARE_LE(distance(frames.pixel(0, 8, 28), blue), 4);
     }
 
-    void scalesAcrossAsItScalesDownAtEveryRatio() {
+    void resizesBothAxesAlikeAtEveryRatio() {
         const Scratch folder;
         ffmpeg("-f lavfi -i color=gray:size=256x32,format=gbrp,noise=alls=100 -frames:v 1",
                folder / "wide.png");
@@ -120,7 +120,7 @@ private Q_SLOTS:
                 std::vector<uint8_t>(expected.begin(), expected.end()));
     }
 
-    void turnsAPhotoUprightAndIgnoresWhatFollowsIt() {
+    void appliesJpegOrientationAndIgnoresTrailingData() {
         using namespace std::string_literals;
         const Scratch folder;
         ffmpeg(card + "-frames:v 1 -q:v 1"s, folder / "a.jpg");
@@ -136,7 +136,7 @@ private Q_SLOTS:
         QCOMPARE_LE(distance(frames.pixel(0, 4, 8), blue), 4);
     }
 
-    void turnsOtherKindsOfPictureUpright() {
+    void appliesPngAndWebpOrientation() {
         using namespace std::string_literals;
         const Scratch folder;
         const std::string tags = "MM\0\x2A\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0"s;
@@ -157,7 +157,7 @@ private Q_SLOTS:
         }
     }
 
-    void takesAMatrixThatOnlyTheContainerNames() {
+    void usesTheContainersColorSpace() {
         const Scratch folder;
         ffmpeg(
             "-f lavfi -i "
@@ -168,7 +168,7 @@ private Q_SLOTS:
         QCOMPARE_LE(distance(readAll(folder / "a.mov").pixel(0, 9, 9), {200, 30, 30}), 4);
     }
 
-    void laysTransparencyOnWhite_data() {
+    void compositesAlphaOnWhite_data() {
         QTest::addColumn<QString>("name");
         QTest::addColumn<QString>("options");
         QTest::newRow("PNG") << "a.png" << "-c:v png";
@@ -177,7 +177,7 @@ private Q_SLOTS:
         QTest::newRow("ProRes") << "a.mov" << "-c:v prores_ks -pix_fmt yuva444p10le";
     }
 
-    void laysTransparencyOnWhite() {
+    void compositesAlphaOnWhite() {
         QFETCH(QString, name);
         QFETCH(QString, options);
         const Scratch folder;
@@ -210,7 +210,7 @@ private Q_SLOTS:
         QCOMPARE_LE(distance(red.pixel(0, 9, 9), {174, 98, 98}), 2);
     }
 
-    void leavesNoCombInInterlacedVideo() {
+    void deinterlaces() {
         const Scratch folder;
         // A white bar, from row 16 to 47, that moves 16 pixels between the two fields.
         ffmpeg(

@@ -83,7 +83,7 @@ private Q_SLOTS:
         }
     }
 
-    void turnsPhoneClipsUpright() {
+    void appliesTheDisplayMatrix() {
         const Scratch folder;
         ffmpeg(std::string(testCard) + "-pix_fmt yuv444p", folder / "plain.mp4");
         const bool hasOption =
@@ -105,7 +105,7 @@ private Q_SLOTS:
         }
     }
 
-    void coversAndCropsWidePixels() {
+    void resizesAndCropsNonSquarePixels() {
         const Scratch folder;
         ffmpeg(std::string(testCard) + "-vf setsar=2 -pix_fmt yuv444p", folder / "a.mp4");
         const VideoInfo info = probeVideo(folder / "a.mp4");

@@ -29,7 +29,7 @@ class TestMetricTable : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void summariesAgreeWithEveryRowAlsoAfterGoingBack() {
+    void summariesMatchTheRowsAlsoAfterARewind() {
         std::mt19937 random(QTest::currentTestFunction()[0]);
         MetricTable table;
         std::vector<float> values;

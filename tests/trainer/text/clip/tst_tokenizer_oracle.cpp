@@ -31,11 +31,9 @@ private Q_SLOTS:
         QCOMPARE(ids(current_(row.at("caption"), 77)), ids(row.at("transformers")));
     }
 
-    void takesBytesThatAreNotText() {
-        QCOMPARE(published_("a \xFF\xFE", 77), published_("a \uFFFD\uFFFD", 77));
-    }
+    void acceptsInvalidUtf8() { QCOMPARE(published_("a \xFF\xFE", 77), published_("a \uFFFD\uFFFD", 77)); }
 
-    void cutsAnEndlessWord() { QCOMPARE(published_(std::string(1'000'000, 'q'), 77).back(), 49407); }
+    void truncatesAVeryLongWord() { QCOMPARE(published_(std::string(1'000'000, 'q'), 77).back(), 49407); }
 };
 
 REGISTER_TEST(TestTokenizerOracle)

@@ -112,7 +112,7 @@ private Q_SLOTS:
     }
 
     /// The library follows the links in that table without looking where they lead.
-    void refusesATableOfCharactersThatIsOverwritten() {
+    void rejectsACorruptCharsmap() {
         std::string model = bytesOf("spiece.model");
         const size_t table = model.find("nmt_nfkc") + 20;
         std::fill_n(model.begin() + static_cast<int64_t>(table), 4096, '\x7F');
