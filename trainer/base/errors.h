@@ -10,7 +10,7 @@ namespace reelsmith {
 /// The exit statuses of `reelsmith`.
 enum class ExitCode : uint8_t { Done = 0, Failed = 1, BadInput = 2, Unfinished = 75 };
 
-/// A fault in what the user supplied. The message names the cause and is shown as it is.
+/// An error in the user's input. The message names the cause and is shown unchanged.
 class BadInput : public std::runtime_error {
 public:
     template <typename... Args>

@@ -20,7 +20,7 @@ nlohmann::json parseJson(std::string_view text);
 class JsonFile {
 public:
     explicit JsonFile(fs::path path);
-    /// Content that was worked out in memory. `name` is the file that messages blame.
+    /// Wraps JSON that is already in memory. `name` is the file that error messages cite.
     JsonFile(fs::path name, nlohmann::json root);
 
     const fs::path& path() const { return path_; }
@@ -44,7 +44,7 @@ public:
         return has(key) ? get<T>(key) : defaultValue;
     }
 
-    /// A width, depth or count, so positive.
+    /// A positive integer, such as a width or a number of layers.
     int64_t size(const std::string& key, int64_t defaultValue) const;
     std::vector<int64_t> sizes(const std::string& key, const std::vector<int64_t>& defaultValue) const;
 

@@ -35,7 +35,8 @@ std::string_view Log::prefix(Level level) {
     return level == Level::Error ? "error: " : "";
 }
 
-// Does not throw: a full disk is reported through this very log. What fails is tried with the next line.
+// Does not throw, since a full disk is reported through this log. Unwritten text is retried with the next
+// line.
 void Log::flush() {
     if (!file_) return;
     const ssize_t written = ::write(file_->descriptor(), unwritten_.data(), unwritten_.size());

@@ -9,8 +9,8 @@
 
 namespace reelsmith {
 
-/// Lines for the user. They go to a listener at once, and to a file as soon as there is one: a run's
-/// folder is only made after its input has been checked, and the warnings of that check belong in it.
+/// The user-facing log. Lines go to the listener at once, and are buffered until there is a file: the run
+/// folder is created only after the input has been checked, and the warnings of that check belong in it.
 class Log {
 public:
     enum class Level : uint8_t { Progress, Info, Warning, Error };

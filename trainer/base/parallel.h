@@ -13,7 +13,7 @@ template <typename Work>
 void forEachInParallel(size_t count, const Work& work) {
     std::atomic<size_t> next = 0;
     const size_t threads = std::clamp(std::thread::hardware_concurrency(), 1U, 16U);
-    // Threads that take turns item by item fight over the same cache lines.
+    // Work is handed out in chunks, to avoid false sharing.
     const size_t chunkSize = std::clamp<size_t>(count / (64 * threads), 1, 32);
     std::vector<std::future<void>> workers(threads);  // last, so that a failure waits for the others first
     for (auto& worker : workers) {

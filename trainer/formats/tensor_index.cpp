@@ -7,7 +7,7 @@
 namespace reelsmith {
 namespace {
 
-/// Tied and broadcast tensors take more memory than file, but a few bytes must not stand for terabytes.
+/// Tied and expanded tensors take more memory than file, but a few bytes must not expand to terabytes.
 void limitExpansion(const TensorIndex& index, int64_t fileSize) {
     constexpr int64_t maxRatio = 8;
     constexpr int64_t alwaysAllowed = int64_t{64} << 20U;
@@ -19,7 +19,8 @@ void limitExpansion(const TensorIndex& index, int64_t fileSize) {
 }
 
 TensorIndex indexByContent(std::string_view file) {
-    if (looksLikeSafetensors(file)) return indexSafetensors(file);  // its length can begin like any other
+    if (looksLikeSafetensors(file))
+        return indexSafetensors(file);  // first: its length can look like any magic
     if (file.starts_with("PK\3\4")) return indexTorchZip(file);
     if (file.starts_with('\x80')) return indexTorchLegacy(file);
     if (file.starts_with("version "))

@@ -19,7 +19,7 @@ const DTypeInfo* findDType(std::string_view DTypeInfo::* column, std::string_vie
 
 int64_t checkedNumel(std::span<const int64_t> shape) {
     if (shape.size() > maxDims) throw BadInput("it has more than {} dimensions", maxDims);
-    int64_t count = 1;  // with empty sides as 1: the strides of an empty tensor must fit as well
+    int64_t count = 1;  // sizes of 0 count as 1: the strides of an empty tensor must not overflow either
     for (const int64_t size : shape) {
         if (size < 0 || size > maxNumel / count) throw BadInput("its shape does not fit its data");
         count *= std::max<int64_t>(size, 1);

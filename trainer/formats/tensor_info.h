@@ -10,7 +10,7 @@
 
 namespace reelsmith {
 
-/// A type of tensor element, as each format names it.
+/// A dtype, with its name in each format.
 struct DTypeInfo {
     std::string_view torch;         ///< "float32", for torch.float32
     std::string_view torchStorage;  ///< empty for types that came after PyTorch's typed storages
@@ -33,10 +33,10 @@ inline constexpr auto dtypeTable = std::to_array<DTypeInfo>({
     {"bool", "BoolStorage", "BOOL", 1},
 });
 
-/// The type that is called `name` in one column of the table, or null.
+/// The dtype that has `name` in one column of the table, or null.
 const DTypeInfo* findDType(std::string_view DTypeInfo::* column, std::string_view name);
 
-/// Where one tensor's elements lie in a file.
+/// A tensor's dtype, layout and location in a file.
 struct TensorInfo {
     const DTypeInfo* type;
     std::vector<int64_t> shape;
@@ -46,14 +46,14 @@ struct TensorInfo {
 
 using TensorIndex = std::map<std::string, TensorInfo>;
 
-/// Throws BadInput for a negative side, too many sides, or a count that no machine could hold.
+/// Throws BadInput for a negative size, too many dimensions, or overflow.
 int64_t checkedNumel(std::span<const int64_t> shape);
 
 /// The strides of a row-major tensor, whose shape has passed checkedNumel().
 std::vector<int64_t> contiguousStrides(std::span<const int64_t> shape);
 
-/// The elements from a tensor's first to its last, both included. Throws BadInput for strides that are
-/// negative, overflow or interleave. A stride of 0, which repeats elements, is allowed.
+/// How many storage elements a tensor spans, from its first to its last. Throws BadInput for strides that are
+/// negative, overflow or overlap. A stride of 0, as expand() gives, is allowed.
 int64_t checkedStorageExtent(std::span<const int64_t> shape, std::span<const int64_t> strides);
 
 }  // namespace reelsmith

@@ -8,7 +8,7 @@ namespace reelsmith {
 
 /// The content of a file on the Hub.
 struct Blob {
-    std::string hash;  ///< SHA-256 for a large file, and Git's SHA-1 for a small one
+    std::string hash;  ///< the ETag: SHA-256 for an LFS file, and otherwise Git's SHA-1
     int64_t size;
 
     bool hasValidHash() const;

@@ -57,7 +57,7 @@ void RepositoryCache::setCommit(const std::string& revision, const std::string& 
     if (commitOf(revision) == commit) return;
     const fs::path ref = folder_ / "refs" / revision;
     fs::create_directories(ref.parent_path());
-    writeAtomically(ref, commit);  // huggingface_hub would take a line feed for a part of it
+    writeAtomically(ref, commit);  // huggingface_hub does not strip a line feed
 }
 
 std::set<std::string> RepositoryCache::filesOf(const std::string& commit) const {

@@ -14,7 +14,7 @@ class RepositoryCache {
 public:
     RepositoryCache(const fs::path& cache, const std::string& repoId);
 
-    /// The commit that `revision` is, or last meant.
+    /// The commit that `revision` is, or last resolved to.
     std::optional<std::string> commitOf(const std::string& revision) const;
     void setCommit(const std::string& revision, const std::string& commit) const;
 
@@ -24,12 +24,12 @@ public:
     /// How much of `blob` has yet to be downloaded.
     int64_t missingBytes(const Blob& blob) const;
 
-    /// The file of `blob`. If it is absent, `complete` must finish the partial file that it is given,
-    /// under a lock that huggingface_hub respects as well.
+    /// The path of `blob`. If it is not cached, `complete` must finish the .incomplete file that it is given,
+    /// under the lock that huggingface_hub uses too.
     fs::path getOrDownload(const Blob& blob, Log& log,
                            const std::function<void(const fs::path&)>& complete) const;
 
-    /// Makes a file that getOrDownload() returned a part of a snapshot.
+    /// Links a blob into a snapshot.
     void link(const std::string& commit, const std::string& name, const fs::path& blobFile) const;
 
 private:

@@ -14,7 +14,7 @@
 namespace reelsmith {
 namespace {
 
-/// Runs `work`, and says of any failure which download it was.
+/// Runs `work`, and adds the URL to any error.
 template <typename Work>
 std::invoke_result_t<Work> withDownloadContext(const std::string& url, const fs::path& cache,
                                                const Work& work) try {
@@ -28,7 +28,7 @@ std::invoke_result_t<Work> withDownloadContext(const std::string& url, const fs:
     throw BadInput("cannot download {} into {}: {}", url, cache.string(), error.code().message());
 }
 
-/// The addresses of the pipelines and the files of weights under `folder`.
+/// The URIs of the pipelines and weights files under `folder`.
 std::vector<std::string> candidatesIn(const HubUri& uri, const std::set<std::string>& files,
                                       const std::string& folder) {
     std::vector<std::string> urls;
@@ -129,7 +129,7 @@ fs::path DownloadQueue::plan(const std::string& url, const DownloadFilter& filte
 }
 
 int64_t DownloadQueue::bytes() const {
-    constexpr int64_t maxBytes = std::numeric_limits<int64_t>::max();  // the sizes are the server's word
+    constexpr int64_t maxBytes = std::numeric_limits<int64_t>::max();  // the sizes are untrusted
     std::set<std::pair<const Snapshot*, std::string>> seen;
     int64_t total = 0;
     for (const Pending& file : pending_) {

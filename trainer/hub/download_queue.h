@@ -8,8 +8,8 @@
 
 namespace reelsmith {
 
-/// Brings models into the cache in two steps, so that their configs can be judged and their sizes summed
-/// before any weights are fetched. Members throw as resolveModelPath() does.
+/// Downloads models in two phases, so that their configs can be checked and their sizes summed before any
+/// weights are fetched. Members throw as resolveModelPath() does.
 class DownloadQueue {
 public:
     explicit DownloadQueue(Log& log, HubEnvironment environment = HubEnvironment::read());
@@ -17,13 +17,13 @@ public:
     DownloadQueue& operator=(const DownloadQueue&) = delete;
     ~DownloadQueue();
 
-    /// What resolveModelPath() would return. Only the configs are sure to be there until finish().
+    /// What resolveModelPath() would return. Until finish(), only the configs are certain to exist.
     fs::path add(const std::string& path, const DownloadFilter& filter = {});
 
     /// What finish() has to fetch.
     int64_t bytes() const;
     const fs::path& cache() const { return environment_.cache; }
-    /// On the cache's disk, which must exist, as it does unless bytes() is 0.
+    /// Free space on the cache's disk. The cache must exist, as it does unless bytes() is 0.
     int64_t freeBytes() const;
     /// Throws BadInput unless bytes() fit.
     void expectDiskSpace() const;
@@ -44,7 +44,7 @@ private:
     Log* log_;
     HubEnvironment environment_;
     std::map<std::string, std::unique_ptr<Snapshot>> snapshots_;  // by repository and revision
-    std::vector<Pending> pending_;                                // in the order in which they must arrive
+    std::vector<Pending> pending_;                                // in download order
 };
 
 }  // namespace reelsmith

@@ -16,11 +16,11 @@ struct HubEnvironment {
     bool offline = false;
     std::string certificateFile;  ///< empty for the system's
     std::string certificateFolder;
-    std::chrono::milliseconds firstRetryDelay{500};  ///< doubles with each failure in a row
-    /// How long a download may go on failing without getting further.
+    std::chrono::milliseconds firstRetryDelay{500};  ///< exponential backoff starts here
+    /// How long a download is retried without making progress.
     std::chrono::milliseconds patience = std::chrono::minutes(15);
-    /// Whether that holds for a server that has never been reached, too. A batch job would lose its place in
-    /// the queue; anyone else would rather hear at once that there is no network.
+    /// Whether to retry that long even if the server has never been reached. A batch job would lose its place
+    /// in the queue; an interactive user should hear at once that there is no network.
     bool isBatchJob = false;
 
     static HubEnvironment read();

@@ -41,7 +41,7 @@ std::string findToken(const HubEnvironment& environment) {
     return token;
 }
 
-/// When the last of the spent quotas in a RateLimit header, such as `"api";r=0;t=55`, is renewed.
+/// The time until all exhausted quotas in a RateLimit header, such as `"api";r=0;t=55`, reset.
 std::chrono::seconds rateLimitReset(const std::string& header) {
     constexpr size_t maxLength = 1024;  // std::regex recurses for each character
     static const std::regex spent(R"(;\s*r\s*=\s*0\s*(;|$))");

@@ -8,7 +8,7 @@
 
 namespace reelsmith {
 
-/// A failure that may pass, such as a dropped connection or a busy server. It is no fault of the input.
+/// An error worth retrying, such as a dropped connection or a busy server. It is not caused by the input.
 class TransientError : public std::runtime_error {
 public:
     explicit TransientError(const std::string& message, std::chrono::seconds wait = {})
@@ -26,15 +26,15 @@ struct HttpResponse {
     std::string header(const std::string& name) const;
 };
 
-/// Requests through libcurl, which also reads the proxy variables. The token goes to the scheme, host and
-/// port of the endpoint and nowhere else. Messages name no more of a URL than those, since the rest may be
-/// signed. A failure to get any answer throws TransientError or, if trying again is useless, BadInput.
+/// HTTP requests through libcurl, which also reads the proxy variables. The token is sent only to the
+/// endpoint's origin. Messages show only a URL's origin, since the rest may be signed. Without a response,
+/// throws TransientError or, if retrying is useless, BadInput.
 class HttpClient {
 public:
     explicit HttpClient(const HubEnvironment& environment);
 
     bool hasToken() const { return !token_.empty(); }
-    /// Whether the endpoint took the token for invalid. Requests are then made without it.
+    /// Whether the endpoint rejected the token. Requests are then made without it.
     bool tokenWasRefused() const { return tokenWasRefused_; }
     /// "HF_TOKEN", or the token's file.
     const std::string& tokenSource() const { return tokenSource_; }
@@ -45,7 +45,7 @@ public:
     /// Follows redirects until `isFinal` accepts a response.
     HttpResponse head(const std::string& url, const std::function<bool(const HttpResponse&)>& isFinal);
 
-    /// Takes each piece of a successful body, with its place in the whole.
+    /// Receives each chunk of a successful body, with its offset.
     using Sink = std::function<void(int64_t position, std::string_view bytes)>;
 
     /// Asks for the bytes from `start` on, though a server may send them from 0. Follows redirects.

@@ -6,10 +6,10 @@
 
 namespace reelsmith {
 
-/// A plain path as it is. For hf://owner/name[@revision][/path], its place in the Hugging Face cache, after
-/// downloading what is missing there. A revision stays at the commit that the cache has for it, and what is
-/// complete there needs no network. Throws BadInput, or TransientError for a fault of the network that
-/// lasts.
+/// Returns a local path unchanged. For hf://owner/name[@revision][/path], downloads what is missing from the
+/// Hugging Face cache, like snapshot_download, and returns the path in the snapshot. A revision stays at its
+/// cached commit, and a complete snapshot needs no network. Throws BadInput, or TransientError once retries
+/// are exhausted.
 fs::path resolveModelPath(const std::string& path, Log& log, const DownloadFilter& filter = {},
                           const HubEnvironment& environment = HubEnvironment::read());
 

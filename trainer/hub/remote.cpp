@@ -76,7 +76,7 @@ RemoteRepository::Listing RemoteRepository::list(const std::string& revision) {
     return parseListing(text);
 }
 
-// The Hub describes a large file in its redirect, and what the store behind that says is no checksum.
+// The Hub gives an LFS file's hash and size in its redirect; the CDN's ETag is not a checksum.
 Blob RemoteRepository::fileMetadata(const std::string& commit, const std::string& name) {
     Blob blob{};
     withRetries([&] {
@@ -97,7 +97,7 @@ Blob RemoteRepository::fileMetadata(const std::string& commit, const std::string
 
 void RemoteRepository::download(const std::string& commit, const std::string& name, const Blob& blob,
                                 const fs::path& partial) {
-    for (int round = 0; round < 2; ++round) {  // what was there before may have been the faulty part
+    for (int round = 0; round < 2; ++round) {  // the resumed prefix may have been the corrupt part
         if (sizeSoFar(partial) > blob.size) fs::remove(partial);
         const int64_t had = sizeSoFar(partial);
         log_->info(fmt::format("Downloading {} ({}) from {}{}", name, formatBytes(blob.size), repoId_,
@@ -147,7 +147,7 @@ std::string RemoteRepository::tokenAdvice() const {
     return http_.hasToken() ? "use a token that has access to it" : "set HF_TOKEN";
 }
 
-// The server's own words are left out: they may repeat the request, and with it the token.
+// The response body is not shown: it may echo the request, including the token.
 void RemoteRepository::expectSuccess(const HttpResponse& response) {
     const long status = response.status;
     if (status == 200 || status == 206) {

@@ -8,8 +8,8 @@
 
 namespace reelsmith {
 
-/// One repository on the Hub. Transient failures are tried again, and throw TransientError if they last;
-/// all others throw BadInput. Commits, hashes and names are checked to be safe as parts of a path.
+/// One repository on the Hub. Transient errors are retried, and throw TransientError once retries are
+/// exhausted; all others throw BadInput. Commits, hashes and names are validated as path components.
 class RemoteRepository {
 public:
     RemoteRepository(const HubEnvironment& environment, std::string repoId, Log& log);
@@ -22,7 +22,7 @@ public:
 
     Blob fileMetadata(const std::string& commit, const std::string& name);
 
-    /// Completes `partial`, from as much as it holds, and verifies it.
+    /// Resumes the download into `partial`, and verifies its checksum.
     void download(const std::string& commit, const std::string& name, const Blob& blob,
                   const fs::path& partial);
 
@@ -32,7 +32,7 @@ private:
     std::string tokenAdvice() const;
     void fetchRest(const std::string& url, const std::string& name, int64_t size, const fs::path& partial);
 
-    /// `progress` says how far the work has ever got: a failure after a new record starts the count anew.
+    /// `progress` gives the bytes downloaded so far: a new maximum resets the backoff.
     void withRetries(const std::function<void()>& attempt, const std::function<int64_t()>& progress = {});
 
     HubEnvironment environment_;

@@ -35,7 +35,8 @@ public:
             const bool hasConfig = files_.contains(folder + "config.json");
             addModel(folder, !hasConfig || !filter_.components || !filter_.components->empty());
             if (filter_.components && filter_.has("tokenizer")) addTokenizer(folder);
-            if (hasConfig) addConfig(folderOf(path) + "model_index.json");  // which says what it is a part of
+            if (hasConfig)
+                addConfig(folderOf(path) + "model_index.json");  // names the pipeline that it belongs to
         }
         return std::move(result_);
     }
@@ -81,7 +82,7 @@ private:
             } else if (part.starts_with("tokenizer")) {
                 if (filter_.has(part) && !addTokenizer(inner)) result_.complete = false;
             } else if (filter_.has(part) || part == "unet" || part == "transformer") {
-                addModel(inner, filter_.has(part));  // other weights for a denoiser still take its sizes
+                addModel(inner, filter_.has(part));  // a denoiser's config is needed even with other weights
             }
         }
     }
@@ -109,13 +110,13 @@ private:
         const std::string vae = folder + wanVae;
         const std::string tokenizer = folder + "google/umt5-xxl/";
         if (!files_.contains(vae) && !files_.contains(tokenizer + "tokenizer.json")) return false;
-        // Wan 2.2 has its transformers in folders, by which it is known and refused.
+        // Wan 2.2 has its transformers in subfolders, by which it is detected and rejected.
         if (addConfig(folder + "high_noise_model/config.json")) return true;
         addModel(folder, filter_.has("transformer"));
         if (filter_.has("text_encoder")) require(folder + wanTextEncoder);
         if (filter_.has("vae")) require(vae);
-        // Always, and last so that it arrives first: without it, the transformer would look like all there
-        // is.
+        // Always added, and last so that it is downloaded first: without it, the snapshot would look like a
+        // standalone transformer.
         if (!addTokenizer(tokenizer) && filter_.has("tokenizer")) result_.complete = false;
         return true;
     }
@@ -128,7 +129,7 @@ private:
             if (name.starts_with(folder) && name.find('/', folder.size()) == std::string::npos)
                 inside.insert(name.substr(folder.size()));
         }
-        // A cache may hold one of these alone, and it would pass for the network's one file.
+        // A cache may hold only one of these, which would be mistaken for the model's weights.
         for (const char* other : {wanVae, wanTextEncoder}) inside.erase(other);
         if (const auto weights = chooseWeightsFile(inside)) return addWeights(folder + *weights);
         result_.complete = false;

@@ -8,12 +8,12 @@
 
 namespace reelsmith {
 
-/// What is read of a diffusers pipeline, an original release, one network or one file.
+/// Which files to download of a diffusers pipeline, an original release, one model or one file.
 struct DownloadFilter {
-    /// Those whose weights or vocabulary are read, by their names in diffusers; by default all. A lone
-    /// network counts as any part.
+    /// The pipeline components whose weights or vocabulary are needed, by their diffusers names; by default
+    /// all. A standalone model counts as any component.
     std::optional<std::set<std::string>> components;
-    bool tokenizerOnly = false;  ///< that in the folder itself
+    bool tokenizerOnly = false;  ///< the tokenizer in the folder itself
 
     static DownloadFilter configs() { return {std::set<std::string>()}; }
     static DownloadFilter part(const std::string& name) { return {std::set{name}}; }
@@ -23,18 +23,18 @@ struct DownloadFilter {
 };
 
 struct Selection {
-    /// Each comes before those that it needs. Added to a snapshot from the last to the first, they never
-    /// look complete before they are.
+    /// Each file precedes those that it refers to. Downloaded in reverse order, a snapshot never looks
+    /// complete before it is.
     std::vector<std::string> files;
-    /// Those of `files` that describe the others, and may be added before them.
+    /// The configs among `files`, which may be downloaded first.
     std::set<std::string> configs;
     bool complete = true;  ///< nothing that the layout calls for is absent
-    /// A network's folder that has no weights, or several that could be meant.
+    /// A model folder that has no weights, or several candidates.
     std::optional<std::string> ambiguousFolder;
 };
 
-/// Which of a repository's `files` make up what is `filter` at `path`, with one variant of each network's
-/// weights. `fetch` gives a local copy of a config that says what else is needed.
+/// Selects the `files` that `filter` needs at `path`, with one variant of each model's weights. `fetch`
+/// returns a local copy of a config that lists further files.
 Selection selectFiles(const std::set<std::string>& files, const std::string& path,
                       const DownloadFilter& filter, const std::function<fs::path(const std::string&)>& fetch);
 

@@ -18,12 +18,12 @@ struct HubUri {
     /// Throws BadInput. A slash in the name of a branch is written %2F.
     static HubUri parse(const std::string& url);
 
-    /// The address of `other`, a path in the same repository and revision.
+    /// The URI of `other`, a path in the same repository and revision.
     std::string urlOf(const std::string& other) const;
     fs::path pathIn(const fs::path& snapshot) const { return path.empty() ? snapshot : snapshot / path; }
 };
 
-/// Whether `path` stays below any folder that it is appended to.
+/// Whether `path` is relative and cannot escape the folder that it is appended to.
 bool isSafeRelativePath(std::string_view path);
 
 bool isHexadecimal(std::string_view text, size_t digits);

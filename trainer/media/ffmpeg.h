@@ -1,6 +1,6 @@
 #pragma once
 
-// Owning pointers and error text for FFmpeg's C interface. Private to this folder.
+// Owning pointers and helpers for FFmpeg's C API. Private to the media and gif layers.
 
 extern "C" {
 #include <libavcodec/avcodec.h>
@@ -46,17 +46,17 @@ inline std::string errorText(int code) {
     return text.data();
 }
 
-/// With the protocol spelt out, no file name can be taken for a URL.
+/// With an explicit protocol, no file name can be mistaken for a URL.
 inline std::string localUrl(const fs::path& file) {
     return "file:" + fs::absolute(file).string();
 }
 
-/// FFmpeg's own messages would break up the progress bar, and its faults are reported by return code.
+/// FFmpeg's log would break up the progress bar, and its errors also come as return codes.
 inline void disableLogging() {
     [[maybe_unused]] static const bool once = (av_log_set_level(AV_LOG_QUIET), true);
 }
 
-/// A picture with FFmpeg's row padding, which its vector code reads and writes past the last pixel.
+/// A frame with FFmpeg's row padding, since its SIMD code reads and writes past the last pixel.
 inline Owned<AVFrame> allocateFrame(Size size, AVPixelFormat format) {
     Owned<AVFrame> frame(av_frame_alloc());
     frame->width = size.width;

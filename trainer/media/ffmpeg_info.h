@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-/// Of the libraries that are loaded, which need not be those that the program was built with.
+/// The version loaded at run time, which may differ from the one built against.
 std::string ffmpegVersion();
 
 /// Whether FFmpeg has the encoder that writeMp4() needs.

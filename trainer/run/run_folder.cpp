@@ -64,7 +64,7 @@ fs::path RunFolder::checkpoint(int64_t step) const {
     return checkpoints() / stepName(step);
 }
 
-// A config.yaml alone may be the user's own file. The engine makes the lock before its config, and the
+// A config.yaml alone may be the user's own file. The engine creates the lock before its config, and the
 // status soon after, which also covers a copy made without hidden files.
 bool RunFolder::containsRun() const {
     std::error_code unreadable;

@@ -10,7 +10,7 @@ namespace reelsmith {
 /// The `format` of the JSON files in a run folder, which also covers its layout and metrics.jsonl.
 inline constexpr int runFormat = 1;
 
-/// The names inside a run folder, which is all that the engine and its watchers share.
+/// The layout of a run folder, which is all that the engine and its monitors share.
 class RunFolder {
 public:
     explicit RunFolder(const fs::path& root);
@@ -18,17 +18,17 @@ public:
     /// disk.
     static RunFolder fromResolved(fs::path root);
 
-    /// A copy whose paths lead this process into the folder that is at root() now, even after it has been
-    /// renamed, and never into another. Throws std::system_error.
+    /// A copy that reaches the folder through an open descriptor, so its paths stay valid after a rename and
+    /// never refer to another folder. Throws std::system_error.
     RunFolder opened() const;
-    /// Where a held folder is now.
+    /// The present path of an opened() folder.
     fs::path currentPath() const;
-    /// `message` with the paths of a held folder as its user knows them.
+    /// `message` with the /proc paths of an opened() folder replaced by currentPath().
     std::string withUserPaths(std::string message) const;
 
-    /// Its name, for people and for other processes.
+    /// The path to show to users and to give to other processes.
     const fs::path& root() const { return root_; }
-    /// What the paths below start with.
+    /// The path for this process's own I/O, and the prefix of those below.
     fs::path ioPath() const { return open_ ? open_->ioPath() : root_; }
     fs::path config() const { return ioPath() / "config.yaml"; }
     fs::path metrics() const { return ioPath() / "metrics.jsonl"; }

@@ -10,7 +10,7 @@ void RunReader::readStatusInto(RunUpdate& update) {
     try {
         update.status = readStatus(folder_);
         if (update.status && update.status->isActive() && !liveness_.observe(*update.status)) {
-            const auto latest = readStatus(folder_);  // it may just have said its last, or been started again
+            const auto latest = readStatus(folder_);  // it may have just exited cleanly, or restarted
             update.engineIsDead =
                 !latest || (latest->isActive() && latest->generation == update.status->generation);
             if (latest) update.status = latest;

@@ -6,23 +6,23 @@
 
 namespace reelsmith {
 
-/// What has become of a run since it was last read.
+/// What has changed in a run since the last read.
 struct RunUpdate {
     bool folderIsGone = false;
     std::optional<RunStatus> status;
-    std::string statusError;    ///< why a status that is there cannot be used
-    bool engineIsDead = false;  ///< although the status says that it is at work
-    bool rewound = false;       ///< metrics and log are from their beginning again
+    std::string statusError;    ///< why an existing status cannot be used
+    bool engineIsDead = false;  ///< although its status is active
+    bool rewound = false;       ///< metrics and log restart from the beginning
     MetricTable metrics;
     int64_t damagedLines = 0;
     std::vector<std::string> log;
     std::vector<int64_t> previews;
-    bool previewsChanged = false;  ///< also when a step's have been made again
+    bool previewsChanged = false;  ///< also when a step's previews were regenerated
     std::vector<int64_t> checkpoints;
 };
 
-/// Follows a run through its folder, wherever its engine is. It has to be polled, as shared disks send no
-/// notice of changes.
+/// Monitors a run through its folder, wherever its engine runs. It must be polled, as network file systems
+/// send no change notifications.
 class RunReader {
 public:
     explicit RunReader(const RunFolder& folder)

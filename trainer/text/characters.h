@@ -12,7 +12,7 @@ CharacterClass classify(char32_t code);
 std::u32string toNfc(const std::u32string& text);
 /// Unicode's compatibility form, NFKC.
 std::u32string toNfkc(const std::u32string& text);
-/// Letter by letter, without regard to neighbours.
+/// Lowercases each character without context.
 std::u32string lowercase(const std::u32string& text);
 
 }  // namespace reelsmith

@@ -4,12 +4,13 @@
 
 namespace reelsmith {
 
-/// The tidying that OpenCLIP and Wan give a caption before tokenizing, and that their models expect:
-/// HTML escapes, curly quotes, ligatures, full-width forms and control characters.
-/// Text once decoded in the wrong encoding ("cafÃ©"), and rare or unterminated escapes, are left alone.
+/// OpenCLIP's and Wan's basic_clean, which their models expect: the parts of ftfy that fix HTML entities,
+/// curly quotes, ligatures, full-width forms and control characters. Mojibake ("cafÃ©") and rare or
+/// unterminated entities are left alone.
 std::string basicClean(const std::string& caption);
 
-/// Also Greek final sigma, for a tokenizer that then lowers the case letter by letter.
+/// basicClean(), and Greek final sigma as str.lower() gives it, since the tokenizer lowercases each character
+/// alone.
 std::string cleanForClip(const std::string& caption);
 
 }  // namespace reelsmith

@@ -24,7 +24,7 @@ constexpr std::string_view partialPrefix = ".partial-";
                             fmt::format("cannot {} {}", action, path.string()));
 }
 
-/// A hidden name beside `target`, removed again unless it has been renamed.
+/// A temporary path beside `target`, removed on destruction unless it has been renamed.
 struct TempPath {
     explicit TempPath(const fs::path& target)
         : path(target.parent_path() / (std::string(partialPrefix) + uniqueName())) {}
@@ -38,14 +38,14 @@ struct TempPath {
     fs::path path;
 };
 
-/// The prefix and then a uniqueName(), so that no file of the user's is taken for one.
+/// Requires the prefix and a uniqueName(), so that no user file is mistaken for a temporary one.
 bool isPartial(std::string_view name) {
     return name.starts_with(partialPrefix) && name.size() == partialPrefix.size() + uniqueName().size() &&
            name.find_first_not_of("0123456789abcdef-", partialPrefix.size()) == std::string_view::npos;
 }
 
-/// What to rename onto, so that a link stays a link. The folders on the way are left as they are spelt, since
-/// one may be a File::ioPath().
+/// The target of the rename, with a final symlink resolved so that the link survives. Parent folders are not
+/// resolved, since one may be a File::ioPath().
 fs::path renameTarget(const fs::path& path) {
     const fs::path whole = fs::absolute(path);
     const fs::path name = whole.filename();
@@ -176,7 +176,7 @@ void removePartialFiles(const fs::path& parent) {
     }
 }
 
-// By the text, since FFmpeg and the file streams pass on only that.
+// Matches the message, since FFmpeg and the file streams report nothing else.
 bool isDiskFull(const std::exception& error) {
     const std::string_view message = error.what();
     const auto names = [&](int code) {

@@ -20,14 +20,14 @@ public:
     ~File();
 
     int descriptor() const { return descriptor_; }
-    /// A path that leads this process to the open file or folder, whatever becomes of its name.
+    /// /proc/self/fd/N, which stays valid if the file or folder is renamed or deleted.
     fs::path ioPath() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
     /// Returns how many bytes it read, which is fewer only at the end, or -1 with errno set.
     int64_t readAt(int64_t offset, std::span<char> buffer) const;
     void write(std::string_view bytes) const;
-    /// Adds to the end either all of `bytes` or, if it throws, none.
+    /// Appends all of `bytes` or, if it throws, none.
     void append(std::string_view bytes) const;
-    /// Returns once what was written is on the disk.
+    /// fsync.
     void sync() const;
 
 private:
@@ -37,7 +37,7 @@ private:
 
 inline constexpr size_t maxTextFileBytes = size_t{64} << 20U;
 
-/// A user's text file as UTF-8, whatever it was saved as. Throws BadInput, naming the file.
+/// Reads a user's text file and converts it to UTF-8. Throws BadInput, naming the file.
 std::string readText(const fs::path& file, size_t maxBytes = maxTextFileBytes);
 
 enum class Durability : uint8_t { Synced, Cached };
@@ -45,21 +45,21 @@ enum class Durability : uint8_t { Synced, Cached };
 /// Readers see the old content or the new, never a part. An existing file keeps its permissions.
 void writeAtomically(const fs::path& file, std::string_view content, Durability = Durability::Synced);
 
-/// Lets `fill` write a folder that then appears whole at `folder`. Returns false, leaving what is there
-/// untouched, if `folder` already has content.
+/// Calls `fill` on a temporary folder and renames that to `folder`. Returns false, changing nothing, if
+/// `folder` is not empty.
 bool publishFolder(const fs::path& folder, const std::function<void(const fs::path&)>& fill,
                    Durability = Durability::Synced);
 
-/// Makes `folder`, if it is there, go all at once, so that a crash cannot leave half of it.
+/// Removes `folder` atomically, if it exists, so that a crash cannot leave half of it.
 void removeFolder(const fs::path& folder);
 
-/// Removes what interrupted calls of the three functions above left in `parent`.
+/// Removes the temporary files that interrupted calls of the three functions above left in `parent`.
 void removePartialFiles(const fs::path& parent);
 
-/// Whether `error` comes from a full disk or a spent quota.
+/// Whether `error` is ENOSPC or EDQUOT.
 bool isDiskFull(const std::exception& error);
 
-/// A name that no other call gives, on any host. Names from one host sort by time.
+/// A name that is unique across hosts. Names from one host sort by time.
 std::string uniqueName();
 
 /// `parent/stem-20260102-150405`, or that with a number added. Does not exist, and is not created.

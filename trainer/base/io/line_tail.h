@@ -11,7 +11,7 @@ class LineTail {
 public:
     explicit LineTail(fs::path file) : file_(std::move(file)) {}
 
-    /// The whole lines added since the last call. A half-written line waits for its end.
+    /// The complete lines added since the last call. An incomplete last line is left for the next.
     std::vector<std::string> read();
     void restart() { offset_ = 0; }
 

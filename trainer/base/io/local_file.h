@@ -7,7 +7,7 @@
 
 namespace reelsmith {
 
-/// An ordinary file, opened for reading alone. Never a pipe or a device, which could block for ever.
+/// A regular file, opened read-only. Rejects pipes and devices, which could block forever.
 class LocalFile {
 public:
     /// Throws BadInput with a reason that does not name the file.
@@ -16,7 +16,7 @@ public:
     int64_t size() const { return size_; }
     /// How many bytes were read, which is fewer than asked only at the end; -1 on failure, with errno set.
     int64_t readAt(int64_t offset, std::span<char> buffer) const;
-    /// As many of these bytes as there are. Throws BadInput.
+    /// Reads up to `count` bytes. Throws BadInput.
     std::string bytes(int64_t offset, int64_t count) const;
 
 private:

@@ -24,7 +24,7 @@ bool isInUse(const fs::path& folder, const fs::path& ownStaging = {}) {
            std::any_of(fs::directory_iterator(folder), fs::directory_iterator(), counts);
 }
 
-/// All or none. Files go last, since it is by them that a model or a run is recognised.
+/// Moves all entries or none. Files go last, since they are what identifies a model or a run.
 void moveEntries(const fs::path& from, const fs::path& to) {
     std::vector<fs::path> entries(fs::directory_iterator(from), {});
     std::ranges::partition(entries, [](const fs::path& entry) { return fs::is_directory(entry); });
@@ -48,8 +48,7 @@ void publishNewFolder(const fs::path& folder, const std::function<void(const fs:
     expectEmptyFolder(folder);
     fs::path target = fs::weakly_canonical(fs::absolute(folder));
     if (!target.has_filename()) target = target.parent_path();
-    // Within a folder that exists, which may be a disk of its own, private, or all that the user may write
-    // to.
+    // Stage inside an existing folder, which may be a mount point, private, or the only writable location.
     const StagingFolder staging(fs::exists(target) ? target : target.parent_path());
     const fs::path content = staging.path() / "content";
     publishFolder(content, fill);
@@ -58,7 +57,7 @@ void publishNewFolder(const fs::path& folder, const std::function<void(const fs:
     if (isInUse(target, staging.path())) refuseInUse(folder);
     fs::exists(target) ? moveEntries(content, target) : fs::rename(content, target);
     File(staging.path().parent_path(), O_RDONLY).sync();
-} catch (const fs::filesystem_error& error) {  // whose own message names the hidden folder
+} catch (const fs::filesystem_error& error) {  // its message names the staging folder
     throw std::system_error(error.code(), "cannot write " + folder.string());
 }
 

@@ -4,15 +4,15 @@
 
 namespace reelsmith {
 
-/// Throws BadInput unless `folder` is new or empty. A disk's lost+found does not count, nor what an
-/// interrupted publishNewFolder() left.
+/// Throws BadInput unless `folder` is missing or empty. Ignores lost+found and the leftovers of an
+/// interrupted publishNewFolder().
 void expectEmptyFolder(const fs::path& folder);
 
-/// Lets `fill` write a hidden folder, whose content then appears in `folder`. One that exists stays the same
-/// folder, with its mode and owner. Throws that BadInput if `folder` has content.
+/// Calls `fill` on a staging folder and moves its content to `folder`. An existing `folder` keeps its mode
+/// and owner. Throws BadInput if `folder` is not empty.
 ///
-/// The hidden folder goes however this process ends. After a power cut, the next call that writes to the same
-/// place removes it.
+/// The staging folder is removed however this process ends. After a power cut, the next call for the same
+/// location removes it.
 void publishNewFolder(const fs::path& folder, const std::function<void(const fs::path&)>& fill);
 
 }  // namespace reelsmith

@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-/// While it lives, hears of each text file that this thread reads, with its content.
+/// While in scope, is notified of each text file that this thread reads, with its content.
 class ReadObserver {
 public:
     using Listener = std::function<void(const fs::path& file, std::string_view content)>;

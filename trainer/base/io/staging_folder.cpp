@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view stagingPrefix = ".reelsmith-unfinished-";
 constexpr const char* lockName = "lock";
 
-/// One that holds no more than its lock may be new, and about to be locked.
+/// A folder with only its lock file may be new, and about to be locked.
 bool hasContent(const fs::path& folder) {
     std::error_code unreadable;
     for (const auto& entry : fs::directory_iterator(folder, unreadable)) {

@@ -4,10 +4,10 @@
 
 namespace reelsmith {
 
-/// A hidden folder for work in progress, which does not outlast this object or this process.
+/// A hidden temporary folder, removed with this object or when the process dies.
 class StagingFolder {
 public:
-    /// Makes one in `parent`, and removes those there whose owners have gone.
+    /// Creates one in `parent`, and removes abandoned ones there.
     explicit StagingFolder(const fs::path& parent);
     StagingFolder(const StagingFolder&) = delete;
     StagingFolder& operator=(const StagingFolder&) = delete;
@@ -17,7 +17,7 @@ public:
     /// False if something has begun to remove it.
     bool isIntact() const;
 
-    /// Whether `folder` is one of these, and no process is at work in it.
+    /// Whether `folder` is a staging folder that no process has locked.
     static bool isAbandoned(const fs::path& folder);
 
 private:

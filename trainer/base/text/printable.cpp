@@ -38,14 +38,14 @@ std::string escapeControls(std::string_view allowed, std::string_view text) {
             result += bytes;
         } else if (code < 0x20) {
             result += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes.front()));
-        } else {  // what JSON leaves unescaped, in its own notation
+        } else {  // JSON's notation, as JSON leaves these unescaped
             result += fmt::format("\\u{:04x}", code);
         }
     }
     return result;
 }
 
-/// ASCII's symbols are left out, as shells give them a meaning.
+/// Excludes ASCII symbols, which shells interpret.
 bool isAllowedInFileName(utf8proc_int32_t code) {
     if (code < 0) return false;
     const char kind = utf8proc_category_string(code)[0];

@@ -14,7 +14,7 @@ std::string replaceAll(std::string text, std::string_view from, std::string_view
 /// The pieces between separators, empty ones included.
 std::vector<std::string> split(std::string_view text, char separator);
 
-/// Whether `pattern`, in which * is any text, is some part of `name`.
+/// Whether `pattern`, in which * is a wildcard, matches a substring of `name`.
 bool matchesPattern(const std::string& pattern, const std::string& name);
 
 /// "1,411,233,860"

@@ -11,7 +11,7 @@ bool isUtf8(std::string_view bytes);
 /// Whether a file that starts so is in UTF-16 or UTF-32, and so cannot be split at bytes.
 bool isWideText(std::string_view start);
 
-/// With accents joined to their letters (NFC), or apart from them as macOS names files (NFD).
+/// Unicode normalization. macOS stores file names in NFD.
 std::string toNfc(std::string_view utf8);
 std::string toNfd(std::string_view utf8);
 

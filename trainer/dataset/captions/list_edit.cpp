@@ -110,7 +110,7 @@ ListEdit::ListEdit(const ClipOrigin& list, const Changes& changes) : options_(li
     const auto records = form == Form::JsonArray ? jsonParts(editor.text()) : std::vector<std::string_view>();
     const bool escapes =
         form != Form::Table && isAscii(editor.text()) && editor.text().find("\\u") != nowhere;
-    // Not done while the list is read, which would call any fault one of reading.
+    // Edits are applied after reading, so that their errors are not reported as read errors.
     std::vector<std::pair<std::string_view, const std::string*>> rows;
     readClipList(list.list, options_, [&](ListEntry row) {
         const size_t number = expected_.size();

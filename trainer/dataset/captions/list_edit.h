@@ -9,7 +9,7 @@ namespace reelsmith {
 class ListEdit {
 public:
     struct Change {
-        std::optional<std::string> from;  ///< what the row is believed to say
+        std::optional<std::string> from;  ///< the caption that the row is expected to have
         std::string to;                   ///< tidy
     };
     using Changes = std::map<int64_t, Change>;  ///< by row

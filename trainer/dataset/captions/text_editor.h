@@ -14,7 +14,7 @@ public:
 
     /// Without a byte-order mark. In UTF-8, or in Windows-1252 where the file is: ASCII is ASCII either way.
     std::string_view text() const { return text_; }
-    /// The first kind that `part` has, or else the file.
+    /// The first line ending in `part`, or else in the file.
     std::string_view lineEnd(std::string_view part) const;
     bool canEncode(std::string_view utf8) const;
 
@@ -25,7 +25,7 @@ public:
     FilePatch patch() && { return {std::move(file_), bytes_, std::move(splices_)}; }
 
 private:
-    /// Some of text() as it is in the file.
+    /// A part of text() in the file's encoding.
     std::string stored(std::string_view part) const;
 
     std::string file_;

@@ -15,7 +15,7 @@
 namespace reelsmith {
 namespace {
 
-/// For each role, the likeliest first.
+/// The default column names for each role, in order of preference.
 constexpr std::array defaultColumnNames{
     "path videopath filepath mediapath imagepath filename file video clip image videoid videoname",
     "caption text prompt qwenresponse description name",

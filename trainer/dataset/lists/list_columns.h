@@ -13,7 +13,7 @@ std::optional<int> parseInteger(std::string_view text);
 /// Sets the range from a first frame and one past the last, which may be -1 for the end, or else a fault.
 void setFrameRange(ListEntry& entry, std::string_view start, std::string_view end);
 
-/// What each column of a table, or key of a JSON record, is for. Case, spaces and punctuation do not count.
+/// The role of each column of a table, or key of a JSON record. Case, spaces and punctuation are ignored.
 class ListColumns {
 public:
     ListColumns(Cells names, const ScanOptions& options);
@@ -25,7 +25,7 @@ public:
     int recognised() const;
     /// Throws BadInput if two columns have the name of one that is used.
     void expectDistinct() const;
-    /// Choices between columns that the user might have made otherwise.
+    /// Warnings about ambiguous choices of columns.
     std::vector<std::string> warnings() const;
 
     ListEntry read(Cells cells, ContinuationMask continuations = {}) const;

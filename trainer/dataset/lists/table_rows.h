@@ -8,17 +8,18 @@
 namespace reelsmith {
 
 using Cells = std::vector<std::string>;
-/// The cells that read like more of the one before: unquoted and after a space, where that one is neither.
+/// Marks the cells that look like a continuation of the previous one: unquoted and after a space, where the
+/// previous cell is neither.
 using ContinuationMask = std::bitset<64>;
 
-/// The trimmed cells of the CSV row that begins with `line`, less the empty ones at its end. A quoted cell
-/// may run on into `more`. Throws BadInput where a stray quote would swallow other rows.
-/// `ends` gets the offset at which each cell ends, the empty ones included.
+/// The trimmed cells of the CSV row that starts with `line`, without trailing empty ones. A quoted cell may
+/// continue in `more`. Quotes that do not enclose a whole cell are part of its text. Throws BadInput where a
+/// stray quote would swallow other rows. `ends` receives the end offset of every cell, including empty ones.
 Cells parseCsvRow(std::string line, char separator, LineReader* more = nullptr,
                   ContinuationMask* continuations = nullptr, std::vector<size_t>* ends = nullptr);
 
-/// Whether a cell has further lines with the separator in them and no space after it, as rows have and prose
-/// has not. It may then have swallowed rows between two stray quotes.
+/// Whether a later line of a cell has the separator with no space after it, which suggests rows rather than
+/// prose: two stray quotes may have swallowed them.
 bool looksLikeSwallowedRows(const std::string& cell, char separator);
 
 }  // namespace reelsmith

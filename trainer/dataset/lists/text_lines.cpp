@@ -8,7 +8,7 @@
 namespace reelsmith {
 namespace {
 
-/// A stretch at a time, since a file may have none of one kind of line end.
+/// Searches in chunks, since a file may have no CR at all, or no LF.
 size_t lineLength(std::string_view text) {
     constexpr size_t chunkSize = 256;
     for (size_t start = 0; start < text.size(); start += chunkSize) {

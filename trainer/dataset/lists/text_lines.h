@@ -5,19 +5,19 @@
 namespace reelsmith {
 
 inline constexpr int64_t maxListBytes = int64_t{16} << 30U;
-/// For a list that has to be held whole: one in UTF-16, or a JSON array.
+/// For a list that must be loaded whole: one in UTF-16, or a JSON array.
 inline constexpr int64_t maxInMemoryListBytes = int64_t{1} << 30U;
 inline constexpr size_t maxRowBytes = size_t{1} << 20U;
 
-/// A text file's lines as UTF-8, whatever its encoding and line ends, without holding all of it.
-/// Failures are BadInput, and do not name the file.
+/// Streams a text file's lines as UTF-8, whatever its encoding and line ends. Failures are BadInput, and do
+/// not name the file.
 class LineReader {
 public:
     explicit LineReader(const fs::path& file);
 
     /// False at the end.
     bool next(std::string& line);
-    /// Of the line last given, counting from 1.
+    /// The number of the last line read, from 1.
     int64_t number() const { return number_; }
     void rewind();
 

@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-/// A file's bytes, of which only those looked at are read from the disk.
+/// A read-only mmap of a file.
 class MappedFile {
 public:
     /// Throws std::system_error.

@@ -21,8 +21,8 @@ void PinnedFile::read(int64_t offset, std::span<char> into) const {
         throw BadInput("{} has been modified since it was opened", path_.string());
 }
 
-// Bytes that were read before are judged by content, as people touch files to keep them from a cluster's
-// purge.
+// Ranges that were read before are compared by hash and not by mtime, as users touch files to protect them
+// from a cluster's purge.
 bool PinnedFile::isUnmodified(int64_t offset, std::span<const char> bytes) const {
     const uint64_t hash = XXH3_64bits(bytes.data(), bytes.size());
     const std::pair range(offset, bytes.size());

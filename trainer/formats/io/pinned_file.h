@@ -10,17 +10,17 @@
 
 namespace reelsmith {
 
-/// A file that stays open, so that every read gives the content that it had at first, or throws. It may be
-/// moved, deleted or replaced by another meanwhile.
+/// A file that is kept open, so that every read returns the original content or throws, even if the path is
+/// moved, deleted or replaced.
 class PinnedFile {
 public:
-    /// ByReader is for a file with a checksum of its own, whose time of modification says nothing.
+    /// Who detects modification. ByReader is for a file with its own checksum, whose mtime means nothing.
     enum class Checked : uint8_t { AtEachRead, ByReader };
 
     /// Throws std::system_error.
     PinnedFile(const fs::path& path, Checked checked);
 
-    /// A path that leads to this very file.
+    /// A path to the open descriptor.
     fs::path ioPath() const { return file_.ioPath(); }
 
     /// Throws BadInput, naming the file. May be called from any thread.

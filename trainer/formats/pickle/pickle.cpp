@@ -10,7 +10,7 @@ namespace {
 
 using Kind = PickleValue::Kind;
 
-/// Each instruction makes one value at most, so this bounds memory too. A tensor takes about 30.
+/// Each opcode creates at most one value, so this bounds memory too. A tensor takes about 30.
 constexpr int64_t maxOpcodes = 5'000'000;
 
 /// Python's pickletools module documents these.

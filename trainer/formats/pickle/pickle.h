@@ -7,8 +7,8 @@
 
 namespace reelsmith {
 
-/// One value of a pickle. Nothing is imported or called: an object is only the record of how Python would
-/// make it. Values may be shared and may contain themselves, so whatever walks them must bound its work.
+/// One value of a pickle. Nothing is imported or called: an object only records its REDUCE and BUILD
+/// arguments. Values may be shared or cyclic, so any traversal must bound its work.
 struct PickleValue {
     enum class Kind : uint8_t {
         None,
@@ -23,7 +23,7 @@ struct PickleValue {
         Dict,        ///< `pairs`
         Global,      ///< the class or function `text` of `module`
         Object,      ///< `callable` on `arguments`, then given any `state`, `items` and `pairs`
-        Persistent,  ///< a reference to data outside the pickle, which `arguments` identifies
+        Persistent,  ///< a persistent id, in `arguments`
     };
     using Pair = std::pair<const PickleValue*, const PickleValue*>;
 
@@ -60,13 +60,13 @@ public:
     ~Pickle() = default;
 
     const PickleValue& root() const { return *root_; }
-    /// Every value, whether or not the root leads to it.
+    /// Every value, including those unreachable from the root.
     const std::deque<PickleValue>& values() const { return values_; }
     /// In bytes. Other data may follow.
     size_t length() const { return length_; }
 
 private:
-    std::deque<PickleValue> values_;  // owned side by side, so neither depth nor cycles trouble their release
+    std::deque<PickleValue> values_;  // flat ownership, so destruction handles deep nesting and cycles
     const PickleValue* root_ = nullptr;
     size_t length_ = 0;
 };

@@ -27,7 +27,7 @@ bool isAllowedGlobal(const PickleValue& global) {
            global.isGlobal("__builtin__", "bytes");
 }
 
-/// Protocol 2 has no bytes: it spells them as a call that encodes text as Latin-1.
+/// Protocol 2 has no bytes type: it pickles them as _codecs.encode(text, "latin1").
 std::string bytesOf(const PickleValue& value) {
     if (value.kind == Kind::Bytes || value.kind == Kind::Text) return std::string(value.text);
     if (value.kind != Kind::Object) throw BadInput("one of its arrays does not hold numbers");

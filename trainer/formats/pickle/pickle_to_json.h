@@ -5,13 +5,13 @@
 
 namespace reelsmith {
 
-/// Reads a pickle that holds only plain containers and NumPy arrays of numbers. Failures are BadInput.
+/// Converts a pickle of plain containers and numeric NumPy arrays to JSON. Throws BadInput.
 class PickleToJson {
 public:
     /// Refuses a pickle that names any other class or function.
     explicit PickleToJson(const Pickle& pickle);
 
-    /// One of the pickle's values, with arrays as nested lists and without keys that are not text.
+    /// Arrays become nested lists, and keys that are not strings are dropped.
     nlohmann::json operator()(const PickleValue& value) { return convert(value, 0); }
 
 private:

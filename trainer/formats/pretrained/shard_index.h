@@ -6,8 +6,8 @@
 
 namespace reelsmith {
 
-/// From the `*.index.json` of a sharded model, the file that holds each tensor. Throws BadInput unless each
-/// is a bare name, so in the folder of the index.
+/// The weight_map of a sharded model's `*.index.json`: tensor name to shard file. Throws BadInput unless
+/// every shard is a bare file name.
 std::map<std::string, std::string> readShardIndex(const fs::path& file);
 
 }  // namespace reelsmith

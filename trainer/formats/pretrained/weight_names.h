@@ -6,16 +6,15 @@
 
 namespace reelsmith {
 
-/// Which of the files in one network's folder to read its weights from: a file of tensors or an index of
-/// shards. Full precision comes before the fp16 and bf16 variants, and then safetensors before PyTorch's
-/// format. A name that neither diffusers nor transformers gives is taken if no other could be meant.
+/// Chooses the weights file or shard index in one model's folder. Full precision comes before the fp16 and
+/// bf16 variants, and then safetensors before PyTorch's format. A nonstandard name is accepted if it is the
+/// only candidate.
 std::optional<std::string> chooseWeightsFile(const std::set<std::string>& names);
 
-/// Whether diffusers or transformers gives this name to weights, so that the config.json beside them is
-/// theirs.
+/// Whether this is a weights name of diffusers or transformers, so that the config.json beside it applies.
 bool isStandardWeightsName(const std::string& name);
 
-/// Whether a file of this name could be given as a network's weights. A shard cannot, but its index can.
+/// Whether a file of this name can be loaded as a model's weights. A shard cannot, but its index can.
 bool isWeightsFileName(const std::string& name);
 
 }  // namespace reelsmith

@@ -27,7 +27,7 @@ public:
     }
 
 private:
-    /// False for a container inside itself, whose content is being listed already.
+    /// False for a cycle: a container that is already being visited.
     bool enter(const PickleValue& container) {
         if (std::ranges::find(path_, &container) != path_.end()) return false;
         if (path_.size() == maxNesting) throw BadInput("it nests more than {} deep", maxNesting);
@@ -40,7 +40,7 @@ private:
         if (visits_ > maxVisits) throw BadInput("it unfolds into more than {} values", maxVisits);
     }
 
-    /// Of a dictionary or an object that acts as one; empty for anything else.
+    /// The items of a dict or a dict-like object; empty for anything else.
     std::vector<PickleValue::Pair> pairsOf(const PickleValue& value) {
         std::vector<PickleValue::Pair> pairs = value.pairs;
         if (value.kind == Kind::Object && value.callable->isGlobal("collections", "OrderedDict") &&

@@ -4,9 +4,9 @@
 
 namespace reelsmith {
 
-/// The weights in what torch.save was given: the dictionary under "state_dict", "model" or "module" if there
-/// is one, and otherwise all of it. Nested dictionaries and lists give dotted names, and all that is not a
-/// tensor is passed over. Throws BadInput, also if there is no tensor.
+/// The state dict in an object saved by torch.save: the entry "state_dict", "model_state_dict", "model" or
+/// "module" if there is one, and otherwise the whole object. Nested dicts and lists give dotted names, and
+/// non-tensors are skipped. Throws BadInput, also if there is no tensor.
 TensorIndex indexStateDict(const PickleValue& root, const Storages& storages);
 
 }  // namespace reelsmith

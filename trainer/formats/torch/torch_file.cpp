@@ -24,7 +24,7 @@ std::string_view storedBytes(const ZipMember& member) {
     return member.bytes;
 }
 
-/// The magic number, the format's version, and a description of the machine.
+/// Skips the magic number, the protocol version and sys_info.
 void skipLegacyPreamble(ByteReader& reader) {
     constexpr std::string_view magicNumber = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
     const Pickle magic(reader.rest());

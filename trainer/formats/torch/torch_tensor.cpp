@@ -14,7 +14,7 @@ struct Call {
     bool is(std::string_view name) const { return function->isGlobal("torch._utils", name); }
 };
 
-/// A parameter, and a tensor with attributes or of a subclass, wrap the call that makes the plain tensor.
+/// Parameters, tensor subclasses and tensors with attributes wrap the call that rebuilds the plain tensor.
 Call unwrapped(Call call) {
     if (call.is("_rebuild_parameter") || call.is("_rebuild_parameter_with_state")) {
         const PickleValue& data = (*call.arguments)[0];
@@ -37,7 +37,7 @@ const DTypeInfo& supported(const DTypeInfo* type, const PickleValue& name) {
     return *type;
 }
 
-/// The part of `storage` that has `count` elements, after `offset` others.
+/// `count` elements of `storage`, from the element `offset`.
 ByteRange storageSlice(ByteRange storage, int64_t offset, int64_t count, const DTypeInfo& type) {
     const int64_t available = storage.size / type.bytes;
     if (count == 0) return {storage.start, 0};
@@ -50,7 +50,7 @@ ByteRange findStorage(const PickleValue& id, const Storages& storages) {
     const auto found = storages.find(storageKey(id));
     if (found == storages.end()) throw BadInput("its storage is missing");
     if (id.items.size() < 6 || id[5].kind == Kind::None) return found->second;
-    const PickleValue& view = id[5];  // before PyTorch 1.0, a storage could be a part of another
+    const PickleValue& view = id[5];  // before PyTorch 1.0, a storage could be a view of another
     return storageSlice(found->second, view[1].asInteger(), view[2].asInteger(), storageType(id[1]));
 }
 

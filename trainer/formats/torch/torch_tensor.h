@@ -13,17 +13,17 @@ struct ByteRange {
     int64_t size;
 };
 
-/// The blocks of data that the tensors of a PyTorch file are views of, by key.
+/// The storages of a PyTorch file, by key.
 using Storages = std::map<std::string_view, ByteRange>;
 
 /// The key in a storage's persistent id, which is ("storage", class, key, device, length).
 std::string_view storageKey(const PickleValue& id);
 
-/// The elements of a class such as torch.FloatStorage. Throws BadInput if they are not supported.
+/// The dtype of a storage class such as torch.FloatStorage. Throws BadInput if it is unsupported.
 const DTypeInfo& storageType(const PickleValue& storageClass);
 
-/// The tensor or parameter that `value` would make, or nothing if it would make something else.
-/// Throws BadInput unless all of it lies within its storage.
+/// The tensor or parameter that `value` rebuilds, or nothing for any other object. Throws BadInput unless it
+/// lies within its storage.
 std::optional<TensorInfo> locateTensor(const PickleValue& value, const Storages& storages);
 
 }  // namespace reelsmith

@@ -5,14 +5,14 @@
 
 namespace reelsmith {
 
-/// A file's pictures in the order in which they are shown. Private to this folder.
+/// Decodes a file's frames in presentation order. Private to the media layer.
 class Decoder {
 public:
-    /// What the file says of itself.
+    /// The stream's metadata.
     struct Header {
         Orientation orientation;
         double sampleAspectRatio = 1;
-        double timeBase = 0;  ///< seconds to a unit of the pictures' `pts`
+        double timeBase = 0;  ///< seconds per unit of `pts`
         double fps = 0;
         bool canSeek = false;
     };
@@ -25,7 +25,7 @@ public:
     /// Chooses by content, not by name. Throws BadInput.
     static std::unique_ptr<Decoder> open(const fs::path& file);
 
-    /// Null at the end. The picture lasts until the next call.
+    /// Null at the end. The frame is valid until the next call.
     virtual const AVFrame* next() = 0;
     virtual Header header(const AVFrame& first) const = 0;
     /// Whether anything so far has failed to decode.

@@ -55,7 +55,7 @@ void Demuxer::openFormat() {
     if (code < 0) cannotOpen(code);
 }
 
-// The largest, as av_find_best_stream's choice would depend on the study, and may be cover art.
+// Takes the largest stream. av_find_best_stream's choice depends on probing, and may be cover art.
 void Demuxer::chooseStream() {
     const auto area = [](const AVStream* s) { return int64_t{s->codecpar->width} * s->codecpar->height; };
     for (AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
@@ -94,7 +94,7 @@ const AVPacket* Demuxer::next() {
 }
 
 bool Demuxer::seekToKeyframe(int64_t timestamp) {
-    // Containers without an index go by the time of decoding, and so land just after the packet.
+    // Containers without an index seek by dts, and so land just after the packet.
     for (const int seconds : {0, 1}) {
         const int64_t target = timestamp - av_rescale_q(seconds, {1, 1}, stream_->time_base);
         if (av_seek_frame(format_.get(), stream_->index, target, AVSEEK_FLAG_BACKWARD) < 0) continue;

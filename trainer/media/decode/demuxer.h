@@ -5,11 +5,12 @@
 
 namespace reelsmith {
 
-/// The packets of a file's main video stream. FFmpeg is handed the bytes, with no name and no protocol, so
-/// it can open nothing else. Private to this folder.
+/// Reads the packets of a file's main video stream. FFmpeg gets a custom AVIOContext and no URL or protocol,
+/// so it can open nothing else. Private to the media layer.
 class Demuxer {
 public:
-    /// How FFmpeg learns of the stream: by decoding its start, or from the header where that says enough.
+    /// Where the stream's parameters come from: avformat_find_stream_info, or only the header if the format
+    /// has them there.
     enum class Probing : uint8_t { Packets, Header };
 
     /// Throws BadInput.
@@ -19,17 +20,18 @@ public:
     ~Demuxer() = default;
 
     const LocalFile& file() const { return file_; }
-    /// What the container says, which studying the stream may replace by the codec's "unspecified".
+    /// The color space in the container's header, which probing may overwrite with the codec's "unspecified".
     AVColorSpace containerColorSpace() const;
     AVFormatContext& format() const { return *format_; }
     AVStream& stream() const { return *stream_; }
-    /// One picture, whatever follows it: phones append depth maps and short videos to their photos.
+    /// Whether this is a still image. Data after it is ignored: phones append depth maps and short videos to
+    /// photos.
     bool isStill() const;
     bool hadErrors() const { return damaged_; }
 
-    /// Null at the end. A packet that the end of the file cut short is passed over.
+    /// Null at the end. Truncated packets are skipped.
     const AVPacket* next();
-    /// Makes the key frame shown at `timestamp` the next packet, or returns false.
+    /// Makes the keyframe with this pts the next packet, or returns false.
     bool seekToKeyframe(int64_t timestamp);
 
 private:

@@ -5,7 +5,7 @@
 
 namespace reelsmith {
 
-/// What FFmpeg and libwebp do not pass on from a TIFF file, or from the EXIF block of a PNG or WebP.
+/// The tags that FFmpeg and libwebp do not report, from a TIFF file or the EXIF chunk of a PNG or WebP.
 struct ImageTags {
     Orientation orientation;
     bool isJpegInTiff = false;

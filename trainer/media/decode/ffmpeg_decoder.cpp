@@ -20,7 +20,7 @@ const AVCodec* chooseCodec(const AVStream& stream) {
     return avcodec_find_decoder(id);
 }
 
-/// A photo's EXIF orientation arrives with its picture, a video's with its stream.
+/// A JPEG's EXIF orientation is side data of the frame; a video's rotation is side data of the stream.
 const uint8_t* displayMatrix(const AVStream& stream, const AVFrame& frame) {
     if (const AVFrameSideData* own = av_frame_get_side_data(&frame, AV_FRAME_DATA_DISPLAYMATRIX))
         return own->data;
@@ -54,7 +54,8 @@ FfmpegDecoder::FfmpegDecoder(const fs::path& file, Demuxer::Probing probing) : d
     avcodec_parameters_to_context(codec_.get(), stream.codecpar);
     codec_->pkt_timebase = stream.time_base;
     codec_->thread_count = 1;  // the callers work on several files at once
-    // Only a file that has decoded without damage is opened so, and readiness to conceal some takes time.
+    // Header-only probing is used only for files that decoded without errors, and error concealment costs
+    // time.
     if (probing == Demuxer::Probing::Header) codec_->error_concealment = 0;
     const int code = avcodec_open2(codec_.get(), codec, nullptr);
     if (code < 0) throw BadInput("its video cannot be decoded ({})", ffmpeg::errorText(code));
@@ -77,8 +78,8 @@ Decoder::Header FfmpegDecoder::header(const AVFrame& first) const {
 }
 
 void FfmpegDecoder::skipAllExcept(std::span<const int64_t> wanted, std::span<const int64_t> all) {
-    // Only H.264 says reliably that nothing refers to a picture: in HEVC a higher layer still may. And its
-    // two fields may come in separate packets.
+    // Only H.264 flags non-reference frames reliably: in HEVC a higher temporal layer may still refer to one.
+    // Interlaced fields may come in separate packets.
     const AVFieldOrder fields = demuxer_.stream().codecpar->field_order;
     if (codec_->codec_id != AV_CODEC_ID_H264 || fields > AV_FIELD_PROGRESSIVE) return;
     wanted_ = wanted;
@@ -103,7 +104,7 @@ void FfmpegDecoder::sendPacket() {
         const bool wanted = std::ranges::binary_search(wanted_, packet->pts);
         const bool skippable = !wanted && std::ranges::binary_search(all_, packet->pts);
         codec_->skip_frame = skippable ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
-        // Draining then gives the last pictures, for which the decoder would otherwise read ahead.
+        // Draining flushes the last frames, for which the decoder would otherwise read ahead.
         inputDone_ = wanted && ++wantedSent_ == wanted_.size();
     }
     if (avcodec_send_packet(codec_.get(), packet) < 0) damaged_ = true;

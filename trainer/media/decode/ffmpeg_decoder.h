@@ -5,7 +5,8 @@
 
 namespace reelsmith {
 
-/// Decodes with FFmpeg. As in a player, a damaged packet costs only its own picture. Private to this folder.
+/// Decodes with libavcodec. As in a player, a corrupt packet loses only its own frame. Private to the media
+/// layer.
 class FfmpegDecoder : public Decoder {
 public:
     FfmpegDecoder(const fs::path& file, Demuxer::Probing probing);
@@ -14,10 +15,11 @@ public:
     Header header(const AVFrame& first) const override;
     bool hadErrors() const override { return damaged_ || demuxer_.hadErrors(); }
 
-    /// Before the first picture only.
+    /// Call before the first next().
     bool seekToKeyframe(int64_t timestamp) { return demuxer_.seekToKeyframe(timestamp); }
 
-    /// Allows pictures that are not `wanted` to be left out. Both are ascending timestamps, and must last.
+    /// Lets the decoder skip frames that are not `wanted`. Both are ascending timestamps, and must outlive
+    /// the decoder.
     void skipAllExcept(std::span<const int64_t> wanted, std::span<const int64_t> all);
 
 private:

@@ -23,7 +23,7 @@ bool decodeFromKeyframe(const fs::path& file, const VideoInfo& info, std::span<c
     try {
         decoder.emplace(file, Demuxer::Probing::Header);
     } catch (const BadInput&) {
-        return false;  // a closer study may yet open it
+        return false;  // it may still open with full probing
     }
     const int keyframe = keyframeBefore(info, indices.front());
     if (keyframe > 0 && !decoder->seekToKeyframe(info.timestamps[keyframe])) return false;

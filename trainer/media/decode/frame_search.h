@@ -7,15 +7,15 @@
 
 namespace reelsmith {
 
-// The two ways to the frames at `indices` (ascending, distinct). Each returns whether it found them all.
-// Private to this folder.
+// Two ways to decode the frames at `indices` (ascending, distinct). Each returns whether it found them all.
+// Private to the media layer.
 
 using FrameSink = std::function<void(int index, const AVFrame& frame)>;
 
 /// Decodes everything from the start, exactly as the probe did.
 bool decodeSequentially(const fs::path& file, std::span<const int> indices, const FrameSink& sink);
 
-/// Begins at the nearest entry point, and decodes no more than the frames depend on.
+/// Seeks to the preceding keyframe, and decodes only what the frames depend on.
 bool decodeBySeeking(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
                      const FrameSink& sink);
 

@@ -4,31 +4,31 @@
 
 namespace reelsmith {
 
-/// In pixels, as stored or as displayed.
+/// In pixels, for both the coded and the displayed size.
 inline constexpr int maxFrameSide = 16384;
 
-/// How stored pictures are turned to stand upright.
+/// The transform from coded frames to upright ones.
 struct Orientation {
     bool transposed = false;
-    bool flipX = false;  ///< of the stored picture's axes
+    bool flipX = false;  ///< along the coded frame's axes
     bool flipY = false;
 
     bool operator==(const Orientation&) const = default;
 };
 
-/// What decoding a whole file showed. It is also the plan by which its frames are read.
+/// The result of decoding a whole file, and the index used to seek in it.
 struct VideoInfo {
-    Size size;       ///< as displayed: after rotation and pixel aspect
+    Size size;       ///< as displayed: after rotation and sample aspect ratio
     int frames = 0;  ///< how many decode
     double fps = 0;  ///< the mean; 0 for a still
     bool damaged = false;
     Orientation orientation;
-    /// Each frame's time, ascending, in units of `timeBase` seconds. Evenly spaced if the file has none to
-    /// trust.
+    /// Each frame's pts, ascending, in units of `timeBase` seconds. Evenly spaced if the file's are
+    /// unreliable.
     std::vector<int64_t> timestamps;
     double timeBase = 0;
-    /// The frames at which decoding may begin, ascending from 0. Empty if the only way to a frame is to
-    /// count all those before it.
+    /// Indices of the frames that decoding can start from, ascending from 0. Empty if the file can only be
+    /// decoded sequentially.
     std::vector<int> keyframes;
 };
 

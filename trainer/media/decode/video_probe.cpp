@@ -12,7 +12,7 @@
 namespace reelsmith {
 namespace {
 
-/// Of the first plane, which is enough to tell one decoding from another.
+/// Hashes only the first plane, which is enough to tell two decodings apart.
 uint64_t checksum(const AVFrame& frame) {
     const int rowBytes = av_image_get_linesize(static_cast<AVPixelFormat>(frame.format), frame.width, 0);
     uint64_t sum = 0;
@@ -33,7 +33,8 @@ bool isStrictlyIncreasing(const std::vector<int64_t>& timestamps) {
            std::ranges::adjacent_find(timestamps, std::greater_equal()) == timestamps.end();
 }
 
-/// The rate that the file states, which is free of rounding, if the timestamps bear it out.
+/// The nominal frame rate, which has no rounding error, if the timestamps agree with it; else the measured
+/// one.
 double averageFps(const VideoInfo& info, double nominal) {
     if (info.frames == 1) return 0;
     const double seconds =
@@ -42,7 +43,7 @@ double averageFps(const VideoInfo& info, double nominal) {
     return std::abs(nominal / measured - 1) < 0.005 ? nominal : measured;
 }
 
-/// Tries the first, middle and last entry points, with the code that will read the file.
+/// Tests the first, middle and last keyframes, with the code that will read the file.
 bool isSeekingExact(const fs::path& file, const VideoInfo& info, const std::vector<uint64_t>& checksums) {
     const std::vector<int>& keyframes = info.keyframes;
     bool same = true;
@@ -69,7 +70,7 @@ VideoInfo probeVideo(const fs::path& file) {
                    .orientation = header.orientation,
                    .timeBase = header.timeBase};
 
-    Frames trial(1, {16, 16});  // so that a kind of picture that cannot be converted is found now
+    Frames trial(1, {16, 16});  // so that an unsupported pixel format fails here
     FrameConverter(Framing::centerCrop(info.size, trial.size)).convert(*frame, info.orientation, trial, 0);
 
     std::vector<uint64_t> checksums;
@@ -89,7 +90,7 @@ VideoInfo probeVideo(const fs::path& file) {
         info.timeBase = header.fps > 0 ? 1 / header.fps : 0.1;  // browsers give an untimed frame 0.1 s
     }
     info.fps = averageFps(info, header.fps);
-    // How damage is concealed depends on all that was decoded before it.
+    // Error concealment depends on everything that was decoded before.
     if (!header.canSeek || !timed || info.damaged || !isSeekingExact(file, info, checksums))
         info.keyframes.clear();
     return info;

@@ -8,8 +8,8 @@
 
 namespace reelsmith {
 
-/// Decodes all of a local video or picture, since headers and packets often misstate what is there, and
-/// tries out seeking in it. Throws BadInput with a reason that does not name the file.
+/// Decodes a whole local video or image, since headers and packet counts are often wrong, and tests whether
+/// seeking is exact. Throws BadInput with a reason that does not name the file.
 VideoInfo probeVideo(const fs::path& file);
 
 /// The frames at `indices`, which may repeat and come in any order, as upright SDR on white.
@@ -17,18 +17,18 @@ VideoInfo probeVideo(const fs::path& file);
 Frames readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
                   const Framing& framing);
 
-/// Likewise in each of several framings, from one decoding.
+/// The same for several framings, decoding only once.
 std::vector<Frames> readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
                                std::span<const Framing> framings);
 
 /// Every frame, at the displayed size.
 Frames readAllFrames(const fs::path& file, const VideoInfo& info);
 
-/// One frame from each of `files`. Throws BadInput with a reason that gives the picture's own name.
+/// One frame from each of `files`. Throws BadInput, naming the image.
 Frames readImages(std::span<const fs::path> files, const Framing& framing);
 std::vector<Frames> readImages(std::span<const fs::path> files, std::span<const Framing> framings);
 
-/// Pictures that are in memory, cropped and scaled as those of a file would be.
+/// Resizes and crops frames in memory, exactly as readFrames() would.
 Frames resizeAndCrop(const Frames& source, const Framing& framing);
 
 /// Changes whenever the functions above might give other results for the same file.

@@ -40,7 +40,7 @@ private:
     std::unique_ptr<WebPAnimDecoder, decltype(&WebPAnimDecoderDelete)> decoder_{nullptr,
                                                                                 WebPAnimDecoderDelete};
     ffmpeg::Owned<AVFrame> frame_{av_frame_alloc()};  // a view of the decoder's canvas
-    int end_ = 0;                                     // of the last picture, in milliseconds
+    int end_ = 0;                                     // end time of the last frame, in milliseconds
     bool damaged_ = false;
 };
 

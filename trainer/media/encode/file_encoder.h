@@ -6,12 +6,12 @@
 
 namespace reelsmith {
 
-/// Compresses pictures into a file of one video stream. Private to this folder.
+/// Encodes and muxes frames into a file with one video stream. Private to the media and gif layers.
 class FileEncoder {
 public:
     using Options = std::vector<std::pair<const char*, std::string>>;
 
-    /// `name` is FFmpeg's for the codec. Fill in codec() before open().
+    /// `name` is FFmpeg's name for the encoder. Configure codec() before open().
     FileEncoder(fs::path file, const char* name, Size size);
 
     AVCodecContext& codec() { return *codec_; }

@@ -20,9 +20,9 @@ void openMp4(FileEncoder& encoder, double fps) {
     codec.color_range = AVCOL_RANGE_MPEG;
     codec.flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
     const FileEncoder::Options quality{
-        {"crf", "12"},  // flaws in a preview should be the model's own
+        {"crf", "12"},  // so that artifacts in a preview come from the model
         {"preset", "veryfast"},
-        {"mbtree", "0"},  // with this stage on, the output of x264 depends on what its memory held before
+        {"mbtree", "0"},  // with mbtree, x264's output depends on uninitialized memory
     };
     encoder.open(quality, "mp4", {{"movflags", "faststart"}});
 }

@@ -7,8 +7,8 @@
 
 namespace reelsmith {
 
-/// Writes the MP4 that browsers play: H.264 in 4:2:0, tagged as BT.709, with its index first.
-/// That format needs even sides, so an odd one is stretched by a pixel.
+/// Writes an MP4 that browsers play: H.264, yuv420p, tagged BT.709, with faststart. That format needs even
+/// sides, so an odd one is stretched by a pixel.
 class Mp4Writer {
 public:
     Mp4Writer(const fs::path& file, Size size, double fps);

@@ -40,10 +40,10 @@ zimg_image_format describe(const Planes::Format& format) {
     return image;
 }
 
-/// The part of the stored picture that ends up in the frame.
+/// Sets the crop, in the coordinates of the coded frame.
 void setRegion(zimg_image_format& image, const Framing& framing, const Orientation& orientation) {
     struct Span {
-        double start;  ///< both as shares of the side
+        double start;  ///< both as fractions of the side
         double length;
     };
     const auto span = [](int start, int length, double side) { return Span{start / side, length / side}; };
@@ -92,7 +92,7 @@ std::shared_ptr<zimg_filter_graph> buildGraph(const Planes::Format& format, cons
     return {graph, zimg_filter_graph_free};
 }
 
-/// Working out a graph's filters takes as long as scaling several frames, and datasets have few sizes.
+/// Cached: building a graph takes as long as resizing several frames, and datasets have few sizes.
 std::shared_ptr<zimg_filter_graph> cachedGraph(const Planes::Format& format, Framing framing,
                                                const Orientation& orientation) {
     constexpr size_t maxCachedGraphs = 16;

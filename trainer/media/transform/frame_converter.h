@@ -8,8 +8,8 @@
 
 namespace reelsmith {
 
-/// Turns decoded pictures into upright SDR RGB. It crops and scales first, so that colours are converted
-/// only for the pixels that are kept. Private to this folder.
+/// Converts decoded frames to upright SDR RGB. It crops and resizes first, so that only the output pixels are
+/// color-converted. Private to the media layer.
 class FrameConverter {
 public:
     explicit FrameConverter(const Framing& framing) : framing_(framing) {}

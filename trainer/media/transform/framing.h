@@ -7,18 +7,18 @@
 
 namespace reelsmith {
 
-/// Which part of an upright picture is kept: it is scaled to `cover`, and `size` is cut from that.
+/// Resize, then crop: an upright image is resized to `cover`, and `size` is cropped from that at (left, top).
 struct Framing {
     Size size;
     Size cover;
     int left = 0;  ///< in pixels of `cover`
     int top = 0;
-    bool mirrored = false;  ///< left to right, after cropping
-    bool bilinear = false;  ///< scaled with an antialiased linear filter, and not with Lanczos
+    bool mirrored = false;  ///< horizontal flip, after cropping
+    bool bilinear = false;  ///< antialiased bilinear resampling instead of Lanczos
 
     bool operator==(const Framing&) const = default;
 
-    /// The middle of the smallest scaling of `image` that covers `size`.
+    /// The smallest resize of `image` that covers `size`, then a center crop.
     static Framing centerCrop(Size image, Size size) {
         const double zoom = std::max(static_cast<double>(size.width) / image.width,
                                      static_cast<double>(size.height) / image.height);

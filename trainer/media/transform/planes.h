@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-/// A view of a picture as three aligned planes, YUV or RGB, which is the form that zimg reads.
+/// A view of a frame as three aligned planes, YUV or RGB, which is the form that zimg reads.
 struct Planes {
     struct Format {
         Size size;
@@ -16,7 +16,7 @@ struct Planes {
         AVColorSpace matrix = AVCOL_SPC_RGB;
         AVColorTransferCharacteristic transfer = AVCOL_TRC_UNSPECIFIED;
         AVColorPrimaries primaries = AVCOL_PRI_UNSPECIFIED;
-        bool topField = false;  ///< the even rows alone, of a picture twice as high
+        bool topField = false;  ///< only the even rows of a frame twice as high
 
         bool operator==(const Format&) const = default;
     };
@@ -26,12 +26,11 @@ struct Planes {
     std::array<int, 3> stride{};
 };
 
-/// Views any decoded picture as Planes, without a copy if it is planar YUV. What is transparent is laid on
-/// white. Of an interlaced picture it takes one field, which unlike a temporal filter needs no neighbours.
-/// Private to this folder.
+/// Views any decoded frame as Planes, without a copy if it is planar YUV. Alpha is composited on white.
+/// Deinterlaces by taking the top field, which needs no neighboring frames. Private to the media layer.
 class PlaneSplitter {
 public:
-    /// The view lasts as long as `frame`, and until the next call. Throws BadInput.
+    /// The view is valid while `frame` is, and until the next call. Throws BadInput.
     Planes split(const AVFrame& frame);
 
 private:

@@ -6,10 +6,11 @@
 
 namespace reelsmith {
 
-/// Clips of one height, from left to right. A shorter one holds its last frame, and an empty one is left out.
+/// Stacks clips of equal height from left to right. A shorter clip repeats its last frame; an empty one is
+/// skipped.
 Frames hstack(const std::vector<const Frames*>& panels);
 
-/// One clip above another of the same length. The narrower is in the middle.
+/// Stacks two clips of equal length vertically, centering the narrower.
 Frames vstack(const Frames& top, const Frames& bottom);
 
 /// Adds frames of the same size at the end.

@@ -7,7 +7,7 @@
 
 namespace reelsmith {
 
-/// The brightness of white paper in HDR, in cd/m² (ITU-R BT.2408).
+/// HDR reference white, in cd/m² (ITU-R BT.2408).
 inline constexpr double hdrWhite = 203;
 
 /// Linear light, with hdrWhite at 1, to SDR bytes. Shadows and mid-tones stay as they are, and highlights

@@ -15,8 +15,8 @@
 namespace reelsmith {
 namespace {
 
-/// The engine never writes into a file of a checkpoint or a preview, so two runs can share them. Those that a
-/// user might edit are copied.
+/// Hard-links the files, since the engine never modifies those of a checkpoint or a preview. Text files,
+/// which a user might edit, are copied.
 void linkOrCopyFiles(const fs::path& from, const fs::path& to) {
     fs::create_directories(to);
     for (const auto& entry : fs::directory_iterator(from)) {
@@ -37,7 +37,7 @@ void linkPreviews(const RunFolder& parent, const RunFolder& branch, int64_t step
     }
 }
 
-/// Those of the checkpoint, but with the run's paths, which are corrected when a model or the clips move.
+/// The checkpoint's settings, but with the run's paths, which are updated when a model or the dataset moves.
 Config settingsAt(const Catalog& catalog, const RunFolder& parent, int64_t step) {
     const Config recorded = loadSavedConfig(catalog, parent.root());
     Config config = loadSavedConfig(catalog, parent.checkpoint(step));
@@ -48,7 +48,7 @@ Config settingsAt(const Catalog& catalog, const RunFolder& parent, int64_t step)
     return config;
 }
 
-/// The branch has its parent's past, but is another run, and its checkpoint says so.
+/// The branch inherits its parent's history under a new run id, which its manifest gets too.
 void copyHistory(const RunFolder& parent, const RunFolder& branch, const Config& config, int64_t step) {
     History history = History::read(parent, config.schema());
     history.runId = uniqueName();

@@ -6,9 +6,9 @@
 
 namespace reelsmith {
 
-/// Makes a stopped run that stands where `parent` stood at a checkpoint, which `step` names as for
-/// chooseCheckpoint(). It appears whole or not at all: in `folder`, or beside `parent` if that is empty.
-/// `parent` is only read. Throws BadInput.
+/// Creates a stopped run from a checkpoint of `parent`, which `step` selects as in chooseCheckpoint(). It
+/// appears atomically in `folder`, or beside `parent` if that is empty. `parent` is only read. Throws
+/// BadInput.
 RunFolder branchRun(const Catalog& catalog, const RunFolder& parent, const std::string& step,
                     const fs::path& folder, Log& log);
 

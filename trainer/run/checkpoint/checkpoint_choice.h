@@ -5,8 +5,8 @@
 
 namespace reelsmith {
 
-/// The verified checkpoint that `wanted` names: a step, "best", or nothing for the newest. The last two pass
-/// over damaged ones with a warning. Throws BadInput if there is none.
+/// The verified checkpoint that `wanted` names: a step, "best", or empty for the latest. The last two skip
+/// damaged checkpoints with a warning. Throws BadInput if there is none.
 Manifest chooseCheckpoint(const RunFolder& run, const std::string& wanted, CheckpointScope scope, Log& log);
 
 }  // namespace reelsmith

@@ -31,7 +31,7 @@ Manifest::Checksum checksumOf(const fs::path& path) {
     return {bytes, fmt::format("{:016x}", XXH3_64bits_digest(state.get()))};
 }
 
-/// Of the values, in the order of their keys, so that the layout of the text does not count.
+/// Hashes the JSON with sorted keys, so that formatting does not matter.
 std::string checksumOf(nlohmann::json manifest) {
     manifest.erase("checksum");
     const std::string text = manifest.dump();
@@ -66,7 +66,7 @@ bool isFromOtherRun(const Manifest& manifest, const std::string& runId) {
     return !runId.empty() && !manifest.runId.empty() && manifest.runId != runId;
 }
 
-/// Those of this run whose weights look whole, which is as much as can be told without reading them all.
+/// This run's checkpoints whose files have the expected sizes. Checksums are not verified.
 std::map<int64_t, Manifest> intactCheckpoints(const RunFolder& run) {
     const std::string runId = readRunId(run);
     std::map<int64_t, Manifest> intact;
@@ -167,7 +167,7 @@ Manifest verifyCheckpoint(const fs::path& folder, CheckpointScope scope) {
             if (checksumOf(fs::path(file)) != expected)
                 throw DamagedCheckpoint("{} does not match its checksum", file);
         } catch (const std::system_error& failure) {
-            // Only a fault of the medium is damage. Permissions and the like can be put right.
+            // Only an I/O error counts as damage. Permissions and the like can be fixed.
             if (failure.code() == std::errc::io_error) throw DamagedCheckpoint("{}", failure.what());
             throw BadInput("{}", failure.what());
         }

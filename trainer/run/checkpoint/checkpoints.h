@@ -22,19 +22,19 @@ struct Manifest {
     std::string runId;  ///< see History; empty if it was not recorded
     std::string recipe;
     int64_t step = 0;
-    int64_t samples = 0;  ///< how many the run has drawn, those of skipped updates included
-    int64_t clips = 0;    ///< how many it was drawing from
+    int64_t samples = 0;  ///< samples consumed, including those of skipped updates
+    int64_t clips = 0;    ///< the size of the dataset
     int64_t samplesPerStep = 0;
     std::string dataDigest;
     std::string validationDigest;
-    bool pinned = false;       ///< never pruned: in `checkpoint.at`, asked for, or needed by another run
-    std::string frozenDigest;  ///< of the weights that the run depends on and the checkpoint lacks
-    std::string startDigest;   ///< of the others, as the model's files have them; empty if not recorded
+    bool pinned = false;       ///< never pruned: in `checkpoint.at`, requested, or used by another run
+    std::string frozenDigest;  ///< of the frozen weights, which the checkpoint omits
+    std::string startDigest;   ///< of the initial trainable weights; empty if not recorded
     ModelDescription model;
     /// The layers with an adapter whose weight is [out,in,1,1], as "NETWORK.LAYER."; none if not recorded.
     std::optional<std::set<std::string>> adaptedConvolutions;
     std::optional<double> validationLoss;
-    std::string validationSetup;             ///< losses can be compared only where this is the same
+    std::string validationSetup;             ///< losses are comparable only if this is equal
     std::map<std::string, double> counters;  ///< the engine's state that is not in tensors
     std::map<std::string, Checksum> files;
 };
@@ -47,7 +47,7 @@ public:
 /// Writes the manifest, with a checksum of itself and of each file in `folder`.
 void finalizeCheckpoint(const fs::path& folder, Manifest manifest);
 
-/// Replaces the manifest, and takes its checksums of the files on trust.
+/// Rewrites the manifest without recomputing the checksums of the files.
 void writeManifest(const fs::path& folder, const Manifest& manifest, Durability durability);
 
 /// Exempts a checkpoint from pruning.
@@ -60,7 +60,7 @@ Manifest readManifest(const fs::path& folder);
 enum class CheckpointScope : uint8_t { Weights, Everything };
 inline constexpr std::string_view optimizerFilePrefix = "optimizer-";
 
-/// readManifest(), after reading every needed file against its checksum.
+/// readManifest(), and verifies the checksum of every file in `scope`.
 Manifest verifyCheckpoint(const fs::path& folder, CheckpointScope scope);
 
 /// The same, for the checkpoint of `step` in `run`. Throws plain BadInput if another run wrote it.
@@ -68,17 +68,18 @@ Manifest verifyCheckpoint(const RunFolder& run, int64_t step, CheckpointScope sc
 
 struct LatestCheckpoint {
     std::optional<Manifest> manifest;        ///< none if the run has no checkpoint
-    std::map<int64_t, std::string> damaged;  ///< the newer ones, with what is wrong
+    std::map<int64_t, std::string> damaged;  ///< the newer steps, each with its error
 };
 
 /// Throws BadInput if there are checkpoints and all are damaged.
 LatestCheckpoint latestValidCheckpoint(const RunFolder& run, CheckpointScope scope);
 
-/// Puts `reason` before a checkpoint's name, so that the run ignores it, and returns that. Nothing is
-/// deleted.
+/// Renames a checkpoint with `reason` as a prefix, so that the run ignores it, and returns the new path.
+/// Nothing is deleted.
 fs::path quarantineCheckpoint(const RunFolder& run, int64_t step, const std::string& reason);
 
-/// The steps of the checkpoints that were validated as the newest validated one was, lowest loss first.
+/// The steps of the checkpoints with the same validation setup as the latest validated one, lowest loss
+/// first.
 std::vector<int64_t> bestCheckpoints(const RunFolder& run);
 
 struct RetentionPolicy {
@@ -87,8 +88,8 @@ struct RetentionPolicy {
     std::set<int64_t> pinned;
 };
 
-/// Removes the checkpoints that `keep` has no reason to keep, and returns their steps. One with a file
-/// missing or cut short, or of another run, neither counts nor is removed.
+/// Removes the checkpoints that `keep` does not retain, and returns their steps. One with a missing or
+/// truncated file, or from another run, is neither counted nor removed.
 std::vector<int64_t> pruneCheckpoints(const RunFolder& run, const RetentionPolicy& keep);
 
 }  // namespace reelsmith

@@ -17,13 +17,13 @@ using Fields = std::map<std::string, std::string>;
 
 constexpr auto checksumField = "xxh3";
 
-/// Says who saved the file and how, and nothing of what the model computes.
+/// Whether the key only records how the file was saved, and does not affect the model.
 bool isProvenance(const std::string& key) {
     constexpr std::array keys{"transformers_version", "torch_dtype", "dtype", "name_or_path"};
     return key.starts_with('_') || std::ranges::count(keys, key) > 0;
 }
 
-/// Nothing for a file that only leads to others, as an index of shards does, or that is none of a model's.
+/// Nothing for a shard index, or for a file that is not part of a model.
 std::optional<Fields> fieldsOf(const fs::path& file, std::string_view content) {
     const std::string name = file.filename();
     constexpr std::array vocabularies{"tokenizer.json", "vocab.json", "merges.txt"};
@@ -39,7 +39,7 @@ std::optional<Fields> fieldsOf(const fs::path& file, std::string_view content) {
         }
         return fields;
     } catch (const std::exception&) {
-        return std::nullopt;  // its reader says what is wrong
+        return std::nullopt;  // its own reader reports the error
     }
 }
 

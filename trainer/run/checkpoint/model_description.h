@@ -8,8 +8,8 @@
 
 namespace reelsmith {
 
-/// What a model's files say besides its tensors: the configs of its networks and its scheduler, and its
-/// tokenizers. It does not depend on where they lie.
+/// A model's files other than its weights: the configs of its networks and scheduler, and its tokenizers.
+/// Independent of their location.
 struct ModelDescription {
     struct Part {
         std::string name;  ///< "vae/config.json"; the folder is only for messages
@@ -17,11 +17,11 @@ struct ModelDescription {
         std::map<std::string, std::string> fields;
     };
 
-    /// From the files that `open` reads.
+    /// Records the files that `open` reads.
     static ModelDescription of(const std::function<void()>& open);
 
-    /// In words, something of `earlier` that is not so here. Empty if there is nothing. Parts that `earlier`
-    /// lacks do not count, since a later release may read more files.
+    /// Describes one difference from `earlier`, or is empty. Files that `earlier` lacks are ignored, since a
+    /// later release may read more of them.
     std::string changeSince(const ModelDescription& earlier) const;
 
     std::vector<Part> parts;

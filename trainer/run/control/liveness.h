@@ -4,11 +4,11 @@
 
 namespace reelsmith {
 
-/// How long a heartbeat may stand still before its engine counts as dead.
+/// How long without a heartbeat before an engine counts as dead.
 inline constexpr std::chrono::seconds heartbeatTimeout{20};
 
-/// Tells from a series of statuses whether an engine lives. Only this host's steady clock is used, so
-/// the clocks of two machines need not agree.
+/// Decides from successive statuses whether an engine is alive. It uses only this host's steady clock, so the
+/// clocks of two machines need not agree.
 class Liveness {
 public:
     explicit Liveness(RunFolder folder, std::chrono::milliseconds timeout = heartbeatTimeout)
@@ -23,17 +23,16 @@ private:
     std::chrono::steady_clock::time_point lastBeat_;
 };
 
-/// Makes this the only engine in a run folder. The system frees the lock when the process dies. As not
-/// every shared disk carries locks between hosts, another host's heartbeat must have expired as well.
+/// An exclusive lock on a run folder, released by the kernel when the process dies. Not every shared file
+/// system propagates locks, so another host's heartbeat must also have timed out.
 class RunLock {
 public:
-    /// Throws BadInput if another engine is at work.
+    /// Throws BadInput if another engine is running.
     explicit RunLock(const RunFolder& folder, std::chrono::milliseconds timeout = heartbeatTimeout);
 
-    /// Why the folder can no longer be written to: it is gone, or another engine has it. Empty if all is
-    /// well.
+    /// Why the lock is lost: the folder is gone, or another engine has taken it over. Empty while it is held.
     std::string lostReason() const;
-    /// Throws the lostReason(), if there is one.
+    /// Throws if there is a lostReason().
     void expectHeld() const;
 
 private:

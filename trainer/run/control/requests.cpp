@@ -52,7 +52,7 @@ void requestAndWait(const RunFolder& folder, Request request) {
                        folder.root().string(), folder.config().string());
     }
     const RequestFile sent = sendRequest(folder, request);
-    // After a stop, wait for the engine to have gone, so that the run can be continued at once.
+    // After a stop, wait for the engine to exit, so that the run can be resumed at once.
     while ((sent.isPending() || request == Request::Stop) && isEngineAlive()) {
         std::this_thread::sleep_for(std::chrono::milliseconds(50));
     }

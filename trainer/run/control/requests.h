@@ -26,7 +26,7 @@ RequestFile sendRequest(const RunFolder& folder, Request request);
 /// Oldest first.
 std::vector<RequestFile> pendingRequests(const RunFolder& folder);
 
-/// Sends a request and waits until it has been carried out. Throws if no engine is there to do so.
+/// Sends a request and waits until it has been handled. Throws if no engine is running.
 void requestAndWait(const RunFolder& folder, Request request);
 
 }  // namespace reelsmith

@@ -15,13 +15,13 @@ constexpr std::array<std::string_view, 11> stateNames{"starting", "encoding",   
                                                       "saving",   "validating", "waiting",  "paused",
                                                       "stopped",  "finished",   "failed"};
 
-/// On a full disk there is no room for a new file, but the block that the old one has can be written over.
+/// A full disk has no room for a new file, but the old file's block can be overwritten.
 void overwrite(const fs::path& file, std::string text) {
     try {
         text.resize(std::max<size_t>(text.size(), fs::file_size(file)), ' ');
         File(file, O_WRONLY).write(text);
     } catch (const std::system_error&) {
-        return;  // A missed beat must not end training. A lasting fault stops the next write of metrics.
+        return;  // A missed heartbeat must not end training; a lasting error fails the next metrics write.
     }
 }
 

@@ -32,15 +32,15 @@ struct RunStatus {
     int64_t step = 0;
     int64_t totalSteps = 0;
     int64_t savedStep = 0;   ///< of the newest checkpoint
-    int64_t heartbeat = 0;   ///< counts up for as long as an engine lives
+    int64_t heartbeat = 0;   ///< increments while an engine is alive
     int64_t generation = 0;  ///< counts engine starts, each of which may have rewound metrics.jsonl
     std::optional<double> secondsLeft;
     std::string device;
     std::string host;
     std::string error;
-    bool hasLauncher = false;  ///< torchrun or Slurm started the engine, and only they can start its like
+    bool hasLauncher = false;  ///< started by torchrun or Slurm, and can be restarted only by them
 
-    /// Whether an engine was at work when this was written.
+    /// Whether an engine was running when this was written.
     bool isActive() const { return state < RunState::Stopped; }
     bool operator==(const RunStatus&) const = default;
 };

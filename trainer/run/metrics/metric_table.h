@@ -8,7 +8,7 @@
 
 namespace reelsmith {
 
-/// Of the finite values in some rows.
+/// Statistics of the finite values in a range of rows.
 struct MetricSummary {
     float min = INFINITY;
     float minPositive = INFINITY;  ///< for logarithmic axes
@@ -29,9 +29,9 @@ public:
 
     const std::string& name() const { return name_; }
     float operator[](size_t row) const { return row < values_.size() ? values_[row] : NAN; }
-    /// The rows from `first` to before `end`, most of them from summaries made beforehand.
+    /// Statistics of the rows [first, end), mostly from precomputed blocks.
     MetricSummary summarise(size_t first, size_t end) const;
-    /// The mean of about `window` rows centred on `row`, which unlike a running average does not lag.
+    /// A centered moving average of about `window` rows, which unlike a trailing one does not lag.
     double smoothed(size_t row, size_t window) const;
     /// The rows up to the last that has this metric.
     size_t size() const { return values_.size(); }
@@ -49,7 +49,7 @@ private:
     std::vector<MetricSummary> blocks_;
 };
 
-/// A run's metrics by column, so that any stretch of a million steps can be drawn at once.
+/// A run's metrics by column, so that any range of a million steps can be drawn quickly.
 class MetricTable {
 public:
     /// Ascending.
@@ -60,9 +60,9 @@ public:
     /// The first row whose step is at least `step`.
     size_t lowerBound(double step) const;
 
-    /// Replaces any rows from `step` on, as a run that went back to a checkpoint does.
+    /// Drops any rows from `step` on, as when a run resumes from an earlier checkpoint.
     void beginRow(int64_t step);
-    /// In the newest row. A value that is not finite is left out.
+    /// Sets a value in the last row. Non-finite values are ignored.
     void set(std::string_view name, double value);
     void append(MetricTable later);
     void reserve(size_t rows);

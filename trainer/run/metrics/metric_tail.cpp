@@ -79,7 +79,7 @@ MetricTable MetricTail::read(const std::stop_token& stop) {
             if (!rows.add(std::string_view(text).substr(start, end - start), table)) ++damaged_;
             start = end + 1;
         }
-        // With room to go on, so that a watcher does not soon have to copy it all.
+        // Reserve extra, so that a growing run does not reallocate at once.
         if (first && start > 0 && size - offset_ > chunkBytes)
             table.reserve(table.steps().size() * (size - offset_) / start * 5 / 4);
         offset_ += start;

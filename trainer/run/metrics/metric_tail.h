@@ -12,12 +12,12 @@ class MetricTail {
 public:
     explicit MetricTail(fs::path file) : file_(std::move(file)) {}
 
-    /// The rows added since the last call. A half-written line waits for its end.
+    /// The rows added since the last call. An incomplete last line is left for the next.
     MetricTable read(const std::stop_token& stop = {});
     /// Whether the file is now shorter than what has been read of it.
     bool hasShrunk() const;
 
-    /// Whole lines that were no row.
+    /// How many complete lines failed to parse.
     int64_t damagedLines() const { return damaged_; }
     bool endsInMidLine() const { return unfinished_; }
 

@@ -22,11 +22,11 @@ std::vector<MetricsRow> readMetrics(const RunFolder& folder);
 
 class MetricsWriter {
 public:
-    /// Drops the rows after `step`, which a run continued from there will make again.
+    /// Truncates the rows after `step`, which the resumed run writes again.
     MetricsWriter(const RunFolder& folder, int64_t step);
 
     void append(const MetricsRow& row) const;
-    /// To be called before a checkpoint appears, so that it is never ahead of the metrics.
+    /// Call before publishing a checkpoint, so that it is never ahead of the metrics.
     void sync() const { file_.sync(); }
 
 private:

@@ -6,11 +6,11 @@
 
 namespace reelsmith {
 
-/// `text` as one cell that no spreadsheet takes for a formula.
+/// Quotes `text` as one cell, and guards against formula injection.
 std::string escapeCsvCell(std::string_view text);
 
-/// Every metric of `runs` at full precision: a row for each step, after a `run` column if there are several.
-/// The file appears whole, and not at all if this is stopped.
+/// Writes every metric of `runs` at full precision: a row for each step, with a `run` column if there are
+/// several. The write is atomic, and is skipped if stopped.
 void writeMetricsCsv(const fs::path& file, const std::vector<RunFolder>& runs,
                      const std::stop_token& stop = {});
 

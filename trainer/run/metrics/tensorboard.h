@@ -7,10 +7,10 @@ namespace reelsmith {
 /// A TensorBoard event file of scalars. Each start of an engine has its own.
 class EventWriter {
 public:
-    /// Tells readers to forget what earlier files hold beyond `step`.
+    /// Makes TensorBoard discard the events after `step` in earlier files, like SummaryWriter's purge_step.
     EventWriter(const RunFolder& folder, int64_t generation, int64_t step);
 
-    /// Whole or, if it throws, not at all.
+    /// Writes the whole record or, if it throws, nothing.
     void append(const MetricsRow& row) const;
 
 private:

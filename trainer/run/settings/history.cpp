@@ -28,7 +28,7 @@ std::optional<History> readFile(const RunFolder& run) {
     }
 }
 
-// Settings change only where a run is continued, which is at a checkpoint.
+// Settings change only when a run is resumed, which is at a checkpoint.
 History reconstruct(const RunFolder& run, const Schema& schema) {
     History history;
     const Catalog sameRecipe{schema};
@@ -76,7 +76,7 @@ void History::continueFrom(int64_t step, const Config& config, std::string dataD
     std::string& data = next.settings[dataKey] = formatValue(config.value(dataKey));
     if (!segments.empty()) {
         Segment& last = segments.back();
-        if (next.dataDigest.empty() || next.dataDigest == last.dataDigest) {  // it has at most moved
+        if (next.dataDigest.empty() || next.dataDigest == last.dataDigest) {  // the same data, perhaps moved
             next.dataDigest = last.dataDigest;
             data = last.settings[dataKey];
         } else if (last.settings[dataKey].starts_with(data)) {

@@ -5,7 +5,7 @@
 
 namespace reelsmith {
 
-/// The content of history.json: which run this is, and what settings each of its steps was trained with.
+/// The content of history.json: the run's id, and the settings that each range of steps was trained with.
 struct History {
     struct Segment {
         int64_t afterStep = 0;
@@ -13,15 +13,15 @@ struct History {
         std::string dataDigest;
     };
 
-    /// For a run without the file, as much as its checkpoints and its config tell.
+    /// Without the file, reconstructs what it can from the checkpoints and the config.
     static History read(const RunFolder& run, const Schema& schema);
     void write(const RunFolder& run) const;
 
-    /// Says that the steps after `step` are trained with `config`, in place of any that were made before.
-    /// Without a `dataDigest`, the data is the same as until then.
+    /// Records that the steps after `step` use `config`, replacing any later segments. An empty `dataDigest`
+    /// means that the dataset is unchanged.
     void continueFrom(int64_t step, const Config& config, std::string dataDigest = {});
 
-    std::string runId;              ///< which each of its checkpoints carries
+    std::string runId;              ///< also in the manifest of each checkpoint
     std::vector<Segment> segments;  ///< in order, each until the next
 };
 

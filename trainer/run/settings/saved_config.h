@@ -7,14 +7,14 @@
 
 namespace reelsmith {
 
-/// Its text, in which each setting that its release lacked has the value that stands for what that did.
-/// Throws BadInput if it cannot be read.
+/// Its text, with the former default filled in for each setting that its release lacked. Throws BadInput if
+/// it cannot be read.
 std::string readSavedConfig(const Catalog& catalog, const fs::path& folder);
 
 /// Throws BadInput.
 Config loadSavedConfig(const Catalog& catalog, const fs::path& folder, const TextList& overrides = {});
 
-/// `config` for continuing `run`: a default that has changed since the run began is as the run recorded it.
+/// `config` for resuming `run`: a default that has changed since the run began keeps the run's value.
 Config withDefaultsOf(const RunFolder& run, Config config);
 
 }  // namespace reelsmith

@@ -73,7 +73,7 @@ void BpeModel::encode(std::string_view word, std::string_view endOfWordSuffix,
     for (const char byte : word) symbols.push_back(byteToUnicode(byte));
     symbols.back() += endOfWordSuffix;
 
-    // ranks[i] is that of joining symbols i and i + 1. The lowest is joined first, leftmost on a tie.
+    // ranks[i] is the rank of merging symbols i and i + 1. The lowest merges first, leftmost on a tie.
     constexpr size_t never = std::numeric_limits<size_t>::max();
     const auto rankAt = [&](size_t i) {
         const auto found =
@@ -94,7 +94,8 @@ void BpeModel::encode(std::string_view word, std::string_view endOfWordSuffix,
     for (const auto& symbol : symbols) ids.push_back(id(symbol));
 }
 
-// Printable Latin-1 bytes stand for themselves, and the others take the code points from 256 in turn.
+// GPT-2's bytes_to_unicode: printable Latin-1 bytes map to themselves, and the others to code points from
+// 256.
 const std::string& BpeModel::byteToUnicode(unsigned char byte) {
     static const auto symbols = [] {
         std::array<std::string, 256> table;

@@ -8,12 +8,13 @@
 
 namespace reelsmith {
 
-/// A byte-level byte-pair vocabulary, in which each byte is spelt as one printable character.
+/// A byte-level BPE model, as in tokenizers: a vocabulary and ranked merges, with each byte mapped to a
+/// printable character.
 class BpeModel {
 public:
     /// From vocab.json and merges.txt, or else tokenizer.json.
     explicit BpeModel(const fs::path& folder);
-    /// Ids count along `tokens`. Each merge is "left right". `source` is named in messages.
+    /// A token's id is its index in `tokens`. Each merge is "left right". `source` is named in messages.
     BpeModel(fs::path source, const std::vector<std::string>& tokens, const std::vector<std::string>& merges);
 
     /// As vocab.json and merges.txt.

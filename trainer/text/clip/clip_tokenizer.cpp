@@ -11,7 +11,7 @@ constexpr auto endOfWordSuffix = "</w>";
 constexpr auto bosToken = "<|startoftext|>";
 constexpr auto eosToken = "<|endoftext|>";
 
-/// Models from OpenCLIP pad with "!", which is id 0, and those from OpenAI with the end token.
+/// OpenCLIP models pad with "!", which is id 0, and OpenAI's with the EOS token.
 std::string readPadToken(const fs::path& folder) {
     for (const char* name : {"special_tokens_map.json", "tokenizer_config.json"}) {
         if (!fs::exists(folder / name)) continue;
@@ -24,7 +24,7 @@ std::string readPadToken(const fs::path& folder) {
     return eosToken;
 }
 
-/// Tokens that were added to the vocabulary, as by textual inversion, would be spelt out as ordinary words.
+/// Rejects added tokens, as from textual inversion, which would be split like ordinary words.
 BpeModel readPlainVocabulary(const fs::path& folder) {
     BpeModel vocabulary(folder);
     const auto expectKnown = [&](const JsonFile& file, const std::string& token) {
@@ -47,7 +47,7 @@ BpeModel readPlainVocabulary(const fs::path& folder) {
     return vocabulary;
 }
 
-/// A word is a contraction, one digit, a run of letters or a run of other marks.
+/// CLIP's pre-tokenizer: a word is a contraction, one digit, a run of letters or a run of other symbols.
 size_t wordLength(std::u32string_view text) {
     for (const std::u32string_view contraction : {U"'s", U"'t", U"'re", U"'ve", U"'m", U"'ll", U"'d"}) {
         if (text.starts_with(contraction)) return contraction.size();
@@ -69,7 +69,7 @@ ClipTokenizer::ClipTokenizer(BpeModel vocabulary, std::string padToken)
       bosId_(vocabulary_.id(bosToken)),
       eosId_(vocabulary_.id(eosToken)),
       padId_(vocabulary_.id(padToken_)) {
-    for (int byte = 0; byte < 256; ++byte) {  // then every text can be spelt
+    for (int byte = 0; byte < 256; ++byte) {  // so that any text can be encoded
         const std::string& symbol = BpeModel::byteToUnicode(static_cast<unsigned char>(byte));
         vocabulary_.id(symbol);
         vocabulary_.id(symbol + endOfWordSuffix);

@@ -10,10 +10,10 @@ public:
     explicit ClipTokenizer(const fs::path& folder);
     ClipTokenizer(BpeModel vocabulary, std::string padToken);
 
-    /// Makes a folder from which transformers' CLIPTokenizer gives the same ids, `length` at a time.
+    /// Saves a folder for transformers' CLIPTokenizer, with `length` as model_max_length.
     void write(const fs::path& folder, int64_t length) const;
 
-    /// Exactly `length` ids: start, as much of the text as fits, end, padding.
+    /// Exactly `length` ids: BOS, the truncated text, EOS, padding.
     std::vector<int64_t> operator()(const std::string& text, int64_t length) const;
 
     int64_t maxTokenId() const { return vocabulary_.maxTokenId(); }

@@ -32,8 +32,8 @@ std::vector<std::string> readMerges(const fs::path& file) {
 
 }  // namespace
 
-// Ids go to the bytes in the order of their spellings, to the same at the end of a word, to the result of
-// each merge, and to the two markers.
+// Ids are assigned to the byte symbols in sorted order, the same with </w>, the result of each merge, BOS and
+// EOS.
 BpeModel readOpenClipVocabulary(const fs::path& file) {
     const std::vector<std::string> merges = readMerges(file);
     std::vector<std::string> tokens(256);

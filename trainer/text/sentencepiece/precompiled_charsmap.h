@@ -4,8 +4,8 @@
 
 namespace reelsmith {
 
-/// Whether every link in the normalising table of a serialised SentencePiece model stays inside that table.
-/// The library follows them unchecked, so a damaged one would crash it.
+/// Whether every offset in the precompiled_charsmap of a serialized SentencePiece model is in bounds.
+/// SentencePiece does not check them, so a corrupt one would crash it.
 bool hasValidCharsmap(std::string_view model);
 
 }  // namespace reelsmith

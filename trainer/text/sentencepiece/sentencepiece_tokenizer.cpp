@@ -41,7 +41,7 @@ bool isTextPiece(const Processor& processor, int id) {
            !processor.IsUnused(id);
 }
 
-/// Appends the pieces with the highest total score. Of equal splits, that with the longest last piece wins.
+/// Viterbi: appends the segmentation with the highest total score. On a tie, the longest last piece wins.
 void viterbiEncode(const Processor& processor, std::string_view word, size_t maxPieceBytes,
                    std::vector<int64_t>& ids) {
     struct Split {
@@ -49,7 +49,7 @@ void viterbiEncode(const Processor& processor, std::string_view word, size_t max
         size_t lastStart = 0;
         int lastId = 0;
     };
-    std::vector<Split> best(word.size() + 1);  // of the bytes before each place
+    std::vector<Split> best(word.size() + 1);  // best[i] segments the first i bytes
     best[0].score = 0;
     for (size_t end = 1; end <= word.size(); ++end) {
         for (size_t start = end - std::min(end, maxPieceBytes); start < end; ++start) {
@@ -63,8 +63,8 @@ void viterbiEncode(const Processor& processor, std::string_view word, size_t max
     std::reverse(ids.begin() + before, ids.end());
 }
 
-/// Unigram scores "z zz" and "zz z" alike. Older SentencePiece leaves the choice to its rounding, so each
-/// word is split again exactly, which agrees with transformers and newer SentencePiece.
+/// Unigram scores "z zz" and "zz z" equally. Older SentencePiece breaks the tie by rounding error, so each
+/// word is segmented again exactly, which matches transformers and newer SentencePiece.
 std::vector<int64_t> breakUnigramTies(const Processor& processor, const std::vector<int64_t>& ids,
                                       size_t maxPieceBytes) {
     std::vector<int64_t> result;
@@ -108,12 +108,12 @@ void SentencePieceTokenizer::load(const SentencePieceModel& model) {
     if (!hasValidCharsmap(model.serialized) || !processor_->LoadFromSerializedProto(model.serialized).ok())
         throw BadInput("{} is damaged, or holds no SentencePiece tokenizer", source_.string());
     std::vector<std::vector<int>> alternatives;
-    isUnigram_ = processor_->NBestEncode("a", 1, &alternatives).ok();  // which no other kind of model offers
+    isUnigram_ = processor_->NBestEncode("a", 1, &alternatives).ok();  // only Unigram supports n-best
     for (int id = 0; id < size(); ++id)
         maxPieceBytes_ = std::max(maxPieceBytes_, processor_->IdToPiece(id).size());
     whitespaceSplit_ = model.whitespaceSplit;
     if (!model.byteFallback) return;
-    // The library would do this only with all 256 pieces, and Gemma's file has a tab in place of <0x09>.
+    // SentencePiece's byte fallback needs all 256 pieces, and Gemma's file has a tab in place of <0x09>.
     byteIds_.reserve(256);
     for (int byte = 0; byte < 256; ++byte)
         byteIds_.push_back(processor_->PieceToId(fmt::format("<0x{:02X}>", byte)));

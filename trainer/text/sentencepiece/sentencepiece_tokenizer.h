@@ -24,7 +24,7 @@ public:
     /// tokenizer.json, which transformers prefers too, or else spiece.model or tokenizer.model.
     static std::optional<fs::path> findIn(const fs::path& folder);
 
-    /// Adds no start or end, and takes the names of special tokens as text.
+    /// Adds no BOS or EOS, and encodes the names of special tokens as plain text.
     std::vector<int64_t> operator()(const std::string& text) const;
 
     /// Throws BadInput if there is no such piece.
@@ -37,7 +37,7 @@ private:
 
     fs::path source_;
     std::shared_ptr<sentencepiece::SentencePieceProcessor> processor_;
-    std::vector<int64_t> byteIds_;  // empty unless unknown text is left to us to spell
+    std::vector<int64_t> byteIds_;  // empty unless this class does the byte fallback
     size_t maxPieceBytes_ = 0;      // in bytes
     bool isUnigram_ = false;
     bool whitespaceSplit_ = false;

@@ -125,8 +125,8 @@ std::vector<Piece> unigramPieces(const json& model) {
     return pieces;
 }
 
-/// SentencePiece joins the pair that makes the best piece, so a piece scores by the first merge that makes
-/// it.
+/// SentencePiece merges the pair that gives the highest-scoring piece, so a piece's score is minus the rank
+/// of its first merge.
 std::vector<Piece> bpePieces(const json& model) {
     std::unordered_map<std::string, size_t> ranks;
     size_t rank = 0;
@@ -158,7 +158,7 @@ std::vector<Piece> bpePieces(const json& model) {
 void addTokens(const json& added, std::vector<Piece>& pieces) {
     for (const json& token : added) {
         Piece& piece = pieceAt(pieces, token.at("id"));
-        // Added tokens are sought before spaces are marked, so runs of spaces still go through the model.
+        // Added tokens are matched before spaces become ▁, so runs of spaces still go through the model.
         const bool isOfSpaces = piece.type == Piece::Type::Normal && piece.text.starts_with(metaspace);
         piece.text = token.at("content");
         if (isOfSpaces || piece.type == Piece::Type::Unknown) continue;
@@ -167,7 +167,7 @@ void addTokens(const json& added, std::vector<Piece>& pieces) {
     }
 }
 
-/// Ids must stay as they are, so what SentencePiece would refuse is kept as a piece that is never used.
+/// Ids must not shift, so a piece that SentencePiece would reject becomes an unused control piece.
 void fillGaps(std::vector<Piece>& pieces) {
     std::unordered_set<std::string> seen;
     for (size_t id = 0; id < pieces.size(); ++id) {

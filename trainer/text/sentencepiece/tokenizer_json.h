@@ -4,15 +4,15 @@
 
 namespace reelsmith {
 
-/// A SentencePiece model, and what is left to do around it.
+/// A SentencePiece model, and the steps that have to be applied around it.
 struct SentencePieceModel {
     std::string serialized;        ///< a ModelProto
-    bool byteFallback = false;     ///< what has no piece becomes one <0xNN> for each byte
+    bool byteFallback = false;     ///< unknown text becomes one <0xNN> for each byte
     bool whitespaceSplit = false;  ///< tabs, line ends and the like count as spaces
 };
 
-/// The model that transformers' tokenizer.json was made from: Unigram as T5's, or BPE as Gemma's. Throws
-/// BadInput for one that is damaged, or has a step that SentencePiece lacks.
+/// Converts transformers' tokenizer.json back to a SentencePiece model: Unigram as for T5, or BPE as for
+/// Gemma. Throws BadInput if it is damaged or has a step that SentencePiece lacks.
 SentencePieceModel convertTokenizerJson(const JsonFile& tokenizer);
 
 }  // namespace reelsmith
