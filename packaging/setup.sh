@@ -5,9 +5,9 @@
 
 build_packages=(
   ca-certificates ccache cmake g++ mold ninja-build pkg-config python3-venv
-  libavcodec-dev libavformat-dev libavutil-dev libswscale-dev
-  libwebp-dev libxxhash-dev libyuv-dev libzimg-dev zlib1g-dev
-  libcli11-dev libfmt-dev libutf8proc-dev libyaml-cpp-dev nlohmann-json3-dev
+  libavcodec-dev libavfilter-dev libavformat-dev libavutil-dev libswscale-dev
+  libexif-dev libwebp-dev libxxhash-dev libyuv-dev libzimg-dev zlib1g-dev
+  libcli11-dev libcsv-dev libfmt-dev libprotozero-dev libsimdjson-dev libutf8proc-dev libyaml-cpp-dev nlohmann-json3-dev
   libcurl4-openssl-dev libgloo-dev liblmdb-dev libsentencepiece-dev libssl-dev
   qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core fonts-inter
 )
