@@ -10,11 +10,15 @@
 
 namespace reelsmith {
 
+std::string_view trimmedView(std::string_view text) {
+    constexpr std::string_view whitespace = " \t\r\n";
+    const size_t first = text.find_first_not_of(whitespace);
+    if (first == std::string_view::npos) return text.substr(0, 0);
+    return text.substr(first, text.find_last_not_of(whitespace) - first + 1);
+}
+
 std::string trimmed(std::string_view text) {
-    constexpr std::string_view blanks = " \t\r\n";
-    const size_t first = text.find_first_not_of(blanks);
-    if (first == std::string_view::npos) return {};
-    return std::string(text.substr(first, text.find_last_not_of(blanks) - first + 1));
+    return std::string(trimmedView(text));
 }
 
 std::string asciiLower(std::string text) {

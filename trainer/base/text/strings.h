@@ -7,6 +7,8 @@
 
 namespace reelsmith {
 
+/// Without leading and trailing whitespace. An empty result points at the start of `text`.
+std::string_view trimmedView(std::string_view text);
 std::string trimmed(std::string_view text);
 std::string asciiLower(std::string text);
 std::string replaceAll(std::string text, std::string_view from, std::string_view to);

@@ -77,7 +77,7 @@ void expectWestern(std::string_view bytes) {
 
 std::string guessAndConvert(std::string_view bytes) {
     if (const char* encoding = wideEncoding(bytes)) return convert(bytes, encoding);
-    while (bytes.starts_with(byteOrderMark)) bytes.remove_prefix(byteOrderMark.size());
+    bytes = withoutByteOrderMark(bytes);
     if (isUtf8(bytes)) return std::string(bytes);
     if (bytes.find('\0') == std::string_view::npos) expectWestern(bytes);
     return convert(bytes, "WINDOWS-1252");
@@ -102,6 +102,11 @@ bool isAscii(std::string_view bytes) {
 
 bool isUtf8(std::string_view bytes) {
     return isAscii(bytes) || toUtf8(toCodePoints(bytes)) == bytes;
+}
+
+std::string_view withoutByteOrderMark(std::string_view utf8) {
+    while (utf8.starts_with(byteOrderMark)) utf8.remove_prefix(byteOrderMark.size());
+    return utf8;
 }
 
 bool isWideText(std::string_view start) {

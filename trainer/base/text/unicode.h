@@ -8,6 +8,7 @@ namespace reelsmith {
 
 bool isAscii(std::string_view bytes);
 bool isUtf8(std::string_view bytes);
+std::string_view withoutByteOrderMark(std::string_view utf8);
 /// Whether a file that starts so is in UTF-16 or UTF-32, and so cannot be split at bytes.
 bool isWideText(std::string_view start);
 

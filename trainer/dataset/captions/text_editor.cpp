@@ -43,17 +43,4 @@ void TextEditor::replace(std::string_view part, std::string_view utf8, std::stri
     passedBytes_ = offset + splices_.back().removed.size();
 }
 
-std::string_view trimmedView(std::string_view text) {
-    constexpr std::string_view blanks = " \t\r\n";
-    const size_t first = text.find_first_not_of(blanks);
-    if (first == std::string_view::npos) return text.substr(0, 0);
-    return text.substr(first, text.find_last_not_of(blanks) - first + 1);
-}
-
-std::string_view withoutByteOrderMark(std::string_view text) {
-    constexpr std::string_view mark = "\xEF\xBB\xBF";
-    while (text.starts_with(mark)) text.remove_prefix(mark.size());
-    return text;
-}
-
 }  // namespace reelsmith

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "trainer/base/text/strings.h"
 #include "trainer/dataset/captions/file_patch.h"
 
 namespace reelsmith {
@@ -38,9 +39,5 @@ private:
     size_t passedBytes_ = 0;
     std::vector<FilePatch::Splice> splices_;
 };
-
-/// The view of `text` without the blanks around it, which lies at its start if there is nothing else.
-std::string_view trimmedView(std::string_view text);
-std::string_view withoutByteOrderMark(std::string_view text);
 
 }  // namespace reelsmith

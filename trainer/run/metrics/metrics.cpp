@@ -6,6 +6,7 @@
 
 #include "trainer/base/io/line_tail.h"
 #include "trainer/base/json.h"
+#include "trainer/run/metrics/metrics_parser.h"
 
 namespace reelsmith {
 
@@ -17,14 +18,9 @@ double MetricsRow::operator[](std::string_view name) const {
 }
 
 std::optional<MetricsRow> MetricsRow::parse(const std::string& line) {
-    const Json json = Json::parse(line, nullptr, false);
-    if (!json.is_object() || !json.contains("step") || !json["step"].is_number_integer()) return std::nullopt;
-    MetricsRow row{.step = json["step"]};
-    for (const auto& item : json.items()) {
-        if (item.key() != "step" && item.value().is_number())
-            row.values.emplace_back(item.key(), item.value());
-    }
-    return row;
+    MetricsParser parser;
+    if (!parser.parse(line)) return std::nullopt;
+    return MetricsRow{parser.step(), {parser.values().begin(), parser.values().end()}};
 }
 
 std::vector<MetricsRow> readMetrics(const RunFolder& folder) {

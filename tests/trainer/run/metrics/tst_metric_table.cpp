@@ -104,6 +104,41 @@ private Q_SLOTS:
         QVERIFY(tail.hasShrunk());
     }
 
+    void readsRowsOfOtherWriters_data() {
+        QTest::addColumn<QByteArray>("line");
+        QTest::addColumn<double>("loss");  // NaN for a damaged line
+        // Written with single quotes, since moc cannot read raw strings.
+        const auto row = [](const char* name, QByteArray line, double loss) {
+            QTest::newRow(name) << line.replace('\'', '"') << loss;
+        };
+        row("byte-order mark", "\uFEFF{'step':7,'loss':2}", 2);
+        row("Python's NaN and Infinity", "{'step':7,'a':NaN,'b':-Infinity,'c':inf,'loss':2}", 2);
+        row("beyond 64 bits", "{'step':7,'loss':36893488147419103232}", 0x1p65);
+        row("no leading zero", "{'step':7,'loss':.5}", 0.5);
+        row("other types", "{'a':null,'b':true,'c':[1,{'loss':3}],'d':'}','loss':2 ,'step':7 }", 2);
+        row("escaped name", "{'step':7,'lo\\u0073s':2}", 2);
+        row("no step", "{'loss':2}", NAN);
+        row("fractional step", "{'step':7.5,'loss':2}", NAN);
+        row("malformed number", "{'step':7,'loss':2x}", NAN);
+        row("two rows on a line", "{'step':7,'loss':2}{'step':8,'loss':2}", NAN);
+        row("truncated, then another row", "{'step':7,'loss':{'step':8,'loss':2}", NAN);
+        row("not an object", "[7,2]", NAN);
+    }
+
+    void readsRowsOfOtherWriters() {
+        QFETCH(QByteArray, line);
+        QFETCH(double, loss);
+        const Scratch scratch;
+        MetricTail tail(scratch.write("m", line.toStdString() + "\n"));
+        const MetricTable table = tail.read();
+        QCOMPARE(tail.damagedLines(), std::isnan(loss) ? 1 : 0);
+        QCOMPARE(MetricsRow::parse(line.toStdString()).value_or(MetricsRow())["loss"], loss);
+        if (std::isnan(loss)) return;
+        QCOMPARE(stepsOf(table), (std::vector<int64_t>{7}));
+        QCOMPARE(table.columns().size(), 1);
+        QCOMPARE((*table.find("loss"))[0], static_cast<float>(loss));
+    }
+
     void csvKeepsEveryDigitAndHasNoFormulas() {
         const Scratch scratch;
         const RunFolder first =
