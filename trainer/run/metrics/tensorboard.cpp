@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <protozero/pbf_writer.hpp>
 
 #include <array>
 #include <bit>
@@ -10,15 +11,21 @@
 namespace reelsmith {
 namespace {
 
-// An event is a protocol buffer of a few fields, far too little to be worth a library that would have to
-// share the process with LibTorch's own copy of it.
-namespace field {
-constexpr unsigned wallTime = 1, step = 2, fileVersion = 3, summary = 5, sessionLog = 7;  // of Event
-constexpr unsigned value = 1;                                                             // of Summary
-constexpr unsigned tag = 1, simpleValue = 2;                                              // of its Value
-constexpr unsigned status = 1;                                                            // of SessionLog
-}  // namespace field
-constexpr uint64_t sessionStart = 1;
+// Field numbers from TensorBoard's event.proto and summary.proto.
+struct EventField {
+    static constexpr protozero::pbf_tag_type wallTime = 1, step = 2, fileVersion = 3, summary = 5,
+                                             sessionLog = 7;
+};
+struct SummaryField {
+    static constexpr protozero::pbf_tag_type value = 1;
+};
+struct ValueField {
+    static constexpr protozero::pbf_tag_type tag = 1, simpleValue = 2;
+};
+struct SessionLogField {
+    static constexpr protozero::pbf_tag_type status = 1;
+};
+constexpr int32_t sessionStart = 1;
 
 template <typename T>
 std::string littleEndian(T value) {
@@ -26,29 +33,7 @@ std::string littleEndian(T value) {
     return {bytes.begin(), bytes.end()};
 }
 
-std::string varint(uint64_t value) {
-    std::string bytes;
-    for (; value >= 128; value >>= 7U) bytes += static_cast<char>(value | 128U);
-    return bytes + static_cast<char>(value);
-}
-
-std::string encode(unsigned number, uint64_t value) {
-    return varint(number << 3U) + varint(value);
-}
-
-std::string encode(unsigned number, double value) {
-    return varint(number << 3U | 1U) + littleEndian(value);
-}
-
-std::string encode(unsigned number, const std::string& bytes) {
-    return varint(number << 3U | 2U) + varint(bytes.size()) + bytes;
-}
-
-std::string encode(unsigned number, float value) {
-    return varint(number << 3U | 5U) + littleEndian(value);
-}
-
-/// `bytes` and then their CRC-32C, rotated and offset as the TFRecord format wants.
+/// `bytes` followed by their masked CRC-32C, as in a TFRecord.
 std::string withChecksum(const std::string& bytes) {
     uint32_t crc = ~0U;
     for (const char byte : bytes) {
@@ -62,13 +47,17 @@ double now() {
     return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-std::string record(int64_t step, const std::string& content) {
-    const std::string event =
-        encode(field::wallTime, now()) + encode(field::step, static_cast<uint64_t>(step)) + content;
-    return withChecksum(littleEndian(uint64_t{event.size()})) + withChecksum(event);
+/// One TFRecord: an Event whose `field` is `content`.
+std::string eventRecord(int64_t step, protozero::pbf_tag_type field, const std::string& content) {
+    std::string bytes;
+    protozero::pbf_writer event(bytes);
+    event.add_double(EventField::wallTime, now());
+    event.add_int64(EventField::step, step);
+    event.add_bytes(field, content);
+    return withChecksum(littleEndian(uint64_t{bytes.size()})) + withChecksum(bytes);
 }
 
-/// Readers take the files in the order of their names.
+/// TensorBoard reads the files in the order of their names.
 fs::path newFile(const RunFolder& folder, int64_t generation) {
     fs::create_directories(folder.tensorBoard());
     return folder.tensorBoard() / fmt::format("events.out.tfevents.{}.{:06}.{}", static_cast<int64_t>(now()),
@@ -79,16 +68,21 @@ fs::path newFile(const RunFolder& folder, int64_t generation) {
 
 EventWriter::EventWriter(const RunFolder& folder, int64_t generation, int64_t step)
     : file_(newFile(folder, generation), O_WRONLY | O_CREAT | O_APPEND) {
-    file_.append(record(0, encode(field::fileVersion, std::string("brain.Event:2"))) +
-                 record(step + 1, encode(field::sessionLog, encode(field::status, sessionStart))));
+    std::string sessionLog;
+    protozero::pbf_writer(sessionLog).add_enum(SessionLogField::status, sessionStart);
+    file_.append(eventRecord(0, EventField::fileVersion, "brain.Event:2") +
+                 eventRecord(step + 1, EventField::sessionLog, sessionLog));
 }
 
 void EventWriter::append(const MetricsRow& row) const {
-    std::string summary;
-    for (const auto& [name, value] : row.values)
-        summary += encode(field::value,
-                          encode(field::tag, name) + encode(field::simpleValue, static_cast<float>(value)));
-    file_.append(record(row.step, encode(field::summary, summary)));
+    std::string bytes;
+    protozero::pbf_writer summary(bytes);
+    for (const auto& [name, scalar] : row.values) {
+        protozero::pbf_writer value(summary, SummaryField::value);
+        value.add_string(ValueField::tag, name);
+        value.add_float(ValueField::simpleValue, static_cast<float>(scalar));
+    }
+    file_.append(eventRecord(row.step, EventField::summary, bytes));
 }
 
 }  // namespace reelsmith

@@ -1,42 +1,14 @@
 #include "trainer/text/sentencepiece/precompiled_charsmap.h"
 
-#include <algorithm>
+#include <protozero/pbf_reader.hpp>
+
 #include <cstdint>
 #include <cstring>
 
+#include "trainer/text/sentencepiece/model_proto.h"
+
 namespace reelsmith {
 namespace {
-
-uint64_t takeVarint(std::string_view& bytes) {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-        const auto byte = static_cast<unsigned char>(bytes.front());
-        bytes.remove_prefix(1);
-        value |= uint64_t{byte & 0x7FU} << shift;
-        if (byte < 0x80) break;
-    }
-    return value;
-}
-
-/// The last string or message with this number in a protobuf message, or an empty one.
-std::string_view fieldOf(std::string_view message, uint64_t number) {
-    enum Wire : uint8_t { Varint = 0, Fixed64 = 1, Counted = 2, Fixed32 = 5 };
-    std::string_view found;
-    while (!message.empty()) {
-        const uint64_t tag = takeVarint(message);
-        uint64_t length = 0;
-        switch (tag & 7U) {
-            case Varint: takeVarint(message); break;
-            case Fixed64: length = 8; break;
-            case Counted: length = takeVarint(message); break;
-            case Fixed32: length = 4; break;
-            default: return found;
-        }
-        if (tag == (number << 3U | Counted)) found = message.substr(0, length);
-        message.remove_prefix(std::min<uint64_t>(length, message.size()));
-    }
-    return found;
-}
 
 uint32_t wordAt(std::string_view bytes, size_t index) {
     uint32_t word = 0;
@@ -44,11 +16,8 @@ uint32_t wordAt(std::string_view bytes, size_t index) {
     return word;
 }
 
-}  // namespace
-
-// The table is the size of a double-array trie, the trie, and the replacements that its leaves point into.
-bool hasValidCharsmap(std::string_view model) {
-    const std::string_view table = fieldOf(fieldOf(model, 3), 2);  // normalizer_spec.precompiled_charsmap
+/// A charsmap is the size of a double-array trie, the trie, and the replacements that its leaves point into.
+bool isValidCharsmap(std::string_view table) {
     if (table.empty()) return true;
     if (table.size() < 8 || wordAt(table, 0) < 4 || wordAt(table, 0) > table.size() - 4) return false;
     const std::string_view trie = table.substr(4, wordAt(table, 0));
@@ -65,6 +34,22 @@ bool hasValidCharsmap(std::string_view model) {
         if ((unit & hasLeaf) != 0 && (wordAt(trie, children) & ~isLeaf) >= replacementBytes) return false;
     }
     return true;
+}
+
+}  // namespace
+
+bool hasValidCharsmap(std::string_view model) try {
+    constexpr auto bytes = protozero::pbf_wire_type::length_delimited;
+    for (protozero::pbf_reader proto(model.data(), model.size());
+         proto.next(ModelProtoField::normalizerSpec, bytes);) {
+        for (auto spec = proto.get_message(); spec.next(NormalizerSpecField::precompiledCharsmap, bytes);) {
+            const protozero::data_view charsmap = spec.get_view();
+            if (!isValidCharsmap({charsmap.data(), charsmap.size()})) return false;
+        }
+    }
+    return true;
+} catch (const protozero::exception&) {
+    return false;
 }
 
 }  // namespace reelsmith

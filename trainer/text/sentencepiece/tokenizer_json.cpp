@@ -1,12 +1,13 @@
 #include "trainer/text/sentencepiece/tokenizer_json.h"
 
 #include <openssl/evp.h>
+#include <protozero/pbf_writer.hpp>
 
-#include <bit>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "trainer/base/text/unicode.h"
+#include "trainer/text/sentencepiece/model_proto.h"
 
 namespace reelsmith {
 namespace {
@@ -16,34 +17,8 @@ using nlohmann::json;
 constexpr const char* metaspace = "▁";
 constexpr size_t maxPieces = 1'000'000;
 
-/// Protobuf's wire format, as the library ships no headers for its messages.
-class Message {
-public:
-    Message& number(unsigned field, uint64_t value) { return varint(field << 3U).varint(value); }
-
-    Message& text(unsigned field, std::string_view value) {
-        varint(field << 3U | 2U).varint(value.size()).bytes_ += value;
-        return *this;
-    }
-
-    Message& real(unsigned field, float value) {
-        varint(field << 3U | 5U);
-        for (unsigned shift = 0; shift < 32; shift += 8)
-            bytes_ += static_cast<char>(std::bit_cast<uint32_t>(value) >> shift);
-        return *this;
-    }
-
-    const std::string& bytes() const { return bytes_; }
-
-private:
-    Message& varint(uint64_t value) {
-        for (; value >= 0x80; value >>= 7U) bytes_ += static_cast<char>(value | 0x80U);
-        bytes_ += static_cast<char>(value);
-        return *this;
-    }
-
-    std::string bytes_;
-};
+/// Numbered as in sentencepiece_model.proto.
+enum class ModelType : uint8_t { Unigram = 1, Bpe = 2 };
 
 struct Piece {
     /// Numbered as in sentencepiece_model.proto. No text ever becomes a control piece.
@@ -177,6 +152,26 @@ void fillGaps(std::vector<Piece>& pieces) {
     }
 }
 
+std::string serializeModelProto(const std::vector<Piece>& pieces, ModelType modelType,
+                                const NormalizerSpec& normalizer) {
+    std::string bytes;
+    protozero::pbf_writer model(bytes);
+    for (const auto& [text, score, type] : pieces) {
+        protozero::pbf_writer piece(model, ModelProtoField::pieces);
+        piece.add_string(PieceField::piece, text);
+        piece.add_float(PieceField::score, score);
+        piece.add_enum(PieceField::type, static_cast<int32_t>(type));
+    }
+    protozero::pbf_writer(model, ModelProtoField::trainerSpec)
+        .add_enum(TrainerSpecField::modelType, static_cast<int32_t>(modelType));
+    protozero::pbf_writer spec(model, ModelProtoField::normalizerSpec);
+    spec.add_bytes(NormalizerSpecField::precompiledCharsmap, normalizer.precompiledCharsmap);
+    spec.add_bool(NormalizerSpecField::addDummyPrefix, normalizer.addDummyPrefix);
+    spec.add_bool(NormalizerSpecField::removeExtraWhitespaces, normalizer.removeExtraWhitespaces);
+    spec.commit();
+    return bytes;
+}
+
 SentencePieceModel convert(const json& root) {
     const json& model = root.at("model");
     const std::string type = model.value("type", model.contains("merges") ? "BPE" : "Unigram");
@@ -190,16 +185,8 @@ SentencePieceModel convert(const json& root) {
     addTokens(root.value("added_tokens", json()), pieces);
     fillGaps(pieces);
 
-    Message proto;
-    for (const auto& [text, score, kind] : pieces)
-        proto.text(1, Message().text(1, text).real(2, score).number(3, static_cast<uint64_t>(kind)).bytes());
-    proto.text(2, Message().number(3, type == "BPE" ? 2 : 1).bytes());
-    proto.text(3, Message()
-                      .text(2, normalizer.precompiledCharsmap)
-                      .number(3, normalizer.addDummyPrefix ? 1 : 0)
-                      .number(4, normalizer.removeExtraWhitespaces ? 1 : 0)
-                      .bytes());
-    return {proto.bytes(), model.value("byte_fallback", false), normalizer.whitespaceSplit};
+    return {serializeModelProto(pieces, type == "BPE" ? ModelType::Bpe : ModelType::Unigram, normalizer),
+            model.value("byte_fallback", false), normalizer.whitespaceSplit};
 }
 
 }  // namespace
