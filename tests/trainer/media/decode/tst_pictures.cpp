@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "tests/support/testing.h"
+#include "trainer/media/decode/exif.h"
 #include "trainer/media/decode/video_reader.h"
 
 namespace tst_pictures {
@@ -38,6 +39,39 @@ void writeHdr(const fs::path& file, const std::string& transfer, const std::arra
                64 + 876 * luma, 512 + 896 * (signal[2] - luma) / 1.8814,
                512 + 896 * (signal[0] - luma) / 1.4746, transfer),
            file);
+}
+
+/// A little-endian RGB TIFF, orange in the top left quarter. Its IFD follows 96 KiB of pixels.
+std::string tiffWith(uint32_t orientation, uint32_t compression) {
+    constexpr uint32_t width = 256;
+    constexpr uint32_t height = 128;
+    constexpr uint32_t pixelBytes = 3 * width * height;
+    std::string tiff("II*\0", 4);
+    const auto add = [&](uint32_t value, size_t bytes) {
+        tiff.append(std::bit_cast<std::array<char, 4>>(value).data(), bytes);
+    };
+    add(14 + pixelBytes, 4);
+    for (int channel = 0; channel < 3; ++channel) add(8, 2);  // BitsPerSample
+    for (uint32_t i = 0; i < width * height; ++i) {
+        for (const int value : i % width < width / 2 && i / width < height / 2 ? orange : blue) add(value, 1);
+    }
+    constexpr uint32_t u16 = 3;
+    constexpr uint32_t u32 = 4;
+    const std::vector<std::array<uint32_t, 4>> entries{// tag, type, count, value or offset
+                                                       {256, u16, 1, width},       {257, u16, 1, height},
+                                                       {258, u16, 3, 8},           {259, u16, 1, compression},
+                                                       {262, u16, 1, 2},           {273, u32, 1, 14},
+                                                       {274, u16, 1, orientation}, {277, u16, 1, 3},
+                                                       {278, u16, 1, height},      {279, u32, 1, pixelBytes}};
+    add(static_cast<uint32_t>(entries.size()), 2);
+    for (const auto& [tag, type, count, value] : entries) {
+        add(tag, 2);
+        add(type, 2);
+        add(count, 4);
+        add(value, 4);
+    }
+    add(0, 4);
+    return tiff;
 }
 
 /// SMPTE ST 2084.
@@ -155,6 +189,17 @@ private Q_SLOTS:
             QCOMPARE_LE(distance(frames.pixel(0, 28, 8), orange), 4);
             QCOMPARE_LE(distance(frames.pixel(0, 4, 8), blue), 4);
         }
+    }
+
+    void readsTiffTagsAfterThePixels() {
+        const Scratch folder;
+        const Frames frames = readAll(folder.write("a.tiff", tiffWith(6, 1)));
+        QCOMPARE(frames.size, (Size{128, 256}));
+        QCOMPARE_LE(distance(frames.pixel(0, 120, 8), orange), 4);
+        QCOMPARE_LE(distance(frames.pixel(0, 8, 8), blue), 4);
+        QVERIFY(readImageTags(LocalFile(folder.write("b.tiff", tiffWith(1, 7)))).isJpegInTiff);
+        const fs::path truncated = folder.write("c.tiff", tiffWith(6, 1).substr(0, 1000));
+        QVERIFY(readImageTags(LocalFile(truncated)).orientation == Orientation());
     }
 
     void usesTheContainersColorSpace() {
