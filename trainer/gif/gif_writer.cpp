@@ -1,51 +1,82 @@
 #include "trainer/gif/gif_writer.h"
 
+extern "C" {
+#include <libavfilter/avfilter.h>
+#include <libavfilter/buffersink.h>
+#include <libavfilter/buffersrc.h>
+}
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
-#include "trainer/gif/palette.h"
 #include "trainer/media/encode/file_encoder.h"
 
 namespace reelsmith {
 namespace {
 
 constexpr int ticksPerSecond = 100;
-constexpr double fastestRate = 50;
+constexpr double maxGifFps = 50;
 
-/// The entries left over are transparent, which lets the encoder skip pixels that have not changed.
-void fillPicture(AVFrame& picture, Palette& palette, const Frames& frames, int index) {
-    std::array<uint32_t, AVPALETTE_COUNT> argb{};
-    std::ranges::transform(palette.colours(), argb.begin(), [](const Palette::Colour& colour) {
-        return 0xff000000U | static_cast<uint32_t>((colour[0] << 16) | (colour[1] << 8) | colour[2]);
-    });
-    std::memcpy(picture.data[1], argb.data(), sizeof argb);
-    for (int y = 0; y < picture.height; ++y) {
-        uint8_t* row = picture.data[0] + ptrdiff_t{y} * picture.linesize[0];
-        for (int x = 0; x < picture.width; ++x) row[x] = palette.indexOf(frames.pixel(index, x, y), x, y);
-    }
+/// Quantizes a clip to one palette, in two passes so that the graph buffers no frames. Bayer dithering is
+/// ordered: unlike error diffusion, it does not flicker where the clip is still.
+constexpr auto paletteGraph =
+    "buffer@first={0}, palettegen [palette];"
+    "buffer@second={0} [frames];"
+    "[frames][palette] paletteuse=dither=bayer:bayer_scale=3, buffersink@out";
+
+struct FreeGraph {
+    void operator()(AVFilterGraph* graph) const { avfilter_graph_free(&graph); }
+};
+
+std::unique_ptr<AVFilterGraph, FreeGraph> buildPaletteGraph(Size size, const FileEncoder& encoder) {
+    std::unique_ptr<AVFilterGraph, FreeGraph> graph(avfilter_graph_alloc());
+    if (!graph) throw std::bad_alloc();
+    graph->nb_threads = 1;
+    const std::string source =
+        fmt::format("video_size={}x{}:pix_fmt=rgb24:time_base=1/{}", size.width, size.height, ticksPerSecond);
+    const std::string description = fmt::format(paletteGraph, source);
+    encoder.check(avfilter_graph_parse_ptr(graph.get(), description.c_str(), nullptr, nullptr, nullptr));
+    encoder.check(avfilter_graph_config(graph.get(), nullptr));
+    return graph;
 }
 
 }  // namespace
 
 void writeGif(const fs::path& file, const Frames& frames, double fps) {
-    const double rate = std::min(fps, fastestRate);
+    const double rate = std::min(fps, maxGifFps);
     const int count = std::max(1, static_cast<int>(std::lround(frames.count * rate / fps)));
-    const auto startOf = [&](int index) { return std::llround(index / rate * ticksPerSecond); };
+    const auto ptsOf = [&](int index) { return std::llround(index / rate * ticksPerSecond); };
 
     FileEncoder encoder(file, "gif", frames.size);
     encoder.codec().framerate = av_d2q(rate, 60000);
     encoder.codec().time_base = {1, ticksPerSecond};
     encoder.codec().pix_fmt = AV_PIX_FMT_PAL8;
-    encoder.open({}, "gif", {{"final_delay", std::to_string(startOf(count) - startOf(count - 1))}});
+    encoder.open({}, "gif", {{"final_delay", std::to_string(ptsOf(count) - ptsOf(count - 1))}});
 
-    Palette palette(frames, AVPALETTE_COUNT - 1);
-    for (int index = 0; index < count; ++index) {
-        const auto picture = ffmpeg::allocateFrame(frames.size, AV_PIX_FMT_PAL8);
-        fillPicture(*picture, palette, frames,
-                    std::min(frames.count - 1, static_cast<int>(std::lround(index * fps / rate))));
-        picture->pts = startOf(index);
-        encoder.add(*picture);
+    const auto graph = buildPaletteGraph(frames.size, encoder);
+    AVFilterContext* sink = avfilter_graph_get_filter(graph.get(), "buffersink@out");
+    const auto pushAndEncode = [&](AVFilterContext* source, AVFrame* frame) {
+        encoder.check(av_buffersrc_add_frame_flags(source, frame, AV_BUFFERSRC_FLAG_PUSH));
+        const ffmpeg::Owned<AVFrame> quantized(av_frame_alloc());
+        int code = 0;
+        while ((code = av_buffersink_get_frame(sink, quantized.get())) >= 0) {
+            encoder.add(*quantized);
+            av_frame_unref(quantized.get());
+        }
+        if (code != AVERROR(EAGAIN) && code != AVERROR_EOF) encoder.check(code);
+    };
+    for (const char* pass : {"buffer@first", "buffer@second"}) {
+        AVFilterContext* source = avfilter_graph_get_filter(graph.get(), pass);
+        for (int index = 0; index < count; ++index) {
+            const auto frame = ffmpeg::allocateFrame(frames.size, AV_PIX_FMT_RGB24);
+            ffmpeg::copyRgb(frames,
+                            std::min(frames.count - 1, static_cast<int>(std::lround(index * fps / rate))),
+                            *frame);
+            frame->pts = ptsOf(index);
+            pushAndEncode(source, frame.get());
+        }
+        pushAndEncode(source, nullptr);  // end of stream
     }
     encoder.finish();
 }

@@ -66,6 +66,13 @@ inline Owned<AVFrame> allocateFrame(Size size, AVPixelFormat format) {
     return frame;
 }
 
+/// Copies one frame of a clip into an RGB24 frame of the same size.
+inline void copyRgb(const Frames& frames, int index, AVFrame& frame) {
+    const int rowBytes = 3 * frames.size.width;
+    av_image_copy_plane(frame.data[0], frame.linesize[0], frames.pixel(index, 0, 0), rowBytes, rowBytes,
+                        frames.size.height);
+}
+
 // FFmpeg 6.1 turned these fields into flags.
 #ifdef AV_FRAME_FLAG_KEY
 inline bool isKeyframe(const AVFrame& frame) {

@@ -56,6 +56,22 @@ private Q_SLOTS:
         QVERIFY(ours < 1.25 * theirs);
     }
 
+    void stillAreasDoNotFlicker() {
+        const Scratch scratch;
+        Frames frames(2, {64, 64});
+        for (int i = 0; i < 2 * 64 * 64; ++i) {  // more colours than a palette has
+            const std::array rgb{i % 64 * 4, i / 64 % 64 * 4, 90};
+            std::ranges::copy(rgb, frames.pixel(i / 4096, i % 64, i / 64 % 64));
+        }
+        std::fill_n(frames.pixel(1, 0, 0), 3 * 64, 200);
+        writeGif(scratch / "a.gif", frames, 10);
+        const std::string rgb = pixelsOf(scratch / "a.gif");
+        const size_t rowBytes = size_t{3} * 64;
+        QCOMPARE(rgb.size(), frames.rgb.size());
+        QVERIFY(rgb.substr(0, rowBytes) != rgb.substr(64 * rowBytes, rowBytes));
+        QVERIFY(rgb.substr(rowBytes, 63 * rowBytes) == rgb.substr(65 * rowBytes));
+    }
+
     void keepsItsDuration_data() {
         QTest::addColumn<int>("fps");
         QTest::addColumn<int>("framesKept");

@@ -4,7 +4,6 @@
 #include <zimg.h>
 
 #include <algorithm>
-#include <cstring>
 #include <deque>
 #include <numeric>
 
@@ -92,10 +91,7 @@ Frames resizeAndCrop(const Frames& source, const Framing& framing) {
     FrameConverter converter(framing);
     const auto frame = ffmpeg::allocateFrame(source.size, AV_PIX_FMT_RGB24);
     for (int slot = 0; slot < frames.count; ++slot) {
-        for (int y = 0; y < source.size.height; ++y) {
-            std::memcpy(frame->data[0] + ptrdiff_t{y} * frame->linesize[0], source.pixel(slot, 0, y),
-                        size_t{3} * source.size.width);
-        }
+        ffmpeg::copyRgb(source, slot, *frame);
         converter.convert(*frame, {}, frames, slot);
     }
     return frames;

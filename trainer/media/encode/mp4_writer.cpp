@@ -1,7 +1,5 @@
 #include "trainer/media/encode/mp4_writer.h"
 
-#include <cstring>
-
 #include "trainer/media/encode/file_encoder.h"
 
 namespace reelsmith {
@@ -58,10 +56,7 @@ void Mp4Writer::add(const Frames& frames) {
     auto& [size, even, encoder, rgb, yuv, scaler, written] = *state_;
     if (frames.size != size) throw std::logic_error("a video's frames differ in size");
     for (int index = 0; index < frames.count; ++index) {
-        for (int y = 0; y < size.height; ++y) {
-            std::memcpy(rgb->data[0] + ptrdiff_t{y} * rgb->linesize[0], frames.pixel(index, 0, y),
-                        size_t{3} * size.width);
-        }
+        ffmpeg::copyRgb(frames, index, *rgb);
         encoder.check(av_frame_make_writable(yuv.get()));
         sws_scale(scaler.get(), rgb->data, rgb->linesize, 0, size.height, yuv->data, yuv->linesize);
         yuv->pts = written++;
