@@ -3,7 +3,7 @@
 #include "tests/support/runs.h"
 #include "trainer/config/loader.h"
 #include "trainer/recipes/catalog/catalog.h"
-#include "trainer/recipes/mae/patches.h"
+#include "trainer/recipes/mae/tube_masking.h"
 
 namespace reelsmith::testing {
 

@@ -16,14 +16,14 @@ void planDownloads(const Config& config, DownloadQueue& downloads) {
     if (config.schema().recipe == #name) name::planDownloads(config, plan);
 #include "trainer/recipes/catalog/recipes.def"
 #undef RECIPE
-    if (config.schema().find("model.lora_start") != nullptr) plan.add("model.lora_start");
+    if (config.info().lora) plan.add("model.lora_start");
     if (downloads.bytes() > 0) plan.validateConfigs();
 }
 
 std::unique_ptr<Recipe> makeRecipe(const Config& config, Log& log) {
     {
         // What only a first download reads is no part of the model's description.
-        const ReadObserver unheard([](const fs::path&, std::string_view) {});
+        const ReadObserver ignoreReads([](const fs::path&, std::string_view) {});
         DownloadQueue downloads(log);
         planDownloads(config, downloads);
         downloads.finish();

@@ -17,7 +17,8 @@ class DownloadQueue;
 #include "trainer/recipes/catalog/recipes.def"
 #undef RECIPE
 
-/// Adds what the recipe lacks of its hf:// models, and if there is any, judges the configs of all its models.
+/// Queues the missing files of the recipe's hf:// models and, if there are any, validates the configs of all
+/// its models first.
 /// Throws ConfigError.
 void planDownloads(const Config& config, DownloadQueue& downloads);
 

@@ -1,5 +1,6 @@
 #include "tests/support/oracle.h"
 #include "trainer/diffusion/ddim_scheduler.h"
+#include "trainer/diffusion/scheduler_config.h"
 
 namespace tst_objectives_oracle {
 
@@ -8,7 +9,7 @@ using namespace reelsmith::testing;
 
 namespace {
 
-DdimScheduler sampler(const TextList& overrides) {
+DdimScheduler makeScheduler(const TextList& overrides) {
     return DdimScheduler(withDiffusionSettings(JsonFile(fixture("tiny/scheduler/scheduler_config.json")),
                                                quickDemo(overrides)));
 }
@@ -19,7 +20,7 @@ class TestObjectivesOracle : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void noisesAndWeighsAsDiffusersDoes() {
+    void addNoiseAndLossMatchDiffusers() {
         const NamedTensors t = fixtureTensors("objectives");
         const Tensor& steps = t.at("timesteps");
         const std::vector timesteps(steps.data_ptr<int64_t>(), steps.data_ptr<int64_t>() + steps.numel());
@@ -27,7 +28,7 @@ private Q_SLOTS:
                  {"epsilon", {}},
                  {"v", {"diffusion.prediction=v"}},
                  {"v-zero-snr", {"diffusion.prediction=v", "diffusion.zero_terminal_snr=true"}}}) {
-            const NoiseSchedule schedule = sampler(settings).schedule();
+            const NoiseSchedule schedule = makeScheduler(settings).schedule();
             const auto [noisy, target] = schedule.addNoise(t.at("clean"), t.at("noise"), timesteps);
             VERIFY_WITHIN(relativeError(noisy, t.at(name + ".noisy")), oracleTolerance);
             VERIFY_WITHIN(
@@ -36,8 +37,9 @@ private Q_SLOTS:
         }
     }
 
-    void pureNoiseIsWhereSamplingStartsAndIsTrainedOn() {
-        const DdimScheduler ddim = sampler({"diffusion.prediction=v", "diffusion.zero_terminal_snr=true"});
+    void zeroTerminalSnrSamplesAndTrainsTheLastTimestep() {
+        const DdimScheduler ddim =
+            makeScheduler({"diffusion.prediction=v", "diffusion.zero_terminal_snr=true"});
         QCOMPARE(ddim.timesteps(25).front(), 999);
         QVERIFY(ddim.schedule().alphaCumprod(999) == 0);
         QCOMPARE(ddim.schedule().loss(at::ones({1, 2}), at::zeros({1, 2}), {999}, 5).item<double>(), 1);

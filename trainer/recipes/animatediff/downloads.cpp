@@ -1,20 +1,33 @@
+#include "trainer/recipes/animatediff/downloads.h"
+
 #include "trainer/diffusion/ddim_scheduler.h"
-#include "trainer/models/unet/unet_motion_model.h"
-#include "trainer/recipes/common/download_plan.h"
+#include "trainer/diffusion/scheduler_config.h"
+#include "trainer/recipes/animatediff/motion_unet.h"
 #include "trainer/recipes/common/stable_diffusion/pipeline_folder.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::animatediff {
 
+ModelSources ModelSources::from(const Config& config) {
+    const ModelSource unet(config, "model.unet");
+    return {.base = {config, "model.path", PipelineFolder::downloadFilter(/*withUnet=*/!unet.isSet())},
+            .unet = unet,
+            .motionModule = {config, "model.motion_module"},
+            .domainAdapter = {config, "model.domain_adapter"},
+            .motionLora = {config, "model.motion_lora"}};
+}
+
 void planDownloads(const Config& config, DownloadPlan& plan) {
-    plan.add("model.path", PipelineFolder::wanted(config.text("model.unet").empty()),
-             [&](const fs::path& folder) {
-                 const DdimScheduler sampler(withBetaSettings(PipelineFolder::checkConfigs(folder), config,
-                                                              config.text("model.train") != "image"));
-                 UNetMotionConfig::read(folder / "unet");
-             });
-    for (const char* key : {"model.unet", "model.motion_module", "model.domain_adapter", "model.motion_lora"})
-        plan.add(key);
+    const ModelSources sources = ModelSources::from(config);
+    sources.base.addTo(plan, [&](const fs::path& folder) {
+        const bool hasMotion = MotionUnetOptions::from(config).trained != TrainedLayers::Image;
+        const DdimScheduler scheduler(
+            withBetaSettings(PipelineFolder::checkConfigs(folder), config, hasMotion));
+        UNetMotionConfig::read(folder / "unet");
+    });
+    for (const ModelSource& source :
+         {sources.unet, sources.motionModule, sources.domainAdapter, sources.motionLora})
+        source.addTo(plan);
 }
 
 }  // namespace reelsmith::animatediff

@@ -1,8 +1,7 @@
 #include "trainer/dataset/scan/encoded_clip.h"
-#include "trainer/hub/hub.h"
+#include "trainer/diffusion/scheduler_config.h"
 #include "trainer/models/unet/motion_files.h"
 #include "trainer/recipes/animatediff/motion_unet.h"
-#include "trainer/recipes/common/captions/caption_checks.h"
 #include "trainer/recipes/common/lora/lora_export.h"
 #include "trainer/recipes/common/stable_diffusion/prompt_previews.h"
 #include "trainer/recipes/registry.h"
@@ -14,28 +13,28 @@ namespace {
 class AnimateDiff : public Recipe {
 public:
     AnimateDiff(const Config& config, Log& log)
-        : config_(config),
-          folder_(resolveModelPath(config.text("model.path"), log,
-                                   PipelineFolder::wanted(config.text("model.unet").empty()))),
+        : folder_(ModelSources::from(config).base.resolve(log)),
           unet_(config, folder_.path() / "unet", log),
-          model_(folder_, withBetaSettings(folder_.scheduler(), config, unet_.sizes().motion.has_value())),
-          encoders_(model_.encoders(config, /*withText=*/true)) {
-        model_.expectFit(unet_.sizes());
-        model_.vaeParameters().loader().bind(folder_.vaeWeights());
-        model_.textParameters().loader().bind(folder_.textWeights());
-        model_.expectPreviewSteps(config);
+          pipeline_(folder_,
+                    withBetaSettings(folder_.schedulerConfig(), config, unet_.config().motion.has_value())),
+          noiseSampler_(config, pipeline_.scheduler().schedule()),
+          previewOptions_(PromptPreviewOptions::from(config, pipeline_)),
+          encoders_(pipeline_.encoders(previewOptions_.allPrompts())) {
+        pipeline_.checkCompatible(unet_.config());
+        pipeline_.vaeParameters().loader().bind(folder_.vaeWeights());
+        pipeline_.textEncoderParameters().loader().bind(folder_.textWeights());
     }
 
     std::vector<Network> networks() override {
         return {{"unet", &unet_.parameters(), true},
-                {"text_encoder", &model_.textParameters(), false},
-                {"vae", &model_.vaeParameters(), false}};
+                {"text_encoder", &pipeline_.textEncoderParameters(), false},
+                {"vae", &pipeline_.vaeParameters(), false}};
     }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        const auto& motion = unet_.sizes().motion;
-        return openCaptionedClips(config, model_.needs(), model_.captionLimits(), /*takesEmbeddings=*/true,
-                                  log, motion ? motion->positions : 0);
+        const auto& motion = unet_.config().motion;
+        return openCaptionedClips(config, pipeline_.clipRequirements(), pipeline_.captionLimits(),
+                                  /*takesEmbeddings=*/true, log, motion ? motion->positions : 0);
     }
 
     Encoders encoders() const override { return encoders_; }
@@ -45,33 +44,35 @@ public:
     }
 
     void preview(const PreviewContext& context) const override {
-        previewPrompts(model_, std::cref(unet_), encoders_, config_, context);
+        previewPrompts(pipeline_, std::cref(unet_), encoders_, previewOptions_, context);
     }
 
-    /// Only what may have trained.
+    /// Writes only the layers that could train.
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
+        const MotionUnetOptions& options = unet_.options();
+        if (options.lora.exportsAdapters())
+            return exportLora(folder, options.lora, {{"unet", unet_.loraModel().parameters}}, type);
         const ParameterSet& parameters = unet_.parameters();
-        if (exportsAdapters(config_))
-            return exportLora(folder, config_, {{"unet", unet_.adapted().at(0).parameters}}, type);
-        if (unet_.sizes().motion)
+        if (options.trained != TrainedLayers::Image)
             writeMotionModules(folder, stateDict(parameters, type, UNetMotionModel::isMotionKey),
-                               unet_.sizes());
-        if (config_.text("model.train") != "motion")
-            model_.write(folder_, folder, stateDict(parameters, type, UNetMotionModel::isBaseKey), type);
+                               unet_.config());
+        if (options.trained != TrainedLayers::Motion)
+            pipeline_.save(folder_, folder, stateDict(parameters, type, UNetMotionModel::isBaseKey), type);
     }
 
 private:
     Losses losses(const Batch& batch) const {
-        const Tensor& mean = batch.tensors.at(latentMeanName);
-        return {
-            {"loss", model_.loss(std::cref(unet_), mean, batch.tensors.at(latentStdName),
-                                 batch.tensors.at(textEmbeddingName), model_.draw(batch, mean, config_))}};
+        const Tensor& latentMean = batch.tensors.at(latentMeanName);
+        const TrainingNoise noise = noiseSampler_(batch, latentMean.sizes().slice(1), latentMean.device());
+        return {{"loss", pipeline_.loss(std::cref(unet_), latentMean, batch.tensors.at(latentStdName),
+                                        batch.tensors.at(textEmbeddingName), noise)}};
     }
 
-    Config config_;
     PipelineFolder folder_;
     MotionUnet unet_;
-    StableDiffusionPipeline model_;
+    StableDiffusionPipeline pipeline_;
+    TrainingNoiseSampler noiseSampler_;
+    PromptPreviewOptions previewOptions_;
     Encoders encoders_;
 };
 

@@ -20,15 +20,16 @@ std::optional<int64_t> unlessAuto(const Config& config, std::string_view key) {
     return number == nullptr ? std::nullopt : std::optional(*number);
 }
 
-/// A choice between two, made by its own setting or else by model.variant.
-struct Wish {
+/// A flag of the architecture, from its own setting or else from model.variant. Empty if both are auto.
+struct VariantChoice {
     std::string_view key;
     std::optional<bool> value;
 
-    Wish(const Config& config, std::string_view own, std::string_view yes, bool Variant::* member)
-        : key(own) {
-        if (config.text(own) != "auto") {
-            value = config.text(own) == yes;
+    VariantChoice(const Config& config, std::string_view ownKey, std::string_view trueValue,
+                  bool Variant::* member)
+        : key(ownKey) {
+        if (config.text(ownKey) != "auto") {
+            value = config.text(ownKey) == trueValue;
         } else if (const auto* named =
                        std::ranges::find(variants, config.text("model.variant"), &Variant::name);
                    named != variants.end()) {
@@ -42,8 +43,8 @@ std::string_view describeNorms(bool pooled) {
     return pooled ? "pooled" : "per-frame";
 }
 
-void compare(const Wish& middle, const Wish& pooled, const MotionModuleInfo& stored, const Config& config,
-             Log& log) {
+void checkAgainstStored(const VariantChoice& middle, const VariantChoice& pooled,
+                        const MotionModuleInfo& stored, const Config& config, Log& log) {
     if (middle.value && middle.value != stored.middle) {
         config.reject(middle.key,
                       stored.middle ? "has no mid module, but the stored motion modules have one, as v2 does"
@@ -68,11 +69,11 @@ void compare(const Wish& middle, const Wish& pooled, const MotionModuleInfo& sto
 }
 
 std::string describe(const UNetMotionConfig& unet, const MotionOptions& motion) {
-    const auto* like = std::ranges::find_if(variants, [&](const Variant& variant) {
+    const auto* match = std::ranges::find_if(variants, [&](const Variant& variant) {
         return variant.middle == unet.useMotionMidBlock && variant.pooled == unet.norm.pooled;
     });
     return fmt::format("{}{} mid module, {} resnet norms and {}",
-                       like == variants.end() ? "" : fmt::format("{}, with ", like->name),
+                       match == variants.end() ? "" : fmt::format("{}, with ", match->name),
                        unet.useMotionMidBlock ? "a" : "no", describeNorms(unet.norm.pooled),
                        pluralize(motion.positions, "position"));
 }
@@ -81,31 +82,31 @@ std::string describe(const UNetMotionConfig& unet, const MotionOptions& motion) 
 
 UNetMotionConfig withMotion(UNetMotionConfig base, const Config& config,
                             const std::optional<MotionModuleInfo>& stored, Log& log) {
-    const Wish middle(config, "model.mid_module", "true", &Variant::middle);
-    const Wish pooled(config, "model.resnet_norm", "pooled", &Variant::pooled);
+    const VariantChoice middle(config, "model.mid_module", "true", &Variant::middle);
+    const VariantChoice pooled(config, "model.resnet_norm", "pooled", &Variant::pooled);
     if (stored) {
-        expectSameBase(base, *stored, config);
-        compare(middle, pooled, *stored, config, log);
+        checkMotionModuleBase(base, *stored, config);
+        checkAgainstStored(middle, pooled, *stored, config, log);
     }
 
-    const MotionModuleInfo facts = stored.value_or(MotionModuleInfo{});
-    base.useMotionMidBlock = middle.value.value_or(facts.middle);
-    base.norm.pooled = pooled.value.value_or(facts.pooled.value_or(false));
-    const int64_t usualPositions =
+    const MotionModuleInfo detected = stored.value_or(MotionModuleInfo{});
+    base.useMotionMidBlock = middle.value.value_or(detected.middle);
+    base.norm.pooled = pooled.value.value_or(detected.pooled.value_or(false));
+    const int64_t defaultPositions =
         (config.text("model.variant") == "v1" ? variants.front() : variants.back()).positions;
     const MotionOptions motion{
         .heads =
-            unlessAuto(config, "model.motion_heads").value_or(facts.heads.value_or(MotionOptions().heads)),
-        .blocks = unlessAuto(config, "model.motion_blocks").value_or(facts.blocks),
+            unlessAuto(config, "model.motion_heads").value_or(detected.heads.value_or(MotionOptions().heads)),
+        .blocks = unlessAuto(config, "model.motion_blocks").value_or(detected.blocks),
         .positions =
-            unlessAuto(config, "model.positions").value_or(facts.positions.value_or(usualPositions))};
+            unlessAuto(config, "model.positions").value_or(detected.positions.value_or(defaultPositions))};
 
-    if (stored && motion.blocks != facts.blocks)
+    if (stored && motion.blocks != detected.blocks)
         config.reject("model.motion_blocks", fmt::format("is {}, but the stored motion modules have {}",
-                                                         motion.blocks, facts.blocks));
-    if (facts.heads && motion.heads != facts.heads)
+                                                         motion.blocks, detected.blocks));
+    if (detected.heads && motion.heads != detected.heads)
         config.reject("model.motion_heads", fmt::format("is {}, but the stored motion modules have {}",
-                                                        motion.heads, *facts.heads));
+                                                        motion.heads, *detected.heads));
     for (const int64_t width : base.widths) {
         if (width % motion.heads != 0)
             config.reject(
@@ -118,8 +119,8 @@ UNetMotionConfig withMotion(UNetMotionConfig base, const Config& config,
                                   config.integer("data.frames"), pluralize(motion.positions, "position")));
     }
     log.info(fmt::format("{} motion modules: {}{}", stored ? "Stored" : "New", describe(base, motion),
-                         facts.positions.value_or(motion.positions) < motion.positions
-                             ? fmt::format(", stretched from {}", facts.positions.value_or(0))
+                         detected.positions.value_or(motion.positions) < motion.positions
+                             ? fmt::format(", stretched from {}", detected.positions.value_or(0))
                              : ""));
     base.motion = motion;
     return base;

@@ -6,8 +6,8 @@
 
 namespace reelsmith::animatediff {
 
-/// `base` with the motion modules that the settings ask for. What they leave open is as `stored` says, which
-/// describes the modules that training starts from, if there are any. Throws ConfigError.
+/// `base` with the motion modules that the settings ask for. Settings left at auto follow `stored`, which
+/// describes the pretrained motion modules, if there are any. Throws ConfigError.
 UNetMotionConfig withMotion(UNetMotionConfig base, const Config& config,
                             const std::optional<MotionModuleInfo>& stored, Log& log);
 

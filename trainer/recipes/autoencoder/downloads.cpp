@@ -1,6 +1,6 @@
-#include "trainer/base/json.h"
 #include "trainer/models/vae/autoencoder_kl.h"
 #include "trainer/models/wan/autoencoder_kl_wan.h"
+#include "trainer/recipes/autoencoder/model_class.h"
 #include "trainer/recipes/common/download_plan.h"
 #include "trainer/recipes/registry.h"
 
@@ -8,7 +8,7 @@ namespace reelsmith::autoencoder {
 
 void planDownloads(const Config& /*config*/, DownloadPlan& plan) {
     plan.add("model.path", {}, [](const fs::path& folder) {
-        if (JsonFile(folder / "config.json").get<std::string>("_class_name", "") == "AutoencoderKLWan") {
+        if (isWanVae(folder)) {
             WanVaeConfig::read(folder);
         } else {
             AutoencoderConfig::read(folder);

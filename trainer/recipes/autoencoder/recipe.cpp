@@ -1,7 +1,7 @@
-#include "trainer/base/json.h"
 #include "trainer/dataloader/clip_source.h"
 #include "trainer/hub/hub.h"
 #include "trainer/models/wan/autoencoder_kl_wan.h"
+#include "trainer/recipes/autoencoder/model_class.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/state_dict.h"
@@ -9,50 +9,51 @@
 namespace reelsmith::autoencoder {
 namespace {
 
-constexpr int64_t previewedClips = 4;
+constexpr int64_t numPreviewClips = 4;
 
-struct ForImages {
-    using Sizes = AutoencoderConfig;
-    using Network = AutoencoderKL;
+struct KlTraits {
+    using VaeConfig = AutoencoderConfig;
+    using Model = AutoencoderKL;
 
-    static TensorFile open(const fs::path& folder, const Sizes& /*sizes*/) {
-        return Network::openWeights(folder);
+    static TensorFile open(const fs::path& folder, const VaeConfig& /*vaeConfig*/) {
+        return Model::openWeights(folder);
     }
-    static ClipRequirements needs(const Sizes& sizes) {
-        return {.sizeMultiple = static_cast<int>(sizes.reduction())};
+    static ClipRequirements clipRequirements(const VaeConfig& vaeConfig) {
+        return {.sizeMultiple = static_cast<int>(vaeConfig.reduction())};
     }
 };
 
-struct ForVideos {
-    using Sizes = WanVaeConfig;
-    using Network = AutoencoderKLWan;
+struct WanTraits {
+    using VaeConfig = WanVaeConfig;
+    using Model = AutoencoderKLWan;
 
-    static TensorFile open(const fs::path& folder, const Sizes& sizes) {
-        return Network::openWeights(folder, sizes);
+    static TensorFile open(const fs::path& folder, const VaeConfig& vaeConfig) {
+        return Model::openWeights(folder, vaeConfig);
     }
-    static ClipRequirements needs(const Sizes& sizes) {
-        const LatentFormat format = sizes.latentFormat();
+    static ClipRequirements clipRequirements(const VaeConfig& vaeConfig) {
+        const LatentFormat format = vaeConfig.latentFormat();
         return {.sizeMultiple = static_cast<int>(format.spatialCompression),
                 .frameStep = static_cast<int>(format.temporalCompression),
                 .frameOffset = 1};
     }
 };
 
-template <typename Kind>
+template <typename Traits>
 class Reconstruction : public Recipe {
 public:
     Reconstruction(const Config& config, fs::path folder)
-        : config_(config),
+        : dataConfig_(config),
+          klWeight_(config.real("train.kl_weight")),
           folder_(std::move(folder)),
-          sizes_(Kind::Sizes::read(folder_)),
-          vae_(Weights(parameters_), sizes_) {
-        if (!config.flag("model.from_scratch")) parameters_.loader().bind(Kind::open(folder_, sizes_));
+          vaeConfig_(Traits::VaeConfig::read(folder_)),
+          vae_(Weights(parameters_), vaeConfig_) {
+        if (!config.flag("model.from_scratch")) parameters_.loader().bind(Traits::open(folder_, vaeConfig_));
     }
 
     std::vector<Network> networks() override { return {{"vae", &parameters_, true}}; }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        return std::make_unique<ClipSource>(ClipDataset(config, log, Kind::needs(sizes_)));
+        return std::make_unique<ClipSource>(ClipDataset(config, log, Traits::clipRequirements(vaeConfig_)));
     }
 
     std::vector<Update> updates() const override {
@@ -62,9 +63,9 @@ public:
     /// The first few clips, each beside its reconstruction.
     void preview(const PreviewContext& context) const override {
         if (examples_.empty()) {
-            Log unheard;
-            const auto data = openData(config_, unheard);
-            const auto [first, end] = context.world.share(std::min(previewedClips, data->size()));
+            Log silent;
+            const auto data = openData(dataConfig_, silent);
+            const auto [first, end] = context.world.share(std::min(numPreviewClips, data->size()));
             for (int64_t i = first; i < end; ++i)
                 examples_.push_back({.tensors = data->load({i}), .source = data->name(i)});
         }
@@ -87,19 +88,20 @@ private:
         const DiagonalGaussianDistribution posterior = vae_.encode(pixels);
         const Tensor latents = posterior.sample(
             randnPerSample(batch.seeds, "posterior", posterior.mean.sizes().slice(1), pixels.device()));
-        const Tensor error = at::mse_loss(vae_.decode(latents), pixels);
-        const Tensor divergence = posterior.kl().mean();
-        return {{"loss", error + config_.real("train.kl_weight") * divergence},
-                {"pixel_mse", error},
-                {"kl", divergence},
+        const Tensor mse = at::mse_loss(vae_.decode(latents), pixels);
+        const Tensor kl = posterior.kl().mean();
+        return {{"loss", mse + klWeight_ * kl},
+                {"pixel_mse", mse},
+                {"kl", kl},
                 {"latent_mean_square", latents.square().mean()}};
     }
 
-    Config config_;
+    Config dataConfig_;  // to open the clips of previews
+    double klWeight_;
     fs::path folder_;
-    typename Kind::Sizes sizes_;
+    typename Traits::VaeConfig vaeConfig_;
     ParameterSet parameters_;
-    typename Kind::Network vae_;
+    typename Traits::Model vae_;
     mutable std::vector<Sample> examples_;  // read by the first preview
 };
 
@@ -108,9 +110,8 @@ private:
 std::unique_ptr<Recipe> create(const Config& config, Log& log) {
     return config.blame("model.path", [&]() -> std::unique_ptr<Recipe> {
         const fs::path folder = resolveModelPath(config.text("model.path"), log);
-        if (JsonFile(folder / "config.json").get<std::string>("_class_name", "") == "AutoencoderKLWan")
-            return std::make_unique<Reconstruction<ForVideos>>(config, folder);
-        return std::make_unique<Reconstruction<ForImages>>(config, folder);
+        if (isWanVae(folder)) return std::make_unique<Reconstruction<WanTraits>>(config, folder);
+        return std::make_unique<Reconstruction<KlTraits>>(config, folder);
     });
 }
 

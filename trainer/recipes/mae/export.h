@@ -4,10 +4,15 @@
 
 namespace reelsmith::mae {
 
-/// Writes `export.part` of a loaded VideoMaeForPreTraining for clips of [F,H,W] as a folder that transformers
-/// loads, with the settings of its image processor.
-void exportFolder(const fs::path& folder, const Config& config, const VideoMaeConfig& sizes,
-                  const Shape& clip, const Patches& patches, const ParameterSet& parameters,
-                  at::ScalarType type);
+struct ExportOptions {
+    bool withDecoder = true;
+    Shape clipShape;  ///< [F,H,W]
+    PixelOptions pixels;
+};
+
+/// Writes a loaded VideoMaeForPreTraining as a folder that transformers loads, with the config of its image
+/// processor.
+void savePretrained(const fs::path& folder, const VideoMaeConfig& model, const ParameterSet& parameters,
+                    const ExportOptions& options, at::ScalarType type);
 
 }  // namespace reelsmith::mae

@@ -5,57 +5,49 @@
 
 namespace reelsmith::mae {
 
-/// Cuts clips into the model's patches, and turns those into its inputs and targets. All of it runs on the
-/// clips' device, and only the patches that are asked for become floats.
+/// How pixels are normalised, as in VideoMAEImageProcessor.
+struct PixelOptions {
+    std::vector<double> imageMean;  ///< red, green and blue, from 0 to 1
+    std::vector<double> imageStd;   ///< likewise
+    bool isBgr = false;
+
+    /// Throws ConfigError.
+    static PixelOptions from(const Config& config);
+};
+
+/// Splits clips into the model's patches, and turns those into its inputs and targets. All of it runs on the
+/// clips' device, and only the gathered patches become floats.
 class Patches {
 public:
-    /// Reads `data.mean`, `data.std` and `data.bgr`. Throws ConfigError.
-    Patches(const Config& config, const VideoMaeConfig& model);
+    Patches(PixelOptions options, const VideoMaeConfig& model);
 
     /// Bytes [B,F,H,W,3] -> bytes [B,N,3,pixels]
     Tensor patchify(const Tensor& video) const;
-    /// Back to a tensor of the shape `video`.
-    Tensor join(const Tensor& patches, at::IntArrayRef video) const;
+    Tensor unpatchify(const Tensor& patches, at::IntArrayRef videoShape) const;
     /// The `tokens` [B,K] of each clip, as floats from 0 to 255.
-    static Tensor pick(const Tensor& patches, const Tensor& tokens);
+    static Tensor gather(const Tensor& patches, const Tensor& tokens);
+    /// A copy of `patches` with `values`, rounded to bytes, at the `tokens`.
+    static Tensor scatter(const Tensor& patches, const Tensor& tokens, const Tensor& values);
 
-    Tensor inputs(const Tensor& picked) const;
+    /// Gathered patches, normalised by the dataset's mean and standard deviation.
+    Tensor inputs(const Tensor& gathered) const;
 
-    /// Of each colour of each patch: [B,K,3,1].
-    struct Moments {
+    /// For each channel of each patch: [B,K,3,1].
+    struct Statistics {
         Tensor mean;
-        Tensor deviation;
+        Tensor stdDev;
     };
-    Moments moments(const Tensor& picked) const;
-    Tensor targets(const Tensor& picked) const;
-
-    // In the order red, green, blue.
-    const std::vector<double>& mean() const { return mean_; }
-    const std::vector<double>& deviation() const { return deviation_; }
+    Statistics statistics(const Tensor& gathered) const;
+    /// Gathered patches, each normalised by its own statistics, as with norm_pix_loss.
+    Tensor targets(const Tensor& gathered) const;
 
 private:
-    /// [3,1], in levels of a byte.
-    Tensor perColour(const std::vector<double>& shares, Device device) const;
+    /// [3,1] from 0 to 255, in the model's channel order.
+    Tensor perChannel(const std::vector<double>& values, Device device) const;
 
-    std::vector<double> mean_;
-    std::vector<double> deviation_;
-    bool blueFirst_;
-    int64_t side_;
-    int64_t frames_;
+    PixelOptions options_;
+    int64_t patchSize_;
+    int64_t tubeletSize_;
 };
-
-/// How many tokens a clip has along time, and in one frame.
-struct TokenGrid {
-    int64_t times = 0;
-    int64_t cells = 0;
-
-    /// For clips of [F,H,W].
-    static TokenGrid of(at::IntArrayRef clip, const VideoMaeConfig& model);
-    /// Rounded down, but so that neither these nor the hidden ones are none.
-    int64_t visibleCells(double maskRatio) const;
-};
-
-/// For each seed, a random choice of cells that stays visible at all times. Both lists ascend.
-TokenMask sampleTubeMask(const std::vector<Seed>& seeds, TokenGrid grid, double maskRatio, Device device);
 
 }  // namespace reelsmith::mae

@@ -6,19 +6,19 @@
 
 namespace reelsmith::mae {
 
-/// What the `model` settings come to.
+/// The architecture that the `model` settings describe, and the weights in `model.path`, if that is set.
 class PretrainedModel {
 public:
     /// Throws ConfigError.
     PretrainedModel(const Config& config, Log& log);
 
-    const VideoMaeConfig& sizes() const { return sizes_; }
-    /// Gives the tensors that `model.path` has to a network of these sizes. Throws BadInput.
+    const VideoMaeConfig& config() const { return config_; }
+    /// Binds those weights to a network of this config. Throws BadInput.
     void bindTo(ParameterSet& parameters) const;
 
 private:
     std::optional<VideoMaeCheckpoint> checkpoint_;
-    VideoMaeConfig sizes_;
+    VideoMaeConfig config_;
 };
 
 }  // namespace reelsmith::mae

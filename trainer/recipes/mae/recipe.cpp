@@ -4,57 +4,98 @@
 #include "trainer/engine/device/compute.h"
 #include "trainer/recipes/mae/export.h"
 #include "trainer/recipes/mae/pretrained_model.h"
+#include "trainer/recipes/mae/spec/info.h"
 #include "trainer/recipes/mae/synthetic_clips.h"
+#include "trainer/recipes/mae/tube_masking.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::mae {
 namespace {
 
-constexpr double hiddenGrey = 110;
+constexpr double maskedGrey = 110;
 
-ClipRequirements needsOf(const VideoMaeConfig& sizes) {
-    return {.sizeMultiple = static_cast<int>(sizes.patch),
-            .frameStep = static_cast<int>(sizes.tubelet),
-            .acceptsImages = false};
+ClipRequirements requirementsOf(const VideoMaeConfig& model) {
+    return clipRequirements(model.patch, model.tubelet);
 }
 
-ClipSource::ResizeRule chooseResizing(const Config& config) {
+ClipSource::ResizeRule resizePlacement(const Config& config) {
     const std::string& place = config.text("data.resize_on");
     if (place == "device") return ClipSource::ResizeRule::OnDevice;
     return place == "auto" && asksForGpus(config) ? ClipSource::ResizeRule::WhereFaster
                                                   : ClipSource::ResizeRule::OnHost;
 }
 
+/// The config of a dataset of `sample.source`, without augmentation; nothing if that is not set.
+std::optional<Config> sampleSourceConfig(const Config& config) {
+    if (config.text("sample.source").empty()) return std::nullopt;
+    const Config plain =
+        config.with("data.random_crop", false).with("data.flip", false).with("data.root", "");
+    // Holding the last frame lets any clip be shown, however short.
+    return plain.text("data.short_clips") == "shorten" ? plain.with("data.short_clips", "hold") : plain;
+}
+
+struct MaeOptions {
+    Shape clipShape;  ///< [F,H,W]
+    PixelOptions pixels;
+    double maskRatio = 0;
+    double dropPathRate = 0;
+    bool exportsDecoder = true;
+    int64_t previewClips = 0;
+    int64_t previewBatchSize = 1;
+    Seed previewSeed;
+    std::optional<Config> previewDataset;  ///< replaces the run's own clips in previews
+
+    static MaeOptions from(const Config& config, const VideoMaeConfig& model) {
+        MaeOptions options{.clipShape = nominalClipShape(config, requirementsOf(model)),
+                           .pixels = PixelOptions::from(config),
+                           .maskRatio = config.real("train.mask_ratio"),
+                           .dropPathRate = config.real("model.drop_path"),
+                           .exportsDecoder = config.text("export.part") == "whole",
+                           .previewClips = config.integer("preview.clips"),
+                           .previewBatchSize = config.integer("preview.batch_size"),
+                           .previewSeed = Seed(config.integer("preview.seed")),
+                           .previewDataset = sampleSourceConfig(config)};
+        const auto patches = static_cast<double>(TokenGrid::of(options.clipShape, model).patchesPerFrame);
+        if (patches < 2)
+            config.reject("data.width",
+                          fmt::format("leaves only one patch of {0}×{0} in a frame", model.patch));
+        if (options.maskRatio == 0 || patches * (1 - options.maskRatio) < 1 - 1e-9) {
+            config.reject("train.mask_ratio", fmt::format("would {} none of a frame's {} patches",
+                                                          options.maskRatio == 0 ? "hide" : "show", patches));
+        }
+        return options;
+    }
+};
+
+/// Gives `sink` each clip's `panels`, bytes [B,F,H,W,3], side by side.
+void emitPanels(const Batch& batch, const std::vector<Tensor>& panels, const PreviewSink& sink) {
+    const Tensor videos = at::cat(panels, 3);
+    for (int64_t i = 0; i < videos.size(0); ++i)
+        sink(fs::path(batch.sources.at(i)).filename().string(), toFrames(toPixels(videos[i])));
+}
+
 class MaskedAutoencoding : public Recipe {
 public:
-    MaskedAutoencoding(const Config& config, const PretrainedModel& start)
-        : config_(config),
-          sizes_(start.sizes()),
-          clip_(nominalClipShape(config, needsOf(sizes_))),
-          patches_(config, sizes_),
-          model_(Weights(parameters_), sizes_) {
-        config.blame("model.path", [&] { start.bindTo(parameters_); });
-        const auto cells = static_cast<double>(TokenGrid::of(clip_, sizes_).cells);
-        if (cells < 2)
-            config.reject("data.width",
-                          fmt::format("leaves only one patch of {0}×{0} in a frame", sizes_.patch));
-        if (maskRatio() == 0 || cells * (1 - maskRatio()) < 1 - 1e-9) {
-            config.reject("train.mask_ratio", fmt::format("would {} none of a frame's {} patches",
-                                                          maskRatio() == 0 ? "hide" : "show", cells));
-        }
+    MaskedAutoencoding(const Config& config, const PretrainedModel& pretrained)
+        : modelConfig_(pretrained.config()),
+          options_(MaeOptions::from(config, modelConfig_)),
+          patches_(options_.pixels, modelConfig_),
+          model_(Weights(parameters_), modelConfig_) {
+        config.blame("model.path", [&] { pretrained.bindTo(parameters_); });
     }
 
     std::vector<Network> networks() override { return {{"mae", &parameters_, true}}; }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        const bool validates = !config.text("validation.path").empty() &&
-                               config.text("data.path") == config.text("validation.path");
-        if (config.flag("data.synthetic") && !validates) return std::make_unique<SyntheticClips>(clip_);
-        if (config.text("data.path").empty())
+        const std::string& path = config.text("data.path");
+        const bool isValidation = !path.empty() && path == config.text("validation.path");
+        if (config.flag("data.synthetic") && !isValidation)
+            return std::make_unique<SyntheticClips>(options_.clipShape);
+        if (path.empty())
             config.reject("data.path",
                           "is needed, unless data.synthetic is on: give a folder or a list of clips");
-        auto clips = std::make_unique<ClipSource>(ClipDataset(config, log, needsOf(sizes_)));
-        clips->resize(chooseResizing(config));
+        auto clips = std::make_unique<ClipSource>(ClipDataset(config, log, requirementsOf(modelConfig_)));
+        clips->resize(resizePlacement(config));
         return clips;
     }
 
@@ -65,117 +106,96 @@ public:
     double operations(const Batch& batch) const override {
         const Tensor& video = batch.tensors.at("video");
         const TokenGrid grid = gridOf(video);
-        const int64_t visible = grid.times * grid.visibleCells(maskRatio());
-        // Two for a multiply-add, and the backward pass has two products for each one.
+        const int64_t visible = grid.timeSteps * grid.visiblePerFrame(options_.maskRatio);
+        // Two FLOPs for a multiply-add, and the backward pass has two matmuls for each of the forward pass.
         return 6 * static_cast<double>(video.size(0)) *
-               sizes_.multiplyAdds(visible, grid.times * grid.cells - visible);
+               modelConfig_.multiplyAdds(visible, grid.size() - visible);
     }
 
     void preview(const PreviewContext& context) const override {
-        if (const std::string& path = config_.text("sample.source"); !path.empty()) {
-            Log unheard;
-            Config own =
-                config_.with("data.random_crop", false).with("data.flip", false).with("data.root", "");
-            if (own.text("data.short_clips") == "shorten")  // any clip can be shown, however short
-                own = own.with("data.short_clips", "hold");
-            const ClipSource clips(ClipDataset(own, unheard, needsOf(sizes_), "sample.source"));
-            Subset all{&clips, std::vector<int64_t>(clips.size())};
-            std::iota(all.members.begin(), all.members.end(), 0);
-            return previewSome(all, context);
-        }
-        previewSome(context.examples(), context);
+        if (!options_.previewDataset) return previewClips(context.examples(), context);
+        Log silent;
+        const ClipSource clips(
+            ClipDataset(*options_.previewDataset, silent, requirementsOf(modelConfig_), "sample.source"));
+        Subset all{&clips, std::vector<int64_t>(clips.size())};
+        std::iota(all.members.begin(), all.members.end(), 0);
+        previewClips(all, context);
     }
 
     void visualizeBatch(const Batch& batch, const PreviewSink& sink) const override {
         const Tensor& video = batch.tensors.at("video");
-        const Tensor patches = patches_.patchify(video);
-        const TokenMask mask = maskFor(batch);
-        emit(batch,
-             {video,
-              patches_.join(withPatches(patches, mask.hidden, at::scalar_tensor(hiddenGrey)), video.sizes())},
-             sink);
+        const Tensor masked = Patches::scatter(patches_.patchify(video), sampleMask(batch).hidden,
+                                               at::scalar_tensor(maskedGrey));
+        emitPanels(batch, {video, patches_.unpatchify(masked, video.sizes())}, sink);
     }
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
-        exportFolder(folder, config_, sizes_, clip_, patches_, parameters_, type);
+        savePretrained(folder, modelConfig_, parameters_,
+                       {options_.exportsDecoder, options_.clipShape, options_.pixels}, type);
     }
 
 private:
-    double maskRatio() const { return config_.real("train.mask_ratio"); }
-    TokenGrid gridOf(const Tensor& video) const { return TokenGrid::of(video.sizes().slice(1, 3), sizes_); }
-    TokenMask maskFor(const Batch& batch) const {
+    TokenGrid gridOf(const Tensor& video) const {
+        return TokenGrid::of(video.sizes().slice(1, 3), modelConfig_);
+    }
+
+    TokenMask sampleMask(const Batch& batch) const {
         const Tensor& video = batch.tensors.at("video");
-        return sampleTubeMask(batch.seeds, gridOf(video), maskRatio(), video.device());
+        return sampleTubeMask(batch.seeds, gridOf(video), options_.maskRatio, video.device());
     }
 
     Tensor predict(const Tensor& patches, const TokenMask& mask, const DropoutArgs& pass = {}) const {
-        return model_(patches_.inputs(Patches::pick(patches, mask.visible)), mask, pass).to(at::kFloat);
+        return model_(patches_.inputs(Patches::gather(patches, mask.visible)), mask, pass).to(at::kFloat);
     }
 
     Losses losses(const Batch& batch) const {
         const Tensor patches = patches_.patchify(batch.tensors.at("video"));
-        const TokenMask mask = maskFor(batch);
-        const Tensor targets = patches_.targets(Patches::pick(patches, mask.hidden));
+        const TokenMask mask = sampleMask(batch);
+        const Tensor targets = patches_.targets(Patches::gather(patches, mask.hidden));
         const Tensor zeroLoss = at::linalg_vector_norm(targets, 2, -1).square().mean() / targets.size(-1);
-        const DropoutArgs pass{batch.isTraining ? config_.real("model.drop_path") : 0, batch.seeds};
+        const DropoutArgs pass{batch.isTraining ? options_.dropPathRate : 0, batch.seeds};
         return {{"loss", (predict(patches, mask, pass) - targets).square().mean()}, {"zero_loss", zeroLoss}};
     }
 
-    /// A copy of `patches` that has `levels` at the `tokens`.
-    static Tensor withPatches(const Tensor& patches, const Tensor& tokens, const Tensor& levels) {
-        const Tensor clips = at::arange(tokens.size(0), tokens.options()).unsqueeze(1);
-        return patches.index_put({clips, tokens},
-                                 levels.nan_to_num().round().clamp(0, 255).to(patches.options()));
-    }
-
-    /// Each clip's `panels` of bytes side by side.
-    static void emit(const Batch& batch, const std::vector<Tensor>& panels, const PreviewSink& sink) {
-        const Tensor videos = at::cat(panels, 3);
-        for (int64_t i = 0; i < videos.size(0); ++i)
-            sink(fs::path(batch.sources.at(i)).filename().string(), toFrames(toPixels(videos[i])));
-    }
-
-    /// The model knows nothing of a hidden patch's brightness and contrast, so those are the true ones.
+    /// The model predicts normalised patches, so each is shown with its true mean and standard deviation.
     void reconstruct(const Batch& batch, const PreviewSink& sink) const {
         const Tensor& video = batch.tensors.at("video");
         const Tensor patches = patches_.patchify(video);
-        const TokenMask mask = maskFor(batch);
-        const auto [mean, deviation] = patches_.moments(Patches::pick(patches, mask.hidden));
-        const auto filled = [&](const Tensor& levels) {
-            return patches_.join(withPatches(patches, mask.hidden, levels), video.sizes());
+        const TokenMask mask = sampleMask(batch);
+        const auto [mean, stdDev] = patches_.statistics(Patches::gather(patches, mask.hidden));
+        const auto filledWith = [&](const Tensor& values) {
+            return patches_.unpatchify(Patches::scatter(patches, mask.hidden, values), video.sizes());
         };
-        emit(
-            batch,
-            {video, filled(at::scalar_tensor(hiddenGrey)), filled(predict(patches, mask) * deviation + mean)},
-            sink);
+        emitPanels(batch,
+                   {video, filledWith(at::scalar_tensor(maskedGrey)),
+                    filledWith(predict(patches, mask) * stdDev + mean)},
+                   sink);
     }
 
-    void previewSome(const Subset& clips, const PreviewContext& context) const {
+    void previewClips(const Subset& clips, const PreviewContext& context) const {
         const SampleSource& source = *clips.source;
         const auto [first, end] =
-            context.world.share(std::min(config_.integer("preview.clips"), std::ssize(clips.members)));
+            context.world.share(std::min(options_.previewClips, std::ssize(clips.members)));
         std::vector<Sample> samples;
         std::vector<SampleRequest> requests;
         for (int64_t i = first; i < end; ++i) {
             context.throwIfInterrupted();
-            const SampleRequest request{clips.members[i],
-                                        Seed(config_.integer("preview.seed")) / "preview" / i};
+            const SampleRequest request{clips.members[i], options_.previewSeed / "preview" / i};
             try {
                 samples.push_back({.tensors = source.load(request), .source = source.name(request.index)});
                 requests.push_back(request);
             } catch (const BrokenClip&) {  // NOLINT(bugprone-empty-catch): training and validation report it
             }
-            const bool goesOn = i + 1 < end && std::ssize(samples) < config_.integer("preview.batch_size") &&
-                                source.bucket(clips.members[i + 1]) == source.bucket(request.index);
-            if (!goesOn && !samples.empty())
+            const bool nextJoinsBatch = i + 1 < end && std::ssize(samples) < options_.previewBatchSize &&
+                                        source.bucket(clips.members[i + 1]) == source.bucket(request.index);
+            if (!nextJoinsBatch && !samples.empty())
                 reconstruct(collate(std::exchange(samples, {}), std::exchange(requests, {}), context.device),
                             context.sink);
         }
     }
 
-    Config config_;
-    VideoMaeConfig sizes_;
-    Shape clip_;  // [F,H,W]
+    VideoMaeConfig modelConfig_;
+    MaeOptions options_;
     Patches patches_;
     ParameterSet parameters_;
     VideoMaeForPreTraining model_;

@@ -4,7 +4,7 @@
 
 namespace reelsmith::mae {
 
-/// One clip of noise under many numbers, which costs nothing to read.
+/// A dataset whose samples are all one clip of noise, which costs nothing to read: for measuring throughput.
 class SyntheticClips : public SampleSource {
 public:
     /// `clip` is [F,H,W].

@@ -1,31 +1,31 @@
 #pragma once
 
-#include "trainer/base/log.h"
-#include "trainer/config/config.h"
 #include "trainer/models/vision/sam_encoder.h"
+#include "trainer/recipes/common/downloads/model_source.h"
 
 namespace reelsmith::outpaint {
 
-/// The frozen SAM encoder that the `anchor` settings name.
+/// The frozen SAM image encoder that gives the anchor's features.
 class AnchorEncoder {
 public:
-    /// Reads no weights. Throws ConfigError.
-    AnchorEncoder(const Config& config, Log& log);
+    /// With `isRandom`, `source` gives only the config. Reads no weights. Throws ConfigError.
+    AnchorEncoder(const Config& config, const ModelSource& source, bool isRandom, Log& log);
 
     ParameterSet& parameters() { return parameters_; }
-    int side() const { return static_cast<int>(sizes_.side); }
-    int64_t channels() const { return sizes_.channels; }
+    int imageSize() const { return static_cast<int>(samConfig_.side); }
+    int64_t channels() const { return samConfig_.channels; }
 
-    /// Bytes [B,F,side,side,3] and their mask [B,side,side,1] -> [B,F,grid,grid,channels], without gradients.
-    Tensor operator()(const Tensor& squares, const Tensor& inside) const;
+    /// Bytes [B,F,S,S,3], padded to the image size, and a mask [B,S,S,1] that is 0 on the padding ->
+    /// [B,F,grid,grid,channels], without gradients.
+    Tensor operator()(const Tensor& padded, const Tensor& pixelMask) const;
     /// Likewise for bytes [F,H,W,3] of any size, on the host; B is 1.
-    Tensor ofClip(const Tensor& bytes, Device device) const;
+    Tensor encodeClip(const Tensor& bytes, Device device) const;
 
-    /// As a file with the original keys.
-    void write(const fs::path& file, at::ScalarType type) const;
+    /// Writes the weights under Segment Anything's original keys.
+    void save(const fs::path& file, at::ScalarType type) const;
 
 private:
-    SamConfig sizes_;
+    SamConfig samConfig_;
     ParameterSet parameters_;
     std::optional<SamImageEncoder> encoder_;
 };

@@ -6,49 +6,67 @@
 
 namespace reelsmith::outpaint {
 
-/// The user's clip on a larger canvas, as the `sample` settings describe it.
+struct CanvasOptions {
+    fs::path source;    ///< the clip to extend
+    int maxFrames = 0;  ///< 0 is all
+    int64_t frameStride = 1;
+    double roundOverlap = 0;  ///< as a fraction of a tile
+    double tileOverlap = 0;   ///< likewise
+    int64_t tileBatchSize = 1;
+    int featherPixels = 0;
+    bool upstreamPositions = false;  ///< reproduces how Follow-Your-Canvas places and weights its tiles
+
+    static CanvasOptions from(const Config& config);
+};
+
+/// Outpaints the user's clip onto a larger canvas, in rounds of overlapping tiles.
 class Canvas {
 public:
-    /// Reads through the clip once, and keeps none of it. Throws ConfigError.
-    Canvas(const Config& config, const Pipeline& model, Log& log);
+    /// Probes the clip, and keeps none of its frames. The arguments must outlive this. Throws ConfigError.
+    Canvas(const Config& config, const Pipeline& pipeline, Log& log);
 
-    /// Nothing for a picture.
-    std::optional<double> rate() const { return info_.fps > 0 ? std::optional(info_.fps) : std::nullopt; }
+    /// Nothing for an image.
+    std::optional<double> fps() const { return info_.fps > 0 ? std::optional(info_.fps) : std::nullopt; }
 
-    /// `text` and `negative` are [T,D].
-    Frames render(const Tensor& text, const Tensor& negative, Seed seed, const PreviewContext& context) const;
+    /// Both embeddings are [T,D].
+    Frames render(const Tensor& promptEmbeds, const Tensor& negativePromptEmbeds, Seed seed,
+                  const PreviewContext& context) const;
 
 private:
     /// Bytes [F,H,W,3] on the host, and where they lie on the canvas.
-    struct Known {
+    struct KnownRegion {
         Tensor bytes;
         Box box;
     };
-    /// A part of the latents [F,h,w,C], with what the model is told of it.
+    /// A window of the latents, with its conditions.
     struct Tile {
-        Tensor in(const Tensor& latents) const;
+        /// A view of its part of `latents` [F,h,w,C].
+        Tensor crop(const Tensor& latents) const;
 
         int firstFrame;
         int frames;
         Box latentBox;
-        Pipeline::WindowInputs windows;
+        WindowInputs inputs;
     };
 
-    /// `known` on grey, as scaled latents of `area`.
-    Tensor encodeOnGrey(const Known& known, const Box& area, Device device) const;
-    std::vector<Tile> cutTiles(const Known& known, const Box& area, Pipeline::WindowInputs shared,
-                               const PreviewContext& context) const;
-    Tensor blendAnswers(const std::vector<Tile>& tiles, const Tensor& noisy, int64_t timestep,
+    /// The scaled latents of `area`, which is grey outside `known`.
+    Tensor encodeMasked(const KnownRegion& known, const Box& area, Device device) const;
+    std::vector<Tile> makeTiles(const KnownRegion& known, const Box& area, WindowInputs shared,
+                                const PreviewContext& context) const;
+    /// The weighted mean of the tiles' predictions for `latents` [F,h,w,C].
+    Tensor predictTiled(const std::vector<Tile>& tiles, const Tensor& latents, int64_t timestep,
                         const PreviewContext& context) const;
-    /// The part `goal` of the latents of `area` as bytes, with `known` pasted on.
-    Known decodeAround(const Known& known, const Tensor& latents, const Box& area, const Box& goal) const;
+    /// Decodes the latents of `area`, pastes `known` over them, and crops to `target`.
+    KnownRegion decodeAndPaste(const KnownRegion& known, const Tensor& latents, const Box& area,
+                               const Box& target) const;
 
-    const Config* config_;
-    const Pipeline* model_;
+    const Config* config_;  // only to blame a setting
+    const Pipeline* pipeline_;
+    CanvasOptions options_;
     VideoInfo info_;
     int frames_ = 0;
-    Box source_;
-    Size tile_;
+    Box sourceBox_;
+    Size tileSize_;
     int tileFrames_ = 0;
     std::vector<Box> rounds_;
 };

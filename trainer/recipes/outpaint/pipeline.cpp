@@ -4,17 +4,19 @@
 
 #include "trainer/dataloader/clip_source.h"
 #include "trainer/dataset/scan/encoded_clip.h"
-#include "trainer/hub/hub.h"
+#include "trainer/diffusion/scheduler_config.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/models/unet/motion_files.h"
+#include "trainer/recipes/common/lora/lora_export.h"
+#include "trainer/recipes/outpaint/pretrained_weights.h"
 #include "trainer/weights/state_dict.h"
 
 namespace reelsmith::outpaint {
 namespace {
 
-/// Sampling starts at the last timestep, the only one of pure noise. Upstream's spacing passes it by.
-JsonFile schedulerOf(const PipelineFolder& folder, const Config& config) {
-    const JsonFile file = withBetaSettings(folder.scheduler(), config, /*hasMotion=*/true);
+/// Trailing spacing starts at the last timestep, the only one of pure noise. Upstream's leading skips it.
+JsonFile schedulerConfig(const PipelineFolder& folder, const Config& config) {
+    const JsonFile file = withBetaSettings(folder.schedulerConfig(), config, /*hasMotion=*/true);
     nlohmann::json json = file.root();
     json["timestep_spacing"] = config.flag("sample.upstream_positions") ? "leading" : "trailing";
     json["steps_offset"] = 1;
@@ -23,42 +25,58 @@ JsonFile schedulerOf(const PipelineFolder& folder, const Config& config) {
 
 }  // namespace
 
-Pipeline::Pipeline(const Config& config, Log& log)
-    : sampling_(SamplingOptions::from(config)),
-      anchorGuidance_(config.real("sample.anchor_guidance")),
-      folder_(resolveModelPath(config.text("model.path"), log,
-                               PipelineFolder::wanted(config.text("model.checkpoint").empty()))),
-      diffusion_(folder_, schedulerOf(folder_, config)) {
-    const PretrainedWeights start(config, folder_.path() / "unet", log);
-    unetConfig_ = start.unetConfig();
-    diffusion_.expectFit(unetConfig_);
-    diffusion_.expectPreviewSteps(config);
+WindowInputs WindowInputs::cat(std::span<const WindowInputs> batches) {
+    const auto catField = [&](const auto& field) {
+        std::vector<Tensor> tensors;
+        for (const WindowInputs& batch : batches) tensors.push_back(field(batch));
+        return tensors[0].defined() ? at::cat(tensors) : Tensor();
+    };
+    using Conditions = OutpaintUNet::Conditions;
+    WindowInputs all{.negativePromptEmbeds = catField(std::mem_fn(&WindowInputs::negativePromptEmbeds)),
+                     .unconditionalAnchor = catField(std::mem_fn(&WindowInputs::unconditionalAnchor))};
+    for (const auto member : {&Conditions::unknown, &Conditions::masked, &Conditions::text,
+                              &Conditions::stride, &Conditions::position, &Conditions::anchor})
+        all.conditions.*member =
+            catField([&](const WindowInputs& batch) { return batch.conditions.*member; });
+    return all;
+}
+
+Pipeline::Pipeline(const Config& config, const ModelSources& sources, Log& log)
+    : folder_(sources.base.resolve(log)),
+      base_(folder_, schedulerConfig(folder_, config)),
+      sampling_(DdimOptions::from(config, base_.scheduler())),
+      anchorGuidanceScale_(config.real("sample.anchor_guidance")),
+      lora_(LoraOptions::from(config)) {
+    const PretrainedWeights pretrained(config, sources, folder_.path() / "unet", log);
+    unetConfig_ = pretrained.unetConfig();
+    base_.checkCompatible(unetConfig_);
 
     OutpaintOptions options{.anchor = std::nullopt, .strideEmbedding = config.flag("model.stride_embedding")};
-    if (config.flag("anchor.enabled")) {
-        options.anchor = AnchorOptions{.channels = anchorEncoder_.emplace(config, log).channels(),
+    if (sources.anchorEncoder) {
+        anchorEncoder_.emplace(config, *sources.anchorEncoder, sources.randomAnchorEncoder, log);
+        options.anchor = AnchorOptions{.channels = anchorEncoder_->channels(),
                                        .tokens = config.integer("anchor.tokens"),
                                        .layers = config.integer("anchor.layers"),
                                        .headSize = config.integer("anchor.head_size")};
-    } else if (anchorGuidance_ != 1) {
+    } else if (anchorGuidanceScale_ != 1) {
         config.reject("sample.anchor_guidance", "needs anchor.enabled");
     }
-    unet_.emplace(injectAdapters(unetParameters_, config, isAttentionProjection), unetConfig_, options);
-    start.bind(unetParameters_);
-    prepareLoraTraining(config, adapted_, log);
-    diffusion_.vaeParameters().loader().bind(folder_.vaeWeights());
-    diffusion_.textParameters().loader().bind(folder_.textWeights());
+    unet_.emplace(injectAdapters(unetParameters_, lora_, isAttentionProjection), unetConfig_, options);
+    pretrained.bind(unetParameters_);
+    prepareLoraTraining(config, lora_, loraModels_, log);
+    base_.vaeParameters().loader().bind(folder_.vaeWeights());
+    base_.textEncoderParameters().loader().bind(folder_.textWeights());
 }
 
 std::vector<Network> Pipeline::networks() {
     std::vector<Network> all{{"unet", &unetParameters_, true},
-                             {"text_encoder", &diffusion_.textParameters(), false},
-                             {"vae", &diffusion_.vaeParameters(), false}};
+                             {"text_encoder", &base_.textEncoderParameters(), false},
+                             {"vae", &base_.vaeParameters(), false}};
     if (anchorEncoder_) all.push_back({"anchor_encoder", &anchorEncoder_->parameters(), false});
     return all;
 }
 
-int64_t Pipeline::framesAtOnce(int64_t height, int64_t width) {
+int64_t Pipeline::vaeSliceFrames(int64_t height, int64_t width) {
     return std::clamp<int64_t>(int64_t{8} * 512 * 512 / (height * width), 1, 16);
 }
 
@@ -66,109 +84,95 @@ DiagonalGaussianDistribution Pipeline::encode(const Tensor& pixels) const {
     const at::NoGradGuard noGrad;
     std::vector<Tensor> means;
     std::vector<Tensor> logVariances;
-    for (const Tensor& frames : pixels.flatten(0, 1).split(framesAtOnce(pixels.size(2), pixels.size(3)))) {
-        const DiagonalGaussianDistribution part = diffusion_.encode(frames);
-        means.push_back(part.mean);
-        logVariances.push_back(part.logvar);
+    for (const Tensor& frames : pixels.flatten(0, 1).split(vaeSliceFrames(pixels.size(2), pixels.size(3)))) {
+        const DiagonalGaussianDistribution posterior = base_.encode(frames);
+        means.push_back(posterior.mean);
+        logVariances.push_back(posterior.logvar);
     }
-    const auto asClips = [&](const std::vector<Tensor>& parts) {
-        return at::cat(parts).unflatten(0, {pixels.size(0), -1});
+    const auto toClips = [&](const std::vector<Tensor>& slices) {
+        return at::cat(slices).unflatten(0, {pixels.size(0), -1});
     };
-    return {asClips(means), asClips(logVariances)};
+    return {toClips(means), toClips(logVariances)};
 }
 
 Tensor Pipeline::decode(const Tensor& latents) const {
-    const int64_t reduction = diffusion_.reduction();
-    std::vector<Tensor> parts =
-        latents.split(framesAtOnce(latents.size(1) * reduction, latents.size(2) * reduction));
-    for (Tensor& part : parts) part = diffusion_.decode(part).to(at::kFloat);
-    return at::cat(parts);
+    const int64_t scale = base_.vaeScaleFactor();
+    std::vector<Tensor> slices =
+        latents.split(vaeSliceFrames(latents.size(1) * scale, latents.size(2) * scale));
+    for (Tensor& slice : slices) slice = base_.decode(slice).to(at::kFloat);
+    return at::cat(slices);
 }
 
 // Each latent takes its top left pixel, as nearest-neighbour resizing does.
-Tensor Pipeline::unknownLatents(const Tensor& known) const {
-    const int64_t step = diffusion_.reduction();
-    return 1 - known.slice(1, 0, {}, step).slice(2, 0, {}, step).to(at::kFloat);
+Tensor Pipeline::latentMask(const Tensor& known) const {
+    const int64_t scale = base_.vaeScaleFactor();
+    return 1 - known.slice(1, 0, {}, scale).slice(2, 0, {}, scale).to(at::kFloat);
 }
 
-Tensor Pipeline::loss(const NamedTensors& batch, const TrainingNoise& draws, const Chances& chances) const {
+Tensor Pipeline::loss(const NamedTensors& batch, const TrainingNoise& noise,
+                      const ConditionNoise& conditionNoise) const {
     const Tensor& known = batch.at("known");
-    DiagonalGaussianDistribution whole;
-    DiagonalGaussianDistribution masked;
-    {
+    DiagonalGaussianDistribution posterior;
+    DiagonalGaussianDistribution maskedPosterior;
+    {  // frees the pixels before the UNet runs
         const Tensor pixels = toPixels(batch.at("video"));
-        whole = encode(pixels);
-        masked = encode(pixels * known.unsqueeze(1));
+        posterior = encode(pixels);
+        maskedPosterior = encode(pixels * known.unsqueeze(1));
     }
     OutpaintUNet::Conditions conditions{
-        .unknown = unknownLatents(known),
-        .masked = masked.sample(chances.maskedNoise) * diffusion_.scalingFactor(),
+        .unknown = latentMask(known),
+        .masked = maskedPosterior.sample(conditionNoise.maskedPosteriorNoise) * base_.latentScalingFactor(),
         .text = batch.at(textEmbeddingName),
         .stride = batch.at("stride"),
         .position = batch.at("position")};
     if (anchorEncoder_) {  // dropped anchors are encoded too, so that all ranks run the same blocks
         const Tensor features = (*anchorEncoder_)(batch.at("anchor"), batch.at("anchor_inside"));
-        conditions.anchor = unet_->encodeAnchor(features.mul_(chances.keepsAnchor.view({-1, 1, 1, 1, 1})));
+        conditions.anchor =
+            unet_->encodeAnchor(features.mul_(conditionNoise.keepsAnchor.view({-1, 1, 1, 1, 1})));
     }
-    const auto denoiser = [&](const Tensor& noisy, const Tensor& timesteps, const Tensor& /*text*/) {
-        return (*unet_)(noisy, timesteps, conditions);
+    const auto unet = [&](const Tensor& sample, const Tensor& timesteps,
+                          const Tensor& /*encoderHiddenStates*/) {
+        return (*unet_)(sample, timesteps, conditions);
     };
-    return diffusion_.loss(denoiser, whole.mean, whole.stddev(), conditions.text, draws);
+    return base_.loss(unet, posterior.mean, posterior.stddev(), conditions.text, noise);
 }
 
-Pipeline::WindowInputs Pipeline::WindowInputs::joined(std::span<const WindowInputs> parts) {
-    const auto join = [&](const auto& field) {
-        std::vector<Tensor> rows;
-        for (const WindowInputs& part : parts) rows.push_back(field(part));
-        return rows[0].defined() ? at::cat(rows) : Tensor();
-    };
-    using Conditions = OutpaintUNet::Conditions;
-    WindowInputs all{.negative = join(std::mem_fn(&WindowInputs::negative)),
-                     .blankAnchor = join(std::mem_fn(&WindowInputs::blankAnchor))};
-    for (const auto member : {&Conditions::unknown, &Conditions::masked, &Conditions::text,
-                              &Conditions::stride, &Conditions::position, &Conditions::anchor})
-        all.conditions.*member = join([&](const WindowInputs& part) { return part.conditions.*member; });
-    return all;
+void Pipeline::setAnchor(WindowInputs& inputs, const Tensor& features) const {
+    inputs.conditions.anchor = unet_->encodeAnchor(features);
+    if (anchorGuidanceScale_ != 1) inputs.unconditionalAnchor = unet_->encodeAnchor(at::zeros_like(features));
 }
 
-void Pipeline::describeAnchor(WindowInputs& windows, const Tensor& features) const {
-    windows.conditions.anchor = unet_->encodeAnchor(features);
-    if (anchorGuidance_ != 1) windows.blankAnchor = unet_->encodeAnchor(at::zeros_like(features));
-}
-
-// Each guidance adds a branch. Both are measured from the branch with the anchor and the negative prompt.
-Tensor Pipeline::predict(const Tensor& noisy, int64_t timestep, const WindowInputs& windows) const {
-    std::vector<WindowInputs> branches{windows};
-    if (sampling_.guidance != 1 || anchorGuidance_ != 1)
-        branches.emplace_back(windows).conditions.text = windows.negative;
-    if (anchorGuidance_ != 1) branches.emplace_back(branches.back()).conditions.anchor = windows.blankAnchor;
+// The branches are (prompt, anchor), (negative prompt, anchor) and (negative prompt, no anchor).
+Tensor Pipeline::predict(const Tensor& latents, int64_t timestep, const WindowInputs& inputs) const {
+    std::vector<WindowInputs> branches{inputs};
+    if (sampling_.guidanceScale != 1 || anchorGuidanceScale_ != 1)
+        branches.emplace_back(inputs).conditions.text = inputs.negativePromptEmbeds;
+    if (anchorGuidanceScale_ != 1)
+        branches.emplace_back(branches.back()).conditions.anchor = inputs.unconditionalAnchor;
 
     const int64_t count = std::ssize(branches);
     const Tensor timesteps =
-        at::full({count * noisy.size(0)}, timestep, at::dtype(at::kLong).device(noisy.device()));
-    const auto answers =
-        (*unet_)(noisy.repeat({count, 1, 1, 1, 1}), timesteps, WindowInputs::joined(branches).conditions)
+        at::full({count * latents.size(0)}, timestep, at::dtype(at::kLong).device(latents.device()));
+    const auto preds =
+        (*unet_)(latents.repeat({count, 1, 1, 1, 1}), timesteps, WindowInputs::cat(branches).conditions)
             .to(at::kFloat)
             .chunk(count);
-    Tensor answer = answers[0];
-    if (count > 1) answer = answer + (sampling_.guidance - 1) * (answers[0] - answers[1]);
-    if (count > 2) answer = answer + (anchorGuidance_ - 1) * (answers[1] - answers[2]);
-    return answer;
+    Tensor modelPred = preds[0];
+    if (count > 1) modelPred = modelPred + (sampling_.guidanceScale - 1) * (preds[0] - preds[1]);
+    if (count > 2) modelPred = modelPred + (anchorGuidanceScale_ - 1) * (preds[1] - preds[2]);
+    return modelPred;
 }
 
-Tensor Pipeline::sample(const std::vector<Seed>& seeds, const Shape& row, Device device,
-                        const DdimScheduler::Denoiser& denoiser) const {
-    const auto fresh = [&](int64_t timestep) {
-        return randnPerSample(seeds, std::to_string(timestep), row, device);
-    };
-    return diffusion_.sampler().sample(randnPerSample(seeds, "start", row, device), sampling_.steps,
-                                       sampling_.eta, denoiser, fresh);
+Tensor Pipeline::denoise(const SamplingNoise& noise, const DdimScheduler::Predict& predictAt) const {
+    return base_.scheduler().sample(noise.initialLatents(), sampling_.numInferenceSteps, sampling_.eta,
+                                    predictAt, noise);
 }
 
-void Pipeline::write(const fs::path& folder, at::ScalarType type) const {
+void Pipeline::save(const fs::path& folder, at::ScalarType type) const {
+    if (lora_.exportsAdapters()) return saveLoraWeights(folder, lora_, loraModels_, type);
     writeWeights(folder / "outpaint.safetensors", stateDict(unetParameters_, type),
                  motionMetadata(unetConfig_));
-    if (anchorEncoder_) anchorEncoder_->write(folder / "anchor_encoder.safetensors", type);
+    if (anchorEncoder_) anchorEncoder_->save(folder / "anchor_encoder.safetensors", type);
 }
 
 }  // namespace reelsmith::outpaint

@@ -1,5 +1,3 @@
-#include "trainer/recipes/common/captions/caption_checks.h"
-#include "trainer/recipes/common/previews/prompt_batches.h"
 #include "trainer/recipes/outpaint/canvas.h"
 #include "trainer/recipes/outpaint/window_previews.h"
 #include "trainer/recipes/outpaint/window_source.h"
@@ -9,42 +7,46 @@
 namespace reelsmith::outpaint {
 namespace {
 
+void checkFramesFitPositions(const Config& config) {
+    const int64_t frames = config.integer("data.frames");
+    const int64_t positions = config.integer("model.positions");
+    if (frames <= positions) return;
+    config.reject(
+        "data.frames",
+        fmt::format("is {}, but the position tables have {} rows; raise model.positions to stretch them",
+                    frames, positions));
+}
+
 class Outpainting : public Recipe {
 public:
     Outpainting(Config config, Log& log)
         : config_(std::move(config)),
-          model_(config_, log),
-          encoders_(model_.diffusion().encoders(config_, /*withText=*/true)) {
-        // No two visits have the same window, so there are no latents to cache.
+          pipeline_(config_, log),
+          noiseSampler_(config_, pipeline_.base().scheduler().schedule()),
+          anchorDropout_(config_.real("train.anchor_dropout")),
+          previewOptions_(WindowPreviewOptions::from(config_, pipeline_)),
+          encoders_(pipeline_.base().encoders(previewOptions_.allPrompts())) {
+        // Every sample has another window, so there are no latents to cache.
         std::erase_if(encoders_.list, [](const CachedEncoder& encoder) { return !encoder.text; });
-        if (config_.integer("data.frames") > config_.integer("model.positions")) {
-            config_.reject(
-                "data.frames",
-                fmt::format(
-                    "is {}, but the position tables have {} rows; raise model.positions to stretch them",
-                    config_.integer("data.frames"), config_.integer("model.positions")));
-        }
+        checkFramesFitPositions(config_);
         if (!config_.text("sample.source").empty()) {
-            canvas_.emplace(config_, model_, log);
+            sourceFps_ = canvas_.emplace(config_, pipeline_, log).fps().value_or(config_.real("preview.fps"));
         } else if (config_.integer("sample.width") > 0 || config_.integer("sample.height") > 0) {
             log.warn(
                 "the canvas in sample.width and sample.height is not used, as sample.source names no clip");
         }
     }
 
-    std::vector<Network> networks() override { return model_.networks(); }
+    std::vector<Network> networks() override { return pipeline_.networks(); }
     Encoders encoders() const override { return encoders_; }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        const AnchorEncoder* anchor = model_.anchorEncoder();
+        const AnchorEncoder* anchor = pipeline_.anchorEncoder();
         auto source =
-            std::make_unique<WindowSource>(config, log, static_cast<int>(model_.diffusion().reduction()),
-                                           anchor == nullptr ? 0 : anchor->side());
-        config.blame("data.path", [&] {
-            checkCaptions(config, source->dataset(), model_.diffusion().captionLimits(),
-                          /*takesEmbeddings=*/true, log);
-        });
-        source->dataset().warnAboutMissingCaptions(log);
+            std::make_unique<WindowSource>(config, log, static_cast<int>(pipeline_.base().vaeScaleFactor()),
+                                           anchor == nullptr ? 0 : anchor->imageSize());
+        checkCaptions(config, source->dataset(), pipeline_.base().captionLimits(), /*takesEmbeddings=*/true,
+                      log);
         return source;
     }
 
@@ -53,48 +55,47 @@ public:
     }
 
     void preview(const PreviewContext& context) const override {
-        if (!canvas_) return previewWindows(model_, config_, context);
-        const TextList prompts = previewPromptsOf(config_);
+        if (!canvas_) return previewWindows(pipeline_, previewOptions_, context);
+        const TextList& prompts = previewOptions_.prompts;
         const auto [begin, end] = context.world.share(std::ssize(prompts));
         for (int64_t i = begin; i < end; ++i) {
-            const Tensor negative = context.embed(config_.text("preview.negative_prompt"));
-            context.sink(prompts[i], canvas_->render(context.embed(prompts[i]), negative,
-                                                     Seed(config_.integer("preview.seed")) / i, context));
+            const Tensor negativePromptEmbeds = context.embed(previewOptions_.negativePrompt);
+            context.sink(prompts[i], canvas_->render(context.embed(prompts[i]), negativePromptEmbeds,
+                                                     previewOptions_.seed / i, context));
         }
     }
 
-    std::optional<double> sourceFps() const override {
-        if (!canvas_) return std::nullopt;
-        return canvas_->rate().value_or(config_.real("preview.fps"));
-    }
-
+    std::optional<double> sourceFps() const override { return sourceFps_; }
     void visualizeBatch(const Batch& batch, const PreviewSink& sink) const override {
-        showWindows(batch, sink);
+        visualizeWindows(batch, sink);
     }
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
-        if (exportsAdapters(config_)) return saveLoraWeights(folder, config_, model_.adapted(), type);
-        model_.write(folder, type);
+        pipeline_.save(folder, type);
     }
 
 private:
     Losses losses(const Batch& batch) const {
         const Tensor& video = batch.tensors.at("video");
-        const Shape shape = model_.diffusion().latentShape(video.sizes().slice(1, 3));
-        const double dropout = batch.isTraining ? config_.real("train.anchor_dropout") : 0;
-        std::vector<float> keeps(batch.seeds.size());
-        std::ranges::transform(batch.seeds, keeps.begin(),
+        const Shape shape = pipeline_.base().latentShape(video.sizes().slice(1, 3));
+        const double dropout = batch.isTraining ? anchorDropout_ : 0;
+        std::vector<float> keepsAnchor(batch.seeds.size());
+        std::ranges::transform(batch.seeds, keepsAnchor.begin(),
                                [&](Seed seed) { return (seed / "anchor dropout").uniform() >= dropout; });
-        const Pipeline::Chances chances{
+        const ConditionNoise conditionNoise{
             randnPerSample(batch.seeds, "masked posterior", shape, video.device()),
-            toDevice(at::tensor(keeps), video.device())};
-        return {{"loss", model_.loss(batch.tensors,
-                                     model_.diffusion().draw(batch, chances.maskedNoise, config_), chances)}};
+            toDevice(at::tensor(keepsAnchor), video.device())};
+        return {{"loss",
+                 pipeline_.loss(batch.tensors, noiseSampler_(batch, shape, video.device()), conditionNoise)}};
     }
 
-    Config config_;
-    Pipeline model_;
+    Config config_;  // the canvas blames its settings
+    Pipeline pipeline_;
+    TrainingNoiseSampler noiseSampler_;
+    double anchorDropout_;
+    WindowPreviewOptions previewOptions_;
     Encoders encoders_;
     std::optional<Canvas> canvas_;
+    std::optional<double> sourceFps_;
 };
 
 }  // namespace

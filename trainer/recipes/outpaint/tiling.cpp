@@ -5,7 +5,7 @@
 namespace reelsmith::outpaint {
 namespace {
 
-int advanceOf(int tile, double overlap) {
+int tileStride(int tile, double overlap) {
     return std::max(1, tile - static_cast<int>(tile * overlap));
 }
 
@@ -13,7 +13,7 @@ int advanceOf(int tile, double overlap) {
 
 std::vector<int> tileStarts(int length, int tile, double overlap) {
     std::vector<int> starts;
-    for (int start = 0; start + tile < length; start += advanceOf(tile, overlap)) starts.push_back(start);
+    for (int start = 0; start + tile < length; start += tileStride(tile, overlap)) starts.push_back(start);
     starts.push_back(std::max(length - tile, 0));
     return starts;
 }
@@ -21,7 +21,7 @@ std::vector<int> tileStarts(int length, int tile, double overlap) {
 std::vector<Box> planRounds(Size canvas, const Box& source, Size tile, double overlap) {
     const int right = canvas.width - source.right();
     const int bottom = canvas.height - source.bottom();
-    const auto roundsFor = [&](int border, int side) { return (border - 1) / advanceOf(side, overlap) + 1; };
+    const auto roundsFor = [&](int border, int side) { return (border - 1) / tileStride(side, overlap) + 1; };
     const int count = std::max({1, roundsFor(std::max(source.left, right), tile.width),
                                 roundsFor(std::max(source.top, bottom), tile.height)});
     std::vector<Box> rounds;
@@ -35,23 +35,23 @@ std::vector<Box> planRounds(Size canvas, const Box& source, Size tile, double ov
     return rounds;
 }
 
-Box workingArea(const Box& box, Size tile, int sizeMultiple) {
-    const auto widened = [&](int length, int least) {
-        return std::max((length + sizeMultiple - 1) / sizeMultiple * sizeMultiple, least);
+Box paddedArea(const Box& box, Size tile, int sizeMultiple) {
+    const auto widened = [&](int length, int min) {
+        return std::max((length + sizeMultiple - 1) / sizeMultiple * sizeMultiple, min);
     };
     const Size size{widened(box.width, tile.width), widened(box.height, tile.height)};
     return {box.left - (size.width - box.width) / 2, box.top - (size.height - box.height) / 2, size.width,
             size.height};
 }
 
-Tensor tileWeights(int64_t frames, int64_t height, int64_t width, bool lowered) {
-    const auto bell = [](int64_t count, double shift) {
+Tensor tileWeights(int64_t frames, int64_t height, int64_t width, bool shiftsDown) {
+    const auto gaussian = [](int64_t count, double shift) {
         const auto length = static_cast<double>(count);
         return at::exp(((at::arange(count, at::kFloat) - (length - 1) / 2 - shift) / length).square() /
                        -0.02);
     };
-    return bell(frames, 0).view({-1, 1, 1, 1}) * bell(height, lowered ? 0.5 : 0).view({-1, 1, 1}) *
-           bell(width, 0).view({-1, 1});
+    return gaussian(frames, 0).view({-1, 1, 1, 1}) * gaussian(height, shiftsDown ? 0.5 : 0).view({-1, 1, 1}) *
+           gaussian(width, 0).view({-1, 1});
 }
 
 Tensor featherWeights(const Box& known, const Box& canvas, int feather) {

@@ -1,14 +1,24 @@
 #pragma once
 
+#include "trainer/recipes/common/stable_diffusion/prompt_previews.h"
 #include "trainer/recipes/outpaint/pipeline.h"
 
 namespace reelsmith::outpaint {
 
-/// Fills one window of each of this rank's share of the `preview.clips`, and shows it as three panels: the
-/// clip, what the model is given, and the result.
-void previewWindows(const Pipeline& model, const Config& config, const PreviewContext& context);
+struct WindowPreviewOptions : PromptPreviewOptions {
+    int64_t clips = 0;
+    bool usesCaptions = false;  ///< in place of the prompts
 
-/// Each row of a training batch as its window, the masked window and the anchor, side by side.
-void showWindows(const Batch& batch, const PreviewSink& sink);
+    /// Throws ConfigError.
+    static WindowPreviewOptions from(const Config& config, const Pipeline& pipeline);
+};
+
+/// Outpaints one window of each of this rank's preview clips, and shows three panels: the clip, the masked
+/// input and the result.
+void previewWindows(const Pipeline& pipeline, const WindowPreviewOptions& options,
+                    const PreviewContext& context);
+
+/// Shows each sample of a training batch as its window, the masked window and the anchor, side by side.
+void visualizeWindows(const Batch& batch, const PreviewSink& sink);
 
 }  // namespace reelsmith::outpaint

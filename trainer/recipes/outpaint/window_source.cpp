@@ -7,10 +7,10 @@
 namespace reelsmith::outpaint {
 namespace {
 
-/// Brings `box`, of a clip that is scaled to `cover` and perhaps mirrored, to `size`.
+/// The framing that crops `box` from a clip scaled to `cover`, perhaps mirrored, and resizes it to `size`.
 Framing framingOf(const Box& box, Size cover, Size size, bool mirrored) {
-    const auto scaled = [](int place, int from, int to) {
-        return static_cast<int>(std::lround(1.0 * place * to / from));
+    const auto scaled = [](int position, int from, int to) {
+        return static_cast<int>(std::lround(1.0 * position * to / from));
     };
     const Size zoomed{scaled(cover.width, box.width, size.width),
                       scaled(cover.height, box.height, size.height)};
@@ -19,8 +19,8 @@ Framing framingOf(const Box& box, Size cover, Size size, bool mirrored) {
             std::min(scaled(box.top, box.height, size.height), zoomed.height - size.height), mirrored};
 }
 
-// By hand, like toBytes().
-Tensor inSquare(const Frames& frames, int side) {
+// Copied without ATen, which would start OpenMP threads for each loader thread.
+Tensor padToSquare(const Frames& frames, int side) {
     const Tensor square = at::empty({frames.count, side, side, 3}, at::kByte);
     auto* bytes = square.data_ptr<uint8_t>();
     std::memset(bytes, 0, square.nbytes());
@@ -32,8 +32,8 @@ Tensor inSquare(const Frames& frames, int side) {
     return square;
 }
 
-/// The mean step, up to where a short clip begins to repeat. A still has none.
-int64_t strideOf(std::span<const int> frames) {
+/// The mean stride, up to where a short clip begins to repeat. An image has a stride of 0.
+int64_t actualStride(std::span<const int> frames) {
     const auto last = std::ranges::adjacent_find(
         frames, [&](int a, int b) { return b < a || a == std::ranges::max(frames); });
     const int64_t steps = std::min(last - frames.begin(), std::ssize(frames) - 1);
@@ -44,7 +44,7 @@ int64_t strideOf(std::span<const int> frames) {
 
 }  // namespace
 
-Tensor maskOf(const Box& box, Size size) {
+Tensor boxMask(const Box& box, Size size) {
     const Tensor mask = at::empty({size.height, size.width, 1}, at::kByte);
     auto* bytes = mask.data_ptr<uint8_t>();
     std::memset(bytes, 0, mask.nbytes());
@@ -53,45 +53,52 @@ Tensor maskOf(const Box& box, Size size) {
     return mask;
 }
 
-WindowSource::WindowSource(const Config& config, Log& log, int sizeMultiple, int anchorSide)
-    : ClipSource(ClipDataset(config, log, clipRequirements(config, sizeMultiple))),
-      rules_(config),
-      anchorSide_(anchorSide),
-      leastStride_(config.integer("data.stride")),
-      mostStride_(config.integer("data.max_stride")),
-      variesLength_(config.flag("train.multi_scale")) {
-    if (mostStride_ > 0 && mostStride_ < leastStride_)
-        config.reject("data.max_stride",
-                      fmt::format("is {}, below data.stride, which is {}", mostStride_, leastStride_));
-    if (mostStride_ > 0 && config.real("data.fps") > 0)
+WindowSourceOptions WindowSourceOptions::from(const Config& config) {
+    const WindowSourceOptions options{.minStride = config.integer("data.stride"),
+                                      .maxStride = config.integer("data.max_stride"),
+                                      .multiScale = config.flag("train.multi_scale")};
+    if (options.maxStride == 0) return options;
+    if (options.maxStride < options.minStride)
+        config.reject("data.max_stride", fmt::format("is {}, below data.stride, which is {}",
+                                                     options.maxStride, options.minStride));
+    if (config.real("data.fps") > 0)
         config.reject("data.max_stride", "give either this or data.fps, not both");
+    return options;
 }
 
-NamedTensors WindowSource::load(const SampleRequest& request) const {
-    const int64_t strides = std::max<int64_t>(mostStride_ - leastStride_ + 1, 1);
-    ClipView cut =
-        dataset().randomView(request.index, request.seed,
-                             static_cast<int>(leastStride_ + (request.seed / "stride").randint(strides)));
-    const int64_t stride = strideOf(cut.frames);
-    if (variesLength_ && request.globalBatchSeed && (*request.globalBatchSeed / "shortened").randint(2) == 1)
-        cut.frames.resize(1 + (*request.globalBatchSeed / "length").randint(std::ssize(cut.frames)));
+WindowSource::WindowSource(const Config& config, Log& log, int sizeMultiple, int anchorSide)
+    : ClipSource(ClipDataset(config, log, clipRequirements(config, sizeMultiple))),
+      layoutSampler_(config),
+      options_(WindowSourceOptions::from(config)),
+      anchorSide_(anchorSide) {}
 
-    const Size picture = dataset().scanned(request.index).probe.media().size;
-    const auto [cover, anchor, window] = rules_.draw(picture, cut.framing.size, request.seed / "layout");
-    std::vector framings{framingOf(window, cover, window.size(), cut.framing.mirrored)};
+NamedTensors WindowSource::load(const SampleRequest& request) const {
+    const int64_t strides = std::max<int64_t>(options_.maxStride - options_.minStride + 1, 1);
+    ClipView view = dataset().randomView(
+        request.index, request.seed,
+        static_cast<int>(options_.minStride + (request.seed / "stride").randint(strides)));
+    const int64_t stride = actualStride(view.frames);
+    if (options_.multiScale && request.globalBatchSeed &&
+        (*request.globalBatchSeed / "shortened").randint(2) == 1)
+        view.frames.resize(1 + (*request.globalBatchSeed / "length").randint(std::ssize(view.frames)));
+
+    const Size sourceSize = dataset().scanned(request.index).probe.media().size;
+    const auto [cover, anchor, window] =
+        layoutSampler_.draw(sourceSize, view.framing.size, request.seed / "layout");
+    std::vector framings{framingOf(window, cover, window.size(), view.framing.mirrored)};
     if (anchorSide_ > 0)
         framings.push_back(
-            framingOf(anchor, cover, fittedInto(anchor.size(), anchorSide_), cut.framing.mirrored));
-    const std::vector<Frames> parts = dataset().read(request.index, cut.frames, framings);
+            framingOf(anchor, cover, fittedInto(anchor.size(), anchorSide_), view.framing.mirrored));
+    const std::vector<Frames> crops = dataset().read(request.index, view.frames, framings);
 
-    NamedTensors tensors{{"video", toBytes(parts[0])},
-                         {"known", maskOf(anchor.clippedTo(window), window.size())},
+    NamedTensors tensors{{"video", toBytes(crops[0])},
+                         {"known", boxMask(anchor.clippedTo(window), window.size())},
                          {"position", at::tensor(at::IntArrayRef(positionOf(window, anchor)))},
                          {"stride", at::scalar_tensor(stride, at::kLong)}};
     if (anchorSide_ > 0) {
-        tensors["anchor"] = inSquare(parts[1], anchorSide_);
+        tensors["anchor"] = padToSquare(crops[1], anchorSide_);
         tensors["anchor_inside"] =
-            maskOf({0, 0, parts[1].size.width, parts[1].size.height}, {anchorSide_, anchorSide_});
+            boxMask({0, 0, crops[1].size.width, crops[1].size.height}, {anchorSide_, anchorSide_});
     }
     return tensors;
 }

@@ -5,7 +5,7 @@
 namespace reelsmith::pose {
 namespace {
 
-Shape guiderWidths(const Config& config) {
+Shape readGuiderWidths(const Config& config) {
     constexpr auto key = "model.guider_widths";
     const Setting width{.type = SettingType::Integer, .min = 2, .max = 4096};
     Shape widths;
@@ -15,10 +15,9 @@ Shape guiderWidths(const Config& config) {
     return widths;
 }
 
-/// As without a LoRA, stage 2 keeps to the motion modules unless it is told otherwise.
-Weights unetWeights(ParameterSet& parameters, const Config* settings, bool hasMotion) {
-    if (settings == nullptr) return Weights(parameters);
-    return injectAdapters(parameters, *settings, [hasMotion](const std::string& layer) {
+/// By default stage 2 adapts only the motion modules, which are also what it trains without a LoRA.
+Weights injectUnetAdapters(ParameterSet& parameters, const LoraOptions& lora, bool hasMotion) {
+    return injectAdapters(parameters, lora, [hasMotion](const std::string& layer) {
         return isAttentionProjection(layer) && (!hasMotion || UNetMotionModel::isMotionKey(layer));
     });
 }
@@ -26,14 +25,15 @@ Weights unetWeights(ParameterSet& parameters, const Config* settings, bool hasMo
 }  // namespace
 
 DenoiserConfig DenoiserConfig::from(const Config& config, const UNetMotionConfig& base,
-                                    int64_t featureWidth) {
-    DenoiserConfig c{
-        .reference = base,
-        .main = base,
-        .guider = {.widths = guiderWidths(config), .unetWidths = base.widths, .groups = base.norm.groups},
-        .featureWidth = featureWidth,
-        .fusesFromMiddle = config.text("model.fusion_blocks") == "midup",
-        .fixesReferenceTime = config.flag("model.fix_ref_t")};
+                                    int64_t imageEmbedDim) {
+    DenoiserConfig c{.unetRef = base,
+                     .unetMain = base,
+                     .poseGuider = {.widths = readGuiderWidths(config),
+                                    .unetWidths = base.widths,
+                                    .groups = base.norm.groups},
+                     .imageEmbedDim = imageEmbedDim,
+                     .fusesMidUp = config.text("model.fusion_blocks") == "midup",
+                     .fixesReferenceTimestep = config.flag("model.fix_ref_t")};
     if (config.text("model.stage") == "1") return c;
     const MotionOptions motion{.heads = config.integer("model.motion_heads"),
                                .blocks = config.integer("model.motion_blocks"),
@@ -42,44 +42,46 @@ DenoiserConfig DenoiserConfig::from(const Config& config, const UNetMotionConfig
         if (width % motion.heads != 0)
             config.reject("model.motion_heads", fmt::format("must divide the UNet's width of {}", width));
     }
-    c.main.motion = c.guider.motion = motion;
-    c.main.useMotionMidBlock = config.flag("model.mid_module");
-    c.main.norm.pooled = config.flag("model.pooled_norms");
+    c.unetMain.motion = c.poseGuider.motion = motion;
+    c.unetMain.useMotionMidBlock = config.flag("model.mid_module");
+    c.unetMain.norm.pooled = config.flag("model.pooled_norms");
     return c;
 }
 
 Denoiser::Projector::Projector(const Weights& w, int64_t in, int64_t out)
-    : direct_(w / "identity", in, out),
-      feedForward_(w / "ff", in, 2 * in, out),
-      norm_(w / "post_norm", out),
-      out_(w / "post_proj", out, out, {.initMode = InitMode::Zero}) {}
+    : identity_(w / "identity", in, out),
+      ff_(w / "ff", in, 2 * in, out),
+      postNorm_(w / "post_norm", out),
+      postProj_(w / "post_proj", out, out, {.initMode = InitMode::Zero}) {}
 
-Denoiser::Denoiser(const DenoiserConfig& config, const Config* settings)
-    : sizes_(config),
-      projector_(Weights(projectorParameters_), config.featureWidth, config.main.textWidth),
-      reference_(unetWeights(referenceParameters_, settings, config.main.motion.has_value()),
-                 config.reference),
-      guider_(Weights(guiderParameters_), config.guider),
-      main_(unetWeights(mainParameters_, settings, config.main.motion.has_value()), config.main) {}
+Denoiser::Denoiser(DenoiserConfig config, const LoraOptions& lora)
+    : config_(std::move(config)),
+      clipProjector_(Weights(clipProjectorParameters_), config_.imageEmbedDim, config_.unetMain.textWidth),
+      unetRef_(injectUnetAdapters(unetRefParameters_, lora, config_.hasMotion()), config_.unetRef),
+      poseGuider_(Weights(poseGuiderParameters_), config_.poseGuider),
+      unetMain_(injectUnetAdapters(unetMainParameters_, lora, config_.hasMotion()), config_.unetMain) {}
 
 std::vector<Network> Denoiser::networks() {
-    return {{"clip_projector", &projectorParameters_, true},
-            {"unet_ref", &referenceParameters_, true},
-            {"pose_guider", &guiderParameters_, true},
-            {"unet_main", &mainParameters_, true}};
+    return {{"clip_projector", &clipProjectorParameters_, true},
+            {"unet_ref", &unetRefParameters_, true},
+            {"pose_guider", &poseGuiderParameters_, true},
+            {"unet_main", &unetMainParameters_, true}};
 }
 
-Denoiser::ReferenceFeatures Denoiser::appearance(const Tensor& features, const Tensor& latents,
-                                                 const Tensor& timesteps) const {
-    const Tensor context = projector_(features);
-    const Tensor times = sizes_.fixesReferenceTime ? at::zeros_like(timesteps) : timesteps;
-    return {context, reference_.referenceFeatures(latents, times, {.text = context}, sizes_.fusesFromMiddle)};
+Denoiser::ReferenceFeatures Denoiser::encodeReference(const Tensor& imageEmbeds, const Tensor& latents,
+                                                      const Tensor& timesteps) const {
+    const Tensor encoderHiddenStates = clipProjector_(imageEmbeds);
+    const Tensor refTimesteps = config_.fixesReferenceTimestep ? at::zeros_like(timesteps) : timesteps;
+    return {
+        encoderHiddenStates,
+        unetRef_.referenceFeatures(latents, refTimesteps, {.text = encoderHiddenStates}, config_.fusesMidUp)};
 }
 
-Tensor Denoiser::operator()(const Tensor& noisy, const Tensor& timesteps, const ReferenceFeatures& appearance,
+Tensor Denoiser::operator()(const Tensor& sample, const Tensor& timesteps, const ReferenceFeatures& reference,
                             const std::vector<Tensor>& residuals) const {
-    return main_(noisy, timesteps,
-                 {.text = appearance.context, .reference = appearance.tokens, .residuals = residuals});
+    return unetMain_(
+        sample, timesteps,
+        {.text = reference.encoderHiddenStates, .reference = reference.hiddenStates, .residuals = residuals});
 }
 
 }  // namespace reelsmith::pose

@@ -8,72 +8,77 @@
 namespace reelsmith::pose {
 
 struct DenoiserConfig {
-    UNetMotionConfig reference;
-    UNetMotionConfig main;
-    PoseGuiderConfig guider;
-    int64_t featureWidth = 0;  ///< of the image encoder's tokens
-    bool fusesFromMiddle = false;
-    bool fixesReferenceTime = true;
+    UNetMotionConfig unetRef;
+    UNetMotionConfig unetMain;
+    PoseGuiderConfig poseGuider;
+    int64_t imageEmbedDim = 0;
+    bool fusesMidUp = false;  ///< the down blocks do not attend to the reference
+    bool fixesReferenceTimestep = true;
 
-    /// As the `model` settings say, for a base UNet of the sizes `base`. Throws ConfigError.
-    static DenoiserConfig from(const Config& config, const UNetMotionConfig& base, int64_t featureWidth);
+    /// From the `model` settings and the base model's UNet. Throws ConfigError.
+    static DenoiserConfig from(const Config& config, const UNetMotionConfig& base, int64_t imageEmbedDim);
+
+    /// True in stage 2.
+    bool hasMotion() const { return unetMain.motion.has_value(); }
 };
 
-/// The four networks that train.
+/// RealisDance's four trainable networks.
 class Denoiser {
 public:
-    /// With `settings`, the UNets have the adapters that those ask for.
-    explicit Denoiser(const DenoiserConfig& config, const Config* settings = nullptr);
+    explicit Denoiser(DenoiserConfig config, const LoraOptions& lora = {});
 
-    const DenoiserConfig& sizes() const { return sizes_; }
+    const DenoiserConfig& config() const { return config_; }
     /// Their names are the prefixes of their keys in RealisDance's checkpoints.
     std::vector<Network> networks();
-    ParameterSet& referenceParameters() { return referenceParameters_; }
-    ParameterSet& mainParameters() { return mainParameters_; }
+    ParameterSet& unetRefParameters() { return unetRefParameters_; }
+    ParameterSet& unetMainParameters() { return unetMainParameters_; }
 
-    /// Who to draw.
+    /// The main UNet's conditions from the reference image.
     struct ReferenceFeatures {
-        Tensor context;       ///< [B,T,D], for cross-attention
-        NamedTensors tokens;  ///< for self-attention; none if the reference is dropped
+        Tensor encoderHiddenStates;  ///< [B,T,D], for cross-attention
+        NamedTensors hiddenStates;   ///< of the reference UNet, for self-attention; empty if it is dropped
     };
-    /// From the image encoder's `features` [B,T,E] alone.
-    ReferenceFeatures withoutReference(const Tensor& features) const { return {projector_(features), {}}; }
+    /// From the image encoder's `imageEmbeds` [B,T,E] alone.
+    ReferenceFeatures withoutReference(const Tensor& imageEmbeds) const {
+        return {clipProjector_(imageEmbeds), {}};
+    }
     /// Also from the reference's clean `latents` [B,1,h,w,C], for the main UNet at `timesteps`.
-    ReferenceFeatures appearance(const Tensor& features, const Tensor& latents,
-                                 const Tensor& timesteps) const;
+    ReferenceFeatures encodeReference(const Tensor& imageEmbeds, const Tensor& latents,
+                                      const Tensor& timesteps) const;
 
-    /// Of bytes [B,F,H,W,9].
-    std::vector<Tensor> residuals(const Tensor& controls) const {
-        return guider_(controls.to(at::kFloat) / 255);
+    /// What the pose guider adds to the main UNet's hidden states, for bytes [B,F,H,W,9].
+    std::vector<Tensor> poseResiduals(const Tensor& controls) const {
+        return poseGuider_(controls.to(at::kFloat) / 255);
     }
 
     /// [B,F,h,w,C] -> the same
-    Tensor operator()(const Tensor& noisy, const Tensor& timesteps, const ReferenceFeatures& appearance,
+    Tensor operator()(const Tensor& sample, const Tensor& timesteps, const ReferenceFeatures& reference,
                       const std::vector<Tensor>& residuals) const;
 
 private:
-    /// From the image encoder's tokens to the context of both UNets. A new one gives zeros.
+    /// Projects image embeddings to the encoder hidden states of both UNets. It starts with an output of
+    /// zero.
     class Projector {
     public:
         Projector(const Weights& w, int64_t in, int64_t out);
-        Tensor operator()(const Tensor& x) const { return out_(norm_(direct_(x) + feedForward_(x))); }
+        Tensor operator()(const Tensor& x) const { return postProj_(postNorm_(identity_(x) + ff_(x))); }
 
     private:
-        Linear direct_;
-        FeedForward feedForward_;
-        LayerNorm norm_;
-        Linear out_;
+        Linear identity_;
+        FeedForward ff_;
+        LayerNorm postNorm_;
+        Linear postProj_;
     };
 
-    DenoiserConfig sizes_;
-    ParameterSet projectorParameters_;
-    ParameterSet referenceParameters_;
-    ParameterSet guiderParameters_;
-    ParameterSet mainParameters_;
-    Projector projector_;
-    UNetMotionModel reference_;
-    PoseGuider guider_;
-    UNetMotionModel main_;
+    DenoiserConfig config_;
+    ParameterSet clipProjectorParameters_;
+    ParameterSet unetRefParameters_;
+    ParameterSet poseGuiderParameters_;
+    ParameterSet unetMainParameters_;
+    Projector clipProjector_;
+    UNetMotionModel unetRef_;
+    PoseGuider poseGuider_;
+    UNetMotionModel unetMain_;
 };
 
 }  // namespace reelsmith::pose

@@ -1,30 +1,50 @@
+#include "trainer/recipes/pose/downloads.h"
+
 #include "trainer/diffusion/noise_schedule.h"
+#include "trainer/diffusion/scheduler_config.h"
 #include "trainer/models/io/pipeline_index.h"
 #include "trainer/models/unet/unet_motion_model.h"
-#include "trainer/recipes/common/download_plan.h"
 #include "trainer/recipes/pose/frozen_encoders.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::pose {
 
+ModelSources ModelSources::from(const Config& config) {
+    const ModelSource checkpoint(config, "model.checkpoint");
+    const ModelSource vae(config, "model.vae", DownloadFilter::part("vae"));
+    const bool isRandom = config.flag("model.random_encoder");
+    return {.unet = {config, "model.path", checkpoint.isSet() ? DownloadFilter::configs() : DownloadFilter(),
+                     "unet"},
+            .scheduler = {config, "model.path", {}, "scheduler/scheduler_config.json"},
+            .vae = vae.isSet() ? vae : ModelSource(config, "model.path", {}, "vae"),
+            .imageEncoder = {config, "model.image_encoder",
+                             isRandom ? DownloadFilter::configs() : DownloadFilter()},
+            .randomImageEncoder = isRandom,
+            .motionModule = {config, "model.motion_module"},
+            .checkpoint = checkpoint};
+}
+
+fs::path resolvePart(const Config& config, const ModelSource& source, Log& log) {
+    fs::path path = source.resolve(log);
+    if (!source.subpath.empty() && !fs::exists(path))
+        config.reject(source.key, fmt::format("{} is not a diffusers model folder: it has no {}",
+                                              source.address, source.subpath));
+    return path;
+}
+
 void planDownloads(const Config& config, DownloadPlan& plan) {
-    const auto judgeUnet = [](const fs::path& folder) {
+    const ModelSources sources = ModelSources::from(config);
+    sources.unet.addTo(plan, [](const fs::path& folder) {
         expectPlainPipeline(folder.parent_path(), "unet");
         UNetMotionConfig::read(folder);
-    };
-    const auto judgeScheduler = [&](const fs::path& file) {
+    });
+    sources.scheduler.addTo(plan, [&](const fs::path& file) {
         const NoiseSchedule schedule(withBetaSettings(JsonFile(file), config, /*hasMotion=*/false));
-    };
-    plan.add("model.path",
-             config.text("model.checkpoint").empty() ? DownloadFilter() : DownloadFilter::configs(),
-             judgeUnet, "unet");
-    plan.add("model.path", {}, judgeScheduler, "scheduler/scheduler_config.json");
-    if (config.text("model.vae").empty()) plan.add("model.path", {}, readVaeConfig, "vae");
-    plan.add("model.vae", DownloadFilter::part("vae"), readVaeConfig);
-    plan.add("model.image_encoder",
-             config.flag("model.random_encoder") ? DownloadFilter::configs() : DownloadFilter(),
-             Dinov2Config::read);
-    for (const char* key : {"model.motion_module", "model.checkpoint"}) plan.add(key);
+    });
+    sources.vae.addTo(plan, readVaeConfig);
+    sources.imageEncoder.addTo(plan, Dinov2Config::read);
+    sources.motionModule.addTo(plan);
+    sources.checkpoint.addTo(plan);
 }
 
 }  // namespace reelsmith::pose

@@ -3,102 +3,85 @@
 #include <ATen/core/grad_mode.h>
 
 #include "trainer/dataloader/clip_source.h"
-#include "trainer/hub/hub.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/ops/autocast.h"
 
 namespace reelsmith::pose {
 namespace {
 
-/// The autoencoder's first layers hold a kilobyte or two for each pixel.
-int64_t framesAtOnce(int64_t pixelsInFrame) {
-    return std::max<int64_t>(1, 2'000'000 / pixelsInFrame);
+/// The VAE's first layers take 1 to 2 kB for each pixel.
+int64_t vaeSliceFrames(int64_t pixelsPerFrame) {
+    return std::max<int64_t>(1, 2'000'000 / pixelsPerFrame);
 }
 
-fs::path vaeIn(const fs::path& place) {
-    return fs::is_directory(place / "vae") ? place / "vae" : place;
-}
-
-fs::path findVae(const Config& config, Log& log) {
-    if (config.text("model.vae").empty()) return basePart(config, "vae", log);
-    return vaeIn(resolveModelPath(config.text("model.vae"), log, DownloadFilter::part("vae")));
+fs::path vaeFolder(const fs::path& path) {
+    return fs::is_directory(path / "vae") ? path / "vae" : path;
 }
 
 }  // namespace
 
-fs::path basePart(const Config& config, const std::string& part, Log& log, const DownloadFilter& wanted) {
-    const fs::path place =
-        resolveModelPath((fs::path(config.text("model.path")) / part).string(), log, wanted);
-    if (!fs::exists(place))
-        config.reject("model.path", fmt::format("{} is not a diffusers model folder: it has no {}",
-                                                config.text("model.path"), part));
-    return place;
-}
-
-AutoencoderConfig readVaeConfig(const fs::path& place) {
-    const fs::path folder = vaeIn(place);
+AutoencoderConfig readVaeConfig(const fs::path& path) {
+    const fs::path folder = vaeFolder(path);
     const auto className = JsonFile(folder / "config.json").get<std::string>("_class_name", "");
     return AutoencoderConfig::readAs(folder, className == "AutoencoderKLTemporalDecoder");
 }
 
-FrozenEncoders::FrozenEncoders(const Config& config, Log& log) {
-    for (ParameterSet* network : {&vaeParameters_, &dinoParameters_})
+FrozenEncoders::FrozenEncoders(const Config& config, const ModelSources& sources, Log& log) {
+    for (ParameterSet* network : {&vaeParameters_, &imageEncoderParameters_})
         network->autocastPolicy = AutocastPolicy::Never;
-    config.blame(config.text("model.vae").empty() ? "model.path" : "model.vae", [&] {
-        const fs::path folder = findVae(config, log);
-        vaeSizes_ = readVaeConfig(folder);
+    config.blame(sources.vae.key, [&] {
+        const fs::path folder = vaeFolder(resolvePart(config, sources.vae, log));
+        vaeConfig_ = readVaeConfig(folder);
         const Weights w(vaeParameters_);
-        vae_ = std::make_unique<AutoencoderKL>(w, vaeSizes_);
-        if (vaeSizes_.temporalDecoder)
-            temporalDecoder_ = std::make_unique<TemporalDecoder>(w / "decoder", vaeSizes_);
+        vae_ = std::make_unique<AutoencoderKL>(w, vaeConfig_);
+        if (vaeConfig_.temporalDecoder)
+            temporalDecoder_ = std::make_unique<TemporalDecoder>(w / "decoder", vaeConfig_);
         vaeParameters_.loader().bind(AutoencoderKL::openWeights(folder));
     });
-    config.blame("model.image_encoder", [&] {
-        const fs::path folder = resolveModelPath(
-            config.text("model.image_encoder"), log,
-            config.flag("model.random_encoder") ? DownloadFilter::configs() : DownloadFilter());
-        const Dinov2Config sizes = Dinov2Config::read(folder);
+    config.blame(sources.imageEncoder.key, [&] {
+        const fs::path folder = sources.imageEncoder.resolve(log);
+        const Dinov2Config dino = Dinov2Config::read(folder);
         for (const char* key : {"data.encoder_width", "data.encoder_height"}) {
-            if (config.integer(key) < sizes.patch)
-                config.reject(key, fmt::format("must be at least a patch, which is {}", sizes.patch));
+            if (config.integer(key) < dino.patch)
+                config.reject(key, fmt::format("must be at least a patch, which is {}", dino.patch));
         }
-        featureWidth_ = sizes.width;
-        dino_ = std::make_unique<Dinov2Model>(Weights(dinoParameters_), sizes);
-        if (!config.flag("model.random_encoder")) dinoParameters_.loader().bind(openWeights(folder));
+        imageEmbedDim_ = dino.width;
+        imageEncoder_ = std::make_unique<Dinov2Model>(Weights(imageEncoderParameters_), dino);
+        if (!sources.randomImageEncoder) imageEncoderParameters_.loader().bind(openWeights(folder));
     });
 }
 
-Tensor FrozenEncoders::latents(const Tensor& bytes, const Tensor& noise) const {
+Tensor FrozenEncoders::encodeLatents(const Tensor& bytes, const Tensor& noise) const {
     const at::NoGradGuard noGrad;
-    const Autocast exact(bytes.device().type(), at::kFloat);
-    std::vector<Tensor> parts = bytes.flatten(0, 1).split(framesAtOnce(bytes.size(2) * bytes.size(3)));
-    for (int64_t first = 0; Tensor& part : parts) {
-        const DiagonalGaussianDistribution posterior = vae_->encode(toPixels(part));
-        part = noise.defined() ? posterior.sample(noise.flatten(0, 1).narrow(0, first, part.size(0)))
-                               : posterior.mean;
-        first += part.size(0);
+    const Autocast fp32(bytes.device().type(), at::kFloat);
+    std::vector<Tensor> slices = bytes.flatten(0, 1).split(vaeSliceFrames(bytes.size(2) * bytes.size(3)));
+    for (int64_t first = 0; Tensor& slice : slices) {
+        const DiagonalGaussianDistribution posterior = vae_->encode(toPixels(slice));
+        slice = noise.defined() ? posterior.sample(noise.flatten(0, 1).narrow(0, first, slice.size(0)))
+                                : posterior.mean;
+        first += slice.size(0);
     }
-    return at::cat(parts).unflatten(0, {bytes.size(0), -1}) * vaeSizes_.scalingFactor;
+    return at::cat(slices).unflatten(0, {bytes.size(0), -1}) * vaeConfig_.scalingFactor;
 }
 
-Tensor FrozenEncoders::decode(const Tensor& latents) const {
-    const Tensor unscaled = latents / vaeSizes_.scalingFactor;
+Tensor FrozenEncoders::decodeLatents(const Tensor& latents) const {
+    const Tensor unscaled = latents / vaeConfig_.scalingFactor;
     if (temporalDecoder_) {
-        const Autocast exact(latents.device().type(), at::kFloat);  // it overflows fp16
+        const Autocast fp32(latents.device().type(), at::kFloat);  // it overflows fp16
         return (*temporalDecoder_)(unscaled.unsqueeze(0))[0];
     }
-    const int64_t reduction = vaeSizes_.reduction();
-    std::vector<Tensor> parts =
-        unscaled.split(framesAtOnce(latents.size(1) * latents.size(2) * reduction * reduction));
-    for (Tensor& part : parts) part = vae_->decode(part);
-    return at::cat(parts);
+    const int64_t scale = vaeConfig_.reduction();
+    std::vector<Tensor> slices =
+        unscaled.split(vaeSliceFrames(latents.size(1) * latents.size(2) * scale * scale));
+    for (Tensor& slice : slices) slice = vae_->decode(slice);
+    return at::cat(slices);
 }
 
-Tensor FrozenEncoders::features(const Tensor& bytes, bool blank) const {
+Tensor FrozenEncoders::encodeImage(const Tensor& bytes, bool blank) const {
     const at::NoGradGuard noGrad;
-    const Autocast exact(bytes.device().type(), at::kFloat);
-    return (*dino_)(blank ? at::zeros(bytes.sizes(), at::device(bytes.device()))
-                          : Dinov2Model::normalize(bytes));
+    const Autocast fp32(bytes.device().type(), at::kFloat);
+    return (*imageEncoder_)(blank ? at::zeros(bytes.sizes(), at::device(bytes.device()))
+                                  : Dinov2Model::normalize(bytes));
 }
 
 }  // namespace reelsmith::pose

@@ -1,42 +1,41 @@
 #pragma once
 
-#include "trainer/recipes/pose/animation.h"
+#include "trainer/diffusion/ddim_scheduler.h"
+#include "trainer/recipes/common/stable_diffusion/training_noise.h"
+#include "trainer/recipes/pose/denoiser.h"
+#include "trainer/recipes/pose/frozen_encoders.h"
 
 namespace reelsmith::pose {
 
-/// All the networks of the recipe, and its loss.
+/// All the networks of the recipe, its scheduler and its loss.
 class Pipeline {
 public:
     /// Checks that the parts fit each other, and reads no weights. Throws BadInput.
-    Pipeline(const Config& config, Log& log);
+    Pipeline(const Config& config, Log& log) : Pipeline(config, ModelSources::from(config), log) {}
 
-    /// The four that may train, then the frozen encoders.
+    /// The four trainable ones, then the frozen encoders.
     std::vector<Network> networks();
     const std::vector<Network>& trainable() const { return trainable_; }
-    const std::vector<LoraModel>& adapted() const { return adapted_; }
-    Animation::Pipeline parts() const { return {denoiser_, encoders_, sampler_}; }
-    int reduction() const { return static_cast<int>(encoders_.vaeSizes().reduction()); }
+    const LoraOptions& lora() const { return lora_; }
+    const std::vector<LoraModel>& loraModels() const { return loraModels_; }
+    const Denoiser& denoiser() const { return denoiser_; }
+    const FrozenEncoders& encoders() const { return encoders_; }
+    const DdimScheduler& scheduler() const { return scheduler_; }
+    int vaeScaleFactor() const { return static_cast<int>(encoders_.vaeConfig().reduction()); }
 
-    /// The random draws of one batch.
-    struct TrainingNoise {
-        Tensor posteriorNoise;  ///< [B,F,h,w,C]
-        Tensor referenceNoise;  ///< [B,1,h,w,C]
-        Tensor noise;           ///< [B,F,h,w,C]
-        std::vector<int64_t> timesteps;
-
-        double snrGamma = 0;
-    };
-    TrainingNoise draw(const Batch& batch, const Config& config) const;
-    /// `tensors` are a batch of what PoseSource gives.
-    Tensor loss(const NamedTensors& tensors, const TrainingNoise& draws) const;
+    /// `batch` has PoseSource's tensors. `referenceNoise` [B,1,h,w,C] samples the reference's latents.
+    Tensor loss(const NamedTensors& batch, const TrainingNoise& noise, const Tensor& referenceNoise) const;
 
 private:
+    Pipeline(const Config& config, const ModelSources& sources, Log& log);
+
+    LoraOptions lora_;
     fs::path unetFolder_;
     FrozenEncoders encoders_;
     Denoiser denoiser_;
-    DdimScheduler sampler_;
+    DdimScheduler scheduler_;
     std::vector<Network> trainable_;
-    std::vector<LoraModel> adapted_;
+    std::vector<LoraModel> loraModels_;
 };
 
 }  // namespace reelsmith::pose

@@ -1,12 +1,12 @@
 #pragma once
 
+#include "trainer/config/config.h"
 #include "trainer/dataset/pose/tracks.h"
-#include "trainer/dataset/sampling/random_resized_crop.h"
 #include "trainer/weights/tensor.h"
 
 namespace reelsmith::pose {
 
-/// Everything that the model is given, at the size that it works at.
+/// The reference image and the controls of one video, at the model's resolution.
 struct PoseInputs {
     Frames reference;
     Frames encoderImage;                               ///< the reference, at the image encoder's size
@@ -19,35 +19,20 @@ struct PoseInputs {
     Frames beside(const Frames& video) const;
 };
 
-/// 0, `stride`, 2 × `stride` and so on below `end`; no more than `most`, unless that is 0.
-std::vector<int> stridedRange(int end, int stride, int most = 0);
+/// How PoseInputs are read, both for training and for sampling.
+struct PoseInputOptions {
+    Size encoderImageSize;
+    bool drawsFaces = false;
+    double fps = 0;  ///< 0 leaves the frame rate to `stride`
+    int stride = 1;
 
-/// The stride at which a clip of that rate trains.
-int strideFor(const Config& config, double fps);
+    static PoseInputOptions from(const Config& config);
 
-Size glimpseSize(const Config& config);
-
-/// The files of the `sample` settings.
-class SampleFiles {
-public:
-    /// Whether any is set.
-    static bool areGiven(const Config& config);
-
-    /// Throws ConfigError.
-    explicit SampleFiles(const Config& config);
-
-    /// That of the result, or 0 if no control has one.
-    double fps() const { return fps_; }
-    /// Of the reference, as it is stored.
-    Size referenceSize() const { return reference_.mediaAt(0).size; }
-    PoseInputs read(Size size) const;
-
-private:
-    Config config_;
-    Track reference_;
-    std::array<Track, controlNames.size()> controls_;
-    std::vector<int> frames_;
-    double fps_ = 0;
+    /// The stride at which a clip of that frame rate trains.
+    int strideFor(double clipFps) const;
 };
+
+/// 0, `stride`, 2 × `stride` and so on below `end`; at most `maxCount` of them, unless that is 0.
+std::vector<int> stridedRange(int end, int stride, int maxCount = 0);
 
 }  // namespace reelsmith::pose

@@ -5,9 +5,9 @@
 namespace reelsmith::pose {
 namespace {
 
-/// Any of `count` but `taken`.
-int another(int taken, int count, Seed seed) {
-    return static_cast<int>((taken + 1 + seed.randint(count - 1)) % count);
+/// A random index below `count` other than `excluded`.
+int randomIndexExcept(int excluded, int count, Seed seed) {
+    return static_cast<int>((excluded + 1 + seed.randint(count - 1)) % count);
 }
 
 }  // namespace
@@ -15,55 +15,63 @@ int another(int taken, int count, Seed seed) {
 void shuffleOneFrame(Frames& frames, Seed seed) {
     const auto target = static_cast<int>((seed / "target").randint(frames.count));
     if (target == 0) return;
-    std::copy_n(frames.pixel(another(target, frames.count, seed / "source"), 0, 0), frames.frameBytes(),
-                frames.pixel(target, 0, 0));
+    std::copy_n(frames.pixel(randomIndexExcept(target, frames.count, seed / "source"), 0, 0),
+                frames.frameBytes(), frames.pixel(target, 0, 0));
 }
 
-PoseSource::PoseSource(const Config& config, Log& log, int sizeMultiple)
-    : ClipSource(ClipDataset(config, log, {.sizeMultiple = sizeMultiple})), config_(config), crop_(config) {}
+PoseSourceOptions PoseSourceOptions::from(const Config& config) {
+    return {PoseInputOptions::from(config), config.text("data.reference") == "first",
+            config.real("train.pose_shuffle"), config.real("train.reference_dropout")};
+}
+
+PoseSource::PoseSource(const Config& config, Log& log, int vaeScaleFactor)
+    : ClipSource(ClipDataset(config, log, {.sizeMultiple = vaeScaleFactor})),
+      options_(PoseSourceOptions::from(config)),
+      randomCrop_(config) {}
 
 FrameRange PoseSource::frameRange(int64_t index) const {
-    FrameRange own = ClipSource::frameRange(index);
-    own.content = dataset().scanned(index).tracks->fingerprint();
-    return own;
+    FrameRange result = ClipSource::frameRange(index);
+    result.content = dataset().scanned(index).tracks->fingerprint();
+    return result;
 }
 
-PoseSource::Choice PoseSource::choose(const SampleRequest& request) const {
+PoseSource::Selection PoseSource::select(const SampleRequest& request) const {
     const ScannedClip& clip = dataset().scanned(request.index);
     const int count = clip.tracks->isAlbum ? clip.tracks->pictures.frames() : clip.frames;
-    const auto reference = config_.text("data.reference") == "first"
-                               ? 0
-                               : static_cast<int>((request.seed / "reference").randint(count));
-    const bool isSingle = dataset().buckets()[bucket(request.index)].frames == 1;
+    const int reference =
+        options_.referenceIsFirstFrame ? 0 : static_cast<int>((request.seed / "reference").randint(count));
+    const bool isSingleFrame = dataset().buckets()[bucket(request.index)].frames == 1;
     return {clip.firstFrame + reference,
-            isSingle ? std::vector{clip.firstFrame + another(reference, count, request.seed / "target")}
-                     : dataset().randomView(request.index, request.seed).frames,
+            isSingleFrame
+                ? std::vector{clip.firstFrame + randomIndexExcept(reference, count, request.seed / "target")}
+                : dataset().randomView(request.index, request.seed).frames,
             request.seed / "crop"};
 }
 
-Framing PoseSource::framingFor(Size picture, Size size, std::optional<Seed> seed) const {
-    return seed ? crop_(picture, size, *seed) : centerCropFraming(picture, size);
+Framing PoseSource::framingFor(Size source, Size size, std::optional<Seed> cropSeed) const {
+    return cropSeed ? randomCrop_(source, size, *cropSeed) : centerCropFraming(source, size);
 }
 
-PoseInputs PoseSource::read(int64_t index, const Choice& choice, Frames* video) const {
+PoseInputs PoseSource::read(int64_t index, const Selection& selection, Frames* video) const {
     const ClipTracks& tracks = *dataset().scanned(index).tracks;
     const Size size = dataset().buckets()[bucket(index)].size;
-    const Size canvas = tracks.pictures.mediaAt(choice.frames[0]).size;
-    const Framing framing = framingFor(canvas, size, choice.crop);
+    const Size canvas = tracks.pictures.mediaAt(selection.frames[0]).size;
+    const Framing framing = framingFor(canvas, size, selection.cropSeed);
     try {
-        const Size stored = tracks.pictures.mediaAt(choice.reference).size;
+        const Size stored = tracks.pictures.mediaAt(selection.reference).size;
         const Frames reference =
-            tracks.pictures.read(std::array{choice.reference}, centerCropFraming(stored, stored));
-        PoseInputs scene{resizeAndCrop(reference, framingFor(stored, size, choice.crop)),
-                         resizeAndCrop(reference, framingFor(stored, glimpseSize(config_), choice.crop))};
+            tracks.pictures.read(std::array{selection.reference}, centerCropFraming(stored, stored));
+        PoseInputs inputs{
+            resizeAndCrop(reference, framingFor(stored, size, selection.cropSeed)),
+            resizeAndCrop(reference, framingFor(stored, options_.encoderImageSize, selection.cropSeed))};
         for (size_t i = 0; i < tracks.controls.size(); ++i) {
             const Track& control = tracks.controls.at(i);
             if (!control.isAbsent())
-                scene.controls.at(i) =
-                    control.read(choice.frames, framing, {canvas, config_.flag("data.draw_faces")});
+                inputs.controls.at(i) =
+                    control.read(selection.frames, framing, {canvas, options_.drawsFaces});
         }
-        if (video != nullptr) *video = tracks.pictures.read(choice.frames, framing);
-        return scene;
+        if (video != nullptr) *video = tracks.pictures.read(selection.frames, framing);
+        return inputs;
     } catch (const BadInput& error) {
         throw BrokenClip(error.what());
     }
@@ -71,29 +79,29 @@ PoseInputs PoseSource::read(int64_t index, const Choice& choice, Frames* video) 
 
 NamedTensors PoseSource::load(const SampleRequest& request) const {
     Frames video;
-    PoseInputs scene = read(request.index, choose(request), &video);
-    const double chance = request.globalBatchSeed ? config_.real("train.pose_shuffle") : 0;
-    for (int64_t i = 0; Frames& control : scene.controls) {
+    PoseInputs inputs = read(request.index, select(request), &video);
+    const double poseShuffle = request.globalBatchSeed ? options_.poseShuffle : 0;
+    for (int64_t i = 0; Frames& control : inputs.controls) {
         const Seed seed = request.seed / "pose shuffle" / i++;
-        if (control.count > 1 && seed.uniform() < chance) shuffleOneFrame(control, seed);
+        if (control.count > 1 && seed.uniform() < poseShuffle) shuffleOneFrame(control, seed);
     }
     NamedTensors tensors{{"video", toBytes(video)},
-                         {"controls", scene.controlsAt(stridedRange(video.count, 1))},
-                         {"glimpse", toBytes(scene.encoderImage)}};
+                         {"controls", inputs.controlsAt(stridedRange(video.count, 1))},
+                         {"glimpse", toBytes(inputs.encoderImage)}};
     if (!request.globalBatchSeed ||
-        (*request.globalBatchSeed / "reference dropout").uniform() >= config_.real("train.reference_dropout"))
-        tensors["reference"] = toBytes(scene.reference);
+        (*request.globalBatchSeed / "reference dropout").uniform() >= options_.referenceDropout)
+        tensors["reference"] = toBytes(inputs.reference);
     return tensors;
 }
 
-PoseInputs PoseSource::example(int64_t index, int mostFrames) const {
+PoseInputs PoseSource::previewInputs(int64_t index, int maxFrames) const {
     const ScannedClip& clip = dataset().scanned(index);
     if (clip.tracks->isAlbum)
         return read(index, {0, {1 + (clip.tracks->pictures.frames() - 1) / 2}}, nullptr);
-    Choice choice{clip.firstFrame,
-                  stridedRange(clip.frames, strideFor(config_, clip.probe.media().fps), mostFrames)};
-    for (int& frame : choice.frames) frame += clip.firstFrame;
-    return read(index, choice, nullptr);
+    Selection selection{clip.firstFrame,
+                        stridedRange(clip.frames, options_.strideFor(clip.probe.media().fps), maxFrames)};
+    for (int& frame : selection.frames) frame += clip.firstFrame;
+    return read(index, selection, nullptr);
 }
 
 }  // namespace reelsmith::pose

@@ -1,45 +1,54 @@
 #pragma once
 
 #include "trainer/dataloader/clip_source.h"
+#include "trainer/dataset/sampling/random_resized_crop.h"
 #include "trainer/recipes/pose/pose_inputs.h"
 
 namespace reelsmith::pose {
 
+struct PoseSourceOptions : PoseInputOptions {
+    bool referenceIsFirstFrame = false;  ///< and not a random one
+    double poseShuffle = 0;              ///< the probability, for each control
+    double referenceDropout = 0;         ///< the probability, for each global batch
+
+    static PoseSourceOptions from(const Config& config);
+};
+
 /// Gives bytes: "video" [F,H,W,3], "controls" [F,H,W,9], "reference" [1,H,W,3] and "glimpse" [1,h,w,3].
-/// In an update that drops its references, no sample on any rank has "reference".
+/// In a global batch that drops its references, no sample on any rank has "reference".
 class PoseSource : public ClipSource {
 public:
     /// Throws ConfigError.
-    PoseSource(const Config& config, Log& log, int sizeMultiple);
+    PoseSource(const Config& config, Log& log, int vaeScaleFactor);
 
     NamedTensors load(const SampleRequest& request) const override;
     FrameRange frameRange(int64_t index) const override;
     std::string caption(int64_t /*index*/) const override { return {}; }
-    std::string contentKey(const SampleRequest& /*visit*/) const override { return {}; }
+    std::string contentKey(const SampleRequest& /*request*/) const override { return {}; }
     VariantCounts variantCounts(int64_t /*index*/) const override { return {}; }
 
-    /// For a preview: a clip from its start, or an album's middle picture, with the first for the reference.
-    PoseInputs example(int64_t index, int mostFrames) const;
+    /// A clip from its start, or an album's middle image. The first frame is the reference.
+    PoseInputs previewInputs(int64_t index, int maxFrames) const;
 
 private:
-    /// Frame numbers, and what decides the crop, which without a seed is the plain one.
-    struct Choice {
-        int reference = 0;
+    struct Selection {
+        int reference = 0;  ///< its frame
         std::vector<int> frames;
-        std::optional<Seed> crop;
+        std::optional<Seed> cropSeed;  ///< nothing for a centre crop
     };
 
-    Choice choose(const SampleRequest& request) const;
-    Framing framingFor(Size picture, Size size, std::optional<Seed> seed) const;
-    /// With the clip's own frames in `video`, unless that is null. Throws BrokenClip.
-    PoseInputs read(int64_t index, const Choice& choice, Frames* video) const;
+    Selection select(const SampleRequest& request) const;
+    Framing framingFor(Size source, Size size, std::optional<Seed> cropSeed) const;
+    /// Also reads the clip's own frames into `video`, unless that is null. Throws BrokenClip.
+    PoseInputs read(int64_t index, const Selection& selection, Frames* video) const;
 
-    Config config_;
-    RandomResizedCrop crop_;
+    PoseSourceOptions options_;
+    RandomResizedCrop randomCrop_;
 };
 
-/// Replaces a frame other than the first by another, in all but one of `frames.count` cases. That is the
-/// outcome of drawing a permutation π, and overwriting frame π(0) with frame π(π(0)).
+/// RealisDance's pose shuffle: replaces a frame other than the first by another, in all but one of
+/// `frames.count` cases. That is the outcome of drawing a permutation π, and overwriting frame π(0) with
+/// frame π(π(0)).
 void shuffleOneFrame(Frames& frames, Seed seed);
 
 }  // namespace reelsmith::pose

@@ -3,46 +3,46 @@
 #include <numeric>
 
 #include "trainer/hub/hub.h"
+#include "trainer/recipes/pose/sample_files.h"
 #include "trainer/recipes/pose/trained_settings.h"
 #include "trainer/weights/files/safetensors.h"
 
 namespace reelsmith::pose {
 namespace {
 
-using Notes = std::map<std::string, std::string>;
+using Metadata = std::map<std::string, std::string>;
 
-std::string useIn(const Notes& notes, const std::string& key) {
-    const auto note = notes.find(key);
-    return note == notes.end() ? "auto" : note->second;
+std::string usageIn(const Metadata& metadata, const std::string& key) {
+    const auto entry = metadata.find(key);
+    return entry == metadata.end() ? "auto" : entry->second;
 }
 
-/// The model has fetched it already.
-fs::path localPlace(const std::string& place) {
-    Log unheard;
-    return resolveModelPath(place, unheard);
+/// The pipeline has downloaded it already.
+fs::path localPath(const std::string& path) {
+    Log silent;
+    return resolveModelPath(path, silent);
 }
 
 /// Nothing if there is no checkpoint.
-std::optional<Notes> notesOfCheckpoint(const Config& config) {
-    const std::string& place = config.text("model.checkpoint");
-    if (place.empty()) return std::nullopt;
-    return config.blame("model.checkpoint",
-                        [&] { return storedSettings(config.schema(), localPlace(place)); });
+std::optional<Metadata> checkpointMetadata(const Config& config) {
+    const std::string& path = config.text("model.checkpoint");
+    if (path.empty()) return std::nullopt;
+    return config.blame("model.checkpoint", [&] { return storedSettings(config.schema(), localPath(path)); });
 }
 
-Notes notesOfAdapters(const Config& config) {
-    const std::string& place = config.text("model.lora_start");
-    if (place.empty()) return {};
-    fs::path file = localPlace(place);
+Metadata initialLoraMetadata(const Config& config) {
+    const std::string& path = config.text("model.lora_start");
+    if (path.empty()) return {};
+    fs::path file = localPath(path);
     if (fs::is_directory(file)) file /= "pytorch_lora_weights.safetensors";
-    return file.extension() == ".safetensors" && fs::exists(file) ? safetensorsMetadata(file) : Notes();
+    return file.extension() == ".safetensors" && fs::exists(file) ? safetensorsMetadata(file) : Metadata();
 }
 
-/// As it is if the clips are no longer there.
+/// Returns `config` unchanged if its clips cannot be opened.
 Config withControlsOfOwnClips(const Config& config) {
     try {
-        Log unheard;
-        return withControlsOf(config, ClipDataset(config, unheard));
+        Log silent;
+        return withControlsOf(config, ClipDataset(config, silent));
     } catch (const ConfigError&) {
         return config;
     }
@@ -52,20 +52,21 @@ Config withControlsOfOwnClips(const Config& config) {
 
 Config withKnownControls(const Config& config) {
     Config known = config;
-    std::optional<Config> ofClips;
+    std::optional<Config> fromClips;
     for (const size_t control : optionalControls) {
         const std::string key = controlUsageKey(control);
         if (config.text(key) != "auto") continue;
-        const std::optional<Notes> start = notesOfCheckpoint(config);
-        std::string use = useIn(notesOfAdapters(config), "reelsmith." + key);
-        if (use == "auto" && start) use = useIn(*start, key);
-        if (use == "auto") {
-            if (!ofClips) ofClips = withControlsOfOwnClips(config);
-            use = ofClips->text(key);
+        const std::optional<Metadata> pretrained = checkpointMetadata(config);
+        std::string usage = usageIn(initialLoraMetadata(config), "reelsmith." + key);
+        if (usage == "auto" && pretrained) usage = usageIn(*pretrained, key);
+        if (usage == "auto") {
+            if (!fromClips) fromClips = withControlsOfOwnClips(config);
+            usage = fromClips->text(key);
             // RealisDance's own trainer always has every control.
-            if (start && start->empty()) use = use == "auto" || use == "always" ? "always" : "sometimes";
+            if (pretrained && pretrained->empty())
+                usage = usage == "auto" || usage == "always" ? "always" : "sometimes";
         }
-        known = known.with(key, use);
+        known = known.with(key, usage);
     }
     return known;
 }
@@ -76,25 +77,26 @@ Config withControlsOf(const Config& config, const ClipDataset& clips) {
     return withControlUsage(config, clips, all);
 }
 
-std::vector<Problem> unsuitedSampleFiles(const Config& config) {
+std::vector<Problem> findControlMismatches(const Config& config) {
     std::vector<Problem> problems;
     for (const size_t control : optionalControls) {
-        const std::string key = fmt::format("sample.{}", controlNames.at(control));
-        const std::string& use = config.text(controlUsageKey(control));
+        const std::string key = sampleFileKey(control);
+        const std::string& usage = config.text(controlUsageKey(control));
         const bool isExplicit = !config.text(key).empty();
-        if (matchesControlUsage(use, isExplicit)) continue;
+        if (matchesControlUsage(usage, isExplicit)) continue;
         problems.push_back(
             config.problem(key, fmt::format("is {}, but the model {} trained with that control; {} it, or "
                                             "set {} to sometimes to try anyway",
-                                            isExplicit ? "given" : "empty", use,
+                                            isExplicit ? "given" : "empty", usage,
                                             isExplicit ? "clear" : "give", controlUsageKey(control))));
     }
     return problems;
 }
 
-void expectSuitedSampleFiles(const Config& config, Log& log) {
+void checkSampleControls(const Config& config, Log& log) {
     const Config known = withKnownControls(config);
-    if (auto problems = unsuitedSampleFiles(known); !problems.empty()) throw ConfigError(std::move(problems));
+    if (auto problems = findControlMismatches(known); !problems.empty())
+        throw ConfigError(std::move(problems));
     for (const size_t control : optionalControls) {
         if (known.text(controlUsageKey(control)) != "auto") continue;
         log.warn(fmt::format(
@@ -103,11 +105,11 @@ void expectSuitedSampleFiles(const Config& config, Log& log) {
     }
 }
 
-void expectControlsOfStageOne(const Config& config) {
+void checkControlsOfStageOne(const Config& config) {
     if (config.text("model.stage") != "2" || !config.list("optimizer.train_only").empty()) return;
-    const Notes start = notesOfCheckpoint(config).value_or(Notes());
+    const Metadata pretrained = checkpointMetadata(config).value_or(Metadata());
     for (const size_t control : optionalControls) {
-        const std::string before = useIn(start, controlUsageKey(control));
+        const std::string before = usageIn(pretrained, controlUsageKey(control));
         const std::string& now = config.text(controlUsageKey(control));
         if (before == now || (before != "always" && before != "never")) continue;
         config.reject("data.path",

@@ -6,20 +6,20 @@
 
 namespace reelsmith::pose {
 
-/// `config` with the use of each control that it leaves open, as far as its starting weights or its clips
-/// tell.
+/// `config` with the usage of each control that it leaves at auto, as far as its pretrained weights or its
+/// clips tell.
 Config withKnownControls(const Config& config);
 
-/// `config` with the use of each control in `clips`.
+/// `config` with the usage of each control in `clips`.
 Config withControlsOf(const Config& config, const ClipDataset& clips);
 
-/// One for each control of the `sample` settings that the model has never met so.
-std::vector<Problem> unsuitedSampleFiles(const Config& config);
+/// One problem for each `sample` control that is given but never trained, or missing but always trained.
+std::vector<Problem> findControlMismatches(const Config& config);
 
-/// Throws those, by the controls that withKnownControls() finds.
-void expectSuitedSampleFiles(const Config& config, Log& log);
+/// Throws those problems, for the usage that withKnownControls() finds.
+void checkSampleControls(const Config& config, Log& log);
 
-/// Stage 2 does not train the guider. Throws ConfigError unless that knows the controls of `config`.
-void expectControlsOfStageOne(const Config& config);
+/// Stage 2 does not train the pose guider. Throws ConfigError unless stage 1 had the controls of `config`.
+void checkControlsOfStageOne(const Config& config);
 
 }  // namespace reelsmith::pose

@@ -10,45 +10,45 @@ namespace {
 constexpr auto fileName = "trained_with.json";
 constexpr int fileFormat = 1;
 
-using Texts = std::map<std::string, std::string>;
+using SettingValues = std::map<std::string, std::string>;
 
-Texts trainedSettings(const Config& config) {
-    Texts texts;
+SettingValues trainedSettings(const Config& config) {
+    SettingValues values;
     for (const Setting& setting : config.schema().settings) {
         const std::string& key = setting.key;
-        const bool counts = (setting.section() == "diffusion" && setting.fixedInRun) ||
-                            key == "model.fusion_blocks" || key == "model.fix_ref_t" ||
-                            key == "model.random_encoder" ||
-                            (key == "seed" && config.flag("model.random_encoder"));
-        if (counts) texts[key] = formatValue(config.value(key));
+        const bool isRecorded = (setting.section() == "diffusion" && setting.fixedInRun) ||
+                                key == "model.fusion_blocks" || key == "model.fix_ref_t" ||
+                                key == "model.random_encoder" ||
+                                (key == "seed" && config.flag("model.random_encoder"));
+        if (isRecorded) values[key] = formatValue(config.value(key));
     }
-    return texts;
+    return values;
 }
 
-Texts notedSettings(const Config& config) {
-    Texts texts = trainedSettings(config);
+SettingValues recordedSettings(const Config& config) {
+    SettingValues values = trainedSettings(config);
     for (const size_t control : optionalControls)
-        texts[controlUsageKey(control)] = config.text(controlUsageKey(control));
-    return texts;
+        values[controlUsageKey(control)] = config.text(controlUsageKey(control));
+    return values;
 }
 
 }  // namespace
 
-Texts storedSettings(const Schema& schema, const fs::path& place) {
-    if (fs::exists(place / "manifest.json")) return notedSettings(readStoredConfig(schema, place));
-    const fs::path file = (fs::is_directory(place) ? place : place.parent_path()) / fileName;
+SettingValues storedSettings(const Schema& schema, const fs::path& path) {
+    if (fs::exists(path / "manifest.json")) return recordedSettings(readStoredConfig(schema, path));
+    const fs::path file = (fs::is_directory(path) ? path : path.parent_path()) / fileName;
     if (!fs::exists(file)) return {};
     const JsonFile json(file);
     json.expectFormat(fileFormat);
-    return json.get<Texts>("settings");
+    return json.get<SettingValues>("settings");
 }
 
 void writeTrainedSettings(const Config& config, const fs::path& folder) {
-    writeJson(folder / fileName, {{"format", fileFormat}, {"settings", notedSettings(config)}});
+    writeJson(folder / fileName, {{"format", fileFormat}, {"settings", recordedSettings(config)}});
 }
 
-void expectTrainedSettings(const Config& config, const fs::path& place) {
-    const Texts stored = storedSettings(config.schema(), place);
+void checkTrainedSettings(const Config& config, const fs::path& path) {
+    const SettingValues stored = storedSettings(config.schema(), path);
     std::vector<Problem> problems;
     for (const auto& [key, text] : trainedSettings(config)) {
         if (stored.contains(key) && stored.at(key) != text)

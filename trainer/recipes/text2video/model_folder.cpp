@@ -1,6 +1,5 @@
 #include "trainer/recipes/text2video/model_folder.h"
 
-#include "trainer/hub/hub.h"
 #include "trainer/models/io/diffusers_configs.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/models/io/pipeline_index.h"
@@ -21,40 +20,40 @@ JsonFile ModelFolder::checkConfigs(const fs::path& folder) {
     if (isOriginalRelease(folder)) {
         const ModelScopeRelease release(folder);
         release.unetConfig();
-        return release.scheduler();
+        return release.schedulerConfig();
     }
     JsonFile scheduler = PipelineFolder::checkConfigs(folder);
     UNet3DConfig::read(folder / "unet");
     return scheduler;
 }
 
-ModelFolder::Place ModelFolder::recogniseLayout(const fs::path& folder) {
+ModelFolder::Layout ModelFolder::detectLayout(const fs::path& folder) {
     if (isOriginalRelease(folder)) {
         const ModelScopeRelease release(folder);
         return {folder, release, release.unetConfig()};
     }
     expectPlainPipeline(folder, "unet");
-    if (const std::string part = missingPart(folder); !part.empty()) {
+    if (const std::string component = missingComponent(folder); !component.empty()) {
         throw BadInput("{} is neither a diffusers model folder nor a ModelScope release: it has no {} folder",
-                       folder.string(), part);
+                       folder.string(), component);
     }
     return {folder, std::nullopt, UNet3DConfig::read(folder / "unet")};
 }
 
-ModelFolder::ModelFolder(const std::string& pathOrHfUrl, Log& log, const DownloadFilter& wanted)
-    : ModelFolder(recogniseLayout(resolveModelPath(pathOrHfUrl, log, wanted)), log) {}
+ModelFolder::ModelFolder(const fs::path& folder, Log& log) : ModelFolder(detectLayout(folder), log) {}
 
-ModelFolder::ModelFolder(Place place, Log& log)
+ModelFolder::ModelFolder(Layout layout, Log& log)
     : PipelineFolder(
-          place.folder,
-          place.original ? place.original->vaeConfig() : AutoencoderConfig::read(place.folder / "vae"),
-          place.original ? place.original->textConfig() : ClipTextConfig::read(place.folder / "text_encoder"),
-          place.original ? place.original->tokenizer(log) : ClipTokenizer(place.folder / "tokenizer")),
-      original_(std::move(place.original)),
-      unetConfig_(std::move(place.unet)) {}
+          layout.folder,
+          layout.original ? layout.original->vaeConfig() : AutoencoderConfig::read(layout.folder / "vae"),
+          layout.original ? layout.original->textConfig()
+                          : ClipTextConfig::read(layout.folder / "text_encoder"),
+          layout.original ? layout.original->tokenizer(log) : ClipTokenizer(layout.folder / "tokenizer")),
+      original_(std::move(layout.original)),
+      unetConfig_(std::move(layout.unet)) {}
 
-JsonFile ModelFolder::scheduler() const {
-    return original_ ? original_->scheduler() : PipelineFolder::scheduler();
+JsonFile ModelFolder::schedulerConfig() const {
+    return original_ ? original_->schedulerConfig() : PipelineFolder::schedulerConfig();
 }
 
 TensorFile ModelFolder::unetWeights() const {
@@ -69,15 +68,16 @@ TensorFile ModelFolder::textWeights() const {
     return original_ ? original_->textWeights() : PipelineFolder::textWeights();
 }
 
-nlohmann::json ModelFolder::configOf(const std::string& part) const {
-    if (part == "unet") {
-        nlohmann::json config = original_ ? diffusersConfig(unetConfig_) : PipelineFolder::configOf(part);
+nlohmann::json ModelFolder::componentConfig(const std::string& component) const {
+    if (component == "unet") {
+        nlohmann::json config =
+            original_ ? diffusersConfig(unetConfig_) : PipelineFolder::componentConfig(component);
         config["_class_name"] = "UNet3DConditionModel";
         if (config["sample_size"].is_null()) config["sample_size"] = publishedLatentSide;
         return config;
     }
-    if (!original_) return PipelineFolder::configOf(part);
-    return part == "vae" ? diffusersConfig(vaeConfig()) : diffusersConfig(textConfig());
+    if (!original_) return PipelineFolder::componentConfig(component);
+    return component == "vae" ? diffusersConfig(vaeConfig()) : diffusersConfig(textConfig());
 }
 
 }  // namespace reelsmith::text2video

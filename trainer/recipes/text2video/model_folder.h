@@ -11,29 +11,29 @@ namespace reelsmith::text2video {
 /// keys of diffusers either way.
 class ModelFolder : public PipelineFolder {
 public:
-    /// Downloads an hf:// model that is not in the cache.
-    explicit ModelFolder(const std::string& pathOrHfUrl, Log& log, const DownloadFilter& wanted = {});
+    /// A local folder. For ModelScope's layout, this may download CLIP's vocabulary.
+    ModelFolder(const fs::path& folder, Log& log);
 
-    /// Refuses what the constructor would, as far as the configs tell, and returns the scheduler's.
+    /// Checks the components' configs as the constructor would, and returns the scheduler's.
     static JsonFile checkConfigs(const fs::path& folder);
 
     const UNet3DConfig& unetConfig() const { return unetConfig_; }
     TensorFile unetWeights() const;
 
-    JsonFile scheduler() const override;
+    JsonFile schedulerConfig() const override;
     TensorFile vaeWeights() const override;
     TensorFile textWeights() const override;
     std::string pipelineClass() const override { return "TextToVideoSDPipeline"; }
-    nlohmann::json configOf(const std::string& part) const override;
+    nlohmann::json componentConfig(const std::string& component) const override;
 
 private:
-    struct Place {
+    struct Layout {
         fs::path folder;
         std::optional<ModelScopeRelease> original;
         UNet3DConfig unet;
     };
-    static Place recogniseLayout(const fs::path& folder);
-    ModelFolder(Place place, Log& log);
+    static Layout detectLayout(const fs::path& folder);
+    ModelFolder(Layout layout, Log& log);
 
     std::optional<ModelScopeRelease> original_;
     UNet3DConfig unetConfig_;

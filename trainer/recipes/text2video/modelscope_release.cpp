@@ -39,25 +39,25 @@ ModelScopeRelease::ModelScopeRelease(const fs::path& folder)
 
 ModelScopeRelease::ModelScopeRelease(const JsonFile& configuration)
     : folder_(configuration.path().parent_path()),
-      sizes_(section(configuration, "model_cfg")),
-      files_(section(configuration, "model_args")) {}
+      modelConfig_(section(configuration, "model_cfg")),
+      modelArgs_(section(configuration, "model_args")) {}
 
 UNet3DConfig ModelScopeRelease::unetConfig() const {
-    sizes_.expect("temporal_attention", "True");
-    sizes_.expect("unet_num_heads", 8);  // of the stem alone, where diffusers has no other choice
+    modelConfig_.expect("temporal_attention", "True");
+    modelConfig_.expect("unet_num_heads", 8);  // of the stem alone, where diffusers has no other choice
 
     UNet3DConfig c;
-    c.inChannels = sizes_.size("unet_in_dim", c.inChannels);
-    c.outChannels = sizes_.size("unet_out_dim", c.outChannels);
-    c.layersPerBlock = sizes_.size("unet_res_blocks", c.layersPerBlock);
-    c.headSize = sizes_.size("unet_head_dim", c.headSize);
-    c.textWidth = sizes_.size("unet_context_dim", c.textWidth);
-    const int64_t stemWidth = sizes_.size("unet_dim", c.widths.front());
-    if (stemWidth % c.norm.groups != 0) sizes_.reject("unet_dim", "must be a multiple of 32");
-    c.widths = sizes_.sizes("unet_dim_mult", {1, 2, 4, 4});
-    if (c.widths.front() != 1) sizes_.reject("unet_dim_mult", "must start with 1");
+    c.inChannels = modelConfig_.size("unet_in_dim", c.inChannels);
+    c.outChannels = modelConfig_.size("unet_out_dim", c.outChannels);
+    c.layersPerBlock = modelConfig_.size("unet_res_blocks", c.layersPerBlock);
+    c.headSize = modelConfig_.size("unet_head_dim", c.headSize);
+    c.textWidth = modelConfig_.size("unet_context_dim", c.textWidth);
+    const int64_t stemWidth = modelConfig_.size("unet_dim", c.widths.front());
+    if (stemWidth % c.norm.groups != 0) modelConfig_.reject("unet_dim", "must be a multiple of 32");
+    c.widths = modelConfig_.sizes("unet_dim_mult", {1, 2, 4, 4});
+    if (c.widths.front() != 1) modelConfig_.reject("unet_dim_mult", "must start with 1");
 
-    const auto scales = sizes_.get<std::vector<double>>("unet_attn_scales", {1, 0.5, 0.25});
+    const auto scales = modelConfig_.get<std::vector<double>>("unet_attn_scales", {1, 0.5, 0.25});
     c.downAttention.clear();
     for (int level = 0; level < std::ssize(c.widths); ++level) {
         c.widths[level] *= stemWidth;
@@ -76,12 +76,12 @@ ClipTextConfig ModelScopeRelease::textConfig() const {
     return {.width = 1024, .mlpWidth = 4096, .layers = 23, .heads = 16, .quickGelu = false};  // ViT-H-14
 }
 
-JsonFile ModelScopeRelease::scheduler() const {
-    const auto predicted = sizes_.get<std::string>("mean_type", "eps");
-    if (predicted != "eps" && predicted != "v") sizes_.reject("mean_type", "must be eps or v");
-    return {sizes_.path(),
+JsonFile ModelScopeRelease::schedulerConfig() const {
+    const auto predicted = modelConfig_.get<std::string>("mean_type", "eps");
+    if (predicted != "eps" && predicted != "v") modelConfig_.reject("mean_type", "must be eps or v");
+    return {modelConfig_.path(),
             {{"_class_name", "DDIMScheduler"},
-             {"num_train_timesteps", sizes_.size("num_timesteps", 1000)},
+             {"num_train_timesteps", modelConfig_.size("num_timesteps", 1000)},
              {"beta_schedule", "scaled_linear"},
              {"beta_start", 0.00085},
              {"beta_end", 0.012},
@@ -109,8 +109,8 @@ TensorFile ModelScopeRelease::textWeights() const {
 }
 
 fs::path ModelScopeRelease::weightsFile(const std::string& key) const {
-    const auto name = files_.get<std::string>(key);
-    if (!isSafeRelativePath(name)) files_.reject(key, "must name a file in the model's folder");
+    const auto name = modelArgs_.get<std::string>(key);
+    if (!isSafeRelativePath(name)) modelArgs_.reject(key, "must name a file in the model's folder");
     return folder_ / name;
 }
 

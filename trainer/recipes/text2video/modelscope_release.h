@@ -16,11 +16,11 @@ public:
     explicit ModelScopeRelease(const fs::path& folder);
 
     UNet3DConfig unetConfig() const;
-    /// configuration.json leaves these two out, so they come from the index of the weights, or without that
-    /// file are the published sizes.
+    /// configuration.json leaves these two out, so they are inferred from the weights' shapes, or without the
+    /// weights are those of the published model.
     AutoencoderConfig vaeConfig() const;
     ClipTextConfig textConfig() const;
-    JsonFile scheduler() const;
+    JsonFile schedulerConfig() const;
 
     /// The release has no vocabulary. One in its folder is taken, or else CLIP's from the Hub.
     ClipTokenizer tokenizer(Log& log) const;
@@ -34,8 +34,8 @@ private:
     fs::path weightsFile(const std::string& key) const;
 
     fs::path folder_;
-    JsonFile sizes_;  // model.model_cfg
-    JsonFile files_;  // model.model_args
+    JsonFile modelConfig_;  // model.model_cfg
+    JsonFile modelArgs_;    // model.model_args
 };
 
 }  // namespace reelsmith::text2video

@@ -6,27 +6,25 @@
 
 namespace reelsmith::text2video {
 
-/// A pipeline with ModelScope's UNet as its denoiser.
+/// diffusers' TextToVideoSDPipeline: Stable Diffusion with ModelScope's 3D UNet.
 class Pipeline : public StableDiffusionPipeline {
 public:
-    /// Checks that the parts fit each other, and reads no weights. With a `config`, the UNet has the adapters
-    /// that it asks for. Throws BadInput.
-    Pipeline(const ModelFolder& folder, const JsonFile& scheduler, const Config* config = nullptr)
-        : StableDiffusionPipeline(folder, scheduler),
-          unet_(config == nullptr ? Weights(unetParameters_)
-                                  : injectAdapters(unetParameters_, *config, isAttentionProjection),
-                folder.unetConfig()) {
-        expectFit(folder.unetConfig());
+    /// Checks that the parts fit each other, and reads no weights. Throws BadInput.
+    Pipeline(const ModelFolder& folder, const JsonFile& schedulerConfig, const LoraOptions& lora)
+        : StableDiffusionPipeline(folder, schedulerConfig),
+          unet_(injectAdapters(unetParameters_, lora, isAttentionProjection), folder.unetConfig()) {
+        checkCompatible(folder.unetConfig());
     }
-    explicit Pipeline(const ModelFolder& folder) : Pipeline(folder, folder.scheduler()) {}
+    explicit Pipeline(const ModelFolder& folder) : Pipeline(folder, folder.schedulerConfig(), {}) {}
 
     ParameterSet& unetParameters() { return unetParameters_; }
     const ParameterSet& unetParameters() const { return unetParameters_; }
 
-    Denoiser denoiser(const DropoutArgs& pass = {}) const {
-        return [this, pass](const Tensor& noisy, const Tensor& timesteps, const Tensor& text) {
-            return unet_(noisy, timesteps, text, pass);
-        };
+    UnetForward unet(const DropoutArgs& pass = {}) const {
+        return
+            [this, pass](const Tensor& sample, const Tensor& timesteps, const Tensor& encoderHiddenStates) {
+                return unet_(sample, timesteps, encoderHiddenStates, pass);
+            };
     }
 
 private:

@@ -1,40 +1,57 @@
 #include "trainer/dataset/scan/encoded_clip.h"
-#include "trainer/recipes/common/captions/caption_checks.h"
+#include "trainer/diffusion/scheduler_config.h"
+#include "trainer/recipes/common/lora/lora_export.h"
 #include "trainer/recipes/common/stable_diffusion/prompt_previews.h"
 #include "trainer/recipes/registry.h"
+#include "trainer/recipes/text2video/downloads.h"
 #include "trainer/recipes/text2video/pipeline.h"
 #include "trainer/weights/state_dict.h"
 
 namespace reelsmith::text2video {
 namespace {
 
+struct TextToVideoOptions {
+    bool fromScratch = false;
+    bool trainsTextEncoder = false;
+    double dropout = 0;
+    LoraOptions lora;
+
+    static TextToVideoOptions from(const Config& config) {
+        TextToVideoOptions options{.fromScratch = config.flag("model.from_scratch"),
+                                   .trainsTextEncoder = config.flag("model.train_text_encoder"),
+                                   .dropout = config.real("model.dropout"),
+                                   .lora = LoraOptions::from(config)};
+        if (options.lora.isEnabled() && options.trainsTextEncoder)
+            config.reject("model.train_text_encoder", "cannot go with a LoRA, which changes only the UNet");
+        return options;
+    }
+};
+
 class TextToVideo : public Recipe {
 public:
     TextToVideo(const Config& config, Log& log)
-        : config_(config),
-          folder_(config.text("model.path"), log, PipelineFolder::wanted(!config.flag("model.from_scratch"))),
-          model_(folder_, withDiffusionSettings(folder_.scheduler(), config), &config) {
-        const bool fromScratch = config.flag("model.from_scratch");
-        model_.vaeParameters().loader().bind(folder_.vaeWeights());
-        if (!fromScratch) model_.unetParameters().loader().bind(folder_.unetWeights());
-        if (!fromScratch || !config.flag("model.train_text_encoder"))
-            model_.textParameters().loader().bind(folder_.textWeights());
-        if (config.integer("model.lora_rank") > 0 && config.flag("model.train_text_encoder"))
-            config.reject("model.train_text_encoder", "cannot go with a LoRA, which changes only the UNet");
-        prepareLoraTraining(config, adapted_, log);
-        encoders_ = model_.encoders(config, !config.flag("model.train_text_encoder"));
-        model_.expectPreviewSteps(config);
+        : options_(TextToVideoOptions::from(config)),
+          folder_(baseModel(config).resolve(log), log),
+          pipeline_(folder_, withDiffusionSettings(folder_.schedulerConfig(), config), options_.lora),
+          noiseSampler_(config, pipeline_.scheduler().schedule()),
+          previewOptions_(PromptPreviewOptions::from(config, pipeline_)),
+          encoders_(pipeline_.encoders(previewOptions_.allPrompts(), options_.trainsTextEncoder)) {
+        pipeline_.vaeParameters().loader().bind(folder_.vaeWeights());
+        if (!options_.fromScratch) pipeline_.unetParameters().loader().bind(folder_.unetWeights());
+        if (!options_.fromScratch || !options_.trainsTextEncoder)
+            pipeline_.textEncoderParameters().loader().bind(folder_.textWeights());
+        prepareLoraTraining(config, options_.lora, loraModels_, log);
     }
 
     std::vector<Network> networks() override {
-        return {{"unet", &model_.unetParameters(), true},
-                {"text_encoder", &model_.textParameters(), config_.flag("model.train_text_encoder")},
-                {"vae", &model_.vaeParameters(), false}};
+        return {{"unet", &pipeline_.unetParameters(), true},
+                {"text_encoder", &pipeline_.textEncoderParameters(), options_.trainsTextEncoder},
+                {"vae", &pipeline_.vaeParameters(), false}};
     }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        return openCaptionedClips(config, model_.needs(), model_.captionLimits(),
-                                  encoders_.contains(textEmbeddingName), log);
+        return openCaptionedClips(config, pipeline_.clipRequirements(), pipeline_.captionLimits(),
+                                  /*takesEmbeddings=*/!options_.trainsTextEncoder, log);
     }
 
     Encoders encoders() const override { return encoders_; }
@@ -44,31 +61,33 @@ public:
     }
 
     void preview(const PreviewContext& context) const override {
-        previewPrompts(model_, model_.denoiser(), encoders_, config_, context);
+        previewPrompts(pipeline_, pipeline_.unet(), encoders_, previewOptions_, context);
     }
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
-        if (exportsAdapters(config_)) return saveLoraWeights(folder, config_, adapted_, type);
-        model_.write(folder_, folder, stateDict(model_.unetParameters(), type), type);
+        if (options_.lora.exportsAdapters()) return saveLoraWeights(folder, options_.lora, loraModels_, type);
+        pipeline_.save(folder_, folder, stateDict(pipeline_.unetParameters(), type), type);
     }
 
 private:
     Losses losses(const Batch& batch) const {
-        const Tensor& mean = batch.tensors.at(latentMeanName);
-        const Tensor text = encoders_.contains(textEmbeddingName)
-                                ? batch.tensors.at(textEmbeddingName)
-                                : model_.embed(batch.captions, mean.device());
-        const DropoutArgs pass{.dropout = batch.isTraining ? config_.real("model.dropout") : 0,
-                               .seeds = batch.seeds};
-        return {{"loss", model_.loss(model_.denoiser(pass), mean, batch.tensors.at(latentStdName), text,
-                                     model_.draw(batch, mean, config_))}};
+        const Tensor& latentMean = batch.tensors.at(latentMeanName);
+        const Tensor encoderHiddenStates = options_.trainsTextEncoder
+                                               ? pipeline_.encodePrompt(batch.captions, latentMean.device())
+                                               : batch.tensors.at(textEmbeddingName);
+        const TrainingNoise noise = noiseSampler_(batch, latentMean.sizes().slice(1), latentMean.device());
+        const DropoutArgs pass{.dropout = batch.isTraining ? options_.dropout : 0, .seeds = batch.seeds};
+        return {{"loss", pipeline_.loss(pipeline_.unet(pass), latentMean, batch.tensors.at(latentStdName),
+                                        encoderHiddenStates, noise)}};
     }
 
-    Config config_;
+    TextToVideoOptions options_;
     ModelFolder folder_;
-    Pipeline model_;
-    std::vector<LoraModel> adapted_{{"unet.", &model_.unetParameters()}};
+    Pipeline pipeline_;
+    TrainingNoiseSampler noiseSampler_;
+    PromptPreviewOptions previewOptions_;
     Encoders encoders_;
+    std::vector<LoraModel> loraModels_{{"unet.", &pipeline_.unetParameters()}};
 };
 
 }  // namespace

@@ -94,9 +94,9 @@ private:
         loss = recipe_->updates().at(0).losses(batch).at("loss");
         loss.backward();
 
-        const PipelineFolder base(config_.text("model.path"));
-        const TrainingNoise draws = StableDiffusionPipeline(base, base.scheduler())
-                                        .draw(batch, batch.tensors.at("latent_mean"), config_);
+        const NoiseSchedule schedule(PipelineFolder(config_.text("model.path")).schedulerConfig());
+        const TrainingNoise draws = TrainingNoiseSampler(config_, schedule)(
+            batch, batch.tensors.at("latent_mean").sizes().slice(1), at::kCPU);
         return {{"pixels", pixels},
                 {"posterior_noise", draws.posteriorNoise},
                 {"noise", draws.noise},

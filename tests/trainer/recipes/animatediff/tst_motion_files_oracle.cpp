@@ -122,7 +122,7 @@ private Q_SLOTS:
 
         const Scratch scratch;
         writeMotionModules(scratch.path(), stateDict(parameters, at::kFloat, UNetMotionModel::isMotionKey),
-                           built.unet.sizes());
+                           built.unet.config());
         for (const char* name : {"motion_module.safetensors", "motion_adapter"}) {
             Built again({startFrom(scratch / name)});
             QCOMPARE(again.heard,

@@ -8,6 +8,7 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/engine/encodings.h"
 #include "trainer/nn/layers.h"
+#include "trainer/recipes/common/lora/lora_export.h"
 #include "trainer/recipes/common/lora/lora_training.h"
 #include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/lora.h"
@@ -29,8 +30,9 @@ public:
     explicit Small(const TextList& settings,
                    LoraModel::ComfyLayout comfy = LoraModel::ComfyLayout::OriginalKeys)
         : config(quickDemo(joined({"model.lora_rank=2", "model.lora_alpha=6"}, settings))),
-          adapted{{"transformer.", &parameters, original, comfy}},
-          root_(injectAdapters(parameters, config, isAttentionProjection) / "blocks" / 0),
+          options(LoraOptions::from(config)),
+          models{{"transformer.", &parameters, original, comfy}},
+          root_(injectAdapters(parameters, options, isAttentionProjection) / "blocks" / 0),
           query_(root_ / "attn" / "to_q", 4, 6),
           out_(root_ / "attn" / "to_out" / 0, 6, 6),
           last_(root_ / "proj_out", 6, 5, {.asConvolution = true}) {
@@ -41,7 +43,7 @@ public:
         writeSafetensors(scratch_ / "base", base);
         parameters.loader().bind(TensorFile(scratch_ / "base"));
         Log log([this](Log::Level, const std::string& line) { said += line; });
-        prepareLoraTraining(config, adapted, log);
+        prepareLoraTraining(config, options, models, log);
     }
 
     Tensor output() {
@@ -50,8 +52,9 @@ public:
     }
 
     Config config;
+    LoraOptions options;
     ParameterSet parameters;
-    std::vector<LoraModel> adapted;
+    std::vector<LoraModel> models;
     std::string said;
 
 private:
@@ -228,7 +231,7 @@ private Q_SLOTS:
     void writesBothFilesWithoutLoading() {
         const Scratch out;
         const Small small({startFrom(loraOf({})), "model.lora_targets=[attn, proj_out]"});
-        saveLoraWeights(out.path(), small.config, small.adapted, at::kFloat);
+        saveLoraWeights(out.path(), small.options, small.models, at::kFloat);
         QVERIFY(!small.parameters.residency().isLoaded());
         const NamedTensors diffusers = TensorFile(out / "pytorch_lora_weights.safetensors").readAll();
         for (const auto& [name, tensor] : loraOf({})) QVERIFY(diffusers.at(name).allclose(tensor));
@@ -244,7 +247,7 @@ private Q_SLOTS:
         }
 
         const Small flat({"model.lora_targets=[proj_out]"}, LoraModel::ComfyLayout::FlatDiffusersKeys);
-        saveLoraWeights(out / "flat", flat.config, flat.adapted, at::kHalf);
+        saveLoraWeights(out / "flat", flat.options, flat.models, at::kHalf);
         QVERIFY((shapesIn(out / "flat/comfyui_lora.safetensors") ==
                  std::map<std::string, Shape>{{"lora_unet_blocks_0_proj_out.lora_down.weight", {2, 6, 1, 1}},
                                               {"lora_unet_blocks_0_proj_out.lora_up.weight", {5, 2, 1, 1}}}));
@@ -256,7 +259,8 @@ private Q_SLOTS:
                           LoraModel::ComfyLayout::None);
         const auto notesOf = [&](const Config& config) {
             const Scratch out;
-            saveLoraWeights(out.path(), config, small.adapted, at::kFloat, {{"more", "text"}});
+            saveLoraWeights(out.path(), LoraOptions::from(config), small.models, at::kFloat,
+                            {{"more", "text"}});
             if (fs::exists(out / "comfyui_lora.safetensors"))
                 throw std::logic_error("ComfyUI has no such model");
             return safetensorsMetadata(out / "pytorch_lora_weights.safetensors");

@@ -147,9 +147,10 @@ private Q_SLOTS:
         const Config video =
             configOf(caseOf("text2video"), joined(loraOf(caseOf("text2video")), {startFrom("text2video")}));
         const text2video::ModelFolder folder(video.text("model.path"), log);
-        text2video::Pipeline model(folder, folder.scheduler(), &video);
+        const LoraOptions lora = LoraOptions::from(video);
+        text2video::Pipeline model(folder, folder.schedulerConfig(), lora);
         model.unetParameters().loader().bind(folder.unetWeights());
-        prepareLoraTraining(video, {{"unet.", &model.unetParameters()}}, log);
+        prepareLoraTraining(video, lora, {{"unet.", &model.unetParameters()}}, log);
         model.unetParameters().residency().load(at::kCPU, Seed());
 
         const fs::path imageBase = fixture("motion/sd1");
@@ -168,9 +169,8 @@ private Q_SLOTS:
                  python.err.substr(python.err.size() - std::min<size_t>(python.err.size(), 900)).c_str());
 
         const NamedTensors expected = TensorFile(exports_ / "result.safetensors").readAll();
-        VERIFY_WITHIN(
-            relativeError(model.denoiser()(latents, timesteps, videoText), expected.at("text2video")),
-            oracleTolerance);
+        VERIFY_WITHIN(relativeError(model.unet()(latents, timesteps, videoText), expected.at("text2video")),
+                      oracleTolerance);
         const auto imageError = [&](const TextList& start, const std::string& name) {
             const Case image = caseOf("image");
             animatediff::MotionUnet unet(configOf(image, joined(loraOf(image), start)), imageBase / "unet",

@@ -103,8 +103,8 @@ private Q_SLOTS:
         QVERIFY(cells.equal(cells.narrow(1, 0, 1).expand_as(cells)));
         const Tensor counts = cells.select(1, 0).flatten().bincount({}, 196);  // 48.5 ± 6.6
         QVERIFY(counts.min().item<int>() > 22 && counts.max().item<int>() < 75);
-        QCOMPARE((mae::TokenGrid{8, 256}.visibleCells(0.9)), 25);
-        QCOMPARE((mae::TokenGrid{8, 100}.visibleCells(0.9)), 10);
+        QCOMPARE((mae::TokenGrid{8, 256}.visiblePerFrame(0.9)), 25);
+        QCOMPARE((mae::TokenGrid{8, 100}.visiblePerFrame(0.9)), 10);
     }
 
     void aFlatPatchHasNothingToPredict() {

@@ -187,7 +187,7 @@ private Q_SLOTS:
 
     void anExportHasTheCheckpointsTensors() {
         const Scratch scratch;
-        Loaded().model.write(scratch.path(), at::kFloat);
+        Loaded().model.save(scratch.path(), at::kFloat);
         QVERIFY(sameTensors(scratch / "outpaint.safetensors", fixture("outpaint/checkpoint.ckpt")));
         QVERIFY(sameTensors(fixture("outpaint/checkpoint.ckpt"), scratch / "outpaint.safetensors"));
         QVERIFY(sameTensors(scratch / "anchor_encoder.safetensors", fixture("outpaint/sam.pth")));

@@ -227,7 +227,7 @@ private Q_SLOTS:
         QCOMPARE(planRounds({2049, 1152}, source, publishedWindow, 0.25).size(), 3U);
         QCOMPARE(planRounds({1112, 512}, {0, 0, 512, 512}, publishedWindow, 0.25),
                  (std::vector<Box>{{0, 0, 812, 512}, {0, 0, 1112, 512}}));
-        QCOMPARE(workingArea({0, 0, 812, 300}, publishedWindow, 8), (Box{-2, -106, 816, 512}));
+        QCOMPARE(paddedArea({0, 0, 812, 300}, publishedWindow, 8), (Box{-2, -106, 816, 512}));
     }
 
     void onlySidesWithABorderAreFeathered() {

@@ -4,10 +4,12 @@
 #include "tests/support/pose_data.h"
 #include "trainer/dataloader/clip_source.h"
 #include "trainer/dataset/pose/skeleton_drawing.h"
+#include "trainer/dataset/sampling/random_resized_crop.h"
 #include "trainer/hub/hub.h"
 #include "trainer/media/decode/video_reader.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/nn/checkpoint.h"
+#include "trainer/recipes/pose/animation.h"
 #include "trainer/recipes/pose/checkpoint_files.h"
 #include "trainer/recipes/pose/pipeline.h"
 #include "trainer/weights/forward_context.h"
@@ -107,7 +109,7 @@ private Q_SLOTS:
         const NamedTensors expected = fixtureTensors("pose/dinov2-small");
         LoadedModel loaded(
             quickPose({"model.image_encoder=hf://facebook/dinov2-small", "model.random_encoder=false"}));
-        const Tensor features = loaded.model.parts().encoders.features(expected.at("picture"));
+        const Tensor features = loaded.model.encoders().encodeImage(expected.at("picture"));
         QCOMPARE(features.sizes().vec(), (Shape{1, 375, 384}));
         VERIFY_WITHIN(relativeError(features, expected.at("features")), oracleTolerance);
     }
@@ -179,11 +181,13 @@ private Q_SLOTS:
         }
         const ForwardContext context(
             {.gradientCheckpointing = config.flag("train.activation_checkpointing")});
-        const Tensor loss = loaded.model.loss(expected, {.posteriorNoise = expected.at("posterior_noise"),
-                                                         .referenceNoise = expected.at("reference_noise"),
-                                                         .noise = expected.at("noise"),
-                                                         .timesteps = {40, 610},
-                                                         .snrGamma = 5});
+        const Tensor loss = loaded.model.loss(expected,
+                                              {.posteriorNoise = expected.at("posterior_noise"),
+
+                                               .noise = expected.at("noise"),
+                                               .timesteps = {40, 610},
+                                               .snrGamma = 5},
+                                              expected.at("reference_noise"));
         VERIFY_WITHIN(relativeError(loss, expected.at("loss")), oracleTolerance);
         loss.backward();
         for (const Network& network : loaded.model.trainable())
@@ -210,11 +214,11 @@ private Q_SLOTS:
                                      framesOf(expected.at("glimpse")),
                                      {framesOf(controls[0]), framesOf(controls[1]), framesOf(controls[2])}};
         const at::NoGradGuard noGrad;
-        const pose::Animation animation(loaded.model.parts(), scene, pose::AnimationOptions::from(config),
-                                        at::kCPU, [] {});
+        const pose::Animation animation(loaded.model, scene,
+                                        pose::AnimationOptions::from(config, loaded.model), at::kCPU, [] {});
         const Tensor latents = animation.denoise(expected.at("noise"), 0, {});
         VERIFY_WITHIN(relativeError(latents, expected.at("latents")), oracleTolerance);
-        VERIFY_WITHIN(relativeError(loaded.model.parts().encoders.decode(expected.at("latents")),
+        VERIFY_WITHIN(relativeError(loaded.model.encoders().decodeLatents(expected.at("latents")),
                                     expected.at("decoded")),
                       oracleTolerance);
         std::vector<Tensor> parts = expected.at("decoded").split(2);

@@ -1,6 +1,7 @@
 #include "tests/support/mock_hub.h"
 #include "tests/support/oracle.h"
 #include "trainer/diffusion/ddim_scheduler.h"
+#include "trainer/hub/hub.h"
 #include "trainer/models/io/diffusers_configs.h"
 #include "trainer/recipes/text2video/model_folder.h"
 #include "trainer/weights/files/safetensors.h"
@@ -18,7 +19,7 @@ constexpr int64_t steps = 4;  // divides 1,000: otherwise diffusers can step to 
 
 ModelFolder openFolder(const std::string& path) {
     Log log;
-    return ModelFolder(path, log);
+    return {resolveModelPath(path, log), log};
 }
 
 NamedTensors readAs(const TensorFile& file, at::ScalarType type) {
@@ -29,7 +30,7 @@ NamedTensors readAs(const TensorFile& file, at::ScalarType type) {
 
 void exportAs(const ModelFolder& model, const fs::path& folder, at::ScalarType type) {
     model.writeDiffusers(folder, readAs(model.unetWeights(), type), readAs(model.vaeWeights(), type),
-                         readAs(model.textWeights(), type), model.scheduler().root());
+                         readAs(model.textWeights(), type), model.schedulerConfig().root());
 }
 
 /// An unguided video for `prompt`.
@@ -48,7 +49,7 @@ Tensor sampleVideo(const ModelFolder& model, const Tensor& noise) {
     const auto predict = [&](const Tensor& noisy, int64_t timestep) {
         return unet(noisy, at::tensor(timestep), text);
     };
-    return vae.decode(DdimScheduler(model.scheduler()).sample(noise, steps, 0, predict, {}) /
+    return vae.decode(DdimScheduler(model.schedulerConfig()).sample(noise, steps, 0, predict, {}) /
                       model.vaeConfig().scalingFactor);
 }
 
@@ -134,7 +135,7 @@ private Q_SLOTS:
             configuration[nlohmann::json::json_pointer(where)] = value;
             fs::remove(folder / "configuration.json");
             folder.write("configuration.json", configuration.dump());
-            VERIFY_CONTAINS(complaint([&] { openFolder(folder.path()).scheduler(); }), message);
+            VERIFY_CONTAINS(complaint([&] { openFolder(folder.path()).schedulerConfig(); }), message);
         }
     }
 

@@ -17,14 +17,15 @@ TextList prompts() {
 
 text2video::ModelFolder open(const fs::path& folder) {
     Log log;
-    return text2video::ModelFolder(folder.string(), log);
+    return {folder, log};
 }
 
 void load(Pipeline& model, const fs::path& folder) {
     model.unetParameters().loader().bind(openWeights(folder / "unet"));
     model.vaeParameters().loader().bind(AutoencoderKL::openWeights(folder / "vae"));
-    model.textParameters().loader().bind(ClipTextModel::openWeights(folder / "text_encoder"));
-    for (ParameterSet* part : {&model.unetParameters(), &model.vaeParameters(), &model.textParameters()}) {
+    model.textEncoderParameters().loader().bind(ClipTextModel::openWeights(folder / "text_encoder"));
+    for (ParameterSet* part :
+         {&model.unetParameters(), &model.vaeParameters(), &model.textEncoderParameters()}) {
         part->residency().load(at::kCPU, Seed());
     }
 }
@@ -45,9 +46,9 @@ public:
         const auto losses = [this](const Batch& batch) -> Losses {
             const Tensor& timesteps = batch.tensors.at("timesteps");
             const NamedTensors latents =
-                model_->encoders(quickDemo(), false).at("latent_mean").encode(batch.tensors.at("pixels"));
-            return {{"loss", model_->loss(model_->denoiser(), latents.at("latent_mean"),
-                                          latents.at("latent_std"), model_->embed(batch.captions, at::kCPU),
+                model_->encoders({}).at("latent_mean").encode(batch.tensors.at("pixels"));
+            return {{"loss", model_->loss(model_->unet(), latents.at("latent_mean"), latents.at("latent_std"),
+                                          model_->encodePrompt(batch.captions, at::kCPU),
                                           {.posteriorNoise = batch.tensors.at("posterior_noise"),
                                            .noise = batch.tensors.at("noise"),
                                            .timesteps = {timesteps[0].item<int64_t>(),
@@ -88,14 +89,15 @@ private Q_SLOTS:
         const NamedTensors expected = TensorFile(sampler / "trajectory.safetensors").readAll();
         const Tensor& path = expected.at("path");
         const int64_t steps = path.size(0) - 1;
-        QVERIFY(at::tensor(model.sampler().timesteps(steps)).equal(expected.at("timesteps")));
-        const auto fresh = [&](int64_t timestep) {
+        QVERIFY(at::tensor(model.scheduler().timesteps(steps)).equal(expected.at("timesteps")));
+        const auto varianceNoise = [&](int64_t timestep) {
             return expected.at("fresh")[(expected.at("timesteps") == timestep).nonzero().item()];
         };
-        const Tensor latents =
-            model.denoise(model.denoiser(), path[0], model.embed(prompts(), at::kCPU),
-                          model.embed({"blurry", "blurry"}, at::kCPU),
-                          {.steps = steps, .guidance = 9, .eta = expected.at("eta").item<double>()}, fresh);
+        const Tensor latents = model.denoise(
+            model.unet(), path[0], model.encodePrompt(prompts(), at::kCPU),
+            model.encodePrompt({"blurry", "blurry"}, at::kCPU),
+            {.numInferenceSteps = steps, .guidanceScale = 9, .eta = expected.at("eta").item<double>()},
+            varianceNoise);
         VERIFY_WITHIN(relativeError(latents, path[-1]), oracleTolerance);
         VERIFY_WITHIN(relativeError(model.decode(latents), expected.at("video")), oracleTolerance);
     }
@@ -139,7 +141,7 @@ private Q_SLOTS:
         load(older, fixture("older"));
         using Part = ParameterSet& (Pipeline::*)();
         for (const Part part : std::array<Part, 3>{&Pipeline::unetParameters, &Pipeline::vaeParameters,
-                                                   &Pipeline::textParameters}) {
+                                                   &Pipeline::textEncoderParameters}) {
             const NamedTensors exact = (current.*part)().tensors();
             for (const auto& [name, tensor] : (older.*part)().tensors()) {
                 QVERIFY2(tensor.equal(exact.at(name).to(at::kHalf).to(at::kFloat)), name.c_str());

@@ -7,31 +7,11 @@
 namespace reelsmith {
 namespace {
 
-/// Tokenizing a list of millions would hold up every start.
-constexpr int64_t mostClipsChecked = 20'000;
+/// Tokenizing a list of millions would delay every start.
+constexpr int64_t maxClipsTokenized = 20'000;
 
-void warnOfLongCaptions(const ClipDataset& dataset, const CaptionLimits& needs, const std::string& trigger,
-                        bool usesEmbeddings, Log& log) {
-    const int64_t checked = std::min(dataset.size(), mostClipsChecked);
-    TextList names;
-    for (int64_t i = 0; i < checked; ++i) {
-        const Clip clip = dataset.clip(i);
-        if (!clip.caption || (clip.hasTextEmbedding && usesEmbeddings)) continue;
-        if (needs.cutsShort(withTriggerWord(std::string(*clip.caption), trigger)))
-            names.push_back(fs::path(clip.name()).filename());
-    }
-    if (names.empty()) return;
-    log.warn(fmt::format("the text encoder takes {}, so it cuts short the captions of {} of {}{}: {}",
-                         pluralize(needs.tokens, "token"), formatCount(std::ssize(names)),
-                         checked < dataset.size() ? "the first " : "", pluralize(checked, "clip"),
-                         joinTruncated(names)));
-}
-
-}  // namespace
-
-void checkCaptions(const Config& config, const ClipDataset& dataset, const CaptionLimits& needs,
-                   bool takesEmbeddings, Log& log) {
-    const bool usesEmbeddings = takesEmbeddings && !enforcesTriggerWord(config);
+void checkPrecomputedEmbeddings(const ClipDataset& dataset, const CaptionLimits& limits, bool takesEmbeddings,
+                                bool usesEmbeddings) {
     for (int64_t i = 0; i < dataset.size(); ++i) {
         const Clip clip = dataset.clip(i);
         if (!clip.hasTextEmbedding) continue;
@@ -43,25 +23,52 @@ void checkCaptions(const Config& config, const ClipDataset& dataset, const Capti
                                            : "model.train_text_encoder needs");
         }
         const int64_t tokens = TensorFile(clip.path).entries().at(textEmbeddingName).shape.at(0);
-        if (tokens != needs.rows)
+        if (tokens != limits.embeddingLength)
             throw BadInput("the text embedding in {} has {} tokens, and this model's have {}", clip.path,
-                           tokens, needs.rows);
+                           tokens, limits.embeddingLength);
     }
-    warnOfLongCaptions(dataset, needs, trimmed(config.text("data.trigger_word")), usesEmbeddings, log);
+}
+
+void warnAboutTruncation(const ClipDataset& dataset, const CaptionLimits& limits, const std::string& trigger,
+                         bool usesEmbeddings, Log& log) {
+    const int64_t checked = std::min(dataset.size(), maxClipsTokenized);
+    TextList names;
+    for (int64_t i = 0; i < checked; ++i) {
+        const Clip clip = dataset.clip(i);
+        if (!clip.caption || (clip.hasTextEmbedding && usesEmbeddings)) continue;
+        if (limits.truncates(withTriggerWord(std::string(*clip.caption), trigger)))
+            names.push_back(fs::path(clip.name()).filename());
+    }
+    if (names.empty()) return;
+    log.warn(fmt::format("the text encoder takes {}, so it cuts short the captions of {} of {}{}: {}",
+                         pluralize(limits.maxTokens, "token"), formatCount(std::ssize(names)),
+                         checked < dataset.size() ? "the first " : "", pluralize(checked, "clip"),
+                         joinTruncated(names)));
+}
+
+}  // namespace
+
+void checkCaptions(const Config& config, const ClipDataset& dataset, const CaptionLimits& limits,
+                   bool takesEmbeddings, Log& log) {
+    const bool usesEmbeddings = takesEmbeddings && !enforcesTriggerWord(config);
+    config.blame("data.path", [&] {
+        checkPrecomputedEmbeddings(dataset, limits, takesEmbeddings, usesEmbeddings);
+        warnAboutTruncation(dataset, limits, trimmed(config.text("data.trigger_word")), usesEmbeddings, log);
+    });
+    dataset.warnAboutMissingCaptions(log);
 }
 
 std::unique_ptr<ClipSource> openCaptionedClips(const Config& config, const ClipRequirements& clips,
                                                const CaptionLimits& captions, bool takesEmbeddings, Log& log,
-                                               int64_t mostFrames) {
+                                               int64_t maxFrames) {
     ClipDataset dataset(config, log, clips);
     for (const Bucket& bucket : dataset.buckets()) {
-        if (mostFrames == 0 || bucket.frames <= mostFrames) continue;
+        if (maxFrames == 0 || bucket.frames <= maxFrames) continue;
         config.reject("data.path",
                       fmt::format("{} has {} frames, and the model takes at most {}",
-                                  dataset.clip(bucket.members.front()).name(), bucket.frames, mostFrames));
+                                  dataset.clip(bucket.members.front()).name(), bucket.frames, maxFrames));
     }
-    config.blame("data.path", [&] { checkCaptions(config, dataset, captions, takesEmbeddings, log); });
-    dataset.warnAboutMissingCaptions(log);
+    checkCaptions(config, dataset, captions, takesEmbeddings, log);
     return std::make_unique<ClipSource>(std::move(dataset));
 }
 

@@ -1,7 +1,9 @@
 #include "trainer/recipes/common/lora/lora_export.h"
 
+#include "trainer/base/text/strings.h"
+#include "trainer/models/io/model_files.h"
 #include "trainer/models/unet/motion_files.h"
-#include "trainer/recipes/common/lora/lora_metadata.h"
+#include "trainer/recipes/common/lora/lora_training.h"
 #include "trainer/recipes/common/video/components.h"
 #include "trainer/weights/lora.h"
 #include "trainer/weights/state_dict.h"
@@ -23,27 +25,37 @@ std::optional<Family> familyOfKeys(const ParameterSet& transformer) {
     return std::nullopt;
 }
 
-/// AnimateDiff's own program takes the adapters of motion modules and of image layers in separate files.
-void writeAnimateDiffLoras(const fs::path& folder, const Config& config, const ParameterSet& unet,
-                           at::ScalarType type) {
+/// Empty for a layer that ComfyUI's own model lacks.
+std::string comfyKey(const LoraModel& model, const std::string& key) {
+    const bool isDown = key.ends_with(loraA);
+    const std::string layer = key.substr(0, key.rfind(isDown ? loraA : loraB));
+    if (model.comfy == LoraModel::ComfyLayout::OriginalKeys)
+        return "diffusion_model." + model.originalLayer(layer) + (isDown ? loraA : loraB);
+    if (model.comfy == LoraModel::ComfyLayout::None || UNetMotionModel::isMotionKey(key)) return {};
+    return fmt::format("lora_unet_{}.lora_{}.weight", replaceAll(layer.substr(0, layer.size() - 1), ".", "_"),
+                       isDown ? "down" : "up");
+}
+
+/// The original AnimateDiff takes the adapters of motion modules and of image layers in separate files.
+void saveAnimateDiffLoras(const fs::path& folder, const LoraOptions& options, const ParameterSet& unet,
+                          at::ScalarType type) {
     std::map<std::string, NamedTensors> files;
     for (const auto& [key, tensor] : loraStateDict(unet, type))
         files[UNetMotionModel::isMotionKey(key) ? "motion_lora" : "domain_adapter"][key] = tensor;
-    for (const auto& [name, tensors] : files) writeUnetLora(folder, name, tensors, loraMetadata(config));
+    for (const auto& [name, tensors] : files) writeUnetLora(folder, name, tensors, options.metadata);
 }
 
-/// Adapters that do not train are in no checkpoint. They add nothing, unless they come from a file.
-bool leavesStartingAdaptersOut(const Config& config) {
+/// A checkpoint lacks frozen adapters. That matters only if they were loaded, since new ones add zero.
+bool mayFreezeLoadedAdapters(const Config& config, const LoraOptions& options) {
     const auto isSet = [&](const char* key) {
         const Setting& setting = *config.schema().find(key);
         return !config.list(key).empty() && config.value(key) != setting.parse(setting.defaultValue.value());
     };
-    return !config.text("model.lora_start").empty() &&
-           (isSet("optimizer.train_only") || isSet("optimizer.freeze"));
+    return !options.initialWeights.empty() && (isSet("optimizer.train_only") || isSet("optimizer.freeze"));
 }
 
-/// Declares each adapter of `file` beside a weight that stands only for its layer's kind. Returns false if
-/// one is not whole, or that kind is not known.
+/// Declares each adapter of `file`, with a dummy base weight whose rank tells a 1×1 convolution from a linear
+/// layer. Returns false if an adapter is incomplete, or the manifest does not say which its layer is.
 bool declareAdapters(ParameterSet& parameters, const TensorFile& file, const std::string& network,
                      const Manifest& manifest) {
     for (const auto& [name, entry] : file.entries()) {
@@ -52,43 +64,59 @@ bool declareAdapters(ParameterSet& parameters, const TensorFile& file, const std
         parameters.declare(name, {.shape = entry.shape});
         if (!name.ends_with(loraB)) continue;
         const auto& convolutions = manifest.adaptedConvolutions;
-        const bool mayBeOne =
+        const bool mayBeConvolution =
             layer.find("proj_") != std::string::npos || layer.find("conv") != std::string::npos;
-        if (!convolutions && mayBeOne) return false;
-        const bool isOne = convolutions && convolutions->contains(fmt::format("{}.{}", network, layer));
-        parameters.declare(layer + "weight", {.shape = Shape(isOne ? 4 : 2, 1)});
+        if (!convolutions && mayBeConvolution) return false;
+        const bool isConvolution =
+            convolutions && convolutions->contains(fmt::format("{}.{}", network, layer));
+        parameters.declare(layer + "weight", {.shape = Shape(isConvolution ? 4 : 2, 1)});
     }
     return true;
 }
 
 }  // namespace
 
-void exportLora(const fs::path& folder, const Config& config,
+void saveLoraWeights(const fs::path& folder, const LoraOptions& options, const std::vector<LoraModel>& models,
+                     at::ScalarType type, std::map<std::string, std::string> metadata) {
+    NamedTensors diffusers;
+    NamedTensors comfy;
+    for (const LoraModel& model : models) {
+        for (const auto& [key, tensor] : loraStateDict(*model.parameters, type)) {
+            diffusers[model.prefix + toDiffusersMotionKey(key)] = tensor;
+            if (const std::string name = comfyKey(model, key); !name.empty()) comfy[name] = tensor;
+        }
+    }
+    metadata.insert(options.metadata.begin(), options.metadata.end());
+    writeWeights(folder / "pytorch_lora_weights.safetensors", diffusers, metadata);
+    if (!comfy.empty()) writeWeights(folder / "comfyui_lora.safetensors", comfy, metadata);
+}
+
+void exportLora(const fs::path& folder, const LoraOptions& options,
                 const std::map<std::string, ParameterSet*>& networks, at::ScalarType type) {
-    const std::string& recipe = config.schema().recipe;
-    std::vector<LoraModel> adapted;
-    std::map<std::string, std::string> notes;
+    const LoraExportInfo& info = options.exportInfo;
+    std::vector<LoraModel> models;
+    std::map<std::string, std::string> metadata;
+    if (!info.sampler.empty()) metadata["sampler"] = info.sampler;
     for (const auto& [name, parameters] : networks) {
         if (isTransformer(name)) {
             const TransformerSizes sizes{.family = familyOfKeys(*parameters).value()};
-            adapted.push_back(adaptedTransformer(*parameters, sizes));
-            if (recipe == "flow") notes = {{"sampler", "euler"}, {"architecture", std::string(sizes.name())}};
-            if (recipe == "distill") notes = {{"sampler", "self_forcing"}};
-        } else if (recipe == "animatediff") {
-            adapted.push_back({name + ".", parameters, nullptr, LoraModel::ComfyLayout::FlatDiffusersKeys});
-            writeAnimateDiffLoras(folder, config, *parameters, type);
+            models.push_back(adaptedTransformer(*parameters, sizes));
+            if (info.recordsArchitecture) metadata["architecture"] = sizes.name();
+        } else if (info.animateDiffLayout) {
+            models.push_back({name + ".", parameters, nullptr, LoraModel::ComfyLayout::FlatDiffusersKeys});
+            saveAnimateDiffLoras(folder, options, *parameters, type);
         } else {
-            adapted.push_back({name + ".", parameters});
+            models.push_back({name + ".", parameters});
         }
     }
-    saveLoraWeights(folder, config, adapted, type, notes);
+    saveLoraWeights(folder, options, models, type, metadata);
 }
 
 std::optional<LoraCheckpoint> LoraCheckpoint::open(const Config& config, const fs::path& checkpoint,
                                                    const Manifest& manifest, WeightKind kind) {
-    if (config.schema().find("export.merge") == nullptr || !exportsAdapters(config) ||
-        leavesStartingAdaptersOut(config))
-        return std::nullopt;
+    if (!config.info().lora) return std::nullopt;
+    const LoraOptions options = LoraOptions::from(config);
+    if (!options.exportsAdapters() || mayFreezeLoadedAdapters(config, options)) return std::nullopt;
     LoraCheckpoint lora;
     for (const auto& file : manifest.files) {
         const std::string network = file.first.substr(0, file.first.find('.'));
@@ -97,7 +125,7 @@ std::optional<LoraCheckpoint> LoraCheckpoint::open(const Config& config, const f
             continue;
         TensorFile adapters(checkpoint / file.first);
         ParameterSet& parameters = lora.networks_[network];
-        injectAdapters(parameters, config, {});
+        injectAdapters(parameters, options, {});
         if (!declareAdapters(parameters, adapters, network, manifest)) return std::nullopt;
         if (isTransformer(network) && !familyOfKeys(parameters)) return std::nullopt;
         parameters.loader().overlay(std::move(adapters));
@@ -109,7 +137,7 @@ std::optional<LoraCheckpoint> LoraCheckpoint::open(const Config& config, const f
 void LoraCheckpoint::exportTo(const fs::path& folder, const Config& config, at::ScalarType type) {
     std::map<std::string, ParameterSet*> networks;
     for (auto& [name, parameters] : networks_) networks[name] = &parameters;
-    exportLora(folder, config, networks, type);
+    exportLora(folder, LoraOptions::from(config), networks, type);
 }
 
 }  // namespace reelsmith

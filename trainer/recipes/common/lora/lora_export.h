@@ -1,19 +1,33 @@
 #pragma once
 
-#include "trainer/config/config.h"
 #include "trainer/engine/checkpoint/snapshot.h"
+#include "trainer/recipes/common/lora/lora_model.h"
+#include "trainer/recipes/common/lora/lora_options.h"
 
 namespace reelsmith {
 
-/// Writes the LoRA files of the recipe that `config` names. `networks` are by their names in a checkpoint,
-/// and need not be loaded.
-void exportLora(const fs::path& folder, const Config& config,
+/// Writes pytorch_lora_weights.safetensors and, for models that ComfyUI has, comfyui_lora.safetensors. The
+/// models need not be loaded. `metadata` is added to that of `options`.
+void saveLoraWeights(const fs::path& folder, const LoraOptions& options, const std::vector<LoraModel>& models,
+                     at::ScalarType type, std::map<std::string, std::string> metadata = {});
+
+/// Writes the LoRA in all the layouts of its recipe. `networks` are by their names in a checkpoint, and need
+/// not be loaded.
+void exportLora(const fs::path& folder, const LoraOptions& options,
                 const std::map<std::string, ParameterSet*>& networks, at::ScalarType type);
 
-/// The adapters in a checkpoint, without the model that they adapt.
+inline bool exportsAdapters(const Config& config) {
+    return LoraOptions::from(config).exportsAdapters();
+}
+inline void exportLora(const fs::path& folder, const Config& config,
+                       const std::map<std::string, ParameterSet*>& networks, at::ScalarType type) {
+    exportLora(folder, LoraOptions::from(config), networks, type);
+}
+
+/// The adapters in a checkpoint, which can be exported without their base model.
 class LoraCheckpoint {
 public:
-    /// Nothing unless `config` asks for a plain LoRA, and the checkpoint has all that it takes.
+    /// Nothing unless `config` exports an unmerged LoRA, and the checkpoint has all of it.
     static std::optional<LoraCheckpoint> open(const Config& config, const fs::path& checkpoint,
                                               const Manifest& manifest, WeightKind kind);
 

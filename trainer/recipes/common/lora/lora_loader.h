@@ -1,14 +1,13 @@
 #pragma once
 
-#include "trainer/recipes/common/lora/lora_training.h"
+#include "trainer/base/log.h"
+#include "trainer/recipes/common/lora/lora_model.h"
 
 namespace reelsmith {
 
-/// A layer's prefix, which ends in a dot, in the original program's names.
-std::string originalLayer(const LoraModel& network, const std::string& layer);
-
-/// Has the networks' adapters start as those in `file`, whichever program spelt its keys, and rescaled so
-/// that they add the same. Keys that name no network are the first one's. Throws BadInput unless each fits.
-void loadLoraWeights(const TensorFile& file, const std::vector<LoraModel>& networks, Log& log);
+/// Binds the adapters of `models` to those in `file`, whose keys may be those of diffusers, PEFT, kohya or
+/// ComfyUI, and rescales them from the file's alpha to the models'. Keys that name no model belong to the
+/// first. Throws BadInput unless every key fits.
+void loadLoraWeights(const TensorFile& file, const std::vector<LoraModel>& models, Log& log);
 
 }  // namespace reelsmith

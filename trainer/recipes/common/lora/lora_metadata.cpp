@@ -8,26 +8,26 @@
 namespace reelsmith {
 namespace {
 
-bool decidesPreviews(const Setting& setting) {
-    constexpr std::array ofTheData{"data.trigger_word", "data.width",     "data.height",
-                                   "data.frames",       "data.switch_at", "model.motion_score"};
+bool affectsPreviews(const Setting& setting) {
+    constexpr std::array dataKeys{"data.trigger_word", "data.width",     "data.height",
+                                  "data.frames",       "data.switch_at", "model.motion_score"};
     if (setting.key == "model.lora_start" || setting.key == "preview.every") return false;
     const std::string section = setting.section();
     if (section == "model" || section == "diffusion" || section == "anchor") return setting.fixedInRun;
     // Prompts and paths are the user's own, and a LoRA is often published.
     if (section == "sample" || section == "preview")
         return !setting.isPath() && setting.type != SettingType::Text && setting.type != SettingType::Lines;
-    return section == "rollout" || std::ranges::find(ofTheData, setting.key) != ofTheData.end();
+    return section == "rollout" || std::ranges::find(dataKeys, setting.key) != dataKeys.end();
 }
 
-std::string publicName(const std::string& place) {
-    if (hasScheme(place)) return place;
-    const fs::path path(place);
+std::string publicName(const std::string& address) {
+    if (hasScheme(address)) return address;
+    const fs::path path(address);
     return (path.has_filename() ? path : path.parent_path()).filename();
 }
 
 /// Text as it is, and a list as JSON.
-std::string noteOf(const Setting& setting, const Value& value) {
+std::string metadataValue(const Setting& setting, const Value& value) {
     if (const auto* list = std::get_if<TextList>(&value)) return dumpJson(*list);
     const auto* text = std::get_if<std::string>(&value);
     if (text == nullptr) return formatValue(value);
@@ -38,15 +38,15 @@ std::string noteOf(const Setting& setting, const Value& value) {
 }  // namespace
 
 std::map<std::string, std::string> loraMetadata(const Config& config) {
-    std::map<std::string, std::string> notes{{loraFormatKey, loraFormat},
-                                             {"reelsmith.recipe", config.schema().recipe}};
+    std::map<std::string, std::string> metadata{{loraFormatKey, loraFormat},
+                                                {"reelsmith.recipe", config.schema().recipe}};
     for (const Setting& setting : config.schema().settings) {
-        if (decidesPreviews(setting))
-            notes["reelsmith." + setting.key] = noteOf(setting, config.value(setting.key));
+        if (affectsPreviews(setting))
+            metadata["reelsmith." + setting.key] = metadataValue(setting, config.value(setting.key));
     }
     if (std::holds_alternative<std::string>(config.value("model.lora_alpha")))
-        notes["reelsmith.model.lora_alpha"] = formatValue(config.value("model.lora_rank"));
-    return notes;
+        metadata["reelsmith.model.lora_alpha"] = formatValue(config.value("model.lora_rank"));
+    return metadata;
 }
 
 }  // namespace reelsmith

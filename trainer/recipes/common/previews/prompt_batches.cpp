@@ -2,36 +2,38 @@
 
 namespace reelsmith {
 
-TextList previewPromptsOf(const Config& config) {
+PromptOptions PromptOptions::from(const Config& config) {
     const TextList& prompts = config.list("preview.prompts");
-    return prompts.empty() ? TextList{""} : prompts;
-}
-
-std::vector<PromptBatch> PromptBatch::of(const Config& config, const WorldInfo& world) {
-    const TextList prompts = previewPromptsOf(config);
-    const auto [begin, end] = world.share(std::ssize(prompts));
-    std::vector<PromptBatch> groups;
-    for (int64_t i = begin; i < end; ++i) {
-        if ((i - begin) % config.integer("preview.batch_size") == 0) groups.push_back({.first = i});
-        groups.back().prompts.push_back(prompts[i]);
-        groups.back().seeds.push_back(Seed(config.integer("preview.seed")) / i);
-    }
-    return groups;
-}
-
-void encodeThenUnload(ParameterSet& encoder, const Config& config, const WorldInfo& world,
-                      const std::function<void()>& embed) {
     const std::string& strategy = config.text("parallel.strategy");
-    const bool stays =
-        encoder.residency().isLoaded() || (world.size > 1 && (strategy == "full" || strategy == "hybrid"));
-    embed();
-    if (!stays) encoder.residency().unload();
+    return {.prompts = prompts.empty() ? TextList{""} : prompts,
+            .seed = Seed(config.integer("preview.seed")),
+            .batchSize = config.integer("preview.batch_size"),
+            .shardsFrozenWeights = strategy == "full" || strategy == "hybrid"};
 }
 
-Tensor encodePrompts(const TextList& texts, const std::function<Tensor(const std::string&)>& embed) {
-    std::vector<Tensor> rows(texts.size());
-    std::ranges::transform(texts, rows.begin(), embed);
-    return at::stack(rows);
+std::vector<PromptBatch> PromptOptions::batches(const WorldInfo& world) const {
+    const auto [begin, end] = world.share(std::ssize(prompts));
+    std::vector<PromptBatch> result;
+    for (int64_t i = begin; i < end; ++i) {
+        if ((i - begin) % batchSize == 0) result.push_back({.first = i});
+        result.back().prompts.push_back(prompts[i]);
+        result.back().seeds.push_back(seed / i);
+    }
+    return result;
+}
+
+void encodeThenUnload(ParameterSet& textEncoder, const PromptOptions& options, const WorldInfo& world,
+                      const std::function<void()>& encode) {
+    const bool staysLoaded =
+        textEncoder.residency().isLoaded() || (world.size > 1 && options.shardsFrozenWeights);
+    encode();
+    if (!staysLoaded) textEncoder.residency().unload();
+}
+
+Tensor encodePrompts(const TextList& prompts, const std::function<Tensor(const std::string&)>& encode) {
+    std::vector<Tensor> embeddings(prompts.size());
+    std::ranges::transform(prompts, embeddings.begin(), encode);
+    return at::stack(embeddings);
 }
 
 }  // namespace reelsmith

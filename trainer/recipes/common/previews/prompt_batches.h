@@ -4,24 +4,45 @@
 
 namespace reelsmith {
 
-/// `preview.prompts`, or else the empty prompt.
-TextList previewPromptsOf(const Config& config);
-
-/// One rank's share of `preview.prompts`, in groups of `preview.batch_size`.
+/// Preview prompts that are sampled together.
 struct PromptBatch {
-    int64_t first = 0;  ///< the place of its first prompt among them all
+    int64_t first = 0;  ///< the index of its first prompt among all prompts
     TextList prompts;
     std::vector<Seed> seeds;
 
     static std::vector<PromptBatch> of(const Config& config, const WorldInfo& world);
 };
 
-/// Runs `embed`, and then unloads `encoder` if that loaded it, so that sampling has the memory. A sharded one
-/// stays, since other ranks may still need this one's pieces.
-void encodeThenUnload(ParameterSet& encoder, const Config& config, const WorldInfo& world,
-                      const std::function<void()>& embed);
+/// The `preview` settings of every recipe that samples from prompts.
+struct PromptOptions {
+    TextList prompts;  ///< the empty prompt, if the user gave none
+    Seed seed;
+    int64_t batchSize = 1;
+    bool shardsFrozenWeights = false;  ///< if there are several ranks
 
-/// [texts,T,D]
-Tensor encodePrompts(const TextList& texts, const std::function<Tensor(const std::string&)>& embed);
+    static PromptOptions from(const Config& config);
+
+    /// This rank's share of the prompts.
+    std::vector<PromptBatch> batches(const WorldInfo& world) const;
+};
+
+/// Runs `encode`, and then unloads `textEncoder` if that loaded it, to leave the memory to sampling. A
+/// sharded encoder stays, since other ranks may still need this rank's shards.
+void encodeThenUnload(ParameterSet& textEncoder, const PromptOptions& options, const WorldInfo& world,
+                      const std::function<void()>& encode);
+
+/// [prompts,T,D]
+Tensor encodePrompts(const TextList& prompts, const std::function<Tensor(const std::string&)>& encode);
+
+inline TextList previewPromptsOf(const Config& config) {
+    return PromptOptions::from(config).prompts;
+}
+inline std::vector<PromptBatch> PromptBatch::of(const Config& config, const WorldInfo& world) {
+    return PromptOptions::from(config).batches(world);
+}
+inline void encodeThenUnload(ParameterSet& textEncoder, const Config& config, const WorldInfo& world,
+                             const std::function<void()>& encode) {
+    encodeThenUnload(textEncoder, PromptOptions::from(config), world, encode);
+}
 
 }  // namespace reelsmith

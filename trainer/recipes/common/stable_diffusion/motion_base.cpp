@@ -3,7 +3,7 @@
 namespace reelsmith {
 namespace {
 
-std::string nameOfBase(int64_t textWidth) {
+std::string baseModelName(int64_t textWidth) {
     if (textWidth == 768) return "Stable Diffusion 1.5";
     return textWidth == 1024 ? "Stable Diffusion 2" : fmt::format("a model with text {} wide", textWidth);
 }
@@ -11,15 +11,16 @@ std::string nameOfBase(int64_t textWidth) {
 }  // namespace
 
 // Modules for Stable Diffusion 1.5 have the shapes that 2.1 needs too, and all published ones are for 1.5.
-void expectSameBase(const UNetMotionConfig& base, const MotionModuleInfo& stored, const Config& config) {
+void checkMotionModuleBase(const UNetMotionConfig& base, const MotionModuleInfo& stored,
+                           const Config& config) {
     if (config.text("model.motion_module").empty() || config.flag("model.other_base")) return;
     const bool isPublishedSize = base.widths == UNetMotionConfig().widths;
     const int64_t trainedOn = stored.textWidth.value_or(isPublishedSize ? 768 : base.textWidth);
     if (trainedOn == base.textWidth) return;
     config.reject("model.motion_module",
                   fmt::format("is {} {}, but model.path is {}; model.other_base takes it all the same",
-                              stored.textWidth ? "for" : "taken to be for", nameOfBase(trainedOn),
-                              nameOfBase(base.textWidth)));
+                              stored.textWidth ? "for" : "taken to be for", baseModelName(trainedOn),
+                              baseModelName(base.textWidth)));
 }
 
 }  // namespace reelsmith

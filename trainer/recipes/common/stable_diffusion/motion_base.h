@@ -5,7 +5,9 @@
 
 namespace reelsmith {
 
-/// Refuses a model.motion_module that was trained on another base, unless model.other_base allows it.
-void expectSameBase(const UNetMotionConfig& base, const MotionModuleInfo& stored, const Config& config);
+/// Throws ConfigError if model.motion_module was trained on another base model, unless model.other_base
+/// allows it.
+void checkMotionModuleBase(const UNetMotionConfig& base, const MotionModuleInfo& stored,
+                           const Config& config);
 
 }  // namespace reelsmith

@@ -8,9 +8,8 @@
 
 namespace reelsmith {
 
-/// A diffusers pipeline on disk: an autoencoder, a CLIP text encoder, a tokenizer and a scheduler, around a
-/// `unet` that is the recipe's to read. Weights need not exist until they are asked for. Every member throws
-/// BadInput.
+/// A diffusers pipeline on disk: a VAE, a CLIP text encoder, a tokenizer and a scheduler. The recipe reads
+/// the `unet` folder itself. Weights need not exist until they are asked for. Every member throws BadInput.
 class PipelineFolder {
 public:
     /// A local folder, as resolveModelPath() gives.
@@ -19,12 +18,12 @@ public:
     PipelineFolder& operator=(const PipelineFolder&) = default;
     virtual ~PipelineFolder() = default;
 
-    /// The first of a pipeline's folders that is not in `folder`; empty if all are.
-    static std::string missingPart(const fs::path& folder);
+    /// The first component whose folder is missing; empty if none is.
+    static std::string missingComponent(const fs::path& folder);
 
-    /// What is read of one, if its UNet's weights are or are not.
-    static DownloadFilter wanted(bool withUnet);
-    /// Refuses what the constructor would, as far as the configs tell, and returns the scheduler's.
+    /// The components to download, with or without the UNet's weights.
+    static DownloadFilter downloadFilter(bool withUnet);
+    /// Checks the components' configs as the constructor would, and returns the scheduler's.
     static JsonFile checkConfigs(const fs::path& folder);
 
     const fs::path& path() const { return folder_; }
@@ -32,17 +31,17 @@ public:
     const ClipTextConfig& textConfig() const { return textConfig_; }
     ClipTokenizer tokenizer() const { return tokenizer_; }
 
-    virtual JsonFile scheduler() const;
+    virtual JsonFile schedulerConfig() const;
     virtual TensorFile vaeWeights() const;
     virtual TensorFile textWeights() const;
     virtual std::string pipelineClass() const { return "StableDiffusionPipeline"; }
-    /// What an export gets as the config.json of "unet", "vae" or "text_encoder".
-    virtual nlohmann::json configOf(const std::string& part) const;
+    /// The config.json that an export gives "unet", "vae" or "text_encoder".
+    virtual nlohmann::json componentConfig(const std::string& component) const;
 
-    /// Writes a whole pipeline that diffusers loads, with these tensors in the types that they
-    /// have, and with DDIM as its sampler. The tensors must fit the configs.
+    /// Writes a pipeline that diffusers loads, with a DDIMScheduler. The tensors keep their dtypes, and must
+    /// fit the configs.
     void writeDiffusers(const fs::path& folder, const NamedTensors& unet, const NamedTensors& vae,
-                        const NamedTensors& text, const nlohmann::json& schedulerConfig) const;
+                        const NamedTensors& text, const nlohmann::json& scheduler) const;
 
 protected:
     PipelineFolder(fs::path folder, AutoencoderConfig vae, const ClipTextConfig& text,
