@@ -36,8 +36,8 @@ struct Arguments {
     Moment expAvg;
     Moment expAvgSq;
     long long count;
-    float oneMinusBeta1;         ///< 1 - beta1
-    float oneMinusBeta2;         ///< 1 - beta2
+    float oneMinusBeta1;
+    float oneMinusBeta2;
     float rsqrtBiasCorrection2;  ///< 1 / sqrt(1 - beta2^step)
     float eps;
     float stepSize;     ///< lr / (1 - beta1^step)

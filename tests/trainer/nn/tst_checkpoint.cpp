@@ -85,7 +85,7 @@ private Q_SLOTS:
         VERIFY_WITHIN(worst, trial.inputsTrain ? 0 : 1e-5);  // a norm of frozen inputs rounds differently
     }
 
-    void keepsOnlyItsInputsAndDeliversEachGradientOnce() {
+    void savesOnlyItsInputsAndDeliversEachGradientOnce() {
         ParameterSet parameters;
         const Linear linear(Weights(parameters), 4, 4);
         parameters.residency().load(at::kCPU, Seed());
@@ -118,7 +118,7 @@ private Q_SLOTS:
         QVERIFY(calls == 4 && deliveries == 1);
     }
 
-    void aCheapTensorIsFreedAndMadeAgainOnce() {
+    void anActivationIsFreedAndRematerializedOnce() {
         const Tensor x = at::tensor({1.0F, 2.0F}).requires_grad_(true);
         const Tensor weight = at::tensor({5.0F, 7.0F}).requires_grad_(true);
         int calls = 0;
@@ -133,7 +133,7 @@ private Q_SLOTS:
         QVERIFY(weight.grad().equal(at::tensor({6.0F, 12.0F})) && x.grad().equal(at::tensor({30.0F, 42.0F})));
     }
 
-    void aTensorThatNothingKeepsIsNotMadeAgain() {
+    void anActivationThatNothingSavesIsNotRematerialized() {
         const Tensor x = at::ones({2}).requires_grad_(true);
         int calls = 0;
         rematerialize([&] { return ++calls, x * 3; }, [](const Tensor& y) { return y + 1; }).sum().backward();

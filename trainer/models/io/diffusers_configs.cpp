@@ -6,7 +6,7 @@ namespace {
 std::vector<std::string> blockTypes(const std::vector<bool>& attention, const std::string& plainBlock) {
     std::vector<std::string> types;
     types.reserve(attention.size());
-    for (const bool attends : attention) types.push_back(attends ? "CrossAttn" + plainBlock : plainBlock);
+    for (const bool hasAttention : attention) types.push_back(hasAttention ? "CrossAttn" + plainBlock : plainBlock);
     return types;
 }
 

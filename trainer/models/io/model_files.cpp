@@ -38,15 +38,15 @@ JsonFile readDiffusersConfig(const fs::path& folder, const std::string& classNam
     return config;
 }
 
-std::optional<fs::path> findConfig(const fs::path& place) {
-    const bool isFolder = fs::is_directory(place);
-    const fs::path file = (isFolder ? place : place.parent_path()) / "config.json";
-    return (isFolder || isStandardWeightsName(place.filename())) && fs::exists(file) ? std::optional(file)
+std::optional<fs::path> findConfig(const fs::path& path) {
+    const bool isFolder = fs::is_directory(path);
+    const fs::path file = (isFolder ? path : path.parent_path()) / "config.json";
+    return (isFolder || isStandardWeightsName(path.filename())) && fs::exists(file) ? std::optional(file)
                                                                                      : std::nullopt;
 }
 
-TensorFile openWeights(const fs::path& place) {
-    TensorFile file(fs::is_directory(place) ? findWeights(place) : place);
+TensorFile openWeights(const fs::path& path) {
+    TensorFile file(fs::is_directory(path) ? findWeights(path) : path);
     if (file.dropCommonPrefix("model.")) file.dropCommonPrefix("module.");
     return file;
 }
@@ -61,9 +61,9 @@ void applyStoredScales(TensorFile& file) {
             throw BadInput("{}: {} is not one finite number, as a scale must be", file.path().string(), key);
         file.multiply(key.substr(0, key.rfind('.') + 1) + "weight", scale);
     }
-    const std::set<std::string> notes{"scaled_fp8", "comfy_quant", "scale_input", "input_scale"};
+    const std::set<std::string> markers{"scaled_fp8", "comfy_quant", "scale_input", "input_scale"};
     file.rename([&](const std::string& key) {
-        return scales.contains(lastPart(key)) || notes.contains(lastPart(key)) ? "" : key;
+        return scales.contains(lastPart(key)) || markers.contains(lastPart(key)) ? "" : key;
     });
 }
 

@@ -8,13 +8,13 @@ namespace reelsmith {
 /// The config.json of one network's folder, which must describe the diffusers class `className`.
 JsonFile readDiffusersConfig(const fs::path& folder, const std::string& className);
 
-/// The config.json that describes the weights at `place`: that in a folder, or beside a file that is named as
+/// The config.json that describes the weights at `path`: that in a folder, or beside a file that is named as
 /// diffusers and transformers name theirs.
-std::optional<fs::path> findConfig(const fs::path& place);
+std::optional<fs::path> findConfig(const fs::path& path);
 
 /// The weights of one network: a file, or those that chooseWeightsFile() picks in a folder. If every name
 /// starts with "model.", as under a Lightning module, that is dropped.
-TensorFile openWeights(const fs::path& place);
+TensorFile openWeights(const fs::path& path);
 
 /// ComfyUI's text encoders carry their SentencePiece model as a tensor of bytes.
 inline constexpr const char* embeddedTokenizerKey = "spiece_model";

@@ -29,13 +29,13 @@ bool hasKeyUnder(const TensorFile& file, const std::string& prefix) {
 }
 
 /// How many of "list.0", "list.1"... there are.
-int64_t lengthOf(const TensorFile& file, const std::string& list) {
+int64_t moduleListSize(const TensorFile& file, const std::string& list) {
     int64_t length = 0;
     while (hasKeyUnder(file, fmt::format("{}.{}.", list, length))) ++length;
     return length;
 }
 
-int64_t sideOf(const TensorFile& file, const std::string& name, size_t dimension) {
+int64_t dimOf(const TensorFile& file, const std::string& name, size_t dimension) {
     const auto found = file.entries().find(name);
     if (found == file.entries().end() || found->second.shape.size() <= dimension ||
         found->second.shape[dimension] < 1)
@@ -54,14 +54,14 @@ void flattenPointwise(TensorFile& file, std::string_view part) {
 
 /// The layers of one stage, numbered from `first` in the sequence `block`.
 void addStage(Rules& rules, const std::string& block, int first, const std::string& level, int64_t stage,
-              bool attends) {
+              bool hasAttention) {
     const auto add = [&](int index, std::string_view inner, std::string_view list) {
         rules.emplace_back(fmt::format("{}.{}.{}", block, first + index, inner),
                            fmt::format("{}.{}.{}.", level, list, stage));
     };
     add(0, "temopral_conv.", "temp_convs");  // so spelt in the release
     add(0, "", "resnets");
-    if (!attends) return;
+    if (!hasAttention) return;
     add(1, "", "attentions");
     add(2, "", "temp_attentions");
 }
@@ -112,7 +112,7 @@ TensorFile fromLatentDiffusionVae(TensorFile file) {
     });
 
     Rules prefixes{{"encoder.down.", "encoder.down_blocks."}};
-    const int64_t levels = lengthOf(file, "decoder.up");
+    const int64_t levels = moduleListSize(file, "decoder.up");
     for (int64_t l = 0; l < levels; ++l) {  // numbered from the finest, not in the order run
         prefixes.emplace_back(fmt::format("decoder.up.{}.", l),
                               fmt::format("decoder.up_blocks.{}.", levels - 1 - l));
@@ -136,7 +136,7 @@ TensorFile fromLatentDiffusionVae(TensorFile file) {
 }
 
 TensorFile fromOpenClipText(TensorFile file) {
-    const int64_t layers = lengthOf(file, "transformer.resblocks") - 1;
+    const int64_t layers = moduleListSize(file, "transformer.resblocks") - 1;
     const std::array<std::string, 5> unused{"visual.", "text_projection", "logit_scale", "attn_mask",
                                             fmt::format("transformer.resblocks.{}.", layers)};
     const Rules prefixes{{"token_embedding.", "text_model.embeddings.token_embedding."},
@@ -166,12 +166,12 @@ TensorFile fromOpenClipText(TensorFile file) {
 
 AutoencoderConfig inferVaeConfig(const TensorFile& file) {
     AutoencoderConfig config{.widths = {},
-                             .layersPerBlock = lengthOf(file, "encoder.down_blocks.0.resnets"),
-                             .latentChannels = sideOf(file, "post_quant_conv.weight", 0)};
-    const int64_t levels = std::clamp<int64_t>(lengthOf(file, "encoder.down_blocks"), 1, 12);
+                             .layersPerBlock = moduleListSize(file, "encoder.down_blocks.0.resnets"),
+                             .latentChannels = dimOf(file, "post_quant_conv.weight", 0)};
+    const int64_t levels = std::clamp<int64_t>(moduleListSize(file, "encoder.down_blocks"), 1, 12);
     for (int64_t l = 0; l < levels; ++l) {
         config.widths.push_back(
-            sideOf(file, fmt::format("encoder.down_blocks.{}.resnets.0.conv1.weight", l), 0));
+            dimOf(file, fmt::format("encoder.down_blocks.{}.resnets.0.conv1.weight", l), 0));
         if (config.widths.back() % config.groups != 0)
             throw BadInput("{} has widths that are not multiples of {}", file.path().string(), config.groups);
     }
@@ -181,14 +181,14 @@ AutoencoderConfig inferVaeConfig(const TensorFile& file) {
 ClipTextConfig inferTextConfig(const TensorFile& file) {
     constexpr int64_t headSize = 64;
     const std::string tokens = "text_model.embeddings.token_embedding.weight";
-    const int64_t width = sideOf(file, tokens, 1);
+    const int64_t width = dimOf(file, tokens, 1);
     if (width % headSize != 0)
         throw BadInput("{} has a width that is not a multiple of {}", file.path().string(), headSize);
-    return {.vocabulary = sideOf(file, tokens, 0),
-            .positions = sideOf(file, "text_model.embeddings.position_embedding.weight", 0),
+    return {.vocabulary = dimOf(file, tokens, 0),
+            .positions = dimOf(file, "text_model.embeddings.position_embedding.weight", 0),
             .width = width,
-            .mlpWidth = sideOf(file, "text_model.encoder.layers.0.mlp.fc1.weight", 0),
-            .layers = lengthOf(file, "text_model.encoder.layers"),
+            .mlpWidth = dimOf(file, "text_model.encoder.layers.0.mlp.fc1.weight", 0),
+            .layers = moduleListSize(file, "text_model.encoder.layers"),
             .heads = width / headSize,
             .quickGelu = false};
 }

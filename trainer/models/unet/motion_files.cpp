@@ -11,26 +11,26 @@ namespace reelsmith {
 namespace {
 
 // In the metadata of our exports, for what their keys cannot say.
-constexpr auto formatNote = "reelsmith.motion_format";
-constexpr auto normNote = "reelsmith.resnet_norm";
-constexpr auto textNote = "reelsmith.base_text_width";
-constexpr auto headsNote = "reelsmith.motion_heads";
+constexpr auto formatKey = "reelsmith.motion_format";
+constexpr auto normKey = "reelsmith.resnet_norm";
+constexpr auto textWidthKey = "reelsmith.base_text_width";
+constexpr auto headsKey = "reelsmith.motion_heads";
 
-constexpr std::string_view wrapper = ".temporal_transformer.";
+constexpr std::string_view temporalTransformerPart = ".temporal_transformer.";
 constexpr std::string_view positionsKey = "attention_blocks.0.pos_encoder.pe";
 
-struct Spelling {
+struct MotionKeyPart {
     std::string_view original;
     std::string_view diffusers;
 };
-constexpr std::array motionSpellings{Spelling{".attention_blocks.0.pos_encoder.", ".pos_embed."},
-                                     Spelling{".attention_blocks.0.", ".attn1."},
-                                     Spelling{".attention_blocks.1.", ".attn2."},
-                                     Spelling{".norms.0.", ".norm1."},
-                                     Spelling{".norms.1.", ".norm2."},
-                                     Spelling{".ff_norm.", ".norm3."}};
+constexpr std::array motionKeyParts{MotionKeyPart{".attention_blocks.0.pos_encoder.", ".pos_embed."},
+                                     MotionKeyPart{".attention_blocks.0.", ".attn1."},
+                                     MotionKeyPart{".attention_blocks.1.", ".attn2."},
+                                     MotionKeyPart{".norms.0.", ".norm1."},
+                                     MotionKeyPart{".norms.1.", ".norm2."},
+                                     MotionKeyPart{".ff_norm.", ".norm3."}};
 
-std::string secondTableOf(const std::string& first) {
+std::string secondPositionsKey(const std::string& first) {
     return replaceAll(first, ".attention_blocks.0.", ".attention_blocks.1.");
 }
 
@@ -45,79 +45,79 @@ std::optional<JsonFile> adapterConfig(const fs::path& weights) {
     return config;
 }
 
-void readNotes(const TensorFile& file, MotionModuleInfo& facts) {
-    const auto notes = safetensorsMetadata(file.path());
-    if (!notes.contains(formatNote)) return;
-    if (notes.at(formatNote) != "1")
+void readMetadata(const TensorFile& file, MotionModuleInfo& info) {
+    const auto metadata = safetensorsMetadata(file.path());
+    if (!metadata.contains(formatKey)) return;
+    if (metadata.at(formatKey) != "1")
         throw BadInput("{} is from a newer Reelsmith; update to open it", file.path().string());
-    if (notes.contains(normNote)) facts.pooled = notes.at(normNote) == "pooled";
-    for (const auto& [note, fact] :
-         {std::pair(headsNote, &facts.heads), std::pair(textNote, &facts.textWidth)}) {
-        if (!notes.contains(note)) continue;
-        const std::string& text = notes.at(note);
+    if (metadata.contains(normKey)) info.pooled = metadata.at(normKey) == "pooled";
+    for (const auto& [key, field] :
+         {std::pair(headsKey, &info.heads), std::pair(textWidthKey, &info.textWidth)}) {
+        if (!metadata.contains(key)) continue;
+        const std::string& text = metadata.at(key);
         int64_t number = 0;
         std::from_chars(text.data(), text.data() + text.size(), number);
-        if (number < 1) throw BadInput("{} has a damaged {}", file.path().string(), note);
-        *fact = number;
+        if (number < 1) throw BadInput("{} has a damaged {}", file.path().string(), key);
+        *field = number;
     }
 }
 
 }  // namespace
 
 std::string toOriginalMotionKey(std::string name) {
-    if (!UNetMotionModel::isMotionKey(name) || name.find(wrapper) != std::string::npos) return name;
+    if (!UNetMotionModel::isMotionKey(name) || name.find(temporalTransformerPart) != std::string::npos) return name;
     const size_t afterIndex = name.find('.', name.find('.', name.find("motion_modules.")) + 1);
-    if (afterIndex != std::string::npos) name.replace(afterIndex, 1, wrapper);
-    for (const auto& [original, diffusers] : motionSpellings)
+    if (afterIndex != std::string::npos) name.replace(afterIndex, 1, temporalTransformerPart);
+    for (const auto& [original, diffusers] : motionKeyParts)
         name = replaceAll(std::move(name), diffusers, original);
     return name;
 }
 
 std::string toDiffusersMotionKey(std::string name) {
     if (!UNetMotionModel::isMotionKey(name)) return name;
-    for (const auto& [original, diffusers] : motionSpellings)
+    for (const auto& [original, diffusers] : motionKeyParts)
         name = replaceAll(std::move(name), original, diffusers);
-    return replaceAll(std::move(name), wrapper, ".");
+    return replaceAll(std::move(name), temporalTransformerPart, ".");
 }
 
-TensorFile openMotionWeights(const fs::path& place) {
-    TensorFile file = openWeights(place);
+TensorFile openMotionWeights(const fs::path& path) {
+    TensorFile file = openWeights(path);
     file.dropCommonPrefix("unet.");
     file.rename(toOriginalMotionKey);
-    std::vector<std::string> lone;  // diffusers keeps one table for both of a block's attentions
+    std::vector<std::string> unpaired;  // diffusers keeps one table for both of a block's attentions
     for (const auto& entry : file.entries()) {
-        if (entry.first.ends_with(positionsKey) && !file.entries().contains(secondTableOf(entry.first)))
-            lone.push_back(entry.first);
+        if (entry.first.ends_with(positionsKey) && !file.entries().contains(secondPositionsKey(entry.first)))
+            unpaired.push_back(entry.first);
     }
-    for (const std::string& table : lone) file.alias(table, secondTableOf(table));
+    for (const std::string& table : unpaired) file.alias(table, secondPositionsKey(table));
     return file;
 }
 
 std::optional<MotionModuleInfo> detectMotionModules(const TensorFile& file) {
-    MotionModuleInfo facts;
+    MotionModuleInfo info;
     std::set<std::string> blocks;
     for (const auto& [name, stored] : file.entries()) {
         if (!UNetMotionModel::isMotionKey(name)) continue;
-        facts.middle = facts.middle || name.starts_with("mid_block.");
+        info.middle = info.middle || name.starts_with("mid_block.");
         if (name.ends_with(".ff_norm.weight"))
             blocks.insert(name.substr(name.rfind("transformer_blocks.") + 1));
         if (name.ends_with(positionsKey) && stored.shape.size() == 3 && stored.shape[1] > 0)
-            facts.positions = stored.shape[1];
+            info.positions = stored.shape[1];
     }
     if (blocks.empty()) return std::nullopt;
-    facts.blocks = std::ssize(blocks);
+    info.blocks = std::ssize(blocks);
 
     const auto config = adapterConfig(file.path());
     if (config) {
-        facts.heads = config->size("motion_num_attention_heads", 8);
-        if (!facts.positions) facts.positions = config->size("motion_max_seq_length", 32);
+        info.heads = config->size("motion_num_attention_heads", 8);
+        if (!info.positions) info.positions = config->size("motion_max_seq_length", 32);
     }
-    readNotes(file, facts);
-    if (facts.pooled) return facts;
-    if (facts.middle || facts.positions == 32) facts.pooled = false;
-    if (!facts.middle && facts.positions == 24) facts.pooled = true;
-    facts.mayBeConvertedV1 = config && !facts.middle && facts.positions == 32;
-    return facts;
+    readMetadata(file, info);
+    if (info.pooled) return info;
+    if (info.middle || info.positions == 32) info.pooled = false;
+    if (!info.middle && info.positions == 24) info.pooled = true;
+    info.mayBeConvertedV1 = config && !info.middle && info.positions == 32;
+    return info;
 }
 
 void bindMotion(ParameterSet& unet, TensorFile file) {
@@ -130,23 +130,23 @@ void bindMotion(ParameterSet& unet, TensorFile file) {
 }
 
 std::map<std::string, std::string> motionMetadata(const UNetMotionConfig& config) {
-    return {{formatNote, "1"},
-            {normNote, config.norm.pooled ? "pooled" : "per_frame"},
-            {textNote, std::to_string(config.textWidth)},
-            {headsNote, std::to_string(config.motion.value().heads)}};
+    return {{formatKey, "1"},
+            {normKey, config.norm.pooled ? "pooled" : "per_frame"},
+            {textWidthKey, std::to_string(config.textWidth)},
+            {headsKey, std::to_string(config.motion.value().heads)}};
 }
 
 void writeMotionModules(const fs::path& folder, const NamedTensors& tensors, const UNetMotionConfig& config) {
     const MotionOptions& motion = config.motion.value();
-    const auto notes = motionMetadata(config);
-    writeWeights(folder / "motion_module.safetensors", tensors, notes);
+    const auto metadata = motionMetadata(config);
+    writeWeights(folder / "motion_module.safetensors", tensors, metadata);
 
     NamedTensors renamed;
     for (const auto& [name, tensor] : tensors) {
         if (!name.ends_with("attention_blocks.1.pos_encoder.pe"))
             renamed[toDiffusersMotionKey(name)] = tensor;
     }
-    writeWeights(folder / "motion_adapter/diffusion_pytorch_model.safetensors", renamed, notes);
+    writeWeights(folder / "motion_adapter/diffusion_pytorch_model.safetensors", renamed, metadata);
     writeJson(folder / "motion_adapter/config.json",
               {{"_class_name", "MotionAdapter"},
                {"block_out_channels", config.widths},
@@ -161,15 +161,15 @@ void writeMotionModules(const fs::path& folder, const NamedTensors& tensors, con
 }
 
 void writeUnetLora(const fs::path& folder, const std::string& name, const NamedTensors& tensors,
-                   const std::map<std::string, std::string>& notes) {
+                   const std::map<std::string, std::string>& metadata) {
     NamedTensors original;
     NamedTensors diffusers;
     for (const auto& [key, tensor] : tensors) {
         original[toProcessorKey(key)] = tensor;
         diffusers["unet." + toDiffusersMotionKey(key)] = tensor;
     }
-    writeWeights(folder / (name + ".safetensors"), original, notes);
-    writeWeights(folder / name / "pytorch_lora_weights.safetensors", diffusers, notes);
+    writeWeights(folder / (name + ".safetensors"), original, metadata);
+    writeWeights(folder / name / "pytorch_lora_weights.safetensors", diffusers, metadata);
 }
 
 }  // namespace reelsmith

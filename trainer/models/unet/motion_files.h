@@ -12,9 +12,9 @@ namespace reelsmith {
 std::string toOriginalMotionKey(std::string name);
 std::string toDiffusersMotionKey(std::string name);
 
-/// Motion modules, a whole inflated UNet or a LoRA of either, under the original keys. `place` is a file or a
+/// Motion modules, a whole motion UNet or a LoRA of either, under the original keys. `path` is a file or a
 /// network's folder, in either layout.
-TensorFile openMotionWeights(const fs::path& place);
+TensorFile openMotionWeights(const fs::path& path);
 
 /// What a file tells of the motion modules in it.
 struct MotionModuleInfo {
@@ -23,7 +23,7 @@ struct MotionModuleInfo {
     std::optional<int64_t> positions;  ///< absent if it stores no table
     std::optional<int64_t> heads;
     std::optional<int64_t> textWidth;  ///< of the base model that they were trained on, for our own exports
-    /// Whether they were trained with the residual blocks' norms pooled over frames. No key shows it, so it
+    /// Whether they were trained with the resnets' norms pooled over frames. No key shows it, so it
     /// is known only for our own exports and for the shapes of the three published versions.
     std::optional<bool> pooled;
     bool mayBeConvertedV1 =
@@ -33,7 +33,7 @@ struct MotionModuleInfo {
 /// For a result of openMotionWeights(). Nothing if it holds no motion module. Throws BadInput.
 std::optional<MotionModuleInfo> detectMotionModules(const TensorFile& file);
 
-/// Binds the motion modules in `file`, which must be all that the UNet has, and passes over its other
+/// Binds the motion modules in `file`, which must be all that the UNet has, and ignores its other
 /// tensors.
 void bindMotion(ParameterSet& unet, TensorFile file);
 
@@ -47,6 +47,6 @@ void writeMotionModules(const fs::path& folder, const NamedTensors& tensors, con
 /// Writes NAME.safetensors in the original layout, and NAME/pytorch_lora_weights.safetensors for diffusers.
 /// `tensors` are as loraStateDict() gives them.
 void writeUnetLora(const fs::path& folder, const std::string& name, const NamedTensors& tensors,
-                   const std::map<std::string, std::string>& notes);
+                   const std::map<std::string, std::string>& metadata);
 
 }  // namespace reelsmith

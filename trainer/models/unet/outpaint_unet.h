@@ -18,11 +18,11 @@ struct OutpaintOptions {
     bool strideEmbedding = true;
 };
 
-/// An inflated UNet that fills a window of a clip, given the window's known part and an anchor: the clip
+/// A motion UNet that fills a window of a clip, given the window's known part and an anchor: the clip
 /// that it extends. It has the keys of Follow-Your-Canvas.
 class OutpaintUNet {
 public:
-    /// `base` is without the extra channels and the second context.
+    /// `base` is without the extra channels and the image tokens.
     OutpaintUNet(const Weights& w, const UNetMotionConfig& base, const OutpaintOptions& options);
 
     /// The anchor's features [B,F,H,W,C] -> tokens [B,I,textWidth], which serve every window and timestep.
@@ -43,14 +43,14 @@ private:
     struct Adapter {
         Adapter(const Weights& w, const UNetMotionConfig& base, const AnchorOptions& anchor);
 
-        TemporalProjection projection;
-        Resampler resampler;
+        TemporalProjection temporalProj;
+        Resampler imageProjModel;
         TimestepEmbedding position;
-        int64_t codeWidth;
+        int64_t sinusoidWidth;
     };
 
     std::optional<Adapter> adapter_;
-    std::optional<TimestepEmbedding> stride_;
+    std::optional<TimestepEmbedding> fpsEmbedding_;
     UNetMotionModel unet_;
 };
 

@@ -20,9 +20,9 @@ PoseGuider::ConvSiLU::ConvSiLU(const Weights& w, int64_t in, int64_t out, const 
     : conv_(w, in, out, withVariancePreservingInit(options, in)) {}
 
 PoseGuider::PoseGuider(const Weights& w, const PoseGuiderConfig& config)
-    : gateIn_(w / "gate_module.gate_layer" / 0, config.controls * config.widths.back(),
+    : gateLayer0_(w / "gate_module.gate_layer" / 0, config.controls * config.widths.back(),
               config.widths.back() / 2, {.kernel = 3}),
-      gateOut_(w / "gate_module.gate_layer" / 2, config.widths.back() / 2, config.controls, {.kernel = 7}) {
+      gateLayer2_(w / "gate_module.gate_layer" / 2, config.widths.back() / 2, config.controls, {.kernel = 7}) {
     const Weights backbone = w / "backbone";
     backbone.markBlock();
     (w / "gate_module").markBlock();
@@ -48,14 +48,14 @@ PoseGuider::PoseGuider(const Weights& w, const PoseGuiderConfig& config)
         if (i > 0) layers.emplace_back(block / 2, out, out, ConvOptions{.kernel = 3});
         std::optional<MotionModule> motion;
         if (config.motion) motion.emplace(w / "motion_modules" / i, out, config.groups, *config.motion);
-        levels_.push_back({std::move(layers), std::move(motion),
+        blocks_.push_back({std::move(layers), std::move(motion),
                            Linear(w / fmt::format("block_{}_out_proj", i), out, out,
                                   {.initMode = InitMode::Zero, .asConvolution = true})});
         width = out;
     }
 }
 
-Tensor PoseGuider::through(const std::vector<ConvSiLU>& layers, const Tensor& x) {
+Tensor PoseGuider::runSequential(const std::vector<ConvSiLU>& layers, const Tensor& x) {
     return checkpointBlock({x}, [&layers](const Tensors& in) {
         Tensor y = in[0];
         for (const ConvSiLU& layer : layers) y = layer(y);
@@ -64,13 +64,13 @@ Tensor PoseGuider::through(const std::vector<ConvSiLU>& layers, const Tensor& x)
 }
 
 std::vector<Tensor> PoseGuider::operator()(const Tensor& controls) const {
-    Tensor x = checkpointBlock({through(backbone_, controls)}, [this](const Tensors& in) {
-        const Tensor gates = at::sigmoid(gateOut_(gateIn_(in[0])));  // [B,F,h,w,controls]
+    Tensor x = checkpointBlock({runSequential(backbone_, controls)}, [this](const Tensors& in) {
+        const Tensor gates = at::sigmoid(gateLayer2_(gateLayer0_(in[0])));  // [B,F,h,w,controls]
         return (in[0].unflatten(-1, {gates.size(-1), -1}) * gates.unsqueeze(-1)).flatten(-2);
     });
     std::vector<Tensor> residuals;
-    for (const auto& [layers, motion, out] : levels_) {
-        x = through(layers, x);
+    for (const auto& [layers, motion, out] : blocks_) {
+        x = runSequential(layers, x);
         if (motion && x.size(1) > 1) x = (*motion)(x);
         residuals.push_back(out(x));
     }

@@ -19,7 +19,7 @@ class PoseGuider {
 public:
     PoseGuider(const Weights& w, const PoseGuiderConfig& config);
 
-    /// [B,F,H,W,3*controls] in [0,1] -> a residual for after the UNet's conv_in, and one for each level down
+    /// [B,F,H,W,3*controls] in [0,1] -> a residual for after the UNet's conv_in, and one for each down block
     std::vector<Tensor> operator()(const Tensor& controls) const;
 
 private:
@@ -33,18 +33,18 @@ private:
         Conv2d conv_;
     };
 
-    struct Level {
+    struct Block {
         std::vector<ConvSiLU> layers;
         std::optional<MotionModule> motion;
         Linear out;
     };
 
-    static Tensor through(const std::vector<ConvSiLU>& layers, const Tensor& x);
+    static Tensor runSequential(const std::vector<ConvSiLU>& layers, const Tensor& x);
 
     std::vector<ConvSiLU> backbone_;
-    ConvSiLU gateIn_;
-    Conv2d gateOut_;
-    std::vector<Level> levels_;
+    ConvSiLU gateLayer0_;
+    Conv2d gateLayer2_;
+    std::vector<Block> blocks_;
 };
 
 }  // namespace reelsmith

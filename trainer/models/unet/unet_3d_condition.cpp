@@ -5,7 +5,7 @@
 namespace reelsmith {
 namespace {
 
-constexpr int64_t stemHeads = 8;
+constexpr int64_t transformerInHeads = 8;
 
 }  // namespace
 
@@ -17,35 +17,35 @@ UNet3DConfig UNet3DConfig::read(const fs::path& folder) {
     return c;
 }
 
-UNet3DConditionModel::Stage::Stage(const Weights& level, const StagePlace& place, const UNet3DConfig& config)
-    : residual_(level / "resnets" / place.index, place.in, place.out, config.norm, config.timeWidth()),
-      temporalConv_(level / "temp_convs" / place.index, place.out, config.norm.groups) {
-    if (!place.attends) return;
-    const int64_t index = place.index;
-    const int64_t out = place.out;
+UNet3DConditionModel::UNetLayer::UNetLayer(const Weights& block, const LayerPosition& position, const UNet3DConfig& config)
+    : resnet_(block / "resnets" / position.index, position.in, position.out, config.norm, config.timeWidth()),
+      tempConv_(block / "temp_convs" / position.index, position.out, config.norm.groups) {
+    if (!position.hasAttention) return;
+    const int64_t index = position.index;
+    const int64_t out = position.out;
     const int64_t groups = config.norm.groups;
-    attention_.emplace(level / "attentions" / index, out, groups,
+    attention_.emplace(block / "attentions" / index, out, groups,
                        Attention::Options{out, config.headSize, config.textWidth});
-    tempAttention_.emplace(level / "temp_attentions" / index, out, groups,
+    tempAttention_.emplace(block / "temp_attentions" / index, out, groups,
                            Attention::Options{out, config.headSize});
 }
 
-Tensor UNet3DConditionModel::Stage::operator()(Tensor x, const Conditions& conditions) const {
-    x = temporalConv_(residual_(x, conditions.time, *conditions.pass), *conditions.pass);
-    return attention_ ? (*tempAttention_)((*attention_)(x, conditions.text)) : x;
+Tensor UNet3DConditionModel::UNetLayer::operator()(Tensor x, const LayerInputs& inputs) const {
+    x = tempConv_(resnet_(x, inputs.temb, *inputs.dropout), *inputs.dropout);
+    return attention_ ? (*tempAttention_)((*attention_)(x, inputs.text)) : x;
 }
 
 UNet3DConditionModel::UNet3DConditionModel(const Weights& w, const UNet3DConfig& config)
-    : time_(w / "time_embedding", config.widths.front(), config.timeWidth()),
+    : timeEmbedding_(w / "time_embedding", config.widths.front(), config.timeWidth()),
       convIn_(w / "conv_in", config.inChannels, config.widths.front()),
       transformerIn_(w / "transformer_in", config.widths.front(), config.norm.groups,
-                     {stemHeads * config.headSize, config.headSize}),
+                     {transformerInHeads * config.headSize, config.headSize}),
       body_(w, config) {}
 
 Tensor UNet3DConditionModel::operator()(const Tensor& latents, const Tensor& timesteps, const Tensor& text,
-                                        const DropoutArgs& pass) const {
-    const Conditions conditions{at::silu(time_(timesteps)), text, &pass};
-    return body_(transformerIn_(convIn_(latents)), conditions);
+                                        const DropoutArgs& dropout) const {
+    const LayerInputs inputs{at::silu(timeEmbedding_(timesteps)), text, &dropout};
+    return body_(transformerIn_(convIn_(latents)), inputs);
 }
 
 }  // namespace reelsmith

@@ -20,32 +20,32 @@ public:
 
     /// latents [B,F,H,W,C], timesteps [B], text [B,T,D] -> [B,F,H,W,C]
     Tensor operator()(const Tensor& latents, const Tensor& timesteps, const Tensor& text,
-                      const DropoutArgs& pass = {}) const;
+                      const DropoutArgs& dropout = {}) const;
 
 private:
-    struct Conditions {
-        Tensor time;
+    struct LayerInputs {
+        Tensor temb;
         Tensor text;
-        const DropoutArgs* pass;
+        const DropoutArgs* dropout;
     };
 
-    /// Convolution in space and in time, then, where the level has it, attention in space and in time.
-    class Stage {
+    /// Convolution in space and in time, then, where the block has it, attention in space and in time.
+    class UNetLayer {
     public:
-        Stage(const Weights& level, const StagePlace& place, const UNet3DConfig& config);
-        Tensor operator()(Tensor x, const Conditions& conditions) const;
+        UNetLayer(const Weights& block, const LayerPosition& position, const UNet3DConfig& config);
+        Tensor operator()(Tensor x, const LayerInputs& inputs) const;
 
     private:
-        ResnetBlock2D residual_;
-        TemporalConvLayer temporalConv_;
+        ResnetBlock2D resnet_;
+        TemporalConvLayer tempConv_;
         std::optional<Transformer2DModel> attention_;
         std::optional<TransformerTemporalModel> tempAttention_;
     };
 
-    TimestepEmbedding time_;
+    TimestepEmbedding timeEmbedding_;
     Conv2d convIn_;
     TransformerTemporalModel transformerIn_;
-    UNetBody<Stage> body_;
+    UNetBody<UNetLayer> body_;
 };
 
 }  // namespace reelsmith

@@ -4,17 +4,17 @@ namespace reelsmith {
 namespace {
 
 std::vector<bool> readAttention(const JsonFile& json, const std::string& key, const std::string& plainBlock,
-                                std::vector<bool> attends, size_t levels) {
+                                std::vector<bool> hasAttention, size_t levels) {
     if (json.has(key)) {
-        attends.clear();
+        hasAttention.clear();
         for (const auto& type : json.get<std::vector<std::string>>(key)) {
             if (type != plainBlock && type != "CrossAttn" + plainBlock)
                 json.reject(key, "names the unknown block " + type);
-            attends.push_back(type != plainBlock);
+            hasAttention.push_back(type != plainBlock);
         }
     }
-    if (attends.size() != levels) json.reject(key, "must be as long as block_out_channels");
-    return attends;
+    if (hasAttention.size() != levels) json.reject(key, "must be as long as block_out_channels");
+    return hasAttention;
 }
 
 }  // namespace

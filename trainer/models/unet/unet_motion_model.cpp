@@ -5,7 +5,7 @@
 namespace reelsmith {
 namespace {
 
-void refuseOtherArchitectures(const JsonFile& json) {
+void rejectUnsupportedOptions(const JsonFile& json) {
     for (const char* key :
          {"addition_embed_type", "class_embed_type", "num_class_embeds", "encoder_hid_dim",
           "encoder_hid_dim_type", "time_embedding_dim", "time_embedding_act_fn", "timestep_post_act",
@@ -26,7 +26,7 @@ void refuseOtherArchitectures(const JsonFile& json) {
     json.expect("conv_out_kernel", 3);
 }
 
-Tensor withZeroChannels(const Tensor& weight, int64_t channels) {
+Tensor padInputChannels(const Tensor& weight, int64_t channels) {
     return at::constant_pad_nd(weight, {0, 0, 0, 0, 0, channels - weight.size(1)});
 }
 
@@ -35,7 +35,7 @@ Tensor withZeroChannels(const Tensor& weight, int64_t channels) {
 // upcast_attention needs nothing: every kernel behind ops::attention() keeps its scores in fp32.
 UNetMotionConfig UNetMotionConfig::read(const fs::path& folder) {
     const JsonFile json = readDiffusersConfig(folder, "UNet2DConditionModel");
-    refuseOtherArchitectures(json);
+    rejectUnsupportedOptions(json);
     UNetMotionConfig c;
     c.textWidth = 1280;  // the default of diffusers
     readUNetLayout(json, "2D", c);
@@ -51,41 +51,41 @@ UNetMotionConfig UNetMotionConfig::read(const fs::path& folder) {
     return c;
 }
 
-UNetMotionModel::Stage::Stage(const Weights& level, const StagePlace& place, const UNetMotionConfig& config)
-    : residual_(level / "resnets" / place.index, place.in, place.out, config.norm, config.timeWidth()),
-      name_((level / place.index).prefix()) {
-    if (place.attends) {
-        const Attention::Options attention{.width = place.out,
-                                           .headSize = place.out / config.heads.at(place.depth),
+UNetMotionModel::UNetLayer::UNetLayer(const Weights& block, const LayerPosition& position, const UNetMotionConfig& config)
+    : resnet_(block / "resnets" / position.index, position.in, position.out, config.norm, config.timeWidth()),
+      name_((block / position.index).prefix()) {
+    if (position.hasAttention) {
+        const Attention::Options attention{.width = position.out,
+                                           .headSize = position.out / config.heads.at(position.level),
                                            .crossAttentionDim = config.textWidth,
                                            .imageWidth = config.imageWidth};
-        transformer_.emplace(level / "attentions" / place.index, place.out, config.norm.groups, attention,
+        attention_.emplace(block / "attentions" / position.index, position.out, config.norm.groups, attention,
                              config.useLinearProjection);
     }
-    if (config.motion && (!place.inMiddle || (config.useMotionMidBlock && place.index == 0)))
-        motion_.emplace(level / "motion_modules" / place.index, place.out, config.norm.groups,
+    if (config.motion && (!position.inMidBlock || (config.useMotionMidBlock && position.index == 0)))
+        motionModule_.emplace(block / "motion_modules" / position.index, position.out, config.norm.groups,
                         *config.motion);
 }
 
-Tensor UNetMotionModel::Stage::operator()(Tensor x, const Conditions& conditions) const {
-    x = residual_(x, conditions.time);
-    if (transformer_) {
-        const Context& context = *conditions.context;
-        if (conditions.recorded != nullptr && (conditions.recordsDown || !name_.starts_with("down_blocks.")))
-            (*conditions.recorded)[name_] = transformer_->referenceFeatures(x);
+Tensor UNetMotionModel::UNetLayer::operator()(Tensor x, const LayerInputs& inputs) const {
+    x = resnet_(x, inputs.temb);
+    if (attention_) {
+        const Context& context = *inputs.context;
+        if (inputs.features != nullptr && (inputs.includesDownBlocks || !name_.starts_with("down_blocks.")))
+            (*inputs.features)[name_] = attention_->referenceFeatures(x);
         const auto reference = context.reference.find(name_);
-        x = (*transformer_)(x, context.text, context.image,
+        x = (*attention_)(x, context.text, context.image,
                             reference == context.reference.end() ? Tensor() : reference->second);
     }
-    return motion_ ? (*motion_)(x) : x;
+    return motionModule_ ? (*motionModule_)(x) : x;
 }
 
 UNetMotionModel::UNetMotionModel(const Weights& w, const UNetMotionConfig& config)
-    : time_(w / "time_embedding", config.widths.front(), config.timeWidth()),
+    : timeEmbedding_(w / "time_embedding", config.widths.front(), config.timeWidth()),
       convIn_(w / "conv_in", config.inChannels + config.extraChannels, config.widths.front()),
       body_(w, config) {
     if (config.extraChannels > 0)
-        w.set().loader().allowResizing(w.prefix() + "conv_in.weight", {.dim = 1, .apply = withZeroChannels});
+        w.set().loader().allowResizing(w.prefix() + "conv_in.weight", {.dim = 1, .apply = padInputChannels});
 }
 
 bool UNetMotionModel::isBaseKey(const std::string& name) {
@@ -101,15 +101,15 @@ bool UNetMotionModel::isMotionKey(const std::string& name) {
 
 Tensor UNetMotionModel::operator()(const Tensor& latents, const Tensor& timesteps,
                                    const Context& context) const {
-    const Tensor time = context.timeShift.defined() ? time_(timesteps) + context.timeShift : time_(timesteps);
-    return body_(convIn_(latents), Conditions{at::silu(time), &context}, context.residuals);
+    const Tensor temb = context.tembOffset.defined() ? timeEmbedding_(timesteps) + context.tembOffset : timeEmbedding_(timesteps);
+    return body_(convIn_(latents), LayerInputs{at::silu(temb), &context}, context.residuals);
 }
 
 NamedTensors UNetMotionModel::referenceFeatures(const Tensor& latents, const Tensor& timesteps,
-                                                const Context& context, bool fromMiddle) const {
-    NamedTensors recorded;
-    body_(convIn_(latents), Conditions{at::silu(time_(timesteps)), &context, &recorded, !fromMiddle});
-    return recorded;
+                                                const Context& context, bool fromMidBlock) const {
+    NamedTensors features;
+    body_(convIn_(latents), LayerInputs{at::silu(timeEmbedding_(timesteps)), &context, &features, !fromMidBlock});
+    return features;
 }
 
 }  // namespace reelsmith

@@ -12,8 +12,8 @@ GroupNormOptions normOf(const AutoencoderConfig& config) {
     return {.groups = config.groups, .eps = 1e-6};
 }
 
-template <typename Resample>
-constexpr bool encodes = std::is_same_v<Resample, Downsample2D>;
+template <typename Sampler>
+constexpr bool isEncoder = std::is_same_v<Sampler, Downsample2D>;
 
 }  // namespace
 
@@ -54,77 +54,77 @@ TensorFile AutoencoderKL::openWeights(const fs::path& folder) {
     return file;
 }
 
-AutoencoderKL::Middle::Middle(const Weights& w, int64_t width, GroupNormOptions norm)
-    : first_(w / "resnets" / 0, width, width, norm),
-      norm_(w / "attentions" / 0 / "group_norm", width, norm),
+AutoencoderKL::MidBlock::MidBlock(const Weights& w, int64_t width, GroupNormOptions norm)
+    : resnet0_(w / "resnets" / 0, width, width, norm),
+      groupNorm_(w / "attentions" / 0 / "group_norm", width, norm),
       attention_(w / "attentions" / 0, {.width = width, .headSize = width, .qkvBias = true}),
-      second_(w / "resnets" / 1, width, width, norm) {}
+      resnet1_(w / "resnets" / 1, width, width, norm) {}
 
-Tensor AutoencoderKL::Middle::operator()(Tensor x) const {
-    x = first_(x);
-    const Tensor tokens = norm_(x).flatten(0, -4).flatten(1, 2);  // [N,H*W,C]
-    return second_(x + attention_(tokens).reshape_as(x));
+Tensor AutoencoderKL::MidBlock::operator()(Tensor x) const {
+    x = resnet0_(x);
+    const Tensor tokens = groupNorm_(x).flatten(0, -4).flatten(1, 2);  // [N,H*W,C]
+    return resnet1_(x + attention_(tokens).reshape_as(x));
 }
 
-template <typename Resample>
-AutoencoderKL::Half<Resample>::Half(const Weights& w, int64_t in, int64_t out,
+template <typename Sampler>
+AutoencoderKL::Network<Sampler>::Network(const Weights& w, int64_t in, int64_t out,
                                     const AutoencoderConfig& config)
-    : convIn(w / "conv_in", in, encodes<Resample> ? config.widths.front() : config.widths.back()),
-      levels(config.widths.size()),
-      middle(w / "mid_block", config.widths.back(), normOf(config)),
-      normOut(w / "conv_norm_out", encodes<Resample> ? config.widths.back() : config.widths.front(),
+    : convIn(w / "conv_in", in, isEncoder<Sampler> ? config.widths.front() : config.widths.back()),
+      blocks(config.widths.size()),
+      midBlock(w / "mid_block", config.widths.back(), normOf(config)),
+      convNormOut(w / "conv_norm_out", isEncoder<Sampler> ? config.widths.back() : config.widths.front(),
               normOf(config)),
-      convOut(w / "conv_out", encodes<Resample> ? config.widths.back() : config.widths.front(), out) {
+      convOut(w / "conv_out", isEncoder<Sampler> ? config.widths.back() : config.widths.front(), out) {
     Shape widths = config.widths;
-    if (!encodes<Resample>) std::ranges::reverse(widths);
+    if (!isEncoder<Sampler>) std::ranges::reverse(widths);
     int64_t width = widths.front();
-    if (!encodes<Resample>) (w / "conv_in").asNextLayer({w / "mid_block"});
+    if (!isEncoder<Sampler>) (w / "conv_in").asNextLayer({w / "mid_block"});
     for (int64_t l = 0; l < std::ssize(widths); ++l) {
-        const Weights level = (w / (encodes<Resample> ? "down_blocks" : "up_blocks") / l).asNextLayer();
-        for (int64_t j = 0; j < config.layersPerBlock + (encodes<Resample> ? 0 : 1); ++j) {
-            levels[l].emplace_back(level / "resnets" / j, width, widths[l], normOf(config));
+        const Weights block = (w / (isEncoder<Sampler> ? "down_blocks" : "up_blocks") / l).asNextLayer();
+        for (int64_t j = 0; j < config.layersPerBlock + (isEncoder<Sampler> ? 0 : 1); ++j) {
+            blocks[l].emplace_back(block / "resnets" / j, width, widths[l], normOf(config));
             width = widths[l];
         }
         if (l + 1 == std::ssize(widths)) break;
-        if constexpr (encodes<Resample>) {
-            resamplers.emplace_back(level / "downsamplers" / 0, width, 0);
+        if constexpr (isEncoder<Sampler>) {
+            samplers.emplace_back(block / "downsamplers" / 0, width, 0);
         } else {
-            resamplers.emplace_back(level / "upsamplers" / 0, width);
+            samplers.emplace_back(block / "upsamplers" / 0, width);
         }
     }
-    if (encodes<Resample>) (w / "mid_block").asNextLayer();
+    if (isEncoder<Sampler>) (w / "mid_block").asNextLayer();
     (w / "conv_norm_out").asNextLayer({w / "conv_out"});
 }
 
 AutoencoderKL::AutoencoderKL(const Weights& w, const AutoencoderConfig& config)
     : encoder_(w / "encoder", 3, 2 * config.latentChannels, config),
-      toMoments_((w / "quant_conv").asNextLayer({w / "post_quant_conv"}), 2 * config.latentChannels,
+      quantConv_((w / "quant_conv").asNextLayer({w / "post_quant_conv"}), 2 * config.latentChannels,
                  2 * config.latentChannels, {.kernel = 1}) {
     if (config.temporalDecoder) return;
-    fromLatents_.emplace(w / "post_quant_conv", config.latentChannels, config.latentChannels,
+    postQuantConv_.emplace(w / "post_quant_conv", config.latentChannels, config.latentChannels,
                          ConvOptions{.kernel = 1});
     decoder_.emplace(w / "decoder", config.latentChannels, 3, config);
 }
 
 DiagonalGaussianDistribution AutoencoderKL::encode(const Tensor& pixels) const {
     Tensor x = encoder_.convIn(pixels);
-    for (size_t l = 0; l < encoder_.levels.size(); ++l) {
-        for (const auto& block : encoder_.levels[l]) x = block(x);
-        if (l < encoder_.resamplers.size()) x = encoder_.resamplers[l](x);
+    for (size_t l = 0; l < encoder_.blocks.size(); ++l) {
+        for (const auto& resnet : encoder_.blocks[l]) x = resnet(x);
+        if (l < encoder_.samplers.size()) x = encoder_.samplers[l](x);
     }
-    x = encoder_.convOut(encoder_.normOut(encoder_.middle(x)));
-    const auto moments = toMoments_(x).to(at::kFloat).chunk(2, -1);
+    x = encoder_.convOut(encoder_.convNormOut(encoder_.midBlock(x)));
+    const auto moments = quantConv_(x).to(at::kFloat).chunk(2, -1);
     return {moments[0], moments[1].clamp(-30, 20)};
 }
 
 Tensor AutoencoderKL::decode(const Tensor& latents) const {
-    const Half<Upsample2D>& decoder = decoder_.value();
-    Tensor x = decoder.middle(decoder.convIn(fromLatents_.value()(latents)));
-    for (size_t l = 0; l < decoder.levels.size(); ++l) {
-        for (const auto& block : decoder.levels[l]) x = block(x);
-        if (l < decoder.resamplers.size()) x = decoder.resamplers[l](x, 2 * x.size(-3), 2 * x.size(-2));
+    const Network<Upsample2D>& decoder = decoder_.value();
+    Tensor x = decoder.midBlock(decoder.convIn(postQuantConv_.value()(latents)));
+    for (size_t l = 0; l < decoder.blocks.size(); ++l) {
+        for (const auto& resnet : decoder.blocks[l]) x = resnet(x);
+        if (l < decoder.samplers.size()) x = decoder.samplers[l](x, 2 * x.size(-3), 2 * x.size(-2));
     }
-    return decoder.convOut(decoder.normOut(x)).to(at::kFloat);
+    return decoder.convOut(decoder.convNormOut(x)).to(at::kFloat);
 }
 
 }  // namespace reelsmith

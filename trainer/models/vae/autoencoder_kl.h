@@ -31,7 +31,7 @@ struct DiagonalGaussianDistribution {
 
     Tensor stddev() const { return at::exp(0.5 * logvar); }
     Tensor sample(const Tensor& noise) const { return mean + stddev() * noise; }
-    /// From a unit Gaussian, for each latent.
+    /// The KL divergence from a unit Gaussian, for each latent.
     Tensor kl() const { return 0.5 * (mean.square() + logvar.exp() - 1 - logvar); }
 };
 
@@ -47,36 +47,36 @@ public:
     Tensor decode(const Tensor& latents) const;
 
 private:
-    /// A residual block, single-head attention over all pixels, and another residual block.
-    class Middle {
+    /// A resnet, single-head attention over all pixels, and another resnet.
+    class MidBlock {
     public:
-        Middle(const Weights& w, int64_t width, GroupNormOptions norm);
+        MidBlock(const Weights& w, int64_t width, GroupNormOptions norm);
         Tensor operator()(Tensor x) const;
 
     private:
-        ResnetBlock2D first_;
-        GroupNorm norm_;
+        ResnetBlock2D resnet0_;
+        GroupNorm groupNorm_;
         Attention attention_;
-        ResnetBlock2D second_;
+        ResnetBlock2D resnet1_;
     };
 
     /// What the encoder and the decoder have in common.
-    template <typename Resample>
-    struct Half {
-        Half(const Weights& w, int64_t in, int64_t out, const AutoencoderConfig& config);
+    template <typename Sampler>
+    struct Network {
+        Network(const Weights& w, int64_t in, int64_t out, const AutoencoderConfig& config);
 
         Conv2d convIn;
-        std::vector<std::vector<ResnetBlock2D>> levels;
-        std::vector<Resample> resamplers;  // after each level but the last
-        Middle middle;
-        GroupNormSiLU normOut;
+        std::vector<std::vector<ResnetBlock2D>> blocks;
+        std::vector<Sampler> samplers;  // after each block but the last
+        MidBlock midBlock;
+        GroupNormSiLU convNormOut;
         Conv2d convOut;
     };
 
-    Half<Downsample2D> encoder_;
-    Conv2d toMoments_;
-    std::optional<Conv2d> fromLatents_;
-    std::optional<Half<Upsample2D>> decoder_;
+    Network<Downsample2D> encoder_;
+    Conv2d quantConv_;
+    std::optional<Conv2d> postQuantConv_;
+    std::optional<Network<Upsample2D>> decoder_;
 };
 
 }  // namespace reelsmith

@@ -13,34 +13,34 @@ public:
     Tensor operator()(const Tensor& latents) const;  // unscaled [B,F,h,w,C] -> [B,F,H,W,3]
 
 private:
-    /// A residual block in space, and a learned share of one along time.
-    class Block {
+    /// A spatial resnet, blended with a temporal one by a learned factor.
+    class SpatioTemporalResBlock {
     public:
-        Block(const Weights& w, int64_t in, int64_t out, int64_t groups);
+        SpatioTemporalResBlock(const Weights& w, int64_t in, int64_t out, int64_t groups);
         Tensor operator()(const Tensor& clip) const;
 
     private:
-        ResnetBlock2D spatial_;
+        ResnetBlock2D spatialResBlock_;
         GroupNorm norm1_;
         TemporalConv conv1_;
         GroupNorm norm2_;
         TemporalConv conv2_;
-        Parameter mix_;
+        Parameter mixFactor_;
     };
 
-    struct Level {
-        std::vector<Block> blocks;
-        std::optional<Upsample2D> upsample;
+    struct UpBlock {
+        std::vector<SpatioTemporalResBlock> resnets;
+        std::optional<Upsample2D> upsampler;
     };
 
     Conv2d convIn_;
-    std::vector<Block> middle_;  // only the first two run, with the attention between them
-    GroupNorm attentionNorm_;
-    Attention attention_;
-    std::vector<Level> levels_;
-    GroupNorm normOut_;
+    std::vector<SpatioTemporalResBlock> midResnets_;  // only the first two run, with the attention between them
+    GroupNorm midGroupNorm_;
+    Attention midAttention_;
+    std::vector<UpBlock> upBlocks_;
+    GroupNorm convNormOut_;
     Conv2d convOut_;
-    TemporalConv timeOut_;
+    TemporalConv timeConvOut_;
 };
 
 }  // namespace reelsmith

@@ -7,7 +7,7 @@
 
 namespace reelsmith {
 
-/// Token numbers, which count by time, row and column. Every token is in one of the two.
+/// Token indices, which count by time, row and column. Every token is in one of the two.
 struct TokenMask {
     Tensor visible;  ///< [B,V]
     Tensor hidden;   ///< [B,M]
@@ -18,37 +18,37 @@ class VideoMaeForPreTraining {
 public:
     VideoMaeForPreTraining(const Weights& root, const VideoMaeConfig& config);
 
-    /// The `patches` [B,V,3,pixels] of the visible tokens -> a guess at those of the hidden ones,
-    /// [B,M,3,pixels]. `pass.dropout` is the drop-path rate of each stack's last block.
-    Tensor operator()(const Tensor& patches, const TokenMask& mask, const DropoutArgs& pass = {}) const;
+    /// The `patches` [B,V,3,pixels] of the visible tokens -> the prediction of those of the hidden ones,
+    /// [B,M,3,pixels]. `dropPath.dropout` is the drop-path rate of each stack's last layer.
+    Tensor operator()(const Tensor& patches, const TokenMask& mask, const DropoutArgs& dropPath = {}) const;
 
 private:
-    class Block {
+    class Layer {
     public:
-        Block(const Weights& w, const VideoMaeConfig::Stack& stack, double eps, int64_t index);
+        Layer(const Weights& w, const VideoMaeConfig::Stack& stack, double eps, int64_t index);
 
         /// [B,L,C] -> [B,L-first,C]: the tokens before `first` are only attended to.
-        Tensor operator()(const Tensor& x, const DropoutArgs& pass, int64_t first = 0) const;
+        Tensor operator()(const Tensor& x, const DropoutArgs& dropPath, int64_t first = 0) const;
 
     private:
         /// [B,1,1]: zero for the clips that skip a branch. Undefined if none can.
-        Tensor branchScales(const DropoutArgs& pass, std::string_view branch, Device device) const;
+        Tensor dropPathScales(const DropoutArgs& dropPath, std::string_view branch, Device device) const;
 
-        LayerNorm norm1_;
+        LayerNorm layernormBefore_;
         Attention attention_;
-        LayerNorm norm2_;
-        Linear expand_;
-        Linear contract_;
-        double dropShare_;
+        LayerNorm layernormAfter_;
+        Linear intermediateDense_;
+        Linear outputDense_;
+        double dropPathRatio_;
         std::string name_;
     };
 
-    /// Sines and cosines of token numbers. Not a parameter, since its length follows the clips.
-    class Positions {
+    /// Sines and cosines of token indices. Not a parameter, since its length follows the clips.
+    class SinusoidTable {
     public:
-        explicit Positions(int64_t width) : width_(width) {}
+        explicit SinusoidTable(int64_t width) : width_(width) {}
 
-        /// [B,K] numbers below `count` -> [B,K,width]
+        /// [B,K] indices below `count` -> [B,K,width]
         Tensor operator()(const Tensor& tokens, int64_t count) const;
 
     private:
@@ -56,19 +56,19 @@ private:
         mutable Tensor table_;
     };
 
-    static std::vector<Block> makeBlocks(const Weights& w, const VideoMaeConfig::Stack& stack, double eps);
+    static std::vector<Layer> makeLayers(const Weights& w, const VideoMaeConfig::Stack& stack, double eps);
 
-    Parameter patchWeight_;
-    Parameter patchBias_;
-    std::vector<Block> encoder_;
-    std::optional<LayerNorm> encoderNorm_;
-    Linear bridge_;
+    Parameter projectionWeight_;
+    Parameter projectionBias_;
+    std::vector<Layer> encoderLayers_;
+    std::optional<LayerNorm> layernorm_;
+    Linear encoderToDecoder_;
     Parameter maskToken_;
-    std::vector<Block> decoder_;
+    std::vector<Layer> decoderLayers_;
     LayerNorm decoderNorm_;
-    Linear head_;
-    Positions encoderPositions_;
-    Positions decoderPositions_;
+    Linear decoderHead_;
+    SinusoidTable encoderPositions_;
+    SinusoidTable decoderPositions_;
 };
 
 }  // namespace reelsmith

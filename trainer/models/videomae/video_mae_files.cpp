@@ -11,7 +11,7 @@ namespace {
 using Renaming = std::pair<std::string_view, std::string_view>;
 
 /// The first that fits the start of a name applies. An encoder that was saved alone has shorter names.
-constexpr std::array<Renaming, 10> starts{
+constexpr std::array<Renaming, 10> prefixRenamings{
     {{"encoder.patch_embed.proj.", "videomae.embeddings.patch_embeddings.projection."},
      {"patch_embed.proj.", "videomae.embeddings.patch_embeddings.projection."},
      {"embeddings.", "videomae.embeddings."},
@@ -33,21 +33,21 @@ constexpr std::array<Renaming, 7> partRenamings{{{"decoder.mask_token", "mask_to
 
 constexpr std::array<Renaming, 2> biases{{{".q_bias", ".query.bias"}, {".v_bias", ".value.bias"}}};
 
-std::string ownName(std::string name) {
-    const auto startsIt = [&](std::string_view start) { return name.starts_with(start); };
+std::string toTransformersName(std::string name) {
+    const auto hasPrefix = [&](std::string_view start) { return name.starts_with(start); };
     if (name.ends_with("pos_embed") ||
-        std::ranges::any_of(std::array{"head.", "classifier.", "fc_norm."}, startsIt))
+        std::ranges::any_of(std::array{"head.", "classifier.", "fc_norm."}, hasPrefix))
         return {};
-    if (const auto* start = std::ranges::find_if(starts, startsIt, &Renaming::first); start != starts.end())
+    if (const auto* start = std::ranges::find_if(prefixRenamings, hasPrefix, &Renaming::first); start != prefixRenamings.end())
         name.replace(0, start->first.size(), start->second);
     for (const auto& [from, to] : partRenamings) name = replaceAll(std::move(name), from, to);
     for (const auto& [from, to] : biases) name = replaceAll(std::move(name), from, to);
     return name;
 }
 
-TensorFile openRenamed(const fs::path& place) {
-    TensorFile file = openWeights(place);
-    file.rename(ownName);
+TensorFile openRenamed(const fs::path& path) {
+    TensorFile file = openWeights(path);
+    file.rename(toTransformersName);
     constexpr std::string_view fused = "qkv.weight";
     std::vector<std::string> layers;
     for (const auto& [name, entry] : file.entries()) {
@@ -75,31 +75,31 @@ int64_t publishedHeads(int64_t width) {
     return found == known.end() ? 0 : found->second;
 }
 
-VideoMaeConfig::Stack stackIn(const TensorFile& file, std::string_view blocks) {
-    const auto expansion = [&](int64_t block) {
+VideoMaeConfig::Stack inferStack(const TensorFile& file, std::string_view blocks) {
+    const auto intermediateKey = [&](int64_t block) {
         return fmt::format("{}.{}.intermediate.dense.weight", blocks, block);
     };
-    const Shape& shape = shapeOf(file, expansion(0), 2);
+    const Shape& shape = shapeOf(file, intermediateKey(0), 2);
     VideoMaeConfig::Stack stack{.width = shape[1], .heads = publishedHeads(shape[1]), .mlpWidth = shape[0]};
-    while (file.entries().contains(expansion(stack.depth))) ++stack.depth;
+    while (file.entries().contains(intermediateKey(stack.depth))) ++stack.depth;
     return stack;
 }
 
-VideoMaeConfig configOf(const TensorFile& file) {
+VideoMaeConfig inferConfig(const TensorFile& file) {
     const Shape& kernel = shapeOf(file, "videomae.embeddings.patch_embeddings.projection.weight", 5);
     VideoMaeConfig config{
-        .encoder = stackIn(file, "videomae.encoder.layer"), .patch = kernel[3], .tubelet = kernel[2]};
+        .encoder = inferStack(file, "videomae.encoder.layer"), .patch = kernel[3], .tubelet = kernel[2]};
     if (!file.entries().contains("decoder.head.weight")) return config;
-    config.decoder = stackIn(file, "decoder.decoder_layers");
+    config.decoder = inferStack(file, "decoder.decoder_layers");
     config.encoderNorm = file.entries().contains("videomae.layernorm.weight");
     return config;
 }
 
 /// What the tensors do not show. The defaults are those of transformers.
-void readRest(const JsonFile& json, VideoMaeConfig& config) {
+void readConfigJson(const JsonFile& json, VideoMaeConfig& config) {
     expectVideoMae(json);
-    const auto readHeads = [&](const std::string& key, int64_t fallback, VideoMaeConfig::Stack& stack) {
-        stack.heads = json.size(key, fallback);
+    const auto readHeads = [&](const std::string& key, int64_t defaultValue, VideoMaeConfig::Stack& stack) {
+        stack.heads = json.size(key, defaultValue);
         if (stack.width % stack.heads != 0)
             json.reject(key, fmt::format("must divide the width, {}", stack.width));
     };
@@ -119,13 +119,13 @@ void expectVideoMae(const JsonFile& json) {
     json.expect("num_channels", 3);
 }
 
-VideoMaeCheckpoint::VideoMaeCheckpoint(const fs::path& place)
-    : weights(openRenamed(place)), config(configOf(weights)) {
-    if (const auto file = findConfig(place)) readRest(JsonFile(*file), config);
+VideoMaeCheckpoint::VideoMaeCheckpoint(const fs::path& path)
+    : weights(openRenamed(path)), config(inferConfig(weights)) {
+    if (const auto file = findConfig(path)) readConfigJson(JsonFile(*file), config);
 }
 
 std::string publishedVideoMaeName(std::string name) {
-    for (const auto& [published, own] : biases) name = replaceAll(std::move(name), own, published);
+    for (const auto& [published, current] : biases) name = replaceAll(std::move(name), current, published);
     return name;
 }
 

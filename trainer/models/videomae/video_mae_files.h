@@ -8,8 +8,8 @@ namespace reelsmith {
 /// A checkpoint of V-SWIFT, MCG-NJU's VideoMAE or transformers, under the names that VideoMaeForPreTraining
 /// declares. It may be an encoder alone, or a fine-tuned one, whose classifier is left out.
 struct VideoMaeCheckpoint {
-    /// `place` is a file, or a folder with config.json. Throws BadInput.
-    explicit VideoMaeCheckpoint(const fs::path& place);
+    /// `path` is a file, or a folder with config.json. Throws BadInput.
+    explicit VideoMaeCheckpoint(const fs::path& path);
 
     bool hasDecoder() const { return config.decoder.depth > 0; }
 

@@ -19,8 +19,8 @@ Dinov2Config Dinov2Config::read(const fs::path& folder) {
     c.heads = json.size("num_attention_heads", c.heads);
     if (c.width % c.heads != 0) json.reject("num_attention_heads", "must divide hidden_size");
     c.mlpWidth = c.width * json.size("mlp_ratio", 4);
-    c.gatedMlp = json.get("use_swiglu_ffn", false);
-    if (c.gatedMlp) c.mlpWidth = (c.mlpWidth * 2 / 3 + 7) / 8 * 8;
+    c.useSwigluFfn = json.get("use_swiglu_ffn", false);
+    if (c.useSwigluFfn) c.mlpWidth = (c.mlpWidth * 2 / 3 + 7) / 8 * 8;
     c.patch = json.size("patch_size", c.patch);
     c.grid = json.size("image_size", 224) / c.patch;
     if (c.grid == 0) json.reject("image_size", "must be at least patch_size");
@@ -28,61 +28,61 @@ Dinov2Config Dinov2Config::read(const fs::path& folder) {
     return c;
 }
 
-Dinov2Model::Block::Block(const Weights& w, const Dinov2Config& config)
+Dinov2Model::Layer::Layer(const Weights& w, const Dinov2Config& config)
     : norm1_(w / "norm1", config.width, config.eps),
       attention_({.query = {w / "attention.attention.query", config.width, config.width},
                   .key = {w / "attention.attention.key", config.width, config.width},
                   .value = {w / "attention.attention.value", config.width, config.width},
                   .out = {w / "attention.output.dense", config.width, config.width}},
                  config.width / config.heads),
-      scale1_(w.parameter("layer_scale1.lambda1", {config.width}, Init::ones())),
+      layerScale1_(w.parameter("layer_scale1.lambda1", {config.width}, Init::ones())),
       norm2_(w / "norm2", config.width, config.eps),
-      expand_(w / (config.gatedMlp ? "mlp.weights_in" : "mlp.fc1"), config.width,
-              (config.gatedMlp ? 2 : 1) * config.mlpWidth),
-      contract_(w / (config.gatedMlp ? "mlp.weights_out" : "mlp.fc2"), config.mlpWidth, config.width),
-      scale2_(w.parameter("layer_scale2.lambda1", {config.width}, Init::ones())),
-      gated_(config.gatedMlp) {
+      fc1_(w / (config.useSwigluFfn ? "mlp.weights_in" : "mlp.fc1"), config.width,
+              (config.useSwigluFfn ? 2 : 1) * config.mlpWidth),
+      fc2_(w / (config.useSwigluFfn ? "mlp.weights_out" : "mlp.fc2"), config.mlpWidth, config.width),
+      layerScale2_(w.parameter("layer_scale2.lambda1", {config.width}, Init::ones())),
+      useSwiglu_(config.useSwigluFfn) {
     w.markBlock();
 }
 
-Tensor Dinov2Model::Block::feedForward(const Tensor& x) const {
-    if (!gated_) return contract_(at::gelu(expand_(x)));
-    const auto halves = expand_(x).chunk(2, -1);
-    return contract_(at::silu(halves[0]) * halves[1]);
+Tensor Dinov2Model::Layer::mlp(const Tensor& x) const {
+    if (!useSwiglu_) return fc2_(at::gelu(fc1_(x)));
+    const auto halves = fc1_(x).chunk(2, -1);
+    return fc2_(at::silu(halves[0]) * halves[1]);
 }
 
-Tensor Dinov2Model::Block::operator()(const Tensor& x) const {
+Tensor Dinov2Model::Layer::operator()(const Tensor& x) const {
     return checkpointBlock({x}, [this](const Tensors& in) {
-        const Tensor y = in[0] + *scale1_ * attention_(norm1_(in[0]));
-        return y + *scale2_ * feedForward(norm2_(y));
+        const Tensor y = in[0] + *layerScale1_ * attention_(norm1_(in[0]));
+        return y + *layerScale2_ * mlp(norm2_(y));
     });
 }
 
 Dinov2Model::Dinov2Model(const Weights& w, const Dinov2Config& config)
     : grid_(config.grid),
-      patches_(w / "embeddings.patch_embeddings.projection", 3, config.width,
+      patchEmbeddings_(w / "embeddings.patch_embeddings.projection", 3, config.width,
                {.kernel = config.patch, .stride = config.patch, .padding = 0}),
-      classToken_(w.parameter("embeddings.cls_token", {1, 1, config.width}, {.std = 0.02})),
-      positions_(
+      clsToken_(w.parameter("embeddings.cls_token", {1, 1, config.width}, {.std = 0.02})),
+      positionEmbeddings_(
           w.parameter("embeddings.position_embeddings", {1, 1 + grid_ * grid_, config.width}, {.std = 0.2})),
-      norm_(w / "layernorm", config.width, config.eps) {
+      layernorm_(w / "layernorm", config.width, config.eps) {
     // Only its pretraining used this.
     w.buffer("embeddings.mask_token", {1, config.width},
              [width = config.width] { return at::zeros({1, width}); });
-    blocks_.reserve(config.layers);
-    for (int64_t i = 0; i < config.layers; ++i) blocks_.emplace_back(w / "encoder.layer" / i, config);
+    layers_.reserve(config.layers);
+    for (int64_t i = 0; i < config.layers; ++i) layers_.emplace_back(w / "encoder.layer" / i, config);
 }
 
 Tensor Dinov2Model::normalize(const Tensor& bytes) {
-    const auto perColour = [&](at::ArrayRef<float> values) {
+    const auto perChannel = [&](at::ArrayRef<float> values) {
         return toDevice(at::tensor(values), bytes.device());
     };
-    return (bytes.to(at::kFloat) / 255 - perColour({0.485F, 0.456F, 0.406F})) /
-           perColour({0.229F, 0.224F, 0.225F});
+    return (bytes.to(at::kFloat) / 255 - perChannel({0.485F, 0.456F, 0.406F})) /
+           perChannel({0.229F, 0.224F, 0.225F});
 }
 
-Tensor Dinov2Model::positionsFor(int64_t rows, int64_t columns) const {
-    const Tensor& stored = *positions_;
+Tensor Dinov2Model::interpolatePosEncoding(int64_t rows, int64_t columns) const {
+    const Tensor& stored = *positionEmbeddings_;
     if (rows == grid_ && columns == grid_) return stored;
     const Tensor resized =
         applyAsNchw(stored.slice(1, 1).unflatten(1, {grid_, grid_}), [&](const Tensor& image) {
@@ -92,11 +92,11 @@ Tensor Dinov2Model::positionsFor(int64_t rows, int64_t columns) const {
 }
 
 Tensor Dinov2Model::operator()(const Tensor& pixels) const {
-    const Tensor patches = patches_(pixels);
-    Tensor x = at::cat({(*classToken_).expand({pixels.size(0), -1, -1}), patches.flatten(1, 2)}, 1) +
-               positionsFor(patches.size(1), patches.size(2));
-    for (const Block& block : blocks_) x = block(x);
-    return norm_(x);
+    const Tensor patches = patchEmbeddings_(pixels);
+    Tensor x = at::cat({(*clsToken_).expand({pixels.size(0), -1, -1}), patches.flatten(1, 2)}, 1) +
+               interpolatePosEncoding(patches.size(1), patches.size(2));
+    for (const Layer& layer : layers_) x = layer(x);
+    return layernorm_(x);
 }
 
 }  // namespace reelsmith

@@ -11,7 +11,7 @@ struct Dinov2Config {
     int64_t layers = 12;
     int64_t heads = 12;
     int64_t mlpWidth = 3072;
-    bool gatedMlp = false;  ///< SwiGLU, as in the giant
+    bool useSwigluFfn = false;  ///< SwiGLU, as in the giant
     int64_t patch = 14;
     int64_t grid = 16;  ///< patches along a side of the stored positions
     double eps = 1e-6;
@@ -24,39 +24,39 @@ class Dinov2Model {
 public:
     Dinov2Model(const Weights& w, const Dinov2Config& config);
 
-    /// Bytes [...,3] by ImageNet's means and deviations.
+    /// Normalises bytes [...,3] by ImageNet's mean and standard deviation.
     static Tensor normalize(const Tensor& bytes);
 
     /// Normalised [B,H,W,3] of any size -> [B,1+(H/patch)*(W/patch),width], with the class token first.
     Tensor operator()(const Tensor& pixels) const;
 
 private:
-    class Block {
+    class Layer {
     public:
-        Block(const Weights& w, const Dinov2Config& config);
+        Layer(const Weights& w, const Dinov2Config& config);
         Tensor operator()(const Tensor& x) const;
 
     private:
-        Tensor feedForward(const Tensor& x) const;
+        Tensor mlp(const Tensor& x) const;
 
         LayerNorm norm1_;
         Attention attention_;
-        Parameter scale1_;
+        Parameter layerScale1_;
         LayerNorm norm2_;
-        Linear expand_;
-        Linear contract_;
-        Parameter scale2_;
-        bool gated_;
+        Linear fc1_;
+        Linear fc2_;
+        Parameter layerScale2_;
+        bool useSwiglu_;
     };
 
-    Tensor positionsFor(int64_t rows, int64_t columns) const;
+    Tensor interpolatePosEncoding(int64_t rows, int64_t columns) const;
 
     int64_t grid_;
-    Conv2d patches_;
-    Parameter classToken_;
-    Parameter positions_;
-    std::vector<Block> blocks_;
-    LayerNorm norm_;
+    Conv2d patchEmbeddings_;
+    Parameter clsToken_;
+    Parameter positionEmbeddings_;
+    std::vector<Layer> layers_;
+    LayerNorm layernorm_;
 };
 
 }  // namespace reelsmith

@@ -5,16 +5,16 @@
 namespace reelsmith {
 
 /// LayerNorm and a GELU MLP without biases, under the numbers that they have in a PyTorch Sequential.
-class NormedMlp {
+class PreNormFeedForward {
 public:
-    NormedMlp(const Weights& w, int64_t width);
+    PreNormFeedForward(const Weights& w, int64_t width);
 
-    Tensor operator()(const Tensor& x) const { return contract_(at::gelu(expand_(norm_(x)))); }
+    Tensor operator()(const Tensor& x) const { return linear2_(at::gelu(linear1_(norm_(x)))); }
 
 private:
     LayerNorm norm_;
-    Linear expand_;
-    Linear contract_;
+    Linear linear1_;
+    Linear linear2_;
 };
 
 /// IP-Adapter Plus's Perceiver: a fixed number of learned tokens that read any number of features.
@@ -37,19 +37,19 @@ private:
         Layer(const Weights& w, const Options& options);
         Tensor operator()(const Tensor& tokens, const Tensor& features) const;
 
-        LayerNorm featureNorm;
-        LayerNorm tokenNorm;
-        Linear query;
-        Linear keyValue;
-        Linear out;
-        NormedMlp mlp;
+        LayerNorm norm1;
+        LayerNorm norm2;
+        Linear toQ;
+        Linear toKv;
+        Linear toOut;
+        PreNormFeedForward ff;
         int64_t headSize;
     };
 
-    Parameter tokens_;
-    Linear projectIn_;
+    Parameter latents_;
+    Linear projIn_;
     std::vector<Layer> layers_;
-    Linear projectOut_;
+    Linear projOut_;
     LayerNorm normOut_;
 };
 

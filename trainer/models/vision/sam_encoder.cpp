@@ -21,7 +21,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> renames{
      {"layers.", "blocks."},
      {".layer_norm", ".norm"}}};
 
-Parameter takeDistances(const Weights& w, const std::string& name, const SamConfig& config, int64_t window) {
+Parameter relativePositionTable(const Weights& w, const std::string& name, const SamConfig& config, int64_t window) {
     return w.parameter(name, {2 * window - 1, config.width / config.heads}, Init::zeros());
 }
 
@@ -78,10 +78,10 @@ SamConfig SamConfig::of(const TensorFile& weights) {
     return config;
 }
 
-TensorFile SamImageEncoder::openWeights(const fs::path& place) {
-    // Its sizes are measured, but tensors do not show all that a config can change.
-    if (const auto config = findConfig(place)) SamConfig::read(config->parent_path());
-    TensorFile file = reelsmith::openWeights(place);
+TensorFile SamImageEncoder::openWeights(const fs::path& path) {
+    // Its sizes are inferred from the tensors, but those do not show all that a config can change.
+    if (const auto config = findConfig(path)) SamConfig::read(config->parent_path());
+    TensorFile file = reelsmith::openWeights(path);
     file.rename([](const std::string& key) -> std::string {
         const size_t dot = key.find('.');
         const std::string part = key.substr(0, dot);
@@ -97,30 +97,30 @@ SamImageEncoder::Block::Block(const Weights& w, const SamConfig& config, int64_t
     : window_(window),
       heads_(config.heads),
       norm1_(w / "norm1", config.width, samEps),
-      queryKeyValue_(w / "attn.qkv", config.width, 3 * config.width),
-      rowDistances_(takeDistances(w / "attn", "rel_pos_h", config, window)),
-      columnDistances_(takeDistances(w / "attn", "rel_pos_w", config, window)),
-      out_(w / "attn.proj", config.width, config.width),
+      qkv_(w / "attn.qkv", config.width, 3 * config.width),
+      relPosH_(relativePositionTable(w / "attn", "rel_pos_h", config, window)),
+      relPosW_(relativePositionTable(w / "attn", "rel_pos_w", config, window)),
+      proj_(w / "attn.proj", config.width, config.width),
       norm2_(w / "norm2", config.width, samEps),
-      expand_(w / "mlp.lin1", config.width, config.mlpWidth),
-      contract_(w / "mlp.lin2", config.mlpWidth, config.width) {
+      lin1_(w / "mlp.lin1", config.width, config.mlpWidth),
+      lin2_(w / "mlp.lin2", config.mlpWidth, config.width) {
     w.markBlock();
 }
 
-Tensor SamImageEncoder::Block::attendWithin(const Tensor& windows) const {
+Tensor SamImageEncoder::Block::windowAttention(const Tensor& windows) const {
     // Each [N,L,heads,D].
-    const auto parts = queryKeyValue_(windows).flatten(1, 2).unflatten(2, {3, heads_, -1}).unbind(2);
-    const Tensor places = at::arange(window_, at::dtype(at::kLong).device(windows.device()));
-    const Tensor distances = (places.unsqueeze(1) - places + (window_ - 1)).flatten();
-    const auto table = [&](const Parameter& rows) {  // [query's place, key's place, D]
+    const auto qkv = qkv_(windows).flatten(1, 2).unflatten(2, {3, heads_, -1}).unbind(2);
+    const Tensor coords = at::arange(window_, at::dtype(at::kLong).device(windows.device()));
+    const Tensor distances = (coords.unsqueeze(1) - coords + (window_ - 1)).flatten();
+    const auto table = [&](const Parameter& rows) {  // [query position, key position, D]
         return (*rows).index_select(0, distances).unflatten(0, {window_, window_});
     };
-    const Tensor queries = parts[0].transpose(1, 2).unflatten(2, {window_, window_});
-    const Tensor down = at::einsum("nhyxd,ykd->nhyxk", {queries, table(rowDistances_)}).contiguous();
-    const Tensor across = at::einsum("nhyxd,xkd->nhyxk", {queries, table(columnDistances_)}).contiguous();
-    const Tensor bias = (down.unsqueeze(-1) + across.unsqueeze(-2)).flatten(4, 5).flatten(2, 3);
-    return out_(
-        ops::attention(parts[0], parts[1], parts[2], parts[0].size(3), {.mask = bias}).reshape_as(windows));
+    const Tensor queries = qkv[0].transpose(1, 2).unflatten(2, {window_, window_});
+    const Tensor relH = at::einsum("nhyxd,ykd->nhyxk", {queries, table(relPosH_)}).contiguous();
+    const Tensor relW = at::einsum("nhyxd,xkd->nhyxk", {queries, table(relPosW_)}).contiguous();
+    const Tensor bias = (relH.unsqueeze(-1) + relW.unsqueeze(-2)).flatten(4, 5).flatten(2, 3);
+    return proj_(
+        ops::attention(qkv[0], qkv[1], qkv[2], qkv[0].size(3), {.mask = bias}).reshape_as(windows));
 }
 
 Tensor SamImageEncoder::Block::operator()(const Tensor& x) const {
@@ -131,21 +131,21 @@ Tensor SamImageEncoder::Block::operator()(const Tensor& x) const {
         const Tensor padded = at::constant_pad_nd(norm1_(in[0]), {0, 0, 0, extra, 0, extra});
         const Tensor windows =
             padded.unflatten(2, {count, window_}).unflatten(1, {count, window_}).transpose(2, 3);
-        const Tensor joined =
-            attendWithin(windows.flatten(0, 2)).reshape_as(windows).transpose(2, 3).reshape_as(padded);
-        const Tensor y = in[0] + joined.narrow(1, 0, grid).narrow(2, 0, grid);
-        return y + contract_(at::gelu(expand_(norm2_(y))));
+        const Tensor attended =
+            windowAttention(windows.flatten(0, 2)).reshape_as(windows).transpose(2, 3).reshape_as(padded);
+        const Tensor y = in[0] + attended.narrow(1, 0, grid).narrow(2, 0, grid);
+        return y + lin2_(at::gelu(lin1_(norm2_(y))));
     });
 }
 
 SamImageEncoder::SamImageEncoder(const Weights& w, const SamConfig& config)
-    : patches_(w / "patch_embed.proj", 3, config.width,
+    : patchEmbed_(w / "patch_embed.proj", 3, config.width,
                {.kernel = config.patch, .stride = config.patch, .padding = 0}),
-      positions_(w.parameter("pos_embed", {1, config.grid(), config.grid(), config.width}, {.std = 0.5})),
-      narrow_(w / "neck" / 0, config.width, config.channels, {.kernel = 1, .bias = false}),
-      narrowNorm_(w / "neck" / 1, config.channels, samEps),
-      mix_(w / "neck" / 2, config.channels, config.channels, {.bias = false}),
-      mixNorm_(w / "neck" / 3, config.channels, samEps) {
+      posEmbed_(w.parameter("pos_embed", {1, config.grid(), config.grid(), config.width}, {.std = 0.5})),
+      neck0_(w / "neck" / 0, config.width, config.channels, {.kernel = 1, .bias = false}),
+      neck1_(w / "neck" / 1, config.channels, samEps),
+      neck2_(w / "neck" / 2, config.channels, config.channels, {.bias = false}),
+      neck3_(w / "neck" / 3, config.channels, samEps) {
     blocks_.reserve(config.blocks);
     for (int64_t i = 0; i < config.blocks; ++i) {
         const bool isGlobal = std::ranges::count(config.globalBlocks, i) > 0;
@@ -155,12 +155,12 @@ SamImageEncoder::SamImageEncoder(const Weights& w, const SamConfig& config)
 
 Tensor SamImageEncoder::operator()(const Tensor& bytes, const Tensor& inside) const {
     const Tensor mean = toDevice(at::tensor({123.675F, 116.28F, 103.53F}), bytes.device());
-    const Tensor deviation = toDevice(at::tensor({58.395F, 57.12F, 57.375F}), bytes.device());
-    Tensor x = patches_((bytes.to(at::kFloat) - mean) / deviation * inside);
-    x = x + *positions_;
+    const Tensor stddev = toDevice(at::tensor({58.395F, 57.12F, 57.375F}), bytes.device());
+    Tensor x = patchEmbed_((bytes.to(at::kFloat) - mean) / stddev * inside);
+    x = x + *posEmbed_;
     for (const Block& block : blocks_) x = block(x);
-    x = narrowNorm_(narrow_(x));
-    return mixNorm_(mix_(x));
+    x = neck1_(neck0_(x));
+    return neck3_(neck2_(x));
 }
 
 }  // namespace reelsmith

@@ -31,40 +31,40 @@ public:
     SamImageEncoder(const Weights& w, const SamConfig& config);
 
     /// The encoder's part of an original file, or of transformers' file or folder. Throws BadInput.
-    static TensorFile openWeights(const fs::path& place);
+    static TensorFile openWeights(const fs::path& path);
 
     /// Bytes [N,side,side,3] -> [N,grid,grid,channels]. `inside` [N,side,side,1] is 0 on the padding.
     Tensor operator()(const Tensor& bytes, const Tensor& inside) const;
 
 private:
-    /// Attention within square windows, with learned biases for the distances down and across, and an MLP.
+    /// Attention within square windows, with decomposed relative position embeddings, and an MLP.
     class Block {
     public:
         Block(const Weights& w, const SamConfig& config, int64_t window);
         Tensor operator()(const Tensor& x) const;  // [N,grid,grid,C]
 
     private:
-        Tensor attendWithin(const Tensor& windows) const;  // [N,window,window,C]
+        Tensor windowAttention(const Tensor& windows) const;  // [N,window,window,C]
 
         int64_t window_;
         int64_t heads_;
         LayerNorm norm1_;
-        Linear queryKeyValue_;
-        Parameter rowDistances_;
-        Parameter columnDistances_;
-        Linear out_;
+        Linear qkv_;
+        Parameter relPosH_;
+        Parameter relPosW_;
+        Linear proj_;
         LayerNorm norm2_;
-        Linear expand_;
-        Linear contract_;
+        Linear lin1_;
+        Linear lin2_;
     };
 
-    Conv2d patches_;
-    Parameter positions_;
+    Conv2d patchEmbed_;
+    Parameter posEmbed_;
     std::vector<Block> blocks_;
-    Conv2d narrow_;
-    LayerNorm narrowNorm_;
-    Conv2d mix_;
-    LayerNorm mixNorm_;
+    Conv2d neck0_;
+    LayerNorm neck1_;
+    Conv2d neck2_;
+    LayerNorm neck3_;
 };
 
 }  // namespace reelsmith

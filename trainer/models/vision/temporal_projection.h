@@ -20,19 +20,19 @@ private:
         Stage(const Weights& w, int number, int64_t width, int64_t size);
         Tensor operator()(Tensor x) const;
 
-        LayerNorm attentionNorm;
-        Linear query;
-        Linear key;
-        Linear value;
-        Linear out;
-        LayerNorm mlpNorm;
-        NormedMlp mlp;
+        LayerNorm normTemp;
+        Linear toQ;
+        Linear toK;
+        Linear toV;
+        Linear toOut;
+        LayerNorm norm;
+        PreNormFeedForward ff;
         int64_t headSize;
     };
 
-    Conv2d patches_;
-    Stage first_;
-    Stage second_;
+    Conv2d patchEmbed_;
+    Stage stage1_;
+    Stage stage2_;
 };
 
 }  // namespace reelsmith

@@ -12,7 +12,7 @@ namespace {
 /// Below these, preparing the product costs what it saves.
 constexpr int64_t minRows = 128;
 constexpr int64_t minChannels = 16;
-/// Beyond this, MKL is as quick there.
+/// Beyond this, MKL is as fast on Intel's processors.
 constexpr int64_t maxWeightsOnIntel = 16384;
 
 // A panel of the right side stays in the cache while the rows of the left side pass by it.
@@ -96,12 +96,12 @@ Tensor blockedGemmLeftTransposed(const Tensor& left, const Tensor& right) {
 /// Which of a layer's products go to the functions above, and not to MKL.
 enum class Blocked : uint8_t { None, OfActivations, All };
 
-/// One node of the graph, where at::linear makes four. Its gradients are no views, so autograd sums them in
+/// One node of the graph, where at::linear makes four. Its gradients are not views, so autograd sums them in
 /// place.
 struct LinearFunction : torch::autograd::Function<LinearFunction> {
     using Context = torch::autograd::AutogradContext;
 
-    /// Keeps, as at::linear does, only what a wanted gradient needs.
+    /// Saves, as at::linear does, only what the required gradients need.
     static Tensor forward(Context* context, const Tensor& x, const Tensor& weight,
                           const std::optional<Tensor>& bias, Blocked blocked) {
         context->save_for_backward(

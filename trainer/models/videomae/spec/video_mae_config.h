@@ -24,7 +24,7 @@ struct VideoMaeConfig {
     /// "small", "base", "large", "huge" or "giant", as V-SWIFT builds them.
     static VideoMaeConfig named(std::string_view size);
 
-    /// Of one colour.
+    /// For each colour channel.
     int64_t patchPixels() const { return tubelet * patch * patch; }
     /// In the matrix products of one clip's forward pass, as VideoMaeForPreTraining computes it.
     double multiplyAdds(int64_t visible, int64_t hidden) const;
