@@ -6,7 +6,8 @@ namespace {
 std::vector<std::string> blockTypes(const std::vector<bool>& attention, const std::string& plainBlock) {
     std::vector<std::string> types;
     types.reserve(attention.size());
-    for (const bool hasAttention : attention) types.push_back(hasAttention ? "CrossAttn" + plainBlock : plainBlock);
+    for (const bool hasAttention : attention)
+        types.push_back(hasAttention ? "CrossAttn" + plainBlock : plainBlock);
     return types;
 }
 

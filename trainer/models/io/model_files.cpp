@@ -42,7 +42,7 @@ std::optional<fs::path> findConfig(const fs::path& path) {
     const bool isFolder = fs::is_directory(path);
     const fs::path file = (isFolder ? path : path.parent_path()) / "config.json";
     return (isFolder || isStandardWeightsName(path.filename())) && fs::exists(file) ? std::optional(file)
-                                                                                     : std::nullopt;
+                                                                                    : std::nullopt;
 }
 
 TensorFile openWeights(const fs::path& path) {

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "trainer/base/text/strings.h"
+#include "trainer/models/io/key_table.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/lora.h"
@@ -11,24 +12,20 @@ namespace reelsmith {
 namespace {
 
 // In the metadata of our exports, for what their keys cannot say.
-constexpr auto formatKey = "reelsmith.motion_format";
-constexpr auto normKey = "reelsmith.resnet_norm";
-constexpr auto textWidthKey = "reelsmith.base_text_width";
-constexpr auto headsKey = "reelsmith.motion_heads";
+constexpr auto formatMetadataKey = "reelsmith.motion_format";
+constexpr auto normMetadataKey = "reelsmith.resnet_norm";
+constexpr auto textWidthMetadataKey = "reelsmith.base_text_width";
+constexpr auto headsMetadataKey = "reelsmith.motion_heads";
 
 constexpr std::string_view temporalTransformerPart = ".temporal_transformer.";
 constexpr std::string_view positionsKey = "attention_blocks.0.pos_encoder.pe";
 
-struct MotionKeyPart {
-    std::string_view original;
-    std::string_view diffusers;
-};
-constexpr std::array motionKeyParts{MotionKeyPart{".attention_blocks.0.pos_encoder.", ".pos_embed."},
-                                     MotionKeyPart{".attention_blocks.0.", ".attn1."},
-                                     MotionKeyPart{".attention_blocks.1.", ".attn2."},
-                                     MotionKeyPart{".norms.0.", ".norm1."},
-                                     MotionKeyPart{".norms.1.", ".norm2."},
-                                     MotionKeyPart{".ff_norm.", ".norm3."}};
+constexpr std::array motionKeyParts{KeySpelling{".attention_blocks.0.pos_encoder.", ".pos_embed."},
+                                    KeySpelling{".attention_blocks.0.", ".attn1."},
+                                    KeySpelling{".attention_blocks.1.", ".attn2."},
+                                    KeySpelling{".norms.0.", ".norm1."},
+                                    KeySpelling{".norms.1.", ".norm2."},
+                                    KeySpelling{".ff_norm.", ".norm3."}};
 
 std::string secondPositionsKey(const std::string& first) {
     return replaceAll(first, ".attention_blocks.0.", ".attention_blocks.1.");
@@ -47,12 +44,12 @@ std::optional<JsonFile> adapterConfig(const fs::path& weights) {
 
 void readMetadata(const TensorFile& file, MotionModuleInfo& info) {
     const auto metadata = safetensorsMetadata(file.path());
-    if (!metadata.contains(formatKey)) return;
-    if (metadata.at(formatKey) != "1")
+    if (!metadata.contains(formatMetadataKey)) return;
+    if (metadata.at(formatMetadataKey) != "1")
         throw BadInput("{} is from a newer Reelsmith; update to open it", file.path().string());
-    if (metadata.contains(normKey)) info.pooled = metadata.at(normKey) == "pooled";
+    if (metadata.contains(normMetadataKey)) info.pooled = metadata.at(normMetadataKey) == "pooled";
     for (const auto& [key, field] :
-         {std::pair(headsKey, &info.heads), std::pair(textWidthKey, &info.textWidth)}) {
+         {std::pair(headsMetadataKey, &info.heads), std::pair(textWidthMetadataKey, &info.textWidth)}) {
         if (!metadata.contains(key)) continue;
         const std::string& text = metadata.at(key);
         int64_t number = 0;
@@ -65,19 +62,16 @@ void readMetadata(const TensorFile& file, MotionModuleInfo& info) {
 }  // namespace
 
 std::string toOriginalMotionKey(std::string name) {
-    if (!UNetMotionModel::isMotionKey(name) || name.find(temporalTransformerPart) != std::string::npos) return name;
+    if (!UNetMotionModel::isMotionKey(name) || name.find(temporalTransformerPart) != std::string::npos)
+        return name;
     const size_t afterIndex = name.find('.', name.find('.', name.find("motion_modules.")) + 1);
     if (afterIndex != std::string::npos) name.replace(afterIndex, 1, temporalTransformerPart);
-    for (const auto& [original, diffusers] : motionKeyParts)
-        name = replaceAll(std::move(name), diffusers, original);
-    return name;
+    return toOriginalSpelling(name, motionKeyParts);
 }
 
 std::string toDiffusersMotionKey(std::string name) {
     if (!UNetMotionModel::isMotionKey(name)) return name;
-    for (const auto& [original, diffusers] : motionKeyParts)
-        name = replaceAll(std::move(name), original, diffusers);
-    return replaceAll(std::move(name), temporalTransformerPart, ".");
+    return replaceAll(toDiffusersSpelling(name, motionKeyParts), temporalTransformerPart, ".");
 }
 
 TensorFile openMotionWeights(const fs::path& path) {
@@ -130,10 +124,10 @@ void bindMotion(ParameterSet& unet, TensorFile file) {
 }
 
 std::map<std::string, std::string> motionMetadata(const UNetMotionConfig& config) {
-    return {{formatKey, "1"},
-            {normKey, config.norm.pooled ? "pooled" : "per_frame"},
-            {textWidthKey, std::to_string(config.textWidth)},
-            {headsKey, std::to_string(config.motion.value().heads)}};
+    return {{formatMetadataKey, "1"},
+            {normMetadataKey, config.norm.pooled ? "pooled" : "per_frame"},
+            {textWidthMetadataKey, std::to_string(config.textWidth)},
+            {headsMetadataKey, std::to_string(config.motion.value().heads)}};
 }
 
 void writeMotionModules(const fs::path& folder, const NamedTensors& tensors, const UNetMotionConfig& config) {

@@ -16,10 +16,10 @@ UNetMotionConfig withOutpaintInputs(UNetMotionConfig config, const OutpaintOptio
 OutpaintUNet::Adapter::Adapter(const Weights& w, const UNetMotionConfig& base, const AnchorOptions& anchor)
     : temporalProj(w / "temporal_proj", anchor.channels, anchor.headSize),
       imageProjModel(w / "image_proj_model", {.featureWidth = TemporalProjection::patch * anchor.channels,
-                                         .width = base.textWidth,
-                                         .tokens = anchor.tokens,
-                                         .layers = anchor.layers,
-                                         .headSize = anchor.headSize}),
+                                              .width = base.textWidth,
+                                              .tokens = anchor.tokens,
+                                              .layers = anchor.layers,
+                                              .headSize = anchor.headSize}),
       position(w / "add_cond_embedding", positionValues * base.widths.front(), base.textWidth),
       sinusoidWidth(base.widths.front()) {}
 
@@ -27,9 +27,9 @@ OutpaintUNet::Adapter::Adapter(const Weights& w, const UNetMotionConfig& base, c
 OutpaintUNet::OutpaintUNet(const Weights& w, const UNetMotionConfig& base, const OutpaintOptions& options)
     : adapter_(options.anchor ? std::optional(Adapter(w, base, *options.anchor)) : std::nullopt),
       fpsEmbedding_(options.strideEmbedding
-                  ? std::optional(TimestepEmbedding(w / "fps_embedding", base.widths.front(),
-                                                    base.timeWidth(), InitMode::Zero))
-                  : std::nullopt),
+                        ? std::optional(TimestepEmbedding(w / "fps_embedding", base.widths.front(),
+                                                          base.timeWidth(), InitMode::Zero))
+                        : std::nullopt),
       unet_(w, withOutpaintInputs(base, options)) {}
 
 Tensor OutpaintUNet::encodeAnchor(const Tensor& features) const {

@@ -21,8 +21,9 @@ PoseGuider::ConvSiLU::ConvSiLU(const Weights& w, int64_t in, int64_t out, const 
 
 PoseGuider::PoseGuider(const Weights& w, const PoseGuiderConfig& config)
     : gateLayer0_(w / "gate_module.gate_layer" / 0, config.controls * config.widths.back(),
-              config.widths.back() / 2, {.kernel = 3}),
-      gateLayer2_(w / "gate_module.gate_layer" / 2, config.widths.back() / 2, config.controls, {.kernel = 7}) {
+                  config.widths.back() / 2, {.kernel = 3}),
+      gateLayer2_(w / "gate_module.gate_layer" / 2, config.widths.back() / 2, config.controls,
+                  {.kernel = 7}) {
     const Weights backbone = w / "backbone";
     backbone.markBlock();
     (w / "gate_module").markBlock();

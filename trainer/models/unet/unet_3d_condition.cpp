@@ -17,7 +17,8 @@ UNet3DConfig UNet3DConfig::read(const fs::path& folder) {
     return c;
 }
 
-UNet3DConditionModel::UNetLayer::UNetLayer(const Weights& block, const LayerPosition& position, const UNet3DConfig& config)
+UNet3DConditionModel::UNetLayer::UNetLayer(const Weights& block, const LayerPosition& position,
+                                           const UNet3DConfig& config)
     : resnet_(block / "resnets" / position.index, position.in, position.out, config.norm, config.timeWidth()),
       tempConv_(block / "temp_convs" / position.index, position.out, config.norm.groups) {
     if (!position.hasAttention) return;

@@ -32,9 +32,9 @@ struct LayerPosition {
     bool inMidBlock = false;
 };
 
-/// A UNet from after its first convolution to its output: down blocks, the mid block, and up blocks with their
-/// skip connections. A UNetLayer is made from its block's weights, a LayerPosition and the config, and maps [B,F,H,W,in] to
-/// [B,F,H,W,out].
+/// A UNet from after its first convolution to its output: down blocks, the mid block, and up blocks with
+/// their skip connections. A UNetLayer is made from its block's weights, a LayerPosition and the config, and
+/// maps [B,F,H,W,in] to [B,F,H,W,out].
 template <typename UNetLayer>
 class UNetBody {
 public:
@@ -65,8 +65,8 @@ public:
         for (int64_t l = 0; l <= last; ++l) {
             const Weights block = (w / "up_blocks" / l).asNextLayer();
             for (int64_t j = 0; j <= config.layersPerBlock; ++j) {
-                const LayerPosition position{j, width + pop(skips), config.widths[last - l], config.upAttention[l],
-                                       last - l};
+                const LayerPosition position{j, width + pop(skips), config.widths[last - l],
+                                             config.upAttention[l], last - l};
                 upBlocks_[l].layers.emplace_back(block, position, config);
                 width = position.out;
             }
@@ -78,8 +78,7 @@ public:
     /// Each layer is given `inputs`. Any `residuals` are added to x and to the end of each down block,
     /// and so to the skips that are taken there.
     template <typename LayerInputs>
-    Tensor operator()(Tensor x, const LayerInputs& inputs,
-                      const std::vector<Tensor>& residuals = {}) const {
+    Tensor operator()(Tensor x, const LayerInputs& inputs, const std::vector<Tensor>& residuals = {}) const {
         std::vector<Tensor> skips{x};
         auto addResidual = [&, next = size_t{0}]() mutable {
             if (!residuals.empty()) skips.back() = x = x + residuals.at(next++);

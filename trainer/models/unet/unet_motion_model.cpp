@@ -51,7 +51,8 @@ UNetMotionConfig UNetMotionConfig::read(const fs::path& folder) {
     return c;
 }
 
-UNetMotionModel::UNetLayer::UNetLayer(const Weights& block, const LayerPosition& position, const UNetMotionConfig& config)
+UNetMotionModel::UNetLayer::UNetLayer(const Weights& block, const LayerPosition& position,
+                                      const UNetMotionConfig& config)
     : resnet_(block / "resnets" / position.index, position.in, position.out, config.norm, config.timeWidth()),
       name_((block / position.index).prefix()) {
     if (position.hasAttention) {
@@ -60,11 +61,11 @@ UNetMotionModel::UNetLayer::UNetLayer(const Weights& block, const LayerPosition&
                                            .crossAttentionDim = config.textWidth,
                                            .imageWidth = config.imageWidth};
         attention_.emplace(block / "attentions" / position.index, position.out, config.norm.groups, attention,
-                             config.useLinearProjection);
+                           config.useLinearProjection);
     }
     if (config.motion && (!position.inMidBlock || (config.useMotionMidBlock && position.index == 0)))
         motionModule_.emplace(block / "motion_modules" / position.index, position.out, config.norm.groups,
-                        *config.motion);
+                              *config.motion);
 }
 
 Tensor UNetMotionModel::UNetLayer::operator()(Tensor x, const LayerInputs& inputs) const {
@@ -75,7 +76,7 @@ Tensor UNetMotionModel::UNetLayer::operator()(Tensor x, const LayerInputs& input
             (*inputs.features)[name_] = attention_->referenceFeatures(x);
         const auto reference = context.reference.find(name_);
         x = (*attention_)(x, context.text, context.image,
-                            reference == context.reference.end() ? Tensor() : reference->second);
+                          reference == context.reference.end() ? Tensor() : reference->second);
     }
     return motionModule_ ? (*motionModule_)(x) : x;
 }
@@ -101,14 +102,16 @@ bool UNetMotionModel::isMotionKey(const std::string& name) {
 
 Tensor UNetMotionModel::operator()(const Tensor& latents, const Tensor& timesteps,
                                    const Context& context) const {
-    const Tensor temb = context.tembOffset.defined() ? timeEmbedding_(timesteps) + context.tembOffset : timeEmbedding_(timesteps);
+    const Tensor temb = context.tembOffset.defined() ? timeEmbedding_(timesteps) + context.tembOffset
+                                                     : timeEmbedding_(timesteps);
     return body_(convIn_(latents), LayerInputs{at::silu(temb), &context}, context.residuals);
 }
 
 NamedTensors UNetMotionModel::referenceFeatures(const Tensor& latents, const Tensor& timesteps,
                                                 const Context& context, bool fromMidBlock) const {
     NamedTensors features;
-    body_(convIn_(latents), LayerInputs{at::silu(timeEmbedding_(timesteps)), &context, &features, !fromMidBlock});
+    body_(convIn_(latents),
+          LayerInputs{at::silu(timeEmbedding_(timesteps)), &context, &features, !fromMidBlock});
     return features;
 }
 

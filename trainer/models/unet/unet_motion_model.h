@@ -31,8 +31,8 @@ public:
     static bool isMotionKey(const std::string& name);
 
     struct Context {
-        Tensor text;       ///< [B,T,textWidth]
-        Tensor image;      ///< [B,I,imageWidth], or undefined
+        Tensor text;        ///< [B,T,textWidth]
+        Tensor image;       ///< [B,I,imageWidth], or undefined
         Tensor tembOffset;  ///< [B,timeWidth()], added to the timestep's embedding; or undefined
         /// Further tokens for the self-attention of some transformers, as referenceFeatures() gives them.
         NamedTensors reference;

@@ -68,12 +68,12 @@ Tensor AutoencoderKL::MidBlock::operator()(Tensor x) const {
 
 template <typename Sampler>
 AutoencoderKL::Network<Sampler>::Network(const Weights& w, int64_t in, int64_t out,
-                                    const AutoencoderConfig& config)
+                                         const AutoencoderConfig& config)
     : convIn(w / "conv_in", in, isEncoder<Sampler> ? config.widths.front() : config.widths.back()),
       blocks(config.widths.size()),
       midBlock(w / "mid_block", config.widths.back(), normOf(config)),
       convNormOut(w / "conv_norm_out", isEncoder<Sampler> ? config.widths.back() : config.widths.front(),
-              normOf(config)),
+                  normOf(config)),
       convOut(w / "conv_out", isEncoder<Sampler> ? config.widths.back() : config.widths.front(), out) {
     Shape widths = config.widths;
     if (!isEncoder<Sampler>) std::ranges::reverse(widths);
@@ -102,7 +102,7 @@ AutoencoderKL::AutoencoderKL(const Weights& w, const AutoencoderConfig& config)
                  2 * config.latentChannels, {.kernel = 1}) {
     if (config.temporalDecoder) return;
     postQuantConv_.emplace(w / "post_quant_conv", config.latentChannels, config.latentChannels,
-                         ConvOptions{.kernel = 1});
+                           ConvOptions{.kernel = 1});
     decoder_.emplace(w / "decoder", config.latentChannels, 3, config);
 }
 

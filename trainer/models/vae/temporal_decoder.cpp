@@ -2,7 +2,8 @@
 
 namespace reelsmith {
 
-TemporalDecoder::SpatioTemporalResBlock::SpatioTemporalResBlock(const Weights& w, int64_t in, int64_t out, int64_t groups)
+TemporalDecoder::SpatioTemporalResBlock::SpatioTemporalResBlock(const Weights& w, int64_t in, int64_t out,
+                                                                int64_t groups)
     : spatialResBlock_(w / "spatial_res_block", in, out, {.groups = groups, .eps = 1e-6}),
       norm1_(w / "temporal_res_block.norm1", out, {.groups = groups, .pooled = true}),
       conv1_(w / "temporal_res_block.conv1", out, InitMode::Random),
@@ -19,9 +20,9 @@ Tensor TemporalDecoder::SpatioTemporalResBlock::operator()(const Tensor& clip) c
 TemporalDecoder::TemporalDecoder(const Weights& w, const AutoencoderConfig& config)
     : convIn_(w / "conv_in", config.latentChannels, config.widths.back()),
       midGroupNorm_(w / "mid_block.attentions.0.group_norm", config.widths.back(),
-                     {.groups = config.groups, .eps = 1e-6}),
+                    {.groups = config.groups, .eps = 1e-6}),
       midAttention_(w / "mid_block.attentions.0",
-                 {.width = config.widths.back(), .headSize = config.widths.back(), .qkvBias = true}),
+                    {.width = config.widths.back(), .headSize = config.widths.back(), .qkvBias = true}),
       upBlocks_(config.widths.size()),
       convNormOut_(w / "conv_norm_out", config.widths.front(), {.groups = config.groups, .eps = 1e-6}),
       convOut_(w / "conv_out", config.widths.front(), 3),
@@ -35,7 +36,7 @@ TemporalDecoder::TemporalDecoder(const Weights& w, const AutoencoderConfig& conf
         const int64_t out = config.widths.rbegin()[l];
         for (int64_t j = 0; j <= config.layersPerBlock; ++j)
             upBlocks_[l].resnets.emplace_back(block / "resnets" / j, std::exchange(width, out), out,
-                                           config.groups);
+                                              config.groups);
         if (l + 1 < std::ssize(upBlocks_)) upBlocks_[l].upsampler.emplace(block / "upsamplers" / 0, width);
     }
 }

@@ -34,7 +34,8 @@ private:
     };
 
     Conv2d convIn_;
-    std::vector<SpatioTemporalResBlock> midResnets_;  // only the first two run, with the attention between them
+    std::vector<SpatioTemporalResBlock>
+        midResnets_;  // only the first two run, with the attention between them
     GroupNorm midGroupNorm_;
     Attention midAttention_;
     std::vector<UpBlock> upBlocks_;

@@ -62,7 +62,7 @@ VideoMaeForPreTraining::Layer::Layer(const Weights& w, const VideoMaeConfig::Sta
 }
 
 Tensor VideoMaeForPreTraining::Layer::dropPathScales(const DropoutArgs& dropPath, std::string_view branch,
-                                                   Device device) const {
+                                                     Device device) const {
     const double rate = dropPath.dropout * dropPathRatio_;
     if (rate == 0) return {};
     std::vector<float> scales;
@@ -103,15 +103,16 @@ std::vector<VideoMaeForPreTraining::Layer> VideoMaeForPreTraining::makeLayers(
 }
 
 VideoMaeForPreTraining::VideoMaeForPreTraining(const Weights& root, const VideoMaeConfig& config)
-    : projectionWeight_(root.matmulWeight("videomae.embeddings.patch_embeddings.projection.weight",
-                                     {config.encoder.width, 3, config.tubelet, config.patch, config.patch},
-                                     uniformFor(3 * config.patchPixels()))),
+    : projectionWeight_(
+          root.matmulWeight("videomae.embeddings.patch_embeddings.projection.weight",
+                            {config.encoder.width, 3, config.tubelet, config.patch, config.patch},
+                            uniformFor(3 * config.patchPixels()))),
       projectionBias_(root.parameter("videomae.embeddings.patch_embeddings.projection.bias",
-                                {config.encoder.width}, uniformFor(3 * config.patchPixels()))),
+                                     {config.encoder.width}, uniformFor(3 * config.patchPixels()))),
       encoderLayers_(makeLayers(root / "videomae.encoder.layer", config.encoder, config.eps)),
       layernorm_(encoderNormOf(root / "videomae.layernorm", config)),
       encoderToDecoder_(markEncoderToDecoder(root), config.encoder.width, config.decoder.width,
-              {.bias = false, .init = uniformFor(config.encoder.width)}),
+                        {.bias = false, .init = uniformFor(config.encoder.width)}),
       maskToken_(root.parameter("mask_token", {1, 1, config.decoder.width},
                                 {.std = 0.02, .distribution = Init::Distribution::TruncatedNormal})),
       decoderLayers_(makeLayers(root / "decoder.decoder_layers", config.decoder, config.eps)),
@@ -133,7 +134,8 @@ Tensor VideoMaeForPreTraining::operator()(const Tensor& patches, const TokenMask
 
     x = encoderToDecoder_(layernorm_ ? (*layernorm_)(x) : x) + decoderPositions_(mask.visible, count);
     x = at::cat({x, *maskToken_ + decoderPositions_(mask.hidden, count)}, 1);
-    for (const Layer& layer : decoderLayers_) x = layer(x, dropPath, &layer == &decoderLayers_.back() ? visible : 0);
+    for (const Layer& layer : decoderLayers_)
+        x = layer(x, dropPath, &layer == &decoderLayers_.back() ? visible : 0);
     return decoderHead_(decoderNorm_(x)).unflatten(2, {-1, 3}).transpose(2, 3);
 }
 

@@ -38,7 +38,8 @@ std::string toTransformersName(std::string name) {
     if (name.ends_with("pos_embed") ||
         std::ranges::any_of(std::array{"head.", "classifier.", "fc_norm."}, hasPrefix))
         return {};
-    if (const auto* start = std::ranges::find_if(prefixRenamings, hasPrefix, &Renaming::first); start != prefixRenamings.end())
+    if (const auto* start = std::ranges::find_if(prefixRenamings, hasPrefix, &Renaming::first);
+        start != prefixRenamings.end())
         name.replace(0, start->first.size(), start->second);
     for (const auto& [from, to] : partRenamings) name = replaceAll(std::move(name), from, to);
     for (const auto& [from, to] : biases) name = replaceAll(std::move(name), from, to);

@@ -38,7 +38,7 @@ Dinov2Model::Layer::Layer(const Weights& w, const Dinov2Config& config)
       layerScale1_(w.parameter("layer_scale1.lambda1", {config.width}, Init::ones())),
       norm2_(w / "norm2", config.width, config.eps),
       fc1_(w / (config.useSwigluFfn ? "mlp.weights_in" : "mlp.fc1"), config.width,
-              (config.useSwigluFfn ? 2 : 1) * config.mlpWidth),
+           (config.useSwigluFfn ? 2 : 1) * config.mlpWidth),
       fc2_(w / (config.useSwigluFfn ? "mlp.weights_out" : "mlp.fc2"), config.mlpWidth, config.width),
       layerScale2_(w.parameter("layer_scale2.lambda1", {config.width}, Init::ones())),
       useSwiglu_(config.useSwigluFfn) {
@@ -61,7 +61,7 @@ Tensor Dinov2Model::Layer::operator()(const Tensor& x) const {
 Dinov2Model::Dinov2Model(const Weights& w, const Dinov2Config& config)
     : grid_(config.grid),
       patchEmbeddings_(w / "embeddings.patch_embeddings.projection", 3, config.width,
-               {.kernel = config.patch, .stride = config.patch, .padding = 0}),
+                       {.kernel = config.patch, .stride = config.patch, .padding = 0}),
       clsToken_(w.parameter("embeddings.cls_token", {1, 1, config.width}, {.std = 0.02})),
       positionEmbeddings_(
           w.parameter("embeddings.position_embeddings", {1, 1 + grid_ * grid_, config.width}, {.std = 0.2})),

@@ -34,7 +34,7 @@ Tensor Resampler::Layer::operator()(const Tensor& tokens, const Tensor& features
 
 Resampler::Resampler(const Weights& w, const Options& options)
     : latents_(w.parameter("latents", {1, options.tokens, options.width},
-                          {.std = 1 / std::sqrt(static_cast<double>(options.width))})),
+                           {.std = 1 / std::sqrt(static_cast<double>(options.width))})),
       projIn_(w / "proj_in", options.featureWidth, options.width),
       projOut_(w / "proj_out", options.width, options.width),
       normOut_(w / "norm_out", options.width) {

@@ -21,7 +21,8 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> renames{
      {"layers.", "blocks."},
      {".layer_norm", ".norm"}}};
 
-Parameter relativePositionTable(const Weights& w, const std::string& name, const SamConfig& config, int64_t window) {
+Parameter relativePositionTable(const Weights& w, const std::string& name, const SamConfig& config,
+                                int64_t window) {
     return w.parameter(name, {2 * window - 1, config.width / config.heads}, Init::zeros());
 }
 
@@ -119,8 +120,7 @@ Tensor SamImageEncoder::Block::windowAttention(const Tensor& windows) const {
     const Tensor relH = at::einsum("nhyxd,ykd->nhyxk", {queries, table(relPosH_)}).contiguous();
     const Tensor relW = at::einsum("nhyxd,xkd->nhyxk", {queries, table(relPosW_)}).contiguous();
     const Tensor bias = (relH.unsqueeze(-1) + relW.unsqueeze(-2)).flatten(4, 5).flatten(2, 3);
-    return proj_(
-        ops::attention(qkv[0], qkv[1], qkv[2], qkv[0].size(3), {.mask = bias}).reshape_as(windows));
+    return proj_(ops::attention(qkv[0], qkv[1], qkv[2], qkv[0].size(3), {.mask = bias}).reshape_as(windows));
 }
 
 Tensor SamImageEncoder::Block::operator()(const Tensor& x) const {
@@ -140,7 +140,7 @@ Tensor SamImageEncoder::Block::operator()(const Tensor& x) const {
 
 SamImageEncoder::SamImageEncoder(const Weights& w, const SamConfig& config)
     : patchEmbed_(w / "patch_embed.proj", 3, config.width,
-               {.kernel = config.patch, .stride = config.patch, .padding = 0}),
+                  {.kernel = config.patch, .stride = config.patch, .padding = 0}),
       posEmbed_(w.parameter("pos_embed", {1, config.grid(), config.grid(), config.width}, {.std = 0.5})),
       neck0_(w / "neck" / 0, config.width, config.channels, {.kernel = 1, .bias = false}),
       neck1_(w / "neck" / 1, config.channels, samEps),

@@ -37,7 +37,7 @@ Tensor TemporalProjection::Stage::operator()(Tensor x) const {
 
 TemporalProjection::TemporalProjection(const Weights& w, int64_t channels, int64_t headSize)
     : patchEmbed_(w / "patch_embed", channels, patch * channels,
-               {.kernel = patch, .stride = patch, .padding = 0}),
+                  {.kernel = patch, .stride = patch, .padding = 0}),
       stage1_(w, 1, patch * channels, headSize),
       stage2_(w, 2, patch * channels, headSize) {
     w.markBlock();
