@@ -27,7 +27,8 @@ Autocast::~Autocast() {
 }
 
 at::ScalarType Autocast::current(at::DeviceType device) {
-    return at::autocast::is_autocast_enabled(device) ? at::autocast::get_autocast_dtype(device) : at::kFloat;
+    const bool enabled = at::autocast::is_autocast_available(device) && at::autocast::is_autocast_enabled(device);
+return enabled ? at::autocast::get_autocast_dtype(device) : at::kFloat;
 }
 
 }  // namespace reelsmith
