@@ -27,8 +27,9 @@ Autocast::~Autocast() {
 }
 
 at::ScalarType Autocast::current(at::DeviceType device) {
-    const bool enabled = at::autocast::is_autocast_available(device) && at::autocast::is_autocast_enabled(device);
-return enabled ? at::autocast::get_autocast_dtype(device) : at::kFloat;
+    const bool enabled =
+        at::autocast::is_autocast_available(device) && at::autocast::is_autocast_enabled(device);
+    return enabled ? at::autocast::get_autocast_dtype(device) : at::kFloat;
 }
 
 }  // namespace reelsmith
