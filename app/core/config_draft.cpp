@@ -11,7 +11,7 @@ namespace {
 
 constexpr int longestHistory = 1000;
 
-/// `text`, whose paths start from the folder of `from`, such that they lead to the same places from `to`.
+/// Rewrites the relative paths of `text`, a config at `from`, so that they keep their targets at `to`.
 std::string moved(std::string text, const fs::path& from, const fs::path& to) {
     if (from.parent_path() == to.parent_path()) return text;
     const ParsedConfig parsed = parseConfig(recipeCatalog(), text, from);
@@ -58,7 +58,7 @@ private:
         try {
             draft_->apply(moved(text, file_, draft_->file_));
         } catch (const BadInput&) {
-            draft_->apply(text);  // a path that now leads nowhere is reported as such
+            draft_->apply(text);  // a path that no longer resolves is reported as a problem
         }
     }
 

@@ -21,20 +21,20 @@ public:
     /// For a text that will not be saved back to `file`, which only names it and anchors its relative paths.
     void openUntitled(const std::string& text, const fs::path& file) { load(text, file, true); }
 
-    /// Relative paths are rewritten if they would otherwise lead somewhere else from `file`.
+    /// Relative paths are rewritten where they would resolve differently from `file`.
     void saveAs(const fs::path& file);
     /// Whether `content` is what the file had when it was opened or last saved.
     bool isAsSaved(const std::string& content) const;
-    /// Takes what the file has now, as one step of the history.
+    /// Replaces the text with the file's new content, as one undo step.
     void reload(const std::string& content);
 
-    // Each of these is one step of the history.
+    // Each of these is one undo step.
     void setText(std::string text);
     void set(const std::string& key, const RawValue& entry);
     /// Takes the setting out of the text, so that its default applies.
     void reset(const std::string& key);
 
-    // Keystrokes, which make one step for as long as they stay in one setting or line, until endTyping().
+    // Keystrokes in one setting or line merge into one undo step, until endTyping().
     void typeText(std::string text, int line);
     void type(const std::string& key, const RawValue& entry);
     void endTyping() { ++burst_; }
@@ -42,7 +42,7 @@ public:
     /// Every edit since the config was opened.
     QUndoStack* history() const { return history_; }
 
-    /// Adds what the engine's check found, until the next edit.
+    /// Adds the problems that the engine's check found. The next edit clears them.
     void reportProblems(const std::vector<Problem>& problems);
     /// Clears those, and probes the paths again on a worker thread.
     void refreshPaths();
@@ -50,20 +50,20 @@ public:
     std::optional<Config> validConfig();
 
     const std::string& text() const { return text_; }
-    /// What relative paths start from.
+    /// Relative paths are resolved against its folder.
     const fs::path& file() const { return file_; }
     bool isUntitled() const { return isUntitled_; }
     bool isModified() const { return text_ != savedText_; }
     const ParsedConfig& parsed() const { return parsed_; }
     const std::vector<Problem>& problems() const { return parsed_.problems; }
-    /// What was written when the config was opened or last saved.
+    /// The entries as of the last open or save.
     const std::map<std::string, RawValue>& savedEntries() const { return savedEntries_; }
-    /// Where a path setting leads, or nothing.
+    /// The resolved value of a path setting; empty if there is none.
     std::string resolvedPath(const std::string& key) const;
 
 Q_SIGNALS:
     void changed();
-    /// Another config has taken this one's place. Follows changed().
+    /// Another config has replaced this one. Emitted after changed().
     void opened();
     void validationFailed();
 

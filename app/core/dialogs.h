@@ -11,13 +11,13 @@ class QWidget;
 
 namespace reelsmith {
 
-/// Shows `reason` under `failure`, and returns at once.
+/// Opens a message box and returns at once.
 void showError(QWidget* parent, const QString& failure, const QString& reason);
 
-/// Runs `work`. If it throws, shows the reason under `failure` and returns false.
+/// Runs `work`. If it throws, shows the error and returns false.
 bool runOrShowError(QWidget* parent, const QString& failure, const std::function<void()>& work);
 
-/// Asks whether to take `action`, and returns at once with its button, which is called `name`.
+/// Opens a question box and returns at once with its `action` button, whose object name is `name`.
 QPushButton* offer(QWidget* parent, const QString& title, const QString& text, const char* name,
                    const QString& action);
 

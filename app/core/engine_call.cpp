@@ -34,7 +34,7 @@ QString runEngine(const TextList& arguments, const std::stop_token& stop) {
     for (const std::string& argument : arguments) words << toQt(argument);
     QProcess engine;
     engine.setProcessChannelMode(QProcess::MergedChannels);
-    // Or it would go on writing hidden files after the studio had crashed.
+    // Otherwise it would keep writing hidden files after a crash of the studio.
     engine.setChildProcessModifier([] { ::prctl(PR_SET_PDEATHSIG, SIGKILL); });
     engine.start(pathToQt(enginePath()), words);
     if (!engine.waitForStarted(-1))
@@ -52,7 +52,7 @@ QString runEngine(const TextList& arguments, const std::stop_token& stop) {
              .arg(said.section('\n', -1)));
 }
 
-// The engine writes within a hidden folder of ours, since one that is killed cannot clear up after itself.
+// The engine writes inside our temporary folder, since it cannot clean up if it is killed.
 QString runEngineInto(const fs::path& folder, const TextList& arguments, const std::stop_token& stop,
                       const std::function<void(const fs::path&)>& addTo) {
     QString warnings;

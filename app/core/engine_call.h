@@ -9,12 +9,12 @@
 
 namespace reelsmith {
 
-/// Runs `reelsmith ARGUMENTS` to its end, so not for the GUI thread. Returns its warnings. Throws with its
-/// own message.
+/// Runs `reelsmith ARGUMENTS` and returns its warnings, or throws its error. Blocks, so not for the GUI
+/// thread.
 QString runEngine(const TextList& arguments, const std::stop_token& stop);
 
-/// Likewise, with `--out`. What it writes appears whole in the new or empty `folder`, with whatever `addTo`
-/// puts beside it; on `stop` the engine is ended, and nothing is left.
+/// Likewise, with `--out`. The output, and whatever `addTo` adds, appears atomically in the new or empty
+/// `folder`. On `stop` the engine is killed and nothing is left.
 QString runEngineInto(const fs::path& folder, const TextList& arguments, const std::stop_token& stop,
                       const std::function<void(const fs::path&)>& addTo = {});
 

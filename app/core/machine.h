@@ -7,7 +7,7 @@
 
 namespace reelsmith {
 
-/// This machine's devices, as the engine's doctor reports them.
+/// This machine's devices, from `reelsmith doctor`.
 class Machine : public QObject {
     Q_OBJECT
 public:
@@ -16,7 +16,7 @@ public:
         QString model;
         int64_t memoryBytes = 0;
         int64_t freeBytes = -1;  ///< negative if unknown
-        std::string identity;    ///< as in a claim
+        std::string identity;    ///< as in DeviceClaim
 
         int64_t usedBytes() const { return freeBytes < 0 ? 0 : memoryBytes - freeBytes; }
         QString describeMemory() const;
@@ -26,16 +26,16 @@ public:
     ~Machine() override;
     Q_DISABLE_COPY_MOVE(Machine)
 
-    /// Asks again, in the background.
+    /// Runs `reelsmith doctor` again, asynchronously.
     void refresh();
-    /// The GPUs, then the CPU. Empty until the first answer.
+    /// The GPUs, then the CPU. Empty until the first report.
     const std::vector<Device>& devices() const { return devices_; }
-    /// What is wrong with the machine and how to fix it, or why it could not be asked.
+    /// What is wrong with the machine and how to fix it, or why there is no report.
     const QStringList& problems() const { return problems_; }
 
     /// The identities of cuda:0, cuda:1 and so on.
     std::vector<std::string> gpus() const;
-    /// Calls `work` with gpus() now, or after the first answer if `owner` still lives.
+    /// Calls `work` with gpus() now, or after the first report if `owner` still exists.
     void whenGpusKnown(QObject* owner, const std::function<void(const std::vector<std::string>&)>& work);
 
 Q_SIGNALS:

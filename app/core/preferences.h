@@ -9,13 +9,13 @@
 class QSplitter;
 class QWidget;
 
-/// What the studio remembers between starts, in studio.ini among the user's settings.
+/// The studio's persistent settings, in studio.ini in the user's config folder.
 namespace reelsmith::preferences {
 
 QVariant value(const QString& key, const QVariant& fallback = {});
 void setValue(const QString& key, const QVariant& value);
 
-/// A splitter of `parts` that has the proportions `shares` until the user drags it, and then keeps theirs.
+/// A splitter of `parts`, initially in the ratio of `shares`. Its state is saved under `name`.
 QSplitter* splitter(const QString& name, Qt::Orientation orientation, const QList<QWidget*>& parts,
                     const QList<int>& shares);
 

@@ -11,7 +11,7 @@
 namespace reelsmith {
 namespace {
 
-/// Passes over what names no recipe.
+/// Skips files that name no known recipe.
 void addFolder(QList<Preset>& all, const QFileInfo& folder) {
     static const QRegularExpression recipeLine(R"(^recipe:\s*(\w+))", QRegularExpression::MultilineOption);
     for (const QFileInfo& info : QDir(folder.filePath()).entryInfoList({"*.yaml"}, QDir::Files)) {

@@ -20,7 +20,7 @@ struct Preset {
 /// The demos, then each recipe's presets, both in the order of the catalog. The first is the Start page's
 /// demo.
 const QList<Preset>& presets();
-/// What a new config starts from when the user has not chosen: one for clips, or one for prompts.
+/// The template for a new config when the user has not picked one: for clips, or for prompts.
 const Preset& defaultPreset(bool forPrompts = false);
 
 }  // namespace reelsmith

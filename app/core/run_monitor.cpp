@@ -5,9 +5,9 @@
 namespace reelsmith {
 namespace {
 
-/// Redrawing more often than this would cost a watcher more than 2% of a core.
+/// Polling and redrawing faster would cost more than 2% of a core.
 constexpr std::chrono::seconds steadyInterval{1};
-/// While the user waits for an answer.
+/// While a launch or a request is pending.
 constexpr std::chrono::milliseconds eagerInterval{150};
 
 RunStatus failed(RunStatus status, std::string reason) {
@@ -93,10 +93,10 @@ void RunMonitor::pollAgain() {
 
 void RunMonitor::poll() {
     if (suspended_ || reading_.isBusy()) return;
-    // Asked before the status is read, so that an engine's last words are not taken for its death.
+    // Before the status is read, so that a normal exit in between is not mistaken for a crash.
     const std::optional<std::string> exitMessage = run_->engine ? run_->engine->exitMessage() : std::nullopt;
     const auto read = [reader = run_->reader, answered = run_->sent](const std::stop_token& stop) mutable {
-        // A stop stays on the list until the engine has gone, so that nothing more is sent to it.
+        // A Stop stays in the list until the engine has exited, which blocks further requests.
         std::erase_if(answered, [](const RequestFile& sent) {
             return sent.request == Request::Stop || sent.isPending();
         });
@@ -104,7 +104,7 @@ void RunMonitor::poll() {
     };
     const auto take = [this, exitMessage](std::pair<RunUpdate, std::vector<RequestFile>> outcome) {
         RunUpdate& news = outcome.first;
-        // An engine that has been launched since has not ended.
+        // The engine may have been relaunched since `exitMessage` was taken.
         status_ = statusFrom(
             news, exitMessage && run_->engine && run_->engine->exitMessage() ? exitMessage : std::nullopt);
         run_->known = true;
@@ -138,7 +138,7 @@ RunStatus RunMonitor::statusFrom(const RunUpdate& news, const std::optional<std:
     run_->launched.reset();
     if (!news.status) return failed(status_, "There is no readable status.json in " + folder);
     const bool isOwn = news.status->generation == ownGeneration;
-    if (!isOwn) run_->engine.reset();  // how it ended says nothing of an engine that was started elsewhere
+    if (!isOwn) run_->engine.reset();  // our engine's exit says nothing about one that was started elsewhere
     if (!news.engineIsDead) return *news.status;
     return failed(*news.status, isOwn && exitMessage ? *exitMessage : describeDeath(*news.status));
 }

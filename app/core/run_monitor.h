@@ -9,7 +9,7 @@
 
 namespace reelsmith {
 
-/// Holds what is known of one run, and keeps it current from a background thread.
+/// The state of one run, polled on a worker thread.
 class RunMonitor : public QObject {
     Q_OBJECT
 public:
@@ -18,10 +18,10 @@ public:
     void watch(const RunFolder& folder);
     /// Starts an engine in `folder` and watches it.
     void launch(const Config& config, const RunFolder& folder, const EngineSetup& setup = {});
-    /// The run itself goes on.
+    /// The run keeps training.
     void detach();
     void send(Request request);
-    /// Reads nothing for the time being.
+    /// Stops or resumes polling.
     void setSuspended(bool suspended);
 
     /// Null when no run is watched.
@@ -29,17 +29,17 @@ public:
     /// Whether the folder has been read at least once.
     bool isLoaded() const { return run_ && run_->known; }
     bool isMissing() const { return run_ && run_->gone; }
-    /// As status.json has it, but Starting before a launched engine has written one, and Failed for an
-    /// engine that has gone without a word.
+    /// From status.json, except Starting before a launched engine has written it, and Failed for an engine
+    /// that has died without updating it.
     const RunStatus& status() const { return status_; }
     bool isActive() const { return isLoaded() && status_.isActive(); }
     bool isPaused() const { return isActive() && status_.state == RunState::Paused; }
-    /// Whether an engine is listening, and has not yet been sent this.
+    /// Whether an engine is running and has no such request pending.
     bool accepts(Request request) const;
 
     /// The same table for as long as this monitor lives.
     std::shared_ptr<const MetricTable> metrics() const { return metrics_; }
-    /// Lines of metrics.jsonl that had to be left out.
+    /// The number of lines of metrics.jsonl that could not be parsed.
     int64_t damagedLines() const { return run_ ? run_->damagedLines : 0; }
     const QStringList& log() const { return log_; }
     /// Ascending.
@@ -47,13 +47,13 @@ public:
     const std::vector<int64_t>& checkpointSteps() const { return checkpointSteps_; }
 
 Q_SIGNALS:
-    /// folder() is another, or none.
+    /// folder() has changed, possibly to null.
     void runChanged();
     void statusChanged();
     void metricsChanged();
-    /// The first `kept` lines are as they were.
+    /// The first `kept` lines are unchanged.
     void logChanged(qsizetype kept);
-    /// Also when a step's previews have been made again.
+    /// Also emitted when a step's previews are rendered again.
     void previewsChanged(const std::vector<int64_t>& steps);
     void checkpointsChanged();
 
@@ -65,7 +65,7 @@ private:
         RunFolder folder;
         std::shared_ptr<RunReader> reader;  ///< used by one background read at a time
         std::optional<BackgroundEngine> engine;
-        std::optional<RunStatus> launched;  ///< stands in until the engine has written its own
+        std::optional<RunStatus> launched;  ///< used until the engine has written its own status
         std::vector<RequestFile> sent;
         bool known = false;
         bool gone = false;

@@ -33,7 +33,7 @@ int runWindow(const QCommandLineParser& parser) {
 
 int main(int argc, char** argv) {
     using namespace reelsmith;
-    // Qt would abort without one, even for --help.
+    // Qt aborts without a display, even for --help.
     const bool isHeadless =
         !hasDisplay() && std::find(argv, argv + argc, std::string_view("-platform")) == argv + argc;
     if (isHeadless) qputenv("QT_QPA_PLATFORM", "offscreen");

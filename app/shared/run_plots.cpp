@@ -11,8 +11,8 @@
 namespace reelsmith {
 namespace {
 
-/// Not with AsyncTask: neither a second save nor the window's closing may cancel it. The application waits
-/// for Qt's own pool as it ends.
+/// Not an AsyncTask, since neither a second save nor closing the window may cancel it. Quitting waits for the
+/// global pool.
 void saveInBackground(QWidget* owner, Navigator* navigator, const fs::path& file,
                       const std::function<void()>& write) {
     navigator->showMessage(QObject::tr("Saving %1…").arg(pathToQt(file)));

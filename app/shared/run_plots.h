@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-/// The plots of watched runs, with their export, and with the user's choices kept under `name`.
+/// The plots of monitored runs, with export. Their state is saved in the preferences under `name`.
 class RunPlots : public PlotBoard {
     Q_OBJECT
 public:
@@ -18,7 +18,7 @@ public:
 
     RunPlots(const QString& name, Navigator* navigator, QWidget* parent = nullptr);
 
-    /// Also for when they have news.
+    /// Call it again when the runs have new metrics.
     void display(const QList<Source>& sources);
 
 private:

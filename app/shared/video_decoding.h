@@ -7,8 +7,8 @@ namespace reelsmith {
 
 inline constexpr qint64 mebibyte = qint64{1} << 20;
 
-/// Scales the frames of `file` to fit `box`, or not at all if that is empty, and smaller if they would
-/// take more than `mostBytes`. Whatever goes wrong becomes the video's fault. Slow.
+/// Scales the frames of `file` to fit `box`, unless that is empty, and further down to stay within
+/// `mostBytes`. Errors go into Video::errorString. Slow.
 Video decodeVideo(const fs::path& file, QSize box, qint64 mostBytes);
 
 /// Likewise the first frame alone.

@@ -13,11 +13,11 @@ class VideoFolderView : public VideoGrid {
 public:
     explicit VideoFolderView(QWidget* parent = nullptr);
 
-    /// Empty for none. The videos before stay until these are ready.
+    /// Empty for none. The previous videos stay until these are decoded.
     void play(const fs::path& folder);
 
 Q_SIGNALS:
-    /// videos() are now those of the folder last given to play(), or say why they are not.
+    /// videos() are those of the folder last given to play(), or hold the error.
     void loaded();
 
 protected:

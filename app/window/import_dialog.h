@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-/// Shows what became of each key of another program's config. Accepting it means to open the result.
+/// Shows how each key of another program's config was imported. Accepting it opens the result.
 class ImportDialog : public QDialog {
     Q_OBJECT
 public:

@@ -85,7 +85,7 @@ void MainWindow::display() {
     if (monitor->isActive()) location += tr("  ·  Training goes on if you close this window");
     location_->setText(location);
 
-    // Noted as it changes, since the window may go with its desktop and without a word.
+    // Saved on every change, since the window may be killed without a close event.
     const QString attached = monitor->isActive() ? pathToQt(monitor->folder()->root()) : QString();
     if (std::exchange(attached_, attached) != attached) preferences::setValue("attached", attached);
 }

@@ -10,7 +10,7 @@ namespace reelsmith {
 
 class DocumentController;
 
-/// The studio's window, which remembers its place and the run that it was watching.
+/// The studio's window. It restores its geometry and the run that it was watching.
 class MainWindow : public QMainWindow {
     Q_OBJECT
 public:
@@ -19,7 +19,7 @@ public:
     /// See Navigator::open().
     void open(const fs::path& path, const std::function<void()>& onOpened = {});
     bool isOpening() const;
-    /// Opens the run that was still going when the last window closed, if there was one.
+    /// Opens the run that was still training when the last window closed, if any.
     void reattach(const std::function<void()>& onOpened = {});
     Session* session() const { return session_; }
 
@@ -30,7 +30,7 @@ protected:
 
 private:
     void display();
-    /// Asks, if an export or a render is under way.
+    /// Asks first if an export, a render or a check is running.
     bool mayAbandonWork();
 
     Session* session_;

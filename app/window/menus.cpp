@@ -83,7 +83,7 @@ void fillFile(QMenu* menu, Session* session, DocumentController* documents) {
     update();
 }
 
-// A page with a history of its own calls it "undo", and its search field "search".
+// A page names its own undo stack "undo", and its search field "search".
 void fillEdit(QMenu* menu, Session* session, PageStack* pages) {
     auto* histories = new QUndoGroup(menu);
     for (const bool undo : {true, false}) {
@@ -99,7 +99,7 @@ void fillEdit(QMenu* menu, Session* session, PageStack* pages) {
             QWidget* editor = QApplication::focusWidget();
             if (editor != nullptr && editor->metaObject()->indexOfSlot(QByteArray(slot).append("()")) >= 0)
                 QMetaObject::invokeMethod(editor, slot);
-        })->setShortcutContext(Qt::WidgetShortcut);  // the keys are the editors' own
+        })->setShortcutContext(Qt::WidgetShortcut);  // the editors handle these keys themselves
     };
     forward("cut", tr("Cu&t"), QKeySequence::Cut);
     forward("copy", tr("&Copy"), QKeySequence::Copy);

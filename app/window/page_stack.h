@@ -10,8 +10,8 @@ class QStackedWidget;
 
 namespace reelsmith {
 
-/// The pages, each made when it is first shown, and the rail that chooses among them. Its actions() are
-/// those of the View menu.
+/// The pages, each created when first shown, and the sidebar that switches them. Its actions() are those of
+/// the View menu.
 class PageStack : public QWidget {
     Q_OBJECT
 public:

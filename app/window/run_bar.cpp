@@ -18,7 +18,7 @@ namespace {
 
 using theme::Glyph;
 
-/// The one button that is the obvious next thing to press stands out.
+/// Highlights the one button that is the obvious next action.
 void emphasise(QToolButton* button, Glyph glyph, bool primary) {
     if (button->property("role") == (primary ? "primary" : "plain")) return;
     theme::setRole(button, primary ? "primary" : "plain");
@@ -46,7 +46,7 @@ RunBar::RunBar(Session* session, QWidget* parent)
     layout->addSpacing(6);
     layout->addWidget(state_, 0, Qt::AlignVCenter);
     layout->addStretch();
-    layout->addStrut(33);  // as high with the buttons as without
+    layout->addStrut(33);  // the same height with and without buttons
     addButtons();
 
     connect(session->navigator(), &Navigator::pageRequested, this, [this](Page page) {
@@ -74,7 +74,7 @@ void RunBar::addButtons() {
         auto* button = new QToolButton;
         button->setObjectName(name);
         button->setDefaultAction(action);
-        button->setIconSize({22, 16});  // wider than the icon, to part it from the text
+        button->setIconSize({22, 16});  // wider than the icon, as spacing before the text
         button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
         row->addWidget(button);
         return button;
@@ -133,7 +133,7 @@ void RunBar::display() {
     emphasise(start_, Glyph::Play, idle && !canContinue && missing.isEmpty());
     emphasise(continue_, Glyph::Play, showsContinue && missing.isEmpty());
     export_->defaultAction()->setEnabled(isOpen);
-    state_->setVisible(monitor->isLoaded() && page_ != Page::Watch);  // which says it itself
+    state_->setVisible(monitor->isLoaded() && page_ != Page::Watch);  // the Watch page shows the state itself
     monitor->isLoaded() ? displayState(state_, monitor->status().state) : state_->clear();
 }
 

@@ -11,7 +11,8 @@ namespace reelsmith {
 
 class RunLocator;
 
-/// Names what is open, and starts and steers its run from any page. Its actions() are those of the Run menu.
+/// Names what is open, and starts and controls its run from any page. Its actions() are those of the Run
+/// menu.
 class RunBar : public QFrame {
     Q_OBJECT
 public:

@@ -40,7 +40,7 @@ void RunLocator::look() {
         }
         return lost;
     };
-    looking_.run(find, take, [take](const QString&) { take({}); });  // Configure shows a faulty record
+    looking_.run(find, take, [take](const QString&) { take({}); });  // the Configure page shows an invalid config
 }
 
 QStringList RunLocator::missing() const {
@@ -60,7 +60,7 @@ fs::path RunLocator::ask(const Lost& lost) const {
 void RunLocator::locate() {
     const RunFolder run = *monitor_->folder();
     std::map<std::string, std::string> found;
-    for (const Lost& lost : std::vector(lost_)) {  // a copy, as events go on during a dialog
+    for (const Lost& lost : std::vector(lost_)) {  // a copy, since events are processed during a dialog
         if (const fs::path path = ask(lost); !path.empty()) found[lost.setting.key] = path;
     }
     if (found.empty()) return;

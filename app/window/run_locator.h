@@ -8,13 +8,13 @@
 
 namespace reelsmith {
 
-/// Notices that the open run's model or data is no longer where it was, and asks where it is now.
+/// Detects that the open run's model or data has moved, and asks for the new paths.
 class RunLocator : public QObject {
     Q_OBJECT
 public:
     RunLocator(ConfigDraft* draft, const RunMonitor* monitor, Navigator* navigator, QWidget* parent);
 
-    /// The paths that lead nowhere, each after the label of its setting.
+    /// The missing paths, each after the label of its setting.
     QStringList missing() const;
     bool isBusy() const { return verifying_.isBusy(); }
 

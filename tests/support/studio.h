@@ -117,7 +117,7 @@ inline void answerFileDialog(const fs::path& file) {
     });
 }
 
-/// Ends the engines of a test that fails halfway, which would otherwise outlive it.
+/// Stops the engines of a test that fails halfway, which would otherwise outlive it.
 struct Runs : Scratch {
     Runs() = default;
     Q_DISABLE_COPY_MOVE(Runs)

@@ -14,7 +14,7 @@ public:
 
     void setNote(const QString& note, theme::Color color);
     const QString& note() const { return note_; }
-    /// For a path, whose end says most.
+    /// For a path, whose end matters most.
     void elideDetailAtStart() { elision_ = Qt::ElideLeft; }
     QSize sizeHint() const override { return {240, 46}; }
 

@@ -10,14 +10,14 @@ class QPushButton;
 
 namespace reelsmith {
 
-/// Stands in the middle of a view that has nothing to show, and says how to change that.
+/// The placeholder of an empty view: an icon, a title, a hint and buttons.
 class EmptyState : public QWidget {
     Q_OBJECT
 public:
     EmptyState(theme::Glyph glyph, const QString& title, const QString& hint, QWidget* parent = nullptr);
 
     void setText(const QString& title, const QString& hint);
-    /// The first one stands out.
+    /// The first one is the primary button.
     QPushButton* addButton(const char* name, const QString& title);
 
 private:

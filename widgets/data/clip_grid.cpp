@@ -95,7 +95,7 @@ private:
 
 ClipGrid::ClipGrid(QWidget* parent) : QListView(parent) {
     setItemDelegate(new CardPainter(this));
-    // Not IconMode, which keeps a tree of every item's place.
+    // Not IconMode, which keeps a tree of every item's rectangle.
     setFlow(LeftToRight);
     setWrapping(true);
     setResizeMode(Adjust);

@@ -4,35 +4,34 @@
 
 namespace reelsmith {
 
-/// Cards of a picture, a name and a caption, in columns that fill the width. It asks its model only about
-/// the cards in view.
+/// A grid of cards, each with a thumbnail, a name and a caption. It queries its model only for visible cards.
 class ClipGrid : public QListView {
     Q_OBJECT
 public:
-    /// Beside the name (DisplayRole) and a QPixmap (DecorationRole).
+    /// In addition to the name (DisplayRole) and a QPixmap (DecorationRole).
     enum Role : uint16_t {
         CaptionRole = Qt::UserRole,
         LacksCaptionRole,
-        BadgeRole,      ///< a few letters in the picture's corner
-        NoPictureRole,  ///< a word in its place, if there will be none
+        BadgeRole,      ///< a short text in the thumbnail's corner
+        NoPictureRole,  ///< shown if there will be no thumbnail
     };
-    /// No picture is drawn much wider, before the screen's scaling.
+    /// About the widest that a thumbnail is drawn, in logical pixels.
     static constexpr int pictureWidth = 176;
 
     explicit ClipGrid(QWidget* parent = nullptr);
 
-    /// Width over height of the room for a picture.
+    /// The thumbnail area's width over its height.
     void setAspect(double aspect);
 
 Q_SIGNALS:
-    /// What was asked for may be out of view now. What is in view will be asked for again.
+    /// Earlier requests may be for cards that are out of view. The visible ones will be queried again.
     void viewMoved();
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
     void scrollContentsBy(int dx, int dy) override;
     void updateGeometries() override;
-    // QListView would work out the place of every card concerned, in view or not.
+    // QListView would compute the rectangle of every affected card, visible or not.
     QRegion visualRegionForSelection(const QItemSelection& /*selection*/) const override {
         return viewport()->rect();
     }

@@ -89,7 +89,7 @@ void ClipPlayer::paintEvent(QPaintEvent* /*event*/) {
                        qsizetype{3} * width, QImage::Format_RGB888);
     QRect target({}, frame.size().scaled(room.size(), Qt::KeepAspectRatio));
     target.moveCenter(room.center());
-    // Enlarged a lot, it shows its true pixels rather than a blur.
+    // At high magnification, show the pixels rather than a blur.
     painter.setRenderHint(QPainter::SmoothPixmapTransform, target.width() * devicePixelRatio() < 3 * width);
     painter.drawImage(target, frame);
 }

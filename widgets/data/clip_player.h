@@ -19,7 +19,7 @@ public:
     explicit ClipPlayer(QWidget* parent = nullptr);
 
     void play(Frames frames, double fps);
-    /// In place of a clip.
+    /// Shown instead of a clip.
     void showMessage(const QString& message);
     /// At the end of the row of controls.
     void addControl(QWidget* control);
@@ -38,7 +38,7 @@ private:
     QString message_;
     bool paused_ = false;
     QTimer timer_;
-    QWidget* screen_;  // only marks the room for the picture
+    QWidget* screen_;  // only reserves the area that paintEvent() draws in
     QToolButton* pause_;
     QSlider* position_;
     QLabel* counter_;

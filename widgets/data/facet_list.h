@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-/// Ways to narrow a collection, each with its count, of which one is chosen.
+/// A list of filters, each with its count, of which one is current.
 class FacetList : public QListWidget {
     Q_OBJECT
 public:
@@ -15,13 +15,13 @@ public:
         std::optional<int> id;  ///< none for a heading
         int64_t count = 0;
         QString tip;
-        bool isFault = false;  ///< unless its count is 0
-        double share = 0;      ///< of a bar below it
+        bool isFault = false;  ///< drawn as an error unless its count is 0
+        double share = 0;      ///< the length of a bar below it, from 0 to 1
     };
 
     explicit FacetList(QWidget* parent = nullptr);
 
-    /// The chosen one stays if it is among them, or else it is the first. Emits nothing.
+    /// Keeps the current entry if it is among them, or else selects the first. Emits nothing.
     void setEntries(const std::vector<Entry>& entries);
     int chosen() const;
     void choose(int id);

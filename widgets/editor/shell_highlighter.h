@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-/// Colours a job script's comments, #SBATCH lines and carried config, to show its parts at a glance.
+/// Highlights a job script's comments, #SBATCH lines and embedded config.
 class ShellHighlighter : public QSyntaxHighlighter {
 public:
     explicit ShellHighlighter(QTextDocument* document);

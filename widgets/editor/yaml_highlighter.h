@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-/// Colours the YAML that configs are written in: sections, keys, numbers, quoted text and comments.
+/// Highlights a config's sections, keys, numbers, quoted text and comments.
 class YamlHighlighter : public QSyntaxHighlighter {
 public:
     explicit YamlHighlighter(QTextDocument* document);

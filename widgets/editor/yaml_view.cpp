@@ -16,12 +16,12 @@ YamlView::YamlView(QWidget* parent) : QPlainTextEdit(parent), gutter_(new QWidge
     setLineWrapMode(NoWrap);
     setTabChangesFocus(true);
     setUndoRedoEnabled(false);
-    setAcceptDrops(false);  // a file is for the window to open, and its address is no YAML
+    setAcceptDrops(false);  // a dropped file is for the window to open
     new YamlHighlighter(document());
     gutter_->installEventFilter(this);
     connect(this, &QPlainTextEdit::blockCountChanged, this, &YamlView::fitGutter);
     connect(this, &QPlainTextEdit::updateRequest, gutter_, qOverload<>(&QWidget::update));
-    connect(this, &QPlainTextEdit::textChanged, this, [this] {  // which colouring also sends
+    connect(this, &QPlainTextEdit::textChanged, this, [this] {  // highlighting emits it too
         if (std::exchange(shown_, text()) != text()) Q_EMIT edited();
     });
     theme::onChanged(this, [this] { tintLines(); });
@@ -48,7 +48,7 @@ void YamlView::display(const QString& text) {
         const QSignalBlocker notAnEdit(this);
         change.insertText(text.mid(head, text.size() - head - tail));
         shown_ = this->text();
-        if (hasFocus()) setTextCursor(change);  // an undo, which the typist wants to see
+        if (hasFocus()) setTextCursor(change);  // an undo, which the user needs to see
     }
     if (!hasFocus()) {
         horizontalScrollBar()->setValue(scroll.x());

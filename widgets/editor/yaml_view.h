@@ -6,8 +6,8 @@
 
 namespace reelsmith {
 
-/// An editor of YAML with colours, line numbers and marks. It has no undo history of its own. Lines count
-/// from 1.
+/// A YAML editor with highlighting, line numbers and error marks. It has no undo stack of its own. Lines
+/// count from 1.
 class YamlView : public QPlainTextEdit {
     Q_OBJECT
 public:
@@ -19,17 +19,17 @@ public:
     QString text() const;
     int cursorLine() const { return textCursor().blockNumber() + 1; }
 
-    /// What is wrong with each faulty line.
+    /// The error message for each line that has one.
     void setFaults(std::map<int, QString> faults);
     const std::map<int, QString>& faults() const { return faults_; }
-    /// Tints a line and brings it into view, without moving the cursor. 0 is none.
+    /// Highlights a line and scrolls to it, without moving the cursor. 0 is none.
     void spotlight(int line);
     int spotlitLine() const { return spotlit_; }
     /// Puts the cursor at the end of a line, and takes the focus.
     void goTo(int line);
 
 Q_SIGNALS:
-    /// By the user, and not by display().
+    /// Emitted for the user's edits, and not by display().
     void edited();
 
 protected:

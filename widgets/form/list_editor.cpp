@@ -20,10 +20,10 @@ namespace {
 
 constexpr int rowHeight = 24;
 constexpr int mostRowsInView = 8;
-/// Marks a row that is empty because it is being typed, unlike an empty item that the config has.
+/// Marks a row that is empty because it is being typed, as opposed to an empty item in the config.
 constexpr int unwrittenRole = Qt::UserRole;
 
-/// Passes each keystroke on at once, and leaves lines that are pasted into an item to the list.
+/// Commits each keystroke at once, and forwards a paste of several lines to the list.
 class LiveDelegate : public QStyledItemDelegate {
 public:
     explicit LiveDelegate(QListWidget* list) : QStyledItemDelegate(list), list_(list) {}
@@ -122,7 +122,7 @@ TextList ListEditor::items() const {
 }
 
 void ListEditor::setItems(const TextList& items) {
-    if (items == this->items()) return;  // leaves someone who is typing alone
+    if (items == this->items()) return;  // does not disturb typing
     const QScopedValueRollback quiet(quiet_, true);
     const int current = list_->currentRow();
     if (isAncestorOf(QApplication::focusWidget())) list_->setFocus();
@@ -210,7 +210,7 @@ void ListEditor::paste() {
     report(false);
 }
 
-/// Has the rows show what items() already says: an empty one goes, and words get a row each.
+/// Makes the rows match items(): removes empty ones, and splits those with commas.
 void ListEditor::finishItem() {
     if (quiet_) return;
     const QScopedValueRollback quiet(quiet_, true);

@@ -13,12 +13,12 @@ namespace reelsmith {
 class ListEditor : public QWidget {
     Q_OBJECT
 public:
-    /// With `ofWords`, commas part what is pasted as line ends do.
+    /// With `ofWords`, commas separate items as line ends do.
     ListEditor(const QString& label, bool ofWords, QWidget* parent = nullptr);
 
     TextList items() const;
     void setItems(const TextList& items);
-    /// Those that take the focus, in order.
+    /// The focusable widgets, in tab order.
     QWidgetList controls() const;
 
 Q_SIGNALS:
@@ -40,7 +40,7 @@ private:
     void report(bool typed);
 
     bool ofWords_;
-    bool quiet_ = false;  ///< the change under way is not the user's
+    bool quiet_ = false;  ///< the current change is not the user's
     QListWidget* list_;
     QToolButton* add_;
     QToolButton* remove_;

@@ -45,7 +45,7 @@ int64_t ScheduleChart::stepAt(double share) const {
 
 void ScheduleChart::paintEvent(QPaintEvent* /*event*/) {
     if (!curve_) return;
-    QPolygonF line;  // in shares and values, until it is scaled
+    QPolygonF line;  // (fraction of the run, value), until it is mapped to pixels
     double highest = 0;
     const int64_t count = std::clamp<int64_t>(steps_ - 1, 1, samples);
     for (int64_t i = 0; i <= count; ++i) {

@@ -8,7 +8,7 @@
 
 namespace reelsmith {
 
-/// A small drawing of a value over a run's steps, with a readout under the pointer.
+/// A small chart of a value over a run's steps, with a readout under the mouse.
 class ScheduleChart : public QWidget {
     Q_OBJECT
 public:
@@ -38,7 +38,7 @@ private:
     theme::Color ink_;
     Curve curve_;
     int64_t steps_ = 0;
-    std::optional<double> pointer_;  ///< as a share
+    std::optional<double> pointer_;  ///< of the run, under the mouse
 };
 
 }  // namespace reelsmith

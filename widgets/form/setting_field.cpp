@@ -42,12 +42,12 @@ SettingField::SettingField(Setting setting, QWidget* parent)
     controls_ << reset_;
     setFocusProxy(editor_.widget);
     connect(reset_, &QToolButton::clicked, this, [this] {
-        setFocus();  // as the button is about to go
+        setFocus();  // since the button is about to be hidden
         Q_EMIT resetRequested();
     });
 }
 
-/// A short value stands beside its label and help, and a long one below them.
+/// A short editor goes beside its label and help, and a long one below them.
 void SettingField::layOut() {
     auto* words = new QVBoxLayout;
     words->setSpacing(1);

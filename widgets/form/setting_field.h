@@ -34,7 +34,7 @@ public:
     const Setting& setting() const { return setting_; }
     const FieldState& state() const { return state_; }
     QString error() const { return state_.error; }
-    /// Those that take the focus, in order.
+    /// The focusable widgets, in tab order.
     const QWidgetList& controls() const { return controls_; }
 
 Q_SIGNALS:
@@ -49,7 +49,7 @@ protected:
 private:
     void layOut();
     void addPickers(QBoxLayout* row);
-    /// Makes `label` when it first has something to say.
+    /// Creates `label` on first use.
     void showNote(QLabel*& label, const QString& text, const char* role);
 
     Setting setting_;

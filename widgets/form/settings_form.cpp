@@ -130,7 +130,7 @@ void SettingsForm::makeField(Row& row) {
             [this, key](PathKind kind) { Q_EMIT browseRequested(key, kind); });
 }
 
-/// Fields are not made in the order in which they stand.
+/// Fields are not created in their visual order.
 void SettingsForm::chainFocus() {
     QWidget* previous = this;
     for (const Row& row : rows_) {
@@ -139,7 +139,7 @@ void SettingsForm::chainFocus() {
     }
 }
 
-/// Gives every field its final place, which takes a pass for each level of layouts.
+/// Creates all fields and lays them out now, which takes a pass for each level of layouts.
 void SettingsForm::settle() {
     arrange(static_cast<int>(rows_.size()));
     for (int level = 0; level < 4; ++level)

@@ -7,8 +7,7 @@
 
 namespace reelsmith {
 
-/// A field for each setting of a schema, in sections. Fields are made once they are to be shown, and those
-/// far down a moment after the rest.
+/// A field for each setting of a schema, in sections. Fields are created lazily, a screenful at a time.
 class SettingsForm : public QScrollArea {
     Q_OBJECT
 public:
@@ -23,9 +22,9 @@ public:
     /// `states` has one for each of the schema's settings, by key.
     void display(const Schema& schema, std::map<std::string, FieldState> states);
 
-    /// Without `advanced`, a setting shows if it is basic, changed or faulty. Words in `search` show the
-    /// settings of any level whose key, label and help have them all, and no others.
-    /// A field that has shown stays until the next call, so that a reset does not whisk it away.
+    /// Without `advanced`, a setting is shown if it is basic, changed or invalid. A `search` shows the
+    /// settings of any level whose key, label and help contain all its words. A field stays shown until the
+    /// next call, so that a reset does not hide it.
     void setFilter(bool advanced, const QString& search);
 
     /// Those that have a field to show.
@@ -37,7 +36,7 @@ public:
     void scrollTo(std::string_view key);
     /// Shows the field whatever the filter, and gives it the focus.
     void reveal(std::string_view key);
-    /// The key of the first that is shown, or nothing.
+    /// The key of the first shown field, or empty.
     std::string firstShown() const;
 
     /// Null for an unknown key.
@@ -61,7 +60,7 @@ private:
 
     void build(const Schema& schema);
     bool passes(const Row& row) const;
-    /// Makes no more than `budget` of the fields that are wanting, and the rest later.
+    /// Creates at most `budget` of the missing fields, and defers the rest.
     void arrange(int budget);
     void makeField(Row& row);
     void chainFocus();

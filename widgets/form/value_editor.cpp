@@ -81,7 +81,7 @@ ValueEditor lineEditor(const Setting& setting, const Report& report) {
                      [report](const QString& text) { report(text.toStdString(), true); });
     return {line, {line}, [line](const RawValue& entry) {
                 const QString text = describe(entry);
-                if (text != line->text()) line->setText(text);  // leaves a typist's cursor alone
+                if (text != line->text()) line->setText(text);  // keeps the cursor while typing
             }};
 }
 
@@ -97,7 +97,7 @@ std::optional<Value> valueOf(const Setting& setting, const RawValue& entry) {
     try {
         return setting.parse(entry);
     } catch (const BadInput&) {
-        return std::nullopt;  // and the error beside it says why
+        return std::nullopt;  // the field shows the error
     }
 }
 

@@ -9,20 +9,20 @@
 
 namespace reelsmith {
 
-/// The control that suits a type of setting. It passes on whatever is typed: the schema alone judges values.
+/// The editor widget for a type of setting. It reports whatever is typed: only the schema validates.
 struct ValueEditor {
-    /// `typed` for a keystroke, as against a click or a paste that is an edit of its own.
+    /// `typed` is true for a keystroke, and false for a click or a paste, which is its own undo step.
     using Report = std::function<void(const RawValue& entry, bool typed)>;
 
     /// `setting` must outlive the widget. `report` is also called for what show() changes.
     static ValueEditor make(const Setting& setting, const Report& report);
 
     QWidget* widget = nullptr;
-    QWidgetList controls;  ///< those that take the focus, in order
+    QWidgetList controls;  ///< the focusable widgets, in tab order
     std::function<void(const RawValue&)> show;
 };
 
-/// What `entry` means, or nothing if it is faulty.
+/// The parsed value of `entry`, or nullopt if it is invalid.
 std::optional<Value> valueOf(const Setting& setting, const RawValue& entry);
 
 /// What is written for `setting`, or else its default.

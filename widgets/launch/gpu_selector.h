@@ -6,7 +6,7 @@ class QComboBox;
 
 namespace reelsmith {
 
-/// Chooses what a check is for: this machine, or some GPUs of one size that it does not have.
+/// Selects what a check is for: this machine, or a number of hypothetical GPUs of one size.
 class GpuSelector : public QWidget {
     Q_OBJECT
 public:

@@ -144,7 +144,7 @@ void addEstimate(QBoxLayout* layout, const CheckReport& report, const Estimate& 
     layout->addLayout(makeFigures(estimate, fact(report, "Duration")));
     const QString during =
         estimate.peakDuring.empty() ? "" : ReportView::tr(", in %1").arg(toQt(estimate.peakDuring));
-    // A peak early in the backward pass has a few bytes of gradients, which would only puzzle.
+    // A peak early in the backward pass has a few bytes of gradients, which would only confuse.
     const int64_t peak = sumOf(estimate.memory);
     std::vector<Estimate::Part> parts = estimate.memory;
     std::erase_if(parts, [&](const Estimate::Part& part) { return part.bytes < peak / 1000; });

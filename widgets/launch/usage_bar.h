@@ -6,13 +6,13 @@
 
 namespace reelsmith {
 
-/// Amounts of memory or disk, end to end against the room that there is.
+/// A stacked bar of memory or disk usage against the capacity.
 class UsageBar : public QWidget {
     Q_OBJECT
 public:
     explicit UsageBar(QWidget* parent = nullptr);
 
-    /// Part i has theme::seriesColor(i). `room` is 0 if unknown; where the parts pass it, it is marked.
+    /// Part i has theme::seriesColor(i). `room` is 0 if unknown, and is marked if the parts exceed it.
     void display(std::vector<Estimate::Part> parts, int64_t room);
 
 protected:

@@ -89,7 +89,7 @@ bool MetricPlot::eventFilter(QObject* /*watched*/, QEvent* event) {
     if (const auto* key = dynamic_cast<QKeyEvent*>(event))
         return key->type() == QEvent::KeyPress && onKey(*key);
     const auto* wheel = dynamic_cast<QWheelEvent*>(event);
-    if (wheel != nullptr) event->setAccepted(onWheel(*wheel));  // or else it scrolls the board
+    if (wheel != nullptr) event->setAccepted(onWheel(*wheel));  // if ignored, it scrolls the board
     return wheel != nullptr;
 }
 

@@ -13,7 +13,7 @@ namespace reelsmith {
 
 class PlotCanvas;
 
-/// A card with one plot and its latest values. It turns the mouse and the keys into changes of its link.
+/// A card with one plot and its latest values. It applies mouse and key input to its PlotLink.
 class MetricPlot : public QFrame {
     Q_OBJECT
 public:

@@ -150,7 +150,7 @@ void PlotBoard::setMarks(const StepMarks& marks) {
     plots_.front()->setMarks(marks);
 }
 
-// The loss has a row of its own. The usual four share the rest of the view, and any others lie below.
+// The loss has a row of its own. The next four plots fill the rest of the view, and any others go below.
 void PlotBoard::arrange() {
     const int columns = width() >= 4 * leastPlot.width() ? 4 : width() >= 2 * leastPlot.width() - 80 ? 2 : 1;
     const int room = scroll_->height() - theme::gap * (4 / columns);

@@ -17,14 +17,14 @@ class PlotBoard : public QWidget {
 public:
     explicit PlotBoard(QWidget* parent = nullptr);
 
-    /// Also for when their tables have grown.
+    /// Call it again when their tables have grown.
     void setRuns(const QList<PlottedRun>& runs);
     void setMarks(const StepMarks& marks);
     PlotLink* link() const { return link_; }
-    /// Every plot, in view or not, under the names of the runs.
+    /// Renders every plot, visible or not, below the names of the runs.
     QImage picture();
 
-    /// The smoothing and the scales, to be kept between starts.
+    /// The smoothing and the scales.
     QVariantMap choices() const;
     void setChoices(const QVariantMap& choices);
 

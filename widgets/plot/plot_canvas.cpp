@@ -214,10 +214,10 @@ void PlotCanvas::redraw(double ratio) {
     paintTraces(painter);
 }
 
-// The plot is kept as a picture, so that a moving cursor costs only a copy.
+// The plot is cached as an image, so that moving the cursor costs only a copy.
 void PlotCanvas::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
-    const double ratio = painter.deviceTransform().m11();  // the screen's, or that of an exported picture
+    const double ratio = painter.deviceTransform().m11();  // the screen's, or that of an exported image
     if (std::exchange(stale_, false) || picture_.size() != size() * ratio) redraw(ratio);
     painter.drawImage(0, 0, picture_);
     paintCursor(painter);

@@ -19,12 +19,12 @@ public:
     void setMarks(const StepMarks& marks);
     void setLogarithmic(bool logarithmic);
 
-    /// Nothing if the step is out of view.
+    /// The x coordinate of a step, or nullopt if it is out of view.
     std::optional<double> placeOf(int64_t step) const;
     std::optional<StepMarks::Mark> markAt(QPointF point) const;
     /// Shades the pixels that a drag is about to zoom to.
     void setSelection(std::optional<std::pair<double, double>> pixels);
-    /// The lines of the box at the cursor: the step, then each trace that has got that far.
+    /// The lines of the tooltip at the cursor: the step, then each trace that has reached it.
     QList<std::pair<QColor, QString>> readout() const;
 
 protected:

@@ -24,7 +24,7 @@ public:
     /// In steps.
     int smoothing() const { return smoothing_; }
 
-    /// Has every plot drawn again, for a run that has `reached` a step of those `planned`.
+    /// Sets the range of steps from the run's progress, and redraws every plot.
     void setProgress(int64_t reached, int64_t planned);
     /// Kept within the run, and to at least a few steps.
     void zoomTo(Steps steps);

@@ -12,7 +12,7 @@ using Style = Trace::Style;
 struct Known {
     std::string_view metric;
     std::string_view plot;
-    const char* label;  ///< the plot's title for its main metric, and else this line's name
+    const char* label;  ///< the plot's title for its main metric, or else this trace's name
     Style style;
     theme::Color color;
     bool fromZero = false;
@@ -44,7 +44,7 @@ constexpr std::array distillationPlots{"loss",        "generator/loss",      "ge
                                        "grad_norm",   "generator/grad_norm", "lr",
                                        "generator/lr"};
 
-/// If so, its metrics that name no update are the critic's.
+/// In a distillation, the metrics without an update prefix are the critic's.
 bool distils(const PlottedRun& run) {
     return run.table->find("generator/dmd_gradient") != nullptr;
 }

@@ -19,7 +19,7 @@ struct PlotSpec {
     QList<Trace> traces;
 };
 
-/// The usual plots, and then one for each other metric that any of `runs` has.
+/// The default plots, then one for each other metric that any of `runs` has.
 QList<PlotSpec> plotsFor(const QList<PlottedRun>& runs);
 
 }  // namespace reelsmith

@@ -17,14 +17,14 @@ struct StepMarks {
         Kind kind;
         int64_t step;
     };
-    /// A step's place in pixels, or nothing if it is out of view.
+    /// A step's x coordinate, or nullopt if it is out of view.
     using Place = std::function<std::optional<double>(int64_t)>;
 
     static constexpr int height = 24;
 
     std::vector<int64_t> previews;
     std::vector<int64_t> checkpoints;
-    int64_t playing = -1;  ///< the step whose previews are on show
+    int64_t playing = -1;  ///< the step whose previews are playing
 
     bool operator==(const StepMarks&) const = default;
 

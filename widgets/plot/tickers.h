@@ -7,7 +7,7 @@ class QCPAxisTicker;
 
 namespace reelsmith {
 
-/// "0.135", "2.5e-4", "1204": no more than `digits` that count, but for whole thousands.
+/// "0.135", "2.5e-4", "1204": at most `digits` significant digits, except for whole numbers below a million.
 QString formatMetric(double value, int digits = 3);
 
 /// Whole steps, as "250k" where that is exact.

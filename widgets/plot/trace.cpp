@@ -5,7 +5,7 @@ namespace {
 
 constexpr size_t pixelsPerLinePoint = 2;
 
-/// Calls `visit(first, end)` for stretches of `size` rows. They start at multiples of that, so that they keep
+/// Calls `visit(first, end)` for bins of `size` rows. Bins start at multiples of `size`, so that they keep
 /// their rows as the view moves.
 template <typename Visit>
 void forEachStretch(size_t first, size_t end, size_t size, const Visit& visit) {
@@ -13,7 +13,7 @@ void forEachStretch(size_t first, size_t end, size_t size, const Visit& visit) {
         visit(from, std::min(from + size, end));
 }
 
-/// The nearest row at or before `row` that has a value, or else nothing.
+/// The nearest row at or before `row` that has a value, if any.
 std::optional<size_t> filledUpTo(const MetricColumn& column, size_t row) {
     for (size_t end = std::min(row + 1, column.size()); end > 0; --end) {
         if (!std::isnan(column[end - 1])) return end - 1;

@@ -14,7 +14,7 @@ namespace reelsmith {
 struct Trace {
     enum class Style : uint8_t {
         Noisy,  ///< the raw values faintly, and a smoothed line over them
-        Exact,  ///< a line, since smoothing would only misplace it
+        Exact,  ///< a line without smoothing
         Dots    ///< for a metric that only some steps have
     };
 
@@ -31,14 +31,14 @@ struct Trace {
     }
 };
 
-/// What there is to draw of a trace, in steps and values.
+/// What to draw for a trace, in (step, value) coordinates.
 struct Outline {
-    QList<QLineF> raw;  ///< upright, from the least to the most of each pixel's steps; or else step to step
+    QList<QLineF> raw;  ///< vertical, from the minimum to the maximum of each pixel's steps; or else from step to step
     QList<QPointF> line;
     MetricSummary extent;
 };
 
-/// A stretch of steps, and the pixels that it takes.
+/// A range of steps, and its width in pixels.
 struct Viewport {
     double first = 0;
     double last = 1;
@@ -46,7 +46,7 @@ struct Viewport {
     bool logarithmic = false;
 };
 
-/// Its size follows the pixels and not the steps. `smoothing` is in steps.
+/// Its size is proportional to the pixels and not to the steps. `smoothing` is in steps.
 Outline outlineOf(const Trace& trace, const Viewport& view, int smoothing);
 
 struct Reading {

@@ -10,14 +10,14 @@ namespace reelsmith {
 
 class LogColours;
 
-/// The end of a run's log, or the lines of all of it that a search finds, as plain text.
+/// The tail of a run's log, or the lines that match a search, as plain text.
 class LogView : public QFrame {
     Q_OBJECT
 public:
     /// `lines` must outlive this.
     explicit LogView(const QStringList* lines, QWidget* parent = nullptr);
 
-    /// Catches up with the lines, of which the first `kept` are as they were.
+    /// Updates the view. The first `kept` lines are unchanged.
     void refresh(qsizetype kept);
     QString text() const;
 

@@ -25,9 +25,9 @@ public:
     /// For when there is no run to show.
     void displayIdle(const QString& state, const QString& hint);
     void display(const RunStatus& status);
-    /// Beside the cause of a failure.
+    /// Shows Continue beside the cause of a failure.
     void offerToContinue(bool offer);
-    /// Something amiss that does not stop the run; empty for nothing.
+    /// A problem that does not stop the run; empty for none.
     void setCaution(const QString& text);
 
 Q_SIGNALS:

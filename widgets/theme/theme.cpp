@@ -67,7 +67,7 @@ QColor onPanel(const QColor& colour, int percent) {
             mix(colour.blue(), under.blue())};
 }
 
-/// Fusion, with our glyphs in Qt's own dialogs, whose pictures suit neither theme.
+/// Fusion, with our glyphs in Qt's dialogs, whose icons suit neither theme.
 class Style : public QProxyStyle {
 public:
     Style() : QProxyStyle("Fusion") {}

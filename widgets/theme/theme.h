@@ -25,7 +25,7 @@ Mode mode();
 void onChanged(QObject* owner, const std::function<void()>& work);
 void onChanged(QSyntaxHighlighter* highlighter);
 
-/// A colour of both modes. Call it when painting, for that of the current one.
+/// A colour for both modes. Call it when painting, to get the current mode's.
 struct Color {
     QRgb dark;
     QRgb light;
@@ -54,17 +54,17 @@ Color seriesColor(size_t index);
 /// Sharp at any size, and in the colour of the mode in which it is painted.
 QIcon icon(Glyph glyph, Color color = text);
 
-/// A label that never reads its text as markup. `role` selects a style in the style sheet.
+/// A plain-text label. `role` selects a style in the style sheet.
 QLabel* label(const QString& content, const char* role = "");
 QLabel* wrappedLabel(const QString& content, const char* role = "");
 /// `name` is the object's name.
 QPushButton* button(const char* name, const QString& title, const char* role = "");
 /// A small button with only an icon; `purpose` is its tool tip and its accessible name.
 QToolButton* button(const char* name, Glyph glyph, const QString& purpose);
-/// A tool tip guesses whether it holds markup; this makes it show `content` as it is.
+/// Qt guesses whether a tool tip is rich text; this makes it show `content` literally.
 QString plainToolTip(const QString& content);
 
-/// Changes a widget's `role`, and has the style sheet follow.
+/// Changes a widget's `role`, and repolishes it.
 void setRole(QWidget* widget, const char* role);
 
 /// Between cards, and around a page.

@@ -11,9 +11,9 @@ class CanvasView : public QWidget {
 public:
     explicit CanvasView(QWidget* parent = nullptr);
 
-    /// `picture` stands for a clip of `size` pixels. An empty size shows `placeholder`.
+    /// `picture` represents a clip of `size` pixels. An empty size shows `placeholder`.
     void setClip(const QImage& picture, QSize size, const QString& placeholder = {});
-    /// The clip keeps its share of the room on each side.
+    /// The clip keeps its relative position.
     void setCanvas(QSize canvas);
 
     QSize clipSize() const { return clip_; }
@@ -41,8 +41,8 @@ private:
     QString placeholder_;
     QSize clip_;
     QSize canvas_;
-    QPointF share_{0.5, 0.5};      ///< of the room, to the left and above
-    std::optional<QPointF> grip_;  ///< the pointer's place in the clip, while that is dragged
+    QPointF share_{0.5, 0.5};      ///< the fraction of the free space that is left of the clip, and above it
+    std::optional<QPointF> grip_;  ///< the mouse position within the clip, during a drag
 };
 
 }  // namespace reelsmith

@@ -7,8 +7,8 @@
 
 namespace reelsmith {
 
-/// The position of videos that loop together. It is worked out from the time, so a late frame does not
-/// delay the next. Its timer runs only while it plays and its viewer is shown.
+/// The position of videos that loop together. It is computed from the elapsed time, so a late frame does not
+/// delay the next. Its timer runs only while it is playing and its viewer is shown.
 class PlaybackClock : public QObject {
     Q_OBJECT
 public:
@@ -18,7 +18,7 @@ public:
     /// Keeps the position, if it is within `length`.
     void setLength(const PlaybackLength& length);
 
-    /// These change only with frameChanged(), so all that one paint draws is of one moment.
+    /// These change only with frameChanged(), so that one paint event shows one moment.
     int frame() const { return frame_; }
     double seconds() const { return length_.secondsAt(frame_); }
     /// Wraps around at both ends.
@@ -30,7 +30,7 @@ public:
 
 Q_SIGNALS:
     void frameChanged();
-    /// Of length() or isPlaying().
+    /// length() or isPlaying() has changed.
     void stateChanged();
 
 protected:

@@ -22,7 +22,7 @@ public:
     void chooseStep(int64_t step);
     /// Negative when there is none.
     int64_t chosenStep() const;
-    /// Says whose videos the grid now has, in answer to stepChosen().
+    /// Labels the step whose videos the grid has loaded, in response to stepChosen().
     void setShownStep(int64_t step);
     void setPlaceholder(const QString& text) { grid_->setPlaceholder(text); }
 

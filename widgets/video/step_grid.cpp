@@ -15,7 +15,7 @@ constexpr int narrowestCell = 64;
 constexpr int smallestFittedSide = 100;
 constexpr int widestCell = 2048;
 
-/// Scrolls as little as brings `length` pixels from `start` into view.
+/// Scrolls the least that brings `length` pixels from `start` into view.
 void scrollTo(QScrollBar* bar, int start, int length) {
     bar->setValue(std::min(start, std::max(bar->value(), start + length - bar->pageStep())));
 }
@@ -75,7 +75,7 @@ QRect StepGrid::videoRect(QPoint cell) const {
 }
 
 int StepGrid::fittingWidth() const {
-    // As if both scroll bars were there, so that their coming and going cannot change the answer.
+    // Assumes both scroll bars, so that showing or hiding them cannot change the result.
     const int bar = verticalScrollBar()->sizeHint().width();
     const QSize room = size() - QSize(promptWidth + bar, stepHeight + bar);
     const int across = room.width() / std::max(1, allCells().width()) - gap;

@@ -6,14 +6,14 @@
 
 namespace reelsmith {
 
-/// Videos in rows of prompts and columns of steps, under headers that stay put. It holds only the videos in
-/// view, which it asks for with viewChanged(). A cell is a point: (column, row).
+/// Videos in rows of prompts and columns of steps, with fixed headers. It holds only the visible videos, and
+/// requests them with viewChanged(). A cell is a point: (column, row).
 class StepGrid : public QAbstractScrollArea {
     Q_OBJECT
 public:
     explicit StepGrid(const PlaybackClock* clock, QWidget* parent = nullptr);
 
-    /// `videoSize` is the size of a typical video. A view of the newest step follows those that arrive.
+    /// `videoSize` is that of a typical video. A view that is at the newest step follows new ones.
     void setHeaders(const QStringList& prompts, const std::vector<int64_t>& steps, QSize videoSize);
     /// These get a mark. Ascending.
     void setCheckpoints(const std::vector<int64_t>& steps);
@@ -29,13 +29,13 @@ public:
     const QHash<QPoint, Video>& videos() const { return videos_; }
 
     QPoint selected() const { return selected_; }
-    /// Takes the nearest cell that there is.
+    /// Clamps to the nearest existing cell.
     void select(QPoint cell);
     void reveal(QPoint cell);
 
     double zoom() const { return static_cast<double>(cell_.width()) / videoSize_.width(); }
     void zoomBy(double factor);
-    /// Lets the room that there is decide the size, as it does at first.
+    /// Sizes the cells to the viewport, which is the default.
     void fit();
 
 Q_SIGNALS:

@@ -43,7 +43,7 @@ TransportBar::TransportBar(PlaybackClock* clock, QWidget* parent)
     connect(scrub_, &QSlider::sliderPressed, this, [this] { clock_->setPlaying(false); });
     connect(scrub_, &QSlider::valueChanged, this, &TransportBar::pauseAt);
     position_->setObjectName("framePosition");
-    position_->setFixedSize(124, 24);  // so that a new number lays nothing out again
+    position_->setFixedSize(124, 24);  // so that a new number causes no relayout
     row->addSpacing(6);
     row->addWidget(scrub_, 1);
     row->addSpacing(4);

@@ -22,7 +22,7 @@ public:
 
     /// 1 is the size in the file.
     void displayZoom(double zoom);
-    /// Does what the tool tips promise for `key`. False if it is not one of theirs.
+    /// Handles the shortcuts that the tool tips name. False for any other key.
     bool press(int key);
 
 Q_SIGNALS:

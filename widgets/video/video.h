@@ -7,7 +7,7 @@ class QPainter;
 
 namespace reelsmith {
 
-/// A video in memory. Copies share their frames. With neither frames nor a fault, it is still on its way.
+/// A decoded video. Copies share their frames. With neither frames nor an error, it is still loading.
 struct Video {
     QString caption;
     QList<QImage> frames;
@@ -22,7 +22,7 @@ struct Video {
     qint64 bytes() const;
 };
 
-/// The time that some videos need to play together: the length of the longest, at the rate of the fastest.
+/// The duration of videos that play together: that of the longest, at the highest frame rate.
 struct PlaybackLength {
     double seconds = 0;
     double fps = 0;
@@ -34,17 +34,17 @@ struct PlaybackLength {
     double secondsAt(int frame) const { return fps > 0 ? frame / fps : 0; }
 };
 
-/// The largest rectangle of the proportions of `videoSize` in the middle of `area`.
+/// The largest rectangle with the aspect ratio of `videoSize`, centred in `area`.
 QRectF fitted(QSize videoSize, const QRectF& area);
 
-/// Draws the frame of `seconds` in the middle of `area`, or else the fault, or else a blank. Frames that
-/// were decoded to fit `area` are copied pixel for pixel.
+/// Draws the frame at `seconds` centred in `area`, or else the error, or else a blank. Frames that were
+/// decoded to fit `area` are copied pixel for pixel.
 void drawVideo(QPainter& painter, const QRect& area, const Video& video, double seconds);
 
 /// As many lines of `text` as `area` holds, the last ending in an ellipsis if there is more.
 void drawWrapped(QPainter& painter, const QRect& area, const QString& text, Qt::Alignment side);
 
-/// A prompt on one line, and words for an empty one.
+/// A prompt on one line, or a placeholder for an empty one.
 QString promptLine(const QString& prompt);
 
 }  // namespace reelsmith

@@ -78,7 +78,7 @@ void VideoGrid::arrange() {
     const auto [columns, rows, picture] =
         pack(count, whole == videos_.end() ? QSize(1, 1) : whole->videoSize(), size());
 
-    // Spare room goes to the cells, so that captions can use it.
+    // Spare space goes to the cells, for their captions.
     const int spare = (height() + gap) / std::max(rows, 1) - gap - picture.height();
     const int caption = spare >= twoLinesHeight && columns > 1 ? twoLinesHeight : captionHeight;
     const QSize cell(std::min((width() + gap) / columns, picture.width() + 5 * gap),
@@ -126,7 +126,7 @@ void VideoGrid::paintEvent(QPaintEvent* event) {
         painter.drawRect(QRectF(picture).adjusted(0.5, 0.5, -0.5, -0.5));
         if (!event->region().intersects(caption)) continue;
         painter.setPen(theme::muted());
-        // Prompts often differ only at their ends, so the middle gives way.
+        // Prompts often differ only at their ends, so the middle is elided.
         const int room = caption.height() == twoLinesHeight ? caption.width() * 7 / 4 : caption.width();
         drawWrapped(painter, caption,
                     painter.fontMetrics().elidedText(promptLine(video.caption), Qt::ElideMiddle, room),

@@ -10,13 +10,13 @@ namespace reelsmith {
 class VideoGrid : public QWidget {
     Q_OBJECT
 public:
-    /// What decides the size of the pictures. A copy can go to the thread that decodes them.
+    /// What determines the size of the tiles. It can be copied to the decoding thread.
     struct Room {
         QSize area;
         double pixelRatio = 1;
         qsizetype enlarged = -1;
 
-        /// The device pixels that video `index` has, among `count` of the proportions of `videoSize`.
+        /// The size in device pixels of video `index`, among `count` with the aspect ratio of `videoSize`.
         QSize pixelsFor(qsizetype index, qsizetype count, QSize videoSize) const;
     };
 
@@ -29,7 +29,7 @@ public:
 
     PlaybackClock* clock() const { return clock_; }
     Room room() const { return {size(), devicePixelRatio(), enlarged_}; }
-    /// Empty for a video that another, enlarged, hides.
+    /// Empty for a video that is hidden because another is enlarged.
     QRect videoRect(qsizetype index) const;
 
 Q_SIGNALS:

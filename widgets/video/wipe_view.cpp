@@ -15,7 +15,7 @@ namespace {
 constexpr int handleRadius = 13;
 constexpr double mostMagnified = 12;
 
-// These lie on the videos, which look the same in both themes.
+// These are drawn over the videos, so they do not depend on the theme.
 constexpr QColor chalk(255, 255, 255);
 constexpr QColor shade(0, 0, 0, 170);
 

@@ -20,9 +20,9 @@ public:
     /// The size in the files.
     void setVideoSize(QSize videoSize);
 
-    /// Reaches beyond the widget when zoomed in.
+    /// Extends beyond the widget when zoomed in.
     QRect picture() const;
-    /// What the videos are best decoded to fit; empty for the size in their files.
+    /// The size to decode the videos to; empty for their original size.
     QSize wantedPixels() const;
     int dividerX() const;
 
@@ -54,10 +54,10 @@ private:
     const PlaybackClock* clock_;
     std::array<Video, 2> videos_;
     QSize videoSize_{1, 1};
-    double divider_ = 0.5;         ///< across the part of the picture that is seen
+    double divider_ = 0.5;         ///< a fraction of the visible width
     double magnified_ = 1;         ///< 1 fits the widget
-    QPointF pan_;                  ///< of the picture's centre from the widget's
-    std::optional<QPointF> grip_;  ///< the pointer less `pan_`, while the picture is dragged
+    QPointF pan_;                  ///< of the video's centre from the widget's
+    std::optional<QPointF> grip_;  ///< the mouse position minus `pan_`, during a drag
 };
 
 }  // namespace reelsmith

@@ -11,7 +11,7 @@
 namespace reelsmith {
 namespace {
 
-/// Both handovers go through the standard library, since ThreadSanitizer cannot see the locks inside Qt.
+/// Synchronises through the standard library, since ThreadSanitizer cannot see the locks inside Qt.
 class PoolTask : public QRunnable {
 public:
     explicit PoolTask(std::function<void()> work) : work_(std::move(work)) { ending_.start(); }

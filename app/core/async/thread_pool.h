@@ -7,10 +7,11 @@
 
 namespace reelsmith {
 
-/// The message of what some work threw, if it did.
+/// The message of the exception that some work threw, if any.
 using ErrorMessage = std::optional<QString>;
 
-/// Does `work` in `pool`, and then `done` on the GUI thread unless `owner` has gone. Nothing cancels it.
+/// Runs `work` in `pool`, then `done` on the GUI thread unless `owner` has been destroyed. It cannot be
+/// cancelled.
 void runInThreadPool(QThreadPool* pool, QObject* owner, std::function<void()> work,
                      std::function<void(const ErrorMessage&)> done);
 

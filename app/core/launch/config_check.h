@@ -8,33 +8,33 @@
 
 namespace reelsmith {
 
-/// Asks the engine, in the background, whether a config can train: only it can read models and devices.
+/// Runs `reelsmith check` asynchronously, since only the engine can read models and devices.
 class ConfigCheck : public QObject {
     Q_OBJECT
 public:
-    /// Without leave to fetch them, a report on models that are not here has only their `download`.
+    /// Without `Fetch`, the report for models that are not cached has only its `download`.
     enum class Models : uint8_t { Fetch, OnlyMeasure };
 
     explicit ConfigCheck(QObject* parent = nullptr);
     ~ConfigCheck() override;
     Q_DISABLE_COPY_MOVE(ConfigCheck)
 
-    /// Only whether it can train in `folder`, which is quick.
+    /// A quick check of whether it can train in `folder`.
     void validate(const Config& config, const RunFolder& folder, Models models = Models::Fetch);
-    /// Also what it will need, to continue `run` or else as a new run: here, or on `gpus` as `check --gpu`
-    /// takes them.
+    /// Also estimates what it needs to continue `run`, or else as a new run. `gpus` is for `check --gpu`;
+    /// empty means this machine.
     void estimate(const Config& config, const std::optional<RunFolder>& run, const QString& gpus,
                   Models models);
-    /// No result follows.
+    /// Neither finished() nor failed() is emitted.
     void cancel();
     bool isRunning() const { return process_.state() != QProcess::NotRunning; }
-    /// The last thing that the engine has said, such as how far a download or a scan has come.
+    /// The engine's latest message, such as the progress of a download or a scan.
     QString activity() const { return activity_; }
 
 Q_SIGNALS:
     void activityChanged();
     void finished(const reelsmith::CheckReport& report);
-    /// In place of finished(), if the engine gave no report. That says nothing about the config.
+    /// Emitted instead of finished() if the engine gave no report. The config may still be valid.
     void failed(const QString& reason);
 
 private:

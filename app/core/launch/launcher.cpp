@@ -31,7 +31,7 @@ Launcher::Launcher(ConfigDraft* draft, RunMonitor* monitor, Machine* machine, Na
       queue_(new QueueMonitor(this)),
       pause_(new RunResumer(draft, monitor, navigator, queue_, window, this)),
       check_(this) {
-    // A verdict would be on another config.
+    // A pending check would be for the previous config.
     connect(draft, &ConfigDraft::changed, this, &Launcher::cancel);
     connect(pause_, &RunResumer::changed, this, &Launcher::changed);
     connect(pause_, &RunResumer::stopped, this, [this] { checkAndLaunch(false); });

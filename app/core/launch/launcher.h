@@ -12,7 +12,8 @@ namespace reelsmith {
 
 class QueueMonitor;
 
-/// Claims the draft's devices, has the engine check it, then starts it and shows the run; or else queues it.
+/// Claims the draft's devices, has the engine check the config, then starts the run and shows it. Also queues
+/// runs.
 class Launcher : public QObject {
     Q_OBJECT
 public:
@@ -21,17 +22,17 @@ public:
              QObject* parent);
 
     void startNewRun() { checkAndLaunch(true); }
-    /// Goes on with the watched run, paused or not, with the draft's settings.
+    /// Continues the watched run, paused or ended, with the draft's settings.
     void continueRun();
     void cancel();
 
-    /// From the press of Start until there is an engine.
+    /// True from the click on Start until the engine is launched.
     bool isChecking() const { return checked_.has_value(); }
     /// Whether continueRun() has something to do.
     bool canContinue() const;
     QString activity() const { return check_.activity(); }
 
-    /// The watched run, if no engine is at work in it and the draft leaves it something to do.
+    /// The watched run, if its engine has ended and the draft leaves it work to do.
     std::optional<RunFolder> runToContinue() const;
 
     /// As enqueue() and spreadOverGpus() in trainer/jobs, in the background.
@@ -59,7 +60,7 @@ private:
     AsyncTask claiming_;
     std::optional<std::pair<Config, RunFolder>> checked_;
     std::shared_ptr<DeviceClaim> claim_;
-    std::unique_ptr<QObject> asking_;  ///< lives while this start may wait for the list of GPUs
+    std::unique_ptr<QObject> asking_;  ///< destroying it drops a pending Machine::whenGpusKnown()
 };
 
 }  // namespace reelsmith

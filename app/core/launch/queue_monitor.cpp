@@ -69,7 +69,7 @@ void QueueMonitor::scheduleNext() {
     Q_EMIT changed();
 }
 
-// Each only once, or one that the user has taken off the recent runs would come back.
+// Each only once, so that a run that the user removed from the recent list stays removed.
 void QueueMonitor::noteBegunRuns() {
     const QStringList noted = noted_ ? *noted_ : preferences::value(notedKey).toStringList();
     QStringList begun;

@@ -8,14 +8,14 @@
 
 namespace reelsmith {
 
-/// The studio's hand on the queue. It sees to it that there is a runner whenever there is work, and adds the
-/// runs that have begun to the recent ones.
+/// Polls and edits the queue. Starts a runner whenever there is work, and adds started runs to the recent
+/// list.
 class QueueMonitor : public QObject {
     Q_OBJECT
 public:
     explicit QueueMonitor(QObject* parent = nullptr);
 
-    /// Unless it is on show, the queue is read seldom, and only while it has work.
+    /// While it is not shown, the queue is polled slowly, and only if it has work.
     void setShown(bool shown);
     /// Runs `work`, which changes the queue, off the GUI thread. Changes keep their order and are never
     /// dropped.
@@ -23,7 +23,7 @@ public:
     void edit(std::function<void(Queue&)> edit);
 
     const QueueReport& report() const { return report_; }
-    /// Why the queue cannot be read or run, or nothing.
+    /// Why the queue cannot be read or run; empty if it can.
     const QString& errorString() const { return errorString_; }
 
 Q_SIGNALS:
@@ -41,7 +41,7 @@ private:
     std::optional<QStringList> noted_;
     QTimer timer_;
     AsyncTask reader_;
-    QThreadPool writer_;  ///< last, so that it is waited for first
+    QThreadPool writer_;  ///< declared last, so that it is waited for before the other members are destroyed
 };
 
 }  // namespace reelsmith

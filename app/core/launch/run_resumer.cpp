@@ -22,7 +22,7 @@ RunResumer::RunResumer(ConfigDraft* draft, RunMonitor* monitor, Navigator* navig
       queue_(queue),
       check_(this) {
     connect(draft, &ConfigDraft::changed, this, [this] {
-        if (check_.isRunning()) cancel();  // its verdict would be on another config
+        if (check_.isRunning()) cancel();  // the check is for the previous config
     });
     connect(monitor, &RunMonitor::runChanged, this, [this] {
         launched_ = {};
@@ -48,7 +48,7 @@ void RunResumer::noteLaunch(const Config& config) {
 }
 
 bool RunResumer::isInUse(const Config& config) const {
-    // An engine fills in some settings, so its record can differ from what it was given.
+    // The engine fills in some settings, so the saved config can differ from the one it was given.
     if (launched_ == std::pair(config.toYaml(), monitor_->status().generation)) return true;
     const Config recorded = loadSavedConfig(recipeCatalog(), monitor_->folder()->root());
     const bool takesTheRunsSeed = config.value("seed") == Value("random");
@@ -94,7 +94,7 @@ void RunResumer::judge(const CheckReport& report) {
                    [this, isQueued] { stopEngine(*isQueued); });
 }
 
-// The queue stops and starts its own runs, which so keep their turn.
+// The queue restarts its own runs, so that they keep their position.
 void RunResumer::stopEngine(bool isQueued) {
     if (!config_) return;
     navigator_->show(Page::Watch);

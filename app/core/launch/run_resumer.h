@@ -9,8 +9,8 @@ namespace reelsmith {
 
 class QueueMonitor;
 
-/// Ends the watched run's pause. If the draft has other settings than the engine, it checks them and has the
-/// engine save and stop, so that a new one can go on with them.
+/// Resumes the watched run from a pause. If the draft's settings differ from the engine's, it checks them and
+/// has the engine save and stop, so that a new engine can continue with them.
 class RunResumer : public QObject {
     Q_OBJECT
 public:
@@ -21,12 +21,12 @@ public:
     void cancel();
     bool isBusy() const { return config_.has_value(); }
 
-    /// Says that the watched run's engine has just been started with `config`.
+    /// Call it when the watched run's engine has been launched with `config`.
     void noteLaunch(const Config& config);
 
 Q_SIGNALS:
     void changed();
-    /// The engine has saved and gone, and nothing else will start another.
+    /// The engine has saved and exited, and the receiver must start the next one.
     void stopped();
 
 private:
@@ -43,7 +43,7 @@ private:
     QWidget* window_;
     QueueMonitor* queue_;
     ConfigCheck check_;
-    std::optional<Config> config_;  ///< that is being applied
+    std::optional<Config> config_;  ///< the config being applied
     bool isStopping_ = false;
     std::pair<std::string, int64_t> launched_;  ///< a config as YAML, and the generation of its engine
 };

@@ -65,7 +65,7 @@ void ComparePage::followTicks() {
 }
 
 void ComparePage::add(const fs::path& folder) {
-    size_t colour = 0;  // the others keep theirs
+    size_t colour = 0;  // the lowest index that is not in use
     while (std::ranges::count(runs_, colour, &Compared::colour) > 0) ++colour;
     Compared& run = runs_.emplace_back();
     run.colour = colour;

@@ -15,7 +15,7 @@ namespace reelsmith {
 
 class RunPicker;
 
-/// Several runs in the same plots, live, over a table of what sets them apart.
+/// Live plots of several runs, above a table of the settings in which they differ.
 class ComparePage : public QWidget {
     Q_OBJECT
 public:
@@ -30,7 +30,7 @@ private:
         RunMonitor monitor;
         AsyncTask reading;
         SettingTexts settings;
-        /// When those were read: the generation of the engine, and whether it was starting and at work.
+        /// The engine's generation, and whether it was starting and active, when `settings` were read.
         std::tuple<int64_t, bool, bool> phase{-1, false, false};
         size_t colour = 0;
     };
@@ -49,7 +49,7 @@ private:
     RunTable* table_;
     QLabel* differences_;
     std::list<Compared> runs_;
-    QTimer gathering_;  ///< makes one redraw of the news from all runs
+    QTimer gathering_;  ///< coalesces the updates of all runs into one redraw
 };
 
 }  // namespace reelsmith

@@ -11,13 +11,13 @@ class QListWidgetItem;
 
 namespace reelsmith {
 
-/// The runs that can be compared, each with a tick: the recent ones, and those beside the watched one.
+/// A checkable list of the runs that can be compared: the recent ones, and the siblings of the watched one.
 class RunPicker : public QFrame {
     Q_OBJECT
 public:
     explicit RunPicker(const RunMonitor* monitor, Navigator* navigator, QWidget* parent = nullptr);
 
-    /// Looks for runs again, and ticks the watched one if it is new.
+    /// Lists the runs again, and checks the watched one if it has changed.
     void refresh();
     /// Asks for a run, or a folder of them, to add.
     void browse();

@@ -50,7 +50,7 @@ TextList differingKeys(const QList<RunTable::Row>& rows) {
 QString bestValidation(const MetricTable& table) {
     const MetricColumn* losses = table.find("val_loss");
     if (losses == nullptr || losses->size() == 0) return {};
-    // Halving, with the column's summaries, finds the row without going through them all.
+    // A binary search over the column's summaries avoids scanning every row.
     size_t first = 0;
     for (size_t end = losses->size(); end - first > 1;) {
         const size_t middle = (first + end) / 2;

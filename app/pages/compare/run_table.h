@@ -8,13 +8,13 @@
 
 namespace reelsmith {
 
-/// Each setting of a run as YAML, in the order of its recipe. One that changed on the way has all its values.
+/// Each setting of a run as YAML, in schema order. One that changed during the run lists all its values.
 using SettingTexts = std::vector<std::pair<std::string, std::string>>;
 
 /// Throws BadInput.
 SettingTexts readSettingTexts(const RunFolder& run, const RunStatus& status);
 
-/// A row for each compared run: how it has done, and the settings in which the runs differ.
+/// A row for each compared run, with its results and the settings in which the runs differ.
 class RunTable : public QTreeWidget {
     Q_OBJECT
 public:

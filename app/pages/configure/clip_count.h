@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-/// The visits in an epoch if all that `path` lists is a usable clip. Opens no video, so it is far quicker
+/// The samples in an epoch, assuming that every listed clip is usable. Opens no video, so it is much faster
 /// than a scan. Throws if `path` cannot be read, or on `stop`.
 int64_t countListedClips(const std::string& path, const ScanOptions& options, const std::stop_token& stop);
 

@@ -147,7 +147,7 @@ void ConfigurePage::spotlightFocusedSetting() {
                          : settingLines(draft_->text())[focusedKey_]);
 }
 
-/// Brings the field of the setting that the cursor is in into view.
+/// Scrolls the form to the setting under the YAML cursor.
 void ConfigurePage::followYamlCursor() {
     const int line = yaml_->cursorLine();
     if (std::exchange(cursorLine_, line) == line || !yaml_->hasFocus() || draft_->parsed().schema == nullptr)

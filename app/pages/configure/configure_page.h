@@ -15,7 +15,7 @@ class FormPanel;
 class SchedulePanel;
 class YamlView;
 
-/// Edits the draft as a form and as YAML, side by side and in step, and shows its problems and schedules.
+/// Edits the draft as a form and as YAML, kept in sync, and shows its problems and schedules.
 class ConfigurePage : public QStackedWidget {
     Q_OBJECT
 public:
@@ -25,7 +25,7 @@ public:
 protected:
     void showEvent(QShowEvent* event) override;
     void hideEvent(QHideEvent* event) override;
-    /// Sends Undo and Redo from any editor to the draft's history.
+    /// Routes Undo and Redo from any editor to the draft's undo stack.
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:

@@ -5,7 +5,7 @@
 namespace reelsmith {
 namespace {
 
-/// Why the run might refuse to go on with `entry`, or nothing.
+/// A warning if `entry` differs from a value that the run fixes; otherwise empty.
 QString refusal(const Setting& setting, const RawValue& entry, const ConfigDraft& draft, const Config& run) {
     std::optional<Value> value = valueOf(setting, entry);
     if (value && setting.isPath()) value = draft.resolvedPath(setting.key);

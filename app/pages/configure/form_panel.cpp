@@ -188,7 +188,7 @@ void FormPanel::showWhatIsHidden() {
     hidden_->setText(levelHides ? tr("%1 more in Advanced").arg(form_->hiddenCount()) : QString());
 }
 
-/// Each start of an engine writes the record anew.
+/// Each engine start rewrites the run's saved config.
 void FormPanel::readRun() {
     const int64_t generation = monitor_->status().generation;
     if (monitor_->folder() == nullptr || std::exchange(generation_, generation) == generation) return;
@@ -198,7 +198,7 @@ void FormPanel::readRun() {
                        run_ = std::move(record);
                        display();
                    },
-                   [](const QString&) {});  // a run that has no record yet has nothing to stay true to
+                   [](const QString&) {});  // a run without a saved config fixes no settings yet
 }
 
 void FormPanel::browse(const std::string& key, PathKind kind) {

@@ -48,9 +48,9 @@ private:
     QLabel* hidden_;
     QLabel* fixedLegend_;
     EmptyState* nothing_;
-    bool hasFields_ = false;  ///< the form shows this config, if perhaps as it stood before a fault
+    bool hasFields_ = false;  ///< the form shows this config, possibly its last valid state
     std::optional<Config> run_;
-    int64_t generation_ = -1;  ///< of the engine's start that `run_` is from
+    int64_t generation_ = -1;  ///< of the engine that saved `run_`
     AsyncTask runReader_;
 };
 

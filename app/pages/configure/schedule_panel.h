@@ -21,11 +21,10 @@ public:
     void display();
 
 private:
-    /// Every setting at its last sound value, so that a fault elsewhere or a half-typed number blanks
-    /// nothing.
+    /// Every setting at its last valid value, so that a half-typed number does not blank the charts.
     Config soundConfig(QStringList& notes);
     int64_t visitsPerEpoch(const Config& config, QStringList& notes);
-    /// Starts to count what the draft's data lists, unless that has been done.
+    /// Starts counting the draft's dataset, unless it has been counted.
     void count(const Config& config);
     /// "clip" or "prompt"
     std::string sampleNoun() const;

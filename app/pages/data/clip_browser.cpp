@@ -21,7 +21,7 @@
 namespace reelsmith {
 namespace {
 
-/// That of the fullest bucket, within what makes a good card.
+/// The aspect ratio of the largest bucket, clamped to suit a card.
 double usualAspect(const ClipDataset& clips) {
     const auto fullest = std::ranges::max_element(clips.buckets(), {},
                                                   [](const Bucket& bucket) { return bucket.members.size(); });
@@ -217,7 +217,7 @@ std::vector<int32_t> ClipBrowser::clipsIn(BulkEditBar::Scope scope) const {
     std::vector<int32_t> clips(scope == BulkEditBar::Scope::All ? captionStore_->clips().size() : 0);
     std::iota(clips.begin(), clips.end(), 0);
     if (scope == BulkEditBar::Scope::All) return clips;
-    // By ranges, as making an index for each would take long.
+    // By ranges, since a QModelIndex for each row would be slow.
     for (const QItemSelectionRange& range : grid_->selectionModel()->selection())
         clips.insert(clips.end(), shown.begin() + range.top(), shown.begin() + range.bottom() + 1);
     return clips;

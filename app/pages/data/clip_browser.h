@@ -12,15 +12,15 @@ class ClipModel;
 class EmptyState;
 class Thumbnails;
 
-/// The clips or the findings of one facet, with the search and the edits in bulk.
+/// Lists the clips or findings of one facet, with search and bulk edits.
 class ClipBrowser : public QFrame {
     Q_OBJECT
 public:
     explicit ClipBrowser(CaptionHistory* history, QWidget* parent = nullptr);
 
-    /// Goes back to the clip that it was at, if that is still there.
+    /// Restores the current clip, if it still exists.
     void setDataset(std::shared_ptr<const OpenDataset> dataset, int facet);
-    /// The clips that are shown stay, so that one does not vanish as it is captioned.
+    /// Does not filter again, so that a clip does not vanish as it is captioned.
     void setBook(std::shared_ptr<const CaptionStore> captionStore);
     void setFacet(int facet);
     void goToNext();

@@ -8,7 +8,7 @@
 
 namespace reelsmith {
 
-/// The ids in the list of facets. From 0 on, they are the numbers of buckets.
+/// The ids in the facet list. Ids from 0 up are bucket indices.
 enum Facet : int8_t { AllClips = -1, Uncaptioned = -2, LongCaptions = -3, LeftOut = -4, Remarks = -5 };
 
 struct Matches {
@@ -17,12 +17,12 @@ struct Matches {
 };
 
 QStringList wordsToFind(const QString& query);
-/// Whether each of `words` is in one text or the other, in any case.
+/// Whether each of `words` occurs in `name` or `text`, ignoring case.
 bool hasAll(const QStringList& words, const QString& name, const QString& text);
 
-// Both go through every clip.
+// Both are linear in the number of clips.
 
-/// What the facet holds that has every word of `query` in its name or its text, in any case.
+/// The facet's items whose name or text contains every word of `query`, ignoring case.
 Matches findMatches(const OpenDataset& dataset, const CaptionStore& captionStore, int facet,
                     const QString& query, const std::stop_token& stop);
 std::vector<FacetList::Entry> countFacets(const OpenDataset& dataset, const CaptionStore& captionStore);

@@ -14,9 +14,9 @@ class ClipModel : public QAbstractListModel {
 public:
     explicit ClipModel(Thumbnails* thumbnails, QObject* parent = nullptr);
 
-    /// Leaves it without rows.
+    /// Clears the rows.
     void setDataset(std::shared_ptr<const OpenDataset> dataset);
-    /// The same clips with other captions.
+    /// Updates the captions of the same clips.
     void setBook(std::shared_ptr<const CaptionStore> captionStore);
     /// Ascending.
     void setClips(std::vector<int32_t> clips);

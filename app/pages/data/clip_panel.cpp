@@ -27,7 +27,7 @@ struct Loaded {
     Frames frames;
 };
 
-/// The first draw from `draw` on that differs from `shown`.
+/// Loads the first random view, from number `draw` on, that differs from `shown`.
 Loaded loadDraw(const OpenDataset& dataset, int clip, int64_t draw, const ClipView& shown) {
     const ClipDataset& clips = dataset.overview.captionStore->clips();
     const auto cutOf = [&](int64_t number) {
@@ -47,7 +47,7 @@ Loaded loadDraw(const OpenDataset& dataset, int clip, int64_t draw, const ClipVi
     return loaded;
 }
 
-/// At which it moves as the source does.
+/// The frame rate at which the view moves at the source's speed.
 double rateOf(const ClipView& cut, const MediaInfo& footage, double wantedFps) {
     if (footage.fps == 0 || cut.frames.size() < 2) return rateWithoutTimes;
     return wantedFps > 0 ? wantedFps : footage.fps / std::max(1, cut.frames[1] - cut.frames[0]);
@@ -103,7 +103,7 @@ ClipPanel::ClipPanel(CaptionHistory* history, QWidget* parent)
     given_->setObjectName("clipGiven");
     source_->setObjectName("clipSource");
     given_->setMinimumHeight(2 *
-                             given_->fontMetrics().lineSpacing());  // or the picture would jump between draws
+                             given_->fontMetrics().lineSpacing());  // keeps the player from jumping between views
     redraw_->setText(tr("Redraw"));
     redraw_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
     player_->addControl(redraw_);

@@ -14,20 +14,20 @@ class CaptionEditor;
 class CaptionHistory;
 class ClipPlayer;
 
-/// One clip as the model gets it, with the facts of its file and its caption.
+/// One clip as the model receives it, with its file's properties and its caption.
 class ClipPanel : public QFrame {
     Q_OBJECT
 public:
     explicit ClipPanel(CaptionHistory* history, QWidget* parent = nullptr);
 
-    /// Leaves it without a clip.
+    /// Clears the clip.
     void setDataset(std::shared_ptr<const OpenDataset> dataset);
     void setBook(std::shared_ptr<const CaptionStore> captionStore);
     /// -1 for none.
     void setClip(int clip);
 
     int clip() const { return clip_; }
-    /// Of what is playing.
+    /// The view that is playing.
     const ClipView& cut() const { return cut_; }
     CaptionEditor* captionEditor() const { return caption_; }
 

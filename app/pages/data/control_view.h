@@ -7,10 +7,10 @@
 
 namespace reelsmith {
 
-/// Of an album, one of its pictures.
+/// For an album, the view is one of its pictures.
 ClipView cutWithControls(const ClipDataset& clips, int clip, const RandomResizedCrop& crop, Seed seed);
 
-/// The clip and the controls that it has, two to a row. Throws BadInput.
+/// The clip and its controls, tiled two to a row. Throws BadInput.
 Frames readWithControls(const ClipTracks& tracks, const ClipView& cut, bool drawsFaces);
 
 /// "skeleton, body; trains without hands"

@@ -29,7 +29,7 @@ namespace {
 
 enum State : uint8_t { Notice, Scanning, Showing };
 constexpr int barSteps = 1000;
-/// A scan looks only about so far ahead, so beyond it there is no telling how much is left.
+/// The scan lists only about this many files ahead, so a larger total is unknown.
 constexpr int64_t mostForeseen = 8000;
 
 }  // namespace
@@ -70,7 +70,7 @@ DataPage::DataPage(ConfigDraft* draft, Navigator* navigator, QWidget* parent)
     connectParts();
 }
 
-// The history waits for this last edit to be written, and by then there is no page to tell.
+// The history's destructor waits for this last edit, when the page can no longer receive its signals.
 DataPage::~DataPage() {
     history_->disconnect();
     panel_->captionEditor()->commit();
@@ -200,7 +200,7 @@ void DataPage::scan() {
 void DataPage::scanIfDue() {
     if (!isDue_ || !isVisible() || history_->isBusy()) return;
     panel_->setClip(-1);
-    if (history_->isBusy()) return;  // with what had been typed
+    if (history_->isBusy()) return;  // it is saving the caption that was being typed
     isDue_ = false;
     counter_->cancel();
     history_->setBook(nullptr);
@@ -292,7 +292,7 @@ void DataPage::showDataset(OpenDataset dataset, const std::vector<FacetList::Ent
     const QSignalBlocker quiet(facets_);
     facets_->setEntries(facets);
     if (isAnother || facets_->chosen() >= 0)
-        facets_->choose(AllClips);  // a bucket's number may mean another now
+        facets_->choose(AllClips);  // bucket indices change between scans
     if (overview.captionStore->clips().size() == 0 && !overview.skipped.empty()) facets_->choose(LeftOut);
     browser_->setDataset(dataset_, facets_->chosen());
     states_->setCurrentIndex(Showing);

@@ -21,7 +21,7 @@ class ClipPanel;
 class EmptyState;
 class PromptBrowser;
 
-/// The dataset of the open draft: its clips, their captions, and what is left out; or its prompts.
+/// The draft's dataset: its clips, captions and excluded files, or its prompts.
 class DataPage : public QWidget {
     Q_OBJECT
 public:
@@ -29,7 +29,7 @@ public:
     ~DataPage() override;
     Q_DISABLE_COPY_MOVE(DataPage)
 
-    /// Nothing is being scanned or written, or waits to be.
+    /// No scan or write is running or pending.
     bool isIdle() const;
 
 protected:
@@ -75,7 +75,7 @@ private:
     FacetList* facets_;
     ClipBrowser* browser_;
     ClipPanel* panel_;
-    PromptBrowser* prompts_ = nullptr;  ///< made when first needed
+    PromptBrowser* prompts_ = nullptr;  ///< created on first use
 };
 
 }  // namespace reelsmith

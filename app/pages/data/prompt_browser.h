@@ -15,7 +15,7 @@ namespace reelsmith {
 class AsyncTask;
 class EmptyState;
 
-/// A recipe's prompts as a table that can be searched, over the whole text of the current row.
+/// A searchable table of a recipe's prompts, above the full text of the current row.
 class PromptBrowser : public QFrame {
     Q_OBJECT
 public:

@@ -9,14 +9,14 @@
 namespace reelsmith {
 namespace {
 
-/// More than fit on the screens: were it fewer, those in view would push each other out for ever.
+/// More than fit on the screens, or the visible thumbnails would evict each other for ever.
 qsizetype picturesKept() {
     constexpr qsizetype smallestCardArea = 12'000;
     const QSize desktop = QGuiApplication::primaryScreen()->virtualSize();
     return std::max<qsizetype>(400, qsizetype{desktop.width()} * desktop.height() / smallestCardArea);
 }
 
-/// The last key frame up to the middle: it takes one picture's decoding, and clips often fade in.
+/// The last key frame up to the middle: it costs one decode, and clips often fade in.
 int tellingFrame(const ScannedClip& clip) {
     const MediaInfo footage = clip.probe.media();
     const int middle = clip.firstFrame + clip.frames / 2;

@@ -12,7 +12,7 @@
 
 namespace reelsmith {
 
-/// A picture of each clip in the shape of its bucket, decoded when it is asked for and kept within a limit.
+/// A bounded cache of thumbnails in the aspect ratio of each clip's bucket, decoded on demand.
 class Thumbnails : public QObject {
     Q_OBJECT
 public:
@@ -23,13 +23,13 @@ public:
 
     explicit Thumbnails(QObject* parent = nullptr);
 
-    /// `room` is in the screen's own pixels.
+    /// `room` is in device pixels.
     void reset(std::shared_ptr<const ClipDataset> clips, QSize room);
-    /// Empty until ready(). What is asked for last is decoded first.
+    /// Empty until ready(). The latest requests are decoded first.
     Thumbnail get(int clip);
-    /// Forgets what has been asked for and not begun.
+    /// Drops the requests that have not started.
     void dropRequests();
-    /// Gives up the pictures too.
+    /// Also empties the cache.
     void clear();
 
     bool isIdle() const { return asked_.empty(); }
@@ -45,7 +45,7 @@ private:
     std::shared_ptr<const ClipDataset> clips_;
     QSize room_;
     QCache<int, Thumbnail> cache_;
-    std::vector<int> fresh_;  // of the painting under way, which are kept in its order
+    std::vector<int> fresh_;  // from the current paint event, in its order
     std::deque<int> waiting_;
     std::set<int> asked_;  // those two, and the ones being decoded
     std::vector<AsyncTask*> workers_;

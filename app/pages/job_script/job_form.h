@@ -10,15 +10,15 @@ class QTabBar;
 
 namespace reelsmith {
 
-/// Tabs for the kinds of job script, and a field for each option of the chosen kind. An editor's object name
-/// is "job." and its option's key. Fields that are out of sight keep their text.
+/// A tab for each kind of job script, and a field for each of its options. An editor's object name is "job."
+/// and its option's key. Hidden fields keep their text.
 class JobForm : public QWidget {
     Q_OBJECT
 public:
     explicit JobForm(QWidget* parent = nullptr);
 
     JobEntries entries() const;
-    /// Not an edit.
+    /// Does not emit edited().
     void setEntries(const JobEntries& entries);
 
     /// Shows each problem at its field, and returns those that have none.

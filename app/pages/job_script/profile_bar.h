@@ -17,11 +17,11 @@ class ProfileBar : public QFrame {
 public:
     explicit ProfileBar(QWidget* parent = nullptr);
 
-    /// The options of the chosen profile; none if there is none.
+    /// The options of the selected profile; empty if there is none.
     JobEntries chosen() const;
-    /// The options on screen, which Save keeps.
+    /// The options that Save stores.
     void setCurrent(JobEntries entries);
-    /// Has the next dialog open with the chosen profile.
+    /// Makes the next dialog open with the selected profile.
     void rememberChoice();
 
 Q_SIGNALS:

@@ -46,7 +46,7 @@ CheckPanel::CheckPanel(ConfigDraft* draft, const RunMonitor* monitor, const Mach
     setMinimumWidth(470);
 
     settled_.setSingleShot(true);
-    settled_.setInterval(300);  // lets several devices be ticked in one go
+    settled_.setInterval(300);  // debounces checking several devices
     connect(&settled_, &QTimer::timeout, this, &CheckPanel::start);
     connect(draft, &ConfigDraft::changed, this, &CheckPanel::onDraftChanged);
     connect(&check_, &ConfigCheck::activityChanged, this, [this] { activity_->setText(check_.activity()); });
@@ -97,7 +97,7 @@ void CheckPanel::hideEvent(QHideEvent* /*event*/) {
     settled_.stop();
     check_.cancel();
     if (!report_ || !report_->problems.empty() || report_->download || !refusal_.isEmpty())
-        subject_.clear();  // they may be mended outside the config
+        subject_.clear();  // they may be fixed outside the config
 }
 
 void CheckPanel::onDraftChanged() {
@@ -164,7 +164,7 @@ void CheckPanel::offerDownload(const Download& download) {
     displayBody(empty);
 }
 
-// What keeps a run from going on need not stand in a new one's way, so that is then checked too.
+// If the run cannot be continued, the config is checked again as a new run.
 void CheckPanel::take(CheckReport report) {
     const auto& config = draft_->parsed().config;
     if (config && !run_.empty() && refusal_.isEmpty() && !report.problems.empty()) {
@@ -182,7 +182,7 @@ void CheckPanel::take(CheckReport report) {
     display(report_.emplace(std::move(report)));
 }
 
-// A check that was put off, or made beside a run, is made again once the devices are free.
+// A check that was deferred, or made while a device was in use, is repeated once the devices are free.
 void CheckPanel::followDevices() {
     const bool wasInUse = heldBack_ || (report_ && report_->estimate && !report_->estimate->inUseBy.empty());
     const bool isKnown = launcher_->queue()->errorString().isEmpty();
@@ -200,7 +200,7 @@ void CheckPanel::displayFailure(const QString& reason) {
     displayBody(empty);
 }
 
-// A CUDA context of its own could take the last of the memory from a run, and end it.
+// The check's CUDA context could make a running job run out of memory.
 void CheckPanel::holdBack() {
     heldBack_ = true;
     auto* empty = new EmptyState(theme::Glyph::Chip, tr("The GPU is in use"),

@@ -18,17 +18,17 @@ namespace reelsmith {
 
 class GpuSelector;
 
-/// What the draft will need, as `reelsmith check` has it: to continue the open run, or else as a new one. It
-/// is asked again whenever it is on show and the config has changed.
+/// The report of `reelsmith check` for the draft, to continue the open run or else as a new one. While
+/// visible, it checks again whenever the config changes.
 class CheckPanel : public QFrame {
     Q_OBJECT
 public:
     explicit CheckPanel(ConfigDraft* draft, const RunMonitor* monitor, const Machine* machine,
                         const Launcher* launcher, Navigator* navigator, QWidget* parent = nullptr);
 
-    /// What the engine has found in the draft as it is now, beyond what the draft knows.
+    /// The problems that the engine found in the current draft, beyond the draft's own.
     std::vector<Problem> problems() const;
-    /// Why the open run cannot be continued with the draft, as lines; or nothing.
+    /// Why the open run cannot be continued with the draft; empty if it can.
     const QString& refusal() const { return refusal_; }
 
 protected:

@@ -62,7 +62,7 @@ void DevicePanel::followHolders() {
     const auto& holders = queue_->report().holders;
     if (!isVisible() || holders == holders_) return;
     holders_ = holders;
-    machine_->refresh();  // a run that comes or goes changes what is free
+    machine_->refresh();  // free memory changes when a run starts or ends
     display();
 }
 

@@ -17,7 +17,7 @@ namespace reelsmith {
 
 class UsageBar;
 
-/// This machine's devices with what uses them, as tick boxes for the draft's `devices`.
+/// This machine's devices and their users, as check boxes for the draft's `devices`.
 class DevicePanel : public QFrame {
     Q_OBJECT
 public:
@@ -40,7 +40,7 @@ private:
     void addRow(const std::string& name);
     void display();
     void followHolders();
-    /// The names of the devices that the draft comes to; none if it has a fault there.
+    /// The devices that the draft's setting resolves to; empty if it is invalid.
     TextList chosen() const;
     void tick(const std::string& name, bool ticked);
 

@@ -40,7 +40,7 @@ LaunchPage::LaunchPage(ConfigDraft* draft, const RunMonitor* monitor, Machine* m
     sweep_->setToolTip(tr("Queue a new run for each of several values of one setting"));
     auto* buttons = new QHBoxLayout;
     for (QPushButton* button : {start_, continue_, queue_, sweep_}) {
-        button->setIconSize({22, 16});  // wider than the icon, to part it from the text
+        button->setIconSize({22, 16});  // wider than the icon, as spacing before the text
         buttons->addWidget(button);
     }
     buttons->addStretch();

@@ -23,7 +23,7 @@ public:
 
 private:
     void display();
-    /// The draft's config, or nothing after showing what is wrong with it.
+    /// The draft's config, or nullopt after showing its problems.
     std::optional<Config> configToQueue();
     void queueToContinue();
     void askForSweep();

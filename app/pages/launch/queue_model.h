@@ -11,7 +11,7 @@ class QueueModel : public QAbstractTableModel {
     Q_OBJECT
 public:
     enum Column : uint8_t { Number, Name, State, Progress, Devices, Note, Columns };
-    /// Of the Progress column: the share that is done, or nothing before the run has begun.
+    /// For the Progress column: the fraction done, or invalid before the run has started.
     static constexpr int shareRole = Qt::UserRole;
 
     using QAbstractTableModel::QAbstractTableModel;

@@ -145,7 +145,7 @@ void QueuePanel::editEach(const std::vector<Row>& rows, void (Queue::*edit)(int6
     });
 }
 
-// From its place in the queue itself, which quick presses have taken ahead of the table.
+// Relative to its position in the queue file, which quick clicks can leave ahead of the table.
 void QueuePanel::shift(int64_t id, int by) {
     queue_->edit([=](Queue& queue) {
         queue.move(id, std::max<ptrdiff_t>(&queue.at(id) - queue.entries.data() + by, 0));

@@ -16,7 +16,7 @@ namespace reelsmith {
 
 class QueueModel;
 
-/// The queue as a table, with what can be done to its entries.
+/// The queue as a table, with actions for its entries.
 class QueuePanel : public QFrame {
     Q_OBJECT
 public:
@@ -43,7 +43,7 @@ private:
     void displaySelection();
 
     Navigator* navigator_;
-    QPointer<QueueMonitor> queue_;  ///< may go first when the window does
+    QPointer<QueueMonitor> queue_;  ///< may be destroyed before this panel
     QueueModel* model_;
     QTreeView* table_;
     QWidget* empty_;

@@ -12,7 +12,7 @@ class QListWidget;
 
 namespace reelsmith {
 
-/// Asks for a setting and its values, and shows the runs that they come to.
+/// Asks for a setting and its values, and lists the resulting runs.
 class SweepDialog : public QDialog {
     Q_OBJECT
 public:

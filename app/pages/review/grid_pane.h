@@ -12,7 +12,7 @@ public:
     explicit GridPane(const PlaybackClock* clock, QWidget* parent = nullptr);
 
     StepGrid* grid() const { return grid_; }
-    /// Selects the nearest cell that there is, and brings it into view.
+    /// Selects the nearest existing cell, and scrolls to it.
     void choose(const PromptKey& prompt, int64_t step);
 
     void setTable(const Table& table) override;

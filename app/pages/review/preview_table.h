@@ -22,7 +22,7 @@ struct PromptKey {
     auto operator<=>(const PromptKey&) const = default;
 };
 
-/// One preview: a file as it was at one time, or else the reason that there is none.
+/// One preview: a file and its modification time, or the reason that it is missing.
 struct PreviewSource {
     std::string file;
     fs::file_time_type stamp;
@@ -44,9 +44,9 @@ public:
     QSize videoSize() const { return videoSize_; }
 
     PreviewSource at(const PromptKey& prompt, int64_t step) const;
-    /// The place in steps() of `step`, or of the next after it, or else of the last.
+    /// The index in steps() of `step`, or of the next later one, or else of the last.
     int columnOf(int64_t step) const;
-    /// The place in prompts(), or 0.
+    /// The index in prompts(), or 0.
     int rowOf(const PromptKey& prompt) const;
 
 private:

@@ -17,17 +17,17 @@ namespace reelsmith {
 
 class TransportBar;
 
-/// The Review page of a run that has previews: the grid or the wipe, their transport, and what can be done
-/// with the choice. While hidden it holds no video.
+/// The Review page's content for a run with previews: the grid or the wipe, the transport bar and the
+/// actions. It holds no video while hidden.
 class ReviewBoard : public QFrame {
     Q_OBJECT
 public:
     explicit ReviewBoard(const RunMonitor* monitor, Navigator* navigator, QWidget* parent = nullptr);
 
-    /// Forgets what was chosen in the run before.
+    /// Clears the previous run's selection.
     void reset();
     void setTable(const ReviewPane::Table& table);
-    /// In the grid, selected.
+    /// Switches to the grid and selects that step.
     void showStep(int64_t step);
 
 protected:
@@ -62,7 +62,7 @@ private:
     QAction* saveRow_ = nullptr;
     QAction* saveWipe_ = nullptr;
     ReviewPane::Table table_ = std::make_shared<PreviewTable>();
-    int64_t wipedStep_ = -1;  ///< the grid's step when the wipe last took it over
+    int64_t wipedStep_ = -1;  ///< the grid's step when it was last copied to the wipe
     bool shown_ = false;
 };
 

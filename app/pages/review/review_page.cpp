@@ -28,7 +28,7 @@ ReviewPage::ReviewPage(const RunMonitor* monitor, Navigator* navigator, QWidget*
     connect(monitor_, &RunMonitor::runChanged, this, &ReviewPage::reset);
     connect(monitor_, &RunMonitor::previewsChanged, this, &ReviewPage::read);
     connect(monitor_, &RunMonitor::statusChanged, this, [this] {
-        // A run without previews says in no other way that it has ended or that its folder has gone.
+        // For a run without previews, only the status shows that it has ended or that its folder is gone.
         const RunState state = monitor_->isActive() ? RunState::Training : monitor_->status().state;
         if (std::exchange(state_, state) != state) read();
     });

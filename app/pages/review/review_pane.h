@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-/// One way of looking at the watched run's previews.
+/// A view of the watched run's previews.
 class ReviewPane : public QWidget {
     Q_OBJECT
 public:
@@ -14,13 +14,13 @@ public:
     using QWidget::QWidget;
 
     virtual void setTable(const Table& table) = 0;
-    /// What is in view, and the pixels that each video has there.
+    /// The visible previews, and the size in pixels of each.
     virtual std::vector<PreviewSource> sources() const = 0;
     virtual QSize box() const = 0;
-    /// A video for each of sources(), or none at all to let go of those before.
+    /// A video for each of sources(), or an empty list to release them.
     virtual void display(const QList<Video>& videos) = 0;
 
-    /// What the user has chosen. The step is one of the watched run, or negative.
+    /// The selection. The step is one of the watched run, or negative.
     virtual PromptKey prompt() const = 0;
     virtual int64_t step() const = 0;
 
@@ -29,7 +29,7 @@ public:
     virtual void fit() = 0;
 
 Q_SIGNALS:
-    /// Any of the above may now give another answer.
+    /// Any of the above may have changed.
     void changed();
 };
 

@@ -6,18 +6,18 @@
 
 namespace reelsmith {
 
-/// Decodes the previews that are in view, a few at a time, and keeps others for as long as there is room.
+/// Decodes the visible previews, a few at a time, and caches others within a memory budget.
 class VideoCache : public QObject {
     Q_OBJECT
 public:
     explicit VideoCache(qint64 mostBytes, QObject* parent = nullptr);
 
-    /// These are now in view, each in `box` pixels. What was wanted before and has not begun is dropped.
-    /// Videos too large for their share of the memory are decoded smaller.
+    /// Sets the visible previews, each to fit `box` pixels. Earlier requests that have not started are
+    /// dropped. Videos that exceed their share of the budget are decoded smaller.
     void want(const std::vector<PreviewSource>& sources, QSize box);
-    /// Perhaps of another size, until the right one has arrived; empty if nothing has.
+    /// May be of another size until the right one is decoded; empty if there is none yet.
     Video find(const PreviewSource& source) const;
-    /// Stops, and gives the memory back.
+    /// Cancels decoding and frees the memory.
     void clear();
 
     qint64 bytes() const { return bytes_; }

@@ -5,8 +5,8 @@
 
 #include "trainer/base/io/files.h"
 
-/// Each of these writes an MP4 or a GIF, by the extension of `target`, which appears whole or not at all.
-/// They are slow, and throw what went wrong.
+/// Each of these writes an MP4 or a GIF atomically, by the extension of `target`. They are slow, and throw on
+/// failure.
 namespace reelsmith::video_export {
 
 struct Part {

@@ -14,7 +14,7 @@ namespace {
 constexpr qsizetype longestRow = 24;
 constexpr const char* lastSaved = "review/lastSaved";
 
-/// In the folder and the format of the last file saved.
+/// Uses the folder and format of the last file saved.
 fs::path suggestion(const PromptKey& prompt, const std::string& suffix) {
     const fs::path last = toPath(preferences::value(lastSaved, QDir::home().filePath("a.mp4")).toString());
     const std::string numbered = fs::path(previewFileName(0, prompt.text)).stem().string();

@@ -14,7 +14,7 @@ public:
     VideoSaver(Navigator* navigator, QWidget* page);
 
     void saveVideo(const PreviewTable& table, const PromptKey& prompt, int64_t step);
-    /// Of a long run, steps spread evenly from the first to the last.
+    /// For a long run, takes steps spread evenly from the first to the last.
     void saveRow(const PreviewTable& table, const PromptKey& prompt);
     void saveWipe(const WipePane& wipe);
     bool isBusy() const { return !target_.empty(); }
@@ -30,7 +30,7 @@ private:
     Navigator* navigator_;
     QWidget* page_;
     fs::path target_;
-    QThreadPool writer_;  ///< waits as it goes, so that closing the window does not lose the file
+    QThreadPool writer_;  ///< its destructor waits, so that closing the window does not lose the file
 };
 
 }  // namespace reelsmith

@@ -9,7 +9,7 @@
 namespace reelsmith {
 namespace {
 
-constexpr int widestPrompt = 800;  // pixels, in the list that drops down
+constexpr int widestPrompt = 800;  // pixels, in the popup
 
 }  // namespace
 

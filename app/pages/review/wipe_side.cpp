@@ -67,7 +67,7 @@ void WipeSide::chooseRun(int index) {
 }
 
 void WipeSide::showEvent(QShowEvent* /*event*/) {
-    readOther();  // it may have trained on
+    readOther();  // it may have new previews
 }
 
 void WipeSide::readOther() {

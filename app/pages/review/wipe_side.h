@@ -10,13 +10,13 @@ namespace reelsmith {
 class WipeSide : public QWidget {
     Q_OBJECT
 public:
-    /// `letter` is A or B. The choosers are called runA, stepA and so on.
+    /// `letter` is A or B. The combo boxes are named runA, stepA and so on.
     explicit WipeSide(const QString& letter, QWidget* parent = nullptr);
 
     /// Goes back to the watched run, which is at `watched`, and offers the recent ones.
     void reset(const fs::path& watched);
     void setWatchedTable(const ReviewPane::Table& table);
-    /// Of the watched run.
+    /// Selects a step of the watched run.
     void choose(int64_t step);
 
     bool isWatchedRun() const { return other_.empty(); }

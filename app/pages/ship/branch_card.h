@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-/// Makes a new run that goes on from the checkpoint, and opens its settings.
+/// Creates a new run that continues from the checkpoint, and opens its settings.
 class BranchCard : public ShipCard {
     Q_OBJECT
 public:

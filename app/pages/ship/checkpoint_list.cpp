@@ -37,7 +37,7 @@ CheckpointInfo inspect(const RunFolder& run, int64_t step) {
     return info;
 }
 
-/// Nothing where a checkpoint cannot be read, which its own row says.
+/// Nullopt if a checkpoint is unreadable; its own row shows the error.
 std::optional<int64_t> bestStep(const RunFolder& run) {
     try {
         const std::vector<int64_t> ranking = bestCheckpoints(run);
@@ -47,7 +47,7 @@ std::optional<int64_t> bestStep(const RunFolder& run) {
     }
 }
 
-/// Nothing for a faulty one, of which the engine tells when it is asked for anything.
+/// Nullopt if it is invalid; the engine reports that when it is run.
 std::optional<Config> recordOf(const RunFolder& run) {
     try {
         return loadSavedConfig(recipeCatalog(), run.root());

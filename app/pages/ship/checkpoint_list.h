@@ -7,7 +7,7 @@
 
 namespace reelsmith {
 
-/// What can be told of a checkpoint without reading its tensors.
+/// What is known of a checkpoint without reading its tensors.
 struct CheckpointInfo {
     int64_t step = 0;
     std::optional<double> validationLoss;
@@ -27,7 +27,7 @@ struct CheckpointList {
 /// Throws BadInput if the folder of checkpoints cannot be listed.
 CheckpointList listCheckpoints(const RunFolder& run);
 
-/// What the tools of the Ship page work on.
+/// What the cards of the Ship page act on.
 struct SelectedCheckpoint {
     RunFolder run;
     CheckpointInfo info;

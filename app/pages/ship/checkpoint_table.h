@@ -14,9 +14,9 @@ public:
 
     explicit CheckpointTable(QWidget* parent = nullptr);
 
-    /// Keeps the selected step if it is still there, and else takes the best or the newest sound one.
+    /// Keeps the selected step if it still exists, or else selects the best or newest undamaged one.
     void display(std::vector<CheckpointInfo> checkpoints);
-    /// Whether there is such a row.
+    /// False if there is no such row.
     bool select(int64_t step);
     /// Null if the table is empty.
     const CheckpointInfo* selected() const;

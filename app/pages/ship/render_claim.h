@@ -10,8 +10,8 @@ namespace reelsmith {
 
 bool mayRenderOnGpu(const SelectedCheckpoint& chosen, const Try& wanted);
 
-/// Keeps the queue and Start off the GPU that `wanted` renders on. There is neither a claim nor a rival for
-/// the CPU, or where claims cannot be made. It may wait, so it is not for the GUI thread.
+/// Claims the GPU that `wanted` renders on, against the queue and Start. The result is empty for the CPU, or
+/// where claims cannot be made. It may block, so it is not for the GUI thread.
 DeviceClaim::Attempt claimForRender(const SelectedCheckpoint& chosen, const Try& wanted, const TextList& gpus,
                                     DeviceClaim::IfBusy ifBusy, const std::stop_token& stop);
 

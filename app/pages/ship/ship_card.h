@@ -14,25 +14,25 @@ class QPushButton;
 
 namespace reelsmith {
 
-/// A card that does one slow thing with the chosen checkpoint, and says how that went.
+/// A card that runs one slow task on the selected checkpoint, and shows the result.
 class ShipCard : public QFrame {
     Q_OBJECT
 public:
-    /// Nothing while no checkpoint is chosen.
+    /// Nullopt while no checkpoint is selected.
     void choose(std::optional<SelectedCheckpoint> chosen);
 
-    /// What is under way and would be lost by quitting, as "Exporting step 4…"; or nothing.
+    /// The task that quitting would abort, as "Exporting step 4…"; empty if there is none.
     QString runningTask() const { return isBusy() && cancellable_ ? activity_ : QString(); }
 
 protected:
-    /// The button, the outcome and Cancel are called `name`, `name`Outcome and `name`Cancel.
+    /// The object names of the button, the status label and Cancel are NAME, NAMEOutcome and NAMECancel.
     ShipCard(const QString& name, const QString& title, const QString& action, bool cancellable);
 
-    /// Called for a usable checkpoint, when nothing is under way.
+    /// Called for a usable checkpoint, when no task is running.
     virtual void start(const SelectedCheckpoint& chosen) = 0;
-    /// `isOtherRun` if what was entered for the last checkpoint does not suit this one.
+    /// `isOtherRun`: the user's inputs were for another run, and should be reset.
     virtual void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) = 0;
-    /// Why a sound checkpoint will not do, or nothing.
+    /// Why an undamaged checkpoint cannot be used by this card; empty if it can.
     virtual QString disabledReason(const CheckpointInfo& /*facts*/) const { return {}; }
 
     /// As AsyncTask::run(), showing `activity` meanwhile and any failure after.
@@ -49,15 +49,15 @@ protected:
     }
 
     void setStatus(const QString& text, const char* role = "help");
-    /// Adds `row` to the card with the button at its end, and the outcome below.
+    /// Adds `row` to the card, with the button at its end and the status label below.
     void addActionRow(QBoxLayout* row);
     /// A field for a new folder's path, and a button that chooses where it goes.
     QLineEdit* addFolderField(QBoxLayout* row, const char* name, const QString& purpose);
-    /// What is in such a field, or nothing after saying that it is empty. A relative path starts beside the
-    /// run.
+    /// The path in such a field, or empty after showing an error. A relative path starts from the run's
+    /// parent.
     fs::path folderIn(const QLineEdit* field);
     static QComboBox* makeWeightsComboBox(const char* name);
-    /// Offers the average where there is one.
+    /// Enables the EMA weights if the checkpoint has them.
     static void updateWeightsComboBox(QComboBox* box, const SelectedCheckpoint& chosen, bool isOtherRun);
     void trigger();
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr auto recordName = "try.json";
 
-/// In the user's cache for a run that is another's, or on a disk that is read-only.
+/// In the user's cache if the run folder is not writable.
 fs::path triesFolder(const RunFolder& run) {
     if (::access(run.root().c_str(), W_OK) == 0) return run.root() / "tries";
     const QByteArray name = QCryptographicHash::hash(run.root().c_str(), QCryptographicHash::Sha256).toHex();
@@ -56,7 +56,7 @@ QString renderTry(const RunFolder& run, const Try& wanted, const std::stop_token
         arguments.insert(arguments.end(), {"--set", "preview.prompts=" + flowList({*wanted.prompt})});
         record["prompt"] = *wanted.prompt;
     }
-    if (const auto& later = wanted.laterPrompt) {  // even if empty, or the run's own would follow
+    if (const auto& later = wanted.laterPrompt) {  // even if empty, to override the run's own
         arguments.insert(
             arguments.end(),
             {"--set", "preview.later_prompts=" + flowList(later->empty() ? TextList{} : TextList{*later})});

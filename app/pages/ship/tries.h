@@ -15,7 +15,7 @@ struct Try {
     std::string weights;  ///< "trained" or "ema"
     std::optional<std::string> prompt;
     std::optional<std::string> laterPrompt;       ///< for a recipe that can change prompts in mid-video
-    std::map<std::string, std::string> settings;  ///< in place of the run's, by key
+    std::map<std::string, std::string> settings;  ///< overrides, by key
     fs::path folder;
 };
 

@@ -12,7 +12,7 @@ namespace reelsmith {
 
 class CommandLink;
 
-/// The runs or the configs that were last opened, each with how it stands.
+/// The recently opened runs or configs, each with its status.
 class RecentCard : public QFrame {
     Q_OBJECT
 public:

@@ -11,7 +11,7 @@ namespace reelsmith {
 class RunPlots;
 class RunSummary;
 
-/// A run as it goes: progress, plots, previews and log.
+/// The watched run's progress, plots, previews and log.
 class WatchPage : public QStackedWidget {
     Q_OBJECT
 public:

@@ -140,7 +140,7 @@ void BulkEditBar::apply() {
         [this, changed] { Q_EMIT notice(tr("Changed %1").arg(toQt(pluralize(*changed, "caption")))); });
 }
 
-// Until more is typed, Ctrl+Z means the edit that was applied, and not the word in the field.
+// Until the field is edited again, Ctrl+Z undoes the bulk edit and not the typing.
 bool BulkEditBar::eventFilter(QObject* field, QEvent* event) {
     return event->type() == QEvent::KeyPress && !qobject_cast<QLineEdit*>(field)->isModified() &&
            history_->answer(dynamic_cast<QKeyEvent&>(*event));

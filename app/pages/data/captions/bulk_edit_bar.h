@@ -27,7 +27,7 @@ public:
 
     void open(Mode mode, Scope scope);
     void setBook(std::shared_ptr<const CaptionStore> captionStore);
-    /// For when the clips of a scope have changed.
+    /// Call it when the clips of a scope have changed.
     void recount();
 
 Q_SIGNALS:

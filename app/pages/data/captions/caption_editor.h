@@ -14,14 +14,14 @@ namespace reelsmith {
 
 class CaptionHistory;
 
-/// Edits one clip's caption. It is saved on Enter and on leaving; what could not be saved stays in the box,
-/// and the window asks before it closes on that.
+/// Edits one clip's caption, and saves it on Enter or on losing focus. Text that could not be saved is kept,
+/// and the window asks before closing.
 class CaptionEditor : public QWidget {
     Q_OBJECT
 public:
     explicit CaptionEditor(CaptionHistory* history, QWidget* parent = nullptr);
 
-    /// -1 for no clip. Call commit() first if it is another.
+    /// -1 for no clip. Call commit() before changing the clip.
     void display(std::shared_ptr<const CaptionStore> captionStore, int clip);
     /// The name of the file that the caption is kept in.
     void setFile(const QString& name);
@@ -39,7 +39,7 @@ protected:
     void hideEvent(QHideEvent* /*event*/) override { commit(); }
 
 private:
-    /// Tells a clip from others across scans.
+    /// Identifies the clip across scans.
     std::string key() const;
     void save();
     bool mayClose();

@@ -11,7 +11,7 @@
 namespace reelsmith {
 
 struct CaptionHistory::Step {
-    /// Brings the disk to the state after this step, or before it.
+    /// Applies or reverts this step on disk.
     void go(bool forwards, std::shared_ptr<const CaptionStore>& captionStore, const WriteProgress& progress) {
         if (isApplied == forwards || isVoid) return;
         const auto next = captionStore ? std::make_shared<CaptionStore>(*captionStore) : nullptr;
@@ -28,7 +28,7 @@ struct CaptionHistory::Step {
         captionStore = next;
     }
 
-    Plan plan;  // until it has been tried
+    Plan plan;  // until it has been run
     std::vector<FilePatch> patches;
     std::function<void()> saved;
     std::atomic<bool> isApplied = false;

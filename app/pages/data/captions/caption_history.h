@@ -9,13 +9,12 @@ class QKeyEvent;
 
 namespace reelsmith {
 
-/// Writes edits to captions, and their undoing, in order and off the GUI thread. Unlike AsyncTask it drops
-/// nothing, and is not destroyed before all is written. The stack runs ahead of the disk, and is set right
-/// if a write fails.
+/// The undo stack of caption edits, which it writes in order on a worker thread. Unlike AsyncTask it drops
+/// nothing, and its destructor waits. The stack runs ahead of the disk, and is corrected if a write fails.
 class CaptionHistory : public QObject {
     Q_OBJECT
 public:
-    /// Is called on another thread, with the captions as the edits before it have left them.
+    /// Called on the worker thread, with the captions as the previous edits left them.
     using Plan = std::function<std::vector<CaptionStore::Change>(const CaptionStore&)>;
 
     explicit CaptionHistory(QObject* parent = nullptr);
@@ -24,30 +23,31 @@ public:
 
     QUndoStack* stack() const { return stack_; }
     bool isBusy() const { return outstanding_ > 0; }
-    /// Earlier edits can still be undone, as they know files and not clips. Null while there is none.
+    /// Null while there is none. Earlier edits can still be undone, since they refer to files and not to
+    /// clips.
     void setBook(std::shared_ptr<const CaptionStore> captionStore);
 
-    /// Waits until all is written and has been reported, with the window drawn but deaf.
+    /// Waits until all writes have been reported, processing events other than user input.
     void finish();
 
-    /// Undoes or redoes if `press` is the key for that. For editors, which keep those keys from the menu.
+    /// Undoes or redoes if `press` is that shortcut. For editors, which would otherwise consume it.
     bool answer(const QKeyEvent& press);
 
-    /// Needs a book. `saved` follows bookChanged().
+    /// Needs captions to be set. `saved` is called after bookChanged().
     void edit(const QString& title, Plan plan, std::function<void()> saved = {});
 
 Q_SIGNALS:
     void bookChanged(const std::shared_ptr<const reelsmith::CaptionStore>& captionStore);
-    /// `isStale`: the book no longer says what is on the disk.
+    /// `isStale`: the loaded captions no longer match the disk.
     void failed(const QString& message, bool isStale);
     void busyChanged();
-    /// Now and then, during a write that takes long.
+    /// Emitted periodically during a long write.
     void progressed(int percent);
 
 private:
     struct Step;
     class Command;
-    /// Only the writing thread touches it.
+    /// Accessed only by the writer thread.
     using Desk = std::shared_ptr<std::shared_ptr<const CaptionStore>>;
 
     void enqueue(const std::shared_ptr<Step>& step, bool forwards);

@@ -8,13 +8,13 @@
 
 namespace reelsmith {
 
-/// A rewriting of many captions. What the user typed is text, never a pattern.
+/// A bulk edit of captions. The user's text is literal, never a pattern.
 class CaptionRule {
 public:
     struct Outcome {
         std::vector<CaptionStore::Change> changes;
-        int64_t places = 0;  ///< that are rewritten, in all captions together
-        int64_t locked = 0;  ///< captions that would change, but cannot be edited
+        int64_t places = 0;  ///< in all captions together
+        int64_t locked = 0;  ///< captions that would change, but are read-only
     };
 
     /// Adds `word` to the captions that do not have it yet, as a whole word in any case.
@@ -31,7 +31,7 @@ private:
     enum class Action : uint8_t { Prepend, Append, Replace };
 
     CaptionRule(Action action, const QString& sought, QString text, bool matchCase, bool wholeWords);
-    /// Returns in how many places.
+    /// Returns the number of replacements.
     int rewrite(QString& caption) const;
 
     Action action_;

@@ -49,7 +49,7 @@ struct DataStudio : Studio {
         if (!QTest::qWaitFor(condition, patience)) throw std::logic_error("the page never got there");
     }
 
-    /// Until nothing on the page is at work.
+    /// Waits until no task of the page is running.
     void settle() const {
         await([&] {
             return find<DataPage>().isIdle() &&
@@ -192,7 +192,7 @@ private Q_SLOTS:
         answerFileDialog(folder.write("list.csv", "path,text\na.mp4,listed\n"));
         studio.click("chooseList");
         QTest::mouseClick(&studio.part<QPushButton>("cancelScan"),
-                          Qt::LeftButton);  // before any result is let in
+                          Qt::LeftButton);  // before any result is delivered
         QVERIFY(studio.texts(notice).contains("cancelled"));
         studio.click("scanAgain");
         QCOMPARE(studio.shown(ClipGrid::CaptionRole), "listed");
@@ -232,7 +232,7 @@ private Q_SLOTS:
         QCOMPARE(studio.part<ClipPanel>().cut().frames, (std::vector{0, 4, 8, 12}));
         QCOMPARE(played.size, trained.size);
         QVERIFY(!studio.part<QAbstractButton>("redraw").isEnabled());
-        writeMp4(folder / "played.mp4", played, quickDemo().real("preview.fps"));  // as the run's record was
+        writeMp4(folder / "played.mp4", played, quickDemo().real("preview.fps"));  // as the run's first batch was
         QVERIFY(readAllFrames(folder / "played.mp4", probeVideo(folder / "played.mp4")).rgb == trained.rgb);
 
         for (const char* key : {"data.random_start", "data.random_crop", "data.flip"})
@@ -311,7 +311,7 @@ private Q_SLOTS:
 
         for (int clip = 1000; clip < 1450; ++clip) thumbnails.get(clip);
         DataStudio::await([&] { return thumbnails.isIdle(); });
-        QVERIFY(thumbnails.get(1000).pixmap.isNull());  // it has made room
+        QVERIFY(thumbnails.get(1000).pixmap.isNull());  // it has been evicted
     }
 
     void editsAreWhatTheEngineThenReads() {

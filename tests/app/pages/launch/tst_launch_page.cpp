@@ -35,7 +35,7 @@ void openLaunchPage(Studio& studio, const fs::path& config) {
     studio.show(Page::Launch);
 }
 
-/// Nothing unless it is on show.
+/// Empty unless it is visible.
 QString textOf(const Studio& studio, const char* name) {
     for (const QLabel* label : studio.window.findChildren<QLabel*>(name)) {
         if (label->isVisible()) return label->text();

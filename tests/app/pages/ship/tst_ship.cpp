@@ -39,7 +39,7 @@ struct Shipping : Studio {
         return table().topLevelItem(row)->text(column);
     }
 
-    /// Presses a card's button, and returns what the card says once it is done.
+    /// Clicks a card's button, and returns the card's status once it is done.
     std::string perform(const QString& name) const {
         click(name);
         if (!QTest::qWaitFor([&] { return find<QPushButton>(name).isEnabled(); }, patience))
