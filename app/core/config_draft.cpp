@@ -9,44 +9,44 @@
 namespace reelsmith {
 namespace {
 
-constexpr int longestHistory = 1000;
+constexpr int undoLimit = 1000;
 
 /// Rewrites the relative paths of `text`, a config at `from`, so that they keep their targets at `to`.
-std::string moved(std::string text, const fs::path& from, const fs::path& to) {
+std::string rebasePaths(std::string text, const fs::path& from, const fs::path& to) {
     if (from.parent_path() == to.parent_path()) return text;
     const ParsedConfig parsed = parseConfig(recipeCatalog(), text, from);
     for (const auto& [key, entry] : parsed.entries) {
         const auto* path = std::get_if<std::string>(&entry);
         if (path == nullptr || !parsed.schema->find(key)->isPath()) continue;
-        const std::string meant = resolvePath(*path, from.parent_path());
-        if (meant != resolvePath(*path, to.parent_path())) text = withSetting(text, key, meant);
+        const std::string target = resolvePath(*path, from.parent_path());
+        if (target != resolvePath(*path, to.parent_path())) text = withSetting(text, key, target);
     }
     return text;
 }
 
 }  // namespace
 
-class ConfigDraft::Edit : public QUndoCommand {
+class ConfigDraft::EditCommand : public QUndoCommand {
 public:
-    Edit(ConfigDraft* draft, std::string after, const QString& title, QString place)
+    EditCommand(ConfigDraft* draft, std::string after, const QString& title, QString mergeKey)
         : QUndoCommand(title),
           draft_(draft),
           file_(draft->file_),
           before_(draft->text_),
           after_(std::move(after)),
-          place_(std::move(place)),
-          burst_(draft->burst_) {}
+          mergeKey_(std::move(mergeKey)),
+          typingSession_(draft->typingSession_) {}
 
     void undo() override {
         draft_->endTyping();
         restore(before_);
     }
     void redo() override { restore(after_); }
-    int id() const override { return place_.isEmpty() ? -1 : 1; }
+    int id() const override { return mergeKey_.isEmpty() ? -1 : 1; }
 
     bool mergeWith(const QUndoCommand* command) override {
-        const auto* next = dynamic_cast<const Edit*>(command);
-        if (next->place_ != place_ || next->burst_ != burst_) return false;
+        const auto* next = dynamic_cast<const EditCommand*>(command);
+        if (next->mergeKey_ != mergeKey_ || next->typingSession_ != typingSession_) return false;
         after_ = next->after_;
         setObsolete(after_ == before_);
         return true;
@@ -56,7 +56,7 @@ private:
     /// The config may since have been saved in another folder.
     void restore(const std::string& text) const {
         try {
-            draft_->apply(moved(text, file_, draft_->file_));
+            draft_->apply(rebasePaths(text, file_, draft_->file_));
         } catch (const BadInput&) {
             draft_->apply(text);  // a path that no longer resolves is reported as a problem
         }
@@ -66,13 +66,13 @@ private:
     fs::path file_;
     std::string before_;
     std::string after_;
-    QString place_;
-    int burst_;
+    QString mergeKey_;
+    int typingSession_;
 };
 
 ConfigDraft::ConfigDraft(QObject* parent)
-    : QObject(parent), history_(new QUndoStack(this)), paths_(new PathProbe(this)) {
-    history_->setUndoLimit(longestHistory);
+    : QObject(parent), undoStack_(new QUndoStack(this)), paths_(new PathProbe(this)) {
+    undoStack_->setUndoLimit(undoLimit);
     connect(paths_, &PathProbe::changed, this, [this] {
         parse();
         Q_EMIT changed();
@@ -82,9 +82,9 @@ ConfigDraft::ConfigDraft(QObject* parent)
 void ConfigDraft::load(const std::string& text, const fs::path& file, bool isUntitled) {
     file_ = file;
     isUntitled_ = isUntitled;
-    windowsLines_ = text.find("\r\n") != std::string::npos;
+    usesCrlf_ = text.find("\r\n") != std::string::npos;
     text_ = normalizeLineEnds(text);
-    history_->clear();
+    undoStack_->clear();
     paths_->clearCache();
     markSaved();
     Q_EMIT opened();
@@ -92,12 +92,12 @@ void ConfigDraft::load(const std::string& text, const fs::path& file, bool isUnt
 
 void ConfigDraft::saveAs(const fs::path& file) {
     const fs::path target = fs::absolute(file);
-    std::string text = moved(text_, file_, target);
-    writeAtomically(target, windowsLines_ ? replaceAll(text, "\n", "\r\n") : text);
+    std::string text = rebasePaths(text_, file_, target);
+    writeAtomically(target, usesCrlf_ ? replaceAll(text, "\n", "\r\n") : text);
     file_ = target;
     isUntitled_ = false;
     text_ = std::move(text);
-    history_->setClean();
+    undoStack_->setClean();
     markSaved();
 }
 
@@ -106,9 +106,9 @@ bool ConfigDraft::isAsSaved(const std::string& content) const {
 }
 
 void ConfigDraft::reload(const std::string& content) {
-    windowsLines_ = content.find("\r\n") != std::string::npos;
-    record(normalizeLineEnds(content), tr("reload"), {});
-    history_->setClean();
+    usesCrlf_ = content.find("\r\n") != std::string::npos;
+    pushEdit(normalizeLineEnds(content), tr("reload"), {});
+    undoStack_->setClean();
     markSaved();
 }
 
@@ -120,11 +120,11 @@ void ConfigDraft::markSaved() {
 }
 
 void ConfigDraft::setText(std::string text) {
-    record(std::move(text), tr("edit of the YAML"), {});
+    pushEdit(std::move(text), tr("edit of the YAML"), {});
 }
 
 void ConfigDraft::typeText(std::string text, int line) {
-    record(std::move(text), tr("typing"), QString::number(line));
+    pushEdit(std::move(text), tr("typing"), QString::number(line));
 }
 
 void ConfigDraft::set(const std::string& key, const RawValue& entry) {
@@ -139,10 +139,10 @@ void ConfigDraft::reset(const std::string& key) {
     editSetting(key, nullptr, {});
 }
 
-void ConfigDraft::editSetting(const std::string& key, const RawValue* entry, const QString& place) {
+void ConfigDraft::editSetting(const std::string& key, const RawValue* entry, const QString& mergeKey) {
     try {
-        record(entry != nullptr ? withSetting(text_, key, *entry) : withoutSetting(text_, key),
-               (entry != nullptr ? tr("change of %1") : tr("reset of %1")).arg(toQt(key)), place);
+        pushEdit(entry != nullptr ? withSetting(text_, key, *entry) : withoutSetting(text_, key),
+                 (entry != nullptr ? tr("change of %1") : tr("reset of %1")).arg(toQt(key)), mergeKey);
     } catch (const BadInput& error) {
         reported_ = {{.key = key, .message = error.what()}};
         parse();
@@ -150,8 +150,8 @@ void ConfigDraft::editSetting(const std::string& key, const RawValue* entry, con
     }
 }
 
-void ConfigDraft::record(std::string text, const QString& title, const QString& place) {
-    if (text != text_) history_->push(new Edit(this, std::move(text), title, place));
+void ConfigDraft::pushEdit(std::string text, const QString& title, const QString& mergeKey) {
+    if (text != text_) undoStack_->push(new EditCommand(this, std::move(text), title, mergeKey));
 }
 
 void ConfigDraft::apply(std::string text) {

@@ -37,10 +37,10 @@ public:
     // Keystrokes in one setting or line merge into one undo step, until endTyping().
     void typeText(std::string text, int line);
     void type(const std::string& key, const RawValue& entry);
-    void endTyping() { ++burst_; }
+    void endTyping() { ++typingSession_; }
 
     /// Every edit since the config was opened.
-    QUndoStack* history() const { return history_; }
+    QUndoStack* undoStack() const { return undoStack_; }
 
     /// Adds the problems that the engine's check found. The next edit clears them.
     void reportProblems(const std::vector<Problem>& problems);
@@ -68,22 +68,22 @@ Q_SIGNALS:
     void validationFailed();
 
 private:
-    class Edit;
+    class EditCommand;
 
     void load(const std::string& text, const fs::path& file, bool isUntitled);
-    /// Edits with the same `place` merge, unless it is empty.
-    void record(std::string text, const QString& title, const QString& place);
-    void editSetting(const std::string& key, const RawValue* entry, const QString& place);
+    /// Edits with the same `mergeKey` merge, unless it is empty.
+    void pushEdit(std::string text, const QString& title, const QString& mergeKey);
+    void editSetting(const std::string& key, const RawValue* entry, const QString& mergeKey);
     void apply(std::string text);
     void parse();
     void markSaved();
 
-    QUndoStack* history_;
+    QUndoStack* undoStack_;
     PathProbe* paths_;
     fs::path file_;
     bool isUntitled_ = false;
-    bool windowsLines_ = false;
-    int burst_ = 0;
+    bool usesCrlf_ = false;
+    int typingSession_ = 0;
     std::string text_;
     std::string savedText_;
     std::map<std::string, RawValue> savedEntries_;

@@ -34,26 +34,25 @@ QString responsiveOrHome(const fs::path& start) {
 
 }  // namespace
 
-void showError(QWidget* parent, const QString& failure, const QString& reason) {
-    auto* box =
-        new QMessageBox(QMessageBox::Warning, failure, failure + ":\n" + reason, QMessageBox::Ok, parent);
+void showError(QWidget* parent, const QString& title, const QString& reason) {
+    auto* box = new QMessageBox(QMessageBox::Warning, title, title + ":\n" + reason, QMessageBox::Ok, parent);
     box->setTextFormat(Qt::PlainText);
     box->setAttribute(Qt::WA_DeleteOnClose);
     box->open();
 }
 
-bool runOrShowError(QWidget* parent, const QString& failure, const std::function<void()>& work) {
+bool runOrShowError(QWidget* parent, const QString& title, const std::function<void()>& work) {
     try {
         work();
         return true;
     } catch (const std::exception& error) {
-        showError(parent, failure, toQt(error.what()));
+        showError(parent, title, toQt(error.what()));
         return false;
     }
 }
 
-QPushButton* offer(QWidget* parent, const QString& title, const QString& text, const char* name,
-                   const QString& action) {
+QPushButton* askToConfirm(QWidget* parent, const QString& title, const QString& text, const char* name,
+                          const QString& action) {
     auto* box = new QMessageBox(QMessageBox::Question, title, text, QMessageBox::Cancel, parent);
     box->setTextFormat(Qt::PlainText);
     box->setAttribute(Qt::WA_DeleteOnClose);

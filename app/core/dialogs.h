@@ -12,14 +12,14 @@ class QWidget;
 namespace reelsmith {
 
 /// Opens a message box and returns at once.
-void showError(QWidget* parent, const QString& failure, const QString& reason);
+void showError(QWidget* parent, const QString& title, const QString& reason);
 
 /// Runs `work`. If it throws, shows the error and returns false.
-bool runOrShowError(QWidget* parent, const QString& failure, const std::function<void()>& work);
+bool runOrShowError(QWidget* parent, const QString& title, const std::function<void()>& work);
 
 /// Opens a question box and returns at once with its `action` button, whose object name is `name`.
-QPushButton* offer(QWidget* parent, const QString& title, const QString& text, const char* name,
-                   const QString& action);
+QPushButton* askToConfirm(QWidget* parent, const QString& title, const QString& text, const char* name,
+                          const QString& action);
 
 /// These two return an empty path if the user cancels. They start in the home folder if `start` is on a disk
 /// that does not respond.

@@ -30,13 +30,13 @@ QString linesAfter(const QString& prefix, const QString& text) {
 }  // namespace
 
 QString runEngine(const TextList& arguments, const std::stop_token& stop) {
-    QStringList words;
-    for (const std::string& argument : arguments) words << toQt(argument);
+    QStringList args;
+    for (const std::string& argument : arguments) args << toQt(argument);
     QProcess engine;
     engine.setProcessChannelMode(QProcess::MergedChannels);
     // Otherwise it would keep writing hidden files after a crash of the studio.
     engine.setChildProcessModifier([] { ::prctl(PR_SET_PDEATHSIG, SIGKILL); });
-    engine.start(pathToQt(enginePath()), words);
+    engine.start(pathToQt(enginePath()), args);
     if (!engine.waitForStarted(-1))
         fail(QProcess::tr("cannot start %1: %2").arg(pathToQt(enginePath()), engine.errorString()));
     while (engine.state() != QProcess::NotRunning) {
@@ -44,12 +44,12 @@ QString runEngine(const TextList& arguments, const std::stop_token& stop) {
         engine.waitForFinished(pollMilliseconds);
     }
     if (stop.stop_requested()) fail(QProcess::tr("cancelled"));
-    const QString said = QString::fromUtf8(engine.readAll()).trimmed();
+    const QString output = QString::fromUtf8(engine.readAll()).trimmed();
     if (engine.exitStatus() == QProcess::NormalExit && engine.exitCode() == 0)
-        return linesAfter("warning: ", said);
-    if (const QString error = linesAfter("error: ", said); !error.isEmpty()) fail(error);
+        return linesAfter("warning: ", output);
+    if (const QString error = linesAfter("error: ", output); !error.isEmpty()) fail(error);
     fail(QProcess::tr("the engine died, perhaps for want of memory. Its last words: %1")
-             .arg(said.section('\n', -1)));
+             .arg(output.section('\n', -1)));
 }
 
 // The engine writes inside our temporary folder, since it cannot clean up if it is killed.
@@ -58,9 +58,9 @@ QString runEngineInto(const fs::path& folder, const TextList& arguments, const s
     QString warnings;
     publishNewFolder(folder, [&](const fs::path& partial) {
         const fs::path output = partial / ".output";
-        TextList words = arguments;
-        words.insert(words.end(), {"--out", output});
-        warnings = runEngine(words, stop);
+        TextList args = arguments;
+        args.insert(args.end(), {"--out", output});
+        warnings = runEngine(args, stop);
         for (const fs::path& part : std::vector<fs::path>(fs::directory_iterator(output), {}))
             fs::rename(part, partial / part.filename());
         fs::remove(output);

@@ -14,21 +14,22 @@ QString Machine::Device::describeMemory() const {
 }
 
 Machine::Machine(QObject* parent) : QObject(parent) {
-    connect(&doctor_, &QProcess::finished, this, &Machine::readReport);
-    connect(&doctor_, &QProcess::errorOccurred, this, [this] {
-        problems_ = {tr("The engine cannot be run: %1").arg(doctor_.errorString())};
+    connect(&process_, &QProcess::finished, this, &Machine::readReport);
+    connect(&process_, &QProcess::errorOccurred, this, [this] {
+        problems_ = {tr("The engine cannot be run: %1").arg(process_.errorString())};
         Q_EMIT changed();
     });
 }
 
 Machine::~Machine() {
-    const QSignalBlocker silence(doctor_);
-    doctor_.kill();
-    doctor_.waitForFinished();
+    const QSignalBlocker blocker(process_);
+    process_.kill();
+    process_.waitForFinished();
 }
 
 void Machine::refresh() {
-    if (doctor_.state() == QProcess::NotRunning) doctor_.start(pathToQt(enginePath()), {"doctor", "--json"});
+    if (process_.state() == QProcess::NotRunning)
+        process_.start(pathToQt(enginePath()), {"doctor", "--json"});
 }
 
 std::vector<std::string> Machine::gpus() const {
@@ -54,7 +55,7 @@ void Machine::readReport() {
     };
     const auto amount = [](const Json& value) { return value.is_number() ? value.get<int64_t>() : -1; };
     try {
-        const Json report = Json::parse(doctor_.readAllStandardOutput().toStdString());
+        const Json report = Json::parse(process_.readAllStandardOutput().toStdString());
         for (const Json& gpu : report.at("gpus"))
             devices_.push_back({gpu.at("device"), text(gpu.at("name")), gpu.at("memory_bytes"),
                                 amount(gpu.at("free_bytes")), gpu.at("uuid")});
@@ -66,7 +67,7 @@ void Machine::readReport() {
         }
     } catch (const Json::exception&) {
         problems_ = {tr("The engine gave no report: %1")
-                         .arg(QString::fromUtf8(doctor_.readAllStandardError()).trimmed())};
+                         .arg(QString::fromUtf8(process_.readAllStandardError()).trimmed())};
     }
     Q_EMIT changed();
 }

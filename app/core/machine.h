@@ -44,7 +44,7 @@ Q_SIGNALS:
 private:
     void readReport();
 
-    QProcess doctor_;
+    QProcess process_;
     std::vector<Device> devices_;
     QStringList problems_;
 };

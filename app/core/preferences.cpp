@@ -11,9 +11,9 @@ namespace reelsmith::preferences {
 namespace {
 
 constexpr int format = 1;
-constexpr qsizetype mostRecent = 30;
+constexpr qsizetype maxRecent = 30;
 
-QSettings file() {
+QSettings openSettings() {
     return {pathToQt(configFolder() / "studio.ini"), QSettings::IniFormat};
 }
 
@@ -30,30 +30,30 @@ QStringList recentExcept(Recent kind, const fs::path& path) {
 }  // namespace
 
 QVariant value(const QString& key, const QVariant& fallback) {
-    return file().value(key, fallback);
+    return openSettings().value(key, fallback);
 }
 
 void setValue(const QString& key, const QVariant& value) {
-    QSettings settings = file();
+    QSettings settings = openSettings();
     if (!settings.contains("format")) settings.setValue("format", format);
     settings.setValue(key, value);
 }
 
-QSplitter* splitter(const QString& name, Qt::Orientation orientation, const QList<QWidget*>& parts,
-                    const QList<int>& shares) {
+QSplitter* splitter(const QString& name, Qt::Orientation orientation, const QList<QWidget*>& widgets,
+                    const QList<int>& proportions) {
     auto* result = new QSplitter(orientation);
     result->setObjectName(name);
-    for (QWidget* part : parts) result->addWidget(part);
-    QList<int> sizes = shares;
+    for (QWidget* part : widgets) result->addWidget(part);
+    QList<int> sizes = proportions;
     for (int& size : sizes) size *= 1000;  // beyond any minimum size, so that only the proportions count
     result->setSizes(sizes);
     result->restoreState(value("splitters/" + name).toByteArray());
     result->setHandleWidth(theme::gap);
     result->setChildrenCollapsible(false);
-    auto* settled = new QTimer(result);
-    settled->setSingleShot(true);
-    QObject::connect(result, &QSplitter::splitterMoved, settled, [settled] { settled->start(300); });
-    QObject::connect(settled, &QTimer::timeout, result,
+    auto* saveTimer = new QTimer(result);
+    saveTimer->setSingleShot(true);
+    QObject::connect(result, &QSplitter::splitterMoved, saveTimer, [saveTimer] { saveTimer->start(300); });
+    QObject::connect(saveTimer, &QTimer::timeout, result,
                      [=] { setValue("splitters/" + name, result->saveState()); });
     return result;
 }
@@ -66,7 +66,7 @@ std::vector<fs::path> recent(Recent kind) {
 }
 
 void addRecent(Recent kind, const fs::path& path) {
-    setValue(keyOf(kind), (QStringList{pathToQt(path)} + recentExcept(kind, path)).mid(0, mostRecent));
+    setValue(keyOf(kind), (QStringList{pathToQt(path)} + recentExcept(kind, path)).mid(0, maxRecent));
 }
 
 void removeRecent(Recent kind, const fs::path& path) {

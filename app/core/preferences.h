@@ -15,9 +15,9 @@ namespace reelsmith::preferences {
 QVariant value(const QString& key, const QVariant& fallback = {});
 void setValue(const QString& key, const QVariant& value);
 
-/// A splitter of `parts`, initially in the ratio of `shares`. Its state is saved under `name`.
-QSplitter* splitter(const QString& name, Qt::Orientation orientation, const QList<QWidget*>& parts,
-                    const QList<int>& shares);
+/// A splitter of `widgets`, initially in the ratio of `proportions`. Its state is saved under `name`.
+QSplitter* splitter(const QString& name, Qt::Orientation orientation, const QList<QWidget*>& widgets,
+                    const QList<int>& proportions);
 
 enum class Recent : uint8_t { Runs, Configs };
 /// Newest first.

@@ -6,9 +6,9 @@ namespace reelsmith {
 namespace {
 
 /// Polling and redrawing faster would cost more than 2% of a core.
-constexpr std::chrono::seconds steadyInterval{1};
+constexpr std::chrono::seconds pollInterval{1};
 /// While a launch or a request is pending.
-constexpr std::chrono::milliseconds eagerInterval{150};
+constexpr std::chrono::milliseconds fastPollInterval{150};
 
 RunStatus failed(RunStatus status, std::string reason) {
     status.state = RunState::Failed;
@@ -16,7 +16,7 @@ RunStatus failed(RunStatus status, std::string reason) {
     return status;
 }
 
-std::string describeDeath(const RunStatus& status) {
+std::string describeLostEngine(const RunStatus& status) {
     if (status.host == hostName())
         return "The engine ended without a word: it was killed, perhaps for want of memory, or it crashed.";
     return fmt::format(
@@ -32,7 +32,7 @@ RunMonitor::RunMonitor(QObject* parent) : QObject(parent) {
 }
 
 void RunMonitor::watch(const RunFolder& folder) {
-    auto next = std::make_unique<Watched>(folder);  // `folder` may be this monitor's own
+    auto next = std::make_unique<State>(folder);  // `folder` may be this monitor's own
     detach();
     run_ = std::move(next);
     poll();
@@ -49,14 +49,14 @@ void RunMonitor::launch(const Config& config, const RunFolder& folder, const Eng
                .totalSteps = config.span("train.steps").plainSteps(),
                .generation = before.generation};
     run_->launched = status_;
-    run_->known = true;
-    pollAgain();
+    run_->isLoaded = true;
+    schedulePoll();
     Q_EMIT statusChanged();
 }
 
 void RunMonitor::detach() {
     timer_.stop();
-    reading_.cancel();
+    readTask_.cancel();
     if (!std::exchange(run_, nullptr)) return;
     status_ = {};
     *metrics_ = {};
@@ -64,14 +64,14 @@ void RunMonitor::detach() {
     previewSteps_.clear();
     checkpointSteps_.clear();
     Q_EMIT runChanged();
-    takeFiles({.rewound = true, .previewsChanged = true});
+    applyUpdate({.rewound = true, .previewsChanged = true});
     Q_EMIT checkpointsChanged();
     Q_EMIT statusChanged();
 }
 
 void RunMonitor::send(Request request) {
     run_->sent.push_back(sendRequest(run_->folder, request));
-    pollAgain();
+    schedulePoll();
     Q_EMIT statusChanged();
 }
 
@@ -87,12 +87,12 @@ bool RunMonitor::accepts(Request request) const {
     return isActive() && !run_->launched && std::ranges::none_of(run_->sent, blocks);
 }
 
-void RunMonitor::pollAgain() {
-    if (run_) timer_.start(run_->launched || !run_->sent.empty() ? eagerInterval : steadyInterval);
+void RunMonitor::schedulePoll() {
+    if (run_) timer_.start(run_->launched || !run_->sent.empty() ? fastPollInterval : pollInterval);
 }
 
 void RunMonitor::poll() {
-    if (suspended_ || reading_.isBusy()) return;
+    if (suspended_ || readTask_.isBusy()) return;
     // Before the status is read, so that a normal exit in between is not mistaken for a crash.
     const std::optional<std::string> exitMessage = run_->engine ? run_->engine->exitMessage() : std::nullopt;
     const auto read = [reader = run_->reader, answered = run_->sent](const std::stop_token& stop) mutable {
@@ -102,62 +102,62 @@ void RunMonitor::poll() {
         });
         return std::pair(reader->read(stop), answered);
     };
-    const auto take = [this, exitMessage](std::pair<RunUpdate, std::vector<RequestFile>> outcome) {
-        RunUpdate& news = outcome.first;
+    const auto onRead = [this, exitMessage](std::pair<RunUpdate, std::vector<RequestFile>> outcome) {
+        RunUpdate& update = outcome.first;
         // The engine may have been relaunched since `exitMessage` was taken.
         status_ = statusFrom(
-            news, exitMessage && run_->engine && run_->engine->exitMessage() ? exitMessage : std::nullopt);
-        run_->known = true;
-        run_->gone = news.folderIsGone;
-        run_->damagedLines = news.damagedLines;
+            update, exitMessage && run_->engine && run_->engine->exitMessage() ? exitMessage : std::nullopt);
+        run_->isLoaded = true;
+        run_->isMissing = update.folderIsGone;
+        run_->damagedLines = update.damagedLines;
         std::erase_if(run_->sent, [&](const RequestFile& sent) {
             return !status_.isActive() ||
                    std::ranges::count(outcome.second, sent.file, &RequestFile::file) > 0;
         });
-        pollAgain();
-        takeFiles(std::move(news));
+        schedulePoll();
+        applyUpdate(std::move(update));
         Q_EMIT statusChanged();
     };
-    reading_.run(read, take, [this](const QString& reason) {
+    readTask_.run(read, onRead, [this](const QString& reason) {
         status_ = failed(status_, "The run cannot be read: " + reason.toStdString());
-        run_->known = true;
-        pollAgain();
+        run_->isLoaded = true;
+        schedulePoll();
         Q_EMIT statusChanged();
     });
 }
 
-RunStatus RunMonitor::statusFrom(const RunUpdate& news, const std::optional<std::string>& exitMessage) {
+RunStatus RunMonitor::statusFrom(const RunUpdate& update, const std::optional<std::string>& exitMessage) {
     const std::string folder = run_->folder.root().string();
-    if (news.folderIsGone)
+    if (update.folderIsGone)
         return failed(status_,
                       fmt::format("{} has been moved or deleted, or its disk cannot be reached.", folder));
-    if (!news.statusError.empty()) return failed(status_, news.statusError);
-    if (run_->launched && (!news.status || news.status->generation == run_->launched->generation))
+    if (!update.statusError.empty()) return failed(status_, update.statusError);
+    if (run_->launched && (!update.status || update.status->generation == run_->launched->generation))
         return exitMessage ? failed(*run_->launched, *exitMessage) : *run_->launched;
     const int64_t ownGeneration = run_->launched ? run_->launched->generation + 1 : status_.generation;
     run_->launched.reset();
-    if (!news.status) return failed(status_, "There is no readable status.json in " + folder);
-    const bool isOwn = news.status->generation == ownGeneration;
+    if (!update.status) return failed(status_, "There is no readable status.json in " + folder);
+    const bool isOwn = update.status->generation == ownGeneration;
     if (!isOwn) run_->engine.reset();  // our engine's exit says nothing about one that was started elsewhere
-    if (!news.engineIsDead) return *news.status;
-    return failed(*news.status, isOwn && exitMessage ? *exitMessage : describeDeath(*news.status));
+    if (!update.engineIsDead) return *update.status;
+    return failed(*update.status, isOwn && exitMessage ? *exitMessage : describeLostEngine(*update.status));
 }
 
-void RunMonitor::takeFiles(RunUpdate news) {
-    if (news.rewound) {
+void RunMonitor::applyUpdate(RunUpdate update) {
+    if (update.rewound) {
         *metrics_ = {};
         log_.clear();
     }
-    const bool hasRows = !news.metrics.steps().empty();
-    metrics_->append(std::move(news.metrics));
+    const bool hasRows = !update.metrics.steps().empty();
+    metrics_->append(std::move(update.metrics));
     const qsizetype kept = log_.size();
-    for (const std::string& line : news.log) log_ << toQt(line);
-    previewSteps_ = news.previews;
-    const bool saved = std::exchange(checkpointSteps_, news.checkpoints) != news.checkpoints;
+    for (const std::string& line : update.log) log_ << toQt(line);
+    previewSteps_ = update.previews;
+    const bool saved = std::exchange(checkpointSteps_, update.checkpoints) != update.checkpoints;
 
-    if (news.rewound || hasRows) Q_EMIT metricsChanged();
-    if (news.rewound || log_.size() > kept) Q_EMIT logChanged(kept);
-    if (news.previewsChanged) Q_EMIT previewsChanged(news.previews);
+    if (update.rewound || hasRows) Q_EMIT metricsChanged();
+    if (update.rewound || log_.size() > kept) Q_EMIT logChanged(kept);
+    if (update.previewsChanged) Q_EMIT previewsChanged(update.previews);
     if (saved) Q_EMIT checkpointsChanged();
 }
 

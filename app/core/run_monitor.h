@@ -27,8 +27,8 @@ public:
     /// Null when no run is watched.
     const RunFolder* folder() const { return run_ ? &run_->folder : nullptr; }
     /// Whether the folder has been read at least once.
-    bool isLoaded() const { return run_ && run_->known; }
-    bool isMissing() const { return run_ && run_->gone; }
+    bool isLoaded() const { return run_ && run_->isLoaded; }
+    bool isMissing() const { return run_ && run_->isMissing; }
     /// From status.json, except Starting before a launched engine has written it, and Failed for an engine
     /// that has died without updating it.
     const RunStatus& status() const { return status_; }
@@ -58,33 +58,32 @@ Q_SIGNALS:
     void checkpointsChanged();
 
 private:
-    struct Watched {
-        explicit Watched(const RunFolder& where)
-            : folder(where), reader(std::make_shared<RunReader>(where)) {}
+    struct State {
+        explicit State(const RunFolder& where) : folder(where), reader(std::make_shared<RunReader>(where)) {}
 
         RunFolder folder;
         std::shared_ptr<RunReader> reader;  ///< used by one background read at a time
         std::optional<BackgroundEngine> engine;
         std::optional<RunStatus> launched;  ///< used until the engine has written its own status
         std::vector<RequestFile> sent;
-        bool known = false;
-        bool gone = false;
+        bool isLoaded = false;
+        bool isMissing = false;
         int64_t damagedLines = 0;
     };
 
     void poll();
-    void pollAgain();
-    RunStatus statusFrom(const RunUpdate& news, const std::optional<std::string>& exitMessage);
-    void takeFiles(RunUpdate news);
+    void schedulePoll();
+    RunStatus statusFrom(const RunUpdate& update, const std::optional<std::string>& exitMessage);
+    void applyUpdate(RunUpdate update);
 
-    std::unique_ptr<Watched> run_;
+    std::unique_ptr<State> run_;
     RunStatus status_;
     std::shared_ptr<MetricTable> metrics_ = std::make_shared<MetricTable>();
     QStringList log_;
     std::vector<int64_t> previewSteps_;
     std::vector<int64_t> checkpointSteps_;
     bool suspended_ = false;
-    AsyncTask reading_;
+    AsyncTask readTask_;
     QTimer timer_;
 };
 

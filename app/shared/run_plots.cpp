@@ -29,8 +29,8 @@ RunPlots::RunPlots(const QString& name, Navigator* navigator, QWidget* parent)
     : PlotBoard(parent), navigator_(navigator) {
     setObjectName(name);
     const QString key = "plots/" + name;
-    setChoices(preferences::value(key).toMap());
-    connect(this, &PlotBoard::choicesChanged, this, [this, key] { preferences::setValue(key, choices()); });
+    restoreState(preferences::value(key).toMap());
+    connect(this, &PlotBoard::stateChanged, this, [this, key] { preferences::setValue(key, saveState()); });
     connect(this, &PlotBoard::pngRequested, this, &RunPlots::savePng);
     connect(this, &PlotBoard::csvRequested, this, &RunPlots::saveCsv);
 }
@@ -52,7 +52,7 @@ fs::path RunPlots::suggestion(const char* extension) const {
 void RunPlots::savePng() {
     const fs::path file = askSavePath(this, tr("Save the plots"), suggestion(".png"), tr("Pictures (*.png)"));
     if (file.empty()) return;
-    saveInBackground(this, navigator_, file, [file, image = picture()] {
+    saveInBackground(this, navigator_, file, [file, image = toImage()] {
         QBuffer bytes;
         if (!image.save(&bytes, "PNG")) throw std::runtime_error("the picture could not be encoded");
         writeAtomically(file, bytes.data().toStdString());

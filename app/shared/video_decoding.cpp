@@ -11,19 +11,19 @@
 namespace reelsmith {
 namespace {
 
-Size decodedSize(const VideoInfo& info, QSize box, qint64 mostBytes) {
+Size decodedSize(const VideoInfo& info, QSize box, qint64 maxBytes) {
     QSizeF size(info.size.width, info.size.height);
     if (!box.isEmpty()) size = size.scaled(box, Qt::KeepAspectRatio).toSize();
-    const double excess = 4 * size.width() * size.height() * info.frames / static_cast<double>(mostBytes);
+    const double excess = 4 * size.width() * size.height() * info.frames / static_cast<double>(maxBytes);
     if (excess > 1) size /= std::sqrt(excess);
     return {std::max(1, static_cast<int>(size.width())), std::max(1, static_cast<int>(size.height()))};
 }
 
-Video decode(const fs::path& file, QSize box, qint64 mostBytes, int mostFrames) {
+Video decode(const fs::path& file, QSize box, qint64 maxBytes, int maxFrames) {
     try {
         const VideoInfo info = probeVideo(file);
-        const Size size = decodedSize(info, box, mostBytes);
-        std::vector<int> all(std::min(info.frames, mostFrames));
+        const Size size = decodedSize(info, box, maxBytes);
+        std::vector<int> all(std::min(info.frames, maxFrames));
         std::iota(all.begin(), all.end(), 0);
         const Frames frames = readFrames(file, info, all, {.size = size, .cover = size});
         Video video{.fps = info.fps, .original = {info.size.width, info.size.height}};
@@ -40,8 +40,8 @@ Video decode(const fs::path& file, QSize box, qint64 mostBytes, int mostFrames) 
 
 }  // namespace
 
-Video decodeVideo(const fs::path& file, QSize box, qint64 mostBytes) {
-    return decode(file, box, mostBytes, std::numeric_limits<int>::max());
+Video decodeVideo(const fs::path& file, QSize box, qint64 maxBytes) {
+    return decode(file, box, maxBytes, std::numeric_limits<int>::max());
 }
 
 Video decodeFirstFrame(const fs::path& file, QSize box) {

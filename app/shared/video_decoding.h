@@ -8,8 +8,8 @@ namespace reelsmith {
 inline constexpr qint64 mebibyte = qint64{1} << 20;
 
 /// Scales the frames of `file` to fit `box`, unless that is empty, and further down to stay within
-/// `mostBytes`. Errors go into Video::errorString. Slow.
-Video decodeVideo(const fs::path& file, QSize box, qint64 mostBytes);
+/// `maxBytes`. Errors go into Video::errorString. Slow.
+Video decodeVideo(const fs::path& file, QSize box, qint64 maxBytes);
 
 /// Likewise the first frame alone.
 Video decodeFirstFrame(const fs::path& file, QSize box);

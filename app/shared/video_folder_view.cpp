@@ -14,7 +14,7 @@ constexpr int resizePauseMs = 150;
 
 struct VideoFolderView::Content {
     fs::path folder;
-    fs::file_time_type stamp;
+    fs::file_time_type lastModified;
     std::vector<PreviewEntry> entries;
     QSize videoSize;
     QList<Video> videos;
@@ -30,30 +30,31 @@ struct VideoFolderView::Content {
         return content;
     }
 
-    /// Decodes the videos that do not yet have the size that `room` gives them.
-    void fit(const Room& room, const std::stop_token& stop) {
+    /// Decodes the videos that do not yet have the size that `tileGeometry` gives them.
+    void fit(const Geometry& tileGeometry, const std::stop_token& stop) {
         const qsizetype count = videos.size();
         for (qsizetype i = 0; i < count && !stop.stop_requested(); ++i) {
-            const QSize box = room.pixelsFor(i, count, videoSize.expandedTo({1, 1}));
+            const QSize box = tileGeometry.pixelsFor(i, count, videoSize.expandedTo({1, 1}));
             if (std::exchange(boxes[i], box) == box) continue;
-            videos[i] = decodeVideo(entries[i].video, box, memoryBudget / (i == room.enlarged ? 1 : count));
+            videos[i] =
+                decodeVideo(entries[i].video, box, memoryBudget / (i == tileGeometry.enlarged ? 1 : count));
             videos[i].caption = toQt(entries[i].caption);
         }
     }
 };
 
 VideoFolderView::VideoFolderView(QWidget* parent)
-    : VideoGrid(parent), work_(new AsyncTask(this)), settled_(new QTimer(this)) {
-    settled_->setSingleShot(true);
-    connect(settled_, &QTimer::timeout, this, &VideoFolderView::load);
-    connect(this, &VideoGrid::roomChanged, this, [this] {
-        if (shown_ && !folder_.empty()) settled_->start(resizePauseMs);
+    : VideoGrid(parent), loadTask_(new AsyncTask(this)), debounceTimer_(new QTimer(this)) {
+    debounceTimer_->setSingleShot(true);
+    connect(debounceTimer_, &QTimer::timeout, this, &VideoFolderView::load);
+    connect(this, &VideoGrid::tileGeometryChanged, this, [this] {
+        if (shown_ && !folder_.empty()) debounceTimer_->start(resizePauseMs);
     });
 }
 
 void VideoFolderView::play(const fs::path& folder) {
     folder_ = folder;
-    work_->cancel();
+    loadTask_->cancel();
     if (!folder.empty()) return load();
     content_.reset();
     setVideos({});
@@ -66,19 +67,19 @@ void VideoFolderView::showEvent(QShowEvent* /*event*/) {
 
 void VideoFolderView::hideEvent(QHideEvent* /*event*/) {
     shown_ = false;
-    settled_->stop();
-    work_->cancel();
+    debounceTimer_->stop();
+    loadTask_->cancel();
 }
 
 void VideoFolderView::load() {
-    settled_->stop();
+    debounceTimer_->stop();
     if (folder_.empty() || !shown_) return;
-    work_->run(
-        [folder = folder_, space = room(), before = content_](const std::stop_token& stop) {
+    loadTask_->run(
+        [folder = folder_, geometry = tileGeometry(), before = content_](const std::stop_token& stop) {
             const bool isSame =
-                before && before->folder == folder && before->stamp == previewLastModified(folder);
+                before && before->folder == folder && before->lastModified == previewLastModified(folder);
             auto content = std::make_shared<Content>(isSame ? *before : Content::list(folder));
-            content->fit(space, stop);
+            content->fit(geometry, stop);
             return content;
         },
         [this](std::shared_ptr<const Content> content) {

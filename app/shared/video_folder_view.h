@@ -30,8 +30,8 @@ private:
 
     fs::path folder_;
     std::shared_ptr<const Content> content_;
-    AsyncTask* work_;
-    QTimer* settled_;
+    AsyncTask* loadTask_;
+    QTimer* debounceTimer_;
     bool shown_ = false;  ///< unlike isVisible(), false while the window is minimised
 };
 

@@ -105,7 +105,7 @@ void MainWindow::reattach(const std::function<void()>& onOpened) {
     open(run, onOpened);
 }
 
-bool MainWindow::mayAbandonWork() {
+bool MainWindow::confirmAbortTasks() {
     QStringList work;
     for (const ShipCard* card : findChildren<ShipCard*>()) work << card->runningTask();
     if (session_->launcher()->isChecking()) work << tr("A run is being checked, and has not started yet.");
@@ -123,7 +123,7 @@ bool MainWindow::mayAbandonWork() {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    event->setAccepted(mayAbandonWork() && documents_->maybeSave());
+    event->setAccepted(confirmAbortTasks() && documents_->maybeSave());
     preferences::setValue("window", saveGeometry());
 }
 

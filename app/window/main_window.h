@@ -31,7 +31,7 @@ protected:
 private:
     void display();
     /// Asks first if an export, a render or a check is running.
-    bool mayAbandonWork();
+    bool confirmAbortTasks();
 
     Session* session_;
     DocumentController* documents_;

@@ -46,10 +46,11 @@ void listRecent(QMenu* menu, DocumentController* documents) {
 }
 
 void fillFile(QMenu* menu, Session* session, DocumentController* documents) {
-    QMenu* fresh = menu->addMenu(tr("&New config"));
+    QMenu* newMenu = menu->addMenu(tr("&New config"));
     for (const Preset& preset : presets()) {
-        QAction* action = fresh->addAction(preset.isDemo ? tr("Demo: %1").arg(preset.title) : preset.title,
-                                           fresh, [documents, file = preset.file] { documents->open(file); });
+        QAction* action =
+            newMenu->addAction(preset.isDemo ? tr("Demo: %1").arg(preset.title) : preset.title, newMenu,
+                               [documents, file = preset.file] { documents->open(file); });
         action->setStatusTip(preset.summary);
         if (!preset.isDemo && &preset == &defaultPreset()) action->setShortcut(QKeySequence::New);
     }
@@ -85,10 +86,10 @@ void fillFile(QMenu* menu, Session* session, DocumentController* documents) {
 
 // A page names its own undo stack "undo", and its search field "search".
 void fillEdit(QMenu* menu, Session* session, PageStack* pages) {
-    auto* histories = new QUndoGroup(menu);
+    auto* undoGroup = new QUndoGroup(menu);
     for (const bool undo : {true, false}) {
-        QAction* action = undo ? histories->createUndoAction(menu, tr("&Undo"))
-                               : histories->createRedoAction(menu, tr("&Redo"));
+        QAction* action = undo ? undoGroup->createUndoAction(menu, tr("&Undo"))
+                               : undoGroup->createRedoAction(menu, tr("&Redo"));
         action->setObjectName(undo ? "undoEdit" : "redoEdit");
         action->setShortcuts(undo ? QKeySequence::Undo : QKeySequence::Redo);
         menu->addAction(action);
@@ -114,12 +115,12 @@ void fillEdit(QMenu* menu, Session* session, PageStack* pages) {
         field->selectAll();
     });
     QObject::connect(session->navigator(), &Navigator::pageRequested, menu, [=](Page page) {
-        auto* own = pages->currentWidget()->findChild<QUndoStack*>("undo");
+        auto* pageStack = pages->currentWidget()->findChild<QUndoStack*>("undo");
         // Elsewhere, Ctrl+Z would change the config out of sight.
         const bool showsConfig = page == Page::Configure || page == Page::Launch;
-        QUndoStack* history = showsConfig ? session->draft()->history() : own;
-        if (history != nullptr) histories->addStack(history);
-        histories->setActiveStack(history);
+        QUndoStack* undoStack = showsConfig ? session->draft()->undoStack() : pageStack;
+        if (undoStack != nullptr) undoGroup->addStack(undoStack);
+        undoGroup->setActiveStack(undoStack);
         find->setEnabled(pages->currentWidget()->findChild<QLineEdit*>("search") != nullptr);
     });
 }

@@ -22,9 +22,9 @@ namespace {
 
 using theme::Glyph;
 
-struct PageKind {
+struct PageInfo {
     const char* title;
-    const char* purpose;
+    const char* toolTip;
     Glyph glyph;
 };
 
@@ -48,7 +48,7 @@ QWidget* makePage(Page page, const Session& session) {
 }
 
 /// In the order of Page.
-constexpr std::array<PageKind, 8> kinds{{
+constexpr std::array<PageInfo, 8> pageInfos{{
     {"Start", "Recent work, presets and this machine", Glyph::Home},
     {"Data", "The clips and their captions, or the prompts", Glyph::Grid},
     {"Configure", "The settings, as a form and as YAML", Glyph::Sliders},
@@ -63,17 +63,17 @@ constexpr std::array<PageKind, 8> kinds{{
 
 PageStack::PageStack(Session* session, QWidget* parent)
     : QWidget(parent), session_(session), stack_(new QStackedWidget) {
-    auto* rail = new QFrame;
-    rail->setProperty("role", "side");
-    auto* column = new QVBoxLayout(rail);
+    auto* sidebar = new QFrame;
+    sidebar->setProperty("role", "side");
+    auto* column = new QVBoxLayout(sidebar);
     column->setContentsMargins(5, 8, 6, 8);
     column->setSpacing(4);
     auto* group = new QActionGroup(this);
-    for (int index = 0; const PageKind& kind : kinds) {
-        QAction* action = group->addAction(tr(kind.title));
+    for (int index = 0; const PageInfo& info : pageInfos) {
+        QAction* action = group->addAction(tr(info.title));
         action->setCheckable(true);
         action->setShortcut(QKeySequence(QString("Ctrl+%1").arg(index + 1)));
-        action->setToolTip(tr("%1 (%2)").arg(tr(kind.purpose), action->shortcut().toString()));
+        action->setToolTip(tr("%1 (%2)").arg(tr(info.toolTip), action->shortcut().toString()));
         action->setIconVisibleInMenu(false);
         connect(action, &QAction::triggered, this,
                 [=] { session->navigator()->show(static_cast<Page>(index)); });
@@ -93,27 +93,27 @@ PageStack::PageStack(Session* session, QWidget* parent)
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
     layout->setSpacing(0);
-    layout->addWidget(rail);
+    layout->addWidget(sidebar);
     layout->addWidget(stack_, 1);
     connect(session->navigator(), &Navigator::pageRequested, this, &PageStack::showPage);
 }
 
 QStringList PageStack::names() {
     QStringList result;
-    for (const PageKind& kind : kinds) result << QString(kind.title).toLower();
+    for (const PageInfo& info : pageInfos) result << QString(info.title).toLower();
     return result;
 }
 
 void PageStack::showPage(Page page) {
     const auto index = static_cast<size_t>(page);
-    if (!made_.contains(page)) {
-        made_[page] = makePage(page, *session_);
-        stack_->addWidget(made_[page]);
+    if (!pages_.contains(page)) {
+        pages_[page] = makePage(page, *session_);
+        stack_->addWidget(pages_[page]);
     }
     current_ = page;
-    stack_->setCurrentWidget(made_[page]);
+    stack_->setCurrentWidget(pages_[page]);
     for (size_t i = 0; QAction* action : actions()) {
-        action->setIcon(theme::icon(kinds.at(i).glyph, i == index ? theme::accent : theme::muted));
+        action->setIcon(theme::icon(pageInfos.at(i).glyph, i == index ? theme::accent : theme::muted));
         action->setChecked(i++ == index);
     }
 }

@@ -20,14 +20,14 @@ public:
     /// "start", "data" and so on, in the order of Page.
     static QStringList names();
     Page current() const { return current_; }
-    QWidget* currentWidget() const { return made_.at(current_); }
+    QWidget* currentWidget() const { return pages_.at(current_); }
 
 private:
     void showPage(Page page);
 
     Session* session_;
     QStackedWidget* stack_;
-    std::map<Page, QWidget*> made_;
+    std::map<Page, QWidget*> pages_;
     Page current_ = Page::Start;
 };
 

@@ -19,7 +19,7 @@ namespace {
 using theme::Glyph;
 
 /// Highlights the one button that is the obvious next action.
-void emphasise(QToolButton* button, Glyph glyph, bool primary) {
+void setPrimary(QToolButton* button, Glyph glyph, bool primary) {
     if (button->property("role") == (primary ? "primary" : "plain")) return;
     theme::setRole(button, primary ? "primary" : "plain");
     button->defaultAction()->setIcon(theme::icon(glyph, primary ? theme::onAccent : theme::text));
@@ -129,9 +129,9 @@ void RunBar::display() {
     locate_->defaultAction()->setEnabled(!missing.isEmpty() && !locator_->isBusy());
     locate_->defaultAction()->setToolTip(
         theme::plainToolTip(tr("Show the run where these have gone:\n%1").arg(missing.join('\n'))));
-    emphasise(locate_, Glyph::Folder, !missing.isEmpty());
-    emphasise(start_, Glyph::Play, idle && !canContinue && missing.isEmpty());
-    emphasise(continue_, Glyph::Play, showsContinue && missing.isEmpty());
+    setPrimary(locate_, Glyph::Folder, !missing.isEmpty());
+    setPrimary(start_, Glyph::Play, idle && !canContinue && missing.isEmpty());
+    setPrimary(continue_, Glyph::Play, showsContinue && missing.isEmpty());
     export_->defaultAction()->setEnabled(isOpen);
     state_->setVisible(monitor->isLoaded() && page_ != Page::Watch);  // the Watch page shows the state itself
     monitor->isLoaded() ? displayState(state_, monitor->status().state) : state_->clear();

@@ -16,7 +16,7 @@ public:
 
     /// The missing paths, each after the label of its setting.
     QStringList missing() const;
-    bool isBusy() const { return verifying_.isBusy(); }
+    bool isBusy() const { return verifyTask_.isBusy(); }
 
     /// Asks for each of them. The engine compares the content with the run's, and records the new paths.
     void locate();
@@ -25,22 +25,22 @@ Q_SIGNALS:
     void changed();
 
 private:
-    struct Lost {
+    struct MissingPath {
         Setting setting;
         fs::path path;
     };
 
-    void look();
-    fs::path ask(const Lost& lost) const;
+    void refresh();
+    fs::path askForPath(const MissingPath& entry) const;
 
     ConfigDraft* draft_;
     const RunMonitor* monitor_;
     Navigator* navigator_;
     QWidget* window_;
-    std::vector<Lost> lost_;
+    std::vector<MissingPath> missing_;
     bool isIdle_ = false;
-    AsyncTask looking_;
-    AsyncTask verifying_{AsyncTask::OnQuit::Wait};
+    AsyncTask listTask_;
+    AsyncTask verifyTask_{AsyncTask::OnQuit::Wait};
 };
 
 }  // namespace reelsmith

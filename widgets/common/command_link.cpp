@@ -16,7 +16,7 @@ CommandLink::CommandLink(theme::Glyph glyph, QString title, QString detail, QWid
 
 void CommandLink::setNote(const QString& note, theme::Color color) {
     note_ = note;
-    noteInk_ = color;
+    noteColor_ = color;
     update();
 }
 
@@ -39,7 +39,7 @@ void CommandLink::paintEvent(QPaintEvent* /*event*/) {
                          painter.fontMetrics().elidedText(text.simplified(), elision, area.width()));
     };
     const QRect upper(38, 5, width() - 48, 19);
-    write(note_, upper, 12, QFont::Normal, noteInk_, Qt::AlignRight, Qt::ElideRight);
+    write(note_, upper, 12, QFont::Normal, noteColor_, Qt::AlignRight, Qt::ElideRight);
     const int noteWidth = note_.isEmpty() ? 0 : painter.fontMetrics().horizontalAdvance(note_) + 12;
     write(title_, upper.adjusted(0, 0, -noteWidth, 0), 13, QFont::DemiBold, theme::text, Qt::AlignLeft,
           Qt::ElideMiddle);

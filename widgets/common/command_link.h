@@ -26,7 +26,7 @@ private:
     QString title_;
     QString detail_;
     QString note_;
-    theme::Color noteInk_ = theme::muted;
+    theme::Color noteColor_ = theme::muted;
     Qt::TextElideMode elision_ = Qt::ElideRight;
 };
 

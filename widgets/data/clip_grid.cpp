@@ -11,14 +11,14 @@
 namespace reelsmith {
 namespace {
 
-constexpr int narrowestCard = 136;
+constexpr int minCardWidth = 136;
 constexpr int padding = 6;
 constexpr int captionLineHeight = 16;
 constexpr int textHeight = 2 * captionLineHeight + 4;
 
-class CardPainter : public QStyledItemDelegate {
+class ClipDelegate : public QStyledItemDelegate {
 public:
-    explicit CardPainter(ClipGrid* grid) : QStyledItemDelegate(grid), grid_(grid) {}
+    explicit ClipDelegate(ClipGrid* grid) : QStyledItemDelegate(grid), grid_(grid) {}
 
     QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const override {
         return grid_->gridSize();
@@ -38,15 +38,15 @@ public:
         QFont font = option.font;
         font.setPixelSize(11);
         painter->setFont(font);
-        const QRect room = option.rect.adjusted(padding, padding, -padding, -padding - textHeight);
-        paintPicture(*painter, room, index);
+        const QRect available = option.rect.adjusted(padding, padding, -padding, -padding - textHeight);
+        paintThumbnail(*painter, available, index);
 
-        QRect line(room.left(), room.bottom() + 5, room.width(), captionLineHeight);
+        QRect line(available.left(), available.bottom() + 5, available.width(), captionLineHeight);
         painter->setPen(theme::muted());
         paintLine(*painter, line.translated(0, captionLineHeight), index.data().toString(), Qt::ElideMiddle);
         font.setPixelSize(12);
         painter->setFont(font);
-        const bool lacks = index.data(ClipGrid::LacksCaptionRole).toBool();
+        const bool lacks = index.data(ClipGrid::MissingCaptionRole).toBool();
         painter->setPen(lacks ? theme::danger() : theme::text());
         paintLine(*painter, line,
                   lacks ? ClipGrid::tr("No caption") : index.data(ClipGrid::CaptionRole).toString(),
@@ -67,19 +67,19 @@ private:
         painter.drawStaticText(line.topLeft(), *lines_.object(key));
     }
 
-    static void paintPicture(QPainter& painter, const QRect& room, const QModelIndex& index) {
-        painter.fillRect(room, theme::window());
+    static void paintThumbnail(QPainter& painter, const QRect& available, const QModelIndex& index) {
+        painter.fillRect(available, theme::window());
         if (const auto picture = index.data(Qt::DecorationRole).value<QPixmap>(); !picture.isNull()) {
-            QRect target({}, picture.size().scaled(room.size(), Qt::KeepAspectRatio));
-            target.moveCenter(room.center());
+            QRect target({}, picture.size().scaled(available.size(), Qt::KeepAspectRatio));
+            target.moveCenter(available.center());
             painter.drawPixmap(target, picture);
         } else {
             painter.setPen(theme::muted());
-            painter.drawText(room, Qt::AlignCenter, index.data(ClipGrid::NoPictureRole).toString());
+            painter.drawText(available, Qt::AlignCenter, index.data(ClipGrid::PlaceholderRole).toString());
         }
         const QString badge = index.data(ClipGrid::BadgeRole).toString();
         QRect pill(0, 0, painter.fontMetrics().horizontalAdvance(badge) + 10, captionLineHeight);
-        pill.moveBottomRight(room.bottomRight() - QPoint(3, 3));
+        pill.moveBottomRight(available.bottomRight() - QPoint(3, 3));
         painter.setPen(Qt::NoPen);
         painter.setBrush(theme::panel(215));
         painter.drawRoundedRect(pill, 4, 4);
@@ -94,7 +94,7 @@ private:
 }  // namespace
 
 ClipGrid::ClipGrid(QWidget* parent) : QListView(parent) {
-    setItemDelegate(new CardPainter(this));
+    setItemDelegate(new ClipDelegate(this));
     // Not IconMode, which keeps a tree of every item's rectangle.
     setFlow(LeftToRight);
     setWrapping(true);
@@ -115,8 +115,8 @@ void ClipGrid::setAspect(double aspect) {
 }
 
 void ClipGrid::fitColumns() {
-    const int room = std::max(narrowestCard, viewport()->width() - 1);
-    const int width = room / (room / narrowestCard);
+    const int available = std::max(minCardWidth, viewport()->width() - 1);
+    const int width = available / (available / minCardWidth);
     const QSize size(width, qRound((width - 2 * padding) / aspect_) + 2 * padding + textHeight);
     if (size != gridSize()) setGridSize(size);
 }

@@ -11,12 +11,12 @@ public:
     /// In addition to the name (DisplayRole) and a QPixmap (DecorationRole).
     enum Role : uint16_t {
         CaptionRole = Qt::UserRole,
-        LacksCaptionRole,
-        BadgeRole,      ///< a short text in the thumbnail's corner
-        NoPictureRole,  ///< shown if there will be no thumbnail
+        MissingCaptionRole,
+        BadgeRole,        ///< a short text in the thumbnail's corner
+        PlaceholderRole,  ///< shown if there will be no thumbnail
     };
     /// About the widest that a thumbnail is drawn, in logical pixels.
-    static constexpr int pictureWidth = 176;
+    static constexpr int thumbnailWidth = 176;
 
     explicit ClipGrid(QWidget* parent = nullptr);
 

@@ -77,18 +77,18 @@ void ClipPlayer::updatePlayback() {
 
 void ClipPlayer::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
-    const QRect room = screen_->geometry();
-    painter.fillRect(room, theme::window());
+    const QRect available = screen_->geometry();
+    painter.fillRect(available, theme::window());
     if (frames_.count == 0) {
         painter.setPen(theme::muted());
-        painter.drawText(room.adjusted(12, 4, -12, -4), Qt::AlignCenter | Qt::TextWordWrap, message_);
+        painter.drawText(available.adjusted(12, 4, -12, -4), Qt::AlignCenter | Qt::TextWordWrap, message_);
         return;
     }
     const auto [width, height] = frames_.size;
     const QImage frame(std::as_const(frames_).pixel(position_->value(), 0, 0), width, height,
                        qsizetype{3} * width, QImage::Format_RGB888);
-    QRect target({}, frame.size().scaled(room.size(), Qt::KeepAspectRatio));
-    target.moveCenter(room.center());
+    QRect target({}, frame.size().scaled(available.size(), Qt::KeepAspectRatio));
+    target.moveCenter(available.center());
     // At high magnification, show the pixels rather than a blur.
     painter.setRenderHint(QPainter::SmoothPixmapTransform, target.width() * devicePixelRatio() < 3 * width);
     painter.drawImage(target, frame);

@@ -10,14 +10,14 @@
 namespace reelsmith {
 namespace {
 
-enum Role : uint16_t { IdRole = Qt::UserRole, CountRole, FaultRole, ShareRole };
+enum Role : uint16_t { IdRole = Qt::UserRole, CountRole, ErrorRole, FractionRole };
 
-class FacetPainter : public QStyledItemDelegate {
+class FacetDelegate : public QStyledItemDelegate {
 public:
     using QStyledItemDelegate::QStyledItemDelegate;
 
     QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& index) const override {
-        return {100, index.data(ShareRole).toDouble() > 0 || !index.data(IdRole).isValid() ? 34 : 28};
+        return {100, index.data(FractionRole).toDouble() > 0 || !index.data(IdRole).isValid() ? 34 : 28};
     }
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option,
@@ -50,16 +50,16 @@ private:
         const QString number = toQt(formatCount(count));
         QRect line = option.rect.adjusted(8, 0, -8, 0);
         line.setHeight(28);
-        painter.setPen(count > 0 && index.data(FaultRole).toBool() ? theme::danger() : theme::muted());
+        painter.setPen(count > 0 && index.data(ErrorRole).toBool() ? theme::danger() : theme::muted());
         painter.drawText(line, Qt::AlignVCenter | Qt::AlignRight, number);
         painter.setPen(count > 0 ? theme::text() : theme::muted());
-        const int room = line.width() - option.fontMetrics.horizontalAdvance(number) - 6;
+        const int available = line.width() - option.fontMetrics.horizontalAdvance(number) - 6;
         painter.drawText(line, Qt::AlignVCenter,
-                         option.fontMetrics.elidedText(index.data().toString(), Qt::ElideRight, room));
-        if (const double share = index.data(ShareRole).toDouble(); share > 0) {
+                         option.fontMetrics.elidedText(index.data().toString(), Qt::ElideRight, available));
+        if (const double fraction = index.data(FractionRole).toDouble(); fraction > 0) {
             QRectF bar(line.left(), line.bottom() - 2, line.width(), 3);
             painter.fillRect(bar, theme::line());
-            bar.setWidth(std::max(2.0, share * bar.width()));
+            bar.setWidth(std::max(2.0, fraction * bar.width()));
             painter.fillRect(bar, theme::blue());
         }
     }
@@ -68,14 +68,14 @@ private:
 }  // namespace
 
 FacetList::FacetList(QWidget* parent) : QListWidget(parent) {
-    setItemDelegate(new FacetPainter(this));
+    setItemDelegate(new FacetDelegate(this));
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     viewport()->setAttribute(Qt::WA_Hover);
 }
 
 void FacetList::setEntries(const std::vector<Entry>& entries) {
-    const QSignalBlocker quiet(this);
-    const std::optional<int> before = currentItem() == nullptr ? std::nullopt : std::optional(chosen());
+    const QSignalBlocker blocker(this);
+    const std::optional<int> before = currentItem() == nullptr ? std::nullopt : std::optional(currentId());
     while (count() > std::ssize(entries)) delete takeItem(count() - 1);
     for (int row = 0; const Entry& entry : entries) {
         QListWidgetItem* line = row < count() ? item(row) : new QListWidgetItem(this);
@@ -84,8 +84,8 @@ void FacetList::setEntries(const std::vector<Entry>& entries) {
         line->setFlags(entry.id ? Qt::ItemIsEnabled | Qt::ItemIsSelectable : Qt::NoItemFlags);
         line->setData(IdRole, entry.id ? QVariant(*entry.id) : QVariant());
         line->setData(CountRole, qlonglong{entry.count});
-        line->setData(FaultRole, entry.isFault);
-        line->setData(ShareRole, entry.share);
+        line->setData(ErrorRole, entry.isError);
+        line->setData(FractionRole, entry.fraction);
         line->setData(Qt::AccessibleDescriptionRole, entry.id ? QString::number(entry.count) : QString());
         ++row;
     }
@@ -100,11 +100,11 @@ QListWidgetItem* FacetList::itemOf(int id) const {
     return nullptr;
 }
 
-int FacetList::chosen() const {
+int FacetList::currentId() const {
     return currentItem() == nullptr ? 0 : currentItem()->data(IdRole).toInt();
 }
 
-void FacetList::choose(int id) {
+void FacetList::setCurrentId(int id) {
     if (QListWidgetItem* line = itemOf(id)) setCurrentItem(line);
 }
 

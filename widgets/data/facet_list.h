@@ -15,16 +15,16 @@ public:
         std::optional<int> id;  ///< none for a heading
         int64_t count = 0;
         QString tip;
-        bool isFault = false;  ///< drawn as an error unless its count is 0
-        double share = 0;      ///< the length of a bar below it, from 0 to 1
+        bool isError = false;  ///< drawn as an error unless its count is 0
+        double fraction = 0;   ///< the length of a bar below it, from 0 to 1
     };
 
     explicit FacetList(QWidget* parent = nullptr);
 
     /// Keeps the current entry if it is among them, or else selects the first. Emits nothing.
     void setEntries(const std::vector<Entry>& entries);
-    int chosen() const;
-    void choose(int id);
+    int currentId() const;
+    void setCurrentId(int id);
     int64_t countOf(int id) const;
 
 private:

@@ -11,7 +11,7 @@
 namespace reelsmith {
 namespace {
 
-class FindingPainter : public QStyledItemDelegate {
+class FindingDelegate : public QStyledItemDelegate {
 public:
     using QStyledItemDelegate::QStyledItemDelegate;
 
@@ -24,21 +24,22 @@ public:
         painter->save();
         if (option.state.testFlag(QStyle::State_Selected)) painter->fillRect(option.rect, theme::accent(40));
         painter->fillRect(QRect(option.rect.bottomLeft(), option.rect.bottomRight()), theme::line());
-        const QRect room = option.rect.adjusted(6, 4, -6, -4);
+        const QRect available = option.rect.adjusted(6, 4, -6, -4);
         const int lineHeight = option.fontMetrics.height();
         const QString reason = index.data(FindingList::reasonRole).toString().left(600).simplified();
         QFont small = option.font;
         small.setPixelSize(12);
-        const bool isShort = QFontMetrics(small).horizontalAdvance(reason) < room.width();
-        const QRect text = room.adjusted(0, isShort ? lineHeight / 2 : 0, 0, 0);
+        const bool isShort = QFontMetrics(small).horizontalAdvance(reason) < available.width();
+        const QRect text = available.adjusted(0, isShort ? lineHeight / 2 : 0, 0, 0);
         painter->setPen(theme::text());
         painter->drawText(
             text, Qt::TextSingleLine,
-            option.fontMetrics.elidedText(index.data().toString(), Qt::ElideMiddle, room.width()));
+            option.fontMetrics.elidedText(index.data().toString(), Qt::ElideMiddle, available.width()));
         painter->setFont(small);
         painter->setPen(theme::muted());
-        painter->drawText(text.adjusted(0, lineHeight + 1, 0, 0), Qt::TextWordWrap,
-                          painter->fontMetrics().elidedText(reason, Qt::ElideRight, room.width() * 9 / 5));
+        painter->drawText(
+            text.adjusted(0, lineHeight + 1, 0, 0), Qt::TextWordWrap,
+            painter->fontMetrics().elidedText(reason, Qt::ElideRight, available.width() * 9 / 5));
         painter->restore();
     }
 };
@@ -73,7 +74,7 @@ private:
 
 FindingList::FindingList(QWidget* parent) : QListView(parent), model_(new Model(this)) {
     setModel(model_);
-    setItemDelegate(new FindingPainter(this));
+    setItemDelegate(new FindingDelegate(this));
     setUniformItemSizes(true);
     setSelectionMode(ExtendedSelection);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);

@@ -10,9 +10,7 @@ ShellHighlighter::ShellHighlighter(QTextDocument* document) : QSyntaxHighlighter
 
 void ShellHighlighter::highlightBlock(const QString& line) {
     constexpr int inConfig = 1;
-    const auto paint = [&](qsizetype length, QColor colour) {
-        setFormat(0, static_cast<int>(length), colour);
-    };
+    const auto paint = [&](qsizetype length, QColor color) { setFormat(0, static_cast<int>(length), color); };
     setCurrentBlockState(0);
     if (previousBlockState() == inConfig) {
         if (line == "REELSMITH_CONFIG") return;

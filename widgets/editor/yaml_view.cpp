@@ -19,12 +19,12 @@ YamlView::YamlView(QWidget* parent) : QPlainTextEdit(parent), gutter_(new QWidge
     setAcceptDrops(false);  // a dropped file is for the window to open
     new YamlHighlighter(document());
     gutter_->installEventFilter(this);
-    connect(this, &QPlainTextEdit::blockCountChanged, this, &YamlView::fitGutter);
+    connect(this, &QPlainTextEdit::blockCountChanged, this, &YamlView::updateGutterGeometry);
     connect(this, &QPlainTextEdit::updateRequest, gutter_, qOverload<>(&QWidget::update));
     connect(this, &QPlainTextEdit::textChanged, this, [this] {  // highlighting emits it too
         if (std::exchange(shown_, text()) != text()) Q_EMIT edited();
     });
-    theme::onChanged(this, [this] { tintLines(); });
+    theme::onChanged(this, [this] { updateExtraSelections(); });
 }
 
 QString YamlView::text() const {
@@ -45,7 +45,7 @@ void YamlView::display(const QString& text) {
     change.setPosition(static_cast<int>(head));
     change.setPosition(static_cast<int>(old.size() - tail), QTextCursor::KeepAnchor);
     {
-        const QSignalBlocker notAnEdit(this);
+        const QSignalBlocker blocker(this);
         change.insertText(text.mid(head, text.size() - head - tail));
         shown_ = this->text();
         if (hasFocus()) setTextCursor(change);  // an undo, which the user needs to see
@@ -54,47 +54,47 @@ void YamlView::display(const QString& text) {
         horizontalScrollBar()->setValue(scroll.x());
         verticalScrollBar()->setValue(scroll.y());
     }
-    fitGutter();
+    updateGutterGeometry();
 }
 
-void YamlView::setFaults(std::map<int, QString> faults) {
-    faults_ = std::move(faults);
-    tintLines();
+void YamlView::setErrors(std::map<int, QString> errors) {
+    errors_ = std::move(errors);
+    updateExtraSelections();
 }
 
-void YamlView::spotlight(int line) {
-    spotlit_ = line;
-    tintLines();
+void YamlView::highlightLine(int line) {
+    highlightedLine_ = line;
+    updateExtraSelections();
     const int first = verticalScrollBar()->value() + 1;
     const int count = viewport()->height() / fontMetrics().lineSpacing() - 1;
     if (line > 0 && (line < first || line >= first + count))
         verticalScrollBar()->setValue(line - 1 - count / 2);
 }
 
-void YamlView::goTo(int line) {
+void YamlView::goToLine(int line) {
     QTextCursor cursor(document()->findBlockByNumber(std::clamp(line, 1, blockCount()) - 1));
     cursor.movePosition(QTextCursor::EndOfBlock);
     setTextCursor(cursor);
     setFocus();
 }
 
-void YamlView::tintLines() {
-    QList<QTextEdit::ExtraSelection> tints;
-    const auto tint = [&](int line, const QColor& colour) {
+void YamlView::updateExtraSelections() {
+    QList<QTextEdit::ExtraSelection> selections;
+    const auto addSelection = [&](int line, const QColor& color) {
         const QTextBlock block = document()->findBlockByNumber(line - 1);
         if (!block.isValid()) return;
         QTextEdit::ExtraSelection whole{QTextCursor(block), {}};
-        whole.format.setBackground(colour);
+        whole.format.setBackground(color);
         whole.format.setProperty(QTextFormat::FullWidthSelection, true);
-        tints << whole;
+        selections << whole;
     };
-    if (!faults_.contains(spotlit_)) tint(spotlit_, theme::blue(32));
-    for (const auto& fault : faults_) tint(fault.first, theme::danger(42));
-    setExtraSelections(tints);
+    if (!errors_.contains(highlightedLine_)) addSelection(highlightedLine_, theme::blue(32));
+    for (const auto& fault : errors_) addSelection(fault.first, theme::danger(42));
+    setExtraSelections(selections);
     gutter_->update();
 }
 
-void YamlView::fitGutter() {
+void YamlView::updateGutterGeometry() {
     const int width = fontMetrics().horizontalAdvance(QString::number(std::max(blockCount(), 99))) + 12;
     if (viewportMargins().left() != width) setViewportMargins(width, 0, 0, 0);
     gutter_->setGeometry(contentsRect().x(), viewport()->y(), width, viewport()->height());
@@ -103,7 +103,7 @@ void YamlView::fitGutter() {
 
 void YamlView::resizeEvent(QResizeEvent* event) {
     QPlainTextEdit::resizeEvent(event);
-    fitGutter();
+    updateGutterGeometry();
 }
 
 /// A new line is indented as the last, or deeper below a key that has no value.
@@ -122,9 +122,9 @@ bool YamlView::eventFilter(QObject* watched, QEvent* event) {
     if (event->type() == QEvent::Paint) paintGutter();
     if (event->type() == QEvent::ToolTip) {
         const auto* help = dynamic_cast<QHelpEvent*>(event);
-        const auto fault = faults_.find(cursorForPosition({0, help->y()}).blockNumber() + 1);
+        const auto fault = errors_.find(cursorForPosition({0, help->y()}).blockNumber() + 1);
         QToolTip::showText(help->globalPos(),
-                           fault == faults_.end() ? "" : theme::plainToolTip(fault->second));
+                           fault == errors_.end() ? "" : theme::plainToolTip(fault->second));
     }
     return event->type() == QEvent::Paint || event->type() == QEvent::ToolTip;
 }
@@ -133,13 +133,13 @@ void YamlView::paintGutter() {
     QPainter painter(gutter_);
     painter.setFont(font());
     for (QTextBlock block = firstVisibleBlock(); block.isValid(); block = block.next()) {
-        const QRectF place = blockBoundingGeometry(block).translated(contentOffset());
-        if (place.top() > gutter_->height()) break;
+        const QRectF blockRect = blockBoundingGeometry(block).translated(contentOffset());
+        if (blockRect.top() > gutter_->height()) break;
         const int line = block.blockNumber() + 1;
-        const bool faulty = faults_.contains(line);
-        const QRectF cell(0, place.top(), gutter_->width(), fontMetrics().height());
-        if (faulty) painter.fillRect(cell, theme::danger());
-        painter.setPen(faulty ? theme::panel() : line == spotlit_ ? theme::text() : theme::faint());
+        const bool hasError = errors_.contains(line);
+        const QRectF cell(0, blockRect.top(), gutter_->width(), fontMetrics().height());
+        if (hasError) painter.fillRect(cell, theme::danger());
+        painter.setPen(hasError ? theme::panel() : line == highlightedLine_ ? theme::text() : theme::faint());
         painter.drawText(cell.adjusted(0, 0, -7, 0), Qt::AlignRight, QString::number(line));
     }
 }

@@ -20,13 +20,13 @@ public:
     int cursorLine() const { return textCursor().blockNumber() + 1; }
 
     /// The error message for each line that has one.
-    void setFaults(std::map<int, QString> faults);
-    const std::map<int, QString>& faults() const { return faults_; }
+    void setErrors(std::map<int, QString> errors);
+    const std::map<int, QString>& errors() const { return errors_; }
     /// Highlights a line and scrolls to it, without moving the cursor. 0 is none.
-    void spotlight(int line);
-    int spotlitLine() const { return spotlit_; }
+    void highlightLine(int line);
+    int highlightedLine() const { return highlightedLine_; }
     /// Puts the cursor at the end of a line, and takes the focus.
-    void goTo(int line);
+    void goToLine(int line);
 
 Q_SIGNALS:
     /// Emitted for the user's edits, and not by display().
@@ -38,14 +38,14 @@ protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
-    void fitGutter();
+    void updateGutterGeometry();
     void paintGutter();
-    void tintLines();
+    void updateExtraSelections();
 
     QWidget* gutter_;
     QString shown_;
-    std::map<int, QString> faults_;
-    int spotlit_ = 0;
+    std::map<int, QString> errors_;
+    int highlightedLine_ = 0;
 };
 
 }  // namespace reelsmith

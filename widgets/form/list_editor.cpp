@@ -19,14 +19,14 @@ namespace reelsmith {
 namespace {
 
 constexpr int rowHeight = 24;
-constexpr int mostRowsInView = 8;
+constexpr int maxVisibleRows = 8;
 /// Marks a row that is empty because it is being typed, as opposed to an empty item in the config.
-constexpr int unwrittenRole = Qt::UserRole;
+constexpr int pendingRole = Qt::UserRole;
 
 /// Commits each keystroke at once, and forwards a paste of several lines to the list.
-class LiveDelegate : public QStyledItemDelegate {
+class ImmediateCommitDelegate : public QStyledItemDelegate {
 public:
-    explicit LiveDelegate(QListWidget* list) : QStyledItemDelegate(list), list_(list) {}
+    explicit ImmediateCommitDelegate(QListWidget* list) : QStyledItemDelegate(list), list_(list) {}
 
     QWidget* createEditor(QWidget* parent, const QStyleOptionViewItem& /*option*/,
                           const QModelIndex& index) const override {
@@ -58,8 +58,8 @@ private:
     QListWidget* list_;
 };
 
-QStringList piecesOf(const QString& text, bool ofWords) {
-    QStringList pieces = text.split(QRegularExpression(ofWords ? "[\r\n,]" : "[\r\n]"));
+QStringList splitItems(const QString& text, bool splitsAtCommas) {
+    QStringList pieces = text.split(QRegularExpression(splitsAtCommas ? "[\r\n,]" : "[\r\n]"));
     for (QString& piece : pieces) piece = piece.trimmed();
     pieces.removeAll(QString());
     return pieces;
@@ -67,9 +67,9 @@ QStringList piecesOf(const QString& text, bool ofWords) {
 
 }  // namespace
 
-ListEditor::ListEditor(const QString& label, bool ofWords, QWidget* parent)
+ListEditor::ListEditor(const QString& label, bool splitsAtCommas, QWidget* parent)
     : QWidget(parent),
-      ofWords_(ofWords),
+      splitsAtCommas_(splitsAtCommas),
       list_(new QListWidget),
       add_(theme::button("addItem", theme::Glyph::Plus, tr("Add an item (Insert), or paste many"))),
       remove_(theme::button("removeItem", theme::Glyph::Minus, tr("Remove the selected items (Delete)"))),
@@ -77,7 +77,7 @@ ListEditor::ListEditor(const QString& label, bool ofWords, QWidget* parent)
       down_(theme::button("lowerItem", theme::Glyph::Down, tr("Move the item down (Alt+Down)"))) {
     list_->setAccessibleName(label);
     list_->setProperty("role", "items");
-    list_->setItemDelegate(new LiveDelegate(list_));
+    list_->setItemDelegate(new ImmediateCommitDelegate(list_));
     list_->setUniformItemSizes(true);
     list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     list_->setSelectionMode(QAbstractItemView::ExtendedSelection);
@@ -97,15 +97,15 @@ ListEditor::ListEditor(const QString& label, bool ofWords, QWidget* parent)
 
     connect(add_, &QToolButton::clicked, this, &ListEditor::add);
     connect(remove_, &QToolButton::clicked, this, &ListEditor::removeSelected);
-    connect(up_, &QToolButton::clicked, this, [this] { shift(-1); });
-    connect(down_, &QToolButton::clicked, this, [this] { shift(1); });
+    connect(up_, &QToolButton::clicked, this, [this] { moveCurrent(-1); });
+    connect(down_, &QToolButton::clicked, this, [this] { moveCurrent(1); });
     connect(list_, &QListWidget::itemSelectionChanged, this, &ListEditor::refresh);
     connect(list_, &QListWidget::itemChanged, this, [this](QListWidgetItem* item) {
-        const QSignalBlocker once(list_);
-        item->setData(unwrittenRole, item->text().isEmpty());
-        report(true);
+        const QSignalBlocker blocker(list_);
+        item->setData(pendingRole, item->text().isEmpty());
+        emitEdited(true);
     });
-    connect(list_->model(), &QAbstractItemModel::rowsMoved, this, [this] { report(false); });
+    connect(list_->model(), &QAbstractItemModel::rowsMoved, this, [this] { emitEdited(false); });
     connect(list_->itemDelegate(), &QAbstractItemDelegate::closeEditor, this, &ListEditor::finishItem);
     refresh();
 }
@@ -114,8 +114,9 @@ TextList ListEditor::items() const {
     TextList all;
     for (int row = 0; row < list_->count(); ++row) {
         const QListWidgetItem* item = list_->item(row);
-        if (item->data(unwrittenRole).toBool()) continue;
-        for (const QString& piece : ofWords_ ? piecesOf(item->text(), true) : QStringList{item->text()})
+        if (item->data(pendingRole).toBool()) continue;
+        for (const QString& piece :
+             splitsAtCommas_ ? splitItems(item->text(), true) : QStringList{item->text()})
             all.push_back(piece.toStdString());
     }
     return all;
@@ -123,7 +124,7 @@ TextList ListEditor::items() const {
 
 void ListEditor::setItems(const TextList& items) {
     if (items == this->items()) return;  // does not disturb typing
-    const QScopedValueRollback quiet(quiet_, true);
+    const QScopedValueRollback updating(isUpdating_, true);
     const int current = list_->currentRow();
     if (isAncestorOf(QApplication::focusWidget())) list_->setFocus();
     list_->clear();
@@ -166,7 +167,7 @@ bool ListEditor::handleKey(const QKeyEvent& key) {
     } else if (key.key() == Qt::Key_Insert) {
         add();
     } else if (withAlt && (key.key() == Qt::Key_Up || key.key() == Qt::Key_Down)) {
-        shift(key.key() == Qt::Key_Up ? -1 : 1);
+        moveCurrent(key.key() == Qt::Key_Up ? -1 : 1);
     } else {
         return false;
     }
@@ -176,7 +177,7 @@ bool ListEditor::handleKey(const QKeyEvent& key) {
 void ListEditor::insert(int row, const QString& text) {
     auto* item = new QListWidgetItem(text);
     item->setFlags(item->flags() | Qt::ItemIsEditable);
-    item->setData(unwrittenRole, text.isEmpty() && !quiet_);
+    item->setData(pendingRole, text.isEmpty() && !isUpdating_);
     list_->insertItem(row, item);
 }
 
@@ -192,40 +193,41 @@ void ListEditor::add() {
 void ListEditor::removeSelected() {
     qDeleteAll(list_->selectedItems());
     list_->setCurrentRow(list_->currentRow(), QItemSelectionModel::ClearAndSelect);
-    report(false);
+    emitEdited(false);
 }
 
-void ListEditor::shift(int by) {
+void ListEditor::moveCurrent(int by) {
     const int from = list_->currentRow();
     if (from < 0 || from + by < 0 || from + by >= list_->count()) return;
     list_->insertItem(from + by, list_->takeItem(from));
     list_->setCurrentRow(from + by, QItemSelectionModel::ClearAndSelect);
-    report(false);
+    emitEdited(false);
 }
 
 void ListEditor::paste() {
     int row = list_->currentRow() < 0 ? list_->count() : list_->currentRow() + 1;
-    for (const QString& piece : piecesOf(QApplication::clipboard()->text(), ofWords_)) insert(row++, piece);
+    for (const QString& piece : splitItems(QApplication::clipboard()->text(), splitsAtCommas_))
+        insert(row++, piece);
     list_->setCurrentRow(row - 1, QItemSelectionModel::ClearAndSelect);
-    report(false);
+    emitEdited(false);
 }
 
 /// Makes the rows match items(): removes empty ones, and splits those with commas.
 void ListEditor::finishItem() {
-    if (quiet_) return;
-    const QScopedValueRollback quiet(quiet_, true);
+    if (isUpdating_) return;
+    const QScopedValueRollback updating(isUpdating_, true);
     for (int row = list_->count() - 1; row >= 0; --row) {
         const QListWidgetItem* item = list_->item(row);
-        if (!item->data(unwrittenRole).toBool() && !(ofWords_ && item->text().contains(','))) continue;
+        if (!item->data(pendingRole).toBool() && !(splitsAtCommas_ && item->text().contains(','))) continue;
         int next = row + 1;
-        for (const QString& word : piecesOf(item->text(), true)) insert(next++, word);
+        for (const QString& word : splitItems(item->text(), true)) insert(next++, word);
         delete item;
     }
     refresh();
 }
 
 void ListEditor::refresh() {
-    list_->setFixedHeight(std::clamp(list_->count(), 1, mostRowsInView) * rowHeight + 4);
+    list_->setFixedHeight(std::clamp(list_->count(), 1, maxVisibleRows) * rowHeight + 4);
     const int row = list_->selectedItems().isEmpty() ? -1 : list_->currentRow();
     const auto enable = [this](QToolButton* button, bool usable) {
         if (!usable && button->hasFocus()) list_->setFocus();
@@ -236,8 +238,8 @@ void ListEditor::refresh() {
     enable(down_, row >= 0 && row + 1 < list_->count());
 }
 
-void ListEditor::report(bool typed) {
-    if (quiet_) return;
+void ListEditor::emitEdited(bool typed) {
+    if (isUpdating_) return;
     refresh();
     Q_EMIT edited(typed);
 }

@@ -13,8 +13,8 @@ namespace reelsmith {
 class ListEditor : public QWidget {
     Q_OBJECT
 public:
-    /// With `ofWords`, commas separate items as line ends do.
-    ListEditor(const QString& label, bool ofWords, QWidget* parent = nullptr);
+    /// With `splitsAtCommas`, commas separate items as line ends do.
+    ListEditor(const QString& label, bool splitsAtCommas, QWidget* parent = nullptr);
 
     TextList items() const;
     void setItems(const TextList& items);
@@ -33,14 +33,14 @@ private:
     void insert(int row, const QString& text);
     void add();
     void removeSelected();
-    void shift(int by);
+    void moveCurrent(int by);
     void paste();
     void finishItem();
     void refresh();
-    void report(bool typed);
+    void emitEdited(bool typed);
 
-    bool ofWords_;
-    bool quiet_ = false;  ///< the current change is not the user's
+    bool splitsAtCommas_;
+    bool isUpdating_ = false;  ///< the current change is not the user's
     QListWidget* list_;
     QToolButton* add_;
     QToolButton* remove_;

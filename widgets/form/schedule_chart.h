@@ -30,15 +30,15 @@ protected:
 
 private:
     QRectF plotArea() const;
-    /// `share` runs from 0 at the first step to 1 at the last.
-    int64_t stepAt(double share) const;
+    /// `fraction` runs from 0 at the first step to 1 at the last.
+    int64_t stepAt(double fraction) const;
     void paintLabels(QPainter& painter, double highest) const;
 
     QString title_;
-    theme::Color ink_;
+    theme::Color color_;
     Curve curve_;
     int64_t steps_ = 0;
-    std::optional<double> pointer_;  ///< of the run, under the mouse
+    std::optional<double> hoverFraction_;  ///< of the run, under the mouse
 };
 
 }  // namespace reelsmith

@@ -34,10 +34,10 @@ SettingField::SettingField(Setting setting, QWidget* parent)
     editor_.widget->setAccessibleName(toQt(setting_.label));
     name_->setToolTip(theme::plainToolTip(toQt(setting_.key + ": " + setting_.expectation())));
     reset_->setProperty("role", "bare");
-    QSizePolicy keepsItsRoom = reset_->sizePolicy();
-    keepsItsRoom.setRetainSizeWhenHidden(true);
-    reset_->setSizePolicy(keepsItsRoom);
-    layOut();
+    QSizePolicy policy = reset_->sizePolicy();
+    policy.setRetainSizeWhenHidden(true);
+    reset_->setSizePolicy(policy);
+    setupLayout();
     reset_->hide();
     controls_ << reset_;
     setFocusProxy(editor_.widget);
@@ -48,7 +48,7 @@ SettingField::SettingField(Setting setting, QWidget* parent)
 }
 
 /// A short editor goes beside its label and help, and a long one below them.
-void SettingField::layOut() {
+void SettingField::setupLayout() {
     auto* words = new QVBoxLayout;
     words->setSpacing(1);
     words->addWidget(name_);
@@ -86,22 +86,22 @@ void SettingField::addPickers(QBoxLayout* row) {
 }
 
 void SettingField::display(const FieldState& state) {
-    const QSignalBlocker notAnEdit(this);
+    const QSignalBlocker blocker(this);
     editor_.show(state.entry);
     if (std::exchange(state_, state) == state) return;
 
     reset_->setVisible(state.written && setting_.defaultValue);
     name_->setText(toQt(setting_.label) + (state.fixedInOpenRun ? " †" : ""));
     showNote(error_, state.error, "error");
-    showNote(caution_, state.caution, "warning");
+    showNote(warning_, state.warning, "warning");
     if (!setting_.isList() && (error_ != nullptr))
         theme::setRole(editor_.widget, state.error.isEmpty() ? "" : "invalid");
 
-    QStringList spoken{state.error, state.caution, toQt(setting_.help)};
-    if (state.differsFromDefault) spoken << tr("Differs from the default.");
-    if (state.unsaved) spoken << tr("Not saved.");
-    if (state.fixedInOpenRun) spoken << tr("Cannot change in the open run.");
-    controls_.front()->setAccessibleDescription(spoken.join(' ').trimmed());
+    QStringList description{state.error, state.warning, toQt(setting_.help)};
+    if (state.differsFromDefault) description << tr("Differs from the default.");
+    if (state.unsaved) description << tr("Not saved.");
+    if (state.fixedInOpenRun) description << tr("Cannot change in the open run.");
+    controls_.front()->setAccessibleDescription(description.join(' ').trimmed());
     update();
 }
 

@@ -17,7 +17,7 @@ struct FieldState {
     bool differsFromDefault = false;
     bool unsaved = false;
     bool fixedInOpenRun = false;
-    QString caution;
+    QString warning;
     QString error;
 
     bool operator==(const FieldState&) const = default;
@@ -47,7 +47,7 @@ protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
-    void layOut();
+    void setupLayout();
     void addPickers(QBoxLayout* row);
     /// Creates `label` on first use.
     void showNote(QLabel*& label, const QString& text, const char* role);
@@ -59,7 +59,7 @@ private:
     QLabel* name_;
     QToolButton* reset_;
     QLabel* error_ = nullptr;
-    QLabel* caution_ = nullptr;
+    QLabel* warning_ = nullptr;
 };
 
 }  // namespace reelsmith

@@ -26,9 +26,9 @@ SettingsForm::SettingsForm(QWidget* parent) : QScrollArea(parent) {
     setWidgetResizable(true);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
-    later_.setSingleShot(true);
-    later_.setInterval(15);
-    connect(&later_, &QTimer::timeout, this, [this] { arrange(fieldsAtOnce); });
+    deferredTimer_.setSingleShot(true);
+    deferredTimer_.setInterval(15);
+    connect(&deferredTimer_, &QTimer::timeout, this, [this] { updateLayout(fieldsAtOnce); });
     connect(verticalScrollBar(), &QScrollBar::valueChanged, this, &SettingsForm::reportPosition);
 }
 
@@ -36,9 +36,9 @@ void SettingsForm::build(const Schema& schema) {
     schema_ = &schema;
     rows_.clear();
     groups_.clear();
-    auto* sheet = new QWidget;
-    sheet->setProperty("role", "sheet");
-    auto* layout = new QVBoxLayout(sheet);
+    auto* content = new QWidget;
+    content->setProperty("role", "sheet");
+    auto* layout = new QVBoxLayout(content);
     layout->setContentsMargins(0, 0, 0, 10);
     layout->setSpacing(2);
     for (const bool topLevel : {false, true}) {  // the top-level settings are the least often changed
@@ -56,29 +56,29 @@ void SettingsForm::build(const Schema& schema) {
         }
     }
     layout->addStretch();
-    setWidget(sheet);
+    setWidget(content);
 }
 
 void SettingsForm::display(const Schema& schema, std::map<std::string, FieldState> states) {
     states_ = std::move(states);
     if (&schema != schema_) build(schema);
     for (Row& row : rows_) {
-        row.shown = row.shown || passes(row);
+        row.shown = row.shown || matchesFilter(row);
         if (row.field != nullptr) row.field->display(states_.at(row.setting->key));
     }
-    arrange(fieldsAtOnce);
+    updateLayout(fieldsAtOnce);
 }
 
 void SettingsForm::setFilter(bool advanced, const QString& search) {
     advanced_ = advanced;
     words_ = search.split(' ', Qt::SkipEmptyParts);
-    for (Row& row : rows_) row.shown = passes(row);
-    arrange(fieldsAtOnce);
+    for (Row& row : rows_) row.shown = matchesFilter(row);
+    updateLayout(fieldsAtOnce);
     verticalScrollBar()->setValue(0);
     reportPosition();
 }
 
-bool SettingsForm::passes(const Row& row) const {
+bool SettingsForm::matchesFilter(const Row& row) const {
     const Setting& setting = *row.setting;
     const FieldState& state = states_.at(setting.key);
     if (words_.isEmpty())
@@ -89,7 +89,7 @@ bool SettingsForm::passes(const Row& row) const {
                                [&](const QString& word) { return all.contains(word, Qt::CaseInsensitive); });
 }
 
-void SettingsForm::arrange(int budget) {
+void SettingsForm::updateLayout(int budget) {
     std::vector<Section> sections;
     bool made = false;
     for (Row& row : rows_) {
@@ -100,12 +100,12 @@ void SettingsForm::arrange(int budget) {
         if (row.field != nullptr && row.field->isHidden() == row.shown) row.field->setVisible(row.shown);
         if (!row.shown) continue;
         if (sections.empty() || sections.back().title != row.section) sections.push_back({row.section});
-        if (!states_.at(row.setting->key).error.isEmpty()) sections.back().faulty = true;
+        if (!states_.at(row.setting->key).error.isEmpty()) sections.back().hasError = true;
     }
     for (const auto& [title, group] : groups_)
         group->setVisible(std::ranges::count(sections, title, &Section::title) > 0);
-    if (made) chainFocus();
-    if (budget < 0) later_.start();
+    if (made) updateTabOrder();
+    if (budget < 0) deferredTimer_.start();
     if (sections_ == sections) return;
     sections_ = std::move(sections);
     Q_EMIT sectionsChanged();
@@ -131,7 +131,7 @@ void SettingsForm::makeField(Row& row) {
 }
 
 /// Fields are not created in their visual order.
-void SettingsForm::chainFocus() {
+void SettingsForm::updateTabOrder() {
     QWidget* previous = this;
     for (const Row& row : rows_) {
         if (row.field == nullptr) continue;
@@ -140,8 +140,8 @@ void SettingsForm::chainFocus() {
 }
 
 /// Creates all fields and lays them out now, which takes a pass for each level of layouts.
-void SettingsForm::settle() {
-    arrange(static_cast<int>(rows_.size()));
+void SettingsForm::flushLayout() {
+    updateLayout(static_cast<int>(rows_.size()));
     for (int level = 0; level < 4; ++level)
         QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
 }
@@ -177,13 +177,13 @@ std::string SettingsForm::firstShown() const {
 
 void SettingsForm::scrollToSection(const QString& title) {
     const QWidget* group = groups_.at(title);
-    settle();
+    flushLayout();
     verticalScrollBar()->setValue(group->y());
 }
 
 void SettingsForm::scrollTo(std::string_view key) {
     if (!isShown(key)) return;
-    settle();
+    flushLayout();
     const QWidget* target = field(key);
     ensureVisible(0, target->mapTo(widget(), target->rect().center()).y(), 0, target->height() / 2 + 30);
 }
@@ -201,7 +201,7 @@ SettingField* SettingsForm::field(std::string_view key) {
     if (row.field == nullptr) {
         makeField(row);
         row.field->setVisible(row.shown);
-        chainFocus();
+        updateTabOrder();
     }
     return row.field;
 }

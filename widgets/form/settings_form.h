@@ -13,7 +13,7 @@ class SettingsForm : public QScrollArea {
 public:
     struct Section {
         QString title;
-        bool faulty = false;
+        bool hasError = false;
         bool operator==(const Section&) const = default;
     };
 
@@ -59,12 +59,12 @@ private:
     };
 
     void build(const Schema& schema);
-    bool passes(const Row& row) const;
+    bool matchesFilter(const Row& row) const;
     /// Creates at most `budget` of the missing fields, and defers the rest.
-    void arrange(int budget);
+    void updateLayout(int budget);
     void makeField(Row& row);
-    void chainFocus();
-    void settle();
+    void updateTabOrder();
+    void flushLayout();
     void reportPosition();
     std::ptrdiff_t indexOf(std::string_view key) const;
 
@@ -75,7 +75,7 @@ private:
     std::vector<Section> sections_;
     bool advanced_ = false;
     QStringList words_;
-    QTimer later_;
+    QTimer deferredTimer_;
 };
 
 }  // namespace reelsmith

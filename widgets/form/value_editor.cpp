@@ -14,19 +14,19 @@
 namespace reelsmith {
 namespace {
 
-using Report = ValueEditor::Report;
+using EditHandler = ValueEditor::EditHandler;
 
 /// Scrolling the form must not change the value that passes under the pointer, nor take the focus.
-class ChoiceBox : public QComboBox {
+class NoWheelComboBox : public QComboBox {
 public:
-    ChoiceBox() { setFocusPolicy(Qt::StrongFocus); }
+    NoWheelComboBox() { setFocusPolicy(Qt::StrongFocus); }
 
 protected:
     void wheelEvent(QWheelEvent* event) override { event->ignore(); }
 };
 
 /// A file or folder that is dropped on it becomes its whole text.
-class PathLine : public QLineEdit {
+class PathLineEdit : public QLineEdit {
 protected:
     void dragEnterEvent(QDragEnterEvent* event) override { dragMoveEvent(event); }
 
@@ -46,39 +46,39 @@ protected:
     }
 };
 
-ValueEditor flagEditor(const Setting& setting, const Report& report) {
+ValueEditor flagEditor(const Setting& setting, const EditHandler& onEdited) {
     auto* box = new QCheckBox;
     QObject::connect(box, &QCheckBox::toggled, box,
-                     [report](bool on) { report(on ? "true" : "false", false); });
+                     [onEdited](bool on) { onEdited(on ? "true" : "false", false); });
     return {box, {box}, [box, &setting](const RawValue& entry) {
                 box->setChecked(valueOf(setting, entry) == Value(true));
             }};
 }
 
-ValueEditor choiceEditor(const Setting& setting, const Report& report) {
-    auto* box = new ChoiceBox;
+ValueEditor choiceEditor(const Setting& setting, const EditHandler& onEdited) {
+    auto* box = new NoWheelComboBox;
     for (const std::string& choice : setting.choices) box->addItem(toQt(choice));
     QObject::connect(box, &QComboBox::currentTextChanged, box,
-                     [report](const QString& text) { report(text.toStdString(), false); });
+                     [onEdited](const QString& text) { onEdited(text.toStdString(), false); });
     return {box, {box}, [box](const RawValue& entry) {
                 box->setCurrentIndex(box->findText(describe(entry), Qt::MatchFixedString));
             }};
 }
 
-ValueEditor listEditor(const Setting& setting, const Report& report) {
+ValueEditor listEditor(const Setting& setting, const EditHandler& onEdited) {
     auto* list = new ListEditor(toQt(setting.label), setting.type == SettingType::Words);
     QObject::connect(list, &ListEditor::edited, list,
-                     [list, report](bool typed) { report(list->items(), typed); });
+                     [list, onEdited](bool typed) { onEdited(list->items(), typed); });
     return {list, list->controls(), [list, &setting](const RawValue& entry) {
                 list->setItems(std::get<TextList>(valueOf(setting, entry).value_or(TextList())));
             }};
 }
 
-ValueEditor lineEditor(const Setting& setting, const Report& report) {
-    QLineEdit* line = setting.isPath() ? new PathLine : new QLineEdit;
+ValueEditor lineEditor(const Setting& setting, const EditHandler& onEdited) {
+    QLineEdit* line = setting.isPath() ? new PathLineEdit : new QLineEdit;
     line->setAcceptDrops(setting.isPath());
     QObject::connect(line, &QLineEdit::textChanged, line,
-                     [report](const QString& text) { report(text.toStdString(), true); });
+                     [onEdited](const QString& text) { onEdited(text.toStdString(), true); });
     return {line, {line}, [line](const RawValue& entry) {
                 const QString text = describe(entry);
                 if (text != line->text()) line->setText(text);  // keeps the cursor while typing
@@ -87,10 +87,10 @@ ValueEditor lineEditor(const Setting& setting, const Report& report) {
 
 }  // namespace
 
-ValueEditor ValueEditor::make(const Setting& setting, const Report& report) {
-    if (setting.type == SettingType::Flag) return flagEditor(setting, report);
-    if (setting.type == SettingType::Choice) return choiceEditor(setting, report);
-    return setting.isList() ? listEditor(setting, report) : lineEditor(setting, report);
+ValueEditor ValueEditor::make(const Setting& setting, const EditHandler& onEdited) {
+    if (setting.type == SettingType::Flag) return flagEditor(setting, onEdited);
+    if (setting.type == SettingType::Choice) return choiceEditor(setting, onEdited);
+    return setting.isList() ? listEditor(setting, onEdited) : lineEditor(setting, onEdited);
 }
 
 std::optional<Value> valueOf(const Setting& setting, const RawValue& entry) {

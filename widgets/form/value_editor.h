@@ -12,10 +12,10 @@ namespace reelsmith {
 /// The editor widget for a type of setting. It reports whatever is typed: only the schema validates.
 struct ValueEditor {
     /// `typed` is true for a keystroke, and false for a click or a paste, which is its own undo step.
-    using Report = std::function<void(const RawValue& entry, bool typed)>;
+    using EditHandler = std::function<void(const RawValue& entry, bool typed)>;
 
-    /// `setting` must outlive the widget. `report` is also called for what show() changes.
-    static ValueEditor make(const Setting& setting, const Report& report);
+    /// `setting` must outlive the widget. `onEdited` is also called for what show() changes.
+    static ValueEditor make(const Setting& setting, const EditHandler& onEdited);
 
     QWidget* widget = nullptr;
     QWidgetList controls;  ///< the focusable widgets, in tab order

@@ -88,11 +88,11 @@ QLayout* makeFigures(const Estimate& estimate, const QString& duration) {
     return row;
 }
 
-/// "3 GB of 20 GB free". `room` is 0 if unknown.
-QString ofRoom(int64_t total, int64_t room, bool isAllThereIs = false) {
-    if (room <= 0) return bytes(total);
-    return (isAllThereIs ? ReportView::tr("%1 of %2 in all") : ReportView::tr("%1 of %2 free"))
-        .arg(bytes(total), bytes(room));
+/// "3 GB of 20 GB free". `available` is 0 if unknown.
+QString describeUsage(int64_t total, int64_t available, bool isTotal = false) {
+    if (available <= 0) return bytes(total);
+    return (isTotal ? ReportView::tr("%1 of %2 in all") : ReportView::tr("%1 of %2 free"))
+        .arg(bytes(total), bytes(available));
 }
 
 int64_t sumOf(const std::vector<Estimate::Part>& parts) {
@@ -102,14 +102,14 @@ int64_t sumOf(const std::vector<Estimate::Part>& parts) {
 }
 
 QLayout* makeGauge(const char* name, const QString& title, const QString& amount,
-                   const std::vector<Estimate::Part>& parts, int64_t room, const QString& detail) {
-    QLabel* figure = theme::label(amount, room > 0 && sumOf(parts) > room ? "error" : "muted");
+                   const std::vector<Estimate::Part>& parts, int64_t available, const QString& detail) {
+    QLabel* figure = theme::label(amount, available > 0 && sumOf(parts) > available ? "error" : "muted");
     figure->setObjectName(name);
     figure->setToolTip(theme::plainToolTip(detail));
     auto* bar = new UsageBar;
     bar->setAccessibleName(title + ": " + amount);
-    bar->display(parts, room);
-    if (room <= 0 && parts.size() == 1) bar->hide();  // it would look full
+    bar->display(parts, available);
+    if (available <= 0 && parts.size() == 1) bar->hide();  // it would look full
 
     auto* grid = new QGridLayout;
     grid->setSpacing(2);
@@ -151,20 +151,20 @@ void addEstimate(QBoxLayout* layout, const CheckReport& report, const Estimate& 
     auto* memory = new QVBoxLayout;
     memory->setSpacing(2);
     memory->addLayout(makeGauge("peakMemory", ReportView::tr("Peak memory per device") + during,
-                                ofRoom(peak, estimate.availableBytes, hasWholeDevice), parts,
+                                describeUsage(peak, estimate.availableBytes, hasWholeDevice), parts,
                                 estimate.availableBytes, fact(report, "Memory")));
     memory->addLayout(makeLegend(parts));
     layout->addLayout(memory);
     layout->addLayout(makeGauge("checkpointDisk", ReportView::tr("Disk for checkpoints"),
-                                ofRoom(estimate.checkpointBytes, estimate.runDiskFreeBytes),
+                                describeUsage(estimate.checkpointBytes, estimate.runDiskFreeBytes),
                                 {{"", estimate.checkpointBytes}}, estimate.runDiskFreeBytes,
                                 fact(report, "Checkpoints")));
     if (estimate.cacheBytes == 0) return;
-    layout->addLayout(
-        makeGauge("cacheDisk", ReportView::tr("Disk for the cache"),
-                  ReportView::tr("up to %1").arg(ofRoom(estimate.cacheBytes, estimate.cacheDiskFreeBytes)),
-                  {{"", estimate.cacheBytes}}, estimate.cacheDiskFreeBytes,
-                  ReportView::tr("What is cached already is not taken off")));
+    layout->addLayout(makeGauge(
+        "cacheDisk", ReportView::tr("Disk for the cache"),
+        ReportView::tr("up to %1").arg(describeUsage(estimate.cacheBytes, estimate.cacheDiskFreeBytes)),
+        {{"", estimate.cacheBytes}}, estimate.cacheDiskFreeBytes,
+        ReportView::tr("What is cached already is not taken off")));
 }
 
 QLayout* makeFacts(const CheckReport& report) {
@@ -223,7 +223,7 @@ QWidget* ReportView::makeProblem(const Problem& problem) {
     layout->addWidget(selectable(toQt(text), "banner", "problem"), 1);
     QPushButton* fix = theme::button("fixProblem", tr("Fix…"));
     fix->setToolTip(tr("Go to it on the Configure page"));
-    connect(fix, &QPushButton::clicked, this, [this, problem] { Q_EMIT problemChosen(problem); });
+    connect(fix, &QPushButton::clicked, this, [this, problem] { Q_EMIT problemActivated(problem); });
     layout->addWidget(fix, 0, Qt::AlignTop);
     return row;
 }

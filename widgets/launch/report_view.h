@@ -16,7 +16,7 @@ public:
                         QWidget* parent = nullptr);
 
 Q_SIGNALS:
-    void problemChosen(const reelsmith::Problem& problem);
+    void problemActivated(const reelsmith::Problem& problem);
     void proposalAccepted();
 
 private:

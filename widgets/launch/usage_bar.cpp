@@ -11,9 +11,9 @@ UsageBar::UsageBar(QWidget* parent) : QWidget(parent) {
     setFixedHeight(16);
 }
 
-void UsageBar::display(std::vector<Estimate::Part> parts, int64_t room) {
+void UsageBar::display(std::vector<Estimate::Part> parts, int64_t available) {
     parts_ = std::move(parts);
-    room_ = room;
+    available_ = available;
     update();
 }
 
@@ -21,7 +21,7 @@ void UsageBar::paintEvent(QPaintEvent* /*event*/) {
     int64_t total = 0;
     for (const auto& part : parts_) total += part.bytes;
     const QRectF track = QRectF(rect()).adjusted(0, 3, 0, -3);
-    const double scale = track.width() / static_cast<double>(std::max({total, room_, int64_t{1}}));
+    const double scale = track.width() / static_cast<double>(std::max({total, available_, int64_t{1}}));
 
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
@@ -36,8 +36,8 @@ void UsageBar::paintEvent(QPaintEvent* /*event*/) {
         painter.fillPath(piece.intersected(outline), theme::seriesColor(index++)());
         left += length;
     }
-    if (room_ <= 0 || total <= room_) return;
-    const double limit = static_cast<double>(room_) * scale;
+    if (available_ <= 0 || total <= available_) return;
+    const double limit = static_cast<double>(available_) * scale;
     painter.fillRect(QRectF(limit, 0, width() - limit, height()), theme::panel(150));
     painter.fillRect(QRectF(limit - 1, 0, 2, height()), theme::danger());
 }

@@ -12,15 +12,15 @@ class UsageBar : public QWidget {
 public:
     explicit UsageBar(QWidget* parent = nullptr);
 
-    /// Part i has theme::seriesColor(i). `room` is 0 if unknown, and is marked if the parts exceed it.
-    void display(std::vector<Estimate::Part> parts, int64_t room);
+    /// Part i has theme::seriesColor(i). `available` is 0 if unknown, and is marked if the parts exceed it.
+    void display(std::vector<Estimate::Part> parts, int64_t available);
 
 protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
     std::vector<Estimate::Part> parts_;
-    int64_t room_ = 0;
+    int64_t available_ = 0;
 };
 
 }  // namespace reelsmith

@@ -39,7 +39,7 @@ MetricPlot::MetricPlot(const PlotSpec& spec, PlotLink* link, QWidget* parent)
     layout->addWidget(canvas_, 1);
 
     connect(logarithmic_, &QToolButton::toggled, canvas_, &PlotCanvas::setLogarithmic);
-    connect(logarithmic_, &QToolButton::clicked, this, &MetricPlot::scaleChosen);
+    connect(logarithmic_, &QToolButton::clicked, this, &MetricPlot::logarithmicToggled);
     connect(link, &PlotLink::viewChanged, this, &MetricPlot::displayLatest);
     theme::onChanged(this, [this] { displayLatest(); });
 }
@@ -70,7 +70,7 @@ void MetricPlot::displayLatest() {
         !traces.isEmpty() && (traces.front().label.isEmpty() || traces.front().label.startsWith("×"));
     for (qsizetype i = 0; i < latest_.size(); ++i) {
         const auto reading = ofOneRun && i < traces.size()
-                                 ? readingNear(traces[i], INFINITY, link_->smoothing())
+                                 ? nearestPoint(traces[i], INFINITY, link_->smoothing())
                                  : std::nullopt;
         latest_[i]->setText(reading ? (traces[i].label + " " + formatMetric(reading->smoothed)).trimmed()
                                     : QString());

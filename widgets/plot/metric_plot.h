@@ -27,7 +27,7 @@ public:
 
 Q_SIGNALS:
     void markClicked(reelsmith::StepMarks::Mark mark);
-    void scaleChosen(bool logarithmic);
+    void logarithmicToggled(bool logarithmic);
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;

@@ -13,7 +13,7 @@
 namespace reelsmith {
 namespace {
 
-constexpr QSize leastPlot{300, 122};
+constexpr QSize minPlotSize{300, 122};
 
 QWidget* makeMarkKey() {
     auto* key = new QWidget;
@@ -76,7 +76,7 @@ QBoxLayout* PlotBoard::makeControls() {
     connect(smoothing_, &QSlider::valueChanged, this, [this, span](int value) {
         link_->setSmoothing(qRound(std::pow(10, value / 10.0)));
         span->setText(link_->smoothing() == 1 ? tr("off") : tr("%L1 steps").arg(link_->smoothing()));
-        Q_EMIT choicesChanged();
+        Q_EMIT stateChanged();
     });
     smoothing_->setValue(13);
 
@@ -113,10 +113,10 @@ MetricPlot* PlotBoard::makePlot(const PlotSpec& spec) {
     auto* plot = new MetricPlot(spec, link_);
     plot->setLogarithmic(logarithmic_.contains(plot->objectName()));
     connect(plot, &MetricPlot::markClicked, this, &PlotBoard::markClicked);
-    connect(plot, &MetricPlot::scaleChosen, this, [this, plot](bool logarithmic) {
+    connect(plot, &MetricPlot::logarithmicToggled, this, [this, plot](bool logarithmic) {
         logarithmic_.removeAll(plot->objectName());
         if (logarithmic) logarithmic_ << plot->objectName();
-        Q_EMIT choicesChanged();
+        Q_EMIT stateChanged();
     });
     return plot;
 }
@@ -133,7 +133,7 @@ void PlotBoard::setRuns(const QList<PlottedRun>& runs) {
     for (MetricPlot* plot : before) {
         if (!plots_.contains(plot)) delete plot;
     }
-    if (plots_ != before) arrange();
+    if (plots_ != before) updateLayout();
 
     int64_t reached = 0;
     int64_t planned = 0;
@@ -151,14 +151,16 @@ void PlotBoard::setMarks(const StepMarks& marks) {
 }
 
 // The loss has a row of its own. The next four plots fill the rest of the view, and any others go below.
-void PlotBoard::arrange() {
-    const int columns = width() >= 4 * leastPlot.width() ? 4 : width() >= 2 * leastPlot.width() - 80 ? 2 : 1;
-    const int room = scroll_->height() - theme::gap * (4 / columns);
-    const int low = std::max(leastPlot.height(), room * 10 / (16 + 40 / columns));
+void PlotBoard::updateLayout() {
+    const int columns = width() >= 4 * minPlotSize.width()        ? 4
+                        : width() >= 2 * minPlotSize.width() - 80 ? 2
+                                                                  : 1;
+    const int available = scroll_->height() - theme::gap * (4 / columns);
+    const int low = std::max(minPlotSize.height(), available * 10 / (16 + 40 / columns));
     for (int index = 0; MetricPlot* plot : std::as_const(plots_)) {
         grid_->removeWidget(plot);
         if (index == 0) {
-            plot->setFixedHeight(std::max(low * 5 / 4, room - low * (4 / columns)));
+            plot->setFixedHeight(std::max(low * 5 / 4, available - low * (4 / columns)));
             grid_->addWidget(plot, 0, 0, 1, columns);
         } else {
             plot->setFixedHeight(low);
@@ -170,10 +172,10 @@ void PlotBoard::arrange() {
 }
 
 void PlotBoard::resizeEvent(QResizeEvent* /*event*/) {
-    arrange();
+    updateLayout();
 }
 
-QImage PlotBoard::picture() {
+QImage PlotBoard::toImage() {
     link_->setCursor(std::nullopt);
     QWidget* sheet = scroll_->widget();
     const int lineHeight = fontMetrics().height() + 4;
@@ -191,15 +193,15 @@ QImage PlotBoard::picture() {
     return image;
 }
 
-QVariantMap PlotBoard::choices() const {
+QVariantMap PlotBoard::saveState() const {
     return {{"smoothing", smoothing_->value()}, {"logarithmic", logarithmic_}};
 }
 
-void PlotBoard::setChoices(const QVariantMap& choices) {
-    logarithmic_ = choices.value("logarithmic").toStringList();
+void PlotBoard::restoreState(const QVariantMap& state) {
+    logarithmic_ = state.value("logarithmic").toStringList();
     for (MetricPlot* plot : std::as_const(plots_))
         plot->setLogarithmic(logarithmic_.contains(plot->objectName()));
-    smoothing_->setValue(choices.value("smoothing", smoothing_->value()).toInt());
+    smoothing_->setValue(state.value("smoothing", smoothing_->value()).toInt());
 }
 
 }  // namespace reelsmith

@@ -22,15 +22,15 @@ public:
     void setMarks(const StepMarks& marks);
     PlotLink* link() const { return link_; }
     /// Renders every plot, visible or not, below the names of the runs.
-    QImage picture();
+    QImage toImage();
 
     /// The smoothing and the scales.
-    QVariantMap choices() const;
-    void setChoices(const QVariantMap& choices);
+    QVariantMap saveState() const;
+    void restoreState(const QVariantMap& state);
 
 Q_SIGNALS:
     void markClicked(reelsmith::StepMarks::Mark mark);
-    void choicesChanged();
+    void stateChanged();
     void pngRequested();
     void csvRequested();
 
@@ -40,7 +40,7 @@ protected:
 private:
     QBoxLayout* makeControls();
     MetricPlot* makePlot(const PlotSpec& spec);
-    void arrange();
+    void updateLayout();
 
     PlotLink* link_;
     QSlider* smoothing_;

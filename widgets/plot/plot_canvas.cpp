@@ -74,29 +74,29 @@ void PlotCanvas::resizeEvent(QResizeEvent* /*event*/) {
     invalidate();
 }
 
-std::optional<double> PlotCanvas::placeOf(int64_t step) const {
+std::optional<double> PlotCanvas::stepToPixel(int64_t step) const {
     const auto key = static_cast<double>(step);
     return xAxis->range().contains(key) ? std::optional(xAxis->coordToPixel(key)) : std::nullopt;
 }
 
 std::optional<StepMarks::Mark> PlotCanvas::markAt(QPointF point) const {
-    return marks_ ? marks_->at(point, [this](int64_t step) { return placeOf(step); }) : std::nullopt;
+    return marks_ ? marks_->at(point, [this](int64_t step) { return stepToPixel(step); }) : std::nullopt;
 }
 
 void PlotCanvas::fitAxes() {
     const auto [first, last] = link_->shown();
     const bool logarithmic = yAxis->scaleType() == QCPAxis::stLogarithmic;
-    const QSize room = rect().marginsRemoved(axisRect()->margins()).size();
+    const QSize available = rect().marginsRemoved(axisRect()->margins()).size();
     MetricSummary all;
-    outlines_.clear();
+    geometries_.clear();
     for (const Trace& trace : std::as_const(traces_)) {
-        outlines_ << outlineOf(trace, {first, last, std::max(room.width(), 1), logarithmic},
-                               link_->smoothing());
-        all.add(outlines_.back().extent);
+        geometries_ << traceGeometry(trace, {first, last, std::max(available.width(), 1), logarithmic},
+                                     link_->smoothing());
+        all.add(geometries_.back().extent);
     }
     xAxis->setRange(first, last);
-    xAxis->ticker()->setTickCount(std::clamp(room.width() / 90, 2, 8));
-    yAxis->ticker()->setTickCount(std::clamp(room.height() / 36, 2, 6));
+    xAxis->ticker()->setTickCount(std::clamp(available.width() / 90, 2, 8));
+    yAxis->ticker()->setTickCount(std::clamp(available.height() / 36, 2, 6));
     const bool empty = all.count == 0 || (logarithmic && all.max <= 0);
     yAxis->setTickLabels(!empty);
     if (empty) return yAxis->setRange(1, 10);
@@ -107,29 +107,29 @@ void PlotCanvas::fitAxes() {
 }
 
 void PlotCanvas::paintTraces(QPainter& painter) const {
-    if (marks_) marks_->paint(painter, [this](int64_t step) { return placeOf(step); });
+    if (marks_) marks_->paint(painter, [this](int64_t step) { return stepToPixel(step); });
     const QRect area = axisRect()->rect();
     painter.setClipRect(area.adjusted(-3, -3, 3, 3));
     const auto toPixels = [&](QPointF point) {
         return QPointF(xAxis->coordToPixel(point.x()), std::clamp(yAxis->coordToPixel(point.y()), -1e4, 1e4));
     };
     painter.setRenderHint(QPainter::Antialiasing, false);
-    if (const auto x = marks_ ? placeOf(marks_->playing) : std::nullopt) {
+    if (const auto x = marks_ ? stepToPixel(marks_->playing) : std::nullopt) {
         painter.setPen(QPen(theme::blue(), 0, Qt::DashLine));
         painter.drawLine(QLineF(*x, area.top(), *x, area.bottom()));
     }
-    for (qsizetype i = 0; i < outlines_.size(); ++i) {
+    for (qsizetype i = 0; i < geometries_.size(); ++i) {
         const QColor pale = traces_[i].color(traces_.size() > 2 ? 45 : 75);
         painter.setPen(QPen(pale, 0));
-        for (const QLineF& part : outlines_[i].raw) {
+        for (const QLineF& part : geometries_[i].raw) {
             const QLineF line(toPixels(part.p1()), toPixels(part.p2()));
             painter.setRenderHint(QPainter::Antialiasing, line.dx() != 0);
             painter.drawLine(line);
         }
     }
     painter.setRenderHint(QPainter::Antialiasing);
-    for (qsizetype i = 0; i < outlines_.size(); ++i) {
-        QList<QPointF> points = outlines_[i].line;
+    for (qsizetype i = 0; i < geometries_.size(); ++i) {
+        QList<QPointF> points = geometries_[i].line;
         for (QPointF& point : points) point = toPixels(point);
         const bool dots = traces_[i].style == Trace::Style::Dots;
         const bool zigzags =
@@ -150,7 +150,7 @@ QList<std::pair<QColor, QString>> PlotCanvas::readout() const {
     const int64_t step = std::llround(*link_->cursor());
     QList<std::pair<QColor, QString>> lines{{theme::text(), tr("Step %L1").arg(step)}};
     for (const Trace& trace : traces_) {
-        const auto reading = readingNear(trace, static_cast<double>(step), link_->smoothing());
+        const auto reading = nearestPoint(trace, static_cast<double>(step), link_->smoothing());
         if (!reading || step > trace.table->steps().back()) continue;
         // The runs are named once. On every plot, their names would cover the lines.
         QString text =
@@ -168,17 +168,17 @@ void PlotCanvas::paintReadout(QPainter& painter, double x) const {
     if (lines.isEmpty()) return;
     painter.setFont(smallFont());
     const QFontMetrics metrics = painter.fontMetrics();
-    int widest = 0;
-    for (const auto& line : lines) widest = std::max(widest, metrics.horizontalAdvance(line.second));
-    QRectF box(0, axisRect()->top(), std::min(widest + 14, width() - 2),
+    int maxWidth = 0;
+    for (const auto& line : lines) maxWidth = std::max(maxWidth, metrics.horizontalAdvance(line.second));
+    QRectF box(0, axisRect()->top(), std::min(maxWidth + 14, width() - 2),
                static_cast<double>(lines.size() * metrics.height() + 8));
     box.moveLeft(x + 10 + box.width() < width() ? x + 10 : std::max(1.0, x - 10 - box.width()));
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(theme::line());
     painter.setBrush(theme::window(235));
     painter.drawRoundedRect(box, 5, 5);
-    for (QPointF at = box.topLeft() + QPointF(7, 4 + metrics.ascent()); const auto& [colour, text] : lines) {
-        painter.setPen(colour);
+    for (QPointF at = box.topLeft() + QPointF(7, 4 + metrics.ascent()); const auto& [color, text] : lines) {
+        painter.setPen(color);
         painter.drawText(at, metrics.elidedText(text, Qt::ElideMiddle, qRound(box.width()) - 12));
         at.ry() += metrics.height();
     }
@@ -195,7 +195,7 @@ void PlotCanvas::paintCursor(QPainter& painter) const {
             QRectF(QPointF(selection_->first, area.top()), QPointF(selection_->second, area.bottom())),
             theme::accent(45));
     }
-    const auto x = link_->cursor() ? placeOf(std::llround(*link_->cursor())) : std::nullopt;
+    const auto x = link_->cursor() ? stepToPixel(std::llround(*link_->cursor())) : std::nullopt;
     if (!x) return;
     painter.setPen(QPen(theme::muted(), 0));
     painter.drawLine(QLineF(*x, area.top(), *x, area.bottom()));
@@ -203,13 +203,13 @@ void PlotCanvas::paintCursor(QPainter& painter) const {
 }
 
 void PlotCanvas::redraw(double ratio) {
-    if (picture_.size() != size() * ratio) picture_ = QImage(size() * ratio, QImage::Format_RGB32);
-    picture_.setDevicePixelRatio(ratio);
-    picture_.fill(theme::panel());
+    if (cache_.size() != size() * ratio) cache_ = QImage(size() * ratio, QImage::Format_RGB32);
+    cache_.setDevicePixelRatio(ratio);
+    cache_.fill(theme::panel());
     setBufferDevicePixelRatio(ratio);
     setViewport(rect());
     fitAxes();
-    QCPPainter painter(&picture_);
+    QCPPainter painter(&cache_);
     draw(&painter);
     paintTraces(painter);
 }
@@ -218,8 +218,8 @@ void PlotCanvas::redraw(double ratio) {
 void PlotCanvas::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     const double ratio = painter.deviceTransform().m11();  // the screen's, or that of an exported image
-    if (std::exchange(stale_, false) || picture_.size() != size() * ratio) redraw(ratio);
-    painter.drawImage(0, 0, picture_);
+    if (std::exchange(stale_, false) || cache_.size() != size() * ratio) redraw(ratio);
+    painter.drawImage(0, 0, cache_);
     paintCursor(painter);
 }
 

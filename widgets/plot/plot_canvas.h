@@ -20,7 +20,7 @@ public:
     void setLogarithmic(bool logarithmic);
 
     /// The x coordinate of a step, or nullopt if it is out of view.
-    std::optional<double> placeOf(int64_t step) const;
+    std::optional<double> stepToPixel(int64_t step) const;
     std::optional<StepMarks::Mark> markAt(QPointF point) const;
     /// Shades the pixels that a drag is about to zoom to.
     void setSelection(std::optional<std::pair<double, double>> pixels);
@@ -43,9 +43,9 @@ private:
     PlotLink* link_;
     bool fromZero_;
     bool stale_ = true;
-    QImage picture_;
+    QImage cache_;
     QList<Trace> traces_;
-    QList<Outline> outlines_;
+    QList<TraceGeometry> geometries_;
     std::optional<StepMarks> marks_;
     std::optional<std::pair<double, double>> selection_;
 };

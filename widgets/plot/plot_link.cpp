@@ -6,7 +6,7 @@
 namespace reelsmith {
 namespace {
 
-constexpr double fewestSteps = 4;
+constexpr double minVisibleSteps = 4;
 
 }  // namespace
 
@@ -18,7 +18,7 @@ void PlotLink::setProgress(int64_t reached, int64_t planned) {
 }
 
 void PlotLink::zoomTo(Steps steps) {
-    const double length = std::max(steps.last - steps.first, fewestSteps);
+    const double length = std::max(steps.last - steps.first, minVisibleSteps);
     zoom_.reset();
     if (length < whole_.last) {
         const double first = std::clamp((steps.first + steps.last - length) / 2, 0.0, whole_.last - length);

@@ -9,7 +9,7 @@ namespace {
 
 using Style = Trace::Style;
 
-struct Known {
+struct KnownMetric {
     std::string_view metric;
     std::string_view plot;
     const char* label;  ///< the plot's title for its main metric, or else this trace's name
@@ -18,7 +18,7 @@ struct Known {
     bool fromZero = false;
 };
 
-constexpr std::array<Known, 17> known{{
+constexpr std::array<KnownMetric, 17> knownMetrics{{
     {"loss", "loss", "Loss", Style::Noisy, theme::accent},
     {"lr", "lr", "Learning rate", Style::Exact, theme::blue, true},
     {"grad_norm", "grad_norm", "Gradient norm", Style::Noisy, theme::green},
@@ -39,29 +39,30 @@ constexpr std::array<Known, 17> known{{
 }};
 
 // The plots that are in view at first, even before a run has their metrics.
-constexpr std::array usualPlots{"loss", "lr", "grad_norm", "samples_per_second", "memory_mb"};
+constexpr std::array defaultPlots{"loss", "lr", "grad_norm", "samples_per_second", "memory_mb"};
 constexpr std::array distillationPlots{"loss",        "generator/loss",      "generator/dmd_gradient",
                                        "grad_norm",   "generator/grad_norm", "lr",
                                        "generator/lr"};
 
 /// In a distillation, the metrics without an update prefix are the critic's.
-bool distils(const PlottedRun& run) {
+bool isDistillation(const PlottedRun& run) {
     return run.table->find("generator/dmd_gradient") != nullptr;
 }
 
 /// A metric's name is [UPDATE/]NAME[@RATIO].
-struct Place {
+struct Placement {
     PlotSpec plot;
     Trace trace;
 };
 
-Place placeOf(const std::string& metric) {
+Placement placementOf(const std::string& metric) {
     const std::string whole = metric.substr(0, metric.find('@'));
     const std::string update = whole.substr(0, whole.rfind('/') + 1);
-    const auto* own = std::ranges::find(known, whole.substr(update.size()), &Known::metric);
-    if (own == known.end()) return {{metric, toQt(metric)}, {.metric = metric, .color = theme::accent}};
+    const auto* own = std::ranges::find(knownMetrics, whole.substr(update.size()), &KnownMetric::metric);
+    if (own == knownMetrics.end())
+        return {{metric, toQt(metric)}, {.metric = metric, .color = theme::accent}};
 
-    const Known& main = *std::ranges::find(known, own->plot, &Known::metric);
+    const KnownMetric& main = *std::ranges::find(knownMetrics, own->plot, &KnownMetric::metric);
     QString title = QObject::tr(main.label);
     if (!update.empty() && main.metric != "dmd_gradient") title += " · " + toQt(update).chopped(1);
     QString label = own == &main ? QString() : QObject::tr(own->label);
@@ -74,18 +75,18 @@ Place placeOf(const std::string& metric) {
 
 QList<PlotSpec> plotsFor(const QList<PlottedRun>& runs) {
     QList<PlotSpec> plots;
-    if (!runs.isEmpty() && std::ranges::all_of(runs, distils)) {
+    if (!runs.isEmpty() && std::ranges::all_of(runs, isDistillation)) {
         for (const std::string_view metric : distillationPlots) {
-            plots << placeOf(std::string(metric)).plot;
+            plots << placementOf(std::string(metric)).plot;
             if (metric.find('/') == std::string_view::npos) plots.back().title += QObject::tr(" · critic");
         }
     } else {
-        for (const char* metric : usualPlots) plots << placeOf(metric).plot;
+        for (const char* metric : defaultPlots) plots << placementOf(metric).plot;
     }
     for (const PlottedRun& run : runs) {
         for (const MetricColumn& column : run.table->columns()) {
             if (column.name() == "epoch") continue;
-            auto [own, trace] = placeOf(column.name());
+            auto [own, trace] = placementOf(column.name());
             auto plot = std::ranges::find(plots, own.name, &PlotSpec::name);
             if (plot == plots.end()) plot = plots.insert(plots.end(), own);
             trace.table = run.table;

@@ -18,7 +18,7 @@ struct StepMarks {
         int64_t step;
     };
     /// A step's x coordinate, or nullopt if it is out of view.
-    using Place = std::function<std::optional<double>(int64_t)>;
+    using StepToPixel = std::function<std::optional<double>(int64_t)>;
 
     static constexpr int height = 24;
 
@@ -28,10 +28,10 @@ struct StepMarks {
 
     bool operator==(const StepMarks&) const = default;
 
-    static QPointF centre(Kind kind, double x) { return {x, kind == Kind::Preview ? 17.0 : 6.0}; }
-    static void paintOne(QPainter& painter, Kind kind, QPointF centre);
-    void paint(QPainter& painter, const Place& place) const;
-    std::optional<Mark> at(QPointF point, const Place& place) const;
+    static QPointF center(Kind kind, double x) { return {x, kind == Kind::Preview ? 17.0 : 6.0}; }
+    static void paintOne(QPainter& painter, Kind kind, QPointF center);
+    void paint(QPainter& painter, const StepToPixel& toPixel) const;
+    std::optional<Mark> at(QPointF point, const StepToPixel& toPixel) const;
 };
 
 }  // namespace reelsmith

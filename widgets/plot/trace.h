@@ -32,8 +32,8 @@ struct Trace {
 };
 
 /// What to draw for a trace, in (step, value) coordinates.
-struct Outline {
-    QList<QLineF> raw;  ///< vertical, from the minimum to the maximum of each pixel's steps; or else from step to step
+struct TraceGeometry {
+    QList<QLineF> raw;  ///< vertical, spanning each pixel's minimum and maximum; or else step to step
     QList<QPointF> line;
     MetricSummary extent;
 };
@@ -47,15 +47,15 @@ struct Viewport {
 };
 
 /// Its size is proportional to the pixels and not to the steps. `smoothing` is in steps.
-Outline outlineOf(const Trace& trace, const Viewport& view, int smoothing);
+TraceGeometry traceGeometry(const Trace& trace, const Viewport& view, int smoothing);
 
-struct Reading {
+struct TracePoint {
     int64_t step;
     double value;
     double smoothed;
 };
 
 /// At the step nearest to `step` that has the metric.
-std::optional<Reading> readingNear(const Trace& trace, double step, int smoothing);
+std::optional<TracePoint> nearestPoint(const Trace& trace, double step, int smoothing);
 
 }  // namespace reelsmith

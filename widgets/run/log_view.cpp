@@ -12,15 +12,15 @@
 namespace reelsmith {
 namespace {
 
-constexpr int linesShown = 1000;
+constexpr int maxVisibleLines = 1000;
 
 }  // namespace
 
-class LogColours : public QSyntaxHighlighter {
+class LogHighlighter : public QSyntaxHighlighter {
 public:
     using QSyntaxHighlighter::QSyntaxHighlighter;
 
-    QString sought;
+    QString searchText;
 
 protected:
     void highlightBlock(const QString& line) override {
@@ -32,11 +32,11 @@ protected:
             if (message.startsWith(u"error:"))
                 setFormat(stampEnd, static_cast<int>(line.size()), theme::danger());
         }
-        if (sought.isEmpty()) return;
+        if (searchText.isEmpty()) return;
         QTextCharFormat found;
         found.setBackground(theme::accent(90));
-        for (qsizetype at = -1; (at = line.indexOf(sought, at + 1, Qt::CaseInsensitive)) >= 0;)
-            setFormat(static_cast<int>(at), static_cast<int>(sought.size()), found);
+        for (qsizetype at = -1; (at = line.indexOf(searchText, at + 1, Qt::CaseInsensitive)) >= 0;)
+            setFormat(static_cast<int>(at), static_cast<int>(searchText.size()), found);
     }
 };
 
@@ -46,13 +46,13 @@ LogView::LogView(const QStringList* lines, QWidget* parent)
       search_(new QLineEdit),
       count_(theme::label({}, "help")),
       view_(new QPlainTextEdit),
-      colours_(new LogColours(view_->document())) {
+      highlighter_(new LogHighlighter(view_->document())) {
     view_->setProperty("role", "log");
     view_->setAccessibleName(tr("Log"));
     view_->setReadOnly(true);
     view_->setMinimumHeight(40);
-    view_->setMaximumBlockCount(linesShown);
-    theme::onChanged(colours_);
+    view_->setMaximumBlockCount(maxVisibleLines);
+    theme::onChanged(highlighter_);
     search_->setObjectName("search");
     search_->setAccessibleName(tr("Search the log"));
     search_->setPlaceholderText(tr("Search"));
@@ -73,24 +73,26 @@ LogView::LogView(const QStringList* lines, QWidget* parent)
 }
 
 void LogView::refresh(qsizetype kept) {
-    const QString sought = search_->text();
+    const QString searchText = search_->text();
     if (kept == 0) {
         view_->clear();
         matches_ = 0;
-        colours_->sought = sought;
+        highlighter_->searchText = searchText;
     }
     const QStringList added =
-        sought.isEmpty() ? lines_->mid(kept) : lines_->mid(kept).filter(sought, Qt::CaseInsensitive);
+        searchText.isEmpty() ? lines_->mid(kept) : lines_->mid(kept).filter(searchText, Qt::CaseInsensitive);
     matches_ += added.size();
     if (!added.isEmpty())
-        view_->appendPlainText(added.last(std::min<qsizetype>(added.size(), linesShown)).join('\n'));
+        view_->appendPlainText(added.last(std::min<qsizetype>(added.size(), maxVisibleLines)).join('\n'));
     if (kept == 0) view_->moveCursor(QTextCursor::End);
 
-    QString count = sought.isEmpty() ? QString() : tr("%L1 of %L2 lines").arg(matches_).arg(lines_->size());
-    if (matches_ > linesShown) count = tr("the last %L1 of %L2 lines").arg(linesShown).arg(matches_);
+    QString count =
+        searchText.isEmpty() ? QString() : tr("%L1 of %L2 lines").arg(matches_).arg(lines_->size());
+    if (matches_ > maxVisibleLines)
+        count = tr("the last %L1 of %L2 lines").arg(maxVisibleLines).arg(matches_);
     count_->setText(count);
-    view_->setPlaceholderText(sought.isEmpty() ? tr("The engine's messages appear here.")
-                                               : tr("No line has that."));
+    view_->setPlaceholderText(searchText.isEmpty() ? tr("The engine's messages appear here.")
+                                                   : tr("No line has that."));
 }
 
 QString LogView::text() const {

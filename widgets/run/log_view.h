@@ -8,7 +8,7 @@ class QPlainTextEdit;
 
 namespace reelsmith {
 
-class LogColours;
+class LogHighlighter;
 
 /// The tail of a run's log, or the lines that match a search, as plain text.
 class LogView : public QFrame {
@@ -26,7 +26,7 @@ private:
     QLineEdit* search_;
     QLabel* count_;
     QPlainTextEdit* view_;
-    LogColours* colours_;
+    LogHighlighter* highlighter_;
     qsizetype matches_ = 0;
 };
 

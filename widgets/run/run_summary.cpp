@@ -51,8 +51,8 @@ RunSummary::RunSummary(QWidget* parent)
       progress_(new QProgressBar),
       error_(theme::wrappedLabel({}, "banner")),
       continue_(theme::button("continueFailed", tr("Continue"), "primary")),
-      caution_(theme::wrappedLabel({}, "caution")) {
-    caution_->setObjectName("runCaution");
+      warning_(theme::wrappedLabel({}, "caution")) {
+    warning_->setObjectName("runCaution");
     continue_->setToolTip(tr("Go on from the last checkpoint, with the settings on the Configure page"));
     connect(continue_, &QPushButton::clicked, this, &RunSummary::continueRequested);
     state_->setObjectName("runState");
@@ -71,22 +71,22 @@ RunSummary::RunSummary(QWidget* parent)
     QBoxLayout* layout = theme::makeCard(this, header);
     layout->setSpacing(9);
     layout->addWidget(progress_);
-    auto* failure = new QHBoxLayout;
-    failure->addWidget(error_, 1);
-    failure->addWidget(continue_);
-    layout->addLayout(failure);
-    layout->addWidget(caution_);
-    offerToContinue(false);
-    setCaution({});
+    auto* errorRow = new QHBoxLayout;
+    errorRow->addWidget(error_, 1);
+    errorRow->addWidget(continue_);
+    layout->addLayout(errorRow);
+    layout->addWidget(warning_);
+    setContinueVisible(false);
+    setWarning({});
 }
 
-void RunSummary::offerToContinue(bool offer) {
-    continue_->setVisible(offer);
+void RunSummary::setContinueVisible(bool visible) {
+    continue_->setVisible(visible);
 }
 
-void RunSummary::setCaution(const QString& text) {
-    caution_->setText(text);
-    caution_->setVisible(!text.isEmpty());
+void RunSummary::setWarning(const QString& text) {
+    warning_->setText(text);
+    warning_->setVisible(!text.isEmpty());
 }
 
 void RunSummary::displayIdle(const QString& state, const QString& hint) {

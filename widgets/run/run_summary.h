@@ -26,9 +26,9 @@ public:
     void displayIdle(const QString& state, const QString& hint);
     void display(const RunStatus& status);
     /// Shows Continue beside the cause of a failure.
-    void offerToContinue(bool offer);
+    void setContinueVisible(bool visible);
     /// A problem that does not stop the run; empty for none.
-    void setCaution(const QString& text);
+    void setWarning(const QString& text);
 
 Q_SIGNALS:
     void continueRequested();
@@ -40,7 +40,7 @@ private:
     QProgressBar* progress_;
     QLabel* error_;
     QPushButton* continue_;
-    QLabel* caution_;
+    QLabel* warning_;
 };
 
 }  // namespace reelsmith

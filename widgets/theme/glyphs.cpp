@@ -23,8 +23,8 @@ struct Drawing {
         strokes.addRoundedRect(box, radius, radius);
         return *this;
     }
-    Drawing& ring(QPointF centre, double radius) {
-        strokes.addEllipse(centre, radius, radius);
+    Drawing& ring(QPointF center, double radius) {
+        strokes.addEllipse(center, radius, radius);
         return *this;
     }
     Drawing& arc(const QRectF& box, double from, double degrees) {
@@ -40,8 +40,8 @@ struct Drawing {
         solid.addRoundedRect(box, 1, 1);
         return *this;
     }
-    Drawing& dot(QPointF centre, double radius) {
-        solid.addEllipse(centre, radius, radius);
+    Drawing& dot(QPointF center, double radius) {
+        solid.addEllipse(center, radius, radius);
         return *this;
     }
     Drawing mirrored() const {
@@ -138,11 +138,11 @@ Drawing drawing(Glyph glyph) {
 
 }  // namespace
 
-void drawGlyph(QPainter& painter, Glyph glyph, const QColor& colour) {
+void drawGlyph(QPainter& painter, Glyph glyph, const QColor& color) {
     const Drawing parts = drawing(glyph);
     painter.setRenderHint(QPainter::Antialiasing);
-    painter.strokePath(parts.strokes, QPen(colour, 1.4, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
-    painter.fillPath(parts.solid, colour);
+    painter.strokePath(parts.strokes, QPen(color, 1.4, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+    painter.fillPath(parts.solid, color);
 }
 
 }  // namespace reelsmith::theme

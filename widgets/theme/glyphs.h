@@ -15,6 +15,6 @@ enum class Glyph : uint8_t {
 // clang-format on
 
 /// Draws on a grid of 16 by 16.
-void drawGlyph(QPainter& painter, Glyph glyph, const QColor& colour);
+void drawGlyph(QPainter& painter, Glyph glyph, const QColor& color);
 
 }  // namespace reelsmith::theme

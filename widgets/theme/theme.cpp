@@ -18,31 +18,31 @@
 namespace reelsmith::theme {
 namespace {
 
-class Switch : public QObject {
+class ModeNotifier : public QObject {
     Q_OBJECT
 public:
-    static Switch& instance() {
-        static Switch only;
+    static ModeNotifier& instance() {
+        static ModeNotifier only;
         return only;
     }
     std::optional<Mode> mode;
 
 Q_SIGNALS:
-    void flipped();
+    void changed();
 };
 
-class GlyphEngine : public QIconEngine {
+class GlyphIconEngine : public QIconEngine {
 public:
-    GlyphEngine(Glyph glyph, Color color) : glyph_(glyph), ink_(color) {}
+    GlyphIconEngine(Glyph glyph, Color color) : glyph_(glyph), color_(color) {}
 
-    QIconEngine* clone() const override { return new GlyphEngine(glyph_, ink_); }
+    QIconEngine* clone() const override { return new GlyphIconEngine(glyph_, color_); }
 
     void paint(QPainter* painter, const QRect& area, QIcon::Mode use, QIcon::State /*state*/) override {
         const double side = std::min(area.width(), area.height());
         painter->save();
         painter->translate(QRectF(area).center() - QPointF(side, side) / 2);
         painter->scale(side / 16, side / 16);
-        drawGlyph(*painter, glyph_, use == QIcon::Disabled ? faint() : ink_());
+        drawGlyph(*painter, glyph_, use == QIcon::Disabled ? faint() : color_());
         painter->restore();
     }
 
@@ -57,14 +57,14 @@ public:
 
 private:
     Glyph glyph_;
-    Color ink_;
+    Color color_;
 };
 
-QColor onPanel(const QColor& colour, int percent) {
+QColor onPanel(const QColor& color, int percent) {
     const QColor under = panel();
     const auto mix = [&](int over, int below) { return (over * percent + below * (100 - percent)) / 100; };
-    return {mix(colour.red(), under.red()), mix(colour.green(), under.green()),
-            mix(colour.blue(), under.blue())};
+    return {mix(color.red(), under.red()), mix(color.green(), under.green()),
+            mix(color.blue(), under.blue())};
 }
 
 /// Fusion, with our glyphs in Qt's dialogs, whose icons suit neither theme.
@@ -113,7 +113,7 @@ QPalette palette() {
 }
 
 QString styleSheet() {
-    const QHash<QString, Color> inks{
+    const QHash<QString, Color> colors{
         {"window", window}, {"panel", panel},   {"raised", raised}, {"line", line},         {"text", text},
         {"muted", muted},   {"faint", faint},   {"accent", accent}, {"onAccent", onAccent}, {"blue", blue},
         {"green", green},   {"violet", violet}, {"danger", danger}};
@@ -126,7 +126,7 @@ QString styleSheet() {
     for (const auto& use : QRegularExpression(R"(@(\w+)(?:/(\d+))?)").globalMatch(source)) {
         const int percent = use.captured(2).isEmpty() ? 100 : use.captured(2).toInt();
         sheet +=
-            source.mid(done, use.capturedStart() - done) + onPanel(inks[use.captured(1)](), percent).name();
+            source.mid(done, use.capturedStart() - done) + onPanel(colors[use.captured(1)](), percent).name();
         done = use.capturedEnd();
     }
     return sheet + source.mid(done);
@@ -135,7 +135,7 @@ QString styleSheet() {
 }  // namespace
 
 void apply(Mode mode) {
-    if (!std::exchange(Switch::instance().mode, mode)) {
+    if (!std::exchange(ModeNotifier::instance().mode, mode)) {
         QApplication::setStyle(new Style);
         QFont font = QApplication::font();
         font.setFamilies({"Inter", font.family()});
@@ -145,42 +145,43 @@ void apply(Mode mode) {
     }
     QApplication::setPalette(palette());
     qobject_cast<QApplication*>(QApplication::instance())->setStyleSheet(styleSheet());
-    Q_EMIT Switch::instance().flipped();
+    Q_EMIT ModeNotifier::instance().changed();
 }
 
 Mode mode() {
-    return Switch::instance().mode.value_or(Mode::Dark);
+    return ModeNotifier::instance().mode.value_or(Mode::Dark);
 }
 
 void onChanged(QObject* owner, const std::function<void()>& work) {
-    QObject::connect(&Switch::instance(), &Switch::flipped, owner, work);
+    QObject::connect(&ModeNotifier::instance(), &ModeNotifier::changed, owner, work);
     work();
 }
 
 void onChanged(QSyntaxHighlighter* highlighter) {
-    QObject::connect(&Switch::instance(), &Switch::flipped, highlighter, &QSyntaxHighlighter::rehighlight);
+    QObject::connect(&ModeNotifier::instance(), &ModeNotifier::changed, highlighter,
+                     &QSyntaxHighlighter::rehighlight);
 }
 
 QColor Color::operator()(int alpha) const {
-    QColor colour(mode() == Mode::Dark ? dark : light);
-    colour.setAlpha(alpha);
-    return colour;
+    QColor color(mode() == Mode::Dark ? dark : light);
+    color.setAlpha(alpha);
+    return color;
 }
 
 Color seriesColor(size_t index) {
-    constexpr std::array inks{accent,
-                              blue,
-                              green,
-                              violet,
-                              Color{0xff8fc7, 0xc2348a},
-                              Color{0x55d6e0, 0x0a7f92},
-                              Color{0xe8d45a, 0x8a7400},
-                              muted};
-    return inks.at(index % inks.size());
+    constexpr std::array colors{accent,
+                                blue,
+                                green,
+                                violet,
+                                Color{0xff8fc7, 0xc2348a},
+                                Color{0x55d6e0, 0x0a7f92},
+                                Color{0xe8d45a, 0x8a7400},
+                                muted};
+    return colors.at(index % colors.size());
 }
 
 QIcon icon(Glyph glyph, Color color) {
-    return QIcon(new GlyphEngine(glyph, color));
+    return QIcon(new GlyphIconEngine(glyph, color));
 }
 
 QLabel* label(const QString& content, const char* role) {

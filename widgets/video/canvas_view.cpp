@@ -37,18 +37,18 @@ void CanvasView::setCanvas(QSize canvas) {
 }
 
 QPoint CanvasView::clipPosition() const {
-    const auto along = [](double share, int pixels) {
-        return static_cast<int>(std::floor(share * pixels + 1e-6));
+    const auto along = [](double fraction, int pixels) {
+        return static_cast<int>(std::floor(fraction * pixels + 1e-6));
     };
-    return {along(share_.x(), room().width()), along(share_.y(), room().height())};
+    return {along(alignment_.x(), available().width()), along(alignment_.y(), available().height())};
 }
 
 void CanvasView::setClipPosition(QPoint clipPosition) {
     const auto along = [](int offset, int pixels, double before) {
         return pixels > 0 ? std::clamp(static_cast<double>(offset) / pixels, 0.0, 1.0) : before;
     };
-    share_ = {along(clipPosition.x(), room().width(), share_.x()),
-              along(clipPosition.y(), room().height(), share_.y())};
+    alignment_ = {along(clipPosition.x(), available().width(), alignment_.x()),
+                  along(clipPosition.y(), available().height(), alignment_.y())};
     update();
 }
 
@@ -86,18 +86,18 @@ void CanvasView::paintEvent(QPaintEvent* /*event*/) {
 
 void CanvasView::mousePressEvent(QMouseEvent* event) {
     const bool onClip = clipArea().contains(event->position());
-    grip_ = onClip ? std::optional(event->position() - clipArea().topLeft()) : std::nullopt;
+    dragOffset_ = onClip ? std::optional(event->position() - clipArea().topLeft()) : std::nullopt;
 }
 
 void CanvasView::mouseMoveEvent(QMouseEvent* event) {
-    if (grip_ && event->buttons().testFlag(Qt::LeftButton))
-        setClipPosition(((event->position() - *grip_ - canvasArea().topLeft()) / scale()).toPoint());
+    if (dragOffset_ && event->buttons().testFlag(Qt::LeftButton))
+        setClipPosition(((event->position() - *dragOffset_ - canvasArea().topLeft()) / scale()).toPoint());
     setCursor(clipArea().contains(event->position()) ? Qt::SizeAllCursor : Qt::ArrowCursor);
 }
 
 void CanvasView::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
-    grip_.reset();
-    share_ = {0.5, 0.5};
+    dragOffset_.reset();
+    alignment_ = {0.5, 0.5};
     update();
 }
 
@@ -107,7 +107,7 @@ void CanvasView::keyPressEvent(QKeyEvent* event) {
         case Qt::Key_Right: return setClipPosition(clipPosition() + QPoint(keyStep, 0));
         case Qt::Key_Up: return setClipPosition(clipPosition() - QPoint(0, keyStep));
         case Qt::Key_Down: return setClipPosition(clipPosition() + QPoint(0, keyStep));
-        case Qt::Key_Home: share_ = {0.5, 0.5}; return update();
+        case Qt::Key_Home: alignment_ = {0.5, 0.5}; return update();
         default: QWidget::keyPressEvent(event);
     }
 }

@@ -34,15 +34,15 @@ protected:
 
 private:
     QSize canvas() const { return canvas_.expandedTo(clip_).expandedTo({1, 1}); }
-    QSize room() const { return canvas() - clip_; }
+    QSize available() const { return canvas() - clip_; }
     double scale() const { return canvasArea().width() / canvas().width(); }
 
     QImage picture_;
     QString placeholder_;
     QSize clip_;
     QSize canvas_;
-    QPointF share_{0.5, 0.5};      ///< the fraction of the free space that is left of the clip, and above it
-    std::optional<QPointF> grip_;  ///< the mouse position within the clip, during a drag
+    QPointF alignment_{0.5, 0.5};  ///< the fraction of the free space that is left of the clip, and above it
+    std::optional<QPointF> dragOffset_;  ///< the mouse position within the clip, during a drag
 };
 
 }  // namespace reelsmith

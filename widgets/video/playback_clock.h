@@ -20,7 +20,7 @@ public:
 
     /// These change only with frameChanged(), so that one paint event shows one moment.
     int frame() const { return frame_; }
-    double seconds() const { return length_.secondsAt(frame_); }
+    double seconds() const { return length_.timeAt(frame_); }
     /// Wraps around at both ends.
     void seek(int frame);
 

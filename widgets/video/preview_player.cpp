@@ -42,33 +42,33 @@ PreviewPlayer::PreviewPlayer(VideoGrid* grid, QWidget* parent)
     connect(pause_, &QToolButton::toggled, this,
             [this](bool paused) { grid_->clock()->setPlaying(!paused); });
     connect(grid_->clock(), &PlaybackClock::stateChanged, this, &PreviewPlayer::displayClock);
-    connect(review_, &QToolButton::clicked, this, [this] { Q_EMIT reviewWanted(chosenStep()); });
-    connect(slider_, &QSlider::valueChanged, this, [this] { Q_EMIT stepChosen(chosenStep()); });
+    connect(review_, &QToolButton::clicked, this, [this] { Q_EMIT reviewRequested(currentStep()); });
+    connect(slider_, &QSlider::valueChanged, this, [this] { Q_EMIT currentStepChanged(currentStep()); });
     setSteps({});
     displayClock();
 }
 
-int64_t PreviewPlayer::chosenStep() const {
+int64_t PreviewPlayer::currentStep() const {
     return steps_.empty() ? -1 : steps_.at(slider_->value());
 }
 
-void PreviewPlayer::chooseStep(int64_t step) {
+void PreviewPlayer::setCurrentStep(int64_t step) {
     slider_->setValue(static_cast<int>(std::ranges::lower_bound(steps_, step) - steps_.begin()));
 }
 
 void PreviewPlayer::setSteps(const std::vector<int64_t>& steps) {
     const bool following = slider_->value() == slider_->maximum();
-    const int64_t kept = chosenStep();
+    const int64_t kept = currentStep();
     steps_ = steps;
     {
-        const QSignalBlocker once(slider_);
+        const QSignalBlocker blocker(slider_);
         slider_->setRange(0, std::max(0, static_cast<int>(steps.size()) - 1));
-        chooseStep(following && !steps.empty() ? steps.back() : kept);
+        setCurrentStep(following && !steps.empty() ? steps.back() : kept);
     }
     slider_->setEnabled(steps.size() > 1);
     review_->setEnabled(!steps.empty());
     if (steps.empty()) setShownStep(-1);
-    Q_EMIT stepChosen(chosenStep());
+    Q_EMIT currentStepChanged(currentStep());
 }
 
 void PreviewPlayer::setShownStep(int64_t step) {

@@ -19,17 +19,17 @@ public:
 
     void setSteps(const std::vector<int64_t>& steps);
     /// Moves the slider to `step`, or to the next that has previews.
-    void chooseStep(int64_t step);
+    void setCurrentStep(int64_t step);
     /// Negative when there is none.
-    int64_t chosenStep() const;
-    /// Labels the step whose videos the grid has loaded, in response to stepChosen().
+    int64_t currentStep() const;
+    /// Labels the step whose videos the grid has loaded, in response to currentStepChanged().
     void setShownStep(int64_t step);
     void setPlaceholder(const QString& text) { grid_->setPlaceholder(text); }
 
 Q_SIGNALS:
     /// Negative when there is none.
-    void stepChosen(int64_t step);
-    void reviewWanted(int64_t step);
+    void currentStepChanged(int64_t step);
+    void reviewRequested(int64_t step);
 
 protected:
     VideoGrid* grid() const { return grid_; }

@@ -11,9 +11,9 @@
 namespace reelsmith {
 namespace {
 
-constexpr int narrowestCell = 64;
-constexpr int smallestFittedSide = 100;
-constexpr int widestCell = 2048;
+constexpr int minCellWidth = 64;
+constexpr int minFittedSide = 100;
+constexpr int maxCellWidth = 2048;
 
 /// Scrolls the least that brings `length` pixels from `start` into view.
 void scrollTo(QScrollBar* bar, int start, int length) {
@@ -36,7 +36,7 @@ void StepGrid::setHeaders(const QStringList& prompts, const std::vector<int64_t>
     steps_ = steps;
     videoSize_ = videoSize.expandedTo({1, 1});
     videos_.clear();
-    arrange();
+    updateLayout();
     if (following) bar->setValue(bar->maximum());
 }
 
@@ -77,20 +77,20 @@ QRect StepGrid::videoRect(QPoint cell) const {
 int StepGrid::fittingWidth() const {
     // Assumes both scroll bars, so that showing or hiding them cannot change the result.
     const int bar = verticalScrollBar()->sizeHint().width();
-    const QSize room = size() - QSize(promptWidth + bar, stepHeight + bar);
-    const int across = room.width() / std::max(1, allCells().width()) - gap;
-    const int down = room.height() / std::clamp(allCells().height(), 1, 3) - gap;
+    const QSize available = size() - QSize(promptWidth + bar, stepHeight + bar);
+    const int across = available.width() / std::max(1, allCells().width()) - gap;
+    const int down = available.height() / std::clamp(allCells().height(), 1, 3) - gap;
     const auto widthFor = [this](int height) { return height * videoSize_.width() / videoSize_.height(); };
-    return std::max({smallestFittedSide, widthFor(smallestFittedSide), std::min(across, widthFor(down))});
+    return std::max({minFittedSide, widthFor(minFittedSide), std::min(across, widthFor(down))});
 }
 
-void StepGrid::arrange() {
+void StepGrid::updateLayout() {
     const int width = chosenWidth_ > 0 ? chosenWidth_ : fittingWidth();
     cell_ = {width, (width * videoSize_.height() + videoSize_.width() - 1) / videoSize_.width()};
-    const auto setUp = [](QScrollBar* bar, int content, int room) {
-        bar->setPageStep(std::max(1, room));
+    const auto setUp = [](QScrollBar* bar, int content, int available) {
+        bar->setPageStep(std::max(1, available));
         bar->setSingleStep(24);
-        bar->setRange(0, std::max(0, content - room));
+        bar->setRange(0, std::max(0, content - available));
     };
     setUp(horizontalScrollBar(), allCells().width() * pitch().width(), body().width());
     setUp(verticalScrollBar(), allCells().height() * pitch().height(), body().height());
@@ -101,7 +101,7 @@ void StepGrid::resizeEvent(QResizeEvent* /*event*/) {
     const bool wasInView = cellsInView().contains(selected_);
     QScrollBar* bar = horizontalScrollBar();
     const bool following = bar->maximum() > 0 && bar->value() == bar->maximum();
-    arrange();
+    updateLayout();
     if (following) bar->setValue(bar->maximum());
     if (wasInView) reveal(selected_);
 }
@@ -127,7 +127,7 @@ void StepGrid::resizeCells(int width) {
     const QPoint anchor = cellsInView().contains(selected_) ? selected_ : cellsInView().center();
     const QPoint before = videoRect(anchor).center();
     chosenWidth_ = width;
-    arrange();
+    updateLayout();
     const QPoint drift = videoRect(anchor).center() - before;
     horizontalScrollBar()->setValue(horizontalScrollBar()->value() + drift.x());
     verticalScrollBar()->setValue(verticalScrollBar()->value() + drift.y());
@@ -135,7 +135,7 @@ void StepGrid::resizeCells(int width) {
 }
 
 void StepGrid::zoomBy(double factor) {
-    resizeCells(std::clamp(qRound(cell_.width() * factor), narrowestCell, widestCell));
+    resizeCells(std::clamp(qRound(cell_.width() * factor), minCellWidth, maxCellWidth));
 }
 
 void StepGrid::fit() {

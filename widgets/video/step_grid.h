@@ -66,7 +66,7 @@ private:
     /// Over a header, the cell that lies under it.
     QPoint cellAt(QPoint point) const;
     int fittingWidth() const;
-    void arrange();
+    void updateLayout();
     void resizeCells(int width);
     QString tipAt(QPoint point) const;
     void paintCells(QPainter& painter) const;

@@ -52,15 +52,15 @@ TransportBar::TransportBar(PlaybackClock* clock, QWidget* parent)
     row->addSpacing(14);
 
     on(addButton(button("zoomOut", Glyph::Minus, tr("Zoom out")), "-", {Qt::Key_Minus}),
-       [this] { Q_EMIT zoomWanted(1 / zoomStep); });
+       [this] { Q_EMIT zoomRequested(1 / zoomStep); });
     zoom_->setObjectName("zoom");
     zoom_->setAlignment(Qt::AlignCenter);
     zoom_->setFixedWidth(52);
     row->addWidget(zoom_);
     on(addButton(button("zoomIn", Glyph::Plus, tr("Zoom in")), "+", {Qt::Key_Plus, Qt::Key_Equal}),
-       [this] { Q_EMIT zoomWanted(zoomStep); });
+       [this] { Q_EMIT zoomRequested(zoomStep); });
     on(addButton(button("zoomFit", Glyph::Fit, tr("Fit to the window")), "0", {Qt::Key_0}),
-       &TransportBar::fitWanted);
+       &TransportBar::fitRequested);
 
     connect(clock, &PlaybackClock::frameChanged, this, &TransportBar::display);
     const auto displayState = [this] {
@@ -94,7 +94,7 @@ void TransportBar::displayZoom(double zoom) {
     zoom_->setText(tr("%1%").arg(qRound(100 * zoom)));
 }
 
-bool TransportBar::press(int key) {
+bool TransportBar::handleKey(int key) {
     if (key == Qt::Key_BracketLeft || key == Qt::Key_BracketRight) {
         const int next = speed_->currentIndex() + (key == Qt::Key_BracketLeft ? -1 : 1);
         speed_->setCurrentIndex(std::clamp(next, 0, speed_->count() - 1));
@@ -111,7 +111,7 @@ void TransportBar::pauseAt(int frame) {
 
 void TransportBar::display() {
     const int count = clock_->length().frames();
-    const QSignalBlocker notTheUser(scrub_);
+    const QSignalBlocker blocker(scrub_);
     scrub_->setRange(0, count - 1);
     scrub_->setValue(clock_->frame());
     position_->setText(tr("Frame %1 of %2").arg(clock_->frame() + 1).arg(count));

@@ -23,11 +23,11 @@ public:
     /// 1 is the size in the file.
     void displayZoom(double zoom);
     /// Handles the shortcuts that the tool tips name. False for any other key.
-    bool press(int key);
+    bool handleKey(int key);
 
 Q_SIGNALS:
-    void zoomWanted(double factor);
-    void fitWanted();
+    void zoomRequested(double factor);
+    void fitRequested();
 
 private:
     QToolButton* addButton(QToolButton* button, const QString& keyName, const QList<int>& keys);

@@ -11,7 +11,7 @@
 namespace reelsmith {
 namespace {
 
-void drawFault(QPainter& painter, const QRect& area, const QString& errorString) {
+void drawError(QPainter& painter, const QRect& area, const QString& errorString) {
     QFont font = painter.font();
     font.setPixelSize(area.width() < 220 ? 11 : 13);
     painter.save();
@@ -37,7 +37,7 @@ qint64 Video::bytes() const {
     return frames.isEmpty() ? 0 : frames.size() * frames.front().sizeInBytes();
 }
 
-void PlaybackLength::cover(const Video& video) {
+void PlaybackLength::include(const Video& video) {
     if (video.fps <= 0) return;
     seconds = std::max(seconds, static_cast<double>(video.frames.size()) / video.fps);
     fps = std::max(fps, video.fps);
@@ -56,7 +56,7 @@ QRectF fitted(QSize videoSize, const QRectF& area) {
 void drawVideo(QPainter& painter, const QRect& area, const Video& video, double seconds) {
     if (video.frames.isEmpty()) {
         painter.fillRect(area, theme::raised());
-        return drawFault(painter, area, video.errorString);
+        return drawError(painter, area, video.errorString);
     }
     const QImage& frame = video.frameAt(seconds);
     const double ratio = painter.device()->devicePixelRatio();

@@ -28,10 +28,10 @@ struct PlaybackLength {
     double fps = 0;
 
     bool operator==(const PlaybackLength&) const = default;
-    void cover(const Video& video);
+    void include(const Video& video);
     /// At least 1.
     int frames() const;
-    double secondsAt(int frame) const { return fps > 0 ? frame / fps : 0; }
+    double timeAt(int frame) const { return fps > 0 ? frame / fps : 0; }
 };
 
 /// The largest rectangle with the aspect ratio of `videoSize`, centred in `area`.

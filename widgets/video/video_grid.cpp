@@ -26,17 +26,17 @@ Packing pack(int count, QSize videoSize, QSize area) {
     Packing best{.rows = count};
     for (int columns = 1; columns <= count; ++columns) {
         const int rows = (count + columns - 1) / columns;
-        const QSize room((area.width() + gap) / columns - gap,
-                         (area.height() + gap) / rows - gap - captionHeight);
-        const QSize picture = videoSize.scaled(room, Qt::KeepAspectRatio);
-        if (!room.isEmpty() && picture.width() > best.picture.width()) best = {columns, rows, picture};
+        const QSize available((area.width() + gap) / columns - gap,
+                              (area.height() + gap) / rows - gap - captionHeight);
+        const QSize picture = videoSize.scaled(available, Qt::KeepAspectRatio);
+        if (!available.isEmpty() && picture.width() > best.picture.width()) best = {columns, rows, picture};
     }
     return best;
 }
 
 }  // namespace
 
-QSize VideoGrid::Room::pixelsFor(qsizetype index, qsizetype count, QSize videoSize) const {
+QSize VideoGrid::Geometry::pixelsFor(qsizetype index, qsizetype count, QSize videoSize) const {
     return pack(index == enlarged ? 1 : static_cast<int>(count), videoSize, area).picture * pixelRatio;
 }
 
@@ -54,9 +54,9 @@ void VideoGrid::setVideos(QList<Video> videos) {
     videos_ = std::move(videos);
     if (enlarged_ >= videos_.size()) enlarged_ = -1;
     setCursor(videos_.size() > 1 ? Qt::PointingHandCursor : Qt::ArrowCursor);
-    arrange();
+    updateLayout();
     PlaybackLength length;
-    for (const Video& video : std::as_const(videos_)) length.cover(video);
+    for (const Video& video : std::as_const(videos_)) length.include(video);
     clock_->setLength(length);
 }
 
@@ -69,7 +69,7 @@ QRect VideoGrid::videoRect(qsizetype index) const {
     return tile == tiles_.end() ? QRect() : tile->picture;
 }
 
-void VideoGrid::arrange() {
+void VideoGrid::updateLayout() {
     tiles_.clear();
     update();
     const int count = enlarged_ >= 0 ? 1 : static_cast<int>(videos_.size());
@@ -94,8 +94,8 @@ void VideoGrid::arrange() {
 
 void VideoGrid::enlarge(qsizetype index) {
     enlarged_ = index;
-    arrange();
-    Q_EMIT roomChanged();
+    updateLayout();
+    Q_EMIT tileGeometryChanged();
 }
 
 qsizetype VideoGrid::videoAt(QPoint point) const {
@@ -127,9 +127,9 @@ void VideoGrid::paintEvent(QPaintEvent* event) {
         if (!event->region().intersects(caption)) continue;
         painter.setPen(theme::muted());
         // Prompts often differ only at their ends, so the middle is elided.
-        const int room = caption.height() == twoLinesHeight ? caption.width() * 7 / 4 : caption.width();
+        const int available = caption.height() == twoLinesHeight ? caption.width() * 7 / 4 : caption.width();
         drawWrapped(painter, caption,
-                    painter.fontMetrics().elidedText(promptLine(video.caption), Qt::ElideMiddle, room),
+                    painter.fontMetrics().elidedText(promptLine(video.caption), Qt::ElideMiddle, available),
                     Qt::AlignHCenter);
     }
 }
@@ -154,8 +154,8 @@ void VideoGrid::keyPressEvent(QKeyEvent* event) {
 
 bool VideoGrid::event(QEvent* event) {
     if (event->type() == QEvent::Resize || event->type() == QEvent::ScreenChangeInternal) {
-        arrange();
-        Q_EMIT roomChanged();
+        updateLayout();
+        Q_EMIT tileGeometryChanged();
     }
     const auto* help = event->type() == QEvent::ToolTip ? dynamic_cast<QHelpEvent*>(event) : nullptr;
     if (help == nullptr) return QWidget::event(event);

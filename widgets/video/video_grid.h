@@ -11,7 +11,7 @@ class VideoGrid : public QWidget {
     Q_OBJECT
 public:
     /// What determines the size of the tiles. It can be copied to the decoding thread.
-    struct Room {
+    struct Geometry {
         QSize area;
         double pixelRatio = 1;
         qsizetype enlarged = -1;
@@ -28,12 +28,12 @@ public:
     void setPlaceholder(const QString& text);
 
     PlaybackClock* clock() const { return clock_; }
-    Room room() const { return {size(), devicePixelRatio(), enlarged_}; }
+    Geometry tileGeometry() const { return {size(), devicePixelRatio(), enlarged_}; }
     /// Empty for a video that is hidden because another is enlarged.
     QRect videoRect(qsizetype index) const;
 
 Q_SIGNALS:
-    void roomChanged();
+    void tileGeometryChanged();
 
 protected:
     bool event(QEvent* event) override;
@@ -47,7 +47,7 @@ private:
         QRect picture;
         QRect caption;
     };
-    void arrange();
+    void updateLayout();
     void enlarge(qsizetype index);
     qsizetype videoAt(QPoint point) const;
     void paintPlaceholder(QPainter& painter) const;

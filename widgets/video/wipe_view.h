@@ -21,12 +21,12 @@ public:
     void setVideoSize(QSize videoSize);
 
     /// Extends beyond the widget when zoomed in.
-    QRect picture() const;
+    QRect videoRect() const;
     /// The size to decode the videos to; empty for their original size.
-    QSize wantedPixels() const;
+    QSize decodeSize() const;
     int dividerX() const;
 
-    double zoom() const { return static_cast<double>(picture().width()) / videoSize_.width(); }
+    double zoom() const { return static_cast<double>(videoRect().width()) / videoSize_.width(); }
     void zoomBy(double factor) { zoomAt(factor, QRectF(rect()).center()); }
     void fit();
 
@@ -43,10 +43,10 @@ protected:
     void keyPressEvent(QKeyEvent* event) override;
 
 private:
-    QRect seen() const { return picture() & rect(); }
-    bool takesDivider(QPoint point) const;
+    QRect visibleRect() const { return videoRect() & rect(); }
+    bool isDividerHit(QPoint point) const;
     void moveDivider(double fraction);
-    void zoomAt(double factor, QPointF still);
+    void zoomAt(double factor, QPointF anchor);
     void panTo(QPointF pan);
     void paintDivider(QPainter& painter) const;
     void paintLabel(QPainter& painter, const QString& text, Qt::Alignment side) const;
@@ -54,10 +54,10 @@ private:
     const PlaybackClock* clock_;
     std::array<Video, 2> videos_;
     QSize videoSize_{1, 1};
-    double divider_ = 0.5;         ///< a fraction of the visible width
-    double magnified_ = 1;         ///< 1 fits the widget
-    QPointF pan_;                  ///< of the video's centre from the widget's
-    std::optional<QPointF> grip_;  ///< the mouse position minus `pan_`, during a drag
+    double divider_ = 0.5;               ///< a fraction of the visible width
+    double magnification_ = 1;           ///< 1 fits the widget
+    QPointF pan_;                        ///< of the video's centre from the widget's
+    std::optional<QPointF> dragOffset_;  ///< the mouse position minus `pan_`, during a drag
 };
 
 }  // namespace reelsmith

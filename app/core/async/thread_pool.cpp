@@ -14,10 +14,10 @@ namespace {
 /// Synchronises through the standard library, since ThreadSanitizer cannot see the locks inside Qt.
 class PoolTask : public QRunnable {
 public:
-    explicit PoolTask(std::function<void()> work) : work_(std::move(work)) { ending_.start(); }
+    explicit PoolTask(std::function<void()> work) : work_(std::move(work)) { finished_.start(); }
 
-    QFuture<void> end() const { return ending_.future(); }
-    std::shared_future<ErrorMessage> fault() { return fault_.get_future(); }
+    QFuture<void> end() const { return finished_.future(); }
+    std::shared_future<ErrorMessage> error() { return error_.get_future(); }
 
     void startIn(QThreadPool* pool) {
         isReady_ = true;
@@ -26,21 +26,21 @@ public:
 
     void run() override {
         isReady_.wait(false);
-        ErrorMessage fault;
+        ErrorMessage error;
         try {
             std::exchange(work_, {})();
-        } catch (const std::exception& error) {
-            fault = toQt(error.what());
+        } catch (const std::exception& exception) {
+            error = toQt(exception.what());
         }
-        fault_.set_value(std::move(fault));
-        ending_.finish();
+        error_.set_value(std::move(error));
+        finished_.finish();
     }
 
 private:
     std::function<void()> work_;
     std::atomic<bool> isReady_ = false;
-    std::promise<ErrorMessage> fault_;
-    QPromise<void> ending_;
+    std::promise<ErrorMessage> error_;
+    QPromise<void> finished_;
 };
 
 }  // namespace
@@ -50,9 +50,9 @@ void runInThreadPool(QThreadPool* pool, QObject* owner, std::function<void()> wo
     auto* task = new PoolTask(std::move(work));  // the pool deletes it
     auto* watcher = new QFutureWatcher<void>(owner);
     QObject::connect(watcher, &QFutureWatcherBase::finished, owner,
-                     [watcher, fault = task->fault(), done = std::move(done)] {
+                     [watcher, error = task->error(), done = std::move(done)] {
                          watcher->deleteLater();
-                         done(fault.get());
+                         done(error.get());
                      });
     watcher->setFuture(task->end());
     task->startIn(pool);

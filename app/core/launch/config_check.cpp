@@ -35,7 +35,7 @@ void ConfigCheck::estimate(const Config& config, const std::optional<RunFolder>&
 }
 
 void ConfigCheck::start(const Config& config, QStringList options, Models models) {
-    if (models == Models::OnlyMeasure) options << "--no-download";
+    if (models == Models::NoDownload) options << "--no-download";
     cancel();
     activity_.clear();
     process_.start(pathToQt(enginePath()), QStringList{"check", "-", "--json"} + options);
@@ -45,7 +45,7 @@ void ConfigCheck::start(const Config& config, QStringList options, Models models
 
 void ConfigCheck::cancel() {
     if (!isRunning()) return;
-    const QSignalBlocker silence(process_);
+    const QSignalBlocker blocker(process_);
     process_.kill();
     process_.waitForFinished();
 }

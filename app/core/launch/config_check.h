@@ -13,7 +13,7 @@ class ConfigCheck : public QObject {
     Q_OBJECT
 public:
     /// Without `Fetch`, the report for models that are not cached has only its `download`.
-    enum class Models : uint8_t { Fetch, OnlyMeasure };
+    enum class Models : uint8_t { Fetch, NoDownload };
 
     explicit ConfigCheck(QObject* parent = nullptr);
     ~ConfigCheck() override;

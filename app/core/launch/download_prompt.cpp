@@ -15,10 +15,10 @@ QString describeDownload(const Download& download) {
 }
 
 void askToDownload(QWidget* parent, const Download& download, const std::function<void(bool)>& answered) {
-    const QPushButton* agree =
-        offer(parent, QObject::tr("Download the models?"),
-              QObject::tr("The models are not on this machine yet.\n\n%1").arg(describeDownload(download)),
-              "downloadAndStart", QObject::tr("Download and start"));
+    const QPushButton* agree = askToConfirm(
+        parent, QObject::tr("Download the models?"),
+        QObject::tr("The models are not on this machine yet.\n\n%1").arg(describeDownload(download)),
+        "downloadAndStart", QObject::tr("Download and start"));
     const auto* box = qobject_cast<QMessageBox*>(agree->window());
     QObject::connect(box, &QDialog::finished, box, [=] { answered(box->clickedButton() == agree); });
 }

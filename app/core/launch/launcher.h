@@ -27,7 +27,7 @@ public:
     void cancel();
 
     /// True from the click on Start until the engine is launched.
-    bool isChecking() const { return checked_.has_value(); }
+    bool isChecking() const { return pending_.has_value(); }
     /// Whether continueRun() has something to do.
     bool canContinue() const;
     QString activity() const { return check_.activity(); }
@@ -47,7 +47,7 @@ private:
     void checkAndLaunch(bool newRun);
     void claimDevices(const TextList& gpus);
     void launch(const CheckReport& report);
-    void offerQueue(const Config& config, const RunFolder& folder, const DeviceHolder& occupant);
+    void askToQueue(const Config& config, const RunFolder& folder, const DeviceHolder& occupant);
 
     ConfigDraft* draft_;
     RunMonitor* monitor_;
@@ -55,12 +55,12 @@ private:
     Navigator* navigator_;
     QWidget* window_;
     QueueMonitor* queue_;
-    RunResumer* pause_;
+    RunResumer* resumer_;
     ConfigCheck check_;
-    AsyncTask claiming_;
-    std::optional<std::pair<Config, RunFolder>> checked_;
+    AsyncTask claimTask_;
+    std::optional<std::pair<Config, RunFolder>> pending_;
     std::shared_ptr<DeviceClaim> claim_;
-    std::unique_ptr<QObject> asking_;  ///< destroying it drops a pending Machine::whenGpusKnown()
+    std::unique_ptr<QObject> gpuQueryContext_;  ///< destroying it drops a pending Machine::whenGpusKnown()
 };
 
 }  // namespace reelsmith

@@ -8,9 +8,9 @@
 namespace reelsmith {
 namespace {
 
-constexpr std::chrono::milliseconds whileShown{700};
-constexpr std::chrono::milliseconds whileHidden{5000};
-constexpr const char* notedKey = "queue/noted";
+constexpr std::chrono::milliseconds visiblePollInterval{700};
+constexpr std::chrono::milliseconds hiddenPollInterval{5000};
+constexpr const char* startedRunsKey = "queue/noted";
 
 }  // namespace
 
@@ -26,22 +26,22 @@ void QueueMonitor::setShown(bool shown) {
     if (shown) poll();
 }
 
-void QueueMonitor::change(std::function<void()> work, std::function<void()> done) {
+void QueueMonitor::modify(std::function<void()> work, std::function<void()> done) {
     runInThreadPool(
         &writer_, this,
         [work = std::move(work)] {
             work();
             ensureQueueRunner(enginePath());
         },
-        [this, done = std::move(done)](const ErrorMessage& refusal) {
-            if (refusal) Q_EMIT refused(*refusal);
-            if (!refusal && done) done();
+        [this, done = std::move(done)](const ErrorMessage& error) {
+            if (error) Q_EMIT changeFailed(*error);
+            if (!error && done) done();
             poll();
         });
 }
 
 void QueueMonitor::edit(std::function<void(Queue&)> edit) {
-    change([edit = std::move(edit)] { editQueue(edit); });
+    modify([edit = std::move(edit)] { editQueue(edit); });
 }
 
 void QueueMonitor::poll() {
@@ -55,7 +55,7 @@ void QueueMonitor::poll() {
         [this](QueueReport report) {
             report_ = std::move(report);
             errorString_.clear();
-            noteBegunRuns();
+            addStartedRunsToRecent();
             scheduleNext();
         },
         [this](const QString& reason) {
@@ -65,22 +65,23 @@ void QueueMonitor::poll() {
 }
 
 void QueueMonitor::scheduleNext() {
-    if (shown_ || report_.hasWork) timer_.start(shown_ ? whileShown : whileHidden);
+    if (shown_ || report_.hasWork) timer_.start(shown_ ? visiblePollInterval : hiddenPollInterval);
     Q_EMIT changed();
 }
 
 // Each only once, so that a run that the user removed from the recent list stays removed.
-void QueueMonitor::noteBegunRuns() {
-    const QStringList noted = noted_ ? *noted_ : preferences::value(notedKey).toStringList();
-    QStringList begun;
+void QueueMonitor::addStartedRunsToRecent() {
+    const QStringList known =
+        knownStarted_ ? *knownStarted_ : preferences::value(startedRunsKey).toStringList();
+    QStringList started;
     for (const auto& row : report_.rows) {
         if (!row.status) continue;
-        begun << pathToQt(row.entry.folder);
-        if (!noted.contains(begun.back()))
+        started << pathToQt(row.entry.folder);
+        if (!known.contains(started.back()))
             preferences::addRecent(preferences::Recent::Runs, row.entry.folder);
     }
-    if (begun != noted) preferences::setValue(notedKey, begun);
-    noted_ = begun;
+    if (started != known) preferences::setValue(startedRunsKey, started);
+    knownStarted_ = started;
 }
 
 }  // namespace reelsmith

@@ -19,7 +19,7 @@ public:
     void setShown(bool shown);
     /// Runs `work`, which changes the queue, off the GUI thread. Changes keep their order and are never
     /// dropped.
-    void change(std::function<void()> work, std::function<void()> done = {});
+    void modify(std::function<void()> work, std::function<void()> done = {});
     void edit(std::function<void(Queue&)> edit);
 
     const QueueReport& report() const { return report_; }
@@ -28,17 +28,17 @@ public:
 
 Q_SIGNALS:
     void changed();
-    void refused(const QString& reason);
+    void changeFailed(const QString& reason);
 
 private:
     void poll();
     void scheduleNext();
-    void noteBegunRuns();
+    void addStartedRunsToRecent();
 
     QueueReport report_;
     QString errorString_;
     bool shown_ = false;
-    std::optional<QStringList> noted_;
+    std::optional<QStringList> knownStarted_;
     QTimer timer_;
     AsyncTask reader_;
     QThreadPool writer_;  ///< declared last, so that it is waited for before the other members are destroyed

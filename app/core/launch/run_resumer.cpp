@@ -28,12 +28,12 @@ RunResumer::RunResumer(ConfigDraft* draft, RunMonitor* monitor, Navigator* navig
         launched_ = {};
         cancel();
     });
-    connect(monitor, &RunMonitor::statusChanged, this, &RunResumer::followStop);
-    connect(queue, &QueueMonitor::refused, this, [this] {
+    connect(monitor, &RunMonitor::statusChanged, this, &RunResumer::onStatusChanged);
+    connect(queue, &QueueMonitor::changeFailed, this, [this] {
         if (!isStopping_) cancel();
     });
-    connect(&check_, &ConfigCheck::finished, this, &RunResumer::judge);
-    connect(&check_, &ConfigCheck::failed, this, &RunResumer::offerOldSettings);
+    connect(&check_, &ConfigCheck::finished, this, &RunResumer::onCheckFinished);
+    connect(&check_, &ConfigCheck::failed, this, &RunResumer::askToResumeUnchanged);
 }
 
 void RunResumer::cancel() {
@@ -43,39 +43,39 @@ void RunResumer::cancel() {
     Q_EMIT changed();
 }
 
-void RunResumer::noteLaunch(const Config& config) {
+void RunResumer::recordLaunch(const Config& config) {
     launched_ = {config.toYaml(), monitor_->status().generation + 1};
 }
 
-bool RunResumer::isInUse(const Config& config) const {
+bool RunResumer::isUnchanged(const Config& config) const {
     // The engine fills in some settings, so the saved config can differ from the one it was given.
     if (launched_ == std::pair(config.toYaml(), monitor_->status().generation)) return true;
     const Config recorded = loadSavedConfig(recipeCatalog(), monitor_->folder()->root());
-    const bool takesTheRunsSeed = config.value("seed") == Value("random");
+    const bool inheritsSeed = config.value("seed") == Value("random");
     return recorded.toYaml() ==
-           (takesTheRunsSeed ? config.with("seed", recorded.value("seed")) : config).toYaml();
+           (inheritsSeed ? config.with("seed", recorded.value("seed")) : config).toYaml();
 }
 
-void RunResumer::goOn() {
+void RunResumer::resume() {
     runOrShowError(window_, tr("The run was not continued"), [&] {
         // Not validConfig() yet: a run on another machine has paths that are not on this one.
-        const std::optional<Config>& typed = draft_->parsed().config;
-        if (typed && isInUse(*typed)) return endPause();
+        const std::optional<Config>& draftConfig = draft_->parsed().config;
+        if (draftConfig && isUnchanged(*draftConfig)) return sendContinue();
         const RunStatus& status = monitor_->status();
         if (status.host != hostName() || status.hasLauncher) {
-            return offerOldSettings(tr(
+            return askToResumeUnchanged(tr(
                 "The run is on another machine, or under torchrun or Slurm. To apply your changes, stop it, "
                 "and continue it there with an exported script."));
         }
         config_ = draft_->validConfig();
-        if (!config_) return offerOldSettings(tr("The settings need attention."));
+        if (!config_) return askToResumeUnchanged(tr("The settings need attention."));
         // Checked first, so that settings which the run cannot take leave it paused.
-        check_.validate(*config_, *monitor_->folder(), ConfigCheck::Models::OnlyMeasure);
+        check_.validate(*config_, *monitor_->folder(), ConfigCheck::Models::NoDownload);
         Q_EMIT changed();
     });
 }
 
-void RunResumer::judge(const CheckReport& report) {
+void RunResumer::onCheckFinished(const CheckReport& report) {
     if (!config_) return;
     const RunFolder run = *monitor_->folder();
     if (report.download) {
@@ -87,10 +87,11 @@ void RunResumer::judge(const CheckReport& report) {
     if (!report.problems.empty()) {
         draft_->reportProblems(report.problems);
         navigator_->showProblems();
-        return offerOldSettings(toQt(report.problems.front().key + ": " + report.problems.front().message));
+        return askToResumeUnchanged(
+            toQt(report.problems.front().key + ": " + report.problems.front().message));
     }
     const auto isQueued = std::make_shared<bool>();
-    queue_->change([isQueued, config = *config_, run] { *isQueued = restartInQueue(config, run); },
+    queue_->modify([isQueued, config = *config_, run] { *isQueued = restartInQueue(config, run); },
                    [this, isQueued] { stopEngine(*isQueued); });
 }
 
@@ -105,23 +106,23 @@ void RunResumer::stopEngine(bool isQueued) {
     if (!isStopping_) cancel();
 }
 
-void RunResumer::followStop() {
+void RunResumer::onStatusChanged() {
     if (!isStopping_ || monitor_->isActive()) return;
     cancel();
     if (monitor_->status().state == RunState::Stopped) Q_EMIT stopped();
 }
 
-void RunResumer::endPause() {
+void RunResumer::sendContinue() {
     runOrShowError(window_, tr("The request was not sent"), [&] {
         if (monitor_->accepts(Request::Continue)) monitor_->send(Request::Continue);
     });
 }
 
-void RunResumer::offerOldSettings(const QString& reason) {
+void RunResumer::askToResumeUnchanged(const QString& reason) {
     cancel();
-    const QPushButton* button = offer(window_, tr("The changes cannot be applied"), reason,
-                                      "continueUnchanged", tr("Continue without the changes"));
-    connect(button, &QPushButton::clicked, this, &RunResumer::endPause);
+    const QPushButton* button = askToConfirm(window_, tr("The changes cannot be applied"), reason,
+                                             "continueUnchanged", tr("Continue without the changes"));
+    connect(button, &QPushButton::clicked, this, &RunResumer::sendContinue);
 }
 
 }  // namespace reelsmith

@@ -17,12 +17,12 @@ public:
     RunResumer(ConfigDraft* draft, RunMonitor* monitor, Navigator* navigator, QueueMonitor* queue,
                QWidget* window, QObject* parent);
 
-    void goOn();
+    void resume();
     void cancel();
     bool isBusy() const { return config_.has_value(); }
 
     /// Call it when the watched run's engine has been launched with `config`.
-    void noteLaunch(const Config& config);
+    void recordLaunch(const Config& config);
 
 Q_SIGNALS:
     void changed();
@@ -30,12 +30,12 @@ Q_SIGNALS:
     void stopped();
 
 private:
-    bool isInUse(const Config& config) const;
-    void judge(const CheckReport& report);
+    bool isUnchanged(const Config& config) const;
+    void onCheckFinished(const CheckReport& report);
     void stopEngine(bool isQueued);
-    void followStop();
-    void endPause();
-    void offerOldSettings(const QString& reason);
+    void onStatusChanged();
+    void sendContinue();
+    void askToResumeUnchanged(const QString& reason);
 
     ConfigDraft* draft_;
     RunMonitor* monitor_;

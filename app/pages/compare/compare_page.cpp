@@ -33,15 +33,15 @@ ComparePage::ComparePage(const RunMonitor* monitor, Navigator* navigator, QWidge
     layout->setContentsMargins(theme::gap, theme::gap, theme::gap, theme::gap);
     layout->addWidget(preferences::splitter("compare", Qt::Horizontal, {picker_, body_}, {21, 79}));
 
-    gathering_.setSingleShot(true);
-    gathering_.setInterval(50);
-    connect(&gathering_, &QTimer::timeout, this, &ComparePage::display);
-    connect(picker_, &RunPicker::ticksChanged, this, &ComparePage::followTicks);
-    connect(plots_, &PlotBoard::choicesChanged, &gathering_, qOverload<>(&QTimer::start));
+    redrawTimer_.setSingleShot(true);
+    redrawTimer_.setInterval(50);
+    connect(&redrawTimer_, &QTimer::timeout, this, &ComparePage::display);
+    connect(picker_, &RunPicker::checkedChanged, this, &ComparePage::onCheckedChanged);
+    connect(plots_, &PlotBoard::stateChanged, &redrawTimer_, qOverload<>(&QTimer::start));
     connect(table_, &QTreeWidget::itemActivated, this, [navigator](const QTreeWidgetItem* item) {
         navigator->open(toPath(item->data(0, Qt::UserRole).toString()));
     });
-    followTicks();
+    onCheckedChanged();
     theme::onChanged(this, [this] { display(); });
 }
 
@@ -56,54 +56,55 @@ QWidget* ComparePage::makeTableCard() {
     return card;
 }
 
-void ComparePage::followTicks() {
-    std::vector<fs::path> fresh = picker_->ticked();
+void ComparePage::onCheckedChanged() {
+    std::vector<fs::path> added = picker_->checkedRuns();
     std::erase_if(runs_,
-                  [&](const Compared& run) { return std::erase(fresh, run.monitor.folder()->root()) == 0; });
-    for (const fs::path& folder : fresh) add(folder);
+                  [&](const Entry& run) { return std::erase(added, run.monitor.folder()->root()) == 0; });
+    for (const fs::path& folder : added) add(folder);
     display();
 }
 
 void ComparePage::add(const fs::path& folder) {
-    size_t colour = 0;  // the lowest index that is not in use
-    while (std::ranges::count(runs_, colour, &Compared::colour) > 0) ++colour;
-    Compared& run = runs_.emplace_back();
-    run.colour = colour;
+    size_t color = 0;  // the lowest index that is not in use
+    while (std::ranges::count(runs_, color, &Entry::color) > 0) ++color;
+    Entry& run = runs_.emplace_back();
+    run.color = color;
     connect(&run.monitor, &RunMonitor::statusChanged, this, [this, &run, shown = RunStatus{}]() mutable {
         if (run.monitor.isLoaded()) readSettings(run);
-        if (std::exchange(shown, run.monitor.status()) != run.monitor.status() && !gathering_.isActive())
-            gathering_.start();
+        if (std::exchange(shown, run.monitor.status()) != run.monitor.status() && !redrawTimer_.isActive())
+            redrawTimer_.start();
     });
     run.monitor.watch(RunFolder::fromResolved(folder));
 }
 
-void ComparePage::readSettings(Compared& run) {
+void ComparePage::readSettings(Entry& run) {
     // An engine records its settings while it is starting.
     const RunStatus& status = run.monitor.status();
     const std::tuple phase(status.generation, status.state == RunState::Starting, status.isActive());
     if (std::exchange(run.phase, phase) == phase || run.monitor.isMissing()) return;
-    run.reading.run([folder = *run.monitor.folder(),
-                     status](const std::stop_token&) { return readSettingTexts(folder, status); },
-                    [this, &run](SettingTexts settings) {
-                        run.settings = std::move(settings);
-                        display();
-                    },
-                    [this](const QString& reason) {
-                        navigator_->showMessage(tr("Some settings cannot be compared: %1").arg(reason));
-                    });
+    run.settingsTask.run([folder = *run.monitor.folder(),
+                          status](const std::stop_token&) { return readSettingTexts(folder, status); },
+                         [this, &run](SettingTexts settings) {
+                             run.settings = std::move(settings);
+                             display();
+                         },
+                         [this](const QString& reason) {
+                             navigator_->showMessage(tr("Some settings cannot be compared: %1").arg(reason));
+                         });
 }
 
-QString ComparePage::nameOf(const Compared& run) const {
-    const auto plain = [](const Compared& each) { return each.monitor.folder()->root().filename(); };
-    const bool shared = std::ranges::count(runs_, plain(run), plain) > 1;
-    return pathToQt(shared ? run.monitor.folder()->root().parent_path().filename() / plain(run) : plain(run));
+QString ComparePage::nameOf(const Entry& run) const {
+    const auto baseName = [](const Entry& each) { return each.monitor.folder()->root().filename(); };
+    const bool shared = std::ranges::count(runs_, baseName(run), baseName) > 1;
+    return pathToQt(shared ? run.monitor.folder()->root().parent_path().filename() / baseName(run)
+                           : baseName(run));
 }
 
 void ComparePage::display() {
     QList<RunPlots::Source> sources;
     QList<RunTable::Row> rows;
-    for (const Compared& run : runs_) {
-        sources.append({&run.monitor, nameOf(run), theme::seriesColor(run.colour)});
+    for (const Entry& run : runs_) {
+        sources.append({&run.monitor, nameOf(run), theme::seriesColor(run.color)});
         rows.append({sources.back(), &run.settings});
     }
     body_->setCurrentIndex(runs_.empty() ? 0 : 1);
@@ -117,11 +118,11 @@ void ComparePage::display() {
 
 void ComparePage::showEvent(QShowEvent* /*event*/) {
     picker_->refresh();
-    for (Compared& run : runs_) run.monitor.setSuspended(false);
+    for (Entry& run : runs_) run.monitor.setSuspended(false);
 }
 
 void ComparePage::hideEvent(QHideEvent* /*event*/) {
-    for (Compared& run : runs_) run.monitor.setSuspended(true);
+    for (Entry& run : runs_) run.monitor.setSuspended(true);
 }
 
 }  // namespace reelsmith

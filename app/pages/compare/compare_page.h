@@ -26,20 +26,20 @@ protected:
     void hideEvent(QHideEvent* event) override;
 
 private:
-    struct Compared {
+    struct Entry {
         RunMonitor monitor;
-        AsyncTask reading;
+        AsyncTask settingsTask;
         SettingTexts settings;
         /// The engine's generation, and whether it was starting and active, when `settings` were read.
         std::tuple<int64_t, bool, bool> phase{-1, false, false};
-        size_t colour = 0;
+        size_t color = 0;
     };
 
     QWidget* makeTableCard();
-    void followTicks();
+    void onCheckedChanged();
     void add(const fs::path& folder);
-    void readSettings(Compared& run);
-    QString nameOf(const Compared& run) const;
+    void readSettings(Entry& run);
+    QString nameOf(const Entry& run) const;
     void display();
 
     Navigator* navigator_;
@@ -48,8 +48,8 @@ private:
     RunPlots* plots_;
     RunTable* table_;
     QLabel* differences_;
-    std::list<Compared> runs_;
-    QTimer gathering_;  ///< coalesces the updates of all runs into one redraw
+    std::list<Entry> runs_;
+    QTimer redrawTimer_;  ///< coalesces the updates of all runs into one redraw
 };
 
 }  // namespace reelsmith

@@ -60,15 +60,15 @@ RunPicker::RunPicker(const RunMonitor* monitor, Navigator* navigator, QWidget* p
     for (const QString& path : preferences::value("compare/ticked").toStringList())
         itemFor(toPath(path))->setCheckState(Qt::Checked);
     connect(add, &QPushButton::clicked, this, &RunPicker::browse);
-    connect(search_, &QLineEdit::textChanged, this, [this](const QString& sought) {
+    connect(search_, &QLineEdit::textChanged, this, [this](const QString& searchText) {
         for (int row = 0; row < list_->count(); ++row)
-            list_->item(row)->setHidden(!list_->item(row)->text().contains(sought, Qt::CaseInsensitive));
+            list_->item(row)->setHidden(!list_->item(row)->text().contains(searchText, Qt::CaseInsensitive));
     });
     connect(list_, &QListWidget::itemChanged, this, [this] {
         QStringList paths;
-        for (const fs::path& path : ticked()) paths << pathToQt(path);
+        for (const fs::path& path : checkedRuns()) paths << pathToQt(path);
         preferences::setValue("compare/ticked", paths);
-        Q_EMIT ticksChanged();
+        Q_EMIT checkedChanged();
     });
 }
 
@@ -86,7 +86,7 @@ QListWidgetItem* RunPicker::itemFor(const fs::path& run) {
     return item;
 }
 
-std::vector<fs::path> RunPicker::ticked() const {
+std::vector<fs::path> RunPicker::checkedRuns() const {
     Paths paths;
     for (int row = 0; row < list_->count(); ++row) {
         if (list_->item(row)->checkState() == Qt::Checked)
@@ -96,16 +96,16 @@ std::vector<fs::path> RunPicker::ticked() const {
 }
 
 void RunPicker::refresh() {
-    Paths places = preferences::recent(preferences::Recent::Runs);
+    Paths folders = preferences::recent(preferences::Recent::Runs);
     if (const RunFolder* run = monitor_->folder()) {
         if (std::exchange(watched_, run->root()) != run->root())
             itemFor(watched_)->setCheckState(Qt::Checked);
-        places.insert(places.begin(), watched_.parent_path());
+        folders.insert(folders.begin(), watched_.parent_path());
     }
-    looking_.run(
-        [places](const std::stop_token&) {
+    listTask_.run(
+        [folders](const std::stop_token&) {
             Paths runs;
-            for (const fs::path& place : places) std::ranges::copy(runsAt(place), std::back_inserter(runs));
+            for (const fs::path& place : folders) std::ranges::copy(runsAt(place), std::back_inserter(runs));
             return runs;
         },
         [this](const Paths& runs) {
@@ -117,17 +117,17 @@ void RunPicker::refresh() {
 void RunPicker::browse() {
     const fs::path folder = askFolder(this, tr("Add a run, or a folder of runs"), watched_.parent_path());
     if (folder.empty()) return;
-    adding_.run(
+    addTask_.run(
         [folder](const std::stop_token&) {
             Paths runs = runsAt(folder);
             if (runs.empty()) throw BadInput("{} is not a run folder, and holds none", folder.string());
             return runs;
         },
         [this](const Paths& runs) {
-            const size_t mostAtOnce = 8;  // as many as there are colours
+            const size_t maxChecked = 8;  // as many as there are colours
             for (const fs::path& run : runs) {
                 QListWidgetItem* item = itemFor(run);
-                if (runs.size() <= mostAtOnce) item->setCheckState(Qt::Checked);
+                if (runs.size() <= maxChecked) item->setCheckState(Qt::Checked);
             }
         },
         [this](const QString& reason) { showError(this, tr("Nothing was added"), reason); });

@@ -21,10 +21,10 @@ public:
     void refresh();
     /// Asks for a run, or a folder of them, to add.
     void browse();
-    std::vector<fs::path> ticked() const;
+    std::vector<fs::path> checkedRuns() const;
 
 Q_SIGNALS:
-    void ticksChanged();
+    void checkedChanged();
 
 private:
     QListWidgetItem* itemFor(const fs::path& run);
@@ -34,8 +34,8 @@ private:
     QLineEdit* search_;
     QListWidget* list_;
     fs::path watched_;
-    AsyncTask looking_;
-    AsyncTask adding_;
+    AsyncTask listTask_;
+    AsyncTask addTask_;
 };
 
 }  // namespace reelsmith

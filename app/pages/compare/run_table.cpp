@@ -13,7 +13,7 @@
 namespace reelsmith {
 namespace {
 
-constexpr int widestColumn = 280;
+constexpr int maxColumnWidth = 280;
 constexpr int validationColumn = 4;
 
 std::optional<std::string> valueOf(const SettingTexts& settings, const std::string& key) {
@@ -22,7 +22,7 @@ std::optional<std::string> valueOf(const SettingTexts& settings, const std::stri
 }
 
 /// "0.001, then 0.0005 from step 401". Empty for a setting that the history lacks.
-std::string valuesOver(const std::vector<History::Segment>& segments, const std::string& key) {
+std::string describeValues(const std::vector<History::Segment>& segments, const std::string& key) {
     std::string text;
     std::string latest;
     for (const auto& [afterStep, settings, dataDigest] : segments) {
@@ -59,9 +59,9 @@ QString bestValidation(const MetricTable& table) {
     return QObject::tr("%1 at %L2").arg(formatMetric((*losses)[first], 4)).arg(table.steps()[first]);
 }
 
-QStringList outcomeOf(const RunPlots::Source& run, int smoothing) {
+QStringList resultCells(const RunPlots::Source& run, int smoothing) {
     const RunStatus& status = run.monitor->status();
-    const auto loss = readingNear({run.monitor->metrics(), "loss"}, INFINITY, smoothing);
+    const auto loss = nearestPoint({run.monitor->metrics(), "loss"}, INFINITY, smoothing);
     return {run.name,
             run.monitor->isMissing()  ? QObject::tr("Not found")
             : run.monitor->isLoaded() ? stateTitle(status.state)
@@ -79,7 +79,7 @@ SettingTexts readSettingTexts(const RunFolder& run, const RunStatus& status) {
         segments.pop_back();  // it has trained nothing
     SettingTexts texts{{"recipe", config.schema().recipe}};
     for (const Setting& setting : config.schema().settings) {
-        const std::string values = valuesOver(segments, setting.key);
+        const std::string values = describeValues(segments, setting.key);
         texts.emplace_back(setting.key, values.empty() ? formatValue(config.value(setting.key)) : values);
     }
     return texts;
@@ -112,7 +112,7 @@ qsizetype RunTable::display(const QList<Row>& rows, int smoothing) {
     for (int index = 0; const auto& [run, settings] : rows) {
         QTreeWidgetItem* item = index < topLevelItemCount() ? topLevelItem(index) : new QTreeWidgetItem(this);
         ++index;
-        QStringList cells = outcomeOf(run, smoothing);
+        QStringList cells = resultCells(run, smoothing);
         for (const std::string& key : keys) cells << toQt(valueOf(*settings, key).value_or("–"));
         for (int column = 0; column < cells.size(); ++column) {
             item->setText(column, cells[column]);
@@ -126,7 +126,7 @@ qsizetype RunTable::display(const QList<Row>& rows, int smoothing) {
     for (int column = 0; column < columnCount(); ++column)
         setColumnWidth(column,
                        std::min(std::max(sizeHintForColumn(column), header()->sectionSizeHint(column)) + 6,
-                                widestColumn));
+                                maxColumnWidth));
     return std::ssize(keys);
 }
 

@@ -9,10 +9,10 @@
 namespace reelsmith {
 
 int64_t countListedClips(const std::string& path, const ScanOptions& options, const std::stop_token& stop) {
-    int64_t visits = 0;
+    int64_t samples = 0;
     const auto count = [&](const ListEntry& entry) {
         if (stop.stop_requested()) throw std::runtime_error("the count was cancelled");
-        if (entry.error.empty()) visits += entry.repeats;
+        if (entry.error.empty()) samples += entry.repeats;
     };
     const fs::path source = hasScheme(path) ? demoClips(path) : fs::path(path);
     if (fs::is_directory(source)) {
@@ -20,9 +20,9 @@ int64_t countListedClips(const std::string& path, const ScanOptions& options, co
     } else if (!isMediaFileName(path)) {
         readClipList(source, options, count);
     } else if (fs::exists(source)) {
-        visits = 1;
+        samples = 1;
     }
-    return visits;
+    return samples;
 }
 
 }  // namespace reelsmith

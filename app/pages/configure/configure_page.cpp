@@ -27,7 +27,7 @@ ConfigurePage::ConfigurePage(ConfigDraft* draft, const RunMonitor* monitor, cons
       form_(new FormPanel(draft, monitor)),
       yaml_(new YamlView),
       schedules_(new SchedulePanel(draft, machine)),
-      verdict_(theme::label({}, "done")),
+      statusLabel_(theme::label({}, "done")),
       banner_(theme::wrappedLabel({}, "banner")) {
     auto* empty = new EmptyState(theme::Glyph::Sliders, tr("No config is open"),
                                  tr("Open a config or a run to edit its settings, or begin with a preset."));
@@ -51,25 +51,25 @@ ConfigurePage::ConfigurePage(ConfigDraft* draft, const RunMonitor* monitor, cons
     connect(draft_, &ConfigDraft::opened, this, [this] {
         yaml_->display(toQt(draft_->text()));
         yaml_->moveCursor(QTextCursor::Start);
-        yaml_->spotlight(0);
+        yaml_->highlightLine(0);
     });
     connect(yaml_, &YamlView::edited, this,
             [this] { draft_->typeText(yaml_->text().toStdString(), yaml_->cursorLine()); });
-    connect(yaml_, &YamlView::cursorPositionChanged, this, &ConfigurePage::followYamlCursor);
+    connect(yaml_, &YamlView::cursorPositionChanged, this, &ConfigurePage::onYamlCursorMoved);
     connect(qobject_cast<QApplication*>(QApplication::instance()), &QApplication::focusChanged, form_,
             [this](QWidget*, QWidget* focused) {
-                if (isVisible()) followFocus(focused);
+                if (isVisible()) onFocusChanged(focused);
             });
 }
 
 QWidget* ConfigurePage::makeYamlCard() {
     yaml_->setObjectName("yaml");
-    verdict_->setObjectName("configVerdict");
+    statusLabel_->setObjectName("configVerdict");
     banner_->setObjectName("configProblems");
     banner_->setTextInteractionFlags(Qt::TextSelectableByMouse);
     auto* header = new QHBoxLayout;
     header->addWidget(theme::label(tr("YAML"), "heading"), 1);
-    header->addWidget(verdict_);
+    header->addWidget(statusLabel_);
     auto* card = new QFrame;
     QBoxLayout* layout = theme::makeCard(card, header);
     layout->addWidget(yaml_, 1);
@@ -92,7 +92,7 @@ bool ConfigurePage::eventFilter(QObject* watched, QEvent* event) {
     const bool undoes = key->matches(QKeySequence::Undo);
     if (!undoes && !key->matches(QKeySequence::Redo)) return false;
     if (watched != yaml_ && !form_->form()->isAncestorOf(qobject_cast<QWidget*>(watched))) return false;
-    if (event->type() == QEvent::KeyPress) undoes ? draft_->history()->undo() : draft_->history()->redo();
+    if (event->type() == QEvent::KeyPress) undoes ? draft_->undoStack()->undo() : draft_->undoStack()->redo();
     event->accept();
     return true;
 }
@@ -104,21 +104,21 @@ void ConfigurePage::display() {
     form_->display();
     schedules_->display();
     displayProblems();
-    if (!focusedKey_.empty()) spotlightFocusedSetting();
+    if (!focusedKey_.empty()) highlightFocusedSetting();
 }
 
 void ConfigurePage::displayProblems() {
     TextList lines;
-    std::map<int, QString> faults;
+    std::map<int, QString> errors;
     for (const Problem& problem : draft_->problems()) {
         lines.push_back(describe(problem).toStdString());
-        if (problem.origin.line > 0) faults.emplace(problem.origin.line, describe(problem));
+        if (problem.origin.line > 0) errors.emplace(problem.origin.line, describe(problem));
     }
-    yaml_->setFaults(std::move(faults));
+    yaml_->setErrors(std::move(errors));
     banner_->setText(toQt(joinTruncated(lines, "\n")));
     banner_->setVisible(!lines.empty());
-    verdict_->setText(lines.empty() ? tr("Valid") : toQt(pluralize(std::ssize(lines), "problem")));
-    theme::setRole(verdict_, lines.empty() ? "done" : "failed");
+    statusLabel_->setText(lines.empty() ? tr("Valid") : toQt(pluralize(std::ssize(lines), "problem")));
+    theme::setRole(statusLabel_, lines.empty() ? "done" : "failed");
 }
 
 void ConfigurePage::revealFirstProblem() {
@@ -129,26 +129,26 @@ void ConfigurePage::revealFirstProblem() {
     if (schema != nullptr && schema->find(first.key) != nullptr) {
         form_->reveal(first.key);
     } else if (first.origin.line > 0) {
-        yaml_->goTo(first.origin.line);
+        yaml_->goToLine(first.origin.line);
     }
 }
 
-void ConfigurePage::followFocus(QWidget* focused) {
+void ConfigurePage::onFocusChanged(QWidget* focused) {
     draft_->endTyping();
     while (focused != nullptr && qobject_cast<SettingField*>(focused) == nullptr)
         focused = focused->parentWidget();
     focusedKey_ = focused == nullptr ? "" : qobject_cast<SettingField*>(focused)->setting().key;
-    spotlightFocusedSetting();
+    highlightFocusedSetting();
 }
 
-void ConfigurePage::spotlightFocusedSetting() {
-    yaml_->spotlight(focusedKey_.empty() || draft_->parsed().schema == nullptr
-                         ? 0
-                         : settingLines(draft_->text())[focusedKey_]);
+void ConfigurePage::highlightFocusedSetting() {
+    yaml_->highlightLine(focusedKey_.empty() || draft_->parsed().schema == nullptr
+                             ? 0
+                             : settingLines(draft_->text())[focusedKey_]);
 }
 
 /// Scrolls the form to the setting under the YAML cursor.
-void ConfigurePage::followYamlCursor() {
+void ConfigurePage::onYamlCursorMoved() {
     const int line = yaml_->cursorLine();
     if (std::exchange(cursorLine_, line) == line || !yaml_->hasFocus() || draft_->parsed().schema == nullptr)
         return;

@@ -33,15 +33,15 @@ private:
     void display();
     void displayProblems();
     void revealFirstProblem();
-    void followFocus(QWidget* focused);
-    void followYamlCursor();
-    void spotlightFocusedSetting();
+    void onFocusChanged(QWidget* focused);
+    void onYamlCursorMoved();
+    void highlightFocusedSetting();
 
     ConfigDraft* draft_;
     FormPanel* form_;
     YamlView* yaml_;
     SchedulePanel* schedules_;
-    QLabel* verdict_;
+    QLabel* statusLabel_;
     QLabel* banner_;
     std::string focusedKey_;  ///< of the field that has the focus
     int cursorLine_ = 0;

@@ -6,11 +6,12 @@ namespace reelsmith {
 namespace {
 
 /// A warning if `entry` differs from a value that the run fixes; otherwise empty.
-QString refusal(const Setting& setting, const RawValue& entry, const ConfigDraft& draft, const Config& run) {
+QString conflictWarning(const Setting& setting, const RawValue& entry, const ConfigDraft& draft,
+                        const Config& run) {
     std::optional<Value> value = valueOf(setting, entry);
     if (value && setting.isPath()) value = draft.resolvedPath(setting.key);
-    const bool takesTheRunsSeed = setting.key == "seed" && value == Value("random");
-    if (!value || takesTheRunsSeed || *value == run.value(setting.key)) return {};
+    const bool inheritsSeed = setting.key == "seed" && value == Value("random");
+    if (!value || inheritsSeed || *value == run.value(setting.key)) return {};
     return (setting.isPath()
                 ? ConfigDraft::tr(
                       "The open run has %1. It can be continued from here only if the content is the same.")
@@ -34,7 +35,7 @@ std::map<std::string, FieldState> fieldStates(const ConfigDraft& draft, const st
             .differsFromDefault = written && !isEquivalent(setting, entry, setting.defaultValue.value_or("")),
             .unsaved = !isEquivalent(setting, entry, entryOf(setting, draft.savedEntries())),
             .fixedInOpenRun = fixed,
-            .caution = fixed ? refusal(setting, entry, draft, *run) : QString()};
+            .warning = fixed ? conflictWarning(setting, entry, draft, *run) : QString()};
     }
     for (const Problem& problem : parsed.problems) {
         const std::string key = fieldOf(problem, *parsed.schema);

@@ -33,14 +33,14 @@ FormPanel::FormPanel(ConfigDraft* draft, const RunMonitor* monitor, QWidget* par
       search_(new QLineEdit),
       advanced_(theme::button("advancedLevel", tr("Advanced"))),
       sections_(new QListWidget),
-      hidden_(theme::wrappedLabel({}, "help")),
+      hiddenCountLabel_(theme::wrappedLabel({}, "help")),
       fixedLegend_(theme::label(tr("†  Fixed in this run"), "help")),
-      nothing_(new EmptyState(theme::Glyph::Sliders, {}, {})) {
-    nothing_->setObjectName("noSettings");
+      emptyState_(new EmptyState(theme::Glyph::Sliders, {}, {})) {
+    emptyState_->setObjectName("noSettings");
     auto* body = new QHBoxLayout;
     body->addLayout(makeSidebar());
     body->addWidget(form_, 1);
-    body->addWidget(nothing_, 1);
+    body->addWidget(emptyState_, 1);
     QBoxLayout* layout = theme::makeCard(this, makeHeader());
     layout->addLayout(body, 1);
     connectForm();
@@ -52,7 +52,7 @@ FormPanel::FormPanel(ConfigDraft* draft, const RunMonitor* monitor, QWidget* par
         if (isVisible()) display();
     });
     connect(monitor, &RunMonitor::runChanged, this, [this] {
-        runReader_.cancel();
+        runTask_.cancel();
         run_.reset();
         generation_ = -1;
         if (isVisible()) display();
@@ -100,12 +100,12 @@ QBoxLayout* FormPanel::makeSidebar() {
     sections_->setFixedWidth(sidebarWidth);
     sections_->setIconSize({14, 14});
     sections_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    hidden_->setFixedWidth(sidebarWidth);
+    hiddenCountLabel_->setFixedWidth(sidebarWidth);
     auto* sidebar = new QVBoxLayout;
     sidebar->setContentsMargins(0, 6, 0, 0);
     sidebar->setSpacing(3);
     sidebar->addWidget(sections_, 1);
-    sidebar->addWidget(hidden_);
+    sidebar->addWidget(hiddenCountLabel_);
     sidebar->addSpacing(6);
     sidebar->addWidget(theme::label(tr("●  Not the default"), "legendChanged"));
     sidebar->addWidget(theme::label(tr("▎ Not saved"), "legendUnsaved"));
@@ -123,13 +123,13 @@ void FormPanel::connectForm() {
     connect(form_, &SettingsForm::browseRequested, this, &FormPanel::browse);
     connect(form_, &SettingsForm::sectionsChanged, this, &FormPanel::listSections);
     connect(form_, &SettingsForm::scrolledTo, this, [this](const QString& title) {
-        const QSignalBlocker notAChoice(sections_);
+        const QSignalBlocker blocker(sections_);
         sections_->setCurrentItem(sections_->findItems(title, Qt::MatchExactly).value(0));
     });
     connect(sections_, &QListWidget::itemSelectionChanged, this, [this] {
         const int row = sections_->currentRow();
         if (row < 0) return;
-        const QSignalBlocker keepsTheChoice(form_);  // the last sections cannot reach the top
+        const QSignalBlocker blocker(form_);  // the last sections cannot reach the top
         form_->scrollToSection(form_->sections().at(row).title);
     });
 }
@@ -147,64 +147,64 @@ void FormPanel::display() {
         recipe_->setText(tr("Settings"));
     }
     fixedLegend_->setVisible(run_.has_value());
-    showWhatIsHidden();
+    updateEmptyState();
 }
 
 void FormPanel::reveal(const std::string& key) {
     search_->clear();
     form_->reveal(key);
-    showWhatIsHidden();
+    updateEmptyState();
 }
 
 void FormPanel::applyFilter() {
     form_->setFilter(advanced_->isChecked(), search_->text());
-    showWhatIsHidden();
+    updateEmptyState();
 }
 
 void FormPanel::listSections() {
-    const QSignalBlocker notAChoice(sections_);
+    const QSignalBlocker blocker(sections_);
     sections_->clear();
     for (const SettingsForm::Section& section : form_->sections()) {
         auto* item = new QListWidgetItem(section.title, sections_);
-        if (!section.faulty) continue;
+        if (!section.hasError) continue;
         item->setIcon(theme::icon(theme::Glyph::Warning, theme::danger));
         item->setToolTip(tr("A setting in this section needs attention"));
     }
 }
 
-void FormPanel::showWhatIsHidden() {
+void FormPanel::updateEmptyState() {
     const bool isEmpty = !hasFields_ || form_->sections().empty();
     if (!hasFields_) {
-        nothing_->setText(tr("The YAML needs attention"),
-                          tr("The form appears once it is valid and names a recipe."));
+        emptyState_->setText(tr("The YAML needs attention"),
+                             tr("The form appears once it is valid and names a recipe."));
     } else if (isEmpty) {
-        nothing_->setText(tr("No setting matches"),
-                          tr("The search covers the key, label and help of every setting."));
+        emptyState_->setText(tr("No setting matches"),
+                             tr("The search covers the key, label and help of every setting."));
     }
-    nothing_->setVisible(isEmpty);
+    emptyState_->setVisible(isEmpty);
     form_->setVisible(!isEmpty);
     sections_->setEnabled(hasFields_);
     const bool levelHides = !isEmpty && search_->text().trimmed().isEmpty() && form_->hiddenCount() > 0;
-    hidden_->setText(levelHides ? tr("%1 more in Advanced").arg(form_->hiddenCount()) : QString());
+    hiddenCountLabel_->setText(levelHides ? tr("%1 more in Advanced").arg(form_->hiddenCount()) : QString());
 }
 
 /// Each engine start rewrites the run's saved config.
 void FormPanel::readRun() {
     const int64_t generation = monitor_->status().generation;
     if (monitor_->folder() == nullptr || std::exchange(generation_, generation) == generation) return;
-    runReader_.run([folder = monitor_->folder()->root()](
-                       const std::stop_token&) { return loadSavedConfig(recipeCatalog(), folder); },
-                   [this](Config record) {
-                       run_ = std::move(record);
-                       display();
-                   },
-                   [](const QString&) {});  // a run without a saved config fixes no settings yet
+    runTask_.run([folder = monitor_->folder()->root()](
+                     const std::stop_token&) { return loadSavedConfig(recipeCatalog(), folder); },
+                 [this](Config record) {
+                     run_ = std::move(record);
+                     display();
+                 },
+                 [](const QString&) {});  // a run without a saved config fixes no settings yet
 }
 
 void FormPanel::browse(const std::string& key, PathKind kind) {
     const QString title = toQt(form_->field(key)->setting().label);
-    const std::string now = draft_->resolvedPath(key);
-    const fs::path start = now.starts_with('/') ? fs::path(now) : draft_->file().parent_path();
+    const std::string current = draft_->resolvedPath(key);
+    const fs::path start = current.starts_with('/') ? fs::path(current) : draft_->file().parent_path();
     const fs::path path =
         kind == PathKind::Folder ? askFolder(this, title, start) : askOpenFile(this, title, start);
     if (!path.empty()) draft_->set(key, path.string());

@@ -34,7 +34,7 @@ private:
     void connectForm();
     void applyFilter();
     void listSections();
-    void showWhatIsHidden();
+    void updateEmptyState();
     void readRun();
     void browse(const std::string& key, PathKind kind);
 
@@ -45,13 +45,13 @@ private:
     QLineEdit* search_;
     QPushButton* advanced_;
     QListWidget* sections_;
-    QLabel* hidden_;
+    QLabel* hiddenCountLabel_;
     QLabel* fixedLegend_;
-    EmptyState* nothing_;
+    EmptyState* emptyState_;
     bool hasFields_ = false;  ///< the form shows this config, possibly its last valid state
     std::optional<Config> run_;
     int64_t generation_ = -1;  ///< of the engine that saved `run_`
-    AsyncTask runReader_;
+    AsyncTask runTask_;
 };
 
 }  // namespace reelsmith

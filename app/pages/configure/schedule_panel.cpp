@@ -44,8 +44,8 @@ SchedulePanel::SchedulePanel(const ConfigDraft* draft, const Machine* machine, Q
     layout->addWidget(note_);
 
     connect(draft, &ConfigDraft::opened, this, [this] {
-        sound_.clear();
-        counted_.clear();
+        lastValid_.clear();
+        countedSettings_.clear();
         if (isVisible()) display();
     });
     connect(machine, &Machine::changed, this, [this] {
@@ -55,16 +55,16 @@ SchedulePanel::SchedulePanel(const ConfigDraft* draft, const Machine* machine, Q
 
 void SchedulePanel::display() {
     const Schema* schema = draft_->parsed().schema;
-    if (schema != nullptr && std::exchange(schema_, schema) != schema) sound_.clear();
-    if (schema == nullptr && sound_.empty()) {
+    if (schema != nullptr && std::exchange(schema_, schema) != schema) lastValid_.clear();
+    if (schema == nullptr && lastValid_.empty()) {
         for (QWidget* chart : {rate_, decay_}) chart->hide();
         note_->setText(tr("The schedules are drawn here once the config names a recipe."));
         return note_->show();
     }
     QStringList notes;
-    const Config config = soundConfig(notes);
+    const Config config = lastValidConfig(notes);
     try {
-        const Plan plan(config, {visitsPerEpoch(config, notes)}, ranks(config));
+        const Plan plan(config, {samplesPerEpoch(config, notes)}, ranks(config));
         rate_->display(LrSchedule::from(config, plan), plan.totalSteps());
         decay_->display(WeightDecaySchedule::from(config, plan), plan.totalSteps());
         for (QWidget* chart : {rate_, decay_}) chart->show();
@@ -82,25 +82,25 @@ void SchedulePanel::display() {
     note_->setVisible(!notes.isEmpty());
 }
 
-Config SchedulePanel::soundConfig(QStringList& notes) {
+Config SchedulePanel::lastValidConfig(QStringList& notes) {
     const ParsedConfig& parsed = draft_->parsed();
     if (parsed.schema == nullptr) {
         notes << tr("Drawn as the YAML last stood.");
-        return {*schema_, {}, sound_};
+        return {*schema_, {}, lastValid_};
     }
     for (const Setting& setting : schema_->settings) {
         if (auto value = valueOf(setting, entryOf(setting, parsed.entries))) {
-            sound_[setting.key] = {*std::move(value)};
+            lastValid_[setting.key] = {*std::move(value)};
         } else if (setting.defaultValue) {
-            const Value& standIn =
-                sound_.try_emplace(setting.key, Config::Field{setting.parse(*setting.defaultValue)})
+            const Value& substitute =
+                lastValid_.try_emplace(setting.key, Config::Field{setting.parse(*setting.defaultValue)})
                     .first->second.value;
             if (setting.section() == "optimizer" || setting.section() == "train")
                 notes << tr("%1 is faulty, and taken as %2.")
-                             .arg(toQt(setting.key), toQt(formatValue(standIn)));
+                             .arg(toQt(setting.key), toQt(formatValue(substitute)));
         }
     }
-    return {*schema_, {}, sound_};
+    return {*schema_, {}, lastValid_};
 }
 
 void SchedulePanel::count(const Config& config) {
@@ -111,39 +111,39 @@ void SchedulePanel::count(const Config& config) {
         source.insert(source.end(), {draft_->resolvedPath("data.root"), config.text("data.path_column"),
                                      config.text("data.caption_column"), config.text("data.pictures")});
     }
-    if (std::exchange(counted_, source) == source) return;
-    listed_ = 0;
-    counter_.run(
+    if (std::exchange(countedSettings_, source) == source) return;
+    listedCount_ = 0;
+    countTask_.run(
         [source, prompts, schema = schema_](const std::stop_token& stop) {
             if (!prompts)
                 return countListedClips(source[0], {source[1], source[2], source[3], source[4]}, stop);
-            Log quiet;
-            const Config alone(*schema, {},
-                               {{"data.path", {source[0]}}, {"data.later_prompts", {std::string()}}});
-            return PromptDataset(alone, quiet).size();
+            Log log;
+            const Config minimal(*schema, {},
+                                 {{"data.path", {source[0]}}, {"data.later_prompts", {std::string()}}});
+            return PromptDataset(minimal, log).size();
         },
-        [this](int64_t visits) {
-            listed_ = visits;
+        [this](int64_t samples) {
+            listedCount_ = samples;
             display();
         },
         [this](const QString&) { display(); });
 }
 
-int64_t SchedulePanel::visitsPerEpoch(const Config& config, QStringList& notes) {
+int64_t SchedulePanel::samplesPerEpoch(const Config& config, QStringList& notes) {
     if (!countsEpochs(config)) return assumedClips;
     if (const auto clips = config.valueOr<int64_t>("data.epoch_clips", 0); clips > 0) return clips;
     count(config);
-    if (listed_ == 0) {
-        notes << (counter_.isBusy() ? tr("An epoch is taken as %1 until they are counted.")
-                                    : tr("An epoch is taken as %1, since data.path lists none."))
+    if (listedCount_ == 0) {
+        notes << (countTask_.isBusy() ? tr("An epoch is taken as %1 until they are counted.")
+                                      : tr("An epoch is taken as %1, since data.path lists none."))
                      .arg(toQt(pluralize(assumedClips, sampleNoun())));
         return assumedClips;
     }
-    const int64_t visits = std::max<int64_t>(listed_ - config.integer("validation.clips"), 1);
+    const int64_t samples = std::max<int64_t>(listedCount_ - config.integer("validation.clips"), 1);
     notes << (schema_->info.takesClips() ? tr("An epoch is %1, if all that are listed can be used.")
                                          : tr("An epoch is %1."))
-                 .arg(toQt(pluralize(visits, sampleNoun())));
-    return visits;
+                 .arg(toQt(pluralize(samples, sampleNoun())));
+    return samples;
 }
 
 std::string SchedulePanel::sampleNoun() const {

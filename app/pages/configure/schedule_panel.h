@@ -22,8 +22,8 @@ public:
 
 private:
     /// Every setting at its last valid value, so that a half-typed number does not blank the charts.
-    Config soundConfig(QStringList& notes);
-    int64_t visitsPerEpoch(const Config& config, QStringList& notes);
+    Config lastValidConfig(QStringList& notes);
+    int64_t samplesPerEpoch(const Config& config, QStringList& notes);
     /// Starts counting the draft's dataset, unless it has been counted.
     void count(const Config& config);
     /// "clip" or "prompt"
@@ -36,10 +36,10 @@ private:
     ScheduleChart* decay_;
     QLabel* note_;
     const Schema* schema_ = nullptr;
-    Config::Fields sound_;
-    AsyncTask counter_;
-    TextList counted_;  ///< the settings that `listed_` is for
-    int64_t listed_ = 0;
+    Config::Fields lastValid_;
+    AsyncTask countTask_;
+    TextList countedSettings_;  ///< the settings that `listedCount_` is for
+    int64_t listedCount_ = 0;
 };
 
 }  // namespace reelsmith

@@ -22,7 +22,7 @@ namespace reelsmith {
 namespace {
 
 /// The aspect ratio of the largest bucket, clamped to suit a card.
-double usualAspect(const ClipDataset& clips) {
+double typicalAspect(const ClipDataset& clips) {
     const auto fullest = std::ranges::max_element(clips.buckets(), {},
                                                   [](const Bucket& bucket) { return bucket.members.size(); });
     if (fullest == clips.buckets().end()) return 1;
@@ -41,15 +41,15 @@ int findClip(const ClipDataset& clips, const std::string& path, int guess) {
 QString noneIn(int facet) {
     if (facet == Uncaptioned) return ClipBrowser::tr("Every clip has a caption");
     if (facet == LongCaptions) return ClipBrowser::tr("No caption is too long");
-    if (facet == LeftOut) return ClipBrowser::tr("Nothing is left out");
-    return facet == Remarks ? ClipBrowser::tr("No warnings") : ClipBrowser::tr("No clips to train on");
+    if (facet == Excluded) return ClipBrowser::tr("Nothing is left out");
+    return facet == Warnings ? ClipBrowser::tr("No warnings") : ClipBrowser::tr("No clips to train on");
 }
 
 }  // namespace
 
 ClipBrowser::ClipBrowser(CaptionHistory* history, QWidget* parent)
     : QFrame(parent),
-      filter_(new AsyncTask(this)),
+      filterTask_(new AsyncTask(this)),
       thumbnails_(new Thumbnails(this)),
       model_(new ClipModel(thumbnails_, this)),
       search_(new QLineEdit),
@@ -57,13 +57,13 @@ ClipBrowser::ClipBrowser(CaptionHistory* history, QWidget* parent)
       views_(new QStackedWidget),
       grid_(new ClipGrid),
       findings_(new FindingList),
-      nothing_(new EmptyState(theme::Glyph::Search, {}, {})),
+      emptyState_(new EmptyState(theme::Glyph::Search, {}, {})),
       counts_(theme::label({}, "help")) {
     grid_->setAccessibleName(tr("Clips"));
     grid_->setModel(model_);
     findings_->setAccessibleName(tr("Files and reasons"));
     counts_->setObjectName("clipCounts");
-    for (QWidget* view : QWidgetList{grid_, findings_, nothing_}) views_->addWidget(view);
+    for (QWidget* view : QWidgetList{grid_, findings_, emptyState_}) views_->addWidget(view);
     QBoxLayout* layout = theme::makeCard(this, makeHeader(history));
     layout->addWidget(bulk_);
     layout->addWidget(views_, 1);
@@ -82,7 +82,7 @@ ClipBrowser::ClipBrowser(CaptionHistory* history, QWidget* parent)
                 if (!index.isValid()) return;
                 lastClip_ = model_->clips().at(index.row());
                 lastPath_ = captionStore_->clips().scanned(lastClip_).path;
-                Q_EMIT clipChosen(lastClip_);
+                Q_EMIT currentClipChanged(lastClip_);
             });
 }
 
@@ -137,23 +137,23 @@ void ClipBrowser::closeBulkBar() {
 void ClipBrowser::setDataset(std::shared_ptr<const OpenDataset> dataset, int facet) {
     model_->setDataset(dataset);
     dataset_ = std::move(dataset);
-    setBook(dataset_->overview.captionStore);
+    setCaptions(dataset_->overview.captionStore);
     const bool captioned = dataset_->usesCaptions;
     for (QWidget* tool : std::as_const(captionTools_)) tool->setVisible(captioned);
     if (!captioned && !bulk_->isHidden()) closeBulkBar();
     search_->setPlaceholderText(captioned ? search_->accessibleName() : tr("Search names"));
-    const double aspect = usualAspect(captionStore_->clips());
-    const double width = ClipGrid::pictureWidth * devicePixelRatio();
+    const double aspect = typicalAspect(captionStore_->clips());
+    const double width = ClipGrid::thumbnailWidth * devicePixelRatio();
     grid_->setAspect(aspect);
     thumbnails_->reset({captionStore_, &captionStore_->clips()}, QSizeF(width, width / aspect).toSize());
     lastClip_ = findClip(captionStore_->clips(), lastPath_, lastClip_);
     setFacet(facet);
 }
 
-void ClipBrowser::setBook(std::shared_ptr<const CaptionStore> captionStore) {
+void ClipBrowser::setCaptions(std::shared_ptr<const CaptionStore> captionStore) {
     captionStore_ = std::move(captionStore);
-    model_->setBook(captionStore_);
-    bulk_->setBook(captionStore_);
+    model_->setCaptions(captionStore_);
+    bulk_->setCaptions(captionStore_);
 }
 
 void ClipBrowser::setFacet(int facet) {
@@ -172,7 +172,7 @@ void ClipBrowser::goToNext() {
 
 void ClipBrowser::filter() {
     if (!dataset_) return;
-    filter_->run(
+    filterTask_->run(
         [dataset = dataset_, captionStore = captionStore_, facet = facet_, query = search_->text()](
             const std::stop_token& stop) { return findMatches(*dataset, *captionStore, facet, query, stop); },
         [this](Matches matches) { display(std::move(matches)); },
@@ -180,13 +180,13 @@ void ClipBrowser::filter() {
 }
 
 void ClipBrowser::display(Matches matches) {
-    QWidget* view = matches.findings.empty() ? static_cast<QWidget*>(nothing_) : findings_;
+    QWidget* view = matches.findings.empty() ? static_cast<QWidget*>(emptyState_) : findings_;
     views_->setCurrentWidget(matches.clips.empty() ? view : grid_);
     const bool searches = !search_->text().trimmed().isEmpty();
     const QString hint =
         facet_ == AllClips ? tr("Choose a folder with videos, pictures or frames in it.") : QString();
-    nothing_->setText(searches ? tr("Nothing matches") : noneIn(facet_),
-                      searches ? tr("Every word must be in the name or the text.") : hint);
+    emptyState_->setText(searches ? tr("Nothing matches") : noneIn(facet_),
+                         searches ? tr("Every word must be in the name or the text.") : hint);
     findings_->setRows(std::move(matches.findings));
     model_->setClips(std::move(matches.clips));
     const QModelIndex kept = model_->indexOf(lastClip_);
@@ -194,7 +194,7 @@ void ClipBrowser::display(Matches matches) {
         grid_->selectionModel()->setCurrentIndex(current, QItemSelectionModel::ClearAndSelect);
         grid_->scrollTo(current);
     } else {
-        Q_EMIT clipChosen(-1);
+        Q_EMIT currentClipChanged(-1);
     }
     showCounts();
 }
@@ -205,8 +205,8 @@ void ClipBrowser::showCounts() {
         text = tr("%1 of %2").arg(toQt(formatCount(model_->rowCount())), text);
     if (const auto selected = std::ssize(clipsIn(BulkEditBar::Scope::Selected)); selected > 1)
         text += tr(", %1 selected").arg(toQt(formatCount(selected)));
-    if (facet_ == LeftOut || facet_ == Remarks)
-        text = toQt(pluralize(findings_->model()->rowCount(), facet_ == LeftOut ? "file" : "warning"));
+    if (facet_ == Excluded || facet_ == Warnings)
+        text = toQt(pluralize(findings_->model()->rowCount(), facet_ == Excluded ? "file" : "warning"));
     counts_->setText(text);
     bulk_->recount();
 }

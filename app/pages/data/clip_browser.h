@@ -21,13 +21,13 @@ public:
     /// Restores the current clip, if it still exists.
     void setDataset(std::shared_ptr<const OpenDataset> dataset, int facet);
     /// Does not filter again, so that a clip does not vanish as it is captioned.
-    void setBook(std::shared_ptr<const CaptionStore> captionStore);
+    void setCaptions(std::shared_ptr<const CaptionStore> captionStore);
     void setFacet(int facet);
     void goToNext();
 
 Q_SIGNALS:
     /// -1 for none.
-    void clipChosen(int clip);
+    void currentClipChanged(int clip);
     void editRequested();
     void notice(const QString& text);
 
@@ -48,7 +48,7 @@ private:
     int facet_ = AllClips;
     std::string lastPath_;  // of the clip last chosen
     int lastClip_ = -1;
-    AsyncTask* filter_;
+    AsyncTask* filterTask_;
     Thumbnails* thumbnails_;
     ClipModel* model_;
     QLineEdit* search_;
@@ -58,7 +58,7 @@ private:
     QStackedWidget* views_;
     ClipGrid* grid_;
     FindingList* findings_;
-    EmptyState* nothing_;
+    EmptyState* emptyState_;
     QLabel* counts_;
 };
 

@@ -28,12 +28,13 @@ void addBuckets(std::vector<FacetList::Entry>& entries, const ClipDataset& clips
     entries.push_back({FacetList::tr("Buckets")});
     for (const int number : order) {
         const auto& [size, frames, encoded, members] = buckets[number];
-        entries.push_back({.title = QString("%1×%2×%3").arg(size.width).arg(size.height).arg(frames) +
-                                    (encoded ? FacetList::tr(" latents") : QString()),
-                           .id = number,
-                           .count = std::ssize(members),
-                           .tip = FacetList::tr("Width × height × frames. Each batch comes from one bucket."),
-                           .share = static_cast<double>(members.size()) / static_cast<double>(clips.size())});
+        entries.push_back(
+            {.title = QString("%1×%2×%3").arg(size.width).arg(size.height).arg(frames) +
+                      (encoded ? FacetList::tr(" latents") : QString()),
+             .id = number,
+             .count = std::ssize(members),
+             .tip = FacetList::tr("Width × height × frames. Each batch comes from one bucket."),
+             .fraction = static_cast<double>(members.size()) / static_cast<double>(clips.size())});
     }
 }
 
@@ -53,9 +54,9 @@ Matches findMatches(const OpenDataset& dataset, const CaptionStore& captionStore
                     const QString& query, const std::stop_token& stop) {
     const QStringList words = wordsToFind(query);
     Matches matches;
-    if (facet == LeftOut || facet == Remarks) {
+    if (facet == Excluded || facet == Warnings) {
         for (const auto& [path, reason] :
-             facet == LeftOut ? dataset.overview.skipped : dataset.overview.warnings) {
+             facet == Excluded ? dataset.overview.skipped : dataset.overview.warnings) {
             FindingList::Row row{dataset.nameOf(path), toQt(reason)};
             if (hasAll(words, row.file, row.reason)) matches.findings.push_back(std::move(row));
         }
@@ -82,9 +83,9 @@ std::vector<FacetList::Entry> countFacets(const OpenDataset& dataset, const Capt
         {tr("Long captions"), LongCaptions, count(LongCaptions),
          tr("More than %1 words and marks, so the text encoder would cut them off")
              .arg(dataset.captionTokens)},
-        {tr("Left out"), LeftOut, std::ssize(dataset.overview.skipped),
+        {tr("Left out"), Excluded, std::ssize(dataset.overview.skipped),
          tr("Files that training would not use, and why"), true},
-        {tr("Warnings"), Remarks, std::ssize(dataset.overview.warnings),
+        {tr("Warnings"), Warnings, std::ssize(dataset.overview.warnings),
          tr("What is used, but perhaps not as you expect")},
     };
     if (!dataset.usesCaptions)

@@ -9,11 +9,11 @@
 namespace reelsmith {
 
 /// The ids in the facet list. Ids from 0 up are bucket indices.
-enum Facet : int8_t { AllClips = -1, Uncaptioned = -2, LongCaptions = -3, LeftOut = -4, Remarks = -5 };
+enum Facet : int8_t { AllClips = -1, Uncaptioned = -2, LongCaptions = -3, Excluded = -4, Warnings = -5 };
 
 struct Matches {
     std::vector<int32_t> clips;
-    std::vector<FindingList::Row> findings;  ///< for LeftOut and Remarks
+    std::vector<FindingList::Row> findings;  ///< for Excluded and Warnings
 };
 
 QStringList wordsToFind(const QString& query);

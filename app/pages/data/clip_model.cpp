@@ -23,11 +23,11 @@ void ClipModel::setDataset(std::shared_ptr<const OpenDataset> dataset) {
     captionStore_ = dataset_->overview.captionStore;
 }
 
-void ClipModel::setBook(std::shared_ptr<const CaptionStore> captionStore) {
+void ClipModel::setCaptions(std::shared_ptr<const CaptionStore> captionStore) {
     captionStore_ = std::move(captionStore);
     if (!clips_.empty())
         Q_EMIT dataChanged(index(0), index(rowCount() - 1),
-                           {ClipGrid::CaptionRole, ClipGrid::LacksCaptionRole});
+                           {ClipGrid::CaptionRole, ClipGrid::MissingCaptionRole});
 }
 
 void ClipModel::setClips(std::vector<int32_t> clips) {
@@ -75,9 +75,9 @@ QVariant ClipModel::data(const QModelIndex& index, int role) const {
             const Size size = captionStore_->clips().scanned(clip).probe.media().size;
             return QString("%1×%2").arg(size.width).arg(size.height);
         }
-        case ClipGrid::LacksCaptionRole: return dataset_->usesCaptions && captionStore_->lacksCaption(clip);
+        case ClipGrid::MissingCaptionRole: return dataset_->usesCaptions && captionStore_->lacksCaption(clip);
         case ClipGrid::BadgeRole: return badgeOf(clip);
-        case ClipGrid::NoPictureRole:
+        case ClipGrid::PlaceholderRole:
             if (captionStore_->clips().clip(clip).encoded) return tr("Pre-encoded");
             return thumbnails_->get(clip).errorString.isEmpty() ? QString() : tr("Cannot be read");
         default: return {};

@@ -17,7 +17,7 @@ public:
     /// Clears the rows.
     void setDataset(std::shared_ptr<const OpenDataset> dataset);
     /// Updates the captions of the same clips.
-    void setBook(std::shared_ptr<const CaptionStore> captionStore);
+    void setCaptions(std::shared_ptr<const CaptionStore> captionStore);
     /// Ascending.
     void setClips(std::vector<int32_t> clips);
 

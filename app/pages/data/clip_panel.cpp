@@ -17,40 +17,40 @@
 namespace reelsmith {
 namespace {
 
-constexpr int64_t largestShown = int64_t{1} << 30U;
-constexpr double rateWithoutTimes = 8;
+constexpr int64_t maxClipBytes = int64_t{1} << 30U;
+constexpr double defaultFps = 8;
 
 struct Loaded {
     int64_t draw = 0;
     bool hasOthers = false;
-    ClipView cut;
+    ClipView view;
     Frames frames;
 };
 
 /// Loads the first random view, from number `draw` on, that differs from `shown`.
 Loaded loadDraw(const OpenDataset& dataset, int clip, int64_t draw, const ClipView& shown) {
     const ClipDataset& clips = dataset.overview.captionStore->clips();
-    const auto cutOf = [&](int64_t number) {
-        return dataset.crop ? cutWithControls(clips, clip, *dataset.crop, Seed(clip) / number)
+    const auto viewAt = [&](int64_t number) {
+        return dataset.crop ? viewWithControls(clips, clip, *dataset.crop, Seed(clip) / number)
                             : clips.variant(clip, Seed(clip) / number);
     };
-    Loaded loaded{draw, dataset.crop || clips.variantCount(clip) > 1, cutOf(draw)};
-    for (int tries = 0; loaded.hasOthers && loaded.cut == shown && tries < 64; ++tries)
-        loaded.cut = cutOf(++loaded.draw);
-    const Size size = loaded.cut.framing.size;
-    if (const int64_t bytes = std::ssize(loaded.cut.frames) * 3 * size.width * size.height;
-        bytes > largestShown)
+    Loaded loaded{draw, dataset.crop || clips.variantCount(clip) > 1, viewAt(draw)};
+    for (int tries = 0; loaded.hasOthers && loaded.view == shown && tries < 64; ++tries)
+        loaded.view = viewAt(++loaded.draw);
+    const Size size = loaded.view.framing.size;
+    if (const int64_t bytes = std::ssize(loaded.view.frames) * 3 * size.width * size.height;
+        bytes > maxClipBytes)
         throw BadInput("At {} a clip, it is too large to show.", formatBytes(bytes));
     const ClipTracks* tracks = clips.scanned(clip).tracks;
-    loaded.frames = tracks == nullptr ? clips.read(clip, loaded.cut)
-                                      : readWithControls(*tracks, loaded.cut, dataset.drawsFaces);
+    loaded.frames = tracks == nullptr ? clips.read(clip, loaded.view)
+                                      : readWithControls(*tracks, loaded.view, dataset.drawsFaces);
     return loaded;
 }
 
 /// The frame rate at which the view moves at the source's speed.
-double rateOf(const ClipView& cut, const MediaInfo& footage, double wantedFps) {
-    if (footage.fps == 0 || cut.frames.size() < 2) return rateWithoutTimes;
-    return wantedFps > 0 ? wantedFps : footage.fps / std::max(1, cut.frames[1] - cut.frames[0]);
+double playbackFps(const ClipView& view, const MediaInfo& footage, double targetFps) {
+    if (footage.fps == 0 || view.frames.size() < 2) return defaultFps;
+    return targetFps > 0 ? targetFps : footage.fps / std::max(1, view.frames[1] - view.frames[0]);
 }
 
 std::string describeSource(const ScannedClip& clip) {
@@ -69,16 +69,16 @@ std::string describeSource(const ScannedClip& clip) {
     return footage.damaged ? text + "; damaged" : text;
 }
 
-std::string describeCut(const ClipView& cut) {
-    const auto& [size, cover, left, top, mirrored, linear] = cut.framing;
+std::string describeView(const ClipView& view) {
+    const auto& [size, cover, left, top, mirrored, linear] = view.framing;
     std::string text =
-        fmt::format("{}×{}, {}", size.width, size.height, pluralize(std::ssize(cut.frames), "frame"));
-    std::vector<int> distinct = cut.frames;
+        fmt::format("{}×{}, {}", size.width, size.height, pluralize(std::ssize(view.frames), "frame"));
+    std::vector<int> distinct = view.frames;
     std::ranges::sort(distinct);
     distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
-    if (cut.frames.size() > 1) text += fmt::format(" from {} to {}", distinct.front(), distinct.back());
-    if (distinct.size() < cut.frames.size())
-        text += fmt::format(", {} repeated", cut.frames.size() - distinct.size());
+    if (view.frames.size() > 1) text += fmt::format(" from {} to {}", distinct.front(), distinct.back());
+    if (distinct.size() < view.frames.size())
+        text += fmt::format(", {} repeated", view.frames.size() - distinct.size());
     const double kept = static_cast<double>(size.width) * size.height / cover.width / cover.height;
     if (kept < 0.995) text += fmt::format("; {:.0f}% cropped off", 100 * (1 - kept));
     return mirrored ? text + "; mirrored" : text;
@@ -88,43 +88,43 @@ std::string describeCut(const ClipView& cut) {
 
 ClipPanel::ClipPanel(CaptionHistory* history, QWidget* parent)
     : QFrame(parent),
-      loader_(new AsyncTask(this)),
-      finder_(new AsyncTask(this)),
+      loadTask_(new AsyncTask(this)),
+      fileTask_(new AsyncTask(this)),
       name_(theme::label({}, "heading")),
       player_(new ClipPlayer),
       redraw_(theme::button("redraw", theme::Glyph::Refresh,
                             tr("Another of the windows, crops and flips that the run will use"))),
-      given_(theme::wrappedLabel({})),
+      inputLabel_(theme::wrappedLabel({})),
       source_(theme::wrappedLabel({})),
       controlsTitle_(theme::label(tr("Controls"), "muted")),
       controls_(theme::wrappedLabel({})),
       caption_(new CaptionEditor(history)) {
     name_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    given_->setObjectName("clipGiven");
+    inputLabel_->setObjectName("clipGiven");
     source_->setObjectName("clipSource");
-    given_->setMinimumHeight(2 *
-                             given_->fontMetrics().lineSpacing());  // keeps the player from jumping between views
+    // Keeps the player from jumping between views.
+    inputLabel_->setMinimumHeight(2 * inputLabel_->fontMetrics().lineSpacing());
     redraw_->setText(tr("Redraw"));
     redraw_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
     player_->addControl(redraw_);
-    auto* facts = new QGridLayout;
-    facts->setVerticalSpacing(3);
-    facts->setHorizontalSpacing(theme::gap);
-    facts->setColumnStretch(1, 1);
+    auto* details = new QGridLayout;
+    details->setVerticalSpacing(3);
+    details->setHorizontalSpacing(theme::gap);
+    details->setColumnStretch(1, 1);
     for (int row = 0; const auto& [title, value] :
-                      {std::pair{tr("Source"), source_}, std::pair{tr("Model gets"), given_}}) {
+                      {std::pair{tr("Source"), source_}, std::pair{tr("Model gets"), inputLabel_}}) {
         value->setAlignment(Qt::AlignTop);
-        facts->addWidget(theme::label(title, "muted"), row, 0, Qt::AlignTop);
-        facts->addWidget(value, row++, 1);
+        details->addWidget(theme::label(title, "muted"), row, 0, Qt::AlignTop);
+        details->addWidget(value, row++, 1);
     }
     controls_->setObjectName("clipControls");
-    facts->addWidget(controlsTitle_, 2, 0, Qt::AlignTop);
-    facts->addWidget(controls_, 2, 1);
+    details->addWidget(controlsTitle_, 2, 0, Qt::AlignTop);
+    details->addWidget(controls_, 2, 1);
     auto* header = new QHBoxLayout;
     header->addWidget(name_);
     QBoxLayout* layout = theme::makeCard(this, header);
     layout->addWidget(player_, 5);
-    layout->addLayout(facts);
+    layout->addLayout(details);
     layout->addWidget(caption_, 3);
     setMinimumWidth(290);
     connect(redraw_, &QToolButton::clicked, this, [this] {
@@ -142,7 +142,7 @@ void ClipPanel::setDataset(std::shared_ptr<const OpenDataset> dataset) {
     caption_->setTokenLimit(dataset_->captionTokens);
 }
 
-void ClipPanel::setBook(std::shared_ptr<const CaptionStore> captionStore) {
+void ClipPanel::setCaptions(std::shared_ptr<const CaptionStore> captionStore) {
     captionStore_ = std::move(captionStore);
     caption_->display(captionStore_, clip_);
     findFile();
@@ -153,14 +153,14 @@ void ClipPanel::setClip(int clip) {
     caption_->commit();
     clip_ = clip;
     draw_ = 0;
-    cut_ = {};
-    setBook(captionStore_);
+    view_ = {};
+    setCaptions(captionStore_);
     showName();
     source_->setText(clip < 0 ? QString() : toQt(describeSource(captionStore_->clips().scanned(clip))));
     const ClipTracks* tracks = clip < 0 ? nullptr : captionStore_->clips().scanned(clip).tracks;
     controls_->setText(tracks == nullptr ? QString() : toQt(describeControls(*tracks)));
     for (QLabel* label : {controlsTitle_, controls_}) label->setVisible(tracks != nullptr);
-    given_->clear();
+    inputLabel_->clear();
     redraw_->setEnabled(false);
     player_->showMessage(clip < 0 ? tr("Choose a clip to see it as the model will.") : QString());
     load();
@@ -177,40 +177,40 @@ void ClipPanel::showName() {
 void ClipPanel::load() {
     if (clip_ < 0) return;
     if (captionStore_->clips().clip(clip_).encoded) {
-        given_->setText(tr("The whole latent"));
+        inputLabel_->setText(tr("The whole latent"));
         return player_->showMessage(tr("This clip is pre-encoded, and has no pixels to show."));
     }
     if (std::exchange(isLoading_, true)) return;
-    const auto isWanted = [this, dataset = dataset_, clip = clip_, draw = draw_] {
+    const auto isCurrent = [this, dataset = dataset_, clip = clip_, draw = draw_] {
         isLoading_ = false;
         if (dataset == dataset_ && clip == clip_ && draw == draw_) return true;
         load();
         return false;
     };
-    loader_->run([dataset = dataset_, clip = clip_, draw = draw_,
-                  shown = cut_](const std::stop_token&) { return loadDraw(*dataset, clip, draw, shown); },
-                 [this, isWanted](Loaded loaded) {
-                     if (!isWanted()) return;
-                     draw_ = loaded.draw;
-                     cut_ = std::move(loaded.cut);
-                     given_->setText(toQt(describeCut(cut_)));
-                     redraw_->setEnabled(loaded.hasOthers);
-                     player_->play(std::move(loaded.frames),
-                                   rateOf(cut_, captionStore_->clips().scanned(clip_).probe.media(),
-                                          captionStore_->clips().frameSampling().fps));
-                 },
-                 [this, isWanted](const QString& reason) {
-                     if (isWanted())
-                         player_->showMessage(QString(reason).replace("the run began", "the scan"));
-                 });
+    loadTask_->run([dataset = dataset_, clip = clip_, draw = draw_,
+                    shown = view_](const std::stop_token&) { return loadDraw(*dataset, clip, draw, shown); },
+                   [this, isCurrent](Loaded loaded) {
+                       if (!isCurrent()) return;
+                       draw_ = loaded.draw;
+                       view_ = std::move(loaded.view);
+                       inputLabel_->setText(toQt(describeView(view_)));
+                       redraw_->setEnabled(loaded.hasOthers);
+                       player_->play(std::move(loaded.frames),
+                                     playbackFps(view_, captionStore_->clips().scanned(clip_).probe.media(),
+                                                 captionStore_->clips().frameSampling().fps));
+                   },
+                   [this, isCurrent](const QString& reason) {
+                       if (isCurrent())
+                           player_->showMessage(QString(reason).replace("the run began", "the scan"));
+                   });
 }
 
 void ClipPanel::findFile() {
-    if (clip_ < 0) return finder_->cancel();
-    finder_->run([captionStore = captionStore_,
-                  clip = clip_](const std::stop_token&) { return fs::path(captionStore->fileFor(clip)); },
-                 [this](const fs::path& file) { caption_->setFile(pathToQt(file.filename())); },
-                 [this](const QString&) { caption_->setFile({}); });
+    if (clip_ < 0) return fileTask_->cancel();
+    fileTask_->run([captionStore = captionStore_,
+                    clip = clip_](const std::stop_token&) { return fs::path(captionStore->fileFor(clip)); },
+                   [this](const fs::path& file) { caption_->setFile(pathToQt(file.filename())); },
+                   [this](const QString&) { caption_->setFile({}); });
 }
 
 }  // namespace reelsmith

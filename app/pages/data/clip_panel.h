@@ -22,13 +22,13 @@ public:
 
     /// Clears the clip.
     void setDataset(std::shared_ptr<const OpenDataset> dataset);
-    void setBook(std::shared_ptr<const CaptionStore> captionStore);
+    void setCaptions(std::shared_ptr<const CaptionStore> captionStore);
     /// -1 for none.
     void setClip(int clip);
 
     int clip() const { return clip_; }
     /// The view that is playing.
-    const ClipView& cut() const { return cut_; }
+    const ClipView& view() const { return view_; }
     CaptionEditor* captionEditor() const { return caption_; }
 
 protected:
@@ -43,14 +43,14 @@ private:
     std::shared_ptr<const CaptionStore> captionStore_;
     int clip_ = -1;
     int64_t draw_ = 0;
-    ClipView cut_;
+    ClipView view_;
     bool isLoading_ = false;
-    AsyncTask* loader_;
-    AsyncTask* finder_;
+    AsyncTask* loadTask_;
+    AsyncTask* fileTask_;
     QLabel* name_;
     ClipPlayer* player_;
     QToolButton* redraw_;
-    QLabel* given_;
+    QLabel* inputLabel_;
     QLabel* source_;
     QLabel* controlsTitle_;
     QLabel* controls_;

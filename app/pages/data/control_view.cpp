@@ -6,18 +6,18 @@
 
 namespace reelsmith {
 
-ClipView cutWithControls(const ClipDataset& clips, int clip, const RandomResizedCrop& crop, Seed seed) {
+ClipView viewWithControls(const ClipDataset& clips, int clip, const RandomResizedCrop& crop, Seed seed) {
     const ClipTracks& tracks = *clips.scanned(clip).tracks;
-    ClipView cut = clips.randomView(clip, seed);
-    if (tracks.isAlbum) cut.frames = {static_cast<int>(seed.randint(tracks.pictures.frames()))};
-    cut.framing = crop(tracks.pictures.mediaAt(cut.frames[0]).size, cut.framing.size, seed / "crop");
-    return cut;
+    ClipView view = clips.randomView(clip, seed);
+    if (tracks.isAlbum) view.frames = {static_cast<int>(seed.randint(tracks.pictures.frames()))};
+    view.framing = crop(tracks.pictures.mediaAt(view.frames[0]).size, view.framing.size, seed / "crop");
+    return view;
 }
 
-Frames readWithControls(const ClipTracks& tracks, const ClipView& cut, bool drawsFaces) {
-    const SkeletonStyle style{tracks.pictures.mediaAt(cut.frames[0]).size, drawsFaces};
+Frames readWithControls(const ClipTracks& tracks, const ClipView& view, bool drawsFaces) {
+    const SkeletonStyle style{tracks.pictures.mediaAt(view.frames[0]).size, drawsFaces};
     const auto read = [&](const Track& track) {
-        return track.isAbsent() ? Frames() : track.read(cut.frames, cut.framing, style);
+        return track.isAbsent() ? Frames() : track.read(view.frames, view.framing, style);
     };
     const auto row = [&](const Track& first, const Track& second) {
         const Frames left = read(first);

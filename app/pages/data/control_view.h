@@ -8,10 +8,10 @@
 namespace reelsmith {
 
 /// For an album, the view is one of its pictures.
-ClipView cutWithControls(const ClipDataset& clips, int clip, const RandomResizedCrop& crop, Seed seed);
+ClipView viewWithControls(const ClipDataset& clips, int clip, const RandomResizedCrop& crop, Seed seed);
 
 /// The clip and its controls, tiled two to a row. Throws BadInput.
-Frames readWithControls(const ClipTracks& tracks, const ClipView& cut, bool drawsFaces);
+Frames readWithControls(const ClipTracks& tracks, const ClipView& view, bool drawsFaces);
 
 /// "skeleton, body; trains without hands"
 std::string describeControls(const ClipTracks& tracks);

@@ -30,7 +30,7 @@ namespace {
 enum State : uint8_t { Notice, Scanning, Showing };
 constexpr int barSteps = 1000;
 /// The scan lists only about this many files ahead, so a larger total is unknown.
-constexpr int64_t mostForeseen = 8000;
+constexpr int64_t scanLookahead = 8000;
 
 }  // namespace
 
@@ -43,8 +43,8 @@ DataPage::DataPage(ConfigDraft* draft, Navigator* navigator, QWidget* parent)
     : QWidget(parent),
       draft_(draft),
       navigator_(navigator),
-      scanner_(new AsyncTask(this)),
-      counter_(new AsyncTask(this)),
+      scanTask_(new AsyncTask(this)),
+      countTask_(new AsyncTask(this)),
       history_(new CaptionHistory(this)),
       banner_(theme::wrappedLabel({}, "banner")),
       states_(new QStackedWidget),
@@ -95,7 +95,7 @@ QWidget* DataPage::makeScanning() {
     QPushButton* cancel = scanning_->addButton("cancelScan", tr("Cancel"));
     theme::setRole(cancel, "");
     connect(cancel, &QPushButton::clicked, this, [this] {
-        scanner_->cancel();
+        scanTask_->cancel();
         showNotice(tr("The scan was cancelled"),
                    request_.isForPrompts() ? QString() : tr("The next one goes on from where it stopped."));
     });
@@ -139,26 +139,27 @@ QWidget* DataPage::makeFacets() {
 }
 
 void DataPage::connectParts() {
-    connect(draft_, &ConfigDraft::changed, this, &DataPage::followDraft);
+    connect(draft_, &ConfigDraft::changed, this, &DataPage::onDraftChanged);
     connect(&progressTimer_, &QTimer::timeout, this, &DataPage::showProgress);
-    connect(facets_, &FacetList::currentRowChanged, this, [this] { browser_->setFacet(facets_->chosen()); });
-    connect(browser_, &ClipBrowser::clipChosen, panel_, &ClipPanel::setClip);
+    connect(facets_, &FacetList::currentRowChanged, this,
+            [this] { browser_->setFacet(facets_->currentId()); });
+    connect(browser_, &ClipBrowser::currentClipChanged, panel_, &ClipPanel::setClip);
     connect(browser_, &ClipBrowser::editRequested, this, [this] { panel_->captionEditor()->setFocus(); });
     connect(browser_, &ClipBrowser::notice, navigator_, &Navigator::showMessage);
     connect(panel_->captionEditor(), &CaptionEditor::nextRequested, browser_, &ClipBrowser::goToNext);
-    connect(history_, &CaptionHistory::progressed, this,
+    connect(history_, &CaptionHistory::progressChanged, this,
             [this](int percent) { navigator_->showMessage(tr("Writing captions: %1%").arg(percent)); });
-    connect(history_, &CaptionHistory::bookChanged, this, &DataPage::showBook);
+    connect(history_, &CaptionHistory::captionsChanged, this, &DataPage::showCaptions);
     connect(history_, &CaptionHistory::failed, this, [this](const QString& message, bool isStale) {
         banner_->setText(isStale ? message + tr(" The captions have been read again.") : message);
         banner_->show();
         if (!isVisible()) navigator_->showMessage(message);
-        isDue_ = isDue_ || isStale;
+        needsScan_ = needsScan_ || isStale;
     });
     connect(history_, &CaptionHistory::busyChanged, this, [this] {
-        if (!history_->isBusy()) return scanIfDue();
+        if (!history_->isBusy()) return scanIfNeeded();
         banner_->hide();
-        if (scanner_->isBusy()) scan();  // an undo, which the scan may have missed
+        if (scanTask_->isBusy()) scan();  // an undo, which the scan may have missed
     });
 }
 
@@ -179,31 +180,31 @@ void DataPage::choose(bool list) {
 }
 
 bool DataPage::isIdle() const {
-    return !isDue_ && !scanner_->isBusy() && !history_->isBusy() && !counter_->isBusy();
+    return !needsScan_ && !scanTask_->isBusy() && !history_->isBusy() && !countTask_->isBusy();
 }
 
-void DataPage::followDraft() {
+void DataPage::onDraftChanged() {
     if (DataRequest request(*draft_); request != request_) {
         request_ = std::move(request);
         return scan();
     }
-    scanIfDue();
+    scanIfNeeded();
 }
 
 void DataPage::scan() {
     panel_->captionEditor()->commit();
-    scanner_->cancel();
-    isDue_ = true;
-    scanIfDue();
+    scanTask_->cancel();
+    needsScan_ = true;
+    scanIfNeeded();
 }
 
-void DataPage::scanIfDue() {
-    if (!isDue_ || !isVisible() || history_->isBusy()) return;
+void DataPage::scanIfNeeded() {
+    if (!needsScan_ || !isVisible() || history_->isBusy()) return;
     panel_->setClip(-1);
     if (history_->isBusy()) return;  // it is saving the caption that was being typed
-    isDue_ = false;
-    counter_->cancel();
-    history_->setBook(nullptr);
+    needsScan_ = false;
+    countTask_->cancel();
+    history_->setCaptions(nullptr);
     if (!request_.errorString().empty())
         return showNotice(tr("The settings need attention"), toQt(request_.errorString()));
     if (dataset_ && dataset_->path != request_.path()) {
@@ -219,14 +220,14 @@ void DataPage::readPrompts() {
                           tr("Choose a text file with one prompt on each line, or a folder of LMDB shards. "
                              "You can also drop either on this window."));
     }
-    scanner_->run([request = request_](const std::stop_token&) { return request.openPrompts(); },
-                  [this](const OpenPrompts& prompts) {
-                      if (prompts_ == nullptr)
-                          states_->addWidget(prompts_ = new PromptBrowser(makeSourceButtons()));
-                      prompts_->setPrompts(prompts);
-                      states_->setCurrentWidget(prompts_);
-                  },
-                  [this](const QString& reason) { showNotice(tr("The prompts cannot be read"), reason); });
+    scanTask_->run([request = request_](const std::stop_token&) { return request.openPrompts(); },
+                   [this](const OpenPrompts& prompts) {
+                       if (prompts_ == nullptr)
+                           states_->addWidget(prompts_ = new PromptBrowser(makeSourceButtons()));
+                       prompts_->setPrompts(prompts);
+                       states_->setCurrentWidget(prompts_);
+                   },
+                   [this](const QString& reason) { showNotice(tr("The prompts cannot be read"), reason); });
     progressTimer_.stop();
     bar_->setRange(0, 0);
     scanning_->setText(tr("Reading the prompts…"), toQt(request_.path()));
@@ -242,7 +243,7 @@ void DataPage::scanClips() {
                "on this window."));
     }
     progress_ = std::make_shared<Progress>();
-    scanner_->run(
+    scanTask_->run(
         [request = request_, progress = progress_](const std::stop_token& stop) {
             OpenDataset dataset = request.open([&](int64_t examined, int64_t found) {
                 if (stop.stop_requested()) throw std::runtime_error("cancelled");
@@ -260,10 +261,10 @@ void DataPage::scanClips() {
 }
 
 void DataPage::showProgress() {
-    if (!scanner_->isBusy()) return progressTimer_.stop();
+    if (!scanTask_->isBusy()) return progressTimer_.stop();
     const int64_t examined = progress_->examined;
     const int64_t found = progress_->found;
-    bar_->setRange(0, found > 1 && found < mostForeseen ? barSteps : 0);
+    bar_->setRange(0, found > 1 && found < scanLookahead ? barSteps : 0);
     bar_->setValue(static_cast<int>(barSteps * examined / std::max<int64_t>(found, 1)));
     scanning_->setText(
         found > 1 ? tr("Looked at %1 of %2 found so far")
@@ -287,24 +288,25 @@ void DataPage::showDataset(OpenDataset dataset, const std::vector<FacetList::Ent
     const DatasetOverview& overview = dataset_->overview;
     title_->setText(toQt(dataset_->path).section('/', -1, -1, QString::SectionSkipEmpty));
     title_->setToolTip(theme::plainToolTip(toQt(dataset_->path)));
-    history_->setBook(overview.captionStore);
+    history_->setCaptions(overview.captionStore);
     panel_->setDataset(dataset_);
-    const QSignalBlocker quiet(facets_);
+    const QSignalBlocker blocker(facets_);
     facets_->setEntries(facets);
-    if (isAnother || facets_->chosen() >= 0)
-        facets_->choose(AllClips);  // bucket indices change between scans
-    if (overview.captionStore->clips().size() == 0 && !overview.skipped.empty()) facets_->choose(LeftOut);
-    browser_->setDataset(dataset_, facets_->chosen());
+    if (isAnother || facets_->currentId() >= 0)
+        facets_->setCurrentId(AllClips);  // bucket indices change between scans
+    if (overview.captionStore->clips().size() == 0 && !overview.skipped.empty())
+        facets_->setCurrentId(Excluded);
+    browser_->setDataset(dataset_, facets_->currentId());
     states_->setCurrentIndex(Showing);
 }
 
-void DataPage::showBook(const std::shared_ptr<const CaptionStore>& captionStore) {
-    browser_->setBook(captionStore);
-    panel_->setBook(captionStore);
-    counter_->run([dataset = dataset_,
-                   captionStore](const std::stop_token&) { return countFacets(*dataset, *captionStore); },
-                  [this](const std::vector<FacetList::Entry>& facets) { facets_->setEntries(facets); },
-                  [this](const QString& reason) { navigator_->showMessage(reason); });
+void DataPage::showCaptions(const std::shared_ptr<const CaptionStore>& captionStore) {
+    browser_->setCaptions(captionStore);
+    panel_->setCaptions(captionStore);
+    countTask_->run([dataset = dataset_,
+                     captionStore](const std::stop_token&) { return countFacets(*dataset, *captionStore); },
+                    [this](const std::vector<FacetList::Entry>& facets) { facets_->setEntries(facets); },
+                    [this](const QString& reason) { navigator_->showMessage(reason); });
 }
 
 }  // namespace reelsmith

@@ -33,7 +33,7 @@ public:
     bool isIdle() const;
 
 protected:
-    void showEvent(QShowEvent* /*event*/) override { followDraft(); }
+    void showEvent(QShowEvent* /*event*/) override { onDraftChanged(); }
 
 private:
     struct Progress;
@@ -45,25 +45,25 @@ private:
     void connectParts();
     void choose(bool list);
 
-    void followDraft();
+    void onDraftChanged();
     void scan();
-    void scanIfDue();
+    void scanIfNeeded();
     void scanClips();
     void readPrompts();
     void showProgress();
     void showNotice(const QString& title, const QString& hint);
     void showDataset(OpenDataset dataset, const std::vector<FacetList::Entry>& facets);
-    void showBook(const std::shared_ptr<const CaptionStore>& captionStore);
+    void showCaptions(const std::shared_ptr<const CaptionStore>& captionStore);
 
     ConfigDraft* draft_;
     Navigator* navigator_;
     DataRequest request_;
-    bool isDue_ = true;
+    bool needsScan_ = true;
     std::shared_ptr<const OpenDataset> dataset_;
     std::shared_ptr<Progress> progress_;
     QTimer progressTimer_;
-    AsyncTask* scanner_;
-    AsyncTask* counter_;
+    AsyncTask* scanTask_;
+    AsyncTask* countTask_;
     CaptionHistory* history_;
     QLabel* banner_;
     QStackedWidget* states_;

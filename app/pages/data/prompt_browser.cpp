@@ -18,9 +18,9 @@
 namespace reelsmith {
 namespace {
 
-enum Column : uint8_t { Place, First, Later };
+enum Column : uint8_t { Location, First, Later };
 /// More than any column shows. Laying out the rest would only slow the scrolling.
-constexpr size_t shownBytes = 1000;
+constexpr size_t maxCellBytes = 1000;
 
 std::vector<int32_t> findPrompts(const PromptDataset& prompts, const QString& query,
                                  const std::stop_token& stop) {
@@ -34,7 +34,7 @@ std::vector<int32_t> findPrompts(const PromptDataset& prompts, const QString& qu
     return rows;
 }
 
-QPlainTextEdit* makeReader(const char* name, const QString& purpose) {
+QPlainTextEdit* makeTextView(const char* name, const QString& purpose) {
     auto* reader = new QPlainTextEdit;
     reader->setObjectName(name);
     reader->setAccessibleName(purpose);
@@ -59,7 +59,7 @@ public:
     int32_t promptAt(int row) const { return rows_.at(row); }
 
     /// A list's line, or a shard's entry.
-    QString placeOf(int64_t prompt) const {
+    QString locationOf(int64_t prompt) const {
         return prompts_->firstFrameShape() ? toQt(prompts_->name(prompt)) : QString::number(prompt + 1);
     }
 
@@ -74,7 +74,7 @@ public:
 
     QVariant headerData(int column, Qt::Orientation orientation, int role) const override {
         if (orientation != Qt::Horizontal || role != Qt::DisplayRole || !prompts_) return {};
-        if (column == Place)
+        if (column == Location)
             return prompts_->firstFrameShape() ? PromptBrowser::tr("Entry") : PromptBrowser::tr("Line");
         return column == First ? PromptBrowser::tr("Prompt") : PromptBrowser::tr("Later prompt");
     }
@@ -84,10 +84,10 @@ public:
         const int32_t prompt = promptAt(index.row());
         const std::string& text =
             index.column() == Later ? prompts_->laterPrompt(prompt) : prompts_->prompt(prompt);
-        if (role == Qt::ForegroundRole && (index.column() == Place || text.empty())) return theme::muted();
+        if (role == Qt::ForegroundRole && (index.column() == Location || text.empty())) return theme::muted();
         if (role != Qt::DisplayRole) return {};
-        if (index.column() == Place) return placeOf(prompt);
-        return text.empty() ? PromptBrowser::tr("(blank)") : toQt(text.substr(0, shownBytes)).simplified();
+        if (index.column() == Location) return locationOf(prompt);
+        return text.empty() ? PromptBrowser::tr("(blank)") : toQt(text.substr(0, maxCellBytes)).simplified();
     }
 
 private:
@@ -97,16 +97,16 @@ private:
 
 PromptBrowser::PromptBrowser(const QWidgetList& tools, QWidget* parent)
     : QFrame(parent),
-      filter_(new AsyncTask(this)),
+      filterTask_(new AsyncTask(this)),
       model_(new Model(this)),
       title_(theme::label({}, "heading")),
       search_(new QLineEdit),
       views_(new QStackedWidget),
       table_(new QTableView),
-      nothing_(new EmptyState(theme::Glyph::Search, tr("Nothing matches"),
-                              tr("Every word must be in a row's prompts."))),
-      whole_(makeReader("wholePrompt", tr("The whole prompt"))),
-      wholeLater_(makeReader("wholeLaterPrompt", tr("The whole later prompt"))),
+      emptyState_(new EmptyState(theme::Glyph::Search, tr("Nothing matches"),
+                                 tr("Every word must be in a row's prompts."))),
+      fullText_(makeTextView("wholePrompt", tr("The whole prompt"))),
+      fullLaterText_(makeTextView("wholeLaterPrompt", tr("The whole later prompt"))),
       warnings_(theme::wrappedLabel({}, "warning")),
       counts_(theme::label({}, "help")) {
     title_->setMaximumWidth(360);
@@ -129,7 +129,7 @@ PromptBrowser::PromptBrowser(const QWidgetList& tools, QWidget* parent)
     table_->horizontalHeader()->setHighlightSections(false);
     table_->horizontalHeader()->setSectionsClickable(false);
     views_->addWidget(table_);
-    views_->addWidget(nothing_);
+    views_->addWidget(emptyState_);
 
     auto* header = new QHBoxLayout;
     header->addWidget(title_);
@@ -137,8 +137,8 @@ PromptBrowser::PromptBrowser(const QWidgetList& tools, QWidget* parent)
     header->addWidget(search_, 1);
     for (QWidget* tool : tools) header->addWidget(tool);
     auto* readers = new QHBoxLayout;
-    readers->addWidget(whole_);
-    readers->addWidget(wholeLater_);
+    readers->addWidget(fullText_);
+    readers->addWidget(fullLaterText_);
     QBoxLayout* layout = theme::makeCard(this, header);
     layout->addWidget(views_, 1);
     layout->addLayout(readers);
@@ -157,23 +157,24 @@ void PromptBrowser::setPrompts(const OpenPrompts& prompts) {
     title_->setToolTip(theme::plainToolTip(toQt(prompts.path)));
     warnings_->setText(prompts.warnings.join(' '));
     warnings_->setHidden(prompts.warnings.isEmpty());
-    wholeLater_->setVisible(prompts_->hasLaterPrompts());
+    fullLaterText_->setVisible(prompts_->hasLaterPrompts());
     model_->reset(prompts_, {});
     showRow(-1);
     counts_->clear();
     QHeaderView* header = table_->horizontalHeader();
     header->setSectionResizeMode(QHeaderView::Stretch);
-    header->setSectionResizeMode(Place, QHeaderView::Interactive);
-    header->resizeSection(Place, 40 + fontMetrics().horizontalAdvance(model_->placeOf(prompts_->size() - 1)));
+    header->setSectionResizeMode(Location, QHeaderView::Interactive);
+    header->resizeSection(Location,
+                          40 + fontMetrics().horizontalAdvance(model_->locationOf(prompts_->size() - 1)));
     filter();
 }
 
 void PromptBrowser::filter() {
     if (!prompts_) return;
-    filter_->run([prompts = prompts_, query = search_->text()](
-                     const std::stop_token& stop) { return findPrompts(*prompts, query, stop); },
-                 [this](std::vector<int32_t> rows) { display(std::move(rows)); },
-                 [this](const QString& reason) { counts_->setText(reason); });
+    filterTask_->run([prompts = prompts_, query = search_->text()](
+                         const std::stop_token& stop) { return findPrompts(*prompts, query, stop); },
+                     [this](std::vector<int32_t> rows) { display(std::move(rows)); },
+                     [this](const QString& reason) { counts_->setText(reason); });
 }
 
 void PromptBrowser::display(std::vector<int32_t> rows) {
@@ -188,17 +189,17 @@ void PromptBrowser::display(std::vector<int32_t> rows) {
                     .arg(toQt(pluralize(shape->channels, "channel")));
     }
     counts_->setText(text);
-    views_->setCurrentWidget(rows.empty() ? static_cast<QWidget*>(nothing_) : table_);
+    views_->setCurrentWidget(rows.empty() ? static_cast<QWidget*>(emptyState_) : table_);
     model_->reset(prompts_, std::move(rows));
     showRow(-1);
     table_->setCurrentIndex(model_->index(0, First));
 }
 
 void PromptBrowser::showRow(int row) {
-    whole_->setPlainText(row < 0 ? QString() : toQt(prompts_->prompt(model_->promptAt(row))));
-    wholeLater_->setPlainText(row < 0 || !prompts_->hasLaterPrompts()
-                                  ? QString()
-                                  : toQt(prompts_->laterPrompt(model_->promptAt(row))));
+    fullText_->setPlainText(row < 0 ? QString() : toQt(prompts_->prompt(model_->promptAt(row))));
+    fullLaterText_->setPlainText(row < 0 || !prompts_->hasLaterPrompts()
+                                     ? QString()
+                                     : toQt(prompts_->laterPrompt(model_->promptAt(row))));
 }
 
 }  // namespace reelsmith

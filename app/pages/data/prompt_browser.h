@@ -32,15 +32,15 @@ private:
     void showRow(int row);
 
     std::shared_ptr<const PromptDataset> prompts_;
-    AsyncTask* filter_;
+    AsyncTask* filterTask_;
     Model* model_;
     QLabel* title_;
     QLineEdit* search_;
     QStackedWidget* views_;
     QTableView* table_;
-    EmptyState* nothing_;
-    QPlainTextEdit* whole_;
-    QPlainTextEdit* wholeLater_;
+    EmptyState* emptyState_;
+    QPlainTextEdit* fullText_;
+    QPlainTextEdit* fullLaterText_;
     QLabel* warnings_;
     QLabel* counts_;
 };

@@ -23,8 +23,8 @@ public:
 
     explicit Thumbnails(QObject* parent = nullptr);
 
-    /// `room` is in device pixels.
-    void reset(std::shared_ptr<const ClipDataset> clips, QSize room);
+    /// `maxSize` is in device pixels.
+    void reset(std::shared_ptr<const ClipDataset> clips, QSize maxSize);
     /// Empty until ready(). The latest requests are decoded first.
     Thumbnail get(int clip);
     /// Drops the requests that have not started.
@@ -32,7 +32,7 @@ public:
     /// Also empties the cache.
     void clear();
 
-    bool isIdle() const { return asked_.empty(); }
+    bool isIdle() const { return requested_.empty(); }
     int64_t decoded() const { return decoded_; }
 
 Q_SIGNALS:
@@ -43,13 +43,13 @@ private:
     void store(int clip, const Thumbnail& thumbnail);
 
     std::shared_ptr<const ClipDataset> clips_;
-    QSize room_;
+    QSize maxSize_;
     QCache<int, Thumbnail> cache_;
-    std::vector<int> fresh_;  // from the current paint event, in its order
-    std::deque<int> waiting_;
-    std::set<int> asked_;  // those two, and the ones being decoded
+    std::vector<int> newRequests_;  // from the current paint event, in its order
+    std::deque<int> queue_;
+    std::set<int> requested_;  // those two, and the ones being decoded
     std::vector<AsyncTask*> workers_;
-    QTimer soon_;
+    QTimer dispatchTimer_;
     int64_t decoded_ = 0;
 };
 

@@ -55,9 +55,9 @@ JobForm::JobForm(QWidget* parent)
     kinds_->setDrawBase(false);
     for (const QString& name : {tr("Shell"), tr("torchrun"), tr("Slurm")}) kinds_->addTab(name);
 
-    auto* sheet = new QWidget;
-    sheet->setProperty("role", "sheet");
-    auto* rows = new QVBoxLayout(sheet);
+    auto* content = new QWidget;
+    content->setProperty("role", "sheet");
+    auto* rows = new QVBoxLayout(content);
     rows->setContentsMargins(16, 12, 16, 14);
     rows->setSpacing(9);
     rows->addWidget(summary_);
@@ -67,7 +67,7 @@ JobForm::JobForm(QWidget* parent)
             auto* row = new QHBoxLayout;
             rows->addLayout(row);
             for (const auto& key : keys)
-                row->addWidget(fields_.emplace_back(makeField(*findJobOption(key))).whole, 1);
+                row->addWidget(fields_.emplace_back(makeField(*findJobOption(key))).container, 1);
             // Below the whole row, since a third of it is too narrow for a sentence.
             for (const Field& field : std::span(fields_).last(keys.size())) rows->addWidget(field.error);
         }
@@ -78,7 +78,7 @@ JobForm::JobForm(QWidget* parent)
     scroll->setWidgetResizable(true);
     scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     scroll->setFocusPolicy(Qt::NoFocus);
-    scroll->setWidget(sheet);
+    scroll->setWidget(content);
     auto* tabs = new QFrame;
     tabs->setProperty("role", "bar");
     auto* tabsLayout = new QHBoxLayout(tabs);
@@ -99,7 +99,7 @@ JobForm::JobForm(QWidget* parent)
 
 JobForm::Field JobForm::makeField(const JobOption& option) {
     Field field{.option = &option,
-                .whole = new QWidget,
+                .container = new QWidget,
                 .editor = nullptr,
                 .error = theme::wrappedLabel({}, "error")};
     if (option.isList) {
@@ -120,11 +120,11 @@ JobForm::Field JobForm::makeField(const JobOption& option) {
     field.editor->setObjectName(toQt("job." + option.key));
     field.editor->setAccessibleName(toQt(option.label));
     field.editor->setAccessibleDescription(toQt(option.help));
-    field.whole->setToolTip(toQt(option.help));
+    field.container->setToolTip(toQt(option.help));
     field.error->setObjectName(toQt("error." + option.key));
     field.error->hide();
 
-    auto* layout = new QVBoxLayout(field.whole);
+    auto* layout = new QVBoxLayout(field.container);
     layout->setContentsMargins(0, 0, 0, 0);
     layout->setSpacing(3);
     layout->addWidget(theme::label(toQt(option.label)));
@@ -135,7 +135,7 @@ JobForm::Field JobForm::makeField(const JobOption& option) {
 void JobForm::showFieldsOfKind() {
     const auto kind = static_cast<JobKind>(kinds_->currentIndex());
     summary_->setText(summaryOf(kind));
-    for (const Field& field : fields_) field.whole->setVisible(field.option->appliesTo(kind));
+    for (const Field& field : fields_) field.container->setVisible(field.option->appliesTo(kind));
 }
 
 JobEntries JobForm::entries() const {
@@ -152,7 +152,7 @@ JobEntries JobForm::entries() const {
 }
 
 void JobForm::setEntries(const JobEntries& entries) {
-    const QSignalBlocker notAnEdit(this);
+    const QSignalBlocker blocker(this);
     kinds_->setCurrentIndex(static_cast<int>(kindOf(entries)));
     for (const Field& field : fields_) {
         const auto entry = entries.find(field.option->key);
@@ -174,10 +174,10 @@ std::vector<Problem> JobForm::showProblems(const std::vector<Problem>& problems)
     for (const Field& field : fields_) {
         const auto isHere = [&](const Problem& problem) { return problem.key == field.option->key; };
         const auto problem = std::ranges::find_if(problems, isHere);
-        const bool faulty = problem != problems.end();
-        field.error->setText(faulty ? toQt(field.option->label + ": " + problem->message) : "");
-        field.error->setVisible(faulty);
-        theme::setRole(field.editor, faulty ? "invalid" : "");
+        const bool hasError = problem != problems.end();
+        field.error->setText(hasError ? toQt(field.option->label + ": " + problem->message) : "");
+        field.error->setVisible(hasError);
+        theme::setRole(field.editor, hasError ? "invalid" : "");
         std::erase_if(unplaced, isHere);
     }
     return unplaced;

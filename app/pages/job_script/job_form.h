@@ -30,7 +30,7 @@ Q_SIGNALS:
 private:
     struct Field {
         const JobOption* option;
-        QWidget* whole;
+        QWidget* container;
         QWidget* editor;
         QLabel* error;
     };

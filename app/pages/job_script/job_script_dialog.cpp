@@ -63,10 +63,10 @@ JobScriptDialog::JobScriptDialog(Config config, QWidget* parent)
     save_->setDefault(true);
 
     const auto takeProfile = [this] {
-        form_->setEntries(profiles_->chosen());
+        form_->setEntries(profiles_->currentEntries());
         refresh();
     };
-    connect(profiles_, &ProfileBar::choiceChanged, this, takeProfile);
+    connect(profiles_, &ProfileBar::currentChanged, this, takeProfile);
     connect(form_, &JobForm::edited, this, &JobScriptDialog::refresh);
     connect(runFolder_, &QLineEdit::textChanged, this, &JobScriptDialog::refresh);
     connect(copy_, &QPushButton::clicked, this, &JobScriptDialog::copy);
@@ -113,7 +113,7 @@ QLayout* JobScriptDialog::makePreview() {
 
 void JobScriptDialog::refresh() {
     const JobEntries entries = form_->entries();
-    profiles_->setCurrent(entries);
+    profiles_->setFormEntries(entries);
     QStringList notes;
     std::vector<Problem> problems;
     try {
@@ -128,13 +128,13 @@ void JobScriptDialog::refresh() {
         problems = error.problems();
     }
     for (const Problem& problem : form_->showProblems(problems)) notes << toQt(problem.text());
-    const bool sound = problems.empty();
-    if (!sound) usage_->setText(tr("Correct what is marked in red."));
+    const bool isValid = problems.empty();
+    if (!isValid) usage_->setText(tr("Correct what is marked in red."));
     notes_->setText(notes.join('\n'));
     notes_->setVisible(!notes.isEmpty());
-    theme::setRole(notes_, sound ? "caution" : "banner");
+    theme::setRole(notes_, isValid ? "caution" : "banner");
     for (QWidget* needsScript : std::initializer_list<QWidget*>{preview_, copy_, save_})
-        needsScript->setEnabled(sound);
+        needsScript->setEnabled(isValid);
 
     const int scrolled = preview_->verticalScrollBar()->value();
     preview_->setPlainText(toQt(script_));
@@ -144,7 +144,7 @@ void JobScriptDialog::refresh() {
 void JobScriptDialog::copy() {
     QApplication::clipboard()->setText(toQt(script_));
     usage_->setText(tr("Copied."));
-    profiles_->rememberChoice();
+    profiles_->saveLastUsed();
 }
 
 void JobScriptDialog::save() {
@@ -155,7 +155,7 @@ void JobScriptDialog::save() {
         fs::permissions(file, fs::perms::owner_exec, fs::perm_options::add);
     };
     if (file.empty() || !runOrShowError(this, tr("The script was not saved"), write)) return;
-    profiles_->rememberChoice();
+    profiles_->saveLastUsed();
     Q_EMIT saved(pathToQt(file));
     accept();
 }

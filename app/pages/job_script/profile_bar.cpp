@@ -45,28 +45,28 @@ ProfileBar::ProfileBar(QWidget* parent)
     reload();
     connect(names_, &QComboBox::activated, this, [this] {
         delete_->setEnabled(names_->currentIndex() > 0);
-        Q_EMIT choiceChanged();
+        Q_EMIT currentChanged();
     });
     connect(save_, &QPushButton::clicked, this, &ProfileBar::askNameAndSave);
     connect(delete_, &QPushButton::clicked, this, &ProfileBar::confirmAndDelete);
 }
 
-std::string ProfileBar::chosenName() const {
+std::string ProfileBar::currentName() const {
     return names_->currentData().toString().toStdString();
 }
 
-JobEntries ProfileBar::chosen() const {
-    return names_->currentIndex() > 0 ? profiles_.named(chosenName()) : JobEntries();
+JobEntries ProfileBar::currentEntries() const {
+    return names_->currentIndex() > 0 ? profiles_.named(currentName()) : JobEntries();
 }
 
-void ProfileBar::setCurrent(JobEntries entries) {
-    current_ = std::move(entries);
+void ProfileBar::setFormEntries(JobEntries entries) {
+    formEntries_ = std::move(entries);
 }
 
-void ProfileBar::rememberChoice() {
-    if (chosenName() == profiles_.lastUsed) return;
+void ProfileBar::saveLastUsed() {
+    if (currentName() == profiles_.lastUsed) return;
     change(tr("The choice of profile was not remembered"),
-           [&](ClusterProfiles& profiles) { profiles.lastUsed = chosenName(); });
+           [&](ClusterProfiles& profiles) { profiles.lastUsed = currentName(); });
 }
 
 void ProfileBar::reload() {
@@ -91,8 +91,8 @@ void ProfileBar::reload() {
     delete_->setEnabled(names_->currentIndex() > 0);
 }
 
-void ProfileBar::change(const QString& failure, const std::function<void(ClusterProfiles&)>& edit) {
-    runOrShowError(window(), failure, [&] { changeProfiles(edit); });
+void ProfileBar::change(const QString& errorTitle, const std::function<void(ClusterProfiles&)>& edit) {
+    runOrShowError(window(), errorTitle, [&] { changeProfiles(edit); });
     reload();
 }
 
@@ -101,11 +101,11 @@ void ProfileBar::askNameAndSave() {
     question->setAttribute(Qt::WA_DeleteOnClose);
     question->setWindowTitle(tr("Save profile"));
     question->setLabelText(tr("A name for these fields. A profile that has it already is replaced."));
-    question->setTextValue(toQt(chosenName()));
+    question->setTextValue(toQt(currentName()));
     connect(question, &QInputDialog::textValueSelected, this, [this](const QString& name) {
         change(tr("The profile was not saved"), [&](ClusterProfiles& profiles) {
             profiles.lastUsed = name.trimmed().toStdString();
-            profiles.keep(profiles.lastUsed, current_);
+            profiles.keep(profiles.lastUsed, formEntries_);
         });
     });
     question->open();
@@ -119,7 +119,7 @@ void ProfileBar::confirmAndDelete() {
     question->setAttribute(Qt::WA_DeleteOnClose);
     connect(question->button(QMessageBox::Yes), &QAbstractButton::clicked, this, [this] {
         change(tr("The profile was not deleted"), [&](ClusterProfiles& profiles) {
-            profiles.byName.erase(chosenName());
+            profiles.byName.erase(currentName());
             profiles.lastUsed.clear();
         });
     });

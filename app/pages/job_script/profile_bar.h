@@ -18,24 +18,24 @@ public:
     explicit ProfileBar(QWidget* parent = nullptr);
 
     /// The options of the selected profile; empty if there is none.
-    JobEntries chosen() const;
+    JobEntries currentEntries() const;
     /// The options that Save stores.
-    void setCurrent(JobEntries entries);
+    void setFormEntries(JobEntries entries);
     /// Makes the next dialog open with the selected profile.
-    void rememberChoice();
+    void saveLastUsed();
 
 Q_SIGNALS:
-    void choiceChanged();
+    void currentChanged();
 
 private:
-    std::string chosenName() const;
+    std::string currentName() const;
     void reload();
     void askNameAndSave();
     void confirmAndDelete();
-    void change(const QString& failure, const std::function<void(ClusterProfiles&)>& edit);
+    void change(const QString& errorTitle, const std::function<void(ClusterProfiles&)>& edit);
 
     ClusterProfiles profiles_;
-    JobEntries current_;
+    JobEntries formEntries_;
     QComboBox* names_;
     QPushButton* save_;
     QPushButton* delete_;

@@ -27,7 +27,7 @@ CheckPanel::CheckPanel(ConfigDraft* draft, const RunMonitor* monitor, const Mach
       verdict_(theme::label({}, "idle")),
       activity_(theme::label({}, "help")),
       gpus_(new GpuSelector),
-      again_(theme::button("checkAgain", theme::Glyph::Refresh, tr("Check again"))),
+      refresh_(theme::button("checkAgain", theme::Glyph::Refresh, tr("Check again"))),
       body_(new QScrollArea),
       check_(this) {
     verdict_->setObjectName("checkVerdict");
@@ -38,26 +38,26 @@ CheckPanel::CheckPanel(ConfigDraft* draft, const RunMonitor* monitor, const Mach
     header->addWidget(verdict_, 0, Qt::AlignVCenter);
     header->addWidget(activity_, 1);
     header->addWidget(gpus_);
-    header->addWidget(again_);
+    header->addWidget(refresh_);
     body_->setProperty("role", "plain");
     body_->setAccessibleName(tr("What the run will need"));
     body_->setWidgetResizable(true);
     theme::makeCard(this, header)->addWidget(body_, 1);
     setMinimumWidth(470);
 
-    settled_.setSingleShot(true);
-    settled_.setInterval(300);  // debounces checking several devices
-    connect(&settled_, &QTimer::timeout, this, &CheckPanel::start);
+    debounceTimer_.setSingleShot(true);
+    debounceTimer_.setInterval(300);  // debounces checking several devices
+    connect(&debounceTimer_, &QTimer::timeout, this, &CheckPanel::start);
     connect(draft, &ConfigDraft::changed, this, &CheckPanel::onDraftChanged);
     connect(&check_, &ConfigCheck::activityChanged, this, [this] { activity_->setText(check_.activity()); });
-    connect(&check_, &ConfigCheck::finished, this, &CheckPanel::take);
+    connect(&check_, &ConfigCheck::finished, this, &CheckPanel::onCheckFinished);
     connect(&check_, &ConfigCheck::failed, this, &CheckPanel::displayFailure);
     connect(gpus_, &GpuSelector::changed, this, &CheckPanel::checkAgain);
-    connect(again_, &QToolButton::clicked, this, &CheckPanel::checkAgain);
-    connect(launcher->queue(), &QueueMonitor::changed, this, &CheckPanel::followDevices);
+    connect(refresh_, &QToolButton::clicked, this, &CheckPanel::checkAgain);
+    connect(launcher->queue(), &QueueMonitor::changed, this, &CheckPanel::onQueueChanged);
     connect(monitor, &RunMonitor::statusChanged, this, [this] {
         if (runToContinue() == run_) return;
-        subject_.clear();
+        checkedYaml_.clear();
         onDraftChanged();
     });
 }
@@ -94,27 +94,27 @@ void CheckPanel::showEvent(QShowEvent* /*event*/) {
 }
 
 void CheckPanel::hideEvent(QHideEvent* /*event*/) {
-    settled_.stop();
+    debounceTimer_.stop();
     check_.cancel();
-    if (!report_ || !report_->problems.empty() || report_->download || !refusal_.isEmpty())
-        subject_.clear();  // they may be fixed outside the config
+    if (!report_ || !report_->problems.empty() || report_->download || !continueError_.isEmpty())
+        checkedYaml_.clear();  // they may be fixed outside the config
 }
 
 void CheckPanel::onDraftChanged() {
     if (!isVisible()) return;
     const auto& config = draft_->parsed().config;
-    const std::string subject = config && draft_->problems().empty() ? config->toYaml() : "";
+    const std::string yaml = config && draft_->problems().empty() ? config->toYaml() : "";
     const fs::path run = runToContinue();
-    if (!subject.empty() && subject == subject_ && run == run_) return;
+    if (!yaml.empty() && yaml == checkedYaml_ && run == run_) return;
 
-    subject_ = subject;
+    checkedYaml_ = yaml;
     run_ = run;
-    refusal_.clear();
-    heldBack_ = false;
+    continueError_.clear();
+    isDeferred_ = false;
     report_.reset();
-    settled_.stop();
+    debounceTimer_.stop();
     check_.cancel();
-    again_->setEnabled(!draft_->file().empty());
+    refresh_->setEnabled(!draft_->file().empty());
     if (draft_->file().empty()) {
         auto* empty = new EmptyState(theme::Glyph::Launch, tr("No config is open"),
                                      tr("Open one to see the memory, disk and time that it will need."));
@@ -122,15 +122,15 @@ void CheckPanel::onDraftChanged() {
                 &Navigator::openConfigRequested);
         displayVerdict({}, "idle");
         displayBody(empty);
-    } else if (subject.empty()) {
+    } else if (yaml.empty()) {
         display({.problems = draft_->problems()});
     } else {
-        const bool fetches = subject == agreed_;
+        const bool fetches = yaml == downloadApproved_;
         displayVerdict(fetches ? tr("Downloading…") : tr("Checking…"), "busy");
         displayBody(new EmptyState(theme::Glyph::Clock, tr("Working out what this run needs"),
                                    fetches ? tr("The download pauses while another page is on show.")
                                            : tr("You can start or queue it without waiting.")));
-        settled_.start();
+        debounceTimer_.start();
     }
 }
 
@@ -139,25 +139,26 @@ void CheckPanel::start() {
     if (!config) return;
     if (!gpus_->isThisMachine()) return estimate(*config, launcher_->runToContinue());
     if (mayUseGpus(*config) && machine_->devices().empty() && machine_->problems().isEmpty())
-        return settled_.start();  // it is not yet known which GPUs there are
+        return debounceTimer_.start();  // it is not yet known which GPUs there are
     const auto occupant = findOccupant();
-    const bool isRisky = occupant && occupant->devices != TextList{cpuIdentity} && !insisted_;
-    insisted_ = false;
-    isRisky ? holdBack() : estimate(*config, launcher_->runToContinue());
+    const bool isRisky = occupant && occupant->devices != TextList{cpuIdentity} && !isForced_;
+    isForced_ = false;
+    isRisky ? showGpuBusy() : estimate(*config, launcher_->runToContinue());
 }
 
 void CheckPanel::estimate(const Config& config, const std::optional<RunFolder>& run) {
-    check_.estimate(config, run, gpus_->argument(),
-                    subject_ == agreed_ ? ConfigCheck::Models::Fetch : ConfigCheck::Models::OnlyMeasure);
+    check_.estimate(
+        config, run, gpus_->argument(),
+        checkedYaml_ == downloadApproved_ ? ConfigCheck::Models::Fetch : ConfigCheck::Models::NoDownload);
 }
 
-void CheckPanel::offerDownload(const Download& download) {
+void CheckPanel::showDownloadPrompt(const Download& download) {
     auto* empty = new EmptyState(theme::Glyph::Clock, tr("The models are not on this machine yet"),
                                  tr("%1\nThe check needs them, and a queued run fetches them when it starts.")
                                      .arg(describeDownload(download)));
     connect(empty->addButton("downloadModels", tr("Download %1").arg(toQt(formatBytes(download.bytes)))),
             &QPushButton::clicked, this, [this] {
-                agreed_ = subject_;
+                downloadApproved_ = checkedYaml_;
                 checkAgain();
             });
     displayVerdict(tr("Not downloaded"), "waiting");
@@ -165,29 +166,30 @@ void CheckPanel::offerDownload(const Download& download) {
 }
 
 // If the run cannot be continued, the config is checked again as a new run.
-void CheckPanel::take(CheckReport report) {
+void CheckPanel::onCheckFinished(CheckReport report) {
     const auto& config = draft_->parsed().config;
-    if (config && !run_.empty() && refusal_.isEmpty() && !report.problems.empty()) {
+    if (config && !run_.empty() && continueError_.isEmpty() && !report.problems.empty()) {
         QStringList lines;
         for (const Problem& problem : report.problems)
             lines << toQt(problem.key.empty() ? problem.message : problem.key + ": " + problem.message);
-        refusal_ = lines.join('\n');
+        continueError_ = lines.join('\n');
         return estimate(*config, std::nullopt);
     }
-    if (report.problems.empty() && !refusal_.isEmpty()) {
+    if (report.problems.empty() && !continueError_.isEmpty()) {
         const QString warning = tr("These figures are for a new run, as this one cannot be continued.\n%1");
-        report.warnings.insert(report.warnings.begin(), warning.arg(refusal_).toStdString());
+        report.warnings.insert(report.warnings.begin(), warning.arg(continueError_).toStdString());
     }
-    agreed_.clear();
+    downloadApproved_.clear();
     display(report_.emplace(std::move(report)));
 }
 
 // A check that was deferred, or made while a device was in use, is repeated once the devices are free.
-void CheckPanel::followDevices() {
-    const bool wasInUse = heldBack_ || (report_ && report_->estimate && !report_->estimate->inUseBy.empty());
+void CheckPanel::onQueueChanged() {
+    const bool wasInUse =
+        isDeferred_ || (report_ && report_->estimate && !report_->estimate->inUseBy.empty());
     const bool isKnown = launcher_->queue()->errorString().isEmpty();
     if (!wasInUse || !isKnown || !isVisible() || findOccupant() || isReservedByQueue()) return;
-    subject_.clear();
+    checkedYaml_.clear();
     onDraftChanged();
 }
 
@@ -201,13 +203,13 @@ void CheckPanel::displayFailure(const QString& reason) {
 }
 
 // The check's CUDA context could make a running job run out of memory.
-void CheckPanel::holdBack() {
-    heldBack_ = true;
+void CheckPanel::showGpuBusy() {
+    isDeferred_ = true;
     auto* empty = new EmptyState(theme::Glyph::Chip, tr("The GPU is in use"),
                                  tr("A check takes some of its memory, so it waits until the GPU is free. "
                                     "You can queue this run without one."));
     connect(empty->addButton("checkAnyway", tr("Check anyway")), &QPushButton::clicked, this, [this] {
-        insisted_ = true;
+        isForced_ = true;
         checkAgain();
     });
     displayVerdict(tr("Not checked"), "waiting");
@@ -215,17 +217,17 @@ void CheckPanel::holdBack() {
 }
 
 void CheckPanel::checkAgain() {
-    subject_.clear();
+    checkedYaml_.clear();
     draft_->refreshPaths();  // which leads to onDraftChanged()
 }
 
 void CheckPanel::display(const CheckReport& report) {
-    if (report.download) return offerDownload(*report.download);
+    if (report.download) return showDownloadPrompt(*report.download);
     if (!report.problems.empty()) {
         displayVerdict(tr("Cannot start"), "failed");
     } else if (!report.advice.empty()) {
         displayVerdict(tr("May not fit"), "failed");
-    } else if (!refusal_.isEmpty()) {
+    } else if (!continueError_.isEmpty()) {
         displayVerdict(tr("Only as a new run"), "waiting");
     } else if (report.verdict == Verdict::Finished) {
         displayVerdict(tr("Finished"), "idle");
@@ -238,7 +240,7 @@ void CheckPanel::display(const CheckReport& report) {
     }
     auto* view = new ReportView(
         report, gpus_->isThisMachine() ? ReportView::Subject::ThisMachine : ReportView::Subject::OtherGpus);
-    connect(view, &ReportView::problemChosen, this, &CheckPanel::goTo);
+    connect(view, &ReportView::problemActivated, this, &CheckPanel::showProblem);
     connect(view, &ReportView::proposalAccepted, this,
             [this, proposal = report.proposal] { apply(proposal); });
     displayBody(view);
@@ -258,12 +260,12 @@ void CheckPanel::displayBody(QWidget* body) {
 }
 
 void CheckPanel::apply(const SuggestedSettings& proposal) {
-    draft_->history()->beginMacro(tr("settings that fit"));
+    draft_->undoStack()->beginMacro(tr("settings that fit"));
     for (const auto& [key, value] : proposal) draft_->set(key, value);
-    draft_->history()->endMacro();
+    draft_->undoStack()->endMacro();
 }
 
-void CheckPanel::goTo(const Problem& problem) {
+void CheckPanel::showProblem(const Problem& problem) {
     if (draft_->problems().empty()) draft_->reportProblems({problem});
     navigator_->showProblems();
 }

@@ -29,7 +29,7 @@ public:
     /// The problems that the engine found in the current draft, beyond the draft's own.
     std::vector<Problem> problems() const;
     /// Why the open run cannot be continued with the draft; empty if it can.
-    const QString& refusal() const { return refusal_; }
+    const QString& continueError() const { return continueError_; }
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -46,18 +46,18 @@ private:
 
     void onDraftChanged();
     void start();
-    void take(CheckReport report);
-    void followDevices();
-    void holdBack();
+    void onCheckFinished(CheckReport report);
+    void onQueueChanged();
+    void showGpuBusy();
     void estimate(const Config& config, const std::optional<RunFolder>& run);
-    void offerDownload(const Download& download);
+    void showDownloadPrompt(const Download& download);
     void displayFailure(const QString& reason);
     void checkAgain();
     void display(const CheckReport& report);
     void displayVerdict(const QString& verdict, const char* role);
     void displayBody(QWidget* body);
     void apply(const SuggestedSettings& proposal);
-    void goTo(const Problem& problem);
+    void showProblem(const Problem& problem);
 
     ConfigDraft* draft_;
     const Machine* machine_;
@@ -66,17 +66,17 @@ private:
     QLabel* verdict_;
     QLabel* activity_;
     GpuSelector* gpus_;
-    QToolButton* again_;
+    QToolButton* refresh_;
     QScrollArea* body_;
     ConfigCheck check_;
-    QTimer settled_;
-    std::string subject_;  ///< the config that is being checked, or that `report_` is of
-    fs::path run_;         ///< that `subject_` would continue, or empty
+    QTimer debounceTimer_;
+    std::string checkedYaml_;  ///< the config that is being checked, or that `report_` is of
+    fs::path run_;             ///< that `checkedYaml_` would continue, or empty
     std::optional<CheckReport> report_;
-    QString refusal_;
-    std::string agreed_;  ///< the config whose models the user has agreed to download
-    bool heldBack_ = false;
-    bool insisted_ = false;
+    QString continueError_;
+    std::string downloadApproved_;  ///< the config whose models the user has agreed to download
+    bool isDeferred_ = false;
+    bool isForced_ = false;
 };
 
 }  // namespace reelsmith

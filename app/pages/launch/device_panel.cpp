@@ -25,13 +25,13 @@ DevicePanel::DevicePanel(ConfigDraft* draft, Machine* machine, const QueueMonito
       problems_(theme::wrappedLabel({}, "caution")) {
     automatic_->setObjectName("autoDevices");
     automatic_->setToolTip(tr("Every GPU, or else the CPU, on whichever machine runs this config"));
-    QToolButton* again =
+    QToolButton* refreshButton =
         theme::button("refreshDevices", theme::Glyph::Refresh, tr("Measure free memory again"));
     auto* header = new QHBoxLayout;
     header->setSpacing(12);
     header->addWidget(theme::label(tr("Devices"), "title"), 1);
     header->addWidget(automatic_);
-    header->addWidget(again);
+    header->addWidget(refreshButton);
     grid_->setHorizontalSpacing(12);
     grid_->setVerticalSpacing(4);
     grid_->setColumnStretch(1, 3);
@@ -43,14 +43,14 @@ DevicePanel::DevicePanel(ConfigDraft* draft, Machine* machine, const QueueMonito
     layout->addSpacing(4);
     layout->addLayout(footer);
 
-    connect(again, &QToolButton::clicked, machine, &Machine::refresh);
+    connect(refreshButton, &QToolButton::clicked, machine, &Machine::refresh);
     connect(automatic_, &QCheckBox::clicked, this, [this](bool automatic) {
-        const TextList names = automatic ? TextList{"auto"} : chosen();
+        const TextList names = automatic ? TextList{"auto"} : selectedDevices();
         names.empty() ? display() : draft_->set("devices", names);
     });
     connect(draft, &ConfigDraft::changed, this, &DevicePanel::display);
     connect(machine, &Machine::changed, this, &DevicePanel::display);
-    connect(queue, &QueueMonitor::changed, this, &DevicePanel::followHolders);
+    connect(queue, &QueueMonitor::changed, this, &DevicePanel::onQueueChanged);
 }
 
 void DevicePanel::showEvent(QShowEvent* /*event*/) {
@@ -58,7 +58,7 @@ void DevicePanel::showEvent(QShowEvent* /*event*/) {
     display();
 }
 
-void DevicePanel::followHolders() {
+void DevicePanel::onQueueChanged() {
     const auto& holders = queue_->report().holders;
     if (!isVisible() || holders == holders_) return;
     holders_ = holders;
@@ -74,7 +74,8 @@ void DevicePanel::addRow(const std::string& name) {
     row.holder->setAlignment(Qt::AlignCenter);
     row.model->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     row.bar->setMinimumWidth(60);
-    connect(row.box, &QCheckBox::clicked, this, [this, name](bool ticked) { tick(name, ticked); });
+    connect(row.box, &QCheckBox::clicked, this,
+            [this, name](bool checked) { setDeviceChecked(name, checked); });
     const auto line = static_cast<int>(rows_.size());
     for (int column = 0; QWidget* cell : QWidgetList{row.box, row.model, row.bar, row.memory, row.holder})
         grid_->addWidget(cell, line, column++);
@@ -87,7 +88,7 @@ void DevicePanel::addRow(const std::string& name) {
 void DevicePanel::display() {
     if (!isVisible()) return;
     const auto& config = draft_->parsed().config;
-    const TextList names = chosen();
+    const TextList names = selectedDevices();
     automatic_->setEnabled(config.has_value());
     automatic_->setChecked(config && isAuto(config->list("devices")));
     for (const Machine::Device& device : machine_->devices()) {
@@ -112,7 +113,7 @@ void DevicePanel::display() {
     searching_->setVisible(machine_->problems().isEmpty() && machine_->devices().empty());
 }
 
-TextList DevicePanel::chosen() const try {
+TextList DevicePanel::selectedDevices() const try {
     const auto& config = draft_->parsed().config;
     if (!config || machine_->devices().empty()) return {};
     return chooseDevices(*config, machine_->gpus()).names;
@@ -121,13 +122,13 @@ TextList DevicePanel::chosen() const try {
 }
 
 // A run is on the CPU or on GPUs, and on at least one device.
-void DevicePanel::tick(const std::string& name, bool ticked) {
-    const TextList before = chosen();
+void DevicePanel::setDeviceChecked(const std::string& name, bool checked) {
+    const TextList before = selectedDevices();
     TextList names;
     for (const Machine::Device& device : machine_->devices()) {
         const bool stays =
             std::ranges::count(before, device.name) > 0 && device.name != "cpu" && name != "cpu";
-        if (device.name == name ? ticked : stays) names.push_back(device.name);
+        if (device.name == name ? checked : stays) names.push_back(device.name);
     }
     if (!names.empty()) return draft_->set("devices", names);
     navigator_->showMessage(tr("A run needs a device. Tick another first."));

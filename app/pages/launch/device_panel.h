@@ -39,10 +39,10 @@ private:
 
     void addRow(const std::string& name);
     void display();
-    void followHolders();
+    void onQueueChanged();
     /// The devices that the draft's setting resolves to; empty if it is invalid.
-    TextList chosen() const;
-    void tick(const std::string& name, bool ticked);
+    TextList selectedDevices() const;
+    void setDeviceChecked(const std::string& name, bool checked);
 
     ConfigDraft* draft_;
     Machine* machine_;

@@ -88,8 +88,8 @@ std::optional<Config> LaunchPage::configToQueue() {
 }
 
 void LaunchPage::queueToContinue() {
-    if (check_->problems().empty() && !check_->refusal().isEmpty())
-        return showError(this, tr("The run cannot be continued"), check_->refusal());
+    if (check_->problems().empty() && !check_->continueError().isEmpty())
+        return showError(this, tr("The run cannot be continued"), check_->continueError());
     const auto run = launcher_->runToContinue();
     if (const auto config = configToQueue(); config && run) launcher_->addToQueue({*config}, false, run);
 }

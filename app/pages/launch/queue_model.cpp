@@ -10,21 +10,21 @@
 namespace reelsmith {
 namespace {
 
-struct Look {
+struct StateStyle {
     const char* title;
     theme::Glyph glyph;
     theme::Color color;
 };
 
 /// In the order of EntryState.
-constexpr std::array<Look, 5> looks{{{"Waiting", theme::Glyph::Clock, theme::muted},
-                                     {"Running", theme::Glyph::Play, theme::accent},
-                                     {"Finished", theme::Glyph::Check, theme::green},
-                                     {"Stopped", theme::Glyph::Stop, theme::blue},
-                                     {"Failed", theme::Glyph::Warning, theme::danger}}};
+constexpr std::array<StateStyle, 5> stateStyles{{{"Waiting", theme::Glyph::Clock, theme::muted},
+                                                 {"Running", theme::Glyph::Play, theme::accent},
+                                                 {"Finished", theme::Glyph::Check, theme::green},
+                                                 {"Stopped", theme::Glyph::Stop, theme::blue},
+                                                 {"Failed", theme::Glyph::Warning, theme::danger}}};
 
-const Look& lookOf(const QueueReport::Row& row) {
-    return looks.at(static_cast<size_t>(row.entry.state));
+const StateStyle& styleOf(const QueueReport::Row& row) {
+    return stateStyles.at(static_cast<size_t>(row.entry.state));
 }
 
 int64_t idOf(const QueueReport::Row& row) {
@@ -36,7 +36,7 @@ QString textOf(const QueueReport::Row& row, int column) {
     switch (column) {
         case QueueModel::Number: return QString::number(row.entry.id);
         case QueueModel::Name: return toQt(row.entry.name);
-        case QueueModel::State: return QueueModel::tr(lookOf(row).title);
+        case QueueModel::State: return QueueModel::tr(styleOf(row).title);
         case QueueModel::Progress:
             return row.status ? QString("%L1 / %L2").arg(row.status->step).arg(row.status->totalSteps) : "";
         case QueueModel::Devices:
@@ -87,10 +87,10 @@ QVariant QueueModel::data(const QModelIndex& index, int role) const {
     if (role == Qt::ToolTipRole)
         return theme::plainToolTip(column == Name ? pathToQt(row.entry.folder) : textOf(row, column));
     if (role == Qt::DecorationRole && column == State)
-        return theme::icon(lookOf(row).glyph, lookOf(row).color);
-    if (role == Qt::ForegroundRole && column == State) return lookOf(row).color();
+        return theme::icon(styleOf(row).glyph, styleOf(row).color);
+    if (role == Qt::ForegroundRole && column == State) return styleOf(row).color();
     if (role == Qt::ForegroundRole && column != Name) return theme::muted();
-    if (role == shareRole && row.status && row.status->totalSteps > 0)
+    if (role == progressRole && row.status && row.status->totalSteps > 0)
         return std::clamp(static_cast<double>(row.status->step) / static_cast<double>(row.status->totalSteps),
                           0.0, 1.0);
     return {};
@@ -104,11 +104,11 @@ QVariant QueueModel::headerData(int section, Qt::Orientation orientation, int ro
 void ProgressDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
                              const QModelIndex& index) const {
     QStyledItemDelegate::paint(painter, option, index);
-    const QVariant share = index.data(QueueModel::shareRole);
-    if (!share.isValid()) return;
+    const QVariant fraction = index.data(QueueModel::progressRole);
+    if (!fraction.isValid()) return;
     QRectF bar(option.rect.left() + 11, option.rect.bottom() - 3, option.rect.width() - 20, 3);
     painter->fillRect(bar, theme::line());
-    bar.setWidth(bar.width() * share.toDouble());
+    bar.setWidth(bar.width() * fraction.toDouble());
     painter->fillRect(bar, index.siblingAtColumn(QueueModel::State).data(Qt::ForegroundRole).value<QColor>());
 }
 

@@ -12,7 +12,7 @@ class QueueModel : public QAbstractTableModel {
 public:
     enum Column : uint8_t { Number, Name, State, Progress, Devices, Note, Columns };
     /// For the Progress column: the fraction done, or invalid before the run has started.
-    static constexpr int shareRole = Qt::UserRole;
+    static constexpr int progressRole = Qt::UserRole;
 
     using QAbstractTableModel::QAbstractTableModel;
 

@@ -47,12 +47,12 @@ QueuePanel::QueuePanel(QueueMonitor* queue, Navigator* navigator, QWidget* paren
                          tr("Queued runs start in order as their devices come free, also while this window "
                             "is closed."))),
       summary_(theme::label({}, "muted")),
-      cause_(theme::wrappedLabel({}, "banner")),
+      errorLabel_(theme::wrappedLabel({}, "banner")),
       pause_(theme::button("pauseQueue", tr("Pause queue"))) {
     summary_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    cause_->setObjectName("queueCause");
-    cause_->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    cause_->setMaximumHeight(110);
+    errorLabel_->setObjectName("queueCause");
+    errorLabel_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    errorLabel_->setMaximumHeight(110);
     pause_->setToolTip(tr("A paused queue starts no more runs. Those that have started go on."));
     makeTable();
     auto* header = new QHBoxLayout;
@@ -66,7 +66,7 @@ QueuePanel::QueuePanel(QueueMonitor* queue, Navigator* navigator, QWidget* paren
     QBoxLayout* layout = theme::makeCard(this, header);
     layout->addWidget(table_, 1);
     layout->addWidget(empty_, 1);
-    layout->addWidget(cause_);
+    layout->addWidget(errorLabel_);
 
     connect(pause_, &QPushButton::clicked, this, [this] {
         queue_->edit([paused = !queue_->report().paused](Queue& queue) { queue.paused = paused; });
@@ -100,11 +100,11 @@ void QueuePanel::addCommands(QBoxLayout* bar) {
     addCommand(
         bar, "moveEntryUp", Glyph::Up, tr("Move up"), QKeySequence("Alt+Up"),
         [=](const Row& row) { return isOnly() && row.entry.id != idAt(0); },
-        [this](const auto& rows) { shift(rows.front().entry.id, -1); });
+        [this](const auto& rows) { moveEntry(rows.front().entry.id, -1); });
     addCommand(
         bar, "moveEntryDown", Glyph::Down, tr("Move down"), QKeySequence("Alt+Down"),
         [=, this](const Row& row) { return isOnly() && row.entry.id != idAt(model_->rowCount() - 1); },
-        [this](const auto& rows) { shift(rows.front().entry.id, 1); });
+        [this](const auto& rows) { moveEntry(rows.front().entry.id, 1); });
     addCommand(
         bar, "stopEntry", Glyph::Stop, tr("Save and stop"), {},
         [](const Row& row) { return !row.entry.hasEnded() && !row.entry.stopWanted; },
@@ -146,7 +146,7 @@ void QueuePanel::editEach(const std::vector<Row>& rows, void (Queue::*edit)(int6
 }
 
 // Relative to its position in the queue file, which quick clicks can leave ahead of the table.
-void QueuePanel::shift(int64_t id, int by) {
+void QueuePanel::moveEntry(int64_t id, int by) {
     queue_->edit([=](Queue& queue) {
         queue.move(id, std::max<ptrdiff_t>(&queue.at(id) - queue.entries.data() + by, 0));
     });
@@ -185,10 +185,10 @@ void QueuePanel::display() {
 void QueuePanel::displaySelection() {
     for (const auto& [action, applies] : commands_) action->setEnabled(!selected(applies).empty());
     const auto failed = selected([](const Row& row) { return row.entry.state == EntryState::Failed; });
-    const QString cause = failed.empty() ? queue_->errorString() : toQt(failed.front().entry.error);
-    cause_->setText(cause);
-    cause_->setToolTip(theme::plainToolTip(cause));
-    cause_->setVisible(!cause.isEmpty());
+    const QString error = failed.empty() ? queue_->errorString() : toQt(failed.front().entry.error);
+    errorLabel_->setText(error);
+    errorLabel_->setToolTip(theme::plainToolTip(error));
+    errorLabel_->setVisible(!error.isEmpty());
 }
 
 }  // namespace reelsmith

@@ -37,7 +37,7 @@ private:
                         const QKeySequence& keys, const Applies& applies,
                         const std::function<void(const std::vector<Row>&)>& work);
     void editEach(const std::vector<Row>& rows, void (Queue::*edit)(int64_t));
-    void shift(int64_t id, int by);
+    void moveEntry(int64_t id, int by);
     std::vector<Row> selected(const Applies& applies) const;
     void display();
     void displaySelection();
@@ -48,7 +48,7 @@ private:
     QTreeView* table_;
     QWidget* empty_;
     QLabel* summary_;
-    QLabel* cause_;
+    QLabel* errorLabel_;
     QPushButton* pause_;
     std::vector<std::pair<QAction*, Applies>> commands_;
     QAction* clear_ = nullptr;

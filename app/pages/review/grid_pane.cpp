@@ -16,7 +16,7 @@ GridPane::GridPane(const PlaybackClock* clock, QWidget* parent)
     connect(grid_, &StepGrid::selectionChanged, this, &ReviewPane::changed);
 }
 
-void GridPane::choose(const PromptKey& prompt, int64_t step) {
+void GridPane::select(const PromptKey& prompt, int64_t step) {
     grid_->select({table_->columnOf(step), table_->rowOf(prompt)});
     grid_->reveal(grid_->selected());
 }
@@ -28,7 +28,7 @@ void GridPane::setTable(const Table& table) {
     QStringList prompts;
     for (const PromptKey& row : table->prompts()) prompts << toQt(row.text);
     {
-        const QSignalBlocker untilWhole(this);
+        const QSignalBlocker blocker(this);
         grid_->setHeaders(prompts, table->steps(), table->videoSize());
     }
     grid_->select({table->columnOf(keptStep < 0 ? INT64_MAX : keptStep), table->rowOf(keptPrompt)});

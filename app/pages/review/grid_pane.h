@@ -13,7 +13,7 @@ public:
 
     StepGrid* grid() const { return grid_; }
     /// Selects the nearest existing cell, and scrolls to it.
-    void choose(const PromptKey& prompt, int64_t step);
+    void select(const PromptKey& prompt, int64_t step);
 
     void setTable(const Table& table) override;
     std::vector<PreviewSource> sources() const override;

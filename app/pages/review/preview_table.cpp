@@ -13,7 +13,7 @@
 namespace reelsmith {
 
 struct PreviewTable::Column {
-    explicit Column(fs::path where) : folder(std::move(where)), stamp(previewLastModified(folder)) {
+    explicit Column(fs::path where) : folder(std::move(where)), lastModified(previewLastModified(folder)) {
         try {
             for (const auto& [video, caption] : readPreviewIndex(folder)) {
                 PromptKey prompt{caption};
@@ -28,11 +28,11 @@ struct PreviewTable::Column {
     }
 
     bool isCurrentFor(const fs::path& where) const {
-        return errorString.isEmpty() && folder == where && stamp == previewLastModified(where);
+        return errorString.isEmpty() && folder == where && lastModified == previewLastModified(where);
     }
 
     fs::path folder;
-    fs::file_time_type stamp;
+    fs::file_time_type lastModified;
     std::map<PromptKey, std::string> files;
     std::vector<PromptKey> order;
     QString errorString;
@@ -63,12 +63,12 @@ PreviewTable::PreviewTable(const RunFolder& run, const PreviewTable& before, con
 
 PreviewSource PreviewTable::at(const PromptKey& prompt, int64_t step) const {
     const auto found = columns_.find(step);
-    if (found == columns_.end()) return {.absence = QObject::tr("This run has no previews")};
+    if (found == columns_.end()) return {.missingReason = QObject::tr("This run has no previews")};
     const Column& column = *found->second;
-    if (!column.errorString.isEmpty()) return {.absence = column.errorString};
+    if (!column.errorString.isEmpty()) return {.missingReason = column.errorString};
     const auto file = column.files.find(prompt);
-    if (file == column.files.end()) return {.absence = QObject::tr("This step lacks this preview")};
-    return {file->second, column.stamp};
+    if (file == column.files.end()) return {.missingReason = QObject::tr("This step lacks this preview")};
+    return {file->second, column.lastModified};
 }
 
 int PreviewTable::columnOf(int64_t step) const {

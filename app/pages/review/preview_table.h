@@ -25,8 +25,8 @@ struct PromptKey {
 /// One preview: a file and its modification time, or the reason that it is missing.
 struct PreviewSource {
     std::string file;
-    fs::file_time_type stamp;
-    QString absence;
+    fs::file_time_type lastModified;
+    QString missingReason;
 };
 
 /// Which previews a run has, from the index of each step. Prompts may differ from step to step.

@@ -47,14 +47,15 @@ ReviewBoard::ReviewBoard(const RunMonitor* monitor, Navigator* navigator, QWidge
 
     connect(tabs_, &QTabBar::currentChanged, this, &ReviewBoard::switchPane);
     connect(grid_->grid(), &StepGrid::activated, this, [this] { tabs_->setCurrentIndex(wipeTab); });
-    connect(transport_, &TransportBar::zoomWanted, this, [this](double factor) { pane()->zoomBy(factor); });
-    connect(transport_, &TransportBar::fitWanted, this, [this] { pane()->fit(); });
-    connect(cache_, &VideoCache::arrived, this, &ReviewBoard::displayVideos);
-    connect(saver_, &VideoSaver::busyChanged, this, &ReviewBoard::displayChoice);
+    connect(transport_, &TransportBar::zoomRequested, this,
+            [this](double factor) { pane()->zoomBy(factor); });
+    connect(transport_, &TransportBar::fitRequested, this, [this] { pane()->fit(); });
+    connect(cache_, &VideoCache::videoDecoded, this, &ReviewBoard::displayVideos);
+    connect(saver_, &VideoSaver::busyChanged, this, &ReviewBoard::updateActions);
     connect(ship_, &QPushButton::clicked, this, [this] { navigator_->show(Page::Ship, pane()->step()); });
     const auto markCheckpoints = [this] {
         grid_->grid()->setCheckpoints(monitor_->checkpointSteps());
-        displayChoice();
+        updateActions();
     };
     connect(monitor, &RunMonitor::checkpointsChanged, this, markCheckpoints);
     markCheckpoints();
@@ -110,8 +111,8 @@ void ReviewBoard::reset() {
     setTable(std::make_shared<PreviewTable>());
     tabs_->setCurrentIndex(gridTab);
     for (const size_t side : {0, 1}) wipe_->side(side)->reset(run != nullptr ? run->root() : fs::path());
-    wipe_->side(0)->choose(0);
-    wipedStep_ = -1;
+    wipe_->side(0)->select(0);
+    lastWipeStep_ = -1;
 }
 
 void ReviewBoard::setTable(const ReviewPane::Table& table) {
@@ -122,19 +123,19 @@ void ReviewBoard::setTable(const ReviewPane::Table& table) {
 
 void ReviewBoard::showStep(int64_t step) {
     tabs_->setCurrentIndex(gridTab);
-    grid_->choose(grid_->prompt(), step);
+    grid_->select(grid_->prompt(), step);
 }
 
 void ReviewBoard::switchPane() {
     if (tabs_->currentIndex() == gridTab) {
-        grid_->choose(wipe_->prompt(), grid_->step());
+        grid_->select(wipe_->prompt(), grid_->step());
     } else {
-        wipe_->choosePrompt(grid_->prompt());
+        wipe_->setCurrentPrompt(grid_->prompt());
         // What was set up in the wipe stays, unless another step has been selected since.
         const WipeSide* left = wipe_->side(0);
-        const bool isNew = std::exchange(wipedStep_, grid_->step()) != grid_->step();
+        const bool isNew = std::exchange(lastWipeStep_, grid_->step()) != grid_->step();
         if (isNew && (!left->isWatchedRun() || left->step() != grid_->step()))
-            wipe_->side(wipe_->side(1)->isWatchedRun() ? 1 : 0)->choose(grid_->step());
+            wipe_->side(wipe_->side(1)->isWatchedRun() ? 1 : 0)->select(grid_->step());
     }
     pane()->display({});
     panes_->setCurrentIndex(tabs_->currentIndex());
@@ -143,29 +144,29 @@ void ReviewBoard::switchPane() {
 }
 
 void ReviewBoard::wipeSelection(size_t side) {
-    wipedStep_ = grid_->step();
-    wipe_->side(side)->choose(wipedStep_);
+    lastWipeStep_ = grid_->step();
+    wipe_->side(side)->select(lastWipeStep_);
     tabs_->setCurrentIndex(wipeTab);
 }
 
 void ReviewBoard::refresh() {
     if (!shown_) return;
-    cache_->want(pane()->sources(), pane()->box());
+    cache_->request(pane()->sources(), pane()->box());
     transport_->displayZoom(pane()->zoom());
     displayVideos();
-    displayChoice();
+    updateActions();
 }
 
 void ReviewBoard::displayVideos() {
     QList<Video> videos;
     PlaybackLength length;
     for (const PreviewSource& source : pane()->sources())
-        length.cover(videos.emplace_back(cache_->find(source)));
+        length.include(videos.emplace_back(cache_->find(source)));
     pane()->display(videos);
     if (length.fps > 0 || !cache_->isBusy()) clock_->setLength(length);  // scrolling keeps the position
 }
 
-void ReviewBoard::displayChoice() {
+void ReviewBoard::updateActions() {
     const bool inGrid = pane() == grid_;
     hint_->setText(inGrid ? tr("Double-click a video to see it in the wipe. Ctrl and the wheel zoom.")
                           : tr("Drag the divider. The wheel zooms, and dragging then moves the picture."));
@@ -204,7 +205,7 @@ void ReviewBoard::keyPressEvent(QKeyEvent* event) {
     if (key == Qt::Key_W) return tabs_->setCurrentIndex(wipeTab);
     if (pane() == grid_ && event->modifiers() == Qt::NoModifier && (key == Qt::Key_A || key == Qt::Key_B))
         return wipeSelection(key == Qt::Key_A ? 0 : 1);
-    event->setAccepted(transport_->press(key));
+    event->setAccepted(transport_->handleKey(key));
 }
 
 }  // namespace reelsmith

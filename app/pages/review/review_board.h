@@ -43,7 +43,7 @@ private:
     void wipeSelection(size_t side);
     void refresh();
     void displayVideos();
-    void displayChoice();
+    void updateActions();
 
     const RunMonitor* monitor_;
     Navigator* navigator_;
@@ -62,7 +62,7 @@ private:
     QAction* saveRow_ = nullptr;
     QAction* saveWipe_ = nullptr;
     ReviewPane::Table table_ = std::make_shared<PreviewTable>();
-    int64_t wipedStep_ = -1;  ///< the grid's step when it was last copied to the wipe
+    int64_t lastWipeStep_ = -1;  ///< the grid's step when it was last copied to the wipe
     bool shown_ = false;
 };
 

@@ -13,7 +13,7 @@ namespace reelsmith {
 ReviewPage::ReviewPage(const RunMonitor* monitor, Navigator* navigator, QWidget* parent)
     : QWidget(parent),
       monitor_(monitor),
-      reading_(new AsyncTask(this)),
+      readTask_(new AsyncTask(this)),
       empty_(new EmptyState(theme::Glyph::Film, {}, {})),
       open_(empty_->addButton("openRunToReview", tr("Open a run…"))),
       board_(new ReviewBoard(monitor, navigator)),
@@ -45,14 +45,14 @@ void ReviewPage::showEvent(QShowEvent* /*event*/) {
 }
 
 void ReviewPage::reset() {
-    reading_->cancel();
+    readTask_->cancel();
     requestedStep_.reset();
     table_ = std::make_shared<PreviewTable>();
     if (monitor_->folder() == nullptr) {
-        displayNothing(tr("No run to review"), tr("A run's previews play here side by side, each one at "
+        showEmptyState(tr("No run to review"), tr("A run's previews play here side by side, each one at "
                                                   "each step. Launch a run, or open one."));
     } else {
-        displayNothing(tr("Looking for previews…"), {});
+        showEmptyState(tr("Looking for previews…"), {});
         open_->hide();
     }
     board_->reset();
@@ -61,12 +61,12 @@ void ReviewPage::reset() {
 
 void ReviewPage::read() {
     if (!isVisible() || monitor_->folder() == nullptr) return;
-    reading_->run(
+    readTask_->run(
         [run = *monitor_->folder(), before = table_](const std::stop_token& stop) {
             return std::make_shared<const PreviewTable>(run, *before, stop);
         },
         [this](std::shared_ptr<const PreviewTable> table) { display(std::move(table)); },
-        [this](const QString& reason) { displayNothing(tr("The run cannot be read"), reason); });
+        [this](const QString& reason) { showEmptyState(tr("The run cannot be read"), reason); });
 }
 
 void ReviewPage::display(std::shared_ptr<const PreviewTable> table) {
@@ -76,17 +76,18 @@ void ReviewPage::display(std::shared_ptr<const PreviewTable> table) {
         board_->setTable(table_);
         if (const auto step = std::exchange(requestedStep_, {})) board_->showStep(*step);
     } else if (!table_->steps().empty()) {
-        displayNothing(tr("The previews cannot be read"), table_->at({}, table_->steps().back()).absence);
+        showEmptyState(tr("The previews cannot be read"),
+                       table_->at({}, table_->steps().back()).missingReason);
     } else if (monitor_->isActive()) {
-        displayNothing(tr("No previews yet"), tr("They appear here as the run makes them. Set preview.every "
+        showEmptyState(tr("No previews yet"), tr("They appear here as the run makes them. Set preview.every "
                                                  "and preview.prompts, or press Sample now."));
         open_->hide();
     } else {
-        displayNothing(tr("This run has no previews"), tr("A run makes them if preview.every is above 0."));
+        showEmptyState(tr("This run has no previews"), tr("A run makes them if preview.every is above 0."));
     }
 }
 
-void ReviewPage::displayNothing(const QString& title, const QString& hint) {
+void ReviewPage::showEmptyState(const QString& title, const QString& hint) {
     empty_->setText(title, hint);
     open_->show();
     stack_->setCurrentWidget(empty_);

@@ -28,10 +28,10 @@ private:
     void reset();
     void read();
     void display(std::shared_ptr<const PreviewTable> table);
-    void displayNothing(const QString& title, const QString& hint);
+    void showEmptyState(const QString& title, const QString& hint);
 
     const RunMonitor* monitor_;
-    AsyncTask* reading_;
+    AsyncTask* readTask_;
     EmptyState* empty_;
     QPushButton* open_;
     ReviewBoard* board_;

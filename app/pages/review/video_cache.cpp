@@ -10,31 +10,31 @@
 
 namespace reelsmith {
 
-VideoCache::VideoCache(qint64 mostBytes, QObject* parent)
-    : QObject(parent), mostBytes_(mostBytes), workers_(std::clamp(QThread::idealThreadCount() / 2, 2, 4)) {
+VideoCache::VideoCache(qint64 maxBytes, QObject* parent)
+    : QObject(parent), maxBytes_(maxBytes), workers_(std::clamp(QThread::idealThreadCount() / 2, 2, 4)) {
     for (Worker& worker : workers_) worker.thread = new AsyncTask(this);
 }
 
-void VideoCache::want(const std::vector<PreviewSource>& sources, QSize box) {
-    ++round_;
+void VideoCache::request(const std::vector<PreviewSource>& sources, QSize box) {
+    ++generation_;
     box_ = box;
-    wanted_.clear();
+    requested_.clear();
     for (const PreviewSource& source : sources) {
         if (source.file.empty()) continue;
-        const auto entry = entries_.find(wanted_.emplace_back(source.file, source.stamp));
-        if (entry != entries_.end()) entry->second.lastWanted = round_;
+        const auto entry = entries_.find(requested_.emplace_back(source.file, source.lastModified));
+        if (entry != entries_.end()) entry->second.lastRequested = generation_;
     }
     dispatch();
 }
 
 Video VideoCache::find(const PreviewSource& source) const {
-    const auto entry = entries_.find({source.file, source.stamp});
-    return entry == entries_.end() ? Video{.errorString = source.absence} : entry->second.video;
+    const auto entry = entries_.find({source.file, source.lastModified});
+    return entry == entries_.end() ? Video{.errorString = source.missingReason} : entry->second.video;
 }
 
 void VideoCache::clear() {
     for (const Worker& worker : workers_) worker.thread->cancel();
-    wanted_.clear();
+    requested_.clear();
     entries_.clear();
     if (std::exchange(bytes_, 0) > 0) ::malloc_trim(0);  // frames are small enough for malloc to keep them
 }
@@ -43,13 +43,14 @@ bool VideoCache::isBusy() const {
     return std::ranges::any_of(workers_, [](const Worker& worker) { return worker.thread->isBusy(); });
 }
 
-qint64 VideoCache::share() const {
-    return mostBytes_ / std::max<qint64>(1, std::ssize(wanted_));
+qint64 VideoCache::bytesPerVideo() const {
+    return maxBytes_ / std::max<qint64>(1, std::ssize(requested_));
 }
 
 bool VideoCache::needsDecoding(const Key& key) const {
     const auto entry = entries_.find(key);
-    if (entry != entries_.end() && entry->second.box == box_ && entry->second.video.bytes() <= share())
+    if (entry != entries_.end() && entry->second.box == box_ &&
+        entry->second.video.bytes() <= bytesPerVideo())
         return false;
     return std::ranges::none_of(
         workers_, [&](const Worker& worker) { return worker.thread->isBusy() && worker.key == key; });
@@ -59,13 +60,13 @@ void VideoCache::dispatch() {
     for (Worker& worker : workers_) {
         if (worker.thread->isBusy()) continue;
         const auto next =
-            std::ranges::find_if(wanted_, [this](const Key& key) { return needsDecoding(key); });
-        if (next == wanted_.end()) return;
+            std::ranges::find_if(requested_, [this](const Key& key) { return needsDecoding(key); });
+        if (next == requested_.end()) return;
         worker.key = *next;
         // Less than its share, so that one more row coming into view does not make it too large.
         worker.thread->run(
-            [file = next->first, box = box_, most = share() * 3 / 4](const std::stop_token&) {
-                return decodeVideo(file, box, most);
+            [file = next->first, box = box_, limit = bytesPerVideo() * 3 / 4](const std::stop_token&) {
+                return decodeVideo(file, box, limit);
             },
             [this, key = *next, box = box_](Video video) { store(key, std::move(video), box); },
             [this, key = *next, box = box_](const QString& reason) {
@@ -77,16 +78,17 @@ void VideoCache::dispatch() {
 void VideoCache::store(const Key& key, Video video, QSize box) {
     Entry& entry = entries_[key];
     bytes_ += video.bytes() - entry.video.bytes();
-    entry = {std::move(video), box, std::ranges::find(wanted_, key) != wanted_.end() ? round_ : round_ - 1};
-    while (bytes_ > mostBytes_) {
-        const auto oldest =
-            std::ranges::min_element(entries_, {}, [](const auto& kept) { return kept.second.lastWanted; });
-        if (oldest->second.lastWanted == round_) break;  // in view, and about to be decoded smaller
+    entry = {std::move(video), box,
+             std::ranges::find(requested_, key) != requested_.end() ? generation_ : generation_ - 1};
+    while (bytes_ > maxBytes_) {
+        const auto oldest = std::ranges::min_element(
+            entries_, {}, [](const auto& kept) { return kept.second.lastRequested; });
+        if (oldest->second.lastRequested == generation_) break;  // in view, and about to be decoded smaller
         bytes_ -= oldest->second.video.bytes();
         entries_.erase(oldest);
     }
     dispatch();
-    Q_EMIT arrived();
+    Q_EMIT videoDecoded();
 }
 
 }  // namespace reelsmith

@@ -10,11 +10,11 @@ namespace reelsmith {
 class VideoCache : public QObject {
     Q_OBJECT
 public:
-    explicit VideoCache(qint64 mostBytes, QObject* parent = nullptr);
+    explicit VideoCache(qint64 maxBytes, QObject* parent = nullptr);
 
     /// Sets the visible previews, each to fit `box` pixels. Earlier requests that have not started are
     /// dropped. Videos that exceed their share of the budget are decoded smaller.
-    void want(const std::vector<PreviewSource>& sources, QSize box);
+    void request(const std::vector<PreviewSource>& sources, QSize box);
     /// May be of another size until the right one is decoded; empty if there is none yet.
     Video find(const PreviewSource& source) const;
     /// Cancels decoding and frees the memory.
@@ -24,29 +24,29 @@ public:
     bool isBusy() const;
 
 Q_SIGNALS:
-    void arrived();
+    void videoDecoded();
 
 private:
     using Key = std::pair<std::string, fs::file_time_type>;
     struct Entry {
         Video video;
         QSize box;
-        uint64_t lastWanted = 0;
+        uint64_t lastRequested = 0;
     };
     struct Worker {
         AsyncTask* thread;
         Key key;
     };
 
-    qint64 share() const;
+    qint64 bytesPerVideo() const;
     bool needsDecoding(const Key& key) const;
     void dispatch();
     void store(const Key& key, Video video, QSize box);
 
-    qint64 mostBytes_;
+    qint64 maxBytes_;
     qint64 bytes_ = 0;
-    uint64_t round_ = 0;  ///< counts the calls of want()
-    std::vector<Key> wanted_;
+    uint64_t generation_ = 0;  ///< counts the calls of request()
+    std::vector<Key> requested_;
     QSize box_;
     std::map<Key, Entry> entries_;
     std::vector<Worker> workers_;

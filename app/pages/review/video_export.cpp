@@ -18,8 +18,8 @@ namespace reelsmith::video_export {
 namespace {
 
 constexpr int stripHeight = 24;
-constexpr int mostAcross = 8;
-constexpr int widestSheet = 3840;
+constexpr int maxColumns = 8;
+constexpr int maxSheetWidth = 3840;
 constexpr qint64 memoryBudget = 512 * mebibyte;
 
 bool isGif(const fs::path& target) {
@@ -48,18 +48,18 @@ void write(const Frames& frames, double fps, const fs::path& target) {
 
 /// Labelled videos, decoded to one size.
 struct Tiles {
-    Tiles(const QList<Part>& parts, int narrowest, int widest) {
+    Tiles(const QList<Part>& parts, int minWidth, int maxWidth) {
         QSize videoSize;
         for (const Part& part : parts)
             videoSize = videoSize.isEmpty() ? probeVideoSize(part.file) : videoSize;
         if (videoSize.isEmpty()) throw BadInput("none of the videos can be read");
-        const int times = (narrowest + videoSize.width() - 1) / videoSize.width();
-        const QSize box =
-            videoSize.scaled(std::min(times * videoSize.width(), widest), widestSheet, Qt::KeepAspectRatio);
+        const int times = (minWidth + videoSize.width() - 1) / videoSize.width();
+        const QSize box = videoSize.scaled(std::min(times * videoSize.width(), maxWidth), maxSheetWidth,
+                                           Qt::KeepAspectRatio);
         for (const Part& part : parts) {
             Video& video = videos.emplace_back(decodeVideo(part.file, box, memoryBudget / parts.size()));
             video.caption = part.label;
-            length.cover(video);
+            length.include(video);
             if (!video.frames.isEmpty()) size = size.expandedTo(video.frames.front().size());
         }
     }
@@ -70,9 +70,9 @@ struct Tiles {
 };
 
 void drawStrip(QPainter& painter, const QRect& strip, const QString& text, Qt::Alignment side) {
-    const QRect room = strip.adjusted(8, 0, -8, 0);
-    painter.drawText(room, static_cast<int>(side | Qt::AlignVCenter),
-                     painter.fontMetrics().elidedText(text, Qt::ElideMiddle, room.width()));
+    const QRect available = strip.adjusted(8, 0, -8, 0);
+    painter.drawText(available, static_cast<int>(side | Qt::AlignVCenter),
+                     painter.fontMetrics().elidedText(text, Qt::ElideMiddle, available.width()));
 }
 
 void drawTile(QPainter& painter, const QRect& area, const Video& video, double seconds) {
@@ -81,8 +81,8 @@ void drawTile(QPainter& painter, const QRect& area, const Video& video, double s
 }
 
 /// Has `draw(painter, seconds)` fill `size` for each frame, below a strip with `title`.
-void film(QSize size, const PlaybackLength& length, const QString& title, const fs::path& target,
-          const std::function<void(QPainter&, double)>& draw) {
+void renderVideo(QSize size, const PlaybackLength& length, const QString& title, const fs::path& target,
+                 const std::function<void(QPainter&, double)>& draw) {
     const auto even = [](int side) { return side + side % 2; };  // or the MP4 would be stretched
     Frames frames(length.frames(), {even(size.width()), even(size.height() + stripHeight)});
     QImage canvas(frames.size.width, frames.size.height, QImage::Format_RGB32);
@@ -93,7 +93,7 @@ void film(QSize size, const PlaybackLength& length, const QString& title, const 
             painter.setPen(QColor(theme::text.dark));
             drawStrip(painter, {0, 0, size.width(), stripHeight}, title, Qt::AlignHCenter);
             painter.translate(0, stripHeight);
-            draw(painter, length.secondsAt(index));
+            draw(painter, length.timeAt(index));
         }
         const QImage rgb = canvas.convertToFormat(QImage::Format_RGB888);
         for (int y = 0; y < rgb.height(); ++y)
@@ -117,27 +117,27 @@ void saveVideo(const fs::path& file, const fs::path& target) {
 
 void saveRow(const QList<Part>& parts, const QString& title, const fs::path& target) {
     const auto count = static_cast<int>(parts.size());
-    const int lines = std::max(1, (count + mostAcross - 1) / mostAcross);
-    const int across = std::max(1, (count + lines - 1) / lines);
-    const Tiles tiles(parts, 128, widestSheet / across);
+    const int lines = std::max(1, (count + maxColumns - 1) / maxColumns);
+    const int columns = std::max(1, (count + lines - 1) / lines);
+    const Tiles tiles(parts, 128, maxSheetWidth / columns);
     const int width = tiles.size.width();
     const int height = tiles.size.height() + stripHeight;
-    film({across * width, lines * height}, tiles.length, title, target,
-         [&](QPainter& painter, double seconds) {
-             for (int i = 0; i < count; ++i) {
-                 const QRect area({i % across * width, i / across * height}, tiles.size);
-                 drawTile(painter, area, tiles.videos[i], seconds);
-                 if (i % across > 0)
-                     painter.fillRect(area.left(), area.top(), 1, height, QColor(theme::line.dark));
-                 drawStrip(painter, {area.left(), area.bottom() + 1, width, stripHeight},
-                           tiles.videos[i].caption, Qt::AlignHCenter);
-             }
-         });
+    renderVideo({columns * width, lines * height}, tiles.length, title, target,
+                [&](QPainter& painter, double seconds) {
+                    for (int i = 0; i < count; ++i) {
+                        const QRect area({i % columns * width, i / columns * height}, tiles.size);
+                        drawTile(painter, area, tiles.videos[i], seconds);
+                        if (i % columns > 0)
+                            painter.fillRect(area.left(), area.top(), 1, height, QColor(theme::line.dark));
+                        drawStrip(painter, {area.left(), area.bottom() + 1, width, stripHeight},
+                                  tiles.videos[i].caption, Qt::AlignHCenter);
+                    }
+                });
 }
 
 void saveWipe(const Part& left, const Part& right, double divider, const QString& title,
               const fs::path& target) {
-    const Tiles tiles({left, right}, 384, widestSheet);
+    const Tiles tiles({left, right}, 384, maxSheetWidth);
     for (const Video& video : tiles.videos) {
         if (video.frames.isEmpty())
             throw BadInput("{}: {}", video.caption.toStdString(), video.errorString.toStdString());
@@ -145,16 +145,17 @@ void saveWipe(const Part& left, const Part& right, double divider, const QString
     const int width = tiles.size.width();
     const int height = tiles.size.height();
     const int x = qRound(divider * width);
-    film({width, height + stripHeight}, tiles.length, title, target, [&](QPainter& painter, double seconds) {
-        drawStrip(painter, {0, height, width / 2, stripHeight}, left.label, Qt::AlignLeft);
-        drawStrip(painter, {width / 2, height, width / 2, stripHeight}, right.label, Qt::AlignRight);
-        for (const int side : {0, 1}) {
-            painter.setClipRect(side * x, 0, side == 0 ? x : width - x, height);
-            drawVideo(painter, {0, 0, width, height}, tiles.videos[side], seconds);
-        }
-        painter.setClipping(false);
-        painter.fillRect(x - 1, 0, 2, height, Qt::white);
-    });
+    renderVideo(
+        {width, height + stripHeight}, tiles.length, title, target, [&](QPainter& painter, double seconds) {
+            drawStrip(painter, {0, height, width / 2, stripHeight}, left.label, Qt::AlignLeft);
+            drawStrip(painter, {width / 2, height, width / 2, stripHeight}, right.label, Qt::AlignRight);
+            for (const int side : {0, 1}) {
+                painter.setClipRect(side * x, 0, side == 0 ? x : width - x, height);
+                drawVideo(painter, {0, 0, width, height}, tiles.videos[side], seconds);
+            }
+            painter.setClipping(false);
+            painter.fillRect(x - 1, 0, 2, height, Qt::white);
+        });
 }
 
 }  // namespace reelsmith::video_export

@@ -11,7 +11,7 @@
 namespace reelsmith {
 namespace {
 
-constexpr qsizetype longestRow = 24;
+constexpr qsizetype maxRowLength = 24;
 constexpr const char* lastSaved = "review/lastSaved";
 
 /// Uses the folder and format of the last file saved.
@@ -39,11 +39,12 @@ void VideoSaver::saveRow(const PreviewTable& table, const PromptKey& prompt) {
         const std::string file = table.at(prompt, step).file;
         if (!file.empty()) all.append({file, tr("Step %L1").arg(step)});
     }
-    QList<video_export::Part> parts = all.first(std::min(all.size(), longestRow));
+    QList<video_export::Part> parts = all.first(std::min(all.size(), maxRowLength));
     QString remark;
-    if (all.size() > longestRow) {
-        for (qsizetype i = 0; i < longestRow; ++i) parts[i] = all[i * (all.size() - 1) / (longestRow - 1)];
-        remark = tr(", with %1 of the %2 steps").arg(longestRow).arg(all.size());
+    if (all.size() > maxRowLength) {
+        for (qsizetype i = 0; i < maxRowLength; ++i)
+            parts[i] = all[i * (all.size() - 1) / (maxRowLength - 1)];
+        remark = tr(", with %1 of the %2 steps").arg(maxRowLength).arg(all.size());
     }
     const QString title = promptLine(toQt(prompt.text));
     save(

@@ -9,7 +9,7 @@
 namespace reelsmith {
 namespace {
 
-constexpr int widestPrompt = 800;  // pixels, in the popup
+constexpr int maxPromptWidth = 800;  // pixels, in the popup
 
 }  // namespace
 
@@ -38,26 +38,26 @@ WipePane::WipePane(const PlaybackClock* clock, QWidget* parent)
     connect(view_, &WipeView::viewChanged, this, &ReviewPane::changed);
 }
 
-void WipePane::choosePrompt(const PromptKey& prompt) {
+void WipePane::setCurrentPrompt(const PromptKey& prompt) {
     prompts_->setCurrentIndex(table_->rowOf(prompt));
 }
 
 double WipePane::divider() const {
-    return static_cast<double>(view_->dividerX() - view_->picture().left()) / view_->picture().width();
+    return static_cast<double>(view_->dividerX() - view_->videoRect().left()) / view_->videoRect().width();
 }
 
 void WipePane::setTable(const Table& table) {
     {
-        const QSignalBlocker untilWhole(this);
+        const QSignalBlocker blocker(this);
         const PromptKey kept = prompt();
         table_ = table;
         prompts_->clear();
         for (const PromptKey& row : table->prompts()) {
             const QString text = promptLine(toQt(row.text));
-            prompts_->addItem(fontMetrics().elidedText(text, Qt::ElideMiddle, widestPrompt));
+            prompts_->addItem(fontMetrics().elidedText(text, Qt::ElideMiddle, maxPromptWidth));
             prompts_->setItemData(prompts_->count() - 1, theme::plainToolTip(text), Qt::ToolTipRole);
         }
-        choosePrompt(kept);
+        setCurrentPrompt(kept);
         for (WipeSide* each : sides_) each->setWatchedTable(table);
         view_->setVideoSize(table->videoSize());
     }

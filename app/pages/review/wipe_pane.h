@@ -13,13 +13,13 @@ public:
 
     /// 0 is on the left.
     WipeSide* side(size_t index) const { return sides_.at(index); }
-    void choosePrompt(const PromptKey& prompt);
+    void setCurrentPrompt(const PromptKey& prompt);
     /// From 0 at the left edge of the videos to 1 at the right.
     double divider() const;
 
     void setTable(const Table& table) override;
     std::vector<PreviewSource> sources() const override;
-    QSize box() const override { return view_->wantedPixels(); }
+    QSize box() const override { return view_->decodeSize(); }
     void display(const QList<Video>& videos) override;
     PromptKey prompt() const override;
     int64_t step() const override;

@@ -12,7 +12,7 @@
 namespace reelsmith {
 
 WipeSide::WipeSide(const QString& letter, QWidget* parent)
-    : QWidget(parent), runs_(new QComboBox), steps_(new QComboBox), reading_(new AsyncTask(this)) {
+    : QWidget(parent), runs_(new QComboBox), steps_(new QComboBox), readTask_(new AsyncTask(this)) {
     runs_->setObjectName("run" + letter);
     runs_->setAccessibleName(tr("Run of side %1").arg(letter));
     runs_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
@@ -40,7 +40,7 @@ void WipeSide::reset(const fs::path& watched) {
     for (const fs::path& folder : preferences::recent(preferences::Recent::Runs)) {
         if (folder != watched) addRun(folder);
     }
-    choose(INT64_MAX);
+    select(INT64_MAX);
 }
 
 int WipeSide::addRun(const fs::path& folder) {
@@ -58,10 +58,10 @@ void WipeSide::chooseRun(int index) {
         index = folder.empty() ? std::max(0, runs_->findData(pathToQt(other_))) : addRun(folder);
     }
     runs_->setCurrentIndex(index);
-    reading_->cancel();
+    readTask_->cancel();
     other_ = toPath(runs_->currentData().toString());
     otherTable_ = {};
-    otherFault_ = tr("Reading the run…");
+    otherError_ = tr("Reading the run…");
     listSteps();
     readOther();
 }
@@ -74,13 +74,13 @@ void WipeSide::readOther() {
     if (isWatchedRun()) return;
     const auto take = [this](PreviewTable table, const QString& errorString) {
         otherTable_ = std::move(table);
-        otherFault_ = errorString;
+        otherError_ = errorString;
         listSteps();
     };
-    reading_->run([folder = other_, before = otherTable_](
-                      const std::stop_token& stop) { return PreviewTable(RunFolder(folder), before, stop); },
-                  [take](PreviewTable table) { take(std::move(table), {}); },
-                  [take](const QString& reason) { take({}, reason); });
+    readTask_->run([folder = other_, before = otherTable_](
+                       const std::stop_token& stop) { return PreviewTable(RunFolder(folder), before, stop); },
+                   [take](PreviewTable table) { take(std::move(table), {}); },
+                   [take](const QString& reason) { take({}, reason); });
 }
 
 void WipeSide::setWatchedTable(const ReviewPane::Table& table) {
@@ -88,14 +88,14 @@ void WipeSide::setWatchedTable(const ReviewPane::Table& table) {
     if (isWatchedRun()) listSteps();
 }
 
-void WipeSide::choose(int64_t step) {
+void WipeSide::select(int64_t step) {
     chosenStep_ = step;
     chooseRun(0);
 }
 
 void WipeSide::listSteps() {
     {
-        const QSignalBlocker notTheUser(steps_);
+        const QSignalBlocker blocker(steps_);
         steps_->clear();
         for (const int64_t each : table().steps()) steps_->addItem(tr("Step %L1").arg(each), qint64{each});
         steps_->setCurrentIndex(table().columnOf(chosenStep_));
@@ -109,7 +109,7 @@ int64_t WipeSide::step() const {
 }
 
 PreviewSource WipeSide::source(const PromptKey& prompt) const {
-    if (!isWatchedRun() && !otherFault_.isEmpty()) return {.absence = otherFault_};
+    if (!isWatchedRun() && !otherError_.isEmpty()) return {.missingReason = otherError_};
     return table().at(prompt, step());
 }
 

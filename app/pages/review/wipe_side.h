@@ -17,7 +17,7 @@ public:
     void reset(const fs::path& watched);
     void setWatchedTable(const ReviewPane::Table& table);
     /// Selects a step of the watched run.
-    void choose(int64_t step);
+    void select(int64_t step);
 
     bool isWatchedRun() const { return other_.empty(); }
     /// Negative if the run has no previews.
@@ -41,11 +41,11 @@ private:
 
     QComboBox* runs_;
     QComboBox* steps_;
-    AsyncTask* reading_;
+    AsyncTask* readTask_;
     ReviewPane::Table watchedTable_ = std::make_shared<PreviewTable>();
     fs::path other_;
     PreviewTable otherTable_;
-    QString otherFault_;
+    QString otherError_;
     int64_t chosenStep_ = INT64_MAX;
 };
 

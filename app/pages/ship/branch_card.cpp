@@ -22,9 +22,10 @@ BranchCard::BranchCard(const RunMonitor* monitor, Navigator* navigator)
     addActionRow(row);
 }
 
-void BranchCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) {
+void BranchCard::updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) {
     if (isOtherRun || !folder_->isModified())
-        folder_->setText(pathToQt(fmt::format("{}-from-{}", chosen.run.root().string(), chosen.info.step)));
+        folder_->setText(
+            pathToQt(fmt::format("{}-from-{}", checkpoint.run.root().string(), checkpoint.info.step)));
 }
 
 QString BranchCard::disabledReason(const CheckpointInfo& info) const {
@@ -32,17 +33,17 @@ QString BranchCard::disabledReason(const CheckpointInfo& info) const {
                              : tr("The optimizer's files have been deleted, so no run can go on from here.");
 }
 
-void BranchCard::start(const SelectedCheckpoint& chosen) {
+void BranchCard::start(const SelectedCheckpoint& checkpoint) {
     fs::path folder = folderIn(folder_);
     if (folder.empty()) return;
     if (!folder_->isModified()) folder.clear();  // so that the suggested name gets a number if it is taken
     runTask(
         tr("Checking the checkpoint and making the branch…"),
-        [run = chosen.run, step = chosen.info.step, folder](const std::stop_token&) {
+        [run = checkpoint.run, step = checkpoint.info.step, folder](const std::stop_token&) {
             Log log;
             return branchRun(recipeCatalog(), run, std::to_string(step), folder, log);
         },
-        [this, run = chosen.run](const RunFolder& branch) { open(run, branch); });
+        [this, run = checkpoint.run](const RunFolder& branch) { open(run, branch); });
 }
 
 void BranchCard::open(const RunFolder& parent, const RunFolder& branch) {

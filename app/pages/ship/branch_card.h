@@ -13,8 +13,8 @@ public:
     explicit BranchCard(const RunMonitor* monitor, Navigator* navigator);
 
 private:
-    void start(const SelectedCheckpoint& chosen) override;
-    void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) override;
+    void start(const SelectedCheckpoint& checkpoint) override;
+    void updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) override;
     QString disabledReason(const CheckpointInfo& info) const override;
     void open(const RunFolder& parent, const RunFolder& branch);
 

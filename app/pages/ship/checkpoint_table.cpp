@@ -31,29 +31,29 @@ CheckpointTable::CheckpointTable(QWidget* parent) : QTreeWidget(parent) {
     header()->setSectionsMovable(false);
     for (const Column column : {Step, Loss, Size})
         headerItem()->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
-    connect(this, &QTreeWidget::currentItemChanged, this, &CheckpointTable::chosen);
+    connect(this, &QTreeWidget::currentItemChanged, this, &CheckpointTable::currentCheckpointChanged);
     theme::onChanged(this, [this] { fill(); });
 }
 
 void CheckpointTable::display(std::vector<CheckpointInfo> checkpoints) {
     const int64_t before = selected() != nullptr ? selected()->step : -1;
     {
-        const QSignalBlocker notYet(this);
+        const QSignalBlocker blocker(this);
         const int scroll = verticalScrollBar()->value();
         checkpoints_ = std::move(checkpoints);
         clear();
         for (size_t row = 0; row < checkpoints_.size(); ++row) addTopLevelItem(new QTreeWidgetItem);
         fill();
-        const auto likeliest = std::ranges::max_element(checkpoints_, {}, [](const CheckpointInfo& info) {
+        const auto preferred = std::ranges::max_element(checkpoints_, {}, [](const CheckpointInfo& info) {
             return std::tuple(info.errorString.empty(), info.isBest, info.step);
         });
         if (select(before)) {
             verticalScrollBar()->setValue(scroll);
-        } else if (likeliest != checkpoints_.end()) {
-            select(likeliest->step);
+        } else if (preferred != checkpoints_.end()) {
+            select(preferred->step);
         }
     }
-    Q_EMIT chosen();
+    Q_EMIT currentCheckpointChanged();
 }
 
 void CheckpointTable::fill() {

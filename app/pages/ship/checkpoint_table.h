@@ -22,7 +22,7 @@ public:
     const CheckpointInfo* selected() const;
 
 Q_SIGNALS:
-    void chosen();
+    void currentCheckpointChanged();
 
 private:
     void fill();

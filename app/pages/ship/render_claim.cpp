@@ -9,23 +9,25 @@
 namespace reelsmith {
 namespace {
 
-Config withItsDevices(const Config& config, const Try& wanted) {
-    const auto device = wanted.settings.find("devices");
-    return device == wanted.settings.end() ? config : config.with("devices", TextList{device->second});
+Config withTryDevices(const Config& config, const Try& request) {
+    const auto device = request.settings.find("devices");
+    return device == request.settings.end() ? config : config.with("devices", TextList{device->second});
 }
 
 }  // namespace
 
-bool mayRenderOnGpu(const SelectedCheckpoint& chosen, const Try& wanted) {
-    return chosen.config && mayUseGpus(withItsDevices(*chosen.config, wanted));
+bool mayRenderOnGpu(const SelectedCheckpoint& checkpoint, const Try& request) {
+    return checkpoint.config && mayUseGpus(withTryDevices(*checkpoint.config, request));
 }
 
-DeviceClaim::Attempt claimForRender(const SelectedCheckpoint& chosen, const Try& wanted, const TextList& gpus,
-                                    DeviceClaim::IfBusy ifBusy, const std::stop_token& stop) {
-    if (gpus.empty() || !mayRenderOnGpu(chosen, wanted)) return {};
+DeviceClaim::Attempt claimForRender(const SelectedCheckpoint& checkpoint, const Try& request,
+                                    const TextList& gpus, DeviceClaim::IfBusy ifBusy,
+                                    const std::stop_token& stop) {
+    if (gpus.empty() || !mayRenderOnGpu(checkpoint, request)) return {};
     // Of several devices, `reelsmith sample` takes the first.
-    const DeviceHolder holder{.devices = {devicesToClaim(withItsDevices(*chosen.config, wanted), gpus).at(0)},
-                              .task = "a render from " + chosen.run.root().filename().string()};
+    const DeviceHolder holder{
+        .devices = {devicesToClaim(withTryDevices(*checkpoint.config, request), gpus).at(0)},
+        .task = "a render from " + checkpoint.run.root().filename().string()};
     try {
         return DeviceClaim::takeOver(holder, ifBusy, stop);
     } catch (const std::system_error&) {  // no engine could have made a claim there either
@@ -43,14 +45,14 @@ void askAboutBusyGpu(QWidget* parent, const DeviceHolder& occupant, const std::f
                         QMessageBox::Cancel, parent);
     box->setTextFormat(Qt::PlainText);
     box->setAttribute(Qt::WA_DeleteOnClose);
-    const auto offer = [&](const char* name, const QString& title, const std::function<void()>& work) {
+    const auto addButton = [&](const char* name, const QString& title, const std::function<void()>& work) {
         QPushButton* button = box->addButton(title, QMessageBox::AcceptRole);
         button->setObjectName(name);
         QObject::connect(button, &QPushButton::clicked, parent, work);
         return button;
     };
-    box->setDefaultButton(offer("renderOnCpu", QMessageBox::tr("Render on the CPU"), useCpu));
-    offer("shareGpu", QMessageBox::tr("Share the GPU"), share);
+    box->setDefaultButton(addButton("renderOnCpu", QMessageBox::tr("Render on the CPU"), useCpu));
+    addButton("shareGpu", QMessageBox::tr("Share the GPU"), share);
     box->open();
 }
 

@@ -8,12 +8,13 @@ class QWidget;
 
 namespace reelsmith {
 
-bool mayRenderOnGpu(const SelectedCheckpoint& chosen, const Try& wanted);
+bool mayRenderOnGpu(const SelectedCheckpoint& checkpoint, const Try& request);
 
-/// Claims the GPU that `wanted` renders on, against the queue and Start. The result is empty for the CPU, or
+/// Claims the GPU that `request` renders on, against the queue and Start. The result is empty for the CPU, or
 /// where claims cannot be made. It may block, so it is not for the GUI thread.
-DeviceClaim::Attempt claimForRender(const SelectedCheckpoint& chosen, const Try& wanted, const TextList& gpus,
-                                    DeviceClaim::IfBusy ifBusy, const std::stop_token& stop);
+DeviceClaim::Attempt claimForRender(const SelectedCheckpoint& checkpoint, const Try& request,
+                                    const TextList& gpus, DeviceClaim::IfBusy ifBusy,
+                                    const std::stop_token& stop);
 
 /// Asks what to do about a GPU that `occupant` has, and returns at once. Cancel calls neither function.
 void askAboutBusyGpu(QWidget* parent, const DeviceHolder& occupant, const std::function<void()>& useCpu,

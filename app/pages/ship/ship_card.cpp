@@ -22,10 +22,10 @@ ShipCard::ShipCard(const QString& name, const QString& title, const QString& act
       button_(theme::button(qPrintable(name), action)),
       cancel_(theme::button(qPrintable(name + "Cancel"), tr("Cancel"))),
       progress_(new QProgressBar),
-      outcome_(theme::wrappedLabel({}, "help")),
+      status_(theme::wrappedLabel({}, "help")),
       cancellable_(cancellable) {
-    outcome_->setObjectName(name + "Outcome");
-    outcome_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    status_->setObjectName(name + "Outcome");
+    status_->setTextInteractionFlags(Qt::TextSelectableByMouse);
     progress_->setRange(0, 0);
     progress_->setTextVisible(false);
     progress_->setFixedWidth(90);
@@ -35,7 +35,7 @@ ShipCard::ShipCard(const QString& name, const QString& title, const QString& act
     header_->addWidget(progress_);
     connect(button_, &QPushButton::clicked, this, &ShipCard::trigger);
     connect(cancel_, &QPushButton::clicked, this, [this] {
-        work_.cancel();
+        task_.cancel();
         setStatus(tr("Cancelled."));
     });
 }
@@ -46,46 +46,48 @@ void ShipCard::addActionRow(QBoxLayout* row) {
         row->addWidget(each);
     }
     body_->addLayout(row);
-    body_->addWidget(outcome_);
+    body_->addWidget(status_);
     setStatus({});
 }
 
-void ShipCard::choose(std::optional<SelectedCheckpoint> chosen) {
-    const bool isOtherRun = !chosen || !chosen_ || chosen->run.root() != chosen_->run.root();
-    const bool isOtherStep = isOtherRun || chosen->info.step != chosen_->info.step;
-    chosen_ = std::move(chosen);
-    subject_->setText(chosen_ ? tr("from step %1").arg(toQt(formatCount(chosen_->info.step))) : QString());
-    if (chosen_ && isOtherStep) updateControls(*chosen_, isOtherRun);
+void ShipCard::setCheckpoint(std::optional<SelectedCheckpoint> checkpoint) {
+    const bool isOtherRun = !checkpoint || !checkpoint_ || checkpoint->run.root() != checkpoint_->run.root();
+    const bool isOtherStep = isOtherRun || checkpoint->info.step != checkpoint_->info.step;
+    checkpoint_ = std::move(checkpoint);
+    subject_->setText(checkpoint_ ? tr("from step %1").arg(toQt(formatCount(checkpoint_->info.step)))
+                                  : QString());
+    if (checkpoint_ && isOtherStep) updateControls(*checkpoint_, isOtherRun);
     if (isOtherStep && !isBusy())
-        setStatus(chosen_ && chosen_->info.errorString.empty() ? disabledReason(chosen_->info) : QString());
+        setStatus(checkpoint_ && checkpoint_->info.errorString.empty() ? disabledReason(checkpoint_->info)
+                                                                       : QString());
     refresh();
 }
 
 void ShipCard::trigger() {
-    if (chosen_ && button_->isEnabled()) start(*chosen_);
+    if (checkpoint_ && button_->isEnabled()) start(*checkpoint_);
 }
 
 void ShipCard::cancel() {
-    work_.cancel();
+    task_.cancel();
     setStatus({});
 }
 
 void ShipCard::setStatus(const QString& text, const char* role) {
-    outcome_->setText(text);
-    outcome_->setVisible(!text.isEmpty());
-    theme::setRole(outcome_, role);
+    status_->setText(text);
+    status_->setVisible(!text.isEmpty());
+    theme::setRole(status_, role);
     refresh();
 }
 
 void ShipCard::refresh() {
-    const bool offersCancel = isBusy() && cancellable_;
+    const bool showsCancel = isBusy() && cancellable_;
     const bool hadFocus = button_->hasFocus() || cancel_->hasFocus();
-    button_->setEnabled(!isBusy() && chosen_ && chosen_->info.errorString.empty() &&
-                        disabledReason(chosen_->info).isEmpty());
-    button_->setVisible(!offersCancel);
-    cancel_->setVisible(offersCancel);
+    button_->setEnabled(!isBusy() && checkpoint_ && checkpoint_->info.errorString.empty() &&
+                        disabledReason(checkpoint_->info).isEmpty());
+    button_->setVisible(!showsCancel);
+    cancel_->setVisible(showsCancel);
     progress_->setVisible(isBusy());
-    if (hadFocus) (offersCancel ? cancel_ : button_)->setFocus();
+    if (hadFocus) (showsCancel ? cancel_ : button_)->setFocus();
 }
 
 QLineEdit* ShipCard::addFolderField(QBoxLayout* row, const char* name, const QString& purpose) {
@@ -99,10 +101,10 @@ QLineEdit* ShipCard::addFolderField(QBoxLayout* row, const char* name, const QSt
     row->addWidget(pick);
     connect(field, &QLineEdit::returnPressed, this, &ShipCard::trigger);
     connect(pick, &QToolButton::clicked, this, [this, field, pick] {
-        const fs::path now = toPath(field->text());
-        const fs::path parent = askFolder(this, pick->toolTip(), now.parent_path());
+        const fs::path current = toPath(field->text());
+        const fs::path parent = askFolder(this, pick->toolTip(), current.parent_path());
         if (parent.empty()) return;
-        field->setText(pathToQt(parent / now.filename()));
+        field->setText(pathToQt(parent / current.filename()));
         field->setModified(true);
     });
     return field;
@@ -110,7 +112,8 @@ QLineEdit* ShipCard::addFolderField(QBoxLayout* row, const char* name, const QSt
 
 fs::path ShipCard::folderIn(const QLineEdit* field) {
     const QString text = field->text().trimmed();
-    if (chosen_ && !text.isEmpty()) return absolutePathFrom(toPath(text), chosen_->run.root().parent_path());
+    if (checkpoint_ && !text.isEmpty())
+        return absolutePathFrom(toPath(text), checkpoint_->run.root().parent_path());
     setStatus(tr("Name a new or empty folder."), "error");
     return {};
 }
@@ -124,10 +127,10 @@ QComboBox* ShipCard::makeWeightsComboBox(const char* name) {
     return box;
 }
 
-void ShipCard::updateWeightsComboBox(QComboBox* box, const SelectedCheckpoint& chosen, bool isOtherRun) {
-    const bool hasEma = chosen.info.hasEma;
+void ShipCard::updateWeightsComboBox(QComboBox* box, const SelectedCheckpoint& checkpoint, bool isOtherRun) {
+    const bool hasEma = checkpoint.info.hasEma;
     if (isOtherRun || box->isEnabled() != hasEma)
-        box->setCurrentIndex(hasEma && chosen.config && chosen.config->flag("ema.use") ? 1 : 0);
+        box->setCurrentIndex(hasEma && checkpoint.config && checkpoint.config->flag("ema.use") ? 1 : 0);
     box->setEnabled(hasEma);
     box->setToolTip(hasEma ? tr("The weights as trained, or their moving average")
                            : tr("This checkpoint has no moving average"));

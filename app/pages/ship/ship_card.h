@@ -19,7 +19,7 @@ class ShipCard : public QFrame {
     Q_OBJECT
 public:
     /// Nullopt while no checkpoint is selected.
-    void choose(std::optional<SelectedCheckpoint> chosen);
+    void setCheckpoint(std::optional<SelectedCheckpoint> checkpoint);
 
     /// The task that quitting would abort, as "Exporting step 4…"; empty if there is none.
     QString runningTask() const { return isBusy() && cancellable_ ? activity_ : QString(); }
@@ -29,16 +29,16 @@ protected:
     ShipCard(const QString& name, const QString& title, const QString& action, bool cancellable);
 
     /// Called for a usable checkpoint, when no task is running.
-    virtual void start(const SelectedCheckpoint& chosen) = 0;
+    virtual void start(const SelectedCheckpoint& checkpoint) = 0;
     /// `isOtherRun`: the user's inputs were for another run, and should be reset.
-    virtual void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) = 0;
+    virtual void updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) = 0;
     /// Why an undamaged checkpoint cannot be used by this card; empty if it can.
     virtual QString disabledReason(const CheckpointInfo& /*facts*/) const { return {}; }
 
     /// As AsyncTask::run(), showing `activity` meanwhile and any failure after.
     template <typename Work, typename Done>
     void runTask(const QString& activity, Work work, Done done) {
-        work_.run(
+        task_.run(
             std::move(work),
             [this, done = std::move(done)](auto&& result) {
                 setStatus({});
@@ -58,13 +58,13 @@ protected:
     fs::path folderIn(const QLineEdit* field);
     static QComboBox* makeWeightsComboBox(const char* name);
     /// Enables the EMA weights if the checkpoint has them.
-    static void updateWeightsComboBox(QComboBox* box, const SelectedCheckpoint& chosen, bool isOtherRun);
+    static void updateWeightsComboBox(QComboBox* box, const SelectedCheckpoint& checkpoint, bool isOtherRun);
     void trigger();
 
     QBoxLayout* body() const { return body_; }
     QBoxLayout* header() const { return header_; }
     QPushButton* button() const { return button_; }
-    bool isBusy() const { return work_.isBusy(); }
+    bool isBusy() const { return task_.isBusy(); }
     void cancel();
 
 private:
@@ -76,11 +76,11 @@ private:
     QPushButton* button_;
     QPushButton* cancel_;
     QProgressBar* progress_;
-    QLabel* outcome_;
+    QLabel* status_;
     bool cancellable_;
     QString activity_;
-    std::optional<SelectedCheckpoint> chosen_;
-    AsyncTask work_{AsyncTask::OnQuit::Wait};
+    std::optional<SelectedCheckpoint> checkpoint_;
+    AsyncTask task_{AsyncTask::OnQuit::Wait};
 };
 
 }  // namespace reelsmith

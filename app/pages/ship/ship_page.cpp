@@ -44,19 +44,19 @@ ShipPage::ShipPage(const RunMonitor* monitor, Machine* machine, Launcher* launch
     setContentsMargins(theme::gap, theme::gap, theme::gap, theme::gap);
 
     connect(openRun_, &QPushButton::clicked, navigator, &Navigator::openRunRequested);
-    connect(table_, &CheckpointTable::chosen, this, &ShipPage::passChoiceOn);
+    connect(table_, &CheckpointTable::currentCheckpointChanged, this, &ShipPage::onSelectionChanged);
     connect(monitor, &RunMonitor::checkpointsChanged, this, &ShipPage::refresh);
-    connect(monitor, &RunMonitor::previewsChanged, this, &ShipPage::offerPreviews);
+    connect(monitor, &RunMonitor::previewsChanged, this, &ShipPage::updatePreviewsButton);
     connect(monitor, &RunMonitor::runChanged, this, [this] {
-        reader_.cancel();
-        wantedStep_.reset();
+        readTask_.cancel();
+        pendingStep_.reset();
         table_->display({});
         refresh();
     });
     connect(navigator, &Navigator::stepRequested, this, [this](Page page, int64_t step) {
         if (page != Page::Ship) return;
-        wantedStep_ = table_->select(step) ? std::nullopt : std::optional(step);
-        if (wantedStep_) refresh();
+        pendingStep_ = table_->select(step) ? std::nullopt : std::optional(step);
+        if (pendingStep_) refresh();
     });
 }
 
@@ -91,12 +91,12 @@ void ShipPage::refresh() {
         return showEmpty(tr("No run is open"), tr("From any checkpoint of a run you can render new videos, "
                                                   "branch a new run or export the weights."));
     if (table_->selected() == nullptr) showEmpty(tr("Looking for checkpoints…"), {});
-    reader_.run(
+    readTask_.run(
         [folder = *run](const std::stop_token&) { return listCheckpoints(folder); },
         [this](CheckpointList list) {
             config_ = std::move(list.config);
             table_->display(std::move(list.checkpoints));
-            if (const auto step = std::exchange(wantedStep_, std::nullopt); step && !table_->select(*step))
+            if (const auto step = std::exchange(pendingStep_, std::nullopt); step && !table_->select(*step))
                 navigator_->showMessage(tr("There is no checkpoint at step %1.").arg(*step));
             if (table_->selected() != nullptr) return setCurrentIndex(1);
             showEmpty(
@@ -112,20 +112,20 @@ void ShipPage::showEmpty(const QString& title, const QString& hint) {
     setCurrentWidget(empty_);
 }
 
-void ShipPage::passChoiceOn() {
+void ShipPage::onSelectionChanged() {
     const CheckpointInfo* info = table_->selected();
     const RunFolder* run = monitor_->folder();
-    std::optional<SelectedCheckpoint> chosen;
-    if (info != nullptr && run != nullptr) chosen = {*run, *info, config_};
-    for (ShipCard* card : cards_) card->choose(chosen);
-    const bool damaged = chosen && !info->errorString.empty();
+    std::optional<SelectedCheckpoint> checkpoint;
+    if (info != nullptr && run != nullptr) checkpoint = {*run, *info, config_};
+    for (ShipCard* card : cards_) card->setCheckpoint(checkpoint);
+    const bool damaged = checkpoint && !info->errorString.empty();
     errorLabel_->setText(damaged ? tr("This checkpoint cannot be used: %1").arg(toQt(info->errorString))
                                  : QString());
     errorLabel_->setVisible(damaged);
-    offerPreviews();
+    updatePreviewsButton();
 }
 
-void ShipPage::offerPreviews() {
+void ShipPage::updatePreviewsButton() {
     const std::optional<int64_t> step = nearestPreviews();
     previews_->setEnabled(step.has_value());
     previews_->setText(step ? tr("Previews of step %1").arg(toQt(formatCount(*step))) : tr("No previews"));

@@ -31,8 +31,8 @@ private:
     QWidget* makeTableCard();
     void refresh();
     void showEmpty(const QString& title, const QString& hint);
-    void passChoiceOn();
-    void offerPreviews();
+    void onSelectionChanged();
+    void updatePreviewsButton();
     /// The step of the previews that were made nearest to the selected checkpoint.
     std::optional<int64_t> nearestPreviews() const;
 
@@ -45,8 +45,8 @@ private:
     QLabel* errorLabel_;
     std::vector<ShipCard*> cards_;
     std::optional<Config> config_;
-    std::optional<int64_t> wantedStep_;  ///< to be selected once the table has it
-    AsyncTask reader_;
+    std::optional<int64_t> pendingStep_;  ///< to be selected once the table has it
+    AsyncTask readTask_;
 };
 
 }  // namespace reelsmith

@@ -42,21 +42,21 @@ std::optional<Try> readTry(const fs::path& folder) {
 
 }  // namespace
 
-QString renderTry(const RunFolder& run, const Try& wanted, const std::stop_token& stop) {
+QString renderTry(const RunFolder& run, const Try& request, const std::stop_token& stop) {
     run.expectRun();
-    TextList arguments{"sample",    run.root(),    "--step", std::to_string(wanted.step),
-                       "--weights", wanted.weights};
-    for (const auto& [key, value] : wanted.settings)
+    TextList arguments{"sample",    run.root(),     "--step", std::to_string(request.step),
+                       "--weights", request.weights};
+    for (const auto& [key, value] : request.settings)
         arguments.insert(arguments.end(), {"--set", fmt::format("{}={}", key, value)});
     Json record{{"format", runFormat},
-                {"step", wanted.step},
-                {"weights", wanted.weights},
-                {"settings", wanted.settings}};
-    if (wanted.prompt) {
-        arguments.insert(arguments.end(), {"--set", "preview.prompts=" + flowList({*wanted.prompt})});
-        record["prompt"] = *wanted.prompt;
+                {"step", request.step},
+                {"weights", request.weights},
+                {"settings", request.settings}};
+    if (request.prompt) {
+        arguments.insert(arguments.end(), {"--set", "preview.prompts=" + flowList({*request.prompt})});
+        record["prompt"] = *request.prompt;
     }
-    if (const auto& later = wanted.laterPrompt) {  // even if empty, to override the run's own
+    if (const auto& later = request.laterPrompt) {  // even if empty, to override the run's own
         arguments.insert(
             arguments.end(),
             {"--set", "preview.later_prompts=" + flowList(later->empty() ? TextList{} : TextList{*later})});

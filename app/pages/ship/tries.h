@@ -19,8 +19,8 @@ struct Try {
     fs::path folder;
 };
 
-/// Has the engine render `wanted`, and returns its warnings. Throws with its message.
-QString renderTry(const RunFolder& run, const Try& wanted, const std::stop_token& stop);
+/// Has the engine render `request`, and returns its warnings. Throws with its message.
+QString renderTry(const RunFolder& run, const Try& request, const std::stop_token& stop);
 
 /// Newest first. Those that cannot be read are left out.
 std::vector<Try> listTries(const RunFolder& run);

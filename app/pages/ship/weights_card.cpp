@@ -42,37 +42,38 @@ WeightsCard::WeightsCard(Navigator* navigator)
     addActionRow(row);
 }
 
-void WeightsCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) {
-    updateWeightsComboBox(weights_, chosen, isOtherRun);
+void WeightsCard::updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) {
+    updateWeightsComboBox(weights_, checkpoint, isOtherRun);
     if (isOtherRun) {
-        const bool isLora =
-            chosen.config && chosen.config->info().lora && chosen.config->integer("model.lora_rank") > 0;
+        const bool isLora = checkpoint.config && checkpoint.config->info().lora &&
+                            checkpoint.config->integer("model.lora_rank") > 0;
         merge_->setVisible(isLora);
-        merge_->setChecked(isLora && chosen.config->flag("export.merge"));
-        const Setting* part = chosen.config ? chosen.config->schema().find("export.part") : nullptr;
+        merge_->setChecked(isLora && checkpoint.config->flag("export.merge"));
+        const Setting* part = checkpoint.config ? checkpoint.config->schema().find("export.part") : nullptr;
         part_->clear();
         part_->setVisible(part != nullptr);
         if (part != nullptr) {
             for (const std::string& choice : part->choices) part_->addItem(toQt(choice));
-            part_->setCurrentText(toQt(chosen.config->text(part->key)));
+            part_->setCurrentText(toQt(checkpoint.config->text(part->key)));
             part_->setToolTip(theme::plainToolTip(toQt(part->help)));
         }
     }
     if (isOtherRun || !folder_->isModified())
-        folder_->setText(pathToQt(fmt::format("{}-model-{}", chosen.run.root().string(), chosen.info.step)));
+        folder_->setText(
+            pathToQt(fmt::format("{}-model-{}", checkpoint.run.root().string(), checkpoint.info.step)));
 }
 
-void WeightsCard::start(const SelectedCheckpoint& chosen) {
+void WeightsCard::start(const SelectedCheckpoint& checkpoint) {
     const fs::path folder = folderIn(folder_);
     if (folder.empty()) return;
-    TextList arguments{"export",      chosen.run.root(),
-                       "--step",      std::to_string(chosen.info.step),
+    TextList arguments{"export",      checkpoint.run.root(),
+                       "--step",      std::to_string(checkpoint.info.step),
                        "--weights",   weights_->currentData().toString().toStdString(),
                        "--precision", precision_->currentData().toString().toStdString()};
     if (part_->count() > 0) arguments.push_back("--set=export.part=" + part_->currentText().toStdString());
     if (!merge_->isHidden()) arguments.push_back(fmt::format("--set=export.merge={}", merge_->isChecked()));
     runTask(
-        tr("Exporting step %1…").arg(chosen.info.step),
+        tr("Exporting step %1…").arg(checkpoint.info.step),
         [folder, arguments](const std::stop_token& stop) { return runEngineInto(folder, arguments, stop); },
         [this, folder](const QString& warnings) {
             const QString done = tr("Exported to %1").arg(pathToQt(folder));

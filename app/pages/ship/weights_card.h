@@ -14,8 +14,8 @@ public:
     explicit WeightsCard(Navigator* navigator);
 
 private:
-    void start(const SelectedCheckpoint& chosen) override;
-    void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) override;
+    void start(const SelectedCheckpoint& checkpoint) override;
+    void updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) override;
 
     Navigator* navigator_;
     QComboBox* precision_;

@@ -22,7 +22,7 @@ struct Note {
     theme::Color color = theme::muted;
 };
 
-Note lookAt(Recent kind, const fs::path& path) {
+Note readNote(Recent kind, const fs::path& path) {
     const QFileInfo info(pathToQt(path));
     if (!info.exists()) return {QObject::tr("Not found"), theme::faint};
     if (kind == Recent::Configs) return {QLocale().toString(info.lastModified(), "d MMM, HH:mm")};
@@ -100,7 +100,7 @@ void RecentCard::refresh() {
         const fs::path& path = paths_.at(i++);
         auto* task = row->findChild<AsyncTask*>();
         if (task->isBusy()) continue;
-        task->run([kind = kind_, path](const std::stop_token&) { return lookAt(kind, path); },
+        task->run([kind = kind_, path](const std::stop_token&) { return readNote(kind, path); },
                   [row](const Note& note) { row->setNote(note.text, note.color); },
                   [this](const QString& reason) { navigator_->showMessage(reason); });
     }

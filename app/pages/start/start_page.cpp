@@ -44,9 +44,9 @@ StartPage::StartPage(Machine* machine, Launcher* launcher, Navigator* navigator,
     layout->addWidget(makeWelcome());
     layout->addLayout(columns, 1);
     auto* sheet = new QWidget;
-    auto* centring = new QHBoxLayout(sheet);
-    centring->setContentsMargins(2 * theme::gap, theme::gap, 2 * theme::gap, theme::gap);
-    centring->addWidget(middle);
+    auto* centering = new QHBoxLayout(sheet);
+    centering->setContentsMargins(2 * theme::gap, theme::gap, 2 * theme::gap, theme::gap);
+    centering->addWidget(middle);
     setWidget(sheet);
     setWidgetResizable(true);
     setFrameShape(QFrame::NoFrame);

@@ -52,7 +52,7 @@ QWidget* WatchPage::makeEmptyState() {
 QWidget* WatchPage::makeRunView() {
     auto* previews = new PreviewPanel(monitor_, navigator_);
     if (!monitor_->previewSteps().empty()) playing_ = monitor_->previewSteps().back();
-    connect(previews, &PreviewPanel::stepChosen, this, [this](int64_t step) {
+    connect(previews, &PreviewPanel::currentStepChanged, this, [this](int64_t step) {
         playing_ = step;
         displayMarks();
     });
@@ -81,9 +81,9 @@ void WatchPage::displayStatus() {
     } else {
         summary_->displayIdle(tr("Opening"), tr("Reading the run…"));
     }
-    summary_->offerToContinue(status.state == RunState::Failed && launcher_->canContinue());
+    summary_->setContinueVisible(status.state == RunState::Failed && launcher_->canContinue());
     const int64_t damaged = monitor_->damagedLines();
-    summary_->setCaution(
+    summary_->setWarning(
         damaged == 0 ? QString()
         : damaged == 1
             ? tr("A line of metrics.jsonl is damaged or half written, and is left out.")

@@ -61,7 +61,7 @@ private Q_SLOTS:
         QCOMPARE(studio.find<QLabel>("clipControls").text(), "skeleton, hands, body");
         QVERIFY(!studio.find<CaptionEditor>().isVisible());
 
-        const int frame = studio.find<ClipPanel>().cut().frames.at(2);
+        const int frame = studio.find<ClipPanel>().view().frames.at(2);
         const Frames body = readAllFrames(scratch / "smpl/0000.mp4", probeVideo(scratch / "smpl/0000.mp4"));
         QVERIFY(panelOf(player.frames(), 96, 0, 2) ==
                 drawSkeleton(readPoses(scratch / "dwpose/0000.json").at(frame), {96, 96}, false).rgb);
@@ -80,9 +80,9 @@ private Q_SLOTS:
         QTRY_COMPARE_WITH_TIMEOUT(studio.find<ClipPlayer>().frames().count, 1, patience);
         QCOMPARE(studio.find<QLabel>("clipControls").text(), "skeleton, hands; trains without body");
         QCOMPARE(studio.find<QLabel>("clipSource").text(), "3 pictures of one person");
-        const std::vector<int> before = studio.find<ClipPanel>().cut().frames;
+        const std::vector<int> before = studio.find<ClipPanel>().view().frames;
         studio.click("redraw");
-        QTRY_VERIFY(studio.find<ClipPanel>().cut().frames != before);
+        QTRY_VERIFY(studio.find<ClipPanel>().view().frames != before);
     }
 
     void oneActionStartsStageTwo_data() {

@@ -291,7 +291,7 @@ private Q_SLOTS:
             draft->set("seed", std::to_string(edit));
             QVERIFY(QTest::qWaitFor([&] { return mount.seen().workerCalls > before; }, patience));
         }
-        draft->history()->setIndex(0);
+        draft->undoStack()->setIndex(0);
         studio.open(local_);
         QCOMPARE(draft->file(), local_);
         QCOMPARE(mount.seen().guiThreadCalls, std::string());

@@ -30,7 +30,7 @@ std::map<std::string, FieldState> statesOf(const Schema& schema,
 }
 
 struct List {
-    List(bool ofWords, const TextList& items) : editor("Items", ofWords) {
+    List(bool splitsAtCommas, const TextList& items) : editor("Items", splitsAtCommas) {
         editor.setItems(items);
         editor.show();
     }
@@ -47,7 +47,7 @@ void paste(QWidget* target, const QString& text) {
     QTest::keyClick(target, Qt::Key_V, Qt::ControlModifier);
 }
 
-QColor colourAt(const YamlView& view, int line, int column) {
+QColor colorAt(const YamlView& view, int line, int column) {
     for (const auto& range : view.document()->findBlockByNumber(line - 1).layout()->formats()) {
         if (column >= range.start && column < range.start + range.length)
             return range.format.foreground().color();
@@ -165,15 +165,15 @@ private Q_SLOTS:
         view.display(
             "top:\n  key: 1e-4  # why\n  text: \"a # b\"\n  url: demo://x#y\n  block: |\n    k: 5 # no\n  "
             "it: it's 5\n");
-        QTRY_COMPARE(colourAt(view, 1, 0), theme::accent());
-        QCOMPARE(colourAt(view, 2, 2), theme::blue());
-        QCOMPARE(colourAt(view, 2, 8), theme::violet());
-        QCOMPARE(colourAt(view, 2, 15), theme::muted());
-        QCOMPARE(colourAt(view, 3, 11), theme::green());
-        QCOMPARE(colourAt(view, 4, 8), QColor());
-        QCOMPARE(colourAt(view, 4, 16), QColor());
-        QCOMPARE(colourAt(view, 6, 10), theme::green());
-        QCOMPARE(colourAt(view, 7, 9), QColor());
+        QTRY_COMPARE(colorAt(view, 1, 0), theme::accent());
+        QCOMPARE(colorAt(view, 2, 2), theme::blue());
+        QCOMPARE(colorAt(view, 2, 8), theme::violet());
+        QCOMPARE(colorAt(view, 2, 15), theme::muted());
+        QCOMPARE(colorAt(view, 3, 11), theme::green());
+        QCOMPARE(colorAt(view, 4, 8), QColor());
+        QCOMPARE(colorAt(view, 4, 16), QColor());
+        QCOMPARE(colorAt(view, 6, 10), theme::green());
+        QCOMPARE(colorAt(view, 7, 9), QColor());
     }
 };
 

@@ -31,7 +31,7 @@ class TestPlots : public QObject {
 
 private Q_SLOTS:
     void aLongRunIsReducedToItsPixelsAndKeepsItsSpikes() {
-        const Outline outline = outlineOf({longRun(), "loss"}, {0, 100'000, 500}, 1);
+        const TraceGeometry outline = traceGeometry({longRun(), "loss"}, {0, 100'000, 500}, 1);
         QVERIFY(outline.raw.size() <= 510 && outline.line.size() <= 260);
         const QLineF spike = std::ranges::max(outline.raw, {}, &QLineF::y2);
         QCOMPARE(spike.y2(), 9);
@@ -40,20 +40,21 @@ private Q_SLOTS:
     }
 
     void aZoomedPlotHasEveryStepAndFitsOnlyThose() {
-        const Outline outline = outlineOf({longRun(), "loss"}, {10, 13, 500}, 1);
+        const TraceGeometry outline = traceGeometry({longRun(), "loss"}, {10, 13, 500}, 1);
         QCOMPARE(outline.line, (QList<QPointF>{{9, 1}, {10, 0}, {11, 1}, {12, 0}, {13, 1}, {14, 0}}));
         QCOMPARE(outline.extent.max, 1);
     }
 
     void anOccasionalMetricStaysAtItsOwnSteps() {
         const Trace trace{.table = longRun(), .metric = "val_loss", .style = Trace::Style::Dots};
-        const Outline outline = outlineOf(trace, {0, 100'000, 500}, 100);
+        const TraceGeometry outline = traceGeometry(trace, {0, 100'000, 500}, 100);
         QCOMPARE(outline.line.size(), 10);
         for (const QPointF& point : outline.line) QCOMPARE(point.x(), point.y());
-        QCOMPARE(outlineOf(trace, {12'000, 13'000, 500}, 1).line, (QList<QPointF>{{1e4, 1e4}, {2e4, 2e4}}));
-        QCOMPARE(readingNear(trace, 14'999, 1).value().step, 10'000);
-        QCOMPARE(readingNear(trace, 15'001, 1).value().step, 20'000);
-        QCOMPARE(readingNear(trace, INFINITY, 1).value().step, 100'000);
+        QCOMPARE(traceGeometry(trace, {12'000, 13'000, 500}, 1).line,
+                 (QList<QPointF>{{1e4, 1e4}, {2e4, 2e4}}));
+        QCOMPARE(nearestPoint(trace, 14'999, 1).value().step, 10'000);
+        QCOMPARE(nearestPoint(trace, 15'001, 1).value().step, 20'000);
+        QCOMPARE(nearestPoint(trace, INFINITY, 1).value().step, 100'000);
     }
 
     void everyMetricFindsAPlot() {
@@ -89,7 +90,7 @@ private Q_SLOTS:
                                      "Gradient norm · critic: grad_norm",
                                      "Gradient norm · generator: generator/grad_norm"}));
         // Four steps to a pixel, so that some pixels have no value.
-        const Outline outline = outlineOf(plots[1].traces[0], {0, 2000, 450}, 20);
+        const TraceGeometry outline = traceGeometry(plots[1].traces[0], {0, 2000, 450}, 20);
         QVERIFY(outline.line.size() >= 200);
         QCOMPARE(outline.raw.size(), 399);
         for (qsizetype i = 1; i < outline.raw.size(); ++i)

@@ -26,7 +26,7 @@ Video numbered(int count, double fps, int green = 0) {
     return video;
 }
 
-QColor colourAt(QWidget& widget, QPoint point) {
+QColor colorAt(QWidget& widget, QPoint point) {
     return widget.grab(QRect(point, QSize(1, 1))).toImage().pixelColor(0, 0);
 }
 
@@ -53,9 +53,7 @@ private Q_SLOTS:
         QCOMPARE(grid.clock()->length().frames(), 48);
         for (int frame = 0; frame < 48; ++frame) {
             grid.clock()->seek(frame);
-            const auto shown = [&](int index) {
-                return colourAt(grid, grid.videoRect(index).center()).red();
-            };
+            const auto shown = [&](int index) { return colorAt(grid, grid.videoRect(index).center()).red(); };
             QCOMPARE((QList{shown(0), shown(1), shown(2), shown(3)}),
                      (QList{frame, frame / 3, std::min(4, frame * 10 / 24), 0}));
         }
@@ -94,18 +92,18 @@ private Q_SLOTS:
         auto* clock = new PlaybackClock(&viewer);
         TransportBar bar(clock);
         clock->setLength({.seconds = 1, .fps = 8});
-        QVERIFY(bar.press(Qt::Key_Comma));
+        QVERIFY(bar.handleKey(Qt::Key_Comma));
         QCOMPARE(clock->frame(), 7);
         QVERIFY(!clock->isPlaying());
         bar.findChild<QToolButton*>("nextFrame")->click();
         QCOMPARE(clock->frame(), 0);
         bar.findChild<QSlider*>("scrub")->setValue(5);
         QCOMPARE(clock->seconds(), 0.625);
-        bar.press(Qt::Key_Space);
+        bar.handleKey(Qt::Key_Space);
         QVERIFY(clock->isPlaying());
-        QVERIFY(!bar.press(Qt::Key_X));
+        QVERIFY(!bar.handleKey(Qt::Key_X));
 
-        for (int press = 0; press < 9; ++press) bar.press(Qt::Key_BracketLeft);
+        for (int press = 0; press < 9; ++press) bar.handleKey(Qt::Key_BracketLeft);
         QCOMPARE(bar.findChild<QComboBox*>("speed")->currentText(), "0.125×");
         viewer.show();
         QVERIFY(clock->findChild<QTimer*>()->interval() > 125);  // a frame now lasts a second
@@ -113,11 +111,11 @@ private Q_SLOTS:
 
     void thePlayerFollowsNewPreviewsUnlessTheUserHasGoneBack() {
         PreviewPlayer player;
-        const QSignalSpy chosen(&player, &PreviewPlayer::stepChosen);
+        const QSignalSpy chosen(&player, &PreviewPlayer::currentStepChanged);
         const auto latest = [&] { return chosen.back().front().toLongLong(); };
         player.setSteps({0, 10});
         QCOMPARE(latest(), 10);
-        player.chooseStep(0);
+        player.setCurrentStep(0);
         player.setSteps({0, 10, 20});
         QCOMPARE(latest(), 0);
         player.findChild<QSlider*>()->setValue(2);
@@ -158,20 +156,20 @@ private Q_SLOTS:
         wipe.show();
         wipe.setVideoSize({16, 16});
         wipe.setVideos(numbered(2, 8, 50), numbered(2, 8, 200));
-        QCOMPARE(colourAt(wipe, {150, 300}).green(), 50);
+        QCOMPARE(colorAt(wipe, {150, 300}).green(), 50);
         drag(wipe, {200, 200}, {100, 200});
-        QCOMPARE(colourAt(wipe, {90, 300}).green(), 50);
-        QCOMPARE(colourAt(wipe, {150, 300}).green(), 200);
+        QCOMPARE(colorAt(wipe, {90, 300}).green(), 50);
+        QCOMPARE(colorAt(wipe, {150, 300}).green(), 200);
 
         wipe.zoomBy(2);
-        QCOMPARE(wipe.picture(), QRect(-200, -200, 800, 800));
+        QCOMPARE(wipe.videoRect(), QRect(-200, -200, 800, 800));
         drag(wipe, {300, 100}, {250, 390});  // further down than the picture can go
-        QCOMPARE(wipe.picture(), QRect(-250, 0, 800, 800));
+        QCOMPARE(wipe.videoRect(), QRect(-250, 0, 800, 800));
         QCOMPARE(wipe.dividerX(), 100);
         QTest::keyClick(&wipe, Qt::Key_Right);
         QCOMPARE(wipe.dividerX(), 120);
         wipe.fit();
-        QCOMPARE(wipe.picture(), wipe.rect());
+        QCOMPARE(wipe.videoRect(), wipe.rect());
     }
 
     void framesOfTheRightSizeAreCopiedPixelForPixel() {

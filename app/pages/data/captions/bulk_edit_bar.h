@@ -26,7 +26,7 @@ public:
     BulkEditBar(CaptionHistory* history, ClipsIn clipsIn, QWidget* parent = nullptr);
 
     void open(Mode mode, Scope scope);
-    void setBook(std::shared_ptr<const CaptionStore> captionStore);
+    void setCaptions(std::shared_ptr<const CaptionStore> captionStore);
     /// Call it when the clips of a scope have changed.
     void recount();
 
@@ -40,20 +40,20 @@ protected:
     void showEvent(QShowEvent* /*event*/) override { recount(); }
 
 private:
-    void layOut();
+    void setupLayout();
     CaptionRule rule() const;
     void display(const CaptionRule::Outcome& outcome);
     void apply();
 
     CaptionHistory* history_;
     ClipsIn clipsIn_;
-    AsyncTask* counter_;
+    AsyncTask* countTask_;
     std::shared_ptr<const CaptionStore> captionStore_;
     Mode mode_ = Mode::Trigger;
     QLineEdit* word_;
     QComboBox* position_;
-    QLineEdit* sought_;
-    QLineEdit* with_;
+    QLineEdit* searchText_;
+    QLineEdit* replacement_;
     QCheckBox* matchCase_;
     QCheckBox* wholeWords_;
     QComboBox* scope_;

@@ -115,7 +115,7 @@ void CaptionEditor::showText() {
     const auto typed = unsaved_.find(key());
     const QString saved = clip_ < 0 ? QString() : toQt(captionStore_->caption(clip_));
     if (const QString text = typed == unsaved_.end() ? saved : typed->second; text != text_->toPlainText()) {
-        const QSignalBlocker quiet(text_);
+        const QSignalBlocker blocker(text_);
         text_->setPlainText(text);
         if (text_->hasFocus()) text_->moveCursor(QTextCursor::End);
     }
@@ -145,9 +145,9 @@ void CaptionEditor::showState() {
                                      : QString());
 }
 
-bool CaptionEditor::mayClose() {
+bool CaptionEditor::confirmClose() {
     commit();
-    history_->finish();
+    history_->waitForDone();
     if (unsaved_.empty()) return true;
     QString texts;
     for (const auto& [clip, text] : unsaved_) texts += toQt(clip).section('\n', 0, 0) + '\n' + text + "\n\n";
@@ -162,7 +162,7 @@ bool CaptionEditor::mayClose() {
 
 bool CaptionEditor::eventFilter(QObject* watched, QEvent* event) {
     if (watched != text_) {
-        if (event->type() != QEvent::Close || mayClose()) return false;
+        if (event->type() != QEvent::Close || confirmClose()) return false;
         event->ignore();
         return true;
     }
@@ -172,7 +172,7 @@ bool CaptionEditor::eventFilter(QObject* watched, QEvent* event) {
     if (event->type() != QEvent::KeyPress) return false;
     const auto& press = dynamic_cast<QKeyEvent&>(*event);
     const bool hasOwnEdits = hasTyped_ || (unsaved_.contains(key()) && !history_->isBusy());
-    if (!hasOwnEdits && history_->answer(press)) return true;
+    if (!hasOwnEdits && history_->handleUndoKey(press)) return true;
     if (press.key() == Qt::Key_Escape) revert_->click();
     if ((press.key() != Qt::Key_Return && press.key() != Qt::Key_Enter) ||
         press.modifiers().testFlag(Qt::ShiftModifier))

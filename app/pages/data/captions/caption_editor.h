@@ -42,7 +42,7 @@ private:
     /// Identifies the clip across scans.
     std::string key() const;
     void save();
-    bool mayClose();
+    bool confirmClose();
     void showText();
     void showState();
 

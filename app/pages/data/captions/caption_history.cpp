@@ -12,27 +12,28 @@ namespace reelsmith {
 
 struct CaptionHistory::Step {
     /// Applies or reverts this step on disk.
-    void go(bool forwards, std::shared_ptr<const CaptionStore>& captionStore, const WriteProgress& progress) {
-        if (isApplied == forwards || isVoid) return;
+    void apply(bool forwards, std::shared_ptr<const CaptionStore>& captionStore,
+               const WriteProgress& progress) {
+        if (isApplied == forwards || isNoOp) return;
         const auto next = captionStore ? std::make_shared<CaptionStore>(*captionStore) : nullptr;
-        if (plan) {
-            isVoid = true;
-            patches = next->write(std::exchange(plan, {})(*next), progress);
-            isVoid = patches.empty();
+        if (makeChanges) {
+            isNoOp = true;
+            patches = next->write(std::exchange(makeChanges, {})(*next), progress);
+            isNoOp = patches.empty();
         } else {
-            std::vector<FilePatch> wanted = patches;
-            if (!forwards) std::ranges::transform(patches, wanted.begin(), &FilePatch::reversed);
-            next ? next->apply(wanted, progress) : applyPatches(wanted, {}, progress);
+            std::vector<FilePatch> toApply = patches;
+            if (!forwards) std::ranges::transform(patches, toApply.begin(), &FilePatch::reversed);
+            next ? next->apply(toApply, progress) : applyPatches(toApply, {}, progress);
         }
         isApplied = forwards;
         captionStore = next;
     }
 
-    Plan plan;  // until it has been run
+    EditFunction makeChanges;  // until it has been run
     std::vector<FilePatch> patches;
     std::function<void()> saved;
     std::atomic<bool> isApplied = false;
-    std::atomic<bool> isVoid = false;  // it failed, or changed nothing
+    std::atomic<bool> isNoOp = false;  // it failed, or changed nothing
 };
 
 class CaptionHistory::Command : public QUndoCommand {
@@ -41,13 +42,13 @@ public:
         : QUndoCommand(title), history_(history), step_(std::move(step)) {}
 
     const Step& step() const { return *step_; }
-    void redo() override { go(true); }
-    void undo() override { go(false); }
+    void redo() override { apply(true); }
+    void undo() override { apply(false); }
 
 private:
-    void go(bool forwards) {
-        setObsolete(step_->isVoid);
-        if (!isObsolete() && !history_->isSettling_) history_->enqueue(step_, forwards);
+    void apply(bool forwards) {
+        setObsolete(step_->isNoOp);
+        if (!isObsolete() && !history_->isSyncing_) history_->enqueue(step_, forwards);
     }
 
     CaptionHistory* history_;
@@ -58,80 +59,80 @@ CaptionHistory::CaptionHistory(QObject* parent) : QObject(parent), stack_(new QU
     stack_->setObjectName("undo");
     stack_->setUndoLimit(1000);
     writer_.setMaxThreadCount(1);
-    setBook(nullptr);
+    setCaptions(nullptr);
 }
 
 CaptionHistory::~CaptionHistory() {
     writer_.waitForDone();
 }
 
-void CaptionHistory::finish() {
+void CaptionHistory::waitForDone() {
     while (isBusy())
         QCoreApplication::processEvents(QEventLoop::ExcludeUserInputEvents | QEventLoop::WaitForMoreEvents);
 }
 
-void CaptionHistory::setBook(std::shared_ptr<const CaptionStore> captionStore) {
-    desk_ = std::make_shared<Desk::element_type>(std::move(captionStore));
+void CaptionHistory::setCaptions(std::shared_ptr<const CaptionStore> captionStore) {
+    store_ = std::make_shared<SharedStore::element_type>(std::move(captionStore));
 }
 
-bool CaptionHistory::answer(const QKeyEvent& press) {
+bool CaptionHistory::handleUndoKey(const QKeyEvent& press) {
     const bool undoes = press.matches(QKeySequence::Undo);
     if (!undoes && !press.matches(QKeySequence::Redo)) return false;
     undoes ? stack_->undo() : stack_->redo();
     return true;
 }
 
-void CaptionHistory::edit(const QString& title, Plan plan, std::function<void()> saved) {
+void CaptionHistory::edit(const QString& title, EditFunction makeChanges, std::function<void()> saved) {
     auto step = std::make_shared<Step>();
-    step->plan = std::move(plan);
+    step->makeChanges = std::move(makeChanges);
     step->saved = std::move(saved);
     stack_->push(new Command(title, this, std::move(step)));
 }
 
 void CaptionHistory::enqueue(const std::shared_ptr<Step>& step, bool forwards) {
-    if (outstanding_++ == 0) Q_EMIT busyChanged();
+    if (pendingWrites_++ == 0) Q_EMIT busyChanged();
     struct Outcome {
         std::shared_ptr<const CaptionStore> captionStore;
         bool isStale = false;
     };
     const auto outcome = std::make_shared<Outcome>();
-    const auto write = [=, this, desk = desk_] {
-        QElapsedTimer quiet;
-        quiet.start();
+    const auto write = [=, this, store = store_] {
+        QElapsedTimer sinceProgress;
+        sinceProgress.start();
         try {
-            step->go(forwards, *desk, [&](double share) {
-                if (!quiet.hasExpired(500)) return;
-                quiet.restart();
-                Q_EMIT progressed(static_cast<int>(100 * share));
+            step->apply(forwards, *store, [&](double fraction) {
+                if (!sinceProgress.hasExpired(500)) return;
+                sinceProgress.restart();
+                Q_EMIT progressChanged(static_cast<int>(100 * fraction));
             });
         } catch (const ChangedOnDisk&) {
             outcome->isStale = true;
             throw;
         }
-        outcome->captionStore = *desk;
+        outcome->captionStore = *store;
     };
-    runInThreadPool(&writer_, this, write, [=, this, desk = desk_](const ErrorMessage& errorString) {
+    runInThreadPool(&writer_, this, write, [=, this, store = store_](const ErrorMessage& errorString) {
         if (errorString) {
             const QString message = forwards ? tr("Nothing was saved: %1.") : tr("Nothing was undone: %1.");
             Q_EMIT failed(message.arg(*errorString), outcome->isStale);
         } else {
-            if (outcome->captionStore && desk == desk_) Q_EMIT bookChanged(outcome->captionStore);
+            if (outcome->captionStore && store == store_) Q_EMIT captionsChanged(outcome->captionStore);
             if (step->saved) std::exchange(step->saved, {})();
         }
-        if (--outstanding_ == 0) settle();
+        if (--pendingWrites_ == 0) syncStack();
     });
 }
 
-void CaptionHistory::settle() {
+void CaptionHistory::syncStack() {
     const auto stepAt = [&](int index) -> const Step& {
         return dynamic_cast<const Command&>(*stack_->command(index)).step();
     };
-    isSettling_ = true;
-    while (stack_->index() > 0 && stepAt(stack_->index() - 1).isVoid) stack_->undo();  // which deletes it
+    isSyncing_ = true;
+    while (stack_->index() > 0 && stepAt(stack_->index() - 1).isNoOp) stack_->undo();  // which deletes it
     int applied = stack_->count();
     while (applied > 0 && !stepAt(applied - 1).isApplied) --applied;
     stack_->setIndex(applied);
-    isSettling_ = false;
+    isSyncing_ = false;
     Q_EMIT busyChanged();
 }
 

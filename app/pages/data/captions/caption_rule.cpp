@@ -7,34 +7,35 @@ namespace reelsmith {
 namespace {
 
 /// In the form that normalizeCaption() gives captions.
-QString comparable(const QString& text) {
+QString normalized(const QString& text) {
     return text.normalized(QString::NormalizationForm_C).replace(QChar::Nbsp, ' ');
 }
 
 }  // namespace
 
-CaptionRule::CaptionRule(Action action, const QString& sought, QString text, bool matchCase, bool wholeWords)
-    : action_(action), text_(std::move(text)), isBlank_(sought.isEmpty()) {
-    const QString literal = QRegularExpression::escape(sought);
-    sought_.setPattern(wholeWords ? "(?<!\\w)" + literal + "(?!\\w)" : literal);
-    sought_.setPatternOptions(
+CaptionRule::CaptionRule(Action action, const QString& searchText, QString text, bool matchCase,
+                         bool wholeWords)
+    : action_(action), text_(std::move(text)), isBlank_(searchText.isEmpty()) {
+    const QString literal = QRegularExpression::escape(searchText);
+    pattern_.setPattern(wholeWords ? "(?<!\\w)" + literal + "(?!\\w)" : literal);
+    pattern_.setPatternOptions(
         QRegularExpression::UseUnicodePropertiesOption |
         (matchCase ? QRegularExpression::NoPatternOption : QRegularExpression::CaseInsensitiveOption));
 }
 
 CaptionRule CaptionRule::trigger(const QString& word, bool atEnd) {
-    const QString bare = comparable(word).remove(QRegularExpression("^[\\s,]+|[\\s,]+$"));
-    return {atEnd ? Action::Append : Action::Prepend, bare, bare, false, true};
+    const QString trimmed = normalized(word).remove(QRegularExpression("^[\\s,]+|[\\s,]+$"));
+    return {atEnd ? Action::Append : Action::Prepend, trimmed, trimmed, false, true};
 }
 
-CaptionRule CaptionRule::replacement(const QString& sought, const QString& with, bool matchCase,
-                                     bool wholeWords) {
-    return {Action::Replace, comparable(sought), comparable(with), matchCase, wholeWords};
+CaptionRule CaptionRule::replacement(const QString& searchText, const QString& replacementText,
+                                     bool matchCase, bool wholeWords) {
+    return {Action::Replace, normalized(searchText), normalized(replacementText), matchCase, wholeWords};
 }
 
 int CaptionRule::rewrite(QString& caption) const {
     if (action_ != Action::Replace) {
-        if (caption.contains(sought_)) return 0;
+        if (caption.contains(pattern_)) return 0;
         if (caption.isEmpty()) {
             caption = text_;
         } else if (action_ == Action::Prepend) {
@@ -46,14 +47,14 @@ int CaptionRule::rewrite(QString& caption) const {
     }
     QString result;
     qsizetype done = 0;
-    int places = 0;
-    for (auto matches = sought_.globalMatch(caption); matches.hasNext(); ++places) {
+    int occurrences = 0;
+    for (auto matches = pattern_.globalMatch(caption); matches.hasNext(); ++occurrences) {
         const QRegularExpressionMatch match = matches.next();
         result += caption.mid(done, match.capturedStart() - done) + text_;
         done = match.capturedEnd();
     }
-    if (places > 0) caption = result + caption.mid(done);
-    return places;
+    if (occurrences > 0) caption = result + caption.mid(done);
+    return occurrences;
 }
 
 CaptionRule::Outcome CaptionRule::dryRun(const CaptionStore& captionStore, const std::vector<int32_t>& clips,
@@ -62,12 +63,12 @@ CaptionRule::Outcome CaptionRule::dryRun(const CaptionStore& captionStore, const
     for (const int clip : clips) {
         if (isBlank_ || stop.stop_requested()) break;
         QString caption = toQt(captionStore.caption(clip));
-        const int places = rewrite(caption);
-        if (places == 0) continue;
+        const int occurrences = rewrite(caption);
+        if (occurrences == 0) continue;
         std::string text = normalizeCaption(caption.toStdString());
         if (text == captionStore.caption(clip)) continue;
         if (captionStore.readOnlyReason(clip).empty()) {
-            outcome.places += places;
+            outcome.occurrences += occurrences;
             outcome.changes.push_back({clip, std::move(text)});
         } else {
             ++outcome.locked;

@@ -13,13 +13,13 @@ class CaptionRule {
 public:
     struct Outcome {
         std::vector<CaptionStore::Change> changes;
-        int64_t places = 0;  ///< in all captions together
-        int64_t locked = 0;  ///< captions that would change, but are read-only
+        int64_t occurrences = 0;  ///< in all captions together
+        int64_t locked = 0;       ///< captions that would change, but are read-only
     };
 
     /// Adds `word` to the captions that do not have it yet, as a whole word in any case.
     static CaptionRule trigger(const QString& word, bool atEnd);
-    static CaptionRule replacement(const QString& sought, const QString& with, bool matchCase,
+    static CaptionRule replacement(const QString& searchText, const QString& replacementText, bool matchCase,
                                    bool wholeWords);
 
     /// Nothing has been typed to add or to look for.
@@ -30,12 +30,12 @@ public:
 private:
     enum class Action : uint8_t { Prepend, Append, Replace };
 
-    CaptionRule(Action action, const QString& sought, QString text, bool matchCase, bool wholeWords);
+    CaptionRule(Action action, const QString& searchText, QString text, bool matchCase, bool wholeWords);
     /// Returns the number of replacements.
     int rewrite(QString& caption) const;
 
     Action action_;
-    QRegularExpression sought_;
+    QRegularExpression pattern_;
     QString text_;
     bool isBlank_;
 };

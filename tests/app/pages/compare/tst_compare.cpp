@@ -59,13 +59,13 @@ private Q_SLOTS:
         auto& plots = studio.find<RunPlots>("comparePlots");
         const auto rates = [&] { return plots.findChild<MetricPlot*>("lr")->canvas()->traces(); };
         QCOMPARE(rates().size(), 2);
-        QCOMPARE(readingNear(rates()[0], 1, 1).value().value, static_cast<double>(1e-4F));
-        QCOMPARE(readingNear(rates()[1], 1, 1).value().value, static_cast<double>(2e-3F));
+        QCOMPARE(nearestPoint(rates()[0], 1, 1).value().value, static_cast<double>(1e-4F));
+        QCOMPARE(nearestPoint(rates()[1], 1, 1).value().value, static_cast<double>(2e-3F));
         QVERIFY(!table.isColumnHidden(4));
         plots.link()->setCursor(1);
         QCOMPARE(plots.findChild<MetricPlot*>("lr")->canvas()->readout().at(2).second, "0.002");
-        const QColor colourOfFast = rates()[1].color();
-        QVERIFY(rates()[0].color() != colourOfFast);
+        const QColor colorOfFast = rates()[1].color();
+        QVERIFY(rates()[0].color() != colorOfFast);
 
         answerFileDialog(scratch / "both.csv");
         plots.findChild<QAction*>("exportCsv")->trigger();
@@ -74,7 +74,7 @@ private Q_SLOTS:
 
         picker.item(0)->setCheckState(Qt::Unchecked);
         QCOMPARE(rates().size(), 1);
-        QCOMPARE(rates()[0].color(), colourOfFast);
+        QCOMPARE(rates()[0].color(), colorOfFast);
         table.setCurrentItem(table.topLevelItem(0));
         QTest::keyClick(&table, Qt::Key_Return);
         studio.waitForOpen();

@@ -87,7 +87,7 @@ private Q_SLOTS:
         QCOMPARE(wanted.size(), 1);
     }
 
-    void aMissingPathStopsALaunchBeforeTheBackgroundHasSeenIt() {
+    void aMissingPathStopsALaunchBeforeItHasBeenProbed() {
         const Editing studio;
         studio.draft().set("data.path", "later");
         QVERIFY(studio.draft().problems().empty());
@@ -105,12 +105,12 @@ private Q_SLOTS:
         QVERIFY(QTest::qWaitForWindowActive(studio.window.windowHandle()));
         studio.set("train.steps", "7x");
         QCOMPARE(studio.yaml().document()->findBlockByNumber(107).text(), "  steps: 7x  # short");
-        QCOMPARE(studio.yaml().spotlitLine(), 108);
+        QCOMPARE(studio.yaml().highlightedLine(), 108);
         QVERIFY(studio.yaml().verticalScrollBar()->value() > 50);
         QCOMPARE(studio.yaml().cursorLine(), 1);
-        QVERIFY(studio.yaml().faults().contains(108));
+        QVERIFY(studio.yaml().errors().contains(108));
 
-        studio.yaml().goTo(109);
+        studio.yaml().goToLine(109);
         QTest::keyClick(&studio.yaml(), Qt::Key_Return);
         QTest::keyClicks(&studio.yaml(), "batch_size: [");
         QVERIFY(!studio.form().isEnabled());
@@ -148,7 +148,7 @@ private Q_SLOTS:
         studio.click("basicLevel");
     }
 
-    void marksShowWhatDiffersAndResetTakesTheLineOut() {
+    void marksShowChangesAndResetRemovesTheLine() {
         const Editing studio;
         QVERIFY(studio.state("train.steps").differsFromDefault && !studio.state("train.steps").unsaved);
         studio.set("optimizer.lr", "0.0001");
@@ -164,14 +164,14 @@ private Q_SLOTS:
         QVERIFY(!studio.state("train.steps").unsaved);
     }
 
-    void oneHistoryServesTheFormAndTheYaml() {
+    void oneUndoStackServesTheFormAndTheYaml() {
         const Editing studio;
         studio.set("train.steps", "1234");
         const std::string typed = studio.draft().text();
         studio.set("train.tf32", "false");
-        studio.yaml().goTo(1);
+        studio.yaml().goToLine(1);
         QTest::keyClicks(&studio.yaml(), " and yours");
-        QCOMPARE(studio.draft().history()->count(), 3);
+        QCOMPARE(studio.draft().undoStack()->count(), 3);
 
         auto& steps = studio.find<QLineEdit>("train.steps");
         QTest::keyClick(&steps, Qt::Key_Z, Qt::ControlModifier);
@@ -184,7 +184,7 @@ private Q_SLOTS:
         QCOMPARE(steps.text(), "1234");
 
         studio.draft().open(plainConfig, studio.scratch / "job.yaml");
-        QCOMPARE(studio.draft().history()->count(), 0);
+        QCOMPARE(studio.draft().undoStack()->count(), 0);
     }
 
     void undoAfterSavingElsewhereKeepsWhatPathsMean() {
@@ -192,7 +192,7 @@ private Q_SLOTS:
         studio.set("seed", "3");
         fs::create_directory(studio.scratch / "sub");
         studio.draft().saveAs(studio.scratch / "sub/job.yaml");
-        studio.draft().history()->undo();
+        studio.draft().undoStack()->undo();
         QVERIFY(!studio.draft().parsed().entries.contains("seed"));
         QCOMPARE(studio.draft().resolvedPath("data.path"), studio.scratch.path().string());
     }
@@ -211,7 +211,7 @@ private Q_SLOTS:
         QCOMPARE(config.list("preview.prompts"), (TextList{"a cat, asleep", "note: #1"}));
     }
 
-    void schedulesAreDrawnWhileOtherSettingsAreFaulty() {
+    void schedulesAreDrawnWhileOtherSettingsAreInvalid() {
         const Editing studio;
         const auto& rate = studio.find<ScheduleChart>("rateSchedule");
         studio.set("data.width", "wide");
@@ -246,11 +246,11 @@ private Q_SLOTS:
         QTRY_VERIFY(studio.state("seed").fixedInOpenRun);
         QVERIFY(studio.state("optimizer.epsilon").written && !studio.form().isShown("optimizer.epsilon"));
         QVERIFY(!studio.state("optimizer.lr").fixedInOpenRun);
-        QCOMPARE(studio.state("model.path").caution, "");
+        QCOMPARE(studio.state("model.path").warning, "");
         studio.set("seed", "5");
-        QVERIFY(studio.state("seed").caution.startsWith("The open run has 0"));
+        QVERIFY(studio.state("seed").warning.startsWith("The open run has 0"));
         studio.set("seed", "random");
-        QCOMPARE(studio.state("seed").caution, "");
+        QCOMPARE(studio.state("seed").warning, "");
     }
 
     void savingKeepsCommentsLineEndsAndWhatPathsMean() {

@@ -50,7 +50,7 @@ struct DataStudio : Studio {
     }
 
     /// Waits until no task of the page is running.
-    void settle() const {
+    void waitForIdle() const {
         await([&] {
             return find<DataPage>().isIdle() &&
                    std::ranges::none_of(find<DataPage>().findChildren<AsyncTask*>(), &AsyncTask::isBusy);
@@ -63,7 +63,7 @@ struct DataStudio : Studio {
     QString typed() const { return part<QPlainTextEdit>("caption").toPlainText(); }
 
     QString texts(const QWidget& widget) const {
-        settle();
+        waitForIdle();
         QString all;
         for (const QLabel* line : widget.findChildren<QLabel*>())
             all += line->isVisible() ? line->text() + '\n' : "";
@@ -72,7 +72,7 @@ struct DataStudio : Studio {
 
     template <typename View = ClipGrid>
     QString shown(int role = Qt::DisplayRole) const {
-        settle();
+        waitForIdle();
         const QAbstractItemModel& model = *part<View>().model();
         QStringList rows;
         for (int row = 0; row < model.rowCount(); ++row) rows << model.index(row, 0).data(role).toString();
@@ -81,15 +81,15 @@ struct DataStudio : Studio {
 
     template <typename View = ClipGrid>
     void pick(int row, Qt::KeyboardModifiers keys = {}) const {
-        settle();
+        waitForIdle();
         auto& view = part<View>();
         QTest::mouseClick(view.viewport(), Qt::LeftButton, keys,
                           view.visualRect(view.model()->index(row, 0)).center());
-        settle();
+        waitForIdle();
     }
 
     void pickFacet(const QString& title) const {
-        settle();
+        waitForIdle();
         pick<FacetList>(part<FacetList>().row(part<FacetList>().findItems(title, Qt::MatchExactly).value(0)));
     }
 };
@@ -122,9 +122,9 @@ private Q_SLOTS:
         const Scratch folder;
         writeClip(folder / "a.mp4", 16, {48, 32});
         const DataStudio studio(folder.path());
-        QCOMPARE(studio.shown(ClipGrid::LacksCaptionRole), "true");
+        QCOMPARE(studio.shown(ClipGrid::MissingCaptionRole), "true");
         studio.draft().set("recipe", "mae");
-        QCOMPARE(studio.shown(ClipGrid::LacksCaptionRole), "false");
+        QCOMPARE(studio.shown(ClipGrid::MissingCaptionRole), "false");
         QCOMPARE(studio.shown(ClipGrid::CaptionRole), "48×32");
         QVERIFY(!studio.part<QPlainTextEdit>("caption").isVisible());
         QVERIFY(!studio.part<QPushButton>("showTrigger").isVisible());
@@ -180,7 +180,7 @@ private Q_SLOTS:
         studio.draft().set("data.frames", "60");
         QCOMPARE(studio.shown(), "");
         QVERIFY(studio.part<FindingList>().isVisible());
-        QCOMPARE(studio.part<FacetList>().countOf(LeftOut), 6);
+        QCOMPARE(studio.part<FacetList>().countOf(Excluded), 6);
     }
 
     void saysWhyThereIsNothingToShow() {
@@ -227,21 +227,22 @@ private Q_SLOTS:
         DataStudio studio("");
         studio.open(writeQuickConfig(folder, settings));
         studio.show(Page::Data);
-        studio.settle();
+        studio.waitForIdle();
         const Frames& played = studio.part<ClipPlayer>().frames();
-        QCOMPARE(studio.part<ClipPanel>().cut().frames, (std::vector{0, 4, 8, 12}));
+        QCOMPARE(studio.part<ClipPanel>().view().frames, (std::vector{0, 4, 8, 12}));
         QCOMPARE(played.size, trained.size);
         QVERIFY(!studio.part<QAbstractButton>("redraw").isEnabled());
-        writeMp4(folder / "played.mp4", played, quickDemo().real("preview.fps"));  // as the run's first batch was
+        writeMp4(folder / "played.mp4", played,
+                 quickDemo().real("preview.fps"));  // as the run's first batch was
         QVERIFY(readAllFrames(folder / "played.mp4", probeVideo(folder / "played.mp4")).rgb == trained.rgb);
 
         for (const char* key : {"data.random_start", "data.random_crop", "data.flip"})
             studio.draft().set(key, "true");
-        studio.settle();
-        const ClipView first = studio.part<ClipPanel>().cut();
+        studio.waitForIdle();
+        const ClipView first = studio.part<ClipPanel>().view();
         studio.click("redraw");
-        studio.settle();
-        const ClipView second = studio.part<ClipPanel>().cut();
+        studio.waitForIdle();
+        const ClipView second = studio.part<ClipPanel>().view();
         QVERIFY(second != first);
         Log log;
         const ClipDataset dataset(*studio.draft().parsed().config, log, {.sizeMultiple = 4});
@@ -256,8 +257,8 @@ private Q_SLOTS:
             studio.draft().set(key, value);
             std::set<int> starts;
             for (int i = 0; i < 8; ++i) {
-                studio.settle();
-                starts.insert(studio.part<ClipPanel>().cut().frames.at(0));
+                studio.waitForIdle();
+                starts.insert(studio.part<ClipPanel>().view().frames.at(0));
                 studio.click("redraw");
             }
             return starts;
@@ -279,7 +280,7 @@ private Q_SLOTS:
         writeClip(folder / "b.mp4", 12);
         writeEncoded(folder / "c.safetensors", {2, 4, 4, 4});
         const DataStudio studio(folder.path(), "frames: 6, short_clips: bounce");
-        studio.settle();
+        studio.waitForIdle();
         QCOMPARE(numbersShown(studio.part<ClipPlayer>().frames()), (std::vector{0, 1, 2, 1, 0, 1}));
         QTRY_COMPARE_WITH_TIMEOUT(studio.part<QSlider>("clipPosition").value() > 0, true, patience);
         folder.write("b.mp4", "spoilt since the scan");
@@ -298,7 +299,7 @@ private Q_SLOTS:
         std::string list = "path,text\n";
         for (int row = 0; row < 5000; ++row) list += fmt::format("a.mp4,{}\n", row);
         const DataStudio studio(folder.write("list.csv", list));
-        studio.settle();
+        studio.waitForIdle();
         auto& grid = studio.part<ClipGrid>();
         auto& thumbnails = studio.part<Thumbnails>();
         for (int step = 1; step <= 50; ++step) {
@@ -319,7 +320,7 @@ private Q_SLOTS:
         writeClips(folder, {"one\r\n", nullptr, "three"});
         {
             const DataStudio studio(folder.path());
-            studio.settle();
+            studio.waitForIdle();
             studio.type("caption", "<i>first</i> & \"best\"");
             QTest::keyClick(&studio.part<QWidget>("caption"), Qt::Key_Return, Qt::ControlModifier);
             studio.type("caption", "second");
@@ -329,7 +330,7 @@ private Q_SLOTS:
             QCOMPARE(studio.part<FacetList>().countOf(Uncaptioned), 0);
 
             studio.draft().set("data.frames", "2");  // the history outlasts a scan
-            studio.settle();
+            studio.waitForIdle();
             studio.undo().undo();
             studio.undo().undo();
             QCOMPARE(studio.shown(ClipGrid::CaptionRole), "one||three");
@@ -351,10 +352,10 @@ private Q_SLOTS:
         const DataStudio studio(list);
         studio.click("showTrigger");
         studio.type("triggerWord", "ohwx,");
-        studio.settle();
+        studio.waitForIdle();
         QCOMPARE(studio.label("bulkCount"), "3 captions will get it");
         studio.click("applyBulk");
-        studio.settle();
+        studio.waitForIdle();
         QCOMPARE(scannedCaptions(list),
                  "OHWX, a cat|ohwx, a cat, a Cat and a catfish|ohwx|ohwx, ohwxy (cat)");
         QVERIFY(!studio.part<QPushButton>("applyBulk").isEnabled());
@@ -365,27 +366,27 @@ private Q_SLOTS:
         studio.type("findText", "cat");
         studio.type("replaceText", "\\1; dog");
         studio.click("wholeWords");
-        studio.settle();
+        studio.waitForIdle();
         QCOMPARE(studio.label("bulkCount"), "3 places in 2 captions");
         studio.part<QComboBox>("bulkScope").setCurrentText("Clips shown");
         studio.part<QLineEdit>("search").setText("fish");
         studio.click("matchCase");
-        studio.settle();
+        studio.waitForIdle();
         QCOMPARE(studio.label("bulkCount"), "1 place in 1 caption");
         studio.click("applyBulk");
-        studio.settle();
+        studio.waitForIdle();
         QCOMPARE(scannedCaptions(list),
                  "OHWX, a cat|ohwx, a \\1; dog, a Cat and a catfish|ohwx|ohwx, ohwxy (cat)");
         studio.undo().setIndex(0);
-        studio.settle();
+        studio.waitForIdle();
         QCOMPARE(readText(list), before);
     }
 
-    void aFileThatChangedLosesNothing() {
+    void aCaptionChangedOnDiskIsNotOverwritten() {
         const Scratch folder;
         writeClips(folder, {"one"});
         const DataStudio studio(folder.path());
-        studio.settle();
+        studio.waitForIdle();
         folder.write("a.txt", "theirs");
         studio.type("caption", "mine\n");
         QCOMPARE(studio.shown(ClipGrid::CaptionRole), "theirs");
@@ -407,7 +408,7 @@ private Q_SLOTS:
         const Scratch folder;
         writeClips(folder, {"one"});
         DataStudio studio(folder.path());
-        studio.settle();
+        studio.waitForIdle();
         studio.type("caption", "mine");
         folder.write("a.txt", "theirs");
         QString details;
@@ -425,7 +426,7 @@ private Q_SLOTS:
 
     void saysWhyTheDemoCannotBeEdited() {
         const DataStudio studio("demo://falling-shapes");
-        studio.settle();
+        studio.waitForIdle();
         QVERIFY(studio.typed().startsWith("a "));
         QVERIFY(studio.part<QPlainTextEdit>("caption").isReadOnly());
         QVERIFY(studio.label("captionState").contains("generated"));
@@ -437,11 +438,11 @@ private Q_SLOTS:
         const DataStudio studio(folder.path());
         const auto press = [&](const char* editor, Qt::Key key,
                                Qt::KeyboardModifiers with = Qt::ControlModifier) {
-            studio.settle();
+            studio.waitForIdle();
             QTest::keyClick(&studio.part<QWidget>(editor), key, with);
             return studio.shown(ClipGrid::CaptionRole);
         };
-        studio.settle();
+        studio.waitForIdle();
         studio.type("caption", "first");
         QCOMPARE(press("caption", Qt::Key_Return), "first|two");
         studio.type("caption", "x");

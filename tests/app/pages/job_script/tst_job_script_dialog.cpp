@@ -71,7 +71,7 @@ private Q_SLOTS:
         }
     }
 
-    void thePreviewFollowsTheFieldsAndAFaultBlocksSaving() {
+    void thePreviewFollowsTheFieldsAndAnErrorBlocksSaving() {
         const Export dialog;
         dialog.choose(JobKind::Slurm);
         dialog.type("job.time", "soon");

@@ -152,11 +152,11 @@ private Q_SLOTS:
         QCOMPARE(draft.parsed().config.value().integer("train.batch_size"), 1);
         QCOMPARE(draft.parsed().config.value().integer("train.accumulate"), 2048);
         QCOMPARE(textOf(studio, "checkVerdict"), "Checking…");
-        draft.history()->undo();
+        draft.undoStack()->undo();
         QCOMPARE(draft.text(), before);
     }
 
-    void saysEachFigureOnce() {
+    void showsEachFigureOnce() {
         const ReportView view({.facts = {{"Data", "8 clips"},
                                          {"Memory", "m"},
                                          {"Of that", "m"},
@@ -331,7 +331,7 @@ private Q_SLOTS:
         QTRY_COMPARE_WITH_TIMEOUT(queueStates(), "finished", patience);
     }
 
-    void steersTheQueue() {
+    void controlsTheQueue() {
         const QueueHome home;
         fs::create_directory(home / "empty");
         Studio studio;

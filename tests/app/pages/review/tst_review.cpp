@@ -29,7 +29,7 @@ struct Review : Studio {
         if (!QTest::qWaitFor([&] { return !window.session()->monitor()->previewSteps().empty(); }, patience))
             throw std::logic_error("the run has no previews");
         show(Page::Review);
-        settle();
+        waitForIdle();
     }
 
     StepGrid& grid() const { return find<StepGrid>(); }
@@ -43,7 +43,7 @@ struct Review : Studio {
     }
 
     /// Waits until the page has read and decoded all that it wants.
-    void settle() const {
+    void waitForIdle() const {
         const auto isIdle = [&] {
             return std::ranges::none_of(find<ReviewPage>().findChildren<AsyncTask*>(), &AsyncTask::isBusy);
         };
@@ -54,7 +54,7 @@ struct Review : Studio {
     QImage cell(int column, int row) const {
         return grid().viewport()->grab(grid().videoRect({column, row})).toImage();
     }
-    QImage wiped() const { return wipe().grab(wipe().picture()).toImage(); }
+    QImage wiped() const { return wipe().grab(wipe().videoRect()).toImage(); }
 
     void save(const char* action, const fs::path& file) const {
         answerFileDialog(file);
@@ -120,7 +120,7 @@ private Q_SLOTS:
 
         const QSize before = review.grid().cellPixels();
         review.press(Qt::Key_Minus);
-        review.settle();
+        review.waitForIdle();
         QVERIFY(review.grid().cellPixels().width() < before.width());
         QCOMPARE(review.grid().videos()[QPoint(0, 0)].frames.at(0).size(), review.grid().cellPixels());
     }
@@ -159,7 +159,7 @@ private Q_SLOTS:
         const Review review(runs_ / "a");
         review.pauseAt(1);
         const auto sides = [&] {
-            review.settle();
+            review.waitForIdle();
             return known_.nameOf(review.wiped(), 0, 0.45) + " " + known_.nameOf(review.wiped(), 0.55, 1);
         };
         review.press(Qt::Key_Left);
@@ -180,7 +180,7 @@ private Q_SLOTS:
         const Scratch notARun;
         answerFileDialog(notARun.path());
         QTest::keyClick(&runs, Qt::Key_End);
-        review.settle();
+        review.waitForIdle();
         QVERIFY(review.wipe().videos()[1].errorString.endsWith("is not a run folder"));
     }
 
@@ -217,7 +217,7 @@ private Q_SLOTS:
         QCOMPARE(std::distance(fs::directory_iterator(scratch.path()), {}), 3);
     }
 
-    void whatIsBrokenSaysSoInItsPlace() {
+    void aBrokenPreviewShowsItsErrorInItsCell() {
         const Scratch scratch;
         const RunFolder run = copyOfA(scratch);
         fs::resize_file(readPreviewIndex(run.sample(4))[1].video, 100);
@@ -260,7 +260,7 @@ private Q_SLOTS:
         QCOMPARE(cache.bytes(), videoBytes * 2 * review.grid().cellsInView().width());
 
         review.show(Page::Review, 200);
-        review.settle();
+        review.waitForIdle();
         QCOMPARE(review.grid().steps().at(review.grid().selected().x()), 200);
         QVERIFY(review.grid().viewport()->rect().contains(review.grid().videoRect(review.grid().selected())));
         review.save("saveRow", scratch / "row.mp4");
@@ -280,13 +280,13 @@ private Q_SLOTS:
         constexpr qint64 videoBytes = qint64{4} * 4 * 64 * 64;
         VideoCache cache(videoBytes * 5 / 2);
         for (const int64_t step : table.steps()) {
-            cache.want({source(step)}, {});
+            cache.request({source(step)}, {});
             QTRY_VERIFY_WITH_TIMEOUT(!cache.isBusy(), patience);
         }
         QCOMPARE(cache.bytes(), 2 * videoBytes);
         QVERIFY(cache.find(source(0)).frames.isEmpty());
 
-        cache.want({source(0), source(2), source(4)}, {});
+        cache.request({source(0), source(2), source(4)}, {});
         QTRY_VERIFY_WITH_TIMEOUT(!cache.isBusy(), patience);
         QVERIFY(cache.bytes() <= videoBytes * 5 / 2);
         for (const int64_t step : table.steps()) QCOMPARE(cache.find(source(step)).frames.size(), 4);
@@ -304,7 +304,7 @@ private Q_SLOTS:
                  "a/2/1/" + QString::number(panel.clock()->frame()));
 
         review.click("reviewStep");
-        review.settle();
+        review.waitForIdle();
         QCOMPARE(review.grid().selected().x(), 1);
         QVERIFY(!review.find<QAbstractButton>("shipStep").isEnabled());
         review.press(Qt::Key_Right);

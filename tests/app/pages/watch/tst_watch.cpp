@@ -37,7 +37,7 @@ QList<float> plotted(const Studio& studio, const QString& metric = "loss") {
 
 QPoint pointAt(PlotCanvas& canvas, int64_t step) {
     canvas.grab();  // lays out the axes
-    return {qRound(canvas.placeOf(step).value()), canvas.height() / 2};
+    return {qRound(canvas.stepToPixel(step).value()), canvas.height() / 2};
 }
 
 }  // namespace
@@ -153,7 +153,7 @@ private Q_SLOTS:
         QTRY_COMPARE_WITH_TIMEOUT(studio.state(), "Training", patience);
     }
 
-    void aRunOnAnotherHostIsFollowedAndSteeredThroughItsFolder() {
+    void aRunOnAnotherHostIsFollowedAndControlledThroughItsFolder() {
         const Scratch scratch;
         const RunFolder run = copyOfFinished(scratch);
         RunStatus status = readStatus(run).value();
@@ -179,7 +179,7 @@ private Q_SLOTS:
         QTest::mouseMove(&loss, pointAt(loss, 9));
         QTest::mouseRelease(&loss, Qt::LeftButton, {}, pointAt(loss, 9));
         rate.grab();
-        QVERIFY(!rate.placeOf(2) && rate.placeOf(4) && rate.placeOf(8) && !rate.placeOf(10));
+        QVERIFY(!rate.stepToPixel(2) && rate.stepToPixel(4) && rate.stepToPixel(8) && !rate.stepToPixel(10));
 
         QTest::mouseMove(&loss, pointAt(loss, 6));
         const auto lines = rate.readout();
@@ -191,7 +191,7 @@ private Q_SLOTS:
 
         studio.click("showAllSteps");
         const QImage linear = rate.grab().toImage();
-        QVERIFY(rate.placeOf(12));
+        QVERIFY(rate.stepToPixel(12));
         studio.find<MetricPlot>("lr").findChild<QAbstractButton*>("logScale")->click();
         QVERIFY(rate.grab().toImage() != linear);
         const QImage smooth = loss.grab().toImage();
@@ -215,7 +215,7 @@ private Q_SLOTS:
             studio.show(Page::Watch);
             PlotCanvas& loss = plot(studio, "loss");
             QTest::mouseClick(&loss, Qt::LeftButton, {},
-                              StepMarks::centre(kind, pointAt(loss, step).x()).toPoint());
+                              StepMarks::center(kind, pointAt(loss, step).x()).toPoint());
             QCOMPARE(studio.find<PageStack>().current(), page);
             QCOMPARE(opened, (std::pair<Page, int64_t>{page, step}));
         }
