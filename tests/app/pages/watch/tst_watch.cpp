@@ -170,6 +170,25 @@ private Q_SLOTS:
         QCOMPARE(pendingRequests(run).at(0).request, Request::Save);
     }
 
+    void everyContinueButtonOfAFailedRunAgrees() {
+        const Scratch scratch;
+        const RunFolder run = copyOfFinished(scratch);
+        RunStatus status = readStatus(run).value();
+        status.state = RunState::Failed;
+        const StatusPublisher engine(run, status);
+        Studio studio;
+        studio.openRun(run);
+        for (const auto& [steps, canContinue] :
+             {std::pair{"20", true}, {"3", false}}) {  // it has saved step 12
+            studio.set("train.steps", steps);
+            studio.show(Page::Watch);
+            QCOMPARE(studio.find<QAbstractButton>("continue").isVisible(), canContinue);
+            QCOMPARE(studio.find<QAbstractButton>("continueFailed").isVisible(), canContinue);
+            studio.show(Page::Launch);
+            QCOMPARE(studio.find<QAbstractButton>("queueToContinue").isEnabled(), canContinue);
+        }
+    }
+
     void zoomReadoutAndScaleWorkAcrossThePlots() {
         Studio studio;
         studio.openRun(finished_);
