@@ -6,7 +6,7 @@
 #include "trainer/dataloader/bucket_sampler.h"
 #include "trainer/dataset/clip_dataset.h"
 #include "trainer/dataset/scan/encoded_clip.h"
-#include "trainer/engine/reporting/time_estimate.h"
+#include "trainer/base/stopwatch.h"
 #include "trainer/engine/validation.h"
 
 namespace reelsmith {

@@ -8,6 +8,7 @@
 #include "trainer/engine/setup/starting_point.h"
 #include "trainer/engine/trainer.h"
 #include "trainer/run/settings/history.h"
+#include "trainer/engine/setup/model_loading.h"
 
 namespace reelsmith {
 namespace {

@@ -4,8 +4,9 @@
 #include "trainer/engine/cache_builder.h"
 #include "trainer/engine/reporting/preview_writer.h"
 #include "trainer/engine/reporting/utilisation.h"
-#include "trainer/engine/step_batches.h"
+#include "trainer/engine/step/step_batches.h"
 #include "trainer/engine/validation.h"
+#include "trainer/engine/setup/model_loading.h"
 
 namespace reelsmith {
 namespace {
@@ -58,7 +59,7 @@ ExitCode Trainer::run() {
             }
             if (dynamic_cast<const StepAborted*>(&failure) != nullptr && step() > 0) saveNow();
             if (dynamic_cast<const Diverged*>(&failure) != nullptr)
-                record([&](RunWriter& r) { r.saver.distrust(step()); });
+                record([&](RunWriter& r) { r.saver.quarantine(step()); });
         } catch (const std::exception& error) {
             log_->warn("could not save: " + run_.folder.withUserPaths(messageOf(error)));
         }
@@ -72,7 +73,7 @@ bool Trainer::trainToTheEnd() {
     while (!isLastStep()) {
         if (!answerRequests()) return false;
         if (!trainStep()) continue;
-        record([&](RunWriter& r) { r.saver.noteSoundStep(step()); });
+        record([&](RunWriter& r) { r.saver.confirmStep(step()); });
         if (isSaveDue()) startSaving();
         if (isPreviewDue()) preview();
     }
@@ -208,7 +209,7 @@ bool Trainer::trainStep() {
     addMeasures(*row, seconds, dataSeconds);
     addUtilisation(*row, operations);
 
-    const auto recordRow = [&] { record([&](RunWriter& r) { r.reporter.record(*row); }); };
+    const auto recordRow = [&] { record([&](RunWriter& r) { r.reporter.logMetrics(*row); }); };
     validationLoss_.reset();
     try {
         if (isSaveDue() || interval("validation.every").isDue(step())) validate();

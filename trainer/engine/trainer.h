@@ -3,7 +3,7 @@
 #include "trainer/engine/batch_loader.h"
 #include "trainer/engine/device/memory.h"
 #include "trainer/engine/run_writer.h"
-#include "trainer/engine/train_state.h"
+#include "trainer/engine/step/train_state.h"
 #include "trainer/run/control/requests.h"
 
 namespace reelsmith {

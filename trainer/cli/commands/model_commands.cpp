@@ -21,6 +21,7 @@
 #include "trainer/run/checkpoint/branch.h"
 #include "trainer/run/checkpoint/checkpoint_choice.h"
 #include "trainer/run/settings/saved_config.h"
+#include "trainer/engine/setup/model_loading.h"
 
 namespace reelsmith {
 namespace {

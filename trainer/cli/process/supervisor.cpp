@@ -14,7 +14,7 @@
 #include "trainer/base/installation.h"
 #include "trainer/cli/process/signals.h"
 #include "trainer/distributed/context.h"
-#include "trainer/engine/reporting/time_estimate.h"
+#include "trainer/base/stopwatch.h"
 
 namespace reelsmith {
 namespace {

@@ -44,20 +44,20 @@ void CheckpointSaver::finish() {
     reporter_->setSavedStep(snapshot_->manifest.step);
     snapshot_.reset();
     pruned_ = false;
-    pruneIfVouchedFor();
+    pruneIfConfirmed();
 }
 
-void CheckpointSaver::noteSoundStep(int64_t step) {
-    soundStep_ = step;
-    pruneIfVouchedFor();
+void CheckpointSaver::confirmStep(int64_t step) {
+    confirmedStep_ = step;
+    pruneIfConfirmed();
 }
 
-void CheckpointSaver::pruneIfVouchedFor() {
-    if (!pruned_ && !writing_.valid() && soundStep_ > 0 && !fs::exists(folder_->checkpoint(soundStep_)))
+void CheckpointSaver::pruneIfConfirmed() {
+    if (!pruned_ && !writing_.valid() && confirmedStep_ > 0 && !fs::exists(folder_->checkpoint(confirmedStep_)))
         prune();
 }
 
-void CheckpointSaver::distrust(int64_t step) {
+void CheckpointSaver::quarantine(int64_t step) {
     const std::vector<int64_t> steps = folder_->checkpointSteps();
     if (steps.size() < 2 || steps.back() != step) return;
     reporter_->setSavedStep(steps[steps.size() - 2]);

@@ -34,23 +34,23 @@ public:
 
     /// Says that `step` had a finite loss. The update that wrecks a model has one itself, so only a later
     /// step vouches for a checkpoint, and until then the older ones stay.
-    void noteSoundStep(int64_t step);
+    void confirmStep(int64_t step);
     /// At the end of a run, where no step can follow.
     void prune();
 
     /// After a run has diverged at `step`: sets that step's checkpoint aside, if there is one before it.
-    void distrust(int64_t step);
+    void quarantine(int64_t step);
 
 private:
     void write() const;
-    void pruneIfVouchedFor();
+    void pruneIfConfirmed();
 
     const RunFolder* folder_;
     const RunLock* lock_;
     RetentionPolicy retention_;
     Reporter* reporter_;
     Log* log_;
-    int64_t soundStep_ = 0;
+    int64_t confirmedStep_ = 0;
     bool pruned_ = false;
     mutable std::timed_mutex busy_;
     std::optional<Snapshot> snapshot_;

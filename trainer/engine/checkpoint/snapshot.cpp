@@ -1,18 +1,16 @@
 #include "trainer/engine/checkpoint/snapshot.h"
 
-#include <random>
-
 #include "trainer/weights/files/safetensors.h"
 
 namespace reelsmith {
 namespace {
 
-constexpr std::string_view averagedSuffix = ".ema.safetensors";
+constexpr std::string_view emaSuffix = ".ema.safetensors";
 
 }  // namespace
 
 std::string weightsFile(const std::string& network, WeightKind kind) {
-    return fmt::format("{}{}", network, kind == WeightKind::Ema ? averagedSuffix : ".safetensors");
+    return fmt::format("{}{}", network, kind == WeightKind::Ema ? emaSuffix : ".safetensors");
 }
 
 std::string optimizerFile(const std::string& update) {
@@ -53,13 +51,13 @@ void takeSnapshot(const Manifest& manifest, const std::map<std::string, LocalSha
     std::map<std::pair<std::string, std::string>, size_t> indices;
     std::vector<LocalShard> all;
     for (const auto& [file, shards] : files) {
-        for (const auto& [name, portion] : shards) {
+        for (const auto& [name, shard] : shards) {
             tensors[file][name] =
                 shardGroup.size() == 1
-                    ? portion.local
-                    : at::empty(portion.shape, at::device(at::kMeta).dtype(portion.local.dtype()));
+                    ? shard.local
+                    : at::empty(shard.shape, at::device(at::kMeta).dtype(shard.local.dtype()));
             indices[{file, name}] = all.size();
-            all.push_back(portion);
+            all.push_back(shard);
         }
     }
     if (shardGroup.size() == 1) return use({manifest, std::move(tensors)});
@@ -70,21 +68,21 @@ void takeSnapshot(const Manifest& manifest, const std::map<std::string, LocalSha
     });
 }
 
-void fillFrom(const fs::path& file, const LocalShards& shards, const ProcessGroup& shardGroup) {
+void loadShards(const fs::path& file, const LocalShards& shards, const ProcessGroup& shardGroup) {
     const TensorFile stored(file);
     if (stored.entries().size() != shards.size())
         throw BadInput("{} was saved with other tensors training, or with another optimizer", file.string());
-    for (const auto& [name, portion] : shards) {
+    for (const auto& [name, shard] : shards) {
         const auto entry = stored.entries().find(name);
-        if (entry == stored.entries().end() || entry->second.shape != portion.shape)
+        if (entry == stored.entries().end() || entry->second.shape != shard.shape)
             throw BadInput("{} has no {} of the right shape", file.string(), name);
-        fillLocalShard(portion.local, stored.read(name), shardGroup);
+        fillLocalShard(shard.local, stored.read(name), shardGroup);
     }
 }
 
 bool hasEma(const Manifest& manifest) {
     return std::ranges::any_of(manifest.files,
-                               [](const auto& file) { return file.first.ends_with(averagedSuffix); });
+                               [](const auto& file) { return file.first.ends_with(emaSuffix); });
 }
 
 void bindCheckpoint(Recipe& recipe, const fs::path& folder, const Manifest& manifest, WeightKind kind) {
@@ -92,25 +90,6 @@ void bindCheckpoint(Recipe& recipe, const fs::path& folder, const Manifest& mani
         const std::string file = weightsFile(network.name, network.usesEma ? kind : WeightKind::Trained);
         if (manifest.files.contains(file)) network.parameters->loader().overlay(TensorFile(folder / file));
     }
-}
-
-void loadNetworksLazily(Recipe& recipe, Seed seed, Device device) {
-    for (const Network& network : recipe.networks())
-        network.parameters->residency().loadLazily(device, seed / "weights" / network.name);
-}
-
-void loadModel(Recipe& recipe, Activity activity) {
-    const std::vector<ParameterSet*> encoders = recipe.encoders().networks();
-    for (const Network& network : recipe.networks()) {
-        if (activity == Activity::Sampling && !network.usedInPreviews) continue;
-        if (std::ranges::count(encoders, network.parameters) == 0)
-            network.parameters->residency().ensureLoaded();
-    }
-}
-
-int64_t chooseSeed(const Config& config) {
-    const auto* given = std::get_if<int64_t>(&config.value("seed"));
-    return given != nullptr ? *given : int64_t{std::random_device()()};
 }
 
 }  // namespace reelsmith

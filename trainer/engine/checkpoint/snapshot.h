@@ -1,7 +1,6 @@
 #pragma once
 
 #include "trainer/distributed/parallel/local_shard.h"
-#include "trainer/engine/device/memory.h"
 #include "trainer/engine/recipe.h"
 #include "trainer/run/checkpoint/checkpoints.h"
 
@@ -44,25 +43,11 @@ void takeSnapshot(const Manifest& manifest, const std::map<std::string, LocalSha
 
 /// Copies this rank's part of a checkpoint's file into `shards`. Throws BadInput unless it has exactly
 /// those.
-void fillFrom(const fs::path& file, const LocalShards& shards, const ProcessGroup& shardGroup);
+void loadShards(const fs::path& file, const LocalShards& shards, const ProcessGroup& shardGroup);
 
 bool hasEma(const Manifest& manifest);
 
 /// Makes the networks load from a checkpoint the tensors that it has, which are those that trained.
 void bindCheckpoint(Recipe& recipe, const fs::path& folder, const Manifest& manifest, WeightKind kind);
-
-/// Tells each network where and from what seed it is to be loaded, once that is asked for.
-void loadNetworksLazily(Recipe& recipe, Seed seed, Device device);
-/// After that, reads or initialises the networks' tensors, but for the encoders', which are read when needed,
-/// and those that `activity` never uses.
-void loadModel(Recipe& recipe, Activity activity = Activity::Training);
-
-inline void loadNetworks(Recipe& recipe, Seed seed, Device device, Activity activity = Activity::Training) {
-    loadNetworksLazily(recipe, seed, device);
-    loadModel(recipe, activity);
-}
-
-/// The run's seed. One that is still `random` gives a new one at each call.
-int64_t chooseSeed(const Config& config);
 
 }  // namespace reelsmith

@@ -53,7 +53,7 @@ void Reporter::setState(RunState state, std::string error) {
     listener_({state, step_, job_->plan.totalSteps(), loss_, secondsLeft()});
 }
 
-void Reporter::record(const MetricsRow& row) {
+void Reporter::logMetrics(const MetricsRow& row) {
     retryOnDiskFull([&] { metrics_.append(row); });
     if (job_->config.flag("output.tensorboard")) {
         retryOnDiskFull([&] {

@@ -2,7 +2,8 @@
 
 #include <chrono>
 
-#include "trainer/engine/reporting/time_estimate.h"
+#include "trainer/base/stopwatch.h"
+#include "trainer/engine/reporting/mean_duration.h"
 #include "trainer/engine/setup/job.h"
 #include "trainer/run/control/status.h"
 #include "trainer/run/metrics/tensorboard.h"
@@ -29,7 +30,7 @@ public:
     void setState(RunState state, std::string error = {});
     /// May be called from any thread.
     void reportFault(const std::string& fault) { status_.setState(RunState::Failed, fault); }
-    void record(const MetricsRow& row);
+    void logMetrics(const MetricsRow& row);
     void setHasLauncher() { status_.setHasLauncher(); }
     void setSavedStep(int64_t step) { status_.setSavedStep(step); }
     /// Notes how long one round of validating, saving or sampling held training up.
@@ -58,7 +59,7 @@ private:
     RunState state_ = RunState::Starting;
     int64_t step_;
     std::optional<double> loss_;
-    std::map<RunState, RunningDuration> durations_;
+    std::map<RunState, MeanDuration> durations_;
     Stopwatch sinceLine_;
 };
 

@@ -1,7 +1,7 @@
 #include "trainer/engine/reporting/utilisation.h"
 
-#include "trainer/engine/reporting/time_estimate.h"
 #include "trainer/ops/ops.h"
+#include "trainer/base/stopwatch.h"
 
 namespace reelsmith {
 namespace {

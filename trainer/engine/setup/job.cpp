@@ -7,7 +7,7 @@
 #include "trainer/dataset/sampling/bucket_shapes.h"
 #include "trainer/engine/cache_builder.h"
 #include "trainer/engine/setup/parallelize.h"
-#include "trainer/engine/train_state.h"
+#include "trainer/engine/step/train_state.h"
 
 namespace reelsmith {
 namespace {

@@ -1,6 +1,6 @@
 #include "trainer/engine/setup/parallelize.h"
 
-#include "trainer/engine/train_state.h"
+#include "trainer/engine/step/train_state.h"
 
 namespace reelsmith {
 

@@ -2,7 +2,7 @@
 
 #include "trainer/dataloader/cache/encoding_cache.h"
 #include "trainer/engine/setup/starting_point.h"
-#include "trainer/engine/train_state.h"
+#include "trainer/engine/step/train_state.h"
 #include "trainer/weights/lora.h"
 
 namespace reelsmith {

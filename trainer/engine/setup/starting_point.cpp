@@ -9,6 +9,7 @@
 #include "trainer/run/control/requests.h"
 #include "trainer/run/control/status.h"
 #include "trainer/run/settings/saved_config.h"
+#include "trainer/engine/setup/model_loading.h"
 
 namespace reelsmith {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/engine/reporting/preview_writer.h"
-#include "trainer/engine/train_state.h"
+#include "trainer/engine/step/train_state.h"
 #include "trainer/estimate/dry_run/shard_tracer.h"
 #include "trainer/estimate/fake_tensor/fake_tensor_mode.h"
 #include "trainer/nn/checkpoint.h"

@@ -1,7 +1,7 @@
 #include "trainer/estimate/memory/memory_floor.h"
 
 #include "trainer/engine/setup/parallelize.h"
-#include "trainer/engine/train_state.h"
+#include "trainer/engine/step/train_state.h"
 
 namespace reelsmith {
 

@@ -9,6 +9,7 @@
 #include "trainer/estimate/memory/caching_allocator_model.h"
 #include "trainer/estimate/memory/heap_model.h"
 #include "trainer/optim/adamw.h"
+#include "trainer/engine/setup/model_loading.h"
 
 namespace reelsmith {
 namespace {

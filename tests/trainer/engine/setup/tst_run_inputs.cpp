@@ -8,6 +8,7 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/engine/checkpoint/snapshot.h"
 #include "trainer/run/settings/history.h"
+#include "trainer/engine/setup/model_loading.h"
 
 namespace tst_run_inputs {
 

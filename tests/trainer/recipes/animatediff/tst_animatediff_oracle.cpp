@@ -4,8 +4,8 @@
 
 #include "tests/support/motion.h"
 #include "trainer/dataloader/clip_source.h"
-#include "trainer/engine/checkpoint/snapshot.h"
-#include "trainer/engine/train_state.h"
+#include "trainer/engine/setup/model_loading.h"
+#include "trainer/engine/step/train_state.h"
 #include "trainer/recipes/common/stable_diffusion/pipeline.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/weights/files/safetensors.h"

@@ -3,6 +3,7 @@
 #include "tests/support/video_runs.h"
 #include "trainer/engine/batch_loader.h"
 #include "trainer/weights/files/safetensors.h"
+#include "trainer/engine/setup/model_loading.h"
 
 namespace tst_training_text_oracle {
 

@@ -1,5 +1,6 @@
 #include "tests/support/lmdb_shards.h"
 #include "tests/support/video_runs.h"
+#include "trainer/engine/setup/model_loading.h"
 
 namespace tst_distill_runs_oracle {
 

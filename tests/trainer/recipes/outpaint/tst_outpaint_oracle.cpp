@@ -4,7 +4,7 @@
 #include "tests/support/runs.h"
 #include "trainer/config/loader.h"
 #include "trainer/dataloader/clip_source.h"
-#include "trainer/engine/train_state.h"
+#include "trainer/engine/step/train_state.h"
 #include "trainer/models/unet/motion_files.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/outpaint/canvas.h"

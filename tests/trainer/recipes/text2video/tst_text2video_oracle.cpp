@@ -1,5 +1,5 @@
 #include "tests/support/oracle.h"
-#include "trainer/engine/train_state.h"
+#include "trainer/engine/step/train_state.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/recipes/text2video/pipeline.h"
 

@@ -1,4 +1,4 @@
-#include "trainer/engine/step_batches.h"
+#include "trainer/engine/step/step_batches.h"
 
 namespace reelsmith {
 

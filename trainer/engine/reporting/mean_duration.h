@@ -1,24 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 
 #include "trainer/plan/plan.h"
 
 namespace reelsmith {
 
-class Stopwatch {
-public:
-    double seconds() const {
-        return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-    }
-
-private:
-    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
 /// The recent mean duration of something that a run does again and again.
-class RunningDuration {
+class MeanDuration {
 public:
     void add(double seconds) {
         count_ = std::min(count_ + 1, window);

@@ -1,4 +1,4 @@
-#include "trainer/engine/train_state.h"
+#include "trainer/engine/step/train_state.h"
 
 #include <fmt/ranges.h>
 
@@ -300,7 +300,7 @@ void TrainState::restore(const fs::path& folder, const Manifest& manifest) {
 
     const auto contents = files();
     const auto fill = [&](const std::string& file) {
-        fillFrom(folder / file, contents.at(file), strategy_->shardGroup());
+        loadShards(folder / file, contents.at(file), strategy_->shardGroup());
     };
     for (Optimized& part : parts_) {
         const bool needed = manifest.step < totalSteps_;  // a finished run's file may have been deleted
