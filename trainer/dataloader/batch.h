@@ -38,6 +38,8 @@ struct Batch {
     std::vector<int64_t> indices;
     Seed globalBatchSeed;    ///< for draws that all ranks must make alike
     bool isTraining = true;  ///< false in validation, where a recipe leaves out dropout and loss weighting
+    /// In a dry run: where a recipe draws how much work to do, such as a length, it takes the most.
+    bool isWorstCase = false;
 };
 
 /// What a recipe trains on. Everything here is called on several loader threads at once.

@@ -2,11 +2,11 @@
 
 #include <unordered_set>
 
+#include "trainer/base/stopwatch.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/dataloader/bucket_sampler.h"
 #include "trainer/dataset/clip_dataset.h"
 #include "trainer/dataset/scan/encoded_clip.h"
-#include "trainer/base/stopwatch.h"
 #include "trainer/engine/validation.h"
 
 namespace reelsmith {

@@ -32,6 +32,16 @@ struct Update {
     std::function<Losses(const Batch&)> losses;
     int64_t every = 1;                  ///< it is made at the steps that this divides; 1 for the first
     std::string section = "optimizer";  ///< of the settings that has its lr, beta1, beta2 and clip_norm
+    /// Whether random draws change its work on batches of one shape. Its FLOPs are then counted at each step.
+    bool hasRandomCost = false;
+
+    bool trains(const Network& network) const { return std::ranges::count(networks, network.name) > 0; }
+};
+
+/// What a trivial model would score, for the user to compare the loss with.
+struct LossBaseline {
+    std::string metric;       ///< among the first update's Losses; in validation it is logged as val_METRIC
+    std::string description;  ///< of that model, for the log: "predicting zeros"
 };
 
 using PreviewSink = std::function<void(const std::string& caption, const Frames& frames)>;
@@ -74,8 +84,7 @@ public:
     /// Run in order on the same batches, at each step. The first also gives the validation loss. A choice of
     /// which blocks to run must come out the same on all ranks, or sharded ones wait for each other for ever.
     virtual std::vector<Update> updates() const = 0;
-    /// The floating-point operations of training on a batch, for model FLOP utilisation; 0 if not counted.
-    virtual double operations(const Batch& /*batch*/) const { return 0; }
+    virtual std::optional<LossBaseline> baseline() const { return std::nullopt; }
     /// Called without gradients. The same weights must give the same videos.
     virtual void preview(const PreviewContext& context) const = 0;
     /// The frames per second of the user's clip, if that is what preview() works on.

@@ -3,12 +3,12 @@
 #include <c10/util/ScopeExit.h>
 
 #include "trainer/engine/device/host_allocator.h"
+#include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/setup/parallelize.h"
 #include "trainer/engine/setup/run_inputs.h"
 #include "trainer/engine/setup/starting_point.h"
 #include "trainer/engine/trainer.h"
 #include "trainer/run/settings/history.h"
-#include "trainer/engine/setup/model_loading.h"
 
 namespace reelsmith {
 namespace {
@@ -105,8 +105,8 @@ ExitCode runLoop(const Job& job, const RunFolder& folder, const StartingPoint& s
         }
         parallelizeNetworks(*job.recipe, job.config, strategy);
         loadNetworksLazily(*job.recipe, Seed(start.config.integer("seed")), job.compute.device);
-        trainer.emplace(Trainer::Parts{job, start.config, inputs, folder, start.checkpoint.manifest, strategy,
-                                       writer, hooks.interrupted});
+        trainer.emplace(RunContext{job, start.config, inputs, folder, start.checkpoint.manifest, strategy,
+                                   writer, hooks.interrupted});
     });
     dist.relayWarnings();
     return trainer.value().run();

@@ -1,6 +1,6 @@
 #include "trainer/engine/validation.h"
 
-#include <ATen/core/grad_mode.h>
+#include "trainer/engine/step/validation_step.h"
 
 namespace reelsmith {
 
@@ -8,66 +8,96 @@ std::vector<SampleRequest> validationRequests(const Job& job) {
     const Subset& clips = job.data.validation();
     std::set<std::pair<int, int64_t>> byBucket;
     for (const int64_t index : clips.members) byBucket.emplace(clips.source->bucket(index), index);
+    const int64_t draws = job.config.integer("validation.draws");
     std::vector<SampleRequest> requests;
     for (const auto& clip : byBucket) {
-        for (int64_t draw = 0; draw < job.config.integer("validation.draws"); ++draw)
+        for (int64_t draw = 0; draw < draws; ++draw)
             requests.push_back({clip.second, Seed() / "validation" / std::ssize(requests)});
     }
     return requests;
 }
 
 std::string validationSetup(const Job& job) {
-    std::string facts;
+    std::string inputs;
     for (const Setting& setting : job.config.schema().settings) {
-        const bool counts = setting.section() == "data" && !setting.fixedInRun &&
-                            setting.key != "data.workers" && setting.key != "data.max_broken";
-        if (counts) facts += formatValue(job.config.value(setting.key)) + " ";
+        const bool affectsLoss = setting.section() == "data" && !setting.fixedInRun &&
+                                 setting.key != "data.workers" && setting.key != "data.max_broken";
+        if (affectsLoss) inputs += formatValue(job.config.value(setting.key)) + " ";
     }
     const SampleSource* source = job.data.validation().source;
     for (const SampleRequest& request : validationRequests(job))
-        facts += source->contentKey(request) + source->caption(request.index);
-    return digest(facts);
+        inputs += source->contentKey(request) + source->caption(request.index);
+    return digest(inputs);
 }
 
-ValidationLoss validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
-                              const std::function<void()>& throwIfInterrupted) {
+Validator::Validator(const RunContext& run, Encodings& encodings)
+    : run_(&run),
+      encodings_(&encodings),
+      brokenClips_(run.job.data.validation(), run.job.config.real("data.max_broken"), run.log()),
+      baseline_(run.job.recipe->baseline()),
+      batchSize_(run.job.config.integer("train.batch_size")),
+      numWorkers_(run.job.config.integer("data.workers")),
+      hasPerNodeClips_(hasPerNodeData(run.job.config) && run.job.config.text("validation.path").empty()) {}
+
+Validator::Metrics Validator::validate(const TrainState& state) {
+    if (run_->job.data.validation().members.empty()) return {};
+    run_->setState(RunState::Validating);
+    const Stopwatch watch;
+    Means local;
+    // The swap is outermost, as other ranks may still need this one's shards when it is done.
+    state.withEmaWeights([&] { run_->runRecoverably(Activity::Validating, [&] { local = localMeans(); }); });
+    const ProcessGroup& ranks = run_->dist().worldGroup();
+    const Means means{ranks.sum(local.loss), ranks.sum(local.baseline)};
+    latest_ = {state.position().step, means.loss};
+    run_->recordDuration(RunState::Validating, watch);
+
+    Metrics metrics{{"val_loss", means.loss}};
+    std::string line = fmt::format("Validation loss at step {}: {:.4f}", state.position().step, means.loss);
+    if (baseline_ && means.baseline > 0) {
+        metrics.emplace_back("val_" + baseline_->metric, means.baseline);
+        line += fmt::format(" ({:.4f} for {})", means.baseline, baseline_->description);
+    }
+    run_->log().info(line);
+    return metrics;
+}
+
+std::optional<double> Validator::lossAt(int64_t step) const {
+    return latest_ && latest_->first == step ? std::optional(latest_->second) : std::nullopt;
+}
+
+Validator::Means Validator::localMeans() {
+    const Job& job = run_->job;
     const SampleSource& source = *job.data.validation().source;
     const std::vector<SampleRequest> requests = validationRequests(job);
-    // Clips that only one machine has are shared among its ranks, and its mean counts by their number.
-    const WorldInfo& everyone = job.compute.world;
-    const bool isLocal = hasPerNodeData(job.config) && job.config.text("validation.path").empty();
-    const WorldInfo sharers =
-        isLocal ? WorldInfo{.rank = everyone.localRank, .size = everyone.localSize} : everyone;
-    const auto [first, end] = sharers.share(std::ssize(requests));
-    const int64_t batchSize = job.config.integer("train.batch_size");
-    const int64_t workers = job.config.integer("data.workers");
-    BatchLoader loader(source, [&](int64_t position) { return requests[position]; }, encodings, broken,
+    // A node's own clips are split among its ranks, and its mean is weighted by their number.
+    const WorldInfo& world = job.compute.world;
+    const WorldInfo group =
+        hasPerNodeClips_ ? WorldInfo{.rank = world.localRank, .size = world.localSize} : world;
+    const auto [first, end] = group.share(std::ssize(requests));
+    BatchLoader loader(source, [&](int64_t position) { return requests[position]; }, *encodings_,
+                       brokenClips_,
                        {.loader = {.position = first,
                                    .end = end,
-                                   .workers = workers,
-                                   .prefetch = std::max(batchSize, workers)},
+                                   .workers = numWorkers_,
+                                   .prefetch = std::max(batchSize_, numWorkers_)},
                         .device = job.compute.device});
 
-    const at::NoGradGuard noGrad;
-    const Autocast autocast = job.compute.autocast(Autocast::Casts::Keep);
-    const Update update = job.recipe->updates().at(0);
-    ValidationLoss sum;
+    const ValidationStep validationStep(*job.recipe, job.compute);
+    Means sums;
     for (int64_t done = first; done < end;) {
-        throwIfInterrupted();
+        run_->throwIfInterrupted();
         int64_t size = 1;
-        while (size < batchSize && done + size < end &&
+        while (size < batchSize_ && done + size < end &&
                source.bucket(requests[done + size].index) == source.bucket(requests[done].index))
             ++size;
-        Batch batch = loader.next(size);
-        batch.isTraining = false;
-        const Losses losses = update.losses(batch);
-        sum.loss += losses.at("loss").item<double>() * static_cast<double>(size);
-        if (losses.contains("zero_loss"))
-            sum.ofZeros += losses.at("zero_loss").item<double>() * static_cast<double>(size);
+        const Losses losses = validationStep(loader.next(size));
+        sums.loss += losses.at("loss").item<double>() * static_cast<double>(size);
+        if (baseline_)
+            sums.baseline += losses.at(baseline_->metric).item<double>() * static_cast<double>(size);
         done += size;
     }
-    const auto count = static_cast<double>(requests.size()) * everyone.size / sharers.size;
-    return {sum.loss / count, sum.ofZeros / count};
+    const auto count = static_cast<double>(requests.size()) * world.size / group.size;
+    return {sums.loss / count, sums.baseline / count};
 }
 
 }  // namespace reelsmith

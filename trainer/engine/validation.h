@@ -1,7 +1,8 @@
 #pragma once
 
 #include "trainer/engine/batch_loader.h"
-#include "trainer/engine/setup/job.h"
+#include "trainer/engine/run_context.h"
+#include "trainer/engine/step/train_state.h"
 
 namespace reelsmith {
 
@@ -9,17 +10,39 @@ namespace reelsmith {
 /// only the weights make a difference to the loss.
 std::vector<SampleRequest> validationRequests(const Job& job);
 
-struct ValidationLoss {
-    double loss = 0;
-    double ofZeros = 0;  ///< the "zero_loss" of a recipe that gives one: what answering zeros would score
-};
-
-/// This rank's part of the mean loss over those. `throwIfInterrupted` is called between batches, and may
-/// throw.
-ValidationLoss validationLoss(const Job& job, Encodings& encodings, BrokenClips& broken,
-                              const std::function<void()>& throwIfInterrupted);
-
-/// A digest of what, apart from the weights, decides that loss and may change when a run is continued.
+/// A digest of what, apart from the weights, decides the validation loss and may change when a run is
+/// continued.
 std::string validationSetup(const Job& job);
+
+/// Takes the mean loss over validationRequests(), with the EMA weights if there are any.
+class Validator {
+public:
+    using Metrics = decltype(MetricsRow::values);
+
+    Validator(const RunContext& run, Encodings& encodings);
+
+    /// On all ranks. Logs the result, and returns "val_loss" and that of the recipe's baseline; or nothing,
+    /// if no clips are held out.
+    Metrics validate(const TrainState& state);
+    /// If that step was the last to be validated.
+    std::optional<double> lossAt(int64_t step) const;
+
+private:
+    struct Means {
+        double loss = 0;
+        double baseline = 0;
+    };
+    /// This rank's terms of the sums that give them.
+    Means localMeans();
+
+    const RunContext* run_;
+    Encodings* encodings_;
+    BrokenClips brokenClips_;
+    std::optional<LossBaseline> baseline_;
+    int64_t batchSize_;
+    int64_t numWorkers_;
+    bool hasPerNodeClips_;
+    std::optional<std::pair<int64_t, double>> latest_;  // a step and its loss
+};
 
 }  // namespace reelsmith

@@ -2,8 +2,8 @@
 
 #include <torch/csrc/autograd/autograd.h>
 
-#include "trainer/ops/ops.h"
 #include "trainer/base/stopwatch.h"
+#include "trainer/ops/ops.h"
 #include "trainer/optim/adamw.h"
 
 namespace reelsmith {

@@ -9,8 +9,8 @@
 #include "trainer/cli/devices/gpu_setup.h"
 #include "trainer/config/loader.h"
 #include "trainer/engine/batch_loader.h"
-#include "trainer/ops/ops.h"
 #include "trainer/engine/setup/model_loading.h"
+#include "trainer/ops/ops.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace tst_gpu_steps {

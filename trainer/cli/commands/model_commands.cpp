@@ -12,6 +12,7 @@
 #include "trainer/engine/device/memory.h"
 #include "trainer/engine/reporting/preview_writer.h"
 #include "trainer/engine/setup/data_split.h"
+#include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/setup/parallelize.h"
 #include "trainer/engine/setup/run_inputs.h"
 #include "trainer/engine/setup/starting_point.h"
@@ -21,7 +22,6 @@
 #include "trainer/run/checkpoint/branch.h"
 #include "trainer/run/checkpoint/checkpoint_choice.h"
 #include "trainer/run/settings/saved_config.h"
-#include "trainer/engine/setup/model_loading.h"
 
 namespace reelsmith {
 namespace {

@@ -12,9 +12,9 @@
 #include <cstring>
 
 #include "trainer/base/installation.h"
+#include "trainer/base/stopwatch.h"
 #include "trainer/cli/process/signals.h"
 #include "trainer/distributed/context.h"
-#include "trainer/base/stopwatch.h"
 
 namespace reelsmith {
 namespace {

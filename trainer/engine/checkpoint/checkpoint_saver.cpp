@@ -13,7 +13,7 @@ void CheckpointSaver::write() const {
                                 "a checkpoint takes " + formatBytes(snapshot_->bytes()));
     }
     std::unique_lock busy(busy_, std::defer_lock);
-    if (snapshot_->isCopy()) busy.lock();  // one that needs the other ranks is not worth lingering for
+    if (snapshot_->isCopy()) busy.lock();  // a sharded one cannot be finished after a fault
     reporter_->sync();
     const int64_t step = snapshot_->manifest.step;
     const auto fill = [&](const fs::path& partial) {
@@ -53,7 +53,8 @@ void CheckpointSaver::confirmStep(int64_t step) {
 }
 
 void CheckpointSaver::pruneIfConfirmed() {
-    if (!pruned_ && !writing_.valid() && confirmedStep_ > 0 && !fs::exists(folder_->checkpoint(confirmedStep_)))
+    if (!pruned_ && !writing_.valid() && confirmedStep_ > 0 &&
+        !fs::exists(folder_->checkpoint(confirmedStep_)))
         prune();
 }
 

@@ -8,7 +8,7 @@
 
 namespace reelsmith {
 
-/// Writes checkpoints in the background, one at a time, and prunes once the newest has proved sound.
+/// Writes checkpoints in the background, one at a time, and prunes once the newest is confirmed.
 class CheckpointSaver {
 public:
     CheckpointSaver(const RunFolder& folder, const RunLock& lock, RetentionPolicy retention,
@@ -19,7 +19,7 @@ public:
           reporter_(&reporter),
           log_(&log) {}
 
-    /// Call finish() before taking the snapshot, so that there are never two in memory. One that is no copy
+    /// Call finish() before taking the snapshot, so that there are never two in memory. A sharded one
     /// is written before this returns.
     void start(Snapshot snapshot);
 
@@ -30,10 +30,10 @@ public:
     void poll();
 
     /// Gives the write that is under way some time to end. May be called from any thread.
-    void waitForWrite(Seconds most) const { static_cast<void>(std::unique_lock(busy_, most)); }
+    void waitForWrite(Seconds timeout) const { static_cast<void>(std::unique_lock(busy_, timeout)); }
 
-    /// Says that `step` had a finite loss. The update that wrecks a model has one itself, so only a later
-    /// step vouches for a checkpoint, and until then the older ones stay.
+    /// Says that `step` had a finite loss. The update that breaks a model has one too, so only a later
+    /// step confirms a checkpoint. Until then the older ones are not pruned.
     void confirmStep(int64_t step);
     /// At the end of a run, where no step can follow.
     void prune();

@@ -24,9 +24,9 @@ const std::vector<PreviewEntry>& VideoFolder::finish() {
     return entries_;
 }
 
-void replaceVideos(const fs::path& folder, const Config& config, const VideoSource& source) {
+void replaceVideos(const fs::path& folder, double fps, const VideoSource& source) {
     publishFolder(folder, [&](const fs::path& partial) {
-        VideoFolder videos(partial, config.real("preview.fps"));
+        VideoFolder videos(partial, fps);
         source(std::bind_front(&VideoFolder::add, &videos));
         videos.finish();
         removeFolder(folder);

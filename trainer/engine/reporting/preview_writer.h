@@ -29,7 +29,7 @@ private:
 using VideoSource = std::function<void(const PreviewSink&)>;
 
 /// Writes what `source` gives as a VideoFolder that appears whole, in the place of any that was there.
-void replaceVideos(const fs::path& folder, const Config& config, const VideoSource& source);
+void replaceVideos(const fs::path& folder, double fps, const VideoSource& source);
 
 /// This rank's share of the recipe's previews, in the job's precision. `throwIfInterrupted` is called often,
 /// and may throw.

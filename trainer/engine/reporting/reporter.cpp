@@ -16,7 +16,9 @@ Reporter::Reporter(const Job& job, const RunFolder& folder, int64_t step, Log& l
 
 Reporter::Reporter(const Job& job, const RunFolder& folder, int64_t step, Log& log, Listener listener,
                    const RunStatus& previous)
-    : job_(&job),
+    : schedule_(TaskSchedule::of(job)),
+      writesTensorBoard_(job.config.flag("output.tensorboard")),
+      diskWaitSeconds_(60 * job.config.real("checkpoint.disk_wait_minutes")),
       folder_(&folder),
       log_(&log),
       listener_(std::move(listener)),
@@ -33,15 +35,13 @@ Reporter::Reporter(const Job& job, const RunFolder& folder, int64_t step, Log& l
 
 std::optional<double> Reporter::secondsLeft() const {
     if (!loss_) return std::nullopt;
-    const int64_t total = job_->plan.totalSteps();
     double seconds = 0;
     for (const auto& [activity, duration] : durations_) {
-        const char* key = activity == RunState::Sampling ? "preview.every"
-                          : activity == RunState::Saving ? "checkpoint.every"
-                                                         : "validation.every";
-        seconds += duration.remaining(
-            step_, total,
-            activity == RunState::Training ? Interval{1} : job_->plan.interval(job_->config.span(key)));
+        const Interval interval = activity == RunState::Sampling     ? schedule_.preview
+                                  : activity == RunState::Saving     ? schedule_.checkpoint
+                                  : activity == RunState::Validating ? schedule_.validation
+                                                                     : Interval{1};
+        seconds += duration.remaining(step_, schedule_.totalSteps, interval);
     }
     return seconds;
 }
@@ -50,12 +50,12 @@ void Reporter::setState(RunState state, std::string error) {
     state_ = state;
     status_.setProgress(step_, secondsLeft());
     status_.setState(state, std::move(error));
-    listener_({state, step_, job_->plan.totalSteps(), loss_, secondsLeft()});
+    listener_({state, step_, schedule_.totalSteps, loss_, secondsLeft()});
 }
 
 void Reporter::logMetrics(const MetricsRow& row) {
     retryOnDiskFull([&] { metrics_.append(row); });
-    if (job_->config.flag("output.tensorboard")) {
+    if (writesTensorBoard_) {
         retryOnDiskFull([&] {
             if (!events_) events_.emplace(*folder_, generation_, step_);
             events_->append(row);
@@ -64,7 +64,7 @@ void Reporter::logMetrics(const MetricsRow& row) {
     step_ = row.step;
     recordDuration(RunState::Training, row["step_seconds"]);
 
-    const int64_t total = job_->plan.totalSteps();
+    const int64_t total = schedule_.totalSteps;
     const bool first = !std::exchange(loss_, row["loss"]);
     if (!first && step_ < total && sinceLine_.seconds() < secondsBetweenLines) return;
     sinceLine_ = {};
@@ -82,7 +82,6 @@ void Reporter::sync() const {
 }
 
 void Reporter::retryOnDiskFull(const std::function<void()>& write) {
-    const double patience = 60 * job_->config.real("checkpoint.disk_wait_minutes");
     const RunState before = state_;
     std::optional<Stopwatch> waiting;
     for (;;) {
@@ -91,23 +90,24 @@ void Reporter::retryOnDiskFull(const std::function<void()>& write) {
             break;
         } catch (const std::exception& error) {
             if (!isDiskFull(error)) throw;
-            if (waiting && waiting->seconds() >= patience) {
+            if (waiting && waiting->seconds() >= diskWaitSeconds_) {
                 throw std::runtime_error(
                     fmt::format("the disk of {} stayed full for {}. Earlier checkpoints are whole: free some "
                                 "space and continue the run",
-                                folder_->currentPath().string(), formatDuration(patience)));
+                                folder_->currentPath().string(), formatDuration(diskWaitSeconds_)));
             }
             if (!waiting) {
                 waiting.emplace();
                 const std::string notice =
                     fmt::format("the disk is full ({}); waiting up to {} for space",
-                                folder_->withUserPaths(error.what()), formatDuration(patience));
+                                folder_->withUserPaths(error.what()), formatDuration(diskWaitSeconds_));
                 log_->warn(notice);
                 setState(RunState::Waiting, notice);
             }
         }
-        // Ever less often, as an attempt can be costly.
-        const double pause = std::min({0.1 + waiting->seconds() / 4, 15.0, patience - waiting->seconds()});
+        // Backs off, as an attempt can be costly.
+        const double pause =
+            std::min({0.1 + waiting->seconds() / 4, 15.0, diskWaitSeconds_ - waiting->seconds()});
         std::this_thread::sleep_for(std::chrono::duration<double>(pause));
     }
     if (!waiting) return;

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <chrono>
-
 #include "trainer/base/stopwatch.h"
 #include "trainer/engine/reporting/mean_duration.h"
-#include "trainer/engine/setup/job.h"
+#include "trainer/engine/schedule.h"
 #include "trainer/run/control/status.h"
 #include "trainer/run/metrics/tensorboard.h"
 
@@ -24,7 +22,7 @@ class Reporter {
 public:
     using Listener = std::function<void(const Progress&)>;
 
-    /// Rewinds the metrics to `step`, and then announces a new generation.
+    /// Rewinds the metrics to `step`, and then starts a new generation of the status.
     Reporter(const Job& job, const RunFolder& folder, int64_t step, Log& log, Listener listener);
 
     void setState(RunState state, std::string error = {});
@@ -33,7 +31,7 @@ public:
     void logMetrics(const MetricsRow& row);
     void setHasLauncher() { status_.setHasLauncher(); }
     void setSavedStep(int64_t step) { status_.setSavedStep(step); }
-    /// Notes how long one round of validating, saving or sampling held training up.
+    /// How long one round of validating, saving or sampling took, for the time left.
     void recordDuration(RunState activity, double seconds) { durations_[activity].add(seconds); }
 
     /// Puts the rows so far on the disk, so that no checkpoint is ahead of them. May be called from any
@@ -48,7 +46,9 @@ private:
              const RunStatus& previous);
     std::optional<double> secondsLeft() const;
 
-    const Job* job_;
+    TaskSchedule schedule_;
+    bool writesTensorBoard_;
+    double diskWaitSeconds_;
     const RunFolder* folder_;
     Log* log_;
     Listener listener_;

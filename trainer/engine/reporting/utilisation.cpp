@@ -1,7 +1,7 @@
 #include "trainer/engine/reporting/utilisation.h"
 
-#include "trainer/ops/ops.h"
 #include "trainer/base/stopwatch.h"
+#include "trainer/ops/ops.h"
 
 namespace reelsmith {
 namespace {
@@ -44,13 +44,17 @@ std::optional<double> publishedTeraflops(std::string_view gpu) {
     return std::nullopt;
 }
 
-PeakFlops PeakFlops::of(const Config& config, const Compute& compute) {
+std::optional<PeakFlops> PeakFlops::known(const Config& config, const Compute& compute) {
     constexpr auto key = "train.peak_tflops";
     if (config.schema().find(key) != nullptr && std::holds_alternative<double>(config.value(key)))
-        return {config.real(key), key};
+        return PeakFlops{config.real(key), key};
     if (const auto published = publishedTeraflops(compute.hardware);
         published && compute.precision != at::kFloat)
-        return {*published, "the maker's figure"};
+        return PeakFlops{*published, "the maker's figure"};
+    return std::nullopt;
+}
+
+PeakFlops PeakFlops::measure(const Compute& compute) {
     return {timedTeraflops(compute), "timed on a matrix product"};
 }
 

@@ -9,8 +9,10 @@ struct PeakFlops {
     double teraflops = 0;
     std::string origin;  ///< for the log
 
-    /// From `train.peak_tflops`, from publishedTeraflops(), or else by timing a matrix product.
-    static PeakFlops of(const Config& config, const Compute& compute);
+    /// From `train.peak_tflops`, in a recipe that has it, or from publishedTeraflops().
+    static std::optional<PeakFlops> known(const Config& config, const Compute& compute);
+    /// By timing a matrix product.
+    static PeakFlops measure(const Compute& compute);
 };
 
 /// The maker's figure for dense products in bf16 or fp16, by the name that the driver gives a GPU.

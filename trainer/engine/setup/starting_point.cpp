@@ -5,11 +5,11 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/config/loader.h"
 #include "trainer/engine/checkpoint/snapshot.h"
+#include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/setup/run_inputs.h"
 #include "trainer/run/control/requests.h"
 #include "trainer/run/control/status.h"
 #include "trainer/run/settings/saved_config.h"
-#include "trainer/engine/setup/model_loading.h"
 
 namespace reelsmith {
 namespace {

@@ -115,8 +115,10 @@ public:
 
 private:
     static Batch batchOf(const ExampleSample& specimen, int64_t size) {
-        return collate(std::vector<Sample>(size, specimen.sample),
-                       std::vector<SampleRequest>(size, specimen.request), at::kCPU);
+        Batch batch = collate(std::vector<Sample>(size, specimen.sample),
+                              std::vector<SampleRequest>(size, specimen.request), at::kCPU);
+        batch.isWorstCase = true;
+        return batch;
     }
 
     static double shareOfSteps(const Update& update) { return 1 / static_cast<double>(update.every); }

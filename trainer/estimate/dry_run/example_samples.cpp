@@ -1,7 +1,7 @@
 #include "trainer/estimate/dry_run/example_samples.h"
 
-#include "trainer/dataset/clip_dataset.h"
 #include "trainer/base/stopwatch.h"
+#include "trainer/dataset/clip_dataset.h"
 
 namespace reelsmith {
 

@@ -4,12 +4,12 @@
 #include <variant>
 
 #include "trainer/engine/cache_builder.h"
+#include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/setup/parallelize.h"
 #include "trainer/estimate/disk.h"
 #include "trainer/estimate/memory/caching_allocator_model.h"
 #include "trainer/estimate/memory/heap_model.h"
 #include "trainer/optim/adamw.h"
-#include "trainer/engine/setup/model_loading.h"
 
 namespace reelsmith {
 namespace {

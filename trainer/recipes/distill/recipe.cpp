@@ -116,14 +116,16 @@ public:
                      [this](const Batch& batch) {
                          return matching_.criticLosses(wishesOf(batch), draw(batch, "critic"));
                      },
-                 .section = "critic"},
+                 .section = "critic",
+                 .hasRandomCost = true},
                 {.name = "generator",
                  .networks = {"generator"},
                  .losses =
                      [this](const Batch& batch) {
                          return matching_.generatorLosses(wishesOf(batch), draw(batch, "generator"));
                      },
-                 .every = config_.integer("critic.updates")}};
+                 .every = config_.integer("critic.updates"),
+                 .hasRandomCost = true}};
     }
 
     void preview(const PreviewContext& context) const override {

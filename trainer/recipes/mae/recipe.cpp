@@ -103,13 +103,8 @@ public:
         return {{"mae", {"mae"}, [this](const Batch& batch) { return losses(batch); }}};
     }
 
-    double operations(const Batch& batch) const override {
-        const Tensor& video = batch.tensors.at("video");
-        const TokenGrid grid = gridOf(video);
-        const int64_t visible = grid.timeSteps * grid.visiblePerFrame(options_.maskRatio);
-        // Two FLOPs for a multiply-add, and the backward pass has two matmuls for each of the forward pass.
-        return 6 * static_cast<double>(video.size(0)) *
-               modelConfig_.multiplyAdds(visible, grid.size() - visible);
+    std::optional<LossBaseline> baseline() const override {
+        return LossBaseline{.metric = "zero_loss", .description = "predicting zeros"};
     }
 
     void preview(const PreviewContext& context) const override {

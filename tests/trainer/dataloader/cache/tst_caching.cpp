@@ -1,6 +1,6 @@
 #include "tests/support/runs.h"
-#include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/encodings.h"
+#include "trainer/engine/setup/model_loading.h"
 #include "trainer/run/control/requests.h"
 #include "trainer/weights/files/safetensors.h"
 

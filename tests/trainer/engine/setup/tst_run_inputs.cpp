@@ -7,8 +7,8 @@
 #include "tests/support/runs.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/engine/checkpoint/snapshot.h"
-#include "trainer/run/settings/history.h"
 #include "trainer/engine/setup/model_loading.h"
+#include "trainer/run/settings/history.h"
 
 namespace tst_run_inputs {
 

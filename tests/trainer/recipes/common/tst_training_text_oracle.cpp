@@ -2,8 +2,8 @@
 
 #include "tests/support/video_runs.h"
 #include "trainer/engine/batch_loader.h"
-#include "trainer/weights/files/safetensors.h"
 #include "trainer/engine/setup/model_loading.h"
+#include "trainer/weights/files/safetensors.h"
 
 namespace tst_training_text_oracle {
 

@@ -2,6 +2,7 @@
 #include "tests/support/ranks.h"
 #include "trainer/dataloader/clip_source.h"
 #include "trainer/engine/reporting/utilisation.h"
+#include "trainer/engine/step/flop_counter.h"
 #include "trainer/estimate/fake_tensor/fake_tensor_mode.h"
 
 namespace tst_mae {
@@ -123,7 +124,9 @@ private Q_SLOTS:
             const LoadedMae mae({});
             const Batch batch{.tensors = {{"video", at::empty({2, 16, 224, 224, 3}, at::kByte)}},
                               .seeds = {Seed(), Seed(1)}};
-            counted = mae.recipe->operations(batch);
+            for (const auto& entry : mae.recipe->networks().at(0).parameters->tensors())
+                entry.second.requires_grad_(true);
+            counted = countFlops([&] { mae.losses(batch); });
             for (const auto& [kernel, amount] : traceAllocations([&] { mae.losses(batch); }).workload) {
                 if (kernel.kind == KernelClass::Kind::Matmul || kernel.kind == KernelClass::Kind::Attention)
                     rehearsed += amount;

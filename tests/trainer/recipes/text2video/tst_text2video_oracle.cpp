@@ -1,5 +1,5 @@
 #include "tests/support/oracle.h"
-#include "trainer/engine/step/train_state.h"
+#include "trainer/engine/step/train_step.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/recipes/text2video/pipeline.h"
 
@@ -30,7 +30,7 @@ void load(Pipeline& model, const fs::path& folder) {
     }
 }
 
-/// The product's model under the product's TrainState, with PyTorch's random draws in place of its own.
+/// The product's model under the product's TrainStep, with PyTorch's random draws in place of its own.
 class ReplayedDraws : public Recipe {
 public:
     explicit ReplayedDraws(Pipeline& model) : model_(&model) {}
@@ -112,7 +112,8 @@ private Q_SLOTS:
         Log log;
         DistributedContext alone(log);
         ParallelStrategy strategy(alone, {});
-        TrainState learner(recipe, config, Compute::choose(config), Plan(config, {1}), strategy);
+        TrainState state(recipe, config, Plan(config, {1}), strategy);
+        TrainStep trainStep(Compute::choose(config), TrainStep::Options::from(config));
 
         const NamedTensors expected = fixtureTensors("training");
         std::vector<double> losses;
@@ -122,7 +123,7 @@ private Q_SLOTS:
             for (const char* name : {"pixels", "posterior_noise", "noise", "timesteps"})
                 batch.tensors[name] = expected.at(name)[step];
             const MetricsRow row =
-                learner.step({.batchAt = [&](int64_t) -> const Batch& { return batch; }}).value();
+                trainStep(state, {.batchAt = [&](int64_t) -> const Batch& { return batch; }}).value().metrics;
             losses.push_back(row["loss"]);
             norms.push_back(row["grad_norm"]);
         }

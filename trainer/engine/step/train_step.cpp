@@ -1,0 +1,237 @@
+#include "trainer/engine/step/train_step.h"
+
+#include <ATen/record_function.h>
+#include <c10/util/ScopeExit.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "trainer/base/text/strings.h"
+#include "trainer/engine/device/memory.h"
+#include "trainer/weights/forward_context.h"
+
+namespace reelsmith {
+namespace {
+
+using StepMetrics = std::map<std::string, double>;
+
+const Batch& loadBatch(const MicroBatches& batches, int64_t index) {
+    RECORD_USER_SCOPE("data");
+    return batches.batchAt(index);
+}
+
+void prefetchBatch(const MicroBatches& batches) {
+    RECORD_USER_SCOPE("prefetch");
+    batches.prefetch();
+}
+
+/// Reads them all at once: this is the one time in an update that the host waits for the device.
+StepMetrics allReduceMeans(const NamedTensors& scalars, Device device, const ProcessGroup& ranks) {
+    std::vector<Tensor> row;
+    for (const auto& entry : scalars) row.push_back(entry.second.to(device, at::kDouble).reshape({}));
+    Tensor sums;
+    ranks.guardedWait([&] { sums = at::stack(row).cpu(); });
+    ranks.allReduce(sums)();
+    StepMetrics means;
+    const double* sum = sums.data_ptr<double>();
+    for (const auto& entry : scalars) means[entry.first] = *sum++ / ranks.size();
+    return means;
+}
+
+bool areFinite(const StepMetrics& metrics) {
+    return std::isfinite(metrics.at("loss")) && std::isfinite(metrics.at("grad_norm"));
+}
+
+/// From all ranks: the clips of the micro-batches whose loss is not finite, or of all if it is the gradient.
+TextList findSuspects(const TrainStep::Accumulated& passes, bool lossIsFinite, const ProcessGroup& ranks) {
+    TextList own;
+    for (const auto& [loss, sources] : passes.lossesAndSources) {
+        if (lossIsFinite || !std::isfinite(loss.item<double>()))
+            own.insert(own.end(), sources.begin(), sources.end());
+    }
+    TextList all;
+    for (const std::string& joined :
+         ranks.exchange(fmt::format("{}", fmt::join(own, std::string(1, '\0'))))) {
+        if (!joined.empty()) std::ranges::move(split(joined, '\0'), std::back_inserter(all));
+    }
+    return all;
+}
+
+void appendMetrics(MetricsRow& row, const std::string& prefix, StepMetrics metrics) {
+    for (const char* name : {"loss", "lr", "grad_norm"})
+        row.values.emplace_back(prefix + name, metrics.extract(name).mapped());
+    for (const auto& [name, value] : metrics) row.values.emplace_back(prefix + name, value);
+}
+
+}  // namespace
+
+TrainStep::Options TrainStep::Options::from(const Config& config) {
+    return {.activationCheckpointing = config.flag("train.activation_checkpointing"),
+            .maxConsecutiveSkips = config.integer("train.max_skips"),
+            .describeError = [config](const std::exception& error) {
+                return describeFailure(error, config, Activity::Training);
+            }};
+}
+
+std::optional<TrainStep::Result> TrainStep::operator()(TrainState& state, const MicroBatches& batches) {
+    RECORD_USER_SCOPE("train_step");
+    const Position before = state.position();
+    Result result{.metrics = {.step = before.step + 1}};
+    int64_t samples = 0;
+    for (OptimizerState& optim : state.optimizers()) {
+        const Update& update = optim.objective.update;
+        if (result.metrics.step % update.every != 0) continue;
+        const bool isFirst = &optim == &state.optimizers().front();
+
+        Gradients gradients = computeGradientsOrAbort(state, optim, batches);
+        samples = gradients.samples;
+        result.flops += gradients.flops;
+        const bool isFinite = areFinite(gradients.metrics);
+        if (isFinite) {
+            StepMetrics metrics = applyUpdate(state, optim);
+            metrics.merge(gradients.metrics);
+            appendMetrics(result.metrics, isFirst ? "" : update.name + "/", std::move(metrics));
+        } else {
+            skipUpdate(state, optim, gradients);
+        }
+        for (OptimizerState& each : state.optimizers())
+            each.optimizer.zeroGrad();  // a loss may pass through another update's networks
+        if (!isFinite && isFirst) break;
+    }
+    const bool hasStepped = !result.metrics.values.empty();
+    state.advanceTo({before.step + (hasStepped ? 1 : 0), before.samples + samples * compute_.world.size});
+    return hasStepped ? std::optional(std::move(result)) : std::nullopt;
+}
+
+Losses TrainStep::forward(const Objective& objective, const Batch& batch) const {
+    RECORD_USER_SCOPE("forward");
+    const Autocast autocast = compute_.autocast();
+    const ForwardContext context({.gradientCheckpointing = options_.activationCheckpointing,
+                                  .training = objective.networks,
+                                  .dropoutSeeds = batch.seeds});
+    return objective.update.losses(batch);
+}
+
+TrainStep::Accumulated TrainStep::forwardBackward(const Objective& objective, const MicroBatches& batches,
+                                                  double lossScale) {
+    const auto count = static_cast<double>(batches.count);
+    Accumulated passes;
+    for (int64_t index = 0; index < batches.count; ++index) {
+        if (index > 0) prefetchBatch(batches);
+        const Batch& batch = loadBatch(batches, index);
+        Losses losses;
+        const auto runPasses = [&] {
+            losses = forward(objective, batch);
+            RECORD_USER_SCOPE("backward");
+            objective.backward(losses.at("loss") * (lossScale / count),
+                               /*isLast=*/index + 1 == batches.count);
+        };
+        if (options_.countsFlops) {
+            passes.flops += flopCounter_.measure(objective.update, batch, runPasses);
+        } else {
+            runPasses();
+        }
+
+        passes.samples += std::ssize(batch.sources);
+        passes.lossesAndSources.emplace_back(losses.at("loss").detach(), batch.sources);
+        for (const auto& [name, value] : losses) {
+            const Tensor share = value.detach() / count;
+            Tensor& mean = passes.meanLosses[name];
+            mean = mean.defined() ? mean + share : share;
+        }
+    }
+    return passes;
+}
+
+TrainStep::Gradients TrainStep::computeGradients(TrainState& state, OptimizerState& optim,
+                                                 const MicroBatches& batches) {
+    const double lossScale = scalesLoss() ? optim.scaler.scale : 1;
+    Accumulated passes = forwardBackward(optim.objective, batches, lossScale);
+    {
+        RECORD_USER_SCOPE("clip_grad_norm");
+        passes.meanLosses["grad_norm"] = optim.optimizer.clipGradNorm(
+            optim.maxGradNorm, lossScale,
+            [&](const Tensor& norm) { return state.strategy().globalGradNorm(norm); });
+    }
+    prefetchBatch(batches);
+
+    const ProcessGroup& ranks = state.strategy().dist().worldGroup();
+    Gradients gradients{.metrics = allReduceMeans(passes.meanLosses, compute_.device, ranks),
+                        .samples = passes.samples,
+                        .flops = passes.flops};
+    if (!areFinite(gradients.metrics))
+        gradients.suspects = findSuspects(passes, std::isfinite(gradients.metrics.at("loss")), ranks);
+    return gradients;
+}
+
+// A failure is a StepAborted only if no weight has changed and all ranks know of it.
+TrainStep::Gradients TrainStep::computeGradientsOrAbort(TrainState& state, OptimizerState& optim,
+                                                        const MicroBatches& batches) {
+    const bool isFirst = &optim == &state.optimizers().front();
+    try {
+        return computeGradients(state, optim, batches);
+    } catch (const StepAborted& failure) {  // a batch could not be loaded, and all ranks have thrown
+        if (!isFirst) throw CollectiveFailure(failure.what());
+        optim.optimizer.zeroGrad();
+        throw;
+    } catch (const std::exception& error) {
+        if (!isFirst || !state.strategy().dist().isSingleRank()) throw;
+        optim.optimizer.zeroGrad();
+        throw StepAborted(options_.describeError(error));
+    }
+}
+
+void TrainStep::skipUpdate(TrainState& state, OptimizerState& optim, const Gradients& gradients) const {
+    ++optim.skipped;
+    DistributedContext& dist = state.strategy().dist();
+    const bool lossIsFinite = std::isfinite(gradients.metrics.at("loss"));
+    if (lossIsFinite && scalesLoss() && optim.scaler.backOff()) {
+        dist.log().write(Log::Level::Progress,
+                         fmt::format("Skipped an update that overflowed fp16; the loss scale is now {}",
+                                     optim.scaler.scale));
+        return;
+    }
+    const std::string fault = fmt::format("the {} is not finite at step {}",
+                                          lossIsFinite ? "gradient" : "loss", state.position().step + 1);
+    if (dist.isMainRank())
+        dist.log().warn(
+            fmt::format("skipped an update: {}, on {}", fault, fmt::join(gradients.suspects, ", ")));
+    if (++optim.consecutiveFailures < options_.maxConsecutiveSkips) return;
+    throw Diverged(
+        fmt::format("{}, {} in a row, last on {}. Continue from the last checkpoint with a lower "
+                    "optimizer.lr{}, or without the clips that the log names",
+                    fault, pluralize(optim.consecutiveFailures, "time"), joinTruncated(gradients.suspects),
+                    scalesLoss() ? " or another train.precision" : ""));
+}
+
+StepMetrics TrainStep::applyUpdate(TrainState& state, OptimizerState& optim) const {
+    const Update& update = optim.objective.update;
+    optim.consecutiveFailures = 0;
+    ++optim.updates;
+    const int64_t scheduleStep = std::min(optim.updates * update.every, optim.lr.totalSteps);
+    const double lr = optim.lr(scheduleStep);
+    const double weightDecay = optim.weightDecay(scheduleStep);
+    {
+        RECORD_USER_SCOPE("optimizer_step");
+        state.waitForEma();
+        optim.optimizer.step(lr, weightDecay);
+    }
+    {
+        RECORD_USER_SCOPE("ema_update");
+        state.updateEma(update.networks);
+    }
+
+    StepMetrics metrics{{"lr", lr}};
+    for (const double ratio : optim.optimizer.lrRatios()) {
+        if (ratio != 1) metrics[fmt::format("lr@{:.4g}", ratio)] = lr * ratio;
+    }
+    if (optim.weightDecay.first != optim.weightDecay.last) metrics["weight_decay"] = weightDecay;
+    if (optim.skipped > 0) metrics["skipped"] = static_cast<double>(optim.skipped);
+    if (scalesLoss()) {
+        metrics["loss_scale"] = optim.scaler.scale;
+        optim.scaler.countFiniteUpdate();
+    }
+    return metrics;
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,96 @@
+#pragma once
+
+#include "trainer/engine/device/compute.h"
+#include "trainer/engine/step/flop_counter.h"
+#include "trainer/engine/step/train_state.h"
+#include "trainer/run/metrics/metrics.h"
+
+namespace reelsmith {
+
+/// A failure that changed no weight, so that the run can still be saved.
+class StepAborted : public CollectiveFailure {
+public:
+    using CollectiveFailure::CollectiveFailure;
+};
+
+/// Too many updates in a row were not finite. The run must not continue from such weights.
+class Diverged : public CollectiveFailure {
+public:
+    using CollectiveFailure::CollectiveFailure;
+};
+
+/// The batches over which one step accumulates gradients.
+struct MicroBatches {
+    int64_t count = 1;
+    /// Called in order, for each update. The batch need only live until the next call.
+    std::function<const Batch&(int64_t index)> batchAt;
+    /// Called when a batch's passes are queued on the device, before the host waits for them.
+    std::function<void()> prefetch = [] {};
+};
+
+/// The training step. For each of the recipe's updates that is due:
+///
+///     for each micro-batch: forward, backward
+///     clip the gradients; average the losses over ranks; skip the update if they are not finite
+///     optimizer step; EMA update
+///
+/// Each part is a profiler range. All ranks make the same calls.
+class TrainStep {
+public:
+    struct Options {
+        bool activationCheckpointing = false;
+        int64_t maxConsecutiveSkips = 1;
+        bool countsFlops = false;
+        /// Words the message of StepAborted.
+        std::function<std::string(const std::exception&)> describeError = messageOf;
+
+        static Options from(const Config& config);
+    };
+
+    struct Result {
+        MetricsRow metrics;
+        double flops = 0;  ///< this rank's model FLOPs, if they are counted
+    };
+
+    /// What an objective's passes gave on this rank. The tensors are scalars on the device.
+    struct Accumulated {
+        NamedTensors meanLosses;
+        std::vector<std::pair<Tensor, TextList>> lossesAndSources;  ///< of each micro-batch
+        int64_t samples = 0;
+        double flops = 0;
+    };
+
+    TrainStep(Compute compute, Options options)
+        : compute_(std::move(compute)), options_(std::move(options)) {}
+
+    /// If the first update is skipped, the batches are spent, but there is no step and no result.
+    std::optional<Result> operator()(TrainState& state, const MicroBatches& batches);
+
+    /// The part of the step that needs no optimizer: adds the gradients of the mean loss, times `lossScale`,
+    /// to those of the parameters. It does not wait for the device.
+    Accumulated forwardBackward(const Objective& objective, const MicroBatches& batches,
+                                double lossScale = 1);
+
+private:
+    struct Gradients {
+        std::map<std::string, double> metrics;  // the losses and "grad_norm", averaged over ranks
+        TextList suspects;                      // the clips to blame, if one of those is not finite
+        int64_t samples = 0;
+        double flops = 0;
+    };
+
+    bool scalesLoss() const { return compute_.precision == at::kHalf; }
+    Losses forward(const Objective& objective, const Batch& batch) const;
+    Gradients computeGradients(TrainState& state, OptimizerState& optim, const MicroBatches& batches);
+    Gradients computeGradientsOrAbort(TrainState& state, OptimizerState& optim, const MicroBatches& batches);
+    /// Throws Diverged.
+    void skipUpdate(TrainState& state, OptimizerState& optim, const Gradients& gradients) const;
+    /// Returns the learning rates and the like, as metrics.
+    std::map<std::string, double> applyUpdate(TrainState& state, OptimizerState& optim) const;
+
+    Compute compute_;
+    Options options_;
+    FlopCounter flopCounter_;
+};
+
+}  // namespace reelsmith
