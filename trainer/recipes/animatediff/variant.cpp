@@ -39,6 +39,28 @@ struct VariantChoice {
     }
 };
 
+/// The settings of the motion modules' architecture. What is empty was left at auto.
+struct VariantOptions {
+    VariantChoice middle;
+    VariantChoice pooled;
+    std::optional<int64_t> heads;
+    std::optional<int64_t> blocks;
+    std::optional<int64_t> positions;
+    int64_t defaultPositions;
+    int64_t frames;
+
+    static VariantOptions from(const Config& config) {
+        return {.middle = {config, "model.mid_module", "true", &Variant::middle},
+                .pooled = {config, "model.resnet_norm", "pooled", &Variant::pooled},
+                .heads = unlessAuto(config, "model.motion_heads"),
+                .blocks = unlessAuto(config, "model.motion_blocks"),
+                .positions = unlessAuto(config, "model.positions"),
+                .defaultPositions =
+                    (config.text("model.variant") == "v1" ? variants.front() : variants.back()).positions,
+                .frames = config.integer("data.frames")};
+    }
+};
+
 std::string_view describeNorms(bool pooled) {
     return pooled ? "pooled" : "per-frame";
 }
@@ -82,24 +104,19 @@ std::string describe(const UNetMotionConfig& unet, const MotionOptions& motion) 
 
 UNetMotionConfig withMotion(UNetMotionConfig base, const Config& config,
                             const std::optional<MotionModuleInfo>& stored, Log& log) {
-    const VariantChoice middle(config, "model.mid_module", "true", &Variant::middle);
-    const VariantChoice pooled(config, "model.resnet_norm", "pooled", &Variant::pooled);
+    const VariantOptions options = VariantOptions::from(config);
     if (stored) {
         checkMotionModuleBase(base, *stored, config);
-        checkAgainstStored(middle, pooled, *stored, config, log);
+        checkAgainstStored(options.middle, options.pooled, *stored, config, log);
     }
 
     const MotionModuleInfo detected = stored.value_or(MotionModuleInfo{});
-    base.useMotionMidBlock = middle.value.value_or(detected.middle);
-    base.norm.pooled = pooled.value.value_or(detected.pooled.value_or(false));
-    const int64_t defaultPositions =
-        (config.text("model.variant") == "v1" ? variants.front() : variants.back()).positions;
+    base.useMotionMidBlock = options.middle.value.value_or(detected.middle);
+    base.norm.pooled = options.pooled.value.value_or(detected.pooled.value_or(false));
     const MotionOptions motion{
-        .heads =
-            unlessAuto(config, "model.motion_heads").value_or(detected.heads.value_or(MotionOptions().heads)),
-        .blocks = unlessAuto(config, "model.motion_blocks").value_or(detected.blocks),
-        .positions =
-            unlessAuto(config, "model.positions").value_or(detected.positions.value_or(defaultPositions))};
+        .heads = options.heads.value_or(detected.heads.value_or(MotionOptions().heads)),
+        .blocks = options.blocks.value_or(detected.blocks),
+        .positions = options.positions.value_or(detected.positions.value_or(options.defaultPositions))};
 
     if (stored && motion.blocks != detected.blocks)
         config.reject("model.motion_blocks", fmt::format("is {}, but the stored motion modules have {}",
@@ -113,10 +130,10 @@ UNetMotionConfig withMotion(UNetMotionConfig base, const Config& config,
                 "model.motion_heads",
                 fmt::format("{} heads do not divide the base model's width of {}", motion.heads, width));
     }
-    if (config.integer("data.frames") > motion.positions) {
+    if (options.frames > motion.positions) {
         config.reject("data.frames",
                       fmt::format("is {}, but the motion modules have {}; lower it, or raise model.positions",
-                                  config.integer("data.frames"), pluralize(motion.positions, "position")));
+                                  options.frames, pluralize(motion.positions, "position")));
     }
     log.info(fmt::format("{} motion modules: {}{}", stored ? "Stored" : "New", describe(base, motion),
                          detected.positions.value_or(motion.positions) < motion.positions

@@ -72,8 +72,8 @@ public:
         for (const Sample& example : examples_) {
             context.throwIfInterrupted();
             const Tensor pixels = toPixels(example.tensors.at("video").to(context.device)).unsqueeze(0);
-            const Tensor pair = at::cat({pixels, vae_.decode(vae_.encode(pixels).mean)}, 3)[0];
-            context.sink(fs::path(example.source).filename().string(), toFrames(pair));
+            const Tensor sideBySide = at::cat({pixels, vae_.decode(vae_.encode(pixels).mean)}, 3)[0];
+            context.sink(fs::path(example.source).filename().string(), toFrames(sideBySide));
         }
     }
 

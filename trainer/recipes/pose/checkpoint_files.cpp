@@ -91,21 +91,21 @@ bool bindPoseCheckpoint(Denoiser& denoiser, const fs::path& path, Log& log) {
 }
 
 void bindMotionModule(Denoiser& denoiser, const fs::path& path, Log& log) {
-    if (!denoiser.config().unetMain.motion)
+    if (!denoiser.config().hasMotion())
         throw BadInput("stage 1 has no motion modules; leave it empty, or set model.stage to 2");
     TensorFile file = openMotionWeights(path);
     if (const auto detected = detectMotionModules(file);
         detected && detected->heads && *detected->heads != denoiser.config().unetMain.motion->heads)
         throw BadInput("{} has {} heads; set model.motion_heads to that", file.path().string(),
                        *detected->heads);
-    const auto inMiddle = [](const std::string& name) {
+    const auto isInMidBlock = [](const std::string& name) {
         return name.starts_with("mid_block.motion_modules.");
     };
-    if (!denoiser.config().unetMain.useMotionMidBlock && hasAnyKey(file, inMiddle)) {
+    if (!denoiser.config().unetMain.useMotionMidBlock && hasAnyKey(file, isInMidBlock)) {
         log.warn(
             "the motion module of the middle block is left out, as in RealisDance; model.mid_module would "
             "keep it");
-        dropKeys(file, inMiddle);
+        dropKeys(file, isInMidBlock);
     }
     bindMotion(denoiser.unetMainParameters(), std::move(file));
 }
@@ -127,7 +127,7 @@ void bindPretrainedWeights(Denoiser& denoiser, const fs::path& baseFolder, const
     const bool hasMotion = config.blame(checkpoint.key, [&] {
         const fs::path path = checkpoint.resolve(log);
         const bool found = bindPoseCheckpoint(denoiser, path, log);
-        if (denoiser.config().unetMain.motion) checkTrainedSettings(config, path);
+        if (denoiser.config().hasMotion()) checkTrainedSettings(config, path);
         return found;
     });
     if (hasMotion && motion.isSet())

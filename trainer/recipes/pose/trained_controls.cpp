@@ -82,13 +82,13 @@ std::vector<Problem> findControlMismatches(const Config& config) {
     for (const size_t control : optionalControls) {
         const std::string key = sampleFileKey(control);
         const std::string& usage = config.text(controlUsageKey(control));
-        const bool isExplicit = !config.text(key).empty();
-        if (matchesControlUsage(usage, isExplicit)) continue;
+        const bool isSet = !config.text(key).empty();
+        if (matchesControlUsage(usage, isSet)) continue;
         problems.push_back(
             config.problem(key, fmt::format("is {}, but the model {} trained with that control; {} it, or "
                                             "set {} to sometimes to try anyway",
-                                            isExplicit ? "given" : "empty", usage,
-                                            isExplicit ? "clear" : "give", controlUsageKey(control))));
+                                            isSet ? "given" : "empty", usage, isSet ? "clear" : "give",
+                                            controlUsageKey(control))));
     }
     return problems;
 }
@@ -109,14 +109,15 @@ void checkControlsOfStageOne(const Config& config) {
     if (config.text("model.stage") != "2" || !config.list("optimizer.train_only").empty()) return;
     const Metadata pretrained = checkpointMetadata(config).value_or(Metadata());
     for (const size_t control : optionalControls) {
-        const std::string before = usageIn(pretrained, controlUsageKey(control));
-        const std::string& now = config.text(controlUsageKey(control));
-        if (before == now || (before != "always" && before != "never")) continue;
-        config.reject("data.path",
-                      fmt::format("{} its clips {} the {} control, but model.checkpoint {} trained with it, "
-                                  "and stage 2 does not train the guider",
-                                  now == "sometimes" ? "some of" : "all",
-                                  before == "always" ? "lack" : "have", controlNames.at(control), before));
+        const std::string stageOne = usageIn(pretrained, controlUsageKey(control));
+        const std::string& stageTwo = config.text(controlUsageKey(control));
+        if (stageOne == stageTwo || (stageOne != "always" && stageOne != "never")) continue;
+        config.reject(
+            "data.path",
+            fmt::format("{} its clips {} the {} control, but model.checkpoint {} trained with it, "
+                        "and stage 2 does not train the guider",
+                        stageTwo == "sometimes" ? "some of" : "all", stageOne == "always" ? "lack" : "have",
+                        controlNames.at(control), stageOne));
     }
 }
 
