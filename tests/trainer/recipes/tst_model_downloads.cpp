@@ -108,7 +108,7 @@ private Q_SLOTS:
         QTEST(QString::fromStdString(weightsIn(*hub_)), "weights");
     }
 
-    void judgesConfigsBeforeFetchingWeights_data() {
+    void validatesConfigsBeforeFetchingWeights_data() {
         QTest::addColumn<QString>("name");
         QTest::addColumn<QString>("model");
         QTest::addColumn<QString>("file");
@@ -124,7 +124,7 @@ private Q_SLOTS:
         QTest::newRow("autoencoder") << "pose" << "still-shapes" << "vae/config.json" << "shift_factor";
     }
 
-    void judgesConfigsBeforeFetchingWeights() {
+    void validatesConfigsBeforeFetchingWeights() {
         QFETCH(QString, name);
         QFETCH(QString, model);
         QFETCH(QString, file);
@@ -164,7 +164,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(refusal("acme/small-wan"), "boundary_ratio");
     }
 
-    void judgesTheBucketsBeforeFetchingWeights() {
+    void validatesBucketsBeforeFetchingWeights() {
         const Config config = demo("wan", {"model.path=hf://acme/small-wan", "data.aspects=[foo]"});
         VERIFY_CONTAINS(complaint([&] { const Job job(config, makeRecipe, log_); }), "data.aspects");
         QCOMPARE(hub_->takeWeightRequests(), 0);
@@ -201,7 +201,7 @@ private Q_SLOTS:
         QVERIFY(!CheckReport::fromJson(engine(joined(check, {"--no-download", "--json"})).out).download);
     }
 
-    void aFaultOfTheNetworkIsNoBadInput() {
+    void aNetworkErrorIsNotBadInput() {
         const Scratch scratch;
         hub_->misbehave({{"limited", 1}, {"limit_headers", {{"RateLimit", R"("api";r=0;t=7200)"}}}});
         const Outcome outcome =

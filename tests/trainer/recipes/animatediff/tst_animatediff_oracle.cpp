@@ -39,8 +39,8 @@ std::vector<Case> cases() {
 /// What the recipe computes, with the files from which Python is to compute the same.
 class Trial {
 public:
-    Trial(const Case& what, const fs::path& folder)
-        : config_(motionConfig(withPrompt(what.settings))), recipe_(makeRecipe(config_, log_)) {
+    Trial(const Case& testCase, const fs::path& folder)
+        : config_(motionConfig(withPrompt(testCase.settings))), recipe_(makeRecipe(config_, log_)) {
         loadNetworks(*recipe_, Seed(), at::kCPU);
         for (const Network& network : recipe_->networks()) network.parameters->residency().ensureLoaded();
         for (const auto& [name, tensor] : unet().tensors()) {
@@ -55,8 +55,8 @@ public:
         request["start"] = randnPerSample({Seed(0) / 0}, "start", shape, at::kCPU)[0];
         writeSafetensors(folder / "request.safetensors", request);
         writeAtomically(folder / "request.json", dumpJson({{"base", config_.text("model.path")},
-                                                           {"adapter", what.adapter},
-                                                           {"pooled", what.pooled},
+                                                           {"adapter", testCase.adapter},
+                                                           {"pooled", testCase.pooled},
                                                            {"captions", captions_}}));
         const at::NoGradGuard noGrad;
         recipe_->preview(
@@ -84,7 +84,7 @@ private:
             .at("text_embedding");
     }
 
-    /// Returns its inputs and draws.
+    /// Returns its inputs, noise and timesteps.
     NamedTensors step() {
         const Tensor pixels =
             at::rand({2, config_.integer("data.frames"), 32, 32, 3}, makeGenerator(Seed())) * 2 - 1;
@@ -95,12 +95,12 @@ private:
         loss.backward();
 
         const NoiseSchedule schedule(PipelineFolder(config_.text("model.path")).schedulerConfig());
-        const TrainingNoise draws = TrainingNoiseSampler(config_, schedule)(
+        const TrainingNoise noise = TrainingNoiseSampler(config_, schedule)(
             batch, batch.tensors.at("latent_mean").sizes().slice(1), at::kCPU);
         return {{"pixels", pixels},
-                {"posterior_noise", draws.posteriorNoise},
-                {"noise", draws.noise},
-                {"timesteps", at::tensor(draws.timesteps)}};
+                {"posterior_noise", noise.posteriorNoise},
+                {"noise", noise.noise},
+                {"timesteps", at::tensor(noise.timesteps)}};
     }
 
     TextList captions_{"a red panda", ""};
@@ -127,8 +127,8 @@ class TestAnimateDiffOracle : public QObject {
 private Q_SLOTS:
     void initTestCase() {
         TextList arguments{"-B", inSource("tests/oracle/run_motion_export.py")};
-        for (const Case& what : cases())
-            trials_.try_emplace(what.name, what, arguments.emplace_back(scratch_ / what.name));
+        for (const Case& testCase : cases())
+            trials_.try_emplace(testCase.name, testCase, arguments.emplace_back(scratch_ / testCase.name));
         const Outcome python = runProgram(REELSMITH_PYTHON, arguments);
         QVERIFY2(python.status == 0,
                  python.err.substr(python.err.size() - std::min<size_t>(python.err.size(), 900)).c_str());
@@ -136,7 +136,7 @@ private Q_SLOTS:
 
     void matchesDiffusers_data() {
         QTest::addColumn<std::string>("name");
-        for (const Case& what : cases()) QTest::newRow(what.name.c_str()) << what.name;
+        for (const Case& testCase : cases()) QTest::newRow(testCase.name.c_str()) << testCase.name;
     }
 
     void matchesDiffusers() {

@@ -32,8 +32,8 @@ struct Built {
         return relativeError(run(expected), expected.at("output"));
     }
 
-    std::string heard;
-    Log log{[this](Log::Level /*level*/, const std::string& line) { heard += line + "\n"; }};
+    std::string logged;
+    Log log{[this](Log::Level /*level*/, const std::string& line) { logged += line + "\n"; }};
     Config config;
     animatediff::MotionUnet unet;
 };
@@ -101,16 +101,16 @@ private Q_SLOTS:
 
     void theWrongNormsAreAllowedButWarnedOf() {
         Built built({startFrom("v1.ckpt"), "model.resnet_norm=per_frame"});
-        VERIFY_CONTAINS(built.heard,
+        VERIFY_CONTAINS(built.logged,
                         "model.resnet_norm asks for per-frame resnet norms, but the motion modules were "
                         "trained with pooled");
         QVERIFY(built.errorAgainst("v1") > 100 * oracleTolerance);
-        VERIFY_CONTAINS(Built({startFrom("v3")}).heard, "v1 looks the same once converted");
+        VERIFY_CONTAINS(Built({startFrom("v3")}).logged, "v1 looks the same once converted");
     }
 
     void aStretchedModuleIsStillRecognisedAfterExport() {
         Built built({startFrom("v1.ckpt"), "model.positions=32", "data.frames=32"});
-        VERIFY_CONTAINS(built.heard,
+        VERIFY_CONTAINS(built.logged,
                         "v1, with no mid module, pooled resnet norms and 32 positions, stretched from 24");
         ParameterSet& parameters = built.unet.parameters();
         parameters.residency().load(at::kCPU, Seed());
@@ -125,7 +125,7 @@ private Q_SLOTS:
                            built.unet.config());
         for (const char* name : {"motion_module.safetensors", "motion_adapter"}) {
             Built again({startFrom(scratch / name)});
-            QCOMPARE(again.heard,
+            QCOMPARE(again.logged,
                      "Stored motion modules: v1, with no mid module, pooled resnet norms and 32 positions\n");
             QVERIFY(again.unet.parameters().loader().read(table).equal(parameters.tensor(table)));
         }
@@ -200,7 +200,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(complaint([&] { Built{settings}; }), message);
     }
 
-    void refusesFilesWithPartsAmiss() {
+    void refusesIncompleteOrMisshapenFiles() {
         const Scratch scratch;
         const std::string key = "up_blocks.2.motion_modules.1.temporal_transformer.proj_out.bias";
         const std::string partial =

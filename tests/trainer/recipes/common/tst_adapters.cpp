@@ -24,7 +24,7 @@ Tensor drawn(const std::string& name, const Shape& shape) {
     return at::randn(shape, makeGenerator(Seed() / name));
 }
 
-/// Its two usual layers are called `q` and `o` by their original program.
+/// Its two default targets are called `q` and `o` by their original program.
 class Small {
 public:
     explicit Small(const TextList& settings,
@@ -42,7 +42,7 @@ public:
         }
         writeSafetensors(scratch_ / "base", base);
         parameters.loader().bind(TensorFile(scratch_ / "base"));
-        Log log([this](Log::Level, const std::string& line) { said += line; });
+        Log log([this](Log::Level, const std::string& line) { logged += line; });
         prepareLoraTraining(config, options, models, log);
     }
 
@@ -55,7 +55,7 @@ public:
     LoraOptions options;
     ParameterSet parameters;
     std::vector<LoraModel> models;
-    std::string said;
+    std::string logged;
 
 private:
     static std::string original(const std::string& key) {
@@ -69,7 +69,7 @@ private:
     Linear last_;
 };
 
-struct Spelling {
+struct KeyLayout {
     std::string query = "transformer.blocks.0.attn.to_q";
     std::string out = "transformer.blocks.0.attn.to_out.0";
     std::string down = ".lora_A.weight";
@@ -79,13 +79,13 @@ struct Spelling {
     std::string peft;
 };
 
-/// The same function in any spelling.
-NamedTensors loraOf(const Spelling& spelling) {
+/// The same function in any layout of keys.
+NamedTensors loraOf(const KeyLayout& layout) {
     NamedTensors tensors;
-    for (const auto& [layer, in] : {std::pair(spelling.query, 4), std::pair(spelling.out, 6)}) {
-        tensors[layer + spelling.down] = drawn("down", {2, in});
-        tensors[layer + spelling.up] = drawn("up", {6, 2}) / spelling.scale;
-        if (spelling.hasAlphas) tensors[layer + ".alpha"] = at::scalar_tensor(2 * spelling.scale);
+    for (const auto& [layer, in] : {std::pair(layout.query, 4), std::pair(layout.out, 6)}) {
+        tensors[layer + layout.down] = drawn("down", {2, in});
+        tensors[layer + layout.up] = drawn("up", {6, 2}) / layout.scale;
+        if (layout.hasAlphas) tensors[layer + ".alpha"] = at::scalar_tensor(2 * layout.scale);
     }
     return tensors;
 }
@@ -114,66 +114,67 @@ class TestAdapters : public QObject {
 
     Scratch scratch_;
 
-    std::string startFrom(const NamedTensors& tensors, const std::map<std::string, std::string>& notes = {},
+    std::string startFrom(const NamedTensors& tensors,
+                          const std::map<std::string, std::string>& metadata = {},
                           const std::string& name = "start.safetensors") {
-        writeSafetensors(scratch_ / name, tensors, notes);
+        writeSafetensors(scratch_ / name, tensors, metadata);
         return "model.lora_start=" + (scratch_ / name).string();
     }
 
 private Q_SLOTS:
-    void startsFromAnySpelling_data() {
-        QTest::addColumn<Spelling>("spelling");
-        QTest::newRow("diffusers") << Spelling{};
+    void loadsEveryKeyLayout_data() {
+        QTest::addColumn<KeyLayout>("spelling");
+        QTest::newRow("diffusers") << KeyLayout{};
         QTest::newRow("PEFT's state")
-            << Spelling{"base_model.model.blocks.0.attn.to_q", "base_model.model.blocks.0.attn.to_out.0",
-                        ".lora_A.default.weight", ".lora_B.default.weight"};
+            << KeyLayout{"base_model.model.blocks.0.attn.to_q", "base_model.model.blocks.0.attn.to_out.0",
+                         ".lora_A.default.weight", ".lora_B.default.weight"};
         QTest::newRow("attention processors")
-            << Spelling{"blocks.0.attn.processor.to_q", "blocks.0.attn.processor.to_out", "_lora.down.weight",
-                        "_lora.up.weight"};
-        QTest::newRow("ComfyUI") << Spelling{"diffusion_model.blocks.0.self_attn.q",
-                                             "diffusion_model.blocks.0.self_attn.o"};
-        QTest::newRow("musubi") << Spelling{"lora_unet_blocks_0_self_attn_q",
-                                            "lora_unet_blocks_0_self_attn_o",
+            << KeyLayout{"blocks.0.attn.processor.to_q", "blocks.0.attn.processor.to_out",
+                         "_lora.down.weight", "_lora.up.weight"};
+        QTest::newRow("ComfyUI") << KeyLayout{"diffusion_model.blocks.0.self_attn.q",
+                                              "diffusion_model.blocks.0.self_attn.o"};
+        QTest::newRow("musubi") << KeyLayout{"lora_unet_blocks_0_self_attn_q",
+                                             "lora_unet_blocks_0_self_attn_o",
+                                             ".lora_down.weight",
+                                             ".lora_up.weight",
+                                             0.5,
+                                             true};
+        QTest::newRow("kohya") << KeyLayout{"lora_unet_blocks_0_attn_to_q",
+                                            "lora_unet_blocks_0_attn_to_out_0",
                                             ".lora_down.weight",
                                             ".lora_up.weight",
-                                            0.5,
+                                            8,
                                             true};
-        QTest::newRow("kohya") << Spelling{"lora_unet_blocks_0_attn_to_q",
-                                           "lora_unet_blocks_0_attn_to_out_0",
-                                           ".lora_down.weight",
-                                           ".lora_up.weight",
-                                           8,
-                                           true};
         QTest::newRow("alpha in the metadata")
-            << Spelling{.scale = 4, .peft = dumpJson({{"transformer.lora_alpha", 8}})};
-        QTest::newRow("rank-stabilised") << Spelling{
+            << KeyLayout{.scale = 4, .peft = dumpJson({{"transformer.lora_alpha", 8}})};
+        QTest::newRow("rank-stabilised") << KeyLayout{
             .scale = 8 / std::numbers::sqrt2, .peft = dumpJson({{"lora_alpha", 8}, {"use_rslora", true}})};
     }
 
-    void startsFromAnySpelling() {
-        QFETCH(Spelling, spelling);
-        std::map<std::string, std::string> notes;
-        if (!spelling.peft.empty()) notes["lora_adapter_metadata"] = spelling.peft;
-        Small small({startFrom(loraOf(spelling), notes)});
+    void loadsEveryKeyLayout() {
+        QFETCH(KeyLayout, layout);
+        std::map<std::string, std::string> metadata;
+        if (!layout.peft.empty()) metadata["lora_adapter_metadata"] = layout.peft;
+        Small small({startFrom(loraOf(layout), metadata)});
         VERIFY_WITHIN(relativeError(small.output(), expectedOutput()), 1e-6);
-        QCOMPARE(small.said, "");
+        QCOMPARE(small.logged, "");
     }
 
-    void takesAlphaFromPeftsFolder() {
+    void readsAlphaFromPeftAdapterConfig() {
         scratch_.write("peft/adapter_config.json", dumpJson({{"lora_alpha", 10}}));
         startFrom(loraOf({.scale = 5}), {}, "peft/adapter_model.safetensors");
         Small small({"model.lora_start=" + (scratch_ / "peft").string()});
         VERIFY_WITHIN(relativeError(small.output(), expectedOutput()), 1e-6);
     }
 
-    void layersThatTheStartLacksHaveNoEffect() {
+    void adaptersMissingFromTheFileHaveNoEffect() {
         Small small({startFrom(loraOf({})), "model.lora_targets=[blocks.*.attn, proj_out]"});
         VERIFY_WITHIN(relativeError(small.output(), expectedOutput()), 1e-6);
-        VERIFY_CONTAINS(small.said, "has 2 of the 3 adapters");
+        VERIFY_CONTAINS(small.logged, "has 2 of the 3 adapters");
     }
 
-    void refusesAStartThatDoesNotFit() {
-        const std::string query = Spelling().query;
+    void refusesALoraThatDoesNotFit() {
+        const std::string query = KeyLayout().query;
         const auto edited = [&](const std::function<void(NamedTensors&)>& edit) {
             NamedTensors tensors = loraOf({});
             edit(tensors);
@@ -201,8 +202,8 @@ private Q_SLOTS:
                         }),
                         "Unmatched keys (4)");
 
-        const auto under = [&](const TextList& settings, const std::map<std::string, std::string>& notes) {
-            return complaint([&] { Small(joined({startFrom(loraOf({}), notes)}, settings)); });
+        const auto under = [&](const TextList& settings, const std::map<std::string, std::string>& metadata) {
+            return complaint([&] { Small(joined({startFrom(loraOf({}), metadata)}, settings)); });
         };
         VERIFY_CONTAINS(under({"model.lora_rank=3"}, {}), "is [2, 6], not [3, 6]");
         VERIFY_CONTAINS(under({"model.lora_rank=3"}, {}), "Its rank is 2");
@@ -253,11 +254,11 @@ private Q_SLOTS:
                                               {"lora_unet_blocks_0_proj_out.lora_up.weight", {5, 2, 1, 1}}}));
     }
 
-    void recordsHowToReproduceThePreview() {
+    void metadataRecordsThePreviewSettings() {
         const Small small({"data.trigger_word=zxq", "preview.seed=5", "model.lora_alpha=rank",
                            "model.lora_targets=[attn]", startFrom(loraOf({}))},
                           LoraModel::ComfyLayout::None);
-        const auto notesOf = [&](const Config& config) {
+        const auto metadataOf = [&](const Config& config) {
             const Scratch out;
             saveLoraWeights(out.path(), LoraOptions::from(config), small.models, at::kFloat,
                             {{"more", "text"}});
@@ -265,7 +266,7 @@ private Q_SLOTS:
                 throw std::logic_error("ComfyUI has no such model");
             return safetensorsMetadata(out / "pytorch_lora_weights.safetensors");
         };
-        const auto notes = notesOf(small.config);
+        const auto metadata = metadataOf(small.config);
         const std::map<std::string, std::string> expected{
             {"lora_format", "1"},         {"recipe", "text2video"},
             {"model.path", "shapes"},     {"model.lora_rank", "2"},
@@ -273,17 +274,18 @@ private Q_SLOTS:
             {"data.trigger_word", "zxq"}, {"data.width", "64"},
             {"data.frames", "4"},         {"preview.guidance", "1.3"},
             {"preview.steps", "2"},       {"preview.seed", "5"}};
-        for (const auto& [key, text] : expected) QCOMPARE(notes.at("reelsmith." + key), text);
-        QCOMPARE(notes.at("more"), "text");
+        for (const auto& [key, text] : expected) QCOMPARE(metadata.at("reelsmith." + key), text);
+        QCOMPARE(metadata.at("more"), "text");
         const Config personal = small.config.with("preview.prompts", TextList{"my private prompt"})
                                     .with("preview.negative_prompt", "my private dislike");
-        for (const auto& note : notesOf(personal))
+        for (const auto& note : metadataOf(personal))
             QVERIFY2(note.second.find("private") == std::string::npos, note.first.c_str());
-        for (const auto& note : notes)
+        for (const auto& note : metadata)
             QVERIFY2(note.second.find('/') == std::string::npos, note.first.c_str());
-        QCOMPARE(notesOf(small.config.with("model.path", "hf://a/b@c")).at("reelsmith.model.path"),
+        QCOMPARE(metadataOf(small.config.with("model.path", "hf://a/b@c")).at("reelsmith.model.path"),
                  "hf://a/b@c");
-        QCOMPARE(notesOf(small.config.with("model.path", "/a/b\xff/")).at("reelsmith.model.path"), "b\uFFFD");
+        QCOMPARE(metadataOf(small.config.with("model.path", "/a/b\xff/")).at("reelsmith.model.path"),
+                 "b\uFFFD");
     }
 
     void dropoutDropsOnlyInTrainingAndAlikeWhenRecomputed() {

@@ -71,18 +71,18 @@ Case caseOf(const std::string& name) {
     return *std::ranges::find(all, name, &Case::name);
 }
 
-Config configOf(const Case& what, const TextList& more) {
+Config configOf(const Case& testCase, const TextList& more) {
     const TextList quick{"devices=[cpu]",      "parallel.strategy=ddp", "data.width=16",
                          "data.height=16",     "train.steps=1",         "train.batch_size=2",
                          "train.accumulate=1", "train.precision=fp32",  "optimizer.warmup_steps=0",
                          "optimizer.lr=0",     "validation.clips=2",    "validation.draws=1",
                          "preview.every=0",    "ema.decay=0",           "seed=0"};
-    return loadConfig(recipeCatalog(), inSource("configs") / what.config,
-                      joined(joined(quick, what.settings), more));
+    return loadConfig(recipeCatalog(), inSource("configs") / testCase.config,
+                      joined(joined(quick, testCase.settings), more));
 }
 
-TextList loraOf(const Case& what) {
-    return joined({"model.lora_rank=3"}, what.lora);
+TextList loraOf(const Case& testCase) {
+    return joined({"model.lora_rank=3"}, testCase.lora);
 }
 
 /// Trains, by default for one step that changes nothing, and returns the last validation loss.
@@ -106,17 +106,18 @@ class TestLoraOracle : public QObject {
 private Q_SLOTS:
     void trainsAndExports_data() {
         QTest::addColumn<Case>("what");
-        for (const Case& what : cases()) QTest::newRow(what.name.c_str()) << what;
+        for (const Case& testCase : cases()) QTest::newRow(testCase.name.c_str()) << testCase;
     }
 
     void trainsAndExports() {
-        QFETCH(Case, what);
+        QFETCH(Case, testCase);
         const Scratch scratch;
         const RunFolder run(scratch / "run");
         const double trained = validated(
-            configOf(what, joined(loraOf(what), {"model.lora_alpha=6", "optimizer.lr=0.02"})), run.root());
+            configOf(testCase, joined(loraOf(testCase), {"model.lora_alpha=6", "optimizer.lr=0.02"})),
+            run.root());
         const auto gapOf = [&](const std::string& name, const TextList& settings) {
-            return std::abs(validated(configOf(what, settings), scratch / name) / trained - 1);
+            return std::abs(validated(configOf(testCase, settings), scratch / name) / trained - 1);
         };
         QVERIFY(gapOf("base", {}) > 1e-3);
 
@@ -128,18 +129,20 @@ private Q_SLOTS:
                 ++saved;
             }
         }
-        QCOMPARE(engine({"export", run.root(), "--precision", "fp32", "--out", exports_ / what.name}).status,
-                 0);
-        QCOMPARE(TensorFile(exports_ / what.name / "pytorch_lora_weights.safetensors").entries().size(),
+        QCOMPARE(
+            engine({"export", run.root(), "--precision", "fp32", "--out", exports_ / testCase.name}).status,
+            0);
+        QCOMPARE(TensorFile(exports_ / testCase.name / "pytorch_lora_weights.safetensors").entries().size(),
                  saved);
-        VERIFY_WITHIN(gapOf("started", joined(loraOf(what), {startFrom(what.name)})), 1e-5);
+        VERIFY_WITHIN(gapOf("started", joined(loraOf(testCase), {startFrom(testCase.name)})), 1e-5);
 
         const fs::path merged = scratch / "merged";
         QCOMPARE(
             engine({"export", run.root(), "--precision", "fp32", "--set=export.merge=true", "--out", merged})
                 .status,
             0);
-        VERIFY_WITHIN(gapOf("whole", {what.mergedKey + "=" + (merged / what.mergedFile).string()}), 1e-5);
+        VERIFY_WITHIN(gapOf("whole", {testCase.mergedKey + "=" + (merged / testCase.mergedFile).string()}),
+                      1e-5);
     }
 
     void diffusersLoadsOursAndWeLoadItsOwn() {

@@ -38,10 +38,10 @@ struct Fed {
 std::string writeEmbedded(const fs::path& file, const Shape& text, const char* caption, double last = 0) {
     const Tensor embedding = at::ones(text);
     embedding[-1] = last;
-    std::map<std::string, std::string> notes{{"reelsmith_format", "1"}};
-    if (caption != nullptr) notes["caption"] = caption;
+    std::map<std::string, std::string> metadata{{"reelsmith_format", "1"}};
+    if (caption != nullptr) metadata["caption"] = caption;
     writeSafetensors(file, {{latentMeanName, at::zeros({2, 2, 4, 4})}, {textEmbeddingName, embedding}},
-                     notes);
+                     metadata);
     return "data.path=" + file.string();
 }
 

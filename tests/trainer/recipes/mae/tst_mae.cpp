@@ -76,7 +76,7 @@ private Q_SLOTS:
         QTEST(static_cast<qint64>(recipe->networks().at(0).parameters->numel()), "parameters");
     }
 
-    void startsAsTheOriginalDoes() {
+    void initialisesAsTheOriginalDoes() {
         const LoadedMae mae(tiny({"model.width=192", "model.decoder_width=384"}));
         const auto largest = [&](const char* name) {
             return mae.parameters().tensor(name).abs().max().item<double>();
@@ -93,7 +93,7 @@ private Q_SLOTS:
         QCOMPARE(largest("decoder.head.bias"), 0.0);
     }
 
-    void masksAreTubesThatFavourNoCell() {
+    void tubeMasksAreUniformOverPatches() {
         const Batch batch = noiseBatch({500, 1, 1, 1, 3});
         const auto [visible, hidden] = mae::sampleTubeMask(batch.seeds, {8, 196}, 0.9, at::kCPU);
         QCOMPARE(visible.size(1), 152);
@@ -116,23 +116,21 @@ private Q_SLOTS:
         QCOMPARE(mae.losses(batch).at("zero_loss").item<double>(), 0.0);
     }
 
-    /// The stage counts every product that is called for.
+    /// The trace counts every matmul of the forward pass.
     void theCountedOperationsAreThoseOfViTB() {
-        double counted = 0;
-        double rehearsed = 0;
-        withFakeTensors([&] {
-            const LoadedMae mae({});
-            const Batch batch{.tensors = {{"video", at::empty({2, 16, 224, 224, 3}, at::kByte)}},
-                              .seeds = {Seed(), Seed(1)}};
-            for (const auto& entry : mae.recipe->networks().at(0).parameters->tensors())
-                entry.second.requires_grad_(true);
-            counted = countFlops([&] { mae.losses(batch); });
-            for (const auto& [kernel, amount] : traceAllocations([&] { mae.losses(batch); }).workload) {
-                if (kernel.kind == KernelClass::Kind::Matmul || kernel.kind == KernelClass::Kind::Attention)
-                    rehearsed += amount;
-            }
-        });
-        QCOMPARE(counted, 3 * rehearsed);
+        const FakeTensorMode fake;
+        const LoadedMae mae({});
+        const Batch batch{.tensors = {{"video", at::empty({2, 16, 224, 224, 3}, at::kByte)}},
+                          .seeds = {Seed(), Seed(1)}};
+        for (const auto& entry : mae.recipe->networks().at(0).parameters->tensors())
+            entry.second.requires_grad_(true);
+        const double counted = countFlops([&] { mae.losses(batch); });
+        double traced = 0;
+        for (const auto& [kernel, amount] : traceAllocations([&] { mae.losses(batch); }).workload) {
+            if (kernel.kind == KernelClass::Kind::Matmul || kernel.kind == KernelClass::Kind::Attention)
+                traced += amount;
+        }
+        QCOMPARE(counted, 3 * traced);
         QCOMPARE(std::round(counted / 12e8), 326.0);  // 32.6 G multiply-adds a clip
     }
 
@@ -157,7 +155,7 @@ private Q_SLOTS:
         QVERIFY(untouched(panels[2]).equal(untouched(panels[1])));
         QVERIFY(!videos[0].equal(videos[1]));
 
-        // A model that answers zeros paints each hidden patch in its mean colour.
+        // A model that predicts zeros paints each masked patch in its mean colour.
         mae.parameters().tensor("decoder.head.weight").zero_();
         videos.clear();
         mae.recipe->preview(

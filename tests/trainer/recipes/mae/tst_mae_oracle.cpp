@@ -29,17 +29,17 @@ TextList heads() {
 }
 
 /// What tests/oracle/run_video_mae.py says of each folder.
-std::vector<NamedTensors> askTransformers(const NamedTensors& request, const TextList& folders) {
+std::vector<NamedTensors> runTransformers(const NamedTensors& request, const TextList& folders) {
     const Scratch scratch;
     writeSafetensors(scratch / "request", request);
     const Outcome outcome =
         runProgram(REELSMITH_PYTHON,
                    joined({"-B", inSource("tests/oracle/run_video_mae.py"), scratch / "request"}, folders));
     if (outcome.status != 0) throw std::runtime_error(outcome.err);
-    std::vector<NamedTensors> answers(folders.size());
+    std::vector<NamedTensors> outputs(folders.size());
     for (size_t i = 0; i < folders.size(); ++i)
-        answers[i] = TensorFile(scratch / fmt::format("request.{}", i)).readAll();
-    return answers;
+        outputs[i] = TensorFile(scratch / fmt::format("request.{}", i)).readAll();
+    return outputs;
 }
 
 }  // namespace
@@ -83,11 +83,11 @@ private Q_SLOTS:
         NamedTensors request = branchScales();
         request["video"] = batch_.tensors.at("video");
         request["hidden"] = mae::sampleTubeMask(batch_.seeds, {2, 24}, 0.75, at::kCPU).hidden;
-        const auto answers = askTransformers(request, {stored("transformers"), exported("whole", {}),
+        const auto outputs = runTransformers(request, {stored("transformers"), exported("whole", {}),
                                                        exported("encoder", {"export.part=encoder"}),
                                                        exported("reordered", {"data.bgr=true"})});
         std::tie(original_, exported_, encoder_, reordered_) =
-            std::tie(answers[0], answers[1], answers[2], answers[3]);
+            std::tie(outputs[0], outputs[1], outputs[2], outputs[3]);
     }
 
     void lossAndGradientsMatchTransformers_data() {
@@ -127,7 +127,7 @@ private Q_SLOTS:
                     .equal(LoadedMae(startingFrom(stored("transformers"))).losses(batch_).at("loss")));
     }
 
-    void aModelForBlueFirstIsExportedForRedFirst() {
+    void aBgrModelIsExportedForRgb() {
         const LoadedMae mae(startingFrom(stored("transformers"), {"data.bgr=true"}));
         QVERIFY(relativeError(reordered_.at("loss"), original_.at("loss")) > 1e-4);
         VERIFY_WITHIN(relativeError(mae.losses(batch_).at("loss"), reordered_.at("loss")), 1e-5);
@@ -179,9 +179,9 @@ private Q_SLOTS:
         const Batch batch =
             collate({{mae.recipe->openData(mae.config, log)->load({})}}, {SampleRequest()}, at::kCPU);
         const Tensor hidden = mae::sampleTubeMask(batch.seeds, {8, 196}, 0.9, at::kCPU).hidden;
-        const auto answers =
-            askTransformers({{"video", batch.tensors.at("video")}, {"hidden", hidden}}, {*folder});
-        VERIFY_WITHIN(relativeError(mae.losses(batch).at("loss"), answers[0].at("loss")), 1e-3);
+        const auto outputs =
+            runTransformers({{"video", batch.tensors.at("video")}, {"hidden", hidden}}, {*folder});
+        VERIFY_WITHIN(relativeError(mae.losses(batch).at("loss"), outputs[0].at("loss")), 1e-3);
     }
 };
 

@@ -45,8 +45,8 @@ struct Loaded {
     }
     ParameterSet& unet() { return *model.networks()[0].parameters; }
 
-    std::string said;
-    Log log{[this](Log::Level, const std::string& line) { said += line; }};
+    std::string logged;
+    Log log{[this](Log::Level, const std::string& line) { logged += line; }};
     Config config;
     Pipeline model;
 };
@@ -134,7 +134,7 @@ private Q_SLOTS:
         QCOMPARE(sam.numel(), 89'670'912);
     }
 
-    void threeGroupsTrainAtTwiceOnceAndNotAtAll() {
+    void parameterGroupsHaveThePublishedLrRatios() {
         Log log;
         const Config config = small();
         const TrainableParams trained =
@@ -174,7 +174,7 @@ private Q_SLOTS:
         Loaded loaded({from("model.path", "motion/sd1"), from("model.checkpoint", "motion/checkpoint.ckpt"),
                        "model.resnet_norm=pooled"});
         VERIFY_CONTAINS(
-            loaded.said,
+            loaded.logged,
             "has no add_cond_embedding, fps_embedding, image_proj_model, temporal_proj, to_k_ip and to_v_ip");
     }
 
@@ -182,7 +182,7 @@ private Q_SLOTS:
         Loaded loaded({from("model.ip_adapter", "outpaint/ip-adapter.bin")});
         for (const auto& [name, tensor] : fixtureTensors("outpaint/ip-adapter-placed"))
             QVERIFY2(loaded.unet().tensor(name).equal(tensor), name.c_str());
-        VERIFY_CONTAINS(loaded.said, "image_proj_model.proj_in.weight has another shape in ip-adapter.bin");
+        VERIFY_CONTAINS(loaded.logged, "image_proj_model.proj_in.weight has another shape in ip-adapter.bin");
     }
 
     void anExportHasTheCheckpointsTensors() {

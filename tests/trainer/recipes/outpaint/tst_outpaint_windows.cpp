@@ -17,7 +17,7 @@ using namespace reelsmith::testing;
 namespace {
 
 constexpr Size publishedWindow{512, 512};
-constexpr int draws = 20000;
+constexpr int numSamples = 20000;
 
 Config published(const TextList& overrides = {}) {
     return loadConfig(recipeCatalog(), inSource("configs/outpaint/follow-your-canvas.yaml"),
@@ -60,13 +60,13 @@ class TestOutpaintWindows : public QObject {
 private Q_SLOTS:
     void layoutFollowsTheWorkedExample() {
         // Down: 384 stick out, so 768 + 600 + 16 are needed. Across: 256, so 512 + 1000 + 16.
-        const LayoutSampler rules(published({"windows.min_anchor_height=600", "windows.max_anchor_height=600",
-                                             "windows.min_anchor_width=1000", "windows.max_anchor_width=1000",
-                                             "windows.min_overlap_y=0.25", "windows.max_overlap_y=0.25",
-                                             "windows.min_overlap_x=0.5", "windows.max_overlap_x=0.5"}));
+        const LayoutSampler sampler(published(
+            {"windows.min_anchor_height=600", "windows.max_anchor_height=600",
+             "windows.min_anchor_width=1000", "windows.max_anchor_width=1000", "windows.min_overlap_y=0.25",
+             "windows.max_overlap_y=0.25", "windows.min_overlap_x=0.5", "windows.max_overlap_x=0.5"}));
         std::set<outpaint::Position> positions;
         for (int i = 0; i < 64; ++i) {
-            const auto [cover, anchor, window] = rules.draw({1920, 1080}, publishedWindow, Seed(i));
+            const auto [cover, anchor, window] = sampler.draw({1920, 1080}, publishedWindow, Seed(i));
             QCOMPARE(cover, (Size{2460, 1384}));
             QCOMPARE(anchor, (Box{730, 392, 1000, 600}));
             QCOMPARE(anchor.clippedTo(window).size(), (Size{256, 128}));
@@ -79,24 +79,25 @@ private Q_SLOTS:
     }
 
     void oneWindowInElevenMissesItsAnchor() {
-        const LayoutSampler rules(published());
-        int apart = 0;
-        for (int i = 0; i < draws; ++i) {
-            const Layout layout = rules.draw({1920, 1080}, publishedWindow, Seed(i));
-            apart += layout.anchor.clippedTo(layout.window).width == 0 ? 1 : 0;
+        const LayoutSampler sampler(published());
+        int disjoint = 0;
+        for (int i = 0; i < numSamples; ++i) {
+            const Layout layout = sampler.draw({1920, 1080}, publishedWindow, Seed(i));
+            disjoint += layout.anchor.clippedTo(layout.window).width == 0 ? 1 : 0;
         }
-        QVERIFY(std::abs(1.0 * apart / draws - 1 / 11.0) < 0.01);
+        QVERIFY(std::abs(1.0 * disjoint / numSamples - 1 / 11.0) < 0.01);
     }
 
     void windowsStayInAnyClip() {
         for (const char* kind : {"windows.kind=anchor", "windows.kind=masks"}) {
-            const LayoutSampler rules(published({kind, "data.random_crop=true", "windows.min_anchor_width=9",
-                                                 "windows.min_anchor_height=9"}));
-            const Size largest = rules.largestExtent({520, 264});
-            for (int i = 0; i < draws; ++i) {
+            const LayoutSampler sampler(
+                published({kind, "data.random_crop=true", "windows.min_anchor_width=9",
+                           "windows.min_anchor_height=9"}));
+            const Size largest = sampler.largestExtent({520, 264});
+            for (int i = 0; i < numSamples; ++i) {
                 const Size picture{static_cast<int>(50 + (Seed(i) / 1).randint(3000)),
                                    static_cast<int>(50 + (Seed(i) / 2).randint(3000))};
-                const auto [cover, anchor, window] = rules.draw(picture, {520, 264}, Seed(i));
+                const auto [cover, anchor, window] = sampler.draw(picture, {520, 264}, Seed(i));
                 QVERIFY(liesIn(anchor, cover) && liesIn(window, cover));
                 QVERIFY(cover.width <= largest.width || cover.height <= largest.height);
             }
@@ -104,15 +105,15 @@ private Q_SLOTS:
     }
 
     void plainMasksAreStripsAndRectangles() {
-        const LayoutSampler rules(published({"windows.kind=masks"}));
+        const LayoutSampler sampler(published({"windows.kind=masks"}));
         std::map<std::pair<bool, bool>, double> shares;  // by whether it is full across, and down
-        for (int i = 0; i < draws; ++i) {
-            const auto [cover, known, window] = rules.draw({1920, 1080}, publishedWindow, Seed(i));
+        for (int i = 0; i < numSamples; ++i) {
+            const auto [cover, known, window] = sampler.draw({1920, 1080}, publishedWindow, Seed(i));
             QCOMPARE(window, (Box{199, 0, 512, 512}));
             QCOMPARE(known.clippedTo(window).size(), known.size());
             for (const int side : {known.width, known.height})
                 QVERIFY(side == 512 || (side >= 128 && side <= 384));
-            shares[{known.width == 512, known.height == 512}] += 1.0 / draws;
+            shares[{known.width == 512, known.height == 512}] += 1.0 / numSamples;
         }
         QVERIFY(std::abs(shares[{true, false}] - 0.4) < 0.015);
         QVERIFY(std::abs(shares[{false, true}] - 0.4) < 0.015);
@@ -128,7 +129,7 @@ private Q_SLOTS:
         std::set<bool> mirrorings;
         for (int i = 0; i < 24; ++i) {
             const NamedTensors sample = source.load({0, Seed(i)});
-            const auto told = [&](int number) { return sample.at("position")[number].item<double>(); };
+            const auto position = [&](int number) { return sample.at("position")[number].item<double>(); };
             const Tensor inside = sample.at("anchor_inside").squeeze(2);
             const Tensor anchor = sample.at("anchor")[0]
                                       .narrow(0, 0, inside.any(1).sum().item<int>())
@@ -140,8 +141,8 @@ private Q_SLOTS:
                 const auto inWindow = [&](double place) { return (place - start) / (end - start) * 64; };
                 const double from = inWindow(anchorStart);
                 const double to = inWindow(anchorEnd);
-                QVERIFY(std::abs(32 - (from + to) / 2 - told(1 - channel)) < 2);
-                QVERIFY(std::abs(to - from - told(3 - channel)) < 2);
+                QVERIFY(std::abs(32 - (from + to) / 2 - position(1 - channel)) < 2);
+                QVERIFY(std::abs(to - from - position(3 - channel)) < 2);
                 const Tensor known = sample.at("known").squeeze(2).any(channel).nonzero();
                 QVERIFY(std::abs(known.min().item<double>() - std::max(from, 0.0)) < 2);
                 QVERIFY(std::abs(known.max().item<double>() + 1 - std::min(to, 64.0)) < 2);
@@ -151,7 +152,7 @@ private Q_SLOTS:
         QCOMPARE(mirrorings.size(), 2U);
     }
 
-    void tellsTheStrideThatItTook_data() {
+    void reportsTheActualStride_data() {
         QTest::addColumn<int>("frames");
         QTest::addColumn<QList<int>>("strides");
         QTest::newRow("long enough") << 24 << QList{2, 3, 4, 5};
@@ -159,7 +160,7 @@ private Q_SLOTS:
         QTest::newRow("holding its last frame") << 3 << QList{1};
     }
 
-    void tellsTheStrideThatItTook() {
+    void reportsTheActualStride() {
         QFETCH(const int, frames);
         const Scratch scratch;
         writeClip(scratch / "clip.mp4", frames, {64, 64});
@@ -177,7 +178,7 @@ private Q_SLOTS:
         QTEST(QList(seen.begin(), seen.end()), "strides");
     }
 
-    void aWholeUpdateHasOneLength() {
+    void aGlobalBatchHasOneLength() {
         const Scratch scratch;
         writeClip(scratch / "clip.mp4", 8, {64, 64});
         Log log;

@@ -56,7 +56,7 @@ private Q_SLOTS:
         QCOMPARE(engine({"export", run_.root(), "--out", scratch_ / "export"}).status, 0);
     }
 
-    void aRunKnowsItsControlsWithoutItsClips() {
+    void aRunRecordsItsControls() {
         const Outcome lacking = sample(run_.root(), filesWith({"body"}));
         QCOMPARE(lacking.status, 2);
         VERIFY_CONTAINS(lacking.err, lacksHands);
@@ -65,14 +65,14 @@ private Q_SLOTS:
         QCOMPARE(sample(run_.root(), joined(filesWith({}), {"sample.trained_hands=sometimes"})).status, 0);
     }
 
-    void soDoesItsExport() {
+    void anExportRecordsItsControls() {
         const Config config = quickPose({"model.checkpoint=" + (scratch_ / "export").string()});
         const fs::path file = scratch_.write("exported.yaml", config.toYaml());
         VERIFY_CONTAINS(sample(file, filesWith({})).err, lacksHands);
         QCOMPARE(sample(file, filesWith({"hands"})).status, 0);
     }
 
-    void soDoesItsLora() {
+    void aLoraRecordsItsControls() {
         const std::string base = "model.checkpoint=" + (scratch_ / "export").string();
         const RunFolder run(scratch_ / "adapted");
         trainPose(run, {base, "model.lora_rank=2", "data.path=" + dancers("bodies", {"dwpose", "smpl"})});
@@ -84,7 +84,7 @@ private Q_SLOTS:
         QCOMPARE(sample(file, filesWith({"body"})).status, 0);
     }
 
-    void aRunThatRecordedNothingIsJudgedByItsClips() {
+    void aRunWithoutRecordedControlsUsesItsClips() {
         const TextList settings{"data.path=" + dancers("there", {"dwpose", "hamer"}),
                                 "sample.trained_hands=auto"};
         VERIFY_CONTAINS(sample(run_.root(), joined(filesWith({}), settings)).err, lacksHands);

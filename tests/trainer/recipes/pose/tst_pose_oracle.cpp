@@ -44,8 +44,8 @@ struct LoadedModel {
             network.parameters->residency().load(at::kCPU, Seed());
     }
 
-    std::string said;
-    Log log{[this](Log::Level, const std::string& line) { said += line + "\n"; }};
+    std::string logged;
+    Log log{[this](Log::Level, const std::string& line) { logged += line + "\n"; }};
     pose::Pipeline model;
 };
 
@@ -210,11 +210,11 @@ private Q_SLOTS:
         const Config config = configOf(stage, settings);
         const LoadedModel loaded(config);
         const auto controls = expected.at("controls").split(3, -1);
-        const pose::PoseInputs scene{framesOf(expected.at("reference")),
-                                     framesOf(expected.at("glimpse")),
-                                     {framesOf(controls[0]), framesOf(controls[1]), framesOf(controls[2])}};
+        const pose::PoseInputs inputs{framesOf(expected.at("reference")),
+                                      framesOf(expected.at("glimpse")),
+                                      {framesOf(controls[0]), framesOf(controls[1]), framesOf(controls[2])}};
         const at::NoGradGuard noGrad;
-        const pose::Animation animation(loaded.model, scene,
+        const pose::Animation animation(loaded.model, inputs,
                                         pose::AnimationOptions::from(config, loaded.model), at::kCPU, [] {});
         const Tensor latents = animation.denoise(expected.at("noise"), 0, {});
         VERIFY_WITHIN(relativeError(latents, expected.at("latents")), oracleTolerance);
@@ -245,13 +245,13 @@ private Q_SLOTS:
         const TextList start{setting("model.checkpoint", "stage1.ckpt"),
                              "model.motion_module=" + fixture("motion/v2.ckpt").string()};
         const LoadedModel loaded(configOf(2, start));
-        VERIFY_CONTAINS(loaded.said, "middle block is left out");
+        VERIFY_CONTAINS(loaded.logged, "middle block is left out");
         const ParameterSet& main = *loaded.model.trainable().back().parameters;
         const std::string motion = "up_blocks.1.motion_modules.0.temporal_transformer.proj_out.weight";
         QVERIFY(main.tensor(motion).equal(TensorFile(fixture("motion/v2.ckpt")).read(motion)));
         QVERIFY(main.tensor("conv_in.weight")
                     .equal(TensorFile(fixture("pose/stage1.ckpt")).read("unet_main.conv_in.weight")));
-        VERIFY_CONTAINS(LoadedModel(configOf(1, {setting("model.checkpoint", "stage2.ckpt")})).said,
+        VERIFY_CONTAINS(LoadedModel(configOf(1, {setting("model.checkpoint", "stage2.ckpt")})).logged,
                         "motion modules are left out");
     }
 
@@ -269,7 +269,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(fault(2, "data.frames=33"), "must be from 2 to model.positions");
     }
 
-    void thePublishedSizeHasTheSheetsKeysAndCounts() {
+    void thePublishedSizeHasTheReferenceKeysAndCounts() {
         const fs::path folder = fixture("pose/published");
         const Config config = loadConfig(recipeCatalog(), inSource("configs/pose/stage-2.yaml"),
                                          {"model.path=" + folder.string(), "data.path=" + folder.string()});
@@ -356,11 +356,11 @@ private Q_SLOTS:
             std::string bytes = sound;
             bytes[(Seed(i) / "place").randint(i % 2 == 0 ? 600 : std::ssize(bytes))] =
                 static_cast<char>(Seed(i).randint(256));
-            const std::string said = complaint([&] {
+            const std::string logged = complaint([&] {
                 for (const Pose& pose : readPoses(scratch.write("damaged.pkl", bytes)))
                     drawSkeleton(pose, {32, 32}, true);
             });
-            refused += said == "nothing thrown" ? 0 : 1;
+            refused += logged == "nothing thrown" ? 0 : 1;
         }
         QVERIFY(refused > 50 && refused < 400);
     }

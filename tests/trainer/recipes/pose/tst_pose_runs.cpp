@@ -116,7 +116,7 @@ private Q_SLOTS:
         QVERIFY(changed > 35 && changed < 55);  // three in four of 60
     }
 
-    void anUpdateDropsAllItsReferencesOrNone() {
+    void aGlobalBatchDropsAllItsReferencesOrNone() {
         const auto clips = source({"train.reference_dropout=0.3"});
         int dropped = 0;
         for (int64_t update = 0; update < 50; ++update) {
@@ -129,7 +129,7 @@ private Q_SLOTS:
         QVERIFY(dropped > 7 && dropped < 23);
     }
 
-    void windowsWrapAroundAndMove() {
+    void contextWindowsWrapAroundAndShift() {
         QCOMPARE(pose::contextWindows(5, 3, 16, 4), (std::vector<std::vector<int>>{{0, 1, 2}}));
         const auto starts = [](int64_t step) {
             std::vector<int> firsts;

@@ -66,7 +66,7 @@ class TestModelFolderOracle : public QObject {
     MockHub hub_;
 
 private Q_SLOTS:
-    void theOriginalLayoutReadsAsItsDiffusersTwin() {
+    void theOriginalLayoutMatchesItsDiffusersConversion() {
         const ModelFolder original = openFolder(fixture("original"));
         const ModelFolder twin = openFolder(fixture("original-as-diffusers"));
         QCOMPARE(configsOf(original).dump(), configsOf(twin).dump());

@@ -30,10 +30,10 @@ void load(Pipeline& model, const fs::path& folder) {
     }
 }
 
-/// The product's model under the product's TrainStep, with PyTorch's random draws in place of its own.
-class ReplayedDraws : public Recipe {
+/// The product's model under the product's TrainStep, with PyTorch's noise and timesteps in place of its own.
+class ReplayedNoise : public Recipe {
 public:
-    explicit ReplayedDraws(Pipeline& model) : model_(&model) {}
+    explicit ReplayedNoise(Pipeline& model) : model_(&model) {}
 
     std::vector<Network> networks() override { return {{"unet", &model_->unetParameters(), true}}; }
     std::unique_ptr<SampleSource> openData(const Config& /*config*/, Log& /*log*/) const override {
@@ -105,7 +105,7 @@ private Q_SLOTS:
     void twentyUpdatesTrackPyTorch() {
         Pipeline model(open(fixture("tiny")));
         load(model, fixture("tiny"));
-        ReplayedDraws recipe(model);
+        ReplayedNoise recipe(model);
         const Config config = quickDemo({"train.steps=20", "optimizer.lr=1e-3", "optimizer.warmup_steps=5",
                                          "optimizer.schedule=constant", "optimizer.weight_decay=0.5",
                                          "optimizer.beta2=0.999", "optimizer.clip_norm=1"});
