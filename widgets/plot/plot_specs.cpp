@@ -49,6 +49,13 @@ bool isDistillation(const PlottedRun& run) {
     return run.table->find("generator/dmd_gradient") != nullptr;
 }
 
+/// On one device, the throughput per device would only cover the total.
+bool isRedundant(const MetricColumn& column, const MetricTable& table) {
+    const MetricColumn* total = table.find("samples_per_second");
+    if (column.name() != "samples_per_device_second" || total == nullptr) return false;
+    return column.size() > 0 && total->size() > 0 && column[column.size() - 1] == (*total)[total->size() - 1];
+}
+
 /// A metric's name is [UPDATE/]NAME[@RATIO].
 struct Placement {
     PlotSpec plot;
@@ -85,7 +92,7 @@ QList<PlotSpec> plotsFor(const QList<PlottedRun>& runs) {
     }
     for (const PlottedRun& run : runs) {
         for (const MetricColumn& column : run.table->columns()) {
-            if (column.name() == "epoch") continue;
+            if (column.name() == "epoch" || isRedundant(column, *run.table)) continue;
             auto [own, trace] = placementOf(column.name());
             auto plot = std::ranges::find(plots, own.name, &PlotSpec::name);
             if (plot == plots.end()) plot = plots.insert(plots.end(), own);

@@ -72,6 +72,19 @@ private Q_SLOTS:
                                      "Learning rate · critic: critic/lr", "kl: kl", "psnr@8: psnr@8"}));
     }
 
+    void throughputPerDeviceIsDrawnOnlyForSeveralDevices() {
+        for (const int devices : {1, 4}) {
+            auto table = std::make_shared<MetricTable>();
+            table->beginRow(1);
+            table->set("samples_per_second", 8);
+            table->set("samples_per_device_second", 8.0 / devices);
+            table->set("mfu", 0.4);
+            const QList<PlotSpec> plots = plotsFor({{.table = table}});
+            QCOMPARE(plots.at(3).traces.size(), devices == 1 ? 1 : 2);
+            QCOMPARE(plots.back().title, "Model FLOP utilisation");
+        }
+    }
+
     void distillationShowsBothNetworksFirst() {
         auto table = std::make_shared<MetricTable>();
         for (int step = 1; step <= 2000; ++step) {
