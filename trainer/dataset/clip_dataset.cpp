@@ -6,8 +6,6 @@
 #include <algorithm>
 
 #include "trainer/base/text/strings.h"
-#include "trainer/config/list_values.h"
-#include "trainer/dataset/sampling/multi_scale_crop.h"
 #include "trainer/dataset/scan/folder_names.h"
 #include "trainer/dataset/scan/prober.h"
 #include "trainer/media/decode/video_reader.h"
@@ -16,21 +14,6 @@ namespace reelsmith {
 namespace {
 
 constexpr size_t maxIssuesLogged = 20;
-/// The frame rate of Wan 2.1 and SANA-Video.
-constexpr double videoModelFps = 16;
-
-double rateOf(const Config& config) {
-    if (const auto* rate = std::get_if<double>(&config.value("data.fps"))) return *rate;
-    return config.integer("data.stride") == 1 ? videoModelFps : 0;
-}
-
-FrameSampling paceOf(const Config& config) {
-    const TextList& rules = config.schema().find("data.short_clips")->choices;
-    return {.stride = static_cast<int>(config.integer("data.stride")),
-            .fps = rateOf(config),
-            .shortClips = static_cast<ShortClipPolicy>(
-                std::ranges::find(rules, config.text("data.short_clips")) - rules.begin())};
-}
 
 /// In seconds from the clip's first frame.
 std::vector<double> timesOf(const ScannedClip& clip) {
@@ -103,127 +86,31 @@ bool takesControls(const Config& config) {
 }
 
 Scan scanDataset(const Config& config, std::string_view pathKey, Log& log, const ScanCallbacks& callbacks) {
-    ScanOptions options{.root = config.text("data.root"),
-                        .pathColumn = config.text("data.path_column"),
-                        .captionColumn = config.text("data.caption_column"),
-                        .pictures = config.text("data.pictures"),
-                        .findsControls = takesControls(config)};
-    if (options.findsControls) {
-        options.handsRoot = config.text("data.hands_root");
-        options.bodyRoot = config.text("data.body_root");
-
-        options.repeats = static_cast<int>(config.integer("data.repeats"));
-        options.images = config.text("data.images");
-        options.imageRepeats = static_cast<int>(config.integer("data.image_repeats"));
-    }
+    const ScanOptions options = ScanOptions::from(config);
     std::error_code unreadable;
     if (!options.root.empty() && !fs::is_directory(options.root, unreadable))
         config.reject("data.root", options.root + " is not a folder");
     return config.blame(pathKey, [&] { return scanClips(config.text(pathKey), options, log, callbacks); });
 }
 
-VariantLimit VariantLimit::from(const Config& config) {
-    constexpr auto key = "cache.variants";
-    if (config.schema().find(key) == nullptr || config.text("cache.mode") == "off") return {};
-    if (const auto* count = std::get_if<int64_t>(&config.value(key))) return {*count};
-    return {config.text(key) == "few" ? 4 : 16, /*covers=*/true};
-}
-
-/// All views of one clip: the product of window starts, crops and flips.
-struct ClipDataset::Choices {
-    ClipView make(int64_t start, int64_t crop, int64_t flip) const {
-        if (!windows) return {};
-        ClipView view{windows->at(static_cast<int>(start)), centred};
-        for (int& frame : view.frames) frame += firstFrame;
-        if (scaled) {
-            view.framing = scaled->at(crop);
-            view.region.emplace(scaled->region(crop)).mirrored = flip == 1;
-        } else if (crops > 1) {
-            (centred.cover.width > centred.size.width ? view.framing.left : view.framing.top) =
-                static_cast<int>(crop);
-        }
-        view.framing.mirrored = flip == 1;
-        return view;
-    }
-
-    int64_t count() const { return starts * crops * flips; }
-
-    ClipView drawn(Seed seed) const {
-        return make((seed / "window").randint(starts), (seed / "crop").randint(crops),
-                    (seed / "flip").randint(flips));
-    }
-
-    ClipView numbered(int64_t number) const {
-        const int64_t rest = number / starts;
-        if (number < 0 || rest / crops >= flips) throw std::out_of_range("the clip has no such cut");
-        return make(number % starts, rest % crops, rest / crops);
-    }
-
-    /// How many windows cover the clip, and how many crops and flips each gets so that there are `minViews`
-    /// views.
-    std::pair<int, int64_t> covering(int64_t least) const {
-        const int windowCount = starts == 1 ? 1 : windows->countToCover(static_cast<int>(least / flips));
-        return {windowCount, std::clamp((least + windowCount - 1) / windowCount, flips, crops * flips)};
-    }
-
-    int64_t variantCount(VariantLimit limit) const {
-        if (!limit.covers) return limit.count == 0 ? count() : std::min(count(), limit.count);
-        const auto [windowCount, framings] = covering(limit.count);
-        return windowCount * framings;
-    }
-
-    ClipView variant(VariantLimit limit, Seed seed) const {
-        const int64_t possible = count();
-        const int64_t used = variantCount(limit);
-        if (used == possible) return drawn(seed);
-        const int64_t nth = (seed / "variant").randint(used);
-        if (!limit.covers) {  // stratified: one view from each equal range
-            const int64_t first = nth * (possible / used) + std::min(nth, possible % used);
-            const int64_t share = possible / used + (nth < possible % used ? 1 : 0);
-            return numbered(first + (Seed(possible) / nth).randint(share));
-        }
-        const auto [windowCount, framings] = covering(limit.count);
-        const int64_t framing =
-            (Seed(nth % windowCount).randint(crops) + nth / windowCount * crops * flips / framings) %
-            (crops * flips);
-        return make(windows->spacedStart(static_cast<int>(nth % windowCount), windowCount), framing % crops,
-                    framing / crops);
-    }
-
-    std::optional<WindowSampler> windows;
-    Framing centred;
-    int firstFrame = 0;
-    int64_t starts = 1;
-    int64_t crops = 1;
-    int64_t flips = 1;
-    std::optional<MultiScaleCrop> scaled;
-};
-
 std::string Clip::name() const {
     return firstFrame == 0 ? std::string(path) : fmt::format("{} from frame {}", path, firstFrame);
 }
 
-ClipDataset::ClipDataset(const Config& config)
-    : frameSampling_(paceOf(config)),
-      randomStart_(config.flag("data.random_start")),
-      randomCrop_(config.flag("data.random_crop")),
-      randomFlip_(config.schema().find("data.flip") != nullptr && config.flag("data.flip")),
-      requiresControls_(takesControls(config)),
-      limit_(VariantLimit::from(config)) {
-    if (config.schema().find("data.crop_scales") != nullptr)
-        cropScales_ = parseNumberList(config, "data.crop_scales", 0.01, 1);
-}
+ClipDataset::ClipDataset(const Config& config, const ClipRequirements& requirements)
+    : options_(ViewOptions::from(config, requirements.fps)),
+      requiresControls_(config.info().data == DataKind::ClipsWithControls) {}
 
 ClipDataset::ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes,
                          const ClipRequirements& requirements, const SkipCallback& onSkip)
-    : ClipDataset(config) {
+    : ClipDataset(config, requirements) {
     scan_ = std::move(scan);
     fillBuckets(shapes, requirements, onSkip);
 }
 
 ClipDataset::ClipDataset(const Config& config, Log& log, const ClipRequirements& requirements,
                          std::string_view pathKey)
-    : ClipDataset(config) {
+    : ClipDataset(config, requirements) {
     const BucketShapes shapes(config, requirements, log);
     scan_ = scanDataset(config, pathKey, log);
     const std::string& path = config.text(pathKey);
@@ -301,13 +188,13 @@ Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes
     }
     const Size size = shapes.sizeFor(media.size);
     if (media.frames == 1 && !media.damaged && requirements.acceptsImages) return {size, 1};
-    const ClipDuration duration = durationOf(clip, frameSampling_);
+    const ClipDuration duration = durationOf(clip, frameSampling());
     for (const int length : shapes.lengths) {
-        if (frameSampling_.fills(duration, length)) return {size, length};
+        if (frameSampling().fills(duration, length)) return {size, length};
     }
     const int shortest = shapes.lengths.back();
-    if (frameSampling_.allows(duration, shortest)) return {size, shortest};
-    throw BadInput("{}", tooShortReason(duration, frameSampling_, shortest,
+    if (frameSampling().allows(duration, shortest)) return {size, shortest};
+    throw BadInput("{}", tooShortReason(duration, frameSampling(), shortest,
                                         shapes.lengths.size() > 1 ? "the shortest bucket" : "data.frames"));
 }
 
@@ -334,43 +221,36 @@ void ClipDataset::warnAboutMissingCaptions(Log& log) const {
                          formatCount(std::ssize(names)), pluralize(size(), "clip"), joinTruncated(names)));
 }
 
-ClipDataset::Choices ClipDataset::choicesFor(int64_t index, int stride) const {
+ClipViews ClipDataset::viewsOf(int64_t index, int stride) const {
     const ScannedClip& clip = scan_.clips.at(index);
     const Bucket& bucket = buckets_[bucketOf_[index]];
     if (bucket.encoded) return {};
-    const ClipDuration duration = durationOf(clip, frameSampling_);
-    FrameSampling frameSampling = frameSampling_;
-    if (stride > 0) frameSampling.stride = stride;
-    Choices choices{WindowSampler(frameSampling, duration, bucket.frames,
-                                  frameSampling_.usesFps(duration) ? timesOf(clip) : std::vector<double>()),
-                    Framing::centerCrop(clip.probe.media().size, bucket.size), clip.firstFrame};
-    const Size cover = choices.centred.cover;  // larger along one side at most
-    if (randomStart_) choices.starts = choices.windows->count();
-    if (randomCrop_) choices.crops = 1 + cover.width - bucket.size.width + cover.height - bucket.size.height;
-    if (randomCrop_ && !cropScales_.empty())
-        choices.crops = choices.scaled.emplace(cropScales_, clip.probe.media().size, bucket.size).count();
-    if (randomFlip_) choices.flips = 2;
-    return choices;
+    FrameSampling sampling = frameSampling();
+    if (stride > 0) sampling.stride = stride;
+    const ClipDuration duration = durationOf(clip, sampling);
+    WindowSampler windows(sampling, duration, bucket.frames,
+                          sampling.usesFps(duration) ? timesOf(clip) : std::vector<double>());
+    return {options_, std::move(windows), clip.firstFrame, clip.probe.media().size, bucket.size};
 }
 
 ClipView ClipDataset::randomView(int64_t index, Seed seed, int stride) const {
-    return choicesFor(index, stride).drawn(seed);
+    return viewsOf(index, stride).random(seed);
 }
 
 int64_t ClipDataset::viewCount(int64_t index) const {
-    return choicesFor(index).count();
+    return viewsOf(index).count();
 }
 
 ClipView ClipDataset::viewAt(int64_t index, int64_t number) const {
-    return choicesFor(index).numbered(number);
+    return viewsOf(index).at(number);
 }
 
 ClipView ClipDataset::variant(int64_t index, Seed seed) const {
-    return choicesFor(index).variant(limit_, seed);
+    return viewsOf(index).variant(seed);
 }
 
 int64_t ClipDataset::variantCount(int64_t index) const {
-    return choicesFor(index).variantCount(limit_);
+    return viewsOf(index).variantCount();
 }
 
 Frames ClipDataset::read(int64_t index, const ClipView& view) const {

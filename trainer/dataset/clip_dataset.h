@@ -1,10 +1,8 @@
 #pragma once
 
-#include "trainer/base/seed.h"
 #include "trainer/dataset/sampling/bucket_shapes.h"
-#include "trainer/dataset/sampling/window_sampler.h"
+#include "trainer/dataset/sampling/clip_views.h"
 #include "trainer/dataset/scan/scan.h"
-#include "trainer/media/transform/framing.h"
 
 namespace reelsmith {
 
@@ -16,7 +14,7 @@ struct Bucket {
     std::vector<int32_t> members;  ///< indices of clips, ascending, each once whatever its repeats
 };
 
-/// One clip of a dataset. The views last as long as the dataset.
+/// One clip of a dataset. The string views last as long as the dataset.
 struct Clip {
     std::string_view path;
     std::optional<std::string_view> caption;
@@ -30,24 +28,6 @@ struct Clip {
 
     /// For messages.
     std::string name() const;
-};
-
-/// The temporal window, crop and flip that one sample takes from a clip. Empty for a pre-encoded clip.
-struct ClipView {
-    std::vector<int> frames;  ///< numbers in the file
-    Framing framing;
-    /// For a crop of `data.crop_scales`: the same part of the picture, not yet scaled.
-    std::optional<Framing> region;
-
-    bool operator==(const ClipView&) const = default;
-};
-
-/// How many views of each clip a run uses, since each takes a cache entry.
-struct VariantLimit {
-    int64_t count = 0;    ///< 0 is all
-    bool covers = false;  ///< more than `count`, where that many windows would leave gaps
-
-    static VariantLimit from(const Config& config);
 };
 
 /// A clip that passed the scan has since been changed, removed or damaged. The message names it.
@@ -67,7 +47,7 @@ Scan scanDataset(const Config& config, std::string_view pathKey, Log& log,
 /// to call from several threads.
 class ClipDataset {
 public:
-    /// `pathKey` is the setting that holds the path. Logs what is left out and why. Throws ConfigError if
+    /// `pathKey` is the setting that holds the path. Logs what it skips and why. Throws ConfigError if
     /// nothing is left.
     ClipDataset(const Config& config, Log& log, const ClipRequirements& requirements = {},
                 std::string_view pathKey = "data.path");
@@ -82,7 +62,7 @@ public:
     Clip clip(int64_t index) const;
     const ScannedClip& scanned(int64_t index) const { return scan_.clips.at(index); }
     const std::vector<Bucket>& buckets() const { return buckets_; }
-    const FrameSampling& frameSampling() const { return frameSampling_; }
+    const FrameSampling& frameSampling() const { return options_.frameSampling; }
 
     /// One warning for all the clips without a caption, for recipes that use captions.
     void warnAboutMissingCaptions(Log& log) const;
@@ -110,24 +90,17 @@ public:
     std::string contentKey(int64_t index, const ClipView& view) const;
 
 private:
-    struct Choices;
-
-    explicit ClipDataset(const Config& config);
+    ClipDataset(const Config& config, const ClipRequirements& requirements);
 
     /// Removes the clips that fit none.
     void fillBuckets(const BucketShapes& shapes, const ClipRequirements& requirements,
                      const SkipCallback& onSkip);
     Bucket shapeFor(const ScannedClip& clip, const BucketShapes& shapes,
                     const ClipRequirements& requirements) const;
-    Choices choicesFor(int64_t index, int stride = 0) const;
+    ClipViews viewsOf(int64_t index, int stride = 0) const;
 
-    FrameSampling frameSampling_;
-    bool randomStart_;
-    bool randomCrop_;
-    bool randomFlip_;
+    ViewOptions options_;
     bool requiresControls_;
-    VariantLimit limit_;
-    std::vector<double> cropScales_;
     Scan scan_;
     std::vector<Bucket> buckets_;
     std::vector<int32_t> bucketOf_;

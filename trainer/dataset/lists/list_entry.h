@@ -7,23 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "trainer/dataset/scan/scan_options.h"
+
 namespace reelsmith {
-
-/// The settings of the same names in the `data` section.
-struct ScanOptions {
-    std::string root;
-    std::string pathColumn;
-    std::string captionColumn;
-    std::string pictures = "auto";
-    int repeats = 1;
-
-    // For the pose recipe.
-    bool findsControls = true;
-    std::string handsRoot;
-    std::string bodyRoot;
-    std::string images;
-    int imageRepeats = 1;
-};
 
 struct ScanIssue {
     std::string path;

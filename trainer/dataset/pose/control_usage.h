@@ -18,7 +18,7 @@ std::string controlUsageKey(size_t control);
 /// `config` with those settings filled in from the `members` of `clips`.
 Config withControlUsage(Config config, const ClipDataset& clips, std::span<const int64_t> members);
 
-/// Whether a model that trained as `usage` says has ever met that control so.
+/// Whether a model trained with that `usage` has seen the control present, or absent.
 bool matchesControlUsage(std::string_view usage, bool isPresent);
 
 /// Likewise for all the controls of a clip.

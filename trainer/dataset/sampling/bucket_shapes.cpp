@@ -26,10 +26,10 @@ double toReal(const std::string& text) {
 
 /// Recipes that train on prompts have no bucket settings.
 TextList bucketWords(const Config& config, std::string_view key) {
-    return config.schema().find(key) == nullptr ? TextList() : splitListSetting(config, key);
+    return config.has(key) ? splitListSetting(config, key) : TextList();
 }
 
-/// Those that one word of data.aspects stands for.
+/// The aspect ratios that one word of data.aspects stands for.
 std::vector<double> aspectsOf(const Config& config, const std::string& word) {
     if (asciiLower(word) == "auto") return {autoAspects.begin(), autoAspects.end()};
     const TextList sides = split(word, ':');
@@ -48,30 +48,23 @@ double mismatch(Size size, double width, double height) {
     return std::max(ratio, 1 / ratio);
 }
 
-std::vector<Size> sizesOf(const Config& config, int multiple, Log& log) {
+std::vector<Size> sizesOf(const BucketOptions& options, int multiple, Log& log) {
     const auto snap = [&](double side) {
         return multiple * std::max(1, static_cast<int>(std::lround(side / multiple)));
     };
-    const Size asked{static_cast<int>(config.integer("data.width")),
-                     static_cast<int>(config.integer("data.height"))};
+    const Size asked = options.size;
     const Size given{snap(asked.width), snap(asked.height)};
     std::vector<Size> sizes;
-    std::vector<double> aspects;
-    for (const std::string& word : bucketWords(config, "data.aspects")) {
-        if (asciiLower(word) == "given") {
-            sizes.push_back(given);
-        } else if (asciiLower(word) == "turned") {
-            sizes.push_back({given.height, given.width});
-        } else {
-            std::ranges::copy(aspectsOf(config, word), std::back_inserter(aspects));
-        }
-    }
-    if (sizes.empty() && aspects.empty()) sizes.push_back(given);
+    sizes.reserve(options.orientations.size() + options.aspects.size());
+    for (const auto orientation : options.orientations)
+        sizes.push_back(orientation == BucketOptions::Orientation::Given ? given
+                                                                         : Size{given.height, given.width});
     if (!sizes.empty() && given != asked) {
         log.warn(fmt::format("training at {}×{}, not {}×{}: this model needs multiples of {}", given.width,
                              given.height, asked.width, asked.height, multiple));
     }
 
+    std::vector<double> aspects = options.aspects;
     std::erase_if(aspects, [&](double aspect) {
         return std::ranges::any_of(sizes, [&](Size size) { return mismatch(size, aspect, 1) < nearAspect; });
     });
@@ -82,7 +75,7 @@ std::vector<Size> sizesOf(const Config& config, int multiple, Log& log) {
 }
 
 /// Three quarters, a half and a quarter of `longest`, as far as they are worth having.
-std::vector<int> sharesOf(int longest, const ClipRequirements& requirements) {
+std::vector<int> shorterLengths(int longest, const ClipRequirements& requirements) {
     const int steps = (longest - requirements.frameOffset) / requirements.frameStep;
     std::vector<int> lengths;
     for (const int quarters : {3, 2, 1}) {
@@ -92,21 +85,12 @@ std::vector<int> sharesOf(int longest, const ClipRequirements& requirements) {
     return lengths;
 }
 
-std::vector<int> lengthsOf(const Config& config, const ClipRequirements& requirements, Log& log) {
-    const auto longest = static_cast<int>(config.integer("data.frames"));
-    std::vector<int> lengths{longest};
-    for (const std::string& word : bucketWords(config, "data.lengths")) {
-        lengths.push_back(parseInteger(word).value_or(0));
-        if (lengths.back() < 1 || lengths.back() > longest) {
-            config.reject("data.lengths",
-                          fmt::format("expected whole numbers from 1 to data.frames ({}), but found \"{}\"",
-                                      longest, word));
-        }
-    }
-    const int least = requirements.frameOffset > 0 ? requirements.frameOffset : requirements.frameStep;
+std::vector<int> lengthsOf(const BucketOptions& options, const ClipRequirements& requirements, Log& log) {
+    std::vector<int> lengths = options.lengths;
+    const int shortest = requirements.frameOffset > 0 ? requirements.frameOffset : requirements.frameStep;
     for (int& length : lengths) {
         const int snapped =
-            least + std::max(0, length - least) / requirements.frameStep * requirements.frameStep;
+            shortest + std::max(0, length - shortest) / requirements.frameStep * requirements.frameStep;
         if (snapped == length || (length == 1 && requirements.acceptsImages)) continue;
         log.warn(
             fmt::format("training on {}, not {}: this model needs {}n{}", pluralize(snapped, "frame"), length,
@@ -114,17 +98,48 @@ std::vector<int> lengthsOf(const Config& config, const ClipRequirements& require
                         requirements.frameOffset > 0 ? fmt::format("+{}", requirements.frameOffset) : ""));
         length = snapped;
     }
-    if (constexpr auto key = "data.short_clips";
-        lengths.size() == 1 && config.schema().find(key) != nullptr && config.text(key) == "shorten")
-        std::ranges::copy(sharesOf(lengths.front(), requirements), std::back_inserter(lengths));
+    if (options.addsShorterLengths)
+        std::ranges::copy(shorterLengths(lengths.front(), requirements), std::back_inserter(lengths));
     std::ranges::sort(lengths, std::greater());
     return lengths;
 }
 
 }  // namespace
 
-BucketShapes::BucketShapes(const Config& config, const ClipRequirements& requirements, Log& log)
-    : sizes(sizesOf(config, requirements.sizeMultiple, log)), lengths(lengthsOf(config, requirements, log)) {}
+BucketOptions BucketOptions::from(const Config& config) {
+    const auto frames = static_cast<int>(config.integer("data.frames"));
+    BucketOptions options{.size = {static_cast<int>(config.integer("data.width")),
+                                   static_cast<int>(config.integer("data.height"))},
+                          .lengths = {frames}};
+    for (const std::string& word : bucketWords(config, "data.aspects")) {
+        if (asciiLower(word) == "given") {
+            options.orientations.push_back(Orientation::Given);
+        } else if (asciiLower(word) == "turned") {
+            options.orientations.push_back(Orientation::Turned);
+        } else {
+            std::ranges::copy(aspectsOf(config, word), std::back_inserter(options.aspects));
+        }
+    }
+    if (options.orientations.empty() && options.aspects.empty()) options.orientations = {Orientation::Given};
+    for (const std::string& word : bucketWords(config, "data.lengths")) {
+        const int length = parseInteger(word).value_or(0);
+        if (length < 1 || length > frames) {
+            config.reject("data.lengths",
+                          fmt::format("expected whole numbers from 1 to data.frames ({}), but found \"{}\"",
+                                      frames, word));
+        }
+        options.lengths.push_back(length);
+    }
+    options.addsShorterLengths =
+        options.lengths.size() == 1 && config.valueOr<std::string>("data.short_clips") == "shorten";
+    return options;
+}
+
+BucketShapes::BucketShapes(const Config& config, const ClipRequirements& requirements, Log& log) {
+    const BucketOptions options = BucketOptions::from(config);
+    sizes = sizesOf(options, requirements.sizeMultiple, log);
+    lengths = lengthsOf(options, requirements, log);
+}
 
 Size BucketShapes::sizeFor(Size picture) const {
     return std::ranges::min(sizes, {},

@@ -6,12 +6,26 @@
 
 namespace reelsmith {
 
-/// The sizes and lengths that a config asks for, snapped to what the model needs.
+/// The settings that decide the buckets. A recipe that trains on prompts has only a size and a length.
+struct BucketOptions {
+    enum class Orientation : uint8_t { Given, Turned };
+
+    Size size;
+    std::vector<Orientation> orientations;  ///< buckets of `size` itself
+    std::vector<double> aspects;            ///< width / height of further buckets with its area
+    std::vector<int> lengths;               ///< data.frames, then data.lengths
+    bool addsShorterLengths = false;        ///< `data.short_clips: shorten`, without data.lengths
+
+    /// Throws ConfigError.
+    static BucketOptions from(const Config& config);
+};
+
+/// The sizes and lengths that a config asks for, rounded to the model's requirements.
 struct BucketShapes {
-    /// Logs each snap. Throws ConfigError.
+    /// Logs each rounding. Throws ConfigError.
     BucketShapes(const Config& config, const ClipRequirements& requirements, Log& log);
 
-    /// The size that crops the least from a picture.
+    /// The size that crops the least from an image.
     Size sizeFor(Size picture) const;
 
     std::vector<Size> sizes;

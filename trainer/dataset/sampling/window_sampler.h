@@ -41,7 +41,7 @@ public:
 
     /// The start of the `nth` of `windowCount` windows that are spaced evenly from the first to the last.
     int spacedStart(int nth, int windowCount) const;
-    /// How many of those, `minCount` or more as far as there are as many, leave no gap between them.
+    /// How many such windows leave no gap between them: at least `minCount`, and at most count().
     int countToCover(int minCount) const;
 
 private:

@@ -1,0 +1,22 @@
+#include "trainer/dataset/scan/scan_options.h"
+
+#include "trainer/config/config.h"
+
+namespace reelsmith {
+
+ScanOptions ScanOptions::from(const Config& config) {
+    ScanOptions options{.root = config.text("data.root"),
+                        .pathColumn = config.text("data.path_column"),
+                        .captionColumn = config.text("data.caption_column"),
+                        .pictures = config.text("data.pictures"),
+                        .findsControls = config.info().data == DataKind::ClipsWithControls};
+    if (!options.findsControls) return options;
+    options.repeats = static_cast<int>(config.integer("data.repeats"));
+    options.handsRoot = config.text("data.hands_root");
+    options.bodyRoot = config.text("data.body_root");
+    options.images = config.text("data.images");
+    options.imageRepeats = static_cast<int>(config.integer("data.image_repeats"));
+    return options;
+}
+
+}  // namespace reelsmith
