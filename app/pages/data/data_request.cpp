@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "widgets/common/qt_text.h"
+#include "widgets/form/value_editor.h"
 
 namespace reelsmith {
 namespace {
@@ -13,6 +14,20 @@ std::string problemText(const Problem& problem) {
 
 bool decidesData(std::string_view key) {
     return key.starts_with("data.") || key == "cache.mode" || key == "cache.variants" || key == "train.text";
+}
+
+bool decidesRequirements(const RecipeInfo& info, std::string_view key) {
+    return std::ranges::any_of(info.requirementKeys, [&](const std::string& listed) {
+        return listed.ends_with('.') ? key.starts_with(listed) : key == listed;
+    });
+}
+
+/// An invalid value gives the default, so that a typo in a model's setting does not hide the clips.
+Value valueInDraft(const ConfigDraft& draft, const Setting& setting) {
+    if (setting.isPath()) return draft.resolvedPath(setting.key);
+    const auto& entries = draft.parsed().entries;
+    const std::optional<Value> written = valueOf(setting, entryOf(setting, entries));
+    return written ? *written : setting.parse(setting.defaultValue.value_or(RawValue()));
 }
 
 }  // namespace
@@ -27,7 +42,7 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
         if (!parsed.problems.empty()) errorString_ = problemText(parsed.problems.front());
         return;
     }
-    isForPrompts_ = takesPrompts(*parsed.schema);
+    isForPrompts_ = !parsed.schema->info.takesClips();
     path_ = draft.resolvedPath("data.path");
     if (path_.empty()) return;
     for (const Problem& problem : parsed.problems) {
@@ -37,17 +52,13 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
     }
     if (!errorString_.empty()) return;
 
-    if (!isForPrompts_) needs_ = DraftRequirements(draft);
-    key_ = parsed.schema->recipe + '\n' + needs_.key();
+    key_ = parsed.schema->recipe;
     Config::Fields fields;
     for (const Setting& setting : parsed.schema->settings) {
-        if (!decidesData(setting.key) || (isForPrompts_ && !setting.isPath() && setting.key != "train.text"))
-            continue;
-        const auto entry = parsed.entries.find(setting.key);
-        Value value = setting.isPath() ? draft.resolvedPath(setting.key)
-                                       : setting.parse(entry == parsed.entries.end()
-                                                           ? setting.defaultValue.value_or(RawValue())
-                                                           : entry->second);
+        const bool isData =
+            decidesData(setting.key) && (!isForPrompts_ || setting.isPath() || setting.key == "train.text");
+        if (!isData && !decidesRequirements(parsed.schema->info, setting.key)) continue;
+        Value value = valueInDraft(draft, setting);
         if (setting.key != "data.workers" && setting.key != "data.max_broken")
             key_ += '\n' + formatValue(value);
         fields[setting.key] = {std::move(value)};
@@ -57,13 +68,15 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
 
 OpenDataset DataRequest::open(const std::function<void(int64_t, int64_t)>& progress) const {
     if (!config_) throw BadInput("{}", errorString_);
-    const auto has = [&](const char* key) { return config_->schema().find(key) != nullptr; };
-    OpenDataset dataset{.path = path_, .root = config_->text("data.root")};
-    dataset.usesCaptions = has("train.caption_dropout") || has("preview.prompts");
-    dataset.captionTokens = needs_.captionTokens();
+    const RecipeInfo& info = config_->info();
+    OpenDataset dataset{.path = path_,
+                        .root = config_->text("data.root"),
+                        .usesCaptions = info.data == DataKind::CaptionedClips};
     try {
-        dataset.overview = inspectDataset(*config_, needs_.read(), progress);
-        if (takesControls(*config_)) {
+        const DataRequirements requirements = info.requirements(*config_);
+        dataset.captionTokens = requirements.captionTokens;
+        dataset.overview = inspectDataset(*config_, requirements.clips, progress);
+        if (info.data == DataKind::ClipsWithControls) {
             dataset.crop.emplace(*config_);
             dataset.drawsFaces = config_->flag("data.draw_faces");
         }

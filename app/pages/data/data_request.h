@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/pages/data/model_needs.h"
+#include "app/core/config_draft.h"
 #include "trainer/dataset/dataset_overview.h"
 #include "trainer/dataset/prompts/prompt_dataset.h"
 #include "trainer/dataset/sampling/random_resized_crop.h"
@@ -27,14 +27,15 @@ struct OpenPrompts {
     QStringList warnings;
 };
 
-/// The part of a draft that decides what its dataset is. The rest may be faulty.
+/// The part of a draft that decides what its dataset is. The rest may be invalid.
 class DataRequest {
 public:
     DataRequest() = default;
+    /// Does not touch the disk.
     explicit DataRequest(const ConfigDraft& draft);
 
     const std::string& path() const { return path_; }
-    /// Why it cannot be opened. With no fault and no path, none has been chosen.
+    /// Why it cannot be opened. With no error and no path, none has been chosen.
     const std::string& errorString() const { return errorString_; }
     bool isForPrompts() const { return isForPrompts_; }
     bool operator==(const DataRequest& other) const {
@@ -44,14 +45,13 @@ public:
 
     /// Slow. `progress` is that of ScanCallbacks. Throws BadInput.
     OpenDataset open(const std::function<void(int64_t, int64_t)>& progress) const;
-    /// In its place, if isForPrompts(). Throws BadInput.
+    /// In place of open(), if isForPrompts(). Throws BadInput.
     OpenPrompts openPrompts() const;
 
 private:
     std::optional<Config> config_;  // has only the settings that decide the data
     std::string path_;
     bool isForPrompts_ = false;
-    DraftRequirements needs_;
     std::string errorString_;
     std::string key_;
 };

@@ -59,17 +59,6 @@ struct PromptStudio : Studio {
     }
 };
 
-ClipRequirements needsOf(const std::string& config) {
-    ConfigDraft draft;
-    draft.openUntitled(config, "/nowhere/job.yaml");
-    draft.validConfig();
-    return DraftRequirements(draft).read();
-}
-
-QList<int> numbersOf(const ClipRequirements& needs) {
-    return {needs.sizeMultiple, needs.frameStep, needs.frameOffset, needs.latentChannels};
-}
-
 }  // namespace
 
 class TestPromptPages : public QObject {
@@ -143,17 +132,6 @@ private Q_SLOTS:
             QCOMPARE(probeVideo(preview.video).frames, 21);
             ++count;
         }
-    }
-
-    void clipsAreShapedForWansAutoencoder() {
-        QCOMPARE(numbersOf(needsOf("recipe: flow\n")), (QList{16, 4, 1, 16}));
-        const Scratch scratch;
-        const std::string model = fmt::format("model: {{path: '{}'}}\n", scratch.path().string());
-        scratch.write("vae/config.json", R"({"_class_name": "AutoencoderKLWan"})");
-        QCOMPARE(numbersOf(needsOf("recipe: autoencoder\n" + model)), (QList{8, 4, 1, 0}));
-        scratch.write("vae/config.json",
-                      R"({"z_dim": 6, "dim_mult": [1, 2, 2], "temperal_downsample": [false, true]})");
-        QCOMPARE(numbersOf(needsOf("recipe: flow\n" + model)), (QList{8, 2, 1, 6}));
     }
 
     void everyShippedConfigIsAPreset() {

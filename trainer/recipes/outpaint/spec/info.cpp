@@ -4,9 +4,19 @@
 
 #include "trainer/dataset/sampling/bucket_shapes.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/recipes/catalog/requirements.h"
 #include "trainer/recipes/outpaint/spec/layout.h"
 
 namespace reelsmith::outpaint {
+namespace {
+
+DataRequirements requirements(const Config& config) {
+    DataRequirements result = stableDiffusionRequirements(config);
+    result.clips = clipRequirements(config, result.clips.sizeMultiple);
+    return result;
+}
+
+}  // namespace
 
 ClipRequirements clipRequirements(const Config& config, int sizeMultiple) {
     ClipRequirements clips{
@@ -26,6 +36,8 @@ ClipRequirements clipRequirements(const Config& config, int sizeMultiple) {
 
 RecipeInfo info() {
     return {.data = DataKind::CaptionedClips,
+            .requirements = requirements,
+            .requirementKeys = {"model.path", "windows."},
             .sampling = {.prompts = true,
                          .files = {"sample.source"},
                          .canvas = CanvasKeys{.source = "sample.source",
