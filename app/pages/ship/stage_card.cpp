@@ -6,96 +6,97 @@
 #include <QSpinBox>
 
 #include "app/core/engine_call.h"
-#include "trainer/recipes/catalog/settings/common_settings.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/theme/theme.h"
 
 namespace reelsmith {
 namespace {
 
-constexpr int usualFrames = 16;
+QWidget* createFollowUpEditor(const Setting& input) {
+    if (input.isPath()) {
+        auto* path = new QLineEdit;
+        path->setPlaceholderText(StageCard::tr("%1 to start from, if any").arg(toQt(input.label)));
+        return path;
+    }
+    auto* number = new QSpinBox;
+    number->setRange(static_cast<int>(input.min), static_cast<int>(input.max));
+    number->setValue(toQt(std::get<std::string>(input.defaultValue.value_or(""))).toInt());
+    number->setSuffix(' ' + toQt(input.label).toLower());
+    number->setButtonSymbols(QSpinBox::NoButtons);
+    return number;
+}
 
-/// The settings of stage 1, with the changes that RealisDance makes between its stages.
-Config secondStage(Config config, const RunFolder& first) {
-    const auto set = [&](const std::string& key, Value value) {
-        config = config.with(key, std::move(value));
-    };
-    set("model.stage", "2");
-    set("data.images", "");
-    set("train.batch_size", int64_t{1});
-    if (config.real("train.pose_shuffle") == 0) set("train.pose_shuffle", 0.05);
-    for (const char* byName :
-         {"optimizer.train_only", "optimizer.freeze", "optimizer.lr_ratios", "optimizer.no_decay"})
-        set(byName, config.schema().find(byName)->parse(TextList()));
-    for (const Setting& lora : loraSettings()) set(lora.key, lora.parse(lora.defaultValue.value()));
-    if (config.text("output.path").empty()) set("output.path", first.root().parent_path().string());
-    return config;
+/// A relative path starts from `base`.
+Value followUpEditorValue(const QWidget* editor, const fs::path& base) {
+    if (const auto* number = qobject_cast<const QSpinBox*>(editor)) return int64_t{number->value()};
+    const std::string path = qobject_cast<const QLineEdit*>(editor)->text().trimmed().toStdString();
+    return path.empty() || hasScheme(path) ? path : absolutePathFrom(path, base).string();
 }
 
 }  // namespace
 
 StageCard::StageCard(Launcher* launcher, Navigator* navigator)
-    : ShipCard("stageTwo", tr("Train stage 2"), tr("Start"), true),
+    : ShipCard("followUp", tr("Start the next run"), tr("Start"), true),
       launcher_(launcher),
       navigator_(navigator),
-      frames_(new QSpinBox),
-      motion_(new QLineEdit) {
-    frames_->setObjectName("stageTwoFrames");
-    frames_->setAccessibleName(tr("Frames in a clip"));
-    frames_->setToolTip(frames_->accessibleName());
-    frames_->setSuffix(tr(" frames"));
-    frames_->setButtonSymbols(QSpinBox::NoButtons);
-    motion_->setObjectName("stageTwoMotion");
-    motion_->setAccessibleName(tr("Motion module"));
-    motion_->setPlaceholderText(tr("Motion module to start from, if any"));
-    motion_->setToolTip(tr("An AnimateDiff file or hf:// address. Without one, the motion modules are new."));
-    body()->addWidget(
-        theme::wrappedLabel(tr("A new run adds motion modules, and trains only those."), "help"));
+      summary_(theme::wrappedLabel({}, "help")),
+      editorRow_(new QHBoxLayout) {
+    body()->addWidget(summary_);
     auto* row = new QHBoxLayout;
-    row->addWidget(frames_);
-    row->addWidget(motion_, 1);
+    row->addLayout(editorRow_, 1);
     addActionRow(row);
     hide();
 }
 
-void StageCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) {
-    const bool applies = chosen.config && chosen.config->schema().recipe == "pose" &&
-                         chosen.config->text("model.stage") == "1";
-    setVisible(applies);
-    if (!applies || !isOtherRun) return;
-    frames_->setRange(2, static_cast<int>(chosen.config->integer("model.positions")));
-    frames_->setValue(usualFrames);
+void StageCard::updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) {
+    const std::optional<Config>& config = checkpoint.config;
+    followUp_ = config && config->info().followUp != nullptr ? config->info().followUp(*config) : std::nullopt;
+    setVisible(followUp_.has_value());
+    if (isOtherRun || !followUp_) qDeleteAll(std::exchange(editors_, {}));
+    if (!followUp_ || !editors_.empty()) return;
+    qobject_cast<QLabel*>(header()->itemAt(0)->widget())->setText(toQt(followUp_->title));
+    summary_->setText(toQt(followUp_->summary));
+    for (const Setting& input : followUp_->inputs) {
+        QWidget* editor = createFollowUpEditor(input);
+        editor->setObjectName(toQt("followUp." + input.key));
+        editor->setAccessibleName(toQt(input.label));
+        editor->setToolTip(theme::plainToolTip(toQt(input.help)));
+        editorRow_->addWidget(editor, input.isPath() ? 1 : 0);
+                editors_ << editor;
+    }
+    // Widgets that are added late would come last in the window's tab order.
+    QWidget* previous = button();
+    for (QWidget* editor : editors_) setTabOrder(std::exchange(previous, editor), editor);
+    setTabOrder(previous, button());
+    
 }
 
-// From an export, since the first run may prune its checkpoint, which also lacks whatever did not train.
-void StageCard::start(const SelectedCheckpoint& chosen) {
-    if (!chosen.config) return;
-    const fs::path run = chosen.run.root();
-    const std::string motion = motion_->text().trimmed().toStdString();
-    const Config second =
-        secondStage(*chosen.config, chosen.run)
-            .with("data.frames", int64_t{frames_->value()})
-            .with("model.motion_module", motion.empty() || hasScheme(motion)
-                                             ? motion
-                                             : absolutePathFrom(motion, run.parent_path()).string());
-    const bool merges = chosen.config->integer("model.lora_rank") > 0;
+// The new run starts from an export: the first run may prune its checkpoint, which also lacks frozen weights.
+void StageCard::start(const SelectedCheckpoint& checkpoint) {
+    if (!followUp_) return;
+    const fs::path run = checkpoint.run.root();
+    const fs::path parent = run.parent_path();
+    FollowUp next = *followUp_;
+    if (next.config.text("output.path").empty()) next.config = next.config.with("output.path", parent.string());
+    for (qsizetype i = 0; const Setting& input : next.inputs)
+        next.config = next.config.with(input.key, followUpEditorValue(editors_.at(i++), parent));
+
+    const std::string step = std::to_string(checkpoint.info.step);
+    TextList arguments{"export", run, "--step", step, "--precision", "fp32"};
+    for (const std::string& assignment : next.exportOverrides) arguments.push_back("--set=" + assignment);
     runTask(
-        tr("Exporting step %1…").arg(chosen.info.step),
-        [run, step = std::to_string(chosen.info.step), second, merges](const std::stop_token& stop) {
-            const fs::path folder =
-                timestampedPath(run.parent_path(), fmt::format("{}-model-{}", run.filename().string(), step));
-            runEngineInto(folder,
-                          {"export", run, "--step", step, "--precision", "fp32",
-                           fmt::format("--set=export.merge={}", merges)},
-                          stop);
-            return second.with("model.checkpoint", folder.string()).toYaml();
+        tr("Exporting step %1…").arg(checkpoint.info.step),
+        [=](const std::stop_token& stop) {
+            const fs::path folder = timestampedPath(parent, fmt::format("{}-model-{}", run.filename().string(), step));
+            runEngineInto(folder, arguments, stop);
+            return next.config.with(next.weightsKey, folder.string()).toYaml();
         },
-        [this, run](const std::string& yaml) { launch(yaml, run.parent_path() / "pose-stage-2.yaml"); });
+        [this, file = parent / next.fileName](const std::string& yaml) { launch(yaml, file); });
 }
 
 void StageCard::launch(const std::string& yaml, const fs::path& file) {
     if (!navigator_->openUntitled(yaml, file))
-        return setStatus(tr("Stage 2 was not started, so that your edits stay."), "warning");
+        return setStatus(tr("The new run was not started, so that your edits stay."), "warning");
     launcher_->startNewRun();
 }
 

@@ -3,26 +3,27 @@
 #include "app/core/launch/launcher.h"
 #include "app/core/navigator.h"
 #include "app/pages/ship/ship_card.h"
-
-class QSpinBox;
+#include "trainer/config/follow_up.h"
 
 namespace reelsmith {
 
-/// Starts stage 2 of pose animation from a checkpoint of stage 1. Hidden for any other run.
+/// Starts the recipe's FollowUp from the selected checkpoint. Hidden for a run that has none.
 class StageCard : public ShipCard {
     Q_OBJECT
 public:
     explicit StageCard(Launcher* launcher, Navigator* navigator);
 
 private:
-    void start(const SelectedCheckpoint& chosen) override;
-    void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) override;
+    void start(const SelectedCheckpoint& checkpoint) override;
+    void updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) override;
     void launch(const std::string& yaml, const fs::path& file);
 
     Launcher* launcher_;
     Navigator* navigator_;
-    QSpinBox* frames_;
-    QLineEdit* motion_;
+    QLabel* summary_;
+    QBoxLayout* editorRow_;
+    std::optional<FollowUp> followUp_;
+    QList<QWidget*> editors_;  ///< one for each of FollowUp::inputs
 };
 
 }  // namespace reelsmith

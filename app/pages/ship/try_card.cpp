@@ -158,19 +158,16 @@ void TryCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) 
     updateWeightsComboBox(weights_, chosen, isOtherRun);
     if (!isOtherRun) return;
     inputs_->updateControls(chosen.config, chosen.run.root().parent_path());
-    const auto find = [&](const std::string& key) {
-        return chosen.config ? chosen.config->schema().find(key) : nullptr;
-    };
-    const bool takesPrompts = find("preview.prompts") != nullptr;
+    const SamplingInputs inputs = chosen.config ? chosen.config->info().sampling : SamplingInputs();
     qobject_cast<QLabel*>(header()->itemAt(0)->widget())
-        ->setText(takesPrompts ? tr("Try a prompt") : tr("Try the model"));
-    prompt_->setEnabled(takesPrompts);
-    prompt_->setPlaceholderText(takesPrompts ? tr("Describe a video")
+        ->setText(inputs.prompts ? tr("Try a prompt") : tr("Try the model"));
+    prompt_->setEnabled(inputs.prompts);
+    prompt_->setPlaceholderText(inputs.prompts ? tr("Describe a video")
                                              : tr("This recipe takes no prompt; Render makes its previews"));
-    if (!takesPrompts) prompt_->clear();
-    laterPrompt_->setVisible(find("preview.later_prompts") != nullptr);
+    if (!inputs.prompts) prompt_->clear();
+    laterPrompt_->setVisible(inputs.laterPrompts);
     for (int column = firstOptionColumn; const Option& option : options_) {
-        const Setting* setting = find(option.key);
+        const Setting* setting = chosen.config ? chosen.config->schema().find(option.key) : nullptr;
         history_->setColumnHidden(column++, setting == nullptr);
         option.label->setVisible(setting != nullptr);
         option.value->setVisible(setting != nullptr);

@@ -1,6 +1,6 @@
 #include "app/pages/ship/try_inputs.h"
 
-#include <QFileDialog>
+
 #include <QGridLayout>
 #include <QLabel>
 #include <QLineEdit>
@@ -12,42 +12,42 @@
 #include "widgets/common/qt_text.h"
 #include "widgets/theme/theme.h"
 #include "widgets/video/canvas_view.h"
+#include "app/core/dialogs.h"
 
 namespace reelsmith {
 namespace {
 
-constexpr auto sourceKey = "sample.source";
-constexpr int largestSide = 16384;
+constexpr int maxCanvasSide = 16384;
 
 /// Videos are stored with even sides.
 QSize evenSize(QSizeF size) {
     return {2 * qCeil(size.width() / 2), 2 * qCeil(size.height() / 2)};
 }
 
-int numberIn(const TryInputs::Settings& settings, const std::string& key, int fallback) {
+int numberIn(const TryInputs::Settings& settings, const std::string& key, int defaultValue) {
     const auto found = settings.find(key);
-    return found == settings.end() ? fallback : toQt(found->second).toInt();
+    return found == settings.end() ? defaultValue : toQt(found->second).toInt();
 }
 
 }  // namespace
 
 TryInputs::TryInputs(CanvasView* canvas)
-    : canvas_(canvas), width_(new QSpinBox), height_(new QSpinBox), canvasRow_(makeCanvasRow()) {
+    : canvas_(canvas), width_(new QSpinBox), height_(new QSpinBox), canvasRow_(createCanvasRow()) {
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
     layout->addWidget(canvasRow_);
     updateControls(std::nullopt, {});
 }
 
-QWidget* TryInputs::makeCanvasRow() {
-    auto* made = new QWidget;
-    auto* row = new QHBoxLayout(made);
+QWidget* TryInputs::createCanvasRow() {
+    auto* widget = new QWidget;
+    auto* row = new QHBoxLayout(widget);
     row->setContentsMargins(0, 0, 0, 0);
     row->addWidget(theme::label(tr("Canvas"), "muted"));
     for (QSpinBox* side : {width_, height_}) {
         side->setObjectName(side == width_ ? "canvasWidth" : "canvasHeight");
         side->setAccessibleName(side == width_ ? tr("Canvas width") : tr("Canvas height"));
-        side->setRange(0, largestSide);
+        side->setRange(0, maxCanvasSide);
         side->setSingleStep(16);
         side->setButtonSymbols(QSpinBox::NoButtons);
         side->setFixedWidth(64);
@@ -64,7 +64,7 @@ QWidget* TryInputs::makeCanvasRow() {
         row->addWidget(button);
     }
     row->addStretch();
-    return made;
+    return widget;
 }
 
 void TryInputs::updateControls(const std::optional<Config>& config, const fs::path& base) {
@@ -74,17 +74,16 @@ void TryInputs::updateControls(const std::optional<Config>& config, const fs::pa
     grid_ = new QGridLayout(pathRows_ = new QWidget);
     grid_->setContentsMargins(0, 0, 0, 0);
     qobject_cast<QBoxLayout*>(layout())->insertWidget(0, pathRows_);
+    canvasKeys_.reset();
     if (config) {
-        for (const Setting& setting : config->schema().settings) {
-            if (setting.section() == "sample" && setting.type == SettingType::InputPath)
-                addPath(setting, config->text(setting.key));
-        }
+        const SamplingInputs& inputs = config->info().sampling;
+        for (const std::string& key : inputs.files) addPath(*config->schema().find(key), config->text(key));
+        canvasKeys_ = inputs.canvas;
     }
-    const bool outpaints = paths_.contains(sourceKey) && config->schema().find("sample.width") != nullptr;
     setHidden(paths_.empty());
-    canvasRow_->setHidden(!outpaints);
-    canvas_->setHidden(!outpaints);
-    shown_.reset();
+    canvasRow_->setHidden(!canvasKeys_);
+    canvas_->setHidden(!canvasKeys_);
+    shownPath_.reset();
     showSource();
 }
 
@@ -97,9 +96,9 @@ void TryInputs::addPath(const Setting& setting, const std::string& value) {
                                       tr("Choose a file for %1").arg(field->accessibleName()));
     connect(field, &QLineEdit::editingFinished, this, [this] { showSource(); });
     connect(pick, &QToolButton::clicked, this, [this, field] {
-        const QString file = QFileDialog::getOpenFileName(this, field->accessibleName(), toQt(pathIn(field)));
-        if (file.isEmpty()) return;
-        field->setText(file);
+        const fs::path file = askOpenFile(this, field->accessibleName(), pathIn(field));
+ if (file.empty()) return;
+ field->setText(pathToQt(file));
         showSource();
     });
     const int row = static_cast<int>(paths_.size());
@@ -114,27 +113,27 @@ std::string TryInputs::pathIn(const QLineEdit* field) const {
     return text.isEmpty() ? "" : absolutePathFrom(toPath(text), base_).string();
 }
 
-void TryInputs::showSource(const Settings& earlier) {
-    const std::string path = canvasRow_->isHidden() ? "" : pathIn(paths_.at(sourceKey));
-    if (std::exchange(shown_, path) == path && earlier.empty()) return;
+void TryInputs::showSource(const Settings& previous) {
+    const std::string path = canvasKeys_ ? pathIn(paths_.at(canvasKeys_->source)) : "";
+    if (std::exchange(shownPath_, path) == path && previous.empty()) return;
     reader_.cancel();
     canvasRow_->setEnabled(false);
     canvas_->setClip({}, {},
                      path.empty() ? tr("Choose a clip to outpaint, or render the run's previews without one.")
                                   : tr("Reading the clip…"));
-    if (path.empty()) return;
+    if (!canvasKeys_ || path.empty()) return;
     reader_.run([path](const std::stop_token&) { return decodeFirstFrame(path, {960, 960}); },
-                [this, earlier](const Video& video) {
+                [this, previous, keys = *canvasKeys_](const Video& video) {
                     canvas_->setClip(video.frames.value(0), video.videoSize(), video.errorString);
                     if (video.frames.empty()) return;
                     const QSize grown = evenSize(QSizeF(video.videoSize()) * 1.5);
                     width_->setMinimum(video.videoSize().width());
                     height_->setMinimum(video.videoSize().height());
-                    width_->setValue(numberIn(earlier, "sample.width", grown.width()));
-                    height_->setValue(numberIn(earlier, "sample.height", grown.height()));
+                    width_->setValue(numberIn(previous, keys.width, grown.width()));
+                    height_->setValue(numberIn(previous, keys.height, grown.height()));
                     const QSize room = QSize(width_->value(), height_->value()) - video.videoSize();
-                    canvas_->setClipPosition({numberIn(earlier, "sample.left", room.width() / 2),
-                                              numberIn(earlier, "sample.top", room.height() / 2)});
+                    canvas_->setClipPosition({numberIn(previous, keys.left, room.width() / 2),
+                                              numberIn(previous, keys.top, room.height() / 2)});
                     canvasRow_->setEnabled(true);
                 },
                 [this](const QString& reason) { canvas_->setClip({}, {}, reason); });
@@ -147,20 +146,20 @@ void TryInputs::growTo(QSizeF proportions) {
 }
 
 TryInputs::Settings TryInputs::settings() const {
-    Settings chosen;
-    for (const auto& [key, field] : paths_) chosen[key] = pathIn(field);
-    if (!canvasRow_->isEnabled()) return chosen;
-    chosen["sample.width"] = std::to_string(width_->value());
-    chosen["sample.height"] = std::to_string(height_->value());
-    chosen["sample.left"] = std::to_string(canvas_->clipPosition().x());
-    chosen["sample.top"] = std::to_string(canvas_->clipPosition().y());
-    return chosen;
+    Settings values;
+    for (const auto& [key, field] : paths_) values[key] = pathIn(field);
+    if (!canvasKeys_ || !canvasRow_->isEnabled()) return values;
+    values[canvasKeys_->width] = std::to_string(width_->value());
+    values[canvasKeys_->height] = std::to_string(height_->value());
+    values[canvasKeys_->left] = std::to_string(canvas_->clipPosition().x());
+    values[canvasKeys_->top] = std::to_string(canvas_->clipPosition().y());
+    return values;
 }
 
-void TryInputs::restore(const Settings& earlier) {
+void TryInputs::restore(const Settings& previous) {
     for (const auto& [key, field] : paths_)
-        field->setText(earlier.contains(key) ? toQt(earlier.at(key)) : QString());
-    showSource(earlier);
+        field->setText(previous.contains(key) ? toQt(previous.at(key)) : QString());
+    showSource(previous);
 }
 
 }  // namespace reelsmith

@@ -15,8 +15,7 @@ namespace reelsmith {
 
 class CanvasView;
 
-/// The user's own files for a try: a field for each path among the recipe's `sample` settings, and the
-/// size of the canvas if it outpaints.
+/// A field for each file among the recipe's SamplingInputs, and the canvas size if it has a canvas.
 class TryInputs : public QWidget {
     Q_OBJECT
 public:
@@ -28,14 +27,14 @@ public:
     /// Hides itself for a recipe without such settings. Relative paths start from `base`.
     void updateControls(const std::optional<Config>& config, const fs::path& base);
     Settings settings() const;
-    void restore(const Settings& earlier);
+    void restore(const Settings& previous);
 
 private:
     void addPath(const Setting& setting, const std::string& value);
-    QWidget* makeCanvasRow();
+    QWidget* createCanvasRow();
     std::string pathIn(const QLineEdit* field) const;
-    /// Takes the canvas from `earlier`, or else makes one half as large again as the clip.
-    void showSource(const Settings& earlier = {});
+    /// Takes the canvas from `previous`, or else makes one half as large again as the clip.
+    void showSource(const Settings& previous = {});
     void growTo(QSizeF proportions);
 
     CanvasView* canvas_;
@@ -45,8 +44,9 @@ private:
     QWidget* pathRows_ = nullptr;
     QGridLayout* grid_ = nullptr;
     std::map<std::string, QLineEdit*> paths_;
+    std::optional<CanvasKeys> canvasKeys_;
     fs::path base_;
-    std::optional<std::string> shown_;  ///< the path whose clip the canvas has
+    std::optional<std::string> shownPath_;  ///< the path whose clip the canvas has
     AsyncTask reader_;
 };
 

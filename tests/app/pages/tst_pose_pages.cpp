@@ -107,9 +107,9 @@ private Q_SLOTS:
 
         Studio studio;
         showShip(studio, first);
-        QCOMPARE(studio.find<QSpinBox>("stageTwoFrames").value(), 16);
-        studio.find<QSpinBox>("stageTwoFrames").setValue(3);
-        studio.click("stageTwo");
+        QCOMPARE(studio.find<QSpinBox>("followUp.data.frames").value(), 16);
+        studio.find<QSpinBox>("followUp.data.frames").setValue(3);
+        studio.click("followUp");
         const RunMonitor& monitor = *studio.window.session()->monitor();
         QTRY_VERIFY_WITH_TIMEOUT(monitor.folder() != nullptr && monitor.folder()->root() != first.root(),
                                  patience);

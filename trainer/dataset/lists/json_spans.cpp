@@ -1,6 +1,6 @@
 #include "trainer/dataset/lists/json_spans.h"
 
-#include "trainer/dataset/captions/text_editor.h"
+#include "trainer/base/text/strings.h"
 
 namespace reelsmith {
 
