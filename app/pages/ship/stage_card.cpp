@@ -50,7 +50,8 @@ StageCard::StageCard(Launcher* launcher, Navigator* navigator)
 
 void StageCard::updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) {
     const std::optional<Config>& config = checkpoint.config;
-    followUp_ = config && config->info().followUp != nullptr ? config->info().followUp(*config) : std::nullopt;
+    followUp_ =
+        config && config->info().followUp != nullptr ? config->info().followUp(*config) : std::nullopt;
     setVisible(followUp_.has_value());
     if (isOtherRun || !followUp_) qDeleteAll(std::exchange(editors_, {}));
     if (!followUp_ || !editors_.empty()) return;
@@ -62,13 +63,12 @@ void StageCard::updateControls(const SelectedCheckpoint& checkpoint, bool isOthe
         editor->setAccessibleName(toQt(input.label));
         editor->setToolTip(theme::plainToolTip(toQt(input.help)));
         editorRow_->addWidget(editor, input.isPath() ? 1 : 0);
-                editors_ << editor;
+        editors_ << editor;
     }
     // Widgets that are added late would come last in the window's tab order.
     QWidget* previous = button();
     for (QWidget* editor : editors_) setTabOrder(std::exchange(previous, editor), editor);
     setTabOrder(previous, button());
-    
 }
 
 // The new run starts from an export: the first run may prune its checkpoint, which also lacks frozen weights.
@@ -77,7 +77,8 @@ void StageCard::start(const SelectedCheckpoint& checkpoint) {
     const fs::path run = checkpoint.run.root();
     const fs::path parent = run.parent_path();
     FollowUp next = *followUp_;
-    if (next.config.text("output.path").empty()) next.config = next.config.with("output.path", parent.string());
+    if (next.config.text("output.path").empty())
+        next.config = next.config.with("output.path", parent.string());
     for (qsizetype i = 0; const Setting& input : next.inputs)
         next.config = next.config.with(input.key, followUpEditorValue(editors_.at(i++), parent));
 
@@ -87,7 +88,8 @@ void StageCard::start(const SelectedCheckpoint& checkpoint) {
     runTask(
         tr("Exporting step %1…").arg(checkpoint.info.step),
         [=](const std::stop_token& stop) {
-            const fs::path folder = timestampedPath(parent, fmt::format("{}-model-{}", run.filename().string(), step));
+            const fs::path folder =
+                timestampedPath(parent, fmt::format("{}-model-{}", run.filename().string(), step));
             runEngineInto(folder, arguments, stop);
             return next.config.with(next.weightsKey, folder.string()).toYaml();
         },

@@ -162,8 +162,9 @@ void TryCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) 
     qobject_cast<QLabel*>(header()->itemAt(0)->widget())
         ->setText(inputs.prompts ? tr("Try a prompt") : tr("Try the model"));
     prompt_->setEnabled(inputs.prompts);
-    prompt_->setPlaceholderText(inputs.prompts ? tr("Describe a video")
-                                             : tr("This recipe takes no prompt; Render makes its previews"));
+    prompt_->setPlaceholderText(inputs.prompts
+                                    ? tr("Describe a video")
+                                    : tr("This recipe takes no prompt; Render makes its previews"));
     if (!inputs.prompts) prompt_->clear();
     laterPrompt_->setVisible(inputs.laterPrompts);
     for (int column = firstOptionColumn; const Option& option : options_) {

@@ -1,6 +1,5 @@
 #include "app/pages/ship/try_inputs.h"
 
-
 #include <QGridLayout>
 #include <QLabel>
 #include <QLineEdit>
@@ -8,11 +7,11 @@
 #include <QSpinBox>
 #include <QToolButton>
 
+#include "app/core/dialogs.h"
 #include "app/shared/video_decoding.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/theme/theme.h"
 #include "widgets/video/canvas_view.h"
-#include "app/core/dialogs.h"
 
 namespace reelsmith {
 namespace {
@@ -97,8 +96,8 @@ void TryInputs::addPath(const Setting& setting, const std::string& value) {
     connect(field, &QLineEdit::editingFinished, this, [this] { showSource(); });
     connect(pick, &QToolButton::clicked, this, [this, field] {
         const fs::path file = askOpenFile(this, field->accessibleName(), pathIn(field));
- if (file.empty()) return;
- field->setText(pathToQt(file));
+        if (file.empty()) return;
+        field->setText(pathToQt(file));
         showSource();
     });
     const int row = static_cast<int>(paths_.size());
