@@ -27,7 +27,7 @@ public:
                   Models models);
     /// Neither finished() nor failed() is emitted.
     void cancel();
-    bool isRunning() const { return process_.state() != QProcess::NotRunning; }
+    bool isRunning() const { return process_->state() != QProcess::NotRunning; }
     /// The engine's latest message, such as the progress of a download or a scan.
     QString activity() const { return activity_; }
 
@@ -38,10 +38,11 @@ Q_SIGNALS:
     void failed(const QString& reason);
 
 private:
+    void createProcess();
     void start(const Config& config, QStringList options, Models models);
     void readReport(int code, QProcess::ExitStatus status);
 
-    QProcess process_;
+    QProcess* process_ = nullptr;
     QString activity_;
 };
 
