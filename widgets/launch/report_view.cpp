@@ -9,6 +9,7 @@
 #include <array>
 
 #include "trainer/base/text/strings.h"
+#include "widgets/common/problem_text.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/launch/usage_bar.h"
 #include "widgets/theme/theme.h"
@@ -219,8 +220,7 @@ QWidget* ReportView::makeProblem(const Problem& problem) {
     auto* row = new QWidget;
     auto* layout = new QHBoxLayout(row);
     layout->setContentsMargins(0, 0, 0, 0);
-    const std::string text = problem.key.empty() ? problem.message : problem.key + ": " + problem.message;
-    layout->addWidget(selectable(toQt(text), "banner", "problem"), 1);
+    layout->addWidget(selectable(keyAndMessage(problem), "banner", "problem"), 1);
     QPushButton* fix = theme::button("fixProblem", tr("Fix…"));
     fix->setToolTip(tr("Go to it on the Configure page"));
     connect(fix, &QPushButton::clicked, this, [this, problem] { Q_EMIT problemActivated(problem); });

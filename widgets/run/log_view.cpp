@@ -43,7 +43,7 @@ protected:
 LogView::LogView(const QStringList* lines, QWidget* parent)
     : QFrame(parent),
       lines_(lines),
-      search_(new QLineEdit),
+      search_(theme::searchField(tr("Search the log"), tr("Search"))),
       count_(theme::label({}, "help")),
       view_(new QPlainTextEdit),
       highlighter_(new LogHighlighter(view_->document())) {
@@ -53,10 +53,6 @@ LogView::LogView(const QStringList* lines, QWidget* parent)
     view_->setMinimumHeight(40);
     view_->setMaximumBlockCount(maxVisibleLines);
     theme::onChanged(highlighter_);
-    search_->setObjectName("search");
-    search_->setAccessibleName(tr("Search the log"));
-    search_->setPlaceholderText(tr("Search"));
-    search_->setClearButtonEnabled(true);
     search_->setFixedWidth(170);
     count_->setObjectName("logCount");
 

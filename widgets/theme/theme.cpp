@@ -5,6 +5,7 @@
 #include <QFile>
 #include <QIconEngine>
 #include <QLabel>
+#include <QLineEdit>
 #include <QPainter>
 #include <QProxyStyle>
 #include <QPushButton>
@@ -213,6 +214,15 @@ QToolButton* button(const char* name, Glyph glyph, const QString& purpose) {
     result->setIcon(icon(glyph));
     result->setToolTip(purpose);
     result->setAccessibleName(purpose);
+    return result;
+}
+
+QLineEdit* searchField(const QString& accessibleName, const QString& placeholder) {
+    auto* result = new QLineEdit;
+    result->setObjectName("search");
+    result->setAccessibleName(accessibleName);
+    result->setPlaceholderText(placeholder);
+    result->setClearButtonEnabled(true);
     return result;
 }
 

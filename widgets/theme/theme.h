@@ -11,6 +11,7 @@ class QApplication;
 class QBoxLayout;
 class QFrame;
 class QLabel;
+class QLineEdit;
 class QPushButton;
 class QSyntaxHighlighter;
 class QToolButton;
@@ -61,6 +62,9 @@ QLabel* wrappedLabel(const QString& content, const char* role = "");
 QPushButton* button(const char* name, const QString& title, const char* role = "");
 /// A small button with only an icon; `purpose` is its tool tip and its accessible name.
 QToolButton* button(const char* name, Glyph glyph, const QString& purpose);
+/// A line edit with a clear button, named "search" so that Edit > Find focuses it.
+QLineEdit* searchField(const QString& accessibleName, const QString& placeholder);
+
 /// Qt guesses whether a tool tip is rich text; this makes it show `content` literally.
 QString plainToolTip(const QString& content);
 

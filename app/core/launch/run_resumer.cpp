@@ -8,7 +8,7 @@
 #include "trainer/jobs/queue/enqueue.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/run/settings/saved_config.h"
-#include "widgets/common/qt_text.h"
+#include "widgets/common/problem_text.h"
 
 namespace reelsmith {
 
@@ -87,8 +87,7 @@ void RunResumer::onCheckFinished(const CheckReport& report) {
     if (!report.problems.empty()) {
         draft_->reportProblems(report.problems);
         navigator_->showProblems();
-        return askToResumeUnchanged(
-            toQt(report.problems.front().key + ": " + report.problems.front().message));
+        return askToResumeUnchanged(keyAndMessage(report.problems.front()));
     }
     const auto isQueued = std::make_shared<bool>();
     queue_->modify([isQueued, config = *config_, run] { *isQueued = restartInQueue(config, run); },

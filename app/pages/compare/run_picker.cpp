@@ -36,17 +36,13 @@ RunPicker::RunPicker(const RunMonitor* monitor, Navigator* navigator, QWidget* p
     : QFrame(parent),
       monitor_(monitor),
       navigator_(navigator),
-      search_(new QLineEdit),
+      search_(theme::searchField(tr("Search the runs"), tr("Search"))),
       list_(new QListWidget) {
     list_->setObjectName("runPicker");
     list_->setAccessibleName(tr("Runs to compare"));
     list_->setTextElideMode(Qt::ElideMiddle);
     list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     list_->setMinimumWidth(170);
-    search_->setObjectName("search");
-    search_->setAccessibleName(tr("Search the runs"));
-    search_->setPlaceholderText(tr("Search"));
-    search_->setClearButtonEnabled(true);
     QPushButton* add = theme::button("addRuns", tr("Add…"), "chip");
     add->setToolTip(tr("Add a run, or all the runs in a folder"));
 

@@ -1,5 +1,6 @@
 #include "app/pages/configure/field_states.h"
 
+#include "widgets/common/problem_text.h"
 #include "widgets/common/qt_text.h"
 
 namespace reelsmith {
@@ -52,8 +53,7 @@ std::string fieldOf(const Problem& problem, const Schema& schema) {
 }
 
 QString describe(const Problem& problem, std::string_view field) {
-    QString text = toQt(problem.message);
-    if (!problem.key.empty() && problem.key != field) text.prepend(toQt(problem.key + ": "));
+    QString text = problem.key == field ? toQt(problem.message) : keyAndMessage(problem);
     if (problem.origin.line > 0) text.prepend(ConfigDraft::tr("Line %1: ").arg(problem.origin.line));
     return text;
 }

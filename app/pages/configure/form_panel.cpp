@@ -30,7 +30,7 @@ FormPanel::FormPanel(ConfigDraft* draft, const RunMonitor* monitor, QWidget* par
       draft_(draft),
       form_(new SettingsForm),
       recipe_(theme::label({}, "title")),
-      search_(new QLineEdit),
+      search_(theme::searchField(tr("Search the settings"), tr("Search all settings"))),
       advanced_(theme::button("advancedLevel", tr("Advanced"))),
       sections_(new QListWidget),
       hiddenCountLabel_(theme::wrappedLabel({}, "help")),
@@ -63,10 +63,6 @@ FormPanel::FormPanel(ConfigDraft* draft, const RunMonitor* monitor, QWidget* par
 }
 
 QBoxLayout* FormPanel::makeHeader() {
-    search_->setObjectName("search");
-    search_->setAccessibleName(tr("Search the settings"));
-    search_->setPlaceholderText(tr("Search all settings"));
-    search_->setClearButtonEnabled(true);
     search_->addAction(theme::icon(theme::Glyph::Search, theme::muted), QLineEdit::LeadingPosition);
     QPushButton* basic = theme::button("basicLevel", tr("Basic"));
     basic->setToolTip(tr("The usual settings, and any that are not at their default"));

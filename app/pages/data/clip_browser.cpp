@@ -52,7 +52,7 @@ ClipBrowser::ClipBrowser(CaptionHistory* history, QWidget* parent)
       filterTask_(new AsyncTask(this)),
       thumbnails_(new Thumbnails(this)),
       model_(new ClipModel(thumbnails_, this)),
-      search_(new QLineEdit),
+      search_(theme::searchField(tr("Search names and captions"), tr("Search names and captions"))),
       bulk_(new BulkEditBar(history, [this](BulkEditBar::Scope scope) { return clipsIn(scope); })),
       views_(new QStackedWidget),
       grid_(new ClipGrid),
@@ -87,10 +87,6 @@ ClipBrowser::ClipBrowser(CaptionHistory* history, QWidget* parent)
 }
 
 QBoxLayout* ClipBrowser::makeHeader(CaptionHistory* history) {
-    search_->setObjectName("search");
-    search_->setAccessibleName(tr("Search names and captions"));
-    search_->setPlaceholderText(search_->accessibleName());
-    search_->setClearButtonEnabled(true);
     search_->addAction(theme::icon(theme::Glyph::Search, theme::muted), QLineEdit::LeadingPosition);
     QToolButton* undo = theme::button("undoEdit", theme::Glyph::Undo, tr("Undo the last edit to captions"));
     QToolButton* redo = theme::button("redoEdit", theme::Glyph::Redo, tr("Redo it"));

@@ -100,7 +100,7 @@ PromptBrowser::PromptBrowser(const QWidgetList& tools, QWidget* parent)
       filterTask_(new AsyncTask(this)),
       model_(new Model(this)),
       title_(theme::label({}, "heading")),
-      search_(new QLineEdit),
+      search_(theme::searchField(tr("Search prompts"), tr("Search prompts"))),
       views_(new QStackedWidget),
       table_(new QTableView),
       emptyState_(new EmptyState(theme::Glyph::Search, tr("Nothing matches"),
@@ -110,10 +110,6 @@ PromptBrowser::PromptBrowser(const QWidgetList& tools, QWidget* parent)
       warnings_(theme::wrappedLabel({}, "warning")),
       counts_(theme::label({}, "help")) {
     title_->setMaximumWidth(360);
-    search_->setObjectName("search");
-    search_->setAccessibleName(tr("Search prompts"));
-    search_->setPlaceholderText(search_->accessibleName());
-    search_->setClearButtonEnabled(true);
     search_->addAction(theme::icon(theme::Glyph::Search, theme::muted), QLineEdit::LeadingPosition);
     counts_->setObjectName("promptCounts");
     table_->setAccessibleName(tr("Prompts"));

@@ -10,6 +10,7 @@
 #include "app/core/launch/queue_monitor.h"
 #include "trainer/base/text/strings.h"
 #include "widgets/common/empty_state.h"
+#include "widgets/common/problem_text.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/launch/gpu_selector.h"
 #include "widgets/launch/report_view.h"
@@ -170,8 +171,7 @@ void CheckPanel::onCheckFinished(CheckReport report) {
     const auto& config = draft_->parsed().config;
     if (config && !run_.empty() && continueError_.isEmpty() && !report.problems.empty()) {
         QStringList lines;
-        for (const Problem& problem : report.problems)
-            lines << toQt(problem.key.empty() ? problem.message : problem.key + ": " + problem.message);
+        for (const Problem& problem : report.problems) lines << keyAndMessage(problem);
         continueError_ = lines.join('\n');
         return estimate(*config, std::nullopt);
     }

@@ -72,16 +72,16 @@ void VideoSaver::save(const PromptKey& prompt, const std::string& suffix,
     navigator_->showMessage(tr("Saving %1…").arg(pathToQt(target_)));
     runInThreadPool(
         &writer_, this, [write = std::move(write), target = target_] { write(target); },
-        [this, remark](const ErrorMessage& errorString) { report(errorString, remark); });
+        [this, remark](const ErrorMessage& error) { report(error, remark); });
     Q_EMIT busyChanged();
 }
 
-void VideoSaver::report(const ErrorMessage& errorString, const QString& remark) {
+void VideoSaver::report(const ErrorMessage& error, const QString& remark) {
     const QString target = pathToQt(std::exchange(target_, {}));
-    errorString ? showError(page_, tr("The video was not saved"), *errorString)
-                : preferences::setValue(lastSaved, target);
-    navigator_->showMessage(errorString ? tr("%1 was not saved").arg(target)
-                                        : tr("Saved %1%2").arg(target, remark));
+    error ? showError(page_, tr("The video was not saved"), *error)
+          : preferences::setValue(lastSaved, target);
+    navigator_->showMessage(error ? tr("%1 was not saved").arg(target)
+                                  : tr("Saved %1%2").arg(target, remark));
     Q_EMIT busyChanged();
 }
 

@@ -25,7 +25,7 @@ Q_SIGNALS:
 private:
     void save(const PromptKey& prompt, const std::string& suffix, std::function<void(const fs::path&)> write,
               const QString& remark = {});
-    void report(const ErrorMessage& errorString, const QString& remark);
+    void report(const ErrorMessage& error, const QString& remark);
 
     Navigator* navigator_;
     QWidget* page_;

@@ -111,10 +111,10 @@ void CaptionHistory::enqueue(const std::shared_ptr<Step>& step, bool forwards) {
         }
         outcome->captionStore = *store;
     };
-    runInThreadPool(&writer_, this, write, [=, this, store = store_](const ErrorMessage& errorString) {
-        if (errorString) {
+    runInThreadPool(&writer_, this, write, [=, this, store = store_](const ErrorMessage& error) {
+        if (error) {
             const QString message = forwards ? tr("Nothing was saved: %1.") : tr("Nothing was undone: %1.");
-            Q_EMIT failed(message.arg(*errorString), outcome->isStale);
+            Q_EMIT failed(message.arg(*error), outcome->isStale);
         } else {
             if (outcome->captionStore && store == store_) Q_EMIT captionsChanged(outcome->captionStore);
             if (step->saved) std::exchange(step->saved, {})();
