@@ -3,6 +3,7 @@
 #include "tiny_models.h"
 #include "trainer/models/sana/transformer.h"
 #include "trainer/models/wan/autoencoder_kl_wan.h"
+#include "trainer/models/wan/transformer.h"
 #include "trainer/nn/checkpoint.h"
 #include "trainer/ops/autocast.h"
 #include "trainer/weights/forward_context.h"
@@ -64,21 +65,23 @@ void loadDisturbed(ParameterSet& parameters, Device device) {
 }
 
 /// With two prompts, one of them padded. SANA-Video takes a second chunk.
-template <TransformerSizes::Family Family>
+template <typename Transformer>
 Result runTransformer(const Mode& mode) {
     ParameterSet parameters;
-    const auto network = makeTransformer(Weights(parameters), {Family, 32, 16, 2, 48, 4, 8});
+    const Transformer network(Weights(parameters), {32, 16, 2, 48, 4, 8});
     loadDisturbed(parameters, mode.device);
-    const Prompts prompts{random("text", {2, 2, 5, 8}, mode.device), 3};
-    prompts.text[0][1].slice(0, 3).zero_();
+    const Conditioning conditioning{random("text", {2, 2, 5, 8}, mode.device), 3};
+    conditioning.text[0][1].slice(0, 3).zero_();
     const Tensor latents = random("latents", {2, 4, 4, 4, 4}, mode.device);
     const Tensor timesteps = at::tensor({3.0F, 947.0F}).to(mode.device);
     return differentiate(parameters, mode, [&] {
-        const auto* sana = dynamic_cast<const SanaTransformer*>(network.get());
-        if (sana == nullptr) return (*network)(latents, timesteps, prompts);
-        SanaTransformer::Past past;
-        sana->remember(latents.slice(1, 0, 2), timesteps, prompts, past);
-        return (*sana)(latents.slice(1, 2), timesteps, prompts, past);
+        if constexpr (std::is_same_v<Transformer, SanaVideoTransformer3DModel>) {
+            SanaKvCache cache;
+            network.updateCache(latents.slice(1, 0, 2), timesteps, conditioning, cache);
+            return network(latents.slice(1, 2), timesteps, conditioning, cache);
+        } else {
+            return network(latents, timesteps, conditioning);
+        }
     });
 }
 
@@ -118,8 +121,8 @@ void checkModels(Checks& checks) {
     checkModel(checks, "UNet", runUnet);
     checkModel(checks, "autoencoder", runAutoencoder);
     checkModel(checks, "CLIP text", runClipText);
-    checkModel(checks, "SANA-Video", runTransformer<TransformerSizes::Family::Sana>);
-    checkModel(checks, "Wan", runTransformer<TransformerSizes::Family::Wan>);
+    checkModel(checks, "SANA-Video", runTransformer<SanaVideoTransformer3DModel>);
+    checkModel(checks, "Wan", runTransformer<WanTransformer3DModel>);
     checkModel(checks, "video autoencoder", runVideoAutoencoder);
 }
 

@@ -24,10 +24,11 @@ inline Config onFixture(const std::string& demo, const std::string& model, const
     return loadConfig(recipeCatalog(), inSource("configs/demo") / (demo + ".yaml"), joined(small, overrides));
 }
 
-inline RunFolder trained(const Config& config, const fs::path& folder) {
+inline RunFolder trained(const Config& config, const fs::path& folder,
+                         const Job::RecipeFactory& make = makeRecipe) {
     Log log;
     const RunFolder run(folder);
-    if (train(Job(config, makeRecipe, log), run, log) != ExitCode::Done)
+    if (train(Job(config, make, log), run, log) != ExitCode::Done)
         throw std::runtime_error(readText(run.log()));
     return run;
 }
@@ -40,8 +41,9 @@ inline std::string refusalOf(const Config& config) {
 /// A config's starting model, or with a `checkpoint` the trained one.
 class LoadedRecipe {
 public:
-    explicit LoadedRecipe(const Config& config, const fs::path& checkpoint = {})
-        : config_(config.with("cache.mode", std::string("off"))), recipe_(makeRecipe(config_, log_)) {
+    explicit LoadedRecipe(const Config& config, const fs::path& checkpoint = {},
+                          const Job::RecipeFactory& make = makeRecipe)
+        : config_(config.with("cache.mode", std::string("off"))), recipe_(make(config_, log_)) {
         if (!checkpoint.empty())
             bindCheckpoint(*recipe_, checkpoint, readManifest(checkpoint), WeightKind::Trained);
         loadNetworks(*recipe_, Seed(), at::kCPU);
@@ -49,11 +51,11 @@ public:
 
     Recipe* operator->() const { return recipe_.get(); }
 
-    /// Each preview's caption and its pixels [F,H,W,3] in [-1,1]. `pieces` gets the frames that come at once.
-    std::vector<std::pair<std::string, Tensor>> previews(std::vector<int>* pieces = nullptr) {
+    /// Each preview's caption and its pixels [F,H,W,3] in [-1,1]. `chunks` gets the frames that come at once.
+    std::vector<std::pair<std::string, Tensor>> previews(std::vector<int>* chunks = nullptr) {
         std::vector<std::pair<std::string, Tensor>> videos;
         const auto pixelsIn = [&](const Frames& frames) {
-            if (pieces != nullptr) pieces->push_back(frames.count);
+            if (chunks != nullptr) chunks->push_back(frames.count);
             return toPixels(toBytes(frames));
         };
         const Compute compute = Compute::choose(config_);

@@ -1,7 +1,7 @@
 #pragma once
 
 // Flow matching: at noise level σ a latent is (1 − σ) clean + σ noise, its timestep is 1000 σ, and a network
-// answers with the flow, noise − clean.
+// predicts the velocity, noise − clean.
 
 #include <functional>
 
@@ -10,29 +10,41 @@
 
 namespace reelsmith::flow {
 
-inline constexpr double lastTimestep = 1000;
+inline constexpr double numTrainTimesteps = 1000;
 
-/// A `shift` above 1 moves levels towards noise.
-constexpr double shifted(double level, double shift) {
-    return shift * level / (1 + (shift - 1) * level);
+/// A `shift` above 1 moves σ towards noise. 1 / `shift` undoes it.
+constexpr double shiftSigma(double sigma, double shift) {
+    return shift * sigma / (1 + (shift - 1) * sigma);
 }
 
-/// A noise level for training, as the `diffusion` settings say.
-double drawLevel(const Config& config, Seed seed);
+/// How training draws its noise levels: the `diffusion` settings.
+struct SigmaDistribution {
+    bool isLogitNormal = true;  ///< or else uniform
+    double logitMean = 0;
+    double logitStd = 1;
+    double shift = 1;
+
+    static SigmaDistribution from(const Config& config);
+    double sample(Seed seed) const;
+};
 
 /// [B] -> [B,1,1,1,1] in fp32
 Tensor perSample(const std::vector<double>& values, Device device);
 
-inline Tensor noised(const Tensor& clean, const Tensor& noise, const Tensor& levels) {
-    return at::lerp(clean, noise, levels);
+inline Tensor addNoise(const Tensor& clean, const Tensor& noise, const Tensor& sigmas) {
+    return at::lerp(clean, noise, sigmas);
 }
 
-inline Tensor denoised(const Tensor& noisy, const Tensor& flow, const Tensor& levels) {
-    return at::addcmul(noisy, flow, levels, -1);
+/// The clean latents that a velocity implies.
+inline Tensor predictOriginal(const Tensor& noisy, const Tensor& velocity, const Tensor& sigmas) {
+    return at::addcmul(noisy, velocity, sigmas, -1);
 }
 
-/// Euler's method from pure noise, over the levels of diffusers' FlowMatchEulerDiscreteScheduler.
-Tensor sample(Tensor latents, int64_t steps, double shift,
-              const std::function<Tensor(const Tensor& noisy, double timestep)>& predict);
+/// The `sigmas` of diffusers' FlowMatchEulerDiscreteScheduler: one for each step, and then 0.
+std::vector<double> eulerSigmas(int64_t steps, double shift);
+
+/// Euler's method from the first of `sigmas` to the last. `predict` gives the velocity.
+Tensor sampleEuler(Tensor latents, const std::vector<double>& sigmas,
+                   const std::function<Tensor(const Tensor& noisy, double sigma)>& predict);
 
 }  // namespace reelsmith::flow

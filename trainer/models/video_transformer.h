@@ -1,37 +1,40 @@
 #pragma once
 
-#include <memory>
-
 #include "trainer/weights/weights.h"
 
 namespace reelsmith {
 
-/// The sizes of a transformer that predicts the flow of video latents.
+/// The sizes that every video transformer has.
 struct TransformerSizes {
-    enum class Family : uint8_t { Sana, Wan };
-
-    Family family = Family::Sana;
     int64_t width = 0;
     int64_t headSize = 0;
     int64_t layers = 0;
-    int64_t hidden = 0;  ///< of the feed-forward layers
-    int64_t channels = 16;
+    int64_t ffnWidth = 0;
+    int64_t latentChannels = 0;
     int64_t textWidth = 0;
-
-    static constexpr int64_t codeWidth = 256;  ///< of a timestep's sinusoids
-
-    std::string_view name() const { return family == Family::Sana ? "SANA-Video" : "Wan 2.1"; }
 };
 
-/// What a batch of videos is to show.
-struct Prompts {
-    /// [S,B,T,D], in which rows of zeros are padding. With S = 2, the second takes over at `switchFrame`.
+/// What a batch of videos is conditioned on.
+struct Conditioning {
+    /// [S,B,T,D], padded with rows of zeros. S is 1, or 2 if a second prompt takes over at `switchFrame`.
     Tensor text;
     int64_t switchFrame = 0;  ///< in latent frames
+    /// [S,B,T], true for the tokens to attend to. If undefined, a model treats padding as it was trained to.
+    Tensor textMask;
+    /// The outputs of the model's image encoders by their names, each [B,...].
+    NamedTensors image;
+    /// [B,f,H,W,C], or undefined: normalised latents that stand for the first f frames. They are not noised,
+    /// have timestep 0, and are left out of the loss.
+    Tensor cleanFrames;
 
-    static Prompts of(const Tensor& embeddings) { return {embeddings.unsqueeze(0)}; }
+    /// With one prompt's embedding [B,T,D] for each sample.
+    static Conditioning of(const Tensor& embeddings, NamedTensors image = {}) {
+        return {.text = embeddings.unsqueeze(0), .image = std::move(image)};
+    }
+    int64_t cleanFrameCount() const { return cleanFrames.defined() ? cleanFrames.size(1) : 0; }
 };
 
+/// A denoiser of video latents, trained by flow matching.
 class VideoTransformer {
 public:
     VideoTransformer() = default;
@@ -39,11 +42,10 @@ public:
     VideoTransformer& operator=(const VideoTransformer&) = delete;
     virtual ~VideoTransformer() = default;
 
-    /// noisy [B,F,H,W,C] and timesteps [B] from 0 to 1000 -> noise less clean latents, in fp32
-    virtual Tensor operator()(const Tensor& noisy, const Tensor& timesteps, const Prompts& prompts) const = 0;
+    /// Noisy `latents` [B,F,H,W,C] -> the velocity, noise − clean latents, in fp32. `timesteps` run from 0 to
+    /// 1000, by sample [B] or by latent frame [B,F].
+    virtual Tensor operator()(const Tensor& latents, const Tensor& timesteps,
+                              const Conditioning& conditioning) const = 0;
 };
-
-/// With the keys of diffusers.
-std::unique_ptr<VideoTransformer> makeTransformer(const Weights& root, const TransformerSizes& sizes);
 
 }  // namespace reelsmith

@@ -1,17 +1,15 @@
 #pragma once
 
-// What diffusion transformers over video share. Latents are [B,F,H,W,C], and a patch is 2×2 of one frame.
+// What diffusion transformers over video share. Latents are [B,F,H,W,C] and tokens [B,F,h,w,width], one for
+// each square patch of a frame. Timestep embeddings are [B,1,...] by sample, or [B,F,...] by frame.
 
-#include "trainer/nn/checkpoint.h"
-#include "trainer/nn/layers.h"
+#include <array>
+
+#include "trainer/nn/embeddings.h"
 
 namespace reelsmith {
 
-inline constexpr int64_t patchSide = 2;
-
-/// In the precision of autocast, which would else make and keep a copy of `x` for each product that takes it.
-Tensor narrowed(const Tensor& x);
-
+/// Declares `count` blocks, each a unit of sharding and a layer for layer-wise learning rates.
 template <typename Block, typename Sizes>
 std::vector<Block> makeBlocks(const Weights& w, int64_t count, const Sizes& sizes) {
     std::vector<Block> blocks;
@@ -23,32 +21,26 @@ std::vector<Block> makeBlocks(const Weights& w, int64_t count, const Sizes& size
     return blocks;
 }
 
+struct PatchOptions {
+    int64_t channels;  ///< of the latents
+    int64_t width;     ///< of the tokens
+    int64_t patchSize;
+};
+
+/// A Conv3d whose kernel and stride are (1, patchSize, patchSize).
 class PatchEmbedding {
 public:
-    PatchEmbedding(const Weights& w, int64_t channels, int64_t width);
+    PatchEmbedding(const Weights& w, const PatchOptions& options);
 
-    Tensor operator()(const Tensor& latents) const;  // [B,F,H,W,C] -> [B,F,H/2,W/2,width] in fp32
+    Tensor operator()(const Tensor& latents) const;  // -> tokens in fp32
 
 private:
     Parameter weight_;
     Parameter bias_;
+    int64_t patchSize_;
 };
 
-/// The last layer: a modulated norm, and from each token its patch.
-class PatchHead {
-public:
-    /// `tableShape` is how the shift and scale [2,width] are stored.
-    PatchHead(const Weights& root, int64_t width, int64_t channels, Shape tableShape);
-
-    /// tokens [B,F,h,w,width], time [B,width] -> [B,F,2h,2w,C] in fp32
-    Tensor operator()(const Tensor& tokens, const Tensor& time) const;
-
-private:
-    Parameter table_;
-    Linear out_;
-};
-
-/// Two linear layers around a GELU, from a text encoder's width to the transformer's.
+/// PixArtAlphaTextProjection: two linear layers around a GELU.
 class TextProjection {
 public:
     TextProjection(const Weights& w, int64_t in, int64_t width);
@@ -56,33 +48,67 @@ public:
     Tensor operator()(const Tensor& text) const;  // [S,B,T,in] -> [S,B,T,width]
 
 private:
-    Linear first_;
-    Linear second_;
+    Linear linear1_;
+    Linear linear2_;
 };
 
-/// A shift, a scale and a gate for each of a block's two branches: a table, plus what the timestep gives.
-class Modulation {
-public:
-    /// table [...,6,D], time [B,6D]
-    Modulation(const Tensor& table, const Tensor& time);
+/// timesteps [B] or [B,F] -> [B,1,width] or [B,F,width]
+Tensor embedTimesteps(const TimestepEmbedding& embedder, const Tensor& timesteps);
 
-    enum Branch : uint8_t { Attention = 0, FeedForward = 3 };
-    /// What a branch takes of x [B,F,h,w,D].
-    Tensor into(Branch branch, const Tensor& x) const;
-    /// x with the branch's `result` added.
-    Tensor outOf(Branch branch, const Tensor& x, const Tensor& result) const;
+/// The N rows of a `table` of N × width numbers plus `temb` [B,1 or F,N or 1,width], each shaped to broadcast
+/// over tokens.
+template <size_t N>
+std::array<Tensor, N> modulationRows(const Tensor& table, const Tensor& temb) {
+    const Tensor sum = table.view({N, -1}) + temb;
+    std::array<Tensor, N> rows;
+    std::ranges::move(sum.view({sum.size(0), sum.size(1), N, 1, 1, -1}).unbind(2), rows.begin());
+    return rows;
+}
+
+/// A LayerNorm without weights, times 1 + scale, plus shift.
+class AdaLayerNorm {
+public:
+    explicit AdaLayerNorm(double eps) : eps_(eps) {}
+
+    Tensor operator()(const Tensor& x, const Tensor& shift, const Tensor& scale) const;
 
 private:
-    Tensors rows_;
+    double eps_;
 };
 
-/// Rotary positions over frame, row and column, as unit complex numbers [F*h*w,1,headSize/2].
-Tensor rotaryTurns(int64_t firstFrame, at::IntArrayRef grid, int64_t headSize, Device device);
-/// Turns neighbouring pairs of x [B,L,heads,headSize], in fp32.
-Tensor rotated(const Tensor& x, const Tensor& turns);
+/// norm_out, proj_out and unpatchify, with the scale_shift_table at the model's root.
+class FinalLayer {
+public:
+    /// `tableShape` is how the shift and scale [2,width] are stored.
+    FinalLayer(const Weights& root, const PatchOptions& options, Shape tableShape, double eps);
 
-/// The projections of an attention whose queries and keys are normalised across heads, with diffusers' names.
-class NormedAttention {
+    /// tokens, and `temb` from embedTimesteps() -> latents in fp32
+    Tensor operator()(const Tensor& hiddenStates, const Tensor& temb) const;
+
+private:
+    Parameter scaleShiftTable_;
+    AdaLayerNorm normOut_;
+    Linear projOut_;
+    int64_t patchSize_;
+};
+
+/// diffusers' FeedForward with "gelu-approximate".
+class GeluFeedForward {
+public:
+    GeluFeedForward(const Weights& w, int64_t width, int64_t innerWidth);
+
+    Tensor operator()(const DeferredTensor& x) const;
+
+private:
+    Linear net0Proj_;
+    Linear net2_;
+};
+
+/// RoPE over frame, row and column of a `grid` [F,h,w], as unit complex numbers [F*h*w,1,headSize/2].
+Tensor ropeFrequencies(int64_t firstFrame, at::IntArrayRef grid, int64_t headSize, Device device);
+
+/// The layers of an attention whose qk_norm is "rms_norm_across_heads".
+class QkNormAttention {
 public:
     struct Options {
         int64_t width;
@@ -90,29 +116,40 @@ public:
         bool qkvBias;
         double eps;
     };
-    NormedAttention(const Weights& w, const Options& options);
+    QkNormAttention(const Weights& w, const Options& options);
 
+protected:
     // [B,...,width] -> [B,L,heads,headSize]
-    Tensor queries(const Tensor& x) const { return heads(queryNorm_(query_(x))); }
-    Tensor keys(const Tensor& x) const { return heads(keyNorm_(key_(x))); }
-    Tensor values(const Tensor& x) const { return heads(value_(x)); }
-    /// And back, to the shape of `like`.
-    Tensor out(const Tensor& mixed, const Tensor& like) const { return out_(mixed.reshape_as(like)); }
+    Tensor query(const Tensor& x) const { return splitHeads(normQ_(toQ_(x))); }
+    Tensor key(const Tensor& x) const { return splitHeads(normK_(toK_(x))); }
+    Tensor value(const Tensor& x) const { return splitHeads(toV_(x)); }
+    Tensor splitHeads(const Tensor& x) const { return x.flatten(1, -2).unflatten(2, {-1, headSize_}); }
 
-    /// Of x [B,F,h,w,width] to `text` [S,B,T,width], where `mask` [S,B,T] is true or undefined. With S = 2,
-    /// frames from `switchFrame` on attend to the second.
-    Tensor toText(const Tensor& x, const Tensor& text, const Tensor& mask, int64_t switchFrame) const;
-
-private:
-    Tensor heads(const Tensor& x) const { return x.flatten(1, -2).unflatten(2, {-1, headSize_}); }
-
-    Linear query_;
-    Linear key_;
-    Linear value_;
-    Linear out_;
-    RMSNorm queryNorm_;
-    RMSNorm keyNorm_;
+    Linear toQ_;
+    Linear toK_;
+    Linear toV_;
+    Linear toOut_;
+    RMSNorm normQ_;
+    RMSNorm normK_;
     int64_t headSize_;
+};
+
+/// The text that tokens attend to: diffusers' encoder_hidden_states and encoder_attention_mask.
+struct EncoderStates {
+    Tensor hiddenStates;  ///< [S,B,T,width], for S of 1 or 2 prompts
+    Tensor mask;          ///< [S,B,T], or undefined
+    int64_t switchFrame;  ///< frames from this one on attend to the second prompt, if there is one
+};
+
+class CrossAttention : private QkNormAttention {
+public:
+    CrossAttention(const Weights& w, const Options& options) : QkNormAttention(w, options) {}
+    using QkNormAttention::Options;
+
+    Tensor operator()(const Tensor& x, const EncoderStates& text) const;
+    Tensor operator()(const DeferredTensor& x, const EncoderStates& text) const {
+        return x.passTo([&](const Tensor& tokens) { return (*this)(tokens, text); });
+    }
 };
 
 }  // namespace reelsmith

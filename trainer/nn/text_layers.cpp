@@ -4,31 +4,31 @@
 
 namespace reelsmith {
 
-TokenTable::TokenTable(const Weights& w, int64_t vocabulary, int64_t width)
-    : table_(w.matmulWeight("weight", {vocabulary, width}, {.std = 1})) {
+Embedding::Embedding(const Weights& w, int64_t vocabSize, int64_t width)
+    : weight_(w.matmulWeight("weight", {vocabSize, width}, {.std = 1})) {
     w.markBlock();
 }
 
-Tensor TokenTable::operator()(const Tensor& ids) const {
+Tensor Embedding::operator()(const Tensor& ids) const {
     return checkpointBlock(
-        {ids}, [this](const Tensors& in) { return at::embedding(*table_, in[0]).to(at::kFloat); });
+        {ids}, [this](const Tensors& in) { return at::embedding(*weight_, in[0]).to(at::kFloat); });
 }
 
 GatedMlp::GatedMlp(const Weights& gate, const Weights& up, const Weights& down, int64_t width, int64_t inner)
-    : gate_(gate, width, inner, {.bias = false}),
-      up_(up, width, inner, {.bias = false}),
-      down_(down, inner, width, {.bias = false}) {}
+    : gateProj_(gate, width, inner, {.bias = false}),
+      upProj_(up, width, inner, {.bias = false}),
+      downProj_(down, inner, width, {.bias = false}) {}
 
 Tensor GatedMlp::operator()(const Tensor& x) const {
-    const Tensor gate = at::gelu(gate_(x), "tanh");
-    return down_(gate * up_(x));
+    const Tensor gate = at::gelu(gateProj_(x), "tanh");
+    return downProj_(gate * upProj_(x));
 }
 
-Tensor intoHeads(const Tensor& x, int64_t size) {
+Tensor toHeads(const Tensor& x, int64_t size) {
     return x.unflatten(1, {-1, size}).transpose(0, 1);
 }
 
-Tensor mixByScores(const Tensor& scores, const Tensor& values) {
+Tensor softmaxAttention(const Tensor& scores, const Tensor& values) {
     return scores.softmax(-1, at::kFloat).to(values.scalar_type()).bmm(values).transpose(0, 1).flatten(1);
 }
 

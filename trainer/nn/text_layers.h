@@ -7,15 +7,15 @@
 
 namespace reelsmith {
 
-/// A block of its own, since it is as large as several layers.
-class TokenTable {
+/// nn.Embedding. It is a block of its own, since it is as large as several layers.
+class Embedding {
 public:
-    TokenTable(const Weights& w, int64_t vocabulary, int64_t width);
+    Embedding(const Weights& w, int64_t vocabSize, int64_t width);
 
     Tensor operator()(const Tensor& ids) const;  // [T] -> [T,width] in fp32
 
 private:
-    Parameter table_;
+    Parameter weight_;
 };
 
 /// down(tanh-GELU(gate(x)) × up(x))
@@ -26,19 +26,19 @@ public:
     Tensor operator()(const Tensor& x) const;
 
 private:
-    Linear gate_;
-    Linear up_;
-    Linear down_;
+    Linear gateProj_;
+    Linear upProj_;
+    Linear downProj_;
 };
 
 /// [T,heads*size] -> [heads,T,size]
-Tensor intoHeads(const Tensor& x, int64_t size);
+Tensor toHeads(const Tensor& x, int64_t size);
 
 /// The `values` [heads,T,size] weighted by the softmax of `scores` [heads,T,T], as [T,heads*size].
-Tensor mixByScores(const Tensor& scores, const Tensor& values);
+Tensor softmaxAttention(const Tensor& scores, const Tensor& values);
 
 /// The precision in force, but fp32 in place of fp16, which these models' activations overflow. A model that
-/// uses this says so to its ParameterSet.
+/// uses this sets its autocastPolicy to match.
 Autocast withoutFp16(Device device);
 
 }  // namespace reelsmith

@@ -1,96 +1,90 @@
 #pragma once
 
-#include <deque>
+// SANA-Video's linear-attention transformer, with the classes and keys of diffusers'
+// transformer_sana_video.py. The same weights take a whole video at once, or causally one chunk after
+// another.
 
+#include "trainer/models/sana/kv_cache.h"
 #include "trainer/models/video_transformer.h"
 #include "trainer/nn/dit_layers.h"
-#include "trainer/nn/resnet.h"
 
 namespace reelsmith {
 
-/// SANA-Video's linear-attention transformer, with the keys of diffusers' SanaVideoTransformer3DModel. The
-/// same weights take a whole video at once, or one chunk after another with no sight of later ones.
-class SanaTransformer : public VideoTransformer {
+// In the layers below, `past` is the state of the earlier chunks. `state`, unless null, gets this chunk's.
+
+/// ReLU linear attention, with RoPE in the numerator.
+class SanaLinearAttention : private QkNormAttention {
 public:
-    SanaTransformer(const Weights& root, const TransformerSizes& sizes);
+    SanaLinearAttention(const Weights& w, const QkNormAttention::Options& options)
+        : QkNormAttention(w, options) {}
 
-    /// What one block keeps of some frames. Its size does not depend on how many they are.
-    struct Trace {
-        Tensor products;   ///< [B,heads,D,D]: the sum of each rotated key times its value
-        Tensor keys;       ///< [B,heads,D,1]: the sum of the keys
-        Tensor lastFrame;  ///< [B,1,h,w,width]: the input of the temporal convolution
-    };
+    Tensor operator()(const Tensor& hiddenStates, const Tensor& rotaryEmb, const SanaBlockState& past,
+                      SanaBlockState* state) const;
+};
 
-    /// The chunks so far. Its tensors are replaced and never changed, so a recomputed block sees what it saw.
-    class Past {
-    public:
-        /// Attention reaches back over at most `mostChunks`, unless that is 0.
-        explicit Past(int64_t mostChunks = 0) : mostChunks_(mostChunks) {}
+/// A gated MBConv on each frame, and then a residual convolution over three frames.
+class GLUMBTempConv {
+public:
+    GLUMBTempConv(const Weights& w, int64_t width, int64_t innerWidth);
 
-        int64_t frames() const { return frames_; }
-        int64_t bytes() const;
-
-    private:
-        friend SanaTransformer;
-        void add(int64_t frames, std::vector<Trace> traces);
-
-        int64_t mostChunks_;
-        int64_t frames_ = 0;
-        std::vector<Trace> total_;
-        std::deque<std::vector<Trace>> recent_;  // only with a limit
-    };
-
-    Tensor operator()(const Tensor& noisy, const Tensor& timesteps, const Prompts& prompts) const override {
-        return (*this)(noisy, timesteps, prompts, Past());
-    }
-    /// For the chunk that follows `past`.
-    Tensor operator()(const Tensor& noisy, const Tensor& timesteps, const Prompts& prompts,
-                      const Past& past) const;
-    /// Adds that chunk to `past`, without gradients.
-    void remember(const Tensor& chunk, const Tensor& timesteps, const Prompts& prompts, Past& past) const;
+    Tensor operator()(const Tensor& hiddenStates, const SanaBlockState& past, SanaBlockState* state) const;
 
 private:
-    class Block {
-    public:
-        Block(const Weights& w, const TransformerSizes& sizes);
+    Linear convInverted_;
+    Conv2d convDepth_;
+    Linear convPoint_;
+    Parameter convTemp_;
+};
 
-        struct Context {
-            Tensor time;
-            Tensor text;
-            Tensor mask;
-            Tensor turns;
-            Trace past;
-            int64_t switchFrame;
-        };
-        /// Fills `own`, unless it is null.
-        Tensor operator()(Tensor x, const Context& context, Trace* own) const;
+class SanaVideoTransformerBlock {
+public:
+    SanaVideoTransformerBlock(const Weights& w, const TransformerSizes& sizes);
 
-    private:
-        Tensor attendLinearly(const Tensor& x, const Context& context, Trace* own) const;
-        Tensor feedForward(const Tensor& x, const Tensor& frameBefore, Trace* own) const;
+    /// hiddenStates [B,F,h,w,width] in fp32, timestep [B,1 or F,6,width]
+    Tensor operator()(Tensor hiddenStates, const EncoderStates& encoderHiddenStates, const Tensor& timestep,
+                      const Tensor& rotaryEmb, const SanaBlockState& past, SanaBlockState* state) const;
 
-        Parameter table_;
-        NormedAttention own_;
-        NormedAttention toText_;
-        Linear expand_;
-        Parameter depthWeight_;
-        Parameter depthBias_;
-        Linear contract_;
-        Parameter temporalWeight_;
-    };
+private:
+    Parameter scaleShiftTable_;
+    AdaLayerNorm norm1_;
+    SanaLinearAttention attn1_;
+    CrossAttention attn2_;
+    AdaLayerNorm norm2_;
+    GLUMBTempConv ff_;
+};
 
-    /// The tokens after the last block.
-    Tensor throughBlocks(const Tensor& latents, const Tensor& time, const Prompts& prompts, const Past& past,
-                         std::vector<Trace>* traces) const;
+/// Rows of zeros in the text are masked, unless the conditioning has a mask of its own.
+class SanaVideoTransformer3DModel : public VideoTransformer {
+public:
+    static constexpr double normEps = 1e-6;
+
+    SanaVideoTransformer3DModel(const Weights& root, const TransformerSizes& sizes);
+
+    Tensor operator()(const Tensor& latents, const Tensor& timesteps,
+                      const Conditioning& conditioning) const override {
+        return (*this)(latents, timesteps, conditioning, SanaKvCache());
+    }
+    /// For the chunk that follows those in `cache`.
+    Tensor operator()(const Tensor& chunk, const Tensor& timesteps, const Conditioning& conditioning,
+                      const SanaKvCache& cache) const;
+    /// Adds that chunk to `cache`, without gradients.
+    void updateCache(const Tensor& chunk, const Tensor& timesteps, const Conditioning& conditioning,
+                     SanaKvCache& cache) const;
+
+private:
+    Tensor embedTime(const Tensor& timesteps) const;
+    /// The tokens after the last block. Fills `states`, one for each block, unless it is null.
+    Tensor runBlocks(const Tensor& latents, const Tensor& embeddedTimestep, const Conditioning& conditioning,
+                     const SanaKvCache& cache, std::vector<SanaBlockState>* states) const;
 
     int64_t headSize_;
-    PatchEmbedding patches_;
-    TimestepEmbedding time_;
-    Linear timeToBlocks_;
-    TextProjection text_;
-    RMSNorm textNorm_;
-    std::vector<Block> blocks_;
-    PatchHead head_;
+    PatchEmbedding patchEmbedding_;
+    TimestepEmbedding timestepEmbedder_;
+    Linear timeEmbedLinear_;
+    TextProjection captionProjection_;
+    RMSNorm captionNorm_;
+    std::vector<SanaVideoTransformerBlock> transformerBlocks_;
+    FinalLayer finalLayer_;
 };
 
 }  // namespace reelsmith

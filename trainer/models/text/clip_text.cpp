@@ -32,42 +32,42 @@ TensorFile ClipTextModel::openWeights(const fs::path& folder) {
     return file;
 }
 
-ClipTextModel::Layer::Layer(const Weights& w, const ClipTextConfig& config)
-    : norm1_(w / "layer_norm1", config.width, config.eps),
-      attention_({.query = {w / "self_attn.q_proj", config.width, config.width},
-                  .key = {w / "self_attn.k_proj", config.width, config.width},
-                  .value = {w / "self_attn.v_proj", config.width, config.width},
-                  .out = {w / "self_attn.out_proj", config.width, config.width}},
-                 config.width / config.heads),
-      norm2_(w / "layer_norm2", config.width, config.eps),
-      expand_(w / "mlp.fc1", config.width, config.mlpWidth),
-      contract_(w / "mlp.fc2", config.mlpWidth, config.width),
+ClipTextModel::EncoderLayer::EncoderLayer(const Weights& w, const ClipTextConfig& config)
+    : layerNorm1_(w / "layer_norm1", config.width, config.eps),
+      selfAttn_({.query = {w / "self_attn.q_proj", config.width, config.width},
+                 .key = {w / "self_attn.k_proj", config.width, config.width},
+                 .value = {w / "self_attn.v_proj", config.width, config.width},
+                 .out = {w / "self_attn.out_proj", config.width, config.width}},
+                config.width / config.heads),
+      layerNorm2_(w / "layer_norm2", config.width, config.eps),
+      fc1_(w / "mlp.fc1", config.width, config.mlpWidth),
+      fc2_(w / "mlp.fc2", config.mlpWidth, config.width),
       quickGelu_(config.quickGelu) {
     w.markBlock();
 }
 
-Tensor ClipTextModel::Layer::operator()(Tensor x) const {
-    x = x + attention_.causal(norm1_(x));
-    const Tensor y = expand_(norm2_(x));
-    return x + contract_(quickGelu_ ? y * at::sigmoid(1.702 * y) : at::gelu(y));
+Tensor ClipTextModel::EncoderLayer::operator()(Tensor x) const {
+    x = x + selfAttn_.causal(layerNorm1_(x));
+    const Tensor y = fc1_(layerNorm2_(x));
+    return x + fc2_(quickGelu_ ? y * at::sigmoid(1.702 * y) : at::gelu(y));
 }
 
 ClipTextModel::ClipTextModel(const Weights& root, const ClipTextConfig& config)
-    : tokens_(root.parameter("text_model.embeddings.token_embedding.weight",
-                             {config.vocabulary, config.width}, {.std = 1})),
-      positions_(root.parameter("text_model.embeddings.position_embedding.weight",
-                                {config.positions, config.width}, {.std = 0.5})),
-      finalNorm_(root / "text_model.final_layer_norm", config.width, config.eps) {
+    : tokenEmbedding_(root.parameter("text_model.embeddings.token_embedding.weight",
+                                     {config.vocabulary, config.width}, {.std = 1})),
+      positionEmbedding_(root.parameter("text_model.embeddings.position_embedding.weight",
+                                        {config.positions, config.width}, {.std = 0.5})),
+      finalLayerNorm_(root / "text_model.final_layer_norm", config.width, config.eps) {
     for (int64_t i = 0; i < config.layers; ++i)
         layers_.emplace_back((root / "text_model.encoder.layers" / i).asNextLayer(), config);
     (root / "text_model.final_layer_norm").asNextLayer();
 }
 
 Tensor ClipTextModel::operator()(const Tensor& ids) const {
-    Tensor x = at::embedding(*tokens_, ids) + (*positions_).narrow(0, 0, ids.size(1));
-    for (const Layer& layer : layers_)
+    Tensor x = at::embedding(*tokenEmbedding_, ids) + (*positionEmbedding_).narrow(0, 0, ids.size(1));
+    for (const EncoderLayer& layer : layers_)
         x = checkpointBlock({x}, [&layer](const Tensors& in) { return layer(in[0]); });
-    return finalNorm_(x);
+    return finalLayerNorm_(x);
 }
 
 }  // namespace reelsmith

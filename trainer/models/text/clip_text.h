@@ -31,24 +31,24 @@ public:
     Tensor operator()(const Tensor& ids) const;
 
 private:
-    class Layer {
+    class EncoderLayer {
     public:
-        Layer(const Weights& w, const ClipTextConfig& config);
+        EncoderLayer(const Weights& w, const ClipTextConfig& config);
         Tensor operator()(Tensor x) const;
 
     private:
-        LayerNorm norm1_;
-        Attention attention_;
-        LayerNorm norm2_;
-        Linear expand_;
-        Linear contract_;
+        LayerNorm layerNorm1_;
+        Attention selfAttn_;
+        LayerNorm layerNorm2_;
+        Linear fc1_;
+        Linear fc2_;
         bool quickGelu_;
     };
 
-    Parameter tokens_;
-    Parameter positions_;
-    std::vector<Layer> layers_;
-    LayerNorm finalNorm_;
+    Parameter tokenEmbedding_;
+    Parameter positionEmbedding_;
+    std::vector<EncoderLayer> layers_;
+    LayerNorm finalLayerNorm_;
 };
 
 }  // namespace reelsmith

@@ -9,12 +9,12 @@
 namespace reelsmith {
 namespace {
 
-constexpr const char* tableKey = "shared.weight";
-constexpr const char* tiedTableKey = "encoder.embed_tokens.weight";
+constexpr const char* sharedKey = "shared.weight";
+constexpr const char* embedTokensKey = "encoder.embed_tokens.weight";
 constexpr const char* biasKey = "layer.0.SelfAttention.relative_attention_bias.weight";
 
 std::string fromWanKey(const std::string& key) {
-    if (key == "token_embedding.weight") return tableKey;
+    if (key == "token_embedding.weight") return sharedKey;
     if (key == "norm.weight") return "encoder.final_layer_norm.weight";
     constexpr std::string_view blocks = "blocks.";
     constexpr std::array<std::pair<std::string_view, std::string_view>, 7> parts{
@@ -25,28 +25,28 @@ std::string fromWanKey(const std::string& key) {
          {".ffn.gate.0.", "1.DenseReluDense.wi_0"},
          {".ffn.fc1.", "1.DenseReluDense.wi_1"},
          {".ffn.fc2.", "1.DenseReluDense.wo"}}};
-    for (const auto& [theirs, ours] : parts) {
-        const size_t at = key.find(theirs);
+    for (const auto& [original, renamed] : parts) {
+        const size_t at = key.find(original);
         if (!key.starts_with(blocks) || at == std::string::npos || at < blocks.size()) continue;
         return fmt::format("encoder.block.{}.layer.{}.{}", key.substr(blocks.size(), at - blocks.size()),
-                           ours, key.substr(at + theirs.size()));
+                           renamed, key.substr(at + original.size()));
     }
     return key;
 }
 
 bool hasUsableBuckets(const Umt5Config& config) {
-    return config.buckets >= 4 && config.farthest > config.buckets / 4;
+    return config.buckets >= 4 && config.maxDistance > config.buckets / 4;
 }
 
 /// [query,key]. In each direction, half of the buckets hold one distance each, and the rest grow evenly in
 /// the logarithm. On the CPU, since some distances lie on an edge, where another device may round otherwise.
-Tensor distanceBuckets(int64_t length, const Umt5Config& config) {
+Tensor relativePositionBuckets(int64_t length, const Umt5Config& config) {
     const int64_t side = config.buckets / 2;
     const int64_t exact = side / 2;
     const Tensor offsets = at::arange(length, at::kLong) - at::arange(length, at::kLong).unsqueeze(1);
     const Tensor distances = offsets.abs();
     const Tensor share = (distances.clamp_min(exact).to(at::kFloat) / exact).log() /
-                         std::log(static_cast<double>(config.farthest) / static_cast<double>(exact));
+                         std::log(static_cast<double>(config.maxDistance) / static_cast<double>(exact));
     const Tensor coarse = ((share * (side - exact)).to(at::kLong) + exact).clamp_max(side - 1);
     return at::where(distances < exact, distances, coarse) + (offsets > 0) * side;
 }
@@ -60,21 +60,21 @@ Umt5Config Umt5Config::read(const JsonFile& json) {
     json.expect("is_gated_act", true);
     json.expect("is_decoder", false);
     Umt5Config c;
-    c.vocabulary = json.size("vocab_size", c.vocabulary);
+    c.vocabSize = json.size("vocab_size", c.vocabSize);
     c.width = json.size("d_model", c.width);
     c.mlpWidth = json.size("d_ff", c.mlpWidth);
     c.layers = json.size("num_layers", c.layers);
     c.heads = json.size("num_heads", c.heads);
     c.headSize = json.size("d_kv", c.headSize);
     c.buckets = json.size("relative_attention_num_buckets", c.buckets);
-    c.farthest = json.size("relative_attention_max_distance", c.farthest);
+    c.maxDistance = json.size("relative_attention_max_distance", c.maxDistance);
     if (!hasUsableBuckets(c))
         json.reject("relative_attention_num_buckets", "must be from 4 to under 4 times the largest distance");
     c.eps = json.get("layer_norm_epsilon", c.eps);
     return c;
 }
 
-Umt5Config Umt5Config::of(const TensorFile& file) {
+Umt5Config Umt5Config::infer(const TensorFile& file) {
     const auto matrix = [&](const std::string& key) {
         const auto found = file.entries().find(key);
         if (found == file.entries().end() || found->second.shape.size() != 2 ||
@@ -86,7 +86,7 @@ Umt5Config Umt5Config::of(const TensorFile& file) {
         return fmt::format("encoder.block.{}.{}", index, key);
     };
     Umt5Config c;
-    std::tie(c.vocabulary, c.width) = matrix(tableKey);
+    std::tie(c.vocabSize, c.width) = matrix(sharedKey);
     std::tie(c.buckets, c.heads) = matrix(inBlock(0, biasKey));
     if (!hasUsableBuckets(c))
         throw BadInput("{} has {} buckets of distances, which umT5 cannot", file.path().string(), c.buckets);
@@ -97,13 +97,13 @@ Umt5Config Umt5Config::of(const TensorFile& file) {
     return c;
 }
 
-std::optional<TensorFile> Umt5::recognise(TensorFile file) {
+std::optional<TensorFile> Umt5EncoderModel::recognize(TensorFile file) {
     applyStoredScales(file);
     if (file.entries().contains("blocks.0.pos_embedding.embedding.weight")) file.rename(fromWanKey);
     if (!file.entries().contains("encoder.block.0.layer.0.SelfAttention.q.weight")) return std::nullopt;
-    const bool hasTable = file.entries().contains(tableKey);
+    const bool hasShared = file.entries().contains(sharedKey);
     file.rename([&](const std::string& key) -> std::string {
-        if (key == tiedTableKey) return hasTable ? "" : tableKey;
+        if (key == embedTokensKey) return hasShared ? "" : sharedKey;
         if (key.starts_with("decoder.") || key.starts_with("lm_head.") || key == embeddedTokenizerKey)
             return {};
         return key;
@@ -111,44 +111,44 @@ std::optional<TensorFile> Umt5::recognise(TensorFile file) {
     return file;
 }
 
-Umt5::Layer::Layer(const Weights& w, const Umt5Config& config)
-    : beforeAttention_(w / "layer.0.layer_norm", config.width, config.eps),
-      query_(w / "layer.0.SelfAttention.q", config.width, config.heads * config.headSize, {.bias = false}),
-      key_(w / "layer.0.SelfAttention.k", config.width, config.heads * config.headSize, {.bias = false}),
-      value_(w / "layer.0.SelfAttention.v", config.width, config.heads * config.headSize, {.bias = false}),
-      distanceBias_(w.parameter(biasKey, {config.buckets, config.heads}, {.std = 1})),
-      out_(w / "layer.0.SelfAttention.o", config.heads * config.headSize, config.width, {.bias = false}),
-      beforeMlp_(w / "layer.1.layer_norm", config.width, config.eps),
-      mlp_(w / "layer.1.DenseReluDense.wi_0", w / "layer.1.DenseReluDense.wi_1",
-           w / "layer.1.DenseReluDense.wo", config.width, config.mlpWidth),
+Umt5EncoderModel::Block::Block(const Weights& w, const Umt5Config& config)
+    : attentionLayerNorm_(w / "layer.0.layer_norm", config.width, config.eps),
+      q_(w / "layer.0.SelfAttention.q", config.width, config.heads * config.headSize, {.bias = false}),
+      k_(w / "layer.0.SelfAttention.k", config.width, config.heads * config.headSize, {.bias = false}),
+      v_(w / "layer.0.SelfAttention.v", config.width, config.heads * config.headSize, {.bias = false}),
+      relativeAttentionBias_(w.parameter(biasKey, {config.buckets, config.heads}, {.std = 1})),
+      o_(w / "layer.0.SelfAttention.o", config.heads * config.headSize, config.width, {.bias = false}),
+      ffLayerNorm_(w / "layer.1.layer_norm", config.width, config.eps),
+      denseReluDense_(w / "layer.1.DenseReluDense.wi_0", w / "layer.1.DenseReluDense.wi_1",
+                      w / "layer.1.DenseReluDense.wo", config.width, config.mlpWidth),
       headSize_(config.headSize) {
     w.markBlock();
 }
 
-Tensor Umt5::Layer::operator()(Tensor x, const Tensor& buckets) const {
-    const Tensor y = beforeAttention_(x);
-    const auto heads = [&](const Linear& layer) { return intoHeads(layer(y), headSize_); };
-    const Tensor bias = at::embedding(*distanceBias_, buckets).permute({2, 0, 1});
-    const Tensor scores = heads(query_).bmm(heads(key_).mT()) + bias;  // T5 does not scale them
-    x = x + out_(mixByScores(scores, heads(value_)));
-    return x + mlp_(beforeMlp_(x));
+Tensor Umt5EncoderModel::Block::operator()(Tensor x, const Tensor& buckets) const {
+    const Tensor y = attentionLayerNorm_(x);
+    const auto heads = [&](const Linear& layer) { return toHeads(layer(y), headSize_); };
+    const Tensor bias = at::embedding(*relativeAttentionBias_, buckets).permute({2, 0, 1});
+    const Tensor scores = heads(q_).bmm(heads(k_).mT()) + bias;  // T5 does not scale them
+    x = x + o_(softmaxAttention(scores, heads(v_)));
+    return x + denseReluDense_(ffLayerNorm_(x));
 }
 
-Umt5::Umt5(const Weights& root, const Umt5Config& config)
+Umt5EncoderModel::Umt5EncoderModel(const Weights& root, const Umt5Config& config)
     : config_(config),
-      tokens_(root / "shared", config.vocabulary, config.width),
-      finalNorm_(root / "encoder.final_layer_norm", config.width, config.eps) {
+      shared_(root / "shared", config.vocabSize, config.width),
+      finalLayerNorm_(root / "encoder.final_layer_norm", config.width, config.eps) {
     root.set().autocastPolicy = AutocastPolicy::NotInFp16;
-    for (int64_t i = 0; i < config.layers; ++i) layers_.emplace_back(root / "encoder.block" / i, config);
+    for (int64_t i = 0; i < config.layers; ++i) blocks_.emplace_back(root / "encoder.block" / i, config);
 }
 
-Tensor Umt5::operator()(const Tensor& ids) const {
+Tensor Umt5EncoderModel::operator()(const Tensor& ids) const {
     const Autocast precision = withoutFp16(ids.device());
-    const Tensor buckets = distanceBuckets(ids.size(0), config_).to(ids.device());
-    Tensor x = tokens_(ids);
-    for (const Layer& layer : layers_)
+    const Tensor buckets = relativePositionBuckets(ids.size(0), config_).to(ids.device());
+    Tensor x = shared_(ids);
+    for (const Block& layer : blocks_)
         x = checkpointBlock({x, buckets}, [&layer](const Tensors& in) { return layer(in[0], in[1]); });
-    return finalNorm_(x);
+    return finalLayerNorm_(x);
 }
 
 }  // namespace reelsmith

@@ -1,8 +1,8 @@
 #include "trainer/models/wan/autoencoder_kl_wan.h"
 
 #include "trainer/nn/checkpoint.h"
-#include "trainer/ops/cpu/fused.h"
 #include "trainer/ops/no_autocast_guard.h"
+#include "trainer/ops/ops.h"
 
 namespace reelsmith {
 namespace {
@@ -67,12 +67,7 @@ public:
     WanRMSNorm(const Weights& w, Shape stored)
         : gamma_(w.parameter("gamma", std::move(stored), Init::ones())) {}
 
-    Tensor operator()(const Tensor& x) const {
-        constexpr double eps = 1e-24;
-        const Tensor scale = (*gamma_).flatten();
-        return suitsFusing(x) ? fusedRowNorm(x, scale, {}, Centring::None, eps)
-                              : at::rms_norm(x, {x.size(-1)}, scale, eps);
-    }
+    Tensor operator()(const Tensor& x) const { return ops::rmsNorm(x, (*gamma_).flatten(), /*eps=*/1e-24); }
 
 private:
     Parameter gamma_;
@@ -113,9 +108,9 @@ public:
           toQkv_(w / "to_qkv", width, 3 * width, {1, 1}),
           proj_(w / "proj", width, width, {1, 1}) {}
 
-    Tensor operator()(const Tensor& x, FeatureCache* /*memory*/) const {
-        const auto parts = toQkv_(norm_(x)).flatten(2, 3).flatten(0, 1).contiguous().chunk(3, -1);
-        return x + proj_(attend(parts[0], parts[1], parts[2], x.size(-1)).reshape_as(x));
+    Tensor operator()(const Tensor& x, FeatureCache* /*cache*/) const {
+        const auto qkv = toQkv_(norm_(x)).flatten(2, 3).flatten(0, 1).contiguous().chunk(3, -1);
+        return x + proj_(ops::attention(qkv[0], qkv[1], qkv[2], x.size(-1)).reshape_as(x));
     }
 
 private:

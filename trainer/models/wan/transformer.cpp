@@ -1,66 +1,76 @@
 #include "trainer/models/wan/transformer.h"
 
-#include "trainer/nn/attention.h"
-#include "trainer/ops/cpu/fused.h"
+#include "trainer/models/spec/family_spec.h"
+#include "trainer/ops/autocast.h"
+#include "trainer/ops/ops.h"
 
 namespace reelsmith {
-namespace {
 
-constexpr double wanEps = 1e-6;
-
-}  // namespace
-
-WanTransformer::Block::Block(const Weights& w, const TransformerSizes& sizes)
-    : table_(w.parameter("scale_shift_table", {1, 6, sizes.width}, Init::forFanIn(sizes.width))),
-      own_(w / "attn1", {sizes.width, sizes.headSize, /*qkvBias=*/true, wanEps}),
-      textNorm_(w / "norm2", sizes.width, wanEps),
-      toText_(w / "attn2", {sizes.width, sizes.headSize, /*qkvBias=*/true, wanEps}),
-      expand_(w / "ffn.net.0.proj", sizes.width, sizes.hidden),
-      contract_(w / "ffn.net.2", sizes.hidden, sizes.width) {}
-
-Tensor WanTransformer::Block::operator()(Tensor x, const Tensor& time, const Tensor& text,
-                                         const Tensor& turns, int64_t switchFrame) const {
-    const Modulation modulation(*table_, time);
-    const auto attendToItself = [&](const Tensor& y) {
-        return attend(narrowed(rotated(own_.queries(y), turns)), narrowed(rotated(own_.keys(y), turns)),
-                      own_.values(y), 2 * turns.size(-1));
-    };
-    const Tensor mixed =
-        rematerialize([=] { return narrowed(modulation.into(Modulation::Attention, x)); }, attendToItself);
-    x = modulation.outOf(Modulation::Attention, x, own_.out(mixed, x));
-    x = x +
-        afterNorm(textNorm_, x, [&](const Tensor& y) { return toText_.toText(y, text, {}, switchFrame); });
-    const Tensor hidden =
-        rematerialize([=] { return modulation.into(Modulation::FeedForward, x); }, std::cref(expand_));
-    const auto activate = [hidden] {
-        return suitsFusing(hidden) ? fusedTanhGelu(hidden) : at::gelu(hidden, "tanh");
-    };
-    return modulation.outOf(Modulation::FeedForward, x, rematerialize(activate, std::cref(contract_)));
+Tensor WanAttention::operator()(const DeferredTensor& hiddenStates, const Tensor& rotaryEmb) const {
+    const auto withRope = [&](const Tensor& x) { return ops::toAutocastDtype(ops::applyRope(x, rotaryEmb)); };
+    // Cast once, or autocast would save a copy for each of the three projections.
+    return toOut_(hiddenStates.then(ops::toAutocastDtype).passTo([&](const Tensor& x) {
+        const Tensor queries = withRope(query(x));
+        const Tensor keys = withRope(key(x));
+        return ops::attention(queries, keys, value(x), headSize_).reshape_as(x);
+    }));
 }
 
-WanTransformer::WanTransformer(const Weights& root, const TransformerSizes& sizes)
-    : headSize_(sizes.headSize),
-      patches_(root / "patch_embedding", sizes.channels, sizes.width),
-      time_(root / "condition_embedder.time_embedder", TransformerSizes::codeWidth, sizes.width),
-      timeToBlocks_(root / "condition_embedder.time_proj", sizes.width, 6 * sizes.width),
-      text_(root / "condition_embedder.text_embedder", sizes.textWidth, sizes.width),
-      blocks_(makeBlocks<Block>(root / "blocks", sizes.layers, sizes)),
-      head_(root, sizes.width, sizes.channels, {1, 2, sizes.width}) {}
+WanTransformerBlock::WanTransformerBlock(const Weights& w, const TransformerSizes& sizes)
+    : scaleShiftTable_(w.parameter("scale_shift_table", {1, 6, sizes.width}, Init::forFanIn(sizes.width))),
+      norm1_(WanTransformer3DModel::eps),
+      attn1_(w / "attn1", {sizes.width, sizes.headSize, /*qkvBias=*/true, WanTransformer3DModel::eps}),
+      norm2_(w / "norm2", sizes.width, WanTransformer3DModel::eps),
+      attn2_(w / "attn2", {sizes.width, sizes.headSize, /*qkvBias=*/true, WanTransformer3DModel::eps}),
+      norm3_(WanTransformer3DModel::eps),
+      ffn_(w / "ffn", sizes.width, sizes.ffnWidth) {}
 
-Tensor WanTransformer::operator()(const Tensor& noisy, const Tensor& timesteps,
-                                  const Prompts& prompts) const {
-    Tensor x = patches_(noisy);
-    const Tensor time = time_(timesteps);
-    const Tensor forBlocks = timeToBlocks_(at::silu(time));
-    const Tensor text = text_(prompts.text);  // padding is attended to, as the model was trained
-    const Tensor turns = rotaryTurns(0, x.sizes().slice(1, 3), headSize_, x.device());
-    for (const Block& block : blocks_) {
-        x = checkpointBlock({x, forBlocks, text, turns},
-                            [&block, switchFrame = prompts.switchFrame](const Tensors& in) {
-                                return block(in[0], in[1], in[2], in[3], switchFrame);
-                            });
+Tensor WanTransformerBlock::operator()(Tensor hiddenStates, const EncoderStates& encoderHiddenStates,
+                                       const Tensor& temb, const Tensor& rotaryEmb) const {
+    const auto [shiftMsa, scaleMsa, gateMsa, cShiftMsa, cScaleMsa, cGateMsa] =
+        modulationRows<6>(*scaleShiftTable_, temb);
+
+    // Self-attention
+    auto normHiddenStates = norm1_(hiddenStates, shiftMsa, scaleMsa);
+    Tensor attnOutput = attn1_(normHiddenStates, rotaryEmb);
+    hiddenStates = ops::gatedResidual(hiddenStates, attnOutput, gateMsa);
+
+    // Cross-attention
+    normHiddenStates = norm2_(hiddenStates);
+    attnOutput = attn2_(normHiddenStates, encoderHiddenStates);
+    hiddenStates = hiddenStates + attnOutput;
+
+    // Feed-forward
+    normHiddenStates = norm3_(hiddenStates, cShiftMsa, cScaleMsa);
+    const Tensor ffOutput = ffn_(normHiddenStates);
+    return ops::gatedResidual(hiddenStates, ffOutput, cGateMsa);
+}
+
+WanTransformer3DModel::WanTransformer3DModel(const Weights& root, const TransformerSizes& sizes)
+    : headSize_(sizes.headSize),
+      patchEmbedding_(root / "patch_embedding", {sizes.latentChannels, sizes.width, wan::spec().patchSize}),
+      timeEmbedder_(root / "condition_embedder.time_embedder", freqDim, sizes.width),
+      timeProj_(root / "condition_embedder.time_proj", sizes.width, 6 * sizes.width),
+      textEmbedder_(root / "condition_embedder.text_embedder", sizes.textWidth, sizes.width),
+      blocks_(makeBlocks<WanTransformerBlock>(root / "blocks", sizes.layers, sizes)),
+      finalLayer_(root, {sizes.latentChannels, sizes.width, wan::spec().patchSize}, {1, 2, sizes.width},
+                  eps) {}
+
+Tensor WanTransformer3DModel::operator()(const Tensor& latents, const Tensor& timesteps,
+                                         const Conditioning& conditioning) const {
+    Tensor hiddenStates = patchEmbedding_(latents);
+    const Tensor temb = embedTimesteps(timeEmbedder_, timesteps);
+    const Tensor timestepProj = timeProj_(at::silu(temb)).unflatten(2, {6, -1});
+    const Tensor encoderHiddenStates = textEmbedder_(conditioning.text);
+    const Tensor rotaryEmb =
+        ropeFrequencies(0, hiddenStates.sizes().slice(1, 3), headSize_, latents.device());
+    for (const WanTransformerBlock& block : blocks_) {
+        hiddenStates = checkpointBlock(
+            {hiddenStates, timestepProj, encoderHiddenStates, rotaryEmb},
+            [&block, mask = conditioning.textMask, switchFrame = conditioning.switchFrame](
+                const Tensors& in) { return block(in[0], {in[2], mask, switchFrame}, in[1], in[3]); });
     }
-    return head_(x, time);
+    return finalLayer_(hiddenStates, temb);
 }
 
 }  // namespace reelsmith

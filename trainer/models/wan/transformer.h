@@ -1,42 +1,57 @@
 #pragma once
 
+// Wan 2.1's text-to-video transformer, with the classes and keys of diffusers' transformer_wan.py.
+
 #include "trainer/models/video_transformer.h"
 #include "trainer/nn/dit_layers.h"
-#include "trainer/nn/resnet.h"
 
 namespace reelsmith {
 
-/// Wan 2.1's text-to-video transformer, with the keys of diffusers' WanTransformer3DModel.
-class WanTransformer : public VideoTransformer {
+/// Self-attention over all of a video's tokens, with RoPE.
+class WanAttention : private QkNormAttention {
 public:
-    WanTransformer(const Weights& root, const TransformerSizes& sizes);
+    WanAttention(const Weights& w, const QkNormAttention::Options& options) : QkNormAttention(w, options) {}
 
-    Tensor operator()(const Tensor& noisy, const Tensor& timesteps, const Prompts& prompts) const override;
+    Tensor operator()(const DeferredTensor& hiddenStates, const Tensor& rotaryEmb) const;
+};
+
+class WanTransformerBlock {
+public:
+    WanTransformerBlock(const Weights& w, const TransformerSizes& sizes);
+
+    /// hiddenStates [B,F,h,w,width] in fp32, temb [B,1 or F,6,width]
+    Tensor operator()(Tensor hiddenStates, const EncoderStates& encoderHiddenStates, const Tensor& temb,
+                      const Tensor& rotaryEmb) const;
 
 private:
-    class Block {
-    public:
-        Block(const Weights& w, const TransformerSizes& sizes);
+    Parameter scaleShiftTable_;
+    Deferred<AdaLayerNorm> norm1_;
+    WanAttention attn1_;
+    Deferred<LayerNorm> norm2_;
+    CrossAttention attn2_;
+    Deferred<AdaLayerNorm> norm3_;
+    GeluFeedForward ffn_;
+};
 
-        Tensor operator()(Tensor x, const Tensor& time, const Tensor& text, const Tensor& turns,
-                          int64_t switchFrame) const;
+/// Padding in the text is attended to, as in the model's training, unless the conditioning has a mask.
+class WanTransformer3DModel : public VideoTransformer {
+public:
+    static constexpr double eps = 1e-6;
+    static constexpr int64_t freqDim = 256;  ///< of a timestep's sinusoids
 
-    private:
-        Parameter table_;
-        NormedAttention own_;
-        LayerNorm textNorm_;
-        NormedAttention toText_;
-        Linear expand_;
-        Linear contract_;
-    };
+    WanTransformer3DModel(const Weights& root, const TransformerSizes& sizes);
 
+    Tensor operator()(const Tensor& latents, const Tensor& timesteps,
+                      const Conditioning& conditioning) const override;
+
+private:
     int64_t headSize_;
-    PatchEmbedding patches_;
-    TimestepEmbedding time_;
-    Linear timeToBlocks_;
-    TextProjection text_;
-    std::vector<Block> blocks_;
-    PatchHead head_;
+    PatchEmbedding patchEmbedding_;
+    TimestepEmbedding timeEmbedder_;
+    Linear timeProj_;
+    TextProjection textEmbedder_;
+    std::vector<WanTransformerBlock> blocks_;
+    FinalLayer finalLayer_;
 };
 
 }  // namespace reelsmith

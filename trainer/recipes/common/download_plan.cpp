@@ -2,23 +2,23 @@
 
 namespace reelsmith {
 
-fs::path DownloadPlan::add(const std::string& key, const DownloadFilter& wanted,
-                           ConfigValidator validateConfigs, const std::string& inner) {
+fs::path DownloadPlan::add(const std::string& key, const DownloadFilter& wanted, ConfigValidator validator,
+                           const std::string& inner) {
     const std::string& path = config_->text(key);
     if (path.empty()) return {};
     fs::path place = config_->blame(key, [&] {
         return downloads_->add(inner.empty() ? path : (fs::path(path) / inner).string(), wanted);
     });
-    if (validateConfigs) {
-        judges_.emplace_back([config = config_, key, place, validateConfigs = std::move(validateConfigs)] {
-            config->blame(key, [&] { validateConfigs(place); });
+    if (validator) {
+        validators_.emplace_back([config = config_, key, place, validator = std::move(validator)] {
+            config->blame(key, [&] { validator(place); });
         });
     }
     return place;
 }
 
 void DownloadPlan::validateConfigs() const {
-    for (const auto& each : judges_) each();
+    for (const auto& each : validators_) each();
 }
 
 }  // namespace reelsmith

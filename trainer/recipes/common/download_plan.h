@@ -5,7 +5,7 @@
 
 namespace reelsmith {
 
-/// Takes a recipe's word for which models it will read, so that nothing large is downloaded for a config that
+/// Collects the models that a recipe will read, so that nothing large is downloaded for a config that
 /// it would refuse. Every member throws ConfigError.
 class DownloadPlan {
 public:
@@ -16,15 +16,15 @@ public:
     DownloadPlan(const Config& config, DownloadQueue& downloads) : config_(&config), downloads_(&downloads) {}
 
     /// The place of the model that the setting `key` names, or of `inner` in it. Empty for an empty setting.
-    fs::path add(const std::string& key, const DownloadFilter& wanted = {},
-                 ConfigValidator validateConfigs = {}, const std::string& inner = {});
+    fs::path add(const std::string& key, const DownloadFilter& wanted = {}, ConfigValidator validator = {},
+                 const std::string& inner = {});
 
     void validateConfigs() const;
 
 private:
     const Config* config_;
     DownloadQueue* downloads_;
-    std::vector<std::function<void()>> judges_;
+    std::vector<std::function<void()>> validators_;
 };
 
 }  // namespace reelsmith

@@ -3,97 +3,108 @@
 #include <ATen/core/grad_mode.h>
 
 #include "trainer/diffusion/flow.h"
-#include "trainer/ops/pretending.h"
 
 namespace reelsmith::distill {
 
-int64_t switchFrame(const Config& config, int64_t frames) {
-    return std::llround(config.real("data.switch_at") * static_cast<double>(frames));
+DmdOptions DmdOptions::from(const Config& config) {
+    const std::map<std::string, ExitRule> rules{
+        {"shared", ExitRule::Shared}, {"per_chunk", ExitRule::PerChunk}, {"last", ExitRule::Last}};
+    return {.rollout = RolloutOptions::from(config),
+            .exitRule = rules.at(config.text("rollout.exit")),
+            .teacherGuidance = config.real("teacher.guidance")};
 }
 
-Matching::Draws Matching::draw(Seed shared, const std::vector<Seed>& seeds, int64_t mostFrames,
-                               bool hasFirstFrame) const {
-    const int64_t chunk = config_.integer("rollout.chunk");
-    const int64_t steps = std::ssize(schedule_.steps());
-    const std::string& exit = config_.text("rollout.exit");
-    const int64_t mostChunks = std::max<int64_t>(mostFrames - frames_, 0) / chunk;  // beyond those judged
-    // An estimate has to meet the longest.
-    Draws draws{.frames = frames_ + chunk * (isPretending() ? mostChunks
-                                                            : (shared / "length").randint(mostChunks + 1))};
-    draws.exits.resize(Rollout::chunksOf(draws.frames - (hasFirstFrame ? 1 : 0), config_).size());
-    for (int64_t i = 0; i < std::ssize(draws.exits); ++i)
-        draws.exits[i] =
-            exit == "last" ? steps - 1 : (shared / "exit" / (exit == "shared" ? 0 : i)).randint(steps);
+int64_t Dmd::longestRollout(int64_t maxFrames) const {
+    const int64_t spare = std::max<int64_t>(maxFrames - scoredFrames_, 0);
+    return scoredFrames_ + spare - spare % options_.rollout.chunkFrames;
+}
+
+int64_t Dmd::drawLength(Seed globalBatchSeed, int64_t maxFrames) const {
+    const int64_t chunk = options_.rollout.chunkFrames;
+    const int64_t maxChunks = (longestRollout(maxFrames) - scoredFrames_) / chunk;
+    return scoredFrames_ + chunk * (globalBatchSeed / "length").randint(maxChunks + 1);
+}
+
+Dmd::Draws Dmd::draw(Seed globalBatchSeed, const std::vector<Seed>& seeds, int64_t frames,
+                     bool hasFirstFrame) const {
+    using enum DmdOptions::ExitRule;
+    const int64_t steps = std::ssize(schedule_.timesteps());
+    Draws draws{.frames = frames};
+    draws.exitSteps.resize(options_.rollout.chunkLengths(frames - (hasFirstFrame ? 1 : 0)).size());
+    for (int64_t i = 0; i < std::ssize(draws.exitSteps); ++i) {
+        const Seed seed = globalBatchSeed / "exit" / (options_.exitRule == Shared ? 0 : i);
+        draws.exitSteps[i] = options_.exitRule == Last ? steps - 1 : seed.randint(steps);
+    }
     for (const Seed seed : seeds)
-        draws.timesteps.push_back(schedule_.drawJudged(seed / "timestep", std::ranges::max(draws.exits)));
+        draws.timesteps.push_back(
+            schedule_.sampleScoreTimestep(seed / "timestep", std::ranges::max(draws.exitSteps)));
     return draws;
 }
 
-Prompts Matching::judged(const Tensor& text) const {
-    return {text, switchFrame(config_, frames_)};
-}
-
-Tensor Matching::generate(const Wishes& wishes, const Draws& draws) const {
-    const int64_t unjudged = draws.frames - frames_;
-    Rollout rollout(networks_.generator, schedule_, config_,
-                    {wishes.text, unjudged + switchFrame(config_, frames_)}, draws.noise);
+Tensor Dmd::generate(const Inputs& inputs, const Draws& draws) const {
+    const int64_t unscored = draws.frames - scoredFrames_;
+    Rollout rollout(networks_.generator, schedule_, options_.rollout,
+                    {inputs.text, unscored + options_.rollout.switchFrame(scoredFrames_)}, draws.noise);
     Tensors chunks;
-    if (wishes.firstFrame.defined()) rollout.beginWith(chunks.emplace_back(wishes.firstFrame));
+    if (inputs.firstFrame.defined()) rollout.beginWith(chunks.emplace_back(inputs.firstFrame));
     int64_t done = std::ssize(chunks);
-    for (auto exit = draws.exits.begin();
-         const int64_t length : Rollout::chunksOf(draws.frames - done, config_)) {
+    auto exitStep = draws.exitSteps.begin();
+    for (const int64_t length : options_.rollout.chunkLengths(draws.frames - done)) {
         done += length;
-        const at::AutoGradMode ifJudged(at::GradMode::is_enabled() && (unjudged == 0 || done > unjudged + 1));
-        chunks.push_back(rollout.next(length, *exit++));
+        const at::AutoGradMode ifScored(at::GradMode::is_enabled() && (unscored == 0 || done > unscored + 1));
+        chunks.push_back(rollout.next(length, *exitStep++));
     }
     Tensor video = at::cat(chunks, 1);
-    if (unjudged == 0) return video;
+    if (unscored == 0) return video;
     // The teacher knows only videos whose first latent is that of a single picture.
-    const Tensor first = networks_.restart(video.detach().slice(1, 0, unjudged + 1));
-    return at::cat({first, video.slice(1, unjudged + 1)}, 1);
+    const Tensor first = networks_.reencodeLastFrame(video.detach().slice(1, 0, unscored + 1));
+    return at::cat({first, video.slice(1, unscored + 1)}, 1);
 }
 
-Matching::Noised Matching::noised(const Tensor& video, const Draws& draws) const {
-    std::vector<double> levels(draws.timesteps.size());
-    std::ranges::transform(draws.timesteps, levels.begin(),
-                           [&](double timestep) { return schedule_.level(timestep); });
-    Noised result{flow::perSample(draws.timesteps, video.device()).flatten(),
-                  flow::perSample(levels, video.device()), draws.noise("judged", frames_)};
-    result.latents = flow::noised(video.detach(), result.noise, result.levels);
-    return result;
+Dmd::NoisyVideo Dmd::addNoise(const Tensor& video, const Draws& draws) const {
+    std::vector<double> sigmas(draws.timesteps.size());
+    std::ranges::transform(draws.timesteps, sigmas.begin(),
+                           [&](double timestep) { return schedule_.sigma(timestep); });
+    NoisyVideo noisy{flow::perSample(draws.timesteps, video.device()).flatten(),
+                     flow::perSample(sigmas, video.device()), draws.noise("judged", scoredFrames_)};
+    noisy.latents = flow::addNoise(video.detach(), noisy.noise, noisy.sigmas);
+    return noisy;
 }
 
-Losses Matching::generatorLosses(const Wishes& wishes, const Draws& draws) const {
-    const Tensor video = generate(wishes, draws);
+Tensor Dmd::predictVelocity(const VideoTransformer& network, const NoisyVideo& noisy,
+                            const Tensor& text) const {
+    return network(noisy.latents, noisy.timesteps, {text, options_.rollout.switchFrame(scoredFrames_)});
+}
+
+Losses Dmd::generatorLosses(const Inputs& inputs, const Draws& draws) const {
+    const Tensor video = generate(inputs, draws);
     const Tensor gradient = [&] {
         const at::NoGradGuard noGrad;
-        const Noised noisy = noised(video, draws);
-        const auto guess = [&](const VideoTransformer& network, const Tensor& text) {
-            return flow::denoised(noisy.latents, network(noisy.latents, noisy.timesteps, judged(text)),
-                                  noisy.levels);
+        const NoisyVideo noisy = addNoise(video, draws);
+        const auto predictOriginal = [&](const VideoTransformer& network, const Tensor& text) {
+            return flow::predictOriginal(noisy.latents, predictVelocity(network, noisy, text), noisy.sigmas);
         };
-        const Tensor critic = guess(networks_.critic, wishes.text);
-        Tensor teacher = guess(networks_.teacher, wishes.teacherText);
-        if (const double guidance = config_.real("teacher.guidance"); guidance != 1)
-            teacher = at::lerp(guess(networks_.teacher, wishes.teacherNegative), teacher, guidance);
-        return ((critic - teacher) / (video - teacher).abs().mean({1, 2, 3, 4}, /*keepdim=*/true))
-            .nan_to_num();
+        const Tensor fake = predictOriginal(networks_.critic, inputs.text);
+        Tensor real = predictOriginal(networks_.teacher, inputs.teacherText);
+        if (options_.teacherGuidance != 1)
+            real = at::lerp(predictOriginal(networks_.teacher, inputs.teacherNegative), real,
+                            options_.teacherGuidance);
+        return ((fake - real) / (video - real).abs().mean({1, 2, 3, 4}, /*keepdim=*/true)).nan_to_num();
     }();
-    // The same as video − stopgrad(video − gradient), without the rounding of a small number against a large
-    // one.
+    // The same as video − stopgrad(video − gradient), without rounding a small number against a large one.
     const Tensor error = video - video.detach() + gradient;
-    const int64_t given = wishes.firstFrame.defined() || draws.frames > frames_ ? 1 : 0;
+    const int64_t given = inputs.firstFrame.defined() || draws.frames > scoredFrames_ ? 1 : 0;
     return {{"loss", error.slice(1, given).square().mean() / 2}, {"dmd_gradient", gradient.abs().mean()}};
 }
 
-Losses Matching::criticLosses(const Wishes& wishes, const Draws& draws) const {
+Losses Dmd::criticLosses(const Inputs& inputs, const Draws& draws) const {
     const Tensor video = [&] {
         const at::NoGradGuard noGrad;
-        return generate(wishes, draws);
+        return generate(inputs, draws);
     }();
-    const Noised noisy = noised(video, draws);
-    return {{"loss", at::mse_loss(networks_.critic(noisy.latents, noisy.timesteps, judged(wishes.text)),
-                                  noisy.noise - video)}};
+    const NoisyVideo noisy = addNoise(video, draws);
+    return {
+        {"loss", at::mse_loss(predictVelocity(networks_.critic, noisy, inputs.text), noisy.noise - video)}};
 }
 
 }  // namespace reelsmith::distill

@@ -1,24 +1,22 @@
 #include "trainer/recipes/common/video/downloads.h"
 
-#include "trainer/recipes/common/download_plan.h"
+#include "trainer/recipes/distill/generator.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::distill {
 
 void planDownloads(const Config& config, DownloadPlan& plan) {
-    using Family = TransformerSizes::Family;
     const bool isRead = config.text("model.generator").empty() || config.text("critic.path").empty() ||
                         config.text("teacher.path").empty();
-    if (const auto sizes = planTransformer(config, plan, "model.path", isRead);
-        sizes && sizes->family != Family::Sana)
-        config.reject("model.path", "is Wan 2.1, which can only be the teacher, in teacher.path");
+    if (const auto model = planTransformer(config, plan, "model.path", isRead))
+        expectGenerator(config, *model);
     for (const char* key : {"model.generator", "critic.path"}) planTransformer(config, plan, key);
-    planVideoCodec(config, plan);
+    planVae(config, plan);
     planTextEncoder(config, plan, "model");
     if (config.text("teacher.path").empty()) return;
-    // A SANA-Video teacher shares the generator's text encoder.
+    // A teacher of the generator's family shares its text encoder.
     if (const auto teacher = planTransformer(config, plan, "teacher.path");
-        !teacher || teacher->family != Family::Sana)
+        !teacher || !isOfGeneratorFamily(*teacher))
         planTextEncoder(config, plan, "teacher");
 }
 

@@ -18,8 +18,8 @@ PromptSource::PromptSource(const Config& config, Shape latents, Log& log)
 }
 
 const std::string& PromptSource::laterPrompt(int64_t index) const {
-    return prompts_.hasLaterPrompts() ? prompts_.laterPrompt(placeOf(index))
-                                      : prompts_.prompt(placeOf(index));
+    return prompts_.hasLaterPrompts() ? prompts_.laterPrompt(datasetIndex(index))
+                                      : prompts_.prompt(datasetIndex(index));
 }
 
 FrameRange PromptSource::frameRange(int64_t index) const {
@@ -37,7 +37,7 @@ std::string PromptSource::bucketName(int /*bucket*/) const {
 
 NamedTensors PromptSource::load(const SampleRequest& request) const {
     if (!prompts_.firstFrameShape()) return {};
-    const std::vector<uint16_t> bits = prompts_.firstFrame(placeOf(request.index));
+    const std::vector<uint16_t> bits = prompts_.firstFrame(datasetIndex(request.index));
     const Tensor frame = at::empty({1, latents_[3], latents_[1], latents_[2]}, at::kHalf);
     std::memcpy(frame.data_ptr(), bits.data(), frame.nbytes());
     return {{firstFrameName, frame.movedim(1, 3)}};

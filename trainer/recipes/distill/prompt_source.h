@@ -17,14 +17,14 @@ public:
     const std::string& laterPrompt(int64_t index) const;
 
     int64_t size() const override { return std::ssize(prompts_.used()); }
-    std::string name(int64_t index) const override { return prompts_.name(placeOf(index)); }
+    std::string name(int64_t index) const override { return prompts_.name(datasetIndex(index)); }
     FrameRange frameRange(int64_t index) const override;
-    std::string caption(int64_t index) const override { return prompts_.prompt(placeOf(index)); }
+    std::string caption(int64_t index) const override { return prompts_.prompt(datasetIndex(index)); }
     std::string bucketName(int /*bucket*/) const override;
     NamedTensors load(const SampleRequest& request) const override;
 
 private:
-    int64_t placeOf(int64_t index) const { return prompts_.used().at(index); }
+    int64_t datasetIndex(int64_t index) const { return prompts_.used().at(index); }
 
     PromptDataset prompts_;
     Shape latents_;

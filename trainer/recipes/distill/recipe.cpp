@@ -1,8 +1,12 @@
+#include "trainer/dataset/sampling/bucket_shapes.h"
 #include "trainer/dataset/scan/encoded_clip.h"
-#include "trainer/models/transformer_files.h"
-#include "trainer/recipes/common/lora/lora_export.h"
+#include "trainer/models/sana/original_layout.h"
+#include "trainer/recipes/catalog/requirements.h"
 #include "trainer/recipes/common/video/components.h"
+#include "trainer/recipes/common/video/encoders.h"
+#include "trainer/recipes/common/video/lora.h"
 #include "trainer/recipes/distill/dmd.h"
+#include "trainer/recipes/distill/generator.h"
 #include "trainer/recipes/distill/previews.h"
 #include "trainer/recipes/distill/prompt_source.h"
 #include "trainer/recipes/registry.h"
@@ -15,56 +19,73 @@ namespace {
 constexpr auto laterName = "later_embedding";
 constexpr auto teacherName = "teacher_embedding";
 constexpr auto teacherLaterName = "teacher_later_embedding";
-constexpr auto negativeName = "negative_embedding";
+
+struct DistillOptions {
+    DmdOptions dmd;
+    LoraOptions lora;
+    std::string dataPath;
+    bool hasLaterPrompts = false;
+    std::string teacherNegativePrompt;
+    int64_t maxRolloutFrames = 0;  ///< before encoding
+    int64_t criticUpdates = 1;     ///< for each of the generator's
+    bool exportsOriginalLayout = false;
+
+    static DistillOptions from(const Config& config) {
+        return {.dmd = DmdOptions::from(config),
+                .lora = LoraOptions::from(config),
+                .dataPath = config.text("data.path"),
+                .hasLaterPrompts = !config.text("data.later_prompts").empty(),
+                .teacherNegativePrompt = config.text("teacher.negative_prompt"),
+                .maxRolloutFrames = config.integer("rollout.most_frames"),
+                .criticUpdates = config.integer("critic.updates"),
+                .exportsOriginalLayout = config.text("export.layout") == "original"};
+    }
+};
 
 /// [F,H,W], snapped to what the model takes.
-Shape videoShape(const Config& config, const VideoCodec& codec, Log& log) {
-    const BucketShapes shapes(config, codec.needs(), log);
+Shape snappedClipShape(const Config& config, const FamilySpec& family, const VideoVae& vae, Log& log) {
+    const BucketShapes shapes(config, videoClipRequirements(family, vae.format()), log);
     return {shapes.lengths.front(), shapes.sizes.front().height, shapes.sizes.front().width};
 }
 
-const TransformerSizes& generatorSizes(const Config& config, const VideoComponents& model) {
-    if (model.sizes().family != TransformerSizes::Family::Sana)
-        config.reject(
-            "model.path",
-            "is Wan 2.1, which can only be the teacher, in teacher.path; the generator is SANA-Video");
-    return model.sizes();
-}
-
 /// [S,B,T,D]
-Tensor promptsIn(const Batch& batch, const std::string& first, const std::string& later) {
+Tensor stackPrompts(const Batch& batch, const std::string& first, const std::string& later) {
     const Tensor& text = batch.tensors.at(first);
     return batch.tensors.contains(later) ? at::stack({text, batch.tensors.at(later)}) : text.unsqueeze(0);
 }
 
 class Distillation : public Recipe {
 public:
-    Distillation(const Config& config, const VideoComponents& model, const VideoComponents& teacher, Log& log)
-        : config_(config),
-          sizes_(generatorSizes(config, model)),
+    Distillation(const Config& config, const VideoComponents& student, const VideoComponents& teacher,
+                 Log& log)
+        : options_(DistillOptions::from(config)),
+          model_(student.model()),
           schedule_(config),
-          codec_(model.openCodec()),
-          text_(model.openTextEncoder()),
-          teacherText_(teacher.sizes().family == sizes_.family ? nullptr : teacher.openTextEncoder()),
-          pixels_(videoShape(config, *codec_, log)),
-          latents_(codec_->latentShape(pixels_)),
-          mostFrames_(
-              std::max(codec_->sizes().latentFormat().latentFrames(config.integer("rollout.most_frames")),
-                       latents_[0])),
-          generator_(withTransformerAdapters(generatorParameters_, config, sizes_), sizes_),
-          critic_(withTransformerAdapters(criticParameters_, config, sizes_), sizes_),
-          teacher_(makeTransformer(Weights(teacherParameters_), teacher.sizes())),
-          matching_({generator_, critic_, *teacher_, std::bind_front(&Distillation::restart, this)},
-                    schedule_, config_, latents_[0]),
-          previews_(config_, generator_, schedule_, *codec_, pixels_, log),
-          adapted_{adaptedTransformer(generatorParameters_, sizes_)} {
-        expectFit(teacher.sizes());
-        model.bindTransformer(generatorParameters_, "model.generator");
-        model.bindTransformer(criticParameters_, "critic.path", "critic");
-        teacher.bindTransformer(teacherParameters_, "", "teacher");
-        prepareLoraTraining(config, adapted_, log);
-        prepareLoraTraining(config.with("model.lora_start", ""),
-                            {adaptedTransformer(criticParameters_, sizes_)}, log);
+          vae_(student.openVae()),
+          textEncoder_(student.openTextEncoder()),
+          teacherTextEncoder_(isOfGeneratorFamily(*teacher.model()) ? nullptr : teacher.openTextEncoder()),
+          clipShape_(snappedClipShape(config, model_->family().spec(), *vae_, log)),
+          latentShape_(vae_->latentShape(clipShape_)),
+          maxFrames_(vae_->format().latentFrames(options_.maxRolloutFrames)),
+          generator_(injectTransformerAdapters(generatorParameters_, options_.lora, model_->family()),
+                     model_->sizes()),
+          critic_(model_->makeTransformer(
+              injectTransformerAdapters(criticParameters_, options_.lora, model_->family()))),
+          teacher_(teacher.model()->makeTransformer(Weights(teacherParameters_))),
+          dmd_({generator_, *critic_, *teacher_, std::bind_front(&Distillation::reencodeLastFrame, this)},
+               schedule_, options_.dmd, latentShape_[0]),
+          previews_(PreviewOptions::from(config, clipShape_, vae_->format(), log), generator_, schedule_,
+                    *vae_) {
+        validate(config, teacher);
+        student.bindTransformer(generatorParameters_, {.setting = "model.generator"});
+        student.bindTransformer(criticParameters_, {.setting = "critic.path", .role = "critic"});
+        teacher.bindTransformer(teacherParameters_, {.role = "teacher"});
+        prepareLoraTraining(config, options_.lora,
+                            {transformerLoraModel(generatorParameters_, model_->family())}, log);
+        LoraOptions criticLora = options_.lora;
+        criticLora.initialWeights.clear();
+        prepareLoraTraining(config, criticLora, {transformerLoraModel(criticParameters_, model_->family())},
+                            log);
     }
 
     std::vector<Network> networks() override {
@@ -72,41 +93,44 @@ public:
             {"generator", &generatorParameters_, true},
             {"critic", &criticParameters_, true, /*usesEma=*/false, /*usedInPreviews=*/false},
             {.name = "teacher", .parameters = &teacherParameters_, .trains = false, .usedInPreviews = false},
-            {"text_encoder", &text_->parameters(), false},
-            {"vae", &codec_->parameters(), false}};
-        if (teacherText_) all.push_back({"teacher_text_encoder", &teacherText_->parameters(), false});
+            {"text_encoder", &textEncoder_->parameters(), false},
+            {"vae", &vae_->parameters(), false}};
+        if (teacherTextEncoder_)
+            all.push_back({"teacher_text_encoder", &teacherTextEncoder_->parameters(), false});
         return all;
     }
 
     Encoders encoders() const override {
-        Encoders encoders{.list = {text_->encoder(textEmbeddingName)},
-                          .tokenizeCaption = std::bind_front(&PromptEncoder::tokenize, text_.get()),
-                          .decoder = runsLong() ? nullptr : &codec_->parameters(),
+        Encoders encoders{.list = {promptEncoder(textEmbeddingName, *textEncoder_)},
+                          .tokenizeCaption = std::bind_front(&TextEncoder::tokenize, textEncoder_.get()),
+                          .decoder = hasLongRollouts() ? nullptr : &vae_->parameters(),
                           .embedsFirst = true};
-        for (const TextList& prompts : {previewPromptsOf(config_), config_.list("preview.later_prompts")}) {
+        for (const TextList& prompts :
+             {previews_.options().prompts.prompts, previews_.options().laterPrompts}) {
             for (const std::string& prompt : prompts)
                 encoders.previewTexts.emplace_back(textEmbeddingName, prompt);
         }
-        const auto add = [&](const char* name, PromptEncoder& encoder, bool isPlain, auto textOf) {
-            encoders.list.emplace_back(encoder.encoder(name, isPlain)).text->textOf = textOf;
-        };
-        const auto later = [](const SampleSource& source, int64_t index) {
+        const auto laterPrompt = [](const SampleSource& source, int64_t index) {
             return dynamic_cast<const PromptSource&>(source).laterPrompt(index);
         };
-        const bool switches = !config_.text("data.later_prompts").empty();
-        if (switches) add(laterName, *text_, /*isPlain=*/false, later);
-        if (teacherText_)
-            add(teacherName, *teacherText_, /*isPlain=*/false, std::mem_fn(&SampleSource::caption));
-        if (teacherText_ && switches) add(teacherLaterName, *teacherText_, /*isPlain=*/false, later);
-        add(negativeName, teacherText_ ? *teacherText_ : *text_, /*isPlain=*/true,
-            [this](const SampleSource&, int64_t) { return config_.text("teacher.negative_prompt"); });
+        std::vector<CachedEncoder>& list = encoders.list;
+        if (options_.hasLaterPrompts) list.push_back(promptEncoder(laterName, *textEncoder_, laterPrompt));
+        if (teacherTextEncoder_) {
+            list.push_back(
+                promptEncoder(teacherName, *teacherTextEncoder_, std::mem_fn(&SampleSource::caption)));
+            if (options_.hasLaterPrompts)
+                list.push_back(promptEncoder(teacherLaterName, *teacherTextEncoder_, laterPrompt));
+        }
+        list.push_back(negativePromptEncoder(
+            teacherTextEncoder_ ? *teacherTextEncoder_ : *textEncoder_,
+            [this](const SampleSource&, int64_t) { return options_.teacherNegativePrompt; }));
         return encoders;
     }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        const bool validates = config.text("data.path") != config_.text("data.path");
-        return std::make_unique<PromptSource>(validates ? config.with("data.later_prompts", "") : config,
-                                              latents_, log);
+        const bool isValidation = config.text("data.path") != options_.dataPath;
+        return std::make_unique<PromptSource>(isValidation ? config.with("data.later_prompts", "") : config,
+                                              latentShape_, log);
     }
 
     std::vector<Update> updates() const override {
@@ -114,7 +138,7 @@ public:
                  .networks = {"critic"},
                  .losses =
                      [this](const Batch& batch) {
-                         return matching_.criticLosses(wishesOf(batch), draw(batch, "critic"));
+                         return dmd_.criticLosses(inputsOf(batch), draw(batch, "critic"));
                      },
                  .section = "critic",
                  .hasRandomCost = true},
@@ -122,101 +146,114 @@ public:
                  .networks = {"generator"},
                  .losses =
                      [this](const Batch& batch) {
-                         return matching_.generatorLosses(wishesOf(batch), draw(batch, "generator"));
+                         return dmd_.generatorLosses(inputsOf(batch), draw(batch, "generator"));
                      },
-                 .every = config_.integer("critic.updates"),
+                 .every = options_.criticUpdates,
                  .hasRandomCost = true}};
     }
 
     void preview(const PreviewContext& context) const override {
-        previews_.render(context, text_->parameters());
+        previews_.render(context, textEncoder_->parameters());
     }
 
     bool loadsForExport() const override { return false; }
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
-        if (exportsAdapters(config_))
-            return exportLora(folder, config_, {{"generator", adapted_.at(0).parameters}}, type);
-        if (config_.text("export.layout") == "diffusers")
-            return writeDiffusersTransformer(folder / "transformer", generatorParameters_, sizes_, type);
+        if (options_.lora.exportsAdapters())
+            return exportTransformerLora(folder, options_.lora, model_->family(), adapted_, type);
+        if (!options_.exportsOriginalLayout)
+            return model_->exportDiffusers(folder / "transformer", generatorParameters_, type);
         NamedTensors tensors;
-        for (auto& [key, tensor] : originalSanaTensors(generatorParameters_, sizes_, type))
+        for (auto& [key, tensor] : sana::originalStateDict(generatorParameters_, type))
             tensors["model." + key] = std::move(tensor);
         writeTorchCheckpoint(folder / "model.pt", tensors, "generator");
     }
 
 private:
-    bool runsLong() const { return mostFrames_ >= latents_[0] + config_.integer("rollout.chunk"); }
+    bool hasLongRollouts() const { return dmd_.longestRollout(maxFrames_) > latentShape_[0]; }
 
-    void expectFit(const TransformerSizes& teacher) const {
-        if (teacher.channels != sizes_.channels)
-            config_.reject("teacher.path",
-                           fmt::format("takes latents of {} channels, and the generator makes {}",
-                                       teacher.channels, sizes_.channels));
-        if (!teacherText_ && teacher.textWidth != sizes_.textWidth)
-            config_.reject("teacher.path", fmt::format("takes text {} wide, and the text encoder gives {}",
-                                                       teacher.textWidth, sizes_.textWidth));
+    void validate(const Config& config, const VideoComponents& teacher) const {
+        const TransformerSizes& own = model_->sizes();
+        const TransformerSizes& teachers = teacher.model()->sizes();
+        if (teachers.latentChannels != own.latentChannels)
+            config.reject("teacher.path",
+                          fmt::format("takes latents of {} channels, and the generator makes {}",
+                                      teachers.latentChannels, own.latentChannels));
+        if (teacher.model()->denoisers().size() > 1 || !teacher.openImageEncoders(*vae_).empty())
+            config.reject("teacher.path", "must be a text-to-video model with one transformer");
+        if (!teacherTextEncoder_ && teachers.textWidth != own.textWidth)
+            config.reject("teacher.path", fmt::format("takes text {} wide, and the text encoder gives {}",
+                                                      teachers.textWidth, own.textWidth));
         for (const char* key : {"teacher.text_encoder", "teacher.tokenizer"}) {
-            if (!teacherText_ && !config_.text(key).empty())
-                config_.reject(key, "is for a Wan teacher; a SANA-Video teacher shares the generator's");
+            if (!teacherTextEncoder_ && !config.text(key).empty())
+                config.reject(
+                    key,
+                    fmt::format("is for a teacher of another family; a {} teacher shares the generator's",
+                                model_->family().spec().name));
         }
-        if (runsLong() && latents_[0] < 2)
-            config_.reject("data.frames", "leaves nothing of a long rollout to judge");
+        if (hasLongRollouts() && latentShape_[0] < 2)
+            config.reject("data.frames", "leaves nothing of a long rollout to judge");
     }
 
-    Matching::Wishes wishesOf(const Batch& batch) const {
-        Matching::Wishes wishes{.text = promptsIn(batch, textEmbeddingName, laterName),
-                                .teacherNegative = batch.tensors.at(negativeName).unsqueeze(0)};
-        wishes.teacherText = teacherText_ ? promptsIn(batch, teacherName, teacherLaterName) : wishes.text;
-        if (batch.tensors.contains(firstFrameName)) wishes.firstFrame = batch.tensors.at(firstFrameName);
-        return wishes;
+    Dmd::Inputs inputsOf(const Batch& batch) const {
+        Dmd::Inputs inputs{.text = stackPrompts(batch, textEmbeddingName, laterName),
+                           .teacherNegative = batch.tensors.at(negativeEmbeddingName).unsqueeze(0)};
+        inputs.teacherText =
+            teacherTextEncoder_ ? stackPrompts(batch, teacherName, teacherLaterName) : inputs.text;
+        if (batch.tensors.contains(firstFrameName)) inputs.firstFrame = batch.tensors.at(firstFrameName);
+        return inputs;
     }
 
-    Matching::Draws draw(const Batch& batch, std::string_view update) const {
+    Dmd::Draws draw(const Batch& batch, std::string_view update) const {
+        const Seed globalBatchSeed = batch.globalBatchSeed / update;
         std::vector<Seed> seeds = batch.seeds;
         for (Seed& seed : seeds) seed = seed / update;
-        Matching::Draws draws = matching_.draw(batch.globalBatchSeed / update, seeds, mostFrames_,
-                                               batch.tensors.contains(firstFrameName));
+        const int64_t frames = batch.isWorstCase ? dmd_.longestRollout(maxFrames_)
+                                                 : dmd_.drawLength(globalBatchSeed, maxFrames_);
+        Dmd::Draws draws = dmd_.draw(globalBatchSeed, seeds, frames, batch.tensors.contains(firstFrameName));
         draws.noise = [this, seeds, device = batch.tensors.at(textEmbeddingName).device()](
-                          const std::string& name, int64_t frames) {
-            return randnPerSample(seeds, name, {frames, latents_[1], latents_[2], latents_[3]}, device);
+                          const std::string& name, int64_t length) {
+            return randnPerSample(seeds, name, {length, latentShape_[1], latentShape_[2], latentShape_[3]},
+                                  device);
         };
         return draws;
     }
 
-    Tensor restart(const Tensor& latents) const {
-        VideoCodec::Stream stream(*codec_, /*tile=*/0);
+    Tensor reencodeLastFrame(const Tensor& latents) const {
+        StreamingDecoder decoder(*vae_, /*tileSize=*/0);
         Tensor pixels;
-        for (const Tensor& latent : latents.split(1, 1)) pixels = stream.decode(latent);
-        return codec_->normalised(codec_->encode(pixels.slice(1, -1).clamp(-1, 1)));
+        for (const Tensor& latent : latents.split(1, 1)) pixels = decoder.decode(latent);
+        return vae_->normalize(vae_->encode(pixels.slice(1, -1).clamp(-1, 1)));
     }
 
-    Config config_;
-    TransformerSizes sizes_;
+    DistillOptions options_;
+    std::shared_ptr<const VideoModel> model_;
     Schedule schedule_;
-    std::unique_ptr<VideoCodec> codec_;
-    std::unique_ptr<PromptEncoder> text_;
-    std::unique_ptr<PromptEncoder> teacherText_;  // null if the teacher shares the other
-    Shape pixels_;
-    Shape latents_;
-    int64_t mostFrames_;  // latent ones
+    std::unique_ptr<VideoVae> vae_;
+    std::unique_ptr<TextEncoder> textEncoder_;
+    std::unique_ptr<TextEncoder> teacherTextEncoder_;  // null if the teacher shares the other
+    Shape clipShape_;
+    Shape latentShape_;
+    int64_t maxFrames_;  // latent ones
     ParameterSet generatorParameters_;
     ParameterSet criticParameters_;
     ParameterSet teacherParameters_;
-    SanaTransformer generator_;
-    SanaTransformer critic_;
+    std::map<std::string, ParameterSet*> adapted_{{"generator", &generatorParameters_}};
+    SanaVideoTransformer3DModel generator_;
+    std::unique_ptr<VideoTransformer> critic_;
     std::unique_ptr<VideoTransformer> teacher_;
-    Matching matching_;
+    Dmd dmd_;
     Previews previews_;
-    std::vector<LoraModel> adapted_;
 };
 
 }  // namespace
 
 std::unique_ptr<Recipe> create(const Config& config, Log& log) {
-    const VideoComponents model(config, "model", log);
-    if (config.text("teacher.path").empty()) return std::make_unique<Distillation>(config, model, model, log);
-    return std::make_unique<Distillation>(config, model, VideoComponents(config, "teacher", log), log);
+    const VideoComponents student(config, "model", log);
+    expectGenerator(config, *student.model());
+    if (config.text("teacher.path").empty())
+        return std::make_unique<Distillation>(config, student, student, log);
+    return std::make_unique<Distillation>(config, student, VideoComponents(config, "teacher", log), log);
 }
 
 }  // namespace reelsmith::distill

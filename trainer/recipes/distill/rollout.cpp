@@ -3,63 +3,77 @@
 #include <ATen/core/grad_mode.h>
 
 namespace reelsmith::distill {
+namespace {
 
-Rollout::Rollout(const SanaTransformer& generator, const Schedule& schedule, const Config& config,
-                 Prompts prompts, Noise noise)
-    : generator_(generator),
-      schedule_(schedule),
-      config_(config),
-      prompts_(std::move(prompts)),
-      noise_(std::move(noise)),
-      past_(config.integer("rollout.remembered_chunks")) {}
+Tensor forEachSample(double timestep, const Tensor& latents) {
+    return at::full({latents.size(0)}, timestep, latents.options());
+}
 
-std::vector<int64_t> Rollout::chunksOf(int64_t frames, const Config& config) {
+}  // namespace
+
+RolloutOptions RolloutOptions::from(const Config& config) {
+    return {.chunkFrames = config.integer("rollout.chunk"),
+            .cachedChunks = config.integer("rollout.remembered_chunks"),
+            .finishBeforeCaching = config.flag("rollout.finish_before_caching"),
+            .cacheTimestep = config.real("rollout.cache_timestep"),
+            .switchAt = config.real("data.switch_at")};
+}
+
+std::vector<int64_t> RolloutOptions::chunkLengths(int64_t frames) const {
     if (frames == 0) return {};
-    const int64_t usual = std::min(config.integer("rollout.chunk"), frames);
+    const int64_t usual = std::min(chunkFrames, frames);
     std::vector<int64_t> lengths(frames / usual, usual);
     lengths.front() += frames % usual;
     return lengths;
 }
 
-Tensor Rollout::everySample(double timestep, const Tensor& like) const {
-    return at::full({like.size(0)}, timestep, like.options());
+int64_t RolloutOptions::switchFrame(int64_t frames) const {
+    return std::llround(switchAt * static_cast<double>(frames));
 }
 
-Tensor Rollout::step(const Tensor& latents, int64_t number) const {
-    const double timestep = schedule_.steps().at(number);
-    const double level = schedule_.level(timestep);
+Rollout::Rollout(const SanaVideoTransformer3DModel& generator, const Schedule& schedule,
+                 const RolloutOptions& options, Conditioning conditioning, NoiseSource noise)
+    : generator_(generator),
+      schedule_(schedule),
+      options_(options),
+      conditioning_(std::move(conditioning)),
+      noise_(std::move(noise)),
+      cache_(options.cachedChunks) {}
+
+Tensor Rollout::denoise(const Tensor& latents, int64_t step) const {
+    const double timestep = schedule_.timesteps().at(step);
+    const double sigma = schedule_.sigma(timestep);
     const Tensor noisy =
-        number == 0
-            ? latents
-            : at::lerp(latents,
-                       noise_(fmt::format("frame {} step {}", past_.frames(), number), latents.size(1)),
-                       level);
-    return noisy.add(generator_(noisy, everySample(timestep, noisy), prompts_, past_), -level);
+        step == 0 ? latents
+                  : at::lerp(latents,
+                             noise_(fmt::format("frame {} step {}", cache_.frames(), step), latents.size(1)),
+                             sigma);
+    return noisy.add(generator_(noisy, forEachSample(timestep, noisy), conditioning_, cache_), -sigma);
 }
 
-void Rollout::rememberPending() {
-    auto [chunk, exit] = std::exchange(pending_, {});
+void Rollout::cachePreviousChunk() {
+    auto [chunk, step] = std::exchange(uncached_, {});
     if (!chunk.defined()) return;
-    if (config_.flag("rollout.finish_before_caching")) {
-        while (++exit < std::ssize(schedule_.steps())) chunk = step(chunk, exit);
+    if (options_.finishBeforeCaching) {
+        while (++step < std::ssize(schedule_.timesteps())) chunk = denoise(chunk, step);
     }
-    const double timestep = config_.real("rollout.cache_timestep");
+    const double timestep = options_.cacheTimestep;
     if (timestep > 0)
-        chunk = at::lerp(chunk, noise_(fmt::format("frame {} cache", past_.frames()), chunk.size(1)),
-                         schedule_.level(timestep));
-    generator_.remember(chunk, everySample(timestep, chunk), prompts_, past_);
+        chunk = at::lerp(chunk, noise_(fmt::format("frame {} cache", cache_.frames()), chunk.size(1)),
+                         schedule_.sigma(timestep));
+    generator_.updateCache(chunk, forEachSample(timestep, chunk), conditioning_, cache_);
 }
 
-Tensor Rollout::next(int64_t frames, int64_t exit) {
+Tensor Rollout::next(int64_t frames, int64_t exitStep) {
     Tensor latents;
     {
         const at::NoGradGuard noGrad;
-        rememberPending();
-        latents = noise_(fmt::format("frame {} step 0", past_.frames()), frames);
-        for (int64_t number = 0; number < exit; ++number) latents = step(latents, number);
+        cachePreviousChunk();
+        latents = noise_(fmt::format("frame {} step 0", cache_.frames()), frames);
+        for (int64_t step = 0; step < exitStep; ++step) latents = denoise(latents, step);
     }
-    latents = step(latents, exit);
-    pending_ = {latents.detach(), exit};
+    latents = denoise(latents, exitStep);
+    uncached_ = {latents.detach(), exitStep};
     return latents;
 }
 

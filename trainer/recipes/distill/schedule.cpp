@@ -5,38 +5,41 @@
 
 namespace reelsmith::distill {
 
-using flow::lastTimestep;
+using flow::numTrainTimesteps;
+using flow::shiftSigma;
 
 Schedule::Schedule(const Config& config)
-    : shift_(config.real("rollout.shift")),
-      judgingShift_(config.real("diffusion.shift")),
-      steps_(parseNumberList(config, "rollout.timesteps", 0, lastTimestep)) {
-    if (!steps_.empty() && steps_.back() == 0) steps_.pop_back();  // the end, which is no step
-    if (steps_.empty() || steps_.back() == 0 ||
-        std::ranges::adjacent_find(steps_, std::less_equal()) != steps_.end())
+    : generatorShift_(config.real("rollout.shift")),
+      scoreShift_(config.real("diffusion.shift")),
+      timesteps_(parseNumberList(config, "rollout.timesteps", 0, numTrainTimesteps)) {
+    if (!timesteps_.empty() && timesteps_.back() == 0) timesteps_.pop_back();  // the end, which is no step
+    if (timesteps_.empty() || timesteps_.back() == 0 ||
+        std::ranges::adjacent_find(timesteps_, std::less_equal()) != timesteps_.end())
         config.reject("rollout.timesteps", "must be one or more numbers above 0, each below the one before");
     if (config.flag("rollout.warp")) {
-        for (double& step : steps_) step = lastTimestep * flow::shifted(step / lastTimestep, shift_);
+        for (double& timestep : timesteps_)
+            timestep = numTrainTimesteps * shiftSigma(timestep / numTrainTimesteps, generatorShift_);
     }
-    if (const auto* least = std::get_if<int64_t>(&config.value("diffusion.least_timestep"))) least_ = *least;
-    beyond_ = std::max<int64_t>(
-        std::llround(config.flag("diffusion.below_first_step") ? steps_.front() : lastTimestep), 1);
+    if (const auto* least = std::get_if<int64_t>(&config.value("diffusion.least_timestep")))
+        minScoreTimestep_ = *least;
+    endScoreTimestep_ = std::max<int64_t>(
+        std::llround(config.flag("diffusion.below_first_step") ? timesteps_.front() : numTrainTimesteps), 1);
 }
 
-double Schedule::level(double timestep) const {
-    const double wanted = timestep / lastTimestep;
-    const auto entry = [&](double number) {
-        return flow::shifted(std::clamp(number, 1.0, lastTimestep) / lastTimestep, shift_);
+double Schedule::sigma(double timestep) const {
+    const double wanted = timestep / numTrainTimesteps;
+    const auto entry = [&](double index) {
+        return shiftSigma(std::clamp(index, 1.0, numTrainTimesteps) / numTrainTimesteps, generatorShift_);
     };
-    const double place =
-        std::floor(lastTimestep * flow::shifted(wanted, 1 / shift_));  // that shift is the inverse
-    return wanted - entry(place) < entry(place + 1) - wanted ? entry(place) : entry(place + 1);
+    const double below = std::floor(numTrainTimesteps * shiftSigma(wanted, 1 / generatorShift_));
+    return wanted - entry(below) < entry(below + 1) - wanted ? entry(below) : entry(below + 1);
 }
 
-double Schedule::drawJudged(Seed seed, int64_t exit) const {
-    const int64_t least = std::min(least_.value_or(static_cast<int64_t>(steps_.at(exit))), beyond_ - 1);
-    const auto drawn = static_cast<double>(least + seed.randint(beyond_ - least));
-    return std::clamp(lastTimestep * flow::shifted(drawn / lastTimestep, judgingShift_), 20.0, 980.0);
+double Schedule::sampleScoreTimestep(Seed seed, int64_t exitStep) const {
+    const int64_t least = std::min(minScoreTimestep_.value_or(static_cast<int64_t>(timesteps_.at(exitStep))),
+                                   endScoreTimestep_ - 1);
+    const auto drawn = static_cast<double>(least + seed.randint(endScoreTimestep_ - least));
+    return std::clamp(numTrainTimesteps * shiftSigma(drawn / numTrainTimesteps, scoreShift_), 20.0, 980.0);
 }
 
 }  // namespace reelsmith::distill

@@ -12,18 +12,18 @@ public:
     explicit Schedule(const Config& config);
 
     /// The generator's, descending.
-    const std::vector<double>& steps() const { return steps_; }
-    /// The nearest of the model's 1,000 levels.
-    double level(double timestep) const;
-    /// One at which teacher and critic judge a rollout that ended at the step numbered `exit`.
-    double drawJudged(Seed seed, int64_t exit) const;
+    const std::vector<double>& timesteps() const { return timesteps_; }
+    /// The nearest of the model's 1,000 noise levels.
+    double sigma(double timestep) const;
+    /// A timestep at which teacher and critic score a rollout that ended at `exitStep`.
+    double sampleScoreTimestep(Seed seed, int64_t exitStep) const;
 
 private:
-    double shift_;
-    double judgingShift_;
-    std::vector<double> steps_;
-    std::optional<int64_t> least_;  // none follows the exit
-    int64_t beyond_;
+    double generatorShift_;
+    double scoreShift_;
+    std::vector<double> timesteps_;
+    std::optional<int64_t> minScoreTimestep_;  // none follows the exit step
+    int64_t endScoreTimestep_;                 // not included
 };
 
 }  // namespace reelsmith::distill

@@ -1,27 +1,24 @@
+#include "trainer/recipes/flow/recipe.h"
+
 #include "trainer/dataloader/clip_source.h"
 #include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/diffusion/flow.h"
 #include "trainer/engine/encodings.h"
-#include "trainer/models/transformer_files.h"
-#include "trainer/nn/dit_layers.h"
 #include "trainer/recipes/common/captions/caption_checks.h"
-#include "trainer/recipes/common/lora/lora_export.h"
-#include "trainer/recipes/common/previews/prompt_batches.h"
-#include "trainer/recipes/common/video/components.h"
+#include "trainer/recipes/common/video/encoders.h"
+#include "trainer/recipes/common/video/lora.h"
+#include "trainer/recipes/flow/previews.h"
 #include "trainer/recipes/registry.h"
-#include "trainer/weights/files/torch_writer.h"
 
 namespace reelsmith::flow {
 namespace {
 
-constexpr auto negativeName = "negative_embedding";
-
 /// Pipelines leave an embedding's padding as the encoder gave it, beside a mask that a clip's file has no
 /// place for. The first few files stand for all.
 bool hasUnmaskedPadding(const ClipDataset& dataset) {
-    constexpr int64_t mostRead = 8;
+    constexpr int64_t maxFiles = 8;
     int64_t read = 0;
-    for (int64_t i = 0; i < dataset.size() && read < mostRead; ++i) {
+    for (int64_t i = 0; i < dataset.size() && read < maxFiles; ++i) {
         const Clip clip = dataset.clip(i);
         if (!clip.hasTextEmbedding) continue;
         if (!TensorFile(clip.path).read(textEmbeddingName)[-1].any().item<bool>()) return false;
@@ -32,46 +29,63 @@ bool hasUnmaskedPadding(const ClipDataset& dataset) {
 
 class FlowMatching : public Recipe {
 public:
-    FlowMatching(const Config& config, const VideoComponents& parts, Log& log)
-        : config_(config),
-          sizes_(parts.sizes()),
-          codec_(parts.openCodec()),
-          text_(parts.openTextEncoder()),
-          transformer_(makeTransformer(withTransformerAdapters(parameters_, config, sizes_), sizes_)),
-          adapted_{adaptedTransformer(parameters_, sizes_)} {
-        if (!config.flag("model.from_scratch")) parts.bindTransformer(parameters_, "model.transformer");
-        prepareLoraTraining(config, adapted_, log);
+    FlowMatching(const Config& config, const VideoComponents& components, Log& log)
+        : lora_(LoraOptions::from(config)),
+          sigmas_(SigmaDistribution::from(config)),
+          exportsOriginalLayout_(config.text("export.layout") == "original"),
+          pipeline_(components, lora_),
+          previews_(PreviewOptions::from(config, pipeline_.clipRequirements())) {
+        std::vector<LoraModel> adapted;
+        for (Denoiser& denoiser : pipeline_.denoisers) {
+            if (!config.flag("model.from_scratch"))
+                components.bindTransformer(denoiser.parameters,
+                                           {.setting = "model.transformer", .denoiser = denoiser.spec.name});
+            adapted.push_back(transformerLoraModel(denoiser.parameters, family(), denoiser.spec.name));
+            denoiserParameters_[denoiser.spec.name] = &denoiser.parameters;
+        }
+        prepareLoraTraining(config, lora_, adapted, log);
     }
 
     std::vector<Network> networks() override {
-        return {{"transformer", &parameters_, true},
-                {"text_encoder", &text_->parameters(), false},
-                {"vae", &codec_->parameters(), false}};
+        std::vector<Network> all;
+        for (const auto& [name, parameters] : denoiserParameters_) all.push_back({name, parameters, true});
+        all.push_back({"text_encoder", &pipeline_.textEncoder->parameters(), false});
+        all.push_back({"vae", &pipeline_.vae->parameters(), false});
+        for (const ImageEncoder& encoder : pipeline_.imageEncoders) {
+            if (std::ranges::count(all, encoder.parameters, &Network::parameters) == 0)
+                all.push_back({encoder.network, encoder.parameters, false});
+        }
+        return all;
     }
 
     Encoders encoders() const override {
-        Encoders encoders{.list = {codec_->encoder(), text_->encoder(textEmbeddingName),
-                                   text_->encoder(negativeName, /*isPlain=*/true)},
-                          .tokenizeCaption = std::bind_front(&PromptEncoder::tokenize, text_.get()),
+        TextEncoder& text = *pipeline_.textEncoder;
+        Encoders encoders{.list = {latentEncoder(*pipeline_.vae), promptEncoder(textEmbeddingName, text),
+                                   negativePromptEncoder(text)},
+                          .tokenizeCaption = std::bind_front(&TextEncoder::tokenize, &text),
                           .embedsFirst = true,
-                          .previewTexts = {{negativeName, config_.text("preview.negative_prompt")}}};
-        for (const std::string& prompt : previewPromptsOf(config_))
+                          .previewTexts = {{negativeEmbeddingName, previews_.negativePrompt}}};
+        for (const ImageEncoder& encoder : pipeline_.imageEncoders)
+            encoders.list.push_back(imageEncoder(encoder));
+        for (const std::string& prompt : previews_.prompts.prompts)
             encoders.previewTexts.emplace_back(textEmbeddingName, prompt);
         return encoders;
     }
 
     std::unique_ptr<SampleSource> openData(const Config& config, Log& log) const override {
-        ClipRequirements needs = codec_->needs();
-        needs.textWidth = static_cast<int>(sizes_.textWidth);
-        const CaptionLimits captions{text_->tokens(), text_->tokens(),
-                                     std::bind_front(&PromptEncoder::cutsShort, text_.get())};
-        auto clips = openCaptionedClips(config, needs, captions, /*takesEmbeddings=*/true, log);
+        const TextEncoder& text = *pipeline_.textEncoder;
+        const CaptionLimits captions{text.maxTokens(), text.maxTokens(),
+                                     std::bind_front(&TextEncoder::truncates, &text)};
+        auto clips =
+            openCaptionedClips(config, pipeline_.clipRequirements(), captions, /*takesEmbeddings=*/true, log);
+        const int64_t patchSize = family().spec().patchSize;
         for (const Bucket& bucket : clips->dataset().buckets()) {
-            if (bucket.size.width % patchSide == 0 && bucket.size.height % patchSide == 0) continue;
+            if (bucket.size.width % patchSize == 0 && bucket.size.height % patchSize == 0) continue;
             config.reject(
                 "data.path",
-                fmt::format("{} has latents of {}×{}, and the transformer needs even sides",
-                            clips->name(bucket.members.front()), bucket.size.width, bucket.size.height));
+                fmt::format("{} has latents of {}×{}, and the transformer needs sides that {} divides",
+                            clips->name(bucket.members.front()), bucket.size.width, bucket.size.height,
+                            patchSize));
         }
         if (config.text("train.text") == "checked" && !enforcesTriggerWord(config) &&
             hasUnmaskedPadding(clips->dataset())) {
@@ -83,91 +97,90 @@ public:
     }
 
     std::vector<Update> updates() const override {
-        return {{"denoiser", {"transformer"}, [this](const Batch& batch) { return losses(batch); }}};
+        Update update{.name = "denoiser", .losses = std::bind_front(&FlowMatching::losses, this)};
+        for (const Denoiser& denoiser : pipeline_.denoisers) update.networks.push_back(denoiser.spec.name);
+        return {update};
     }
 
     void preview(const PreviewContext& context) const override {
-        const std::vector<PromptBatch> groups = PromptBatch::of(config_, context.world);
-        if (groups.empty()) return;
-        Tensor negative;
-        Tensors texts;
-        texts.reserve(groups.size());
-        encodeThenUnload(text_->parameters(), config_, context.world, [&] {
-            negative = context.embedAs(negativeName, config_.text("preview.negative_prompt"));
-            for (const PromptBatch& group : groups)
-                texts.push_back(encodePrompts(group.prompts, context.embed));
-        });
-
-        codec_->parameters().residency().ensureLoaded();
-        const Shape shape = codec_->latentShape(nominalClipShape(config_, codec_->needs()));
-        for (size_t g = 0; g < groups.size(); ++g) {
-            const Tensor latents = denoise(randnPerSample(groups[g].seeds, "start", shape, context.device),
-                                           texts[g], negative, context);
-            for (int64_t i = 0; i < latents.size(0); ++i) {
-                context.throwIfInterrupted();
-                VideoCodec::Stream stream(*codec_, config_.integer("preview.tile"));
-                context.sink(
-                    groups[g].prompts[i],
-                    toFrames(stream.decode(latents.narrow(0, i, 1), VideoCodec::Stream::Piece::Last)[0]));
-            }
-        }
+        renderPreviews(pipeline_, previews_, context);
     }
 
     bool loadsForExport() const override { return false; }
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
-        if (exportsAdapters(config_))
-            return exportLora(folder, config_, {{"transformer", adapted_.at(0).parameters}}, type);
-        if (config_.text("export.layout") == "diffusers")
-            return writeDiffusersTransformer(folder / "transformer", parameters_, sizes_, type);
-        if (sizes_.family == TransformerSizes::Family::Wan)
-            return writeOriginalWan(folder / "transformer.safetensors", parameters_, type);
-        writeTorchCheckpoint(folder / "model.pth", originalSanaTensors(parameters_, sizes_, type));
+        if (lora_.exportsAdapters())
+            return exportTransformerLora(folder, lora_, family(), denoiserParameters_, type);
+        for (const auto& [name, parameters] : denoiserParameters_) {
+            if (exportsOriginalLayout_) {
+                family().exportOriginal(folder, name, *parameters, type);
+            } else {
+                pipeline_.model->exportDiffusers(folder / name, *parameters, type);
+            }
+        }
     }
 
 private:
+    const ModelFamily& family() const { return pipeline_.model->family(); }
+
+    /// One for the whole global batch, since all ranks must run the same blocks. Each is chosen as often as a
+    /// noise level falls in its range. Validation has no such seed, and needs none.
+    const Denoiser& chooseDenoiser(const Batch& batch) const {
+        const Seed seed = batch.isTraining ? batch.globalBatchSeed : batch.seeds.front();
+        return pipeline_.denoiserAt(sigmas_.sample(seed / "denoiser"));
+    }
+
+    /// Draws again until the level is in the denoiser's range.
+    double sampleSigma(Seed seed, const Denoiser& denoiser) const {
+        double sigma = sigmas_.sample(seed);
+        for (int64_t attempt = 1; &pipeline_.denoiserAt(sigma) != &denoiser; ++attempt)
+            sigma = sigmas_.sample(seed / attempt);
+        return sigma;
+    }
+
+    Conditioning conditioningOf(const Batch& batch) const {
+        NamedTensors image;
+        for (const ImageEncoder& encoder : pipeline_.imageEncoders)
+            image[encoder.name] = batch.tensors.at(encoder.name);
+        return pipeline_.model->prepareConditioning(
+            Conditioning::of(batch.tensors.at(textEmbeddingName), std::move(image)),
+            batch.isTraining ? std::optional(batch.globalBatchSeed) : std::nullopt);
+    }
+
     Losses losses(const Batch& batch) const {
-        const Tensor clean = codec_->normalised(batch.tensors.at(latentMeanName));
-        const Tensor noise = randnPerSample(batch.seeds, "noise", clean.sizes().slice(1), clean.device());
+        const Denoiser& denoiser = chooseDenoiser(batch);
+        const Conditioning conditioning = conditioningOf(batch);
+        const Tensor latents = pipeline_.vae->normalize(batch.tensors.at(latentMeanName));
+        const Tensor noise = randnPerSample(batch.seeds, "noise", latents.sizes().slice(1), latents.device());
         std::vector<double> drawn(batch.seeds.size());
         std::ranges::transform(batch.seeds, drawn.begin(),
-                               [&](Seed seed) { return drawLevel(config_, seed / "timestep"); });
-        const Tensor levels = perSample(drawn, clean.device());
-        const Tensor answer = (*transformer_)(noised(clean, noise, levels), lastTimestep * levels.flatten(),
-                                              Prompts::of(batch.tensors.at(textEmbeddingName)));
-        return {{"loss", at::mse_loss(answer, noise - clean)}};
+                               [&](Seed seed) { return sampleSigma(seed / "timestep", denoiser); });
+        const Tensor sigmas = perSample(drawn, latents.device());
+
+        const Tensor prediction =
+            denoiser(addNoise(latents, noise, sigmas), numTrainTimesteps * sigmas.flatten(), conditioning);
+        const Tensor target = noise - latents;
+        const int64_t clean = conditioning.cleanFrameCount();
+        return {{"loss", clean == 0 ? at::mse_loss(prediction, target)
+                                    : at::mse_loss(prediction.slice(1, clean), target.slice(1, clean))}};
     }
 
-    /// One branch of guidance after the other: a video fills a GPU by itself, and two would double the
-    /// memory.
-    Tensor denoise(const Tensor& noise, const Tensor& text, const Tensor& negative,
-                   const PreviewContext& context) const {
-        const double guidance = config_.real("preview.guidance");
-        const auto predict = [&](const Tensor& noisy, double timestep) {
-            const auto towards = [&](const Tensor& embeddings) {
-                context.throwIfInterrupted();
-                return (*transformer_)(noisy, at::full({noisy.size(0)}, timestep, noisy.options()),
-                                       Prompts::of(embeddings));
-            };
-            Tensor answer = towards(text);
-            return guidance == 1 ? answer : at::lerp(towards(negative.expand_as(text)), answer, guidance);
-        };
-        return sample(noise, config_.integer("preview.steps"), config_.real("preview.shift"), predict);
-    }
-
-    Config config_;
-    TransformerSizes sizes_;
-    std::unique_ptr<VideoCodec> codec_;
-    std::unique_ptr<PromptEncoder> text_;
-    ParameterSet parameters_;
-    std::unique_ptr<VideoTransformer> transformer_;
-    std::vector<LoraModel> adapted_;
+    LoraOptions lora_;
+    SigmaDistribution sigmas_;
+    bool exportsOriginalLayout_;
+    Pipeline pipeline_;
+    PreviewOptions previews_;
+    std::map<std::string, ParameterSet*> denoiserParameters_;  // by their names
 };
 
 }  // namespace
 
+std::unique_ptr<Recipe> createFor(const FamilyRegistry& families, const Config& config, Log& log) {
+    return std::make_unique<FlowMatching>(config, VideoComponents(config, "model", log, families), log);
+}
+
 std::unique_ptr<Recipe> create(const Config& config, Log& log) {
-    return std::make_unique<FlowMatching>(config, VideoComponents(config, "model", log), log);
+    return createFor(FamilyRegistry::builtIn(), config, log);
 }
 
 }  // namespace reelsmith::flow

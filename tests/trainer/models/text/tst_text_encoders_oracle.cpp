@@ -21,7 +21,7 @@ class TestTextEncodersOracle : public QObject {
         const Model model(Weights(parameters), Sizes::read(JsonFile(folder / "config.json")));
         for (const bool recomputes : {false, true}) {
             const ForwardContext context({.gradientCheckpointing = recomputes});
-            loadForGradients(parameters, Model::recognise(openWeights(folder)).value());
+            loadForGradients(parameters, Model::recognize(openWeights(folder)).value());
             const Tensor output = model(expected.at("ids"));
             VERIFY_WITHIN(relativeError(output, expected.at("output")), oracleTolerance);
             VERIFY_WITHIN(worstGradientError(parameters, output, expected), oracleTolerance);
@@ -47,21 +47,21 @@ class TestTextEncodersOracle : public QObject {
     }
 
 private Q_SLOTS:
-    void gemma() { compare<Gemma2, Gemma2Config>("sana", "gemma"); }
-    void umt5() { compare<Umt5, Umt5Config>("wan", "umt5"); }
+    void gemma() { compare<Gemma2Model, Gemma2Config>("sana", "gemma"); }
+    void umt5() { compare<Umt5EncoderModel, Umt5Config>("wan", "umt5"); }
 
     void publishedSizesHaveTheReferenceKeysAndShapes() {
-        comparePublishedShapes<Gemma2, Gemma2Config>("gemma", 2'614'341'888);
-        comparePublishedShapes<Umt5, Umt5Config>("umt5", 5'680'910'336);
+        comparePublishedShapes<Gemma2Model, Gemma2Config>("gemma", 2'614'341'888);
+        comparePublishedShapes<Umt5EncoderModel, Umt5Config>("umt5", 5'680'910'336);
     }
 
     void gemmasConfigIsReadInBothForms() {
         const auto read = [](const nlohmann::json& content) {
             return Gemma2Config::read(JsonFile("config.json", content));
         };
-        QCOMPARE(read({{"rope_theta", 500}}).ropeBase, 500.0);
-        QCOMPARE(read({{"rope_parameters", {{"rope_theta", 600}}}}).ropeBase, 600.0);
-        QCOMPARE(read({{"attn_logit_softcapping", nullptr}}).softCap, 0.0);
+        QCOMPARE(read({{"rope_theta", 500}}).ropeTheta, 500.0);
+        QCOMPARE(read({{"rope_parameters", {{"rope_theta", 600}}}}).ropeTheta, 600.0);
+        QCOMPARE(read({{"attn_logit_softcapping", nullptr}}).attnLogitSoftcapping, 0.0);
         VERIFY_CONTAINS(complaint([&] { read({{"num_key_value_heads", 3}}); }), "must divide");
         VERIFY_CONTAINS(complaint([&] { read({{"rope_parameters", {{"rope_type", "yarn"}}}}); }), "yarn");
     }

@@ -68,26 +68,25 @@ private Q_SLOTS:
         const LoadedTransformer generator("sana/transformer");
         const LoadedTransformer critic("critic/transformer");
         const LoadedTransformer teacher(what.teacher + "/transformer");
-        const auto restart = [](const Tensor& latents) { return latents.mean(1, /*keepdim=*/true); };
-        const Matching matching({generator.sana(), *critic.network, *teacher.network, restart}, schedule,
-                                config, 5);
-        const Matching::Wishes wishes{
-            expected.at("text"), expected.at("teacher_text"), expected.at("negative"),
-            expected.contains("first_frame") ? expected.at("first_frame") : Tensor()};
-        const Matching::Draws draws{
+        const auto reencode = [](const Tensor& latents) { return latents.mean(1, /*keepdim=*/true); };
+        const Dmd dmd({generator.sana(), *critic.network, *teacher.network, reencode}, schedule,
+                      DmdOptions::from(config), 5);
+        const Dmd::Inputs inputs{expected.at("text"), expected.at("teacher_text"), expected.at("negative"),
+                                 expected.contains("first_frame") ? expected.at("first_frame") : Tensor()};
+        const Dmd::Draws draws{
             what.frames, what.exits, {412.6, 953.2}, [&](const std::string& name, int64_t) {
                 return expected.at("noise." + name);
             }};
         const ForwardContext context({.gradientCheckpointing = recomputes});
 
-        const Losses ofGenerator = matching.generatorLosses(wishes, draws);
+        const Losses ofGenerator = dmd.generatorLosses(inputs, draws);
         ofGenerator.at("loss").backward();
         VERIFY_WITHIN(relativeError(ofGenerator.at("loss"), expected.at("generator.loss")), oracleTolerance);
         VERIFY_WITHIN(relativeError(ofGenerator.at("dmd_gradient"), expected.at("dmd_gradient")),
                       oracleTolerance);
         QVERIFY(!hasGradients(critic) && !hasGradients(teacher));
 
-        const Tensor ofCritic = matching.criticLosses(wishes, draws).at("loss");
+        const Tensor ofCritic = dmd.criticLosses(inputs, draws).at("loss");
         ofCritic.backward();
         VERIFY_WITHIN(relativeError(ofCritic, expected.at("critic.loss")), oracleTolerance);
         VERIFY_WITHIN(worstGradientError(critic.parameters, under("critic.", expected)), oracleTolerance);
@@ -101,21 +100,21 @@ private Q_SLOTS:
         const Tensor table = fixtureTensors("video/levels").at("shift 7").to(at::kDouble);
         for (int timestep = 0; timestep <= 1000; timestep += 7) {
             const auto nearest = table[(table - timestep / 1000.0).abs().argmin()].item<double>();
-            QVERIFY2(std::abs(schedule.level(timestep) - nearest) < 1e-6, std::to_string(timestep).c_str());
+            QVERIFY2(std::abs(schedule.sigma(timestep) - nearest) < 1e-6, std::to_string(timestep).c_str());
         }
-        QCOMPARE(schedule.level(1000), 1.0);
-        QVERIFY(std::abs(schedule.level(727) - 0.727410) < 1e-6);
+        QCOMPARE(schedule.sigma(1000), 1.0);
+        QVERIFY(std::abs(schedule.sigma(727) - 0.727410) < 1e-6);
     }
 
     void stepsAreCheckedAndWarped() {
         const Config warped = settings({"rollout.timesteps=[1000, 500, 0]", "rollout.warp=true"});
-        QCOMPARE(Schedule(warped).steps(), (std::vector{1000.0, 875.0}));
+        QCOMPARE(Schedule(warped).timesteps(), (std::vector{1000.0, 875.0}));
         for (const std::string bad : {"[]", "[0]", "[500, 500]", "[500, 900]", "[500, 0, 0]"})
-            VERIFY_CONTAINS(complaint([&] { Schedule(settings({"rollout.timesteps=" + bad})).steps(); }),
+            VERIFY_CONTAINS(complaint([&] { Schedule(settings({"rollout.timesteps=" + bad})).timesteps(); }),
                             "each below the one before");
     }
 
-    void judgedTimestepsKeepTheirBounds_data() {
+    void scoreTimestepsKeepTheirBounds_data() {
         QTest::addColumn<TextList>("overrides");
         QTest::addColumn<double>("least");
         QTest::addColumn<double>("most");
@@ -127,20 +126,20 @@ private Q_SLOTS:
             << 625.0 << 2500 / 3.0;
     }
 
-    void judgedTimestepsKeepTheirBounds() {
+    void scoreTimestepsKeepTheirBounds() {
         QFETCH(TextList, overrides);
         const Schedule schedule(settings(overrides));
         std::set<double> drawn;
-        for (int64_t i = 0; i < 20'000; ++i) drawn.insert(schedule.drawJudged(Seed(i), 1));
+        for (int64_t i = 0; i < 20'000; ++i) drawn.insert(schedule.sampleScoreTimestep(Seed(i), 1));
         QTEST(*drawn.begin(), "least");
         QTEST(*drawn.rbegin(), "most");
     }
 
     void theFirstChunkTakesWhatIsLeftOver() {
-        const Config config = settings();
-        QCOMPARE(Rollout::chunksOf(21, config), (Shape{11, 10}));
-        QCOMPARE(Rollout::chunksOf(39, config), (Shape{19, 10, 10}));
-        QCOMPARE(Rollout::chunksOf(4, config), Shape{4});
+        const RolloutOptions options = RolloutOptions::from(settings());
+        QCOMPARE(options.chunkLengths(21), (Shape{11, 10}));
+        QCOMPARE(options.chunkLengths(39), (Shape{19, 10, 10}));
+        QCOMPARE(options.chunkLengths(4), Shape{4});
     }
 
     void lengthsAndExitsAreDrawnAsAsked_data() {
@@ -154,15 +153,17 @@ private Q_SLOTS:
         const Config config = settings({std::string("rollout.exit=") + QTest::currentDataTag()});
         const Schedule schedule(config);
         const LoadedTransformer model("sana/transformer");
-        const Matching matching({model.sana(), model.sana(), model.sana()}, schedule, config, 21);
+        const Dmd dmd({model.sana(), model.sana(), model.sana()}, schedule, DmdOptions::from(config), 21);
         std::set<int64_t> lengths;
         std::set<Shape> exits;
         for (int64_t i = 0; i < 1000; ++i) {
-            const Matching::Draws draws = matching.draw(Seed(i), {Seed(-i)}, 45, /*hasFirstFrame=*/false);
+            const Dmd::Draws draws =
+                dmd.draw(Seed(i), {Seed(-i)}, dmd.drawLength(Seed(i), 45), /*hasFirstFrame=*/false);
             lengths.insert(draws.frames);
-            if (draws.frames == 21) exits.insert(draws.exits);
+            if (draws.frames == 21) exits.insert(draws.exitSteps);
         }
         QCOMPARE(lengths, (std::set<int64_t>{21, 31, 41}));
+        QCOMPARE(dmd.longestRollout(45), 41);
         QTEST(exits.size(), "patterns");
         QVERIFY(exits.contains({3, 3}));
     }

@@ -85,8 +85,8 @@ private Q_SLOTS:
 
     void diffusersLoadsOurSana() {
         const LoadedTransformer model("sana/transformer");
-        const Tensor output =
-            (*model.network)(request_.at("noise"), at::full({1}, 500.0), Prompts::of(request_.at("text")));
+        const Tensor output = (*model.network)(request_.at("noise"), at::full({1}, 500.0),
+                                               Conditioning::of(request_.at("text")));
         VERIFY_WITHIN(relativeError(output, theirs_.at("sana")), oracleTolerance);
     }
 
@@ -143,7 +143,7 @@ private Q_SLOTS:
             at::tensor({(Seed(1) / "timestep").uniform(), (Seed(2) / "timestep").uniform()}).to(at::kFloat);
         const Tensor sigma = (3 * even / (1 + 2 * even)).view({2, 1, 1, 1, 1});
         const Tensor answer = (*LoadedTransformer("sana/transformer").network)(
-            (1 - sigma) * clean + sigma * noise, 1000 * sigma.flatten(), Prompts::of(pass.at("text")));
+            (1 - sigma) * clean + sigma * noise, 1000 * sigma.flatten(), Conditioning::of(pass.at("text")));
         VERIFY_WITHIN(relativeError(LoadedRecipe(config)->updates().at(0).losses(batch).at("loss"),
                                     (answer - (noise - clean)).square().mean()),
                       1e-5);
@@ -152,8 +152,9 @@ private Q_SLOTS:
     void levelsAreLogitNormal() {
         const Config config =
             sana({"diffusion.logit_mean=0.5", "diffusion.logit_std=2", "diffusion.shift=3"});
+        const auto distribution = flow::SigmaDistribution::from(config);
         std::vector<double> levels(40'000);
-        for (int64_t i = 0; i < std::ssize(levels); ++i) levels[i] = flow::drawLevel(config, Seed(i));
+        for (int64_t i = 0; i < std::ssize(levels); ++i) levels[i] = distribution.sample(Seed(i));
         const Tensor logits = at::tensor(levels).logit();  // a shift adds its logarithm to these
         QVERIFY(std::abs(logits.mean().item<double>() - (0.5 + std::log(3))) < 0.03);
         QVERIFY(std::abs(logits.std().item<double>() - 2) < 0.03);

@@ -1,28 +1,19 @@
 #include "trainer/recipes/common/lora/lora_export.h"
 
 #include "trainer/base/text/strings.h"
+#include "trainer/models/family_registry.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/models/unet/motion_files.h"
 #include "trainer/recipes/common/lora/lora_training.h"
-#include "trainer/recipes/common/video/components.h"
+#include "trainer/recipes/common/video/lora.h"
 #include "trainer/weights/lora.h"
 #include "trainer/weights/state_dict.h"
 
 namespace reelsmith {
 namespace {
 
-using Family = TransformerSizes::Family;
-
 bool isTransformer(const std::string& network) {
-    return network == "transformer" || network == "generator";
-}
-
-std::optional<Family> familyOfKeys(const ParameterSet& transformer) {
-    for (const std::string& name : transformer.names()) {
-        if (name.starts_with("blocks.")) return Family::Wan;
-        if (name.starts_with("transformer_blocks.")) return Family::Sana;
-    }
-    return std::nullopt;
+    return network.starts_with("transformer") || network == "generator";
 }
 
 /// Empty for a layer that ComfyUI's own model lacks.
@@ -86,6 +77,7 @@ void saveLoraWeights(const fs::path& folder, const LoraOptions& options, const s
             if (const std::string name = comfyKey(model, key); !name.empty()) comfy[name] = tensor;
         }
     }
+    if (!options.exportInfo.sampler.empty()) metadata["sampler"] = options.exportInfo.sampler;
     metadata.insert(options.metadata.begin(), options.metadata.end());
     writeWeights(folder / "pytorch_lora_weights.safetensors", diffusers, metadata);
     if (!comfy.empty()) writeWeights(folder / "comfyui_lora.safetensors", comfy, metadata);
@@ -93,23 +85,16 @@ void saveLoraWeights(const fs::path& folder, const LoraOptions& options, const s
 
 void exportLora(const fs::path& folder, const LoraOptions& options,
                 const std::map<std::string, ParameterSet*>& networks, at::ScalarType type) {
-    const LoraExportInfo& info = options.exportInfo;
     std::vector<LoraModel> models;
-    std::map<std::string, std::string> metadata;
-    if (!info.sampler.empty()) metadata["sampler"] = info.sampler;
     for (const auto& [name, parameters] : networks) {
-        if (isTransformer(name)) {
-            const TransformerSizes sizes{.family = familyOfKeys(*parameters).value()};
-            models.push_back(adaptedTransformer(*parameters, sizes));
-            if (info.recordsArchitecture) metadata["architecture"] = sizes.name();
-        } else if (info.animateDiffLayout) {
+        if (options.exportInfo.animateDiffLayout) {
             models.push_back({name + ".", parameters, nullptr, LoraModel::ComfyLayout::FlatDiffusersKeys});
             saveAnimateDiffLoras(folder, options, *parameters, type);
         } else {
             models.push_back({name + ".", parameters});
         }
     }
-    saveLoraWeights(folder, options, models, type, metadata);
+    saveLoraWeights(folder, options, models, type);
 }
 
 std::optional<LoraCheckpoint> LoraCheckpoint::open(const Config& config, const fs::path& checkpoint,
@@ -127,7 +112,10 @@ std::optional<LoraCheckpoint> LoraCheckpoint::open(const Config& config, const f
         ParameterSet& parameters = lora.networks_[network];
         injectAdapters(parameters, options, {});
         if (!declareAdapters(parameters, adapters, network, manifest)) return std::nullopt;
-        if (isTransformer(network) && !familyOfKeys(parameters)) return std::nullopt;
+        if (isTransformer(network)) {
+            lora.family_ = FamilyRegistry::builtIn().familyOfKeys(parameters.names());
+            if (lora.family_ == nullptr) return std::nullopt;
+        }
         parameters.loader().overlay(std::move(adapters));
     }
     if (lora.networks_.empty()) return std::nullopt;
@@ -137,7 +125,9 @@ std::optional<LoraCheckpoint> LoraCheckpoint::open(const Config& config, const f
 void LoraCheckpoint::exportTo(const fs::path& folder, const Config& config, at::ScalarType type) {
     std::map<std::string, ParameterSet*> networks;
     for (auto& [name, parameters] : networks_) networks[name] = &parameters;
-    exportLora(folder, LoraOptions::from(config), networks, type);
+    const LoraOptions options = LoraOptions::from(config);
+    if (family_ != nullptr) return exportTransformerLora(folder, options, *family_, networks, type);
+    exportLora(folder, options, networks, type);
 }
 
 }  // namespace reelsmith

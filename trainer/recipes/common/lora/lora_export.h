@@ -6,23 +6,17 @@
 
 namespace reelsmith {
 
+class ModelFamily;
+
 /// Writes pytorch_lora_weights.safetensors and, for models that ComfyUI has, comfyui_lora.safetensors. The
 /// models need not be loaded. `metadata` is added to that of `options`.
 void saveLoraWeights(const fs::path& folder, const LoraOptions& options, const std::vector<LoraModel>& models,
                      at::ScalarType type, std::map<std::string, std::string> metadata = {});
 
-/// Writes the LoRA in all the layouts of its recipe. `networks` are by their names in a checkpoint, and need
-/// not be loaded.
+/// Writes a UNet recipe's LoRA in all the layouts of its recipe. `networks` are by their names in a
+/// checkpoint, and need not be loaded.
 void exportLora(const fs::path& folder, const LoraOptions& options,
                 const std::map<std::string, ParameterSet*>& networks, at::ScalarType type);
-
-inline bool exportsAdapters(const Config& config) {
-    return LoraOptions::from(config).exportsAdapters();
-}
-inline void exportLora(const fs::path& folder, const Config& config,
-                       const std::map<std::string, ParameterSet*>& networks, at::ScalarType type) {
-    exportLora(folder, LoraOptions::from(config), networks, type);
-}
 
 /// The adapters in a checkpoint, which can be exported without their base model.
 class LoraCheckpoint {
@@ -35,6 +29,7 @@ public:
 
 private:
     std::map<std::string, ParameterSet> networks_;
+    const ModelFamily* family_ = nullptr;  // if the networks are video transformers
 };
 
 }  // namespace reelsmith

@@ -22,11 +22,4 @@ bool isAttentionProjection(const std::string& layer);
 void prepareLoraTraining(const Config& config, const LoraOptions& options,
                          const std::vector<LoraModel>& models, Log& log);
 
-inline Weights injectAdapters(ParameterSet& parameters, const Config& config, NameFilter defaultTargets) {
-    return injectAdapters(parameters, LoraOptions::from(config), std::move(defaultTargets));
-}
-inline void prepareLoraTraining(const Config& config, const std::vector<LoraModel>& models, Log& log) {
-    prepareLoraTraining(config, LoraOptions::from(config), models, log);
-}
-
 }  // namespace reelsmith

@@ -9,8 +9,6 @@ struct PromptBatch {
     int64_t first = 0;  ///< the index of its first prompt among all prompts
     TextList prompts;
     std::vector<Seed> seeds;
-
-    static std::vector<PromptBatch> of(const Config& config, const WorldInfo& world);
 };
 
 /// The `preview` settings of every recipe that samples from prompts.
@@ -33,16 +31,5 @@ void encodeThenUnload(ParameterSet& textEncoder, const PromptOptions& options, c
 
 /// [prompts,T,D]
 Tensor encodePrompts(const TextList& prompts, const std::function<Tensor(const std::string&)>& encode);
-
-inline TextList previewPromptsOf(const Config& config) {
-    return PromptOptions::from(config).prompts;
-}
-inline std::vector<PromptBatch> PromptBatch::of(const Config& config, const WorldInfo& world) {
-    return PromptOptions::from(config).batches(world);
-}
-inline void encodeThenUnload(ParameterSet& textEncoder, const Config& config, const WorldInfo& world,
-                             const std::function<void()>& encode) {
-    encodeThenUnload(textEncoder, PromptOptions::from(config), world, encode);
-}
 
 }  // namespace reelsmith

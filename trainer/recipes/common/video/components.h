@@ -1,49 +1,49 @@
 #pragma once
 
+#include "trainer/base/log.h"
+#include "trainer/config/config.h"
 #include "trainer/hub/selection.h"
-#include "trainer/models/video_transformer.h"
-#include "trainer/recipes/common/lora/lora_training.h"
-#include "trainer/recipes/common/prompt_encoder.h"
-#include "trainer/recipes/common/video_codec.h"
+#include "trainer/models/family_registry.h"
 
 namespace reelsmith {
 
-/// What is read of the place that a part's own setting gives.
-DownloadFilter wantedAs(const std::string& part, const std::string& given);
+/// What is read of the place that a component's own setting gives.
+DownloadFilter componentFilter(const std::string& component, const std::string& given);
 
-/// Finds the parts of a SANA-Video or Wan model: in its own setting, or else in the folder that
+/// Finds the components of a video model of any family: each in its own setting, or else in the folder that
 /// `SECTION.path` names, in diffusers' layout or the original one. Reads no weights. Every member throws
 /// ConfigError.
 class VideoComponents {
 public:
     /// `section` is model or teacher. The arguments must outlive this.
-    VideoComponents(const Config& config, std::string section, Log& log);
+    VideoComponents(const Config& config, std::string section, Log& log,
+                    const FamilyRegistry& families = FamilyRegistry::builtIn());
 
-    const TransformerSizes& sizes() const { return sizes_; }
+    const std::shared_ptr<const VideoModel>& model() const { return model_; }
 
-    /// Binds the weights that `setting` names, or with an empty one the model's own. Of a
-    /// distillation's checkpoint it takes the `role`.
-    void bindTransformer(ParameterSet& parameters, const std::string& setting,
-                         const std::string& role = "generator") const;
+    struct WeightSource {
+        std::string setting;  ///< names the weights; if it or its value is empty, they are the model's own
+        std::string role = "generator";  ///< which network to take of a distillation's checkpoint
+        std::string denoiser = DenoiserSpec().name;
+    };
+    void bindTransformer(ParameterSet& parameters, const WeightSource& source) const;
     /// Each is checked against the transformer's sizes.
-    std::unique_ptr<VideoCodec> openCodec() const;
-    std::unique_ptr<PromptEncoder> openTextEncoder() const;
+    std::unique_ptr<VideoVae> openVae() const;
+    std::unique_ptr<TextEncoder> openTextEncoder() const;
+    std::vector<ImageEncoder> openImageEncoders(VideoVae& vae) const;
 
 private:
     std::string key(const std::string& name) const { return section_ + "." + name; }
-    /// The setting's path, or the first of `usual` that the model's folder has. Empty if there is none.
-    fs::path find(const std::string& name, std::initializer_list<const char*> usual) const;
+    /// The path in the component's own setting, or else in the model's folder. Empty if there is none.
+    fs::path find(const std::string& component) const;
+    fs::path findInFolder(const std::string& component) const;
 
     const Config& config_;
     std::string section_;
     Log& log_;
+    const FamilyRegistry& families_;
     fs::path root_;
-    TransformerSizes sizes_;
+    std::shared_ptr<const VideoModel> model_;
 };
-
-/// The root of a transformer with the adapters that the settings ask for.
-Weights withTransformerAdapters(ParameterSet& parameters, const Config& config,
-                                const TransformerSizes& sizes);
-LoraModel adaptedTransformer(ParameterSet& parameters, const TransformerSizes& sizes);
 
 }  // namespace reelsmith

@@ -1,0 +1,14 @@
+#include "trainer/models/family.h"
+
+#include "trainer/models/io/model_files.h"
+#include "trainer/models/io/transformer_files.h"
+
+namespace reelsmith {
+
+void VideoModel::exportDiffusers(const fs::path& folder, const ParameterSet& parameters,
+                                 at::ScalarType type) const {
+    writeMergedWeights(folder / "diffusion_pytorch_model.safetensors", parameters, type);
+    writeJson(folder / "config.json", diffusersConfig());
+}
+
+}  // namespace reelsmith

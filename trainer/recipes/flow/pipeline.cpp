@@ -1,0 +1,50 @@
+#include "trainer/recipes/flow/pipeline.h"
+
+#include "trainer/recipes/catalog/requirements.h"
+#include "trainer/recipes/common/video/lora.h"
+
+namespace reelsmith::flow {
+
+Tensor withCleanFrames(const Tensor& latents, const Conditioning& conditioning) {
+    const int64_t count = conditioning.cleanFrameCount();
+    return count == 0 ? latents : at::cat({conditioning.cleanFrames, latents.slice(1, count)}, 1);
+}
+
+Tensor Denoiser::operator()(const Tensor& noisy, const Tensor& timesteps,
+                            const Conditioning& conditioning) const {
+    if (conditioning.cleanFrameCount() == 0) return (*transformer)(noisy, timesteps, conditioning);
+    const Tensor byFrame = timesteps.unsqueeze(1).repeat({1, noisy.size(1)});
+    byFrame.slice(1, 0, conditioning.cleanFrameCount()).zero_();
+    return (*transformer)(withCleanFrames(noisy, conditioning), byFrame, conditioning);
+}
+
+Pipeline::Pipeline(const VideoComponents& components, const LoraOptions& lora)
+    : model(components.model()),
+      vae(components.openVae()),
+      textEncoder(components.openTextEncoder()),
+      imageEncoders(components.openImageEncoders(*vae)) {
+    for (const DenoiserSpec& spec : model->denoisers()) {
+        Denoiser& denoiser = denoisers.emplace_back(spec);
+        denoiser.transformer =
+            model->makeTransformer(injectTransformerAdapters(denoiser.parameters, lora, model->family()));
+    }
+}
+
+const Denoiser& Pipeline::denoiserAt(double sigma) const {
+    for (const Denoiser& denoiser : denoisers) {
+        if (sigma >= denoiser.spec.minSigma) return denoiser;
+    }
+    return denoisers.back();
+}
+
+ClipRequirements Pipeline::clipRequirements() const {
+    ClipRequirements required = videoClipRequirements(model->family().spec(), vae->format());
+    required.textWidth = static_cast<int>(model->sizes().textWidth);
+    if (!imageEncoders.empty()) {
+        required.latentChannels = 0;     // a pre-encoded clip has no pixels for the image encoders
+        required.acceptsImages = false;  // the condition would be the whole target
+    }
+    return required;
+}
+
+}  // namespace reelsmith::flow
