@@ -2,7 +2,7 @@
 
 #include "trainer/base/io/read_observer.h"
 #include "trainer/hub/uri.h"
-#include "trainer/recipes/common/download_plan.h"
+#include "trainer/recipes/common/downloads/download_plan.h"
 
 namespace reelsmith {
 

@@ -1,7 +1,7 @@
 #include "trainer/models/vae/autoencoder_kl.h"
 #include "trainer/models/wan/autoencoder_kl_wan.h"
 #include "trainer/recipes/autoencoder/model_class.h"
-#include "trainer/recipes/common/download_plan.h"
+#include "trainer/recipes/common/downloads/download_plan.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::autoencoder {

@@ -1,6 +1,6 @@
 #include "trainer/models/io/model_files.h"
 #include "trainer/models/videomae/video_mae_files.h"
-#include "trainer/recipes/common/download_plan.h"
+#include "trainer/recipes/common/downloads/download_plan.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::mae {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/recipes/common/download_plan.h"
+#include "trainer/recipes/common/downloads/download_plan.h"
 
 namespace reelsmith {
 

@@ -3,7 +3,7 @@
 // What VideoComponents will read.
 
 #include "trainer/models/family.h"
-#include "trainer/recipes/common/download_plan.h"
+#include "trainer/recipes/common/downloads/download_plan.h"
 
 namespace reelsmith {
 

@@ -1,4 +1,4 @@
-#include "trainer/recipes/common/download_plan.h"
+#include "trainer/recipes/common/downloads/download_plan.h"
 
 namespace reelsmith {
 
