@@ -14,15 +14,4 @@ VideoMaeConfig VideoMaeConfig::named(std::string_view size) {
     throw std::logic_error("no VideoMAE is called " + std::string(size));
 }
 
-double VideoMaeConfig::multiplyAdds(int64_t visible, int64_t hidden) const {
-    const auto block = [](const Stack& s, int64_t keys, int64_t queries) {
-        return static_cast<double>(2 * s.width * (keys * s.width + queries * (s.width + s.mlpWidth + keys)));
-    };
-    const int64_t all = visible + hidden;
-    const int64_t ends = 3 * patchPixels() * (visible * encoder.width + hidden * decoder.width);
-    return static_cast<double>(ends + visible * encoder.width * decoder.width) +
-           static_cast<double>(encoder.depth) * block(encoder, visible, visible) +
-           static_cast<double>(decoder.depth - 1) * block(decoder, all, all) + block(decoder, all, hidden);
-}
-
 }  // namespace reelsmith

@@ -26,8 +26,6 @@ struct VideoMaeConfig {
 
     /// For each colour channel.
     int64_t patchPixels() const { return tubelet * patch * patch; }
-    /// In the matrix products of one clip's forward pass, as VideoMaeForPreTraining computes it.
-    double multiplyAdds(int64_t visible, int64_t hidden) const;
 };
 
 }  // namespace reelsmith

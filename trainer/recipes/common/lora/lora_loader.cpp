@@ -8,7 +8,6 @@
 #include "trainer/base/json.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/models/unet/motion_files.h"
-#include "trainer/ops/pretending.h"
 #include "trainer/recipes/common/lora/lora_metadata.h"
 #include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/lora.h"
@@ -183,7 +182,7 @@ private:
 
     double alphaOf(const StoredAdapter& adapter) const {
         if (c10::multiply_integers(file_->entries().at(adapter.alpha).shape) == 1) {
-            const double alpha = isPretending() ? 1 : file_->read(adapter.alpha).item<double>();
+            const double alpha = file_->read(adapter.alpha).item<double>();
             if (std::isfinite(alpha)) return alpha;
         }
         throw BadInput("{}: {} is not one finite number", file_->path().string(), adapter.alpha);
