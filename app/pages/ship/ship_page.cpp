@@ -8,7 +8,7 @@
 #include "app/core/preferences.h"
 #include "app/pages/ship/branch_card.h"
 #include "app/pages/ship/checkpoint_table.h"
-#include "app/pages/ship/stage_card.h"
+#include "app/pages/ship/follow_up_card.h"
 #include "app/pages/ship/try_card.h"
 #include "app/pages/ship/weights_card.h"
 #include "trainer/base/text/strings.h"
@@ -29,7 +29,7 @@ ShipPage::ShipPage(const RunMonitor* monitor, Machine* machine, Launcher* launch
       previews_(theme::button("showPreviews", {})),
       errorLabel_(theme::wrappedLabel({}, "banner")),
       cards_{new BranchCard(monitor, navigator), new WeightsCard(navigator), new TryCard(monitor, machine),
-             new StageCard(launcher, navigator)} {
+             new FollowUpCard(launcher, navigator)} {
     auto* left = new QWidget;
     auto* column = new QVBoxLayout(left);
     column->setContentsMargins(0, 0, 0, 0);

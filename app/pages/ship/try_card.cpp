@@ -78,9 +78,9 @@ TryCard::TryCard(const RunMonitor* monitor, Machine* machine)
     listDevices();
     connect(machine, &Machine::changed, this, &TryCard::listDevices);
     connect(monitor, &RunMonitor::runChanged, this, [this] {
-        asking_.reset();
+        gpuQueryContext_.reset();
         cancel();
-        reader_.cancel();
+        readTask_.cancel();
         showTries({});
     });
 }
@@ -154,11 +154,11 @@ void TryCard::listDevices() {
     device_->setCurrentText(before);
 }
 
-void TryCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) {
-    updateWeightsComboBox(weights_, chosen, isOtherRun);
+void TryCard::updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) {
+    updateWeightsComboBox(weights_, checkpoint, isOtherRun);
     if (!isOtherRun) return;
-    inputs_->updateControls(chosen.config, chosen.run.root().parent_path());
-    const SamplingInputs inputs = chosen.config ? chosen.config->info().sampling : SamplingInputs();
+    inputs_->updateControls(checkpoint.config, checkpoint.run.root().parent_path());
+    const SamplingInputs inputs = checkpoint.config ? checkpoint.config->info().sampling : SamplingInputs();
     qobject_cast<QLabel*>(header()->itemAt(0)->widget())
         ->setText(inputs.prompts ? tr("Try a prompt") : tr("Try the model"));
     prompt_->setEnabled(inputs.prompts);
@@ -168,50 +168,51 @@ void TryCard::updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) 
     if (!inputs.prompts) prompt_->clear();
     laterPrompt_->setVisible(inputs.laterPrompts);
     for (int column = firstOptionColumn; const Option& option : options_) {
-        const Setting* setting = chosen.config ? chosen.config->schema().find(option.key) : nullptr;
+        const Setting* setting = checkpoint.config ? checkpoint.config->schema().find(option.key) : nullptr;
         history_->setColumnHidden(column++, setting == nullptr);
         option.label->setVisible(setting != nullptr);
         option.value->setVisible(setting != nullptr);
         if (setting == nullptr) continue;
-        option.value->setText(startingText(*chosen.config, *setting));
+        option.value->setText(startingText(*checkpoint.config, *setting));
         option.value->setToolTip(theme::plainToolTip(toQt(setting->help)));
     }
-    reader_.run([run = chosen.run](const std::stop_token&) { return listTries(run); },
-                [this](std::vector<Try> tries) { showTries(std::move(tries)); },
-                [this](const QString& reason) { setStatus(reason, "error"); });
+    readTask_.run([run = checkpoint.run](const std::stop_token&) { return listTries(run); },
+                  [this](std::vector<Try> tries) { showTries(std::move(tries)); },
+                  [this](const QString& reason) { setStatus(reason, "error"); });
 }
 
-void TryCard::start(const SelectedCheckpoint& chosen) {
-    Try wanted{.step = chosen.info.step, .weights = weights_->currentData().toString().toStdString()};
-    wanted.settings = inputs_->settings();
-    if (prompt_->isEnabled()) wanted.prompt = prompt_->text().trimmed().toStdString();
-    if (!laterPrompt_->isHidden()) wanted.laterPrompt = laterPrompt_->text().trimmed().toStdString();
+void TryCard::start(const SelectedCheckpoint& checkpoint) {
+    Try request{.step = checkpoint.info.step, .weights = weights_->currentData().toString().toStdString()};
+    request.settings = inputs_->settings();
+    if (prompt_->isEnabled()) request.prompt = prompt_->text().trimmed().toStdString();
+    if (!laterPrompt_->isHidden()) request.laterPrompt = laterPrompt_->text().trimmed().toStdString();
     for (const Option& option : options_) {
-        if (!option.value->isHidden()) wanted.settings[option.key] = option.value->text().toStdString();
+        if (!option.value->isHidden()) request.settings[option.key] = option.value->text().toStdString();
     }
-    if (device_->currentIndex() > 0) wanted.settings["devices"] = device_->currentText().toStdString();
-    asking_ = std::make_unique<QObject>();
-    if (!mayRenderOnGpu(chosen, wanted)) return render(chosen, wanted, DeviceClaim::IfBusy::Yield);
+    if (device_->currentIndex() > 0) request.settings["devices"] = device_->currentText().toStdString();
+    gpuQueryContext_ = std::make_unique<QObject>();
+    if (!mayRenderOnGpu(checkpoint, request)) return render(checkpoint, request, DeviceClaim::IfBusy::Yield);
     setStatus(tr("Looking for devices…"));
-    machine_->whenGpusKnown(
-        asking_.get(), [=, this](const TextList&) { render(chosen, wanted, DeviceClaim::IfBusy::Yield); });
+    machine_->whenGpusKnown(gpuQueryContext_.get(), [=, this](const TextList&) {
+        render(checkpoint, request, DeviceClaim::IfBusy::Yield);
+    });
 }
 
-void TryCard::render(const SelectedCheckpoint& chosen, const Try& wanted, DeviceClaim::IfBusy ifBusy) {
+void TryCard::render(const SelectedCheckpoint& checkpoint, const Try& request, DeviceClaim::IfBusy ifBusy) {
     const auto work = [=, gpus = machine_->gpus()](const std::stop_token& stop) -> Rendered {
-        const DeviceClaim::Attempt gpu = claimForRender(chosen, wanted, gpus, ifBusy, stop);
+        const DeviceClaim::Attempt gpu = claimForRender(checkpoint, request, gpus, ifBusy, stop);
         if (gpu.occupant && !gpu.claim) return {.occupant = gpu.occupant};
-        return {.warnings = renderTry(chosen.run, wanted, stop), .tries = listTries(chosen.run)};
+        return {.warnings = renderTry(checkpoint.run, request, stop), .tries = listTries(checkpoint.run)};
     };
-    runTask(tr("Rendering from step %1…").arg(wanted.step), work, [=, this](Rendered result) {
+    runTask(tr("Rendering from step %1…").arg(request.step), work, [=, this](Rendered result) {
         if (result.occupant) {
-            Try onCpu = wanted;
+            Try onCpu = request;
             onCpu.settings["devices"] = "cpu";
             return askAboutBusyGpu(
-                this, *result.occupant, [=, this] { render(chosen, onCpu, ifBusy); },
-                [=, this] { render(chosen, wanted, DeviceClaim::IfBusy::Share); });
+                this, *result.occupant, [=, this] { render(checkpoint, onCpu, ifBusy); },
+                [=, this] { render(checkpoint, request, DeviceClaim::IfBusy::Share); });
         }
-        reader_.cancel();
+        readTask_.cancel();
         setStatus(result.warnings, "warning");
         showTries(std::move(result.tries));
     });
@@ -219,7 +220,7 @@ void TryCard::render(const SelectedCheckpoint& chosen, const Try& wanted, Device
 
 void TryCard::showTries(std::vector<Try> tries) {
     {
-        const QSignalBlocker notYet(history_);
+        const QSignalBlocker blocker(history_);
         history_->clear();
         tries_ = std::move(tries);
         for (Try& each : tries_) {
@@ -258,8 +259,8 @@ void TryCard::reuseSelected() {
 }
 
 void TryCard::removeSelected() {
-    if (selected() == nullptr || monitor_->folder() == nullptr || reader_.isBusy()) return;
-    reader_.run(
+    if (selected() == nullptr || monitor_->folder() == nullptr || readTask_.isBusy()) return;
+    readTask_.run(
         [folder = selected()->folder, run = *monitor_->folder()](const std::stop_token&) {
             removeFolder(folder);
             return listTries(run);

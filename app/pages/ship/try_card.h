@@ -27,10 +27,10 @@ private:
         QLineEdit* value;
     };
 
-    void start(const SelectedCheckpoint& chosen) override;
-    void updateControls(const SelectedCheckpoint& chosen, bool isOtherRun) override;
+    void start(const SelectedCheckpoint& checkpoint) override;
+    void updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) override;
     /// If it yields to a run that has the GPU, it asks what to do instead.
-    void render(const SelectedCheckpoint& chosen, const Try& wanted, DeviceClaim::IfBusy ifBusy);
+    void render(const SelectedCheckpoint& checkpoint, const Try& request, DeviceClaim::IfBusy ifBusy);
     QBoxLayout* makeOptions();
     QWidget* makeHistory();
     void listDevices();
@@ -52,8 +52,8 @@ private:
     QTreeWidget* history_;
     QWidget* historyPanel_ = nullptr;
     std::vector<Try> tries_;
-    AsyncTask reader_;
-    std::unique_ptr<QObject> asking_;  ///< lives while a render may wait for the list of GPUs
+    AsyncTask readTask_;
+    std::unique_ptr<QObject> gpuQueryContext_;  ///< destroying it drops a pending whenGpusKnown()
 };
 
 }  // namespace reelsmith

@@ -115,27 +115,27 @@ std::string TryInputs::pathIn(const QLineEdit* field) const {
 void TryInputs::showSource(const Settings& previous) {
     const std::string path = canvasKeys_ ? pathIn(paths_.at(canvasKeys_->source)) : "";
     if (std::exchange(shownPath_, path) == path && previous.empty()) return;
-    reader_.cancel();
+    readTask_.cancel();
     canvasRow_->setEnabled(false);
     canvas_->setClip({}, {},
                      path.empty() ? tr("Choose a clip to outpaint, or render the run's previews without one.")
                                   : tr("Reading the clip…"));
     if (!canvasKeys_ || path.empty()) return;
-    reader_.run([path](const std::stop_token&) { return decodeFirstFrame(path, {960, 960}); },
-                [this, previous, keys = *canvasKeys_](const Video& video) {
-                    canvas_->setClip(video.frames.value(0), video.videoSize(), video.errorString);
-                    if (video.frames.empty()) return;
-                    const QSize grown = evenSize(QSizeF(video.videoSize()) * 1.5);
-                    width_->setMinimum(video.videoSize().width());
-                    height_->setMinimum(video.videoSize().height());
-                    width_->setValue(numberIn(previous, keys.width, grown.width()));
-                    height_->setValue(numberIn(previous, keys.height, grown.height()));
-                    const QSize room = QSize(width_->value(), height_->value()) - video.videoSize();
-                    canvas_->setClipPosition({numberIn(previous, keys.left, room.width() / 2),
-                                              numberIn(previous, keys.top, room.height() / 2)});
-                    canvasRow_->setEnabled(true);
-                },
-                [this](const QString& reason) { canvas_->setClip({}, {}, reason); });
+    readTask_.run([path](const std::stop_token&) { return decodeFirstFrame(path, {960, 960}); },
+                  [this, previous, keys = *canvasKeys_](const Video& video) {
+                      canvas_->setClip(video.frames.value(0), video.videoSize(), video.errorString);
+                      if (video.frames.empty()) return;
+                      const QSize grown = evenSize(QSizeF(video.videoSize()) * 1.5);
+                      width_->setMinimum(video.videoSize().width());
+                      height_->setMinimum(video.videoSize().height());
+                      width_->setValue(numberIn(previous, keys.width, grown.width()));
+                      height_->setValue(numberIn(previous, keys.height, grown.height()));
+                      const QSize freeSpace = QSize(width_->value(), height_->value()) - video.videoSize();
+                      canvas_->setClipPosition({numberIn(previous, keys.left, freeSpace.width() / 2),
+                                                numberIn(previous, keys.top, freeSpace.height() / 2)});
+                      canvasRow_->setEnabled(true);
+                  },
+                  [this](const QString& reason) { canvas_->setClip({}, {}, reason); });
 }
 
 void TryInputs::growTo(QSizeF proportions) {

@@ -47,7 +47,7 @@ private:
     std::optional<CanvasKeys> canvasKeys_;
     fs::path base_;
     std::optional<std::string> shownPath_;  ///< the path whose clip the canvas has
-    AsyncTask reader_;
+    AsyncTask readTask_;
 };
 
 }  // namespace reelsmith

@@ -5,7 +5,7 @@
 #include "app/pages/data/clip_panel.h"
 #include "app/pages/data/data_page.h"
 #include "app/pages/ship/checkpoint_table.h"
-#include "app/pages/ship/stage_card.h"
+#include "app/pages/ship/follow_up_card.h"
 #include "tests/support/pose_data.h"
 #include "tests/support/studio.h"
 #include "trainer/dataset/pose/skeleton_drawing.h"
@@ -125,7 +125,7 @@ private Q_SLOTS:
         QVERIFY(!fs::exists(second.checkpoint(2) / "unet_ref.safetensors"));
 
         showShip(studio, second);
-        QVERIFY(!studio.find<StageCard>().isVisible());
+        QVERIFY(!studio.find<FollowUpCard>().isVisible());
     }
 };
 

@@ -8,10 +8,10 @@
 namespace reelsmith {
 
 /// Starts the recipe's FollowUp from the selected checkpoint. Hidden for a run that has none.
-class StageCard : public ShipCard {
+class FollowUpCard : public ShipCard {
     Q_OBJECT
 public:
-    explicit StageCard(Launcher* launcher, Navigator* navigator);
+    explicit FollowUpCard(Launcher* launcher, Navigator* navigator);
 
 private:
     void start(const SelectedCheckpoint& checkpoint) override;

@@ -1,4 +1,4 @@
-#include "app/pages/ship/stage_card.h"
+#include "app/pages/ship/follow_up_card.h"
 
 #include <QBoxLayout>
 #include <QLabel>
@@ -15,7 +15,7 @@ namespace {
 QWidget* createFollowUpEditor(const Setting& input) {
     if (input.isPath()) {
         auto* path = new QLineEdit;
-        path->setPlaceholderText(StageCard::tr("%1 to start from, if any").arg(toQt(input.label)));
+        path->setPlaceholderText(FollowUpCard::tr("%1 to start from, if any").arg(toQt(input.label)));
         return path;
     }
     auto* number = new QSpinBox;
@@ -35,7 +35,7 @@ Value followUpEditorValue(const QWidget* editor, const fs::path& base) {
 
 }  // namespace
 
-StageCard::StageCard(Launcher* launcher, Navigator* navigator)
+FollowUpCard::FollowUpCard(Launcher* launcher, Navigator* navigator)
     : ShipCard("followUp", tr("Start the next run"), tr("Start"), true),
       launcher_(launcher),
       navigator_(navigator),
@@ -48,7 +48,7 @@ StageCard::StageCard(Launcher* launcher, Navigator* navigator)
     hide();
 }
 
-void StageCard::updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) {
+void FollowUpCard::updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) {
     const std::optional<Config>& config = checkpoint.config;
     followUp_ =
         config && config->info().followUp != nullptr ? config->info().followUp(*config) : std::nullopt;
@@ -72,7 +72,7 @@ void StageCard::updateControls(const SelectedCheckpoint& checkpoint, bool isOthe
 }
 
 // The new run starts from an export: the first run may prune its checkpoint, which also lacks frozen weights.
-void StageCard::start(const SelectedCheckpoint& checkpoint) {
+void FollowUpCard::start(const SelectedCheckpoint& checkpoint) {
     if (!followUp_) return;
     const fs::path run = checkpoint.run.root();
     const fs::path parent = run.parent_path();
@@ -96,7 +96,7 @@ void StageCard::start(const SelectedCheckpoint& checkpoint) {
         [this, file = parent / next.fileName](const std::string& yaml) { launch(yaml, file); });
 }
 
-void StageCard::launch(const std::string& yaml, const fs::path& file) {
+void FollowUpCard::launch(const std::string& yaml, const fs::path& file) {
     if (!navigator_->openUntitled(yaml, file))
         return setStatus(tr("The new run was not started, so that your edits stay."), "warning");
     launcher_->startNewRun();
