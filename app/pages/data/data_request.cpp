@@ -2,15 +2,12 @@
 
 #include <malloc.h>
 
+#include "widgets/common/problem_text.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/form/value_editor.h"
 
 namespace reelsmith {
 namespace {
-
-std::string problemText(const Problem& problem) {
-    return problem.key.empty() ? problem.message : problem.key + ": " + problem.message;
-}
 
 bool decidesData(std::string_view key) {
     return key.starts_with("data.") || key == "cache.mode" || key == "cache.variants" || key == "train.text";
@@ -39,7 +36,7 @@ QString OpenDataset::nameOf(std::string_view file) const {
 DataRequest::DataRequest(const ConfigDraft& draft) {
     const ParsedConfig& parsed = draft.parsed();
     if (parsed.schema == nullptr) {
-        if (!parsed.problems.empty()) errorString_ = problemText(parsed.problems.front());
+        if (!parsed.problems.empty()) errorString_ = keyAndMessage(parsed.problems.front()).toStdString();
         return;
     }
     isForPrompts_ = !parsed.schema->info.takesClips();
@@ -48,7 +45,7 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
     for (const Problem& problem : parsed.problems) {
         // With a config they are only about files, like those of the path, and the scan will say more.
         if (!parsed.config && decidesData(problem.key) && problem.key != "data.path" && errorString_.empty())
-            errorString_ = problemText(problem);
+            errorString_ = keyAndMessage(problem).toStdString();
     }
     if (!errorString_.empty()) return;
 
@@ -81,7 +78,7 @@ OpenDataset DataRequest::open(const std::function<void(int64_t, int64_t)>& progr
             dataset.drawsFaces = config_->flag("data.draw_faces");
         }
     } catch (const ConfigError& error) {
-        throw BadInput("{}", problemText(error.problems().front()));
+        throw BadInput("{}", keyAndMessage(error.problems().front()).toStdString());
     }
     const ClipDataset& clips = dataset.overview.captionStore->clips();
     if (hasScheme(path_) && clips.size() > 0) dataset.root = fs::path(clips.scanned(0).path).parent_path();
@@ -101,7 +98,7 @@ OpenPrompts DataRequest::openPrompts() const {
         prompts.set =
             std::make_shared<const PromptDataset>(*config_, log, config_->text("train.text") == "checked");
     } catch (const ConfigError& error) {
-        throw BadInput("{}", problemText(error.problems().front()));
+        throw BadInput("{}", keyAndMessage(error.problems().front()).toStdString());
     }
     return prompts;
 }

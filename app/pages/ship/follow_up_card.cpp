@@ -55,7 +55,7 @@ void FollowUpCard::updateControls(const SelectedCheckpoint& checkpoint, bool isO
     setVisible(followUp_.has_value());
     if (isOtherRun || !followUp_) qDeleteAll(std::exchange(editors_, {}));
     if (!followUp_ || !editors_.empty()) return;
-    qobject_cast<QLabel*>(header()->itemAt(0)->widget())->setText(toQt(followUp_->title));
+    setTitle(toQt(followUp_->title));
     summary_->setText(toQt(followUp_->summary));
     for (const Setting& input : followUp_->inputs) {
         QWidget* editor = createFollowUpEditor(input);

@@ -18,6 +18,7 @@ namespace reelsmith {
 ShipCard::ShipCard(const QString& name, const QString& title, const QString& action, bool cancellable)
     : header_(new QHBoxLayout),
       body_(theme::makeCard(this, header_)),
+      title_(theme::label(title, "heading")),
       subject_(theme::label({}, "muted")),
       button_(theme::button(qPrintable(name), action)),
       cancel_(theme::button(qPrintable(name + "Cancel"), tr("Cancel"))),
@@ -30,7 +31,7 @@ ShipCard::ShipCard(const QString& name, const QString& title, const QString& act
     progress_->setTextVisible(false);
     progress_->setFixedWidth(90);
     progress_->setAccessibleName(title);
-    header_->addWidget(theme::label(title, "heading"));
+    header_->addWidget(title_);
     header_->addWidget(subject_, 1);
     header_->addWidget(progress_);
     connect(button_, &QPushButton::clicked, this, &ShipCard::trigger);
@@ -38,6 +39,10 @@ ShipCard::ShipCard(const QString& name, const QString& title, const QString& act
         task_.cancel();
         setStatus(tr("Cancelled."));
     });
+}
+
+void ShipCard::setTitle(const QString& title) {
+    title_->setText(title);
 }
 
 void ShipCard::addActionRow(QBoxLayout* row) {

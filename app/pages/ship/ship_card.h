@@ -62,7 +62,7 @@ protected:
     void trigger();
 
     QBoxLayout* body() const { return body_; }
-    QBoxLayout* header() const { return header_; }
+    void setTitle(const QString& title);
     QPushButton* button() const { return button_; }
     bool isBusy() const { return task_.isBusy(); }
     void cancel();
@@ -72,6 +72,7 @@ private:
 
     QBoxLayout* header_;
     QBoxLayout* body_;
+    QLabel* title_;
     QLabel* subject_;
     QPushButton* button_;
     QPushButton* cancel_;

@@ -159,8 +159,7 @@ void TryCard::updateControls(const SelectedCheckpoint& checkpoint, bool isOtherR
     if (!isOtherRun) return;
     inputs_->updateControls(checkpoint.config, checkpoint.run.root().parent_path());
     const SamplingInputs inputs = checkpoint.config ? checkpoint.config->info().sampling : SamplingInputs();
-    qobject_cast<QLabel*>(header()->itemAt(0)->widget())
-        ->setText(inputs.prompts ? tr("Try a prompt") : tr("Try the model"));
+    setTitle(inputs.prompts ? tr("Try a prompt") : tr("Try the model"));
     prompt_->setEnabled(inputs.prompts);
     prompt_->setPlaceholderText(inputs.prompts
                                     ? tr("Describe a video")
