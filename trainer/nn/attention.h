@@ -1,7 +1,6 @@
 #pragma once
 
 #include "trainer/nn/layers.h"
-#include "trainer/ops/cpu/fused.h"
 
 namespace reelsmith {
 

@@ -18,14 +18,9 @@ using Tensors = std::vector<Tensor>;
 Tensor checkpointBlock(const Tensors& inputs, std::function<Tensor(const Tensors&)> forward);
 
 /// `use(make())`, for a `make` as cheap as a norm or an activation. Where `use` saves that tensor for the
-/// backward pass, the CPU frees it and calls `make` again then, so its captures must live until then. It is
-/// for the inside of a block, must not give the block's result, and must not capture what another one makes.
+/// backward pass, and ops says that it pays, it is freed and `make` is called again then, so its captures
+/// must live until then. It is for the inside of a block, must not give the block's result, and must not
+/// capture what another one makes. Layers reach it through DeferredTensor.
 Tensor rematerialize(std::function<Tensor()> make, const std::function<Tensor(const Tensor&)>& use);
-
-/// `use(norm(x))` in that way.
-template <typename Norm>
-Tensor afterNorm(const Norm& norm, const Tensor& x, const std::function<Tensor(const Tensor&)>& use) {
-    return rematerialize([&norm, x] { return norm(x); }, use);
-}
 
 }  // namespace reelsmith

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "trainer/nn/embeddings.h"
 #include "trainer/nn/layers.h"
 
 namespace reelsmith {
