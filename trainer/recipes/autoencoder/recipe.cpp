@@ -5,6 +5,7 @@
 #include "trainer/recipes/registry.h"
 #include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/state_dict.h"
+#include "trainer/recipes/catalog/requirements.h"
 
 namespace reelsmith::autoencoder {
 namespace {
@@ -31,10 +32,7 @@ struct WanTraits {
         return Model::openWeights(folder, vaeConfig);
     }
     static ClipRequirements clipRequirements(const VaeConfig& vaeConfig) {
-        const LatentFormat format = vaeConfig.latentFormat();
-        return {.sizeMultiple = static_cast<int>(format.spatialCompression),
-                .frameStep = static_cast<int>(format.temporalCompression),
-                .frameOffset = 1};
+        return videoVaeClipRequirements(vaeConfig.latentFormat());
     }
 };
 
