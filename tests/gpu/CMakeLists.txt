@@ -1,7 +1,7 @@
 # It does not link Qt, so that it can be taken to any machine that runs the engine.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gpu-checks ${sources})
-target_link_libraries(gpu-checks PRIVATE catalog diffusion jobs models optim distributed CLI11::CLI11)
+target_link_libraries(gpu-checks PRIVATE diffusion engine jobs models CLI11::CLI11)
 target_include_directories(gpu-checks PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_options(gpu-checks PRIVATE -Wl,--as-needed)
 target_precompile_headers(gpu-checks REUSE_FROM weights)

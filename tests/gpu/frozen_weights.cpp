@@ -1,22 +1,20 @@
-// Frozen weights in fewer bits, and swapped with the host, against the same network held whole.
+// Frozen weights in fewer bits, and swapped with the host, against the same network in fp32 on the device.
 
 #include "checks.h"
-#include "trainer/distributed/parallel/strategy.h"
+#include "passes.h"
 #include "trainer/nn/checkpoint.h"
 #include "trainer/nn/layers.h"
-#include "trainer/ops/autocast.h"
-#include "trainer/weights/forward_context.h"
 
 namespace reelsmith::gpu {
 namespace {
 
 struct FrozenResult {
     Tensor gradients;          ///< of three steps, in a row
-    int64_t blocksAtRest = 0;  ///< that layers could read without a copy
+    int64_t residentBlocks = 0;  ///< that layers could read without a copy
 };
 
 /// Only the first layer trains, so the backward pass goes through every block. From the second step on,
-/// blocks are fetched ahead, and nothing makes the host wait for the device.
+/// blocks are prefetched, and nothing makes the host wait for the device.
 FrozenResult train(Device device, at::ScalarType precision, FrozenStorage storage, bool recompute) {
     Log log;
     DistributedContext alone(log);
@@ -36,20 +34,17 @@ FrozenResult train(Device device, at::ScalarType precision, FrozenStorage storag
 
     FrozenResult result;
     for (const std::string& block : parameters.layout.blocks())
-        result.blocksAtRest += parameters.tensor(block + "weight").storage().nbytes() > 0 ? 1 : 0;
+        result.residentBlocks += parameters.tensor(block + "weight").storage().nbytes() > 0 ? 1 : 0;
     const Tensor trained = parameters.tensor("first.weight").requires_grad_(true);
     const ParallelStrategy::Backward backward = strategy.makeBackward({trained});
     Tensors gradients;
     for (const Tensor& batch : random("batches", {3, 8, width}, device).unbind()) {
-        const Tensor loss = [&] {
-            const Autocast autocast(device.type(), precision);
-            const ForwardContext context({.gradientCheckpointing = recompute});
+        forwardBackward({device, precision, recompute}, backward, [&](int64_t) {
             Tensor x = first(batch).to(at::kFloat);
             for (const Linear& layer : layers)
                 x = checkpointBlock({x}, [&layer](const Tensors& in) { return in[0] + layer(in[0]).tanh(); });
             return x.square().sum();
-        }();
-        backward(loss, /*isLast=*/true);
+        });
         gradients.push_back(std::exchange(trained.mutable_grad(), {}));
     }
     result.gradients = at::stack(gradients);
@@ -76,7 +71,7 @@ void checkFrozenWeights(Checks& checks) {
                 checks.compare(what + (recompute ? ": swapped, recomputed" : ": swapped"), swapped.gradients,
                                whole.gradients, 0);
                 if (stored == Fp32 && !recompute)
-                    checks.expect(what + ": one block of three stays", swapped.blocksAtRest == 1);
+                    checks.expect(what + ": one block of three stays", swapped.residentBlocks == 1);
             }
         }
     }

@@ -1,21 +1,13 @@
 // Each model's outputs and gradients, against fp32 on the CPU.
 
+#include "passes.h"
 #include "tiny_models.h"
 #include "trainer/models/sana/transformer.h"
 #include "trainer/models/wan/autoencoder_kl_wan.h"
 #include "trainer/models/wan/transformer.h"
-#include "trainer/nn/checkpoint.h"
-#include "trainer/ops/autocast.h"
-#include "trainer/weights/forward_context.h"
 
 namespace reelsmith::gpu {
 namespace {
-
-struct Mode {
-    Device device = at::kCPU;
-    at::ScalarType precision = at::kFloat;
-    bool recompute = false;
-};
 
 struct Result {
     Tensor output;
@@ -24,12 +16,12 @@ struct Result {
 
 Result differentiate(const ParameterSet& parameters, const Mode& mode,
                      const std::function<Tensor()>& forward) {
-    const Tensor output = [&] {
-        const Autocast autocast(mode.device.type(), mode.precision);
-        const ForwardContext context({.gradientCheckpointing = mode.recompute});
-        return forward();
-    }();
-    (output * random("direction", output.sizes(), mode.device)).sum().backward();
+    Tensor output;
+    const auto backward = [](const Tensor& loss, bool /*isLast*/) { loss.backward(); };
+    forwardBackward(mode, backward, [&](int64_t) {
+        output = forward();
+        return (output * random("direction", output.sizes(), mode.device)).sum();
+    });
     std::vector<Tensor> gradients;
     for (const auto& entry : parameters.tensors()) gradients.push_back(entry.second.grad().flatten());
     return {output.detach(), at::cat(gradients)};

@@ -1,9 +1,8 @@
 // Each strategy's gradients on all the GPUs, through NCCL, against those of one rank on the CPU.
 
-#include <future>
-
+#include "passes.h"
 #include "tiny_models.h"
-#include "trainer/distributed/parallel/strategy.h"
+#include "trainer/distributed/thread_ranks.h"
 
 #ifdef REELSMITH_CUDA
 #include <c10/cuda/CUDAFunctions.h>
@@ -24,25 +23,17 @@ std::vector<Device> devicesLike(Device device) {
 /// Runs `work` on a thread for each device, and gives rank 0's result.
 Tensor onRanks(const std::vector<Device>& devices,
                const std::function<Tensor(DistributedContext&, Device)>& work) {
-    const Store store = Store::inMemory();
-    const auto size = static_cast<int>(devices.size());
-    std::vector<std::future<Tensor>> results(size);
-    for (int rank = 0; rank < size; ++rank) {
-        results[rank] = std::async(std::launch::async, [&, rank] {
-            const c10::DeviceGuard guard(devices[rank]);
-            Log log([](Log::Level, const std::string& message) { fmt::print(stderr, "{}\n", message); });
-            DistributedContext dist({.rank = rank, .size = size, .isSingleNode = true},
-                                    {.timeout = Seconds(120), .store = store, .sharesConsole = true}, log);
-            Tensor result;
-            dist.runOnAllRanks([&] { result = work(dist, devices[rank]).cpu(); });
-            dist.shutdown();
-            return result;
-        });
-    }
-    return results.front().get();
+    Log log([](Log::Level, const std::string& message) { fmt::print(stderr, "{}\n", message); });
+    std::vector<Tensor> results(devices.size());
+    spawnThreadRanks(static_cast<int>(devices.size()), Seconds(120), log, [&](DistributedContext& dist) {
+        const int rank = dist.world().rank;
+        const c10::DeviceGuard guard(devices[rank]);
+        dist.runOnAllRanks([&] { results[rank] = work(dist, devices[rank]).cpu(); });
+    });
+    return results.front();
 }
 
-/// Of the mean loss of `batches`, in a row. The first layer is frozen, and rests on the host.
+/// Of the mean loss of `batches`, in a row. The first layer is frozen, and is offloaded to the host.
 Tensor gradients(DistributedContext& dist, Device device, ParallelStrategy::Kind kind, int batches) {
     const int ranks = dist.world().size;
     ParallelStrategy strategy(dist, {kind, ranks % 2 == 0 ? ranks / 2 : 0, {.onHost = true}, device});
@@ -53,30 +44,29 @@ Tensor gradients(DistributedContext& dist, Device device, ParallelStrategy::Kind
     parameters.residency().load(device, Seed());
 
     std::vector<LocalShard> shards;
-    std::vector<Tensor> held;
+    std::vector<Tensor> trained;
     for (const std::string& name : parameters.names()) {
         if (!trains(name)) continue;
-        const LocalShard& portion = shards.emplace_back(strategy.localShard(parameters, name));
-        fillLocalShard(portion.local, random(name, portion.shape, device) * 0.1, strategy.shardGroup());
-        held.push_back(portion.local.requires_grad_(true));
+        const LocalShard& shard = shards.emplace_back(strategy.localShard(parameters, name));
+        fillLocalShard(shard.local, random(name, shard.shape, device) * 0.1, strategy.shardGroup());
+        trained.push_back(shard.local.requires_grad_(true));
     }
-    const ParallelStrategy::Backward backward = strategy.makeBackward(held);
-    for (int batch = dist.world().rank; batch < batches; batch += ranks) {
-        const Tensor answer =
-            unet(random(fmt::format("clip {}", batch), {1, 2, 4, 4, 4}, device),
-                 toDevice(at::tensor({500}, at::kLong), device), random("text", {1, 5, 16}, device), {});
-        backward(answer.square().mean() * ranks / batches, batch + ranks >= batches);
-    }
+    const auto lossOf = [&](int64_t microBatch) {
+        const std::string clip = fmt::format("clip {}", microBatch * ranks + dist.world().rank);
+        return unet(random(clip, {1, 2, 4, 4, 4}, device), toDevice(at::tensor({500}, at::kLong), device),
+                    random("text", {1, 5, 16}, device), {}).square().mean();
+    };
+    forwardBackward({device}, strategy.makeBackward(trained), lossOf, batches / ranks);
     std::vector<Tensor> row;
     row.reserve(shards.size());
-    for (const LocalShard& portion : shards)
+    for (const LocalShard& shard : shards)
         row.push_back(
-            gatherFullTensor({portion.local.grad(), portion.shape}, strategy.shardGroup()).flatten());
+            gatherFullTensor({shard.local.grad(), shard.shape}, strategy.shardGroup()).flatten());
     return at::cat(row);
 }
 
 /// NCCL takes a GPU for each rank, so with one GPU this is all that can be tried of it.
-void checkLoneRank(Checks& checks) {
+void checkSingleRank(Checks& checks) {
     const Store store = Store::inMemory();
     Watchdog watchdog(store,
                       {0, {"rank 0"}, "the store", Seconds(120), [](const std::string&) { std::abort(); }});
@@ -91,7 +81,7 @@ void checkLoneRank(Checks& checks) {
 
 void checkRanks(Checks& checks) {
     initDistributed(/*isSingleNode=*/true);
-    checkLoneRank(checks);
+    checkSingleRank(checks);
     const std::vector<Device> devices = devicesLike(checks.device());
     const auto batches = static_cast<int>(2 * devices.size());
     const auto under = [&](const char* name, const std::vector<Device>& ranks) {

@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <fstream>
-#include <future>
 #include <numeric>
 
 #include "tests/gpu/counting/traffic.h"
 #include "tests/gpu/null/null_gpu.h"
 #include "trainer/cli/devices/gpu_setup.h"
+#include "trainer/distributed/thread_ranks.h"
 #include "trainer/engine/run_training.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/run/control/requests.h"
@@ -34,7 +34,7 @@ public:
 
     bool isDone() const { return isDone_; }
 
-    /// Training is announced before each step, with the number of those that are done.
+    /// The state is set to Training before each step, with the number of those that are done.
     void operator()(const Progress& progress) {
         if (progress.state == RunState::Failed || isDone_) return;
         if (progress.state == RunState::Sampling && isCounted_) isPreviewed_ = true;
@@ -98,24 +98,17 @@ void countSteps(const Config& config, const RunFolder& folder,
     prepareGpus(config);
     initDistributed(/*isSingleNode=*/true);
     trafficBytes();  // before any thread is within an operator
-    const auto size = static_cast<int>(listDevices(config).size());
-    const Store store = Store::inMemory();
-    const auto runRank = [&](int rank) {
-        Log log([](Log::Level level, const std::string& message) {
-            if (level == Log::Level::Error) fmt::print(stderr, "error: {}\n", message);
-        });
-        DistributedContext dist({.rank = rank, .size = size, .isSingleNode = true},
-                                {.timeout = Seconds(600), .store = store, .sharesConsole = true}, log);
+    Log log([](Log::Level level, const std::string& message) {
+        if (level == Log::Level::Error) fmt::print(stderr, "error: {}\n", message);
+    });
+    bool wasCounted = false;
+    spawnThreadRanks(static_cast<int>(listDevices(config).size()), Seconds(600), log, [&](DistributedContext& dist) {
         const Job job(config, makeRecipe, dist.log(), dist.world());
         StepMeter meter(job, folder, measured);
-        train(job, folder, dist,
-              {.onProgress = std::ref(meter), .interrupted = [&] { return meter.isDone(); }});
-        dist.shutdown();
-        return meter.isDone();
-    };
-    std::vector<std::future<bool>> ranks(size);
-    for (int rank = 0; rank < size; ++rank) ranks[rank] = std::async(std::launch::async, runRank, rank);
-    if (!ranks.front().get()) throw std::runtime_error("the run ended before its steps were counted");
+        train(job, folder, dist, {.onProgress = std::ref(meter), .interrupted = [&] { return meter.isDone(); }});
+        if (dist.isMainRank()) wasCounted = meter.isDone();
+    });
+    if (!wasCounted) throw std::runtime_error("the run ended before its steps were counted");
 }
 
 }  // namespace reelsmith::gpu

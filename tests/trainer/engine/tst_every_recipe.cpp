@@ -68,6 +68,17 @@ private Q_SLOTS:
         QVERIFY(stoppedAt == row.stop && column(run, "grad_norm").back() > 0);
     }
 
+    void reportsItsUtilisation_data() { aStoppedRunContinuesToTheSameBits_data(); }
+
+    void reportsItsUtilisation() {
+        QFETCH(RecipeCase, row);
+        const RunFolder run = unbroken(row);
+        const std::vector<double> mfu = column(run, "mfu");
+        QCOMPARE(std::ssize(mfu), steps);
+        QVERIFY(std::ranges::min(mfu) > 0 && std::isfinite(std::ranges::max(mfu)));
+        QCOMPARE(column(run, "samples_per_device_second"), column(run, "samples_per_second"));
+    }
+
     void twoRanksTrainAsOneDoes_data() {
         QTest::addColumn<RecipeCase>("row");
         QTest::addColumn<std::string>("strategy");
