@@ -13,8 +13,8 @@ class Checks {
 public:
     /// `capability` is a GPU's compute capability, such as 90, and 0 for the CPU. A rehearsal is for a GPU
     /// that computes nothing, and judges no value.
-    Checks(Device device, int capability, bool rehearses)
-        : device_(device), capability_(capability), rehearses_(rehearses) {}
+    Checks(Device device, int capability, bool isDryRun)
+        : device_(device), capability_(capability), isDryRun_(isDryRun) {}
 
     Device device() const { return device_; }
     /// Older GPUs have neither bf16 nor flash attention.
@@ -29,7 +29,7 @@ public:
 
     /// For what depends on the device's results, or on the time that they take.
     void expectComputed(const std::string& what, bool holds, const std::string& detail = {}) {
-        rehearses_ ? print("unjudged", what, {}) : expect(what, holds, detail);
+        isDryRun_ ? print("unjudged", what, {}) : expect(what, holds, detail);
     }
 
     /// By relative L2 error. What is not finite fails, and so does an `expected` of all zeros.
@@ -51,7 +51,7 @@ private:
 
     Device device_;
     int capability_;
-    bool rehearses_;
+    bool isDryRun_;
     std::atomic<int> failures_ = 0;
 };
 

@@ -16,7 +16,7 @@ using Rows = std::vector<MetricsRow>;
 
 constexpr int64_t comparedSteps = 4;
 /// Enough for fp16 to skip its first updates while it finds a loss scale.
-constexpr int64_t stillSteps = 24;
+constexpr int64_t frozenSteps = 24;
 
 /// The weights of a checkpoint less their averages, in a row.
 Tensor lagOfAverages(const fs::path& checkpoint) {
@@ -32,41 +32,41 @@ Tensor lagOfAverages(const fs::path& checkpoint) {
 
 class EngineChecks {
 public:
-    EngineChecks(Checks& checks, const EngineTrial& trial) : checks_(&checks), trial_(&trial) {
-        const testing::RecipeCase& recipe = trial.recipe;
+    EngineChecks(Checks& checks, const EngineCase& engineCase) : checks_(&checks), engineCase_(&engineCase) {
+        const testing::RecipeCase& recipe = engineCase.recipe;
         // Dropout masks differ from one kind of device to another.
         common_ =
             joined(recipe.briefSettings(),
                    recipe.supported({"model.dropout=0", "model.lora_dropout=0", "train.tf32=false",
                                      "train.batch_size=2", "optimizer.lr=1e-3", "optimizer.schedule=constant",
-                                     "critic.updates=1", "cache.path=" + (trial.folder / "cache").string(),
+                                     "critic.updates=1", "cache.path=" + (engineCase.folder / "cache").string(),
                                      "devices=" + checks.device().str(),
                                      fmt::format("train.steps={}", comparedSteps)}));
         const std::string kind = loadConfig(recipeCatalog(), recipe.file(), {}).schema().recipe;
-        if (!trial.clips.empty() && kind != "pose" && kind != "distill")
-            common_.push_back("data.path=" + trial.clips.string());
+        if (!engineCase.clips.empty() && kind != "pose" && kind != "distill")
+            common_.push_back("data.path=" + engineCase.clips.string());
     }
 
     void run() {
         const at::ScalarType narrow = checks_->supports(at::kBFloat16) ? at::kBFloat16 : at::kHalf;
         attempt("on the CPU", [&] {
             exact_ = train({"devices=cpu", "train.precision=fp32"});
-            still_ = train(joined(standingStill(), {"devices=cpu", "train.precision=fp32",
-                                                    fmt::format("train.steps={}", stillSteps)}));
+            frozenReference_ = train(joined(frozenByLr(), {"devices=cpu", "train.precision=fp32",
+                                                    fmt::format("train.steps={}", frozenSteps)}));
         });
-        if (still_.empty()) return;
+        if (frozenReference_.empty()) return;
         compareTraining("fp32", {"train.precision=fp32"}, exact_, 2e-3);
         if (narrow == at::kBFloat16) compareTraining("bf16", {"train.precision=bf16"}, exact_, 1e-1);
-        compareTraining("fp16", joined(standingStill(), {"train.precision=fp16"}), still_, 3e-2);
+        compareTraining("fp16", joined(frozenByLr(), {"train.precision=fp16"}), frozenReference_, 3e-2);
         compareTraining(
             nameOf(narrow) + " with every memory setting",
-            joined(standingStill(),
+            joined(frozenByLr(),
                    {"train.precision=" + nameOf(narrow), "train.activation_checkpointing=true",
                     "train.frozen_precision=int8", "train.resident_blocks=2", "optimizer.kind=adamw8bit",
                     "ema.decay=0.9", "ema.start=0", "parallel.offload_ema=true", "preview.every=4"}),
-            still_, 2e-1);
+            frozenReference_, 2e-1);
         attempt("after kill -9", [&] { checkContinuing(); });
-        if (trial_->gpus < 2) return;
+        if (engineCase_->gpus < 2) return;
         for (const std::string strategy : {"ddp", "full"}) {
             compareTraining("two GPUs under " + strategy,
                             {"train.precision=fp32", "devices=[cuda:0,cuda:1]", "train.batch_size=1",
@@ -77,12 +77,12 @@ public:
 
 private:
     /// With weights that do not move, a batch gives the same values whichever updates were skipped before it.
-    TextList standingStill() const {
-        return trial_->recipe.supported({"optimizer.lr=1e-12", "critic.lr=1e-12"});
+    TextList frozenByLr() const {
+        return engineCase_->recipe.supported({"optimizer.lr=1e-12", "critic.lr=1e-12"});
     }
 
     std::string label(const std::string& what) const {
-        return fmt::format("{}: {}", trial_->recipe.name, what);
+        return fmt::format("{}: {}", engineCase_->recipe.name, what);
     }
 
     void attempt(const std::string& what, const std::function<void()>& work) {
@@ -93,12 +93,12 @@ private:
         }
     }
 
-    RunFolder newRun() { return RunFolder(trial_->folder / std::to_string(++runs_)); }
+    RunFolder newRun() { return RunFolder(engineCase_->folder / std::to_string(++runs_)); }
 
     EngineProcess start(const RunFolder& run, const TextList& settings) const {
-        TextList arguments{"train", trial_->recipe.file(), "--run-dir", run.root()};
+        TextList arguments{"train", engineCase_->recipe.file(), "--run-dir", run.root()};
         for (const std::string& setting : joined(common_, settings)) arguments.push_back("--set=" + setting);
-        return {arguments, trial_->folder / "log"};
+        return {arguments, engineCase_->folder / "log"};
     }
 
     Rows train(const TextList& settings) {
@@ -147,24 +147,24 @@ private:
         checks_->compare(label("after kill -9: the offloaded average"), lagOfAverages(run.checkpoint(end)),
                          lagOfAverages(unbroken.checkpoint(end)), 1e-1);
 
-        const fs::path exported = trial_->folder / "export";
-        EngineProcess({"export", run.root(), "--out", exported}, trial_->folder / "log").wait();
+        const fs::path exported = engineCase_->folder / "export";
+        EngineProcess({"export", run.root(), "--out", exported}, engineCase_->folder / "log").wait();
         checks_->expect(label("previews and an export"),
                         !fs::is_empty(run.sample(end)) && !fs::is_empty(exported));
     }
 
     Checks* checks_;
-    const EngineTrial* trial_;
+    const EngineCase* engineCase_;
     TextList common_;
     Rows exact_;
-    Rows still_;
+    Rows frozenReference_;
     int runs_ = 0;
 };
 
 }  // namespace
 
-void checkEngine(Checks& checks, const EngineTrial& trial) {
-    EngineChecks(checks, trial).run();
+void checkEngine(Checks& checks, const EngineCase& engineCase) {
+    EngineChecks(checks, engineCase).run();
 }
 
 }  // namespace reelsmith::gpu

@@ -5,7 +5,7 @@
 
 namespace reelsmith::gpu {
 
-struct EngineTrial {
+struct EngineCase {
     testing::RecipeCase recipe;
     fs::path folder;  ///< empty, for its runs
     fs::path clips;   ///< in place of the demo's, for a recipe that takes any; or empty
@@ -13,6 +13,6 @@ struct EngineTrial {
 };
 
 /// Has `reelsmith` train the recipe on the device and on the CPU, and compares them. Several can run at once.
-void checkEngine(Checks& checks, const EngineTrial& trial);
+void checkEngine(Checks& checks, const EngineCase& engineCase);
 
 }  // namespace reelsmith::gpu

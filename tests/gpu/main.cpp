@@ -28,7 +28,7 @@ struct Options {
     std::string clips;
     TextList only;
     double minutes = 8.5;
-    bool rehearses = false;
+    bool isDryRun = false;
 
     bool selects(const std::string& group) const {
         return only.empty() || std::ranges::any_of(only, [&](const std::string& part) {
@@ -37,12 +37,12 @@ struct Options {
     }
 };
 
-struct Topic {
+struct CheckGroup {
     std::string name;
     std::function<void(Checks&)> run;
 };
 
-std::vector<Topic> partGroups() {
+std::vector<CheckGroup> partGroups() {
     return {{"Parts: transfers", checkTransfers},
             {"Parts: attention", checkAttention},
             {"Parts: models", checkModels},
@@ -51,14 +51,14 @@ std::vector<Topic> partGroups() {
             {"Parts: ranks", checkRanks}};
 }
 
-std::vector<Topic> engineGroups(const Options& options, const fs::path& folder, int gpus) {
-    std::vector<Topic> groups;
+std::vector<CheckGroup> engineGroups(const Options& options, const fs::path& folder, int gpus) {
+    std::vector<CheckGroup> groups;
     for (const testing::RecipeCase& recipe : testing::recipeCases()) {
         if (!recipe.hasOwnNetworks) continue;
-        const EngineTrial trial{recipe, folder / std::to_string(groups.size()),
+        const EngineCase engineCase{recipe, folder / std::to_string(groups.size()),
                                 options.clips.empty() ? fs::path() : fs::absolute(options.clips), gpus};
-        fs::create_directories(trial.folder);
-        groups.push_back({"Engine: " + recipe.name, [trial](Checks& checks) { checkEngine(checks, trial); }});
+        fs::create_directories(engineCase.folder);
+        groups.push_back({"Engine: " + recipe.name, [engineCase](Checks& checks) { checkEngine(checks, engineCase); }});
     }
     return groups;
 }
@@ -79,7 +79,7 @@ int capabilityOf(Device device) {
         fmt::format("LibTorch sees no {}; `reelsmith doctor` may say why", device.str()));
 }
 
-void runGroups(const std::vector<Topic>& groups, Checks& checks, unsigned atOnce) {
+void runGroups(const std::vector<CheckGroup>& groups, Checks& checks, unsigned atOnce) {
     std::atomic<size_t> next = 0;
     const auto work = [&] {
         const c10::DeviceGuard onDevice(checks.device());
@@ -131,21 +131,21 @@ int check(const Options& options) {
     }
 
     const Device device(options.device.empty() || options.device == "cuda" ? "cuda:0" : options.device);
-    Checks checks(device, capabilityOf(device), options.rehearses);
+    Checks checks(device, capabilityOf(device), options.isDryRun);
     at::globalContext().setAllowTF32CuDNN(false);
     const auto cleanUp = c10::make_scope_exit([&] { fs::remove_all(folder); });
-    std::vector<Topic> parts = partGroups();
-    std::vector<Topic> engines =
+    std::vector<CheckGroup> parts = partGroups();
+    std::vector<CheckGroup> engines =
         engineGroups(options, folder, device.is_cuda() ? at::detail::getCUDAHooks().getNumGPUs() : 0);
     for (auto* groups : {&parts, &engines})
-        std::erase_if(*groups, [&](const Topic& group) { return !options.selects(group.name); });
+        std::erase_if(*groups, [&](const CheckGroup& group) { return !options.selects(group.name); });
     if (parts.empty() && engines.empty()) throw std::runtime_error("--only matches no group");
 
     runGroups(parts, checks, 1);
     // Each engine takes a context, about a gigabyte of the GPU.
     runGroups(engines, checks, std::clamp(std::thread::hardware_concurrency() / 2, 1U, 5U));
     fmt::print("\n{} failed{}.\n", checks.failures(),
-               options.rehearses ? " in this rehearsal, which has judged no value" : "");
+               options.isDryRun ? " in this rehearsal, which has judged no value" : "");
     return checks.failures() == 0 ? 0 : 1;
 }
 
@@ -162,7 +162,7 @@ int main(int argc, char** argv) try {
     app.add_option("--minutes", options.minutes, "End after this long, with the verdicts so far")
         ->check(CLI::Range(0.01, 1e4))
         ->capture_default_str();
-    app.add_flag("--rehearse", options.rehearses, "Judge no value, as the null GPU computes none");
+    app.add_flag("--rehearse", options.isDryRun, "Judge no value, as the null GPU computes none");
     CLI11_PARSE(app, argc, argv);
     return check(options);
 } catch (const std::exception& error) {

@@ -16,23 +16,23 @@ struct EstimateLimits {
     Job::RecipeFactory make = makeRecipe;
 };
 
-inline CheckReport reportOn(const Config& config, const EstimateLimits& premises = {}) {
+inline CheckReport reportOn(const Config& config, const EstimateLimits& limits = {}) {
     const Scratch scratch;
     CheckReport report;
     Log log([&](Log::Level level, const std::string& message) {
         if (level == Log::Level::Warning) report.warnings.push_back(message);
     });
     const auto ranks = static_cast<int>(listDevices(config).size());
-    Job job(config, premises.make, log, {.size = ranks, .localSize = ranks});
-    DeviceCapacity room{.bytes = premises.memory};
-    if (premises.onGpu) {
+    Job job(config, limits.make, log, {.size = ranks, .localSize = ranks});
+    DeviceCapacity capacity{.bytes = limits.memory};
+    if (limits.onGpu) {
         job.compute.device = Device(at::kCUDA, 0);
-        job.compute.precision = premises.gpuPrecision;
-        room.occupant = "a test";
+        job.compute.precision = limits.gpuPrecision;
+        capacity.occupant = "a test";
     }
     addEstimate(report,
-                {job, premises.make, RunFolder(scratch / "run"), 0, room, premises.disk, premises.host}, log);
-    if (!report.estimate && premises.onGpu) throw std::runtime_error(report.warnings.back());
+                {job, limits.make, RunFolder(scratch / "run"), 0, capacity, limits.disk, limits.host}, log);
+    if (!report.estimate && limits.onGpu) throw std::runtime_error(report.warnings.back());
     return report;
 }
 

@@ -17,10 +17,10 @@ std::string asTyped(const Value& value) {
 /// A change of settings that may take less memory.
 struct Remedy {
     std::vector<std::pair<std::string, Value>> settings;
-    std::string price;
+    std::string tradeoff;
 
     bool swapsBlocks() const { return settings.front().first == residentBlocks; }
-    bool burdensHost() const {
+    bool usesHostMemory() const {
         return swapsBlocks() || settings.front().first.starts_with("parallel.offload");
     }
 
@@ -41,9 +41,9 @@ struct Remedy {
 std::vector<Remedy> remediesFor(const Job& job) {
     const Config& config = job.config;
     std::vector<Remedy> remedies;
-    const auto offer = [&](const std::string& key, const Value& value, const char* price) {
+    const auto offer = [&](const std::string& key, const Value& value, const char* tradeoff) {
         if (hasSetting(config, key) && formatValue(config.value(key)) != formatValue(value))
-            remedies.push_back({{{key, value}}, price});
+            remedies.push_back({{{key, value}}, tradeoff});
     };
     if (const int64_t size = config.integer("train.batch_size"); size > 1) {
         remedies.push_back({{{"train.batch_size", int64_t{1}},
@@ -57,9 +57,9 @@ std::vector<Remedy> remediesFor(const Job& job) {
             offer("preview.tile", usualTile, "previews are decoded in tiles");
     }
     offer("cache.mode", std::string("ahead"), "encoding comes before the first step");
-    const bool isWide = config.text("train.frozen_precision") == "fp32";
-    const bool computesWide = job.compute.precision == at::kFloat;
-    if (isWide && !computesWide)
+    const bool storesFp32 = config.text("train.frozen_precision") == "fp32";
+    const bool computesFp32 = job.compute.precision == at::kFloat;
+    if (storesFp32 && !computesFp32)
         offer("train.frozen_precision", std::string("bf16"), "they are read in 16 bits anyway");
     if (job.compute.world.size > 1) offer("parallel.strategy", std::string("full"), "ranks exchange more");
     if (!job.compute.device.is_cpu()) {
@@ -67,7 +67,7 @@ std::vector<Remedy> remediesFor(const Job& job) {
         offer("parallel.offload_frozen", true, "the host needs that memory instead");
         offer("parallel.offload_ema", true, "the host needs that memory instead");
     }
-    if (isWide && computesWide)
+    if (storesFp32 && computesFp32)
         offer("train.frozen_precision", std::string("bf16"), "frozen weights are rounded to 16 bits");
     offer("train.frozen_precision", std::string("int8"), "frozen weights are rounded to 8 bits");
     offer("optimizer.kind", std::string("adamw8bit"), "only for a run that has not begun");
@@ -76,7 +76,7 @@ std::vector<Remedy> remediesFor(const Job& job) {
     return remedies;
 }
 
-std::string whatElse(const Job& job) {
+std::string furtherAdvice(const Job& job) {
     TextList sizes;
     for (const char* key : {"data.frames", "data.width", "data.height"}) {
         if (hasSetting(job.config, key)) sizes.emplace_back(key);
@@ -89,15 +89,15 @@ std::string whatElse(const Job& job) {
 }
 
 /// Looks for remedies that together make a job fit.
-class Search {
+class RemedySearch {
 public:
     using Remedies = std::vector<Remedy>;
 
-    Search(const Job& job, int64_t available, const Outlook& outlook)
-        : job_(&job), available_(available), outlook_(&outlook) {}
+    RemedySearch(const Job& job, int64_t available, const WhatIf& whatIf)
+        : job_(&job), available_(available), whatIf_(&whatIf) {}
 
     int64_t bytesWith(const Remedies& chosen) {
-        const int64_t bytes = outlook_->peak(configWith(chosen)).bytes;
+        const int64_t bytes = whatIf_->peak(configWith(chosen)).bytes;
         least_ = std::min(least_, bytes);
         return bytes;
     }
@@ -106,10 +106,10 @@ public:
 
     /// Takes remedies in their order until the job fits, and then drops those that it can do without. None
     /// can be judged alone: it may only help once another has lowered a peak that is as high.
-    std::optional<Remedies> among(const Remedies& remedies, bool mindsHost) {
+    std::optional<Remedies> find(const Remedies& remedies, bool mustFitHost) {
         const auto fits = [&](const Remedies& chosen) {
             return bytesWith(chosen) <= available_ &&
-                   (!mindsHost || outlook_->suitsHost(configWith(withMostBlocks(chosen))));
+                   (!mustFitHost || whatIf_->fitsHost(configWith(withMaxResidentBlocks(chosen))));
         };
         Remedies taken;
         while (!fits(taken)) {
@@ -122,10 +122,10 @@ public:
             if (fits(fewer)) {
                 taken = std::move(fewer);
             } else if (taken[i].swapsBlocks()) {  // now, or more swapping would replace the cheaper remedies
-                taken = withMostBlocks(taken);
+                taken = withMaxResidentBlocks(taken);
             }
         }
-        return withMostBlocks(taken);
+        return withMaxResidentBlocks(taken);
     }
 
 private:
@@ -136,12 +136,12 @@ private:
     }
 
     /// For remedies that fit: the same, with no more blocks swapped than have to be.
-    Remedies withMostBlocks(Remedies chosen) {
+    Remedies withMaxResidentBlocks(Remedies chosen) {
         const auto swap = std::ranges::find_if(chosen, &Remedy::swapsBlocks);
         if (swap == chosen.end()) return chosen;
         auto& blocks = std::get<int64_t>(swap->settings.front().second);
         int64_t fitting = blocks;
-        for (int64_t tooMany = outlook_->mostBlocks; tooMany - fitting > 1;) {
+        for (int64_t tooMany = whatIf_->maxBlocks; tooMany - fitting > 1;) {
             blocks = (fitting + tooMany) / 2;
             (bytesWith(chosen) <= available_ ? fitting : tooMany) = blocks;
         }
@@ -151,19 +151,19 @@ private:
 
     const Job* job_;
     int64_t available_;
-    const Outlook* outlook_;
+    const WhatIf* whatIf_;
     int64_t least_ = std::numeric_limits<int64_t>::max();
 };
 
 std::string adviseOnCheckpoints(const Job& job, const DryRun& dryRun, int64_t free) {
     const int64_t each = checkpointBytes(job.config, dryRun);
-    const int64_t room = free / each - 1;  // an old one goes only once the new one is written
+    const int64_t fitting = free / each - 1;  // an old one goes only once the new one is written
     TextList ways;
-    if (room >= 1 && room < countKept(job)) {
-        const auto spared = std::ssize(job.retention.pinned) +
+    if (fitting >= 1 && fitting < countKept(job)) {
+        const auto exempt = std::ssize(job.retention.pinned) +
                             (job.data.validation().members.empty() ? 0 : job.retention.best);
-        ways.push_back(room > spared
-                           ? fmt::format("set checkpoint.keep to {}", room - spared)
+        ways.push_back(fitting > exempt
+                           ? fmt::format("set checkpoint.keep to {}", fitting - exempt)
                            : "set checkpoint.keep to 1, and lower checkpoint.keep_best or checkpoint.at");
     }
     if (job.config.text("optimizer.kind") == "adamw") {
@@ -177,31 +177,31 @@ std::string adviseOnCheckpoints(const Job& job, const DryRun& dryRun, int64_t fr
 
 }  // namespace
 
-MemoryAdvice adviseOnMemory(const Job& job, const Peak& peak, int64_t available, const Outlook& outlook) {
+MemoryAdvice adviseOnMemory(const Job& job, const Peak& peak, int64_t available, const WhatIf& whatIf) {
     MemoryAdvice advice{{fmt::format("Memory will not fit: the peak is {}, during {}, and {} is available.",
                                      formatBytes(peak.bytes), peak.during, formatBytes(available))}};
     const std::vector<Remedy> remedies = remediesFor(job);
     for (const Remedy& remedy : remedies) {
-        const int64_t saved = peak.bytes - outlook.peak(remedy.appliedTo(job.config)).bytes;
+        const int64_t saved = peak.bytes - whatIf.peak(remedy.appliedTo(job.config)).bytes;
         if (saved >= peak.bytes / 100)
             advice.lines.push_back(
-                fmt::format("Setting {} saves {}; {}.", remedy.text(), formatBytes(saved), remedy.price));
+                fmt::format("Setting {} saves {}; {}.", remedy.text(), formatBytes(saved), remedy.tradeoff));
     }
 
-    Search search(job, available, outlook);
-    auto chosen = search.among(remedies, /*mindsHost=*/true);
+    RemedySearch search(job, available, whatIf);
+    auto chosen = search.find(remedies, /*mustFitHost=*/true);
     std::vector<Remedy> lighter = remedies;
     for (auto i = std::ssize(lighter) - 1; i >= 0 && !chosen && search.least() <= available; --i) {
-        if (!lighter[i].burdensHost()) continue;
+        if (!lighter[i].usesHostMemory()) continue;
         lighter.erase(lighter.begin() + i);
-        chosen = search.among(lighter, /*mindsHost=*/true);
+        chosen = search.find(lighter, /*mustFitHost=*/true);
     }
     const bool overfillsHost = !chosen && search.least() <= available;
-    if (overfillsHost) chosen = search.among(remedies, /*mindsHost=*/false);
+    if (overfillsHost) chosen = search.find(remedies, /*mustFitHost=*/false);
     if (!chosen) {
         advice.lines.push_back(fmt::format(
             "Settings that leave the clips and the model as they are bring it no lower than {}. {}",
-            formatBytes(search.least()), whatElse(job)));
+            formatBytes(search.least()), furtherAdvice(job)));
         return advice;
     }
     TextList texts;
@@ -216,13 +216,13 @@ MemoryAdvice adviseOnMemory(const Job& job, const Peak& peak, int64_t available,
 }
 
 std::string adviseOnHostMemory(const Config& config, int64_t needed, int64_t available) {
-    const bool canNarrow = (config.flag("parallel.offload_frozen") || config.integer(residentBlocks) > 0) &&
+    const bool canQuantize = (config.flag("parallel.offload_frozen") || config.integer(residentBlocks) > 0) &&
                            config.text("train.frozen_precision") != "int8";
     return fmt::format(
         "The host's memory will not fit: what is offloaded and the copy for a checkpoint bring it to {}, and "
         "{} is available. Offload less, {}set optimizer.kind to adamw8bit, or shard with parallel.strategy, "
         "which saves without a copy.",
-        formatBytes(needed), formatBytes(available), canNarrow ? "set train.frozen_precision to int8, " : "");
+        formatBytes(needed), formatBytes(available), canQuantize ? "set train.frozen_precision to int8, " : "");
 }
 
 TextList adviseOnDisk(const Job& job, const DryRun& dryRun, const Estimate& estimate,

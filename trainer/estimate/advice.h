@@ -5,10 +5,10 @@
 namespace reelsmith {
 
 /// How the job would fare with other settings.
-struct Outlook {
+struct WhatIf {
     std::function<Peak(const Config&)> peak;
-    std::function<bool(const Config&)> suitsHost;
-    int64_t mostBlocks = 0;  ///< that can be swapped, in any one network
+    std::function<bool(const Config&)> fitsHost;
+    int64_t maxBlocks = 0;  ///< that can be swapped, in any one network
 };
 
 struct MemoryAdvice {
@@ -18,7 +18,7 @@ struct MemoryAdvice {
 
 /// For a job whose `peak` is above `available`: the settings that lower it, each with what it saves, and a
 /// few that together make it fit.
-MemoryAdvice adviseOnMemory(const Job& job, const Peak& peak, int64_t available, const Outlook& outlook);
+MemoryAdvice adviseOnMemory(const Job& job, const Peak& peak, int64_t available, const WhatIf& whatIf);
 
 /// For a run on GPUs that needs too much of the machine's own memory.
 std::string adviseOnHostMemory(const Config& config, int64_t needed, int64_t available);

@@ -20,18 +20,18 @@ double asCacheFile(int64_t bytes) {
     return static_cast<double>(blocks * block);
 }
 
-/// How many of `variants` are met in `visits` draws.
-double distinct(double variants, double visits) {
-    return visits <= 1 ? visits : variants * (1 - std::pow(1 - 1 / variants, visits));
+/// How many of `variants` are met in `samples` draws.
+double distinct(double variants, double samples) {
+    return samples <= 1 ? samples : variants * (1 - std::pow(1 - 1 / variants, samples));
 }
 
 /// Counts the distinct texts of samples, and what their embeddings take in the cache.
-class TextTally {
+class TextCounter {
 public:
-    TextTally(const Job& job, const DryRun& dryRun)
+    TextCounter(const Job& job, const DryRun& dryRun)
         : dryRun_(&dryRun),
           encoders_(job.recipe->encoders()),
-          encodings_(*job.recipe, withoutCache(job.config), job.compute, unheard_) {}
+          encodings_(*job.recipe, withoutCache(job.config), job.compute, silent_) {}
 
     /// `chance` is that the run meets the sample.
     void add(const SampleSource& source, int64_t index, double chance) {
@@ -41,7 +41,7 @@ public:
             const double added = std::min(chance, 1 - seen->second);
             seen->second += added;
             kind.count += added;
-            if (!isNew || kind.measured == mostMeasured) continue;
+            if (!isNew || kind.measured == maxMeasured) continue;
             ++kind.measured;
             kind.measuredBytes += asCacheFile(bytesOf(name, text));
         }
@@ -58,7 +58,7 @@ public:
     }
 
 private:
-    static constexpr int mostMeasured = 1000;  // a list of prompts may have millions
+    static constexpr int maxMeasured = 1000;  // a list of prompts may have millions
     struct Kind {
         std::unordered_map<size_t, double> chances;  // by the text's hash
         double count = 0;
@@ -74,7 +74,7 @@ private:
     }
 
     const DryRun* dryRun_;
-    Log unheard_;
+    Log silent_;
     Encoders encoders_;
     Encodings encodings_;
     std::map<std::string, Kind> kinds_;
@@ -111,18 +111,18 @@ int64_t countKept(const Job& job) {
 
 CacheNeeds cacheNeeds(const Job& job, const DryRun& dryRun) {
     if (cacheMode(job.config) == "off") return {};
-    int64_t mostLatents = 0;
-    for (const auto& entry : dryRun.latentBytes) mostLatents = std::max(mostLatents, entry.second);
+    int64_t maxLatentBytes = 0;
+    for (const auto& entry : dryRun.latentBytes) maxLatentBytes = std::max(maxLatentBytes, entry.second);
 
     CacheNeeds needs;
     double bytes = 0;
-    TextTally texts(job, dryRun);
-    const auto add = [&](const SampleSource& source, int64_t index, double visits, int64_t latents) {
+    TextCounter texts(job, dryRun);
+    const auto add = [&](const SampleSource& source, int64_t index, double samples, int64_t latents) {
         const double variants =
-            latents == 0 ? 0 : distinct(static_cast<double>(source.variantCounts(index).used), visits);
+            latents == 0 ? 0 : distinct(static_cast<double>(source.variantCounts(index).used), samples);
         needs.clips += variants;
         bytes += variants * asCacheFile(latents);
-        texts.add(source, index, std::min(visits, 1.0));
+        texts.add(source, index, std::min(samples, 1.0));
     };
     const double epochs = job.plan.epochsIn(job.plan.totalSteps() * job.plan.samplesPerStep());
     const Subset& training = job.data.training();
@@ -134,18 +134,18 @@ CacheNeeds cacheNeeds(const Job& job, const DryRun& dryRun) {
     const Subset& validation = job.data.validation();
     for (const int64_t index : validation.members)
         add(*validation.source, index, static_cast<double>(job.config.integer("validation.draws")),
-            mostLatents);
+            maxLatentBytes);
     needs.bytes = std::llround(bytes + texts.fill(needs));
     return needs;
 }
 
 Disk Disk::of(const fs::path& folder) {
     fs::path place = fs::absolute(folder);
-    struct stat facts{};
-    while (::stat(place.c_str(), &facts) != 0 && place.has_relative_path()) place = place.parent_path();
+    struct stat info{};
+    while (::stat(place.c_str(), &info) != 0 && place.has_relative_path()) place = place.parent_path();
     std::error_code unknown;
     const fs::space_info space = fs::space(place, unknown);
-    return {unknown ? 0 : static_cast<int64_t>(space.available), facts.st_dev};
+    return {unknown ? 0 : static_cast<int64_t>(space.available), info.st_dev};
 }
 
 }  // namespace reelsmith

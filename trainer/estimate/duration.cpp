@@ -12,13 +12,13 @@ namespace {
 using Kind = KernelClass::Kind;
 
 /// A real operation, and how much work it is.
-struct Trial {
+struct Benchmark {
     std::function<void()> run;
     double amount = 0;
 };
 
 /// Runs `forward` and its backward pass, which is twice the work, or for attention two and a half times.
-std::function<void()> bothWays(const std::vector<Tensor>& inputs, const std::function<Tensor()>& forward) {
+std::function<void()> forwardAndBackward(const std::vector<Tensor>& inputs, const std::function<Tensor()>& forward) {
     return [=] {
         const Tensor output = forward();
         torch::autograd::grad({output}, inputs, {output.detach()});
@@ -26,9 +26,9 @@ std::function<void()> bothWays(const std::vector<Tensor>& inputs, const std::fun
 }
 
 /// The speed of a device at each kind of work, timed when it is first asked for.
-class Speeds {
+class KernelTimer {
 public:
-    Speeds(const Compute& compute, const Config& config)
+    KernelTimer(const Compute& compute, const Config& config)
         : options_(at::device(compute.device).dtype(compute.precision)),
           optimizer_(AdamWOptions::from(config)) {}
 
@@ -49,31 +49,31 @@ private:
         const bool grows = kernel.kind != Kind::MemoryBound;
         const int64_t largestScale = options_.device().is_cpu() ? 64 : 1024;
         for (int64_t scale = 1;; scale *= 4) {
-            const Trial trial = trialOf(kernel, scale);
-            trial.run();  // the first time chooses or compiles a kernel
-            const double once = time(trial, 1);
+            const Benchmark benchmark = benchmarkOf(kernel, scale);
+            benchmark.run();  // the first time chooses or compiles a kernel
+            const double once = time(benchmark, 1);
             if (grows && once < longEnough && scale < largestScale) continue;
             const auto repeats = static_cast<int>(std::clamp(2 * longEnough / once, 1.0, 100.0));
-            std::array rounds{once, time(trial, repeats), time(trial, repeats)};
+            std::array rounds{once, time(benchmark, repeats), time(benchmark, repeats)};
             std::ranges::sort(rounds);
-            return rounds[1] / trial.amount;
+            return rounds[1] / benchmark.amount;
         }
     }
 
-    double time(const Trial& trial, int repeats) const {
-        const auto finish = [&] {
+    double time(const Benchmark& benchmark, int repeats) const {
+        const auto synchronize = [&] {
             if (!options_.device().is_cpu()) at::zeros({}, options_).item();
         };
-        finish();
+        synchronize();
         const Stopwatch watch;
-        for (int i = 0; i < repeats; ++i) trial.run();
-        finish();
+        for (int i = 0; i < repeats; ++i) benchmark.run();
+        synchronize();
         return watch.seconds() / repeats;
     }
 
     Tensor ones(at::IntArrayRef shape) const { return at::ones(shape, options_).requires_grad_(true); }
 
-    Trial trialOf(const KernelClass& kernel, int64_t scale) const {
+    Benchmark benchmarkOf(const KernelClass& kernel, int64_t scale) const {
         const int64_t size = kernel.size;
         const auto times = [](const Tensor& x, int64_t each) {
             return static_cast<double>(x.numel() * each);
@@ -82,23 +82,23 @@ private:
             case Kind::Matmul: {
                 const Tensor x = ones({128 * scale, size});
                 const Tensor weight = ones({size, size});
-                return {bothWays({x, weight}, [=] { return ops::linear(x, weight); }), times(x, 6 * size)};
+                return {forwardAndBackward({x, weight}, [=] { return ops::linear(x, weight); }), times(x, 6 * size)};
             }
             case Kind::Convolution: {
                 const Tensor x = ones({2 * scale, 16, 16, size});
                 const Tensor weight = ones({size, size, 3, 3});
                 const Tensor bias = at::zeros({size}, options_);
-                return {bothWays({x, weight}, [=] { return ops::conv2d(x, weight, bias, 1, 1); }),
+                return {forwardAndBackward({x, weight}, [=] { return ops::conv2d(x, weight, bias, 1, 1); }),
                         times(x, 54 * size)};
             }
             case Kind::Attention: {
                 const Tensor x = ones({scale * std::max<int64_t>(256 / size, 1), 2, size, kernel.depth});
-                return {bothWays({x}, [=] { return at::scaled_dot_product_attention(x, x, x); }),
+                return {forwardAndBackward({x}, [=] { return at::scaled_dot_product_attention(x, x, x); }),
                         times(x, 14 * size)};
             }
             case Kind::Norm: {
                 const Tensor x = ones({2 * scale, 16, 16, 128}).permute({0, 3, 1, 2}).to(at::kFloat);
-                return {bothWays({x}, [=] { return at::group_norm(x, 32); }), times(x, 3)};
+                return {forwardAndBackward({x}, [=] { return at::group_norm(x, 32); }), times(x, 3)};
             }
             case Kind::LayoutCopy: {
                 const Tensor x = ones({64 * scale, 256, 3, 3}).detach();
@@ -115,10 +115,10 @@ private:
             }
             case Kind::Optimizer: break;
         }
-        return optimizerTrial(65536 * scale);
+        return optimizerBenchmark(65536 * scale);
     }
 
-    Trial optimizerTrial(int64_t elements) const {
+    Benchmark optimizerBenchmark(int64_t elements) const {
         const Tensor weight = at::ones({elements}, options_.dtype(at::kFloat));
         const auto optimizer =
             std::make_shared<AdamW>(std::vector<AdamW::Member>{{.parameter = weight}}, optimizer_);
@@ -144,27 +144,27 @@ double timesDue(const Job& job, std::string_view key, int64_t stepsDone) {
 
 }  // namespace
 
-Duration estimateDuration(const Variant& run, const std::map<int, ExampleSample>& specimens,
+Duration estimateDuration(const Scenario& run, const std::map<int, ExampleSample>& examples,
                           const CacheNeeds& cache, int64_t stepsDone) {
     const Job& job = run.job;
-    const DryRun& played = run.dryRun;
+    const DryRun& dryRun = run.dryRun;
     const double ranks = job.compute.world.size;
     const bool onCpu = job.compute.device.is_cpu();
-    Speeds speeds(job.compute, job.config);
+    KernelTimer timer(job.compute, job.config);
     const auto seconds = [&](const Workload& work) {
-        return speeds.seconds(work) * (onCpu ? ranks : 1);
+        return timer.seconds(work) * (onCpu ? ranks : 1);
     };  // they share the cores
 
     double decoding = 0;  // of one clip, with the loader's threads side by side
-    for (const auto& entry : specimens) decoding += entry.second.share * entry.second.loadSeconds;
+    for (const auto& entry : examples) decoding += entry.second.share * entry.second.loadSeconds;
     decoding /= static_cast<double>(std::max<int64_t>(job.config.integer("data.workers"), 1));
     const bool isCached = cacheMode(job.config) != "off" && !run.overflowsCache;
-    const double clip = seconds(played.meanEncoding);
-    const double caption = seconds(played.textEncoding.workload);
+    const double clip = seconds(dryRun.meanEncoding);
+    const double caption = seconds(dryRun.textEncoding.workload);
     const double encodingPerUse = isCached ? 0 : clip + caption;
 
-    Workload step = played.meanStep;
-    for (const auto& tensor : played.trained)
+    Workload step = dryRun.meanStep;
+    for (const auto& tensor : dryRun.trained)
         step[{Kind::Optimizer}] += tensor.updatesPerStep * static_cast<double>(tensor.elements) /
                                    static_cast<double>(run.shardCount());
     const double clipsInStep = static_cast<double>(job.plan.samplesPerStep()) / ranks;
@@ -176,14 +176,14 @@ Duration estimateDuration(const Variant& run, const std::map<int, ExampleSample>
     if (isCached && stepsDone == 0) {
         duration.encoding = cache.clips * std::max(clip, decoding) / ranks;
         for (const auto& [name, count] : cache.texts)
-            duration.encoding += count * seconds(played.texts.at(name).workload) / ranks;
+            duration.encoding += count * seconds(dryRun.texts.at(name).workload) / ranks;
     }
-    const auto visits = static_cast<double>(std::ssize(job.data.validation().members) *
+    const auto samples = static_cast<double>(std::ssize(job.data.validation().members) *
                                             job.config.integer("validation.draws"));
     duration.validation =
-        (seconds(played.meanValidation) + encodingPerUse) * visits / ranks *
+        (seconds(dryRun.meanValidation) + encodingPerUse) * samples / ranks *
         std::max(timesDue(job, "validation.every", stepsDone), timesDue(job, "checkpoint.every", stepsDone));
-    duration.previews = seconds(played.allPreviews) * timesDue(job, "preview.every", stepsDone);
+    duration.previews = seconds(dryRun.allPreviews) * timesDue(job, "preview.every", stepsDone);
     return duration;
 }
 

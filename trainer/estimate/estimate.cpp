@@ -32,19 +32,19 @@ std::string describeParts(Peak peak) {
 /// Works an estimate out, part by part.
 class Estimator {
 public:
-    Estimator(const EstimateRequest& prospect, Log& log)
-        : prospect_(&prospect),
+    Estimator(const EstimateRequest& request, Log& log)
+        : request_(&request),
           log_(&log),
-          job_(&prospect.job),
-          specimens_(loadExampleSamples(job_->data.training())),
+          job_(&request.job),
+          examples_(loadExampleSamples(job_->data.training())),
           programBytes_(residentBytes()),
-          dryRun_(performDryRun(*job_, job_->config, prospect.makeRecipe, specimens_)),
+          dryRun_(performDryRun(*job_, job_->config, request.makeRecipe, examples_)),
           cache_(cacheNeeds(*job_, dryRun_)) {
         estimate_ = {.globalBatch = job_->plan.samplesPerStep(),
                      .steps = job_->plan.totalSteps(),
                      .trainableParameters = dryRun_.trainedElements(),
                      .frozenParameters = dryRun_.frozenElements(),
-                     .inUseBy = prospect.room.occupant};
+                     .inUseBy = request.capacity.occupant};
         if (cache_.bytes > 0)
             estimate_.cacheBytes =
                 std::min(cache_.bytes, static_cast<int64_t>(job_->config.real("cache.max_gb") * 1e9));
@@ -73,42 +73,42 @@ public:
     }
 
 private:
-    Variant variant(const Config& config, const DryRun& dryRun) const {
+    Scenario scenario(const Config& config, const DryRun& dryRun) const {
         return {*job_,
                 config,
                 dryRun,
                 cache_.bytes > estimate_.cacheBytes,
-                std::max<int64_t>(prospect_->room.bytes - contextBytes, 0),
-                prospect_->room.expandsSegments};
+                std::max<int64_t>(request_->capacity.bytes - contextBytes, 0),
+                request_->capacity.expandsSegments};
     }
 
     /// Rehearses again only for settings that no earlier rehearsal had.
-    Variant variant(const Config& config) {
-        const std::string key = rehearsedSettings(config);
-        if (key == rehearsedSettings(job_->config)) return variant(config, dryRun_);
-        if (!others_.contains(key))
-            others_[key] = performDryRun(*job_, config, prospect_->makeRecipe, specimens_);
-        return variant(config, others_[key]);
+    Scenario scenario(const Config& config) {
+        const std::string key = dryRunKey(config);
+        if (key == dryRunKey(job_->config)) return scenario(config, dryRun_);
+        if (!otherDryRuns_.contains(key))
+            otherDryRuns_[key] = performDryRun(*job_, config, request_->makeRecipe, examples_);
+        return scenario(config, otherDryRuns_[key]);
     }
 
-    Peak peakWith(const Config& config) { return findPeak(variant(config), programBytes_); }
+    Peak peakWith(const Config& config) { return findPeak(scenario(config), programBytes_); }
 
     /// 0 if unknown.
-    int64_t hostRoom() const {
-        if (prospect_->room.isAssumed) return 0;
-        if (prospect_->hostBytes) return *prospect_->hostBytes;
+    int64_t availableHostBytes() const {
+        if (request_->capacity.isAssumed) return 0;
+        if (request_->hostBytes) return *request_->hostBytes;
         return estimate_.inUseBy.empty() ? availableBytes(at::kCPU) : HostMemory::read().totalBytes;
     }
 
-    Outlook outlook() {
-        const auto suitsHost = [this,
-                                room = job_->compute.device.is_cpu() ? 0 : hostRoom()](const Config& config) {
-            return room == 0 || hostBytes(variant(config), programBytes_) <= room;
+    WhatIf whatIf() {
+        const auto fitsHost = [this,
+                                capacity = job_->compute.device.is_cpu() ? 0 : availableHostBytes()](const Config& config) {
+            return capacity == 0 || hostBytes(scenario(config), programBytes_) <= capacity;
         };
-        Outlook outlook{[this](const Config& config) { return peakWith(config); }, suitsHost};
-        for (const DryRun::Member& network : dryRun_.networks)
-            outlook.mostBlocks = std::max(outlook.mostBlocks, std::ssize(offloadableBlocks(network.tensors)));
-        return outlook;
+        WhatIf whatIf{[this](const Config& config) { return peakWith(config); }, fitsHost};
+        for (const DryRun::NetworkInfo& network : dryRun_.networks)
+            whatIf.maxBlocks = std::max(whatIf.maxBlocks, std::ssize(offloadableBlocks(network.tensors)));
+        return whatIf;
     }
 
     void addMemory() {
@@ -116,8 +116,8 @@ private:
         estimate_.peakBytes = peak.bytes;
         estimate_.memory = peak.parts;
         estimate_.peakDuring = peak.during;
-        const DeviceCapacity& room = prospect_->room;
-        estimate_.availableBytes = room.bytes;
+        const DeviceCapacity& capacity = request_->capacity;
+        estimate_.availableBytes = capacity.bytes;
 
         const char* whose = job_->compute.world.size == 1   ? ""
                             : job_->compute.device.is_cpu() ? " for all ranks"
@@ -126,39 +126,39 @@ private:
             "Memory",
             fmt::format(
                 "{}{} at the peak, during {}{}", formatBytes(peak.bytes), whose, peak.during,
-                ofFree(room.bytes, room.device.empty() ? "available" : "available on " + room.device)));
+                ofFree(capacity.bytes, capacity.device.empty() ? "available" : "available on " + capacity.device)));
         facts_.emplace_back("Of that", describeParts(peak));
-        if (room.bytes == 0 || peak.bytes <= room.bytes) return;
-        MemoryAdvice advice = adviseOnMemory(*job_, peak, room.bytes, outlook());
+        if (capacity.bytes == 0 || peak.bytes <= capacity.bytes) return;
+        MemoryAdvice advice = adviseOnMemory(*job_, peak, capacity.bytes, whatIf());
         advice_ = std::move(advice.lines);
         proposal_ = std::move(advice.proposal);
     }
 
     void addHostMemory() {
-        const int64_t needed = hostBytes(variant(job_->config, dryRun_), programBytes_);
-        const int64_t available = hostRoom();
+        const int64_t needed = hostBytes(scenario(job_->config, dryRun_), programBytes_);
+        const int64_t available = availableHostBytes();
         facts_.emplace_back("Host memory", formatBytes(needed) + ofFree(available, "available"));
         if (available > 0 && needed > available)
             advice_.push_back(adviseOnHostMemory(job_->config, needed, available));
     }
 
     Disk diskOf(const fs::path& folder) const {
-        return prospect_->room.isAssumed ? Disk() : Disk::of(folder);
+        return request_->capacity.isAssumed ? Disk() : Disk::of(folder);
     }
 
     void addDisk() {
         const int64_t each = checkpointBytes(job_->config, dryRun_);
         const int64_t kept = countKept(*job_);
-        const Disk runDisk = diskOf(prospect_->folder.root());
+        const Disk runDisk = diskOf(request_->folder.root());
         estimate_.checkpointBytes = kept * each;
-        estimate_.runDiskFreeBytes = prospect_->diskBytes.value_or(runDisk.freeBytes);
+        estimate_.runDiskFreeBytes = request_->diskBytes.value_or(runDisk.freeBytes);
         facts_.emplace_back("Checkpoints",
                             fmt::format("{} for {} of {}{}", formatBytes(kept * each), formatCount(kept),
                                         formatBytes(each), ofFree(estimate_.runDiskFreeBytes, "free")));
 
         // An old checkpoint goes only once the new one is written.
         const int64_t toCome =
-            std::min(kept + 1, countSaves(*job_)) - std::ssize(prospect_->folder.checkpointSteps());
+            std::min(kept + 1, countSaves(*job_)) - std::ssize(request_->folder.checkpointSteps());
         DiskNeeds needs{.forCheckpoints = std::max<int64_t>(toCome, 1) * each};
         if (cache_.bytes > 0) {
             const std::string& path = job_->config.text("cache.path");
@@ -172,7 +172,7 @@ private:
     }
 
     void addDuration() {
-        if (prospect_->room.isAssumed) {
+        if (request_->capacity.isAssumed) {
             facts_.emplace_back("Duration", "unknown, as only the GPU itself can be timed");
             return;
         }
@@ -187,14 +187,14 @@ private:
         Duration duration;
         try {
             duration =
-                estimateDuration(variant(job_->config, dryRun_), specimens_, cache_, prospect_->stepsDone);
+                estimateDuration(scenario(job_->config, dryRun_), examples_, cache_, request_->stepsDone);
         } catch (const std::exception& error) {  // as on a GPU that another program has filled
             facts_.emplace_back("Duration", "unknown, as the device could not be timed: " + messageOf(error));
             return;
         }
         estimate_.seconds = duration.total();
         std::string text = fmt::format("about {}{}, at {:.3g} s a step", formatDuration(duration.total()),
-                                       prospect_->stepsDone > 0 ? " more" : "", duration.step);
+                                       request_->stepsDone > 0 ? " more" : "", duration.step);
         for (const auto& [name, seconds] : {std::pair{"encoding", duration.encoding},
                                             {"validation", duration.validation},
                                             {"previews", duration.previews}}) {
@@ -203,14 +203,14 @@ private:
         facts_.emplace_back("Duration", text);
     }
 
-    const EstimateRequest* prospect_;
+    const EstimateRequest* request_;
     Log* log_;
     const Job* job_;
-    std::map<int, ExampleSample> specimens_;
+    std::map<int, ExampleSample> examples_;
     int64_t programBytes_;
     DryRun dryRun_;
     CacheNeeds cache_;
-    std::map<std::string, DryRun> others_;
+    std::map<std::string, DryRun> otherDryRuns_;
     Estimate estimate_;
     Facts facts_;
     TextList advice_;
@@ -219,23 +219,23 @@ private:
 
 }  // namespace
 
-void checkMemoryFloor(CheckReport& report, const Job& job, const DeviceCapacity& room) {
+void checkMemoryFloor(CheckReport& report, const Job& job, const DeviceCapacity& capacity) {
     report.verdict = Verdict::Valid;
     const int64_t floor = memoryFloor(job);
-    if (room.bytes == 0 || floor <= room.bytes) return;
+    if (capacity.bytes == 0 || floor <= capacity.bytes) return;
     report.verdict = Verdict::DoesNotFit;
     report.advice = {
         fmt::format("Memory will not fit: the run needs at least {} before activations, and {} is available.",
-                    formatBytes(floor), formatBytes(room.bytes))};
+                    formatBytes(floor), formatBytes(capacity.bytes))};
 }
 
-void addEstimate(CheckReport& report, const EstimateRequest& prospect, Log& log) {
+void addEstimate(CheckReport& report, const EstimateRequest& request, Log& log) {
     try {
-        Estimator(prospect, log).fill(report);
+        Estimator(request, log).fill(report);
     } catch (const std::exception& error) {
         log.warn("there is no estimate of peak memory, disk and time, as the run could not be rehearsed: " +
                  messageOf(error));
-        checkMemoryFloor(report, prospect.job, prospect.room);
+        checkMemoryFloor(report, request.job, request.capacity);
         if (report.verdict == Verdict::Valid) report.verdict = Verdict::Unknown;
     }
 }

@@ -19,16 +19,16 @@ struct EstimateRequest {
     Job::RecipeFactory makeRecipe;
     RunFolder folder;
     int64_t stepsDone = 0;  ///< fewer than the job has
-    DeviceCapacity room;
+    DeviceCapacity capacity;
     std::optional<int64_t> diskBytes;  ///< in place of what the run's disk has free now
     std::optional<int64_t> hostBytes;  ///< likewise for the host of a run on GPUs
 };
 
 /// Gives `report` its verdict by what needs no rehearsal: advice if memoryFloor() is more than the room.
-void checkMemoryFloor(CheckReport& report, const Job& job, const DeviceCapacity& room);
+void checkMemoryFloor(CheckReport& report, const Job& job, const DeviceCapacity& capacity);
 
 /// Gives `report` its verdict, estimate and advice, and puts the estimate among its facts. Reads no weights
 /// and writes nothing. If the recipe cannot be rehearsed, it warns and goes by checkMemoryFloor().
-void addEstimate(CheckReport& report, const EstimateRequest& prospect, Log& log);
+void addEstimate(CheckReport& report, const EstimateRequest& request, Log& log);
 
 }  // namespace reelsmith

@@ -56,38 +56,38 @@ class TestEstimate : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void theStageGivesTheShapesOfRealKernels() {
-        std::vector<Shape> pretended;
-        withFakeTensors([&] { pretended = layoutsOfLayers(); });
-        QCOMPARE(pretended, layoutsOfLayers());
+    void givesTheShapesOfRealKernels() {
+        std::vector<Shape> fakeLayouts;
+        withFakeTensors([&] { fakeLayouts = layoutsOfLayers(); });
+        QCOMPARE(fakeLayouts, layoutsOfLayers());
     }
 
-    void aTerabyteOnTheStageIsRecordedAndNotComputed() {
+    void aTerabyteIsTracedAndNotComputed() {
         constexpr int64_t side = 500'000;
-        AllocationTrace scene;
+        AllocationTrace trace;
         withFakeTensors([&] {
             const Tensor x = at::ones({side, side});
-            scene = traceAllocations([&] { at::mm(x, x); });
+            trace = traceAllocations([&] { at::mm(x, x); });
         });
-        QCOMPARE(scene.allocations.size(), 1U);
-        QCOMPARE(scene.allocations[0].bytes, 4 * side * side);
-        QCOMPARE(scene.events, (std::vector<size_t>{0, 0}));
-        QCOMPARE(scene.workload.at({KernelClass::Kind::Matmul, 512}), 2 * std::pow(side, 3));
+        QCOMPARE(trace.allocations.size(), 1U);
+        QCOMPARE(trace.allocations[0].bytes, 4 * side * side);
+        QCOMPARE(trace.events, (std::vector<size_t>{0, 0}));
+        QCOMPARE(trace.workload.at({KernelClass::Kind::Matmul, 512}), 2 * std::pow(side, 3));
         QCOMPARE(at::ones({10'000}).sum().item<float>(), 10'000.F);  // and afterwards all is real again
     }
 
     void theHeapReusesHolesAndMapsWhatIsLarge() {
-        HeapModel heap(/*smallestMapping=*/100, /*mostSpare=*/1000);
-        const auto first = heap.take(60);
-        const auto second = heap.take(60);
-        heap.take(10);
-        heap.give(first);
-        const auto mapped = heap.take(110);
-        QCOMPARE(heap.heldBytes(), 240);
-        heap.give(mapped);
-        heap.give(second);
-        heap.take(110);  // the two holes are now one
-        QCOMPARE(heap.heldBytes(), 130);
+        HeapModel heap(/*mmapThreshold=*/100, /*trimThreshold=*/1000);
+        const auto first = heap.allocate(60);
+        const auto second = heap.allocate(60);
+        heap.allocate(10);
+        heap.free(first);
+        const auto mapped = heap.allocate(110);
+        QCOMPARE(heap.reservedBytes(), 240);
+        heap.free(mapped);
+        heap.free(second);
+        heap.allocate(110);  // the two holes are now one
+        QCOMPARE(heap.reservedBytes(), 130);
     }
 
     void countsAndDiskAreThoseOfARealRun_data() {
@@ -229,18 +229,18 @@ private Q_SLOTS:
         QVERIFY(report.advice.empty());
     }
 
-    void theGpuWithLeastRoomDecides() {
+    void theGpuWithLeastFreeMemoryDecides() {
         const std::vector<doctor::Gpu> gpus{{.memoryBytes = 80, .identity = "A", .freeBytes = 70},
                                             {.memoryBytes = 24, .identity = "B", .freeBytes = 5},
                                             {.memoryBytes = 8, .identity = "C", .freeBytes = 1}};
-        const auto roomBeside = [&](const TextList& held) {
-            const DeviceCapacity room = findAvailableMemory({Device("cuda:0"), Device("cuda:1")}, gpus,
+        const auto capacityBeside = [&](const TextList& held) {
+            const DeviceCapacity capacity = findAvailableMemory({Device("cuda:0"), Device("cuda:1")}, gpus,
                                                             {"A", "B"}, {{held, "other"}});
-            return fmt::format("{} on {}; {}", room.bytes, room.device, room.occupant);
+            return fmt::format("{} on {}; {}", capacity.bytes, capacity.device, capacity.occupant);
         };
-        QCOMPARE(roomBeside({"C"}), "5 on cuda:1; ");
-        QCOMPARE(roomBeside({"B"}), "24 on cuda:1; other");
-        QCOMPARE(roomBeside({"A"}), "5 on cuda:1; other");
+        QCOMPARE(capacityBeside({"C"}), "5 on cuda:1; ");
+        QCOMPARE(capacityBeside({"B"}), "24 on cuda:1; other");
+        QCOMPARE(capacityBeside({"A"}), "5 on cuda:1; other");
     }
 
     void aContainersLimitCapsTheHostsMemory() {
@@ -281,7 +281,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(extended.out, "Ready to train.");
     }
 
-    void aRecipeThatCannotBeRehearsedGivesAWarning() {
+    void aDryRunThatFailsGivesAWarning() {
         const auto make = [](const Config& config, Log& log) {
             return std::make_unique<FilteredRecipe>(
                 makeRecipe(config, log),

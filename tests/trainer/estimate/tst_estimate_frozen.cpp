@@ -42,7 +42,7 @@ struct Tower {
     std::vector<Linear> layers;
 };
 
-struct Plot {
+struct TowerOptions {
     int64_t vocabulary = 8;
     int64_t textBlocks = 0;
     int64_t decoderBlocks = 0;
@@ -54,17 +54,17 @@ struct Plot {
 /// The demo's clips and settings, with networks that only a rehearsal can afford.
 class TowerRecipe final : public FilteredRecipe {
 public:
-    TowerRecipe(const Config& config, Log& log, Plot plot)
+    TowerRecipe(const Config& config, Log& log, TowerOptions options)
         : FilteredRecipe(makeRecipe(config, log), {}),
-          plot_(plot),
-          critic_(plot.criticEvery > 0 ? depth : 0, rank),
-          text_(plot.textBlocks, 0),
-          decoder_(plot.decoderBlocks, 0),
-          table_((Weights(text_.parameters) / "table").parameter("weight", {plot.vocabulary, width}, {})) {}
+          options_(options),
+          critic_(options.criticEvery > 0 ? depth : 0, rank),
+          text_(options.textBlocks, 0),
+          decoder_(options.decoderBlocks, 0),
+          table_((Weights(text_.parameters) / "table").parameter("weight", {options.vocabulary, width}, {})) {}
 
     std::vector<Network> networks() override {
         return {{"model", &model_.parameters, true},
-                {"critic", &critic_.parameters, plot_.criticEvery > 0, /*usesEma=*/false},
+                {"critic", &critic_.parameters, options_.criticEvery > 0, /*usesEma=*/false},
                 {"text", &text_.parameters, false},
                 {"decoder", &decoder_.parameters, false}};
     }
@@ -81,27 +81,27 @@ public:
         Encoders all{.list = {encoder(textEmbeddingName, nullptr)},
                      .tokenizeCaption = tokenize,
                      .decoder = &decoder_.parameters,
-                     .embedsFirst = plot_.embedsFirst};
-        if (plot_.hasNegative)
+                     .embedsFirst = options_.embedsFirst};
+        if (options_.hasNegative)
             all.list.push_back(encoder("negative", [](const auto&, int64_t) { return "123456789"; }));
         return all;
     }
 
     std::vector<Update> updates() const override {
         const auto lossOf = [this](const Tower& tower) {
-            return [&tower, name = plot_.hasNegative ? "negative" : textEmbeddingName](const Batch& batch) {
+            return [&tower, name = options_.hasNegative ? "negative" : textEmbeddingName](const Batch& batch) {
                 return Losses{{"loss", tower(batch.tensors.at(name)).mean()}};
             };
         };
         std::vector<Update> all{{"model", {"model"}, lossOf(model_)}};
-        if (plot_.criticEvery > 0) all.push_back({"critic", {"critic"}, lossOf(critic_), plot_.criticEvery});
+        if (options_.criticEvery > 0) all.push_back({"critic", {"critic"}, lossOf(critic_), options_.criticEvery});
         return all;
     }
 
     void preview(const PreviewContext& context) const override { decoder_(model_(context.embed("a"))); }
 
 private:
-    Plot plot_;
+    TowerOptions options_;
     Tower model_{depth, rank};
     Tower critic_;
     mutable Tower text_;
@@ -109,17 +109,17 @@ private:
     Parameter table_;
 };
 
-CheckReport onGpu(const TextList& settings, Plot plot = {}, EstimateLimits premises = {}) {
-    premises.onGpu = true;
-    premises.make = [plot](const Config& config, Log& log) {
-        return std::make_unique<TowerRecipe>(config, log, plot);
+CheckReport onGpu(const TextList& settings, TowerOptions options = {}, EstimateLimits limits = {}) {
+    limits.onGpu = true;
+    limits.make = [options](const Config& config, Log& log) {
+        return std::make_unique<TowerRecipe>(config, log, options);
     };
     return reportOn(
-        quickDemo(joined({"train.batch_size=1", "train.activation_checkpointing=true"}, settings)), premises);
+        quickDemo(joined({"train.batch_size=1", "train.activation_checkpointing=true"}, settings)), limits);
 }
 
-Estimate estimateOf(const TextList& settings, Plot plot = {}) {
-    return onGpu(settings, plot).estimate.value();
+Estimate estimateOf(const TextList& settings, TowerOptions options = {}) {
+    return onGpu(settings, options).estimate.value();
 }
 
 double hostGigabytes(const TextList& settings) {
@@ -140,7 +140,7 @@ class TestEstimateFrozen : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void eachWayOfKeepingTakesWhatItShould_data() {
+    void eachStoragePolicyTakesWhatItShould_data() {
         QTest::addColumn<TextList>("settings");
         QTest::addColumn<int64_t>("kept");
         QTest::addColumn<int64_t>("inTransit");
@@ -159,7 +159,7 @@ private Q_SLOTS:
         row("bf16", depth, 2 * depth * block, 0);
     }
 
-    void eachWayOfKeepingTakesWhatItShould() {
+    void eachStoragePolicyTakesWhatItShould() {
         QFETCH(TextList, settings);
         const Estimate estimate = estimateOf(settings);
         QCOMPARE(estimate.peakDuring, "training");
@@ -186,8 +186,8 @@ private Q_SLOTS:
 
     void previewsHoldOnlyTheEncodersThatTheyNeed() {
         const auto frozenBlocks = [](const char* previews, bool embedsFirst) {
-            const Plot plot{.textBlocks = 3, .decoderBlocks = 4, .embedsFirst = embedsFirst};
-            return part(estimateOf({"train.frozen_precision=bf16", previews}, plot), "Frozen weights") /
+            const TowerOptions options{.textBlocks = 3, .decoderBlocks = 4, .embedsFirst = embedsFirst};
+            return part(estimateOf({"train.frozen_precision=bf16", previews}, options), "Frozen weights") /
                    (2 * block);
         };
         QCOMPARE(frozenBlocks("preview.every=0", false), depth);  // the encoder has gone before it loads
@@ -206,14 +206,14 @@ private Q_SLOTS:
     void anUpdateWorksOnlyWhenItIsDue() {
         const auto products = [](int64_t every) {
             const auto make = [every](const Config& config, Log& log) {
-                return std::make_unique<TowerRecipe>(config, log, Plot{.criticEvery = every});
+                return std::make_unique<TowerRecipe>(config, log, TowerOptions{.criticEvery = every});
             };
             Log log;
             const Job job(quickDemo(), make, log);
-            const DryRun played =
+            const DryRun dryRun =
                 performDryRun(job, job.config, make, loadExampleSamples(job.data.training()));
             double sum = 0;
-            for (const auto& [kernel, amount] : played.meanStep)
+            for (const auto& [kernel, amount] : dryRun.meanStep)
                 sum += kernel.kind == KernelClass::Kind::Matmul ? amount : 0;
             return sum;
         };
@@ -240,10 +240,10 @@ private Q_SLOTS:
     }
 
     void aSmallHostGetsEightBitsInPlaceOfSwapping() {
-        const EstimateLimits premises{
+        const EstimateLimits limits{
             .memory = estimateOf({"train.frozen_precision=int8"}).peakBytes + block / 2,
             .host = static_cast<int64_t>(1e9 * hostGigabytes({})) + 2 * block};
-        QCOMPARE(asSettings(onGpu({}, {}, premises).proposal), TextList{"train.frozen_precision=int8"});
+        QCOMPARE(asSettings(onGpu({}, {}, limits).proposal), TextList{"train.frozen_precision=int8"});
     }
 };
 

@@ -13,15 +13,15 @@ double timedTeraflops(const Compute& compute) {
     const Tensor matrix = at::rand({side, side}, makeGenerator(Seed(), compute.device),
                                    at::device(compute.device).dtype(onHost ? at::kFloat : compute.precision));
     const int64_t products = onHost ? 1 : 8;
-    double quickest = INFINITY;
+    double fastest = INFINITY;
     for (int attempt = 0; attempt < 8; ++attempt) {
         const Stopwatch watch;
         Tensor product;
         for (int64_t i = 0; i < products; ++i) product = ops::linear(matrix, matrix);
         product[0][0].item();  // waits for the device
-        quickest = std::min(quickest, watch.seconds());
+        fastest = std::min(fastest, watch.seconds());
     }
-    return 2e-12 * static_cast<double>(products * side * side * side) / quickest;
+    return 2e-12 * static_cast<double>(products * side * side * side) / fastest;
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ public:
     AllocationTrace record(const std::function<void()>& activity) {
         return traceAllocations([&] {
             activity();
-            witness_.takeAllBack();
+            witness_.reshardAll();
         });
     }
 
@@ -148,7 +148,7 @@ private:
             return update.losses(batch).at("loss");
         }();
         if (loss.requires_grad()) loss.backward();
-        witness_.takeAllBack();
+        witness_.reshardAll();
     }
 
     Log unheard_;
@@ -182,11 +182,11 @@ NamedTensors rehearseTexts(Troupe& troupe, const Job& job, const SampleRequest& 
 
 /// Encodes each bucket's specimen as BatchLoader does, and returns them as the recipe gets them.
 std::vector<ExampleSample> rehearseEncoders(Troupe& troupe, const Job& job,
-                                            const std::map<int, ExampleSample>& specimens, DryRun& into) {
-    const NamedTensors embeddings = rehearseTexts(troupe, job, specimens.begin()->second.request, into);
+                                            const std::map<int, ExampleSample>& examples, DryRun& into) {
+    const NamedTensors embeddings = rehearseTexts(troupe, job, examples.begin()->second.request, into);
     std::vector<ExampleSample> encoded;
-    int64_t mostLatents = 0;
-    for (const auto& [bucket, specimen] : specimens) {
+    int64_t maxLatentBytes = 0;
+    for (const auto& [bucket, specimen] : examples) {
         NamedTensors& tensors = encoded.emplace_back(specimen).sample.tensors;
         const int64_t read = bytesOf(tensors);
         const bool isEncoded = tensors.contains(latentMeanName);
@@ -194,8 +194,8 @@ std::vector<ExampleSample> rehearseEncoders(Troupe& troupe, const Job& job,
             [&] { troupe.encodings().addLatents(tensors, *job.data.training().source, specimen.request); });
         const int64_t latents = into.latentBytes[bucket] = isEncoded ? 0 : bytesOf(tensors) - read;
         addWorkload(into.meanEncoding, scene.workload, specimen.share);
-        if (latents > mostLatents) into.clipEncoding = std::move(scene);
-        mostLatents = std::max(mostLatents, latents);
+        if (latents > maxLatentBytes) into.clipEncoding = std::move(scene);
+        maxLatentBytes = std::max(maxLatentBytes, latents);
         into.sampleBytes = std::max(into.sampleBytes, read);
         if (latents > 0 && cacheMode(job.config) != "off") tensors.erase("video");
         tensors.erase(textEmbeddingName);
@@ -206,11 +206,11 @@ std::vector<ExampleSample> rehearseEncoders(Troupe& troupe, const Job& job,
 }
 
 void rehearseTraining(Troupe& troupe, const Job& job, const Config& config,
-                      const std::vector<ExampleSample>& specimens, DryRun& into) {
+                      const std::vector<ExampleSample>& examples, DryRun& into) {
     const auto weight = [](const ExampleSample& specimen) { return weightOf(specimen.sample.tensors); };
-    const ExampleSample& largest = *std::ranges::max_element(specimens, {}, weight);
+    const ExampleSample& largest = *std::ranges::max_element(examples, {}, weight);
     double meanShare = 0;
-    for (const ExampleSample& specimen : specimens)
+    for (const ExampleSample& specimen : examples)
         meanShare += specimen.share * weight(specimen) / weight(largest);
 
     // The second batch is the first to meet gradients that are already there, and the rest are like it.
@@ -220,9 +220,9 @@ void rehearseTraining(Troupe& troupe, const Job& job, const Config& config,
     addWorkload(into.meanStep, into.step.workload,
                 meanShare * static_cast<double>(batches) / static_cast<double>(passes));
 
-    const int64_t visits = std::ssize(job.data.validation().members) * config.integer("validation.draws");
-    if (visits == 0) return;
-    const int64_t size = std::min(config.integer("train.batch_size"), visits);
+    const int64_t samples = std::ssize(job.data.validation().members) * config.integer("validation.draws");
+    if (samples == 0) return;
+    const int64_t size = std::min(config.integer("train.batch_size"), samples);
     into.validation = troupe.validation(largest, size);
     addWorkload(into.meanValidation, into.validation.workload, meanShare / static_cast<double>(size));
 }
@@ -277,17 +277,17 @@ int64_t DryRun::frozenElements() const {
 }
 
 DryRun performDryRun(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,
-                     const std::map<int, ExampleSample>& specimens) {
+                     const std::map<int, ExampleSample>& examples) {
     DryRun dryRun;
     const FakeTensorMode fake(job.compute.device.type());
     Troupe troupe(job, config, makeRecipe);
     troupe.listTensors(dryRun);
-    rehearseTraining(troupe, job, config, rehearseEncoders(troupe, job, specimens, dryRun), dryRun);
+    rehearseTraining(troupe, job, config, rehearseEncoders(troupe, job, examples, dryRun), dryRun);
     if (config.span("preview.every").amount > 0) rehearsePreviews(job, config, makeRecipe, dryRun);
     return dryRun;
 }
 
-std::string rehearsedSettings(const Config& config) {
+std::string dryRunKey(const Config& config) {
     std::string values;
     for (const char* key : {"train.batch_size", "train.accumulate", "train.activation_checkpointing",
                             "preview.batch_size", "preview.every", "preview.tile"}) {

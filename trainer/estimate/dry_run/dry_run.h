@@ -58,10 +58,10 @@ struct DryRun {
 
 /// Plays the recipe's own code on the stage, with `config` in place of the job's. Reads no weights.
 DryRun performDryRun(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,
-                     const std::map<int, ExampleSample>& specimens);
+                     const std::map<int, ExampleSample>& examples);
 
 /// Of the settings that advice may change, those that change a rehearsal.
-std::string rehearsedSettings(const Config& config);
+std::string dryRunKey(const Config& config);
 
 bool hasSetting(const Config& config, std::string_view key);
 /// `cache.mode`, or "off" for a recipe without a cache.

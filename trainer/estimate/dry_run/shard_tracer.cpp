@@ -31,14 +31,14 @@ void ShardTracer::unload(int unit) {
 
 void ShardTracer::unshard(int unit, bool inBlock) {
     if (!inBlock) pinned_.insert(unit);
-    if (lent_.contains(unit)) return;
-    if (const auto block = traceUnshard(units_[unit])) lent_[unit] = *block;
+    if (unsharded_.contains(unit)) return;
+    if (const auto block = traceUnshard(units_[unit])) unsharded_[unit] = *block;
 }
 
 void ShardTracer::reshard(const std::vector<int>& units) {
     for (const int unit : units) {
         if (pinned_.contains(unit)) continue;
-        if (const auto lent = lent_.extract(unit)) traceReshard(lent.mapped());
+        if (const auto entry = unsharded_.extract(unit)) traceReshard(entry.mapped());
     }
 }
 
@@ -47,8 +47,8 @@ void ShardTracer::preBackward(const std::vector<int>& units) {
     for (const int unit : units) unshard(unit, /*inBlock=*/true);
 }
 
-void ShardTracer::takeAllBack() {
-    for (const auto& entry : std::exchange(lent_, {})) traceReshard(entry.second);
+void ShardTracer::reshardAll() {
+    for (const auto& entry : std::exchange(unsharded_, {})) traceReshard(entry.second);
     pinned_.clear();
     inBackward_.clear();
 }

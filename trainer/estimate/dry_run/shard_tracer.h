@@ -15,7 +15,7 @@ public:
     /// Before `parameters` is loaded. `network` is its index, and `tensors` are all that it has.
     void watch(ParameterSet& parameters, int network, const std::vector<ParamInfo>& tensors);
     /// At the end of a backward pass or a scene.
-    void takeAllBack();
+    void reshardAll();
 
 private:
     Tensor load(int unit, const std::string& name, const Shape& shape,
@@ -27,7 +27,7 @@ private:
 
     std::vector<ParameterIndex> units_;                              // the first tensor of each
     std::map<std::pair<int, std::string>, ParameterIndex> tensors_;  // by unit and name
-    std::map<int, size_t> lent_;                                     // their blocks in the scene
+    std::map<int, size_t> unsharded_;                                     // their blocks in the scene
     std::set<int> pinned_;
     std::vector<int> inBackward_;
 };

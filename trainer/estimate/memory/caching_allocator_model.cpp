@@ -2,41 +2,41 @@
 
 namespace reelsmith {
 
-HeapModel::Place CachingAllocatorModel::take(int64_t bytes) {
-    constexpr int64_t grain = 512;
+HeapModel::Block CachingAllocatorModel::allocate(int64_t bytes) {
+    constexpr int64_t alignment = 512;
     if (bytes == 0) return {};
-    const HeapModel::Place place = segmentFor(bytes).take((bytes + grain - 1) / grain * grain);
-    if (capacity_ > 0 && heldBytes() > capacity_) {
+    const HeapModel::Block block = segmentFor(bytes).allocate((bytes + alignment - 1) / alignment * alignment);
+    if (capacity_ > 0 && reservedBytes() > capacity_) {
         small_.unmapUnused();
         large_.unmapUnused();
     }
-    return place;
+    return block;
 }
 
-void CachingAllocatorModel::give(const HeapModel::Place& place) {
-    if (place.bytes > 0) segmentFor(place.bytes).give(place);
+void CachingAllocatorModel::free(const HeapModel::Block& block) {
+    if (block.bytes > 0) segmentFor(block.bytes).free(block);
 }
 
 std::span<CachingAllocatorModel::Segment::Page> CachingAllocatorModel::Segment::pagesOf(
-    const HeapModel::Place& place) {
-    const int64_t first = place.start / pageBytes_;
-    const int64_t end = (place.start + place.bytes - 1) / pageBytes_ + 1;
+    const HeapModel::Block& block) {
+    const int64_t first = block.start / pageBytes_;
+    const int64_t end = (block.start + block.bytes - 1) / pageBytes_ + 1;
     if (std::ssize(pages_) < end) pages_.resize(end);
     return std::span(pages_).subspan(first, end - first);
 }
 
-HeapModel::Place CachingAllocatorModel::Segment::take(int64_t bytes) {
-    const HeapModel::Place place = addresses_.take(bytes);
-    for (Page& page : pagesOf(place)) {
+HeapModel::Block CachingAllocatorModel::Segment::allocate(int64_t bytes) {
+    const HeapModel::Block block = addresses_.allocate(bytes);
+    for (Page& page : pagesOf(block)) {
         ++page.tensors;
         if (!std::exchange(page.isMapped, true)) ++mappedPages_;
     }
-    return place;
+    return block;
 }
 
-void CachingAllocatorModel::Segment::give(const HeapModel::Place& place) {
-    for (Page& page : pagesOf(place)) --page.tensors;
-    addresses_.give(place);
+void CachingAllocatorModel::Segment::free(const HeapModel::Block& block) {
+    for (Page& page : pagesOf(block)) --page.tensors;
+    addresses_.free(block);
 }
 
 void CachingAllocatorModel::Segment::unmapUnused() {

@@ -17,19 +17,19 @@ public:
     /// `capacity` is the GPU's memory that tensors can have; 0 if that is unknown.
     explicit CachingAllocatorModel(int64_t capacity) : capacity_(capacity) {}
 
-    HeapModel::Place take(int64_t bytes);
-    void give(const HeapModel::Place& place);
+    HeapModel::Block allocate(int64_t bytes);
+    void free(const HeapModel::Block& block);
 
     /// More than the capacity if the requests do not fit.
-    int64_t heldBytes() const { return small_.mappedBytes() + large_.mappedBytes(); }
+    int64_t reservedBytes() const { return small_.mappedBytes() + large_.mappedBytes(); }
 
 private:
     class Segment {
     public:
         explicit Segment(int64_t pageBytes) : pageBytes_(pageBytes) {}
 
-        HeapModel::Place take(int64_t bytes);
-        void give(const HeapModel::Place& place);
+        HeapModel::Block allocate(int64_t bytes);
+        void free(const HeapModel::Block& block);
         void unmapUnused();
         int64_t mappedBytes() const { return mappedPages_ * pageBytes_; }
 
@@ -38,7 +38,7 @@ private:
             int tensors = 0;
             bool isMapped = false;
         };
-        std::span<Page> pagesOf(const HeapModel::Place& place);
+        std::span<Page> pagesOf(const HeapModel::Block& block);
 
         int64_t pageBytes_;
         HeapModel addresses_{INT64_MAX, INT64_MAX};

@@ -2,7 +2,7 @@
 
 namespace reelsmith {
 
-HeapModel::Place HeapModel::take(int64_t bytes) {
+HeapModel::Block HeapModel::allocate(int64_t bytes) {
     if (bytes == 0) return {};
     auto hole = bySize_.lower_bound({bytes, 0});
     if (hole != bySize_.end() && hole->first + hole->second == end_ && std::next(hole) != bySize_.end())
@@ -12,7 +12,7 @@ HeapModel::Place HeapModel::take(int64_t bytes) {
         addHole(start + bytes, removeHoleAt(start) - bytes);
         return {start, bytes};
     }
-    if (bytes >= smallestMapping_) {
+    if (bytes >= mmapThreshold_) {
         mapped_ += bytes;
         return {.bytes = bytes};
     }
@@ -21,15 +21,15 @@ HeapModel::Place HeapModel::take(int64_t bytes) {
     return {start, bytes};
 }
 
-void HeapModel::give(const Place& place) {
-    if (place.start < 0) {
-        mapped_ -= place.bytes;
+void HeapModel::free(const Block& block) {
+    if (block.start < 0) {
+        mapped_ -= block.bytes;
         return;
     }
-    const int64_t end = place.start + place.bytes + removeHoleAt(place.start + place.bytes);
-    const int64_t start = removeHoleBefore(place.start);
+    const int64_t end = block.start + block.bytes + removeHoleAt(block.start + block.bytes);
+    const int64_t start = removeHoleBefore(block.start);
     addHole(start, end - start);
-    if (end == end_ && end - start > mostSpare_) trim();
+    if (end == end_ && end - start > trimThreshold_) trim();
 }
 
 void HeapModel::trim() {

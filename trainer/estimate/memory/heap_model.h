@@ -10,20 +10,20 @@ namespace reelsmith {
 /// hole that fits. If none does, a small one makes the heap grow and a large one gets a mapping of its own.
 class HeapModel {
 public:
-    /// The heap shrinks once more than `mostSpare` is free at its end.
-    HeapModel(int64_t smallestMapping, int64_t mostSpare)
-        : smallestMapping_(smallestMapping), mostSpare_(mostSpare) {}
+    /// The heap shrinks once more than `trimThreshold` is free at its end.
+    HeapModel(int64_t mmapThreshold, int64_t trimThreshold)
+        : mmapThreshold_(mmapThreshold), trimThreshold_(trimThreshold) {}
 
-    struct Place {
+    struct Block {
         int64_t start = -1;  ///< -1 for a mapping
         int64_t bytes = 0;
     };
-    Place take(int64_t bytes);
-    void give(const Place& place);
+    Block allocate(int64_t bytes);
+    void free(const Block& block);
     /// Gives up whatever is free at the end.
     void trim();
 
-    int64_t heldBytes() const { return end_ + mapped_; }
+    int64_t reservedBytes() const { return end_ + mapped_; }
 
 private:
     void addHole(int64_t start, int64_t bytes);
@@ -32,8 +32,8 @@ private:
     /// Returns its size, or 0 if there is none.
     int64_t removeHoleAt(int64_t start);
 
-    int64_t smallestMapping_;
-    int64_t mostSpare_;
+    int64_t mmapThreshold_;
+    int64_t trimThreshold_;
     int64_t end_ = 0;
     int64_t mapped_ = 0;
     std::map<int64_t, int64_t> holes_;              // their sizes, by start

@@ -14,7 +14,7 @@ namespace {
 /// What running adds to a process: library code, generated kernels, graphs, decoders and encoders.
 constexpr int64_t runningBytes = int64_t{100} << 20U;
 
-constexpr std::array useNames{"Trained weights", "Frozen weights",   "Gradients",       "Optimizer state",
+constexpr std::array categoryNames{"Trained weights", "Frozen weights",   "Gradients",       "Optimizer state",
                               "Moving average",  "16-bit weights",   "Activations",     "Blocks in transit",
                               "Checkpoint copy", "Clips read ahead", "Allocator slack", "Program"};
 
@@ -24,44 +24,44 @@ int64_t asPinned(int64_t bytes) {
 }
 
 /// A rank's BucketSampler, which lists an epoch's visits twice, and with several buckets its updates too.
-int64_t orderBytes(const Job& job) {
+int64_t samplerBytes(const Job& job) {
     const auto buckets = job.data.training().bucketSizes();
-    int64_t visits = 0;
-    for (const auto& bucket : buckets) visits += bucket.second;
-    return 16 * (visits + (buckets.size() > 1 ? visits / job.plan.samplesPerStep() : 0));
+    int64_t samples = 0;
+    for (const auto& bucket : buckets) samples += bucket.second;
+    return 16 * (samples + (buckets.size() > 1 ? samples / job.plan.samplesPerStep() : 0));
 }
 
 }  // namespace
 
-Peak findPeak(const Variant& run, int64_t programBytes) {
-    auto [tally, during] = replayRun(run, /*isMainRank=*/true);
-    tally[MemoryCategory::Program] = contextBytes;
+Peak findPeak(const Scenario& run, int64_t programBytes) {
+    auto [byCategory, during] = simulateMemory(run, /*isMainRank=*/true);
+    byCategory[MemoryCategory::Program] = contextBytes;
     if (run.job.compute.device.is_cpu()) {
         const int ranks = run.job.compute.world.localSize;
         const int processes = run.config.text("parallel.ranks") == "processes" ? ranks : 1;
-        tally[MemoryCategory::Program] =
-            processes * (programBytes + runningBytes) + ranks * orderBytes(run.job);
-        const RankPeak other = ranks > 1 ? replayRun(run, /*isMainRank=*/false) : RankPeak();
-        for (const auto& [category, bytes] : other.bytes) tally[category] += (ranks - 1) * bytes;
+        byCategory[MemoryCategory::Program] =
+            processes * (programBytes + runningBytes) + ranks * samplerBytes(run.job);
+        const RankPeak other = ranks > 1 ? simulateMemory(run, /*isMainRank=*/false) : RankPeak();
+        for (const auto& [category, bytes] : other.bytes) byCategory[category] += (ranks - 1) * bytes;
     }
     Peak peak{.during = during};
-    for (const auto& [category, bytes] : tally) {
-        if (bytes > 0) peak.parts.push_back({useNames.at(static_cast<size_t>(category)), bytes});
+    for (const auto& [category, bytes] : byCategory) {
+        if (bytes > 0) peak.parts.push_back({categoryNames.at(static_cast<size_t>(category)), bytes});
         peak.bytes += bytes;
     }
     return peak;
 }
 
-int64_t hostBytes(const Variant& run, int64_t programBytes) {
-    const DryRun& played = run.dryRun;
-    int64_t eachRank = programBytes + runningBytes + orderBytes(run.job);
+int64_t hostBytes(const Scenario& run, int64_t programBytes) {
+    const DryRun& dryRun = run.dryRun;
+    int64_t eachRank = programBytes + runningBytes + samplerBytes(run.job);
     if (run.config.flag("parallel.offload_ema") && run.config.real("ema.decay") > 0) {
-        for (const auto& tensor : played.trained)
+        for (const auto& tensor : dryRun.trained)
             eachRank += tensor.usesEma ? 4 * tensor.elements / run.shardCount() : 0;
     }
     const StorageRule rule = run.rule();
     int64_t largest = 0;  // each tensor passes through the host as it is loaded
-    for (const DryRun::Member& network : played.networks) {
+    for (const DryRun::NetworkInfo& network : dryRun.networks) {
         const std::vector<StoragePolicy> policies = rule(network.tensors);
         for (size_t i = 0; i < policies.size(); ++i) {
             eachRank += asPinned(policies[i].hostBytes(network.tensors[i]));
@@ -70,8 +70,8 @@ int64_t hostBytes(const Variant& run, int64_t programBytes) {
     }
     eachRank += largest;
     eachRank +=
-        run.clipsReadAhead() * asPinned(run.readsPixels() ? played.sampleBytes : played.encodedSampleBytes);
-    const int64_t copy = run.shardCount() == 1 ? checkpointBytes(run.config, played) : 0;
+        run.clipsReadAhead() * asPinned(run.readsPixels() ? dryRun.sampleBytes : dryRun.encodedSampleBytes);
+    const int64_t copy = run.shardCount() == 1 ? checkpointBytes(run.config, dryRun) : 0;
     return run.job.compute.world.localSize * eachRank + copy;
 }
 

@@ -16,10 +16,10 @@ struct Peak {
 
 /// For one GPU, or for all the ranks on the CPU together. `programBytes` is what a process holds before it
 /// has any tensor.
-Peak findPeak(const Variant& run, int64_t programBytes);
+Peak findPeak(const Scenario& run, int64_t programBytes);
 
 /// What the ranks of a run on GPUs need of their machine's own memory.
-int64_t hostBytes(const Variant& run, int64_t programBytes);
+int64_t hostBytes(const Scenario& run, int64_t programBytes);
 
 /// What a run could take now, of a GPU's memory or of the machine's; 0 if that is unknown.
 int64_t availableBytes(Device device);

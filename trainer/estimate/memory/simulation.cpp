@@ -17,7 +17,7 @@ namespace {
 using Allocator = std::variant<HeapModel, CachingAllocatorModel>;
 
 /// The CPU's has the thresholds of host_allocator.cpp.
-Allocator allocatorFor(const Variant& run) {
+Allocator allocatorFor(const Scenario& run) {
     constexpr int64_t mebibyte = int64_t{1} << 20U;
     if (!run.job.compute.device.is_cpu()) return CachingAllocatorModel(run.capacity);
     return releasesFreedMemory(run.rule(), run.job.compute) ? HeapModel(mebibyte, 8 * mebibyte)
@@ -61,7 +61,7 @@ class Replay {
 public:
     /// A few steps are enough for the heap to settle. A checkpoint is written in the background, so its copy
     /// lasts through the previews and the step that follow.
-    Replay(const Variant& run, bool isMainRank)
+    Replay(const Scenario& run, bool isMainRank)
         : run_(run),
           onCpu_(run.job.compute.device.is_cpu()),
           shardCount_(run.shardCount()),
@@ -97,20 +97,20 @@ public:
 
 private:
     struct Taken {
-        HeapModel::Place place;
+        HeapModel::Block block;
         int64_t bytes;  ///< as asked for
         MemoryCategory category;
     };
     using Held = std::vector<Taken>;
     using Tally = std::array<int64_t, static_cast<size_t>(MemoryCategory::Program) + 1>;
 
-    Taken take(int64_t bytes, MemoryCategory category) {
-        const HeapModel::Place place =
-            std::visit([&](auto& allocator) { return allocator.take(bytes); }, allocator_);
+    Taken allocate(int64_t bytes, MemoryCategory category) {
+        const HeapModel::Block block =
+            std::visit([&](auto& allocator) { return allocator.allocate(bytes); }, allocator_);
         live_.at(static_cast<size_t>(category)) += bytes;
         liveBytes_ += bytes;
         const int64_t held =
-            std::visit([](const auto& allocator) { return allocator.heldBytes(); }, allocator_);
+            std::visit([](const auto& allocator) { return allocator.reservedBytes(); }, allocator_);
         // A GPU's allocator keeps what an earlier activity has freed, so the peak is where most is in use.
         if (onCpu_ ? std::pair(held, liveBytes_) > std::pair(mostHeld_, liveAtPeak_)
                    : liveBytes_ > liveAtPeak_) {
@@ -119,17 +119,17 @@ private:
             peakDuring_ = during_;
         }
         mostHeld_ = std::max(mostHeld_, held);
-        return {place, bytes, category};
+        return {block, bytes, category};
     }
 
-    void give(const Taken& taken) {
-        std::visit([&](auto& allocator) { allocator.give(taken.place); }, allocator_);
+    void free(const Taken& taken) {
+        std::visit([&](auto& allocator) { allocator.free(taken.block); }, allocator_);
         live_.at(static_cast<size_t>(taken.category)) -= taken.bytes;
         liveBytes_ -= taken.bytes;
     }
 
-    void give(const Held& blocks) {
-        for (const Taken& taken : blocks) give(taken);
+    void free(const Held& blocks) {
+        for (const Taken& taken : blocks) free(taken);
     }
 
     /// A scene's blocks as this rank has them. A block in transit brings the next of its network with it.
@@ -168,24 +168,24 @@ private:
         if (keepsWeights_ && !onlyEncodes(scene)) {
             const auto width = static_cast<int64_t>(c10::elementSize(run_.job.compute.precision));
             for (const auto& tensor : run_.dryRun.trained)
-                wholes.push_back(take(width * tensor.elements, MemoryCategory::Weights));
+                wholes.push_back(allocate(width * tensor.elements, MemoryCategory::Weights));
         }
         const std::vector<int64_t> sizes = sizesHere(scene);
         std::vector<std::optional<Taken>> open(sizes.size());
         for (const size_t index : scene.events) {
             if (const auto taken = std::exchange(open[index], std::nullopt)) {
-                give(*taken);
+                free(*taken);
                 continue;
             }
             const AllocationTrace::Allocation& block = scene.allocations[index];
             if (block.category == MemoryCategory::Unsharded && beforeUse) beforeUse(block.parameter.network);
             const bool isSpared = block.parameter.isKnown() && !loaded_.contains(block.parameter.network);
-            open[index] = take(isSpared ? 0 : sizes[index], block.category);
+            open[index] = allocate(isSpared ? 0 : sizes[index], block.category);
         }
         for (const auto& taken : open) {
-            if (taken) give(*taken);
+            if (taken) free(*taken);
         }
-        give(wholes);
+        free(wholes);
     }
 
     bool onlyEncodes(const AllocationTrace& scene) const {
@@ -202,7 +202,7 @@ private:
             if (tensor.trains) continue;
             const StoragePolicy& policy = network.policies[i];
             const int64_t bytes = policy.deviceBytes(tensor) + (onCpu_ ? policy.hostBytes(tensor) : 0);
-            entry->second.push_back(take(bytes, MemoryCategory::FrozenWeights));
+            entry->second.push_back(allocate(bytes, MemoryCategory::FrozenWeights));
         }
     }
 
@@ -218,20 +218,20 @@ private:
     void unload(Role role) {
         const auto unloaded = std::erase_if(loaded_, [&](const auto& entry) {
             if (networks_[entry.first].role != role || staying_.contains(entry.first)) return false;
-            give(entry.second);
+            free(entry.second);
             return true;
         });
         if (unloaded > 0 && onCpu_) std::get<HeapModel>(allocator_).trim();
     }
 
     void takeForTrained(MemoryCategory category) {
-        for (const auto& tensor : run_.dryRun.trained) take(4 * tensor.elements / shardCount_, category);
+        for (const auto& tensor : run_.dryRun.trained) allocate(4 * tensor.elements / shardCount_, category);
     }
 
     void takeForAverages(MemoryCategory category) {
         if (run_.config.real("ema.decay") == 0) return;
         for (const auto& tensor : run_.dryRun.trained) {
-            if (tensor.usesEma) take(4 * tensor.elements / shardCount_, category);
+            if (tensor.usesEma) allocate(4 * tensor.elements / shardCount_, category);
         }
     }
 
@@ -239,7 +239,7 @@ private:
         const AdamWOptions optimizer = AdamWOptions::from(run_.config);
         for (const auto& tensor : run_.dryRun.trained) {
             for (int moment = 0; moment < 2; ++moment)
-                take(optimizer.stateBytes(tensor.elements) / 2 / shardCount_, category);
+                allocate(optimizer.stateBytes(tensor.elements) / 2 / shardCount_, category);
         }
     }
 
@@ -283,10 +283,10 @@ private:
             during_ = "encoding";
             loadUsed(scene, role);
             const Taken waiting =
-                take(onCpu_ ? 2 * run_.config.integer("data.workers") * run_.dryRun.sampleBytes : 0,
+                allocate(onCpu_ ? 2 * run_.config.integer("data.workers") * run_.dryRun.sampleBytes : 0,
                      MemoryCategory::Prefetch);
             play(scene, "encoding");
-            give(waiting);
+            free(waiting);
             if (!encodersStay_) unload(role);
             for (const auto& entry : loaded_) staying_.insert(entry.first);
         };
@@ -296,27 +296,27 @@ private:
 
     void train() {
         during_ = "training";
-        const DryRun& played = run_.dryRun;
+        const DryRun& dryRun = run_.dryRun;
         // The loader's queue is on the host. A GPU has the next batch's samples as they arrive, on a stream
         // of their own.
         const int64_t clips = onCpu_ ? run_.clipsReadAhead() : run_.config.integer("train.batch_size");
         const Taken waiting =
-            take(clips * (run_.readsPixels() ? played.sampleBytes : played.encodedSampleBytes),
+            allocate(clips * (run_.readsPixels() ? dryRun.sampleBytes : dryRun.encodedSampleBytes),
                  MemoryCategory::Prefetch);
         if (encodersStay_) {
             int64_t earlierGradients = 0;  // a step's later batches are encoded beside them
-            for (const auto& tensor : played.trained) earlierGradients += 4 * tensor.elements / shardCount_;
-            const Taken gradients = take(run_.config.integer("train.accumulate") > 1 ? earlierGradients : 0,
+            for (const auto& tensor : dryRun.trained) earlierGradients += 4 * tensor.elements / shardCount_;
+            const Taken gradients = allocate(run_.config.integer("train.accumulate") > 1 ? earlierGradients : 0,
                                          MemoryCategory::Gradients);
-            play(played.textEncoding, "encoding");
-            play(played.clipEncoding, "encoding");
-            give(gradients);
+            play(dryRun.textEncoding, "encoding");
+            play(dryRun.clipEncoding, "encoding");
+            free(gradients);
         }
-        play(played.step, "training");
-        give(waiting);
+        play(dryRun.step, "training");
+        free(waiting);
     }
 
-    Variant run_;
+    Scenario run_;
     bool onCpu_;
     int64_t shardCount_;
     bool keepsWeights_;
@@ -337,15 +337,15 @@ private:
 
 }  // namespace
 
-StorageRule Variant::rule() const {
+StorageRule Scenario::rule() const {
     return storageRule(config, job.compute);
 }
 
-int64_t Variant::clipsReadAhead() const {
+int64_t Scenario::clipsReadAhead() const {
     return 2 * std::max(config.integer("data.workers"), config.integer("train.batch_size"));
 }
 
-RankPeak replayRun(const Variant& run, bool isMainRank) {
+RankPeak simulateMemory(const Scenario& run, bool isMainRank) {
     return Replay(run, isMainRank).peak();
 }
 

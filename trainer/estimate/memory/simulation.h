@@ -5,7 +5,7 @@
 namespace reelsmith {
 
 /// A job as it would be with `config`, which may differ from its own.
-struct Variant {
+struct Scenario {
     const Job& job;
     const Config& config;
     const DryRun& dryRun;
@@ -29,6 +29,6 @@ struct RankPeak {
 };
 
 /// Replays the rehearsal's scenes in the order of a run, among the tensors that last. Rank 0 `isMainRank`.
-RankPeak replayRun(const Variant& run, bool isMainRank);
+RankPeak simulateMemory(const Scenario& run, bool isMainRank);
 
 }  // namespace reelsmith

@@ -13,13 +13,13 @@ class TestCachingAllocator : public QObject {
 private Q_SLOTS:
     void smallAndLargeRequestsHavePagesOfTheirOwn() {
         CachingAllocatorModel allocator(0);
-        allocator.take(1);
-        allocator.take(mib);
-        QCOMPARE(allocator.heldBytes(), 2 * mib);
-        allocator.take(mib);  // the first took 512 bytes
-        QCOMPARE(allocator.heldBytes(), 4 * mib);
-        allocator.take(mib + 1);
-        QCOMPARE(allocator.heldBytes(), 24 * mib);
+        allocator.allocate(1);
+        allocator.allocate(mib);
+        QCOMPARE(allocator.reservedBytes(), 2 * mib);
+        allocator.allocate(mib);  // the first took 512 bytes
+        QCOMPARE(allocator.reservedBytes(), 4 * mib);
+        allocator.allocate(mib + 1);
+        QCOMPARE(allocator.reservedBytes(), 24 * mib);
     }
 
     void aHoleThatIsTooSmallIsGivenUpOnlyOnAFullGpu_data() {
@@ -34,11 +34,11 @@ private Q_SLOTS:
     void aHoleThatIsTooSmallIsGivenUpOnlyOnAFullGpu() {
         QFETCH(int, capacity);
         CachingAllocatorModel allocator(capacity * mib);
-        const HeapModel::Place hole = allocator.take(90 * mib);
-        allocator.take(10 * mib);
-        allocator.give(hole);
-        allocator.take(150 * mib);
-        QTEST(static_cast<int>(allocator.heldBytes() / mib), "held");
+        const HeapModel::Block hole = allocator.allocate(90 * mib);
+        allocator.allocate(10 * mib);
+        allocator.free(hole);
+        allocator.allocate(150 * mib);
+        QTEST(static_cast<int>(allocator.reservedBytes() / mib), "held");
     }
 };
 
