@@ -11,7 +11,7 @@ namespace reelsmith::gpu {
 /// The device under test, and the verdicts so far. Each is printed as it is reached, from any thread.
 class Checks {
 public:
-    /// `capability` is a GPU's compute capability, such as 90, and 0 for the CPU. A rehearsal is for a GPU
+    /// `capability` is a GPU's compute capability, such as 90, and 0 for the CPU. A dry run is for a GPU
     /// that computes nothing, and judges no value.
     Checks(Device device, int capability, bool isDryRun)
         : device_(device), capability_(capability), isDryRun_(isDryRun) {}

@@ -11,7 +11,7 @@ struct EstimateLimits {
     int64_t memory = plenty;
     int64_t disk = plenty;
     int64_t host = plenty;
-    bool onGpu = false;  ///< None is needed: a rehearsal is on the CPU, and this one is not timed.
+    bool onGpu = false;  ///< None is needed: a dry run is on the CPU, and this one is not timed.
     at::ScalarType gpuPrecision = at::kBFloat16;
     Job::RecipeFactory make = makeRecipe;
 };

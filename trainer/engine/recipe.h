@@ -35,6 +35,8 @@ struct Update {
     /// Whether random draws change its work on batches of one shape. Its FLOPs are then counted at each step.
     bool hasRandomCost = false;
 
+    /// The share of steps that make it.
+    double frequency() const { return 1 / static_cast<double>(every); }
     bool trains(const Network& network) const { return std::ranges::count(networks, network.name) > 0; }
 };
 

@@ -42,7 +42,7 @@ std::vector<Remedy> remediesFor(const Job& job) {
     const Config& config = job.config;
     std::vector<Remedy> remedies;
     const auto offer = [&](const std::string& key, const Value& value, const char* tradeoff) {
-        if (hasSetting(config, key) && formatValue(config.value(key)) != formatValue(value))
+        if (config.has(key) && formatValue(config.value(key)) != formatValue(value))
             remedies.push_back({{{key, value}}, tradeoff});
     };
     if (const int64_t size = config.integer("train.batch_size"); size > 1) {
@@ -52,7 +52,7 @@ std::vector<Remedy> remediesFor(const Job& job) {
     }
     offer("train.activation_checkpointing", true, "steps take longer");
     offer("preview.batch_size", int64_t{1}, "previews take longer");
-    if (constexpr int64_t usualTile = 256; hasSetting(config, "preview.tile")) {
+    if (constexpr int64_t usualTile = 256; config.has("preview.tile")) {
         if (const int64_t tile = config.integer("preview.tile"); tile == 0 || tile > usualTile)
             offer("preview.tile", usualTile, "previews are decoded in tiles");
     }
@@ -79,7 +79,7 @@ std::vector<Remedy> remediesFor(const Job& job) {
 std::string furtherAdvice(const Job& job) {
     TextList sizes;
     for (const char* key : {"data.frames", "data.width", "data.height"}) {
-        if (hasSetting(job.config, key)) sizes.emplace_back(key);
+        if (job.config.has(key)) sizes.emplace_back(key);
     }
     const char* hardware = job.compute.device.is_cpu() ? "a machine with more memory"
                                                        : "more devices, with parallel.strategy set to full";
@@ -242,7 +242,7 @@ TextList adviseOnDisk(const Job& job, const DryRun& dryRun, const Estimate& esti
                         "another disk, or lower cache.max_gb{}.",
                         formatBytes(estimate.cacheBytes), formatBytes(cacheFree),
                         cacheFree < estimate.cacheDiskFreeBytes ? " beside the checkpoints" : "",
-                        hasSetting(job.config, "cache.variants") ? " or cache.variants" : ""));
+                        job.config.has("cache.variants") ? " or cache.variants" : ""));
     }
     return advice;
 }

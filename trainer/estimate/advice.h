@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-/// How the job would fare with other settings.
+/// Estimates for the job with other settings.
 struct WhatIf {
     std::function<Peak(const Config&)> peak;
     std::function<bool(const Config&)> fitsHost;

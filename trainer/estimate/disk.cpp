@@ -5,7 +5,8 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "trainer/optim/adamw.h"
+#include "trainer/engine/schedule.h"
+#include "trainer/engine/step/train_state.h"
 
 namespace reelsmith {
 namespace {
@@ -31,9 +32,9 @@ public:
     TextCounter(const Job& job, const DryRun& dryRun)
         : dryRun_(&dryRun),
           encoders_(job.recipe->encoders()),
-          encodings_(*job.recipe, withoutCache(job.config), job.compute, silent_) {}
+          encodings_(uncachedEncodings(*job.recipe, job.config, job.compute, silent_)) {}
 
-    /// `chance` is that the run meets the sample.
+    /// `chance` is the probability that the run draws the sample.
     void add(const SampleSource& source, int64_t index, double chance) {
         for (const auto& [name, text] : encodings_.textsOf(source, index)) {
             Kind& kind = kinds_[name];
@@ -67,7 +68,7 @@ private:
     };
 
     int64_t bytesOf(const std::string& name, const std::string& text) const {
-        const DryRun::Text& embedding = dryRun_->texts.at(name);
+        const DryRun::TextEmbedding& embedding = dryRun_->texts.at(name);
         if (embedding.rowBytes == 0) return embedding.bytes;
         const Tokenize& tokenize = encoders_.at(name).text->tokenize;
         return std::min(embedding.bytes, embedding.rowBytes * std::ssize(tokenize(text)));
@@ -84,9 +85,10 @@ private:
 
 int64_t checkpointBytes(const Config& config, const DryRun& dryRun) {
     const AdamWOptions optimizer = AdamWOptions::from(config);
+    const bool hasEma = EmaOptions::from(config).isEnabled();
     int64_t bytes = std::ssize(config.toYaml());
     for (const auto& [name, elements, usesEma, updates] : dryRun.trained) {
-        const int64_t copies = usesEma && config.real("ema.decay") > 0 ? 2 : 1;
+        const int64_t copies = usesEma && hasEma ? 2 : 1;
         const int64_t entries = copies + (optimizer.quantizes(elements) ? 5 : 3);
         bytes += 4 * copies * elements + optimizer.stateBytes(elements) +
                  entries * (std::ssize(name) + entryBytes);
@@ -96,7 +98,7 @@ int64_t checkpointBytes(const Config& config, const DryRun& dryRun) {
 
 int64_t countSaves(const Job& job) {
     const int64_t last = job.plan.totalSteps();
-    const Interval every = job.plan.interval(job.config.span("checkpoint.every"));
+    const Interval every = TaskSchedule::of(job).checkpoint;
     const auto isExtra = [&](int64_t step) { return step > 0 && step < last && !every.isDue(step); };
     return every.countThrough(last - 1) + 1 + std::ranges::count_if(job.retention.pinned, isExtra);
 }
@@ -110,7 +112,7 @@ int64_t countKept(const Job& job) {
 }
 
 CacheNeeds cacheNeeds(const Job& job, const DryRun& dryRun) {
-    if (cacheMode(job.config) == "off") return {};
+    if (job.cacheOptions.mode == CacheOptions::Mode::Off) return {};
     int64_t maxLatentBytes = 0;
     for (const auto& entry : dryRun.latentBytes) maxLatentBytes = std::max(maxLatentBytes, entry.second);
 
@@ -133,7 +135,7 @@ CacheNeeds cacheNeeds(const Job& job, const DryRun& dryRun) {
     }
     const Subset& validation = job.data.validation();
     for (const int64_t index : validation.members)
-        add(*validation.source, index, static_cast<double>(job.config.integer("validation.draws")),
+        add(*validation.source, index, static_cast<double>(job.dataOptions.validationDraws),
             maxLatentBytes);
     needs.bytes = std::llround(bytes + texts.fill(needs));
     return needs;

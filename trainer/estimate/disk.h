@@ -7,7 +7,7 @@ namespace reelsmith {
 /// The size of one checkpoint with `config`.
 int64_t checkpointBytes(const Config& config, const DryRun& dryRun);
 
-/// How often the run saves, unasked.
+/// How often the run saves, not counting requests.
 int64_t countSaves(const Job& job);
 inline bool savesBeforeTheEnd(const Job& job) {
     return countSaves(job) > 1;
@@ -17,7 +17,7 @@ int64_t countKept(const Job& job);
 
 /// All that a run asks of the cache. Which of it is there already depends on the encoders' weights.
 struct CacheNeeds {
-    double clips = 0;                     ///< variants, as many as chance will give
+    double clips = 0;                     ///< the expected number of distinct variants
     std::map<std::string, double> texts;  ///< by the name of their embedding
     int64_t bytes = 0;
 };

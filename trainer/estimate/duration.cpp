@@ -3,6 +3,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "trainer/base/stopwatch.h"
+#include "trainer/engine/schedule.h"
 #include "trainer/ops/ops.h"
 #include "trainer/optim/adamw.h"
 
@@ -28,9 +29,9 @@ std::function<void()> forwardAndBackward(const std::vector<Tensor>& inputs, cons
 /// The speed of a device at each kind of work, timed when it is first asked for.
 class KernelTimer {
 public:
-    KernelTimer(const Compute& compute, const Config& config)
+    KernelTimer(const Compute& compute, const AdamWOptions& optimizer)
         : options_(at::device(compute.device).dtype(compute.precision)),
-          optimizer_(AdamWOptions::from(config)) {}
+          optimizer_(optimizer) {}
 
     double seconds(const Workload& work) {
         double sum = 0;
@@ -136,8 +137,7 @@ private:
 };
 
 /// How often something falls due after `stepsDone`, with the start and the end of the run.
-double timesDue(const Job& job, std::string_view key, int64_t stepsDone) {
-    const Interval every = job.plan.interval(job.config.span(key));
+double timesDue(const Job& job, Interval every, int64_t stepsDone) {
     return static_cast<double>(every.countThrough(job.plan.totalSteps() - 1) - every.countThrough(stepsDone) +
                                (stepsDone == 0 ? 2 : 1));
 }
@@ -150,15 +150,14 @@ Duration estimateDuration(const Scenario& run, const std::map<int, ExampleSample
     const DryRun& dryRun = run.dryRun;
     const double ranks = job.compute.world.size;
     const bool onCpu = job.compute.device.is_cpu();
-    KernelTimer timer(job.compute, job.config);
-    const auto seconds = [&](const Workload& work) {
-        return timer.seconds(work) * (onCpu ? ranks : 1);
-    };  // they share the cores
+    KernelTimer timer(job.compute, run.optimizer);
+    // Ranks on the CPU share its cores.
+    const auto seconds = [&](const Workload& work) { return timer.seconds(work) * (onCpu ? ranks : 1); };
 
     double decoding = 0;  // of one clip, with the loader's threads side by side
     for (const auto& entry : examples) decoding += entry.second.share * entry.second.loadSeconds;
-    decoding /= static_cast<double>(std::max<int64_t>(job.config.integer("data.workers"), 1));
-    const bool isCached = cacheMode(job.config) != "off" && !run.overflowsCache;
+    decoding /= static_cast<double>(std::max<int64_t>(run.data.numWorkers, 1));
+    const bool isCached = run.cache.mode != CacheOptions::Mode::Off && !run.overflowsCache;
     const double clip = seconds(dryRun.meanEncoding);
     const double caption = seconds(dryRun.textEncoding.workload);
     const double encodingPerUse = isCached ? 0 : clip + caption;
@@ -169,6 +168,7 @@ Duration estimateDuration(const Scenario& run, const std::map<int, ExampleSample
                                    static_cast<double>(run.shardCount());
     const double clipsInStep = static_cast<double>(job.plan.samplesPerStep()) / ranks;
 
+    const TaskSchedule schedule = TaskSchedule::of(job);
     Duration duration;
     duration.step =
         std::max(seconds(step) + clipsInStep * encodingPerUse, isCached ? 0 : clipsInStep * decoding);
@@ -179,11 +179,11 @@ Duration estimateDuration(const Scenario& run, const std::map<int, ExampleSample
             duration.encoding += count * seconds(dryRun.texts.at(name).workload) / ranks;
     }
     const auto samples = static_cast<double>(std::ssize(job.data.validation().members) *
-                                            job.config.integer("validation.draws"));
+                                            run.data.validationDraws);
     duration.validation =
         (seconds(dryRun.meanValidation) + encodingPerUse) * samples / ranks *
-        std::max(timesDue(job, "validation.every", stepsDone), timesDue(job, "checkpoint.every", stepsDone));
-    duration.previews = seconds(dryRun.allPreviews) * timesDue(job, "preview.every", stepsDone);
+        std::max(timesDue(job, schedule.validation, stepsDone), timesDue(job, schedule.checkpoint, stepsDone));
+    duration.previews = seconds(dryRun.allPreviews) * timesDue(job, schedule.preview, stepsDone);
     return duration;
 }
 

@@ -17,7 +17,7 @@ struct Duration {
 };
 
 /// For what is left after `stepsDone`. Times a small real operation on the device for each kind of work in
-/// the rehearsal. Loading, saving and the traffic between ranks are left out.
+/// the dry run. Loading, saving and the traffic between ranks are left out.
 Duration estimateDuration(const Scenario& run, const std::map<int, ExampleSample>& examples,
                           const CacheNeeds& cache, int64_t stepsDone);
 

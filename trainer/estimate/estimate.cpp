@@ -29,7 +29,7 @@ std::string describeParts(Peak peak) {
     return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-/// Works an estimate out, part by part.
+/// Estimates memory, disk and time, in that order.
 class Estimator {
 public:
     Estimator(const EstimateRequest& request, Log& log)
@@ -47,13 +47,13 @@ public:
                      .inUseBy = request.capacity.occupant};
         if (cache_.bytes > 0)
             estimate_.cacheBytes =
-                std::min(cache_.bytes, static_cast<int64_t>(job_->config.real("cache.max_gb") * 1e9));
+                std::min(cache_.bytes, job_->cacheOptions.maxBytes);
         if (cache_.bytes > estimate_.cacheBytes) {
             log.warn(
                 fmt::format("the encodings take {}, more than cache.max_gb, so the rest will be encoded at "
                             "each use; raise cache.max_gb{}",
                             formatBytes(cache_.bytes),
-                            hasSetting(job_->config, "cache.variants") ? ", or lower cache.variants" : ""));
+                            job_->config.has("cache.variants") ? ", or lower cache.variants" : ""));
         }
         addMemory();
         if (!job_->compute.device.is_cpu()) addHostMemory();
@@ -82,7 +82,7 @@ private:
                 request_->capacity.expandsSegments};
     }
 
-    /// Rehearses again only for settings that no earlier rehearsal had.
+    /// Makes another dry run only for settings that no earlier one had.
     Scenario scenario(const Config& config) {
         const std::string key = dryRunKey(config);
         if (key == dryRunKey(job_->config)) return scenario(config, dryRun_);
@@ -161,8 +161,8 @@ private:
             std::min(kept + 1, countSaves(*job_)) - std::ssize(request_->folder.checkpointSteps());
         DiskNeeds needs{.forCheckpoints = std::max<int64_t>(toCome, 1) * each};
         if (cache_.bytes > 0) {
-            const std::string& path = job_->config.text("cache.path");
-            const Disk cacheDisk = diskOf(path.empty() ? cacheFolder() : fs::path(path));
+            const fs::path& path = job_->cacheOptions.folder;
+            const Disk cacheDisk = diskOf(path.empty() ? cacheFolder() : path);
             needs.onOneDisk = cacheDisk.device == runDisk.device;
             estimate_.cacheDiskFreeBytes = cacheDisk.freeBytes;
             facts_.emplace_back("Cache size", fmt::format("up to {}{}", formatBytes(estimate_.cacheBytes),

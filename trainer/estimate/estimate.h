@@ -5,13 +5,13 @@
 
 namespace reelsmith {
 
-/// What a run's devices have to offer.
+/// The memory that is available on a run's devices.
 struct DeviceCapacity {
     int64_t bytes = 0;            ///< on the one that has least; 0 if unknown
     std::string device;           ///< which that is, if there are several
     std::string occupant;         ///< who is using any of them, if anyone is; nothing is then timed
-    bool isAssumed = false;       ///< so that this machine's speed, memory and disks say nothing about it
-    bool expandsSegments = true;  ///< as the model of a GPU's allocator takes for granted
+    bool isAssumed = false;       ///< not in this machine, whose speed, memory and disks then do not apply
+    bool expandsSegments = true;  ///< as the model of a GPU's allocator assumes
 };
 
 struct EstimateRequest {
@@ -24,11 +24,11 @@ struct EstimateRequest {
     std::optional<int64_t> hostBytes;  ///< likewise for the host of a run on GPUs
 };
 
-/// Gives `report` its verdict by what needs no rehearsal: advice if memoryFloor() is more than the room.
+/// Gives `report` its verdict without a dry run: advice if memoryFloor() exceeds the capacity.
 void checkMemoryFloor(CheckReport& report, const Job& job, const DeviceCapacity& capacity);
 
 /// Gives `report` its verdict, estimate and advice, and puts the estimate among its facts. Reads no weights
-/// and writes nothing. If the recipe cannot be rehearsed, it warns and goes by checkMemoryFloor().
+/// and writes nothing. If the dry run fails, it warns and goes by checkMemoryFloor().
 void addEstimate(CheckReport& report, const EstimateRequest& request, Log& log);
 
 }  // namespace reelsmith

@@ -2,8 +2,6 @@
 #include "tests/support/queues.h"
 #include "trainer/cli/devices/available_memory.h"
 #include "trainer/config/loader.h"
-#include "trainer/estimate/fake_tensor/fake_tensor_mode.h"
-#include "trainer/estimate/memory/heap_model.h"
 #include "trainer/estimate/memory/host_memory.h"
 #include "trainer/recipes/catalog/catalog.h"
 
@@ -31,65 +29,12 @@ bool isWithin(double share, int64_t value, int64_t reference) {
     return std::abs(static_cast<double>(value) / static_cast<double>(reference) - 1) <= share;
 }
 
-/// The shapes and strides of some layers' results and gradients.
-std::vector<Shape> layoutsOfLayers() {
-    const auto leaf = [](at::IntArrayRef shape) { return at::ones(shape).requires_grad_(true); };
-    const Tensor images = leaf({2, 21, 18, 16});
-    const Tensor filters = leaf({32, 16, 3, 3});
-    std::vector<Tensor> results{at::conv2d(images.permute({0, 3, 1, 2}), filters, {}, 2, 1)};
-    results.push_back(at::group_norm(results.back(), 4, leaf({32}), leaf({32})));
-    results.push_back(at::conv_transpose2d(results.back(), filters, {}, 2, 1, 1));
-    results.push_back(at::layer_norm(results.back(), {18}));
-    results.push_back(at::conv3d(at::silu(results.back()).unsqueeze(0), leaf({8, 2, 1, 3, 3})));
-    results.push_back(at::cumsum(at::where(results.back() > 0, results.back(), 0), 2).flatten(0, 1));
-    results.push_back(at::scaled_dot_product_attention(results.back(), results.back(), results.back()));
-    results.back().sum().backward();
-    results.insert(results.end(), {images.grad(), filters.grad()});
-    std::vector<Shape> layouts{results[0].strides().vec(), results[1].strides().vec()};
-    for (const Tensor& result : results) layouts.push_back(result.sizes().vec());
-    return layouts;
-}
-
 }  // namespace
 
 class TestEstimate : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void givesTheShapesOfRealKernels() {
-        std::vector<Shape> fakeLayouts;
-        withFakeTensors([&] { fakeLayouts = layoutsOfLayers(); });
-        QCOMPARE(fakeLayouts, layoutsOfLayers());
-    }
-
-    void aTerabyteIsTracedAndNotComputed() {
-        constexpr int64_t side = 500'000;
-        AllocationTrace trace;
-        withFakeTensors([&] {
-            const Tensor x = at::ones({side, side});
-            trace = traceAllocations([&] { at::mm(x, x); });
-        });
-        QCOMPARE(trace.allocations.size(), 1U);
-        QCOMPARE(trace.allocations[0].bytes, 4 * side * side);
-        QCOMPARE(trace.events, (std::vector<size_t>{0, 0}));
-        QCOMPARE(trace.workload.at({KernelClass::Kind::Matmul, 512}), 2 * std::pow(side, 3));
-        QCOMPARE(at::ones({10'000}).sum().item<float>(), 10'000.F);  // and afterwards all is real again
-    }
-
-    void theHeapReusesHolesAndMapsWhatIsLarge() {
-        HeapModel heap(/*mmapThreshold=*/100, /*trimThreshold=*/1000);
-        const auto first = heap.allocate(60);
-        const auto second = heap.allocate(60);
-        heap.allocate(10);
-        heap.free(first);
-        const auto mapped = heap.allocate(110);
-        QCOMPARE(heap.reservedBytes(), 240);
-        heap.free(mapped);
-        heap.free(second);
-        heap.allocate(110);  // the two holes are now one
-        QCOMPARE(heap.reservedBytes(), 130);
-    }
-
     void countsAndDiskAreThoseOfARealRun_data() {
         QTest::addColumn<TextList>("settings");
         QTest::newRow("all kept") << TextList{"checkpoint.every=4", "checkpoint.at=[1, 4]"};
@@ -243,17 +188,6 @@ private Q_SLOTS:
         QCOMPARE(capacityBeside({"A"}), "5 on cuda:1; other");
     }
 
-    void aContainersLimitCapsTheHostsMemory() {
-        const Scratch root;
-        root.write("proc/meminfo", "MemTotal: 900000000 kB\nMemFree: 1 kB\nMemAvailable: 800000000 kB\n");
-        root.write("sys/fs/cgroup/memory.max", "max\n");
-        QCOMPARE(HostMemory::read(root.path()).totalBytes, 921'600'000'000);
-        QCOMPARE(HostMemory::read(root.path()).freeBytes.value(), 819'200'000'000);
-        root.write("sys/fs/cgroup/memory.max", "100000000000\n");
-        QCOMPARE(HostMemory::read(root.path()).totalBytes, 100'000'000'000);
-        QVERIFY(isWithin(0.05, HostMemory::read(root.path()).freeBytes.value(), 100'000'000'000));
-    }
-
     void checkDoesNotTimeADeviceThatARunHolds() {
         const QueueHome home;
         std::optional<NullGpus> gpus;
@@ -311,18 +245,6 @@ private Q_SLOTS:
         for (auto& width : unet["block_out_channels"]) width = 1024;
         scratch.write("large/unet/config.json", unet.dump());
         VERIFY_CONTAINS(engine(joined(large, {"--quick", "--gpu", "1GB"})).out, "Memory will not fit");
-    }
-
-    void aJobsControlGroupLimitsTheHostsMemory() {
-        const Scratch root;
-        root.write("proc/meminfo", "MemTotal: 900000000 kB\n");
-        root.write("proc/self/cgroup", "0::/slurm/job/step\n");
-        root.write("sys/fs/cgroup/slurm/job/step/memory.max", "max\n");
-        root.write("sys/fs/cgroup/slurm/job/memory.max", "8000000000\n");
-        QCOMPARE(HostMemory::read(root.path()).totalBytes, 8'000'000'000);
-        root.write("proc/self/cgroup", "4:memory:/job\n");
-        root.write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "6000000000\n");
-        QCOMPARE(HostMemory::read(root.path()).totalBytes, 6'000'000'000);
     }
 
     void checkReportsTheEstimateUnlessItIsQuick() {

@@ -51,7 +51,7 @@ struct TowerOptions {
     bool hasNegative = false;
 };
 
-/// The demo's clips and settings, with networks that only a rehearsal can afford.
+/// The demo's clips and settings, with networks that only a dry run can afford.
 class TowerRecipe final : public FilteredRecipe {
 public:
     TowerRecipe(const Config& config, Log& log, TowerOptions options)

@@ -48,7 +48,7 @@ enum class MemoryCategory : uint8_t {
     Program,
 };
 
-/// One tensor of a rehearsal's networks, by index.
+/// One tensor of a dry run's networks, by index.
 struct ParameterIndex {
     int network = -1;
     int tensor = -1;
@@ -61,12 +61,12 @@ struct AllocationTrace {
     struct Allocation {
         int64_t bytes = 0;
         MemoryCategory category = MemoryCategory::Activations;
-        /// The weight that was cast, or the first of a network's block in transit. That has no bytes here,
-        /// since they depend on how the weights are kept.
+        /// The weight that was cast, or the first of a block that was unsharded. That has no bytes here, since
+        /// they depend on its StoragePolicy.
         ParameterIndex parameter;
     };
     std::vector<Allocation> allocations;
-    /// Indices of blocks. The first mention of each takes it, and the second frees it.
+    /// Indices of allocations. The first mention of each makes it, and the second frees it.
     std::vector<size_t> events;
     Workload workload;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "trainer/dataloader/encodings.h"
 #include "trainer/distributed/storage/storage_policy.h"
-#include "trainer/engine/encodings.h"
 #include "trainer/engine/setup/job.h"
 #include "trainer/estimate/dry_run/allocation_trace.h"
 #include "trainer/estimate/dry_run/example_samples.h"
@@ -9,34 +9,34 @@
 namespace reelsmith {
 
 /// What each of a job's activities takes on one rank, as if it held whole networks. Weights are not part of
-/// any scene.
+/// any trace.
 struct DryRun {
-    struct Member {
-        /// All but the model's are loaded only while they are needed.
-        enum class Role : uint8_t { Model, Text, Autoencoder };
+    struct NetworkInfo {
+        /// A PixelCodec is a VAE or another encoder of pixels. Only a Model stays loaded when it is idle.
+        enum class Role : uint8_t { Model, TextEncoder, PixelCodec };
         Role role = Role::Model;
         std::vector<ParamInfo> tensors;
     };
-    std::vector<Member> networks;
-    bool embedsFirst = false;
+    std::vector<NetworkInfo> networks;
+    bool embedsFirst = false;        ///< as in Encoders
     bool listsPreviewTexts = false;  ///< so that they can be cached before the first previews
 
-    struct Trained {
+    struct TrainedTensor {
         std::string name;
         int64_t elements = 0;
-        bool usesEma = true;  ///< if the run keeps an average
+        bool usesEma = true;  ///< if the run keeps an EMA
         double updatesPerStep = 0;
     };
-    std::vector<Trained> trained;
+    std::vector<TrainedTensor> trained;
 
-    struct Text {
+    struct TextEmbedding {
         Workload workload;
-        int64_t bytes = 0;     ///< of an embedding as the recipe gets it
+        int64_t bytes = 0;     ///< as the recipe gets it
         int64_t rowBytes = 0;  ///< if it is cached with only a row for each token
     };
-    std::map<std::string, Text> texts;  ///< those that samples have, by the name of their embedding
+    std::map<std::string, TextEmbedding> texts;  ///< those that samples have, by name
 
-    // For the largest bucket. A scene is empty if the job has no such activity.
+    // For the largest bucket. A trace is empty if the job has no such activity.
     AllocationTrace clipEncoding;
     AllocationTrace textEncoding;
     AllocationTrace step;
@@ -56,17 +56,14 @@ struct DryRun {
     int64_t frozenElements() const;
 };
 
-/// Plays the recipe's own code on the stage, with `config` in place of the job's. Reads no weights.
+/// Runs the recipe's own code on fake tensors, with `config` in place of the job's. Reads no weights.
 DryRun performDryRun(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,
                      const std::map<int, ExampleSample>& examples);
 
-/// Of the settings that advice may change, those that change a rehearsal.
+/// The same for two configs if advice has changed nothing between them that changes a dry run.
 std::string dryRunKey(const Config& config);
 
-bool hasSetting(const Config& config, std::string_view key);
-/// `cache.mode`, or "off" for a recipe without a cache.
-std::string cacheMode(const Config& config);
-
-Config withoutCache(const Config& config);
+/// The recipe's encoders, which neither read nor write the cache.
+Encodings uncachedEncodings(const Recipe& recipe, const Config& config, const Compute& compute, Log& log);
 
 }  // namespace reelsmith

@@ -14,7 +14,7 @@ void ShardTracer::watch(ParameterSet& parameters, int network, const std::vector
         parameters.residency().setProvider(tensor.name, *this, block->second);
     }
     parameters.residency().setLoadWrapper(
-        withoutTracing);  // a recipe may let go of an encoder, and load it again
+        withoutTracing);  // a recipe may unload an encoder, and load it again
 }
 
 Tensor ShardTracer::load(int unit, const std::string& name, const Shape& shape,
@@ -32,7 +32,7 @@ void ShardTracer::unload(int unit) {
 void ShardTracer::unshard(int unit, bool inBlock) {
     if (!inBlock) pinned_.insert(unit);
     if (unsharded_.contains(unit)) return;
-    if (const auto block = traceUnshard(units_[unit])) unsharded_[unit] = *block;
+    if (const auto allocation = traceUnshard(units_[unit])) unsharded_[unit] = *allocation;
 }
 
 void ShardTracer::reshard(const std::vector<int>& units) {

@@ -8,13 +8,13 @@
 
 namespace reelsmith {
 
-/// A lender for the stage, which moves nothing. It notes in the scene when ShardManager would have each block
-/// whole, so that one rehearsal serves for every way of keeping the weights.
+/// A ParameterProvider for fake tensors, which reads and moves nothing. It marks in the trace when ShardManager
+/// would have each block unsharded, so that one dry run serves for every StoragePolicy.
 class ShardTracer final : public ParameterProvider {
 public:
     /// Before `parameters` is loaded. `network` is its index, and `tensors` are all that it has.
     void watch(ParameterSet& parameters, int network, const std::vector<ParamInfo>& tensors);
-    /// At the end of a backward pass or a scene.
+    /// At the end of a backward pass or a trace.
     void reshardAll();
 
 private:
@@ -27,7 +27,7 @@ private:
 
     std::vector<ParameterIndex> units_;                              // the first tensor of each
     std::map<std::pair<int, std::string>, ParameterIndex> tensors_;  // by unit and name
-    std::map<int, size_t> unsharded_;                                     // their blocks in the scene
+    std::map<int, size_t> unsharded_;                                     // by unit: its allocation in the trace
     std::set<int> pinned_;
     std::vector<int> inBackward_;
 };

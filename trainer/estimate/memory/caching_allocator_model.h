@@ -8,7 +8,7 @@
 
 namespace reelsmith {
 
-/// Works out how much of a GPU's memory LibTorch's caching allocator reserves for a sequence of requests on
+/// Models how much of a GPU's memory LibTorch's caching allocator reserves for a sequence of requests on
 /// one stream, with expandable segments. Small and large requests have a segment each, in which they take the
 /// smallest hole that fits. A segment's pages are mapped as they are first used, and stay so until the GPU is
 /// full: those that hold nothing are then unmapped.

@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-/// Works out how much memory glibc's allocator holds for a sequence of requests. A request takes the smallest
+/// Models how much memory glibc's allocator holds for a sequence of requests. A request takes the smallest
 /// hole that fits. If none does, a small one makes the heap grow and a large one gets a mapping of its own.
 class HeapModel {
 public:

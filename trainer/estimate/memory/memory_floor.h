@@ -5,7 +5,7 @@
 namespace reelsmith {
 
 /// The memory that a run needs whatever its activations are, on one GPU or for all CPU ranks of a machine. It
-/// takes no rehearsal.
+/// needs no dry run.
 int64_t memoryFloor(const Job& job);
 
 }  // namespace reelsmith

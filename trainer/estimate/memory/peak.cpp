@@ -18,12 +18,12 @@ constexpr std::array categoryNames{"Trained weights", "Frozen weights",   "Gradi
                               "Moving average",  "16-bit weights",   "Activations",     "Blocks in transit",
                               "Checkpoint copy", "Clips read ahead", "Allocator slack", "Program"};
 
-/// LibTorch rounds each piece of pinned memory up to a power of two.
+/// LibTorch rounds each pinned allocation up to a power of two.
 int64_t asPinned(int64_t bytes) {
     return bytes == 0 ? 0 : static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(bytes)));
 }
 
-/// A rank's BucketSampler, which lists an epoch's visits twice, and with several buckets its updates too.
+/// A rank's BucketSampler, which lists an epoch's samples twice, and with several buckets its batches too.
 int64_t samplerBytes(const Job& job) {
     const auto buckets = job.data.training().bucketSizes();
     int64_t samples = 0;
@@ -38,7 +38,7 @@ Peak findPeak(const Scenario& run, int64_t programBytes) {
     byCategory[MemoryCategory::Program] = contextBytes;
     if (run.job.compute.device.is_cpu()) {
         const int ranks = run.job.compute.world.localSize;
-        const int processes = run.config.text("parallel.ranks") == "processes" ? ranks : 1;
+        const int processes = run.ranksAreProcesses ? ranks : 1;
         byCategory[MemoryCategory::Program] =
             processes * (programBytes + runningBytes) + ranks * samplerBytes(run.job);
         const RankPeak other = ranks > 1 ? simulateMemory(run, /*isMainRank=*/false) : RankPeak();
@@ -55,14 +55,13 @@ Peak findPeak(const Scenario& run, int64_t programBytes) {
 int64_t hostBytes(const Scenario& run, int64_t programBytes) {
     const DryRun& dryRun = run.dryRun;
     int64_t eachRank = programBytes + runningBytes + samplerBytes(run.job);
-    if (run.config.flag("parallel.offload_ema") && run.config.real("ema.decay") > 0) {
+    if (run.ema.offload && run.ema.isEnabled()) {
         for (const auto& tensor : dryRun.trained)
             eachRank += tensor.usesEma ? 4 * tensor.elements / run.shardCount() : 0;
     }
-    const StorageRule rule = run.rule();
     int64_t largest = 0;  // each tensor passes through the host as it is loaded
     for (const DryRun::NetworkInfo& network : dryRun.networks) {
-        const std::vector<StoragePolicy> policies = rule(network.tensors);
+        const std::vector<StoragePolicy> policies = run.storage(network.tensors);
         for (size_t i = 0; i < policies.size(); ++i) {
             eachRank += asPinned(policies[i].hostBytes(network.tensors[i]));
             largest = std::max(largest, 4 * network.tensors[i].elements());
@@ -70,7 +69,7 @@ int64_t hostBytes(const Scenario& run, int64_t programBytes) {
     }
     eachRank += largest;
     eachRank +=
-        run.clipsReadAhead() * asPinned(run.readsPixels() ? dryRun.sampleBytes : dryRun.encodedSampleBytes);
+        run.data.prefetchDepth() * asPinned(run.prefetchedSampleBytes());
     const int64_t copy = run.shardCount() == 1 ? checkpointBytes(run.config, dryRun) : 0;
     return run.job.compute.world.localSize * eachRank + copy;
 }

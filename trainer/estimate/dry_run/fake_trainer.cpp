@@ -1,0 +1,85 @@
+#include "trainer/estimate/dry_run/fake_trainer.h"
+
+#include "trainer/engine/reporting/preview_writer.h"
+#include "trainer/engine/step/validation_step.h"
+
+namespace reelsmith {
+namespace {
+
+/// Fake tensors are on the CPU, in the precision of the real device.
+Compute onHost(Compute compute) {
+    compute.device = at::kCPU;
+    return compute;
+}
+
+DryRun::NetworkInfo::Role roleOf(const Network& network, const Encoders& encoders) {
+    using enum DryRun::NetworkInfo::Role;
+    if (std::ranges::count(encoders.textNetworks(), network.parameters) > 0) return TextEncoder;
+    return std::ranges::count(encoders.networks(), network.parameters) > 0 ? PixelCodec : Model;
+}
+
+Batch worstCaseBatch(const ExampleSample& example, int64_t size) {
+    Batch batch = collate(std::vector<Sample>(size, example.sample),
+                          std::vector<SampleRequest>(size, example.request), at::kCPU);
+    batch.isWorstCase = true;
+    return batch;
+}
+
+}  // namespace
+
+FakeTrainer::FakeTrainer(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe)
+    : compute_(onHost(job.compute)),
+      recipe_(makeRecipe(config, silent_)),
+      fakeTensors_(job.compute.device.type()),
+      encodings_(uncachedEncodings(*recipe_, config, compute_, silent_)),
+      trainStep_(compute_, TrainStep::Options::from(config)) {
+    auto trainable = selectTrainableParameters(*recipe_, config);
+    const Encoders encoders = recipe_->encoders();
+    for (const Network& network : recipe_->networks()) {
+        const auto trains = [&](const std::string& name) { return trainable[network.name].contains(name); };
+        const auto index = static_cast<int>(networks_.size());
+        networks_.push_back({roleOf(network, encoders), paramInfos(*network.parameters, trains)});
+        shardTracer_.watch(*network.parameters, index, networks_.back().tensors);
+        network.parameters->residency().load(at::kCPU, Seed());
+        for (const auto& entry : trainable[network.name])
+            trained_.push_back(network.parameters->tensor(entry.first).requires_grad_(true));
+    }
+}
+
+AllocationTrace FakeTrainer::trace(const std::function<void()>& activity) {
+    return traceAllocations([&] {
+        activity();
+        shardTracer_.reshardAll();
+    });
+}
+
+AllocationTrace FakeTrainer::traceTrainStep(const ExampleSample& example, int64_t batchSize, int64_t microBatches) {
+    const auto backward = [this](const Tensor& loss, bool /*isLast*/) {
+        if (loss.requires_grad()) loss.backward();
+        shardTracer_.reshardAll();
+    };
+    return trace([&] {
+        const Batch batch = worstCaseBatch(example, batchSize);
+        for (const Update& update : recipe_->updates()) {
+            setWorkMultiplier(update.frequency());
+            trainStep_.forwardBackward(Objective::of(*recipe_, update, backward),
+                                       {microBatches, [&](int64_t) -> const Batch& { return batch; }});
+            for (const Tensor& parameter : trained_) {
+                if (parameter.grad().defined()) traceCategory(parameter.grad(), MemoryCategory::Gradients);
+                parameter.mutable_grad().reset();
+            }
+        }
+    });
+}
+
+AllocationTrace FakeTrainer::traceValidationStep(const ExampleSample& example, int64_t batchSize) {
+    return trace([&] { ValidationStep(*recipe_, compute_)(worstCaseBatch(example, batchSize)); });
+}
+
+AllocationTrace FakeTrainer::tracePreviews(const Subset& examples) {
+    return trace([&] {
+        renderPreviews(*recipe_, compute_, encodings_, [&] { return std::cref(examples); }, [](const auto&, const auto&) {}, [] {});
+    });
+}
+
+}  // namespace reelsmith
