@@ -1,7 +1,7 @@
 #include "trainer/engine/trainer.h"
 
 #include "trainer/dataloader/bucket_sampler.h"
-#include "trainer/engine/cache_builder.h"
+#include "trainer/dataloader/cache/cache_builder.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/step/step_batches.h"
 

@@ -8,7 +8,7 @@
 #include "tests/support/runs.h"
 #include "trainer/cli/devices/gpu_setup.h"
 #include "trainer/config/loader.h"
-#include "trainer/engine/batch_loader.h"
+#include "trainer/dataloader/batch_loader.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/ops/ops.h"
 #include "trainer/recipes/catalog/catalog.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainer/distributed/comm/process_group.h"
-#include "trainer/engine/encodings.h"
+#include "trainer/dataloader/encodings.h"
 #include "trainer/media/encode/mp4_writer.h"
 #include "trainer/run/previews.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/engine/encodings.h"
+#include "trainer/dataloader/encodings.h"
 #include "trainer/engine/run_context.h"
 #include "trainer/engine/step/train_state.h"
 

@@ -5,7 +5,7 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/prompts/prompt_dataset.h"
 #include "trainer/dataset/sampling/bucket_shapes.h"
-#include "trainer/engine/cache_builder.h"
+#include "trainer/dataloader/cache/cache_builder.h"
 #include "trainer/engine/setup/parallelize.h"
 #include "trainer/engine/step/train_state.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/engine/batch_loader.h"
+#include "trainer/dataloader/batch_loader.h"
 #include "trainer/engine/run_context.h"
 
 namespace reelsmith {

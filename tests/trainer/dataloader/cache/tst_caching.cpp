@@ -1,5 +1,5 @@
 #include "tests/support/runs.h"
-#include "trainer/engine/encodings.h"
+#include "trainer/dataloader/encodings.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/run/control/requests.h"
 #include "trainer/weights/files/safetensors.h"

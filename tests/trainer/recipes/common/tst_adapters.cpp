@@ -6,7 +6,7 @@
 #include "tests/support/runs.h"
 #include "trainer/base/json.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/engine/encodings.h"
+#include "trainer/dataloader/encodings.h"
 #include "trainer/nn/layers.h"
 #include "trainer/recipes/common/lora/lora_export.h"
 #include "trainer/recipes/common/lora/lora_training.h"

@@ -1,7 +1,7 @@
 // The text that reaches the model is the text that was asked for.
 
 #include "tests/support/video_runs.h"
-#include "trainer/engine/batch_loader.h"
+#include "trainer/dataloader/batch_loader.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/weights/files/safetensors.h"
 

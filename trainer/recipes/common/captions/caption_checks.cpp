@@ -2,7 +2,7 @@
 
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/scan/encoded_clip.h"
-#include "trainer/engine/encodings.h"
+#include "trainer/dataloader/encodings.h"
 
 namespace reelsmith {
 namespace {

@@ -1,4 +1,4 @@
-#include "trainer/engine/cache_builder.h"
+#include "trainer/dataloader/cache/cache_builder.h"
 
 #include <unordered_set>
 

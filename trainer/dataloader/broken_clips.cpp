@@ -1,4 +1,4 @@
-#include "trainer/engine/broken_clips.h"
+#include "trainer/dataloader/broken_clips.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "trainer/engine/encodings.h"
+#include "trainer/dataloader/encodings.h"
 
 #include <ATen/Version.h>
 #include <ATen/core/grad_mode.h>

@@ -1,4 +1,4 @@
-#include "trainer/engine/batch_loader.h"
+#include "trainer/dataloader/batch_loader.h"
 
 #include "trainer/dataset/clip_dataset.h"
 #include "trainer/dataset/scan/encoded_clip.h"

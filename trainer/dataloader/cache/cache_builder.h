@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainer/distributed/parallel/strategy.h"
-#include "trainer/engine/encodings.h"
+#include "trainer/dataloader/encodings.h"
 #include "trainer/engine/setup/job.h"
 
 namespace reelsmith {
