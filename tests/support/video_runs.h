@@ -10,6 +10,7 @@
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/step/train_state.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/engine/setup/data_loading.h"
 
 namespace reelsmith::testing {
 
@@ -59,7 +60,7 @@ public:
             return toPixels(toBytes(frames));
         };
         const Compute compute = Compute::choose(config_);
-        Encodings encodings(*recipe_, config_, compute, log_);
+        Encodings encodings = makeEncodings(*recipe_, config_, compute, log_);
         renderPreviews(
             *recipe_, compute, encodings, {},
             [&](const std::string& caption, const Frames& frames) {

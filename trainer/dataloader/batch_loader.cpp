@@ -6,11 +6,6 @@
 
 namespace reelsmith {
 
-double captionDropout(const Config& config) {
-    constexpr auto key = "train.caption_dropout";
-    return config.schema().find(key) == nullptr ? 0 : config.real(key);
-}
-
 BatchLoader::BatchLoader(const SampleSource& source, Prefetcher::Sampler order, Encodings& encodings,
                          BrokenClips& broken, const Options& options)
     : source_(&source),

@@ -53,7 +53,4 @@ private:
     Prefetcher loader_;
 };
 
-/// `train.caption_dropout`, or 0 for a recipe without captions.
-double captionDropout(const Config& config);
-
 }  // namespace reelsmith

@@ -1,15 +1,13 @@
 #include "trainer/dataloader/encodings.h"
 
-#include <ATen/Version.h>
 #include <ATen/core/grad_mode.h>
 #include <fmt/ranges.h>
 #include <torch/version.h>
 
 #include "trainer/base/errors.h"
-#include "trainer/base/text/strings.h"
 #include "trainer/dataloader/clip_source.h"
-#include "trainer/engine/device/memory.h"
 #include "trainer/weights/transfer.h"
+#include "trainer/nn/autocast.h"
 
 namespace reelsmith {
 
@@ -22,54 +20,23 @@ Tensor paddedTo(int64_t rows, const Tensor& embedding) {
 
 }  // namespace
 
-std::string withTriggerWord(const std::string& caption, const std::string& word, const Tokenize& tokenize) {
-    if (word.empty()) return caption;
-    const auto isInWord = [&](size_t i) {
-        return i < caption.size() && std::isalnum(static_cast<unsigned char>(caption[i])) != 0;
-    };
-    for (size_t at = caption.find(word); at != std::string::npos; at = caption.find(word, at + 1)) {
-        if ((at > 0 && isInWord(at - 1)) || isInWord(at + word.size())) continue;
-        // It is read to its end if what follows it still changes the tokens.
-        const std::string upToIt = caption.substr(0, at + word.size());
-        if (at == 0 || !tokenize || tokenize(upToIt + " a") != tokenize(upToIt)) return caption;
-        break;
-    }
-    return caption.empty() ? word : word + ", " + caption;
+Encodings::Encodings(Encoders encoders, Options options, Log& log)
+    : encoders_(std::move(encoders)), options_(std::move(options)) {
+    const CacheOptions& cache = options_.cache;
+    if (encoders_.list.empty() || cache.mode == CacheOptions::Mode::Off) return;
+    cache_.emplace(cache.folder.empty() ? cacheFolder() : cache.folder, cache.maxBytes, log);
+    identifyEncoders();
 }
 
-bool enforcesTriggerWord(const Config& config) {
-    constexpr auto key = "data.trigger_word";
-    return config.schema().find(key) != nullptr && !trimmed(config.text(key)).empty() &&
-           config.text("train.text") == "checked";
-}
-
-Encodings::Encodings(const Recipe& recipe, const Config& config, Compute compute, Log& log)
-    : encoders_(recipe.encoders()),
-      config_(config),
-      compute_(std::move(compute)),
-      enforcesTrigger_(enforcesTriggerWord(config)) {
-    if (constexpr auto key = "data.trigger_word"; config.schema().find(key) != nullptr)
-        trigger_ = trimmed(config.text(key));
-    if (encoders_.list.empty() || config.text("cache.mode") == "off") return;
-    const std::string& path = config.text("cache.path");
-    cache_.emplace(path.empty() ? cacheFolder() : fs::path(path),
-                   static_cast<int64_t>(config.real("cache.max_gb") * 1e9), log);
-    identifyEncoders(config);
-}
-
-void Encodings::identifyEncoders(const Config& config) {
-    std::string arithmetic = compute_.device.is_cpu() ? at::get_cpu_capability()
-                                                      : fmt::format("tf32 {}", config.flag("train.tf32"));
-    if (const std::string& storage = config.text("train.frozen_precision"); storage != "fp32")
-        arithmetic += " " + storage;
+void Encodings::identifyEncoders() {
     std::map<const ParameterSet*, std::string> weights;
     for (const CachedEncoder& encoder : encoders_.list) {
         const ParameterSet* network = encoder.parameters;
         if (!weights.contains(network)) weights[network] = digest(*network);
-        const at::ScalarType precision = computeDtype(network->autocastPolicy, compute_.precision);
+        const at::ScalarType precision = computeDtype(network->autocastPolicy, options_.precision);
         identities_[encoder.name] =
-            digest(fmt::format("{} {} {} {} {} {}", encoder.cacheKey, weights.at(network), compute_.hardware,
-                               c10::toString(precision), arithmetic, TORCH_VERSION));
+            digest(fmt::format("{} {} {} {} {} {}", encoder.cacheKey, weights.at(network), options_.hardware,
+                               c10::toString(precision), options_.numerics, TORCH_VERSION));
     }
 }
 
@@ -94,8 +61,8 @@ std::string Encodings::textKey(const std::string& text, const std::string& name)
 }
 
 std::string Encodings::captionOf(const SampleSource& source, int64_t index) const {
-    return withTriggerWord(source.caption(index), trigger_,
-                           enforcesTrigger_ ? encoders_.tokenizeCaption : Tokenize());
+    return withTriggerWord(source.caption(index), options_.trigger.word,
+                           options_.trigger.isEnforced ? encoders_.tokenizeCaption : Tokenize());
 }
 
 std::map<std::string, std::string> Encodings::textsOf(const SampleSource& source, int64_t index) const {
@@ -113,7 +80,7 @@ NamedTensors Encodings::load(const SampleSource& source, const SampleRequest& re
         if (auto cached = cache_->get(key)) tensors.merge(*cached);
     }
     if (tensors.empty() || needsLatents(tensors)) tensors.merge(source.load(request));
-    if (enforcesTrigger_) tensors.erase(textEmbeddingName);
+    if (options_.trigger.isEnforced) tensors.erase(textEmbeddingName);
     addMissingDeviation(tensors);
     return tensors;
 }
@@ -134,10 +101,10 @@ std::optional<Tensor> Encodings::cachedEmbedding(const std::string& text, const 
 NamedTensors Encodings::encode(const CachedEncoder& encoder, const std::function<Tensor()>& input,
                                const std::string& key) {
     NamedTensors result;
-    withMemoryAdvice(Activity::Encoding, config_, [&] {
+    options_.wrapEncoding([&] {
         encoder.parameters->residency().ensureLoaded();
         const at::NoGradGuard noGrad;
-        const Autocast autocast = compute_.autocast();
+        const Autocast autocast(options_.device.type(), options_.precision, Autocast::Casts::Discard);
         result = encoder.encode(input());
         for (auto& [name, tensor] : result) tensor = tensor.to(at::kFloat).contiguous();
     });
@@ -160,7 +127,7 @@ void Encodings::addLatents(NamedTensors& tensors, const SampleSource& source, co
         }
         const std::string key = clipKey(encoder.name, source.contentKey(request));
         auto meanwhile = key.empty() ? std::nullopt : cache_->get(key);  // the loader reads well ahead
-        const auto pixels = [&] { return toPixels(toDevice(tensors.at("video"), compute_.device)); };
+        const auto pixels = [&] { return toPixels(toDevice(tensors.at("video"), options_.device)); };
         tensors.merge(meanwhile ? *std::move(meanwhile) : encode(encoder, pixels, key));
     }
     addMissingDeviation(tensors);
@@ -172,7 +139,7 @@ Tensor Encodings::embed(const std::string& text, const std::string& name) {
     if (latest.second.defined() && latest.first == text) return latest.second;
     Tensor embedding;
     if (const auto cached = cachedEmbedding(text, name)) {
-        embedding = toDevice(*cached, compute_.device);
+        embedding = toDevice(*cached, options_.device);
     } else {
         const auto ids = [&] { return at::tensor(encoder.text->tokenize(text)); };
         embedding = paddedTo(encoder.text->maxLength,

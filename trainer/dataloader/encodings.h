@@ -2,8 +2,9 @@
 
 #include "trainer/dataloader/cache/encoding_cache.h"
 #include "trainer/dataset/scan/encoded_clip.h"
-#include "trainer/engine/device/compute.h"
-#include "trainer/engine/recipe.h"
+#include "trainer/dataloader/encoders.h"
+#include "trainer/dataloader/options.h"
+#include "trainer/dataloader/trigger_word.h"
 
 namespace reelsmith {
 
@@ -11,8 +12,21 @@ namespace reelsmith {
 /// that could change a bit of the result, so a hit gives exactly what a miss does.
 class Encodings {
 public:
-    /// The encoders need not be loaded: they are when first needed.
-    Encodings(const Recipe& recipe, const Config& config, Compute compute, Log& log);
+    struct Options {
+        Device device = at::kCPU;
+        at::ScalarType precision = at::kFloat;  ///< of autocast
+        // Parts of the cache key.
+        std::string hardware;
+        std::string numerics;  ///< the instruction set or TF32, and the frozen weights' storage type
+
+        CacheOptions cache;
+        TriggerWord trigger;
+        /// Is given each call of an encoder to run, so that it can explain a failure.
+        std::function<void(const std::function<void()>&)> wrapEncoding;
+    };
+
+    /// The encoders are loaded when they are first needed.
+    Encodings(Encoders encoders, Options options, Log& log);
 
     /// Nothing if caching is off.
     const EncodingCache* cache() const { return cache_ ? &*cache_ : nullptr; }
@@ -47,27 +61,16 @@ public:
 private:
     NamedTensors encode(const CachedEncoder& encoder, const std::function<Tensor()>& input,
                         const std::string& key);
-    void identifyEncoders(const Config& config);
+    void identifyEncoders();
     std::string clipKey(const std::string& name, const std::string& content) const;
     void addMissingDeviation(NamedTensors& tensors) const;
 
     Encoders encoders_;
-    Config config_;
-    Compute compute_;
+    Options options_;
     std::optional<EncodingCache> cache_;
     std::map<std::string, std::string> identities_;  // by name: a digest of all but the input
     // By name, the last text and its embedding: a negative prompt is the same each time.
     std::map<std::string, std::pair<std::string, Tensor>> latest_;
-    std::string trigger_;
-    bool enforcesTrigger_;
-};
-
-/// `caption`, after `word` and a comma unless it has that word. With `tokenize`, it must have it where the
-/// text encoder still reads.
-std::string withTriggerWord(const std::string& caption, const std::string& word,
-                            const Tokenize& tokenize = {});
-
-/// Whether the trigger word has to reach the model, so that a pre-encoded clip's own embedding will not do.
-bool enforcesTriggerWord(const Config& config);
+    };
 
 }  // namespace reelsmith

@@ -17,7 +17,7 @@ namespace {
 void expectOneJob(const Job& job, DistributedContext& dist) {
     if (dist.isSingleRank()) return;
     const auto noTimeout = dist.suspendTimeout();
-    const bool perMachine = hasPerNodeData(job.config);
+    const bool perMachine = job.dataOptions.perNode;
     const Config common = perMachine ? job.config.with("data.path", "").with("data.root", "") : job.config;
     dist.expectSameOnAllRanks("settings", common.with("devices", TextList()).toYaml());
     dist.expectSameOnAllRanks(

@@ -1,33 +1,11 @@
 #include "trainer/engine/trainer.h"
 
-#include "trainer/dataloader/bucket_sampler.h"
-#include "trainer/dataloader/cache/cache_builder.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/step/step_batches.h"
+#include "trainer/engine/setup/data_loading.h"
 
 namespace reelsmith {
 namespace {
-
-/// One rank's part of each update of `order`, as a sequence that begins at 0.
-Prefetcher::Sampler shareOf(BucketSampler order, int64_t start, int64_t updateSize, const WorldInfo& place) {
-    return [=, order = std::move(order), own = updateSize / place.size](int64_t position) mutable {
-        return order(start + position / own * updateSize + place.rank * own + position % own);
-    };
-}
-
-/// This rank's visits from `position` on. A machine with clips of its own orders them as a run by itself
-/// would.
-Prefetcher::Sampler orderFor(const Job& job, const DistributedContext& dist, Seed seed, int64_t position) {
-    WorldInfo place = job.compute.world;
-    int64_t updateSize = job.plan.samplesPerStep();
-    if (hasPerNodeData(job.config)) {
-        seed = seed / "machine" / dist.nodeLeaderRank();
-        position = position / place.size * place.localSize;
-        updateSize = updateSize / place.size * place.localSize;
-        place = {.rank = place.localRank, .size = place.localSize};
-    }
-    return shareOf({job.data.training(), seed, updateSize, position}, position, updateSize, place);
-}
 
 TrainStep::Options stepOptions(const RunContext& run) {
     TrainStep::Options options = TrainStep::Options::from(run.job.config);
@@ -40,12 +18,12 @@ TrainStep::Options stepOptions(const RunContext& run) {
 Trainer::Trainer(const RunContext& run)
     : run_(run),
       seed_(run.recordedConfig.integer("seed")),
-      batchSize_(run.job.config.integer("train.batch_size")),
+      batchSize_(run.job.dataOptions.batchSize),
       accumulationSteps_(run.job.config.integer("train.accumulate")),
       schedule_(TaskSchedule::of(run.job)),
       trainStep_(run.job.compute, stepOptions(run)),
-      encodings_(*run.job.recipe, run.job.config, run.job.compute, run.log()),
-      brokenClips_(run.job.data.training(), run.job.config.real("data.max_broken"), run.log()),
+      encodings_(makeEncodings(*run.job.recipe, run.job.config, run.job.compute, run.log())),
+      brokenClips_(run.job.data.training(), run.job.dataOptions.maxBrokenFraction, run.log()),
       validator_(run_, encodings_),
       previewer_(run_, encodings_),
       checkpointer_(run_),
@@ -71,13 +49,7 @@ bool Trainer::train() {
         if (!runStartupTask(task)) return false;
     }
     // After the cache is built, so that it prefetches from there.
-    const int64_t workers = job.config.integer("data.workers");
-    loader_.emplace(
-        *job.data.training().source, orderFor(job, run_.dist(), seed_, position().samples), encodings_,
-        brokenClips_,
-        BatchLoader::Options{.loader = {.workers = workers, .prefetch = 2 * std::max(batchSize_, workers)},
-                             .captionDropout = captionDropout(job.config),
-                             .device = job.compute.device});
+    loader_ = makeTrainingLoader(job, run_.dist(), seed_, position().samples, encodings_, brokenClips_);
     while (step() < schedule_.totalSteps) {
         if (!handleRequests(RunState::Training)) return false;
         std::optional<MetricsRow> metrics = trainStep();
@@ -112,7 +84,7 @@ bool Trainer::runStartupTask(StartupTask task) {
 std::optional<MetricsRow> Trainer::trainStep() {
     run_.setState(RunState::Training);
     const bool isFirst = position().samples == 0;
-    StepBatches batches(run_, loader_.value(), batchSize_);
+    StepBatches batches(run_, *loader_, batchSize_);
     const Stopwatch watch;
     std::optional<TrainStep::Result> result =
         trainStep_(state(), {.count = accumulationSteps_,

@@ -51,7 +51,7 @@ private:
     TrainStep trainStep_;
     Encodings encodings_;
     BrokenClips brokenClips_;
-    std::optional<BatchLoader> loader_;
+    std::unique_ptr<BatchLoader> loader_;
     Validator validator_;
     Previewer previewer_;
     Checkpointer checkpointer_;

@@ -8,7 +8,7 @@ std::vector<SampleRequest> validationRequests(const Job& job) {
     const Subset& clips = job.data.validation();
     std::set<std::pair<int, int64_t>> byBucket;
     for (const int64_t index : clips.members) byBucket.emplace(clips.source->bucket(index), index);
-    const int64_t draws = job.config.integer("validation.draws");
+    const int64_t draws = job.dataOptions.validationDraws;
     std::vector<SampleRequest> requests;
     for (const auto& clip : byBucket) {
         for (int64_t draw = 0; draw < draws; ++draw)
@@ -33,11 +33,11 @@ std::string validationSetup(const Job& job) {
 Validator::Validator(const RunContext& run, Encodings& encodings)
     : run_(&run),
       encodings_(&encodings),
-      brokenClips_(run.job.data.validation(), run.job.config.real("data.max_broken"), run.log()),
+      brokenClips_(run.job.data.validation(), run.job.dataOptions.maxBrokenFraction, run.log()),
       baseline_(run.job.recipe->baseline()),
-      batchSize_(run.job.config.integer("train.batch_size")),
-      numWorkers_(run.job.config.integer("data.workers")),
-      hasPerNodeClips_(hasPerNodeData(run.job.config) && run.job.config.text("validation.path").empty()) {}
+      batchSize_(run.job.dataOptions.batchSize),
+      numWorkers_(run.job.dataOptions.numWorkers),
+      hasPerNodeClips_(run.job.dataOptions.perNode && run.job.config.text("validation.path").empty()) {}
 
 Validator::Metrics Validator::validate(const TrainState& state) {
     if (run_->job.data.validation().members.empty()) return {};

@@ -109,7 +109,7 @@ private Q_SLOTS:
         const Job job(quickDemo({"devices=cuda:0", "cache.path=" + scratch.path().string()}), makeRecipe,
                       log);
         loadNetworksLazily(*job.recipe, Seed(), job.compute.device);
-        Encodings encodings(*job.recipe, job.config, job.compute, log);
+        Encodings encodings = makeEncodings(*job.recipe, job.config, job.compute, log);
         BrokenClips broken(job.data.training(), 0, log);
         const auto openFeed = [&] {
             return BatchLoader(*job.data.training().source,
@@ -223,3 +223,4 @@ REGISTER_TEST(TestGpuSteps)
 }  // namespace tst_gpu_steps
 
 #include "tst_gpu_steps.moc"
+#include "trainer/engine/setup/data_loading.h"

@@ -22,6 +22,7 @@
 #include "trainer/run/checkpoint/branch.h"
 #include "trainer/run/checkpoint/checkpoint_choice.h"
 #include "trainer/run/settings/saved_config.h"
+#include "trainer/engine/setup/data_loading.h"
 
 namespace reelsmith {
 namespace {
@@ -122,10 +123,9 @@ ExitCode sampleCommand(const Arguments& arguments) {
         // The frozen weights are kept as in training.
         if (!frozenStorage(model.config()).isPlain()) parallelizeNetworks(recipe, model.config(), strategy);
         loadNetworks(recipe, Seed(chooseSeed(model.config())), compute.device, Activity::Sampling);
-        // Filling the cache would not pay for a few prompts.
-        const bool hasCache = model.config().schema().hasSection("cache");
-        Encodings encodings(recipe, hasCache ? model.config().with("cache.mode", "off") : model.config(),
-                            compute, console.log());
+        Encodings::Options encoding = encodingOptions(model.config(), compute);
+        encoding.cache = {};  // filling it would not pay for a few prompts
+        Encodings encodings(recipe.encoders(), encoding, console.log());
         fs::create_directories(folder);
         std::optional<DataSplit> data;
         const auto examples = [&]() -> const Subset& {

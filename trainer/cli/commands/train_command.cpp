@@ -1,6 +1,5 @@
 #include <ATen/Parallel.h>
 
-#include <future>
 
 #include "trainer/base/text/strings.h"
 #include "trainer/cli/commands/commands.h"
@@ -9,16 +8,17 @@
 #include "trainer/cli/devices/gpu_setup.h"
 #include "trainer/cli/process/signals.h"
 #include "trainer/cli/process/supervisor.h"
-#include "trainer/engine/device/memory.h"
 #include "trainer/jobs/host/launch.h"
 #include "trainer/jobs/scripts/job_script.h"
 #include "trainer/recipes/registry.h"
+#include "trainer/distributed/thread_ranks.h"
+#include "trainer/engine/device/launch_options.h"
 
 namespace reelsmith {
 namespace {
 
 /// What the ranks of this process have in common.
-struct Order {
+struct TrainInvocation {
     const Arguments& arguments;
     const Config& config;
     Console& console;
@@ -27,29 +27,29 @@ struct Order {
     bool hasLauncher;
 };
 
-ExitCode trainOnRank(const Order& order, DistributedContext& dist) {
+ExitCode trainOnRank(const TrainInvocation& run, DistributedContext& dist) {
     // One rank of each machine goes first, so that the others find downloads and scans in the cache.
     std::optional<Job> job;
     for (const bool first : {true, false}) {
         dist.runOnAllRanksWithoutTimeout([&] {
             if (first == (dist.nodeLeaderRank() == dist.world().rank))
-                job.emplace(order.config, makeRecipe, dist.log(), dist.world());
+                job.emplace(run.config, makeRecipe, dist.log(), dist.world());
         });
     }
     RunFolder folder(
-        dist.worldGroup().broadcast(chooseRunFolder(order.arguments, order.config).root().string()));
-    if (const Device device = job.value().compute.device; order.isOneRank && device.is_cuda()) {
-        order.claim.settle(folder.root(), static_cast<size_t>(device.index()));
-    } else if (order.isOneRank || dist.isMainRank()) {
-        order.claim.settle(folder.root(), std::nullopt);
+        dist.worldGroup().broadcast(chooseRunFolder(run.arguments, run.config).root().string()));
+    if (const Device device = job.value().compute.device; run.isOneRank && device.is_cuda()) {
+        run.claim.settle(folder.root(), static_cast<size_t>(device.index()));
+    } else if (run.isOneRank || dist.isMainRank()) {
+        run.claim.settle(folder.root(), std::nullopt);
     }
     stopOnSignals();
     const ExitCode exit =
         train(job.value(), folder, dist,
-              {.onProgress = [&](const Progress& progress) { order.console.show(progress); },
+              {.onProgress = [&](const Progress& progress) { run.console.show(progress); },
                .interrupted = wasSignalled,
                .onEnd = [&](const RunFolder& now) { folder = now; },
-               .hasLauncher = order.hasLauncher});
+               .hasLauncher = run.hasLauncher});
     if (exit == ExitCode::Unfinished) {
         if (wasSignalled()) dist.log().info(std::string(stoppedBySignalMessage));
         dist.log().info(fmt::format("To continue: reelsmith train {} --run-dir {}",
@@ -59,48 +59,40 @@ ExitCode trainOnRank(const Order& order, DistributedContext& dist) {
     return exit;
 }
 
-ExitCode runRank(const Order& order, const LaunchInfo& launch, DistributedContext::Options options) {
-    options.timeout = Seconds(order.config.real("parallel.timeout_seconds"));
-    DistributedContext dist(launch, options, order.console.log());
+/// Logs a failure that all ranks share, and ends all of them on any other.
+ExitCode runRank(const TrainInvocation& run, DistributedContext& dist) {
     const auto refuse = [&](ExitCode exit, const std::exception& error) {
         for (const std::string& line : split(error.what(), '\n')) dist.log().write(Log::Level::Error, line);
         return exit;
     };
-    ExitCode exit = ExitCode::Failed;
     try {
-        exit = trainOnRank(order, dist);
+        return trainOnRank(run, dist);
     } catch (const BadInput& error) {
-        exit = refuse(ExitCode::BadInput, error);
+        return refuse(ExitCode::BadInput, error);
     } catch (const CollectiveFailure& error) {
-        exit = refuse(ExitCode::Failed, error);
+        return refuse(ExitCode::Failed, error);
     } catch (const std::exception& error) {
         if (dist.isSingleRank()) throw;
         dist.abortAllRanks(messageOf(error));
     }
+}
+
+ExitCode runProcessRank(const TrainInvocation& run, const LaunchInfo& launch,
+                        const DistributedContext::Options& options) {
+    DistributedContext dist(launch, options, run.console.log());
+    const ExitCode exit = runRank(run, dist);
     dist.shutdown();
     return exit;
 }
 
-ExitCode runThreads(const Order& order, int ranks) {
-    const Store store = Store::inMemory();
-    const int threads = std::max(at::get_num_threads() / ranks, 1);
-    at::set_num_threads(threads);
-    std::vector<std::future<ExitCode>> ends;
-    ends.reserve(ranks);
-    for (int rank = 0; rank < ranks; ++rank) {
-        try {
-            ends.push_back(std::async(std::launch::async, [&, rank] {
-                at::init_num_threads();
-                return runRank(order, {.rank = rank, .size = ranks, .isSingleNode = true},
-                               {.store = store, .sharesConsole = true});
-            }));
-        } catch (const std::system_error& error) {  // those that have started would wait for it
-            contextStore(store, "").setIfAbsent(faultKey,
-                                                fmt::format("cannot start rank {}: {}", rank, error.what()));
-            throw;
-        }
-    }
-    return ends.front().get();
+ExitCode runThreadRanks(const TrainInvocation& run, int ranks, Seconds timeout) {
+    at::set_num_threads(std::max(at::get_num_threads() / ranks, 1));
+    ExitCode exit = ExitCode::Failed;
+    spawnThreadRanks(ranks, timeout, run.console.log(), [&](DistributedContext& dist) {
+        const ExitCode own = runRank(run, dist);
+        if (dist.isMainRank()) exit = own;
+    });
+    return exit;
 }
 
 }  // namespace
@@ -116,7 +108,8 @@ ExitCode trainCommand(const Arguments& arguments) {
     EngineClaim claim(config,
                       arguments.runFolder.empty() ? fs::path() : RunFolder(arguments.runFolder).root(),
                       launch ? unheard : console.log());
-    const Order order{arguments,
+    const LaunchOptions options = LaunchOptions::from(config);
+    const TrainInvocation run{arguments,
                       config,
                       console,
                       claim,
@@ -124,15 +117,14 @@ ExitCode trainCommand(const Arguments& arguments) {
                       (launch && !isSupervised) || environmentVariable("SLURM_JOB_ID")};
     if (launch) {
         initDistributed(launch->isSingleNode);
-        return runRank(order, *launch, {.sharesConsole = isSupervised});
+        return runProcessRank(run, *launch, {.timeout = options.timeout, .sharesConsole = isSupervised});
     }
     const std::vector<Device> devices = listDevices(config);
-    if (devices.size() == 1) return runRank(order, {}, {});
+    if (devices.size() == 1) return runProcessRank(run, {}, {});
 
     initDistributed(/*isSingleNode=*/true);
     const auto ranks = static_cast<int>(devices.size());
-    const std::string& kind = config.text("parallel.ranks");
-    if (kind == "threads" || (kind == "auto" && devices.front().is_cpu())) return runThreads(order, ranks);
+    if (options.usesThreads(devices.front())) return runThreadRanks(run, ranks, options.timeout);
     return superviseRanks(arguments, config, ranks);
 }
 

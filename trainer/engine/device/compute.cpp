@@ -9,6 +9,8 @@
 
 #ifdef REELSMITH_CUDA
 #include <ATen/cuda/CUDAContextLight.h>
+#include "trainer/config/device_names.h"
+#include "trainer/engine/device/launch_options.h"
 #endif
 
 namespace reelsmith {
@@ -40,14 +42,14 @@ Gpu prepareGpu(c10::DeviceIndex /*index*/) {
 #endif
 
 Device deviceNamed(const std::string& given) {
-    const std::string name = asciiLower(trimmed(given));
+    const std::string name = canonicalDeviceName(given);
     if (name == "cpu") return at::kCPU;
     unsigned index = 0;
     constexpr std::string_view prefix = "cuda:";
     if (name.starts_with(prefix))
         std::from_chars(name.data() + prefix.size(), name.data() + name.size(), index);
     if (name == "auto") throw BadInput("auto cannot be one of a list");
-    if (name != "cuda" && name != fmt::format("{}{}", prefix, index))
+    if ( name != fmt::format("{}{}", prefix, index))
         throw BadInput("expected auto, cpu or cuda:N, but found \"{}\"", given);
     if (std::cmp_greater_equal(index, countGpus()))
         throw BadInput("there is no {}: LibTorch sees {}", name, pluralize(countGpus(), "CUDA device"));
@@ -56,7 +58,7 @@ Device deviceNamed(const std::string& given) {
 
 std::vector<Device> devicesNamed(const TextList& names) {
     std::vector<Device> devices;
-    if (names.empty() || (names.size() == 1 && asciiLower(trimmed(names[0])) == "auto")) {
+    if (isAuto(names)) {
         for (int gpu = 0; gpu < countGpus(); ++gpu) devices.emplace_back(at::kCUDA, gpu);
         if (devices.empty()) devices.emplace_back(at::kCPU);
         return devices;
@@ -82,13 +84,9 @@ void expectFilesForThreads(int64_t ranks) {
     }
 }
 
-bool namesGpu(const std::string& name) {
-    return asciiLower(trimmed(name)).starts_with("cuda");
-}
-
 Device chooseDevice(const Config& config, const WorldInfo& world) {
     // Slurm can show each task only the GPU that is its own.
-    if (world.size > 1 && countGpus() == 1 && std::ranges::all_of(config.list("devices"), namesGpu))
+    if (world.size > 1 && countGpus() == 1 && std::ranges::all_of(config.list("devices"), isCudaName))
         return {at::kCUDA, 0};
     const std::vector<Device> devices = listDevices(config);
     if (devices.front().is_cpu() || countGpus() == 1) return devices.front();
@@ -120,14 +118,14 @@ Compute computeOn(Device device, const std::optional<Gpu>& gpu, const Config& co
 std::vector<Device> listDevices(const Config& config) {
     return config.blame("devices", [&] {
         std::vector<Device> devices = devicesNamed(config.list("devices"));
-        const bool areThreads = devices.front().is_cpu() && config.text("parallel.ranks") != "processes";
+        const bool areThreads = devices.front().is_cpu() && LaunchOptions::from(config).usesThreads(at::kCPU);
         if (areThreads && devices.size() > 1 && !detectLaunch()) expectFilesForThreads(std::ssize(devices));
         return devices;
     });
 }
 
 bool asksForGpus(const Config& config) {
-    return std::ranges::any_of(config.list("devices"), namesGpu) || listDevices(config).front().is_cuda();
+    return std::ranges::any_of(config.list("devices"), isCudaName) || listDevices(config).front().is_cuda();
 }
 
 Compute Compute::choose(const Config& config, const WorldInfo& world) {

@@ -4,6 +4,8 @@
 #include "trainer/dataloader/encodings.h"
 #include "trainer/media/encode/mp4_writer.h"
 #include "trainer/run/previews.h"
+#include "trainer/engine/device/compute.h"
+#include "trainer/engine/recipe.h"
 
 namespace reelsmith {
 

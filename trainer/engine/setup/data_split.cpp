@@ -71,11 +71,6 @@ const ClipDataset& datasetOf(const Subset& clips) {
 
 }  // namespace
 
-bool hasPerNodeData(const Config& config) {
-    constexpr auto key = "data.per_machine";
-    return config.schema().find(key) != nullptr && config.flag(key);
-}
-
 DataSplit::DataSplit(const Recipe& recipe, const Config& config, Log& log)
     : main_(recipe.openData(config, log)), training_(allOf(*main_)) {
     const int64_t heldOut = config.integer("validation.clips");

@@ -28,7 +28,4 @@ private:
     Subset examples_;
 };
 
-/// `data.per_machine`, or false for a recipe without it.
-bool hasPerNodeData(const Config& config);
-
 }  // namespace reelsmith

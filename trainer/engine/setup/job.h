@@ -4,6 +4,7 @@
 #include "trainer/engine/setup/data_split.h"
 #include "trainer/plan/plan.h"
 #include "trainer/run/checkpoint/checkpoints.h"
+#include "trainer/dataloader/options.h"
 
 namespace reelsmith {
 
@@ -20,6 +21,8 @@ struct Job {
 
     RecipeFactory factory;
     Config config;
+    DataOptions dataOptions;
+    CacheOptions cacheOptions;
     Compute compute;
     ModelDescription model;
     std::unique_ptr<Recipe> recipe;

@@ -5,27 +5,6 @@
 #include "trainer/base/text/strings.h"
 
 namespace reelsmith {
-namespace {
-
-std::string plainName(const std::string& given) {
-    const std::string name = asciiLower(trimmed(given));
-    return name == "cuda" ? "cuda:0" : name;
-}
-
-}  // namespace
-
-bool isAuto(const TextList& devices) {
-    return devices.empty() || (devices.size() == 1 && plainName(devices.front()) == "auto");
-}
-
-bool includesGpu(const TextList& devices, size_t index) {
-    return isAuto(devices) || std::ranges::count(devices, fmt::format("cuda:{}", index), plainName) > 0;
-}
-
-bool mayUseGpus(const Config& config) {
-    const TextList& devices = config.list("devices");
-    return devices.empty() || std::ranges::count(devices, "cpu", plainName) < std::ssize(devices);
-}
 
 DeviceChoice chooseDevices(const Config& config, const TextList& gpus) {
     const TextList& devices = config.list("devices");
@@ -37,7 +16,7 @@ DeviceChoice chooseDevices(const Config& config, const TextList& gpus) {
 
     DeviceChoice choice;
     for (const std::string& given : devices) {
-        const std::string name = plainName(given);
+        const std::string name = canonicalDeviceName(given);
         const auto found = std::ranges::find(known, name);
         if (name == "cpu") config.reject("devices", "mixes the CPU with GPUs");
         if (found == known.end()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/config/config.h"
+#include "trainer/config/device_names.h"
 
 namespace reelsmith {
 
@@ -15,12 +15,6 @@ struct DeviceChoice {
     bool isCpu() const { return identities == TextList{cpuIdentity}; }
     bool operator==(const DeviceChoice&) const = default;
 };
-
-bool isAuto(const TextList& devices);
-/// Whether cuda:`index` is among them, if there is one.
-bool includesGpu(const TextList& devices, size_t index);
-/// False if it names only the CPU, so that nobody need ask which GPUs there are.
-bool mayUseGpus(const Config& config);
 
 /// `gpus` are the identities of cuda:0, cuda:1 and so on. Throws ConfigError.
 DeviceChoice chooseDevices(const Config& config, const TextList& gpus);

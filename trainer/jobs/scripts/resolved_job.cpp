@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "trainer/base/text/strings.h"
 #include "trainer/config/limits.h"
+#include "trainer/config/device_names.h"
 
 namespace reelsmith {
 namespace {
@@ -47,7 +47,7 @@ void placeRanks(ResolvedJob& job) {
     } else {
         const TextList& devices = job.config.list("devices");
         const auto cpus =
-            std::ranges::count(devices, "cpu", [](const auto& name) { return asciiLower(name); });
+            std::ranges::count(devices, "cpu", canonicalDeviceName);
         if (cpus > 0 && cpus < std::ssize(devices)) job.config.reject("devices", "mixes the CPU with GPUs");
         job.onGpus = cpus == 0;
         job.ranksPerNode = std::max<int64_t>(1, std::ssize(devices));
@@ -57,7 +57,7 @@ void placeRanks(ResolvedJob& job) {
 
     // GPUs that were asked for are named, since auto would fall back to the CPU where the driver is too old.
     const TextList given = job.config.list("devices");
-    if (!chosen && (given.empty() || asciiLower(trimmed(given.front())) == "auto")) return;
+    if (!chosen && (given.empty() || canonicalDeviceName(given.front()) == "auto")) return;
     TextList devices;
     devices.reserve(job.ranksPerNode);
     for (int64_t rank = 0; rank < job.ranksPerNode; ++rank)

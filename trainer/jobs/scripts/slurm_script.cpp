@@ -131,8 +131,7 @@ std::string sbatchWord(std::string text) {
 
 /// Slurm's default of one core would have a GPU wait for its loaders.
 int64_t cpusPerRank(const ResolvedJob& job) {
-    const bool hasLoaders = job.onGpus && job.config.schema().find("data.workers") != nullptr;
-    return job.spec.cpus.value_or(1 + (hasLoaders ? job.config.integer("data.workers") : 0));
+    return job.spec.cpus.value_or(1 + (job.onGpus ? job.config.integer("data.workers") : 0));
 }
 
 std::string directives(const ResolvedJob& job) {

@@ -162,7 +162,7 @@ private Q_SLOTS:
         Log log;
         const Job job(quickDemo(bench.settings), makeRecipe, log);
         loadNetworks(*job.recipe, Seed(), at::kCPU);
-        Encodings encodings(*job.recipe, job.config, job.compute, log);
+        Encodings encodings = makeEncodings(*job.recipe, job.config, job.compute, log);
         const SampleSource& source = *job.data.training().source;
         const auto writeClip = [&](int64_t index, const Tensor& text) {
             NamedTensors tensors = source.load({index});
@@ -192,3 +192,4 @@ REGISTER_TEST(TestCaching)
 }  // namespace tst_caching
 
 #include "tst_caching.moc"
+#include "trainer/engine/setup/data_loading.h"

@@ -2,7 +2,6 @@
 
 #include <ATen/record_function.h>
 
-#include <future>
 
 #include "tests/support/testing.h"
 #include "trainer/distributed/parallel/strategy.h"
@@ -50,19 +49,14 @@ struct Chain {
 /// Gives rank 0's result.
 template <typename Work>
 auto onThreads(int ranks, ParallelStrategy::Kind kind, const Work& work) {
-    const Store store = Store::inMemory();
-    const auto run = [&](int rank) {
-        Log log;
-        DistributedContext dist({.rank = rank, .size = ranks, .isSingleNode = true},
-                                {.timeout = Seconds(60), .store = store}, log);
+    std::invoke_result_t<Work, ParallelStrategy&> result{};
+    Log log;
+    spawnThreadRanks(ranks, Seconds(60), log, [&](DistributedContext& dist) {
         ParallelStrategy strategy(dist, {.kind = kind, .shardSize = 2});
-        auto result = work(strategy);
-        dist.shutdown();
-        return result;
-    };
-    std::vector<std::future<decltype(run(0))>> results(ranks);
-    for (int rank = 0; rank < ranks; ++rank) results[rank] = std::async(std::launch::async, run, rank);
-    return results.front().get();
+        auto own = work(strategy);
+        if (dist.isMainRank()) result = std::move(own);
+    });
+    return result;
 }
 
 /// Of the mean loss of eight batches.
@@ -159,3 +153,4 @@ REGISTER_TEST(TestStrategy)
 }  // namespace tst_strategy
 
 #include "tst_strategy.moc"
+#include "trainer/distributed/thread_ranks.h"

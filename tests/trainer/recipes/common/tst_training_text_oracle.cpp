@@ -16,7 +16,7 @@ namespace {
 struct Fed {
     explicit Fed(const Config& config)
         : job(config.with("cache.mode", std::string("off")), makeRecipe, log),
-          encodings(*job.recipe, job.config, job.compute, log) {
+          encodings(makeEncodings(*job.recipe, job.config, job.compute, log)) {
         loadNetworks(*job.recipe, Seed(), at::kCPU);
         BrokenClips broken(job.data.training(), 0, log);
         BatchLoader loader(*job.data.training().source, [](int64_t) { return SampleRequest(); }, encodings,
@@ -124,3 +124,4 @@ REGISTER_TEST(TestTrainingText)
 }  // namespace tst_training_text_oracle
 
 #include "tst_training_text_oracle.moc"
+#include "trainer/engine/setup/data_loading.h"

@@ -1,0 +1,23 @@
+#include "trainer/dataloader/options.h"
+
+namespace reelsmith {
+
+DataOptions DataOptions::from(const Config& config) {
+    return {.batchSize = config.integer("train.batch_size"),
+            .numWorkers = config.integer("data.workers"),
+            .maxBrokenFraction = config.real("data.max_broken"),
+            .captionDropout = config.valueOr<double>("train.caption_dropout", 0),
+            .perNode = config.valueOr<bool>("data.per_machine", false),
+            .epochSamples = config.valueOr<int64_t>("data.epoch_clips", 0),
+            .validationDraws = config.integer("validation.draws")};
+}
+
+CacheOptions CacheOptions::from(const Config& config) {
+    const auto mode = config.valueOr<std::string>("cache.mode", "off");
+    if (mode == "off") return {};
+    return {.mode = mode == "ahead" ? Mode::Ahead : Mode::AsNeeded,
+            .folder = config.text("cache.path"),
+            .maxBytes = static_cast<int64_t>(config.real("cache.max_gb") * 1e9)};
+}
+
+}  // namespace reelsmith

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+
+#include "trainer/config/config.h"
+
+namespace reelsmith {
+
+struct DataOptions {
+    int64_t batchSize = 1;  ///< on each rank
+    int64_t numWorkers = 1;
+    double maxBrokenFraction = 0;
+    double captionDropout = 0;
+    bool perNode = false;         ///< each machine has clips of its own
+    int64_t epochSamples = 0;     ///< the length of an epoch; 0 counts the dataset
+    int64_t validationDraws = 1;  ///< of each validation clip
+
+    static DataOptions from(const Config& config);
+
+    /// The samples that a rank reads ahead in training.
+    int64_t prefetchDepth() const { return 2 * std::max(batchSize, numWorkers); }
+};
+
+struct CacheOptions {
+    enum class Mode : uint8_t { Off, AsNeeded, Ahead };
+
+    Mode mode = Mode::Off;
+    fs::path folder;  ///< empty for the user's cache folder
+    int64_t maxBytes = 0;
+
+    /// Off for a recipe without the `cache` settings.
+    static CacheOptions from(const Config& config);
+};
+
+}  // namespace reelsmith
