@@ -222,7 +222,7 @@ int runCommandLine(int argc, const char* const* argv) {
     declareProgram(app, arguments, command);
     if (argc > 1 && std::string_view(argv[1]) == "import") {  // CLI11 would take the first of them for FILE
         const auto* dashes = std::find(argv, argv + argc, std::string_view("--"));
-        arguments.theirs.assign(std::min(dashes + 1, argv + argc), argv + argc);
+        arguments.foreignArguments.assign(std::min(dashes + 1, argv + argc), argv + argc);
         argc = static_cast<int>(dashes - argv);
     }
     try {

@@ -6,15 +6,15 @@
 
 namespace reelsmith {
 
-/// One use of a clip.
+/// One draw of a sample: its index in the source, and the seeds of its augmentation and noise.
 struct SampleRequest {
     int64_t index = 0;
-    Seed seed;  ///< for every random draw that concerns it
+    Seed seed;  ///< for every random draw of this sample
     /// For draws that the whole global batch must share, such as a length. Only in training.
     std::optional<Seed> globalBatchSeed;
 };
 
-/// The footage that a sample is cut from, whatever its file is called and wherever that lies.
+/// The frames that a sample is taken from, identified by the file's content and not its path.
 struct FrameRange {
     uint64_t content = 0;
     int first = 0;
@@ -42,7 +42,7 @@ struct Batch {
     bool isWorstCase = false;
 };
 
-/// What a recipe trains on. Everything here is called on several loader threads at once.
+/// A map-style dataset, like torch.utils.data.Dataset. All methods are called from several workers at once.
 class SampleSource {
 public:
     SampleSource() = default;
@@ -55,21 +55,21 @@ public:
     virtual std::string name(int64_t index) const = 0;
     virtual FrameRange frameRange(int64_t index) const = 0;
     virtual std::string caption(int64_t /*index*/) const { return {}; }
-    /// Visits in an epoch.
+    /// How often the sample is drawn in an epoch.
     virtual int64_t repeats(int64_t /*index*/) const { return 1; }
     /// Samples can share a batch if they have the same one.
     virtual int bucket(int64_t /*index*/) const { return 0; }
     virtual std::string bucketName(int /*bucket*/) const { return {}; }
 
     virtual NamedTensors load(const SampleRequest& request) const = 0;
-    /// The same for two visits only if load() gives the same pixels. Empty if there are none to encode.
+    /// Equal for two requests only if load() gives the same pixels. Empty if there are none to encode.
     virtual std::string contentKey(const SampleRequest& /*visit*/) const { return {}; }
 
     struct VariantCounts {
         int64_t possible = 1;
         int64_t used = 1;
     };
-    /// How many different things a clip's visits could give, and how many they do.
+    /// How many windows, crops and flips of a clip there are, and how many of them are drawn.
     virtual VariantCounts variantCounts(int64_t /*index*/) const { return {}; }
 };
 
@@ -78,16 +78,17 @@ struct Subset {
     const SampleSource* source = nullptr;
     std::vector<int64_t> members;  ///< ascending
 
-    /// An epoch's visits to each bucket.
+    /// The samples that an epoch draws from each bucket.
     std::map<int, int64_t> bucketSizes() const;
-    /// Changes with the members' footage, captions, repeats or order.
+    /// Changes with the members' frames, captions, repeats or order.
     std::string digest() const;
 };
 
 /// In a sample: the height and width, as two ints, that its "video" has yet to be scaled to.
 inline constexpr auto targetSizeKey = "wanted_size";
 
-/// Moves a sample's tensors to `device`, in fp32 if they are real, and scales its video there if need be.
+/// Moves a sample's tensors to `device`, floating-point ones as fp32, and resizes its video there if it has a
+/// target size.
 void upload(NamedTensors& tensors, Device device);
 
 /// Uploads the samples, and keeps the tensors that all of them have.

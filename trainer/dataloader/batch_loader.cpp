@@ -6,13 +6,13 @@
 
 namespace reelsmith {
 
-BatchLoader::BatchLoader(const SampleSource& source, Prefetcher::Sampler order, Encodings& encodings,
+BatchLoader::BatchLoader(const SampleSource& source, Prefetcher::Sampler sampler, Encodings& encodings,
                          BrokenClips& broken, const Options& options)
     : source_(&source),
       encodings_(&encodings),
       broken_(&broken),
       options_(options),
-      loader_(std::move(order), std::bind_front(&BatchLoader::load, this), options.loader) {}
+      prefetcher_(std::move(sampler), std::bind_front(&BatchLoader::load, this), options.loader) {}
 
 bool BatchLoader::dropsCaption(const SampleRequest& request) const {
     return (request.seed / "caption dropout").uniform() < options_.captionDropout;
@@ -35,8 +35,8 @@ NamedTensors BatchLoader::load(const SampleRequest& request) const {
     return tensors;
 }
 
-BatchLoader::Loaded BatchLoader::nextFromLoader() {
-    Prefetcher::Pending pending = loader_.next();
+BatchLoader::Loaded BatchLoader::nextPrefetched() {
+    Prefetcher::Pending pending = prefetcher_.next();
     try {
         return {pending.request, pending.tensors.get()};
     } catch (const std::exception&) {
@@ -44,8 +44,8 @@ BatchLoader::Loaded BatchLoader::nextFromLoader() {
     }
 }
 
-BatchLoader::Loaded BatchLoader::nextSound() {
-    if (uploaded_.empty()) uploaded_.push_back(nextFromLoader());
+BatchLoader::Loaded BatchLoader::nextReadable() {
+    if (uploaded_.empty()) uploaded_.push_back(nextPrefetched());
     Loaded wanted = std::move(uploaded_.front());
     uploaded_.pop_front();
     if (!wanted.failure) return wanted;
@@ -56,7 +56,7 @@ BatchLoader::Loaded BatchLoader::nextSound() {
             if (failed.empty()) std::rethrow_exception(wanted.failure);
             return {request, load(request)};
         } catch (const BrokenClip& error) {
-            broken_->note(request.index, error.what());
+            broken_->record(request.index, error.what());
             failed.insert(request.index);
         }
     }
@@ -81,13 +81,13 @@ Batch BatchLoader::assemble(int64_t size, const std::function<Loaded()>& take) {
 
 Batch BatchLoader::next(int64_t size) {
     if (std::optional<Batch> ready = std::exchange(collated_, std::nullopt)) return *std::move(ready);
-    return assemble(size, [this] { return nextSound(); });
+    return assemble(size, [this] { return nextReadable(); });
 }
 
-Batch BatchLoader::reload(const Batch& drawn) {
+Batch BatchLoader::reload(const Batch& batch) {
     size_t row = 0;
-    return assemble(std::ssize(drawn.indices), [&]() -> Loaded {
-        const SampleRequest request{drawn.indices[row], drawn.seeds[row], drawn.globalBatchSeed};
+    return assemble(std::ssize(batch.indices), [&]() -> Loaded {
+        const SampleRequest request{batch.indices[row], batch.seeds[row], batch.globalBatchSeed};
         ++row;
         return {request, load(request)};
     });
@@ -101,8 +101,8 @@ bool BatchLoader::isComplete(const Loaded& sample) const {
 
 void BatchLoader::prefetch(int64_t size) {
     if (collated_) return;
-    while (std::ssize(uploaded_) < size && loader_.isReady())
-        upload(uploaded_.emplace_back(nextFromLoader()).tensors, options_.device);
+    while (std::ssize(uploaded_) < size && prefetcher_.isReady())
+        upload(uploaded_.emplace_back(nextPrefetched()).tensors, options_.device);
     if (std::ssize(uploaded_) == size &&
         std::ranges::all_of(uploaded_, std::bind_front(&BatchLoader::isComplete, this)))
         collated_ = next(size);

@@ -6,8 +6,8 @@
 
 namespace reelsmith {
 
-/// Turns a sequence of visits into batches as a recipe takes them: read ahead, with broken clips replaced,
-/// captions dropped and frozen encoders applied.
+/// Like torch's DataLoader: turns a sampler's requests into batches on the device. It prefetches, replaces
+/// broken clips, drops captions and applies the frozen encoders.
 class BatchLoader {
 public:
     struct Options {
@@ -17,14 +17,14 @@ public:
     };
 
     /// `source`, `encodings` and `broken` must outlive this.
-    BatchLoader(const SampleSource& source, Prefetcher::Sampler order, Encodings& encodings,
+    BatchLoader(const SampleSource& source, Prefetcher::Sampler sampler, Encodings& encodings,
                 BrokenClips& broken, const Options& options);
 
     Batch next(int64_t size);
-    /// A batch that next() has given, read anew.
-    Batch reload(const Batch& drawn);
-    /// Starts to copy the next batch to the device, and queues its collation, as far as that needs neither an
-    /// encoder nor a wait for the loader. The next call of next() must ask for the same `size`.
+    /// Loads a batch that next() has returned once more.
+    Batch reload(const Batch& batch);
+    /// Starts to upload and collate the next batch, as far as that needs neither an encoder nor a wait for
+    /// the workers. The next call of next() must ask for the same `size`.
     void prefetch(int64_t size);
 
 private:
@@ -39,8 +39,8 @@ private:
     std::map<std::string, std::string> textsOf(const SampleRequest& request) const;
     /// All that needs no encoder, pinned for a GPU. On any thread.
     NamedTensors load(const SampleRequest& request) const;
-    Loaded nextFromLoader();
-    Loaded nextSound();
+    Loaded nextPrefetched();
+    Loaded nextReadable();
     bool isComplete(const Loaded& sample) const;
     Batch assemble(int64_t size, const std::function<Loaded()>& take);
 
@@ -49,8 +49,8 @@ private:
     BrokenClips* broken_;
     Options options_;
     std::optional<Batch> collated_;
-    std::deque<Loaded> uploaded_;  // in the order of the visits
-    Prefetcher loader_;
+    std::deque<Loaded> uploaded_;  // in the sampler's order
+    Prefetcher prefetcher_;
 };
 
 }  // namespace reelsmith

@@ -6,10 +6,10 @@
 
 namespace reelsmith {
 
-void BrokenClips::note(int64_t index, const std::string& reason) {
+void BrokenClips::record(int64_t index, const std::string& reason) {
     if (!broken_.insert(index).second) return;
     const int64_t total = std::ssize(clips_->members);
-    if (static_cast<double>(broken_.size()) > mostShare_ * static_cast<double>(total)) {
+    if (static_cast<double>(broken_.size()) > maxFraction_ * static_cast<double>(total)) {
         throw std::runtime_error(
             fmt::format("{}. That makes {} of {}, more than data.max_broken allows; restore or remove them, "
                         "then continue the run",

@@ -13,8 +13,8 @@ void shuffle(std::vector<T>& items, Seed seed) {
 
 }  // namespace
 
-BucketSampler::BucketSampler(const Subset& samples, Seed seed, int64_t updateSize, int64_t start)
-    : seed_(seed), updateSize_(updateSize), phase_(start % updateSize) {
+BucketSampler::BucketSampler(const Subset& samples, Seed seed, int64_t batchSize, int64_t start)
+    : seed_(seed), batchSize_(batchSize), offset_(start % batchSize) {
     std::map<int, std::vector<int64_t>> buckets;
     for (const int64_t index : samples.members) {
         auto& members = buckets[samples.source->bucket(index)];
@@ -25,48 +25,48 @@ BucketSampler::BucketSampler(const Subset& samples, Seed seed, int64_t updateSiz
                             std::move(bucket.second)});
 }
 
-int64_t BucketSampler::Stream::at(int64_t place) {
-    if (std::exchange(round, place / std::ssize(members)) != place / std::ssize(members))
-        shuffle(shuffled = members, seed / round);
-    return shuffled[place % std::ssize(members)];
+int64_t BucketSampler::BucketStream::at(int64_t position) {
+    if (std::exchange(pass, position / std::ssize(members)) != position / std::ssize(members))
+        shuffle(shuffled = members, seed / pass);
+    return shuffled[position % std::ssize(members)];
 }
 
-int64_t BucketSampler::updatesBefore(int64_t epoch, const Stream& stream) const {
-    return (epoch * std::ssize(stream.members) + updateSize_ - 1) / updateSize_;
+int64_t BucketSampler::batchesBefore(int64_t epoch, const BucketStream& stream) const {
+    return (epoch * std::ssize(stream.members) + batchSize_ - 1) / batchSize_;
 }
 
-int64_t BucketSampler::updatesBefore(int64_t epoch) const {
+int64_t BucketSampler::batchesBefore(int64_t epoch) const {
     int64_t count = 0;
-    for (const Stream& stream : streams_) count += updatesBefore(epoch, stream);
+    for (const BucketStream& stream : streams_) count += batchesBefore(epoch, stream);
     return count;
 }
 
-void BucketSampler::dealEpochOf(int64_t update) {
+void BucketSampler::planEpochOf(int64_t batch) {
     int64_t stride = 1;
-    while (updatesBefore(stride) <= update) stride *= 2;
-    int64_t epoch = 0;  // the last that begins at or before `update`
-    for (; stride > 0; stride /= 2) epoch += updatesBefore(epoch + stride) <= update ? stride : 0;
+    while (batchesBefore(stride) <= batch) stride *= 2;
+    int64_t epoch = 0;  // the last that begins at or before `batch`
+    for (; stride > 0; stride /= 2) epoch += batchesBefore(epoch + stride) <= batch ? stride : 0;
 
-    firstDealt_ = updatesBefore(epoch);
-    dealt_.clear();
+    epochStart_ = batchesBefore(epoch);
+    epochBatches_.clear();
     std::vector<int64_t> next;
     for (size_t s = 0; s < streams_.size(); ++s) {
-        next.push_back(updatesBefore(epoch, streams_[s]));
-        dealt_.insert(dealt_.end(), updatesBefore(epoch + 1, streams_[s]) - next[s], {s, 0});
+        next.push_back(batchesBefore(epoch, streams_[s]));
+        epochBatches_.insert(epochBatches_.end(), batchesBefore(epoch + 1, streams_[s]) - next[s], {s, 0});
     }
-    shuffle(dealt_, seed_ / "deal" / epoch);
-    for (auto& [stream, number] : dealt_) number = next[stream]++;
+    shuffle(epochBatches_, seed_ / "deal" / epoch);
+    for (auto& [stream, number] : epochBatches_) number = next[stream]++;
 }
 
 SampleRequest BucketSampler::operator()(int64_t position) {
     const Seed seed = seed_ / "sample" / position;
-    const Seed shared = seed_ / "update" / (position - (position - phase_) % updateSize_);
+    const Seed shared = seed_ / "update" / (position - (position - offset_) % batchSize_);
     if (streams_.size() == 1)
-        return {streams_[0].at(position), seed, shared};  // whatever the size of an update
-    const int64_t update = (position - phase_) / updateSize_;
-    if (update < firstDealt_ || update >= firstDealt_ + std::ssize(dealt_)) dealEpochOf(update);
-    const auto [stream, number] = dealt_[update - firstDealt_];
-    return {streams_[stream].at(number * updateSize_ + (position - phase_) % updateSize_), seed, shared};
+        return {streams_[0].at(position), seed, shared};  // independent of the batch size
+    const int64_t batch = (position - offset_) / batchSize_;
+    if (batch < epochStart_ || batch >= epochStart_ + std::ssize(epochBatches_)) planEpochOf(batch);
+    const auto [stream, number] = epochBatches_[batch - epochStart_];
+    return {streams_[stream].at(number * batchSize_ + (position - offset_) % batchSize_), seed, shared};
 }
 
 }  // namespace reelsmith

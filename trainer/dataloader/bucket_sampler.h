@@ -4,40 +4,39 @@
 
 namespace reelsmith {
 
-/// The endless sequence of visits that a run makes. What is at a position depends on nothing that came
-/// before.
+/// A run's endless sequence of sample requests, as a pure function of the position.
 ///
-/// Each bucket is an endless sequence of its own, shuffled anew each time round, from which every update
-/// takes all its clips. An epoch deals out, in random order, the updates that finish each bucket's round. A
-/// last update that is not filled borrows from the next round, so no clip is dropped and none is favoured.
+/// Each global batch comes from one bucket. Each bucket is an endless stream of its own, reshuffled on every
+/// pass. An epoch is the batches that complete each bucket's pass, in random order. A partial last batch is
+/// filled from the next pass, so no clip is dropped or oversampled.
 class BucketSampler {
 public:
-    /// Updates take `updateSize` visits, and one begins at the position `start`.
-    BucketSampler(const Subset& samples, Seed seed, int64_t updateSize, int64_t start = 0);
+    /// A global batch has `batchSize` samples, and one begins at the position `start`.
+    BucketSampler(const Subset& samples, Seed seed, int64_t batchSize, int64_t start = 0);
 
-    /// Quickest for ascending positions. Not for several threads at once.
+    /// Fastest for ascending positions. Not thread-safe.
     SampleRequest operator()(int64_t position);
 
 private:
-    struct Stream {
-        int64_t at(int64_t place);
+    struct BucketStream {
+        int64_t at(int64_t position);
 
         Seed seed;
         std::vector<int64_t> members;  // with repeats
         std::vector<int64_t> shuffled;
-        int64_t round = -1;
+        int64_t pass = -1;
     };
 
-    int64_t updatesBefore(int64_t epoch, const Stream& stream) const;
-    int64_t updatesBefore(int64_t epoch) const;
-    void dealEpochOf(int64_t update);
+    int64_t batchesBefore(int64_t epoch, const BucketStream& stream) const;
+    int64_t batchesBefore(int64_t epoch) const;
+    void planEpochOf(int64_t batch);
 
     Seed seed_;
-    int64_t updateSize_;
-    int64_t phase_;
-    std::vector<Stream> streams_;
-    int64_t firstDealt_ = 0;
-    std::vector<std::pair<size_t, int64_t>> dealt_;  // a stream, and which of its updates
+    int64_t batchSize_;
+    int64_t offset_;
+    std::vector<BucketStream> streams_;
+    int64_t epochStart_ = 0;
+    std::vector<std::pair<size_t, int64_t>> epochBatches_;  // a stream, and the index of a batch in it
 };
 
 }  // namespace reelsmith

@@ -68,8 +68,8 @@ Frames toFrames(const Tensor& pixels) {
 }
 
 Shape nominalClipShape(const Config& config, const ClipRequirements& needs) {
-    Log unheard;  // the dataset has said what it snaps
-    const BucketShapes shapes(config.with("data.aspects", TextList{}), needs, unheard);
+    Log silent;  // the dataset has already logged any rounding
+    const BucketShapes shapes(config.with("data.aspects", TextList{}), needs, silent);
     return {shapes.lengths.front(), shapes.sizes.front().height, shapes.sizes.front().width};
 }
 

@@ -13,7 +13,8 @@ public:
 
     const ClipDataset& dataset() const { return dataset_; }
 
-    /// Who scales the crops of `data.crop_scales`. Those left to the device come with a `targetSizeKey`.
+    /// Where the crops of `data.crop_scales` are resized. Those left to the device come with a
+    /// `targetSizeKey`.
     enum class ResizeRule : uint8_t { OnHost, WhereFaster, OnDevice };
     void resize(ResizeRule resizing) { resizing_ = resizing; }
 

@@ -14,8 +14,8 @@ namespace reelsmith {
 namespace {
 
 Tensor paddedTo(int64_t rows, const Tensor& embedding) {
-    const int64_t lacking = rows - embedding.size(0);
-    return lacking > 0 ? at::constant_pad_nd(embedding, {0, 0, 0, lacking}) : embedding;
+    const int64_t padding = rows - embedding.size(0);
+    return padding > 0 ? at::constant_pad_nd(embedding, {0, 0, 0, padding}) : embedding;
 }
 
 }  // namespace
@@ -25,23 +25,23 @@ Encodings::Encodings(Encoders encoders, Options options, Log& log)
     const CacheOptions& cache = options_.cache;
     if (encoders_.list.empty() || cache.mode == CacheOptions::Mode::Off) return;
     cache_.emplace(cache.folder.empty() ? cacheFolder() : cache.folder, cache.maxBytes, log);
-    identifyEncoders();
+    fingerprintEncoders();
 }
 
-void Encodings::identifyEncoders() {
+void Encodings::fingerprintEncoders() {
     std::map<const ParameterSet*, std::string> weights;
     for (const CachedEncoder& encoder : encoders_.list) {
         const ParameterSet* network = encoder.parameters;
         if (!weights.contains(network)) weights[network] = digest(*network);
         const at::ScalarType precision = computeDtype(network->autocastPolicy, options_.precision);
-        identities_[encoder.name] =
+        fingerprints_[encoder.name] =
             digest(fmt::format("{} {} {} {} {} {}", encoder.cacheKey, weights.at(network), options_.hardware,
                                c10::toString(precision), options_.numerics, TORCH_VERSION));
     }
 }
 
 std::string Encodings::clipKey(const std::string& name, const std::string& content) const {
-    return !cache_ || content.empty() ? "" : digest(identities_.at(name) + content);
+    return !cache_ || content.empty() ? "" : digest(fingerprints_.at(name) + content);
 }
 
 std::vector<std::string> Encodings::clipKeys(const SampleSource& source, const SampleRequest& request) const {
@@ -57,7 +57,7 @@ std::vector<std::string> Encodings::clipKeys(const SampleSource& source, const S
 std::string Encodings::textKey(const std::string& text, const std::string& name) const {
     if (!cache_ || !encoders_.contains(name)) return {};
     return digest(
-        fmt::format("{} {}", identities_.at(name), fmt::join(encoders_.at(name).text->tokenize(text), " ")));
+        fmt::format("{} {}", fingerprints_.at(name), fmt::join(encoders_.at(name).text->tokenize(text), " ")));
 }
 
 std::string Encodings::captionOf(const SampleSource& source, int64_t index) const {
@@ -81,11 +81,11 @@ NamedTensors Encodings::load(const SampleSource& source, const SampleRequest& re
     }
     if (tensors.empty() || needsLatents(tensors)) tensors.merge(source.load(request));
     if (options_.trigger.isEnforced) tensors.erase(textEmbeddingName);
-    addMissingDeviation(tensors);
+    addMissingStd(tensors);
     return tensors;
 }
 
-void Encodings::addMissingDeviation(NamedTensors& tensors) const {
+void Encodings::addMissingStd(NamedTensors& tensors) const {
     if (encoders_.contains(latentMeanName) && tensors.contains(latentMeanName) &&
         !tensors.contains(latentStdName))
         tensors[latentStdName] = at::zeros_like(tensors.at(latentMeanName));
@@ -126,11 +126,11 @@ void Encodings::addLatents(NamedTensors& tensors, const SampleSource& source, co
                            source.name(request.index), encoder.name);
         }
         const std::string key = clipKey(encoder.name, source.contentKey(request));
-        auto meanwhile = key.empty() ? std::nullopt : cache_->get(key);  // the loader reads well ahead
+        auto cached = key.empty() ? std::nullopt : cache_->get(key);  // cached since the prefetch
         const auto pixels = [&] { return toPixels(toDevice(tensors.at("video"), options_.device)); };
-        tensors.merge(meanwhile ? *std::move(meanwhile) : encode(encoder, pixels, key));
+        tensors.merge(cached ? *std::move(cached) : encode(encoder, pixels, key));
     }
-    addMissingDeviation(tensors);
+    addMissingStd(tensors);
 }
 
 Tensor Encodings::embed(const std::string& text, const std::string& name) {

@@ -8,8 +8,8 @@
 
 namespace reelsmith {
 
-/// Runs a recipe's encoders through the cache. It encodes one clip or caption at a time, and keys each by all
-/// that could change a bit of the result, so a hit gives exactly what a miss does.
+/// Runs a recipe's frozen encoders through the cache. It encodes one clip or text at a time, and keys each by
+/// everything that could change a bit of the result, so a hit equals a miss exactly.
 class Encodings {
 public:
     struct Options {
@@ -61,14 +61,14 @@ public:
 private:
     NamedTensors encode(const CachedEncoder& encoder, const std::function<Tensor()>& input,
                         const std::string& key);
-    void identifyEncoders();
+    void fingerprintEncoders();
     std::string clipKey(const std::string& name, const std::string& content) const;
-    void addMissingDeviation(NamedTensors& tensors) const;
+    void addMissingStd(NamedTensors& tensors) const;
 
     Encoders encoders_;
     Options options_;
     std::optional<EncodingCache> cache_;
-    std::map<std::string, std::string> identities_;  // by name: a digest of all but the input
+    std::map<std::string, std::string> fingerprints_;  // by name: a digest of all but the input
     // By name, the last text and its embedding: a negative prompt is the same each time.
     std::map<std::string, std::pair<std::string, Tensor>> latest_;
     };

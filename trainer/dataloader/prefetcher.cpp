@@ -2,8 +2,8 @@
 
 namespace reelsmith {
 
-Prefetcher::Prefetcher(Sampler order, Load load, const Options& options)
-    : order_(std::move(order)), load_(std::move(load)), options_(options) {
+Prefetcher::Prefetcher(Sampler sampler, Load load, const Options& options)
+    : sampler_(std::move(sampler)), load_(std::move(load)), options_(options) {
     for (int64_t i = 0; i < options.workers; ++i) {
         workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
     }
@@ -15,7 +15,7 @@ void Prefetcher::work(const std::stop_token& stop) {
         return std::ssize(queue_) < options_.prefetch && options_.position < options_.end;
     };
     while (changed_.wait(lock, stop, hasWork) && !stop.stop_requested()) {
-        const SampleRequest request = order_(options_.position++);
+        const SampleRequest request = sampler_(options_.position++);
         std::packaged_task<NamedTensors()> task([this, request] { return load_(request); });
         queue_.push_back({request, task.get_future()});
         changed_.notify_all();

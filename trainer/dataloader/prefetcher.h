@@ -11,20 +11,20 @@
 
 namespace reelsmith {
 
-/// Reads a sequence of visits ahead, on threads of its own, and hands them over in order.
+/// The workers of a DataLoader: threads that load a sampler's requests ahead, and return them in order.
 class Prefetcher {
 public:
     struct Options {
         int64_t position = 0;
         int64_t end = INT64_MAX;
         int64_t workers = 1;
-        int64_t prefetch = 1;  ///< visits
+        int64_t prefetch = 1;  ///< samples
     };
     /// Is asked for ascending positions, by one thread at a time.
     using Sampler = std::function<SampleRequest(int64_t position)>;
     using Load = std::function<NamedTensors(const SampleRequest&)>;
 
-    Prefetcher(Sampler order, Load load, const Options& options);
+    Prefetcher(Sampler sampler, Load load, const Options& options);
     Prefetcher(const Prefetcher&) = delete;
     Prefetcher& operator=(const Prefetcher&) = delete;
     ~Prefetcher() = default;
@@ -35,13 +35,13 @@ public:
     };
     /// Not to be called past the end.
     Pending next();
-    /// Whether the next visit has been read, so that nothing would wait for it.
+    /// Whether the next sample is loaded, so that taking it would not block.
     bool isReady();
 
 private:
     void work(const std::stop_token& stop);
 
-    Sampler order_;
+    Sampler sampler_;
     Load load_;
     Options options_;
     std::mutex mutex_;

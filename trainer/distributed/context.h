@@ -12,25 +12,26 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-/// Leaves work that can take longer than a scheduler gives a job to end.
+/// Thrown to leave long work once the run has been asked to stop.
 class Interrupted : public std::exception {};
 
 /// How long rank 0 may outlive a fault, to finish writing a checkpoint.
 inline constexpr Seconds faultHandlerTimeout{60};
 
-/// One rank's membership of a run: its place, its ties to the others and what happens when they break.
+/// One rank's view of a run, as torch.distributed.init_process_group() sets it up: its place in the world,
+/// the world's process group, and the handling of failures across ranks.
 class DistributedContext {
 public:
-    /// A rank that trains alone. Nothing below then waits, and failures pass through as they are.
+    /// A world of one rank. No call then waits, and exceptions pass through unchanged.
     explicit DistributedContext(Log& log) : console_(&log) {}
 
     struct Options {
         Seconds timeout{};
-        std::optional<Store> store;  ///< for ranks that are threads; others reach the one in the launch
-        bool sharesConsole = false;  ///< with rank 0, which then speaks for all
+        std::optional<Store> store;  ///< for thread ranks; processes connect to the launch's
+        bool sharesConsole = false;  ///< with rank 0, which then logs for all
     };
-    /// Returns once all ranks have come. From then on a fault ends the process with ExitCode::Failed, since a
-    /// collective cannot be left in any other way.
+    /// Blocks until all ranks have joined. From then on a fault ends the process with ExitCode::Failed, since
+    /// a collective cannot be cancelled.
     DistributedContext(const LaunchInfo& launch, const Options& options, Log& console);
     DistributedContext(const DistributedContext&) = delete;
     DistributedContext& operator=(const DistributedContext&) = delete;
@@ -44,55 +45,56 @@ public:
     int nodeLeaderRank() const { return nodeLeaderRank_; }
 
     /// Rank 0's is the console. The others' are silent but for relayWarnings().
-    Log& log() { return isMainRank() ? *console_ : quiet_; }
-    /// From now on each runOnAllRanks() passes the other ranks' warnings to rank 0's log.
-    void relayWarnings() { relays_ = true; }
+    Log& log() { return isMainRank() ? *console_ : silentLog_; }
+    /// From now on runOnAllRanks() forwards the other ranks' warnings to rank 0's log.
+    void relayWarnings() { relaysWarnings_ = true; }
 
-    /// Runs `work` and waits for all ranks to have done theirs. If any threw, all do: BadInput and
-    /// Interrupted as such, and anything else as CollectiveFailure.
+    /// Runs `work`, and then waits for all ranks. If any threw, all do: BadInput and Interrupted as such, and
+    /// anything else as CollectiveFailure.
     void runOnAllRanks(const std::function<void()>& work);
     /// Likewise for work that may take any time.
     void runOnAllRanksWithoutTimeout(const std::function<void()>& work);
-    /// Throws BadInput on all ranks unless they give the same `facts`. Any but rank 0 may give none.
-    void expectSameOnAllRanks(std::string_view what, const std::string& facts) const;
+    /// Throws BadInput on all ranks unless they pass the same `value`. Ranks other than 0 may pass an empty
+    /// one, which is not compared.
+    void expectSameOnAllRanks(std::string_view what, const std::string& value) const;
 
-    Watchdog::Scope suspendTimeout() { return {watchdog_.get(), Watchdog::Doing::LongWork}; }
+    Watchdog::Scope suspendTimeout() { return {watchdog_.get(), Watchdog::State::LongWork}; }
     void reportProgress();
 
-    /// Sets what is done on a fault, from another thread, before the process ends. Empty for nothing.
-    void onFault(std::function<void(const std::string&)> lastAct);
-    /// Ends all ranks for a failure that only this one may have met. Not for a rank that is alone.
+    /// Sets a handler that a fault runs, on another thread, before the process exits. Empty for none.
+    void onFault(std::function<void(const std::string&)> handler);
+    /// Ends every rank's process after a failure that only this one may have seen. Not for a single rank.
     [[noreturn]] void abortAllRanks(const std::string& failure);
-    /// The orderly end, which all ranks must come to.
+    /// Like destroy_process_group(). All ranks must call it.
     void shutdown();
 
 private:
     Store openStore(const LaunchInfo& launch, const std::string& host, Seconds timeout) const;
-    void awaitMembers(const LaunchInfo& launch, const std::vector<std::string>& keys, Seconds timeout);
-    std::string meet(const LaunchInfo& launch, const std::string& meetingHost, Seconds timeout);
-    void note(Log::Level level, const std::string& message);
-    [[noreturn]] void endWith(const std::string& fault);
+    void waitForRanks(const LaunchInfo& launch, const std::vector<std::string>& keys, Seconds timeout);
+    std::string rendezvous(const LaunchInfo& launch, const std::string& masterHost, Seconds timeout);
+    void queueWarning(Log::Level level, const std::string& message);
+    [[noreturn]] void exitWithFault(const std::string& fault);
 
     Log* console_;
-    Log quiet_{[this](Log::Level level, const std::string& message) { note(level, message); }};
-    bool speaks_ = true;
-    bool holdsStore_ = false;
+    Log silentLog_{[this](Log::Level level, const std::string& message) { queueWarning(level, message); }};
+    bool logsToConsole_ = true;
+    bool hostsStore_ = false;
     WorldInfo world_;
     int nodeLeaderRank_ = 0;
     std::vector<std::string> names_;
-    std::atomic<bool> relays_ = false;
+    std::atomic<bool> relaysWarnings_ = false;
     std::mutex mutex_;
     std::vector<std::string> warnings_;
-    std::function<void(const std::string&)> lastAct_;
+    std::function<void(const std::string&)> faultHandler_;
     std::optional<Store> store_;
     std::unique_ptr<Watchdog> watchdog_;
     ProcessGroup worldGroup_;
 };
 
-/// Where a team keeps its keys, faultKey among them.
+/// The part of `store` in which a DistributedContext keeps its keys, such as faultKey.
 Store contextStore(const Store& store, const std::string& attempt);
 
-/// Sets LibTorch up for ranks. To be called before any thread is started.
+/// Configures c10d and NCCL through the environment. Call it before any thread is started.
 void initDistributed(bool isSingleNode);
 
 }  // namespace reelsmith

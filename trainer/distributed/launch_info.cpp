@@ -10,7 +10,7 @@
 namespace reelsmith {
 namespace {
 
-constexpr int64_t mostRanks = 1'000'000;
+constexpr int64_t maxRanks = 1'000'000;
 
 class Variables {
 public:
@@ -55,7 +55,7 @@ std::string firstHost(const std::string& list) {
 }
 
 LaunchInfo fromTorchrun(const Variables& variables) {
-    LaunchInfo launch{.size = variables.number("WORLD_SIZE", 1, mostRanks), .sizeVariable = "WORLD_SIZE"};
+    LaunchInfo launch{.size = variables.number("WORLD_SIZE", 1, maxRanks), .sizeVariable = "WORLD_SIZE"};
     launch.rank = variables.number("RANK", 0, launch.size - 1);
     if (variables.has("LOCAL_RANK")) launch.localRank = variables.number("LOCAL_RANK", 0, launch.size - 1);
     if (launch.size == 1) return launch;
@@ -71,7 +71,7 @@ LaunchInfo fromTorchrun(const Variables& variables) {
 
 /// As after `srun --pty bash`. Only the first task has the terminal, and the other shells have ended for want
 /// of input. A shell gives what is typed a process group of its own, which a script does not.
-bool isTypedIntoTask(const Variables& variables) {
+bool isInteractiveShell(const Variables& variables) {
     if (!variables.has("SLURM_PTY_PORT") || !variables.has("SLURM_TASK_PID")) return false;
     const int task = variables.number("SLURM_TASK_PID", 1, INT32_MAX);
     std::error_code unreadable;
@@ -88,7 +88,7 @@ bool hasInheritedStep(const Variables& variables) {
 }
 
 LaunchInfo fromSrun(const Variables& variables) {
-    LaunchInfo launch{.size = variables.number("SLURM_STEP_NUM_TASKS", 1, mostRanks),
+    LaunchInfo launch{.size = variables.number("SLURM_STEP_NUM_TASKS", 1, maxRanks),
                       .sizeVariable = "SLURM_STEP_NUM_TASKS"};
     launch.rank = variables.number("SLURM_PROCID", 0, launch.size - 1);
     launch.localRank = variables.number("SLURM_LOCALID", 0, launch.size - 1);
@@ -118,7 +118,7 @@ std::optional<LaunchInfo> detectLaunch(const Environment& environment) {
     if (variables.has("RANK") && variables.has("WORLD_SIZE")) return fromTorchrun(variables);
     // A batch script has SLURM_PROCID and SLURM_NTASKS too, though it is one process. Only srun sets this.
     if (variables.text("SLURM_STEP_NUM_TASKS", "1") == "1") return std::nullopt;
-    if (isTypedIntoTask(variables) || hasInheritedStep(variables)) return std::nullopt;
+    if (isInteractiveShell(variables) || hasInheritedStep(variables)) return std::nullopt;
     return fromSrun(variables);
 }
 

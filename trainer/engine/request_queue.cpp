@@ -12,7 +12,7 @@ std::optional<RequestFile> RequestQueue::next() const {
     if (run_->interrupted()) pending = {Request::Stop};
     const int64_t code =  // Stop has the highest
         std::ranges::max(
-            run_->dist().worldGroup().exchange(pending ? static_cast<int64_t>(pending->request) : -1));
+            run_->dist().worldGroup().allGatherObject(pending ? static_cast<int64_t>(pending->request) : -1));
     if (code < 0) return std::nullopt;
     const auto agreed = static_cast<Request>(code);
     return pending && pending->request == agreed ? pending : RequestFile{agreed};

@@ -13,17 +13,17 @@
 namespace reelsmith {
 namespace {
 
-/// Ranks that differ in any of these would train on without a sign, or wait for each other for ever.
-void expectOneJob(const Job& job, DistributedContext& dist) {
+/// Ranks that differ in any of these would silently diverge, or deadlock.
+void expectSameJob(const Job& job, DistributedContext& dist) {
     if (dist.isSingleRank()) return;
     const auto noTimeout = dist.suspendTimeout();
-    const bool perMachine = job.dataOptions.perNode;
-    const Config common = perMachine ? job.config.with("data.path", "").with("data.root", "") : job.config;
+    const bool perNode = job.dataOptions.perNode;
+    const Config common = perNode ? job.config.with("data.path", "").with("data.root", "") : job.config;
     dist.expectSameOnAllRanks("settings", common.with("devices", TextList()).toYaml());
     dist.expectSameOnAllRanks(
         "kind of device or precision",
         fmt::format("{} {}", job.compute.device.is_cpu(), c10::toString(job.compute.precision)));
-    if (!perMachine)
+    if (!perNode)
         dist.expectSameOnAllRanks("clips", job.data.training().digest() + job.data.validation().digest());
     if (dist.world().localSize == dist.world().size) return;
     std::string weights;
@@ -75,13 +75,12 @@ std::string recordSettings(const Job& job, const RunFolder& folder, const Starti
     return history.runId;
 }
 
-void introduce(const Job& job, const RunFolder& folder, const StartingPoint& start, Log& log) {
+void logStart(const Job& job, const RunFolder& folder, const StartingPoint& start, Log& log) {
     log.info(start.checkpoint.manifest
                  ? fmt::format("Continuing the run in {} from step {}", folder.root().string(), start.step())
                  : "Starting a run in " + folder.root().string());
     for (const auto& warning : start.warnings) log.warn(warning);
-    // Only now that the status no longer claims their steps, or a crash here would look like a lost
-    // checkpoint.
+    // After the status has been rewound, or a crash here would look like a lost checkpoint.
     for (const auto& damaged : start.checkpoint.damaged)
         log.info("The damaged checkpoint is kept as checkpoints/" +
                  quarantineCheckpoint(folder, damaged.first, "damaged").filename().string());
@@ -90,7 +89,7 @@ void introduce(const Job& job, const RunFolder& folder, const StartingPoint& sta
     log.info(fmt::format("Seed: {}", start.config.integer("seed")));
 }
 
-ExitCode runLoop(const Job& job, const RunFolder& folder, const StartingPoint& start,
+ExitCode runTrainer(const Job& job, const RunFolder& folder, const StartingPoint& start,
                  ParallelStrategy& strategy, RunWriter* writer, const TrainingHooks& hooks) {
     DistributedContext& dist = strategy.dist();
     Manifest inputs;
@@ -98,8 +97,8 @@ ExitCode runLoop(const Job& job, const RunFolder& folder, const StartingPoint& s
     dist.runOnAllRanksWithoutTimeout([&] {
         if (writer != nullptr) {
             const std::string runId = recordSettings(job, folder, start, writer->reporter);
-            introduce(job, folder, start, dist.log());
-            keepSourceCheckpoints(job.config, dist.log());
+            logStart(job, folder, start, dist.log());
+            pinSourceCheckpoints(job.config, dist.log());
             inputs = inputManifest(job, start.checkpoint.manifest);
             inputs.runId = runId;
         }
@@ -115,14 +114,14 @@ ExitCode runLoop(const Job& job, const RunFolder& folder, const StartingPoint& s
 }  // namespace
 
 ExitCode train(const Job& job, RunFolder folder, DistributedContext& dist, const TrainingHooks& hooks) {
-    expectOneJob(job, dist);
+    expectSameJob(job, dist);
     ParallelStrategy strategy(dist, strategyOptions(job.config, job.compute));
     if (releasesFreedMemory(storageRule(job.config, job.compute), job.compute)) releaseFreedMemory();
     std::optional<RunLock> lock;
     const StartingPoint start = agreeOnStart(job, folder, dist, lock);
 
     std::unique_ptr<RunWriter> writer;
-    const auto forget = c10::make_scope_exit([&] {
+    const auto cleanup = c10::make_scope_exit([&] {
         dist.onFault({});
         hooks.onEnd(RunFolder(folder.currentPath()));
     });
@@ -139,7 +138,7 @@ ExitCode train(const Job& job, RunFolder folder, DistributedContext& dist, const
         });
     });
     try {
-        return runLoop(job, folder, start, strategy, writer.get(), hooks);
+        return runTrainer(job, folder, start, strategy, writer.get(), hooks);
     } catch (const std::exception& error) {
         const bool described = dynamic_cast<const StepAborted*>(&error) != nullptr;
         const std::string lost = lock ? lock->lostReason() : "";  // the cause of whatever failed then

@@ -5,12 +5,12 @@
 
 namespace reelsmith {
 
-/// The loop's ties to the program around it.
+/// Callbacks from training to the program around it.
 struct TrainingHooks {
     Reporter::Listener onProgress = [](const Progress&) {};
     /// Asked between steps and during previews; true, on any rank, saves and stops.
     std::function<bool()> interrupted = [] { return false; };
-    /// Is told, as training ends, where the run's folder is by then.
+    /// Called as training ends, with the run's folder, which may have been renamed.
     std::function<void(const RunFolder&)> onEnd = [](const RunFolder&) {};
     bool hasLauncher = false;  ///< as in RunStatus
 };

@@ -36,14 +36,14 @@ int64_t AdamWOptions::stateBytes(int64_t elements) const {
 AdamW::AdamW(const std::vector<Member>& members, const AdamWOptions& options) : options_(options) {
     for (const Member& member : members) {
         const Tensor& tensor = member.parameter;
-        const bool quantised = options.quantizes(c10::multiply_integers(member.shape));
+        const bool quantized = options.quantizes(c10::multiply_integers(member.shape));
         groups_[member.groupOptions].push_back({member,
-                                                quantised
+                                                quantized
                                                     ? adamw8bit::emptyState(tensor)
                                                     : NamedTensors{{"exp_avg", at::zeros_like(tensor)},
                                                                    {"exp_avg_sq", at::zeros_like(tensor)},
                                                                    {"step", at::zeros({}, tensor.options())}},
-                                                quantised});
+                                                quantized});
         tensor.requires_grad_(true);
     }
 }
@@ -61,15 +61,15 @@ std::vector<Tensor> AdamW::gradients() const {
     return tensors;
 }
 
-Tensor AdamW::clipGradNorm(double limit, double lossScale,
-                           const std::function<Tensor(const Tensor&)>& widen) {
+Tensor AdamW::clipGradNorm(double maxNorm, double lossScale,
+                           const std::function<Tensor(const Tensor&)>& globalNorm) {
     const at::NoGradGuard noGrad;
     const std::vector<Tensor> all = gradients();
     if (all.empty()) return at::zeros({});
     Tensor norm = at::stack(normsOf(all)).norm();
-    norm = (widen ? widen(norm) : norm) / lossScale;
-    if (limit > 0) {
-        const Tensor factor = (limit / (norm + 1e-6)).clamp_max(1) / lossScale;
+    norm = (globalNorm ? globalNorm(norm) : norm) / lossScale;
+    if (maxNorm > 0) {
+        const Tensor factor = (maxNorm / (norm + 1e-6)).clamp_max(1) / lossScale;
         if (!factor.is_cpu() || factor.item<double>() != 1) at::_foreach_mul_(all, factor);
     } else if (lossScale != 1) {
         at::_foreach_mul_(all, 1 / lossScale);
@@ -92,7 +92,7 @@ void AdamW::step(double learningRate, double weightDecay) {
         for (const Slot& slot : slots) {
             const Tensor& parameter = slot.parameter;
             if (!parameter.grad().defined()) continue;
-            if (slot.isQuantised) {
+            if (slot.isQuantized) {
                 adamw8bit::update(parameter, slot.state, options_, rate, decay);
                 continue;
             }

@@ -14,7 +14,7 @@ struct AdamWOptions {
 
     static AdamWOptions from(const Config& config);
 
-    /// Small tensors keep fp32 moments, which cost little and are the most easily upset.
+    /// Small tensors keep fp32 moments, which cost little and are the most sensitive.
     bool quantizes(int64_t elements) const { return eightBit && elements >= 4096; }
     /// The size of the state for one tensor.
     int64_t stateBytes(int64_t elements) const;
@@ -27,17 +27,17 @@ public:
         std::string name;
         Tensor parameter;
         ParamGroupOptions groupOptions;
-        Shape shape = parameter.sizes().vec();  ///< of the whole, if `parameter` is a rank's piece
+        Shape shape = parameter.sizes().vec();  ///< of the full tensor, if `parameter` is a shard
     };
 
     /// Makes the tensors require gradients.
     AdamW(const std::vector<Member>& members, const AdamWOptions& options);
 
-    /// Divides the gradients by `lossScale`, and scales them down to an overall norm of `limit` unless that
-    /// is 0. Returns the norm in between. `widen` turns the norm of these gradients into that of all ranks'
-    /// pieces.
-    Tensor clipGradNorm(double limit, double lossScale = 1,
-                        const std::function<Tensor(const Tensor&)>& widen = {});
+    /// Unscales the gradients by `lossScale`, and clips them to a total norm of `maxNorm` unless that is 0.
+    /// Returns the unscaled norm before clipping. `globalNorm` turns this rank's norm into that of all
+    /// shards.
+    Tensor clipGradNorm(double maxNorm, double lossScale = 1,
+                        const std::function<Tensor(const Tensor&)>& globalNorm = {});
 
     /// Updates the parameters that have a gradient, and frees the gradients.
     void step(double learningRate, double weightDecay);
@@ -48,13 +48,13 @@ public:
     /// For each parameter "NAME.step" and either "NAME.exp_avg" and "NAME.exp_avg_sq", or, in 8 bits,
     /// "NAME.state1", "NAME.state2", "NAME.absmax1" and "NAME.absmax2". These are the live tensors.
     NamedTensors state() const;
-    /// The shapes that they have for whole parameters.
+    /// The shapes of state() for unsharded parameters.
     std::map<std::string, Shape> stateShapes() const;
 
 private:
     struct Slot : Member {
         NamedTensors state;
-        bool isQuantised;
+        bool isQuantized;
     };
     std::vector<Tensor> gradients() const;
 

@@ -18,34 +18,34 @@ Ema::Ema(NamedTensors live, bool offloads) : live_(std::move(live)) {
         offloaded_ = std::make_unique<OffloadedEma>(live_);
         return;
     }
-    for (const auto& [name, tensor] : live_) averages_[name] = tensor.detach().clone();
+    for (const auto& [name, tensor] : live_) emaWeights_[name] = tensor.detach().clone();
 }
 
 void Ema::waitForUpdate() const {
-    if (offloaded_) offloaded_->holdBackCurrentStream();
+    if (offloaded_) offloaded_->blockCurrentStream();
 }
 
 void Ema::update(double decay) const {
     const at::NoGradGuard noGrad;
     if (offloaded_) return offloaded_->lerp(1 - decay);
-    at::_foreach_lerp_(valuesOf(averages_), valuesOf(live_), 1 - decay);
+    at::_foreach_lerp_(valuesOf(emaWeights_), valuesOf(live_), 1 - decay);
 }
 
 const NamedTensors& Ema::averages() const {
-    return offloaded_ ? offloaded_->values() : averages_;
+    return offloaded_ ? offloaded_->values() : emaWeights_;
 }
 
 void Ema::swap() const {
     for (const auto& [name, average] : averages()) {
         const Tensor& tensor = live_.at(name);
-        const Tensor held = tensor.variable_data();
+        const Tensor current = tensor.variable_data();
         if (offloaded_) {
-            const Tensor spare = held.clone();
-            held.copy_(average);
+            const Tensor spare = current.clone();
+            current.copy_(average);
             average.copy_(spare);
         } else {
             tensor.set_data(average);
-            average.set_data(held);
+            average.set_data(current);
         }
     }
 }

@@ -12,8 +12,8 @@ public:
     /// Starts as a copy of `live`. Only the averages of tensors on a GPU can be offloaded.
     explicit Ema(NamedTensors live, bool offloads = false);
 
-    /// An offloaded average goes on reading the tensors after update() has returned, so this has to come
-    /// before they are changed again. The host does not wait.
+    /// An offloaded update() reads the weights after it has returned, so call this before they change again.
+    /// Only the current stream waits.
     void waitForUpdate() const;
     void update(double decay) const;
 
@@ -25,8 +25,8 @@ public:
 
 private:
     NamedTensors live_;
-    NamedTensors averages_;
-    std::unique_ptr<OffloadedEma> offloaded_;  // in place of averages_
+    NamedTensors emaWeights_;
+    std::unique_ptr<OffloadedEma> offloaded_;  // in place of emaWeights_
 };
 
 }  // namespace reelsmith

@@ -5,19 +5,20 @@
 
 namespace reelsmith {
 
-/// Dynamic loss scaling for fp16, with PyTorch's constants. Powers of two, so that scaling itself is exact.
+/// Dynamic loss scaling for fp16, with the constants of torch.amp.GradScaler. Scales are powers of two, so
+/// scaling is exact.
 struct GradScaler {
     static constexpr int64_t growthInterval = 2000;
-    /// Gradients that overflow even unscaled are at fault themselves.
-    static constexpr double smallest = 1;
+    /// An overflow at this scale is not caused by scaling.
+    static constexpr double minScale = 1;
 
     double scale = 65536;
     int64_t growthTracker = 0;
 
-    /// Returns false if it was as low as it goes.
+    /// Halves the scale. Returns false if it was already at the minimum.
     bool backOff() {
         growthTracker = 0;
-        if (scale <= smallest) return false;
+        if (scale <= minScale) return false;
         scale /= 2;
         return true;
     }

@@ -52,7 +52,7 @@ void OffloadedEma::lerp(double weight) {
     updated_.record(stream_);
 }
 
-void OffloadedEma::holdBackCurrentStream() const {
+void OffloadedEma::blockCurrentStream() const {
     updated_.block(currentStream(stream_.device()));
 }
 

@@ -6,8 +6,8 @@
 
 namespace reelsmith {
 
-/// Averages of a GPU's tensors that rest in the host's pinned memory. They are updated on the GPU, one bucket
-/// at a time, on a stream of their own. So the host does not wait, and the next step's passes run meanwhile.
+/// An EMA of GPU tensors, stored in pinned host memory. It is updated on the GPU, a bucket at a time, on a
+/// side stream, so that it overlaps the next step.
 class OffloadedEma {
 public:
     /// A power of two, as LibTorch rounds pinned memory up to one. A larger tensor has a bucket to itself.
@@ -19,10 +19,10 @@ public:
     OffloadedEma& operator=(const OffloadedEma&) = delete;
     ~OffloadedEma() = default;
 
-    /// Moves each average `weight` of the way to its tensor, as the work that is queued now will leave that.
+    /// average += weight * (live - average), after the work that is already queued.
     void lerp(double weight);
     /// Work that is queued afterwards starts once lerp() has read the tensors.
-    void holdBackCurrentStream() const;
+    void blockCurrentStream() const;
     /// On the host. Waits for lerp().
     const NamedTensors& values() const;
 

@@ -74,24 +74,24 @@ std::map<std::string, TrainableParams> groupParameters(
         return Patterns(config, key, listOf(config, key, isLora), names);
     };
     const bool trainsAll = listOf(config, "optimizer.train_only", isLora).empty();
-    const Patterns chosen = read("optimizer.train_only");
+    const Patterns trainOnly = read("optimizer.train_only");
     const Patterns frozen = read("optimizer.freeze");
-    const Patterns undecayed = read("optimizer.no_decay");
+    const Patterns noDecay = read("optimizer.no_decay");
     const auto [ratioPatterns, ratios] = readRatios(config, isLora);
-    const Patterns rated(config, "optimizer.lr_ratios", ratioPatterns, names);
+    const Patterns withRatio(config, "optimizer.lr_ratios", ratioPatterns, names);
 
     std::map<std::string, TrainableParams> result;
     for (const auto& [network, parameters] : networks) {
         for (const auto& [key, shape] : parameters->shapes()) {
             const std::string name = fmt::format("{}.{}", network, key);
-            if (!parameters->isTrainable(key) || (!trainsAll && !chosen.find(name)) || frozen.find(name))
+            if (!parameters->isTrainable(key) || (!trainsAll && !trainOnly.find(name)) || frozen.find(name))
                 continue;
-            const auto rule = rated.find(name);
+            const auto rule = withRatio.find(name);
             result[network][key] = {
                 .lrRatio = (rule ? ratios[*rule] : 1) * std::pow(config.real("optimizer.layer_decay"),
                                                                  parameters->layout.layersAfter(key)),
                 .useWeightDecay =
-                    !undecayed.find(name) && (shape.size() > 1 || config.flag("optimizer.decay_1d"))};
+                    !noDecay.find(name) && (shape.size() > 1 || config.flag("optimizer.decay_1d"))};
         }
     }
     if (result.empty()) config.reject("optimizer.freeze", "leaves nothing to train");

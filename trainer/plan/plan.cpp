@@ -8,13 +8,13 @@
 namespace reelsmith {
 namespace {
 
-/// Keeps 7% of 100 steps at 7, which in binary comes to a hair more.
-constexpr double slack = 1e-7;
+/// Keeps 7% of 100 steps at 7, which is slightly more in floating point.
+constexpr double tolerance = 1e-7;
 
 }  // namespace
 
 int64_t Interval::countThrough(int64_t step) const {
-    return period == 0 ? 0 : static_cast<int64_t>((static_cast<double>(step) + slack) / period);
+    return period == 0 ? 0 : static_cast<int64_t>((static_cast<double>(step) + tolerance) / period);
 }
 
 Plan::Plan(const Config& config, std::vector<int64_t> bucketSizes, int ranks)
@@ -39,7 +39,7 @@ double Plan::exactSteps(Span span) const {
 }
 
 int64_t Plan::steps(Span span) const {
-    const auto roundedUp = [](double steps) { return static_cast<int64_t>(std::ceil(steps - slack)); };
+    const auto roundedUp = [](double steps) { return static_cast<int64_t>(std::ceil(steps - tolerance)); };
     if (span.unit != Span::Unit::Epochs) return roundedUp(exactSteps(span));
     int64_t total = 0;
     for (const int64_t size : bucketSizes_)

@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-/// Something that is done at regular intervals, which need not be whole numbers of steps.
+/// How often something is done, which need not be a whole number of steps.
 struct Interval {
     double period = 0;  ///< in steps; 0 is never
 
@@ -16,7 +16,7 @@ struct Interval {
 /// A run's length and intervals in steps, which is known once the data has been counted.
 class Plan {
 public:
-    /// `bucketSizes` are an epoch's visits to each bucket. Throws ConfigError.
+    /// `bucketSizes` are the samples that an epoch draws from each bucket. Throws ConfigError.
     Plan(const Config& config, std::vector<int64_t> bucketSizes, int ranks = 1);
 
     int64_t totalSteps() const { return totalSteps_; }

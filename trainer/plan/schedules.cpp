@@ -6,7 +6,7 @@
 namespace reelsmith {
 namespace {
 
-double share(int64_t part, int64_t whole) {
+double fraction(int64_t part, int64_t whole) {
     return static_cast<double>(part) / static_cast<double>(whole);
 }
 
@@ -15,28 +15,28 @@ double halfCosine(double done) {
     return (1 + std::cos(std::numbers::pi * done)) / 2;
 }
 
-/// The height between the final rate and the peak, `past` updates after the first one at the peak.
-double descent(const LrSchedule& s, int64_t past) {
+/// From 1 at the peak to 0 at the final rate, `past` updates after the first one at the peak.
+double decayFactor(const LrSchedule& s, int64_t past) {
     const int64_t length = s.totalSteps - s.warmupSteps;
-    if (s.shape == "linear") return 1 - share(past, length);
-    if (s.shape == "polynomial") return std::pow(1 - share(past, length), s.power);
-    if (s.shape == "cosine") return halfCosine(share(past, length));
-    if (s.shape == "cosine_restarts") return halfCosine(share(past * s.cycles % length, length));
+    if (s.shape == "linear") return 1 - fraction(past, length);
+    if (s.shape == "polynomial") return std::pow(1 - fraction(past, length), s.power);
+    if (s.shape == "cosine") return halfCosine(fraction(past, length));
+    if (s.shape == "cosine_restarts") return halfCosine(fraction(past * s.cycles % length, length));
     return 1;
 }
 
 double cyclic(const LrSchedule& s, int64_t update) {
     const int64_t peakAt = std::max<int64_t>(s.warmupSteps, 1);
-    if (update < peakAt) return 1 - halfCosine(share(update, peakAt));
+    if (update < peakAt) return 1 - halfCosine(fraction(update, peakAt));
     return std::lerp(s.finalRatio, 1,
-                     halfCosine(share((update - peakAt) % (s.cycleSteps + 1), s.cycleSteps)));
+                     halfCosine(fraction((update - peakAt) % (s.cycleSteps + 1), s.cycleSteps)));
 }
 
 }  // namespace
 
 LrSchedule LrSchedule::from(const Config& config, const Plan& plan) {
     const double scale = config.flag("optimizer.scale_lr")
-                             ? share(plan.samplesPerStep(), config.integer("optimizer.base_batch"))
+                             ? fraction(plan.samplesPerStep(), config.integer("optimizer.base_batch"))
                              : 1;
     LrSchedule schedule{.peak = config.real("optimizer.lr") * scale,
                         .warmupSteps = plan.steps(config.span("optimizer.warmup_steps")),
@@ -53,8 +53,8 @@ LrSchedule LrSchedule::from(const Config& config, const Plan& plan) {
 
 double LrSchedule::operator()(int64_t update) const {
     if (shape == "cyclic") return peak * cyclic(*this, update);
-    if (update <= warmupSteps) return peak * share(update, warmupSteps);
-    return peak * std::lerp(finalRatio, 1, descent(*this, update - 1 - warmupSteps));
+    if (update <= warmupSteps) return peak * fraction(update, warmupSteps);
+    return peak * std::lerp(finalRatio, 1, decayFactor(*this, update - 1 - warmupSteps));
 }
 
 WeightDecaySchedule WeightDecaySchedule::from(const Config& config, const Plan& plan) {
@@ -64,7 +64,7 @@ WeightDecaySchedule WeightDecaySchedule::from(const Config& config, const Plan& 
 }
 
 double WeightDecaySchedule::operator()(int64_t update) const {
-    return std::lerp(last, first, halfCosine(share(update - 1, totalSteps)));
+    return std::lerp(last, first, halfCosine(fraction(update - 1, totalSteps)));
 }
 
 }  // namespace reelsmith

@@ -25,7 +25,7 @@ struct Arguments {
     std::string runFolder;
     std::string output;
     TextList prompts;
-    TextList theirs;   ///< another program's arguments
+    TextList foreignArguments;  ///< of the program whose config is imported
     std::string step;  ///< a number, "best", or nothing for the newest
     std::string weights;
     std::optional<std::string> gpu;  ///< as typed

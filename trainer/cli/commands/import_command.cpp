@@ -5,7 +5,7 @@
 namespace reelsmith {
 
 ExitCode importCommand(const Arguments& arguments) {
-    const ImportedConfig imported = importConfig(arguments.source, arguments.theirs);
+    const ImportedConfig imported = importConfig(arguments.source, arguments.foreignArguments);
     fmt::print("{}", imported.yaml);
     fmt::print(stderr, "{}", printableLines(imported.report()));
     return ExitCode::Done;

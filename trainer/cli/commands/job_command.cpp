@@ -11,7 +11,7 @@ namespace {
 JobEntries gatherEntries(const Arguments& arguments) {
     JobEntries entries = arguments.profile ? readProfiles().named(*arguments.profile) : JobEntries();
     if (arguments.job.contains("gpus") ||
-        arguments.job.contains("cpu-ranks")) {  // two answers to one question
+        arguments.job.contains("cpu-ranks")) {  // these exclude each other
         entries.erase("gpus");
         entries.erase("cpu-ranks");
     }
@@ -27,7 +27,7 @@ JobSpec checkEntries(const JobEntries& entries, const Arguments& arguments) {
     } catch (const ConfigError& error) {
         problems = error.problems();
     }
-    // A profile may serve several kinds, but an option that was typed must not be dropped without a word.
+    // A profile may serve several kinds, but an option on the command line must not be dropped silently.
     for (const auto& given : arguments.job) {
         if (!problems.empty() || findJobOption(given.first)->appliesTo(spec.kind)) continue;
         throw BadInput("--{} does not apply to --kind {}", given.first,

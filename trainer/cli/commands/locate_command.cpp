@@ -31,10 +31,10 @@ ExitCode locateCommand(const Arguments& arguments) {
         const MovedPaths moved(config, recorded);
         if (!moved.data.empty())
             expectSameData(DataSplit(*recipe, config, console.log()), config, moved, *saved);
-        const auto doubt = moved.model.empty()
+        const auto warning = moved.model.empty()
                                ? std::nullopt
                                : expectSameModel(*recipe, model, config, run, *saved, makeRecipe);
-        if (doubt) console.log().warn(*doubt);
+        if (warning) console.log().warn(*warning);
     }
     writeAtomically(run.config(), config.toYaml());
     return ExitCode::Done;

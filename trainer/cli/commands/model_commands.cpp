@@ -34,7 +34,7 @@ public:
         : run_(findRun(arguments)), config_(readConfig(arguments)), log_(&log) {
         if (!run_) return;
         manifest_ = chooseCheckpoint(*run_, arguments.step, CheckpointScope::Weights, log);
-        // What the weights were trained under is the checkpoint's to say, whatever has been edited since.
+        // The checkpoint's config says what the weights were trained with, whatever has been edited since.
         const Config saved = readStoredConfig(config_.schema(), run_->checkpoint(manifest_.step));
         for (const Setting& setting : config_.schema().settings) {
             if (!setting.fixedInRun || setting.isPath() ||
@@ -60,8 +60,8 @@ public:
         const auto model = ModelDescription::of([&] { recipe = makeRecipe(config_, *log_); });
         if (!run_) return recipe;
         bindCheckpoint(*recipe, run_->checkpoint(manifest_.step), manifest_, kind_);
-        if (const auto doubt = expectSameModel(*recipe, model, config_, *run_, manifest_, makeRecipe))
-            log_->warn(*doubt);
+        if (const auto warning = expectSameModel(*recipe, model, config_, *run_, manifest_, makeRecipe))
+            log_->warn(*warning);
         return recipe;
     }
 

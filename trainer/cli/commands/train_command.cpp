@@ -39,9 +39,9 @@ ExitCode trainOnRank(const TrainInvocation& run, DistributedContext& dist) {
     RunFolder folder(
         dist.worldGroup().broadcast(chooseRunFolder(run.arguments, run.config).root().string()));
     if (const Device device = job.value().compute.device; run.isOneRank && device.is_cuda()) {
-        run.claim.settle(folder.root(), static_cast<size_t>(device.index()));
+        run.claim.setRun(folder.root(), static_cast<size_t>(device.index()));
     } else if (run.isOneRank || dist.isMainRank()) {
-        run.claim.settle(folder.root(), std::nullopt);
+        run.claim.setRun(folder.root(), std::nullopt);
     }
     stopOnSignals();
     const ExitCode exit =
@@ -99,15 +99,15 @@ ExitCode runThreadRanks(const TrainInvocation& run, int ranks, Seconds timeout) 
 
 ExitCode trainCommand(const Arguments& arguments) {
     exitOnSignals();
-    const bool isSupervised = tieToSupervisor();
+    const bool isSupervised = attachToSupervisor();
     const Config config = readConfig(arguments);
     prepareGpus(config);
     Console console;
     const std::optional<LaunchInfo> launch = detectLaunch();
-    Log unheard;  // ranks would take each other for rivals
+    Log silent;  // or ranks would warn about each other's claims
     EngineClaim claim(config,
                       arguments.runFolder.empty() ? fs::path() : RunFolder(arguments.runFolder).root(),
-                      launch ? unheard : console.log());
+                      launch ? silent : console.log());
     const LaunchOptions options = LaunchOptions::from(config);
     const TrainInvocation run{arguments,
                       config,

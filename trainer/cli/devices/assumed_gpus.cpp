@@ -19,14 +19,14 @@ AssumedGpus AssumedGpus::parse(const std::string& text) {
 }
 
 Job AssumedGpus::jobFor(const Config& config, Log& log) const {
-    constexpr int mostInOneMachine = 8;
+    constexpr int maxGpusPerNode = 8;
     const TextList& named = config.list("devices");
     const int ranks =
         count.value_or(isAuto(named) || !mayUseGpus(config) ? 1 : static_cast<int>(named.size()));
     return {config.with("devices", TextList{"cuda"}),
             makeRecipe,
             log,
-            {.size = ranks, .localSize = std::min(ranks, mostInOneMachine)},
+            {.size = ranks, .localSize = std::min(ranks, maxGpusPerNode)},
             fmt::format("{} GB GPU", gigabytes)};
 }
 

@@ -9,8 +9,8 @@
 namespace reelsmith {
 namespace {
 
-/// For where NVML does not tell. This takes a CUDA context, for which the GPU may be too full.
-int64_t askLibTorch(Device device) try { return availableBytes(device); } catch (const c10::Error&) {
+/// The fallback without NVML. It creates a CUDA context, for which the GPU may be too full.
+int64_t queryLibTorch(Device device) try { return availableBytes(device); } catch (const c10::Error&) {
     return 0;
 }
 
@@ -27,11 +27,11 @@ DeviceCapacity findAvailableMemory(const std::vector<Device>& devices, const std
     const auto bytesOn = [&](Device device) {
         const doctor::Gpu& gpu = gpus.at(static_cast<size_t>(device.index()));
         if (findHolder(holders, {gpu.identity})) return gpu.memoryBytes;
-        return gpu.freeBytes ? *gpu.freeBytes : askLibTorch(device);
+        return gpu.freeBytes ? *gpu.freeBytes : queryLibTorch(device);
     };
-    const Device tightest = std::ranges::min(devices, {}, bytesOn);
-    room.bytes = bytesOn(tightest);
-    if (devices.size() > 1) room.device = tightest.str();
+    const Device fullest = std::ranges::min(devices, {}, bytesOn);
+    room.bytes = bytesOn(fullest);
+    if (devices.size() > 1) room.device = fullest.str();
     return room;
 }
 

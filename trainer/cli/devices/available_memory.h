@@ -6,8 +6,8 @@
 
 namespace reelsmith {
 
-/// What is free on each of `devices`, or all its memory if it is in use, as a queued run would find it.
-/// `gpus` are cuda:0, cuda:1 and so on, and `claimed` the identities that the run would claim.
+/// The free memory of the fullest of `devices`. One that another run holds counts as empty, as a queued run
+/// would find it. `gpus` are cuda:0, cuda:1 and so on, and `claimed` the identities that the run would claim.
 DeviceCapacity findAvailableMemory(const std::vector<Device>& devices, const std::vector<doctor::Gpu>& gpus,
                                    const TextList& claimed, const std::vector<DeviceHolder>& holders);
 

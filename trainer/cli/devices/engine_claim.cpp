@@ -22,10 +22,10 @@ EngineClaim::EngineClaim(const Config& config, const fs::path& folder, Log& log)
     });
 }
 
-void EngineClaim::settle(const fs::path& folder, std::optional<size_t> ownGpu) {
+void EngineClaim::setRun(const fs::path& folder, std::optional<size_t> ownGpu) {
     holder_.run = folder;
     if (ownGpu && *ownGpu < gpus_.size()) holder_.devices = {gpus_[*ownGpu]};
-    if (claim_) attempt([&] { claim_->amend(holder_); });
+    if (claim_) attempt([&] { claim_->update(holder_); });
 }
 
 void EngineClaim::attempt(const std::function<void()>& work) const {

@@ -6,15 +6,15 @@
 
 namespace reelsmith {
 
-/// Keeps the queue and the studio off the devices of `reelsmith train`. It never stands in that command's
-/// way: a GPU that is busy, or a claim that cannot be made, gets a warning at most.
+/// Keeps the queue and the studio off the devices of `reelsmith train`. It never blocks that command: a busy
+/// GPU or a failed claim is at most a warning.
 class EngineClaim {
 public:
     /// `folder` is empty if it has yet to be chosen.
     EngineClaim(const Config& config, const fs::path& folder, Log& log);
 
-    /// Names the run. A process that is one rank of several gives back all GPUs but `ownGpu`.
-    void settle(const fs::path& folder, std::optional<size_t> ownGpu);
+    /// Records the run's folder. A process that is one rank of several releases all GPUs but `ownGpu`.
+    void setRun(const fs::path& folder, std::optional<size_t> ownGpu);
 
 private:
     void attempt(const std::function<void()>& work) const;

@@ -9,7 +9,7 @@
 namespace reelsmith {
 namespace {
 
-/// Without them, memory that one phase of a run has freed is often in pieces that the next cannot use.
+/// Without them, the memory that one phase of a run frees is often too fragmented for the next.
 void useExpandableSegments() {
     const std::string chosen = c10::CachingAllocator::getAllocatorSettings();  // from PYTORCH_ALLOC_CONF
     if (chosen.find("expandable_segments") != std::string::npos) return;

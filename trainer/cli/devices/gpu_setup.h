@@ -4,8 +4,8 @@
 
 namespace reelsmith {
 
-/// Before a command uses the `devices` of `config`. Throws ConfigError, saying why, if there is an NVIDIA GPU
-/// among them that cannot be used: `auto` would else train on the CPU without a word. Then sets up LibTorch's
+/// Call before a command uses the `devices` of `config`. Throws ConfigError, with the reason, if one is an
+/// NVIDIA GPU that cannot be used, where `auto` would silently train on the CPU. Then configures LibTorch's
 /// allocator.
 void prepareGpus(const Config& config);
 

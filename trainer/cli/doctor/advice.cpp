@@ -42,7 +42,7 @@ std::string remedyFor(int driverError) {
 }
 
 /// The first reason why LibTorch can use no GPU at all. Later ones would only be its consequences.
-std::optional<Finding> findObstacle(const Facts& facts) {
+std::optional<Finding> findBlocker(const Facts& facts) {
     const int cuda = facts.libraries.cuda;
     if (facts.cards == 0 && facts.gpus().empty())
         return Finding{Note, "no-gpu", "There is no NVIDIA GPU, so training runs on the CPU."};
@@ -90,7 +90,7 @@ bool hasKernels(const Architectures& built, int capability) {
     return std::ranges::any_of(built.compiled, runs) || std::ranges::any_of(built.portable, translates);
 }
 
-void judgeGpu(const Gpu& gpu, size_t index, const Libraries& libraries, Findings& findings) {
+void checkGpu(const Gpu& gpu, size_t index, const Libraries& libraries, Findings& findings) {
     const std::string name = fmt::format("cuda:{} ({})", index, gpu.name);
     const auto lacksKernels = [&](std::string_view reason, std::string_view wanted) {
         findings.push_back({Problem, "no-kernels",
@@ -114,11 +114,11 @@ void judgeGpu(const Gpu& gpu, size_t index, const Libraries& libraries, Findings
     }
 }
 
-void judgeGpus(const Facts& facts, Findings& findings) {
-    if (const auto obstacle = findObstacle(facts)) findings.push_back(*obstacle);
-    // Also behind an obstacle, so that nobody updates a driver for a GPU that this LibTorch has dropped.
+void checkGpus(const Facts& facts, Findings& findings) {
+    if (const auto blocker = findBlocker(facts)) findings.push_back(*blocker);
+    // Also after a blocker, so that nobody updates a driver for a GPU that this LibTorch does not support.
     const std::vector<Gpu> gpus = facts.gpus();
-    for (size_t i = 0; i < gpus.size(); ++i) judgeGpu(gpus[i], i, facts.libraries, findings);
+    for (size_t i = 0; i < gpus.size(); ++i) checkGpu(gpus[i], i, facts.libraries, findings);
 
     if (facts.visibleDevices && !gpus.empty() && std::ssize(gpus) < facts.cards) {
         findings.push_back({Note, "some-gpus-hidden",
@@ -141,7 +141,7 @@ void judgeGpus(const Facts& facts, Findings& findings) {
     }
 }
 
-void judgeCache(const Cache& cache, Findings& findings) {
+void checkCache(const Cache& cache, Findings& findings) {
     if (!cache.fault.empty()) {
         findings.push_back({Problem, "cache-unwritable",
                             fmt::format("The cache cannot be written: {}.", cache.fault),
@@ -157,26 +157,26 @@ void judgeCache(const Cache& cache, Findings& findings) {
 
 std::vector<Finding> diagnose(const Facts& facts) {
     Findings findings;
-    judgeGpus(facts, findings);
+    checkGpus(facts, findings);
     if (!facts.libraries.writesMp4) {
         findings.push_back({Problem, "no-encoder",
                             "This FFmpeg has no libx264, so previews cannot be written.",
                             "Install FFmpeg's libraries with libx264, as Debian and Ubuntu build them."});
     }
-    judgeCache(facts.cache, findings);
+    checkCache(facts.cache, findings);
     return findings;
 }
 
 std::optional<Finding> findUnusableGpu(const Facts& facts, const TextList& devices) {
-    if (auto obstacle = findObstacle(facts)) {
-        const bool isMeant = obstacle->id == "all-gpus-hidden" && isAuto(devices) &&
+    if (auto blocker = findBlocker(facts)) {
+        const bool isIntended = blocker->id == "all-gpus-hidden" && isAuto(devices) &&
                              (facts.visibleDevices->empty() || facts.visibleDevices == "-1");
-        return obstacle->kind == Note || isMeant ? std::nullopt : obstacle;
+        return blocker->kind == Note || isIntended ? std::nullopt : blocker;
     }
     Findings findings;
     const std::vector<Gpu> gpus = facts.gpus();
     for (size_t i = 0; i < gpus.size(); ++i) {
-        if (includesGpu(devices, i)) judgeGpu(gpus[i], i, facts.libraries, findings);
+        if (includesGpu(devices, i)) checkGpu(gpus[i], i, facts.libraries, findings);
     }
     const auto problem = std::ranges::find(findings, Problem, &Finding::kind);
     return problem == findings.end() ? std::nullopt : std::optional(*problem);

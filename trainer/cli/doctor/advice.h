@@ -15,7 +15,7 @@ struct Finding {
     std::string fix;  ///< a note may have none
 };
 
-/// Looks at nothing but `facts`.
+/// A pure function of `facts`.
 std::vector<Finding> diagnose(const Facts& facts);
 
 /// Why a run on `devices` cannot have the NVIDIA GPUs that it asks for, or that `auto` should give it.

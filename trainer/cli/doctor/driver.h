@@ -30,7 +30,7 @@ std::optional<Driver> queryDriver(const std::string& library = "libcuda.so.1");
 /// The identities of cuda:0, cuda:1 and so on.
 std::vector<std::string> gpuUuids();
 
-/// Fills in `freeBytes` from NVML, which unlike CUDA tells without a context, and so without taking any.
+/// Fills in `freeBytes` from NVML, which needs no CUDA context and so takes no GPU memory.
 void queryFreeMemory(std::vector<Gpu>& gpus, const std::string& library = "libnvidia-ml.so.1");
 
 }  // namespace reelsmith::doctor

@@ -41,7 +41,7 @@ struct Cache {
     int64_t freeBytes = 0;
 };
 
-/// What `reelsmith doctor` finds, without any judgement.
+/// What `reelsmith doctor` observes. diagnose() interprets it.
 struct Facts {
     int cards = 0;  ///< NVIDIA GPUs on the PCI bus, with a driver or without
     std::optional<Driver> driver;

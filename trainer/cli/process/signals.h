@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-/// For the time before there is anything to save: they end the process at once, as unfinished.
+/// Until there is something to save: they end the process at once, with ExitCode::Unfinished.
 void exitOnSignals();
 
 /// From now on they only set wasSignalled(). A second Ctrl+C ends the process at once.

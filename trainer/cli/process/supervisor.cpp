@@ -27,7 +27,7 @@ void setVariable(const char* name, const auto& value) {
     ::setenv(name, fmt::format("{}", value).c_str(), /*replace=*/1);
 }
 
-/// The ranks read the user's own file where they can, so that their complaints name its lines.
+/// The ranks read the user's own file where they can, so that errors name its lines.
 TextList rankCommand(const Arguments& arguments, const Config& config) {
     TextList words{programPath().string(), "train"};
     std::string source = arguments.source;
@@ -65,14 +65,14 @@ std::string describeDeath(int rank, int signal) {
 std::map<int, ExitCode> watch(std::map<pid_t, int> living, const Store& keys) {
     std::map<int, ExitCode> exits;
     std::optional<Stopwatch> sinceFirstEnd;
-    for (bool passedOn = false; !living.empty();) {
-        if (wasSignalled() && !std::exchange(passedOn, true)) {
+    for (bool forwarded = false; !living.empty();) {
+        if (wasSignalled() && !std::exchange(forwarded, true)) {
             for (const auto& entry : living) ::kill(entry.first, SIGTERM);
         }
         for (const auto& [process, rank] : living) {
             if (!sinceFirstEnd) break;
-            const bool mayLinger = rank == 0 && keys.has({faultHeardKey});
-            if (sinceFirstEnd->seconds() > graceSeconds + (mayLinger ? faultHandlerTimeout.count() : 0))
+            const bool isSaving = rank == 0 && keys.has({faultAckKey});
+            if (sinceFirstEnd->seconds() > graceSeconds + (isSaving ? faultHandlerTimeout.count() : 0))
                 ::kill(process, SIGKILL);
         }
         int status = 0;
@@ -114,12 +114,12 @@ ExitCode superviseRanks(const Arguments& arguments, const Config& config, int ra
     const Store keys = contextStore(store, "0");
     const std::map<int, ExitCode> exits = watch(std::move(living), keys);
     if (exits.contains(0)) return exits.at(0);
-    // Rank 0 could not speak for itself.
+    // Rank 0 was killed before it could report.
     if (const auto fault = keys.find(faultKey)) throw std::runtime_error(*fault);
     return exits.empty() ? ExitCode::Failed : exits.begin()->second;
 }
 
-bool tieToSupervisor() {
+bool attachToSupervisor() {
     const auto supervisor = environmentVariable(supervisorVariable);
     if (!supervisor) return false;
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -5,11 +5,11 @@
 
 namespace reelsmith {
 
-/// Runs `reelsmith train` once for each rank, as torchrun would, and returns when none of them is left. It
-/// passes signals on, holds their store, and tells the others when one has died.
+/// Starts `reelsmith train` for each rank, as torchrun would, and returns when all have exited. It forwards
+/// signals, hosts their store, and tells the others when one has died.
 ExitCode superviseRanks(const Arguments& arguments, const Config& config, int ranks);
 
 /// Whether this process is such a rank. If so, it now dies with its supervisor.
-bool tieToSupervisor();
+bool attachToSupervisor();
 
 }  // namespace reelsmith

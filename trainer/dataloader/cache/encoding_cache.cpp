@@ -27,9 +27,9 @@ std::string describe(const std::string& name, const Tensor& tensor) {
 }
 
 int64_t checksumOf(const std::string& key, const NamedTensors& tensors) {
-    std::string facts = key;
-    for (const auto& [name, tensor] : tensors) facts += describe(name, tensor);
-    return std::bit_cast<int64_t>(XXH3_64bits(facts.data(), facts.size()));
+    std::string text = key;
+    for (const auto& [name, tensor] : tensors) text += describe(name, tensor);
+    return std::bit_cast<int64_t>(XXH3_64bits(text.data(), text.size()));
 }
 
 /// By the file system's own clock, which on a shared disk is not this machine's.
@@ -66,19 +66,19 @@ std::vector<CacheEntry> entriesIn(const fs::path& folder) {
 
 }  // namespace
 
-std::string digest(std::string_view facts) {
-    const XXH128_hash_t hash = XXH3_128bits(facts.data(), facts.size());
+std::string digest(std::string_view text) {
+    const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
     return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
-std::string digest(const ParameterSet& parameters, const std::function<bool(const std::string&)>& chosen) {
-    std::string facts;
+std::string digest(const ParameterSet& parameters, const std::function<bool(const std::string&)>& filter) {
+    std::string text;
     for (const auto& entry : parameters.shapes()) {
-        if (chosen && !chosen(entry.first)) continue;
+        if (filter && !filter(entry.first)) continue;
         for (const Tensor& stored : parameters.loader().storedTensors(entry.first))
-            facts += describe(entry.first, stored);
+            text += describe(entry.first, stored);
     }
-    return digest(facts);
+    return digest(text);
 }
 
 EncodingCache::EncodingCache(const fs::path& parent, int64_t limitBytes, Log& log)
@@ -88,7 +88,7 @@ EncodingCache::EncodingCache(const fs::path& parent, int64_t limitBytes, Log& lo
         writeAtomically(folder_ / notDataMarker, "", Durability::Cached);
         opened_ = fs::last_write_time(folder_ / notDataMarker);
     } catch (const std::system_error& error) {
-        giveUp(error.what());
+        disableWrites(error.what());
     }
 }
 
@@ -115,25 +115,25 @@ std::optional<NamedTensors> EncodingCache::get(const std::string& key) const {
     return std::nullopt;
 }
 
-void EncodingCache::giveUp(const std::string& reason) {
+void EncodingCache::disableWrites(const std::string& reason) {
     full_ = true;
     log_->warn(fmt::format("nothing more is cached, so what is missing is encoded at each use: {}", reason));
 }
 
-void EncodingCache::makeRoom(int64_t bytes) {
+void EncodingCache::evict(int64_t bytes) {
     std::vector<CacheEntry> entries = entriesIn(folder_);
     std::ranges::sort(entries, {}, &CacheEntry::used);
     int64_t free = limit_;
     for (const CacheEntry& entry : entries) free -= entry.bytes;
-    // In portions, which is also as far as several processes can overshoot the limit.
-    const int64_t portion = std::max(bytes, limit_ / 20);
+    // Evicts in chunks. Each of several processes can exceed the limit by one chunk.
+    const int64_t chunk = std::max(bytes, limit_ / 20);
     for (const CacheEntry& entry : entries) {
         std::error_code refused;
-        if (free >= portion || entry.used >= opened_) break;
+        if (free >= chunk || entry.used >= opened_) break;
         if (fs::remove(entry.file, refused)) free += entry.bytes;
     }
     if (free < bytes)
-        return giveUp(fmt::format("the run's encodings fill cache.max_gb ({})", formatBytes(limit_)));
+        return disableWrites(fmt::format("the run's encodings fill cache.max_gb ({})", formatBytes(limit_)));
 
     // Checkpoints may need the same disk.
     const fs::space_info disk = fs::space(folder_);
@@ -142,8 +142,8 @@ void EncodingCache::makeRoom(int64_t bytes) {
             ? limit_
             : static_cast<int64_t>(disk.available) -
                   static_cast<int64_t>(std::min<uintmax_t>(disk.capacity / 10, 50'000'000'000));
-    if (spare < bytes) return giveUp(fmt::format("the disk of {} is nearly full", folder_.string()));
-    allowance_ = std::min({free, portion, spare});
+    if (spare < bytes) return disableWrites(fmt::format("the disk of {} is nearly full", folder_.string()));
+    writeBudget_ = std::min({free, chunk, spare});
 }
 
 void EncodingCache::put(const std::string& key, const NamedTensors& tensors) {
@@ -156,16 +156,16 @@ void EncodingCache::put(const std::string& key, const NamedTensors& tensors) {
     const fs::path file = fileFor(key);
     const fs::path partial = file.parent_path() / (".partial-" + uniqueName());
     try {
-        if (allowance_ < onDisk(payload)) makeRoom(onDisk(payload));
+        if (writeBudget_ < onDisk(payload)) evict(onDisk(payload));
         if (full_) return;
-        allowance_ -= onDisk(payload);
+        writeBudget_ -= onDisk(payload);
         fs::create_directories(file.parent_path());
         writeSafetensors(partial, stored);
         fs::rename(partial, file);
     } catch (const std::system_error& error) {
         std::error_code absent;
         fs::remove(partial, absent);
-        giveUp(error.what());
+        disableWrites(error.what());
     }
 }
 

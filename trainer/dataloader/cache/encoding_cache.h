@@ -7,13 +7,13 @@
 
 namespace reelsmith {
 
-/// 32 hex digits that stand for `facts`.
-std::string digest(std::string_view facts);
+/// A 128-bit hash, as 32 hex digits.
+std::string digest(std::string_view text);
 
-/// Likewise for the names, types and values of the tensors that a network will load from its files, or
-/// of those that are `chosen`. Holds one at a time.
+/// Likewise of the names, dtypes and values of the tensors that a network will load from its files, or of
+/// those that pass `filter`. Reads one at a time.
 std::string digest(const ParameterSet& parameters,
-                   const std::function<bool(const std::string&)>& chosen = {});
+                   const std::function<bool(const std::string&)>& filter = {});
 
 /// What frozen encoders have computed, a file for each key, in a folder that any number of processes share.
 /// Entries appear whole and carry a checksum, so they need neither locks nor syncing.
@@ -29,22 +29,21 @@ public:
     /// Nothing for an entry that is missing or damaged.
     std::optional<NamedTensors> get(const std::string& key) const;
 
-    /// Makes room by removing the entries unused for longest, but none that has been used since this was
-    /// opened, or a dataset larger than the cache would only ever push itself out. Does nothing once
-    /// isFull().
+    /// Evicts the least recently used entries, but none that has been used since the cache was opened, or a
+    /// dataset larger than the cache would evict itself. Does nothing once isFull().
     void put(const std::string& key, const NamedTensors& tensors);
     bool isFull() const { return full_; }
 
 private:
     fs::path fileFor(const std::string& key) const;
-    void makeRoom(int64_t bytes);
-    void giveUp(const std::string& reason);
+    void evict(int64_t bytes);
+    void disableWrites(const std::string& reason);
 
     fs::path folder_;
     int64_t limit_;
     Log* log_;
     fs::file_time_type opened_;
-    int64_t allowance_ = 0;  // bytes that may be written before the folder is measured again
+    int64_t writeBudget_ = 0;  // bytes that may be written before the folder is measured again
     bool full_ = false;
 };
 

@@ -90,7 +90,7 @@ std::optional<std::string> interfaceWith(const std::string& address) {
     return found == all.end() ? std::nullopt : std::optional(found->interface);
 }
 
-std::string arrivalAddress(const std::string& host, uint16_t port) {
+std::string listenAddress(const std::string& host, uint16_t port) {
     std::string named = Route::find(host, port).to;
     if (isLoopback(named) ? named == host : interfaceWith(named).has_value()) return named;
     std::vector<std::string> candidates;

@@ -23,10 +23,10 @@ struct Route {
 /// The name of the interface that has `address`, if this machine has it.
 std::optional<std::string> interfaceWith(const std::string& address);
 
-/// For the machine that others call `host`: the address at which their connections arrive. That is the one
-/// that `host` stands for here, unless it is loopback, as /etc/hosts often makes a machine's own name, or a
-/// router's. It must then be the machine's only one, and BadInput is thrown if there are several.
-std::string arrivalAddress(const std::string& host, uint16_t port);
+/// The address to listen on, on the machine that others call `host`. That is what `host` resolves to here,
+/// unless it is loopback, as /etc/hosts often has it, or a router's. Then it is the machine's only address,
+/// and BadInput is thrown if there are several.
+std::string listenAddress(const std::string& host, uint16_t port);
 
 /// A socket that listens at `address` alone. Port 0 becomes any that is free. Throws std::system_error.
 int listenAt(const std::string& address, uint16_t& port);

@@ -15,17 +15,17 @@
 namespace reelsmith {
 namespace {
 
-/// Threads that are started while this lives never take a core from another thread when they wake. Gloo's
-/// would take it from the very thread whose lock it needs, and then spin for a whole time slice.
-class StartsPatientThreads {
+/// Threads started during this object's lifetime get SCHED_BATCH, and so do not preempt others when they
+/// wake. Gloo's would preempt the thread whose lock they need, and then spin for a time slice.
+class BatchSchedulingGuard {
 public:
-    StartsPatientThreads() {
+    BatchSchedulingGuard() {
         ::pthread_getschedparam(::pthread_self(), &policy_, &priority_);
         if (policy_ == SCHED_OTHER) ::pthread_setschedparam(::pthread_self(), SCHED_BATCH, &priority_);
     }
-    StartsPatientThreads(const StartsPatientThreads&) = delete;
-    StartsPatientThreads& operator=(const StartsPatientThreads&) = delete;
-    ~StartsPatientThreads() { ::pthread_setschedparam(::pthread_self(), policy_, &priority_); }
+    BatchSchedulingGuard(const BatchSchedulingGuard&) = delete;
+    BatchSchedulingGuard& operator=(const BatchSchedulingGuard&) = delete;
+    ~BatchSchedulingGuard() { ::pthread_setschedparam(::pthread_self(), policy_, &priority_); }
 
 private:
     int policy_ = SCHED_OTHER;
@@ -36,8 +36,8 @@ private:
 
 Backend makeGloo(const Store& store, int rank, int size, const std::string& address) {
     using Gloo = c10d::ProcessGroupGloo;
-    const StartsPatientThreads patient;
-    auto options = Gloo::Options::create(endless);
+    const BatchSchedulingGuard guard;
+    auto options = Gloo::Options::create(noTimeLimit);
     if (const auto interfaces = environmentVariable("GLOO_SOCKET_IFNAME");
         interfaces && address != loopback) {
         for (const std::string& name : split(*interfaces, ','))
@@ -52,7 +52,7 @@ Backend makeGloo(const Store& store, int rank, int size, const std::string& addr
 #ifdef REELSMITH_CUDA
 Backend makeNccl(const Store& store, int rank, int size) {
     auto options = c10d::ProcessGroupNCCL::Options::create();
-    options->timeout = endless;
+    options->timeout = noTimeLimit;
     return c10::make_intrusive<c10d::ProcessGroupNCCL>(store.under("nccl").native().store, rank, size,
                                                        options);
 }

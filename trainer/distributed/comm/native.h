@@ -10,8 +10,8 @@
 
 namespace reelsmith {
 
-/// c10d's own time limit, which must never be met: only the watchdog can tell a long wait from a fault.
-inline constexpr std::chrono::milliseconds endless = std::chrono::days(20);
+/// c10d's own timeout, which must never expire: only the watchdog can tell a long wait from a fault.
+inline constexpr std::chrono::milliseconds noTimeLimit = std::chrono::days(20);
 
 struct Store::Native {
     c10::intrusive_ptr<c10d::Store> store;

@@ -9,14 +9,14 @@ Tensor bytesOf(std::string& text) {
     return at::from_blob(text.data(), {std::ssize(text)}, at::kByte);
 }
 
-/// Gloo throws plain runtime errors, which name the file of its own that they come from.
-bool comesFromTransport(const std::exception& error) {
+/// Gloo throws plain runtime errors, whose first line names one of its source files.
+bool isTransportError(const std::exception& error) {
     const std::string_view message = error.what();
     return dynamic_cast<const c10::DistError*>(&error) != nullptr ||
            message.substr(0, message.find('\n')).find("gloo/") != std::string_view::npos;
 }
 
-std::string gist(const std::exception& error) {
+std::string summarize(const std::exception& error) {
     std::string message = messageOf(error);
     if (dynamic_cast<const c10::DistBackendError*>(&error) != nullptr)
         return message;  // NCCL's cause comes last
@@ -42,22 +42,22 @@ ProcessGroup::ProcessGroup(const Store& store, int rank, int size, const std::st
 
 void ProcessGroup::guardedWait(const std::function<void()>& work) const {
     if (!native_) return work();
-    const Watchdog::Scope waiting(native_->watchdog, Watchdog::Doing::Waiting);
+    const Watchdog::Scope waiting(native_->watchdog, Watchdog::State::Waiting);
     try {
         work();
     } catch (const std::exception& error) {
-        if (!comesFromTransport(error)) throw;
-        native_->watchdog->reportSymptom("the ranks lost touch: " + gist(error));
-        Watchdog::awaitEnd();
+        if (!isTransportError(error)) throw;
+        native_->watchdog->reportCommError("the ranks lost touch: " + summarize(error));
+        Watchdog::waitForExit();
     }
 }
 
-ProcessGroup ProcessGroup::split(int64_t colour) const {
-    const std::vector<int64_t> colours = exchange(colour);
-    const auto size = static_cast<int>(std::ranges::count(colours, colour));
-    const auto rank = static_cast<int>(std::count(colours.begin(), colours.begin() + rank_, colour));
+ProcessGroup ProcessGroup::split(int64_t color) const {
+    const std::vector<int64_t> colors = allGatherObject(color);
+    const auto size = static_cast<int>(std::ranges::count(colors, color));
+    const auto rank = static_cast<int>(std::count(colors.begin(), colors.begin() + rank_, color));
     if (size == size_) return *this;
-    const std::string name = fmt::format("split{}/{}", native_->splits++, colour);
+    const std::string name = fmt::format("split{}/{}", native_->splits++, color);
     return size == 1
                ? ProcessGroup()
                : ProcessGroup(native_->store.under(name), rank, size, native_->address, *native_->watchdog);
@@ -70,25 +70,25 @@ ProcessGroup::Work ProcessGroup::launch(Device device, const Start& start) const
     return [group = *this, work] { group.guardedWait([&] { work->wait(); }); };
 }
 
-ProcessGroup::Work ProcessGroup::allGather(const Tensor& whole, const Tensor& part) const {
-    if (size_ == 1) return [=] { whole.copy_(part); };
-    return launch(part.device(), [&](c10d::Backend& backend) {
-        std::array<Tensor, 2> tensors{whole, part};
+ProcessGroup::Work ProcessGroup::allGather(const Tensor& full, const Tensor& shard) const {
+    if (size_ == 1) return [=] { full.copy_(shard); };
+    return launch(shard.device(), [&](c10d::Backend& backend) {
+        std::array<Tensor, 2> tensors{full, shard};
         return backend._allgather_base(tensors[0], tensors[1]);
     });
 }
 
-ProcessGroup::Work ProcessGroup::reduceScatter(const Tensor& part, const Tensor& whole) const {
-    if (size_ == 1) return [=] { part.copy_(whole); };
-    // Gloo's own sums a copy of the whole and takes a part of that; this spares the copy.
-    if (whole.is_cpu()) {
-        return [=, rank = rank_, summed = allReduce(whole)] {
+ProcessGroup::Work ProcessGroup::reduceScatter(const Tensor& shard, const Tensor& full) const {
+    if (size_ == 1) return [=] { shard.copy_(full); };
+    // Gloo's reduce-scatter all-reduces a copy of the input; this does so in place.
+    if (full.is_cpu()) {
+        return [=, rank = rank_, summed = allReduce(full)] {
             summed();
-            part.copy_(whole.narrow(0, rank * part.numel(), part.numel()));
+            shard.copy_(full.narrow(0, rank * shard.numel(), shard.numel()));
         };
     }
-    return launch(part.device(), [&](c10d::Backend& backend) {
-        std::array<Tensor, 2> tensors{part, whole};
+    return launch(shard.device(), [&](c10d::Backend& backend) {
+        std::array<Tensor, 2> tensors{shard, full};
         return backend._reduce_scatter_base(tensors[0], tensors[1]);
     });
 }
@@ -101,14 +101,14 @@ ProcessGroup::Work ProcessGroup::allReduce(const Tensor& tensor) const {
     });
 }
 
-std::vector<int64_t> ProcessGroup::exchange(int64_t value) const {
+std::vector<int64_t> ProcessGroup::allGatherObject(int64_t value) const {
     std::vector<int64_t> all(size_, value);
     if (size_ > 1) allGather(at::from_blob(all.data(), {size_}, at::kLong), at::tensor({value}))();
     return all;
 }
 
-std::vector<std::string> ProcessGroup::exchange(const std::string& text) const {
-    const std::vector<int64_t> lengths = exchange(std::ssize(text));
+std::vector<std::string> ProcessGroup::allGatherObject(const std::string& text) const {
+    const std::vector<int64_t> lengths = allGatherObject(std::ssize(text));
     const int64_t longest = std::ranges::max(lengths);
     std::vector<std::string> texts(size_);
     if (longest == 0) return texts;
@@ -121,11 +121,11 @@ std::vector<std::string> ProcessGroup::exchange(const std::string& text) const {
 }
 
 std::string ProcessGroup::broadcast(const std::string& text) const {
-    return exchange(rank_ == 0 ? text : std::string()).front();
+    return allGatherObject(rank_ == 0 ? text : std::string()).front();
 }
 
 std::vector<std::string> ProcessGroup::gatherObject(std::string bytes) const {
-    const std::vector<int64_t> lengths = exchange(std::ssize(bytes));
+    const std::vector<int64_t> lengths = allGatherObject(std::ssize(bytes));
     const auto transfer = [&](std::string& buffer, int peer) {
         if (buffer.empty()) return;
         std::vector<Tensor> tensors{bytesOf(buffer)};

@@ -5,47 +5,50 @@
 
 namespace reelsmith {
 
-/// Some ranks and their collectives: NCCL for tensors on a GPU, Gloo for all else. All members must make the
-/// same calls in the same order. A broken connection goes to the watchdog, and the call never returns.
+/// A set of ranks and their collectives, as in torch.distributed: NCCL for CUDA tensors, Gloo for all else.
+/// All members must make the same calls in the same order. If a connection breaks, the watchdog is told and
+/// the call never returns.
 class ProcessGroup {
 public:
-    /// This rank alone.
+    /// A group of this rank only, whose collectives do not communicate.
     ProcessGroup() = default;
-    /// Returns once all have connected, at the local `address`. `watchdog` must outlive all copies.
+    /// Blocks until all ranks have connected. This one listens on `address`. `watchdog` must outlive all
+    /// copies.
     ProcessGroup(const Store& store, int rank, int size, const std::string& address, Watchdog& watchdog);
 
     int rank() const { return rank_; }
     int size() const { return size_; }
 
-    /// The ranks that give the same `colour`, in their present order.
-    ProcessGroup split(int64_t colour) const;
+    /// The subgroup of the ranks that pass the same `color`, in their present order.
+    ProcessGroup split(int64_t color) const;
 
-    /// Calling it waits for the result; on a GPU it is the stream that waits.
+    /// An asynchronous collective. Calling it waits for the result; on a GPU only the current stream waits.
     using Work = std::function<void()>;
-    /// part [n] -> whole [size*n]
-    Work allGather(const Tensor& whole, const Tensor& part) const;
-    /// whole [size*n] -> part [n], summed over ranks. `whole` is spoilt.
-    Work reduceScatter(const Tensor& part, const Tensor& whole) const;
+    /// shard [n] -> full [size*n]
+    Work allGather(const Tensor& full, const Tensor& shard) const;
+    /// full [size*n] -> shard [n], summed over ranks. `full` is overwritten.
+    Work reduceScatter(const Tensor& shard, const Tensor& full) const;
     /// Sums in place.
     Work allReduce(const Tensor& tensor) const;
 
-    // These wait, and give every rank the same answer.
+    // Blocking collectives on host values.
     template <typename Number>
     Number sum(Number value) const {
         if (size_ > 1) allReduce(at::from_blob(&value, {1}, c10::CppTypeToScalarType<Number>::value))();
         return value;
     }
-    /// Each rank's, in order.
-    std::vector<int64_t> exchange(int64_t value) const;
-    std::vector<std::string> exchange(const std::string& text) const;
-    /// Rank 0's.
-    int64_t broadcast(int64_t value) const { return exchange(value).front(); }
+    /// Every rank's value, by rank.
+    std::vector<int64_t> allGatherObject(int64_t value) const;
+    std::vector<std::string> allGatherObject(const std::string& text) const;
+    /// Rank 0's value.
+    int64_t broadcast(int64_t value) const { return allGatherObject(value).front(); }
     std::string broadcast(const std::string& text) const;
 
-    /// As exchange(), but only rank 0 gets an answer, so the texts may be large.
+    /// As allGatherObject(), but only rank 0 gets the result, so the strings may be large.
     std::vector<std::string> gatherObject(std::string bytes) const;
 
-    /// Runs `work`, which waits for the other ranks by means of its own.
+    /// Runs `work`, which waits for other ranks outside this class, under the watchdog's eye as a collective
+    /// is.
     void guardedWait(const std::function<void()>& work) const;
 
     struct Native;

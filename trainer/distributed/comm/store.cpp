@@ -18,7 +18,7 @@ std::string firstLine(const std::exception& error) {
 }  // namespace
 
 Store::Store(Native native) : native_(std::make_shared<Native>(std::move(native))) {
-    native_->store->setTimeout(endless);
+    native_->store->setTimeout(noTimeLimit);
 }
 
 Store Store::inMemory() {
@@ -54,7 +54,7 @@ Store Store::under(const std::string& prefix) const {
     return Store({c10::make_intrusive<c10d::PrefixStore>(prefix, native_->store), port()});
 }
 
-Store Store::anotherConnection() const {
+Store Store::clone() const {
     return Store({native_->store->clone(), port()});
 }
 

@@ -12,10 +12,10 @@ namespace reelsmith {
 
 using Seconds = std::chrono::duration<double>;
 
-/// A handle on c10d's table of keys, through which ranks find and watch each other.
+/// A handle on a c10d key-value store, through which ranks rendezvous and send heartbeats.
 class Store {
 public:
-    /// For the threads of this process.
+    /// A HashStore, for ranks that are threads of this process.
     static Store inMemory();
     /// Listens at that numeric address alone. Port 0 takes any that is free. Throws if it is in use.
     static Store serve(const std::string& address, uint16_t port);
@@ -24,8 +24,8 @@ public:
 
     uint16_t port() const;
     Store under(const std::string& prefix) const;
-    /// One that is not held up while another thread waits on this one.
-    Store anotherConnection() const;
+    /// A new connection, which is not blocked while another thread waits on this one.
+    Store clone() const;
 
     void set(const std::string& key, const std::string& value) const;
     /// Returns the value that the key then has.
@@ -33,7 +33,7 @@ public:
     int64_t add(const std::string& key, int64_t amount) const;
     bool has(const std::vector<std::string>& keys) const;
     std::optional<std::string> find(const std::string& key) const;
-    /// Waits for those that are not there.
+    /// Waits for keys that are not set yet.
     std::vector<std::string> get(const std::vector<std::string>& keys) const;
 
     struct Native;

@@ -15,7 +15,7 @@ constexpr Seconds briefSilence{3};
 /// No step keeps a rank waiting for this long, as a rule.
 constexpr Seconds longWait{30};
 
-std::string pulseKey(size_t rank) {
+std::string heartbeatKey(size_t rank) {
     return fmt::format("pulse/{}", rank);
 }
 
@@ -35,21 +35,21 @@ void repeat(const std::stop_token& stop, const std::function<bool(Seconds)>& wor
 }  // namespace
 
 Watchdog::Watchdog(const Store& store, Options options)
-    : store_(store.anotherConnection()),
+    : store_(store.clone()),
       options_(std::move(options)),
-      watched_(options_.rank == 0 ? options_.names.size() : 1),
-      guard_([this](const std::stop_token& stop) { guard(stop); }),
-      pulse_([this](const std::stop_token& stop) { keepPulse(stop); }) {}
+      peers_(options_.rank == 0 ? options_.names.size() : 1),
+      monitorThread_([this](const std::stop_token& stop) { runMonitor(stop); }),
+      heartbeatThread_([this](const std::stop_token& stop) { runHeartbeat(stop); }) {}
 
-Watchdog::Scope::Scope(Watchdog* watchdog, Doing doing) : watchdog_(watchdog), doing_(doing) {
+Watchdog::Scope::Scope(Watchdog* watchdog, State state) : watchdog_(watchdog), state_(state) {
     if (watchdog_ == nullptr) return;
-    ++(doing_ == Doing::Waiting ? watchdog_->waits_ : watchdog_->excuses_);
+    ++(state_ == State::Waiting ? watchdog_->waits_ : watchdog_->longWork_);
     watchdog_->reportProgress();
 }
 
 Watchdog::Scope::~Scope() {
     if (watchdog_ == nullptr) return;
-    --(doing_ == Doing::Waiting ? watchdog_->waits_ : watchdog_->excuses_);
+    --(state_ == State::Waiting ? watchdog_->waits_ : watchdog_->longWork_);
     watchdog_->reportProgress();
 }
 
@@ -58,95 +58,95 @@ void Watchdog::report(const std::string& fault) {
     if (reported_.empty()) reported_ = fault;
 }
 
-void Watchdog::reportSymptom(const std::string& fault) {
+void Watchdog::reportCommError(const std::string& fault) {
     const std::scoped_lock lock(mutex_);
-    if (symptom_.empty()) symptom_ = fault;
+    if (commError_.empty()) commError_ = fault;
 }
 
-void Watchdog::awaitEnd() {
+void Watchdog::waitForExit() {
     for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
-void Watchdog::conclude(const std::string& fault) {
+void Watchdog::setFault(const std::string& fault) {
     const std::scoped_lock lock(mutex_);
-    if (verdict_.empty()) verdict_ = fault;
+    if (agreedFault_.empty()) agreedFault_ = fault;
 }
 
-void Watchdog::keepPulse(const std::stop_token& stop) try {
-    Seconds sinceSymptom{};
+void Watchdog::runHeartbeat(const std::stop_token& stop) try {
+    Seconds sinceCommError{};
     repeat(stop, [&](Seconds elapsed) {
         std::unique_lock lock(mutex_);
         std::string fault = reported_;
-        const std::string symptom = symptom_;
+        const std::string commError = commError_;
         lock.unlock();
-        store_.set(pulseKey(options_.rank), fmt::format("{} {} {:d} {:d} {:d}", beats_ + 1, progress_.load(),
-                                                        waits_ > 0, excuses_ > 0, !symptom.empty()));
-        if (!symptom.empty()) sinceSymptom += elapsed;
-        if (fault.empty()) fault = judge(readPulses(), elapsed);
-        if (fault.empty() && sinceSymptom > 2 * briefSilence) fault = symptom;
-        const auto verdict = fault.empty() ? store_.find(faultKey) : store_.setIfAbsent(faultKey, fault);
+        store_.set(heartbeatKey(options_.rank), fmt::format("{} {} {:d} {:d} {:d}", beats_ + 1, progress_.load(),
+                                                        waits_ > 0, longWork_ > 0, !commError.empty()));
+        if (!commError.empty()) sinceCommError += elapsed;
+        if (fault.empty()) fault = findFault(readHeartbeats(), elapsed);
+        if (fault.empty() && sinceCommError > 2 * briefSilence) fault = commError;
+        const auto agreedFault = fault.empty() ? store_.find(faultKey) : store_.setIfAbsent(faultKey, fault);
         ++beats_;
-        if (verdict) conclude(*verdict);
-        if (verdict && options_.rank == 0) store_.set(faultHeardKey, "yes");
-        return !verdict;
+        if (agreedFault) setFault(*agreedFault);
+        if (agreedFault && options_.rank == 0) store_.set(faultAckKey, "yes");
+        return !agreedFault;
     });
 } catch (const std::exception&) {
-    conclude(fmt::format("the connection to {} has closed", options_.storeName));
+    setFault(fmt::format("the connection to {} has closed", options_.storeName));
 }
 
-std::vector<Watchdog::Pulse> Watchdog::readPulses() {
-    std::vector<std::string> keys(watched_.size());
-    for (size_t rank = 0; rank < keys.size(); ++rank) keys[rank] = pulseKey(rank);
-    allHaveBegun_ = allHaveBegun_ || store_.has(keys);
-    std::vector<std::string> texts = allHaveBegun_ ? store_.get(keys) : keys;
-    std::vector<Pulse> pulses(keys.size());
+std::vector<Watchdog::Heartbeat> Watchdog::readHeartbeats() {
+    std::vector<std::string> keys(peers_.size());
+    for (size_t rank = 0; rank < keys.size(); ++rank) keys[rank] = heartbeatKey(rank);
+    allStarted_ = allStarted_ || store_.has(keys);
+    std::vector<std::string> texts = allStarted_ ? store_.get(keys) : keys;
+    std::vector<Heartbeat> heartbeats(keys.size());
     for (size_t rank = 0; rank < keys.size(); ++rank) {
-        Pulse& p = pulses[rank];
-        std::istringstream(allHaveBegun_ ? texts[rank] : store_.find(keys[rank]).value_or("")) >> p.beat >>
-            p.progress >> p.waits >> p.isExcused >> p.hasSymptom;
+        Heartbeat& p = heartbeats[rank];
+        std::istringstream(allStarted_ ? texts[rank] : store_.find(keys[rank]).value_or("")) >> p.beat >>
+            p.progress >> p.isWaiting >> p.isInLongWork >> p.hasCommError;
     }
-    return pulses;
+    return heartbeats;
 }
 
-std::string Watchdog::judge(const std::vector<Pulse>& pulses, Seconds elapsed) {
+std::string Watchdog::findFault(const std::vector<Heartbeat>& heartbeats, Seconds elapsed) {
     std::unique_lock lock(mutex_);
-    const bool suspicious = !symptom_.empty() || std::ranges::any_of(pulses, &Pulse::hasSymptom);
+    const bool anyCommError = !commError_.empty() || std::ranges::any_of(heartbeats, &Heartbeat::hasCommError);
     lock.unlock();
-    const Seconds patience = suspicious ? std::min(briefSilence, options_.timeout) : options_.timeout;
+    const Seconds limit = anyCommError ? std::min(briefSilence, options_.timeout) : options_.timeout;
 
-    if (options_.rank == 0 && options_.notice) explainWait(pulses.front(), elapsed);
+    if (options_.rank == 0 && options_.onLongWait) explainWait(heartbeats.front(), elapsed);
 
     std::vector<std::string> silent;
-    bool allBeat = true;
-    standstill_ += elapsed;
-    for (size_t rank = 0; rank < pulses.size(); ++rank) {
-        const Pulse& now = pulses[rank];
-        auto& [last, silence] = watched_[rank];
+    bool allAlive = true;
+    stalled_ += elapsed;
+    for (size_t rank = 0; rank < heartbeats.size(); ++rank) {
+        const Heartbeat& now = heartbeats[rank];
+        auto& [last, silence] = peers_[rank];
         silence = now.beat == last.beat ? silence + elapsed : Seconds();
-        if (now.progress != last.progress || (now.isExcused && !now.waits)) standstill_ = {};
-        if (silence >= patience) silent.push_back(options_.names[rank]);
-        allBeat = allBeat && silence < std::min(briefSilence, options_.timeout / 2);
+        if (now.progress != last.progress || (now.isInLongWork && !now.isWaiting)) stalled_ = {};
+        if (silence >= limit) silent.push_back(options_.names[rank]);
+        allAlive = allAlive && silence < std::min(briefSilence, options_.timeout / 2);
         last = now;
     }
     if (!silent.empty()) {
-        return suspicious ? joinTruncated(silent) + " ended without a word"
+        return anyCommError ? joinTruncated(silent) + " ended without a word"
                           : fmt::format("{} gave no sign of life for {}", joinTruncated(silent),
-                                        formatDuration(patience.count()));
+                                        formatDuration(limit.count()));
     }
-    return options_.rank == 0 && allBeat && standstill_ >= options_.timeout ? describeStandstill() : "";
+    return options_.rank == 0 && allAlive && stalled_ >= options_.timeout ? describeStall() : "";
 }
 
 std::vector<std::string> Watchdog::busyRanks() const {
     std::vector<std::string> busy;
-    for (size_t rank = 0; rank < watched_.size(); ++rank) {
-        if (!watched_[rank].last.waits || watched_[rank].silence >= briefSilence)
+    for (size_t rank = 0; rank < peers_.size(); ++rank) {
+        if (!peers_[rank].last.isWaiting || peers_[rank].silence >= briefSilence)
             busy.push_back(options_.names[rank]);
     }
     return busy;
 }
 
-void Watchdog::explainWait(const Pulse& own, Seconds elapsed) {
-    if (!own.waits || own.progress != watched_.front().last.progress) {
+void Watchdog::explainWait(const Heartbeat& own, Seconds elapsed) {
+    if (!own.isWaiting || own.progress != peers_.front().last.progress) {
         waited_ = explainedAt_ = {};
         return;
     }
@@ -154,35 +154,35 @@ void Watchdog::explainWait(const Pulse& own, Seconds elapsed) {
     if (waited_ < std::max(std::min(longWait, options_.timeout / 2), 2 * explainedAt_)) return;
     explainedAt_ = waited_;
     const std::vector<std::string> busy = busyRanks();
-    const bool isExcused = std::ranges::any_of(
-        watched_, [](const Watched& each) { return each.last.isExcused && !each.last.waits; });
-    options_.notice(fmt::format(
+    const bool isInLongWork = std::ranges::any_of(
+        peers_, [](const Peer& each) { return each.last.isInLongWork && !each.last.isWaiting; });
+    options_.onLongWait(fmt::format(
         "Waiting for {}{}, for {} so far", busy.empty() ? "data between the ranks" : joinTruncated(busy),
-        isExcused ? " to finish loading, encoding or other long work" : "", formatDuration(waited_.count())));
+        isInLongWork ? " to finish loading, encoding or other long work" : "", formatDuration(waited_.count())));
 }
 
-std::string Watchdog::describeStandstill() const {
+std::string Watchdog::describeStall() const {
     const std::vector<std::string> busy = busyRanks();
-    const bool known = !busy.empty() && busy.size() < watched_.size();
+    const bool known = !busy.empty() && busy.size() < peers_.size();
     return fmt::format("{} for {}; if a step can take that long, raise parallel.timeout_seconds",
                        known ? joinTruncated(busy) + " kept the others waiting" : "no rank made progress",
                        formatDuration(options_.timeout.count()));
 }
 
-void Watchdog::guard(const std::stop_token& stop) {
+void Watchdog::runMonitor(const std::stop_token& stop) {
     int64_t lastBeat = 0;
     Seconds silence{};
     repeat(stop, [&](Seconds elapsed) {
         const int64_t beat = beats_;
         silence = std::exchange(lastBeat, beat) == beat ? silence + elapsed : Seconds();
         if (silence >= options_.timeout)
-            conclude(fmt::format("{} could not be reached for {}", options_.storeName,
+            setFault(fmt::format("{} could not be reached for {}", options_.storeName,
                                  formatDuration(options_.timeout.count())));
         std::unique_lock lock(mutex_);
-        const std::string verdict = verdict_;
+        const std::string agreedFault = agreedFault_;
         lock.unlock();
-        if (!verdict.empty()) options_.alarm(verdict);
-        return verdict.empty();
+        if (!agreedFault.empty()) options_.onFault(agreedFault);
+        return agreedFault.empty();
     });
 }
 

@@ -12,16 +12,16 @@ namespace reelsmith {
 
 namespace {
 
-/// Keeps the buckets that it is given. c10d's own would note each gradient's arrival, for ever, to reorder
+/// Keeps its initial buckets. c10d's reducer would record the order of gradients without end, to rebuild
 /// them.
-struct FixedReducer : c10d::Reducer {
+struct StaticBucketReducer : c10d::Reducer {
     template <typename... Arguments>
-    explicit FixedReducer(Arguments&&... arguments) : c10d::Reducer(std::forward<Arguments>(arguments)...) {
+    explicit StaticBucketReducer(Arguments&&... arguments) : c10d::Reducer(std::forward<Arguments>(arguments)...) {
         has_rebuilt_bucket_ = true;
     }
 };
 
-/// Passes the loss's gradient on, and leads to every parameter, with no gradient.
+/// Passes the loss's gradient on, and has an edge with an undefined gradient to every parameter.
 class ReachAllBackward : public torch::autograd::Node {
 protected:
     std::vector<Tensor> apply(std::vector<Tensor>&& gradients) override {
@@ -41,8 +41,7 @@ Tensor reachingAll(const Tensor& loss, const std::vector<Tensor>& parameters) {
 
 }  // namespace
 
-// The reducer could find unused parameters itself, but it compares notes with the other ranks on the device,
-// and the host would wait for that.
+// find_unused_parameters would all-reduce its flags on the device, and the host would wait for that.
 DdpReducer::DdpReducer(const std::vector<Tensor>& parameters, ProcessGroup group)
     : group_(std::move(group)),
       parameters_(parameters),
@@ -65,11 +64,11 @@ DdpReducer::DdpReducer(const std::vector<Tensor>& parameters, ProcessGroup group
     ranks->setBackend(device.type(), kind, group_.native().backendFor(device));
     ranks->setDefaultBackend(kind);
 
-    // The first tensors get their gradients last, when there is nothing left to overlap, so theirs is small.
+    // The first parameters get their gradients last, with nothing left to overlap, so their bucket is small.
     auto buckets = std::get<0>(c10d::compute_bucket_assignment_by_size(
         parameters, {c10d::kDefaultFirstBucketBytes, c10d::kDefaultBucketBytesCap}));
     std::ranges::reverse(buckets);
-    reducer_ = std::make_shared<FixedReducer>(
+    reducer_ = std::make_shared<StaticBucketReducer>(
         parameters, buckets, ranks, std::vector<bool>(), c10d::kDefaultBucketBytesCap,
         /*find_unused_parameters=*/false, /*gradient_as_bucket_view=*/true,
         std::unordered_map<size_t, std::string>(), c10d::kDefaultFirstBucketBytes,

@@ -8,14 +8,14 @@ class Reducer;
 
 namespace reelsmith {
 
-/// Averages the gradients of tensors that every rank holds whole, a bucket at a time while the backward pass
-/// goes on. A tensor that no rank has used is left without a gradient.
+/// DistributedDataParallel's gradient averaging: replicated parameters are all-reduced in buckets during the
+/// backward pass. A parameter that no rank has used gets no gradient.
 class DdpReducer {
 public:
     /// `parameters` must require gradients, and come roughly in the order of their use.
     DdpReducer(const std::vector<Tensor>& parameters, ProcessGroup group);
 
-    /// Nothing is sent until the last batch of an update.
+    /// As under DDP's no_sync(), nothing is sent until the last micro-batch.
     void backward(const Tensor& loss, bool isLast) const;
 
 private:

@@ -5,27 +5,27 @@
 namespace reelsmith {
 
 int64_t shardNumel(int64_t elements, int ranks) {
-    const int64_t grain = elements >= 4096 ? 256 : 8;
-    return (elements + grain * ranks - 1) / (grain * ranks) * grain;
+    const int64_t alignment = elements >= 4096 ? 256 : 8;
+    return (elements + alignment * ranks - 1) / (alignment * ranks) * alignment;
 }
 
-void fillLocalShard(const Tensor& held, const Tensor& whole, const ProcessGroup& shardGroup) {
+void fillLocalShard(const Tensor& local, const Tensor& full, const ProcessGroup& shardGroup) {
     const at::NoGradGuard noGrad;
-    if (held.dim() == 0) {
-        held.copy_(whole);
+    if (local.dim() == 0) {
+        local.copy_(full);
         return;
     }
-    const int64_t first = shardGroup.rank() * held.numel();
-    const Tensor part = whole.flatten().slice(0, first, first + held.numel());
-    held.view(-1).narrow(0, 0, part.numel()).copy_(part);
+    const int64_t first = shardGroup.rank() * local.numel();
+    const Tensor part = full.flatten().slice(0, first, first + local.numel());
+    local.view(-1).narrow(0, 0, part.numel()).copy_(part);
 }
 
-Tensor gatherFullTensor(const LocalShard& portion, const ProcessGroup& shardGroup) {
-    Tensor held = portion.local.detach();
-    if (held.dim() == 0) return held;
-    const Tensor whole = at::empty({shardGroup.size() * held.numel()}, held.options());
-    shardGroup.allGather(whole, held.flatten())();
-    return whole.narrow(0, 0, c10::multiply_integers(portion.shape)).view(portion.shape);
+Tensor gatherFullTensor(const LocalShard& shard, const ProcessGroup& shardGroup) {
+    Tensor local = shard.local.detach();
+    if (local.dim() == 0) return local;
+    const Tensor full = at::empty({shardGroup.size() * local.numel()}, local.options());
+    shardGroup.allGather(full, local.flatten())();
+    return full.narrow(0, 0, c10::multiply_integers(shard.shape)).view(shard.shape);
 }
 
 void gatherOnFirstRank(const std::vector<LocalShard>& shards, const ProcessGroup& shardGroup,
@@ -39,10 +39,10 @@ void gatherOnFirstRank(const std::vector<LocalShard>& shards, const ProcessGroup
     }
     try {
         work([&](size_t index) {
-            Tensor whole =
+            Tensor full =
                 gatherFullTensor(shards.at(shardGroup.broadcast(static_cast<int64_t>(index))), shardGroup);
-            shardGroup.guardedWait([&] { whole = whole.cpu(); });  // with NCCL, this is where the host waits
-            return whole;
+            shardGroup.guardedWait([&] { full = full.cpu(); });  // with NCCL, this is where the host waits
+            return full;
         });
     } catch (...) {
         shardGroup.broadcast(noMore);

@@ -7,47 +7,48 @@
 
 namespace reelsmith {
 
-/// Lends layers the tensors that rest in pieces, on the host or in fewer bits. A block's are gathered when it
-/// first reads one, with the next block's already on their way, and freed when it ends. The same goes for the
-/// backward pass, which sends each block's gradients off as it leaves the block.
+/// Provides parameters that are sharded, offloaded or quantized, as FSDP does. A block's are all-gathered
+/// when it first reads one, while the next block's are prefetched, and freed when it ends. The backward pass
+/// does the same, and reduce-scatters each block's gradients as it leaves the block.
 ///
-/// In training all holders must run the same blocks in the same order. In independently() they need not.
+/// In training all ranks must run the same blocks in the same order. In runIndependently() they need not.
 class ShardManager final : public ParameterProvider {
 public:
-    /// `shardGroup` are those of every unit that has more than one.
+    /// `shardGroup` is that of every unit that is sharded.
     explicit ShardManager(ProcessGroup shardGroup) : shardGroup_(std::move(shardGroup)) {}
 
-    /// Takes over a tensor of `options.network`, before it is loaded. It joins the unit of its block's other
-    /// frozen or trained tensors, which must have been given the same options.
+    /// Takes over a parameter of `options.network` before it is loaded. A block has one unit for its frozen
+    /// parameters and one for its trained ones, and all of a unit must be given the same options.
     void manage(const ShardUnit::Options& options, const ParamInfo& tensor, const StoragePolicy& policy);
-    const Tensor& piece(const ParameterSet& network, const std::string& name) const;
+    const Tensor& shard(const ParameterSet& network, const std::string& name) const;
 
-    /// Runs a backward pass, and adds its gradients, summed over holders, to those of the pieces.
+    /// Runs a backward pass, and adds its gradients, summed over the shard group, to those of the shards.
     void backward(const std::function<void()>& pass);
-    /// After an update's last backward(): sums the pieces' gradients over `replicas` too, and frees all
-    /// wholes.
-    void endUpdate(const ProcessGroup& replicas);
+    /// After an update's last backward(): all-reduces the shards' gradients over `replicaGroup`, and reshards
+    /// everything.
+    void endUpdate(const ProcessGroup& replicaGroup);
 
     /// For work without gradients that differs between ranks, such as previews and encoding. Before each
-    /// gather the holders tell each other what they need, and one that is done goes on helping until all are.
-    void independently(const std::function<void()>& work);
+    /// gather the ranks exchange which units they need, and a rank that is done keeps serving the others.
+    void runIndependently(const std::function<void()>& work);
 
 private:
     enum class Phase : uint8_t { Forward, Backward, Independent };
 
     Tensor load(int unit, const std::string& name, const Shape& shape,
                 const std::function<Tensor()>& read) override;
-    void unload(int unit) override { units_[unit].drop(); }
+    void unload(int unit) override { units_[unit].unload(); }
     void unshard(int unit, bool inBlock) override;
     void reshard(const std::vector<int>& units) override;
     void preBackward(const std::vector<int>& units) override;
 
-    void request(int unit);
-    /// Returns false if no holder needed anything. If any cannot give its pieces, those in need throw.
-    bool takeTurn(int needed);
-    void sendGradients(ShardUnit& unit);
+    void startGather(int unit);
+    /// One round of that exchange. Returns false if no rank needed a unit. If any rank cannot pack its
+    /// shards, those that needed one throw.
+    bool negotiateGather(int needed);
+    void reduceGradients(ShardUnit& unit);
     void enter(Phase phase);
-    void releaseAll(bool thoseThatStayToo);
+    void reshardAll(bool includeKept);
 
     static constexpr int none = -1;
 
@@ -55,11 +56,11 @@ private:
     std::deque<ShardUnit> units_;
     std::map<std::pair<const ParameterSet*, std::string>, int> unitOf_;
     std::map<std::tuple<const ParameterSet*, std::string, bool>, int> unitOfBlock_;  // and whether it trains
-    std::set<int> pinned_;  // read outside any block, so there is no telling when they are done with
+    std::set<int> pinned_;  // read outside any block, so it is unknown when they can be freed
     Phase phase_ = Phase::Forward;
-    std::map<std::pair<Phase, int>, int> followers_;  // what was gathered after a unit, last time
-    int latest_ = none;
-    int ahead_ = none;
+    std::map<std::pair<Phase, int>, int> nextUnit_;  // the unit that followed each one in the last pass
+    int lastUnit_ = none;
+    int prefetched_ = none;
     std::vector<int> inBackward_;
     ProcessGroup::Work reduction_;
 };

@@ -10,131 +10,131 @@
 namespace reelsmith {
 namespace {
 
-void freeMemoryOf(const Tensor& tensor) {
+void freeStorage(const Tensor& tensor) {
     tensor.storage().set_data_ptr_noswap(c10::DataPtr(nullptr, tensor.device()));
     tensor.storage().set_nbytes(0);
 }
 
 // Through the storage, so that autograd does not see a write to a tensor that it has saved.
-void moveMemory(const Tensor& from, const Tensor& to) {
+void moveStorage(const Tensor& from, const Tensor& to) {
     to.storage().set_nbytes(from.storage().nbytes());
     to.storage().set_data_ptr_noswap(std::move(from.storage().mutable_data_ptr()));
 }
 
 }  // namespace
 
-Tensor ShardUnit::adopt(const std::string& name, const Tensor& value) {
+Tensor ShardUnit::load(const std::string& name, const Tensor& value) {
     const StoragePolicy& policy = policies_.at(name);
-    if (options_.isPermanent) return value.to(options_.device, policy.read);
+    if (options_.alwaysUnsharded) return value.to(options_.device, policy.readDtype);
 
-    Member& member = members_[name];
+    Param& param = params_[name];
     Tensor stored = value;
-    if (policy.stored == at::kChar) {
-        const QuantizedWeight quantized = QuantizedWeight::of(value, policy.read, options_.device);
+    if (policy.storageDtype == at::kChar) {
+        const QuantizedWeight quantized = QuantizedWeight::of(value, policy.readDtype, options_.device);
         stored = quantized.codes;
-        member.scales = quantized.scales;
+        param.scales = quantized.scales;
     }
-    const auto home = (options_.restsOnHost ? at::device(at::kCPU).pinned_memory(options_.device.is_cuda())
+    const auto storageOptions = (options_.offloaded ? at::device(at::kCPU).pinned_memory(options_.device.is_cuda())
                                             : at::device(options_.device))
-                          .dtype(policy.stored);
+                          .dtype(policy.storageDtype);
     if (options_.shardGroup.size() == 1) {
-        member.piece = at::empty(value.sizes(), home).copy_(stored);
+        param.shard = at::empty(value.sizes(), storageOptions).copy_(stored);
     } else {
-        member.piece = at::zeros({shardNumel(value.numel(), options_.shardGroup.size())}, home);
-        fillLocalShard(member.piece, stored, options_.shardGroup);
+        param.shard = at::zeros({shardNumel(value.numel(), options_.shardGroup.size())}, storageOptions);
+        fillLocalShard(param.shard, stored, options_.shardGroup);
     }
-    member.whole = at::empty(value.sizes(), at::device(options_.device).dtype(policy.read));
-    freeMemoryOf(member.whole);
-    return member.whole.requires_grad_(options_.trains);
+    param.full = at::empty(value.sizes(), at::device(options_.device).dtype(policy.readDtype));
+    freeStorage(param.full);
+    return param.full.requires_grad_(options_.trains);
 }
 
-void ShardUnit::drop() {
-    release();
-    const bool wasPinned = !members_.empty() && options_.restsOnHost && options_.device.is_cuda();
-    members_.clear();
+void ShardUnit::unload() {
+    reshard();
+    const bool wasPinned = !params_.empty() && options_.offloaded && options_.device.is_cuda();
+    params_.clear();
     if (wasPinned) at::getHostAllocator(at::kCUDA)->empty_cache();
 }
 
-at::ScalarType ShardUnit::travellingType(const Member& member) const {
-    return (options_.trains ? member.whole : member.piece).scalar_type();
+at::ScalarType ShardUnit::commDtype(const Param& param) const {
+    return (options_.trains ? param.full : param.shard).scalar_type();
 }
 
-ShardUnit::Parcel ShardUnit::pack() const {
+ShardUnit::GatherBuffers ShardUnit::pack() const {
     options_.network->residency().ensureLoaded();
-    std::vector<Tensor> pieces;
-    pieces.reserve(members_.size());
-    for (const auto& [name, member] : members_) {
-        pieces.push_back(
-            toDevice(member.piece.detach(), options_.device).to(travellingType(member)).view(at::kByte));
+    std::vector<Tensor> shards;
+    shards.reserve(params_.size());
+    for (const auto& [name, param] : params_) {
+        shards.push_back(
+            toDevice(param.shard.detach(), options_.device).to(commDtype(param)).view(at::kByte));
     }
-    const Tensor own = at::cat(pieces);
-    return {own, at::empty({options_.shardGroup.size(), own.numel()}, own.options())};
+    const Tensor input = at::cat(shards);
+    return {input, at::empty({options_.shardGroup.size(), input.numel()}, input.options())};
 }
 
 std::vector<Tensor> ShardUnit::unpack(const Tensor& all) const {
     Shape widths;
     std::vector<Tensor> joined;
-    for (const auto& [name, member] : members_) {
-        widths.push_back(member.piece.numel() *
-                         static_cast<int64_t>(c10::elementSize(travellingType(member))));
+    for (const auto& [name, param] : params_) {
+        widths.push_back(param.shard.numel() *
+                         static_cast<int64_t>(c10::elementSize(commDtype(param))));
         joined.push_back(at::empty({all.size(0), widths.back()}, all.options()));
     }
     at::split_with_sizes_copy_out(joined, all, widths, 1);
     auto tensor = joined.begin();
-    for (const auto& [name, member] : members_) {
-        *tensor = tensor->view(-1).view(travellingType(member)).narrow(0, 0, member.whole.numel());
+    for (const auto& [name, param] : params_) {
+        *tensor = tensor->view(-1).view(commDtype(param)).narrow(0, 0, param.full.numel());
         ++tensor;
     }
     return joined;
 }
 
-ProcessGroup::Work ShardUnit::send(const Parcel& parcel) const {
-    return options_.shardGroup.allGather(parcel.all.view(-1), parcel.own);
+ProcessGroup::Work ShardUnit::allGather(const GatherBuffers& buffers) const {
+    return options_.shardGroup.allGather(buffers.output.view(-1), buffers.input);
 }
 
-void ShardUnit::beginGather(const Parcel& parcel) {
-    arrival_ = send(parcel);
-    arriving_ = {parcel.all};
+void ShardUnit::beginGather(const GatherBuffers& buffers) {
+    gatherWork_ = allGather(buffers);
+    gatherOutputs_ = {buffers.output};
 }
 
 void ShardUnit::beginGather() {
     if (options_.shardGroup.size() > 1) return beginGather(pack());
     options_.network->residency().ensureLoaded();
-    std::vector<Tensor> pieces;
-    pieces.reserve(members_.size());
-    for (const auto& entry : members_) pieces.push_back(entry.second.piece);
+    std::vector<Tensor> shards;
+    shards.reserve(params_.size());
+    for (const auto& entry : params_) shards.push_back(entry.second.shard);
     AsyncUpload upload =
-        options_.restsOnHost ? AsyncUpload::begin(pieces, options_.device) : AsyncUpload{pieces, [] {}};
-    arriving_ = std::move(upload.copies);
-    arrival_ = std::move(upload.await);
+        options_.offloaded ? AsyncUpload::begin(shards, options_.device) : AsyncUpload{shards, [] {}};
+    gatherOutputs_ = std::move(upload.copies);
+    gatherWork_ = std::move(upload.await);
 }
 
-// A piece that did not have to move has another type than its whole, so it is never its memory that is lent.
+// A shard that needed no transfer has another dtype than its full tensor, so its own storage is never moved.
 void ShardUnit::finishGather() {
-    std::exchange(arrival_, nullptr)();
-    std::vector<Tensor> values = std::exchange(arriving_, {});
+    std::exchange(gatherWork_, nullptr)();
+    std::vector<Tensor> values = std::exchange(gatherOutputs_, {});
     if (options_.shardGroup.size() > 1) values = unpack(values.at(0));
     auto value = values.begin();
-    for (const auto& [name, member] : members_) {
-        *value = member.scales.defined() ? QuantizedWeight{*value, member.scales}.dequantize()
-                                         : value->to(member.whole.scalar_type());
+    for (const auto& [name, param] : params_) {
+        *value = param.scales.defined() ? QuantizedWeight{*value, param.scales}.dequantize()
+                                         : value->to(param.full.scalar_type());
         ++value;
     }
     value = values.begin();
-    for (const auto& entry : members_) moveMemory(*value++, entry.second.whole);
-    isWhole_ = true;
+    for (const auto& entry : params_) moveStorage(*value++, entry.second.full);
+    isUnsharded_ = true;
 }
 
-void ShardUnit::release() {
-    if (arrival_) std::exchange(arrival_, nullptr)();
-    arriving_.clear();
-    if (!std::exchange(isWhole_, false)) return;
-    for (const auto& entry : members_) freeMemoryOf(entry.second.whole);
+void ShardUnit::reshard() {
+    if (gatherWork_) std::exchange(gatherWork_, nullptr)();
+    gatherOutputs_.clear();
+    if (!std::exchange(isUnsharded_, false)) return;
+    for (const auto& entry : params_) freeStorage(entry.second.full);
 }
 
 bool ShardUnit::hasGradients() const {
-    return options_.trains && std::ranges::any_of(members_, [](const auto& entry) {
-               return entry.second.whole.grad().defined();
+    return options_.trains && std::ranges::any_of(params_, [](const auto& entry) {
+               return entry.second.full.grad().defined();
            });
 }
 
@@ -142,19 +142,19 @@ ProcessGroup::Work ShardUnit::reduceGradients() {
     const at::NoGradGuard noGrad;
     const int64_t ranks = options_.shardGroup.size();
     int64_t width = 0;
-    for (const auto& entry : members_) width += entry.second.piece.numel();
+    for (const auto& entry : params_) width += entry.second.shard.numel();
     const Tensor sent = at::zeros({ranks, width}, at::device(options_.device));
 
-    std::vector<std::pair<Tensor, int64_t>> used;  // pieces, with their offsets
+    std::vector<std::pair<Tensor, int64_t>> used;  // shards, with their offsets
     int64_t offset = 0;
-    for (const auto& [name, member] : members_) {
-        const int64_t size = member.piece.numel();
-        if (Tensor gradient = std::exchange(member.whole.mutable_grad(), {}); gradient.defined()) {
+    for (const auto& [name, param] : params_) {
+        const int64_t size = param.shard.numel();
+        if (Tensor gradient = std::exchange(param.full.mutable_grad(), {}); gradient.defined()) {
             gradient = gradient.flatten();
             if (const int64_t padding = ranks * size - gradient.numel(); padding > 0)
                 gradient = at::constant_pad_nd(gradient, {0, padding});
             sent.narrow(1, offset, size).copy_(gradient.view({ranks, size}));
-            used.emplace_back(member.piece, offset);
+            used.emplace_back(param.shard, offset);
         }
         offset += size;
     }
@@ -162,8 +162,8 @@ ProcessGroup::Work ShardUnit::reduceGradients() {
     return [this, sum, used, summed = options_.shardGroup.reduceScatter(sum, sent.view(-1))] {
         summed();
         gradients_ = gradients_.defined() ? gradients_.add_(sum) : sum;
-        for (const auto& [piece, start] : used)
-            piece.mutable_grad() = gradients_.narrow(0, start, piece.numel());
+        for (const auto& [shard, start] : used)
+            shard.mutable_grad() = gradients_.narrow(0, start, shard.numel());
     };
 }
 

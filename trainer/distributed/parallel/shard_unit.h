@@ -5,10 +5,10 @@
 
 namespace reelsmith {
 
-/// The tensors of one block, which travel together. Each has a piece that this rank keeps, and a whole that
-/// layers read. A whole has memory only between finishGather() and release(), but stays the same tensor, so
-/// what the forward pass has saved of it is good again after the next gather. With one holder the piece is
-/// the full tensor, which only has to be moved or widened.
+/// The parameters of one block that are gathered together, like an FSDP parameter group. Each has a shard
+/// that this rank stores, and a full tensor that layers read. The full tensor has storage only between
+/// finishGather() and reshard(), but keeps its identity, so what autograd has saved is valid again after the
+/// next gather. With one rank the shard is the entire tensor, and a gather only uploads or converts it.
 class ShardUnit {
 public:
     struct Options {
@@ -16,65 +16,66 @@ public:
         ProcessGroup shardGroup;
         Device device = at::kCPU;
         bool trains = false;
-        bool restsOnHost = false;
-        bool staysForStep = false;  ///< rather than for one run of its block
-        bool isPermanent = false;   ///< its tensors are read as they are stored, so it is always whole
+        bool offloaded = false;
+        bool keepUntilUpdate = false;  ///< ZeRO-2: do not reshard after the block has run
+        bool alwaysUnsharded = false;   ///< the parameters are read as they are stored
     };
 
     explicit ShardUnit(Options options) : options_(std::move(options)) {}
 
     const Options& options() const { return options_; }
 
-    /// Says how a tensor is to be kept, before it is loaded.
-    void enrol(const std::string& name, const StoragePolicy& policy) { policies_[name] = policy; }
-    /// Keeps this rank's piece of `value`, and returns the whole.
-    Tensor adopt(const std::string& name, const Tensor& value);
-    void drop();
+    /// Must be called for each parameter before load().
+    void setPolicy(const std::string& name, const StoragePolicy& policy) { policies_[name] = policy; }
+    /// Stores this rank's shard of `value`, and returns the full tensor.
+    Tensor load(const std::string& name, const Tensor& value);
+    void unload();
     /// In fp32, if the unit trains.
-    const Tensor& piece(const std::string& name) const { return members_.at(name).piece; }
+    const Tensor& shard(const std::string& name) const { return params_.at(name).shard; }
 
-    bool isWhole() const { return isWhole_ || options_.isPermanent; }
-    bool isArriving() const { return static_cast<bool>(arrival_); }
+    bool isUnsharded() const { return isUnsharded_ || options_.alwaysUnsharded; }
+    bool isGathering() const { return static_cast<bool>(gatherWork_); }
 
-    /// This rank's pieces, and room for all. Making one can fail, as when memory runs out; sending cannot.
-    struct Parcel {
-        Tensor own;  ///< bytes [all pieces]
-        Tensor all;  ///< bytes [holders, all pieces]
+    /// Allocating these can fail, as when memory runs out; the all-gather itself cannot.
+    struct GatherBuffers {
+        Tensor input;  ///< bytes [n]: this rank's shards
+        Tensor output;  ///< bytes [ranks,n]
     };
-    /// For several holders.
-    Parcel pack() const;
-    void beginGather(const Parcel& parcel);
-    /// For any number.
+    /// For a shard group of several ranks.
+    GatherBuffers pack() const;
+    void beginGather(const GatherBuffers& buffers);
+    /// For a shard group of any size.
     void beginGather();
     void finishGather();
     /// Takes part in a gather that only other ranks need.
-    void helpGather(const Parcel& parcel) const { send(parcel)(); }
-    /// Also gives up a gather that has begun.
-    void release();
+    void joinGather(const GatherBuffers& buffers) const { allGather(buffers)(); }
+    /// Frees the full tensors, and discards a gather that has begun.
+    void reshard();
 
     bool hasGradients() const;
-    /// Sends the wholes' gradients off and frees them. Waiting adds the sum over holders to the pieces'.
+    /// Starts a reduce-scatter of the full gradients, and frees them. Waiting adds the result to the shards'
+    /// gradients.
     ProcessGroup::Work reduceGradients();
-    /// Ends an update's accumulation. Gives all the pieces' gradients as one tensor, if there are any.
+    /// Ends gradient accumulation. Returns the shards' gradients as one flat tensor, if there are any.
     Tensor takeGradients() { return std::exchange(gradients_, {}); }
 
 private:
-    struct Member {
-        Tensor piece;
-        Tensor whole;
+    struct Param {
+        Tensor shard;
+        Tensor full;
         Tensor scales;  ///< of all its rows, if it is stored in 8 bits
     };
 
-    ProcessGroup::Work send(const Parcel& parcel) const;
-    at::ScalarType travellingType(const Member& member) const;
-    std::vector<Tensor> unpack(const Tensor& all) const;
+    ProcessGroup::Work allGather(const GatherBuffers& buffers) const;
+    at::ScalarType commDtype(const Param& param) const;
+    std::vector<Tensor> unpack(const Tensor& output) const;
 
     Options options_;
     std::map<std::string, StoragePolicy> policies_;
-    std::map<std::string, Member> members_;
-    bool isWhole_ = false;
-    std::vector<Tensor> arriving_;  // a parcel's `all`, or with one holder a tensor for each member
-    ProcessGroup::Work arrival_;
+    std::map<std::string, Param> params_;
+    bool isUnsharded_ = false;
+    std::vector<Tensor> gatherOutputs_;  // GatherBuffers::output or, with one rank, a tensor for each parameter
+    ProcessGroup::Work gatherWork_;
     Tensor gradients_;
 };
 

@@ -5,12 +5,12 @@
 namespace reelsmith {
 namespace {
 
-ProcessGroup chooseHolders(const DistributedContext& dist, const ParallelStrategy::Options& options) {
+ProcessGroup makeShardGroup(const DistributedContext& dist, const ParallelStrategy::Options& options) {
     if (options.kind == ParallelStrategy::Kind::Ddp) return {};
     if (options.kind != ParallelStrategy::Kind::Hybrid) return dist.worldGroup();
     ProcessGroup shardGroup = dist.worldGroup().split(
         options.shardSize == 0 ? dist.nodeLeaderRank() : dist.world().rank / options.shardSize);
-    const auto [fewest, most] = std::ranges::minmax(dist.worldGroup().exchange(shardGroup.size()));
+    const auto [fewest, most] = std::ranges::minmax(dist.worldGroup().allGatherObject(shardGroup.size()));
     if (fewest != most) {
         throw BadInput(
             "hybrid needs equal sets of ranks, but one has {} and another {}; set "
@@ -31,11 +31,12 @@ ParallelStrategy::Kind ParallelStrategy::parseKind(std::string_view name) {
 ParallelStrategy::ParallelStrategy(DistributedContext& dist, const Options& options)
     : dist_(&dist),
       options_(options),
-      shardGroup_(chooseHolders(dist, options)),
-      replicas_(dist.worldGroup().split(shardGroup_.rank())),
-      shards_(shardGroup_) {
-    // NCCL starts on first use. That should fail early, and not have to find its memory in a full GPU.
-    for (const ProcessGroup* group : {&shardGroup_, &replicas_})
+      shardGroup_(makeShardGroup(dist, options)),
+      replicaGroup_(dist.worldGroup().split(shardGroup_.rank())),
+      shardManager_(shardGroup_) {
+    // NCCL initializes on first use. Do that now, so that it fails early and allocates before the GPU is
+    // full.
+    for (const ProcessGroup* group : {&shardGroup_, &replicaGroup_})
         group->allReduce(at::zeros({1}, options.device))();
 }
 
@@ -48,35 +49,35 @@ void ParallelStrategy::wrap(ParameterSet& network, const std::function<bool(cons
     const std::vector<StoragePolicy> policies = options_.ruleFor(shardGroup_.size())(tensors);
     for (size_t i = 0; i < tensors.size(); ++i) {
         const StoragePolicy& policy = policies[i];
-        if (!policy.needsUnshard() && policy.stored == at::kFloat)
-            continue;  // as the network loads it by itself
-        shards_.manage({.network = &network,
-                        .shardGroup = policy.shardGroup > 1 ? shardGroup_ : ProcessGroup(),
+        if (!policy.needsUnshard() && policy.storageDtype == at::kFloat)
+            continue;  // the network loads it as usual
+        shardManager_.manage({.network = &network,
+                        .shardGroup = policy.shardCount > 1 ? shardGroup_ : ProcessGroup(),
                         .device = options_.device,
                         .trains = tensors[i].trains,
-                        .restsOnHost = policy.onHost,
-                        .staysForStep = tensors[i].trains && options_.kind == Kind::Zero2,
-                        .isPermanent = !policy.needsUnshard()},
+                        .offloaded = policy.onHost,
+                        .keepUntilUpdate = tensors[i].trains && options_.kind == Kind::Zero2,
+                        .alwaysUnsharded = !policy.needsUnshard()},
                        tensors[i], policy);
     }
 }
 
 LocalShard ParallelStrategy::localShard(const ParameterSet& network, const std::string& name) const {
-    const Tensor& whole = network.tensor(name);
-    return {isSharded() ? shards_.piece(network, name) : whole, whole.sizes().vec()};
+    const Tensor& full = network.tensor(name);
+    return {isSharded() ? shardManager_.shard(network, name) : full, full.sizes().vec()};
 }
 
 ParallelStrategy::Backward ParallelStrategy::makeBackward(const std::vector<Tensor>& shards) {
-    std::optional<DdpReducer> replicated;
-    if (!isSharded() && !dist_->isSingleRank()) replicated.emplace(shards, replicas_);
-    return [this, replicated](const Tensor& loss, bool isLast) {
+    std::optional<DdpReducer> ddp;
+    if (!isSharded() && !dist_->isSingleRank()) ddp.emplace(shards, replicaGroup_);
+    return [this, ddp](const Tensor& loss, bool isLast) {
         if (loss.requires_grad()) {
-            shards_.backward([&] {
-                if (replicated) return replicated->backward(loss, isLast);
+            shardManager_.backward([&] {
+                if (ddp) return ddp->backward(loss, isLast);
                 (isSharded() ? loss / dist_->world().size : loss).backward();
             });
         }
-        if (isLast) shards_.endUpdate(replicas_);
+        if (isLast) shardManager_.endUpdate(replicaGroup_);
         dist_->reportProgress();
     };
 }
@@ -89,7 +90,7 @@ Tensor ParallelStrategy::globalGradNorm(const Tensor& norm) const {
 }
 
 void ParallelStrategy::runIndependently(const std::function<void()>& work) {
-    dist_->runOnAllRanks([&] { shards_.independently(work); });
+    dist_->runOnAllRanks([&] { shardManager_.runIndependently(work); });
 }
 
 }  // namespace reelsmith

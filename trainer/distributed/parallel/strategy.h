@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-/// How one rank holds its networks, and how its gradients meet those of the others.
+/// DDP, ZeRO-2, FSDP or hybrid sharding: how a rank stores parameters and reduces gradients.
 class ParallelStrategy {
 public:
     enum class Kind : uint8_t { Ddp, Zero2, Full, Hybrid };
@@ -14,14 +14,14 @@ public:
 
     struct Options {
         Kind kind = Kind::Ddp;
-        int shardSize = 0;  ///< the ranks that share a copy under Hybrid; 0 is those of a machine
+        int shardSize = 0;  ///< the size of a shard group under Hybrid; 0 is the ranks of a node
         FrozenStorage frozen;
         Device device = at::kCPU;
         at::ScalarType precision = at::kFloat;
 
-        /// With this many ranks sharing one copy of what trains.
-        StorageRule ruleFor(int shardGroup) const {
-            return {frozen, precision, shardGroup, kind == Kind::Zero2 ? 1 : shardGroup};
+        /// `shardCount` is the size of the shard group.
+        StorageRule ruleFor(int shardCount) const {
+ return {frozen, precision, shardCount, kind == Kind::Zero2 ? 1 : shardCount};
         }
     };
 
@@ -32,20 +32,21 @@ public:
     ~ParallelStrategy() = default;
 
     DistributedContext& dist() const { return *dist_; }
-    /// The ranks that have the pieces of one copy of what trains. Just this one, if nothing is sharded.
+    /// The ranks that together hold one copy of the parameters. Only this rank, if nothing is sharded.
     const ProcessGroup& shardGroup() const { return shardGroup_; }
     bool isSharded() const { return shardGroup_.size() > 1; }
 
-    /// For each network, before it is loaded. This must outlive its use.
+    /// Like fully_shard(): call it for each network before that is loaded. This object must outlive the
+    /// network's use.
     void wrap(ParameterSet& network, const std::function<bool(const std::string&)>& trains);
-    /// What this rank optimizes of a loaded tensor.
+    /// The part of a loaded parameter that this rank's optimizer updates.
     LocalShard localShard(const ParameterSet& network, const std::string& name) const;
 
-    /// Adds a batch's gradients to an update's. After the last, the portions have the mean over ranks.
+    /// Accumulates a micro-batch's gradients. After the last, the local shards have the mean over ranks.
     using Backward = std::function<void(const Tensor& loss, bool isLast)>;
     /// `shards` are what the update trains, roughly in the order of use. They must require gradients.
     Backward makeBackward(const std::vector<Tensor>& shards);
-    /// The norm of the whole gradient, from that of this rank's portions.
+    /// The norm of the full gradient, from that of this rank's shards.
     Tensor globalGradNorm(const Tensor& norm) const;
 
     /// As DistributedContext::runOnAllRanks(), for work without gradients that may use the networks
@@ -56,8 +57,8 @@ private:
     DistributedContext* dist_;
     Options options_;
     ProcessGroup shardGroup_;
-    ProcessGroup replicas_;
-    ShardManager shards_;
+    ProcessGroup replicaGroup_;
+    ShardManager shardManager_;
 };
 
 }  // namespace reelsmith

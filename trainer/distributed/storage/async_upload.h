@@ -6,11 +6,11 @@
 
 namespace reelsmith {
 
-/// Copies of tensors on their way from the host to a device. On the CPU they are copies too.
+/// Asynchronous copies from the host to a device. On the CPU they are plain copies.
 ///
-/// On a GPU they are made once the kernels that are queued now have run, beside those that are queued next.
-/// So they can take memory that has just been freed, however far the host runs ahead; with toDevice() each
-/// block that it is ahead by would need memory of its own.
+/// On a GPU they run on a side stream, after the kernels that are already queued. So they can reuse memory
+/// that has just been freed, however far the host runs ahead; with toDevice(), each block that it is ahead by
+/// would need memory of its own.
 struct AsyncUpload {
     std::vector<Tensor> copies;
     /// To be called before the copies are read or freed. It is the current stream that waits.

@@ -9,8 +9,8 @@ struct QuantizedWeight {
     Tensor codes;   ///< int8, in the weight's shape
     Tensor scales;  ///< [rows,1], in the type that the weight is read in
 
-    /// The scales are rounded to `type` first, so that the codes make up for that.
-    /// `device` does the work and gets the scales. The codes are where `weight` is.
+    /// The scales are rounded to `type` first, so that the codes compensate for that. `device` does the work
+    /// and holds the scales. The codes are on the device of `weight`.
     static QuantizedWeight of(const Tensor& weight, at::ScalarType type, Device device = at::kCPU);
     Tensor dequantize() const;
 };

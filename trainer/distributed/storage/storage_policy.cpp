@@ -9,12 +9,12 @@ int64_t bytesAs(at::ScalarType type, int64_t elements) {
     return elements * static_cast<int64_t>(c10::elementSize(type));
 }
 
-/// The last ones stay, since the backward pass begins with them.
+/// The last blocks stay resident, since the backward pass begins with them.
 std::set<std::string> blocksOnHost(const std::vector<ParamInfo>& tensors, int64_t resident) {
     const std::vector<std::string> blocks = offloadableBlocks(tensors);
     if (resident == 0 || resident >= std::ssize(blocks)) return {};
-    const int64_t staying = std::max<int64_t>(resident - FrozenStorage::blocksInFlight, 0);
-    return {blocks.begin(), blocks.end() - staying};
+    const int64_t kept = std::max<int64_t>(resident - FrozenStorage::blocksInFlight, 0);
+    return {blocks.begin(), blocks.end() - kept};
 }
 
 }  // namespace
@@ -22,14 +22,14 @@ std::set<std::string> blocksOnHost(const std::vector<ParamInfo>& tensors, int64_
 std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter& trains) {
     const std::map<std::string, Shape> shapes = network.shapes();
     const std::set<std::string> marked(network.layout.blocks().begin(), network.layout.blocks().end());
-    std::vector<ParamInfo> roles;
-    roles.reserve(shapes.size());
+    std::vector<ParamInfo> infos;
+    infos.reserve(shapes.size());
     for (const std::string& name : network.names()) {
         const std::string block = network.layout.blockOf(name);
-        roles.push_back({name, shapes.at(name), block, marked.contains(block),
+        infos.push_back({name, shapes.at(name), block, marked.contains(block),
                          network.slot(name).isMatmulWeight, trains(name), network.autocastPolicy});
     }
-    return roles;
+    return infos;
 }
 
 std::vector<std::string> offloadableBlocks(const std::vector<ParamInfo>& tensors) {
@@ -43,40 +43,40 @@ std::vector<std::string> offloadableBlocks(const std::vector<ParamInfo>& tensors
 }
 
 int64_t StoragePolicy::deviceBytes(const ParamInfo& tensor) const {
-    const int64_t scales = stored == at::kChar ? bytesAs(read, tensor.shape.at(0)) : 0;
-    return scales + (onHost ? 0 : bytesAs(stored, tensor.elements()) / shardGroup);
+    const int64_t scales = storageDtype == at::kChar ? bytesAs(readDtype, tensor.shape.at(0)) : 0;
+    return scales + (onHost ? 0 : bytesAs(storageDtype, tensor.elements()) / shardCount);
 }
 
 int64_t StoragePolicy::hostBytes(const ParamInfo& tensor) const {
-    return onHost ? bytesAs(stored, tensor.elements()) / shardGroup : 0;
+    return onHost ? bytesAs(storageDtype, tensor.elements()) / shardCount : 0;
 }
 
 int64_t StoragePolicy::unshardedBytes(const ParamInfo& tensor) const {
-    return needsUnshard() ? bytesAs(read, tensor.elements()) : 0;
+    return needsUnshard() ? bytesAs(readDtype, tensor.elements()) : 0;
 }
 
 int64_t StoragePolicy::prefetchBytes(const ParamInfo& tensor) const {
-    return moves() ? bytesAs(tensor.trains ? read : stored, tensor.elements()) : 0;
+    return isTransferred() ? bytesAs(tensor.trains ? readDtype : storageDtype, tensor.elements()) : 0;
 }
 
-// An operand that moves or is narrowed is read in the precision that autocast would give it. That halves the
-// traffic, and autograd then saves the lent tensor itself, which can be freed, and not a cast of it.
+// A matmul weight that is transferred or compressed is read in autocast's dtype. That halves the traffic, and
+// autograd then saves the unsharded tensor itself, whose storage can be freed, and not a cast of it.
 std::vector<StoragePolicy> StorageRule::operator()(const std::vector<ParamInfo>& tensors) const {
-    const std::set<std::string> swapped = blocksOnHost(tensors, frozen.residentBlocks);
-    const auto keepingOf = [&](const ParamInfo& tensor) {
-        StoragePolicy policy{.shardGroup = tensor.trains ? trainedShardCount : frozenShardCount,
-                             .onHost = !tensor.trains && (frozen.onHost || swapped.contains(tensor.block))};
-        const bool narrows =
+    const std::set<std::string> offloaded = blocksOnHost(tensors, frozen.residentBlocks);
+    const auto policyOf = [&](const ParamInfo& tensor) {
+        StoragePolicy policy{.shardCount = tensor.trains ? trainedShardCount : frozenShardCount,
+                             .onHost = !tensor.trains && (frozen.onHost || offloaded.contains(tensor.block))};
+        const bool isCompressed =
             !tensor.trains && tensor.isInMarkedBlock && frozen.precision != FrozenStorage::Precision::Fp32;
-        if (!tensor.isMatmulWeight || (!narrows && !policy.moves())) return policy;
-        policy.read = computeDtype(tensor.autocastPolicy, precision);
-        if (!tensor.trains) policy.stored = policy.read;
-        if (narrows && policy.read == at::kFloat) policy.stored = at::kBFloat16;
-        if (narrows && frozen.precision == FrozenStorage::Precision::Int8) policy.stored = at::kChar;
+        if (!tensor.isMatmulWeight || (!isCompressed && !policy.isTransferred())) return policy;
+        policy.readDtype = computeDtype(tensor.autocastPolicy, precision);
+        if (!tensor.trains) policy.storageDtype = policy.readDtype;
+        if (isCompressed && policy.readDtype == at::kFloat) policy.storageDtype = at::kBFloat16;
+        if (isCompressed && frozen.precision == FrozenStorage::Precision::Int8) policy.storageDtype = at::kChar;
         return policy;
     };
     std::vector<StoragePolicy> policies(tensors.size());
-    std::ranges::transform(tensors, policies.begin(), keepingOf);
+    std::ranges::transform(tensors, policies.begin(), policyOf);
     return policies;
 }
 

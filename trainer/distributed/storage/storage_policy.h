@@ -1,29 +1,29 @@
 #pragma once
 
-// The one rule for how and where each tensor is kept, which runs follow and estimates count by.
+// Decides the dtype, sharding and offloading of each parameter. Training and the estimate both use it.
 
 #include "trainer/weights/parameter_set.h"
 
 namespace reelsmith {
 
-/// What the user asks for the weights that do not train.
+/// The user's settings for frozen weights.
 struct FrozenStorage {
     enum class Precision : uint8_t { Fp32, Bf16, Int8 };
-    /// The one that runs, and the next.
+    /// The running block, and the prefetched one.
     static constexpr int64_t blocksInFlight = 2;
 
-    bool onHost = false;  ///< all of them
+    bool onHost = false;  ///< offload every frozen weight
     Precision precision = Precision::Fp32;
-    int64_t residentBlocks = 0;  ///< the most of one network on the device, with those in transit; 0 is all
+    int64_t residentBlocks = 0;  ///< of one network on the device, with those in flight; 0 is all
 
     bool isPlain() const { return !onHost && precision == Precision::Fp32 && residentBlocks == 0; }
 };
 
-/// What the rule needs to know of a tensor.
+/// What StorageRule needs to know of a parameter.
 struct ParamInfo {
     std::string name;
     Shape shape;
-    std::string block;  ///< the prefix of those that it travels with
+    std::string block;  ///< the key prefix of the parameters that it is gathered with
     bool isInMarkedBlock = false;
     bool isMatmulWeight = false;
     bool trains = false;
@@ -36,19 +36,19 @@ struct ParamInfo {
 std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter& trains);
 
 struct StoragePolicy {
-    at::ScalarType stored = at::kFloat;  ///< kChar has a scale for each row, in `read`, on the device
-    at::ScalarType read = at::kFloat;    ///< what layers get
-    int64_t shardGroup = 1;              ///< the ranks that each have a piece
+    at::ScalarType storageDtype = at::kFloat;  ///< kChar comes with a scale per row, kept on the device
+    at::ScalarType readDtype = at::kFloat;    ///< what layers see
+    int64_t shardCount = 1;              ///< the ranks that each hold a shard
     bool onHost = false;
 
-    /// Whether what layers read has memory only while they need it.
-    bool needsUnshard() const { return moves() || stored != read; }
-    bool moves() const { return onHost || shardGroup > 1; }
+    /// Whether the full tensor that layers read is materialized only while they need it.
+    bool needsUnshard() const { return isTransferred() || storageDtype != readDtype; }
+    bool isTransferred() const { return onHost || shardCount > 1; }
 
-    // What one rank has between uses.
+    // What one rank holds between uses.
     int64_t deviceBytes(const ParamInfo& tensor) const;
     int64_t hostBytes(const ParamInfo& tensor) const;
-    // What it has besides, on the device: while the block runs, and while the one before it does.
+    // Extra device memory: while the block runs, and while it is prefetched.
     int64_t unshardedBytes(const ParamInfo& tensor) const;
     int64_t prefetchBytes(const ParamInfo& tensor) const;
 };
@@ -59,7 +59,7 @@ struct StorageRule {
     int64_t trainedShardCount = 1;
     int64_t frozenShardCount = 1;
 
-    /// For all the tensors of one network, in their order.
+    /// A policy for each parameter of one network, in the same order.
     std::vector<StoragePolicy> operator()(const std::vector<ParamInfo>& tensors) const;
 };
 

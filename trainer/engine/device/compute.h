@@ -26,7 +26,7 @@ struct Compute {
     }
 };
 
-/// What `devices` comes to on this machine. Throws ConfigError.
+/// The devices that `devices` selects on this machine. Throws ConfigError.
 std::vector<Device> listDevices(const Config& config);
 
 /// Whether `devices` names GPUs, or leaves the choice to a machine that has some.

@@ -2,12 +2,13 @@
 
 namespace reelsmith {
 
-/// Makes the process reuse the memory of freed tensors, neither faulting it in again nor leaving holes.
-/// To be called once, before the first tensor is made.
+/// Makes the process reuse the memory of freed CPU tensors, without page faults or fragmentation. Call it
+/// once, before the first tensor is made.
 void installHostAllocator();
 
-/// From now on large tensors go back to the system when they are freed, at some cost in time. For lending on
-/// the CPU, whose passing tensors of all sizes would otherwise leave holes as large as what it saves.
+/// From now on large tensors are returned to the system when they are freed, at some cost in time. For
+/// unsharding on the CPU, whose temporary tensors would otherwise fragment the heap by as much as sharding
+/// saves.
 void releaseFreedMemory();
 
 }  // namespace reelsmith

@@ -25,7 +25,7 @@ bool isOutOfMemory(const std::exception& error) {
            says("CUDA error: out of memory") || says("_ALLOC_FAILED");
 }
 
-/// Those that leave the result alone come first. Moving weights to the host helps only when a GPU is full.
+/// Settings that do not change the result come first. Offloading helps only when a GPU is full.
 TextList memoryAdvice(const Config& config, Activity activity, bool onGpu) {
     TextList advice;
     const auto lower = [&](std::string_view key, std::string_view then = "") {

@@ -17,20 +17,20 @@ Subset allOf(const SampleSource& source) {
     return all;
 }
 
-/// By a hash of the footage and not by the run's seed, so that runs can be compared, and so that adding or
-/// renaming clips does not deal them all again. Rows that share their footage go together.
+/// By a hash of the content and not by the run's seed, so that runs can be compared, and so that adding or
+/// renaming clips keeps the split. Samples of the same frames stay together.
 std::vector<int64_t> chooseHeldOut(const SampleSource& source, int64_t count) {
-    const auto lot = [&](int64_t index) {
+    const auto hashOf = [&](int64_t index) {
         const auto [content, first, end] = source.frameRange(index);
         return (Seed(static_cast<int64_t>(content)) / first / end).bits();
     };
     std::set<uint64_t> lowest;
     for (int64_t i = 0; i < source.size(); ++i) {
-        lowest.insert(lot(i));
+        lowest.insert(hashOf(i));
         if (std::ssize(lowest) > count) lowest.erase(std::prev(lowest.end()));
     }
     std::vector<int64_t> chosen = allOf(source).members;
-    std::erase_if(chosen, [&](int64_t index) { return !lowest.contains(lot(index)); });
+    std::erase_if(chosen, [&](int64_t index) { return !lowest.contains(hashOf(index)); });
     return chosen;
 }
 
@@ -51,14 +51,14 @@ std::unique_ptr<SampleSource> openValidationClips(const Recipe& recipe, const Co
 
 /// Returns how many it removed.
 int64_t removeOverlapping(Subset& training, const Subset& validation) {
-    std::multimap<uint64_t, FrameRange> held;
+    std::multimap<uint64_t, FrameRange> heldOut;
     for (const int64_t index : validation.members) {
         const FrameRange frameRange = validation.source->frameRange(index);
-        held.emplace(frameRange.content, frameRange);
+        heldOut.emplace(frameRange.content, frameRange);
     }
     return static_cast<int64_t>(std::erase_if(training.members, [&](int64_t index) {
         const FrameRange own = training.source->frameRange(index);
-        const auto [from, to] = held.equal_range(own.content);
+        const auto [from, to] = heldOut.equal_range(own.content);
         return std::any_of(from, to, [&](const auto& other) {
             return other.second.first < own.end && own.first < other.second.end;
         });

@@ -17,7 +17,7 @@ public:
     /// train.
     const Subset& examples() const { return examples_.members.empty() ? training_ : examples_; }
 
-    /// `config` with what a run has to record of its training clips.
+    /// `config` with the settings that are detected from the training clips, which a run records.
     Config withDetectedSettings(const Config& config) const;
 
 private:

@@ -9,11 +9,11 @@
 namespace reelsmith {
 namespace {
 
-/// What can be judged before any model has been downloaded.
+/// The checks that need no model, and so come before any download.
 Config withDataChecked(Config config) {
     config.checkPathsExist();
-    if (Log unheard; config.schema().find("data.aspects") != nullptr)
-        static_cast<void>(BucketShapes(config, {}, unheard));
+    if (Log silent; config.schema().find("data.aspects") != nullptr)
+        static_cast<void>(BucketShapes(config, {}, silent));
     return config;
 }
 

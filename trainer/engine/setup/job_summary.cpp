@@ -21,7 +21,7 @@ std::string describeBuckets(const Subset& clips) {
     return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-struct Tally {
+struct ParameterCounts {
     // In elements.
     int64_t trained = 0;
     int64_t averaged = 0;
@@ -34,40 +34,40 @@ struct Tally {
     double highestRatio = 0;
 };
 
-Tally countParameters(const Job& job) {
+ParameterCounts countParameters(const Job& job) {
     const AdamWOptions optimizer = AdamWOptions::from(job.config);
     const StorageRule rule = storageRule(job.config, job.compute);
-    const bool wholesStay = rule.trainedShardCount > rule.frozenShardCount;  // under zero2
-    auto allTreatments = selectTrainableParameters(*job.recipe, job.config);
-    Tally tally;
+    const bool staysUnsharded = rule.trainedShardCount > rule.frozenShardCount;  // under zero2
+    auto trainableByNetwork = selectTrainableParameters(*job.recipe, job.config);
+    ParameterCounts counts;
     for (const Network& network : job.recipe->networks()) {
-        const TrainableParams& trainable = allTreatments[network.name];
+        const TrainableParams& trainable = trainableByNetwork[network.name];
         const std::vector<ParamInfo> tensors = paramInfos(
             *network.parameters, [&](const std::string& name) { return trainable.contains(name); });
         const std::vector<StoragePolicy> policies = rule(tensors);
         for (size_t i = 0; i < tensors.size(); ++i) {
             const ParamInfo& tensor = tensors[i];
-            tally.deviceBytes += policies[i].deviceBytes(tensor);
-            tally.hostBytes += policies[i].hostBytes(tensor);
-            (tensor.trains ? tally.trained : tally.frozen) += tensor.elements();
+            counts.deviceBytes += policies[i].deviceBytes(tensor);
+            counts.hostBytes += policies[i].hostBytes(tensor);
+            (tensor.trains ? counts.trained : counts.frozen) += tensor.elements();
             if (!tensor.trains) continue;
-            if (wholesStay) tally.deviceBytes += policies[i].unshardedBytes(tensor);
-            if (network.usesEma && job.config.real("ema.decay") > 0) tally.averaged += tensor.elements();
-            tally.stateBytes += optimizer.stateBytes(tensor.elements());
-            tally.lowestRatio = std::min(tally.lowestRatio, trainable.at(tensor.name).lrRatio);
-            tally.highestRatio = std::max(tally.highestRatio, trainable.at(tensor.name).lrRatio);
+            if (staysUnsharded) counts.deviceBytes += policies[i].unshardedBytes(tensor);
+            if (network.usesEma && job.config.real("ema.decay") > 0) counts.averaged += tensor.elements();
+            counts.stateBytes += optimizer.stateBytes(tensor.elements());
+            counts.lowestRatio = std::min(counts.lowestRatio, trainable.at(tensor.name).lrRatio);
+            counts.highestRatio = std::max(counts.highestRatio, trainable.at(tensor.name).lrRatio);
         }
     }
-    tally.deviceBytes += (4 * tally.trained + tally.stateBytes) / rule.trainedShardCount;
-    (job.config.flag("parallel.offload_ema") ? tally.hostBytes : tally.deviceBytes) +=
-        4 * tally.averaged / rule.trainedShardCount;
-    return tally;
+    counts.deviceBytes += (4 * counts.trained + counts.stateBytes) / rule.trainedShardCount;
+    (job.config.flag("parallel.offload_ema") ? counts.hostBytes : counts.deviceBytes) +=
+        4 * counts.averaged / rule.trainedShardCount;
+    return counts;
 }
 
-std::string describeMemory(const Tally& tally, const WorldInfo& world) {
-    std::string text = fmt::format("{}{} before activations", formatBytes(tally.deviceBytes),
+std::string describeMemory(const ParameterCounts& counts, const WorldInfo& world) {
+    std::string text = fmt::format("{}{} before activations", formatBytes(counts.deviceBytes),
                                    world.size > 1 ? " a rank" : "");
-    if (tally.hostBytes > 0) text += fmt::format(", and {} on the host", formatBytes(tally.hostBytes));
+    if (counts.hostBytes > 0) text += fmt::format(", and {} on the host", formatBytes(counts.hostBytes));
     return text;
 }
 
@@ -78,31 +78,31 @@ std::string describeCaching(const Job& job) {
     if (!encoders.readsPixels()) return "text embeddings";
     const Subset& clips = job.data.training();
     int64_t limited = 0;
-    int64_t mostPossible = 0;
-    int64_t mostUsed = 0;
+    int64_t maxPossible = 0;
+    int64_t maxUsed = 0;
     for (const int64_t index : clips.members) {
         const auto [possible, used] = clips.source->variantCounts(index);
         limited += used < possible ? 1 : 0;
-        mostPossible = std::max(mostPossible, possible);
-        mostUsed = std::max(mostUsed, used);
+        maxPossible = std::max(maxPossible, possible);
+        maxUsed = std::max(maxUsed, used);
     }
     const std::string what = fmt::format("latents' means and deviations{}",
                                          encoders.contains(textEmbeddingName) ? ", and text embeddings" : "");
     if (limited == 0)
         return fmt::format("{}; every window, crop and flip stays in use, up to {} a clip", what,
-                           formatCount(mostUsed));
+                           formatCount(maxUsed));
     const bool covers = VariantLimit::from(job.config).covers;
     return fmt::format("{}; cache.variants keeps {} to {}{} of up to {} windows, crops and flips{}", what,
-                       pluralize(limited, "clip"), covers ? "at most " : "", formatCount(mostUsed),
-                       formatCount(mostPossible),
+                       pluralize(limited, "clip"), covers ? "at most " : "", formatCount(maxUsed),
+                       formatCount(maxPossible),
                        covers && job.config.flag("data.random_start") ? ", which cover each clip" : "");
 }
 
 }  // namespace
 
 std::vector<std::pair<std::string, std::string>> Job::describe() const {
-    const Tally tally = countParameters(*this);
-    const int64_t saved = 4 * (tally.trained + tally.averaged) + tally.stateBytes;
+    const ParameterCounts counts = countParameters(*this);
+    const int64_t saved = 4 * (counts.trained + counts.averaged) + counts.stateBytes;
 
     const char* sample = takesPrompts(config.schema()) ? "prompt" : "clip";
     std::string clips = pluralize(std::ssize(data.training().members), sample);
@@ -110,9 +110,9 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
     if (const auto held = std::ssize(data.validation().members); held > 0)
         clips += fmt::format(", and {} for validation", held);
     const double peak = LrSchedule::from(config, plan).peak;
-    std::string rate = fmt::format("{:.3g}", peak * tally.highestRatio);
-    if (tally.lowestRatio < tally.highestRatio)
-        rate.insert(0, fmt::format("{:.3g} to ", peak * tally.lowestRatio));
+    std::string rate = fmt::format("{:.3g}", peak * counts.highestRatio);
+    if (counts.lowestRatio < counts.highestRatio)
+        rate.insert(0, fmt::format("{:.3g} to ", peak * counts.lowestRatio));
 
     return {{"Recipe", config.schema().title},
             {"Device", compute.description},
@@ -124,8 +124,8 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
                                    plan.epochsIn(plan.totalSteps() * plan.samplesPerStep()))},
             {"Peak rate", rate},
             {"Parameters",
-             fmt::format("{} trained, {} frozen", formatCount(tally.trained), formatCount(tally.frozen))},
-            {"Memory", describeMemory(tally, compute.world)},
+             fmt::format("{} trained, {} frozen", formatCount(counts.trained), formatCount(counts.frozen))},
+            {"Memory", describeMemory(counts, compute.world)},
             {"Checkpoint", formatBytes(saved) + " each"}};
 }
 

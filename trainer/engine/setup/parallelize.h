@@ -1,6 +1,6 @@
 #pragma once
 
-// From the settings to how the networks are held.
+// From the settings to a ParallelStrategy.
 
 #include "trainer/distributed/parallel/strategy.h"
 #include "trainer/engine/device/compute.h"
@@ -16,10 +16,10 @@ ParallelStrategy::Options strategyOptions(const Config& config, const Compute& c
 /// The rule that a ParallelStrategy with these settings will follow, worked out without its ranks.
 StorageRule storageRule(const Config& config, const Compute& compute);
 
-/// Whether a run calls releaseFreedMemory(), as it lends weights on the CPU.
+/// Whether a run calls releaseFreedMemory(), because it unshards weights on the CPU.
 bool releasesFreedMemory(const StorageRule& rule, const Compute& compute);
 
-/// Hands the recipe's networks to `strategy`, before they are loaded.
+/// Wraps the recipe's networks in `strategy`, before they are loaded.
 void parallelizeNetworks(Recipe& recipe, const Config& config, ParallelStrategy& strategy);
 
 }  // namespace reelsmith

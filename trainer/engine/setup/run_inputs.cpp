@@ -13,13 +13,13 @@ enum class Tensors : uint8_t { Frozen, Trained };
 /// Of what the model's own files hold.
 std::string digestOf(Tensors which, Recipe& recipe, const Config& config) {
     auto trained = selectTrainableParameters(recipe, config);
-    std::string facts;
+    std::string digests;
     for (const Network& network : recipe.networks()) {
-        facts += digest(*network.parameters, [&](const std::string& name) {
+        digests += digest(*network.parameters, [&](const std::string& name) {
             return trained[network.name].contains(name) == (which == Tensors::Trained);
         });
     }
-    return digest(facts);
+    return digest(digests);
 }
 
 std::set<std::string> adaptedConvolutions(Recipe& recipe) {
@@ -85,10 +85,10 @@ std::optional<std::string> expectSameModel(Recipe& recipe, const ModelDescriptio
         return !hasScheme(recorded.text(key)) && missingPathReason(recorded.text(key)).empty();
     };
     if (known.startDigest.empty() && !moved.empty() && std::ranges::all_of(moved, isStillThere)) {
-        Log unheard;
+        Log silent;
         try {
             known.model = ModelDescription::of([&] {
-                known.startDigest = digestOf(Tensors::Trained, *makeRecipe(recorded, unheard), recorded);
+                known.startDigest = digestOf(Tensors::Trained, *makeRecipe(recorded, silent), recorded);
             });
         } catch (const BadInput&) {
             known = saved;  // what is left there is no model
@@ -119,7 +119,7 @@ void expectSameData(const DataSplit& data, const Config& config, const MovedPath
                               saved.step));
 }
 
-void keepSourceCheckpoints(const Config& config, Log& log) {
+void pinSourceCheckpoints(const Config& config, Log& log) {
     for (const Setting& setting : config.schema().settings) {
         if (!setting.isRunInput()) continue;
         const fs::path path = config.text(setting.key);

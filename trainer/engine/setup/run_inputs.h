@@ -30,6 +30,6 @@ void expectSameData(const DataSplit& data, const Config& config, const MovedPath
                     const Manifest& saved);
 
 /// Keeps other runs from pruning the checkpoints that `config` takes weights from.
-void keepSourceCheckpoints(const Config& config, Log& log);
+void pinSourceCheckpoints(const Config& config, Log& log);
 
 }  // namespace reelsmith

@@ -16,9 +16,9 @@ namespace {
 
 constexpr auto moves = "moves";
 
-/// Takes over the run's seed if the job leaves it open, and lists the other settings that differ. The run's
-/// own config.yaml, `recorded`, may be the very file that the user has edited, so that counts only for paths.
-/// They may differ, as it is their content that must not.
+/// Adopts the run's seed if the job's is random, and lists the other settings that differ. The user may have
+/// edited the run's config.yaml, `recorded`, so only paths are compared with that. Paths may change; their
+/// content is checked separately.
 void compareSettings(StartingPoint& start, const Job& job, const Config& recorded, const RunFolder& folder) {
     const Config& config = job.config;
     const Config saved = job.data.withDetectedSettings(
@@ -27,17 +27,17 @@ void compareSettings(StartingPoint& start, const Job& job, const Config& recorde
     if (!std::holds_alternative<int64_t>(config.value("seed")))
         start.config = config.with("seed", chooseSeed(saved));
 
-    // A run that failed before its first step, perhaps for want of memory, has nothing to stay true to.
+    // A run that failed before its first step, as by running out of memory, may change any setting.
     std::error_code absent;
-    const bool hasBegun =
+    const bool hasStarted =
         start.checkpoint.manifest || (fs::file_size(folder.metrics(), absent) > 0 && !absent);
-    std::vector<Problem> refusals;
+    std::vector<Problem> problems;
     for (const Setting& setting : config.schema().settings) {
         const Value& before = (setting.isPath() ? recorded : saved).value(setting.key);
         const Value& now = start.config.value(setting.key);
         if (before == now) continue;
-        if (setting.fixedInRun && hasBegun && !setting.isPath()) {
-            refusals.push_back(config.problem(
+        if (setting.fixedInRun && hasStarted && !setting.isPath()) {
+            problems.push_back(config.problem(
                 setting.key,
                 fmt::format("cannot change within a run, and the one in {} has {}; start a new run instead",
                             folder.root().string(), formatValue(before))));
@@ -46,7 +46,7 @@ void compareSettings(StartingPoint& start, const Job& job, const Config& recorde
                                             setting.isRunInput() ? moves : "changes", formatValue(before),
                                             formatValue(now)));
     }
-    if (!refusals.empty()) throw ConfigError(std::move(refusals));
+    if (!problems.empty()) throw ConfigError(std::move(problems));
 }
 
 void compareBatch(StartingPoint& start, const Job& job) {
@@ -125,8 +125,8 @@ StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
 
     const Manifest& saved = *start.checkpoint.manifest;
     expectSameData(job.data, job.config, MovedPaths(job.config, recorded), saved);
-    if (const auto doubt = expectSameModel(*job.recipe, job.model, job.config, folder, saved, job.factory))
-        start.warnings.push_back(*doubt);
+    if (const auto warning = expectSameModel(*job.recipe, job.model, job.config, folder, saved, job.factory))
+        start.warnings.push_back(*warning);
     bindCheckpoint(*job.recipe, folder.checkpoint(saved.step), saved, WeightKind::Trained);
     for (const auto& [step, fault] : start.checkpoint.damaged)
         start.warnings.push_back(

@@ -51,7 +51,7 @@ TextList findSuspects(const TrainStep::Accumulated& passes, bool lossIsFinite, c
     }
     TextList all;
     for (const std::string& joined :
-         ranks.exchange(fmt::format("{}", fmt::join(own, std::string(1, '\0'))))) {
+         ranks.allGatherObject(fmt::format("{}", fmt::join(own, std::string(1, '\0'))))) {
         if (!joined.empty()) std::ranges::move(split(joined, '\0'), std::back_inserter(all));
     }
     return all;

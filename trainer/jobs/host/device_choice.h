@@ -7,7 +7,7 @@ namespace reelsmith {
 /// A GPU's identity is its UUID, as "GPU-…", which means the same whatever CUDA_VISIBLE_DEVICES says.
 inline constexpr const char* cpuIdentity = "cpu";
 
-/// What `devices` comes to: each device once, by its name in a config and by its identity.
+/// The devices that `devices` selects, each once, by its name in a config and by its identity.
 struct DeviceChoice {
     TextList names;
     TextList identities;
@@ -19,7 +19,8 @@ struct DeviceChoice {
 /// `gpus` are the identities of cuda:0, cuda:1 and so on. Throws ConfigError.
 DeviceChoice chooseDevices(const Config& config, const TextList& gpus);
 
-/// Where `devices` names others, as when Slurm shows each task only its own GPU, these are all in sight.
+/// The identities of chooseDevices(), or all visible GPUs if `devices` names others, as when Slurm shows each
+/// task only its own.
 TextList devicesToClaim(const Config& config, const TextList& gpus);
 
 }  // namespace reelsmith

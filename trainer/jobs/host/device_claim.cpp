@@ -18,12 +18,12 @@ fs::path claimsFolder() {
     return hostStateFolder() / "claims";
 }
 
-/// Held for each look and each change, so that no claim is seen half made.
-FileLock takeTurn() {
+/// Held for every read and write, so that no claim is seen half written.
+FileLock lockClaims() {
     return FileLock(hostStateFolder() / "claims.lock");
 }
 
-/// Also clears away the claims of the dead.
+/// Also removes the claims of processes that have exited.
 std::vector<DeviceHolder> readHolders() {
     std::vector<DeviceHolder> holders;
     std::error_code absent;
@@ -42,7 +42,7 @@ std::vector<DeviceHolder> readHolders() {
     return holders;
 }
 
-/// By this an engine is told from a process that has been given its id since, or has it in another container.
+/// Tells an engine from a process that has reused its pid, or has it in another container.
 bool hasClaimOpen(int process) {
     std::error_code gone;
     for (fs::directory_iterator file(fmt::format("/proc/{}/fd", process), gone), end; file != end;
@@ -63,7 +63,7 @@ std::string DeviceHolder::name() const {
 
 std::vector<DeviceHolder> deviceHolders() {
     if (!fs::exists(claimsFolder())) return {};
-    const FileLock turn = takeTurn();
+    const FileLock turn = lockClaims();
     return readHolders();
 }
 
@@ -84,7 +84,7 @@ void interruptEngineIn(const fs::path& run) {
 DeviceClaim::DeviceClaim() : lock_(claimsFolder() / (uniqueName() + ".json")) {}
 
 DeviceClaim::Attempt DeviceClaim::take(const DeviceHolder& wanted, IfBusy ifBusy) {
-    const FileLock turn = takeTurn();
+    const FileLock turn = lockClaims();
     Attempt attempt{.occupant = findHolder(readHolders(), wanted.devices)};
     if (attempt.occupant && ifBusy == IfBusy::Yield) return attempt;
     attempt.claim.reset(new DeviceClaim);
@@ -102,8 +102,8 @@ DeviceClaim::Attempt DeviceClaim::takeOver(const DeviceHolder& wanted, IfBusy if
     }
 }
 
-void DeviceClaim::amend(const DeviceHolder& holder) const {
-    const FileLock turn = takeTurn();
+void DeviceClaim::update(const DeviceHolder& holder) const {
+    const FileLock turn = lockClaims();
     write(holder);
 }
 

@@ -20,7 +20,7 @@ struct DeviceHolder {
     bool operator==(const DeviceHolder&) const = default;
 };
 
-/// Those that live now, the ones with a folder first.
+/// The current holders, those with a run folder first.
 std::vector<DeviceHolder> deviceHolders();
 
 /// The first of `holders` that has any of `devices`.
@@ -39,13 +39,12 @@ public:
     };
     enum class IfBusy : uint8_t { Yield, Share };
 
-    /// Looks and claims in one step, so that of two who ask at once, one sees the other.
+    /// Checks and claims atomically, so that of two simultaneous callers one sees the other.
     static Attempt take(const DeviceHolder& wanted, IfBusy ifBusy);
-    /// As take(), but an earlier engine of the same run or errand, which has only just been stopped, is given
-    /// some seconds to go.
+    /// As take(), but waits some seconds for a stopping engine of the same run or task to exit.
     static Attempt takeOver(const DeviceHolder& wanted, IfBusy ifBusy, const std::stop_token& stop);
 
-    void amend(const DeviceHolder& holder) const;
+    void update(const DeviceHolder& holder) const;
     int descriptor() const { return lock_.file().descriptor(); }
 
 private:

@@ -7,15 +7,15 @@ namespace reelsmith {
 /// This host's part of the user's state folder. Homes may be shared, but devices and processes are not.
 fs::path hostStateFolder();
 
-/// Holds a file, which it makes if need be, for as long as any process has its descriptor. The system frees
-/// it however they end.
+/// An exclusive lock on a file, which is created if need be. It lasts while any process has the descriptor,
+/// and the system releases it however they exit.
 class FileLock {
 public:
-    /// Waits for its turn.
+    /// Blocks until it has the lock.
     explicit FileLock(const fs::path& path);
 
     const File& file() const { return file_; }
-    /// Asks without taking it.
+    /// Tests the lock without taking it.
     static bool isHeld(const fs::path& path);
 
 private:

@@ -35,7 +35,7 @@ std::string_view nameOf(std::string_view variable) {
 }
 
 /// "NAME=VALUE", with any relative path in it made to mean the same from another folder.
-std::string anchored(const std::string& variable) {
+std::string withAbsolutePaths(const std::string& variable) {
     const std::string_view name = nameOf(variable);
     const bool isList = name == "LD_LIBRARY_PATH";
     if (name == variable || (!isList && std::ranges::count(pathVariables, name) == 0)) return variable;
@@ -67,7 +67,7 @@ int spawnDetached(TextList words, const fs::path& folder, const File& output, Te
                   int inherited) {
     for (char** own = environ; *own != nullptr; ++own) {
         if (std::ranges::count(rankVariables, nameOf(*own)) > 0) continue;
-        if (std::ranges::count(variables, nameOf(*own), nameOf) == 0) variables.push_back(anchored(*own));
+        if (std::ranges::count(variables, nameOf(*own), nameOf) == 0) variables.push_back(withAbsolutePaths(*own));
     }
     posix_spawn_file_actions_t streams;
     posix_spawn_file_actions_init(&streams);

@@ -17,13 +17,13 @@ fs::path enginePath();
 int spawnDetached(TextList words, const fs::path& folder, const File& output, TextList variables = {},
                   int inherited = -1);
 
-/// What an engine says last when it was a signal that stopped it, and not a request.
+/// What an engine logs when a signal stopped it, and not a request.
 inline constexpr std::string_view stoppedBySignalMessage = "Stopped by a signal";
 
 class DeviceClaim;
 
 struct EngineSetup {
-    /// Passed to the engine as it is born, so that its devices never look free while it starts.
+    /// Inherited by the engine, so that its devices never look free while it starts.
     std::shared_ptr<DeviceClaim> claim;
     TextList variables;
 };
@@ -38,7 +38,7 @@ public:
     BackgroundEngine(const std::string& yaml, RunFolder folder, const fs::path& engine,
                      const EngineSetup& setup);
 
-    /// Nothing while it runs; afterwards the last thing that it said, or how it died.
+    /// Empty while it runs; afterwards its last line of output, or the signal that killed it.
     std::optional<std::string> exitMessage();
     /// As Ctrl+C would; for an engine that does not yet answer requests.
     void interrupt();

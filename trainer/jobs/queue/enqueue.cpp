@@ -10,8 +10,8 @@
 namespace reelsmith {
 namespace {
 
-constexpr size_t longestLabel = 40;  // bytes
-constexpr size_t mostSweptValues = 1000;
+constexpr size_t maxLabelBytes = 40;  // bytes
+constexpr size_t maxSweepValues = 1000;
 
 /// The pieces between the commas that are in neither quotes nor brackets.
 TextList splitValues(std::string_view text) {
@@ -52,7 +52,7 @@ Value parseValue(const Setting& setting, const std::string& text, const fs::path
 std::string labelOf(const Setting& setting, const std::string& text, const Value& value) {
     const std::string source =
         setting.isPath() ? fs::path(std::get<std::string>(value)).filename().string() : text;
-    return sanitizeFileName(source, longestLabel, '_', ".-");
+    return sanitizeFileName(source, maxLabelBytes, '_', ".-");
 }
 
 Config renamed(const Config& config, std::string name) {
@@ -70,7 +70,7 @@ QueueEntry planEntry(const Config& config, const TextList& gpus, const RunFolder
             .config = config.toYaml(),
             .devices = chooseDevices(config, gpus),
             .gpus = gpus,
-            .heldRun = folder.containsRun()};
+            .hadRun = folder.containsRun()};
 }
 
 }  // namespace
@@ -83,8 +83,8 @@ std::vector<Config> expandSweep(const Config& config, const Sweep& sweep) {
                        nearest.empty() ? "" : "; did you mean " + nearest + "?");
     }
     const TextList texts = splitValues(sweep.values);
-    if (texts.size() > mostSweptValues)
-        throw BadInput("{}: a sweep may have up to {} values", sweep.key, formatCount(mostSweptValues));
+    if (texts.size() > maxSweepValues)
+        throw BadInput("{}: a sweep may have up to {} values", sweep.key, formatCount(maxSweepValues));
     std::vector<Config> configs;
     std::set<std::string> values;
     std::set<std::string> labels{""};

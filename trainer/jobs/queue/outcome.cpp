@@ -10,7 +10,7 @@ namespace reelsmith {
 namespace {
 
 /// A run that itself brings the machine down must not do so for ever.
-constexpr int64_t mostFruitlessStarts = 3;
+constexpr int64_t maxStartsWithoutProgress = 3;
 
 /// One from a newer Reelsmith counts as none, and the engine then says why it refuses the folder.
 std::optional<RunStatus> anyStatus(const QueueEntry& entry) try {
@@ -19,9 +19,8 @@ std::optional<RunStatus> anyStatus(const QueueEntry& entry) try {
     return std::nullopt;
 }
 
-/// The errors that an engine printed, or nothing. Their places in `config`, which the user never wrote, are
-/// cut.
-std::string complaints(const TextList& output, const fs::path& config) {
+/// The errors that an engine printed, without their positions in `config`, which the user did not write.
+std::string errorLines(const TextList& output, const fs::path& config) {
     constexpr std::string_view prefix = "error: ";
     std::string text;
     for (std::string_view line : output) {
@@ -40,31 +39,31 @@ void fail(QueueEntry& entry, std::string cause) {
     entry.error = std::move(cause);
 }
 
-void waitAgain(QueueEntry& entry, const std::optional<RunStatus>& status) {
-    entry.fruitlessStarts = status && status->savedStep > entry.savedStep ? 0 : entry.fruitlessStarts + 1;
+void requeue(QueueEntry& entry, const std::optional<RunStatus>& status) {
+    entry.startsWithoutProgress = status && status->savedStep > entry.savedStep ? 0 : entry.startsWithoutProgress + 1;
     entry.state = EntryState::Waiting;
-    if (entry.fruitlessStarts >= mostFruitlessStarts)
+    if (entry.startsWithoutProgress >= maxStartsWithoutProgress)
         fail(entry,
-             fmt::format("It was interrupted {} times in a row before it could save.", mostFruitlessStarts));
+             fmt::format("It was interrupted {} times in a row before it could save.", maxStartsWithoutProgress));
 }
 
 }  // namespace
 
-void noteRun(QueueEntry& entry) {
-    entry.heldRun = entry.heldRun || RunFolder(entry.folder).containsRun();
+void updateHadRun(QueueEntry& entry) {
+    entry.hadRun = entry.hadRun || RunFolder(entry.folder).containsRun();
 }
 
-bool hasLostItsRun(const QueueEntry& entry) {
-    return entry.heldRun && !RunFolder(entry.folder).containsRun();
+bool isRunMissing(const QueueEntry& entry) {
+    return entry.hadRun && !RunFolder(entry.folder).containsRun();
 }
 
-void failAsGone(QueueEntry& entry) {
+void failAsMissing(QueueEntry& entry) {
     fail(entry, fmt::format("Its folder is gone. Put {} back and retry, or queue a new run.",
                             entry.folder.string()));
 }
 
 void markStarted(QueueEntry& entry) {
-    noteRun(entry);
+    updateHadRun(entry);
     const RunStatus before = anyStatus(entry).value_or(RunStatus{});
     entry.state = EntryState::Running;
     entry.generation = before.generation;
@@ -80,13 +79,13 @@ bool isStopPending(const RunFolder& folder) {
     return std::ranges::count(pendingRequests(folder), Request::Stop, &RequestFile::request) > 0;
 }
 
-void settleEntry(QueueEntry& entry, const EngineEnd& end) {
+void resolveEndedEntry(QueueEntry& entry, const EngineEnd& end) {
     const RunFolder folder(entry.folder);
     const auto status = latestStatus(entry);
     const RunState state = status ? status->state : RunState::Starting;
     const TextList output = LineTail(folder.launchOutput()).read();
     const bool signalled = std::ranges::count(output, stoppedBySignalMessage) > 0;
-    const bool stoppedOnPurpose = state == RunState::Stopped && (end.witnessed || !signalled);
+    const bool stoppedOnPurpose = state == RunState::Stopped && (end.runnerSurvived || !signalled);
 
     if (state == RunState::Finished) {
         entry.state = EntryState::Finished;
@@ -94,14 +93,14 @@ void settleEntry(QueueEntry& entry, const EngineEnd& end) {
         fail(entry, status->error);
     } else if (entry.stopWanted || stoppedOnPurpose || (status && isStopPending(folder))) {
         entry.state = EntryState::Stopped;
-    } else if (std::error_code unreachable; hasLostItsRun(entry) || !fs::exists(entry.folder, unreachable)) {
-        failAsGone(entry);  // starting it made the folder, even if no runner saw a run begin there
-    } else if (const std::string cause = complaints(output, folder.launchConfig()); !cause.empty()) {
+    } else if (std::error_code unreachable; isRunMissing(entry) || !fs::exists(entry.folder, unreachable)) {
+        failAsMissing(entry);  // starting it made the folder, even if no runner saw a run begin there
+    } else if (const std::string cause = errorLines(output, folder.launchConfig()); !cause.empty()) {
         fail(entry, cause);
-    } else if (end.witnessed) {
+    } else if (end.runnerSurvived) {
         fail(entry, end.exitMessage.value_or("The engine ended without a word, as if it had been killed."));
     } else {
-        waitAgain(entry, status);
+        requeue(entry, status);
     }
 }
 

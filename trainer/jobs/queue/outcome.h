@@ -5,11 +5,11 @@
 
 namespace reelsmith {
 
-/// Sets `heldRun` once there is a run in its folder.
-void noteRun(QueueEntry& entry);
+/// Sets `hadRun` once its folder holds a run.
+void updateHadRun(QueueEntry& entry);
 /// Whether that run has been moved or deleted since, or is on a disk that cannot be reached.
-bool hasLostItsRun(const QueueEntry& entry);
-void failAsGone(QueueEntry& entry);
+bool isRunMissing(const QueueEntry& entry);
+void failAsMissing(QueueEntry& entry);
 
 /// Makes it Running, and notes where its run stands.
 void markStarted(QueueEntry& entry);
@@ -20,13 +20,12 @@ std::optional<RunStatus> latestStatus(const QueueEntry& entry);
 bool isStopPending(const RunFolder& folder);
 
 struct EngineEnd {
-    /// Whether the runner outlived the engine. If it did not, what ended both was no fault of the run's and
-    /// no wish of the user's, but a shutdown or a crash.
-    bool witnessed = false;
+    /// If not, a shutdown or a crash ended both, and neither the run nor the user is the cause.
+    bool runnerSurvived = false;
     std::optional<std::string> exitMessage;  ///< known for a runner's own children
 };
 
-/// Decides what becomes of a running entry whose engine has gone. One that was interrupted waits again.
-void settleEntry(QueueEntry& entry, const EngineEnd& end);
+/// Sets the state of a running entry whose engine has exited. One that was interrupted is requeued.
+void resolveEndedEntry(QueueEntry& entry, const EngineEnd& end);
 
 }  // namespace reelsmith

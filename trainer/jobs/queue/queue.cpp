@@ -29,10 +29,10 @@ Json toJson(const QueueEntry& entry) {
             {"error", entry.error},
             {"stop_wanted", entry.stopWanted},
             {"restart_wanted", entry.restartWanted},
-            {"held_run", entry.heldRun},
+            {"held_run", entry.hadRun},
             {"generation", entry.generation},
             {"saved_step", entry.savedStep},
-            {"fruitless_starts", entry.fruitlessStarts},
+            {"fruitless_starts", entry.startsWithoutProgress},
             {"config", entry.config}};
 }
 
@@ -49,10 +49,10 @@ QueueEntry entryFrom(const JsonFile& json) {
             .error = json.get<std::string>("error"),
             .stopWanted = json.get<bool>("stop_wanted"),
             .restartWanted = json.get<bool>("restart_wanted", false),
-            .heldRun = json.get<bool>("held_run", json.get<int64_t>("generation") > 0),
+            .hadRun = json.get<bool>("held_run", json.get<int64_t>("generation") > 0),
             .generation = json.get<int64_t>("generation"),
             .savedStep = json.get<int64_t>("saved_step"),
-            .fruitlessStarts = json.get<int64_t>("fruitless_starts")};
+            .startsWithoutProgress = json.get<int64_t>("fruitless_starts")};
 }
 
 void write(const Queue& queue, bool hasGrown) {
@@ -103,7 +103,7 @@ void Queue::retry(int64_t id) {
     entry.state = EntryState::Waiting;
     entry.error.clear();
     entry.stopWanted = false;
-    entry.fruitlessStarts = 0;
+    entry.startsWithoutProgress = 0;
 }
 
 void Queue::stop(int64_t id) {

@@ -20,7 +20,7 @@ std::string activityOf(const QueueReport::Row& row) {
     return name;
 }
 
-std::string obstacleOf(const QueueEntry& entry, const QueueReport& report) {
+std::string waitReason(const QueueEntry& entry, const QueueReport& report) {
     if (report.paused) return "The queue is paused";
     const auto holder = findHolder(report.holders, entry.devices.identities);
     return holder ? "Waits for " + holder->name() : "";
@@ -34,8 +34,8 @@ QueueReport::Row inspect(const QueueEntry& entry, const QueueReport& report) {
         row.note = error.what();
     }
     if (entry.state == EntryState::Running) row.note = activityOf(row);
-    if (entry.state == EntryState::Waiting) row.note = obstacleOf(entry, report);
-    const bool isGone = hasLostItsRun(entry) || (entry.state == EntryState::Finished && !row.status);
+    if (entry.state == EntryState::Waiting) row.note = waitReason(entry, report);
+    const bool isGone = isRunMissing(entry) || (entry.state == EntryState::Finished && !row.status);
     const bool isStopping = entry.state == EntryState::Running && entry.stopWanted;
     if (isGone && entry.error.empty() && !isStopping) row.note = "Its folder is gone";
     if (entry.hasEnded() && std::ranges::count(report.holders, entry.folder, &DeviceHolder::run) > 0)

@@ -68,24 +68,24 @@ bool QueueRunner::tick() {
     });
     std::erase_if(children_, [&](auto& child) { return !running.contains(child.first); });
     seenAlive_ = std::move(running);
-    // Only now that they are on the disk as running, so that a crash cannot leave an engine unaccounted for.
+    // After they are stored as running, so that a crash cannot leave an engine unaccounted for.
     for (const auto& [entry, claim] : starts) start(entry, claim);
     return lock_.has_value();
 }
 
 void QueueRunner::follow(QueueEntry& entry, const std::vector<DeviceHolder>& holders) {
-    noteRun(entry);
+    updateHadRun(entry);
     const auto child = children_.find(entry.id);
     const auto exitMessage = child == children_.end() ? std::nullopt : child->second.exitMessage();
     if (isHeld(entry, holders) || (child != children_.end() && !exitMessage)) {
-        if (entry.stopWanted) passOnStop(entry);
+        if (entry.stopWanted) forwardStop(entry);
         return;
     }
-    settleEntry(entry, {.witnessed = seenAlive_.contains(entry.id), .exitMessage = exitMessage});
+    resolveEndedEntry(entry, {.runnerSurvived = seenAlive_.contains(entry.id), .exitMessage = exitMessage});
     log_.info(describe(entry));
 }
 
-void QueueRunner::passOnStop(const QueueEntry& entry) {
+void QueueRunner::forwardStop(const QueueEntry& entry) {
     const RunFolder folder(entry.folder);
     const auto status = latestStatus(entry);
     if (status && !status->isActive()) return;
@@ -104,8 +104,8 @@ QueueRunner::Starts QueueRunner::allocate(Queue& queue, std::vector<DeviceHolder
         if (entry.state != EntryState::Waiting) continue;
         const DeviceHolder wanted{entry.devices.identities, entry.folder};
         const bool mayStart = !findHolder(holders, wanted.devices) && !isHeld(entry, holders);
-        if (mayStart && hasLostItsRun(entry)) {  // not sooner, since its disk may come back while it waits
-            failAsGone(entry);
+        if (mayStart && isRunMissing(entry)) {  // not sooner, since its disk may come back while it waits
+            failAsMissing(entry);
             log_.info(describe(entry));
             continue;
         }
@@ -139,7 +139,7 @@ void QueueRunner::start(const QueueEntry& entry, const std::shared_ptr<DeviceCla
         return;
     }
     try {  // for a later runner, should the engine have to be stopped without its folder
-        claim->amend({.devices = entry.devices.identities,
+        claim->update({.devices = entry.devices.identities,
                       .run = entry.folder,
                       .process = children_.at(entry.id).process()});
     } catch (const std::system_error& error) {

@@ -17,9 +17,9 @@ public:
     /// Waits until it is the only one.
     QueueRunner(fs::path engine, Log& log);
 
-    /// One look at the queue. False once there is nothing left to do; another runner may then begin.
+    /// One pass over the queue. False once there is nothing left to do; another runner may then start.
     bool tick();
-    /// Ticks until then.
+    /// Calls tick() until it returns false.
     void run();
 
     static bool isRunning();
@@ -28,7 +28,7 @@ private:
     using Starts = std::vector<std::pair<QueueEntry, std::shared_ptr<DeviceClaim>>>;
 
     void follow(QueueEntry& entry, const std::vector<DeviceHolder>& holders);
-    void passOnStop(const QueueEntry& entry);
+    void forwardStop(const QueueEntry& entry);
     void start(const QueueEntry& entry, const std::shared_ptr<DeviceClaim>& claim);
     Starts allocate(Queue& queue, std::vector<DeviceHolder> holders);
 

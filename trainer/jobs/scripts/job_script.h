@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-/// One shell word that means `text`, whatever it holds.
+/// `text`, quoted as one shell word.
 std::string shellQuote(std::string_view text);
 
 struct JobScript {

@@ -13,7 +13,7 @@ bool isInput(const Setting& setting) {
     return setting.type == SettingType::InputPath || setting.key == "data.root";
 }
 
-void placePaths(ResolvedJob& job, const Config& local) {
+void mapPaths(ResolvedJob& job, const Config& local) {
     const PathMap& map = job.spec.paths;
     const auto place = [&](const std::string& what, const fs::path& path) {
         const auto mapped = map.find(path);
@@ -37,7 +37,7 @@ void placePaths(ResolvedJob& job, const Config& local) {
     }
 }
 
-void placeRanks(ResolvedJob& job) {
+void assignRanks(ResolvedJob& job) {
     const JobSpec& spec = job.spec;
     const bool chosen = spec.gpus || spec.cpuRanks;
     if (!chosen && spec.kind == JobKind::Shell) return;
@@ -70,8 +70,8 @@ void placeRanks(ResolvedJob& job) {
 ResolvedJob resolveJob(const Config& config, const RunFolder& folder, const fs::path& engine,
                        const JobSpec& spec) {
     ResolvedJob job{.spec = spec, .config = config, .runFolder = folder.root(), .engine = engine};
-    placePaths(job, config);
-    placeRanks(job);
+    mapPaths(job, config);
+    assignRanks(job);
     checkLimits(job.config, spec.nodes * job.ranksPerNode);
     return job;
 }

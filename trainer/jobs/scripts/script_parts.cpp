@@ -23,7 +23,7 @@ std::string literal(const std::string& text) {
     return word;
 }
 
-/// Before a command with such a word, tells shellcheck that what looks like a slip in it is meant as text.
+/// `command` and the quoted `text`, after a directive that keeps shellcheck from warning about that text.
 std::string asText(const std::string& command, const std::string& text) {
     const bool plain = std::ranges::all_of(text, [](unsigned char letter) {
         return letter >= ' ' && letter <= '~' &&

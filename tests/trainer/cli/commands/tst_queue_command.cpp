@@ -106,7 +106,7 @@ private Q_SLOTS:
         const QueueHome home;
         const fs::path run = enqueue({job(home, {"train.steps=100000"})}, {}).at(0).folder;
         Running runner(enginePath(), {"queue"});
-        QTRY_VERIFY_WITH_TIMEOUT(statusOf(1).step > 0 && readQueue().at(1).heldRun, patience);
+        QTRY_VERIFY_WITH_TIMEOUT(statusOf(1).step > 0 && readQueue().at(1).hadRun, patience);
         const pid_t engine = runner.children().at(0);
         const auto endEngine = qScopeGuard([engine] {
             if (isAlive(engine)) ::kill(engine, SIGKILL);

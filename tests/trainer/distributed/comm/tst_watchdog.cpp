@@ -11,13 +11,13 @@ using namespace std::chrono_literals;
 
 namespace {
 
-struct Watched {
-    Watched(const Store& store, int rank)
+struct WatchedRank {
+    WatchedRank(const Store& store, int rank)
         : watchdog(store, {rank,
                            {"rank 0", "rank 1"},
                            "the store",
                            2s,
-                           [this](const std::string& words) { alarm.set_value(words); },
+                           [this](const std::string& words) { faultPromise.set_value(words); },
                            [this](const std::string& words) {
                                std::call_once(noticed, [&] { firstNotice.set_value(words); });
                            }}) {}
@@ -26,8 +26,8 @@ struct Watched {
         return fault.wait_for(time) == std::future_status::ready ? fault.get() : "none";
     }
 
-    std::promise<std::string> alarm;
-    std::shared_future<std::string> fault = alarm.get_future();
+    std::promise<std::string> faultPromise;
+    std::shared_future<std::string> fault = faultPromise.get_future();
     std::promise<std::string> firstNotice;
     std::once_flag noticed;
     Watchdog watchdog;
@@ -42,11 +42,11 @@ private Q_SLOTS:
     // Its process lives, so its pulse goes on.
     void longWorkIsExcusedButAStuckRankIsNamed() {
         const Store store = Store::inMemory();
-        Watched first(store, 0);
-        Watched second(store, 1);
-        const Watchdog::Scope waiting(&first.watchdog, Watchdog::Doing::Waiting);
+        WatchedRank first(store, 0);
+        WatchedRank second(store, 1);
+        const Watchdog::Scope waiting(&first.watchdog, Watchdog::State::Waiting);
         {
-            const Watchdog::Scope encoding(&second.watchdog, Watchdog::Doing::LongWork);
+            const Watchdog::Scope encoding(&second.watchdog, Watchdog::State::LongWork);
             QCOMPARE(first.faultWithin(4s), "none");
             auto notice = first.firstNotice.get_future();
             QCOMPARE(notice.wait_for(10s), std::future_status::ready);
@@ -58,11 +58,11 @@ private Q_SLOTS:
 
     void ranksThatWaitForEachOtherHaveNoExcuse() {
         const Store store = Store::inMemory();
-        Watched first(store, 0);
-        Watched second(store, 1);
-        const Watchdog::Scope encoding(&first.watchdog, Watchdog::Doing::LongWork);
-        const Watchdog::Scope one(&first.watchdog, Watchdog::Doing::Waiting);
-        const Watchdog::Scope other(&second.watchdog, Watchdog::Doing::Waiting);
+        WatchedRank first(store, 0);
+        WatchedRank second(store, 1);
+        const Watchdog::Scope encoding(&first.watchdog, Watchdog::State::LongWork);
+        const Watchdog::Scope one(&first.watchdog, Watchdog::State::Waiting);
+        const Watchdog::Scope other(&second.watchdog, Watchdog::State::Waiting);
         VERIFY_CONTAINS(second.faultWithin(60s), "no rank made progress");
     }
 };

@@ -177,7 +177,7 @@ private Q_SLOTS:
                                              {"head.weight", {4, 4}, "head.", false, true}};
         std::vector<at::ScalarType> types;
         for (const StoragePolicy& policy : StorageRule{{.precision = Int8}, at::kBFloat16}(tensors))
-            types.push_back(policy.stored);
+            types.push_back(policy.storageDtype);
         QVERIFY((types == std::vector{at::kChar, at::kFloat, at::kFloat, at::kFloat}));
     }
 

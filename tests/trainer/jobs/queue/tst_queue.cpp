@@ -179,9 +179,9 @@ private Q_SLOTS:
         const QByteArray none;
         const QByteArray signalled =
             QByteArray(stoppedBySignalMessage.data(), stoppedBySignalMessage.size()) + "\n";
-        const auto row = [](const char* name, RunState state, const QByteArray& words, bool witnessed,
+        const auto row = [](const char* name, RunState state, const QByteArray& words, bool runnerSurvived,
                             const QByteArray& states, const QByteArray& cause) {
-            QTest::newRow(name) << state << words << witnessed << states << cause;
+            QTest::newRow(name) << state << words << runnerSurvived << states << cause;
         };
         row("a stop", RunState::Stopped, none, true, "stopped running", none);
         row("a stop with no runner", RunState::Stopped, none, false, "stopped running", none);
@@ -198,7 +198,7 @@ private Q_SLOTS:
     void judgesHowAnEngineEnded() {
         QFETCH(RunState, state);
         QFETCH(QByteArray, lastWords);
-        QFETCH(bool, witnessed);
+        QFETCH(bool, runnerSurvived);
         QFETCH(QByteArray, states);
         QFETCH(QByteArray, cause);
         Bench bench;
@@ -207,7 +207,7 @@ private Q_SLOTS:
         bench.tick();
         if (state != RunState::Starting) Bench::report(1, state, "out of memory");
         Bench::end(1, lastWords.toStdString());
-        if (!witnessed) bench.restartRunner();
+        if (!runnerSurvived) bench.restartRunner();
         QTRY_COMPARE(bench.states(), states.toStdString());
         QCOMPARE(readQueue().at(1).error, cause.toStdString());
         QCOMPARE(deviceHolders().size(), 1U);
