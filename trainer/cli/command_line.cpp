@@ -9,8 +9,8 @@
 #include "trainer/cli/shell_help.h"
 #include "trainer/config/reference.h"
 #include "trainer/engine/device/host_allocator.h"
-#include "trainer/engine/device/memory.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/cli/command_line.h"
 
 namespace reelsmith {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <c10/util/ScopeExit.h>
 
-#include "trainer/engine/device/host_allocator.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/setup/parallelize.h"
 #include "trainer/engine/setup/run_inputs.h"
@@ -24,7 +23,7 @@ void expectSameJob(const Job& job, DistributedContext& dist) {
         "kind of device or precision",
         fmt::format("{} {}", job.compute.device.is_cpu(), c10::toString(job.compute.precision)));
     if (!perNode)
-        dist.expectSameOnAllRanks("clips", job.data.training().digest() + job.data.validation().digest());
+        dist.expectSameOnAllRanks("clips", job.data.trainingDigest() + job.data.validationDigest());
     if (dist.world().localSize == dist.world().size) return;
     std::string weights;
     if (dist.nodeLeaderRank() == dist.world().rank) {
@@ -67,7 +66,7 @@ StartingPoint agreeOnStart(const Job& job, RunFolder& folder, DistributedContext
 std::string recordSettings(const Job& job, const RunFolder& folder, const StartingPoint& start,
                            Reporter& reporter) {
     History history = History::read(folder, start.config.schema());
-    history.continueFrom(start.step(), start.config, job.data.training().digest());
+    history.continueFrom(start.step(), start.config, job.data.trainingDigest());
     reporter.retryOnDiskFull([&] {
         history.write(folder);
         writeAtomically(folder.config(), start.config.toYaml());
@@ -115,8 +114,7 @@ ExitCode runTrainer(const Job& job, const RunFolder& folder, const StartingPoint
 
 ExitCode train(const Job& job, RunFolder folder, DistributedContext& dist, const TrainingHooks& hooks) {
     expectSameJob(job, dist);
-    ParallelStrategy strategy(dist, strategyOptions(job.config, job.compute));
-    if (releasesFreedMemory(storageRule(job.config, job.compute), job.compute)) releaseFreedMemory();
+    ParallelStrategy strategy = makeStrategy(dist, job.config, job.compute);
     std::optional<RunLock> lock;
     const StartingPoint start = agreeOnStart(job, folder, dist, lock);
 

@@ -79,6 +79,8 @@ std::map<std::string, TrainableParams> groupParameters(
     const Patterns noDecay = read("optimizer.no_decay");
     const auto [ratioPatterns, ratios] = readRatios(config, isLora);
     const Patterns withRatio(config, "optimizer.lr_ratios", ratioPatterns, names);
+    const double layerDecay = config.real("optimizer.layer_decay");
+    const bool decays1d = config.flag("optimizer.decay_1d");
 
     std::map<std::string, TrainableParams> result;
     for (const auto& [network, parameters] : networks) {
@@ -88,10 +90,10 @@ std::map<std::string, TrainableParams> groupParameters(
                 continue;
             const auto rule = withRatio.find(name);
             result[network][key] = {
-                .lrRatio = (rule ? ratios[*rule] : 1) * std::pow(config.real("optimizer.layer_decay"),
+                .lrRatio = (rule ? ratios[*rule] : 1) * std::pow(layerDecay,
                                                                  parameters->layout.layersAfter(key)),
                 .useWeightDecay =
-                    !noDecay.find(name) && (shape.size() > 1 || config.flag("optimizer.decay_1d"))};
+                    !noDecay.find(name) && (shape.size() > 1 || decays1d)};
         }
     }
     if (result.empty()) config.reject("optimizer.freeze", "leaves nothing to train");

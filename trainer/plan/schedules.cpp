@@ -6,6 +6,12 @@
 namespace reelsmith {
 namespace {
 
+LrSchedule::Kind parseScheduleKind(const std::string& name) {
+    using enum LrSchedule::Kind;
+    static const std::map<std::string, LrSchedule::Kind> kinds{{"constant", Constant}, {"linear", Linear}, {"polynomial", Polynomial}, {"cosine", Cosine}, {"cosine_restarts", CosineRestarts}, {"cyclic", Cyclic}};
+    return kinds.at(name);
+}
+
 double fraction(int64_t part, int64_t whole) {
     return static_cast<double>(part) / static_cast<double>(whole);
 }
@@ -18,10 +24,14 @@ double halfCosine(double done) {
 /// From 1 at the peak to 0 at the final rate, `past` updates after the first one at the peak.
 double decayFactor(const LrSchedule& s, int64_t past) {
     const int64_t length = s.totalSteps - s.warmupSteps;
-    if (s.shape == "linear") return 1 - fraction(past, length);
-    if (s.shape == "polynomial") return std::pow(1 - fraction(past, length), s.power);
-    if (s.shape == "cosine") return halfCosine(fraction(past, length));
-    if (s.shape == "cosine_restarts") return halfCosine(fraction(past * s.cycles % length, length));
+    switch (s.kind) {
+        case LrSchedule::Kind::Linear: return 1 - fraction(past, length);
+        case LrSchedule::Kind::Polynomial: return std::pow(1 - fraction(past, length), s.power);
+        case LrSchedule::Kind::Cosine: return halfCosine(fraction(past, length));
+        case LrSchedule::Kind::CosineRestarts: return halfCosine(fraction(past * s.cycles % length, length));
+        case LrSchedule::Kind::Constant:
+        case LrSchedule::Kind::Cyclic: break;
+    }
     return 1;
 }
 
@@ -41,18 +51,18 @@ LrSchedule LrSchedule::from(const Config& config, const Plan& plan) {
     LrSchedule schedule{.peak = config.real("optimizer.lr") * scale,
                         .warmupSteps = plan.steps(config.span("optimizer.warmup_steps")),
                         .totalSteps = plan.totalSteps(),
-                        .shape = config.text("optimizer.schedule"),
+                        .kind = parseScheduleKind(config.text("optimizer.schedule")),
                         .finalRatio = config.real("optimizer.final_ratio"),
                         .cycles = config.integer("optimizer.cycles"),
                         .power = config.real("optimizer.power"),
                         .cycleSteps = plan.steps(config.span("optimizer.cycle_steps"))};
-    if (schedule.shape == "cyclic" && schedule.cycleSteps == 0)
+    if (schedule.kind == Kind::Cyclic && schedule.cycleSteps == 0)
         config.reject("optimizer.cycle_steps", "must be above 0 for the cyclic schedule");
     return schedule;
 }
 
 double LrSchedule::operator()(int64_t update) const {
-    if (shape == "cyclic") return peak * cyclic(*this, update);
+    if (kind == Kind::Cyclic) return peak * cyclic(*this, update);
     if (update <= warmupSteps) return peak * fraction(update, warmupSteps);
     return peak * std::lerp(finalRatio, 1, decayFactor(*this, update - 1 - warmupSteps));
 }

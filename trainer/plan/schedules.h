@@ -6,10 +6,12 @@ namespace reelsmith {
 
 /// The learning rate as a function of the update's number, from 1.
 struct LrSchedule {
+    enum class Kind : uint8_t { Constant, Linear, Polynomial, Cosine, CosineRestarts, Cyclic };
+
     double peak = 0;
     int64_t warmupSteps = 0;
     int64_t totalSteps = 1;
-    std::string shape = "constant";
+    Kind kind = Kind::Constant;
     double finalRatio = 0;
     int64_t cycles = 1;
     double power = 1;

@@ -5,7 +5,7 @@
 
 #include "tests/gpu/counting/child_process.h"
 #include "tests/support/runs.h"
-#include "trainer/cli/commands/commands.h"
+#include "trainer/cli/command_line.h"
 
 namespace tst_gpu_recipes {
 

@@ -59,7 +59,4 @@ ExitCode jobCommand(const Arguments& arguments);
 ExitCode queueCommand(const Arguments& arguments);
 ExitCode doctorCommand(const Arguments& arguments);
 
-/// Parses the command line, runs the command and returns the exit status.
-int runCommandLine(int argc, const char* const* argv);
-
 }  // namespace reelsmith

@@ -30,7 +30,7 @@ Job AssumedGpus::jobFor(const Config& config, Log& log) const {
             fmt::format("{} GB GPU", gigabytes)};
 }
 
-DeviceCapacity AssumedGpus::room() const {
+DeviceCapacity AssumedGpus::capacity() const {
     return {.bytes = static_cast<int64_t>(std::ldexp(gigabytes, 30)),
             .device = fmt::format("a card of {} GB", gigabytes),
             .isAssumed = true};

@@ -14,7 +14,7 @@ struct AssumedGpus {
 
     /// Throws ConfigError.
     Job jobFor(const Config& config, Log& log) const;
-    DeviceCapacity room() const;
+    DeviceCapacity capacity() const;
 };
 
 }  // namespace reelsmith

@@ -18,11 +18,11 @@ int64_t queryLibTorch(Device device) try { return availableBytes(device); } catc
 
 DeviceCapacity findAvailableMemory(const std::vector<Device>& devices, const std::vector<doctor::Gpu>& gpus,
                                    const TextList& claimed, const std::vector<DeviceHolder>& holders) {
-    DeviceCapacity room;
-    if (const auto occupant = findHolder(holders, claimed)) room.occupant = occupant->name();
+    DeviceCapacity capacity;
+    if (const auto occupant = findHolder(holders, claimed)) capacity.occupant = occupant->name();
     if (devices.front().is_cpu()) {
-        room.bytes = room.occupant.empty() ? availableBytes(at::kCPU) : HostMemory::read().totalBytes;
-        return room;
+        capacity.bytes = capacity.occupant.empty() ? availableBytes(at::kCPU) : HostMemory::read().totalBytes;
+        return capacity;
     }
     const auto bytesOn = [&](Device device) {
         const doctor::Gpu& gpu = gpus.at(static_cast<size_t>(device.index()));
@@ -30,9 +30,9 @@ DeviceCapacity findAvailableMemory(const std::vector<Device>& devices, const std
         return gpu.freeBytes ? *gpu.freeBytes : queryLibTorch(device);
     };
     const Device fullest = std::ranges::min(devices, {}, bytesOn);
-    room.bytes = bytesOn(fullest);
-    if (devices.size() > 1) room.device = fullest.str();
-    return room;
+    capacity.bytes = bytesOn(fullest);
+    if (devices.size() > 1) capacity.device = fullest.str();
+    return capacity;
 }
 
 DeviceCapacity findAvailableMemory(const Config& config, Log& log) {
@@ -48,10 +48,10 @@ DeviceCapacity findAvailableMemory(const Config& config, Log& log) {
         if (!gpus.empty())
             log.warn(fmt::format("it is not known whether a run has the GPUs: {}", error.what()));
     }
-    DeviceCapacity room =
+    DeviceCapacity capacity =
         findAvailableMemory(listDevices(config), gpus, devicesToClaim(config, identities), holders);
-    room.expandsSegments = c10::CachingAllocator::AcceleratorAllocatorConfig::use_expandable_segments();
-    return room;
+    capacity.expandsSegments = c10::CachingAllocator::AcceleratorAllocatorConfig::use_expandable_segments();
+    return capacity;
 }
 
 }  // namespace reelsmith

@@ -1,4 +1,4 @@
-#include "trainer/cli/commands/commands.h"
+#include "trainer/cli/command_line.h"
 
 int main(int argc, char** argv) {
     return reelsmith::runCommandLine(argc, argv);

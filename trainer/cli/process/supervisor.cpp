@@ -15,6 +15,7 @@
 #include "trainer/base/stopwatch.h"
 #include "trainer/cli/process/signals.h"
 #include "trainer/distributed/context.h"
+#include "trainer/jobs/host/launch.h"
 
 namespace reelsmith {
 namespace {
@@ -45,8 +46,7 @@ TextList rankCommand(const Arguments& arguments, const Config& config) {
 }
 
 pid_t spawn(TextList words) {
-    std::vector<char*> pointers(words.size() + 1);
-    for (size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+    const std::vector<char*> pointers = toArgv(words);
     pid_t process = 0;
     // By this name it is the same program, even if a new build has replaced the file.
     const char* program = startedThroughLoader() ? pointers[0] : "/proc/self/exe";
@@ -54,11 +54,6 @@ pid_t spawn(TextList words) {
         code != 0)
         throw std::system_error(code, std::generic_category(), "cannot start a rank");
     return process;
-}
-
-std::string describeDeath(int rank, int signal) {
-    return fmt::format("rank {} was ended by signal {} ({}){}", rank, signal, strsignal(signal),
-                       signal == SIGKILL ? ", which can mean that the machine ran out of memory" : "");
 }
 
 /// Waits for all of `living`. Returns the exit status of each rank that had one.
@@ -83,7 +78,7 @@ std::map<int, ExitCode> watch(std::map<pid_t, int> living, const Store& keys) {
         }
         if (WIFEXITED(status)) exits[ended.mapped()] = static_cast<ExitCode>(WEXITSTATUS(status));
         if (!sinceFirstEnd && WIFSIGNALED(status))
-            keys.setIfAbsent(faultKey, describeDeath(ended.mapped(), WTERMSIG(status)));
+            keys.setIfAbsent(faultKey, fmt::format("rank {} was ended by {}", ended.mapped(), describeSignal(WTERMSIG(status))));
         if (!sinceFirstEnd) sinceFirstEnd.emplace();
     }
     return exits;

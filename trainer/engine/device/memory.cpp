@@ -36,7 +36,7 @@ TextList memoryAdvice(const Config& config, Activity activity, bool onGpu) {
     };
     if (activity == Activity::Sampling) {
         lower("preview.batch_size");
-        if (config.schema().find("preview.tile") != nullptr && config.integer("preview.tile") == 0)
+        if (config.has("preview.tile") && config.integer("preview.tile") == 0)
             advice.emplace_back("set preview.tile to 256");
     } else if (activity == Activity::Training || activity == Activity::Validating) {
         lower("train.batch_size", " and raise train.accumulate to match");

@@ -40,7 +40,7 @@ std::unique_ptr<SampleSource> openValidationClips(const Recipe& recipe, const Co
         try {
             return recipe.openData(own, log);
         } catch (const ConfigError&) {  // its columns need not have the names of the training list's
-            if (config.schema().find("data.path_column") == nullptr) throw;
+            if (!config.info().takesClips()) throw;
             if (config.text("data.path_column").empty() && config.text("data.caption_column").empty()) throw;
             return recipe.openData(own.with("data.path_column", "").with("data.caption_column", ""), log);
         }
@@ -95,7 +95,7 @@ DataSplit::DataSplit(const Recipe& recipe, const Config& config, Log& log)
             fmt::format("not training on {} whose frames are also validated on", pluralize(others, "clip")));
 
     examples_ = validation_;
-    if (!takesControls(config)) return;
+    if (config.info().data != DataKind::ClipsWithControls) return;
     const Config trained = withDetectedSettings(config);
     const auto unsuited = static_cast<int64_t>(std::erase_if(examples_.members, [&](int64_t index) {
         return !matchesControlUsage(trained, *datasetOf(validation_).scanned(index).tracks);
@@ -105,8 +105,19 @@ DataSplit::DataSplit(const Recipe& recipe, const Config& config, Log& log)
                              pluralize(unsuited, "validation clip")));
 }
 
+const std::string& DataSplit::trainingDigest() const {
+    if (trainingDigest_.empty()) trainingDigest_ = training_.digest();
+    return trainingDigest_;
+}
+
+const std::string& DataSplit::validationDigest() const {
+    if (validationDigest_.empty()) validationDigest_ = validation_.digest();
+    return validationDigest_;
+}
+
 Config DataSplit::withDetectedSettings(const Config& config) const {
-    return takesControls(config) ? withControlUsage(config, datasetOf(training_), training_.members) : config;
+    if (config.info().data != DataKind::ClipsWithControls) return config;
+    return withControlUsage(config, datasetOf(training_), training_.members);
 }
 
 }  // namespace reelsmith

@@ -17,6 +17,10 @@ public:
     /// train.
     const Subset& examples() const { return examples_.members.empty() ? training_ : examples_; }
 
+    // Subset::digest(), which hashes every caption, and so is computed only once and only when it is needed.
+    const std::string& trainingDigest() const;
+    const std::string& validationDigest() const;
+
     /// `config` with the settings that are detected from the training clips, which a run records.
     Config withDetectedSettings(const Config& config) const;
 
@@ -26,6 +30,8 @@ private:
     Subset training_;
     Subset validation_;
     Subset examples_;
+    mutable std::string trainingDigest_;
+    mutable std::string validationDigest_;
 };
 
 }  // namespace reelsmith

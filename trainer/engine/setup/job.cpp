@@ -12,7 +12,7 @@ namespace {
 /// The checks that need no model, and so come before any download.
 Config withDataChecked(Config config) {
     config.checkPathsExist();
-    if (Log silent; config.schema().find("data.aspects") != nullptr)
+    if (Log silent; config.info().takesClips())
         static_cast<void>(BucketShapes(config, {}, silent));
     return config;
 }

@@ -4,7 +4,6 @@
 
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/clip_dataset.h"
-#include "trainer/dataset/prompts/prompt_dataset.h"
 #include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/engine/setup/job.h"
 #include "trainer/engine/setup/parallelize.h"
@@ -104,7 +103,7 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
     const ParameterCounts counts = countParameters(*this);
     const int64_t saved = 4 * (counts.trained + counts.averaged) + counts.stateBytes;
 
-    const char* sample = takesPrompts(config.schema()) ? "prompt" : "clip";
+    const char* sample = config.info().takesClips() ? "clip" : "prompt";
     std::string clips = pluralize(std::ssize(data.training().members), sample);
     if (dataOptions.perNode) clips += " on this machine";
     if (const auto held = std::ssize(data.validation().members); held > 0)

@@ -1,6 +1,7 @@
 #include "trainer/engine/setup/parallelize.h"
 
 #include "trainer/engine/step/train_state.h"
+#include "trainer/engine/device/host_allocator.h"
 
 namespace reelsmith {
 
@@ -26,15 +27,20 @@ ParallelStrategy::Options strategyOptions(const Config& config, const Compute& c
 
 StorageRule storageRule(const Config& config, const Compute& compute) {
     const ParallelStrategy::Options options = strategyOptions(config, compute);
-    const WorldInfo& place = compute.world;
-    int shardCount = options.kind == ParallelStrategy::Kind::Ddp ? 1 : place.size;
+    const WorldInfo& world = compute.world;
+    int shardCount = options.kind == ParallelStrategy::Kind::Ddp ? 1 : world.size;
     if (options.kind == ParallelStrategy::Kind::Hybrid)
-        shardCount = std::min(options.shardSize == 0 ? place.localSize : options.shardSize, place.size);
+        shardCount = std::min(options.shardSize == 0 ? world.localSize : options.shardSize, world.size);
     return options.ruleFor(shardCount);
 }
 
 bool releasesFreedMemory(const StorageRule& rule, const Compute& compute) {
     return compute.device.is_cpu() && (rule.trainedShardCount > 1 || !rule.frozen.isPlain());
+}
+
+ParallelStrategy makeStrategy(DistributedContext& dist, const Config& config, const Compute& compute) {
+    if (releasesFreedMemory(storageRule(config, compute), compute)) releaseFreedMemory();
+    return {dist, strategyOptions(config, compute)};
 }
 
 void parallelizeNetworks(Recipe& recipe, const Config& config, ParallelStrategy& strategy) {

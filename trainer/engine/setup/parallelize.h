@@ -19,6 +19,9 @@ StorageRule storageRule(const Config& config, const Compute& compute);
 /// Whether a run calls releaseFreedMemory(), because it unshards weights on the CPU.
 bool releasesFreedMemory(const StorageRule& rule, const Compute& compute);
 
+/// Also tunes the host's allocator for it. A collective.
+ParallelStrategy makeStrategy(DistributedContext& dist, const Config& config, const Compute& compute);
+
 /// Wraps the recipe's networks in `strategy`, before they are loaded.
 void parallelizeNetworks(Recipe& recipe, const Config& config, ParallelStrategy& strategy);
 

@@ -52,8 +52,8 @@ Manifest inputManifest(const Job& job, const std::optional<Manifest>& checkpoint
     const bool knowsStart = checkpoint && !checkpoint->startDigest.empty();
     return {.clips = std::ssize(job.data.training().members),
             .samplesPerStep = job.plan.samplesPerStep(),
-            .dataDigest = job.data.training().digest(),
-            .validationDigest = job.data.validation().digest(),
+            .dataDigest = job.data.trainingDigest(),
+            .validationDigest = job.data.validationDigest(),
             .frozenDigest =
                 checkpoint ? checkpoint->frozenDigest : digestOf(Tensors::Frozen, *job.recipe, job.config),
             .startDigest =
@@ -111,8 +111,8 @@ std::optional<std::string> expectSameModel(Recipe& recipe, const ModelDescriptio
 void expectSameData(const DataSplit& data, const Config& config, const MovedPaths& moved,
                     const Manifest& saved) {
     if (moved.data.empty()) return;
-    const bool trainsAlike = data.training().digest() == saved.dataDigest;
-    if (trainsAlike && data.validation().digest() == saved.validationDigest) return;
+    const bool trainsAlike = data.trainingDigest() == saved.dataDigest;
+    if (trainsAlike && data.validationDigest() == saved.validationDigest) return;
     config.reject(trainsAlike ? moved.data.back() : moved.data.front(),
                   fmt::format("has other clips or captions than the run had at step {}; to go on with these "
                               "all the same, put this path in the run's own config.yaml",

@@ -132,7 +132,7 @@ StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
         start.warnings.push_back(
             fmt::format("the checkpoint of step {} is damaged, so the run goes back to step {}: {}", step,
                         saved.step, fault));
-    if (job.data.training().digest() != saved.dataDigest) {
+    if (job.data.trainingDigest() != saved.dataDigest) {
         const int64_t clips = std::ssize(job.data.training().members);
         start.warnings.push_back(
             fmt::format("the training data has changed since step {}: {}", saved.step,
@@ -140,7 +140,7 @@ StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
                             ? "it has as many clips, but their content, captions, repeats or order differ"
                             : fmt::format("it has {}, not {}", pluralize(clips, "clip"), saved.clips)));
     }
-    if (job.data.validation().digest() != saved.validationDigest) {
+    if (job.data.validationDigest() != saved.validationDigest) {
         start.warnings.push_back(
             fmt::format("the validation clips have changed since step {}, so their loss is not comparable "
                         "with the earlier ones, and some may have been trained on",

@@ -50,14 +50,18 @@ std::string withAbsolutePaths(const std::string& variable) {
     return fmt::format("{}={}", name, fmt::join(paths, ":"));
 }
 
-/// Ends with a null, as exec wants.
-std::vector<char*> pointersTo(TextList& texts) {
+}  // namespace
+
+std::vector<char*> toArgv(TextList& texts) {
     std::vector<char*> pointers(texts.size() + 1);
     std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
     return pointers;
 }
 
-}  // namespace
+std::string describeSignal(int signal) {
+    return fmt::format("signal {} ({}){}", signal, strsignal(signal),
+                       signal == SIGKILL ? ", which can mean that the machine ran out of memory" : "");
+}
 
 fs::path enginePath() {
     return programPath().parent_path() / "reelsmith";
@@ -81,7 +85,7 @@ int spawnDetached(TextList words, const fs::path& folder, const File& output, Te
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
     pid_t process = 0;
     const int code = posix_spawn(&process, words.front().c_str(), &streams, &attributes,
-                                 pointersTo(words).data(), pointersTo(variables).data());
+                                 toArgv(words).data(), toArgv(variables).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&streams);
     if (code != 0) throw std::system_error(code, std::generic_category(), "cannot start " + words.front());
@@ -108,10 +112,7 @@ std::optional<std::string> BackgroundEngine::exitMessage() {
     int status = 0;
     if (exitMessage_ || ::waitpid(process_, &status, WNOHANG) == 0) return exitMessage_;
     if (WIFSIGNALED(status)) {
-        const int signal = WTERMSIG(status);
-        exitMessage_ =
-            fmt::format("The engine was ended by signal {} ({}){}.", signal, strsignal(signal),
-                        signal == SIGKILL ? ", which can mean that the machine ran out of memory" : "");
+        exitMessage_ = fmt::format("The engine was ended by {}.", describeSignal(WTERMSIG(status)));
     } else {
         const auto lines = LineTail(folder_.launchOutput()).read();
         exitMessage_ = lines.empty() ? fmt::format("The engine ended with status {}.", WEXITSTATUS(status))

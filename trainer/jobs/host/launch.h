@@ -8,6 +8,12 @@
 
 namespace reelsmith {
 
+/// Pointers into `texts` and a final null, as exec takes them.
+std::vector<char*> toArgv(TextList& texts);
+
+/// "signal 15 (Terminated)", with a hint for SIGKILL.
+std::string describeSignal(int signal);
+
 /// The `reelsmith` beside the running program.
 fs::path enginePath();
 

@@ -1,0 +1,49 @@
+#include "trainer/base/io/new_folder.h"
+#include "trainer/base/text/printable.h"
+#include "trainer/cli/commands/model_source.h"
+#include "trainer/cli/console.h"
+#include "trainer/cli/devices/gpu_setup.h"
+#include "trainer/engine/device/memory.h"
+#include "trainer/engine/reporting/preview_writer.h"
+#include "trainer/engine/setup/data_loading.h"
+#include "trainer/engine/setup/parallelize.h"
+#include "trainer/engine/setup/model_loading.h"
+
+namespace reelsmith {
+
+ExitCode sampleCommand(const Arguments& arguments) {
+    const fs::path folder =
+        arguments.output.empty() ? timestampedPath("samples", "sample") : fs::path(arguments.output);
+    expectEmptyFolder(folder);
+    Console console;
+    const ModelSource model(arguments, console.log());
+    const std::unique_ptr<Recipe> opened = model.open();
+    Recipe& recipe = *opened;
+    prepareGpus(model.config());
+    const Compute compute = Compute::choose(model.config());
+    DistributedContext dist(console.log());
+    ParallelStrategy strategy = makeStrategy(dist, model.config(), compute);
+    try {
+        // The frozen weights are kept as in training.
+        if (!frozenStorage(model.config()).isPlain()) parallelizeNetworks(recipe, model.config(), strategy);
+        loadNetworks(recipe, Seed(chooseSeed(model.config())), compute.device, Activity::Sampling);
+        Encodings::Options encoding = encodingOptions(model.config(), compute);
+        encoding.cache = {};  // filling it would not pay for a few prompts
+        Encodings encodings(recipe.encoders(), encoding, console.log());
+        fs::create_directories(folder);
+        std::optional<DataSplit> data;
+        const auto examples = [&]() -> const Subset& {
+            return (data ? *data : data.emplace(recipe, model.config(), console.log())).examples();
+        };
+        VideoFolder videos(folder, recipe.sourceFps().value_or(model.config().real("preview.fps")));
+        renderPreviews(
+            recipe, compute, encodings, examples, std::bind_front(&VideoFolder::add, &videos), [] {},
+            std::bind_front(&VideoFolder::extend, &videos));
+        for (const auto& entry : videos.finish()) printPath(entry.video.native());
+    } catch (const c10::Error& error) {
+        throw std::runtime_error(describeFailure(error, model.config(), Activity::Sampling));
+    }
+    return ExitCode::Done;
+}
+
+}  // namespace reelsmith
