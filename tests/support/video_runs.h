@@ -7,10 +7,10 @@
 #include "trainer/config/loader.h"
 #include "trainer/dataloader/clip_source.h"
 #include "trainer/engine/reporting/preview_writer.h"
+#include "trainer/engine/setup/data_loading.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/step/train_state.h"
 #include "trainer/recipes/catalog/catalog.h"
-#include "trainer/engine/setup/data_loading.h"
 
 namespace reelsmith::testing {
 

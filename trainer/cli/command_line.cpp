@@ -1,3 +1,5 @@
+#include "trainer/cli/command_line.h"
+
 #include <CLI/CLI.hpp>
 #include <sys/prctl.h>
 #include <torch/version.h>
@@ -10,7 +12,6 @@
 #include "trainer/config/reference.h"
 #include "trainer/engine/device/host_allocator.h"
 #include "trainer/recipes/catalog/catalog.h"
-#include "trainer/cli/command_line.h"
 
 namespace reelsmith {
 namespace {

@@ -20,7 +20,8 @@ bool isAuto(const TextList& devices) {
 }
 
 bool includesGpu(const TextList& devices, size_t index) {
-    return isAuto(devices) || std::ranges::count(devices, fmt::format("cuda:{}", index), canonicalDeviceName) > 0;
+    return isAuto(devices) ||
+           std::ranges::count(devices, fmt::format("cuda:{}", index), canonicalDeviceName) > 0;
 }
 
 bool mayUseGpus(const Config& config) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "trainer/dataloader/prefetcher.h"
 #include "trainer/dataloader/broken_clips.h"
 #include "trainer/dataloader/encodings.h"
+#include "trainer/dataloader/prefetcher.h"
 
 namespace reelsmith {
 

@@ -6,8 +6,8 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/dataloader/clip_source.h"
-#include "trainer/weights/transfer.h"
 #include "trainer/nn/autocast.h"
+#include "trainer/weights/transfer.h"
 
 namespace reelsmith {
 
@@ -56,8 +56,8 @@ std::vector<std::string> Encodings::clipKeys(const SampleSource& source, const S
 
 std::string Encodings::textKey(const std::string& text, const std::string& name) const {
     if (!cache_ || !encoders_.contains(name)) return {};
-    return digest(
-        fmt::format("{} {}", fingerprints_.at(name), fmt::join(encoders_.at(name).text->tokenize(text), " ")));
+    return digest(fmt::format("{} {}", fingerprints_.at(name),
+                              fmt::join(encoders_.at(name).text->tokenize(text), " ")));
 }
 
 std::string Encodings::captionOf(const SampleSource& source, int64_t index) const {

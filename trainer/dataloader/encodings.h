@@ -1,10 +1,10 @@
 #pragma once
 
 #include "trainer/dataloader/cache/encoding_cache.h"
-#include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/dataloader/encoders.h"
 #include "trainer/dataloader/options.h"
 #include "trainer/dataloader/trigger_word.h"
+#include "trainer/dataset/scan/encoded_clip.h"
 
 namespace reelsmith {
 
@@ -71,6 +71,6 @@ private:
     std::map<std::string, std::string> fingerprints_;  // by name: a digest of all but the input
     // By name, the last text and its embedding: a negative prompt is the same each time.
     std::map<std::string, std::pair<std::string, Tensor>> latest_;
-    };
+};
 
 }  // namespace reelsmith

@@ -157,7 +157,7 @@ void DistributedContext::waitForRanks(const LaunchInfo& launch, const std::vecto
 
 // Exchanges host names with the other ranks, and returns the address at which they can reach this one.
 std::string DistributedContext::rendezvous(const LaunchInfo& launch, const std::string& masterHost,
-                                     Seconds timeout) {
+                                           Seconds timeout) {
     const Route route =
         launch.isSingleNode ? Route{loopback, loopback} : Route::find(masterHost, launch.port);
     std::vector<std::string> keys(launch.size);

@@ -22,8 +22,7 @@ void expectSameJob(const Job& job, DistributedContext& dist) {
     dist.expectSameOnAllRanks(
         "kind of device or precision",
         fmt::format("{} {}", job.compute.device.is_cpu(), c10::toString(job.compute.precision)));
-    if (!perNode)
-        dist.expectSameOnAllRanks("clips", job.data.trainingDigest() + job.data.validationDigest());
+    if (!perNode) dist.expectSameOnAllRanks("clips", job.data.trainingDigest() + job.data.validationDigest());
     if (dist.world().localSize == dist.world().size) return;
     std::string weights;
     if (dist.nodeLeaderRank() == dist.world().rank) {
@@ -89,7 +88,7 @@ void logStart(const Job& job, const RunFolder& folder, const StartingPoint& star
 }
 
 ExitCode runTrainer(const Job& job, const RunFolder& folder, const StartingPoint& start,
-                 ParallelStrategy& strategy, RunWriter* writer, const TrainingHooks& hooks) {
+                    ParallelStrategy& strategy, RunWriter* writer, const TrainingHooks& hooks) {
     DistributedContext& dist = strategy.dist();
     Manifest inputs;
     std::optional<Trainer> trainer;

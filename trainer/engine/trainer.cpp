@@ -1,8 +1,8 @@
 #include "trainer/engine/trainer.h"
 
+#include "trainer/engine/setup/data_loading.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/step/step_batches.h"
-#include "trainer/engine/setup/data_loading.h"
 
 namespace reelsmith {
 namespace {

@@ -89,11 +89,9 @@ std::map<std::string, TrainableParams> groupParameters(
             if (!parameters->isTrainable(key) || (!trainsAll && !trainOnly.find(name)) || frozen.find(name))
                 continue;
             const auto rule = withRatio.find(name);
-            result[network][key] = {
-                .lrRatio = (rule ? ratios[*rule] : 1) * std::pow(layerDecay,
-                                                                 parameters->layout.layersAfter(key)),
-                .useWeightDecay =
-                    !noDecay.find(name) && (shape.size() > 1 || decays1d)};
+            result[network][key] = {.lrRatio = (rule ? ratios[*rule] : 1) *
+                                               std::pow(layerDecay, parameters->layout.layersAfter(key)),
+                                    .useWeightDecay = !noDecay.find(name) && (shape.size() > 1 || decays1d)};
         }
     }
     if (result.empty()) config.reject("optimizer.freeze", "leaves nothing to train");

@@ -8,7 +8,12 @@ namespace {
 
 LrSchedule::Kind parseScheduleKind(const std::string& name) {
     using enum LrSchedule::Kind;
-    static const std::map<std::string, LrSchedule::Kind> kinds{{"constant", Constant}, {"linear", Linear}, {"polynomial", Polynomial}, {"cosine", Cosine}, {"cosine_restarts", CosineRestarts}, {"cyclic", Cyclic}};
+    static const std::map<std::string, LrSchedule::Kind> kinds{{"constant", Constant},
+                                                               {"linear", Linear},
+                                                               {"polynomial", Polynomial},
+                                                               {"cosine", Cosine},
+                                                               {"cosine_restarts", CosineRestarts},
+                                                               {"cyclic", Cyclic}};
     return kinds.at(name);
 }
 

@@ -222,5 +222,5 @@ REGISTER_TEST(TestGpuSteps)
 
 }  // namespace tst_gpu_steps
 
-#include "tst_gpu_steps.moc"
 #include "trainer/engine/setup/data_loading.h"
+#include "tst_gpu_steps.moc"

@@ -1,6 +1,6 @@
-#include "trainer/cli/commands/commands.h"
 #include "trainer/base/text/printable.h"
 #include "trainer/base/text/strings.h"
+#include "trainer/cli/commands/commands.h"
 #include "trainer/cli/devices/assumed_gpus.h"
 #include "trainer/cli/devices/available_memory.h"
 #include "trainer/cli/devices/gpu_setup.h"

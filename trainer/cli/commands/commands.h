@@ -26,7 +26,7 @@ struct Arguments {
     std::string output;
     TextList prompts;
     TextList foreignArguments;  ///< of the program whose config is imported
-    std::string step;  ///< a number, "best", or nothing for the newest
+    std::string step;           ///< a number, "best", or nothing for the newest
     std::string weights;
     std::optional<std::string> gpu;  ///< as typed
     std::string precision = "fp32";

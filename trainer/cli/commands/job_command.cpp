@@ -10,8 +10,7 @@ namespace {
 /// The profile's options, with those of the command line in their place.
 JobEntries gatherEntries(const Arguments& arguments) {
     JobEntries entries = arguments.profile ? readProfiles().named(*arguments.profile) : JobEntries();
-    if (arguments.job.contains("gpus") ||
-        arguments.job.contains("cpu-ranks")) {  // these exclude each other
+    if (arguments.job.contains("gpus") || arguments.job.contains("cpu-ranks")) {  // these exclude each other
         entries.erase("gpus");
         entries.erase("cpu-ranks");
     }

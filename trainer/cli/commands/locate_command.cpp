@@ -32,8 +32,8 @@ ExitCode locateCommand(const Arguments& arguments) {
         if (!moved.data.empty())
             expectSameData(DataSplit(*recipe, config, console.log()), config, moved, *saved);
         const auto warning = moved.model.empty()
-                               ? std::nullopt
-                               : expectSameModel(*recipe, model, config, run, *saved, makeRecipe);
+                                 ? std::nullopt
+                                 : expectSameModel(*recipe, model, config, run, *saved, makeRecipe);
         if (warning) console.log().warn(*warning);
     }
     writeAtomically(run.config(), config.toYaml());

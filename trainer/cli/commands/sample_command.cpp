@@ -6,8 +6,8 @@
 #include "trainer/engine/device/memory.h"
 #include "trainer/engine/reporting/preview_writer.h"
 #include "trainer/engine/setup/data_loading.h"
-#include "trainer/engine/setup/parallelize.h"
 #include "trainer/engine/setup/model_loading.h"
+#include "trainer/engine/setup/parallelize.h"
 
 namespace reelsmith {
 

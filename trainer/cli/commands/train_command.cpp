@@ -1,6 +1,5 @@
 #include <ATen/Parallel.h>
 
-
 #include "trainer/base/text/strings.h"
 #include "trainer/cli/commands/commands.h"
 #include "trainer/cli/console.h"
@@ -8,11 +7,11 @@
 #include "trainer/cli/devices/gpu_setup.h"
 #include "trainer/cli/process/signals.h"
 #include "trainer/cli/process/supervisor.h"
+#include "trainer/distributed/thread_ranks.h"
+#include "trainer/engine/device/launch_options.h"
 #include "trainer/jobs/host/launch.h"
 #include "trainer/jobs/scripts/job_script.h"
 #include "trainer/recipes/registry.h"
-#include "trainer/distributed/thread_ranks.h"
-#include "trainer/engine/device/launch_options.h"
 
 namespace reelsmith {
 namespace {
@@ -36,20 +35,18 @@ ExitCode trainOnRank(const TrainInvocation& run, DistributedContext& dist) {
                 job.emplace(run.config, makeRecipe, dist.log(), dist.world());
         });
     }
-    RunFolder folder(
-        dist.worldGroup().broadcast(chooseRunFolder(run.arguments, run.config).root().string()));
+    RunFolder folder(dist.worldGroup().broadcast(chooseRunFolder(run.arguments, run.config).root().string()));
     if (const Device device = job.value().compute.device; run.isOneRank && device.is_cuda()) {
         run.claim.setRun(folder.root(), static_cast<size_t>(device.index()));
     } else if (run.isOneRank || dist.isMainRank()) {
         run.claim.setRun(folder.root(), std::nullopt);
     }
     stopOnSignals();
-    const ExitCode exit =
-        train(job.value(), folder, dist,
-              {.onProgress = [&](const Progress& progress) { run.console.show(progress); },
-               .interrupted = wasSignalled,
-               .onEnd = [&](const RunFolder& now) { folder = now; },
-               .hasLauncher = run.hasLauncher});
+    const ExitCode exit = train(job.value(), folder, dist,
+                                {.onProgress = [&](const Progress& progress) { run.console.show(progress); },
+                                 .interrupted = wasSignalled,
+                                 .onEnd = [&](const RunFolder& now) { folder = now; },
+                                 .hasLauncher = run.hasLauncher});
     if (exit == ExitCode::Unfinished) {
         if (wasSignalled()) dist.log().info(std::string(stoppedBySignalMessage));
         dist.log().info(fmt::format("To continue: reelsmith train {} --run-dir {}",
@@ -110,11 +107,11 @@ ExitCode trainCommand(const Arguments& arguments) {
                       launch ? silent : console.log());
     const LaunchOptions options = LaunchOptions::from(config);
     const TrainInvocation run{arguments,
-                      config,
-                      console,
-                      claim,
-                      launch.has_value(),
-                      (launch && !isSupervised) || environmentVariable("SLURM_JOB_ID")};
+                              config,
+                              console,
+                              claim,
+                              launch.has_value(),
+                              (launch && !isSupervised) || environmentVariable("SLURM_JOB_ID")};
     if (launch) {
         initDistributed(launch->isSingleNode);
         return runProcessRank(run, *launch, {.timeout = options.timeout, .sharesConsole = isSupervised});

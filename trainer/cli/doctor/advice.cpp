@@ -170,7 +170,7 @@ std::vector<Finding> diagnose(const Facts& facts) {
 std::optional<Finding> findUnusableGpu(const Facts& facts, const TextList& devices) {
     if (auto blocker = findBlocker(facts)) {
         const bool isIntended = blocker->id == "all-gpus-hidden" && isAuto(devices) &&
-                             (facts.visibleDevices->empty() || facts.visibleDevices == "-1");
+                                (facts.visibleDevices->empty() || facts.visibleDevices == "-1");
         return blocker->kind == Note || isIntended ? std::nullopt : blocker;
     }
     Findings findings;

@@ -78,7 +78,8 @@ std::map<int, ExitCode> watch(std::map<pid_t, int> living, const Store& keys) {
         }
         if (WIFEXITED(status)) exits[ended.mapped()] = static_cast<ExitCode>(WEXITSTATUS(status));
         if (!sinceFirstEnd && WIFSIGNALED(status))
-            keys.setIfAbsent(faultKey, fmt::format("rank {} was ended by {}", ended.mapped(), describeSignal(WTERMSIG(status))));
+            keys.setIfAbsent(faultKey, fmt::format("rank {} was ended by {}", ended.mapped(),
+                                                   describeSignal(WTERMSIG(status))));
         if (!sinceFirstEnd) sinceFirstEnd.emplace();
     }
     return exits;

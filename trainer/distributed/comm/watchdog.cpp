@@ -79,8 +79,9 @@ void Watchdog::runHeartbeat(const std::stop_token& stop) try {
         std::string fault = reported_;
         const std::string commError = commError_;
         lock.unlock();
-        store_.set(heartbeatKey(options_.rank), fmt::format("{} {} {:d} {:d} {:d}", beats_ + 1, progress_.load(),
-                                                        waits_ > 0, longWork_ > 0, !commError.empty()));
+        store_.set(heartbeatKey(options_.rank),
+                   fmt::format("{} {} {:d} {:d} {:d}", beats_ + 1, progress_.load(), waits_ > 0,
+                               longWork_ > 0, !commError.empty()));
         if (!commError.empty()) sinceCommError += elapsed;
         if (fault.empty()) fault = findFault(readHeartbeats(), elapsed);
         if (fault.empty() && sinceCommError > 2 * briefSilence) fault = commError;
@@ -110,7 +111,8 @@ std::vector<Watchdog::Heartbeat> Watchdog::readHeartbeats() {
 
 std::string Watchdog::findFault(const std::vector<Heartbeat>& heartbeats, Seconds elapsed) {
     std::unique_lock lock(mutex_);
-    const bool anyCommError = !commError_.empty() || std::ranges::any_of(heartbeats, &Heartbeat::hasCommError);
+    const bool anyCommError =
+        !commError_.empty() || std::ranges::any_of(heartbeats, &Heartbeat::hasCommError);
     lock.unlock();
     const Seconds limit = anyCommError ? std::min(briefSilence, options_.timeout) : options_.timeout;
 
@@ -130,8 +132,8 @@ std::string Watchdog::findFault(const std::vector<Heartbeat>& heartbeats, Second
     }
     if (!silent.empty()) {
         return anyCommError ? joinTruncated(silent) + " ended without a word"
-                          : fmt::format("{} gave no sign of life for {}", joinTruncated(silent),
-                                        formatDuration(limit.count()));
+                            : fmt::format("{} gave no sign of life for {}", joinTruncated(silent),
+                                          formatDuration(limit.count()));
     }
     return options_.rank == 0 && allAlive && stalled_ >= options_.timeout ? describeStall() : "";
 }
@@ -156,9 +158,10 @@ void Watchdog::explainWait(const Heartbeat& own, Seconds elapsed) {
     const std::vector<std::string> busy = busyRanks();
     const bool isInLongWork = std::ranges::any_of(
         peers_, [](const Peer& each) { return each.last.isInLongWork && !each.last.isWaiting; });
-    options_.onLongWait(fmt::format(
-        "Waiting for {}{}, for {} so far", busy.empty() ? "data between the ranks" : joinTruncated(busy),
-        isInLongWork ? " to finish loading, encoding or other long work" : "", formatDuration(waited_.count())));
+    options_.onLongWait(fmt::format("Waiting for {}{}, for {} so far",
+                                    busy.empty() ? "data between the ranks" : joinTruncated(busy),
+                                    isInLongWork ? " to finish loading, encoding or other long work" : "",
+                                    formatDuration(waited_.count())));
 }
 
 std::string Watchdog::describeStall() const {

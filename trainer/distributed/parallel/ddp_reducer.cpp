@@ -16,7 +16,8 @@ namespace {
 /// them.
 struct StaticBucketReducer : c10d::Reducer {
     template <typename... Arguments>
-    explicit StaticBucketReducer(Arguments&&... arguments) : c10d::Reducer(std::forward<Arguments>(arguments)...) {
+    explicit StaticBucketReducer(Arguments&&... arguments)
+        : c10d::Reducer(std::forward<Arguments>(arguments)...) {
         has_rebuilt_bucket_ = true;
     }
 };

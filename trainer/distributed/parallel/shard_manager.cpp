@@ -25,15 +25,15 @@ Tensor ShardManager::load(int unit, const std::string& name, const Shape& /*shap
 void ShardManager::unshard(int unit, bool inBlock) {
     if (!inBlock) pinned_.insert(unit);
     if (units_[unit].isUnsharded()) return;
-    if (prefetched_ != none && prefetched_ != unit && units_[prefetched_].isGathering()) units_[prefetched_].reshard();
+    if (prefetched_ != none && prefetched_ != unit && units_[prefetched_].isGathering())
+        units_[prefetched_].reshard();
     startGather(unit);
     if (lastUnit_ != none) nextUnit_[{phase_, lastUnit_}] = unit;
     lastUnit_ = unit;
 
     const auto next = nextUnit_.find({phase_, unit});
     const bool canPrefetch =  // a prefetch must not load another network
-        next != nextUnit_.end() &&
-        units_[next->second].options().network == units_[unit].options().network;
+        next != nextUnit_.end() && units_[next->second].options().network == units_[unit].options().network;
     prefetched_ = canPrefetch ? next->second : none;
     if (canPrefetch) startGather(prefetched_);
     units_[unit].finishGather();

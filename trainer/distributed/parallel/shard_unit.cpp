@@ -34,9 +34,10 @@ Tensor ShardUnit::load(const std::string& name, const Tensor& value) {
         stored = quantized.codes;
         param.scales = quantized.scales;
     }
-    const auto storageOptions = (options_.offloaded ? at::device(at::kCPU).pinned_memory(options_.device.is_cuda())
-                                            : at::device(options_.device))
-                          .dtype(policy.storageDtype);
+    const auto storageOptions =
+        (options_.offloaded ? at::device(at::kCPU).pinned_memory(options_.device.is_cuda())
+                            : at::device(options_.device))
+            .dtype(policy.storageDtype);
     if (options_.shardGroup.size() == 1) {
         param.shard = at::empty(value.sizes(), storageOptions).copy_(stored);
     } else {
@@ -75,8 +76,7 @@ std::vector<Tensor> ShardUnit::unpack(const Tensor& all) const {
     Shape widths;
     std::vector<Tensor> joined;
     for (const auto& [name, param] : params_) {
-        widths.push_back(param.shard.numel() *
-                         static_cast<int64_t>(c10::elementSize(commDtype(param))));
+        widths.push_back(param.shard.numel() * static_cast<int64_t>(c10::elementSize(commDtype(param))));
         joined.push_back(at::empty({all.size(0), widths.back()}, all.options()));
     }
     at::split_with_sizes_copy_out(joined, all, widths, 1);
@@ -117,7 +117,7 @@ void ShardUnit::finishGather() {
     auto value = values.begin();
     for (const auto& [name, param] : params_) {
         *value = param.scales.defined() ? QuantizedWeight{*value, param.scales}.dequantize()
-                                         : value->to(param.full.scalar_type());
+                                        : value->to(param.full.scalar_type());
         ++value;
     }
     value = values.begin();
@@ -133,9 +133,8 @@ void ShardUnit::reshard() {
 }
 
 bool ShardUnit::hasGradients() const {
-    return options_.trains && std::ranges::any_of(params_, [](const auto& entry) {
-               return entry.second.full.grad().defined();
-           });
+    return options_.trains &&
+           std::ranges::any_of(params_, [](const auto& entry) { return entry.second.full.grad().defined(); });
 }
 
 ProcessGroup::Work ShardUnit::reduceGradients() {

@@ -18,7 +18,7 @@ public:
         bool trains = false;
         bool offloaded = false;
         bool keepUntilUpdate = false;  ///< ZeRO-2: do not reshard after the block has run
-        bool alwaysUnsharded = false;   ///< the parameters are read as they are stored
+        bool alwaysUnsharded = false;  ///< the parameters are read as they are stored
     };
 
     explicit ShardUnit(Options options) : options_(std::move(options)) {}
@@ -38,7 +38,7 @@ public:
 
     /// Allocating these can fail, as when memory runs out; the all-gather itself cannot.
     struct GatherBuffers {
-        Tensor input;  ///< bytes [n]: this rank's shards
+        Tensor input;   ///< bytes [n]: this rank's shards
         Tensor output;  ///< bytes [ranks,n]
     };
     /// For a shard group of several ranks.
@@ -74,7 +74,8 @@ private:
     std::map<std::string, StoragePolicy> policies_;
     std::map<std::string, Param> params_;
     bool isUnsharded_ = false;
-    std::vector<Tensor> gatherOutputs_;  // GatherBuffers::output or, with one rank, a tensor for each parameter
+    std::vector<Tensor>
+        gatherOutputs_;  // GatherBuffers::output or, with one rank, a tensor for each parameter
     ProcessGroup::Work gatherWork_;
     Tensor gradients_;
 };

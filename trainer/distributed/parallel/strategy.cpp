@@ -52,13 +52,13 @@ void ParallelStrategy::wrap(ParameterSet& network, const std::function<bool(cons
         if (!policy.needsUnshard() && policy.storageDtype == at::kFloat)
             continue;  // the network loads it as usual
         shardManager_.manage({.network = &network,
-                        .shardGroup = policy.shardCount > 1 ? shardGroup_ : ProcessGroup(),
-                        .device = options_.device,
-                        .trains = tensors[i].trains,
-                        .offloaded = policy.onHost,
-                        .keepUntilUpdate = tensors[i].trains && options_.kind == Kind::Zero2,
-                        .alwaysUnsharded = !policy.needsUnshard()},
-                       tensors[i], policy);
+                              .shardGroup = policy.shardCount > 1 ? shardGroup_ : ProcessGroup(),
+                              .device = options_.device,
+                              .trains = tensors[i].trains,
+                              .offloaded = policy.onHost,
+                              .keepUntilUpdate = tensors[i].trains && options_.kind == Kind::Zero2,
+                              .alwaysUnsharded = !policy.needsUnshard()},
+                             tensors[i], policy);
     }
 }
 

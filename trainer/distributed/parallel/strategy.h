@@ -21,7 +21,7 @@ public:
 
         /// `shardCount` is the size of the shard group.
         StorageRule ruleFor(int shardCount) const {
- return {frozen, precision, shardCount, kind == Kind::Zero2 ? 1 : shardCount};
+            return {frozen, precision, shardCount, kind == Kind::Zero2 ? 1 : shardCount};
         }
     };
 

@@ -72,7 +72,8 @@ std::vector<StoragePolicy> StorageRule::operator()(const std::vector<ParamInfo>&
         policy.readDtype = computeDtype(tensor.autocastPolicy, precision);
         if (!tensor.trains) policy.storageDtype = policy.readDtype;
         if (isCompressed && policy.readDtype == at::kFloat) policy.storageDtype = at::kBFloat16;
-        if (isCompressed && frozen.precision == FrozenStorage::Precision::Int8) policy.storageDtype = at::kChar;
+        if (isCompressed && frozen.precision == FrozenStorage::Precision::Int8)
+            policy.storageDtype = at::kChar;
         return policy;
     };
     std::vector<StoragePolicy> policies(tensors.size());

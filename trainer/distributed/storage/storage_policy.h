@@ -37,8 +37,8 @@ std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter&
 
 struct StoragePolicy {
     at::ScalarType storageDtype = at::kFloat;  ///< kChar comes with a scale per row, kept on the device
-    at::ScalarType readDtype = at::kFloat;    ///< what layers see
-    int64_t shardCount = 1;              ///< the ranks that each hold a shard
+    at::ScalarType readDtype = at::kFloat;     ///< what layers see
+    int64_t shardCount = 1;                    ///< the ranks that each hold a shard
     bool onHost = false;
 
     /// Whether the full tensor that layers read is materialized only while they need it.

@@ -9,6 +9,7 @@
 
 #ifdef REELSMITH_CUDA
 #include <ATen/cuda/CUDAContextLight.h>
+
 #include "trainer/config/device_names.h"
 #include "trainer/engine/device/launch_options.h"
 #endif
@@ -49,7 +50,7 @@ Device deviceNamed(const std::string& given) {
     if (name.starts_with(prefix))
         std::from_chars(name.data() + prefix.size(), name.data() + name.size(), index);
     if (name == "auto") throw BadInput("auto cannot be one of a list");
-    if ( name != fmt::format("{}{}", prefix, index))
+    if (name != fmt::format("{}{}", prefix, index))
         throw BadInput("expected auto, cpu or cuda:N, but found \"{}\"", given);
     if (std::cmp_greater_equal(index, countGpus()))
         throw BadInput("there is no {}: LibTorch sees {}", name, pluralize(countGpus(), "CUDA device"));

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "trainer/distributed/comm/process_group.h"
 #include "trainer/dataloader/encodings.h"
-#include "trainer/media/encode/mp4_writer.h"
-#include "trainer/run/previews.h"
+#include "trainer/distributed/comm/process_group.h"
 #include "trainer/engine/device/compute.h"
 #include "trainer/engine/recipe.h"
+#include "trainer/media/encode/mp4_writer.h"
+#include "trainer/run/previews.h"
 
 namespace reelsmith {
 

@@ -1,6 +1,5 @@
 #include "trainer/engine/setup/job.h"
 
-
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/sampling/bucket_shapes.h"
 #include "trainer/engine/setup/parallelize.h"
@@ -12,8 +11,7 @@ namespace {
 /// The checks that need no model, and so come before any download.
 Config withDataChecked(Config config) {
     config.checkPathsExist();
-    if (Log silent; config.info().takesClips())
-        static_cast<void>(BucketShapes(config, {}, silent));
+    if (Log silent; config.info().takesClips()) static_cast<void>(BucketShapes(config, {}, silent));
     return config;
 }
 
@@ -46,7 +44,9 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const WorldI
          const std::optional<std::string>& assumedGpu)
     : factory(makeRecipe),
       config(withDataChecked(std::move(checked))),
-      dataOptions(DataOptions::from(config)), cacheOptions(CacheOptions::from(config)), compute(assumedGpu ? Compute::assume(config, world, *assumedGpu) : Compute::choose(config, world)),
+      dataOptions(DataOptions::from(config)),
+      cacheOptions(CacheOptions::from(config)),
+      compute(assumedGpu ? Compute::assume(config, world, *assumedGpu) : Compute::choose(config, world)),
       recipe([&] {
           std::unique_ptr<Recipe> made;
           model = ModelDescription::of([&] { made = makeRecipe(config, log); });
@@ -66,7 +66,8 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const WorldI
                       fmt::format("comes to {} over all the validation clips, but the limit is {}",
                                   formatCount(requests), formatCount(maxValidationSamples)));
     }
-    if (const int size = parallel.shardSize; parallel.kind == ParallelStrategy::Kind::Hybrid && size > 0 && size < world.size && world.size % size != 0)
+    if (const int size = parallel.shardSize; parallel.kind == ParallelStrategy::Kind::Hybrid && size > 0 &&
+                                             size < world.size && world.size % size != 0)
         config.reject("parallel.shard_size", fmt::format("must divide the {} ranks", world.size));
     if (!retention.pinned.empty() && *retention.pinned.rbegin() > plan.totalSteps())
         log.warn(fmt::format("checkpoint.at lists step {}, but the run ends at {}",

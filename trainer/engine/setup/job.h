@@ -1,10 +1,10 @@
 #pragma once
 
+#include "trainer/dataloader/options.h"
 #include "trainer/engine/device/compute.h"
 #include "trainer/engine/setup/data_split.h"
 #include "trainer/plan/plan.h"
 #include "trainer/run/checkpoint/checkpoints.h"
-#include "trainer/dataloader/options.h"
 
 namespace reelsmith {
 

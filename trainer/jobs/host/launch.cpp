@@ -71,7 +71,8 @@ int spawnDetached(TextList words, const fs::path& folder, const File& output, Te
                   int inherited) {
     for (char** own = environ; *own != nullptr; ++own) {
         if (std::ranges::count(rankVariables, nameOf(*own)) > 0) continue;
-        if (std::ranges::count(variables, nameOf(*own), nameOf) == 0) variables.push_back(withAbsolutePaths(*own));
+        if (std::ranges::count(variables, nameOf(*own), nameOf) == 0)
+            variables.push_back(withAbsolutePaths(*own));
     }
     posix_spawn_file_actions_t streams;
     posix_spawn_file_actions_init(&streams);
@@ -84,8 +85,8 @@ int spawnDetached(TextList words, const fs::path& folder, const File& output, Te
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
     pid_t process = 0;
-    const int code = posix_spawn(&process, words.front().c_str(), &streams, &attributes,
-                                 toArgv(words).data(), toArgv(variables).data());
+    const int code = posix_spawn(&process, words.front().c_str(), &streams, &attributes, toArgv(words).data(),
+                                 toArgv(variables).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&streams);
     if (code != 0) throw std::system_error(code, std::generic_category(), "cannot start " + words.front());

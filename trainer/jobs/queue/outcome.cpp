@@ -40,11 +40,12 @@ void fail(QueueEntry& entry, std::string cause) {
 }
 
 void requeue(QueueEntry& entry, const std::optional<RunStatus>& status) {
-    entry.startsWithoutProgress = status && status->savedStep > entry.savedStep ? 0 : entry.startsWithoutProgress + 1;
+    entry.startsWithoutProgress =
+        status && status->savedStep > entry.savedStep ? 0 : entry.startsWithoutProgress + 1;
     entry.state = EntryState::Waiting;
     if (entry.startsWithoutProgress >= maxStartsWithoutProgress)
-        fail(entry,
-             fmt::format("It was interrupted {} times in a row before it could save.", maxStartsWithoutProgress));
+        fail(entry, fmt::format("It was interrupted {} times in a row before it could save.",
+                                maxStartsWithoutProgress));
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ struct QueueEntry {
     std::string error;
     bool stopWanted = false;
     bool restartWanted = false;  ///< once it has stopped, it waits again, with a new config
-    bool hadRun = false;        ///< its folder has been seen to hold a run, so it must never start afresh
+    bool hadRun = false;         ///< its folder has been seen to hold a run, so it must never start afresh
     int64_t generation = 0;  ///< the run's before the latest start; a status with it is an earlier engine's
     int64_t savedStep = 0;   ///< likewise
     int64_t startsWithoutProgress = 0;  ///< in a row, each interrupted before it had saved anything

@@ -140,8 +140,8 @@ void QueueRunner::start(const QueueEntry& entry, const std::shared_ptr<DeviceCla
     }
     try {  // for a later runner, should the engine have to be stopped without its folder
         claim->update({.devices = entry.devices.identities,
-                      .run = entry.folder,
-                      .process = children_.at(entry.id).process()});
+                       .run = entry.folder,
+                       .process = children_.at(entry.id).process()});
     } catch (const std::system_error& error) {
         log_.warn(error.what());
     }

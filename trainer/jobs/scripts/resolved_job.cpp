@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "trainer/config/limits.h"
 #include "trainer/config/device_names.h"
+#include "trainer/config/limits.h"
 
 namespace reelsmith {
 namespace {
@@ -46,8 +46,7 @@ void assignRanks(ResolvedJob& job) {
         job.ranksPerNode = job.onGpus ? *spec.gpus : spec.cpuRanks.value_or(1);
     } else {
         const TextList& devices = job.config.list("devices");
-        const auto cpus =
-            std::ranges::count(devices, "cpu", canonicalDeviceName);
+        const auto cpus = std::ranges::count(devices, "cpu", canonicalDeviceName);
         if (cpus > 0 && cpus < std::ssize(devices)) job.config.reject("devices", "mixes the CPU with GPUs");
         job.onGpus = cpus == 0;
         job.ranksPerNode = std::max<int64_t>(1, std::ssize(devices));

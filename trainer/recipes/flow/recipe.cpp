@@ -1,9 +1,9 @@
 #include "trainer/recipes/flow/recipe.h"
 
 #include "trainer/dataloader/clip_source.h"
+#include "trainer/dataloader/encodings.h"
 #include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/diffusion/flow.h"
-#include "trainer/dataloader/encodings.h"
 #include "trainer/recipes/common/captions/caption_checks.h"
 #include "trainer/recipes/common/video/encoders.h"
 #include "trainer/recipes/common/video/lora.h"

@@ -191,5 +191,5 @@ REGISTER_TEST(TestCaching)
 
 }  // namespace tst_caching
 
-#include "tst_caching.moc"
 #include "trainer/engine/setup/data_loading.h"
+#include "tst_caching.moc"

@@ -2,7 +2,6 @@
 
 #include <ATen/record_function.h>
 
-
 #include "tests/support/testing.h"
 #include "trainer/distributed/parallel/strategy.h"
 #include "trainer/nn/checkpoint.h"
@@ -152,5 +151,5 @@ REGISTER_TEST(TestStrategy)
 
 }  // namespace tst_strategy
 
-#include "tst_strategy.moc"
 #include "trainer/distributed/thread_ranks.h"
+#include "tst_strategy.moc"

@@ -123,5 +123,5 @@ REGISTER_TEST(TestTrainingText)
 
 }  // namespace tst_training_text_oracle
 
-#include "tst_training_text_oracle.moc"
 #include "trainer/engine/setup/data_loading.h"
+#include "tst_training_text_oracle.moc"

@@ -1,8 +1,8 @@
 #include "trainer/recipes/common/captions/caption_checks.h"
 
 #include "trainer/base/text/strings.h"
-#include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/dataloader/encodings.h"
+#include "trainer/dataset/scan/encoded_clip.h"
 
 namespace reelsmith {
 namespace {
