@@ -1,5 +1,5 @@
 # An ordinary build only compiles the targets, which keeps them in step with the code and under lint.
-reelsmith_layer(fuzzing FOLDER . SOURCES entry.cpp USES catalog formats)
+reelsmith_layer(fuzzing FOLDERS . SOURCES entry.cpp USES catalog formats)
 reelsmith_link_folder(${PROJECT_SOURCE_DIR}/tests/support ${PROJECT_BINARY_DIR}/include/fuzzing/tests/support)
 foreach(name config pytorch safetensors)
   if(REELSMITH_FUZZ)

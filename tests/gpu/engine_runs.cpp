@@ -37,11 +37,11 @@ public:
         // Dropout masks differ from one kind of device to another.
         common_ =
             joined(recipe.briefSettings(),
-                   recipe.supported({"model.dropout=0", "model.lora_dropout=0", "train.tf32=false",
-                                     "train.batch_size=2", "optimizer.lr=1e-3", "optimizer.schedule=constant",
-                                     "critic.updates=1", "cache.path=" + (engineCase.folder / "cache").string(),
-                                     "devices=" + checks.device().str(),
-                                     fmt::format("train.steps={}", comparedSteps)}));
+                   recipe.supported(
+                       {"model.dropout=0", "model.lora_dropout=0", "train.tf32=false", "train.batch_size=2",
+                        "optimizer.lr=1e-3", "optimizer.schedule=constant", "critic.updates=1",
+                        "cache.path=" + (engineCase.folder / "cache").string(),
+                        "devices=" + checks.device().str(), fmt::format("train.steps={}", comparedSteps)}));
         const std::string kind = loadConfig(recipeCatalog(), recipe.file(), {}).schema().recipe;
         if (!engineCase.clips.empty() && kind != "pose" && kind != "distill")
             common_.push_back("data.path=" + engineCase.clips.string());
@@ -52,7 +52,7 @@ public:
         attempt("on the CPU", [&] {
             exact_ = train({"devices=cpu", "train.precision=fp32"});
             frozenReference_ = train(joined(frozenByLr(), {"devices=cpu", "train.precision=fp32",
-                                                    fmt::format("train.steps={}", frozenSteps)}));
+                                                           fmt::format("train.steps={}", frozenSteps)}));
         });
         if (frozenReference_.empty()) return;
         compareTraining("fp32", {"train.precision=fp32"}, exact_, 2e-3);

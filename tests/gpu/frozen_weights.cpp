@@ -9,7 +9,7 @@ namespace reelsmith::gpu {
 namespace {
 
 struct FrozenResult {
-    Tensor gradients;          ///< of three steps, in a row
+    Tensor gradients;            ///< of three steps, in a row
     int64_t residentBlocks = 0;  ///< that layers could read without a copy
 };
 

@@ -56,9 +56,10 @@ std::vector<CheckGroup> engineGroups(const Options& options, const fs::path& fol
     for (const testing::RecipeCase& recipe : testing::recipeCases()) {
         if (!recipe.hasOwnNetworks) continue;
         const EngineCase engineCase{recipe, folder / std::to_string(groups.size()),
-                                options.clips.empty() ? fs::path() : fs::absolute(options.clips), gpus};
+                                    options.clips.empty() ? fs::path() : fs::absolute(options.clips), gpus};
         fs::create_directories(engineCase.folder);
-        groups.push_back({"Engine: " + recipe.name, [engineCase](Checks& checks) { checkEngine(checks, engineCase); }});
+        groups.push_back(
+            {"Engine: " + recipe.name, [engineCase](Checks& checks) { checkEngine(checks, engineCase); }});
     }
     return groups;
 }

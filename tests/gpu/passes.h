@@ -12,8 +12,10 @@ struct Mode {
 
 /// Has the engine's TrainStep accumulate the gradients of the mean of `lossOf` over some micro-batches.
 inline void forwardBackward(const Mode& mode, const ParallelStrategy::Backward& backward,
-                            const std::function<Tensor(int64_t microBatch)>& lossOf, int64_t microBatches = 1) {
-    const Update update{.losses = [&](const Batch& batch) { return Losses{{"loss", lossOf(batch.indices.at(0))}}; }};
+                            const std::function<Tensor(int64_t microBatch)>& lossOf,
+                            int64_t microBatches = 1) {
+    const Update update{
+        .losses = [&](const Batch& batch) { return Losses{{"loss", lossOf(batch.indices.at(0))}}; }};
     Batch batch;
     const auto batchAt = [&](int64_t index) -> const Batch& { return batch = {.indices = {index}}; };
     TrainStep step({.device = mode.device, .precision = mode.precision},

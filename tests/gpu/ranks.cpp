@@ -54,14 +54,15 @@ Tensor gradients(DistributedContext& dist, Device device, ParallelStrategy::Kind
     const auto lossOf = [&](int64_t microBatch) {
         const std::string clip = fmt::format("clip {}", microBatch * ranks + dist.world().rank);
         return unet(random(clip, {1, 2, 4, 4, 4}, device), toDevice(at::tensor({500}, at::kLong), device),
-                    random("text", {1, 5, 16}, device), {}).square().mean();
+                    random("text", {1, 5, 16}, device), {})
+            .square()
+            .mean();
     };
     forwardBackward({device}, strategy.makeBackward(trained), lossOf, batches / ranks);
     std::vector<Tensor> row;
     row.reserve(shards.size());
     for (const LocalShard& shard : shards)
-        row.push_back(
-            gatherFullTensor({shard.local.grad(), shard.shape}, strategy.shardGroup()).flatten());
+        row.push_back(gatherFullTensor({shard.local.grad(), shard.shape}, strategy.shardGroup()).flatten());
     return at::cat(row);
 }
 

@@ -30,8 +30,8 @@ inline CheckReport reportOn(const Config& config, const EstimateLimits& limits =
         job.compute.precision = limits.gpuPrecision;
         capacity.occupant = "a test";
     }
-    addEstimate(report,
-                {job, limits.make, RunFolder(scratch / "run"), 0, capacity, limits.disk, limits.host}, log);
+    addEstimate(report, {job, limits.make, RunFolder(scratch / "run"), 0, capacity, limits.disk, limits.host},
+                log);
     if (!report.estimate && limits.onGpu) throw std::runtime_error(report.warnings.back());
     return report;
 }

@@ -12,6 +12,7 @@
 #include "trainer/config/reference.h"
 #include "trainer/engine/device/host_allocator.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/weights/tensor.h"
 
 namespace reelsmith {
 namespace {

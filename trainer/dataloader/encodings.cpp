@@ -6,7 +6,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/dataloader/clip_source.h"
-#include "trainer/nn/autocast.h"
+#include "trainer/ops/autocast.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {

@@ -217,12 +217,13 @@ MemoryAdvice adviseOnMemory(const Job& job, const Peak& peak, int64_t available,
 
 std::string adviseOnHostMemory(const Config& config, int64_t needed, int64_t available) {
     const bool canQuantize = (config.flag("parallel.offload_frozen") || config.integer(residentBlocks) > 0) &&
-                           config.text("train.frozen_precision") != "int8";
+                             config.text("train.frozen_precision") != "int8";
     return fmt::format(
         "The host's memory will not fit: what is offloaded and the copy for a checkpoint bring it to {}, and "
         "{} is available. Offload less, {}set optimizer.kind to adamw8bit, or shard with parallel.strategy, "
         "which saves without a copy.",
-        formatBytes(needed), formatBytes(available), canQuantize ? "set train.frozen_precision to int8, " : "");
+        formatBytes(needed), formatBytes(available),
+        canQuantize ? "set train.frozen_precision to int8, " : "");
 }
 
 TextList adviseOnDisk(const Job& job, const DryRun& dryRun, const Estimate& estimate,

@@ -135,8 +135,7 @@ CacheNeeds cacheNeeds(const Job& job, const DryRun& dryRun) {
     }
     const Subset& validation = job.data.validation();
     for (const int64_t index : validation.members)
-        add(*validation.source, index, static_cast<double>(job.dataOptions.validationDraws),
-            maxLatentBytes);
+        add(*validation.source, index, static_cast<double>(job.dataOptions.validationDraws), maxLatentBytes);
     needs.bytes = std::llround(bytes + texts.fill(needs));
     return needs;
 }

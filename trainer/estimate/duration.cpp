@@ -19,7 +19,8 @@ struct Benchmark {
 };
 
 /// Runs `forward` and its backward pass, which is twice the work, or for attention two and a half times.
-std::function<void()> forwardAndBackward(const std::vector<Tensor>& inputs, const std::function<Tensor()>& forward) {
+std::function<void()> forwardAndBackward(const std::vector<Tensor>& inputs,
+                                         const std::function<Tensor()>& forward) {
     return [=] {
         const Tensor output = forward();
         torch::autograd::grad({output}, inputs, {output.detach()});
@@ -30,8 +31,7 @@ std::function<void()> forwardAndBackward(const std::vector<Tensor>& inputs, cons
 class KernelTimer {
 public:
     KernelTimer(const Compute& compute, const AdamWOptions& optimizer)
-        : options_(at::device(compute.device).dtype(compute.precision)),
-          optimizer_(optimizer) {}
+        : options_(at::device(compute.device).dtype(compute.precision)), optimizer_(optimizer) {}
 
     double seconds(const Workload& work) {
         double sum = 0;
@@ -83,7 +83,8 @@ private:
             case Kind::Matmul: {
                 const Tensor x = ones({128 * scale, size});
                 const Tensor weight = ones({size, size});
-                return {forwardAndBackward({x, weight}, [=] { return ops::linear(x, weight); }), times(x, 6 * size)};
+                return {forwardAndBackward({x, weight}, [=] { return ops::linear(x, weight); }),
+                        times(x, 6 * size)};
             }
             case Kind::Convolution: {
                 const Tensor x = ones({2 * scale, 16, 16, size});
@@ -178,11 +179,11 @@ Duration estimateDuration(const Scenario& run, const std::map<int, ExampleSample
         for (const auto& [name, count] : cache.texts)
             duration.encoding += count * seconds(dryRun.texts.at(name).workload) / ranks;
     }
-    const auto samples = static_cast<double>(std::ssize(job.data.validation().members) *
-                                            run.data.validationDraws);
-    duration.validation =
-        (seconds(dryRun.meanValidation) + encodingPerUse) * samples / ranks *
-        std::max(timesDue(job, schedule.validation, stepsDone), timesDue(job, schedule.checkpoint, stepsDone));
+    const auto samples =
+        static_cast<double>(std::ssize(job.data.validation().members) * run.data.validationDraws);
+    duration.validation = (seconds(dryRun.meanValidation) + encodingPerUse) * samples / ranks *
+                          std::max(timesDue(job, schedule.validation, stepsDone),
+                                   timesDue(job, schedule.checkpoint, stepsDone));
     duration.previews = seconds(dryRun.allPreviews) * timesDue(job, schedule.preview, stepsDone);
     return duration;
 }

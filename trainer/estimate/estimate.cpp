@@ -45,9 +45,7 @@ public:
                      .trainableParameters = dryRun_.trainedElements(),
                      .frozenParameters = dryRun_.frozenElements(),
                      .inUseBy = request.capacity.occupant};
-        if (cache_.bytes > 0)
-            estimate_.cacheBytes =
-                std::min(cache_.bytes, job_->cacheOptions.maxBytes);
+        if (cache_.bytes > 0) estimate_.cacheBytes = std::min(cache_.bytes, job_->cacheOptions.maxBytes);
         if (cache_.bytes > estimate_.cacheBytes) {
             log.warn(
                 fmt::format("the encodings take {}, more than cache.max_gb, so the rest will be encoded at "
@@ -101,8 +99,8 @@ private:
     }
 
     WhatIf whatIf() {
-        const auto fitsHost = [this,
-                                capacity = job_->compute.device.is_cpu() ? 0 : availableHostBytes()](const Config& config) {
+        const auto fitsHost = [this, capacity = job_->compute.device.is_cpu() ? 0 : availableHostBytes()](
+                                  const Config& config) {
             return capacity == 0 || hostBytes(scenario(config), programBytes_) <= capacity;
         };
         WhatIf whatIf{[this](const Config& config) { return peakWith(config); }, fitsHost};
@@ -124,9 +122,9 @@ private:
                                                             : " on each GPU";
         facts_.emplace_back(
             "Memory",
-            fmt::format(
-                "{}{} at the peak, during {}{}", formatBytes(peak.bytes), whose, peak.during,
-                ofFree(capacity.bytes, capacity.device.empty() ? "available" : "available on " + capacity.device)));
+            fmt::format("{}{} at the peak, during {}{}", formatBytes(peak.bytes), whose, peak.during,
+                        ofFree(capacity.bytes,
+                               capacity.device.empty() ? "available" : "available on " + capacity.device)));
         facts_.emplace_back("Of that", describeParts(peak));
         if (capacity.bytes == 0 || peak.bytes <= capacity.bytes) return;
         MemoryAdvice advice = adviseOnMemory(*job_, peak, capacity.bytes, whatIf());

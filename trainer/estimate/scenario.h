@@ -28,7 +28,9 @@ struct Scenario {
     /// Whether the steps get pixels from the loader, and not cached latents.
     bool readsPixels() const { return cache.mode != CacheOptions::Mode::Ahead || overflowsCache; }
     /// Of the largest sample, as the loader prefetches it.
-    int64_t prefetchedSampleBytes() const { return readsPixels() ? dryRun.sampleBytes : dryRun.encodedSampleBytes; }
+    int64_t prefetchedSampleBytes() const {
+        return readsPixels() ? dryRun.sampleBytes : dryRun.encodedSampleBytes;
+    }
 };
 
 }  // namespace reelsmith

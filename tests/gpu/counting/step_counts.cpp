@@ -102,12 +102,14 @@ void countSteps(const Config& config, const RunFolder& folder,
         if (level == Log::Level::Error) fmt::print(stderr, "error: {}\n", message);
     });
     bool wasCounted = false;
-    spawnThreadRanks(static_cast<int>(listDevices(config).size()), Seconds(600), log, [&](DistributedContext& dist) {
-        const Job job(config, makeRecipe, dist.log(), dist.world());
-        StepMeter meter(job, folder, measured);
-        train(job, folder, dist, {.onProgress = std::ref(meter), .interrupted = [&] { return meter.isDone(); }});
-        if (dist.isMainRank()) wasCounted = meter.isDone();
-    });
+    spawnThreadRanks(
+        static_cast<int>(listDevices(config).size()), Seconds(600), log, [&](DistributedContext& dist) {
+            const Job job(config, makeRecipe, dist.log(), dist.world());
+            StepMeter meter(job, folder, measured);
+            train(job, folder, dist,
+                  {.onProgress = std::ref(meter), .interrupted = [&] { return meter.isDone(); }});
+            if (dist.isMainRank()) wasCounted = meter.isDone();
+        });
     if (!wasCounted) throw std::runtime_error("the run ended before its steps were counted");
 }
 

@@ -9,9 +9,11 @@
 #include "trainer/cli/devices/gpu_setup.h"
 #include "trainer/config/loader.h"
 #include "trainer/dataloader/batch_loader.h"
+#include "trainer/engine/setup/data_loading.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/ops/ops.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/run/control/requests.h"
 
 namespace tst_gpu_steps {
 
@@ -222,5 +224,4 @@ REGISTER_TEST(TestGpuSteps)
 
 }  // namespace tst_gpu_steps
 
-#include "trainer/engine/setup/data_loading.h"
 #include "tst_gpu_steps.moc"

@@ -180,7 +180,7 @@ private Q_SLOTS:
                                             {.memoryBytes = 8, .identity = "C", .freeBytes = 1}};
         const auto capacityBeside = [&](const TextList& held) {
             const DeviceCapacity capacity = findAvailableMemory({Device("cuda:0"), Device("cuda:1")}, gpus,
-                                                            {"A", "B"}, {{held, "other"}});
+                                                                {"A", "B"}, {{held, "other"}});
             return fmt::format("{} on {}; {}", capacity.bytes, capacity.device, capacity.occupant);
         };
         QCOMPARE(capacityBeside({"C"}), "5 on cuda:1; ");

@@ -60,7 +60,8 @@ public:
           critic_(options.criticEvery > 0 ? depth : 0, rank),
           text_(options.textBlocks, 0),
           decoder_(options.decoderBlocks, 0),
-          table_((Weights(text_.parameters) / "table").parameter("weight", {options.vocabulary, width}, {})) {}
+          table_((Weights(text_.parameters) / "table").parameter("weight", {options.vocabulary, width}, {})) {
+    }
 
     std::vector<Network> networks() override {
         return {{"model", &model_.parameters, true},
@@ -89,12 +90,12 @@ public:
 
     std::vector<Update> updates() const override {
         const auto lossOf = [this](const Tower& tower) {
-            return [&tower, name = options_.hasNegative ? "negative" : textEmbeddingName](const Batch& batch) {
-                return Losses{{"loss", tower(batch.tensors.at(name)).mean()}};
-            };
+            return [&tower, name = options_.hasNegative ? "negative" : textEmbeddingName](
+                       const Batch& batch) { return Losses{{"loss", tower(batch.tensors.at(name)).mean()}}; };
         };
         std::vector<Update> all{{"model", {"model"}, lossOf(model_)}};
-        if (options_.criticEvery > 0) all.push_back({"critic", {"critic"}, lossOf(critic_), options_.criticEvery});
+        if (options_.criticEvery > 0)
+            all.push_back({"critic", {"critic"}, lossOf(critic_), options_.criticEvery});
         return all;
     }
 

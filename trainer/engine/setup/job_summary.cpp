@@ -7,7 +7,8 @@
 #include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/engine/setup/job.h"
 #include "trainer/engine/setup/parallelize.h"
-#include "trainer/engine/train_state.h"
+#include "trainer/engine/setup/parameter_counts.h"
+#include "trainer/engine/step/train_state.h"
 
 namespace reelsmith {
 namespace {
@@ -20,53 +21,16 @@ std::string describeBuckets(const Subset& clips) {
     return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-struct ParameterCounts {
-    // In elements.
-    int64_t trained = 0;
-    int64_t averaged = 0;
-    int64_t frozen = 0;
-
-    int64_t stateBytes = 0;   ///< of all ranks together
-    int64_t deviceBytes = 0;  ///< what stays on one between steps, with the gradients
-    int64_t hostBytes = 0;    ///< what one rank has offloaded
-    double lowestRatio = INFINITY;
-    double highestRatio = 0;
-};
-
-ParameterCounts countParameters(const Job& job) {
-    const AdamWOptions optimizer = AdamWOptions::from(job.config);
-    const StorageRule rule = storageRule(job.config, job.compute);
-    const bool staysUnsharded = rule.trainedShardCount > rule.frozenShardCount;  // under zero2
-    auto trainableByNetwork = selectTrainableParameters(*job.recipe, job.config);
-    ParameterCounts counts;
-    for (const Network& network : job.recipe->networks()) {
-        const TrainableParams& trainable = trainableByNetwork[network.name];
-        const std::vector<ParamInfo> tensors = paramInfos(
-            *network.parameters, [&](const std::string& name) { return trainable.contains(name); });
-        const std::vector<StoragePolicy> policies = rule(tensors);
-        for (size_t i = 0; i < tensors.size(); ++i) {
-            const ParamInfo& tensor = tensors[i];
-            counts.deviceBytes += policies[i].deviceBytes(tensor);
-            counts.hostBytes += policies[i].hostBytes(tensor);
-            (tensor.trains ? counts.trained : counts.frozen) += tensor.elements();
-            if (!tensor.trains) continue;
-            if (staysUnsharded) counts.deviceBytes += policies[i].unshardedBytes(tensor);
-            if (network.usesEma && job.config.real("ema.decay") > 0) counts.averaged += tensor.elements();
-            counts.stateBytes += optimizer.stateBytes(tensor.elements());
-            counts.lowestRatio = std::min(counts.lowestRatio, trainable.at(tensor.name).lrRatio);
-            counts.highestRatio = std::max(counts.highestRatio, trainable.at(tensor.name).lrRatio);
-        }
-    }
-    counts.deviceBytes += (4 * counts.trained + counts.stateBytes) / rule.trainedShardCount;
-    (job.config.flag("parallel.offload_ema") ? counts.hostBytes : counts.deviceBytes) +=
-        4 * counts.averaged / rule.trainedShardCount;
-    return counts;
-}
-
-std::string describeMemory(const ParameterCounts& counts, const WorldInfo& world) {
-    std::string text = fmt::format("{}{} before activations", formatBytes(counts.deviceBytes),
-                                   world.size > 1 ? " a rank" : "");
-    if (counts.hostBytes > 0) text += fmt::format(", and {} on the host", formatBytes(counts.hostBytes));
+/// What one rank holds between steps, with the gradients.
+std::string describeMemory(const Job& job, const ParameterCounts& counts) {
+    const int64_t shards = storageRule(job.config, job.compute).trainedShardCount;
+    int64_t device = counts.deviceWeightBytes + counts.unshardedBytes +
+                     (4 * counts.trained + counts.optimizerBytes) / shards;
+    int64_t host = counts.hostWeightBytes;
+    (EmaOptions::from(job.config).offload ? host : device) += 4 * counts.ema / shards;
+    std::string text = fmt::format("{}{} before activations", formatBytes(device),
+                                   job.compute.world.size > 1 ? " a rank" : "");
+    if (host > 0) text += fmt::format(", and {} on the host", formatBytes(host));
     return text;
 }
 
@@ -100,8 +64,9 @@ std::string describeCaching(const Job& job) {
 }  // namespace
 
 std::vector<std::pair<std::string, std::string>> Job::describe() const {
-    const ParameterCounts counts = countParameters(*this);
-    const int64_t saved = 4 * (counts.trained + counts.averaged) + counts.stateBytes;
+    ParameterCounts counts;
+    for (const ParameterCounts& network : countParameters(*this)) counts += network;
+    const int64_t saved = 4 * (counts.trained + counts.ema) + counts.optimizerBytes;
 
     const char* sample = config.info().takesClips() ? "clip" : "prompt";
     std::string clips = pluralize(std::ssize(data.training().members), sample);
@@ -109,9 +74,9 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
     if (const auto held = std::ssize(data.validation().members); held > 0)
         clips += fmt::format(", and {} for validation", held);
     const double peak = LrSchedule::from(config, plan).peak;
-    std::string rate = fmt::format("{:.3g}", peak * counts.highestRatio);
-    if (counts.lowestRatio < counts.highestRatio)
-        rate.insert(0, fmt::format("{:.3g} to ", peak * counts.lowestRatio));
+    std::string rate = fmt::format("{:.3g}", peak * counts.maxLrRatio);
+    if (counts.minLrRatio < counts.maxLrRatio)
+        rate.insert(0, fmt::format("{:.3g} to ", peak * counts.minLrRatio));
 
     return {{"Recipe", config.schema().title},
             {"Device", compute.description},
@@ -124,7 +89,7 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
             {"Peak rate", rate},
             {"Parameters",
              fmt::format("{} trained, {} frozen", formatCount(counts.trained), formatCount(counts.frozen))},
-            {"Memory", describeMemory(counts, compute.world)},
+            {"Memory", describeMemory(*this, counts)},
             {"Checkpoint", formatBytes(saved) + " each"}};
 }
 

@@ -27,8 +27,8 @@ std::vector<ParameterCounts> countParameters(const Job& job) {
     std::vector<ParameterCounts> all;
     for (const Network& network : job.recipe->networks()) {
         const TrainableParams& trainable = trainableByNetwork[network.name];
-        const std::vector<ParamInfo> tensors =
-            paramInfos(*network.parameters, [&](const std::string& name) { return trainable.contains(name); });
+        const std::vector<ParamInfo> tensors = paramInfos(
+            *network.parameters, [&](const std::string& name) { return trainable.contains(name); });
         const std::vector<StoragePolicy> policies = rule(tensors);
         ParameterCounts& counts = all.emplace_back();
         for (size_t i = 0; i < tensors.size(); ++i) {

@@ -61,8 +61,8 @@ struct AllocationTrace {
     struct Allocation {
         int64_t bytes = 0;
         MemoryCategory category = MemoryCategory::Activations;
-        /// The weight that was cast, or the first of a block that was unsharded. That has no bytes here, since
-        /// they depend on its StoragePolicy.
+        /// The weight that was cast, or the first of a block that was unsharded. That has no bytes here,
+        /// since they depend on its StoragePolicy.
         ParameterIndex parameter;
     };
     std::vector<Allocation> allocations;

@@ -16,7 +16,8 @@ int64_t bytesOf(const NamedTensors& tensors) {
 /// The work on a sample is taken to be proportional to this.
 double sizeOf(const ExampleSample& example) {
     const NamedTensors& tensors = example.sample.tensors;
-    const int64_t size = tensors.contains(latentMeanName) ? tensors.at(latentMeanName).numel() : bytesOf(tensors);
+    const int64_t size =
+        tensors.contains(latentMeanName) ? tensors.at(latentMeanName).numel() : bytesOf(tensors);
     return static_cast<double>(std::max<int64_t>(size, 1));
 }
 
@@ -27,7 +28,8 @@ void describeNetworks(FakeTrainer& trainer, DryRun& result) {
     result.listsPreviewTexts = !recipe.encoders().previewTexts.empty();
     for (size_t index = 0; const Network& network : recipe.networks()) {
         double updatesPerStep = 0;
-        for (const Update& update : recipe.updates()) updatesPerStep += update.trains(network) ? update.frequency() : 0;
+        for (const Update& update : recipe.updates())
+            updatesPerStep += update.trains(network) ? update.frequency() : 0;
         for (const ParamInfo& tensor : result.networks[index++].tensors) {
             if (tensor.trains)
                 result.trained.push_back({tensor.name, tensor.elements(), network.usesEma, updatesPerStep});
@@ -36,7 +38,8 @@ void describeNetworks(FakeTrainer& trainer, DryRun& result) {
 }
 
 /// Embeds one sample's texts, and returns the embeddings.
-NamedTensors traceTextEncoders(FakeTrainer& trainer, const Job& job, const SampleRequest& request, DryRun& result) {
+NamedTensors traceTextEncoders(FakeTrainer& trainer, const Job& job, const SampleRequest& request,
+                               DryRun& result) {
     const Encoders encoders = job.recipe->encoders();
     const auto texts = trainer.encodings().textsOf(*job.data.training().source, request.index);
     NamedTensors embeddings;
@@ -47,7 +50,8 @@ NamedTensors traceTextEncoders(FakeTrainer& trainer, const Job& job, const Sampl
             const auto bytes = static_cast<int64_t>(embedding.nbytes());
             Workload own = tracedWorkload();
             addWorkload(own, std::exchange(before, own), -1);
-            result.texts[name] = {own, bytes, encoders.at(name).text->maxLength > 0 ? bytes / embedding.size(0) : 0};
+            result.texts[name] = {own, bytes,
+                                  encoders.at(name).text->maxLength > 0 ? bytes / embedding.size(0) : 0};
         }
     });
     return embeddings;
@@ -82,7 +86,8 @@ void traceSteps(FakeTrainer& trainer, const Job& job, const Config& config,
                 const std::vector<ExampleSample>& examples, DryRun& result) {
     const ExampleSample& largest = *std::ranges::max_element(examples, {}, sizeOf);
     double meanSize = 0;  // as a fraction of the largest
-    for (const ExampleSample& example : examples) meanSize += example.share * sizeOf(example) / sizeOf(largest);
+    for (const ExampleSample& example : examples)
+        meanSize += example.share * sizeOf(example) / sizeOf(largest);
 
     // The second micro-batch is the first to meet gradients that are already there, and the rest are like it.
     const DataOptions data = DataOptions::from(config);
@@ -92,7 +97,8 @@ void traceSteps(FakeTrainer& trainer, const Job& job, const Config& config,
     addWorkload(result.meanStep, result.step.workload,
                 meanSize * static_cast<double>(accumulated) / static_cast<double>(traced));
 
-    const int64_t batchSize = std::min(data.batchSize, std::ssize(job.data.validation().members) * data.validationDraws);
+    const int64_t batchSize =
+        std::min(data.batchSize, std::ssize(job.data.validation().members) * data.validationDraws);
     if (batchSize == 0) return;
     result.validation = trainer.traceValidationStep(largest, batchSize);
     addWorkload(result.meanValidation, result.validation.workload, meanSize / static_cast<double>(batchSize));
@@ -110,7 +116,8 @@ void tracePreviews(const Job& job, Config config, const Job::RecipeFactory& make
         return first;
     };
     if (config.has("preview.clips") && !job.recipe->sourceFps()) {
-        const int64_t clips = std::min(config.integer("preview.clips"), std::ssize(job.data.examples().members));
+        const int64_t clips =
+            std::min(config.integer("preview.clips"), std::ssize(job.data.examples().members));
         config = config.with("preview.clips", firstBatchOf(clips));
     } else if (config.info().sampling.prompts && config.has("preview.batch_size")) {
         TextList prompts = config.list("preview.prompts");

@@ -53,7 +53,8 @@ AllocationTrace FakeTrainer::trace(const std::function<void()>& activity) {
     });
 }
 
-AllocationTrace FakeTrainer::traceTrainStep(const ExampleSample& example, int64_t batchSize, int64_t microBatches) {
+AllocationTrace FakeTrainer::traceTrainStep(const ExampleSample& example, int64_t batchSize,
+                                            int64_t microBatches) {
     const auto backward = [this](const Tensor& loss, bool /*isLast*/) {
         if (loss.requires_grad()) loss.backward();
         shardTracer_.reshardAll();
@@ -78,7 +79,9 @@ AllocationTrace FakeTrainer::traceValidationStep(const ExampleSample& example, i
 
 AllocationTrace FakeTrainer::tracePreviews(const Subset& examples) {
     return trace([&] {
-        renderPreviews(*recipe_, compute_, encodings_, [&] { return std::cref(examples); }, [](const auto&, const auto&) {}, [] {});
+        renderPreviews(
+            *recipe_, compute_, encodings_, [&] { return std::cref(examples); },
+            [](const auto&, const auto&) {}, [] {});
     });
 }
 

@@ -8,8 +8,8 @@
 
 namespace reelsmith {
 
-/// A ParameterProvider for fake tensors, which reads and moves nothing. It marks in the trace when ShardManager
-/// would have each block unsharded, so that one dry run serves for every StoragePolicy.
+/// A ParameterProvider for fake tensors, which reads and moves nothing. It marks in the trace when
+/// ShardManager would have each block unsharded, so that one dry run serves for every StoragePolicy.
 class ShardTracer final : public ParameterProvider {
 public:
     /// Before `parameters` is loaded. `network` is its index, and `tensors` are all that it has.
@@ -27,7 +27,7 @@ private:
 
     std::vector<ParameterIndex> units_;                              // the first tensor of each
     std::map<std::pair<int, std::string>, ParameterIndex> tensors_;  // by unit and name
-    std::map<int, size_t> unsharded_;                                     // by unit: its allocation in the trace
+    std::map<int, size_t> unsharded_;                                // by unit: its allocation in the trace
     std::set<int> pinned_;
     std::vector<int> inBackward_;
 };

@@ -5,7 +5,8 @@ namespace reelsmith {
 HeapModel::Block CachingAllocatorModel::allocate(int64_t bytes) {
     constexpr int64_t alignment = 512;
     if (bytes == 0) return {};
-    const HeapModel::Block block = segmentFor(bytes).allocate((bytes + alignment - 1) / alignment * alignment);
+    const HeapModel::Block block =
+        segmentFor(bytes).allocate((bytes + alignment - 1) / alignment * alignment);
     if (capacity_ > 0 && reservedBytes() > capacity_) {
         small_.unmapUnused();
         large_.unmapUnused();

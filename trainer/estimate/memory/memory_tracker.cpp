@@ -3,10 +3,12 @@
 namespace reelsmith {
 
 MemoryTracker::Allocation MemoryTracker::allocate(int64_t bytes, MemoryCategory category) {
-    const HeapModel::Block block = std::visit([&](auto& allocator) { return allocator.allocate(bytes); }, allocator_);
+    const HeapModel::Block block =
+        std::visit([&](auto& allocator) { return allocator.allocate(bytes); }, allocator_);
     live_.at(static_cast<size_t>(category)) += bytes;
     liveBytes_ += bytes;
-    const int64_t reserved = std::visit([](const auto& allocator) { return allocator.reservedBytes(); }, allocator_);
+    const int64_t reserved =
+        std::visit([](const auto& allocator) { return allocator.reservedBytes(); }, allocator_);
     // A GPU's allocator keeps what an earlier activity has freed, so its peak is where most is in use.
     const bool isPeak = std::holds_alternative<HeapModel>(allocator_)
                             ? std::pair(reserved, liveBytes_) > std::pair(maxReserved_, liveAtPeak_)

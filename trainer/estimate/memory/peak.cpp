@@ -14,9 +14,10 @@ namespace {
 /// What running adds to a process: library code, generated kernels, graphs, decoders and encoders.
 constexpr int64_t runningBytes = int64_t{100} << 20U;
 
-constexpr std::array categoryNames{"Trained weights", "Frozen weights",   "Gradients",       "Optimizer state",
-                              "Moving average",  "16-bit weights",   "Activations",     "Blocks in transit",
-                              "Checkpoint copy", "Clips read ahead", "Allocator slack", "Program"};
+constexpr std::array categoryNames{"Trained weights",  "Frozen weights",    "Gradients",
+                                   "Optimizer state",  "Moving average",    "16-bit weights",
+                                   "Activations",      "Blocks in transit", "Checkpoint copy",
+                                   "Clips read ahead", "Allocator slack",   "Program"};
 
 /// LibTorch rounds each pinned allocation up to a power of two.
 int64_t asPinned(int64_t bytes) {
@@ -68,8 +69,7 @@ int64_t hostBytes(const Scenario& run, int64_t programBytes) {
         }
     }
     eachRank += largest;
-    eachRank +=
-        run.data.prefetchDepth() * asPinned(run.prefetchedSampleBytes());
+    eachRank += run.data.prefetchDepth() * asPinned(run.prefetchedSampleBytes());
     const int64_t copy = run.shardCount() == 1 ? checkpointBytes(run.config, dryRun) : 0;
     return run.job.compute.world.localSize * eachRank + copy;
 }

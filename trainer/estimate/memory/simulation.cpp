@@ -29,7 +29,10 @@ struct BlockBytes {
 /// How one rank stores a network.
 struct StoredNetwork {
     StoredNetwork(const DryRun::NetworkInfo& network, const StorageRule& rule, bool staysUnsharded)
-        : role(network.role), tensors(&network.tensors), policies(rule(network.tensors)), blocks(policies.size()) {
+        : role(network.role),
+          tensors(&network.tensors),
+          policies(rule(network.tensors)),
+          blocks(policies.size()) {
         std::map<std::string_view, size_t> firstTensors;
         for (size_t i = 0; i < policies.size(); ++i) {
             const ParamInfo& tensor = network.tensors[i];
@@ -130,11 +133,13 @@ private:
         const DryRun& dryRun = run_.dryRun;
         // The loader's queue is on the host. A GPU has only the next batch's samples.
         const int64_t samples = onCpu_ ? run_.data.prefetchDepth() : run_.data.batchSize;
-        const Allocation prefetched = memory_.allocate(samples * run_.prefetchedSampleBytes(), MemoryCategory::Prefetch);
+        const Allocation prefetched =
+            memory_.allocate(samples * run_.prefetchedSampleBytes(), MemoryCategory::Prefetch);
         if (encodersStay_) {
             int64_t gradientBytes = 0;  // a step's later micro-batches are encoded beside them
             for (const auto& tensor : dryRun.trained) gradientBytes += localBytes(tensor);
-            const Allocation gradients = memory_.allocate(run_.accumulates ? gradientBytes : 0, MemoryCategory::Gradients);
+            const Allocation gradients =
+                memory_.allocate(run_.accumulates ? gradientBytes : 0, MemoryCategory::Gradients);
             replay(dryRun.textEncoding, "encoding");
             replay(dryRun.clipEncoding, "encoding");
             memory_.free(gradients);
@@ -155,7 +160,8 @@ private:
     void preview(bool promptsAreCached) {
         const AllocationTrace& trace = run_.dryRun.previews;
         memory_.setActivity("previews");
-        if (!promptsAreCached || run_.cache.mode == CacheOptions::Mode::Off) loadThoseUsed(trace, Role::TextEncoder);
+        if (!promptsAreCached || run_.cache.mode == CacheOptions::Mode::Off)
+            loadThoseUsed(trace, Role::TextEncoder);
         bool isEmbedding = run_.dryRun.embedsFirst;
         if (!isEmbedding) loadThoseUsed(trace, Role::PixelCodec);
         replay(trace, "previews", [&](int network) {
@@ -169,7 +175,8 @@ private:
 
     /// `beforeBlock` is given the network of each block that is about to run. One that is then not loaded has
     /// its results in the cache, and its weights take nothing.
-    void replay(const AllocationTrace& trace, const char* activity, const std::function<void(int)>& beforeBlock = {}) {
+    void replay(const AllocationTrace& trace, const char* activity,
+                const std::function<void(int)>& beforeBlock = {}) {
         if (trace.events.empty()) return;
         memory_.setActivity(activity);
         std::vector<Allocation> unsharded;
@@ -205,10 +212,12 @@ private:
         for (auto i = std::ssize(sizes) - 1; i >= 0; --i) {
             const auto& [bytes, category, parameter] = trace.allocations[i];
             sizes[i] = bytes;
-            if (category == MemoryCategory::Gradients) sizes[i] = gradientsAreInBuckets ? 0 : bytes / run_.shardCount();
+            if (category == MemoryCategory::Gradients)
+                sizes[i] = gradientsAreInBuckets ? 0 : bytes / run_.shardCount();
             if (!parameter.isKnown()) continue;
             const StoredNetwork& network = networks_[parameter.network];
-            if (category == MemoryCategory::WeightCasts && network.policies[parameter.tensor].readDtype != at::kFloat)
+            if (category == MemoryCategory::WeightCasts &&
+                network.policies[parameter.tensor].readDtype != at::kFloat)
                 sizes[i] = 0;
             if (category != MemoryCategory::Unsharded) continue;
             const BlockBytes& block = network.blocks[parameter.tensor];
@@ -252,7 +261,9 @@ private:
     }
 
     /// Of this rank's shard, in fp32.
-    int64_t localBytes(const DryRun::TrainedTensor& tensor) const { return 4 * tensor.elements / run_.shardCount(); }
+    int64_t localBytes(const DryRun::TrainedTensor& tensor) const {
+        return 4 * tensor.elements / run_.shardCount();
+    }
 
     void allocateLikeTrained(MemoryCategory category) {
         for (const auto& tensor : run_.dryRun.trained) memory_.allocate(localBytes(tensor), category);
@@ -267,7 +278,8 @@ private:
     void allocateOptimizerState(MemoryCategory category) {
         for (const auto& tensor : run_.dryRun.trained) {
             for (int moment = 0; moment < 2; ++moment)
-                memory_.allocate(run_.optimizer.stateBytes(tensor.elements) / 2 / run_.shardCount(), category);
+                memory_.allocate(run_.optimizer.stateBytes(tensor.elements) / 2 / run_.shardCount(),
+                                 category);
         }
     }
 

@@ -2,10 +2,10 @@
 #include "trainer/hub/hub.h"
 #include "trainer/models/wan/autoencoder_kl_wan.h"
 #include "trainer/recipes/autoencoder/model_class.h"
+#include "trainer/recipes/catalog/requirements.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/state_dict.h"
-#include "trainer/recipes/catalog/requirements.h"
 
 namespace reelsmith::autoencoder {
 namespace {

@@ -1,5 +1,6 @@
 #include "tests/support/runs.h"
 #include "trainer/dataloader/encodings.h"
+#include "trainer/engine/setup/data_loading.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/run/control/requests.h"
 #include "trainer/weights/files/safetensors.h"
@@ -191,5 +192,4 @@ REGISTER_TEST(TestCaching)
 
 }  // namespace tst_caching
 
-#include "trainer/engine/setup/data_loading.h"
 #include "tst_caching.moc"

@@ -4,6 +4,7 @@
 
 #include "tests/support/testing.h"
 #include "trainer/distributed/parallel/strategy.h"
+#include "trainer/distributed/thread_ranks.h"
 #include "trainer/nn/checkpoint.h"
 #include "trainer/nn/layers.h"
 #include "trainer/weights/forward_context.h"
@@ -151,5 +152,4 @@ REGISTER_TEST(TestStrategy)
 
 }  // namespace tst_strategy
 
-#include "trainer/distributed/thread_ranks.h"
 #include "tst_strategy.moc"

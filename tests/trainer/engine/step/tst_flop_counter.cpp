@@ -60,7 +60,9 @@ private Q_SLOTS:
                  6.0 * (2 * 8 * 6 * 32) * (16 * 9));
         QCOMPARE(flopsOf([&] { return ops::conv2d(images, ones({16, 1, 3, 3}), ones({16}), 2, 1, 16); }),
                  2.0 * (2 * 4 * 3 * 16) * 9);
-        QCOMPARE(flopsOf([&] { return ops::temporalConv(images.unsqueeze(0), ones({16, 16, 3, 1, 1}), ones({16})); }),
+        QCOMPARE(flopsOf([&] {
+                     return ops::temporalConv(images.unsqueeze(0), ones({16, 16, 3, 1, 1}), ones({16}));
+                 }),
                  2.0 * (2 * 8 * 6 * 16) * (16 * 3));
         QCOMPARE(flopsOf([&] { return at::conv3d(ones({1, 4, 3, 5, 5}), ones({8, 4, 3, 3, 3})); }),
                  2.0 * (8 * 3 * 3) * (4 * 27));
@@ -85,7 +87,8 @@ private Q_SLOTS:
         for (const bool checkpointing : {false, true}) {
             const double flops = flopsOf([&] {
                 const ForwardContext context({.gradientCheckpointing = checkpointing});
-                return checkpointBlock({ones({5, 16})}, [&](const Tensors& in) { return frozen(trained(frozen(in[0]))); });
+                return checkpointBlock({ones({5, 16})},
+                                       [&](const Tensors& in) { return frozen(trained(frozen(in[0]))); });
             });
             QCOMPARE(flops, 2.0 * 5 * 16 * 16 * (1 + 3 + 2));
         }

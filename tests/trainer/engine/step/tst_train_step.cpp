@@ -46,11 +46,13 @@ private Q_SLOTS:
     void eachPartIsAProfilerRange() {
         const Scratch scratch;
         TextList ranges = rangesOf([&] {
-            trainDemo(RunFolder(scratch.path()), {"train.steps=1", "train.accumulate=2", "ema.decay=0.9", "ema.start=0"});
+            trainDemo(RunFolder(scratch.path()),
+                      {"train.steps=1", "train.accumulate=2", "ema.decay=0.9", "ema.start=0"});
         });
         std::erase(ranges, "block");
-        QCOMPARE(ranges, (TextList{"train_step", "data", "forward", "backward", "prefetch", "data", "forward",
-                                   "backward", "clip_grad_norm", "prefetch", "optimizer_step", "ema_update"}));
+        QCOMPARE(ranges,
+                 (TextList{"train_step", "data", "forward", "backward", "prefetch", "data", "forward",
+                           "backward", "clip_grad_norm", "prefetch", "optimizer_step", "ema_update"}));
     }
 
     void utilisationCountsEveryMicroBatchAndNoRecomputation() {

@@ -35,9 +35,9 @@ private Q_SLOTS:
     void givesTheShapesOfRealKernels() {
         std::vector<Shape> fakeLayouts;
         {
-const FakeTensorMode fake;
-fakeLayouts = layoutsOfLayers();
-}
+            const FakeTensorMode fake;
+            fakeLayouts = layoutsOfLayers();
+        }
         QCOMPARE(fakeLayouts, layoutsOfLayers());
     }
 
@@ -45,7 +45,7 @@ fakeLayouts = layoutsOfLayers();
         constexpr int64_t side = 500'000;
         AllocationTrace trace;
         {
-const FakeTensorMode fake;
+            const FakeTensorMode fake;
             const Tensor x = at::ones({side, side});
             trace = traceAllocations([&] { at::mm(x, x); });
         }

@@ -2,6 +2,7 @@
 
 #include "tests/support/video_runs.h"
 #include "trainer/dataloader/batch_loader.h"
+#include "trainer/engine/setup/data_loading.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/weights/files/safetensors.h"
 
@@ -123,5 +124,4 @@ REGISTER_TEST(TestTrainingText)
 
 }  // namespace tst_training_text_oracle
 
-#include "trainer/engine/setup/data_loading.h"
 #include "tst_training_text_oracle.moc"

@@ -1,5 +1,5 @@
 #include "tests/support/video_runs.h"
-#include "tests/trainer/recipes/flow/toy_family.h"
+#include "toy_family.h"
 #include "trainer/recipes/flow/recipe.h"
 
 namespace tst_new_family {
