@@ -88,8 +88,8 @@ def measure_loader(args, _scratch):
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # the driver inherits it
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([DRIVER, "read", args.clips], **pipes) as driver:
-        for visit in range(args.visits):
-            print(visit, file=driver.stdin, flush=True)
+        for draw in range(args.draws):
+            print(draw, file=driver.stdin, flush=True)
             cut = json.loads(driver.stdout.readline())
             seconds["reelsmith"] += cut["cpu_seconds"]
             for name, read in readers.items():
@@ -97,7 +97,7 @@ def measure_loader(args, _scratch):
                 assert read(cut).shape == (16, SIDE, SIDE, 3)
                 seconds[name] += time.process_time() - started
     ratio = min(seconds[name] for name in readers) / seconds["reelsmith"]
-    rates = {name: round(args.visits / total, 1) for name, total in seconds.items()}
+    rates = {name: round(args.draws / total, 1) for name, total in seconds.items()}
     return {"clips_per_cpu_second": rates, "ratio": round(ratio, 2), "met": ratio >= 1.5}
 
 
@@ -144,7 +144,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("clips", type=Path, help="a folder of MP4 files with at least 61 frames each")
     parser.add_argument("--only", choices=measures)
-    parser.add_argument("--visits", type=int, default=120)
+    parser.add_argument("--draws", type=int, default=120)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--json", type=Path, help="also write the results to this file")
     args = parser.parse_args()

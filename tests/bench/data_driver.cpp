@@ -24,10 +24,10 @@ ClipDataset open(const std::string& path, Log& log) {
 
 /// For each number on standard input, reads the next clip, and prints the CPU time with the frames taken.
 void serveReads(const ClipDataset& dataset) {
-    for (int64_t visit = 0; std::cin >> visit;) {
+    for (int64_t draw = 0; std::cin >> draw;) {
         const std::clock_t start = std::clock();
-        const int64_t index = visit % dataset.size();
-        const ClipView cut = dataset.randomView(index, Seed(visit));
+        const int64_t index = draw % dataset.size();
+        const ClipView cut = dataset.randomView(index, Seed(draw));
         dataset.read(index, cut);
         const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
         std::cout << dumpJson({{"path", dataset.clip(index).path},

@@ -7,7 +7,7 @@ namespace reelsmith::gpu {
 struct Mode {
     Device device = at::kCPU;
     at::ScalarType precision = at::kFloat;
-    bool activationCheckpointing = false;
+    bool gradientCheckpointing = false;
 };
 
 /// Has the engine's TrainStep accumulate the gradients of the mean of `lossOf` over some micro-batches.
@@ -19,7 +19,7 @@ inline void forwardBackward(const Mode& mode, const ParallelStrategy::Backward& 
     Batch batch;
     const auto batchAt = [&](int64_t index) -> const Batch& { return batch = {.indices = {index}}; };
     TrainStep step({.device = mode.device, .precision = mode.precision},
-                   {.activationCheckpointing = mode.activationCheckpointing});
+                   {.gradientCheckpointing = mode.gradientCheckpointing});
     step.forwardBackward({update, backward}, {microBatches, batchAt});
 }
 

@@ -60,9 +60,9 @@ public:
             return toPixels(toBytes(frames));
         };
         const Compute compute = Compute::choose(config_);
-        Encodings encodings = makeEncodings(*recipe_, config_, compute, log_);
+        EncoderRunner encoderRunner = makeEncoderRunner(*recipe_, config_, compute, log_);
         renderPreviews(
-            *recipe_, compute, encodings, {},
+            *recipe_, compute, encoderRunner, {},
             [&](const std::string& caption, const Frames& frames) {
                 videos.emplace_back(caption, pixelsIn(frames));
             },

@@ -5,7 +5,8 @@
 
 namespace reelsmith {
 
-/// Randomness as a pure function. `seed / step / "noise"` names one draw, which is the same whenever
+/// Randomness as a pure function. `/` derives a seed, as jax.random.fold_in does, and reads like a path:
+/// `seed / step / "noise"` names one draw, which is the same whenever
 /// and on whichever thread it is made, so no generator state has to be saved or shared.
 /// Runs depend on these values: changing the mixing changes what a continued run trains on.
 class Seed {

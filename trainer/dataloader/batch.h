@@ -31,6 +31,7 @@ struct Sample {
 
 /// Samples with their tensors stacked along a new first dimension.
 struct Batch {
+    /// "video" [B,F,H,W,3] or, with frozen encoders, their outputs by the names in encoded_clip.h.
     NamedTensors tensors;
     std::vector<std::string> captions;
     std::vector<std::string> sources;
@@ -63,7 +64,7 @@ public:
 
     virtual NamedTensors load(const SampleRequest& request) const = 0;
     /// Equal for two requests only if load() gives the same pixels. Empty if there are none to encode.
-    virtual std::string contentKey(const SampleRequest& /*visit*/) const { return {}; }
+    virtual std::string contentKey(const SampleRequest& /*request*/) const { return {}; }
 
     struct VariantCounts {
         int64_t possible = 1;

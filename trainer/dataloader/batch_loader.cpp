@@ -6,30 +6,31 @@
 
 namespace reelsmith {
 
-BatchLoader::BatchLoader(const SampleSource& source, Prefetcher::Sampler sampler, Encodings& encodings,
-                         BrokenClips& broken, const Options& options)
+BatchLoader::BatchLoader(const SampleSource& source, Prefetcher::Sampler sampler,
+                         EncoderRunner& encoderRunner, BrokenClips& broken, const Options& options)
     : source_(&source),
-      encodings_(&encodings),
+      encoderRunner_(&encoderRunner),
       broken_(&broken),
       options_(options),
       prefetcher_(std::move(sampler), std::bind_front(&BatchLoader::load, this), options.loader) {}
 
+// A sample whose caption is dropped takes the empty prompt's embedding.
 bool BatchLoader::dropsCaption(const SampleRequest& request) const {
     return (request.seed / "caption dropout").uniform() < options_.captionDropout;
 }
 
 std::map<std::string, std::string> BatchLoader::textsOf(const SampleRequest& request) const {
-    std::map<std::string, std::string> texts = encodings_->textsOf(*source_, request.index);
-    if (encodings_->encodesText() && dropsCaption(request)) texts[textEmbeddingName].clear();
+    std::map<std::string, std::string> texts = encoderRunner_->textsOf(*source_, request.index);
+    if (encoderRunner_->encodesText() && dropsCaption(request)) texts[textEmbeddingName].clear();
     return texts;
 }
 
 NamedTensors BatchLoader::load(const SampleRequest& request) const {
-    NamedTensors tensors = encodings_->load(*source_, request);
-    if (!encodings_->encodesText() || dropsCaption(request)) tensors.erase(textEmbeddingName);
+    NamedTensors tensors = encoderRunner_->load(*source_, request);
+    if (!encoderRunner_->encodesText() || dropsCaption(request)) tensors.erase(textEmbeddingName);
     for (const auto& [name, text] : textsOf(request)) {
         if (tensors.contains(name)) continue;  // a pre-encoded clip's own
-        if (const auto cached = encodings_->cachedEmbedding(text, name)) tensors[name] = *cached;
+        if (const auto cached = encoderRunner_->cachedEmbedding(text, name)) tensors[name] = *cached;
     }
     for (auto& [name, tensor] : tensors) tensor = pinnedFor(tensor, options_.device);
     return tensors;
@@ -67,12 +68,12 @@ Batch BatchLoader::assemble(int64_t size, const std::function<Loaded()>& take) {
     std::vector<SampleRequest> requests;
     while (std::ssize(samples) < size) {
         auto [request, tensors, failure] = take();
-        encodings_->addLatents(tensors, *source_, request);
+        encoderRunner_->addLatents(tensors, *source_, request);
         for (const auto& [name, text] : textsOf(request)) {
-            if (!tensors.contains(name)) tensors[name] = encodings_->embed(text, name);
+            if (!tensors.contains(name)) tensors[name] = encoderRunner_->embed(text, name);
         }
         samples.push_back({std::move(tensors),
-                           dropsCaption(request) ? "" : encodings_->captionOf(*source_, request.index),
+                           dropsCaption(request) ? "" : encoderRunner_->captionOf(*source_, request.index),
                            source_->name(request.index)});
         requests.push_back(request);
     }
@@ -95,7 +96,7 @@ Batch BatchLoader::reload(const Batch& batch) {
 
 bool BatchLoader::isComplete(const Loaded& sample) const {
     const auto isEmbedded = [&](const auto& text) { return sample.tensors.contains(text.first); };
-    return !sample.failure && !encodings_->needsLatents(sample.tensors) &&
+    return !sample.failure && !encoderRunner_->needsLatents(sample.tensors) &&
            std::ranges::all_of(textsOf(sample.request), isEmbedded);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainer/dataloader/broken_clips.h"
-#include "trainer/dataloader/encodings.h"
+#include "trainer/dataloader/encoder_runner.h"
 #include "trainer/dataloader/prefetcher.h"
 
 namespace reelsmith {
@@ -16,8 +16,8 @@ public:
         Device device = at::kCPU;
     };
 
-    /// `source`, `encodings` and `broken` must outlive this.
-    BatchLoader(const SampleSource& source, Prefetcher::Sampler sampler, Encodings& encodings,
+    /// `source`, `encoderRunner` and `broken` must outlive this.
+    BatchLoader(const SampleSource& source, Prefetcher::Sampler sampler, EncoderRunner& encoderRunner,
                 BrokenClips& broken, const Options& options);
 
     Batch next(int64_t size);
@@ -45,7 +45,7 @@ private:
     Batch assemble(int64_t size, const std::function<Loaded()>& take);
 
     const SampleSource* source_;
-    Encodings* encodings_;
+    EncoderRunner* encoderRunner_;
     BrokenClips* broken_;
     Options options_;
     std::optional<Batch> collated_;

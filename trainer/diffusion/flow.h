@@ -25,12 +25,14 @@ struct SigmaDistribution {
     double shift = 1;
 
     static SigmaDistribution from(const Config& config);
+    /// As diffusers' compute_density_for_timestep_sampling, and then shifted.
     double sample(Seed seed) const;
 };
 
 /// [B] -> [B,1,1,1,1] in fp32
 Tensor perSample(const std::vector<double>& values, Device device);
 
+/// A scheduler's add_noise, or scale_noise.
 inline Tensor addNoise(const Tensor& clean, const Tensor& noise, const Tensor& sigmas) {
     return at::lerp(clean, noise, sigmas);
 }

@@ -24,7 +24,8 @@ struct Network {
 /// "loss", a mean over the batch that is minimised, and any other scalars to be logged.
 using Losses = NamedTensors;
 
-/// One optimizer's share of a step.
+/// A loss and the networks that it trains, which get an optimizer of their own. Most recipes have one.
+/// `distill` has two, as a GAN has: the critic's and the generator's.
 struct Update {
     /// Names its state in a checkpoint, and prefixes its metrics unless it is the first update.
     std::string name;

@@ -14,7 +14,7 @@ struct RunContext {
     const RunFolder& folder;
     const std::optional<Manifest>& checkpoint;  ///< that the run continues from
     ParallelStrategy& strategy;
-    RunWriter* writer;  ///< null but on rank 0
+    RunWriter* writer;  ///< null except on rank 0
     const std::function<bool()>& interrupted;
 
     DistributedContext& dist() const { return strategy.dist(); }

@@ -22,10 +22,10 @@ Trainer::Trainer(const RunContext& run)
       accumulationSteps_(run.job.config.integer("train.accumulate")),
       schedule_(TaskSchedule::of(run.job)),
       trainStep_(run.job.compute, stepOptions(run)),
-      encodings_(makeEncodings(*run.job.recipe, run.job.config, run.job.compute, run.log())),
+      encoderRunner_(makeEncoderRunner(*run.job.recipe, run.job.config, run.job.compute, run.log())),
       brokenClips_(run.job.data.training(), run.job.dataOptions.maxBrokenFraction, run.log()),
-      validator_(run_, encodings_),
-      previewer_(run_, encodings_),
+      validator_(run_, encoderRunner_),
+      previewer_(run_, encoderRunner_),
       checkpointer_(run_),
       requests_(run_),
       throughput_(run.job, run.log()) {}
@@ -49,7 +49,7 @@ bool Trainer::train() {
         if (!runStartupTask(task)) return false;
     }
     // After the cache is built, so that it prefetches from there.
-    loader_ = makeTrainingLoader(job, run_.dist(), seed_, position().samples, encodings_, brokenClips_);
+    loader_ = makeTrainingLoader(job, run_.dist(), seed_, position().samples, encoderRunner_, brokenClips_);
     while (step() < schedule_.totalSteps) {
         if (!handleRequests(RunState::Training)) return false;
         std::optional<MetricsRow> metrics = trainStep();
@@ -64,18 +64,18 @@ bool Trainer::train() {
 bool Trainer::runStartupTask(StartupTask task) {
     switch (task) {
         case StartupTask::BuildCache:
-            return buildCache(run_.job, seed_, position().samples, schedule_.totalSteps - step(), encodings_,
-                              run_.strategy, [this] {
+            return buildCache(run_.job, seed_, position().samples, schedule_.totalSteps - step(),
+                              encoderRunner_, run_.strategy, [this] {
                                   run_.setState(RunState::Encoding);
                                   return handleRequests(RunState::Encoding);
                               });
-        case StartupTask::LoadModel: state(); break;
+        case StartupTask::LoadModel: loadedState(); break;
         case StartupTask::Preview:
             if (schedule_.isDue(PeriodicTask::Preview, step()) && !run_.exists(run_.folder.sample(step())))
-                previewer_.render(state());
+                previewer_.render(loadedState());
             break;
         case StartupTask::Validate:
-            if (step() == 0) validator_.validate(state());
+            if (step() == 0) validator_.validate(loadedState());
             break;
     }
     return true;
@@ -87,9 +87,9 @@ std::optional<MetricsRow> Trainer::trainStep() {
     StepBatches batches(run_, *loader_, batchSize_);
     const Stopwatch watch;
     std::optional<TrainStep::Result> result =
-        trainStep_(state(), {.count = accumulationSteps_,
-                             .batchAt = std::bind_front(&StepBatches::at, &batches),
-                             .prefetch = std::bind_front(&StepBatches::prefetch, &batches)});
+        trainStep_(loadedState(), {.count = accumulationSteps_,
+                                   .batchAt = std::bind_front(&StepBatches::at, &batches),
+                                   .prefetch = std::bind_front(&StepBatches::prefetch, &batches)});
     const double seconds = watch.seconds();
     batches.release();
     if (isFirst) previewer_.writeFirstBatch(batches.drawn());
@@ -106,7 +106,7 @@ void Trainer::runPeriodicTask(PeriodicTask task, MetricsRow& metrics) {
     switch (task) {
         case PeriodicTask::Validate:
             try {
-                std::ranges::move(validator_.validate(state()), std::back_inserter(metrics.values));
+                std::ranges::move(validator_.validate(loadedState()), std::back_inserter(metrics.values));
             } catch (const std::exception&) {
                 logMetrics();  // the step is about to be saved
                 throw;
@@ -117,7 +117,7 @@ void Trainer::runPeriodicTask(PeriodicTask task, MetricsRow& metrics) {
             run_.write([&](RunWriter& w) { w.saver.confirmStep(step()); });
             break;
         case PeriodicTask::Save: saveAsync(); break;
-        case PeriodicTask::Preview: previewer_.render(state()); break;
+        case PeriodicTask::Preview: previewer_.render(loadedState()); break;
     }
 }
 
@@ -136,7 +136,7 @@ bool Trainer::handleRequests(RunState activity) {
         const Request request = pending->request;
         if (request == Request::Save || (request == Request::Stop && position().samples > 0)) save();
         if (request == Request::Save) checkpointer_.pin(step());
-        if (request == Request::Sample) previewer_.render(state());
+        if (request == Request::Sample) previewer_.render(loadedState());
         if (request == (paused ? Request::Continue : Request::Pause)) {
             paused = !paused;
             run_.log().info(fmt::format("{} at step {}", paused ? "Paused" : "Continuing", step()));
@@ -152,7 +152,7 @@ Position Trainer::position() const {
     return run_.checkpoint ? Position{run_.checkpoint->step, run_.checkpoint->samples} : Position();
 }
 
-TrainState& Trainer::state() {
+TrainState& Trainer::loadedState() {
     if (state_) return *state_;
     run_.setState(RunState::Starting);
     const Job& job = run_.job;
@@ -162,14 +162,15 @@ TrainState& Trainer::state() {
             state_.emplace(*job.recipe, job.config, job.plan, run_.strategy);
             if (const auto& saved = run_.checkpoint)
                 state_->restore(run_.folder.checkpoint(saved->step), *saved);
-            for (const Network& network : job.recipe->networks()) network.parameters->loader().closeOverlay();
+            for (const Network& network : job.recipe->networks())
+                network.parameters->loader().closeCheckpoint();
         });
     });
     return state_.value();
 }
 
 void Trainer::saveAsync() {
-    checkpointer_.saveAsync(step(), std::bind_front(&Trainer::state, this), validator_.lossAt(step()));
+    checkpointer_.saveAsync(step(), std::bind_front(&Trainer::loadedState, this), validator_.lossAt(step()));
 }
 
 void Trainer::save() {

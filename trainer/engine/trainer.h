@@ -26,7 +26,7 @@ private:
     Position position() const;
     int64_t step() const { return position().step; }
     /// Loads the model, its optimizers and the checkpoint at the first call.
-    TrainState& state();
+    TrainState& loadedState();
 
     // These return false if the run is to stop.
     bool train();
@@ -49,7 +49,7 @@ private:
     TaskSchedule schedule_;
     std::optional<TrainState> state_;
     TrainStep trainStep_;
-    Encodings encodings_;
+    EncoderRunner encoderRunner_;
     BrokenClips brokenClips_;
     std::unique_ptr<BatchLoader> loader_;
     Validator validator_;

@@ -30,9 +30,9 @@ std::string validationSetup(const Job& job) {
     return digest(inputs);
 }
 
-Validator::Validator(const RunContext& run, Encodings& encodings)
+Validator::Validator(const RunContext& run, EncoderRunner& encoderRunner)
     : run_(&run),
-      encodings_(&encodings),
+      encoderRunner_(&encoderRunner),
       brokenClips_(run.job.data.validation(), run.job.dataOptions.maxBrokenFraction, run.log()),
       baseline_(run.job.recipe->baseline()),
       batchSize_(run.job.dataOptions.batchSize),
@@ -74,7 +74,7 @@ Validator::Means Validator::localMeans() {
     const WorldInfo group =
         hasPerNodeClips_ ? WorldInfo{.rank = world.localRank, .size = world.localSize} : world;
     const auto [first, end] = group.share(std::ssize(requests));
-    BatchLoader loader(source, [&](int64_t position) { return requests[position]; }, *encodings_,
+    BatchLoader loader(source, [&](int64_t position) { return requests[position]; }, *encoderRunner_,
                        brokenClips_,
                        {.loader = {.position = first,
                                    .end = end,

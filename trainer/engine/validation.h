@@ -19,7 +19,7 @@ class Validator {
 public:
     using Metrics = decltype(MetricsRow::values);
 
-    Validator(const RunContext& run, Encodings& encodings);
+    Validator(const RunContext& run, EncoderRunner& encoderRunner);
 
     /// On all ranks. Logs the result, and returns "val_loss" and that of the recipe's baseline; or nothing,
     /// if no clips are held out.
@@ -36,7 +36,7 @@ private:
     Means localMeans();
 
     const RunContext* run_;
-    Encodings* encodings_;
+    EncoderRunner* encoderRunner_;
     BrokenClips brokenClips_;
     std::optional<LossBaseline> baseline_;
     int64_t batchSize_;

@@ -32,11 +32,11 @@ public:
     TextCounter(const Job& job, const DryRun& dryRun)
         : dryRun_(&dryRun),
           encoders_(job.recipe->encoders()),
-          encodings_(uncachedEncodings(*job.recipe, job.config, job.compute, silent_)) {}
+          encoderRunner_(uncachedEncoderRunner(*job.recipe, job.config, job.compute, silent_)) {}
 
     /// `chance` is the probability that the run draws the sample.
     void add(const SampleSource& source, int64_t index, double chance) {
-        for (const auto& [name, text] : encodings_.textsOf(source, index)) {
+        for (const auto& [name, text] : encoderRunner_.textsOf(source, index)) {
             Kind& kind = kinds_[name];
             const auto [seen, isNew] = kind.chances.try_emplace(std::hash<std::string>()(text));
             const double added = std::min(chance, 1 - seen->second);
@@ -77,7 +77,7 @@ private:
     const DryRun* dryRun_;
     Log silent_;
     Encoders encoders_;
-    Encodings encodings_;
+    EncoderRunner encoderRunner_;
     std::map<std::string, Kind> kinds_;
 };
 

@@ -38,7 +38,7 @@ public:
     const TransformerSizes& sizes() const { return sizes_; }
 
     /// From high noise to low. The first is called "transformer", and the last has a `minSigma` of 0.
-    virtual std::vector<DenoiserSpec> denoisers() const { return {{}}; }
+    virtual std::vector<DenoiserSpec> denoisers() const { return {DenoiserSpec()}; }
     /// Declares one denoiser, with diffusers' keys.
     virtual std::unique_ptr<VideoTransformer> makeTransformer(const Weights& root) const = 0;
     /// The config.json with which diffusers loads a denoiser.

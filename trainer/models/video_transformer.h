@@ -16,15 +16,16 @@ struct TransformerSizes {
 
 /// What a batch of videos is conditioned on.
 struct Conditioning {
-    /// [S,B,T,D], padded with rows of zeros. S is 1, or 2 if a second prompt takes over at `switchFrame`.
+    /// diffusers' prompt_embeds, as [S,B,T,D], padded with rows of zeros. S is 1, except in `distill`, where
+    /// a second prompt may take over at `switchFrame`.
     Tensor text;
     int64_t switchFrame = 0;  ///< in latent frames
     /// [S,B,T], true for the tokens to attend to. If undefined, a model treats padding as it was trained to.
     Tensor textMask;
     /// The outputs of the model's image encoders by their names, each [B,...].
     NamedTensors image;
-    /// [B,f,H,W,C], or undefined: normalised latents that stand for the first f frames. They are not noised,
-    /// have timestep 0, and are left out of the loss.
+    /// For image-to-video: normalised latents [B,n,h,w,C] that stand for the first n frames, or undefined.
+    /// They are not noised, have timestep 0, and are left out of the loss.
     Tensor cleanFrames;
 
     /// With one prompt's embedding [B,T,D] for each sample.
@@ -42,8 +43,8 @@ public:
     VideoTransformer& operator=(const VideoTransformer&) = delete;
     virtual ~VideoTransformer() = default;
 
-    /// Noisy `latents` [B,F,H,W,C] -> the velocity, noise − clean latents, in fp32. `timesteps` run from 0 to
-    /// 1000, by sample [B] or by latent frame [B,F].
+    /// Noisy `latents` [B,f,h,w,C] -> the velocity, noise − clean latents, in fp32. `timesteps` run from 0 to
+    /// 1000, by sample [B] or by latent frame [B,f].
     virtual Tensor operator()(const Tensor& latents, const Tensor& timesteps,
                               const Conditioning& conditioning) const = 0;
 };

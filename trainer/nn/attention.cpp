@@ -36,7 +36,7 @@ Tensor Attention::operator()(const Tensor& x, const Tensor& context, const Tenso
 }
 
 Tensor Attention::operator()(const DeferredTensor& x, const Tensor& context, const Tensor& image) const {
-    return x.passTo([&](const Tensor& frames) {
+    return x.consume([&](const Tensor& frames) {
         const Tensor tokens = frames.reshape({context.size(0), -1, frames.size(-1)});  // [B,F*L,C]
         return (*this)(tokens, context, image).reshape_as(frames);
     });
@@ -47,7 +47,7 @@ Tensor Attention::causal(const Tensor& x) const {
 }
 
 Tensor Attention::withReference(const DeferredTensor& x, const Tensor& reference) const {
-    return x.passTo([&](const Tensor& frames) {
+    return x.consume([&](const Tensor& frames) {
         const auto projectBoth = [&](const Linear& project) {
             const Tensor clips = project(frames).unflatten(0, {reference.size(0), -1});  // [B,F,L,C]
             return at::cat({clips, project(reference).unsqueeze(1).expand({-1, clips.size(1), -1, -1})}, 2)

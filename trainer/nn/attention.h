@@ -25,7 +25,7 @@ public:
     Attention(Projections projections, int64_t headSize);
 
     Tensor operator()(const Tensor& x) const { return (*this)(x, x); }
-    Tensor operator()(const DeferredTensor& x) const { return x.passTo(std::cref(*this)); }
+    Tensor operator()(const DeferredTensor& x) const { return x.consume(std::cref(*this)); }
     /// Cross-attention. That to `image`, if it is defined, has its own softmax and is added before `to_out`.
     Tensor operator()(const Tensor& x, const Tensor& context, const Tensor& image = {}) const;
     /// Of x [B*F,L,C] to `context` [B,T,D] and `image`, which are projected once for all F frames.
@@ -51,7 +51,7 @@ public:
     FeedForward(const Weights& w, int64_t in, int64_t hidden, int64_t out);
 
     Tensor operator()(const Tensor& x) const;
-    Tensor operator()(const DeferredTensor& x) const { return x.passTo(std::cref(*this)); }
+    Tensor operator()(const DeferredTensor& x) const { return x.consume(std::cref(*this)); }
 
 private:
     Linear net0Proj_;

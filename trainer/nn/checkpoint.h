@@ -10,17 +10,18 @@ namespace reelsmith {
 
 using Tensors = std::vector<Tensor>;
 
-/// `forward(inputs)`, as one block. With gradient checkpointing only the inputs are saved, and the backward
-/// pass calls `forward` again. So its captures must live until then, every activation must come through
-/// `inputs` (undefined ones are fine), and its random draws only from seeds. The parameters that it reads are
-/// recorded as it runs; sharded or offloaded ones are gathered for it, forwards and backwards, and freed
-/// after.
+/// `forward(inputs)`, as one block, which is the unit of two things:
+/// - FSDP and block swapping, with or without checkpointing. The parameters that it reads are gathered for
+///   it, forwards and backwards, and freed after.
+/// - Gradient checkpointing, if it is on. Only the inputs are saved, and the backward pass calls `forward`
+///   again. So its captures must live until then, every activation must come through `inputs` (undefined ones
+///   are fine), and its random draws only from seeds.
 Tensor checkpointBlock(const Tensors& inputs, std::function<Tensor(const Tensors&)> forward);
 
-/// `use(make())`, for a `make` as cheap as a norm or an activation. Where `use` saves that tensor for the
-/// backward pass, and ops says that it pays, it is freed and `make` is called again then, so its captures
-/// must live until then. It is for the inside of a block, must not give the block's result, and must not
-/// capture what another one makes. Layers reach it through DeferredTensor.
+/// `use(make())`, for a `make` as cheap as a norm or an activation. If `use` saves that tensor for the
+/// backward pass and ops::rematerializationPays(), it is freed, and `make` is called again then. So its
+/// captures must live until then. It is for the inside of a block, must not give the block's result, and must
+/// not capture what another one makes. Layers reach it through DeferredTensor.
 Tensor rematerialize(std::function<Tensor()> make, const std::function<Tensor(const Tensor&)>& use);
 
 }  // namespace reelsmith

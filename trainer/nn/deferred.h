@@ -1,7 +1,9 @@
 #pragma once
 
-// How a block saves memory without saying so. In `attn1_(norm1_(x))`, a norm that is declared as
-// Deferred<LayerNorm> gives a DeferredTensor, and the layer that takes it rematerialises it.
+// Lazy norms and activations. In `attn1_(norm1_(x))`, a Deferred<LayerNorm> returns a closure, which the
+// attention runs at once. Its output can then be freed, and computed again in the backward pass. That happens
+// only where ops::rematerializationPays(), and without gradient checkpointing. Elsewhere, as on a GPU, read a
+// DeferredTensor as a plain tensor.
 
 #include "trainer/nn/checkpoint.h"
 
@@ -12,8 +14,8 @@ class DeferredTensor {
 public:
     explicit DeferredTensor(std::function<Tensor()> compute) : compute_(std::move(compute)) {}
 
-    /// `use(value)`. Where it pays, the value is then freed, and computed again in the backward pass.
-    Tensor passTo(const std::function<Tensor(const Tensor&)>& use) const {
+    /// `use(value())`, after which the value may be freed until the backward pass.
+    Tensor consume(const std::function<Tensor(const Tensor&)>& use) const {
         return rematerialize(compute_, use);
     }
 

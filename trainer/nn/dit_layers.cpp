@@ -6,6 +6,8 @@
 namespace reelsmith {
 namespace {
 
+constexpr double ropeTheta = 10000;
+
 /// [count,pairs,2]: cosines and sines, worked out in double, since a long video's angles are large.
 Tensor axisFrequencies(int64_t first, int64_t count, int64_t pairs, Device device) {
     std::vector<float> parts;
@@ -13,7 +15,7 @@ Tensor axisFrequencies(int64_t first, int64_t count, int64_t pairs, Device devic
     for (int64_t position = first; position < first + count; ++position) {
         for (int64_t i = 0; i < pairs; ++i) {
             const double angle = static_cast<double>(position) *
-                                 std::pow(1e-4, static_cast<double>(i) / static_cast<double>(pairs));
+                                 std::pow(1 / ropeTheta, static_cast<double>(i) / static_cast<double>(pairs));
             parts.insert(parts.end(),
                          {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))});
         }
@@ -32,7 +34,7 @@ PatchEmbedding::PatchEmbedding(const Weights& w, const PatchOptions& options)
 
 Tensor PatchEmbedding::operator()(const Tensor& latents) const {
     const Tensor grid = latents.unflatten(3, {-1, patchSize_}).unflatten(2, {-1, patchSize_});
-    const Tensor patches = grid.permute({0, 1, 2, 4, 6, 3, 5}).flatten(4);  // [B,F,h,w,C*p*p]
+    const Tensor patches = grid.permute({0, 1, 2, 4, 6, 3, 5}).flatten(4);  // [B,f,rows,cols,C*p*p]
     return ops::linear(patches, (*weight_).flatten(1), *bias_).to(at::kFloat);
 }
 
@@ -77,7 +79,7 @@ Tensor GeluFeedForward::operator()(const DeferredTensor& x) const {
 }
 
 Tensor ropeFrequencies(int64_t firstFrame, at::IntArrayRef grid, int64_t headSize, Device device) {
-    const int64_t spatialPairs = headSize / 6;
+    const int64_t spatialPairs = headSize / 6;  // diffusers' h_dim / 2 and w_dim / 2
     Tensors axes;
     for (int64_t axis = 0; axis < 3; ++axis) {
         const int64_t pairs = axis == 0 ? headSize / 2 - 2 * spatialPairs : spatialPairs;

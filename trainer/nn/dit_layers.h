@@ -1,7 +1,8 @@
 #pragma once
 
-// What diffusion transformers over video share. Latents are [B,F,H,W,C] and tokens [B,F,h,w,width], one for
-// each square patch of a frame. Timestep embeddings are [B,1,...] by sample, or [B,F,...] by frame.
+// What diffusion transformers over video share. Unlike in diffusers, channels are last, tokens keep their
+// grid, and the residual stream is fp32. Latents are [B,f,h,w,C], and tokens [B,f,rows,cols,width], one for
+// each square patch. Timestep embeddings are [B,1,...] by sample, or [B,f,...] by latent frame.
 
 #include <array>
 
@@ -52,11 +53,11 @@ private:
     Linear linear2_;
 };
 
-/// timesteps [B] or [B,F] -> [B,1,width] or [B,F,width]
+/// timesteps [B] or [B,f] -> [B,1,width] or [B,f,width]
 Tensor embedTimesteps(const TimestepEmbedding& embedder, const Tensor& timesteps);
 
-/// The N rows of a `table` of N × width numbers plus `temb` [B,1 or F,N or 1,width], each shaped to broadcast
-/// over tokens.
+/// `(scale_shift_table + temb).chunk(N)`, each shaped to broadcast over tokens. `table` has N × width
+/// numbers, and `temb` is [B,1 or f,N or 1,width].
 template <size_t N>
 std::array<Tensor, N> modulationRows(const Tensor& table, const Tensor& temb) {
     const Tensor sum = table.view({N, -1}) + temb;
@@ -104,7 +105,8 @@ private:
     Linear net2_;
 };
 
-/// RoPE over frame, row and column of a `grid` [F,h,w], as unit complex numbers [F*h*w,1,headSize/2].
+/// diffusers' WanRotaryPosEmbed: RoPE over a `grid` [f,rows,cols] of L tokens, as unit complex numbers
+/// [L,1,headSize/2].
 Tensor ropeFrequencies(int64_t firstFrame, at::IntArrayRef grid, int64_t headSize, Device device);
 
 /// The layers of an attention whose qk_norm is "rms_norm_across_heads".
@@ -136,7 +138,7 @@ protected:
 
 /// The text that tokens attend to: diffusers' encoder_hidden_states and encoder_attention_mask.
 struct EncoderStates {
-    Tensor hiddenStates;  ///< [S,B,T,width], for S of 1 or 2 prompts
+    Tensor hiddenStates;  ///< [S,B,T,width], with S prompts for each sample: see Conditioning
     Tensor mask;          ///< [S,B,T], or undefined
     int64_t switchFrame;  ///< frames from this one on attend to the second prompt, if there is one
 };
@@ -148,7 +150,7 @@ public:
 
     Tensor operator()(const Tensor& x, const EncoderStates& text) const;
     Tensor operator()(const DeferredTensor& x, const EncoderStates& text) const {
-        return x.passTo([&](const Tensor& tokens) { return (*this)(tokens, text); });
+        return x.consume([&](const Tensor& tokens) { return (*this)(tokens, text); });
     }
 };
 

@@ -22,17 +22,17 @@ Linear::Linear(const Weights& w, int64_t in, int64_t out, Options options)
     if (lora.rank == 0 || !lora.targets(w.prefix())) return;
     loraA_ = w.loraWeight(loraA, {lora.rank, in}, Init::forFanIn(in));
     loraB_ = w.loraWeight(loraB, {out, lora.rank}, Init::zeros());
-    adapted_ = &w.set();
+    loraOwner_ = &w.set();
 }
 
 Tensor Linear::operator()(const Tensor& x) const {
     const Tensor& weight = *weight_;
     Tensor y = ops::linear(x, weight.dim() == 2 ? weight : weight.flatten(1), *bias_);
-    if (adapted_ == nullptr) return y;
-    const LoraConfig& lora = adapted_->lora;
+    if (loraOwner_ == nullptr) return y;
+    const LoraConfig& lora = loraOwner_->lora;
     const ForwardContext::State& context = ForwardContext::current();
     Tensor input = x;
-    if (lora.dropout > 0 && std::ranges::count(context.training, adapted_) > 0) {
+    if (lora.dropout > 0 && std::ranges::count(context.training, loraOwner_) > 0) {
         const std::vector<Seed>& seeds = context.dropoutSeeds;
         input = loraDropout_(x.reshape({std::ssize(seeds), -1}), {lora.dropout, seeds}).view(x.sizes());
     }

@@ -45,14 +45,14 @@ public:
     Linear(const Weights& w, int64_t in, int64_t out, Options options);
 
     Tensor operator()(const Tensor& x) const;  // [...,in] -> [...,out]
-    Tensor operator()(const DeferredTensor& x) const { return x.passTo(std::cref(*this)); }
+    Tensor operator()(const DeferredTensor& x) const { return x.consume(std::cref(*this)); }
 
 private:
     Parameter weight_;
     Parameter bias_;
     Parameter loraA_;  // absent without an adapter
     Parameter loraB_;
-    const ParameterSet* adapted_ = nullptr;  // null without an adapter
+    const ParameterSet* loraOwner_ = nullptr;  // null without an adapter
     Dropout loraDropout_;
 };
 
@@ -72,7 +72,7 @@ public:
     Conv2d(const Weights& w, int64_t in, int64_t out, const ConvOptions& options = {});
 
     Tensor operator()(const Tensor& x) const;  // [...,H,W,in] -> [...,H',W',out]
-    Tensor operator()(const DeferredTensor& x) const { return x.passTo(std::cref(*this)); }
+    Tensor operator()(const DeferredTensor& x) const { return x.consume(std::cref(*this)); }
 
 private:
     Parameter weight_;
@@ -86,7 +86,7 @@ public:
     TemporalConv(const Weights& w, int64_t width, InitMode initMode);
 
     Tensor operator()(const Tensor& clip) const;  // [B,F,H,W,C]
-    Tensor operator()(const DeferredTensor& clip) const { return clip.passTo(std::cref(*this)); }
+    Tensor operator()(const DeferredTensor& clip) const { return clip.consume(std::cref(*this)); }
 
 private:
     Parameter weight_;

@@ -1,6 +1,7 @@
 #pragma once
 
-// The host's side of 8-bit AdamW, which keeps each moment in one byte, in the blockwise form of bitsandbytes.
+// The host's side of 8-bit AdamW, which keeps each moment in one byte, in the blockwise format of
+// bitsandbytes.
 
 #include "trainer/ops/adamw_8bit_math.h"
 #include "trainer/weights/tensor.h"

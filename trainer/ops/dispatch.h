@@ -7,25 +7,27 @@
 
 namespace reelsmith::ops {
 
-/// Defines an operator, and then takes its forms, which all have one signature.
+/// Defines an operator, and then takes its implementations, which all have one signature.
 class Definition {
 public:
-    // Autograd passes the operator by, so a form is differentiated through whatever it calls.
+    // Autograd passes the operator by, so an implementation is differentiated through whatever it calls.
     Definition(torch::Library& library, const std::string& schema)
         : library_(library), name_(schema.substr(0, schema.find('('))) {
         library.def(schema.c_str());
         add(c10::DispatchKey::Autograd, torch::CppFunction::makeFallthrough());
     }
 
-    /// Serves every device that has no form of its own.
-    Definition& reference(auto* form) { return add(c10::DispatchKey::CompositeExplicitAutograd, form); }
-    Definition& cpu(auto* form) { return add(c10::DispatchKey::CPU, form); }
-    Definition& cuda(auto* form) { return add(c10::DispatchKey::CUDA, form); }
-    Definition& meta(auto* form) { return add(c10::DispatchKey::Meta, form); }
+    /// Serves every device that has no implementation of its own.
+    Definition& reference(auto* function) {
+        return add(c10::DispatchKey::CompositeExplicitAutograd, function);
+    }
+    Definition& cpu(auto* function) { return add(c10::DispatchKey::CPU, function); }
+    Definition& cuda(auto* function) { return add(c10::DispatchKey::CUDA, function); }
+    Definition& meta(auto* function) { return add(c10::DispatchKey::Meta, function); }
 
 private:
-    Definition& add(c10::DispatchKey key, auto form) {
-        library_.impl(name_.c_str(), torch::dispatch(key, std::move(form)));
+    Definition& add(c10::DispatchKey key, auto function) {
+        library_.impl(name_.c_str(), torch::dispatch(key, std::move(function)));
         return *this;
     }
 
@@ -33,12 +35,20 @@ private:
     std::string name_;
 };
 
-/// Calls the operator `name`, which has the signature of `Form`. The name is looked up once for each `Form`.
-template <auto* Form, typename... Arguments>
-decltype(auto) callOperator(const char* name, Arguments&&... arguments) {
-    static const auto handle = c10::Dispatcher::singleton()
-                                   .findSchemaOrThrow(name, "")
-                                   .typed<std::remove_pointer_t<decltype(Form)>>();
+/// A string literal as a template argument.
+template <size_t Size>
+struct OperatorName {
+    // NOLINTNEXTLINE(*-avoid-c-arrays,*-explicit-constructor): a literal must convert to it
+    constexpr OperatorName(const char (&name)[Size]) : text(std::to_array(name)) {}
+
+    std::array<char, Size> text;
+};
+
+/// Calls an operator through the dispatcher. Its name is looked up once.
+template <typename Signature, OperatorName Name, typename... Arguments>
+decltype(auto) callOperator(Arguments&&... arguments) {
+    static const auto handle =
+        c10::Dispatcher::singleton().findSchemaOrThrow(Name.text.data(), "").template typed<Signature>();
     return handle.call(std::forward<Arguments>(arguments)...);
 }
 

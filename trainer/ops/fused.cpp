@@ -52,8 +52,8 @@ using torch::autograd::variable_list;
 struct GroupNormFunction : torch::autograd::Function<GroupNormFunction> {
     static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight, const Tensor& bias,
                           int64_t groups, double eps, bool silu, double p, at::IntArrayRef seeds) {
-        auto [y, stats] = callOperator<cpu::groupNorm>("reelsmith_fused::group_norm", x, weight, bias, groups,
-                                                       eps, silu, p, seeds);
+        auto [y, stats] = callOperator<decltype(cpu::groupNorm), "reelsmith_fused::group_norm">(
+            x, weight, bias, groups, eps, silu, p, seeds);
         context->save_for_backward({x, stats});
         context->saved_data = {{"groups", groups}, {"silu", silu}, {"p", p}, {"seeds", seeds}};
         return y;
@@ -63,10 +63,11 @@ struct GroupNormFunction : torch::autograd::Function<GroupNormFunction> {
         const variable_list saved = context->get_saved_variables();
         auto& options = context->saved_data;
         const bool needsInputGrad = context->needs_input_grad(0);
-        const auto [gradInput, gradWeight, gradBias] = callOperator<cpu::groupNormBackward>(
-            "reelsmith_fused::group_norm_backward", grads[0].contiguous(), saved[0], saved[1],
-            options["groups"].toInt(), options["silu"].toBool(), options["p"].toDouble(),
-            options["seeds"].toIntVector(), needsInputGrad);
+        const auto [gradInput, gradWeight, gradBias] =
+            callOperator<decltype(cpu::groupNormBackward), "reelsmith_fused::group_norm_backward">(
+                grads[0].contiguous(), saved[0], saved[1], options["groups"].toInt(),
+                options["silu"].toBool(), options["p"].toDouble(), options["seeds"].toIntVector(),
+                needsInputGrad);
         return {needsInputGrad ? gradInput : Tensor(), gradWeight, gradBias, {}, {}, {}, {}, {}};
     }
 };
@@ -76,15 +77,15 @@ struct RowNormFunction : torch::autograd::Function<RowNormFunction> {
                           double eps) {
         context->save_for_backward({x, affine});
         context->saved_data = {{"center", center}, {"eps", eps}};
-        return callOperator<cpu::rowNorm>("reelsmith_fused::row_norm", x, affine, center, eps);
+        return callOperator<decltype(cpu::rowNorm), "reelsmith_fused::row_norm">(x, affine, center, eps);
     }
 
     static variable_list backward(AutogradContext* context, const variable_list& grads) {
         const variable_list saved = context->get_saved_variables();
-        const auto [gradInput, gradAffine] = callOperator<cpu::rowNormBackward>(
-            "reelsmith_fused::row_norm_backward", grads[0].contiguous(), saved[0], saved[1],
-            context->saved_data["center"].toBool(), context->saved_data["eps"].toDouble(),
-            context->needs_input_grad(1));
+        const auto [gradInput, gradAffine] =
+            callOperator<decltype(cpu::rowNormBackward), "reelsmith_fused::row_norm_backward">(
+                grads[0].contiguous(), saved[0], saved[1], context->saved_data["center"].toBool(),
+                context->saved_data["eps"].toDouble(), context->needs_input_grad(1));
         return {gradInput, gradAffine, {}, {}};
     }
 };
@@ -92,19 +93,19 @@ struct RowNormFunction : torch::autograd::Function<RowNormFunction> {
 struct GeluTanhFunction : torch::autograd::Function<GeluTanhFunction> {
     static Tensor forward(AutogradContext* context, const Tensor& x) {
         context->save_for_backward({x});
-        return callOperator<cpu::geluTanh>("reelsmith_fused::gelu_tanh", x);
+        return callOperator<decltype(cpu::geluTanh), "reelsmith_fused::gelu_tanh">(x);
     }
 
     static variable_list backward(AutogradContext* context, const variable_list& grads) {
-        return {callOperator<cpu::geluTanhBackward>(
-            "reelsmith_fused::gelu_tanh_backward", grads[0].contiguous(), context->get_saved_variables()[0])};
+        return {callOperator<decltype(cpu::geluTanhBackward), "reelsmith_fused::gelu_tanh_backward">(
+            grads[0].contiguous(), context->get_saved_variables()[0])};
     }
 };
 
 struct GegluFunction : torch::autograd::Function<GegluFunction> {
     static Tensor forward(AutogradContext* context, const Tensor& x) {
         context->save_for_backward({x});
-        return callOperator<cpu::geglu>("reelsmith_fused::geglu", x);
+        return callOperator<decltype(cpu::geglu), "reelsmith_fused::geglu">(x);
     }
 
     static variable_list backward(AutogradContext* context, const variable_list& grads) {
@@ -113,7 +114,8 @@ struct GegluFunction : torch::autograd::Function<GegluFunction> {
         // The input is the largest tensor of a transformer block, and this is the last that reads it.
         Tensor gradInput =
             torch::autograd::get_current_graph_task_keep_graph() ? at::empty_like(x) : x.variable_data();
-        return {callOperator<cpu::gegluBackward>("reelsmith_fused::geglu_backward", grad, x, gradInput)};
+        return {callOperator<decltype(cpu::gegluBackward), "reelsmith_fused::geglu_backward">(grad, x,
+                                                                                              gradInput)};
     }
 };
 

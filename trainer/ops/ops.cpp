@@ -15,9 +15,10 @@
 
 namespace reelsmith::ops {
 
-// The forms of each operator. A form hands what it cannot take to the reference. The Meta form is what an
-// estimate for the CPU runs; one for a GPU runs the CUDA form. fused.h says how to add a fused CUDA kernel.
-// This block shares its file with the functions that call it, so that the linker keeps it.
+// The implementations of each operator. A device without one runs the reference, and so does an
+// implementation that cannot take its arguments. An estimate for the CPU runs the Meta implementation, and
+// one for a GPU the CUDA one. fused.h says how to add a fused CUDA kernel. This block shares its file with
+// the functions that call it, so that the linker keeps it.
 TORCH_LIBRARY(reelsmith, library) {
     const auto define = [&](const char* schema) { return Definition(library, schema); };
 
@@ -108,65 +109,69 @@ Tensor chunkedAttention(const Tensor& query, const Tensor& key, const Tensor& va
     };
     if (const int64_t batch = maxAttentionBatch(query); query.size(0) > batch) return split(0, 0, batch);
     if (query.size(2) > maxGridAxis) return split(2, 1, maxGridAxis);
-    return callOperator<reference::attention>("reelsmith::attention", query, key, value, mask, causal);
+    return callOperator<decltype(reference::attention), "reelsmith::attention">(query, key, value, mask,
+                                                                                causal);
 }
 
 }  // namespace
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
-    return callOperator<reference::linear>("reelsmith::linear", x, weight, bias);
+    return callOperator<decltype(reference::linear), "reelsmith::linear">(x, weight, bias);
 }
 
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t stride, int64_t padding,
               int64_t groups) {
-    return callOperator<reference::conv2d>("reelsmith::conv2d", x, weight, bias, stride, padding, groups);
+    return callOperator<decltype(reference::conv2d), "reelsmith::conv2d">(x, weight, bias, stride, padding,
+                                                                          groups);
 }
 
 Tensor temporalConv(const Tensor& x, const Tensor& weight, const Tensor& bias) {
-    return callOperator<reference::temporalConv>("reelsmith::temporal_conv", x, weight, bias);
+    return callOperator<decltype(reference::temporalConv), "reelsmith::temporal_conv">(x, weight, bias);
 }
 
 Tensor dropout(const Tensor& x, double p, const std::vector<Seed>& seeds) {
-    return callOperator<reference::dropout>("reelsmith::dropout", x, p, seedBits(seeds));
+    return callOperator<decltype(reference::dropout), "reelsmith::dropout">(x, p, seedBits(seeds));
 }
 
 Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t groups, double eps) {
-    return callOperator<reference::groupNorm>("reelsmith::group_norm", x, weight, bias, groups, eps,
-                                              /*silu=*/false, /*p=*/0.0, at::IntArrayRef());
+    return callOperator<decltype(reference::groupNorm), "reelsmith::group_norm">(x, weight, bias, groups, eps,
+                                                                                 /*silu=*/false, /*p=*/0.0,
+                                                                                 at::IntArrayRef());
 }
 
 Tensor groupNormSilu(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t groups, double eps,
                      double p, const std::vector<Seed>& seeds) {
-    return callOperator<reference::groupNorm>("reelsmith::group_norm", x, weight, bias, groups, eps,
-                                              /*silu=*/true, p, seedBits(seeds));
+    return callOperator<decltype(reference::groupNorm), "reelsmith::group_norm">(x, weight, bias, groups, eps,
+                                                                                 /*silu=*/true, p,
+                                                                                 seedBits(seeds));
 }
 
 Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, double eps) {
-    return callOperator<reference::layerNorm>("reelsmith::layer_norm", x, weight, bias, eps);
+    return callOperator<decltype(reference::layerNorm), "reelsmith::layer_norm">(x, weight, bias, eps);
 }
 
 Tensor rmsNorm(const Tensor& x, const Tensor& weight, double eps) {
-    return callOperator<reference::rmsNorm>("reelsmith::rms_norm", x, weight, eps);
+    return callOperator<decltype(reference::rmsNorm), "reelsmith::rms_norm">(x, weight, eps);
 }
 
 Tensor adaLayerNorm(const Tensor& x, const Tensor& shift, const Tensor& scale, double eps) {
-    return callOperator<reference::adaLayerNorm>("reelsmith::ada_layer_norm", x, shift, scale, eps);
+    return callOperator<decltype(reference::adaLayerNorm), "reelsmith::ada_layer_norm">(x, shift, scale, eps);
 }
 
 Tensor gatedResidual(const Tensor& x, const Tensor& branch, const Tensor& gate) {
-    return callOperator<reference::gatedResidual>("reelsmith::gated_residual", x, branch, gate);
+    return callOperator<decltype(reference::gatedResidual), "reelsmith::gated_residual">(x, branch, gate);
 }
 
 Tensor applyRope(const Tensor& x, const Tensor& freqs) {
-    return callOperator<reference::applyRope>("reelsmith::apply_rope", x, freqs);
+    return callOperator<decltype(reference::applyRope), "reelsmith::apply_rope">(x, freqs);
 }
 
 Tensor geluTanh(const Tensor& x) {
-    return callOperator<reference::geluTanh>("reelsmith::gelu_tanh", x);
+    return callOperator<decltype(reference::geluTanh), "reelsmith::gelu_tanh">(x);
 }
 
 Tensor geglu(const Tensor& x) {
-    return callOperator<reference::geglu>("reelsmith::geglu", x);
+    return callOperator<decltype(reference::geglu), "reelsmith::geglu">(x);
 }
 
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, int64_t headSize,
@@ -178,12 +183,12 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, in
 
 void adamW8bit(const Tensor& param, const Tensor& grad, at::TensorList state, int64_t step, double lr,
                double beta1, double beta2, double eps, double weightDecay) {
-    callOperator<reference::adamW8bit>("reelsmith::adamw_8bit", param, grad, state, step, lr, beta1, beta2,
-                                       eps, weightDecay);
+    callOperator<decltype(reference::adamW8bit), "reelsmith::adamw_8bit">(param, grad, state, step, lr, beta1,
+                                                                          beta2, eps, weightDecay);
 }
 
 bool rematerializationPays(const Tensor& x) {
-    return callOperator<reference::rematerializationPays>("reelsmith::rematerialization_pays", x);
+    return callOperator<decltype(reference::rematerializationPays), "reelsmith::rematerialization_pays">(x);
 }
 
 }  // namespace reelsmith::ops

@@ -1,8 +1,9 @@
 #pragma once
 
 // One function for each kernel. All are differentiable and follow autocast. Each is the operator
-// `reelsmith::NAME` in LibTorch's dispatcher, which picks the form for the tensors' device; ops.cpp lists the
-// forms, and reference.h has the ATen ones. Channels are last, and an absent tensor is an undefined one.
+// `reelsmith::NAME` in LibTorch's dispatcher, which picks the implementation for the tensors' device. ops.cpp
+// lists the implementations, and reference.h has the ATen ones. Channels are last, and an absent tensor is an
+// undefined one.
 
 #include "trainer/weights/tensor.h"
 
@@ -26,7 +27,7 @@ Tensor dropout(const Tensor& x, double p, const std::vector<Seed>& seeds);
 /// x is [...,H,W,C], with statistics for each image.
 Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t groups, double eps);
 
-/// groupNorm(), SiLU and, unless `p` is 0, dropout. Each form has its own masks for the same seeds.
+/// groupNorm(), SiLU and, unless `p` is 0, dropout. Each implementation has its own masks for the same seeds.
 Tensor groupNormSilu(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t groups, double eps,
                      double p = 0, const std::vector<Seed>& seeds = {});
 
@@ -35,13 +36,15 @@ Tensor layerNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, doub
 
 Tensor rmsNorm(const Tensor& x, const Tensor& weight, double eps);
 
-/// layer_norm(x) × (1 + scale) + shift, for x in fp32. `shift` and `scale` broadcast over x.
+/// diffusers' FP32LayerNorm with its modulation: layer_norm(x) × (1 + scale) + shift, for x in fp32. `shift`
+/// and `scale` broadcast over x.
 Tensor adaLayerNorm(const Tensor& x, const Tensor& shift, const Tensor& scale, double eps);
 
 /// x + branch × gate
 Tensor gatedResidual(const Tensor& x, const Tensor& branch, const Tensor& gate);
 
-/// Rotates neighbouring pairs of x [B,L,heads,D] by the unit complex numbers `freqs` [L,1,D/2]. Gives fp32.
+/// apply_rotary_emb: rotates neighbouring pairs of x [B,L,heads,D] by the unit complex numbers `freqs`
+/// [L,1,D/2]. Gives fp32.
 Tensor applyRope(const Tensor& x, const Tensor& freqs);
 
 /// GELU with the tanh approximation.
@@ -62,12 +65,13 @@ struct AttentionOptions {
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, int64_t headSize,
                  const AttentionOptions& options = {});
 
-/// One AdamW update in place, with moments in bitsandbytes' blockwise 8-bit form. `state` is state1, state2,
-/// absmax1 and absmax2, and `step` counts from 1. All tensors are contiguous. It records no gradient.
+/// One AdamW update in place, with moments in bitsandbytes' blockwise 8-bit format. `state` is state1,
+/// state2, absmax1 and absmax2, and `step` counts from 1. All tensors are contiguous. It records no gradient.
 void adamW8bit(const Tensor& param, const Tensor& grad, at::TensorList state, int64_t step, double lr,
                double beta1, double beta2, double eps, double weightDecay);
 
-/// Whether a norm or an activation that gave `x` is cheap enough to run again in the backward pass.
+/// Whether the norm or activation that gave `x` is cheap enough to run again in the backward pass, so that
+/// `x` can be freed. True where the fused kernels run: on the CPU, in fp32.
 bool rematerializationPays(const Tensor& x);
 
 }  // namespace reelsmith::ops

@@ -133,7 +133,7 @@ void adamW8bit(const Tensor& param, const Tensor& grad, at::TensorList state, in
     quantize(expAvgSq, state[1], state[3], unsignedBook);
 }
 
-// The reference forms save their own intermediates, so freeing their results gains little.
+// The references save their own intermediates, so freeing their results gains little.
 bool rematerializationPays(const Tensor& /*x*/) {
     return false;
 }

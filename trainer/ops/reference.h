@@ -1,7 +1,7 @@
 #pragma once
 
-// The operators of ops.h in plain ATen, for any device: what every other form must match. Seeds are given by
-// their bits.
+// The operators of ops.h in plain ATen, for any device: what every other implementation must match. Seeds are
+// given by their bits.
 
 #include "trainer/weights/tensor.h"
 

@@ -6,7 +6,7 @@
 
 namespace reelsmith {
 
-/// An exponential moving average of some tensors, in fp32.
+/// An exponential moving average of some tensors, in fp32, like diffusers' EMAModel.
 class Ema {
 public:
     /// Starts as a copy of `live`. Only the averages of tensors on a GPU can be offloaded.

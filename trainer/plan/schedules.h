@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-/// The learning rate as a function of the update's number, from 1.
+/// The lr_scheduler: the learning rate as a function of the update's number, from 1.
 struct LrSchedule {
     enum class Kind : uint8_t { Constant, Linear, Polynomial, Cosine, CosineRestarts, Cyclic };
 

@@ -14,7 +14,8 @@ class ParameterSet;
 class ForwardContext {
 public:
     struct State {
-        bool gradientCheckpointing = false;
+        bool gradientCheckpointing =
+            false;  ///< diffusers' gradient_checkpointing; train.activation_checkpointing
         /// The networks whose LoRA dropout is on, as after nn.Module.train().
         std::vector<const ParameterSet*> training;
         std::vector<Seed> dropoutSeeds;  ///< for that dropout: one for each sample

@@ -12,7 +12,8 @@ inline bool isLoraKey(const std::string& name) {
     return name.ends_with(loraA) || name.ends_with(loraB);
 }
 
-/// Which Linear layers get a low-rank adapter, which adds `scale` × lora_B × lora_A to the weight.
+/// Which Linear layers get a low-rank adapter, which adds `scale` × lora_B × lora_A to the weight. The
+/// arithmetic is in Linear::operator(), in nn/layers.cpp.
 struct LoraConfig {
     int64_t rank = 0;
     double scale = 1;    ///< alpha / rank

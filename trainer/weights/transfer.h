@@ -4,16 +4,16 @@
 
 namespace reelsmith {
 
-/// What runs beside a GPU's computation, each on a stream of its own.
+/// Copies that overlap a GPU's computation, each on a stream of its own.
 enum class SideWork : uint8_t { Inputs, Blocks, Averages };
 
 /// Always the same one, since LibTorch reuses a GPU's memory only on the stream that it was allocated on.
 c10::Stream sideStream(Device device, SideWork work);
 c10::Stream currentStream(Device device);
-/// Has `waiting` go on only when all that is now queued on `first` has run. The host does not wait.
+/// Makes `waiting` wait until all that is now queued on `first` has run. The host does not wait.
 void waitStream(c10::Stream waiting, c10::Stream first);
 
-/// `tensor` in pinned memory, if it is on the host and `device` is a GPU. On any thread.
+/// `tensor.pin_memory()`, if it is on the host and `device` is a GPU. On any thread.
 Tensor pinnedFor(const Tensor& tensor, Device device);
 
 /// `tensor.to(device)`, but the host does not wait for a GPU, and the copy overlaps the kernels that are

@@ -8,7 +8,8 @@
 namespace reelsmith {
 
 /// Where a network's parameters get their values: from files, matched by key as in load_state_dict(), or
-/// else from their Init. Binding a file reads only its header.
+/// else from their Init. To bind a file is to attach it: only its header is read, and the
+/// tensors are loaded when they are first needed.
 class WeightLoader {
 public:
     /// How a stored tensor is made to fit when it differs along one dimension.
@@ -42,8 +43,8 @@ public:
 
     /// A checkpoint's tensors, which replace all of the above. Throws BadInput if one does not fit.
     void overlay(TensorFile file);
-    /// Closes that file, whose space on the disk cannot be freed while it is open.
-    void closeOverlay() { overlay_.reset(); }
+    /// Closes that checkpoint, whose space on the disk cannot be freed while it is open.
+    void closeCheckpoint() { overlay_.reset(); }
 
     /// A parameter's value on the CPU, in the stored type unless it had to be changed.
     Tensor read(const std::string& name) const;

@@ -4,8 +4,8 @@
 
 namespace reelsmith {
 
-/// A module's place in a ParameterSet, through which it declares its parameters. `w / "down_blocks" / 0`
-/// spells the key prefix "down_blocks.0".
+/// A scope of keys, like candle's VarBuilder: a module's place in a ParameterSet, through which it declares
+/// its parameters. It holds no tensor. `w / "down_blocks" / 0` spells the key prefix "down_blocks.0".
 class Weights {
 public:
     explicit Weights(ParameterSet& set, std::string prefix = {}) : set_(&set), prefix_(std::move(prefix)) {}

@@ -111,11 +111,11 @@ private Q_SLOTS:
         const Job job(quickDemo({"devices=cuda:0", "cache.path=" + scratch.path().string()}), makeRecipe,
                       log);
         loadNetworksLazily(*job.recipe, Seed(), job.compute.device);
-        Encodings encodings = makeEncodings(*job.recipe, job.config, job.compute, log);
+        EncoderRunner encoderRunner = makeEncoderRunner(*job.recipe, job.config, job.compute, log);
         BrokenClips broken(job.data.training(), 0, log);
         const auto openFeed = [&] {
             return BatchLoader(*job.data.training().source,
-                               [](int64_t index) { return SampleRequest{index}; }, encodings, broken,
+                               [](int64_t index) { return SampleRequest{index}; }, encoderRunner, broken,
                                {.loader = {.end = 2, .prefetch = 2}, .device = job.compute.device});
         };
         openFeed().next(2);
@@ -123,7 +123,7 @@ private Q_SLOTS:
 
         BatchLoader loader = openFeed();
         gpu::awaitIdleThreads();
-        fs::remove_all(encodings.cache()->folder());
+        fs::remove_all(encoderRunner.cache()->folder());
         const auto calls =
             gpu::operatorsCalledBy([&] { QVERIFY(loader.next(2).tensors.contains(textEmbeddingName)); });
         QVERIFY(std::ranges::none_of(job.recipe->encoders().networks(), [](const ParameterSet* network) {

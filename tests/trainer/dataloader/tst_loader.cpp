@@ -87,7 +87,7 @@ private Q_SLOTS:
 
     void anUpdateKeepsToOneBucketAndNoBucketIsDroppedOrFavoured() {
         const Numbers source(true);
-        const auto all = indices({source.all, Seed(), 4}, 0, 1200);  // 100 epochs of 12 visits
+        const auto all = indices({source.all, Seed(), 4}, 0, 1200);  // 100 epochs of 12 samples
         for (size_t i = 0; i < all.size(); ++i)
             QCOMPARE(source.bucket(all[i]), source.bucket(all[i / 4 * 4]));
         for (int64_t index = 0; index < 10; ++index)

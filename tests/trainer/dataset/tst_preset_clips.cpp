@@ -35,8 +35,8 @@ Config preset(const std::string& name, const fs::path& clips, const TextList& se
 
 std::vector<ClipView> variantsOf(const ClipDataset& dataset) {
     std::vector<ClipView> views;
-    for (int64_t visit = 0; visit < 20 * dataset.variantCount(0); ++visit) {
-        if (ClipView view = dataset.variant(0, Seed(visit)); std::ranges::count(views, view) == 0)
+    for (int64_t draw = 0; draw < 20 * dataset.variantCount(0); ++draw) {
+        if (ClipView view = dataset.variant(0, Seed(draw)); std::ranges::count(views, view) == 0)
             views.push_back(std::move(view));
     }
     return views;

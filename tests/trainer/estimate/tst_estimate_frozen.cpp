@@ -5,7 +5,7 @@
 #include "trainer/estimate/dry_run/dry_run.h"
 #include "trainer/nn/checkpoint.h"
 #include "trainer/nn/layers.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 
 namespace tst_estimate_frozen {
 

@@ -159,10 +159,10 @@ private Q_SLOTS:
 
     void autocastTakesTheReference() {
         QFETCH(Case, test);
-        const auto output = [&](const TensorFunction& form) {
+        const auto output = [&](const TensorFunction& function) {
             return withGradients(test.shapes, at::kFloat, [&](In in) {
                 const Autocast autocast(at::kCPU, at::kBFloat16);
-                return form(in);
+                return function(in);
             })[0];
         };
         const Tensor actual = output(test.op);
@@ -233,12 +233,12 @@ private Q_SLOTS:
 
     // Rounding may put a moment that lies half way between two codes on the other side.
     void adamW8bitMatchesTheReference() {
-        const auto afterThreeSteps = [](const auto& form) {
+        const auto afterThreeSteps = [](const auto& function) {
             const Tensor param = at::randn({71, 67}, makeGenerator(Seed()));
             NamedTensors all = adamw8bit::emptyState(param);
             for (int64_t step = 1; step <= 3; ++step) {
-                form(param, at::randn({71, 67}, makeGenerator(Seed(step))), adamw8bit::moments(all), step,
-                     0.1, 0.9, 0.99, 1e-8, 0.1);
+                function(param, at::randn({71, 67}, makeGenerator(Seed(step))), adamw8bit::moments(all), step,
+                         0.1, 0.9, 0.99, 1e-8, 0.1);
             }
             all["param"] = param;
             return all;

@@ -27,9 +27,9 @@ ExitCode sampleCommand(const Arguments& arguments) {
         // The frozen weights are kept as in training.
         if (!frozenStorage(model.config()).isPlain()) parallelizeNetworks(recipe, model.config(), strategy);
         loadNetworks(recipe, Seed(chooseSeed(model.config())), compute.device, Activity::Sampling);
-        Encodings::Options encoding = encodingOptions(model.config(), compute);
+        EncoderRunner::Options encoding = encodingOptions(model.config(), compute);
         encoding.cache = {};  // filling it would not pay for a few prompts
-        Encodings encodings(recipe.encoders(), encoding, console.log());
+        EncoderRunner encoderRunner(recipe.encoders(), encoding, console.log());
         fs::create_directories(folder);
         std::optional<DataSplit> data;
         const auto examples = [&]() -> const Subset& {
@@ -37,7 +37,7 @@ ExitCode sampleCommand(const Arguments& arguments) {
         };
         VideoFolder videos(folder, recipe.sourceFps().value_or(model.config().real("preview.fps")));
         renderPreviews(
-            recipe, compute, encodings, examples, std::bind_front(&VideoFolder::add, &videos), [] {},
+            recipe, compute, encoderRunner, examples, std::bind_front(&VideoFolder::add, &videos), [] {},
             std::bind_front(&VideoFolder::extend, &videos));
         for (const auto& entry : videos.finish()) printPath(entry.video.native());
     } catch (const c10::Error& error) {

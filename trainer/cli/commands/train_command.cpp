@@ -22,7 +22,7 @@ struct TrainInvocation {
     const Config& config;
     Console& console;
     EngineClaim& claim;
-    bool isOneRank;  ///< of a group of processes
+    bool isProcessRank;  ///< this process is one rank of several, as under torchrun
     bool hasLauncher;
 };
 
@@ -36,9 +36,9 @@ ExitCode trainOnRank(const TrainInvocation& run, DistributedContext& dist) {
         });
     }
     RunFolder folder(dist.worldGroup().broadcast(chooseRunFolder(run.arguments, run.config).root().string()));
-    if (const Device device = job.value().compute.device; run.isOneRank && device.is_cuda()) {
+    if (const Device device = job.value().compute.device; run.isProcessRank && device.is_cuda()) {
         run.claim.setRun(folder.root(), static_cast<size_t>(device.index()));
-    } else if (run.isOneRank || dist.isMainRank()) {
+    } else if (run.isProcessRank || dist.isMainRank()) {
         run.claim.setRun(folder.root(), std::nullopt);
     }
     stopOnSignals();

@@ -14,20 +14,21 @@ constexpr double secondsBetweenProgressLines = 10;
 /// One rank's part of the entries that the cache lacks. Keys are assigned to ranks by their hash.
 class MissingEntries {
 public:
-    MissingEntries(const Encodings& encodings, size_t rank, size_t ranks)
-        : encodings_(&encodings), rank_(rank), ranks_(ranks) {}
+    MissingEntries(const EncoderRunner& encoderRunner, size_t rank, size_t ranks)
+        : encoderRunner_(&encoderRunner), rank_(rank), ranks_(ranks) {}
 
     void addText(const std::string& encoder, const std::string& text) {
         if (textsSeen_.insert(std::hash<std::string>()(encoder + '\n' + text)).second &&
-            isMissing({encodings_->textKey(text, encoder)}))
+            isMissing({encoderRunner_->textKey(text, encoder)}))
             texts.emplace_back(encoder, text);
     }
 
     void addSample(const CacheWorkload::Samples& samples, int64_t index) {
         const SampleSource& source = *samples.source;
         const SampleRequest request = samples.sampler(index);
-        if (isMissing(encodings_->clipKeys(source, request))) clips.emplace_back(&source, request);
-        for (const auto& [encoder, text] : encodings_->textsOf(source, request.index)) addText(encoder, text);
+        if (isMissing(encoderRunner_->clipKeys(source, request))) clips.emplace_back(&source, request);
+        for (const auto& [encoder, text] : encoderRunner_->textsOf(source, request.index))
+            addText(encoder, text);
     }
 
     /// This rank's entries, cached or not.
@@ -42,10 +43,10 @@ private:
         if (keys.empty() || keys.front().empty()) return false;
         const size_t hash = std::hash<std::string>()(keys.front());
         return hash % ranks_ == rank_ && keysSeen_.insert(hash).second &&
-               !std::ranges::all_of(keys, std::bind_front(&EncodingCache::has, encodings_->cache()));
+               !std::ranges::all_of(keys, std::bind_front(&EncodingCache::has, encoderRunner_->cache()));
     }
 
-    const Encodings* encodings_;
+    const EncoderRunner* encoderRunner_;
     size_t rank_;
     size_t ranks_;
     std::unordered_set<size_t> keysSeen_;
@@ -55,24 +56,28 @@ private:
 class CacheBuilder {
 public:
     /// `total` counts the items of all ranks.
-    CacheBuilder(Encodings& encodings, int64_t total, ParallelStrategy& strategy,
+    CacheBuilder(EncoderRunner& encoderRunner, int64_t total, ParallelStrategy& strategy,
                  const std::function<bool()>& shouldContinue)
-        : encodings_(&encodings), total_(total), strategy_(&strategy), shouldContinue_(&shouldContinue) {}
+        : encoderRunner_(&encoderRunner),
+          total_(total),
+          strategy_(&strategy),
+          shouldContinue_(&shouldContinue) {}
 
     void encodeTexts(const decltype(MissingEntries::texts)& texts) {
-        inRounds(texts.size(), [&](size_t i) { encodings_->embed(texts[i].second, texts[i].first); });
+        inRounds(texts.size(), [&](size_t i) { encoderRunner_->embed(texts[i].second, texts[i].first); });
     }
 
     void encodeClips(const decltype(MissingEntries::clips)& clips, int64_t workers) {
         Prefetcher prefetcher([](int64_t i) { return SampleRequest{i}; },
                               [&](const SampleRequest& item) {
-                                  return encodings_->load(*clips[item.index].first, clips[item.index].second);
+                                  return encoderRunner_->load(*clips[item.index].first,
+                                                              clips[item.index].second);
                               },
                               {.end = std::ssize(clips), .workers = workers, .prefetch = 2 * workers});
         inRounds(clips.size(), [&](size_t i) {
             try {
                 NamedTensors tensors = prefetcher.next().tensors.get();
-                encodings_->addLatents(tensors, *clips[i].first, clips[i].second);
+                encoderRunner_->addLatents(tensors, *clips[i].first, clips[i].second);
             } catch (const BrokenClip&) {
                 return;  // training reports and replaces it
             }
@@ -84,9 +89,9 @@ public:
 private:
     /// In each round, every rank that has an item left encodes one. A run can be stopped between rounds.
     void inRounds(size_t count, const std::function<void(size_t)>& encode) {
-        encodings_->withTemporaryEncoders([&] {
+        encoderRunner_->withTemporaryEncoders([&] {
             for (size_t i = 0; !stopped_; ++i) {
-                const bool hasItem = i < count && !encodings_->cache()->isFull();
+                const bool hasItem = i < count && !encoderRunner_->cache()->isFull();
                 const auto items = strategy_->dist().worldGroup().sum<int64_t>(hasItem ? 1 : 0);
                 if (items == 0) break;
                 stopped_ = !(*shouldContinue_)();
@@ -109,7 +114,7 @@ private:
                                                  formatCount(total_), formatDuration(left)));
     }
 
-    Encodings* encodings_;
+    EncoderRunner* encoderRunner_;
     int64_t total_;
     ParallelStrategy* strategy_;
     const std::function<bool()>* shouldContinue_;
@@ -121,11 +126,11 @@ private:
 
 }  // namespace
 
-bool fillCache(const CacheWorkload& workload, Encodings& encodings, ParallelStrategy& strategy,
+bool fillCache(const CacheWorkload& workload, EncoderRunner& encoderRunner, ParallelStrategy& strategy,
                const std::function<bool()>& shouldContinue) {
     DistributedContext& dist = strategy.dist();
     const auto fill = [&](int rank, int ranks, bool isFirstPass) {
-        MissingEntries missing(encodings, rank, ranks);
+        MissingEntries missing(encoderRunner, rank, ranks);
         for (const auto& [encoder, text] : workload.texts) missing.addText(encoder, text);
         for (int64_t i = 0; i < workload.validation.count; ++i) missing.addSample(workload.validation, i);
         for (int64_t i = 0; i < workload.training.count; ++i) {
@@ -140,9 +145,9 @@ bool fillCache(const CacheWorkload& workload, Encodings& encodings, ParallelStra
             dist.log().info(fmt::format("Encoding {} and {}{}; {} already cached in {}",
                                         pluralize(clips, "clip variant"), pluralize(texts, "caption"),
                                         isFirstPass ? "" : " for machines with a cache of their own",
-                                        formatCount(cached), encodings.cache()->folder().string()));
+                                        formatCount(cached), encoderRunner.cache()->folder().string()));
         }
-        CacheBuilder builder(encodings, clips + texts, strategy, shouldContinue);
+        CacheBuilder builder(encoderRunner, clips + texts, strategy, shouldContinue);
         builder.encodeTexts(missing.texts);
         builder.encodeClips(missing.clips, workload.numWorkers);
         return !builder.wasStopped();

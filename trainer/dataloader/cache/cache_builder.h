@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/dataloader/encodings.h"
+#include "trainer/dataloader/encoder_runner.h"
 #include "trainer/dataloader/prefetcher.h"
 #include "trainer/distributed/parallel/strategy.h"
 
@@ -22,7 +22,7 @@ struct CacheWorkload {
 
 /// Encodes what the cache lacks of `workload`, divided among the ranks. A collective. `shouldContinue` is
 /// called between items; once it returns false, so does this, and what has been encoded stays cached.
-bool fillCache(const CacheWorkload& workload, Encodings& encodings, ParallelStrategy& strategy,
+bool fillCache(const CacheWorkload& workload, EncoderRunner& encoderRunner, ParallelStrategy& strategy,
                const std::function<bool()>& shouldContinue);
 
 }  // namespace reelsmith

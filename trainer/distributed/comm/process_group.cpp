@@ -67,11 +67,11 @@ template <typename Start>
 ProcessGroup::Work ProcessGroup::launch(Device device, const Start& start) const {
     c10::intrusive_ptr<c10d::Work> work;
     guardedWait([&] { work = start(*native_->backendFor(device)); });
-    return [group = *this, work] { group.guardedWait([&] { work->wait(); }); };
+    return {[group = *this, work] { group.guardedWait([&] { work->wait(); }); }};
 }
 
 ProcessGroup::Work ProcessGroup::allGather(const Tensor& full, const Tensor& shard) const {
-    if (size_ == 1) return [=] { full.copy_(shard); };
+    if (size_ == 1) return {[=] { full.copy_(shard); }};
     return launch(shard.device(), [&](c10d::Backend& backend) {
         std::array<Tensor, 2> tensors{full, shard};
         return backend._allgather_base(tensors[0], tensors[1]);
@@ -79,13 +79,13 @@ ProcessGroup::Work ProcessGroup::allGather(const Tensor& full, const Tensor& sha
 }
 
 ProcessGroup::Work ProcessGroup::reduceScatter(const Tensor& shard, const Tensor& full) const {
-    if (size_ == 1) return [=] { shard.copy_(full); };
+    if (size_ == 1) return {[=] { shard.copy_(full); }};
     // Gloo's reduce-scatter all-reduces a copy of the input; this does so in place.
     if (full.is_cpu()) {
-        return [=, rank = rank_, summed = allReduce(full)] {
-            summed();
+        return {[=, rank = rank_, summed = allReduce(full)] {
+            summed.wait();
             shard.copy_(full.narrow(0, rank * shard.numel(), shard.numel()));
-        };
+        }};
     }
     return launch(shard.device(), [&](c10d::Backend& backend) {
         std::array<Tensor, 2> tensors{shard, full};
@@ -94,7 +94,7 @@ ProcessGroup::Work ProcessGroup::reduceScatter(const Tensor& shard, const Tensor
 }
 
 ProcessGroup::Work ProcessGroup::allReduce(const Tensor& tensor) const {
-    if (size_ == 1) return [] {};
+    if (size_ == 1) return {[] {}};
     return launch(tensor.device(), [&](c10d::Backend& backend) {
         std::vector<Tensor> tensors{tensor};
         return backend.allreduce(tensors);
@@ -103,7 +103,7 @@ ProcessGroup::Work ProcessGroup::allReduce(const Tensor& tensor) const {
 
 std::vector<int64_t> ProcessGroup::allGatherObject(int64_t value) const {
     std::vector<int64_t> all(size_, value);
-    if (size_ > 1) allGather(at::from_blob(all.data(), {size_}, at::kLong), at::tensor({value}))();
+    if (size_ > 1) allGather(at::from_blob(all.data(), {size_}, at::kLong), at::tensor({value})).wait();
     return all;
 }
 
@@ -115,7 +115,7 @@ std::vector<std::string> ProcessGroup::allGatherObject(const std::string& text) 
     std::string own = text;
     own.resize(longest);
     std::string all(longest * size_, '\0');
-    allGather(bytesOf(all), bytesOf(own))();
+    allGather(bytesOf(all), bytesOf(own)).wait();
     for (int rank = 0; rank < size_; ++rank) texts[rank] = all.substr(rank * longest, lengths[rank]);
     return texts;
 }
@@ -131,7 +131,7 @@ std::vector<std::string> ProcessGroup::gatherObject(std::string bytes) const {
         std::vector<Tensor> tensors{bytesOf(buffer)};
         launch(at::kCPU, [&](c10d::Backend& backend) {
             return rank_ == 0 ? backend.recv(tensors, peer, 0) : backend.send(tensors, peer, 0);
-        })();
+        }).wait();
     };
     std::vector<std::string> all;
     if (rank_ != 0) {

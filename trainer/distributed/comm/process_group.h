@@ -22,8 +22,10 @@ public:
     /// The subgroup of the ranks that pass the same `color`, in their present order.
     ProcessGroup split(int64_t color) const;
 
-    /// An asynchronous collective. Calling it waits for the result; on a GPU only the current stream waits.
-    using Work = std::function<void()>;
+    /// An asynchronous collective, as with async_op=True.
+    struct Work {
+        std::function<void()> wait;  ///< for the result; on a GPU only the current stream waits
+    };
     /// shard [n] -> full [size*n]
     Work allGather(const Tensor& full, const Tensor& shard) const;
     /// full [size*n] -> shard [n], summed over ranks. `full` is overwritten.
@@ -34,7 +36,7 @@ public:
     // Blocking collectives on host values.
     template <typename Number>
     Number sum(Number value) const {
-        if (size_ > 1) allReduce(at::from_blob(&value, {1}, c10::CppTypeToScalarType<Number>::value))();
+        if (size_ > 1) allReduce(at::from_blob(&value, {1}, c10::CppTypeToScalarType<Number>::value)).wait();
         return value;
     }
     /// Every rank's value, by rank.
@@ -47,8 +49,7 @@ public:
     /// As allGatherObject(), but only rank 0 gets the result, so the strings may be large.
     std::vector<std::string> gatherObject(std::string bytes) const;
 
-    /// Runs `work`, which waits for other ranks outside this class, under the watchdog's eye as a collective
-    /// is.
+    /// Runs `work`, which waits for other ranks outside this class, under the watchdog, like a collective.
     void guardedWait(const std::function<void()>& work) const;
 
     struct Native;

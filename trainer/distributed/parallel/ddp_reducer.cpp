@@ -86,7 +86,7 @@ void DdpReducer::backward(const Tensor& loss, bool isLast) const {
     reducer_->prepare_for_forward();
     reducer_->prepare_for_backward({});
     group_.guardedWait([&] { reachingAll(loss, parameters_).backward(); });
-    group_.allReduce(at::from_blob(used_->data(), {std::ssize(*used_)}, at::kInt))();
+    group_.allReduce(at::from_blob(used_->data(), {std::ssize(*used_)}, at::kInt)).wait();
     for (size_t i = 0; i < parameters_.size(); ++i) {
         if (used_->at(i) == 0) parameters_[i].mutable_grad().reset();
     }

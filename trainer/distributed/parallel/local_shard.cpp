@@ -24,7 +24,7 @@ Tensor gatherFullTensor(const LocalShard& shard, const ProcessGroup& shardGroup)
     Tensor local = shard.local.detach();
     if (local.dim() == 0) return local;
     const Tensor full = at::empty({shardGroup.size() * local.numel()}, local.options());
-    shardGroup.allGather(full, local.flatten())();
+    shardGroup.allGather(full, local.flatten()).wait();
     return full.narrow(0, 0, c10::multiply_integers(shard.shape)).view(shard.shape);
 }
 

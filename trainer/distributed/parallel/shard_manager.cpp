@@ -89,7 +89,7 @@ void ShardManager::preBackward(const std::vector<int>& units) {
 // Only one reduction is in flight, which bounds its memory.
 void ShardManager::reduceGradients(ShardUnit& unit) {
     if (!unit.hasGradients()) return;
-    if (reduction_) std::exchange(reduction_, nullptr)();
+    if (reduction_.wait) std::exchange(reduction_, {}).wait();
     reduction_ = unit.reduceGradients();
 }
 
@@ -104,7 +104,7 @@ void ShardManager::backward(const std::function<void()>& pass) {
     inBackward_.clear();
     reshardAll(/*includeKept=*/false);
     for (ShardUnit& unit : units_) reduceGradients(unit);
-    if (reduction_) std::exchange(reduction_, nullptr)();
+    if (reduction_.wait) std::exchange(reduction_, {}).wait();
     enter(Phase::Forward);
 }
 
@@ -115,7 +115,7 @@ void ShardManager::endUpdate(const ProcessGroup& replicaGroup) {
         if (const Tensor gradients = unit.takeGradients(); gradients.defined())
             sums.push_back(replicaGroup.allReduce(gradients));
     }
-    for (const ProcessGroup::Work& summed : sums) summed();
+    for (const ProcessGroup::Work& summed : sums) summed.wait();
 }
 
 void ShardManager::reshardAll(bool includeKept) {

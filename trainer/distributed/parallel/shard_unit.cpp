@@ -106,12 +106,12 @@ void ShardUnit::beginGather() {
     AsyncUpload upload =
         options_.offloaded ? AsyncUpload::begin(shards, options_.device) : AsyncUpload{shards, [] {}};
     gatherOutputs_ = std::move(upload.copies);
-    gatherWork_ = std::move(upload.await);
+    gatherWork_ = {std::move(upload.await)};
 }
 
 // A shard that needed no transfer has another dtype than its full tensor, so its own storage is never moved.
 void ShardUnit::finishGather() {
-    std::exchange(gatherWork_, nullptr)();
+    std::exchange(gatherWork_, {}).wait();
     std::vector<Tensor> values = std::exchange(gatherOutputs_, {});
     if (options_.shardGroup.size() > 1) values = unpack(values.at(0));
     auto value = values.begin();
@@ -126,7 +126,7 @@ void ShardUnit::finishGather() {
 }
 
 void ShardUnit::reshard() {
-    if (gatherWork_) std::exchange(gatherWork_, nullptr)();
+    if (isGathering()) std::exchange(gatherWork_, {}).wait();
     gatherOutputs_.clear();
     if (!std::exchange(isUnsharded_, false)) return;
     for (const auto& entry : params_) freeStorage(entry.second.full);
@@ -158,12 +158,12 @@ ProcessGroup::Work ShardUnit::reduceGradients() {
         offset += size;
     }
     const Tensor sum = at::empty({width}, sent.options());
-    return [this, sum, used, summed = options_.shardGroup.reduceScatter(sum, sent.view(-1))] {
-        summed();
+    return {[this, sum, used, summed = options_.shardGroup.reduceScatter(sum, sent.view(-1))] {
+        summed.wait();
         gradients_ = gradients_.defined() ? gradients_.add_(sum) : sum;
         for (const auto& [shard, start] : used)
             shard.mutable_grad() = gradients_.narrow(0, start, shard.numel());
-    };
+    }};
 }
 
 }  // namespace reelsmith

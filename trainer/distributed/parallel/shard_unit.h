@@ -34,7 +34,7 @@ public:
     const Tensor& shard(const std::string& name) const { return params_.at(name).shard; }
 
     bool isUnsharded() const { return isUnsharded_ || options_.alwaysUnsharded; }
-    bool isGathering() const { return static_cast<bool>(gatherWork_); }
+    bool isGathering() const { return static_cast<bool>(gatherWork_.wait); }
 
     /// Allocating these can fail, as when memory runs out; the all-gather itself cannot.
     struct GatherBuffers {
@@ -48,7 +48,7 @@ public:
     void beginGather();
     void finishGather();
     /// Takes part in a gather that only other ranks need.
-    void joinGather(const GatherBuffers& buffers) const { allGather(buffers)(); }
+    void joinGather(const GatherBuffers& buffers) const { allGather(buffers).wait(); }
     /// Frees the full tensors, and discards a gather that has begun.
     void reshard();
 

@@ -37,7 +37,7 @@ ParallelStrategy::ParallelStrategy(DistributedContext& dist, const Options& opti
     // NCCL initializes on first use. Do that now, so that it fails early and allocates before the GPU is
     // full.
     for (const ProcessGroup* group : {&shardGroup_, &replicaGroup_})
-        group->allReduce(at::zeros({1}, options.device))();
+        group->allReduce(at::zeros({1}, options.device)).wait();
 }
 
 void ParallelStrategy::wrap(ParameterSet& network, const std::function<bool(const std::string&)>& trains) {
@@ -85,7 +85,7 @@ ParallelStrategy::Backward ParallelStrategy::makeBackward(const std::vector<Tens
 Tensor ParallelStrategy::globalGradNorm(const Tensor& norm) const {
     if (!isSharded()) return norm;
     const Tensor square = norm.square();
-    shardGroup_.allReduce(square.view(1))();
+    shardGroup_.allReduce(square.view(1)).wait();
     return square.sqrt();
 }
 

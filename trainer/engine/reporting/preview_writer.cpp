@@ -33,14 +33,14 @@ void replaceVideos(const fs::path& folder, double fps, const VideoSource& source
     });
 }
 
-void renderPreviews(const Recipe& recipe, const Compute& compute, Encodings& encodings,
+void renderPreviews(const Recipe& recipe, const Compute& compute, EncoderRunner& encoderRunner,
                     const Examples& examples, const PreviewSink& sink,
                     const std::function<void()>& throwIfInterrupted, const AppendFrames& extend) {
     const at::NoGradGuard noGrad;
     const Autocast autocast = compute.autocast(Autocast::Casts::Keep);
-    const auto embed = [&](const std::string& prompt) { return encodings.embed(prompt); };
+    const auto embed = [&](const std::string& prompt) { return encoderRunner.embed(prompt); };
     const auto embedAs = [&](const std::string& name, const std::string& text) {
-        return encodings.embed(text, name);
+        return encoderRunner.embed(text, name);
     };
     recipe.preview(
         {compute.device, sink, throwIfInterrupted, embed, compute.world, examples, embedAs, extend});

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/dataloader/encodings.h"
+#include "trainer/dataloader/encoder_runner.h"
 #include "trainer/distributed/comm/process_group.h"
 #include "trainer/engine/device/compute.h"
 #include "trainer/engine/recipe.h"
@@ -36,7 +36,7 @@ void replaceVideos(const fs::path& folder, double fps, const VideoSource& source
 /// This rank's share of the recipe's previews, in the job's precision. `throwIfInterrupted` is called often,
 /// and may throw.
 void renderPreviews(
-    const Recipe& recipe, const Compute& compute, Encodings& encodings, const Examples& examples,
+    const Recipe& recipe, const Compute& compute, EncoderRunner& encoderRunner, const Examples& examples,
     const PreviewSink& sink, const std::function<void()>& throwIfInterrupted,
     const AppendFrames& extend = [](const Frames&) {});
 

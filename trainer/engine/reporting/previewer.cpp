@@ -19,8 +19,8 @@ Batch withPixels(Batch batch, const SampleSource& source) {
 
 }  // namespace
 
-Previewer::Previewer(const RunContext& run, Encodings& encodings)
-    : run_(&run), encodings_(&encodings), fps_(run.job.config.real("preview.fps")) {}
+Previewer::Previewer(const RunContext& run, EncoderRunner& encoderRunner)
+    : run_(&run), encoderRunner_(&encoderRunner), fps_(run.job.config.real("preview.fps")) {}
 
 void Previewer::render(const TrainState& state) const {
     const Job& job = run_->job;
@@ -38,11 +38,11 @@ void Previewer::render(const TrainState& state) const {
     const auto sample = [&] {
         const auto examples = [&]() -> const Subset& { return job.data.examples(); };
         renderPreviews(
-            *job.recipe, job.compute, *encodings_, examples, add, [this] { run_->throwIfInterrupted(); },
+            *job.recipe, job.compute, *encoderRunner_, examples, add, [this] { run_->throwIfInterrupted(); },
             append);
     };
     state.withEmaWeights([&] {
-        encodings_->withTemporaryEncoders([&] { run_->runRecoverably(Activity::Sampling, sample); });
+        encoderRunner_->withTemporaryEncoders([&] { run_->runRecoverably(Activity::Sampling, sample); });
     });
 
     videos = gatherVideos(std::move(videos), run_->dist().worldGroup());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/dataloader/encodings.h"
+#include "trainer/dataloader/encoder_runner.h"
 #include "trainer/engine/run_context.h"
 #include "trainer/engine/step/train_state.h"
 
@@ -9,7 +9,7 @@ namespace reelsmith {
 /// Writes a run's videos: its previews, and its first batch.
 class Previewer {
 public:
-    Previewer(const RunContext& run, Encodings& encodings);
+    Previewer(const RunContext& run, EncoderRunner& encoderRunner);
 
     /// All ranks render their share, and rank 0 writes them. It replaces any previews of the same step, as
     /// the weights or the prompts may have changed since.
@@ -19,7 +19,7 @@ public:
 
 private:
     const RunContext* run_;
-    Encodings* encodings_;
+    EncoderRunner* encoderRunner_;
     double fps_;
 };
 

@@ -29,7 +29,7 @@ DistributedSampler trainingSampler(const Job& job, const DistributedContext& dis
 
 }  // namespace
 
-Encodings::Options encodingOptions(const Config& config, const Compute& compute) {
+EncoderRunner::Options encodingOptions(const Config& config, const Compute& compute) {
     std::string numerics = compute.device.is_cpu() ? at::get_cpu_capability()
                                                    : fmt::format("tf32 {}", config.flag("train.tf32"));
     if (const std::string& storage = config.text("train.frozen_precision"); storage != "fp32")
@@ -43,23 +43,26 @@ Encodings::Options encodingOptions(const Config& config, const Compute& compute)
             .wrapEncoding = std::bind_front(withMemoryAdvice, Activity::Encoding, config)};
 }
 
-Encodings makeEncodings(const Recipe& recipe, const Config& config, const Compute& compute, Log& log) {
+EncoderRunner makeEncoderRunner(const Recipe& recipe, const Config& config, const Compute& compute,
+                                Log& log) {
     return {recipe.encoders(), encodingOptions(config, compute), log};
 }
 
 std::unique_ptr<BatchLoader> makeTrainingLoader(const Job& job, const DistributedContext& dist, Seed seed,
-                                                int64_t position, Encodings& encodings, BrokenClips& broken) {
+                                                int64_t position, EncoderRunner& encoderRunner,
+                                                BrokenClips& broken) {
     const DataOptions& options = job.dataOptions;
     return std::make_unique<BatchLoader>(
-        *job.data.training().source, trainingSampler(job, dist, seed, position), encodings, broken,
+        *job.data.training().source, trainingSampler(job, dist, seed, position), encoderRunner, broken,
         BatchLoader::Options{.loader = {.workers = options.numWorkers, .prefetch = options.prefetchDepth()},
                              .captionDropout = options.captionDropout,
                              .device = job.compute.device});
 }
 
-bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, Encodings& encodings,
+bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, EncoderRunner& encoderRunner,
                 ParallelStrategy& strategy, const std::function<bool()>& shouldContinue) {
-    if (encodings.cache() == nullptr || job.cacheOptions.mode != CacheOptions::Mode::Ahead || stepsLeft == 0)
+    if (encoderRunner.cache() == nullptr || job.cacheOptions.mode != CacheOptions::Mode::Ahead ||
+        stepsLeft == 0)
         return true;
     const auto noTimeout = strategy.dist().suspendTimeout();
     const int64_t globalBatchSize = job.plan.samplesPerStep();
@@ -74,7 +77,7 @@ bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, 
     if (job.dataOptions.captionDropout > 0) workload.texts.emplace_back(textEmbeddingName, "");
     if (encodesBeforeLoading(job.config, job.compute) && job.config.span("preview.every").amount > 0)
         std::ranges::copy(job.recipe->encoders().previewTexts, std::back_inserter(workload.texts));
-    return fillCache(workload, encodings, strategy, shouldContinue);
+    return fillCache(workload, encoderRunner, strategy, shouldContinue);
 }
 
 bool encodesBeforeLoading(const Config& config, const Compute& compute) {

@@ -8,17 +8,18 @@
 
 namespace reelsmith {
 
-Encodings::Options encodingOptions(const Config& config, const Compute& compute);
+EncoderRunner::Options encodingOptions(const Config& config, const Compute& compute);
 
-Encodings makeEncodings(const Recipe& recipe, const Config& config, const Compute& compute, Log& log);
+EncoderRunner makeEncoderRunner(const Recipe& recipe, const Config& config, const Compute& compute, Log& log);
 
 /// This rank's training batches, once the run has drawn `position` samples on all ranks together.
-/// `job`, `encodings` and `broken` must outlive the loader.
+/// `job`, `encoderRunner` and `broken` must outlive the loader.
 std::unique_ptr<BatchLoader> makeTrainingLoader(const Job& job, const DistributedContext& dist, Seed seed,
-                                                int64_t position, Encodings& encodings, BrokenClips& broken);
+                                                int64_t position, EncoderRunner& encoderRunner,
+                                                BrokenClips& broken);
 
 /// Under `cache.mode: ahead`, calls fillCache() with what the run will need from `position` on.
-bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, Encodings& encodings,
+bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, EncoderRunner& encoderRunner,
                 ParallelStrategy& strategy, const std::function<bool()>& shouldContinue);
 
 /// Whether the cache is built before the model is loaded, so that the encoders have the GPU to themselves. On

@@ -3,7 +3,7 @@
 #include "trainer/dataloader/cache/encoding_cache.h"
 #include "trainer/engine/setup/starting_point.h"
 #include "trainer/engine/step/train_state.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 
 namespace reelsmith {
 namespace {

@@ -20,7 +20,7 @@ Config withOptimizerOf(const Update& update, const Config& config) {
 /// Calls `visit` with the name of, and a reference to, each of an optimizer's counters in a checkpoint.
 template <typename State, typename Visitor>
 void forEachCounter(State& state, const Visitor& visit) {
-    const std::string prefix = state.objective.update.name + ".";
+    const std::string prefix = state.prepared.update.name + ".";
     visit(prefix + "updates", state.updates);
     visit(prefix + "skipped", state.skipped);
     visit(prefix + "faults_in_a_row", state.consecutiveFailures);
@@ -45,12 +45,12 @@ std::map<std::string, TrainableParams> selectTrainableParameters(Recipe& recipe,
     return groupParameters(config, candidates);
 }
 
-Objective Objective::of(Recipe& recipe, Update update, ParallelStrategy::Backward backward) {
-    Objective objective{std::move(update), std::move(backward)};
+PreparedUpdate PreparedUpdate::of(Recipe& recipe, Update update, ParallelStrategy::Backward backward) {
+    PreparedUpdate prepared{std::move(update), std::move(backward)};
     for (const Network& network : recipe.networks()) {
-        if (objective.update.trains(network)) objective.networks.push_back(network.parameters);
+        if (prepared.update.trains(network)) prepared.networks.push_back(network.parameters);
     }
-    return objective;
+    return prepared;
 }
 
 TrainState::TrainState(Recipe& recipe, const Config& config, const Plan& plan, ParallelStrategy& strategy)
@@ -83,11 +83,12 @@ TrainState::TrainState(Recipe& recipe, const Config& config, const Plan& plan, P
         if (members.empty()) continue;
         const Config own = withOptimizerOf(update, config);
         AdamW optimizer(members, AdamWOptions::from(own));  // sets requires_grad, which makeBackward() needs
-        optimizers_.push_back({.objective = Objective::of(recipe, update, strategy.makeBackward(parameters)),
-                               .optimizer = std::move(optimizer),
-                               .lr = LrSchedule::from(own, plan),
-                               .weightDecay = WeightDecaySchedule::from(config, plan),
-                               .maxGradNorm = config.real(update.section + ".clip_norm")});
+        optimizers_.push_back(
+            {.prepared = PreparedUpdate::of(recipe, update, strategy.makeBackward(parameters)),
+             .optimizer = std::move(optimizer),
+             .lr = LrSchedule::from(own, plan),
+             .weightDecay = WeightDecaySchedule::from(config, plan),
+             .maxGradNorm = config.real(update.section + ".clip_norm")});
     }
     advanceTo({});
 }
@@ -136,9 +137,9 @@ std::map<std::string, LocalShards> TrainState::checkpointFiles() const {
         files[weightsFile(network, WeightKind::Ema)] = withShapes(
             emas_.at(network).averages(), [&](const std::string& key) { return shards.at(key).shape; });
     }
-    for (const OptimizerState& state : optimizers_) {
+    for (const UpdateState& state : optimizers_) {
         const auto shapes = state.optimizer.stateShapes();
-        files[optimizerFile(state.objective.update.name)] =
+        files[optimizerFile(state.prepared.update.name)] =
             withShapes(state.optimizer.state(), [&](const std::string& name) { return shapes.at(name); });
     }
     return files;
@@ -150,7 +151,7 @@ void TrainState::snapshot(Manifest manifest, const std::function<void(Snapshot)>
     manifest.recipe = recipeName_;
     manifest.step = position_.step;
     manifest.samples = position_.samples;
-    for (const OptimizerState& state : optimizers_)
+    for (const UpdateState& state : optimizers_)
         forEachCounter(state, [&](const std::string& name, auto value) {
             manifest.counters[name] = static_cast<double>(value);
         });
@@ -166,9 +167,9 @@ void TrainState::restore(const fs::path& folder, const Manifest& manifest) {
     const auto load = [&](const std::string& file) {
         loadShards(folder / file, files.at(file), strategy_->shardGroup());
     };
-    for (OptimizerState& state : optimizers_) {
+    for (UpdateState& state : optimizers_) {
         const bool needed = manifest.step < totalSteps_;  // a finished run's file may have been deleted
-        if (needed) load(optimizerFile(state.objective.update.name));
+        if (needed) load(optimizerFile(state.prepared.update.name));
         forEachCounter(state, [&]<typename T>(const std::string& name, T& value) {
             value = static_cast<T>(manifest.counters.at(name));
         });

@@ -30,18 +30,18 @@ struct EmaOptions {
 /// The tensors that train, by network. Throws ConfigError.
 std::map<std::string, TrainableParams> selectTrainableParameters(Recipe& recipe, const Config& config);
 
-/// One of a recipe's updates, with what its forward and backward passes need.
-struct Objective {
+/// A recipe's Update, made ready for the parallel strategy, as by accelerate's prepare().
+struct PreparedUpdate {
     Update update;
     ParallelStrategy::Backward backward;
     std::vector<const ParameterSet*> networks;  ///< those that the update trains
 
-    static Objective of(Recipe& recipe, Update update, ParallelStrategy::Backward backward);
+    static PreparedUpdate of(Recipe& recipe, Update update, ParallelStrategy::Backward backward);
 };
 
-/// An objective's optimizer, with its schedules and counters.
-struct OptimizerState {
-    Objective objective;
+/// An Update's optimizer, with its schedules and counters.
+struct UpdateState {
+    PreparedUpdate prepared;
     AdamW optimizer;
     LrSchedule lr;
     WeightDecaySchedule weightDecay;
@@ -62,7 +62,7 @@ public:
     ParallelStrategy& strategy() const { return *strategy_; }
     const Position& position() const { return position_; }
     /// In the order of the recipe's updates, without those that have nothing to train.
-    std::vector<OptimizerState>& optimizers() { return optimizers_; }
+    std::vector<UpdateState>& optimizers() { return optimizers_; }
 
     /// Also starts the EMAs, if `position` is where they begin.
     void advanceTo(const Position& position);
@@ -89,7 +89,7 @@ private:
     std::map<std::string, LocalShards> trained_;  // by network
     std::set<std::string> emaNetworks_;
     std::map<std::string, Ema> emas_;  // by network, once started
-    std::vector<OptimizerState> optimizers_;
+    std::vector<UpdateState> optimizers_;
     Position position_;
 };
 

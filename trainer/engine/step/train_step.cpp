@@ -31,7 +31,7 @@ StepMetrics allReduceMeans(const NamedTensors& scalars, Device device, const Pro
     for (const auto& entry : scalars) row.push_back(entry.second.to(device, at::kDouble).reshape({}));
     Tensor sums;
     ranks.guardedWait([&] { sums = at::stack(row).cpu(); });
-    ranks.allReduce(sums)();
+    ranks.allReduce(sums).wait();
     StepMetrics means;
     const double* sum = sums.data_ptr<double>();
     for (const auto& entry : scalars) means[entry.first] = *sum++ / ranks.size();
@@ -43,7 +43,8 @@ bool areFinite(const StepMetrics& metrics) {
 }
 
 /// From all ranks: the clips of the micro-batches whose loss is not finite, or of all if it is the gradient.
-TextList findSuspects(const TrainStep::Accumulated& passes, bool lossIsFinite, const ProcessGroup& ranks) {
+TextList findSuspects(const TrainStep::AccumulatedLosses& passes, bool lossIsFinite,
+                      const ProcessGroup& ranks) {
     TextList own;
     for (const auto& [loss, sources] : passes.lossesAndSources) {
         if (lossIsFinite || !std::isfinite(loss.item<double>()))
@@ -66,7 +67,7 @@ void appendMetrics(MetricsRow& row, const std::string& prefix, StepMetrics metri
 }  // namespace
 
 TrainStep::Options TrainStep::Options::from(const Config& config) {
-    return {.activationCheckpointing = config.flag("train.activation_checkpointing"),
+    return {.gradientCheckpointing = config.flag("train.activation_checkpointing"),
             .maxConsecutiveSkips = config.integer("train.max_skips"),
             .describeError = [config](const std::exception& error) {
                 return describeFailure(error, config, Activity::Training);
@@ -78,8 +79,8 @@ std::optional<TrainStep::Result> TrainStep::operator()(TrainState& state, const 
     const Position before = state.position();
     Result result{.metrics = {.step = before.step + 1}};
     int64_t samples = 0;
-    for (OptimizerState& optim : state.optimizers()) {
-        const Update& update = optim.objective.update;
+    for (UpdateState& optim : state.optimizers()) {
+        const Update& update = optim.prepared.update;
         if (result.metrics.step % update.every != 0) continue;
         const bool isFirst = &optim == &state.optimizers().front();
 
@@ -94,7 +95,7 @@ std::optional<TrainStep::Result> TrainStep::operator()(TrainState& state, const 
         } else {
             skipUpdate(state, optim, gradients);
         }
-        for (OptimizerState& each : state.optimizers())
+        for (UpdateState& each : state.optimizers())
             each.optimizer.zeroGrad();  // a loss may pass through another update's networks
         if (!isFinite && isFirst) break;
     }
@@ -103,31 +104,31 @@ std::optional<TrainStep::Result> TrainStep::operator()(TrainState& state, const 
     return hasStepped ? std::optional(std::move(result)) : std::nullopt;
 }
 
-Losses TrainStep::forward(const Objective& objective, const Batch& batch) const {
+Losses TrainStep::forward(const PreparedUpdate& prepared, const Batch& batch) const {
     RECORD_USER_SCOPE("forward");
     const Autocast autocast = compute_.autocast();
-    const ForwardContext context({.gradientCheckpointing = options_.activationCheckpointing,
-                                  .training = objective.networks,
+    const ForwardContext context({.gradientCheckpointing = options_.gradientCheckpointing,
+                                  .training = prepared.networks,
                                   .dropoutSeeds = batch.seeds});
-    return objective.update.losses(batch);
+    return prepared.update.losses(batch);  // the recipe's code, such as FlowMatching::losses
 }
 
-TrainStep::Accumulated TrainStep::forwardBackward(const Objective& objective, const MicroBatches& batches,
-                                                  double lossScale) {
+TrainStep::AccumulatedLosses TrainStep::forwardBackward(const PreparedUpdate& prepared,
+                                                        const MicroBatches& batches, double lossScale) {
     const auto count = static_cast<double>(batches.count);
-    Accumulated passes;
+    AccumulatedLosses passes;
     for (int64_t index = 0; index < batches.count; ++index) {
         if (index > 0) prefetchBatch(batches);
         const Batch& batch = loadBatch(batches, index);
         Losses losses;
         const auto runPasses = [&] {
-            losses = forward(objective, batch);
+            losses = forward(prepared, batch);
             RECORD_USER_SCOPE("backward");
-            objective.backward(losses.at("loss") * (lossScale / count),
-                               /*isLast=*/index + 1 == batches.count);
+            prepared.backward(losses.at("loss") * (lossScale / count),
+                              /*isLast=*/index + 1 == batches.count);
         };
         if (options_.countsFlops) {
-            passes.flops += flopCounter_.measure(objective.update, batch, runPasses);
+            passes.flops += flopCounter_.measure(prepared.update, batch, runPasses);
         } else {
             runPasses();
         }
@@ -143,10 +144,10 @@ TrainStep::Accumulated TrainStep::forwardBackward(const Objective& objective, co
     return passes;
 }
 
-TrainStep::Gradients TrainStep::computeGradients(TrainState& state, OptimizerState& optim,
+TrainStep::Gradients TrainStep::computeGradients(TrainState& state, UpdateState& optim,
                                                  const MicroBatches& batches) {
     const double lossScale = scalesLoss() ? optim.scaler.scale : 1;
-    Accumulated passes = forwardBackward(optim.objective, batches, lossScale);
+    AccumulatedLosses passes = forwardBackward(optim.prepared, batches, lossScale);
     {
         RECORD_USER_SCOPE("clip_grad_norm");
         passes.meanLosses["grad_norm"] = optim.optimizer.clipGradNorm(
@@ -165,7 +166,7 @@ TrainStep::Gradients TrainStep::computeGradients(TrainState& state, OptimizerSta
 }
 
 // A failure is a StepAborted only if no weight has changed and all ranks know of it.
-TrainStep::Gradients TrainStep::computeGradientsOrAbort(TrainState& state, OptimizerState& optim,
+TrainStep::Gradients TrainStep::computeGradientsOrAbort(TrainState& state, UpdateState& optim,
                                                         const MicroBatches& batches) {
     const bool isFirst = &optim == &state.optimizers().front();
     try {
@@ -181,7 +182,7 @@ TrainStep::Gradients TrainStep::computeGradientsOrAbort(TrainState& state, Optim
     }
 }
 
-void TrainStep::skipUpdate(TrainState& state, OptimizerState& optim, const Gradients& gradients) const {
+void TrainStep::skipUpdate(TrainState& state, UpdateState& optim, const Gradients& gradients) const {
     ++optim.skipped;
     DistributedContext& dist = state.strategy().dist();
     const bool lossIsFinite = std::isfinite(gradients.metrics.at("loss"));
@@ -204,8 +205,8 @@ void TrainStep::skipUpdate(TrainState& state, OptimizerState& optim, const Gradi
                     scalesLoss() ? " or another train.precision" : ""));
 }
 
-StepMetrics TrainStep::applyUpdate(TrainState& state, OptimizerState& optim) const {
-    const Update& update = optim.objective.update;
+StepMetrics TrainStep::applyUpdate(TrainState& state, UpdateState& optim) const {
+    const Update& update = optim.prepared.update;
     optim.consecutiveFailures = 0;
     ++optim.updates;
     const int64_t scheduleStep = std::min(optim.updates * update.every, optim.lr.totalSteps);

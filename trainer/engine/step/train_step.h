@@ -19,7 +19,7 @@ public:
     using CollectiveFailure::CollectiveFailure;
 };
 
-/// The batches over which one step accumulates gradients.
+/// The batches over which one step accumulates gradients; `count` is gradient_accumulation_steps.
 struct MicroBatches {
     int64_t count = 1;
     /// Called in order, for each update. The batch need only live until the next call.
@@ -32,16 +32,16 @@ struct MicroBatches {
 ///
 ///     for each micro-batch: forward, backward
 ///     clip the gradients; average the losses over ranks; skip the update if they are not finite
-///     optimizer step; EMA update
+///     optimizer step; EMA update; zero_grad
 ///
 /// Each part is a profiler range. All ranks make the same calls.
 class TrainStep {
 public:
     struct Options {
-        bool activationCheckpointing = false;
+        bool gradientCheckpointing = false;
         int64_t maxConsecutiveSkips = 1;
         bool countsFlops = false;
-        /// Words the message of StepAborted.
+        /// Formats the message of StepAborted.
         std::function<std::string(const std::exception&)> describeError = messageOf;
 
         static Options from(const Config& config);
@@ -52,8 +52,8 @@ public:
         double flops = 0;  ///< this rank's model FLOPs, if they are counted
     };
 
-    /// What an objective's passes gave on this rank. The tensors are scalars on the device.
-    struct Accumulated {
+    /// What an update's passes gave on this rank. The tensors are scalars on the device.
+    struct AccumulatedLosses {
         NamedTensors meanLosses;
         std::vector<std::pair<Tensor, TextList>> lossesAndSources;  ///< of each micro-batch
         int64_t samples = 0;
@@ -68,8 +68,8 @@ public:
 
     /// The part of the step that needs no optimizer: adds the gradients of the mean loss, times `lossScale`,
     /// to those of the parameters. It does not wait for the device.
-    Accumulated forwardBackward(const Objective& objective, const MicroBatches& batches,
-                                double lossScale = 1);
+    AccumulatedLosses forwardBackward(const PreparedUpdate& prepared, const MicroBatches& batches,
+                                      double lossScale = 1);
 
 private:
     struct Gradients {
@@ -80,13 +80,13 @@ private:
     };
 
     bool scalesLoss() const { return compute_.precision == at::kHalf; }
-    Losses forward(const Objective& objective, const Batch& batch) const;
-    Gradients computeGradients(TrainState& state, OptimizerState& optim, const MicroBatches& batches);
-    Gradients computeGradientsOrAbort(TrainState& state, OptimizerState& optim, const MicroBatches& batches);
+    Losses forward(const PreparedUpdate& prepared, const Batch& batch) const;
+    Gradients computeGradients(TrainState& state, UpdateState& optim, const MicroBatches& batches);
+    Gradients computeGradientsOrAbort(TrainState& state, UpdateState& optim, const MicroBatches& batches);
     /// Throws Diverged.
-    void skipUpdate(TrainState& state, OptimizerState& optim, const Gradients& gradients) const;
+    void skipUpdate(TrainState& state, UpdateState& optim, const Gradients& gradients) const;
     /// Returns the learning rates and the like, as metrics.
-    std::map<std::string, double> applyUpdate(TrainState& state, OptimizerState& optim) const;
+    std::map<std::string, double> applyUpdate(TrainState& state, UpdateState& optim) const;
 
     Compute compute_;
     Options options_;

@@ -41,12 +41,12 @@ void describeNetworks(FakeTrainer& trainer, DryRun& result) {
 NamedTensors traceTextEncoders(FakeTrainer& trainer, const Job& job, const SampleRequest& request,
                                DryRun& result) {
     const Encoders encoders = job.recipe->encoders();
-    const auto texts = trainer.encodings().textsOf(*job.data.training().source, request.index);
+    const auto texts = trainer.encoderRunner().textsOf(*job.data.training().source, request.index);
     NamedTensors embeddings;
     Workload before;
     result.textEncoding = trainer.trace([&] {
         for (const auto& [name, text] : texts) {
-            const Tensor& embedding = embeddings[name] = trainer.encodings().embed(text, name);
+            const Tensor& embedding = embeddings[name] = trainer.encoderRunner().embed(text, name);
             const auto bytes = static_cast<int64_t>(embedding.nbytes());
             Workload own = tracedWorkload();
             addWorkload(own, std::exchange(before, own), -1);
@@ -67,8 +67,9 @@ std::vector<ExampleSample> traceEncoders(FakeTrainer& trainer, const Job& job,
         NamedTensors& tensors = encoded.emplace_back(example).sample.tensors;
         const int64_t readBytes = bytesOf(tensors);
         const bool isEncoded = tensors.contains(latentMeanName);
-        AllocationTrace trace = trainer.trace(
-            [&] { trainer.encodings().addLatents(tensors, *job.data.training().source, example.request); });
+        AllocationTrace trace = trainer.trace([&] {
+            trainer.encoderRunner().addLatents(tensors, *job.data.training().source, example.request);
+        });
         const int64_t latentBytes = result.latentBytes[bucket] = isEncoded ? 0 : bytesOf(tensors) - readBytes;
         addWorkload(result.meanEncoding, trace.workload, example.share);
         if (latentBytes > maxLatentBytes) result.clipEncoding = std::move(trace);
@@ -172,8 +173,9 @@ std::string dryRunKey(const Config& config) {
     return values;
 }
 
-Encodings uncachedEncodings(const Recipe& recipe, const Config& config, const Compute& compute, Log& log) {
-    Encodings::Options options = encodingOptions(config, compute);
+EncoderRunner uncachedEncoderRunner(const Recipe& recipe, const Config& config, const Compute& compute,
+                                    Log& log) {
+    EncoderRunner::Options options = encodingOptions(config, compute);
     options.cache = {};
     return {recipe.encoders(), std::move(options), log};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/dataloader/encodings.h"
+#include "trainer/dataloader/encoder_runner.h"
 #include "trainer/distributed/storage/storage_policy.h"
 #include "trainer/engine/setup/job.h"
 #include "trainer/estimate/dry_run/allocation_trace.h"
@@ -64,6 +64,7 @@ DryRun performDryRun(const Job& job, const Config& config, const Job::RecipeFact
 std::string dryRunKey(const Config& config);
 
 /// The recipe's encoders, which neither read nor write the cache.
-Encodings uncachedEncodings(const Recipe& recipe, const Config& config, const Compute& compute, Log& log);
+EncoderRunner uncachedEncoderRunner(const Recipe& recipe, const Config& config, const Compute& compute,
+                                    Log& log);
 
 }  // namespace reelsmith

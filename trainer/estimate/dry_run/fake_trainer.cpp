@@ -31,7 +31,7 @@ FakeTrainer::FakeTrainer(const Job& job, const Config& config, const Job::Recipe
     : compute_(onHost(job.compute)),
       recipe_(makeRecipe(config, silent_)),
       fakeTensors_(job.compute.device.type()),
-      encodings_(uncachedEncodings(*recipe_, config, compute_, silent_)),
+      encoderRunner_(uncachedEncoderRunner(*recipe_, config, compute_, silent_)),
       trainStep_(compute_, TrainStep::Options::from(config)) {
     auto trainable = selectTrainableParameters(*recipe_, config);
     const Encoders encoders = recipe_->encoders();
@@ -63,7 +63,7 @@ AllocationTrace FakeTrainer::traceTrainStep(const ExampleSample& example, int64_
         const Batch batch = worstCaseBatch(example, batchSize);
         for (const Update& update : recipe_->updates()) {
             setWorkMultiplier(update.frequency());
-            trainStep_.forwardBackward(Objective::of(*recipe_, update, backward),
+            trainStep_.forwardBackward(PreparedUpdate::of(*recipe_, update, backward),
                                        {microBatches, [&](int64_t) -> const Batch& { return batch; }});
             for (const Tensor& parameter : trained_) {
                 if (parameter.grad().defined()) traceCategory(parameter.grad(), MemoryCategory::Gradients);
@@ -80,7 +80,7 @@ AllocationTrace FakeTrainer::traceValidationStep(const ExampleSample& example, i
 AllocationTrace FakeTrainer::tracePreviews(const Subset& examples) {
     return trace([&] {
         renderPreviews(
-            *recipe_, compute_, encodings_, [&] { return std::cref(examples); },
+            *recipe_, compute_, encoderRunner_, [&] { return std::cref(examples); },
             [](const auto&, const auto&) {}, [] {});
     });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/dataloader/encodings.h"
+#include "trainer/dataloader/encoder_runner.h"
 #include "trainer/engine/step/train_step.h"
 #include "trainer/estimate/dry_run/dry_run.h"
 #include "trainer/estimate/dry_run/shard_tracer.h"
@@ -16,7 +16,7 @@ public:
     FakeTrainer(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe);
 
     Recipe& recipe() { return *recipe_; }
-    Encodings& encodings() { return encodings_; }
+    EncoderRunner& encoderRunner() { return encoderRunner_; }
     /// In the order of the recipe's.
     const std::vector<DryRun::NetworkInfo>& networks() const { return networks_; }
 
@@ -33,7 +33,7 @@ private:
     ShardTracer shardTracer_;
     std::unique_ptr<Recipe> recipe_;  // before the mode, as its constructor may read values from files
     FakeTensorMode fakeTensors_;
-    Encodings encodings_;
+    EncoderRunner encoderRunner_;
     TrainStep trainStep_;
     std::vector<DryRun::NetworkInfo> networks_;
     std::vector<Tensor> trained_;

@@ -15,7 +15,7 @@ namespace reelsmith {
 /// process's, so no other thread may use LibTorch meanwhile.
 class FakeTensorMode {
 public:
-    /// Operators take the forms, and allocate the workspaces, that they would on `device`.
+    /// Operators take the implementations, and allocate the workspaces, that they would on `device`.
     explicit FakeTensorMode(at::DeviceType device = at::kCPU);
     FakeTensorMode(const FakeTensorMode&) = delete;
     FakeTensorMode& operator=(const FakeTensorMode&) = delete;

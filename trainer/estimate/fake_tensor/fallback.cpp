@@ -99,10 +99,10 @@ void traceOperator(const c10::OperatorHandle& op, const Tensors& inputs, const T
 
 void fakeFallback(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
     const c10::FunctionSchema& schema = op.schema();
-    // The forms of our own operators are composites. The Meta form stands for the CPU's, which needs values.
+    // Our own operators are composites. The Meta implementation stands for the CPU's, which needs values.
     if (schema.name().starts_with("reelsmith::") && !schema.is_mutable()) {
-        const DispatchKey form = FakeTensorMode::simulatesCuda() ? DispatchKey::CUDA : DispatchKey::Meta;
-        return op.redispatchBoxed(c10::DispatchKeySet(form), stack);
+        const DispatchKey key = FakeTensorMode::simulatesCuda() ? DispatchKey::CUDA : DispatchKey::Meta;
+        return op.redispatchBoxed(c10::DispatchKeySet(key), stack);
     }
     const Values arguments = torch::jit::last(*stack, schema.arguments().size());
     const Tensors inputs = tensorsIn(arguments);

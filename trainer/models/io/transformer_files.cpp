@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "trainer/models/io/pipeline_index.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 #include "trainer/weights/state_dict.h"
 
 namespace reelsmith {

@@ -1,7 +1,7 @@
 #include "trainer/models/sana/original_layout.h"
 
 #include "trainer/models/io/key_table.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 #include "trainer/weights/state_dict.h"
 
 namespace reelsmith::sana {

@@ -40,7 +40,7 @@ class SanaVideoTransformerBlock {
 public:
     SanaVideoTransformerBlock(const Weights& w, const TransformerSizes& sizes);
 
-    /// hiddenStates [B,F,h,w,width] in fp32, timestep [B,1 or F,6,width]
+    /// hiddenStates [B,f,rows,cols,width] in fp32, timestep [B,1 or f,6,width]
     Tensor operator()(Tensor hiddenStates, const EncoderStates& encoderHiddenStates, const Tensor& timestep,
                       const Tensor& rotaryEmb, const SanaBlockState& past, SanaBlockState* state) const;
 

@@ -6,7 +6,7 @@
 #include "trainer/models/io/key_table.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/weights/files/safetensors.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 
 namespace reelsmith {
 namespace {

@@ -9,7 +9,7 @@ namespace reelsmith {
 Tensor WanAttention::operator()(const DeferredTensor& hiddenStates, const Tensor& rotaryEmb) const {
     const auto withRope = [&](const Tensor& x) { return ops::toAutocastDtype(ops::applyRope(x, rotaryEmb)); };
     // Cast once, or autocast would save a copy for each of the three projections.
-    return toOut_(hiddenStates.then(ops::toAutocastDtype).passTo([&](const Tensor& x) {
+    return toOut_(hiddenStates.then(ops::toAutocastDtype).consume([&](const Tensor& x) {
         const Tensor queries = withRope(query(x));
         const Tensor keys = withRope(key(x));
         return ops::attention(queries, keys, value(x), headSize_).reshape_as(x);
@@ -31,7 +31,7 @@ Tensor WanTransformerBlock::operator()(Tensor hiddenStates, const EncoderStates&
         modulationRows<6>(*scaleShiftTable_, temb);
 
     // Self-attention
-    auto normHiddenStates = norm1_(hiddenStates, shiftMsa, scaleMsa);
+    DeferredTensor normHiddenStates = norm1_(hiddenStates, shiftMsa, scaleMsa);
     Tensor attnOutput = attn1_(normHiddenStates, rotaryEmb);
     hiddenStates = ops::gatedResidual(hiddenStates, attnOutput, gateMsa);
 
@@ -65,10 +65,12 @@ Tensor WanTransformer3DModel::operator()(const Tensor& latents, const Tensor& ti
     const Tensor rotaryEmb =
         ropeFrequencies(0, hiddenStates.sizes().slice(1, 3), headSize_, latents.device());
     for (const WanTransformerBlock& block : blocks_) {
-        hiddenStates = checkpointBlock(
-            {hiddenStates, timestepProj, encoderHiddenStates, rotaryEmb},
-            [&block, mask = conditioning.textMask, switchFrame = conditioning.switchFrame](
-                const Tensors& in) { return block(in[0], {in[2], mask, switchFrame}, in[1], in[3]); });
+        const auto forward = [&block, mask = conditioning.textMask,
+                              switchFrame = conditioning.switchFrame](const Tensors& inputs) {
+            const EncoderStates text{inputs[1], mask, switchFrame};
+            return block(inputs[0], text, /*temb=*/inputs[2], /*rotaryEmb=*/inputs[3]);
+        };
+        hiddenStates = checkpointBlock({hiddenStates, encoderHiddenStates, timestepProj, rotaryEmb}, forward);
     }
     return finalLayer_(hiddenStates, temb);
 }

@@ -7,7 +7,7 @@
 
 namespace reelsmith {
 
-/// Self-attention over all of a video's tokens, with RoPE.
+/// Self-attention over all of a video's tokens, with RoPE: diffusers' WanAttnProcessor.
 class WanAttention : private QkNormAttention {
 public:
     WanAttention(const Weights& w, const QkNormAttention::Options& options) : QkNormAttention(w, options) {}
@@ -19,7 +19,7 @@ class WanTransformerBlock {
 public:
     WanTransformerBlock(const Weights& w, const TransformerSizes& sizes);
 
-    /// hiddenStates [B,F,h,w,width] in fp32, temb [B,1 or F,6,width]
+    /// hiddenStates [B,f,rows,cols,width] in fp32, temb [B,1 or f,6,width], rotaryEmb from ropeFrequencies()
     Tensor operator()(Tensor hiddenStates, const EncoderStates& encoderHiddenStates, const Tensor& temb,
                       const Tensor& rotaryEmb) const;
 

@@ -7,8 +7,10 @@
 
 namespace reelsmith::ops::cuda {
 
-// cuDNN's backward pass scores the empty half of a last tile of 128 keys as 0 in place of minus infinity,
-// which gives NaN where all real scores are below -88. LibTorch's switch for it would act on every thread.
+// The reference is ATen's scaled_dot_product_attention, which runs flash attention or cuDNN. This avoids
+// cuDNN in one case: its backward pass scores the empty half of a last tile of 128 keys as 0 in place of
+// minus infinity, which gives NaN where all real scores are below -88. LibTorch's switch for it would act on
+// every thread.
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
                  bool causal) {
     if (key.size(1) % 128 != 64) return reference::attention(query, key, value, mask, causal);

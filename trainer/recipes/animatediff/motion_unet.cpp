@@ -2,7 +2,7 @@
 
 #include "trainer/models/io/model_files.h"
 #include "trainer/recipes/animatediff/variant.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 
 namespace reelsmith::animatediff {
 namespace {
@@ -101,7 +101,7 @@ MotionUnet::MotionUnet(const Config& config, MotionUnetOptions options, const fs
     : options_(std::move(options)),
       unetConfig_(
           resolveUnetConfig(config, options_.trained, baseFolder, files.motion, files.motionKey, log)),
-      unet_(injectAdapters(parameters_, options_.lora, isAttentionProjection, trainedNames(options_.trained)),
+      unet_(configureLora(parameters_, options_.lora, isAttentionProjection, trainedNames(options_.trained)),
             unetConfig_) {
     config.blame(files.imageKey, [&] {
         parameters_.loader().bindPartial(files.image, UNetMotionModel::isBaseKey,

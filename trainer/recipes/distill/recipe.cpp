@@ -160,7 +160,7 @@ public:
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
         if (options_.lora.exportsAdapters())
-            return exportTransformerLora(folder, options_.lora, model_->family(), adapted_, type);
+            return exportTransformerLora(folder, options_.lora, model_->family(), loraOwner_, type);
         if (!options_.exportsOriginalLayout)
             return model_->exportDiffusers(folder / "transformer", generatorParameters_, type);
         NamedTensors tensors;
@@ -238,7 +238,7 @@ private:
     ParameterSet generatorParameters_;
     ParameterSet criticParameters_;
     ParameterSet teacherParameters_;
-    std::map<std::string, ParameterSet*> adapted_{{"generator", &generatorParameters_}};
+    std::map<std::string, ParameterSet*> loraOwner_{{"generator", &generatorParameters_}};
     SanaVideoTransformer3DModel generator_;
     std::unique_ptr<VideoTransformer> critic_;
     std::unique_ptr<VideoTransformer> teacher_;

@@ -13,7 +13,7 @@ struct Denoiser {
     ParameterSet parameters;
     std::unique_ptr<VideoTransformer> transformer;
 
-    /// The velocity of `noisy` [B,F,h,w,C] at `timesteps` [B]. Any clean frames of the conditioning replace
+    /// The velocity of `noisy` [B,f,h,w,C] at `timesteps` [B]. Any clean frames of the conditioning replace
     /// its first ones, at timestep 0.
     Tensor operator()(const Tensor& noisy, const Tensor& timesteps, const Conditioning& conditioning) const;
 };

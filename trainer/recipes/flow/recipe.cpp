@@ -1,7 +1,7 @@
 #include "trainer/recipes/flow/recipe.h"
 
 #include "trainer/dataloader/clip_source.h"
-#include "trainer/dataloader/encodings.h"
+#include "trainer/dataloader/encoder_runner.h"
 #include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/diffusion/flow.h"
 #include "trainer/recipes/common/captions/caption_checks.h"
@@ -13,8 +13,8 @@
 namespace reelsmith::flow {
 namespace {
 
-/// Pipelines leave an embedding's padding as the encoder gave it, beside a mask that a clip's file has no
-/// place for. The first few files stand for all.
+/// Detects pre-encoded text embeddings whose padding is not zeroed. diffusers gives a mask with those, but a
+/// clip's file has no place for one. Only the first few files are read.
 bool hasUnmaskedPadding(const ClipDataset& dataset) {
     constexpr int64_t maxFiles = 8;
     int64_t read = 0;
@@ -48,12 +48,13 @@ public:
 
     std::vector<Network> networks() override {
         std::vector<Network> all;
-        for (const auto& [name, parameters] : denoiserParameters_) all.push_back({name, parameters, true});
-        all.push_back({"text_encoder", &pipeline_.textEncoder->parameters(), false});
-        all.push_back({"vae", &pipeline_.vae->parameters(), false});
+        for (const auto& [name, parameters] : denoiserParameters_)
+            all.push_back({.name = name, .parameters = parameters, .trains = true});
+        all.push_back({"text_encoder", &pipeline_.textEncoder->parameters(), /*trains=*/false});
+        all.push_back({"vae", &pipeline_.vae->parameters(), /*trains=*/false});
         for (const ImageEncoder& encoder : pipeline_.imageEncoders) {
             if (std::ranges::count(all, encoder.parameters, &Network::parameters) == 0)
-                all.push_back({encoder.network, encoder.parameters, false});
+                all.push_back({encoder.network, encoder.parameters, /*trains=*/false});
         }
         return all;
     }
@@ -123,14 +124,15 @@ public:
 private:
     const ModelFamily& family() const { return pipeline_.model->family(); }
 
-    /// One for the whole global batch, since all ranks must run the same blocks. Each is chosen as often as a
-    /// noise level falls in its range. Validation has no such seed, and needs none.
+    /// Most models have one denoiser. Of experts for ranges of noise, each is chosen as often as a noise
+    /// level falls in its range. In training the whole global batch takes one, since all ranks must run the
+    /// same blocks.
     const Denoiser& chooseDenoiser(const Batch& batch) const {
         const Seed seed = batch.isTraining ? batch.globalBatchSeed : batch.seeds.front();
         return pipeline_.denoiserAt(sigmas_.sample(seed / "denoiser"));
     }
 
-    /// Draws again until the level is in the denoiser's range.
+    /// With experts, draws again until the level is in the range of the chosen one.
     double sampleSigma(Seed seed, const Denoiser& denoiser) const {
         double sigma = sigmas_.sample(seed);
         for (int64_t attempt = 1; &pipeline_.denoiserAt(sigma) != &denoiser; ++attempt)
@@ -147,9 +149,11 @@ private:
             batch.isTraining ? std::optional(batch.globalBatchSeed) : std::nullopt);
     }
 
+    /// The training_step. The batch has the cached "latent_mean" [B,f,h,w,C] and text embeddings [B,T,D].
     Losses losses(const Batch& batch) const {
         const Denoiser& denoiser = chooseDenoiser(batch);
         const Conditioning conditioning = conditioningOf(batch);
+        // latent_dist.mode(): the posterior is not sampled.
         const Tensor latents = pipeline_.vae->normalize(batch.tensors.at(latentMeanName));
         const Tensor noise = randnPerSample(batch.seeds, "noise", latents.sizes().slice(1), latents.device());
         std::vector<double> drawn(batch.seeds.size());
@@ -160,7 +164,7 @@ private:
         const Tensor prediction =
             denoiser(addNoise(latents, noise, sigmas), numTrainTimesteps * sigmas.flatten(), conditioning);
         const Tensor target = noise - latents;
-        const int64_t clean = conditioning.cleanFrameCount();
+        const int64_t clean = conditioning.cleanFrameCount();  // 0 for text-to-video
         return {{"loss", clean == 0 ? at::mse_loss(prediction, target)
                                     : at::mse_loss(prediction.slice(1, clean), target.slice(1, clean))}};
     }

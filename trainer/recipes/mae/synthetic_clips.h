@@ -18,7 +18,7 @@ public:
     std::string bucketName(int /*bucket*/) const override {
         return fmt::format("{}×{}×{}, synthetic", video_.size(2), video_.size(1), video_.size(0));
     }
-    NamedTensors load(const SampleRequest& /*visit*/) const override { return {{"video", video_}}; }
+    NamedTensors load(const SampleRequest& /*request*/) const override { return {{"video", video_}}; }
 
 private:
     Tensor video_;

@@ -61,7 +61,7 @@ Pipeline::Pipeline(const Config& config, const ModelSources& sources, Log& log)
     } else if (anchorGuidanceScale_ != 1) {
         config.reject("sample.anchor_guidance", "needs anchor.enabled");
     }
-    unet_.emplace(injectAdapters(unetParameters_, lora_, isAttentionProjection), unetConfig_, options);
+    unet_.emplace(configureLora(unetParameters_, lora_, isAttentionProjection), unetConfig_, options);
     pretrained.bind(unetParameters_);
     prepareLoraTraining(config, lora_, loraModels_, log);
     base_.vaeParameters().loader().bind(folder_.vaeWeights());

@@ -17,7 +17,7 @@ Shape readGuiderWidths(const Config& config) {
 
 /// By default stage 2 adapts only the motion modules, which are also what it trains without a LoRA.
 Weights injectUnetAdapters(ParameterSet& parameters, const LoraOptions& lora, bool hasMotion) {
-    return injectAdapters(parameters, lora, [hasMotion](const std::string& layer) {
+    return configureLora(parameters, lora, [hasMotion](const std::string& layer) {
         return isAttentionProjection(layer) && (!hasMotion || UNetMotionModel::isMotionKey(layer));
     });
 }

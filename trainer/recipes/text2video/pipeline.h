@@ -12,7 +12,7 @@ public:
     /// Checks that the parts fit each other, and reads no weights. Throws BadInput.
     Pipeline(const ModelFolder& folder, const JsonFile& schedulerConfig, const LoraOptions& lora)
         : StableDiffusionPipeline(folder, schedulerConfig),
-          unet_(injectAdapters(unetParameters_, lora, isAttentionProjection), folder.unetConfig()) {
+          unet_(configureLora(unetParameters_, lora, isAttentionProjection), folder.unetConfig()) {
         checkCompatible(folder.unetConfig());
     }
     explicit Pipeline(const ModelFolder& folder) : Pipeline(folder, folder.schedulerConfig(), {}) {}

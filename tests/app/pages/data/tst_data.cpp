@@ -268,7 +268,7 @@ private Q_SLOTS:
         const ClipDataset dataset(quickDemo({"data.path=" + folder.path().string(), "cache.variants=2"}),
                                   log);
         std::set<int> used;
-        for (int64_t visit = 0; visit < 50; ++visit) used.insert(dataset.variant(0, Seed(visit)).frames[0]);
+        for (int64_t draw = 0; draw < 50; ++draw) used.insert(dataset.variant(0, Seed(draw)).frames[0]);
         QCOMPARE(shown.size(), 2U);
         QCOMPARE(shown, used);
         QVERIFY(startsShown("cache.mode", "off").size() > 2);

@@ -1,5 +1,5 @@
 #include "tests/support/runs.h"
-#include "trainer/dataloader/encodings.h"
+#include "trainer/dataloader/encoder_runner.h"
 #include "trainer/engine/setup/data_loading.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/run/control/requests.h"
@@ -163,11 +163,11 @@ private Q_SLOTS:
         Log log;
         const Job job(quickDemo(bench.settings), makeRecipe, log);
         loadNetworks(*job.recipe, Seed(), at::kCPU);
-        Encodings encodings = makeEncodings(*job.recipe, job.config, job.compute, log);
+        EncoderRunner encoderRunner = makeEncoderRunner(*job.recipe, job.config, job.compute, log);
         const SampleSource& source = *job.data.training().source;
         const auto writeClip = [&](int64_t index, const Tensor& text) {
             NamedTensors tensors = source.load({index});
-            encodings.addLatents(tensors, source, {index});
+            encoderRunner.addLatents(tensors, source, {index});
             tensors.erase("video");
             if (text.defined()) tensors["text_embedding"] = text;
             if (!text.defined())
@@ -175,7 +175,7 @@ private Q_SLOTS:
             writeSafetensors(bench.scratch / fmt::format("encoded/{}.safetensors", index), tensors,
                              {{"reelsmith_format", "1"}});
         };
-        const Tensor text = encodings.embed(source.caption(0));
+        const Tensor text = encoderRunner.embed(source.caption(0));
         for (int64_t index = 0; index < 4; ++index) writeClip(index, index < 2 ? Tensor() : text);
 
         const std::string encoded = "data.path=" + (bench.scratch / "encoded").string();

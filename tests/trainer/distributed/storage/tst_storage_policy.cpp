@@ -10,7 +10,7 @@
 #include "trainer/nn/layers.h"
 #include "trainer/ops/autocast.h"
 #include "trainer/weights/forward_context.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 
 namespace tst_storage_policy {
 

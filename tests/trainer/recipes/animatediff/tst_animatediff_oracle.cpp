@@ -9,7 +9,7 @@
 #include "trainer/recipes/common/stable_diffusion/pipeline.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/weights/files/safetensors.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 
 namespace tst_animatediff_oracle {
 

@@ -6,7 +6,7 @@
 #include "trainer/recipes/animatediff/motion_unet.h"
 #include "trainer/recipes/animatediff/variant.h"
 #include "trainer/weights/files/safetensors.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 #include "trainer/weights/state_dict.h"
 
 namespace tst_motion_files_oracle {

@@ -6,12 +6,12 @@
 #include "tests/support/runs.h"
 #include "trainer/base/json.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/dataloader/encodings.h"
+#include "trainer/dataloader/encoder_runner.h"
 #include "trainer/nn/layers.h"
 #include "trainer/recipes/common/lora/lora_export.h"
 #include "trainer/recipes/common/lora/lora_training.h"
 #include "trainer/weights/files/safetensors.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 
 namespace tst_adapters {
 
@@ -32,7 +32,7 @@ public:
         : config(quickDemo(joined({"model.lora_rank=2", "model.lora_alpha=6"}, settings))),
           options(LoraOptions::from(config)),
           models{{"transformer.", &parameters, original, comfy}},
-          root_(injectAdapters(parameters, options, isAttentionProjection) / "blocks" / 0),
+          root_(configureLora(parameters, options, isAttentionProjection) / "blocks" / 0),
           query_(root_ / "attn" / "to_q", 4, 6),
           out_(root_ / "attn" / "to_out" / 0, 6, 6),
           last_(root_ / "proj_out", 6, 5, {.asConvolution = true}) {

@@ -5,7 +5,7 @@
 #include "trainer/recipes/animatediff/motion_unet.h"
 #include "trainer/recipes/text2video/pipeline.h"
 #include "trainer/weights/files/safetensors.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 
 namespace tst_lora_oracle {
 

@@ -17,21 +17,22 @@ namespace {
 struct Fed {
     explicit Fed(const Config& config)
         : job(config.with("cache.mode", std::string("off")), makeRecipe, log),
-          encodings(makeEncodings(*job.recipe, job.config, job.compute, log)) {
+          encoderRunner(makeEncoderRunner(*job.recipe, job.config, job.compute, log)) {
         loadNetworks(*job.recipe, Seed(), at::kCPU);
         BrokenClips broken(job.data.training(), 0, log);
-        BatchLoader loader(*job.data.training().source, [](int64_t) { return SampleRequest(); }, encodings,
-                           broken, {.loader = {.end = 1, .workers = 1, .prefetch = 1}, .device = at::kCPU});
+        BatchLoader loader(*job.data.training().source, [](int64_t) { return SampleRequest(); },
+                           encoderRunner, broken,
+                           {.loader = {.end = 1, .workers = 1, .prefetch = 1}, .device = at::kCPU});
         batch = loader.next(1);
     }
 
     bool hasTextOf(const std::string& caption) {
-        return batch.tensors.at(textEmbeddingName)[0].equal(encodings.embed(caption));
+        return batch.tensors.at(textEmbeddingName)[0].equal(encoderRunner.embed(caption));
     }
 
     Log log;
     Job job;
-    Encodings encodings;
+    EncoderRunner encoderRunner;
     Batch batch;
 };
 

@@ -1,7 +1,7 @@
 #include "trainer/recipes/common/captions/caption_checks.h"
 
 #include "trainer/base/text/strings.h"
-#include "trainer/dataloader/encodings.h"
+#include "trainer/dataloader/encoder_runner.h"
 #include "trainer/dataset/scan/encoded_clip.h"
 
 namespace reelsmith {

@@ -6,7 +6,7 @@
 #include "trainer/models/unet/motion_files.h"
 #include "trainer/recipes/common/lora/lora_training.h"
 #include "trainer/recipes/common/video/lora.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 #include "trainer/weights/state_dict.h"
 
 namespace reelsmith {
@@ -110,7 +110,7 @@ std::optional<LoraCheckpoint> LoraCheckpoint::open(const Config& config, const f
             continue;
         TensorFile adapters(checkpoint / file.first);
         ParameterSet& parameters = lora.networks_[network];
-        injectAdapters(parameters, options, {});
+        configureLora(parameters, options, {});
         if (!declareAdapters(parameters, adapters, network, manifest)) return std::nullopt;
         if (isTransformer(network)) {
             lora.family_ = FamilyRegistry::builtIn().familyOfKeys(parameters.names());

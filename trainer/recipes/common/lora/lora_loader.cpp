@@ -10,7 +10,7 @@
 #include "trainer/models/unet/motion_files.h"
 #include "trainer/recipes/common/lora/lora_metadata.h"
 #include "trainer/weights/files/safetensors.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 
 namespace reelsmith {
 namespace {

@@ -7,7 +7,7 @@
 #include "trainer/models/io/model_files.h"
 #include "trainer/recipes/catalog/settings/common_settings.h"
 #include "trainer/recipes/common/lora/lora_loader.h"
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 
 namespace reelsmith {
 namespace {
@@ -89,8 +89,8 @@ void checkTargetsMatch(const Config& config, const TextList& patterns, const std
 
 }  // namespace
 
-Weights injectAdapters(ParameterSet& parameters, const LoraOptions& options, NameFilter defaultTargets,
-                       NameFilter scope) {
+Weights configureLora(ParameterSet& parameters, const LoraOptions& options, NameFilter defaultTargets,
+                      NameFilter scope) {
     if (options.isEnabled()) {
         parameters.lora = {
             .rank = options.rank,

@@ -26,6 +26,7 @@ public:
         std::string role = "generator";  ///< which network to take of a distillation's checkpoint
         std::string denoiser = DenoiserSpec().name;
     };
+    /// Attaches the weight files to `parameters`, which load them lazily.
     void bindTransformer(ParameterSet& parameters, const WeightSource& source) const;
     /// Each is checked against the transformer's sizes.
     std::unique_ptr<VideoVae> openVae() const;

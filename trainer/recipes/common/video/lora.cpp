@@ -6,7 +6,7 @@ namespace reelsmith {
 
 Weights injectTransformerAdapters(ParameterSet& parameters, const LoraOptions& options,
                                   const ModelFamily& family) {
-    return injectAdapters(parameters, options, std::bind_front(&ModelFamily::isLoraTarget, &family));
+    return configureLora(parameters, options, std::bind_front(&ModelFamily::isLoraTarget, &family));
 }
 
 LoraModel transformerLoraModel(ParameterSet& parameters, const ModelFamily& family,

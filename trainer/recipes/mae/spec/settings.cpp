@@ -185,7 +185,7 @@ Settings uncaptionedClipSettings() {
                 "captions are not used.";
         if (setting.key == "data.frames")
             setting.help = "Frames in a training clip, a multiple of those in a patch.";
-        if (setting.key == "data.flip") setting.help = "Mirror half of the visits, left to right.";
+        if (setting.key == "data.flip") setting.help = "Mirror half of the samples, left to right.";
     }
     return settings;
 }

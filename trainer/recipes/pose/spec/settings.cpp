@@ -99,12 +99,12 @@ Settings dataSettings() {
         return Setting{key, label, SettingType::Real, "1", help, 0.01, 1};
     };
     return {
-        fixedCount("data.repeats", "Repeats", "1", "Visits in an epoch to each clip of data.path.", 1000),
+        fixedCount("data.repeats", "Repeats", "1", "How often an epoch draws each clip of data.path.", 1000),
         optionalPath(
             "data.images", "Image list",
             "Also train on this list, each line of which is a folder and pictures of one person in it."),
         fixedCount("data.image_repeats", "Image repeats", "1",
-                   "Visits in an epoch to each line of data.images.", 1000),
+                   "How often an epoch draws each line of data.images.", 1000),
         optionalPath("data.hands_root", "Pictures' hands",
                      "The folder of hand renders for the image layout. Empty means hamer_img, beside img."),
         optionalPath("data.body_root", "Pictures' bodies",
@@ -120,7 +120,7 @@ Settings dataSettings() {
         fixedCount("data.encoder_height", "Encoder's height", "320",
                    "In pixels, of the reference as the image encoder sees it.", 4096),
         share("data.min_scale", "Least crop",
-              "Each visit crops at random to a share of the picture's area from this to data.max_scale. One "
+              "Each sample crops at random to a share of the picture's area from this to data.max_scale. One "
               "that does not fit gives the largest crop."),
         share("data.max_scale", "Largest crop", "The clip, its controls and its reference share the crop."),
         {.key = "data.draw_faces",

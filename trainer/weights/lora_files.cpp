@@ -1,4 +1,4 @@
-#include "trainer/weights/lora.h"
+#include "trainer/weights/lora_files.h"
 
 #include <fmt/ranges.h>
 

@@ -1,4 +1,4 @@
-#include "trainer/dataloader/encodings.h"
+#include "trainer/dataloader/encoder_runner.h"
 
 #include <ATen/core/grad_mode.h>
 #include <fmt/ranges.h>
@@ -20,7 +20,7 @@ Tensor paddedTo(int64_t rows, const Tensor& embedding) {
 
 }  // namespace
 
-Encodings::Encodings(Encoders encoders, Options options, Log& log)
+EncoderRunner::EncoderRunner(Encoders encoders, Options options, Log& log)
     : encoders_(std::move(encoders)), options_(std::move(options)) {
     const CacheOptions& cache = options_.cache;
     if (encoders_.list.empty() || cache.mode == CacheOptions::Mode::Off) return;
@@ -28,7 +28,7 @@ Encodings::Encodings(Encoders encoders, Options options, Log& log)
     fingerprintEncoders();
 }
 
-void Encodings::fingerprintEncoders() {
+void EncoderRunner::fingerprintEncoders() {
     std::map<const ParameterSet*, std::string> weights;
     for (const CachedEncoder& encoder : encoders_.list) {
         const ParameterSet* network = encoder.parameters;
@@ -40,11 +40,12 @@ void Encodings::fingerprintEncoders() {
     }
 }
 
-std::string Encodings::clipKey(const std::string& name, const std::string& content) const {
+std::string EncoderRunner::clipKey(const std::string& name, const std::string& content) const {
     return !cache_ || content.empty() ? "" : digest(fingerprints_.at(name) + content);
 }
 
-std::vector<std::string> Encodings::clipKeys(const SampleSource& source, const SampleRequest& request) const {
+std::vector<std::string> EncoderRunner::clipKeys(const SampleSource& source,
+                                                 const SampleRequest& request) const {
     std::vector<std::string> keys;
     if (!cache_ || !encoders_.readsPixels()) return keys;
     const std::string content = source.contentKey(request);
@@ -54,18 +55,18 @@ std::vector<std::string> Encodings::clipKeys(const SampleSource& source, const S
     return keys;
 }
 
-std::string Encodings::textKey(const std::string& text, const std::string& name) const {
+std::string EncoderRunner::textKey(const std::string& text, const std::string& name) const {
     if (!cache_ || !encoders_.contains(name)) return {};
     return digest(fmt::format("{} {}", fingerprints_.at(name),
                               fmt::join(encoders_.at(name).text->tokenize(text), " ")));
 }
 
-std::string Encodings::captionOf(const SampleSource& source, int64_t index) const {
+std::string EncoderRunner::captionOf(const SampleSource& source, int64_t index) const {
     return withTriggerWord(source.caption(index), options_.trigger.word,
                            options_.trigger.isEnforced ? encoders_.tokenizeCaption : Tokenize());
 }
 
-std::map<std::string, std::string> Encodings::textsOf(const SampleSource& source, int64_t index) const {
+std::map<std::string, std::string> EncoderRunner::textsOf(const SampleSource& source, int64_t index) const {
     std::map<std::string, std::string> texts;
     if (encodesText()) texts[textEmbeddingName] = captionOf(source, index);
     for (const CachedEncoder& encoder : encoders_.list) {
@@ -74,7 +75,7 @@ std::map<std::string, std::string> Encodings::textsOf(const SampleSource& source
     return texts;
 }
 
-NamedTensors Encodings::load(const SampleSource& source, const SampleRequest& request) const {
+NamedTensors EncoderRunner::load(const SampleSource& source, const SampleRequest& request) const {
     NamedTensors tensors;
     for (const std::string& key : clipKeys(source, request)) {
         if (auto cached = cache_->get(key)) tensors.merge(*cached);
@@ -85,21 +86,21 @@ NamedTensors Encodings::load(const SampleSource& source, const SampleRequest& re
     return tensors;
 }
 
-void Encodings::addMissingStd(NamedTensors& tensors) const {
+void EncoderRunner::addMissingStd(NamedTensors& tensors) const {
     if (encoders_.contains(latentMeanName) && tensors.contains(latentMeanName) &&
         !tensors.contains(latentStdName))
         tensors[latentStdName] = at::zeros_like(tensors.at(latentMeanName));
 }
 
-std::optional<Tensor> Encodings::cachedEmbedding(const std::string& text, const std::string& name) const {
+std::optional<Tensor> EncoderRunner::cachedEmbedding(const std::string& text, const std::string& name) const {
     const std::string key = textKey(text, name);
     const auto cached = key.empty() ? std::nullopt : cache_->get(key);
     if (!cached) return std::nullopt;
     return paddedTo(encoders_.at(name).text->maxLength, cached->at(textEmbeddingName));
 }
 
-NamedTensors Encodings::encode(const CachedEncoder& encoder, const std::function<Tensor()>& input,
-                               const std::string& key) {
+NamedTensors EncoderRunner::encode(const CachedEncoder& encoder, const std::function<Tensor()>& input,
+                                   const std::string& key) {
     NamedTensors result;
     options_.wrapEncoding([&] {
         encoder.parameters->residency().ensureLoaded();
@@ -112,13 +113,14 @@ NamedTensors Encodings::encode(const CachedEncoder& encoder, const std::function
     return result;
 }
 
-bool Encodings::needsLatents(const NamedTensors& tensors) const {
+bool EncoderRunner::needsLatents(const NamedTensors& tensors) const {
     return std::ranges::any_of(encoders_.list, [&](const CachedEncoder& encoder) {
         return !encoder.text && !tensors.contains(encoder.name);
     });
 }
 
-void Encodings::addLatents(NamedTensors& tensors, const SampleSource& source, const SampleRequest& request) {
+void EncoderRunner::addLatents(NamedTensors& tensors, const SampleSource& source,
+                               const SampleRequest& request) {
     for (const CachedEncoder& encoder : encoders_.list) {
         if (encoder.text || tensors.contains(encoder.name)) continue;
         if (!tensors.contains("video")) {
@@ -133,7 +135,7 @@ void Encodings::addLatents(NamedTensors& tensors, const SampleSource& source, co
     addMissingStd(tensors);
 }
 
-Tensor Encodings::embed(const std::string& text, const std::string& name) {
+Tensor EncoderRunner::embed(const std::string& text, const std::string& name) {
     const CachedEncoder& encoder = encoders_.at(name);
     auto& latest = latest_[name];
     if (latest.second.defined() && latest.first == text) return latest.second;
@@ -149,7 +151,7 @@ Tensor Encodings::embed(const std::string& text, const std::string& name) {
     return embedding;
 }
 
-void Encodings::withTemporaryEncoders(const std::function<void()>& work) const {
+void EncoderRunner::withTemporaryEncoders(const std::function<void()>& work) const {
     std::vector<ParameterSet*> absent = encoders_.networks();
     std::erase_if(absent, [](const ParameterSet* network) { return network->residency().isLoaded(); });
     work();

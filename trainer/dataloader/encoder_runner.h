@@ -10,7 +10,7 @@ namespace reelsmith {
 
 /// Runs a recipe's frozen encoders through the cache. It encodes one clip or text at a time, and keys each by
 /// everything that could change a bit of the result, so a hit equals a miss exactly.
-class Encodings {
+class EncoderRunner {
 public:
     struct Options {
         Device device = at::kCPU;
@@ -26,7 +26,7 @@ public:
     };
 
     /// The encoders are loaded when they are first needed.
-    Encodings(Encoders encoders, Options options, Log& log);
+    EncoderRunner(Encoders encoders, Options options, Log& log);
 
     /// Nothing if caching is off.
     const EncodingCache* cache() const { return cache_ ? &*cache_ : nullptr; }
@@ -41,7 +41,7 @@ public:
     /// A sample's texts that are encoded, by the names of their embeddings.
     std::map<std::string, std::string> textsOf(const SampleSource& source, int64_t index) const;
 
-    /// What the encoders of pixels give, if all of it is cached, or else what `source` gives. For loader
+    /// The cached latents if they are all there, or else the decoded frames from `source`. For loader
     /// threads.
     NamedTensors load(const SampleSource& source, const SampleRequest& request) const;
 
