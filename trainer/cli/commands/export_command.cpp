@@ -1,6 +1,6 @@
 #include "trainer/base/io/new_folder.h"
 #include "trainer/base/text/printable.h"
-#include "trainer/cli/commands/model_source.h"
+#include "trainer/cli/commands/selected_model.h"
 #include "trainer/cli/console.h"
 #include "trainer/engine/device/compute.h"
 #include "trainer/engine/setup/model_loading.h"
@@ -11,7 +11,7 @@ ExitCode exportCommand(const Arguments& arguments) {
     const fs::path folder = arguments.output;
     expectEmptyFolder(folder);
     Console console;
-    const ModelSource model(arguments, console.log());
+    const SelectedModel model(arguments, console.log());
     const at::ScalarType type = parseDtype(arguments.precision);
     if (std::optional<LoraCheckpoint> lora = model.openLora()) {
         publishNewFolder(folder,

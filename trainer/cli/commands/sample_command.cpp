@@ -1,6 +1,6 @@
 #include "trainer/base/io/new_folder.h"
 #include "trainer/base/text/printable.h"
-#include "trainer/cli/commands/model_source.h"
+#include "trainer/cli/commands/selected_model.h"
 #include "trainer/cli/console.h"
 #include "trainer/cli/devices/gpu_setup.h"
 #include "trainer/engine/device/memory.h"
@@ -16,7 +16,7 @@ ExitCode sampleCommand(const Arguments& arguments) {
         arguments.output.empty() ? timestampedPath("samples", "sample") : fs::path(arguments.output);
     expectEmptyFolder(folder);
     Console console;
-    const ModelSource model(arguments, console.log());
+    const SelectedModel model(arguments, console.log());
     const std::unique_ptr<Recipe> opened = model.open();
     Recipe& recipe = *opened;
     prepareGpus(model.config());

@@ -8,9 +8,9 @@ namespace reelsmith {
 
 /// The SOURCE of `sample` and `export`: a run's config and one of its checkpoints, or a config alone with the
 /// model that it starts from.
-class ModelSource {
+class SelectedModel {
 public:
-    ModelSource(const Arguments& arguments, Log& log);
+    SelectedModel(const Arguments& arguments, Log& log);
 
     const Config& config() const { return config_; }
 

@@ -1,9 +1,10 @@
-#include "trainer/cli/commands/model_source.h"
+#include "trainer/cli/commands/selected_model.h"
 
 #include "trainer/config/loader.h"
 #include "trainer/config/yaml_text.h"
 #include "trainer/engine/setup/run_inputs.h"
 #include "trainer/engine/setup/starting_point.h"
+#include "trainer/optim/ema.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/run/checkpoint/checkpoint_choice.h"
@@ -40,7 +41,7 @@ Config readSourceConfig(const Arguments& arguments, const std::optional<RunFolde
 
 }  // namespace
 
-ModelSource::ModelSource(const Arguments& arguments, Log& log)
+SelectedModel::SelectedModel(const Arguments& arguments, Log& log)
     : run_(findRun(arguments)), config_(readSourceConfig(arguments, run_)), log_(&log) {
     if (!run_) return;
     manifest_ = chooseCheckpoint(*run_, arguments.step, CheckpointScope::Weights, log);
@@ -54,14 +55,15 @@ ModelSource::ModelSource(const Arguments& arguments, Log& log)
     }
     if (arguments.weights == "ema" && !hasEma(manifest_))
         throw BadInput("the checkpoint of step {} has no moving average", manifest_.step);
-    const bool averaged =
-        arguments.weights.empty() ? hasEma(manifest_) && config_.flag("ema.use") : arguments.weights == "ema";
+    const bool averaged = arguments.weights.empty()
+                              ? hasEma(manifest_) && EmaOptions::from(config_).useForEvaluation
+                              : arguments.weights == "ema";
     kind_ = averaged ? WeightKind::Ema : WeightKind::Trained;
     log.info(
         fmt::format("Using the {} weights of step {}", averaged ? "averaged" : "trained", manifest_.step));
 }
 
-std::unique_ptr<Recipe> ModelSource::open() const {
+std::unique_ptr<Recipe> SelectedModel::open() const {
     std::unique_ptr<Recipe> recipe;
     const auto model = ModelDescription::of([&] { recipe = makeRecipe(config_, *log_); });
     if (!run_) return recipe;
@@ -71,7 +73,7 @@ std::unique_ptr<Recipe> ModelSource::open() const {
     return recipe;
 }
 
-std::optional<LoraCheckpoint> ModelSource::openLora() const {
+std::optional<LoraCheckpoint> SelectedModel::openLora() const {
     return run_ ? LoraCheckpoint::open(config_, run_->checkpoint(manifest_.step), manifest_, kind_)
                 : std::nullopt;
 }
