@@ -93,7 +93,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(alone.yaml, "# Not supported: resume: its weights start a new run");
     }
 
-    void refusesWhatItCannotTell_data() {
+    void rejectsAmbiguousScripts_data() {
         QTest::addColumn<QString>("script");
         QTest::addColumn<QString>("expected");
         QTest::newRow("no command") << "echo hello" << "no command that runs a .py file";

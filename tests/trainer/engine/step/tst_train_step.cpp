@@ -49,7 +49,8 @@ private Q_SLOTS:
             trainDemo(RunFolder(scratch.path()),
                       {"train.steps=1", "train.accumulate=2", "ema.decay=0.9", "ema.start=0"});
         });
-        std::erase(ranges, "block");
+        QVERIFY(std::erase(ranges, "block") > 0);
+        QVERIFY(std::erase(ranges, "recompute") > 0);  // of the norms that the CPU rematerialises
         QCOMPARE(ranges,
                  (TextList{"train_step", "data", "forward", "backward", "prefetch", "data", "forward",
                            "backward", "clip_grad_norm", "prefetch", "optimizer_step", "ema_update"}));

@@ -173,7 +173,7 @@ private Q_SLOTS:
     void judgesHowAnEngineEnded_data() {
         QTest::addColumn<RunState>("state");
         QTest::addColumn<QByteArray>("lastWords");
-        QTest::addColumn<bool>("witnessed");
+        QTest::addColumn<bool>("runnerSurvived");
         QTest::addColumn<QByteArray>("states");
         QTest::addColumn<QByteArray>("cause");
         const QByteArray none;

@@ -123,7 +123,7 @@ class TestAdapters : public QObject {
 
 private Q_SLOTS:
     void loadsEveryKeyLayout_data() {
-        QTest::addColumn<KeyLayout>("spelling");
+        QTest::addColumn<KeyLayout>("layout");
         QTest::newRow("diffusers") << KeyLayout{};
         QTest::newRow("PEFT's state")
             << KeyLayout{"base_model.model.blocks.0.attn.to_q", "base_model.model.blocks.0.attn.to_out.0",

@@ -105,7 +105,7 @@ class TestLoraOracle : public QObject {
 
 private Q_SLOTS:
     void trainsAndExports_data() {
-        QTest::addColumn<Case>("what");
+        QTest::addColumn<Case>("testCase");
         for (const Case& testCase : cases()) QTest::newRow(testCase.name.c_str()) << testCase;
     }
 
