@@ -11,6 +11,13 @@ Init defaultInit(InitMode initMode, int64_t fanIn) {
     return initMode == InitMode::Zero ? Init::zeros() : Init::forFanIn(fanIn);
 }
 
+Parameter declareConvWeight(const Weights& w, int64_t inPerGroup, int64_t out, const ConvOptions& options) {
+    const Shape shape{out, inPerGroup, options.kernel, options.kernel};
+    const Init init =
+        options.init.value_or(defaultInit(options.initMode, inPerGroup * options.kernel * options.kernel));
+    return options.keepInFp32 ? w.parameter("weight", shape, init) : w.matmulWeight("weight", shape, init);
+}
+
 }  // namespace
 
 Linear::Linear(const Weights& w, int64_t in, int64_t out, Options options)
@@ -40,9 +47,7 @@ Tensor Linear::operator()(const Tensor& x) const {
 }
 
 Conv2d::Conv2d(const Weights& w, int64_t in, int64_t out, const ConvOptions& options)
-    : weight_(w.matmulWeight("weight", {out, in / options.groups, options.kernel, options.kernel},
-                             options.init.value_or(defaultInit(
-                                 options.initMode, in / options.groups * options.kernel * options.kernel)))),
+    : weight_(declareConvWeight(w, in / options.groups, out, options)),
       bias_(options.bias ? w.parameter("bias", {out}, Init::zeros()) : Parameter()),
       options_(options) {}
 

@@ -64,6 +64,7 @@ struct ConvOptions {
     bool bias = true;
     InitMode initMode = InitMode::Random;
     std::optional<Init> init;  ///< of the weight, in place of `initMode`
+    bool keepInFp32 = false;   ///< also while it is frozen, whatever `train.frozen_precision` says
 };
 
 /// A convolution of each image by itself.

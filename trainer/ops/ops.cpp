@@ -28,6 +28,8 @@ TORCH_LIBRARY(reelsmith, library) {
     define("conv2d(Tensor x, Tensor weight, Tensor bias, int stride, int padding, int groups) -> Tensor")
         .reference(reference::conv2d)
         .cpu(cpu::conv2d);
+    define("conv3d(Tensor x, Tensor weight, Tensor bias, int[] stride, int padding) -> Tensor")
+        .reference(reference::conv3d);
     define("temporal_conv(Tensor x, Tensor weight, Tensor bias) -> Tensor")
         .reference(reference::temporalConv)
         .cpu(cpu::temporalConv);
@@ -123,6 +125,11 @@ Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t
               int64_t groups) {
     return callOperator<decltype(reference::conv2d), "reelsmith::conv2d">(x, weight, bias, stride, padding,
                                                                           groups);
+}
+
+Tensor conv3d(const Tensor& x, const Tensor& weight, const Tensor& bias, at::IntArrayRef stride,
+              int64_t padding) {
+    return callOperator<decltype(reference::conv3d), "reelsmith::conv3d">(x, weight, bias, stride, padding);
 }
 
 Tensor temporalConv(const Tensor& x, const Tensor& weight, const Tensor& bias) {

@@ -16,6 +16,11 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t stride, int64_t padding,
               int64_t groups = 1);
 
+/// x [B,F,H,W,in], weight [out,in,f,h,w] or [out,in,h,w] -> [B,F',H',W',out]. `stride` has three numbers, of
+/// which the first is 1 if f is. Only H and W are padded.
+Tensor conv3d(const Tensor& x, const Tensor& weight, const Tensor& bias, at::IntArrayRef stride,
+              int64_t padding);
+
 /// Over three neighbouring frames, zero-padded. x [B,F,H,W,in], weight [out,in,3,1,1] -> [B,F,H,W,out]
 Tensor temporalConv(const Tensor& x, const Tensor& weight, const Tensor& bias);
 

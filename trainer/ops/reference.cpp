@@ -56,6 +56,18 @@ Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t
     });
 }
 
+// A kernel of one frame takes ATen's 2-D path, which is much faster.
+Tensor conv3d(const Tensor& x, const Tensor& weight, const Tensor& bias, at::IntArrayRef stride,
+              int64_t padding) {
+    if (weight.dim() == 5 && weight.size(2) > 1)
+        return at::conv3d(x.contiguous().movedim(4, 1), weight, bias, stride, {0, padding, padding})
+            .movedim(1, 4);
+    return applyAsNchw(x, [&](const Tensor& images) {
+        return at::conv2d(images, weight.dim() == 5 ? weight.squeeze(2) : weight, bias, stride.slice(1),
+                          padding);
+    });
+}
+
 // As a 2-D convolution of an image that is F high and H*W wide, which avoids ATen's slow 3-D path.
 Tensor temporalConv(const Tensor& x, const Tensor& weight, const Tensor& bias) {
     const auto convolve = [&](const Tensor& images) {

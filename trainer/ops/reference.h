@@ -10,6 +10,8 @@ namespace reelsmith::ops::reference {
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias);
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t stride, int64_t padding,
               int64_t groups);
+Tensor conv3d(const Tensor& x, const Tensor& weight, const Tensor& bias, at::IntArrayRef stride,
+              int64_t padding);
 Tensor temporalConv(const Tensor& x, const Tensor& weight, const Tensor& bias);
 Tensor dropout(const Tensor& x, double p, at::IntArrayRef seeds);
 Tensor groupNorm(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t groups, double eps,

@@ -31,7 +31,8 @@ Tensor SanaLinearAttention::operator()(const Tensor& hiddenStates, const Tensor&
 
 GLUMBTempConv::GLUMBTempConv(const Weights& w, int64_t width, int64_t innerWidth)
     : convInverted_(w / "conv_inverted", width, 2 * innerWidth, {.asConvolution = true}),
-      convDepth_(w / "conv_depth", 2 * innerWidth, 2 * innerWidth, {.groups = 2 * innerWidth}),
+      convDepth_(w / "conv_depth", 2 * innerWidth, 2 * innerWidth,
+                 {.groups = 2 * innerWidth, .keepInFp32 = true}),
       convPoint_(w / "conv_point", innerWidth, width, {.bias = false, .asConvolution = true}),
       convTemp_(w.matmulWeight("conv_temp.weight", {width, width, 3, 1}, Init::zeros())) {}
 
@@ -43,12 +44,9 @@ Tensor GLUMBTempConv::operator()(const Tensor& hiddenStates, const SanaBlockStat
     const Tensor x = convPoint_(DeferredTensor([halves] { return halves[0] * at::silu(halves[1]); }));
     if (state != nullptr) state->lastFrame = x.slice(1, -1).clone();
 
-    // As a 2-D convolution of an image that is F high and h*w wide.
     const Tensor frames = past.lastFrame.defined() ? at::cat({past.lastFrame, x}, 1) : x;
-    const Tensor temporal = applyAsNchw(frames.flatten(2, 3), [&](const Tensor& images) {
-        return at::conv2d(images, *convTemp_, {}, 1, at::IntArrayRef{1, 0});
-    });
-    return x + temporal.slice(1, -x.size(1)).reshape_as(x);
+    const Tensor temporal = ops::temporalConv(frames, (*convTemp_).unsqueeze(-1), /*bias=*/{});
+    return x + temporal.slice(1, -x.size(1));
 }
 
 SanaVideoTransformerBlock::SanaVideoTransformerBlock(const Weights& w, const TransformerSizes& sizes)
@@ -109,9 +107,10 @@ Tensor SanaVideoTransformer3DModel::runBlocks(const Tensor& latents, const Tenso
     for (size_t i = 0; i < transformerBlocks_.size(); ++i) {
         SanaBlockState* state = states == nullptr ? nullptr : &states->at(i);
         hiddenStates = checkpointBlock(
-            {hiddenStates, timestep, encoderHiddenStates},
-            [=, &block = transformerBlocks_[i], past = cache.ofBlock(i)](const Tensors& in) {
-                return block(in[0], {in[2], mask, switchFrame}, in[1], rotaryEmb, past, state);
+            {hiddenStates, encoderHiddenStates, timestep},
+            [=, &block = transformerBlocks_[i], past = cache.ofBlock(i)](const Tensors& inputs) {
+                const EncoderStates text{inputs[1], mask, switchFrame};
+                return block(inputs[0], text, /*timestep=*/inputs[2], rotaryEmb, past, state);
             });
     }
     return hiddenStates;

@@ -41,13 +41,7 @@ public:
 
     Tensor strided(const Tensor& x, at::IntArrayRef stride, int64_t padding = 0) const {
         const Tensor& weight = *weight_;
-        if (weight.dim() == 5 && weight.size(2) > 1)
-            return at::conv3d(x.contiguous().movedim(4, 1), weight, *bias_, stride, {0, padding, padding})
-                .movedim(1, 4);
-        return applyAsNchw(x, [&](const Tensor& images) {
-            return at::conv2d(images, weight.dim() == 5 ? weight.squeeze(2) : weight, *bias_, stride.slice(1),
-                              padding);
-        });
+        return ops::conv3d(x, weight, *bias_, stride, padding);
     }
 
 private:
