@@ -36,13 +36,18 @@ PathProbe::Cache PathProbe::probe(const std::set<std::string>& paths) {
 }
 
 void PathProbe::refresh() {
-    if (paths_.empty()) return task_.cancel();  // the cache is kept while the YAML is briefly invalid
+    if (paths_.empty()) return;  // the cache is kept while the YAML is briefly invalid
+    // On a dead mount, each further probe would leave one more thread stuck.
+    isOutdated_ = task_.isBusy() && paths_ == probing_;
+    if (isOutdated_) return;
+    probing_ = paths_;
     const auto done = [this](Cache found) {
         const bool hasChanged = std::ranges::any_of(
             found, [this](const auto& entry) { return status(entry.first, "/") != entry.second; });
         for (auto& [path, fresh] : found) {
             if (cache_.contains(path) || status(path, "/") != fresh) cache_[path] = std::move(fresh);
         }
+        if (isOutdated_) refresh();
         if (hasChanged) Q_EMIT changed();
     };
     task_.run([paths = paths_](const std::stop_token&) { return probe(paths); }, done, [](const QString&) {});

@@ -44,6 +44,8 @@ private:
 
     std::set<std::string> paths_;  ///< absolute, with symlinks unresolved, like the keys of `cache_`
     Cache cache_;
+    std::set<std::string> probing_;  ///< those of the latest probe
+    bool isOutdated_ = false;        ///< refresh() was called while that ran
     AsyncTask task_;
 };
 

@@ -96,9 +96,15 @@ void DocumentController::onLoaded(const Document& document, const std::function<
 }
 
 bool DocumentController::replaceDraft(const ConfigDocument& config) {
+    const bool wasModified = draft_->isModified();
     if (!maybeSave()) return false;
-    config.isUntitled ? draft_->openUntitled(config.text, config.file)
-                      : draft_->open(config.text, config.file);
+    // `config.text` was read before the question, so it is out of date if the answer saved over its file.
+    const bool wasOverwritten = wasModified && !draft_->isModified() && draft_->file() == config.file;
+    if (config.isUntitled) {
+        draft_->openUntitled(config.text, config.file);
+    } else if (!wasOverwritten) {
+        draft_->open(config.text, config.file);
+    }
     monitor_->detach();
     return true;
 }

@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 
+#include <QAbstractButton>
 #include <QAction>
 #include <QMenu>
 #include <QMessageBox>
@@ -260,6 +261,23 @@ private Q_SLOTS:
         QCOMPARE(mount.seen().guiThreadCalls, std::string());
     }
 
+    void reopeningTheEditedFileAndSavingKeepsTheEdit() {
+        const fs::path file = scratch_.write("reopened.yaml", readText(local_));
+        Studio studio;
+        studio.open(file);
+        ConfigDraft* draft = studio.window.session()->draft();
+        draft->set("seed", "4321");
+        QTimer answer;
+        connect(&answer, &QTimer::timeout, this, [] {
+            if (const auto* box = qobject_cast<QMessageBox*>(QApplication::activeModalWidget()))
+                box->button(QMessageBox::Save)->click();
+        });
+        answer.start(10);
+        studio.open(file);
+        VERIFY_CONTAINS(readText(file), "seed: 4321");
+        VERIFY_CONTAINS(draft->text(), "seed: 4321");
+    }
+
     void aStuckOpenIsShownAndCanBeCancelledOrSuperseded() {
         Studio studio;
         const auto& label = studio.find<QLabel>("openingPath");
@@ -280,17 +298,17 @@ private Q_SLOTS:
         QCOMPARE(studio.window.session()->draft()->file(), local_);
     }
 
-    // Each edit probes the paths again, and so leaves one more worker stuck.
     void aConfigWithDataOnADeadMountCanBeEditedAndLeft() {
         const SlowMount mount(SlowMount::Health::Dead);
         Studio studio;
         studio.open(scratch_ / "remote-data.yaml");
         ConfigDraft* draft = studio.window.session()->draft();
+        QVERIFY(QTest::qWaitFor([&] { return mount.seen().workerCalls > 0; }, patience));
         for (int edit = 1; edit <= 40; ++edit) {
-            const int before = mount.seen().workerCalls;
             draft->set("seed", std::to_string(edit));
-            QVERIFY(QTest::qWaitFor([&] { return mount.seen().workerCalls > before; }, patience));
+            QTest::qWait(2);
         }
+        QVERIFY2(mount.seen().workerCalls < 10, "edits leave threads stuck on the mount");
         draft->undoStack()->setIndex(0);
         studio.open(local_);
         QCOMPARE(draft->file(), local_);
