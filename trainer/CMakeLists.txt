@@ -10,20 +10,23 @@ reelsmith_layer(dataset USES media config PRIVATE formats PkgConfig::lmdb PkgCon
 reelsmith_layer(jobs USES config run)
 reelsmith_layer(text USES base PRIVATE PkgConfig::crypto PkgConfig::sentencepiece PkgConfig::utf8proc PkgConfig::zlib)
 reelsmith_layer(formats USES base PRIVATE PkgConfig::xxhash)
-reelsmith_layer(hub USES formats PRIVATE PkgConfig::curl PkgConfig::crypto)
 
-# The spec folders of recipes and model families go into the catalog, which the studio reads too.
-file(GLOB spec_folders CONFIGURE_DEPENDS recipes/*/spec models/spec models/*/spec)
-reelsmith_layer(catalog FOLDERS recipes/catalog ${spec_folders} USES config dataset)
+# The spec folders of models and recipes are layers of their own, which the studio reads too.
+file(GLOB model_spec_folders CONFIGURE_DEPENDS models/spec models/*/spec)
+reelsmith_layer(model_specs FOLDERS ${model_spec_folders} USES base)
+file(GLOB recipe_spec_folders CONFIGURE_DEPENDS recipes/*/spec)
+reelsmith_layer(catalog FOLDERS recipes/catalog ${recipe_spec_folders} USES config dataset model_specs)
+reelsmith_layer(hub USES formats PRIVATE model_specs PkgConfig::curl PkgConfig::crypto)
 file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS models/*.cpp)
 file(GLOB_RECURSE recipe_sources CONFIGURE_DEPENDS recipes/*.cpp)
+get_target_property(model_spec_sources model_specs SOURCES)
 get_target_property(catalog_sources catalog SOURCES)
-list(REMOVE_ITEM model_sources ${catalog_sources})
+list(REMOVE_ITEM model_sources ${model_spec_sources})
 list(REMOVE_ITEM recipe_sources ${catalog_sources})
 
 reelsmith_precompile(base <algorithm> <filesystem> <fmt/ranges.h> <fstream> <functional> <map> <nlohmann/json.hpp>
                      <optional> <set> <thread> <variant>)
-foreach(layer config plan run media gif dataset jobs text formats hub catalog)
+foreach(layer config plan run media gif dataset jobs text formats model_specs hub catalog)
   target_precompile_headers(${layer} REUSE_FROM base)
 endforeach()
 
@@ -36,7 +39,7 @@ if(REELSMITH_SANITIZE) # their checks keep its loops from being vectorised
   set_property(SOURCE ops/cpu/row_math.cpp APPEND PROPERTY COMPILE_OPTIONS -Wno-pass-failed)
 endif()
 reelsmith_layer(nn USES ops)
-reelsmith_layer(models SOURCES ${model_sources} USES nn text catalog)
+reelsmith_layer(models SOURCES ${model_sources} USES nn text model_specs)
 reelsmith_layer(diffusion USES weights config)
 reelsmith_layer(optim USES ops plan)
 reelsmith_layer(distributed USES weights)

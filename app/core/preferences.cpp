@@ -29,8 +29,8 @@ QStringList recentExcept(Recent kind, const fs::path& path) {
 
 }  // namespace
 
-QVariant value(const QString& key, const QVariant& fallback) {
-    return openSettings().value(key, fallback);
+QVariant value(const QString& key, const QVariant& defaultValue) {
+    return openSettings().value(key, defaultValue);
 }
 
 void setValue(const QString& key, const QVariant& value) {

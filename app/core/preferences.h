@@ -12,7 +12,7 @@ class QWidget;
 /// The studio's persistent settings, in studio.ini in the user's config folder.
 namespace reelsmith::preferences {
 
-QVariant value(const QString& key, const QVariant& fallback = {});
+QVariant value(const QString& key, const QVariant& defaultValue = {});
 void setValue(const QString& key, const QVariant& value);
 
 /// A splitter of `widgets`, initially in the ratio of `proportions`. Its state is saved under `name`.

@@ -1,5 +1,7 @@
 #include "app/core/run_monitor.h"
 
+#include "trainer/config/loader.h"
+#include "trainer/recipes/catalog/catalog.h"
 #include "widgets/common/qt_text.h"
 
 namespace reelsmith {
@@ -22,6 +24,16 @@ std::string describeLostEngine(const RunStatus& status) {
     return fmt::format(
         "The engine on {} has been silent for {} s: its job was ended, or that machine has lost this disk.",
         status.host, heartbeatTimeout.count());
+}
+
+/// Null until the engine has written the run's config.
+const Schema* readSchema(const RunFolder& folder) try {
+    const auto unresolved = [](const std::string& path, const fs::path&) { return path; };
+    return parseConfig(recipeCatalog(), readText(folder.config(), maxConfigBytes), folder.config(), {},
+                       unresolved)
+        .schema;
+} catch (const BadInput&) {
+    return nullptr;
 }
 
 }  // namespace
@@ -95,15 +107,17 @@ void RunMonitor::poll() {
     if (suspended_ || readTask_.isBusy()) return;
     // Before the status is read, so that a normal exit in between is not mistaken for a crash.
     const std::optional<std::string> exitMessage = run_->engine ? run_->engine->exitMessage() : std::nullopt;
-    const auto read = [reader = run_->reader, answered = run_->sent](const std::stop_token& stop) mutable {
+    const auto read = [reader = run_->reader, answered = run_->sent, folder = run_->folder,
+                       schema = run_->schema](const std::stop_token& stop) mutable {
         // A Stop stays in the list until the engine has exited, which blocks further requests.
         std::erase_if(answered, [](const RequestFile& sent) {
             return sent.request == Request::Stop || sent.isPending();
         });
-        return std::pair(reader->read(stop), answered);
+        return Reading{reader->read(stop), answered, schema != nullptr ? schema : readSchema(folder)};
     };
-    const auto onRead = [this, exitMessage](std::pair<RunUpdate, std::vector<RequestFile>> outcome) {
-        RunUpdate& update = outcome.first;
+    const auto onRead = [this, exitMessage](Reading reading) {
+        RunUpdate& update = reading.update;
+        run_->schema = reading.schema;
         // The engine may have been relaunched since `exitMessage` was taken.
         status_ = statusFrom(
             update, exitMessage && run_->engine && run_->engine->exitMessage() ? exitMessage : std::nullopt);
@@ -112,7 +126,7 @@ void RunMonitor::poll() {
         run_->damagedLines = update.damagedLines;
         std::erase_if(run_->sent, [&](const RequestFile& sent) {
             return !status_.isActive() ||
-                   std::ranges::count(outcome.second, sent.file, &RequestFile::file) > 0;
+                   std::ranges::count(reading.answered, sent.file, &RequestFile::file) > 0;
         });
         schedulePoll();
         applyUpdate(std::move(update));

@@ -39,6 +39,10 @@ public:
 
     /// The same table for as long as this monitor lives.
     std::shared_ptr<const MetricTable> metrics() const { return metrics_; }
+    /// Of the run's recipe, once its config has been read.
+    PlotLayout plotLayout() const {
+        return run_ && run_->schema != nullptr ? run_->schema->info.plots : PlotLayout();
+    }
     /// The number of lines of metrics.jsonl that could not be parsed.
     int64_t damagedLines() const { return run_ ? run_->damagedLines : 0; }
     const QStringList& log() const { return log_; }
@@ -66,9 +70,17 @@ private:
         std::optional<BackgroundEngine> engine;
         std::optional<RunStatus> launched;  ///< used until the engine has written its own status
         std::vector<RequestFile> sent;
+        const Schema* schema = nullptr;
         bool isLoaded = false;
         bool isMissing = false;
         int64_t damagedLines = 0;
+    };
+
+    /// What one poll finds.
+    struct Reading {
+        RunUpdate update;
+        std::vector<RequestFile> answered;
+        const Schema* schema = nullptr;
     };
 
     void poll();

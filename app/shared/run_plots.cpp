@@ -16,10 +16,10 @@ namespace {
 void saveInBackground(QWidget* owner, Navigator* navigator, const fs::path& file,
                       const std::function<void()>& write) {
     navigator->showMessage(QObject::tr("Saving %1…").arg(pathToQt(file)));
-    runInThreadPool(QThreadPool::globalInstance(), owner, write, [=](const ErrorMessage& fault) {
+    runInThreadPool(QThreadPool::globalInstance(), owner, write, [=](const ErrorMessage& error) {
         navigator->showMessage(
-            (fault ? QObject::tr("%1 was not saved") : QObject::tr("Saved %1")).arg(pathToQt(file)));
-        if (fault) showError(owner, QObject::tr("It was not saved"), *fault);
+            (error ? QObject::tr("%1 was not saved") : QObject::tr("Saved %1")).arg(pathToQt(file)));
+        if (error) showError(owner, QObject::tr("It was not saved"), *error);
     });
 }
 
@@ -40,7 +40,7 @@ void RunPlots::display(const QList<Source>& sources) {
     QList<PlottedRun> runs;
     for (const auto& [monitor, name, color] : sources) {
         folders_.push_back(*monitor->folder());
-        runs.append({name, monitor->metrics(), monitor->status().totalSteps, color});
+        runs.append({name, monitor->metrics(), monitor->status().totalSteps, color, monitor->plotLayout()});
     }
     setRuns(runs);
 }

@@ -31,15 +31,26 @@ struct CanvasKeys {
 struct SamplingInputs {
     bool prompts = false;       ///< preview.prompts
     bool laterPrompts = false;  ///< preview.later_prompts, which take over in mid-video
+    bool exampleClips = false;  ///< preview.clips: how many of the dataset's clips previews start from
     TextList files;             ///< keys of input paths
     std::optional<CanvasKeys> canvas;
 };
 
 /// How a recipe's LoRA is exported.
 struct LoraExportInfo {
-    std::string sampler;               ///< for the file's metadata; empty leaves the default
-    bool recordsArchitecture = false;  ///< the metadata names the model family
-    bool animateDiffLayout = false;    ///< also written as AnimateDiff's motion LoRA and domain adapter
+    bool adaptsVideoTransformers = false;  ///< of a ModelFamily, and not UNets
+    TextList omittedNetworks;              ///< that train an adapter which is not exported
+    std::string sampler;                   ///< for the file's metadata; empty leaves the default
+    bool recordsArchitecture = false;      ///< the metadata names the model family
+    bool animateDiffLayout = false;        ///< also written as AnimateDiff's motion LoRA and domain adapter
+};
+
+/// For a recipe with several updates: the plots that the studio shows first.
+struct PlotLayout {
+    TextList first;           ///< by their metrics; empty for the usual ones
+    std::string firstUpdate;  ///< the update whose metrics have no prefix
+
+    bool operator==(const PlotLayout&) const = default;
 };
 
 /// What generic code in the engine and the studio needs to know of a recipe. Each recipe declares it in
@@ -59,6 +70,8 @@ struct RecipeInfo {
 
     /// The run that can be started from a checkpoint of the given one, if any. May be null.
     std::optional<FollowUp> (*followUp)(const Config&) = nullptr;
+
+    PlotLayout plots;
 
     /// By key, where this recipe's differs from the shared one: see legacyDefault().
     std::map<std::string, std::string> legacyDefaults;

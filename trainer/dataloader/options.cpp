@@ -4,12 +4,17 @@ namespace reelsmith {
 
 DataOptions DataOptions::from(const Config& config) {
     return {.batchSize = config.integer("train.batch_size"),
+            .accumulationSteps = config.integer("train.accumulate"),
             .numWorkers = config.integer("data.workers"),
             .maxBrokenFraction = config.real("data.max_broken"),
             .captionDropout = config.valueOr<double>("train.caption_dropout", 0),
             .perNode = config.valueOr<bool>("data.per_machine", false),
             .epochSamples = config.valueOr<int64_t>("data.epoch_clips", 0),
             .validationDraws = config.integer("validation.draws")};
+}
+
+fs::path CacheOptions::resolvedFolder() const {
+    return folder.empty() ? cacheFolder() : folder;
 }
 
 CacheOptions CacheOptions::from(const Config& config) {

@@ -7,7 +7,8 @@
 namespace reelsmith {
 
 struct DataOptions {
-    int64_t batchSize = 1;  ///< on each rank
+    int64_t batchSize = 1;          ///< on each rank
+    int64_t accumulationSteps = 1;  ///< batches for each step
     int64_t numWorkers = 1;
     double maxBrokenFraction = 0;
     double captionDropout = 0;
@@ -27,6 +28,8 @@ struct CacheOptions {
     Mode mode = Mode::Off;
     fs::path folder;  ///< empty for the user's cache folder
     int64_t maxBytes = 0;
+
+    fs::path resolvedFolder() const;
 
     /// Off for a recipe without the `cache` settings.
     static CacheOptions from(const Config& config);

@@ -81,10 +81,6 @@ auto rethrowAsBroken(const ScannedClip& clip, const Work& work) {
 
 }  // namespace
 
-bool takesControls(const Config& config) {
-    return config.info().data == DataKind::ClipsWithControls;
-}
-
 Scan scanDataset(const Config& config, std::string_view pathKey, Log& log, const ScanCallbacks& callbacks) {
     const ScanOptions options = ScanOptions::from(config);
     std::error_code unreadable;

@@ -36,9 +36,6 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-/// Whether the config's recipe trains on clips with controls.
-bool takesControls(const Config& config);
-
 /// Scans the path in the setting `pathKey` as the other `data` settings say. Throws ConfigError.
 Scan scanDataset(const Config& config, std::string_view pathKey, Log& log,
                  const ScanCallbacks& callbacks = {});

@@ -1,6 +1,6 @@
 #include "trainer/engine/run_context.h"
 
-#include "trainer/engine/step/train_step.h"
+#include "trainer/engine/failures.h"
 
 namespace reelsmith {
 

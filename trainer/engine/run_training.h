@@ -18,7 +18,7 @@ struct TrainingHooks {
 /// Trains `job` in `folder`, or continues the run there from its newest sound checkpoint. Throws BadInput,
 /// with the folder as it was, if the job cannot run there. Later failures are logged and give
 /// ExitCode::Failed. It follows the folder if that is renamed meanwhile. Each rank of `dist` calls this, with
-/// a job for its own placement.
+/// a job for its own rank and device.
 ExitCode train(const Job& job, RunFolder folder, DistributedContext& dist, const TrainingHooks& hooks = {});
 
 inline ExitCode train(const Job& job, const RunFolder& folder, Log& log, const TrainingHooks& hooks = {}) {

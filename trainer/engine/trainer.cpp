@@ -18,8 +18,6 @@ TrainStep::Options stepOptions(const RunContext& run) {
 Trainer::Trainer(const RunContext& run)
     : run_(run),
       seed_(run.recordedConfig.integer("seed")),
-      batchSize_(run.job.dataOptions.batchSize),
-      accumulationSteps_(run.job.config.integer("train.accumulate")),
       schedule_(TaskSchedule::of(run.job)),
       trainStep_(run.job.compute, stepOptions(run)),
       encoderRunner_(makeEncoderRunner(*run.job.recipe, run.job.config, run.job.compute, run.log())),
@@ -84,10 +82,10 @@ bool Trainer::runStartupTask(StartupTask task) {
 std::optional<MetricsRow> Trainer::trainStep() {
     run_.setState(RunState::Training);
     const bool isFirst = position().samples == 0;
-    StepBatches batches(run_, *loader_, batchSize_);
+    StepBatches batches(run_, *loader_, run_.job.dataOptions.batchSize);
     const Stopwatch watch;
     std::optional<TrainStep::Result> result =
-        trainStep_(loadedState(), {.count = accumulationSteps_,
+        trainStep_(loadedState(), {.count = run_.job.dataOptions.accumulationSteps,
                                    .batchAt = std::bind_front(&StepBatches::at, &batches),
                                    .prefetch = std::bind_front(&StepBatches::prefetch, &batches)});
     const double seconds = watch.seconds();

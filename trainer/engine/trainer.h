@@ -44,8 +44,6 @@ private:
 
     RunContext run_;
     Seed seed_;
-    int64_t batchSize_;
-    int64_t accumulationSteps_;
     TaskSchedule schedule_;
     std::optional<TrainState> state_;
     TrainStep trainStep_;

@@ -159,8 +159,7 @@ private:
             std::min(kept + 1, countSaves(*job_)) - std::ssize(request_->folder.checkpointSteps());
         DiskNeeds needs{.forCheckpoints = std::max<int64_t>(toCome, 1) * each};
         if (cache_.bytes > 0) {
-            const fs::path& path = job_->cacheOptions.folder;
-            const Disk cacheDisk = diskOf(path.empty() ? cacheFolder() : path);
+            const Disk cacheDisk = diskOf(job_->cacheOptions.resolvedFolder());
             needs.onOneDisk = cacheDisk.device == runDisk.device;
             estimate_.cacheDiskFreeBytes = cacheDisk.freeBytes;
             facts_.emplace_back("Cache size", fmt::format("up to {}{}", formatBytes(estimate_.cacheBytes),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "trainer/engine/device/launch_options.h"
 #include "trainer/engine/setup/parallelize.h"
 #include "trainer/engine/step/train_state.h"
 #include "trainer/estimate/dry_run/dry_run.h"
@@ -20,8 +21,8 @@ struct Scenario {
     AdamWOptions optimizer = AdamWOptions::from(config);
     EmaOptions ema = EmaOptions::from(config);
     StorageRule storage = storageRule(config, job.compute);
-    bool accumulates = config.integer("train.accumulate") > 1;
-    bool ranksAreProcesses = config.text("parallel.ranks") == "processes";
+    bool accumulates = data.accumulationSteps > 1;
+    bool ranksAreProcesses = LaunchOptions::from(config).ranks == LaunchOptions::Ranks::Processes;
 
     /// The ranks that share one copy of what trains.
     int64_t shardCount() const { return storage.trainedShardCount; }

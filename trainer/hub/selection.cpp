@@ -5,12 +5,10 @@
 #include "trainer/base/json.h"
 #include "trainer/formats/pretrained/shard_index.h"
 #include "trainer/formats/pretrained/weight_names.h"
+#include "trainer/models/spec/family_spec.h"
 
 namespace reelsmith {
 namespace {
-
-constexpr auto wanVae = "Wan2.1_VAE.pth";
-constexpr auto wanTextEncoder = "models_t5_umt5-xxl-enc-bf16.pth";
 
 /// Folders are prefixes of names: empty, or ending in a slash.
 std::string folderOf(const std::string& name) {
@@ -31,7 +29,7 @@ public:
             addFile(path);
         } else if (addConfig(folder + "model_index.json")) {
             addPipeline(folder);
-        } else if (!addModelScope(folder) && !addWan(folder) && !addLora(folder)) {
+        } else if (!addModelScope(folder) && !addOriginalRelease(folder) && !addLora(folder)) {
             const bool hasConfig = files_.contains(folder + "config.json");
             addModel(folder, !hasConfig || !filter_.components || !filter_.components->empty());
             if (filter_.components && filter_.has("tokenizer")) addTokenizer(folder);
@@ -105,15 +103,23 @@ private:
         return !files_.contains(folder + "config.json") && add(folder + "pytorch_lora_weights.safetensors");
     }
 
-    /// Wan's original release, whose transformer lies beside its other parts.
-    bool addWan(const std::string& folder) {
-        const std::string vae = folder + wanVae;
-        const std::string tokenizer = folder + "google/umt5-xxl/";
+    bool addOriginalRelease(const std::string& folder) {
+        return std::ranges::any_of(familySpecs(), [&](const FamilySpec* family) {
+            return family->originalPaths.contains("tokenizer") &&
+                   addOriginalRelease(folder, family->originalPaths);
+        });
+    }
+
+    /// One whose transformer lies beside its other parts, as in Wan's.
+    bool addOriginalRelease(const std::string& folder, const std::map<std::string, std::string>& paths) {
+        const std::string vae = folder + paths.at("vae");
+        const std::string tokenizer = folder + paths.at("tokenizer") + "/";
         if (!files_.contains(vae) && !files_.contains(tokenizer + "tokenizer.json")) return false;
-        // Wan 2.2 has its transformers in subfolders, by which it is detected and rejected.
-        if (addConfig(folder + "high_noise_model/config.json")) return true;
+        // Experts lie in subfolders. The first one's config is enough to detect and refuse them.
+        if (paths.contains("transformer") && addConfig(folder + paths.at("transformer") + "/config.json"))
+            return true;
         addModel(folder, filter_.has("transformer"));
-        if (filter_.has("text_encoder")) require(folder + wanTextEncoder);
+        if (filter_.has("text_encoder")) require(folder + paths.at("text_encoder"));
         if (filter_.has("vae")) require(vae);
         // Always added, and last so that it is downloaded first: without it, the snapshot would look like a
         // standalone transformer.
@@ -129,8 +135,11 @@ private:
             if (name.starts_with(folder) && name.find('/', folder.size()) == std::string::npos)
                 inside.insert(name.substr(folder.size()));
         }
-        // A cache may hold only one of these, which would be mistaken for the model's weights.
-        for (const char* other : {wanVae, wanTextEncoder}) inside.erase(other);
+        // A cache may hold only another part of an original release, which would be mistaken for the model's
+        // weights.
+        for (const FamilySpec* family : familySpecs()) {
+            for (const auto& [component, other] : family->originalPaths) inside.erase(other);
+        }
         if (const auto weights = chooseWeightsFile(inside)) return addWeights(folder + *weights);
         result_.complete = false;
         result_.ambiguousFolder = folder;

@@ -13,6 +13,13 @@ std::vector<Tensor> valuesOf(const NamedTensors& tensors) {
 
 }  // namespace
 
+EmaOptions EmaOptions::from(const Config& config) {
+    return {.decay = config.real("ema.decay"),
+            .start = config.span("ema.start"),
+            .offload = config.flag("parallel.offload_ema"),
+            .useForEvaluation = config.flag("ema.use")};
+}
+
 Ema::Ema(NamedTensors live, bool offloads) : live_(std::move(live)) {
     if (offloads && !live_.empty() && live_.begin()->second.is_cuda()) {
         offloaded_ = std::make_unique<OffloadedEma>(live_);

@@ -2,9 +2,21 @@
 
 #include <memory>
 
+#include "trainer/config/config.h"
 #include "trainer/optim/offloaded_ema.h"
 
 namespace reelsmith {
+
+struct EmaOptions {
+    double decay = 0;  ///< 0 for no EMA
+    Span start;
+    bool offload = false;
+    bool useForEvaluation = true;
+
+    static EmaOptions from(const Config& config);
+
+    bool isEnabled() const { return decay > 0; }
+};
 
 /// An exponential moving average of some tensors, in fp32, like diffusers' EMAModel.
 class Ema {

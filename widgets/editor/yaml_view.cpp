@@ -89,7 +89,7 @@ void YamlView::updateExtraSelections() {
         selections << whole;
     };
     if (!errors_.contains(highlightedLine_)) addSelection(highlightedLine_, theme::blue(32));
-    for (const auto& fault : errors_) addSelection(fault.first, theme::danger(42));
+    for (const auto& error : errors_) addSelection(error.first, theme::danger(42));
     setExtraSelections(selections);
     gutter_->update();
 }
@@ -122,9 +122,9 @@ bool YamlView::eventFilter(QObject* watched, QEvent* event) {
     if (event->type() == QEvent::Paint) paintGutter();
     if (event->type() == QEvent::ToolTip) {
         const auto* help = dynamic_cast<QHelpEvent*>(event);
-        const auto fault = errors_.find(cursorForPosition({0, help->y()}).blockNumber() + 1);
+        const auto error = errors_.find(cursorForPosition({0, help->y()}).blockNumber() + 1);
         QToolTip::showText(help->globalPos(),
-                           fault == errors_.end() ? "" : theme::plainToolTip(fault->second));
+                           error == errors_.end() ? "" : theme::plainToolTip(error->second));
     }
     return event->type() == QEvent::Paint || event->type() == QEvent::ToolTip;
 }

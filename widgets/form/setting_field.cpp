@@ -15,9 +15,9 @@ constexpr int shortEditorWidth = 140;
 constexpr int markMargin = 20;
 
 QString resetPurpose(const Setting& setting) {
-    const QString fallback = describe(setting.defaultValue.value_or(""));
-    return fallback.isEmpty() ? SettingField::tr("Reset %1").arg(toQt(setting.label))
-                              : SettingField::tr("Reset %1 to %2").arg(toQt(setting.label), fallback);
+    const QString defaultText = describe(setting.defaultValue.value_or(""));
+    return defaultText.isEmpty() ? SettingField::tr("Reset %1").arg(toQt(setting.label))
+                                 : SettingField::tr("Reset %1 to %2").arg(toQt(setting.label), defaultText);
 }
 
 }  // namespace

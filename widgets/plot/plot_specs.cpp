@@ -40,14 +40,6 @@ constexpr std::array<KnownMetric, 17> knownMetrics{{
 
 // The plots that are in view at first, even before a run has their metrics.
 constexpr std::array defaultPlots{"loss", "lr", "grad_norm", "samples_per_second", "memory_mb"};
-constexpr std::array distillationPlots{"loss",        "generator/loss",      "generator/dmd_gradient",
-                                       "grad_norm",   "generator/grad_norm", "lr",
-                                       "generator/lr"};
-
-/// In a distillation, the metrics without an update prefix are the critic's.
-bool isDistillation(const PlottedRun& run) {
-    return run.table->find("generator/dmd_gradient") != nullptr;
-}
 
 /// On one device, the throughput per device would only cover the total.
 bool isRedundant(const MetricColumn& column, const MetricTable& table) {
@@ -82,10 +74,11 @@ Placement placementOf(const std::string& metric) {
 
 QList<PlotSpec> plotsFor(const QList<PlottedRun>& runs) {
     QList<PlotSpec> plots;
-    if (!runs.isEmpty() && std::ranges::all_of(runs, isDistillation)) {
-        for (const std::string_view metric : distillationPlots) {
-            plots << placementOf(std::string(metric)).plot;
-            if (metric.find('/') == std::string_view::npos) plots.back().title += QObject::tr(" · critic");
+    const PlotLayout layout = runs.isEmpty() ? PlotLayout() : runs.front().layout;
+    if (!layout.first.empty() && std::ranges::count(runs, layout, &PlottedRun::layout) == runs.size()) {
+        for (const std::string& metric : layout.first) {
+            plots << placementOf(metric).plot;
+            if (metric.find('/') == std::string::npos) plots.back().title += " · " + toQt(layout.firstUpdate);
         }
     } else {
         for (const char* metric : defaultPlots) plots << placementOf(metric).plot;

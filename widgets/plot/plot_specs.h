@@ -1,5 +1,6 @@
 #pragma once
 
+#include "trainer/config/recipe_info.h"
 #include "widgets/plot/trace.h"
 
 namespace reelsmith {
@@ -10,6 +11,7 @@ struct PlottedRun {
     int64_t plannedSteps = 0;
     /// Runs that are compared each have a colour. A run alone has one for each metric.
     std::optional<theme::Color> color;
+    PlotLayout layout;  ///< of its recipe
 };
 
 struct PlotSpec {
@@ -19,7 +21,8 @@ struct PlotSpec {
     QList<Trace> traces;
 };
 
-/// The default plots, then one for each other metric that any of `runs` has.
+/// The plots of the layout that all `runs` share, or else the usual ones; then one for each other metric that
+/// any of `runs` has.
 QList<PlotSpec> plotsFor(const QList<PlottedRun>& runs);
 
 }  // namespace reelsmith

@@ -44,6 +44,7 @@ private Q_SLOTS:
             QVERIFY2((info.data == DataKind::ClipsWithControls) == has("data.draw_faces"), name);
             QVERIFY2(info.lora.has_value() == has("model.lora_rank"), name);
             QVERIFY2(info.sampling.prompts == has("preview.prompts"), name);
+            QVERIFY2(info.sampling.exampleClips == has("preview.clips"), name);
             QVERIFY2(info.sampling.laterPrompts == has("preview.later_prompts"), name);
             TextList files;
             for (const Setting& setting : schema.settings) {
@@ -94,6 +95,27 @@ private Q_SLOTS:
         model.write("vae/config.json",
                     "{\"z_dim\": 6, \"dim_mult\": [1, 2, 2], \"temperal_downsample\": [false, true]}");
         QCOMPARE(numbersOf(requirementsOf("flow", model.path())), (QList{8, 2, 1, 6}));
+    }
+
+    void theTextWidthIsTheModels() {
+        const Scratch model;
+        QCOMPARE(requirementsOf("text2video", model.path()).clips.textWidth, 0);
+        model.write("text_encoder/config.json", "{\"hidden_size\": 24}");
+        QCOMPARE(requirementsOf("text2video", model.path()).clips.textWidth, 24);
+        model.write("transformer/config.json",
+                    "{\"_class_name\": \"WanTransformer3DModel\", \"text_dim\": 40}");
+        QCOMPARE(requirementsOf("flow", model.path()).clips.textWidth, 40);
+        model.write("transformer/config.json",
+                    "{\"_class_name\": \"SanaVideoTransformer3DModel\", \"caption_channels\": 56}");
+        QCOMPARE(requirementsOf("flow", model.path()).clips.textWidth, 56);
+    }
+
+    void poseTakesItsOwnAutoencoder() {
+        const Scratch vae;
+        vae.write("config.json", "{\"block_out_channels\": [8, 8]}");
+        const Config config = configOf("pose", "/nowhere", {"model.vae=" + vae.path().string()});
+        QCOMPARE(config.info().requirements(config).clips.sizeMultiple, 2);
+        QCOMPARE(std::ranges::count(config.info().requirementKeys, "model.vae"), 1);
     }
 
     void anInvalidModelConfigGivesThePublishedSizes() {

@@ -1,6 +1,7 @@
 #include <QLineEdit>
 
 #include "tests/support/testing.h"
+#include "trainer/recipes/catalog/catalog.h"
 #include "widgets/plot/plot_link.h"
 #include "widgets/plot/plot_specs.h"
 #include "widgets/plot/tickers.h"
@@ -94,7 +95,7 @@ private Q_SLOTS:
             for (const std::string name : {"loss", "lr", "grad_norm", "dmd_gradient"})
                 table->set("generator/" + name, step);
         }
-        const QList<PlotSpec> plots = plotsFor({{.table = table}});
+        const QList<PlotSpec> plots = plotsFor({{.table = table, .layout = distill::info().plots}});
         QStringList found;
         for (const PlotSpec& plot : plots.first(5))
             found << plot.title + ": " + plot.traces.at(0).metric.c_str();

@@ -10,7 +10,7 @@ namespace reelsmith {
 /// Takes "12", "12.0" and "1.2E+01", but not "1.000" or "1,000", which differ between countries.
 std::optional<int> parseInteger(std::string_view text);
 
-/// Sets the range from a first frame and one past the last, which may be -1 for the end, or else a fault.
+/// Sets the range from a first frame and one past the last, which may be -1 for the end, or else an error.
 void setFrameRange(ListEntry& entry, std::string_view start, std::string_view end);
 
 /// The role of each column of a table, or key of a JSON record. Case, spaces and punctuation are ignored.

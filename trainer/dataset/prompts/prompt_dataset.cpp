@@ -146,8 +146,4 @@ std::vector<uint16_t> PromptDataset::firstFrame(int64_t index) const {
     }
 }
 
-bool takesPrompts(const Schema& schema) {
-    return !schema.info.takesClips();
-}
-
 }  // namespace reelsmith

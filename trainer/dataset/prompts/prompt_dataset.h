@@ -45,7 +45,4 @@ private:
     std::vector<std::string> laterPrompts_;
 };
 
-/// Whether the recipe's data is a PromptDataset.
-bool takesPrompts(const Schema& schema);
-
 }  // namespace reelsmith

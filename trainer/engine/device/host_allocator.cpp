@@ -47,8 +47,8 @@ private:
 
 void installHostAllocator() {
     // By default glibc hands each freed activation back to the system, and the next step faults it in again.
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);  // the largest that it takes
-    mallopt(M_TRIM_THRESHOLD, 1 << 30);
+    mallopt(M_MMAP_THRESHOLD, reusingHeap.mmap);
+    mallopt(M_TRIM_THRESHOLD, reusingHeap.trim);
     // Where another malloc stands in for glibc's, the first trim sets glibc's up, and threads must not race
     // to it.
     malloc_trim(0);
@@ -57,8 +57,8 @@ void installHostAllocator() {
 }
 
 void releaseFreedMemory() {
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+    mallopt(M_MMAP_THRESHOLD, releasingHeap.mmap);
+    mallopt(M_TRIM_THRESHOLD, releasingHeap.trim);
 }
 
 }  // namespace reelsmith

@@ -46,7 +46,7 @@ std::optional<double> publishedTeraflops(std::string_view gpu) {
 
 std::optional<PeakFlops> PeakFlops::known(const Config& config, const Compute& compute) {
     constexpr auto key = "train.peak_tflops";
-    if (config.schema().find(key) != nullptr && std::holds_alternative<double>(config.value(key)))
+    if (config.has(key) && std::holds_alternative<double>(config.value(key)))
         return PeakFlops{config.real(key), key};
     if (const auto published = publishedTeraflops(compute.hardware);
         published && compute.precision != at::kFloat)

@@ -5,6 +5,7 @@
 #include "trainer/dataloader/cache/cache_builder.h"
 #include "trainer/dataloader/distributed_sampler.h"
 #include "trainer/engine/device/memory.h"
+#include "trainer/engine/schedule.h"
 #include "trainer/engine/validation.h"
 
 namespace reelsmith {
@@ -75,7 +76,7 @@ bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, 
                      std::min(stepsLeft * globalBatchSize, maxLookahead)},
         .numWorkers = job.dataOptions.numWorkers};
     if (job.dataOptions.captionDropout > 0) workload.texts.emplace_back(textEmbeddingName, "");
-    if (encodesBeforeLoading(job.config, job.compute) && job.config.span("preview.every").amount > 0)
+    if (encodesBeforeLoading(job.config, job.compute) && TaskSchedule::of(job).preview.period > 0)
         std::ranges::copy(job.recipe->encoders().previewTexts, std::back_inserter(workload.texts));
     return fillCache(workload, encoderRunner, strategy, shouldContinue);
 }

@@ -3,7 +3,9 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/sampling/bucket_shapes.h"
 #include "trainer/engine/setup/parallelize.h"
-#include "trainer/engine/step/train_state.h"
+#include "trainer/engine/trainable.h"
+#include "trainer/optim/ema.h"
+#include "trainer/plan/schedules.h"
 
 namespace reelsmith {
 namespace {
@@ -72,7 +74,8 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const WorldI
     if (!retention.pinned.empty() && *retention.pinned.rbegin() > plan.totalSteps())
         log.warn(fmt::format("checkpoint.at lists step {}, but the run ends at {}",
                              *retention.pinned.rbegin(), plan.totalSteps()));
-    if (config.real("ema.decay") > 0 && plan.steps(config.span("ema.start")) >= plan.totalSteps())
+    if (const auto ema = EmaOptions::from(config);
+        ema.isEnabled() && plan.steps(ema.start) >= plan.totalSteps())
         log.warn("ema.start is not before the end of the run, so nothing will be averaged");
 }
 

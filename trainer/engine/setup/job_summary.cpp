@@ -8,7 +8,8 @@
 #include "trainer/engine/setup/job.h"
 #include "trainer/engine/setup/parallelize.h"
 #include "trainer/engine/setup/parameter_counts.h"
-#include "trainer/engine/step/train_state.h"
+#include "trainer/optim/ema.h"
+#include "trainer/plan/schedules.h"
 
 namespace reelsmith {
 namespace {

@@ -1,7 +1,7 @@
 #include "trainer/engine/setup/parallelize.h"
 
 #include "trainer/engine/device/host_allocator.h"
-#include "trainer/engine/step/train_state.h"
+#include "trainer/engine/trainable.h"
 
 namespace reelsmith {
 

@@ -1,7 +1,9 @@
 #include "trainer/engine/setup/parameter_counts.h"
 
 #include "trainer/engine/setup/parallelize.h"
-#include "trainer/engine/step/train_state.h"
+#include "trainer/engine/trainable.h"
+#include "trainer/optim/adamw.h"
+#include "trainer/optim/ema.h"
 
 namespace reelsmith {
 

@@ -2,7 +2,7 @@
 
 #include "trainer/dataloader/cache/encoding_cache.h"
 #include "trainer/engine/setup/starting_point.h"
-#include "trainer/engine/step/train_state.h"
+#include "trainer/engine/trainable.h"
 #include "trainer/weights/lora_files.h"
 
 namespace reelsmith {
@@ -76,9 +76,9 @@ std::optional<std::string> expectSameModel(Recipe& recipe, const ModelDescriptio
                                            const Job::RecipeFactory& makeRecipe) {
     const Config recorded = readStoredConfig(config.schema(), run.root());
     const TextList moved = MovedPaths(config, recorded).model;
-    const auto refuse = [&](const std::string& fault) {
+    const auto refuse = [&](const std::string& reason) {
         config.reject(moved.empty() ? "model.path" : moved.front(),
-                      fault + "; give the model that it began with, wherever that is now");
+                      reason + "; give the model that it began with, wherever that is now");
     };
     Manifest known = newestModelRecord(run, saved);
     const auto isStillThere = [&](const std::string& key) {

@@ -128,10 +128,10 @@ StartingPoint findStartingPoint(const Job& job, const RunFolder& folder) {
     if (const auto warning = expectSameModel(*job.recipe, job.model, job.config, folder, saved, job.factory))
         start.warnings.push_back(*warning);
     bindCheckpoint(*job.recipe, folder.checkpoint(saved.step), saved, WeightKind::Trained);
-    for (const auto& [step, fault] : start.checkpoint.damaged)
+    for (const auto& [step, reason] : start.checkpoint.damaged)
         start.warnings.push_back(
             fmt::format("the checkpoint of step {} is damaged, so the run goes back to step {}: {}", step,
-                        saved.step, fault));
+                        saved.step, reason));
     if (job.data.trainingDigest() != saved.dataDigest) {
         const int64_t clips = std::ssize(job.data.training().members);
         start.warnings.push_back(
@@ -164,12 +164,12 @@ void expectWritable(const Config& config, const RunFolder& folder) {
     fs::path nearest = folder.root();
     for (std::error_code unreadable; !fs::exists(nearest, unreadable);) nearest = nearest.parent_path();
     if (fs::is_directory(nearest) && ::access(nearest.c_str(), W_OK | X_OK) == 0) return;
-    const std::string fault =
+    const std::string reason =
         fmt::format("cannot write the run folder {}: {} is {}", folder.root().string(), nearest.string(),
                     fs::is_directory(nearest) ? "read-only" : "a file");
     if (folder.root().parent_path() == newRunFolder(config).root().parent_path())
-        config.reject("output.path", fault);
-    throw BadInput("{}", fault);
+        config.reject("output.path", reason);
+    throw BadInput("{}", reason);
 }
 
 void prepareRunFolder(const Config& config, const RunFolder& folder) {

@@ -1,5 +1,7 @@
 #include "trainer/engine/step/train_state.h"
 
+#include "trainer/engine/trainable.h"
+
 namespace reelsmith {
 namespace {
 
@@ -29,21 +31,6 @@ void forEachCounter(State& state, const Visitor& visit) {
 }
 
 }  // namespace
-
-EmaOptions EmaOptions::from(const Config& config) {
-    return {.decay = config.real("ema.decay"),
-            .start = config.span("ema.start"),
-            .offload = config.flag("parallel.offload_ema"),
-            .useForEvaluation = config.flag("ema.use")};
-}
-
-std::map<std::string, TrainableParams> selectTrainableParameters(Recipe& recipe, const Config& config) {
-    std::map<std::string, const ParameterSet*> candidates;
-    for (const Network& network : recipe.networks()) {
-        if (network.trains) candidates[network.name] = network.parameters;
-    }
-    return groupParameters(config, candidates);
-}
 
 PreparedUpdate PreparedUpdate::of(Recipe& recipe, Update update, ParallelStrategy::Backward backward) {
     PreparedUpdate prepared{std::move(update), std::move(backward)};

@@ -16,20 +16,6 @@ struct Position {
     int64_t samples = 0;  ///< drawn by all ranks together, also for updates that were skipped
 };
 
-struct EmaOptions {
-    double decay = 0;  ///< 0 for no EMA
-    Span start;
-    bool offload = false;
-    bool useForEvaluation = true;
-
-    static EmaOptions from(const Config& config);
-
-    bool isEnabled() const { return decay > 0; }
-};
-
-/// The tensors that train, by network. Throws ConfigError.
-std::map<std::string, TrainableParams> selectTrainableParameters(Recipe& recipe, const Config& config);
-
 /// A recipe's Update, made ready for the parallel strategy, as by accelerate's prepare().
 struct PreparedUpdate {
     Update update;

@@ -192,16 +192,16 @@ void TrainStep::skipUpdate(TrainState& state, UpdateState& optim, const Gradient
                                      optim.scaler.scale));
         return;
     }
-    const std::string fault = fmt::format("the {} is not finite at step {}",
-                                          lossIsFinite ? "gradient" : "loss", state.position().step + 1);
+    const std::string reason = fmt::format("the {} is not finite at step {}",
+                                           lossIsFinite ? "gradient" : "loss", state.position().step + 1);
     if (dist.isMainRank())
         dist.log().warn(
-            fmt::format("skipped an update: {}, on {}", fault, fmt::join(gradients.suspects, ", ")));
+            fmt::format("skipped an update: {}, on {}", reason, fmt::join(gradients.suspects, ", ")));
     if (++optim.consecutiveFailures < options_.maxConsecutiveSkips) return;
     throw Diverged(
         fmt::format("{}, {} in a row, last on {}. Continue from the last checkpoint with a lower "
                     "optimizer.lr{}, or without the clips that the log names",
-                    fault, pluralize(optim.consecutiveFailures, "time"), joinTruncated(gradients.suspects),
+                    reason, pluralize(optim.consecutiveFailures, "time"), joinTruncated(gradients.suspects),
                     scalesLoss() ? " or another train.precision" : ""));
 }
 

@@ -1,23 +1,12 @@
 #pragma once
 
 #include "trainer/engine/device/compute.h"
+#include "trainer/engine/failures.h"
 #include "trainer/engine/step/flop_counter.h"
 #include "trainer/engine/step/train_state.h"
 #include "trainer/run/metrics/metrics.h"
 
 namespace reelsmith {
-
-/// A failure that changed no weight, so that the run can still be saved.
-class StepAborted : public CollectiveFailure {
-public:
-    using CollectiveFailure::CollectiveFailure;
-};
-
-/// Too many updates in a row were not finite. The run must not continue from such weights.
-class Diverged : public CollectiveFailure {
-public:
-    using CollectiveFailure::CollectiveFailure;
-};
 
 /// The batches over which one step accumulates gradients; `count` is gradient_accumulation_steps.
 struct MicroBatches {

@@ -92,7 +92,7 @@ void traceSteps(FakeTrainer& trainer, const Job& job, const Config& config,
 
     // The second micro-batch is the first to meet gradients that are already there, and the rest are like it.
     const DataOptions data = DataOptions::from(config);
-    const int64_t accumulated = config.integer("train.accumulate");
+    const int64_t accumulated = DataOptions::from(config).accumulationSteps;
     const int64_t traced = std::min<int64_t>(accumulated, 2);
     result.step = trainer.traceTrainStep(largest, data.batchSize, traced);
     addWorkload(result.meanStep, result.step.workload,
@@ -116,7 +116,7 @@ void tracePreviews(const Job& job, Config config, const Job::RecipeFactory& make
             batches = static_cast<double>(own) / static_cast<double>(world.share(first).second);
         return first;
     };
-    if (config.has("preview.clips") && !job.recipe->sourceFps()) {
+    if (config.info().sampling.exampleClips && !job.recipe->sourceFps()) {
         const int64_t clips =
             std::min(config.integer("preview.clips"), std::ssize(job.data.examples().members));
         config = config.with("preview.clips", firstBatchOf(clips));

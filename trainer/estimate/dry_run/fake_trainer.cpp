@@ -2,6 +2,7 @@
 
 #include "trainer/engine/reporting/preview_writer.h"
 #include "trainer/engine/step/validation_step.h"
+#include "trainer/engine/trainable.h"
 
 namespace reelsmith {
 namespace {

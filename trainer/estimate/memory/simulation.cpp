@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "trainer/engine/device/host_allocator.h"
 #include "trainer/engine/schedule.h"
 #include "trainer/engine/setup/data_loading.h"
 #include "trainer/estimate/disk.h"
@@ -11,12 +12,11 @@ namespace {
 
 using Role = DryRun::NetworkInfo::Role;
 
-/// The CPU's has the thresholds of host_allocator.cpp.
 MemoryTracker::Allocator allocatorFor(const Scenario& run) {
-    constexpr int64_t mebibyte = int64_t{1} << 20U;
     if (!run.job.compute.device.is_cpu()) return CachingAllocatorModel(run.capacity);
-    return releasesFreedMemory(run.storage, run.job.compute) ? HeapModel(mebibyte, 8 * mebibyte)
-                                                             : HeapModel(32 * mebibyte, 1024 * mebibyte);
+    const HeapThresholds heap =
+        releasesFreedMemory(run.storage, run.job.compute) ? releasingHeap : reusingHeap;
+    return HeapModel(heap.mmap, heap.trim);
 }
 
 /// What a network's block takes while it is in use, beyond what is stored between uses.

@@ -18,6 +18,12 @@ struct LatentFormat {
     int64_t pixelFrames(int64_t latentFrames) const { return 1 + (latentFrames - 1) * temporalCompression; }
 };
 
+/// What a model takes besides latents, which decides the clips that it can train on.
+struct ModelInputs {
+    int64_t textWidth = 0;  ///< 0 if it is not known
+    bool takesImage = false;
+};
+
 struct FamilySpec {
     std::string_view name;                     ///< in messages and in a LoRA's metadata
     std::vector<std::string_view> classNames;  ///< each `_class_name` of its transformers' config.json
@@ -26,7 +32,10 @@ struct FamilySpec {
     double fps = 0;                            ///< at which it was trained
     /// From the autoencoder's config.json; an empty one gives the published format. Throws BadInput.
     LatentFormat (*readLatentFormat)(const JsonFile& vaeConfig) = nullptr;
-    /// Where the original release has the vae, text_encoder and tokenizer, inside its folder.
+    /// From the transformer's config.json, which may be empty. Throws BadInput.
+    ModelInputs (*readInputs)(const JsonFile& transformerConfig) = nullptr;
+    /// Where the original release has the vae, text_encoder and tokenizer, inside its folder. A release with
+    /// experts has the first of them at "transformer".
     std::map<std::string, std::string> originalPaths;
 
     /// A clip's width and height must be multiples of this.

@@ -1,6 +1,5 @@
 #include "trainer/models/vae/autoencoder_kl.h"
 #include "trainer/models/wan/autoencoder_kl_wan.h"
-#include "trainer/recipes/autoencoder/model_class.h"
 #include "trainer/recipes/common/downloads/download_plan.h"
 #include "trainer/recipes/registry.h"
 
@@ -8,7 +7,7 @@ namespace reelsmith::autoencoder {
 
 void planDownloads(const Config& /*config*/, DownloadPlan& plan) {
     plan.add("model.path", {}, [](const fs::path& folder) {
-        if (isWanVae(folder)) {
+        if (WanVaeConfig::describes(JsonFile(folder / "config.json"))) {
             WanVaeConfig::read(folder);
         } else {
             AutoencoderConfig::read(folder);

@@ -1,7 +1,6 @@
 #include "trainer/dataloader/clip_source.h"
 #include "trainer/hub/hub.h"
 #include "trainer/models/wan/autoencoder_kl_wan.h"
-#include "trainer/recipes/autoencoder/model_class.h"
 #include "trainer/recipes/catalog/requirements.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/weights/files/safetensors.h"
@@ -108,7 +107,8 @@ private:
 std::unique_ptr<Recipe> create(const Config& config, Log& log) {
     return config.blame("model.path", [&]() -> std::unique_ptr<Recipe> {
         const fs::path folder = resolveModelPath(config.text("model.path"), log);
-        if (isWanVae(folder)) return std::make_unique<Reconstruction<WanTraits>>(config, folder);
+        if (WanVaeConfig::describes(JsonFile(folder / "config.json")))
+            return std::make_unique<Reconstruction<WanTraits>>(config, folder);
         return std::make_unique<Reconstruction<KlTraits>>(config, folder);
     });
 }

@@ -15,6 +15,10 @@ LatentFormat readImageLatentFormat(const JsonFile& json) {
     return {.spatialCompression = int64_t{1} << (levels - 1), .channels = json.size("latent_channels", 4)};
 }
 
+int64_t readTextWidth(const JsonFile& json) {
+    return json.has("hidden_size") ? json.size("hidden_size", 0) : 0;
+}
+
 }  // namespace
 
 JsonFile peekModelConfig(const std::string& path, const std::string& component) try {
@@ -26,21 +30,26 @@ JsonFile peekModelConfig(const std::string& path, const std::string& component) 
     return emptyModelConfig();
 }
 
-LatentFormat peekLatentFormat(const JsonFile& vaeConfig, LatentFormat (*read)(const JsonFile&)) try {
-    return read(vaeConfig);
-} catch (const BadInput&) {  // the engine reports it when it loads the model
-    return read(emptyModelConfig());
+JsonFile peekVaeConfig(const Config& config) {
+    const auto vae = config.valueOr<std::string>("model.vae");
+    return peekModelConfig(vae.empty() ? config.text("model.path") : vae, "vae");
 }
 
 LatentFormat peekImageLatentFormat(const JsonFile& vaeConfig) {
-    return peekLatentFormat(vaeConfig, readImageLatentFormat);
+    return readLeniently(vaeConfig, readImageLatentFormat);
 }
 
 DataRequirements stableDiffusionRequirements(const Config& config) {
-    const LatentFormat format = peekImageLatentFormat(peekModelConfig(config.text("model.path"), "vae"));
-    return {.clips = {.sizeMultiple = static_cast<int>(format.spatialCompression),
-                      .latentChannels = static_cast<int>(format.channels)},
+    const int64_t textWidth =
+        readLeniently(peekModelConfig(config.text("model.path"), "text_encoder"), readTextWidth);
+    return {.clips = unetClipRequirements(peekImageLatentFormat(peekVaeConfig(config)), textWidth),
             .captionTokens = clipCaptionTokens};
+}
+
+ClipRequirements unetClipRequirements(const LatentFormat& format, int64_t textWidth) {
+    return {.sizeMultiple = static_cast<int>(format.spatialCompression),
+            .latentChannels = static_cast<int>(format.channels),
+            .textWidth = static_cast<int>(textWidth)};
 }
 
 ClipRequirements videoVaeClipRequirements(const LatentFormat& format) {
@@ -49,11 +58,17 @@ ClipRequirements videoVaeClipRequirements(const LatentFormat& format) {
             .frameOffset = 1};
 }
 
-ClipRequirements videoClipRequirements(const FamilySpec& family, const LatentFormat& format) {
+ClipRequirements videoClipRequirements(const FamilySpec& family, const LatentFormat& format,
+                                       const ModelInputs& inputs) {
     ClipRequirements clips = videoVaeClipRequirements(format);
     clips.sizeMultiple = static_cast<int>(family.sizeMultiple(format));
     clips.latentChannels = static_cast<int>(format.channels);
+    clips.textWidth = static_cast<int>(inputs.textWidth);
     clips.fps = family.fps;
+    if (inputs.takesImage) {
+        clips.latentChannels = 0;     // a pre-encoded clip has no pixels for the image encoders
+        clips.acceptsImages = false;  // the condition would be the whole target
+    }
     return clips;
 }
 

@@ -65,6 +65,7 @@ Dmd::NoisyVideo Dmd::addNoise(const Tensor& video, const Draws& draws) const {
     std::vector<double> sigmas(draws.timesteps.size());
     std::ranges::transform(draws.timesteps, sigmas.begin(),
                            [&](double timestep) { return schedule_.sigma(timestep); });
+    // "judged" names a seed, so stored runs depend on it.
     NoisyVideo noisy{flow::perSample(draws.timesteps, video.device()).flatten(),
                      flow::perSample(sigmas, video.device()), draws.noise("judged", scoredFrames_)};
     noisy.latents = flow::addNoise(video.detach(), noisy.noise, noisy.sigmas);

@@ -38,13 +38,9 @@ const Denoiser& Pipeline::denoiserAt(double sigma) const {
 }
 
 ClipRequirements Pipeline::clipRequirements() const {
-    ClipRequirements required = videoClipRequirements(model->family().spec(), vae->format());
-    required.textWidth = static_cast<int>(model->sizes().textWidth);
-    if (!imageEncoders.empty()) {
-        required.latentChannels = 0;     // a pre-encoded clip has no pixels for the image encoders
-        required.acceptsImages = false;  // the condition would be the whole target
-    }
-    return required;
+    return videoClipRequirements(
+        model->family().spec(), vae->format(),
+        {.textWidth = model->sizes().textWidth, .takesImage = !imageEncoders.empty()});
 }
 
 }  // namespace reelsmith::flow

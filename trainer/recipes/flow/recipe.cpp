@@ -27,6 +27,13 @@ bool hasUnmaskedPadding(const ClipDataset& dataset) {
     return read > 0;
 }
 
+/// One sample's tensors and seed, as a batch.
+Batch sampleOf(const Batch& batch, int64_t index) {
+    Batch sample{.seeds = {batch.seeds.at(index)}, .isTraining = batch.isTraining};
+    for (const auto& [name, tensor] : batch.tensors) sample.tensors[name] = tensor.narrow(0, index, 1);
+    return sample;
+}
+
 class FlowMatching : public Recipe {
 public:
     FlowMatching(const Config& config, const VideoComponents& components, Log& log)
@@ -125,10 +132,8 @@ private:
     const ModelFamily& family() const { return pipeline_.model->family(); }
 
     /// Most models have one denoiser. Of experts for ranges of noise, each is chosen as often as a noise
-    /// level falls in its range. In training the whole global batch takes one, since all ranks must run the
-    /// same blocks.
-    const Denoiser& chooseDenoiser(const Batch& batch) const {
-        const Seed seed = batch.isTraining ? batch.globalBatchSeed : batch.seeds.front();
+    /// level falls in its range.
+    const Denoiser& chooseDenoiser(Seed seed) const {
         return pipeline_.denoiserAt(sigmas_.sample(seed / "denoiser"));
     }
 
@@ -149,9 +154,20 @@ private:
             batch.isTraining ? std::optional(batch.globalBatchSeed) : std::nullopt);
     }
 
-    /// The training_step. The batch has the cached "latent_mean" [B,f,h,w,C] and text embeddings [B,T,D].
     Losses losses(const Batch& batch) const {
-        const Denoiser& denoiser = chooseDenoiser(batch);
+        // In training the whole global batch takes one expert, since all ranks must run the same blocks.
+        if (batch.isTraining || pipeline_.denoisers.size() == 1)
+            return {{"loss", flowMatchingLoss(batch, chooseDenoiser(batch.globalBatchSeed))}};
+        // In validation each sample takes its own, so that the batch size does not change the loss.
+        std::vector<Tensor> sampleLosses(batch.seeds.size());
+        for (size_t i = 0; i < sampleLosses.size(); ++i)
+            sampleLosses[i] =
+                flowMatchingLoss(sampleOf(batch, static_cast<int64_t>(i)), chooseDenoiser(batch.seeds[i]));
+        return {{"loss", at::stack(sampleLosses).mean()}};
+    }
+
+    /// The training_step. The batch has the cached "latent_mean" [B,f,h,w,C] and "text_embedding" [B,T,D].
+    Tensor flowMatchingLoss(const Batch& batch, const Denoiser& denoiser) const {
         const Conditioning conditioning = conditioningOf(batch);
         // latent_dist.mode(): the posterior is not sampled.
         const Tensor latents = pipeline_.vae->normalize(batch.tensors.at(latentMeanName));
@@ -165,8 +181,8 @@ private:
             denoiser(addNoise(latents, noise, sigmas), numTrainTimesteps * sigmas.flatten(), conditioning);
         const Tensor target = noise - latents;
         const int64_t clean = conditioning.cleanFrameCount();  // 0 for text-to-video
-        return {{"loss", clean == 0 ? at::mse_loss(prediction, target)
-                                    : at::mse_loss(prediction.slice(1, clean), target.slice(1, clean))}};
+        return clean == 0 ? at::mse_loss(prediction, target)
+                          : at::mse_loss(prediction.slice(1, clean), target.slice(1, clean));
     }
 
     LoraOptions lora_;

@@ -77,7 +77,7 @@ Tensor Pipeline::loss(const NamedTensors& batch, const TrainingNoise& noise,
         encoders_.encodeLatents(batch.at("video"), noise.posteriorNoise), noise.noise, noise.timesteps);
     const Tensor timesteps = toDevice(at::tensor(noise.timesteps), noisyLatents.device());
     const bool dropsReference = !batch.contains("reference");
-    const Tensor imageEmbeds = encoders_.encodeImage(batch.at("glimpse").squeeze(1), dropsReference);
+    const Tensor imageEmbeds = encoders_.encodeImage(batch.at("encoder_image").squeeze(1), dropsReference);
     const Denoiser::ReferenceFeatures reference =
         dropsReference
             ? denoiser_.withoutReference(imageEmbeds)

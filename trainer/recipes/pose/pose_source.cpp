@@ -87,7 +87,7 @@ NamedTensors PoseSource::load(const SampleRequest& request) const {
     }
     NamedTensors tensors{{"video", toBytes(video)},
                          {"controls", inputs.controlsAt(stridedRange(video.count, 1))},
-                         {"glimpse", toBytes(inputs.encoderImage)}};
+                         {"encoder_image", toBytes(inputs.encoderImage)}};
     if (!request.globalBatchSeed ||
         (*request.globalBatchSeed / "reference dropout").uniform() >= options_.referenceDropout)
         tensors["reference"] = toBytes(inputs.reference);

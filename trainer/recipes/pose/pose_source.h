@@ -14,7 +14,7 @@ struct PoseSourceOptions : PoseInputOptions {
     static PoseSourceOptions from(const Config& config);
 };
 
-/// Gives bytes: "video" [F,H,W,3], "controls" [F,H,W,9], "reference" [1,H,W,3] and "glimpse" [1,h,w,3].
+/// Gives bytes: "video" [F,H,W,3], "controls" [F,H,W,9], "reference" [1,H,W,3] and "encoder_image" [1,h,w,3].
 /// In a global batch that drops its references, no sample on any rank has "reference".
 class PoseSource : public ClipSource {
 public:

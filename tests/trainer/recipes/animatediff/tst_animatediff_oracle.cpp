@@ -6,6 +6,7 @@
 #include "trainer/dataloader/clip_source.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/step/train_state.h"
+#include "trainer/engine/trainable.h"
 #include "trainer/recipes/common/stable_diffusion/pipeline.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/weights/files/safetensors.h"

@@ -39,9 +39,10 @@ private Q_SLOTS:
         QFETCH(int, index);
         const RecipeCase recipe = recipeCases().at(index);
         // Sizes that every model has to round.
-        const Config config =
-            loadConfig(recipeCatalog(), recipe.file(),
-                       joined(recipe.settings, {"data.width=37", "data.height=43", "data.frames=7"}));
+        const bool trainsOnStills = std::ranges::count(recipe.settings, "model.train=image") > 0;
+        const TextList sizes{"data.width=37", "data.height=43",
+                             trainsOnStills ? "data.frames=1" : "data.frames=7"};
+        const Config config = loadConfig(recipeCatalog(), recipe.file(), joined(recipe.settings, sizes));
         Log log;
         const auto source = makeRecipe(config, log)->openData(config, log);
         const DatasetOverview overview = inspectDataset(config, config.info().requirements(config).clips);

@@ -168,12 +168,14 @@ public:
     }
 
 private:
-    FamilySpec spec_{.name = "Toy",
-                     .classNames = {"ToyTransformer"},
-                     .patchSize = patchSize,
-                     .textTokens = 40,
-                     .fps = 8,
-                     .readLatentFormat = [](const JsonFile&) { return latentFormat; }};
+    FamilySpec spec_{
+        .name = "Toy",
+        .classNames = {"ToyTransformer"},
+        .patchSize = patchSize,
+        .textTokens = 40,
+        .fps = 8,
+        .readLatentFormat = [](const JsonFile&) { return latentFormat; },
+        .readInputs = [](const JsonFile&) { return ModelInputs{toySizes.textWidth, /*takesImage=*/true}; }};
     VaeType vae_{.className = "ToyVae",
                  .validateConfig = [](const JsonFile&) {},
                  .open = [](const fs::path& place) -> std::unique_ptr<VideoVae> {

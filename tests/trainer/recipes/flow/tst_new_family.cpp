@@ -88,6 +88,24 @@ private Q_SLOTS:
         VERIFY_WITHIN(std::abs(static_cast<double>(high) / batches - (1 - toy::boundary)), 0.08);
     }
 
+    void theValidationLossDoesNotDependOnTheBatchSize() {
+        const LoadedRecipe recipe(config(), {}, make_);
+        const auto lossOf = [&](const std::vector<Seed>& seeds) {
+            Batch batch = batchOf(Seed(), seeds);
+            batch.isTraining = false;
+            return recipe->updates().at(0).losses(batch).at("loss");
+        };
+        std::vector<Seed> seeds;
+        std::vector<Tensor> alone;
+        std::set<const ParameterSet*> denoisers;
+        for (int64_t i = 0; i < 8; ++i) {
+            alone.push_back(lossOf({seeds.emplace_back(i)}));
+            denoisers.insert(toy::calls.back().denoiser);
+        }
+        QCOMPARE(denoisers.size(), 2U);
+        VERIFY_WITHIN(relativeError(lossOf(seeds), at::stack(alone).mean()), 1e-6);
+    }
+
     void aCleanFrameHasTimestepZeroAndNoLoss() {
         const LoadedRecipe recipe(config(), {}, make_);
         const Batch batch = batchOf(Seed(), {Seed(1), Seed(2)});
@@ -136,7 +154,8 @@ private Q_SLOTS:
     }
 
     void anUnknownFamilyIsTakenForNoOther() {
-        VERIFY_CONTAINS(refusalOf(config()),
+        fs::copy(scratch_ / "toy/transformer", scratch_ / "alone");
+        VERIFY_CONTAINS(refusalOf(config({"model.path=" + (scratch_ / "alone").string()})),
                         "is ToyTransformer, which is neither a SANA-Video nor a Wan 2.1");
         const fs::path bare = scratch_ / "bare.safetensors";
         fs::copy_file(scratch_ / "toy/transformer/diffusion_pytorch_model.safetensors", bare);

@@ -5,6 +5,7 @@
 #include "trainer/config/loader.h"
 #include "trainer/dataloader/clip_source.h"
 #include "trainer/engine/step/train_state.h"
+#include "trainer/engine/trainable.h"
 #include "trainer/models/unet/motion_files.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/outpaint/canvas.h"

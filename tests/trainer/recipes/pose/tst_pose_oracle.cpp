@@ -211,7 +211,7 @@ private Q_SLOTS:
         const LoadedModel loaded(config);
         const auto controls = expected.at("controls").split(3, -1);
         const pose::PoseInputs inputs{framesOf(expected.at("reference")),
-                                      framesOf(expected.at("glimpse")),
+                                      framesOf(expected.at("encoder_image")),
                                       {framesOf(controls[0]), framesOf(controls[1]), framesOf(controls[2])}};
         const at::NoGradGuard noGrad;
         const pose::Animation animation(loaded.model, inputs,

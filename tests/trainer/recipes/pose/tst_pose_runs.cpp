@@ -79,8 +79,8 @@ private Q_SLOTS:
                         control.select(-1, 2).equal(video.select(-1, 2)));
             }
             QVERIFY(sample.at("reference")[0].select(-1, 2).equal(video[0].select(-1, 2)));
-            QVERIFY(std::abs(sample.at("glimpse")[0][0][0][2].item<int>() - video[0][0][0][2].item<int>()) <
-                    10);
+            QVERIFY(std::abs(sample.at("encoder_image")[0][0][0][2].item<int>() -
+                             video[0][0][0][2].item<int>()) < 10);
             lefts.insert(video[0][0][0][2].item<int>());
         }
         QVERIFY(lefts.size() > 4);

@@ -1,6 +1,13 @@
 #include "trainer/models/spec/family_spec.h"
 
 namespace reelsmith::sana {
+namespace {
+
+ModelInputs readInputs(const JsonFile& json) {
+    return {.textWidth = json.has("caption_channels") ? json.size("caption_channels", 0) : 0};
+}
+
+}  // namespace
 
 // SANA-Video works on the latents of Wan's autoencoder.
 const FamilySpec& spec() {
@@ -10,6 +17,7 @@ const FamilySpec& spec() {
                                   .textTokens = 300,
                                   .fps = 16,
                                   .readLatentFormat = wan::spec().readLatentFormat,
+                                  .readInputs = readInputs,
                                   .originalPaths = {{"vae", wan::spec().originalPaths.at("vae")}}};
     return facts;
 }

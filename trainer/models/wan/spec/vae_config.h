@@ -20,7 +20,11 @@ struct WanVaeConfig {
 
     LatentFormat latentFormat() const;
 
-    // All three throw BadInput.
+    // All four throw BadInput.
+    /// Whether `json` is the config of this class.
+    static bool describes(const JsonFile& json) {
+        return json.get<std::string>("_class_name", "") == className;
+    }
     static WanVaeConfig from(const JsonFile& json);
     static WanVaeConfig read(const fs::path& folder) { return from(JsonFile(folder / "config.json")); }
     /// Looks only at the keys that decide the format.

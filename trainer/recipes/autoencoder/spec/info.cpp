@@ -6,9 +6,9 @@ namespace reelsmith::autoencoder {
 namespace {
 
 DataRequirements requirements(const Config& config) {
-    const JsonFile json = peekModelConfig(config.text("model.path"), "vae");
-    if (json.root().value("_class_name", nlohmann::json()) == WanVaeConfig::className)
-        return {videoVaeClipRequirements(peekLatentFormat(json, WanVaeConfig::readLatentFormat))};
+    const JsonFile json = peekVaeConfig(config);
+    if (readLeniently(json, WanVaeConfig::describes))
+        return {videoVaeClipRequirements(readLeniently(json, WanVaeConfig::readLatentFormat))};
     return {{.sizeMultiple = static_cast<int>(peekImageLatentFormat(json).spatialCompression)}};
 }
 

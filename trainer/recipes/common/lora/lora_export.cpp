@@ -12,10 +12,6 @@
 namespace reelsmith {
 namespace {
 
-bool isTransformer(const std::string& network) {
-    return network.starts_with("transformer") || network == "generator";
-}
-
 /// Empty for a layer that ComfyUI's own model lacks.
 std::string comfyKey(const LoraModel& model, const std::string& key) {
     const bool isDown = key.ends_with(loraA);
@@ -106,13 +102,13 @@ std::optional<LoraCheckpoint> LoraCheckpoint::open(const Config& config, const f
     for (const auto& file : manifest.files) {
         const std::string network = file.first.substr(0, file.first.find('.'));
         if (file.first != weightsFile(network, kind) || network.starts_with(optimizerFilePrefix) ||
-            network == "critic")
+            std::ranges::count(options.exportInfo.omittedNetworks, network) > 0)
             continue;
         TensorFile adapters(checkpoint / file.first);
         ParameterSet& parameters = lora.networks_[network];
         configureLora(parameters, options, {});
         if (!declareAdapters(parameters, adapters, network, manifest)) return std::nullopt;
-        if (isTransformer(network)) {
+        if (options.exportInfo.adaptsVideoTransformers) {
             lora.family_ = FamilyRegistry::builtIn().familyOfKeys(parameters.names());
             if (lora.family_ == nullptr) return std::nullopt;
         }

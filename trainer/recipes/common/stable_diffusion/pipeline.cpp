@@ -1,6 +1,7 @@
 #include "trainer/recipes/common/stable_diffusion/pipeline.h"
 
 #include "trainer/dataset/scan/encoded_clip.h"
+#include "trainer/recipes/catalog/requirements.h"
 #include "trainer/text/clean_text.h"
 #include "trainer/weights/state_dict.h"
 #include "trainer/weights/transfer.h"
@@ -40,9 +41,8 @@ void StableDiffusionPipeline::save(const PipelineFolder& source, const fs::path&
 }
 
 ClipRequirements StableDiffusionPipeline::clipRequirements() const {
-    return {.sizeMultiple = static_cast<int>(vaeScaleFactor()),
-            .latentChannels = static_cast<int>(vaeConfig_.latentChannels),
-            .textWidth = static_cast<int>(textConfig_.width)};
+    return unetClipRequirements(
+        {.spatialCompression = vaeScaleFactor(), .channels = vaeConfig_.latentChannels}, textConfig_.width);
 }
 
 CaptionLimits StableDiffusionPipeline::captionLimits() const {

@@ -27,24 +27,25 @@ const FamilySpec& peekFamily(const std::string& path) {
 
 DataRequirements requirements(const Config& config) {
     const std::string& model = config.text("model.path");
-    const std::string& vae = config.text("model.vae");
     const FamilySpec& family = peekFamily(model);
-    const LatentFormat format =
-        peekLatentFormat(peekModelConfig(vae.empty() ? model : vae, "vae"), family.readLatentFormat);
+    const LatentFormat format = readLeniently(peekVaeConfig(config), family.readLatentFormat);
+    const ModelInputs inputs = readLeniently(peekModelConfig(model, "transformer"), family.readInputs);
     const auto* tokens = std::get_if<int64_t>(&config.value("model.text_tokens"));
-    return {.clips = videoClipRequirements(family, format),
+    return {.clips = videoClipRequirements(family, format, inputs),
             .captionTokens = static_cast<int>(tokens != nullptr ? *tokens : family.textTokens)};
 }
 
 }  // namespace
 
 RecipeInfo info() {
-    return {.data = DataKind::CaptionedClips,
-            .requirements = requirements,
-            .requirementKeys = {"model.path", "model.vae", "model.text_tokens"},
-            .sampling = {.prompts = true},
-            .lora = LoraExportInfo{.sampler = "euler", .recordsArchitecture = true},
-            .legacyDefaults = {{"data.fps", "0"}, {"model.motion_score", "10"}}};
+    return {
+        .data = DataKind::CaptionedClips,
+        .requirements = requirements,
+        .requirementKeys = {"model.path", "model.vae", "model.text_tokens"},
+        .sampling = {.prompts = true},
+        .lora =
+            LoraExportInfo{.adaptsVideoTransformers = true, .sampler = "euler", .recordsArchitecture = true},
+        .legacyDefaults = {{"data.fps", "0"}, {"model.motion_score", "10"}}};
 }
 
 }  // namespace reelsmith::flow

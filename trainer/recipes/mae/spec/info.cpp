@@ -35,7 +35,7 @@ RecipeInfo info() {
     return {.data = DataKind::Clips,
             .requirements = requirements,
             .requirementKeys = {"model.path", "model.size", "model.patch", "model.tubelet"},
-            .sampling = {.files = {"sample.source"}},
+            .sampling = {.exampleClips = true, .files = {"sample.source"}},
             .legacyDefaults = {{"data.short_clips", "scatter"}}};
 }
 

@@ -39,6 +39,7 @@ RecipeInfo info() {
             .requirements = requirements,
             .requirementKeys = {"model.path", "windows."},
             .sampling = {.prompts = true,
+                         .exampleClips = true,
                          .files = {"sample.source"},
                          .canvas = CanvasKeys{.source = "sample.source",
                                               .width = "sample.width",

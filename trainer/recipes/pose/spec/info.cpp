@@ -7,7 +7,8 @@ namespace reelsmith::pose {
 namespace {
 
 DataRequirements requirements(const Config& config) {
-    return {{.sizeMultiple = stableDiffusionRequirements(config).clips.sizeMultiple}};
+    return {
+        {.sizeMultiple = static_cast<int>(peekImageLatentFormat(peekVaeConfig(config)).spatialCompression)}};
 }
 
 /// The settings of stage 1, with the changes that RealisDance makes between its stages.
@@ -52,8 +53,9 @@ std::optional<FollowUp> followUp(const Config& config) {
 RecipeInfo info() {
     return {.data = DataKind::ClipsWithControls,
             .requirements = requirements,
-            .requirementKeys = {"model.path"},
-            .sampling = {.files = {"sample.reference", "sample.skeleton", "sample.hands", "sample.body"}},
+            .requirementKeys = {"model.path", "model.vae"},
+            .sampling = {.exampleClips = true,
+                         .files = {"sample.reference", "sample.skeleton", "sample.hands", "sample.body"}},
             .lora = LoraExportInfo(),
             .followUp = followUp,
             .legacyDefaults = {{"data.short_clips", "spread"}}};
