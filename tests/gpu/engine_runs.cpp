@@ -19,7 +19,7 @@ constexpr int64_t comparedSteps = 4;
 constexpr int64_t frozenSteps = 24;
 
 /// The weights of a checkpoint less their averages, in a row.
-Tensor lagOfAverages(const fs::path& checkpoint) {
+Tensor emaLag(const fs::path& checkpoint) {
     std::vector<Tensor> lags;
     for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(checkpoint), {})) {
         if (file.stem().extension() != ".ema") continue;
@@ -144,8 +144,8 @@ private:
         start(unbroken, toTheEnd).wait();
         compareRows("after kill -9", readMetrics(run), readMetrics(unbroken), 2e-3);
         // Adam makes whole steps of gradients that are only rounding, hence the wide bound.
-        checks_->compare(label("after kill -9: the offloaded average"), lagOfAverages(run.checkpoint(end)),
-                         lagOfAverages(unbroken.checkpoint(end)), 1e-1);
+        checks_->compare(label("after kill -9: the offloaded average"), emaLag(run.checkpoint(end)),
+                         emaLag(unbroken.checkpoint(end)), 1e-1);
 
         const fs::path exported = engineCase_->folder / "export";
         EngineProcess({"export", run.root(), "--out", exported}, engineCase_->folder / "log").wait();

@@ -18,7 +18,7 @@ namespace {
 
 struct Reading {
     null_gpu::Counters device = null_gpu::counters(0);
-    int64_t traffic = trafficBytes();
+    Traffic traffic = trafficBytes();
 };
 
 /// Follows rank 0's progress.
@@ -61,8 +61,12 @@ private:
         counts_.copiedBytes =
             mean(&null_gpu::Counters::uploadedBytes) + mean(&null_gpu::Counters::downloadedBytes);
         counts_.pageableBytes = mean(&null_gpu::Counters::pageableBytes);
-        counts_.trafficBytes =
-            static_cast<double>(last.traffic - first.traffic) / static_cast<double>(steps_);
+        const auto meanTraffic = [&](int64_t Traffic::* kind) {
+            return static_cast<double>(last.traffic.*kind - first.traffic.*kind) /
+                   static_cast<double>(steps_);
+        };
+        counts_.trafficBytes = meanTraffic(&Traffic::libtorch);
+        counts_.ownTrafficBytes = meanTraffic(&Traffic::ownKernels);
     }
 
     RunFolder folder_;

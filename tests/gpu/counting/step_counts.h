@@ -10,7 +10,8 @@ struct StepCounts {
     double updates = 0;  ///< of optimizers
     double waits = 0;
     double launches = 0;
-    double trafficBytes = 0;
+    double trafficBytes = 0;  ///< of LibTorch's kernels
+    double ownTrafficBytes = 0;
     double copiedBytes = 0;  ///< between host and device, both ways
     double pageableBytes = 0;
 };

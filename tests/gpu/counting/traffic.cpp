@@ -18,7 +18,8 @@ struct OpenOperator {
 
 // LibTorch's callbacks cannot capture.
 thread_local std::vector<OpenOperator> openOperators;
-std::atomic<int64_t> totalTraffic = 0;
+std::atomic<int64_t> libtorchTraffic = 0;
+std::atomic<int64_t> ownTraffic = 0;
 
 /// A broadcast dimension is read once.
 int64_t bytesOnDevice(const Tensor& tensor) {
@@ -50,20 +51,21 @@ void leaveOperator(const at::RecordFunction& call, at::ObserverContext* /*contex
     if (!openOperators.empty()) openOperators.back().launchesOfInner += launches;
     if (launches == closed.launchesOfInner) return;
     // A copy does not read its target, which is both an input and the output.
-    const bool isCopy = std::string_view(call.name()) == "aten::copy_";
-    totalTraffic +=
+    const std::string_view name = call.name();
+    const bool isCopy = name == "aten::copy_";
+    (name.starts_with("reelsmith") ? ownTraffic : libtorchTraffic) +=
         closed.inputBytes + (isCopy ? 0 : bytesOnDevice({call.outputs().data(), call.outputs().size()}));
 }
 
 }  // namespace
 
-int64_t trafficBytes() {
+Traffic trafficBytes() {
     [[maybe_unused]] static const at::CallbackHandle observer =
         at::addGlobalCallback(at::RecordFunctionCallback(enterOperator, leaveOperator)
                                   .needsInputs(true)
                                   .needsOutputs(true)
                                   .scopes({at::RecordScope::FUNCTION}));
-    return totalTraffic;
+    return {libtorchTraffic, ownTraffic};
 }
 
 }  // namespace reelsmith::gpu

@@ -113,15 +113,15 @@ private Q_SLOTS:
         loadNetworksLazily(*job.recipe, Seed(), job.compute.device);
         EncoderRunner encoderRunner = makeEncoderRunner(*job.recipe, job.config, job.compute, log);
         BrokenClips broken(job.data.training(), 0, log);
-        const auto openFeed = [&] {
+        const auto openLoader = [&] {
             return BatchLoader(*job.data.training().source,
                                [](int64_t index) { return SampleRequest{index}; }, encoderRunner, broken,
                                {.loader = {.end = 2, .prefetch = 2}, .device = job.compute.device});
         };
-        openFeed().next(2);
+        openLoader().next(2);
         for (ParameterSet* encoder : job.recipe->encoders().networks()) encoder->residency().unload();
 
-        BatchLoader loader = openFeed();
+        BatchLoader loader = openLoader();
         gpu::awaitIdleThreads();
         fs::remove_all(encoderRunner.cache()->folder());
         const auto calls =

@@ -57,13 +57,13 @@ Estimate estimateFor(const Preset& preset, const TextList& settings) {
 void judgeMemory(const Estimate& estimate, Verdicts& verdicts) {
     const auto gigabytes = [](int64_t bytes) { return static_cast<double>(bytes) / 1e9; };
     const int64_t context = std::ranges::find(estimate.memory, "Program", &Estimate::Part::name)->bytes;
-    const double foretold = gigabytes(estimate.peakBytes - context);
+    const double estimated = gigabytes(estimate.peakBytes - context);
     const double reserved = gigabytes(null_gpu::counters(0).peakReservedBytes);
     verdicts.add(estimate.peakBytes <= estimate.availableBytes, "check says that it fits");
     verdicts.add(
-        std::abs(foretold / reserved - 1) <= mostEstimateError,
-        fmt::format("{:.2f} GB reserved; check foretells {:.2f} GB ({:+.1f}%), during {}; {:.1f} GB pinned",
-                    reserved, foretold, 100 * (foretold / reserved - 1), estimate.peakDuring,
+        std::abs(estimated / reserved - 1) <= mostEstimateError,
+        fmt::format("{:.2f} GB reserved; check estimates {:.2f} GB ({:+.1f}%), during {}; {:.1f} GB pinned",
+                    reserved, estimated, 100 * (estimated / reserved - 1), estimate.peakDuring,
                     gigabytes(null_gpu::peakPinnedBytes())));
 }
 
@@ -75,6 +75,7 @@ void judgeStep(const Preset& preset, const StepCounts& step, Budgets budgets, Ve
     nlohmann::json all = nlohmann::json::parse(readText(file));
     for (const auto& [name, amount] : {std::pair{"launches", step.launches},
                                        {"traffic_gb", step.trafficBytes / 1e9},
+                                       {"own_traffic_gb", step.ownTrafficBytes / 1e9},
                                        {"copied_mb", step.copiedBytes / 1e6}}) {
         nlohmann::json& budget = all[preset.name][name];
         if (budgets == Budgets::Record) budget = static_cast<int64_t>(std::ceil(amount));
