@@ -2,7 +2,7 @@
 
 #include "app/core/path_probe.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/config/document.h"
+#include "trainer/config/yaml/document.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "widgets/common/qt_text.h"
 

@@ -5,7 +5,7 @@
 #include "app/core/presets.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/loader.h"
-#include "trainer/dataset/scan/file_kind.h"
+#include "trainer/dataset/file_kind.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/catalog/import/importers.h"
 #include "trainer/run/settings/saved_config.h"

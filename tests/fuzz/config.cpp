@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz_target.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/config/document.h"
 #include "trainer/config/loader.h"
+#include "trainer/config/yaml/document.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 using namespace reelsmith;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "trainer/config/yaml_text.h"
+#include "trainer/config/yaml/yaml_text.h"
 
 namespace reelsmith {
 namespace {

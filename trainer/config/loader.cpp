@@ -7,7 +7,7 @@
 
 #include "trainer/base/text/strings.h"
 #include "trainer/config/limits.h"
-#include "trainer/config/yaml_reading.h"
+#include "trainer/config/yaml/yaml_reading.h"
 
 namespace reelsmith {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "trainer/config/yaml_text.h"
+#include "trainer/config/yaml/yaml_text.h"
 
 namespace reelsmith {
 namespace {

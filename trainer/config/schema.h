@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/config/recipe_info.h"
+#include "trainer/config/recipe/recipe_info.h"
 #include "trainer/config/setting.h"
 
 namespace reelsmith {

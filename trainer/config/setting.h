@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "trainer/config/span.h"
+#include "trainer/config/values/span.h"
 
 namespace reelsmith {
 

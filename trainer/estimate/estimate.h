@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trainer/config/check_report.h"
 #include "trainer/engine/setup/job.h"
+#include "trainer/plan/check_report.h"
 
 namespace reelsmith {
 

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "trainer/config/check_report.h"
+#include "trainer/plan/check_report.h"
 
 namespace reelsmith {
 

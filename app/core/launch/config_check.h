@@ -2,8 +2,8 @@
 
 #include <QProcess>
 
-#include "trainer/config/check_report.h"
 #include "trainer/config/config.h"
+#include "trainer/plan/check_report.h"
 #include "trainer/run/run_folder.h"
 
 namespace reelsmith {

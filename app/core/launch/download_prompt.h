@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "trainer/config/check_report.h"
+#include "trainer/plan/check_report.h"
 
 class QWidget;
 

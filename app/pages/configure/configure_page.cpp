@@ -12,7 +12,7 @@
 #include "app/pages/configure/form_panel.h"
 #include "app/pages/configure/schedule_panel.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/config/document.h"
+#include "trainer/config/yaml/document.h"
 #include "widgets/common/empty_state.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/editor/yaml_view.h"

@@ -3,7 +3,7 @@
 #include "app/core/launch/launcher.h"
 #include "app/core/navigator.h"
 #include "app/pages/ship/ship_card.h"
-#include "trainer/config/follow_up.h"
+#include "trainer/config/recipe/follow_up.h"
 
 namespace reelsmith {
 

@@ -8,7 +8,7 @@
 
 #include "app/core/engine_call.h"
 #include "trainer/base/json.h"
-#include "trainer/config/yaml_text.h"
+#include "trainer/config/yaml/yaml_text.h"
 
 namespace reelsmith {
 namespace {

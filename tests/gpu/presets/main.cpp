@@ -13,10 +13,10 @@
 #include "tests/support/recipe_cases.h"
 #include "tests/support/testing.h"
 #include "trainer/base/json.h"
-#include "trainer/config/check_report.h"
 #include "trainer/config/loader.h"
 #include "trainer/engine/device/host_allocator.h"
 #include "trainer/jobs/host/launch.h"
+#include "trainer/plan/check_report.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 using namespace reelsmith;

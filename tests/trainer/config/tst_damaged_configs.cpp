@@ -1,7 +1,7 @@
 #include "tests/support/mutation.h"
 #include "tests/support/testing.h"
-#include "trainer/config/document.h"
 #include "trainer/config/loader.h"
+#include "trainer/config/yaml/document.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace tst_damaged_configs {

@@ -1,8 +1,8 @@
 #include "tests/support/mock_hub.h"
 #include "tests/support/runs.h"
-#include "trainer/config/check_report.h"
 #include "trainer/config/loader.h"
 #include "trainer/hub/download_queue.h"
+#include "trainer/plan/check_report.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace tst_model_downloads {

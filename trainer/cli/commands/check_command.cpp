@@ -4,10 +4,10 @@
 #include "trainer/cli/devices/assumed_gpus.h"
 #include "trainer/cli/devices/available_memory.h"
 #include "trainer/cli/devices/gpu_setup.h"
-#include "trainer/config/check_report.h"
 #include "trainer/engine/setup/starting_point.h"
 #include "trainer/estimate/estimate.h"
 #include "trainer/hub/download_queue.h"
+#include "trainer/plan/check_report.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith {

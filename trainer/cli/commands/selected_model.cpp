@@ -1,7 +1,7 @@
 #include "trainer/cli/commands/selected_model.h"
 
 #include "trainer/config/loader.h"
-#include "trainer/config/yaml_text.h"
+#include "trainer/config/yaml/yaml_text.h"
 #include "trainer/engine/setup/run_inputs.h"
 #include "trainer/engine/setup/starting_point.h"
 #include "trainer/optim/ema.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "trainer/base/text/strings.h"
-#include "trainer/config/yaml_text.h"
+#include "trainer/config/yaml/yaml_text.h"
 
 namespace reelsmith {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "trainer/config/yaml_reading.h"
+#include "trainer/config/yaml/yaml_reading.h"
 
 namespace reelsmith {
 namespace {

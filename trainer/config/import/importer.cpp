@@ -9,7 +9,7 @@
 #include "trainer/base/text/printable.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/loader.h"
-#include "trainer/config/yaml_text.h"
+#include "trainer/config/yaml/yaml_text.h"
 
 namespace reelsmith {
 namespace {

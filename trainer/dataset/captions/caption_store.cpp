@@ -8,7 +8,7 @@
 #include "trainer/dataset/captions/captions.h"
 #include "trainer/dataset/captions/list_edit.h"
 #include "trainer/dataset/captions/text_editor.h"
-#include "trainer/dataset/scan/file_kind.h"
+#include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/scan/locate.h"
 
 namespace reelsmith {

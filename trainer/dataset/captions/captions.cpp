@@ -5,7 +5,7 @@
 #include "trainer/base/errors.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/base/text/unicode.h"
-#include "trainer/dataset/scan/file_kind.h"
+#include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/scan/folder_names.h"
 
 namespace reelsmith {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <span>
 
+#include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/lists/list_columns.h"
-#include "trainer/dataset/scan/file_kind.h"
 
 namespace reelsmith {
 namespace {

@@ -7,9 +7,9 @@
 #include "trainer/base/errors.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/base/text/unicode.h"
+#include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/lists/bare_rows.h"
 #include "trainer/dataset/lists/json_rows.h"
-#include "trainer/dataset/scan/file_kind.h"
 
 namespace reelsmith {
 namespace {

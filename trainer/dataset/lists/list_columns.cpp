@@ -10,7 +10,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/dataset/scan/file_kind.h"
+#include "trainer/dataset/file_kind.h"
 
 namespace reelsmith {
 namespace {

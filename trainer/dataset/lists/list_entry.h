@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "trainer/dataset/scan/scan_options.h"
+#include "trainer/dataset/scan_options.h"
 
 namespace reelsmith {
 

@@ -6,9 +6,9 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/base/text/unicode.h"
 #include "trainer/dataset/clip_dataset.h"
+#include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/lists/text_lines.h"
 #include "trainer/dataset/prompts/latent_shards.h"
-#include "trainer/dataset/scan/file_kind.h"
 #include "trainer/dataset/scan/folder_names.h"
 
 namespace reelsmith {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "trainer/base/text/strings.h"
-#include "trainer/config/list_values.h"
+#include "trainer/config/values/list_values.h"
 #include "trainer/dataset/lists/list_columns.h"
 
 namespace reelsmith {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "trainer/config/list_values.h"
+#include "trainer/config/values/list_values.h"
 
 namespace reelsmith {
 namespace {

@@ -7,9 +7,9 @@
 #include "trainer/base/io/local_file.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/captions/captions.h"
+#include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/lists/clip_list.h"
 #include "trainer/dataset/pose/control_layout.h"
-#include "trainer/dataset/scan/file_kind.h"
 #include "trainer/dataset/scan/locate.h"
 
 namespace reelsmith {

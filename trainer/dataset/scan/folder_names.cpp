@@ -8,7 +8,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/base/io/files.h"
-#include "trainer/dataset/scan/file_kind.h"
+#include "trainer/dataset/file_kind.h"
 
 namespace reelsmith {
 namespace {

@@ -10,7 +10,7 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/base/text/unicode.h"
 #include "trainer/config/config.h"
-#include "trainer/dataset/scan/file_kind.h"
+#include "trainer/dataset/file_kind.h"
 
 namespace reelsmith {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/base/io/local_file.h"
+#include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/scan/encoded_clip.h"
-#include "trainer/dataset/scan/file_kind.h"
 #include "trainer/media/decode/video_reader.h"
 
 namespace reelsmith {

@@ -9,10 +9,10 @@
 #include "trainer/config/config.h"
 #include "trainer/dataset/captions/captions.h"
 #include "trainer/dataset/demo/demo_clips.h"
+#include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/lists/clip_list.h"
 #include "trainer/dataset/pose/control_layout.h"
 #include "trainer/dataset/scan/clip_folder.h"
-#include "trainer/dataset/scan/file_kind.h"
 #include "trainer/dataset/scan/prober.h"
 
 namespace reelsmith {

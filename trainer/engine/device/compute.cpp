@@ -10,7 +10,7 @@
 #ifdef REELSMITH_CUDA
 #include <ATen/cuda/CUDAContextLight.h>
 
-#include "trainer/config/device_names.h"
+#include "trainer/config/values/device_names.h"
 #include "trainer/engine/device/launch_options.h"
 #endif
 

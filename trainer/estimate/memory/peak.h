@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trainer/config/check_report.h"
 #include "trainer/estimate/memory/simulation.h"
+#include "trainer/plan/check_report.h"
 
 namespace reelsmith {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trainer/config/device_names.h"
+#include "trainer/config/values/device_names.h"
 
 namespace reelsmith {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "trainer/config/device_names.h"
 #include "trainer/config/limits.h"
+#include "trainer/config/values/device_names.h"
 
 namespace reelsmith {
 namespace {

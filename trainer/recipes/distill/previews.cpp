@@ -1,7 +1,7 @@
 #include "trainer/recipes/distill/previews.h"
 
 #include "trainer/base/text/strings.h"
-#include "trainer/config/list_values.h"
+#include "trainer/config/values/list_values.h"
 #include "trainer/dataloader/clip_source.h"
 #include "trainer/media/decode/video_reader.h"
 #include "trainer/weights/transfer.h"

@@ -1,6 +1,6 @@
 #include "trainer/recipes/distill/schedule.h"
 
-#include "trainer/config/list_values.h"
+#include "trainer/config/values/list_values.h"
 #include "trainer/diffusion/flow.h"
 
 namespace reelsmith::distill {

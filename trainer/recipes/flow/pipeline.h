@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "trainer/config/clip_requirements.h"
+#include "trainer/config/recipe/clip_requirements.h"
 #include "trainer/recipes/common/lora/lora_options.h"
 #include "trainer/recipes/common/video/components.h"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "trainer/config/list_values.h"
+#include "trainer/config/values/list_values.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith::mae {

@@ -1,6 +1,6 @@
 #include "trainer/recipes/pose/denoiser.h"
 
-#include "trainer/config/list_values.h"
+#include "trainer/config/values/list_values.h"
 
 namespace reelsmith::pose {
 namespace {

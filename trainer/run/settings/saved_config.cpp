@@ -1,8 +1,8 @@
 #include "trainer/run/settings/saved_config.h"
 
-#include "trainer/config/document.h"
-#include "trainer/config/legacy_defaults.h"
 #include "trainer/config/loader.h"
+#include "trainer/config/recipe/legacy_defaults.h"
+#include "trainer/config/yaml/document.h"
 
 namespace reelsmith {
 

@@ -13,8 +13,8 @@
 #include "tests/support/queues.h"
 #include "tests/support/studio.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/config/check_report.h"
 #include "trainer/jobs/queue/enqueue.h"
+#include "trainer/plan/check_report.h"
 #include "trainer/run/metrics/metrics.h"
 #include "widgets/launch/report_view.h"
 

@@ -4,7 +4,7 @@
 #include "tests/support/ranks.h"
 #include "trainer/cli/devices/assumed_gpus.h"
 #include "trainer/cli/doctor/advice.h"
-#include "trainer/config/check_report.h"
+#include "trainer/plan/check_report.h"
 
 namespace tst_gpu_setup {
 

@@ -3,7 +3,7 @@
 #include <regex>
 
 #include "tests/support/runs.h"
-#include "trainer/config/legacy_defaults.h"
+#include "trainer/config/recipe/legacy_defaults.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace tst_former_defaults {

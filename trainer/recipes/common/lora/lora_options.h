@@ -1,7 +1,7 @@
 #pragma once
 
 #include "trainer/config/config.h"
-#include "trainer/config/recipe_info.h"
+#include "trainer/config/recipe/recipe_info.h"
 
 namespace reelsmith {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "trainer/config/clip_requirements.h"
+#include "trainer/config/recipe/clip_requirements.h"
 
 namespace reelsmith::mae {
 

@@ -1,4 +1,4 @@
-#include "trainer/config/follow_up.h"
+#include "trainer/config/recipe/follow_up.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/catalog/requirements.h"
 #include "trainer/recipes/catalog/settings/common_settings.h"

@@ -1,4 +1,4 @@
-#include "trainer/config/legacy_defaults.h"
+#include "trainer/config/recipe/legacy_defaults.h"
 
 namespace reelsmith {
 

@@ -1,4 +1,4 @@
-#include "trainer/dataset/scan/file_kind.h"
+#include "trainer/dataset/file_kind.h"
 
 #include <unordered_map>
 

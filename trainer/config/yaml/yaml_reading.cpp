@@ -1,4 +1,4 @@
-#include "trainer/config/yaml_reading.h"
+#include "trainer/config/yaml/yaml_reading.h"
 
 #include <yaml-cpp/eventhandler.h>
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "trainer/config/clip_requirements.h"
+#include "trainer/config/recipe/clip_requirements.h"
 #include "trainer/config/setting.h"
 
 namespace reelsmith {

@@ -1,4 +1,4 @@
-#include "trainer/config/yaml_text.h"
+#include "trainer/config/yaml/yaml_text.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "trainer/dataset/scan/scan_options.h"
+#include "trainer/dataset/scan_options.h"
 
 #include "trainer/config/config.h"
 

@@ -1,8 +1,8 @@
 // What the studio's editor does with a text, as it is typed or pasted.
 
 #include "tests/support/testing.h"
-#include "trainer/config/document.h"
 #include "trainer/config/loader.h"
+#include "trainer/config/yaml/document.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace tst_yaml_limits {

@@ -1,4 +1,4 @@
-#include "trainer/config/device_names.h"
+#include "trainer/config/values/device_names.h"
 
 #include <algorithm>
 

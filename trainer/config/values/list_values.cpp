@@ -1,4 +1,4 @@
-#include "trainer/config/list_values.h"
+#include "trainer/config/values/list_values.h"
 
 #include <algorithm>
 

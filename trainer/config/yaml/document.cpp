@@ -1,12 +1,12 @@
-#include "trainer/config/document.h"
+#include "trainer/config/yaml/document.h"
 
 #include <algorithm>
 #include <set>
 
 #include "trainer/base/errors.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/config/yaml_reading.h"
-#include "trainer/config/yaml_text.h"
+#include "trainer/config/yaml/yaml_reading.h"
+#include "trainer/config/yaml/yaml_text.h"
 
 // yaml-cpp tells where a node starts, but not where it ends nor what is a comment. Both are found by asking
 // the parser: an entry ends where its text first reads as its value, and a comment is what can be cut.

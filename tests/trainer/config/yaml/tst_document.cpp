@@ -2,8 +2,8 @@
 
 #include "tests/support/testing.h"
 #include "trainer/base/seed.h"
-#include "trainer/config/document.h"
 #include "trainer/config/loader.h"
+#include "trainer/config/yaml/document.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace tst_document {

@@ -1,4 +1,4 @@
-#include "trainer/config/check_report.h"
+#include "trainer/plan/check_report.h"
 
 #include "trainer/base/json.h"
 

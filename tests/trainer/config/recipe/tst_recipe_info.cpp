@@ -1,6 +1,6 @@
 #include "tests/support/testing.h"
-#include "trainer/config/follow_up.h"
 #include "trainer/config/loader.h"
+#include "trainer/config/recipe/follow_up.h"
 #include "trainer/recipes/catalog/catalog.h"
 
 namespace tst_recipe_info {
