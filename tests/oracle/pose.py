@@ -122,7 +122,7 @@ class Pipeline:
             "video": random_bytes(2, frames, 14, 20, 3),
             "controls": random_bytes(2, frames, 14, 20, 9),
             "reference": random_bytes(2, 1, 14, 20, 3),
-            "glimpse": random_bytes(2, 1, 12, 8, 3),
+            "encoder_image": random_bytes(2, 1, 12, 8, 3),
             "posterior_noise": torch.randn(2, frames, 7, 10, 4),
             "reference_noise": torch.randn(2, 1, 7, 10, 4),
             "noise": torch.randn(2, frames, 7, 10, 4),
@@ -136,7 +136,7 @@ class Pipeline:
         reference = self.latents(
             given.pop("reference") if dropped else given["reference"], given["reference_noise"]
         )
-        features = features_of(self.dino, normalise(given["glimpse"][:, 0]) * (not dropped))
+        features = features_of(self.dino, normalise(given["encoder_image"][:, 0]) * (not dropped))
         noisy = self.noising.add_noise(clean, noise, timesteps)
         answer = self.denoiser(
             noisy, timesteps, given["controls"] / 255, features, None if dropped else reference, **options
@@ -155,12 +155,12 @@ class Pipeline:
         given = {
             "controls": random_bytes(frames, 14, 20, 9),
             "reference": random_bytes(1, 14, 20, 3),
-            "glimpse": random_bytes(1, 12, 8, 3),
+            "encoder_image": random_bytes(1, 12, 8, 3),
             "noise": torch.randn(frames, 7, 10, 4),
         }
-        reference, glimpse = self.latents(given["reference"][None]), normalise(given["glimpse"])
-        features = features_of(self.dino, glimpse)
-        nobody = features_of(self.dino, 0 * glimpse) if blank else 0 * features
+        reference, encoder_image = self.latents(given["reference"][None]), normalise(given["encoder_image"])
+        features = features_of(self.dino, encoder_image)
+        nobody = features_of(self.dino, 0 * encoder_image) if blank else 0 * features
         x, times = given["noise"], [999, 500, 0]
         signals = [*self.noising.alphas_cumprod[times], torch.tensor(1.0)]
         for step, time in enumerate(times):

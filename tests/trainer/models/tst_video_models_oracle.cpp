@@ -139,7 +139,8 @@ private Q_SLOTS:
         QVERIFY(
             head(families().openTransformer(videoFixture("original-sana/model.pt"), "critic")).equal(critic));
         QVERIFY(!head(families().openTransformer(videoFixture("original-sana/model.pt"))).equal(critic));
-        VERIFY_CONTAINS(complaint([] { families().openTransformer(videoFixture("wan/vae")); }),
+        const FamilyRegistry two({&sana::family(), &wan::family()});
+        VERIFY_CONTAINS(complaint([&] { two.openTransformer(videoFixture("wan/vae")); }),
                         "holds neither a SANA-Video nor a Wan 2.1");
     }
 

@@ -19,7 +19,7 @@ struct Position {
 /// A recipe's Update, made ready for the parallel strategy, as by accelerate's prepare().
 struct PreparedUpdate {
     Update update;
-    ParallelStrategy::Backward backward;
+    ParallelStrategy::Backward backward;        ///< loss.backward(), from ParallelStrategy::makeBackward()
     std::vector<const ParameterSet*> networks;  ///< those that the update trains
 
     static PreparedUpdate of(Recipe& recipe, Update update, ParallelStrategy::Backward backward);

@@ -155,7 +155,8 @@ private Q_SLOTS:
 
     void anUnknownFamilyIsTakenForNoOther() {
         fs::copy(scratch_ / "toy/transformer", scratch_ / "alone");
-        VERIFY_CONTAINS(refusalOf(config({"model.path=" + (scratch_ / "alone").string()})),
+        const FamilyRegistry others({&sana::family(), &wan::family()});
+        VERIFY_CONTAINS(complaint([&] { others.readConfig(scratch_ / "alone"); }),
                         "is ToyTransformer, which is neither a SANA-Video nor a Wan 2.1");
         const fs::path bare = scratch_ / "bare.safetensors";
         fs::copy_file(scratch_ / "toy/transformer/diffusion_pytorch_model.safetensors", bare);
