@@ -33,8 +33,8 @@ struct Update {
     std::function<Losses(const Batch&)> losses;
     int64_t every = 1;                  ///< it is made at the steps that this divides; 1 for the first
     std::string section = "optimizer";  ///< of the settings that has its lr, beta1, beta2 and clip_norm
-    /// Whether random draws change its work on batches of one shape. Its FLOPs are then counted at each step.
-    bool hasRandomCost = false;
+    /// The random draws that change its work on batches of one shape, if any do. FLOPs are counted for each.
+    std::function<std::vector<int64_t>(const Batch&)> costDraws;
 
     /// The share of steps that make it.
     double frequency() const { return 1 / static_cast<double>(every); }

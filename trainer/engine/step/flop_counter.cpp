@@ -111,9 +111,10 @@ double countFlops(const std::function<void()>& passes) {
 }
 
 double FlopCounter::measure(const Update& update, const Batch& batch, const std::function<void()>& passes) {
-    if (update.hasRandomCost) return countFlops(passes);
-    std::pair<std::string, Shapes> key{update.name, {}};
-    for (const auto& [name, tensor] : batch.tensors) key.second[name] = tensor.sizes().vec();
+    Shapes shapes;
+    for (const auto& [name, tensor] : batch.tensors) shapes[name] = tensor.sizes().vec();
+    std::tuple key{update.name, std::move(shapes),
+                   update.costDraws ? update.costDraws(batch) : std::vector<int64_t>()};
     if (const auto known = known_.find(key); known != known_.end()) {
         passes();
         return known->second;

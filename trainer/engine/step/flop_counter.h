@@ -10,7 +10,8 @@ namespace reelsmith {
 /// the usual 6·N·D. Recomputation does not count, so activation checkpointing does not change the result.
 double countFlops(const std::function<void()>& passes);
 
-/// Remembers countFlops() by update and batch shape, since observing slows every operator down.
+/// Remembers countFlops() by update, batch shape and Update::costDraws, since observing slows every operator
+/// down.
 class FlopCounter {
 public:
     /// Runs `passes`, the forward and backward pass of `update` on `batch`, and returns their FLOPs.
@@ -18,7 +19,7 @@ public:
 
 private:
     using Shapes = std::map<std::string, Shape>;
-    std::map<std::pair<std::string, Shapes>, double> known_;
+    std::map<std::tuple<std::string, Shapes, std::vector<int64_t>>, double> known_;
 };
 
 }  // namespace reelsmith

@@ -141,7 +141,7 @@ public:
                          return dmd_.criticLosses(inputsOf(batch), draw(batch, "critic"));
                      },
                  .section = "critic",
-                 .hasRandomCost = true},
+                 .costDraws = std::bind_front(&Distillation::costDraws, this, "critic")},
                 {.name = "generator",
                  .networks = {"generator"},
                  .losses =
@@ -149,7 +149,7 @@ public:
                          return dmd_.generatorLosses(inputsOf(batch), draw(batch, "generator"));
                      },
                  .every = options_.criticUpdates,
-                 .hasRandomCost = true}};
+                 .costDraws = std::bind_front(&Distillation::costDraws, this, "generator")}};
     }
 
     void preview(const PreviewContext& context) const override {
@@ -217,6 +217,13 @@ private:
                                   device);
         };
         return draws;
+    }
+
+    /// Where each chunk's denoising stops, and the rollout's length.
+    std::vector<int64_t> costDraws(std::string_view update, const Batch& batch) const {
+        Dmd::Draws draws = draw(batch, update);
+        draws.exitSteps.push_back(draws.frames);
+        return std::move(draws.exitSteps);
     }
 
     Tensor reencodeLastFrame(const Tensor& latents) const {

@@ -99,7 +99,7 @@ private Q_SLOTS:
         QCOMPARE(flopsOf([] { return ones({2, 3}).mm(ones({3, 5})); }), 60.0);
     }
 
-    void aShapeIsCountedOnceUnlessTheCostIsRandom() {
+    void aShapeIsCountedOnceForEachDraw() {
         FlopCounter counter;
         int calls = 0;
         const auto measure = [&](const Update& update, int64_t batchSize, int64_t depth) {
@@ -112,8 +112,13 @@ private Q_SLOTS:
         QCOMPARE(measure({.name = "a"}, 1, 11), 20.0);
         QCOMPARE(measure({.name = "a"}, 2, 12), 24.0);
         QCOMPARE(measure({.name = "b"}, 1, 13), 26.0);
-        QCOMPARE(measure({.name = "b", .hasRandomCost = true}, 1, 14), 28.0);
-        QCOMPARE(calls, 5);
+        const auto drawing = [](int64_t draw) {
+            return Update{.name = "b", .costDraws = [draw](const Batch&) { return std::vector{draw}; }};
+        };
+        QCOMPARE(measure(drawing(1), 1, 14), 28.0);
+        QCOMPARE(measure(drawing(2), 1, 15), 30.0);
+        QCOMPARE(measure(drawing(1), 1, 16), 28.0);
+        QCOMPARE(calls, 7);
     }
 };
 
