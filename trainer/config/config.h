@@ -33,8 +33,8 @@ public:
     bool has(std::string_view key) const { return schema_->find(key) != nullptr; }
     /// For a setting that only some recipes have. `T` is one of the types of Value.
     template <typename T>
-    T valueOr(std::string_view key, std::type_identity_t<T> ifAbsent = {}) const {
-        return has(key) ? std::get<T>(value(key)) : std::move(ifAbsent);
+    T valueOr(std::string_view key, const std::type_identity_t<T>& ifAbsent = {}) const {
+        return has(key) ? std::get<T>(value(key)) : ifAbsent;
     }
 
     const Value& value(std::string_view key) const { return field(key).value; }

@@ -68,7 +68,7 @@ private:
 
     ProcessGroup::Work allGather(const GatherBuffers& buffers) const;
     at::ScalarType commDtype(const Param& param) const;
-    std::vector<Tensor> unpack(const Tensor& output) const;
+    std::vector<Tensor> unpack(const Tensor& all) const;
 
     Options options_;
     std::map<std::string, StoragePolicy> policies_;

@@ -55,6 +55,7 @@ public:
 
     std::vector<Network> networks() override {
         std::vector<Network> all;
+        all.reserve(denoiserParameters_.size());
         for (const auto& [name, parameters] : denoiserParameters_)
             all.push_back({.name = name, .parameters = parameters, .trains = true});
         all.push_back({"text_encoder", &pipeline_.textEncoder->parameters(), /*trains=*/false});

@@ -65,8 +65,8 @@ private Q_SLOTS:
         QTest::addColumn<int>("tokens");
 
         const Scratch& folder = scratch_;
-        folder.write("one/transformer/config.json", "{\"_class_name\": \"SanaVideoTransformer3DModel\"}");
-        folder.write("sana-video/config.json", "{\"_class_name\": \"WanModel\"}");
+        folder.write("one/transformer/config.json", R"({"_class_name": "SanaVideoTransformer3DModel"})");
+        folder.write("sana-video/config.json", R"({"_class_name": "WanModel"})");
         const auto local = [&](const char* name) { return QString::fromStdString((folder / name).string()); };
         QTest::newRow("CLIP") << "text2video" << "hf://owner/name" << 75;
         QTest::newRow("SANA by its config") << "flow" << local("one") << 300;
@@ -90,29 +90,28 @@ private Q_SLOTS:
     void clipsAreShapedForWansAutoencoder() {
         QCOMPARE(numbersOf(requirementsOf("flow", "/nowhere")), (QList{16, 4, 1, 16}));
         const Scratch model;
-        model.write("vae/config.json", "{\"_class_name\": \"AutoencoderKLWan\"}");
+        model.write("vae/config.json", R"({"_class_name": "AutoencoderKLWan"})");
         QCOMPARE(numbersOf(requirementsOf("autoencoder", model.path())), (QList{8, 4, 1, 0}));
         model.write("vae/config.json",
-                    "{\"z_dim\": 6, \"dim_mult\": [1, 2, 2], \"temperal_downsample\": [false, true]}");
+                    R"({"z_dim": 6, "dim_mult": [1, 2, 2], "temperal_downsample": [false, true]})");
         QCOMPARE(numbersOf(requirementsOf("flow", model.path())), (QList{8, 2, 1, 6}));
     }
 
     void theTextWidthIsTheModels() {
         const Scratch model;
         QCOMPARE(requirementsOf("text2video", model.path()).clips.textWidth, 0);
-        model.write("text_encoder/config.json", "{\"hidden_size\": 24}");
+        model.write("text_encoder/config.json", R"({"hidden_size": 24})");
         QCOMPARE(requirementsOf("text2video", model.path()).clips.textWidth, 24);
-        model.write("transformer/config.json",
-                    "{\"_class_name\": \"WanTransformer3DModel\", \"text_dim\": 40}");
+        model.write("transformer/config.json", R"({"_class_name": "WanTransformer3DModel", "text_dim": 40})");
         QCOMPARE(requirementsOf("flow", model.path()).clips.textWidth, 40);
         model.write("transformer/config.json",
-                    "{\"_class_name\": \"SanaVideoTransformer3DModel\", \"caption_channels\": 56}");
+                    R"({"_class_name": "SanaVideoTransformer3DModel", "caption_channels": 56})");
         QCOMPARE(requirementsOf("flow", model.path()).clips.textWidth, 56);
     }
 
     void poseTakesItsOwnAutoencoder() {
         const Scratch vae;
-        vae.write("config.json", "{\"block_out_channels\": [8, 8]}");
+        vae.write("config.json", R"({"block_out_channels": [8, 8]})");
         const Config config = configOf("pose", "/nowhere", {"model.vae=" + vae.path().string()});
         QCOMPARE(config.info().requirements(config).clips.sizeMultiple, 2);
         QCOMPARE(std::ranges::count(config.info().requirementKeys, "model.vae"), 1);
@@ -121,7 +120,7 @@ private Q_SLOTS:
     void anInvalidModelConfigGivesThePublishedSizes() {
         const Scratch model;
         model.write("config.json",
-                    "{\"_class_name\": 3, \"block_out_channels\": [], \"z_dim\": -1, \"patch_size\": \"x\"}");
+                    R"({"_class_name": 3, "block_out_channels": [], "z_dim": -1, "patch_size": "x"})");
         QCOMPARE(numbersOf(requirementsOf("text2video", model.path())), (QList{8, 1, 0, 4}));
         QCOMPARE(numbersOf(requirementsOf("autoencoder", model.path())), (QList{8, 1, 0, 0}));
         QCOMPARE(numbersOf(requirementsOf("flow", model.path())), (QList{16, 4, 1, 16}));
@@ -131,7 +130,7 @@ private Q_SLOTS:
     void patchesComeFromSettingsThenTheModelThenItsSize() {
         const Scratch model;
         QCOMPARE(numbersOf(requirementsOf("mae", "", {"model.size=giant"})), (QList{14, 2, 0, 0}));
-        model.write("config.json", "{\"patch_size\": 4, \"tubelet_size\": 3}");
+        model.write("config.json", R"({"patch_size": 4, "tubelet_size": 3})");
         QCOMPARE(numbersOf(requirementsOf("mae", model.path())), (QList{4, 3, 0, 0}));
         QCOMPARE(numbersOf(requirementsOf("mae", model.path(), {"model.patch=8"})), (QList{8, 3, 0, 0}));
     }

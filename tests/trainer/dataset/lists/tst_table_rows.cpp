@@ -20,7 +20,7 @@ private Q_SLOTS:
         };
         row("empty cells at the end", "a,b,,", ',', "a|b [1, 3, 4, 5]");
         row("separator in quotes", "\"a,b\",c", ',', "a,b|c [5, 7]");
-        row("doubled quotes", "\"a\"\"\",\"\"\"\"", ',', "a\"|\" [5, 10]");
+        row("doubled quotes", R"("a""","""")", ',', "a\"|\" [5, 10]");
         row("spaces around quotes", "a; \"b\" ;c", ';', "a|b|c [1, 7, 9]");
         row("line break in quotes", "\"a\r\nb\"\tc", '\t', "a\r\nb|c [6, 8]");
         row("quoted word in text", "\"Jaws\" poster,c", ',', "\"Jaws\" poster|c [13, 15]");

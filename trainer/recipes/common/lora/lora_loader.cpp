@@ -182,7 +182,7 @@ private:
 
     double alphaOf(const StoredAdapter& adapter) const {
         if (c10::multiply_integers(file_->entries().at(adapter.alpha).shape) == 1) {
-            const double alpha = file_->read(adapter.alpha).item<double>();
+            const auto alpha = file_->read(adapter.alpha).item<double>();
             if (std::isfinite(alpha)) return alpha;
         }
         throw BadInput("{}: {} is not one finite number", file_->path().string(), adapter.alpha);
