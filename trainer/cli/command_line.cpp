@@ -128,6 +128,12 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     scan->add_option("--caption-column", arguments.scan.captionColumn, "As data.caption_column");
     scan->add_option("--pictures", arguments.scan.pictures, "As data.pictures")
         ->check(CLI::IsMember({"auto", "stills", "frames", "ignore"}));
+    scan->add_option("--encoding", arguments.scan.encoding, "As data.encoding");
+    scan->add_option("--caption-lines", arguments.scan.captionLines, "As data.caption_lines")
+        ->check(CLI::IsMember({"warn", "together", "alternatives"}));
+    scan->add_option("--folder-repeats", arguments.scan.folderRepeats, "As data.folder_repeats")
+        ->check(CLI::IsMember({"warn", "ignore", "apply"}));
+    scan->add_option("--trigger-word", arguments.triggerWord, "As data.trigger_word");
 
     CLI::App* sample = takeConfig(add("sample", "Render videos from a run or a model", sampleCommand),
                                   "SOURCE", "A run folder, or a config to sample its starting model");

@@ -19,6 +19,11 @@ Tensor resized(const Tensor& video, const Tensor& size) {
 
 }  // namespace
 
+std::string SampleSource::drawCaption(const SampleRequest& request) const {
+    std::vector<std::string> captions = alternatives(request.index);
+    return std::move(captions[(request.seed / "caption").randint(std::ssize(captions))]);
+}
+
 std::map<int, int64_t> Subset::bucketSizes() const {
     std::map<int, int64_t> sizes;
     for (const int64_t index : members) sizes[source->bucket(index)] += source->repeats(index);

@@ -56,6 +56,9 @@ public:
     virtual std::string name(int64_t index) const = 0;
     virtual FrameRange frameRange(int64_t index) const = 0;
     virtual std::string caption(int64_t /*index*/) const { return {}; }
+    /// The captions that caption() stands for, of which each request draws one. Never empty.
+    virtual std::vector<std::string> alternatives(int64_t index) const { return {caption(index)}; }
+    std::string drawCaption(const SampleRequest& request) const;
     /// How often the sample is drawn in an epoch.
     virtual int64_t repeats(int64_t /*index*/) const { return 1; }
     /// Samples can share a batch if they have the same one.

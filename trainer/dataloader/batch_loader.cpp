@@ -20,7 +20,8 @@ bool BatchLoader::dropsCaption(const SampleRequest& request) const {
 }
 
 std::map<std::string, std::string> BatchLoader::textsOf(const SampleRequest& request) const {
-    std::map<std::string, std::string> texts = encoderRunner_->textsOf(*source_, request.index);
+    std::map<std::string, std::string> texts =
+        encoderRunner_->textsOf(*source_, request.index, source_->drawCaption(request));
     if (encoderRunner_->encodesText() && dropsCaption(request)) texts[textEmbeddingName].clear();
     return texts;
 }
@@ -72,9 +73,10 @@ Batch BatchLoader::assemble(int64_t size, const std::function<Loaded()>& take) {
         for (const auto& [name, text] : textsOf(request)) {
             if (!tensors.contains(name)) tensors[name] = encoderRunner_->embed(text, name);
         }
-        samples.push_back({std::move(tensors),
-                           dropsCaption(request) ? "" : encoderRunner_->captionOf(*source_, request.index),
-                           source_->name(request.index)});
+        samples.push_back(
+            {std::move(tensors),
+             dropsCaption(request) ? "" : encoderRunner_->promptOf(source_->drawCaption(request)),
+             source_->name(request.index)});
         requests.push_back(request);
     }
     return collate(std::move(samples), requests, options_.device);

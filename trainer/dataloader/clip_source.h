@@ -24,6 +24,9 @@ public:
     std::string caption(int64_t index) const override {
         return std::string(dataset_.clip(index).caption.value_or(""));
     }
+    std::vector<std::string> alternatives(int64_t index) const override {
+        return dataset_.clip(index).alternatives();
+    }
     int64_t repeats(int64_t index) const override { return dataset_.clip(index).repeats; }
     int bucket(int64_t index) const override { return dataset_.clip(index).bucket; }
     std::string bucketName(int bucket) const override;

@@ -3,7 +3,7 @@
 #include "trainer/dataloader/cache/encoding_cache.h"
 #include "trainer/dataloader/encoders.h"
 #include "trainer/dataloader/options.h"
-#include "trainer/dataloader/trigger_word.h"
+#include "trainer/dataset/captions/trigger_word.h"
 #include "trainer/dataset/scan/encoded_clip.h"
 
 namespace reelsmith {
@@ -36,10 +36,11 @@ public:
     std::vector<std::string> clipKeys(const SampleSource& source, const SampleRequest& request) const;
     std::string textKey(const std::string& text, const std::string& name = textEmbeddingName) const;
 
-    /// With the trigger word.
-    std::string captionOf(const SampleSource& source, int64_t index) const;
-    /// A sample's texts that are encoded, by the names of their embeddings.
-    std::map<std::string, std::string> textsOf(const SampleSource& source, int64_t index) const;
+    /// A caption with the trigger word.
+    std::string promptOf(std::string caption) const;
+    /// The texts that are encoded for a sample with this caption, by the names of their embeddings.
+    std::map<std::string, std::string> textsOf(const SampleSource& source, int64_t index,
+                                               const std::string& caption) const;
 
     /// The cached latents if they are all there, or else the decoded frames from `source`. For loader
     /// threads.

@@ -3,11 +3,10 @@
 #include <functional>
 
 #include "trainer/dataloader/batch.h"
+#include "trainer/dataset/captions/trigger_word.h"
 #include "trainer/weights/parameter_set.h"
 
 namespace reelsmith {
-
-using Tokenize = std::function<std::vector<int64_t>(const std::string&)>;
 
 /// What a text encoder reads.
 struct TextInput {

@@ -6,8 +6,9 @@
 #include <algorithm>
 
 #include "trainer/base/text/strings.h"
-#include "trainer/dataset/scan/folder_names.h"
+#include "trainer/dataset/scan/companions.h"
 #include "trainer/dataset/scan/prober.h"
+#include "trainer/dataset/undecodable.h"
 #include "trainer/media/decode/video_reader.h"
 
 namespace reelsmith {
@@ -61,7 +62,7 @@ std::vector<fs::path> unchangedFiles(const ScannedClip& clip) {
     if (!status) throw BadInput("{}", std::generic_category().message(errno));
     std::vector<fs::path> files{path};
     if (media.mediaType == MediaType::FrameFolder) {
-        FrameFiles frames(path, FolderNames(path).pictures());
+        FrameFiles frames(path, frameNames(FolderNames(path)));
         files = std::move(frames.paths);
         status = frames.status;
     }
@@ -86,7 +87,8 @@ Scan scanDataset(const Config& config, std::string_view pathKey, Log& log, const
     std::error_code unreadable;
     if (!options.root.empty() && !fs::is_directory(options.root, unreadable))
         config.reject("data.root", options.root + " is not a folder");
-    return config.blame(pathKey, [&] { return scanClips(config.text(pathKey), options, log, callbacks); });
+    return blameData(config, pathKey,
+                     [&] { return scanClips(config.text(pathKey), options, log, callbacks); });
 }
 
 std::string Clip::name() const {
@@ -198,6 +200,7 @@ Clip ClipDataset::clip(int64_t index) const {
     const ScannedClip& clip = scan_.clips.at(index);
     return {.path = clip.path,
             .caption = clip.caption(),
+            .hasAlternatives = clip.hasAlternatives,
             .repeats = clip.repeats,
             .bucket = bucketOf_[index],
             .encoded = buckets_[bucketOf_[index]].encoded,
@@ -207,14 +210,15 @@ Clip ClipDataset::clip(int64_t index) const {
             .fingerprint = clip.probe.media().fingerprint};
 }
 
-void ClipDataset::warnAboutMissingCaptions(Log& log) const {
+void ClipDataset::warnAboutMissingCaptions(const TriggerWord& trigger, Log& log) const {
     std::vector<std::string> names;
     for (const ScannedClip& clip : scan_.clips) {
         if (clip.lacksCaption()) names.emplace_back(clip.path.substr(clip.path.rfind('/') + 1));
     }
     if (names.empty()) return;
-    log.warn(fmt::format("no caption for {} of {}, which will train with the empty prompt: {}",
-                         formatCount(std::ssize(names)), pluralize(size(), "clip"), joinTruncated(names)));
+    log.warn(fmt::format("no caption for {} of {}, which will train with {}: {}",
+                         formatCount(std::ssize(names)), pluralize(size(), "clip"),
+                         trigger.emptyCaptionName(), joinTruncated(names)));
 }
 
 ClipViews ClipDataset::viewsOf(int64_t index, int stride) const {

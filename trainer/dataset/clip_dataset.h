@@ -1,5 +1,7 @@
 #pragma once
 
+#include "trainer/dataset/captions/captions.h"
+#include "trainer/dataset/captions/trigger_word.h"
 #include "trainer/dataset/sampling/bucket_shapes.h"
 #include "trainer/dataset/sampling/clip_views.h"
 #include "trainer/dataset/scan/scan.h"
@@ -18,7 +20,8 @@ struct Bucket {
 struct Clip {
     std::string_view path;
     std::optional<std::string_view> caption;
-    int repeats = 1;  ///< times sampled in an epoch
+    bool hasAlternatives = false;  ///< each line of the caption is one
+    int repeats = 1;               ///< times sampled in an epoch
     int bucket = 0;
     bool encoded = false;  ///< a safetensors file: see encoded_clip.h
     bool hasTextEmbedding = false;
@@ -28,6 +31,10 @@ struct Clip {
 
     /// For messages.
     std::string name() const;
+    /// The captions that it may train with: at least one, which is empty if it has none.
+    std::vector<std::string> alternatives() const {
+        return alternativesOf(caption.value_or(""), hasAlternatives);
+    }
 };
 
 /// A clip that passed the scan has since been changed, removed or damaged. The message names it.
@@ -58,11 +65,12 @@ public:
     int64_t size() const { return std::ssize(scan_.clips); }
     Clip clip(int64_t index) const;
     const ScannedClip& scanned(int64_t index) const { return scan_.clips.at(index); }
+    const Scan& scan() const { return scan_; }
     const std::vector<Bucket>& buckets() const { return buckets_; }
     const FrameSampling& frameSampling() const { return options_.frameSampling; }
 
     /// One warning for all the clips without a caption, for recipes that use captions.
-    void warnAboutMissingCaptions(Log& log) const;
+    void warnAboutMissingCaptions(const TriggerWord& trigger, Log& log) const;
 
     /// A uniformly random view. A `stride` above 0 overrides data.stride.
     ClipView randomView(int64_t index, Seed seed, int stride = 0) const;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "trainer/dataset/scan/scan_notices.h"
+
 namespace reelsmith {
 
 DatasetOverview inspectDataset(const Config& config, const ClipRequirements& requirements,
@@ -25,9 +27,11 @@ DatasetOverview inspectDataset(const Config& config, const ClipRequirements& req
                                                          places[index].origin = nullptr;
                                                          overview.skipped.push_back(std::move(issue));
                                                      });
+    if (const auto problem = missingTriggerWord(clips->scan(), TriggerWord::from(config)))
+        overview.warnings.insert(overview.warnings.begin(), {path, *problem});
     std::erase_if(places, [](const CaptionStore::Place& place) { return place.origin == nullptr; });
-    overview.captionStore =
-        std::make_shared<const CaptionStore>(std::move(clips), std::move(places), hasScheme(path));
+    overview.captionStore = std::make_shared<const CaptionStore>(std::move(clips), std::move(places),
+                                                                 ScanOptions::from(config), hasScheme(path));
     return overview;
 }
 

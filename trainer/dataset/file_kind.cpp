@@ -19,7 +19,7 @@ FileKind fileKindOf(std::string_view path) {
         };
         add(FileKind::Video,
             "3gp apng asf avi dv flv gif m2ts m2v m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv y4m");
-        add(FileKind::Picture, "bmp jfif jpeg jpg png ppm tif tiff webp");
+        add(FileKind::Picture, "avif bmp heic heif hif jfif jpeg jpg jxl png ppm tif tiff webp");
         add(FileKind::Encoded, "safetensors");
         add(FileKind::Text, "caption csv json jsonl list lst md ndjson tsv txt yaml yml");
         return table;

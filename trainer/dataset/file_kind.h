@@ -23,4 +23,8 @@ inline bool isMediaFileName(std::string_view path) {
 /// With its dot, or empty.
 std::string_view extensionOf(std::string_view path);
 
+inline std::string_view withoutExtension(std::string_view path) {
+    return path.substr(0, path.size() - extensionOf(path).size());
+}
+
 }  // namespace reelsmith

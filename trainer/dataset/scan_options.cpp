@@ -1,6 +1,7 @@
 #include "trainer/dataset/scan_options.h"
 
 #include "trainer/config/config.h"
+#include "trainer/dataset/undecodable.h"
 
 namespace reelsmith {
 
@@ -9,6 +10,10 @@ ScanOptions ScanOptions::from(const Config& config) {
                         .pathColumn = config.text("data.path_column"),
                         .captionColumn = config.text("data.caption_column"),
                         .pictures = config.text("data.pictures"),
+                        .encoding = dataEncoding(config),
+                        .captionLines = config.valueOr<std::string>("data.caption_lines", "together"),
+                        .folderRepeats = config.text("data.folder_repeats"),
+                        .usesCaptions = config.info().data == DataKind::CaptionedClips,
                         .findsControls = config.info().data == DataKind::ClipsWithControls};
     if (!options.findsControls) return options;
     options.repeats = static_cast<int>(config.integer("data.repeats"));

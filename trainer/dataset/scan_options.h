@@ -12,7 +12,12 @@ struct ScanOptions {
     std::string pathColumn;
     std::string captionColumn;
     std::string pictures = "auto";
+    std::string encoding;
+    std::string captionLines = "warn";
+    std::string folderRepeats = "warn";
     int repeats = 1;
+    /// If the recipe does not, a caption file that cannot be decoded is passed over, and gives no warning.
+    bool usesCaptions = true;
 
     // For DataKind::ClipsWithControls.
     bool findsControls = true;

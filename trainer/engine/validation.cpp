@@ -20,8 +20,11 @@ std::vector<SampleRequest> validationRequests(const Job& job) {
 std::string validationSetup(const Job& job) {
     std::string inputs;
     for (const Setting& setting : job.config.schema().settings) {
+        // What the last two of these change shows in the clips and captions below.
+        constexpr std::array<std::string_view, 4> others{"data.workers", "data.max_broken", "data.encoding",
+                                                         "data.pictures"};
         const bool affectsLoss = setting.section() == "data" && !setting.fixedInRun &&
-                                 setting.key != "data.workers" && setting.key != "data.max_broken";
+                                 std::ranges::count(others, setting.key) == 0;
         if (affectsLoss) inputs += formatValue(job.config.value(setting.key)) + " ";
     }
     const SampleSource* source = job.data.validation().source;

@@ -34,17 +34,11 @@ public:
           encoders_(job.recipe->encoders()),
           encoderRunner_(uncachedEncoderRunner(*job.recipe, job.config, job.compute, silent_)) {}
 
-    /// `chance` is the probability that the run draws the sample.
+    /// `chance` is the probability that the run draws the sample. It is then taken to draw all its captions.
     void add(const SampleSource& source, int64_t index, double chance) {
-        for (const auto& [name, text] : encoderRunner_.textsOf(source, index)) {
-            Kind& kind = kinds_[name];
-            const auto [seen, isNew] = kind.chances.try_emplace(std::hash<std::string>()(text));
-            const double added = std::min(chance, 1 - seen->second);
-            seen->second += added;
-            kind.count += added;
-            if (!isNew || kind.measured == maxMeasured) continue;
-            ++kind.measured;
-            kind.measuredBytes += asCacheFile(bytesOf(name, text));
+        for (const std::string& caption : source.alternatives(index)) {
+            for (const auto& [name, text] : encoderRunner_.textsOf(source, index, caption))
+                addText(name, text, chance);
         }
     }
 
@@ -66,6 +60,17 @@ private:
         int measured = 0;
         double measuredBytes = 0;
     };
+
+    void addText(const std::string& name, const std::string& text, double chance) {
+        Kind& kind = kinds_[name];
+        const auto [seen, isNew] = kind.chances.try_emplace(std::hash<std::string>()(text));
+        const double added = std::min(chance, 1 - seen->second);
+        seen->second += added;
+        kind.count += added;
+        if (!isNew || kind.measured == maxMeasured) return;
+        ++kind.measured;
+        kind.measuredBytes += asCacheFile(bytesOf(name, text));
+    }
 
     int64_t bytesOf(const std::string& name, const std::string& text) const {
         const DryRun::TextEmbedding& embedding = dryRun_->texts.at(name);

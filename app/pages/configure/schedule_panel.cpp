@@ -106,20 +106,30 @@ Config SchedulePanel::lastValidConfig(QStringList& notes) {
 void SchedulePanel::count(const Config& config) {
     if (draft_->parsed().schema == nullptr) return;
     const bool prompts = !schema_->info.takesClips();
-    TextList source{draft_->resolvedPath("data.path")};
+    TextList source{draft_->resolvedPath("data.path"), config.text("data.encoding")};
     if (!prompts) {
         source.insert(source.end(), {draft_->resolvedPath("data.root"), config.text("data.path_column"),
-                                     config.text("data.caption_column"), config.text("data.pictures")});
+                                     config.text("data.caption_column"), config.text("data.pictures"),
+                                     config.text("data.folder_repeats")});
     }
     if (std::exchange(countedSettings_, source) == source) return;
     listedCount_ = 0;
     countTask_.run(
         [source, prompts, schema = schema_](const std::stop_token& stop) {
             if (!prompts)
-                return countListedClips(source[0], {source[1], source[2], source[3], source[4]}, stop);
+                return countListedClips(source[0],
+                                        {.root = source[2],
+                                         .pathColumn = source[3],
+                                         .captionColumn = source[4],
+                                         .pictures = source[5],
+                                         .encoding = source[1],
+                                         .folderRepeats = source[6]},
+                                        stop);
             Log log;
             const Config minimal(*schema, {},
-                                 {{"data.path", {source[0]}}, {"data.later_prompts", {std::string()}}});
+                                 {{"data.path", {source[0]}},
+                                  {"data.encoding", {source[1]}},
+                                  {"data.later_prompts", {std::string()}}});
             return PromptDataset(minimal, log).size();
         },
         [this](int64_t samples) {

@@ -13,7 +13,8 @@ bool isIn(int facet, const CaptionStore& captionStore, int clip, int tokens) {
     if (facet == Uncaptioned) return captionStore.lacksCaption(clip);
     if (facet == LongCaptions)
         return std::ssize(captionStore.caption(clip)) > tokens &&
-               countWords(captionStore.caption(clip)) > tokens;
+               countWords(captionStore.caption(clip), captionStore.clips().scanned(clip).hasAlternatives) >
+                   tokens;
     return facet == AllClips || captionStore.clips().clip(clip).bucket == facet;
 }
 
@@ -79,7 +80,8 @@ std::vector<FacetList::Entry> countFacets(const OpenDataset& dataset, const Capt
     const auto tr = [](const char* text) { return FacetList::tr(text); };
     std::vector<FacetList::Entry> entries{
         {tr("All clips"), AllClips, captionStore.clips().size(), tr("Every clip that training would use")},
-        {tr("No caption"), Uncaptioned, count(Uncaptioned), tr("These train with the empty prompt"), true},
+        {tr("No caption"), Uncaptioned, count(Uncaptioned),
+         tr("These train with %1").arg(toQt(dataset.trigger.emptyCaptionName())), true},
         {tr("Long captions"), LongCaptions, count(LongCaptions),
          tr("More than %1 words and marks, so the text encoder would cut them off")
              .arg(dataset.captionTokens)},

@@ -66,7 +66,7 @@ std::string describeSource(const ScannedClip& clip) {
     if (clip.frames != footage.frames)
         text += fmt::format("; the list takes {} to {}", clip.firstFrame, clip.firstFrame + clip.frames - 1);
     if (clip.repeats > 1) text += fmt::format("; {} times an epoch", clip.repeats);
-    return footage.damaged ? text + "; damaged" : text;
+    return footage.damaged ? text + "; the rest is damaged" : text;
 }
 
 std::string describeView(const ClipView& view) {
@@ -140,6 +140,7 @@ void ClipPanel::setDataset(std::shared_ptr<const OpenDataset> dataset) {
     captionStore_ = dataset_->overview.captionStore;
     caption_->setVisible(dataset_->usesCaptions);
     caption_->setTokenLimit(dataset_->captionTokens);
+    caption_->setTriggerWord(dataset_->trigger);
 }
 
 void ClipPanel::setCaptions(std::shared_ptr<const CaptionStore> captionStore) {

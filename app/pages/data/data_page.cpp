@@ -16,10 +16,12 @@
 #include "app/core/preferences.h"
 #include "app/pages/data/captions/caption_editor.h"
 #include "app/pages/data/captions/caption_history.h"
+#include "app/pages/data/captions/encoding_dialog.h"
 #include "app/pages/data/clip_browser.h"
 #include "app/pages/data/clip_panel.h"
 #include "app/pages/data/prompt_browser.h"
 #include "trainer/base/text/strings.h"
+#include "trainer/dataset/undecodable.h"
 #include "widgets/common/empty_state.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/theme/theme.h"
@@ -37,6 +39,17 @@ constexpr int64_t scanLookahead = 8000;
 struct DataPage::Progress {
     std::atomic<int64_t> examined = 0;
     std::atomic<int64_t> found = 0;
+    std::vector<std::string> undecodable;  ///< once it has failed for them
+
+    template <typename Read>
+    auto noteUndecodable(const Read& read) {
+        try {
+            return read();
+        } catch (const EncodingError& error) {
+            undecodable = error.files();
+            throw;
+        }
+    }
 };
 
 DataPage::DataPage(ConfigDraft* draft, Navigator* navigator, QWidget* parent)
@@ -82,6 +95,9 @@ QWidget* DataPage::makeNotices() {
             [this] { choose(false); });
     connect(notice_->addButton("chooseList", tr("Choose a list…")), &QPushButton::clicked, this,
             [this] { choose(true); });
+    convert_ = notice_->addButton("offerConversion", tr("Convert…"));
+    theme::setRole(convert_, "primary");
+    connect(convert_, &QPushButton::clicked, this, &DataPage::offerConversion);
     retry_ = notice_->addButton("scanAgain", tr("Scan again"));
     connect(retry_, &QPushButton::clicked, this, &DataPage::scan);
     connect(notice_->addButton("showProblem", tr("Show the problem")), &QPushButton::clicked, navigator_,
@@ -150,6 +166,7 @@ void DataPage::connectParts() {
     connect(history_, &CaptionHistory::progressChanged, this,
             [this](int percent) { navigator_->showMessage(tr("Writing captions: %1%").arg(percent)); });
     connect(history_, &CaptionHistory::captionsChanged, this, &DataPage::showCaptions);
+    connect(history_, &CaptionHistory::filesRewritten, this, [this] { needsScan_ = true; });
     connect(history_, &CaptionHistory::failed, this, [this](const QString& message, bool isStale) {
         banner_->setText(isStale ? message + tr(" The captions have been read again.") : message);
         banner_->show();
@@ -207,10 +224,11 @@ void DataPage::scanIfNeeded() {
     history_->setCaptions(nullptr);
     if (!request_.errorString().empty())
         return showNotice(tr("The settings need attention"), toQt(request_.errorString()));
-    if (dataset_ && dataset_->path != request_.path()) {
+    if (std::exchange(editedPath_, request_.path()) != request_.path()) {
         history_->stack()->clear();
         banner_->hide();
     }
+    progress_ = std::make_shared<Progress>();
     request_.isForPrompts() ? readPrompts() : scanClips();
 }
 
@@ -220,14 +238,16 @@ void DataPage::readPrompts() {
                           tr("Choose a text file with one prompt on each line, or a folder of LMDB shards. "
                              "You can also drop either on this window."));
     }
-    scanTask_->run([request = request_](const std::stop_token&) { return request.openPrompts(); },
-                   [this](const OpenPrompts& prompts) {
-                       if (prompts_ == nullptr)
-                           states_->addWidget(prompts_ = new PromptBrowser(makeSourceButtons()));
-                       prompts_->setPrompts(prompts);
-                       states_->setCurrentWidget(prompts_);
-                   },
-                   [this](const QString& reason) { showNotice(tr("The prompts cannot be read"), reason); });
+    scanTask_->run(
+        [request = request_, progress = progress_](const std::stop_token&) {
+            return progress->noteUndecodable([&] { return request.openPrompts(); });
+        },
+        [this](const OpenPrompts& prompts) {
+            if (prompts_ == nullptr) states_->addWidget(prompts_ = new PromptBrowser(makeSourceButtons()));
+            prompts_->setPrompts(prompts);
+            states_->setCurrentWidget(prompts_);
+        },
+        [this](const QString& reason) { showFailure(tr("The prompts cannot be read"), reason); });
     progressTimer_.stop();
     bar_->setRange(0, 0);
     scanning_->setText(tr("Reading the prompts…"), toQt(request_.path()));
@@ -242,19 +262,19 @@ void DataPage::scanClips() {
                "where the recipe uses them, go in text files of the same names. You can also drop a folder "
                "on this window."));
     }
-    progress_ = std::make_shared<Progress>();
     scanTask_->run(
         [request = request_, progress = progress_](const std::stop_token& stop) {
-            OpenDataset dataset = request.open([&](int64_t examined, int64_t found) {
+            const auto report = [&](int64_t examined, int64_t found) {
                 if (stop.stop_requested()) throw std::runtime_error("cancelled");
                 progress->examined = examined;
                 progress->found = found;
-            });
+            };
+            OpenDataset dataset = progress->noteUndecodable([&] { return request.open(report); });
             auto facets = countFacets(dataset, *dataset.overview.captionStore);
             return std::pair(std::move(dataset), std::move(facets));
         },
         [this](auto scanned) { showDataset(std::move(scanned.first), scanned.second); },
-        [this](const QString& reason) { showNotice(tr("The clips cannot be read"), reason); });
+        [this](const QString& reason) { showFailure(tr("The clips cannot be read"), reason); });
     states_->setCurrentIndex(Scanning);
     progressTimer_.start(100);
     showProgress();
@@ -278,7 +298,35 @@ void DataPage::showNotice(const QString& title, const QString& hint) {
     for (QPushButton* button : notice_->findChildren<QPushButton*>())
         button->setVisible((button->objectName() == "showProblem") != request_.errorString().empty());
     if (request_.path().empty()) retry_->hide();
+    convert_->hide();
     states_->setCurrentIndex(Notice);
+}
+
+void DataPage::showFailure(const QString& title, const QString& reason) {
+    const std::vector<std::string>& files = progress_->undecodable;
+    if (files.empty()) return showNotice(title, reason);
+    std::vector<std::string> names(files.size());
+    std::ranges::transform(files, names.begin(),
+                           [](const std::string& file) { return fs::path(file).filename(); });
+    showNotice(
+        files.size() == 1 ? tr("A file is not UTF-8") : tr("%L1 files are not UTF-8").arg(files.size()),
+        tr("%1\nNothing trains until such files are converted, or data.encoding names their encoding. "
+           "You see the result before anything is changed.")
+            .arg(toQt(joinTruncated(names))));
+    for (QPushButton* button : notice_->findChildren<QPushButton*>())
+        button->setVisible(button == convert_ || button == retry_);
+}
+
+void DataPage::offerConversion() {
+    auto* dialog = new EncodingDialog(progress_->undecodable, this);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &EncodingDialog::conversionRequested, this,
+            [this](const std::vector<FilePatch>& patches) {
+                history_->rewrite(tr("convert to UTF-8"), patches);
+            });
+    connect(dialog, &EncodingDialog::encodingChosen, this,
+            [this](const std::string& encoding) { draft_->set("data.encoding", encoding); });
+    dialog->open();
 }
 
 void DataPage::showDataset(OpenDataset dataset, const std::vector<FacetList::Entry>& facets) {

@@ -52,6 +52,8 @@ private:
     void readPrompts();
     void showProgress();
     void showNotice(const QString& title, const QString& hint);
+    void showFailure(const QString& title, const QString& reason);
+    void offerConversion();
     void showDataset(OpenDataset dataset, const std::vector<FacetList::Entry>& facets);
     void showCaptions(const std::shared_ptr<const CaptionStore>& captionStore);
 
@@ -59,6 +61,7 @@ private:
     Navigator* navigator_;
     DataRequest request_;
     bool needsScan_ = true;
+    std::string editedPath_;  // the dataset that the undo stack belongs to
     std::shared_ptr<const OpenDataset> dataset_;
     std::shared_ptr<Progress> progress_;
     QTimer progressTimer_;
@@ -71,6 +74,7 @@ private:
     EmptyState* scanning_;
     QProgressBar* bar_;
     QPushButton* retry_ = nullptr;
+    QPushButton* convert_ = nullptr;
     QLabel* title_;
     FacetList* facets_;
     ClipBrowser* browser_;

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "trainer/dataset/undecodable.h"
 #include "widgets/common/problem_text.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/form/value_editor.h"
@@ -53,7 +54,8 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
     Config::Fields fields;
     for (const Setting& setting : parsed.schema->settings) {
         const bool isData =
-            decidesData(setting.key) && (!isForPrompts_ || setting.isPath() || setting.key == "train.text");
+            decidesData(setting.key) && (!isForPrompts_ || setting.isPath() || setting.key == "train.text" ||
+                                         setting.key == "data.encoding");
         if (!isData && !decidesRequirements(parsed.schema->info, setting.key)) continue;
         Value value = valueInDraft(draft, setting);
         if (setting.key != "data.workers" && setting.key != "data.max_broken")
@@ -68,7 +70,8 @@ OpenDataset DataRequest::open(const std::function<void(int64_t, int64_t)>& progr
     const RecipeInfo& info = config_->info();
     OpenDataset dataset{.path = path_,
                         .root = config_->text("data.root"),
-                        .usesCaptions = info.data == DataKind::CaptionedClips};
+                        .usesCaptions = info.data == DataKind::CaptionedClips,
+                        .trigger = TriggerWord::from(*config_)};
     try {
         const DataRequirements requirements = info.requirements(*config_);
         dataset.captionTokens = requirements.captionTokens;
@@ -77,6 +80,8 @@ OpenDataset DataRequest::open(const std::function<void(int64_t, int64_t)>& progr
             dataset.crop.emplace(*config_);
             dataset.drawsFaces = config_->flag("data.draw_faces");
         }
+    } catch (const EncodingError&) {
+        throw;
     } catch (const ConfigError& error) {
         throw BadInput("{}", keyAndMessage(error.problems().front()).toStdString());
     }
@@ -97,6 +102,8 @@ OpenPrompts DataRequest::openPrompts() const {
     try {
         prompts.set =
             std::make_shared<const PromptDataset>(*config_, log, config_->text("train.text") == "checked");
+    } catch (const EncodingError&) {
+        throw;
     } catch (const ConfigError& error) {
         throw BadInput("{}", keyAndMessage(error.problems().front()).toStdString());
     }

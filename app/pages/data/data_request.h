@@ -15,6 +15,7 @@ struct OpenDataset {
     std::optional<RandomResizedCrop> crop;  ///< if the clips have controls
     bool drawsFaces = false;
     bool usesCaptions = true;
+    TriggerWord trigger;
     int captionTokens = 0;  ///< the most that the text encoder reads
 
     QString nameOf(std::string_view file) const;
@@ -43,9 +44,9 @@ public:
                isForPrompts_ == other.isForPrompts_;
     }
 
-    /// Slow. `progress` is that of ScanCallbacks. Throws BadInput.
+    /// Slow. `progress` is that of ScanCallbacks. Throws EncodingError, or another BadInput.
     OpenDataset open(const std::function<void(int64_t, int64_t)>& progress) const;
-    /// In place of open(), if isForPrompts(). Throws BadInput.
+    /// In place of open(), if isForPrompts().
     OpenPrompts openPrompts() const;
 
 private:

@@ -58,7 +58,7 @@ private Q_SLOTS:
         TextList warnings;
         Log log([&](Log::Level, const std::string& message) { warnings.push_back(message); });
         const ClipDataset dataset(quickDemo({"data.path=" + folder.path().string()}), log);
-        dataset.warnAboutMissingCaptions(log);
+        dataset.warnAboutMissingCaptions({}, log);
         QCOMPARE(dataset.size(), 4);
         QCOMPARE(dataset.clip(0).caption.value(), "a cat");
         QCOMPARE(warnings.size(), 3U);

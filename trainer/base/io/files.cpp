@@ -11,7 +11,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/base/io/read_observer.h"
-#include "trainer/base/text/unicode.h"
+#include "trainer/base/text/encoding.h"
 
 namespace reelsmith {
 namespace {
@@ -120,13 +120,15 @@ void File::sync() const {
     if (::fsync(descriptor_) != 0 && errno != EINVAL) throwErrno("write", path_);
 }
 
-std::string readText(const fs::path& file, size_t maxBytes) {
+std::string readText(const fs::path& file, size_t maxBytes, const std::string& encoding) {
     try {
-        std::string text = decodeText(readBytes(file, maxBytes));
+        std::string text = decodeText(readBytes(file, maxBytes), encoding);
         ReadObserver::notify(file, text);
         return text;
     } catch (const std::system_error& error) {
         throw BadInput("cannot read {}: {}", file.string(), error.code().message());
+    } catch (const UndecodableText& error) {
+        throw UndecodableText("cannot read {}: {}; save it as UTF-8", file.string(), error.what());
     } catch (const BadInput& error) {
         throw BadInput("cannot read {}: {}", file.string(), error.what());
     }

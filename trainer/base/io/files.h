@@ -37,8 +37,9 @@ private:
 
 inline constexpr size_t maxTextFileBytes = size_t{64} << 20U;
 
-/// Reads a user's text file and converts it to UTF-8. Throws BadInput, naming the file.
-std::string readText(const fs::path& file, size_t maxBytes = maxTextFileBytes);
+/// Reads a user's text file as decodeText() does. Throws BadInput, naming the file.
+std::string readText(const fs::path& file, size_t maxBytes = maxTextFileBytes,
+                     const std::string& encoding = {});
 
 enum class Durability : uint8_t { Synced, Cached };
 

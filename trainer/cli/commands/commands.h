@@ -32,6 +32,7 @@ struct Arguments {
     std::string precision = "fp32";
     Request request = Request::Pause;
     ScanOptions scan;
+    std::string triggerWord;
     JobEntries job;
     QueueArguments queue;
     std::optional<std::string> profile;

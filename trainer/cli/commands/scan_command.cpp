@@ -1,5 +1,7 @@
 #include <iostream>
 
+#include "trainer/base/text/encoding.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/cli/commands/commands.h"
 #include "trainer/cli/console.h"
 #include "trainer/config/config.h"
@@ -12,8 +14,10 @@ ExitCode scanCommand(const Arguments& arguments) {
     ScanOptions options = arguments.scan;
     for (std::string* root : {&options.root, &options.handsRoot, &options.bodyRoot})
         *root = resolvePath(*root, ".");
+    if (!options.encoding.empty()) expectEncoding(options.encoding);
     const Scan scan = scanClips(resolvePath(arguments.source, "."), options, console.log());
-    (arguments.json ? printScanAsJson : printScan)(scan, std::cout);
+    (arguments.json ? printScanAsJson : printScan)(scan, std::cout,
+                                                   TriggerWord{trimmed(arguments.triggerWord)});
     if (scan.clips.empty()) throw BadInput("there is nothing to train on in {}", arguments.source);
     return ExitCode::Done;
 }

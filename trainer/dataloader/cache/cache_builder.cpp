@@ -27,7 +27,8 @@ public:
         const SampleSource& source = *samples.source;
         const SampleRequest request = samples.sampler(index);
         if (isMissing(encoderRunner_->clipKeys(source, request))) clips.emplace_back(&source, request);
-        for (const auto& [encoder, text] : encoderRunner_->textsOf(source, request.index))
+        for (const auto& [encoder, text] :
+             encoderRunner_->textsOf(source, request.index, source.drawCaption(request)))
             addText(encoder, text);
     }
 

@@ -1,14 +1,14 @@
 #include "trainer/dataset/captions/caption_store.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "trainer/base/text/strings.h"
 #include "trainer/base/text/unicode.h"
 #include "trainer/dataset/captions/captions.h"
+#include "trainer/dataset/captions/json_edit.h"
 #include "trainer/dataset/captions/list_edit.h"
-#include "trainer/dataset/captions/text_editor.h"
 #include "trainer/dataset/file_kind.h"
+#include "trainer/dataset/lists/json_rows.h"
 #include "trainer/dataset/scan/locate.h"
 
 namespace reelsmith {
@@ -18,8 +18,7 @@ std::vector<bool> findSharedStems(const ClipDataset& clips) {
     std::vector<std::pair<size_t, int64_t>> stems(clips.size());
     for (int64_t clip = 0; clip < clips.size(); ++clip) {
         const std::string_view path = clips.scanned(clip).path;
-        stems[clip] = {std::hash<std::string_view>()(path.substr(0, path.size() - extensionOf(path).size())),
-                       clip};
+        stems[clip] = {std::hash<std::string_view>()(withoutExtension(path)), clip};
     }
     std::ranges::sort(stems);
     std::vector<bool> shared(stems.size());
@@ -41,10 +40,11 @@ uint64_t stampOfCaption(const std::string& file) {
 }  // namespace
 
 CaptionStore::CaptionStore(std::shared_ptr<const ClipDataset> clips, std::vector<Place> places,
-                           bool generated)
+                           ScanOptions options, bool generated)
     : clips_(std::move(clips)),
       places_(std::make_shared<const std::vector<Place>>(std::move(places))),
       sharesStem_(findSharedStems(*clips_)),
+      options_(std::move(options)),
       generated_(generated) {
     for (const Place& place : *places_) {
         if (!place.origin->list.empty()) listStamps_.try_emplace(place.origin->list, place.origin->stamp);
@@ -75,23 +75,19 @@ bool CaptionStore::isInRow(int64_t clip) const {
     return edited == edited_.end() ? place(clip).captionInRow : edited->second.inRow;
 }
 
-bool CaptionStore::goesInRow(int64_t clip) const {
-    return isInRow(clip) || (place(clip).origin->layout.captionColumn >= 0 && !existingSidecar(clip));
-}
-
-std::vector<std::string> CaptionStore::sidecars(int64_t clip) const {
+std::optional<Sidecar> CaptionStore::existingSidecar(int64_t clip, SidecarReader& sidecars) const {
     const ScannedClip& scanned = clips_->scanned(clip);
-    if (scanned.probe.media().mediaType == MediaType::FrameFolder)
-        return frameFolderSidecarPaths(std::string(scanned.path));
-    const auto files = sidecarPaths(scanned.path);
-    return {files.begin(), files.end()};
+    const std::string path(scanned.path);
+    if (scanned.probe.media().mediaType == MediaType::FrameFolder) return sidecars.ofFrameFolder(path);
+    // The usual file first, which spares a single edit the listing of a large folder.
+    const std::string usual = usualSidecarPath(path);
+    if (auto caption = readSidecar(usual, options_)) return Sidecar{usual, *std::move(caption)};
+    return sidecars.ofFile(path);
 }
 
-std::optional<std::string> CaptionStore::existingSidecar(int64_t clip) const {
-    for (const std::string& file : sidecars(clip)) {
-        if (std::error_code absent; fs::is_regular_file(file, absent)) return file;
-    }
-    return std::nullopt;
+bool CaptionStore::goesInRow(int64_t clip, SidecarReader& sidecars) const {
+    return isInRow(clip) ||
+           (place(clip).origin->layout.captionColumn >= 0 && !existingSidecar(clip, sidecars));
 }
 
 // A sidecar path that only this clip reads, inside the dataset's folder.
@@ -99,28 +95,39 @@ std::string CaptionStore::newSidecar(int64_t clip) const {
     const ScannedClip& scanned = clips_->scanned(clip);
     if (scanned.probe.media().mediaType == MediaType::FrameFolder)
         return fmt::format("{}/caption.txt", scanned.path);
-    return sharesStem_[clip] ? fmt::format("{}.txt", scanned.path) : sidecarPaths(scanned.path).front();
+    return sharesStem_[clip] ? fmt::format("{}.txt", scanned.path) : usualSidecarPath(scanned.path);
 }
 
 std::string CaptionStore::fileFor(int64_t clip) const {
-    return goesInRow(clip) ? place(clip).origin->list : existingSidecar(clip).value_or(newSidecar(clip));
+    SidecarReader sidecars(options_);
+    if (goesInRow(clip, sidecars)) return place(clip).origin->list;
+    const auto existing = existingSidecar(clip, sidecars);
+    return existing ? existing->file : newSidecar(clip);
 }
 
-std::optional<std::string> CaptionStore::captionOutsideRow(int64_t clip) const {
-    if (const auto file = existingSidecar(clip)) return readSidecar(*file);
-    const ProbeRecord probe = clips_->scanned(clip).probe;
-    if (probe.media().mediaType == MediaType::Encoded && !probe.details().empty())
-        return normalizeCaption(probe.details());
-    return place(clip).origin->caption;
+std::optional<std::string> CaptionStore::captionOutsideRow(int64_t clip, SidecarReader& sidecars) const {
+    if (auto sidecar = existingSidecar(clip, sidecars)) return std::move(sidecar->caption.text);
+    const ScannedClip& scanned = clips_->scanned(clip);
+    if (scanned.probe.media().mediaType == MediaType::Encoded && !scanned.probe.details().empty())
+        return normalizeCaption(scanned.probe.details());
+    const auto shared = place(clip).origin->defaultCaption(scanned.path);
+    return shared ? std::optional(shared->text) : std::nullopt;
 }
 
-FilePatch CaptionStore::patchSidecar(int64_t clip, const std::string& caption) const {
-    const auto existing = existingSidecar(clip);
-    TextEditor editor(existing.value_or(newSidecar(clip)));
-    if (caption.starts_with("{\\rtf"))
-        throw BadInput("a caption file that starts with {{\\rtf is taken for rich text");
+FilePatch CaptionStore::patchSidecar(int64_t clip, const std::string& caption,
+                                     SidecarReader& sidecars) const {
+    const auto existing = existingSidecar(clip, sidecars);
+    TextEditor editor(existing ? existing->file : newSidecar(clip), options_.encoding);
     const std::string_view old = trimmedView(editor.text());
-    editor.replace(old, replaceAll(caption, "\n", editor.lineEnd(old)) + (existing ? "" : "\n"));
+    if (!existing || !isJsonFileName(existing->file)) {
+        if (caption.starts_with("{\\rtf"))
+            throw BadInput("a caption file that starts with {{\\rtf is taken for rich text");
+        editor.replace(old, replaceAll(caption, "\n", editor.lineEnd(old)) + (existing ? "" : "\n"));
+    } else if (old.starts_with('{')) {
+        JsonEdit(editor).setField(old, jsonCaptionKey(JsonEdit::keysOf(old), options_), "caption", caption);
+    } else {
+        JsonEdit(editor).setValue(old, caption);
+    }
     return std::move(editor).patch();
 }
 
@@ -128,16 +135,19 @@ std::vector<FilePatch> CaptionStore::write(const std::vector<Change>& changes,
                                            const WriteProgress& progress) {
     std::vector<FilePatch> patches;
     std::map<const ClipOrigin*, ListEdit::Changes> rows;
+    SidecarReader sidecars(options_);
     for (const auto& [clip, typed] : changes) {
         const std::string text = normalizeCaption(typed);
         if (text == caption(clip)) continue;
         if (!readOnlyReason(clip).empty()) throw BadInput("{}", readOnlyReason(clip));
         if (text.find('\0') != std::string::npos || !isUtf8(text))
             throw BadInput("the caption of {} holds binary data, such as a NUL", clips_->clip(clip).name());
-        const bool inRow = goesInRow(clip);
-        if (!inRow) patches.push_back(patchSidecar(clip, text));
-        if (!isInRow(clip) && captionOutsideRow(clip).value_or("") != caption(clip))
-            throw ChangedOnDisk(existingSidecar(clip).value_or(newSidecar(clip)));
+        if (!isInRow(clip) && captionOutsideRow(clip, sidecars).value_or("") != caption(clip)) {
+            const auto existing = existingSidecar(clip, sidecars);
+            throw ChangedOnDisk(existing ? existing->file : newSidecar(clip));
+        }
+        const bool inRow = goesInRow(clip, sidecars);
+        if (!inRow) patches.push_back(patchSidecar(clip, text, sidecars));
         if (inRow) {
             rows[place(clip).origin.get()][place(clip).row] = {
                 isInRow(clip) ? std::optional<std::string>(caption(clip)) : std::nullopt, text};
@@ -154,7 +164,7 @@ std::vector<FilePatch> CaptionStore::write(const std::vector<Change>& changes,
         if (const auto list = lists.find(patch.file); list != lists.end())
             return list->second.expectOnlyCaptionsDiffer(tempFile);
         try {
-            readSidecar(tempFile);
+            readSidecar(tempFile, options_);
         } catch (const BadInput&) {
             throw BadInput(
                 "with this caption {} could not be read; keep it below {} KiB, and the file in UTF-8",
@@ -183,26 +193,41 @@ void CaptionStore::commit(std::span<const FilePatch> patches, const WriteProgres
     if (!patches.empty()) reload(patches);
 }
 
+// Whether one of the caption files with these folded stems could be the clip's.
+bool CaptionStore::mayRead(int64_t clip, const std::unordered_set<std::string>& stems) const {
+    const ScannedClip& scanned = clips_->scanned(clip);
+    return stems.contains(foldedStem(scanned.path.substr(scanned.path.rfind('/') + 1)));
+}
+
 // From the disk, since a file may serve other clips too, and an empty cell uncovers a caption file.
 void CaptionStore::reload(std::span<const FilePatch> patches) {
-    std::unordered_set<std::string> files;
-    for (const FilePatch& patch : patches) files.insert(patch.file);
-    const auto isChanged = [&](const std::string& file) { return files.contains(file); };
-    const bool onlyLists =
-        std::ranges::all_of(files, [&](const auto& file) { return listStamps_.contains(file); });
+    std::unordered_set<std::string> lists;
+    std::unordered_set<std::string> stems;
+    for (const FilePatch& patch : patches) {
+        const fs::path file = patch.file;
+        if (listStamps_.contains(patch.file)) {
+            lists.insert(patch.file);
+            continue;
+        }
+        stems.insert(foldedStem(file.filename().string()));
+        if (file.filename() == "caption.txt")
+            stems.insert(foldedStem(file.parent_path().filename().string()));
+    }
+    SidecarReader sidecars(options_);
     std::map<const ClipOrigin*, std::vector<std::optional<std::string>>> rows;
     for (int64_t clip = 0; clip < clips_->size(); ++clip) {
         const ClipOrigin* origin = place(clip).origin.get();
-        if (isChanged(origin->list)) {
+        if (!lists.empty() && lists.contains(origin->list)) {
             if (!rows.contains(origin)) rows[origin] = captionsInRows(*origin);
-            if (const auto& cell = rows[origin].at(place(clip).row)) {
+            const auto& cell = rows[origin].at(place(clip).row);
+            if (cell && (isInRow(clip) || !origin->prefersSidecars || !existingSidecar(clip, sidecars))) {
                 if (!isInRow(clip) || *cell != caption(clip)) edited_[clip] = {cell, true};
                 continue;
             }
-            if (isInRow(clip)) edited_[clip] = {captionOutsideRow(clip)};
+            if (isInRow(clip)) edited_[clip] = {captionOutsideRow(clip, sidecars)};
         }
-        if (!onlyLists && !isInRow(clip) && std::ranges::any_of(sidecars(clip), isChanged))
-            edited_[clip] = {captionOutsideRow(clip)};
+        if (!stems.empty() && !isInRow(clip) && mayRead(clip, stems))
+            edited_[clip] = {captionOutsideRow(clip, sidecars)};
     }
 }
 

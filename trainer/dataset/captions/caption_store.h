@@ -1,6 +1,9 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "trainer/dataset/captions/file_patch.h"
+#include "trainer/dataset/captions/sidecars.h"
 #include "trainer/dataset/clip_dataset.h"
 
 namespace reelsmith {
@@ -21,7 +24,8 @@ public:
     };
 
     /// `places` has one for each clip. `generated`: these are demo clips, which are read-only.
-    CaptionStore(std::shared_ptr<const ClipDataset> clips, std::vector<Place> places, bool generated);
+    CaptionStore(std::shared_ptr<const ClipDataset> clips, std::vector<Place> places, ScanOptions options,
+                 bool generated);
 
     const ClipDataset& clips() const { return *clips_; }
     /// Empty if it has none.
@@ -46,12 +50,12 @@ private:
     };
 
     bool isInRow(int64_t clip) const;
-    bool goesInRow(int64_t clip) const;
-    std::vector<std::string> sidecars(int64_t clip) const;
-    std::optional<std::string> existingSidecar(int64_t clip) const;
+    std::optional<Sidecar> existingSidecar(int64_t clip, SidecarReader& sidecars) const;
+    bool goesInRow(int64_t clip, SidecarReader& sidecars) const;
     std::string newSidecar(int64_t clip) const;
-    std::optional<std::string> captionOutsideRow(int64_t clip) const;
-    FilePatch patchSidecar(int64_t clip, const std::string& caption) const;
+    std::optional<std::string> captionOutsideRow(int64_t clip, SidecarReader& sidecars) const;
+    FilePatch patchSidecar(int64_t clip, const std::string& caption, SidecarReader& sidecars) const;
+    bool mayRead(int64_t clip, const std::unordered_set<std::string>& stems) const;
     void commit(std::span<const FilePatch> patches, const WriteProgress& progress,
                 const TempFileCheck& check);
     void checkUnchanged(const std::string& file) const;
@@ -60,6 +64,7 @@ private:
     std::shared_ptr<const ClipDataset> clips_;
     std::shared_ptr<const std::vector<Place>> places_;
     std::vector<bool> sharesStem_;  // with another file, as a.mp4 does with a.mov
+    ScanOptions options_;
     bool generated_;
     std::map<std::string, uint64_t> listStamps_;
     std::unordered_map<int64_t, Edited> edited_;  // what differs from the scan

@@ -1,31 +1,13 @@
 #include "trainer/dataset/captions/captions.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "trainer/base/errors.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/base/text/unicode.h"
-#include "trainer/dataset/file_kind.h"
-#include "trainer/dataset/scan/folder_names.h"
 
 namespace reelsmith {
-namespace {
-
-constexpr size_t maxCachedFolders = 1U << 16U;
-
-std::string_view folderOf(std::string_view file) {
-    return file.substr(0, file.rfind('/') + 1);
-}
-
-}  // namespace
-
-std::optional<std::string> readSidecar(const std::string& file) {
-    std::error_code absent;
-    if (!fs::is_regular_file(file, absent)) return std::nullopt;
-    const std::string text = readText(file, maxCaptionBytes);
-    if (text.starts_with("{\\rtf")) throw BadInput("{} is rich text; save it as plain text", file);
-    return normalizeCaption(text);
-}
 
 std::string normalizeCaption(std::string_view text) {
     if (text.size() > maxCaptionBytes)
@@ -39,11 +21,20 @@ std::string normalizeCaption(std::string_view text) {
     return trimmed(lines);
 }
 
-int countWords(std::string_view caption) {
+std::vector<std::string> alternativesOf(std::string_view text, bool hasAlternatives) {
+    if (!hasAlternatives || text.empty()) return {std::string(text)};
+    std::vector<std::string> lines = split(text, '\n');
+    std::erase(lines, "");
+    return lines;
+}
+
+int countWords(std::string_view text, bool hasAlternatives) {
     enum class Run : uint8_t { Space, Marks, Letters };
+    int longest = 0;
     int count = 0;
     Run previous = Run::Space;
-    for (const unsigned char byte : caption) {
+    for (const unsigned char byte : text) {
+        if (byte == '\n' && hasAlternatives) longest = std::max(longest, std::exchange(count, 0));
         Run run = std::ispunct(byte) != 0 && byte != '\'' ? Run::Marks : Run::Letters;
         if (byte <= ' ') run = Run::Space;
         const bool isDigit = std::isdigit(byte) != 0;  // each is a token
@@ -51,49 +42,7 @@ int countWords(std::string_view caption) {
         if ((run != previous && run != Run::Space) || byte >= 0xE3 || isDigit) ++count;
         previous = isDigit ? Run::Space : run;
     }
-    return count;
-}
-
-std::array<std::string, 4> sidecarPaths(std::string_view file) {
-    const std::string stem(file.substr(0, file.size() - extensionOf(file).size()));
-    return {stem + ".txt", stem + ".TXT", std::string(file) + ".txt", stem + ".caption"};
-}
-
-std::vector<std::string> frameFolderSidecarPaths(const std::string& folder) {
-    std::vector<std::string> sidecars{folder + ".txt", folder + "/caption.txt"};
-    if (const fs::path path(folder); path.parent_path().filename() == "frames")
-        sidecars.push_back((path.parent_path().parent_path() / "text" / path.filename()).string() + ".txt");
-    return sidecars;
-}
-
-std::optional<std::string> SidecarReader::ofFile(const std::string& file) {
-    const auto names = textFilesIn(folderOf(file));
-    if (names->empty()) return std::nullopt;
-    for (const std::string& sidecar : sidecarPaths(file)) {
-        if (!std::ranges::binary_search(*names, std::hash<std::string>()(sidecar))) continue;
-        if (auto caption = readSidecar(sidecar)) return caption;
-    }
-    return std::nullopt;
-}
-
-std::optional<std::string> SidecarReader::ofFrameFolder(const std::string& folder) {
-    for (const std::string& sidecar : frameFolderSidecarPaths(folder)) {
-        if (auto caption = readSidecar(sidecar)) return caption;
-    }
-    return std::nullopt;
-}
-
-std::shared_ptr<const SidecarReader::NameHashes> SidecarReader::textFilesIn(std::string_view folder) {
-    const std::scoped_lock lock(mutex_);
-    if (const auto known = folders_.find(folder); known != folders_.end()) return known->second;
-    NameHashes hashes;
-    forEachName(std::string(folder), [&](std::string_view name, bool) {
-        if (fileKindOf(name) == FileKind::Text)
-            hashes.push_back(std::hash<std::string>()(std::string(folder).append(name)));
-    });
-    std::ranges::sort(hashes);
-    if (folders_.size() == maxCachedFolders) folders_.clear();
-    return folders_[std::string(folder)] = std::make_shared<const NameHashes>(std::move(hashes));
+    return std::max(longest, count);
 }
 
 }  // namespace reelsmith

@@ -1,10 +1,9 @@
 #include "trainer/dataset/captions/list_edit.h"
 
-#include "trainer/base/json.h"
+#include "trainer/base/text/encoding.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/base/text/unicode.h"
 #include "trainer/dataset/captions/captions.h"
-#include "trainer/dataset/captions/text_editor.h"
+#include "trainer/dataset/captions/json_edit.h"
 #include "trainer/dataset/lists/clip_list.h"
 #include "trainer/dataset/lists/json_spans.h"
 #include "trainer/dataset/lists/list_columns.h"
@@ -20,10 +19,18 @@ std::optional<std::string> captionOf(const ListEntry& row) {
     return normalizeCaption(*row.caption);
 }
 
+/// Blank lines do not count, since an array of alternatives drops them.
 size_t hashOf(const ListEntry& row) {
+    std::string caption = row.caption.value_or("");
+    while (caption.find("\n\n") != nowhere) caption = replaceAll(std::move(caption), "\n\n", "\n");
     return std::hash<std::string>()(fmt::format("{}\n{}\n{} {} {} {}\n{}\n{}", row.path, row.page,
                                                 row.firstFrame, row.endFrame.value_or(-1), row.repeats,
-                                                row.error.empty(), row.root, row.caption.value_or("")));
+                                                row.error.empty(), row.root, caption));
+}
+
+void readAgain(const fs::path& file, const ClipOrigin& list, const ListEntrySink& sink) {
+    ListLayout layout = list.layout;
+    readClipList(file, list.options, sink, &layout);
 }
 
 /// Finds lines by the numbers that LineReader gives them, in ascending order.
@@ -73,53 +80,48 @@ void setCell(TextEditor& editor, std::string_view row, const ListLayout& layout,
         (padded && cell.empty()) || caption.starts_with("```") || caption.starts_with("sep=")) {
         text = '"' + replaceAll(text, "\"", "\"\"") + '"';
     }
-    editor.replace(cell, lead + text, row);
+    editor.replace(cell, lead + text);
 }
 
-/// `escapes`: the file writes what is not ASCII as \uXXXX.
-void setField(TextEditor& editor, std::string_view record, const ClipOrigin& list, const std::string& caption,
-              bool escapes) {
-    const auto literal = [&](const std::string& text) {
-        return Json(text).dump(-1, ' ', escapes || !editor.canEncode(text));
-    };
-    const std::vector<std::string_view> parts = jsonParts(record);
-    if (parts.empty() || parts.size() % 2 != 0) throw ChangedOnDisk(list.list);
-    Cells names(parts.size() / 2);
-    for (size_t i = 0; i < names.size(); ++i)
-        names[i] = parseJson(decodeText(parts[2 * i])).get<std::string>();
-    if (const int column = ListColumns(names, list.options).captionColumn(); column >= 0) {
-        std::string_view value = parts[2 * static_cast<size_t>(column) + 1];
-        while (value.starts_with('[') && jsonParts(value).size() == 1) value = jsonParts(value).front();
-        return editor.replace(value, literal(caption), record);
-    }
-    // A new last field, spaced as the first one is.
-    const std::string_view colon(parts[0].end(), parts[1].begin());
-    std::string_view indent(record.begin() + record.find('{') + 1, parts[0].begin());
-    if (indent.empty() && colon.ends_with(' ')) indent = " ";
-    editor.replace(
-        parts.back().substr(parts.back().size()),
-        fmt::format(",{}{}{}{}", indent, literal(list.layout.captionName), colon, literal(caption)), record);
+void setLine(TextEditor& editor, std::string_view line, const ClipOrigin& list, const std::string& caption) {
+    if (caption.find('\n') != nowhere)
+        throw BadInput("{} has one line for each caption, so a caption cannot have several", list.list);
+    editor.replace(trimmedView(line), caption);
+}
+
+void setRecord(JsonEdit& json, std::string_view record, const ClipOrigin& list, const std::string& caption) {
+    if (!trimmedView(record).starts_with('{')) return json.setValue(record, caption);
+    json.setField(record, ListColumns(JsonEdit::keysOf(record), list.options).captionColumn(),
+                  list.layout.captionName, caption);
+}
+
+/// Where each row is written, in a list that is one JSON value.
+std::vector<std::string_view> recordsOf(std::string_view text, Form form) {
+    if (form != Form::JsonArray && form != Form::JsonObject) return {};
+    std::vector<std::string_view> parts = jsonParts(text);
+    if (form == Form::JsonArray) return parts;
+    std::vector<std::string_view> values(parts.size() / 2);
+    for (size_t i = 0; i < values.size(); ++i) values[i] = parts[2 * i + 1];
+    return values;
 }
 
 }  // namespace
 
-ListEdit::ListEdit(const ClipOrigin& list, const Changes& changes) : options_(list.options) {
-    TextEditor editor(list.list);
+ListEdit::ListEdit(const ClipOrigin& list, const Changes& changes) : list_(&list) {
+    TextEditor editor(list.list, list.options.encoding);
     LineFinder finder(editor.text());
     const Form form = list.layout.form;
-    const auto records = form == Form::JsonArray ? jsonParts(editor.text()) : std::vector<std::string_view>();
-    const bool escapes =
-        form != Form::Table && isAscii(editor.text()) && editor.text().find("\\u") != nowhere;
+    const auto records = recordsOf(editor.text(), form);
     // Edits are applied after reading, so that their errors are not reported as read errors.
     std::vector<std::pair<std::string_view, const std::string*>> rows;
-    readClipList(list.list, options_, [&](ListEntry row) {
+    readAgain(list.list, list, [&](ListEntry row) {
         const size_t number = expected_.size();
         const auto change = changes.find(static_cast<int64_t>(number));
         if (change != changes.end() && captionOf(row) == change->second.from && row.error.empty()) {
             row.caption = change->second.to;
-            if (form != Form::JsonArray) {
-                rows.emplace_back(finder.lines(row.line, std::max(row.line, row.lastLine)),
-                                  &change->second.to);
+            const int64_t line = form == Form::Paired ? row.captionLine : row.line;
+            if (line > 0) {
+                rows.emplace_back(finder.lines(line, std::max(line, row.lastLine)), &change->second.to);
             } else if (number < records.size()) {
                 rows.emplace_back(records[number], &change->second.to);
             }
@@ -127,9 +129,15 @@ ListEdit::ListEdit(const ClipOrigin& list, const Changes& changes) : options_(li
         expected_.push_back(hashOf(row));
     });
     if (rows.size() != changes.size()) throw ChangedOnDisk(list.list);
+    JsonEdit json(editor);
     for (const auto& [row, caption] : rows) {
-        form == Form::Table ? setCell(editor, row, list.layout, *caption)
-                            : setField(editor, row, list, *caption, escapes);
+        if (form == Form::Table) {
+            setCell(editor, row, list.layout, *caption);
+        } else if (form == Form::Paired) {
+            setLine(editor, row, list, *caption);
+        } else {
+            setRecord(json, row, list, *caption);
+        }
     }
     patch_ = std::move(editor).patch();
 }
@@ -137,7 +145,7 @@ ListEdit::ListEdit(const ClipOrigin& list, const Changes& changes) : options_(li
 void ListEdit::expectOnlyCaptionsDiffer(const fs::path& draft) const {
     std::vector<size_t> found;
     try {
-        readClipList(draft, options_, [&](const ListEntry& row) { found.push_back(hashOf(row)); });
+        readAgain(draft, *list_, [&](const ListEntry& row) { found.push_back(hashOf(row)); });
     } catch (const BadInput&) {
         found.clear();
     }
@@ -151,7 +159,7 @@ void ListEdit::expectOnlyCaptionsDiffer(const fs::path& draft) const {
 
 std::vector<std::optional<std::string>> captionsInRows(const ClipOrigin& list) {
     std::vector<std::optional<std::string>> captions;
-    readClipList(list.list, list.options, [&](const ListEntry& row) { captions.push_back(captionOf(row)); });
+    readAgain(list.list, list, [&](const ListEntry& row) { captions.push_back(captionOf(row)); });
     return captions;
 }
 

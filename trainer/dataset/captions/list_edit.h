@@ -14,7 +14,7 @@ public:
     };
     using Changes = std::map<int64_t, Change>;  ///< by row
 
-    /// Reads the list and writes nothing. Throws BadInput.
+    /// Reads the list, which must outlive this, and writes nothing. Throws BadInput.
     ListEdit(const ClipOrigin& list, const Changes& changes);
 
     const FilePatch& patch() const { return patch_; }
@@ -22,7 +22,7 @@ public:
     void expectOnlyCaptionsDiffer(const fs::path& draft) const;
 
 private:
-    ScanOptions options_;
+    const ClipOrigin* list_;
     std::vector<size_t> expected_;  // a hash of each row
     FilePatch patch_;
 };

@@ -10,26 +10,26 @@
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/lists/bare_rows.h"
 #include "trainer/dataset/lists/json_rows.h"
+#include "trainer/dataset/lists/json_spans.h"
+#include "trainer/dataset/lists/paired_lists.h"
+#include "trainer/dataset/undecodable.h"
 
 namespace reelsmith {
 namespace {
 
 constexpr int64_t linesSearchedForHeader = 50;
 
-/// Blank, or the fence around text copied from a README or a chat.
-bool isFiller(std::string_view line) {
-    return line.find_first_not_of(" \t") == std::string_view::npos || line.starts_with("```");
-}
-
 class ListReader {
 public:
     ListReader(fs::path file, const ScanOptions& options, const ListEntrySink& sink)
-        : file_(std::move(file)), options_(options), sink_(sink), lines_(file_) {}
+        : file_(std::move(file)), options_(options), sink_(sink), lines_(file_, options.encoding) {}
 
     std::vector<std::string> read(ListLayout* layout) && {
         const std::string start = trimmed(decodeStart());
         if (start.starts_with('[') && trimmed(start.substr(1)).starts_with('{')) {
-            readJsonArray();
+            readWholeJson(ListLayout::Form::JsonArray);
+        } else if (start.starts_with('{') && hasPathsForKeys()) {
+            readWholeJson(ListLayout::Form::JsonObject);
         } else if (start.starts_with('{') ||
                    asciiLower(file_.extension()).find("json") != std::string::npos) {
             readJsonLines();
@@ -88,14 +88,29 @@ private:
         std::ranges::move(columns.warnings(), std::back_inserter(warnings_));
     }
 
-    void readJsonArray() {
-        layout_.form = ListLayout::Form::JsonArray;
+    /// For a list that starts with a brace, and so may be JSON Lines, whose first line is a record with a
+    /// path.
+    bool hasPathsForKeys() {
+        nextLine();
+        lines_.rewind();
+        const std::vector<std::string_view> parts = jsonParts(line_);
+        if (!parts.empty() && parts[0].size() > 2 && isMediaFileName(parts[0].substr(1, parts[0].size() - 2)))
+            return true;
+        Cells keys;
+        for (size_t i = 0; i < parts.size(); i += 2)
+            keys.push_back(replaceAll(std::string(parts[i]), "\"", ""));
+        return asciiLower(file_.extension()) == ".json" && !ListColumns(keys, options_).hasPath();
+    }
+
+    void readWholeJson(ListLayout::Form form) {
+        layout_.form = form;
         const LocalFile whole(file_);
         if (whole.size() > maxInMemoryListBytes)
-            throw BadInput("it is larger than {} GiB, the limit for a JSON array; use JSON Lines",
+            throw BadInput("it is larger than {} GiB, the limit for one JSON value; use JSON Lines",
                            maxInMemoryListBytes >> 30U);
+        const std::string text = decodeText(whole.bytes(0, whole.size()), options_.encoding);
         JsonRows rows(options_, sink_);
-        rows.readArray(decodeText(whole.bytes(0, whole.size())));
+        form == ListLayout::Form::JsonArray ? rows.readArray(text) : rows.readObject(text);
         if (rows.columns()) accept(*rows.columns());
     }
 
@@ -226,7 +241,16 @@ private:
 std::vector<std::string> readClipList(const fs::path& file, const ScanOptions& options,
                                       const ListEntrySink& sink, ListLayout* layout) {
     try {
-        return ListReader(file, options, sink).read(layout);
+        const auto paired = layout != nullptr && layout->form == ListLayout::Form::Paired
+                                ? PairedLists{layout->pathsFile, file}
+                                : findPairedLists(file, options.encoding);
+        if (!paired) return ListReader(file, options, sink).read(layout);
+        readPairedLists(*paired, options.encoding, sink);
+        return {};
+    } catch (const UndecodableText&) {
+        throw UndecodableFiles({file}, options.encoding);
+    } catch (const UndecodableFiles&) {
+        throw;
     } catch (const BadInput& error) {
         throw BadInput("cannot read the list {}: {}", file.string(), error.what());
     }

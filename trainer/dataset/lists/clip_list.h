@@ -7,9 +7,10 @@
 
 namespace reelsmith {
 
-/// Gives `sink` each row of a CSV, TSV, JSON Lines or VideoMAE list, told apart by content. An invalid row
-/// has its `error` set. Returns warnings about how the list was read. Throws BadInput, naming the file, if
-/// the list as a whole cannot be understood.
+/// Gives `sink` each row of a CSV, TSV, JSON or VideoMAE list, told apart by content, or of PairedLists. An
+/// invalid row has its `error` set. Returns warnings about how the list was read. `layout` is filled in,
+/// unless it is that of paired lists, of which `file` then has the captions. Throws UndecodableFiles, or
+/// BadInput that names the file if the list as a whole cannot be understood.
 std::vector<std::string> readClipList(const fs::path& file, const ScanOptions& options,
                                       const ListEntrySink& sink, ListLayout* layout = nullptr);
 

@@ -1,15 +1,20 @@
 #include "trainer/dataset/lists/json_rows.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "trainer/base/json.h"
 #include "trainer/base/text/strings.h"
+#include "trainer/dataset/lists/json_spans.h"
 
 namespace reelsmith {
 namespace {
 
 /// Stands in for an array or object. It is not UTF-8, so no JSON text equals it.
 constexpr std::string_view nested = "\xFF";
+/// Likewise between the texts of an array.
+constexpr std::string_view itemSeparator = "\xFE";
+constexpr auto notOneCaption = "its caption is neither a text nor a list of texts";
 
 /// Gathers the fields of each record as text, without the cost of building a document.
 /// An array of one value counts as that value.
@@ -29,7 +34,7 @@ public:
     bool number_float(double number, const std::string& /*text*/) override {
         return value(fmt::to_string(number));
     }
-    bool string(std::string& text) override { return value(trimmed(text)); }
+    bool string(std::string& text) override { return value(trimmed(text), /*isText=*/true); }
     bool binary(binary_t& /*bytes*/) override { return value(std::string(nested)); }
 
     bool key(std::string& name) override {
@@ -59,9 +64,17 @@ public:
     }
 
 private:
-    bool value(std::string text) {
+    bool value(std::string text, bool isText = false) {
         if (depth_ < 1 || cells_.empty()) return notARecord();
-        cells_.back() = std::exchange(hasValue_, true) ? std::string(nested) : std::move(text);
+        std::string& cell = cells_.back();
+        allTexts_ = isText && (allTexts_ || !hasValue_);
+        if (!std::exchange(hasValue_, true)) {
+            cell = std::move(text);
+        } else if (allTexts_ && depth_ == 2) {
+            cell.append(itemSeparator).append(text);
+        } else {
+            cell = nested;
+        }
         return true;
     }
 
@@ -75,6 +88,7 @@ private:
     Cells names_;
     Cells cells_;
     bool hasValue_ = false;
+    bool allTexts_ = false;
     std::string error_;
 };
 
@@ -107,7 +121,64 @@ bool splitPlainRecord(std::string_view rest, Cells& names, Cells& cells) {
     return take('}') && rest.empty();
 }
 
+/// Gives each text of an array a line. Returns whether `caption` was such an array.
+bool splitItems(std::string& caption) {
+    if (caption.find(itemSeparator) == std::string::npos) return false;
+    std::ranges::replace_if(caption, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
+    caption = replaceAll(std::move(caption), itemSeparator, "\n");
+    return true;
+}
+
+struct JsonRecord {
+    Cells names;
+    Cells cells;
+};
+
+/// An object's fields, or any other value as the one field `name`. Throws BadInput.
+JsonRecord parseRecord(std::string_view value, const std::string& name) {
+    JsonRecord record;
+    FieldCollector fields(0,
+                          [&](Cells names, Cells cells) { record = {std::move(names), std::move(cells)}; });
+    const std::string object = trimmedView(value).starts_with('{')
+                                   ? std::string(value)
+                                   : fmt::format("{{{}:{}}}", dumpJson(name), value);
+    if (!nlohmann::json::sax_parse(object, &fields))
+        throw BadInput("it is not valid JSON: {}", fields.error());
+    return record;
+}
+
+std::string chosenOr(const std::string& chosen, const char* usual) {
+    return chosen.empty() ? usual : chosen;
+}
+
 }  // namespace
+
+int jsonCaptionKey(const Cells& keys, const ScanOptions& options) {
+    const Cells usual{"caption", "text", "prompt", "captions", "prompts"};
+    for (const std::string& name :
+         options.captionColumn.empty() ? usual : Cells{normalizedColumnName(options.captionColumn)}) {
+        const auto found = std::ranges::find(keys, name, normalizedColumnName);
+        if (found == keys.end()) continue;
+        if (std::ranges::count(keys, name, normalizedColumnName) > 1)
+            throw BadInput("two of its keys are called {}; remove one", *found);
+        return static_cast<int>(found - keys.begin());
+    }
+    return -1;
+}
+
+std::optional<Caption> readJsonCaption(const std::string& text, const ScanOptions& options) {
+    // Python writes NaN into files of keypoints, which are no captions and need not be valid.
+    const std::string_view start = trimmedView(text);
+    if (start.empty() || (text.find("NaN") != std::string::npos && !nlohmann::json::accept(text)))
+        return std::nullopt;
+    const auto [names, cells] = parseRecord(start, chosenOr(options.captionColumn, "caption"));
+    const int key = jsonCaptionKey(names, options);
+    if (key < 0 || (cells[key] == nested && !start.starts_with('{'))) return std::nullopt;
+    if (cells[key] == nested) throw BadInput("{}", notOneCaption);
+    Caption caption{cells[key]};
+    caption.hasAlternatives = splitItems(caption.text);
+    return caption;
+}
 
 ListEntry JsonRows::read(Cells names, Cells cells) {
     if (!current_ || current_->names() != names) {
@@ -116,8 +187,10 @@ ListEntry JsonRows::read(Cells names, Cells cells) {
             typical_ = current_;
     }
     ListEntry entry = current_->read(std::move(cells));
-    if (entry.path == nested) return {.error = "its path is a list or an object, not one text"};
-    if (entry.caption == nested) entry.error = "its caption is a list or an object, not one text";
+    if (entry.path == nested || entry.path.find(itemSeparator) != std::string::npos)
+        return {.error = "its path is a list or an object, not one text"};
+    if (entry.caption == nested) entry.error = notOneCaption;
+    entry.hasAlternatives = entry.caption && splitItems(*entry.caption);
     return entry;
 }
 
@@ -143,6 +216,20 @@ void JsonRows::readArray(const std::string& text) {
     FieldCollector fields(1,
                           [&](Cells names, Cells cells) { sink_(read(std::move(names), std::move(cells))); });
     if (!nlohmann::json::sax_parse(text, &fields)) throw BadInput("it is not valid JSON: {}", fields.error());
+}
+
+void JsonRows::readObject(const std::string& text) {
+    parseRecord(text, {});  // the spans are only for valid JSON
+    const std::vector<std::string_view> parts = jsonParts(text);
+    for (size_t i = 0; i + 1 < parts.size(); i += 2) {
+        auto [names, cells] = parseRecord(parts[i + 1], chosenOr(options_.captionColumn, "caption"));
+        names.insert(names.begin(), chosenOr(options_.pathColumn, "path"));
+        cells.insert(cells.begin(), parseRecord(parts[i], {}).cells.at(0));
+        for (size_t own = 1; own < names.size(); ++own) {
+            if (normalizedColumnName(names[own]) == normalizedColumnName(names[0])) names[own] += " (unused)";
+        }
+        sink_(read(std::move(names), std::move(cells)));
+    }
 }
 
 }  // namespace reelsmith

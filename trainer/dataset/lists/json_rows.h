@@ -1,10 +1,19 @@
 #pragma once
 
+#include "trainer/dataset/captions/captions.h"
 #include "trainer/dataset/lists/list_columns.h"
 
 namespace reelsmith {
 
-/// Reads JSON objects, one to a line or in one array, as the rows of a table.
+/// Which of the keys of a JSON caption file holds the caption, or -1. Fewer names count than in a list, since
+/// the `name` and `description` that downloaders and photo libraries write beside a clip are no captions.
+int jsonCaptionKey(const Cells& keys, const ScanOptions& options);
+
+/// The caption in a JSON caption file, if it has one. Throws BadInput.
+std::optional<Caption> readJsonCaption(const std::string& text, const ScanOptions& options);
+
+/// Reads JSON as the rows of a table: objects, one to a line or in one array, or one object with paths for
+/// keys.
 class JsonRows {
 public:
     JsonRows(ScanOptions options, ListEntrySink sink)
@@ -13,6 +22,8 @@ public:
     void readLine(const std::string& line, int64_t number);
     /// Throws BadInput.
     void readArray(const std::string& text);
+    /// Each value is a caption, an array of them, or a record. Throws BadInput.
+    void readObject(const std::string& text);
 
     /// The columns of the first record with a path and a caption, or else of the closest match.
     const std::optional<ListColumns>& columns() const { return typical_; }

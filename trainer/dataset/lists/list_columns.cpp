@@ -17,8 +17,9 @@ namespace {
 
 /// The default column names for each role, in order of preference.
 constexpr std::array defaultColumnNames{
-    "path videopath filepath mediapath imagepath filename file video clip image videoid videoname",
-    "caption text prompt qwenresponse description name",
+    "path videopath filepath mediapath imagepath filename file video clip image videoid videoname "
+    "videofile imagefile",
+    "caption text prompt captions prompts qwenresponse description name",
     "startframe sframe framestart",
     "endframe eframe frameend",
     "repeats repeat numrepeats repeattimes",
@@ -29,14 +30,14 @@ constexpr std::array defaultColumnNames{
     "pictures",
 };
 
+}  // namespace
+
 std::string normalizedColumnName(std::string_view name) {
     std::string plain = replaceAll(asciiLower(std::string(name)), "\u00A0", "");
     std::erase_if(
         plain, [](char letter) { return letter == ' ' || letter == '_' || letter == '-' || letter == '#'; });
     return plain;
 }
-
-}  // namespace
 
 std::optional<int> parseInteger(std::string_view text) {
     double number = 0;

@@ -13,6 +13,9 @@ std::optional<int> parseInteger(std::string_view text);
 /// Sets the range from a first frame and one past the last, which may be -1 for the end, or else an error.
 void setFrameRange(ListEntry& entry, std::string_view start, std::string_view end);
 
+/// Without case, spaces and punctuation.
+std::string normalizedColumnName(std::string_view name);
+
 /// The role of each column of a table, or key of a JSON record. Case, spaces and punctuation are ignored.
 class ListColumns {
 public:

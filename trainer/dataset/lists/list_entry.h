@@ -24,6 +24,7 @@ struct ListEntry {
     std::string path;
     bool isVideoId = false;  ///< the name of an MP4 file, less its extension
     std::optional<std::string> caption;
+    bool hasAlternatives = false;  ///< each line of the caption is one
     int firstFrame = 0;
     std::optional<int> endFrame;  ///< one past the last
     int repeats = 1;
@@ -33,20 +34,29 @@ struct ListEntry {
     std::shared_ptr<const ScanOptions> options;  ///< for a further list or folder, if its row gives any
     int64_t line = 0;                            ///< in its list
     int64_t lastLine = 0;                        ///< of a table's row, whose cells may hold line ends
-    std::string error;                           ///< why it is skipped, if it is
-    bool isWarning = false;                      ///< `error` is only a warning, as the path is no clip
+    int64_t captionLine = 0;                     ///< of paired lists, in the one with the captions
+    bool wasFound = false;   ///< a list that nobody named, whose captions give way to caption files
+    std::string error;       ///< why it is skipped, if it is
+    bool isWarning = false;  ///< `error` is only a warning, as the path is no clip
 
     bool hasRange() const { return firstFrame > 0 || endFrame.has_value(); }
 };
 
 /// How a list is written.
 struct ListLayout {
-    enum class Form : uint8_t { Table, JsonLines, JsonArray };
+    enum class Form : uint8_t {
+        Table,
+        JsonLines,
+        JsonArray,
+        JsonObject,  ///< with paths for keys
+        Paired,      ///< the captions of PairedLists
+    };
 
     Form form = Form::Table;
     char separator = ',';
     int captionColumn = -1;  ///< -1 if it holds no captions
     std::string captionName;
+    std::string pathsFile;  ///< if it is paired
 };
 
 using ListEntrySink = std::function<void(ListEntry)>;

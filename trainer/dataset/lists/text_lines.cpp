@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "trainer/base/errors.h"
+#include "trainer/base/text/encoding.h"
 #include "trainer/base/text/unicode.h"
 
 namespace reelsmith {
@@ -19,14 +20,25 @@ size_t lineLength(std::string_view text) {
     return text.size();
 }
 
+[[noreturn]] void throwTooLargeToDecode() {
+    throw BadInput("it is larger than {} GiB, the limit for a list that is not UTF-8",
+                   maxInMemoryListBytes >> 30U);
+}
+
 }  // namespace
 
-LineReader::LineReader(const fs::path& file) : file_(file), inMemory_(isWideText(file_.bytes(0, 4096))) {
-    const int64_t limit = inMemory_ ? maxInMemoryListBytes : maxListBytes;
-    if (file_.size() > limit)
-        throw BadInput("it is larger than {} GiB, the limit for a list{}", limit >> 30U,
-                       inMemory_ ? " in UTF-16" : "");
-    if (inMemory_) buffer_ = decodeText(file_.bytes(0, file_.size()));
+bool isFiller(std::string_view line) {
+    return line.find_first_not_of(" \t") == std::string_view::npos || line.starts_with("```");
+}
+
+LineReader::LineReader(const fs::path& file, const std::string& encoding)
+    : file_(file), hasEncoding_(!encoding.empty()) {
+    if (file_.size() > maxListBytes)
+        throw BadInput("it is larger than {} GiB, the limit for a list", maxListBytes >> 30U);
+    const bool isWide = isWideText(file_.bytes(0, 4));
+    if (isWide && file_.size() > maxInMemoryListBytes) throwTooLargeToDecode();
+    inMemory_ = (isWide || hasEncoding_) && file_.size() <= maxInMemoryListBytes;
+    if (inMemory_) buffer_ = decodeText(file_.bytes(0, file_.size()), encoding);
 }
 
 bool LineReader::refill() {
@@ -52,13 +64,10 @@ bool LineReader::next(std::string& line) {
     const std::string_view rest = std::string_view(buffer_).substr(position_);
     position_ += std::min(rest.size(), length + (rest.substr(length).starts_with("\r\n") ? 2 : 1));
     ++number_;
-    line = rest.substr(0, length);
-    if (line.find('\0') != std::string::npos)
-        throw BadInput("line {} has a NUL byte, so this is not plain text", number_);
-    try {
-        if (!isAscii(line)) line = decodeText(line);
-    } catch (const BadInput& error) {
-        throw BadInput("line {}: {}", number_, error.what());
+    line = withoutByteOrderMark(rest.substr(0, length));  // lists that were joined have several
+    if (line.find('\0') != std::string::npos || !isUtf8(line)) {
+        if (hasEncoding_) throwTooLargeToDecode();
+        throw UndecodableText("line {} is not UTF-8 text", number_);
     }
     return true;
 }

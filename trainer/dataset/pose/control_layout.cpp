@@ -26,6 +26,17 @@ bool isFolder(const std::string& path) {
     return FileStatus::of(path).value_or(FileStatus()).isFolder;
 }
 
+/// The layout that `path` lies in, and its root.
+std::optional<std::pair<const ControlFolders*, std::string>> layoutOf(const std::string& path) {
+    for (const ControlFolders& layout : layouts) {
+        const size_t end = path.rfind(fmt::format("/{}/", layout.pictures));
+        if (end != std::string::npos &&
+            isFolder(fmt::format("{}/{}", path.substr(0, end), layout.controls[0])))
+            return std::pair(&layout, path.substr(0, end));
+    }
+    return std::nullopt;
+}
+
 /// Finds the controls of clips in one layout on disk.
 class ControlFinder {
 public:
@@ -62,10 +73,11 @@ private:
 
     void addAlbum(const ListEntry& entry) {
         found_.tracks.isAlbum = true;
+        LoosePaths loosePaths;
         for (const std::string& name : entry.album) {
             ListEntry picture{.path = name};
             try {
-                if (!locate(picture, entry.path)) throw BadInput("{}", picture.error);
+                if (!locate(picture, entry.path, loosePaths)) throw BadInput("{}", picture.error);
                 const Track own = Track::open(picture.path, probe_);
                 if (own.frames() != 1) throw BadInput("it is not one picture");
                 addPicture(own.files[0]);
@@ -151,15 +163,14 @@ bool holdsControls(const FolderNames& parent, const std::string& name) {
     });
 }
 
+bool hasControls(const std::string& path) {
+    return layoutOf(path + "/").has_value();
+}
+
 std::optional<FoundTracks> findTracks(const ListEntry& entry, const ScanOptions& options,
                                       const Track::ProbeFunction& probe) {
-    const std::string path = entry.path + "/" + (entry.album.empty() ? "" : entry.album.front());
-    for (const ControlFolders& layout : layouts) {
-        const size_t end = path.rfind(fmt::format("/{}/", layout.pictures));
-        if (end != std::string::npos &&
-            isFolder(fmt::format("{}/{}", path.substr(0, end), layout.controls[0])))
-            return ControlFinder(layout, path.substr(0, end), options, probe).find(entry);
-    }
+    if (const auto found = layoutOf(entry.path + "/" + (entry.album.empty() ? "" : entry.album.front())))
+        return ControlFinder(*found->first, found->second, options, probe).find(entry);
     if (entry.album.empty()) return std::nullopt;
     throw BadInput("its pictures are not in an img folder that has a dwpose_json folder beside it");
 }

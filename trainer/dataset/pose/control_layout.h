@@ -12,6 +12,9 @@ namespace reelsmith {
 /// Whether the subfolder `name` holds controls, which are no clips.
 bool holdsControls(const FolderNames& parent, const std::string& name);
 
+/// Whether the clip at `path` lies in either layout.
+bool hasControls(const std::string& path);
+
 struct FoundTracks {
     ClipTracks tracks;
     std::vector<ScanIssue> skipped;   ///< pictures of an album

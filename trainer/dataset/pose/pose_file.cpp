@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "trainer/base/io/local_file.h"
+#include "trainer/base/text/encoding.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/base/text/unicode.h"
 #include "trainer/dataset/file_kind.h"
 #include "trainer/formats/pickle/pickle_to_json.h"
 #include "trainer/media/decode/video_info.h"

@@ -5,6 +5,7 @@
 #include "trainer/base/errors.h"
 #include "trainer/base/seed.h"
 #include "trainer/dataset/pose/skeleton_drawing.h"
+#include "trainer/dataset/scan/companions.h"
 #include "trainer/dataset/scan/folder_names.h"
 #include "trainer/dataset/scan/locate.h"
 #include "trainer/media/decode/video_reader.h"
@@ -75,7 +76,7 @@ TrackFile Track::probeUncached(const std::string& path) {
 Track Track::open(const std::string& path, const ProbeFunction& probe) {
     if (!withPathInErrors(path, [&] { return statusOf(path).isFolder; })) return {{usableFile(path, probe)}};
     const FolderNames names(path);
-    std::vector<std::string> chosen = names.pictures();
+    std::vector<std::string> chosen = frameNames(names);
     if (chosen.empty()) chosen = names.inOrder(isPoseFileName);
     if (chosen.empty()) throw BadInput("there are neither pictures nor pose files in {}", path);
     Track track;

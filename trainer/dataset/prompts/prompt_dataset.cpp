@@ -10,6 +10,7 @@
 #include "trainer/dataset/lists/text_lines.h"
 #include "trainer/dataset/prompts/latent_shards.h"
 #include "trainer/dataset/scan/folder_names.h"
+#include "trainer/dataset/undecodable.h"
 
 namespace reelsmith {
 namespace {
@@ -52,18 +53,20 @@ std::string otherKind(const std::string& path) {
     return std::ranges::count(tables, extension) > 0 ? fmt::format("a {} file", extension) : "";
 }
 
-Prompts readList(const std::string& path, std::string_view wanted) {
+Prompts readList(const std::string& path, const std::string& encoding, std::string_view wanted) {
     const auto refuse = [&](std::string_view kind) {
         return BadInput("{} is {}. This setting takes {}", path, kind, wanted);
     };
     if (const std::string kind = otherKind(path); !kind.empty()) throw refuse(kind);
     Prompts prompts;
     try {
-        LineReader lines(path);
+        LineReader lines(path, encoding);
         for (std::string line; lines.next(line);) {
             trimEnd(line);
             prompts.push_back(line);
         }
+    } catch (const UndecodableText&) {
+        throw UndecodableFiles({path}, encoding);
     } catch (const BadInput& error) {
         throw BadInput("{}: {}", path, error.what());
     }
@@ -93,11 +96,11 @@ std::string lineName(const std::string& list, int64_t index) {
 PromptDataset::PromptDataset(const Config& config, Log& log, bool skipsBlanks) {
     const std::string& path = config.text(firstKey);
     listName_ = fs::path(path).filename().string();
-    config.blame(firstKey, [&] {
+    blameData(config, firstKey, [&] {
         if (!hasScheme(path) && LatentShards::areAt(path)) {
             shards_ = std::make_shared<LatentShards>(path, prompts_);
         } else {
-            prompts_ = readList(path, aListOrShards);
+            prompts_ = readList(path, dataEncoding(config), aListOrShards);
         }
     });
     if (!config.text(laterKey).empty()) readLaterPrompts(config);
@@ -116,7 +119,7 @@ PromptDataset::PromptDataset(const Config& config, Log& log, bool skipsBlanks) {
 void PromptDataset::readLaterPrompts(const Config& config) {
     const std::string& path = config.text(firstKey);
     const std::string& later = config.text(laterKey);
-    laterPrompts_ = config.blame(laterKey, [&] { return readList(later, aList); });
+    laterPrompts_ = blameData(config, laterKey, [&] { return readList(later, dataEncoding(config), aList); });
     if (laterPrompts_.size() != prompts_.size()) {
         const Prompts& longer = laterPrompts_.size() > prompts_.size() ? laterPrompts_ : prompts_;
         config.reject(laterKey,

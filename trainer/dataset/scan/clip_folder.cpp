@@ -2,31 +2,23 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "trainer/base/errors.h"
 #include "trainer/base/io/local_file.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/dataset/captions/captions.h"
+#include "trainer/dataset/captions/sidecars.h"
 #include "trainer/dataset/file_kind.h"
-#include "trainer/dataset/lists/clip_list.h"
 #include "trainer/dataset/pose/control_layout.h"
-#include "trainer/dataset/scan/locate.h"
+#include "trainer/dataset/scan/companions.h"
+#include "trainer/dataset/scan/folder_list.h"
 
 namespace reelsmith {
 namespace {
 
-bool isMetadataName(const std::string& name) {
-    const std::string lower = asciiLower(name);
-    return lower == "metadata.csv" || lower == "metadata.jsonl";
-}
-
 std::string withoutDigits(std::string name) {
     std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
     return name;
-}
-
-std::string_view stemOf(std::string_view name) {
-    return name.substr(0, name.size() - extensionOf(name).size());
 }
 
 bool isTableName(const std::string& path) {
@@ -43,117 +35,173 @@ bool isBinary(const std::string& path) {
     }
 }
 
+/// A folder, and what the walk needs to know of its files.
+struct WalkedFolder {
+    WalkedFolder(const std::string& folder, bool isChosen)
+        : names(folder), companions(folder, names, isChosen) {
+        for (const std::string& name : names.files) {
+            if (fileKindOf(name) == FileKind::Video) videoStems.insert(withoutExtension(name));
+        }
+    }
+
+    FolderNames names;
+    CompanionFinder companions;
+    std::set<std::string_view> videoStems;
+};
+
+/// What a folder takes from those above it.
+struct WalkState {
+    FolderList::Reach reach = FolderList::Reach::None;
+    std::optional<Companion> companion;  ///< if all that it holds is another clip's
+};
+
 class FolderWalker {
 public:
-    FolderWalker(const ScanOptions& options, const ListEntrySink& sink) : options_(options), sink_(sink) {}
+    FolderWalker(const ScanOptions& options, const ListEntrySink& sink)
+        : options_(options), sink_(sink), sidecars_(options) {}
 
-    /// `inMetadata`: a folder above has a metadata list, which alone decides what is used.
-    void enter(const std::string& folder, bool inMetadata) {
+    void enter(const std::string& folder, WalkState state) {
         std::error_code unreadable;
         if (!visited_.insert(fs::canonical(folder, unreadable)).second && !unreadable) return;
-        std::optional<FolderNames> names;
+        const bool isChosen = visited_.size() == 1;
+        std::optional<WalkedFolder> walked;
         try {
-            names.emplace(folder);
+            walked.emplace(folder, isChosen);
         } catch (const BadInput& error) {
             return sink_({.path = folder, .error = error.what()});
         }
-        if (holdsFrames(*names, options_) && !inMetadata) return sink_({.path = folder});
-
-        const auto list = std::ranges::find_if(names->files, isMetadataName);
-        const std::string metadata = list == names->files.end() ? "" : folder + "/" + *list;
-        if (!metadata.empty() && takeMetadata(folder, metadata)) inMetadata = true;
-        std::set<std::string_view> videoStems;
-        for (const std::string& name : names->files) {
-            if (fileKindOf(name) == FileKind::Video) videoStems.insert(stemOf(name));
+        const FolderNames& names = walked->names;
+        if (state.reach != FolderList::Reach::Everything && holdsFrames(folder, names, options_)) {
+            if (!state.companion) state.companion = walked->companions.find(frameNames(names).front());
+            return take({.path = folder}, state, /*isFolder=*/true);
         }
+
+        const FolderList list = state.companion ? FolderList() : takeList(folder, names, isChosen);
+        state.reach = std::max(state.reach, list.reach);
         // Files and folders go in one order of names.
         std::vector<std::string> all;
-        std::ranges::merge(names->files, names->folders, std::back_inserter(all));
+        std::ranges::merge(names.files, names.folders, std::back_inserter(all));
         for (const std::string& name : all) {
             const std::string path = fmt::format("{}/{}", folder, name);
-            if (path == metadata || (inMetadata && named_.contains(fs::path(path).lexically_normal())))
+            if (path == list.path || (!named_.empty() && named_.contains(fs::path(path).lexically_normal())))
                 continue;
-            if (!std::ranges::binary_search(names->folders, name)) {
-                takeFile(path, inMetadata, videoStems.contains(stemOf(name)));
-            } else if (!holdsControls(*names, name) &&
+            if (!std::ranges::binary_search(names.folders, name)) {
+                takeFile(path, name, *walked, state);
+            } else if (!holdsControls(names, name) &&
                        !fs::exists(fs::path(path) / notDataMarker, unreadable)) {
-                enter(path, inMetadata);
+                enter(path, {state.reach, state.companion ? state.companion : walked->companions.find(name)});
             }
         }
     }
 
 private:
-    /// Returns false if `list` is not a list of clips, which stops the scan only in the folder that was
-    /// named.
-    bool takeMetadata(const std::string& folder, const std::string& list) {
-        try {
-            readClipList(list, options_, [&](ListEntry row) {
-                locate(row, folder);
-                named_.insert(fs::path(row.path).lexically_normal());
-            });
-        } catch (const BadInput& error) {
-            if (visited_.size() == 1) throw;
-            sink_({.path = list, .error = error.what()});
-            return false;
-        }
-        sink_({.path = list});
-        return true;
+    FolderList takeList(const std::string& folder, const FolderNames& names, bool isChosen) {
+        FolderList list = findFolderList(folder, names, options_, isChosen, sink_);
+        named_.merge(list.named);
+        if (!list.path.empty())
+            sink_({.path = list.path, .wasFound = list.reach != FolderList::Reach::Everything});
+        return list;
     }
 
-    void takeFile(const std::string& path, bool inMetadata, bool sharesAVideosName) {
-        const FileKind kind = fileKindOf(path);
-        if (isTableName(path))
+    void takeFile(const std::string& path, const std::string& name, WalkedFolder& folder, WalkState state) {
+        const FileKind kind = fileKindOf(name);
+        if (isTableName(name))
             return sink_({.path = path,
                           .error = "a list in a folder is not read; to use it, name it as data.path",
                           .isWarning = true});
         if (kind == FileKind::Text) return;
-        if (extensionOf(path).empty()) {
+        if (extensionOf(name).empty()) {
             if (isBinary(path))
                 sink_({.path = path, .error = "it has no extension; if it is a video, give it one"});
             return;
         }
-        const bool mayMove = asciiLower(path).ends_with(".webp");
+        const std::string extension = asciiLower(std::string(extensionOf(name)));
+        const bool mayMove = extension == ".webp" || extension == ".avif";
         if (kind == FileKind::Picture && options_.pictures == "ignore" && !mayMove) return;
         ListEntry entry{.path = path};
-        if (kind == FileKind::Picture && sharesAVideosName)
+        if (kind == FileKind::Picture && folder.videoStems.contains(withoutExtension(name)))
             entry.error = "it has the name of a video beside it, so is taken for its thumbnail";
-        if (inMetadata) entry.error = "the folder's metadata list does not name it";
         if (kind == FileKind::Other)
-            entry.error = fmt::format("{} is not a kind of video or picture that is read", extensionOf(path));
+            entry.error = fmt::format("{} is not a kind of video or picture that is read", extensionOf(name));
+        if (kind <= FileKind::Picture && !state.companion) state.companion = folder.companions.find(name);
+        take(std::move(entry), state, /*isFolder=*/false);
+    }
+
+    void take(ListEntry entry, const WalkState& state, bool isFolder) {
+        const auto isCaptioned = [&] {
+            try {
+                return (isFolder ? sidecars_.ofFrameFolder(entry.path) : sidecars_.ofFile(entry.path))
+                    .has_value();
+            } catch (const BadInput&) {
+                return true;  // it is reported when it is read
+            }
+        };
+        if (!entry.error.empty()) return sink_(std::move(entry));
+        if (state.reach == FolderList::Reach::Everything) {
+            entry.error = "the folder's metadata list does not name it";
+        } else if (state.companion && !(state.companion->isAmbiguous && isCaptioned())) {
+            entry.error = state.companion->reason();
+        } else if (state.companion) {
+            sink_({.path = entry.path,
+                   .error = fmt::format(
+                       "it is named as the {} of another clip would be, but has a caption, so it trains",
+                       state.companion->role),
+                   .isWarning = true});
+        } else if (state.reach == FolderList::Reach::Uncaptioned && !isCaptioned()) {
+            entry.error = "the folder's list does not name it, and it has no caption file";
+        }
         sink_(std::move(entry));
     }
 
     const ScanOptions& options_;
     const ListEntrySink& sink_;
+    SidecarReader sidecars_;
     std::set<std::string> visited_;
     std::set<std::string> named_;
 };
 
-}  // namespace
-
-bool holdsFrames(const FolderNames& names, const ScanOptions& options) {
-    if (options.pictures == "stills" || options.pictures == "ignore" || !names.folders.empty()) return false;
-    std::vector<std::string> pictures;
+/// Whether any of the pictures has a caption file.
+bool hasCaptions(const std::string& folder, const FolderNames& names,
+                 const std::vector<std::string>& pictures, const ScanOptions& options) {
+    std::optional<LooseNames> byStem;
+    bool hasTriedJson = false;  // keypoints come in a file for each frame, so one stands for all
     for (const std::string& name : names.files) {
-        if (fileKindOf(name) == FileKind::Picture) {
-            pictures.push_back(name);
-        } else if (isMediaFileName(name) || isMetadataName(name)) {
-            return false;
+        if (fileKindOf(name) != FileKind::Text) continue;
+        if (!byStem) byStem.emplace(pictures);
+        if (byStem->like(name).empty()) continue;
+        if (!isJsonFileName(name)) return true;
+        try {
+            if (!std::exchange(hasTriedJson, true) &&
+                readSidecar(fmt::format("{}/{}", folder, name), options))
+                return true;
+        } catch (const BadInput&) {
+            return true;  // it is reported when it is read
         }
     }
-    if (pictures.size() < 2) return false;
-    const auto isThere = [&](const std::string& name) {
-        return std::ranges::binary_search(names.files, name);
+    return false;
+}
+
+}  // namespace
+
+bool holdsFrames(const std::string& folder, const FolderNames& names, const ScanOptions& options) {
+    if (options.pictures == "stills" || options.pictures == "ignore") return false;
+    if (!std::ranges::all_of(names.folders, isCompanionFolderName)) return false;
+    const auto isOtherClip = [](const std::string& name) {
+        return isMediaFileName(name) && fileKindOf(name) != FileKind::Picture;
     };
+    if (std::ranges::any_of(names.files, isOtherClip)) return false;
+    const std::vector<std::string> pictures = frameNames(names);
+    if (pictures.size() < 2 || hasFolderList(folder, names, options)) return false;
+    if (options.pictures == "frames") return true;
     const std::string pattern = withoutDigits(pictures.front());
-    return options.pictures == "frames" || std::ranges::all_of(pictures, [&](const std::string& name) {
-               return name != pattern && withoutDigits(name) == pattern &&
-                      std::ranges::none_of(sidecarPaths(name), isThere);
-           });
+    const auto isNumbered = [&](const std::string& name) {
+        return name != pattern && withoutDigits(name) == pattern;
+    };
+    return std::ranges::all_of(pictures, isNumbered) && !hasCaptions(folder, names, pictures, options);
 }
 
 void walkFolder(const std::string& folder, const ScanOptions& options, const ListEntrySink& sink) {
-    FolderWalker(options, sink).enter(folder, false);
+    FolderWalker(options, sink).enter(folder, {});
 }
 
 }  // namespace reelsmith

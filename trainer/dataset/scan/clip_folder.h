@@ -9,11 +9,11 @@ namespace reelsmith {
 /// lie inside the folder that it trains on.
 inline constexpr auto notDataMarker = ".not-training-data";
 
-/// Whether a folder's files are the frames of one clip.
-bool holdsFrames(const FolderNames& names, const ScanOptions& options);
+/// Whether a folder's files are named as the frames of one clip would be.
+bool holdsFrames(const std::string& folder, const FolderNames& names, const ScanOptions& options);
 
 /// Gives `sink` the files and frame folders in `folder` and below it, by absolute path and in order. Where
-/// there is a metadata.csv or metadata.jsonl, that stands in for the files that it names. Links to folders
+/// there is a FolderList, that stands in for the files that it names. Links to folders
 /// are followed, each folder once.
 void walkFolder(const std::string& folder, const ScanOptions& options, const ListEntrySink& sink);
 

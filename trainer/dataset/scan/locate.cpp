@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "trainer/base/text/strings.h"
-#include "trainer/base/text/unicode.h"
 #include "trainer/config/config.h"
 #include "trainer/dataset/file_kind.h"
 
@@ -25,11 +24,6 @@ std::string below(const std::string& root, std::string_view path) {
 /// What else the author of a list may have meant by `path`.
 std::vector<std::string> otherSpellings(const std::string& path, const std::string& page) {
     std::vector<std::string> spellings{replaceAll(path, "\\", "/")};
-    if (!isAscii(path)) {
-        spellings.push_back(toNfc(spellings[0]));
-        spellings.push_back(toNfd(spellings[0]));
-        spellings.push_back(replaceAll(spellings[0], "\u00A0", " "));
-    }
     spellings.push_back(replaceAll(spellings[0], ",", ", "));  // as cells are trimmed
     if (!page.empty()) spellings.push_back(page + "/" + spellings[0]);
     if (fileKindOf(path) == FileKind::Other) {
@@ -59,7 +53,7 @@ std::optional<FileStatus> FileStatus::of(const std::string& path) {
                       status.st_ino == 0 ? stamp : XXH3_64bits(facts.data(), sizeof facts)};
 }
 
-std::optional<FileStatus> locate(ListEntry& entry, const std::string& root) {
+std::optional<FileStatus> locate(ListEntry& entry, const std::string& root, LoosePaths& loosePaths) {
     const auto fail = [&](std::string reason) {
         if (entry.error.empty()) entry.error = std::move(reason);
         return std::nullopt;
@@ -81,6 +75,9 @@ std::optional<FileStatus> locate(ListEntry& entry, const std::string& root) {
     if (errno != ENOENT)
         return fail(fmt::format("it cannot be read ({})", std::generic_category().message(errno)));
     if (std::ranges::any_of(otherSpellings(written, entry.page), exists)) return status;
+    if (const std::string found = loosePaths.find(below(root, replaceAll(written, "\\", "/")));
+        !found.empty() && exists(found))
+        return status;
     if (written.size() > 2 && written[1] == ':' && (written[2] == '\\' || written[2] == '/')) {
         entry.path = written;
         return fail("it is on a Windows drive; give the path from the list's folder, or from data.root");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trainer/dataset/lists/list_entry.h"
+#include "trainer/dataset/scan/loose_names.h"
 
 namespace reelsmith {
 
@@ -15,6 +16,6 @@ struct FileStatus {
 };
 
 /// Makes the entry's path absolute, in the spelling under which it exists below `root`, or sets its error.
-std::optional<FileStatus> locate(ListEntry& entry, const std::string& root);
+std::optional<FileStatus> locate(ListEntry& entry, const std::string& root, LoosePaths& loosePaths);
 
 }  // namespace reelsmith

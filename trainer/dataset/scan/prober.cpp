@@ -4,6 +4,7 @@
 #include "trainer/base/seed.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/pose/pose_file.h"
+#include "trainer/dataset/scan/frame_likeness.h"
 
 namespace reelsmith {
 
@@ -26,6 +27,18 @@ ProbeRecord Prober::file(const std::string& path, const FileStatus& status, Scan
 
 ProbeRecord Prober::frames(const FrameFiles& files, ScanCache& cache) {
     return findOrProbe(files.status, cache, [&] { return probeFrames(files.paths); });
+}
+
+bool Prober::areFrames(const FrameFiles& files, bool areNamedAsOne, ScanCache& cache) {
+    // Under another key than the probe of the frames, which decodes them all.
+    const uint64_t stamp =
+        (Seed(static_cast<int64_t>(files.status.stamp)) / (areNamedAsOne ? "alike" : "drifting")).bits();
+    const FileStatus key{.stamp = stamp, .identity = stamp};
+    const auto judge = [&]() -> ProbeResult {
+        return {{.mediaType = lookLikeFrames(files.paths, areNamedAsOne) ? MediaType::FrameFolder
+                                                                         : MediaType::Unusable}};
+    };
+    return findOrProbe(key, cache, judge).media().mediaType == MediaType::FrameFolder;
 }
 
 TrackFile Prober::track(const std::string& path, ScanCache& cache) {

@@ -26,6 +26,8 @@ public:
 
     ProbeRecord file(const std::string& path, const FileStatus& status, ScanCache& cache);
     ProbeRecord frames(const FrameFiles& files, ScanCache& cache);
+    /// The cached verdict of lookLikeFrames().
+    bool areFrames(const FrameFiles& files, bool areNamedAsOne, ScanCache& cache);
     /// A video, an image or a pose file.
     TrackFile track(const std::string& path, ScanCache& cache);
 

@@ -4,16 +4,18 @@
 #include <utility>
 
 #include "trainer/base/parallel.h"
-#include "trainer/base/seed.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/config.h"
 #include "trainer/dataset/captions/captions.h"
 #include "trainer/dataset/demo/demo_clips.h"
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/lists/clip_list.h"
-#include "trainer/dataset/pose/control_layout.h"
+#include "trainer/dataset/lists/paired_lists.h"
 #include "trainer/dataset/scan/clip_folder.h"
-#include "trainer/dataset/scan/prober.h"
+#include "trainer/dataset/scan/examiner.h"
+#include "trainer/dataset/scan/repeat_folders.h"
+#include "trainer/dataset/scan/scan_notices.h"
+#include "trainer/dataset/undecodable.h"
 
 namespace reelsmith {
 namespace {
@@ -27,64 +29,33 @@ constexpr size_t maxNesting = 8;
 constexpr int64_t rereadAllowance = 100'000;
 constexpr int64_t maxAmplification = 100;
 
-/// A folder or list whose entries are being added.
-struct Source {
-    std::string root;
-    std::string listName;  ///< empty unless it is a list
-    ScanCache* cache;
-    std::optional<std::string> caption;  ///< for clips without one
-    int repeats = 1;
-    std::string pictures;
-    bool wasReadBefore = false;
-    std::shared_ptr<ClipOrigin> origin = std::make_shared<ClipOrigin>();
-};
-
-/// The row's own `pictures` option, or else that of its list or folder.
-const std::string& picturesFor(const ListEntry& entry, const Source& source) {
-    return entry.options && !entry.options->pictures.empty() ? entry.options->pictures : source.pictures;
-}
-
-/// A list entry, and what it turned out to name.
-struct Item {
-    enum class Kind : uint8_t { Clip, Folder, List };
-
-    ListEntry entry;
-    int64_t row = 0;
-    bool captionInRow = false;
-    Kind kind = Kind::Clip;
-    std::optional<ProbeRecord> probe;
-    std::unique_ptr<FoundTracks> found;
-    bool isGuess = false;  ///< taken for frames by its file names alone
-};
+using Item = Examiner::Item;
+using Source = Examiner::Source;
 
 class Scanner {
 public:
     Scanner(const ScanOptions& options, Log& log, const ScanCallbacks& callbacks)
-        : options_(options), log_(log), callbacks_(callbacks), prober_(log) {}
+        : options_(options), log_(log), callbacks_(callbacks), examiner_(options, log) {}
 
     Scan run(const std::string& path) && {
         const auto status = FileStatus::of(path);
         if (!status) throw BadInput("cannot read {}: {}", path, std::generic_category().message(errno));
         const std::string folder = status->isFolder ? path : fs::path(path).parent_path().string();
         try {
-            addAll({.root = folder, .cache = &cacheOf(folder), .pictures = options_.pictures},
-                   [&](const ListEntrySink& sink) {
-                       sink({.path = path, .repeats = options_.repeats, .root = options_.root});
-                       if (!options_.images.empty())
-                           sink({.path = options_.images, .repeats = options_.imageRepeats});
-                   });
+            const Source outermost{.root = folder, .cache = &cacheOf(folder), .pictures = options_.pictures};
+            outermost.origin->options = options_;
+            addAll(outermost, [&](const ListEntrySink& sink) {
+                sink({.path = path, .repeats = options_.repeats, .root = options_.root});
+                if (!options_.images.empty())
+                    sink({.path = options_.images, .repeats = options_.imageRepeats});
+            });
         } catch (...) {
             closeCaches();  // so that what has been decoded is kept
             throw;
         }
         closeCaches();
-        warnAboutDuplicates(path);
-        if (frameFolders_ > 0) {
-            scan_.warnings.push_back(
-                {path, fmt::format("{} of numbered pictures taken for the frames of a clip; "
-                                   "if they are stills, set data.pictures to stills",
-                                   pluralize(frameFolders_, "folder"))});
-        }
+        if (!undecodable_.empty()) throw UndecodableFiles(std::move(undecodable_), options_.encoding);
+        notices_.addTo(scan_, path, options_);
         return std::move(scan_);
     }
 
@@ -95,27 +66,6 @@ private:
 
     void closeCaches() const {
         for (auto& [name, cache] : scan_.storage->caches) cache.close();
-    }
-
-    void warnAboutDuplicates(const std::string& path) {
-        std::vector<std::pair<uint64_t, const ScannedClip*>> marks;
-        marks.reserve(scan_.clips.size());
-        for (const ScannedClip& clip : scan_.clips)
-            marks.emplace_back(
-                (Seed(static_cast<int64_t>(clip.probe.stamp())) / clip.firstFrame / clip.frames).bits() ^
-                    std::hash<std::string_view>()(clip.captionText),
-                &clip);
-        std::ranges::sort(marks);
-        std::vector<std::string> names;
-        for (size_t i = 1; i < marks.size(); ++i) {
-            if (marks[i].first == marks[i - 1].first)
-                names.push_back(fs::path(marks[i].second->path).filename());
-        }
-        if (names.empty()) return;
-        scan_.warnings.push_back(
-            {path, fmt::format("{} the same as another, caption and all, so these train more often: {}",
-                               pluralize(std::ssize(names), "row") + (names.size() == 1 ? " is" : " are"),
-                               joinTruncated(names))});
     }
 
     /// A batch of entries is examined on other threads while the next is produced, and then added in order.
@@ -129,7 +79,10 @@ private:
         const auto handOver = [&] {
             addExamined();
             examined = std::async(std::launch::async, [&, batch = std::exchange(produced, {})]() mutable {
-                forEachInParallel(batch.size(), [&](size_t i) { examine(batch[i], source); });
+                forEachInParallel(batch.size(), [&](size_t i) {
+                    if (callbacks_.progress) callbacks_.progress(examined_++, rows_);
+                    examiner_.examine(batch[i], source);
+                });
                 return std::move(batch);
             });
         };
@@ -153,77 +106,21 @@ private:
             maxAmplification);
     }
 
-    void examine(Item& item, const Source& source) {
-        if (callbacks_.progress) callbacks_.progress(examined_++, rows_);
-        ListEntry& entry = item.entry;
-        item.captionInRow = entry.caption.has_value();
-        const auto status = locate(entry, source.root);
-        if (!entry.error.empty()) return;
-        try {
-            if (entry.caption) entry.caption = normalizeCaption(*entry.caption);
-            if (!entry.album.empty()) {
-                if (!options_.findsControls)
-                    throw BadInput("a row of several pictures is only for the pose recipe");
-            } else if (status->isFolder) {
-                examineFolder(item, source);
-            } else if (isList(entry.path, source)) {
-                item.kind = Item::Kind::List;
-            } else {
-                item.probe = prober_.file(entry.path, *status, *source.cache);
-                if (!entry.caption) entry.caption = sidecars_.ofFile(entry.path);
-            }
-            if (item.kind == Item::Kind::Clip && options_.findsControls) examineControls(item, source);
-        } catch (const BadInput& error) {
-            entry.error = error.what();
-        }
-    }
-
-    void examineControls(Item& item, const Source& source) {
-        if (item.probe && item.probe->media().mediaType == MediaType::Unusable) return;
-        auto found = findTracks(item.entry, options_,
-                                [&](const std::string& path) { return prober_.track(path, *source.cache); });
-        if (!found) return;
-        item.found = std::make_unique<FoundTracks>(*std::move(found));
-        if (!item.found->tracks.isAlbum) return;
-        const TrackFile& first = item.found->tracks.pictures.files.front();
-        item.entry.path = first.path;
-        item.probe = prober_.file(first.path, {.stamp = first.stamp, .identity = first.stamp}, *source.cache);
-    }
-
-    /// A list may name videos with any extension, and the user a list with any.
-    static bool isList(const std::string& path, const Source& source) {
-        return source.listName.empty() ? !isMediaFileName(path) : fileKindOf(path) == FileKind::Text;
-    }
-
-    void examineFolder(Item& item, const Source& source) {
-        ListEntry& entry = item.entry;
-        const FolderNames names(entry.path);
-        const std::string& pictures = picturesFor(entry, source);
-        if (pictures != "auto" && pictures != "stills" && pictures != "frames" && pictures != "ignore")
-            throw BadInput("its pictures column has \"{}\", not auto, stills, frames or ignore", pictures);
-        if (!holdsFrames(names, {.pictures = pictures})) {
-            item.kind = Item::Kind::Folder;
-            return;
-        }
-        item.probe = prober_.frames(FrameFiles(entry.path, names.pictures()), *source.cache);
-        const auto sidecar = SidecarReader::ofFrameFolder(entry.path);
-        if (!entry.caption) entry.caption = sidecar;
-        item.isGuess = pictures == "auto" && !sidecar;
-        if (item.probe->media().mediaType != MediaType::MixedSizeImages) return;
-        if (pictures == "frames" || entry.caption)
-            throw BadInput("its pictures differ in size, so are not one clip's frames; see data.pictures");
-        item.kind = Item::Kind::Folder;
-    }
-
     void add(Item& item, const Source& source) {
         ListEntry& entry = item.entry;
         if (entry.isWarning) return scan_.warnings.push_back({entry.path, entry.error});
+        if (!item.undecodable.empty()) return refuse({item.undecodable});
         if (!entry.error.empty()) return skip(entry, source);
+        if (item.kind == Item::Kind::Clip && !item.probe) return;  // the scan is going to fail
         try {
+            if (item.kind == Item::Kind::Clip) applyRepeatFolder(entry, source);
             if (int64_t{entry.repeats} * source.repeats > maxRepeats)
                 throw BadInput("its repeat counts multiply to more than {}", formatCount(maxRepeats));
             entry.repeats *= source.repeats;
-            frameFolders_ += item.kind == Item::Kind::Clip && item.isGuess ? 1 : 0;
+            if (item.isGuess)
+                ++(item.kind == Item::Kind::Clip ? notices_.frameFolders : notices_.stillFolders);
+            if (item.overridesRow)
+                notices_.overridden[source.origin->list].push_back(fs::path(entry.path).filename());
             item.kind == Item::Kind::Clip ? addClip(item, *item.probe, source) : expectNewSource(entry);
         } catch (const BadInput& error) {
             entry.error = error.what();
@@ -235,6 +132,27 @@ private:
                 "with its repeats, an epoch has more than {} clips, which is the limit; divide all the "
                 "repeats by the same number",
                 formatCount(maxEpochSamples));
+    }
+
+    /// The scan goes on, without decoding, to find the other such files.
+    void refuse(const std::vector<std::string>& undecodable) {
+        examiner_.stopProbing();
+        for (const std::string& file : undecodable) {
+            if (refused_.insert(file).second) undecodable_.push_back(file);
+        }
+    }
+
+    void applyRepeatFolder(ListEntry& entry, const Source& source) {
+        const auto folder = repeatFolderOf(entry.path, source.origin->topFolder);
+        if (!folder) return;
+        if (options_.folderRepeats == "warn" && folder->looksDeliberate())
+            notices_.repeatFolders.emplace(folder->folderName);
+        if (options_.folderRepeats != "apply") return;
+        const int64_t repeats = int64_t{entry.repeats} * folder->repeats;
+        if (repeats < 1 || repeats > maxRepeats)
+            throw BadInput("its folder {} gives it {} repeats, not 1 to {}", folder->folderName,
+                           formatCount(repeats), formatCount(maxRepeats));
+        entry.repeats = static_cast<int>(repeats);
     }
 
     void skip(const ListEntry& entry, const Source& source) {
@@ -253,47 +171,64 @@ private:
         if (open_.size() == maxNesting) throw BadInput("lists may be nested {} deep", maxNesting);
     }
 
-    void addSource(Item& item, const Source& outer) {
-        ListEntry& entry = item.entry;
-        const std::string& path = entry.path;
-        const bool isFolder = item.kind == Item::Kind::Folder;
-        const std::string folder = isFolder ? path : fs::path(path).parent_path().string();
-        const FileStatus status = FileStatus::of(path).value_or(FileStatus());
-        const Source source{
+    Source openSource(const Item& item, const Source& outer) {
+        const ListEntry& entry = item.entry;
+        const bool isList = item.kind == Item::Kind::List;
+        const std::string folder = isList ? fs::path(entry.path).parent_path().string() : entry.path;
+        Source source{
             .root = entry.root.empty() ? folder : resolvePath(replaceAll(entry.root, "\\", "/"), outer.root),
-            .listName = isFolder ? "" : fs::path(path).filename().string(),
-            .cache = item.probe ? outer.cache : &cacheOf(folder),
-            .caption = entry.caption ? entry.caption : outer.caption,
+            .listName = isList ? fs::path(entry.path).filename().string() : "",
+            .cache = item.kind == Item::Kind::Stills ? outer.cache : &cacheOf(folder),
             .repeats = entry.repeats,
-            .pictures = picturesFor(entry, outer),
-            .wasReadBefore = !read_.insert(status.identity).second};
+            .pictures = item.kind == Item::Kind::Stills ? "stills" : outer.picturesFor(entry),
+            .wasReadBefore =
+                !read_.insert(FileStatus::of(entry.path).value_or(FileStatus()).identity).second};
+        ClipOrigin& origin = *source.origin;
+        origin.caption =
+            entry.caption ? Caption{*entry.caption, entry.hasAlternatives} : outer.origin->caption;
+        origin.topFolder = outer.origin->topFolder.empty() && !isList ? entry.path : outer.origin->topFolder;
         // The user's names for columns are those of the list that the user named.
-        ScanOptions options = outer.listName.empty() ? options_ : ScanOptions();
-        if (entry.options) options = *entry.options;
-        options.pictures = source.pictures;
-        source.origin->caption = source.caption;
-        if (!isFolder) {
-            source.origin->list = path;
-            source.origin->options = options;
-            source.origin->stamp = status.stamp;
+        origin.options = options_;
+        if (entry.options || !outer.listName.empty()) {
+            const ScanOptions own = entry.options ? *entry.options : ScanOptions();
+            origin.options.pathColumn = own.pathColumn;
+            origin.options.captionColumn = own.captionColumn;
         }
+        origin.options.pictures = source.pictures;
+        if (!isList) return source;
+
+        origin.list = entry.path;
+        origin.prefersSidecars = entry.wasFound;
+        if (const auto paired = findPairedLists(entry.path, options_.encoding)) {
+            origin.prefersSidecars = paired->paths == entry.path;
+            origin.list = paired->captions;
+            origin.layout = {
+                .form = ListLayout::Form::Paired, .captionColumn = 0, .pathsFile = paired->paths};
+            source.listName = fs::path(paired->paths).filename();
+        }
+        notices_.lists.insert({entry.path, origin.list});
+        origin.stamp = FileStatus::of(origin.list).value_or(FileStatus()).stamp;
+        return source;
+    }
+
+    void addSource(Item& item, const Source& outer) {
         const size_t before = scan_.clips.size() + scan_.skipped.size();
-        open_.push_back(path);
-        addAll(source, [&](const ListEntrySink& sink) {
-            if (item.probe) {  // pictures that proved to be stills
-                for (const std::string& name : FolderNames(path).pictures())
-                    sink({.path = fmt::format("{}/{}", path, name)});
-            } else if (isFolder) {
-                walkFolder(path, options, sink);
-            } else {
-                for (std::string& warning : readClipList(path, options, sink, &source.origin->layout))
-                    scan_.warnings.push_back({path, std::move(warning)});
-            }
-        });
+        open_.push_back(item.entry.path);
+        try {
+            const Source source = openSource(item, outer);
+            ClipOrigin& origin = *source.origin;
+            addAll(source, [&](const ListEntrySink& sink) {
+                if (origin.list.empty()) return walkFolder(item.entry.path, origin.options, sink);
+                for (std::string& warning : readClipList(origin.list, origin.options, sink, &origin.layout))
+                    scan_.warnings.push_back({item.entry.path, std::move(warning)});
+            });
+        } catch (const UndecodableFiles& error) {
+            refuse(error.files());
+        }
         open_.pop_back();
         if (!open_.empty() && before == scan_.clips.size() + scan_.skipped.size()) {
-            entry.error = "there are no clips in it";
-            skip(entry, outer);
+            item.entry.error = "there are no clips in it";
+            skip(item.entry, outer);
         }
     }
 
@@ -319,17 +254,21 @@ private:
         if (media.damaged) {
             scan_.warnings.push_back(
                 {entry.path,
-                 fmt::format("it is damaged or cut short; the {} that decode are used, and may show it",
+                 fmt::format("it is damaged or cut short, and is used only as far as it is whole: {}",
                              pluralize(media.frames, "frame"))});
         }
-        const auto& caption = entry.caption ? entry.caption : source.caption;
+        for (ScanIssue& companion : item.companions) scan_.skipped.push_back(std::move(companion));
+        const auto caption = entry.caption ? Caption{*std::move(entry.caption), entry.hasAlternatives}
+                                           : source.origin->defaultCaption(entry.path);
         scan_.clips.push_back({.path = keep(entry.path),
-                               .captionText = caption ? keep(*caption) : std::string_view(),
+                               .captionText = caption ? keep(caption->text) : std::string_view(),
                                .probe = probe,
                                .firstFrame = entry.firstFrame,
                                .frames = std::min(end, media.frames) - entry.firstFrame,
                                .repeats = entry.repeats,
                                .hasCaption = caption.has_value(),
+                               .hasAlternatives = options_.captionLines == "alternatives" ||
+                                                  (caption && caption->hasAlternatives),
                                .tracks = item.found ? keep(std::move(*item.found)) : nullptr});
         epochSamples_ += entry.repeats;
         if (callbacks_.added) callbacks_.added(source.origin, item.row, item.captionInRow);
@@ -354,8 +293,10 @@ private:
     Log& log_;
     const ScanCallbacks& callbacks_;
     Scan scan_;
-    Prober prober_;
-    SidecarReader sidecars_;
+    Examiner examiner_;
+    ScanNotices notices_;
+    std::vector<std::string> undecodable_;  // in the order found
+    std::set<std::string> refused_;         // the same
     std::set<std::string> controlWarnings_;
     std::vector<std::string> open_;  // the sources being read, outermost first
     std::set<uint64_t> read_;        // the identities of all sources so far
@@ -363,10 +304,14 @@ private:
     int64_t distinctRows_ = 0;
     int64_t epochSamples_ = 0;
     std::atomic<int64_t> examined_ = 0;
-    int64_t frameFolders_ = 0;  // taken for frames by their file names alone
 };
 
 }  // namespace
+
+std::optional<Caption> ClipOrigin::defaultCaption(std::string_view path) const {
+    const auto folder = options.folderRepeats == "apply" ? repeatFolderOf(path, topFolder) : std::nullopt;
+    return folder && !caption ? Caption{normalizeCaption(folder->caption)} : caption;
+}
 
 Scan scanClips(const std::string& path, const ScanOptions& options, Log& log,
                const ScanCallbacks& callbacks) {

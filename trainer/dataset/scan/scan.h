@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "trainer/dataset/captions/captions.h"
 #include "trainer/dataset/lists/list_entry.h"
 #include "trainer/dataset/pose/tracks.h"
 #include "trainer/dataset/scan/scan_cache.h"
@@ -20,6 +21,7 @@ struct ScannedClip {
     int frames = 0;  ///< from there on
     int repeats = 1;
     bool hasCaption = false;
+    bool hasAlternatives = false;  ///< each line of the caption is one
     /// Null if it has no controls. For an album, all else here is of its first picture.
     const ClipTracks* tracks = nullptr;
 
@@ -47,9 +49,14 @@ struct Scan {
 struct ClipOrigin {
     std::string list;  ///< empty for a folder
     ScanOptions options;
-    uint64_t stamp = 0;                  ///< the list's FileStatus::stamp from before it was read
-    ListLayout layout;                   ///< known once the scan is over
-    std::optional<std::string> caption;  ///< for clips without one
+    uint64_t stamp = 0;              ///< the list's FileStatus::stamp from before it was read
+    ListLayout layout;               ///< known once the scan is over
+    std::optional<Caption> caption;  ///< for clips without one
+    bool prefersSidecars = false;    ///< a caption file is read in place of the list's row
+    std::string topFolder;           ///< the outermost folder that was searched to find it, if one was
+
+    /// The caption of a clip that has none of its own.
+    std::optional<Caption> defaultCaption(std::string_view path) const;
 };
 
 /// Lets an editor follow a scan. Both are optional.
@@ -61,7 +68,8 @@ struct ScanCallbacks {
 };
 
 /// Finds the clips that `path` stands for: a folder, a list, one clip or a demo:// address. Those that have
-/// not been seen before are decoded from end to end. Throws BadInput if `path`, or a list, cannot be read.
+/// not been seen before are decoded from end to end. Throws UndecodableFiles, or BadInput if `path` or a list
+/// cannot be read.
 Scan scanClips(const std::string& path, const ScanOptions& options, Log& log,
                const ScanCallbacks& callbacks = {});
 

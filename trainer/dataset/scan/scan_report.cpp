@@ -10,13 +10,17 @@
 namespace reelsmith {
 namespace {
 
-void forEachWarning(const Scan& scan, const std::function<void(const ScanIssue&)>& visit) {
+void forEachWarning(const Scan& scan, const TriggerWord& trigger,
+                    const std::function<void(const ScanIssue&)>& visit) {
     for (const ScanIssue& warning : scan.warnings) visit(warning);
     for (const ScannedClip& clip : scan.clips) {
         if (clip.lacksCaption()) visit({std::string(clip.path), "it has no caption"});
         if (clip.hasCaption && clip.captionText.empty())
             visit({std::string(clip.path), "its caption is empty"});
-        if (const int words = countWords(clip.captionText); words > clipCaptionTokens) {
+        if (trigger.isMissingFor(clip.captionText))
+            visit({std::string(clip.path),
+                   "its caption has [trigger], so training is refused without data.trigger_word"});
+        if (const int words = countWords(clip.captionText, clip.hasAlternatives); words > clipCaptionTokens) {
             visit({std::string(clip.path),
                    fmt::format(
                        "its caption is too long for CLIP, which reads {} tokens: it has {} words and marks",
@@ -37,17 +41,26 @@ std::string_view kindName(const ScannedClip& clip) {
     return media.frames == 1 ? "still" : "video";
 }
 
-Json toJson(const ScannedClip& clip) {
+/// As they train.
+std::vector<std::string> captionsOf(const ScannedClip& clip, const TriggerWord& trigger) {
+    std::vector<std::string> captions = alternativesOf(clip.captionText, clip.hasAlternatives);
+    for (std::string& caption : captions) caption = trigger.applyTo(std::move(caption));
+    return captions;
+}
+
+Json toJson(const ScannedClip& clip, const TriggerWord& trigger) {
+    const std::vector<std::string> captions = captionsOf(clip, trigger);
     const MediaInfo media = clip.probe.media();
     Json json{{"path", clip.path},
               {"width", media.size.width},
               {"height", media.size.height},
               {"frames", isAlbum(clip) ? clip.tracks->pictures.frames() : clip.frames},
               {"fps", media.fps},
-              {"caption", clip.hasCaption ? Json(clip.captionText) : Json()},
+              {"caption", clip.hasCaption ? Json(captions.front()) : Json()},
               {"kind", kindName(clip)},
               {"start_frame", clip.firstFrame},
               {"repeats", clip.repeats}};
+    if (captions.size() > 1) json["alternatives"] = captions;
     for (size_t i = 0; clip.tracks != nullptr && i < controlNames.size(); ++i) {
         const Track& control = clip.tracks->controls.at(i);
         json["controls"][controlNames.at(i)] = control.isAbsent() ? Json() : Json(control.place());
@@ -55,7 +68,7 @@ Json toJson(const ScannedClip& clip) {
     return json;
 }
 
-std::string toLine(const ScannedClip& clip) {
+std::string toLine(const ScannedClip& clip, const TriggerWord& trigger) {
     const MediaInfo media = clip.probe.media();
     std::string line =
         fmt::format("{}  {} {}×{}", clip.path, kindName(clip), media.size.width, media.size.height);
@@ -65,16 +78,18 @@ std::string toLine(const ScannedClip& clip) {
     if (isAlbum(clip)) line += ", " + pluralize(clip.tracks->pictures.frames(), "picture");
     if (clip.tracks != nullptr) line += fmt::format(", with {}", fmt::join(clip.tracks->present(), " + "));
     if (clip.repeats > 1) line += fmt::format(", {} times", clip.repeats);
-    if (clip.hasCaption) line += "  " + dumpJson(clip.captionText);
+    if (!clip.hasCaption) return line;
+    for (const char* lead = "  "; const std::string& caption : captionsOf(clip, trigger))
+        line += std::exchange(lead, " or ") + dumpJson(caption);
     return line;
 }
 
 }  // namespace
 
-void printScan(const Scan& scan, std::ostream& out) {
-    for (const ScannedClip& clip : scan.clips) out << printable(toLine(clip)) << '\n';
+void printScan(const Scan& scan, std::ostream& out, const TriggerWord& trigger) {
+    for (const ScannedClip& clip : scan.clips) out << printable(toLine(clip, trigger)) << '\n';
     int64_t warnings = 0;
-    forEachWarning(scan, [&](const ScanIssue& issue) {
+    forEachWarning(scan, trigger, [&](const ScanIssue& issue) {
         ++warnings;
         out << fmt::format("warning: {}: {}\n", printable(issue.path), printable(issue.reason));
     });
@@ -85,7 +100,7 @@ void printScan(const Scan& scan, std::ostream& out) {
         << std::flush;
 }
 
-void printScanAsJson(const Scan& scan, std::ostream& out) {
+void printScanAsJson(const Scan& scan, std::ostream& out, const TriggerWord& trigger) {
     const char* lead = "";
     const auto begin = [&](const char* opening) {
         out << opening;
@@ -99,11 +114,11 @@ void printScanAsJson(const Scan& scan, std::ostream& out) {
     };
 
     begin("{\"clips\": [");
-    for (const ScannedClip& clip : scan.clips) element(toJson(clip));
+    for (const ScannedClip& clip : scan.clips) element(toJson(clip, trigger));
     begin("\n], \"skipped\": [");
     std::ranges::for_each(scan.skipped, issue);
     begin("\n], \"warnings\": [");
-    forEachWarning(scan, issue);
+    forEachWarning(scan, trigger, issue);
     out << "\n]}\n" << std::flush;
 }
 

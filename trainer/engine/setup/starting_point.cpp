@@ -76,7 +76,7 @@ void expectStepsLeft(const StartingPoint& start, const Job& job, const RunFolder
         return !change.starts_with("preview.") && !change.starts_with("sample.") &&
                !change.starts_with("export.") && !change.starts_with("checkpoint.") &&
                !change.starts_with("parallel.") && !change.starts_with("devices ") &&
-               split(change, ' ').at(1) != moves;
+               !change.starts_with("data.encoding ") && split(change, ' ').at(1) != moves;
     };
     const int64_t left = job.plan.totalSteps() - start.step();
     if (left < 0 || (left == 0 && std::ranges::any_of(start.changes, concernsTraining))) {

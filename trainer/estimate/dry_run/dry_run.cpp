@@ -41,7 +41,8 @@ void describeNetworks(FakeTrainer& trainer, DryRun& result) {
 NamedTensors traceTextEncoders(FakeTrainer& trainer, const Job& job, const SampleRequest& request,
                                DryRun& result) {
     const Encoders encoders = job.recipe->encoders();
-    const auto texts = trainer.encoderRunner().textsOf(*job.data.training().source, request.index);
+    const SampleSource& source = *job.data.training().source;
+    const auto texts = trainer.encoderRunner().textsOf(source, request.index, source.drawCaption(request));
     NamedTensors embeddings;
     Workload before;
     result.textEncoding = trainer.trace([&] {

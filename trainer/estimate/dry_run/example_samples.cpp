@@ -18,7 +18,7 @@ std::map<int, ExampleSample> loadExampleSamples(const Subset& clips) {
         if (examples.contains(bucket)) continue;
         try {
             const Stopwatch watch;
-            Sample sample{clips.source->load({index}), clips.source->caption(index),
+            Sample sample{clips.source->load({index}), clips.source->drawCaption({index}),
                           clips.source->name(index)};
             examples[bucket] = {
                 {index}, std::move(sample), static_cast<double>(sizes.at(bucket)) / epoch, watch.seconds()};

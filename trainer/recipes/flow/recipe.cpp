@@ -96,7 +96,7 @@ public:
                             clips->name(bucket.members.front()), bucket.size.width, bucket.size.height,
                             patchSize));
         }
-        if (config.text("train.text") == "checked" && !enforcesTriggerWord(config) &&
+        if (config.text("train.text") == "checked" && !TriggerWord::from(config).isEnforced() &&
             hasUnmaskedPadding(clips->dataset())) {
             config.reject("data.path",
                           "the clips' text embeddings end in no row of zeros, so their padding would be "

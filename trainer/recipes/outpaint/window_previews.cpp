@@ -21,8 +21,9 @@ PreviewWindow prepareWindow(const Pipeline& pipeline, const WindowPreviewOptions
     const Seed seed = options.seed / number;
     auto [index, tensors] = loadExample(clips, number, seed);
     for (auto& entry : tensors) entry.second = toDevice(entry.second, context.device).unsqueeze(0);
-    const std::string prompt = options.usesCaptions ? clips.source->caption(index)
-                                                    : options.prompts[number % std::ssize(options.prompts)];
+    const std::string prompt = options.usesCaptions
+                                   ? options.trigger.applyTo(clips.source->drawCaption({index, seed}))
+                                   : options.prompts[number % std::ssize(options.prompts)];
 
     const Tensor pixels = toPixels(tensors.at("video"));
     const Tensor maskedPixels = pixels * tensors.at("known").unsqueeze(1);
@@ -65,7 +66,7 @@ void renderWindows(const Pipeline& pipeline, const std::vector<PreviewWindow>& b
 
 WindowPreviewOptions WindowPreviewOptions::from(const Config& config, const Pipeline& pipeline) {
     return {PromptPreviewOptions::from(config, pipeline.base()), config.integer("preview.clips"),
-            config.list("preview.prompts").empty()};
+            config.list("preview.prompts").empty(), TriggerWord::from(config)};
 }
 
 void previewWindows(const Pipeline& pipeline, const WindowPreviewOptions& options,

@@ -8,6 +8,7 @@ namespace reelsmith::outpaint {
 struct WindowPreviewOptions : PromptPreviewOptions {
     int64_t clips = 0;
     bool usesCaptions = false;  ///< in place of the prompts
+    TriggerWord trigger;        ///< for those
 
     /// Throws ConfigError.
     static WindowPreviewOptions from(const Config& config, const Pipeline& pipeline);

@@ -24,6 +24,7 @@ public:
     NamedTensors load(const SampleRequest& request) const override;
     FrameRange frameRange(int64_t index) const override;
     std::string caption(int64_t /*index*/) const override { return {}; }
+    std::vector<std::string> alternatives(int64_t /*index*/) const override { return {""}; }
     std::string contentKey(const SampleRequest& /*request*/) const override { return {}; }
     VariantCounts variantCounts(int64_t /*index*/) const override { return {}; }
 

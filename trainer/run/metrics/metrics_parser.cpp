@@ -5,8 +5,8 @@
 #include <charconv>
 #include <string>
 
+#include "trainer/base/text/encoding.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/base/text/unicode.h"
 
 namespace reelsmith {
 namespace {

@@ -20,6 +20,7 @@ CaptionEditor::CaptionEditor(CaptionHistory* history, QWidget* parent)
       history_(history),
       text_(new QPlainTextEdit),
       length_(theme::label({}, "help")),
+      prompt_(theme::wrappedLabel({}, "help")),
       state_(theme::wrappedLabel({}, "help")),
       revert_(theme::button("revertCaption", tr("Revert"))),
       save_(theme::button("saveCaption", tr("Save"))) {
@@ -31,6 +32,7 @@ CaptionEditor::CaptionEditor(CaptionHistory* history, QWidget* parent)
     text_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
     text_->installEventFilter(this);
     setFocusProxy(text_);
+    prompt_->setObjectName("captionPrompt");
     state_->setObjectName("captionState");
     save_->setToolTip(
         tr("Enter saves, Ctrl+Enter also goes to the next clip, and Shift+Enter starts a line"));
@@ -48,6 +50,7 @@ CaptionEditor::CaptionEditor(CaptionHistory* history, QWidget* parent)
     layout->setContentsMargins(0, 0, 0, 0);
     layout->addLayout(header);
     layout->addWidget(text_, 1);
+    layout->addWidget(prompt_);
     layout->addLayout(footer);
 
     connect(text_, &QPlainTextEdit::textChanged, this, [this] {
@@ -120,9 +123,10 @@ void CaptionEditor::showText() {
         if (text_->hasFocus()) text_->moveCursor(QTextCursor::End);
     }
     text_->setReadOnly(clip_ < 0 || !captionStore_->readOnlyReason(clip_).empty());
-    text_->setPlaceholderText(
-        text_->isReadOnly() ? QString()
-                            : tr("Describe the clip. Without a caption, it trains with the empty prompt."));
+    text_->setPlaceholderText(text_->isReadOnly()
+                                  ? QString()
+                                  : tr("Describe the clip. Without a caption, it trains with %1.")
+                                        .arg(toQt(trigger_.emptyCaptionName())));
     showState();
 }
 
@@ -140,9 +144,31 @@ void CaptionEditor::showState() {
         button->setVisible(!text_->isReadOnly());
         button->setEnabled(hasTyped_ || hasFailed);
     }
-    const int words = countWords(text_->toPlainText().toStdString());
+    showPrompt();
+}
+
+void CaptionEditor::showPrompt() {
+    constexpr int maxShown = 160;
+    const std::string text = text_->toPlainText().trimmed().toStdString();
+    const bool hasAlternatives = clip_ >= 0 && captionStore_->clips().scanned(clip_).hasAlternatives;
+    const int words = countWords(text, hasAlternatives);
     length_->setText(words > tokens_ ? tr("%1 words and marks; the model reads %2").arg(words).arg(tokens_)
                                      : QString());
+
+    const std::vector<std::string> captions = alternativesOf(text, hasAlternatives);
+    QStringList notes;
+    if (captions.size() > 1) notes << tr("Each draw takes one of these %1 lines.").arg(captions.size());
+    if (trigger_.isMissingFor(text)) {
+        notes << tr("Training needs a trigger word to put in place of [trigger].");
+    } else if (const std::string prompt = trigger_.applyTo(captions.front());
+               prompt != captions.front() && !text.empty()) {
+        const QString shown = toQt(prompt).simplified();
+        notes << (captions.size() > 1 ? tr("The first trains as: %1") : tr("Trains as: %1"))
+                     .arg(shown.size() > maxShown ? shown.left(maxShown) + u'…' : shown);
+    }
+    prompt_->setText(notes.join(' '));
+    prompt_->setVisible(!notes.empty());
+    theme::setRole(prompt_, trigger_.isMissingFor(text) ? "error" : "help");
 }
 
 bool CaptionEditor::confirmClose() {

@@ -27,6 +27,7 @@ public:
     void setFile(const QString& name);
     /// Longer captions get a warning.
     void setTokenLimit(int tokens) { tokens_ = tokens; }
+    void setTriggerWord(TriggerWord trigger) { trigger_ = std::move(trigger); }
     /// Saves what has been typed since the last time.
     void commit();
 
@@ -45,16 +46,20 @@ private:
     bool confirmClose();
     void showText();
     void showState();
+    /// Says how the typed text trains, where that is not plain.
+    void showPrompt();
 
     CaptionHistory* history_;
     std::shared_ptr<const CaptionStore> captionStore_;
     int clip_ = -1;
     int tokens_ = 0;
+    TriggerWord trigger_;
     QString file_;
     std::map<std::string, QString> unsaved_;
     bool hasTyped_ = false;
     QPlainTextEdit* text_;
     QLabel* length_;
+    QLabel* prompt_;
     QLabel* state_;
     QPushButton* revert_;
     QPushButton* save_;

@@ -15,9 +15,11 @@ struct CaptionHistory::Step {
     void apply(bool forwards, std::shared_ptr<const CaptionStore>& captionStore,
                const WriteProgress& progress) {
         if (isApplied == forwards || isNoOp) return;
-        const auto next = captionStore ? std::make_shared<CaptionStore>(*captionStore) : nullptr;
+        const auto next =
+            captionStore && !isRewrite ? std::make_shared<CaptionStore>(*captionStore) : nullptr;
         if (makeChanges) {
             isNoOp = true;
+            if (!next) throw BadInput("the captions are being read again");
             patches = next->write(std::exchange(makeChanges, {})(*next), progress);
             isNoOp = patches.empty();
         } else {
@@ -32,6 +34,7 @@ struct CaptionHistory::Step {
     EditFunction makeChanges;  // until it has been run
     std::vector<FilePatch> patches;
     std::function<void()> saved;
+    bool isRewrite = false;
     std::atomic<bool> isApplied = false;
     std::atomic<bool> isNoOp = false;  // it failed, or changed nothing
 };
@@ -89,6 +92,13 @@ void CaptionHistory::edit(const QString& title, EditFunction makeChanges, std::f
     stack_->push(new Command(title, this, std::move(step)));
 }
 
+void CaptionHistory::rewrite(const QString& title, std::vector<FilePatch> patches) {
+    auto step = std::make_shared<Step>();
+    step->patches = std::move(patches);
+    step->isRewrite = true;
+    stack_->push(new Command(title, this, std::move(step)));
+}
+
 void CaptionHistory::enqueue(const std::shared_ptr<Step>& step, bool forwards) {
     if (pendingWrites_++ == 0) Q_EMIT busyChanged();
     struct Outcome {
@@ -117,6 +127,7 @@ void CaptionHistory::enqueue(const std::shared_ptr<Step>& step, bool forwards) {
             Q_EMIT failed(message.arg(*error), outcome->isStale);
         } else {
             if (outcome->captionStore && store == store_) Q_EMIT captionsChanged(outcome->captionStore);
+            if (step->isRewrite) Q_EMIT filesRewritten();
             if (step->saved) std::exchange(step->saved, {})();
         }
         if (--pendingWrites_ == 0) syncStack();

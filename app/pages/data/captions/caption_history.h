@@ -35,8 +35,12 @@ public:
 
     /// Needs captions to be set. `saved` is called after captionsChanged().
     void edit(const QString& title, EditFunction makeChanges, std::function<void()> saved = {});
+    /// Changes files in a way that decides what the dataset is, so it needs no captions to be set.
+    void rewrite(const QString& title, std::vector<FilePatch> patches);
 
 Q_SIGNALS:
+    /// A rewrite() has been done or undone, and the dataset has to be read again.
+    void filesRewritten();
     void captionsChanged(const std::shared_ptr<const reelsmith::CaptionStore>& captionStore);
     /// `isStale`: the loaded captions no longer match the disk.
     void failed(const QString& message, bool isStale);

@@ -20,10 +20,8 @@ private Q_SLOTS:
         };
         row("UTF-8", "cafés’");
         row("UTF-8 with a mark", "\uFEFFcafés’");
-        row("Windows-1252", "caf\xE9s\x92");
         row("UTF-16, little end first", "\xFF\xFE\x63\0a\0f\0\xE9\0s\0\x19\x20"s);
         row("UTF-16, big end first", "\xFE\xFF\0c\0a\0f\0\xE9\0s\x20\x19"s);
-        row("UTF-16 without a mark", "c\0a\0f\0\xE9\0s\0\x19\x20"s);
     }
 
     void readsTextHoweverItWasSaved() {
@@ -38,6 +36,8 @@ private Q_SLOTS:
         VERIFY_CONTAINS(complaint([&] { readText(folder.path()); }), "Is a directory");
         VERIFY_CONTAINS(complaint([&] { readText(folder.write("x", std::string("ab\0cd", 5))); }),
                         "binary data");
+        VERIFY_CONTAINS(complaint([&] { readText(folder.write("x", "caf\xE9")); }),
+                        "x: it is not UTF-8 text; save it as UTF-8");
         VERIFY_CONTAINS(complaint([&] { readText("/dev/zero", 4096); }), "larger than 4 KiB");
     }
 

@@ -4,7 +4,7 @@
 #include <csignal>
 
 #include "tests/support/clip_files.h"
-#include "trainer/base/text/unicode.h"
+#include "trainer/base/text/encoding.h"
 #include "trainer/dataset/dataset_overview.h"
 
 namespace tst_caption_edits {
@@ -22,11 +22,15 @@ struct Clips : Scratch {
     }
 
     CaptionStore open(const fs::path& name = {}) const {
-        return *inspectDataset(quickDemo({"data.path=" + (*this / name).string()}), {.latentChannels = 4})
+        return *inspectDataset(
+                    quickDemo({"data.path=" + (*this / name).string(), "data.encoding=" + encoding}),
+                    {.latentChannels = 4})
                     .captionStore;
     }
     std::string bytes(const fs::path& name) const { return readForEditing(*this / name).value_or("absent"); }
     int64_t count() const { return std::distance(fs::directory_iterator(path()), {}); }
+
+    std::string encoding = "windows-1252";
 };
 
 std::string captions(const CaptionStore& captionStore) {
@@ -67,6 +71,17 @@ private Q_SLOTS:
         row("empty caption file", "b.caption", "", "new", "new");
         row("caption file in UTF-16", "b.mp4.txt", "\uFEFFold\r\n", "猫 🐈", "\uFEFF猫 🐈\r\n", "UTF-16LE");
         row("caption file in Windows-1252", "b.txt", "café", "thé’s", "thé’s", "WINDOWS-1252");
+        row("caption file in another case", "B.Txt", "old", "new", "new");
+        row("JSON caption file", "b.json", "{\"n\": 1, \"Caption\": \"old\"}\n", "a \"b\"",
+            "{\"n\": 1, \"Caption\": \"a \\\"b\\\"\"}\n");
+        row("alternatives", "b.json", "{\"text\": [\n  \"x\",\n  \"y\"\n]}", "1\n2\n3",
+            "{\"text\": [\n  \"1\",\n  \"2\",\n  \"3\"\n]}");
+        row("captions.json", "captions.json", "{\"a.mp4\": [\"x\"], \"b.mp4\": [\"y\"]}", "1\n2",
+            "{\"a.mp4\": [\"x\"], \"b.mp4\": [\"1\", \"2\"]}");
+        row("no alternatives yet", "captions.json", "{\"a.mp4\": \"x\", \"b.mp4\": []}", "z",
+            "{\"a.mp4\": \"x\", \"b.mp4\": [\"z\"]}");
+        row("records by name", "metadata.json", "{\"a\": {\"caption\": \"x\"}, \"b\": {}}", "z",
+            "{\"a\": {\"caption\": \"x\"}, \"b\": {\"caption\": \"z\"}}");
         row("other columns", "l.csv", "id,path,text,n\n1,a.mp4,\"x\",07\n2,b.mp4,y,08\n", "z",
             "id,path,text,n\n1,a.mp4,\"x\",07\n2,b.mp4,z,08\n");
         row("needs quotes", "l.csv", "path,text\r\na.mp4,x\r\nb.mp4,y", "a \"b\", c\nd",
@@ -163,6 +178,34 @@ private Q_SLOTS:
                         "b.txt serves several clips");
         undo(captionStore, patches);
         QCOMPARE(captions(captionStore), "first|second|beside|general|beside|");
+    }
+
+    void editsALineOfPairedLists() {
+        const Clips clips;
+        clips.write("videos.txt", "c.mp4\r\na.mp4\r\nb.mp4\r\n");
+        clips.write("prompt.txt", "third\r\n\r\nfirst \r\nsecond\r\n");
+        clips.write("b.txt", "own");
+        CaptionStore captionStore = clips.open();
+        const auto patches = captionStore.write({{1, "1, \"one\""}, {2, "mine"}});
+        QCOMPARE(clips.bytes("prompt.txt"), "third\r\n\r\n1, \"one\" \r\nsecond\r\n");
+        QCOMPARE(captions(captionStore), "third|1, \"one\"|mine|");
+        QCOMPARE(captions(clips.open()), captions(captionStore));
+        VERIFY_CONTAINS(complaint([&] { captionStore.write({{0, "two\nlines"}}); }),
+                        "one line for each caption");
+        // The blank line above would then pair the second clip with nothing.
+        VERIFY_CONTAINS(complaint([&] { captionStore.write({{0, ""}, {1, "x"}}); }),
+                        "no longer be read in the same way");
+        undo(captionStore, patches);
+        QCOMPARE(captions(captionStore), "third|first|own|");
+    }
+
+    void editsInAnEncodingOfSeveralBytes() {
+        Clips clips;
+        clips.encoding = "cp932";
+        clips.write("l.csv", encodeText("path|text\na.mp4|ポ表\nb.mp4|犬\n", "cp932")
+                                 .value_or(""));  // with the bytes | and \ in them
+        clips.open("l.csv").write({{1, "猫"}});
+        QCOMPARE(decodeText(clips.bytes("l.csv"), "cp932"), "path|text\na.mp4|ポ表\nb.mp4|猫\n");
     }
 
     void editsManyFilesAtOnce() {

@@ -66,7 +66,6 @@ private Q_SLOTS:
         row("CR", replaceAll(clean, "\n", "\r"));
         row("no last line end", trimmed(clean));
         row("UTF-16", wide(clean));
-        row("Windows-1252", replaceAll(clean, "é", "\xE9"));
         row("header as words", " File Name , TEXT \n" + rows);
         row("empty rows", "\n,\nfile_name,text,\n\n" + rows + " \n,,\n");
         row("code fence", "```csv\n" + clean + "```\n");
@@ -77,6 +76,9 @@ private Q_SLOTS:
         row("JSON Lines", first + "\n\n" + second);
         row("JSON Lines in UTF-16", wide(first + "\r\n" + second));
         row("JSON array", "[\n  " + first + ",\n" + second + "]");
+        row("JSON with paths for keys",
+            json(R"({'a b.mp4': ['caf\u00e9, \'hot\''], 'c.mp4': {'text': 'dog', 'path': 'x'}})"));
+        row("several captions", json("{'path':'a.mp4','text':['a\\nb','c']}"), "a.mp4|a b\nc;");
         row("a title", "Video\n\npath,text\na.mp4,cat\n",
             "a.mp4|cat;?line 1 is above the header, and is passed over");
         row("line break", "path,text\r\na.mp4,\"one\r\n\r\ntwo\"\r\nb.mp4,\r\n", "a.mp4|one\n\ntwo;b.mp4;");
@@ -117,12 +119,14 @@ private Q_SLOTS:
         row("a spoilt label", "a.mp4,n/a\nb.mp4,1\nc.mp4,2\n", "!1 its label is \"n/a\"");
         row("a number among captions", "a.mp4,1984\nb.mp4,cat\nc.mp4,dog\n", "a.mp4|1984;");
         row("broken JSON", "{\"path\":\"a.mp4\"}\n{\"path\":\n", "a.mp4;!2 the row is not valid JSON");
-        row("several captions", json("{'path':'a.mp4','text':['a','b']}"), "its caption is a list");
-        row("a caption with parts", json("{'path':'a.mp4','text':{'en':'a'}}"), "its caption is a list");
+        row("numbers for captions", json("{'path':'a.mp4','text':['a',1]}"), "its caption is neither");
+        row("several paths", json("{'path':['a.mp4','b.mp4']}"), "its path is a list");
+        row("a caption with parts", json("{'path':'a.mp4','text':{'en':'a'}}"), "its caption is neither");
         row("not a record", json("{'path':'a.mp4'}\n['b.mp4']\n7"),
             "a.mp4;!2 the row is not valid JSON: a record");
-        row("Cyrillic code page", "path,text\na.mp4,\xEA\xEE\xF8\xEA\xE0\n", "line 2: it is not UTF-8");
-        row("mixed encodings", "path,text\na.mp4,café \xE9\n", "line 2: it mixes UTF-8");
+        row("Cyrillic code page", "path,text\na.mp4,\xEA\xEE\xF8\xEA\xE0\n",
+            "list is not UTF-8 text; set data.encoding");
+        row("mixed encodings", "path,text\na.mp4,café \xE9\n", "list is not UTF-8 text");
         row("workbook", "PK\3\4....", "save the list as CSV");
         row("endless row", "path\n" + std::string(3 << 20, 'a'), "line 2 is longer than 1 MiB");
         row("empty", "\n", "it is empty");
@@ -138,6 +142,14 @@ private Q_SLOTS:
         const std::string text = "path,where,text,Words\nx,a.mp4,y,cat\n";
         QCOMPARE(rowsOf(text, {.pathColumn = "where", .captionColumn = "words"}), "a.mp4|cat;");
         VERIFY_CONTAINS(rowsOf(text, {.captionColumn = "story"}), "no column called story");
+    }
+
+    void readsAWholeListInTheEncodingThatIsNamed() {
+        // In GBK the first caption happens to be valid UTF-8, and the second byte of the last is a backslash.
+        const std::string table = "path,text\na.mp4,\xC3\xA8\nb.mp4,\xB9\xB7\n";
+        QCOMPARE(rowsOf(table, {.encoding = "gbk"}), "a.mp4|猫;b.mp4|狗;");
+        QCOMPARE(rowsOf(json("{'path':'a.mp4','text':'\x95\x5C'}"), {.encoding = "cp932"}), "a.mp4|表;");
+        QCOMPARE(rowsOf("path,text\na.mp4,猫\n", {.encoding = "gbk"}), "a.mp4|猫;");
     }
 
     void losesNoRowBetweenBuffers() {

@@ -3,7 +3,7 @@
 
 #include "tests/support/lmdb_shards.h"
 #include "tests/support/testing.h"
-#include "trainer/base/text/unicode.h"
+#include "trainer/base/text/encoding.h"
 #include "trainer/dataset/clip_dataset.h"
 #include "trainer/dataset/prompts/prompt_dataset.h"
 
@@ -17,9 +17,11 @@ namespace {
 using Entries = std::map<std::string, std::string>;
 
 struct Opened {
-    explicit Opened(const fs::path& path, const fs::path& later = {})
+    explicit Opened(const fs::path& path, const fs::path& later = {}, const std::string& encoding = {})
         : set(Config(schema, "prompts",
-                     {{"data.path", {path.string(), {}}}, {"data.later_prompts", {later.string(), {}}}}),
+                     {{"data.encoding", {encoding, {}}},
+                      {"data.path", {path.string(), {}}},
+                      {"data.later_prompts", {later.string(), {}}}}),
               log) {}
 
     TextList prompts() const {
@@ -90,10 +92,11 @@ private Q_SLOTS:
         for (const std::string& bytes :
              {"\ufeff" + text, encodeText("\ufeff" + text, "UTF-16LE").value_or(""),
               encodeText(text, "WINDOWS-1252").value_or("")}) {
-            const Opened list(scratch.write("p.txt", bytes));
+            const Opened list(scratch.write("p.txt", bytes), {}, "windows-1252");
             QCOMPARE(list.prompts(), (TextList{"caf\u00e9", "na\u00efve"}));
             QVERIFY(list.warnings.empty());
         }
+        VERIFY_CONTAINS(refusal(scratch / "p.txt"), "p.txt is not UTF-8 text; set data.encoding");
     }
 
     void rejectsOtherKindsOfData() {

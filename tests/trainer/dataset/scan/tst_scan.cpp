@@ -36,7 +36,7 @@ private Q_SLOTS:
     void printsJsonWithEveryFileAccountedFor() {
         const Scratch folder;
         writeClip(folder / "día 1, 50% 'final' 猫.MP4", 5, {32, 16});
-        folder.write("día 1, 50% 'final' 猫.txt", "caf\xE9\x92s\r\n");
+        folder.write("día 1, 50% 'final' 猫.txt", "café’s\r\n");
         writePicture(folder / "still%d.png", 0);
         ffmpeg("-f lavfi -i sine=d=0.1", folder / "sound.mp4");
         for (const char* name : {"empty.mp4", "photo.heic", "._a.mp4", "notes.md"}) folder.write(name, "");
@@ -102,7 +102,10 @@ private Q_SLOTS:
         VERIFY_CONTAINS(about("path, caption, notes\na.mp4, a cat, checked\nb.mp4,a dog,checked\n"),
                         "2 clips, 0 left out, 0 warnings");
         VERIFY_CONTAINS(about("videoid,name\na,\"a cat\nb,a disc of 12\"\n"), "lines 2 to 3 are one row");
-        VERIFY_CONTAINS(about("videoid,name\na,\"a cat\nasleep, at last\"\n"), "0 warnings");
+        VERIFY_CONTAINS(
+            report(folder, folder.write("list.csv", "videoid,name\na,\"a cat\nasleep, at last\"\n"),
+                   {.captionLines = "together"}),
+            "0 warnings");
         VERIFY_CONTAINS(about("path,name,caption_en\na.mp4,clip 1,a cat\n"), "column name, not caption_en");
         VERIFY_CONTAINS(about("path,caption\na.mp4,x\na.mp4,y\nb.mp4,x\nb.mp4,x\n"),
                         "1 row is the same as another");

@@ -313,11 +313,11 @@ private Q_SLOTS:
     }
 
     void theTriggerWordGoesBeforeCaptionsThatLackIt() {
-        QCOMPARE(withTriggerWord("a cat", ""), "a cat");
-        QCOMPARE(withTriggerWord("", "zxq"), "zxq");
-        QCOMPARE(withTriggerWord("a zxq, asleep", "zxq"), "a zxq, asleep");
-        QCOMPARE(withTriggerWord("a cartoon", "art"), "art, a cartoon");
-        QCOMPARE(withTriggerWord("cartoon art", "art"), "cartoon art");
+        QCOMPARE(TriggerWord{""}.applyTo("a cat"), "a cat");
+        QCOMPARE(TriggerWord{"zxq"}.applyTo(""), "zxq");
+        QCOMPARE(TriggerWord{"zxq"}.applyTo("a zxq, asleep"), "a zxq, asleep");
+        QCOMPARE(TriggerWord{"art"}.applyTo("a cartoon"), "art, a cartoon");
+        QCOMPARE(TriggerWord{"art"}.applyTo("cartoon art"), "cartoon art");
 
         TextList captions;
         trainDemo(RunFolder(scratch_ / "triggered"),

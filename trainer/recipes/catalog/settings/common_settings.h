@@ -36,7 +36,7 @@ Settings loraSettings();
 
 /// For recipes that train on captions.
 Setting captionDropoutSetting(const std::string& defaultValue);
-Setting triggerWordSetting();
+Settings captionSettings();
 Setting textSetting();
 
 /// For recipes that train a flow-matching transformer between the Wan autoencoder and a text encoder.

@@ -29,16 +29,31 @@ Settings clipSettings() {
          .label = "Caption column",
          .type = SettingType::Text,
          .defaultValue = "",
-         .help = "A list's column of captions. Empty finds a usual name, such as caption, text or name.",
+         .help = "A list's column of captions, or their key in JSON. Empty finds a usual name, such as "
+                 "caption or text.",
          .fixedInRun = true},
+        {.key = "data.encoding",
+         .label = "Text encoding",
+         .type = SettingType::Text,
+         .defaultValue = "",
+         .help = "That of lists and captions that are not Unicode, such as windows-1252, gbk or cp932. Files "
+                 "in UTF-8, or with a byte-order mark, are read as they are."},
         {.key = "data.pictures",
          .label = "Pictures",
          .type = SettingType::Choice,
          .defaultValue = "auto",
          .help =
-             "What the pictures in a folder are. auto takes numbered ones of one size, without captions of "
-             "their own, for the frames of a clip, and others for stills.",
-         .choices = {"auto", "stills", "frames", "ignore"},
+             "What the pictures in a folder are. auto takes numbered ones without captions of their own for "
+             "the frames of a clip if they look like those of one video, and others for stills.",
+         .choices = {"auto", "stills", "frames", "ignore"}},
+        {.key = "data.folder_repeats",
+         .label = "Repeats in folder names",
+         .type = SettingType::Choice,
+         .defaultValue = "warn",
+         .help = "apply reads a subfolder called 10_dog as kohya's trainers do: its clips train 10 times an "
+                 "epoch, and dog is the caption of those that have none. The others take it for a plain "
+                 "name, and warn says so.",
+         .choices = {"warn", "ignore", "apply"},
          .fixedInRun = true},
         {.key = "data.width",
          .label = "Width",
@@ -139,6 +154,28 @@ Settings clipSettings() {
     };
 }
 
+Settings captionSettings() {
+    return {
+        {.key = "data.trigger_word",
+         .label = "Trigger word",
+         .type = SettingType::Text,
+         .defaultValue = "",
+         .help = "Takes the place of [trigger] in captions, and is put before each that lacks it. Use it in "
+                 "prompts to call up what was learnt.",
+         .fixedInRun = true,
+         .basic = true},
+        {.key = "data.caption_lines",
+         .label = "Lines of a caption",
+         .type = SettingType::Choice,
+         .defaultValue = "warn",
+         .help = "alternatives takes each line for a caption, and draws one whenever the clip trains. The "
+                 "others read the lines as one caption, and warn says so.",
+         .choices = {"warn", "together", "alternatives"},
+         .fixedInRun = true},
+        textSetting(),
+    };
+}
+
 Setting textSetting() {
     return {
         .key = "train.text",
@@ -146,7 +183,8 @@ Setting textSetting() {
         .type = SettingType::Choice,
         .defaultValue = "checked",
         .help =
-            "checked sees to it that a trigger word reaches the model, refuses embeddings whose padding is "
+            "checked sees to it that a trigger word reaches the model and replaces [trigger], refuses "
+            "embeddings whose padding is "
             "not zeros, and leaves out blank lines of prompt lists. as_given takes all these as they are.",
         .choices = {"checked", "as_given"}};
 }

@@ -45,14 +45,4 @@ Settings loraSettings() {
     };
 }
 
-Setting triggerWordSetting() {
-    return {.key = "data.trigger_word",
-            .label = "Trigger word",
-            .type = SettingType::Text,
-            .defaultValue = "",
-            .help = "Put before each caption that lacks it. Use it in prompts to call up what was learnt.",
-            .fixedInRun = true,
-            .basic = true};
-}
-
 }  // namespace reelsmith

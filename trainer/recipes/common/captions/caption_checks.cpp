@@ -3,6 +3,7 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/dataloader/encoder_runner.h"
 #include "trainer/dataset/scan/encoded_clip.h"
+#include "trainer/dataset/scan/scan_notices.h"
 
 namespace reelsmith {
 namespace {
@@ -29,14 +30,17 @@ void checkPrecomputedEmbeddings(const ClipDataset& dataset, const CaptionLimits&
     }
 }
 
-void warnAboutTruncation(const ClipDataset& dataset, const CaptionLimits& limits, const std::string& trigger,
+void warnAboutTruncation(const ClipDataset& dataset, const CaptionLimits& limits, const TriggerWord& trigger,
                          bool usesEmbeddings, Log& log) {
     const int64_t checked = std::min(dataset.size(), maxClipsTokenized);
     TextList names;
     for (int64_t i = 0; i < checked; ++i) {
         const Clip clip = dataset.clip(i);
         if (!clip.caption || (clip.hasTextEmbedding && usesEmbeddings)) continue;
-        if (limits.truncates(withTriggerWord(std::string(*clip.caption), trigger)))
+        const auto isCutShort = [&](const std::string& caption) {
+            return limits.truncates(trigger.applyTo(caption));
+        };
+        if (std::ranges::any_of(clip.alternatives(), isCutShort))
             names.push_back(fs::path(clip.name()).filename());
     }
     if (names.empty()) return;
@@ -50,12 +54,15 @@ void warnAboutTruncation(const ClipDataset& dataset, const CaptionLimits& limits
 
 void checkCaptions(const Config& config, const ClipDataset& dataset, const CaptionLimits& limits,
                    bool takesEmbeddings, Log& log) {
-    const bool usesEmbeddings = takesEmbeddings && !enforcesTriggerWord(config);
+    const TriggerWord trigger = TriggerWord::from(config);
+    if (const auto problem = missingTriggerWord(dataset.scan(), trigger))
+        config.reject("data.trigger_word", *problem);
+    const bool usesEmbeddings = takesEmbeddings && !trigger.isEnforced();
     config.blame("data.path", [&] {
         checkPrecomputedEmbeddings(dataset, limits, takesEmbeddings, usesEmbeddings);
-        warnAboutTruncation(dataset, limits, trimmed(config.text("data.trigger_word")), usesEmbeddings, log);
+        warnAboutTruncation(dataset, limits, trigger, usesEmbeddings, log);
     });
-    dataset.warnAboutMissingCaptions(log);
+    dataset.warnAboutMissingCaptions(trigger, log);
 }
 
 std::unique_ptr<ClipSource> openCaptionedClips(const Config& config, const ClipRequirements& clips,

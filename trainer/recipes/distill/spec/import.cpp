@@ -4,8 +4,8 @@
 #include <cmath>
 #include <fstream>
 
+#include "trainer/base/text/encoding.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/base/text/unicode.h"
 #include "trainer/config/loader.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/recipes/catalog/import/importers.h"

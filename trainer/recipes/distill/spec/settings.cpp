@@ -26,6 +26,8 @@ Settings dataSettings() {
         prompts,
         optionalPath("data.later_prompts", "Later prompts",
                      "A second list, paired with the first by line, whose prompt takes over in mid-video."),
+        copyOf(clips, "data.encoding",
+               "That of prompt lists that are not Unicode, such as windows-1252 or gbk."),
         {.key = "data.switch_at",
          .label = "Switch at",
          .type = SettingType::Real,

@@ -55,8 +55,6 @@ Settings ownSettings() {
                  "is what ComfyUI loads.",
          .choices = {"diffusers", "original"}},
         captionDropoutSetting("0.1"),
-        triggerWordSetting(),
-        textSetting(),
     };
 }
 
@@ -92,15 +90,15 @@ Schema schema() {
             .info = info(),
             .title = "Flow matching",
             .summary = "Fine-tunes Wan 2.1 or SANA-Video on captioned clips, whole or with a LoRA.",
-            .settings =
-                withDefaults(withEngineSettings({unscoredModelSettings(), loraSettings(), timedClipSettings(),
-                                                 cacheSettings(), eulerSettings(), ownSettings()}),
-                             {{"data.width", "832"},
-                              {"data.height", "480"},
-                              {"data.frames", "81"},
-                              {"preview.fps", "16"},
-                              {"preview.steps", "30"},
-                              {"preview.guidance", "5"}})};
+            .settings = withDefaults(
+                withEngineSettings({unscoredModelSettings(), loraSettings(), timedClipSettings(),
+                                    cacheSettings(), eulerSettings(), ownSettings(), captionSettings()}),
+                {{"data.width", "832"},
+                 {"data.height", "480"},
+                 {"data.frames", "81"},
+                 {"preview.fps", "16"},
+                 {"preview.steps", "30"},
+                 {"preview.guidance", "5"}})};
 }
 
 }  // namespace reelsmith::flow

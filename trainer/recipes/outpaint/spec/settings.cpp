@@ -258,18 +258,10 @@ void adapt(Settings& all) {
 }  // namespace
 
 Schema schema() {
-    Settings all = withEngineSettings({modelSettings(),
-                                       loraSettings(),
-                                       clipSettings(),
-                                       {triggerWordSetting(), textSetting()},
-                                       cacheSettings(),
-                                       diffusionSettings(),
-                                       betaSettings(),
-                                       samplerSettings(),
-                                       trainingSettings(),
-                                       anchorSettings(),
-                                       windowSettings(),
-                                       canvasSettings()});
+    Settings all =
+        withEngineSettings({modelSettings(), loraSettings(), clipSettings(), captionSettings(),
+                            cacheSettings(), diffusionSettings(), betaSettings(), samplerSettings(),
+                            trainingSettings(), anchorSettings(), windowSettings(), canvasSettings()});
     adapt(all);
     return {.recipe = "outpaint",
             .info = info(),

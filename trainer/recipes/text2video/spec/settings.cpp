@@ -36,13 +36,8 @@ Schema schema() {
             .info = info(),
             .title = "Text to video",
             .summary = "Fine-tunes a ModelScope text-to-video model on captioned clips.",
-            .settings = withEngineSettings({own,
-                                            loraSettings(),
-                                            clipSettings(),
-                                            {triggerWordSetting(), textSetting()},
-                                            cacheSettings(),
-                                            diffusionSettings(),
-                                            samplerSettings()})};
+            .settings = withEngineSettings({own, loraSettings(), clipSettings(), captionSettings(),
+                                            cacheSettings(), diffusionSettings(), samplerSettings()})};
 }
 
 }  // namespace reelsmith::text2video

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "trainer/dataset/captions/captions.h"
+#include "trainer/dataset/scan/loose_names.h"
+#include "trainer/dataset/scan_options.h"
+
+namespace reelsmith {
+
+/// A caption in a file of its own.
+struct Sidecar {
+    std::string file;
+    Caption caption;
+};
+
+bool isJsonFileName(std::string_view path);
+
+/// The caption in a text or JSON file. Nothing if there is no such file, or if it is JSON of something else.
+/// Throws UndecodableFiles, or another BadInput.
+std::optional<Caption> readSidecar(const std::string& file, const ScanOptions& options);
+
+/// Finds and reads the caption files of clips. It lists each folder once, which is far quicker than asking
+/// for files that are not there, and does not see later changes. Safe to use from several threads. Throws as
+/// readSidecar() does, and BadInput if two files could be the one.
+class SidecarReader {
+public:
+    explicit SidecarReader(ScanOptions options) : options_(std::move(options)) {}
+
+    std::optional<Sidecar> ofFile(const std::string& file);
+    std::optional<Sidecar> ofFrameFolder(const std::string& folder);
+
+private:
+    /// The files of a folder that could be captions.
+    struct Listing {
+        explicit Listing(const std::string& folder);
+
+        std::vector<size_t> hashes;  ///< of their names, ascending
+        LooseNames unclaimed;        ///< those that are not named exactly after a clip beside them
+    };
+
+    /// `name` is the clip's, and `stem` that less its extension.
+    std::optional<Sidecar> search(const std::string& folder, const std::string& name,
+                                  const std::string& stem);
+
+    ScanOptions options_;
+    FolderCache<Listing> listings_;
+};
+
+/// Where a new caption file goes, if no other clip has the same stem.
+std::string usualSidecarPath(std::string_view file);
+
+}  // namespace reelsmith

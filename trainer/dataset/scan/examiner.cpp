@@ -1,0 +1,121 @@
+#include "trainer/dataset/scan/examiner.h"
+
+#include "trainer/dataset/file_kind.h"
+#include "trainer/dataset/scan/clip_folder.h"
+#include "trainer/dataset/scan/companions.h"
+#include "trainer/dataset/undecodable.h"
+
+namespace reelsmith {
+namespace {
+
+/// A list may name videos with any extension, and the user a list with any.
+bool namesList(const std::string& path, const Examiner::Source& source) {
+    return source.listName.empty() ? !isMediaFileName(path) : fileKindOf(path) == FileKind::Text;
+}
+
+bool wantsSidecar(const ListEntry& entry, const Examiner::Source& source) {
+    return !entry.caption || source.origin->prefersSidecars;
+}
+
+void useSidecar(Examiner::Item& item, std::optional<Sidecar> sidecar) {
+    if (!sidecar) return;
+    item.overridesRow = item.entry.caption && item.entry.caption != sidecar->caption.text;
+    item.captionInRow = false;
+    item.entry.caption = std::move(sidecar->caption.text);
+    item.entry.hasAlternatives = sidecar->caption.hasAlternatives;
+}
+
+/// What a folder of frames holds besides them.
+std::vector<ScanIssue> companionsOfFrames(const std::string& folder, const FolderNames& names) {
+    std::vector<ScanIssue> left;
+    CompanionFinder finder(folder, names);
+    for (const std::string& name : names.files) {
+        if (const auto companion = isMediaFileName(name) ? finder.find(name) : std::nullopt)
+            left.push_back({fmt::format("{}/{}", folder, name), Companion{companion->role, false}.reason()});
+    }
+    for (const std::string& name : names.folders)
+        left.push_back({fmt::format("{}/{}", folder, name),
+                        "it is taken for masks or controls of the frames, by its name"});
+    return left;
+}
+
+}  // namespace
+
+void Examiner::examine(Item& item, const Source& source) {
+    ListEntry& entry = item.entry;
+    item.captionInRow = entry.caption.has_value();
+    const auto status = locate(entry, source.root, loosePaths_);
+    if (!status || !entry.error.empty()) return;
+    try {
+        if (entry.caption) entry.caption = normalizeCaption(*entry.caption);
+        if (!entry.album.empty()) {
+            if (!options_.findsControls)
+                throw BadInput("a row of several pictures is only for the pose recipe");
+        } else if (status->isFolder) {
+            examineFolder(item, source);
+        } else if (namesList(entry.path, source)) {
+            item.kind = Item::Kind::List;
+        } else {
+            examineFile(item, *status, source);
+        }
+        if (item.kind == Item::Kind::Clip && options_.findsControls && probes_) examineControls(item, source);
+    } catch (const UndecodableFiles& error) {
+        stopProbing();
+        item.undecodable = error.files().front();
+    } catch (const BadInput& error) {
+        entry.error = error.what();
+    }
+}
+
+void Examiner::examineFile(Item& item, const FileStatus& status, const Source& source) {
+    if (probes_) item.probe = prober_.file(item.entry.path, status, *source.cache);
+    if (wantsSidecar(item.entry, source)) useSidecar(item, sidecars_.ofFile(item.entry.path));
+}
+
+void Examiner::examineFolder(Item& item, const Source& source) {
+    ListEntry& entry = item.entry;
+    const FolderNames names(entry.path);
+    ScanOptions options = options_;
+    const std::string& pictures = options.pictures = source.picturesFor(entry);
+    if (pictures != "auto" && pictures != "stills" && pictures != "frames" && pictures != "ignore")
+        throw BadInput("its pictures column has \"{}\", not auto, stills, frames or ignore", pictures);
+    if (!holdsFrames(entry.path, names, options)) {
+        item.kind = Item::Kind::Folder;
+        return;
+    }
+    auto sidecar = sidecars_.ofFrameFolder(entry.path);
+    const bool hasSidecar = sidecar.has_value();
+    if (wantsSidecar(entry, source)) useSidecar(item, std::move(sidecar));
+    if (!probes_) return;
+
+    const FrameFiles files(entry.path, frameNames(names));
+    const bool isOpen = pictures == "auto" && !entry.hasRange() && !hasControls(entry.path);
+    if (isOpen && !prober_.areFrames(files, hasSidecar || !source.listName.empty(), *source.cache)) {
+        item.kind = Item::Kind::Stills;
+        item.isGuess = true;
+        return;
+    }
+    item.probe = prober_.frames(files, *source.cache);
+    if (item.probe->media().mediaType != MediaType::MixedSizeImages) {
+        item.isGuess = pictures == "auto" && !hasSidecar;
+        item.companions = companionsOfFrames(entry.path, names);
+    } else if (pictures == "frames" || entry.caption) {
+        throw BadInput("its pictures differ in size, so are not one clip's frames; see data.pictures");
+    } else {
+        item.kind = Item::Kind::Stills;
+    }
+}
+
+void Examiner::examineControls(Item& item, const Source& source) {
+    if (item.probe && item.probe->media().mediaType == MediaType::Unusable) return;
+    auto found = findTracks(item.entry, options_,
+                            [&](const std::string& path) { return prober_.track(path, *source.cache); });
+    if (!found) return;
+    item.found = std::make_unique<FoundTracks>(*std::move(found));
+    if (!item.found->tracks.isAlbum) return;
+    const TrackFile& first = item.found->tracks.pictures.files.front();
+    item.entry.path = first.path;
+    item.probe = prober_.file(first.path, {.stamp = first.stamp, .identity = first.stamp}, *source.cache);
+}
+
+}  // namespace reelsmith

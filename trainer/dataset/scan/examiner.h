@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+
+#include "trainer/dataset/captions/sidecars.h"
+#include "trainer/dataset/pose/control_layout.h"
+#include "trainer/dataset/scan/prober.h"
+#include "trainer/dataset/scan/scan.h"
+
+namespace reelsmith {
+
+/// The part of a scan that looks at the disk: it finds what an entry names, its caption and its controls, and
+/// decodes it. Safe to use from several threads.
+class Examiner {
+public:
+    /// A folder or list whose entries are being added.
+    struct Source {
+        std::string root;
+        std::string listName;  ///< empty unless it is a list
+        ScanCache* cache;
+        int repeats = 1;
+        std::string pictures;
+        bool wasReadBefore = false;
+        std::shared_ptr<ClipOrigin> origin = std::make_shared<ClipOrigin>();
+
+        /// The row's own `pictures` option, or else this source's.
+        const std::string& picturesFor(const ListEntry& entry) const {
+            return entry.options && !entry.options->pictures.empty() ? entry.options->pictures : pictures;
+        }
+    };
+
+    /// An entry, and what it turned out to name.
+    struct Item {
+        enum class Kind : uint8_t {
+            Clip,
+            Folder,
+            Stills,  ///< a folder whose pictures are numbered, but are not frames
+            List,
+        };
+
+        ListEntry entry;
+        int64_t row = 0;
+        bool captionInRow = false;
+        bool overridesRow = false;  ///< its caption file differs from its row, and is used
+        Kind kind = Kind::Clip;
+        bool isGuess = false;  ///< taken for frames or for stills by the look of its pictures
+        std::optional<ProbeRecord> probe;
+        std::unique_ptr<FoundTracks> found;
+        std::vector<ScanIssue> companions;  ///< of its frames
+        std::string undecodable;            ///< its caption file, if it is that
+    };
+
+    Examiner(const ScanOptions& options, Log& log) : options_(options), prober_(log), sidecars_(options) {}
+
+    /// Fills in `item`, or sets the error of its entry.
+    void examine(Item& item, const Source& source);
+    /// From now on clips get no probe, and only their captions are read.
+    void stopProbing() { probes_ = false; }
+
+private:
+    void examineFile(Item& item, const FileStatus& status, const Source& source);
+    void examineFolder(Item& item, const Source& source);
+    void examineControls(Item& item, const Source& source);
+
+    const ScanOptions& options_;
+    Prober prober_;
+    SidecarReader sidecars_;
+    LoosePaths loosePaths_;
+    std::atomic<bool> probes_ = true;
+};
+
+}  // namespace reelsmith
