@@ -9,6 +9,7 @@
 #include "trainer/dataset/captions/list_edit.h"
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/lists/json_rows.h"
+#include "trainer/dataset/lists/json_spans.h"
 #include "trainer/dataset/scan/locate.h"
 
 namespace reelsmith {
@@ -118,8 +119,9 @@ FilePatch CaptionStore::patchSidecar(int64_t clip, const std::string& caption,
                                      SidecarReader& sidecars) const {
     const auto existing = existingSidecar(clip, sidecars);
     TextEditor editor(existing ? existing->file : newSidecar(clip), options_.encoding);
-    const std::string_view old = trimmedView(editor.text());
-    if (!existing || !isJsonFileName(existing->file)) {
+    const bool isJson = existing && isJsonFileName(existing->file);
+    const std::string_view old = isJson ? jsonBody(editor.text()) : trimmedView(editor.text());
+    if (!isJson) {
         if (caption.starts_with("{\\rtf"))
             throw BadInput("a caption file that starts with {{\\rtf is taken for rich text");
         editor.replace(old, replaceAll(caption, "\n", editor.lineEnd(old)) + (existing ? "" : "\n"));

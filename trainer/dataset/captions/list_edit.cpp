@@ -98,7 +98,7 @@ void setRecord(JsonEdit& json, std::string_view record, const ClipOrigin& list, 
 /// Where each row is written, in a list that is one JSON value.
 std::vector<std::string_view> recordsOf(std::string_view text, Form form) {
     if (form != Form::JsonArray && form != Form::JsonObject) return {};
-    std::vector<std::string_view> parts = jsonParts(text);
+    std::vector<std::string_view> parts = jsonParts(jsonBody(text));
     if (form == Form::JsonArray) return parts;
     std::vector<std::string_view> values(parts.size() / 2);
     for (size_t i = 0; i < values.size(); ++i) values[i] = parts[2 * i + 1];

@@ -25,7 +25,7 @@ public:
         : file_(std::move(file)), options_(options), sink_(sink), lines_(file_, options.encoding) {}
 
     std::vector<std::string> read(ListLayout* layout) && {
-        const std::string start = trimmed(decodeStart());
+        const std::string start(jsonBody(decodeStart()));
         if (start.starts_with('[') && trimmed(start.substr(1)).starts_with('{')) {
             readWholeJson(ListLayout::Form::JsonArray);
         } else if (start.starts_with('{') && hasPathsForKeys()) {
@@ -54,7 +54,7 @@ private:
 
     /// The ASCII among the first bytes, which is enough to tell JSON from a table.
     std::string decodeStart() const {
-        std::string start = LocalFile(file_).bytes(0, 256);
+        std::string start = LocalFile(file_).bytes(0, 1024);
         if (start.starts_with("PK\3\4") || start.starts_with("\xD0\xCF\x11\xE0"))
             throw BadInput("it is a workbook or an archive; save the list as CSV");
         std::erase_if(start, [](char byte) { return byte == '\0' || !isAscii({&byte, 1}); });
@@ -91,7 +91,8 @@ private:
     /// For a list that starts with a brace, and so may be JSON Lines, whose first line is a record with a
     /// path.
     bool hasPathsForKeys() {
-        nextLine();
+        while (nextLine() && trimmedView(line_).starts_with("//")) {
+        }
         lines_.rewind();
         const std::vector<std::string_view> parts = jsonParts(line_);
         if (!parts.empty() && parts[0].size() > 2 && isMediaFileName(parts[0].substr(1, parts[0].size() - 2)))
@@ -110,7 +111,8 @@ private:
                            maxInMemoryListBytes >> 30U);
         const std::string text = decodeText(whole.bytes(0, whole.size()), options_.encoding);
         JsonRows rows(options_, sink_);
-        form == ListLayout::Form::JsonArray ? rows.readArray(text) : rows.readObject(text);
+        form == ListLayout::Form::JsonArray ? rows.readArray(jsonBody(text))
+                                            : rows.readObject(jsonBody(text));
         if (rows.columns()) accept(*rows.columns());
     }
 

@@ -151,12 +151,15 @@ std::string chosenOr(const std::string& chosen, const char* usual) {
     return chosen.empty() ? usual : chosen;
 }
 
+Cells jsonCaptionKeys(const ScanOptions& options) {
+    if (!options.captionColumn.empty()) return {normalizedColumnName(options.captionColumn)};
+    return {"caption", "text", "prompt", "captions", "prompts"};
+}
+
 }  // namespace
 
 int jsonCaptionKey(const Cells& keys, const ScanOptions& options) {
-    const Cells usual{"caption", "text", "prompt", "captions", "prompts"};
-    for (const std::string& name :
-         options.captionColumn.empty() ? usual : Cells{normalizedColumnName(options.captionColumn)}) {
+    for (const std::string& name : jsonCaptionKeys(options)) {
         const auto found = std::ranges::find(keys, name, normalizedColumnName);
         if (found == keys.end()) continue;
         if (std::ranges::count(keys, name, normalizedColumnName) > 1)
@@ -167,9 +170,12 @@ int jsonCaptionKey(const Cells& keys, const ScanOptions& options) {
 }
 
 std::optional<Caption> readJsonCaption(const std::string& text, const ScanOptions& options) {
-    // Python writes NaN into files of keypoints, which are no captions and need not be valid.
-    const std::string_view start = trimmedView(text);
-    if (start.empty() || (text.find("NaN") != std::string::npos && !nlohmann::json::accept(text)))
+    const std::string_view start = jsonBody(text);
+    // What cannot be a caption need not be valid: Python writes NaN into files of keypoints.
+    const std::string plain = normalizedColumnName(start);
+    const auto isMentioned = [&](const std::string& key) { return plain.find(key) != std::string::npos; };
+    if (start.starts_with('{') ? std::ranges::none_of(jsonCaptionKeys(options), isMentioned)
+                               : start.find('"') == std::string_view::npos)
         return std::nullopt;
     const auto [names, cells] = parseRecord(start, chosenOr(options.captionColumn, "caption"));
     const int key = jsonCaptionKey(names, options);
@@ -212,13 +218,13 @@ void JsonRows::readLine(const std::string& line, int64_t number) {
     sink_(std::move(entry));
 }
 
-void JsonRows::readArray(const std::string& text) {
+void JsonRows::readArray(std::string_view text) {
     FieldCollector fields(1,
                           [&](Cells names, Cells cells) { sink_(read(std::move(names), std::move(cells))); });
     if (!nlohmann::json::sax_parse(text, &fields)) throw BadInput("it is not valid JSON: {}", fields.error());
 }
 
-void JsonRows::readObject(const std::string& text) {
+void JsonRows::readObject(std::string_view text) {
     parseRecord(text, {});  // the spans are only for valid JSON
     const std::vector<std::string_view> parts = jsonParts(text);
     for (size_t i = 0; i + 1 < parts.size(); i += 2) {

@@ -21,9 +21,9 @@ public:
 
     void readLine(const std::string& line, int64_t number);
     /// Throws BadInput.
-    void readArray(const std::string& text);
+    void readArray(std::string_view text);
     /// Each value is a caption, an array of them, or a record. Throws BadInput.
-    void readObject(const std::string& text);
+    void readObject(std::string_view text);
 
     /// The columns of the first record with a path and a caption, or else of the closest match.
     const std::optional<ListColumns>& columns() const { return typical_; }

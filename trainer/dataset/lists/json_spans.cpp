@@ -4,6 +4,17 @@
 
 namespace reelsmith {
 
+std::string_view jsonBody(std::string_view text) {
+    const auto isWrapping = [](std::string_view line) {
+        return line.starts_with("```") || line.starts_with("//");
+    };
+    for (text = trimmedView(text); isWrapping(text);)
+        text = trimmedView(text.substr(std::min(text.find_first_of("\r\n"), text.size())));
+    for (size_t last = 0; isWrapping(trimmedView(text.substr(last = text.find_last_of("\r\n") + 1)));)
+        text = trimmedView(text.substr(0, last));
+    return text;
+}
+
 std::vector<std::string_view> jsonParts(std::string_view json) {
     std::vector<std::string_view> parts;
     size_t start = json.find_first_of("[{");

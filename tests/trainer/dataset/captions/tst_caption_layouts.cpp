@@ -29,6 +29,10 @@ private Q_SLOTS:
         row("folder of captions", "videos/a.mp4", "captions/a.txt");
         row("JSON", "a.mp4", "a.json", "{'id': 7, 'caption': 'a dog'}");
         row("JSON after the whole name", "a.png", "a.png.JSON", "\uFEFF{\r\n 'Prompt': ['a dog']\r\n}");
+        row("JSON from a chat", "a.mp4", "a.json", "```json\r\n{'caption': 'a dog'}\r\n```\r\n");
+        row("captions.json with comments", "a.mp4", "captions.json", "// {mine}\n{'a.mp4': 'a dog'}\n// end");
+        row("metadata.json from a chat", "a.mp4", "metadata.json",
+            "```\n[{'video': 'a.mp4', 'text': 'a dog'}]\n```");
         row("JSON text", "a.mp4", "a.json", "'a dog'");
         row("captions.json", "a.mp4", "captions.json", "{'a.mp4': ['a dog']}");
         row("captions.json, indented", "v/a.mp4", "Captions.json", "{\n  'V\\\\A.mp4': 'a dog'\n}\n");

@@ -57,7 +57,8 @@ private Q_SLOTS:
         folder.write("c.txt", "\xFF\xFE\x7C\x01");
         QCOMPARE(folder.clips({.encoding = "cp1250"}), "a.mp4=żółty pies w Łodzi; b.mp4=żółw; c.mp4=ż");
         folder.write("c.txt", "o\0k\0"s);
-        VERIFY_CONTAINS(folder.clips({.encoding = "cp1250"}), "c.txt is neither UTF-8 nor cp1250 text");
+        VERIFY_CONTAINS(folder.clips({.encoding = "cp1250"}),
+                        "NUL bytes, as unmarked UTF-16 and damaged files do) is neither UTF-8 nor cp1250");
         QCOMPARE(decodeText("o\0k\0"s, "utf-16le"), "ok");
         QCOMPARE(decodeText("\xEB\xEC\xE1", "windows-1255"), "כלב");
     }
