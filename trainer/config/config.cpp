@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "trainer/base/io/path_hints.h"
+#include "trainer/base/text/printable.h"
 #include "trainer/config/yaml/yaml_text.h"
 
 namespace reelsmith {
@@ -59,8 +61,10 @@ std::string Config::toYaml() const {
 std::vector<Problem> Config::missingPaths() const {
     std::vector<Problem> problems;
     for (const Setting& setting : schema_->settings) {
-        if (setting.type != SettingType::InputPath) continue;
-        std::string reason = missingPathReason(text(setting.key));
+        if (!setting.isPath()) continue;
+        const std::string& path = text(setting.key);
+        std::string reason =
+            setting.type == SettingType::InputPath ? missingPathReason(path) : misnamedFolderReason(path);
         if (!reason.empty()) problems.push_back(problem(setting.key, std::move(reason)));
     }
     return problems;
@@ -86,14 +90,15 @@ const Config::Field& Config::field(std::string_view key) const {
 
 bool hasScheme(std::string_view path) {
     const size_t end = path.find("://");
-    return end != std::string_view::npos && end > 0 &&
+    return end != std::string_view::npos && end > 1 &&  // one letter is a Windows drive
+
            std::ranges::all_of(path.substr(0, end), [](char letter) { return std::isalnum(letter) != 0; });
 }
 
 std::string missingPathReason(const std::string& path) {
     std::error_code error;
     if (path.empty() || hasScheme(path) || fs::exists(path, error)) return {};
-    return error ? fmt::format("{}: {}", path, error.message()) : path + " does not exist";
+    return withPathHint(printable(path) + (error ? ": " + error.message() : " does not exist"), path);
 }
 
 fs::path absolutePathFrom(const std::string& path, const fs::path& base) {

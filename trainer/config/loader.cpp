@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "trainer/base/io/path_hints.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/limits.h"
 #include "trainer/config/yaml/yaml_reading.h"
@@ -24,7 +25,9 @@ public:
     Parser(const Catalog& catalog, fs::path file, PathResolver resolve)
         : catalog_(catalog), file_(std::move(file)), resolve_(std::move(resolve)) {}
 
-    ParsedConfig parse(const std::string& text, const TextList& overrides) && {
+    /// With `explainsPaths`, which reads the disk, a config that has problems is also told of miswritten
+    /// paths.
+    ParsedConfig parse(const std::string& text, const TextList& overrides, bool explainsPaths) && {
         const auto root = loadRoot(text);
         if (root && chooseRecipe(*root, overrides)) {
             if (!readMap(*root, "")) return std::move(result_);
@@ -34,6 +37,8 @@ public:
                 result_.config.emplace(*result_.schema, file_.stem().string(), std::move(fields_));
                 result_.problems = exceededLimits(*result_.config);
                 if (!result_.problems.empty()) result_.config.reset();
+            } else if (explainsPaths) {
+                reportMiswrittenPaths();
             }
         }
         return std::move(result_);
@@ -161,6 +166,16 @@ private:
         }
     }
 
+    void reportMiswrittenPaths() {
+        for (const auto& [key, field] : fields_) {
+            if (!result_.schema->find(key)->isPath()) continue;
+            const auto& path = std::get<std::string>(field.value);
+            if (std::string reason = missingPathReason(path);
+                !reason.empty() && !explainMissingPath(path).empty())
+                report(field.origin, key, std::move(reason));
+        }
+    }
+
     const Catalog& catalog_;
     fs::path file_;
     PathResolver resolve_;
@@ -173,13 +188,18 @@ private:
 
 ParsedConfig parseConfig(const Catalog& catalog, const std::string& text, const fs::path& file,
                          const TextList& overrides, const PathResolver& resolve) {
-    return Parser(catalog, file, resolve).parse(text, overrides);
+    return Parser(catalog, file, resolve).parse(text, overrides, /*explainsPaths=*/false);
+}
+
+std::string readConfigText(const fs::path& file) try {
+    return readText(file == "-" ? "/dev/stdin" : file, maxConfigBytes);
+} catch (const BadInput& error) {
+    throw BadInput("{}", withPathHint(error.what(), file));
 }
 
 Config loadConfig(const Catalog& catalog, const fs::path& file, const TextList& overrides) {
-    const bool piped = file == "-";
-    ParsedConfig parsed = parseConfig(catalog, readText(piped ? "/dev/stdin" : file, maxConfigBytes),
-                                      piped ? "stdin" : file, overrides);
+    ParsedConfig parsed = Parser(catalog, file == "-" ? "stdin" : file, resolvePath)
+                              .parse(readConfigText(file), overrides, /*explainsPaths=*/true);
     if (!parsed.config) throw ConfigError(std::move(parsed.problems));
     return *std::move(parsed.config);
 }

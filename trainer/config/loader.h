@@ -22,6 +22,9 @@ using PathResolver = std::function<std::string(const std::string& path, const fs
 ParsedConfig parseConfig(const Catalog& catalog, const std::string& text, const fs::path& file,
                          const TextList& overrides = {}, const PathResolver& resolve = resolvePath);
 
+/// The text of `file`, or of standard input for "-". Throws BadInput.
+std::string readConfigText(const fs::path& file);
+
 /// Reads `file`, or standard input for "-". Throws ConfigError with every problem found.
 Config loadConfig(const Catalog& catalog, const fs::path& file, const TextList& overrides = {});
 

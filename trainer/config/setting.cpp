@@ -7,6 +7,8 @@
 #include <cmath>
 
 #include "trainer/base/errors.h"
+#include "trainer/base/io/path_hints.h"
+#include "trainer/base/text/printable.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/base/text/unicode.h"
 
@@ -117,7 +119,16 @@ Value Setting::parse(const RawValue& entry) const {
         return *list;
     }
     const auto& text = std::get<std::string>(entry);
-    if (!isUtf8(text)) throw BadInput("the value is not UTF-8 text");
+    // The system would read a path only up to a zero byte. yaml-cpp gives \N and \_ as bytes that are not
+    // UTF-8.
+    if (isPath() && text.find('\0') != std::string::npos)
+        throw BadInput("{} is not a path; {}", printable(text), explainMissingPath(text));
+    if (!isUtf8(text)) {
+        const bool mayBeEscape = isPath() && text.find_first_of("\x85\xA0") != std::string::npos;
+        throw BadInput(
+            "the value is not UTF-8 text{}",
+            mayBeEscape ? "; backslashes in double quotes are escapes, so write / between folders" : "");
+    }
     if (auto value = toValue(*this, text)) return *std::move(value);
     if (trimmed(text).empty()) throw BadInput("expected {}, but it is empty", expectation());
     const double number = toNumber(text).value_or(0);

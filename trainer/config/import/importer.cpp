@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "trainer/base/io/path_hints.h"
 #include "trainer/base/text/printable.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/loader.h"
@@ -88,10 +89,14 @@ std::vector<Problem> unresolvedSettings(const Schema& schema,
         if (found == entries.end()) {
             if (!setting.defaultValue)
                 missing.push_back({.key = setting.key, .message = "give " + setting.expectation()});
-        } else if (setting.type == SettingType::InputPath) {
+        } else if (setting.isPath()) {
             const auto& path = std::get<std::string>(found->second);
-            if (!missingPathReason(resolvePath(path, ".")).empty())
-                missing.push_back({.key = setting.key, .message = scalar(path) + " was not found"});
+            const std::string whole = resolvePath(path, ".");
+            const std::string reason = setting.type == SettingType::InputPath ? missingPathReason(whole)
+                                                                              : misnamedFolderReason(whole);
+            if (!reason.empty())
+                missing.push_back(
+                    {.key = setting.key, .message = withPathHint(scalar(path) + " was not found", whole)});
         }
     }
     return missing;
@@ -110,9 +115,8 @@ bool isScript(const fs::path& file, const std::string& text) {
 }
 
 ForeignConfig readForeign(const fs::path& file) {
-    const bool piped = file == "-";
-    const std::string text = readText(piped ? "/dev/stdin" : file, maxConfigBytes);
-    const std::string source = piped ? "stdin" : file.string();
+    const std::string text = readConfigText(file);
+    const std::string source = file == "-" ? "stdin" : file.string();
     return isScript(file, text) ? ForeignConfig::fromScript(text, source)
                                 : ForeignConfig::fromYaml(text, source);
 }

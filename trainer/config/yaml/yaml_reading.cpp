@@ -9,17 +9,10 @@
 
 #include "trainer/base/text/strings.h"
 #include "trainer/config/problem.h"
+#include "trainer/config/yaml/yaml_hints.h"
 
 namespace reelsmith {
 namespace {
-
-/// A hint on stray characters from editors, web pages and chats, which the parser's message does not name.
-std::string_view likelyCause(const std::string& text) {
-    const auto has = [&](std::string_view part) { return text.find(part) != std::string::npos; };
-    if (has("```")) return "; remove the ``` lines";
-    if (has("\n\t")) return "; indent with spaces, not tabs";
-    return has("\u00A0") ? "; the file has no-break spaces, which must be retyped as plain ones" : "";
-}
 
 /// Refuses what would take a reader far more than the text's own size: deep nesting, aliases that repeat too
 /// much, long keys, which readers join to each key below them, and a stray comma, at which yaml-cpp finds
@@ -129,12 +122,21 @@ YAML::Node loadYamlMap(const std::string& text, const std::string& source) {
     const auto configError = [&](int line, const std::string& message) {
         return ConfigError({{.origin = {source, line}, .message = message}});
     };
+    const std::string lines = replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n");
+    if (looksLikeToml(lines)) {
+        throw configError(
+            0,
+            "this is TOML, as the configs of other trainers are (kohya's, musubi-tuner, diffusion-pipe), "
+            "which Reelsmith neither reads nor imports; start from a preset, which is YAML with "
+            "\"name: value\" lines, and give the folder of clips as data.path");
+    }
     std::vector<YAML::Node> documents;
     try {
-        documents = loadDocuments(replaceAll(replaceAll(text, "\r\n", "\n"), "\r", "\n"));
+        documents = loadDocuments(lines);
     } catch (const YAML::Exception& error) {
         throw configError(error.mark.line + 1,
-                          fmt::format("not valid YAML: {}{}", error.msg, likelyCause(text)));
+                          fmt::format("not valid YAML: {}{}", error.msg,
+                                      likelyYamlCause(lines, error.mark.line, error.msg)));
     }
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
     if (documents.size() > 1)
