@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "trainer/base/io/path_hints.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/config.h"
 
@@ -73,7 +74,7 @@ bool RunFolder::containsRun() const {
 }
 
 void RunFolder::expectRun() const {
-    if (!containsRun()) throw BadInput("{} is not a run folder", root_.string());
+    if (!containsRun()) throw BadInput("{}", withPathHint(root_.string() + " is not a run folder", root_));
 }
 
 void RunFolder::expectRunOrEmpty() const {

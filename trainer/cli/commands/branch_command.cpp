@@ -1,3 +1,4 @@
+#include "trainer/base/io/path_hints.h"
 #include "trainer/base/text/printable.h"
 #include "trainer/cli/commands/commands.h"
 #include "trainer/cli/console.h"
@@ -7,6 +8,7 @@
 namespace reelsmith {
 
 ExitCode branchCommand(const Arguments& arguments) {
+    expectWellNamedFolder(arguments.runFolder);
     Console console;
     const RunFolder branch = branchRun(recipeCatalog(), RunFolder(arguments.source), arguments.step,
                                        arguments.runFolder, console.log());

@@ -1,4 +1,5 @@
 #include "trainer/base/io/new_folder.h"
+#include "trainer/base/io/path_hints.h"
 #include "trainer/base/text/printable.h"
 #include "trainer/cli/commands/selected_model.h"
 #include "trainer/cli/console.h"
@@ -9,6 +10,7 @@ namespace reelsmith {
 
 ExitCode exportCommand(const Arguments& arguments) {
     const fs::path folder = arguments.output;
+    expectWellNamedFolder(folder);
     expectEmptyFolder(folder);
     Console console;
     const SelectedModel model(arguments, console.log());

@@ -1,5 +1,6 @@
 #include "trainer/cli/commands/selected_model.h"
 
+#include "trainer/base/io/path_hints.h"
 #include "trainer/config/loader.h"
 #include "trainer/config/yaml/yaml_text.h"
 #include "trainer/engine/setup/run_inputs.h"
@@ -21,7 +22,8 @@ std::optional<RunFolder> findRun(const Arguments& arguments) {
         return run;
     }
     if (!arguments.step.empty() || !arguments.weights.empty())
-        throw BadInput("--step and --weights need a run folder, and {} is not one", arguments.source);
+        throw BadInput("--step and --weights need a run folder, and {}",
+                       withPathHint(arguments.source + " is not one", arguments.source));
     return std::nullopt;
 }
 

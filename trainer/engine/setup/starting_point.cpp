@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "trainer/base/io/path_hints.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/loader.h"
 #include "trainer/engine/checkpoint/snapshot.h"
@@ -161,6 +162,9 @@ StartingPoint followStartingPoint(const Job& job, const RunFolder& folder, int64
 }
 
 void expectWritable(const Config& config, const RunFolder& folder) {
+    // A folder that is named after its config takes whatever name that has.
+    const bool hasConfigsName = folder.root().filename().string().starts_with(config.name());
+    expectWellNamedFolder(hasConfigsName ? folder.root().parent_path() : folder.root());
     fs::path nearest = folder.root();
     for (std::error_code unreadable; !fs::exists(nearest, unreadable);) nearest = nearest.parent_path();
     if (fs::is_directory(nearest) && ::access(nearest.c_str(), W_OK | X_OK) == 0) return;
