@@ -4,6 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
+import cleaning
 import diffusers
 import motion
 import optimizers
@@ -34,6 +35,7 @@ def main():
 
     args.out.mkdir(parents=True, exist_ok=True)
     tokens.write(args.out)
+    cleaning.write(args.out)
     tiny.write(args.out)
     motion.write(args.out / "motion")
     outpaint.write(args.out / "outpaint", args.out / "motion")

@@ -1,60 +1,13 @@
 #include "trainer/text/clean_text.h"
 
-#include <charconv>
-#include <map>
+#include <algorithm>
 
-#include "trainer/base/text/strings.h"
 #include "trainer/base/text/unicode.h"
 #include "trainer/text/characters.h"
+#include "trainer/text/html.h"
 
 namespace reelsmith {
 namespace {
-
-/// HTML's names for markup characters, common punctuation and all of Latin-1.
-const std::map<std::string, char32_t>& entityNames() {
-    static const auto names = [] {
-        std::map<std::string, char32_t> table{
-            {"amp", U'&'},   {"lt", U'<'},     {"gt", U'>'},    {"quot", U'"'},  {"apos", U'\''},
-            {"ndash", U'–'}, {"mdash", U'—'},  {"lsquo", U'‘'}, {"rsquo", U'’'}, {"ldquo", U'“'},
-            {"rdquo", U'”'}, {"hellip", U'…'}, {"bull", U'•'},  {"euro", U'€'},  {"trade", U'™'}};
-        constexpr std::string_view latin1 =
-            "nbsp iexcl cent pound curren yen brvbar sect uml copy ordf laquo not shy reg macr deg plusmn "
-            "sup2 "
-            "sup3 acute micro para middot cedil sup1 ordm raquo frac14 frac12 frac34 iquest Agrave Aacute "
-            "Acirc "
-            "Atilde Auml Aring AElig Ccedil Egrave Eacute Ecirc Euml Igrave Iacute Icirc Iuml ETH Ntilde "
-            "Ograve "
-            "Oacute Ocirc Otilde Ouml times Oslash Ugrave Uacute Ucirc Uuml Yacute THORN szlig agrave aacute "
-            "acirc atilde auml aring aelig ccedil egrave eacute ecirc euml igrave iacute icirc iuml eth "
-            "ntilde "
-            "ograve oacute ocirc otilde ouml divide oslash ugrave uacute ucirc uuml yacute thorn yuml";
-        char32_t code = 0xA0;
-        for (const auto& name : split(latin1, ' ')) table[name] = code++;
-        return table;
-    }();
-    return names;
-}
-
-/// What stands between "&" and ";" as a character, or 0.
-char32_t entityValue(const std::string& body) {
-    if (!body.starts_with('#')) return entityNames().contains(body) ? entityNames().at(body) : 0;
-    const bool hex = body.starts_with("#x") || body.starts_with("#X");
-    uint32_t code = 0;
-    const char* last = body.data() + body.size();
-    const bool whole = std::from_chars(body.data() + (hex ? 2 : 1), last, code, hex ? 16 : 10).ptr == last;
-    return whole && code <= 0x10FFFF ? code : 0;
-}
-
-std::string unescapeHtml(std::string text) {
-    constexpr size_t maxEntityLength = 10;
-    for (size_t at = text.find('&'); at != std::string::npos; at = text.find('&', at)) {
-        const size_t length = std::string_view(text).substr(at + 1, maxEntityLength).find(';');
-        const char32_t code = length == std::string::npos ? 0 : entityValue(text.substr(at + 1, length));
-        if (code != 0) text.replace(at, length + 2, toUtf8({&code, 1}));
-        if (code != '&') ++at;  // scraped text is often escaped twice
-    }
-    return text;
-}
 
 bool within(char32_t code, char32_t first, char32_t last) {
     return code >= first && code <= last;
@@ -66,25 +19,89 @@ bool isInvisibleControl(char32_t code) {
 }
 
 bool isLigatureOrWide(char32_t code) {
-    return within(code, 0xFB00, 0xFB06) || within(code, 0x132, 0x133) || within(code, 0x1C4, 0x1CC) ||
-           within(code, 0x1F1, 0x1F3) || within(code, 0xFF01, 0xFFEF);
+    return within(code, 0xFB00, 0xFB06) || within(code, 0x132, 0x133) || code == 0x149 ||
+           within(code, 0x1C4, 0x1CC) || within(code, 0x1F1, 0x1F3) || within(code, 0xFF01, 0xFFEF) ||
+           code == 0x3000;
+}
+
+/// ftfy's fix_c1_controls, fix_latin_ligatures, fix_character_width and uncurl_quotes.
+std::u32string withPlainCharacters(const std::u32string& text) {
+    std::u32string result;
+    for (const char32_t stored : text) {
+        const char32_t code = fromC1Control(stored);
+        if (code == 0xFB05) {
+            result += U"ſt";  // NFKC would also shorten the s
+        } else if (isLigatureOrWide(code)) {
+            result += toNfkc({code});
+        } else {
+            result += code;
+        }
+    }
+    for (char32_t& code : result) {
+        if (code == 0x2BC || within(code, U'‘', U'‛')) code = U'\'';
+        if (within(code, U'“', U'‟')) code = U'"';
+    }
+    return result;
+}
+
+/// Without ANSI codes such as ESC [ 1;31 m.
+std::u32string withoutTerminalEscapes(std::u32string_view text) {
+    std::u32string result;
+    for (size_t at = 0; at < text.size(); ++at) {
+        const size_t end = text.substr(at).starts_with(U"\x1B[")
+                               ? text.find_first_not_of(U"0123456789;", at + 2)
+                               : std::u32string_view::npos;
+        if (end < text.size() && (within(text[end], U'a', U'z') || within(text[end], U'A', U'Z'))) {
+            at = end;
+        } else {
+            result += text[at];
+        }
+    }
+    return result;
+}
+
+/// Repeats the fixes until they change nothing, since one may uncover work for another.
+std::u32string fixLine(std::u32string line, bool unescapes) {
+    constexpr int mostPasses = 32;  // or a line of &amp;amp;amp;... would take quadratic time
+    for (int pass = 0; pass < mostPasses; ++pass) {
+        std::u32string fixed =
+            withoutTerminalEscapes(withPlainCharacters(unescapes ? unescapeTerminatedHtml(line) : line));
+        std::erase_if(fixed, isInvisibleControl);
+        fixed = toNfc(fixed);
+        if (fixed == line) break;
+        line = std::move(fixed);
+    }
+    return line;
+}
+
+/// ftfy.fix_text() without fix_encoding. From the first line that may hold a tag, entities are left alone.
+std::u32string fixText(std::u32string_view text) {
+    std::u32string result;
+    for (bool unescapes = true; !text.empty();) {
+        const std::u32string line(text.substr(0, std::min(text.find(U'\n'), text.size() - 1) + 1));
+        text.remove_prefix(line.size());
+        unescapes = unescapes && line.find(U'<') == std::u32string::npos;
+        result += fixLine(line, unescapes);
+    }
+    return result;
 }
 
 }  // namespace
 
 std::string basicClean(const std::string& caption) {
+    return toUtf8(unescapeHtml(unescapeHtml(fixText(toCodePoints(caption)))));
+}
+
+std::string promptClean(const std::string& prompt) {
     std::u32string text;
-    for (const char32_t code : toCodePoints(unescapeHtml(caption))) {
-        if (code == 0x2BC || within(code, U'‘', U'‛')) {
-            text += U'\'';
-        } else if (within(code, U'“', U'‟')) {
-            text += U'"';
-        } else if (isLigatureOrWide(code)) {
-            text += toNfkc({code});
-        } else if (!isInvisibleControl(code)) {
+    for (const char32_t code : toCodePoints(basicClean(prompt))) {
+        if (classify(code) != CharacterClass::Space) {
             text += code;
+        } else if (!text.empty() && !text.ends_with(U' ')) {
+            text += U' ';
         }
     }
+    if (text.ends_with(U' ')) text.pop_back();
     return toUtf8(text);
 }
 

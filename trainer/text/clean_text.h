@@ -4,10 +4,12 @@
 
 namespace reelsmith {
 
-/// OpenCLIP's and Wan's basic_clean, which their models expect: the parts of ftfy that fix HTML entities,
-/// curly quotes, ligatures, full-width forms and control characters. Mojibake ("cafÃ©") and rare or
-/// unterminated entities are left alone.
+/// OpenCLIP's and Wan's basic_clean, which their models expect: ftfy.fix_text(), then html.unescape() twice.
+/// Mojibake ("cafÃ©") is left alone, since to repair it is to guess an encoding.
 std::string basicClean(const std::string& caption);
+
+/// Wan's prompt_clean: basicClean(), with whitespace collapsed and trimmed.
+std::string promptClean(const std::string& prompt);
 
 /// basicClean(), and Greek final sigma as str.lower() gives it, since the tokenizer lowercases each character
 /// alone.

@@ -1,9 +1,7 @@
 #include "trainer/models/wan/text_encoder.h"
 
-#include "trainer/base/text/unicode.h"
 #include "trainer/models/spec/family_spec.h"
 #include "trainer/models/text/umt5.h"
-#include "trainer/text/characters.h"
 #include "trainer/text/clean_text.h"
 #include "trainer/weights/transfer.h"
 
@@ -12,20 +10,6 @@ namespace {
 
 constexpr auto encoderName = "umT5";
 constexpr auto eosToken = "</s>";
-
-/// diffusers' prompt_clean: repairs the text, and collapses and trims its whitespace.
-std::string promptClean(const std::string& prompt) {
-    std::u32string text;
-    for (const char32_t code : toNfc(toCodePoints(basicClean(prompt)))) {
-        if (classify(code) != CharacterClass::Space) {
-            text += code;
-        } else if (!text.empty() && !text.ends_with(U' ')) {
-            text += U' ';
-        }
-    }
-    if (text.ends_with(U' ')) text.pop_back();
-    return toUtf8(text);
-}
 
 class WanTextEncoder : public TextEncoder {
 public:
