@@ -1,6 +1,7 @@
 #include "trainer/formats/tensor_index.h"
 
 #include "trainer/base/errors.h"
+#include "trainer/formats/gguf.h"
 #include "trainer/formats/safetensors_header.h"
 #include "trainer/formats/torch/torch_file.h"
 
@@ -23,6 +24,7 @@ TensorIndex indexByContent(std::string_view file) {
         return indexSafetensors(file);  // first: its length can look like any magic
     if (file.starts_with("PK\3\4")) return indexTorchZip(file);
     if (file.starts_with('\x80')) return indexTorchLegacy(file);
+    if (looksLikeGguf(file)) throw BadInput("it is {}", ggufRefusal);
     if (file.starts_with("version "))
         throw BadInput("it is a Git LFS pointer, not the weights; run git lfs pull");
     throw BadInput("it is not a safetensors file, nor one that torch.save wrote");

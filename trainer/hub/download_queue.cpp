@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "trainer/base/text/strings.h"
+#include "trainer/formats/gguf.h"
 #include "trainer/formats/pretrained/weight_names.h"
 #include "trainer/hub/cache.h"
 #include "trainer/hub/remote.h"
@@ -44,6 +45,15 @@ std::vector<std::string> candidatesIn(const HubUri& uri, const std::set<std::str
 [[noreturn]] void throwAmbiguous(const HubUri& uri, const std::set<std::string>& files,
                                  const std::string& folder) {
     constexpr size_t maxListed = 30;
+    // Such a repository often has a text encoder or an autoencoder in another format, in a folder of its own.
+    const auto isUnder = [&](const std::string& name) { return name.starts_with(folder); };
+    const auto gguf = std::ranges::find_if(
+        files, [&](const std::string& name) { return isUnder(name) && hasGgufName(name); });
+    const auto isUsable = [&](const fs::path& file) {
+        return file.parent_path() == fs::path(*gguf).parent_path() && isWeightsFileName(file.filename());
+    };
+    if (gguf != files.end() && std::ranges::none_of(files, isUsable))
+        throw BadInput("{} is {}", *gguf, ggufRefusal);
     std::vector<std::string> urls = candidatesIn(uri, files, folder);
     const std::string where = folder.size() > uri.path.size() + 1 ? "in " + folder : "there";
     const std::string reason =

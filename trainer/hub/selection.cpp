@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "trainer/base/json.h"
+#include "trainer/formats/gguf.h"
 #include "trainer/formats/pretrained/shard_index.h"
 #include "trainer/formats/pretrained/weight_names.h"
 #include "trainer/models/spec/family_spec.h"
@@ -62,6 +63,7 @@ private:
 
     void addFile(const std::string& name) {
         if (name.ends_with("config.json")) return requireConfig(name);
+        if (hasGgufName(name)) throw BadInput("{} is {}", name, ggufRefusal);
         addWeights(name);
         const std::string folder = folderOf(name);
         if (!isStandardWeightsName(fs::path(name).filename()) || !addConfig(folder + "config.json")) return;

@@ -1,10 +1,48 @@
 #include "trainer/recipes/registry.h"
 
+#include "trainer/base/io/path_hints.h"
 #include "trainer/base/io/read_observer.h"
+#include "trainer/formats/gguf.h"
+#include "trainer/formats/pretrained/weight_names.h"
 #include "trainer/hub/uri.h"
 #include "trainer/recipes/common/downloads/download_plan.h"
 
 namespace reelsmith {
+namespace {
+
+/// Whether a folder has anything that a model is opened by: weights, a config or a tokenizer.
+bool hasModelFiles(const fs::path& folder) {
+    std::error_code unreadable;
+    return std::ranges::any_of(fs::directory_iterator(folder, unreadable), [](const fs::path& file) {
+        return isWeightsFileName(file.filename()) || file.extension() == ".json" ||
+               file.extension() == ".model";
+    });
+}
+
+/// A recipe would only report the folders or configs that it misses in such a place.
+void expectNoGgufModels(const Config& config) {
+    for (const Setting& setting : config.schema().settings) {
+        const std::string section = setting.section();
+        if (!setting.isRunInput() || section == "data" || section == "validation") continue;
+        const std::string& path = config.text(setting.key);
+        if (!hasModelFiles(path)) config.blame(setting.key, [&] { expectNoGguf(path); });
+    }
+}
+
+/// Not every command needs every path, so only those that cannot have been meant are refused here.
+void expectNoMiswrittenPaths(const Config& config) {
+    for (const Setting& setting : config.schema().settings) {
+        if (setting.type != SettingType::InputPath || setting.section() == "data" ||
+            setting.section() == "validation")
+            continue;
+        const std::string& path = config.text(setting.key);
+        if (std::string reason = missingPathReason(path);
+            !reason.empty() && !explainMissingPath(path).empty())
+            config.reject(setting.key, std::move(reason));
+    }
+}
+
+}  // namespace
 
 void planDownloads(const Config& config, DownloadQueue& downloads) {
     const auto isOnHub = [&](const Setting& setting) {
@@ -21,6 +59,8 @@ void planDownloads(const Config& config, DownloadQueue& downloads) {
 }
 
 std::unique_ptr<Recipe> makeRecipe(const Config& config, Log& log) {
+    expectNoMiswrittenPaths(config);
+    expectNoGgufModels(config);
     {
         // What only a first download reads is no part of the model's description.
         const ReadObserver ignoreReads([](const fs::path&, std::string_view) {});

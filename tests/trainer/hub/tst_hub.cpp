@@ -380,6 +380,16 @@ private Q_SLOTS:
         QCOMPARE(hub_->takeWeightRequests(), 0);
     }
 
+    void refusesGgufWithoutFetchingIt() {
+        hub_->publish("acme/quantised/wan-Q4_0.gguf", "GGUF");
+        hub_->publish("acme/quantised/VAE/vae.safetensors", "weights");
+        for (const char* url : {"hf://acme/quantised", "hf://acme/quantised/wan-Q4_0.gguf"})
+            VERIFY_CONTAINS(badInputMessage(url), "wan-Q4_0.gguf is a GGUF file");
+        for (const auto& request : hub_->takeRequests())
+            QVERIFY(request["target"].get<std::string>().find(".gguf") == std::string::npos);
+        QCOMPARE(readText(fetch("hf://acme/quantised/VAE/vae.safetensors")), "weights");
+    }
+
     void namesWhatIsMissing() {
         VERIFY_CONTAINS(badInputMessage("hf://acme/clops"),
                         "check the name or, if the model is private, set HF_TOKEN");

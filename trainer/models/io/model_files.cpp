@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "trainer/formats/gguf.h"
 #include "trainer/formats/pretrained/weight_names.h"
 #include "trainer/weights/files/safetensors.h"
 
@@ -22,6 +23,7 @@ fs::path findWeights(const fs::path& folder) {
     if (!names.empty())
         throw BadInput("{} has several files of weights, and exactly one must be meant: {}", folder.string(),
                        fmt::join(names, ", "));
+    expectNoGguf(folder);
     throw BadInput(
         "{} has no diffusion_pytorch_model.safetensors or model.safetensors, whole or in shards, nor exactly "
         "one "
