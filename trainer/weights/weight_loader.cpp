@@ -11,7 +11,7 @@ namespace {
 double scaleOf(const WeightLoader::LoraDelta& delta) {
     if (delta.alpha.empty()) return delta.strength;
     const auto rank = static_cast<double>(delta.file->entries().at(delta.down).shape.at(0));
-    return delta.strength * delta.file->read(delta.alpha).item<double>() / rank;
+    return delta.strength * delta.file->readFinite(delta.alpha).item<double>() / rank;
 }
 
 }  // namespace
@@ -91,11 +91,11 @@ const TensorFile* WeightLoader::sourceOf(const std::string& name) const {
 
 std::vector<Tensor> WeightLoader::storedTensors(const std::string& name) const {
     std::vector<Tensor> result;
-    if (const TensorFile* file = sourceOf(name)) result.push_back(file->read(name));
+    if (const TensorFile* file = sourceOf(name)) result.push_back(file->readFinite(name));
     if (!deltas_.contains(name)) return result;
     for (const LoraDelta& delta : deltas_.at(name))
-        result.insert(result.end(),
-                      {delta.file->read(delta.down), delta.file->read(delta.up), at::tensor(scaleOf(delta))});
+        result.insert(result.end(), {delta.file->readFinite(delta.down), delta.file->readFinite(delta.up),
+                                     at::tensor(scaleOf(delta))});
     return result;
 }
 
@@ -104,7 +104,7 @@ Tensor WeightLoader::read(const std::string& name) const {
     if (overlay_ && overlay_->entries().contains(name)) return overlay_->read(name);
 
     const TensorFile* file = sourceOf(name);
-    Tensor value = file != nullptr ? file->read(name) : slot.init.sample(slot.shape, seed_ / name);
+    Tensor value = file != nullptr ? file->readFinite(name) : slot.init.sample(slot.shape, seed_ / name);
     if (value.sizes() != slot.shape) {
         const ResizeRule& rule = resizeRules_.at(name);
         value = rule.apply(value.to(at::kFloat), slot.shape[rule.dim]).contiguous();
@@ -113,7 +113,7 @@ Tensor WeightLoader::read(const std::string& name) const {
     for (const LoraDelta& delta : deltas_.at(name)) {
         // In double, which autocast leaves alone.
         const auto matrix = [&](const std::string& key) {
-            return delta.file->read(key).to(at::kDouble).flatten(1);
+            return delta.file->readFinite(key).to(at::kDouble).flatten(1);
         };
         value = (value + scaleOf(delta) * matrix(delta.up).mm(matrix(delta.down)).view(slot.shape))
                     .to(at::kFloat);

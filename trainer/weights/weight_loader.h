@@ -46,6 +46,8 @@ public:
     /// Closes that checkpoint, whose space on the disk cannot be freed while it is open.
     void closeCheckpoint() { overlay_.reset(); }
 
+    // The next two throw BadInput if a bound file has a value for `name` that is not finite.
+
     /// A parameter's value on the CPU, in the stored type unless it had to be changed.
     Tensor read(const std::string& name) const;
     /// What read() takes from the bound files, before any arithmetic, which machines round differently.

@@ -33,6 +33,45 @@ private Q_SLOTS:
             QVERIFY(read.at(name).equal(tensor) && read.at(name).dtype() == tensor.dtype());
     }
 
+    void findsValuesThatAreNotFiniteInEveryType() {
+        const Scratch folder;
+        const auto refusal = [&](const Tensor& tensor) {
+            writeSafetensors(folder / "a", {{"theirs", tensor}});
+            TensorFile file(folder / "a");
+            file.rename([](const std::string&) { return "ours"; });
+            return complaint([&] { file.readFinite("ours"); });
+        };
+        for (const auto& [type, largest] :
+             {std::pair(at::kDouble, 1.7e308), std::pair(at::kFloat, 3.4e38),
+              std::pair(at::kBFloat16, 3.38e38), std::pair(at::kHalf, 65504.0),
+              std::pair(at::kFloat8_e5m2, 57344.0), std::pair(at::kFloat8_e4m3fn, 448.0)}) {
+            const Tensor values = at::linspace(-1, 1, 1001, at::kDouble) * largest;
+            QCOMPARE(refusal(values.to(type)), "nothing thrown");
+            for (const double bad : {NAN, INFINITY, -INFINITY}) {
+                if (type == at::kFloat8_e4m3fn && !std::isnan(bad)) continue;  // it has no infinity
+                for (const int64_t place : {0, 500, 1000}) {
+                    const Tensor damaged = values.clone();
+                    damaged[place] = bad;
+                    VERIFY_CONTAINS(refusal(damaged.to(type)),
+                                    "its tensor theirs has values that are not finite");
+                }
+            }
+        }
+    }
+
+    void aTensorThatIsNotLoadedMayBeInfinite() {
+        const Scratch folder;
+        writeSafetensors(folder / "a",
+                         {{"text.weight", at::ones({2})}, {"attn_mask", at::full({2}, -INFINITY)}});
+        TensorFile file(folder / "a");
+        file.narrowTo("text.");
+        ParameterSet parameters;
+        const Parameter weight = Weights(parameters).parameter("weight", {2}, Init::zeros());
+        parameters.loader().bind(file);
+        parameters.residency().load(at::kCPU, Seed());
+        QVERIFY((*weight).equal(at::ones({2})));
+    }
+
     void refusesDamagedFiles_data() {
         QTest::addColumn<QByteArray>("bytes");
         QTest::addColumn<QString>("message");

@@ -20,6 +20,8 @@ public:
     /// Throws std::system_error.
     PinnedFile(const fs::path& path, Checked checked);
 
+    /// As it was opened, for messages.
+    const fs::path& path() const { return path_; }
     /// A path to the open descriptor.
     fs::path ioPath() const { return file_.ioPath(); }
 

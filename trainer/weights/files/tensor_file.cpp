@@ -9,6 +9,7 @@
 #include "trainer/formats/io/mapped_file.h"
 #include "trainer/formats/pretrained/shard_index.h"
 #include "trainer/formats/tensor_index.h"
+#include "trainer/weights/files/finite.h"
 #include "trainer/weights/files/scalar_types.h"
 
 namespace reelsmith {
@@ -30,7 +31,7 @@ Entries entriesOfFile(const fs::path& path, PinnedFile::Checked checked) {
     const auto [file, index] = inspect(path, indexTensors, checked);
     Entries entries;
     for (const auto& [name, stored] : index)
-        entries[name] = {scalarTypeOf(*stored.type), stored.shape, stored.strides, stored.offset, file};
+        entries[name] = {scalarTypeOf(*stored.type), stored.shape, stored.strides, stored.offset, file, name};
     return entries;
 }
 
@@ -98,6 +99,16 @@ Tensor TensorFile::read(const std::string& name) const {
         gather(*stored.file, stored.offset, stored.strides, tensor);
     }
     return stored.factor == 1 ? tensor : tensor.to(at::kFloat).mul_(stored.factor);
+}
+
+Tensor TensorFile::readFinite(const std::string& name) const {
+    Tensor tensor = read(name);
+    if (isAllFinite(tensor)) return tensor;
+    const Entry& stored = entry(name);
+    throw BadInput(
+        "{} cannot be used: its tensor {} has values that are not finite (NaN or infinity). The file is "
+        "damaged, or was saved after training had diverged",
+        stored.file->path().string(), stored.storedName);
 }
 
 NamedTensors TensorFile::readAll() const {

@@ -19,7 +19,8 @@ public:
         Shape strides;   ///< in elements
         int64_t offset;  ///< in bytes from the start of `file`
         std::shared_ptr<const PinnedFile> file;
-        double factor = 1;  ///< unless 1, the tensor is read in fp32 and multiplied by this
+        std::string storedName;  ///< as `file` spells it, however it has been renamed
+        double factor = 1;       ///< unless 1, the tensor is read in fp32 and multiplied by this
     };
 
     /// A prefix that all names got from DistributedDataParallel or torch.compile is dropped.
@@ -32,6 +33,8 @@ public:
     /// On the CPU, contiguous, in the stored type, and sharing no memory.
     Tensor read(const std::string& name) const;
     NamedTensors readAll() const;
+    /// As read(), but it throws BadInput, naming the file and the tensor, if a value is NaN or infinite.
+    Tensor readFinite(const std::string& name) const;
 
     // The rest change only the index. They throw BadInput if the tensors do not allow it.
 
