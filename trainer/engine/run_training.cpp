@@ -12,6 +12,12 @@
 namespace reelsmith {
 namespace {
 
+/// Bad input that shows only once the weights are read, which is after the run folder has been made.
+class RefusedAtStart : public CollectiveFailure {
+public:
+    using CollectiveFailure::CollectiveFailure;
+};
+
 /// Ranks that differ in any of these would silently diverge, or deadlock.
 void expectSameJob(const Job& job, DistributedContext& dist) {
     if (dist.isSingleRank()) return;
@@ -92,7 +98,7 @@ ExitCode runTrainer(const Job& job, const RunFolder& folder, const StartingPoint
     DistributedContext& dist = strategy.dist();
     Manifest inputs;
     std::optional<Trainer> trainer;
-    dist.runOnAllRanksWithoutTimeout([&] {
+    const auto prepare = [&] {
         if (writer != nullptr) {
             const std::string runId = recordSettings(job, folder, start, writer->reporter);
             logStart(job, folder, start, dist.log());
@@ -104,7 +110,12 @@ ExitCode runTrainer(const Job& job, const RunFolder& folder, const StartingPoint
         loadNetworksLazily(*job.recipe, Seed(start.config.integer("seed")), job.compute.device);
         trainer.emplace(RunContext{job, start.config, inputs, folder, start.checkpoint.manifest, strategy,
                                    writer, hooks.interrupted});
-    });
+    };
+    try {
+        dist.runOnAllRanksWithoutTimeout(prepare);
+    } catch (const BadInput& error) {
+        throw RefusedAtStart(error.what());
+    }
     dist.relayWarnings();
     return trainer.value().run();
 }
@@ -148,7 +159,7 @@ ExitCode train(const Job& job, RunFolder folder, DistributedContext& dist, const
             dist.abortAllRanks(message);
         dist.log().write(Log::Level::Error, message);
         if (writer && lost.empty()) writer->reporter.setState(RunState::Failed, message);
-        return ExitCode::Failed;
+        return dynamic_cast<const RefusedAtStart*>(&error) != nullptr ? ExitCode::BadInput : ExitCode::Failed;
     }
 }
 

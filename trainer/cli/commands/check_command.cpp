@@ -29,6 +29,17 @@ std::optional<Download> findDownload(const Config& config, Log& log) {
     return Download{downloads.bytes(), downloads.freeBytes(), downloads.cache()};
 }
 
+/// Reads the networks of up to 1 GiB in fp32, which throws for a value that is not finite. Larger ones would
+/// take minutes, and are read when a run starts.
+void readSmallNetworks(Recipe& recipe) {
+    constexpr int64_t mostParameters = int64_t{1} << 28U;
+    for (const Network& network : recipe.networks()) {
+        if (network.parameters->numel() > mostParameters) continue;
+        for (const std::string& name : network.parameters->names())
+            network.parameters->loader().storedTensors(name);
+    }
+}
+
 void fillReport(const Arguments& arguments, CheckReport& report, Log& log) {
     const auto cards = arguments.gpu ? std::optional(AssumedGpus::parse(*arguments.gpu)) : std::nullopt;
     const Config config = readConfig(arguments);
@@ -59,6 +70,7 @@ void fillReport(const Arguments& arguments, CheckReport& report, Log& log) {
     }
     const DeviceCapacity capacity = cards ? cards->capacity() : findAvailableMemory(job.config, log);
     if (arguments.quick) return checkMemoryFloor(report, job, capacity);
+    readSmallNetworks(*job.recipe);
     addEstimate(report, {job, makeRecipe, folder, start.step(), capacity}, log);
 }
 
