@@ -2,6 +2,7 @@
 #include "tests/support/in_bounds.h"
 #include "trainer/formats/tensor_index.h"
 #include "trainer/formats/torch/state_dict.h"
+#include "trainer/formats/torch/torch_metadata.h"
 
 using namespace reelsmith;
 
@@ -12,5 +13,7 @@ void fuzz(std::string_view input) {
     Storages storages;
     const std::string_view keys = "0123456789";
     for (size_t i = 0; i < keys.size(); ++i) storages[keys.substr(i, 1)] = {0, size};
-    require(testing::inBounds(indexStateDict(Pickle(input.substr(1)).root(), storages), size));
+    const Pickle pickle(input.substr(1));
+    metadataOfCheckpoint(pickle.root());
+    require(testing::inBounds(indexStateDict(pickle.root(), storages), size));
 }

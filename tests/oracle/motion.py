@@ -1,6 +1,7 @@
 """Small random Stable Diffusion models with motion modules and LoRAs in each layout, and their results."""
 
 import re
+import types
 
 import torch
 from common import randomised, run_unet, save, save_json, with_gradients
@@ -110,6 +111,12 @@ def write_loras(out, unet, inputs):
                 renamed[f"unet.{key}"] = tensor
     for name, tensors in files.items():
         torch.save(tensors, out / f"{name}.ckpt")
+    motion = files["motion-lora"]  # with an alpha of twice its rank, as plain values
+    alphas = {key.replace("_lora.down.weight", ".alpha"): 6.0 for key in motion if "down.weight" in key}
+    config = types.SimpleNamespace(r=3, lora_alpha=6, target_modules={"to_q"})
+    torch.save(motion | {"alpha": 6}, out / "alpha-on-top.ckpt", _use_new_zipfile_serialization=False)
+    torch.save({"state_dict": motion, "lora_config": config}, out / "alpha-in-config.ckpt")
+    torch.save({"state_dict": motion | alphas}, out / "alpha-by-layer.ckpt")
     (out / "motion-lora").mkdir(exist_ok=True)
     save(out / "motion-lora/diffusion_pytorch_model.safetensors", renamed)
     save(out / "with-loras.safetensors", inputs | {"output": run_motion(unet, **inputs)})

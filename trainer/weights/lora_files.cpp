@@ -36,7 +36,8 @@ std::string toProcessorKey(const std::string& name) {
     return replaceAll(replaceAll(std::move(result), ".lora_A.", "_lora.down."), ".lora_B.", "_lora.up.");
 }
 
-void mergeLora(ParameterSet& parameters, TensorFile file, double strength) {
+void mergeLora(ParameterSet& parameters, TensorFile file, double strength,
+               const std::function<double(const std::string& layer, int64_t rank)>& scaleOf) {
     file.rename(toPeftKey);
     const auto shared = std::make_shared<const TensorFile>(std::move(file));
     const auto& entries = shared->entries();
@@ -71,7 +72,15 @@ void mergeLora(ParameterSet& parameters, TensorFile file, double strength) {
     }
     if (!faults.empty())
         throw BadInput("{} does not fit the model: {}", shared->path().string(), joinTruncated(faults, "; "));
-    for (auto& [weight, delta] : deltas) parameters.loader().merge(weight, std::move(delta));
+    for (const std::string& key : used) {
+        if (!key.empty()) shared->readFinite(key);  // now, so that every command refuses it at once
+    }
+    for (auto& [weight, delta] : deltas) {
+        if (delta.alpha.empty())
+            delta.strength *=
+                scaleOf(weight.substr(0, weight.rfind('.') + 1), entries.at(delta.down).shape[0]);
+        parameters.loader().merge(weight, std::move(delta));
+    }
 }
 
 }  // namespace reelsmith

@@ -12,7 +12,9 @@ std::string toPeftKey(std::string name);
 std::string toProcessorKey(const std::string& name);
 
 /// Has `parameters` start with the adapters in `file` added to their layers' weights. The file's keys must be
-/// the network's, in any spelling above. Throws BadInput, naming those that fit no layer.
-void mergeLora(ParameterSet& parameters, TensorFile file, double strength);
+/// the network's, in any spelling above. Throws BadInput, naming those that fit no layer. An adapter with no
+/// alpha tensor counts `scaleOf` its layer, which ends in a dot, and its rank.
+void mergeLora(ParameterSet& parameters, TensorFile file, double strength,
+               const std::function<double(const std::string& layer, int64_t rank)>& scaleOf);
 
 }  // namespace reelsmith

@@ -4,6 +4,7 @@
 
 #include "trainer/formats/io/byte_reader.h"
 #include "trainer/formats/torch/state_dict.h"
+#include "trainer/formats/torch/torch_metadata.h"
 #include "trainer/formats/torch/zip_directory.h"
 
 namespace reelsmith {
@@ -50,14 +51,20 @@ std::map<std::string_view, const PickleValue*> storageClasses(const Pickle& cont
     return classes;
 }
 
-}  // namespace
-
-TensorIndex indexTorchZip(std::string_view file) {
-    const auto members = listZip(file);
+template <typename Members>
+auto findPickle(const Members& members) {
     const auto pickle = std::ranges::find_if(members, [](const auto& member) {
         return member.first.ends_with("/data.pkl") && std::ranges::count(member.first, '/') == 1;
     });
     if (pickle == members.end()) throw BadInput("it is a zip archive, but not one that torch.save wrote");
+    return pickle;
+}
+
+}  // namespace
+
+TensorIndex indexTorchZip(std::string_view file) {
+    const auto members = listZip(file);
+    const auto pickle = findPickle(members);
     const std::string folder(pickle->first.substr(0, pickle->first.find('/') + 1));
     if (members.contains(folder + "constants.pkl"))
         throw BadInput("it is a TorchScript program; save the model's state_dict() instead");
@@ -91,6 +98,16 @@ TensorIndex indexTorchLegacy(std::string_view file) {
         storages[found->first] = extentOf(reader.take(count * storageType(*found->second).bytes), file);
     }
     return indexStateDict(content.root(), storages);
+}
+
+std::map<std::string, std::string> torchMetadata(std::string_view file) {
+    if (file.starts_with("PK")) {
+        const auto members = listZip(file);
+        return metadataOfCheckpoint(Pickle(storedBytes(findPickle(members)->second)).root());
+    }
+    ByteReader reader(file);
+    skipLegacyPreamble(reader);
+    return metadataOfCheckpoint(Pickle(reader.rest()).root());
 }
 
 }  // namespace reelsmith

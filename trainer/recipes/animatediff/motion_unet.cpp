@@ -2,6 +2,7 @@
 
 #include "trainer/models/io/model_files.h"
 #include "trainer/recipes/animatediff/variant.h"
+#include "trainer/recipes/common/lora/header_alpha.h"
 #include "trainer/weights/lora_files.h"
 
 namespace reelsmith::animatediff {
@@ -109,8 +110,12 @@ MotionUnet::MotionUnet(const Config& config, MotionUnetOptions options, const fs
     });
     if (files.motion) config.blame(files.motionKey, [&] { bindMotion(parameters_, *files.motion); });
     const auto fuseLora = [&](const ModelSource& source, double scale) {
-        if (const auto lora = openIfSet(config, source, log))
-            config.blame(source.key, [&] { mergeLora(parameters_, *lora, scale); });
+        const auto lora = openIfSet(config, source, log);
+        if (!lora) return;
+        HeaderAlpha header(config, *lora, loraModel_, HeaderAlpha::Use::Merge, log);
+        config.blame(source.key, [&] {
+            mergeLora(parameters_, *lora, scale, std::bind_front(&HeaderAlpha::scale, &header));
+        });
     };
     fuseLora(options_.sources.domainAdapter, options_.domainAdapterScale);
     fuseLora(options_.sources.motionLora, options_.motionLoraScale);

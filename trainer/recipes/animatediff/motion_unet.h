@@ -23,7 +23,7 @@ struct MotionUnetOptions {
 /// layers that train.
 class MotionUnet {
 public:
-    /// `baseFolder` is the `unet` folder of the base model. Reads no tensor. Throws ConfigError or BadInput.
+    /// `baseFolder` is the `unet` folder of the base model. Reads only LoRAs. Throws ConfigError or BadInput.
     MotionUnet(const Config& config, const fs::path& baseFolder, Log& log);
 
     const MotionUnetOptions& options() const { return options_; }

@@ -146,6 +146,27 @@ private Q_SLOTS:
         QVERIFY(digest(built.unet.parameters()) != digest(Built({startFrom("v3.ckpt")}).unet.parameters()));
     }
 
+    void theAlphaBesideALorasTensorsScalesIt() {
+        const Scratch scratch;
+        const NamedTensors tensors = TensorFile(fixture("motion/motion-lora.ckpt")).readAll();
+        const int64_t rank = tensors.begin()->second.size(0);
+        writeSafetensors(scratch / "header", tensors,
+                         {{"lora_adapter_metadata", dumpJson({{"unet.lora_alpha", 2 * rank}})}});
+        const auto error = [](const std::string& lora, const TextList& settings) {
+            TextList all{
+                startFrom("v3.ckpt"), motionFile("motion_lora", lora), "model.motion_lora_strength=0.25",
+                motionFile("domain_adapter", "domain-adapter.ckpt"), "model.domain_adapter_strength=0.8"};
+            all.insert(all.end(), settings.begin(), settings.end());
+            return Built(all).errorAgainst("with-loras");
+        };
+        for (const std::string& lora : TextList{scratch / "header", "alpha-on-top.ckpt",
+                                                "alpha-in-config.ckpt", "alpha-by-layer.ckpt"}) {
+            VERIFY_WITHIN(error(lora, {}), oracleTolerance);
+            VERIFY_WITHIN(error(lora, {"model.lora_file_alpha=legacy", "model.motion_lora_strength=0.5"}),
+                          oracleTolerance);
+        }
+    }
+
     void aLorasAlphaScalesIt() {
         const Scratch scratch;
         const std::string lora = edited(scratch, "motion-lora.ckpt", [](NamedTensors& tensors) {
@@ -217,6 +238,8 @@ private Q_SLOTS:
                         "to_v.weight has only half an adapter");
         VERIFY_CONTAINS(withLora([](NamedTensors& tensors) { tensors.begin()->second = at::ones({3, 5}); }),
                         "to_k.weight is [16, 16], not [16, 3] × [3, 5]");
+        VERIFY_CONTAINS(withLora([](NamedTensors& tensors) { tensors.begin()->second.fill_(NAN); }),
+                        "has values that are not finite");
         VERIFY_CONTAINS(withLora([](NamedTensors& tensors) { tensors["stray"] = at::ones({1}); }),
                         "stray is no part of an adapter");
     }
@@ -226,4 +249,5 @@ REGISTER_TEST(TestMotionFilesOracle)
 
 }  // namespace tst_motion_files_oracle
 
+#include "trainer/base/json.h"
 #include "tst_motion_files_oracle.moc"

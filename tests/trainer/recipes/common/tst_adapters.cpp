@@ -69,6 +69,8 @@ private:
     Linear last_;
 };
 
+using Metadata = std::map<std::string, std::string>;
+
 struct KeyLayout {
     std::string query = "transformer.blocks.0.attn.to_q";
     std::string out = "transformer.blocks.0.attn.to_out.0";
@@ -145,6 +147,12 @@ private Q_SLOTS:
                                             ".lora_up.weight",
                                             8,
                                             true};
+        QTest::newRow("Wan-Fun") << KeyLayout{"lora_unet__blocks_0_self_attn_q",
+                                              "lora_unet__blocks_0_self_attn_o",
+                                              ".lora_down.weight",
+                                              ".lora_up.weight",
+                                              0.5,
+                                              true};
         QTest::newRow("alpha in the metadata")
             << KeyLayout{.scale = 4, .peft = dumpJson({{"transformer.lora_alpha", 8}})};
         QTest::newRow("rank-stabilised") << KeyLayout{
@@ -167,6 +175,95 @@ private Q_SLOTS:
         VERIFY_WITHIN(relativeError(small.output(), expectedOutput()), 1e-6);
     }
 
+    void appliesAHeadersAlphaOnce_data() {
+        QTest::addColumn<Metadata>("header");
+        QTest::addColumn<KeyLayout>("layout");
+        QTest::addColumn<std::string>("setting");
+        const auto row = [](const char* name, const Metadata& header, const KeyLayout& layout,
+                            const std::string& setting = "auto") {
+            QTest::newRow(name) << header << layout << setting;
+        };
+        const std::string config = dumpJson({{"r", 2}, {"lora_alpha", 8}});
+        row("finetrainers", {{"lora_config", config}}, {.scale = 4});
+        row("a config with rank and alpha", {{"lora_config", dumpJson({{"rank", 2}, {"alpha", 8}})}},
+            {.scale = 4});
+        row("a config without alpha", {{"lora_config", dumpJson({{"r", 2}})}}, {});
+        for (const char* key : {"alpha", "lora_alpha", "network_alpha", "transformer.lora_alpha"})
+            row(key, {{key, "0.5"}}, {.scale = 0.25});
+        row("several that agree", {{"lora_config", config}, {"alpha", "8.0"}, {"lora_alpha", "8"}},
+            {.scale = 4});
+        row("beside alpha tensors", {{"lora_config", config}, {"alpha", "Dynamic"}},
+            {.scale = 3, .hasAlphas = true});
+        row("converted by musubi", {{"ss_network_alpha", "1"}, {"ss_network_dim", "2"}}, {});
+        row("set to a number", {{"alpha", "?"}}, {.scale = 5}, "10");
+        row("set to a number, beside tensors", {}, {.scale = 3, .hasAlphas = true}, "10");
+        row("set to rank", {{"alpha", "8"}}, {}, "rank");
+        row("legacy", {{"lora_config", config}}, {}, "legacy");
+        row("legacy, from diffusers", {{"lora_adapter_metadata", config}}, {.scale = 4}, "legacy");
+    }
+
+    void appliesAHeadersAlphaOnce() {
+        QFETCH(Metadata, header);
+        QFETCH(KeyLayout, layout);
+        QFETCH(std::string, setting);
+        Small small({startFrom(loraOf(layout), header), "model.lora_file_alpha=" + setting});
+        VERIFY_WITHIN(relativeError(small.output(), expectedOutput()), 1e-6);
+
+        const Scratch out;
+        saveLoraWeights(out.path(), small.options, small.models, at::kFloat);
+        Small again({"model.lora_start=" + out.path().string()});
+        VERIFY_WITHIN(relativeError(again.output(), expectedOutput()), 1e-6);
+    }
+
+    void refusesAnAlphaThatIsUnclear() {
+        const auto under = [&](const Metadata& header) {
+            return complaint([&] { Small({startFrom(loraOf({}), header)}); });
+        };
+        for (const char* alpha : {"None", "", "nan", "0", "-1", "[2]"})
+            VERIFY_CONTAINS(under({{"alpha", alpha}}),
+                            "which is not a positive number. Set model.lora_file_alpha");
+        VERIFY_CONTAINS(under({{"lora_config", "{'r': 2}"}}), "damaged lora_config");
+        VERIFY_CONTAINS(under({{"alpha", "2"}, {"lora_alpha", "4"}}),
+                        "is 2 by its alpha, and 4 by its lora_alpha");
+        VERIFY_CONTAINS(under({{"lora_config", dumpJson({{"r", 16}, {"lora_alpha", 8}})}}),
+                        "an alpha for rank 16");
+        VERIFY_CONTAINS(
+            under({{"lora_config", dumpJson({{"lora_alpha", 8}, {"alpha_pattern", {{"(", 1}}}})}}),
+            "alpha_pattern \"(\"");
+    }
+
+    void scalesEachLayerByItsOwnRankAndAlpha() {
+        // The query gets rank 3, by a third rank that adds nothing.
+        const std::string query = KeyLayout().query;
+        const auto mixed = [&](double queryScale, double outScale) {
+            NamedTensors tensors = loraOf({.scale = outScale});
+            tensors[query + ".lora_A.weight"] = at::cat({drawn("down", {2, 4}), at::zeros({1, 4})});
+            tensors[query + ".lora_B.weight"] =
+                at::cat({drawn("up", {6, 2}), at::ones({6, 1})}, 1) / queryScale;
+            return tensors;
+        };
+        const auto error = [&](const NamedTensors& tensors, const Metadata& header, int rank) {
+            Small small({startFrom(tensors, header), fmt::format("model.lora_rank={}", rank)});
+            return relativeError(small.output(), expectedOutput());
+        };
+        VERIFY_WITHIN(error(mixed(1, 1), {}, 3), 1e-6);
+        VERIFY_WITHIN(error(mixed(2, 3), {{"alpha", "6"}}, 8), 1e-6);
+        for (const char* pattern : {"to_q", "self_attn.q", R"(^blocks\.\d+\.attn\.to_[qk])"}) {
+            const Json peft{{"r", 2},
+                            {"lora_alpha", 4},
+                            {"use_rslora", true},
+                            {"rank_pattern", {{pattern, 3}}},
+                            {"alpha_pattern", {{pattern, 9}}}};
+            VERIFY_WITHIN(error(mixed(9 / std::numbers::sqrt3, 4 / std::numbers::sqrt2),
+                                {{"lora_config", dumpJson(peft)}}, 4),
+                          1e-6);
+        }
+        NamedTensors withAlphas = mixed(4, 0.5);
+        withAlphas[query + ".alpha"] = at::scalar_tensor(12);
+        withAlphas[KeyLayout().out + ".alpha"] = at::scalar_tensor(1);
+        VERIFY_WITHIN(error(withAlphas, {}, 3), 1e-6);
+    }
+
     void adaptersMissingFromTheFileHaveNoEffect() {
         Small small({startFrom(loraOf({})), "model.lora_targets=[blocks.*.attn, proj_out]"});
         VERIFY_WITHIN(relativeError(small.output(), expectedOutput()), 1e-6);
@@ -185,6 +282,8 @@ private Q_SLOTS:
         };
         VERIFY_CONTAINS(with(query + ".lora_A.weight", at::ones({2, 9})),
                         "to_q.lora_A.weight is [2, 9], not [2, 4]");
+        VERIFY_CONTAINS(with(query + ".lora_A.weight", at::ones({1, 4})),
+                        "to_q.lora_B.weight is [6, 2], not [6, 1]");
         VERIFY_CONTAINS(with(query + ".lora_A.weight", at::ones({2, 4}, at::kInt)), "holds integers");
         VERIFY_CONTAINS(with("transformer.blocks.1.attn.to_q.lora_A.weight", at::ones({2, 4})),
                         "Unmatched keys (1): transformer.blocks.1.attn.to_q.lora_A.weight");
@@ -205,8 +304,7 @@ private Q_SLOTS:
         const auto under = [&](const TextList& settings, const std::map<std::string, std::string>& metadata) {
             return complaint([&] { Small(joined({startFrom(loraOf({}), metadata)}, settings)); });
         };
-        VERIFY_CONTAINS(under({"model.lora_rank=3"}, {}), "is [2, 6], not [3, 6]");
-        VERIFY_CONTAINS(under({"model.lora_rank=3"}, {}), "Its rank is 2");
+        VERIFY_CONTAINS(under({"model.lora_rank=1"}, {}), "model.lora_rank must be at least 2");
         VERIFY_CONTAINS(under({"model.lora_targets=[to_q]"}, {}),
                         "model.lora_targets (1): blocks.0.attn.to_out.0");
         VERIFY_CONTAINS(under({}, {{"reelsmith.lora_format", "2"}}), "from a newer Reelsmith");

@@ -35,8 +35,20 @@ Settings loraSettings() {
                  "Empty means the recipe's usual layers.",
          .fixedInRun = true},
         optionalPath("model.lora_start", "Start from LoRA",
-                     "A LoRA file or hf:// address to train further, or to sample with. It must have the "
-                     "rank set here."),
+                     "A LoRA file or hf:// address to train further, or to sample with. Its ranks must not "
+                     "be above the one set here."),
+        {.key = "model.lora_file_alpha",
+         .label = "Alpha of LoRA files",
+         .type = SettingType::Real,
+         .defaultValue = "auto",
+         .help = "The alpha that a loaded LoRA was trained with, for its layers that have no alpha tensor. "
+                 "auto reads "
+                 "it from the file's header, rank applies none, and legacy is for runs begun in earlier "
+                 "releases.",
+         .min = 1e-6,
+         .max = 65536,
+         .choices = {"auto", "rank", "legacy"},
+         .fixedInRun = true},
         {.key = "export.merge",
          .label = "Merge the LoRA",
          .type = SettingType::Flag,

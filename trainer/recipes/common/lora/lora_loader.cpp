@@ -5,9 +5,9 @@
 #include <cmath>
 #include <set>
 
-#include "trainer/base/json.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/models/unet/motion_files.h"
+#include "trainer/recipes/common/lora/header_alpha.h"
 #include "trainer/recipes/common/lora/lora_metadata.h"
 #include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/lora_files.h"
@@ -48,8 +48,9 @@ std::map<std::string, StoredAdapter> adaptersIn(const TensorFile& file) {
 std::map<std::string, std::string> layerAliases(const LoraModel& model, bool isFirst) {
     TextList prefixes{model.prefix};
     if (isFirst) {
-        prefixes.insert(prefixes.end(),
-                        {"", "diffusion_model.", "base_model.model.", "lora_unet_", "lora_" + model.prefix});
+        // The second underscore is Wan-Fun's.
+        prefixes.insert(prefixes.end(), {"", "diffusion_model.", "base_model.model.", "lora_unet_",
+                                         "lora_unet__", "lora_" + model.prefix});
     }
     std::map<std::string, std::string> layers;
     for (const std::string& name : model.parameters->names()) {
@@ -63,49 +64,25 @@ std::map<std::string, std::string> layerAliases(const LoraModel& model, bool isF
     return layers;
 }
 
-/// A file's LoraConfig, which diffusers stores in its metadata, and PEFT in an adapter_config.json.
-class PeftConfig {
-public:
-    PeftConfig(const TensorFile& file, const LoraModel& model)
-        : json_(file.path(), nlohmann::json::object()) {
-        const auto metadata = safetensorsMetadata(file.path());
-        const fs::path adapterConfig = file.path().parent_path() / "adapter_config.json";
-        if (const auto entry = metadata.find("lora_adapter_metadata"); entry != metadata.end()) {
-            json_ = JsonFile(file.path(), parsed(entry->second, file));
-            if (json_.has(model.prefix + "lora_alpha")) prefix_ = model.prefix;
-        } else if (file.path().stem() == "adapter_model" && fs::exists(adapterConfig)) {
-            json_ = JsonFile(adapterConfig);
-        }
-    }
-
-    double scale(const std::string& layer, double rank) const {
-        if (!json_.has(prefix_ + "lora_alpha")) return 1;
-        auto alpha = json_.get<double>(prefix_ + "lora_alpha");
-        const std::string name = "." + toDiffusersMotionKey(layer);
-        for (const auto& [suffix, layerAlpha] :
-             json_.get<std::map<std::string, double>>(prefix_ + "alpha_pattern", {})) {
-            if (name.ends_with("." + suffix + ".")) alpha = layerAlpha;
-        }
-        return alpha / (json_.get(prefix_ + "use_rslora", false) ? std::sqrt(rank) : rank);
-    }
-
-private:
-    static nlohmann::json parsed(const std::string& text, const TensorFile& file) {
-        try {
-            if (nlohmann::json json = parseJson(text); json.is_object()) return json;
-        } catch (const nlohmann::json::exception&) {  // NOLINT(bugprone-empty-catch): refused below
-        }
-        throw BadInput("{} has a damaged lora_adapter_metadata", file.path().string());
-    }
-
-    JsonFile json_;
-    std::string prefix_;
-};
-
 /// Without the sides of a 1×1 convolution's kernel.
 Shape asMatrix(Shape shape) {
     while (shape.size() > 2 && shape.back() == 1) shape.pop_back();
     return shape;
+}
+
+/// Has an adapter of a lower rank fill the first ranks of the model's, whose others start as a new adapter's
+/// do. Those add nothing, as lora_B is zero, but they can learn, which they could not if lora_A were zero
+/// too.
+void allowLowerRank(ParameterSet& parameters, const std::string& layer) {
+    for (const auto& [matrix, dim] : {std::pair(loraA, 0), std::pair(loraB, 1)}) {
+        const std::string name = layer + matrix;
+        const auto pad = [name, dim, slot = &parameters.slot(name)](const Tensor& stored, int64_t /*size*/) {
+            Tensor padded = slot->init.sample(slot->shape, Seed() / "lora_padding" / name);
+            padded.narrow(dim, 0, stored.size(dim)).copy_(stored);
+            return padded;
+        };
+        parameters.loader().allowResizing(name, {.dim = dim, .apply = pad});
+    }
 }
 
 /// Matches a file's keys with the layers of models, and collects what does not fit.
@@ -116,10 +93,9 @@ public:
     }
 
     /// The file's tensors for `model`, under its keys.
-    TensorFile extract(const LoraModel& model, bool isFirst) {
+    TensorFile extract(const LoraModel& model, bool isFirst, HeaderAlpha header) {
         const auto layers = layerAliases(model, isFirst);
         const auto shapes = model.parameters->shapes();
-        const PeftConfig peft(*file_, model);
         const LoraConfig& loraConfig = model.parameters->lora;
         TensorFile part = *file_;
         std::map<std::string, std::string> names;
@@ -129,17 +105,26 @@ public:
             const std::string& layer = layers.at(flat);
             matched_.insert({adapter.down, adapter.up, adapter.alpha});
             if (!fits(adapter, layer, shapes)) continue;
+            const int64_t rank = rankOf(adapter);
             for (const auto& [key, matrix] : {std::pair(adapter.down, loraA), std::pair(adapter.up, loraB)}) {
-                part.reshape(key, shapes.at(layer + matrix));
+                file_->readFinite(key);  // now, so that every command refuses it at once
+                part.reshape(key, asMatrix(file_->entries().at(key).shape));
                 names[key] = layer + matrix;
             }
-            const auto rank = static_cast<double>(loraConfig.rank);
-            const double scale = adapter.alpha.empty() ? peft.scale(layer, rank) : alphaOf(adapter) / rank;
+            if (rank < loraConfig.rank) {
+                allowLowerRank(*model.parameters, layer);
+                ++padded_;
+            }
+            const double scale = adapter.alpha.empty() ? header.scale(layer, rank)
+                                                       : alphaOf(adapter) / static_cast<double>(rank);
             part.multiply(adapter.up, scale / loraConfig.scale);
         }
         part.rename([&](const std::string& key) { return names.contains(key) ? names.at(key) : ""; });
         return part;
     }
+
+    /// How many adapters have a lower rank than the model's.
+    int64_t padded() const { return padded_; }
 
     void checkAllMatched() const {
         std::vector<std::string> unmatched;
@@ -155,8 +140,9 @@ public:
         describe(unmatched, "Unmatched keys");
         describe(incomplete_, "Layers with only half an adapter");
         describe(untargeted_, "Layers that are not among the linear ones of model.lora_targets");
-        if (otherRanks_.size() == 1)
-            problems += fmt::format(" Its rank is {}, which model.lora_rank must be.", *otherRanks_.begin());
+        if (neededRank_ > 0)
+            problems += fmt::format(" Its highest rank is {0}, so model.lora_rank must be at least {0}.",
+                                    neededRank_);
         if (!problems.empty())
             throw BadInput("{} does not fit the model.{}", file_->path().string(), problems);
     }
@@ -169,15 +155,24 @@ private:
             (isComplete ? untargeted_ : incomplete_).push_back(layer.substr(0, layer.size() - 1));
             return false;
         }
+        const int64_t rank = rankOf(adapter);
         const size_t before = misshapen_.size();
-        for (const auto& [key, matrix] : {std::pair(adapter.down, loraA), std::pair(adapter.up, loraB)}) {
+        const auto expect = [&](const std::string& key, const Shape& wanted) {
             const Shape& shape = file_->entries().at(key).shape;
-            if (asMatrix(shape) != shapes.at(layer + matrix))
-                misshapen_.push_back(fmt::format("{} is {}, not {}", key, shape, shapes.at(layer + matrix)));
-        }
+            if (asMatrix(shape) != wanted)
+                misshapen_.push_back(fmt::format("{} is {}, not {}", key, shape, wanted));
+        };
+        expect(adapter.down, {rank, shapes.at(layer + loraA)[1]});
+        expect(adapter.up, {shapes.at(layer + loraB)[0], rank});
+        const bool isTooHigh = rank > shapes.at(layer + loraA)[0];
+        if (isTooHigh) neededRank_ = std::max(neededRank_, rank);
+        return !isTooHigh && misshapen_.size() == before;
+    }
+
+    /// At least 1, so that an empty adapter is misshapen.
+    int64_t rankOf(const StoredAdapter& adapter) const {
         const Shape& down = file_->entries().at(adapter.down).shape;
-        if (down.size() > 1 && down[0] != shapes.at(layer + loraA)[0]) otherRanks_.insert(down[0]);
-        return misshapen_.size() == before;
+        return down.empty() ? 1 : std::max<int64_t>(down.front(), 1);
     }
 
     double alphaOf(const StoredAdapter& adapter) const {
@@ -194,12 +189,14 @@ private:
     std::vector<std::string> misshapen_;
     std::vector<std::string> incomplete_;
     std::vector<std::string> untargeted_;
-    std::set<int64_t> otherRanks_;
+    int64_t neededRank_ = 0;  ///< 0 unless it is above the model's
+    int64_t padded_ = 0;
 };
 
 }  // namespace
 
-void loadLoraWeights(const TensorFile& file, const std::vector<LoraModel>& models, Log& log) {
+void loadLoraWeights(const Config& config, const TensorFile& file, const std::vector<LoraModel>& models,
+                     Log& log) {
     const auto metadata = safetensorsMetadata(file.path());
     if (metadata.contains(loraFormatKey) && metadata.at(loraFormatKey) != loraFormat)
         throw BadInput("{} is from a newer Reelsmith; update to open it", file.path().string());
@@ -208,12 +205,19 @@ void loadLoraWeights(const TensorFile& file, const std::vector<LoraModel>& model
     int64_t loaded = 0;
     int64_t total = 0;
     for (const LoraModel& model : models) {
-        TensorFile part = matcher.extract(model, model.prefix == models.front().prefix);
+        TensorFile part = matcher.extract(model, model.prefix == models.front().prefix,
+                                          {config, file, model, HeaderAlpha::Use::Start, log});
         loaded += std::ssize(part.entries()) / 2;
         total += std::ranges::count_if(model.parameters->names(), isLoraKey) / 2;
         model.parameters->loader().bindPartial(std::move(part), [](const std::string&) { return false; });
     }
     matcher.checkAllMatched();
+    if (matcher.padded() > 0) {
+        log.info(
+            fmt::format("{} of the adapters in {} have a lower rank than model.lora_rank; the added ranks "
+                        "start with no effect",
+                        matcher.padded(), file.path().filename().string()));
+    }
     if (loaded < total) {
         log.warn(fmt::format("{} has {} of the {} adapters; the others start with no effect",
                              file.path().filename().string(), loaded, total));

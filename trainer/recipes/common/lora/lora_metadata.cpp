@@ -11,7 +11,9 @@ namespace {
 bool affectsPreviews(const Setting& setting) {
     constexpr std::array dataKeys{"data.trigger_word", "data.width",     "data.height",
                                   "data.frames",       "data.switch_at", "model.motion_score"};
-    if (setting.key == "model.lora_start" || setting.key == "preview.every") return false;
+    if (setting.key == "model.lora_start" || setting.key == "model.lora_file_alpha" ||
+        setting.key == "preview.every")
+        return false;
     const std::string section = setting.section();
     if (section == "model" || section == "diffusion" || section == "anchor") return setting.fixedInRun;
     // Prompts and paths are the user's own, and a LoRA is often published.

@@ -48,7 +48,8 @@ void checkNoLoraSettings(const Config& config) {
     std::vector<Problem> problems;
     for (const Setting& lora : loraSettings()) {
         const Setting* setting = config.schema().find(lora.key);
-        if (setting == nullptr || lora.key == rankKey) continue;
+        // The files' alpha is also for LoRAs that are merged, and every older run has its legacy value.
+        if (setting == nullptr || lora.key == rankKey || lora.key == "model.lora_file_alpha") continue;
         if (config.value(lora.key) != setting->parse(setting->defaultValue.value()))
             problems.push_back(config.problem(lora.key, "is only for a LoRA, and model.lora_rank is 0"));
     }
@@ -113,7 +114,7 @@ void prepareLoraTraining(const Config& config, const LoraOptions& options,
     for (const LoraModel& model : models) model.parameters->freeze(std::not_fn(isLoraKey));
     if (options.initialWeights.empty()) return;
     config.blame("model.lora_start", [&] {
-        loadLoraWeights(openWeights(resolveModelPath(options.initialWeights, log)), models, log);
+        loadLoraWeights(config, openWeights(resolveModelPath(options.initialWeights, log)), models, log);
     });
 }
 
