@@ -42,7 +42,7 @@ std::string likelyYamlCause(const std::string& text, int line, const std::string
     // An unclosed quote is noticed only further down.
     for (int above = std::min(line, static_cast<int>(lines.size())) - 1; above >= 0; --above) {
         const std::string_view earlier = trimmedView(lines[above]);
-        if (earlier.ends_with("\\\"") && !earlier.ends_with("\\\\\"") && earlier.size() <= judgedLength)
+        if (earlier.ends_with("\\\"") && !earlier.ends_with(R"(\\")") && earlier.size() <= judgedLength)
             return causeInPath(std::string(earlier), "");
     }
     // Stray characters from editors, web pages and chats.
