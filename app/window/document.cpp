@@ -3,6 +3,7 @@
 #include <QRegularExpression>
 
 #include "app/core/presets.h"
+#include "trainer/base/io/path_hints.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/loader.h"
 #include "trainer/dataset/file_kind.h"
@@ -31,7 +32,8 @@ bool isDataset(const fs::path& path) {
 
 Document loadDocument(const fs::path& path) {
     const fs::path resolved = resolvePath((path / ".").string(), ".");
-    if (!fs::exists(resolved)) throw BadInput("{} does not exist", resolved.string());
+    if (!fs::exists(resolved))
+        throw BadInput("{} {}", resolved.string(), withPathHint("does not exist", resolved));
     if (RunFolder(resolved).containsRun()) return loadRunDocument(resolved);
     if (isRunRecord(resolved)) return loadRunDocument(resolved.parent_path());
     if (isDataset(resolved)) return DatasetDocument{resolved};

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "trainer/base/io/path_hints.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/scan/companions.h"
 #include "trainer/dataset/scan/prober.h"
@@ -86,7 +87,7 @@ Scan scanDataset(const Config& config, std::string_view pathKey, Log& log, const
     const ScanOptions options = ScanOptions::from(config);
     std::error_code unreadable;
     if (!options.root.empty() && !fs::is_directory(options.root, unreadable))
-        config.reject("data.root", options.root + " is not a folder");
+        config.reject("data.root", withPathHint(options.root + " is not a folder", options.root));
     return blameData(config, pathKey,
                      [&] { return scanClips(config.text(pathKey), options, log, callbacks); });
 }

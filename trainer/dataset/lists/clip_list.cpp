@@ -57,6 +57,9 @@ private:
         std::string start = LocalFile(file_).bytes(0, 1024);
         if (start.starts_with("PK\3\4") || start.starts_with("\xD0\xCF\x11\xE0"))
             throw BadInput("it is a workbook or an archive; save the list as CSV");
+        if (asciiLower(file_.extension()) == ".toml")
+            throw BadInput(
+                "it is TOML, as other trainers' configs are; give the folder of clips that it names");
         std::erase_if(start, [](char byte) { return byte == '\0' || !isAscii({&byte, 1}); });
         return start;
     }

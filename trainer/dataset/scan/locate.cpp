@@ -7,6 +7,7 @@
 #include <array>
 #include <utility>
 
+#include "trainer/base/io/path_hints.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/config.h"
 #include "trainer/dataset/file_kind.h"
@@ -82,8 +83,11 @@ std::optional<FileStatus> locate(ListEntry& entry, const std::string& root, Loos
         entry.path = written;
         return fail("it is on a Windows drive; give the path from the list's folder, or from data.root");
     }
-    return fail(extensionOf(written).empty() ? "it does not exist, with or without .mp4"
-                                             : "it does not exist");
+    const std::string reason =
+        extensionOf(written).empty() ? "it does not exist, with or without .mp4" : "it does not exist";
+    // Backslashes between folders are understood here, and a list may have millions of rows that are missing.
+    const bool mayHaveHint = written.find_first_of("$%") != std::string::npos || written.starts_with(R"(\\)");
+    return fail(mayHaveHint ? withPathHint(reason, entry.path) : reason);
 }
 
 }  // namespace reelsmith

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "trainer/base/io/path_hints.h"
 #include "trainer/base/parallel.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/config.h"
@@ -39,7 +40,9 @@ public:
 
     Scan run(const std::string& path) && {
         const auto status = FileStatus::of(path);
-        if (!status) throw BadInput("cannot read {}: {}", path, std::generic_category().message(errno));
+        if (!status)
+            throw BadInput("cannot read {}: {}", path,
+                           withPathHint(std::generic_category().message(errno), path));
         const std::string folder = status->isFolder ? path : fs::path(path).parent_path().string();
         try {
             const Source outermost{.root = folder, .cache = &cacheOf(folder), .pictures = options_.pictures};

@@ -180,6 +180,15 @@ private Q_SLOTS:
         VERIFY_CONTAINS(text, "4 clips, 3 left out");
     }
 
+    void namesWhyAPathIsNotThere() {
+        const Scratch folder;
+        VERIFY_CONTAINS(report(folder, folder.write("list.csv", "path\n$DATA/a.mp4\n")),
+                        "the variable $DATA is not expanded");
+        VERIFY_CONTAINS(complaint([&] { report(folder, "D:\\clips"); }), "it is a Windows path");
+        VERIFY_CONTAINS(complaint([&] { report(folder, folder.write("dataset.toml", "[general]\n")); }),
+                        "it is TOML");
+    }
+
     void saysWhereARangeDoesNotFit() {
         const Scratch folder;
         writeClip(folder / "a.mp4", 10);
