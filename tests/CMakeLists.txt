@@ -36,7 +36,8 @@ set_tests_properties(oracle_fixtures PROPERTIES FIXTURES_SETUP oracle)
 # The layers below LibTorch have a program of their own, which builds and starts in a fraction of the time.
 set(core_layers base config dataset formats gif hub media run)
 list(TRANSFORM core_layers PREPEND trainer/ OUTPUT_VARIABLE core_folders)
-reelsmith_tests(core-tests MAIN support/console_main.cpp FOLDERS ${core_folders} USES ${core_layers} PkgConfig::lmdb)
+reelsmith_tests(core-tests MAIN support/console_main.cpp FOLDERS ${core_folders} USES ${core_layers} PkgConfig::lmdb
+                PkgConfig::zlib)
 reelsmith_precompile(core-tests <QTest> <fmt/format.h> <nlohmann/json.hpp>)
 
 file(GLOB engine_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} trainer/*)

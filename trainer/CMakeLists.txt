@@ -4,7 +4,8 @@ reelsmith_layer(config USES base PRIVATE PkgConfig::yaml)
 reelsmith_layer(plan USES config)
 reelsmith_layer(run USES config PRIVATE PkgConfig::xxhash simdjson::simdjson)
 reelsmith_layer(media USES base
-                PRIVATE PkgConfig::exif PkgConfig::ffmpeg PkgConfig::webp PkgConfig::xxhash PkgConfig::zimg ${yuv})
+                PRIVATE PkgConfig::exif PkgConfig::ffmpeg PkgConfig::heif PkgConfig::jpeg PkgConfig::lcms
+                        PkgConfig::webp PkgConfig::xxhash PkgConfig::zimg PkgConfig::zlib ${yuv})
 reelsmith_layer(gif USES media PRIVATE PkgConfig::avfilter PkgConfig::ffmpeg)
 reelsmith_layer(dataset USES media config PRIVATE formats PkgConfig::lmdb PkgConfig::xxhash PkgConfig::zlib ${csv})
 reelsmith_layer(jobs USES config run)

@@ -17,6 +17,7 @@ extern "C" {
 #include <string>
 
 #include "trainer/base/io/files.h"
+#include "trainer/media/ffmpeg_log.h"
 #include "trainer/media/frames.h"
 
 namespace reelsmith::ffmpeg {
@@ -51,9 +52,29 @@ inline std::string localUrl(const fs::path& file) {
     return "file:" + fs::absolute(file).string();
 }
 
-/// FFmpeg's log would break up the progress bar, and its errors also come as return codes.
-inline void disableLogging() {
-    [[maybe_unused]] static const bool once = (av_log_set_level(AV_LOG_QUIET), true);
+/// `names` has commas between them.
+inline bool formatMatches(const AVInputFormat& format, const char* names) {
+    return av_match_list(format.name, names, ',') > 0;
+}
+
+/// Empty if the frame has none of this type.
+inline std::string_view sideData(const AVFrame& frame, AVFrameSideDataType type) {
+    const AVFrameSideData* side = av_frame_get_side_data(&frame, type);
+    if (side == nullptr) return {};
+    return {reinterpret_cast<const char*>(side->data), side->size};
+}
+
+inline void setIccProfile(AVFrame& frame, std::string_view profile) {
+    if (profile.empty()) return;
+    const AVFrameSideData* side = av_frame_new_side_data(&frame, AV_FRAME_DATA_ICC_PROFILE, profile.size());
+    if (side == nullptr) throw std::bad_alloc();
+    profile.copy(reinterpret_cast<char*>(side->data), profile.size());
+}
+
+/// 1 if the frame gives none.
+inline double sampleAspectRatio(const AVFrame& frame) {
+    const AVRational ratio = frame.sample_aspect_ratio;
+    return ratio.num > 0 && ratio.den > 0 ? av_q2d(ratio) : 1;
 }
 
 /// A frame with FFmpeg's row padding, since its SIMD code reads and writes past the last pixel.

@@ -17,6 +17,7 @@ namespace {
 
 // A VideoInfo is packed as these numbers, deflated: the time base, the orientation's three flags, then for
 // each frame twice the time since the one before, plus 1 for a keyframe. A steady rate takes some 50 bytes.
+// Each change of size adds its frame, width and height.
 constexpr size_t leadingNumbers = 4;
 
 std::string pack(const VideoInfo& info) {
@@ -25,6 +26,9 @@ std::string pack(const VideoInfo& info) {
     uint64_t previous = 0;
     for (const uint64_t time : info.timestamps) numbers.push_back(2 * (time - std::exchange(previous, time)));
     for (const int frame : info.keyframes) numbers[leadingNumbers + frame] |= 1U;
+    for (const auto& [frame, size] : info.sizeChanges) {
+        for (const int number : {frame, size.width, size.height}) numbers.push_back(number);
+    }
     const std::span bytes = std::as_bytes(std::span(numbers));
     uLongf length = compressBound(bytes.size());
     std::string packed(length, '\0');
@@ -37,7 +41,7 @@ std::string pack(const VideoInfo& info) {
 }  // namespace
 
 VideoInfo unpackVideoInfo(const MediaInfo& media, std::string_view details) {
-    std::vector<int64_t> numbers(leadingNumbers + media.frames);
+    std::vector<int64_t> numbers(leadingNumbers + size_t{4} * media.frames);  // the most that there can be
     uLongf length = std::span(numbers).size_bytes();
     if (uncompress(reinterpret_cast<Bytef*>(numbers.data()), &length,
                    reinterpret_cast<const Bytef*>(details.data()), details.size()) != Z_OK)
@@ -55,6 +59,9 @@ VideoInfo unpackVideoInfo(const MediaInfo& media, std::string_view details) {
         info.timestamps.push_back(time += (number - (isEntry ? 1 : 0)) / 2);
         if (isEntry) info.keyframes.push_back(frame);
     }
+    const auto intAt = [&](size_t i) { return static_cast<int>(numbers[i]); };
+    for (size_t i = leadingNumbers + media.frames; i + 3 <= length / sizeof(int64_t); i += 3)
+        info.sizeChanges.push_back({intAt(i), {intAt(i + 1), intAt(i + 2)}});
     return info;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "trainer/media/decode/video_info.h"
 #include "trainer/media/ffmpeg.h"
 
@@ -11,8 +13,8 @@ public:
     /// The stream's metadata.
     struct Header {
         Orientation orientation;
-        double sampleAspectRatio = 1;
-        double timeBase = 0;  ///< seconds per unit of `pts`
+        std::optional<double> sampleAspectRatio;  ///< of the first frame, which otherwise has its own
+        double timeBase = 0;                      ///< seconds per unit of `pts`
         double fps = 0;
         bool canSeek = false;
     };
@@ -28,9 +30,12 @@ public:
     /// Null at the end. The frame is valid until the next call.
     virtual const AVFrame* next() = 0;
     virtual Header header(const AVFrame& first) const = 0;
-    /// Whether anything so far has failed to decode.
-    virtual bool hadErrors() const = 0;
+    /// Empty while no damage has been found. The last frames from next() may turn out not to be whole, so
+    /// this is final only at the end.
+    virtual std::optional<int> framesBeforeDamage() const = 0;
 };
+
+[[noreturn]] void throwNoWholeFrame();
 
 /// Throws BadInput beyond maxFrameSide.
 void expectFrameSize(int64_t width, int64_t height);

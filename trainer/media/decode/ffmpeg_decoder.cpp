@@ -1,10 +1,11 @@
 #include "trainer/media/decode/ffmpeg_decoder.h"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 
 #include "trainer/base/errors.h"
-#include "trainer/media/decode/exif.h"
+#include "trainer/media/decode/damage/packet_check.h"
+#include "trainer/media/decode/picture/exif.h"
 
 namespace reelsmith {
 namespace {
@@ -20,31 +21,55 @@ const AVCodec* chooseCodec(const AVStream& stream) {
     return avcodec_find_decoder(id);
 }
 
-/// A JPEG's EXIF orientation is side data of the frame; a video's rotation is side data of the stream.
-const uint8_t* displayMatrix(const AVStream& stream, const AVFrame& frame) {
-    if (const AVFrameSideData* own = av_frame_get_side_data(&frame, AV_FRAME_DATA_DISPLAYMATRIX))
-        return own->data;
-#if LIBAVFORMAT_VERSION_INT >= AV_VERSION_INT(60, 15, 100)
-    const AVPacketSideData* side = av_packet_side_data_get(
-        stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
-    return side == nullptr ? nullptr : side->data;
-#else
-    return av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, nullptr);
-#endif
+/// The flags with which a decoder fails on damage. The MPEG and H.264 decoders flag the frame instead, and
+/// with these would fail on harmless flaws.
+int errorRecognition(AVCodecID codec) {
+    switch (codec) {
+        case AV_CODEC_ID_APNG: return AV_EF_EXPLODE | AV_EF_CRCCHECK;
+        case AV_CODEC_ID_HEVC:
+        case AV_CODEC_ID_MJPEG: return AV_EF_EXPLODE;
+        default: return 0;
+    }
 }
 
-Orientation orientationOf(const uint8_t* matrix) {
-    if (matrix == nullptr) return {};
-    // A stored (x, y) is shown at (m[0] x + m[3] y, m[1] x + m[4] y).
-    std::array<int32_t, 9> m{};
-    std::memcpy(m.data(), matrix, sizeof m);
-    const bool transposed = std::abs(int64_t{m[1]}) > std::abs(int64_t{m[0]});
-    return {transposed, (transposed ? m[1] : m[0]) < 0, (transposed ? m[3] : m[4]) < 0};
+/// Whether a decoder reports some damage only in the log, where it writes no harmless errors.
+bool logsDamage(AVCodecID codec) {
+    return codec == AV_CODEC_ID_FFV1 || codec == AV_CODEC_ID_GIF || codec == AV_CODEC_ID_TIFF;
 }
+
+std::optional<PngChunks> pngChunksOf(const Demuxer& demuxer) {
+    if (!ffmpeg::formatMatches(*demuxer.format().iformat, "png_pipe,apng")) return std::nullopt;
+    PngChunks chunks = readPngChunks(demuxer.file());
+    if (!chunks.firstImageIsWhole || (demuxer.isStill() && !chunks.hasEnd))
+        throw BadInput("it is a PNG file that is damaged or cut short");
+    return chunks;
+}
+
+// A packet's number travels through the decoder to its frame. FFmpeg 6 changed the field for that.
+#ifdef AV_CODEC_FLAG_COPY_OPAQUE
+void numberPacket(AVCodecContext& codec, AVPacket& packet, int64_t number) {
+    codec.flags |= AV_CODEC_FLAG_COPY_OPAQUE;
+    packet.opaque = std::bit_cast<void*>(number);
+}
+int64_t packetNumber(const AVFrame& frame) {
+    return std::bit_cast<int64_t>(frame.opaque);
+}
+#else
+void numberPacket(AVCodecContext& codec, AVPacket& /*packet*/, int64_t number) {
+    codec.reordered_opaque = number;
+}
+int64_t packetNumber(const AVFrame& frame) {
+    return frame.reordered_opaque;
+}
+#endif
 
 }  // namespace
 
-FfmpegDecoder::FfmpegDecoder(const fs::path& file, Demuxer::Probing probing) : demuxer_(file, probing) {
+FfmpegDecoder::FfmpegDecoder(const fs::path& file, Demuxer::Probing probing)
+    : demuxer_(file, probing),
+      png_(pngChunksOf(demuxer_)),
+      tags_(demuxer_, png_),
+      whole_(ffmpeg::formatMatches(*demuxer_.format().iformat, "mpegts,mpeg,mpegvideo,h264,hevc,m4v")) {
     const AVStream& stream = demuxer_.stream();
     const AVCodec* codec = chooseCodec(stream);
     if (codec == nullptr)
@@ -54,24 +79,25 @@ FfmpegDecoder::FfmpegDecoder(const fs::path& file, Demuxer::Probing probing) : d
     avcodec_parameters_to_context(codec_.get(), stream.codecpar);
     codec_->pkt_timebase = stream.time_base;
     codec_->thread_count = 1;  // the callers work on several files at once
+    codec_->err_recognition = errorRecognition(codec->id);
     // Header-only probing is used only for files that decoded without errors, and error concealment costs
     // time.
     if (probing == Demuxer::Probing::Header) codec_->error_concealment = 0;
     const int code = avcodec_open2(codec_.get(), codec, nullptr);
-    if (code < 0) throw BadInput("its video cannot be decoded ({})", ffmpeg::errorText(code));
+    if (code < 0)
+        throw BadInput("its video cannot be decoded: it is damaged or cut short, or of a rare kind ({})",
+                       ffmpeg::errorText(code));
 }
 
 Decoder::Header FfmpegDecoder::header(const AVFrame& first) const {
     AVStream& stream = demuxer_.stream();
-    const AVRational aspect = av_guess_sample_aspect_ratio(&demuxer_.format(), &stream, frame_.get());
     const AVRational rate = av_guess_frame_rate(&demuxer_.format(), &stream, nullptr);
     const bool compositesFrames = codec_->codec_id == AV_CODEC_ID_GIF || codec_->codec_id == AV_CODEC_ID_APNG;
-    const uint8_t* matrix = displayMatrix(stream, first);
     const ImageTags tags = demuxer_.isStill() ? readImageTags(demuxer_.file()) : ImageTags();
     if (tags.isJpegInTiff)
         throw BadInput("it is a TIFF with JPEG compression, which FFmpeg misreads; save it as PNG");
-    return {.orientation = matrix != nullptr ? orientationOf(matrix) : tags.orientation,
-            .sampleAspectRatio = aspect.num > 0 && aspect.den > 0 ? av_q2d(aspect) : 1,
+    return {.orientation = tags_.orientation(first).value_or(tags.orientation),
+            .sampleAspectRatio = tags_.sampleAspectRatio(first),
             .timeBase = av_q2d(stream.time_base),
             .fps = rate.den > 0 && !demuxer_.isStill() ? av_q2d(rate) : 0,
             .canSeek = !compositesFrames && !demuxer_.isStill()};
@@ -87,27 +113,60 @@ void FfmpegDecoder::skipAllExcept(std::span<const int64_t> wanted, std::span<con
 }
 
 const AVFrame* FfmpegDecoder::next() {
-    for (int code = 0; (code = avcodec_receive_frame(codec_.get(), frame_.get())) < 0; sendPacket()) {
-        damaged_ = damaged_ || (code != AVERROR(EAGAIN) && code != AVERROR_EOF);
+    const ffmpeg::ErrorWatch watch(codec_.get(), [this] {
+        if (logsDamage(codec_->codec_id)) whole_.addDecodingError();
+    });
+    while (true) {
+        const int code = avcodec_receive_frame(codec_.get(), frame_.get());
+        if (code >= 0) {
+            // The H.264 decoder itself holds frames back until they are recovered, which needs no keyframe.
+            const bool isPredicted =
+                frame_->pict_type > AV_PICTURE_TYPE_I && codec_->codec_id != AV_CODEC_ID_H264;
+            if (!whole_.addFrame(*frame_, packetNumber(*frame_), isPredicted)) continue;
+            tags_.apply(*frame_);
+            return frame_.get();
+        }
+        if (code != AVERROR(EAGAIN) && code != AVERROR_EOF) addError(code);
         if (drained_) return nullptr;
+        sendPacket();
     }
-    damaged_ = damaged_ || frame_->decode_error_flags != 0 || (frame_->flags & AV_FRAME_FLAG_CORRUPT) != 0;
-    if (frame_->colorspace == AVCOL_SPC_UNSPECIFIED) frame_->colorspace = demuxer_.containerColorSpace();
-    return frame_.get();
+}
+
+void FfmpegDecoder::addError(int code) {
+    if (code == AVERROR_PATCHWELCOME && demuxer_.isStill())
+        throw BadInput("it is damaged or cut short, or of a kind that FFmpeg cannot decode");
+    whole_.addDecodingError();
+}
+
+AVPacket* FfmpegDecoder::nextPacket() {
+    if (inputDone_ || whole_.isDamaged()) return nullptr;
+    AVPacket* packet = demuxer_.next();
+    if (const auto damaged = demuxer_.damagedPacket()) whole_.addContainerError(*damaged);
+    if (packet == nullptr && png_ && !png_->hasEnd) whole_.addContainerError(whole_.packets());
+    return whole_.isDamaged() ? nullptr : packet;
 }
 
 void FfmpegDecoder::sendPacket() {
-    const AVPacket* packet = inputDone_ ? nullptr : demuxer_.next();
+    AVPacket* packet = nextPacket();
     drained_ = packet == nullptr;
     inputDone_ = demuxer_.isStill();
-    if (packet != nullptr && !wanted_.empty()) {
+    if (drained_) {
+        whole_.addEndOfPackets();
+        if (const int code = avcodec_send_packet(codec_.get(), nullptr); code < 0) addError(code);
+        return;
+    }
+    if (!wanted_.empty()) {
         const bool wanted = std::ranges::binary_search(wanted_, packet->pts);
         const bool skippable = !wanted && std::ranges::binary_search(all_, packet->pts);
         codec_->skip_frame = skippable ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
         // Draining flushes the last frames, for which the decoder would otherwise read ahead.
         inputDone_ = wanted && ++wantedSent_ == wanted_.size();
     }
-    if (avcodec_send_packet(codec_.get(), packet) < 0) damaged_ = true;
+    numberPacket(*codec_, *packet, whole_.addPacket(*packet));
+    const PacketState state = checkPacket(*demuxer_.stream().codecpar, *packet);
+    if (state == PacketState::Zeroed) return whole_.addDecodingError();
+    const int code = avcodec_send_packet(codec_.get(), packet);
+    if (code < 0 && state != PacketState::NoPicture) addError(code);
 }
 
 }  // namespace reelsmith

@@ -1,19 +1,21 @@
 #pragma once
 
+#include "trainer/media/decode/container/demuxer.h"
+#include "trainer/media/decode/damage/whole_frames.h"
 #include "trainer/media/decode/decoder.h"
-#include "trainer/media/decode/demuxer.h"
+#include "trainer/media/decode/frame_tags.h"
 
 namespace reelsmith {
 
-/// Decodes with libavcodec. As in a player, a corrupt packet loses only its own frame. Private to the media
-/// layer.
+/// Decodes with libavcodec. It starts at the first keyframe, and stops soon after the first damage. Private
+/// to the media layer.
 class FfmpegDecoder : public Decoder {
 public:
     FfmpegDecoder(const fs::path& file, Demuxer::Probing probing);
 
     const AVFrame* next() override;
     Header header(const AVFrame& first) const override;
-    bool hadErrors() const override { return damaged_ || demuxer_.hadErrors(); }
+    std::optional<int> framesBeforeDamage() const override { return whole_.countBeforeDamage(); }
 
     /// Call before the first next().
     bool seekToKeyframe(int64_t timestamp) { return demuxer_.seekToKeyframe(timestamp); }
@@ -23,9 +25,14 @@ public:
     void skipAllExcept(std::span<const int64_t> wanted, std::span<const int64_t> all);
 
 private:
+    AVPacket* nextPacket();
     void sendPacket();
+    void addError(int code);
 
     Demuxer demuxer_;
+    std::optional<PngChunks> png_;
+    FrameTags tags_;
+    WholeFrames whole_;
     ffmpeg::Owned<AVCodecContext> codec_;
     ffmpeg::Owned<AVFrame> frame_{av_frame_alloc()};
     std::span<const int64_t> wanted_;
@@ -33,7 +40,6 @@ private:
     size_t wantedSent_ = 0;
     bool inputDone_ = false;
     bool drained_ = false;
-    bool damaged_ = false;
 };
 
 }  // namespace reelsmith

@@ -16,12 +16,20 @@ struct Orientation {
     bool operator==(const Orientation&) const = default;
 };
 
+/// From `frame` on, a video's frames are displayed at `size`.
+struct SizeChange {
+    int frame = 0;
+    Size size;
+
+    bool operator==(const SizeChange&) const = default;
+};
+
 /// The result of decoding a whole file, and the index used to seek in it.
 struct VideoInfo {
-    Size size;       ///< as displayed: after rotation and sample aspect ratio
-    int frames = 0;  ///< how many decode
-    double fps = 0;  ///< the mean; 0 for a still
-    bool damaged = false;
+    Size size;             ///< of the first frame as displayed: after crop, rotation and sample aspect ratio
+    int frames = 0;        ///< how many come before any damage
+    double fps = 0;        ///< the mean; 0 for a still
+    bool damaged = false;  ///< more frames should follow, but are lost or not whole
     Orientation orientation;
     /// Each frame's pts, ascending, in units of `timeBase` seconds. Evenly spaced if the file's are
     /// unreliable.
@@ -30,6 +38,7 @@ struct VideoInfo {
     /// Indices of the frames that decoding can start from, ascending from 0. Empty if the file can only be
     /// decoded sequentially.
     std::vector<int> keyframes;
+    std::vector<SizeChange> sizeChanges;  ///< ascending
 };
 
 }  // namespace reelsmith

@@ -21,11 +21,17 @@ uint64_t checksum(const AVFrame& frame) {
     return sum;
 }
 
-Size displayedSize(const AVFrame& frame, const Decoder::Header& header) {
-    const int64_t width = std::max<int64_t>(1, std::llround(frame.width * header.sampleAspectRatio));
+Size displayedSize(const AVFrame& frame, double sampleAspectRatio, const Orientation& orientation) {
+    const int64_t width = std::max<int64_t>(1, std::llround(frame.width * sampleAspectRatio));
     expectFrameSize(width, frame.height);
     const Size size{static_cast<int>(width), frame.height};
-    return header.orientation.transposed ? Size{size.height, size.width} : size;
+    return orientation.transposed ? Size{size.height, size.width} : size;
+}
+
+void keepFirstFrames(VideoInfo& info, int count) {
+    info.frames = count;
+    info.timestamps.resize(count);
+    std::erase_if(info.sizeChanges, [&](const SizeChange& change) { return change.frame >= count; });
 }
 
 bool isStrictlyIncreasing(const std::vector<int64_t>& timestamps) {
@@ -64,25 +70,37 @@ bool isSeekingExact(const fs::path& file, const VideoInfo& info, const std::vect
 VideoInfo probeVideo(const fs::path& file) {
     const auto decoder = Decoder::open(file);
     const AVFrame* frame = decoder->next();
-    if (frame == nullptr) throw BadInput("none of its frames can be decoded");
+    if (frame == nullptr) throwNoWholeFrame();
     const Decoder::Header header = decoder->header(*frame);
-    VideoInfo info{.size = displayedSize(*frame, header),
+    const double codecAspect = ffmpeg::sampleAspectRatio(*frame);
+    const double firstAspect = header.sampleAspectRatio.value_or(codecAspect);
+    VideoInfo info{.size = displayedSize(*frame, firstAspect, header.orientation),
                    .orientation = header.orientation,
                    .timeBase = header.timeBase};
 
     Frames trial(1, {16, 16});  // so that an unsupported pixel format fails here
-    FrameConverter(Framing::centerCrop(info.size, trial.size)).convert(*frame, info.orientation, trial, 0);
+    FrameConverter(Framing::centerCrop(info.size, trial.size)).convert(*frame, {info.orientation}, trial, 0);
 
     std::vector<uint64_t> checksums;
     for (; frame != nullptr; frame = decoder->next(), ++info.frames) {
         expectFrameSize(frame->width, frame->height);
+        // A container's aspect ratio is for the start, so it holds only while the codec's stays the same.
+        const double aspect = ffmpeg::sampleAspectRatio(*frame);
+        const Size size =
+            displayedSize(*frame, aspect == codecAspect ? firstAspect : aspect, info.orientation);
+        if (size != (info.sizeChanges.empty() ? info.size : info.sizeChanges.back().size))
+            info.sizeChanges.push_back({info.frames, size});
         info.timestamps.push_back(frame->pts == AV_NOPTS_VALUE ? frame->best_effort_timestamp : frame->pts);
         if (!header.canSeek) continue;
         checksums.push_back(checksum(*frame));
         if (info.frames == 0 || (ffmpeg::isKeyframe(*frame) && frame->pict_type == AV_PICTURE_TYPE_I))
             info.keyframes.push_back(info.frames);
     }
-    info.damaged = decoder->hadErrors();
+    if (const auto whole = decoder->framesBeforeDamage()) {
+        if (*whole == 0) throwNoWholeFrame();
+        info.damaged = true;
+        keepFirstFrames(info, *whole);
+    }
 
     const bool timed = info.timeBase > 0 && isStrictlyIncreasing(info.timestamps);
     if (!timed) {
@@ -90,7 +108,6 @@ VideoInfo probeVideo(const fs::path& file) {
         info.timeBase = header.fps > 0 ? 1 / header.fps : 0.1;  // browsers give an untimed frame 0.1 s
     }
     info.fps = averageFps(info, header.fps);
-    // Error concealment depends on everything that was decoded before.
     if (!header.canSeek || !timed || info.damaged || !isSeekingExact(file, info, checksums))
         info.keyframes.clear();
     return info;

@@ -9,7 +9,10 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/media/decode/frame_search.h"
+#include "trainer/media/decode/picture/heif_decoder.h"
+#include "trainer/media/decode/picture/jpeg_decoder.h"
 #include "trainer/media/transform/frame_converter.h"
+#include "trainer/media/transform/icc.h"
 
 namespace reelsmith {
 namespace {
@@ -24,9 +27,9 @@ public:
         }
     }
 
-    void convert(const AVFrame& frame, const Orientation& orientation, size_t slot) {
+    void convert(const AVFrame& frame, const Placement& placement, size_t slot) {
         for (size_t i = 0; i < clips_.size(); ++i)
-            converters_[i].convert(frame, orientation, clips_[i], static_cast<int>(slot));
+            converters_[i].convert(frame, placement, clips_[i], static_cast<int>(slot));
     }
 
     std::vector<Frames> take() { return std::move(clips_); }
@@ -35,6 +38,13 @@ private:
     std::vector<Frames> clips_;
     std::deque<FrameConverter> converters_;
 };
+
+Placement placementOf(const VideoInfo& info, int index) {
+    const auto later = std::ranges::upper_bound(info.sizeChanges, index, {}, &SizeChange::frame);
+    if (later == info.sizeChanges.begin()) return {info.orientation};
+    const Size size = std::prev(later)->size;
+    return {info.orientation, (1.0 * size.width * info.size.height) / (1.0 * size.height * info.size.width)};
+}
 
 }  // namespace
 
@@ -49,14 +59,17 @@ std::vector<Frames> readFrames(const fs::path& file, const VideoInfo& info, std:
     std::ranges::sort(distinct);
     distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
 
+    if (!distinct.empty() && distinct.back() >= info.frames)
+        throw BadInput("it is damaged or cut short: it ends before frame {}", distinct.back() + 1);
+
     FramedClips frames(indices.size(), framings);
     const auto place = [&](int index, const AVFrame& frame) {
         for (size_t slot = 0; slot < indices.size(); ++slot) {
-            if (indices[slot] == index) frames.convert(frame, info.orientation, slot);
+            if (indices[slot] == index) frames.convert(frame, placementOf(info, index), slot);
         }
     };
     if (!decodeBySeeking(file, info, distinct, place) && !decodeSequentially(file, distinct, place))
-        throw BadInput("it is damaged: decoding ends before frame {}", distinct.back() + 1);
+        throw BadInput("it is damaged or cut short: decoding ends before frame {}", distinct.back() + 1);
     return frames.take();
 }
 
@@ -76,8 +89,8 @@ std::vector<Frames> readImages(std::span<const fs::path> files, std::span<const 
         try {
             const auto decoder = Decoder::open(files[slot]);
             const AVFrame* frame = decoder->next();
-            if (frame == nullptr) throw BadInput("it cannot be decoded");
-            frames.convert(*frame, decoder->header(*frame).orientation, slot);
+            if (frame == nullptr || decoder->framesBeforeDamage() == 0) throwNoWholeFrame();
+            frames.convert(*frame, {decoder->header(*frame).orientation}, slot);
         } catch (const BadInput& error) {
             throw BadInput("{}: {}", files[slot].filename().string(), error.what());
         }
@@ -99,11 +112,12 @@ Frames resizeAndCrop(const Frames& source, const Framing& framing) {
 
 const std::string& decoderVersion() {
     static const std::string version = [] {
-        constexpr int revision = 2;  // raise it with any change in this folder that alters a result
+        constexpr int revision = 3;  // raise it with any change in this folder that alters a result
         std::array<unsigned, 3> zimg{};
         zimg_get_version_info(&zimg[0], &zimg[1], &zimg[2]);
-        return fmt::format("{} {} {} {} {} {}.{}.{}", revision, avformat_version(), avcodec_version(),
-                           swscale_version(), WebPGetDecoderVersion(), zimg[0], zimg[1], zimg[2]);
+        return fmt::format("{} {} {} {} {} {}.{}.{} {} {} {}", revision, avformat_version(),
+                           avcodec_version(), swscale_version(), WebPGetDecoderVersion(), zimg[0], zimg[1],
+                           zimg[2], jpegVersion(), lcmsVersion(), heifVersion());
     }();
     return version;
 }

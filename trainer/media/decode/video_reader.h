@@ -9,10 +9,11 @@
 namespace reelsmith {
 
 /// Decodes a whole local video or image, since headers and packet counts are often wrong, and tests whether
-/// seeking is exact. Throws BadInput with a reason that does not name the file.
+/// seeking is exact. A damaged video ends before its first damage. Throws BadInput with a reason that does
+/// not name the file.
 VideoInfo probeVideo(const fs::path& file);
 
-/// The frames at `indices`, which may repeat and come in any order, as upright SDR on white.
+/// The frames at `indices`, which may repeat and come in any order, as upright sRGB on white.
 /// Throws as probeVideo does.
 Frames readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
                   const Framing& framing);

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "trainer/base/errors.h"
+#include "trainer/media/transform/icc.h"
 #include "trainer/media/transform/tone_map.h"
 
 namespace reelsmith {
@@ -15,6 +16,13 @@ constexpr size_t scratchAlignment = 64;
 
 bool isHdr(const Planes::Format& format) {
     return format.transfer == AVCOL_TRC_SMPTE2084 || format.transfer == AVCOL_TRC_ARIB_STD_B67;
+}
+
+/// As in mpv, the primaries of SD video count as BT.709's: they are close, and the tags are often wrong.
+bool needsGamutConversion(AVColorPrimaries primaries) {
+    constexpr std::array others{AVCOL_PRI_BT470M,   AVCOL_PRI_FILM,     AVCOL_PRI_BT2020,
+                                AVCOL_PRI_SMPTE428, AVCOL_PRI_SMPTE431, AVCOL_PRI_SMPTE432};
+    return std::ranges::find(others, primaries) != others.end();
 }
 
 [[noreturn]] void cannotConvert() {
@@ -41,7 +49,8 @@ zimg_image_format describe(const Planes::Format& format) {
 }
 
 /// Sets the crop, in the coordinates of the coded frame.
-void setRegion(zimg_image_format& image, const Framing& framing, const Orientation& orientation) {
+void setRegion(zimg_image_format& image, const Framing& framing, const Placement& placement) {
+    const auto& [orientation, relativeAspect] = placement;
     struct Span {
         double start;  ///< both as fractions of the side
         double length;
@@ -49,6 +58,11 @@ void setRegion(zimg_image_format& image, const Framing& framing, const Orientati
     const auto span = [](int start, int length, double side) { return Span{start / side, length / side}; };
     Span x = span(framing.left, framing.size.width, framing.cover.width);
     Span y = span(framing.top, framing.size.height, framing.cover.height);
+    const auto inMiddle = [](Span part, double share) {
+        return Span{(1 - share) / 2 + part.start * share, part.length * share};
+    };
+    if (relativeAspect > 1) x = inMiddle(x, 1 / relativeAspect);
+    if (relativeAspect < 1) y = inMiddle(y, relativeAspect);
     if (orientation.transposed) std::swap(x, y);
     if (orientation.flipX) x.start = 1 - x.start - x.length;
     if (orientation.flipY) y.start = 1 - y.start - y.length;
@@ -61,17 +75,23 @@ Size codedSize(const Framing& framing, const Orientation& orientation) {
 }
 
 std::shared_ptr<zimg_filter_graph> buildGraph(const Planes::Format& format, const Framing& framing,
-                                              const Orientation& orientation) {
+                                              const Placement& placement) {
     zimg_image_format source = describe(format);
-    zimg_image_format target = describe({.size = codedSize(framing, orientation), .rgb = true});
-    setRegion(source, framing, orientation);
+    zimg_image_format target = describe({.size = codedSize(framing, placement.orientation), .rgb = true});
+    setRegion(source, framing, placement);
     if (format.topField) source.active_region.top += 0.25;  // its rows lie above the middle of their pairs
 
-    if (isHdr(format) || format.primaries == AVCOL_PRI_BT2020) {
-        source.color_primaries =
-            format.primaries == AVCOL_PRI_BT709 ? ZIMG_PRIMARIES_BT709 : ZIMG_PRIMARIES_BT2020;
+    const bool isLinear = format.transfer == AVCOL_TRC_LINEAR;
+    if (isHdr(format) || isLinear || needsGamutConversion(format.primaries)) {
+        const bool isBt2020 = isHdr(format) && format.primaries != AVCOL_PRI_BT709;
+        source.color_primaries = isBt2020 ? ZIMG_PRIMARIES_BT2020 : ZIMG_PRIMARIES_BT709;
+        if (needsGamutConversion(format.primaries))
+            source.color_primaries = static_cast<zimg_color_primaries_e>(format.primaries);
         target.color_primaries = ZIMG_PRIMARIES_BT709;
-        source.transfer_characteristics = target.transfer_characteristics = ZIMG_TRANSFER_BT709;
+        // The curve stays as it is, so greys match those of a file that needs no conversion.
+        const bool isSrgb = isLinear || format.transfer == AVCOL_TRC_IEC61966_2_1;
+        target.transfer_characteristics = isSrgb ? ZIMG_TRANSFER_IEC_61966_2_1 : ZIMG_TRANSFER_BT709;
+        source.transfer_characteristics = isLinear ? ZIMG_TRANSFER_LINEAR : target.transfer_characteristics;
     }
     if (isHdr(format)) {
         source.transfer_characteristics = static_cast<zimg_transfer_characteristics_e>(format.transfer);
@@ -94,27 +114,33 @@ std::shared_ptr<zimg_filter_graph> buildGraph(const Planes::Format& format, cons
 
 /// Cached: building a graph takes as long as resizing several frames, and datasets have few sizes.
 std::shared_ptr<zimg_filter_graph> cachedGraph(const Planes::Format& format, Framing framing,
-                                               const Orientation& orientation) {
+                                               const Placement& placement) {
     constexpr size_t maxCachedGraphs = 16;
-    using Key = std::tuple<Planes::Format, Framing, Orientation>;
+    using Key = std::tuple<Planes::Format, Framing, Placement>;
     thread_local std::deque<std::pair<Key, std::shared_ptr<zimg_filter_graph>>> recent;
     framing.mirrored = false;
-    const Key key{format, framing, orientation};
+    const Key key{format, framing, placement};
     for (const auto& [known, graph] : recent) {
         if (known == key) return graph;
     }
     if (recent.size() == maxCachedGraphs) recent.pop_front();
-    return recent.emplace_back(key, buildGraph(format, framing, orientation)).second;
+    return recent.emplace_back(key, buildGraph(format, framing, placement)).second;
 }
 
 }  // namespace
 
-void FrameConverter::convert(const AVFrame& frame, const Orientation& orientation, Frames& frames,
-                             int index) {
-    const Planes planes = splitter_.split(frame);
-    if (!graph_ || planes.format != format_ || orientation != orientation_) {
+void FrameConverter::convert(const AVFrame& frame, const Placement& placement, Frames& frames, int index) {
+    Planes planes = splitter_.split(frame);
+    // A profile overrules the tags, but cannot describe HDR.
+    const std::string_view profile =
+        isHdr(planes.format) ? "" : ffmpeg::sideData(frame, AV_FRAME_DATA_ICC_PROFILE);
+    if (!profile.empty()) {
+        planes.format.primaries = AVCOL_PRI_UNSPECIFIED;
+        planes.format.transfer = AVCOL_TRC_UNSPECIFIED;
+    }
+    if (!graph_ || planes.format != format_ || placement != placement_) {
         format_ = planes.format;
-        orientation_ = orientation;
+        placement_ = placement;
         prepare();
     }
     zimg_image_buffer_const source{ZIMG_API_VERSION};
@@ -131,19 +157,21 @@ void FrameConverter::convert(const AVFrame& frame, const Orientation& orientatio
         cannotConvert();
     }
     store(frames, index);
+    if (const auto icc = IccTransform::forProfile(profile))
+        icc->apply(frames.pixel(index, 0, 0), frames.frameBytes() / 3);
 }
 
 void FrameConverter::prepare() {
-    graph_ = cachedGraph(format_, framing_, orientation_);
+    graph_ = cachedGraph(format_, framing_, placement_);
     size_t scratchBytes = 0;
     if (zimg_filter_graph_get_tmp_size(graph_.get(), &scratchBytes) != ZIMG_ERROR_SUCCESS) cannotConvert();
     scratch_.resize(scratchBytes + scratchAlignment);
-    scaled_ = ffmpeg::allocateFrame(codedSize(framing_, orientation_),
+    scaled_ = ffmpeg::allocateFrame(codedSize(framing_, placement_.orientation),
                                     isHdr(format_) ? AV_PIX_FMT_GBRPF32 : AV_PIX_FMT_GBRP);
 }
 
 void FrameConverter::store(Frames& frames, int index) const {
-    const auto [transposed, storedFlipX, storedFlipY] = orientation_;
+    const auto [transposed, storedFlipX, storedFlipY] = placement_.orientation;
     const bool flipX = storedFlipX != (framing_.mirrored && !transposed);
     const bool flipY = storedFlipY != (framing_.mirrored && transposed);
     const int width = scaled_->width;

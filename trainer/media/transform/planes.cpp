@@ -9,7 +9,7 @@ namespace {
 
 constexpr int zimgAlignment = 32;
 
-/// BT.601 if the file names none, as FFmpeg assumes both when it writes and when it reads.
+/// BT.601 if the frame names none, as for a JPEG or SD video.
 AVColorSpace colorSpaceOf(const AVFrame& frame) {
     switch (frame.colorspace) {
         case AVCOL_SPC_BT709:
@@ -27,9 +27,9 @@ bool isFullRange(const AVFrame& frame, const AVPixFmtDescriptor& layout) {
     return layout.nb_components < 3 || std::string_view(layout.name).starts_with("yuvj");
 }
 
-bool isPlanarYuv(const AVPixFmtDescriptor& layout) {
-    return layout.flags == AV_PIX_FMT_FLAG_PLANAR && layout.nb_components == 3 && layout.comp[2].plane == 2 &&
-           layout.comp[0].shift == 0;
+bool hasThreePlanes(const AVPixFmtDescriptor& layout) {
+    return (layout.flags & ~AV_PIX_FMT_FLAG_RGB) == AV_PIX_FMT_FLAG_PLANAR && layout.nb_components == 3 &&
+           layout.comp[1].plane != layout.comp[2].plane && layout.comp[0].shift == 0;
 }
 
 bool isAligned(const AVFrame& frame) {
@@ -46,23 +46,43 @@ Planes PlaneSplitter::split(const AVFrame& frame) {
     const bool topField = ffmpeg::isInterlaced(frame) && frame.height >= 4 &&
                           frame.colorspace != AVCOL_SPC_RGB;  // an interlaced PNG is merely loaded in passes
     const int rowStep = topField ? 2 : 1;
-    const Planes::Format format{.size = {frame.width, frame.height / rowStep},
-                                .depth = layout.comp[0].depth,
-                                .chromaShiftX = layout.log2_chroma_w,
-                                .chromaShiftY = layout.log2_chroma_h,
-                                .fullRange = isFullRange(frame, layout),
-                                .matrix = colorSpaceOf(frame),
-                                .transfer = frame.color_trc,
-                                .primaries = frame.color_primaries,
-                                .topField = topField};
-    std::array<int, 4> strides{};
-    for (size_t plane = 0; plane < strides.size(); ++plane)
-        strides.at(plane) = rowStep * frame.linesize[plane];
-
+    Planes::Format format{.size = {frame.width, frame.height / rowStep},
+                          .depth = layout.comp[0].depth,
+                          .chromaShiftX = layout.log2_chroma_w,
+                          .chromaShiftY = layout.log2_chroma_h,
+                          .fullRange = isFullRange(frame, layout),
+                          .matrix = colorSpaceOf(frame),
+                          .transfer = frame.color_trc,
+                          .primaries = frame.color_primaries,
+                          .topField = topField};
     const bool wholeChroma = format.size.width % (1 << format.chromaShiftX) == 0 &&
                              format.size.height % (1 << format.chromaShiftY) == 0;
-    if (!isPlanarYuv(layout) || !wholeChroma || !isAligned(frame)) return unpack(frame, format, strides);
-    return {format, {frame.data[0], frame.data[1], frame.data[2]}, {strides[0], strides[1], strides[2]}};
+    if (!hasThreePlanes(layout) || !wholeChroma) {
+        std::array<int, 4> strides{};
+        for (size_t plane = 0; plane < strides.size(); ++plane)
+            strides.at(plane) = rowStep * frame.linesize[plane];
+        return unpack(frame, format, strides);
+    }
+
+    if ((layout.flags & AV_PIX_FMT_FLAG_RGB) != 0) {
+        format.rgb = format.fullRange = true;
+        format.matrix = AVCOL_SPC_RGB;
+    }
+    const AVFrame& source = isAligned(frame) ? frame : align(frame);
+    Planes planes{format};
+    for (size_t i = 0; i < 3; ++i) {
+        planes.data.at(i) = source.data[layout.comp[i].plane];
+        planes.stride.at(i) = rowStep * source.linesize[layout.comp[i].plane];
+    }
+    return planes;
+}
+
+const AVFrame& PlaneSplitter::align(const AVFrame& frame) {
+    const Size size{frame.width, frame.height};
+    if (!aligned_ || Size{aligned_->width, aligned_->height} != size || aligned_->format != frame.format)
+        aligned_ = ffmpeg::allocateFrame(size, static_cast<AVPixelFormat>(frame.format));
+    av_frame_copy(aligned_.get(), &frame);
+    return *aligned_;
 }
 
 Planes PlaneSplitter::unpack(const AVFrame& frame, Planes::Format format, const std::array<int, 4>& strides) {

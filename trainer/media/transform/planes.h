@@ -26,16 +26,19 @@ struct Planes {
     std::array<int, 3> stride{};
 };
 
-/// Views any decoded frame as Planes, without a copy if it is planar YUV. Alpha is composited on white.
-/// Deinterlaces by taking the top field, which needs no neighboring frames. Private to the media layer.
+/// Views any decoded frame as Planes, without a copy if it is planar and aligned. Alpha is composited on
+/// white. Deinterlaces by taking the top field, which needs no neighboring frames. Private to the media
+/// layer.
 class PlaneSplitter {
 public:
     /// The view is valid while `frame` is, and until the next call. Throws BadInput.
     Planes split(const AVFrame& frame);
 
 private:
+    const AVFrame& align(const AVFrame& frame);
     Planes unpack(const AVFrame& frame, Planes::Format format, const std::array<int, 4>& strides);
 
+    ffmpeg::Owned<AVFrame> aligned_;
     ffmpeg::Owned<SwsContext> converter_;
     ffmpeg::Owned<AVFrame> packed_;
     ffmpeg::Owned<AVFrame> planar_;

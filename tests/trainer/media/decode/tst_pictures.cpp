@@ -1,7 +1,7 @@
 #include <bit>
 
 #include "tests/support/testing.h"
-#include "trainer/media/decode/exif.h"
+#include "trainer/media/decode/picture/exif.h"
 #include "trainer/media/decode/video_reader.h"
 
 namespace tst_pictures {

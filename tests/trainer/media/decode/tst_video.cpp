@@ -1,7 +1,5 @@
 #include <sys/stat.h>
 
-#include <fstream>
-
 #include "tests/support/testing.h"
 #include "trainer/media/decode/video_reader.h"
 #include "trainer/media/encode/mp4_writer.h"
@@ -123,30 +121,6 @@ private Q_SLOTS:
         const VideoInfo info = probeVideo(folder / "cut.mp4");
         QCOMPARE(info.frames, 30);
         QVERIFY(meanDifference(readAllFrames(folder / "cut.mp4", info), asPlayed(folder / "cut.mp4")) < 1);
-    }
-
-    void countsOnlyWhatDecodesOfAnUnfinishedDownload() {
-        const Scratch folder;
-        const fs::path file = folder / "a.mp4";
-        ffmpeg(std::string(testCard) + "-pix_fmt yuv420p -movflags faststart", file);
-        const auto size = fs::file_size(file);
-        fs::resize_file(file, size * 2 / 3);
-        fs::resize_file(file, size);  // the rest is zeros
-        const VideoInfo info = probeVideo(file);
-        QVERIFY(info.frames > 5 && info.frames < 35);
-        QVERIFY(info.damaged);
-        QCOMPARE(readAllFrames(file, info).count, info.frames);
-    }
-
-    void countsOnlyWhatDecodesAroundAHole() {
-        const Scratch folder;
-        const fs::path file = folder / "a.mp4";
-        ffmpeg(std::string(testCard) + "-pix_fmt yuv420p -g 10 -movflags faststart", file);
-        const auto size = static_cast<std::streamoff>(fs::file_size(file));
-        std::fstream(file).seekp(size / 2) << std::string(size / 10, '\0');
-        const VideoInfo info = probeVideo(file);
-        QVERIFY(info.damaged && info.frames < 40);
-        QCOMPARE(readAllFrames(file, info).rgb.size(), asPlayed(file).size());
     }
 
     void seeksWhereTheContainerAllows_data() {

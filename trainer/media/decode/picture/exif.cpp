@@ -1,4 +1,4 @@
-#include "trainer/media/decode/exif.h"
+#include "trainer/media/decode/picture/exif.h"
 
 #include <libexif/exif-data.h>
 
@@ -11,7 +11,7 @@ namespace {
 constexpr int maxChunks = 100'000;
 constexpr std::string_view exifSignature{"Exif\0\0", 6};
 
-const unsigned char* unsignedBytes(const std::string& bytes) {
+const unsigned char* unsignedBytes(std::string_view bytes) {
     return reinterpret_cast<const unsigned char*>(bytes.data());
 }
 
@@ -43,20 +43,7 @@ std::string firstIfdBlock(const LocalFile& file, int64_t start) {
     return std::string(exifSignature) + header + count + file.bytes(ifd + 2, entryBytes);
 }
 
-}  // namespace
-
-ImageTags readImageTags(const LocalFile& file) {
-    const std::string magic = file.bytes(0, 12);
-    const bool isTiff = magic.starts_with("II*") || magic.starts_with("MM");
-    std::optional<int64_t> start;
-    if (isTiff) start = 0;
-    if (magic.starts_with("\x89PNG")) start = findChunk(file, true, "eXIf");
-    if (magic.ends_with("WEBP")) start = findChunk(file, false, "EXIF");
-    if (!start) return {};
-    if (file.bytes(*start, 4) == "Exif")
-        *start += std::ssize(exifSignature);  // some writers keep JPEG's prefix
-
-    const std::string block = firstIfdBlock(file, *start);
+ImageTags parseTags(std::string_view block, bool isTiff) {
     const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(exif_data_new(), exif_data_unref);
     if (!exif) throw std::bad_alloc();
     exif_data_unset_option(exif.get(), EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);  // or it drops TIFF's own tags
@@ -80,6 +67,26 @@ ImageTags readImageTags(const LocalFile& file) {
     const size_t compression = isTiff ? shortTag(EXIF_TAG_COMPRESSION) : 0;
     return {orientations.at(orientation < orientations.size() ? orientation : 0),
             compression == 6 || compression == 7};
+}
+
+}  // namespace
+
+ImageTags readImageTags(const LocalFile& file) {
+    const std::string magic = file.bytes(0, 12);
+    const bool isTiff = magic.starts_with("II*") || magic.starts_with("MM");
+    std::optional<int64_t> start;
+    if (isTiff) start = 0;
+    if (magic.starts_with("\x89PNG")) start = findChunk(file, true, "eXIf");
+    if (magic.ends_with("WEBP")) start = findChunk(file, false, "EXIF");
+    if (!start) return {};
+    if (file.bytes(*start, 4) == "Exif")
+        *start += std::ssize(exifSignature);  // some writers keep JPEG's prefix
+
+    return parseTags(firstIfdBlock(file, *start), isTiff);
+}
+
+Orientation exifOrientation(std::string_view block) {
+    return parseTags(block, false).orientation;
 }
 
 }  // namespace reelsmith

@@ -1,5 +1,6 @@
-#include "trainer/media/decode/demuxer.h"
+#include "trainer/media/decode/container/demuxer.h"
 
+#include <tuple>
 #include <utility>
 
 #include "trainer/base/errors.h"
@@ -10,12 +11,12 @@ namespace {
 
 constexpr int bufferBytes = 1 << 16;
 
-bool formatMatches(const AVInputFormat& format, const char* names) {
-    return av_match_list(format.name, names, ',') > 0;
-}
+using ffmpeg::formatMatches;
 
 [[noreturn]] void cannotOpen(int code) {
-    throw BadInput("it cannot be opened as a video or picture ({})", ffmpeg::errorText(code));
+    throw BadInput(
+        "it cannot be opened as a video or picture: it is damaged or cut short, or of another kind ({})",
+        ffmpeg::errorText(code));
 }
 
 }  // namespace
@@ -26,12 +27,23 @@ Demuxer::Demuxer(const fs::path& file, Probing probing) : file_(file) {
     openFormat();
     for (const AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
         expectFrameSize(stream->codecpar->width, stream->codecpar->height);
-        containerColorSpaces_.push_back(stream->codecpar->color_space);
+        const AVCodecParameters& codec = *stream->codecpar;
+        containerColors_.push_back({codec.color_space, codec.color_primaries, codec.color_trc});
     }
     if (probing == Probing::Packets || !formatMatches(*format_->iformat, "mov,matroska")) {
+        const auto watch = watchErrors();
         if (const int code = avformat_find_stream_info(format_.get(), nullptr); code < 0) cannotOpen(code);
     }
     chooseStream();
+    if (probing == Probing::Packets) check_.emplace(file_, *format_, *stream_);
+}
+
+// These demuxers log damage, and then go on or report a proper end.
+ffmpeg::ErrorWatch Demuxer::watchErrors() {
+    return {format_.get(), [this] {
+                if (!errorOffset_ && formatMatches(*format_->iformat, "matroska,asf,flv,ogg"))
+                    errorOffset_ = avio_tell(io_.get());
+            }};
 }
 
 void Demuxer::openFormat() {
@@ -51,27 +63,30 @@ void Demuxer::openFormat() {
     av_dict_free(&options);
     format_.reset(format);
     if (code < 0 && formatMatches(*kind, "mov"))
-        throw BadInput("it cannot be opened: its index is missing or damaged, as when a copy is cut short");
+        throw BadInput("it is damaged or cut short: its index is missing or cannot be read");
     if (code < 0) cannotOpen(code);
 }
 
-// Takes the largest stream. av_find_best_stream's choice depends on probing, and may be cover art.
+// Takes the default stream, or else the largest; a single picture beside a video is its cover.
+// av_find_best_stream's choice depends on probing.
 void Demuxer::chooseStream() {
-    const auto area = [](const AVStream* s) { return int64_t{s->codecpar->width} * s->codecpar->height; };
+    const auto rank = [](const AVStream* s) {
+        return std::tuple(s->nb_frames != 1, (s->disposition & AV_DISPOSITION_DEFAULT) != 0,
+                          int64_t{s->codecpar->width} * s->codecpar->height);
+    };
     for (AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
         stream->discard = AVDISCARD_ALL;
         const bool isVideo = stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
                              (stream->disposition & AV_DISPOSITION_ATTACHED_PIC) == 0;
-        if (isVideo && (stream_ == nullptr || area(stream) > area(stream_))) stream_ = stream;
+        if (isVideo && (stream_ == nullptr || rank(stream) > rank(stream_))) stream_ = stream;
     }
     if (stream_ == nullptr) throw BadInput("it has no video stream");
     stream_->discard = AVDISCARD_DEFAULT;
     expectFrameSize(stream_->codecpar->width, stream_->codecpar->height);
 }
 
-AVColorSpace Demuxer::containerColorSpace() const {
-    return stream_->index < std::ssize(containerColorSpaces_) ? containerColorSpaces_[stream_->index]
-                                                              : AVCOL_SPC_UNSPECIFIED;
+Demuxer::Colors Demuxer::containerColors() const {
+    return stream_->index < std::ssize(containerColors_) ? containerColors_[stream_->index] : Colors();
 }
 
 bool Demuxer::isStill() const {
@@ -79,18 +94,20 @@ bool Demuxer::isStill() const {
            formatMatches(*format_->iformat, "mjpeg");
 }
 
-const AVPacket* Demuxer::next() {
+AVPacket* Demuxer::next() {
     if (std::exchange(packetIsNext_, false)) return packet_.get();
-    while (true) {
+    const auto watch = watchErrors();
+    int code = 0;
+    do {
         av_packet_unref(packet_.get());
-        if (const int code = av_read_frame(format_.get(), packet_.get()); code < 0) {
-            damaged_ = damaged_ || code != AVERROR_EOF;
-            return nullptr;
-        }
-        if (packet_->stream_index != stream_->index) continue;
-        if ((packet_->flags & AV_PKT_FLAG_CORRUPT) == 0) return packet_.get();
-        damaged_ = true;
+        code = av_read_frame(format_.get(), packet_.get());
+        // An empty packet stands for a repeated frame, and would tell the decoder to drain.
+    } while (code >= 0 && (packet_->stream_index != stream_->index || packet_->size == 0));
+    if (check_) {
+        if (errorOffset_) check_->addError(*errorOffset_);
+        code < 0 ? check_->addEnd(code) : check_->addPacket(*packet_);
     }
+    return code < 0 ? nullptr : packet_.get();
 }
 
 bool Demuxer::seekToKeyframe(int64_t timestamp) {

@@ -14,4 +14,7 @@ struct ImageTags {
 /// The defaults for any other kind of file, and for tags that are damaged.
 ImageTags readImageTags(const LocalFile& file);
 
+/// From the payload of a JPEG's APP1 segment.
+Orientation exifOrientation(std::string_view block);
+
 }  // namespace reelsmith
