@@ -6,7 +6,7 @@
 build_packages=(
   ca-certificates ccache cmake g++ mold ninja-build pkg-config python3-venv
   libavcodec-dev libavfilter-dev libavformat-dev libavutil-dev libswscale-dev
-  libexif-dev libwebp-dev libxxhash-dev libyuv-dev libzimg-dev zlib1g-dev
+  libexif-dev libheif-dev libjpeg-dev liblcms2-dev libwebp-dev libxxhash-dev libyuv-dev libzimg-dev zlib1g-dev
   libcli11-dev libcsv-dev libfmt-dev libprotozero-dev libsimdjson-dev libutf8proc-dev libyaml-cpp-dev nlohmann-json3-dev
   libcurl4-openssl-dev libgloo-dev liblmdb-dev libsentencepiece-dev libssl-dev
   qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core fonts-inter
@@ -132,13 +132,20 @@ set_up() {
     choose_libtorch
   fi
 
-  local packages=("${build_packages[@]}" clang-CLANG)
+  local packages=("${build_packages[@]}" clang-CLANG) codecs=(dav1d libde265)
   case ${1:-} in
-    tests) packages+=(ffmpeg iproute2 libclang-rt-CLANG-dev openssl shellcheck "${@:2}") ;;
+    tests)
+      packages+=(colord-data ffmpeg imagemagick iproute2 libclang-rt-CLANG-dev libheif-examples openssl shellcheck "${@:2}")
+      codecs+=(aomenc x265)
+      ;;
     package) packages+=(binutils dpkg-dev pigz) ;;
     lint) packages+=(clang-tidy-CLANG git shellcheck) ;;
   esac
   install_packages "${packages[@]}"
+  # After Debian 12, libheif's codecs are packages of their own.
+  if dpkg-query -W -f '${Depends}${Recommends}${Suggests}' libheif1 2>/dev/null | grep -q libheif-plugin; then
+    install_packages "${codecs[@]/#/libheif-plugin-}"
+  fi
 
   if [[ -z ${LIBTORCH:-} || ${1:-} == tests ]]; then
     install_wheels "$wheels" "LibTorch with its CUDA $cuda libraries (5 to 7 GB)"
