@@ -61,7 +61,10 @@ void FrameTags::apply(AVFrame& frame) {
 }
 
 void FrameTags::applyColors(AVFrame& frame) {
-    if (frame.colorspace == AVCOL_SPC_UNSPECIFIED) frame.colorspace = colors_.matrix;
+    // VP8 has no field for the matrix, and its decoder always says BT.601.
+    const bool isVp8 = demuxer_->stream().codecpar->codec_id == AV_CODEC_ID_VP8;
+    if (frame.colorspace == AVCOL_SPC_UNSPECIFIED || (isVp8 && colors_.matrix != AVCOL_SPC_UNSPECIFIED))
+        frame.colorspace = colors_.matrix;
     if (frame.color_primaries == AVCOL_PRI_UNSPECIFIED) frame.color_primaries = colors_.primaries;
     if (frame.color_trc == AVCOL_TRC_UNSPECIFIED) frame.color_trc = colors_.transfer;
     if (frame.colorspace == AVCOL_SPC_UNSPECIFIED && !demuxer_->isStill() && isHighDefinition(frame))

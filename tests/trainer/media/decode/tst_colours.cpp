@@ -99,6 +99,16 @@ private Q_SLOTS:
         QCOMPARE_LE(errorOf(readWhole(file), card, 2), 4);
     }
 
+    void takesTheMatrixOfVp8FromItsContainer() {
+        const Scratch folder;
+        folder.write("card.ppm", ppm());
+        shell(folder,
+              "ffmpeg -i card.ppm -c:v libvpx -crf 4 -b:v 2M -vf scale=out_color_matrix=bt709 -colorspace "
+              "bt709 "
+              "-pix_fmt yuv420p a.webm");
+        QCOMPARE_LE(errorOf(readWhole(folder / "a.webm")), 4);
+    }
+
     void changesNothingForAnSrgbOrUselessProfile() {
         const Scratch folder;
         ffmpeg("-f lavfi -i testsrc2 -frames:v 1", folder / "a.jpg");

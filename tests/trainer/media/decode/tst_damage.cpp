@@ -188,6 +188,17 @@ private Q_SLOTS:
         QVERIFY(isStartOf(readAllFrames(file, info), readWhole(folder / "a.ts")));
     }
 
+    void stopsAtAFrameLostFromAnMxf() {
+        const Scratch folder;
+        shell(folder,
+              noisy + std::string("-f lavfi -i sine=r=48000:d=1.2 -c:v mpeg2video -bf 2 -q:v 4 a.mxf"));
+        const size_t at = packetOffsets(folder / "a.mxf").at(8);
+        const fs::path file = folder.write("b.mxf", zeroed(bytesOf(folder / "a.mxf"), at, 64));
+        const VideoInfo info = probeVideo(file);
+        QVERIFY(info.damaged && info.frames >= 4 && info.frames <= 8);
+        QVERIFY(isStartOf(readAllFrames(file, info), readWhole(folder / "a.mxf")));
+    }
+
     void refusesAVideoWithoutAWholeFrame() {
         const Scratch folder;
         shell(folder, noisy + std::string(x264) + "-movflags faststart a.mp4; ffmpeg -i a.mp4 -c copy b.mp4");
@@ -226,6 +237,12 @@ private Q_SLOTS:
         row("AVI from a pipe", "-c:v mjpeg -f avi", "ffmpeg -i a -c copy -f avi - >b", 30);
         row("Matroska from a pipe", h264 + "-f mp4", "ffmpeg -i a -c copy -f matroska - >b", 30);
         row("Blu-ray", h264 + "-f mp4", "ffmpeg -i a -c copy -mpegts_m2ts_mode 1 -f mpegts b", 30);
+        row("MXF", mpeg2 + "-f mxf", "cp a b", 30);
+        row("VP8 with a sector of zeros", "-f mp4",
+            "ffmpeg -f lavfi -i testsrc=s=640x360,pad=1080:1920:0:700 -frames:v 6 -pix_fmt yuv420p -c:v "
+            "libvpx "
+            "-deadline realtime -cpu-used -4 -f webm b; cp b a",
+            6);
         row("DASH", h264 + "-f mp4", "ffmpeg -i a -c copy -movflags dash+global_sidx -f mp4 b", 30);
     }
 

@@ -85,6 +85,9 @@ private Q_SLOTS:
 
         for (const auto& [frames, width] : {std::pair{matroska(crop), 64},
                                             {matroska(crop + number(0x54B0, 128) + number(0x54BA, 64)), 128},
+                                            // mkvmerge's display size is the whole frame's.
+                                            {matroska(crop + number(0x54B0, 96) + number(0x54BA, 80)), 64},
+                                            {matroska(crop + number(0x54B0, 192) + number(0x54BA, 80)), 128},
                                             {readWhole(folder.write("b.mp4", mp4)), 64},
                                             {readWhole(folder.write("c.mp4", wide)), 128}}) {
             QCOMPARE(frames.size, (Size{width, 64}));

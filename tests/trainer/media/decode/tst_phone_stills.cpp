@@ -29,6 +29,7 @@ std::string boxIn(const std::string& file, const std::string& type) {
 }
 
 /// The card as phones store photos: a grid of 2×2 tiles of 64 pixels, cut to 128×120, with one more property.
+/// Its Exif and its gain map also refer to an HDR rendition, as those of iOS 18 do.
 std::string gridHeic(const Scratch& folder, const std::string& property) {
     std::vector<std::string> items{words({0, 0, 1, 1}, 1) + words({128, 120}, 2)};
     std::string properties =
@@ -42,22 +43,30 @@ std::string gridHeic(const Scratch& folder, const std::string& property) {
         properties += boxIn(tile, "hvcC");
         links += words({items.size()}, 2) + words({2, 0x82 + items.size(), 3}, 1);
     }
+    items.insert(items.end(),
+                 {items.back(), std::string(62, '\1'), words({0}, 4) + "MM" + words({42, 0, 8, 0}, 2)});
+    properties += fullBox("auxC", std::string("urn:com:apple:photo:2020:aux:hdrgainmap") + '\0');
+    links += words({6}, 2) + words({3, 0x87, 3, 0x88}, 1);
+    const std::array types{"grid", "hvc1", "hvc1", "hvc1", "hvc1", "hvc1", "tmap", "Exif"};
+    const std::string references = box("dimg", words({1, 4, 2, 3, 4, 5}, 2)) +
+                                   box("auxl", words({6, 2, 1, 7}, 2)) + box("dimg", words({7, 2, 1, 6}, 2)) +
+                                   box("cdsc", words({8, 2, 1, 7}, 2));
     const std::string start = box("ftyp", "heic" + words({0}, 4) + "mif1heic");
     std::string data;
     std::string places;
     std::string kinds;
     for (size_t id = 1; id <= items.size(); ++id) {
         places += words({id, 0, 1}, 2) + words({start.size() + 8 + data.size(), items[id - 1].size()}, 4);
-        kinds += fullBox("infe", words({id, 0}, 2) + (id == 1 ? "grid" : "hvc1") + '\0', 2);
+        kinds += fullBox("infe", words({id, 0}, 2) + types.at(id - 1) + '\0', 2);
         data += items[id - 1];
     }
     return start + box("mdat", data) +
            fullBox("meta", fullBox("hdlr", words({0}, 4) + "pict" + std::string(13, '\0')) +
                                fullBox("pitm", words({1}, 2)) +
-                               fullBox("iloc", words({0x4400, 5}, 2) + places) +
-                               fullBox("iinf", words({5}, 2) + kinds) +
-                               fullBox("iref", box("dimg", words({1, 4, 2, 3, 4, 5}, 2))) +
-                               box("iprp", box("ipco", properties) + fullBox("ipma", words({5}, 4) + links)));
+                               fullBox("iloc", words({0x4400, items.size()}, 2) + places) +
+                               fullBox("iinf", words({items.size()}, 2) + kinds) +
+                               fullBox("iref", references) +
+                               box("iprp", box("ipco", properties) + fullBox("ipma", words({6}, 4) + links)));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "trainer/media/decode/container/boxes.h"
 
 #include <limits>
+#include <utility>
 
 #include "trainer/media/decode/container/byte_order.h"
 
@@ -28,7 +29,7 @@ std::optional<Mp4Box> readBox(const LocalFile& file, int64_t offset, int64_t end
     const int headerBytes = size == 1 ? 16 : 8;
     if (size == 1) size = bigEndian(header, 8, 8);
     if (size == 0) size = end - offset;
-    if (size < static_cast<uint64_t>(headerBytes) || size > std::numeric_limits<int64_t>::max() / 2)
+    if (std::cmp_less(size, headerBytes) || size > std::numeric_limits<int64_t>::max() / 2)
         return std::nullopt;
     return Mp4Box{header.substr(4, 4), offset, offset + headerBytes, offset + static_cast<int64_t>(size)};
 }

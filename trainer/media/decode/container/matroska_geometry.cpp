@@ -72,6 +72,17 @@ Orientation orientationOfProjection(const EbmlElement& projection) {
             .flipY = roll == -90 || std::abs(roll) == 180};
 }
 
+/// By the specification the display size is the cropped frame's, but mkvmerge, which writes most crops,
+/// leaves the whole frame's. So it counts as the cropped frame's only if it shares a side with that alone.
+double sampleAspectRatioOf(const TrackGeometry& track, Size display) {
+    const auto showsCrop = [&](int Size::* side) {
+        return display.*side == track.cropped.*side && display.*side != track.coded.*side;
+    };
+    const Size shown = showsCrop(&Size::width) || showsCrop(&Size::height) ? track.cropped : track.coded;
+    const double down = 1.0 * display.height * shown.width;
+    return down > 0 ? 1.0 * display.width * shown.height / down : 0;
+}
+
 }  // namespace
 
 TrackGeometry readMatroskaGeometry(const LocalFile& file, int index) {
@@ -91,10 +102,8 @@ TrackGeometry readMatroskaGeometry(const LocalFile& file, int index) {
                                .orientation = orientationOfProjection(video.child(EbmlId::Projection))};
         geometry.cropped = {geometry.coded.width - geometry.left - number(EbmlId::PixelCropRight),
                             geometry.coded.height - geometry.top - number(EbmlId::PixelCropBottom)};
-        // The display size is that of the cropped frame.
-        const double across = 1.0 * number(EbmlId::DisplayWidth) * geometry.cropped.height;
-        const double down = 1.0 * number(EbmlId::DisplayHeight) * geometry.cropped.width;
-        if (down > 0) geometry.sampleAspectRatio = across / down;
+        geometry.sampleAspectRatio =
+            sampleAspectRatioOf(geometry, {number(EbmlId::DisplayWidth), number(EbmlId::DisplayHeight)});
         return geometry;
     }
     return {};

@@ -20,7 +20,9 @@ void ContainerCheck::addPacket(const AVPacket& packet) {
         markDamaged(read_.packets);
     }
     // Damage that hides a packet's header has most likely begun in the packet before.
-    if ((errorOffset_ && packet.pos >= *errorOffset_) || skipsIndexedPacket(packet.pos))
+    // MXF has a constant rate, and its demuxer passes over what it cannot read without a word.
+    if ((errorOffset_ && packet.pos >= *errorOffset_) || skipsIndexedPacket(packet.pos) ||
+        (skipsTime(packet) && ffmpeg::formatMatches(*format_->iformat, "mxf")))
         markDamaged(read_.packets - 1);
     if (packet.dts != AV_NOPTS_VALUE && read_.dts != AV_NOPTS_VALUE)
         dtsStep_ = av_sat_sub64(packet.dts, read_.dts);
@@ -28,11 +30,15 @@ void ContainerCheck::addPacket(const AVPacket& packet) {
     read_ = {read_.packets + 1, packet.pos + packet.size, packet.dts};
 }
 
+bool ContainerCheck::skipsTime(const AVPacket& packet) const {
+    return dtsStep_ > 0 && read_.dts != AV_NOPTS_VALUE && av_sat_sub64(packet.dts, read_.dts) / 2 >= dtsStep_;
+}
+
 // Where segments are joined, a keyframe follows and no time is missing.
 void ContainerCheck::checkContinuity(const AVPacket& packet) {
     const auto [jumpsBefore, isBroken] = transport_->check(packet.pos);
-    const bool skipsTime = dtsStep_ > 0 && av_sat_sub64(packet.dts, read_.dts) / 2 >= dtsStep_;
-    if (jumpsBefore && (skipsTime || (packet.flags & AV_PKT_FLAG_KEY) == 0)) markDamaged(read_.packets - 1);
+    if (jumpsBefore && (skipsTime(packet) || (packet.flags & AV_PKT_FLAG_KEY) == 0))
+        markDamaged(read_.packets - 1);
     if (isBroken) markDamaged(read_.packets);
 }
 

@@ -22,6 +22,7 @@ public:
 
 private:
     void markDamaged(int64_t packet);
+    bool skipsTime(const AVPacket& packet) const;
     void checkContinuity(const AVPacket& packet);
     bool skipsIndexedPacket(int64_t offset);
 

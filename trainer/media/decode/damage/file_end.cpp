@@ -15,7 +15,7 @@ bool endsBeforeItsRiffChunks(const LocalFile& file) {
     int64_t offset = 0;
     for (std::string header; (header = file.bytes(offset, 8)).starts_with("RIFF");) {
         const auto size = static_cast<int64_t>(littleEndian(header, 4, 4));
-        if (size == 0xFFFFFFFF) return false;
+        if (size == int64_t{0xFFFFFFFF}) return false;
         if (offset + 8 + size > file.size()) return true;
         offset += 8 + size + size % 2;
     }

@@ -8,6 +8,9 @@ namespace reelsmith {
 namespace {
 
 constexpr std::array<char, 16> zeroRun{};
+/// A block of a file system. VP8's probabilities do not adapt, so a flat part of a frame can be a sector of
+/// zeros.
+constexpr size_t vp8HoleBytes = 4096;
 
 bool endsInZeroRun(std::string_view bytes) {
     return bytes.ends_with({zeroRun.data(), zeroRun.size()});
@@ -57,7 +60,7 @@ PacketState checkPacket(const AVCodecParameters& codec, const AVPacket& packet) 
             isZeroed = bytes.find_first_not_of('\0') == std::string::npos || endsInZeroRun(bytes) ||
                        hasHole(bytes, sectorBytes);
             break;
-        case AV_CODEC_ID_VP8:
+        case AV_CODEC_ID_VP8: isZeroed = hasHole(bytes, vp8HoleBytes); break;
         case AV_CODEC_ID_VP9: isZeroed = hasHole(bytes, sectorBytes); break;
         case AV_CODEC_ID_MJPEG:  // padding would follow the end of the image
             isZeroed = endsInZeroRun(bytes) && bytes.rfind("\xFF\xD9") == std::string::npos;

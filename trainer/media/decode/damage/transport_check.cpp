@@ -4,6 +4,8 @@ extern "C" {
 #include <libavutil/opt.h>
 }
 
+#include <utility>
+
 #include "trainer/media/decode/container/byte_order.h"
 
 namespace reelsmith {
@@ -41,7 +43,7 @@ TransportCheck::Finding TransportCheck::check(int64_t position) {
         }
         const uint64_t bits = bigEndian(bytes, 1, 3);
         const bool hasPayload = (bits & 0x10U) != 0;
-        if (static_cast<int>(bits >> 8U & 0x1FFFU) != pid_ || !hasPayload) continue;
+        if (std::cmp_not_equal(bits >> 8U & 0x1FFFU, pid_) || !hasPayload) continue;
         const bool startsPes = (bits & 0x400000U) != 0;
         if (startsPes && cursor_ > start) return finding;
 

@@ -7,6 +7,7 @@
 #include "trainer/base/errors.h"
 #include "trainer/media/decode/container/boxes.h"
 #include "trainer/media/decode/damage/packet_check.h"
+#include "trainer/media/decode/picture/heif_references.h"
 #include "trainer/media/decode/picture/still_decoder.h"
 
 namespace reelsmith {
@@ -162,6 +163,7 @@ std::unique_ptr<Decoder> openHeif(const LocalFile& file) {
 
     initHeif();
     HeifSource source{file.bytes(0, endOfImage(file))};
+    simplifyHeifReferences(file, source.bytes);
     const HeifOwned<heif_context> context(heif_context_alloc());
     heif_context_set_max_decoding_threads(context.get(), 0);  // the callers work on several files at once
     checkHeif(heif_context_read_from_reader(context.get(), &heifReader, &source, nullptr));
