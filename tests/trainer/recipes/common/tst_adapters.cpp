@@ -215,6 +215,19 @@ private Q_SLOTS:
         VERIFY_WITHIN(relativeError(again.output(), expectedOutput()), 1e-6);
     }
 
+    void warnsOfAnAlphaThatIsNotApplied() {
+        const auto logOf = [&](const Metadata& header) {
+            return Small({startFrom(loraOf({}), header)}).logged;
+        };
+        VERIFY_CONTAINS(logOf({{"ss_network_alpha", "1"}}),
+                        "its ss_network_alpha of 1 is taken to be multiplied in");
+        QVERIFY(logOf({{"ss_network_alpha", "2"}}).find("alpha") == std::string::npos);
+        const fs::path config = scratch_.write("adapter_config.json", dumpJson({{"lora_alpha", 8}}));
+        const std::string logged = logOf({});
+        fs::remove(config);
+        VERIFY_CONTAINS(logged, "the adapter_config.json beside start.safetensors is not read");
+    }
+
     void refusesAnAlphaThatIsUnclear() {
         const auto under = [&](const Metadata& header) {
             return complaint([&] { Small({startFrom(loraOf({}), header)}); });

@@ -47,7 +47,7 @@ double HeaderAlpha::scale(const std::string& layer, int64_t rank) {
     if (const auto* alpha = std::get_if<double>(&setting_)) return *alpha / size;
     const std::string& mode = std::get<std::string>(setting_);
     if (mode == "rank") return 1;
-    if (!std::exchange(isRead_, true)) readStatements();
+    if (!std::exchange(isRead_, true)) readStatements(rank);
 
     TextList names{toDiffusersMotionKey(layer), model_->originalLayer(layer), layer};
     for (std::string& name : names) name.pop_back();
@@ -80,7 +80,7 @@ double HeaderAlpha::scale(const std::string& layer, int64_t rank) {
     return agreed.value_or(1);
 }
 
-void HeaderAlpha::readStatements() {
+void HeaderAlpha::readStatements(int64_t firstRank) {
     metadata_ = weightsMetadata(file_->path());
     const fs::path peftConfig = file_->path().parent_path() / peftConfigName;
     const bool hasPeftConfig = file_->path().stem() == "adapter_model" && fs::exists(peftConfig);
@@ -108,11 +108,20 @@ void HeaderAlpha::readStatements() {
     }
     if (hasPeftConfig) addConfig(peftConfigName, JsonFile(peftConfig).root());
     for (const std::string& key : numberKeys) addNumber(key);
+    if (!statements_.empty()) return;
 
+    if (!hasPeftConfig && fs::exists(peftConfig)) {
+        log_->warn(
+            fmt::format("the {} beside {} is not read; if it is this file's, call the file adapter_model{}, "
+                        "or set model.lora_file_alpha to its lora_alpha",
+                        peftConfigName, fileName, file_->path().extension().string()));
+    }
     // kohya's trainers write alpha tensors too. musubi's converter multiplies them in, and keeps the header.
-    if (statements_.empty() && has("ss_network_alpha") && has("ss_network_dim")) {
+    if (has("ss_network_alpha")) {
         const nlohmann::json alpha = parsedOrNull(metadata_.at("ss_network_alpha"));
-        if (alpha.is_number() && alpha != parsedOrNull(metadata_.at("ss_network_dim"))) {
+        const nlohmann::json rank =
+            has("ss_network_dim") ? parsedOrNull(metadata_.at("ss_network_dim")) : nlohmann::json(firstRank);
+        if (alpha.is_number() && alpha != rank) {
             log_->warn(
                 fmt::format("{} has no alpha tensors, so its ss_network_alpha of {} is taken to be "
                             "multiplied in already; if it is not, set model.lora_file_alpha to it",

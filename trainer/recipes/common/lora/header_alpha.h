@@ -31,7 +31,7 @@ private:
         bool useRslora = false;
     };
 
-    void readStatements();
+    void readStatements(int64_t firstRank);
     void addConfig(const std::string& place, const nlohmann::json& json);
     void addNumber(const std::string& key);
     double number(const std::string& place, const nlohmann::json& value) const;
