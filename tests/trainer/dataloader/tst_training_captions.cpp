@@ -77,8 +77,10 @@ private Q_SLOTS:
         VERIFY_CONTAINS(complaint([&] { trainedCaptions(run, {data, "train.steps=2"}); }),
                         "0000.txt and 3 more files are not UTF-8 text; set data.encoding");
         QVERIFY(trainedCaptions(run, {data, "train.steps=1", "data.encoding=windows-1252"}).empty());
-        QCOMPARE(distinct(trainedCaptions(run, {data, "train.steps=2", "data.encoding=windows-1252"})),
-                 distinct({"café"}));
+        QCOMPARE(
+            distinct(trainedCaptions(run, {data, "train.steps=2", "data.encoding=windows-1252",
+                                           "data.caption_lines=together", "data.folder_repeats=ignore"})),
+            distinct({"café"}));
         QVERIFY(readText(run.root() / "log.txt").find("data has changed") == std::string::npos);
     }
 };

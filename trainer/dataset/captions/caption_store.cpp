@@ -126,7 +126,7 @@ FilePatch CaptionStore::patchSidecar(int64_t clip, const std::string& caption,
             throw BadInput("a caption file that starts with {{\\rtf is taken for rich text");
         editor.replace(old, replaceAll(caption, "\n", editor.lineEnd(old)) + (existing ? "" : "\n"));
     } else if (old.starts_with('{')) {
-        JsonEdit(editor).setField(old, jsonCaptionKey(JsonEdit::keysOf(old), options_), "caption", caption);
+        JsonEdit(editor).setField(old, jsonCaptionField(old, options_), "caption", caption);
     } else {
         JsonEdit(editor).setValue(old, caption);
     }

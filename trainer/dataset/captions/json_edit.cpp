@@ -20,13 +20,6 @@ JsonEdit::JsonEdit(TextEditor& editor)
     : editor_(&editor),
       escapes_(isAscii(editor.text()) && editor.text().find("\\u") != std::string_view::npos) {}
 
-std::vector<std::string> JsonEdit::keysOf(std::string_view object) {
-    const std::vector<std::string_view> parts = jsonParts(object);
-    std::vector<std::string> keys(parts.size() / 2);
-    for (size_t i = 0; i < keys.size(); ++i) keys[i] = parseJson(parts[2 * i]).get<std::string>();
-    return keys;
-}
-
 std::string JsonEdit::literal(const std::string& text) const {
     return Json(text).dump(-1, ' ', escapes_ || !editor_->canEncode(text));
 }

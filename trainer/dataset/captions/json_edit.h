@@ -10,9 +10,6 @@ class JsonEdit {
 public:
     explicit JsonEdit(TextEditor& editor);
 
-    /// The keys of an object.
-    static std::vector<std::string> keysOf(std::string_view object);
-
     /// Replaces a text, a null or an array. An array gets an item for each line, unless it is one text of
     /// several lines.
     void setValue(std::string_view value, const std::string& caption);

@@ -86,12 +86,15 @@ void setCell(TextEditor& editor, std::string_view row, const ListLayout& layout,
 void setLine(TextEditor& editor, std::string_view line, const ClipOrigin& list, const std::string& caption) {
     if (caption.find('\n') != nowhere)
         throw BadInput("{} has one line for each caption, so a caption cannot have several", list.list);
-    editor.replace(trimmedView(line), caption);
+    // A blank line at the very end only counts with its line end.
+    const bool needsEnd =
+        caption.empty() && std::to_address(line.end()) == std::to_address(editor.text().end());
+    needsEnd ? editor.replace(line, editor.lineEnd(line)) : editor.replace(trimmedView(line), caption);
 }
 
 void setRecord(JsonEdit& json, std::string_view record, const ClipOrigin& list, const std::string& caption) {
     if (!trimmedView(record).starts_with('{')) return json.setValue(record, caption);
-    json.setField(record, ListColumns(JsonEdit::keysOf(record), list.options).captionColumn(),
+    json.setField(record, ListColumns(jsonKeys(record), list.options).captionColumn(),
                   list.layout.captionName, caption);
 }
 

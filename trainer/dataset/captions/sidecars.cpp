@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "trainer/base/io/files.h"
+#include "trainer/base/io/local_file.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/lists/json_rows.h"
@@ -37,6 +38,12 @@ bool isJsonFileName(std::string_view path) {
     return asciiLower(std::string(extensionOf(path))) == ".json";
 }
 
+std::optional<std::string> captionFolderBeside(const std::string& folder) {
+    const auto [parent, name] = splitPath(folder);
+    if (name != "videos" && name != "images" && name != "clips") return std::nullopt;
+    return parent + "/captions";
+}
+
 std::string usualSidecarPath(std::string_view file) {
     return std::string(withoutExtension(file)) + ".txt";
 }
@@ -51,7 +58,9 @@ std::optional<Caption> readSidecar(const std::string& file, const ScanOptions& o
     try {
         text = readText(file, isJson ? maxJsonSidecarBytes : maxCaptionBytes, options.encoding);
     } catch (const UndecodableText&) {
-        if (!options.usesCaptions) return std::nullopt;
+        if (!options.usesCaptions ||
+            (isJson && !mayHoldJsonCaption(LocalFile(file).bytes(0, maxJsonSidecarBytes), options)))
+            return std::nullopt;
         throw UndecodableFiles({file}, options.encoding);
     }
     if (text.starts_with("{\\rtf")) throw BadInput("{} is rich text; save it as plain text", file);
@@ -87,8 +96,19 @@ SidecarReader::Listing::Listing(const std::string& folder) {
     unclaimed = LooseNames(std::move(texts));
 }
 
-std::optional<Sidecar> SidecarReader::search(const std::string& folder, const std::string& name,
-                                             const std::string& stem) {
+bool SidecarReader::isMeantFor(const std::string& file, const ClipName& clip) {
+    const std::string folded = foldedName(file);
+    std::string_view named = folded;
+    while (fileKindOf(named) == FileKind::Text) named = trimmedView(withoutExtension(named));
+    if (isMediaFileName(named) && extensionOf(named) != extensionOf(foldedName(clip.name))) return false;
+    return std::ranges::all_of(clips_.like(clip.folder, clip.name), [&](const std::string& other) {
+        return other == clip.stem || withoutExtension(other) == clip.stem;
+    });
+}
+
+std::optional<Sidecar> SidecarReader::search(const std::string& folder, const ClipName& clip) {
+    const std::string& name = clip.name;
+    const std::string& stem = clip.stem;
     const auto listing = listings_.get(folder);
     if (listing->hashes.empty()) return std::nullopt;
     const auto read = [&](const std::string& candidate) -> std::optional<Sidecar> {
@@ -100,7 +120,8 @@ std::optional<Sidecar> SidecarReader::search(const std::string& folder, const st
     const auto readLoosely = [&](bool json) {
         std::optional<Sidecar> found;
         for (const std::string& candidate : listing->unclaimed.like(name)) {
-            auto sidecar = isJsonFileName(candidate) == json ? read(candidate) : std::nullopt;
+            auto sidecar = isJsonFileName(candidate) == json && isMeantFor(candidate, clip) ? read(candidate)
+                                                                                            : std::nullopt;
             if (sidecar && found && sidecar->caption.text != found->caption.text) {
                 throw BadInput("its caption could be {} or {}; rename one of them to {}.txt",
                                splitPath(found->file).second, candidate, stem);
@@ -121,11 +142,11 @@ std::optional<Sidecar> SidecarReader::search(const std::string& folder, const st
 
 std::optional<Sidecar> SidecarReader::ofFile(const std::string& file) {
     const auto [folder, name] = splitPath(file);
-    const std::string stem(withoutExtension(name));
-    if (auto sidecar = search(folder, name, stem)) return sidecar;
-    const auto [parent, folderName] = splitPath(folder);
-    const bool isSorted = folderName == "videos" || folderName == "images" || folderName == "clips";
-    return search((isSorted ? parent : folder) + "/captions", name, stem);
+    const ClipName clip{folder, name, std::string(withoutExtension(name))};
+    if (auto sidecar = search(folder, clip)) return sidecar;
+    if (auto sidecar = search(folder + "/captions", clip)) return sidecar;
+    const auto beside = captionFolderBeside(folder);
+    return beside ? search(*beside, clip) : std::nullopt;
 }
 
 std::optional<Sidecar> SidecarReader::ofFrameFolder(const std::string& folder) {
@@ -137,9 +158,9 @@ std::optional<Sidecar> SidecarReader::ofFrameFolder(const std::string& folder) {
     if (auto sidecar = read(folder + ".txt")) return sidecar;
     if (auto sidecar = read(folder + "/caption.txt")) return sidecar;
     if (const auto [above, parentName] = splitPath(parent); parentName == "frames") {
-        if (auto sidecar = search(above + "/text", name, name)) return sidecar;
+        if (auto sidecar = search(above + "/text", {parent, name, name})) return sidecar;
     }
-    return ::access(parent.c_str(), R_OK) == 0 ? search(parent, name, name) : std::nullopt;
+    return ::access(parent.c_str(), R_OK) == 0 ? search(parent, {parent, name, name}) : std::nullopt;
 }
 
 }  // namespace reelsmith

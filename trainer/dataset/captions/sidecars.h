@@ -39,13 +39,23 @@ private:
         LooseNames unclaimed;        ///< those that are not named exactly after a clip beside them
     };
 
-    /// `name` is the clip's, and `stem` that less its extension.
-    std::optional<Sidecar> search(const std::string& folder, const std::string& name,
-                                  const std::string& stem);
+    struct ClipName {
+        std::string folder;
+        std::string name;
+        std::string stem;  ///< the name less its extension, if it is a file's
+    };
+
+    std::optional<Sidecar> search(const std::string& folder, const ClipName& clip);
+    /// Whether a file whose name is only like the clip's can be meant for no other.
+    bool isMeantFor(const std::string& file, const ClipName& clip);
 
     ScanOptions options_;
     FolderCache<Listing> listings_;
+    LoosePaths clips_;
 };
+
+/// The folder of captions beside one that is called videos, images or clips. It need not exist.
+std::optional<std::string> captionFolderBeside(const std::string& folder);
 
 /// Where a new caption file goes, if no other clip has the same stem.
 std::string usualSidecarPath(std::string_view file);

@@ -248,10 +248,9 @@ std::vector<std::string> readClipList(const fs::path& file, const ScanOptions& o
     try {
         const auto paired = layout != nullptr && layout->form == ListLayout::Form::Paired
                                 ? PairedLists{layout->pathsFile, file}
-                                : findPairedLists(file, options.encoding);
+                                : findPairedLists(file, options);
         if (!paired) return ListReader(file, options, sink).read(layout);
-        readPairedLists(*paired, options.encoding, sink);
-        return {};
+        return readPairedLists(*paired, options.encoding, sink);
     } catch (const UndecodableText&) {
         throw UndecodableFiles({file}, options.encoding);
     } catch (const UndecodableFiles&) {

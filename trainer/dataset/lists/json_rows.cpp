@@ -156,32 +156,54 @@ Cells jsonCaptionKeys(const ScanOptions& options) {
     return {"caption", "text", "prompt", "captions", "prompts"};
 }
 
+/// Whether a valid JSON value is a text, or an array of them.
+bool isJsonText(std::string_view value) {
+    const auto isQuoted = [](std::string_view part) { return part.starts_with('"'); };
+    return isQuoted(value) || (value.starts_with('[') && std::ranges::all_of(jsonParts(value), isQuoted));
+}
+
 }  // namespace
 
-int jsonCaptionKey(const Cells& keys, const ScanOptions& options) {
+int jsonCaptionField(std::string_view object, const ScanOptions& options) {
+    const std::vector<std::string_view> parts = jsonParts(object);
+    const Cells keys = jsonKeys(object);
+    // Whisper and its ports write what is said in a clip under "text".
+    const bool isTranscript =
+        options.captionColumn.empty() && std::ranges::any_of(keys, [](const std::string& key) {
+            return key == "segments" || key == "chunks";
+        });
     for (const std::string& name : jsonCaptionKeys(options)) {
         const auto found = std::ranges::find(keys, name, normalizedColumnName);
-        if (found == keys.end()) continue;
+        if (found == keys.end() || (isTranscript && name == "text")) continue;
         if (std::ranges::count(keys, name, normalizedColumnName) > 1)
             throw BadInput("two of its keys are called {}; remove one", *found);
-        return static_cast<int>(found - keys.begin());
+        const ptrdiff_t field = found - keys.begin();
+        if (isJsonText(parts.at(2 * field + 1))) return static_cast<int>(field);
     }
     return -1;
 }
 
+bool mayHoldJsonCaption(std::string_view bytes, const ScanOptions& options) {
+    const std::string_view body = jsonBody(bytes);
+    if (!body.starts_with('{')) return body.find('"') != std::string_view::npos;
+    std::string plain = normalizedColumnName(body);
+    std::erase(plain, '\0');
+    return std::ranges::any_of(jsonCaptionKeys(options),
+                               [&](const std::string& key) { return plain.find(key) != std::string::npos; });
+}
+
 std::optional<Caption> readJsonCaption(const std::string& text, const ScanOptions& options) {
-    const std::string_view start = jsonBody(text);
-    // What cannot be a caption need not be valid: Python writes NaN into files of keypoints.
-    const std::string plain = normalizedColumnName(start);
-    const auto isMentioned = [&](const std::string& key) { return plain.find(key) != std::string::npos; };
-    if (start.starts_with('{') ? std::ranges::none_of(jsonCaptionKeys(options), isMentioned)
-                               : start.find('"') == std::string_view::npos)
-        return std::nullopt;
-    const auto [names, cells] = parseRecord(start, chosenOr(options.captionColumn, "caption"));
-    const int key = jsonCaptionKey(names, options);
-    if (key < 0 || (cells[key] == nested && !start.starts_with('{'))) return std::nullopt;
-    if (cells[key] == nested) throw BadInput("{}", notOneCaption);
-    Caption caption{cells[key]};
+    if (!mayHoldJsonCaption(text, options)) return std::nullopt;
+    std::string_view value = jsonBody(text);
+    // Only to see that it is valid, but for the numbers that Python adds to JSON.
+    parseRecord(replaceAll(replaceAll(std::string(value), "NaN", "0"), "Infinity", "0"), "caption");
+    if (value.starts_with('{')) {
+        const int field = jsonCaptionField(value, options);
+        if (field < 0) return std::nullopt;
+        value = jsonParts(value).at(2 * static_cast<size_t>(field) + 1);
+    }
+    if (!isJsonText(value)) return std::nullopt;
+    Caption caption{parseRecord(value, "caption").cells.at(0)};
     caption.hasAlternatives = splitItems(caption.text);
     return caption;
 }

@@ -5,9 +5,13 @@
 
 namespace reelsmith {
 
-/// Which of the keys of a JSON caption file holds the caption, or -1. Fewer names count than in a list, since
-/// the `name` and `description` that downloaders and photo libraries write beside a clip are no captions.
-int jsonCaptionKey(const Cells& keys, const ScanOptions& options);
+/// Which field of the valid JSON `object` in a caption file holds the caption, or -1. Fewer names count than
+/// in a list, since the `name` and `description` that downloaders and photo libraries write beside a clip are
+/// no captions.
+int jsonCaptionField(std::string_view object, const ScanOptions& options);
+
+/// False if a JSON file has no caption, whether or not it is valid and whatever its encoding.
+bool mayHoldJsonCaption(std::string_view bytes, const ScanOptions& options);
 
 /// The caption in a JSON caption file, if it has one. Throws BadInput.
 std::optional<Caption> readJsonCaption(const std::string& text, const ScanOptions& options);

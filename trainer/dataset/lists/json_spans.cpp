@@ -1,5 +1,6 @@
 #include "trainer/dataset/lists/json_spans.h"
 
+#include "trainer/base/json.h"
 #include "trainer/base/text/strings.h"
 
 namespace reelsmith {
@@ -35,6 +36,13 @@ std::vector<std::string_view> jsonParts(std::string_view json) {
         }
     }
     return parts;
+}
+
+std::vector<std::string> jsonKeys(std::string_view object) {
+    const std::vector<std::string_view> parts = jsonParts(object);
+    std::vector<std::string> keys(parts.size() / 2);
+    for (size_t i = 0; i < keys.size(); ++i) keys[i] = parseJson(parts[2 * i]).get<std::string>();
+    return keys;
 }
 
 }  // namespace reelsmith

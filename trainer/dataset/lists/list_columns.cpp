@@ -19,7 +19,7 @@ namespace {
 constexpr std::array defaultColumnNames{
     "path videopath filepath mediapath imagepath filename file video clip image videoid videoname "
     "videofile imagefile",
-    "caption text prompt captions prompts qwenresponse description name",
+    "caption text prompt qwenresponse description captions prompts name",
     "startframe sframe framestart",
     "endframe eframe frameend",
     "repeats repeat numrepeats repeattimes",

@@ -4,9 +4,11 @@
 #include <array>
 
 #include "trainer/base/text/strings.h"
+#include "trainer/dataset/captions/sidecars.h"
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/lists/text_lines.h"
 #include "trainer/dataset/scan/folder_names.h"
+#include "trainer/dataset/scan/locate.h"
 #include "trainer/dataset/undecodable.h"
 
 namespace reelsmith {
@@ -39,6 +41,12 @@ struct FilledLines {
         }
     }
 
+    template <typename Predicate>
+    bool mostly(const Predicate& holds) const {
+        return 2 * std::ranges::count_if(lines, holds, &Line::text) >=
+               std::max<ptrdiff_t>(std::ssize(lines), 1);
+    }
+
     std::vector<Line> lines;
     int64_t total = 0;  ///< with the blank ones
 };
@@ -49,11 +57,57 @@ std::string unquotedPath(const std::string& line) {
                                                                            : line;
 }
 
+bool isPath(const std::string& line) {
+    return isMediaFileName(unquotedPath(line));
+}
+
+/// As a row of a table does.
+bool startsWithPath(const std::string& line) {
+    return isPath(trimmed(line.substr(0, line.find_first_of("\t,;|")))) ||
+           isPath(line.substr(0, line.find_first_of(" :")));
+}
+
 /// Whether the blank lines among the captions stand for clips that have none.
 bool pairByLine(const FilledLines& paths, const FilledLines& captions) {
     return captions.total >= paths.lines.back().number &&
            std::ranges::includes(paths.lines, captions.lines, {}, &FilledLines::Line::number,
                                  &FilledLines::Line::number);
+}
+
+bool canPair(const FilledLines& paths, const FilledLines& captions) {
+    return paths.lines.size() == captions.lines.size() || pairByLine(paths, captions);
+}
+
+bool allHaveCaptionFiles(const FilledLines& paths, const fs::path& folder, const ScanOptions& options) {
+    const std::string root = options.root.empty() ? folder.string() : resolvePath(options.root, folder);
+    LoosePaths loosePaths;
+    SidecarReader sidecars(options);
+    int64_t found = 0;
+    for (const FilledLines::Line& line : paths.lines) {
+        ListEntry entry{.path = unquotedPath(line.text)};
+        if (!locate(entry, root, loosePaths)) continue;
+        ++found;
+        try {
+            if (!sidecars.ofFile(entry.path)) return false;
+        } catch (const BadInput&) {
+            continue;  // it is reported when it is read
+        }
+    }
+    return found > 0;
+}
+
+/// A blank line for a clip without a caption, and another caption on two lines, leave as many captions as
+/// paths. Gives the first blank line that could be such a one: not where every caption has one after it, or
+/// the paths do.
+std::optional<int64_t> findStrayBlankLine(const FilledLines& paths, const FilledLines& captions) {
+    using Line = FilledLines::Line;
+    const auto areApart = [](const Line& a, const Line& b) { return b.number > a.number + 1; };
+    const auto before = std::ranges::adjacent_find(captions.lines, areApart);
+    if (before == captions.lines.end() ||
+        std::ranges::adjacent_find(captions.lines, std::not_fn(areApart)) == captions.lines.end() ||
+        std::ranges::equal(paths.lines, captions.lines, {}, &Line::number, &Line::number))
+        return std::nullopt;
+    return before->number + 1;
 }
 
 }  // namespace
@@ -62,7 +116,7 @@ bool isPathListName(std::string_view name) {
     return std::ranges::count(pathListNames, asciiLower(std::string(name))) > 0;
 }
 
-std::optional<PairedLists> findPairedLists(const fs::path& file, const std::string& encoding) {
+std::optional<PairedLists> findPairedLists(const fs::path& file, const ScanOptions& options) {
     const std::string own = file.filename();
     const bool hasPaths = isPathListName(own);
     if (!hasPaths && std::ranges::count(captionListNames, asciiLower(own)) == 0) return std::nullopt;
@@ -73,23 +127,25 @@ std::optional<PairedLists> findPairedLists(const fs::path& file, const std::stri
         if (other == names.files.end()) continue;
         PairedLists lists{file, file.parent_path() / *other};
         if (!hasPaths) std::swap(lists.paths, lists.captions);
-        // It may be the caption of videos.mp4, or a table with captions of its own.
-        const auto paths = FilledLines(lists.paths, encoding).lines;
-        const auto isPath = [](const FilledLines::Line& line) {
-            return isMediaFileName(unquotedPath(line.text));
-        };
-        if (2 * std::ranges::count_if(paths, isPath) >= std::max<ptrdiff_t>(std::ssize(paths), 1))
+        // Either may be a clip's caption, or a table with both paths and captions.
+        const FilledLines paths(lists.paths, options.encoding);
+        if (!paths.mostly(isPath)) continue;
+        const FilledLines captions(lists.captions, options.encoding);
+        if (captions.mostly(startsWithPath)) continue;
+        if (!hasPaths || canPair(paths, captions) ||
+            (options.usesCaptions && !allHaveCaptionFiles(paths, file.parent_path(), options)))
             return lists;
     }
     return std::nullopt;
 }
 
-void readPairedLists(const PairedLists& lists, const std::string& encoding, const ListEntrySink& sink) {
+std::vector<std::string> readPairedLists(const PairedLists& lists, const std::string& encoding,
+                                         const ListEntrySink& sink) {
     const FilledLines paths(lists.paths, encoding);
     const FilledLines captions(lists.captions, encoding);
     if (paths.lines.empty()) throw BadInput("it is empty");
     const bool inOrder = paths.lines.size() == captions.lines.size();
-    if (!inOrder && !pairByLine(paths, captions)) {
+    if (!canPair(paths, captions)) {
         throw BadInput("{} has {} and {} has {}, so they cannot be paired; give each clip one line in both",
                        fs::path(lists.paths).filename().string(), pluralize(std::ssize(paths.lines), "path"),
                        fs::path(lists.captions).filename().string(),
@@ -104,6 +160,12 @@ void readPairedLists(const PairedLists& lists, const std::string& encoding, cons
         }
         sink(std::move(entry));
     }
+    const auto blank = inOrder ? findStrayBlankLine(paths, captions) : std::nullopt;
+    if (!blank) return {};
+    return {
+        fmt::format("line {} of {} is blank, and is passed over; if it stands for a clip without a caption, "
+                    "another caption has two lines, and those between are on the wrong clips",
+                    *blank, fs::path(lists.captions).filename().string())};
 }
 
 }  // namespace reelsmith

@@ -15,10 +15,12 @@ struct PairedLists {
 /// Whether a file of this name may be the paths of a pair.
 bool isPathListName(std::string_view name);
 
-/// The pair that `file` is either half of, if it is. Throws UndecodableFiles.
-std::optional<PairedLists> findPairedLists(const fs::path& file, const std::string& encoding);
+/// The pair that `file` is either half of, if it is. Prompts that do not match the paths in number are
+/// taken for something else where no clip needs them. Throws UndecodableFiles.
+std::optional<PairedLists> findPairedLists(const fs::path& file, const ScanOptions& options);
 
-/// Throws UndecodableFiles, or BadInput if the lines cannot be paired for certain.
-void readPairedLists(const PairedLists& lists, const std::string& encoding, const ListEntrySink& sink);
+/// Returns warnings. Throws UndecodableFiles, or BadInput if the lines cannot be paired.
+std::vector<std::string> readPairedLists(const PairedLists& lists, const std::string& encoding,
+                                         const ListEntrySink& sink);
 
 }  // namespace reelsmith

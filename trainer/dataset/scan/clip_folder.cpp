@@ -1,5 +1,7 @@
 #include "trainer/dataset/scan/clip_folder.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -71,12 +73,14 @@ public:
             return sink_({.path = folder, .error = error.what()});
         }
         const FolderNames& names = walked->names;
-        if (state.reach != FolderList::Reach::Everything && holdsFrames(folder, names, options_)) {
+        if (state.reach != FolderList::Reach::Everything && !isListedWithin(folder) &&
+            holdsFrames(folder, names, options_)) {
             if (!state.companion) state.companion = walked->companions.find(frameNames(names).front());
             return take({.path = folder}, state, /*isFolder=*/true);
         }
 
-        const FolderList list = state.companion ? FolderList() : takeList(folder, names, isChosen);
+        const FolderList list =
+            state.companion ? FolderList() : takeList(folder, names, isChosen, state.reach);
         state.reach = std::max(state.reach, list.reach);
         // Files and folders go in one order of names.
         std::vector<std::string> all;
@@ -95,8 +99,16 @@ public:
     }
 
 private:
-    FolderList takeList(const std::string& folder, const FolderNames& names, bool isChosen) {
-        FolderList list = findFolderList(folder, names, options_, isChosen, sink_);
+    /// Whether a list above names something in the folder, which is then no clip itself.
+    bool isListedWithin(const std::string& folder) const {
+        const std::string start = (fs::path(folder) / "").lexically_normal();
+        const auto next = named_.lower_bound(start);
+        return next != named_.end() && next->starts_with(start);
+    }
+
+    FolderList takeList(const std::string& folder, const FolderNames& names, bool isChosen,
+                        FolderList::Reach reach) {
+        FolderList list = findFolderList(folder, names, options_, isChosen, {reach, &named_}, sink_);
         named_.merge(list.named);
         if (!list.path.empty())
             sink_({.path = list.path, .wasFound = list.reach != FolderList::Reach::Everything});
@@ -160,7 +172,7 @@ private:
     std::set<std::string> named_;
 };
 
-/// Whether any of the pictures has a caption file.
+/// Whether any of the pictures has a caption file in `folder`.
 bool hasCaptions(const std::string& folder, const FolderNames& names,
                  const std::vector<std::string>& pictures, const ScanOptions& options) {
     std::optional<LooseNames> byStem;
@@ -197,7 +209,11 @@ bool holdsFrames(const std::string& folder, const FolderNames& names, const Scan
     const auto isNumbered = [&](const std::string& name) {
         return name != pattern && withoutDigits(name) == pattern;
     };
-    return std::ranges::all_of(pictures, isNumbered) && !hasCaptions(folder, names, pictures, options);
+    if (!std::ranges::all_of(pictures, isNumbered) || hasCaptions(folder, names, pictures, options))
+        return false;
+    const auto beside = captionFolderBeside(folder);
+    return !beside || ::access((*beside + "/").c_str(), R_OK) != 0 ||
+           !hasCaptions(*beside, FolderNames(*beside), pictures, options);
 }
 
 void walkFolder(const std::string& folder, const ScanOptions& options, const ListEntrySink& sink) {

@@ -21,10 +21,15 @@ struct FolderList {
     std::set<std::string> named;  ///< the normal paths of its rows
 };
 
+struct ListsAbove {
+    FolderList::Reach reach;
+    const std::set<std::string>* named;
+};
+
 /// Gives `sink` an error or a warning for each list that is not used. If the folder `isChosen` by the user, a
-/// list that cannot be read throws BadInput.
+/// list that cannot be read throws BadInput. `above` is for the lists of the folders that hold this one.
 FolderList findFolderList(const std::string& folder, const FolderNames& names, const ScanOptions& options,
-                          bool isChosen, const ListEntrySink& sink);
+                          bool isChosen, const ListsAbove& above, const ListEntrySink& sink);
 
 /// Whether findFolderList() would find a list, or one that cannot be read.
 bool hasFolderList(const std::string& folder, const FolderNames& names, const ScanOptions& options);

@@ -76,8 +76,7 @@ std::string LoosePaths::find(const std::string& path) {
                    ? fmt::format("{}/{}", folder, *std::ranges::find_if(alike, matches))
                    : std::string();
     };
-    const std::string found =
-        only([&](const std::string& other) { return foldedName(other) == foldedName(name); });
+    std::string found = only([&](const std::string& other) { return foldedName(other) == foldedName(name); });
     if (!found.empty() || fileKindOf(name) != FileKind::Other) return found;
     return only([](const std::string& other) { return isMediaFileName(other); });
 }

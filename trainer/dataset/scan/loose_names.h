@@ -55,6 +55,10 @@ class LoosePaths {
 public:
     /// The one file or folder that an absolute path that does not exist can mean, or an empty string.
     std::string find(const std::string& path);
+    /// The clips and folders in `folder` with the folded stem of `name`.
+    std::vector<std::string> like(const std::string& folder, std::string_view name) {
+        return listings_.get(folder)->names.like(name);
+    }
 
 private:
     struct Listing {

@@ -202,7 +202,7 @@ private:
 
         origin.list = entry.path;
         origin.prefersSidecars = entry.wasFound;
-        if (const auto paired = findPairedLists(entry.path, options_.encoding)) {
+        if (const auto paired = findPairedLists(entry.path, origin.options)) {
             origin.prefersSidecars = paired->paths == entry.path;
             origin.list = paired->captions;
             origin.layout = {

@@ -57,13 +57,24 @@ int CaptionRule::rewrite(QString& caption) const {
     return occurrences;
 }
 
+int CaptionRule::rewriteLines(QString& caption) const {
+    QStringList lines = caption.split('\n');
+    int occurrences = 0;
+    for (QString& line : lines) occurrences += line.trimmed().isEmpty() ? 0 : rewrite(line);
+    caption = lines.join('\n');
+    return occurrences;
+}
+
 CaptionRule::Outcome CaptionRule::dryRun(const CaptionStore& captionStore, const std::vector<int32_t>& clips,
                                          const std::stop_token& stop) const {
     Outcome outcome;
     for (const int clip : clips) {
         if (isBlank_ || stop.stop_requested()) break;
         QString caption = toQt(captionStore.caption(clip));
-        const int occurrences = rewrite(caption);
+        const bool isForEachLine =
+            action_ != Action::Replace && captionStore.clips().scanned(clip).hasAlternatives;
+        const int occurrences =
+            isForEachLine && !caption.isEmpty() ? rewriteLines(caption) : rewrite(caption);
         if (occurrences == 0) continue;
         std::string text = normalizeCaption(caption.toStdString());
         if (text == captionStore.caption(clip)) continue;

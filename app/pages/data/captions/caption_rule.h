@@ -17,7 +17,7 @@ public:
         int64_t locked = 0;       ///< captions that would change, but are read-only
     };
 
-    /// Adds `word` to the captions that do not have it yet, as a whole word in any case.
+    /// Adds `word` to the captions and alternatives that do not have it yet, as a whole word in any case.
     static CaptionRule trigger(const QString& word, bool atEnd);
     static CaptionRule replacement(const QString& searchText, const QString& replacementText, bool matchCase,
                                    bool wholeWords);
@@ -33,6 +33,7 @@ private:
     CaptionRule(Action action, const QString& searchText, QString text, bool matchCase, bool wholeWords);
     /// Returns the number of replacements.
     int rewrite(QString& caption) const;
+    int rewriteLines(QString& caption) const;
 
     Action action_;
     QRegularExpression pattern_;

@@ -83,6 +83,18 @@ private Q_SLOTS:
         QCOMPARE(previewIn(studio, "windows-1250"), "prompts.txt=żółty pies");
     }
 
+    void addsATriggerWordToEachAlternative() {
+        const Scratch folder;
+        writeClips(folder, {"a dog\n\nzxq naps\na puppy", nullptr});
+        const DataStudio studio(folder.path(), "frames: 4, caption_lines: alternatives");
+        studio.waitForIdle();
+        studio.click("showTrigger");
+        studio.type("triggerWord", "zxq");
+        studio.waitForIdle();
+        studio.click("applyBulk");
+        QCOMPARE(studio.shown(ClipGrid::CaptionRole), "zxq, a dog\n\nzxq naps\nzxq, a puppy|zxq");
+    }
+
     void saysHowACaptionTrains() {
         const Scratch folder;
         writeClips(folder, {"a photo of [trigger]\na dog", nullptr});

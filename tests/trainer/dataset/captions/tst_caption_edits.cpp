@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "tests/support/clip_files.h"
+#include "tests/support/scan_results.h"
 #include "trainer/base/text/encoding.h"
 #include "trainer/dataset/dataset_overview.h"
 
@@ -76,12 +76,18 @@ private Q_SLOTS:
             "{\"n\": 1, \"Caption\": \"a \\\"b\\\"\"}\n");
         row("alternatives", "b.json", "{\"text\": [\n  \"x\",\n  \"y\"\n]}", "1\n2\n3",
             "{\"text\": [\n  \"1\",\n  \"2\",\n  \"3\"\n]}");
-        row("captions.json", "captions.json", "{\"a.mp4\": [\"x\"], \"b.mp4\": [\"y\"]}", "1\n2",
-            "{\"a.mp4\": [\"x\"], \"b.mp4\": [\"1\", \"2\"]}");
-        row("no alternatives yet", "captions.json", "{\"a.mp4\": \"x\", \"b.mp4\": []}", "z",
-            "{\"a.mp4\": \"x\", \"b.mp4\": [\"z\"]}");
-        row("records by name", "metadata.json", "{\"a\": {\"caption\": \"x\"}, \"b\": {}}", "z",
-            "{\"a\": {\"caption\": \"x\"}, \"b\": {\"caption\": \"z\"}}");
+        const auto json = [&](const char* what, const char* name, const char* before, const char* caption,
+                              const char* after) {
+            row(what, name, jsonText(before).c_str(), caption, jsonText(after).c_str());
+        };
+        json("captions.json", "captions.json", "{'a.mp4': ['x'], 'b.mp4': ['y']}", "1\n2",
+             "{'a.mp4': ['x'], 'b.mp4': ['1', '2']}");
+        json("no alternatives yet", "captions.json", "{'a.mp4': 'x', 'b.mp4': []}", "z",
+             "{'a.mp4': 'x', 'b.mp4': ['z']}");
+        json("records by name", "metadata.json", "{'a': {'caption': 'x'}, 'b': {}}", "z",
+             "{'a': {'caption': 'x'}, 'b': {'caption': 'z'}}");
+        json("beside what is no caption", "b.json", "{'caption': null, 'score': NaN, 'prompt': 'y'}", "z",
+             "{'caption': null, 'score': NaN, 'prompt': 'z'}");
         row("other columns", "l.csv", "id,path,text,n\n1,a.mp4,\"x\",07\n2,b.mp4,y,08\n", "z",
             "id,path,text,n\n1,a.mp4,\"x\",07\n2,b.mp4,z,08\n");
         row("needs quotes", "l.csv", "path,text\r\na.mp4,x\r\nb.mp4,y", "a \"b\", c\nd",
@@ -197,6 +203,11 @@ private Q_SLOTS:
                         "no longer be read in the same way");
         undo(captionStore, patches);
         QCOMPARE(captions(captionStore), "third|first|own|");
+
+        clips.write("prompt.txt", "third\nfirst\nsecond");
+        fs::remove(clips / "b.txt");
+        clips.open().write({{2, ""}});
+        QCOMPARE(captions(clips.open()), "third|first||");
     }
 
     void editsInAnEncodingOfSeveralBytes() {

@@ -27,6 +27,10 @@ private Q_SLOTS:
         row("extension that Notepad hid", "a.mp4", "a.txt.txt");
         row("dots in the name", "take.1.mp4", "Take.1.mp4.txt");
         row("folder of captions", "videos/a.mp4", "captions/a.txt");
+        row("folder of captions within", "videos/a.mp4", "videos/captions/a.txt");
+        row("JSON from Python", "a.mp4", "a.json", "{'score': NaN, 'low': -Infinity, 'caption': 'a dog'}");
+        row("JSON with a null", "a.mp4", "a.json", "{'caption': null, 'text': false, 'prompt': 'a dog'}");
+        row("column called captions", "a.mp4", "metadata.csv", "path,captions\na.mp4,a dog\n");
         row("JSON", "a.mp4", "a.json", "{'id': 7, 'caption': 'a dog'}");
         row("JSON after the whole name", "a.png", "a.png.JSON", "\uFEFF{\r\n 'Prompt': ['a dog']\r\n}");
         row("JSON from a chat", "a.mp4", "a.json", "```json\r\n{'caption': 'a dog'}\r\n```\r\n");
@@ -63,6 +67,52 @@ private Q_SLOTS:
         QCOMPARE(folder.clips(), "Dog.mp4; dog.mp4=small; take.1.mp4");
         VERIFY_CONTAINS(folder.skipped(), "Cat.mp4: its caption could be CAT.txt or cat.txt");
         VERIFY_CONTAINS(folder.warnings(), "no caption is read from take.2.txt;");
+    }
+
+    void takesNoCaptionFromAFolderThatIsAnotherClips() {
+        const ScannedFolder folder{"images/1.png", "videos/1.mp4", "videos/Dog.mp4", "videos/dog.mp4"};
+        folder.write("captions/1.mp4.txt", "moves");
+        folder.write("captions/dog.txt", "small");
+        QCOMPARE(folder.clips(), "images/1.png; videos/1.mp4=moves; videos/Dog.mp4; videos/dog.mp4=small");
+    }
+
+    void passesOverJsonOfOtherTools() {
+        for (const char* content : {"{'text': ' Thanks for watching!', 'segments': []}", "{'text': false}",
+                                    "{'prompt': {'3': {'class_type': 'KSampler'}}}", "{'texture': NaN}",
+                                    "{'caption': null}", "{'place': 'M\xFCnchen'}"}) {
+            const ScannedFolder folder{"a.mp4"};
+            folder.write("a.json", jsonText(content));
+            QCOMPARE(folder.clips(), "a.mp4");
+            VERIFY_CONTAINS(folder.warnings(), "no caption is read from a.json");
+        }
+    }
+
+    void passesOverMetadataThatHasNoCaptions() {
+        for (const char* content :
+             {"{'name': 'dogs', 'videos': 2}", "{'name': 'dogs', 'videos': 'my own'}", "{'videos/a.mp4': 16}",
+              "[{'file': 'videos/a.mp4', 'name': 'a', 'fps': 25}]"}) {
+            const ScannedFolder folder{"videos/a.mp4", "b.mp4"};
+            folder.write("metadata.json", jsonText(content));
+            QCOMPARE(folder.clips(), "b.mp4; videos/a.mp4");
+            VERIFY_CONTAINS(folder.warnings(), "metadata.json: it is not read as the folder's list");
+            folder.write("captions.json", jsonText("{'b.mp4': 'a bird'}"));
+            QCOMPARE(folder.clips(), "b.mp4=a bird; videos/a.mp4");
+        }
+    }
+
+    void aClipInTwoListsTrainsOnce() {
+        const auto clipsWith = [](const char* outer, const char* inner) {
+            const ScannedFolder folder{"train/a.mp4"};
+            const auto list = [&](const std::string& file, const char* path, const char* caption) {
+                folder.write(file, jsonText(fmt::format("{{'path': '{}', 'text': '{}'}}\n", path, caption)));
+            };
+            list(outer, "train/a.mp4", "outer");
+            list(std::string("train/") + inner, "a.mp4", "inner");
+            return folder.clips();
+        };
+        QCOMPARE(clipsWith("metadata.jsonl", "captions.json"), "train/a.mp4=outer");
+        QCOMPARE(clipsWith("metadata.json", "captions.json"), "train/a.mp4=outer");
+        QCOMPARE(clipsWith("captions.json", "metadata.jsonl"), "train/a.mp4=inner");
     }
 
     void takesNoOtherJsonForCaptions() {
@@ -126,6 +176,31 @@ private Q_SLOTS:
             VERIFY_CONTAINS(folder.clips({}, source), expected.toStdString());
             QVERIFY(folder.clips({}, source).find("0.png") == std::string::npos);
         }
+    }
+
+    void pairsNoListsThatAreNotAPair() {
+        const ScannedFolder folder{"a.mp4", "b.mp4"};
+        folder.write("videos.txt", "a.mp4\nb.mp4\n");
+        folder.write("captions.txt", "b.mp4\ta bird\na.mp4\tan ant\n");
+        QCOMPARE(folder.clips({}, "captions.txt"), "b.mp4=a bird; a.mp4=an ant");
+        QCOMPARE(folder.clips(), "a.mp4; b.mp4");
+
+        folder.write("prompts.txt", "one\ntwo\nthree\n");
+        folder.write("a.txt", "an ant");
+        VERIFY_CONTAINS(folder.clips(), "cannot be paired");
+        QCOMPARE(folder.clips({.usesCaptions = false}), "a.mp4=an ant; b.mp4");
+        folder.write("b.txt", "a bird");
+        for (const char* source : {".", "videos.txt"})
+            QCOMPARE(folder.clips({}, source), "a.mp4=an ant; b.mp4=a bird");
+    }
+
+    void warnsOfABlankLineThatMayShiftCaptions() {
+        const ScannedFolder folder{"a.mp4", "b.mp4", "c.mp4"};
+        folder.write("videos.txt", "a.mp4\nb.mp4\nc.mp4\n");
+        folder.write("prompt.txt", "an ant\n\na cat\nthat naps\n");
+        VERIFY_CONTAINS(folder.warnings(), "line 2 of prompt.txt is blank");
+        folder.write("prompt.txt", "an ant\n\na bird\n\na cat\n");
+        QCOMPARE(folder.warnings(), "");
     }
 
     void clipsMayBeCalledAsTheListsAre() {

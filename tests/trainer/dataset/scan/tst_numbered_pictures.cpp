@@ -77,6 +77,12 @@ private Q_SLOTS:
             folder.write(file, jsonText(content));
             VERIFY_CONTAINS(folder.clips(), "1.png=a dog");
         }
+        for (const auto& [file, content] :
+             {std::pair{"captions.json", "{'images/1.png': 'a dog'}"}, {"captions/1.txt", "a dog"}}) {
+            const ScannedFolder folder{"images/1.png", "images/2.png"};
+            folder.write(file, jsonText(content));
+            QCOMPARE(folder.clips(), "images/1.png=a dog; images/2.png");
+        }
         const ScannedFolder folder{"clip/1.png", "clip/2.png"};
         folder.write("clip/1.json", jsonText("{'people': []}"));
         folder.write("clip/metadata.json", jsonText("{'fps': 30}"));

@@ -53,8 +53,7 @@ Settings clipSettings() {
          .help = "apply reads a subfolder called 10_dog as kohya's trainers do: its clips train 10 times an "
                  "epoch, and dog is the caption of those that have none. The others take it for a plain "
                  "name, and warn says so.",
-         .choices = {"warn", "ignore", "apply"},
-         .fixedInRun = true},
+         .choices = {"warn", "ignore", "apply"}},
         {.key = "data.width",
          .label = "Width",
          .type = SettingType::Integer,
@@ -170,8 +169,7 @@ Settings captionSettings() {
          .defaultValue = "warn",
          .help = "alternatives takes each line for a caption, and draws one whenever the clip trains. The "
                  "others read the lines as one caption, and warn says so.",
-         .choices = {"warn", "together", "alternatives"},
-         .fixedInRun = true},
+         .choices = {"warn", "together", "alternatives"}},
         textSetting(),
     };
 }
