@@ -101,6 +101,10 @@ std::string missingPathReason(const std::string& path) {
     return withPathHint(printable(path) + (error ? ": " + error.message() : " does not exist"), path);
 }
 
+std::string miswrittenPathReason(const std::string& path) {
+    return explainMissingPath(path).empty() ? "" : missingPathReason(path);
+}
+
 fs::path absolutePathFrom(const std::string& path, const fs::path& base) {
     const char* home = std::getenv("HOME");
     const bool inHome = home != nullptr && (path == "~" || path.starts_with("~/"));

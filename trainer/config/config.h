@@ -94,6 +94,8 @@ std::string resolvePath(const std::string& path, const fs::path& base);
 
 /// Why a resolved path does not exist. Empty if it does, or if it has a scheme.
 std::string missingPathReason(const std::string& path);
+/// The same, but only for a path that cannot have been meant, such as a Windows path.
+std::string miswrittenPathReason(const std::string& path);
 
 /// A value as one line of YAML.
 std::string formatValue(const Value& value);

@@ -170,8 +170,7 @@ private:
         for (const auto& [key, field] : fields_) {
             if (!result_.schema->find(key)->isPath()) continue;
             const auto& path = std::get<std::string>(field.value);
-            if (std::string reason = missingPathReason(path);
-                !reason.empty() && !explainMissingPath(path).empty())
+            if (std::string reason = miswrittenPathReason(path); !reason.empty())
                 report(field.origin, key, std::move(reason));
         }
     }

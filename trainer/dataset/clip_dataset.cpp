@@ -7,6 +7,7 @@
 
 #include "trainer/base/io/path_hints.h"
 #include "trainer/base/text/strings.h"
+#include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/scan/companions.h"
 #include "trainer/dataset/scan/prober.h"
 #include "trainer/dataset/undecodable.h"
@@ -214,7 +215,7 @@ Clip ClipDataset::clip(int64_t index) const {
 void ClipDataset::warnAboutMissingCaptions(const TriggerWord& trigger, Log& log) const {
     std::vector<std::string> names;
     for (const ScannedClip& clip : scan_.clips) {
-        if (clip.lacksCaption()) names.emplace_back(clip.path.substr(clip.path.rfind('/') + 1));
+        if (clip.lacksCaption()) names.emplace_back(fileNameOf(clip.path));
     }
     if (names.empty()) return;
     log.warn(fmt::format("no caption for {} of {}, which will train with {}: {}",

@@ -11,6 +11,10 @@ std::string_view extensionOf(std::string_view path) {
     return dot == std::string_view::npos || path[dot] != '.' ? std::string_view() : path.substr(dot);
 }
 
+std::string lowerExtensionOf(std::string_view path) {
+    return asciiLower(std::string(extensionOf(path)));
+}
+
 FileKind fileKindOf(std::string_view path) {
     static const auto kinds = [] {
         std::unordered_map<std::string, FileKind> table;
@@ -24,7 +28,7 @@ FileKind fileKindOf(std::string_view path) {
         add(FileKind::Text, "caption csv json jsonl list lst md ndjson tsv txt yaml yml");
         return table;
     }();
-    const auto found = kinds.find(asciiLower(std::string(extensionOf(path))));
+    const auto found = kinds.find(lowerExtensionOf(path));
     return found == kinds.end() ? FileKind::Other : found->second;
 }
 

@@ -1,6 +1,5 @@
 #include "trainer/recipes/registry.h"
 
-#include "trainer/base/io/path_hints.h"
 #include "trainer/base/io/read_observer.h"
 #include "trainer/formats/gguf.h"
 #include "trainer/formats/pretrained/weight_names.h"
@@ -36,8 +35,7 @@ void expectNoMiswrittenPaths(const Config& config) {
             setting.section() == "validation")
             continue;
         const std::string& path = config.text(setting.key);
-        if (std::string reason = missingPathReason(path);
-            !reason.empty() && !explainMissingPath(path).empty())
+        if (std::string reason = miswrittenPathReason(path); !reason.empty())
             config.reject(setting.key, std::move(reason));
     }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/pages/data/thumbnails.h"
+#include "trainer/dataset/file_kind.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/data/clip_grid.h"
 #include "widgets/theme/theme.h"
@@ -61,7 +62,7 @@ QVariant ClipModel::data(const QModelIndex& index, int role) const {
     const int clip = clips_.at(index.row());
     const std::string_view path = captionStore_->clips().scanned(clip).path;
     switch (role) {
-        case Qt::DisplayRole: return toQt(path.substr(path.rfind('/') + 1));
+        case Qt::DisplayRole: return toQt(fileNameOf(path));
         case Qt::DecorationRole: return thumbnails_->get(clip).pixmap;
         case Qt::ToolTipRole:
             return theme::plainToolTip(QStringList{dataset_->nameOf(path),

@@ -1,6 +1,7 @@
 #include "trainer/dataset/captions/caption_store.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "trainer/base/text/strings.h"
 #include "trainer/base/text/unicode.h"
@@ -86,9 +87,8 @@ std::optional<Sidecar> CaptionStore::existingSidecar(int64_t clip, SidecarReader
     return sidecars.ofFile(path);
 }
 
-bool CaptionStore::goesInRow(int64_t clip, SidecarReader& sidecars) const {
-    return isInRow(clip) ||
-           (place(clip).origin->layout.captionColumn >= 0 && !existingSidecar(clip, sidecars));
+bool CaptionStore::goesInRow(int64_t clip, const std::optional<Sidecar>& existing) const {
+    return isInRow(clip) || (place(clip).origin->layout.captionColumn >= 0 && !existing);
 }
 
 // A sidecar path that only this clip reads, inside the dataset's folder.
@@ -101,13 +101,14 @@ std::string CaptionStore::newSidecar(int64_t clip) const {
 
 std::string CaptionStore::fileFor(int64_t clip) const {
     SidecarReader sidecars(options_);
-    if (goesInRow(clip, sidecars)) return place(clip).origin->list;
-    const auto existing = existingSidecar(clip, sidecars);
+    const auto existing = isInRow(clip) ? std::nullopt : existingSidecar(clip, sidecars);
+    if (goesInRow(clip, existing)) return place(clip).origin->list;
     return existing ? existing->file : newSidecar(clip);
 }
 
-std::optional<std::string> CaptionStore::captionOutsideRow(int64_t clip, SidecarReader& sidecars) const {
-    if (auto sidecar = existingSidecar(clip, sidecars)) return std::move(sidecar->caption.text);
+std::optional<std::string> CaptionStore::captionOutsideRow(int64_t clip,
+                                                           const std::optional<Sidecar>& existing) const {
+    if (existing) return existing->caption.text;
     const ScannedClip& scanned = clips_->scanned(clip);
     if (scanned.probe.media().mediaType == MediaType::Encoded && !scanned.probe.details().empty())
         return normalizeCaption(scanned.probe.details());
@@ -116,8 +117,7 @@ std::optional<std::string> CaptionStore::captionOutsideRow(int64_t clip, Sidecar
 }
 
 FilePatch CaptionStore::patchSidecar(int64_t clip, const std::string& caption,
-                                     SidecarReader& sidecars) const {
-    const auto existing = existingSidecar(clip, sidecars);
+                                     const std::optional<Sidecar>& existing) const {
     TextEditor editor(existing ? existing->file : newSidecar(clip), options_.encoding);
     const bool isJson = existing && isJsonFileName(existing->file);
     const std::string_view old = isJson ? jsonBody(editor.text()) : trimmedView(editor.text());
@@ -144,13 +144,12 @@ std::vector<FilePatch> CaptionStore::write(const std::vector<Change>& changes,
         if (!readOnlyReason(clip).empty()) throw BadInput("{}", readOnlyReason(clip));
         if (text.find('\0') != std::string::npos || !isUtf8(text))
             throw BadInput("the caption of {} holds binary data, such as a NUL", clips_->clip(clip).name());
-        if (!isInRow(clip) && captionOutsideRow(clip, sidecars).value_or("") != caption(clip)) {
-            const auto existing = existingSidecar(clip, sidecars);
+        const auto existing = isInRow(clip) ? std::nullopt : existingSidecar(clip, sidecars);
+        if (!isInRow(clip) && captionOutsideRow(clip, existing).value_or("") != caption(clip))
             throw ChangedOnDisk(existing ? existing->file : newSidecar(clip));
-        }
-        const bool inRow = goesInRow(clip, sidecars);
-        if (!inRow) patches.push_back(patchSidecar(clip, text, sidecars));
-        if (inRow) {
+        if (!goesInRow(clip, existing)) {
+            patches.push_back(patchSidecar(clip, text, existing));
+        } else {
             rows[place(clip).origin.get()][place(clip).row] = {
                 isInRow(clip) ? std::optional<std::string>(caption(clip)) : std::nullopt, text};
         }
@@ -195,12 +194,6 @@ void CaptionStore::commit(std::span<const FilePatch> patches, const WriteProgres
     if (!patches.empty()) reload(patches);
 }
 
-// Whether one of the caption files with these folded stems could be the clip's.
-bool CaptionStore::mayRead(int64_t clip, const std::unordered_set<std::string>& stems) const {
-    const ScannedClip& scanned = clips_->scanned(clip);
-    return stems.contains(foldedStem(scanned.path.substr(scanned.path.rfind('/') + 1)));
-}
-
 // From the disk, since a file may serve other clips too, and an empty cell uncovers a caption file.
 void CaptionStore::reload(std::span<const FilePatch> patches) {
     std::unordered_set<std::string> lists;
@@ -226,10 +219,11 @@ void CaptionStore::reload(std::span<const FilePatch> patches) {
                 if (!isInRow(clip) || *cell != caption(clip)) edited_[clip] = {cell, true};
                 continue;
             }
-            if (isInRow(clip)) edited_[clip] = {captionOutsideRow(clip, sidecars)};
+            if (isInRow(clip)) edited_[clip] = {captionOutsideRow(clip, existingSidecar(clip, sidecars))};
         }
-        if (!stems.empty() && !isInRow(clip) && mayRead(clip, stems))
-            edited_[clip] = {captionOutsideRow(clip, sidecars)};
+        if (!stems.empty() && !isInRow(clip) &&
+            stems.contains(foldedStem(fileNameOf(clips_->scanned(clip).path))))
+            edited_[clip] = {captionOutsideRow(clip, existingSidecar(clip, sidecars))};
     }
 }
 

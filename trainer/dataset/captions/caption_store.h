@@ -1,6 +1,6 @@
 #pragma once
 
-#include <unordered_set>
+#include <unordered_map>
 
 #include "trainer/dataset/captions/file_patch.h"
 #include "trainer/dataset/captions/sidecars.h"
@@ -51,11 +51,11 @@ private:
 
     bool isInRow(int64_t clip) const;
     std::optional<Sidecar> existingSidecar(int64_t clip, SidecarReader& sidecars) const;
-    bool goesInRow(int64_t clip, SidecarReader& sidecars) const;
+    bool goesInRow(int64_t clip, const std::optional<Sidecar>& existing) const;
     std::string newSidecar(int64_t clip) const;
-    std::optional<std::string> captionOutsideRow(int64_t clip, SidecarReader& sidecars) const;
-    FilePatch patchSidecar(int64_t clip, const std::string& caption, SidecarReader& sidecars) const;
-    bool mayRead(int64_t clip, const std::unordered_set<std::string>& stems) const;
+    std::optional<std::string> captionOutsideRow(int64_t clip, const std::optional<Sidecar>& existing) const;
+    FilePatch patchSidecar(int64_t clip, const std::string& caption,
+                           const std::optional<Sidecar>& existing) const;
     void commit(std::span<const FilePatch> patches, const WriteProgress& progress,
                 const TempFileCheck& check);
     void checkUnchanged(const std::string& file) const;

@@ -7,7 +7,7 @@
 namespace reelsmith {
 namespace {
 
-/// From the word with the first letter that is not ASCII, if a line has much before it.
+/// From shortly before the first letter that is not ASCII, if a line has much before it.
 std::string_view nearFirstChange(std::string_view line) {
     constexpr size_t lead = 60;
     const auto first = static_cast<size_t>(

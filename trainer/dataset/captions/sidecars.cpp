@@ -22,20 +22,19 @@ size_t hashOfName(std::string_view name) {
     return std::hash<std::string_view>()(name);
 }
 
-bool isSidecarExtension(std::string_view extension) {
-    return extension == ".txt" || extension == ".caption" || extension == ".json";
-}
-
 /// The folder and the name.
 std::pair<std::string, std::string> splitPath(const std::string& path) {
-    const size_t slash = path.rfind('/');
-    return {path.substr(0, slash), path.substr(slash + 1)};
+    return {std::string(parentPathOf(path)), std::string(fileNameOf(path))};
 }
 
 }  // namespace
 
+bool isSidecarExtension(std::string_view extension) {
+    return extension == ".txt" || extension == ".caption" || extension == ".json";
+}
+
 bool isJsonFileName(std::string_view path) {
-    return asciiLower(std::string(extensionOf(path))) == ".json";
+    return lowerExtensionOf(path) == ".json";
 }
 
 std::optional<std::string> captionFolderBeside(const std::string& folder) {
@@ -124,7 +123,7 @@ std::optional<Sidecar> SidecarReader::search(const std::string& folder, const Cl
                                                                                             : std::nullopt;
             if (sidecar && found && sidecar->caption.text != found->caption.text) {
                 throw BadInput("its caption could be {} or {}; rename one of them to {}.txt",
-                               splitPath(found->file).second, candidate, stem);
+                               fileNameOf(found->file), candidate, stem);
             }
             if (!found) found = std::move(sidecar);
         }

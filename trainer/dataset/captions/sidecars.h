@@ -14,6 +14,8 @@ struct Sidecar {
     Caption caption;
 };
 
+/// In lower case, with its dot.
+bool isSidecarExtension(std::string_view extension);
 bool isJsonFileName(std::string_view path);
 
 /// The caption in a text or JSON file. Nothing if there is no such file, or if it is JSON of something else.

@@ -18,10 +18,6 @@ constexpr int64_t maxPoseFileBytes = int64_t{1} << 30U;
 /// Detectors place a joint somewhat outside the picture, but not this many pictures away.
 constexpr double maxCoordinate = 4;
 
-std::string extension(std::string_view path) {
-    return asciiLower(std::string(extensionOf(path)));
-}
-
 const json& listIn(const json& parent, const char* key, bool needed) {
     static const json empty = json::array();
     const auto found = parent.find(key);
@@ -125,7 +121,7 @@ json parsePoses(const std::string& bytes) {
 }  // namespace
 
 bool isPoseFileName(std::string_view path) {
-    const std::string ending = extension(path);
+    const std::string ending = lowerExtensionOf(path);
     return ending == ".pkl" || ending == ".pickle" || ending == ".json";
 }
 
@@ -134,7 +130,7 @@ std::vector<Pose> readPoses(const fs::path& file, std::span<const int> frames) {
     if (source.size() > maxPoseFileBytes)
         throw BadInput("it is larger than {}", formatBytes(maxPoseFileBytes));
     const std::string bytes = source.bytes(0, source.size());
-    if (extension(file.string()) == ".json") {
+    if (lowerExtensionOf(file.string()) == ".json") {
         const json root = parsePoses(bytes);
         return posesOf(root.is_array() ? root.size() : 1, frames,
                        [&](size_t i) -> const json& { return root.is_array() ? root[i] : root; });

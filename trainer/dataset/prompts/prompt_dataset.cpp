@@ -47,7 +47,7 @@ std::string otherKind(const std::string& path) {
         return lists.empty() ? "a folder" : fmt::format("a folder (with {} in it)", joinTruncated(lists));
     }
     if (isMediaFileName(path)) return "a clip";
-    const std::string extension = asciiLower(std::string(extensionOf(path)));
+    const std::string extension = lowerExtensionOf(path);
     constexpr std::array tables{".csv",     ".tsv",  ".json", ".jsonl", ".ndjson",
                                 ".parquet", ".xlsx", ".yaml", ".yml"};
     return std::ranges::count(tables, extension) > 0 ? fmt::format("a {} file", extension) : "";

@@ -24,7 +24,7 @@ std::string withoutDigits(std::string name) {
 }
 
 bool isTableName(const std::string& path) {
-    const std::string extension = asciiLower(std::string(extensionOf(path)));
+    const std::string extension = lowerExtensionOf(path);
     return extension == ".csv" || extension == ".tsv" || extension == ".jsonl";
 }
 
@@ -127,7 +127,7 @@ private:
                 sink_({.path = path, .error = "it has no extension; if it is a video, give it one"});
             return;
         }
-        const std::string extension = asciiLower(std::string(extensionOf(name)));
+        const std::string extension = lowerExtensionOf(name);
         const bool mayMove = extension == ".webp" || extension == ".avif";
         if (kind == FileKind::Picture && options_.pictures == "ignore" && !mayMove) return;
         ListEntry entry{.path = path};

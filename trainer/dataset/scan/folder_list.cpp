@@ -50,7 +50,7 @@ std::optional<std::string> findTableBelow(const FolderList& list, const std::str
     const std::string top = (fs::path(folder) / "").lexically_normal();
     std::set<std::string_view> seen;
     for (std::string_view path : list.named) {
-        while ((path = path.substr(0, path.rfind('/'))).starts_with(top) && seen.insert(path).second) {
+        while ((path = parentPathOf(path)).starts_with(top) && seen.insert(path).second) {
             for (const char* name : {"metadata.csv", "metadata.jsonl"}) {
                 if (const std::string table = fmt::format("{}/{}", path, name); FileStatus::of(table))
                     return table.substr(top.size());
@@ -133,7 +133,7 @@ FolderList findFolderList(const std::string& folder, const FolderNames& names, c
                           bool isChosen, const ListsAbove& above, const ListEntrySink& sink) {
     FolderList found;
     for (FolderList& list : candidateLists(folder, names)) {
-        const bool isText = asciiLower(list.path).ends_with(".txt");
+        const bool isText = lowerExtensionOf(list.path) == ".txt";
         const auto passOver = [&](const std::string& reason) {
             sink({.path = list.path,
                   .error = "it is not read as the folder's list: " + reason,

@@ -4,6 +4,7 @@
 
 #include "trainer/base/seed.h"
 #include "trainer/base/text/strings.h"
+#include "trainer/dataset/captions/sidecars.h"
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/scan/folder_names.h"
 #include "trainer/dataset/scan/loose_names.h"
@@ -12,14 +13,6 @@ namespace reelsmith {
 namespace {
 
 using Notice = std::optional<std::string>;
-
-std::string_view fileNameOf(std::string_view path) {
-    return path.substr(path.rfind('/') + 1);
-}
-
-std::string_view folderOfClip(std::string_view path) {
-    return path.substr(0, path.rfind('/'));
-}
 
 template <typename Predicate>
 std::vector<std::string> namesOfClips(const Scan& scan, const Predicate& isChosen) {
@@ -60,8 +53,7 @@ Notice aboutCaptionLines(const Scan& scan) {
     if (names.empty()) return std::nullopt;
     return fmt::format(
         "{} several lines, which are read as one caption: {}; if each line is a caption, set "
-        "data.caption_lines "
-        "to alternatives, and if not, to together",
+        "data.caption_lines to alternatives, and if not, to together",
         countWithVerb(names.size(), "caption", "has", "have"), joinTruncated(names));
 }
 
@@ -70,7 +62,7 @@ Notice aboutUnreadText(const Scan& scan, const std::string& path, const std::set
     constexpr size_t maxFolders = 16;
     std::set<std::string_view> folders;
     for (const ScannedClip& clip : scan.clips) {
-        if (clip.lacksCaption() && folders.size() < maxFolders) folders.insert(folderOfClip(clip.path));
+        if (clip.lacksCaption() && folders.size() < maxFolders) folders.insert(parentPathOf(clip.path));
     }
     if (folders.empty() || !fs::is_directory(path)) return std::nullopt;
     std::erase_if(folders, [&](std::string_view folder) { return !folder.starts_with(path); });
@@ -79,17 +71,16 @@ Notice aboutUnreadText(const Scan& scan, const std::string& path, const std::set
     std::vector<std::string> unread;
     for (const std::string_view folder : folders) {
         std::vector<std::string> texts = FolderNames(std::string(folder)).inOrder([](std::string_view name) {
-            const std::string extension = asciiLower(std::string(extensionOf(name)));
-            return extension == ".txt" || extension == ".caption" || extension == ".json";
+            return isSidecarExtension(lowerExtensionOf(name));
         });
         if (texts.empty()) continue;
         std::unordered_set<std::string> known{"readme", "license"};
         for (const ScannedClip& clip : scan.clips) {
-            if (clip.hasCaption && folderOfClip(clip.path) == folder)
+            if (clip.hasCaption && parentPathOf(clip.path) == folder)
                 known.insert(foldedStem(fileNameOf(clip.path)));
         }
         for (const ScanIssue& issue : scan.skipped) {
-            if (folderOfClip(issue.path) == folder) known.insert(foldedStem(fileNameOf(issue.path)));
+            if (parentPathOf(issue.path) == folder) known.insert(foldedStem(fileNameOf(issue.path)));
         }
         for (std::string& name : texts) {
             if (!known.contains(foldedStem(name)) && !lists.contains(fmt::format("{}/{}", folder, name)))
