@@ -8,7 +8,7 @@
 #include "trainer/base/io/path_hints.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/file_kind.h"
-#include "trainer/dataset/scan/companions.h"
+#include "trainer/dataset/folders/companions.h"
 #include "trainer/dataset/scan/prober.h"
 #include "trainer/dataset/undecodable.h"
 #include "trainer/media/decode/video_reader.h"

@@ -3,12 +3,12 @@
 #include "trainer/config/config.h"
 #include "trainer/dataset/demo/demo_clips.h"
 #include "trainer/dataset/file_kind.h"
+#include "trainer/dataset/folders/clip_folder.h"
+#include "trainer/dataset/folders/companions.h"
+#include "trainer/dataset/folders/frame_likeness.h"
+#include "trainer/dataset/folders/repeat_folders.h"
 #include "trainer/dataset/lists/clip_list.h"
-#include "trainer/dataset/scan/clip_folder.h"
-#include "trainer/dataset/scan/companions.h"
-#include "trainer/dataset/scan/frame_likeness.h"
 #include "trainer/dataset/scan/prober.h"
-#include "trainer/dataset/scan/repeat_folders.h"
 
 namespace reelsmith {
 

@@ -10,7 +10,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/base/text/strings.h"
-#include "trainer/dataset/scan/clip_folder.h"
+#include "trainer/dataset/folders/clip_folder.h"
 #include "trainer/weights/files/safetensors.h"
 
 namespace reelsmith {

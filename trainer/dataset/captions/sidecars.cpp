@@ -8,8 +8,8 @@
 #include "trainer/base/io/local_file.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/file_kind.h"
+#include "trainer/dataset/folders/folder_names.h"
 #include "trainer/dataset/lists/json_rows.h"
-#include "trainer/dataset/scan/folder_names.h"
 #include "trainer/dataset/undecodable.h"
 
 namespace reelsmith {

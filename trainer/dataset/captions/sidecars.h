@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "trainer/dataset/captions/captions.h"
-#include "trainer/dataset/scan/loose_names.h"
+#include "trainer/dataset/folders/loose_names.h"
 #include "trainer/dataset/scan_options.h"
 
 namespace reelsmith {

@@ -6,8 +6,8 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/captions/sidecars.h"
 #include "trainer/dataset/file_kind.h"
+#include "trainer/dataset/folders/folder_names.h"
 #include "trainer/dataset/lists/text_lines.h"
-#include "trainer/dataset/scan/folder_names.h"
 #include "trainer/dataset/scan/locate.h"
 #include "trainer/dataset/undecodable.h"
 

@@ -3,9 +3,9 @@
 // The folder layouts of controls: beside a `video` folder in `dwpose`, `hamer` and `smpl`, or beside an `img`
 // folder in `dwpose_json` (or `dwpose_img`), `hamer_img` and `smpl_img`.
 
+#include "trainer/dataset/folders/folder_names.h"
 #include "trainer/dataset/lists/list_entry.h"
 #include "trainer/dataset/pose/tracks.h"
-#include "trainer/dataset/scan/folder_names.h"
 
 namespace reelsmith {
 

@@ -4,9 +4,9 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/base/seed.h"
+#include "trainer/dataset/folders/companions.h"
+#include "trainer/dataset/folders/folder_names.h"
 #include "trainer/dataset/pose/skeleton_drawing.h"
-#include "trainer/dataset/scan/companions.h"
-#include "trainer/dataset/scan/folder_names.h"
 #include "trainer/dataset/scan/locate.h"
 #include "trainer/media/decode/video_reader.h"
 #include "trainer/media/transform/stack.h"

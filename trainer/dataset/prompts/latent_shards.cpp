@@ -12,7 +12,7 @@
 #include "trainer/base/io/local_file.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/base/text/unicode.h"
-#include "trainer/dataset/scan/folder_names.h"
+#include "trainer/dataset/folders/folder_names.h"
 
 namespace reelsmith {
 namespace {

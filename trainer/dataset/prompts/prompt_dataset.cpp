@@ -7,9 +7,9 @@
 #include "trainer/base/text/unicode.h"
 #include "trainer/dataset/clip_dataset.h"
 #include "trainer/dataset/file_kind.h"
+#include "trainer/dataset/folders/folder_names.h"
 #include "trainer/dataset/lists/text_lines.h"
 #include "trainer/dataset/prompts/latent_shards.h"
-#include "trainer/dataset/scan/folder_names.h"
 #include "trainer/dataset/undecodable.h"
 
 namespace reelsmith {

@@ -1,8 +1,8 @@
 #include "trainer/dataset/scan/examiner.h"
 
 #include "trainer/dataset/file_kind.h"
-#include "trainer/dataset/scan/clip_folder.h"
-#include "trainer/dataset/scan/companions.h"
+#include "trainer/dataset/folders/clip_folder.h"
+#include "trainer/dataset/folders/companions.h"
 #include "trainer/dataset/undecodable.h"
 
 namespace reelsmith {

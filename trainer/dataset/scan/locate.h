@@ -1,7 +1,7 @@
 #pragma once
 
+#include "trainer/dataset/folders/loose_names.h"
 #include "trainer/dataset/lists/list_entry.h"
-#include "trainer/dataset/scan/loose_names.h"
 
 namespace reelsmith {
 

@@ -3,8 +3,8 @@
 #include "trainer/base/errors.h"
 #include "trainer/base/seed.h"
 #include "trainer/base/text/strings.h"
+#include "trainer/dataset/folders/frame_likeness.h"
 #include "trainer/dataset/pose/pose_file.h"
-#include "trainer/dataset/scan/frame_likeness.h"
 
 namespace reelsmith {
 

@@ -10,11 +10,11 @@
 #include "trainer/dataset/captions/captions.h"
 #include "trainer/dataset/demo/demo_clips.h"
 #include "trainer/dataset/file_kind.h"
+#include "trainer/dataset/folders/clip_folder.h"
+#include "trainer/dataset/folders/repeat_folders.h"
 #include "trainer/dataset/lists/clip_list.h"
 #include "trainer/dataset/lists/paired_lists.h"
-#include "trainer/dataset/scan/clip_folder.h"
 #include "trainer/dataset/scan/examiner.h"
-#include "trainer/dataset/scan/repeat_folders.h"
 #include "trainer/dataset/scan/scan_notices.h"
 #include "trainer/dataset/undecodable.h"
 

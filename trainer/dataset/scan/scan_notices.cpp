@@ -6,8 +6,8 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/captions/sidecars.h"
 #include "trainer/dataset/file_kind.h"
-#include "trainer/dataset/scan/folder_names.h"
-#include "trainer/dataset/scan/loose_names.h"
+#include "trainer/dataset/folders/folder_names.h"
+#include "trainer/dataset/folders/loose_names.h"
 
 namespace reelsmith {
 namespace {

@@ -3,7 +3,7 @@
 #include <ATen/core/grad_mode.h>
 
 #include "trainer/base/json.h"
-#include "trainer/dataset/scan/clip_folder.h"
+#include "trainer/dataset/folders/clip_folder.h"
 
 namespace reelsmith {
 

@@ -1,4 +1,4 @@
-#include "trainer/dataset/scan/frame_likeness.h"
+#include "trainer/dataset/folders/frame_likeness.h"
 
 #include <numeric>
 

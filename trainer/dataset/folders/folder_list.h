@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "trainer/dataset/folders/folder_names.h"
 #include "trainer/dataset/lists/list_entry.h"
-#include "trainer/dataset/scan/folder_names.h"
 
 namespace reelsmith {
 

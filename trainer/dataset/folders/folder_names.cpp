@@ -1,4 +1,4 @@
-#include "trainer/dataset/scan/folder_names.h"
+#include "trainer/dataset/folders/folder_names.h"
 
 #include <dirent.h>
 

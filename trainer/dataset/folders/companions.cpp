@@ -1,4 +1,4 @@
-#include "trainer/dataset/scan/companions.h"
+#include "trainer/dataset/folders/companions.h"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include "trainer/base/io/files.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/file_kind.h"
-#include "trainer/dataset/scan/loose_names.h"
+#include "trainer/dataset/folders/loose_names.h"
 
 namespace reelsmith {
 namespace {

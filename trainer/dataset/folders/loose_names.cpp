@@ -1,4 +1,4 @@
-#include "trainer/dataset/scan/loose_names.h"
+#include "trainer/dataset/folders/loose_names.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/base/text/unicode.h"
 #include "trainer/dataset/file_kind.h"
-#include "trainer/dataset/scan/folder_names.h"
+#include "trainer/dataset/folders/folder_names.h"
 
 namespace reelsmith {
 namespace {

@@ -1,4 +1,4 @@
-#include "trainer/dataset/scan/repeat_folders.h"
+#include "trainer/dataset/folders/repeat_folders.h"
 
 #include <charconv>
 
@@ -12,11 +12,11 @@ std::optional<RepeatFolder> repeatFolderOf(std::string_view path, std::string_vi
     for (size_t slash = 0; (slash = path.find('/')) != std::string_view::npos;
          path.remove_prefix(slash + 1)) {
         const std::string_view name = path.substr(0, slash);
-        const size_t digits = name.find_first_not_of("0123456789");
-        if (digits == 0 || digits == std::string_view::npos || name[digits] != '_') continue;
+        const size_t digitCount = name.find_first_not_of("0123456789");
+        if (digitCount == 0 || digitCount == std::string_view::npos || name[digitCount] != '_') continue;
         int repeats = 0;
-        if (std::from_chars(&name.front(), &name[digits], repeats).ec == std::errc())
-            found = RepeatFolder{name, repeats, name.substr(digits + 1)};
+        if (std::from_chars(&name.front(), &name[digitCount], repeats).ec == std::errc())
+            found = RepeatFolder{name, repeats, name.substr(digitCount + 1)};
     }
     return found;
 }

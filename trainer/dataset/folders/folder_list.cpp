@@ -1,4 +1,4 @@
-#include "trainer/dataset/scan/folder_list.h"
+#include "trainer/dataset/folders/folder_list.h"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <unordered_set>
 
-#include "trainer/dataset/scan/folder_names.h"
+#include "trainer/dataset/folders/folder_names.h"
 
 namespace reelsmith {
 

@@ -1,4 +1,4 @@
-#include "trainer/dataset/scan/clip_folder.h"
+#include "trainer/dataset/folders/clip_folder.h"
 
 #include <unistd.h>
 
@@ -11,9 +11,9 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/dataset/captions/sidecars.h"
 #include "trainer/dataset/file_kind.h"
+#include "trainer/dataset/folders/companions.h"
+#include "trainer/dataset/folders/folder_list.h"
 #include "trainer/dataset/pose/control_layout.h"
-#include "trainer/dataset/scan/companions.h"
-#include "trainer/dataset/scan/folder_list.h"
 
 namespace reelsmith {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "trainer/dataset/folders/folder_names.h"
 #include "trainer/dataset/lists/list_entry.h"
-#include "trainer/dataset/scan/folder_names.h"
 
 namespace reelsmith {
 
