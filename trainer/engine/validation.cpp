@@ -20,9 +20,10 @@ std::vector<SampleRequest> validationRequests(const Job& job) {
 std::string validationSetup(const Job& job) {
     std::string inputs;
     for (const Setting& setting : job.config.schema().settings) {
-        // What the last three of these change shows in the clips and captions below.
-        constexpr std::array<std::string_view, 5> others{"data.workers", "data.max_broken", "data.encoding",
-                                                         "data.pictures", "data.folder_repeats"};
+        // What the last four of these change shows in the clips and captions below.
+        constexpr std::array<std::string_view, 6> others{"data.workers",        "data.max_broken",
+                                                         "data.encoding",       "data.pictures",
+                                                         "data.folder_repeats", "data.scan"};
         if (setting.key == "data.caption_lines" && job.config.text(setting.key) != "alternatives") continue;
         const bool affectsLoss = setting.section() == "data" && !setting.fixedInRun &&
                                  std::ranges::count(others, setting.key) == 0;

@@ -33,6 +33,10 @@ public:
     /// Empty while no damage has been found. The last frames from next() may turn out not to be whole, so
     /// this is final only at the end.
     virtual std::optional<int> framesBeforeDamage() const = 0;
+    /// Reads no further. next() then gives only the frames that are decoded already.
+    virtual void endInput() {}
+    /// How much of the file has been read, from 0 to 1, or 0 if that is not known.
+    virtual double fractionRead() const { return 0; }
 };
 
 [[noreturn]] void throwNoWholeFrame();

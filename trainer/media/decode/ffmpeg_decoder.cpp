@@ -80,9 +80,6 @@ FfmpegDecoder::FfmpegDecoder(const fs::path& file, Demuxer::Probing probing)
     codec_->pkt_timebase = stream.time_base;
     codec_->thread_count = 1;  // the callers work on several files at once
     codec_->err_recognition = errorRecognition(codec->id);
-    // Header-only probing is used only for files that decoded without errors, and error concealment costs
-    // time.
-    if (probing == Demuxer::Probing::Header) codec_->error_concealment = 0;
     const int code = avcodec_open2(codec_.get(), codec, nullptr);
     if (code < 0)
         throw BadInput("its video cannot be decoded: it is damaged or cut short, or of a rare kind ({})",
@@ -130,6 +127,17 @@ const AVFrame* FfmpegDecoder::next() {
         if (drained_) return nullptr;
         sendPacket();
     }
+}
+
+const AVFrame* FfmpegDecoder::decodeAlone(const AVPacket& keyframe) {
+    const ffmpeg::Owned<AVPacket> packet(av_packet_clone(&keyframe));
+    if (!packet) throw std::bad_alloc();
+    packet->flags &= ~AV_PKT_FLAG_DISCARD;  // an edit list may hide it
+    numberPacket(*codec_, *packet, whole_.addPacket(*packet));
+    if (avcodec_send_packet(codec_.get(), packet.get()) < 0) return nullptr;
+    endInput();
+    const AVFrame* frame = next();
+    return whole_.isDamaged() ? nullptr : frame;
 }
 
 void FfmpegDecoder::addError(int code) {

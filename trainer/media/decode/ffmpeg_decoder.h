@@ -16,6 +16,13 @@ public:
     const AVFrame* next() override;
     Header header(const AVFrame& first) const override;
     std::optional<int> framesBeforeDamage() const override { return whole_.countBeforeDamage(); }
+    void endInput() override { inputDone_ = true; }
+    double fractionRead() const override { return demuxer_.fractionRead(); }
+
+    // For a caller that reads the packets itself, in place of next().
+    Demuxer& demuxer() { return demuxer_; }
+    /// Can be called once. Null unless the frame is whole.
+    const AVFrame* decodeAlone(const AVPacket& keyframe);
 
     /// Call before the first next().
     bool seekToKeyframe(int64_t timestamp) { return demuxer_.seekToKeyframe(timestamp); }

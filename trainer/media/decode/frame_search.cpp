@@ -15,6 +15,21 @@ int keyframeBefore(const VideoInfo& info, int index) {
     return *std::prev(std::ranges::upper_bound(info.keyframes, index));
 }
 
+/// A frame may refer to one that is shown after it, whose damage is known only once it has come out.
+std::optional<int> damageSoFar(Decoder& decoder) {
+    decoder.endInput();
+    while (decoder.next() != nullptr) {
+    }
+    return decoder.framesBeforeDamage();
+}
+
+[[noreturn]] void throwHiddenDamage(int frame) {
+    throw BadInput(
+        "it is damaged near frame {}, which only decoding shows; with data.scan set to deep, it is used as "
+        "far as it is whole",
+        frame + 1);
+}
+
 bool decodeFromKeyframe(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
                         const FrameSink& sink) {
     std::vector<int64_t> wanted;
@@ -35,20 +50,26 @@ bool decodeFromKeyframe(const fs::path& file, const VideoInfo& info, std::span<c
         if (frame->decode_error_flags != 0) return false;
         sink(indices[found++], *frame);
     }
-    return true;
+    return !info.isIndexed || !damageSoFar(*decoder);
 }
 
 }  // namespace
 
-bool decodeSequentially(const fs::path& file, std::span<const int> indices, const FrameSink& sink) {
+bool decodeSequentially(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
+                        const FrameSink& sink) {
     const auto decoder = Decoder::open(file);
-    for (int index = 0; !indices.empty(); ++index) {
+    int index = 0;
+    for (; !indices.empty(); ++index) {
         const AVFrame* frame = decoder->next();
+        if (info.isIndexed && (frame == nullptr || frame->pts != info.timestamps.at(index)))
+            throwHiddenDamage(std::min(index, decoder->framesBeforeDamage().value_or(index)));
         if (frame == nullptr) return false;
         if (index < indices.front()) continue;
         sink(index, *frame);
         indices = indices.subspan(1);
     }
+    if (!info.isIndexed) return true;
+    if (const auto whole = damageSoFar(*decoder); whole && *whole < index) throwHiddenDamage(*whole);
     return true;
 }
 

@@ -8,12 +8,14 @@
 namespace reelsmith {
 
 // Two ways to decode the frames at `indices` (ascending, distinct). Each returns whether it found them all.
-// Private to the media layer.
+// If not, those that the sink has had may be damaged. Private to the media layer.
 
 using FrameSink = std::function<void(int index, const AVFrame& frame)>;
 
-/// Decodes everything from the start, exactly as the probe did.
-bool decodeSequentially(const fs::path& file, std::span<const int> indices, const FrameSink& sink);
+/// Decodes everything from the start, exactly as probeVideo() does. Throws BadInput if an indexed video turns
+/// out to be damaged.
+bool decodeSequentially(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
+                        const FrameSink& sink);
 
 /// Seeks to the preceding keyframe, and decodes only what the frames depend on.
 bool decodeBySeeking(const fs::path& file, const VideoInfo& info, std::span<const int> indices,

@@ -24,12 +24,14 @@ struct SizeChange {
     bool operator==(const SizeChange&) const = default;
 };
 
-/// The result of decoding a whole file, and the index used to seek in it.
+/// The result of decoding or indexing a whole file, and the index used to seek in it.
 struct VideoInfo {
     Size size;             ///< of the first frame as displayed: after crop, rotation and sample aspect ratio
     int frames = 0;        ///< how many come before any damage
     double fps = 0;        ///< the mean; 0 for a still
     bool damaged = false;  ///< more frames should follow, but are lost or not whole
+    /// It was made from the packets, so whoever decodes the frames must look for damage.
+    bool isIndexed = false;
     Orientation orientation;
     /// Each frame's pts, ascending, in units of `timeBase` seconds. Evenly spaced if the file's are
     /// unreliable.

@@ -68,7 +68,7 @@ std::vector<Frames> readFrames(const fs::path& file, const VideoInfo& info, std:
             if (indices[slot] == index) frames.convert(frame, placementOf(info, index), slot);
         }
     };
-    if (!decodeBySeeking(file, info, distinct, place) && !decodeSequentially(file, distinct, place))
+    if (!decodeBySeeking(file, info, distinct, place) && !decodeSequentially(file, info, distinct, place))
         throw BadInput("it is damaged or cut short: decoding ends before frame {}", distinct.back() + 1);
     return frames.take();
 }

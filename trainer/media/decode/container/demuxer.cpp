@@ -94,6 +94,10 @@ bool Demuxer::isStill() const {
            formatMatches(*format_->iformat, "mjpeg");
 }
 
+double Demuxer::fractionRead() const {
+    return std::min(1.0, static_cast<double>(position_) / static_cast<double>(file_.size()));
+}
+
 AVPacket* Demuxer::next() {
     if (std::exchange(packetIsNext_, false)) return packet_.get();
     const auto watch = watchErrors();

@@ -38,6 +38,11 @@ public:
     /// it gives. Looked for only with Probing::Packets.
     std::optional<int64_t> damagedPacket() const { return check_ ? check_->damagedPacket() : std::nullopt; }
 
+    /// At the end: whether the last packet may be cut short, which only decoding would show.
+    bool mayEndWithinPacket() const { return check_ && check_->mayEndWithinPacket(); }
+    /// From 0 to 1.
+    double fractionRead() const;
+
     /// Null at the end.
     AVPacket* next();
     /// Makes the keyframe with this pts the next packet, or returns false.

@@ -19,6 +19,7 @@ public:
 
     /// The first that the latest call has found damaged or missing.
     std::optional<int64_t> damagedPacket() const { return damaged_; }
+    bool mayEndWithinPacket() const { return transport_ && transport_->endsUnstuffed(); }
 
 private:
     void markDamaged(int64_t packet);

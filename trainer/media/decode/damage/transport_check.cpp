@@ -58,6 +58,7 @@ TransportCheck::Finding TransportCheck::check(int64_t position) {
     }
     // No frame's length is given. The last packet of a whole one is stuffed, unless the frame happens to fill
     // it.
+    endsUnstuffed_ = endsUnstuffed_ || !isStuffed;
     finding.isBroken = finding.isBroken || (!isStuffed && !decoderNoticesCut_);
     return finding;
 }

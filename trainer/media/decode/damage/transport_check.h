@@ -18,6 +18,8 @@ public:
 
     /// Reads on to the end of the PES packet at `position`, which is an AVPacket's.
     Finding check(int64_t position);
+    /// Whether the end has been reached, and the last frame fills its last packet, as a cut one does.
+    bool endsUnstuffed() const { return endsUnstuffed_; }
 
 private:
     /// Short if the file ends within it.
@@ -26,6 +28,7 @@ private:
     const LocalFile* file_;
     int pid_;
     bool decoderNoticesCut_;
+    bool endsUnstuffed_ = false;
     int64_t packetBytes_ = 0;  // with Blu-ray's time code, or DVB's error correction
     int64_t cursor_ = -1;      // a sync byte's offset; -1 before the first, and after it is lost
     int counter_ = -1;

@@ -54,6 +54,13 @@ Settings clipSettings() {
                  "epoch, and dog is the caption of those that have none. The others take it for a plain "
                  "name, and warn says so.",
          .choices = {"warn", "ignore", "apply"}},
+        {.key = "data.scan",
+         .label = "Scan",
+         .type = SettingType::Choice,
+         .defaultValue = "quick",
+         .help = "quick indexes a video's packets where they can be trusted, so some damage is found only "
+                 "when the clip is loaded. deep decodes every frame first, which takes far longer.",
+         .choices = {"quick", "deep"}},
         {.key = "data.width",
          .label = "Width",
          .type = SettingType::Integer,
