@@ -1,3 +1,5 @@
+#include "trainer/media/decode/video_probe.h"
+
 #include <xxhash.h>
 
 #include <algorithm>
@@ -5,8 +7,9 @@
 #include <set>
 
 #include "trainer/base/errors.h"
+#include "trainer/media/decode/ffmpeg_decoder.h"
 #include "trainer/media/decode/frame_search.h"
-#include "trainer/media/decode/video_reader.h"
+#include "trainer/media/decode/index/packet_index.h"
 #include "trainer/media/transform/frame_converter.h"
 
 namespace reelsmith {
@@ -49,12 +52,15 @@ double averageFps(const VideoInfo& info, double nominal) {
     return std::abs(nominal / measured - 1) < 0.005 ? nominal : measured;
 }
 
-/// Tests the first, middle and last keyframes, with the code that will read the file.
+/// Those that seeking is tried on: the first, the middle and the last.
+std::set<int> trialKeyframes(const VideoInfo& info) {
+    return {info.keyframes.front(), info.keyframes[info.keyframes.size() / 2], info.keyframes.back()};
+}
+
+/// Tests with the code that will read the file.
 bool isSeekingExact(const fs::path& file, const VideoInfo& info, const std::vector<uint64_t>& checksums) {
-    const std::vector<int>& keyframes = info.keyframes;
     bool same = true;
-    for (const int keyframe :
-         std::set{keyframes.front(), keyframes[keyframes.size() / 2], keyframes.back()}) {
+    for (const int keyframe : trialKeyframes(info)) {
         std::vector indices{keyframe, keyframe + 1, keyframe + 4, keyframe + 7};
         std::erase_if(indices, [&](int index) { return index >= info.frames; });
         const auto compare = [&](int index, const AVFrame& frame) {
@@ -65,24 +71,64 @@ bool isSeekingExact(const fs::path& file, const VideoInfo& info, const std::vect
     return same;
 }
 
+/// Tests only the container. The packets' headers have shown that decoding can start at the keyframes.
+bool findsKeyframes(const fs::path& file, const VideoInfo& info) {
+    if (info.keyframes.size() == 1) return true;
+    try {
+        Demuxer demuxer(file, Demuxer::Probing::Header);
+        return std::ranges::all_of(trialKeyframes(info), [&](int keyframe) {
+            return keyframe == 0 ||
+                   (demuxer.seekToKeyframe(info.timestamps[keyframe]) && demuxer.next() != nullptr);
+        });
+    } catch (const BadInput&) {
+        return false;
+    }
+}
+
+/// All that the first frame tells.
+VideoInfo startOfVideo(const AVFrame& first, const Decoder::Header& header) {
+    const double aspect = header.sampleAspectRatio.value_or(ffmpeg::sampleAspectRatio(first));
+    VideoInfo info{.size = displayedSize(first, aspect, header.orientation),
+                   .orientation = header.orientation,
+                   .timeBase = header.timeBase};
+    Frames trial(1, {16, 16});  // so that an unsupported pixel format fails here
+    FrameConverter(Framing::centerCrop(info.size, trial.size)).convert(first, {info.orientation}, trial, 0);
+    return info;
+}
+
 }  // namespace
 
-VideoInfo probeVideo(const fs::path& file) {
+std::optional<VideoInfo> indexVideo(const fs::path& file, const ProbeProgress& progress) {
+    const auto opened = Decoder::open(file);
+    auto* decoder = dynamic_cast<FfmpegDecoder*>(opened.get());
+    auto index = decoder != nullptr ? indexPackets(decoder->demuxer(), progress) : std::nullopt;
+    const AVFrame* first = index ? decoder->decodeAlone(*index->firstPacket) : nullptr;
+    if (first == nullptr) return std::nullopt;
+    expectFrameSize(first->width, first->height);
+    const Decoder::Header header = decoder->header(*first);
+    if (header.timeBase <= 0) return std::nullopt;
+
+    VideoInfo info = startOfVideo(*first, header);
+    info.isIndexed = true;
+    info.frames = static_cast<int>(index->timestamps.size());
+    info.timestamps = std::move(index->timestamps);
+    info.keyframes = std::move(index->keyframes);
+    info.fps = averageFps(info, header.fps);
+    return findsKeyframes(file, info) ? std::optional(std::move(info)) : std::nullopt;
+}
+
+VideoInfo probeVideo(const fs::path& file, const ProbeProgress& progress) {
     const auto decoder = Decoder::open(file);
     const AVFrame* frame = decoder->next();
     if (frame == nullptr) throwNoWholeFrame();
     const Decoder::Header header = decoder->header(*frame);
     const double codecAspect = ffmpeg::sampleAspectRatio(*frame);
     const double firstAspect = header.sampleAspectRatio.value_or(codecAspect);
-    VideoInfo info{.size = displayedSize(*frame, firstAspect, header.orientation),
-                   .orientation = header.orientation,
-                   .timeBase = header.timeBase};
-
-    Frames trial(1, {16, 16});  // so that an unsupported pixel format fails here
-    FrameConverter(Framing::centerCrop(info.size, trial.size)).convert(*frame, {info.orientation}, trial, 0);
+    VideoInfo info = startOfVideo(*frame, header);
 
     std::vector<uint64_t> checksums;
     for (; frame != nullptr; frame = decoder->next(), ++info.frames) {
+        if (progress) progress(decoder->fractionRead());
         expectFrameSize(frame->width, frame->height);
         // A container's aspect ratio is for the start, so it holds only while the codec's stays the same.
         const double aspect = ffmpeg::sampleAspectRatio(*frame);

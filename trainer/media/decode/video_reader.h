@@ -3,15 +3,10 @@
 #include <span>
 
 #include "trainer/base/io/files.h"
-#include "trainer/media/decode/video_info.h"
+#include "trainer/media/decode/video_probe.h"
 #include "trainer/media/transform/framing.h"
 
 namespace reelsmith {
-
-/// Decodes a whole local video or image, since headers and packet counts are often wrong, and tests whether
-/// seeking is exact. A damaged video ends before its first damage. Throws BadInput with a reason that does
-/// not name the file.
-VideoInfo probeVideo(const fs::path& file);
 
 /// The frames at `indices`, which may repeat and come in any order, as upright sRGB on white.
 /// Throws as probeVideo does.

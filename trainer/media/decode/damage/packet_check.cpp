@@ -19,9 +19,8 @@ bool endsInZeroRun(std::string_view bytes) {
 /// For NAL units with a length before each, as MP4 and Matroska have them.
 PacketState checkNalUnits(const AVCodecParameters& codec, std::string_view bytes) {
     const bool isHevc = codec.codec_id == AV_CODEC_ID_HEVC;
-    const int lengthField = isHevc ? 21 : 4;  // in hvcC or avcC
-    if (codec.extradata_size <= lengthField || codec.extradata[0] != 1) return PacketState::Plausible;
-    const size_t lengthBytes = (codec.extradata[lengthField] & 3U) + 1;
+    const size_t lengthBytes = nalLengthBytes(codec);
+    if (lengthBytes == 0) return PacketState::Plausible;
     bool hasSlice = false;
     while (!bytes.empty()) {
         const uint64_t length = bigEndian(bytes, 0, lengthBytes);
@@ -40,6 +39,11 @@ PacketState checkNalUnits(const AVCodecParameters& codec, std::string_view bytes
 }
 
 }  // namespace
+
+size_t nalLengthBytes(const AVCodecParameters& codec) {
+    const int field = codec.codec_id == AV_CODEC_ID_HEVC ? 21 : 4;  // in hvcC or avcC
+    return codec.extradata_size > field && codec.extradata[0] == 1 ? (codec.extradata[field] & 3U) + 1 : 0;
+}
 
 bool hasHole(std::string_view bytes, size_t count) {
     const std::string hole(count, '\0');

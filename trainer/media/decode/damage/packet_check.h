@@ -13,6 +13,9 @@ enum class PacketState : uint8_t {
 
 PacketState checkPacket(const AVCodecParameters& codec, const AVPacket& packet);
 
+/// The size of the length before each NAL unit of H.264 or HEVC, or 0 if they have start codes.
+size_t nalLengthBytes(const AVCodecParameters& codec);
+
 /// The least that a disk loses. The arithmetic coders of video write runs of zeros, but far shorter ones.
 inline constexpr size_t sectorBytes = 512;
 
