@@ -121,6 +121,7 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
     CLI::App* scan = add("scan", "List what a dataset holds, and what is left out of it", scanCommand);
     scan->add_option("PATH", arguments.source, "A folder, a list or one clip")->required();
     scan->add_flag("--json", arguments.json, "Print the report as JSON");
+    scan->add_flag("--deep", arguments.scan.isDeep, "Decode every frame, as data.scan=deep does");
     scan->add_option("--root", arguments.scan.root, "As data.root")->type_name("DIR");
     scan->add_option("--hands-root", arguments.scan.handsRoot, "As data.hands_root")->type_name("DIR");
     scan->add_option("--body-root", arguments.scan.bodyRoot, "As data.body_root")->type_name("DIR");

@@ -7,7 +7,7 @@
 namespace reelsmith {
 
 DatasetOverview inspectDataset(const Config& config, const ClipRequirements& requirements,
-                               const std::function<void(int64_t, int64_t)>& progress) {
+                               const ScanProgressCallback& progress) {
     const std::string& path = config.text("data.path");
     DatasetOverview overview;
     Log log([&](Log::Level level, const std::string& message) {

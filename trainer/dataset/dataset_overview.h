@@ -11,9 +11,9 @@ struct DatasetOverview {
     std::vector<ScanIssue> warnings;
 };
 
-/// Needs only the `data` settings. `progress` is that of ScanCallbacks. Throws ConfigError, but not because
+/// Needs only the `data` settings. Throws ConfigError, but not because
 /// no clip is left.
 DatasetOverview inspectDataset(const Config& config, const ClipRequirements& requirements,
-                               const std::function<void(int64_t, int64_t)>& progress = {});
+                               const ScanProgressCallback& progress = {});
 
 }  // namespace reelsmith

@@ -13,6 +13,9 @@ ScanOptions ScanOptions::from(const Config& config) {
                         .encoding = dataEncoding(config),
                         .captionLines = config.valueOr<std::string>("data.caption_lines", "together"),
                         .folderRepeats = config.text("data.folder_repeats"),
+                        .isDeep = config.text("data.scan") == "deep",
+                        .seeksInEachEpoch = config.valueOr<bool>("data.random_start", true) &&
+                                            config.valueOr<std::string>("cache.mode", "off") == "off",
                         .usesCaptions = config.info().data == DataKind::CaptionedClips,
                         .findsControls = config.info().data == DataKind::ClipsWithControls};
     if (!options.findsControls) return options;

@@ -31,13 +31,11 @@ namespace {
 
 enum State : uint8_t { Notice, Scanning, Showing };
 constexpr int barSteps = 1000;
-/// The scan lists only about this many files ahead, so a larger total is unknown.
-constexpr int64_t scanLookahead = 8000;
 
 }  // namespace
 
 struct DataPage::Progress {
-    std::atomic<int64_t> examined = 0;
+    std::atomic<double> examined = 0;
     std::atomic<int64_t> found = 0;
     std::vector<std::string> undecodable;  ///< once it has failed for them
 
@@ -264,7 +262,7 @@ void DataPage::scanClips() {
     }
     scanTask_->run(
         [request = request_, progress = progress_](const std::stop_token& stop) {
-            const auto report = [&](int64_t examined, int64_t found) {
+            const auto report = [&](double examined, int64_t found) {
                 if (stop.stop_requested()) throw std::runtime_error("cancelled");
                 progress->examined = examined;
                 progress->found = found;
@@ -282,15 +280,15 @@ void DataPage::scanClips() {
 
 void DataPage::showProgress() {
     if (!scanTask_->isBusy()) return progressTimer_.stop();
-    const int64_t examined = progress_->examined;
+    const double examined = progress_->examined;
     const int64_t found = progress_->found;
-    bar_->setRange(0, found > 1 && found < scanLookahead ? barSteps : 0);
-    bar_->setValue(static_cast<int>(barSteps * examined / std::max<int64_t>(found, 1)));
+    const auto fraction = examined > 0 ? scanFraction(examined, found) : std::nullopt;
+    bar_->setRange(0, fraction ? barSteps : 0);
+    bar_->setValue(static_cast<int>(barSteps * fraction.value_or(0)));
     scanning_->setText(
-        found > 1 ? tr("Looked at %1 of %2 found so far")
-                        .arg(toQt(formatCount(examined)), toQt(pluralize(found, "file")))
-                  : tr("Looking for clips…"),
-        tr("%1\nEach new clip is decoded once, so later scans are quick.").arg(toQt(request_.path())));
+        examined > 0 ? tr("Looked at %1").arg(toQt(describeScanProgress(examined, found)))
+                     : tr("Looking for clips…"),
+        tr("%1\nEach new clip is read once, so later scans are quick.").arg(toQt(request_.path())));
 }
 
 void DataPage::showNotice(const QString& title, const QString& hint) {

@@ -65,7 +65,7 @@ DataRequest::DataRequest(const ConfigDraft& draft) {
     config_.emplace(*parsed.schema, "", std::move(fields));
 }
 
-OpenDataset DataRequest::open(const std::function<void(int64_t, int64_t)>& progress) const {
+OpenDataset DataRequest::open(const ScanProgressCallback& progress) const {
     if (!config_) throw BadInput("{}", errorString_);
     const RecipeInfo& info = config_->info();
     OpenDataset dataset{.path = path_,

@@ -44,8 +44,8 @@ public:
                isForPrompts_ == other.isForPrompts_;
     }
 
-    /// Slow. `progress` is that of ScanCallbacks. Throws EncodingError, or another BadInput.
-    OpenDataset open(const std::function<void(int64_t, int64_t)>& progress) const;
+    /// Slow. Throws EncodingError, or another BadInput.
+    OpenDataset open(const ScanProgressCallback& progress) const;
     /// In place of open(), if isForPrompts().
     OpenPrompts openPrompts() const;
 

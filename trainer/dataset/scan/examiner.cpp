@@ -41,7 +41,7 @@ std::vector<ScanIssue> companionsOfFrames(const std::string& folder, const Folde
 
 }  // namespace
 
-void Examiner::examine(Item& item, const Source& source) {
+void Examiner::examine(Item& item, const Source& source, const ProbeProgress& progress) {
     ListEntry& entry = item.entry;
     item.captionInRow = entry.caption.has_value();
     const auto status = locate(entry, source.root, loosePaths_);
@@ -52,13 +52,14 @@ void Examiner::examine(Item& item, const Source& source) {
             if (!options_.findsControls)
                 throw BadInput("a row of several pictures is only for the pose recipe");
         } else if (status->isFolder) {
-            examineFolder(item, source);
+            examineFolder(item, source, progress);
         } else if (namesList(entry.path, source)) {
             item.kind = Item::Kind::List;
         } else {
-            examineFile(item, *status, source);
+            examineFile(item, *status, source, progress);
         }
-        if (item.kind == Item::Kind::Clip && options_.findsControls && probes_) examineControls(item, source);
+        if (item.kind == Item::Kind::Clip && options_.findsControls && probes_)
+            examineControls(item, progress);
     } catch (const UndecodableFiles& error) {
         stopProbing();
         item.undecodable = error.files().front();
@@ -67,12 +68,13 @@ void Examiner::examine(Item& item, const Source& source) {
     }
 }
 
-void Examiner::examineFile(Item& item, const FileStatus& status, const Source& source) {
-    if (probes_) item.probe = prober_.file(item.entry.path, status, *source.cache);
+void Examiner::examineFile(Item& item, const FileStatus& status, const Source& source,
+                           const ProbeProgress& progress) {
+    if (probes_) item.probe = prober_.file(item.entry.path, status, progress);
     if (wantsSidecar(item.entry, source)) useSidecar(item, sidecars_.ofFile(item.entry.path));
 }
 
-void Examiner::examineFolder(Item& item, const Source& source) {
+void Examiner::examineFolder(Item& item, const Source& source, const ProbeProgress& progress) {
     ListEntry& entry = item.entry;
     const FolderNames names(entry.path);
     ScanOptions options = options_;
@@ -90,12 +92,12 @@ void Examiner::examineFolder(Item& item, const Source& source) {
 
     const FrameFiles files(entry.path, frameNames(names));
     const bool isOpen = pictures == "auto" && !entry.hasRange() && !hasControls(entry.path);
-    if (isOpen && !prober_.areFrames(files, hasSidecar || !source.listName.empty(), *source.cache)) {
+    if (isOpen && !prober_.areFrames(files, hasSidecar || !source.listName.empty())) {
         item.kind = Item::Kind::Stills;
         item.isGuess = true;
         return;
     }
-    item.probe = prober_.frames(files, *source.cache);
+    item.probe = prober_.frames(files, progress);
     if (item.probe->media().mediaType != MediaType::MixedSizeImages) {
         item.isGuess = pictures == "auto" && !hasSidecar;
         item.companions = companionsOfFrames(entry.path, names);
@@ -106,16 +108,18 @@ void Examiner::examineFolder(Item& item, const Source& source) {
     }
 }
 
-void Examiner::examineControls(Item& item, const Source& source) {
+void Examiner::examineControls(Item& item, const ProbeProgress& progress) {
     if (item.probe && item.probe->media().mediaType == MediaType::Unusable) return;
-    auto found = findTracks(item.entry, options_,
-                            [&](const std::string& path) { return prober_.track(path, *source.cache); });
+    auto found = findTracks(item.entry, options_, [&](const std::string& path) {
+        const ProbeRecord record = prober_.track(path, progress);
+        return TrackFile{path, {record.media(), std::string(record.details())}, record.stamp()};
+    });
     if (!found) return;
     item.found = std::make_unique<FoundTracks>(*std::move(found));
     if (!item.found->tracks.isAlbum) return;
     const TrackFile& first = item.found->tracks.pictures.files.front();
     item.entry.path = first.path;
-    item.probe = prober_.file(first.path, {.stamp = first.stamp, .identity = first.stamp}, *source.cache);
+    item.probe = prober_.track(first.path, progress);
 }
 
 }  // namespace reelsmith

@@ -10,14 +10,13 @@
 namespace reelsmith {
 
 /// The part of a scan that looks at the disk: it finds what an entry names, its caption and its controls, and
-/// decodes it. Safe to use from several threads.
+/// probes it. Safe to use from several threads.
 class Examiner {
 public:
     /// A folder or list whose entries are being added.
     struct Source {
         std::string root;
         std::string listName;  ///< empty unless it is a list
-        ScanCache* cache;
         int repeats = 1;
         std::string pictures;
         bool wasReadBefore = false;
@@ -50,17 +49,19 @@ public:
         std::string undecodable;            ///< its caption file, if it is that
     };
 
-    Examiner(const ScanOptions& options, Log& log) : options_(options), prober_(log), sidecars_(options) {}
+    Examiner(const ScanOptions& options, ScanCache& cache)
+        : options_(options), prober_(cache, options.isDeep), sidecars_(options) {}
 
     /// Fills in `item`, or sets the error of its entry.
-    void examine(Item& item, const Source& source);
+    void examine(Item& item, const Source& source, const ProbeProgress& progress);
     /// From now on clips get no probe, and only their captions are read.
     void stopProbing() { probes_ = false; }
 
 private:
-    void examineFile(Item& item, const FileStatus& status, const Source& source);
-    void examineFolder(Item& item, const Source& source);
-    void examineControls(Item& item, const Source& source);
+    void examineFile(Item& item, const FileStatus& status, const Source& source,
+                     const ProbeProgress& progress);
+    void examineFolder(Item& item, const Source& source, const ProbeProgress& progress);
+    void examineControls(Item& item, const ProbeProgress& progress);
 
     const ScanOptions& options_;
     Prober prober_;

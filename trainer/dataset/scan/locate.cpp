@@ -39,7 +39,9 @@ std::vector<std::string> otherSpellings(const std::string& path, const std::stri
 
 std::optional<FileStatus> FileStatus::of(const std::string& path) {
     struct stat status{};
-    if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+    if (::lstat(path.c_str(), &status) != 0) return std::nullopt;
+    const bool isLink = S_ISLNK(status.st_mode);
+    if (isLink && ::stat(path.c_str(), &status) != 0) return std::nullopt;
     const std::array<int64_t, 7> facts{status.st_size,
                                        status.st_mtim.tv_sec,
                                        status.st_mtim.tv_nsec,
@@ -48,9 +50,9 @@ std::optional<FileStatus> FileStatus::of(const std::string& path) {
                                        static_cast<int64_t>(status.st_dev),
                                        static_cast<int64_t>(status.st_ino)};
     // Device and inode differ between hosts and mounts, so they stay out of what is kept.
-    const uint64_t stamp =
-        XXH3_64bits_withSeed(path.data(), path.size(), XXH3_64bits(facts.data(), 5 * sizeof(int64_t)));
-    return FileStatus{S_ISDIR(status.st_mode), stamp,
+    const uint64_t version = XXH3_64bits(facts.data(), 5 * sizeof(int64_t));
+    const uint64_t stamp = XXH3_64bits_withSeed(path.data(), path.size(), version);
+    return FileStatus{S_ISDIR(status.st_mode), isLink, version, stamp,
                       status.st_ino == 0 ? stamp : XXH3_64bits(facts.data(), sizeof facts)};
 }
 

@@ -8,7 +8,9 @@ namespace reelsmith {
 /// What the file system says of a path.
 struct FileStatus {
     bool isFolder = false;
-    uint64_t stamp = 0;     ///< of path, size and times: changes when the file is written or replaced
+    bool isLink = false;    ///< a symbolic one; all else is of its target
+    uint64_t version = 0;   ///< of size and times: changes when the file is written or replaced
+    uint64_t stamp = 0;     ///< of the version and the path
     uint64_t identity = 0;  ///< the same for all links to one file
 
     /// Nothing if it cannot be reached, with errno set.

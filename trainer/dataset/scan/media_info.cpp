@@ -4,13 +4,13 @@
 #include <zlib.h>
 
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "trainer/base/errors.h"
 #include "trainer/base/io/local_file.h"
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/scan/encoded_clip.h"
-#include "trainer/media/decode/video_reader.h"
 
 namespace reelsmith {
 namespace {
@@ -38,6 +38,40 @@ std::string pack(const VideoInfo& info) {
     return packed.substr(0, length);
 }
 
+/// Whether the frames that are decoded only to reach a random one are many, and large in all.
+bool seeksSlowly(const VideoInfo& info) {
+    constexpr double manyFrames = 100;
+    constexpr double manyPixels = 1e8;
+    double squares = 0;
+    int start = 0;
+    for (const int keyframe : info.keyframes)
+        squares += std::pow(keyframe - std::exchange(start, keyframe), 2);
+    const double meanLead = (squares + std::pow(info.frames - start, 2)) / (2.0 * info.frames);
+    return meanLead >= manyFrames && meanLead * info.size.width * info.size.height >= manyPixels;
+}
+
+ProbeResult resultOf(const VideoInfo& info, uint64_t fingerprint) {
+    return {{.fingerprint = fingerprint,
+             .fps = info.fps,
+             .size = info.size,
+             .frames = info.frames,
+             .mediaType = MediaType::Video,
+             .damaged = info.damaged,
+             .isIndexed = info.isIndexed,
+             .seeksSlowly = seeksSlowly(info)},
+            pack(info)};
+}
+
+// Where the passes over a file end in its progress. Decoding, if it is needed, takes the rest.
+constexpr double hashedFraction = 0.1;
+constexpr double indexedFraction = 0.2;
+
+ProbeProgress stageOf(const ProbeProgress& progress, double from, double to) {
+    return [&progress, from, to](double fraction) {
+        if (progress) progress(std::lerp(from, to, fraction));
+    };
+}
+
 }  // namespace
 
 VideoInfo unpackVideoInfo(const MediaInfo& media, std::string_view details) {
@@ -50,6 +84,7 @@ VideoInfo unpackVideoInfo(const MediaInfo& media, std::string_view details) {
                    .frames = media.frames,
                    .fps = media.fps,
                    .damaged = media.damaged,
+                   .isIndexed = media.isIndexed,
                    .orientation = {numbers[1] != 0, numbers[2] != 0, numbers[3] != 0},
                    .timeBase = std::bit_cast<double>(numbers[0])};
     int64_t time = 0;
@@ -65,43 +100,54 @@ VideoInfo unpackVideoInfo(const MediaInfo& media, std::string_view details) {
     return info;
 }
 
-uint64_t fingerprintFiles(std::span<const fs::path> files) {
+uint64_t fingerprintFiles(std::span<const fs::path> files, const ProbeProgress& progress) {
     constexpr int64_t chunk = 1 << 20;
     uint64_t hash = 0;
-    for (const fs::path& path : files) {
-        const LocalFile file(path);
+    for (size_t i = 0; i < files.size(); ++i) {
+        const LocalFile file(files[i]);
         for (int64_t offset = 0; offset < file.size(); offset += chunk) {
             const std::string bytes = file.bytes(offset, chunk);
             hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash);
+            const double part = static_cast<double>(offset) / static_cast<double>(file.size());
+            if (progress) progress((static_cast<double>(i) + part) / static_cast<double>(files.size()));
         }
     }
     return hash;
 }
 
-ProbeResult probeFile(const fs::path& file) {
-    const uint64_t fingerprint = fingerprintFiles({&file, 1});
+ProbeResult probeFile(const fs::path& file, const ProbeProgress& progress) {
+    const uint64_t fingerprint = fingerprintFiles({&file, 1}, stageOf(progress, 0, hashedFraction));
+    const FileKind kind = fileKindOf(file.string());
     try {
-        if (fileKindOf(file.string()) == FileKind::Encoded) {
+        if (kind == FileKind::Encoded) {
             ProbeResult probe = probeEncoded(file);
             probe.media.fingerprint = fingerprint;
             return probe;
         }
-        const VideoInfo info = probeVideo(file);
-        return {{.fingerprint = fingerprint,
-                 .fps = info.fps,
-                 .size = info.size,
-                 .frames = info.frames,
-                 .mediaType = MediaType::Video,
-                 .damaged = info.damaged},
-                pack(info)};
+        if (kind != FileKind::Picture) {  // opening one may decode it
+            if (const auto info = indexVideo(file, stageOf(progress, hashedFraction, indexedFraction)))
+                return resultOf(*info, fingerprint);
+        }
+    } catch (const BadInput& error) {
+        return {.details = error.what()};
+    }
+    return probeByDecoding(file, fingerprint, progress);
+}
+
+ProbeResult probeByDecoding(const fs::path& file, uint64_t fingerprint, const ProbeProgress& progress) {
+    try {
+        return resultOf(probeVideo(file, stageOf(progress, indexedFraction, 1)), fingerprint);
     } catch (const BadInput& error) {
         return {.details = error.what()};
     }
 }
 
-ProbeResult probeFrames(std::span<const fs::path> pictures) {
-    MediaInfo media{.fingerprint = fingerprintFiles(pictures), .mediaType = MediaType::FrameFolder};
+ProbeResult probeFrames(std::span<const fs::path> pictures, const ProbeProgress& progress) {
+    MediaInfo media{.fingerprint = fingerprintFiles(pictures, stageOf(progress, 0, hashedFraction)),
+                    .mediaType = MediaType::FrameFolder};
     for (const fs::path& picture : pictures) {
+        if (progress)
+            progress(std::lerp(hashedFraction, 1.0, media.frames / static_cast<double>(pictures.size())));
         try {
             const VideoInfo info = probeVideo(picture);
             if (info.frames > 1 || (media.frames++ > 0 && info.size != media.size))

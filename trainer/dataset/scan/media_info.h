@@ -3,7 +3,7 @@
 #include <span>
 
 #include "trainer/base/io/files.h"
-#include "trainer/media/decode/video_info.h"
+#include "trainer/media/decode/video_probe.h"
 
 namespace reelsmith {
 
@@ -26,7 +26,8 @@ struct MediaInfo {
     int textWidth = 0;  ///< of the text embedding in a pre-encoded file, or 0
     MediaType mediaType = MediaType::Unusable;
     bool damaged = false;
-    uint16_t padding = 0;
+    bool isIndexed = false;    ///< as in VideoInfo
+    bool seeksSlowly = false;  ///< its keyframes are so far apart that reaching a frame takes long
 };
 
 struct ProbeResult {
@@ -35,12 +36,14 @@ struct ProbeResult {
     std::string details;
 };
 
-/// Both decode everything. They throw BadInput only for I/O errors, which may be transient.
-ProbeResult probeFile(const fs::path& file);
-ProbeResult probeFrames(std::span<const fs::path> pictures);
+// These throw BadInput only for I/O errors, which may be transient.
+/// Indexes a video whose packets can be trusted, and decodes all of any other.
+ProbeResult probeFile(const fs::path& file, const ProbeProgress& progress = {});
+ProbeResult probeByDecoding(const fs::path& file, uint64_t fingerprint, const ProbeProgress& progress);
+ProbeResult probeFrames(std::span<const fs::path> pictures, const ProbeProgress& progress);
 
 /// A hash of the files' bytes, in order. Throws BadInput.
-uint64_t fingerprintFiles(std::span<const fs::path> files);
+uint64_t fingerprintFiles(std::span<const fs::path> files, const ProbeProgress& progress = {});
 
 VideoInfo unpackVideoInfo(const MediaInfo& media, std::string_view details);
 

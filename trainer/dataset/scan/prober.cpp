@@ -2,73 +2,74 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/base/seed.h"
-#include "trainer/base/text/strings.h"
 #include "trainer/dataset/folders/frame_likeness.h"
 #include "trainer/dataset/pose/pose_file.h"
 
 namespace reelsmith {
 
-FrameFiles::FrameFiles(const std::string& folder, const std::vector<std::string>& names) {
-    Seed mixed;
+FrameFiles::FrameFiles(const std::string& folder, const std::vector<std::string>& names) : folder(folder) {
+    Seed stamps;
+    Seed versions;
     for (const std::string& name : names) {
         const std::string path = fmt::format("{}/{}", folder, name);
         const auto own = FileStatus::of(path);
         if (!own)
             throw BadInput("its frame {} cannot be read ({})", name, std::generic_category().message(errno));
-        mixed = mixed / static_cast<int64_t>(own->stamp);
+        stamps = stamps / static_cast<int64_t>(own->stamp);
+        versions = versions / name / static_cast<int64_t>(own->version);
         paths.emplace_back(path);
     }
-    status = {.isFolder = true, .stamp = mixed.bits(), .identity = mixed.bits()};
+    status = {.isFolder = true,
+              .isLink = FileStatus::of(folder).value_or(FileStatus()).isLink,
+              .version = versions.bits(),
+              .stamp = stamps.bits(),
+              .identity = stamps.bits()};
 }
 
-ProbeRecord Prober::file(const std::string& path, const FileStatus& status, ScanCache& cache) {
-    return findOrProbe(status, cache, [&] { return probeFile(path); });
+ProbeRecord Prober::file(const std::string& path, const FileStatus& status, const ProbeProgress& progress) {
+    const ProbeRecord quick = findOrProbe(path, status, "file", [&] { return probeFile(path, progress); });
+    if (!isDeep_ || !quick.media().isIndexed) return quick;
+    // A quick scan never takes this one, or a run would depend on what each machine happens to have cached.
+    return findOrProbe(path, status, "deep",
+                       [&] { return probeByDecoding(path, quick.media().fingerprint, progress); });
 }
 
-ProbeRecord Prober::frames(const FrameFiles& files, ScanCache& cache) {
-    return findOrProbe(files.status, cache, [&] { return probeFrames(files.paths); });
+ProbeRecord Prober::frames(const FrameFiles& files, const ProbeProgress& progress) {
+    return findOrProbe(files.folder, files.status, "frames",
+                       [&] { return probeFrames(files.paths, progress); });
 }
 
-bool Prober::areFrames(const FrameFiles& files, bool areNamedAsOne, ScanCache& cache) {
-    // Under another key than the probe of the frames, which decodes them all.
-    const uint64_t stamp =
-        (Seed(static_cast<int64_t>(files.status.stamp)) / (areNamedAsOne ? "alike" : "drifting")).bits();
-    const FileStatus key{.stamp = stamp, .identity = stamp};
+bool Prober::areFrames(const FrameFiles& files, bool areNamedAsOne) {
     const auto judge = [&]() -> ProbeResult {
         return {{.mediaType = lookLikeFrames(files.paths, areNamedAsOne) ? MediaType::FrameFolder
                                                                          : MediaType::Unusable}};
     };
-    return findOrProbe(key, cache, judge).media().mediaType == MediaType::FrameFolder;
+    const ProbeRecord verdict =
+        findOrProbe(files.folder, files.status, areNamedAsOne ? "alike" : "drifting", judge);
+    return verdict.media().mediaType == MediaType::FrameFolder;
 }
 
-TrackFile Prober::track(const std::string& path, ScanCache& cache) {
+ProbeRecord Prober::track(const std::string& path, const ProbeProgress& progress) {
     const auto status = FileStatus::of(path);
     if (!status) throw BadInput("{}", std::generic_category().message(errno));
-    // Under another key than the same file has when a list takes it for a video.
-    const ProbeRecord record = isPoseFileName(path)
-                                   ? findOrProbe({.stamp = ~status->stamp, .identity = ~status->identity},
-                                                 cache, [&] { return probePoses(path); })
-                                   : file(path, *status, cache);
-    return {path, {record.media(), std::string(record.details())}, status->stamp};
+    return isPoseFileName(path) ? findOrProbe(path, *status, "poses", [&] { return probePoses(path); })
+                                : file(path, *status, progress);
 }
 
-ProbeRecord Prober::findOrProbe(const FileStatus& status, ScanCache& cache,
+ProbeRecord Prober::findOrProbe(const std::string& path, const FileStatus& status, std::string_view kind,
                                 const std::function<ProbeResult()>& probe) {
-    if (const auto cached = cache.find(status.stamp)) return *cached;
+    const ScanCache::Key key = cache_->keyOf(path, status, kind);
+    if (const auto cached = cache_->find(key)) return *cached;
+    const uint64_t identity = (Seed(static_cast<int64_t>(status.identity)) / kind).bits();
     std::unique_lock lock(mutex_);
-    if (const auto linked = byIdentity_.find(status.identity); linked != byIdentity_.end())
-        return cache.add(status.stamp, linked->second.media(), linked->second.details());
+    if (const auto linked = byIdentity_.find(identity); linked != byIdentity_.end())
+        return cache_->add(key, linked->second.media(), linked->second.details());
     lock.unlock();
 
     const auto [media, details] = probe();
-    const ProbeRecord record = cache.add(status.stamp, media, details);
+    const ProbeRecord record = cache_->add(key, media, details);
     lock.lock();
-    byIdentity_.emplace(status.identity, record);
-    if (const auto now = std::chrono::steady_clock::now(); now - lastReport_ > std::chrono::seconds(10)) {
-        lastReport_ = now;
-        log_->info(fmt::format("Scanning: {} decoded so far; each is decoded only this once",
-                               pluralize(std::ssize(byIdentity_), "new clip")));
-    }
+    byIdentity_.emplace(identity, record);
     return record;
 }
 

@@ -13,32 +13,33 @@ struct FrameFiles {
     /// Throws BadInput.
     FrameFiles(const std::string& folder, const std::vector<std::string>& names);
 
+    std::string folder;
     std::vector<fs::path> paths;
     FileStatus status;
 };
 
-/// Probes the files that the cache lacks, once for all the links to a file, and reports progress while that
-/// takes long. Safe to use from several threads. Throws BadInput for what cannot be read, which is not
-/// cached.
+/// Probes the files that the cache lacks, once for all the links to a file. Safe to use from several threads.
+/// Throws BadInput for what cannot be read, which is not cached.
 class Prober {
 public:
-    explicit Prober(Log& log) : log_(&log) {}
+    /// `isDeep`: decode even the videos whose packets can be trusted.
+    Prober(ScanCache& cache, bool isDeep) : cache_(&cache), isDeep_(isDeep) {}
 
-    ProbeRecord file(const std::string& path, const FileStatus& status, ScanCache& cache);
-    ProbeRecord frames(const FrameFiles& files, ScanCache& cache);
+    ProbeRecord file(const std::string& path, const FileStatus& status, const ProbeProgress& progress);
+    ProbeRecord frames(const FrameFiles& files, const ProbeProgress& progress);
     /// The cached verdict of lookLikeFrames().
-    bool areFrames(const FrameFiles& files, bool areNamedAsOne, ScanCache& cache);
+    bool areFrames(const FrameFiles& files, bool areNamedAsOne);
     /// A video, an image or a pose file.
-    TrackFile track(const std::string& path, ScanCache& cache);
+    ProbeRecord track(const std::string& path, const ProbeProgress& progress);
 
 private:
-    ProbeRecord findOrProbe(const FileStatus& status, ScanCache& cache,
+    ProbeRecord findOrProbe(const std::string& path, const FileStatus& status, std::string_view kind,
                             const std::function<ProbeResult()>& probe);
 
-    Log* log_;
+    ScanCache* cache_;
+    bool isDeep_;
     std::mutex mutex_;
     std::unordered_map<uint64_t, ProbeRecord> byIdentity_;
-    std::chrono::steady_clock::time_point lastReport_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace reelsmith

@@ -21,7 +21,6 @@
 namespace reelsmith {
 namespace {
 
-constexpr size_t batchSize = 4096;
 /// Samples in an epoch, whose order is held in memory.
 constexpr int64_t maxEpochSamples = maxRows;
 constexpr size_t maxNesting = 8;
@@ -36,7 +35,10 @@ using Source = Examiner::Source;
 class Scanner {
 public:
     Scanner(const ScanOptions& options, Log& log, const ScanCallbacks& callbacks)
-        : options_(options), log_(log), callbacks_(callbacks), examiner_(options, log) {}
+        : options_(options),
+          callbacks_(callbacks),
+          examiner_(options, scan_.storage->cache.emplace(log)),
+          progress_(log, callbacks.progress) {}
 
     Scan run(const std::string& path) && {
         const auto status = FileStatus::of(path);
@@ -45,7 +47,7 @@ public:
                            withPathHint(std::generic_category().message(errno), path));
         const std::string folder = status->isFolder ? path : fs::path(path).parent_path().string();
         try {
-            const Source outermost{.root = folder, .cache = &cacheOf(folder), .pictures = options_.pictures};
+            const Source outermost{.root = folder, .pictures = options_.pictures};
             outermost.origin->options = options_;
             addAll(outermost, [&](const ListEntrySink& sink) {
                 sink({.path = path, .repeats = options_.repeats, .root = options_.root});
@@ -53,24 +55,16 @@ public:
                     sink({.path = options_.images, .repeats = options_.imageRepeats});
             });
         } catch (...) {
-            closeCaches();  // so that what has been decoded is kept
+            scan_.storage->cache->close();  // so that what has been probed is kept
             throw;
         }
-        closeCaches();
+        scan_.storage->cache->close();
         if (!undecodable_.empty()) throw UndecodableFiles(std::move(undecodable_), options_.encoding);
         notices_.addTo(scan_, path, options_);
         return std::move(scan_);
     }
 
 private:
-    ScanCache& cacheOf(const std::string& folder) {
-        return scan_.storage->caches.try_emplace(folder, folder, log_).first->second;
-    }
-
-    void closeCaches() const {
-        for (auto& [name, cache] : scan_.storage->caches) cache.close();
-    }
-
     /// A batch of entries is examined on other threads while the next is produced, and then added in order.
     void addAll(const Source& source, const std::function<void(const ListEntrySink&)>& produce) {
         std::vector<Item> produced;
@@ -83,8 +77,10 @@ private:
             addExamined();
             examined = std::async(std::launch::async, [&, batch = std::exchange(produced, {})]() mutable {
                 forEachInParallel(batch.size(), [&](size_t i) {
-                    if (callbacks_.progress) callbacks_.progress(examined_++, rows_);
-                    examiner_.examine(batch[i], source);
+                    progress_.follow([&](const ProbeProgress& progress) {
+                        examiner_.examine(batch[i], source, progress);
+                        return batch[i].kind == Item::Kind::Clip;
+                    });
                 });
                 return std::move(batch);
             });
@@ -92,8 +88,9 @@ private:
         int64_t row = 0;
         produce([&](ListEntry entry) {
             countRow(source);
+            progress_.addFound();
             produced.push_back({std::move(entry), row++});
-            if (produced.size() == batchSize) handOver();
+            if (produced.size() == scanBatchSize) handOver();
         });
         handOver();
         addExamined();
@@ -137,7 +134,7 @@ private:
                 formatCount(maxEpochSamples));
     }
 
-    /// The scan goes on, without decoding, to find the other such files.
+    /// The scan goes on, without probing, to find the other such files.
     void refuse(const std::vector<std::string>& undecodable) {
         examiner_.stopProbing();
         for (const std::string& file : undecodable) {
@@ -181,7 +178,6 @@ private:
         Source source{
             .root = entry.root.empty() ? folder : resolvePath(replaceAll(entry.root, "\\", "/"), outer.root),
             .listName = isList ? fs::path(entry.path).filename().string() : "",
-            .cache = item.kind == Item::Kind::Stills ? outer.cache : &cacheOf(folder),
             .repeats = entry.repeats,
             .pictures = item.kind == Item::Kind::Stills ? "stills" : outer.picturesFor(entry),
             .wasReadBefore =
@@ -293,20 +289,19 @@ private:
     }
 
     const ScanOptions& options_;
-    Log& log_;
     const ScanCallbacks& callbacks_;
     Scan scan_;
     Examiner examiner_;
+    ScanProgress progress_;
     ScanNotices notices_;
     std::vector<std::string> undecodable_;  // in the order found
     std::set<std::string> refused_;         // the same
     std::set<std::string> controlWarnings_;
     std::vector<std::string> open_;  // the sources being read, outermost first
     std::set<uint64_t> read_;        // the identities of all sources so far
-    std::atomic<int64_t> rows_ = 0;
+    int64_t rows_ = 0;
     int64_t distinctRows_ = 0;
     int64_t epochSamples_ = 0;
-    std::atomic<int64_t> examined_ = 0;
 };
 
 }  // namespace

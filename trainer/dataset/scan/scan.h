@@ -7,6 +7,7 @@
 #include "trainer/dataset/lists/list_entry.h"
 #include "trainer/dataset/pose/tracks.h"
 #include "trainer/dataset/scan/scan_cache.h"
+#include "trainer/dataset/scan/scan_progress.h"
 
 namespace reelsmith {
 
@@ -39,7 +40,7 @@ struct Scan {
     /// What the clips' views point into.
     struct Storage {
         std::pmr::monotonic_buffer_resource text;
-        std::map<std::string, ScanCache> caches;
+        std::optional<ScanCache> cache;
         std::deque<ClipTracks> tracks;
     };
     std::unique_ptr<Storage> storage = std::make_unique<Storage>();
@@ -61,14 +62,13 @@ struct ClipOrigin {
 
 /// Lets an editor follow a scan. Both are optional.
 struct ScanCallbacks {
-    /// Called on several threads, before each file is looked at. What it throws ends the scan.
-    std::function<void(int64_t examined, int64_t foundSoFar)> progress;
+    ScanProgressCallback progress;
     /// Called for each of Scan::clips in turn. `row` counts a list's rows from 0, invalid ones included.
     std::function<void(const std::shared_ptr<const ClipOrigin>&, int64_t row, bool captionInRow)> added;
 };
 
 /// Finds the clips that `path` stands for: a folder, a list, one clip or a demo:// address. Those that have
-/// not been seen before are decoded from end to end. Throws UndecodableFiles, or BadInput if `path` or a list
+/// not been seen before are indexed or decoded. Throws UndecodableFiles, or BadInput if `path` or a list
 /// cannot be read.
 Scan scanClips(const std::string& path, const ScanOptions& options, Log& log,
                const ScanCallbacks& callbacks = {});

@@ -1,39 +1,28 @@
 #include "trainer/dataset/scan/scan_cache.h"
 
-#include <fcntl.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
-#include <algorithm>
-#include <cstring>
+#include <utility>
 
-#include "trainer/base/errors.h"
-#include "trainer/base/io/local_file.h"
+#include "trainer/dataset/file_kind.h"
 #include "trainer/media/decode/video_reader.h"
 
 namespace reelsmith {
 namespace {
 
-constexpr int format = 1;  // raise it when a record's layout, or what a probe finds, changes
+constexpr int format = 2;  // raise it when a record's layout, or what a probe finds, changes
 constexpr auto flushEvery = std::chrono::seconds(2);
 constexpr auto maxUnusedAge = std::chrono::days(180);
 
-struct RecordHeader {
-    uint32_t checksum;  // of the rest, and of the details that follow
-    uint32_t detailBytes;
-    uint64_t stamp;
-    MediaInfo media;
-};
-static_assert(sizeof(RecordHeader) == 56, "a record must have no bytes that are left unset");
-
-RecordHeader recordHeaderOf(const char* record) {
-    RecordHeader head{};
-    std::memcpy(&head, record, sizeof head);
-    return head;
+uint64_t hashOfText(std::string_view text, uint64_t seed = 0) {
+    return XXH3_64bits_withSeed(text.data(), text.size(), seed);
 }
 
-uint32_t checksumOf(std::string_view record) {
-    record.remove_prefix(sizeof(RecordHeader::checksum));
-    return static_cast<uint32_t>(XXH3_64bits(record.data(), record.size()));
+std::string realPathOf(std::string_view path) {
+    std::error_code gone;
+    const fs::path real = fs::canonical(path, gone);
+    return gone ? std::string(path) : real.string();
 }
 
 void removeUnused(const fs::path& folder) {
@@ -46,103 +35,77 @@ void removeUnused(const fs::path& folder) {
 
 }  // namespace
 
-uint64_t ProbeRecord::stamp() const {
-    return recordHeaderOf(bytes_).stamp;
+ScanCache::Key ScanCache::keyOf(const std::string& path, const FileStatus& status, std::string_view kind) {
+    const std::string target = status.isLink ? realPathOf(path) : "";
+    const std::string& file = status.isLink ? target : path;
+    const uint64_t folder = realFolderOf(parentPathOf(file));
+    return {folder, hashOfText(kind, hashOfText(fileNameOf(file), folder ^ status.version)), status.stamp};
 }
 
-MediaInfo ProbeRecord::media() const {
-    return recordHeaderOf(bytes_).media;
-}
-
-std::string_view ProbeRecord::details() const {
-    return {bytes_ + sizeof(RecordHeader), recordHeaderOf(bytes_).detailBytes};
-}
-
-ScanCache::ScanCache(const std::string& folder, Log& log) : log_(&log) {
-    try {
-        const std::string key = fmt::format("{} {} {}", format, decoderVersion(), folder);
-        file_ = cacheFolder() / "scans" / fmt::format("{:016x}", XXH3_64bits(key.data(), key.size()));
-        if (fs::exists(file_)) load();
-    } catch (const std::runtime_error& error) {
-        log.warn(fmt::format("the scan cache {} cannot be used: {}", file_.string(), error.what()));
-        file_.clear();
+uint64_t ScanCache::realFolderOf(std::string_view folder) {
+    const uint64_t written = hashOfText(folder);
+    {
+        const std::shared_lock lock(foldersMutex_);
+        if (const auto known = realFolders_.find(written); known != realFolders_.end()) return known->second;
     }
+    const uint64_t real = hashOfText(realPathOf(folder));
+    const std::scoped_lock lock(foldersMutex_);
+    return realFolders_[written] = real;
 }
 
-void ScanCache::load() {
-    const LocalFile file(file_);
-    loaded_ = file.bytes(0, file.size());
-    std::vector<const char*> records;
-    std::string_view rest = loaded_;
-    while (rest.size() >= sizeof(RecordHeader)) {
-        const RecordHeader head = recordHeaderOf(&rest.front());
-        const size_t length = sizeof head + head.detailBytes;
-        if (length > rest.size() || checksumOf(rest.substr(0, length)) != head.checksum) break;
-        records.push_back(&rest.front());
-        rest.remove_prefix(length);
-    }
-    index_.resize(2 * records.size() + 1);
-    for (const char* record : records) slotFor(recordHeaderOf(record).stamp) = record;
-    if (!rest.empty())
-        writeAtomically(file_, std::string_view(loaded_).substr(0, loaded_.size() - rest.size()),
-                        Durability::Cached);
-    std::error_code readOnly;
-    fs::last_write_time(file_, fs::file_time_type::clock::now(), readOnly);
+ScanCacheFile& ScanCache::fileFor(const Key& key) {
+    const size_t number = key.folder % shards_.size();
+    Shard& shard = shards_[number];
+    std::call_once(shard.isLoaded, [&] {
+        const uint64_t name = hashOfText(fmt::format("{} {} {}", format, decoderVersion(), number));
+        fs::path file;
+        try {
+            file = cacheFolder() / "scans" / fmt::format("{:016x}", name);
+            shard.file = std::make_unique<ScanCacheFile>(file);
+            if (fs::exists(file)) shard.file->load();
+        } catch (const std::runtime_error& error) {
+            giveUpWriting(fmt::format("the scan cache {} cannot be used: {}", file.string(), error.what()));
+            shard.file = std::make_unique<ScanCacheFile>(file);
+        }
+    });
+    return *shard.file;
 }
 
-const char*& ScanCache::slotFor(uint64_t stamp) {
-    size_t slot = stamp % index_.size();
-    while (index_[slot] != nullptr && recordHeaderOf(index_[slot]).stamp != stamp)
-        slot = (slot + 1) % index_.size();
-    return index_[slot];
+std::optional<ProbeRecord> ScanCache::find(const Key& key) {
+    const char* record = fileFor(key).find(key.entry);
+    return record == nullptr ? std::nullopt : std::optional(ProbeRecord(record, key.stamp));
 }
 
-std::optional<ProbeRecord> ScanCache::find(uint64_t stamp) {
-    if (const char* old = slotFor(stamp)) return ProbeRecord(old);
-    const std::scoped_lock lock(mutex_);
-    const auto added = addedIndex_.find(stamp);
-    return added == addedIndex_.end() ? std::nullopt : std::optional(ProbeRecord(added->second));
-}
-
-ProbeRecord ScanCache::add(uint64_t stamp, const MediaInfo& media, std::string_view details) {
-    const std::scoped_lock lock(mutex_);
-    const auto [known, isNew] = addedIndex_.try_emplace(stamp);
-    if (!isNew) return ProbeRecord(known->second);
-
-    const RecordHeader head{0, static_cast<uint32_t>(details.size()), stamp, media};
-    const size_t length = sizeof head + details.size();
-    auto* record = static_cast<char*>(added_.allocate(length, 1));
-    std::memcpy(record, &head, sizeof head);
-    std::ranges::copy(details, record + sizeof head);
-    const uint32_t checksum = checksumOf({record, length});
-    std::memcpy(record, &checksum, sizeof checksum);
-    known->second = record;
-
-    unwritten_.append(record, length);
-    if (unwritten_.size() > (1U << 20U) || std::chrono::steady_clock::now() - lastFlush_ > flushEvery)
-        flush();
-    return ProbeRecord(record);
+ProbeRecord ScanCache::add(const Key& key, const MediaInfo& media, std::string_view details) {
+    ScanCacheFile& file = fileFor(key);
+    const char* record = file.add(key.entry, media, details);
+    const std::scoped_lock lock(flushMutex_);
+    unflushed_.insert(&file);
+    if (std::chrono::steady_clock::now() - lastFlush_ > flushEvery) flush();
+    return {record, key.stamp};
 }
 
 void ScanCache::flush() {
+    if (!isWritable_ || unflushed_.empty()) return;
     try {
-        if (!file_.empty() && !unwritten_.empty()) {
-            fs::create_directories(file_.parent_path());
-            if (!fs::exists(file_)) removeUnused(file_.parent_path());
-            File(file_, O_WRONLY | O_CREAT | O_APPEND).write(unwritten_);
-        }
+        if (!std::exchange(hasRemovedUnused_, true)) removeUnused(cacheFolder() / "scans");
+        for (ScanCacheFile* file : std::exchange(unflushed_, {})) file->flush();
     } catch (const std::system_error& error) {
-        log_->warn(fmt::format("the scan cannot be cached, and will be repeated: {}", error.what()));
-        file_.clear();
+        giveUpWriting(fmt::format("the scan cannot be cached, and will be repeated: {}", error.what()));
     }
-    unwritten_.clear();
     lastFlush_ = std::chrono::steady_clock::now();
+}
+
+void ScanCache::giveUpWriting(const std::string& warning) {
+    if (isWritable_.exchange(false)) log_->warn(warning);
 }
 
 void ScanCache::close() {
     flush();
-    index_ = decltype(index_){nullptr};
-    addedIndex_ = decltype(addedIndex_)();
+    for (const Shard& shard : shards_) {
+        if (shard.file) shard.file->dropIndex();
+    }
+    realFolders_ = decltype(realFolders_)();
 }
 
 }  // namespace reelsmith

@@ -1,58 +1,59 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
-#include <memory_resource>
-#include <mutex>
 #include <optional>
-#include <unordered_map>
+#include <set>
+#include <shared_mutex>
 
 #include "trainer/base/log.h"
-#include "trainer/dataset/scan/media_info.h"
+#include "trainer/dataset/scan/locate.h"
+#include "trainer/dataset/scan/scan_cache_file.h"
 
 namespace reelsmith {
 
-/// A Probe stored in a ScanCache, which must outlive it.
-class ProbeRecord {
-public:
-    explicit ProbeRecord(const char* bytes) : bytes_(bytes) {}
-
-    uint64_t stamp() const;
-    MediaInfo media() const;
-    std::string_view details() const;
-
-private:
-    const char* bytes_;
-};
-
-/// The probes of the clips that belong to one folder, by FileStatus::stamp, kept under cacheFolder().
-/// The file only grows, by records with checksums, so processes can share it and an interrupted scan keeps
-/// its work. From a damaged record on, it is discarded. If it cannot be written, there is one warning.
+/// Probes by a file's real path, size and times, whichever folder, list or link leads to it. They are kept
+/// under cacheFolder(), with those of one folder in one file, so a scan loads little that it does not need.
+/// If they cannot be kept, there is one warning.
 class ScanCache {
 public:
-    ScanCache(const std::string& folder, Log& log);
+    struct Key {
+        uint64_t folder = 0;
+        uint64_t entry = 0;
+        uint64_t stamp = 0;  ///< for the ProbeRecord
+    };
 
-    // These two are safe to call from several threads.
-    std::optional<ProbeRecord> find(uint64_t stamp);
-    ProbeRecord add(uint64_t stamp, const MediaInfo& media, std::string_view details);
+    explicit ScanCache(Log& log) : log_(&log) {}
 
-    /// Writes what is new, and frees what only find() needs.
+    // These three are safe to call from several threads.
+    /// `kind` tells several probes of one file apart.
+    Key keyOf(const std::string& path, const FileStatus& status, std::string_view kind);
+    std::optional<ProbeRecord> find(const Key& key);
+    ProbeRecord add(const Key& key, const MediaInfo& media, std::string_view details);
+
+    /// Writes what is new. After this only the records may be used.
     void close();
 
 private:
-    void load();
-    const char*& slotFor(uint64_t stamp);
+    struct Shard {
+        std::once_flag isLoaded;
+        std::unique_ptr<ScanCacheFile> file;
+    };
+
+    uint64_t realFolderOf(std::string_view folder);
+    ScanCacheFile& fileFor(const Key& key);
     void flush();
+    void giveUpWriting(const std::string& warning);
 
     Log* log_;
-    fs::path file_;  // empty if there is none to write
-    std::string loaded_;
-    // The records of loaded_, each in the first free slot from its stamp on. Stamps are hashes already, and
-    // this takes a third of the memory of an unordered_map.
-    std::vector<const char*> index_{nullptr};
-    std::mutex mutex_;
-    std::pmr::monotonic_buffer_resource added_;
-    std::unordered_map<uint64_t, const char*> addedIndex_;
-    std::string unwritten_;
+    /// Folders share files, since some datasets have a folder for each clip.
+    std::vector<Shard> shards_{4096};
+    std::shared_mutex foldersMutex_;
+    std::unordered_map<uint64_t, uint64_t> realFolders_;  // the hashes of both paths
+    std::atomic<bool> isWritable_ = true;
+    std::mutex flushMutex_;  // guards the rest
+    std::set<ScanCacheFile*> unflushed_;
+    bool hasRemovedUnused_ = false;
     std::chrono::steady_clock::time_point lastFlush_ = std::chrono::steady_clock::now();
 };
 

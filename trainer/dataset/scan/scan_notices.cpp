@@ -57,6 +57,16 @@ Notice aboutCaptionLines(const Scan& scan) {
         countWithVerb(names.size(), "caption", "has", "have"), joinTruncated(names));
 }
 
+Notice aboutSlowSeeking(const Scan& scan) {
+    auto names = namesOfClips(scan, [](const ScannedClip& clip) { return clip.probe.media().seeksSlowly; });
+    if (names.empty()) return std::nullopt;
+    names.erase(std::ranges::unique(names).begin(), names.end());  // parts of one file
+    return fmt::format(
+        "{} slowly, since over 100 frames are decoded on average only to reach a sample: {}; re-encode with "
+        "more keyframes, as in ffmpeg -i in.mp4 -g 30 -crf 16 out.mp4",
+        countWithVerb(names.size(), "video", "loads", "load"), joinTruncated(names));
+}
+
 /// Text files near clips without captions, which may have been meant for them.
 Notice aboutUnreadText(const Scan& scan, const std::string& path, const std::set<std::string>& lists) {
     constexpr size_t maxFolders = 16;
@@ -101,6 +111,7 @@ void ScanNotices::addTo(Scan& scan, const std::string& path, const ScanOptions& 
         if (notice) scan.warnings.push_back({path, *std::move(notice)});
     };
     add(aboutDuplicates(scan));
+    if (options.seeksInEachEpoch) add(aboutSlowSeeking(scan));
     if (frameFolders > 0) {
         add(
             fmt::format("{} of numbered pictures taken for the frames of a clip; if they are stills, set "

@@ -326,7 +326,7 @@ private Q_SLOTS:
         CaptionStore(*overview.captionStore).write({{1, "new"}});
         VERIFY_CONTAINS(clips.bytes("l.csv"), "short\nc.mp4,new\n");
         QCOMPARE(inspectDataset(config.with("data.frames", int64_t{9}), {}).skipped.size(), 4U);
-        const auto stop = [](int64_t examined, int64_t) {
+        const auto stop = [](double examined, int64_t) {
             if (examined > 1) throw std::range_error("stopped");
         };
         QVERIFY_THROWS_EXCEPTION(std::range_error, inspectDataset(config, {}, stop));

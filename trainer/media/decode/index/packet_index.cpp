@@ -15,9 +15,16 @@ struct TimedPicture {
 };
 
 bool isSuspect(const Demuxer& demuxer, const AVPacket& packet) {
+    const AVCodecParameters& codec = *demuxer.stream().codecpar;
+    const auto has = [&](AVPacketSideDataType type) {
+        return av_packet_get_side_data(&packet, type, nullptr) != nullptr;
+    };
+    // WebM's alpha is a second stream, with keyframes of its own.
+    if (has(AV_PKT_DATA_NEW_EXTRADATA) || has(AV_PKT_DATA_MATROSKA_BLOCKADDITIONAL)) return true;
+    // libdav1d may show what an edit list hides.
+    if (codec.codec_id == AV_CODEC_ID_AV1 && (packet.flags & AV_PKT_FLAG_DISCARD) != 0) return true;
     return demuxer.damagedPacket() || packet.pts == AV_NOPTS_VALUE ||
-           av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, nullptr) != nullptr ||
-           checkPacket(*demuxer.stream().codecpar, packet) != PacketState::Plausible;
+           checkPacket(codec, packet) != PacketState::Plausible;
 }
 
 /// A decoder that holds back `delay` frames drops one that comes later than that. Timestamps that start
