@@ -11,7 +11,8 @@ namespace reelsmith {
 namespace {
 
 bool decidesData(std::string_view key) {
-    return key.starts_with("data.") || key == "cache.mode" || key == "cache.variants" || key == "train.text";
+    return key.starts_with("data.") || key == "cache.clips" || key == "cache.mode" ||
+           key == "cache.variants" || key == "train.text";
 }
 
 bool decidesRequirements(const RecipeInfo& info, std::string_view key) {
