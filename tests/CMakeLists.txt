@@ -39,6 +39,7 @@ list(TRANSFORM core_layers PREPEND trainer/ OUTPUT_VARIABLE core_folders)
 reelsmith_tests(core-tests MAIN support/console_main.cpp FOLDERS ${core_folders} USES ${core_layers} PkgConfig::lmdb
                 PkgConfig::zlib)
 reelsmith_precompile(core-tests <QTest> <fmt/format.h> <nlohmann/json.hpp>)
+add_subdirectory(trainer/media/decode/nvdec)
 
 file(GLOB engine_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} trainer/*)
 list(REMOVE_ITEM engine_folders ${core_folders})

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <filesystem>
 
 #include "trainer/weights/transfer.h"
 
@@ -79,5 +80,6 @@ void checkModels(Checks& checks);
 void checkOptimizers(Checks& checks);
 void checkFrozenWeights(Checks& checks);
 void checkRanks(Checks& checks);
+void checkDecoding(Checks& checks, const std::filesystem::path& folder);
 
 }  // namespace reelsmith::gpu

@@ -136,6 +136,7 @@ int check(const Options& options) {
     at::globalContext().setAllowTF32CuDNN(false);
     const auto cleanUp = c10::make_scope_exit([&] { fs::remove_all(folder); });
     std::vector<CheckGroup> parts = partGroups();
+    parts.push_back({"Parts: decoding", [&](Checks& own) { checkDecoding(own, folder); }});
     std::vector<CheckGroup> engines =
         engineGroups(options, folder, device.is_cuda() ? at::detail::getCUDAHooks().getNumGPUs() : 0);
     for (auto* groups : {&parts, &engines})

@@ -5,6 +5,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/media/decode/damage/packet_check.h"
+#include "trainer/media/decode/nvdec/hardware_frames.h"
 #include "trainer/media/decode/picture/exif.h"
 
 namespace reelsmith {
@@ -37,6 +38,16 @@ bool logsDamage(AVCodecID codec) {
     return codec == AV_CODEC_ID_FFV1 || codec == AV_CODEC_ID_GIF || codec == AV_CODEC_ID_TIFF;
 }
 
+/// Whether nothing refers to the frames that are flagged as non-reference, and each has a packet of its own,
+/// which interlaced fields may not.
+bool canSkipFrames(const AVCodecParameters& codec) {
+    if (codec.field_order > AV_FIELD_PROGRESSIVE) return false;
+    if (codec.codec_id != AV_CODEC_ID_HEVC) return codec.codec_id == AV_CODEC_ID_H264;
+    // In HEVC a higher temporal layer may still refer to one. An hvcC record counts the layers.
+    const std::span record(codec.extradata, codec.extradata_size);
+    return record.size() > 21 && record[0] == 1 && ((record[21] >> 3U) & 7U) == 1;
+}
+
 std::optional<PngChunks> pngChunksOf(const Demuxer& demuxer) {
     if (!ffmpeg::formatMatches(*demuxer.format().iformat, "png_pipe,apng")) return std::nullopt;
     PngChunks chunks = readPngChunks(demuxer.file());
@@ -65,7 +76,7 @@ int64_t packetNumber(const AVFrame& frame) {
 
 }  // namespace
 
-FfmpegDecoder::FfmpegDecoder(const fs::path& file, Demuxer::Probing probing)
+FfmpegDecoder::FfmpegDecoder(const fs::path& file, Demuxer::Probing probing, AVBufferRef* device)
     : demuxer_(file, probing),
       png_(pngChunksOf(demuxer_)),
       tags_(demuxer_, png_),
@@ -80,6 +91,7 @@ FfmpegDecoder::FfmpegDecoder(const fs::path& file, Demuxer::Probing probing)
     codec_->pkt_timebase = stream.time_base;
     codec_->thread_count = 1;  // the callers work on several files at once
     codec_->err_recognition = errorRecognition(codec->id);
+    if (device != nullptr) decodeOnDevice(*codec_, *device);
     const int code = avcodec_open2(codec_.get(), codec, nullptr);
     if (code < 0)
         throw BadInput("its video cannot be decoded: it is damaged or cut short, or of a rare kind ({})",
@@ -101,10 +113,6 @@ Decoder::Header FfmpegDecoder::header(const AVFrame& first) const {
 }
 
 void FfmpegDecoder::skipAllExcept(std::span<const int64_t> wanted, std::span<const int64_t> all) {
-    // Only H.264 flags non-reference frames reliably: in HEVC a higher temporal layer may still refer to one.
-    // Interlaced fields may come in separate packets.
-    const AVFieldOrder fields = demuxer_.stream().codecpar->field_order;
-    if (codec_->codec_id != AV_CODEC_ID_H264 || fields > AV_FIELD_PROGRESSIVE) return;
     wanted_ = wanted;
     all_ = all;
 }
@@ -113,13 +121,14 @@ const AVFrame* FfmpegDecoder::next() {
     const ffmpeg::ErrorWatch watch(codec_.get(), [this] {
         if (logsDamage(codec_->codec_id)) whole_.addDecodingError();
     });
-    while (true) {
+    while (!deviceFailed_) {
         const int code = avcodec_receive_frame(codec_.get(), frame_.get());
         if (code >= 0) {
             // The H.264 decoder itself holds frames back until they are recovered, which needs no keyframe.
             const bool isPredicted =
                 frame_->pict_type > AV_PICTURE_TYPE_I && codec_->codec_id != AV_CODEC_ID_H264;
             if (!whole_.addFrame(*frame_, packetNumber(*frame_), isPredicted)) continue;
+            if (codec_->hw_device_ctx != nullptr && !download()) continue;
             tags_.apply(*frame_);
             return frame_.get();
         }
@@ -127,6 +136,16 @@ const AVFrame* FfmpegDecoder::next() {
         if (drained_) return nullptr;
         sendPacket();
     }
+    return nullptr;
+}
+
+/// Replaces the frame with a copy on the host. False for one that is not wanted, or on failure.
+bool FfmpegDecoder::download() {
+    if (!wanted_.empty() && !std::ranges::binary_search(wanted_, frame_->pts)) return false;
+    ffmpeg::Owned<AVFrame> copy = downloadFrame(*codec_, *frame_);
+    deviceFailed_ = !copy;
+    if (copy) frame_ = std::move(copy);
+    return !deviceFailed_;
 }
 
 const AVFrame* FfmpegDecoder::decodeAlone(const AVPacket& keyframe) {
@@ -141,6 +160,7 @@ const AVFrame* FfmpegDecoder::decodeAlone(const AVPacket& keyframe) {
 }
 
 void FfmpegDecoder::addError(int code) {
+    deviceFailed_ = codec_->hw_device_ctx != nullptr;
     if (code == AVERROR_PATCHWELCOME && demuxer_.isStill())
         throw BadInput("it is damaged or cut short, or of a kind that FFmpeg cannot decode");
     whole_.addDecodingError();
@@ -163,7 +183,7 @@ void FfmpegDecoder::sendPacket() {
         if (const int code = avcodec_send_packet(codec_.get(), nullptr); code < 0) addError(code);
         return;
     }
-    if (!wanted_.empty()) {
+    if (!wanted_.empty() && canSkipFrames(*demuxer_.stream().codecpar)) {
         const bool wanted = std::ranges::binary_search(wanted_, packet->pts);
         const bool skippable = !wanted && std::ranges::binary_search(all_, packet->pts);
         codec_->skip_frame = skippable ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;

@@ -11,7 +11,8 @@ namespace reelsmith {
 /// to the media layer.
 class FfmpegDecoder : public Decoder {
 public:
-    FfmpegDecoder(const fs::path& file, Demuxer::Probing probing);
+    /// With a hardware `device`, it decodes there, and ends at the first error.
+    FfmpegDecoder(const fs::path& file, Demuxer::Probing probing, AVBufferRef* device = nullptr);
 
     const AVFrame* next() override;
     Header header(const AVFrame& first) const override;
@@ -32,6 +33,7 @@ public:
     void skipAllExcept(std::span<const int64_t> wanted, std::span<const int64_t> all);
 
 private:
+    bool download();
     AVPacket* nextPacket();
     void sendPacket();
     void addError(int code);
@@ -47,6 +49,7 @@ private:
     size_t wantedSent_ = 0;
     bool inputDone_ = false;
     bool drained_ = false;
+    bool deviceFailed_ = false;
 };
 
 }  // namespace reelsmith

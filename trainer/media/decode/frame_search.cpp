@@ -4,6 +4,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/media/decode/ffmpeg_decoder.h"
+#include "trainer/media/decode/nvdec/nvdec.h"
 
 namespace reelsmith {
 namespace {
@@ -31,12 +32,12 @@ std::optional<int> damageSoFar(Decoder& decoder) {
 }
 
 bool decodeFromKeyframe(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
-                        const FrameSink& sink) {
+                        const FrameSink& sink, AVBufferRef* device) {
     std::vector<int64_t> wanted;
     for (const int index : indices) wanted.push_back(info.timestamps.at(index));
     std::optional<FfmpegDecoder> decoder;
     try {
-        decoder.emplace(file, Demuxer::Probing::Header);
+        decoder.emplace(file, Demuxer::Probing::Header, device);
     } catch (const BadInput&) {
         return false;  // it may still open with full probing
     }
@@ -74,17 +75,24 @@ bool decodeSequentially(const fs::path& file, const VideoInfo& info, std::span<c
 }
 
 bool decodeBySeeking(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
-                     const FrameSink& sink) {
+                     const FrameSink& sink, AVBufferRef* device) {
     if (info.keyframes.empty()) return false;
     while (!indices.empty()) {
         size_t count = 1;
         while (count < indices.size() &&
                keyframeBefore(info, indices[count]) - indices[count - 1] < minSeekGap)
             ++count;
-        if (!decodeFromKeyframe(file, info, indices.first(count), sink)) return false;
+        if (!decodeFromKeyframe(file, info, indices.first(count), sink, device)) return false;
         indices = indices.subspan(count);
     }
     return true;
+}
+
+void decodeFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
+                  const FrameSink& sink, Nvdec* nvdec) {
+    if (nvdec != nullptr && nvdec->decode(file, info, indices, sink)) return;
+    if (!decodeBySeeking(file, info, indices, sink) && !decodeSequentially(file, info, indices, sink))
+        throw BadInput("it is damaged or cut short: decoding ends before frame {}", indices.back() + 1);
 }
 
 }  // namespace reelsmith

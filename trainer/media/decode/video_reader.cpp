@@ -39,22 +39,15 @@ private:
     std::deque<FrameConverter> converters_;
 };
 
-Placement placementOf(const VideoInfo& info, int index) {
-    const auto later = std::ranges::upper_bound(info.sizeChanges, index, {}, &SizeChange::frame);
-    if (later == info.sizeChanges.begin()) return {info.orientation};
-    const Size size = std::prev(later)->size;
-    return {info.orientation, (1.0 * size.width * info.size.height) / (1.0 * size.height * info.size.width)};
-}
-
 }  // namespace
 
 Frames readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
-                  const Framing& framing) {
-    return std::move(readFrames(file, info, indices, std::span(&framing, 1))[0]);
+                  const Framing& framing, Nvdec* nvdec) {
+    return std::move(readFrames(file, info, indices, std::span(&framing, 1), nvdec)[0]);
 }
 
 std::vector<Frames> readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
-                               std::span<const Framing> framings) {
+                               std::span<const Framing> framings, Nvdec* nvdec) {
     std::vector<int> distinct(indices.begin(), indices.end());
     std::ranges::sort(distinct);
     distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
@@ -68,8 +61,7 @@ std::vector<Frames> readFrames(const fs::path& file, const VideoInfo& info, std:
             if (indices[slot] == index) frames.convert(frame, placementOf(info, index), slot);
         }
     };
-    if (!decodeBySeeking(file, info, distinct, place) && !decodeSequentially(file, info, distinct, place))
-        throw BadInput("it is damaged or cut short: decoding ends before frame {}", distinct.back() + 1);
+    decodeFrames(file, info, distinct, place, nvdec);
     return frames.take();
 }
 

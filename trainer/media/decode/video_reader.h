@@ -8,14 +8,16 @@
 
 namespace reelsmith {
 
+class Nvdec;
+
 /// The frames at `indices`, which may repeat and come in any order, as upright sRGB on white.
 /// Throws as probeVideo does.
 Frames readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
-                  const Framing& framing);
+                  const Framing& framing, Nvdec* nvdec = nullptr);
 
 /// The same for several framings, decoding only once.
 std::vector<Frames> readFrames(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
-                               std::span<const Framing> framings);
+                               std::span<const Framing> framings, Nvdec* nvdec = nullptr);
 
 /// Every frame, at the displayed size.
 Frames readAllFrames(const fs::path& file, const VideoInfo& info);

@@ -129,6 +129,13 @@ std::shared_ptr<zimg_filter_graph> cachedGraph(const Planes::Format& format, Fra
 
 }  // namespace
 
+Placement placementOf(const VideoInfo& info, int index) {
+    const auto later = std::ranges::upper_bound(info.sizeChanges, index, {}, &SizeChange::frame);
+    if (later == info.sizeChanges.begin()) return {info.orientation};
+    const Size size = std::prev(later)->size;
+    return {info.orientation, (1.0 * size.width * info.size.height) / (1.0 * size.height * info.size.width)};
+}
+
 void FrameConverter::convert(const AVFrame& frame, const Placement& placement, Frames& frames, int index) {
     Planes planes = splitter_.split(frame);
     // A profile overrules the tags, but cannot describe HDR.

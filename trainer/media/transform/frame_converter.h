@@ -18,6 +18,8 @@ struct Placement {
     bool operator==(const Placement&) const = default;
 };
 
+Placement placementOf(const VideoInfo& info, int index);
+
 /// Converts decoded frames to upright sRGB. It crops and resizes first, so that only the output pixels are
 /// color-converted. Private to the media layer.
 class FrameConverter {

@@ -48,6 +48,8 @@ private Q_SLOTS:
         QTest::newRow("transport stream") << "a.ts" << "-c:v libx264 -pix_fmt yuv420p -g 10";
         QTest::newRow("HEVC") << "a.mp4"
                               << "-c:v libx265 -x265-params log-level=none:keyint=12:temporal-layers=1";
+        QTest::newRow("HEVC of one layer, whose B-frames can be skipped")
+            << "a.mp4" << "-c:v libx265 -x265-params log-level=none:keyint=12:b-adapt=0";
         QTest::newRow("MPEG-2") << "a.mpg" << "-c:v mpeg2video -g 12 -bf 2";
         QTest::newRow("refreshed without key frames") << "a.mp4" << "-x264-params intra-refresh=1:keyint=10";
         QTest::newRow("odd sides") << "a.webm"
