@@ -9,7 +9,6 @@ model:
 data:
   path:  # a folder, or a list such as train.csv
   stride: 2
-  workers: 8
 
 train:
   steps: 1200 epochs

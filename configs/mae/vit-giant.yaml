@@ -10,7 +10,6 @@ data:
   path:  # on each machine's own disk
   per_machine: true
   epoch_clips: 160000
-  workers: 8
 
 train:
   steps: 20 epochs

@@ -6,12 +6,15 @@
 
 namespace reelsmith {
 
+class ClipReader;
+
 /// One draw of a sample: its index in the source, and the seeds of its augmentation and noise.
 struct SampleRequest {
     int64_t index = 0;
     Seed seed;  ///< for every random draw of this sample
     /// For draws that the whole global batch must share, such as a length. Only in training.
     std::optional<Seed> globalBatchSeed;
+    ClipReader* reader = nullptr;  ///< a faster way to read videos, which only the training loader may have
 };
 
 /// The frames that a sample is taken from, identified by the file's content and not its path.

@@ -1,10 +1,27 @@
 #include "trainer/dataloader/batch_loader.h"
 
+#include <c10/core/DeviceGuard.h>
+
+#include <cstring>
+
 #include "trainer/dataset/clip_dataset.h"
 #include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {
+namespace {
+
+/// As pinnedFor(), whose ATen copy would start a team of OpenMP threads for each loader thread.
+Tensor pinnedOnThisThread(const Tensor& tensor, Device device) {
+    if (!device.is_cuda() || !tensor.is_cpu() || !tensor.is_contiguous() || tensor.numel() == 0)
+        return pinnedFor(tensor, device);
+    const c10::DeviceGuard onDevice(device);  // or pinning would make a context on the first GPU
+    const Tensor pinned = at::empty(tensor.sizes(), tensor.options().pinned_memory(true));
+    std::memcpy(pinned.data_ptr(), tensor.const_data_ptr(), tensor.nbytes());
+    return pinned;
+}
+
+}  // namespace
 
 BatchLoader::BatchLoader(const SampleSource& source, Prefetcher::Sampler sampler,
                          EncoderRunner& encoderRunner, BrokenClips& broken, const Options& options)
@@ -27,13 +44,15 @@ std::map<std::string, std::string> BatchLoader::textsOf(const SampleRequest& req
 }
 
 NamedTensors BatchLoader::load(const SampleRequest& request) const {
-    NamedTensors tensors = encoderRunner_->load(*source_, request);
+    SampleRequest withReader = request;
+    withReader.reader = options_.reader.get();
+    NamedTensors tensors = encoderRunner_->load(*source_, withReader);
     if (!encoderRunner_->encodesText() || dropsCaption(request)) tensors.erase(textEmbeddingName);
     for (const auto& [name, text] : textsOf(request)) {
         if (tensors.contains(name)) continue;  // a pre-encoded clip's own
         if (const auto cached = encoderRunner_->cachedEmbedding(text, name)) tensors[name] = *cached;
     }
-    for (auto& [name, tensor] : tensors) tensor = pinnedFor(tensor, options_.device);
+    for (auto& [name, tensor] : tensors) tensor = pinnedOnThisThread(tensor, options_.device);
     return tensors;
 }
 

@@ -14,6 +14,7 @@ public:
         Prefetcher::Options loader;
         double captionDropout = 0;
         Device device = at::kCPU;
+        std::shared_ptr<ClipReader> reader;  ///< optional
     };
 
     /// `source`, `encoderRunner` and `broken` must outlive this.

@@ -42,10 +42,10 @@ NamedTensors ClipSource::load(const SampleRequest& request) const {
     // A crop that is enlarged has fewer pixels to convert and to send as it is. One that shrinks has more.
     if (cut.region && (resizing_ == ResizeRule::OnDevice ||
                        (resizing_ == ResizeRule::WhereFaster && area(cut.region->size) < area(wanted)))) {
-        return {{"video", toBytes(dataset_.read(request.index, {cut.frames, *cut.region}))},
+        return {{"video", toBytes(dataset_.read(request.index, {cut.frames, *cut.region}, request.reader))},
                 {targetSizeKey, at::tensor({wanted.height, wanted.width})}};
     }
-    return {{"video", toBytes(dataset_.read(request.index, cut))}};
+    return {{"video", toBytes(dataset_.read(request.index, cut, request.reader))}};
 }
 
 Tensor toBytes(const Frames& frames) {

@@ -1,16 +1,20 @@
 #include "trainer/dataloader/options.h"
 
+#include "trainer/dataloader/workers.h"
+#include "trainer/dataset/clip_reader.h"
+
 namespace reelsmith {
 
-DataOptions DataOptions::from(const Config& config) {
+DataOptions DataOptions::from(const Config& config, const WorldInfo& world) {
     return {.batchSize = config.integer("train.batch_size"),
             .accumulationSteps = config.integer("train.accumulate"),
-            .numWorkers = config.integer("data.workers"),
+            .numWorkers = workerCount(config, coresOfRank(world.localSize)),
             .maxBrokenFraction = config.real("data.max_broken"),
             .captionDropout = config.valueOr<double>("train.caption_dropout", 0),
             .perNode = config.valueOr<bool>("data.per_machine", false),
             .epochSamples = config.valueOr<int64_t>("data.epoch_clips", 0),
-            .validationDraws = config.integer("validation.draws")};
+            .validationDraws = config.integer("validation.draws"),
+            .decoderBytes = ClipReader::Options::from(config).usesNvdec ? Nvdec::defaultMaxBytes : 0};
 }
 
 fs::path CacheOptions::resolvedFolder() const {

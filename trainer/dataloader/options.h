@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "trainer/config/config.h"
+#include "trainer/distributed/launch_info.h"
 
 namespace reelsmith {
 
@@ -15,8 +16,9 @@ struct DataOptions {
     bool perNode = false;         ///< each machine has clips of its own
     int64_t epochSamples = 0;     ///< the length of an epoch; 0 counts the dataset
     int64_t validationDraws = 1;  ///< of each validation clip
+    int64_t decoderBytes = 0;     ///< of a GPU's memory, set aside for NVDEC
 
-    static DataOptions from(const Config& config);
+    static DataOptions from(const Config& config, const WorldInfo& world = {});
 
     /// The samples that a rank reads ahead in training.
     int64_t prefetchDepth() const { return 2 * std::max(batchSize, numWorkers); }

@@ -1,5 +1,7 @@
 #include "trainer/dataloader/prefetcher.h"
 
+#include <pthread.h>
+
 namespace reelsmith {
 
 Prefetcher::Prefetcher(Sampler sampler, Load load, const Options& options)
@@ -10,6 +12,7 @@ Prefetcher::Prefetcher(Sampler sampler, Load load, const Options& options)
 }
 
 void Prefetcher::work(const std::stop_token& stop) {
+    ::pthread_setname_np(::pthread_self(), "loader");  // for `top -H`, and the benchmark
     std::unique_lock lock(mutex_);
     const auto hasWork = [&] {
         return std::ssize(queue_) < options_.prefetch && options_.position < options_.end;

@@ -1,12 +1,12 @@
 #include "trainer/dataset/clip_dataset.h"
 
 #include <fmt/ranges.h>
-#include <xxhash.h>
 
 #include <algorithm>
 
 #include "trainer/base/io/path_hints.h"
 #include "trainer/base/text/strings.h"
+#include "trainer/dataset/clip_reader.h"
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/folders/companions.h"
 #include "trainer/dataset/scan/prober.h"
@@ -255,8 +255,19 @@ int64_t ClipDataset::variantCount(int64_t index) const {
     return viewsOf(index).variantCount();
 }
 
-Frames ClipDataset::read(int64_t index, const ClipView& view) const {
-    return std::move(read(index, view.frames, std::span(&view.framing, 1))[0]);
+Frames ClipDataset::read(int64_t index, const ClipView& view, ClipReader* reader) const {
+    const ScannedClip& clip = scan_.clips.at(index);
+    const MediaInfo media = clip.probe.media();
+    if (reader == nullptr || media.mediaType != MediaType::Video)
+        return std::move(read(index, view.frames, std::span(&view.framing, 1))[0]);
+    return rethrowAsBroken(clip, [&] {
+        return reader->read({.file = unchangedFiles(clip).at(0),
+                             .info = unpackVideoInfo(media, clip.probe.details()),
+                             .fingerprint = media.fingerprint,
+                             .size = preparedSize(media.size, buckets_[bucketOf_[index]].size, options_),
+                             .stride = frameSampling().fps == 0 ? frameSampling().stride : 1},
+                            view);
+    });
 }
 
 std::vector<Frames> ClipDataset::read(int64_t index, std::span<const int> frames,
@@ -286,8 +297,7 @@ std::string ClipDataset::contentKey(int64_t index, const ClipView& view) const {
         fmt::format("{} {} {} {}x{} {}x{} {} {} {}{}", decoderVersion(),
                     scan_.clips.at(index).probe.media().fingerprint, fmt::join(view.frames, ","), size.width,
                     size.height, cover.width, cover.height, left, top, mirrored, linear ? " linear" : "");
-    const XXH128_hash_t hash = XXH3_128bits(facts.data(), facts.size());
-    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+    return digest(facts);
 }
 
 }  // namespace reelsmith

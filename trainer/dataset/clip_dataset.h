@@ -8,6 +8,8 @@
 
 namespace reelsmith {
 
+class ClipReader;
+
 /// Clips of one shape, which can share a batch. Never empty.
 struct Bucket {
     Size size;  ///< with `frames`, that of the latent if the clips are pre-encoded
@@ -83,8 +85,8 @@ public:
     ClipView variant(int64_t index, Seed seed) const;
     int64_t variantCount(int64_t index) const;
 
-    /// Not for pre-encoded clips. Throws BrokenClip.
-    Frames read(int64_t index, const ClipView& view) const;
+    /// Not for pre-encoded clips. A video goes through `reader`, if given. Throws BrokenClip.
+    Frames read(int64_t index, const ClipView& view, ClipReader* reader = nullptr) const;
     /// Several parts of the same frames, from one decoding.
     std::vector<Frames> read(int64_t index, std::span<const int> frames,
                              std::span<const Framing> framings) const;

@@ -13,9 +13,12 @@ ScanOptions ScanOptions::from(const Config& config) {
                         .encoding = dataEncoding(config),
                         .captionLines = config.valueOr<std::string>("data.caption_lines", "together"),
                         .folderRepeats = config.text("data.folder_repeats"),
-                        .isDeep = config.text("data.scan") == "deep",
+                        // NVDEC cannot tell a damaged frame from a whole one.
+                        .isDeep = config.text("data.scan") == "deep" ||
+                                  config.valueOr<std::string>("data.decoder") == "nvdec",
                         .seeksInEachEpoch = config.valueOr<bool>("data.random_start", true) &&
-                                            config.valueOr<std::string>("cache.mode", "off") == "off",
+                                            config.valueOr<std::string>("cache.mode", "off") == "off" &&
+                                            !config.valueOr<bool>("cache.clips"),
                         .usesCaptions = config.info().data == DataKind::CaptionedClips,
                         .findsControls = config.info().data == DataKind::ClipsWithControls};
     if (!options.findsControls) return options;

@@ -21,9 +21,9 @@ std::string validationSetup(const Job& job) {
     std::string inputs;
     for (const Setting& setting : job.config.schema().settings) {
         // What the last four of these change shows in the clips and captions below.
-        constexpr std::array<std::string_view, 6> others{"data.workers",        "data.max_broken",
-                                                         "data.encoding",       "data.pictures",
-                                                         "data.folder_repeats", "data.scan"};
+        constexpr std::array<std::string_view, 7> others{
+            "data.workers",  "data.decoder",        "data.max_broken", "data.encoding",
+            "data.pictures", "data.folder_repeats", "data.scan"};
         if (setting.key == "data.caption_lines" && job.config.text(setting.key) != "alternatives") continue;
         const bool affectsLoss = setting.section() == "data" && !setting.fixedInRun &&
                                  std::ranges::count(others, setting.key) == 0;

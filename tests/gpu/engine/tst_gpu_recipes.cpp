@@ -111,6 +111,19 @@ private Q_SLOTS:
         for (const int64_t step : {0, 2, 3}) QVERIFY(!fs::is_empty(run.sample(step)));
         QVERIFY(!fs::is_empty(scratch / "export"));
     }
+
+    void decodesInSoftwareWhereTheDriverHasNoNvdec() {
+        const Scratch scratch;
+        const RunFolder run(scratch / "run");
+        const auto life = [&] {
+            return reelsmithCommand(
+                {"train", inSource("configs/demo/mae.yaml"), "--run-dir", run.root()},
+                {"devices=cuda:0", "train.steps=2", "train.batch_size=2", "preview.every=0",
+                 "data.decoder=nvdec", "cache.clips=true", "cache.path=" + (scratch / "cache").string()});
+        };
+        QCOMPARE(gpu::inChildProcess({}, life), 0);
+        VERIFY_CONTAINS(readText(run.log()), "decoding in software, since NVDEC cannot be used");
+    }
 };
 
 REGISTER_TEST(TestGpuRecipes)

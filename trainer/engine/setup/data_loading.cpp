@@ -4,6 +4,7 @@
 
 #include "trainer/dataloader/cache/cache_builder.h"
 #include "trainer/dataloader/distributed_sampler.h"
+#include "trainer/dataset/clip_reader.h"
 #include "trainer/engine/device/memory.h"
 #include "trainer/engine/schedule.h"
 #include "trainer/engine/validation.h"
@@ -28,6 +29,15 @@ DistributedSampler trainingSampler(const Job& job, const DistributedContext& dis
             {.rank = world.localRank, .size = world.localSize}};
 }
 
+std::shared_ptr<ClipReader> makeClipReader(const Job& job, Log& log) {
+    const auto options = ClipReader::Options::from(job.config);
+    if (!options.usesNvdec && !options.cachesClips) return nullptr;
+    const Device device = job.compute.device;
+    return std::make_shared<ClipReader>(options,
+                                        device.is_cuda() ? std::optional<int>(device.index()) : std::nullopt,
+                                        job.compute.world.size, log);
+}
+
 }  // namespace
 
 EncoderRunner::Options encodingOptions(const Config& config, const Compute& compute) {
@@ -49,7 +59,7 @@ EncoderRunner makeEncoderRunner(const Recipe& recipe, const Config& config, cons
     return {recipe.encoders(), encodingOptions(config, compute), log};
 }
 
-std::unique_ptr<BatchLoader> makeTrainingLoader(const Job& job, const DistributedContext& dist, Seed seed,
+std::unique_ptr<BatchLoader> makeTrainingLoader(const Job& job, DistributedContext& dist, Seed seed,
                                                 int64_t position, EncoderRunner& encoderRunner,
                                                 BrokenClips& broken) {
     const DataOptions& options = job.dataOptions;
@@ -57,7 +67,8 @@ std::unique_ptr<BatchLoader> makeTrainingLoader(const Job& job, const Distribute
         *job.data.training().source, trainingSampler(job, dist, seed, position), encoderRunner, broken,
         BatchLoader::Options{.loader = {.workers = options.numWorkers, .prefetch = options.prefetchDepth()},
                              .captionDropout = options.captionDropout,
-                             .device = job.compute.device});
+                             .device = job.compute.device,
+                             .reader = makeClipReader(job, dist.log())});
 }
 
 bool buildCache(const Job& job, Seed seed, int64_t position, int64_t stepsLeft, EncoderRunner& encoderRunner,

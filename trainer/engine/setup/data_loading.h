@@ -14,7 +14,7 @@ EncoderRunner makeEncoderRunner(const Recipe& recipe, const Config& config, cons
 
 /// This rank's training batches, once the run has drawn `position` samples on all ranks together.
 /// `job`, `encoderRunner` and `broken` must outlive the loader.
-std::unique_ptr<BatchLoader> makeTrainingLoader(const Job& job, const DistributedContext& dist, Seed seed,
+std::unique_ptr<BatchLoader> makeTrainingLoader(const Job& job, DistributedContext& dist, Seed seed,
                                                 int64_t position, EncoderRunner& encoderRunner,
                                                 BrokenClips& broken);
 

@@ -46,7 +46,7 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const WorldI
          const std::optional<std::string>& assumedGpu)
     : factory(makeRecipe),
       config(withDataChecked(std::move(checked))),
-      dataOptions(DataOptions::from(config)),
+      dataOptions(DataOptions::from(config, world)),
       cacheOptions(CacheOptions::from(config)),
       compute(assumedGpu ? Compute::assume(config, world, *assumedGpu) : Compute::choose(config, world)),
       recipe([&] {

@@ -37,6 +37,7 @@ std::string describeMemory(const Job& job, const ParameterCounts& counts) {
 
 /// What is cached, and what that means for random windows, crops and flips.
 std::string describeCaching(const Job& job) {
+    if (job.config.valueOr<bool>("cache.clips")) return "clips, re-encoded for cheap decoding";
     const Encoders encoders = job.recipe->encoders();
     if (encoders.list.empty() || job.cacheOptions.mode == CacheOptions::Mode::Off) return "off";
     if (!encoders.readsPixels()) return "text embeddings";
@@ -79,19 +80,21 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
     if (counts.minLrRatio < counts.maxLrRatio)
         rate.insert(0, fmt::format("{:.3g} to ", peak * counts.minLrRatio));
 
-    return {{"Recipe", config.schema().title},
-            {"Device", compute.description},
-            {"Data", clips},
-            {"Epoch", describeBuckets(data.training())},
-            {"Cache", describeCaching(*this)},
-            {"Length", fmt::format("{} of {}, {:.1f} epochs", pluralize(plan.totalSteps(), "step"),
-                                   pluralize(plan.samplesPerStep(), sample),
-                                   plan.epochsIn(plan.totalSteps() * plan.samplesPerStep()))},
-            {"Peak rate", rate},
-            {"Parameters",
-             fmt::format("{} trained, {} frozen", formatCount(counts.trained), formatCount(counts.frozen))},
-            {"Memory", describeMemory(*this, counts)},
-            {"Checkpoint", formatBytes(saved) + " each"}};
+    return {
+        {"Recipe", config.schema().title},
+        {"Device", compute.description},
+        {"Data", clips},
+        {"Epoch", describeBuckets(data.training())},
+        {"Loader", pluralize(dataOptions.numWorkers, "thread") + (compute.world.size > 1 ? " a rank" : "")},
+        {"Cache", describeCaching(*this)},
+        {"Length", fmt::format("{} of {}, {:.1f} epochs", pluralize(plan.totalSteps(), "step"),
+                               pluralize(plan.samplesPerStep(), sample),
+                               plan.epochsIn(plan.totalSteps() * plan.samplesPerStep()))},
+        {"Peak rate", rate},
+        {"Parameters",
+         fmt::format("{} trained, {} frozen", formatCount(counts.trained), formatCount(counts.frozen))},
+        {"Memory", describeMemory(*this, counts)},
+        {"Checkpoint", formatBytes(saved) + " each"}};
 }
 
 }  // namespace reelsmith

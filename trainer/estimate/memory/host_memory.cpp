@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "trainer/base/cores.h"
 #include "trainer/engine/device/memory.h"
 
 namespace reelsmith {
@@ -18,21 +19,12 @@ int64_t numberIn(const fs::path& file, std::string_view key = "") {
 
 /// The lowest limit on this process's control group and those above it, as Slurm and systemd set; 0 if none.
 int64_t controlGroupLimit(const fs::path& root) {
-    const fs::path top = root / "sys/fs/cgroup";
     int64_t lowest = 0;
-    const auto climb = [&](const fs::path& mount, fs::path group, const char* name) {
-        for (;; group = group.parent_path()) {
-            const int64_t limit = numberIn(mount / group / name);
+    for (const fs::path& group : controlGroupFolders("memory", root)) {
+        for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
+            const int64_t limit = numberIn(group / name);
             if (limit > 0 && (lowest == 0 || limit < lowest)) lowest = limit;
-            if (group.empty()) return;
         }
-    };
-    climb(top, {}, "memory.max");
-    std::ifstream groups(root / "proc/self/cgroup");
-    for (std::string line; std::getline(groups, line);) {
-        const fs::path group = fs::path(line.substr(line.rfind(':') + 1)).relative_path();
-        if (line.starts_with("0::")) climb(top, group, "memory.max");
-        if (line.find(":memory:") != std::string::npos) climb(top / "memory", group, "memory.limit_in_bytes");
     }
     return lowest;
 }

@@ -36,7 +36,7 @@ int64_t samplerBytes(const Job& job) {
 
 Peak findPeak(const Scenario& run, int64_t programBytes) {
     auto [byCategory, during] = simulateMemory(run, /*isMainRank=*/true);
-    byCategory[MemoryCategory::Program] = contextBytes;
+    byCategory[MemoryCategory::Program] = contextBytes + run.data.decoderBytes;
     if (run.job.compute.device.is_cpu()) {
         const int ranks = run.job.compute.world.localSize;
         const int processes = run.ranksAreProcesses ? ranks : 1;

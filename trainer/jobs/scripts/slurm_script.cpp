@@ -131,7 +131,10 @@ std::string sbatchWord(std::string text) {
 
 /// Slurm's default of one core would have a GPU wait for its loaders.
 int64_t cpusPerRank(const ResolvedJob& job) {
-    return job.spec.cpus.value_or(1 + (job.onGpus ? job.config.integer("data.workers") : 0));
+    if (job.spec.cpus || !job.onGpus) return job.spec.cpus.value_or(1);
+    if (const auto* workers = std::get_if<int64_t>(&job.config.value("data.workers"))) return 1 + *workers;
+    // `auto` uses what it is given. More than this may be more than a node has for each GPU.
+    return 1 + std::clamp<int64_t>(job.config.integer("train.batch_size"), 4, 8);
 }
 
 std::string directives(const ResolvedJob& job) {

@@ -196,6 +196,29 @@ private Q_SLOTS:
         QVERIFY(gap < perPixel / 2);
     }
 
+    void trainsAlikeFromAnEmptyAFilledAndAFullClipCache() {
+        const Scratch scratch;
+        const TextList common =
+            tiny({writeClips(scratch, "clips", 3, false), "data.synthetic=false", "train.steps=3",
+                  "train.batch_size=2", "validation.clips=1", "cache.path=" + (scratch / "cache").string()});
+        const auto trained = [&](const char* name, const TextList& settings) {
+            const Outcome outcome = engine(commandFor("train", scratch / name, joined(common, settings)));
+            if (outcome.status != 0) throw std::runtime_error(outcome.err);
+            return RunFolder(scratch / name);
+        };
+        const RunFolder full = trained("full", {"cache.clips=true", "cache.max_gb=0"});
+        VERIFY_CONTAINS(readText(full.log()), "the run's clips fill cache.max_gb");
+        QCOMPARE(column(trained("empty", {"cache.clips=true"}), "loss"), column(full, "loss"));
+        QCOMPARE(column(trained("filled", {"cache.clips=true", "data.workers=1"}), "loss"),
+                 column(full, "loss"));
+
+        const RunFolder plain = trained("plain", {"data.decoder=nvdec"});
+        VERIFY_CONTAINS(readText(plain.log()), "NVDEC needs a run on a GPU");
+        QVERIFY(column(plain, "loss") != column(full, "loss"));
+        // Validation reads the files themselves.
+        QCOMPARE(column(plain, "val_zero_loss").at(0), column(full, "val_zero_loss").at(0));
+    }
+
     void reportsThroughputOnSyntheticClips() {
         const Scratch scratch;
         const Outcome outcome =

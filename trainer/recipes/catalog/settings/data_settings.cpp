@@ -153,10 +153,12 @@ Settings clipSettings() {
         {.key = "data.workers",
          .label = "Loader threads",
          .type = SettingType::Integer,
-         .defaultValue = "4",
-         .help = "Threads that decode clips ahead of training. The result does not depend on it.",
+         .defaultValue = "auto",
+         .help = "Threads that decode clips ahead of training. auto takes all but one of a rank's cores, and "
+                 "fewer for large clips. The result does not depend on it.",
          .min = 1,
-         .max = 256},
+         .max = 256,
+         .choices = {"auto"}},
     };
 }
 

@@ -76,6 +76,13 @@ Settings dataSettings() {
              "Where such crops are scaled: by the loader threads, or on the training device. auto leaves to "
              "a GPU those for which that spares the host work.",
          .choices = {"auto", "host", "device"}},
+        {.key = "data.decoder",
+         .label = "Decoder",
+         .type = SettingType::Choice,
+         .defaultValue = "software",
+         .help = "nvdec also decodes training clips on the GPU, where it can, in 2 GiB of its memory. The "
+                 "pixels are the same. It implies a deep scan.",
+         .choices = {"software", "nvdec"}},
         {.key = "data.mean",
          .label = "Mean",
          .type = SettingType::Words,
@@ -175,6 +182,20 @@ Settings otherSettings() {
     };
 }
 
+/// There are no encodings to keep here, only clips.
+Settings clipCacheSettings() {
+    Settings settings{{.key = "cache.clips",
+                       .label = "Cache clips",
+                       .type = SettingType::Flag,
+                       .defaultValue = "false",
+                       .help = "Train on copies of the videos that are scaled down and re-encoded for cheap "
+                               "decoding. Each is made at first use. The pixels change slightly."}};
+    for (const Setting& setting : cacheSettings()) {
+        if (setting.key == "cache.path" || setting.key == "cache.max_gb") settings.push_back(setting);
+    }
+    return settings;
+}
+
 /// Clips need no captions here, and synthetic ones no path.
 Settings uncaptionedClipSettings() {
     Settings settings = withDefaults(clipSettings(), {{"data.path", ""}});
@@ -193,8 +214,8 @@ Settings uncaptionedClipSettings() {
 }  // namespace
 
 Schema schema() {
-    const Settings all =
-        withEngineSettings({modelSettings(), uncaptionedClipSettings(), dataSettings(), otherSettings()});
+    const Settings all = withEngineSettings(
+        {modelSettings(), uncaptionedClipSettings(), dataSettings(), clipCacheSettings(), otherSettings()});
     return {
         .recipe = "mae",
         .info = info(),
