@@ -10,8 +10,8 @@ from pathlib import Path
 import step_options
 from common import print_table, write_json
 
-WHOLE_JOBS = ["epoch", "launch", "overheads", "preview", "scaling"]
-USUAL = ["demo", "memory", "step", "streaming", "studio", *WHOLE_JOBS]
+WHOLE_JOBS = ["epoch", "feed", "launch", "overheads", "preview", "scaling"]
+USUAL = ["data", "demo", "memory", "step", "streaming", "studio", *WHOLE_JOBS]
 LONG = ["drift", "estimate", "sharding", "soak", "wan"]
 
 
