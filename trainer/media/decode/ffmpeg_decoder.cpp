@@ -112,6 +112,12 @@ Decoder::Header FfmpegDecoder::header(const AVFrame& first) const {
             .canSeek = !compositesFrames && !demuxer_.isStill()};
 }
 
+bool FfmpegDecoder::seekToKeyframe(int64_t timestamp) {
+    // A damaged keyframe must not pass for the broken start of a broadcast.
+    whole_ = WholeFrames(/*mayStartAnywhere=*/false);
+    return demuxer_.seekToKeyframe(timestamp);
+}
+
 void FfmpegDecoder::skipAllExcept(std::span<const int64_t> wanted, std::span<const int64_t> all) {
     wanted_ = wanted;
     all_ = all;
@@ -177,6 +183,8 @@ AVPacket* FfmpegDecoder::nextPacket() {
 void FfmpegDecoder::sendPacket() {
     AVPacket* packet = nextPacket();
     drained_ = packet == nullptr;
+    // Drained soon after the keyframe of an open GOP, the H.264 decoder would drop the frames that it holds.
+    if (inputDone_ && codec_->codec_id == AV_CODEC_ID_H264) codec_->flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
     inputDone_ = demuxer_.isStill();
     if (drained_) {
         whole_.addEndOfPackets();

@@ -26,7 +26,7 @@ public:
     const AVFrame* decodeAlone(const AVPacket& keyframe);
 
     /// Call before the first next().
-    bool seekToKeyframe(int64_t timestamp) { return demuxer_.seekToKeyframe(timestamp); }
+    bool seekToKeyframe(int64_t timestamp);
 
     /// Lets the decoder skip frames that are not `wanted`. Both are ascending timestamps, and must outlive
     /// the decoder.
