@@ -118,6 +118,11 @@ bool FfmpegDecoder::seekToKeyframe(int64_t timestamp) {
     return demuxer_.seekToKeyframe(timestamp);
 }
 
+void FfmpegDecoder::beStrict() {
+    // Until it has seen some frames, this one blames bits that are left over on an encoder's bug.
+    if (codec_->codec_id == AV_CODEC_ID_MPEG4) codec_->err_recognition |= AV_EF_BUFFER;
+}
+
 void FfmpegDecoder::skipAllExcept(std::span<const int64_t> wanted, std::span<const int64_t> all) {
     wanted_ = wanted;
     all_ = all;

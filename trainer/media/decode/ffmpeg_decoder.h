@@ -27,6 +27,8 @@ public:
 
     /// Call before the first next().
     bool seekToKeyframe(int64_t timestamp);
+    /// Also takes for damage what a decoder forgives just after a seek, but not in mid-stream.
+    void beStrict();
 
     /// Lets the decoder skip frames that are not `wanted`. Both are ascending timestamps, and must outlive
     /// the decoder.

@@ -43,6 +43,7 @@ bool decodeFromKeyframe(const fs::path& file, const VideoInfo& info, std::span<c
     }
     const int keyframe = keyframeBefore(info, indices.front());
     if (keyframe > 0 && !decoder->seekToKeyframe(info.timestamps[keyframe])) return false;
+    if (info.isIndexed) decoder->beStrict();
     decoder->skipAllExcept(wanted, info.timestamps);
     for (size_t found = 0; found < wanted.size();) {
         const AVFrame* frame = decoder->next();
