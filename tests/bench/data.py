@@ -1,4 +1,4 @@
-"""Measures the loader against decord and torchcodec, the opening of a long list, and a rescan.
+"""Measures the loader against decord and torchcodec, the opening of a long list, and scans.
 
 loader  Clips per second of CPU time on one thread: 16 frames at stride 4 from a random place, to 224x224. All
         take the very same frames and open the file for each clip. The others are tried in several ways,
@@ -6,8 +6,10 @@ loader  Clips per second of CPU time on one thread: 16 frames at stride 4 from a
         beforehand and is not timed.
 list    Time and peak memory of a process that opens a list as a dataset. Every row has a caption and a file
         name of its own, which is checked on disk. The files are hard links to a few clips, so the first
-        opening decodes only those few: with distinct clips it takes as long as decoding them all.
+        opening probes only those few.
 rescan  Time of a process that scans a folder of separate small clips with caption files, and prints the JSON.
+scan    Processor time of a process that scans a minute of 1080p for the first time, against one that then
+        decodes all of it for a deep scan. This is the one that `./run bench --only data` runs.
 """
 
 import argparse
@@ -24,6 +26,12 @@ from pathlib import Path
 DRIVER = Path(__file__).resolve().parents[2] / "build/bin/data-driver"
 SIDE = 224
 LINKS_PER_FILE = 50_000  # ext4 allows 65,000
+TARGET = "A first scan of 1080p in a twentieth of the processor time of decoding it"
+# Capped as a camera's rate is. Without a cap, x264 gives the first frames 15 times their share.
+SCAN_CODECS = {
+    "H.264": ["-c:v", "libx264", "-preset", "veryfast", "-b:v", "8M", "-maxrate", "8M", "-bufsize", "8M"],
+    "HEVC": ["-c:v", "libx265", "-preset", "ultrafast", "-x265-params", "log-level=none", "-b:v", "5M"],
+}
 
 
 def run_driver(*arguments):
@@ -138,9 +146,51 @@ def measure_rescan(_args, scratch):
     return {"first": first_cost, "again": cost, "met": cost["seconds"] < 2}
 
 
+def run(scratch):
+    os.environ["XDG_CACHE_HOME"] = f"{scratch}/.cache"
+    ffmpeg = ["ffmpeg", "-nostdin", "-v", "error", "-y"]
+    source = ["-f", "lavfi", "-i", "testsrc2=s=1920x1080:r=30:d=10,noise=alls=6:allf=t"]
+    rows, met = [], True
+    for codec, options in SCAN_CODECS.items():
+        subprocess.run([*ffmpeg, *source, *options, scratch / "source.mp4"], check=True)
+        for files, loops in [(1, 6), (6, 1)]:
+            folder = scratch / f"{codec}-{files}"
+            folder.mkdir()
+            looped = ["-stream_loop", str(loops - 1), "-i", scratch / "source.mp4", "-c", "copy"]
+            for index in range(files):
+                subprocess.run([*ffmpeg, *looped, folder / f"{index}.mp4"], check=True)
+            (quick, quick_cost), (deep, deep_cost) = (
+                run_driver(kind, folder) for kind in ["scan", "deep-scan"]
+            )
+            assert quick == deep and sum(clip["frames"] for clip in quick["clips"]) == 1800
+            ratio = deep_cost["cpu_seconds"] / quick_cost["cpu_seconds"]
+            met &= ratio >= 20
+            rows.append(
+                {
+                    "codec": codec,
+                    "files": files,
+                    "seconds_each": 10 * loops,
+                    "scan_cpu_seconds": quick_cost["cpu_seconds"],
+                    "decoding_cpu_seconds": deep_cost["cpu_seconds"],
+                    "ratio": round(ratio, 1),
+                }
+            )
+    return rows, met
+
+
+def measure_scan(_args, scratch):
+    rows, met = run(scratch)
+    return {"rows": rows, "met": met}
+
+
 def main():
     # The loader comes last: a child's peak memory starts from its parent's, which torch would raise.
-    measures = {"list": measure_list, "rescan": measure_rescan, "loader": measure_loader}
+    measures = {
+        "scan": measure_scan,
+        "list": measure_list,
+        "rescan": measure_rescan,
+        "loader": measure_loader,
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("clips", type=Path, help="a folder of MP4 files with at least 61 frames each")
     parser.add_argument("--only", choices=measures)

@@ -1,4 +1,4 @@
-// The C++ side of data.py. Usage: data-driver scan PATH | open PATH | read PATH
+// The C++ side of data.py. Usage: data-driver scan PATH | deep-scan PATH | open PATH | read PATH
 
 #include <chrono>
 #include <ctime>
@@ -43,8 +43,8 @@ void serveReads(const ClipDataset& dataset) {
 int main(int argc, char** argv) try {
     const TextList words(argv + 1, argv + argc);
     Log log([](Log::Level, const std::string& message) { std::cerr << message << '\n'; });
-    if (words.at(0) == "scan") {
-        printScanAsJson(scanClips(words.at(1), {}, log), std::cout);
+    if (words.at(0) == "scan" || words.at(0) == "deep-scan") {
+        printScanAsJson(scanClips(words.at(1), {.isDeep = words.at(0) == "deep-scan"}, log), std::cout);
     } else if (words.at(0) == "open") {
         std::cout << open(words.at(1), log).size() << '\n';
     } else {
