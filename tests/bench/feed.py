@@ -2,8 +2,8 @@
 
 synthetic  Reads nothing, and so is the most that the device can take.
 software   The preset as it is.
-nvdec      With data.decoder: nvdec. Only on a GPU.
 cache      With cache.clips, once the cache is filled.
+nvdec      With data.decoder: nvdec. Only on a GPU.
 
 Each is timed over whole steps, after enough of them to see every file and to use up what was read ahead. The
 files are few, so they come from the page cache. On the CPU the model is tiny, and what matters is the loader
@@ -29,15 +29,16 @@ TARGET_RATE = 700
 WAYS = {
     "synthetic": ["data.synthetic=true"],
     "software": [],
-    "nvdec": ["data.decoder=nvdec"],
     "cache": ["cache.clips=true"],
+    "nvdec": ["data.decoder=nvdec"],
 }
 SMALL_MODEL = [
     f"model.{part}{size}" for part in ["", "decoder_"] for size in ["width=16", "depth=1", "heads=1"]
 ]
 VIDEO_SUFFIXES = {".avi", ".mkv", ".mov", ".mp4", ".webm"}
 MOST_FILES = 48
-PATIENCE_SECONDS = 300  # for a step
+PATIENCE_SECONDS = 180  # for a step
+TIMED_SECONDS = 45  # after which a slow way takes no more steps
 
 Row = dict[str, object]
 
@@ -131,7 +132,9 @@ def measure(way: str, plan: Plan, scratch: Path) -> Row:
             first = wait_for_step(engine, run, plan.untimed_steps, log)
             if not plan.rehearsal and read_metrics(run)[0]["loss"] == 0:
                 raise RuntimeError(f"{plan.device} computes nothing, so it can only --rehearse")
-            last = wait_for_step(engine, run, first.step + plan.timed_steps, log)
+            last = first
+            while last.step - first.step < plan.timed_steps and last.seconds - first.seconds < TIMED_SECONDS:
+                last = wait_for_step(engine, run, last.step + 1, log)
         finally:
             engine.kill()  # a stop would save a checkpoint
 
