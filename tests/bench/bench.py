@@ -34,7 +34,7 @@ def main():
     if args.published:
         if args.only != ["step"]:
             parser.error("--published needs --only step, and no other benchmark")
-        return importlib.import_module("step_published").run(args)
+        return importlib.import_module("published_sizes.session").run(args)
 
     everything, all_met = [], True
     for name in args.only or USUAL:

@@ -7,31 +7,15 @@ made the same video.
 import subprocess
 import time
 
+import luma
 import numpy as np
 import torch
+from peers.seed import preview_noise
 from whole_job import CAPTIONS, Job, comparison
 from whole_model import FRAMES, SIDE
 
 TARGET = "A preview at least 1.4 times as fast"
 PROMPT, GUIDANCE = CAPTIONS[0], 9
-BT709 = np.array([0.2126, 0.7152, 0.0722])
-
-
-def mix(bits):
-    """SplitMix64, as in trainer/base/seed.h."""
-    bits = (bits + 0x9E3779B97F4A7C15) % 2**64
-    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        bits = (bits ^ bits >> shift) * factor % 2**64
-    return bits ^ bits >> 31
-
-
-def starting_noise():
-    """What the engine draws from `Seed(0) / 0 / "start"` for its first prompt, as [1,C,F,H,W]."""
-    bits = mix(0)
-    for index in 0, *b"start", -1:
-        bits = mix(mix(bits) + index)
-    noise = torch.randn(1, FRAMES, SIDE // 8, SIDE // 8, 4, generator=torch.Generator().manual_seed(bits))
-    return noise.permute(0, 4, 1, 2, 3).contiguous()
 
 
 def load_pipeline(job):
@@ -46,7 +30,8 @@ def load_pipeline(job):
 def render(pipeline, steps, file):
     """Writes the video at the engine's quality, and returns its [F,H,W,C] bytes."""
     sizes = {"height": SIDE, "width": SIDE, "num_frames": FRAMES, "num_inference_steps": steps}
-    video = pipeline(PROMPT, **sizes, guidance_scale=GUIDANCE, latents=starting_noise()).frames[0]
+    noise = preview_noise((FRAMES, SIDE // 8, SIDE // 8, 4))
+    video = pipeline(PROMPT, **sizes, guidance_scale=GUIDANCE, latents=noise).frames[0]
     frames = (255 * video).round().astype(np.uint8)
     source = f"-f rawvideo -pix_fmt rgb24 -s {SIDE}x{SIDE} -r 8 -i -"
     coding = "-vf scale=out_color_matrix=bt709 -pix_fmt yuv420p -crf 12 -preset veryfast -mbtree 0"
@@ -56,10 +41,8 @@ def render(pipeline, steps, file):
 
 
 def luma_error(file, frames):
-    """Root mean square, in levels. H.264 keeps too little of the colour of noise to compare that."""
-    planes = subprocess.check_output(["ffmpeg", "-v", "error", "-i", file, "-f", "rawvideo", "-"])
-    luma = np.frombuffer(planes, np.uint8).reshape(FRAMES, -1, SIDE)[:, :SIDE]
-    return float(np.sqrt(np.mean((luma - (16 + frames @ BT709 * 219 / 255)) ** 2)))
+    """Root mean square, in levels."""
+    return float(np.sqrt(np.mean((luma.of_file(file) - luma.of_frames(frames)) ** 2)))
 
 
 def expect_same_video(ours, theirs, frames):

@@ -6,6 +6,7 @@ only the libraries loaded, against the leaner of the two peers; on a GPU it is t
 The share of the matrix-product rate counts the operations that the peer makes.
 
 With --published the models have their published sizes, and the sides run one after the other, to a deadline.
+There are then also a side in FP8, a preview and the encoding of a dataset.
 """
 
 import argparse
@@ -20,11 +21,11 @@ from pathlib import Path
 from statistics import median
 
 import step_options
-import step_published
 import torch
 from common import write_json
 from peers import operations
 from peers.base import TRANSFORMER_TARGET, UNET_TARGET, Setup
+from published_sizes import session
 from step_files import prepare
 from step_sides import Engine, PyTorch, engine_command, keep_compiled_code, peer_class
 
@@ -169,7 +170,7 @@ def main():
     if options.published:
         if options.prepare:
             parser.error("--prepare does not go with --published")
-        return step_published.run(options)
+        return session.run(options)
     if options.prepare is None:
         with tempfile.TemporaryDirectory() as scratch:
             rows, met = run(Path(scratch), options)

@@ -7,7 +7,7 @@ import torch
 from step_sides import peer_class
 
 
-def prepare(recipe: str, folder: Path, **options: bool) -> Path:
+def prepare(recipe: str, folder: Path, **options: int) -> Path:
     """Writes the model, the data and the engine's config. The `options` are the peer's."""
     folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)

@@ -5,7 +5,7 @@ import math
 import re
 import time
 
-from step_cases import CASES, SIDES
+from published_sizes.cases import CASES, SIDES
 
 RECIPES = ["text2video", "animatediff", "outpaint", "pose", "mae", "distill", "wan"]
 ROUNDS, MINUTES = 7, 9
@@ -30,6 +30,12 @@ def minutes(text: str) -> float:
     return float(text)
 
 
+def gigabytes(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError("must be above 0")
+    return float(text)
+
+
 def add_to(parser):
     group = parser.add_argument_group("step")
     group.add_argument("--device", type=device, default="cpu", help="cpu (fp32), or cuda:N (bf16)")
@@ -46,13 +52,16 @@ def add_to(parser):
     group.add_argument("--case", action="append", choices=CASES, help="by default all but the small ones")
     group.add_argument("--side", action="append", choices=SIDES, help="by default all")
     group.add_argument("--minutes", type=minutes, help=f"the limit of the whole command ({MINUTES})")
+    group.add_argument(
+        "--memory", type=gigabytes, metavar="GB", help="that each side may take of the GPU; by default all"
+    )
     group.add_argument("--rehearse", action="store_true", help="for a GPU that computes nothing: no times")
 
 
 def check(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
     """Refuses options that would have no effect, or fail late."""
-    unused = ["recipe", "compile_only"] if options.published else ["case", "side", "minutes", "rehearse"]
-    for name in unused:
+    only_published = ["case", "side", "minutes", "memory", "rehearse"]
+    for name in ["recipe", "compile_only"] if options.published else only_published:
         if getattr(options, name):
             fault = "does not go with" if options.published else "needs"
             parser.error(f"--{name.replace('_', '-')} {fault} --published")
@@ -60,5 +69,11 @@ def check(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
         parser.error("--no-compile does not go with --side compiled")
     if options.published and options.device == "cpu" and not options.case:
         parser.error("--published needs --device cuda:N, or on the CPU a --case such as wan-small")
+    if options.memory and options.device == "cpu":
+        parser.error("--memory needs --device cuda:N")
+    chosen = [CASES[name] for name in options.case or []]
+    for side in options.side or []:
+        if chosen and not any(side in case.sides for case in chosen):
+            parser.error(f"none of these cases has the side {side}")
     if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):
         parser.error(f"--json cannot write {options.json}")

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from common import ENGINE, read_metrics
 from step_worker import SECONDS_TO_DIE, Worker, die_with_parent
@@ -22,6 +23,7 @@ class Step:
     seconds: float
     values: dict[str, float]  # the loss, and the gradient norm if the side has one
     peak_mb: float | None  # of a GPU's allocated tensors during this step
+    output: np.ndarray | None = None  # [F,H,W,C], to compare where there is no loss
 
 
 def peer_class(recipe):
@@ -59,6 +61,8 @@ def engine_idle_megabytes():
 class Engine:
     """`reelsmith train`. It is killed and not stopped, so it never makes the copy for a checkpoint."""
 
+    poll_seconds = 0.02
+
     def __init__(self, config, run, setup, settings=None, deadline: float = math.inf):
         self.run, self.setup, self.log, self.deadline = run, setup, run.with_suffix(".log"), deadline
         with self.log.open("w") as log:
@@ -81,7 +85,7 @@ class Engine:
                 )
             if time.monotonic() > self.deadline:
                 raise TimeoutError(self.log.read_text())
-            time.sleep(0.02)
+            time.sleep(self.poll_seconds)
 
     def rows(self, count):
         """Waits for the first `count` steps."""
@@ -95,10 +99,15 @@ class Engine:
             values = {name: row[name] for name in ("loss", "grad_norm")}
             yield Step(row["step_seconds"], values, row.get("device_memory_mb"))
 
-    def request(self, name):
-        """As a file, since starting `reelsmith control` would take processor time from the step."""
+    def send(self, name: str) -> Path:
+        """A request as a file, since starting `reelsmith control` would take processor time from the step."""
         file = self.run / f"requests/{time.time_ns()}.{name}"  # a name is answered only once
         file.touch()
+        return file
+
+    def request(self, name: str) -> None:
+        """Waits until it has been carried out."""
+        file = self.send(name)
         self.wait_for(lambda: not file.exists())
 
     def warm_up(self, steps):
@@ -145,7 +154,7 @@ class Resident:
         if on_gpu:
             torch.cuda.reset_peak_memory_stats()
         seconds = cls.turn(1)
-        return Step(seconds, cls.values, cls.peak_megabytes() if on_gpu else None)
+        return Step(seconds, cls.values, cls.peak_megabytes() if on_gpu else None, cls.peer.output())
 
     @classmethod
     def peak_megabytes(cls):

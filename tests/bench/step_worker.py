@@ -36,7 +36,8 @@ def serve(pipe: Connection) -> None:
         try:
             pipe.send((function(*arguments), None))
         except Exception as error:
-            traceback.print_exc()
+            if type(error).__name__ != "OutOfMemoryError":  # which is expected of some, and says enough
+                traceback.print_exc()
             pipe.send((None, f"{type(error).__name__}: {error}"))
             return
 

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from common import ROOT
 from safetensors.torch import save_file
+from torch.distributed.algorithms._checkpoint.checkpoint_wrapper import apply_activation_checkpointing
 
 from peers import oracle
 from peers.seed import Seed
@@ -20,6 +22,7 @@ class Setup:
     device: str = "cpu"
     exact: bool = False  # for comparing losses: fp32 throughout, and no dropout
     compiled: bool = False
+    checkpointed: bool = False  # whether a peer's regions are computed again in the backward pass
 
     @property
     def on_gpu(self):
@@ -67,7 +70,7 @@ class Peer:
     batch = 1
     cycle = 1  # steps after which the work repeats
     exact_settings = {}  # what turns the engine's dropout off
-    regions: tuple[type[torch.nn.Module], ...] = ()  # blocks to compile one by one, instead of the network
+    regions: tuple[type[torch.nn.Module], ...] = ()  # blocks to compile or to checkpoint one by one
 
     @classmethod
     def prepare(cls, folder):
@@ -91,6 +94,8 @@ class Peer:
         for layer in network.modules():
             if channels_last and type(layer) in formats:
                 layer.to(memory_format=formats[type(layer)])
+        if self.setup.checkpointed:  # by PyTorch's wrapper, since diffusers' 3-D UNet has no switch for it
+            apply_activation_checkpointing(network, check_fn=lambda layer: isinstance(layer, self.regions))
         if self.setup.compiled:
             for part in [m for m in network.modules() if isinstance(m, self.regions)] or [network]:
                 part.compile(dynamic=False)
@@ -116,6 +121,10 @@ class Peer:
         with self.setup.autocast():
             loss = self.loss(self.next_seeds())
         return self.update(loss)
+
+    def output(self) -> np.ndarray | None:
+        """What the last step made, if it has no loss to compare. Called after the clock has stopped."""
+        return None
 
 
 def as_imagenet(pictures):

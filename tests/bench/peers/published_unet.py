@@ -1,4 +1,4 @@
-"""ModelScope's UNet, all of which trains, on 16 frames of 256 by 256. Neither side recomputes its blocks."""
+"""ModelScope's UNet, all of which trains, on 16 frames of 256 by 256."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Wan 2.1 at its published sizes: a LoRA on bf16 weights, with each block recomputed in the backward pass."""
+"""Wan 2.1 at its published sizes: a LoRA on bf16 weights."""
 
 from pathlib import Path
 
@@ -14,6 +14,13 @@ from peers import base, random_weights, wan
 TEXT, CHANNELS = (512, 4096), 16
 
 
+def load_transformer(folder: Path, setup: base.Setup) -> WanTransformer3DModel:
+    """In the precision of `setup`, with a LoRA whose values are yet to be read."""
+    disable_progress_bar()
+    kind = torch.bfloat16 if setup.precision == "bf16" else torch.float32
+    return wan.with_lora(WanTransformer3DModel.from_pretrained(folder, torch_dtype=kind))
+
+
 class Published(wan.Peer):
     regions = (WanTransformerBlock,)
     heads: int
@@ -21,15 +28,24 @@ class Published(wan.Peer):
     hidden: int
     frames: int
     height, width = 480, 832
+    vae_width = 96
+
+    @classmethod
+    def latent_shape(cls) -> tuple[int, int, int, int]:
+        return 1 + (cls.frames - 1) // 4, cls.height // 8, cls.width // 8, CHANNELS
+
+    @classmethod
+    def clip_settings(cls) -> dict[str, object]:
+        return {"data.frames": cls.frames, "data.height": cls.height, "data.width": cls.width}
 
     @classmethod
     def write_model(cls, folder: Path, sparse: bool) -> None:
-        """The encoders never run, so they are narrow ones with outputs of the published shapes."""
+        """The text encoder is never timed, so it is a narrow one with outputs of the published shape."""
         base.link_parts(folder, "small-wan", "tokenizer")
         text = UMT5Config.from_pretrained(base.MODELS / "small-wan/text_encoder", d_model=TEXT[1])
         UMT5EncoderModel(text).save_pretrained(folder / "text_encoder")
-        AutoencoderKLWan(base_dim=16).save_pretrained(folder / "vae")
         with torch.device("meta"):
+            random_weights.write_model(folder / "vae", AutoencoderKLWan(base_dim=cls.vae_width), sparse)
             transformer = WanTransformer3DModel(
                 num_attention_heads=cls.heads, num_layers=cls.layers, ffn_dim=cls.hidden
             )
@@ -46,24 +62,19 @@ class Published(wan.Peer):
         (folder / "model").symlink_to(model)
         (folder / "lora.safetensors").symlink_to(model / "lora.safetensors")
         torch.manual_seed(0)  # the same clip, whichever case wrote the model
-        latents = (1 + (cls.frames - 1) // 4, cls.height // 8, cls.width // 8, CHANNELS)
         return {
             **wan.settings(TEXT[0]),
-            **base.write_encoded_clip(folder, latents, TEXT),
+            **base.write_encoded_clip(folder, cls.latent_shape(), TEXT),
             "train.frozen_precision": "bf16",
-            "train.activation_checkpointing": True,
         }
 
     def load(self, folder: Path) -> WanTransformer3DModel:
-        disable_progress_bar()
-        kind = torch.bfloat16 if self.setup.precision == "bf16" else torch.float32
-        transformer = wan.with_lora(WanTransformer3DModel.from_pretrained(folder, torch_dtype=kind))
+        transformer = load_transformer(folder, self.setup)
         for layer in transformer.modules():
             if isinstance(layer, LoraLayer):
                 layer.lora_A.float()
                 layer.lora_B.float()
                 layer.cast_input_dtype_enabled = False  # or PEFT widens each input for autocast to narrow
-        transformer.enable_gradient_checkpointing()
         if self.setup.compiled:  # else the first block, whose input takes no gradient, is compiled apart
             transformer.patch_embedding.register_forward_hook(lambda _, __, tokens: tokens.requires_grad_())
         return transformer
@@ -88,3 +99,4 @@ class Wan14B81(Wan14B33):
 class Small(Published):
     heads, layers, hidden, frames = 2, 3, 512, 9
     height, width = 64, 96
+    vae_width = 16

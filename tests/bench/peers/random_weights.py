@@ -24,7 +24,7 @@ def pool(mean: float, deviation: float) -> memoryview:
 
 def pieces(name: str, shape: torch.Size) -> Iterator[memoryview]:
     """A tensor's values: a pool, round and round, from a place that its name decides."""
-    if len(shape) > 1:
+    if shape[1:].numel() > 1:
         values = pool(0, (3 * shape[1:].numel()) ** -0.5)  # the spread of PyTorch's own start
     else:
         values = pool(0, 0.02) if name.endswith("bias") else pool(1, 0.1)  # else a norm's scale

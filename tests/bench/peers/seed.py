@@ -30,5 +30,10 @@ class Seed:
         return torch.Generator().manual_seed(self.bits)
 
 
+def preview_noise(shape: tuple[int, ...]) -> torch.Tensor:
+    """The latents [F,H,W,C] that the first prompt of a preview starts from, as [1,C,F,H,W]."""
+    return gaussian_rows([Seed() / 0], "start", shape).movedim(-1, 1).contiguous()
+
+
 def gaussian_rows(seeds, purpose, shape):
     return torch.stack([torch.randn(shape, generator=(seed / purpose).generator()) for seed in seeds])

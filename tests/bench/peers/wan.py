@@ -29,6 +29,13 @@ def adapters_of(transformer: WanTransformer3DModel) -> dict[str, torch.Tensor]:
     return {f"transformer.{key}": t for key, t in get_peft_model_state_dict(with_lora(transformer)).items()}
 
 
+def with_saved_adapters(transformer: WanTransformer3DModel, folder: Path) -> WanTransformer3DModel:
+    """Gives its LoRA the values that the engine starts from."""
+    adapters = load_file(folder / "lora.safetensors")
+    set_peft_model_state_dict(transformer, {k.removeprefix("transformer."): t for k, t in adapters.items()})
+    return transformer
+
+
 def settings(text_tokens: int) -> dict[str, object]:
     return {
         "recipe": "flow",
@@ -71,11 +78,7 @@ class Peer(base.Peer):
 
     def __init__(self, folder, setup):
         super().__init__(setup)
-        transformer = self.load(folder / "model/transformer")
-        adapters = load_file(folder / "lora.safetensors")
-        set_peft_model_state_dict(
-            transformer, {k.removeprefix("transformer."): t for k, t in adapters.items()}
-        )
+        transformer = with_saved_adapters(self.load(folder / "model/transformer"), folder)
         self.transformer = self.placed(transformer.train())
         self.update = base.Update(self.transformer)
 

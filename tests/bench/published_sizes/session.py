@@ -1,7 +1,7 @@
-"""Runs the step benchmark at the published sizes, to a deadline.
+"""Runs the chosen sides of the chosen cases, to a deadline.
 
 A large model fills the GPU, so each side has it alone, in a process that is killed when its time is up. The
-models are written, and the next peer's libraries loaded, while earlier sides run.
+models are written while earlier sides run, and each peer finds a process with its libraries loaded.
 """
 
 import argparse
@@ -13,33 +13,25 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 
 import step_options
-import torch
-from peers import operations
 from peers.base import Setup
-from step_cases import CASES, PUBLISHED, SIDES, Case, in_order
 from step_files import prepare
-from step_report import REHEARSAL, Cell, Report
 from step_sides import Engine, PyTorch, keep_compiled_code, peer_class
 from step_worker import Worker
+
+from published_sizes.cases import CASES, ENGINE_SETTINGS, PUBLISHED, SIDES, Case, in_order
+from published_sizes.cell import Cell
+from published_sizes.engines import ENGINES
+from published_sizes.machine import OUT_OF_MEMORY, describe, limit_memory
+from published_sizes.report import REHEARSAL, Report
 
 CLOSING_SECONDS = 15  # to end the last side and delete the models
 GRACE_SECONDS = 45  # for any process, as a machine's first reading of the libraries is slow
 SHARED_MEMORY = Path("/dev/shm")
-
-
-def describe_machine(setup: Setup, rehearsal: bool) -> dict[str, object]:
-    name = torch.cuda.get_device_name(setup.device) if setup.on_gpu else "cpu"
-    machine = {"device": name, "torch": str(torch.__version__), "threads": torch.get_num_threads()}
-    if rehearsal:
-        return machine
-    if torch.ones(8, device=setup.device).sum().item() != 8:
-        raise RuntimeError(f"{name} computes nothing, so it can only --rehearse")
-    return machine | {"product_gflops": round(operations.product_rate(setup) / 1e9)}
 
 
 def load_libraries(case: Case) -> None:
@@ -48,7 +40,8 @@ def load_libraries(case: Case) -> None:
 
 def write_files(cases: list[Case], scratch: Path, sparse: bool) -> None:
     for case in cases:
-        prepare(case.peer, scratch / case.name, sparse=sparse)
+        dataset = {"clips": case.all_steps} if case.work == "encoding" else {}
+        prepare(case.peer, scratch / case.name, sparse=sparse, **dataset)
 
 
 def roomy_place(cases: list[Case]) -> Path | None:
@@ -79,12 +72,27 @@ class Session:
             sharing = [case for case in cases if case.model == model]
             self.writers[model] = self.worker().submit(write_files, sharing, self.scratch, report.rehearsal)
         self.unwritten: dict[str, str] = {}  # why, by model
+        self.spare: Worker | None = None  # for the next peer
 
     def worker(self) -> Worker:
         return self.stack.enter_context(Worker())
 
     def deadline(self, estimate: float) -> float:
         return min(self.end, time.monotonic() + self.patience * (GRACE_SECONDS + 2 * estimate))
+
+    def set_up_device(self, limit_gb: float | None) -> None:
+        """Comes before any side's process is started."""
+        with self.worker() as worker:
+            worker.submit(describe, self.setup, self.report.rehearsal)
+            machine = worker.result(self.deadline(GRACE_SECONDS))
+        self.report.machine = asdict(machine)
+        if machine.memory_gb:
+            limit_gb = limit_gb or machine.memory_gb
+            limit_memory(machine.memory_gb, limit_gb)
+            self.report.machine["memory_limit_gb"] = limit_gb
+        for cell in self.report.cells:
+            if cell.side == "fp8" and (reason := machine.why_no_fp8()):
+                cell.end("skipped", reason)
 
     def wait_for_files(self, case: Case) -> None:
         if writer := self.writers.pop(case.model, None):
@@ -96,22 +104,53 @@ class Session:
         if case.model in self.unwritten:
             raise RuntimeError(f"The model was not written: {self.unwritten[case.model]}")
 
-    def take_steps(self, cell: Cell, worker: Worker | None) -> None:
+    def prepare_spare_worker(self) -> None:
+        """If a peer is yet to start, or may have to start again. Waits, so that it disturbs no timed step."""
+        peers = [cell for cell in self.report.cells if cell.side not in ENGINE_SETTINGS]
+        due = [cell for cell in peers if cell.status == "not reached"]
+        due += [cell for cell in peers if cell.status == "running" and cell.checkpointed is False]
+        if self.spare or not due:
+            return
+        worker = self.worker().submit(load_libraries, due[0].case)
+        try:
+            worker.result(self.deadline(GRACE_SECONDS))
+            self.spare = worker
+        except (RuntimeError, TimeoutError):
+            worker.kill()  # the peer will meet the same fault in a new one, and report it
+
+    def start(self, cell: Cell) -> Engine | PyTorch:
         case, folder = cell.case, self.scratch / cell.case.name
-        self.wait_for_files(case)
         deadline = self.deadline(case.estimate(cell.side))
-        if cell.side == "ours":
-            side = Engine(folder / "config.yaml", folder / "run", self.setup, deadline=deadline)
-        else:
-            side = PyTorch(
-                case.peer, folder, replace(self.setup, compiled=cell.side == "compiled"), worker, deadline
+        if settings := ENGINE_SETTINGS.get(cell.side):
+            return ENGINES[case.work](
+                folder / "config.yaml", folder / cell.side, self.setup, settings, deadline
             )
-        with side:
-            for step in islice(side.steps(), case.warm_up + case.steps):
+        setup = replace(self.setup, compiled=cell.side == "compiled", checkpointed=bool(cell.checkpointed))
+        worker, self.spare = self.spare, None
+        return PyTorch(case.peer, folder, setup, worker, deadline)
+
+    def take_steps(self, cell: Cell) -> None:
+        with self.start(cell) as side:
+            if isinstance(side, PyTorch):  # which is loading its model meanwhile
+                self.prepare_spare_worker()
+            for step in islice(side.steps(), cell.case.all_steps):
                 cell.steps.append(step)
                 self.report.save()
 
-    def measure(self, cell: Cell, worker: Worker | None) -> None:
+    def take_steps_as_memory_allows(self, cell: Cell) -> None:
+        """A peer that runs out of memory in training starts again, with checkpointing."""
+        if cell.side not in ENGINE_SETTINGS and cell.case.work == "training":
+            cell.checkpointed = False
+            try:
+                return self.take_steps(cell)
+            except RuntimeError as error:
+                if not OUT_OF_MEMORY.search(str(error)):
+                    raise
+            print(f"{cell.case.name}: {cell.side} starts again, with checkpointing", flush=True)
+            cell.checkpointed, cell.steps = True, []
+        return self.take_steps(cell)
+
+    def measure(self, cell: Cell) -> None:
         started, estimate = time.monotonic(), replace(cell.case, steps=1).estimate(cell.side)
         if self.end - started < estimate / 2:  # even one timed step is worth having
             cell.end("out of time", f"Not started: one timed step needs about {estimate:.0f} s")
@@ -119,7 +158,8 @@ class Session:
         cell.status = "running"
         self.report.save()
         try:
-            self.take_steps(cell, worker)
+            self.wait_for_files(cell.case)
+            self.take_steps_as_memory_allows(cell)
         except TimeoutError as error:
             status = "out of time" if time.monotonic() >= self.end else "timed out"
             cell.end(
@@ -134,14 +174,10 @@ class Session:
         cell.wall_seconds = time.monotonic() - started
 
     def measure_all(self) -> None:
-        cells, workers = self.report.cells, {}
-        for index, cell in enumerate(cells):
-            for ahead, coming in enumerate(cells[index : index + 2], index):
-                if coming.side != "ours" and ahead not in workers:
-                    workers[ahead] = self.worker().submit(load_libraries, coming.case)
-            self.measure(cell, workers.get(index))
-            if index in workers:
-                workers[index].kill()
+        self.prepare_spare_worker()
+        for cell in self.report.cells:
+            if cell.status != "skipped":
+                self.measure(cell)
             self.report.save()
             self.report.announce(cell)
 
@@ -168,9 +204,7 @@ def run(options: argparse.Namespace) -> int:
     with ExitStack() as stack:
         session = Session(report, setup, minutes, stack)
         try:
-            with session.worker() as worker:
-                worker.submit(describe_machine, setup, options.rehearse)
-                report.machine = worker.result(session.deadline(GRACE_SECONDS))
+            session.set_up_device(options.memory)
         except (RuntimeError, TimeoutError) as error:
             report.machine = {"fault": str(error) or "it did not answer"}
             report.save()
@@ -179,4 +213,4 @@ def run(options: argparse.Namespace) -> int:
         session.measure_all()
         report.show()
         sys.stdout.flush()
-    return 0 if report.is_sound() else 1
+    return 0 if report.passes() else 1

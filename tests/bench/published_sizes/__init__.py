@@ -1,0 +1,1 @@
+"""`step.py --published`: training steps, a preview and encoding, with models of their published sizes."""
