@@ -43,7 +43,13 @@ add_subdirectory(trainer/media/decode/nvdec)
 
 file(GLOB engine_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} trainer/*)
 list(REMOVE_ITEM engine_folders ${core_folders})
-reelsmith_tests(engine-tests MAIN support/console_main.cpp FOLDERS ${engine_folders} USES cli PkgConfig::lmdb)
+# Our CUDA kernels, compiled for the CPU. They read words as CUDA allows, and are too slow unoptimised.
+add_library(emulated-gpu STATIC support/emulated_gpu.cpp)
+target_include_directories(emulated-gpu PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(emulated-gpu PUBLIC ops)
+target_compile_options(emulated-gpu PRIVATE -fno-strict-aliasing -Wno-unknown-pragmas $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+
+reelsmith_tests(engine-tests MAIN support/console_main.cpp FOLDERS ${engine_folders} USES cli emulated-gpu PkgConfig::lmdb)
 add_dependencies(engine-tests reelsmith)
 target_compile_definitions(engine-tests PRIVATE REELSMITH_FIXTURES="${fixtures}"
                            QT_NO_KEYWORDS) # LibTorch has members called `slots`

@@ -34,7 +34,10 @@ endforeach()
 # With LibTorch.
 reelsmith_layer(weights USES formats libtorch)
 reelsmith_layer(ops USES weights PRIVATE nvrtc)
-reelsmith_embed(ops adamw8bitSource ops/adamw_8bit_math.h ops/cuda/adamw_8bit.cu)
+set(kernel_files arguments.h conversions.cu packs.cu tiles.cu residual.cu row_norm.cu activation.cu group_norm.cu
+                 patch_loss.cu fp8.cu adamw.cu adamw_8bit.cu)
+list(TRANSFORM kernel_files PREPEND ops/cuda/kernels/)
+reelsmith_embed(ops kernelSource ops/adamw_8bit_math.h ${kernel_files})
 set_source_files_properties(ops/cpu/row_math.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd SKIP_PRECOMPILE_HEADERS ON)
 if(REELSMITH_SANITIZE) # their checks keep its loops from being vectorised
   set_property(SOURCE ops/cpu/row_math.cpp APPEND PROPERTY COMPILE_OPTIONS -Wno-pass-failed)

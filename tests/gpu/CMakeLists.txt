@@ -30,7 +30,7 @@ set_tests_properties(gpu_checks_rehearsed PROPERTIES ENVIRONMENT
                      "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/null-gpu;LD_PRELOAD=libcuda.so.1;NULL_GPU_COUNT=2")
 
 # The programs below link the null GPU, which so comes before the libraries that LibTorch brings.
-add_library(counting STATIC counting/step_counts.cpp counting/traffic.cpp)
+add_library(counting STATIC counting/profile.cpp counting/step_counts.cpp)
 target_include_directories(counting PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(counting PUBLIC null-gpu cli)
 target_precompile_headers(counting REUSE_FROM weights)

@@ -18,8 +18,9 @@ inline void forwardBackward(const Mode& mode, const ParallelStrategy::Backward& 
         .losses = [&](const Batch& batch) { return Losses{{"loss", lossOf(batch.indices.at(0))}}; }};
     Batch batch;
     const auto batchAt = [&](int64_t index) -> const Batch& { return batch = {.indices = {index}}; };
+    using enum MemoryPlan::Checkpointing;
     TrainStep step({.device = mode.device, .precision = mode.precision},
-                   {.gradientCheckpointing = mode.gradientCheckpointing});
+                   {.memoryPlan = {mode.gradientCheckpointing ? Selective : None}});
     step.forwardBackward({update, backward}, {microBatches, batchAt});
 }
 

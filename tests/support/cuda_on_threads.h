@@ -1,13 +1,127 @@
 #pragma once
 
-// Enough of CUDA's execution model, on ordinary threads, to run a kernel's own source where there is no GPU.
-// It checks the kernel's indexing and synchronisation, and says nothing of its launch or its speed.
+// Enough of CUDA's execution model to run a kernel's own source where there is no GPU. It checks the kernel's
+// arithmetic, indexing and synchronisation, and says nothing of its speed. The threads of a block are fibers:
+// each runs until it must wait, so a missing barrier gives a wrong result every time.
 
+#include <c10/util/BFloat16.h>
+#include <c10/util/Float8_e4m3fn.h>
+#include <c10/util/Float8_e5m2.h>
+#include <c10/util/Half.h>
+#include <ucontext.h>
+
+#include <algorithm>
 #include <array>
-#include <barrier>
-#include <deque>
-#include <thread>
+#include <bit>
+#include <cmath>
+#include <functional>
+#include <span>
 #include <vector>
+
+namespace reelsmith::testing {
+
+struct Index {
+    unsigned x = 0;
+};
+
+class ThreadBlock {
+public:
+    static inline ThreadBlock* running = nullptr;
+    static inline Index thread;
+
+    ThreadBlock(unsigned threads, std::function<void()> kernel)
+        : kernel_(std::move(kernel)), threads_(threads) {
+        static std::vector<Fiber> pool(maxThreads);
+        fibers_ = {pool.data(), threads};
+    }
+
+    /// In either order of the threads. Returns false if some wait for ever.
+    bool run(bool lastFirst) {
+        running = this;
+        block_ = {threads_};
+        warps_.assign(threads_ / warpSize, {warpSize});
+        for (Fiber& fiber : fibers_) fiber.start();
+        for (bool hasMoved = true; hasMoved;) {
+            hasMoved = false;
+            for (unsigned turn = 0; turn < threads_; ++turn) {
+                thread.x = lastFirst ? threads_ - 1 - turn : turn;
+                Fiber& fiber = fibers_[thread.x];
+                if (fiber.hasEnded || (fiber.awaited != nullptr && fiber.awaited->round == fiber.round))
+                    continue;
+                ::swapcontext(&scheduler_, &fiber.context);
+                hasMoved = true;
+            }
+        }
+        return std::ranges::all_of(fibers_, &Fiber::hasEnded);
+    }
+
+    void syncThreads() { wait(block_); }
+    void syncWarp() { wait(warps_[thread.x / warpSize]); }
+
+    /// A lane cannot be two exchanges ahead of another, so two sets of values are enough.
+    float exchange(float value, unsigned distance) {
+        const unsigned own = thread.x;
+        const unsigned set = warps_[own / warpSize].round % 2;
+        fibers_[own].offered.at(set) = value;
+        syncWarp();
+        return fibers_[own ^ distance].offered.at(set);
+    }
+
+private:
+    static constexpr unsigned warpSize = 32;
+    static constexpr unsigned maxThreads = 1024;
+
+    struct Barrier {
+        unsigned members = 0;
+        unsigned arrived = 0;
+        unsigned round = 0;
+    };
+
+    struct Fiber {
+        void start() {
+            if (stack.empty()) {
+                stack.resize(size_t{1} << 17U);
+                ::getcontext(&context);
+            }
+            context.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.size()};
+            ::makecontext(&context, enter, 0);
+            awaited = nullptr;
+            hasEnded = false;
+        }
+
+        std::vector<char> stack;
+        ucontext_t context{};
+        const Barrier* awaited = nullptr;
+        unsigned round = 0;
+        bool hasEnded = false;
+        std::array<float, 2> offered{};
+    };
+
+    /// A thread that ends releases no barrier, so the others must not wait for it.
+    static void enter() {
+        ThreadBlock& self = *running;
+        self.kernel_();
+        self.fibers_[thread.x].hasEnded = true;
+        ::setcontext(&self.scheduler_);
+    }
+
+    void wait(Barrier& barrier) {
+        Fiber& fiber = fibers_[thread.x];
+        fiber.awaited = &barrier;
+        fiber.round = barrier.round;
+        if (++barrier.arrived == barrier.members) barrier = {barrier.members, 0, barrier.round + 1};
+        ::swapcontext(&fiber.context, &scheduler_);
+    }
+
+    std::function<void()> kernel_;
+    unsigned threads_;
+    std::span<Fiber> fibers_;
+    ucontext_t scheduler_{};
+    Barrier block_;
+    std::vector<Barrier> warps_;
+};
+
+}  // namespace reelsmith::testing
 
 #ifdef __clang__
 #pragma clang diagnostic push
@@ -17,67 +131,61 @@
 #define __global__
 #define __device__
 #define __forceinline__ inline
+#define __launch_bounds__(threads)
 #define __shared__ static
 
-namespace reelsmith::testing {
+namespace reelsmith::kernels {
 
-struct Warp {
-    std::barrier<> barrier{32};
-    std::array<float, 32> values{};
-};
-
-struct Index {
-    unsigned x = 0;
-};
-
-inline thread_local Warp* ownWarp = nullptr;
-inline thread_local std::barrier<>* ownGroup = nullptr;
-
-}  // namespace reelsmith::testing
-
-inline thread_local reelsmith::testing::Index threadIdx;
-inline thread_local reelsmith::testing::Index blockIdx;
+inline const testing::Index& threadIdx = testing::ThreadBlock::thread;
+inline testing::Index blockIdx;
 
 inline void __syncthreads() {
-    reelsmith::testing::ownGroup->arrive_and_wait();
+    testing::ThreadBlock::running->syncThreads();
 }
-
 inline void __syncwarp() {
-    reelsmith::testing::ownWarp->barrier.arrive_and_wait();
+    testing::ThreadBlock::running->syncWarp();
 }
-
 inline float __shfl_xor_sync(unsigned /*lanes*/, float value, unsigned distance) {
-    auto& values = reelsmith::testing::ownWarp->values;
-    values.at(threadIdx.x % 32) = value;
-    __syncwarp();
-    const float other = values.at((threadIdx.x % 32) ^ distance);
-    __syncwarp();
-    return other;
+    return testing::ThreadBlock::running->exchange(value, distance);
+}
+inline float __uint_as_float(unsigned bits) {
+    return std::bit_cast<float>(bits);
+}
+inline unsigned __float_as_uint(float value) {
+    return std::bit_cast<unsigned>(value);
+}
+inline float __expf(float x) {
+    return std::exp(x);
+}
+inline float __fdividef(float x, float y) {
+    return x / y;
+}
+inline float rsqrtf(float x) {
+    return 1 / std::sqrt(x);
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 #ifdef __clang__
 #pragma clang diagnostic pop
 #endif
 
-namespace reelsmith::testing {
+// In place of conversions.cu.
 
-template <typename Kernel>
-void launchOnThreads(unsigned groups, unsigned threadsPerGroup, const Kernel& kernel) {
-    for (unsigned group = 0; group < groups; ++group) {
-        std::barrier<> barrier(threadsPerGroup);
-        std::deque<Warp> warps(threadsPerGroup / 32);
-        std::vector<std::jthread> threads;
-        threads.reserve(threadsPerGroup);
-        for (unsigned thread = 0; thread < threadsPerGroup; ++thread) {
-            threads.emplace_back([&, thread] {
-                threadIdx.x = thread;
-                blockIdx.x = group;
-                ownWarp = &warps[thread / 32];
-                ownGroup = &barrier;
-                kernel();
-            });
-        }
-    }
+inline float halfToFloat(unsigned short bits) {
+    return c10::Half(bits, c10::Half::from_bits());
+}
+inline unsigned short floatToHalf(float value) {
+    return c10::Half(value).x;
+}
+inline unsigned floatsToBFloat16(float low, float high) {
+    return c10::BFloat16(low).x | unsigned{c10::BFloat16(high).x} << 16U;
 }
 
-}  // namespace reelsmith::testing
+inline unsigned short floatsToFp8(float low, float high, bool isE5m2) {
+    const auto code = [&](float value) -> unsigned {
+        return isE5m2 ? c10::Float8_e5m2(std::clamp(value, -57344.0F, 57344.0F)).x
+                      : c10::Float8_e4m3fn(std::clamp(value, -448.0F, 448.0F)).x;
+    };
+    return static_cast<unsigned short>(code(low) | code(high) << 8U);
+}
+
+}  // namespace reelsmith::kernels

@@ -97,7 +97,7 @@ std::string Setting::expectation() const {
         max == Setting().max ? fmt::format("of at least {}", min) : fmt::format("from {} to {}", min, max);
     const std::string orWord = choices.empty() ? "" : fmt::format(", or {}", fmt::join(choices, " or "));
     switch (type) {
-        case SettingType::Flag: return "true or false";
+        case SettingType::Flag: return "true or false" + orWord;
         case SettingType::Integer: return "a whole number " + range + orWord;
         case SettingType::Span:
             return fmt::format("a whole number {}, or a length such as 2 epochs{}", range,

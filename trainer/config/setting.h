@@ -43,7 +43,7 @@ struct Setting {
     std::string help;
     double min = 0;
     double max = std::numeric_limits<int32_t>::max();
-    TextList choices;         ///< for a number, words that may stand in its place
+    TextList choices;         ///< for a number or a flag, words that may stand in its place
     bool fixedInRun = false;  ///< changing it would make a continued run a different one
     bool mayBeFile = false;   ///< for a path that need not be a folder
     bool basic = false;       ///< among the few that the studio shows at first; the rest are advanced

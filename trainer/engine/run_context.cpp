@@ -30,7 +30,7 @@ void RunContext::runRecoverably(Activity activity, const std::function<void()>& 
             } catch (const Interrupted&) {
                 throw;
             } catch (const std::exception& error) {
-                throw CollectiveFailure(describeFailure(error, job.config, activity));
+                throw CollectiveFailure(describeFailure(error, job.plannedConfig(), activity));
             }
         });
     } catch (const CollectiveFailure& failure) {

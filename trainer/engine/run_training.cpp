@@ -7,6 +7,7 @@
 #include "trainer/engine/setup/run_inputs.h"
 #include "trainer/engine/setup/starting_point.h"
 #include "trainer/engine/trainer.h"
+#include "trainer/ops/cuda/self_check.h"
 #include "trainer/run/settings/history.h"
 
 namespace reelsmith {
@@ -90,6 +91,7 @@ void logStart(const Job& job, const RunFolder& folder, const StartingPoint& star
                  quarantineCheckpoint(folder, damaged.first, "damaged").filename().string());
     for (const auto& change : start.changes) log.info(change);
     for (const auto& [name, value] : job.describe()) log.info(fmt::format("{}: {}", name, value));
+    if (MemoryPlan::isAutomatic(job.config)) log.info("Memory plan: " + job.memoryPlan.describe());
     log.info(fmt::format("Seed: {}", start.config.integer("seed")));
 }
 
@@ -106,6 +108,7 @@ ExitCode runTrainer(const Job& job, const RunFolder& folder, const StartingPoint
             inputs = inputManifest(job, start.checkpoint.manifest);
             inputs.runId = runId;
         }
+        if (job.compute.device.is_cuda()) ops::cuda::enableFusedKernels(job.compute.device, dist.log());
         parallelizeNetworks(*job.recipe, job.config, strategy);
         loadNetworksLazily(*job.recipe, Seed(start.config.integer("seed")), job.compute.device);
         trainer.emplace(RunContext{job, start.config, inputs, folder, start.checkpoint.manifest, strategy,
@@ -124,7 +127,7 @@ ExitCode runTrainer(const Job& job, const RunFolder& folder, const StartingPoint
 
 ExitCode train(const Job& job, RunFolder folder, DistributedContext& dist, const TrainingHooks& hooks) {
     expectSameJob(job, dist);
-    ParallelStrategy strategy = makeStrategy(dist, job.config, job.compute);
+    ParallelStrategy strategy = makeStrategy(dist, job.plannedConfig(), job.compute);
     std::optional<RunLock> lock;
     const StartingPoint start = agreeOnStart(job, folder, dist, lock);
 
@@ -153,8 +156,9 @@ ExitCode train(const Job& job, RunFolder folder, DistributedContext& dist, const
         const std::string message =
             !lost.empty()
                 ? lost
-                : folder.withUserPaths(described ? error.what()
-                                                 : describeFailure(error, job.config, Activity::Training));
+                : folder.withUserPaths(described
+                                           ? error.what()
+                                           : describeFailure(error, job.plannedConfig(), Activity::Training));
         if (!dist.isSingleRank() && dynamic_cast<const CollectiveFailure*>(&error) == nullptr)
             dist.abortAllRanks(message);
         dist.log().write(Log::Level::Error, message);

@@ -8,7 +8,7 @@ namespace reelsmith {
 namespace {
 
 TrainStep::Options stepOptions(const RunContext& run) {
-    TrainStep::Options options = TrainStep::Options::from(run.job.config);
+    TrainStep::Options options = TrainStep::Options::from(run.job.plannedConfig(), run.job.compute.device);
     options.countsFlops = run.dist().isMainRank();
     return options;
 }
@@ -155,7 +155,7 @@ TrainState& Trainer::loadedState() {
     run_.setState(RunState::Starting);
     const Job& job = run_.job;
     run_.dist().runOnAllRanksWithoutTimeout([&] {
-        withMemoryAdvice(Activity::Loading, job.config, [&] {
+        withMemoryAdvice(Activity::Loading, job.plannedConfig(), [&] {
             loadModel(*job.recipe);
             state_.emplace(*job.recipe, job.config, job.plan, run_.strategy);
             if (const auto& saved = run_.checkpoint)

@@ -50,7 +50,10 @@ std::vector<Remedy> remediesFor(const Job& job) {
                              {"train.accumulate", size * config.integer("train.accumulate")}},
                             "the global batch stays the same"});
     }
-    offer("train.activation_checkpointing", true, "steps take longer");
+    if (!MemoryPlan::choosesCheckpointing(config)) {
+        offer("train.activation_checkpointing", true, "steps take longer");
+        offer("train.checkpointed_blocks", int64_t{0}, "steps take longer");
+    }
     offer("preview.batch_size", int64_t{1}, "previews take longer");
     if (constexpr int64_t usualTile = 256; config.has("preview.tile")) {
         if (const int64_t tile = config.integer("preview.tile"); tile == 0 || tile > usualTile)
@@ -63,7 +66,9 @@ std::vector<Remedy> remediesFor(const Job& job) {
         offer("train.frozen_precision", std::string("bf16"), "they are read in 16 bits anyway");
     if (job.compute.world.size > 1) offer("parallel.strategy", std::string("full"), "ranks exchange more");
     if (!job.compute.device.is_cpu()) {
-        offer(residentBlocks, FrozenStorage::blocksInFlight, "the other blocks wait in the host's memory");
+        if (!MemoryPlan::choosesResidentBlocks(config))
+            offer(residentBlocks, FrozenStorage::blocksInFlight,
+                  "the other blocks wait in the host's memory");
         offer("parallel.offload_frozen", true, "the host needs that memory instead");
         offer("parallel.offload_ema", true, "the host needs that memory instead");
     }
@@ -216,8 +221,9 @@ MemoryAdvice adviseOnMemory(const Job& job, const Peak& peak, int64_t available,
 }
 
 std::string adviseOnHostMemory(const Config& config, int64_t needed, int64_t available) {
-    const bool canQuantize = (config.flag("parallel.offload_frozen") || config.integer(residentBlocks) > 0) &&
-                             config.text("train.frozen_precision") != "int8";
+    const bool canQuantize =
+        (config.flag("parallel.offload_frozen") || MemoryPlan::from(config, at::kCUDA).residentBlocks > 0) &&
+        config.text("train.frozen_precision") != "int8";
     return fmt::format(
         "The host's memory will not fit: what is offloaded and the copy for a checkpoint bring it to {}, and "
         "{} is available. Offload less, {}set optimizer.kind to adamw8bit, or shard with parallel.strategy, "

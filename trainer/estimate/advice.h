@@ -9,6 +9,7 @@ struct WhatIf {
     std::function<Peak(const Config&)> peak;
     std::function<bool(const Config&)> fitsHost;
     int64_t maxBlocks = 0;  ///< that can be swapped, in any one network
+    int64_t checkpointableBlocks = 0;
 };
 
 struct MemoryAdvice {

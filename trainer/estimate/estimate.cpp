@@ -8,6 +8,7 @@
 #include "trainer/estimate/duration.h"
 #include "trainer/estimate/memory/host_memory.h"
 #include "trainer/estimate/memory/memory_floor.h"
+#include "trainer/estimate/memory_fit.h"
 
 namespace reelsmith {
 namespace {
@@ -38,7 +39,8 @@ public:
           job_(&request.job),
           examples_(loadExampleSamples(job_->data.training())),
           programBytes_(residentBytes()),
-          dryRun_(performDryRun(*job_, job_->config, request.makeRecipe, examples_)),
+          config_(job_->plannedConfig()),
+          dryRun_(dryRunFor(config_)),
           cache_(cacheNeeds(*job_, dryRun_)) {
         estimate_ = {.globalBatch = job_->plan.samplesPerStep(),
                      .steps = job_->plan.totalSteps(),
@@ -46,8 +48,20 @@ public:
                      .frozenParameters = dryRun_.frozenElements(),
                      .inUseBy = request.capacity.occupant};
         if (cache_.bytes > 0) estimate_.cacheBytes = std::min(cache_.bytes, job_->cacheOptions.maxBytes);
+    }
+
+    MemoryPlan fitMemoryPlan() {
+        const int64_t available = request_->capacity.bytes;
+        if (available == 0 || !MemoryPlan::isAutomatic(job_->config)) return job_->memoryPlan;
+        return reelsmith::fitMemoryPlan(*job_, available, whatIf());
+    }
+
+    void estimate() {
+        const MemoryPlan plan = fitMemoryPlan();
+        config_ = plan.appliedTo(job_->config);
+        if (MemoryPlan::isAutomatic(job_->config)) facts_.emplace_back("Memory plan", plan.describe());
         if (cache_.bytes > estimate_.cacheBytes) {
-            log.warn(
+            log_->warn(
                 fmt::format("the encodings take {}, more than cache.max_gb, so the rest will be encoded at "
                             "each use; raise cache.max_gb{}",
                             formatBytes(cache_.bytes),
@@ -71,22 +85,24 @@ public:
     }
 
 private:
-    Scenario scenario(const Config& config, const DryRun& dryRun) const {
+    /// Makes another dry run only for settings that no earlier one had.
+    const DryRun& dryRunFor(const Config& given) {
+        const Config config = MemoryPlan::from(given, job_->compute.device).appliedTo(given);
+        const std::string key = dryRunKey(config);
+        if (const auto known = dryRuns_.find(key); known != dryRuns_.end()) return known->second;
+        const bool sharesPreviews = !dryRuns_.empty() && previewsKey(config) == previewsKey(job_->config);
+        DryRun made = performDryRun(*job_, config, request_->makeRecipe, examples_,
+                                    sharesPreviews ? &dryRun_ : nullptr);
+        return dryRuns_[key] = std::move(made);
+    }
+
+    Scenario scenario(const Config& config) {
         return {*job_,
                 config,
-                dryRun,
+                dryRunFor(config),
                 cache_.bytes > estimate_.cacheBytes,
                 std::max<int64_t>(request_->capacity.bytes - contextBytes, 0),
                 request_->capacity.expandsSegments};
-    }
-
-    /// Makes another dry run only for settings that no earlier one had.
-    Scenario scenario(const Config& config) {
-        const std::string key = dryRunKey(config);
-        if (key == dryRunKey(job_->config)) return scenario(config, dryRun_);
-        if (!otherDryRuns_.contains(key))
-            otherDryRuns_[key] = performDryRun(*job_, config, request_->makeRecipe, examples_);
-        return scenario(config, otherDryRuns_[key]);
     }
 
     Peak peakWith(const Config& config) { return findPeak(scenario(config), programBytes_); }
@@ -104,13 +120,14 @@ private:
             return capacity == 0 || hostBytes(scenario(config), programBytes_) <= capacity;
         };
         WhatIf whatIf{[this](const Config& config) { return peakWith(config); }, fitsHost};
+        whatIf.checkpointableBlocks = dryRun_.checkpointableBlocks;
         for (const DryRun::NetworkInfo& network : dryRun_.networks)
             whatIf.maxBlocks = std::max(whatIf.maxBlocks, std::ssize(offloadableBlocks(network.tensors)));
         return whatIf;
     }
 
     void addMemory() {
-        const Peak peak = peakWith(job_->config);
+        const Peak peak = peakWith(config_);
         estimate_.peakBytes = peak.bytes;
         estimate_.memory = peak.parts;
         estimate_.peakDuring = peak.during;
@@ -133,11 +150,11 @@ private:
     }
 
     void addHostMemory() {
-        const int64_t needed = hostBytes(scenario(job_->config, dryRun_), programBytes_);
+        const int64_t needed = hostBytes(scenario(config_), programBytes_);
         const int64_t available = availableHostBytes();
         facts_.emplace_back("Host memory", formatBytes(needed) + ofFree(available, "available"));
         if (available > 0 && needed > available)
-            advice_.push_back(adviseOnHostMemory(job_->config, needed, available));
+            advice_.push_back(adviseOnHostMemory(config_, needed, available));
     }
 
     Disk diskOf(const fs::path& folder) const {
@@ -183,8 +200,7 @@ private:
         }
         Duration duration;
         try {
-            duration =
-                estimateDuration(scenario(job_->config, dryRun_), examples_, cache_, request_->stepsDone);
+            duration = estimateDuration(scenario(config_), examples_, cache_, request_->stepsDone);
         } catch (const std::exception& error) {  // as on a GPU that another program has filled
             facts_.emplace_back("Duration", "unknown, as the device could not be timed: " + messageOf(error));
             return;
@@ -205,9 +221,10 @@ private:
     const Job* job_;
     std::map<int, ExampleSample> examples_;
     int64_t programBytes_;
-    DryRun dryRun_;
+    Config config_;  // with the memory plan
+    std::map<std::string, DryRun> dryRuns_;
+    const DryRun& dryRun_;  // the first, for what no memory setting changes
     CacheNeeds cache_;
-    std::map<std::string, DryRun> otherDryRuns_;
     Estimate estimate_;
     Facts facts_;
     TextList advice_;
@@ -226,9 +243,20 @@ void checkMemoryFloor(CheckReport& report, const Job& job, const DeviceCapacity&
                     formatBytes(floor), formatBytes(capacity.bytes))};
 }
 
+MemoryPlan fitMemory(const EstimateRequest& request, Log& log) try {
+    if (request.capacity.bytes == 0) throw std::runtime_error("the free memory is unknown");
+    return Estimator(request, log).fitMemoryPlan();
+} catch (const std::exception& error) {
+    log.warn("the run will save all the memory that it can, as it could not be rehearsed: " +
+             messageOf(error));
+    return request.job.memoryPlan;
+}
+
 void addEstimate(CheckReport& report, const EstimateRequest& request, Log& log) {
     try {
-        Estimator(request, log).fill(report);
+        Estimator estimator(request, log);
+        estimator.estimate();
+        estimator.fill(report);
     } catch (const std::exception& error) {
         log.warn("there is no estimate of peak memory, disk and time, as the run could not be rehearsed: " +
                  messageOf(error));

@@ -27,6 +27,10 @@ struct EstimateRequest {
 /// Gives `report` its verdict without a dry run: advice if memoryFloor() exceeds the capacity.
 void checkMemoryFloor(CheckReport& report, const Job& job, const DeviceCapacity& capacity);
 
+/// The plan for the job's `auto` settings, within the request's capacity. If that is unknown or the dry run
+/// fails, it warns, and gives the one that takes least.
+MemoryPlan fitMemory(const EstimateRequest& request, Log& log);
+
 /// Gives `report` its verdict, estimate and advice, and puts the estimate among its facts. Reads no weights
 /// and writes nothing. If the dry run fails, it warns and goes by checkMemoryFloor().
 void addEstimate(CheckReport& report, const EstimateRequest& request, Log& log);

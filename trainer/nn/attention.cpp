@@ -29,9 +29,12 @@ Attention::Attention(Projections projections, int64_t headSize)
 
 Tensor Attention::operator()(const Tensor& x, const Tensor& context, const Tensor& image) const {
     const Tensor query = toQ_(x);
-    Tensor output = ops::attention(query, toK_(context), toV_(context), headSize_);
-    if (image.defined())
-        output = output + ops::attention(query, toKIp_.value()(image), toVIp_.value()(image), headSize_);
+    const auto attendTo = [&](const Tensor& source, const Linear& toK, const Linear& toV) {
+        const Tensors keyValue = Linear::applyAll({&toK, &toV}, source);
+        return ops::attention(query, keyValue[0], keyValue[1], headSize_);
+    };
+    Tensor output = attendTo(context, toK_, toV_);
+    if (image.defined()) output = output + attendTo(image, toKIp_.value(), toVIp_.value());
     return toOut_(output);
 }
 
@@ -42,8 +45,9 @@ Tensor Attention::operator()(const DeferredTensor& x, const Tensor& context, con
     });
 }
 
-Tensor Attention::causal(const Tensor& x) const {
-    return toOut_(ops::attention(toQ_(x), toK_(x), toV_(x), headSize_, {.causal = true}));
+Tensor Attention::attendToSelf(const Tensor& x, bool causal) const {
+    const Tensors qkv = Linear::applyAll({&toQ_, &toK_, &toV_}, x);
+    return toOut_(ops::attention(qkv[0], qkv[1], qkv[2], headSize_, {.causal = causal}));
 }
 
 Tensor Attention::withReference(const DeferredTensor& x, const Tensor& reference) const {
@@ -72,17 +76,21 @@ BasicTransformerBlock::BasicTransformerBlock(const Weights& w, const Attention::
       attn2_(w / "attn2", options),
       ff_(w / "ff", options.width, 4 * options.width, options.width) {}
 
-Tensor BasicTransformerBlock::operator()(Tensor x) const {
-    x = x + attn1_(norm1_(x));
-    x = x + attn2_(norm2_(x));
-    return x + ff_(norm3_(x));
+Tensor BasicTransformerBlock::operator()(const Tensor& tokens) const {
+    ResidualStream x(tokens);
+    x.add(attn1_(norm1_(x)));
+    x.add(attn2_(norm2_(x)));
+    x.add(ff_(norm3_(x)));
+    return x.value();
 }
 
-Tensor BasicTransformerBlock::operator()(Tensor x, const Tensor& context, const Tensor& image,
+Tensor BasicTransformerBlock::operator()(const Tensor& tokens, const Tensor& context, const Tensor& image,
                                          const Tensor& reference) const {
-    x = x + (reference.defined() ? attn1_.withReference(norm1_(x), reference) : attn1_(norm1_(x)));
-    x = x + attn2_(norm2_(x), context, image);
-    return x + ff_(norm3_(x));
+    ResidualStream x(tokens);
+    x.add(reference.defined() ? attn1_.withReference(norm1_(x), reference) : attn1_(norm1_(x)));
+    x.add(attn2_(norm2_(x), context, image));
+    x.add(ff_(norm3_(x)));
+    return x.value();
 }
 
 }  // namespace reelsmith

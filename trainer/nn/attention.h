@@ -24,18 +24,20 @@ public:
     Attention(const Weights& w, const Options& options);
     Attention(Projections projections, int64_t headSize);
 
-    Tensor operator()(const Tensor& x) const { return (*this)(x, x); }
+    Tensor operator()(const Tensor& x) const { return attendToSelf(x, /*causal=*/false); }
     Tensor operator()(const DeferredTensor& x) const { return x.consume(std::cref(*this)); }
     /// Cross-attention. That to `image`, if it is defined, has its own softmax and is added before `to_out`.
     Tensor operator()(const Tensor& x, const Tensor& context, const Tensor& image = {}) const;
     /// Of x [B*F,L,C] to `context` [B,T,D] and `image`, which are projected once for all F frames.
     Tensor operator()(const DeferredTensor& x, const Tensor& context, const Tensor& image) const;
     /// Of each token to itself and those before it.
-    Tensor causal(const Tensor& x) const;
+    Tensor causal(const Tensor& x) const { return attendToSelf(x, /*causal=*/true); }
     /// Of each frame in x [B*F,L,C] to itself and to its clip's `reference` [B,R,C], in one softmax.
     Tensor withReference(const DeferredTensor& x, const Tensor& reference) const;
 
 private:
+    Tensor attendToSelf(const Tensor& x, bool causal) const;
+
     Linear toQ_;
     Linear toK_;
     Linear toV_;
@@ -64,17 +66,18 @@ public:
     /// `options` are those of the second attention.
     BasicTransformerBlock(const Weights& w, const Attention::Options& options);
 
-    /// x is [N,L,...,C], and both attentions are self-attention over L.
-    Tensor operator()(Tensor x) const;
-    /// x is [B*F,L,C]. The second attention is to `context` [B,T,D] and `image`. The first is also to
+    /// `tokens` are [N,L,...,C], and both attentions are self-attention over L.
+    Tensor operator()(const Tensor& tokens) const;
+    /// `tokens` are [B*F,L,C]. The second attention is to `context` [B,T,D] and `image`. The first is also to
     /// `reference` [B,R,C], if that is defined.
-    Tensor operator()(Tensor x, const Tensor& context, const Tensor& image, const Tensor& reference) const;
-    Tensor selfAttentionInput(const Tensor& x) const { return norm1_(x).value(); }
+    Tensor operator()(const Tensor& tokens, const Tensor& context, const Tensor& image,
+                      const Tensor& reference) const;
+    Tensor selfAttentionInput(const Tensor& x) const { return norm1_(x); }
 
 private:
-    Deferred<LayerNorm> norm1_;
-    Deferred<LayerNorm> norm2_;
-    Deferred<LayerNorm> norm3_;
+    LayerNorm norm1_;
+    LayerNorm norm2_;
+    LayerNorm norm3_;
     Attention attn1_;
     Attention attn2_;
     FeedForward ff_;

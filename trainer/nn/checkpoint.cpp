@@ -6,16 +6,13 @@
 #include <torch/csrc/autograd/functions/utils.h>
 
 #include "trainer/ops/autocast.h"
+#include "trainer/ops/kept_results.h"
 #include "trainer/ops/ops.h"
 #include "trainer/weights/forward_context.h"
 #include "trainer/weights/parameter.h"
 
 namespace reelsmith {
 namespace {
-
-bool requiresGrad(const Tensor& tensor) {
-    return tensor.defined() && tensor.requires_grad();
-}
 
 /// Repeats `forward` for the backward pass, in the `state` of its first run.
 Tensor recompute(ForwardContext::State state, const std::function<Tensor()>& forward) {
@@ -27,13 +24,23 @@ Tensor recompute(ForwardContext::State state, const std::function<Tensor()>& for
     return forward();
 }
 
+bool isNextBlockCheckpointed(const ForwardContext::State& state) {
+    const int64_t index = state.blocksRun == nullptr ? 0 : (*state.blocksRun)++;
+    return state.gradientCheckpointing && (state.checkpointedBlocks == 0 || index < state.checkpointedBlocks);
+}
+
 /// Stands for a whole block in the autograd graph. The parameters are among its inputs, so each gets its
 /// gradient once in a backward pass, however often the block is used, and even if no input requires one.
 class CheckpointBackward : public torch::autograd::Node {
 public:
     CheckpointBackward(const Tensors& inputs, const Tensors& parameters,
-                       std::function<Tensor(const Tensors&)> forward, at::DeviceType device)
-        : forward_(std::move(forward)), device_(device), precision_(Autocast::current(device)) {
+                       std::function<Tensor(const Tensors&)> forward, KeptResults kept, at::DeviceType device)
+        : forward_(std::move(forward)),
+          kept_(std::move(kept)),
+          device_(device),
+          precision_(Autocast::current(device)) {
+        context_.keptResults = &kept_;
+        context_.endsRecomputation = true;
         for (const Tensor& input : inputs) {
             inputs_.push_back(input.defined() ? input.detach().requires_grad_(input.requires_grad()) : input);
             if (!requiresGrad(input)) continue;
@@ -49,6 +56,7 @@ public:
     void release_variables() override {
         inputs_.clear();
         leaves_.clear();
+        kept_ = {};
     }
 
 protected:
@@ -56,6 +64,7 @@ protected:
         TORCH_CHECK(!leaves_.empty(),
                     "a checkpointed block is differentiated twice without retaining the graph");
         if (!gradients.at(0).defined()) return Tensors(leaves_.size());
+        kept_.rewind();
         const Tensor output = recompute(context_, [&] {
             const at::AutoGradMode enableGrad(true);
             const Autocast autocast(device_, precision_);
@@ -67,6 +76,7 @@ protected:
 
 private:
     std::function<Tensor(const Tensors&)> forward_;
+    KeptResults kept_;
     at::DeviceType device_;
     at::ScalarType precision_;
     ForwardContext::State context_ = ForwardContext::current();
@@ -78,12 +88,18 @@ private:
 
 Tensor checkpointBlock(const Tensors& inputs, std::function<Tensor(const Tensors&)> forward) {
     ForwardContext::State state = ForwardContext::current();
-    if (state.block != nullptr) return forward(inputs);  // part of a larger block
+    if (state.block != nullptr) {  // part of a larger block
+        state.endsRecomputation = false;
+        const ForwardContext context(std::move(state));
+        return forward(inputs);
+    }
 
     RECORD_USER_SCOPE("block");
-    const bool checkpoints = state.gradientCheckpointing && at::GradMode::is_enabled();
+    const bool checkpoints = at::GradMode::is_enabled() && isNextBlockCheckpointed(state);
     BlockParameters parameters;
+    KeptResults kept;
     state.block = &parameters;
+    state.keptResults = checkpoints ? &kept : nullptr;
     Tensor output = [&] {
         const ForwardContext context(std::move(state));
         const at::AutoGradMode gradMode(at::GradMode::is_enabled() && !checkpoints);
@@ -94,7 +110,7 @@ Tensor checkpointBlock(const Tensors& inputs, std::function<Tensor(const Tensors
         output = output.variable_data();
         torch::autograd::set_history(
             output, std::make_shared<CheckpointBackward>(inputs, parameters.trainable, std::move(forward),
-                                                         output.device().type()));
+                                                         std::move(kept), output.device().type()));
     }
     if (ParameterProvider* provider = parameters.provider) {
         provider->reshard(parameters.units);

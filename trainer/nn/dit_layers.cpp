@@ -56,6 +56,11 @@ Tensor AdaLayerNorm::operator()(const Tensor& x, const Tensor& shift, const Tens
     return ops::adaLayerNorm(x, shift, scale, eps_);
 }
 
+DeferredTensor AdaLayerNorm::operator()(ResidualStream& x, const Tensor& shift, const Tensor& scale) const {
+    return x.normalized(
+        [weights = ops::NormWeights{scale, shift, /*isModulation=*/true, eps_}] { return weights; });
+}
+
 FinalLayer::FinalLayer(const Weights& root, const PatchOptions& options, Shape tableShape, double eps)
     : scaleShiftTable_(
           root.parameter("scale_shift_table", std::move(tableShape), Init::forFanIn(options.width))),
@@ -74,8 +79,10 @@ Tensor FinalLayer::operator()(const Tensor& hiddenStates, const Tensor& temb) co
 GeluFeedForward::GeluFeedForward(const Weights& w, int64_t width, int64_t innerWidth)
     : net0Proj_(w / "net.0.proj", width, innerWidth), net2_(w / "net.2", innerWidth, width) {}
 
-Tensor GeluFeedForward::operator()(const DeferredTensor& x) const {
-    return net2_(DeferredTensor([inner = net0Proj_(x)] { return ops::geluTanh(inner); }));
+Tensor GeluFeedForward::finish(ResidualStream& x, const DeferredTensor& normalized,
+                               const Tensor& gate) const {
+    const DeferredTensor activation([inner = net0Proj_(normalized)] { return ops::geluTanh(inner); });
+    return x.finish(std::cref(net2_), activation, gate);
 }
 
 Tensor ropeFrequencies(int64_t firstFrame, at::IntArrayRef grid, int64_t headSize, Device device) {
@@ -103,10 +110,9 @@ QkNormAttention::QkNormAttention(const Weights& w, const Options& options)
 
 Tensor CrossAttention::operator()(const Tensor& x, const EncoderStates& text) const {
     const auto attendTo = [&](int64_t prompt, const Tensor& queries) {
-        const Tensor keys = key(text.hiddenStates[prompt]);
-        const Tensor values = value(text.hiddenStates[prompt]);
+        const Tensors keyValue = Linear::applyAll({&toK_, &toV_}, text.hiddenStates[prompt]);
         const Tensor mask = text.mask.defined() ? text.mask[prompt].view({x.size(0), 1, 1, -1}) : Tensor();
-        return ops::attention(queries, keys, values, headSize_, {.mask = mask});
+        return ops::attention(queries, normK_.qkNorm(keyValue[0]), keyValue[1], headSize_, {.mask = mask});
     };
     const auto attend = [&](const Tensor& queries) {
         if (text.hiddenStates.size(0) == 1 || text.switchFrame >= x.size(1)) return attendTo(0, queries);
@@ -114,7 +120,7 @@ Tensor CrossAttention::operator()(const Tensor& x, const EncoderStates& text) co
         const int64_t before = text.switchFrame * x.size(2) * x.size(3);
         return at::cat({attendTo(0, queries.slice(1, 0, before)), attendTo(1, queries.slice(1, before))}, 1);
     };
-    return toOut_(attend(query(x)).reshape_as(x));
+    return toOut_(attend(splitHeads(normQ_.qkNorm(toQ_(x)))).reshape_as(x));
 }
 
 }  // namespace reelsmith

@@ -1,7 +1,7 @@
 #pragma once
 
-// What diffusion transformers over video share. Unlike in diffusers, channels are last, tokens keep their
-// grid, and the residual stream is fp32. Latents are [B,f,h,w,C], and tokens [B,f,rows,cols,width], one for
+// What diffusion transformers over video share. Unlike in diffusers, channels are last and tokens keep their
+// grid. Latents are [B,f,h,w,C], and tokens [B,f,rows,cols,width], one for
 // each square patch. Timestep embeddings are [B,1,...] by sample, or [B,f,...] by latent frame.
 
 #include <array>
@@ -72,6 +72,7 @@ public:
     explicit AdaLayerNorm(double eps) : eps_(eps) {}
 
     Tensor operator()(const Tensor& x, const Tensor& shift, const Tensor& scale) const;
+    DeferredTensor operator()(ResidualStream& x, const Tensor& shift, const Tensor& scale) const;
 
 private:
     double eps_;
@@ -98,7 +99,8 @@ class GeluFeedForward {
 public:
     GeluFeedForward(const Weights& w, int64_t width, int64_t innerWidth);
 
-    Tensor operator()(const DeferredTensor& x) const;
+    /// Ends a block, as ResidualStream::finish() does.
+    Tensor finish(ResidualStream& x, const DeferredTensor& normalized, const Tensor& gate) const;
 
 private:
     Linear net0Proj_;
@@ -121,10 +123,8 @@ public:
     QkNormAttention(const Weights& w, const Options& options);
 
 protected:
+    Tensors projectAll(const Tensor& x) const { return Linear::applyAll({&toQ_, &toK_, &toV_}, x); }
     // [B,...,width] -> [B,L,heads,headSize]
-    Tensor query(const Tensor& x) const { return splitHeads(normQ_(toQ_(x))); }
-    Tensor key(const Tensor& x) const { return splitHeads(normK_(toK_(x))); }
-    Tensor value(const Tensor& x) const { return splitHeads(toV_(x)); }
     Tensor splitHeads(const Tensor& x) const { return x.flatten(1, -2).unflatten(2, {-1, headSize_}); }
 
     Linear toQ_;

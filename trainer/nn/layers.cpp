@@ -33,17 +33,40 @@ Linear::Linear(const Weights& w, int64_t in, int64_t out, Options options)
 }
 
 Tensor Linear::operator()(const Tensor& x) const {
-    const Tensor& weight = *weight_;
-    Tensor y = ops::linear(x, weight.dim() == 2 ? weight : weight.flatten(1), *bias_);
-    if (loraOwner_ == nullptr) return y;
-    const LoraConfig& lora = loraOwner_->lora;
-    const ForwardContext::State& context = ForwardContext::current();
-    Tensor input = x;
-    if (lora.dropout > 0 && std::ranges::count(context.training, loraOwner_) > 0) {
-        const std::vector<Seed>& seeds = context.dropoutSeeds;
-        input = loraDropout_(x.reshape({std::ssize(seeds), -1}), {lora.dropout, seeds}).view(x.sizes());
+    return applyAll({this}, x)[0];
+}
+
+bool Linear::dropsOut() const {
+    return loraOwner_ != nullptr && loraOwner_->lora.dropout > 0 &&
+           std::ranges::count(ForwardContext::current().training, loraOwner_) > 0;
+}
+
+Tensors Linear::applyAll(std::initializer_list<const Linear*> layers, const Tensor& x) {
+    std::vector<ops::LinearWeights> all;
+    double loraScale = 1;
+    for (const Linear* layer : layers) {
+        const Tensor& weight = *layer->weight_;
+        all.push_back({weight.dim() == 2 ? weight : weight.flatten(1), *layer->bias_});
+        if (layer->loraOwner_ == nullptr || layer->dropsOut()) continue;
+        all.back().loraA = *layer->loraA_;
+        all.back().loraB = *layer->loraB_;
+        loraScale = layer->loraOwner_->lora.scale;
     }
-    return y.add(ops::linear(ops::linear(input, *loraA_) * lora.scale, *loraB_));
+    Tensors outputs = ops::linears(x, all, loraScale);
+
+    // With dropout an adapter has an input of its own, and its second product reads the values of its first.
+    for (size_t i = 0; const Linear* layer : layers) {
+        Tensor& y = outputs[i++];
+        if (!layer->dropsOut()) continue;
+        ForwardContext::State state = ForwardContext::current();
+        state.needsValues = true;
+        const ForwardContext context(state);
+        const LoraConfig& lora = layer->loraOwner_->lora;
+        const std::vector<Seed>& seeds = state.dropoutSeeds;
+        const Tensor input = layer->loraDropout_(x.reshape({std::ssize(seeds), -1}), {lora.dropout, seeds});
+        y = y.add(ops::loraDelta(input.view(x.sizes()), *layer->loraA_, *layer->loraB_, lora.scale));
+    }
+    return outputs;
 }
 
 Conv2d::Conv2d(const Weights& w, int64_t in, int64_t out, const ConvOptions& options)
@@ -96,13 +119,21 @@ Tensor LayerNorm::operator()(const Tensor& x) const {
     return ops::layerNorm(x, *weight_, *bias_, eps_);
 }
 
+DeferredTensor LayerNorm::operator()(ResidualStream& x) const {
+    return x.normalized([this] { return ops::NormWeights{*weight_, *bias_, /*isModulation=*/false, eps_}; });
+}
+
 RMSNorm::RMSNorm(const Weights& w, int64_t width, double eps, bool zeroCentered)
     : weight_(w.parameter("weight", {width}, zeroCentered ? Init::zeros() : Init::ones())),
       eps_(eps),
       zeroCentered_(zeroCentered) {}
 
 Tensor RMSNorm::operator()(const Tensor& x) const {
-    return ops::rmsNorm(x, zeroCentered_ ? *weight_ + 1 : *weight_, eps_);
+    return ops::rmsNorm(x, scale(), eps_);
+}
+
+Tensor RMSNorm::qkNorm(const Tensor& x, const Tensor& freqs) const {
+    return ops::qkNorm(x, scale(), eps_, freqs);
 }
 
 std::vector<Seed> Dropout::seeds(const DropoutArgs& args) const {

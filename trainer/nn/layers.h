@@ -3,7 +3,7 @@
 // Activations keep their channels last throughout: images are [N,H,W,C] and clips [B,F,H,W,C]. Spatial,
 // temporal and token layers are then all views of the same memory, with no copy between them.
 
-#include "trainer/nn/deferred.h"
+#include "trainer/nn/residual_stream.h"
 #include "trainer/ops/layout.h"
 #include "trainer/weights/weights.h"
 
@@ -47,7 +47,12 @@ public:
     Tensor operator()(const Tensor& x) const;  // [...,in] -> [...,out]
     Tensor operator()(const DeferredTensor& x) const { return x.consume(std::cref(*this)); }
 
+    /// Several layers of one network on one input, which is quicker than one by one.
+    static Tensors applyAll(std::initializer_list<const Linear*> layers, const Tensor& x);
+
 private:
+    bool dropsOut() const;
+
     Parameter weight_;
     Parameter bias_;
     Parameter loraA_;  // absent without an adapter
@@ -136,6 +141,8 @@ public:
     LayerNorm(const Weights& w, int64_t width, double eps = 1e-5);
 
     Tensor operator()(const Tensor& x) const;  // [...,C]
+    /// The layer must not move once this is called.
+    DeferredTensor operator()(ResidualStream& x) const;
 
 private:
     Parameter weight_;
@@ -149,8 +156,12 @@ public:
     RMSNorm(const Weights& w, int64_t width, double eps, bool zeroCentered = false);
 
     Tensor operator()(const Tensor& x) const;  // [...,C]
+    /// As ops::qkNorm().
+    Tensor qkNorm(const Tensor& x, const Tensor& freqs = {}) const;
 
 private:
+    Tensor scale() const { return zeroCentered_ ? *weight_ + 1 : *weight_; }
+
     Parameter weight_;
     double eps_;
     bool zeroCentered_;

@@ -22,8 +22,9 @@ MotionModule::TemporalTransformerBlock::TemporalTransformerBlock(const Weights& 
     }
 }
 
-Tensor MotionModule::TemporalTransformerBlock::operator()(Tensor x) const {
-    const int64_t frames = x.size(1);
+Tensor MotionModule::TemporalTransformerBlock::operator()(const Tensor& tokens) const {
+    const int64_t frames = tokens.size(1);
+    ResidualStream x(tokens);
     for (const AttentionBlock& block : attentionBlocks_) {
         if (const int64_t positions = (*block.pe).size(1); frames > positions)
             throw BadInput("a clip has {} frames, and the motion modules have {} positions", frames,
@@ -31,9 +32,10 @@ Tensor MotionModule::TemporalTransformerBlock::operator()(Tensor x) const {
         const auto addPositions = [&block, frames](const Tensor& y) {
             return y + (*block.pe).narrow(1, 0, frames).view({1, frames, 1, 1, -1});
         };
-        x = x + block.attention(block.norm(x).then(addPositions));
+        x.add(block.attention(block.norm(x).then(addPositions)));
     }
-    return x + ff_(ffNorm_(x));
+    x.add(ff_(ffNorm_(x)));
+    return x.value();
 }
 
 MotionModule::MotionModule(const Weights& module, int64_t width, int64_t groups, const MotionOptions& options)

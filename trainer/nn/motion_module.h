@@ -23,16 +23,16 @@ private:
     class TemporalTransformerBlock {
     public:
         TemporalTransformerBlock(const Weights& w, int64_t width, const MotionOptions& options);
-        Tensor operator()(Tensor x) const;
+        Tensor operator()(const Tensor& tokens) const;
 
     private:
         struct AttentionBlock {
-            Deferred<LayerNorm> norm;
+            LayerNorm norm;
             Parameter pe;  // [1,positions,C]
             Attention attention;
         };
         std::vector<AttentionBlock> attentionBlocks_;
-        Deferred<LayerNorm> ffNorm_;
+        LayerNorm ffNorm_;
         FeedForward ff_;
     };
 

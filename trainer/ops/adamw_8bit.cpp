@@ -61,12 +61,12 @@ Arguments makeArguments(const Tensor& param, const Tensor& grad, at::TensorList 
             .expAvg = moment(0),
             .expAvgSq = moment(1),
             .count = param.numel(),
-            .oneMinusBeta1 = static_cast<float>(1 - beta1),
-            .oneMinusBeta2 = static_cast<float>(1 - beta2),
-            .rsqrtBiasCorrection2 = static_cast<float>(1 / std::sqrt(biasCorrection(beta2))),
-            .eps = static_cast<float>(eps),
-            .stepSize = static_cast<float>(lr / biasCorrection(beta1)),
-            .decayFactor = static_cast<float>(1 - lr * weightDecay)};
+            .rates = {.oneMinusBeta1 = static_cast<float>(1 - beta1),
+                      .oneMinusBeta2 = static_cast<float>(1 - beta2),
+                      .rsqrtBiasCorrection2 = static_cast<float>(1 / std::sqrt(biasCorrection(beta2))),
+                      .eps = static_cast<float>(eps),
+                      .stepSize = static_cast<float>(lr / biasCorrection(beta1)),
+                      .decayFactor = static_cast<float>(1 - lr * weightDecay)}};
 }
 
 }  // namespace reelsmith::adamw8bit

@@ -14,7 +14,6 @@ namespace reelsmith::adamw8bit {
 constexpr int blockSize = 256;
 constexpr int codeCount = 256;
 /// The CUDA kernel's launch: a warp for each block of moments, and a thread for each code.
-constexpr int warpLanes = 32;
 constexpr int threadsPerGroup = codeCount;
 
 /// A moment is stored as the nearest of these, times its block's largest magnitude.
@@ -29,13 +28,7 @@ struct Moment {
     const Codebook* book;
 };
 
-/// One update of one tensor.
-struct Arguments {
-    float* param;
-    const float* grad;
-    Moment expAvg;
-    Moment expAvgSq;
-    long long count;
+struct Rates {
     float oneMinusBeta1;
     float oneMinusBeta2;
     float rsqrtBiasCorrection2;  ///< 1 / sqrt(1 - beta2^step)
@@ -44,8 +37,18 @@ struct Arguments {
     float decayFactor;  ///< 1 - lr * weight_decay
 };
 
+/// One update of one tensor.
+struct Arguments {
+    float* param;
+    const float* grad;
+    Moment expAvg;
+    Moment expAvgSq;
+    long long count;
+    Rates rates;
+};
+
 /// Updates the dequantised moments, and returns the new weight, which sees them before they are rounded.
-REELSMITH_KERNEL_CODE float updateElement(const Arguments& a, float weight, float gradient, float& expAvg,
+REELSMITH_KERNEL_CODE float updateElement(const Rates& a, float weight, float gradient, float& expAvg,
                                           float& expAvgSq) {
     expAvg += a.oneMinusBeta1 * (gradient - expAvg);
     expAvgSq += a.oneMinusBeta2 * (gradient * gradient - expAvgSq);

@@ -1,11 +1,8 @@
 #pragma once
 
-// Fused norms and activations, which take a pass or two over memory, and save only their input. Each is
-// an autograd function over a forward and a backward kernel, `reelsmith_fused::NAME` and `NAME_backward`.
-//
-// To fuse one on CUDA: write both kernels in cuda/, as text for CudaKernel; add them to the table in
-// fused.cpp; let supports() take their dtypes; and name the function here as the CUDA implementation in
-// ops.cpp.
+// The CPU's fused norms and activations, which take a pass or two over memory, and save only their input.
+// Each is an autograd function over a forward and a backward kernel, `reelsmith_fused::NAME` and
+// `NAME_backward`.
 
 #include "trainer/weights/tensor.h"
 

@@ -5,7 +5,9 @@
 #include <bit>
 
 #include "trainer/ops/adamw_8bit.h"
+#include "trainer/ops/autocast.h"
 #include "trainer/ops/layout.h"
+#include "trainer/ops/ops.h"
 
 namespace reelsmith::ops::reference {
 namespace {
@@ -47,6 +49,15 @@ void quantize(const Tensor& values, const Tensor& codes, const Tensor& absmax,
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
     return at::linear(x, weight, bias);
+}
+
+Tensors linears(const Tensor& x, at::TensorList parameters, double loraScale) {
+    Tensors outputs;
+    for (const auto& [weight, bias, loraA, loraB] : LinearWeights::unflatten(parameters)) {
+        const Tensor y = ops::linear(x, weight, bias);
+        outputs.push_back(loraA.defined() ? y.add(loraDelta(x, loraA, loraB, loraScale)) : y);
+    }
+    return outputs;
 }
 
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, int64_t stride, int64_t padding,
@@ -102,16 +113,40 @@ Tensor rmsNorm(const Tensor& x, const Tensor& weight, double eps) {
     return at::rms_norm(x.to(at::kFloat), {x.size(-1)}, weight, eps);
 }
 
+Tensor rmsNormSilu(const Tensor& x, const Tensor& weight, double eps) {
+    return at::silu(ops::rmsNorm(x, weight, eps));
+}
+
+Tensor qkNorm(const Tensor& x, const Tensor& weight, double eps, const Tensor& freqs) {
+    Tensor y = ops::rmsNorm(x, weight, eps);
+    if (freqs.defined())
+        y = ops::applyRope(y.flatten(1, -2).unflatten(2, {-1, 2 * freqs.size(-1)}), freqs).reshape_as(x);
+    return toAutocastDtype(y);
+}
+
 Tensor adaLayerNorm(const Tensor& x, const Tensor& shift, const Tensor& scale, double eps) {
-    return at::addcmul(shift, at::layer_norm(x, {x.size(-1)}, {}, {}, eps), scale + 1);
+    return at::addcmul(shift, at::layer_norm(x.to(at::kFloat), {x.size(-1)}, {}, {}, eps), scale + 1);
 }
 
 Tensor gatedResidual(const Tensor& x, const Tensor& branch, const Tensor& gate) {
-    return at::addcmul(x, branch, gate);
+    return (gate.defined() ? at::addcmul(x, branch, gate) : x + branch).to(x.scalar_type());
+}
+
+std::tuple<Tensor, Tensor> residualNorm(const Tensor& x, const Tensor& branch, const Tensor& gate,
+                                        const Tensor& scale, const Tensor& shift, bool isModulation,
+                                        double eps) {
+    const Tensor sum = branch.defined() ? ops::gatedResidual(x, branch, gate) : x;
+    // Cast once, or autocast would save a copy for each product that reads it.
+    return {sum, toAutocastDtype(isModulation ? ops::adaLayerNorm(sum, shift, scale, eps)
+                                              : ops::layerNorm(sum, scale, shift, eps))};
 }
 
 Tensor applyRope(const Tensor& x, const Tensor& freqs) {
     return at::view_as_real(at::view_as_complex(x.to(at::kFloat).unflatten(3, {-1, 2})) * freqs).flatten(3);
+}
+
+Tensor gelu(const Tensor& x) {
+    return at::gelu(x);
 }
 
 Tensor geluTanh(const Tensor& x) {
@@ -128,6 +163,29 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
     return at::scaled_dot_product_attention(query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2),
                                             mask.defined() ? std::optional(mask) : std::nullopt, 0.0, causal)
         .transpose(1, 2);
+}
+
+std::tuple<Tensor, Tensor> patchLoss(const Tensor& prediction, const Tensor& patches, const Tensor& tokens,
+                                     const Tensor& eps) {
+    const Tensor clips = at::arange(tokens.size(0), tokens.options()).unsqueeze(1);
+    Tensor targets = patches.index({clips, tokens}).to(at::kFloat);
+    const auto [mean, stdDev] = patchStatistics(targets, eps);
+    targets.sub_(mean).div_(stdDev);
+    const Tensor zeroLoss = at::linalg_vector_norm(targets, 2, -1).square().mean() / targets.size(-1);
+    return {(prediction.to(at::kFloat) - targets).square().mean(), zeroLoss};
+}
+
+void adamW(at::TensorList params, at::TensorList grads, at::TensorList expAvgs, at::TensorList expAvgSqs,
+           at::TensorList steps, at::TensorList copies, const Tensor& gradScale, double lr, double beta1,
+           double beta2, double eps, double weightDecay) {
+    const at::NoGradGuard noGrad;
+    if (gradScale.defined()) at::_foreach_mul_(grads, gradScale);
+    at::_foreach_add_(steps, 1);
+    at::_fused_adamw_(params, grads, expAvgs, expAvgSqs, {}, steps, lr, beta1, beta2, weightDecay, eps,
+                      /*amsgrad=*/false, /*maximize=*/false);
+    for (size_t i = 0; i < params.size(); ++i) {
+        if (copies[i].defined()) copies[i].copy_(params[i].view(copies[i].sizes()));
+    }
 }
 
 void adamW8bit(const Tensor& param, const Tensor& grad, at::TensorList state, int64_t step, double lr,

@@ -2,6 +2,7 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "trainer/ops/ops.h"
 #include "trainer/optim/adamw_8bit.h"
 
 namespace reelsmith {
@@ -68,12 +69,9 @@ Tensor AdamW::clipGradNorm(double maxNorm, double lossScale,
     if (all.empty()) return at::zeros({});
     Tensor norm = at::stack(normsOf(all)).norm();
     norm = (globalNorm ? globalNorm(norm) : norm) / lossScale;
-    if (maxNorm > 0) {
-        const Tensor factor = (maxNorm / (norm + 1e-6)).clamp_max(1) / lossScale;
-        if (!factor.is_cpu() || factor.item<double>() != 1) at::_foreach_mul_(all, factor);
-    } else if (lossScale != 1) {
-        at::_foreach_mul_(all, 1 / lossScale);
-    }
+    gradScale_ = (maxNorm > 0 ? (maxNorm / (norm + 1e-6)).clamp_max(1) : at::ones_like(norm)) / lossScale;
+    if (gradScale_.is_cpu() ? gradScale_.item<double>() == 1 : maxNorm == 0 && lossScale == 1)
+        gradScale_.reset();
     return norm;
 }
 
@@ -83,33 +81,40 @@ std::set<double> AdamW::lrRatios() const {
     return ratios;
 }
 
-void AdamW::step(double learningRate, double weightDecay) {
+void AdamW::step(double learningRate, double weightDecay, const WeightCopies& copies) {
     const at::NoGradGuard noGrad;
     for (const auto& [groupOptions, slots] : groups_) {
         const double rate = learningRate * groupOptions.lrRatio;
         const double decay = groupOptions.useWeightDecay ? weightDecay : 0;
-        std::map<std::string, std::vector<Tensor>> plain;
+        ops::AdamWTensors plain;
+        Tensors quantizedGrads;
         for (const Slot& slot : slots) {
             const Tensor& parameter = slot.parameter;
             if (!parameter.grad().defined()) continue;
             if (slot.isQuantized) {
-                adamw8bit::update(parameter, slot.state, options_, rate, decay);
+                quantizedGrads.push_back(parameter.grad());
                 continue;
             }
-            plain["parameter"].push_back(parameter);
-            plain["gradient"].push_back(parameter.grad());
-            for (const auto& [name, tensor] : slot.state) plain[name].push_back(tensor);
+            plain.params.push_back(parameter);
+            plain.grads.push_back(parameter.grad());
+            plain.expAvgs.push_back(slot.state.at("exp_avg"));
+            plain.expAvgSqs.push_back(slot.state.at("exp_avg_sq"));
+            plain.steps.push_back(slot.state.at("step"));
+            plain.copies.push_back(copies.find(parameter));
         }
-        if (plain.empty()) continue;
-        at::_foreach_add_(plain["step"], 1);
-        at::_fused_adamw_(plain["parameter"], plain["gradient"], plain["exp_avg"], plain["exp_avg_sq"], {},
-                          plain["step"], rate, options_.beta1, options_.beta2, decay, options_.epsilon,
-                          /*amsgrad=*/false, /*maximize=*/false);
+        if (!plain.params.empty())
+            ops::adamW(plain, gradScale_, rate, options_.beta1, options_.beta2, options_.epsilon, decay);
+        if (gradScale_.defined() && !quantizedGrads.empty()) at::_foreach_mul_(quantizedGrads, gradScale_);
+        for (const Slot& slot : slots) {
+            if (slot.isQuantized && slot.parameter.grad().defined())
+                adamw8bit::update(slot.parameter, slot.state, options_, rate, decay);
+        }
     }
     zeroGrad();
 }
 
 void AdamW::zeroGrad() {
+    gradScale_.reset();
     for (const auto& group : groups_) {
         for (const Slot& slot : group.second) slot.parameter.mutable_grad().reset();
     }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "trainer/ops/weight_copies.h"
 #include "trainer/optim/parameter_groups.h"
 
 namespace reelsmith {
@@ -16,11 +17,13 @@ struct AdamWOptions {
 
     /// Small tensors keep fp32 moments, which cost little and are the most sensitive.
     bool quantizes(int64_t elements) const { return eightBit && elements >= 4096; }
+    /// Whether a step writes the WeightCopies. Who takes 8-bit moments has no memory for those.
+    bool writesCopies() const { return !eightBit; }
     /// The size of the state for one tensor.
     int64_t stateBytes(int64_t elements) const;
 };
 
-/// AdamW with fused kernels on the CPU and on CUDA: LibTorch's for fp32 moments, ours for 8-bit ones.
+/// AdamW with fp32 or 8-bit moments, in fused kernels.
 class AdamW {
 public:
     struct Member {
@@ -33,14 +36,15 @@ public:
     /// Makes the tensors require gradients.
     AdamW(const std::vector<Member>& members, const AdamWOptions& options);
 
-    /// Unscales the gradients by `lossScale`, and clips them to a total norm of `maxNorm` unless that is 0.
-    /// Returns the unscaled norm before clipping. `globalNorm` turns this rank's norm into that of all
-    /// shards.
+    /// Has the next step() unscale the gradients by `lossScale`, and clip them to a total norm of `maxNorm`
+    /// unless that is 0. Returns the unscaled norm before clipping. `globalNorm` turns this rank's norm into
+    /// that of all shards.
     Tensor clipGradNorm(double maxNorm, double lossScale = 1,
                         const std::function<Tensor(const Tensor&)>& globalNorm = {});
 
-    /// Updates the parameters that have a gradient, and frees the gradients.
-    void step(double learningRate, double weightDecay);
+    /// Updates the parameters that have a gradient, and frees the gradients. With fp32 moments, it writes
+    /// their `copies` too.
+    void step(double learningRate, double weightDecay, const WeightCopies& copies = {});
     void zeroGrad();
     /// What the groups multiply the learning rate by.
     std::set<double> lrRatios() const;
@@ -60,6 +64,7 @@ private:
 
     std::map<ParamGroupOptions, std::vector<Slot>> groups_;
     AdamWOptions options_;
+    Tensor gradScale_;  // from clipGradNorm(); undefined for 1
 };
 
 }  // namespace reelsmith

@@ -13,7 +13,7 @@ inline bool isLoraKey(const std::string& name) {
 }
 
 /// Which Linear layers get a low-rank adapter, which adds `scale` × lora_B × lora_A to the weight. The
-/// arithmetic is in Linear::operator(), in nn/layers.cpp.
+/// arithmetic is in ops::linears().
 struct LoraConfig {
     int64_t rank = 0;
     double scale = 1;    ///< alpha / rank

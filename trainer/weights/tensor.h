@@ -12,7 +12,12 @@ namespace reelsmith {
 using at::Device;
 using at::Tensor;
 using Shape = std::vector<int64_t>;
+using Tensors = std::vector<Tensor>;
 using NamedTensors = std::map<std::string, Tensor>;
+
+inline bool requiresGrad(const Tensor& tensor) {
+    return tensor.defined() && tensor.requires_grad();
+}
 
 /// A generator of its own. LibTorch's global one is never used, since threads would share it.
 at::Generator makeGenerator(Seed seed, Device device = at::kCPU);

@@ -57,11 +57,15 @@ ValueEditor flagEditor(const Setting& setting, const EditHandler& onEdited) {
 
 ValueEditor choiceEditor(const Setting& setting, const EditHandler& onEdited) {
     auto* box = new NoWheelComboBox;
+    if (setting.type == SettingType::Flag) box->addItems({"false", "true"});
     for (const std::string& choice : setting.choices) box->addItem(toQt(choice));
     QObject::connect(box, &QComboBox::currentTextChanged, box,
                      [onEdited](const QString& text) { onEdited(text.toStdString(), false); });
-    return {box, {box}, [box](const RawValue& entry) {
-                box->setCurrentIndex(box->findText(describe(entry), Qt::MatchFixedString));
+    return {box, {box}, [box, &setting](const RawValue& entry) {
+                const std::optional<Value> value = valueOf(setting, entry);
+                const bool* flag = value ? std::get_if<bool>(&*value) : nullptr;  // which has other spellings
+                box->setCurrentIndex(flag != nullptr ? static_cast<int>(*flag)
+                                                     : box->findText(describe(entry), Qt::MatchFixedString));
             }};
 }
 
@@ -88,8 +92,9 @@ ValueEditor lineEditor(const Setting& setting, const EditHandler& onEdited) {
 }  // namespace
 
 ValueEditor ValueEditor::make(const Setting& setting, const EditHandler& onEdited) {
-    if (setting.type == SettingType::Flag) return flagEditor(setting, onEdited);
-    if (setting.type == SettingType::Choice) return choiceEditor(setting, onEdited);
+    if (setting.type == SettingType::Flag && setting.choices.empty()) return flagEditor(setting, onEdited);
+    if (setting.type == SettingType::Flag || setting.type == SettingType::Choice)
+        return choiceEditor(setting, onEdited);
     return setting.isList() ? listEditor(setting, onEdited) : lineEditor(setting, onEdited);
 }
 

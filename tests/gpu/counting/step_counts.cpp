@@ -5,9 +5,9 @@
 #include <fstream>
 #include <numeric>
 
-#include "tests/gpu/counting/traffic.h"
 #include "tests/gpu/null/null_gpu.h"
 #include "trainer/cli/devices/gpu_setup.h"
+#include "trainer/cli/devices/memory_planning.h"
 #include "trainer/distributed/thread_ranks.h"
 #include "trainer/engine/run_training.h"
 #include "trainer/recipes/registry.h"
@@ -18,7 +18,7 @@ namespace {
 
 struct Reading {
     null_gpu::Counters device = null_gpu::counters(0);
-    Traffic traffic = trafficBytes();
+    Profile profile = profileSoFar();
 };
 
 /// Follows rank 0's progress.
@@ -61,12 +61,11 @@ private:
         counts_.copiedBytes =
             mean(&null_gpu::Counters::uploadedBytes) + mean(&null_gpu::Counters::downloadedBytes);
         counts_.pageableBytes = mean(&null_gpu::Counters::pageableBytes);
-        const auto meanTraffic = [&](int64_t Traffic::* kind) {
-            return static_cast<double>(last.traffic.*kind - first.traffic.*kind) /
-                   static_cast<double>(steps_);
-        };
-        counts_.trafficBytes = meanTraffic(&Traffic::libtorch);
-        counts_.ownTrafficBytes = meanTraffic(&Traffic::ownKernels);
+        for (const auto& [name, work] : last.profile) {
+            const Work before = first.profile.contains(name) ? first.profile.at(name) : Work();
+            for (double Work::* amount : {&Work::launches, &Work::bytes, &Work::flops})
+                counts_.profile[name].*amount = (work.*amount - before.*amount) / static_cast<double>(steps_);
+        }
     }
 
     RunFolder folder_;
@@ -90,6 +89,15 @@ bool isAnotherThreadBusy() {
 
 }  // namespace
 
+Work StepCounts::total() const {
+    Work sum{.launches = launches};
+    for (const auto& entry : profile) {
+        sum.bytes += entry.second.bytes;
+        sum.flops += entry.second.flops;
+    }
+    return sum;
+}
+
 void awaitIdleThreads() {
     for (int idleInARow = 0; idleInARow < 3;) {
         std::this_thread::sleep_for(std::chrono::milliseconds(2));
@@ -101,19 +109,21 @@ void countSteps(const Config& config, const RunFolder& folder,
                 const std::function<void(const StepCounts&)>& measured) {
     prepareGpus(config);
     initDistributed(/*isSingleNode=*/true);
-    trafficBytes();  // before any thread is within an operator
+    profileSoFar();  // before any thread is within an operator
     Log log([](Log::Level level, const std::string& message) {
         if (level == Log::Level::Error) fmt::print(stderr, "error: {}\n", message);
     });
+    const auto ranks = static_cast<int>(listDevices(config).size());
+    const std::optional<MemoryPlan> plan = planMemoryForThreads(config, ranks, log);
     bool wasCounted = false;
-    spawnThreadRanks(
-        static_cast<int>(listDevices(config).size()), Seconds(600), log, [&](DistributedContext& dist) {
-            const Job job(config, makeRecipe, dist.log(), dist.world());
-            StepMeter meter(job, folder, measured);
-            train(job, folder, dist,
-                  {.onProgress = std::ref(meter), .interrupted = [&] { return meter.isDone(); }});
-            if (dist.isMainRank()) wasCounted = meter.isDone();
-        });
+    spawnThreadRanks(ranks, Seconds(600), log, [&](DistributedContext& dist) {
+        Job job(config, makeRecipe, dist.log(), dist.world());
+        if (plan) job.memoryPlan = *plan;
+        StepMeter meter(job, folder, measured);
+        train(job, folder, dist,
+              {.onProgress = std::ref(meter), .interrupted = [&] { return meter.isDone(); }});
+        if (dist.isMainRank()) wasCounted = meter.isDone();
+    });
     if (!wasCounted) throw std::runtime_error("the run ended before its steps were counted");
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tests/gpu/counting/profile.h"
 #include "trainer/config/config.h"
 #include "trainer/run/run_folder.h"
 
@@ -10,10 +11,11 @@ struct StepCounts {
     double updates = 0;  ///< of optimizers
     double waits = 0;
     double launches = 0;
-    double trafficBytes = 0;  ///< of LibTorch's kernels
-    double ownTrafficBytes = 0;
     double copiedBytes = 0;  ///< between host and device, both ways
     double pageableBytes = 0;
+    Profile profile;
+
+    Work total() const;
 };
 
 /// Trains `config` through the engine's own loop, with a thread for each rank. It counts a whole cycle of the

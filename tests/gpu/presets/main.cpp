@@ -1,6 +1,7 @@
 // Trains each preset at its published size on the null GPU, with the memory of the card that it names. Fails
 // if it does not fit, if `check` is off by more than a tenth, or if a step exceeds its budget. Usage:
-// preset-memory [--record] [PRESET [KEY=VALUE]...]; --record rewrites budgets.json.
+// preset-memory [--record] [--profile] [NAME [KEY=VALUE]...]. It runs those whose names begin with NAME.
+// --record rewrites budgets.json, and --profile lists a step's operators.
 
 #include <malloc.h>
 
@@ -13,6 +14,7 @@
 #include "tests/support/recipe_cases.h"
 #include "tests/support/testing.h"
 #include "trainer/base/json.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/config/loader.h"
 #include "trainer/engine/device/host_allocator.h"
 #include "trainer/jobs/host/launch.h"
@@ -49,7 +51,11 @@ Estimate estimateFor(const Preset& preset, const TextList& settings) {
     TextList arguments{"check", preset.file, "--json", fmt::format("--gpu={}GB", preset.gigabytes)};
     for (const std::string& setting : settings) arguments.push_back("--set=" + setting);
     const Outcome outcome = runProgram(enginePath(), arguments);
-    const auto estimate = CheckReport::fromJson(outcome.out).estimate;
+    const CheckReport report = CheckReport::fromJson(outcome.out);
+    for (const auto& [name, value] : report.facts) {
+        if (name == "Memory plan") fmt::print("  {}\n", value);
+    }
+    const auto& estimate = report.estimate;
     if (!estimate) throw std::runtime_error("check gave no estimate: " + outcome.out + outcome.err);
     return *estimate;
 }
@@ -67,27 +73,50 @@ void judgeMemory(const Estimate& estimate, Verdicts& verdicts) {
                     gigabytes(null_gpu::peakPinnedBytes())));
 }
 
-void judgeStep(const Preset& preset, const StepCounts& step, Budgets budgets, Verdicts& verdicts) {
+void printProfile(const Profile& profile) {
+    std::vector<std::pair<std::string, Work>> rows(profile.begin(), profile.end());
+    std::ranges::sort(rows, std::greater(), [](const auto& row) { return row.second.bytes; });
+    for (const auto& [name, work] : rows) {
+        if (work.bytes > 0 || work.flops > 0)
+            fmt::print("  {:>8.0f} launches {:>8.2f} GB {:>8.2f} TFLOP  {}\n", work.launches,
+                       work.bytes / 1e9, work.flops / 1e12, name);
+    }
+}
+
+/// Of the tensors, during the last step that was logged.
+double peakGigabytes(const RunFolder& run) {
+    const TextList rows = split(trimmed(readText(run.metrics())), '\n');
+    return nlohmann::json::parse(rows.back()).at("device_memory_mb").get<double>() / 1e3;
+}
+
+void judgeStep(const Preset& preset, const StepCounts& step, const RunFolder& run, Budgets budgets,
+               Verdicts& verdicts) {
     verdicts.add(std::abs(step.waits - step.updates) < 1e-9 && step.pageableBytes <= mostPageableBytes,
                  fmt::format("{:.3g} waits a step, for {:.3g} updates; {:.0f} bytes copied unpinned",
                              step.waits, step.updates, step.pageableBytes));
     const fs::path file = inSource("tests/gpu/presets/budgets.json");
     nlohmann::json all = nlohmann::json::parse(readText(file));
-    for (const auto& [name, amount] : {std::pair{"launches", step.launches},
-                                       {"traffic_gb", step.trafficBytes / 1e9},
-                                       {"own_traffic_gb", step.ownTrafficBytes / 1e9},
-                                       {"copied_mb", step.copiedBytes / 1e6}}) {
+    const Work total = step.total();
+    std::map<std::string, double> amounts{{"launches", total.launches},
+                                          {"traffic_gb", total.bytes / 1e9},
+                                          {"tflop", total.flops / 1e12},
+                                          {"copied_mb", step.copiedBytes / 1e6}};
+    if (!preset.targets.empty()) amounts["peak_gb"] = peakGigabytes(run);
+    for (const auto& [name, amount] : amounts) {
         nlohmann::json& budget = all[preset.name][name];
-        if (budgets == Budgets::Record) budget = static_cast<int64_t>(std::ceil(amount));
+        if (budgets == Budgets::Record) budget = std::ceil(10 * amount) / 10;
         verdicts.add(
             budgets == Budgets::Ignore || (budget.is_number() && amount <= leeway * budget.get<double>()),
             fmt::format("{} {:.1f}; the budget is {}", name, amount, budget.dump()));
+        if (budgets != Budgets::Ignore && preset.targets.contains(name))
+            verdicts.add(amount <= preset.targets.at(name),
+                         fmt::format("its target is {:.4g}", preset.targets.at(name)));
     }
     if (budgets == Budgets::Record) writeAtomically(file, all.dump(2) + "\n");
 }
 
-bool tryPreset(const fs::path& file, const TextList& overrides, const fs::path& inputs, Budgets budgets) {
-    const Preset preset = Preset::read(file);
+bool tryPreset(const Preset& preset, const TextList& overrides, const fs::path& inputs, Budgets budgets,
+               bool printsProfile) {
     fmt::print("{}, on {} × {} GB\n", preset.name, preset.ranks(), preset.gigabytes);
     const Scratch scratch;
     qputenv("XDG_CACHE_HOME", (scratch / "cache").c_str());  // empty, so that the encoders run
@@ -98,13 +127,14 @@ bool tryPreset(const fs::path& file, const TextList& overrides, const fs::path& 
         // Weights pass through the heap, which is much quicker than fresh pages for each.
         ::mallopt(M_ARENA_MAX, 1);
         ::mallopt(M_MMAP_MAX, 0);
-        countSteps(loadConfig(recipeCatalog(), file, settings), RunFolder(scratch / "run"),
-                   [&](const StepCounts& step) {
-                       Verdicts verdicts;
-                       judgeMemory(estimate, verdicts);
-                       judgeStep(preset, step, budgets, verdicts);
-                       exitChild(verdicts.allHold() ? 0 : 1);  // a checkpoint would take up to 50 GB
-                   });
+        const RunFolder run(scratch / "run");
+        countSteps(loadConfig(recipeCatalog(), preset.file, settings), run, [&](const StepCounts& step) {
+            Verdicts verdicts;
+            judgeMemory(estimate, verdicts);
+            judgeStep(preset, step, run, budgets, verdicts);
+            if (printsProfile) printProfile(step.profile);
+            exitChild(verdicts.allHold() ? 0 : 1);  // a checkpoint would take up to 50 GB
+        });
         return 1;
     };
     return inChildProcess({{"NULL_GPU_COUNT", std::to_string(preset.ranks())},
@@ -119,8 +149,11 @@ int main(int argc, char** argv) try {
     const QCoreApplication application(argc, argv);
     TextList arguments(argv + 1, argv + argc);
     Budgets budgets = std::erase(arguments, "--record") > 0 ? Budgets::Record : Budgets::Check;
-    const std::vector<fs::path> files =
-        arguments.empty() ? Preset::allFiles() : std::vector<fs::path>{arguments[0]};
+    const bool printsProfile = std::erase(arguments, "--profile") > 0;
+    std::vector<Preset> presets = Preset::all();
+    if (!arguments.empty())
+        std::erase_if(presets, [&](const Preset& preset) { return !preset.name.starts_with(arguments[0]); });
+    if (presets.empty()) throw std::runtime_error("no preset's name begins with " + arguments[0]);
     const TextList overrides(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
     if (!overrides.empty()) budgets = Budgets::Ignore;
 
@@ -130,16 +163,16 @@ int main(int argc, char** argv) try {
     const fs::path inputs = inMemory.isValid() ? fs::path(inMemory.path().toStdString()) : onDisk.path();
     writeInputs(inputs);
     int failures = 0;
-    for (const fs::path& file : files) {
+    for (const Preset& preset : presets) {
         try {
-            if (tryPreset(file, overrides, inputs, budgets)) continue;
+            if (tryPreset(preset, overrides, inputs, budgets, printsProfile)) continue;
         } catch (const std::exception& error) {
             fmt::print("error: {}\n", messageOf(error));
         }
-        fmt::print("  {} FAILED\n", file.string());
+        fmt::print("  {} FAILED\n", preset.name);
         ++failures;
     }
-    fmt::print("{} of {} failed.\n", failures, files.size());
+    fmt::print("{} of {} failed.\n", failures, presets.size());
     return failures == 0 ? 0 : 1;
 } catch (const std::exception& error) {
     fmt::print(stderr, "error: {}\n", messageOf(error));

@@ -67,12 +67,33 @@ Preset Preset::read(const fs::path& file) {
             match[1].matched ? std::stoi(match[1]) : 1, std::stoi(match[2])};
 }
 
-std::vector<fs::path> Preset::allFiles() {
+std::vector<Preset> Preset::all() {
     std::set<fs::path> files;
     for (const fs::path& folder : fs::directory_iterator(testing::inSource("configs"))) {
         if (folder.filename() != "demo") files.insert(fs::directory_iterator(folder), {});
     }
-    return {files.begin(), files.end()};
+    std::vector<Preset> presets;
+    std::ranges::transform(files, std::back_inserter(presets), read);
+
+    const auto addWorkload = [&](const std::string& name, const std::string& preset, TextList changes,
+                                 std::map<std::string, double> targets) {
+        changes.insert(changes.end(), {"train.resident_blocks=0", "preview.every=0"});
+        presets.push_back({testing::inSource("configs") / (preset + ".yaml"), "workload/" + name, 1, 80,
+                           changes, std::move(targets)});
+    };
+    addWorkload("wan-1.3b-33", "wan/lora-1.3b",
+                {"data.path=@/mixed/wide.mp4", "train.activation_checkpointing=selective"},
+                {{"traffic_gb", 450}, {"launches", 5000}, {"tflop", 240}});
+    addWorkload("wan-1.3b-81", "wan/lora-1.3b",
+                {"data.path=@/mixed/wide.mp4", "data.frames=81", "train.activation_checkpointing=true"},
+                {{"peak_gb", 10.8}});
+    addWorkload("vit-b-64", "mae/throughput",
+                {"data.path=", "train.batch_size=64", "train.activation_checkpointing=false"},
+                {{"traffic_gb", 0.6 * 104}});
+    addWorkload("modelscope", "text2video/modelscope",
+                {"train.precision=fp16", "train.activation_checkpointing=false"},
+                {{"traffic_gb", 0.6 * 197}});
+    return presets;
 }
 
 int Preset::ranks() const {
@@ -89,6 +110,7 @@ TextList Preset::settings(const fs::path& folder) const {
     const std::string text = readText(file);
     std::regex_search(text, recipe, std::regex(R"(\nrecipe: (\w+))"));
     TextList settings = blanksOf(recipe[1], name);
+    settings.insert(settings.end(), changes.begin(), changes.end());
     for (std::string& setting : settings) setting = replaceAll(setting, "@", folder.string());
 
     const Config config = loadConfig(recipeCatalog(), file, settings);

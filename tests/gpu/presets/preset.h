@@ -10,11 +10,13 @@ struct Preset {
     std::string name;  ///< "wan/lora-1.3b"
     int cards = 1;
     int gigabytes = 0;
+    TextList changes;                       ///< to its settings, with `@` for the folder of the inputs
+    std::map<std::string, double> targets;  ///< the most that a budget may ever be
 
     /// Throws if it names no card.
     static Preset read(const fs::path& file);
-    /// All but the demos.
-    static std::vector<fs::path> allFiles();
+    /// All but the demos, and then the workloads whose counts have targets.
+    static std::vector<Preset> all();
 
     /// Replicas beyond the second change nothing on a GPU, and would only take this machine's memory.
     int ranks() const;

@@ -11,7 +11,6 @@ using namespace reelsmith;
 using namespace reelsmith::testing;
 
 using ops::cpu::tiledAttention;
-using Tensors = std::vector<Tensor>;
 
 class TestCpuKernels : public QObject {
     Q_OBJECT

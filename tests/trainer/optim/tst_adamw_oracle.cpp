@@ -1,13 +1,9 @@
-#include "adamw8bitSource.h"
+#include "tests/support/emulated_gpu.h"
 #include "tests/support/oracle.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/models/unet/unet_3d_condition.h"
-#include "trainer/ops/cuda/cuda_kernel.h"
+#include "trainer/ops/cuda/nvrtc_runner.h"
 #include "trainer/optim/adamw_8bit.h"
-
-// In this order, and last: the first gives the second CUDA's keywords.
-#include "tests/support/cuda_on_threads.h"
-#include "trainer/ops/cuda/adamw_8bit.cu"  // NOLINT(bugprone-suspicious-include)
 
 namespace tst_adamw_oracle {
 
@@ -74,27 +70,25 @@ private Q_SLOTS:
 
     void theCudaKernelsSourceGivesTheCpusBits() {
         const Trial expected("large", 3);
-        const Tensor weights = expected.fixtures.at("large.start").clone();
-        const NamedTensors state = adamw8bit::emptyState(weights);
-        for (int64_t step = 0; step < 3; ++step) {
-            const auto arguments =
-                adamw8bit::makeArguments(weights, expected.fixtures.at("large.gradients")[step],
-                                         adamw8bit::moments(state), state.at("step").add_(1).item<int64_t>(),
-                                         rate, eightBit.beta1, eightBit.beta2, eightBit.epsilon, decay);
-            launchOnThreads(3, adamw8bit::threadsPerGroup, [&] { adamw8bit::updateAdamW8bit(arguments); });
-        }
-        QVERIFY(weights.equal(expected.weights));
-        for (const auto& [name, tensor] : state)
-            QVERIFY2(tensor.equal(expected.optimizer.state().at("w." + name)), name.c_str());
+        const NamedTensors expectedState = expected.optimizer.state();
+        EmulatedGpu gpu;
+        const Trial actual("large", 3);
+        QCOMPARE(gpu.launches[ops::cuda::Kernel::updateAdamW8bit], 3);
+        QVERIFY(actual.weights.equal(expected.weights));
+        for (const auto& [name, tensor] : actual.optimizer.state())
+            QVERIFY2(tensor.equal(expectedState.at(name)), name.c_str());
     }
 
-    void theCudaKernelCompiles() {
+    void theCudaKernelsCompile() {
 #ifndef REELSMITH_CUDA
         QSKIP("this LibTorch has no CUDA");
 #endif
         for (const int capability : {75, 90}) {
-            const std::string code = CudaKernel(adamw8bitSource, "updateAdamW8bit").compile(capability);
-            QVERIFY(code.starts_with("\177ELF") && code.find(".text.updateAdamW8bit") != std::string::npos);
+            const std::string code = ops::cuda::compileKernels(capability);
+            QVERIFY(code.starts_with("\177ELF"));
+#define REELSMITH_KERNEL(name, Arguments) QVERIFY(code.find(".text." #name) != std::string::npos);
+#include "trainer/ops/cuda/kernels/kernels.def"
+#undef REELSMITH_KERNEL
         }
     }
 

@@ -9,6 +9,7 @@
 #include "trainer/engine/setup/data_loading.h"
 #include "trainer/engine/setup/model_loading.h"
 #include "trainer/engine/setup/parallelize.h"
+#include "trainer/ops/cuda/self_check.h"
 
 namespace reelsmith {
 
@@ -26,8 +27,10 @@ ExitCode sampleCommand(const Arguments& arguments) {
     DistributedContext dist(console.log());
     ParallelStrategy strategy = makeStrategy(dist, model.config(), compute);
     try {
+        if (compute.device.is_cuda()) ops::cuda::enableFusedKernels(compute.device, console.log());
         // The frozen weights are kept as in training.
-        if (!frozenStorage(model.config()).isPlain()) parallelizeNetworks(recipe, model.config(), strategy);
+        if (!frozenStorage(model.config(), compute.device).isPlain())
+            parallelizeNetworks(recipe, model.config(), strategy);
         loadNetworks(recipe, Seed(chooseSeed(model.config())), compute.device, Activity::Sampling);
         EncoderRunner::Options encoding = encodingOptions(model.config(), compute);
         encoding.cache = {};  // filling it would not pay for a few prompts

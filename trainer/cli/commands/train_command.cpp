@@ -5,6 +5,7 @@
 #include "trainer/cli/console.h"
 #include "trainer/cli/devices/engine_claim.h"
 #include "trainer/cli/devices/gpu_setup.h"
+#include "trainer/cli/devices/memory_planning.h"
 #include "trainer/cli/process/signals.h"
 #include "trainer/cli/process/supervisor.h"
 #include "trainer/distributed/thread_ranks.h"
@@ -24,6 +25,7 @@ struct TrainInvocation {
     EngineClaim& claim;
     bool isProcessRank;  ///< this process is one rank of several, as under torchrun
     bool hasLauncher;
+    std::optional<MemoryPlan> memoryPlan;  ///< if it was made before the ranks began, as threads
 };
 
 ExitCode trainOnRank(const TrainInvocation& run, DistributedContext& dist) {
@@ -35,6 +37,7 @@ ExitCode trainOnRank(const TrainInvocation& run, DistributedContext& dist) {
                 job.emplace(run.config, makeRecipe, dist.log(), dist.world());
         });
     }
+    job.value().memoryPlan = run.memoryPlan ? *run.memoryPlan : planMemory(job.value(), dist);
     RunFolder folder(dist.worldGroup().broadcast(chooseRunFolder(run.arguments, run.config).root().string()));
     if (const Device device = job.value().compute.device; run.isProcessRank && device.is_cuda()) {
         run.claim.setRun(folder.root(), static_cast<size_t>(device.index()));
@@ -82,7 +85,8 @@ ExitCode runProcessRank(const TrainInvocation& run, const LaunchInfo& launch,
     return exit;
 }
 
-ExitCode runThreadRanks(const TrainInvocation& run, int ranks, Seconds timeout) {
+ExitCode runThreadRanks(TrainInvocation run, int ranks, Seconds timeout) {
+    run.memoryPlan = planMemoryForThreads(run.config, ranks, run.console.log());
     at::set_num_threads(std::max(at::get_num_threads() / ranks, 1));
     ExitCode exit = ExitCode::Failed;
     spawnThreadRanks(ranks, timeout, run.console.log(), [&](DistributedContext& dist) {

@@ -26,8 +26,9 @@ DeviceCapacity findAvailableMemory(const std::vector<Device>& devices, const std
     }
     const auto bytesOn = [&](Device device) {
         const doctor::Gpu& gpu = gpus.at(static_cast<size_t>(device.index()));
-        if (findHolder(holders, {gpu.identity})) return gpu.memoryBytes;
-        return gpu.freeBytes ? *gpu.freeBytes : queryLibTorch(device);
+        if (findHolder(holders, {gpu.identity})) return allowedBytes(gpu.memoryBytes);
+        return gpu.freeBytes ? std::min(*gpu.freeBytes, allowedBytes(gpu.memoryBytes))
+                             : queryLibTorch(device);
     };
     const Device fullest = std::ranges::min(devices, {}, bytesOn);
     capacity.bytes = bytesOn(fullest);

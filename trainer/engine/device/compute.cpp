@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "trainer/base/text/strings.h"
+#include "trainer/ops/cuda/self_check.h"
 
 #ifdef REELSMITH_CUDA
 #include <ATen/cuda/CUDAContextLight.h>
@@ -19,7 +20,9 @@ namespace {
 
 struct Gpu {
     std::string name;
-    bool hasBf16;
+    int capability;  ///< such as 90
+
+    bool hasBf16() const { return capability >= 80; }
 };
 
 #ifdef REELSMITH_CUDA
@@ -30,7 +33,7 @@ int countGpus() {
 Gpu prepareGpu(c10::DeviceIndex index) {
     c10::cuda::set_device(index);
     const cudaDeviceProp* properties = at::cuda::getDeviceProperties(index);
-    return {properties->name, properties->major >= 8};
+    return {properties->name, 10 * properties->major + properties->minor};
 }
 #else
 int countGpus() {
@@ -102,10 +105,16 @@ Device chooseDevice(const Config& config, const WorldInfo& world) {
 Compute computeOn(Device device, const std::optional<Gpu>& gpu, const Config& config,
                   const WorldInfo& world) {
     std::string precision = config.text("train.precision");
-    if (gpu && precision == "bf16" && !gpu->hasBf16)
+    if (gpu && precision == "bf16" && !gpu->hasBf16())
         config.reject("train.precision", gpu->name + " has no bf16; use fp16 or fp32");
-    if (gpu && precision == "auto") precision = gpu->hasBf16 ? "bf16" : "fp16";
+    if (gpu && precision == "auto") precision = gpu->hasBf16() ? "bf16" : "fp16";
     if (precision == "auto") precision = "fp32";
+    if (config.flag("train.fp8_products") && (!gpu || gpu->capability < ops::cuda::fp8Capability))
+        config.reject("train.fp8_products",
+                      (gpu ? gpu->name : "the CPU") +
+                          " has no FP8, which needs a GPU of compute capability 8.9 or more; turn it off");
+    if (config.flag("train.fp8_products") && precision == "fp32")
+        config.reject("train.fp8_products", "needs a train.precision of bf16 or fp16");
     const std::string detail = gpu ? gpu->name : pluralize(at::get_num_threads(), "thread");
     const std::string where = world.size == 1
                                   ? fmt::format("{} ({})", device.str(), detail)
@@ -139,7 +148,7 @@ Compute Compute::choose(const Config& config, const WorldInfo& world) {
 }
 
 Compute Compute::assume(const Config& config, const WorldInfo& world, const std::string& gpuName) {
-    return computeOn({at::kCUDA, 0}, Gpu{gpuName, /*hasBf16=*/true}, config, world);
+    return computeOn({at::kCUDA, 0}, Gpu{gpuName, ops::cuda::fp8Capability}, config, world);
 }
 
 at::ScalarType parseDtype(std::string_view name) {

@@ -5,7 +5,10 @@
 
 #include <fstream>
 
+#include "trainer/engine/setup/memory_plan.h"
+
 #ifdef REELSMITH_CUDA
+#include <c10/cuda/CUDAAllocatorConfig.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #endif
 
@@ -27,6 +30,7 @@ bool isOutOfMemory(const std::exception& error) {
 
 /// Settings that do not change the result come first. Offloading helps only when a GPU is full.
 TextList memoryAdvice(const Config& config, Activity activity, bool onGpu) {
+    const MemoryPlan plan = MemoryPlan::from(config, onGpu ? at::kCUDA : at::kCPU);
     TextList advice;
     const auto lower = [&](std::string_view key, std::string_view then = "") {
         const Setting* setting = config.schema().find(key);
@@ -40,13 +44,13 @@ TextList memoryAdvice(const Config& config, Activity activity, bool onGpu) {
             advice.emplace_back("set preview.tile to 256");
     } else if (activity == Activity::Training || activity == Activity::Validating) {
         lower("train.batch_size", " and raise train.accumulate to match");
-        if (activity == Activity::Training && !config.flag("train.activation_checkpointing"))
-            advice.emplace_back("turn on train.activation_checkpointing");
+        if (activity == Activity::Training &&
+            (plan.checkpointing != MemoryPlan::Checkpointing::Full || plan.checkpointedBlocks > 0))
+            advice.emplace_back("set train.activation_checkpointing to true, for all blocks");
     }
     if (activity == Activity::Encoding && config.text("cache.mode") != "ahead")
         advice.emplace_back("set cache.mode to ahead");
-    if (const int64_t blocks = config.integer("train.resident_blocks");
-        onGpu && !config.flag("parallel.offload_frozen")) {
+    if (const int64_t blocks = plan.residentBlocks; onGpu && !config.flag("parallel.offload_frozen")) {
         if (blocks == 0) advice.emplace_back("set train.resident_blocks, to as few as 2");
         if (blocks > 2) lower("train.resident_blocks");
         if (blocks == 2) advice.emplace_back("turn on parallel.offload_frozen");
@@ -75,6 +79,14 @@ int64_t residentBytes() {
     int64_t resident = 0;
     std::ifstream("/proc/self/statm") >> mapped >> resident;
     return resident * ::sysconf(_SC_PAGESIZE);
+}
+
+double memoryFraction() {
+#ifdef REELSMITH_CUDA
+    return c10::cuda::CUDACachingAllocator::CUDAAllocatorConfig::per_process_memory_fraction();
+#else
+    return 1;
+#endif
 }
 
 std::optional<int64_t> peakDeviceBytes([[maybe_unused]] Device device) {

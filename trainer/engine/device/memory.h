@@ -11,6 +11,9 @@ namespace reelsmith {
 /// What this process holds of the machine's memory now.
 int64_t residentBytes();
 
+/// The share of a GPU that tensors may take: per_process_memory_fraction of PYTORCH_ALLOC_CONF.
+double memoryFraction();
+
 /// The most that tensors have taken on a GPU since the last call. Nothing for the CPU.
 std::optional<int64_t> peakDeviceBytes(Device device);
 

@@ -3,6 +3,7 @@
 #include "trainer/dataloader/options.h"
 #include "trainer/engine/device/compute.h"
 #include "trainer/engine/setup/data_split.h"
+#include "trainer/engine/setup/memory_plan.h"
 #include "trainer/plan/plan.h"
 #include "trainer/run/checkpoint/checkpoints.h"
 
@@ -18,12 +19,15 @@ struct Job {
 
     /// What will be trained, as names and values for the user.
     std::vector<std::pair<std::string, std::string>> describe() const;
+    /// With the memory plan in place of any `auto`. The run stores `config`, so that each start plans anew.
+    Config plannedConfig() const { return memoryPlan.appliedTo(config); }
 
     RecipeFactory factory;
     Config config;
     DataOptions dataOptions;
     CacheOptions cacheOptions;
     Compute compute;
+    MemoryPlan memoryPlan = MemoryPlan::from(config, compute.device);
     ModelDescription model;
     std::unique_ptr<Recipe> recipe;
     DataSplit data;

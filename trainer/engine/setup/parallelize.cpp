@@ -1,16 +1,14 @@
 #include "trainer/engine/setup/parallelize.h"
 
 #include "trainer/engine/device/host_allocator.h"
+#include "trainer/engine/setup/memory_plan.h"
 #include "trainer/engine/trainable.h"
 
 namespace reelsmith {
 
-FrozenStorage frozenStorage(const Config& config) {
+FrozenStorage frozenStorage(const Config& config, Device device) {
     FrozenStorage storage{.onHost = config.flag("parallel.offload_frozen"),
-                          .residentBlocks = config.integer("train.resident_blocks")};
-    if (storage.residentBlocks > 0 && storage.residentBlocks < FrozenStorage::blocksInFlight)
-        config.reject("train.resident_blocks",
-                      "must be at least 2, for the block that runs and the next one, or 0 for all");
+                          .residentBlocks = MemoryPlan::from(config, device).residentBlocks};
     const std::string& precision = config.text("train.frozen_precision");
     if (precision == "bf16") storage.precision = FrozenStorage::Precision::Bf16;
     if (precision == "int8") storage.precision = FrozenStorage::Precision::Int8;
@@ -20,7 +18,7 @@ FrozenStorage frozenStorage(const Config& config) {
 ParallelStrategy::Options strategyOptions(const Config& config, const Compute& compute) {
     return {.kind = ParallelStrategy::parseKind(config.text("parallel.strategy")),
             .shardSize = static_cast<int>(config.integer("parallel.shard_size")),
-            .frozen = frozenStorage(config),
+            .frozen = frozenStorage(config, compute.device),
             .device = compute.device,
             .precision = compute.precision};
 }

@@ -9,7 +9,7 @@
 namespace reelsmith {
 
 /// Throws ConfigError.
-FrozenStorage frozenStorage(const Config& config);
+FrozenStorage frozenStorage(const Config& config, Device device);
 
 ParallelStrategy::Options strategyOptions(const Config& config, const Compute& compute);
 

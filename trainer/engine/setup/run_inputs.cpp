@@ -8,15 +8,15 @@
 namespace reelsmith {
 namespace {
 
-enum class Tensors : uint8_t { Frozen, Trained };
+enum class Digested : uint8_t { Frozen, Trained };
 
 /// Of what the model's own files hold.
-std::string digestOf(Tensors which, Recipe& recipe, const Config& config) {
+std::string digestOf(Digested which, Recipe& recipe, const Config& config) {
     auto trained = selectTrainableParameters(recipe, config);
     std::string digests;
     for (const Network& network : recipe.networks()) {
         digests += digest(*network.parameters, [&](const std::string& name) {
-            return trained[network.name].contains(name) == (which == Tensors::Trained);
+            return trained[network.name].contains(name) == (which == Digested::Trained);
         });
     }
     return digest(digests);
@@ -55,9 +55,9 @@ Manifest inputManifest(const Job& job, const std::optional<Manifest>& checkpoint
             .dataDigest = job.data.trainingDigest(),
             .validationDigest = job.data.validationDigest(),
             .frozenDigest =
-                checkpoint ? checkpoint->frozenDigest : digestOf(Tensors::Frozen, *job.recipe, job.config),
+                checkpoint ? checkpoint->frozenDigest : digestOf(Digested::Frozen, *job.recipe, job.config),
             .startDigest =
-                knowsStart ? checkpoint->startDigest : digestOf(Tensors::Trained, *job.recipe, job.config),
+                knowsStart ? checkpoint->startDigest : digestOf(Digested::Trained, *job.recipe, job.config),
             .model = job.model,
             .adaptedConvolutions = adaptedConvolutions(*job.recipe)};
 }
@@ -88,7 +88,7 @@ std::optional<std::string> expectSameModel(Recipe& recipe, const ModelDescriptio
         Log silent;
         try {
             known.model = ModelDescription::of([&] {
-                known.startDigest = digestOf(Tensors::Trained, *makeRecipe(recorded, silent), recorded);
+                known.startDigest = digestOf(Digested::Trained, *makeRecipe(recorded, silent), recorded);
             });
         } catch (const BadInput&) {
             known = saved;  // what is left there is no model
@@ -97,13 +97,13 @@ std::optional<std::string> expectSameModel(Recipe& recipe, const ModelDescriptio
 
     if (const std::string change = description.changeSince(known.model); !change.empty())
         refuse("is not the model of the run: " + change);
-    if (digestOf(Tensors::Frozen, recipe, config) != saved.frozenDigest)
+    if (digestOf(Digested::Frozen, recipe, config) != saved.frozenDigest)
         refuse("its frozen weights are not those of the run");
     if (moved.empty()) return std::nullopt;
     if (known.startDigest.empty())
         return "the run has a record only of its model's frozen weights, so the configs at the new path were "
                "not compared";
-    if (digestOf(Tensors::Trained, recipe, config) != known.startDigest)
+    if (digestOf(Digested::Trained, recipe, config) != known.startDigest)
         refuse("its weights are not those that the run started from");
     return std::nullopt;
 }

@@ -8,6 +8,8 @@
 
 #include <atomic>
 
+#include "trainer/ops/linear_weights.h"
+
 namespace reelsmith {
 namespace {
 
@@ -20,20 +22,45 @@ struct FlopTotal : c10::DebugInfoBase {
 
 /// An operator that is being counted. Those that it calls are not.
 struct CountedCall : at::ObserverContext {
-    CountedCall(int64_t perOutput, int backward)
-        : multiplyAddsPerOutput(perOutput), backwardPasses(backward) {}
+    /// `backwardPasses` is the cost of its backward pass, in forward passes.
+    void add(int64_t multiplyAdds, int backwardPasses) {
+        forward += static_cast<double>(multiplyAdds);
+        backward += static_cast<double>(multiplyAdds * backwardPasses);
+    }
 
-    int64_t multiplyAddsPerOutput;
-    int backwardPasses;  ///< the cost of its backward pass, in forward passes
+    // Multiply-adds, for each element of its result unless they are totals.
+    double forward = 0;
+    double backward = 0;
+    bool areTotals = false;
 };
 
 thread_local bool insideCountedCall = false;
 
 using OperatorInputs = c10::ArrayRef<const c10::IValue>;
 
+int backwardPassesOf(bool inputNeedsGrad, const Tensor& weight) {
+    return weight.requires_grad() ? 2 : static_cast<int>(inputNeedsGrad);
+}
+
 std::unique_ptr<CountedCall> productCall(const Tensor& input, const Tensor& weight, int64_t depth) {
-    const int passes = weight.requires_grad() ? 2 : static_cast<int>(input.requires_grad());
-    return std::make_unique<CountedCall>(depth, passes);
+    auto call = std::make_unique<CountedCall>();
+    call->add(depth, backwardPassesOf(input.requires_grad(), weight));
+    return call;
+}
+
+/// (input, LinearWeights, flattened)
+std::unique_ptr<CountedCall> linearsCall(OperatorInputs in) {
+    const Tensor& x = in[0].toTensor();
+    const int64_t rows = x.numel() / x.size(-1);
+    auto call = std::make_unique<CountedCall>();
+    call->areTotals = true;
+    for (const auto& [weight, bias, loraA, loraB] : ops::LinearWeights::unflatten(in[1].toTensorVector())) {
+        call->add(rows * weight.numel(), backwardPassesOf(x.requires_grad(), weight));
+        if (!loraA.defined()) continue;
+        call->add(rows * loraA.numel(), backwardPassesOf(x.requires_grad(), loraA));
+        call->add(rows * loraB.numel(), backwardPassesOf(x.requires_grad() || loraA.requires_grad(), loraB));
+    }
+    return call;
 }
 
 /// [...,M,K] × [...,K,N], from argument `First` on.
@@ -53,7 +80,9 @@ template <int64_t SequenceDim>
 std::unique_ptr<CountedCall> attentionCall(OperatorInputs in) {
     const bool needsGrad = std::ranges::any_of(
         in.slice(0, 3), [](const c10::IValue& x) { return x.toTensor().requires_grad(); });
-    return std::make_unique<CountedCall>(2 * in[1].toTensor().size(SequenceDim), needsGrad ? 2 : 0);
+    auto call = std::make_unique<CountedCall>();
+    call->add(2 * in[1].toTensor().size(SequenceDim), needsGrad ? 2 : 0);
+    return call;
 }
 
 using FlopFormula = std::unique_ptr<CountedCall> (*)(OperatorInputs);
@@ -66,6 +95,7 @@ constexpr auto flopFormulas = std::to_array<std::pair<std::string_view, FlopForm
      {"aten::convolution", layerCall},
      {"aten::scaled_dot_product_attention", attentionCall<-2>},
      {"reelsmith::linear", layerCall},
+     {"reelsmith::linears", linearsCall},
      {"reelsmith::conv2d", layerCall},
      {"reelsmith::temporal_conv", layerCall},
      {"reelsmith::attention", attentionCall<1>}});
@@ -76,7 +106,7 @@ std::unique_ptr<at::ObserverContext> enterCountedCall(const at::RecordFunction& 
                                            &decltype(flopFormulas)::value_type::first);
     if (formula == flopFormulas.end()) return nullptr;
     std::unique_ptr<CountedCall> counted = formula->second(call.inputs());
-    if (!c10::GradMode::is_enabled()) counted->backwardPasses = 0;
+    if (!c10::GradMode::is_enabled()) counted->backward = 0;
     insideCountedCall = true;
     return counted;
 }
@@ -89,10 +119,9 @@ void leaveCountedCall(const at::RecordFunction& call, at::ObserverContext* conte
     insideCountedCall = false;
     if (call.outputs().empty()) return;  // it threw
     const bool inBackward = torch::autograd::get_current_graph_task_id() != -1;
-    const int passes = counted->backwardPasses + (inBackward ? 0 : 1);
+    const int64_t times = counted->areTotals ? 1 : call.outputs().front().toTensor().numel();
     dynamic_cast<FlopTotal&>(*c10::ThreadLocalDebugInfo::get(FlopTotal::kind)).flops +=
-        2.0 * passes * static_cast<double>(counted->multiplyAddsPerOutput) *
-        static_cast<double>(call.outputs().front().toTensor().numel());
+        2 * (counted->backward + (inBackward ? 0 : counted->forward)) * static_cast<double>(times);
 }
 
 }  // namespace

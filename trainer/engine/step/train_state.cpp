@@ -76,6 +76,8 @@ TrainState::TrainState(Recipe& recipe, const Config& config, const Plan& plan, P
              .lr = LrSchedule::from(own, plan),
              .weightDecay = WeightDecaySchedule::from(config, plan),
              .maxGradNorm = config.real(update.section + ".clip_norm")});
+        if (!strategy.isSharded() && AdamWOptions::from(own).writesCopies())
+            optimizers_.back().prepared.weightCopies = weightCopies_.get();
     }
     advanceTo({});
 }
@@ -102,6 +104,7 @@ void TrainState::updateEma(const std::vector<std::string>& networks) const {
 }
 
 void TrainState::withEmaWeights(const std::function<void()>& work) const {
+    weightCopies_->clear();
     const auto swap = [&] {
         if (!emaOptions_.useForEvaluation) return;
         for (const auto& entry : emas_) entry.second.swap();

@@ -21,6 +21,7 @@ struct PreparedUpdate {
     Update update;
     ParallelStrategy::Backward backward;        ///< loss.backward(), from ParallelStrategy::makeBackward()
     std::vector<const ParameterSet*> networks;  ///< those that the update trains
+    WeightCopies* weightCopies = nullptr;       ///< if its optimizer keeps them up to date
 
     static PreparedUpdate of(Recipe& recipe, Update update, ParallelStrategy::Backward backward);
 };
@@ -49,6 +50,7 @@ public:
     const Position& position() const { return position_; }
     /// In the order of the recipe's updates, without those that have nothing to train.
     std::vector<UpdateState>& optimizers() { return optimizers_; }
+    const WeightCopies& weightCopies() const { return *weightCopies_; }
 
     /// Also starts the EMAs, if `position` is where they begin.
     void advanceTo(const Position& position);
@@ -56,7 +58,8 @@ public:
     /// Must come before weights change, as an offloaded EMA may still be reading them.
     void waitForEma() const;
     void updateEma(const std::vector<std::string>& networks) const;
-    /// Runs `work` with the EMA weights swapped in, if there are any and `ema.use` is on.
+    /// Runs `work` with the EMA weights swapped in, if there are any and `ema.use` is on. It frees the
+    /// WeightCopies, whose memory `work` may need.
     void withEmaWeights(const std::function<void()>& work) const;
 
     /// Adds the position and the counters to `manifest`. Only rank 0 gets the call to `use`.
@@ -76,6 +79,7 @@ private:
     std::set<std::string> emaNetworks_;
     std::map<std::string, Ema> emas_;  // by network, once started
     std::vector<UpdateState> optimizers_;
+    std::unique_ptr<WeightCopies> weightCopies_ = std::make_unique<WeightCopies>();
     Position position_;
 };
 

@@ -66,8 +66,9 @@ void appendMetrics(MetricsRow& row, const std::string& prefix, StepMetrics metri
 
 }  // namespace
 
-TrainStep::Options TrainStep::Options::from(const Config& config) {
-    return {.gradientCheckpointing = config.flag("train.activation_checkpointing"),
+TrainStep::Options TrainStep::Options::from(const Config& config, Device device) {
+    return {.memoryPlan = MemoryPlan::from(config, device),
+            .fp8Products = config.flag("train.fp8_products"),
             .maxConsecutiveSkips = config.integer("train.max_skips"),
             .describeError = [config](const std::exception& error) {
                 return describeFailure(error, config, Activity::Training);
@@ -104,10 +105,20 @@ std::optional<TrainStep::Result> TrainStep::operator()(TrainState& state, const 
     return hasStepped ? std::optional(std::move(result)) : std::nullopt;
 }
 
-Losses TrainStep::forward(const PreparedUpdate& prepared, const Batch& batch) const {
+Losses TrainStep::forward(const PreparedUpdate& prepared, const Batch& batch, int64_t& blocksRun) const {
     RECORD_USER_SCOPE("forward");
     const Autocast autocast = compute_.autocast();
-    const ForwardContext context({.gradientCheckpointing = options_.gradientCheckpointing,
+    if (prepared.weightCopies != nullptr) {
+        for (const ParameterSet* network : prepared.networks) prepared.weightCopies->admit(*network);
+    }
+    using enum MemoryPlan::Checkpointing;
+    blocksRun = 0;
+    const ForwardContext context({.gradientCheckpointing = options_.memoryPlan.checkpointing != None,
+                                  .keepsAttention = options_.memoryPlan.checkpointing == Selective,
+                                  .checkpointedBlocks = options_.memoryPlan.checkpointedBlocks,
+                                  .blocksRun = &blocksRun,
+                                  .fp8Products = options_.fp8Products,
+                                  .weightCopies = prepared.weightCopies,
                                   .training = prepared.networks,
                                   .dropoutSeeds = batch.seeds});
     return prepared.update.losses(batch);  // the recipe's code, such as FlowMatching::losses
@@ -122,7 +133,7 @@ TrainStep::AccumulatedLosses TrainStep::forwardBackward(const PreparedUpdate& pr
         const Batch& batch = loadBatch(batches, index);
         Losses losses;
         const auto runPasses = [&] {
-            losses = forward(prepared, batch);
+            losses = forward(prepared, batch, passes.checkpointableBlocks);
             RECORD_USER_SCOPE("backward");
             prepared.backward(losses.at("loss") * (lossScale / count),
                               /*isLast=*/index + 1 == batches.count);
@@ -215,7 +226,7 @@ StepMetrics TrainStep::applyUpdate(TrainState& state, UpdateState& optim) const 
     {
         RECORD_USER_SCOPE("optimizer_step");
         state.waitForEma();
-        optim.optimizer.step(lr, weightDecay);
+        optim.optimizer.step(lr, weightDecay, state.weightCopies());
     }
     {
         RECORD_USER_SCOPE("ema_update");

@@ -2,6 +2,7 @@
 
 #include "trainer/engine/device/compute.h"
 #include "trainer/engine/failures.h"
+#include "trainer/engine/setup/memory_plan.h"
 #include "trainer/engine/step/flop_counter.h"
 #include "trainer/engine/step/train_state.h"
 #include "trainer/run/metrics/metrics.h"
@@ -27,13 +28,14 @@ struct MicroBatches {
 class TrainStep {
 public:
     struct Options {
-        bool gradientCheckpointing = false;
+        MemoryPlan memoryPlan;
+        bool fp8Products = false;
         int64_t maxConsecutiveSkips = 1;
         bool countsFlops = false;
         /// Formats the message of StepAborted.
         std::function<std::string(const std::exception&)> describeError = messageOf;
 
-        static Options from(const Config& config);
+        static Options from(const Config& config, Device device);
     };
 
     struct Result {
@@ -47,6 +49,7 @@ public:
         std::vector<std::pair<Tensor, TextList>> lossesAndSources;  ///< of each micro-batch
         int64_t samples = 0;
         double flops = 0;
+        int64_t checkpointableBlocks = 0;  ///< of the last forward pass
     };
 
     TrainStep(Compute compute, Options options)
@@ -69,7 +72,7 @@ private:
     };
 
     bool scalesLoss() const { return compute_.precision == at::kHalf; }
-    Losses forward(const PreparedUpdate& prepared, const Batch& batch) const;
+    Losses forward(const PreparedUpdate& prepared, const Batch& batch, int64_t& blocksRun) const;
     Gradients computeGradients(TrainState& state, UpdateState& optim, const MicroBatches& batches);
     Gradients computeGradientsOrAbort(TrainState& state, UpdateState& optim, const MicroBatches& batches);
     /// Throws Diverged.

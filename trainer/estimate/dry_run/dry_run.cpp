@@ -96,6 +96,7 @@ void traceSteps(FakeTrainer& trainer, const Job& job, const Config& config,
     const int64_t accumulated = DataOptions::from(config).accumulationSteps;
     const int64_t traced = std::min<int64_t>(accumulated, 2);
     result.step = trainer.traceTrainStep(largest, data.batchSize, traced);
+    result.checkpointableBlocks = trainer.checkpointableBlocks();
     addWorkload(result.meanStep, result.step.workload,
                 meanSize * static_cast<double>(accumulated) / static_cast<double>(traced));
 
@@ -137,6 +138,14 @@ void tracePreviews(const Job& job, Config config, const Job::RecipeFactory& make
     if (moreSteps > 0) addWorkload(result.allPreviews, traceWithSteps(1).workload, -batches * moreSteps);
 }
 
+std::string joinedValues(const Config& config, std::initializer_list<const char*> keys) {
+    std::string values;
+    for (const char* key : keys) {
+        if (config.has(key)) values += formatValue(config.value(key)) + " ";
+    }
+    return values;
+}
+
 }  // namespace
 
 int64_t DryRun::trainedElements() const {
@@ -154,24 +163,30 @@ int64_t DryRun::frozenElements() const {
 }
 
 DryRun performDryRun(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,
-                     const std::map<int, ExampleSample>& examples) {
+                     const std::map<int, ExampleSample>& examples, const DryRun* samePreviews) {
     DryRun result;
     {
         FakeTrainer trainer(job, config, makeRecipe);
         describeNetworks(trainer, result);
         traceSteps(trainer, job, config, traceEncoders(trainer, job, examples, result), result);
     }
-    if (config.span("preview.every").amount > 0) tracePreviews(job, config, makeRecipe, result);
+    if (samePreviews != nullptr) {
+        result.previews = samePreviews->previews;
+        result.allPreviews = samePreviews->allPreviews;
+    } else if (config.span("preview.every").amount > 0) {
+        tracePreviews(job, config, makeRecipe, result);
+    }
     return result;
 }
 
 std::string dryRunKey(const Config& config) {
-    std::string values;
-    for (const char* key : {"train.batch_size", "train.accumulate", "train.activation_checkpointing",
-                            "preview.batch_size", "preview.every", "preview.tile"}) {
-        if (config.has(key)) values += formatValue(config.value(key)) + " ";
-    }
-    return values;
+    return joinedValues(config, {"train.batch_size", "train.accumulate", "train.activation_checkpointing",
+                                 "train.checkpointed_blocks", "optimizer.kind"}) +
+           previewsKey(config);
+}
+
+std::string previewsKey(const Config& config) {
+    return joinedValues(config, {"preview.batch_size", "preview.every", "preview.tile"});
 }
 
 EncoderRunner uncachedEncoderRunner(const Recipe& recipe, const Config& config, const Compute& compute,

@@ -28,6 +28,7 @@ struct DryRun {
         double updatesPerStep = 0;
     };
     std::vector<TrainedTensor> trained;
+    int64_t checkpointableBlocks = 0;  ///< in a forward pass
 
     struct TextEmbedding {
         Workload workload;
@@ -56,12 +57,15 @@ struct DryRun {
     int64_t frozenElements() const;
 };
 
-/// Runs the recipe's own code on fake tensors, with `config` in place of the job's. Reads no weights.
+/// Runs the recipe's own code on fake tensors, with `config` in place of the job's. Reads no weights. The
+/// previews are those of `samePreviews`, unless that is null.
 DryRun performDryRun(const Job& job, const Config& config, const Job::RecipeFactory& makeRecipe,
-                     const std::map<int, ExampleSample>& examples);
+                     const std::map<int, ExampleSample>& examples, const DryRun* samePreviews = nullptr);
 
-/// The same for two configs if advice has changed nothing between them that changes a dry run.
+/// The same for two configs if advice has changed nothing between them that changes a dry run; or its
+/// previews.
 std::string dryRunKey(const Config& config);
+std::string previewsKey(const Config& config);
 
 /// The recipe's encoders, which neither read nor write the cache.
 EncoderRunner uncachedEncoderRunner(const Recipe& recipe, const Config& config, const Compute& compute,

@@ -33,7 +33,8 @@ FakeTrainer::FakeTrainer(const Job& job, const Config& config, const Job::Recipe
       recipe_(makeRecipe(config, silent_)),
       fakeTensors_(job.compute.device.type()),
       encoderRunner_(uncachedEncoderRunner(*recipe_, config, compute_, silent_)),
-      trainStep_(compute_, TrainStep::Options::from(config)) {
+      trainStep_(compute_, TrainStep::Options::from(config, job.compute.device)),
+      keepsWeightCopies_(AdamWOptions::from(config).writesCopies()) {
     auto trainable = selectTrainableParameters(*recipe_, config);
     const Encoders encoders = recipe_->encoders();
     for (const Network& network : recipe_->networks()) {
@@ -62,10 +63,14 @@ AllocationTrace FakeTrainer::traceTrainStep(const ExampleSample& example, int64_
     };
     return trace([&] {
         const Batch batch = worstCaseBatch(example, batchSize);
+        WeightCopies copies;
         for (const Update& update : recipe_->updates()) {
             setWorkMultiplier(update.frequency());
-            trainStep_.forwardBackward(PreparedUpdate::of(*recipe_, update, backward),
-                                       {microBatches, [&](int64_t) -> const Batch& { return batch; }});
+            PreparedUpdate prepared = PreparedUpdate::of(*recipe_, update, backward);
+            if (keepsWeightCopies_) prepared.weightCopies = &copies;
+            const auto passes = trainStep_.forwardBackward(
+                prepared, {microBatches, [&](int64_t) -> const Batch& { return batch; }});
+            checkpointableBlocks_ = std::max(checkpointableBlocks_, passes.checkpointableBlocks);
             for (const Tensor& parameter : trained_) {
                 if (parameter.grad().defined()) traceCategory(parameter.grad(), MemoryCategory::Gradients);
                 parameter.mutable_grad().reset();

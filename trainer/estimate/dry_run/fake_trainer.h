@@ -24,6 +24,8 @@ public:
     /// The memory of a step at which every update is due, and the work of the mean step. The optimizers are
     /// left out, so that one trace serves for any kind of them and any sharding.
     AllocationTrace traceTrainStep(const ExampleSample& example, int64_t batchSize, int64_t microBatches);
+    /// The most in one forward pass of those steps.
+    int64_t checkpointableBlocks() const { return checkpointableBlocks_; }
     AllocationTrace traceValidationStep(const ExampleSample& example, int64_t batchSize);
     AllocationTrace tracePreviews(const Subset& examples);
 
@@ -35,6 +37,8 @@ private:
     FakeTensorMode fakeTensors_;
     EncoderRunner encoderRunner_;
     TrainStep trainStep_;
+    bool keepsWeightCopies_;
+    int64_t checkpointableBlocks_ = 0;
     std::vector<DryRun::NetworkInfo> networks_;
     std::vector<Tensor> trained_;
 };

@@ -9,6 +9,8 @@
 #include <unordered_map>
 
 #include "trainer/estimate/fake_tensor/fallback.h"
+#include "trainer/estimate/fake_tensor/meta_kernels.h"
+#include "trainer/ops/cuda/self_check.h"
 
 namespace reelsmith {
 namespace {
@@ -92,6 +94,20 @@ private:
     int64_t traceId_ = 0;
 };
 
+/// Our CUDA kernels allocate nothing, and are bound by memory.
+class FakeKernelRunner final : public ops::cuda::KernelRunner {
+public:
+    FakeKernelRunner() { enabled = ops::cuda::fusionsFor(capability()); }
+
+    void run(const ops::cuda::LaunchRequest& request) override {
+        size_t bytes = 0;
+        for (const Tensor& tensor : request.tensors)
+            bytes += std::min(tensor.nbytes(), tensor.storage().nbytes());
+        traceMemoryTraffic(bytes);
+    }
+    int capability() const override { return ops::cuda::fp8Capability; }
+};
+
 /// Null unless the tensor was made during the current trace.
 AllocationTrace::Allocation* tracedAllocation(const Tensor& tensor) {
     FakeAllocator& allocator = FakeAllocator::instance();
@@ -104,7 +120,9 @@ AllocationTrace::Allocation* tracedAllocation(const Tensor& tensor) {
 }  // namespace
 
 FakeTensorMode::FakeTensorMode(at::DeviceType device)
-    : allocatorBefore_(c10::GetCPUAllocator()), deviceBefore_(std::exchange(simulatedDevice, device)) {
+    : allocatorBefore_(c10::GetCPUAllocator()),
+      deviceBefore_(std::exchange(simulatedDevice, device)),
+      kernels_(std::make_unique<FakeKernelRunner>()) {
     registerFakeFallback();
     c10::SetCPUAllocator(&FakeAllocator::instance(), /*priority=*/1);
 }

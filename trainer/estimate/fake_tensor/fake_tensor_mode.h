@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "trainer/estimate/dry_run/allocation_trace.h"
-#include "trainer/weights/tensor.h"
+#include "trainer/ops/cuda/kernel_runner.h"
 
 namespace reelsmith {
 
@@ -27,6 +27,8 @@ public:
 private:
     c10::Allocator* allocatorBefore_;
     at::DeviceType deviceBefore_;
+    std::unique_ptr<ops::cuda::KernelRunner> kernels_;
+    ops::cuda::KernelRunnerGuard kernelsGuard_{*kernels_};
     c10::impl::IncludeDispatchKeyGuard fakeKey_{c10::DispatchKey::Fake};
 };
 

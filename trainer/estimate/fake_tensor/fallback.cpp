@@ -10,7 +10,6 @@ namespace reelsmith {
 namespace {
 
 using c10::DispatchKey;
-using Tensors = std::vector<Tensor>;
 
 /// Operators on no more elements than this are really run: they may be indices or masks that decide shapes.
 constexpr int64_t maxComputedNumel = 4096;
@@ -86,7 +85,8 @@ bool changesLayout(const Tensor& to, const Tensor& from) {
 void traceOperator(const c10::OperatorHandle& op, const Tensors& inputs, const Tensors& results) {
     const std::string& name = op.schema().name();
     if (results.empty()) return;
-    if (name.ends_with("mm") && inputs.size() >= 2) traceMatmul(inputs[inputs.size() - 2], results[0]);
+    if ((name.ends_with("mm") || name.ends_with("mm_")) && inputs.size() >= 2)
+        traceMatmul(inputs[inputs.size() - 2], results[0]);
     if (name == "aten::copy_" && changesLayout(inputs[0], inputs[1]))
         return traceWork({KernelClass::Kind::LayoutCopy}, static_cast<double>(results[0].numel()));
     if (op.hasTag(at::Tag::nondeterministic_seeded))

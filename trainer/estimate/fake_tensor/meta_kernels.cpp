@@ -145,8 +145,17 @@ Results attentionBackward(Values in) {
             emptyLikeHeads(in[3].toTensor())};
 }
 
-constexpr std::array<std::pair<std::string_view, MetaKernel>, 8> metaKernels{
-    {{"aten::convolution", convolution},
+// (left, right, left's scale, right's scale, bias, result's scale, dtype, ...). It is timed as in 16 bits.
+Results scaledMm(Values in) {
+    const Tensor& left = in[0].toTensor();
+    const Tensor result = at::empty({left.size(0), in[1].toTensor().size(1)}, in[6].toScalarType());
+    traceMatmul(left, result);
+    return {result};
+}
+
+constexpr std::array<std::pair<std::string_view, MetaKernel>, 9> metaKernels{
+    {{"aten::_scaled_mm", scaledMm},
+     {"aten::convolution", convolution},
      {"aten::convolution_backward", convolutionBackward},
      {"aten::native_group_norm", groupNorm},
      {"aten::native_group_norm_backward", groupNormBackward},

@@ -50,6 +50,8 @@ Peak findPeak(const Scenario& run, int64_t programBytes) {
         if (bytes > 0) peak.parts.push_back({categoryNames.at(static_cast<size_t>(category)), bytes});
         peak.bytes += bytes;
     }
+    const bool givesUpSlack = !run.job.compute.device.is_cpu() && run.expandsSegments;
+    peak.withoutSlack = peak.bytes - (givesUpSlack ? byCategory[MemoryCategory::Slack] : 0);
     return peak;
 }
 
@@ -74,11 +76,17 @@ int64_t hostBytes(const Scenario& run, int64_t programBytes) {
     return run.job.compute.world.localSize * eachRank + copy;
 }
 
+int64_t allowedBytes(int64_t totalBytes) {
+    return std::min(static_cast<int64_t>(memoryFraction() * static_cast<double>(totalBytes)) + contextBytes,
+                    totalBytes);
+}
+
 int64_t availableBytes(Device device) {
     if (!device.is_cpu()) {
         const auto [free, total] = c10::getDeviceAllocator(device.type())->getMemoryInfo(device.index());
         // Asking has made a context, like the one that the estimate counts.
-        return std::min(static_cast<int64_t>(free) + contextBytes / 2, static_cast<int64_t>(total));
+        return std::min(static_cast<int64_t>(free) + contextBytes / 2,
+                        allowedBytes(static_cast<int64_t>(total)));
     }
     const std::optional<int64_t> free = HostMemory::read().freeBytes;
     return free ? *free + residentBytes() : 0;

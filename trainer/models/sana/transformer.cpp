@@ -11,9 +11,10 @@ namespace reelsmith {
 
 Tensor SanaLinearAttention::operator()(const Tensor& hiddenStates, const Tensor& rotaryEmb,
                                        const SanaBlockState& past, SanaBlockState* state) const {
-    const Tensor queries = at::relu(query(hiddenStates));
-    const Tensor keys = at::relu(key(hiddenStates));
-    const Tensor values = value(hiddenStates).to(at::kFloat);
+    const Tensors qkv = projectAll(hiddenStates);
+    const Tensor queries = at::relu(splitHeads(normQ_(qkv[0])));
+    const Tensor keys = at::relu(splitHeads(normK_(qkv[1])));
+    const Tensor values = splitHeads(qkv[2]).to(at::kFloat);
     const Tensor attended = [&] {
         const NoAutocastGuard fp32;  // the sums run over tens of thousands of tokens
         Tensor kvSum = ops::applyRope(keys, rotaryEmb).permute({0, 2, 3, 1}).matmul(values.transpose(1, 2));

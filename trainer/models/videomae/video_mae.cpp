@@ -1,7 +1,6 @@
 #include "trainer/models/videomae/video_mae.h"
 
 #include "trainer/nn/checkpoint.h"
-#include "trainer/ops/autocast.h"
 #include "trainer/ops/ops.h"
 #include "trainer/weights/transfer.h"
 
@@ -39,10 +38,6 @@ Weights markEncoderToDecoder(const Weights& root) {
     return encoderToDecoder;
 }
 
-Tensor addBranch(const Tensor& x, const Tensor& branch, const Tensor& scales) {
-    return scales.defined() ? x + branch * scales : x + branch;
-}
-
 }  // namespace
 
 VideoMaeForPreTraining::Layer::Layer(const Weights& w, const VideoMaeConfig::Stack& stack, double eps,
@@ -77,10 +72,13 @@ Tensor VideoMaeForPreTraining::Layer::operator()(const Tensor& x, const DropoutA
     const Tensors inputs{x, dropPathScales(dropPath, "attention", x.device()),
                          dropPathScales(dropPath, "mlp", x.device())};
     return checkpointBlock(inputs, [this, first](const Tensors& in) {
-        const auto kept = [&](const Tensor& tokens) { return first == 0 ? tokens : tokens.slice(1, first); };
-        const Tensor normed = ops::toAutocastDtype(layernormBefore_(in[0]));
-        const Tensor y = addBranch(kept(in[0]), attention_(kept(normed).contiguous(), normed), in[1]);
-        return addBranch(y, outputDense_(at::gelu(intermediateDense_(layernormAfter_(y)))), in[2]);
+        ResidualStream stream(in[0]);
+        const Tensor normed = layernormBefore_(stream).value();
+        if (first > 0) stream = ResidualStream(stream.value().slice(1, first));
+        stream.add(first > 0 ? attention_(normed.slice(1, first).contiguous(), normed) : attention_(normed),
+                   in[1]);
+        const Tensor inner = ops::gelu(intermediateDense_(layernormAfter_(stream).value()));
+        return stream.finish(std::cref(outputDense_), DeferredTensor(inner), in[2]);
     });
 }
 
@@ -136,7 +134,8 @@ Tensor VideoMaeForPreTraining::operator()(const Tensor& patches, const TokenMask
     x = at::cat({x, *maskToken_ + decoderPositions_(mask.hidden, count)}, 1);
     for (const Layer& layer : decoderLayers_)
         x = layer(x, dropPath, &layer == &decoderLayers_.back() ? visible : 0);
-    return decoderHead_(decoderNorm_(x)).unflatten(2, {-1, 3}).transpose(2, 3);
+    ResidualStream decoded(x);
+    return decoderHead_(decoderNorm_(decoded).value()).unflatten(2, {-1, 3}).transpose(2, 3);
 }
 
 }  // namespace reelsmith

@@ -61,9 +61,12 @@ public:
     WanRMSNorm(const Weights& w, Shape stored)
         : gamma_(w.parameter("gamma", std::move(stored), Init::ones())) {}
 
-    Tensor operator()(const Tensor& x) const { return ops::rmsNorm(x, (*gamma_).flatten(), /*eps=*/1e-24); }
+    Tensor operator()(const Tensor& x) const { return ops::rmsNorm(x, (*gamma_).flatten(), eps); }
+    Tensor withSilu(const Tensor& x) const { return ops::rmsNormSilu(x, (*gamma_).flatten(), eps); }
 
 private:
+    static constexpr double eps = 1e-24;
+
     Parameter gamma_;
 };
 
@@ -81,7 +84,7 @@ public:
     /// A cache is only for inference: a recomputed block would find it changed.
     Tensor operator()(const Tensor& x, FeatureCache* cache) const {
         return checkpointBlock({x}, [this, cache](const Tensors& in) {
-            const Tensor branch = conv2_(at::silu(norm2_(conv1_(at::silu(norm1_(in[0])), cache))), cache);
+            const Tensor branch = conv2_(norm2_.withSilu(conv1_(norm1_.withSilu(in[0]), cache)), cache);
             return branch + (convShortcut_ ? (*convShortcut_)(in[0]) : in[0]);
         });
     }
@@ -172,7 +175,7 @@ void addMidBlock(Layers& layers, const Weights& w, int64_t width) {
 template <typename Layers>
 void addOutputLayers(Layers& layers, const Weights& w, int64_t width, int64_t out) {
     layers.emplace_back([norm = WanRMSNorm(w / "norm_out", {width, 1, 1, 1})](
-                            const Tensor& x, FeatureCache*) { return at::silu(norm(x)); });
+                            const Tensor& x, FeatureCache*) { return norm.withSilu(x); });
     layers.emplace_back(WanCausalConv3d(w / "conv_out", width, out, {3, 3, 3}));
 }
 

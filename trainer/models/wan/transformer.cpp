@@ -7,12 +7,12 @@
 namespace reelsmith {
 
 Tensor WanAttention::operator()(const DeferredTensor& hiddenStates, const Tensor& rotaryEmb) const {
-    const auto withRope = [&](const Tensor& x) { return ops::toAutocastDtype(ops::applyRope(x, rotaryEmb)); };
-    // Cast once, or autocast would save a copy for each of the three projections.
-    return toOut_(hiddenStates.then(ops::toAutocastDtype).consume([&](const Tensor& x) {
-        const Tensor queries = withRope(query(x));
-        const Tensor keys = withRope(key(x));
-        return ops::attention(queries, keys, value(x), headSize_).reshape_as(x);
+    return toOut_(hiddenStates.consume([&](const Tensor& x) {
+        Tensors qkv = projectAll(x);
+        qkv[0] = normQ_.qkNorm(qkv[0], rotaryEmb);
+        qkv[1] = normK_.qkNorm(qkv[1], rotaryEmb);
+        return ops::attention(splitHeads(qkv[0]), splitHeads(qkv[1]), splitHeads(qkv[2]), headSize_)
+            .reshape_as(x);
     }));
 }
 
@@ -25,25 +25,15 @@ WanTransformerBlock::WanTransformerBlock(const Weights& w, const TransformerSize
       norm3_(WanTransformer3DModel::eps),
       ffn_(w / "ffn", sizes.width, sizes.ffnWidth) {}
 
-Tensor WanTransformerBlock::operator()(Tensor hiddenStates, const EncoderStates& encoderHiddenStates,
+Tensor WanTransformerBlock::operator()(const Tensor& hiddenStates, const EncoderStates& encoderHiddenStates,
                                        const Tensor& temb, const Tensor& rotaryEmb) const {
     const auto [shiftMsa, scaleMsa, gateMsa, cShiftMsa, cScaleMsa, cGateMsa] =
         modulationRows<6>(*scaleShiftTable_, temb);
 
-    // Self-attention
-    DeferredTensor normHiddenStates = norm1_(hiddenStates, shiftMsa, scaleMsa);
-    Tensor attnOutput = attn1_(normHiddenStates, rotaryEmb);
-    hiddenStates = ops::gatedResidual(hiddenStates, attnOutput, gateMsa);
-
-    // Cross-attention
-    normHiddenStates = norm2_(hiddenStates);
-    attnOutput = attn2_(normHiddenStates, encoderHiddenStates);
-    hiddenStates = hiddenStates + attnOutput;
-
-    // Feed-forward
-    normHiddenStates = norm3_(hiddenStates, cShiftMsa, cScaleMsa);
-    const Tensor ffOutput = ffn_(normHiddenStates);
-    return ops::gatedResidual(hiddenStates, ffOutput, cGateMsa);
+    ResidualStream x(hiddenStates);
+    x.add(attn1_(norm1_(x, shiftMsa, scaleMsa), rotaryEmb), gateMsa);
+    x.add(attn2_(norm2_(x), encoderHiddenStates));
+    return ffn_.finish(x, norm3_(x, cShiftMsa, cScaleMsa), cGateMsa);
 }
 
 WanTransformer3DModel::WanTransformer3DModel(const Weights& root, const TransformerSizes& sizes)
@@ -59,6 +49,9 @@ WanTransformer3DModel::WanTransformer3DModel(const Weights& root, const Transfor
 Tensor WanTransformer3DModel::operator()(const Tensor& latents, const Tensor& timesteps,
                                          const Conditioning& conditioning) const {
     Tensor hiddenStates = patchEmbedding_(latents);
+    // As in diffusers, which halves what checkpointing saves. In fp16 the stream could overflow.
+    if (Autocast::current(latents.device().type()) == at::kBFloat16)
+        hiddenStates = hiddenStates.to(at::kBFloat16);
     const Tensor temb = embedTimesteps(timeEmbedder_, timesteps);
     const Tensor timestepProj = timeProj_(at::silu(temb)).unflatten(2, {6, -1});
     const Tensor encoderHiddenStates = textEmbedder_(conditioning.text);

@@ -19,17 +19,17 @@ class WanTransformerBlock {
 public:
     WanTransformerBlock(const Weights& w, const TransformerSizes& sizes);
 
-    /// hiddenStates [B,f,rows,cols,width] in fp32, temb [B,1 or f,6,width], rotaryEmb from ropeFrequencies()
-    Tensor operator()(Tensor hiddenStates, const EncoderStates& encoderHiddenStates, const Tensor& temb,
-                      const Tensor& rotaryEmb) const;
+    /// hiddenStates [B,f,rows,cols,width], temb [B,1 or f,6,width], rotaryEmb from ropeFrequencies()
+    Tensor operator()(const Tensor& hiddenStates, const EncoderStates& encoderHiddenStates,
+                      const Tensor& temb, const Tensor& rotaryEmb) const;
 
 private:
     Parameter scaleShiftTable_;
-    Deferred<AdaLayerNorm> norm1_;
+    AdaLayerNorm norm1_;
     WanAttention attn1_;
-    Deferred<LayerNorm> norm2_;
+    LayerNorm norm2_;
     CrossAttention attn2_;
-    Deferred<AdaLayerNorm> norm3_;
+    AdaLayerNorm norm3_;
     GeluFeedForward ffn_;
 };
 

@@ -32,7 +32,7 @@ void updateBlocks(const adamw8bit::Arguments a, int64_t begin, int64_t end) {
             const int64_t i = first + k;
             expAvg[k] = a.expAvg.book->values[a.expAvg.codes[i]] * a.expAvg.absmax[block];
             expAvgSq[k] = a.expAvgSq.book->values[a.expAvgSq.codes[i]] * a.expAvgSq.absmax[block];
-            a.param[i] = updateElement(a, a.param[i], a.grad[i], expAvg[k], expAvgSq[k]);
+            a.param[i] = updateElement(a.rates, a.param[i], a.grad[i], expAvg[k], expAvgSq[k]);
         }
         quantizeBlock(expAvg, count, a.expAvg, block);
         quantizeBlock(expAvgSq, count, a.expAvgSq, block);

@@ -1,8 +1,7 @@
-#include "trainer/ops/cuda/attention.h"
-
 #include <ATen/SDPBackend.h>
 
 #include "trainer/ops/autocast.h"
+#include "trainer/ops/cuda/implementations.h"
 #include "trainer/ops/reference.h"
 
 namespace reelsmith::ops::cuda {

@@ -1,7 +1,5 @@
 #include "trainer/recipes/mae/patches.h"
 
-#include <cmath>
-
 #include "trainer/config/values/list_values.h"
 #include "trainer/weights/transfer.h"
 
@@ -66,18 +64,10 @@ Tensor Patches::inputs(const Tensor& gathered) const {
         .div_(perChannel(options_.imageStd, gathered.device()));
 }
 
-// The original takes these from the normalised input, so its epsilon of 1e-6 is scaled by the dataset's
-// standard deviation. Whole numbers sum exactly, so a flat patch gives zeros, not magnified rounding errors.
-Patches::Statistics Patches::statistics(const Tensor& gathered) const {
-    const auto pixels = static_cast<double>(gathered.size(-1));
-    const Tensor mean = gathered.mean(-1, true);
-    const Tensor stdDev = at::linalg_vector_norm(gathered - mean, 2, -1, true) / std::sqrt(pixels - 1);
-    return {mean, stdDev + 1e-6 * perChannel(options_.imageStd, gathered.device())};
-}
-
-Tensor Patches::targets(const Tensor& gathered) const {
-    const auto [mean, stdDev] = statistics(gathered);
-    return (gathered - mean).div_(stdDev);
+// The original takes the statistics from the normalised input, so its 1e-6 is scaled by the dataset's
+// standard deviation.
+Tensor Patches::eps(Device device) const {
+    return 1e-6 * perChannel(options_.imageStd, device);
 }
 
 }  // namespace reelsmith::mae

@@ -15,7 +15,7 @@ struct PixelOptions {
     static PixelOptions from(const Config& config);
 };
 
-/// Splits clips into the model's patches, and turns those into its inputs and targets. All of it runs on the
+/// Splits clips into the model's patches, and turns those into its inputs. All of it runs on the
 /// clips' device, and only the gathered patches become floats.
 class Patches {
 public:
@@ -32,14 +32,8 @@ public:
     /// Gathered patches, normalised by the dataset's mean and standard deviation.
     Tensor inputs(const Tensor& gathered) const;
 
-    /// For each channel of each patch: [B,K,3,1].
-    struct Statistics {
-        Tensor mean;
-        Tensor stdDev;
-    };
-    Statistics statistics(const Tensor& gathered) const;
-    /// Gathered patches, each normalised by its own statistics, as with norm_pix_loss.
-    Tensor targets(const Tensor& gathered) const;
+    /// What ops::patchStatistics() and ops::patchLoss() add to a patch's standard deviation.
+    Tensor eps(Device device) const;
 
 private:
     /// [3,1] from 0 to 255, in the model's channel order.

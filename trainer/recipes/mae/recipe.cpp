@@ -2,6 +2,7 @@
 
 #include "trainer/dataloader/clip_source.h"
 #include "trainer/engine/device/compute.h"
+#include "trainer/ops/ops.h"
 #include "trainer/recipes/mae/export.h"
 #include "trainer/recipes/mae/pretrained_model.h"
 #include "trainer/recipes/mae/spec/info.h"
@@ -140,16 +141,16 @@ private:
     }
 
     Tensor predict(const Tensor& patches, const TokenMask& mask, const DropoutArgs& pass = {}) const {
-        return model_(patches_.inputs(Patches::gather(patches, mask.visible)), mask, pass).to(at::kFloat);
+        return model_(patches_.inputs(Patches::gather(patches, mask.visible)), mask, pass);
     }
 
     Losses losses(const Batch& batch) const {
         const Tensor patches = patches_.patchify(batch.tensors.at("video"));
         const TokenMask mask = sampleMask(batch);
-        const Tensor targets = patches_.targets(Patches::gather(patches, mask.hidden));
-        const Tensor zeroLoss = at::linalg_vector_norm(targets, 2, -1).square().mean() / targets.size(-1);
         const DropoutArgs pass{batch.isTraining ? options_.dropPathRate : 0, batch.seeds};
-        return {{"loss", (predict(patches, mask, pass) - targets).square().mean()}, {"zero_loss", zeroLoss}};
+        const auto [loss, zeroLoss] = ops::patchLoss(predict(patches, mask, pass), patches, mask.hidden,
+                                                     patches_.eps(patches.device()));
+        return {{"loss", loss}, {"zero_loss", zeroLoss}};
     }
 
     /// The model predicts normalised patches, so each is shown with its true mean and standard deviation.
@@ -157,7 +158,8 @@ private:
         const Tensor& video = batch.tensors.at("video");
         const Tensor patches = patches_.patchify(video);
         const TokenMask mask = sampleMask(batch);
-        const auto [mean, stdDev] = patches_.statistics(Patches::gather(patches, mask.hidden));
+        const auto [mean, stdDev] =
+            ops::patchStatistics(Patches::gather(patches, mask.hidden), patches_.eps(video.device()));
         const auto filledWith = [&](const Tensor& values) {
             return patches_.unpatchify(Patches::scatter(patches, mask.hidden, values), video.sizes());
         };

@@ -113,7 +113,7 @@ private Q_SLOTS:
         DistributedContext alone(log);
         ParallelStrategy strategy(alone, {});
         TrainState state(recipe, config, Plan(config, {1}), strategy);
-        TrainStep trainStep(Compute::choose(config), TrainStep::Options::from(config));
+        TrainStep trainStep(Compute::choose(config), TrainStep::Options::from(config, at::kCPU));
 
         const NamedTensors expected = fixtureTensors("training");
         std::vector<double> losses;

@@ -89,8 +89,17 @@ Settings loopSettings() {
          .type = SettingType::Flag,
          .defaultValue = "false",
          .help =
-             "Compute each block again in the backward pass: the same result, in less memory and more time.",
+             "Compute each block again in the backward pass: the same result, in less memory and more time. "
+             "selective does not repeat attention. auto repeats only as much as the free memory requires.",
+         .choices = {"selective", "auto"},
          .basic = true},
+        {.key = "train.checkpointed_blocks",
+         .label = "Checkpointed blocks",
+         .type = SettingType::Integer,
+         .defaultValue = "0",
+         .help = "Checkpoint only this many blocks, from the first on; 0 is all. Checkpointing of auto "
+                 "chooses its own.",
+         .max = 65536},
         {.key = "train.frozen_precision",
          .label = "Frozen weights",
          .type = SettingType::Choice,
@@ -102,8 +111,16 @@ Settings loopSettings() {
          .type = SettingType::Integer,
          .defaultValue = "0",
          .help = "The most blocks of a network whose frozen weights are on the device at once, at least 2; "
-                 "0 is all. The others wait in the host's memory. The result is the same.",
-         .max = 65536},
+                 "0 is all. The others wait in the host's memory. The result is the same. "
+                 "auto keeps as many as the free memory allows.",
+         .max = 65536,
+         .choices = {"auto"}},
+        {.key = "train.fp8_products",
+         .label = "FP8 products",
+         .type = SettingType::Flag,
+         .defaultValue = "false",
+         .help = "Multiply by the frozen linear layers of blocks in FP8 while training, which is less exact. "
+                 "Needs a GPU of compute capability 8.9 or more."},
         {.key = "train.max_skips",
          .label = "Skips in a row",
          .type = SettingType::Integer,

@@ -1,0 +1,48 @@
+#include "trainer/cli/devices/memory_planning.h"
+
+#include <c10/core/AllocatorConfig.h>
+
+#include "trainer/estimate/estimate.h"
+#include "trainer/estimate/memory/peak.h"
+#include "trainer/recipes/registry.h"
+
+namespace reelsmith {
+namespace {
+
+MemoryPlan fitTo(const Job& job, int64_t bytes, Log& log) {
+    const bool expands = c10::CachingAllocator::AcceleratorAllocatorConfig::use_expandable_segments();
+    return fitMemory({.job = job,
+                      .makeRecipe = makeRecipe,
+                      .folder = RunFolder(fs::path()),
+                      .capacity = {.bytes = bytes, .expandsSegments = expands}},
+                     log);
+}
+
+}  // namespace
+
+std::optional<MemoryPlan> planMemoryForThreads(const Config& config, int ranks, Log& log) {
+    if (!MemoryPlan::isAutomatic(config)) return std::nullopt;
+    Log progress([&](Log::Level level, const std::string& message) {
+        if (level == Log::Level::Progress) log.write(level, message);  // the ranks will say the rest again
+    });
+    const Job job(config, makeRecipe, progress, {.size = ranks, .localSize = ranks});
+    int64_t least = std::numeric_limits<int64_t>::max();
+    for (const Device device : listDevices(config)) least = std::min(least, availableBytes(device));
+    return fitTo(job, least, log);
+}
+
+MemoryPlan planMemory(const Job& job, DistributedContext& dist) {
+    MemoryPlan plan = job.memoryPlan;
+    if (!MemoryPlan::isAutomatic(job.config)) return plan;
+    const ProcessGroup& ranks = dist.worldGroup();
+    int64_t own = 0;
+    dist.runOnAllRanks([&] { own = availableBytes(job.compute.device); });
+    const int64_t least = std::ranges::min(ranks.allGatherObject(own));
+    dist.runOnAllRanksWithoutTimeout([&] {
+        if (dist.isMainRank()) plan = fitTo(job, least, dist.log());
+    });
+    return {static_cast<MemoryPlan::Checkpointing>(ranks.broadcast(static_cast<int64_t>(plan.checkpointing))),
+            ranks.broadcast(plan.checkpointedBlocks), ranks.broadcast(plan.residentBlocks)};
+}
+
+}  // namespace reelsmith

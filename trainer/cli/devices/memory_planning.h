@@ -1,0 +1,16 @@
+#pragma once
+
+#include "trainer/distributed/context.h"
+#include "trainer/engine/setup/job.h"
+
+namespace reelsmith {
+
+/// Fits the `auto` settings of `config` to the memory that its devices have free, for ranks that will be
+/// threads. That takes dry runs, so no other thread may use LibTorch yet. Nothing if there are none to fit.
+/// `log` gets the progress of downloads and of the scan.
+std::optional<MemoryPlan> planMemoryForThreads(const Config& config, int ranks, Log& log);
+
+/// The same for a rank that is a process. All ranks call it, and get the plan that suits the fullest device.
+MemoryPlan planMemory(const Job& job, DistributedContext& dist);
+
+}  // namespace reelsmith

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "trainer/config/config.h"
+#include "trainer/weights/tensor.h"
+
+namespace reelsmith {
+
+/// What a run recomputes and swaps to save memory. None of it changes a result.
+struct MemoryPlan {
+    enum class Checkpointing : uint8_t { None, Selective, Full };
+
+    Checkpointing checkpointing = Checkpointing::None;
+    int64_t checkpointedBlocks = 0;  ///< 0 is all
+    int64_t residentBlocks = 0;      ///< likewise
+
+    /// A setting of `auto` gives what takes least of the device's memory, until it is fitted to the device.
+    static MemoryPlan from(const Config& config, Device device);
+    static bool choosesCheckpointing(const Config& config);
+    static bool choosesResidentBlocks(const Config& config);
+    static bool isAutomatic(const Config& config) {
+        return choosesCheckpointing(config) || choosesResidentBlocks(config);
+    }
+
+    /// With no `auto` left.
+    Config appliedTo(const Config& config) const;
+    /// For the user, such as "every block is recomputed".
+    std::string describe() const;
+};
+
+}  // namespace reelsmith
