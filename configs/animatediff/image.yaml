@@ -17,7 +17,7 @@ data:
 train:
   steps: 5000
   batch_size: 8
-  activation_checkpointing: true
+  activation_checkpointing: auto
 
 optimizer:
   lr: 1.0e-5

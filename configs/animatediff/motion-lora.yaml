@@ -21,7 +21,7 @@ data:
 train:
   steps: 2000
   batch_size: 1
-  activation_checkpointing: true
+  activation_checkpointing: auto
 
 optimizer:
   lr: 1.0e-4

@@ -20,7 +20,7 @@ data:
 train:
   steps: 100000
   batch_size: 4
-  activation_checkpointing: true
+  activation_checkpointing: auto
 
 cache:
   mode: off  # a large set is seen too few times for it to pay

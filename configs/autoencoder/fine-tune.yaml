@@ -16,6 +16,7 @@ data:
 train:
   steps: 5000
   batch_size: 4
+  activation_checkpointing: auto
 
 optimizer:
   lr: 1.0e-5

@@ -16,7 +16,7 @@ teacher:
 
 train:
   steps: 10000
-  activation_checkpointing: true
+  activation_checkpointing: auto
   frozen_precision: bf16
 
 ema:

@@ -12,7 +12,7 @@ data:
 
 train:
   steps: 10000
-  activation_checkpointing: true
+  activation_checkpointing: auto
   frozen_precision: bf16
 
 optimizer:

@@ -13,6 +13,7 @@ data:
 train:
   steps: 1200 epochs
   batch_size: 256  # with fewer GPUs or less memory, raise accumulate to keep 2,048 clips in a step
+  activation_checkpointing: auto
 
 optimizer:
   lr: 1.0e-3

@@ -14,6 +14,7 @@ data:
 train:
   steps: 20 epochs
   batch_size: 60
+  activation_checkpointing: auto
 
 optimizer:
   lr: 2.0e-3

@@ -22,7 +22,7 @@ data:
 train:
   steps: 50000
   batch_size: 1
-  activation_checkpointing: true
+  activation_checkpointing: auto
 
 optimizer:
   lr: 1.0e-5

@@ -24,7 +24,7 @@ data:
 train:
   steps: 20000
   batch_size: 1
-  activation_checkpointing: true
+  activation_checkpointing: auto
 
 optimizer:
   lr: 3.0e-5

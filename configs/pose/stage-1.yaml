@@ -18,7 +18,7 @@ data:
 train:
   steps: 200000
   batch_size: 5
-  activation_checkpointing: true
+  activation_checkpointing: auto
   reference_dropout: 0.05  # the release has none, and so never trains what its guidance steers away from
 
 optimizer:

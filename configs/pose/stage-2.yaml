@@ -21,7 +21,7 @@ data:
 train:
   steps: 100000
   batch_size: 1
-  activation_checkpointing: true
+  activation_checkpointing: auto
   reference_dropout: 0.05
   pose_shuffle: 0.05
 

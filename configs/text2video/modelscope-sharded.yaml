@@ -19,6 +19,7 @@ train:
   steps: 2000
   batch_size: 1
   caption_dropout: 0.1
+  activation_checkpointing: auto
 
 optimizer:
   lr: 1.0e-5

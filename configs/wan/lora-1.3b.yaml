@@ -20,9 +20,9 @@ data:
 train:
   steps: 2000
   caption_dropout: 0.05
-  activation_checkpointing: true
+  activation_checkpointing: auto
   frozen_precision: bf16
-  resident_blocks: 12
+  resident_blocks: auto
 
 optimizer:
   lr: 1.0e-4

@@ -20,6 +20,7 @@ public:
     Device device() const { return device_; }
     /// Older GPUs have neither bf16 nor flash attention.
     bool predatesAmpere() const { return device_.is_cuda() && capability_ < 80; }
+    bool hasFp8() const { return capability_ >= 89; }
     bool supports(at::ScalarType precision) const { return precision != at::kBFloat16 || !predatesAmpere(); }
     int failures() const { return failures_; }
 
@@ -74,6 +75,7 @@ inline void occupy(Device device) {
 }
 
 // One for each file.
+void checkKernels(Checks& checks);
 void checkTransfers(Checks& checks);
 void checkAttention(Checks& checks);
 void checkModels(Checks& checks);

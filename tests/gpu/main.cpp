@@ -143,6 +143,7 @@ int check(const Options& options) {
         std::erase_if(*groups, [&](const CheckGroup& group) { return !options.selects(group.name); });
     if (parts.empty() && engines.empty()) throw std::runtime_error("--only matches no group");
 
+    if (device.is_cuda()) runGroups({{"Kernels", checkKernels}}, checks, 1);  // which the parts then use
     runGroups(parts, checks, 1);
     // Each engine takes a context, about a gigabyte of the GPU.
     runGroups(engines, checks, std::clamp(std::thread::hardware_concurrency() / 2, 1U, 5U));

@@ -90,6 +90,21 @@ Result runVideoAutoencoder(const Mode& mode) {
     });
 }
 
+/// With enough tokens for selective checkpointing to keep the attention, and with adapters.
+Result runLongWan(const Mode& mode) {
+    ParameterSet parameters;
+    parameters.lora = {.rank = 8, .scale = 0.5, .targets = [](const std::string& name) {
+                           return name.starts_with("blocks");
+                       }};
+    const WanTransformer3DModel network(Weights(parameters), {64, 32, 2, 256, 4, 8});
+    loadDisturbed(parameters, mode.device);
+    const Conditioning conditioning = Conditioning::of(random("text", {1, 5, 8}, mode.device));
+    const Tensor latents = random("latents", {1, 4, 32, 32, 4}, mode.device);
+    return differentiate(parameters, mode, [&] {
+        return network(latents, at::tensor({500.0F}).to(mode.device), conditioning);
+    });
+}
+
 void checkModel(Checks& checks, const std::string& model, Result (*run)(const Mode&)) {
     const Result exact = run({});
     for (const auto& [precision, bound] :
@@ -115,6 +130,7 @@ void checkModels(Checks& checks) {
     checkModel(checks, "CLIP text", runClipText);
     checkModel(checks, "SANA-Video", runTransformer<SanaVideoTransformer3DModel>);
     checkModel(checks, "Wan", runTransformer<WanTransformer3DModel>);
+    checkModel(checks, "Wan with LoRA, 1,024 tokens", runLongWan);
     checkModel(checks, "video autoencoder", runVideoAutoencoder);
 }
 

@@ -8,7 +8,7 @@ from published_sizes.targets import FULL, INFERENCE, WAN, Target
 SIDES = ["ours", "eager", "fp8", "compiled"]
 AS_MEMORY_ALLOWS = {"train.activation_checkpointing": "auto", "train.resident_blocks": "auto"}
 # What the engine is given for each of our sides. The others are PyTorch's.
-ENGINE_SETTINGS = {"ours": AS_MEMORY_ALLOWS, "fp8": AS_MEMORY_ALLOWS | {"train.frozen_precision": "fp8"}}
+ENGINE_SETTINGS = {"ours": AS_MEMORY_ALLOWS, "fp8": AS_MEMORY_ALLOWS | {"train.fp8_products": "true"}}
 FP8_CAPABILITY = (8, 9)
 
 Work = Literal["training", "preview", "encoding"]  # a step is then an update, a video, or a clip

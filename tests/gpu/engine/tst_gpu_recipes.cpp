@@ -29,16 +29,19 @@ std::vector<Variation> variations() {
         return {strategy == "hybrid" ? "devices=auto" : "devices=[cuda:0,cuda:1]",
                 "parallel.strategy=" + strategy, "parallel.ranks=threads", "parallel.shard_size=2"};
     };
-    return {{"plain", {}},
-            {"bf16 storage, accumulating", {"train.frozen_precision=bf16", "train.accumulate=2"}},
-            {"int8 storage, a lean step", joined({"train.frozen_precision=int8"}, leanStep)},
-            {"swapped", {"train.resident_blocks=2"}},
-            {"offloaded", {"parallel.offload_frozen=true", "ema.decay=0.9", "ema.start=0"}},
-            {"ddp", joined(onRanks("ddp"), leanStep)},
-            {"zero2", joined(onRanks("zero2"), {"train.resident_blocks=3", "train.frozen_precision=bf16"})},
-            {"full", joined(onRanks("full"), leanStep)},
-            {"hybrid",
-             joined(onRanks("hybrid"), {"parallel.offload_frozen=true", "train.frozen_precision=int8"})}};
+    return {
+        {"plain", {}},
+        {"bf16 storage, accumulating", {"train.frozen_precision=bf16", "train.accumulate=2"}},
+        {"int8 storage, a lean step", joined({"train.frozen_precision=int8"}, leanStep)},
+        {"swapped",
+         {"train.resident_blocks=2", "train.activation_checkpointing=selective",
+          "train.checkpointed_blocks=2"}},
+        {"offloaded", {"parallel.offload_frozen=true", "ema.decay=0.9", "ema.start=0"}},
+        {"ddp", joined(onRanks("ddp"), leanStep)},
+        {"zero2", joined(onRanks("zero2"), {"train.resident_blocks=3", "train.frozen_precision=bf16"})},
+        {"full", joined(onRanks("full"), leanStep)},
+        {"hybrid", joined(onRanks("hybrid"), {"parallel.offload_frozen=true", "train.frozen_precision=int8",
+                                              "train.activation_checkpointing=auto"})}};
 }
 
 /// On one GPU two of the three precisions, so always one of 16 bits, and on several GPUs one of those. Which

@@ -1,3 +1,4 @@
+#include "tests/support/emulated_gpu.h"
 #include "tests/support/oracle.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/models/text/clip_text.h"
@@ -38,6 +39,14 @@ private Q_SLOTS:
         const Tensor output = model(expected.at("latents"), expected.at("timesteps"), expected.at("text"));
         VERIFY_WITHIN(relativeError(output, expected.at("output")), oracleTolerance);
         VERIFY_WITHIN(worstGradientError(parameters, output, expected), oracleTolerance);
+    }
+
+    void unetWithTheCudaKernels_data() { unet_data(); }
+
+    void unetWithTheCudaKernels() {
+        const EmulatedGpu gpu;
+        unet();
+        QVERIFY(gpu.launches.contains(ops::cuda::Kernel::groupNormBackward));
     }
 
     void autoencoder() {

@@ -1,5 +1,6 @@
 #include <ATen/core/grad_mode.h>
 
+#include "tests/support/emulated_gpu.h"
 #include "tests/support/video_models.h"
 #include "trainer/base/json.h"
 #include "trainer/models/wan/autoencoder_kl_wan.h"
@@ -58,6 +59,21 @@ private Q_SLOTS:
                                                Conditioning::of(expected.at("text")));
         VERIFY_WITHIN(relativeError(output, expected.at("output")), oracleTolerance);
         VERIFY_WITHIN(worstGradientError(model.parameters, output, expected), oracleTolerance);
+    }
+
+    void theCudaKernelsMatchDiffusers_data() { transformersMatchDiffusers_data(); }
+
+    void theCudaKernelsMatchDiffusers() {
+        const EmulatedGpu gpu;
+        transformersMatchDiffusers();
+        QVERIFY(gpu.launches.contains(ops::cuda::Kernel::rowNormBackwardWithSums));
+    }
+
+    void theCudaKernelsRunUnderAutocast_data() { transformersRunUnderAutocast_data(); }
+
+    void theCudaKernelsRunUnderAutocast() {
+        const EmulatedGpu gpu;
+        transformersRunUnderAutocast();
     }
 
     void transformersRunUnderAutocast_data() {

@@ -1,3 +1,4 @@
+#include "tests/support/emulated_gpu.h"
 #include "tests/support/mae.h"
 #include "tests/support/oracle.h"
 #include "trainer/hub/hub.h"
@@ -106,6 +107,14 @@ private Q_SLOTS:
         NamedTensors expected = original_;
         expected["direction"] = at::ones({});
         VERIFY_WITHIN(worstGradientError(mae.parameters(), loss, expected), oracleTolerance);
+    }
+
+    void theCudaKernelsMatchTransformers_data() { lossAndGradientsMatchTransformers_data(); }
+
+    void theCudaKernelsMatchTransformers() {
+        const EmulatedGpu gpu;
+        lossAndGradientsMatchTransformers();
+        QVERIFY(gpu.launches.contains(ops::cuda::Kernel::patchLoss));
     }
 
     void dropPathSkipsBranchesInTrainingOnly() {

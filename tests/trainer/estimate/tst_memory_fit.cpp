@@ -1,0 +1,126 @@
+// The plans that `auto` makes, for a run whose memory is a known sum.
+
+#include "tests/support/estimates.h"
+#include "tests/support/ranks.h"
+#include "trainer/estimate/memory_fit.h"
+
+namespace tst_memory_fit {
+
+using namespace reelsmith;
+using namespace reelsmith::testing;
+
+namespace {
+
+constexpr int64_t blocks = 16;
+
+/// Each block has 10 of weights, and activations of 100, or 4 if checkpointed selectively, or 2 if fully.
+int64_t trainingBytes(const Config& config) {
+    const MemoryPlan plan = MemoryPlan::from(config, at::kCUDA);
+    using enum MemoryPlan::Checkpointing;
+    const auto orAll = [](int64_t count) { return count == 0 ? blocks : count; };
+    const int64_t checkpointed = plan.checkpointing == None ? 0 : orAll(plan.checkpointedBlocks);
+    return 10 * orAll(plan.residentBlocks) + checkpointed * (plan.checkpointing == Full ? 2 : 4) +
+           (blocks - checkpointed) * 100;
+}
+
+struct Machine {
+    int64_t usable;  ///< nine tenths of the card
+    int64_t encodingBytes = 0;
+    int64_t blocksOnHost = blocks;
+    TextList settings;
+};
+
+}  // namespace
+
+class TestMemoryFit : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void savesOnlyWhatItMust_data() {
+        QTest::addColumn<Machine>("machine");
+        QTest::addColumn<std::string>("plan");
+        const auto row = [](const char* name, const Machine& machine, const std::string& plan) {
+            QTest::newRow(name) << machine << plan;
+        };
+        row("room for all", {1800}, "recomputes nothing; swaps nothing");
+        row("room for half", {1008}, "recomputes the first 8 blocks, except for attention; swaps nothing");
+        row("room for the weights", {225}, "recomputes every block, except for attention; swaps nothing");
+        row("swapping comes before repeating attention", {180},
+            "recomputes every block, except for attention; keeps 11 blocks on the device, and swaps the "
+            "rest");
+        row("unless the host is too small", {.usable = 180, .blocksOnHost = 3},
+            "recomputes every block; keeps 14 blocks on the device, and swaps the rest");
+        row("or swapping is off", {.usable = 198, .settings = {"train.resident_blocks=0"}},
+            "recomputes every block; swaps nothing");
+        row("no room for attention", {72},
+            "recomputes every block; keeps 4 blocks on the device, and swaps the rest");
+        row("no room at all", {36},
+            "recomputes every block; keeps 2 blocks on the device, and swaps the rest");
+        row("encoding fills the card anyway", {.usable = 207, .encodingBytes = 228},
+            "recomputes every block, except for attention; swaps nothing");
+        row("a fixed setting stays", {.usable = 1800, .settings = {"train.activation_checkpointing=true"}},
+            "recomputes every block; swaps nothing");
+    }
+
+    void savesOnlyWhatItMust() {
+        QFETCH(Machine, machine);
+        Log log;
+        Job job(quickDemo(joined({"train.activation_checkpointing=auto", "train.resident_blocks=auto"},
+                                 machine.settings)),
+                makeRecipe, log);
+        job.compute.device = Device(at::kCUDA, 0);
+        const auto peak = [&](const Config& config) {
+            const int64_t bytes = std::max(trainingBytes(config), machine.encodingBytes);
+            return Peak{.bytes = bytes, .withoutSlack = bytes};
+        };
+        const auto fitsHost = [&](const Config& config) {
+            const int64_t resident = config.integer("train.resident_blocks");
+            return resident == 0 || blocks - resident <= machine.blocksOnHost;
+        };
+        QTEST(fitMemoryPlan(job, machine.usable * 10 / 9, {peak, fitsHost, blocks, blocks}).describe(),
+              "plan");
+    }
+
+    void aRunStoresAutoAndGivesTheSameLosses_data() {
+        QTest::addColumn<TextList>("ranks");
+        QTest::newRow("one rank") << TextList();
+        for (const std::string kind : {"threads", "processes"})
+            QTest::newRow(kind.c_str())
+                << TextList{"devices=[cpu,cpu]", "train.batch_size=1", "parallel.ranks=" + kind};
+    }
+
+    void aRunStoresAutoAndGivesTheSameLosses() {
+        QFETCH(TextList, ranks);
+        const Scratch scratch;
+        const RunFolder run(scratch / "auto");
+        const TextList automatic{"train.activation_checkpointing=auto", "train.resident_blocks=auto"};
+        VERIFY_EXIT(engine(demoArguments("train", run.root(), joined(ranks, automatic))), 0);
+        VERIFY_EXIT(engine(demoArguments("train", scratch / "plain", ranks)), 0);
+        QCOMPARE(column(run, "loss"), column(RunFolder(scratch / "plain"), "loss"));
+        QVERIFY(readText(run.log()).find("Memory plan: recomputes nothing; swaps nothing") !=
+                std::string::npos);
+        QVERIFY(MemoryPlan::choosesCheckpointing(loadConfig(recipeCatalog(), run.config(), {})));
+    }
+
+    void checkEstimatesThePlanThatFits() {
+        const auto reportFor = [](const std::string& mode, int64_t memory) {
+            return reportOn(quickDemo({"train.activation_checkpointing=" + mode, "train.batch_size=512"}),
+                            {.memory = memory, .onGpu = true});
+        };
+        const int64_t whole = reportFor("false", plenty).estimate.value().peakBytes;
+        const int64_t lean = reportFor("true", plenty).estimate.value().peakBytes;
+        const int64_t card = std::midpoint(whole, lean) * 10 / 9;
+        QCOMPARE_LT(card, whole);
+        const CheckReport report = reportFor("auto", card);
+        QCOMPARE(report.verdict, Verdict::Ready);
+        QCOMPARE_GT(report.estimate.value().peakBytes, lean);
+        QVERIFY(std::ranges::any_of(
+            report.facts, [](const auto& fact) { return fact.second.starts_with("recomputes the first"); }));
+    }
+};
+
+REGISTER_TEST(TestMemoryFit)
+
+}  // namespace tst_memory_fit
+
+#include "tst_memory_fit.moc"
