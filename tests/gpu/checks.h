@@ -20,7 +20,6 @@ public:
     Device device() const { return device_; }
     /// Older GPUs have neither bf16 nor flash attention.
     bool predatesAmpere() const { return device_.is_cuda() && capability_ < 80; }
-    bool hasFp8() const { return capability_ >= 89; }
     bool supports(at::ScalarType precision) const { return precision != at::kBFloat16 || !predatesAmpere(); }
     int failures() const { return failures_; }
 

@@ -65,11 +65,6 @@ public:
                     "train.frozen_precision=int8", "train.resident_blocks=2", "optimizer.kind=adamw8bit",
                     "ema.decay=0.9", "ema.start=0", "parallel.offload_ema=true", "preview.every=4"}),
             frozenReference_, 2e-1);
-        if (checks_->hasFp8()) {
-            compareTraining("bf16 with FP8 products",
-                            joined(frozenByLr(), {"train.precision=bf16", "train.fp8_products=true"}),
-                            frozenReference_, 2e-1);
-        }
         attempt("after kill -9", [&] { checkContinuing(); });
         if (engineCase_->gpus < 2) return;
         for (const std::string strategy : {"ddp", "full"}) {

@@ -31,28 +31,31 @@ public:
 
     ThreadBlock(unsigned threads, std::function<void()> kernel)
         : kernel_(std::move(kernel)), threads_(threads) {
-        static std::vector<Fiber> pool(maxThreads);
-        fibers_ = {pool.data(), threads};
+        running = this;
+        for (thread.x = 0; thread.x < threads; ++thread.x) {
+            if (fibers().at(thread.x).stack.empty()) create(fibers()[thread.x]);
+        }
     }
 
-    /// In either order of the threads. Returns false if some wait for ever.
+    /// In either order of the threads. Returns false if some wait for ever, after which no block can run.
     bool run(bool lastFirst) {
-        running = this;
         block_ = {threads_};
         warps_.assign(threads_ / warpSize, {warpSize});
-        for (Fiber& fiber : fibers_) fiber.start();
+        const std::span own(fibers().data(), threads_);
+        for (Fiber& fiber : own) fiber.hasEnded = false;
         for (bool hasMoved = true; hasMoved;) {
             hasMoved = false;
             for (unsigned turn = 0; turn < threads_; ++turn) {
                 thread.x = lastFirst ? threads_ - 1 - turn : turn;
-                Fiber& fiber = fibers_[thread.x];
+                Fiber& fiber = own[thread.x];
                 if (fiber.hasEnded || (fiber.awaited != nullptr && fiber.awaited->round == fiber.round))
                     continue;
-                ::swapcontext(&scheduler_, &fiber.context);
+                fiber.awaited = nullptr;
+                switchTo(fiber.place, scheduler_);
                 hasMoved = true;
             }
         }
-        return std::ranges::all_of(fibers_, &Fiber::hasEnded);
+        return std::ranges::all_of(own, &Fiber::hasEnded);
     }
 
     void syncThreads() { wait(block_); }
@@ -62,15 +65,16 @@ public:
     float exchange(float value, unsigned distance) {
         const unsigned own = thread.x;
         const unsigned set = warps_[own / warpSize].round % 2;
-        fibers_[own].offered.at(set) = value;
+        fibers()[own].offered[set] = value;
         syncWarp();
-        return fibers_[own ^ distance].offered.at(set);
+        return fibers()[own ^ distance].offered[set];
     }
 
 private:
     static constexpr unsigned warpSize = 32;
-    static constexpr unsigned maxThreads = 1024;
+    using JumpBuffer = std::array<void*, 5>;
 
+    /// A thread that ends does not arrive, so the others must not wait for it.
     struct Barrier {
         unsigned members = 0;
         unsigned arrived = 0;
@@ -78,45 +82,55 @@ private:
     };
 
     struct Fiber {
-        void start() {
-            if (stack.empty()) {
-                stack.resize(size_t{1} << 17U);
-                ::getcontext(&context);
-            }
-            context.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.size()};
-            ::makecontext(&context, enter, 0);
-            awaited = nullptr;
-            hasEnded = false;
-        }
-
         std::vector<char> stack;
-        ucontext_t context{};
+        JumpBuffer place{};
         const Barrier* awaited = nullptr;
         unsigned round = 0;
         bool hasEnded = false;
         std::array<float, 2> offered{};
     };
 
-    /// A thread that ends releases no barrier, so the others must not wait for it.
-    static void enter() {
-        ThreadBlock& self = *running;
-        self.kernel_();
-        self.fibers_[thread.x].hasEnded = true;
-        ::setcontext(&self.scheduler_);
+    /// They serve one block after another.
+    static std::array<Fiber, 1024>& fibers() {
+        static std::array<Fiber, 1024> all;
+        return all;
+    }
+
+    // swapcontext() would make a system call each time.
+    [[gnu::noinline]] static void jumpTo(JumpBuffer& to) { __builtin_longjmp(to.data(), 1); }
+    [[gnu::noinline]] static void switchTo(JumpBuffer& to, JumpBuffer& from) {
+        if (__builtin_setjmp(from.data()) == 0) jumpTo(to);
+    }
+
+    [[gnu::noinline]] void create(Fiber& fiber) {
+        fiber.stack.resize((size_t{1} << 16U) +
+                           size_t{320} * thread.x);  // staggered, or their tops share cache sets
+        static ucontext_t context;
+        ::getcontext(&context);
+        context.uc_stack.ss_sp = fiber.stack.data();
+        context.uc_stack.ss_size = fiber.stack.size();
+        ::makecontext(&context, serve, 0);
+        if (__builtin_setjmp(scheduler_.data()) == 0) ::setcontext(&context);
+    }
+
+    static void serve() {
+        for (Fiber& fiber = fibers()[thread.x];; fiber.hasEnded = true) {
+            switchTo(running->scheduler_, fiber.place);
+            running->kernel_();
+        }
     }
 
     void wait(Barrier& barrier) {
-        Fiber& fiber = fibers_[thread.x];
+        Fiber& fiber = fibers()[thread.x];
         fiber.awaited = &barrier;
         fiber.round = barrier.round;
         if (++barrier.arrived == barrier.members) barrier = {barrier.members, 0, barrier.round + 1};
-        ::swapcontext(&fiber.context, &scheduler_);
+        switchTo(scheduler_, fiber.place);
     }
 
     std::function<void()> kernel_;
     unsigned threads_;
-    std::span<Fiber> fibers_;
-    ucontext_t scheduler_{};
+    JumpBuffer scheduler_{};
     Barrier block_;
     std::vector<Barrier> warps_;
 };

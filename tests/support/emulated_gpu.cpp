@@ -54,6 +54,7 @@ EmulatedGpu::EmulatedGpu() {
             emulationKey, c10::KernelFunction::makeFromBoxedFunction<&takeCudaImplementation>(),
             "EmulatedGpu"));
     enabled = ops::cuda::fusionsFor(EmulatedGpu::capability());
+    minFp8Side = 0;
     at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/true);  // which fills new tensors
 }
 

@@ -11,7 +11,7 @@ namespace reelsmith::testing {
 /// written. One may live at a time.
 class EmulatedGpu : public ops::cuda::KernelRunner {
 public:
-    /// With every fusion enabled.
+    /// With every fusion enabled, and FP8 for products of any size.
     EmulatedGpu();
     EmulatedGpu(const EmulatedGpu&) = delete;
     EmulatedGpu& operator=(const EmulatedGpu&) = delete;

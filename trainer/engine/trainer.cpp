@@ -9,6 +9,7 @@ namespace {
 
 TrainStep::Options stepOptions(const RunContext& run) {
     TrainStep::Options options = TrainStep::Options::from(run.job.plannedConfig(), run.job.compute.device);
+    options.mayRecomputeMore = MemoryPlan::choosesCheckpointing(run.job.config);
     options.countsFlops = run.dist().isMainRank();
     return options;
 }

@@ -39,7 +39,7 @@ public:
           kept_(std::move(kept)),
           device_(device),
           precision_(Autocast::current(device)) {
-        context_.keptResults = &kept_;
+        if (context_.isSelective) context_.keptResults = &kept_;
         context_.endsRecomputation = true;
         for (const Tensor& input : inputs) {
             inputs_.push_back(input.defined() ? input.detach().requires_grad_(input.requires_grad()) : input);
@@ -99,7 +99,7 @@ Tensor checkpointBlock(const Tensors& inputs, std::function<Tensor(const Tensors
     BlockParameters parameters;
     KeptResults kept;
     state.block = &parameters;
-    state.keptResults = checkpoints ? &kept : nullptr;
+    state.keptResults = checkpoints && state.isSelective ? &kept : nullptr;
     Tensor output = [&] {
         const ForwardContext context(std::move(state));
         const at::AutoGradMode gradMode(at::GradMode::is_enabled() && !checkpoints);

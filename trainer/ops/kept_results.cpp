@@ -59,7 +59,7 @@ Tensor keepResult(const std::function<Tensor()>& compute) {
 
 Tensor keepAttention(const std::function<Tensor()>& attend) {
     const ForwardContext::State& context = ForwardContext::current();
-    if (context.keptResults == nullptr || !context.keepsAttention) return attend();
+    if (context.keptResults == nullptr) return attend();
     attentionSlot = &context.keptResults->next();
     const auto reset = c10::make_scope_exit([] { attentionSlot = nullptr; });
     return attend();

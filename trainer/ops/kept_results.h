@@ -29,10 +29,10 @@ private:
 
 namespace ops {
 
-/// `compute()`, kept if a checkpointed block is running. It must record no gradient.
+/// `compute()`, kept if the running block has KeptResults. It must record no gradient.
 Tensor keepResult(const std::function<Tensor()>& compute);
 
-/// `attend()`, which makes one call to ATen's attention. If the ForwardContext says so, the kernel's output
+/// `attend()`, which makes one call to ATen's attention. Likewise, the kernel's output
 /// and log-sum-exp are kept. That happens below autograd, which so records its usual backward pass.
 Tensor keepAttention(const std::function<Tensor()>& attend);
 

@@ -17,7 +17,7 @@ class ForwardContext {
 public:
     struct State {
         bool gradientCheckpointing = false;  ///< as in diffusers
-        bool keepsAttention = false;         ///< a checkpointed block does not repeat its long attentions
+        bool isSelective = false;            ///< a checkpointed block has KeptResults
         int64_t checkpointedBlocks = 0;      ///< only so many are, from the first on; 0 is all
         int64_t* blocksRun = nullptr;        ///< counts those that could be checkpointed, if it is not null
         bool fp8Products = false;            ///< for the frozen linear layers within blocks

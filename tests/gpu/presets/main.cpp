@@ -97,11 +97,11 @@ void judgeStep(const Preset& preset, const StepCounts& step, const RunFolder& ru
     const fs::path file = inSource("tests/gpu/presets/budgets.json");
     nlohmann::json all = nlohmann::json::parse(readText(file));
     const Work total = step.total();
-    std::map<std::string, double> amounts{{"launches", total.launches},
-                                          {"traffic_gb", total.bytes / 1e9},
-                                          {"tflop", total.flops / 1e12},
-                                          {"copied_mb", step.copiedBytes / 1e6}};
-    if (!preset.targets.empty()) amounts["peak_gb"] = peakGigabytes(run);
+    const std::map<std::string, double> amounts{{"launches", total.launches},
+                                                {"traffic_gb", total.bytes / 1e9},
+                                                {"tflop", total.flops / 1e12},
+                                                {"copied_mb", step.copiedBytes / 1e6},
+                                                {"peak_gb", peakGigabytes(run)}};
     for (const auto& [name, amount] : amounts) {
         nlohmann::json& budget = all[preset.name][name];
         if (budgets == Budgets::Record) budget = std::ceil(10 * amount) / 10;

@@ -84,6 +84,10 @@ std::vector<Preset> Preset::all() {
     addWorkload("wan-1.3b-33", "wan/lora-1.3b",
                 {"data.path=@/mixed/wide.mp4", "train.activation_checkpointing=selective"},
                 {{"traffic_gb", 450}, {"launches", 5000}, {"tflop", 240}});
+    addWorkload(
+        "wan-1.3b-33-fp8", "wan/lora-1.3b",
+        {"data.path=@/mixed/wide.mp4", "train.activation_checkpointing=selective", "train.fp8_products=true"},
+        {});
     addWorkload("wan-1.3b-81", "wan/lora-1.3b",
                 {"data.path=@/mixed/wide.mp4", "data.frames=81", "train.activation_checkpointing=true"},
                 {{"peak_gb", 10.8}});

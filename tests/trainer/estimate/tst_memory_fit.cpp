@@ -3,6 +3,7 @@
 #include "tests/support/estimates.h"
 #include "tests/support/ranks.h"
 #include "trainer/estimate/memory_fit.h"
+#include "trainer/weights/forward_context.h"
 
 namespace tst_memory_fit {
 
@@ -100,6 +101,38 @@ private Q_SLOTS:
         QVERIFY(readText(run.log()).find("Memory plan: recomputes nothing; swaps nothing") !=
                 std::string::npos);
         QVERIFY(MemoryPlan::choosesCheckpointing(loadConfig(recipeCatalog(), run.config(), {})));
+    }
+
+    void aStepThatRunsOutOfMemoryIsTakenAgain_data() {
+        QTest::addColumn<std::string>("mode");
+        QTest::addColumn<ExitCode>("exit");
+        QTest::newRow("auto") << std::string("auto") << ExitCode::Done;
+        QTest::newRow("not against a fixed setting") << std::string("false") << ExitCode::Failed;
+    }
+
+    // In the backward pass of a second micro-batch, when there are gradients already.
+    void aStepThatRunsOutOfMemoryIsTakenAgain() {
+        QFETCH(std::string, mode);
+        int passes = 0;
+        const LossFilter runOut = [&](const Batch&, const Tensor& loss) {
+            if (++passes >= 4 && !ForwardContext::current().gradientCheckpointing)
+                loss.register_hook(
+                    [](const Tensor&) { TORCH_CHECK_WITH(OutOfMemoryError, false, "CUDA out of memory"); });
+            return loss;
+        };
+        const auto make = [&](const Config& config, Log& log) -> std::unique_ptr<Recipe> {
+            return std::make_unique<FilteredRecipe>(makeRecipe(config, log), runOut);
+        };
+        Log log;
+        Job job(quickDemo({"train.accumulate=2", "train.activation_checkpointing=" + mode}), make, log);
+        job.memoryPlan = {};
+        const Scratch scratch;
+        const RunFolder run(scratch.path());
+        const ExitCode exit = train(job, run, log);
+        QTEST(exit, "exit");
+        if (exit != ExitCode::Done) return;
+        QVERIFY(readText(run.log()).find("from here the run recomputes every block") != std::string::npos);
+        QVERIFY(largestRelativeGap(column(run, "loss"), lossesOf({"train.accumulate=2"})) < 1e-6);
     }
 
     void checkEstimatesThePlanThatFits() {

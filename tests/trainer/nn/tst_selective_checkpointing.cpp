@@ -96,7 +96,7 @@ private Q_SLOTS:
         QTest::addColumn<int>("attentions");
         QTest::addColumn<int>("residuals");
         const ForwardContext::State full{.gradientCheckpointing = true};
-        const ForwardContext::State selective{.gradientCheckpointing = true, .keepsAttention = true};
+        const ForwardContext::State selective{.gradientCheckpointing = true, .isSelective = true};
         QTest::newRow("full") << Trial{full} << 6 << 3;
         QTest::newRow("selective") << Trial{selective} << 3 << 3;
         QTest::newRow("a short attention is not worth keeping") << Trial{selective, 64} << 6 << 3;

@@ -342,7 +342,7 @@ private Q_SLOTS:
                     cast.codes.to(at::kFloat).equal((x.to(at::kFloat) * factor).to(format).to(at::kFloat)));
             }
         }
-        QCOMPARE(ops::cuda::Fp8Matrix::of(at::zeros({16, 16}), at::kFloat8_e5m2)
+        QCOMPARE(ops::cuda::Fp8Matrix::of(at::zeros({16, 16}, at::kHalf), at::kFloat8_e5m2)
                      .codes.to(at::kFloat)
                      .norm()
                      .item<float>(),

@@ -114,7 +114,7 @@ Losses TrainStep::forward(const PreparedUpdate& prepared, const Batch& batch, in
     using enum MemoryPlan::Checkpointing;
     blocksRun = 0;
     const ForwardContext context({.gradientCheckpointing = options_.memoryPlan.checkpointing != None,
-                                  .keepsAttention = options_.memoryPlan.checkpointing == Selective,
+                                  .isSelective = options_.memoryPlan.checkpointing == Selective,
                                   .checkpointedBlocks = options_.memoryPlan.checkpointedBlocks,
                                   .blocksRun = &blocksRun,
                                   .fp8Products = options_.fp8Products,
@@ -189,8 +189,21 @@ TrainStep::Gradients TrainStep::computeGradientsOrAbort(TrainState& state, Updat
     } catch (const std::exception& error) {
         if (!isFirst || !state.strategy().dist().isSingleRank()) throw;
         optim.optimizer.zeroGrad();
-        throw StepAborted(options_.describeError(error));
+        const bool mayFit = dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr &&
+                            recomputeMore(state.strategy().dist().log());
+        if (!mayFit) throw StepAborted(options_.describeError(error));
     }
+    return computeGradientsOrAbort(state, optim, batches);
+}
+
+bool TrainStep::recomputeMore(Log& log) {
+    MemoryPlan& plan = options_.memoryPlan;
+    const bool recomputesAll =
+        plan.checkpointing == MemoryPlan::Checkpointing::Full && plan.checkpointedBlocks == 0;
+    if (recomputesAll || !options_.mayRecomputeMore) return false;
+    plan = {MemoryPlan::Checkpointing::Full, 0, plan.residentBlocks};
+    log.warn("a step ran out of memory, so from here the run " + plan.describe());
+    return true;
 }
 
 void TrainStep::skipUpdate(TrainState& state, UpdateState& optim, const Gradients& gradients) const {

@@ -29,6 +29,8 @@ class TrainStep {
 public:
     struct Options {
         MemoryPlan memoryPlan;
+        /// If memory runs out on a single rank, checkpoint every block in full, and take the step again.
+        bool mayRecomputeMore = false;
         bool fp8Products = false;
         int64_t maxConsecutiveSkips = 1;
         bool countsFlops = false;
@@ -75,6 +77,8 @@ private:
     Losses forward(const PreparedUpdate& prepared, const Batch& batch, int64_t& blocksRun) const;
     Gradients computeGradients(TrainState& state, UpdateState& optim, const MicroBatches& batches);
     Gradients computeGradientsOrAbort(TrainState& state, UpdateState& optim, const MicroBatches& batches);
+    /// Returns false if there is nothing more to recompute, or that is not allowed.
+    bool recomputeMore(Log& log);
     /// Throws Diverged.
     void skipUpdate(TrainState& state, UpdateState& optim, const Gradients& gradients) const;
     /// Returns the learning rates and the like, as metrics.

@@ -6,7 +6,9 @@ namespace reelsmith::ops::cuda {
 
 Fp8Matrix Fp8Matrix::of(const Tensor& matrix, at::ScalarType format) {
     const bool transposes = !matrix.is_contiguous();
-    const Tensor x = transposes ? matrix.t() : matrix;
+    Tensor x = transposes ? matrix.t() : matrix;
+    TORCH_INTERNAL_ASSERT(x.element_size() == 2);
+    if (x.storage_offset() % kernels::packSize != 0) x = x.clone();
     const int64_t blocks =
         ceilDiv(x.numel(), int64_t{kernels::usualThreads} * kernels::packSize * kernels::packSize);
     const Tensor absmax =
@@ -28,6 +30,10 @@ Fp8Matrix Fp8Matrix::of(const Tensor& matrix, at::ScalarType format) {
         ceilDiv(cast.rows, kernels::fp8TileSide) * ceilDiv(cast.width, kernels::fp8TileSide);
     launch.run(Kernel::castToFp8, transposes ? tiles : blocks, kernels::usualThreads, &cast);
     return result;
+}
+
+bool fp8Pays(Device device, int64_t rows, int64_t columns) {
+    return rows * columns >= KernelRunner::of(device).minFp8Side * (rows + columns);
 }
 
 // cuBLAS wants both operands contiguous along K.

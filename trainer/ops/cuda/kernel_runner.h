@@ -53,6 +53,9 @@ public:
 
     /// None, until enableFusedKernels() has checked them.
     std::set<Fusion> enabled;
+    /// FP8 pays where rows × columns / (rows + columns) is above this. By their published rates, it is about
+    /// 1,000 on an RTX 4090 and 1,450 on an H100.
+    int64_t minFp8Side = 1200;
 };
 
 class KernelRunnerGuard {

@@ -63,12 +63,13 @@ public:
         const ForwardContext::State& context = ForwardContext::current();
         for (const LinearWeights& layer : layers) {
             const Tensor& weight = layer.weight;
-            const bool isFp8 = context.fp8Products && context.block != nullptr && !weight.requires_grad() &&
-                               dtype != at::kFloat && weight.size(0) % 16 == 0 && weight.size(1) % 16 == 0 &&
-                               weight.is_contiguous() && canFuse(Fusion::Fp8, weight);
+            const bool allowsFp8 = context.fp8Products && context.block != nullptr &&
+                                   !weight.requires_grad() && dtype != at::kFloat &&
+                                   weight.size(0) % 16 == 0 && weight.size(1) % 16 == 0 &&
+                                   weight.is_contiguous() && canFuse(Fusion::Fp8, weight);
             const bool hasAdapter = layer.loraA.defined();
             layers_.push_back({weight.scalar_type(), hasAdapter ? layer.loraA.scalar_type() : dtype,
-                               totalRank_, hasAdapter ? layer.loraA.size(0) : 0, isFp8});
+                               totalRank_, hasAdapter ? layer.loraA.size(0) : 0, allowsFp8});
             totalRank_ += layers_.back().rank;
         }
     }
@@ -92,10 +93,11 @@ public:
         for (size_t i = 0; i < layers_.size(); ++i) {
             Factors adapter;
             if (layers_[i].rank > 0) adapter = {ranksOf(i, in.reduced, 1), in.loraBs[i].t()};
-            if (layers_[i].isFp8 && !narrowX) narrowX = Fp8Matrix::of(in.x, at::kFloat8_e4m3fn);
-            outputs.push_back(layers_[i].isFp8
-                                  ? adapter.addTo(fp8Product(*narrowX, in.weights[i].t(), biases[i]))
-                                  : sumOfProducts({in.x, in.weights[i].t()}, adapter, biases[i]));
+            const bool isFp8 =
+                layers_[i].allowsFp8 && fp8Pays(in.x.device(), in.x.size(0), in.weights[i].size(0));
+            if (isFp8 && !narrowX) narrowX = Fp8Matrix::of(in.x, at::kFloat8_e4m3fn);
+            outputs.push_back(isFp8 ? adapter.addTo(fp8Product(*narrowX, in.weights[i].t(), biases[i]))
+                                    : sumOfProducts({in.x, in.weights[i].t()}, adapter, biases[i]));
         }
         return outputs;
     }
@@ -137,7 +139,7 @@ private:
         at::ScalarType loraDtype;
         int64_t firstRank;
         int64_t rank;  ///< 0 without an adapter
-        bool isFp8;
+        bool allowsFp8;
     };
 
     Tensor ranksOf(size_t layer, const Tensor& tensor, int64_t dim) const {
@@ -153,7 +155,9 @@ private:
         for (size_t i = 0; i < layers_.size(); ++i) {
             if (!grads[i].defined()) continue;
             const Factors main{grads[i], weights[i]};
-            if (layers_[i].isFp8) {
+            // An FP8 product cannot add to its result, and that pass costs as much again as its casts.
+            const int64_t columns = main.right.size(1) / (sum.defined() ? 2 : 1);
+            if (layers_[i].allowsFp8 && fp8Pays(main.left.device(), main.left.size(0), columns)) {
                 const Tensor own = fp8Product(Fp8Matrix::of(main.left, at::kFloat8_e5m2), main.right, {});
                 sum = sum.defined() ? sum.add_(own) : own;
             } else {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <future>
 #include <mutex>
 
 #include "kernelSource.h"
@@ -127,15 +128,16 @@ private:
 
     CUfunction function(Kernel kernel) {
         const std::scoped_lock lock(mutex_);
-        if (module_ == nullptr) module_ = MachineCode(capability()).load();
+        if (!module_.valid())  // a failure is kept too, and not compiled again
+            module_ = std::async(std::launch::deferred, [this] { return MachineCode(capability()).load(); });
         CUfunction& found = functions_[kernel];
-        if (found == nullptr) REELSMITH_DRIVER(cuModuleGetFunction, &found, module_, nameOf(kernel));
+        if (found == nullptr) REELSMITH_DRIVER(cuModuleGetFunction, &found, module_.get(), nameOf(kernel));
         return found;
     }
 
     Device device_;
     std::mutex mutex_;
-    CUmodule module_ = nullptr;
+    std::shared_future<CUmodule> module_;
     std::map<Kernel, CUfunction> functions_;
 };
 

@@ -1,5 +1,6 @@
 #include "trainer/ops/cuda/self_check.h"
 
+#include <c10/util/ScopeExit.h>
 #include <fmt/format.h>
 #include <torch/csrc/autograd/autograd.h>
 
@@ -196,6 +197,8 @@ std::set<Fusion> fusionsFor(int capability) {
 
 void enableFusedKernels(Device device, Log& log) {
     KernelRunner& runner = KernelRunner::of(device);
+    const auto restore =
+        c10::make_scope_exit([&, usual = std::exchange(runner.minFp8Side, 0)] { runner.minFp8Side = usual; });
     const std::set<Fusion> possible = fusionsFor(runner.capability());
     for (const FusionCheck& check : fusionChecks) {
         if (!possible.contains(check.fusion) || runner.enabled.contains(check.fusion)) continue;

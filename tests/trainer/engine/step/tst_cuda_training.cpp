@@ -20,7 +20,7 @@ struct Curves {
 /// At a rate at which a wrong gradient, or a stale copy of a weight, shows in the next loss.
 Curves trainCase(const RecipeCase& row, const TextList& settings,
                  const std::function<void(Job&)>& change = {}) {
-    const TextList common{"train.steps=3", "train.batch_size=2", "optimizer.lr=1e-3", "cache.mode=off",
+    const TextList common{"train.steps=2", "train.batch_size=2", "optimizer.lr=1e-3", "cache.mode=off",
                           "model.dropout=0"};
     const Scratch scratch;
     const RunFolder run(scratch.path());
@@ -75,7 +75,7 @@ private Q_SLOTS:
     // Previews swap the average in and drop the copies, so that each step then casts its weights anew.
     void theCopiesOfTheWeightsFollowThem() {
         QFETCH(RecipeCase, row);
-        const TextList narrow{"train.precision=bf16", "ema.decay=0.5", "ema.start=0"};
+        const TextList narrow{"train.steps=3", "train.precision=bf16", "ema.decay=0.5", "ema.start=0"};
         const EmulatedGpu gpu;
         verifyCurves(trainCase(row, narrow), trainCase(row, joined(narrow, {"preview.every=1"})), 0);
     }

@@ -164,8 +164,8 @@ struct AdamWUpdate {
 constexpr int maxAbsmaxBlocks = 4 * usualThreads;
 constexpr int fp8TileSide = 16 * packSize;
 
-/// x [rows,width] -> codes of the same shape, or transposed. The width, and transposed rows, are multiples of
-/// packSize.
+/// x [rows,width], in 16 bits and aligned -> codes of the same shape, or transposed. The width, and
+/// transposed rows, are multiples of packSize.
 struct Fp8Cast {
     Buffer x;
     long long rows;

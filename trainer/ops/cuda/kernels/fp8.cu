@@ -11,6 +11,30 @@ __device__ __forceinline__ float blockMax(float value) {
     return value;
 }
 
+/// packSize packs, `stride` apart, as far as x goes. All are asked for before any is waited for.
+struct PackRun {
+    __device__ __forceinline__ PackRun(const Fp8Cast& a, long long first, long long stride) {
+        FOR_EACH_IN_PACK(i) {
+            const long long index = first + i * stride;
+            words[i] = index < a.rows * a.width ? *reinterpret_cast<const FourWords*>(addressOf(a.x, index))
+                                                : FourWords{};
+        }
+    }
+
+    __device__ __forceinline__ Pack pack(const Fp8Cast& a, int i) const {
+        return widen({words[i], {}, a.x.dtype == Dtype::Half ? Dtype::Half : Dtype::BFloat16});
+    }
+
+    FourWords words[packSize];
+};
+
+constexpr int runStride = usualThreads * packSize;
+
+/// Of this thread's run, in a block that takes packSize × runStride neighbouring elements.
+__device__ __forceinline__ long long runStart(long long block) {
+    return block * packSize * runStride + static_cast<long long>(threadIdx.x) * packSize;
+}
+
 __device__ __forceinline__ void storeCodes(const Fp8Cast& a, long long index, const Pack& pack,
                                            float factor) {
     unsigned long long codes = 0;
@@ -22,18 +46,19 @@ __device__ __forceinline__ void storeCodes(const Fp8Cast& a, long long index, co
 }
 
 extern "C" __global__ void findAbsmax(const Fp8Cast a) {
-    const long long stride = static_cast<long long>(a.absmaxBlocks) * usualThreads * packSize;
     float absmax = 0;
-    for (long long index = (static_cast<long long>(blockIdx.x) * usualThreads + threadIdx.x) * packSize;
-         index < a.rows * a.width; index += stride) {
-        const Pack x = load(a.x, index, packSize);
-        FOR_EACH_IN_PACK(k) absmax = fmaxf(absmax, fabsf(x[k]));
+    for (long long block = blockIdx.x; runStart(block) < a.rows * a.width; block += a.absmaxBlocks) {
+        const PackRun run(a, runStart(block), runStride);
+        FOR_EACH_IN_PACK(i) {
+            const Pack x = run.pack(a, i);
+            FOR_EACH_IN_PACK(k) absmax = fmaxf(absmax, fabsf(x[k]));
+        }
     }
     absmax = blockMax(absmax);
     if (threadIdx.x == 0) a.absmax[blockIdx.x] = absmax;
 }
 
-/// A thread takes packSize packs. Transposed, they are a square, and a block has 16 by 16 of those.
+/// Transposed, a thread's packs are a square, and a block has 16 by 16 of those.
 extern "C" __global__ void castToFp8(const Fp8Cast a) {
     float absmax = 1e-30F;
     for (int block = static_cast<int>(threadIdx.x); block < a.absmaxBlocks; block += usualThreads)
@@ -42,11 +67,10 @@ extern "C" __global__ void castToFp8(const Fp8Cast a) {
     if (blockIdx.x == 0 && threadIdx.x == 0) *a.scale = 1 / factor;
 
     if (!a.transposes) {
-        for (int turn = 0; turn < packSize; ++turn) {
-            const long long index =
-                ((static_cast<long long>(blockIdx.x) * packSize + turn) * usualThreads + threadIdx.x) *
-                packSize;
-            if (index < a.rows * a.width) storeCodes(a, index, load(a.x, index, packSize), factor);
+        const PackRun run(a, runStart(blockIdx.x), runStride);
+        FOR_EACH_IN_PACK(i) {
+            const long long index = runStart(blockIdx.x) + static_cast<long long>(i) * runStride;
+            if (index < a.rows * a.width) storeCodes(a, index, run.pack(a, i), factor);
         }
         return;
     }
@@ -57,11 +81,10 @@ extern "C" __global__ void castToFp8(const Fp8Cast a) {
     const long long column =
         blockIdx.x % tiles * fp8TileSide + static_cast<long long>(threadIdx.x / squares) * packSize;
     if (row >= a.rows || column >= a.width) return;
-    Pack square[packSize];
-    FOR_EACH_IN_PACK(i) square[i] = load(a.x, (row + i) * a.width + column, packSize);
+    const PackRun square(a, row * a.width + column, a.width);
     FOR_EACH_IN_PACK(j) {
         Pack turned;
-        FOR_EACH_IN_PACK(i) turned[i] = square[i][j];
+        FOR_EACH_IN_PACK(i) turned[i] = square.pack(a, i)[j];
         storeCodes(a, (column + j) * a.rows + row, turned, factor);
     }
 }

@@ -8,17 +8,26 @@ __device__ __forceinline__ Pack gateOf(const Place& place, GroupVectors gate) {
     return values;
 }
 
-/// Stores the sum, and returns it as it was rounded. Without a branch, returns x.
-__device__ __forceinline__ Pack addBranch(const Residual& residual, const Pack& gate, long long index,
-                                          int count) {
-    const StoredPack storedX = fetch(residual.x, index, count);
-    if (residual.branch.data == nullptr) return widen(storedX);
-    const Pack branch = load(residual.branch, index, count);
-    Pack sum = widen(storedX);
-    FOR_EACH_IN_PACK(k) sum[k] += branch[k] * gate[k];
-    store(residual.sum, index, count, sum);
-    return widen(narrow(sum, residual.sum.dtype));
-}
+/// One pack of x and of the branch, on their way from memory.
+struct ResidualPacks {
+    __device__ __forceinline__ ResidualPacks(const Residual& residual, const Place& place, int turn)
+        : x(fetch(residual.x, place.index(turn), place.count(turn))),
+          branch(fetch(residual.branch, place.index(turn), place.count(turn))) {}
+
+    /// Stores the sum, and returns it as it was rounded. Without a branch, returns x.
+    __device__ __forceinline__ Pack add(const Residual& residual, const Pack& gate, const Place& place,
+                                        int turn) const {
+        Pack sum = widen(x);
+        if (residual.branch.data == nullptr) return sum;
+        const Pack addend = widen(branch);
+        FOR_EACH_IN_PACK(k) sum[k] += addend[k] * gate[k];
+        store(residual.sum, place.index(turn), place.count(turn), sum);
+        return widen(narrow(sum, residual.sum.dtype));
+    }
+
+    StoredPack x;
+    StoredPack branch;
+};
 
 /// Takes the gradient of the sum to the branch and the gate. Without `Sums`, it has no registers for those.
 template <bool Sums>
@@ -48,7 +57,7 @@ extern "C" __global__ void residualForward(const ResidualForward a) {
     const Place place(a.tiling);
     const Pack gate = gateOf(place, a.residual.gate);
     for (int turn = 0; turn < a.tiling.rowsPerTeam; ++turn)
-        addBranch(a.residual, gate, place.index(turn), place.count(turn));
+        ResidualPacks(a.residual, place, turn).add(a.residual, gate, place, turn);
 }
 
 extern "C" __global__ void residualBackward(const ResidualBackward a) {

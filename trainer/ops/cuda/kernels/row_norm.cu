@@ -9,40 +9,55 @@ __device__ __forceinline__ Pack scaleOf(const Place& place, const RowNorm& norm)
     return scale;
 }
 
-/// RoPE, or with a `direction` of -1 its inverse.
-__device__ __forceinline__ void rotate(Pack& pack, const RowNorm& norm, const Place& place, int turn,
-                                       float direction) {
-    if (norm.freqs == nullptr) return;
-    const long long index = place.row(turn) % norm.positions * norm.headSize + place.column % norm.headSize;
-    const Pack freqs = load(floats(norm.freqs), index, place.count(turn));
-    FOR_EACH_IN_PACK(k) if (k % 2 == 0) {
-        const float sine = direction * freqs[k + 1];
-        const float real = pack[k] * freqs[k] - pack[k + 1] * sine;
-        pack[k + 1] = pack[k] * sine + pack[k + 1] * freqs[k];
-        pack[k] = real;
+/// RoPE for a thread's rows, one after the other. It follows their positions, to save a division for each.
+struct Rotation {
+    __device__ __forceinline__ Rotation(const RowNorm& norm, const Place& place) {
+        if (norm.freqs == nullptr) return;
+        position = static_cast<int>(place.row(0) % norm.positions);
+        column = place.column % norm.headSize;
     }
-}
+
+    /// With a `direction` of -1, the inverse.
+    __device__ __forceinline__ void applyNext(Pack& pack, const RowNorm& norm, int teams, float direction) {
+        if (norm.freqs == nullptr) return;
+        const Pack freqs =
+            load(floats(norm.freqs), static_cast<long long>(position) * norm.headSize + column, packSize);
+        FOR_EACH_IN_PACK(k) if (k % 2 == 0) {
+            const float sine = direction * freqs[k + 1];
+            const float real = pack[k] * freqs[k] - pack[k + 1] * sine;
+            pack[k + 1] = pack[k] * sine + pack[k + 1] * freqs[k];
+            pack[k] = real;
+        }
+        for (position += teams; position >= norm.positions;) position -= norm.positions;
+    }
+
+    int position = 0;
+    int column = 0;
+};
 
 extern "C" __global__ void __launch_bounds__(maxThreads) rowNormForward(const RowNormForward a) {
     const Place place(a.tiling);
-    const Pack gate = gateOf(place, a.residual.gate);
     const Pack scale = scaleOf(place, a.norm);
     const Pack shift = place.ownPart(a.norm.shift);
+    Rotation rotation(a.norm, place);
     const float perColumn = 1 / static_cast<float>(a.tiling.width);
+    ResidualPacks next(a.residual, place, 0);
     for (int turn = 0; turn < a.tiling.rowsPerTeam; ++turn) {
         const long long index = place.index(turn);
         const int count = place.count(turn);
-        Pack x = addBranch(a.residual, gate, index, count);
+        Pack x = next.add(a.residual, gateOf(place, a.residual.gate), place, turn);
+        if (turn + 1 < a.tiling.rowsPerTeam)
+            next = {a.residual, place, turn + 1};  // to arrive during the sums
 
         float mean[1] = {0};
         if (a.norm.center) {
             FOR_EACH_IN_PACK(k) mean[0] += x[k] * perColumn;
-            sumOverLanes(mean, a.tiling.lanes);
+            sumOverLanes(mean, a.tiling.lanes, place.team);
             FOR_EACH_IN_PACK(k) x[k] = k < count ? x[k] - mean[0] : 0;
         }
         float variance[1] = {0};
         FOR_EACH_IN_PACK(k) variance[0] += x[k] * x[k] * perColumn;
-        sumOverLanes(variance, a.tiling.lanes);
+        sumOverLanes(variance, a.tiling.lanes, place.team);
         const float rstd = rsqrtf(variance[0] + a.norm.eps);
         if (place.lane == 0 && count > 0 && a.norm.stats != nullptr) {
             a.norm.stats[2 * place.row(turn)] = mean[0];
@@ -51,7 +66,7 @@ extern "C" __global__ void __launch_bounds__(maxThreads) rowNormForward(const Ro
 
         FOR_EACH_IN_PACK(k) x[k] = x[k] * rstd * scale[k] + shift[k];
         if (a.norm.silu) FOR_EACH_IN_PACK(k) x[k] *= sigmoid(x[k]);
-        rotate(x, a.norm, place, turn, 1);
+        rotation.applyNext(x, a.norm, a.tiling.teams, 1);
         store(a.y, index, count, x);
     }
 }
@@ -61,6 +76,7 @@ template <bool Sums>
 __device__ __forceinline__ void differentiateRowNorm(const RowNormBackward& a) {
     const Place place(a.tiling);
     const Pack scale = scaleOf(place, a.norm);
+    Rotation rotation(a.norm, place);
     const float perColumn = 1 / static_cast<float>(a.tiling.width);
     BranchGradient<Sums> branch;
     Pack gradScale{};
@@ -77,7 +93,7 @@ __device__ __forceinline__ void differentiateRowNorm(const RowNormBackward& a) {
         Pack normalized = widen(storedX);
         FOR_EACH_IN_PACK(k) normalized[k] = (normalized[k] - mean) * rstd;
         Pack grad = widen(storedGrad);
-        rotate(grad, a.norm, place, turn, -1);
+        rotation.applyNext(grad, a.norm, a.tiling.teams, -1);
         if (a.norm.silu) FOR_EACH_IN_PACK(k) grad[k] *= siluSlope(normalized[k] * scale[k]);
 
         float means[2] = {0, 0};
@@ -88,7 +104,7 @@ __device__ __forceinline__ void differentiateRowNorm(const RowNormBackward& a) {
             means[0] += grad[k] * perColumn;
             means[1] += grad[k] * normalized[k] * perColumn;
         }
-        sumOverLanes(means, a.tiling.lanes);
+        sumOverLanes(means, a.tiling.lanes, place.team);
         if (!a.norm.center) means[0] = 0;
 
         Pack gradX = widen(gradSum);

@@ -40,10 +40,11 @@ struct Place {
     int columns;  ///< of its pack, those that exist
 };
 
-/// Over each run of `lanes` threads, which is a power of two up to a warp.
+/// Over each run of `lanes` threads, which is a power of two, or else over the warp.
 __device__ __forceinline__ float warpSum(float value, int lanes = lanesPerWarp) {
-    for (int distance = lanes / 2; distance > 0; distance /= 2)
-        value += __shfl_xor_sync(0xffffffffU, value, distance);
+    _Pragma("unroll") for (int distance = lanesPerWarp / 2; distance > 0; distance /= 2) {
+        if (distance < lanes) value += __shfl_xor_sync(0xffffffffU, value, distance);
+    }
     return value;
 }
 
@@ -53,41 +54,44 @@ __device__ __forceinline__ float warpMax(float value) {
     return value;
 }
 
-/// Replaces each value with its sum over the `lanes` threads of a team.
+/// Replaces each value with its sum over the `lanes` threads of this thread's `team`.
 template <int Count>
-__device__ __forceinline__ void sumOverLanes(float (&values)[Count], int lanes) {
-    for (float& value : values) value = warpSum(value, lanes < lanesPerWarp ? lanes : lanesPerWarp);
-    if (lanes <= lanesPerWarp) return;
-
+__device__ __forceinline__ void sumOverLanes(float (&values)[Count], int lanes, int team = 0) {
+    if (lanes <= lanesPerWarp) {
+        for (float& value : values) value = warpSum(value, lanes);
+        return;
+    }
     __shared__ float ofWarps[Count][maxThreads / lanesPerWarp];
     const int warps = lanes / lanesPerWarp;
-    const int first = static_cast<int>(threadIdx.x) / lanes * warps;
-    if (threadIdx.x % lanesPerWarp == 0) {
-        for (int i = 0; i < Count; ++i) ofWarps[i][threadIdx.x / lanesPerWarp] = values[i];
+    const int laneInWarp = static_cast<int>(threadIdx.x % lanesPerWarp);
+    for (int i = 0; i < Count; ++i) {
+        const float sum = warpSum(values[i]);
+        if (laneInWarp == 0) ofWarps[i][threadIdx.x / lanesPerWarp] = sum;
     }
     __syncthreads();
-    for (int i = 0; i < Count; ++i) {
-        values[i] = 0;
-        for (int warp = first; warp < first + warps; ++warp) values[i] += ofWarps[i][warp];
-    }
+    for (int i = 0; i < Count; ++i)
+        values[i] = warpSum(laneInWarp < warps ? ofWarps[i][team * warps + laneInWarp] : 0);
     __syncthreads();
 }
 
 /// Adds up `pack` over the block's teams, into `sums` from `offset` on. Does nothing if `sums` is null.
-__device__ __forceinline__ void storeColumnSums(const Place& place, Pack pack, float* sums,
+__device__ __forceinline__ void storeColumnSums(const Place& place, const Pack& pack, float* sums,
                                                 long long offset) {
     if (sums == nullptr) return;
-    __shared__ float ofThreads[maxThreads];
-    if (place.tiling.teams > 1) {
-        FOR_EACH_IN_PACK(k) {
-            ofThreads[threadIdx.x] = pack[k];
-            __syncthreads();
-            for (int team = 1; place.team == 0 && team < place.tiling.teams; ++team)
-                pack[k] += ofThreads[team * place.tiling.lanes + place.lane];
-            __syncthreads();
-        }
+    if (place.tiling.teams == 1) return store(floats(sums), offset + place.column, place.columns, pack);
+
+    __shared__ float ofTeams[usualThreads * packSize];  // several teams have no more threads than that
+    FOR_EACH_IN_PACK(k) ofTeams[threadIdx.x * packSize + k] = pack[k];
+    __syncthreads();
+    const int columns = place.tiling.lanes * packSize;
+    const int first = place.column - place.lane * packSize;
+    for (int column = static_cast<int>(threadIdx.x); column < columns && first + column < place.tiling.width;
+         column += place.tiling.lanes * place.tiling.teams) {
+        float sum = 0;
+        for (int team = 0; team < place.tiling.teams; ++team) sum += ofTeams[team * columns + column];
+        sums[offset + first + column] = sum;
     }
-    if (place.team == 0) store(floats(sums), offset + place.column, place.columns, pack);
+    __syncthreads();
 }
 
 }  // namespace reelsmith::kernels
