@@ -2,9 +2,10 @@
 
 #include <regex>
 
-#include "tests/support/runs.h"
+#include "tests/support/mae.h"
 #include "trainer/config/recipe/legacy_defaults.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/run/settings/saved_config.h"
 
 namespace tst_former_defaults {
 
@@ -26,6 +27,13 @@ private Q_SLOTS:
             }
         }
         QVERIFY(count > 0);
+    }
+
+    void aRunKeepsItsFourLoaderThreads() {
+        const Scratch scratch;
+        scratch.write("config.yaml", maeConfig({"data.workers=4"}).toYaml());
+        scratch.write("status.json", "{}");
+        QCOMPARE(withDefaultsOf(RunFolder(scratch.path()), maeConfig({})).integer("data.workers"), 4);
     }
 
     void aContinuedRunKeepsThem() {
