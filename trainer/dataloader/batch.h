@@ -14,7 +14,8 @@ struct SampleRequest {
     Seed seed;  ///< for every random draw of this sample
     /// For draws that the whole global batch must share, such as a length. Only in training.
     std::optional<Seed> globalBatchSeed;
-    ClipReader* reader = nullptr;  ///< a faster way to read videos, which only the training loader may have
+    ClipReader* reader = nullptr;    ///< a faster way to read videos, which only the training loader may have
+    std::optional<int> wholeFrames;  ///< of a damaged file, which the sample must keep to
 };
 
 /// The frames that a sample is taken from, identified by the file's content and not its path.

@@ -71,16 +71,39 @@ BatchLoader::Loaded BatchLoader::nextReadable() {
     uploaded_.pop_front();
     if (!wanted.failure) return wanted;
 
+    constexpr size_t maxDamaged = 8;  // or one sample might decode a whole dataset of damaged clips
     std::set<int64_t> failed;
-    for (SampleRequest request = wanted.request;; request = broken_->replacement(wanted.request, failed)) {
+    std::vector<SampleRequest> damaged;
+    for (std::optional request = wanted.request; request && damaged.size() < maxDamaged;
+         request = broken_->replacement(wanted.request, failed)) {
         try {
             if (failed.empty()) std::rethrow_exception(wanted.failure);
-            return {request, load(request)};
+            return {*request, load(*request)};
+        } catch (const DamagedClip& error) {
+            broken_->recordDamage(request->index, error.what());
+            damaged.push_back(*request);
         } catch (const BrokenClip& error) {
-            broken_->record(request.index, error.what());
-            failed.insert(request.index);
+            broken_->record(request->index, error.what());
+        }
+        failed.insert(request->index);
+    }
+    for (const SampleRequest& request : damaged) {
+        try {
+            Loaded loaded = wholePartOf(request);
+            broken_->recordWholePart(request.index);
+            return loaded;
+        } catch (const BrokenClip&) {  // NOLINT(bugprone-empty-catch): it has been logged
         }
     }
+    throw std::runtime_error(
+        fmt::format("cannot read {}, and no other clip of its shape can take its place; restore or "
+                    "remove it, then continue the run",
+                    source_->name(wanted.request.index)));
+}
+
+BatchLoader::Loaded BatchLoader::wholePartOf(SampleRequest request) const {
+    NamedTensors tensors = loadWholePart(request, std::bind_front(&BatchLoader::load, this));
+    return {request, std::move(tensors)};
 }
 
 Batch BatchLoader::assemble(int64_t size, const std::function<Loaded()>& take) {
@@ -111,7 +134,7 @@ Batch BatchLoader::reload(const Batch& batch) {
     return assemble(std::ssize(batch.indices), [&]() -> Loaded {
         const SampleRequest request{batch.indices[row], batch.seeds[row], batch.globalBatchSeed};
         ++row;
-        return {request, load(request)};
+        return wholePartOf(request);
     });
 }
 

@@ -42,6 +42,7 @@ private:
     NamedTensors load(const SampleRequest& request) const;
     Loaded nextPrefetched();
     Loaded nextReadable();
+    Loaded wholePartOf(SampleRequest request) const;
     bool isComplete(const Loaded& sample) const;
     Batch assemble(int64_t size, const std::function<Loaded()>& take);
 

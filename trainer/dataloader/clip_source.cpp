@@ -21,10 +21,14 @@ SampleSource::VariantCounts ClipSource::variantCounts(int64_t index) const {
     return {dataset_.viewCount(index), dataset_.variantCount(index)};
 }
 
+ClipView ClipSource::viewOf(const SampleRequest& request) const {
+    ClipView view = dataset_.variant(request.index, request.seed);
+    dataset_.keepBefore(request.index, request.wholeFrames, view.frames);
+    return view;
+}
+
 std::string ClipSource::contentKey(const SampleRequest& request) const {
-    return dataset_.clip(request.index).encoded
-               ? ""
-               : dataset_.contentKey(request.index, dataset_.variant(request.index, request.seed));
+    return dataset_.clip(request.index).encoded ? "" : dataset_.contentKey(request.index, viewOf(request));
 }
 
 NamedTensors ClipSource::load(const SampleRequest& request) const {
@@ -36,7 +40,7 @@ NamedTensors ClipSource::load(const SampleRequest& request) const {
             throw BrokenClip(error.what());
         }
     }
-    const ClipView cut = dataset_.variant(request.index, request.seed);
+    const ClipView cut = viewOf(request);
     const Size wanted = cut.framing.size;
     const auto area = [](Size size) { return size.width * size.height; };
     // A crop that is enlarged has fewer pixels to convert and to send as it is. One that shrinks has more.

@@ -37,6 +37,8 @@ public:
     VariantCounts variantCounts(int64_t index) const override;
 
 private:
+    ClipView viewOf(const SampleRequest& request) const;
+
     ClipDataset dataset_;
     ResizeRule resizing_ = ResizeRule::OnHost;
 };

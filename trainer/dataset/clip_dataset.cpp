@@ -11,6 +11,7 @@
 #include "trainer/dataset/folders/companions.h"
 #include "trainer/dataset/scan/prober.h"
 #include "trainer/dataset/undecodable.h"
+#include "trainer/media/decode/hidden_damage.h"
 #include "trainer/media/decode/video_reader.h"
 
 namespace reelsmith {
@@ -77,6 +78,8 @@ template <typename Work>
 auto rethrowAsBroken(const ScannedClip& clip, const Work& work) {
     try {
         return work();
+    } catch (const HiddenDamage& damage) {
+        throw DamagedClip(fmt::format("cannot read {}: {}", clip.path, damage.what()), damage.wholeFrames());
     } catch (const BadInput& error) {
         throw BrokenClip(fmt::format("cannot read {}: {}", clip.path, error.what()));
     }
@@ -255,6 +258,34 @@ int64_t ClipDataset::variantCount(int64_t index) const {
     return viewsOf(index).variantCount();
 }
 
+void ClipDataset::keepBefore(int64_t index, std::optional<int> end, std::span<int> frames) const {
+    if (!end) return;
+    const ScannedClip& clip = scan_.clips.at(index);
+    if (*end <= clip.firstFrame)
+        throw BrokenClip(
+            fmt::format("cannot read {}: it is damaged before frame {}", clip.path, clip.firstFrame + 2));
+    const auto [first, last] = std::ranges::minmax(frames);
+    if (last < *end) return;
+    const int64_t span = std::min(last - first, *end - 1 - clip.firstFrame);
+    for (int& frame : frames)
+        frame = *end - 1 - static_cast<int>((last - frame) * span / std::max(last - first, 1));
+}
+
+Size ClipDataset::cachedSize(int64_t index) const {
+    return preparedSize(scan_.clips.at(index).probe.media().size, buckets_[bucketOf_[index]].size, options_);
+}
+
+double ClipDataset::measureCachedFrame(int64_t index) const {
+    const ScannedClip& clip = scan_.clips.at(index);
+    return rethrowAsBroken(clip, [&] {
+        return ClipCache::measureFrame({.file = unchangedFiles(clip).at(0),
+                                        .info = unpackVideoInfo(clip.probe.media(), clip.probe.details()),
+                                        .size = cachedSize(index),
+                                        .stride = cachedStride()},
+                                       clip.firstFrame + clip.frames / 2);
+    });
+}
+
 Frames ClipDataset::read(int64_t index, const ClipView& view, ClipReader* reader) const {
     const ScannedClip& clip = scan_.clips.at(index);
     const MediaInfo media = clip.probe.media();
@@ -264,8 +295,8 @@ Frames ClipDataset::read(int64_t index, const ClipView& view, ClipReader* reader
         return reader->read({.file = unchangedFiles(clip).at(0),
                              .info = unpackVideoInfo(media, clip.probe.details()),
                              .fingerprint = media.fingerprint,
-                             .size = preparedSize(media.size, buckets_[bucketOf_[index]].size, options_),
-                             .stride = frameSampling().fps == 0 ? frameSampling().stride : 1},
+                             .size = cachedSize(index),
+                             .stride = cachedStride()},
                             view);
     });
 }

@@ -45,6 +45,19 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// A clip that is as it was scanned, and has HiddenDamage in the frames that were asked for.
+class DamagedClip : public BrokenClip {
+public:
+    DamagedClip(const std::string& message, int wholeFrames)
+        : BrokenClip(message), wholeFrames_(wholeFrames) {}
+
+    /// Counted from the file's start.
+    int wholeFrames() const { return wholeFrames_; }
+
+private:
+    int wholeFrames_;
+};
+
 /// Scans the path in the setting `pathKey` as the other `data` settings say. Throws ConfigError.
 Scan scanDataset(const Config& config, std::string_view pathKey, Log& log,
                  const ScanCallbacks& callbacks = {});
@@ -85,6 +98,15 @@ public:
     ClipView variant(int64_t index, Seed seed) const;
     int64_t variantCount(int64_t index) const;
 
+    /// Moves a window back until it ends before the file's frame `end`, if given, and slows it down if it is
+    /// too long for that. Throws BrokenClip if the clip has no frame before `end`.
+    void keepBefore(int64_t index, std::optional<int> end, std::span<int> frames) const;
+
+    /// The size at which the cache of clips keeps a video.
+    Size cachedSize(int64_t index) const;
+    /// What one of its frames takes there, found by preparing a few. Throws BrokenClip.
+    double measureCachedFrame(int64_t index) const;
+
     /// Not for pre-encoded clips. A video goes through `reader`, if given. Throws BrokenClip.
     Frames read(int64_t index, const ClipView& view, ClipReader* reader = nullptr) const;
     /// Several parts of the same frames, from one decoding.
@@ -105,6 +127,7 @@ private:
     Bucket shapeFor(const ScannedClip& clip, const BucketShapes& shapes,
                     const ClipRequirements& requirements) const;
     ClipViews viewsOf(int64_t index, int stride = 0) const;
+    int cachedStride() const { return frameSampling().fps == 0 ? frameSampling().stride : 1; }
 
     ViewOptions options_;
     bool requiresControls_;

@@ -13,9 +13,11 @@ ScanOptions ScanOptions::from(const Config& config) {
                         .encoding = dataEncoding(config),
                         .captionLines = config.valueOr<std::string>("data.caption_lines", "together"),
                         .folderRepeats = config.text("data.folder_repeats"),
-                        // NVDEC cannot tell a damaged frame from a whole one.
+                        // NVDEC cannot tell a damaged frame from a whole one, and the cache of clips
+                        // decodes frames beyond those of a sample.
                         .isDeep = config.text("data.scan") == "deep" ||
-                                  config.valueOr<std::string>("data.decoder") == "nvdec",
+                                  config.valueOr<std::string>("data.decoder") == "nvdec" ||
+                                  config.valueOr<bool>("cache.clips"),
                         .seeksInEachEpoch = config.valueOr<bool>("data.random_start", true) &&
                                             config.valueOr<std::string>("cache.mode", "off") == "off" &&
                                             !config.valueOr<bool>("cache.clips"),

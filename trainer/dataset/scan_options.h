@@ -16,7 +16,7 @@ struct ScanOptions {
     std::string captionLines = "warn";
     std::string folderRepeats = "warn";
     int repeats = 1;
-    bool isDeep = false;  ///< data.scan is deep
+    bool isDeep = false;  ///< data.scan is deep, or another setting implies it
     /// Samples start at random, and are not cached, so the time that a seek takes is worth a warning.
     bool seeksInEachEpoch = true;
     /// If the recipe does not, a caption file that cannot be decoded is passed over, and gives no warning.

@@ -45,8 +45,7 @@ private:
 
     /// A round is the `stride_` groups whose frames interleave.
     int roundFrames() const { return groupFrames * stride_; }
-    /// Enough for a clip of ten seconds to be one file, and few enough that a miss is not a long wait.
-    int entryFrames() const { return (319 / roundFrames() + 1) * roundFrames(); }
+    int entryFrames() const { return ((ClipCache::minEntryFrames - 1) / roundFrames() + 1) * roundFrames(); }
 
     int frames_;
     int stride_;
@@ -86,6 +85,15 @@ ClipCache::ClipCache(const fs::path& parent, int64_t limitBytes, int writers, Lo
                .contents = "clips",
                .consequence = "re-encoded, which is slower than no cache,"},
               log) {}
+
+double ClipCache::measureFrame(const Video& video, int frame) {
+    const GroupLayout layout(video);
+    const GroupLayout::Place place = layout.placeOf(frame);
+    const std::array group{layout.framesOf(place.entry, place.group)};
+    return static_cast<double>(
+               encodeFrameGroups(video.file, video.info, group, video.size, nullptr)[0].size()) /
+           static_cast<double>(group[0].size());
+}
 
 Frames ClipCache::read(const Video& video, std::span<const int> indices, const Framing& framing,
                        Nvdec* nvdec) {

@@ -25,6 +25,13 @@ public:
         int stride = 1;            ///< of most windows
     };
 
+    /// The least in an entry: enough for a clip of ten seconds to be one file, and few enough that a miss is
+    /// not a long wait.
+    static constexpr int minEntryFrames = 320;
+
+    /// The mean bytes of a frame, in the group that has `frame`. Throws as readFrames() does.
+    static double measureFrame(const Video& video, int frame);
+
     /// Touches nothing outside its own subfolder of `parent`. `writers` counts the run's ranks.
     ClipCache(const fs::path& parent, int64_t limitBytes, int writers, Log& log);
 

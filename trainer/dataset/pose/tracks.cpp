@@ -8,6 +8,7 @@
 #include "trainer/dataset/folders/folder_names.h"
 #include "trainer/dataset/pose/skeleton_drawing.h"
 #include "trainer/dataset/scan/locate.h"
+#include "trainer/media/decode/hidden_damage.h"
 #include "trainer/media/decode/video_reader.h"
 #include "trainer/media/transform/stack.h"
 
@@ -24,6 +25,8 @@ template <typename Work>
 auto withPathInErrors(const std::string& path, const Work& work) {
     try {
         return work();
+    } catch (const HiddenDamage& damage) {
+        throw HiddenDamage(fmt::format("cannot read {}: {}", path, damage.what()), damage.wholeFrames());
     } catch (const BadInput& error) {
         throw BadInput("cannot read {}: {}", path, error.what());
     }

@@ -1,5 +1,6 @@
 #include "trainer/engine/reporting/previewer.h"
 
+#include "trainer/dataloader/broken_clips.h"
 #include "trainer/engine/reporting/preview_writer.h"
 
 namespace reelsmith {
@@ -11,8 +12,8 @@ Batch withPixels(Batch batch, const SampleSource& source) {
     std::vector<SampleRequest> requests;
     samples.reserve(batch.indices.size());
     for (size_t i = 0; i < batch.indices.size(); ++i)
-        samples.push_back(
-            {source.load(requests.emplace_back(batch.indices[i], batch.seeds[i], batch.globalBatchSeed))});
+        samples.push_back({loadWholePart(
+            requests.emplace_back(batch.indices[i], batch.seeds[i], batch.globalBatchSeed), source)});
     batch.tensors = collate(std::move(samples), requests, at::kCPU).tensors;
     return batch;
 }

@@ -1,6 +1,7 @@
 #include "trainer/estimate/dry_run/example_samples.h"
 
 #include "trainer/base/stopwatch.h"
+#include "trainer/dataloader/broken_clips.h"
 #include "trainer/dataset/clip_dataset.h"
 
 namespace reelsmith {
@@ -18,7 +19,7 @@ std::map<int, ExampleSample> loadExampleSamples(const Subset& clips) {
         if (examples.contains(bucket)) continue;
         try {
             const Stopwatch watch;
-            Sample sample{clips.source->load({index}), clips.source->drawCaption({index}),
+            Sample sample{loadWholePart({index}, *clips.source), clips.source->drawCaption({index}),
                           clips.source->name(index)};
             examples[bucket] = {
                 {index}, std::move(sample), static_cast<double>(sizes.at(bucket)) / epoch, watch.seconds()};

@@ -4,6 +4,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/media/decode/ffmpeg_decoder.h"
+#include "trainer/media/decode/hidden_damage.h"
 #include "trainer/media/decode/nvdec/nvdec.h"
 
 namespace reelsmith {
@@ -25,10 +26,11 @@ std::optional<int> damageSoFar(Decoder& decoder) {
 }
 
 [[noreturn]] void throwHiddenDamage(int frame) {
-    throw BadInput(
-        "it is damaged near frame {}, which only decoding shows; with data.scan set to deep, it is used as "
-        "far as it is whole",
-        frame + 1);
+    throw HiddenDamage(fmt::format("it is damaged near frame {}, which only decoding shows; with data.scan "
+                                   "set to deep, it is used as "
+                                   "far as it is whole",
+                                   frame + 1),
+                       frame);
 }
 
 bool decodeFromKeyframe(const fs::path& file, const VideoInfo& info, std::span<const int> indices,

@@ -14,8 +14,8 @@ class Nvdec;
 
 using FrameSink = std::function<void(int index, const AVFrame& frame)>;
 
-/// Decodes everything from the start, exactly as probeVideo() does. Throws BadInput if an indexed video turns
-/// out to be damaged.
+/// Decodes everything from the start, exactly as probeVideo() does. Throws HiddenDamage if an indexed video
+/// turns out to be damaged.
 bool decodeSequentially(const fs::path& file, const VideoInfo& info, std::span<const int> indices,
                         const FrameSink& sink);
 

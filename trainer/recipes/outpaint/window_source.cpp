@@ -77,6 +77,7 @@ NamedTensors WindowSource::load(const SampleRequest& request) const {
     ClipView view = dataset().randomView(
         request.index, request.seed,
         static_cast<int>(options_.minStride + (request.seed / "stride").randint(strides)));
+    dataset().keepBefore(request.index, request.wholeFrames, view.frames);
     const int64_t stride = actualStride(view.frames);
     if (options_.multiScale && request.globalBatchSeed &&
         (*request.globalBatchSeed / "shortened").randint(2) == 1)

@@ -1,5 +1,6 @@
 #include "trainer/recipes/pose/pose_source.h"
 
+#include "trainer/media/decode/hidden_damage.h"
 #include "trainer/media/decode/video_reader.h"
 
 namespace reelsmith::pose {
@@ -41,11 +42,15 @@ PoseSource::Selection PoseSource::select(const SampleRequest& request) const {
     const int reference =
         options_.referenceIsFirstFrame ? 0 : static_cast<int>((request.seed / "reference").randint(count));
     const bool isSingleFrame = dataset().buckets()[bucket(request.index)].frames == 1;
-    return {clip.firstFrame + reference,
-            isSingleFrame
-                ? std::vector{clip.firstFrame + randomIndexExcept(reference, count, request.seed / "target")}
-                : dataset().randomView(request.index, request.seed).frames,
-            request.seed / "crop"};
+    Selection selection{
+        clip.firstFrame + reference,
+        isSingleFrame
+            ? std::vector{clip.firstFrame + randomIndexExcept(reference, count, request.seed / "target")}
+            : dataset().randomView(request.index, request.seed).frames,
+        request.seed / "crop"};
+    dataset().keepBefore(request.index, request.wholeFrames, selection.frames);
+    dataset().keepBefore(request.index, request.wholeFrames, {&selection.reference, 1});
+    return selection;
 }
 
 Framing PoseSource::framingFor(Size source, Size size, std::optional<Seed> cropSeed) const {
@@ -72,6 +77,8 @@ PoseInputs PoseSource::read(int64_t index, const Selection& selection, Frames* v
         }
         if (video != nullptr) *video = tracks.pictures.read(selection.frames, framing);
         return inputs;
+    } catch (const HiddenDamage& damage) {
+        throw DamagedClip(damage.what(), damage.wholeFrames());
     } catch (const BadInput& error) {
         throw BrokenClip(error.what());
     }
@@ -101,7 +108,14 @@ PoseInputs PoseSource::previewInputs(int64_t index, int maxFrames) const {
     Selection selection{clip.firstFrame,
                         stridedRange(clip.frames, options_.strideFor(clip.probe.media().fps), maxFrames)};
     for (int& frame : selection.frames) frame += clip.firstFrame;
-    return read(index, selection, nullptr);
+    for (;;) {
+        try {
+            return read(index, selection, nullptr);
+        } catch (const DamagedClip& damage) {
+            const auto isLost = [&](int frame) { return frame >= damage.wholeFrames(); };
+            if (std::erase_if(selection.frames, isLost) == 0 || selection.frames.empty()) throw;
+        }
+    }
 }
 
 }  // namespace reelsmith::pose
