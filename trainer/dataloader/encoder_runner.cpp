@@ -24,7 +24,7 @@ EncoderRunner::EncoderRunner(Encoders encoders, Options options, Log& log)
     : encoders_(std::move(encoders)), options_(std::move(options)) {
     const CacheOptions& cache = options_.cache;
     if (encoders_.list.empty() || cache.mode == CacheOptions::Mode::Off) return;
-    cache_.emplace(cache.resolvedFolder(), cache.maxBytes, log);
+    cache_.emplace(cache.folder, cache.maxBytes, log);
     fingerprintEncoders();
 }
 

@@ -1,14 +1,16 @@
 #include "trainer/dataloader/options.h"
 
 #include "trainer/dataloader/workers.h"
+#include "trainer/dataset/cache/cache_settings.h"
 #include "trainer/dataset/clip_reader.h"
 
 namespace reelsmith {
 
-DataOptions DataOptions::from(const Config& config, const WorldInfo& world) {
+DataOptions DataOptions::from(const Config& config, const WorldInfo& world, int64_t workerBytes) {
     return {.batchSize = config.integer("train.batch_size"),
             .accumulationSteps = config.integer("train.accumulate"),
-            .numWorkers = workerCount(config, coresOfRank(world.localSize)),
+            .numWorkers = workerCount(config, coresOfRank(world.localSize), workerBytes),
+            .workerBytes = workerBytes,
             .maxBrokenFraction = config.real("data.max_broken"),
             .captionDropout = config.valueOr<double>("train.caption_dropout", 0),
             .perNode = config.valueOr<bool>("data.per_machine", false),
@@ -17,16 +19,12 @@ DataOptions DataOptions::from(const Config& config, const WorldInfo& world) {
             .decoderBytes = ClipReader::Options::from(config).usesNvdec ? Nvdec::defaultMaxBytes : 0};
 }
 
-fs::path CacheOptions::resolvedFolder() const {
-    return folder.empty() ? cacheFolder() : folder;
-}
-
 CacheOptions CacheOptions::from(const Config& config) {
     const auto mode = config.valueOr<std::string>("cache.mode", "off");
     if (mode == "off") return {};
     return {.mode = mode == "ahead" ? Mode::Ahead : Mode::AsNeeded,
-            .folder = config.text("cache.path"),
-            .maxBytes = static_cast<int64_t>(config.real("cache.max_gb") * 1e9)};
+            .folder = cacheRoot(config),
+            .maxBytes = cacheLimitBytes(config)};
 }
 
 }  // namespace reelsmith

@@ -11,6 +11,7 @@ struct DataOptions {
     int64_t batchSize = 1;          ///< on each rank
     int64_t accumulationSteps = 1;  ///< batches for each step
     int64_t numWorkers = 1;
+    int64_t workerBytes = 0;  ///< of the host's memory, for each one's decoder
     double maxBrokenFraction = 0;
     double captionDropout = 0;
     bool perNode = false;         ///< each machine has clips of its own
@@ -18,7 +19,8 @@ struct DataOptions {
     int64_t validationDraws = 1;  ///< of each validation clip
     int64_t decoderBytes = 0;     ///< of a GPU's memory, set aside for NVDEC
 
-    static DataOptions from(const Config& config, const WorldInfo& world = {});
+    /// `workerBytes` is known once the clips are scanned: see decodingBytes().
+    static DataOptions from(const Config& config, const WorldInfo& world = {}, int64_t workerBytes = 0);
 
     /// The samples that a rank reads ahead in training.
     int64_t prefetchDepth() const { return 2 * std::max(batchSize, numWorkers); }
@@ -28,10 +30,8 @@ struct CacheOptions {
     enum class Mode : uint8_t { Off, AsNeeded, Ahead };
 
     Mode mode = Mode::Off;
-    fs::path folder;  ///< empty for the user's cache folder
+    fs::path folder;
     int64_t maxBytes = 0;
-
-    fs::path resolvedFolder() const;
 
     /// Off for a recipe without the `cache` settings.
     static CacheOptions from(const Config& config);

@@ -1,5 +1,6 @@
 #include "trainer/dataset/clip_reader.h"
 
+#include "trainer/dataset/cache/cache_settings.h"
 #include "trainer/media/decode/video_reader.h"
 
 namespace reelsmith {
@@ -8,9 +9,8 @@ ClipReader::Options ClipReader::Options::from(const Config& config) {
     Options options{.usesNvdec = config.valueOr<std::string>("data.decoder") == "nvdec",
                     .cachesClips = config.valueOr<bool>("cache.clips")};
     if (!options.cachesClips) return options;
-    options.cachePath =
-        config.text("cache.path").empty() ? cacheFolder() : fs::path(config.text("cache.path"));
-    options.cacheBytes = static_cast<int64_t>(config.real("cache.max_gb") * 1e9);
+    options.cachePath = cacheRoot(config);
+    options.cacheBytes = cacheLimitBytes(config);
     return options;
 }
 

@@ -5,6 +5,9 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "trainer/base/text/strings.h"
+#include "trainer/dataloader/clip_source.h"
+#include "trainer/dataset/clip_reader.h"
 #include "trainer/engine/schedule.h"
 #include "trainer/engine/step/train_state.h"
 
@@ -86,6 +89,52 @@ private:
     std::map<std::string, Kind> kinds_;
 };
 
+double cachedPixels(const ClipDataset& clips, int64_t index) {
+    const Size size = clips.cachedSize(index);
+    return 1.0 * size.width * size.height;
+}
+
+/// In the cache of clips. It depends so much on the content that a few of `videos` are measured.
+double cachedBytesPerPixel(const ClipDataset& clips, const std::vector<int64_t>& videos) {
+    const size_t count = std::min<size_t>(videos.size(), 8);
+    double bytes = 0;
+    double pixels = 0;
+    for (size_t i = 0; i < count; ++i) {
+        const int64_t index = videos[i * videos.size() / count];
+        try {
+            bytes += clips.measureCachedFrame(index);
+            pixels += cachedPixels(clips, index);
+        } catch (const BrokenClip&) {  // NOLINT(bugprone-empty-catch): training reports it
+        }
+    }
+    return pixels > 0 ? bytes / pixels : 0;
+}
+
+double preparedClipBytes(const Job& job, const ClipDataset& clips) {
+    std::vector<int64_t> videos = job.data.training().members;
+    std::erase_if(videos, [&](int64_t index) {
+        return clips.scanned(index).probe.media().mediaType != MediaType::Video;
+    });
+    const double perPixel = cachedBytesPerPixel(clips, videos);
+    const double epochs = job.plan.epochsIn(job.plan.totalSteps() * job.plan.samplesPerStep());
+    const bool startsAtRandom = job.config.valueOr<bool>("data.random_start", true);
+    std::unordered_map<uint64_t, double> framesKept;  // by file, of which a list may name several parts
+    double bytes = 0;
+    for (const int64_t index : videos) {
+        const ScannedClip& clip = clips.scanned(index);
+        const MediaInfo media = clip.probe.media();
+        const int entryFrames = std::min(media.frames, ClipCache::minEntryFrames);
+        const double entries = startsAtRandom ? std::max(1.0 * clip.frames / entryFrames, 1.0) : 1;
+        double& kept = framesKept[media.fingerprint];
+        const double added =
+            std::min(distinct(entries, epochs * clip.repeats) * entryFrames, media.frames - kept);
+        kept += added;
+        bytes += added / entryFrames *
+                 asCacheFile(std::llround(entryFrames * cachedPixels(clips, index) * perPixel));
+    }
+    return bytes;
+}
+
 }  // namespace
 
 int64_t checkpointBytes(const Config& config, const DryRun& dryRun) {
@@ -143,6 +192,20 @@ CacheNeeds cacheNeeds(const Job& job, const DryRun& dryRun) {
         add(*validation.source, index, static_cast<double>(job.dataOptions.validationDraws), maxLatentBytes);
     needs.bytes = std::llround(bytes + texts.fill(needs));
     return needs;
+}
+
+int64_t clipCacheBytes(const Job& job, Log& log) {
+    const auto options = ClipReader::Options::from(job.config);
+    const auto* source = dynamic_cast<const ClipSource*>(job.data.training().source);
+    if (!options.cachesClips || source == nullptr) return 0;
+    const int64_t needed = std::llround(preparedClipBytes(job, source->dataset()));
+    if (needed > options.cacheBytes) {
+        log.warn(fmt::format(
+            "the prepared clips take about {}, more than cache.max_gb, so the rest will be re-encoded at "
+            "each use, which is slower than no cache; raise cache.max_gb, or turn cache.clips off",
+            formatBytes(needed)));
+    }
+    return std::min(needed, options.cacheBytes);
 }
 
 Disk Disk::of(const fs::path& folder) {

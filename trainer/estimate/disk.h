@@ -23,6 +23,10 @@ struct CacheNeeds {
 };
 CacheNeeds cacheNeeds(const Job& job, const DryRun& dryRun);
 
+/// About what the run will keep for `cache.clips`, up to `cache.max_gb`. Warns if it needs more. Prepares a
+/// few frames in memory.
+int64_t clipCacheBytes(const Job& job, Log& log);
+
 struct Disk {
     int64_t freeBytes = 0;
     uint64_t device = 0;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "trainer/base/text/strings.h"
+#include "trainer/dataset/cache/cache_settings.h"
 #include "trainer/engine/device/memory.h"
 #include "trainer/estimate/advice.h"
 #include "trainer/estimate/duration.h"
@@ -175,8 +176,9 @@ private:
         const int64_t toCome =
             std::min(kept + 1, countSaves(*job_)) - std::ssize(request_->folder.checkpointSteps());
         DiskNeeds needs{.forCheckpoints = std::max<int64_t>(toCome, 1) * each};
-        if (cache_.bytes > 0) {
-            const Disk cacheDisk = diskOf(job_->cacheOptions.resolvedFolder());
+        estimate_.cacheBytes += clipCacheBytes(*job_, *log_);
+        if (cache_.bytes > 0 || estimate_.cacheBytes > 0) {
+            const Disk cacheDisk = diskOf(cacheRoot(job_->config));
             needs.onOneDisk = cacheDisk.device == runDisk.device;
             estimate_.cacheDiskFreeBytes = cacheDisk.freeBytes;
             facts_.emplace_back("Cache size", fmt::format("up to {}{}", formatBytes(estimate_.cacheBytes),

@@ -16,7 +16,7 @@ struct Scenario {
     int64_t capacity = 0;         ///< of a GPU, for tensors; 0 if unknown
     bool expandsSegments = true;
 
-    DataOptions data = DataOptions::from(config, job.compute.world);
+    DataOptions data = DataOptions::from(config, job.compute.world, job.dataOptions.workerBytes);
     CacheOptions cache = CacheOptions::from(config);
     AdamWOptions optimizer = AdamWOptions::from(config);
     EmaOptions ema = EmaOptions::from(config);

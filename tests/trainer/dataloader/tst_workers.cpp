@@ -44,6 +44,8 @@ private Q_SLOTS:
         QCOMPARE(coresOfRank(4, {128}, environment), 12);
         variables["RANK"] = "0";  // torchrun on each node
         QCOMPARE(coresOfRank(4, {12}, environment), 3);
+        variables["REELSMITH_CPUS_PER_RANK"] = "5";  // from `job --kind torchrun --cpus 5`
+        QCOMPARE(coresOfRank(4, {128}, environment), 5);
     }
 
     void autoFollowsTheCoresAsFarAsMemoryAllows() {
@@ -54,6 +56,9 @@ private Q_SLOTS:
         const Config large = maeConfig({"data.width=832", "data.height=480", "data.frames=80"});  // 96 MB
         QCOMPARE(workerCount(large.with("train.batch_size", int64_t{1}), 16), 4);
         QCOMPARE(workerCount(large.with("train.batch_size", int64_t{8}), 16), 8);
+        QCOMPARE(workerCount(maeConfig({}), 32, 100'000'000), 10);
+        QCOMPARE(workerCount(maeConfig({}), 32, 900'000'000), 2);
+        QCOMPARE(workerCount(maeConfig({"data.workers=24"}), 32, 100'000'000), 24);
     }
 };
 

@@ -35,6 +35,51 @@ class TestEstimate : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void countsADecoderForEachLoaderThread() {
+        const Scratch scratch;
+        ffmpeg("-f lavfi -i color=s=3840x2160 -frames:v 4 -preset ultrafast", scratch / "uhd.mp4");
+        const auto config = [&](const std::string& workers) {
+            return quickDemo(
+                {"data.path=" + (scratch / "uhd.mp4").string(), "data.frames=2", "data.workers=" + workers});
+        };
+        const auto program = [&](const char* workers) {
+            return part(reportOn(config(workers)).estimate.value(), "Program");
+        };
+        QVERIFY(isWithin(0.25, program("24") - program("4"), 20 * 92'000'000));
+        const auto onGpu = [&](const char* workers) {
+            return allOf(reportOn(config(workers), {.host = 2'400'000'000, .onGpu = true}).advice);
+        };
+        QVERIFY(onGpu("1").empty());
+        QVERIFY(!onGpu("24").empty());
+
+        Log log;
+        QVERIFY(isWithin(0.1, Job(config("auto"), makeRecipe, log).dataOptions.workerBytes, 92'000'000));
+    }
+
+    void theCacheOfClipsIsAboutThatOfARealRun() {
+        const Scratch scratch;
+        fs::create_directory(scratch / "clips");
+        for (const int seconds : {2, 4, 20})
+            ffmpeg(fmt::format("-f lavfi -i testsrc2=s=160x120:d={}", seconds),
+                   scratch / fmt::format("clips/{}.mp4", seconds));
+        const Config config =
+            loadConfig(recipeCatalog(), inSource("configs/demo/mae.yaml"),
+                       {"devices=cpu", "data.path=" + (scratch / "clips").string(), "validation.clips=0",
+                        "train.steps=3", "cache.clips=true", "cache.path=" + (scratch / "cache").string()});
+        const CheckReport roomy = reportOn(config);
+        QVERIFY(!fs::exists(scratch / "cache"));
+        QVERIFY(allOf(roomy.warnings).find("cache.max_gb") == std::string::npos);
+        QVERIFY(
+            std::ranges::any_of(roomy.facts, [](const auto& fact) { return fact.first == "Cache size"; }));
+        QCOMPARE(engine({"train", scratch.write("mae.yaml", config.toYaml()), "--run-dir", scratch / "run"})
+                     .status,
+                 0);
+        QVERIFY(isWithin(0.25, roomy.estimate.value().cacheBytes, bytesIn(scratch / "cache/clips-1", 4096)));
+
+        const CheckReport tight = reportOn(config.with("cache.max_gb", 1e-5));
+        VERIFY_CONTAINS(allOf(tight.warnings), "slower than no cache; raise cache.max_gb");
+    }
+
     void countsAndDiskAreThoseOfARealRun_data() {
         QTest::addColumn<TextList>("settings");
         QTest::newRow("all kept") << TextList{"checkpoint.every=4", "checkpoint.at=[1, 4]"};

@@ -1,6 +1,7 @@
 #include "trainer/engine/setup/job.h"
 
 #include "trainer/base/text/strings.h"
+#include "trainer/dataloader/workers.h"
 #include "trainer/dataset/sampling/bucket_shapes.h"
 #include "trainer/engine/setup/parallelize.h"
 #include "trainer/engine/trainable.h"
@@ -58,6 +59,8 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const WorldI
       plan(config, epochSizes(config, dataOptions, data.training()), world.size),
       retention(readRetention(config, plan)) {
     config = data.withDetectedSettings(config);
+    dataOptions = DataOptions::from(
+        config, world, std::max(decodingBytes(data.training()), decodingBytes(data.validation())));
     selectTrainableParameters(*recipe, config);
     LrSchedule::from(config, plan);
     const ParallelStrategy::Options parallel = strategyOptions(config, compute);

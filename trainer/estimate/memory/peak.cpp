@@ -11,7 +11,7 @@
 namespace reelsmith {
 namespace {
 
-/// What running adds to a process: library code, generated kernels, graphs, decoders and encoders.
+/// What running adds to a process: library code, generated kernels, graphs and codecs.
 constexpr int64_t runningBytes = int64_t{100} << 20U;
 
 constexpr std::array categoryNames{"Trained weights",  "Frozen weights",    "Gradients",
@@ -32,6 +32,11 @@ int64_t samplerBytes(const Job& job) {
     return 16 * (samples + (buckets.size() > 1 ? samples / job.plan.samplesPerStep() : 0));
 }
 
+/// What a rank's loader holds besides the clips that it has read.
+int64_t loaderBytes(const Scenario& run) {
+    return samplerBytes(run.job) + run.data.numWorkers * run.data.workerBytes;
+}
+
 }  // namespace
 
 Peak findPeak(const Scenario& run, int64_t programBytes) {
@@ -41,7 +46,7 @@ Peak findPeak(const Scenario& run, int64_t programBytes) {
         const int ranks = run.job.compute.world.localSize;
         const int processes = run.ranksAreProcesses ? ranks : 1;
         byCategory[MemoryCategory::Program] =
-            processes * (programBytes + runningBytes) + ranks * samplerBytes(run.job);
+            processes * (programBytes + runningBytes) + ranks * loaderBytes(run);
         const RankPeak other = ranks > 1 ? simulateMemory(run, /*isMainRank=*/false) : RankPeak();
         for (const auto& [category, bytes] : other.bytes) byCategory[category] += (ranks - 1) * bytes;
     }
@@ -57,7 +62,7 @@ Peak findPeak(const Scenario& run, int64_t programBytes) {
 
 int64_t hostBytes(const Scenario& run, int64_t programBytes) {
     const DryRun& dryRun = run.dryRun;
-    int64_t eachRank = programBytes + runningBytes + samplerBytes(run.job);
+    int64_t eachRank = programBytes + runningBytes + loaderBytes(run);
     if (run.ema.offload && run.ema.isEnabled()) {
         for (const auto& tensor : dryRun.trained)
             eachRank += tensor.usesEma ? 4 * tensor.elements / run.shardCount() : 0;

@@ -99,7 +99,8 @@ setsid "$torchrun" --nnodes 1 --nproc-per-node {} --max-restarts 0 --local-addr 
 
 /// torchrun would otherwise leave each rank one thread.
 std::string threads(const ResolvedJob& job) {
-    if (job.spec.cpus) return fmt::format("export OMP_NUM_THREADS={}\n", *job.spec.cpus);
+    if (job.spec.cpus)
+        return fmt::format("export OMP_NUM_THREADS={0} REELSMITH_CPUS_PER_RANK={0}\n", *job.spec.cpus);
     return fmt::format(
         "export OMP_NUM_THREADS=\"${{OMP_NUM_THREADS:-$(($(nproc) > {0} ? $(nproc) / {0} : 1))}}\"\n",
         job.ranksPerNode);

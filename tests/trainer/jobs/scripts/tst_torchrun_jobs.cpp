@@ -16,6 +16,10 @@ private Q_SLOTS:
         qputenv("OMP_NUM_THREADS", "1");
     }
 
+    void tellsTheLoaderItsCores() {
+        VERIFY_CONTAINS(exportJob({"--kind", "torchrun", "--cpus", "5"}).out, " REELSMITH_CPUS_PER_RANK=5\n");
+    }
+
     void savesOnEachSignalAndContinuesToTheEnd() {
         const Scratch scratch;
         const RunFolder run(scratch / awkwardText);
