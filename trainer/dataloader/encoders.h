@@ -47,6 +47,7 @@ struct Encoders {
     /// Each once.
     std::vector<ParameterSet*> textNetworks() const;
     std::vector<ParameterSet*> networks() const;
+    bool has(const ParameterSet& network) const { return std::ranges::count(networks(), &network) > 0; }
 };
 
 }  // namespace reelsmith

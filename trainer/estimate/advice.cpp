@@ -4,6 +4,7 @@
 
 #include "trainer/base/text/strings.h"
 #include "trainer/estimate/disk.h"
+#include "trainer/estimate/memory_fit.h"
 
 namespace reelsmith {
 namespace {
@@ -145,12 +146,11 @@ private:
         const auto swap = std::ranges::find_if(chosen, &Remedy::swapsBlocks);
         if (swap == chosen.end()) return chosen;
         auto& blocks = std::get<int64_t>(swap->settings.front().second);
-        int64_t fitting = blocks;
-        for (int64_t tooMany = whatIf_->maxBlocks; tooMany - fitting > 1;) {
-            blocks = (fitting + tooMany) / 2;
-            (bytesWith(chosen) <= available_ ? fitting : tooMany) = blocks;
-        }
-        blocks = fitting;
+        const int64_t fewest = blocks;
+        blocks = furthestFitting(fewest, std::max(whatIf_->maxBlocks, fewest), [&](int64_t count) {
+            blocks = count;
+            return bytesWith(chosen) <= available_;
+        });
         return chosen;
     }
 

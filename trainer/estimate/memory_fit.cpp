@@ -28,15 +28,15 @@ public:
     MemoryPlan find() const {
         if (peakOf(leanest_).bytes > available_) return leanest_;
         MemoryPlan plan = leanest_;
-        if (MemoryPlan::choosesCheckpointing(job_->config)) {
+        const bool choosesCheckpointing = MemoryPlan::choosesCheckpointing(job_->config);
+        if (choosesCheckpointing) {
             plan.checkpointing = Selective;
             if (!fits(plan) || !whatIf_->fitsHost(withLeastSwapping(plan).appliedTo(job_->config)))
                 plan = leanest_;
         }
         plan = withLeastSwapping(plan);
         const bool swapsByChoice = MemoryPlan::choosesResidentBlocks(job_->config) && plan.residentBlocks > 0;
-        return MemoryPlan::choosesCheckpointing(job_->config) && !swapsByChoice ? withLeastRecomputing(plan)
-                                                                                : plan;
+        return choosesCheckpointing && !swapsByChoice ? withLeastRecomputing(plan) : plan;
     }
 
 private:
@@ -47,30 +47,40 @@ private:
         return peak.bytes <= available_ && peak.withoutSlack <= limit_;
     }
 
-    /// Moves `count` from `fitting` toward `tooFar`, to within `precision` of where the plan stops fitting.
-    MemoryPlan bisect(MemoryPlan plan, int64_t MemoryPlan::* count, int64_t fitting, int64_t tooFar,
-                      int64_t precision) const {
-        for (MemoryPlan next = plan; std::abs(tooFar - fitting) > precision;) {
-            next.*count = std::midpoint(fitting, tooFar);
-            const bool isFitting = fits(next);
-            (isFitting ? fitting : tooFar) = next.*count;
-            if (isFitting) plan = next;
-        }
+    /// `plan` fits. Moves its `count` from `fitting` toward `tooFar`, as far as it still does.
+    MemoryPlan moved(MemoryPlan plan, int64_t MemoryPlan::* count, int64_t fitting, int64_t tooFar,
+                     int64_t precision = 1) const {
+        const auto with = [&](int64_t value) {
+            MemoryPlan changed = plan;
+            changed.*count = value;
+            return changed;
+        };
+        const int64_t best =
+            furthestFitting(fitting, tooFar, [&](int64_t value) { return fits(with(value)); }, precision);
+        return best == fitting ? plan : with(best);
+    }
+
+    MemoryPlan withMostResident(const MemoryPlan& plan, int64_t MemoryPlan::* count) const {
+        MemoryPlan resident = plan;
+        resident.*count = 0;
+        return fits(resident) ? resident : moved(plan, count, plan.*count, whatIf_->maxBlocks);
+    }
+
+    MemoryPlan withLeastSwapping(MemoryPlan plan) const {
+        if (MemoryPlan::choosesResidentBlocks(job_->config))
+            plan = withMostResident(plan, &MemoryPlan::residentBlocks);
+        if (MemoryPlan::choosesResidentEncoderBlocks(job_->config))
+            plan = withMostResident(plan, &MemoryPlan::residentEncoderBlocks);
         return plan;
     }
 
-    MemoryPlan withLeastSwapping(const MemoryPlan& plan) const {
-        if (!MemoryPlan::choosesResidentBlocks(job_->config)) return plan;
-        if (const MemoryPlan resident{plan.checkpointing, plan.checkpointedBlocks, 0}; fits(resident))
-            return resident;
-        return bisect(plan, &MemoryPlan::residentBlocks, plan.residentBlocks, whatIf_->maxBlocks, 1);
-    }
-
     MemoryPlan withLeastRecomputing(const MemoryPlan& plan) const {
-        if (const MemoryPlan none{None, 0, plan.residentBlocks}; fits(none)) return none;
+        MemoryPlan none = plan;
+        none.checkpointing = None;
         const int64_t blocks = whatIf_->checkpointableBlocks;
-        return bisect(plan, &MemoryPlan::checkpointedBlocks, blocks, 0,
-                      (blocks + checkpointingSteps - 1) / checkpointingSteps);
+        return fits(none) ? none
+                          : moved(plan, &MemoryPlan::checkpointedBlocks, blocks, 0,
+                                  (blocks + checkpointingSteps - 1) / checkpointingSteps);
     }
 
     const Job* job_;
@@ -81,6 +91,15 @@ private:
 };
 
 }  // namespace
+
+int64_t furthestFitting(int64_t fitting, int64_t tooFar, const std::function<bool(int64_t)>& fits,
+                        int64_t precision) {
+    while (std::abs(tooFar - fitting) > std::max<int64_t>(precision, 1)) {
+        const int64_t middle = std::midpoint(fitting, tooFar);
+        (fits(middle) ? fitting : tooFar) = middle;
+    }
+    return fitting;
+}
 
 MemoryPlan fitMemoryPlan(const Job& job, int64_t available, const WhatIf& whatIf) {
     return PlanSearch(job, available, whatIf).find();

@@ -30,6 +30,12 @@ inline Tensor toAutocastDtype(const Tensor& x) {
     return x.to(Autocast::current(x.device().type()));
 }
 
+/// A transformer's residual stream is in bf16 under bf16 autocast, which halves what its norms move and
+/// checkpointing saves. In fp16 it could overflow.
+inline Tensor toResidualDtype(const Tensor& x) {
+    return x.to(Autocast::current(x.device().type()) == at::kBFloat16 ? at::kBFloat16 : at::kFloat);
+}
+
 /// Whether an operator on `x` is to compute in fp32: `x` is in fp32, and autocast is off.
 inline bool isPlainFloat(const Tensor& x) {
     return x.scalar_type() == at::kFloat && Autocast::current(x.device().type()) == at::kFloat;

@@ -6,11 +6,12 @@
 
 namespace reelsmith {
 
-void WeightCopies::admit(const ParameterSet& network) {
+void WeightCopies::admit(const ParameterSet& network, bool onlySmall) {
     if (!networks_.insert(&network).second) return;
     for (const std::string& name : network.names()) {
         const Tensor& parameter = network.tensor(name);
-        if (parameter.defined() && (parameter.requires_grad() || parameter.dim() == 1))
+        const bool isWanted = requiresGrad(parameter) && (!onlySmall || isLoraKey(name));
+        if (isWanted || (parameter.defined() && parameter.dim() == 1))
             entries_[parameter.storage().unsafeGetStorageImpl()] = {parameter};
     }
 }

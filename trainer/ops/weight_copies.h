@@ -12,8 +12,9 @@ namespace reelsmith {
 /// parameter must clear() them first.
 class WeightCopies {
 public:
-    /// Its parameters that train may have copies, and its frozen biases. None may be sharded.
-    void admit(const ParameterSet& network);
+    /// Its biases and adapters may have copies and, unless `onlySmall`, all else that trains. None may be
+    /// sharded.
+    void admit(const ParameterSet& network, bool onlySmall);
     void clear();
 
     /// Of a parameter, or of a reshaped view of one. Undefined if it was not admitted.

@@ -84,7 +84,8 @@ void leaveOperator(const at::RecordFunction& call, at::ObserverContext* /*contex
     openOperators.pop_back();
     const int64_t launches = null_gpu::launchesOfThisThread() - closed.launchesBefore;
     if (!openOperators.empty()) openOperators.back().launchesOfInner += launches;
-    const int64_t outputBytes = bytesOnDevice({call.outputs().data(), call.outputs().size()});
+    const int64_t outputBytes =
+        bytesOnDevice(c10::ArrayRef<const c10::IValue>(call.outputs().data(), call.outputs().size()));
     if (launches == 0 || closed.inputBytes + outputBytes == 0) return;
 
     const std::string name = call.name();

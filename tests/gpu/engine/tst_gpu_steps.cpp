@@ -1,16 +1,19 @@
 // What a step asks of a GPU, and in what order, as the null GPU counts it.
 
 #include <c10/core/AllocatorConfig.h>
+#include <c10/core/CachingDeviceAllocator.h>
 
 #include "tests/gpu/counting/step_counts.h"
 #include "tests/gpu/null/null_gpu.h"
 #include "tests/gpu/operator_log.h"
 #include "tests/support/runs.h"
 #include "trainer/cli/devices/gpu_setup.h"
+#include "trainer/cli/devices/memory_planning.h"
 #include "trainer/config/loader.h"
 #include "trainer/dataloader/batch_loader.h"
 #include "trainer/engine/setup/data_loading.h"
 #include "trainer/engine/setup/model_loading.h"
+#include "trainer/estimate/memory/peak.h"
 #include "trainer/ops/ops.h"
 #include "trainer/recipes/catalog/catalog.h"
 #include "trainer/run/control/requests.h"
@@ -176,6 +179,19 @@ private Q_SLOTS:
         QCOMPARE(exit, request == Request::Stop ? ExitCode::Unfinished : ExitCode::Done);
         QCOMPARE(fs::exists(run.checkpoint(0)), request == Request::Save);
         QCOMPARE(fs::exists(run.sample(0)), request == Request::Sample);
+    }
+
+    void samplingSwapsOnlyOnASmallGpu() {
+        Log log;
+        const Job job(quickDemo({"devices=cuda:0", "train.resident_blocks=auto"}), makeRecipe, log);
+        const auto resident = [&] {
+            return withSamplingPlan(job.config, *job.recipe, job.compute).integer("train.resident_blocks");
+        };
+        QCOMPARE(resident(), 0);
+        c10::getDeviceAllocator(at::kCUDA)->emptyCache();
+        const Tensor most = at::empty({availableBytes(job.compute.device) - contextBytes},
+                                      at::device(at::kCUDA).dtype(at::kByte));
+        QCOMPARE(resident(), 2);
     }
 
     void segmentsExpandUnlessTheUserSaysOtherwise() {

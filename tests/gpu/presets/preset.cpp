@@ -77,7 +77,7 @@ std::vector<Preset> Preset::all() {
 
     const auto addWorkload = [&](const std::string& name, const std::string& preset, TextList changes,
                                  std::map<std::string, double> targets) {
-        changes.insert(changes.end(), {"train.resident_blocks=0", "preview.every=0"});
+        changes.emplace_back("train.resident_blocks=0");
         presets.push_back({testing::inSource("configs") / (preset + ".yaml"), "workload/" + name, 1, 80,
                            changes, std::move(targets)});
     };

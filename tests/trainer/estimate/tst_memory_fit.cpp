@@ -27,6 +27,7 @@ int64_t trainingBytes(const Config& config) {
 struct Machine {
     int64_t usable;  ///< nine tenths of the card
     int64_t encodingBytes = 0;
+    int64_t encoderBlockBytes = 0;
     int64_t blocksOnHost = blocks;
     TextList settings;
 };
@@ -43,24 +44,24 @@ private Q_SLOTS:
         const auto row = [](const char* name, const Machine& machine, const std::string& plan) {
             QTest::newRow(name) << machine << plan;
         };
-        row("room for all", {1800}, "recomputes nothing; swaps nothing");
-        row("room for half", {1008}, "recomputes the first 8 blocks, except for attention; swaps nothing");
-        row("room for the weights", {225}, "recomputes every block, except for attention; swaps nothing");
+        row("room for all", {1800}, "recomputes nothing");
+        row("room for half", {1008}, "recomputes the first 8 blocks, except for attention");
+        row("room for the weights", {225}, "recomputes every block, except for attention");
         row("swapping comes before repeating attention", {180},
-            "recomputes every block, except for attention; keeps 11 blocks on the device, and swaps the "
-            "rest");
+            "recomputes every block, except for attention; swaps all but 11 blocks");
         row("unless the host is too small", {.usable = 180, .blocksOnHost = 3},
-            "recomputes every block; keeps 14 blocks on the device, and swaps the rest");
+            "recomputes every block; swaps all but 14 blocks");
         row("or swapping is off", {.usable = 198, .settings = {"train.resident_blocks=0"}},
-            "recomputes every block; swaps nothing");
-        row("no room for attention", {72},
-            "recomputes every block; keeps 4 blocks on the device, and swaps the rest");
+            "recomputes every block");
+        row("no room for attention", {72}, "recomputes every block; swaps all but 4 blocks");
         row("no room at all", {36},
-            "recomputes every block; keeps 2 blocks on the device, and swaps the rest");
+            "recomputes every block; swaps all but 2 blocks; swaps all but 2 of an encoder's blocks");
         row("encoding fills the card anyway", {.usable = 207, .encodingBytes = 228},
-            "recomputes every block, except for attention; swaps nothing");
+            "recomputes every block, except for attention");
+        row("an encoder swaps by itself", {.usable = 225, .encoderBlockBytes = 20},
+            "recomputes every block, except for attention; swaps all but 11 of an encoder's blocks");
         row("a fixed setting stays", {.usable = 1800, .settings = {"train.activation_checkpointing=true"}},
-            "recomputes every block; swaps nothing");
+            "recomputes every block");
     }
 
     void savesOnlyWhatItMust() {
@@ -71,7 +72,11 @@ private Q_SLOTS:
                 makeRecipe, log);
         job.compute.device = Device(at::kCUDA, 0);
         const auto peak = [&](const Config& config) {
-            const int64_t bytes = std::max(trainingBytes(config), machine.encodingBytes);
+            const int64_t encoderBlocks = config.integer("train.resident_encoder_blocks");
+            const int64_t encoding =
+                machine.encodingBytes +
+                machine.encoderBlockBytes * (encoderBlocks == 0 ? blocks : encoderBlocks);
+            const int64_t bytes = std::max(trainingBytes(config), encoding);
             return Peak{.bytes = bytes, .withoutSlack = bytes};
         };
         const auto fitsHost = [&](const Config& config) {
@@ -98,8 +103,7 @@ private Q_SLOTS:
         VERIFY_EXIT(engine(demoArguments("train", run.root(), joined(ranks, automatic))), 0);
         VERIFY_EXIT(engine(demoArguments("train", scratch / "plain", ranks)), 0);
         QCOMPARE(column(run, "loss"), column(RunFolder(scratch / "plain"), "loss"));
-        QVERIFY(readText(run.log()).find("Memory plan: recomputes nothing; swaps nothing") !=
-                std::string::npos);
+        QVERIFY(readText(run.log()).find("Memory plan: recomputes nothing") != std::string::npos);
         QVERIFY(MemoryPlan::choosesCheckpointing(loadConfig(recipeCatalog(), run.config(), {})));
     }
 

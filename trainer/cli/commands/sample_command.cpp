@@ -4,6 +4,7 @@
 #include "trainer/cli/commands/selected_model.h"
 #include "trainer/cli/console.h"
 #include "trainer/cli/devices/gpu_setup.h"
+#include "trainer/cli/devices/memory_planning.h"
 #include "trainer/engine/device/memory.h"
 #include "trainer/engine/reporting/preview_writer.h"
 #include "trainer/engine/setup/data_loading.h"
@@ -25,11 +26,12 @@ ExitCode sampleCommand(const Arguments& arguments) {
     prepareGpus(model.config());
     const Compute compute = Compute::choose(model.config());
     DistributedContext dist(console.log());
-    ParallelStrategy strategy = makeStrategy(dist, model.config(), compute);
+    const Config planned = withSamplingPlan(model.config(), recipe, compute);
+    ParallelStrategy strategy = makeStrategy(dist, planned, compute);
     try {
         if (compute.device.is_cuda()) ops::cuda::enableFusedKernels(compute.device, console.log());
         // The frozen weights are kept as in training.
-        if (!frozenStorage(model.config(), compute.device).isPlain())
+        if (!frozenStorage(planned, compute.device).isPlain())
             parallelizeNetworks(recipe, model.config(), strategy);
         loadNetworks(recipe, Seed(chooseSeed(model.config())), compute.device, Activity::Sampling);
         EncoderRunner::Options encoding = encodingOptions(model.config(), compute);
@@ -46,7 +48,7 @@ ExitCode sampleCommand(const Arguments& arguments) {
             std::bind_front(&VideoFolder::extend, &videos));
         for (const auto& entry : videos.finish()) printPath(entry.video.native());
     } catch (const c10::Error& error) {
-        throw std::runtime_error(describeFailure(error, model.config(), Activity::Sampling));
+        throw std::runtime_error(describeFailure(error, planned, Activity::Sampling));
     }
     return ExitCode::Done;
 }

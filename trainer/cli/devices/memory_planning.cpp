@@ -4,6 +4,7 @@
 
 #include "trainer/estimate/estimate.h"
 #include "trainer/estimate/memory/peak.h"
+#include "trainer/estimate/memory_fit.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith {
@@ -42,7 +43,33 @@ MemoryPlan planMemory(const Job& job, DistributedContext& dist) {
         if (dist.isMainRank()) plan = fitTo(job, least, dist.log());
     });
     return {static_cast<MemoryPlan::Checkpointing>(ranks.broadcast(static_cast<int64_t>(plan.checkpointing))),
-            ranks.broadcast(plan.checkpointedBlocks), ranks.broadcast(plan.residentBlocks)};
+            ranks.broadcast(plan.checkpointedBlocks), ranks.broadcast(plan.residentBlocks),
+            ranks.broadcast(plan.residentEncoderBlocks)};
+}
+
+// A dry run would need the clips, which sampling does without.
+Config withSamplingPlan(const Config& config, Recipe& recipe, const Compute& compute) {
+    if (!MemoryPlan::choosesResidentBlocks(config) || compute.device.is_cpu()) return config;
+    std::vector<std::vector<ParamInfo>> networks;
+    int64_t maxBlocks = FrozenStorage::blocksInFlight;
+    for (const Network& network : recipe.networks()) {
+        if (!network.usedInPreviews) continue;
+        networks.push_back(paramInfos(
+            *network.parameters, [](const std::string&) { return false; },
+            recipe.encoders().has(*network.parameters)));
+        maxBlocks = std::max(maxBlocks, std::ssize(offloadableBlocks(networks.back())));
+    }
+    const auto keeping = [&](int64_t blocks) { return config.with("train.resident_blocks", blocks); };
+    const auto fits = [&, room = (availableBytes(compute.device) - contextBytes) / 2](int64_t blocks) {
+        const StorageRule rule = storageRule(keeping(blocks), compute);
+        int64_t bytes = 0;
+        for (const std::vector<ParamInfo>& tensors : networks) {
+            for (size_t i = 0; const StoragePolicy& policy : rule(tensors))
+                bytes += policy.deviceBytes(tensors[i++]);
+        }
+        return bytes <= room;
+    };
+    return keeping(fits(0) ? 0 : furthestFitting(FrozenStorage::blocksInFlight, maxBlocks, fits));
 }
 
 }  // namespace reelsmith

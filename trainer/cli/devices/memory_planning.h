@@ -13,4 +13,8 @@ std::optional<MemoryPlan> planMemoryForThreads(const Config& config, int ranks, 
 /// The same for a rank that is a process. All ranks call it, and get the plan that suits the fullest device.
 MemoryPlan planMemory(const Job& job, DistributedContext& dist);
 
+/// `config` for sampling alone. With resident blocks of `auto`, the weights take up to half of the free
+/// memory.
+Config withSamplingPlan(const Config& config, Recipe& recipe, const Compute& compute);
+
 }  // namespace reelsmith

@@ -40,12 +40,13 @@ ParallelStrategy::ParallelStrategy(DistributedContext& dist, const Options& opti
         group->allReduce(at::zeros({1}, options.device)).wait();
 }
 
-void ParallelStrategy::wrap(ParameterSet& network, const std::function<bool(const std::string&)>& trains) {
+void ParallelStrategy::wrap(ParameterSet& network, const std::function<bool(const std::string&)>& trains,
+                            bool isEncoder) {
     network.residency().setLoadWrapper([dist = dist_](const std::function<void()>& load) {
         const auto noTimeout = dist->suspendTimeout();
         load();
     });
-    const std::vector<ParamInfo> tensors = paramInfos(network, trains);
+    const std::vector<ParamInfo> tensors = paramInfos(network, trains, isEncoder);
     const std::vector<StoragePolicy> policies = options_.ruleFor(shardGroup_.size())(tensors);
     for (size_t i = 0; i < tensors.size(); ++i) {
         const StoragePolicy& policy = policies[i];

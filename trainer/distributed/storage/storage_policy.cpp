@@ -19,7 +19,7 @@ std::set<std::string> blocksOnHost(const std::vector<ParamInfo>& tensors, int64_
 
 }  // namespace
 
-std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter& trains) {
+std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter& trains, bool isEncoder) {
     const std::map<std::string, Shape> shapes = network.shapes();
     const std::set<std::string> marked(network.layout.blocks().begin(), network.layout.blocks().end());
     std::vector<ParamInfo> infos;
@@ -27,7 +27,7 @@ std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter&
     for (const std::string& name : network.names()) {
         const std::string block = network.layout.blockOf(name);
         infos.push_back({name, shapes.at(name), block, marked.contains(block),
-                         network.slot(name).isMatmulWeight, trains(name), network.autocastPolicy});
+                         network.slot(name).isMatmulWeight, trains(name), network.autocastPolicy, isEncoder});
     }
     return infos;
 }
@@ -62,7 +62,9 @@ int64_t StoragePolicy::prefetchBytes(const ParamInfo& tensor) const {
 // A matmul weight that is transferred or compressed is read in autocast's dtype. That halves the traffic, and
 // autograd then saves the unsharded tensor itself, whose storage can be freed, and not a cast of it.
 std::vector<StoragePolicy> StorageRule::operator()(const std::vector<ParamInfo>& tensors) const {
-    const std::set<std::string> offloaded = blocksOnHost(tensors, frozen.residentBlocks);
+    const bool isEncoder = !tensors.empty() && tensors.front().isOfEncoder;
+    const std::set<std::string> offloaded =
+        blocksOnHost(tensors, isEncoder ? frozen.residentEncoderBlocks : frozen.residentBlocks);
     const auto policyOf = [&](const ParamInfo& tensor) {
         StoragePolicy policy{.shardCount = tensor.trains ? trainedShardCount : frozenShardCount,
                              .onHost = !tensor.trains && (frozen.onHost || offloaded.contains(tensor.block))};

@@ -15,8 +15,11 @@ struct FrozenStorage {
     bool onHost = false;  ///< offload every frozen weight
     Precision precision = Precision::Fp32;
     int64_t residentBlocks = 0;  ///< of one network on the device, with those in flight; 0 is all
+    int64_t residentEncoderBlocks = residentBlocks;  ///< the same for an encoder whose results can be cached
 
-    bool isPlain() const { return !onHost && precision == Precision::Fp32 && residentBlocks == 0; }
+    bool isPlain() const {
+        return !onHost && precision == Precision::Fp32 && residentBlocks == 0 && residentEncoderBlocks == 0;
+    }
 };
 
 /// What StorageRule needs to know of a parameter.
@@ -28,12 +31,14 @@ struct ParamInfo {
     bool isMatmulWeight = false;
     bool trains = false;
     AutocastPolicy autocastPolicy = AutocastPolicy::Always;
+    bool isOfEncoder = false;
 
     int64_t elements() const { return c10::multiply_integers(shape); }
 };
 
 /// In the order of declaration.
-std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter& trains);
+std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter& trains,
+                                  bool isEncoder = false);
 
 struct StoragePolicy {
     at::ScalarType storageDtype = at::kFloat;  ///< kChar comes with a scale per row, kept on the device

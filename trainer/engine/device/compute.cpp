@@ -109,18 +109,17 @@ Compute computeOn(Device device, const std::optional<Gpu>& gpu, const Config& co
         config.reject("train.precision", gpu->name + " has no bf16; use fp16 or fp32");
     if (gpu && precision == "auto") precision = gpu->hasBf16() ? "bf16" : "fp16";
     if (precision == "auto") precision = "fp32";
-    if (config.flag("train.fp8_products") && (!gpu || gpu->capability < ops::cuda::fp8Capability))
-        config.reject("train.fp8_products",
-                      (gpu ? gpu->name : "the CPU") +
-                          " has no FP8, which needs a GPU of compute capability 8.9 or more; turn it off");
-    if (config.flag("train.fp8_products") && precision == "fp32")
-        config.reject("train.fp8_products", "needs a train.precision of bf16 or fp16");
     const std::string detail = gpu ? gpu->name : pluralize(at::get_num_threads(), "thread");
     const std::string where = world.size == 1
                                   ? fmt::format("{} ({})", device.str(), detail)
                                   : fmt::format("{} × {}, {}", world.size, device.is_cpu() ? "cpu" : detail,
                                                 config.text("parallel.strategy"));
-    return {device, parseDtype(precision), world, detail, fmt::format("{}, {}", where, precision)};
+    return {device,
+            parseDtype(precision),
+            world,
+            detail,
+            fmt::format("{}, {}", where, precision),
+            gpu ? gpu->capability : 0};
 }
 
 }  // namespace

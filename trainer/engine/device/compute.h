@@ -13,12 +13,13 @@ struct Compute {
     WorldInfo world;
     std::string hardware;     ///< "NVIDIA H100", or "8 threads"
     std::string description;  ///< "cuda:0 (NVIDIA H100), bf16", or for several ranks that of them all
+    int capability = 0;       ///< of a GPU, such as 90
 
     /// From `devices` and the `train` settings; makes the device this thread's. Throws ConfigError for what
     /// this machine cannot do.
     static Compute choose(const Config& config, const WorldInfo& world = {});
 
-    /// For an estimate, on a GPU with bf16 that need not be in this machine.
+    /// For an estimate, on a GPU with bf16 and FP8 that need not be in this machine.
     static Compute assume(const Config& config, const WorldInfo& world, const std::string& gpuName);
 
     Autocast autocast(Autocast::Casts casts = Autocast::Casts::Discard) const {

@@ -45,11 +45,18 @@ TextList memoryAdvice(const Config& config, Activity activity, bool onGpu) {
     } else if (activity == Activity::Training || activity == Activity::Validating) {
         lower("train.batch_size", " and raise train.accumulate to match");
         if (activity == Activity::Training &&
-            (plan.checkpointing != MemoryPlan::Checkpointing::Full || plan.checkpointedBlocks > 0))
+            config.value("train.activation_checkpointing") == Value(false)) {
+            advice.emplace_back("turn on train.activation_checkpointing");
+        } else if (activity == Activity::Training &&
+                   (plan.checkpointing != MemoryPlan::Checkpointing::Full || plan.checkpointedBlocks > 0)) {
             advice.emplace_back("set train.activation_checkpointing to true, for all blocks");
+        }
     }
     if (activity == Activity::Encoding && config.text("cache.mode") != "ahead")
         advice.emplace_back("set cache.mode to ahead");
+    if (activity == Activity::Encoding && onGpu && plan.residentEncoderBlocks != plan.residentBlocks &&
+        plan.residentEncoderBlocks != 2)
+        advice.emplace_back("set train.resident_encoder_blocks to 2");
     if (const int64_t blocks = plan.residentBlocks; onGpu && !config.flag("parallel.offload_frozen")) {
         if (blocks == 0) advice.emplace_back("set train.resident_blocks, to as few as 2");
         if (blocks > 2) lower("train.resident_blocks");

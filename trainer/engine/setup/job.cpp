@@ -5,6 +5,7 @@
 #include "trainer/dataset/sampling/bucket_shapes.h"
 #include "trainer/engine/setup/parallelize.h"
 #include "trainer/engine/trainable.h"
+#include "trainer/ops/cuda/self_check.h"
 #include "trainer/optim/ema.h"
 #include "trainer/plan/schedules.h"
 
@@ -41,6 +42,16 @@ std::vector<int64_t> epochSizes(const Config& config, const DataOptions& options
     return sizes;
 }
 
+void expectFp8(const Config& config, const Compute& compute) {
+    if (compute.capability < ops::cuda::fp8Capability) {
+        config.reject("train.fp8_products",
+                      (compute.device.is_cpu() ? "the CPU" : compute.hardware) +
+                          " has no FP8, which needs a GPU of compute capability 8.9 or more; turn it off");
+    }
+    if (compute.precision == at::kFloat)
+        config.reject("train.fp8_products", "needs a train.precision of bf16 or fp16");
+}
+
 }  // namespace
 
 Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const WorldInfo& world,
@@ -61,6 +72,7 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const WorldI
     config = data.withDetectedSettings(config);
     dataOptions = DataOptions::from(
         config, world, std::max(decodingBytes(data.training()), decodingBytes(data.validation())));
+    if (config.flag("train.fp8_products")) expectFp8(config, compute);
     selectTrainableParameters(*recipe, config);
     LrSchedule::from(config, plan);
     const ParallelStrategy::Options parallel = strategyOptions(config, compute);

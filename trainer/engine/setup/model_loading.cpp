@@ -10,11 +10,10 @@ void loadNetworksLazily(Recipe& recipe, Seed seed, Device device) {
 }
 
 void loadModel(Recipe& recipe, Activity activity) {
-    const std::vector<ParameterSet*> encoders = recipe.encoders().networks();
+    const Encoders encoders = recipe.encoders();
     for (const Network& network : recipe.networks()) {
         if (activity == Activity::Sampling && !network.usedInPreviews) continue;
-        if (std::ranges::count(encoders, network.parameters) == 0)
-            network.parameters->residency().ensureLoaded();
+        if (!encoders.has(*network.parameters)) network.parameters->residency().ensureLoaded();
     }
 }
 

@@ -7,8 +7,10 @@
 namespace reelsmith {
 
 FrozenStorage frozenStorage(const Config& config, Device device) {
+    const MemoryPlan plan = MemoryPlan::from(config, device);
     FrozenStorage storage{.onHost = config.flag("parallel.offload_frozen"),
-                          .residentBlocks = MemoryPlan::from(config, device).residentBlocks};
+                          .residentBlocks = plan.residentBlocks,
+                          .residentEncoderBlocks = plan.residentEncoderBlocks};
     const std::string& precision = config.text("train.frozen_precision");
     if (precision == "bf16") storage.precision = FrozenStorage::Precision::Bf16;
     if (precision == "int8") storage.precision = FrozenStorage::Precision::Int8;
@@ -44,8 +46,10 @@ ParallelStrategy makeStrategy(DistributedContext& dist, const Config& config, co
 void parallelizeNetworks(Recipe& recipe, const Config& config, ParallelStrategy& strategy) {
     auto trained = selectTrainableParameters(recipe, config);
     for (const Network& network : recipe.networks())
-        strategy.wrap(*network.parameters,
-                      [&](const std::string& name) { return trained[network.name].contains(name); });
+        strategy.wrap(
+            *network.parameters,
+            [&](const std::string& name) { return trained[network.name].contains(name); },
+            recipe.encoders().has(*network.parameters));
 }
 
 }  // namespace reelsmith

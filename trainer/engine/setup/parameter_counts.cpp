@@ -23,14 +23,15 @@ ParameterCounts& ParameterCounts::operator+=(const ParameterCounts& other) {
 std::vector<ParameterCounts> countParameters(const Job& job) {
     const AdamWOptions optimizer = AdamWOptions::from(job.config);
     const bool hasEma = EmaOptions::from(job.config).isEnabled();
-    const StorageRule rule = storageRule(job.config, job.compute);
+    const StorageRule rule = storageRule(job.plannedConfig(), job.compute);
     const bool staysUnsharded = rule.trainedShardCount > rule.frozenShardCount;
     auto trainableByNetwork = selectTrainableParameters(*job.recipe, job.config);
     std::vector<ParameterCounts> all;
     for (const Network& network : job.recipe->networks()) {
         const TrainableParams& trainable = trainableByNetwork[network.name];
         const std::vector<ParamInfo> tensors = paramInfos(
-            *network.parameters, [&](const std::string& name) { return trainable.contains(name); });
+            *network.parameters, [&](const std::string& name) { return trainable.contains(name); },
+            job.recipe->encoders().has(*network.parameters));
         const std::vector<StoragePolicy> policies = rule(tensors);
         ParameterCounts& counts = all.emplace_back();
         for (size_t i = 0; i < tensors.size(); ++i) {

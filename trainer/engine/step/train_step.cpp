@@ -108,10 +108,12 @@ std::optional<TrainStep::Result> TrainStep::operator()(TrainState& state, const 
 Losses TrainStep::forward(const PreparedUpdate& prepared, const Batch& batch, int64_t& blocksRun) const {
     RECORD_USER_SCOPE("forward");
     const Autocast autocast = compute_.autocast();
-    if (prepared.weightCopies != nullptr) {
-        for (const ParameterSet* network : prepared.networks) prepared.weightCopies->admit(*network);
-    }
     using enum MemoryPlan::Checkpointing;
+    if (prepared.weightCopies != nullptr) {
+        const bool savesMemory = options_.memoryPlan.checkpointing == Full;
+        for (const ParameterSet* network : prepared.networks)
+            prepared.weightCopies->admit(*network, savesMemory);
+    }
     blocksRun = 0;
     const ForwardContext context({.gradientCheckpointing = options_.memoryPlan.checkpointing != None,
                                   .isSelective = options_.memoryPlan.checkpointing == Selective,
@@ -193,6 +195,7 @@ TrainStep::Gradients TrainStep::computeGradientsOrAbort(TrainState& state, Updat
                             recomputeMore(state.strategy().dist().log());
         if (!mayFit) throw StepAborted(options_.describeError(error));
     }
+    if (optim.prepared.weightCopies != nullptr) optim.prepared.weightCopies->clear();
     return computeGradientsOrAbort(state, optim, batches);
 }
 
@@ -201,7 +204,8 @@ bool TrainStep::recomputeMore(Log& log) {
     const bool recomputesAll =
         plan.checkpointing == MemoryPlan::Checkpointing::Full && plan.checkpointedBlocks == 0;
     if (recomputesAll || !options_.mayRecomputeMore) return false;
-    plan = {MemoryPlan::Checkpointing::Full, 0, plan.residentBlocks};
+    plan.checkpointing = MemoryPlan::Checkpointing::Full;
+    plan.checkpointedBlocks = 0;
     log.warn("a step ran out of memory, so from here the run " + plan.describe());
     return true;
 }

@@ -16,7 +16,7 @@ Compute onHost(Compute compute) {
 DryRun::NetworkInfo::Role roleOf(const Network& network, const Encoders& encoders) {
     using enum DryRun::NetworkInfo::Role;
     if (std::ranges::count(encoders.textNetworks(), network.parameters) > 0) return TextEncoder;
-    return std::ranges::count(encoders.networks(), network.parameters) > 0 ? PixelCodec : Model;
+    return encoders.has(*network.parameters) ? PixelCodec : Model;
 }
 
 Batch worstCaseBatch(const ExampleSample& example, int64_t size) {
@@ -40,7 +40,8 @@ FakeTrainer::FakeTrainer(const Job& job, const Config& config, const Job::Recipe
     for (const Network& network : recipe_->networks()) {
         const auto trains = [&](const std::string& name) { return trainable[network.name].contains(name); };
         const auto index = static_cast<int>(networks_.size());
-        networks_.push_back({roleOf(network, encoders), paramInfos(*network.parameters, trains)});
+        networks_.push_back({roleOf(network, encoders),
+                             paramInfos(*network.parameters, trains, encoders.has(*network.parameters))});
         shardTracer_.watch(*network.parameters, index, networks_.back().tensors);
         network.parameters->residency().load(at::kCPU, Seed());
         for (const auto& entry : trainable[network.name])

@@ -1,6 +1,7 @@
 #include "trainer/models/videomae/video_mae.h"
 
 #include "trainer/nn/checkpoint.h"
+#include "trainer/ops/autocast.h"
 #include "trainer/ops/ops.h"
 #include "trainer/weights/transfer.h"
 
@@ -89,7 +90,7 @@ Tensor VideoMaeForPreTraining::SinusoidTable::operator()(const Tensor& tokens, i
         const Tensor pairs = at::stack({angles.sin(), angles.cos()}, 2).flatten(1);
         table_ = toDevice(pairs.narrow(1, 0, width_).to(at::kFloat), tokens.device());
     }
-    return table_.index({tokens});
+    return ops::toResidualDtype(table_).index({tokens});
 }
 
 std::vector<VideoMaeForPreTraining::Layer> VideoMaeForPreTraining::makeLayers(
@@ -130,8 +131,10 @@ Tensor VideoMaeForPreTraining::operator()(const Tensor& patches, const TokenMask
     x = x + encoderPositions_(mask.visible, count);
     for (const Layer& layer : encoderLayers_) x = layer(x, dropPath);
 
-    x = encoderToDecoder_(layernorm_ ? (*layernorm_)(x) : x) + decoderPositions_(mask.visible, count);
-    x = at::cat({x, *maskToken_ + decoderPositions_(mask.hidden, count)}, 1);
+    ResidualStream encoded(x);
+    x = encoderToDecoder_(layernorm_ ? (*layernorm_)(encoded).value() : x) +
+        decoderPositions_(mask.visible, count);
+    x = at::cat({x, ops::toResidualDtype(*maskToken_) + decoderPositions_(mask.hidden, count)}, 1);
     for (const Layer& layer : decoderLayers_)
         x = layer(x, dropPath, &layer == &decoderLayers_.back() ? visible : 0);
     ResidualStream decoded(x);

@@ -48,7 +48,7 @@ private:
     public:
         explicit SinusoidTable(int64_t width) : width_(width) {}
 
-        /// [B,K] indices below `count` -> [B,K,width]
+        /// [B,K] indices below `count` -> [B,K,width], in the dtype of the residual stream
         Tensor operator()(const Tensor& tokens, int64_t count) const;
 
     private:

@@ -48,10 +48,7 @@ WanTransformer3DModel::WanTransformer3DModel(const Weights& root, const Transfor
 
 Tensor WanTransformer3DModel::operator()(const Tensor& latents, const Tensor& timesteps,
                                          const Conditioning& conditioning) const {
-    Tensor hiddenStates = patchEmbedding_(latents);
-    // As in diffusers, which halves what checkpointing saves. In fp16 the stream could overflow.
-    if (Autocast::current(latents.device().type()) == at::kBFloat16)
-        hiddenStates = hiddenStates.to(at::kBFloat16);
+    Tensor hiddenStates = ops::toResidualDtype(patchEmbedding_(latents));
     const Tensor temb = embedTimesteps(timeEmbedder_, timesteps);
     const Tensor timestepProj = timeProj_(at::silu(temb)).unflatten(2, {6, -1});
     const Tensor encoderHiddenStates = textEmbedder_(conditioning.text);

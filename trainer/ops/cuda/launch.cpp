@@ -55,7 +55,7 @@ kernels::Tiling tilingOf(const Tensor& x, int64_t groups, TilingOptions options)
 
     int64_t rowsPerTeam = 4;  // which share one reading of the scales and gates
     if (options.sumsColumns) {
-        constexpr int64_t threadsOfLargeGpu = int64_t{1} << 18U;
+        constexpr int64_t threadsOfLargeGpu = int64_t{1} << 17U;  // at these kernels' registers
         rowsPerTeam = std::clamp<int64_t>(groups * rows * packs / threadsOfLargeGpu,
                                           std::max(rowsPerTeam, 16 / teams), 64);
     }

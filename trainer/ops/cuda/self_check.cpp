@@ -165,7 +165,7 @@ double toleranceOf(Fusion fusion, at::ScalarType precision) {
 
 /// Leaves the fusion enabled.
 bool agreesWithReference(const FusionCheck& check, Device device, KernelRunner& runner) {
-    Tensor disagrees = at::zeros({}, at::device(device).dtype(at::kBool));
+    Tensor disagreements = at::zeros({}, device);
     for (const at::ScalarType precision : {at::kFloat, at::kHalf, at::kBFloat16}) {
         if (precision == at::kBFloat16 && runner.capability() < 80) continue;
         for (const int64_t width : {21, 264}) {  // an odd one, and one that takes two warps
@@ -176,12 +176,12 @@ bool agreesWithReference(const FusionCheck& check, Device device, KernelRunner& 
             const at::NoGradGuard noGrad;
             for (size_t i = 0; i < expected.size(); ++i) {
                 const Tensor exact = expected[i].to(at::kFloat);
-                disagrees |=
+                disagreements +=
                     ~((actual[i] - exact).norm() <= toleranceOf(check.fusion, precision) * exact.norm());
             }
         }
     }
-    return !disagrees.item<bool>();
+    return disagreements.item<float>() == 0;
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ Tensor Patches::unpatchify(const Tensor& patches, at::IntArrayRef videoShape) co
 }
 
 Tensor Patches::gather(const Tensor& patches, const Tensor& tokens) {
-    return patches.index({batchIndices(tokens), tokens}).to(at::kFloat);
+    return patches.index({batchIndices(tokens), tokens});
 }
 
 Tensor Patches::scatter(const Tensor& patches, const Tensor& tokens, const Tensor& values) {

@@ -24,7 +24,7 @@ public:
     /// Bytes [B,F,H,W,3] -> bytes [B,N,3,pixels]
     Tensor patchify(const Tensor& video) const;
     Tensor unpatchify(const Tensor& patches, at::IntArrayRef videoShape) const;
-    /// The `tokens` [B,K] of each clip, as floats from 0 to 255.
+    /// The `tokens` [B,K] of each clip, still as bytes.
     static Tensor gather(const Tensor& patches, const Tensor& tokens);
     /// A copy of `patches` with `values`, rounded to bytes, at the `tokens`.
     static Tensor scatter(const Tensor& patches, const Tensor& tokens, const Tensor& values);

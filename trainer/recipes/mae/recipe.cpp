@@ -158,8 +158,8 @@ private:
         const Tensor& video = batch.tensors.at("video");
         const Tensor patches = patches_.patchify(video);
         const TokenMask mask = sampleMask(batch);
-        const auto [mean, stdDev] =
-            ops::patchStatistics(Patches::gather(patches, mask.hidden), patches_.eps(video.device()));
+        const auto [mean, stdDev] = ops::patchStatistics(Patches::gather(patches, mask.hidden).to(at::kFloat),
+                                                         patches_.eps(video.device()));
         const auto filledWith = [&](const Tensor& values) {
             return patches_.unpatchify(Patches::scatter(patches, mask.hidden, values), video.sizes());
         };

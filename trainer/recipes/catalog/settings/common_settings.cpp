@@ -115,6 +115,15 @@ Settings loopSettings() {
                  "auto keeps as many as the free memory allows.",
          .max = 65536,
          .choices = {"auto"}},
+        {.key = "train.resident_encoder_blocks",
+         .label = "Resident encoder blocks",
+         .type = SettingType::Integer,
+         .defaultValue = "same",
+         .help = "The same for the text encoder and the autoencoder, which mostly run before training. With "
+                 "resident "
+                 "blocks of auto, same chooses a number for them too.",
+         .max = 65536,
+         .choices = {"same"}},
         {.key = "train.fp8_products",
          .label = "FP8 products",
          .type = SettingType::Flag,
