@@ -1,5 +1,5 @@
 # ModelScope: full fine-tune on 24 GB
-# Trains the whole UNet with activation checkpointing and 8-bit AdamW. Fits a 24 GB GPU.
+# Trains the whole UNet with 8-bit AdamW. Fits a 24 GB GPU.
 # docs/text2video.md says where to get the model.
 version: 1
 recipe: text2video

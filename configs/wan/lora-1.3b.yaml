@@ -1,6 +1,6 @@
 # Wan 2.1 LoRA, 1.3B
 # Teaches the small Wan a subject, style or motion from your clips. Fits a 12 GB GPU.
-# The host needs about 18 GB, or less with more resident_blocks.
+# The host needs about 10 GB, or less with a larger GPU.
 version: 1
 recipe: flow
 

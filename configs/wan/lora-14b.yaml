@@ -1,6 +1,6 @@
 # Wan 2.1 LoRA, 14B
-# The large Wan, with its frozen weights in 8 bits and its blocks on the host. Fits a 24 GB GPU.
-# The host needs about 37 GB. With a larger GPU, raise resident_blocks.
+# The large Wan, with its frozen weights in 8 bits. Fits a 24 GB GPU.
+# The host needs about 24 GB for the blocks that are swapped, or less with a larger GPU.
 version: 1
 recipe: flow
 

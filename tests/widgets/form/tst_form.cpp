@@ -1,5 +1,6 @@
 #include <QApplication>
 #include <QClipboard>
+#include <QComboBox>
 #include <QLineEdit>
 #include <QListWidget>
 #include <QScrollBar>
@@ -61,6 +62,20 @@ class TestForm : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void aFlagWithFurtherWordsIsAList() {
+        SettingsForm form;
+        const Schema& schema = recipeCatalog().front();
+        const auto shownFor = [&](const std::string& entry) {
+            form.display(schema, statesOf(schema, {{"train.activation_checkpointing", entry}}));
+            return form.field("train.activation_checkpointing")->findChild<QComboBox*>()->currentText();
+        };
+        const QSignalSpy edits(&form, &SettingsForm::edited);
+        QCOMPARE(shownFor("Yes"), "true");
+        QCOMPARE(shownFor("auto"), "auto");
+        QCOMPARE(shownFor("off"), "false");
+        QVERIFY(edits.isEmpty());
+    }
+
     void theFormHasEverySettingOfEveryRecipe() {
         SettingsForm form;
         const QSignalSpy edits(&form, &SettingsForm::edited);

@@ -184,12 +184,13 @@ Settings otherSettings() {
 
 /// There are no encodings to keep here, only clips.
 Settings clipCacheSettings() {
-    Settings settings{{.key = "cache.clips",
-                       .label = "Cache clips",
-                       .type = SettingType::Flag,
-                       .defaultValue = "false",
-                       .help = "Train on copies of the videos that are scaled down and re-encoded for cheap "
-                               "decoding. Each is made at first use. The pixels change slightly."}};
+    Settings settings{
+        {.key = "cache.clips",
+         .label = "Cache clips",
+         .type = SettingType::Flag,
+         .defaultValue = "false",
+         .help = "Train on copies of the videos that are scaled down and re-encoded for cheap "
+                 "decoding. Each is made at first use. The pixels change slightly. It implies a deep scan."}};
     for (const Setting& setting : cacheSettings()) {
         if (setting.key == "cache.path" || setting.key == "cache.max_gb") settings.push_back(setting);
     }
