@@ -67,7 +67,7 @@ void EmulatedGpu::run(const ops::cuda::LaunchRequest& request) {
                 request.threads <= kernels::maxThreads);
     ++launches[request.kernel];
     ThreadBlock block(request.threads, bind(request));
-    for (kernels::blockIdx.x = 0; kernels::blockIdx.x < request.blocks; ++kernels::blockIdx.x)
+    for (kernels::blockIdx.x = 0; std::cmp_less(kernels::blockIdx.x, request.blocks); ++kernels::blockIdx.x)
         TORCH_CHECK(block.run(/*lastFirst=*/kernels::blockIdx.x % 2 == 1), nameOf(request.kernel),
                     " waits for ever");
 }

@@ -19,6 +19,11 @@ public:
           whatIf_(&whatIf),
           available_(available),
           leanest_(MemoryPlan::from(job.config, job.compute.device)) {
+        // A preview can be asked for at any time, and weights cannot be moved for it then.
+        if (MemoryPlan::choosesResidentBlocks(job.config) && !hasPreviews()) {
+            config_ = job.config.with("preview.every", Span{1});
+            if (peakOf(leanest_).bytes > available) config_ = job.config;
+        }
         // No plan lowers a peak that encoding sets, so that one is not held against any.
         limit_ = std::max(static_cast<int64_t>(usableShare * static_cast<double>(available)),
                           peakOf(leanest_).withoutSlack);
@@ -40,7 +45,8 @@ public:
     }
 
 private:
-    Peak peakOf(const MemoryPlan& plan) const { return whatIf_->peak(plan.appliedTo(job_->config)); }
+    Peak peakOf(const MemoryPlan& plan) const { return whatIf_->peak(plan.appliedTo(config_)); }
+    bool hasPreviews() const { return job_->config.span("preview.every").amount > 0; }
 
     bool fits(const MemoryPlan& plan) const {
         const Peak peak = peakOf(plan);
@@ -69,7 +75,9 @@ private:
     MemoryPlan withLeastSwapping(MemoryPlan plan) const {
         if (MemoryPlan::choosesResidentBlocks(job_->config))
             plan = withMostResident(plan, &MemoryPlan::residentBlocks);
-        if (MemoryPlan::choosesResidentEncoderBlocks(job_->config))
+        // Without regular previews their prompts are not cached, so the text encoder may run beside the
+        // model.
+        if (MemoryPlan::choosesResidentEncoderBlocks(job_->config) && hasPreviews())
             plan = withMostResident(plan, &MemoryPlan::residentEncoderBlocks);
         return plan;
     }
@@ -87,6 +95,7 @@ private:
     const WhatIf* whatIf_;
     int64_t available_;
     MemoryPlan leanest_;
+    Config config_ = job_->config;
     int64_t limit_ = 0;
 };
 

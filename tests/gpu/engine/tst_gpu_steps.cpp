@@ -42,6 +42,16 @@ private Q_SLOTS:
         QVERIFY_THROWS_EXCEPTION(c10::Error, at::_scaled_dot_product_flash_attention(rows, rows, rows));
     }
 
+    void aProductsInputsAndOutputAreCounted() {
+        const Tensor left = at::empty({30, 20}, at::kCUDA);
+        const Tensor right = at::empty({20, 50}, at::kCUDA);
+        const gpu::Work before = gpu::profileSoFar()["aten::mm"];
+        at::mm(left, right);
+        const gpu::Work after = gpu::profileSoFar()["aten::mm"];
+        QCOMPARE(after.bytes - before.bytes, 4.0 * (30 * 20 + 20 * 50 + 30 * 50));
+        QCOMPARE(after.flops - before.flops, 2.0 * 30 * 20 * 50);
+    }
+
     void anUpdateWaitsOnce_data() {
         QTest::addColumn<RecipeCase>("recipe");
         QTest::addColumn<TextList>("settings");

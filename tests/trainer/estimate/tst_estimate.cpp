@@ -45,7 +45,7 @@ private Q_SLOTS:
         const auto program = [&](const char* workers) {
             return part(reportOn(config(workers)).estimate.value(), "Program");
         };
-        QVERIFY(isWithin(0.25, program("24") - program("4"), 20 * 92'000'000));
+        QVERIFY(isWithin(0.25, program("24") - program("4"), int64_t{20} * 92'000'000));
         const auto onGpu = [&](const char* workers) {
             return allOf(reportOn(config(workers), {.host = 2'400'000'000, .onGpu = true}).advice);
         };

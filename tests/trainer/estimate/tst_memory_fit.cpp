@@ -28,6 +28,7 @@ struct Machine {
     int64_t usable;  ///< nine tenths of the card
     int64_t encodingBytes = 0;
     int64_t encoderBlockBytes = 0;
+    int64_t previewBytes = 0;  ///< beside the weights
     int64_t blocksOnHost = blocks;
     TextList settings;
 };
@@ -60,6 +61,12 @@ private Q_SLOTS:
             "recomputes every block, except for attention");
         row("an encoder swaps by itself", {.usable = 225, .encoderBlockBytes = 20},
             "recomputes every block, except for attention; swaps all but 11 of an encoder's blocks");
+        row("room is left for a preview that is asked for",
+            {.usable = 225, .previewBytes = 100, .settings = {"preview.every=0"}},
+            "recomputes every block, except for attention; swaps all but 12 blocks; swaps all but 2 of an "
+            "encoder's blocks");
+        row("unless none could fit", {.usable = 225, .previewBytes = 300, .settings = {"preview.every=0"}},
+            "recomputes every block, except for attention; swaps all but 2 of an encoder's blocks");
         row("a fixed setting stays", {.usable = 1800, .settings = {"train.activation_checkpointing=true"}},
             "recomputes every block");
     }
@@ -67,8 +74,9 @@ private Q_SLOTS:
     void savesOnlyWhatItMust() {
         QFETCH(Machine, machine);
         Log log;
-        Job job(quickDemo(joined({"train.activation_checkpointing=auto", "train.resident_blocks=auto"},
-                                 machine.settings)),
+        Job job(quickDemo(joined(
+                    {"train.activation_checkpointing=auto", "train.resident_blocks=auto", "preview.every=2"},
+                    machine.settings)),
                 makeRecipe, log);
         job.compute.device = Device(at::kCUDA, 0);
         const auto peak = [&](const Config& config) {
@@ -76,7 +84,11 @@ private Q_SLOTS:
             const int64_t encoding =
                 machine.encodingBytes +
                 machine.encoderBlockBytes * (encoderBlocks == 0 ? blocks : encoderBlocks);
-            const int64_t bytes = std::max(trainingBytes(config), encoding);
+            const int64_t resident = config.integer("train.resident_blocks");
+            const int64_t previews = config.span("preview.every").amount > 0
+                                         ? machine.previewBytes + 10 * (resident == 0 ? blocks : resident)
+                                         : 0;
+            const int64_t bytes = std::max({trainingBytes(config), encoding, previews});
             return Peak{.bytes = bytes, .withoutSlack = bytes};
         };
         const auto fitsHost = [&](const Config& config) {
