@@ -37,8 +37,7 @@ void keepOrReuse(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch:
 }
 
 /// At the first key below autograd, where these operators have no kernel of their own.
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization): as TORCH_LIBRARY_IMPL does, before any thread
-// starts
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): as TORCH_LIBRARY_IMPL does
 const torch::Library attentionInterception = [] {
     torch::Library library(torch::Library::IMPL, "aten", c10::DispatchKey::ADInplaceOrView, __FILE__,
                            __LINE__);

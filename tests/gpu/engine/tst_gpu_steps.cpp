@@ -199,7 +199,7 @@ private Q_SLOTS:
         };
         QCOMPARE(resident(), 0);
         c10::getDeviceAllocator(at::kCUDA)->emptyCache();
-        const Tensor most = at::empty({availableBytes(job.compute.device) - contextBytes},
+        const Tensor most = at::empty({availableBytes(job.compute.device) - contextBytes * 3 / 4},
                                       at::device(at::kCUDA).dtype(at::kByte));
         QCOMPARE(resident(), 2);
     }
