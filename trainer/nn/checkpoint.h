@@ -12,9 +12,8 @@ namespace reelsmith {
 /// - FSDP and block swapping, with or without checkpointing. The parameters that it reads are gathered for
 ///   it, forwards and backwards, and freed after.
 /// - Gradient checkpointing, if it is on. Only the inputs and any KeptResults are saved, and the backward
-/// pass calls `forward`
-///   again. So its captures must live until then, every activation must come through `inputs` (undefined ones
-///   are fine), and its random draws only from seeds.
+///   pass calls `forward` again. So its captures must live until then, every activation must come through
+///   `inputs` (undefined ones are fine), and its random draws only from seeds.
 Tensor checkpointBlock(const Tensors& inputs, std::function<Tensor(const Tensors&)> forward);
 
 /// `use(make())`, for a `make` as cheap as a norm or an activation. If `use` saves that tensor for the

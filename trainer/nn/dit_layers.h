@@ -1,8 +1,8 @@
 #pragma once
 
 // What diffusion transformers over video share. Unlike in diffusers, channels are last and tokens keep their
-// grid. Latents are [B,f,h,w,C], and tokens [B,f,rows,cols,width], one for
-// each square patch. Timestep embeddings are [B,1,...] by sample, or [B,f,...] by latent frame.
+// grid. Latents are [B,f,h,w,C], and tokens [B,f,rows,cols,width], one for each square patch. Timestep
+// embeddings are [B,1,...] by sample, or [B,f,...] by latent frame.
 
 #include <array>
 

@@ -17,7 +17,7 @@ struct AdamWOptions {
 
     /// Small tensors keep fp32 moments, which cost little and are the most sensitive.
     bool quantizes(int64_t elements) const { return eightBit && elements >= 4096; }
-    /// Whether a step writes the WeightCopies. Who takes 8-bit moments has no memory for those.
+    /// Whether a step writes the WeightCopies. 8-bit moments are chosen when memory is short.
     bool writesCopies() const { return !eightBit; }
     /// The size of the state for one tensor.
     int64_t stateBytes(int64_t elements) const;
