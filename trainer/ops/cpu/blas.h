@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "trainer/ops/ceil_div.h"
 #include "trainer/weights/tensor.h"
 
 namespace reelsmith::ops::cpu {
@@ -17,10 +18,6 @@ struct Rows {
     Rows from(int64_t row, int64_t column) const { return {(*this)[row] + column, stride}; }
     operator Rows<const Number>() const { return {data, stride}; }
 };
-
-constexpr int64_t ceilDiv(int64_t count, int64_t block) {
-    return (count + block - 1) / block;
-}
 
 /// One thread's matrix. Padding keeps its rows out of the same cache sets.
 class ScratchMatrix {

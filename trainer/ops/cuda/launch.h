@@ -1,5 +1,6 @@
 #pragma once
 
+#include "trainer/ops/ceil_div.h"
 #include "trainer/ops/cuda/kernel_runner.h"
 #include "trainer/ops/cuda/kernels/arguments.h"
 
@@ -33,10 +34,6 @@ public:
 private:
     std::vector<Tensor> tensors_;
 };
-
-inline int64_t ceilDiv(int64_t total, int64_t each) {
-    return (total + each - 1) / each;
-}
 
 struct TilingOptions {
     bool wholeRows = false;    ///< a team has all of a row
