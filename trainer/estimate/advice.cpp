@@ -115,7 +115,7 @@ public:
     std::optional<Remedies> find(const Remedies& remedies, bool mustFitHost) {
         const auto fits = [&](const Remedies& chosen) {
             return bytesWith(chosen) <= available_ &&
-                   (!mustFitHost || whatIf_->fitsHost(configWith(withMaxResidentBlocks(chosen))));
+                   (!mustFitHost || whatIf_->hostShare(configWith(withMaxResidentBlocks(chosen))) <= 1);
         };
         Remedies taken;
         while (!fits(taken)) {

@@ -7,8 +7,8 @@ namespace reelsmith {
 /// Estimates for the job with other settings.
 struct WhatIf {
     std::function<Peak(const Config&)> peak;
-    std::function<bool(const Config&)> fitsHost;
-    int64_t maxBlocks = 0;  ///< that can be swapped, in any one network
+    std::function<double(const Config&)> hostShare;  ///< needed, of what the host has free; 0 if unknown
+    int64_t maxBlocks = 0;                           ///< that can be swapped, in any one network
     int64_t checkpointableBlocks = 0;
 };
 

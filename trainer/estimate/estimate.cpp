@@ -116,11 +116,13 @@ private:
     }
 
     WhatIf whatIf() {
-        const auto fitsHost = [this, capacity = job_->compute.device.is_cpu() ? 0 : availableHostBytes()](
-                                  const Config& config) {
-            return capacity == 0 || hostBytes(scenario(config), programBytes_) <= capacity;
+        const auto hostShare = [this, capacity = job_->compute.device.is_cpu() ? 0 : availableHostBytes()](
+                                   const Config& config) {
+            if (capacity == 0) return 0.0;
+            return static_cast<double>(hostBytes(scenario(config), programBytes_)) /
+                   static_cast<double>(capacity);
         };
-        WhatIf whatIf{[this](const Config& config) { return peakWith(config); }, fitsHost};
+        WhatIf whatIf{[this](const Config& config) { return peakWith(config); }, hostShare};
         whatIf.checkpointableBlocks = dryRun_.checkpointableBlocks;
         for (const DryRun::NetworkInfo& network : dryRun_.networks)
             whatIf.maxBlocks = std::max(whatIf.maxBlocks, std::ssize(offloadableBlocks(network.tensors)));

@@ -6,7 +6,7 @@ namespace {
 using enum MemoryPlan::Checkpointing;
 
 /// Speed is bought only with this share of the memory. The rest is for what the estimate cannot see, such as
-/// cuDNN's workspaces.
+/// cuDNN's workspaces, and on the host for other programs: pinned blocks cannot be paged out.
 constexpr double usableShare = 0.9;
 
 /// Each try at a number of checkpointed blocks is a dry run, so the search ends within an eighth of them.
@@ -36,8 +36,7 @@ public:
         const bool choosesCheckpointing = MemoryPlan::choosesCheckpointing(job_->config);
         if (choosesCheckpointing) {
             plan.checkpointing = Selective;
-            if (!fits(plan) || !whatIf_->fitsHost(withLeastSwapping(plan).appliedTo(job_->config)))
-                plan = leanest_;
+            if (!fits(plan) || crowdsHost(plan)) plan = leanest_;
         }
         plan = withLeastSwapping(plan);
         const bool swapsByChoice = MemoryPlan::choosesResidentBlocks(job_->config) && plan.residentBlocks > 0;
@@ -51,6 +50,15 @@ private:
     bool fits(const MemoryPlan& plan) const {
         const Peak peak = peakOf(plan);
         return peak.bytes <= available_ && peak.withoutSlack <= limit_;
+    }
+
+    /// Whether `plan` would fill the host, where repeating attention would swap less.
+    bool crowdsHost(const MemoryPlan& plan) const {
+        const auto shareOf = [&](const MemoryPlan& each) {
+            return whatIf_->hostShare(withLeastSwapping(each).appliedTo(job_->config));
+        };
+        const double share = shareOf(plan);
+        return share > usableShare && share > shareOf(leanest_);
     }
 
     /// `plan` fits. Moves its `count` from `fitting` toward `tooFar`, as far as it still does.

@@ -29,7 +29,8 @@ struct Machine {
     int64_t encodingBytes = 0;
     int64_t encoderBlockBytes = 0;
     int64_t previewBytes = 0;  ///< beside the weights
-    int64_t blocksOnHost = blocks;
+    double hostBytes = 1000;   ///< free
+    double programBytes = 0;   ///< on the host, beside the swapped blocks
     TextList settings;
 };
 
@@ -50,8 +51,14 @@ private Q_SLOTS:
         row("room for the weights", {225}, "recomputes every block, except for attention");
         row("swapping comes before repeating attention", {180},
             "recomputes every block, except for attention; swaps all but 11 blocks");
-        row("unless the host is too small", {.usable = 180, .blocksOnHost = 3},
+        row("unless the host is too small", {.usable = 180, .hostBytes = 30},
             "recomputes every block; swaps all but 14 blocks");
+        row("or would be nearly full", {.usable = 180, .hostBytes = 52},
+            "recomputes every block; swaps all but 14 blocks");
+        row("a tenth of the host to spare is enough", {.usable = 180, .hostBytes = 56},
+            "recomputes every block, except for attention; swaps all but 11 blocks");
+        row("a full host does not matter if nothing is swapped", {.usable = 225, .programBytes = 990},
+            "recomputes every block, except for attention");
         row("or swapping is off", {.usable = 198, .settings = {"train.resident_blocks=0"}},
             "recomputes every block");
         row("no room for attention", {72}, "recomputes every block; swaps all but 4 blocks");
@@ -91,11 +98,12 @@ private Q_SLOTS:
             const int64_t bytes = std::max({trainingBytes(config), encoding, previews});
             return Peak{.bytes = bytes, .withoutSlack = bytes};
         };
-        const auto fitsHost = [&](const Config& config) {
+        const auto hostShare = [&](const Config& config) {
             const int64_t resident = config.integer("train.resident_blocks");
-            return resident == 0 || blocks - resident <= machine.blocksOnHost;
+            const double swapped = resident == 0 ? 0 : static_cast<double>(10 * (blocks - resident));
+            return (machine.programBytes + swapped) / machine.hostBytes;
         };
-        QTEST(fitMemoryPlan(job, machine.usable * 10 / 9, {peak, fitsHost, blocks, blocks}).describe(),
+        QTEST(fitMemoryPlan(job, machine.usable * 10 / 9, {peak, hostShare, blocks, blocks}).describe(),
               "plan");
     }
 
