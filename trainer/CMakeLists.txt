@@ -34,10 +34,11 @@ endforeach()
 # With LibTorch.
 reelsmith_layer(weights USES formats libtorch)
 reelsmith_layer(ops USES weights PRIVATE nvrtc)
-set(kernel_files arguments.h conversions.cu packs.cu tiles.cu residual.cu row_norm.cu activation.cu group_norm.cu
-                 patch_loss.cu fp8.cu adamw.cu adamw_8bit.cu)
-list(TRANSFORM kernel_files PREPEND ops/cuda/kernels/)
-reelsmith_embed(ops kernelSource ops/adamw_8bit_math.h ${kernel_files})
+set(kernels ops/cuda/kernels)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernels}/sources.def)
+file(STRINGS ${kernels}/sources.def kernel_files REGEX "^#include")
+list(TRANSFORM kernel_files REPLACE "^#include \"trainer/(.*)\"$" "\\1")
+reelsmith_embed(ops kernelSource ops/adamw_8bit_math.h ${kernels}/arguments.h ${kernels}/conversions.cu ${kernel_files})
 set_source_files_properties(ops/cpu/row_math.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd SKIP_PRECOMPILE_HEADERS ON)
 if(REELSMITH_SANITIZE) # their checks keep its loops from being vectorised
   set_property(SOURCE ops/cpu/row_math.cpp APPEND PROPERTY COMPILE_OPTIONS -Wno-pass-failed)

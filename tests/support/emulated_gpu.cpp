@@ -9,16 +9,7 @@
 // In this order, and last: the first gives the others CUDA's keywords.
 // clang-format off
 #include "tests/support/cuda_on_threads.h"
-#include "trainer/ops/cuda/kernels/packs.cu"
-#include "trainer/ops/cuda/kernels/tiles.cu"
-#include "trainer/ops/cuda/kernels/residual.cu"
-#include "trainer/ops/cuda/kernels/row_norm.cu"
-#include "trainer/ops/cuda/kernels/activation.cu"
-#include "trainer/ops/cuda/kernels/group_norm.cu"
-#include "trainer/ops/cuda/kernels/patch_loss.cu"
-#include "trainer/ops/cuda/kernels/fp8.cu"
-#include "trainer/ops/cuda/kernels/adamw.cu"
-#include "trainer/ops/cuda/kernels/adamw_8bit.cu"
+#include "trainer/ops/cuda/kernels/sources.def"
 // clang-format on
 
 namespace reelsmith::testing {

@@ -30,6 +30,12 @@ inline Tensor toAutocastDtype(const Tensor& x) {
     return x.to(Autocast::current(x.device().type()));
 }
 
+/// The dtype of a product with `x`: autocast's, or without it that of `x`.
+inline at::ScalarType productDtype(const Tensor& x) {
+    const at::ScalarType autocast = Autocast::current(x.device().type());
+    return autocast == at::kFloat ? x.scalar_type() : autocast;
+}
+
 /// A transformer's residual stream is in bf16 under bf16 autocast, which halves what its norms move and
 /// checkpointing saves. In fp16 it could overflow.
 inline Tensor toResidualDtype(const Tensor& x) {

@@ -14,8 +14,7 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
                  bool causal) {
     if (key.size(1) % 128 != 64) return reference::attention(query, key, value, mask, causal);
 
-    const at::ScalarType autocast = Autocast::current(query.device().type());
-    const at::ScalarType dtype = autocast == at::kFloat ? query.scalar_type() : autocast;
+    const at::ScalarType dtype = productDtype(query);
     const auto headsFirst = [&](const Tensor& x) { return x.transpose(1, 2).to(dtype); };
     const Tensor q = headsFirst(query);
     const Tensor k = headsFirst(key);

@@ -230,8 +230,7 @@ Tensors linearForward(const LinearGroup& group, const Tensor& x, const std::vect
 
 Tensors linears(const Tensor& x, at::TensorList parameters, double loraScale) {
     if (!canFuse(Fusion::Linear, x)) return reference::linears(x, parameters, loraScale);
-    const at::ScalarType autocast = Autocast::current(x.device().type());
-    const at::ScalarType dtype = autocast == at::kFloat ? x.scalar_type() : autocast;
+    const at::ScalarType dtype = productDtype(x);
     const std::vector<LinearWeights> layers = LinearWeights::unflatten(parameters);
     const LinearGroup group(layers, dtype, loraScale);
     LinearGroup::Operands operands;
