@@ -1,6 +1,7 @@
 # Wan 2.1 LoRA, 14B
 # The large Wan, with its frozen weights in 8 bits. Fits a 24 GB GPU.
-# The host needs about 24 GB for the blocks that are swapped, or less with a larger GPU.
+# The host needs about 15 GB for the blocks that are swapped, or less with a larger GPU.
+# If 27 GB is free, it takes 24 and recomputes less.
 version: 1
 recipe: flow
 

@@ -46,7 +46,7 @@ target_compile_definitions(preset-memory PRIVATE QT_NO_KEYWORDS)
 target_compile_options(preset-memory PRIVATE -O0)
 target_precompile_headers(preset-memory REUSE_FROM null-gpu-tests)
 add_dependencies(preset-memory reelsmith)
-add_test(NAME gpu_presets COMMAND preset-memory)
+add_test(NAME gpu_presets COMMAND preset-memory --quiet)
 set_tests_properties(gpu_presets gpu_recipes PROPERTIES COST 2000 TIMEOUT 2400)
 # The host has little to compute, and other tests can use the second core.
 set_property(TEST gpu_presets gpu_recipes gpu_steps APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=1)

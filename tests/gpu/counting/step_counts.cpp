@@ -16,6 +16,9 @@
 namespace reelsmith::gpu {
 namespace {
 
+/// A plan for the memory that this machine has free would change with the tests that run beside this one.
+constexpr int64_t plannedHostBytes = int64_t{1} << 40U;
+
 struct Reading {
     null_gpu::Counters device = null_gpu::counters(0);
     Profile profile = profileSoFar();
@@ -114,7 +117,7 @@ void countSteps(const Config& config, const RunFolder& folder,
         if (level == Log::Level::Error) fmt::print(stderr, "error: {}\n", message);
     });
     const auto ranks = static_cast<int>(listDevices(config).size());
-    const std::optional<MemoryPlan> plan = planMemoryForThreads(config, ranks, log);
+    const std::optional<MemoryPlan> plan = planMemoryForThreads(config, ranks, log, plannedHostBytes);
     bool wasCounted = false;
     spawnThreadRanks(ranks, Seconds(600), log, [&](DistributedContext& dist) {
         Job job(config, makeRecipe, dist.log(), dist.world());

@@ -1,11 +1,14 @@
 // Trains each preset at its published size on the null GPU, with the memory of the card that it names. Fails
-// if it does not fit, if `check` is off by more than a tenth, or if a step exceeds its budget. Usage:
-// preset-memory [--record] [--profile] [NAME [KEY=VALUE]...]. It runs those whose names begin with NAME.
-// --record rewrites budgets.json, and --profile lists a step's operators.
+// if it does not fit, if `check` has another plan or is off by over a tenth, or if a step exceeds its budget.
+// Usage: preset-memory [--record] [--profile] [--quiet] [NAME [KEY=VALUE]...]
+// It runs those whose names begin with NAME. --record rewrites budgets.json, --profile lists a step's
+// operators, and --quiet omits the checks that pass.
 
 #include <malloc.h>
 
 #include <QCoreApplication>
+
+#include <regex>
 
 #include "tests/gpu/counting/child_process.h"
 #include "tests/gpu/counting/step_counts.h"
@@ -35,29 +38,47 @@ constexpr double mostPageableBytes = 256;
 
 enum class Budgets : uint8_t { Check, Record, Ignore };
 
+struct Options {
+    Budgets budgets = Budgets::Check;
+    bool printsProfile = false;
+    bool isQuiet = false;
+};
+
 class Verdicts {
 public:
+    explicit Verdicts(bool isQuiet) : isQuiet_(isQuiet) {}
+
     void add(bool holds, const std::string& what) {
-        fmt::print("  {:<8}{}\n", holds ? "ok" : "FAILED", what);
+        if (!holds || !isQuiet_) fmt::print("  {:<8}{}\n", holds ? "ok" : "FAILED", what);
         allHold_ = allHold_ && holds;
     }
     bool allHold() const { return allHold_; }
 
 private:
+    bool isQuiet_;
     bool allHold_ = true;
 };
 
-Estimate estimateFor(const Preset& preset, const TextList& settings) {
-    TextList arguments{"check", preset.file, "--json", fmt::format("--gpu={}GB", preset.gigabytes)};
+CheckReport checkReportFor(const Preset& preset, const TextList& settings) {
+    // What a run finds available on a null GPU, whose context is larger than availableBytes() assumes.
+    const double gigabytes = preset.gigabytes - 0.5;
+    TextList arguments{"check", preset.file, "--json", fmt::format("--gpu={}GB", gigabytes)};
     for (const std::string& setting : settings) arguments.push_back("--set=" + setting);
     const Outcome outcome = runProgram(enginePath(), arguments);
-    const CheckReport report = CheckReport::fromJson(outcome.out);
-    for (const auto& [name, value] : report.facts) {
-        if (name == "Memory plan") fmt::print("  {}\n", value);
-    }
-    const auto& estimate = report.estimate;
-    if (!estimate) throw std::runtime_error("check gave no estimate: " + outcome.out + outcome.err);
-    return *estimate;
+    CheckReport report = CheckReport::fromJson(outcome.out);
+    if (!report.estimate) throw std::runtime_error("check gave no estimate: " + outcome.out + outcome.err);
+    return report;
+}
+
+void judgePlan(const CheckReport& report, const RunFolder& run, Verdicts& verdicts) {
+    const auto foreseen =
+        std::ranges::find(report.facts, "Memory plan", [](const auto& fact) { return fact.first; });
+    if (foreseen == report.facts.end()) return;
+    const std::string log = readText(run.log());
+    std::smatch taken;
+    std::regex_search(log, taken, std::regex("Memory plan: (.*)"));
+    fmt::print("  {}\n", taken.str(1));
+    verdicts.add(taken.str(1) == foreseen->second, "check says that it " + foreseen->second);
 }
 
 void judgeMemory(const Estimate& estimate, Verdicts& verdicts) {
@@ -115,13 +136,13 @@ void judgeStep(const Preset& preset, const StepCounts& step, const RunFolder& ru
     if (budgets == Budgets::Record) writeAtomically(file, all.dump(2) + "\n");
 }
 
-bool tryPreset(const Preset& preset, const TextList& overrides, const fs::path& inputs, Budgets budgets,
-               bool printsProfile) {
+bool tryPreset(const Preset& preset, const TextList& overrides, const fs::path& inputs,
+               const Options& options) {
     fmt::print("{}, on {} × {} GB\n", preset.name, preset.ranks(), preset.gigabytes);
     const Scratch scratch;
     qputenv("XDG_CACHE_HOME", (scratch / "cache").c_str());  // empty, so that the encoders run
     const TextList settings = joined(preset.settings(inputs), overrides);
-    const Estimate estimate = estimateFor(preset, settings);
+    const CheckReport report = checkReportFor(preset, settings);
     const auto train = [&] {
         installHostAllocator();
         // Weights pass through the heap, which is much quicker than fresh pages for each.
@@ -129,10 +150,11 @@ bool tryPreset(const Preset& preset, const TextList& overrides, const fs::path& 
         ::mallopt(M_MMAP_MAX, 0);
         const RunFolder run(scratch / "run");
         countSteps(loadConfig(recipeCatalog(), preset.file, settings), run, [&](const StepCounts& step) {
-            Verdicts verdicts;
-            judgeMemory(estimate, verdicts);
-            judgeStep(preset, step, run, budgets, verdicts);
-            if (printsProfile) printProfile(step.profile);
+            Verdicts verdicts(options.isQuiet);
+            judgePlan(report, run, verdicts);
+            judgeMemory(report.estimate.value(), verdicts);
+            judgeStep(preset, step, run, options.budgets, verdicts);
+            if (options.printsProfile) printProfile(step.profile);
             exitChild(verdicts.allHold() ? 0 : 1);  // a checkpoint would take up to 50 GB
         });
         return 1;
@@ -148,14 +170,15 @@ bool tryPreset(const Preset& preset, const TextList& overrides, const fs::path& 
 int main(int argc, char** argv) try {
     const QCoreApplication application(argc, argv);
     TextList arguments(argv + 1, argv + argc);
-    Budgets budgets = std::erase(arguments, "--record") > 0 ? Budgets::Record : Budgets::Check;
-    const bool printsProfile = std::erase(arguments, "--profile") > 0;
+    Options options{.budgets = std::erase(arguments, "--record") > 0 ? Budgets::Record : Budgets::Check,
+                    .printsProfile = std::erase(arguments, "--profile") > 0,
+                    .isQuiet = std::erase(arguments, "--quiet") > 0};
     std::vector<Preset> presets = Preset::all();
     if (!arguments.empty())
         std::erase_if(presets, [&](const Preset& preset) { return !preset.name.starts_with(arguments[0]); });
     if (presets.empty()) throw std::runtime_error("no preset's name begins with " + arguments[0]);
     const TextList overrides(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
-    if (!overrides.empty()) budgets = Budgets::Ignore;
+    if (!overrides.empty()) options.budgets = Budgets::Ignore;
 
     const Scratch onDisk;
     const QTemporaryDir inMemory(
@@ -165,7 +188,7 @@ int main(int argc, char** argv) try {
     int failures = 0;
     for (const Preset& preset : presets) {
         try {
-            if (tryPreset(preset, overrides, inputs, budgets, printsProfile)) continue;
+            if (tryPreset(preset, overrides, inputs, options)) continue;
         } catch (const std::exception& error) {
             fmt::print("error: {}\n", messageOf(error));
         }

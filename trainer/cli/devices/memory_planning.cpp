@@ -10,18 +10,20 @@
 namespace reelsmith {
 namespace {
 
-MemoryPlan fitTo(const Job& job, int64_t bytes, Log& log) {
+MemoryPlan fitTo(const Job& job, int64_t bytes, Log& log, std::optional<int64_t> hostBytes = std::nullopt) {
     const bool expands = c10::CachingAllocator::AcceleratorAllocatorConfig::use_expandable_segments();
     return fitMemory({.job = job,
                       .makeRecipe = makeRecipe,
                       .folder = RunFolder(fs::path()),
-                      .capacity = {.bytes = bytes, .expandsSegments = expands}},
+                      .capacity = {.bytes = bytes, .expandsSegments = expands},
+                      .hostBytes = hostBytes},
                      log);
 }
 
 }  // namespace
 
-std::optional<MemoryPlan> planMemoryForThreads(const Config& config, int ranks, Log& log) {
+std::optional<MemoryPlan> planMemoryForThreads(const Config& config, int ranks, Log& log,
+                                               std::optional<int64_t> hostBytes) {
     if (!MemoryPlan::isAutomatic(config)) return std::nullopt;
     Log progress([&](Log::Level level, const std::string& message) {
         if (level == Log::Level::Progress) log.write(level, message);  // the ranks will say the rest again
@@ -29,7 +31,7 @@ std::optional<MemoryPlan> planMemoryForThreads(const Config& config, int ranks, 
     const Job job(config, makeRecipe, progress, {.size = ranks, .localSize = ranks});
     int64_t least = std::numeric_limits<int64_t>::max();
     for (const Device device : listDevices(config)) least = std::min(least, availableBytes(device));
-    return fitTo(job, least, log);
+    return fitTo(job, least, log, hostBytes);
 }
 
 MemoryPlan planMemory(const Job& job, DistributedContext& dist) {

@@ -7,8 +7,9 @@ namespace reelsmith {
 
 /// Fits the `auto` settings of `config` to the memory that its devices have free, for ranks that will be
 /// threads. That takes dry runs, so no other thread may use LibTorch yet. Nothing if there are none to fit.
-/// `log` gets the progress of downloads and of the scan.
-std::optional<MemoryPlan> planMemoryForThreads(const Config& config, int ranks, Log& log);
+/// `log` gets the progress of downloads and of the scan. `hostBytes` stands for what the host has free.
+std::optional<MemoryPlan> planMemoryForThreads(const Config& config, int ranks, Log& log,
+                                               std::optional<int64_t> hostBytes = std::nullopt);
 
 /// The same for a rank that is a process. All ranks call it, and get the plan that suits the fullest device.
 MemoryPlan planMemory(const Job& job, DistributedContext& dist);
