@@ -80,7 +80,8 @@ private Q_SLOTS:
         QCOMPARE(run.root().parent_path(), runs.path());
         for (const char* metric : {"loss", "lr", "grad_norm", "samples_per_second", "memory_mb"})
             QCOMPARE(plotted(studio, metric).at(2), static_cast<float>(readMetrics(run).at(2)[metric]));
-        QVERIFY(studio.find<QLabel>("runProgress").text().endsWith(" left"));
+        // The status follows the metrics with the next heartbeat.
+        QTRY_VERIFY_WITH_TIMEOUT(studio.find<QLabel>("runProgress").text().endsWith(" left"), patience);
 
         auto& grid = studio.find<VideoGrid>();
         QTRY_COMPARE_WITH_TIMEOUT(grid.videos().size(), 2, patience);
