@@ -96,9 +96,12 @@ private:
         return all;
     }
 
-    // swapcontext() would make a system call each time.
-    [[gnu::noinline]] static void jumpTo(JumpBuffer& to) { __builtin_longjmp(to.data(), 1); }
-    [[gnu::noinline]] static void switchTo(JumpBuffer& to, JumpBuffer& from) {
+    // swapcontext() would make a system call each time. `noreturn` rules out a tail call, which would free
+    // the frame that holds the saved registers. AddressSanitizer cannot follow a jump between stacks.
+    [[noreturn, gnu::noinline, gnu::no_sanitize_address]] static void jumpTo(JumpBuffer& to) {
+        __builtin_longjmp(to.data(), 1);
+    }
+    [[gnu::noinline, gnu::no_sanitize_address]] static void switchTo(JumpBuffer& to, JumpBuffer& from) {
         if (__builtin_setjmp(from.data()) == 0) jumpTo(to);
     }
 

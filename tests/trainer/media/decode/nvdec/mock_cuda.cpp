@@ -3,12 +3,17 @@
 #include <cstddef>
 #include <cstring>
 
+// NOLINTBEGIN(readability-identifier-naming): NVIDIA's
+struct CUctx_st {};
+struct CUstream_st {};
+// NOLINTEND(readability-identifier-naming)
+
 namespace {
 
 constexpr int refused = 1;
 thread_local int pushedContexts = 0;
-int theContext = 0;
-int theStream = 0;
+CUctx_st theContext;
+CUstream_st theStream;
 
 /// CUDA_MEMCPY2D.
 struct Copy2d {
@@ -57,7 +62,7 @@ int cuGetErrorString(int error, const char** text) {
     return cuGetErrorName(error, text);
 }
 
-int cuDevicePrimaryCtxRetain(void** context, int /*device*/) {
+int cuDevicePrimaryCtxRetain(CUctx_st** context, int /*device*/) {
     *context = &theContext;
     return 0;
 }
@@ -66,31 +71,31 @@ int cuDevicePrimaryCtxRelease_v2(int /*device*/) {
     return 0;
 }
 
-int cuCtxPushCurrent_v2(const void* context) {
+int cuCtxPushCurrent_v2(CUctx_st* context) {
     ++pushedContexts;
     return context == &theContext ? 0 : refused;
 }
 
-int cuCtxPopCurrent_v2(void** context) {
+int cuCtxPopCurrent_v2(CUctx_st** context) {
     *context = &theContext;
     return pushedContexts-- > 0 ? 0 : refused;
 }
 
 /// Only one that does not wait for the default stream.
-int cuStreamCreate(void** stream, unsigned flags) {
+int cuStreamCreate(CUstream_st** stream, unsigned flags) {
     *stream = &theStream;
     return pushedContexts > 0 && flags == 1 ? 0 : refused;
 }
 
-int cuStreamSynchronize(const void* stream) {
+int cuStreamSynchronize(CUstream_st* stream) {
     return pushedContexts > 0 && stream == &theStream ? 0 : refused;
 }
 
-int cuStreamDestroy_v2(const void* stream) {
+int cuStreamDestroy_v2(CUstream_st* stream) {
     return cuStreamSynchronize(stream);
 }
 
-int cuMemcpy2DAsync_v2(const Copy2d* copy, const void* stream) {
+int cuMemcpy2DAsync_v2(const Copy2d* copy, CUstream_st* stream) {
     for (size_t y = 0; y < copy->rows; ++y) std::memcpy(copy->to.row(y), copy->from.row(y), copy->rowBytes);
     return cuStreamSynchronize(stream);
 }
