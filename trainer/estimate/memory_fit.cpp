@@ -1,5 +1,7 @@
 #include "trainer/estimate/memory_fit.h"
 
+#include "trainer/ops/ceil_div.h"
+
 namespace reelsmith {
 namespace {
 
@@ -21,30 +23,27 @@ public:
           leanest_(MemoryPlan::from(job.config, job.compute.device)) {
         // A preview can be asked for at any time, and weights cannot be moved for it then.
         if (MemoryPlan::choosesResidentBlocks(job.config) && !hasPreviews()) {
-            config_ = job.config.with("preview.every", Span{1});
-            if (peakOf(leanest_).bytes > available) config_ = job.config;
+            peakConfig_ = job.config.with("preview.every", Span{1});
+            if (peakOf(leanest_).bytes > available) peakConfig_ = job.config;
         }
         // No plan lowers a peak that encoding sets, so that one is not held against any.
         limit_ = std::max(static_cast<int64_t>(usableShare * static_cast<double>(available)),
                           peakOf(leanest_).withoutSlack);
     }
 
-    // A swapped block is copied while another runs, so swapping comes before repeating attention.
     MemoryPlan find() const {
         if (peakOf(leanest_).bytes > available_) return leanest_;
-        MemoryPlan plan = leanest_;
-        const bool choosesCheckpointing = MemoryPlan::choosesCheckpointing(job_->config);
-        if (choosesCheckpointing) {
-            plan.checkpointing = Selective;
-            if (!fits(plan) || crowdsHost(plan)) plan = leanest_;
-        }
-        plan = withLeastSwapping(plan);
+        if (!MemoryPlan::choosesCheckpointing(job_->config)) return withLeastSwapping(leanest_);
+        const MemoryPlan plan = selectiveOrFull();
         const bool swapsByChoice = MemoryPlan::choosesResidentBlocks(job_->config) && plan.residentBlocks > 0;
-        return choosesCheckpointing && !swapsByChoice ? withLeastRecomputing(plan) : plan;
+        return swapsByChoice ? plan : withLeastRecomputing(plan);
     }
 
 private:
-    Peak peakOf(const MemoryPlan& plan) const { return whatIf_->peak(plan.appliedTo(config_)); }
+    Peak peakOf(const MemoryPlan& plan) const { return whatIf_->peak(plan.appliedTo(peakConfig_)); }
+    double hostShareOf(const MemoryPlan& plan) const {
+        return whatIf_->hostShare(plan.appliedTo(job_->config));
+    }
     bool hasPreviews() const { return job_->config.span("preview.every").amount > 0; }
 
     bool fits(const MemoryPlan& plan) const {
@@ -52,13 +51,17 @@ private:
         return peak.bytes <= available_ && peak.withoutSlack <= limit_;
     }
 
-    /// Whether `plan` would fill the host, where repeating attention would swap less.
-    bool crowdsHost(const MemoryPlan& plan) const {
-        const auto shareOf = [&](const MemoryPlan& each) {
-            return whatIf_->hostShare(withLeastSwapping(each).appliedTo(job_->config));
-        };
-        const double share = shareOf(plan);
-        return share > usableShare && share > shareOf(leanest_);
+    /// A swapped block is copied while another runs, so swapping comes before repeating attention, unless it
+    /// would fill the host.
+    MemoryPlan selectiveOrFull() const {
+        MemoryPlan selective = leanest_;
+        selective.checkpointing = Selective;
+        if (!fits(selective)) return withLeastSwapping(leanest_);
+        selective = withLeastSwapping(selective);
+        const double share = hostShareOf(selective);
+        if (share <= usableShare) return selective;
+        const MemoryPlan full = withLeastSwapping(leanest_);
+        return hostShareOf(full) < share ? full : selective;
     }
 
     /// `plan` fits. Moves its `count` from `fitting` toward `tooFar`, as far as it still does.
@@ -96,14 +99,14 @@ private:
         const int64_t blocks = whatIf_->checkpointableBlocks;
         return fits(none) ? none
                           : moved(plan, &MemoryPlan::checkpointedBlocks, blocks, 0,
-                                  (blocks + checkpointingSteps - 1) / checkpointingSteps);
+                                  ops::ceilDiv(blocks, checkpointingSteps));
     }
 
     const Job* job_;
     const WhatIf* whatIf_;
     int64_t available_;
     MemoryPlan leanest_;
-    Config config_ = job_->config;
+    Config peakConfig_ = job_->config;  ///< with previews, if room is left for them
     int64_t limit_ = 0;
 };
 

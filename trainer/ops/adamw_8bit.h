@@ -4,12 +4,13 @@
 // bitsandbytes.
 
 #include "trainer/ops/adamw_8bit_math.h"
+#include "trainer/ops/ceil_div.h"
 #include "trainer/weights/tensor.h"
 
 namespace reelsmith::adamw8bit {
 
 inline int64_t blockCount(int64_t elements) {
-    return (elements + blockSize - 1) / blockSize;
+    return ops::ceilDiv(elements, blockSize);
 }
 
 /// Dense near zero, over seven orders of magnitude. The first moment's is signed.
