@@ -71,14 +71,15 @@ CheckReport checkReportFor(const Preset& preset, const TextList& settings) {
 }
 
 void judgePlan(const CheckReport& report, const RunFolder& run, Verdicts& verdicts) {
-    const auto foreseen =
-        std::ranges::find(report.facts, "Memory plan", [](const auto& fact) { return fact.first; });
-    if (foreseen == report.facts.end()) return;
+    const auto fact =
+        std::ranges::find(report.facts, "Memory plan", [](const auto& each) { return each.first; });
+    const std::string foreseen = fact == report.facts.end() ? "" : fact->second;
     const std::string log = readText(run.log());
     std::smatch taken;
-    std::regex_search(log, taken, std::regex("Memory plan: (.*)"));
+    // Fixed settings have no plan on either side.
+    if (!std::regex_search(log, taken, std::regex("Memory plan: (.*)")) && foreseen.empty()) return;
     fmt::print("  {}\n", taken.str(1));
-    verdicts.add(taken.str(1) == foreseen->second, "check says that it " + foreseen->second);
+    verdicts.add(taken.str(1) == foreseen, "check has the plan: " + foreseen);
 }
 
 void judgeMemory(const Estimate& estimate, Verdicts& verdicts) {
