@@ -7,6 +7,7 @@
 #include "trainer/recipes/common/captions/caption_checks.h"
 #include "trainer/recipes/common/video/encoders.h"
 #include "trainer/recipes/common/video/lora.h"
+#include "trainer/recipes/flow/loss.h"
 #include "trainer/recipes/flow/previews.h"
 #include "trainer/recipes/registry.h"
 
@@ -180,10 +181,7 @@ private:
 
         const Tensor prediction =
             denoiser(addNoise(latents, noise, sigmas), numTrainTimesteps * sigmas.flatten(), conditioning);
-        const Tensor target = noise - latents;
-        const int64_t clean = conditioning.cleanFrameCount();  // 0 for text-to-video
-        return clean == 0 ? at::mse_loss(prediction, target)
-                          : at::mse_loss(prediction.slice(1, clean), target.slice(1, clean));
+        return velocityLoss(prediction, /*target=*/noise - latents, batch, conditioning.cleanFrameCount());
     }
 
     LoraOptions lora_;

@@ -104,8 +104,10 @@ Settings loopSettings() {
          .label = "Frozen weights",
          .type = SettingType::Choice,
          .defaultValue = "fp32",
-         .help = "How weights that do not train are kept. bf16 takes half the memory, and int8 a quarter.",
-         .choices = {"fp32", "bf16", "int8"}},
+         .help =
+             "How weights that do not train are kept. bf16 takes half the memory, int8 a quarter, and nf4 "
+             "about an eighth.",
+         .choices = {"fp32", "bf16", "int8", "nf4"}},
         {.key = "train.resident_blocks",
          .label = "Resident blocks",
          .type = SettingType::Integer,

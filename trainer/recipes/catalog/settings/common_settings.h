@@ -33,6 +33,8 @@ Settings betaSettings();
 
 /// For recipes that can train low-rank adapters.
 Settings loraSettings();
+/// The pictures and the frozen LoRAs that previews of a video model take.
+Settings previewInputSettings();
 
 /// For recipes that train on captions.
 Setting captionDropoutSetting(const std::string& defaultValue);

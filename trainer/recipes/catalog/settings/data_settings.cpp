@@ -179,6 +179,17 @@ Settings captionSettings() {
          .help = "alternatives takes each line for a caption, and draws one whenever the clip trains. The "
                  "others read the lines as one caption, and warn says so.",
          .choices = {"warn", "together", "alternatives"}},
+        {.key = "data.shuffle_caption",
+         .label = "Shuffle captions",
+         .type = SettingType::Flag,
+         .defaultValue = "false",
+         .help = "Put the parts of a caption between its commas in a random order."},
+        {.key = "data.keep_tokens",
+         .label = "Parts kept in front",
+         .type = SettingType::Integer,
+         .defaultValue = "0",
+         .help = "How many of a caption's first parts shuffling leaves in their place.",
+         .max = 1000},
         textSetting(),
     };
 }

@@ -70,7 +70,7 @@ Settings adamSettings() {
          .type = SettingType::Choice,
          .defaultValue = "adamw",
          .help = "adamw8bit keeps its state in a quarter of the memory.",
-         .choices = {"adamw", "adamw8bit"},
+         .choices = {"adamw", "adamw8bit", "prodigy", "adafactor"},
          .fixedInRun = true},
         {.key = "optimizer.clip_norm",
          .label = "Clip norm",

@@ -4,10 +4,43 @@
 namespace reelsmith::flow {
 namespace {
 
+Setting previewSizeSetting(const std::string& name, std::string label, double min, double max) {
+    return {.key = "preview." + name,
+            .label = std::move(label),
+            .type = SettingType::Integer,
+            .defaultValue = "data",
+            .help = "Of each preview; data is data." + name + ".",
+            .min = min,
+            .max = max,
+            .choices = {"data"}};
+}
+
 Settings ownSettings() {
     return {
         optionalPath("model.transformer", "Transformer",
                      "Weights in place of those of model.path, such as an export."),
+        optionalPath(
+            "model.low_noise", "Low-noise expert",
+            "For Wan 2.2 A14B in single files: the second expert, where model.path is the high-noise one."),
+        optionalPath("model.image_encoder", "Image encoder",
+                     "CLIP for Wan 2.1 image-to-video, if model.path has none."),
+        {.key = "model.experts",
+         .label = "Experts to train",
+         .type = SettingType::Choice,
+         .defaultValue = "both",
+         .help = "For a model with two experts. Each trains only on its own noise levels; previews use both.",
+         .choices = {"both", "high_noise", "low_noise"},
+         .fixedInRun = true},
+        {.key = "model.boundary",
+         .label = "Experts' boundary",
+         .type = SettingType::Real,
+         .defaultValue = "auto",
+         .help =
+             "The high-noise expert takes the noise levels from here up. auto is the model's own: 0.875, or "
+             "0.9 for image-to-video.",
+         .min = 0.001,
+         .max = 0.999,
+         .choices = {"auto"}},
         {.key = "model.from_scratch",
          .label = "From scratch",
          .type = SettingType::Flag,
@@ -37,9 +70,48 @@ Settings ownSettings() {
          .label = "Timestep shift",
          .type = SettingType::Real,
          .defaultValue = "3",
-         .help = "Above 1, training spends longer at high noise, where layout and motion are decided.",
+         .help = "Above 1, training spends longer at high noise, where layout and motion are decided. "
+                 "flux takes it from the tokens in a frame, as FLUX does: 1.65 at 256 and 3.16 at 4,096.",
          .min = 0.01,
-         .max = 100},
+         .max = 100,
+         .choices = {"flux"}},
+        {.key = "diffusion.shift_tokens",
+         .label = "Tokens of that shift",
+         .type = SettingType::Integer,
+         .defaultValue = "0",
+         .help =
+             "The shift holds for a clip of this many tokens, and goes with the square root of the tokens "
+             "for others; 0 gives all the same shift."},
+        {.key = "diffusion.min_sigma",
+         .label = "Lowest noise level",
+         .type = SettingType::Real,
+         .defaultValue = "0",
+         .help =
+             "Train only on levels from here up, after the shift. A level is a timestep divided by 1,000.",
+         .max = 1},
+        {.key = "diffusion.max_sigma",
+         .label = "Highest noise level",
+         .type = SettingType::Real,
+         .defaultValue = "1",
+         .help = "Train only on levels up to here, after the shift.",
+         .max = 1},
+        {.key = "preview.sampler",
+         .label = "Sampler",
+         .type = SettingType::Choice,
+         .defaultValue = "auto",
+         .help = "auto is the model's own: UniPC for Wan, and Euler for SANA-Video.",
+         .choices = {"auto", "unipc", "euler"}},
+        {.key = "preview.guidance_low_noise",
+         .label = "Low-noise guidance",
+         .type = SettingType::Real,
+         .defaultValue = "auto",
+         .help = "The guidance of the low-noise expert. auto is preview.guidance, or the model's own if that "
+                 "is auto.",
+         .max = 100,
+         .choices = {"auto"}},
+        previewSizeSetting("width", "Width", 8, 8192),
+        previewSizeSetting("height", "Height", 8, 8192),
+        previewSizeSetting("frames", "Frames", 1, 4096),
         {.key = "preview.shift",
          .label = "Sampling shift",
          .type = SettingType::Real,
@@ -86,19 +158,20 @@ Settings unscoredModelSettings() {
 }  // namespace
 
 Schema schema() {
-    return {.recipe = "flow",
-            .info = info(),
-            .title = "Flow matching",
-            .summary = "Fine-tunes Wan 2.1 or SANA-Video on captioned clips, whole or with a LoRA.",
-            .settings = withDefaults(
-                withEngineSettings({unscoredModelSettings(), loraSettings(), timedClipSettings(),
-                                    cacheSettings(), eulerSettings(), ownSettings(), captionSettings()}),
-                {{"data.width", "832"},
-                 {"data.height", "480"},
-                 {"data.frames", "81"},
-                 {"preview.fps", "16"},
-                 {"preview.steps", "30"},
-                 {"preview.guidance", "5"}})};
+    return {
+        .recipe = "flow",
+        .info = info(),
+        .title = "Flow matching",
+        .summary = "Fine-tunes Wan 2.1 or SANA-Video on captioned clips, whole or with a LoRA.",
+        .settings = withDefaults(
+            withEngineSettings({unscoredModelSettings(), loraSettings(), timedClipSettings(), cacheSettings(),
+                                eulerSettings(), ownSettings(), previewInputSettings(), captionSettings()}),
+            {{"data.width", "832"},
+             {"data.height", "480"},
+             {"data.frames", "81"},
+             {"preview.fps", "16"},
+             {"preview.steps", "30"},
+             {"preview.guidance", "5"}})};
 }
 
 }  // namespace reelsmith::flow
