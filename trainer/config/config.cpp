@@ -88,6 +88,18 @@ const Config::Field& Config::field(std::string_view key) const {
     return found->second;
 }
 
+TextList pathsIn(const Value& value) {
+    const auto* list = std::get_if<TextList>(&value);
+    return list != nullptr ? *list : TextList{std::get<std::string>(value)};
+}
+
+Value mapPaths(Value value, const std::function<std::string(const std::string&)>& change) {
+    auto* list = std::get_if<TextList>(&value);
+    if (list == nullptr) return change(std::get<std::string>(value));
+    std::ranges::transform(*list, list->begin(), change);
+    return value;
+}
+
 bool hasScheme(std::string_view path) {
     const size_t end = path.find("://");
     return end != std::string_view::npos && end > 1 &&  // one letter is a Windows drive

@@ -97,6 +97,11 @@ std::string missingPathReason(const std::string& path);
 /// The same, but only for a path that cannot have been meant, such as a Windows path.
 std::string miswrittenPathReason(const std::string& path);
 
+/// The paths in the value of a setting that has one or a list of them.
+TextList pathsIn(const Value& value);
+/// Such a value, with each path replaced by what `change` makes of it.
+Value mapPaths(Value value, const std::function<std::string(const std::string&)>& change);
+
 /// A value as one line of YAML.
 std::string formatValue(const Value& value);
 

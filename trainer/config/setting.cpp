@@ -69,6 +69,7 @@ std::optional<Value> toValue(const Setting& setting, const std::string& text) {
         case SettingType::Real: return toReal(setting, word);
         case SettingType::Span: return toSpan(setting, word);
         case SettingType::Choice: return std::nullopt;
+        case SettingType::InputPaths:
         case SettingType::Lines:
         case SettingType::Words: {
             TextList lines = split(text, '\n');
@@ -106,6 +107,7 @@ std::string Setting::expectation() const {
         case SettingType::Choice: return fmt::format("one of {}", fmt::join(choices, ", "));
         case SettingType::Lines:
         case SettingType::Words: return "a list";
+        case SettingType::InputPaths: return "a path, or a list of paths";
         case SettingType::InputPath:
         case SettingType::OutputPath: return "a path";
         case SettingType::Text: break;

@@ -30,6 +30,7 @@ enum class SettingType : uint8_t {
     Lines,
     Words,
     InputPath,
+    InputPaths,
     OutputPath
 };
 
@@ -48,8 +49,10 @@ struct Setting {
     bool mayBeFile = false;   ///< for a path that need not be a folder
     bool basic = false;       ///< among the few that the studio shows at first; the rest are advanced
 
-    bool isList() const { return type == SettingType::Lines || type == SettingType::Words; }
+    bool isList() const { return type == SettingType::Lines || type == SettingType::Words || isPathList(); }
     bool isPath() const { return type == SettingType::InputPath || type == SettingType::OutputPath; }
+    bool isPathList() const { return type == SettingType::InputPaths; }
+    bool hasPaths() const { return isPath() || isPathList(); }
     /// A path to a run's model or data: its content is fixed, but it may move.
     bool isRunInput() const { return isPath() && fixedInRun; }
     /// Empty for a top-level key.

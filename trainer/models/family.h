@@ -14,6 +14,7 @@ class ModelFamily;
 struct DenoiserSpec {
     std::string name = "transformer";  ///< of its folder in a pipeline and its file in a checkpoint
     double minSigma = 0;               ///< it takes the noise levels from here up to the previous denoiser's
+    std::string expert;                ///< "high_noise" or "low_noise"; empty for a single denoiser
 };
 
 /// A frozen network's encoding of a clip's given frames. The engine caches it as it does the latents.

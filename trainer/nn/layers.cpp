@@ -18,6 +18,14 @@ Parameter declareConvWeight(const Weights& w, int64_t inPerGroup, int64_t out, c
     return options.keepInFp32 ? w.parameter("weight", shape, init) : w.matmulWeight("weight", shape, init);
 }
 
+/// In place, since a layer's output `y` is among the largest tensors of a preview.
+void addAdapter(const Tensor& y, const Tensor& x, const FrozenDelta::Adapter& adapter) {
+    const at::ScalarType dtype = y.scalar_type();
+    const Tensor reduced = ops::linear(x, adapter.down.to(x.scalar_type())).to(dtype);
+    y.view({-1, y.size(-1)})
+        .addmm_(reduced.reshape({-1, reduced.size(-1)}), adapter.up.to(dtype).t(), /*beta=*/1, adapter.scale);
+}
+
 }  // namespace
 
 Linear::Linear(const Weights& w, int64_t in, int64_t out, Options options)
@@ -45,7 +53,7 @@ Tensors Linear::applyAll(std::initializer_list<const Linear*> layers, const Tens
     std::vector<ops::LinearWeights> all;
     double loraScale = 1;
     for (const Linear* layer : layers) {
-        const Tensor& weight = *layer->weight_;
+        const Tensor weight = layer->weight_.withoutFrozenAdapters();
         all.push_back({weight.dim() == 2 ? weight : weight.flatten(1), *layer->bias_});
         if (layer->loraOwner_ == nullptr || layer->dropsOut()) continue;
         all.back().loraA = *layer->loraA_;
@@ -54,10 +62,11 @@ Tensors Linear::applyAll(std::initializer_list<const Linear*> layers, const Tens
     }
     Tensors outputs = ops::linears(x, all, loraScale);
 
-    // With dropout an adapter has an input of its own, and its second product reads the values of its first.
     for (size_t i = 0; const Linear* layer : layers) {
         Tensor& y = outputs[i++];
+        for (const FrozenDelta::Adapter& adapter : layer->weight_.frozenAdapters()) addAdapter(y, x, adapter);
         if (!layer->dropsOut()) continue;
+        // With dropout an adapter has its own input, and its second product reads the values of its first.
         ForwardContext::State state = ForwardContext::current();
         state.needsValues = true;
         const ForwardContext context(state);

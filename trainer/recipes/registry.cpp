@@ -52,7 +52,9 @@ void planDownloads(const Config& config, DownloadQueue& downloads) {
     if (config.schema().recipe == #name) name::planDownloads(config, plan);
 #include "trainer/recipes/catalog/recipes.def"
 #undef RECIPE
-    if (config.info().lora) plan.add("model.lora_start");
+    for (const char* key : {"model.lora_start", "model.lora_start_low_noise"}) {
+        if (config.has(key)) plan.add(key);
+    }
     if (downloads.bytes() > 0) plan.validateConfigs();
 }
 

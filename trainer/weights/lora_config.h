@@ -19,6 +19,9 @@ struct LoraConfig {
     double scale = 1;    ///< alpha / rank
     NameFilter targets;  ///< is given a layer's prefix, which ends in a dot
     double dropout = 0;  ///< of an adapter's input
+    /// What an export says of this network besides the run's settings. Checkpoints record it, since they are
+    /// exported without their model.
+    std::map<std::string, std::string> metadata;
 };
 
 }  // namespace reelsmith

@@ -6,13 +6,24 @@
 
 namespace reelsmith {
 
-const Tensor& Parameter::operator*() const {
-    static const Tensor undefined;
-    if (slot_ == nullptr) return undefined;
+Tensor Parameter::operator*() const {
+    if (slot_ == nullptr) return {};
+    Tensor value = withoutFrozenAdapters();
+    for (const auto& [down, up, scale] : frozenAdapters()) {
+        const Tensor product = up.to(at::kFloat).mm(down.to(at::kFloat));
+        value = value.add(product.view(value.sizes()), scale).to(value.scalar_type());
+    }
+    return value;
+}
+
+Tensor Parameter::withoutFrozenAdapters() const {
     BlockParameters* block = ForwardContext::current().block;
     if (slot_->provider != nullptr) slot_->provider->unshard(slot_->unit, /*inBlock=*/block != nullptr);
     if (block != nullptr) block->add(*slot_);
-    return slot_->value;
+    Tensor value = slot_->value;
+    for (const auto& [tensor, scale] : slot_->frozenDelta.wholes)
+        value = value.add(tensor.to(value.scalar_type()), scale);
+    return value;
 }
 
 void BlockParameters::add(const ParameterSlot& slot) {

@@ -5,6 +5,25 @@
 
 namespace reelsmith {
 
+/// What LoRAs that do not train add to a parameter. Its value is left as it is, so it may be quantised or
+/// sharded.
+struct FrozenDelta {
+    /// Adds `scale` × up × down.
+    struct Adapter {
+        Tensor down;  ///< [rank,in]
+        Tensor up;    ///< [out,rank]
+        double scale = 1;
+    };
+    /// Adds `scale` × `tensor`, which has the parameter's shape.
+    struct Whole {
+        Tensor tensor;
+        double scale = 1;
+    };
+
+    std::vector<Adapter> adapters;
+    std::vector<Whole> wholes;
+};
+
 /// What a layer has declared of one parameter, and its value while it is loaded.
 struct ParameterSlot {
     Shape shape;
@@ -15,6 +34,7 @@ struct ParameterSlot {
     Tensor value;
     ParameterProvider* provider = nullptr;  ///< null for a plain fp32 tensor on the device
     int unit = 0;                           ///< of the provider
+    FrozenDelta frozenDelta;                ///< empty outside previews
 };
 
 using ParameterSlots = std::map<std::string, ParameterSlot>;
@@ -27,8 +47,13 @@ public:
     Parameter() = default;
     explicit Parameter(const ParameterSlot* slot) : slot_(slot) {}
 
-    /// The tensor, whole and on the device. A sharded or offloaded one is gathered first.
-    const Tensor& operator*() const;
+    /// The tensor, whole and on the device. A sharded or offloaded one is gathered first, and any
+    /// FrozenDelta is added.
+    Tensor operator*() const;
+
+    // For a layer that applies the adapters to its input, where the weight's dtype cannot round them away.
+    Tensor withoutFrozenAdapters() const;
+    const std::vector<FrozenDelta::Adapter>& frozenAdapters() const { return slot_->frozenDelta.adapters; }
 
 private:
     const ParameterSlot* slot_ = nullptr;

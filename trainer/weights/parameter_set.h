@@ -32,6 +32,9 @@ public:
     const Tensor& tensor(const std::string& name) const { return slots_.at(name).value; }
     NamedTensors tensors() const;
 
+    /// Layers see it, and tensor(), checkpoints and exports do not.
+    FrozenDelta& frozenDelta(const std::string& name) { return slots_.at(name).frozenDelta; }
+
     WeightLoader& loader() { return loader_; }
     const WeightLoader& loader() const { return loader_; }
     Residency& residency() { return residency_; }

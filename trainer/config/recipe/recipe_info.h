@@ -40,7 +40,7 @@ struct SamplingInputs {
 struct LoraExportInfo {
     bool adaptsVideoTransformers = false;  ///< of a ModelFamily, and not UNets
     TextList omittedNetworks;              ///< that train an adapter which is not exported
-    std::string sampler;                   ///< for the file's metadata; empty leaves the default
+    std::string sampler;                   ///< for the file's metadata, unless preview.sampler names it
     bool recordsArchitecture = false;      ///< the metadata names the model family
     bool animateDiffLayout = false;        ///< also written as AnimateDiff's motion LoRA and domain adapter
 };

@@ -35,6 +35,15 @@ std::set<std::string> adaptedConvolutions(Recipe& recipe) {
     return layers;
 }
 
+auto loraMetadataOf(Recipe& recipe) {
+    decltype(Manifest::loraMetadata) all;
+    for (const Network& network : recipe.networks()) {
+        const auto& metadata = network.parameters->lora.metadata;
+        if (!metadata.empty()) all[network.name] = metadata;
+    }
+    return all;
+}
+
 /// `saved`, or if that has only the frozen weights' digest, a later checkpoint that has all.
 Manifest newestModelRecord(const RunFolder& run, const Manifest& saved) {
     if (!saved.startDigest.empty()) return saved;
@@ -59,7 +68,8 @@ Manifest inputManifest(const Job& job, const std::optional<Manifest>& checkpoint
             .startDigest =
                 knowsStart ? checkpoint->startDigest : digestOf(Digested::Trained, *job.recipe, job.config),
             .model = job.model,
-            .adaptedConvolutions = adaptedConvolutions(*job.recipe)};
+            .adaptedConvolutions = adaptedConvolutions(*job.recipe),
+            .loraMetadata = loraMetadataOf(*job.recipe)};
 }
 
 MovedPaths::MovedPaths(const Config& config, const Config& recorded) {

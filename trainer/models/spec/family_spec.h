@@ -37,6 +37,7 @@ struct FamilySpec {
     /// Where the original release has the vae, text_encoder and tokenizer, inside its folder. A release with
     /// experts has the first of them at "transformer".
     std::map<std::string, std::string> originalPaths;
+    std::string_view sampler = "euler";  ///< what a preview.sampler of auto stands for
 
     /// A clip's width and height must be multiples of this.
     int64_t sizeMultiple(const LatentFormat& format) const { return patchSize * format.spatialCompression; }

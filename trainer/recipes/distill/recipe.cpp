@@ -80,8 +80,7 @@ public:
         student.bindTransformer(generatorParameters_, {.setting = "model.generator"});
         student.bindTransformer(criticParameters_, {.setting = "critic.path", .role = "critic"});
         teacher.bindTransformer(teacherParameters_, {.role = "teacher"});
-        prepareLoraTraining(config, options_.lora,
-                            {transformerLoraModel(generatorParameters_, model_->family())}, log);
+        prepareLoraTraining(config, options_.lora, {generatorLora_}, log);
         LoraOptions criticLora = options_.lora;
         criticLora.initialWeights.clear();
         prepareLoraTraining(config, criticLora, {transformerLoraModel(criticParameters_, model_->family())},
@@ -160,7 +159,7 @@ public:
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
         if (options_.lora.exportsAdapters())
-            return exportTransformerLora(folder, options_.lora, model_->family(), loraOwner_, type);
+            return exportTransformerLora(folder, options_.lora, model_->family(), {generatorLora_}, type);
         if (!options_.exportsOriginalLayout)
             return model_->exportDiffusers(folder / "transformer", generatorParameters_, type);
         NamedTensors tensors;
@@ -245,7 +244,7 @@ private:
     ParameterSet generatorParameters_;
     ParameterSet criticParameters_;
     ParameterSet teacherParameters_;
-    std::map<std::string, ParameterSet*> loraOwner_{{"generator", &generatorParameters_}};
+    LoraModel generatorLora_ = transformerLoraModel(generatorParameters_, model_->family());
     SanaVideoTransformer3DModel generator_;
     std::unique_ptr<VideoTransformer> critic_;
     std::unique_ptr<VideoTransformer> teacher_;

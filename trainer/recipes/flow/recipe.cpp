@@ -5,6 +5,7 @@
 #include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/diffusion/flow.h"
 #include "trainer/recipes/common/captions/caption_checks.h"
+#include "trainer/recipes/common/lora/frozen_loras.h"
 #include "trainer/recipes/common/video/encoders.h"
 #include "trainer/recipes/common/video/lora.h"
 #include "trainer/recipes/flow/loss.h"
@@ -43,15 +44,15 @@ public:
           exportsOriginalLayout_(config.text("export.layout") == "original"),
           pipeline_(components, lora_),
           previews_(PreviewOptions::from(config, pipeline_.clipRequirements())) {
-        std::vector<LoraModel> adapted;
         for (Denoiser& denoiser : pipeline_.denoisers) {
             if (!config.flag("model.from_scratch"))
                 components.bindTransformer(denoiser.parameters,
                                            {.setting = "model.transformer", .denoiser = denoiser.spec.name});
-            adapted.push_back(transformerLoraModel(denoiser.parameters, family(), denoiser.spec.name));
+            adapted_.push_back(transformerLoraModel(denoiser.parameters, family(), denoiser.spec));
             denoiserParameters_[denoiser.spec.name] = &denoiser.parameters;
         }
-        prepareLoraTraining(config, lora_, adapted, log);
+        prepareLoraTraining(config, lora_, adapted_, log);
+        previewLoras_ = openPreviewLoras(config, adapted_, log);
     }
 
     std::vector<Network> networks() override {
@@ -113,14 +114,16 @@ public:
     }
 
     void preview(const PreviewContext& context) const override {
+        std::vector<FrozenLoras::Scope> applied;
+        applied.reserve(previewLoras_.size());
+        for (const FrozenLoras& loras : previewLoras_) applied.push_back(loras.apply(context.device));
         renderPreviews(pipeline_, previews_, context);
     }
 
     bool loadsForExport() const override { return false; }
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
-        if (lora_.exportsAdapters())
-            return exportTransformerLora(folder, lora_, family(), denoiserParameters_, type);
+        if (lora_.exportsAdapters()) return exportTransformerLora(folder, lora_, family(), adapted_, type);
         for (const auto& [name, parameters] : denoiserParameters_) {
             if (exportsOriginalLayout_) {
                 family().exportOriginal(folder, name, *parameters, type);
@@ -190,6 +193,8 @@ private:
     Pipeline pipeline_;
     PreviewOptions previews_;
     std::map<std::string, ParameterSet*> denoiserParameters_;  // by their names
+    std::vector<LoraModel> adapted_;
+    std::vector<FrozenLoras> previewLoras_;
 };
 
 }  // namespace

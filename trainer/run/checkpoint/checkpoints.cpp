@@ -56,6 +56,7 @@ Manifest parseManifest(const JsonFile& json) {
         manifest.model.parts.push_back({part.at("file"), part.at("fields")});
     if (constexpr auto key = "adapted_convolutions"; json.has(key))
         manifest.adaptedConvolutions = json.get<std::set<std::string>>(key);
+    manifest.loraMetadata = json.get<decltype(manifest.loraMetadata)>("lora_metadata", {});
     if (json.has("val_loss")) manifest.validationLoss = json.get<double>("val_loss");
     for (const auto& [name, sum] : json.get<std::map<std::string, nlohmann::json>>("files"))
         manifest.files[name] = {sum.at("bytes"), sum.at("xxh3")};
@@ -131,6 +132,7 @@ void writeManifest(const fs::path& folder, const Manifest& manifest, Durability 
     for (const auto& [name, fields] : manifest.model.parts)
         json["model"].push_back({{"file", name}, {"fields", fields}});
     if (manifest.adaptedConvolutions) json["adapted_convolutions"] = *manifest.adaptedConvolutions;
+    if (!manifest.loraMetadata.empty()) json["lora_metadata"] = manifest.loraMetadata;
     for (const auto& [name, sum] : manifest.files)
         json["files"][name] = {{"bytes", sum.bytes}, {"xxh3", sum.hash}};
     json["checksum"] = checksumOf(nlohmann::json(json));

@@ -33,6 +33,8 @@ struct Manifest {
     ModelDescription model;
     /// The layers with an adapter whose weight is [out,in,1,1], as "NETWORK.LAYER."; none if not recorded.
     std::optional<std::set<std::string>> adaptedConvolutions;
+    /// LoraConfig::metadata, by network.
+    std::map<std::string, std::map<std::string, std::string>> loraMetadata;
     std::optional<double> validationLoss;
     std::string validationSetup;             ///< losses are comparable only if this is equal
     std::map<std::string, double> counters;  ///< the engine's state that is not in tensors

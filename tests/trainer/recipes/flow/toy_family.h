@@ -111,7 +111,7 @@ public:
     explicit Model(const ModelFamily& family) : VideoModel(family, toySizes) {}
 
     std::vector<DenoiserSpec> denoisers() const override {
-        return {{"transformer", boundary}, {"transformer_2", 0}};
+        return {{"transformer", boundary, "high_noise"}, {"transformer_2", 0, "low_noise"}};
     }
     std::unique_ptr<VideoTransformer> makeTransformer(const Weights& root) const override {
         return std::make_unique<Transformer>(root);

@@ -147,7 +147,8 @@ private Q_SLOTS:
             const Tensor own = openWeights(scratch_ / "toy" / name).read("proj_out.weight");
             QVERIFY(registry_.openTransformer(diffusers / name).read("proj_out.weight").equal(own));
             QCOMPARE(&registry_.readModel(original / (name + ".toy.safetensors"))->family(), &family_);
-            const TensorFile adapters(lora / name / "pytorch_lora_weights.safetensors");
+            const TensorFile adapters(lora / ((name == "transformer" ? "high" : "low") +
+                                              std::string("_noise_pytorch_lora_weights.safetensors")));
             QCOMPARE(adapters.entries().size(), 2U);
             QVERIFY(adapters.entries().contains("transformer.layers.0.text_proj.lora_A.weight"));
         }

@@ -20,7 +20,8 @@ const FamilySpec& spec() {
                                   .originalPaths = {{"transformer", "high_noise_model"},
                                                     {"vae", "Wan2.1_VAE.pth"},
                                                     {"text_encoder", "models_t5_umt5-xxl-enc-bf16.pth"},
-                                                    {"tokenizer", "google/umt5-xxl"}}};
+                                                    {"tokenizer", "google/umt5-xxl"}},
+                                  .sampler = "unipc"};
     return facts;
 }
 

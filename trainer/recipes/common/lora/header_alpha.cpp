@@ -40,7 +40,11 @@ bool matchesPeftPattern(const std::string& pattern, const std::string& name) {
 
 HeaderAlpha::HeaderAlpha(const Config& config, const TensorFile& file, const LoraModel& model, Use use,
                          Log& log)
-    : setting_(config.value("model.lora_file_alpha")), file_(&file), model_(&model), use_(use), log_(&log) {}
+    : setting_(use == Use::Preview ? Value("auto") : config.value("model.lora_file_alpha")),
+      file_(&file),
+      model_(&model),
+      use_(use),
+      log_(&log) {}
 
 double HeaderAlpha::scale(const std::string& layer, int64_t rank) {
     const auto size = static_cast<double>(rank);
@@ -111,10 +115,10 @@ void HeaderAlpha::readStatements(int64_t firstRank) {
     if (!statements_.empty()) return;
 
     if (!hasPeftConfig && fs::exists(peftConfig)) {
-        log_->warn(
-            fmt::format("the {} beside {} is not read; if it is this file's, call the file adapter_model{}, "
-                        "or set model.lora_file_alpha to its lora_alpha",
-                        peftConfigName, fileName, file_->path().extension().string()));
+        log_->warn(fmt::format(
+            "the {} beside {} is not read; if it is this file's, call the file adapter_model{}, "
+            "or {}",
+            peftConfigName, fileName, file_->path().extension().string(), remedy("its lora_alpha")));
     }
     // kohya's trainers write alpha tensors too. musubi's converter multiplies them in, and keeps the header.
     if (has("ss_network_alpha")) {
@@ -124,8 +128,8 @@ void HeaderAlpha::readStatements(int64_t firstRank) {
         if (alpha.is_number() && alpha != rank) {
             log_->warn(
                 fmt::format("{} has no alpha tensors, so its ss_network_alpha of {} is taken to be "
-                            "multiplied in already; if it is not, set model.lora_file_alpha to it",
-                            fileName, alpha.dump()));
+                            "multiplied in already; if it is not, {}",
+                            fileName, alpha.dump(), remedy("it")));
         }
     }
 }
@@ -193,7 +197,14 @@ std::optional<double> HeaderAlpha::layerAlpha(const TextList& names) const {
     return std::nullopt;
 }
 
+std::string HeaderAlpha::remedy(const std::string& alpha) const {
+    return use_ == Use::Preview ? fmt::format("multiply its strength by {} over the rank", alpha)
+                                : "set model.lora_file_alpha to " + alpha;
+}
+
 void HeaderAlpha::reject(const std::string& reason) const {
+    if (use_ == Use::Preview)
+        throw BadInput("cannot tell the strength of {}: {}", file_->path().string(), reason);
     throw BadInput(
         "cannot tell the strength of {}: {}. Set model.lora_file_alpha to the alpha that it was "
         "trained with, or to rank if that has been multiplied in",

@@ -12,10 +12,12 @@ namespace reelsmith {
 /// tensors is neither applied nor judged.
 class HeaderAlpha {
 public:
-    /// How the file is used: trained further as model.lora_start, or merged into the weights.
-    enum class Use : uint8_t { Start, Merge };
+    /// How the file is used: trained further as model.lora_start, merged into the weights, or only in
+    /// previews.
+    enum class Use : uint8_t { Start, Merge, Preview };
 
-    /// Follows model.lora_file_alpha. `file` and `model` must outlive this.
+    /// Follows model.lora_file_alpha, except for previews, whose files change while that is fixed. `file` and
+    /// `model` must outlive this.
     HeaderAlpha(const Config& config, const TensorFile& file, const LoraModel& model, Use use, Log& log);
 
     /// What lora_B × lora_A of `layer`, which ends in a dot, is multiplied by. Throws BadInput if the header
@@ -37,6 +39,7 @@ private:
     double number(const std::string& place, const nlohmann::json& value) const;
     void expectRank(const std::string& place, double rank) const;
     std::optional<double> layerAlpha(const TextList& names) const;
+    std::string remedy(const std::string& alpha) const;
     [[noreturn]] void reject(const std::string& reason) const;
 
     Value setting_;

@@ -4,6 +4,8 @@
 #include "trainer/models/family_registry.h"
 #include "trainer/models/io/model_files.h"
 #include "trainer/models/unet/motion_files.h"
+#include "trainer/recipes/common/lora/lora_keys.h"
+#include "trainer/recipes/common/lora/lora_metadata.h"
 #include "trainer/recipes/common/lora/lora_training.h"
 #include "trainer/recipes/common/video/lora.h"
 #include "trainer/weights/lora_files.h"
@@ -12,16 +14,34 @@
 namespace reelsmith {
 namespace {
 
-/// Empty for a layer that ComfyUI's own model lacks.
-std::string comfyKey(const LoraModel& model, const std::string& key) {
-    const bool isDown = key.ends_with(loraA);
-    const std::string layer = key.substr(0, key.rfind(isDown ? loraA : loraB));
-    if (model.comfy == LoraModel::ComfyLayout::OriginalKeys)
-        return "diffusion_model." + model.originalLayer(layer) + (isDown ? loraA : loraB);
-    if (model.comfy == LoraModel::ComfyLayout::None || UNetMotionModel::isMotionKey(key)) return {};
-    return fmt::format("lora_unet_{}.lora_{}.weight", replaceAll(layer.substr(0, layer.size() - 1), ".", "_"),
-                       isDown ? "down" : "up");
+/// What kohya's trainers call `layer`, which ends in a dot.
+std::string kohyaModule(const std::string& layer) {
+    return "lora_unet_" + flattenedKey(layer.substr(0, layer.size() - 1));
 }
+
+/// A LoRA's tensors, under the keys of each program that loads it.
+struct LoraLayouts {
+    NamedTensors diffusers;
+    NamedTensors comfy;
+    NamedTensors musubi;
+
+    void add(const LoraModel& model, const std::string& key, const Tensor& tensor) {
+        const bool isDown = key.ends_with(loraA);
+        const std::string layer = key.substr(0, key.rfind(isDown ? loraA : loraB));
+        const char* kohyaMatrix = isDown ? ".lora_down.weight" : ".lora_up.weight";
+        diffusers[model.prefix + toDiffusersMotionKey(key)] = tensor;
+        if (model.comfy == LoraModel::ComfyLayout::OriginalKeys) {
+            const std::string original = model.originalLayer(layer);
+            comfy["diffusion_model." + original + (isDown ? loraA : loraB)] = tensor;
+            musubi[kohyaModule(original) + kohyaMatrix] = tensor;
+            // musubi-tuner needs an alpha, and ours is multiplied in. 16 bits would round a high rank.
+            if (isDown)
+                musubi[kohyaModule(original) + ".alpha"] = at::scalar_tensor(tensor.size(0), at::kFloat);
+        } else if (model.comfy != LoraModel::ComfyLayout::None && !UNetMotionModel::isMotionKey(key)) {
+            comfy[kohyaModule(layer) + kohyaMatrix] = tensor;
+        }
+    }
+};
 
 /// The original AnimateDiff takes the adapters of motion modules and of image layers in separate files.
 void saveAnimateDiffLoras(const fs::path& folder, const LoraOptions& options, const ParameterSet& unet,
@@ -38,7 +58,8 @@ bool mayFreezeLoadedAdapters(const Config& config, const LoraOptions& options) {
         const Setting& setting = *config.schema().find(key);
         return !config.list(key).empty() && config.value(key) != setting.parse(setting.defaultValue.value());
     };
-    return !options.initialWeights.empty() && (isSet("optimizer.train_only") || isSet("optimizer.freeze"));
+    const bool loadsAdapters = !options.initialWeights.empty() || !options.initialLowNoiseWeights.empty();
+    return loadsAdapters && (isSet("optimizer.train_only") || isSet("optimizer.freeze"));
 }
 
 /// Declares each adapter of `file`, with a dummy base weight whose rank tells a 1×1 convolution from a linear
@@ -65,18 +86,21 @@ bool declareAdapters(ParameterSet& parameters, const TensorFile& file, const std
 
 void saveLoraWeights(const fs::path& folder, const LoraOptions& options, const std::vector<LoraModel>& models,
                      at::ScalarType type, std::map<std::string, std::string> metadata) {
-    NamedTensors diffusers;
-    NamedTensors comfy;
+    LoraLayouts layouts;
     for (const LoraModel& model : models) {
-        for (const auto& [key, tensor] : loraStateDict(*model.parameters, type)) {
-            diffusers[model.prefix + toDiffusersMotionKey(key)] = tensor;
-            if (const std::string name = comfyKey(model, key); !name.empty()) comfy[name] = tensor;
-        }
+        for (const auto& [key, tensor] : loraStateDict(*model.parameters, type))
+            layouts.add(model, key, tensor);
     }
-    if (!options.exportInfo.sampler.empty()) metadata["sampler"] = options.exportInfo.sampler;
+    const std::string& expert = models.front().expert;
+    if (!expert.empty()) metadata[loraExpertKey] = expert;
+    if (!options.exportInfo.sampler.empty()) metadata.emplace("sampler", options.exportInfo.sampler);
     metadata.insert(options.metadata.begin(), options.metadata.end());
-    writeWeights(folder / "pytorch_lora_weights.safetensors", diffusers, metadata);
-    if (!comfy.empty()) writeWeights(folder / "comfyui_lora.safetensors", comfy, metadata);
+    const auto write = [&](const char* name, const NamedTensors& tensors) {
+        if (!tensors.empty()) writeWeights(folder / loraFileName(name, expert), tensors, metadata);
+    };
+    write("comfyui_lora", layouts.comfy);
+    write("musubi_lora", layouts.musubi);
+    writeWeights(folder / loraFileName(diffusersLoraStem, expert), layouts.diffusers, metadata);
 }
 
 void exportLora(const fs::path& folder, const LoraOptions& options,
@@ -107,6 +131,8 @@ std::optional<LoraCheckpoint> LoraCheckpoint::open(const Config& config, const f
         TensorFile adapters(checkpoint / file.first);
         ParameterSet& parameters = lora.networks_[network];
         configureLora(parameters, options, {});
+        if (manifest.loraMetadata.contains(network))
+            parameters.lora.metadata = manifest.loraMetadata.at(network);
         if (!declareAdapters(parameters, adapters, network, manifest)) return std::nullopt;
         if (options.exportInfo.adaptsVideoTransformers) {
             lora.family_ = FamilyRegistry::builtIn().familyOfKeys(parameters.names());
@@ -119,11 +145,20 @@ std::optional<LoraCheckpoint> LoraCheckpoint::open(const Config& config, const f
 }
 
 void LoraCheckpoint::exportTo(const fs::path& folder, const Config& config, at::ScalarType type) {
-    std::map<std::string, ParameterSet*> networks;
-    for (auto& [name, parameters] : networks_) networks[name] = &parameters;
     const LoraOptions options = LoraOptions::from(config);
-    if (family_ != nullptr) return exportTransformerLora(folder, options, *family_, networks, type);
-    exportLora(folder, options, networks, type);
+    if (family_ == nullptr) {
+        std::map<std::string, ParameterSet*> networks;
+        for (auto& [name, parameters] : networks_) networks[name] = &parameters;
+        return exportLora(folder, options, networks, type);
+    }
+    std::vector<LoraModel> transformers;
+    for (auto& [name, parameters] : networks_) {
+        auto& recorded = parameters.lora.metadata;
+        transformers.push_back(transformerLoraModel(parameters, *family_,
+                                                    {.name = name, .expert = recorded[loraExpertKey]},
+                                                    recorded[loraArchitectureKey]));
+    }
+    exportTransformerLora(folder, options, *family_, transformers, type);
 }
 
 }  // namespace reelsmith

@@ -8,8 +8,9 @@ namespace reelsmith {
 
 class ModelFamily;
 
-/// Writes pytorch_lora_weights.safetensors and, for models that ComfyUI has, comfyui_lora.safetensors. The
-/// models need not be loaded. `metadata` is added to that of `options`.
+/// Writes pytorch_lora_weights.safetensors and, for models that ComfyUI has, comfyui_lora.safetensors; with
+/// the original keys, also musubi_lora.safetensors. An expert's name goes before these. The models need not
+/// be loaded. `metadata` is added to that of `options`.
 void saveLoraWeights(const fs::path& folder, const LoraOptions& options, const std::vector<LoraModel>& models,
                      at::ScalarType type, std::map<std::string, std::string> metadata = {});
 

@@ -11,14 +11,14 @@ namespace {
 bool affectsPreviews(const Setting& setting) {
     constexpr std::array dataKeys{"data.trigger_word", "data.width",     "data.height",
                                   "data.frames",       "data.switch_at", "model.motion_score"};
-    if (setting.key == "model.lora_start" || setting.key == "model.lora_file_alpha" ||
-        setting.key == "preview.every")
+    if (setting.key.starts_with("model.lora_start") || setting.key == "model.lora_file_alpha" ||
+        setting.key == "preview.every" || setting.key.ends_with("lora_strengths"))
         return false;
     const std::string section = setting.section();
     if (section == "model" || section == "diffusion" || section == "anchor") return setting.fixedInRun;
     // Prompts and paths are the user's own, and a LoRA is often published.
     if (section == "sample" || section == "preview")
-        return !setting.isPath() && setting.type != SettingType::Text && setting.type != SettingType::Lines;
+        return !setting.hasPaths() && setting.type != SettingType::Text && setting.type != SettingType::Lines;
     return section == "rollout" || std::ranges::find(dataKeys, setting.key) != dataKeys.end();
 }
 

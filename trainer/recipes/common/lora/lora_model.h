@@ -11,6 +11,8 @@ struct LoraModel {
     /// Converts a key to the original implementation's; null if they are the same.
     TensorFile::Rename toOriginal;
     enum class ComfyLayout : uint8_t { None, OriginalKeys, FlatDiffusersKeys } comfy = ComfyLayout::None;
+    std::string expert;        ///< as in DenoiserSpec
+    std::string architecture;  ///< of a video transformer, for the metadata
 
     /// The original implementation's name of `layer`. Both end in a dot.
     std::string originalLayer(const std::string& layer) const {

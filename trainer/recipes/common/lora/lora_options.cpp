@@ -13,9 +13,11 @@ LoraOptions LoraOptions::from(const Config& config) {
                         .scale = alpha == nullptr ? 1 : *alpha / static_cast<double>(rank),
                         .dropout = config.real("model.lora_dropout"),
                         .initialWeights = config.text("model.lora_start"),
+                        .initialLowNoiseWeights = config.valueOr<std::string>("model.lora_start_low_noise"),
                         .mergeOnExport = config.flag("export.merge"),
                         .exportInfo = config.info().lora.value(),
                         .metadata = loraMetadata(config)};
+    if (config.has("preview.sampler")) options.exportInfo.sampler = config.text("preview.sampler");
     for (const std::string& line : config.list("model.lora_targets")) {
         if (std::string pattern = trimmed(line); !pattern.empty())
             options.targetModules.push_back(std::move(pattern));

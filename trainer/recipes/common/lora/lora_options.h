@@ -10,8 +10,9 @@ struct LoraOptions {
     int64_t rank = 0;
     double scale = 1;  ///< alpha / rank
     double dropout = 0;
-    TextList targetModules;      ///< patterns of layer names; empty means the recipe's default layers
-    std::string initialWeights;  ///< the path or hf:// address of a LoRA to start from
+    TextList targetModules;              ///< patterns of layer names; empty means the recipe's default layers
+    std::string initialWeights;          ///< the path or hf:// address of a LoRA to start from
+    std::string initialLowNoiseWeights;  ///< the same for a low-noise expert
     bool mergeOnExport = false;
     LoraExportInfo exportInfo;
     std::map<std::string, std::string> metadata;  ///< for the header of an exported file

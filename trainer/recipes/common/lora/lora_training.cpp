@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "trainer/base/text/strings.h"
-#include "trainer/hub/hub.h"
-#include "trainer/models/io/model_files.h"
 #include "trainer/recipes/catalog/settings/common_settings.h"
+#include "trainer/recipes/common/lora/lora_keys.h"
 #include "trainer/recipes/common/lora/lora_loader.h"
+#include "trainer/recipes/common/lora/lora_metadata.h"
 #include "trainer/weights/lora_files.h"
 
 namespace reelsmith {
@@ -14,6 +14,8 @@ namespace {
 
 constexpr auto rankKey = "model.lora_rank";
 constexpr auto targetsKey = "model.lora_targets";
+constexpr auto startKey = "model.lora_start";
+constexpr auto lowNoiseStartKey = "model.lora_start_low_noise";
 
 /// The filter of target layers. It is a named type so that an error can recover it and suggest a layer.
 struct TargetModules {
@@ -46,12 +48,14 @@ std::string firstDefaultTarget(const std::vector<LoraModel>& models) {
 
 void checkNoLoraSettings(const Config& config) {
     std::vector<Problem> problems;
-    for (const Setting& lora : loraSettings()) {
-        const Setting* setting = config.schema().find(lora.key);
+    TextList keys{lowNoiseStartKey};
+    for (const Setting& setting : loraSettings()) keys.push_back(setting.key);
+    for (const std::string& key : keys) {
+        const Setting* setting = config.schema().find(key);
         // The files' alpha is also for LoRAs that are merged, and every older run has its legacy value.
-        if (setting == nullptr || lora.key == rankKey || lora.key == "model.lora_file_alpha") continue;
-        if (config.value(lora.key) != setting->parse(setting->defaultValue.value()))
-            problems.push_back(config.problem(lora.key, "is only for a LoRA, and model.lora_rank is 0"));
+        if (setting == nullptr || key == rankKey || key == "model.lora_file_alpha") continue;
+        if (config.value(key) != setting->parse(setting->defaultValue.value()))
+            problems.push_back(config.problem(key, "is only for a LoRA, and model.lora_rank is 0"));
     }
     if (!problems.empty()) throw ConfigError(std::move(problems));
 }
@@ -88,6 +92,28 @@ void checkTargetsMatch(const Config& config, const TextList& patterns, const std
     if (layers.empty()) config.reject(targetsKey, "is needed, as this model has none of the usual layers");
 }
 
+/// Attaches the LoRA at `path`, which the setting `key` gives, to the `models` that this setting is for.
+void startFromLora(const Config& config, const std::string& key, const std::string& path,
+                   std::vector<LoraModel> models, Log& log) {
+    if (path.empty()) return;
+    const bool isForLowNoise = key == lowNoiseStartKey;
+    const bool hasExperts = !models.front().expert.empty();
+    std::erase_if(models,
+                  [&](const LoraModel& model) { return (model.expert == "low_noise") != isForLowNoise; });
+    if (models.empty() && !hasExperts)
+        config.reject(key,
+                      "is for a model with two experts, and this has one transformer; use model.lora_start");
+    if (models.empty()) {
+        config.reject(key,
+                      fmt::format("is for the {}-noise expert, which does not train. The other starts from "
+                                  "{}, and {} gives this one a LoRA in previews",
+                                  isForLowNoise ? "low" : "high", isForLowNoise ? startKey : lowNoiseStartKey,
+                                  isForLowNoise ? "preview.low_noise_loras" : "preview.loras"));
+    }
+    config.blame(key,
+                 [&] { loadLoraWeights(config, openLora(path, models.front().expert, log), models, log); });
+}
+
 }  // namespace
 
 Weights configureLora(ParameterSet& parameters, const LoraOptions& options, NameFilter defaultTargets,
@@ -111,11 +137,19 @@ void prepareLoraTraining(const Config& config, const LoraOptions& options,
     if (!options.isEnabled()) return checkNoLoraSettings(config);
     checkBaseIsPretrained(config, models);
     checkTargetsMatch(config, options.targetModules, models);
-    for (const LoraModel& model : models) model.parameters->freeze(std::not_fn(isLoraKey));
-    if (options.initialWeights.empty()) return;
-    config.blame("model.lora_start", [&] {
-        loadLoraWeights(config, openWeights(resolveModelPath(options.initialWeights, log)), models, log);
-    });
+    for (const LoraModel& model : models) {
+        model.parameters->freeze(std::not_fn(isLoraKey));
+        if (!model.architecture.empty())
+            model.parameters->lora.metadata = {{loraArchitectureKey, model.architecture},
+                                               {loraExpertKey, model.expert}};
+    }
+    startFromLora(config, startKey, options.initialWeights, models, log);
+    startFromLora(config, lowNoiseStartKey, options.initialLowNoiseWeights, models, log);
+    const bool trainsBothExperts = models.front().expert != models.back().expert;
+    if (trainsBothExperts && options.initialWeights.empty() != options.initialLowNoiseWeights.empty()) {
+        log.warn(fmt::format("{} is empty, so only the other expert starts from a LoRA",
+                             options.initialWeights.empty() ? startKey : lowNoiseStartKey));
+    }
 }
 
 }  // namespace reelsmith

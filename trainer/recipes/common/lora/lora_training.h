@@ -18,7 +18,8 @@ Weights configureLora(ParameterSet& parameters, const LoraOptions& options, Name
 bool isAttentionProjection(const std::string& layer);
 
 /// Checks the targets, freezes the base weights, whose files must be attached already, and attaches the file
-/// of any LoRA to start from. Without a LoRA, it refuses the settings that need one. Throws ConfigError.
+/// of any LoRA to start from. Of experts, `models` has those that train. Without a LoRA, it refuses the
+/// settings that need one. Throws ConfigError.
 void prepareLoraTraining(const Config& config, const LoraOptions& options,
                          const std::vector<LoraModel>& models, Log& log);
 

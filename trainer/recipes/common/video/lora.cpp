@@ -1,6 +1,7 @@
 #include "trainer/recipes/common/video/lora.h"
 
 #include "trainer/recipes/common/lora/lora_export.h"
+#include "trainer/recipes/common/lora/lora_metadata.h"
 
 namespace reelsmith {
 
@@ -10,19 +11,25 @@ Weights injectTransformerAdapters(ParameterSet& parameters, const LoraOptions& o
 }
 
 LoraModel transformerLoraModel(ParameterSet& parameters, const ModelFamily& family,
-                               const std::string& denoiser) {
-    LoraModel model{denoiser + ".", &parameters, family.comfyKeyRename()};
+                               const DenoiserSpec& denoiser, const std::string& architecture) {
+    LoraModel model{.prefix = DenoiserSpec().name + ".",
+                    .parameters = &parameters,
+                    .toOriginal = family.comfyKeyRename(),
+                    .expert = denoiser.expert,
+                    .architecture = architecture.empty() ? std::string(family.spec().name) : architecture};
     if (model.toOriginal) model.comfy = LoraModel::ComfyLayout::OriginalKeys;
     return model;
 }
 
 void exportTransformerLora(const fs::path& folder, const LoraOptions& options, const ModelFamily& family,
-                           const std::map<std::string, ParameterSet*>& transformers, at::ScalarType type) {
-    std::map<std::string, std::string> metadata;
-    if (options.exportInfo.recordsArchitecture) metadata["architecture"] = family.spec().name;
-    for (const auto& [name, parameters] : transformers) {
-        saveLoraWeights(transformers.size() == 1 ? folder : folder / name, options,
-                        {transformerLoraModel(*parameters, family)}, type, metadata);
+                           const std::vector<LoraModel>& transformers, at::ScalarType type) {
+    for (const LoraModel& transformer : transformers) {
+        if (transformers.size() > 1 && transformer.expert.empty())
+            throw std::logic_error("each of several denoisers needs the name of its expert");
+        std::map<std::string, std::string> metadata;
+        if (options.exportInfo.recordsArchitecture) metadata[loraArchitectureKey] = transformer.architecture;
+        if (options.exportInfo.sampler == "auto") metadata["sampler"] = family.spec().sampler;
+        saveLoraWeights(folder, options, {transformer}, type, metadata);
     }
 }
 

@@ -11,12 +11,12 @@ namespace reelsmith {
 Weights injectTransformerAdapters(ParameterSet& parameters, const LoraOptions& options,
                                   const ModelFamily& family);
 
+/// Each expert has the keys of a single transformer. An empty `architecture` is the family's name.
 LoraModel transformerLoraModel(ParameterSet& parameters, const ModelFamily& family,
-                               const std::string& denoiser = DenoiserSpec().name);
+                               const DenoiserSpec& denoiser = {}, const std::string& architecture = {});
 
-/// Writes the LoRA files of one transformer into `folder`. Several have the same keys, so each gets a
-/// subfolder with its name. They need not be loaded.
+/// Writes the LoRA files of each transformer into `folder`, named for its expert. They need not be loaded.
 void exportTransformerLora(const fs::path& folder, const LoraOptions& options, const ModelFamily& family,
-                           const std::map<std::string, ParameterSet*>& transformers, at::ScalarType type);
+                           const std::vector<LoraModel>& transformers, at::ScalarType type);
 
 }  // namespace reelsmith

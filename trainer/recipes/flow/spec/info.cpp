@@ -38,14 +38,12 @@ DataRequirements requirements(const Config& config) {
 }  // namespace
 
 RecipeInfo info() {
-    return {
-        .data = DataKind::CaptionedClips,
-        .requirements = requirements,
-        .requirementKeys = {"model.path", "model.vae", "model.text_tokens"},
-        .sampling = {.prompts = true},
-        .lora =
-            LoraExportInfo{.adaptsVideoTransformers = true, .sampler = "euler", .recordsArchitecture = true},
-        .legacyDefaults = {{"data.fps", "0"}, {"model.motion_score", "10"}}};
+    return {.data = DataKind::CaptionedClips,
+            .requirements = requirements,
+            .requirementKeys = {"model.path", "model.vae", "model.text_tokens"},
+            .sampling = {.prompts = true},
+            .lora = LoraExportInfo{.adaptsVideoTransformers = true, .recordsArchitecture = true},
+            .legacyDefaults = {{"data.fps", "0"}, {"model.motion_score", "10"}}};
 }
 
 }  // namespace reelsmith::flow

@@ -22,6 +22,9 @@ Settings ownSettings() {
         optionalPath(
             "model.low_noise", "Low-noise expert",
             "For Wan 2.2 A14B in single files: the second expert, where model.path is the high-noise one."),
+        optionalPath("model.lora_start_low_noise", "Start from low-noise LoRA",
+                     "For a model with two experts: the LoRA that the low-noise one starts from. "
+                     "model.lora_start is then for the high-noise one."),
         optionalPath("model.image_encoder", "Image encoder",
                      "CLIP for Wan 2.1 image-to-video, if model.path has none."),
         {.key = "model.experts",
