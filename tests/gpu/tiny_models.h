@@ -41,9 +41,8 @@ inline Tiny<AutoencoderKL> tinyAutoencoder(Device device) {
 }
 
 inline Tiny<ClipTextModel> tinyClipText(Device device) {
-    return {ClipTextConfig{
-                .vocabulary = 32, .positions = 5, .width = 16, .mlpWidth = 32, .layers = 2, .heads = 2},
-            device};
+    const ClipEncoderConfig encoder{.width = 16, .mlpWidth = 32, .layers = 2, .heads = 2};
+    return {ClipTextConfig{encoder, /*vocabulary=*/32, /*positions=*/5}, device};
 }
 
 /// [2,5], with repeats, whose gradients must add up.

@@ -19,6 +19,7 @@ import tokens
 import transformers
 import video_mae
 import video_models
+import wan_parts
 import weight_files
 
 
@@ -44,6 +45,7 @@ def main():
     weight_files.write(args.out / "weight-files", args.out / "tiny/vae")
     video_mae.write(args.out / "video-mae")
     video_models.write(args.out / "video")
+    wan_parts.write(args.out / "wan-parts")
     pose.write(args.out / "pose")
     prompts.write(args.out / "prompts")
     skeletons.write(args.out / "skeletons")

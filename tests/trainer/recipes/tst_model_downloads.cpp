@@ -115,7 +115,7 @@ private Q_SLOTS:
         QTest::addColumn<QString>("key");
         QTest::newRow("pipeline") << "wan" << "small-wan" << "model_index.json" << "boundary_ratio";
         QTest::newRow("transformer") << "wan" << "small-wan" << "transformer/config.json" << "image_dim";
-        QTest::newRow("video autoencoder") << "wan" << "small-wan" << "vae/config.json" << "is_residual";
+        QTest::newRow("video autoencoder") << "wan" << "small-wan" << "vae/config.json" << "attn_scales";
         QTest::newRow("Gemma") << "distill" << "small-sana" << "text_encoder/config.json" << "attention_bias";
         QTest::newRow("3D UNet") << "text2video" << "shapes" << "unet/config.json" << "act_fn";
         QTest::newRow("scheduler") << "animatediff" << "still-shapes" << "scheduler/scheduler_config.json"

@@ -4,6 +4,7 @@
 
 #include "trainer/base/errors.h"
 #include "trainer/base/text/strings.h"
+#include "trainer/models/io/stored_sizes.h"
 
 namespace reelsmith {
 namespace {
@@ -21,27 +22,6 @@ std::string withNewPrefix(const std::string& key, const Rules& rules) {
 std::string withNewParts(std::string key, const Rules& rules) {
     for (const auto& [old, current] : rules) key = replaceAll(std::move(key), old, current);
     return key;
-}
-
-bool hasKeyUnder(const TensorFile& file, const std::string& prefix) {
-    const auto next = file.entries().lower_bound(prefix);
-    return next != file.entries().end() && next->first.starts_with(prefix);
-}
-
-/// How many of "list.0", "list.1"... there are.
-int64_t moduleListSize(const TensorFile& file, const std::string& list) {
-    int64_t length = 0;
-    while (hasKeyUnder(file, fmt::format("{}.{}.", list, length))) ++length;
-    return length;
-}
-
-int64_t dimOf(const TensorFile& file, const std::string& name, size_t dimension) {
-    const auto found = file.entries().find(name);
-    if (found == file.entries().end() || found->second.shape.size() <= dimension ||
-        found->second.shape[dimension] < 1)
-        throw BadInput("{} is not the expected network: it has nothing to serve as {}", file.path().string(),
-                       name);
-    return found->second.shape[dimension];
 }
 
 /// Convolutions of one tap, [out,in,1] or [out,in,1,1], become linear layers where a name has `part`.
@@ -184,13 +164,13 @@ ClipTextConfig inferTextConfig(const TensorFile& file) {
     const int64_t width = dimOf(file, tokens, 1);
     if (width % headSize != 0)
         throw BadInput("{} has a width that is not a multiple of {}", file.path().string(), headSize);
-    return {.vocabulary = dimOf(file, tokens, 0),
-            .positions = dimOf(file, "text_model.embeddings.position_embedding.weight", 0),
-            .width = width,
-            .mlpWidth = dimOf(file, "text_model.encoder.layers.0.mlp.fc1.weight", 0),
-            .layers = moduleListSize(file, "text_model.encoder.layers"),
-            .heads = width / headSize,
-            .quickGelu = false};
+    const ClipEncoderConfig encoder{.width = width,
+                                    .mlpWidth = dimOf(file, "text_model.encoder.layers.0.mlp.fc1.weight", 0),
+                                    .layers = moduleListSize(file, "text_model.encoder.layers"),
+                                    .heads = width / headSize,
+                                    .quickGelu = false};
+    return {encoder, dimOf(file, tokens, 0),
+            dimOf(file, "text_model.embeddings.position_embedding.weight", 0)};
 }
 
 }  // namespace reelsmith

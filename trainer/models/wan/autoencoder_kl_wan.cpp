@@ -8,6 +8,7 @@ namespace reelsmith {
 namespace {
 
 using FeatureCache = AutoencoderKLWan::FeatureCache;
+using WanLayers = std::vector<AutoencoderKLWan::Layer>;
 
 Tensor cachedFrames(const FeatureCache* cache, const void* layer) {
     return cache != nullptr && cache->contains(layer) ? cache->at(layer) : Tensor();
@@ -141,8 +142,8 @@ private:
 
 class WanUpsample {
 public:
-    WanUpsample(const Weights& w, int64_t width, bool temporalUpsample)
-        : resample_(w / "resample.1", width, width / 2, {3, 3}) {
+    WanUpsample(const Weights& w, int64_t width, int64_t out, bool temporalUpsample)
+        : resample_(w / "resample.1", width, out, {3, 3}) {
         if (temporalUpsample) timeConv_.emplace(w / "time_conv", width, 2 * width, Shape{3, 1, 1});
     }
 
@@ -165,68 +166,137 @@ private:
     std::optional<WanCausalConv3d> timeConv_;
 };
 
-template <typename Layers>
-void addMidBlock(Layers& layers, const Weights& w, int64_t width) {
+Tensor applyWanLayers(const WanLayers& layers, Tensor x, FeatureCache* cache) {
+    for (const auto& layer : layers) x = layer(x, cache);
+    return x;
+}
+
+/// [B,F,H,W,C] -> [B,F/time,H/space,W/space,C,time,space,space]
+Tensor foldCells(const Tensor& x, int64_t time, int64_t space) {
+    return x.unflatten(3, {-1, space})
+        .unflatten(2, {-1, space})
+        .unflatten(1, {-1, time})
+        .permute({0, 1, 3, 5, 7, 2, 4, 6});
+}
+
+/// And back.
+Tensor unfoldCells(const Tensor& cells) {
+    return cells.permute({0, 1, 5, 2, 6, 3, 7, 4}).flatten(5, 6).flatten(3, 4).flatten(1, 2);
+}
+
+/// `level` with diffusers' AvgDown3D around it, which folds cells into channels and averages groups of those.
+AutoencoderKLWan::Layer withAvgDownShortcut(WanLayers level, int64_t time, int64_t space) {
+    return [level = std::move(level), time, space](const Tensor& x, FeatureCache* cache) {
+        const Tensor y = applyWanLayers(level, x, cache);
+        const int64_t missing = y.size(1) * time - x.size(1);  // a video's first frame has a cell to itself
+        const Tensor padded = missing == 0 ? x : at::constant_pad_nd(x, {0, 0, 0, 0, 0, 0, missing, 0});
+        return y + foldCells(padded, time, space).flatten(4).unflatten(4, {y.size(4), -1}).mean(5);
+    };
+}
+
+/// `level` with DupUp3D around it, which repeats each channel and unfolds them into cells.
+AutoencoderKLWan::Layer withDupUpShortcut(WanLayers level, int64_t time) {
+    return [level = std::move(level), time](const Tensor& x, FeatureCache* cache) {
+        const Tensor y = applyWanLayers(level, x, cache);
+        const int64_t repeats = y.size(4) * time * 4 / x.size(4);
+        const Tensor repeated = x.unsqueeze(5).expand({-1, -1, -1, -1, -1, repeats}).flatten(4);
+        const Tensor shortcut = unfoldCells(repeated.unflatten(4, {-1, time, 2, 2}));
+        return y + shortcut.slice(1, shortcut.size(1) - y.size(1));  // a video's first frame is not doubled
+    };
+}
+
+void addMidBlock(WanLayers& layers, const Weights& w, int64_t width) {
     layers.emplace_back(WanResidualBlock(w / "resnets.0", width, width));
     layers.emplace_back(WanAttentionBlock(w / "attentions.0", width));
     layers.emplace_back(WanResidualBlock(w / "resnets.1", width, width));
 }
 
-template <typename Layers>
-void addOutputLayers(Layers& layers, const Weights& w, int64_t width, int64_t out) {
+void addOutputLayers(WanLayers& layers, const Weights& w, int64_t width, int64_t out) {
     layers.emplace_back([norm = WanRMSNorm(w / "norm_out", {width, 1, 1, 1})](
                             const Tensor& x, FeatureCache*) { return norm.withSilu(x); });
     layers.emplace_back(WanCausalConv3d(w / "conv_out", width, out, {3, 3, 3}));
 }
 
+/// Returns the width of its output, as does the next function.
+int64_t addDownBlocks(WanLayers& encoder, const Weights& w, const WanVaeConfig& config) {
+    int64_t width = config.baseDim;
+    for (int64_t level = 0; level < std::ssize(config.dimMult); ++level) {
+        const int64_t out = config.baseDim * config.dimMult[level];
+        const bool halvesSpace = level + 1 < std::ssize(config.dimMult);
+        const bool halvesTime = halvesSpace && config.temporalDownsample[level];
+        const int64_t first = level * (config.numResBlocks + 1);  // Wan 2.1 has one flat list
+        WanLayers layers;
+        for (int64_t i = 0; i < config.numResBlocks; ++i) {
+            const Weights resnet = config.isResidual ? w / level / "resnets" / i : w / (first + i);
+            layers.emplace_back(WanResidualBlock(resnet, std::exchange(width, out), out));
+        }
+        if (halvesSpace) {
+            const Weights downsampler =
+                config.isResidual ? w / level / "downsampler" : w / (first + config.numResBlocks);
+            layers.emplace_back(WanDownsample(downsampler, width, halvesTime));
+        }
+        if (config.isResidual)
+            layers = {withAvgDownShortcut(layers, halvesTime ? 2 : 1, halvesSpace ? 2 : 1)};
+        std::ranges::move(layers, std::back_inserter(encoder));
+    }
+    return width;
+}
+
+int64_t addUpBlocks(WanLayers& decoder, const Weights& w, const WanVaeConfig& config) {
+    const int64_t levels = std::ssize(config.dimMult);
+    int64_t width = config.decoderBaseDim * config.dimMult.back();
+    for (int64_t level = levels - 1; level >= 0; --level) {
+        const Weights block = w / (levels - 1 - level);
+        const int64_t out = config.decoderBaseDim * config.dimMult[level];
+        WanLayers layers;
+        for (int64_t i = 0; i <= config.numResBlocks; ++i)
+            layers.emplace_back(WanResidualBlock(block / "resnets" / i, std::exchange(width, out), out));
+        if (level > 0) {
+            const bool doublesTime = config.temporalDownsample[level - 1];
+            if (!config.isResidual) width /= 2;
+            layers.emplace_back(WanUpsample(block / (config.isResidual ? "upsampler" : "upsamplers.0"), out,
+                                            width, doublesTime));
+            if (config.isResidual) layers = {withDupUpShortcut(layers, doublesTime ? 2 : 1)};
+        }
+        std::ranges::move(layers, std::back_inserter(decoder));
+    }
+    return width;
+}
+
 }  // namespace
 
-AutoencoderKLWan::AutoencoderKLWan(const Weights& w, const WanVaeConfig& config) {
-    const int64_t levels = std::ssize(config.dimMult);
+AutoencoderKLWan::AutoencoderKLWan(const Weights& w, const WanVaeConfig& config)
+    : patchSize_(config.patchSize) {
+    const int64_t patchWidth = 3 * patchSize_ * patchSize_;
     const int64_t channels = config.zDim;
-    int64_t width = config.baseDim;
 
-    encoder_.emplace_back(WanCausalConv3d(w / "encoder.conv_in", 3, width, {3, 3, 3}));
-    for (int64_t level = 0, index = 0; level < levels; ++level) {
-        const Weights blocks = w / "encoder.down_blocks";
-        const int64_t out = config.baseDim * config.dimMult[level];
-        for (int64_t i = 0; i < config.numResBlocks; ++i)
-            encoder_.emplace_back(WanResidualBlock(blocks / index++, std::exchange(width, out), out));
-        if (level + 1 < levels)
-            encoder_.emplace_back(WanDownsample(blocks / index++, width, config.temporalDownsample[level]));
-    }
+    encoder_.emplace_back(WanCausalConv3d(w / "encoder.conv_in", patchWidth, config.baseDim, {3, 3, 3}));
+    int64_t width = addDownBlocks(encoder_, w / "encoder.down_blocks", config);
     addMidBlock(encoder_, w / "encoder.mid_block", width);
     addOutputLayers(encoder_, w / "encoder", width, 2 * channels);
     encoder_.emplace_back(WanCausalConv3d(w / "quant_conv", 2 * channels, 2 * channels, {1, 1, 1}));
 
+    width = config.decoderBaseDim * config.dimMult.back();
     decoder_.emplace_back(WanCausalConv3d(w / "post_quant_conv", channels, channels, {1, 1, 1}));
     decoder_.emplace_back(WanCausalConv3d(w / "decoder.conv_in", channels, width, {3, 3, 3}));
     addMidBlock(decoder_, w / "decoder.mid_block", width);
-    for (int64_t level = levels - 1; level >= 0; --level) {
-        const Weights block = w / "decoder.up_blocks" / (levels - 1 - level);
-        const int64_t out = config.baseDim * config.dimMult[level];
-        for (int64_t i = 0; i <= config.numResBlocks; ++i)
-            decoder_.emplace_back(WanResidualBlock(block / "resnets" / i, std::exchange(width, out), out));
-        if (level == 0) break;
-        decoder_.emplace_back(
-            WanUpsample(block / "upsamplers.0", width, config.temporalDownsample[level - 1]));
-        width /= 2;
-    }
-    addOutputLayers(decoder_, w / "decoder", width, 3);
+    width = addUpBlocks(decoder_, w / "decoder.up_blocks", config);
+    addOutputLayers(decoder_, w / "decoder", width, patchWidth);
 }
 
 DiagonalGaussianDistribution AutoencoderKLWan::encode(const Tensor& pixels, FeatureCache* cache) const {
     const NoAutocastGuard fp32;
     Tensor x = pixels.to(at::kFloat);
-    for (const Layer& layer : encoder_) x = layer(x, cache);
+    if (patchSize_ > 1) x = foldCells(x, 1, patchSize_).transpose(6, 7).flatten(4);  // columns before rows
+    x = applyWanLayers(encoder_, std::move(x), cache);
     const auto halves = x.chunk(2, -1);
     return {halves[0], halves[1].clamp(-30, 20)};
 }
 
 Tensor AutoencoderKLWan::decode(const Tensor& latents, FeatureCache* cache) const {
     const NoAutocastGuard fp32;
-    Tensor x = latents.to(at::kFloat);
-    for (const Layer& layer : decoder_) x = layer(x, cache);
+    Tensor x = applyWanLayers(decoder_, latents.to(at::kFloat), cache);
+    if (patchSize_ > 1) x = unfoldCells(x.unflatten(4, {3, 1, patchSize_, patchSize_}).transpose(6, 7));
     return x;
 }
 

@@ -1,6 +1,5 @@
 #include "trainer/models/wan/vae.h"
 
-#include "trainer/models/io/model_files.h"
 #include "trainer/models/wan/autoencoder_kl_wan.h"
 #include "trainer/weights/transfer.h"
 
@@ -9,11 +8,11 @@ namespace {
 
 class WanVae : public VideoVae {
 public:
-    WanVae(const fs::path& place, WanVaeConfig config)
-        : config_(std::move(config)), network_(Weights(parameters()), config_) {
+    explicit WanVae(const fs::path& place)
+        : config_(AutoencoderKLWan::readConfig(place)), network_(Weights(parameters()), config_) {
         parameters().loader().bindPartial(
             AutoencoderKLWan::openWeights(place, config_), [](const std::string&) { return true; },
-            "Wan 2.1's autoencoder");
+            config_.isResidual ? "Wan 2.2 TI2V-5B's autoencoder" : "Wan 2.1's autoencoder");
     }
 
     LatentFormat format() const override { return config_.latentFormat(); }
@@ -60,9 +59,7 @@ const VaeType& vaeType() {
     static const VaeType type{.className = WanVaeConfig::className,
                               .validateConfig = [](const JsonFile& json) { WanVaeConfig::from(json); },
                               .open = [](const fs::path& place) -> std::unique_ptr<VideoVae> {
-                                  const auto file = findConfig(place);
-                                  return std::make_unique<WanVae>(
-                                      place, file ? WanVaeConfig::from(JsonFile(*file)) : WanVaeConfig());
+                                  return std::make_unique<WanVae>(place);
                               }};
     return type;
 }

@@ -73,7 +73,7 @@ AutoencoderConfig ModelScopeRelease::vaeConfig() const {
 
 ClipTextConfig ModelScopeRelease::textConfig() const {
     if (fs::exists(weightsFile("ckpt_clip"))) return inferTextConfig(textWeights());
-    return {.width = 1024, .mlpWidth = 4096, .layers = 23, .heads = 16, .quickGelu = false};  // ViT-H-14
+    return {{.width = 1024, .mlpWidth = 4096, .layers = 23, .heads = 16, .quickGelu = false}};  // ViT-H-14
 }
 
 JsonFile ModelScopeRelease::schedulerConfig() const {

@@ -9,6 +9,7 @@ struct WanVaeConfig {
     static constexpr std::string_view className = "AutoencoderKLWan";
 
     int64_t baseDim = 96;
+    int64_t decoderBaseDim = baseDim;
     std::vector<int64_t> dimMult{1, 2, 4, 4};
     int64_t numResBlocks = 2;
     int64_t zDim = 16;
@@ -17,6 +18,11 @@ struct WanVaeConfig {
                                     0.4134,  -0.0715, 0.5517,  -0.3632, -0.1922, -0.9497, 0.2503,  -0.2921};
     std::vector<double> latentsStd{2.8184, 1.4541, 2.3275, 2.6558, 1.2196, 1.7708, 2.6052, 2.0743,
                                    3.2687, 2.1526, 2.8652, 1.5579, 1.6382, 1.1253, 2.8251, 1.9160};
+    bool isResidual = false;  ///< each level has a shortcut with no weights
+    int64_t patchSize = 1;    ///< squares of this side are folded into channels first
+
+    /// That of Wan 2.2 TI2V-5B. Wan 2.2's other models use Wan 2.1's.
+    static WanVaeConfig wan22();
 
     LatentFormat latentFormat() const;
 
