@@ -11,6 +11,7 @@
 #include "trainer/ops/fused.h"
 #include "trainer/ops/kept_results.h"
 #include "trainer/ops/meta/kernels.h"
+#include "trainer/ops/nf4.h"
 #include "trainer/ops/reference.h"
 
 namespace reelsmith::ops {
@@ -93,6 +94,9 @@ TORCH_LIBRARY(reelsmith, library) {
     define("patch_loss(Tensor prediction, Tensor patches, Tensor tokens, Tensor eps) -> (Tensor, Tensor)")
         .reference(reference::patchLoss)
         .cuda(cuda::patchLoss);
+    define("dequantize_nf4(Tensor packed, Tensor(a!) weight) -> ()")
+        .reference(reference::dequantizeNf4)
+        .cuda(cuda::dequantizeNf4);
     define(
         "adamw(Tensor(a!)[] params, Tensor(b!)[] grads, Tensor(c!)[] exp_avgs, Tensor(d!)[] exp_avg_sqs, "
         "Tensor(e!)[] steps, Tensor(f!)[] copies, Tensor grad_scale, float lr, float beta1, float beta2, "
@@ -268,6 +272,12 @@ std::tuple<Tensor, Tensor> patchLoss(const Tensor& prediction, const Tensor& pat
                                      const Tensor& eps) {
     return callOperator<decltype(reference::patchLoss), "reelsmith::patch_loss">(prediction, patches, tokens,
                                                                                  eps);
+}
+
+void dequantizeNf4(const Tensor& packed, const Tensor& weight) {
+    TORCH_CHECK(packed.nbytes() == static_cast<size_t>(nf4::packedBytes(weight.numel())),
+                "4-bit codes are for a weight of another size");
+    callOperator<decltype(reference::dequantizeNf4), "reelsmith::dequantize_nf4">(packed, weight);
 }
 
 void adamW(const AdamWTensors& tensors, const Tensor& gradScale, double lr, double beta1, double beta2,

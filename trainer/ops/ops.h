@@ -111,6 +111,9 @@ std::tuple<Tensor, Tensor> patchStatistics(const Tensor& patches, const Tensor& 
 std::tuple<Tensor, Tensor> patchLoss(const Tensor& prediction, const Tensor& patches, const Tensor& tokens,
                                      const Tensor& eps);
 
+/// Fills the contiguous `weight`, in its own dtype, from what nf4::quantize() gave. It records no gradient.
+void dequantizeNf4(const Tensor& packed, const Tensor& weight);
+
 /// Lists of one length, in fp32 but for the copies.
 struct AdamWTensors {
     Tensors params;

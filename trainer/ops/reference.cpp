@@ -7,7 +7,9 @@
 #include "trainer/ops/adamw_8bit.h"
 #include "trainer/ops/autocast.h"
 #include "trainer/ops/layout.h"
+#include "trainer/ops/nf4.h"
 #include "trainer/ops/ops.h"
+#include "trainer/weights/transfer.h"
 
 namespace reelsmith::ops::reference {
 namespace {
@@ -173,6 +175,20 @@ std::tuple<Tensor, Tensor> patchLoss(const Tensor& prediction, const Tensor& pat
     targets.sub_(mean).div_(stdDev);
     const Tensor zeroLoss = at::linalg_vector_norm(targets, 2, -1).square().mean() / targets.size(-1);
     return {(prediction.to(at::kFloat) - targets).square().mean(), zeroLoss};
+}
+
+void dequantizeNf4(const Tensor& packed, const Tensor& weight) {
+    const Tensor levels = at::tensor(at::ArrayRef(nf4::levels));
+    const Tensor levelsOfByte = toDevice(at::cartesian_prod({levels, levels}), weight.device());  // [256,2]
+    const int64_t step = nf4::chunkElements(weight.device());
+    const Tensors chunks = weight.view(-1).split(step);
+    const Tensors packedChunks = packed.view({-1, nf4::blockBytes}).split(step / nf4::blockSize);
+    for (size_t i = 0; i < chunks.size(); ++i) {
+        const Tensor bytes = packedChunks[i].slice(1, 0, nf4::codeBytes).to(at::kInt).flatten();
+        const Tensor absmax = packedChunks[i].view(at::kFloat).slice(1, -1);
+        const Tensor values = levelsOfByte.index_select(0, bytes).view({-1, nf4::blockSize}).mul_(absmax);
+        chunks[i].copy_(values.view(-1).narrow(0, 0, chunks[i].numel()));
+    }
 }
 
 void adamW(at::TensorList params, at::TensorList grads, at::TensorList expAvgs, at::TensorList expAvgSqs,

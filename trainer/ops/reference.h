@@ -36,6 +36,7 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
                  bool causal);
 std::tuple<Tensor, Tensor> patchLoss(const Tensor& prediction, const Tensor& patches, const Tensor& tokens,
                                      const Tensor& eps);
+void dequantizeNf4(const Tensor& packed, const Tensor& weight);
 void adamW(at::TensorList params, at::TensorList grads, at::TensorList expAvgs, at::TensorList expAvgSqs,
            at::TensorList steps, at::TensorList copies, const Tensor& gradScale, double lr, double beta1,
            double beta2, double eps, double weightDecay);

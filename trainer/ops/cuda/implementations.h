@@ -47,6 +47,9 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
 std::tuple<Tensor, Tensor> patchLoss(const Tensor& prediction, const Tensor& patches, const Tensor& tokens,
                                      const Tensor& eps);
 
+// nf4.cpp
+void dequantizeNf4(const Tensor& packed, const Tensor& weight);
+
 // adamw.cpp
 void adamW(at::TensorList params, at::TensorList grads, at::TensorList expAvgs, at::TensorList expAvgSqs,
            at::TensorList steps, at::TensorList copies, const Tensor& gradScale, double lr, double beta1,

@@ -25,7 +25,8 @@ enum class Fusion : uint8_t {
     GroupNorm,
     PatchLoss,
     AdamW,
-    AdamW8bit
+    AdamW8bit,
+    Nf4
 };
 
 struct LaunchRequest {

@@ -6,6 +6,7 @@
 
 #include "trainer/ops/adamw_8bit.h"
 #include "trainer/ops/autocast.h"
+#include "trainer/ops/nf4.h"
 #include "trainer/ops/ops.h"
 #include "trainer/weights/forward_context.h"
 #include "trainer/weights/parameter.h"
@@ -140,6 +141,13 @@ Tensors checkAdamW8bit(Trial& t) {
     return {param, state[0].to(at::kFloat) + 1000, state[1].to(at::kFloat) + 1000, state[2], state[3]};
 }
 
+Tensors checkNf4(Trial& t) {
+    const Tensor values = t.noise({2 * Trial::rows, t.width});
+    const Tensor weight = at::empty_like(values, t.precision());
+    ops::dequantizeNf4(nf4::quantize(values.cpu()).to(values.device()), weight);
+    return {weight};
+}
+
 struct FusionCheck {
     Fusion fusion;
     const char* name;
@@ -155,7 +163,8 @@ constexpr std::array fusionChecks{FusionCheck{Fusion::Linear, "linear layer", ch
                                   FusionCheck{Fusion::GroupNorm, "GroupNorm", checkGroupNorm},
                                   FusionCheck{Fusion::PatchLoss, "patch loss", checkPatchLoss},
                                   FusionCheck{Fusion::AdamW, "AdamW", checkAdamW},
-                                  FusionCheck{Fusion::AdamW8bit, "8-bit AdamW", checkAdamW8bit}};
+                                  FusionCheck{Fusion::AdamW8bit, "8-bit AdamW", checkAdamW8bit},
+                                  FusionCheck{Fusion::Nf4, "NF4 dequantisation", checkNf4}};
 
 /// Of the relative L2 error. In fp32 it leaves room for products in TF32.
 double toleranceOf(Fusion fusion, at::ScalarType precision) {

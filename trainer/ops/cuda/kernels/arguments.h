@@ -178,6 +178,17 @@ struct Fp8Cast {
     bool transposes;
 };
 
+constexpr int nf4BlockSize = 64;
+constexpr int nf4LevelCount = 16;
+constexpr int nf4PacksPerThread = 4;
+
+struct Nf4Dequantization {
+    const unsigned* packed;  ///< for each block, a word of codes for each of its packs, and then its absmax
+    Buffer weight;
+    long long count;
+    float levels[nf4LevelCount];
+};
+
 /// A warp for each of the `count` patches, which are `tokens` of each clip.
 struct PatchLossPass {
     const unsigned char* patches;  ///< [clips,patchesPerClip,3,pixels]
