@@ -47,7 +47,7 @@ reelsmith_layer(nn USES ops)
 reelsmith_layer(models SOURCES ${model_sources} USES nn text model_specs)
 reelsmith_layer(diffusion USES weights config)
 reelsmith_layer(optim USES ops plan)
-reelsmith_layer(distributed USES weights)
+reelsmith_layer(distributed USES ops)
 set_source_files_properties(distributed/comm/backends.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # its macros go first
 reelsmith_layer(dataloader USES ops distributed dataset PRIVATE PkgConfig::xxhash)
 reelsmith_layer(engine USES nn optim dataloader run catalog)

@@ -61,10 +61,14 @@ void checkFrozenWeights(Checks& checks) {
             continue;
         }
         const FrozenResult plain = train(checks.device(), precision, {}, false);
-        for (const auto& [name, stored] : {std::pair{"fp32", Fp32}, {"bf16", Bf16}, {"int8", Int8}}) {
+        for (const auto& [name, stored] :
+             {std::pair{"fp32", Fp32}, {"bf16", Bf16}, {"int8", Int8}, {"nf4", Nf4}}) {
             const std::string what = fmt::format("stored in {}, computed in {}", name, nameOf(precision));
             const FrozenResult whole = train(checks.device(), precision, {.precision = stored}, false);
-            if (stored != Fp32) checks.compare(what, whole.gradients, plain.gradients, 2e-2);
+            // Four bits change the weights too much to compare with the unrounded ones.
+            const FrozenResult expected =
+                stored == Nf4 ? train(at::kCPU, at::kFloat, {.precision = Nf4}, false) : plain;
+            if (stored != Fp32) checks.compare(what, whole.gradients, expected.gradients, 2e-2);
             for (const bool recompute : {false, true}) {
                 const FrozenResult swapped =
                     train(checks.device(), precision, {.precision = stored, .residentBlocks = 3}, recompute);

@@ -19,9 +19,13 @@ struct Network {
     bool trains;                 ///< as far as the optimizer's settings do not freeze it
     bool usesEma = true;         ///< if it trains, and the run keeps a moving average
     bool usedInPreviews = true;  ///< false if previews never use it
+    /// False for a frozen network that no loss reads, not even in validation, such as an expert that the run
+    /// does not train. It is in memory only while previews are rendered.
+    bool usedInTraining = true;
 };
 
-/// "loss", a mean over the batch that is minimised, and any other scalars to be logged.
+/// "loss", a mean over the batch that is minimised, and any other scalars to be logged. One that only some
+/// batches have is averaged over those. Validation logs each "loss_PART" too, as "val_loss_PART".
 using Losses = NamedTensors;
 
 /// A loss and the networks that it trains, which get an optimizer of their own. Most recipes have one.

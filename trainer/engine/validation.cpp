@@ -48,19 +48,24 @@ Validator::Metrics Validator::validate(const TrainState& state) {
     if (run_->job.data.validation().members.empty()) return {};
     run_->setState(RunState::Validating);
     const Stopwatch watch;
-    Means local;
+    MetricMeans local;
     // The swap is outermost, as other ranks may still need this one's shards when it is done.
     state.withEmaWeights([&] { run_->runRecoverably(Activity::Validating, [&] { local = localMeans(); }); });
-    const ProcessGroup& ranks = run_->dist().worldGroup();
-    const Means means{ranks.sum(local.loss), ranks.sum(local.baseline)};
-    latest_ = {state.position().step, means.loss};
+    std::map<std::string, double> means = local.overRanks(run_->dist().worldGroup());
+    const double loss = means.at("loss");
+    latest_ = {state.position().step, loss};
     run_->recordDuration(RunState::Validating, watch);
 
-    Metrics metrics{{"val_loss", means.loss}};
-    std::string line = fmt::format("Validation loss at step {}: {:.4f}", state.position().step, means.loss);
-    if (baseline_ && means.baseline > 0) {
-        metrics.emplace_back("val_" + baseline_->metric, means.baseline);
-        line += fmt::format(" ({:.4f} for {})", means.baseline, baseline_->description);
+    Metrics metrics{{"val_loss", loss}};
+    std::string line = fmt::format("Validation loss at step {}: {:.4f}", state.position().step, loss);
+    if (const double baseline = baseline_ ? means[baseline_->metric] : 0; baseline > 0) {
+        metrics.emplace_back("val_" + baseline_->metric, baseline);
+        line += fmt::format(" ({:.4f} for {})", baseline, baseline_->description);
+    }
+    for (const auto& [name, mean] : means) {
+        if (!name.starts_with("loss_")) continue;
+        metrics.emplace_back("val_" + name, mean);
+        line += fmt::format("; {} {:.4f}", name, mean);
     }
     run_->log().info(line);
     return metrics;
@@ -70,7 +75,7 @@ std::optional<double> Validator::lossAt(int64_t step) const {
     return latest_ && latest_->first == step ? std::optional(latest_->second) : std::nullopt;
 }
 
-Validator::Means Validator::localMeans() {
+MetricMeans Validator::localMeans() {
     const Job& job = run_->job;
     const SampleSource& source = *job.data.validation().source;
     const std::vector<SampleRequest> requests = validationRequests(job);
@@ -88,21 +93,20 @@ Validator::Means Validator::localMeans() {
                         .device = job.compute.device});
 
     const ValidationStep validationStep(*job.recipe, job.compute);
-    Means sums;
+    const auto count = static_cast<double>(requests.size()) * world.size / group.size;
+    MetricMeans means;
     for (int64_t done = first; done < end;) {
         run_->throwIfInterrupted();
         int64_t size = 1;
         while (size < batchSize_ && done + size < end &&
                source.bucket(requests[done + size].index) == source.bucket(requests[done].index))
             ++size;
-        const Losses losses = validationStep(loader.next(size));
-        sums.loss += losses.at("loss").item<double>() * static_cast<double>(size);
-        if (baseline_)
-            sums.baseline += losses.at(baseline_->metric).item<double>() * static_cast<double>(size);
+        const double weight = static_cast<double>(size) / count;
+        for (const auto& [name, value] : validationStep(loader.next(size)))
+            means.add(name, value.item<double>() * weight, weight);
         done += size;
     }
-    const auto count = static_cast<double>(requests.size()) * world.size / group.size;
-    return {sums.loss / count, sums.baseline / count};
+    return means;
 }
 
 }  // namespace reelsmith

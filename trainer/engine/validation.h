@@ -2,6 +2,7 @@
 
 #include "trainer/dataloader/batch_loader.h"
 #include "trainer/engine/run_context.h"
+#include "trainer/engine/step/metric_means.h"
 #include "trainer/engine/step/train_state.h"
 
 namespace reelsmith {
@@ -21,19 +22,15 @@ public:
 
     Validator(const RunContext& run, EncoderRunner& encoderRunner);
 
-    /// On all ranks. Logs the result, and returns "val_loss" and that of the recipe's baseline; or nothing,
-    /// if no clips are held out.
+    /// On all ranks. Logs the result, and returns "val_loss", its parts and the recipe's baseline; or
+    /// nothing, if no clips are held out.
     Metrics validate(const TrainState& state);
     /// If that step was the last to be validated.
     std::optional<double> lossAt(int64_t step) const;
 
 private:
-    struct Means {
-        double loss = 0;
-        double baseline = 0;
-    };
-    /// This rank's terms of the sums that give them.
-    Means localMeans();
+    /// Of this rank's share of the clips.
+    MetricMeans localMeans();
 
     const RunContext* run_;
     EncoderRunner* encoderRunner_;

@@ -75,8 +75,11 @@ std::vector<Remedy> remediesFor(const Job& job) {
     }
     if (storesFp32 && computesFp32)
         offer("train.frozen_precision", std::string("bf16"), "frozen weights are rounded to 16 bits");
-    offer("train.frozen_precision", std::string("int8"), "frozen weights are rounded to 8 bits");
-    offer("optimizer.kind", std::string("adamw8bit"), "only for a run that has not begun");
+    if (config.text("train.frozen_precision") != "nf4")
+        offer("train.frozen_precision", std::string("int8"), "frozen weights are rounded to 8 bits");
+    if (config.text("optimizer.kind") == "adamw")  // the others take other rates
+        offer("optimizer.kind", std::string("adamw8bit"), "only for a run that has not begun");
+    offer("train.frozen_precision", std::string("nf4"), "frozen weights are rounded to 4 bits");
     offer("ema.decay", 0.0, "there is then no moving average");
     offer("preview.every", Span{}, "there are then no previews");
     return remedies;
@@ -221,15 +224,17 @@ MemoryAdvice adviseOnMemory(const Job& job, const Peak& peak, int64_t available,
 }
 
 std::string adviseOnHostMemory(const Config& config, int64_t needed, int64_t available) {
-    const bool canQuantize =
-        (config.flag("parallel.offload_frozen") || MemoryPlan::from(config, at::kCUDA).residentBlocks > 0) &&
-        config.text("train.frozen_precision") != "int8";
+    TextList ways{"Offload less"};
+    const std::string& stored = config.text("train.frozen_precision");
+    if ((config.flag("parallel.offload_frozen") || MemoryPlan::from(config, at::kCUDA).residentBlocks > 0) &&
+        stored != "nf4")
+        ways.push_back(
+            fmt::format("set train.frozen_precision to {}nf4", stored == "int8" ? "" : "int8 or "));
+    if (config.text("optimizer.kind") == "adamw") ways.emplace_back("set optimizer.kind to adamw8bit");
     return fmt::format(
         "The host's memory will not fit: what is offloaded and the copy for a checkpoint bring it to {}, and "
-        "{} is available. Offload less, {}set optimizer.kind to adamw8bit, or shard with parallel.strategy, "
-        "which saves without a copy.",
-        formatBytes(needed), formatBytes(available),
-        canQuantize ? "set train.frozen_precision to int8, " : "");
+        "{} is available. {}, or shard with parallel.strategy, which saves without a copy.",
+        formatBytes(needed), formatBytes(available), fmt::join(ways, ", "));
 }
 
 TextList adviseOnDisk(const Job& job, const DryRun& dryRun, const Estimate& estimate,

@@ -87,11 +87,11 @@ private Q_SLOTS:
         QVERIFY(lossesWith(demo, {"train.resident_blocks=2"}) == plain);
         QVERIFY(lossesWith(demo, {"train.resident_blocks=3", "train.activation_checkpointing=true"}) ==
                 lossesWith(demo, {"train.activation_checkpointing=true"}));
-        for (const std::string precision : {"bf16", "int8"}) {
+        for (const std::string precision : {"bf16", "int8", "nf4"}) {
             const double gap =
                 largestRelativeGap(lossesWith(demo, {"train.frozen_precision=" + precision}), plain);
             qInfo("%s: losses within %.1e", precision.c_str(), gap);
-            QVERIFY(gap < 0.02);
+            QVERIFY(gap < (precision == "nf4" ? 0.1 : 0.02));
             QVERIFY(gap > 0 || precision == "bf16");  // a model's file may be in bf16 already
         }
     }
@@ -180,8 +180,9 @@ private Q_SLOTS:
         VERIFY_CONTAINS(
             advice("CUDA error: out of memory", {}),
             "set train.resident_blocks, to as few as 2; set train.frozen_precision to bf16 or int8");
-        VERIFY_CONTAINS(advice("CUDA error: out of memory", smallest()),
-                        "lower train.resident_blocks from 3; lower data.frames");
+        VERIFY_CONTAINS(
+            advice("CUDA error: out of memory", smallest()),
+            "lower train.resident_blocks from 3; set train.frozen_precision to nf4; lower data.frames");
         QVERIFY(advice("can't allocate memory", {}).find("resident_blocks") == std::string::npos);
     }
 };

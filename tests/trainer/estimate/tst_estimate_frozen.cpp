@@ -157,6 +157,8 @@ private Q_SLOTS:
         row("int8", 0, depth * block + scales, 2 * block);
         row("bf16", 5, block * 2 * 3, block * 2 * 2);
         row("int8", 5, 3 * block + scales, 3 * block);
+        row("nf4", 0, depth * block * 9 / 16, 2 * block);
+        row("nf4", 5, 3 * block * 9 / 16, 2 * block + block * 9 / 16);
         row("bf16", depth, 2 * depth * block, 0);
     }
 
@@ -245,6 +247,13 @@ private Q_SLOTS:
             .memory = estimateOf({"train.frozen_precision=int8"}).peakBytes + block / 2,
             .host = static_cast<int64_t>(1e9 * hostGigabytes({})) + 2 * block};
         QCOMPARE(asSettings(onGpu({}, {}, limits).proposal), TextList{"train.frozen_precision=int8"});
+    }
+
+    void fourBitsAreProposedWhereEightDoNotFit() {
+        const EstimateLimits limits{
+            .memory = estimateOf({"train.frozen_precision=nf4"}).peakBytes + block / 2,
+            .host = static_cast<int64_t>(1e9 * hostGigabytes({})) + block};
+        QCOMPARE(asSettings(onGpu({}, {}, limits).proposal), TextList{"train.frozen_precision=nf4"});
     }
 };
 

@@ -57,8 +57,7 @@ Config withSamplingPlan(const Config& config, Recipe& recipe, const Compute& com
     for (const Network& network : recipe.networks()) {
         if (!network.usedInPreviews) continue;
         networks.push_back(paramInfos(
-            *network.parameters, [](const std::string&) { return false; },
-            recipe.encoders().has(*network.parameters)));
+            *network.parameters, [](const std::string&) { return false; }, useOf(network, recipe)));
         maxBlocks = std::max(maxBlocks, std::ssize(offloadableBlocks(networks.back())));
     }
     const auto keeping = [&](int64_t blocks) { return config.with("train.resident_blocks", blocks); };

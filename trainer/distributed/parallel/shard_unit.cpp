@@ -5,6 +5,8 @@
 
 #include "trainer/distributed/storage/async_upload.h"
 #include "trainer/distributed/storage/quantized_weight.h"
+#include "trainer/ops/nf4.h"
+#include "trainer/ops/ops.h"
 #include "trainer/weights/transfer.h"
 
 namespace reelsmith {
@@ -33,15 +35,18 @@ Tensor ShardUnit::load(const std::string& name, const Tensor& value) {
         const QuantizedWeight quantized = QuantizedWeight::of(value, policy.readDtype, options_.device);
         stored = quantized.codes;
         param.scales = quantized.scales;
+    } else if (policy.storageDtype == at::kByte) {
+        stored = nf4::quantize(value, options_.device);
     }
+    param.storedNumel = stored.numel();
     const auto storageOptions =
         (options_.offloaded ? at::device(at::kCPU).pinned_memory(options_.device.is_cuda())
                             : at::device(options_.device))
             .dtype(policy.storageDtype);
     if (options_.shardGroup.size() == 1) {
-        param.shard = at::empty(value.sizes(), storageOptions).copy_(stored);
+        param.shard = at::empty(stored.sizes(), storageOptions).copy_(stored);
     } else {
-        param.shard = at::zeros({shardNumel(value.numel(), options_.shardGroup.size())}, storageOptions);
+        param.shard = at::zeros({shardNumel(stored.numel(), options_.shardGroup.size())}, storageOptions);
         fillLocalShard(param.shard, stored, options_.shardGroup);
     }
     param.full = at::empty(value.sizes(), at::device(options_.device).dtype(policy.readDtype));
@@ -82,7 +87,7 @@ std::vector<Tensor> ShardUnit::unpack(const Tensor& all) const {
     at::split_with_sizes_copy_out(joined, all, widths, 1);
     auto tensor = joined.begin();
     for (const auto& [name, param] : params_) {
-        *tensor = tensor->view(-1).view(commDtype(param)).narrow(0, 0, param.full.numel());
+        *tensor = tensor->view(-1).view(commDtype(param)).narrow(0, 0, param.storedNumel);
         ++tensor;
     }
     return joined;
@@ -109,6 +114,14 @@ void ShardUnit::beginGather() {
     gatherWork_ = {std::move(upload.await)};
 }
 
+Tensor ShardUnit::widen(const Param& param, const Tensor& stored) {
+    if (param.scales.defined()) return QuantizedWeight{stored, param.scales}.dequantize();
+    if (stored.scalar_type() != at::kByte) return stored.to(param.full.scalar_type());
+    Tensor values = at::empty(param.full.sizes(), param.full.options());
+    ops::dequantizeNf4(stored, values);
+    return values;
+}
+
 // A shard that needed no transfer has another dtype than its full tensor, so its own storage is never moved.
 void ShardUnit::finishGather() {
     std::exchange(gatherWork_, {}).wait();
@@ -116,8 +129,7 @@ void ShardUnit::finishGather() {
     if (options_.shardGroup.size() > 1) values = unpack(values.at(0));
     auto value = values.begin();
     for (const auto& [name, param] : params_) {
-        *value = param.scales.defined() ? QuantizedWeight{*value, param.scales}.dequantize()
-                                        : value->to(param.full.scalar_type());
+        *value = widen(param, *value);
         ++value;
     }
     value = values.begin();

@@ -63,9 +63,11 @@ private:
     struct Param {
         Tensor shard;
         Tensor full;
-        Tensor scales;  ///< of all its rows, if it is stored in 8 bits
+        Tensor scales;            ///< of all its rows, if it is stored in 8 bits
+        int64_t storedNumel = 0;  ///< of all shards together, without their padding
     };
 
+    static Tensor widen(const Param& param, const Tensor& stored);
     ProcessGroup::Work allGather(const GatherBuffers& buffers) const;
     at::ScalarType commDtype(const Param& param) const;
     std::vector<Tensor> unpack(const Tensor& all) const;

@@ -41,12 +41,12 @@ ParallelStrategy::ParallelStrategy(DistributedContext& dist, const Options& opti
 }
 
 void ParallelStrategy::wrap(ParameterSet& network, const std::function<bool(const std::string&)>& trains,
-                            bool isEncoder) {
+                            NetworkUse use) {
     network.residency().setLoadWrapper([dist = dist_](const std::function<void()>& load) {
         const auto noTimeout = dist->suspendTimeout();
         load();
     });
-    const std::vector<ParamInfo> tensors = paramInfos(network, trains, isEncoder);
+    const std::vector<ParamInfo> tensors = paramInfos(network, trains, use);
     const std::vector<StoragePolicy> policies = options_.ruleFor(shardGroup_.size())(tensors);
     for (size_t i = 0; i < tensors.size(); ++i) {
         const StoragePolicy& policy = policies[i];

@@ -37,10 +37,10 @@ public:
     bool isSharded() const { return shardGroup_.size() > 1; }
 
     /// Like fully_shard(): call it for each network before that is loaded. This object must outlive the
-    /// network's use. It matters on one GPU too, for block swapping and for frozen weights in 8 or 16 bits:
+    /// network's use. It matters on one GPU too, for block swapping and for frozen weights in fewer bits:
     /// to unshard those is to upload or widen them.
     void wrap(ParameterSet& network, const std::function<bool(const std::string&)>& trains,
-              bool isEncoder = false);
+              NetworkUse use = NetworkUse::Model);
     /// The part of a loaded parameter that this rank's optimizer updates.
     LocalShard localShard(const ParameterSet& network, const std::string& name) const;
 

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "trainer/ops/nf4.h"
+
 namespace reelsmith {
 namespace {
 
@@ -19,7 +21,7 @@ std::set<std::string> blocksOnHost(const std::vector<ParamInfo>& tensors, int64_
 
 }  // namespace
 
-std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter& trains, bool isEncoder) {
+std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter& trains, NetworkUse use) {
     const std::map<std::string, Shape> shapes = network.shapes();
     const std::set<std::string> marked(network.layout.blocks().begin(), network.layout.blocks().end());
     std::vector<ParamInfo> infos;
@@ -27,7 +29,7 @@ std::vector<ParamInfo> paramInfos(const ParameterSet& network, const NameFilter&
     for (const std::string& name : network.names()) {
         const std::string block = network.layout.blockOf(name);
         infos.push_back({name, shapes.at(name), block, marked.contains(block),
-                         network.slot(name).isMatmulWeight, trains(name), network.autocastPolicy, isEncoder});
+                         network.slot(name).isMatmulWeight, trains(name), network.autocastPolicy, use});
     }
     return infos;
 }
@@ -42,13 +44,18 @@ std::vector<std::string> offloadableBlocks(const std::vector<ParamInfo>& tensors
     return blocks;
 }
 
+int64_t StoragePolicy::storedBytes(const ParamInfo& tensor) const {
+    return storageDtype == at::kByte ? nf4::packedBytes(tensor.elements())
+                                     : bytesAs(storageDtype, tensor.elements());
+}
+
 int64_t StoragePolicy::deviceBytes(const ParamInfo& tensor) const {
     const int64_t scales = storageDtype == at::kChar ? bytesAs(readDtype, tensor.shape.at(0)) : 0;
-    return scales + (onHost ? 0 : bytesAs(storageDtype, tensor.elements()) / shardCount);
+    return scales + (onHost ? 0 : storedBytes(tensor) / shardCount);
 }
 
 int64_t StoragePolicy::hostBytes(const ParamInfo& tensor) const {
-    return onHost ? bytesAs(storageDtype, tensor.elements()) / shardCount : 0;
+    return onHost ? storedBytes(tensor) / shardCount : 0;
 }
 
 int64_t StoragePolicy::unshardedBytes(const ParamInfo& tensor) const {
@@ -56,15 +63,16 @@ int64_t StoragePolicy::unshardedBytes(const ParamInfo& tensor) const {
 }
 
 int64_t StoragePolicy::prefetchBytes(const ParamInfo& tensor) const {
-    return isTransferred() ? bytesAs(tensor.trains ? readDtype : storageDtype, tensor.elements()) : 0;
+    if (!isTransferred()) return 0;
+    return tensor.trains ? bytesAs(readDtype, tensor.elements()) : storedBytes(tensor);
 }
 
 // A matmul weight that is transferred or compressed is read in autocast's dtype. That halves the traffic, and
 // autograd then saves the unsharded tensor itself, whose storage can be freed, and not a cast of it.
 std::vector<StoragePolicy> StorageRule::operator()(const std::vector<ParamInfo>& tensors) const {
-    const bool isEncoder = !tensors.empty() && tensors.front().isOfEncoder;
-    const std::set<std::string> offloaded =
-        blocksOnHost(tensors, isEncoder ? frozen.residentEncoderBlocks : frozen.residentBlocks);
+    const NetworkUse use = tensors.empty() ? NetworkUse::Model : tensors.front().use;
+    const std::set<std::string> offloaded = blocksOnHost(
+        tensors, use == NetworkUse::Model ? frozen.residentBlocks : frozen.residentEncoderBlocks);
     const auto policyOf = [&](const ParamInfo& tensor) {
         StoragePolicy policy{.shardCount = tensor.trains ? trainedShardCount : frozenShardCount,
                              .onHost = !tensor.trains && (frozen.onHost || offloaded.contains(tensor.block))};
@@ -76,6 +84,9 @@ std::vector<StoragePolicy> StorageRule::operator()(const std::vector<ParamInfo>&
         if (isCompressed && policy.readDtype == at::kFloat) policy.storageDtype = at::kBFloat16;
         if (isCompressed && frozen.precision == FrozenStorage::Precision::Int8)
             policy.storageDtype = at::kChar;
+        // An encoder's errors would be in every cached result, and it has gone before the model trains.
+        if (isCompressed && frozen.precision == FrozenStorage::Precision::Nf4)
+            policy.storageDtype = use == NetworkUse::Encoder ? at::kChar : at::kByte;
         return policy;
     };
     std::vector<StoragePolicy> policies(tensors.size());

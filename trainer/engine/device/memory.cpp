@@ -62,9 +62,10 @@ TextList memoryAdvice(const Config& config, Activity activity, bool onGpu) {
         if (blocks > 2) lower("train.resident_blocks");
         if (blocks == 2) advice.emplace_back("turn on parallel.offload_frozen");
     }
-    if (const std::string& stored = config.text("train.frozen_precision"); stored != "int8")
-        advice.push_back(
-            fmt::format("set train.frozen_precision to {}int8", stored == "fp32" ? "bf16 or " : ""));
+    if (const std::string& stored = config.text("train.frozen_precision"); stored != "nf4") {
+        advice.push_back(fmt::format("set train.frozen_precision to {}{}nf4",
+                                     stored == "fp32" ? "bf16 or " : "", stored == "int8" ? "" : "int8 or "));
+    }
     const bool holdsOptimizer = activity != Activity::Sampling && activity != Activity::Encoding;
     if (holdsOptimizer) {
         if (config.text("optimizer.kind") == "adamw")

@@ -36,7 +36,10 @@ void Previewer::render(const TrainState& state) const {
         frames.count += more.count;
         frames.rgb.insert(frames.rgb.end(), more.rgb.begin(), more.rgb.end());
     };
+    std::vector<Network> onlyForPreviews = job.recipe->networks();
+    std::erase_if(onlyForPreviews, std::mem_fn(&Network::usedInTraining));
     const auto sample = [&] {
+        for (const Network& network : onlyForPreviews) network.parameters->residency().ensureLoaded();
         const auto examples = [&]() -> const Subset& { return job.data.examples(); };
         renderPreviews(
             *job.recipe, job.compute, *encoderRunner_, examples, add, [this] { run_->throwIfInterrupted(); },
@@ -45,6 +48,7 @@ void Previewer::render(const TrainState& state) const {
     state.withEmaWeights([&] {
         encoderRunner_->withTemporaryEncoders([&] { run_->runRecoverably(Activity::Sampling, sample); });
     });
+    for (const Network& network : onlyForPreviews) network.parameters->residency().unload();
 
     videos = gatherVideos(std::move(videos), run_->dist().worldGroup());
     const fs::path folder = run_->folder.sample(state.position().step);

@@ -12,7 +12,7 @@ void loadNetworksLazily(Recipe& recipe, Seed seed, Device device) {
 void loadModel(Recipe& recipe, Activity activity) {
     const Encoders encoders = recipe.encoders();
     for (const Network& network : recipe.networks()) {
-        if (activity == Activity::Sampling && !network.usedInPreviews) continue;
+        if (!(activity == Activity::Sampling ? network.usedInPreviews : network.usedInTraining)) continue;
         if (!encoders.has(*network.parameters)) network.parameters->residency().ensureLoaded();
     }
 }

@@ -14,6 +14,7 @@ FrozenStorage frozenStorage(const Config& config, Device device) {
     const std::string& precision = config.text("train.frozen_precision");
     if (precision == "bf16") storage.precision = FrozenStorage::Precision::Bf16;
     if (precision == "int8") storage.precision = FrozenStorage::Precision::Int8;
+    if (precision == "nf4") storage.precision = FrozenStorage::Precision::Nf4;
     return storage;
 }
 
@@ -43,13 +44,18 @@ ParallelStrategy makeStrategy(DistributedContext& dist, const Config& config, co
     return {dist, strategyOptions(config, compute)};
 }
 
+NetworkUse useOf(const Network& network, const Recipe& recipe) {
+    if (recipe.encoders().has(*network.parameters)) return NetworkUse::Encoder;
+    return network.usedInTraining ? NetworkUse::Model : NetworkUse::Previews;
+}
+
 void parallelizeNetworks(Recipe& recipe, const Config& config, ParallelStrategy& strategy) {
     auto trained = selectTrainableParameters(recipe, config);
     for (const Network& network : recipe.networks())
         strategy.wrap(
             *network.parameters,
             [&](const std::string& name) { return trained[network.name].contains(name); },
-            recipe.encoders().has(*network.parameters));
+            useOf(network, recipe));
 }
 
 }  // namespace reelsmith

@@ -22,6 +22,8 @@ bool releasesFreedMemory(const StorageRule& rule, const Compute& compute);
 /// Also tunes the host's allocator for it. A collective.
 ParallelStrategy makeStrategy(DistributedContext& dist, const Config& config, const Compute& compute);
 
+NetworkUse useOf(const Network& network, const Recipe& recipe);
+
 /// Wraps the recipe's networks in `strategy`, before they are loaded.
 void parallelizeNetworks(Recipe& recipe, const Config& config, ParallelStrategy& strategy);
 

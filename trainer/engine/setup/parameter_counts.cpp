@@ -31,7 +31,7 @@ std::vector<ParameterCounts> countParameters(const Job& job) {
         const TrainableParams& trainable = trainableByNetwork[network.name];
         const std::vector<ParamInfo> tensors = paramInfos(
             *network.parameters, [&](const std::string& name) { return trainable.contains(name); },
-            job.recipe->encoders().has(*network.parameters));
+            useOf(network, *job.recipe));
         const std::vector<StoragePolicy> policies = rule(tensors);
         ParameterCounts& counts = all.emplace_back();
         for (size_t i = 0; i < tensors.size(); ++i) {

@@ -8,6 +8,7 @@
 
 #include "trainer/base/text/strings.h"
 #include "trainer/engine/device/memory.h"
+#include "trainer/engine/step/metric_means.h"
 #include "trainer/weights/forward_context.h"
 
 namespace reelsmith {
@@ -25,17 +26,24 @@ void prefetchBatch(const MicroBatches& batches) {
     batches.prefetch();
 }
 
-/// Reads them all at once: this is the one time in an update that the host waits for the device.
-StepMetrics allReduceMeans(const NamedTensors& scalars, Device device, const ProcessGroup& ranks) {
+/// Reads the losses and other `scalars` at once: this is the one time in an update that the host waits for
+/// the device.
+StepMetrics allReduceMeans(const TrainStep::AccumulatedLosses& passes, NamedTensors scalars, Device device,
+                           const ProcessGroup& ranks) {
+    scalars.insert(passes.meanLosses.begin(), passes.meanLosses.end());
     std::vector<Tensor> row;
     for (const auto& entry : scalars) row.push_back(entry.second.to(device, at::kDouble).reshape({}));
-    Tensor sums;
-    ranks.guardedWait([&] { sums = at::stack(row).cpu(); });
-    ranks.allReduce(sums).wait();
-    StepMetrics means;
-    const double* sum = sums.data_ptr<double>();
-    for (const auto& entry : scalars) means[entry.first] = *sum++ / ranks.size();
-    return means;
+    Tensor values;
+    ranks.guardedWait([&] { values = at::stack(row).cpu(); });
+    MetricMeans means;
+    const double* value = values.data_ptr<double>();
+    const int64_t all = passes.batchesWith.at("loss");
+    for (const auto& entry : scalars) {
+        const auto some = passes.batchesWith.find(entry.first);
+        const int64_t batches = some == passes.batchesWith.end() ? all : some->second;
+        means.add(entry.first, *value++, static_cast<double>(batches) / static_cast<double>(all));
+    }
+    return means.overRanks(ranks);
 }
 
 bool areFinite(const StepMetrics& metrics) {
@@ -152,6 +160,7 @@ TrainStep::AccumulatedLosses TrainStep::forwardBackward(const PreparedUpdate& pr
             const Tensor share = value.detach() / count;
             Tensor& mean = passes.meanLosses[name];
             mean = mean.defined() ? mean + share : share;
+            ++passes.batchesWith[name];
         }
     }
     return passes;
@@ -160,17 +169,18 @@ TrainStep::AccumulatedLosses TrainStep::forwardBackward(const PreparedUpdate& pr
 TrainStep::Gradients TrainStep::computeGradients(TrainState& state, UpdateState& optim,
                                                  const MicroBatches& batches) {
     const double lossScale = scalesLoss() ? optim.scaler.scale : 1;
-    AccumulatedLosses passes = forwardBackward(optim.prepared, batches, lossScale);
+    const AccumulatedLosses passes = forwardBackward(optim.prepared, batches, lossScale);
+    NamedTensors scalars;
     {
         RECORD_USER_SCOPE("clip_grad_norm");
-        passes.meanLosses["grad_norm"] = optim.optimizer.clipGradNorm(
+        scalars["grad_norm"] = optim.optimizer.clipGradNorm(
             optim.maxGradNorm, lossScale,
             [&](const Tensor& norm) { return state.strategy().globalGradNorm(norm); });
     }
     prefetchBatch(batches);
 
     const ProcessGroup& ranks = state.strategy().dist().worldGroup();
-    Gradients gradients{.metrics = allReduceMeans(passes.meanLosses, compute_.device, ranks),
+    Gradients gradients{.metrics = allReduceMeans(passes, std::move(scalars), compute_.device, ranks),
                         .samples = passes.samples,
                         .flops = passes.flops};
     if (!areFinite(gradients.metrics))

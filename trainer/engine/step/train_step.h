@@ -47,7 +47,9 @@ public:
 
     /// What an update's passes gave on this rank. The tensors are scalars on the device.
     struct AccumulatedLosses {
+        /// Each is summed over the micro-batches that have it, and divided by the number of all.
         NamedTensors meanLosses;
+        std::map<std::string, int64_t> batchesWith;                 ///< each of those
         std::vector<std::pair<Tensor, TextList>> lossesAndSources;  ///< of each micro-batch
         int64_t samples = 0;
         double flops = 0;

@@ -97,6 +97,7 @@ void traceSteps(FakeTrainer& trainer, const Job& job, const Config& config,
     const int64_t traced = std::min<int64_t>(accumulated, 2);
     result.step = trainer.traceTrainStep(largest, data.batchSize, traced);
     result.checkpointableBlocks = trainer.checkpointableBlocks();
+    result.idleCopyBytes = trainer.idleCopyBytes();
     addWorkload(result.meanStep, result.step.workload,
                 meanSize * static_cast<double>(accumulated) / static_cast<double>(traced));
 

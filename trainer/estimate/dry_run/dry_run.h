@@ -13,7 +13,7 @@ namespace reelsmith {
 struct DryRun {
     struct NetworkInfo {
         /// A PixelCodec is a VAE or another encoder of pixels. Only a Model stays loaded when it is idle.
-        enum class Role : uint8_t { Model, TextEncoder, PixelCodec };
+        enum class Role : uint8_t { Model, TextEncoder, PixelCodec, PreviewModel };
         Role role = Role::Model;
         std::vector<ParamInfo> tensors;
     };
@@ -29,6 +29,8 @@ struct DryRun {
     };
     std::vector<TrainedTensor> trained;
     int64_t checkpointableBlocks = 0;  ///< in a forward pass
+    /// The WeightCopies of the experts that the traced step did not run, which earlier steps have left.
+    int64_t idleCopyBytes = 0;
 
     struct TextEmbedding {
         Workload workload;

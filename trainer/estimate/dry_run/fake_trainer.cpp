@@ -1,6 +1,7 @@
 #include "trainer/estimate/dry_run/fake_trainer.h"
 
 #include "trainer/engine/reporting/preview_writer.h"
+#include "trainer/engine/setup/parallelize.h"
 #include "trainer/engine/step/validation_step.h"
 #include "trainer/engine/trainable.h"
 
@@ -16,7 +17,8 @@ Compute onHost(Compute compute) {
 DryRun::NetworkInfo::Role roleOf(const Network& network, const Encoders& encoders) {
     using enum DryRun::NetworkInfo::Role;
     if (std::ranges::count(encoders.textNetworks(), network.parameters) > 0) return TextEncoder;
-    return encoders.has(*network.parameters) ? PixelCodec : Model;
+    if (encoders.has(*network.parameters)) return PixelCodec;
+    return network.usedInTraining ? Model : PreviewModel;
 }
 
 Batch worstCaseBatch(const ExampleSample& example, int64_t size) {
@@ -24,6 +26,26 @@ Batch worstCaseBatch(const ExampleSample& example, int64_t size) {
                           std::vector<SampleRequest>(size, example.request), at::kCPU);
     batch.isWorstCase = true;
     return batch;
+}
+
+/// After a backward pass. A network that got no gradient is taken to be like those that did.
+int64_t copyBytesOfIdle(const std::vector<const ParameterSet*>& networks, const WeightCopies& copies) {
+    int64_t idle = 0;
+    int64_t largest = 0;
+    for (const ParameterSet* network : networks) {
+        bool trains = false;
+        bool hasRun = false;
+        int64_t bytes = 0;
+        for (const auto& [name, tensor] : network->tensors()) {
+            trains = trains || requiresGrad(tensor);
+            hasRun = hasRun || (requiresGrad(tensor) && tensor.grad().defined());
+            if (const Tensor copy = tensor.defined() ? copies.find(tensor) : Tensor(); copy.defined())
+                bytes += static_cast<int64_t>(copy.nbytes());
+        }
+        idle += trains && !hasRun ? 1 : 0;
+        largest = std::max(largest, bytes);
+    }
+    return idle * largest;
 }
 
 }  // namespace
@@ -40,8 +62,8 @@ FakeTrainer::FakeTrainer(const Job& job, const Config& config, const Job::Recipe
     for (const Network& network : recipe_->networks()) {
         const auto trains = [&](const std::string& name) { return trainable[network.name].contains(name); };
         const auto index = static_cast<int>(networks_.size());
-        networks_.push_back({roleOf(network, encoders),
-                             paramInfos(*network.parameters, trains, encoders.has(*network.parameters))});
+        networks_.push_back(
+            {roleOf(network, encoders), paramInfos(*network.parameters, trains, useOf(network, *recipe_))});
         shardTracer_.watch(*network.parameters, index, networks_.back().tensors);
         network.parameters->residency().load(at::kCPU, Seed());
         for (const auto& entry : trainable[network.name])
@@ -72,6 +94,7 @@ AllocationTrace FakeTrainer::traceTrainStep(const ExampleSample& example, int64_
             const auto passes = trainStep_.forwardBackward(
                 prepared, {microBatches, [&](int64_t) -> const Batch& { return batch; }});
             checkpointableBlocks_ = std::max(checkpointableBlocks_, passes.checkpointableBlocks);
+            idleCopyBytes_ += copyBytesOfIdle(prepared.networks, copies);
             for (const Tensor& parameter : trained_) {
                 if (parameter.grad().defined()) traceCategory(parameter.grad(), MemoryCategory::Gradients);
                 parameter.mutable_grad().reset();

@@ -26,6 +26,8 @@ public:
     AllocationTrace traceTrainStep(const ExampleSample& example, int64_t batchSize, int64_t microBatches);
     /// The most in one forward pass of those steps.
     int64_t checkpointableBlocks() const { return checkpointableBlocks_; }
+    /// As in DryRun, for those steps.
+    int64_t idleCopyBytes() const { return idleCopyBytes_; }
     AllocationTrace traceValidationStep(const ExampleSample& example, int64_t batchSize);
     AllocationTrace tracePreviews(const Subset& examples);
 
@@ -39,6 +41,7 @@ private:
     TrainStep trainStep_;
     bool keepsWeightCopies_;
     int64_t checkpointableBlocks_ = 0;
+    int64_t idleCopyBytes_ = 0;
     std::vector<DryRun::NetworkInfo> networks_;
     std::vector<Tensor> trained_;
 };

@@ -69,6 +69,8 @@ int64_t hostBytes(const Scenario& run, int64_t programBytes) {
     }
     int64_t largest = 0;  // each tensor passes through the host as it is loaded
     for (const DryRun::NetworkInfo& network : dryRun.networks) {
+        if (network.role == DryRun::NetworkInfo::Role::PreviewModel && dryRun.previews.events.empty())
+            continue;
         const std::vector<StoragePolicy> policies = run.storage(network.tensors);
         for (size_t i = 0; i < policies.size(); ++i) {
             eachRank += asPinned(policies[i].hostBytes(network.tensors[i]));

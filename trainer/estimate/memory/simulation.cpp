@@ -120,9 +120,7 @@ private:
     void loadTrainState() {
         memory_.setActivity("loading");
         allocateLikeTrained(MemoryCategory::Weights);
-        for (int index = 0; index < std::ssize(networks_); ++index) {
-            if (networks_[index].role == Role::Model) loadFrozen(index);
-        }
+        loadAll(Role::Model);
         allocateOptimizerState(MemoryCategory::OptimizerState);
         if (hasDdpBuckets_) allocateLikeTrained(MemoryCategory::Gradients);
         if (onCpu_ || !run_.ema.offload) allocateEma(MemoryCategory::Ema);
@@ -144,7 +142,10 @@ private:
             replay(dryRun.clipEncoding, "encoding");
             memory_.free(gradients);
         }
+        const Allocation idleCopies =
+            memory_.allocate(run_.shardCount() == 1 ? dryRun.idleCopyBytes : 0, MemoryCategory::WeightCasts);
         replay(dryRun.step, "training");
+        memory_.free(idleCopies);
         memory_.free(prefetched);
     }
 
@@ -160,6 +161,7 @@ private:
     void preview(bool promptsAreCached) {
         const AllocationTrace& trace = run_.dryRun.previews;
         memory_.setActivity("previews");
+        if (!trace.events.empty()) loadAll(Role::PreviewModel);
         if (!promptsAreCached || run_.cache.mode == CacheOptions::Mode::Off)
             loadThoseUsed(trace, Role::TextEncoder);
         bool isEmbedding = run_.dryRun.embedsFirst;
@@ -171,6 +173,7 @@ private:
         });
         unload(Role::PixelCodec);
         unload(Role::TextEncoder);
+        unload(Role::PreviewModel);
     }
 
     /// `beforeBlock` is given the network of each block that is about to run. One that is then not loaded has
@@ -240,6 +243,12 @@ private:
             const StoragePolicy& policy = network.policies[i];
             const int64_t bytes = policy.deviceBytes(tensor) + (onCpu_ ? policy.hostBytes(tensor) : 0);
             entry->second.push_back(memory_.allocate(bytes, MemoryCategory::FrozenWeights));
+        }
+    }
+
+    void loadAll(Role role) {
+        for (int index = 0; index < std::ssize(networks_); ++index) {
+            if (networks_[index].role == role) loadFrozen(index);
         }
     }
 

@@ -106,7 +106,7 @@ Settings loopSettings() {
          .defaultValue = "fp32",
          .help =
              "How weights that do not train are kept. bf16 takes half the memory, int8 a quarter, and nf4 "
-             "about an eighth.",
+             "a seventh.",
          .choices = {"fp32", "bf16", "int8", "nf4"}},
         {.key = "train.resident_blocks",
          .label = "Resident blocks",
