@@ -4,9 +4,11 @@ import argparse
 import shutil
 from pathlib import Path
 
+import adaptive_optimizers
 import cleaning
 import diffusers
 import motion
+import nf4
 import optimizers
 import original
 import outpaint
@@ -41,6 +43,8 @@ def main():
     motion.write(args.out / "motion")
     outpaint.write(args.out / "outpaint", args.out / "motion")
     optimizers.write(args.out)
+    adaptive_optimizers.write(args.out)
+    nf4.write(args.out)
     original.write(args.out)
     weight_files.write(args.out / "weight-files", args.out / "tiny/vae")
     video_mae.write(args.out / "video-mae")

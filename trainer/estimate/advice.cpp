@@ -5,6 +5,7 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/estimate/disk.h"
 #include "trainer/estimate/memory_fit.h"
+#include "trainer/optim/optimizer_options.h"
 
 namespace reelsmith {
 namespace {
@@ -65,7 +66,8 @@ std::vector<Remedy> remediesFor(const Job& job) {
     const bool computesFp32 = job.compute.precision == at::kFloat;
     if (storesFp32 && !computesFp32)
         offer("train.frozen_precision", std::string("bf16"), "they are read in 16 bits anyway");
-    if (job.compute.world.size > 1) offer("parallel.strategy", std::string("full"), "ranks exchange more");
+    if (job.compute.world.size > 1 && OptimizerOptions::from(config).canShard())
+        offer("parallel.strategy", std::string("full"), "ranks exchange more");
     if (!job.compute.device.is_cpu()) {
         if (!MemoryPlan::choosesResidentBlocks(config))
             offer(residentBlocks, FrozenStorage::blocksInFlight,

@@ -138,14 +138,14 @@ double preparedClipBytes(const Job& job, const ClipDataset& clips) {
 }  // namespace
 
 int64_t checkpointBytes(const Config& config, const DryRun& dryRun) {
-    const AdamWOptions optimizer = AdamWOptions::from(config);
+    const OptimizerOptions optimizer = OptimizerOptions::from(config);
     const bool hasEma = EmaOptions::from(config).isEnabled();
     int64_t bytes = std::ssize(config.toYaml());
-    for (const auto& [name, elements, usesEma, updates] : dryRun.trained) {
+    for (const auto& [name, elements, usesEma, updates, shape] : dryRun.trained) {
         const int64_t copies = usesEma && hasEma ? 2 : 1;
-        const int64_t entries = copies + (optimizer.quantizes(elements) ? 5 : 3);
-        bytes += 4 * copies * elements + optimizer.stateBytes(elements) +
-                 entries * (std::ssize(name) + entryBytes);
+        const int64_t entries = copies + optimizer.stateTensors(shape);
+        bytes +=
+            4 * copies * elements + optimizer.stateBytes(shape) + entries * (std::ssize(name) + entryBytes);
     }
     return bytes;
 }

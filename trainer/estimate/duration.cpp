@@ -5,7 +5,7 @@
 #include "trainer/base/stopwatch.h"
 #include "trainer/engine/schedule.h"
 #include "trainer/ops/ops.h"
-#include "trainer/optim/adamw.h"
+#include "trainer/optim/optimizer_options.h"
 
 namespace reelsmith {
 namespace {
@@ -30,7 +30,7 @@ std::function<void()> forwardAndBackward(const std::vector<Tensor>& inputs,
 /// The speed of a device at each kind of work, timed when it is first asked for.
 class KernelTimer {
 public:
-    KernelTimer(const Compute& compute, const AdamWOptions& optimizer)
+    KernelTimer(const Compute& compute, const OptimizerOptions& optimizer)
         : options_(at::device(compute.device).dtype(compute.precision)), optimizer_(optimizer) {}
 
     double seconds(const Workload& work) {
@@ -121,11 +121,10 @@ private:
     }
 
     Benchmark optimizerBenchmark(int64_t elements) const {
-        const Tensor weight = at::ones({elements}, options_.dtype(at::kFloat));
-        const auto optimizer =
-            std::make_shared<AdamW>(std::vector<AdamW::Member>{{.parameter = weight}}, optimizer_);
+        const Tensor weight = at::ones({elements / 256, 256}, options_.dtype(at::kFloat));
+        const std::shared_ptr<Optimizer> optimizer = makeOptimizer({{.parameter = weight}}, optimizer_);
         const auto update = [=, gradient = at::ones_like(weight)] {
-            weight.mutable_grad() = gradient;
+            weight.mutable_grad() = gradient.fill_(1);  // a step may overwrite it
             optimizer->clipGradNorm(1);
             optimizer->step(1e-4, 0);
         };
@@ -133,7 +132,7 @@ private:
     }
 
     at::TensorOptions options_;
-    AdamWOptions optimizer_;
+    OptimizerOptions optimizer_;
     std::map<KernelClass, double> perUnit_;
 };
 

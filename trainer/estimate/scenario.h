@@ -18,7 +18,7 @@ struct Scenario {
 
     DataOptions data = DataOptions::from(config, job.compute.world, job.dataOptions.workerBytes);
     CacheOptions cache = CacheOptions::from(config);
-    AdamWOptions optimizer = AdamWOptions::from(config);
+    OptimizerOptions optimizer = OptimizerOptions::from(config);
     EmaOptions ema = EmaOptions::from(config);
     StorageRule storage = storageRule(config, job.compute);
     bool accumulates = data.accumulationSteps > 1;

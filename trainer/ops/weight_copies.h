@@ -8,8 +8,8 @@
 namespace reelsmith {
 
 /// The 16-bit copies of fp32 parameters that a GPU's products read. Autocast would make them at each use.
-/// Here each is made at its first, and AdamW writes it again with the parameter. So whatever else changes a
-/// parameter must clear() them first.
+/// Here each is made at its first, and the optimizer writes it again with the parameter. So whatever else
+/// changes a parameter must clear() them first.
 class WeightCopies {
 public:
     /// Its biases and adapters may have copies and, unless `onlySmall`, all else that trains. None may be

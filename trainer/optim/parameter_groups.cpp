@@ -81,6 +81,7 @@ std::map<std::string, TrainableParams> groupParameters(
     const Patterns withRatio(config, "optimizer.lr_ratios", ratioPatterns, names);
     const double layerDecay = config.real("optimizer.layer_decay");
     const bool decays1d = config.flag("optimizer.decay_1d");
+    const auto loraPlus = config.valueOr<double>("optimizer.lora_plus", 1);
 
     std::map<std::string, TrainableParams> result;
     for (const auto& [network, parameters] : networks) {
@@ -90,6 +91,7 @@ std::map<std::string, TrainableParams> groupParameters(
                 continue;
             const auto rule = withRatio.find(name);
             result[network][key] = {.lrRatio = (rule ? ratios[*rule] : 1) *
+                                               (key.ends_with(loraB) ? loraPlus : 1) *
                                                std::pow(layerDecay, parameters->layout.layersAfter(key)),
                                     .useWeightDecay = !noDecay.find(name) && (shape.size() > 1 || decays1d)};
         }

@@ -71,6 +71,18 @@ private Q_SLOTS:
                 QTest::addRow("%s; %s", recipe.name.c_str(), strategy.c_str())
                     << recipe << TextList{"devices=auto", "parallel.strategy=" + strategy};
         }
+        const RecipeCase first = recipeCases().front();
+        QTest::newRow("Prodigy, in 4 bits and sharded")
+            << first << TextList{"devices=auto",
+                                 "parallel.strategy=full",
+                                 "train.frozen_precision=nf4",
+                                 "model.lora_rank=2",
+                                 "optimizer.kind=prodigy",
+                                 "optimizer.lr=1",
+                                 "optimizer.bias_correction=true"};
+        QTest::newRow("Prodigy") << first
+                                 << TextList{"devices=cuda:0", "optimizer.kind=prodigy", "optimizer.lr=1"};
+        QTest::newRow("Adafactor") << first << joined(lean, {"devices=cuda:0", "optimizer.kind=adafactor"});
     }
 
     void anUpdateWaitsOnce() {

@@ -7,6 +7,7 @@
 #include "trainer/engine/trainable.h"
 #include "trainer/ops/cuda/self_check.h"
 #include "trainer/optim/ema.h"
+#include "trainer/optim/optimizer_options.h"
 #include "trainer/plan/schedules.h"
 
 namespace reelsmith {
@@ -76,6 +77,9 @@ Job::Job(Config checked, const RecipeFactory& makeRecipe, Log& log, const WorldI
     selectTrainableParameters(*recipe, config);
     LrSchedule::from(config, plan);
     const ParallelStrategy::Options parallel = strategyOptions(config, compute);
+    const bool isSharded = storageRule(config, compute).trainedShardCount > 1;
+    for (const Update& update : recipe->updates())
+        checkOptimizerSettings(config, update.section, isSharded, log);
     constexpr int64_t maxValidationSamples = 10'000'000;
     if (const int64_t requests = std::ssize(data.validation().members) * dataOptions.validationDraws;
         requests > maxValidationSamples) {

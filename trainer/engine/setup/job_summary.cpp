@@ -79,6 +79,7 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
     std::string rate = fmt::format("{:.3g}", peak * counts.maxLrRatio);
     if (counts.minLrRatio < counts.maxLrRatio)
         rate.insert(0, fmt::format("{:.3g} to ", peak * counts.minLrRatio));
+    if (config.text("optimizer.kind") == "prodigy") rate += " times what Prodigy finds";
 
     return {
         {"Recipe", config.schema().title},

@@ -2,8 +2,8 @@
 
 #include "trainer/engine/setup/parallelize.h"
 #include "trainer/engine/trainable.h"
-#include "trainer/optim/adamw.h"
 #include "trainer/optim/ema.h"
+#include "trainer/optim/optimizer_options.h"
 
 namespace reelsmith {
 
@@ -21,7 +21,7 @@ ParameterCounts& ParameterCounts::operator+=(const ParameterCounts& other) {
 }
 
 std::vector<ParameterCounts> countParameters(const Job& job) {
-    const AdamWOptions optimizer = AdamWOptions::from(job.config);
+    const OptimizerOptions optimizer = OptimizerOptions::from(job.config);
     const bool hasEma = EmaOptions::from(job.config).isEnabled();
     const StorageRule rule = storageRule(job.plannedConfig(), job.compute);
     const bool staysUnsharded = rule.trainedShardCount > rule.frozenShardCount;
@@ -45,7 +45,7 @@ std::vector<ParameterCounts> countParameters(const Job& job) {
             const double lrRatio = trainable.at(tensor.name).lrRatio;
             counts += {.trained = tensor.elements(),
                        .ema = hasEma && network.usesEma ? tensor.elements() : 0,
-                       .optimizerBytes = optimizer.stateBytes(tensor.elements()),
+                       .optimizerBytes = optimizer.stateBytes(tensor.shape),
                        .unshardedBytes = staysUnsharded ? policies[i].unshardedBytes(tensor) : 0,
                        .minLrRatio = lrRatio,
                        .maxLrRatio = lrRatio};

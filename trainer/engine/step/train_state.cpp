@@ -57,26 +57,30 @@ TrainState::TrainState(Recipe& recipe, const Config& config, const Plan& plan, P
         }
     }
     for (const Update& update : recipe.updates()) {
-        std::vector<AdamW::Member> members;
+        std::vector<Optimizer::Member> members;
         std::vector<Tensor> parameters;
         for (const std::string& network : update.networks) {
             for (const auto& [key, groupOptions] : trainable[network]) {
                 const LocalShard& shard = trained_[network][key];
                 members.push_back(
-                    {fmt::format("{}.{}", network, key), shard.local, groupOptions, shard.shape});
+                    {fmt::format("{}.{}", network, key), shard.local, groupOptions, shard.shape, network});
             }
             parameters.insert(parameters.end(), inOrderOfUse[network].begin(), inOrderOfUse[network].end());
         }
         if (members.empty()) continue;
         const Config own = withOptimizerOf(update, config);
-        AdamW optimizer(members, AdamWOptions::from(own));  // sets requires_grad, which makeBackward() needs
+        const OptimizerOptions options = OptimizerOptions::from(own);
+        // This sets requires_grad, which makeBackward() needs.
+        auto optimizer = makeOptimizer(
+            members, options,
+            [shards = strategy.shardGroup()](const Tensor& sums) { shards.allReduce(sums).wait(); });
         optimizers_.push_back(
             {.prepared = PreparedUpdate::of(recipe, update, strategy.makeBackward(parameters)),
              .optimizer = std::move(optimizer),
              .lr = LrSchedule::from(own, plan),
              .weightDecay = WeightDecaySchedule::from(config, plan),
              .maxGradNorm = config.real(update.section + ".clip_norm")});
-        if (!strategy.isSharded() && AdamWOptions::from(own).writesCopies())
+        if (!strategy.isSharded() && options.writesCopies())
             optimizers_.back().prepared.weightCopies = weightCopies_.get();
     }
     advanceTo({});
@@ -128,9 +132,9 @@ std::map<std::string, LocalShards> TrainState::checkpointFiles() const {
             emas_.at(network).averages(), [&](const std::string& key) { return shards.at(key).shape; });
     }
     for (const UpdateState& state : optimizers_) {
-        const auto shapes = state.optimizer.stateShapes();
+        const auto shapes = state.optimizer->stateShapes();
         files[optimizerFile(state.prepared.update.name)] =
-            withShapes(state.optimizer.state(), [&](const std::string& name) { return shapes.at(name); });
+            withShapes(state.optimizer->state(), [&](const std::string& name) { return shapes.at(name); });
     }
     return files;
 }

@@ -3,9 +3,9 @@
 #include "trainer/distributed/parallel/strategy.h"
 #include "trainer/engine/checkpoint/snapshot.h"
 #include "trainer/engine/recipe.h"
-#include "trainer/optim/adamw.h"
 #include "trainer/optim/ema.h"
 #include "trainer/optim/grad_scaler.h"
+#include "trainer/optim/optimizer_options.h"
 #include "trainer/plan/schedules.h"
 
 namespace reelsmith {
@@ -29,7 +29,7 @@ struct PreparedUpdate {
 /// An Update's optimizer, with its schedules and counters.
 struct UpdateState {
     PreparedUpdate prepared;
-    AdamW optimizer;
+    std::unique_ptr<Optimizer> optimizer;
     LrSchedule lr;
     WeightDecaySchedule weightDecay;
     double maxGradNorm = 0;  ///< 0 for no clipping
@@ -37,6 +37,11 @@ struct UpdateState {
     int64_t updates = 0;
     int64_t skipped = 0;
     int64_t consecutiveFailures = 0;  ///< skipped for a value that is not finite, other than by fp16 overflow
+
+    /// Where the schedules are at the next update.
+    int64_t nextScheduleStep() const {
+        return std::min((updates + 1) * prepared.update.every, lr.totalSteps);
+    }
 };
 
 /// All that a step changes and a checkpoint holds: the trained weights, their optimizers and EMAs, and the

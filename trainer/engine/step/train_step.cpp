@@ -98,14 +98,13 @@ std::optional<TrainStep::Result> TrainStep::operator()(TrainState& state, const 
         result.flops += gradients.flops;
         const bool isFinite = areFinite(gradients.metrics);
         if (isFinite) {
-            StepMetrics metrics = applyUpdate(state, optim);
-            metrics.merge(gradients.metrics);
-            appendMetrics(result.metrics, isFirst ? "" : update.name + "/", std::move(metrics));
+            applyUpdate(state, optim, gradients.metrics);
+            appendMetrics(result.metrics, isFirst ? "" : update.name + "/", std::move(gradients.metrics));
         } else {
             skipUpdate(state, optim, gradients);
         }
         for (UpdateState& each : state.optimizers())
-            each.optimizer.zeroGrad();  // a loss may pass through another update's networks
+            each.optimizer->zeroGrad();  // a loss may pass through another update's networks
         if (!isFinite && isFirst) break;
     }
     const bool hasStepped = !result.metrics.values.empty();
@@ -170,10 +169,10 @@ TrainStep::Gradients TrainStep::computeGradients(TrainState& state, UpdateState&
                                                  const MicroBatches& batches) {
     const double lossScale = scalesLoss() ? optim.scaler.scale : 1;
     const AccumulatedLosses passes = forwardBackward(optim.prepared, batches, lossScale);
-    NamedTensors scalars;
+    NamedTensors scalars = optim.optimizer->adaptedRates(optim.lr(optim.nextScheduleStep()));
     {
         RECORD_USER_SCOPE("clip_grad_norm");
-        scalars["grad_norm"] = optim.optimizer.clipGradNorm(
+        scalars["grad_norm"] = optim.optimizer->clipGradNorm(
             optim.maxGradNorm, lossScale,
             [&](const Tensor& norm) { return state.strategy().globalGradNorm(norm); });
     }
@@ -196,11 +195,11 @@ TrainStep::Gradients TrainStep::computeGradientsOrAbort(TrainState& state, Updat
         return computeGradients(state, optim, batches);
     } catch (const StepAborted& failure) {  // a batch could not be loaded, and all ranks have thrown
         if (!isFirst) throw CollectiveFailure(failure.what());
-        optim.optimizer.zeroGrad();
+        optim.optimizer->zeroGrad();
         throw;
     } catch (const std::exception& error) {
         if (!isFirst || !state.strategy().dist().isSingleRank()) throw;
-        optim.optimizer.zeroGrad();
+        optim.optimizer->zeroGrad();
         const bool mayFit = dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr &&
                             recomputeMore(state.strategy().dist().log());
         if (!mayFit) throw StepAborted(options_.describeError(error));
@@ -243,26 +242,26 @@ void TrainStep::skipUpdate(TrainState& state, UpdateState& optim, const Gradient
                     scalesLoss() ? " or another train.precision" : ""));
 }
 
-StepMetrics TrainStep::applyUpdate(TrainState& state, UpdateState& optim) const {
+void TrainStep::applyUpdate(TrainState& state, UpdateState& optim, StepMetrics& metrics) const {
     const Update& update = optim.prepared.update;
     optim.consecutiveFailures = 0;
+    const int64_t scheduleStep = optim.nextScheduleStep();
     ++optim.updates;
-    const int64_t scheduleStep = std::min(optim.updates * update.every, optim.lr.totalSteps);
     const double lr = optim.lr(scheduleStep);
     const double weightDecay = optim.weightDecay(scheduleStep);
     {
         RECORD_USER_SCOPE("optimizer_step");
         state.waitForEma();
-        optim.optimizer.step(lr, weightDecay, state.weightCopies());
+        optim.optimizer->step(lr, weightDecay, state.weightCopies());
     }
     {
         RECORD_USER_SCOPE("ema_update");
         state.updateEma(update.networks);
     }
 
-    StepMetrics metrics{{"lr", lr}};
-    for (const double ratio : optim.optimizer.lrRatios()) {
-        if (ratio != 1) metrics[fmt::format("lr@{:.4g}", ratio)] = lr * ratio;
+    const double taken = metrics.try_emplace("lr", lr).first->second;  // unless the optimizer gave its own
+    for (const double ratio : optim.optimizer->lrRatios()) {
+        if (ratio != 1) metrics[fmt::format("lr@{:.4g}", ratio)] = taken * ratio;
     }
     if (optim.weightDecay.first != optim.weightDecay.last) metrics["weight_decay"] = weightDecay;
     if (optim.skipped > 0) metrics["skipped"] = static_cast<double>(optim.skipped);
@@ -270,7 +269,6 @@ StepMetrics TrainStep::applyUpdate(TrainState& state, UpdateState& optim) const 
         metrics["loss_scale"] = optim.scaler.scale;
         optim.scaler.countFiniteUpdate();
     }
-    return metrics;
 }
 
 }  // namespace reelsmith

@@ -83,8 +83,8 @@ private:
     bool recomputeMore(Log& log);
     /// Throws Diverged.
     void skipUpdate(TrainState& state, UpdateState& optim, const Gradients& gradients) const;
-    /// Returns the learning rates and the like, as metrics.
-    std::map<std::string, double> applyUpdate(TrainState& state, UpdateState& optim) const;
+    /// Adds the learning rates and the like to `metrics`.
+    void applyUpdate(TrainState& state, UpdateState& optim, std::map<std::string, double>& metrics) const;
 
     Compute compute_;
     Options options_;

@@ -32,7 +32,8 @@ void describeNetworks(FakeTrainer& trainer, DryRun& result) {
             updatesPerStep += update.trains(network) ? update.frequency() : 0;
         for (const ParamInfo& tensor : result.networks[index++].tensors) {
             if (tensor.trains)
-                result.trained.push_back({tensor.name, tensor.elements(), network.usesEma, updatesPerStep});
+                result.trained.push_back(
+                    {tensor.name, tensor.elements(), network.usesEma, updatesPerStep, tensor.shape});
         }
     }
 }

@@ -26,6 +26,7 @@ struct DryRun {
         int64_t elements = 0;
         bool usesEma = true;  ///< if the run keeps an EMA
         double updatesPerStep = 0;
+        Shape shape;
     };
     std::vector<TrainedTensor> trained;
     int64_t checkpointableBlocks = 0;  ///< in a forward pass

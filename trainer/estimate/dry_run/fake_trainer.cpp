@@ -56,7 +56,7 @@ FakeTrainer::FakeTrainer(const Job& job, const Config& config, const Job::Recipe
       fakeTensors_(job.compute.device.type()),
       encoderRunner_(uncachedEncoderRunner(*recipe_, config, compute_, silent_)),
       trainStep_(compute_, TrainStep::Options::from(config, job.compute.device)),
-      keepsWeightCopies_(AdamWOptions::from(config).writesCopies()) {
+      keepsWeightCopies_(OptimizerOptions::from(config).writesCopies()) {
     auto trainable = selectTrainableParameters(*recipe_, config);
     const Encoders encoders = recipe_->encoders();
     for (const Network& network : recipe_->networks()) {

@@ -287,8 +287,7 @@ private:
     void allocateOptimizerState(MemoryCategory category) {
         for (const auto& tensor : run_.dryRun.trained) {
             for (int moment = 0; moment < 2; ++moment)
-                memory_.allocate(run_.optimizer.stateBytes(tensor.elements) / 2 / run_.shardCount(),
-                                 category);
+                memory_.allocate(run_.optimizer.stateBytes(tensor.shape) / 2 / run_.shardCount(), category);
         }
     }
 

@@ -9,7 +9,7 @@ Settings learningRateSettings() {
          .label = "Learning rate",
          .type = SettingType::Real,
          .defaultValue = "1e-4",
-         .help = "AdamW's rate at the end of the warm-up.",
+         .help = "The rate at the end of the warm-up. For Prodigy, which finds its own, set it to 1.",
          .max = 1,
          .basic = true},
         {.key = "optimizer.warmup_steps",
@@ -69,7 +69,8 @@ Settings adamSettings() {
          .label = "Optimizer",
          .type = SettingType::Choice,
          .defaultValue = "adamw",
-         .help = "adamw8bit keeps its state in a quarter of the memory.",
+         .help = "adamw8bit keeps its state in a quarter of the memory, and adafactor in almost none. "
+                 "prodigy finds the learning rate itself, and has twice the state.",
          .choices = {"adamw", "adamw8bit", "prodigy", "adafactor"},
          .fixedInRun = true},
         {.key = "optimizer.clip_norm",
@@ -110,6 +111,36 @@ Settings adamSettings() {
          .help = "Added to the denominator of each update.",
          .min = 1e-30,
          .max = 1},
+    };
+}
+
+Settings prodigySettings() {
+    return {
+        {.key = "optimizer.d_coef",
+         .label = "Prodigy's coefficient",
+         .type = SettingType::Real,
+         .defaultValue = "1",
+         .help = "For prodigy: multiplies its estimate of the rate. 0.5 is gentler, and 2 bolder.",
+         .min = 1e-3,
+         .max = 1000},
+        {.key = "optimizer.d0",
+         .label = "Prodigy's first rate",
+         .type = SettingType::Real,
+         .defaultValue = "1e-6",
+         .help = "For prodigy: the estimate that it starts from, and can only raise.",
+         .min = 1e-12,
+         .max = 1,
+         .fixedInRun = true},
+        {.key = "optimizer.safeguard_warmup",
+         .label = "Safeguard the warm-up",
+         .type = SettingType::Flag,
+         .defaultValue = "false",
+         .help = "For prodigy: keep the low rates of a warm-up from inflating its estimate."},
+        {.key = "optimizer.bias_correction",
+         .label = "Bias correction",
+         .type = SettingType::Flag,
+         .defaultValue = "false",
+         .help = "For prodigy: correct the running means for starting at zero, as AdamW always does."},
     };
 }
 
@@ -179,7 +210,8 @@ Settings emaSettings() {
 
 Settings optimizerSettings() {
     Settings all;
-    for (const Settings& group : {learningRateSettings(), adamSettings(), groupSettings(), emaSettings()})
+    for (const Settings& group :
+         {learningRateSettings(), adamSettings(), prodigySettings(), groupSettings(), emaSettings()})
         all.insert(all.end(), group.begin(), group.end());
     return all;
 }
