@@ -21,6 +21,19 @@ double sizeOf(const ExampleSample& example) {
     return static_cast<double>(std::max<int64_t>(size, 1));
 }
 
+/// The most that is allocated at one time.
+int64_t peakBytesOf(const AllocationTrace& trace) {
+    std::vector<bool> isLive(trace.allocations.size());
+    int64_t bytes = 0;
+    int64_t peak = 0;
+    for (const size_t index : trace.events) {
+        isLive[index].flip();
+        bytes += (isLive[index] ? 1 : -1) * trace.allocations[index].bytes;
+        peak = std::max(peak, bytes);
+    }
+    return peak;
+}
+
 void describeNetworks(FakeTrainer& trainer, DryRun& result) {
     Recipe& recipe = trainer.recipe();
     result.networks = trainer.networks();
@@ -64,7 +77,6 @@ std::vector<ExampleSample> traceEncoders(FakeTrainer& trainer, const Job& job,
                                          const std::map<int, ExampleSample>& examples, DryRun& result) {
     const NamedTensors embeddings = traceTextEncoders(trainer, job, examples.begin()->second.request, result);
     std::vector<ExampleSample> encoded;
-    int64_t maxLatentBytes = 0;
     for (const auto& [bucket, example] : examples) {
         NamedTensors& tensors = encoded.emplace_back(example).sample.tensors;
         const int64_t readBytes = bytesOf(tensors);
@@ -74,8 +86,9 @@ std::vector<ExampleSample> traceEncoders(FakeTrainer& trainer, const Job& job,
         });
         const int64_t latentBytes = result.latentBytes[bucket] = isEncoded ? 0 : bytesOf(tensors) - readBytes;
         addWorkload(result.meanEncoding, trace.workload, example.share);
-        if (latentBytes > maxLatentBytes) result.clipEncoding = std::move(trace);
-        maxLatentBytes = std::max(maxLatentBytes, latentBytes);
+        // Not by the latents' size: a large still can take more to encode than a long, small clip.
+        if (latentBytes > 0 && peakBytesOf(trace) > peakBytesOf(result.clipEncoding))
+            result.clipEncoding = std::move(trace);
         result.sampleBytes = std::max(result.sampleBytes, readBytes);
         if (latentBytes > 0 && job.cacheOptions.mode != CacheOptions::Mode::Off) tensors.erase("video");
         tensors.erase(textEmbeddingName);
