@@ -134,6 +134,10 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
         ->check(CLI::IsMember({"warn", "together", "alternatives"}));
     scan->add_option("--folder-repeats", arguments.scan.folderRepeats, "As data.folder_repeats")
         ->check(CLI::IsMember({"warn", "ignore", "apply"}));
+    scan->add_option("--source-columns", arguments.scan.sourceColumns, "As data.source_columns")
+        ->check(CLI::IsMember({"sources", "all", "ignore"}));
+    scan->add_option("--masks", arguments.scan.masks, "As data.masks")->type_name("DIR");
+    scan->add_option("--regularisation", arguments.scan.regularisation, "As data.regularisation");
     scan->add_option("--trigger-word", arguments.triggerWord, "As data.trigger_word");
 
     CLI::App* sample = takeConfig(add("sample", "Render videos from a run or a model", sampleCommand),

@@ -20,7 +20,10 @@ Tensor resized(const Tensor& video, const Tensor& size) {
 }  // namespace
 
 std::string SampleSource::drawCaption(const SampleRequest& request) const {
-    std::vector<std::string> captions = alternatives(request.index);
+    return drawOne(alternatives(request.index), request);
+}
+
+std::string SampleSource::drawOne(std::vector<std::string> captions, const SampleRequest& request) {
     return std::move(captions[(request.seed / "caption").randint(std::ssize(captions))]);
 }
 
@@ -30,12 +33,17 @@ std::map<int, int64_t> Subset::bucketSizes() const {
     return sizes;
 }
 
+int64_t Subset::clipCount() const {
+    return std::ranges::count_if(members, [&](int64_t index) { return !source->isCopy(index); });
+}
+
 std::string Subset::digest() const {
     Seed mixed;
     for (const int64_t index : members) {
         const auto [content, first, end] = source->frameRange(index);
         mixed = mixed / static_cast<int64_t>(content) / first / end / source->repeats(index) /
                 source->caption(index);
+        if (const std::string key = source->sourceKey(index); !key.empty()) mixed = mixed / key;
     }
     return fmt::format("{:016x}", mixed.bits());
 }

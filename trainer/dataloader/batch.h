@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "trainer/dataset/sources/source_options.h"
 #include "trainer/weights/tensor.h"
 
 namespace reelsmith {
@@ -62,7 +63,13 @@ public:
     virtual std::string caption(int64_t /*index*/) const { return {}; }
     /// The captions that caption() stands for, of which each request draws one. Never empty.
     virtual std::vector<std::string> alternatives(int64_t index) const { return {caption(index)}; }
-    std::string drawCaption(const SampleRequest& request) const;
+    virtual std::string drawCaption(const SampleRequest& request) const;
+    /// Those of the folder or list that the sample is from.
+    virtual const SourceOptions& sourceOptions(int64_t /*index*/) const { return defaultSourceOptions; }
+    /// Changes with what those make of the sample, and with its mask. Empty if they are the defaults.
+    virtual std::string sourceKey(int64_t /*index*/) const { return {}; }
+    /// Whether it is the sample before it, at another resolution.
+    virtual bool isCopy(int64_t /*index*/) const { return false; }
     /// How often the sample is drawn in an epoch.
     virtual int64_t repeats(int64_t /*index*/) const { return 1; }
     /// Samples can share a batch if they have the same one.
@@ -70,6 +77,8 @@ public:
     virtual std::string bucketName(int /*bucket*/) const { return {}; }
 
     virtual NamedTensors load(const SampleRequest& request) const = 0;
+    /// Its `lossMaskKey` and `lossWeightKey`, if it has them. They are never cached.
+    virtual NamedTensors loadLossWeighting(const SampleRequest& /*request*/) const { return {}; }
     /// Equal for two requests only if load() gives the same pixels. Empty if there are none to encode.
     virtual std::string contentKey(const SampleRequest& /*request*/) const { return {}; }
 
@@ -79,6 +88,9 @@ public:
     };
     /// How many windows, crops and flips of a clip there are, and how many of them are drawn.
     virtual VariantCounts variantCounts(int64_t /*index*/) const { return {}; }
+
+protected:
+    static std::string drawOne(std::vector<std::string> captions, const SampleRequest& request);
 };
 
 /// Some of a source's samples.
@@ -88,12 +100,18 @@ struct Subset {
 
     /// The samples that an epoch draws from each bucket.
     std::map<int, int64_t> bucketSizes() const;
-    /// Changes with the members' frames, captions, repeats or order.
+    /// The members, without their copies.
+    int64_t clipCount() const;
+    /// Changes with the members' frames, captions, repeats, sources' options or order.
     std::string digest() const;
 };
 
 /// In a sample: the height and width, as two ints, that its "video" has yet to be scaled to.
 inline constexpr auto targetSizeKey = "wanted_size";
+/// Where the loss counts: bytes [F,H,W] or [1,H,W] as it is loaded, and [B,f,h,w] from 0 to 1 in a batch.
+inline constexpr auto lossMaskKey = "loss_mask";
+/// What multiplies a sample's loss in training: [1], and [B,1] in a batch.
+inline constexpr auto lossWeightKey = "loss_weight";
 
 /// Moves a sample's tensors to `device`, floating-point ones as fp32, and resizes its video there if it has a
 /// target size.

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "trainer/dataloader/loss_weighting.h"
 #include "trainer/dataset/clip_dataset.h"
 #include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/weights/transfer.h"
@@ -47,6 +48,7 @@ NamedTensors BatchLoader::load(const SampleRequest& request) const {
     SampleRequest withReader = request;
     withReader.reader = options_.reader.get();
     NamedTensors tensors = encoderRunner_->load(*source_, withReader);
+    tensors.merge(source_->loadLossWeighting(request));
     if (!encoderRunner_->encodesText() || dropsCaption(request)) tensors.erase(textEmbeddingName);
     for (const auto& [name, text] : textsOf(request)) {
         if (tensors.contains(name)) continue;  // a pre-encoded clip's own
@@ -115,12 +117,14 @@ Batch BatchLoader::assemble(int64_t size, const std::function<Loaded()>& take) {
         for (const auto& [name, text] : textsOf(request)) {
             if (!tensors.contains(name)) tensors[name] = encoderRunner_->embed(text, name);
         }
-        samples.push_back(
-            {std::move(tensors),
-             dropsCaption(request) ? "" : encoderRunner_->promptOf(source_->drawCaption(request)),
-             source_->name(request.index)});
+        samples.push_back({std::move(tensors),
+                           dropsCaption(request) ? ""
+                                                 : encoderRunner_->promptOf(*source_, request.index,
+                                                                            source_->drawCaption(request)),
+                           source_->name(request.index)});
         requests.push_back(request);
     }
+    alignLossWeighting(samples, options_.device);
     return collate(std::move(samples), requests, options_.device);
 }
 

@@ -11,6 +11,33 @@ FrameRange ClipSource::frameRange(int64_t index) const {
     return {clip.fingerprint, clip.firstFrame, clip.firstFrame + clip.frames};
 }
 
+std::vector<std::string> ClipSource::alternatives(int64_t index) const {
+    const CaptionShuffle& shuffle = dataset_.captionShuffle();
+    std::vector<std::string> captions;
+    for (const std::string& caption : dataset_.clip(index).alternatives()) {
+        for (int64_t order = 0; order < shuffle.orderCount(); ++order)
+            captions.push_back(shuffle.apply(caption, order));
+    }
+    return captions;
+}
+
+std::string ClipSource::drawCaption(const SampleRequest& request) const {
+    std::string caption = drawOne(dataset_.clip(request.index).alternatives(), request);
+    if (!request.globalBatchSeed) return caption;
+    const CaptionShuffle& shuffle = dataset_.captionShuffle();
+    return shuffle.apply(std::move(caption), (request.seed / "caption order").randint(shuffle.orderCount()));
+}
+
+std::string ClipSource::sourceKey(int64_t index) const {
+    const ScannedClip& clip = dataset_.scanned(index);
+    if (*clip.source == defaultSourceOptions) return {};
+    std::string key = fmt::format("{} {} {}", bucketName(bucket(index)), clip.source->weight,
+                                  clip.source->isRegularisation);
+    if (clip.mask == nullptr) return key;
+    for (const TrackFile& file : clip.mask->files) key += fmt::format(" {}", file.probe.media.fingerprint);
+    return key;
+}
+
 std::string ClipSource::bucketName(int bucket) const {
     const Bucket& shape = dataset_.buckets().at(bucket);
     return fmt::format("{}×{}×{}{}", shape.size.width, shape.size.height, shape.frames,
@@ -50,6 +77,18 @@ NamedTensors ClipSource::load(const SampleRequest& request) const {
                 {targetSizeKey, at::tensor({wanted.height, wanted.width})}};
     }
     return {{"video", toBytes(dataset_.read(request.index, cut, request.reader))}};
+}
+
+NamedTensors ClipSource::loadLossWeighting(const SampleRequest& request) const {
+    const ScannedClip& clip = dataset_.scanned(request.index);
+    NamedTensors tensors;
+    if (clip.source->weight != 1)
+        tensors[lossWeightKey] = at::tensor(static_cast<float>(clip.source->weight));
+    if (clip.mask == nullptr) return tensors;
+    const auto [count, size, values] = dataset_.readMask(request.index, viewOf(request));
+    const Tensor& mask = tensors[lossMaskKey] = at::empty({count, size.height, size.width}, at::kByte);
+    std::memcpy(mask.data_ptr(), values.data(), values.size());
+    return tensors;
 }
 
 Tensor toBytes(const Frames& frames) {

@@ -24,15 +24,22 @@ public:
     std::string caption(int64_t index) const override {
         return std::string(dataset_.clip(index).caption.value_or(""));
     }
-    std::vector<std::string> alternatives(int64_t index) const override {
-        return dataset_.clip(index).alternatives();
+    /// Each in every order that it is shuffled into.
+    std::vector<std::string> alternatives(int64_t index) const override;
+    /// Shuffled only in training.
+    std::string drawCaption(const SampleRequest& request) const override;
+    const SourceOptions& sourceOptions(int64_t index) const override {
+        return *dataset_.scanned(index).source;
     }
+    std::string sourceKey(int64_t index) const override;
+    bool isCopy(int64_t index) const override { return dataset_.scanned(index).isCopy(); }
     int64_t repeats(int64_t index) const override { return dataset_.clip(index).repeats; }
     int bucket(int64_t index) const override { return dataset_.clip(index).bucket; }
     std::string bucketName(int bucket) const override;
 
     /// Throws BrokenClip.
     NamedTensors load(const SampleRequest& request) const override;
+    NamedTensors loadLossWeighting(const SampleRequest& request) const override;
     std::string contentKey(const SampleRequest& request) const override;
     VariantCounts variantCounts(int64_t index) const override;
 

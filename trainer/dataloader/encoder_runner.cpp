@@ -61,14 +61,15 @@ std::string EncoderRunner::textKey(const std::string& text, const std::string& n
                               fmt::join(encoders_.at(name).text->tokenize(text), " ")));
 }
 
-std::string EncoderRunner::promptOf(std::string caption) const {
-    return options_.trigger.applyTo(std::move(caption), encoders_.tokenizeCaption);
+std::string EncoderRunner::promptOf(const SampleSource& source, int64_t index, std::string caption) const {
+    return options_.trigger.of(source.sourceOptions(index))
+        .applyTo(std::move(caption), encoders_.tokenizeCaption);
 }
 
 std::map<std::string, std::string> EncoderRunner::textsOf(const SampleSource& source, int64_t index,
                                                           const std::string& caption) const {
     std::map<std::string, std::string> texts;
-    if (encodesText()) texts[textEmbeddingName] = promptOf(caption);
+    if (encodesText()) texts[textEmbeddingName] = promptOf(source, index, caption);
     for (const CachedEncoder& encoder : encoders_.list) {
         if (encoder.text && encoder.text->textOf) texts[encoder.name] = encoder.text->textOf(source, index);
     }
@@ -81,7 +82,8 @@ NamedTensors EncoderRunner::load(const SampleSource& source, const SampleRequest
         if (auto cached = cache_->get(key)) tensors.merge(*cached);
     }
     if (tensors.empty() || needsLatents(tensors)) tensors.merge(source.load(request));
-    if (options_.trigger.isEnforced()) tensors.erase(textEmbeddingName);
+    if (options_.trigger.of(source.sourceOptions(request.index)).isEnforced())
+        tensors.erase(textEmbeddingName);
     addMissingStd(tensors);
     return tensors;
 }

@@ -36,8 +36,8 @@ public:
     std::vector<std::string> clipKeys(const SampleSource& source, const SampleRequest& request) const;
     std::string textKey(const std::string& text, const std::string& name = textEmbeddingName) const;
 
-    /// A caption with the trigger word.
-    std::string promptOf(std::string caption) const;
+    /// A sample's caption with the trigger word, unless it is for regularisation.
+    std::string promptOf(const SampleSource& source, int64_t index, std::string caption) const;
     /// The texts that are encoded for a sample with this caption, by the names of their embeddings.
     std::map<std::string, std::string> textsOf(const SampleSource& source, int64_t index,
                                                const std::string& caption) const;

@@ -102,9 +102,10 @@ std::string Clip::name() const {
 
 ClipDataset::ClipDataset(const Config& config, const ClipRequirements& requirements)
     : options_(ViewOptions::from(config, requirements.fps)),
+      captionShuffle_(CaptionShuffle::from(config)),
       requiresControls_(config.info().data == DataKind::ClipsWithControls) {}
 
-ClipDataset::ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes,
+ClipDataset::ClipDataset(const Config& config, Scan scan, SourceShapes& shapes,
                          const ClipRequirements& requirements, const SkipCallback& onSkip)
     : ClipDataset(config, requirements) {
     scan_ = std::move(scan);
@@ -114,18 +115,21 @@ ClipDataset::ClipDataset(const Config& config, Scan scan, const BucketShapes& sh
 ClipDataset::ClipDataset(const Config& config, Log& log, const ClipRequirements& requirements,
                          std::string_view pathKey)
     : ClipDataset(config, requirements) {
-    const BucketShapes shapes(config, requirements, log);
+    SourceShapes shapes(config, requirements, log);
     scan_ = scanDataset(config, pathKey, log);
     const std::string& path = config.text(pathKey);
     int longest = 0;
     for (const ScannedClip& clip : scan_.clips) {
         const MediaInfo media = clip.probe.media();
-        if (media.mediaType != MediaType::Encoded && !isTooSmall(media.size, requirements))
+        if (media.mediaType != MediaType::Encoded && !isTooSmall(media.size, requirements) &&
+            clip.source->lengths.empty())
             longest = std::max(longest, clip.frames);
     }
     std::vector<ScanIssue> unfit;
-    fillBuckets(shapes, requirements, [&](size_t, ScanIssue issue) { unfit.push_back(std::move(issue)); });
-    if (buckets_.empty() && longest > 1 && longest < shapes.lengths.back()) {
+    fillBuckets(shapes, requirements, [&](const ScannedClip& clip, size_t, const std::string& reason) {
+        if (!clip.isCopy()) unfit.push_back({std::string(clip.path), reason});
+    });
+    if (buckets_.empty() && longest > 1 && longest < shapes.of({}).lengths.back()) {
         config.reject("data.frames",
                       fmt::format("is {}, but the longest clip in {} has {}", config.integer("data.frames"),
                                   path, pluralize(longest, "frame")));
@@ -144,12 +148,12 @@ ClipDataset::ClipDataset(const Config& config, Log& log, const ClipRequirements&
     scan_.skipped = scan_.warnings = std::vector<ScanIssue>();
 }
 
-void ClipDataset::fillBuckets(const BucketShapes& shapes, const ClipRequirements& requirements,
+void ClipDataset::fillBuckets(SourceShapes& shapes, const ClipRequirements& requirements,
                               const SkipCallback& onSkip) {
     std::map<std::tuple<int, int, int, bool>, int32_t> numbers;
     for (size_t index = 0; const ScannedClip& clip : scan_.clips) {
         try {
-            Bucket shape = shapeFor(clip, shapes, requirements);
+            Bucket shape = shapeFor(clip, shapes.of(*clip.source, clip.resolution), requirements);
             const auto [known, isNew] = numbers.try_emplace(
                 {shape.size.width, shape.size.height, shape.frames, shape.encoded}, buckets_.size());
             if (isNew) buckets_.push_back(std::move(shape));
@@ -157,7 +161,7 @@ void ClipDataset::fillBuckets(const BucketShapes& shapes, const ClipRequirements
             scan_.clips[bucketOf_.size()] = clip;  // closes the gaps
             bucketOf_.push_back(known->second);
         } catch (const BadInput& error) {
-            onSkip(index, {std::string(clip.path), error.what()});
+            onSkip(clip, index, error.what());
         }
         ++index;
     }
@@ -197,8 +201,9 @@ Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes
     }
     const int shortest = shapes.lengths.back();
     if (frameSampling().allows(duration, shortest)) return {size, shortest};
-    throw BadInput("{}", tooShortReason(duration, frameSampling(), shortest,
-                                        shapes.lengths.size() > 1 ? "the shortest bucket" : "data.frames"));
+    const char* name = shapes.lengths.size() > 1 ? "the shortest bucket" : "data.frames";
+    if (!clip.source->lengths.empty()) name = "the shortest of its source's lengths";
+    throw BadInput("{}", tooShortReason(duration, frameSampling(), shortest, name));
 }
 
 Clip ClipDataset::clip(int64_t index) const {
@@ -216,14 +221,16 @@ Clip ClipDataset::clip(int64_t index) const {
 }
 
 void ClipDataset::warnAboutMissingCaptions(const TriggerWord& trigger, Log& log) const {
-    std::vector<std::string> names;
+    std::map<std::string_view, std::vector<std::string>> byPrompt;
     for (const ScannedClip& clip : scan_.clips) {
-        if (clip.lacksCaption()) names.emplace_back(fileNameOf(clip.path));
+        if (clip.lacksCaption() && !clip.isCopy())
+            byPrompt[trigger.of(*clip.source).emptyCaptionName()].emplace_back(fileNameOf(clip.path));
     }
-    if (names.empty()) return;
-    log.warn(fmt::format("no caption for {} of {}, which will train with {}: {}",
-                         formatCount(std::ssize(names)), pluralize(size(), "clip"),
-                         trigger.emptyCaptionName(), joinTruncated(names)));
+    for (const auto& [prompt, names] : byPrompt) {
+        log.warn(fmt::format("no caption for {} of {}, which will train with {}: {}",
+                             formatCount(std::ssize(names)), pluralize(scan_.clipCount(), "clip"), prompt,
+                             joinTruncated(names)));
+    }
 }
 
 ClipViews ClipDataset::viewsOf(int64_t index, int stride) const {
@@ -315,6 +322,17 @@ std::vector<Frames> ClipDataset::read(int64_t index, std::span<const int> frames
         for (const int frame : frames) chosen.push_back(files.at(frame));
         return readImages(chosen, framings);
     });
+}
+
+MaskFrames ClipDataset::readMask(int64_t index, const ClipView& view) const {
+    const ScannedClip& clip = scan_.clips.at(index);
+    const Bucket& bucket = buckets_[bucketOf_[index]];
+    try {
+        return reelsmith::readMask(*clip.mask, view.frames,
+                                   bucket.encoded ? Framing{bucket.size, bucket.size} : view.framing);
+    } catch (const BadInput& error) {
+        throw BrokenClip(fmt::format("the mask of {} is unusable: {}", clip.path, error.what()));
+    }
 }
 
 void ClipDataset::checkUnchanged(int64_t index) const {

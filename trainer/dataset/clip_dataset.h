@@ -1,10 +1,11 @@
 #pragma once
 
+#include "trainer/dataset/captions/caption_shuffle.h"
 #include "trainer/dataset/captions/captions.h"
-#include "trainer/dataset/captions/trigger_word.h"
 #include "trainer/dataset/sampling/bucket_shapes.h"
 #include "trainer/dataset/sampling/clip_views.h"
 #include "trainer/dataset/scan/scan.h"
+#include "trainer/dataset/sources/loss_masks.h"
 
 namespace reelsmith {
 
@@ -71,18 +72,21 @@ public:
     ClipDataset(const Config& config, Log& log, const ClipRequirements& requirements = {},
                 std::string_view pathKey = "data.path");
 
-    /// Called with the scan index of each clip that fits no bucket, and the reason.
-    using SkipCallback = std::function<void(size_t index, ScanIssue issue)>;
+    /// Called with each clip that fits no bucket, its index in the scan, and the reason.
+    using SkipCallback =
+        std::function<void(const ScannedClip& clip, size_t index, const std::string& reason)>;
     /// For a viewer, which has to show a dataset even if nothing is left of it.
-    ClipDataset(const Config& config, Scan scan, const BucketShapes& shapes,
-                const ClipRequirements& requirements, const SkipCallback& onSkip);
+    ClipDataset(const Config& config, Scan scan, SourceShapes& shapes, const ClipRequirements& requirements,
+                const SkipCallback& onSkip);
 
+    /// A clip counts once for each of its resolutions.
     int64_t size() const { return std::ssize(scan_.clips); }
     Clip clip(int64_t index) const;
     const ScannedClip& scanned(int64_t index) const { return scan_.clips.at(index); }
     const Scan& scan() const { return scan_; }
     const std::vector<Bucket>& buckets() const { return buckets_; }
     const FrameSampling& frameSampling() const { return options_.frameSampling; }
+    const CaptionShuffle& captionShuffle() const { return captionShuffle_; }
 
     /// One warning for all the clips without a caption, for recipes that use captions.
     void warnAboutMissingCaptions(const TriggerWord& trigger, Log& log) const;
@@ -112,6 +116,8 @@ public:
     /// Several parts of the same frames, from one decoding.
     std::vector<Frames> read(int64_t index, std::span<const int> frames,
                              std::span<const Framing> framings) const;
+    /// For a clip that has a mask. That of a pre-encoded clip has the size of its latent. Throws BrokenClip.
+    MaskFrames readMask(int64_t index, const ClipView& view) const;
     /// Throws BrokenClip unless the clip has the content that was scanned. read() checks this itself.
     void checkUnchanged(int64_t index) const;
     /// 32 hex digits that change whenever what read() gives would, and not when the file is renamed.
@@ -122,14 +128,14 @@ private:
     ClipDataset(const Config& config, const ClipRequirements& requirements);
 
     /// Removes the clips that fit none.
-    void fillBuckets(const BucketShapes& shapes, const ClipRequirements& requirements,
-                     const SkipCallback& onSkip);
+    void fillBuckets(SourceShapes& shapes, const ClipRequirements& requirements, const SkipCallback& onSkip);
     Bucket shapeFor(const ScannedClip& clip, const BucketShapes& shapes,
                     const ClipRequirements& requirements) const;
     ClipViews viewsOf(int64_t index, int stride = 0) const;
     int cachedStride() const { return frameSampling().fps == 0 ? frameSampling().stride : 1; }
 
     ViewOptions options_;
+    CaptionShuffle captionShuffle_;
     bool requiresControls_;
     Scan scan_;
     std::vector<Bucket> buckets_;

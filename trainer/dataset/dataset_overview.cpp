@@ -13,7 +13,7 @@ DatasetOverview inspectDataset(const Config& config, const ClipRequirements& req
     Log log([&](Log::Level level, const std::string& message) {
         if (level == Log::Level::Warning) overview.warnings.push_back({path, message});
     });
-    const BucketShapes shapes(config, requirements, log);
+    SourceShapes shapes(config, requirements, log);
     std::vector<CaptionStore::Place> places;
     const auto added = [&](const std::shared_ptr<const ClipOrigin>& origin, int64_t row, bool inRow) {
         places.push_back({origin, row, inRow});
@@ -22,11 +22,11 @@ DatasetOverview inspectDataset(const Config& config, const ClipRequirements& req
     overview.skipped = std::exchange(scan.skipped, {});
     std::ranges::move(scan.warnings, std::back_inserter(overview.warnings));
 
-    auto clips = std::make_shared<const ClipDataset>(config, std::move(scan), shapes, requirements,
-                                                     [&](size_t index, ScanIssue issue) {
-                                                         places[index].origin = nullptr;
-                                                         overview.skipped.push_back(std::move(issue));
-                                                     });
+    const auto skipped = [&](const ScannedClip& clip, size_t index, const std::string& reason) {
+        places[index].origin = nullptr;
+        if (!clip.isCopy()) overview.skipped.push_back({std::string(clip.path), reason});
+    };
+    auto clips = std::make_shared<const ClipDataset>(config, std::move(scan), shapes, requirements, skipped);
     if (const auto problem = missingTriggerWord(clips->scan(), TriggerWord::from(config)))
         overview.warnings.insert(overview.warnings.begin(), {path, *problem});
     std::erase_if(places, [](const CaptionStore::Place& place) { return place.origin == nullptr; });

@@ -13,6 +13,10 @@ ScanOptions ScanOptions::from(const Config& config) {
                         .encoding = dataEncoding(config),
                         .captionLines = config.valueOr<std::string>("data.caption_lines", "together"),
                         .folderRepeats = config.text("data.folder_repeats"),
+                        .sourceColumns = config.text("data.source_columns"),
+                        .masks = config.valueOr<std::string>("data.masks"),
+                        .regularisation = config.valueOr<std::string>("data.regularisation"),
+                        .regularisationWeight = config.valueOr<double>("data.regularisation_weight", 1),
                         // NVDEC cannot tell a damaged frame from a whole one, and the cache of clips
                         // decodes frames beyond those of a sample.
                         .isDeep = config.text("data.scan") == "deep" ||
@@ -22,7 +26,11 @@ ScanOptions ScanOptions::from(const Config& config) {
                                             config.valueOr<std::string>("cache.mode", "off") == "off" &&
                                             !config.valueOr<bool>("cache.clips"),
                         .usesCaptions = config.info().data == DataKind::CaptionedClips,
+                        .followsSources = config.has("data.masks"),
                         .findsControls = config.info().data == DataKind::ClipsWithControls};
+    if (options.regularisation.empty() && options.regularisationWeight != 1)
+        config.reject("data.regularisation_weight",
+                      "needs data.regularisation; a list's sources have a weight column instead");
     if (!options.findsControls) return options;
     options.repeats = static_cast<int>(config.integer("data.repeats"));
     options.handsRoot = config.text("data.hands_root");

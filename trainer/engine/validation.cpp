@@ -20,10 +20,11 @@ std::vector<SampleRequest> validationRequests(const Job& job) {
 std::string validationSetup(const Job& job) {
     std::string inputs;
     for (const Setting& setting : job.config.schema().settings) {
-        // What the last four of these change shows in the clips and captions below.
-        constexpr std::array<std::string_view, 7> others{
-            "data.workers",  "data.decoder",        "data.max_broken", "data.encoding",
-            "data.pictures", "data.folder_repeats", "data.scan"};
+        // What the last five of these change shows in the clips and captions below.
+        constexpr std::array<std::string_view, 10> others{
+            "data.workers",        "data.decoder",  "data.max_broken",     "data.shuffle_caption",
+            "data.keep_tokens",    "data.encoding", "data.source_columns", "data.pictures",
+            "data.folder_repeats", "data.scan"};
         if (setting.key == "data.caption_lines" && job.config.text(setting.key) != "alternatives") continue;
         const bool affectsLoss = setting.section() == "data" && !setting.fixedInRun &&
                                  std::ranges::count(others, setting.key) == 0;
@@ -31,7 +32,8 @@ std::string validationSetup(const Job& job) {
     }
     const SampleSource* source = job.data.validation().source;
     for (const SampleRequest& request : validationRequests(job))
-        inputs += source->contentKey(request) + source->caption(request.index);
+        inputs +=
+            source->contentKey(request) + source->caption(request.index) + source->sourceKey(request.index);
     return digest(inputs);
 }
 

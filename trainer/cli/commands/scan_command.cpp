@@ -12,7 +12,8 @@ namespace reelsmith {
 ExitCode scanCommand(const Arguments& arguments) {
     Console console;
     ScanOptions options = arguments.scan;
-    for (std::string* root : {&options.root, &options.handsRoot, &options.bodyRoot})
+    for (std::string* root :
+         {&options.root, &options.handsRoot, &options.bodyRoot, &options.masks, &options.regularisation})
         *root = resolvePath(*root, ".");
     if (!options.encoding.empty()) expectEncoding(options.encoding);
     const Scan scan = scanClips(resolvePath(arguments.source, "."), options, console.log());

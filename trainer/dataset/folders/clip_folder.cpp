@@ -64,8 +64,10 @@ public:
 
     void enter(const std::string& folder, WalkState state) {
         std::error_code unreadable;
-        if (!visited_.insert(fs::canonical(folder, unreadable)).second && !unreadable) return;
+        const std::string canonical = fs::canonical(folder, unreadable);
+        if (!visited_.insert(canonical).second && !unreadable) return;
         const bool isChosen = visited_.size() == 1;
+        if (!isChosen && std::ranges::count(options_.reservedFolders, canonical) > 0) return;
         std::optional<WalkedFolder> walked;
         try {
             walked.emplace(folder, isChosen);

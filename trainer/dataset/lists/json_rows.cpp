@@ -129,6 +129,14 @@ bool splitItems(std::string& caption) {
     return true;
 }
 
+/// The texts of an array become words. Any other array or object is shown as such when it is refused.
+SourceCells withArraysAsText(SourceCells cells) {
+    for (std::string* cell :
+         {&cells.resolutions, &cells.lengths, &cells.masks, &cells.weight, &cells.regularisation})
+        *cell = replaceAll(replaceAll(*cell, itemSeparator, " "), nested, "[...]");
+    return cells;
+}
+
 struct JsonRecord {
     Cells names;
     Cells cells;
@@ -217,6 +225,7 @@ ListEntry JsonRows::read(Cells names, Cells cells) {
     ListEntry entry = current_->read(std::move(cells));
     if (entry.path == nested || entry.path.find(itemSeparator) != std::string::npos)
         return {.error = "its path is a list or an object, not one text"};
+    if (entry.cells) entry.cells = std::make_shared<SourceCells>(withArraysAsText(*entry.cells));
     if (entry.caption == nested) entry.error = notOneCaption;
     entry.hasAlternatives = entry.caption && splitItems(*entry.caption);
     return entry;

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <span>
 #include <utility>
 
 #include "trainer/base/errors.h"
@@ -28,6 +29,12 @@ constexpr std::array defaultColumnNames{
     "pathcolumn",
     "captioncolumn",
     "pictures",
+    "resolutions",
+    "lengths",
+    "masks",
+    "weight",
+    "regularisation regularization",
+    "resolution length mask maskpath weights lossweight reg isreg",
 };
 
 }  // namespace
@@ -69,7 +76,8 @@ ListColumns::ListColumns(Cells names, const ScanOptions& options) : names_(std::
     secondChoices_.fill(-1);
     const std::array chosen{normalizedColumnName(options.pathColumn),
                             normalizedColumnName(options.captionColumn)};
-    for (size_t role = 0; role < RoleCount; ++role) {
+    const size_t roles = options.sourceColumns == "ignore" ? Resolutions : RoleCount;
+    for (size_t role = 0; role < roles; ++role) {
         const bool isChosen = role < chosen.size() && !chosen.at(role).empty();
         for (const std::string& name :
              isChosen ? Cells{chosen.at(role)} : split(defaultColumnNames.at(role), ' ')) {
@@ -83,11 +91,14 @@ ListColumns::ListColumns(Cells names, const ScanOptions& options) : names_(std::
 }
 
 int ListColumns::recognised() const {
-    return static_cast<int>(std::ranges::count_if(columns_, [](int column) { return column >= 0; }));
+    return static_cast<int>(
+        std::ranges::count_if(std::span(columns_).first(Misnamed), [](int column) { return column >= 0; }));
 }
 
 void ListColumns::expectDistinct() const {
-    for (const int column : columns_) {
+    if (const int second = secondChoices_[Regularisation]; second >= 0)
+        throw BadInput("it has both {} and {}; keep one", names_[columns_[Regularisation]], names_[second]);
+    for (const int column : std::span(columns_).first(Misnamed)) {
         if (column >= 0 && std::ranges::count(normalizedNames_, normalizedNames_[column]) > 1)
             throw BadInput("two columns are called {}; rename one", names_[column]);
     }
@@ -147,6 +158,11 @@ ListEntry ListColumns::read(Cells cells, ContinuationMask continuations) const {
                     .pictures = asciiLower(take(Pictures))};
     if (!own.pathColumn.empty() || !own.captionColumn.empty() || !own.pictures.empty())
         entry.options = std::make_shared<ScanOptions>(std::move(own));
+    SourceCells source{take(Resolutions), take(Lengths), take(Masks), take(Weight), take(Regularisation)};
+    if (!take(Misnamed).empty() && !isMediaFileName(entry.path))
+        source.misnamedColumn = names_[columns_[Misnamed]];
+    if (!source.given().empty() || !source.misnamedColumn.empty())
+        entry.cells = std::make_shared<SourceCells>(std::move(source));
     // In "a.mp4,a cat, asleep," the space gives away a comma that belongs to the caption.
     const int next = columns_[Caption] + 1;
     if (next > 1 && next < 64 && std::cmp_less(next, count) && continuations[next])

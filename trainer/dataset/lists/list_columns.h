@@ -45,6 +45,12 @@ private:
         PathColumn,
         CaptionColumn,
         Pictures,
+        Resolutions,  // from here on, those of SourceCells
+        Lengths,
+        Masks,
+        Weight,
+        Regularisation,
+        Misnamed,
         RoleCount
     };
 

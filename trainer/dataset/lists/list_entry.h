@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "trainer/dataset/scan_options.h"
+#include "trainer/dataset/sources/source_options.h"
 
 namespace reelsmith {
 
@@ -32,6 +33,7 @@ struct ListEntry {
     std::string page;                            ///< a subfolder that the file may be in: WebVid's page_dir
     std::string root;                            ///< for a further list, where its paths start
     std::shared_ptr<const ScanOptions> options;  ///< for a further list or folder, if its row gives any
+    std::shared_ptr<const SourceCells> cells;    ///< likewise
     int64_t line = 0;                            ///< in its list
     int64_t lastLine = 0;                        ///< of a table's row, whose cells may hold line ends
     int64_t captionLine = 0;                     ///< of paired lists, in the one with the captions

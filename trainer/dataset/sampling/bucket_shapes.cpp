@@ -146,4 +146,29 @@ Size BucketShapes::sizeFor(Size picture) const {
                             [&](Size size) { return mismatch(size, picture.width, picture.height); });
 }
 
+SourceShapes::SourceShapes(const Config& config, const ClipRequirements& requirements, Log& log)
+    : options_(BucketOptions::from(config)),
+      requirements_(requirements),
+      log_(&log),
+      configured_(config, requirements, log),
+      latest_(configured_) {}
+
+const BucketShapes& SourceShapes::of(const SourceOptions& source, size_t resolution) {
+    if (source.resolutions.empty() && source.lengths.empty()) return configured_;
+    latest_ = configured_;
+    if (!source.resolutions.empty()) {
+        BucketOptions own = options_;
+        own.size = source.resolutions.at(resolution);
+        std::vector<Size>& sizes = sizes_[{own.size.width, own.size.height}];
+        if (sizes.empty()) sizes = sizesOf(own, requirements_.sizeMultiple, *log_);
+        latest_.sizes = sizes;
+    }
+    if (!source.lengths.empty()) {
+        std::vector<int>& lengths = lengths_[source.lengths];
+        if (lengths.empty()) lengths = lengthsOf({.lengths = source.lengths}, requirements_, *log_);
+        latest_.lengths = lengths;
+    }
+    return latest_;
+}
+
 }  // namespace reelsmith

@@ -2,7 +2,7 @@
 
 #include "trainer/base/log.h"
 #include "trainer/config/config.h"
-#include "trainer/media/frames.h"
+#include "trainer/dataset/sources/source_options.h"
 
 namespace reelsmith {
 
@@ -30,6 +30,25 @@ struct BucketShapes {
 
     std::vector<Size> sizes;
     std::vector<int> lengths;  ///< longest first
+};
+
+/// The BucketShapes of each source: the config's, but for the resolutions and lengths that it has itself.
+class SourceShapes {
+public:
+    /// Logs each rounding once. `log` must outlive this. Throws ConfigError.
+    SourceShapes(const Config& config, const ClipRequirements& requirements, Log& log);
+
+    /// At one of the source's resolutions, if it has any. Valid until the next call.
+    const BucketShapes& of(const SourceOptions& source, size_t resolution = 0);
+
+private:
+    BucketOptions options_;
+    ClipRequirements requirements_;
+    Log* log_;
+    BucketShapes configured_;
+    std::map<std::pair<int, int>, std::vector<Size>> sizes_;  // by the width and height asked for
+    std::map<std::vector<int>, std::vector<int>> lengths_;
+    BucketShapes latest_;
 };
 
 }  // namespace reelsmith

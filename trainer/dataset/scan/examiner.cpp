@@ -3,6 +3,7 @@
 #include "trainer/dataset/file_kind.h"
 #include "trainer/dataset/folders/clip_folder.h"
 #include "trainer/dataset/folders/companions.h"
+#include "trainer/dataset/sources/loss_masks.h"
 #include "trainer/dataset/undecodable.h"
 
 namespace reelsmith {
@@ -60,6 +61,9 @@ void Examiner::examine(Item& item, const Source& source, const ProbeProgress& pr
         }
         if (item.kind == Item::Kind::Clip && options_.findsControls && probes_)
             examineControls(item, progress);
+        if (entry.cells) examineCells(item, source);
+        if (item.kind == Item::Kind::Clip && item.probe)
+            examineMask(item, item.options ? *item.options : *source.options, progress);
     } catch (const UndecodableFiles& error) {
         stopProbing();
         item.undecodable = error.files().front();
@@ -108,12 +112,43 @@ void Examiner::examineFolder(Item& item, const Source& source, const ProbeProgre
     }
 }
 
-void Examiner::examineControls(Item& item, const ProbeProgress& progress) {
-    if (item.probe && item.probe->media().mediaType == MediaType::Unusable) return;
-    auto found = findTracks(item.entry, options_, [&](const std::string& path) {
+// Lists of single clips often have columns of these names that mean something else.
+void Examiner::examineCells(Item& item, const Source& source) const {
+    const SourceCells& cells = *item.entry.cells;
+    if (item.kind == Item::Kind::Clip && !cells.areSettings && options_.sourceColumns != "all") return;
+    try {
+        item.options = std::make_unique<SourceOptions>(source.options->nested(cells, source.root));
+    } catch (const BadInput& error) {
+        item.refusal = error.what();
+        return;
+    }
+    if (!options_.followsSources && item.options->changesShapesOrLoss()) {
+        item.refusal =
+            "this recipe cannot give a source its own resolutions, lengths, masks or weight; remove them, "
+            "or set data.source_columns to ignore";
+    }
+}
+
+void Examiner::examineMask(Item& item, const SourceOptions& source, const ProbeProgress& progress) {
+    const MediaInfo media = item.probe->media();
+    item.wantsMask = !source.masks.empty() && media.mediaType != MediaType::Unusable;
+    if (!item.wantsMask) return;
+    const std::vector<std::string> found = findMasks(item.entry.path, source.masks, loosePaths_);
+    if (found.empty()) return;
+    item.maskPath = found.front();
+    item.mask = openMask(found, item.entry.path, media, trackProbe(progress));
+}
+
+Track::ProbeFunction Examiner::trackProbe(const ProbeProgress& progress) {
+    return [this, &progress](const std::string& path) {
         const ProbeRecord record = prober_.track(path, progress);
         return TrackFile{path, {record.media(), std::string(record.details())}, record.stamp()};
-    });
+    };
+}
+
+void Examiner::examineControls(Item& item, const ProbeProgress& progress) {
+    if (item.probe && item.probe->media().mediaType == MediaType::Unusable) return;
+    auto found = findTracks(item.entry, options_, trackProbe(progress));
     if (!found) return;
     item.found = std::make_unique<FoundTracks>(*std::move(found));
     if (!item.found->tracks.isAlbum) return;

@@ -20,6 +20,7 @@ public:
         int repeats = 1;
         std::string pictures;
         bool wasReadBefore = false;
+        const SourceOptions* options = &defaultSourceOptions;
         std::shared_ptr<ClipOrigin> origin = std::make_shared<ClipOrigin>();
 
         /// The row's own `pictures` option, or else this source's.
@@ -47,6 +48,12 @@ public:
         std::unique_ptr<FoundTracks> found;
         std::vector<ScanIssue> companions;  ///< of its frames
         std::string undecodable;            ///< its caption file, if it is that
+        /// Its own, if it has cells that apply.
+        std::unique_ptr<SourceOptions> options;
+        std::string refusal;     ///< why those cells cannot be followed, which stops the scan
+        bool wantsMask = false;  ///< its source has masks
+        std::string maskPath;    ///< even of one that cannot be used
+        Track mask;
     };
 
     Examiner(const ScanOptions& options, ScanCache& cache)
@@ -62,6 +69,9 @@ private:
                      const ProbeProgress& progress);
     void examineFolder(Item& item, const Source& source, const ProbeProgress& progress);
     void examineControls(Item& item, const ProbeProgress& progress);
+    void examineCells(Item& item, const Source& source) const;
+    void examineMask(Item& item, const SourceOptions& source, const ProbeProgress& progress);
+    Track::ProbeFunction trackProbe(const ProbeProgress& progress);
 
     const ScanOptions& options_;
     Prober prober_;

@@ -16,6 +16,7 @@
 #include "trainer/dataset/lists/paired_lists.h"
 #include "trainer/dataset/scan/examiner.h"
 #include "trainer/dataset/scan/scan_notices.h"
+#include "trainer/dataset/sources/source_notices.h"
 #include "trainer/dataset/undecodable.h"
 
 namespace reelsmith {
@@ -49,22 +50,39 @@ public:
         try {
             const Source outermost{.root = folder, .pictures = options_.pictures};
             outermost.origin->options = options_;
-            addAll(outermost, [&](const ListEntrySink& sink) {
-                sink({.path = path, .repeats = options_.repeats, .root = options_.root});
-                if (!options_.images.empty())
-                    sink({.path = options_.images, .repeats = options_.imageRepeats});
-            });
+            addAll(outermost, [&](const ListEntrySink& sink) { listSettings(path, sink); });
         } catch (...) {
             scan_.storage->cache->close();  // so that what has been probed is kept
             throw;
         }
         scan_.storage->cache->close();
         if (!undecodable_.empty()) throw UndecodableFiles(std::move(undecodable_), options_.encoding);
+        sourceNotices_.addTo(scan_);
         notices_.addTo(scan_, path, options_);
         return std::move(scan_);
     }
 
 private:
+    /// The sources that the settings name.
+    void listSettings(const std::string& path, const ListEntrySink& sink) const {
+        const auto asCells = [](SourceCells cells) {
+            cells.areSettings = true;
+            return std::make_shared<const SourceCells>(std::move(cells));
+        };
+        sink({.path = path,
+              .repeats = options_.repeats,
+              .root = options_.root,
+              .cells = asCells({.masks = options_.masks})});
+        if (!options_.images.empty()) sink({.path = options_.images, .repeats = options_.imageRepeats});
+        if (options_.regularisation.empty()) return;
+        if (std::error_code unreadable; fs::equivalent(options_.regularisation, path, unreadable))
+            throw BadInput("data.regularisation names it too, and needs other clips");
+        sink({.path = options_.regularisation,
+              .options = std::make_shared<ScanOptions>(ScanOptions{.pictures = ""}),  // has its own columns
+              .cells = asCells(
+                  {.weight = fmt::to_string(options_.regularisationWeight), .regularisation = "true"})});
+    }
+
     /// A batch of entries is examined on other threads while the next is produced, and then added in order.
     void addAll(const Source& source, const std::function<void(const ListEntrySink&)>& produce) {
         std::vector<Item> produced;
@@ -110,6 +128,8 @@ private:
         ListEntry& entry = item.entry;
         if (entry.isWarning) return scan_.warnings.push_back({entry.path, entry.error});
         if (!item.undecodable.empty()) return refuse({item.undecodable});
+        const SourceOptions& own = takeOptions(item, source);
+        if (item.wantsMask) sourceNotices_.addMask(own, entry.path, item.maskPath);
         if (!entry.error.empty()) return skip(entry, source);
         if (item.kind == Item::Kind::Clip && !item.probe) return;  // the scan is going to fail
         try {
@@ -121,17 +141,33 @@ private:
                 ++(item.kind == Item::Kind::Clip ? notices_.frameFolders : notices_.stillFolders);
             if (item.overridesRow)
                 notices_.overridden[source.origin->list].push_back(fs::path(entry.path).filename());
-            item.kind == Item::Kind::Clip ? addClip(item, *item.probe, source) : expectNewSource(entry);
+            item.kind == Item::Kind::Clip ? addClip(item, *item.probe, source, own) : expectNewSource(entry);
         } catch (const BadInput& error) {
             entry.error = error.what();
             return skip(entry, source);
         }
-        if (item.kind != Item::Kind::Clip) return addSource(item, source);
+        if (item.kind != Item::Kind::Clip) return addSource(item, source, own);
         if (epochSamples_ > maxEpochSamples)
             throw BadInput(
                 "with its repeats, an epoch has more than {} clips, which is the limit; divide all the "
                 "repeats by the same number",
                 formatCount(maxEpochSamples));
+    }
+
+    /// Those of the clip or source that `item` names. A mistake in them stops the scan, since to leave out a
+    /// whole source would change what the run learns.
+    const SourceOptions& takeOptions(Item& item, const Source& source) {
+        const ListEntry& entry = item.entry;
+        if (!item.refusal.empty())
+            throw BadInput("{}{}: {}", entry.path, lineOf(entry, source), item.refusal);
+        if (!item.options) {
+            if (entry.cells && entry.error.empty())
+                sourceNotices_.addUnused(source.origin->list, *entry.cells);
+            return *source.options;
+        }
+        if (item.kind != Item::Kind::Clip) sourceNotices_.addMisnamed(source.origin->list, *entry.cells);
+        if (*item.options == *source.options) return *source.options;
+        return scan_.storage->sources.emplace_back(std::move(*item.options));
     }
 
     /// The scan goes on, without probing, to find the other such files.
@@ -155,10 +191,13 @@ private:
         entry.repeats = static_cast<int>(repeats);
     }
 
+    static std::string lineOf(const ListEntry& entry, const Source& source) {
+        return entry.line > 0 ? fmt::format(" ({}, line {})", source.listName, entry.line) : "";
+    }
+
     void skip(const ListEntry& entry, const Source& source) {
-        const std::string where =
-            entry.line > 0 ? fmt::format(" ({}, line {})", source.listName, entry.line) : "";
-        scan_.skipped.push_back({entry.path.empty() ? source.listName : entry.path, entry.error + where});
+        scan_.skipped.push_back(
+            {entry.path.empty() ? source.listName : entry.path, entry.error + lineOf(entry, source)});
     }
 
     void expectNewSource(const ListEntry& entry) const {
@@ -171,7 +210,7 @@ private:
         if (open_.size() == maxNesting) throw BadInput("lists may be nested {} deep", maxNesting);
     }
 
-    Source openSource(const Item& item, const Source& outer) {
+    Source openSource(const Item& item, const Source& outer, const SourceOptions& options) {
         const ListEntry& entry = item.entry;
         const bool isList = item.kind == Item::Kind::List;
         const std::string folder = isList ? fs::path(entry.path).parent_path().string() : entry.path;
@@ -180,8 +219,8 @@ private:
             .listName = isList ? fs::path(entry.path).filename().string() : "",
             .repeats = entry.repeats,
             .pictures = item.kind == Item::Kind::Stills ? "stills" : outer.picturesFor(entry),
-            .wasReadBefore =
-                !read_.insert(FileStatus::of(entry.path).value_or(FileStatus()).identity).second};
+            .wasReadBefore = !read_.insert(FileStatus::of(entry.path).value_or(FileStatus()).identity).second,
+            .options = &options};
         ClipOrigin& origin = *source.origin;
         origin.caption =
             entry.caption ? Caption{*entry.caption, entry.hasAlternatives} : outer.origin->caption;
@@ -194,6 +233,7 @@ private:
             origin.options.captionColumn = own.captionColumn;
         }
         origin.options.pictures = source.pictures;
+        origin.options.reservedFolders = {options.masks, options_.regularisation};
         if (!isList) return source;
 
         origin.list = entry.path;
@@ -210,11 +250,11 @@ private:
         return source;
     }
 
-    void addSource(Item& item, const Source& outer) {
+    void addSource(Item& item, const Source& outer, const SourceOptions& options) {
         const size_t before = scan_.clips.size() + scan_.skipped.size();
         open_.push_back(item.entry.path);
         try {
-            const Source source = openSource(item, outer);
+            const Source source = openSource(item, outer, options);
             ClipOrigin& origin = *source.origin;
             addAll(source, [&](const ListEntrySink& sink) {
                 if (origin.list.empty()) return walkFolder(item.entry.path, origin.options, sink);
@@ -231,7 +271,7 @@ private:
         }
     }
 
-    void addClip(Item& item, ProbeRecord probe, const Source& source) {
+    void addClip(Item& item, ProbeRecord probe, const Source& source, const SourceOptions& options) {
         ListEntry& entry = item.entry;
         const MediaInfo media = probe.media();
         if (media.mediaType == MediaType::Unusable) throw BadInput("{}", probe.details());
@@ -259,18 +299,24 @@ private:
         for (ScanIssue& companion : item.companions) scan_.skipped.push_back(std::move(companion));
         const auto caption = entry.caption ? Caption{*std::move(entry.caption), entry.hasAlternatives}
                                            : source.origin->defaultCaption(entry.path);
-        scan_.clips.push_back({.path = keep(entry.path),
-                               .captionText = caption ? keep(caption->text) : std::string_view(),
-                               .probe = probe,
-                               .firstFrame = entry.firstFrame,
-                               .frames = std::min(end, media.frames) - entry.firstFrame,
-                               .repeats = entry.repeats,
-                               .hasCaption = caption.has_value(),
-                               .hasAlternatives = options_.captionLines == "alternatives" ||
-                                                  (caption && caption->hasAlternatives),
-                               .tracks = item.found ? keep(std::move(*item.found)) : nullptr});
-        epochSamples_ += entry.repeats;
-        if (callbacks_.added) callbacks_.added(source.origin, item.row, item.captionInRow);
+        ScannedClip clip{.path = keep(entry.path),
+                         .captionText = caption ? keep(caption->text) : std::string_view(),
+                         .probe = probe,
+                         .firstFrame = entry.firstFrame,
+                         .frames = std::min(end, media.frames) - entry.firstFrame,
+                         .repeats = entry.repeats,
+                         .hasCaption = caption.has_value(),
+                         .hasAlternatives =
+                             options_.captionLines == "alternatives" || (caption && caption->hasAlternatives),
+                         .tracks = item.found ? keep(std::move(*item.found)) : nullptr,
+                         .source = &options};
+        if (!item.mask.isAbsent()) clip.mask = &scan_.storage->masks.emplace_back(std::move(item.mask));
+        const size_t resolutions = media.mediaType == MediaType::Encoded ? 1 : options.resolutions.size();
+        do {
+            scan_.clips.push_back(clip);
+            epochSamples_ += entry.repeats;
+            if (callbacks_.added) callbacks_.added(source.origin, item.row, item.captionInRow);
+        } while (++clip.resolution < resolutions);
     }
 
     const ClipTracks* keep(FoundTracks found) {
@@ -294,6 +340,7 @@ private:
     Examiner examiner_;
     ScanProgress progress_;
     ScanNotices notices_;
+    SourceNotices sourceNotices_;
     std::vector<std::string> undecodable_;  // in the order found
     std::set<std::string> refused_;         // the same
     std::set<std::string> controlWarnings_;

@@ -23,9 +23,15 @@ struct ScannedClip {
     int repeats = 1;
     bool hasCaption = false;
     bool hasAlternatives = false;  ///< each line of the caption is one
+    /// Which of its source's resolutions it trains at. A clip is listed once for each, in a row.
+    uint8_t resolution = 0;
     /// Null if it has no controls. For an album, all else here is of its first picture.
     const ClipTracks* tracks = nullptr;
+    const SourceOptions* source = &defaultSourceOptions;
+    const Track* mask = nullptr;  ///< of its loss
 
+    /// Whether it only repeats the clip before it, at another resolution.
+    bool isCopy() const { return resolution > 0; }
     std::optional<std::string_view> caption() const {
         return hasCaption ? std::optional(captionText) : std::nullopt;
     }
@@ -37,11 +43,18 @@ struct Scan {
     std::vector<ScanIssue> skipped;
     std::vector<ScanIssue> warnings;  ///< about clips that are used
 
+    /// Without the copies.
+    int64_t clipCount() const {
+        return std::ssize(clips) - std::ranges::count_if(clips, &ScannedClip::isCopy);
+    }
+
     /// What the clips' views point into.
     struct Storage {
         std::pmr::monotonic_buffer_resource text;
         std::optional<ScanCache> cache;
         std::deque<ClipTracks> tracks;
+        std::deque<SourceOptions> sources;
+        std::deque<Track> masks;
     };
     std::unique_ptr<Storage> storage = std::make_unique<Storage>();
 };

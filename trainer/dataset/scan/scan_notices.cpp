@@ -18,7 +18,7 @@ template <typename Predicate>
 std::vector<std::string> namesOfClips(const Scan& scan, const Predicate& isChosen) {
     std::vector<std::string> names;
     for (const ScannedClip& clip : scan.clips) {
-        if (isChosen(clip)) names.emplace_back(fileNameOf(clip.path));
+        if (!clip.isCopy() && isChosen(clip)) names.emplace_back(fileNameOf(clip.path));
     }
     return names;
 }
@@ -31,11 +31,13 @@ std::string countWithVerb(size_t count, std::string_view noun, std::string_view 
 Notice aboutDuplicates(const Scan& scan) {
     std::vector<std::pair<uint64_t, const ScannedClip*>> marks;
     marks.reserve(scan.clips.size());
-    for (const ScannedClip& clip : scan.clips)
-        marks.emplace_back(
-            (Seed(static_cast<int64_t>(clip.probe.stamp())) / clip.firstFrame / clip.frames).bits() ^
-                std::hash<std::string_view>()(clip.captionText),
-            &clip);
+    for (const ScannedClip& clip : scan.clips) {
+        if (clip.isCopy()) continue;
+        Seed mark = Seed(static_cast<int64_t>(clip.probe.stamp())) / clip.firstFrame / clip.frames;
+        for (const Size size : clip.source->resolutions) mark = mark / size.width / size.height;
+        for (const int length : clip.source->lengths) mark = mark / length;
+        marks.emplace_back(mark.bits() ^ std::hash<std::string_view>()(clip.captionText), &clip);
+    }
     std::ranges::sort(marks);
     std::vector<std::string> names;
     for (size_t i = 1; i < marks.size(); ++i) {
@@ -143,8 +145,9 @@ void ScanNotices::addTo(Scan& scan, const std::string& path, const ScanOptions& 
 }
 
 std::optional<std::string> missingTriggerWord(const Scan& scan, const TriggerWord& trigger) {
-    const auto names =
-        namesOfClips(scan, [&](const ScannedClip& clip) { return trigger.isMissingFor(clip.captionText); });
+    const auto names = namesOfClips(scan, [&](const ScannedClip& clip) {
+        return trigger.of(*clip.source).isMissingFor(clip.captionText);
+    });
     if (names.empty()) return std::nullopt;
     return fmt::format("{} [trigger], and training needs a data.trigger_word to put in its place: {}",
                        countWithVerb(names.size(), "caption", "has", "have"), joinTruncated(names));

@@ -14,10 +14,11 @@ void forEachWarning(const Scan& scan, const TriggerWord& trigger,
                     const std::function<void(const ScanIssue&)>& visit) {
     for (const ScanIssue& warning : scan.warnings) visit(warning);
     for (const ScannedClip& clip : scan.clips) {
+        if (clip.isCopy()) continue;
         if (clip.lacksCaption()) visit({std::string(clip.path), "it has no caption"});
         if (clip.hasCaption && clip.captionText.empty())
             visit({std::string(clip.path), "its caption is empty"});
-        if (trigger.isMissingFor(clip.captionText))
+        if (trigger.of(*clip.source).isMissingFor(clip.captionText))
             visit({std::string(clip.path),
                    "its caption has [trigger], so training is refused without data.trigger_word"});
         if (const int words = countWords(clip.captionText, clip.hasAlternatives); words > clipCaptionTokens) {
@@ -44,7 +45,7 @@ std::string_view kindName(const ScannedClip& clip) {
 /// As they train.
 std::vector<std::string> captionsOf(const ScannedClip& clip, const TriggerWord& trigger) {
     std::vector<std::string> captions = alternativesOf(clip.captionText, clip.hasAlternatives);
-    for (std::string& caption : captions) caption = trigger.applyTo(std::move(caption));
+    for (std::string& caption : captions) caption = trigger.of(*clip.source).applyTo(std::move(caption));
     return captions;
 }
 
@@ -61,6 +62,12 @@ Json toJson(const ScannedClip& clip, const TriggerWord& trigger) {
               {"start_frame", clip.firstFrame},
               {"repeats", clip.repeats}};
     if (captions.size() > 1) json["alternatives"] = captions;
+    const SourceOptions& source = *clip.source;
+    for (const Size size : source.resolutions) json["resolutions"].push_back({size.width, size.height});
+    if (!source.lengths.empty()) json["lengths"] = source.lengths;
+    if (clip.mask != nullptr) json["mask"] = clip.mask->place();
+    if (source.weight != 1) json["weight"] = source.weight;
+    if (source.isRegularisation) json["regularisation"] = true;
     for (size_t i = 0; clip.tracks != nullptr && i < controlNames.size(); ++i) {
         const Track& control = clip.tracks->controls.at(i);
         json["controls"][controlNames.at(i)] = control.isAbsent() ? Json() : Json(control.place());
@@ -78,6 +85,8 @@ std::string toLine(const ScannedClip& clip, const TriggerWord& trigger) {
     if (isAlbum(clip)) line += ", " + pluralize(clip.tracks->pictures.frames(), "picture");
     if (clip.tracks != nullptr) line += fmt::format(", with {}", fmt::join(clip.tracks->present(), " + "));
     if (clip.repeats > 1) line += fmt::format(", {} times", clip.repeats);
+    for (const std::string& part : clip.source->describe()) line += ", " + part;
+    if (clip.mask != nullptr) line += ", masked by " + clip.mask->place();
     if (!clip.hasCaption) return line;
     for (const char* lead = "  "; const std::string& caption : captionsOf(clip, trigger))
         line += std::exchange(lead, " or ") + dumpJson(caption);
@@ -87,7 +96,9 @@ std::string toLine(const ScannedClip& clip, const TriggerWord& trigger) {
 }  // namespace
 
 void printScan(const Scan& scan, std::ostream& out, const TriggerWord& trigger) {
-    for (const ScannedClip& clip : scan.clips) out << printable(toLine(clip, trigger)) << '\n';
+    for (const ScannedClip& clip : scan.clips) {
+        if (!clip.isCopy()) out << printable(toLine(clip, trigger)) << '\n';
+    }
     int64_t warnings = 0;
     forEachWarning(scan, trigger, [&](const ScanIssue& issue) {
         ++warnings;
@@ -95,7 +106,7 @@ void printScan(const Scan& scan, std::ostream& out, const TriggerWord& trigger) 
     });
     for (const auto& [path, reason] : scan.skipped)
         out << fmt::format("left out {}: {}\n", printable(path), printable(reason));
-    out << fmt::format("{}, {} left out, {}\n", pluralize(std::ssize(scan.clips), "clip"),
+    out << fmt::format("{}, {} left out, {}\n", pluralize(scan.clipCount(), "clip"),
                        formatCount(std::ssize(scan.skipped)), pluralize(warnings, "warning"))
         << std::flush;
 }
@@ -114,7 +125,9 @@ void printScanAsJson(const Scan& scan, std::ostream& out, const TriggerWord& tri
     };
 
     begin("{\"clips\": [");
-    for (const ScannedClip& clip : scan.clips) element(toJson(clip, trigger));
+    for (const ScannedClip& clip : scan.clips) {
+        if (!clip.isCopy()) element(toJson(clip, trigger));
+    }
     begin("\n], \"skipped\": [");
     std::ranges::for_each(scan.skipped, issue);
     begin("\n], \"warnings\": [");

@@ -17,6 +17,15 @@ Subset allOf(const SampleSource& source) {
     return all;
 }
 
+bool isRegularisation(const SampleSource& source, int64_t index) {
+    return source.sourceOptions(index).isRegularisation;
+}
+
+Subset withoutRegularisation(Subset clips) {
+    std::erase_if(clips.members, [&](int64_t index) { return isRegularisation(*clips.source, index); });
+    return clips;
+}
+
 /// By a hash of the content and not by the run's seed, so that runs can be compared, and so that adding or
 /// renaming clips keeps the split. Samples of the same frames stay together.
 std::vector<int64_t> chooseHeldOut(const SampleSource& source, int64_t count) {
@@ -24,18 +33,22 @@ std::vector<int64_t> chooseHeldOut(const SampleSource& source, int64_t count) {
         const auto [content, first, end] = source.frameRange(index);
         return (Seed(static_cast<int64_t>(content)) / first / end).bits();
     };
+    std::vector<int64_t> chosen = withoutRegularisation(allOf(source)).members;
     std::set<uint64_t> lowest;
-    for (int64_t i = 0; i < source.size(); ++i) {
-        lowest.insert(hashOf(i));
+    for (const int64_t index : chosen) {
+        lowest.insert(hashOf(index));
         if (std::ssize(lowest) > count) lowest.erase(std::prev(lowest.end()));
     }
-    std::vector<int64_t> chosen = allOf(source).members;
     std::erase_if(chosen, [&](int64_t index) { return !lowest.contains(hashOf(index)); });
     return chosen;
 }
 
 std::unique_ptr<SampleSource> openValidationClips(const Recipe& recipe, const Config& config, Log& log) {
-    const Config own = config.with("data.path", config.text("validation.path"));
+    Config own = config.with("data.path", config.text("validation.path"));
+    if (own.has("data.masks"))  // these go with the training clips
+        own = own.with("data.masks", "")
+                  .with("data.regularisation", "")
+                  .with("data.regularisation_weight", 1.0);
     try {
         try {
             return recipe.openData(own, log);
@@ -49,20 +62,19 @@ std::unique_ptr<SampleSource> openValidationClips(const Recipe& recipe, const Co
     }
 }
 
-/// Returns how many it removed.
-int64_t removeOverlapping(Subset& training, const Subset& validation) {
+void removeOverlapping(Subset& training, const Subset& validation) {
     std::multimap<uint64_t, FrameRange> heldOut;
     for (const int64_t index : validation.members) {
         const FrameRange frameRange = validation.source->frameRange(index);
         heldOut.emplace(frameRange.content, frameRange);
     }
-    return static_cast<int64_t>(std::erase_if(training.members, [&](int64_t index) {
+    std::erase_if(training.members, [&](int64_t index) {
         const FrameRange own = training.source->frameRange(index);
         const auto [from, to] = heldOut.equal_range(own.content);
         return std::any_of(from, to, [&](const auto& other) {
             return other.second.first < own.end && own.first < other.second.end;
         });
-    }));
+    });
 }
 
 const ClipDataset& datasetOf(const Subset& clips) {
@@ -73,22 +85,36 @@ const ClipDataset& datasetOf(const Subset& clips) {
 
 DataSplit::DataSplit(const Recipe& recipe, const Config& config, Log& log)
     : main_(recipe.openData(config, log)), training_(allOf(*main_)) {
+    const auto isSubject = [&](int64_t index) { return !isRegularisation(*main_, index); };
+    if (!training_.members.empty() && std::ranges::none_of(training_.members, isSubject))
+        config.reject("data.path", "has nothing to train on but regularisation clips");
+    holdOut(recipe, config, log);
+
+    const auto isExample = [&](int64_t index) { return isSubject(index) && !main_->isCopy(index); };
+    if (examples_.members.empty() && !std::ranges::all_of(training_.members, isExample))
+        examples_ = withoutRegularisation(training_);
+    std::erase_if(examples_.members, [&](int64_t index) { return examples_.source->isCopy(index); });
+}
+
+void DataSplit::holdOut(const Recipe& recipe, const Config& config, Log& log) {
     const int64_t heldOut = config.integer("validation.clips");
     if (!config.text("validation.path").empty()) {
         if (heldOut > 0) config.reject("validation.clips", "give either this or validation.path, not both");
         separate_ = openValidationClips(recipe, config, log);
-        validation_ = allOf(*separate_);
+        validation_ = withoutRegularisation(allOf(*separate_));
+        if (validation_.members.empty()) config.reject("validation.path", "has only regularisation clips");
     } else if (heldOut > 0) {
         validation_ = {main_.get(), chooseHeldOut(*main_, heldOut)};
     } else {
         return;
     }
-    const int64_t others =
-        removeOverlapping(training_, validation_) - (separate_ ? 0 : std::ssize(validation_.members));
-    if (training_.members.empty()) {
-        config.reject(
-            separate_ ? "validation.path" : "validation.clips",
-            fmt::format("would leave none of the {} to train on", pluralize(main_->size(), "clip")));
+    const int64_t clips = training_.clipCount();
+    const int64_t subjects = withoutRegularisation(training_).clipCount();
+    removeOverlapping(training_, validation_);
+    const int64_t others = clips - training_.clipCount() - (separate_ ? 0 : validation_.clipCount());
+    if (withoutRegularisation(training_).members.empty()) {
+        config.reject(separate_ ? "validation.path" : "validation.clips",
+                      fmt::format("would leave none of the {} to train on", pluralize(subjects, "clip")));
     }
     if (others > 0)
         log.warn(

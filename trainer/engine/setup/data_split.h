@@ -14,7 +14,7 @@ public:
     /// Has no members if there is no validation.
     const Subset& validation() const { return validation_; }
     /// For previews: the validation clips that have the controls of training, or without any those that
-    /// train.
+    /// train. None is for regularisation, and each is there at one resolution.
     const Subset& examples() const { return examples_.members.empty() ? training_ : examples_; }
 
     // Subset::digest(), which hashes every caption, and so is computed only once and only when it is needed.
@@ -25,6 +25,8 @@ public:
     Config withDetectedSettings(const Config& config) const;
 
 private:
+    void holdOut(const Recipe& recipe, const Config& config, Log& log);
+
     std::unique_ptr<SampleSource> main_;
     std::unique_ptr<SampleSource> separate_;
     Subset training_;

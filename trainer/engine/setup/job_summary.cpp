@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "trainer/base/text/strings.h"
-#include "trainer/dataset/clip_dataset.h"
+#include "trainer/dataloader/clip_source.h"
 #include "trainer/dataset/scan/encoded_clip.h"
 #include "trainer/engine/setup/job.h"
 #include "trainer/engine/setup/parallelize.h"
@@ -20,6 +20,25 @@ std::string describeBuckets(const Subset& clips) {
     for (const auto& [bucket, size] : clips.bucketSizes())
         parts.push_back(fmt::format("{} of {}", formatCount(size), clips.source->bucketName(bucket)));
     return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+/// " (4 masked, 8 for regularisation)", or nothing.
+std::string describeSources(const Subset& clips) {
+    const auto* source = dynamic_cast<const ClipSource*>(clips.source);
+    if (source == nullptr) return {};
+    TextList parts;
+    const auto count = [&](const char* what, const auto& applies) {
+        const auto found = std::ranges::count_if(clips.members, [&](int64_t index) {
+            return !source->isCopy(index) && applies(source->dataset().scanned(index));
+        });
+        if (found > 0) parts.push_back(fmt::format("{} {}", formatCount(found), what));
+    };
+    count("at several resolutions",
+          [](const ScannedClip& clip) { return clip.source->resolutions.size() > 1; });
+    count("masked", [](const ScannedClip& clip) { return clip.mask != nullptr; });
+    count("weighted", [](const ScannedClip& clip) { return clip.source->weight != 1; });
+    count("for regularisation", [](const ScannedClip& clip) { return clip.source->isRegularisation; });
+    return parts.empty() ? "" : fmt::format(" ({})", fmt::join(parts, ", "));
 }
 
 /// What one rank holds between steps, with the gradients.
@@ -71,9 +90,9 @@ std::vector<std::pair<std::string, std::string>> Job::describe() const {
     const int64_t saved = 4 * (counts.trained + counts.ema) + counts.optimizerBytes;
 
     const char* sample = config.info().takesClips() ? "clip" : "prompt";
-    std::string clips = pluralize(std::ssize(data.training().members), sample);
+    std::string clips = pluralize(data.training().clipCount(), sample) + describeSources(data.training());
     if (dataOptions.perNode) clips += " on this machine";
-    if (const auto held = std::ssize(data.validation().members); held > 0)
+    if (const auto held = data.validation().clipCount(); held > 0)
         clips += fmt::format(", and {} for validation", held);
     const double peak = LrSchedule::from(config, plan).peak;
     std::string rate = fmt::format("{:.3g}", peak * counts.maxLrRatio);

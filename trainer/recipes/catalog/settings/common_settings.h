@@ -46,6 +46,8 @@ Settings videoModelSettings();
 
 /// For recipes that train on a folder of clips.
 Settings clipSettings();
+/// For those of them that apply loss masks and weights, and let each source have its own buckets.
+Settings sourceSettings();
 
 /// For recipes whose previews are sampled from prompts.
 Settings samplerSettings();

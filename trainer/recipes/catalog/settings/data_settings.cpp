@@ -54,6 +54,14 @@ Settings clipSettings() {
                  "epoch, and dog is the caption of those that have none. The others take it for a plain "
                  "name, and warn says so.",
          .choices = {"warn", "ignore", "apply"}},
+        {.key = "data.source_columns",
+         .label = "Sources' columns",
+         .type = SettingType::Choice,
+         .defaultValue = "sources",
+         .help =
+             "Which of a list's rows use the columns resolutions, lengths, masks, weight and regularisation: "
+             "those that name a folder or list of clips, all rows, or none.",
+         .choices = {"sources", "all", "ignore"}},
         {.key = "data.scan",
          .label = "Scan",
          .type = SettingType::Choice,
@@ -162,6 +170,25 @@ Settings clipSettings() {
     };
 }
 
+Settings sourceSettings() {
+    Setting masks =
+        optionalPath("data.masks", "Loss masks",
+                     "A folder with a picture, a video or a folder of frames for each clip, of the "
+                     "same name. White trains, black does not, and grey in proportion.");
+    masks.mayBeFile = false;
+    return {masks,
+            optionalPath("data.regularisation", "Regularisation clips",
+                         "A folder or list of other clips that train without the trigger word, so that the "
+                         "model keeps what it knows."),
+            {.key = "data.regularisation_weight",
+             .label = "Regularisation weight",
+             .type = SettingType::Real,
+             .defaultValue = "1",
+             .help = "Multiplies the loss of the clips of data.regularisation.",
+             .max = 1000,
+             .fixedInRun = true}};
+}
+
 Settings captionSettings() {
     return {
         {.key = "data.trigger_word",
@@ -183,7 +210,8 @@ Settings captionSettings() {
          .label = "Shuffle captions",
          .type = SettingType::Flag,
          .defaultValue = "false",
-         .help = "Put the parts of a caption between its commas in a random order."},
+         .help = "Put the parts of a caption between its commas in one of 16 random orders. A trigger word "
+                 "that leads stays in front."},
         {.key = "data.keep_tokens",
          .label = "Parts kept in front",
          .type = SettingType::Integer,

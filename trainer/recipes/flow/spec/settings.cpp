@@ -146,6 +146,7 @@ Settings timedClipSettings() {
     Setting& rate = *std::ranges::find(settings, "data.fps", &Setting::key);
     rate.choices = {"auto"};
     rate.help += " auto is the models' own 16, unless the stride is above 1.";
+    std::ranges::copy(sourceSettings(), std::back_inserter(settings));
     return settings;
 }
 
