@@ -110,7 +110,9 @@ void SchedulePanel::count(const Config& config) {
     if (!prompts) {
         source.insert(source.end(), {draft_->resolvedPath("data.root"), config.text("data.path_column"),
                                      config.text("data.caption_column"), config.text("data.pictures"),
-                                     config.text("data.folder_repeats")});
+                                     config.text("data.folder_repeats"), config.text("data.source_columns")});
+        for (const char* key : {"data.masks", "data.regularisation"})
+            source.push_back(config.has(key) ? draft_->resolvedPath(key) : "");
     }
     if (std::exchange(countedSettings_, source) == source) return;
     listedCount_ = 0;
@@ -123,7 +125,10 @@ void SchedulePanel::count(const Config& config) {
                                          .captionColumn = source[4],
                                          .pictures = source[5],
                                          .encoding = source[1],
-                                         .folderRepeats = source[6]},
+                                         .folderRepeats = source[6],
+                                         .sourceColumns = source[7],
+                                         .masks = source[8],
+                                         .regularisation = source[9]},
                                         stop);
             Log log;
             const Config minimal(*schema, {},

@@ -118,7 +118,7 @@ QPushButton* ClipBrowser::makeBulkButton(const char* name, const QString& title,
         if (!checked) return closeBulkBar();
         for (QPushButton* other : std::as_const(bulkButtons_)) other->setChecked(other == button);
         using enum BulkEditBar::Scope;
-        const BulkEditBar::Scope wider = model_->rowCount() == captionStore_->clips().size() ? All : Shown;
+        const BulkEditBar::Scope wider = model_->rowCount() == clipCount_ ? All : Shown;
         bulk_->open(mode, clipsIn(Selected).size() > 1 ? Selected : wider);
     });
     return button;
@@ -134,6 +134,7 @@ void ClipBrowser::setDataset(std::shared_ptr<const OpenDataset> dataset, int fac
     model_->setDataset(dataset);
     dataset_ = std::move(dataset);
     setCaptions(dataset_->overview.captionStore);
+    clipCount_ = captionStore_->clips().scan().clipCount();
     const bool captioned = dataset_->usesCaptions;
     for (QWidget* tool : std::as_const(captionTools_)) tool->setVisible(captioned);
     if (!captioned && !bulk_->isHidden()) closeBulkBar();
@@ -196,8 +197,8 @@ void ClipBrowser::display(Matches matches) {
 }
 
 void ClipBrowser::showCounts() {
-    QString text = toQt(pluralize(captionStore_->clips().size(), "clip"));
-    if (model_->rowCount() < captionStore_->clips().size())
+    QString text = toQt(pluralize(clipCount_, "clip"));
+    if (model_->rowCount() < clipCount_)
         text = tr("%1 of %2").arg(toQt(formatCount(model_->rowCount())), text);
     if (const auto selected = std::ssize(clipsIn(BulkEditBar::Scope::Selected)); selected > 1)
         text += tr(", %1 selected").arg(toQt(formatCount(selected)));
@@ -212,6 +213,7 @@ std::vector<int32_t> ClipBrowser::clipsIn(BulkEditBar::Scope scope) const {
     if (scope == BulkEditBar::Scope::Shown) return shown;
     std::vector<int32_t> clips(scope == BulkEditBar::Scope::All ? captionStore_->clips().size() : 0);
     std::iota(clips.begin(), clips.end(), 0);
+    std::erase_if(clips, [&](int32_t clip) { return captionStore_->clips().scanned(clip).isCopy(); });
     if (scope == BulkEditBar::Scope::All) return clips;
     // By ranges, since a QModelIndex for each row would be slow.
     for (const QItemSelectionRange& range : grid_->selectionModel()->selection())

@@ -47,6 +47,7 @@ private:
     std::shared_ptr<const CaptionStore> captionStore_;
     int facet_ = AllClips;
     std::string lastPath_;  // of the clip last chosen
+    int64_t clipCount_ = 0;
     int lastClip_ = -1;
     AsyncTask* filterTask_;
     Thumbnails* thumbnails_;

@@ -10,12 +10,16 @@ namespace reelsmith {
 namespace {
 
 bool isIn(int facet, const CaptionStore& captionStore, int clip, int tokens) {
+    if (facet >= 0) return captionStore.clips().clip(clip).bucket == facet;
+    const ScannedClip& scanned = captionStore.clips().scanned(clip);
+    if (scanned.isCopy()) return false;  // a clip is in a bucket for each resolution, and elsewhere once
+    if (facet == Masked) return scanned.mask != nullptr;
+    if (facet == Regularisation) return scanned.source->isRegularisation;
     if (facet == Uncaptioned) return captionStore.lacksCaption(clip);
     if (facet == LongCaptions)
         return std::ssize(captionStore.caption(clip)) > tokens &&
-               countWords(captionStore.caption(clip), captionStore.clips().scanned(clip).hasAlternatives) >
-                   tokens;
-    return facet == AllClips || captionStore.clips().clip(clip).bucket == facet;
+               countWords(captionStore.caption(clip), scanned.hasAlternatives) > tokens;
+    return facet == AllClips;
 }
 
 void addBuckets(std::vector<FacetList::Entry>& entries, const ClipDataset& clips) {
@@ -79,7 +83,11 @@ std::vector<FacetList::Entry> countFacets(const OpenDataset& dataset, const Capt
     };
     const auto tr = [](const char* text) { return FacetList::tr(text); };
     std::vector<FacetList::Entry> entries{
-        {tr("All clips"), AllClips, captionStore.clips().size(), tr("Every clip that training would use")},
+        {tr("All clips"), AllClips, captionStore.clips().scan().clipCount(),
+         tr("Every clip that training would use")},
+        {tr("Masked"), Masked, count(Masked), tr("These train only where their masks are white")},
+        {tr("Regularisation"), Regularisation, count(Regularisation),
+         tr("These train without the trigger word, and are neither validated on nor previewed")},
         {tr("No caption"), Uncaptioned, count(Uncaptioned),
          tr("These train with %1").arg(toQt(dataset.trigger.emptyCaptionName())), true},
         {tr("Long captions"), LongCaptions, count(LongCaptions),
@@ -93,6 +101,9 @@ std::vector<FacetList::Entry> countFacets(const OpenDataset& dataset, const Capt
     if (!dataset.usesCaptions)
         std::erase_if(entries,
                       [](const auto& entry) { return entry.id == Uncaptioned || entry.id == LongCaptions; });
+    std::erase_if(entries, [](const auto& entry) {
+        return (entry.id == Masked || entry.id == Regularisation) && entry.count == 0;
+    });
     addBuckets(entries, captionStore.clips());
     return entries;
 }

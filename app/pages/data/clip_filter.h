@@ -9,7 +9,15 @@
 namespace reelsmith {
 
 /// The ids in the facet list. Ids from 0 up are bucket indices.
-enum Facet : int8_t { AllClips = -1, Uncaptioned = -2, LongCaptions = -3, Excluded = -4, Warnings = -5 };
+enum Facet : int8_t {
+    AllClips = -1,
+    Uncaptioned = -2,
+    LongCaptions = -3,
+    Excluded = -4,
+    Warnings = -5,
+    Masked = -6,
+    Regularisation = -7
+};
 
 struct Matches {
     std::vector<int32_t> clips;

@@ -9,7 +9,9 @@
 #include "app/core/async/async_task.h"
 #include "app/pages/data/captions/caption_editor.h"
 #include "app/pages/data/control_view.h"
+#include "app/pages/data/mask_view.h"
 #include "trainer/base/text/strings.h"
+#include "trainer/dataset/file_kind.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/data/clip_player.h"
 #include "widgets/theme/theme.h"
@@ -44,6 +46,7 @@ Loaded loadDraw(const OpenDataset& dataset, int clip, int64_t draw, const ClipVi
     const ClipTracks* tracks = clips.scanned(clip).tracks;
     loaded.frames = tracks == nullptr ? clips.read(clip, loaded.view)
                                       : readWithControls(*tracks, loaded.view, dataset.drawsFaces);
+    if (clips.scanned(clip).mask != nullptr) shadeMasked(loaded.frames, clips.readMask(clip, loaded.view));
     return loaded;
 }
 
@@ -66,6 +69,12 @@ std::string describeSource(const ScannedClip& clip) {
     if (clip.frames != footage.frames)
         text += fmt::format("; the list takes {} to {}", clip.firstFrame, clip.firstFrame + clip.frames - 1);
     if (clip.repeats > 1) text += fmt::format("; {} times an epoch", clip.repeats);
+    for (const std::string& part : clip.source->describe()) text += "; " + part;
+    if (clip.mask != nullptr) {
+        text += fmt::format("; masked by {}, where red does not train", fileNameOf(clip.mask->place()));
+    } else if (!clip.source->masks.empty()) {
+        text += "; no mask";
+    }
     return footage.damaged ? text + "; the rest is damaged" : text;
 }
 

@@ -81,6 +81,7 @@ void CaptionEditor::display(std::shared_ptr<const CaptionStore> captionStore, in
     const bool isAnother = clip != clip_;
     captionStore_ = std::move(captionStore);
     clip_ = clip;
+    trigger_ = clip < 0 ? datasetTrigger_ : datasetTrigger_.of(*captionStore_->clips().scanned(clip).source);
     if (isAnother) {
         file_.clear();
         text_->document()->clearUndoRedoStacks();

@@ -27,7 +27,7 @@ public:
     void setFile(const QString& name);
     /// Longer captions get a warning.
     void setTokenLimit(int tokens) { tokens_ = tokens; }
-    void setTriggerWord(TriggerWord trigger) { trigger_ = std::move(trigger); }
+    void setTriggerWord(TriggerWord trigger) { datasetTrigger_ = std::move(trigger); }
     /// Saves what has been typed since the last time.
     void commit();
 
@@ -53,7 +53,8 @@ private:
     std::shared_ptr<const CaptionStore> captionStore_;
     int clip_ = -1;
     int tokens_ = 0;
-    TriggerWord trigger_;
+    TriggerWord datasetTrigger_;
+    TriggerWord trigger_;  // for the clip that is shown
     QString file_;
     std::map<std::string, QString> unsaved_;
     bool hasTyped_ = false;

@@ -70,9 +70,11 @@ CaptionRule::Outcome CaptionRule::dryRun(const CaptionStore& captionStore, const
     Outcome outcome;
     for (const int clip : clips) {
         if (isBlank_ || stop.stop_requested()) break;
+        const ScannedClip& scanned = captionStore.clips().scanned(clip);
+        const bool addsTrigger = action_ != Action::Replace;
+        if (addsTrigger && scanned.source->isRegularisation) continue;
         QString caption = toQt(captionStore.caption(clip));
-        const bool isForEachLine =
-            action_ != Action::Replace && captionStore.clips().scanned(clip).hasAlternatives;
+        const bool isForEachLine = addsTrigger && scanned.hasAlternatives;
         const int occurrences =
             isForEachLine && !caption.isEmpty() ? rewriteLines(caption) : rewrite(caption);
         if (occurrences == 0) continue;
