@@ -11,15 +11,29 @@ namespace {
 
 constexpr int undoLimit = 1000;
 
+/// None if `setting` takes no paths, or `entry` is not valid.
+TextList writtenPaths(const Setting& setting, const RawValue& entry) try {
+    return setting.hasPaths() ? pathsIn(setting.parse(entry)) : TextList();
+} catch (const BadInput&) {
+    return {};
+}
+
 /// Rewrites the relative paths of `text`, a config at `from`, so that they keep their targets at `to`.
 std::string rebasePaths(std::string text, const fs::path& from, const fs::path& to) {
     if (from.parent_path() == to.parent_path()) return text;
     const ParsedConfig parsed = parseConfig(recipeCatalog(), text, from);
     for (const auto& [key, entry] : parsed.entries) {
-        const auto* path = std::get_if<std::string>(&entry);
-        if (path == nullptr || !parsed.schema->find(key)->isPath()) continue;
-        const std::string target = resolvePath(*path, from.parent_path());
-        if (target != resolvePath(*path, to.parent_path())) text = withSetting(text, key, target);
+        const Setting& setting = *parsed.schema->find(key);
+        TextList paths = writtenPaths(setting, entry);
+        bool hasChanged = false;
+        for (std::string& path : paths) {
+            const std::string target = resolvePath(path, from.parent_path());
+            if (target == resolvePath(path, to.parent_path())) continue;
+            path = target;
+            hasChanged = true;
+        }
+        if (hasChanged)
+            text = withSetting(text, key, setting.isList() ? RawValue(paths) : RawValue(paths.front()));
     }
     return text;
 }
@@ -183,12 +197,14 @@ void ConfigDraft::parse() {
             return paths_->addPath(path, file_.parent_path());
         });
     for (const auto& [key, entry] : parsed_.entries) {
-        const auto* path = std::get_if<std::string>(&entry);
-        if (path == nullptr || parsed_.schema->find(key)->type != SettingType::InputPath) continue;
-        std::string errorString = paths_->status(*path, file_.parent_path()).errorString;
-        if (!errorString.empty())
-            parsed_.problems.push_back(
-                {{file_.string(), settingLines(text_)[key]}, key, std::move(errorString)});
+        const Setting& setting = *parsed_.schema->find(key);
+        if (setting.type == SettingType::OutputPath) continue;
+        for (const std::string& path : writtenPaths(setting, entry)) {
+            std::string errorString = paths_->status(path, file_.parent_path()).errorString;
+            if (!errorString.empty())
+                parsed_.problems.push_back(
+                    {{file_.string(), settingLines(text_)[key]}, key, std::move(errorString)});
+        }
     }
     parsed_.problems.insert(parsed_.problems.end(), reported_.begin(), reported_.end());
 }

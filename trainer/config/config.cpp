@@ -47,7 +47,7 @@ std::string Config::toYaml() const {
         if (setting.section() != section) yaml += fmt::format("\n{}:\n", section = setting.section());
         const std::string indent = section.empty() ? "" : "  ";
         yaml += indent + setting.key.substr(setting.key.find('.') + 1) + ":";
-        if (setting.type == SettingType::Lines && !list(setting.key).empty()) {
+        if ((setting.type == SettingType::Lines || setting.isPathList()) && !list(setting.key).empty()) {
             for (const auto& item : list(setting.key))
                 yaml += fmt::format("\n{}  - {}", indent, quotedScalar(item));
         } else {
@@ -61,11 +61,15 @@ std::string Config::toYaml() const {
 std::vector<Problem> Config::missingPaths() const {
     std::vector<Problem> problems;
     for (const Setting& setting : schema_->settings) {
-        if (!setting.isPath()) continue;
-        const std::string& path = text(setting.key);
-        std::string reason =
-            setting.type == SettingType::InputPath ? missingPathReason(path) : misnamedFolderReason(path);
-        if (!reason.empty()) problems.push_back(problem(setting.key, std::move(reason)));
+        if (!setting.hasPaths()) continue;
+        for (const std::string& path : pathsIn(value(setting.key))) {
+            std::string reason = setting.type == SettingType::OutputPath ? misnamedFolderReason(path)
+                                                                         : missingPathReason(path);
+            if (reason.empty()) continue;
+            if (setting.isPathList() && path.find(',') != std::string::npos)
+                reason += "; several paths go in brackets, as in [a, b]";
+            problems.push_back(problem(setting.key, std::move(reason)));
+        }
     }
     return problems;
 }

@@ -143,7 +143,8 @@ private:
         }
         try {
             Value value = setting->parse(result_.entries[key] = read(*setting));
-            if (setting->isPath()) value = resolve_(std::get<std::string>(value), base / ".");
+            if (setting->hasPaths())
+                value = mapPaths(value, [&](const std::string& path) { return resolve_(path, base / "."); });
             fields_[key] = {std::move(value), origin};
         } catch (const BadInput& error) {
             report(origin, key, error.what());
@@ -168,10 +169,11 @@ private:
 
     void reportMiswrittenPaths() {
         for (const auto& [key, field] : fields_) {
-            if (!result_.schema->find(key)->isPath()) continue;
-            const auto& path = std::get<std::string>(field.value);
-            if (std::string reason = miswrittenPathReason(path); !reason.empty())
-                report(field.origin, key, std::move(reason));
+            if (!result_.schema->find(key)->hasPaths()) continue;
+            for (const std::string& path : pathsIn(field.value)) {
+                if (std::string reason = miswrittenPathReason(path); !reason.empty())
+                    report(field.origin, key, std::move(reason));
+            }
         }
     }
 

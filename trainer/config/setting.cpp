@@ -70,6 +70,8 @@ std::optional<Value> toValue(const Setting& setting, const std::string& text) {
         case SettingType::Span: return toSpan(setting, word);
         case SettingType::Choice: return std::nullopt;
         case SettingType::InputPaths:
+            if (word.empty()) return TextList();
+            [[fallthrough]];
         case SettingType::Lines:
         case SettingType::Words: {
             TextList lines = split(text, '\n');
@@ -118,15 +120,19 @@ std::string Setting::expectation() const {
 Value Setting::parse(const RawValue& entry) const {
     if (const auto* list = std::get_if<TextList>(&entry)) {
         if (!isList()) throw BadInput("expected {}, but found a list", expectation());
+        // An item's place pairs it with a prompt or a strength, so an empty one is not just left out.
+        for (size_t i = 0; isPathList() && i < list->size(); ++i) {
+            if (std::get<TextList>(parse((*list)[i])).empty()) throw BadInput("item {} is empty", i + 1);
+        }
         return *list;
     }
     const auto& text = std::get<std::string>(entry);
     // The system would read a path only up to a zero byte. yaml-cpp gives \N and \_ as bytes that are not
     // UTF-8.
-    if (isPath() && text.find('\0') != std::string::npos)
+    if (hasPaths() && text.find('\0') != std::string::npos)
         throw BadInput("{} is not a path; {}", printable(text), explainMissingPath(text));
     if (!isUtf8(text)) {
-        const bool mayBeEscape = isPath() && text.find_first_of("\x85\xA0") != std::string::npos;
+        const bool mayBeEscape = hasPaths() && text.find_first_of("\x85\xA0") != std::string::npos;
         throw BadInput(
             "the value is not UTF-8 text{}",
             mayBeEscape ? "; backslashes in double quotes are escapes, so write / between folders" : "");

@@ -40,26 +40,49 @@ void expectNoMiswrittenPaths(const Config& config) {
     }
 }
 
+constexpr std::array loraKeys{"model.lora_start", "model.lora_start_low_noise", "preview.loras",
+                              "preview.low_noise_loras"};
+
+bool isOnHub(const std::string& path) {
+    return path.starts_with(HubUri::scheme);
+}
+
+/// Lists of paths are for previews, and a command that renders none has emptied them.
+void expectListedFiles(const Config& config) {
+    for (const Problem& problem : config.missingPaths()) {
+        if (config.schema().find(problem.key)->isPathList()) throw ConfigError({problem});
+    }
+    for (const Setting& setting : config.schema().settings) {
+        if (setting.isPathList() && std::ranges::count(loraKeys, setting.key) == 0 &&
+            std::ranges::any_of(config.list(setting.key), isOnHub))
+            config.reject(setting.key, "takes files on this machine, and no hf:// address");
+    }
+}
+
 }  // namespace
 
 void planDownloads(const Config& config, DownloadQueue& downloads) {
-    const auto isOnHub = [&](const Setting& setting) {
-        return setting.isPath() && config.text(setting.key).starts_with(HubUri::scheme);
+    const auto readsHub = [&](const Setting& setting) {
+        return setting.hasPaths() && std::ranges::any_of(pathsIn(config.value(setting.key)), isOnHub);
     };
-    if (std::ranges::none_of(config.schema().settings, isOnHub)) return;
+    if (std::ranges::none_of(config.schema().settings, readsHub)) return;
     DownloadPlan plan(config, downloads);
 #define RECIPE(name) \
     if (config.schema().recipe == #name) name::planDownloads(config, plan);
 #include "trainer/recipes/catalog/recipes.def"
 #undef RECIPE
-    for (const char* key : {"model.lora_start", "model.lora_start_low_noise"}) {
-        if (config.has(key)) plan.add(key);
+    for (const char* key : loraKeys) {
+        if (!config.has(key)) continue;
+        for (const std::string& path : pathsIn(config.value(key))) {
+            if (isOnHub(path)) config.blame(key, [&] { downloads.add(path); });
+        }
     }
     if (downloads.bytes() > 0) plan.validateConfigs();
 }
 
 std::unique_ptr<Recipe> makeRecipe(const Config& config, Log& log) {
     expectNoMiswrittenPaths(config);
+    expectListedFiles(config);
     expectNoGgufModels(config);
     {
         // What only a first download reads is no part of the model's description.

@@ -6,6 +6,7 @@
 #include <QKeyEvent>
 #include <QLineEdit>
 #include <QListWidget>
+#include <QMimeData>
 #include <QPainter>
 #include <QRegularExpression>
 #include <QScopedValueRollback>
@@ -110,6 +111,11 @@ ListEditor::ListEditor(const QString& label, bool splitsAtCommas, QWidget* paren
     refresh();
 }
 
+void ListEditor::acceptFiles() {
+    acceptsFiles_ = true;
+    list_->setTextElideMode(Qt::ElideLeft);  // the file's name matters most
+}
+
 TextList ListEditor::items() const {
     TextList all;
     for (int row = 0; row < list_->count(); ++row) {
@@ -140,12 +146,14 @@ QWidgetList ListEditor::controls() const {
 bool ListEditor::eventFilter(QObject* watched, QEvent* event) {
     if (watched == list_ && event->type() == QEvent::KeyPress)
         return handleKey(*dynamic_cast<QKeyEvent*>(event));
+    if (auto* drop = dynamic_cast<QDropEvent*>(event)) return handleDrop(*drop);
     if (watched == list_ || list_->count() > 0) return false;
     if (event->type() == QEvent::Paint) {
         QPainter painter(list_->viewport());
         painter.setPen(theme::faint());
         painter.drawText(list_->viewport()->rect().adjusted(6, 0, 0, 0), Qt::AlignVCenter,
-                         tr("None. Click to add one, or paste many."));
+                         acceptsFiles_ ? tr("None. Drop files here, or click to type a path.")
+                                       : tr("None. Click to add one, or paste many."));
     }
     if (event->type() != QEvent::MouseButtonRelease) return false;
     add();
@@ -171,6 +179,19 @@ bool ListEditor::handleKey(const QKeyEvent& key) {
     } else {
         return false;
     }
+    return true;
+}
+
+/// Also the drag's events before the drop.
+bool ListEditor::handleDrop(QDropEvent& drop) {
+    const QList<QUrl> files = drop.mimeData()->urls();
+    if (!acceptsFiles_ || files.isEmpty() || !std::ranges::all_of(files, &QUrl::isLocalFile)) return false;
+    drop.setDropAction(Qt::CopyAction);  // after a move, a file manager would delete them
+    drop.accept();
+    if (drop.type() != QEvent::Drop) return true;
+    list_->setFocus();
+    for (const QUrl& file : files) insert(list_->count(), file.toLocalFile());
+    emitEdited(false);
     return true;
 }
 

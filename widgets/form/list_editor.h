@@ -16,6 +16,9 @@ public:
     /// With `splitsAtCommas`, commas separate items as line ends do.
     ListEditor(const QString& label, bool splitsAtCommas, QWidget* parent = nullptr);
 
+    /// Makes it a list of paths, to which dropped files are added.
+    void acceptFiles();
+
     TextList items() const;
     void setItems(const TextList& items);
     /// The focusable widgets, in tab order.
@@ -30,6 +33,7 @@ protected:
 
 private:
     bool handleKey(const QKeyEvent& key);
+    bool handleDrop(QDropEvent& drop);
     void insert(int row, const QString& text);
     void add();
     void removeSelected();
@@ -40,6 +44,7 @@ private:
     void emitEdited(bool typed);
 
     bool splitsAtCommas_;
+    bool acceptsFiles_ = false;
     bool isUpdating_ = false;  ///< the current change is not the user's
     QListWidget* list_;
     QToolButton* add_;

@@ -69,7 +69,7 @@ void SettingField::setupLayout() {
         editor_.widget->setFixedWidth(shortEditorWidth);
         editor_.widget->setMinimumHeight(26);
     }
-    if (setting_.isPath()) addPickers(row);
+    if (setting_.hasPaths()) addPickers(row);
     row->addWidget(reset_, 0, Qt::AlignTop);
     layout->addLayout(row);
 }
@@ -78,9 +78,11 @@ void SettingField::addPickers(QBoxLayout* row) {
     const auto add = [&](const char* name, theme::Glyph glyph, const QString& purpose, PathKind kind) {
         QToolButton* button = theme::button(name, glyph, purpose.arg(toQt(setting_.label)));
         connect(button, &QToolButton::clicked, this, [this, kind] { Q_EMIT browseRequested(kind); });
-        row->addWidget(button);
+        row->addWidget(button, 0, setting_.isList() ? Qt::AlignTop : Qt::Alignment());
         controls_ << button;
     };
+    if (setting_.isPathList())
+        return add("pickFile", theme::Glyph::File, tr("%1: add a file"), PathKind::File);
     add("pickFolder", theme::Glyph::Folder, tr("%1: choose a folder"), PathKind::Folder);
     if (setting_.mayBeFile) add("pickFile", theme::Glyph::File, tr("%1: choose a file"), PathKind::File);
 }

@@ -71,10 +71,14 @@ ValueEditor choiceEditor(const Setting& setting, const EditHandler& onEdited) {
 
 ValueEditor listEditor(const Setting& setting, const EditHandler& onEdited) {
     auto* list = new ListEditor(toQt(setting.label), setting.type == SettingType::Words);
+    if (setting.isPathList()) list->acceptFiles();
     QObject::connect(list, &ListEditor::edited, list,
                      [list, onEdited](bool typed) { onEdited(list->items(), typed); });
     return {list, list->controls(), [list, &setting](const RawValue& entry) {
-                list->setItems(std::get<TextList>(valueOf(setting, entry).value_or(TextList())));
+                const auto* items = std::get_if<TextList>(&entry);  // shown even if one of them is faulty
+                list->setItems(items != nullptr
+                                   ? *items
+                                   : std::get<TextList>(valueOf(setting, entry).value_or(TextList())));
             }};
 }
 

@@ -198,12 +198,19 @@ void FormPanel::readRun() {
 }
 
 void FormPanel::browse(const std::string& key, PathKind kind) {
-    const QString title = toQt(form_->field(key)->setting().label);
+    const Setting setting = form_->field(key)->setting();
+    const QString title = toQt(setting.label);
     const std::string current = draft_->resolvedPath(key);
     const fs::path start = current.starts_with('/') ? fs::path(current) : draft_->file().parent_path();
     const fs::path path =
         kind == PathKind::Folder ? askFolder(this, title, start) : askOpenFile(this, title, start);
-    if (!path.empty()) draft_->set(key, path.string());
+    if (path.empty()) return;
+    if (!setting.isPathList()) return draft_->set(key, path.string());
+    const RawValue written = entryOf(setting, draft_->parsed().entries);
+    const auto* items = std::get_if<TextList>(&written);  // kept even if one of them is faulty
+    TextList paths = items != nullptr ? *items : pathsIn(valueOf(setting, written).value_or(TextList()));
+    paths.push_back(path);
+    draft_->set(key, paths);
 }
 
 }  // namespace reelsmith

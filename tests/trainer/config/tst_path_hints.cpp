@@ -68,7 +68,7 @@ private Q_SLOTS:
         for (const Schema& schema : recipeCatalog()) {
             TextList overrides;
             for (const Setting& setting : schema.settings) {
-                if (setting.isPath()) overrides.push_back(setting.key + "=$WORK/a");
+                if (setting.hasPaths()) overrides.push_back(setting.key + "=$WORK/a");
             }
             const ParsedConfig parsed =
                 parseConfig(recipeCatalog(), "recipe: " + schema.recipe, "a.yaml", overrides);

@@ -13,7 +13,8 @@ ExitCode exportCommand(const Arguments& arguments) {
     expectWellNamedFolder(folder);
     expectEmptyFolder(folder);
     Console console;
-    const SelectedModel model(arguments, console.log());
+    SelectedModel model(arguments, console.log());
+    model.dropPreviewInputs();
     const at::ScalarType type = parseDtype(arguments.precision);
     if (std::optional<LoraCheckpoint> lora = model.openLora()) {
         publishNewFolder(folder,

@@ -7,6 +7,7 @@
 #include "trainer/engine/setup/starting_point.h"
 #include "trainer/optim/ema.h"
 #include "trainer/recipes/catalog/catalog.h"
+#include "trainer/recipes/catalog/settings/common_settings.h"
 #include "trainer/recipes/registry.h"
 #include "trainer/run/checkpoint/checkpoint_choice.h"
 #include "trainer/run/settings/saved_config.h"
@@ -63,6 +64,10 @@ SelectedModel::SelectedModel(const Arguments& arguments, Log& log)
     kind_ = averaged ? WeightKind::Ema : WeightKind::Trained;
     log.info(
         fmt::format("Using the {} weights of step {}", averaged ? "averaged" : "trained", manifest_.step));
+}
+
+void SelectedModel::dropPreviewInputs() {
+    config_ = withoutPreviewInputs(config_);
 }
 
 std::unique_ptr<Recipe> SelectedModel::open() const {

@@ -14,6 +14,9 @@ public:
 
     const Config& config() const { return config_; }
 
+    /// Lets open() do without the pictures and LoRAs of previews.
+    void dropPreviewInputs();
+
     /// Opens the base model, which for a run must be the one that it was trained on.
     std::unique_ptr<Recipe> open() const;
     /// A run's LoRA, if it can be exported without the base model.

@@ -24,4 +24,8 @@ std::vector<double> parseNumberList(const Config& config, std::string_view key, 
     return numbers;
 }
 
+Value fileNamesIn(const Value& value) {
+    return mapPaths(value, [](const std::string& path) { return fs::path(path).filename().string(); });
+}
+
 }  // namespace reelsmith

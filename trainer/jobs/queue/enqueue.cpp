@@ -1,11 +1,14 @@
 #include "trainer/jobs/queue/enqueue.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
 #include "trainer/base/text/printable.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/limits.h"
+#include "trainer/config/values/list_values.h"
 
 namespace reelsmith {
 namespace {
@@ -38,20 +41,23 @@ std::string unquoted(const std::string& text) {
     return quoted ? text.substr(1, text.size() - 2) : text;
 }
 
+RawValue sweepEntry(const Setting& setting, const std::string& text) {
+    if (!setting.isList() || !text.starts_with('[') || !text.ends_with(']')) return unquoted(text);
+    TextList items = splitValues(text.substr(1, text.size() - 2));
+    std::ranges::transform(items, items.begin(), unquoted);
+    return items;
+}
+
 Value parseValue(const Setting& setting, const std::string& text, const fs::path& base) {
-    if (setting.isList() && text.starts_with('[') && text.ends_with(']')) {
-        TextList items = splitValues(text.substr(1, text.size() - 2));
-        std::ranges::transform(items, items.begin(), unquoted);
-        return setting.parse(items);
-    }
-    const Value value = setting.parse(unquoted(text));
-    return setting.isPath() ? resolvePath(std::get<std::string>(value), base / ".") : value;
+    Value value = setting.parse(sweepEntry(setting, text));
+    if (!setting.hasPaths()) return value;
+    return mapPaths(value, [&](const std::string& path) { return resolvePath(path, base / "."); });
 }
 
 /// Safe in a folder's name, whatever the value holds.
 std::string labelOf(const Setting& setting, const std::string& text, const Value& value) {
     const std::string source =
-        setting.isPath() ? fs::path(std::get<std::string>(value)).filename().string() : text;
+        setting.hasPaths() ? fmt::format("{}", fmt::join(pathsIn(fileNamesIn(value)), "-")) : text;
     return sanitizeFileName(source, maxLabelBytes, '_', ".-");
 }
 

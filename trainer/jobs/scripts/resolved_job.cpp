@@ -10,10 +10,10 @@ namespace {
 
 /// data.root is declared as an output only so that it may be empty.
 bool isInput(const Setting& setting) {
-    return setting.type == SettingType::InputPath || setting.key == "data.root";
+    return setting.type != SettingType::OutputPath || setting.key == "data.root";
 }
 
-void mapPaths(ResolvedJob& job, const Config& local) {
+void placePaths(ResolvedJob& job, const Config& local) {
     const PathMap& map = job.spec.paths;
     const auto place = [&](const std::string& what, const fs::path& path) {
         const auto mapped = map.find(path);
@@ -21,20 +21,24 @@ void mapPaths(ResolvedJob& job, const Config& local) {
             job.warnings.push_back(fmt::format("no mapping covers {}, so it stays {}", what, path.string()));
         return mapped.value_or(path);
     };
+    Config unmapped = local;  // with only the paths that are the same where the script runs
     for (const Setting& setting : local.schema().settings) {
-        if (!setting.isPath()) continue;
-        const std::string& path = local.text(setting.key);
-        if (path.empty() || hasScheme(path)) continue;
-        job.config = job.config.with(setting.key, place(setting.key, path).string());
-        if (isInput(setting)) job.inputs.push_back(setting.key);
+        if (!setting.hasPaths()) continue;
+        const auto placeFile = [&](const std::string& path) {
+            if (path.empty() || hasScheme(path)) return path;
+            std::string placed = place(setting.key, path);
+            if (isInput(setting)) job.inputs.emplace_back(setting.key, placed);
+            return placed;
+        };
+        const auto unlessMapped = [&](const std::string& path) { return map.find(path) ? "" : path; };
+        job.config = job.config.with(setting.key, mapPaths(local.value(setting.key), placeFile));
+        unmapped = unmapped.with(setting.key, mapPaths(local.value(setting.key), unlessMapped));
     }
     job.runFolder = place("the run folder", job.runFolder);
     job.engine = job.spec.engine.empty() ? place("the engine", job.engine).string() : job.spec.engine;
 
-    for (const Problem& missing :
-         local.missingPaths()) {  // only a warning: it may exist where the script runs
-        if (!map.find(local.text(missing.key))) job.warnings.push_back(missing.text());
-    }
+    // Only a warning: it may exist where the script runs.
+    for (const Problem& missing : unmapped.missingPaths()) job.warnings.push_back(missing.text());
 }
 
 void assignRanks(ResolvedJob& job) {
@@ -69,7 +73,7 @@ void assignRanks(ResolvedJob& job) {
 ResolvedJob resolveJob(const Config& config, const RunFolder& folder, const fs::path& engine,
                        const JobSpec& spec) {
     ResolvedJob job{.spec = spec, .config = config, .runFolder = folder.root(), .engine = engine};
-    mapPaths(job, config);
+    placePaths(job, config);
     assignRanks(job);
     checkLimits(job.config, spec.nodes * job.ranksPerNode);
     return job;

@@ -14,7 +14,8 @@ struct ResolvedJob {
     std::string engine;
     int64_t ranksPerNode = 1;
     bool onGpus = true;
-    TextList inputs;  ///< the settings whose paths must exist
+    std::vector<std::pair<std::string, std::string>>
+        inputs;  ///< each path that must exist, after its setting
     TextList warnings;
 };
 

@@ -70,7 +70,7 @@ case $run_folder in /*) ;; *) run_folder=$PWD/$run_folder ;; esac
 )sh";
     text += setUp(job.spec.setup);
     text += "\nengine=${REELSMITH:-$engine}\nneed_program \"$engine\"\n";
-    for (const auto& key : job.inputs) text += asText("need_path " + key + " ", job.config.text(key));
+    for (const auto& [key, path] : job.inputs) text += asText("need_path " + key + " ", path);
     return text;
 }
 

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "trainer/base/io/new_folder.h"
+#include "trainer/config/values/list_values.h"
 #include "trainer/run/checkpoint/checkpoint_choice.h"
 #include "trainer/run/control/status.h"
 #include "trainer/run/metrics/tensorboard.h"
@@ -43,7 +44,11 @@ Config settingsAt(const Catalog& catalog, const RunFolder& parent, int64_t step)
     Config config = loadSavedConfig(catalog, parent.checkpoint(step));
     if (&recorded.schema() != &config.schema()) return config;
     for (const Setting& setting : config.schema().settings) {
-        if (setting.isPath()) config = config.with(setting.key, recorded.value(setting.key));
+        const Value& now = recorded.value(setting.key);
+        // A list of other files would not pair with the checkpoint's prompts and strengths.
+        const bool hasMoved =
+            setting.isPathList() && fileNamesIn(now) == fileNamesIn(config.value(setting.key));
+        if (setting.isPath() || hasMoved) config = config.with(setting.key, now);
     }
     return config;
 }

@@ -1,6 +1,7 @@
 #include "trainer/run/settings/history.h"
 
 #include "trainer/base/json.h"
+#include "trainer/config/values/list_values.h"
 #include "trainer/run/checkpoint/checkpoints.h"
 #include "trainer/run/control/status.h"
 #include "trainer/run/settings/saved_config.h"
@@ -70,8 +71,9 @@ void History::continueFrom(int64_t step, const Config& config, std::string dataD
     Segment next{.afterStep = step, .dataDigest = std::move(dataDigest)};
     for (const Setting& setting : config.schema().settings) {
         // A model may move but not change, and `sample` has no part in training.
-        if (!setting.isPath() && setting.section() != "sample")
-            next.settings[setting.key] = formatValue(config.value(setting.key));
+        if (setting.isPath() || setting.section() == "sample") continue;
+        const Value& value = config.value(setting.key);
+        next.settings[setting.key] = formatValue(setting.isPathList() ? fileNamesIn(value) : value);
     }
     std::string& data = next.settings[dataKey] = formatValue(config.value(dataKey));
     if (!segments.empty()) {

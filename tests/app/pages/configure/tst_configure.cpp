@@ -211,6 +211,28 @@ private Q_SLOTS:
         QCOMPARE(config.list("preview.prompts"), (TextList{"a cat, asleep", "note: #1"}));
     }
 
+    void aListOfPathsIsPickedDroppedCheckedAndKeepsItsTargets() {
+        Editing studio;
+        const char* key = "preview.images";
+        const auto picture = [&](const char* name) { return studio.scratch.write(name, "").string(); };
+        studio.draft().open("recipe: flow\nmodel: {path: .}\ndata: {path: .}\npreview: {images: a.png}\n",
+                            studio.scratch / "job.yaml");
+        QVERIFY(!studio.draft().validConfig());
+        auto& form = studio.find<SettingsForm>();
+        form.reveal(key);
+        QVERIFY(errorAt(studio, key).contains("a.png does not exist"));
+
+        const TextList expected{picture("a.png"), picture("b.png"), picture("c, d.png")};
+        answerFileDialog(expected[1]);
+        studio.press(key, "pickFile");
+        const QWidget* list = form.field(key)->controls().front();
+        QTRY_VERIFY(!list->visibleRegion().isEmpty());
+        studio.drop(expected[2], list);
+        fs::create_directory(studio.scratch / "sub");
+        studio.draft().saveAs(studio.scratch / "sub/job.yaml");
+        QCOMPARE(studio.draft().validConfig().value().list(key), expected);
+    }
+
     void schedulesAreDrawnWhileOtherSettingsAreInvalid() {
         const Editing studio;
         const auto& rate = studio.find<ScheduleChart>("rateSchedule");

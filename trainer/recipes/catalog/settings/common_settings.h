@@ -7,6 +7,8 @@
 
 namespace reelsmith {
 
+class Config;
+
 using Settings = std::vector<Setting>;
 
 /// `groups` and the settings that the engine reads for every recipe, sorted into sections.
@@ -35,6 +37,8 @@ Settings betaSettings();
 Settings loraSettings();
 /// The pictures and the frozen LoRAs that previews of a video model take.
 Settings previewInputSettings();
+/// For a command that renders no preview, and so must not need those files.
+Config withoutPreviewInputs(Config config);
 
 /// For recipes that train on captions.
 Setting captionDropoutSetting(const std::string& defaultValue);

@@ -1,3 +1,4 @@
+#include "trainer/config/config.h"
 #include "trainer/recipes/catalog/settings/common_settings.h"
 
 namespace reelsmith {
@@ -6,9 +7,10 @@ namespace {
 Setting pathListSetting(std::string key, std::string label, std::string help) {
     return {.key = std::move(key),
             .label = std::move(label),
-            .type = SettingType::Lines,
+            .type = SettingType::InputPaths,
             .defaultValue = TextList{},
-            .help = std::move(help)};
+            .help = std::move(help),
+            .mayBeFile = true};
 }
 
 Setting strengthsSetting(std::string key, std::string label) {
@@ -37,6 +39,14 @@ Settings previewInputSettings() {
         pathListSetting("preview.low_noise_loras", "Extra low-noise LoRAs", "Those of the low-noise expert."),
         strengthsSetting("preview.low_noise_lora_strengths", "Their low-noise strengths"),
     };
+}
+
+Config withoutPreviewInputs(Config config) {
+    for (const Setting& setting : previewInputSettings()) {
+        if (config.has(setting.key))
+            config = config.with(setting.key, setting.parse(setting.defaultValue.value()));
+    }
+    return config;
 }
 
 }  // namespace reelsmith
