@@ -56,7 +56,7 @@ void MetricPlot::setTraces(const QList<Trace>& traces) {
     displayLatest();
 }
 
-void MetricPlot::setMarks(const StepMarks& marks) {
+void MetricPlot::setMarks(const std::optional<StepMarks>& marks) {
     canvas_->setMarks(marks);
 }
 

@@ -21,7 +21,7 @@ public:
 
     void setTitle(const QString& title);
     void setTraces(const QList<Trace>& traces);
-    void setMarks(const StepMarks& marks);
+    void setMarks(const std::optional<StepMarks>& marks);
     void setLogarithmic(bool logarithmic);
     PlotCanvas* canvas() const { return canvas_; }
 

@@ -124,7 +124,9 @@ MetricPlot* PlotBoard::makePlot(const PlotSpec& spec) {
 void PlotBoard::setRuns(const QList<PlottedRun>& runs) {
     runs_ = runs;
     const QList<MetricPlot*> before = std::exchange(plots_, {});
-    for (const PlotSpec& spec : plotsFor(runs)) {
+    const QList<PlotSpec> specs = plotsFor(runs);
+    mainPlots_ = static_cast<int>(std::ranges::count(specs, true, &PlotSpec::isMain));
+    for (const PlotSpec& spec : specs) {
         const auto kept = std::ranges::find(before, toQt(spec.name), &QObject::objectName);
         plots_ << (kept != before.end() ? *kept : makePlot(spec));
         plots_.back()->setTitle(spec.title);
@@ -133,7 +135,10 @@ void PlotBoard::setRuns(const QList<PlottedRun>& runs) {
     for (MetricPlot* plot : before) {
         if (!plots_.contains(plot)) delete plot;
     }
-    if (plots_ != before) updateLayout();
+    if (plots_ != before) {
+        updateLayout();
+        updateMarks();
+    }
 
     int64_t reached = 0;
     int64_t planned = 0;
@@ -147,26 +152,29 @@ void PlotBoard::setRuns(const QList<PlottedRun>& runs) {
 
 void PlotBoard::setMarks(const StepMarks& marks) {
     markKey_->show();
-    plots_.front()->setMarks(marks);
+    marks_ = marks;
+    updateMarks();
 }
 
-// The loss has a row of its own. The next four plots fill the rest of the view, and any others go below.
+void PlotBoard::updateMarks() {
+    for (int index = 0; MetricPlot* plot : std::as_const(plots_))
+        plot->setMarks(index++ < mainPlots_ ? marks_ : std::nullopt);
+}
+
+// The losses have a row of their own. The next four plots fill the rest of the view, and any others go below.
 void PlotBoard::updateLayout() {
     const int columns = width() >= 4 * minPlotSize.width()        ? 4
                         : width() >= 2 * minPlotSize.width() - 80 ? 2
                                                                   : 1;
     const int available = scroll_->height() - theme::gap * (4 / columns);
     const int low = std::max(minPlotSize.height(), available * 10 / (16 + 40 / columns));
-    for (int index = 0; MetricPlot* plot : std::as_const(plots_)) {
+    const int span = std::max(1, columns / mainPlots_);
+    for (int index = 0, cell = 0; MetricPlot* plot : std::as_const(plots_)) {
         grid_->removeWidget(plot);
-        if (index == 0) {
-            plot->setFixedHeight(std::max(low * 5 / 4, available - low * (4 / columns)));
-            grid_->addWidget(plot, 0, 0, 1, columns);
-        } else {
-            plot->setFixedHeight(low);
-            grid_->addWidget(plot, 1 + (index - 1) / columns, (index - 1) % columns);
-        }
-        ++index;
+        const bool isMain = index++ < mainPlots_;
+        plot->setFixedHeight(isMain ? std::max(low * 5 / 4, available - low * (4 / columns)) : low);
+        grid_->addWidget(plot, cell / columns, cell % columns, 1, isMain ? span : 1);
+        cell += isMain ? span : 1;
     }
     for (int column = 0; column < 4; ++column) grid_->setColumnStretch(column, column < columns ? 1 : 0);
 }

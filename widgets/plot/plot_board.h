@@ -41,6 +41,7 @@ private:
     QBoxLayout* makeControls();
     MetricPlot* makePlot(const PlotSpec& spec);
     void updateLayout();
+    void updateMarks();
 
     PlotLink* link_;
     QSlider* smoothing_;
@@ -50,6 +51,8 @@ private:
     QGridLayout* grid_;
     QList<PlottedRun> runs_;
     QList<MetricPlot*> plots_;
+    int mainPlots_ = 1;  ///< how many of the first share the top row
+    std::optional<StepMarks> marks_;
     QStringList logarithmic_;
 };
 

@@ -48,9 +48,9 @@ void PlotCanvas::setTraces(QList<Trace> traces) {
     invalidate();
 }
 
-void PlotCanvas::setMarks(const StepMarks& marks) {
+void PlotCanvas::setMarks(const std::optional<StepMarks>& marks) {
     if (std::exchange(marks_, marks) == marks) return;
-    axisRect()->setMargins(axisMargins + QMargins(0, StepMarks::height - 4, 0, 0));
+    axisRect()->setMargins(axisMargins + QMargins(0, marks ? StepMarks::height - 4 : 0, 0, 0));
     invalidate();
 }
 

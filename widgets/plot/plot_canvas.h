@@ -16,7 +16,7 @@ public:
 
     void setTraces(QList<Trace> traces);
     const QList<Trace>& traces() const { return traces_; }
-    void setMarks(const StepMarks& marks);
+    void setMarks(const std::optional<StepMarks>& marks);
     void setLogarithmic(bool logarithmic);
 
     /// The x coordinate of a step, or nullopt if it is out of view.

@@ -1,7 +1,5 @@
 #include "widgets/plot/plot_specs.h"
 
-#include <array>
-
 #include "widgets/common/qt_text.h"
 
 namespace reelsmith {
@@ -18,8 +16,10 @@ struct KnownMetric {
     bool fromZero = false;
 };
 
-constexpr std::array<KnownMetric, 17> knownMetrics{{
+constexpr std::array<KnownMetric, 21> knownMetrics{{
     {"loss", "loss", "Loss", Style::Noisy, theme::accent},
+    {"loss_high_noise", "loss_high_noise", "Loss · high noise", Style::Noisy, theme::accent},
+    {"loss_low_noise", "loss_low_noise", "Loss · low noise", Style::Noisy, theme::accent},
     {"lr", "lr", "Learning rate", Style::Exact, theme::blue, true},
     {"grad_norm", "grad_norm", "Gradient norm", Style::Noisy, theme::green},
     {"samples_per_second", "samples_per_second", "Clips a second", Style::Noisy, theme::violet, true},
@@ -34,6 +34,8 @@ constexpr std::array<KnownMetric, 17> knownMetrics{{
     {"samples_per_device_second", "samples_per_second", "each device", Style::Noisy, theme::blue},
     {"val_zero_loss", "loss", "zeros, validation", Style::Dots, theme::muted},
     {"val_loss", "loss", "validation", Style::Dots, theme::text},
+    {"val_loss_high_noise", "loss_high_noise", "validation", Style::Dots, theme::text},
+    {"val_loss_low_noise", "loss_low_noise", "validation", Style::Dots, theme::text},
     {"device_memory_mb", "memory_mb", "GPU", Style::Exact, theme::green},
     {"data_seconds", "step_seconds", "for data", Style::Noisy, theme::blue},
 }};
@@ -70,9 +72,8 @@ Placement placementOf(const std::string& metric) {
             {.metric = metric, .label = label, .color = own->color, .style = own->style}};
 }
 
-}  // namespace
-
-QList<PlotSpec> plotsFor(const QList<PlottedRun>& runs) {
+/// Those of the layout that all `runs` share, or else the usual ones.
+QList<PlotSpec> firstPlots(const QList<PlottedRun>& runs) {
     QList<PlotSpec> plots;
     const PlotLayout layout = runs.isEmpty() ? PlotLayout() : runs.front().layout;
     if (!layout.first.empty() && std::ranges::count(runs, layout, &PlottedRun::layout) == runs.size()) {
@@ -83,6 +84,34 @@ QList<PlotSpec> plotsFor(const QList<PlottedRun>& runs) {
     } else {
         for (const char* metric : defaultPlots) plots << placementOf(metric).plot;
     }
+    return plots;
+}
+
+bool hasLossOf(const PlottedRun& run, const ExpertLoss& expert) {
+    return run.table->find(expert.metric) != nullptr;
+}
+
+/// The experts' losses differ many times over, so the plain loss mostly shows which of them a step trained.
+/// It stays in view only for a run that has no other.
+void putExpertsFirst(QList<PlotSpec>& plots, const QList<PlottedRun>& runs) {
+    qsizetype count = 0;
+    for (const ExpertLoss& expert : expertLosses) {
+        if (std::ranges::any_of(runs, [&](const PlottedRun& run) { return hasLossOf(run, expert); }))
+            plots.insert(count++, placementOf(expert.metric).plot)->isMain = true;
+    }
+    const auto hasExperts = [](const PlottedRun& run) {
+        return std::ranges::any_of(expertLosses, std::bind_front(hasLossOf, run));
+    };
+    if (count > 0 && std::ranges::all_of(runs, hasExperts))
+        plots.removeIf([](const PlotSpec& plot) { return plot.name == "loss"; });
+}
+
+}  // namespace
+
+QList<PlotSpec> plotsFor(const QList<PlottedRun>& runs) {
+    QList<PlotSpec> plots = firstPlots(runs);
+    putExpertsFirst(plots, runs);
+    plots.front().isMain = true;
     for (const PlottedRun& run : runs) {
         for (const MetricColumn& column : run.table->columns()) {
             if (column.name() == "epoch" || isRedundant(column, *run.table)) continue;

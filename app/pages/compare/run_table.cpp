@@ -7,6 +7,7 @@
 #include "trainer/run/settings/history.h"
 #include "trainer/run/settings/saved_config.h"
 #include "widgets/common/qt_text.h"
+#include "widgets/plot/plot_specs.h"
 #include "widgets/plot/tickers.h"
 #include "widgets/run/run_summary.h"
 
@@ -59,15 +60,27 @@ QString bestValidation(const MetricTable& table) {
     return QObject::tr("%1 at %L2").arg(formatMetric((*losses)[first], 4)).arg(table.steps()[first]);
 }
 
+/// Each expert's by itself, since their mean depends on which of them the last steps trained.
+QString latestLoss(const std::shared_ptr<const MetricTable>& table, int smoothing) {
+    const auto latest = [&](const char* metric) {
+        const auto point = nearestPoint({table, metric}, INFINITY, smoothing);
+        return point ? formatMetric(point->smoothed, 4) : QString();
+    };
+    QStringList parts;
+    for (const auto& [metric, label] : expertLosses) {
+        if (const QString loss = latest(metric); !loss.isEmpty()) parts << QObject::tr(label) + ' ' + loss;
+    }
+    return parts.isEmpty() ? latest("loss") : parts.join(", ");
+}
+
 QStringList resultCells(const RunPlots::Source& run, int smoothing) {
     const RunStatus& status = run.monitor->status();
-    const auto loss = nearestPoint({run.monitor->metrics(), "loss"}, INFINITY, smoothing);
     return {run.name,
             run.monitor->isMissing()  ? QObject::tr("Not found")
             : run.monitor->isLoaded() ? stateTitle(status.state)
                                       : QString(),
             QObject::tr("%L1 of %L2").arg(status.step).arg(status.totalSteps),
-            loss ? formatMetric(loss->smoothed, 4) : QString(), bestValidation(*run.monitor->metrics())};
+            latestLoss(run.monitor->metrics(), smoothing), bestValidation(*run.monitor->metrics())};
 }
 
 }  // namespace

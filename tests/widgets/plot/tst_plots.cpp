@@ -25,6 +25,30 @@ std::shared_ptr<MetricTable> longRun() {
     return table;
 }
 
+/// Two steps of the high-noise expert, at a loss of 4, and then three of the low-noise one, at 0.125.
+std::shared_ptr<MetricTable> expertsRun() {
+    auto table = std::make_shared<MetricTable>();
+    for (int step = 1; step <= 5000; ++step) {
+        table->beginRow(step);
+        const bool isHigh = step % 5 >= 3;
+        for (const char* name : {"loss", isHigh ? "loss_high_noise" : "loss_low_noise"})
+            table->set(name, isHigh ? 4 : 0.125);
+    }
+    for (const char* name : {"val_loss", "val_loss_high_noise", "val_loss_low_noise"}) table->set(name, 1);
+    return table;
+}
+
+/// Each plot that has any traces, with a star if it is a main one.
+QStringList describe(const QList<PlotSpec>& plots) {
+    QStringList found;
+    for (const PlotSpec& plot : plots) {
+        QStringList metrics;
+        for (const Trace& trace : plot.traces) metrics << trace.metric.c_str();
+        if (!metrics.isEmpty()) found << (plot.isMain ? "*" : "") + plot.title + ": " + metrics.join(' ');
+    }
+    return found;
+}
+
 }  // namespace
 
 class TestPlots : public QObject {
@@ -110,6 +134,33 @@ private Q_SLOTS:
         for (qsizetype i = 1; i < outline.raw.size(); ++i)
             QCOMPARE(outline.raw[i].p1(), outline.raw[i - 1].p2());
         for (const QPointF& point : outline.line.sliced(2, 200)) QCOMPARE(point.y(), point.x());
+    }
+
+    void expertsLossesArePlottedApartAndFirst() {
+        const QStringList expected{"*Loss · high noise: loss_high_noise val_loss_high_noise",
+                                   "*Loss · low noise: loss_low_noise val_loss_low_noise",
+                                   "Loss: loss val_loss"};
+        const QList<PlotSpec> alone = plotsFor({{.table = expertsRun()}});
+        QCOMPARE(describe(alone), expected);
+        QCOMPARE(alone.back().name, "loss");
+
+        const QList<PlotSpec> mixed = plotsFor(
+            {{.table = longRun(), .color = theme::blue}, {.table = expertsRun(), .color = theme::green}});
+        QCOMPARE(describe(mixed).first(2), expected.first(2));
+        QCOMPARE(describe({mixed.at(2)}), QStringList{"Loss: loss val_loss loss val_loss"});
+    }
+
+    void smoothingTakesOnlyTheStepsOfAnExpert() {
+        const Trace high{expertsRun(), "loss_high_noise"};
+        for (const Viewport& view : {Viewport{0, 5000, 400}, Viewport{100, 140, 400}}) {
+            for (const int smoothing : {1, 20, 10'000}) {
+                const TraceGeometry outline = traceGeometry(high, view, smoothing);
+                QVERIFY(outline.line.size() >= 16);
+                for (const QPointF& point : outline.line) QCOMPARE(point.y(), 4);
+            }
+        }
+        QCOMPARE(nearestPoint(high, INFINITY, 20).value().step, 4999);
+        QCOMPARE(nearestPoint(high, INFINITY, 20).value().smoothed, 4);
     }
 
     void zoomStaysWithinTheRun() {
