@@ -94,6 +94,8 @@ public:
     virtual std::optional<LossBaseline> baseline() const { return std::nullopt; }
     /// Called without gradients. The same weights must give the same videos.
     virtual void preview(const PreviewContext& context) const = 0;
+    /// The keys of the pictures that previews of this model can be given, for the studio to offer them.
+    virtual TextList previewPictures() const { return {}; }
     /// The frames per second of the user's clip, if that is what preview() works on.
     virtual std::optional<double> sourceFps() const { return std::nullopt; }
     /// A batch as videos, for the user to see what the model gets. By default, each "video" with its caption.

@@ -18,6 +18,7 @@ CheckpointInfo inspect(const RunFolder& run, int64_t step) {
     try {
         const Manifest manifest = readManifest(folder);
         info.validationLoss = manifest.validationLoss;
+        info.previewPictures = manifest.previewPictures;
         for (const auto& [name, expected] : manifest.files) {
             std::error_code absent;
             const auto bytes = static_cast<int64_t>(fs::file_size(folder / name, absent));

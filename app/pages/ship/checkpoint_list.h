@@ -16,7 +16,8 @@ struct CheckpointInfo {
     bool isBest = false;
     bool hasEma = false;
     bool hasOptimizer = true;
-    std::string errorString;  ///< why it cannot be used
+    TextList previewPictures;  ///< the keys of those that its model takes
+    std::string errorString;   ///< why it cannot be used
 };
 
 struct CheckpointList {

@@ -156,8 +156,10 @@ void TryCard::listDevices() {
 
 void TryCard::updateControls(const SelectedCheckpoint& checkpoint, bool isOtherRun) {
     updateWeightsComboBox(weights_, checkpoint, isOtherRun);
+    if (isOtherRun) inputs_->updateControls(checkpoint.config, checkpoint.run.root().parent_path());
+    // At every checkpoint, since the first one shown may have been too damaged to tell.
+    if (checkpoint.config) inputs_->addPictures(*checkpoint.config, checkpoint.info.previewPictures);
     if (!isOtherRun) return;
-    inputs_->updateControls(checkpoint.config, checkpoint.run.root().parent_path());
     const SamplingInputs inputs = checkpoint.config ? checkpoint.config->info().sampling : SamplingInputs();
     setTitle(inputs.prompts ? tr("Try a prompt") : tr("Try the model"));
     prompt_->setEnabled(inputs.prompts);

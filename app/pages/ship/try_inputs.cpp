@@ -76,7 +76,10 @@ void TryInputs::updateControls(const std::optional<Config>& config, const fs::pa
     canvasKeys_.reset();
     if (config) {
         const SamplingInputs& inputs = config->info().sampling;
-        for (const std::string& key : inputs.files) addPath(*config->schema().find(key), config->text(key));
+        for (const std::string& key : inputs.files) {
+            const Setting& setting = *config->schema().find(key);
+            addPath(key, toQt(setting.label), toQt(setting.help), config->text(key));
+        }
         canvasKeys_ = inputs.canvas;
     }
     setHidden(paths_.empty());
@@ -86,11 +89,25 @@ void TryInputs::updateControls(const std::optional<Config>& config, const fs::pa
     showSource();
 }
 
-void TryInputs::addPath(const Setting& setting, const std::string& value) {
+void TryInputs::addPictures(const Config& config, const TextList& keys) {
+    for (const auto& [key, label, help] :
+         {std::tuple("preview.images", tr("Start picture"),
+                     tr("A picture, or a clip whose first frame is taken")),
+          std::tuple("preview.last_images", tr("End picture"),
+                     tr("A picture, or a clip whose last frame is taken"))}) {
+        if (std::ranges::count(keys, key) == 0 || !config.has(key) || paths_.contains(key)) continue;
+        const TextList& own = config.list(key);  // one for each of the run's prompts; a try has one prompt
+        addPath(key, label, help, own.empty() ? "" : own.front())->setPlaceholderText(help);
+        show();
+    }
+}
+
+QLineEdit* TryInputs::addPath(const std::string& key, const QString& label, const QString& help,
+                              const std::string& value) {
     auto* field = new QLineEdit(toQt(value));
-    field->setObjectName(toQt("try." + setting.key));
-    field->setAccessibleName(toQt(setting.label));
-    field->setToolTip(theme::plainToolTip(toQt(setting.help)));
+    field->setObjectName(toQt("try." + key));
+    field->setAccessibleName(label);
+    field->setToolTip(theme::plainToolTip(help));
     QToolButton* pick = theme::button(qPrintable(field->objectName() + ".pick"), theme::Glyph::Folder,
                                       tr("Choose a file for %1").arg(field->accessibleName()));
     connect(field, &QLineEdit::editingFinished, this, [this] { showSource(); });
@@ -101,10 +118,10 @@ void TryInputs::addPath(const Setting& setting, const std::string& value) {
         showSource();
     });
     const int row = static_cast<int>(paths_.size());
-    grid_->addWidget(theme::label(toQt(setting.label), "muted"), row, 0);
+    grid_->addWidget(theme::label(label, "muted"), row, 0);
     grid_->addWidget(field, row, 1);
     grid_->addWidget(pick, row, 2);
-    paths_[setting.key] = field;
+    return paths_[key] = field;
 }
 
 std::string TryInputs::pathIn(const QLineEdit* field) const {

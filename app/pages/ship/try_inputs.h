@@ -15,7 +15,8 @@ namespace reelsmith {
 
 class CanvasView;
 
-/// A field for each file among the recipe's SamplingInputs, and the canvas size if it has a canvas.
+/// A field for each file among the recipe's SamplingInputs and each picture that the model takes, and the
+/// canvas size if there is a canvas.
 class TryInputs : public QWidget {
     Q_OBJECT
 public:
@@ -26,11 +27,14 @@ public:
 
     /// Hides itself for a recipe without such settings. Relative paths start from `base`.
     void updateControls(const std::optional<Config>& config, const fs::path& base);
+    /// Adds a field for each of those settings of `config` that has none yet.
+    void addPictures(const Config& config, const TextList& keys);
     Settings settings() const;
     void restore(const Settings& previous);
 
 private:
-    void addPath(const Setting& setting, const std::string& value);
+    QLineEdit* addPath(const std::string& key, const QString& label, const QString& help,
+                       const std::string& value);
     QWidget* createCanvasRow();
     std::string pathIn(const QLineEdit* field) const;
     /// Takes the canvas from `previous`, or else makes one half as large again as the clip.

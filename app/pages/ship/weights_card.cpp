@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QCheckBox>
 #include <QComboBox>
+#include <QDir>
 #include <QLabel>
 #include <QLineEdit>
 
@@ -11,6 +12,14 @@
 #include "widgets/theme/theme.h"
 
 namespace reelsmith {
+namespace {
+
+struct Exported {
+    QString warnings;
+    QStringList files;  ///< of weights, outside any subfolder: a LoRA has several, for programs and experts
+};
+
+}  // namespace
 
 WeightsCard::WeightsCard(Navigator* navigator)
     : ShipCard("exportWeights", tr("Export weights"), tr("Export"), true),
@@ -74,10 +83,15 @@ void WeightsCard::start(const SelectedCheckpoint& checkpoint) {
     if (!merge_->isHidden()) arguments.push_back(fmt::format("--set=export.merge={}", merge_->isChecked()));
     runTask(
         tr("Exporting step %1…").arg(checkpoint.info.step),
-        [folder, arguments](const std::stop_token& stop) { return runEngineInto(folder, arguments, stop); },
-        [this, folder](const QString& warnings) {
+        [folder, arguments](const std::stop_token& stop) -> Exported {
+            return {runEngineInto(folder, arguments, stop),
+                    QDir(pathToQt(folder)).entryList({"*.safetensors"})};
+        },
+        [this, folder](const Exported& result) {
             const QString done = tr("Exported to %1").arg(pathToQt(folder));
-            setStatus((done + '\n' + warnings).trimmed(), warnings.isEmpty() ? "success" : "warning");
+            QStringList lines{done, result.files.join(", "), result.warnings};
+            lines.removeAll(QString());
+            setStatus(lines.join('\n'), result.warnings.isEmpty() ? "success" : "warning");
             if (!isVisible()) navigator_->showMessage(done);
         });
 }

@@ -69,7 +69,8 @@ Manifest inputManifest(const Job& job, const std::optional<Manifest>& checkpoint
                 knowsStart ? checkpoint->startDigest : digestOf(Digested::Trained, *job.recipe, job.config),
             .model = job.model,
             .adaptedConvolutions = adaptedConvolutions(*job.recipe),
-            .loraMetadata = loraMetadataOf(*job.recipe)};
+            .loraMetadata = loraMetadataOf(*job.recipe),
+            .previewPictures = job.recipe->previewPictures()};
 }
 
 MovedPaths::MovedPaths(const Config& config, const Config& recorded) {

@@ -57,6 +57,7 @@ Manifest parseManifest(const JsonFile& json) {
     if (constexpr auto key = "adapted_convolutions"; json.has(key))
         manifest.adaptedConvolutions = json.get<std::set<std::string>>(key);
     manifest.loraMetadata = json.get<decltype(manifest.loraMetadata)>("lora_metadata", {});
+    manifest.previewPictures = json.get<std::vector<std::string>>("preview_pictures", {});
     if (json.has("val_loss")) manifest.validationLoss = json.get<double>("val_loss");
     for (const auto& [name, sum] : json.get<std::map<std::string, nlohmann::json>>("files"))
         manifest.files[name] = {sum.at("bytes"), sum.at("xxh3")};
@@ -133,6 +134,7 @@ void writeManifest(const fs::path& folder, const Manifest& manifest, Durability 
         json["model"].push_back({{"file", name}, {"fields", fields}});
     if (manifest.adaptedConvolutions) json["adapted_convolutions"] = *manifest.adaptedConvolutions;
     if (!manifest.loraMetadata.empty()) json["lora_metadata"] = manifest.loraMetadata;
+    if (!manifest.previewPictures.empty()) json["preview_pictures"] = manifest.previewPictures;
     for (const auto& [name, sum] : manifest.files)
         json["files"][name] = {{"bytes", sum.bytes}, {"xxh3", sum.hash}};
     json["checksum"] = checksumOf(nlohmann::json(json));

@@ -35,6 +35,7 @@ struct Manifest {
     std::optional<std::set<std::string>> adaptedConvolutions;
     /// LoraConfig::metadata, by network.
     std::map<std::string, std::map<std::string, std::string>> loraMetadata;
+    std::vector<std::string> previewPictures;  ///< Recipe::previewPictures()
     std::optional<double> validationLoss;
     std::string validationSetup;             ///< losses are comparable only if this is equal
     std::map<std::string, double> counters;  ///< the engine's state that is not in tensors

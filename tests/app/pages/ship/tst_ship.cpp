@@ -261,7 +261,7 @@ private Q_SLOTS:
         trainQuickRun(scratch / "run", {"model.lora_rank=2", "train.steps=1", "preview.every=0"});
         Shipping studio{RunFolder(scratch / "run")};
         studio.openAt(1);
-        VERIFY_CONTAINS(studio.perform("exportWeights"), "Exported to");
+        VERIFY_CONTAINS(studio.perform("exportWeights"), "pytorch_lora_weights.safetensors");
         QVERIFY(fs::exists(studio.scratch / "run-model-1/pytorch_lora_weights.safetensors"));
         QVERIFY(studio.find<QCheckBox>("exportMerge").isVisible());
         studio.find<QCheckBox>("exportMerge").click();
