@@ -8,6 +8,8 @@
 #include <QPushButton>
 
 #include "app/core/async/async_task.h"
+#include "trainer/base/errors.h"
+#include "trainer/run/control/liveness.h"
 #include "widgets/common/command_link.h"
 #include "widgets/common/qt_text.h"
 #include "widgets/run/run_summary.h"
