@@ -53,6 +53,7 @@ pkg_check_modules(lcms REQUIRED IMPORTED_TARGET lcms2)
 pkg_check_modules(lmdb REQUIRED IMPORTED_TARGET lmdb)
 find_path(protozero protozero/pbf_reader.hpp REQUIRED)
 pkg_check_modules(sentencepiece REQUIRED IMPORTED_TARGET sentencepiece)
+find_library(toml NAMES tomlplusplus REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU) # its needless macro would keep g++ from sharing a precompiled header
   set_target_properties(PkgConfig::utf8proc PROPERTIES INTERFACE_COMPILE_OPTIONS "")

@@ -7,7 +7,8 @@ build_packages=(
   ca-certificates ccache cmake g++ mold ninja-build pkg-config python3-venv
   libavcodec-dev libavfilter-dev libavformat-dev libavutil-dev libswscale-dev
   libexif-dev libheif-dev libjpeg-dev liblcms2-dev libwebp-dev libxxhash-dev libyuv-dev libzimg-dev zlib1g-dev
-  libcli11-dev libcsv-dev libfmt-dev libprotozero-dev libsimdjson-dev libutf8proc-dev libyaml-cpp-dev nlohmann-json3-dev
+  libcli11-dev libcsv-dev libfmt-dev libprotozero-dev libsimdjson-dev libtomlplusplus-dev libutf8proc-dev
+  libyaml-cpp-dev nlohmann-json3-dev
   libcurl4-openssl-dev libgloo-dev liblmdb-dev libsentencepiece-dev libssl-dev
   qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core fonts-inter
 )

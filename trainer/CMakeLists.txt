@@ -1,6 +1,6 @@
 # Without LibTorch: the studio may use these.
 reelsmith_layer(base USES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PRIVATE PkgConfig::utf8proc)
-reelsmith_layer(config USES base PRIVATE PkgConfig::yaml)
+reelsmith_layer(config USES base PRIVATE PkgConfig::yaml ${toml})
 reelsmith_layer(plan USES config)
 reelsmith_layer(run USES config PRIVATE PkgConfig::xxhash simdjson::simdjson)
 reelsmith_layer(media USES base

@@ -28,6 +28,12 @@ bool isDataset(const fs::path& path) {
            (!isYaml && fileKindOf(path.string()) != FileKind::Other);
 }
 
+/// A list of clips has the extension of ai-toolkit's JSON, or of a command line that was kept as a note.
+bool mayBeForeignConfig(const fs::path& path) {
+    const std::string extension = asciiLower(path.extension());
+    return extension == ".json" || extension == ".txt";
+}
+
 }  // namespace
 
 Document loadDocument(const fs::path& path) {
@@ -36,8 +42,10 @@ Document loadDocument(const fs::path& path) {
         throw BadInput("{} {}", resolved.string(), withPathHint("does not exist", resolved));
     if (RunFolder(resolved).containsRun()) return loadRunDocument(resolved);
     if (isRunRecord(resolved)) return loadRunDocument(resolved.parent_path());
-    if (isDataset(resolved)) return DatasetDocument{resolved};
-    if (isImportable(recipeImporters(), resolved)) return loadImportDocument(resolved);
+    const bool isData = isDataset(resolved);
+    if ((!isData || mayBeForeignConfig(resolved)) && isImportable(recipeImporters(), resolved))
+        return loadImportDocument(resolved);
+    if (isData) return DatasetDocument{resolved};
     const bool isPreset = std::ranges::count(presets(), resolved, &Preset::file) > 0;
     return ConfigDocument{resolved, readText(resolved, maxConfigBytes), isPreset};
 }
@@ -51,7 +59,8 @@ Document loadRunDocument(const fs::path& path) {
 }
 
 Document loadImportDocument(const fs::path& file) {
-    return ImportDocument{file, importConfig(file)};
+    const fs::path config = file.parent_path() / (file.stem().string() + "-imported.yaml");
+    return ImportDocument{config, importConfig(file, {}, config)};
 }
 
 bool isRunRecord(const fs::path& file) {

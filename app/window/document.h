@@ -26,7 +26,7 @@ struct DatasetDocument {
 
 /// Another program's config.
 struct ImportDocument {
-    fs::path file;
+    fs::path file;  ///< names the new config, which is not saved yet
     ImportedConfig imported;
 };
 

@@ -143,8 +143,11 @@ bool DocumentController::apply(const DatasetDocument& dataset) {
 bool DocumentController::apply(const ImportDocument& import) {
     auto* dialog = new ImportDialog(import.imported, window_);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
-    connect(dialog, &QDialog::accepted, this, [this, file = import.file, yaml = import.imported.yaml] {
-        navigator_->openUntitled(yaml, file.parent_path() / (file.stem().string() + "-imported.yaml"));
+    connect(dialog, &QDialog::accepted, this, [this, import] {
+        const auto& sources = import.imported.sources;
+        if (!sources ||
+            runOrShowError(window_, tr("The list of datasets was not saved"), [&] { sources->write(); }))
+            navigator_->openUntitled(import.imported.yaml, import.file);
     });
     dialog->open();
     return false;
@@ -157,7 +160,7 @@ void DocumentController::showOpenConfigDialog() {
 
 void DocumentController::showImportDialog() {
     load(askOpenFile(window_, tr("Import another program's config"), {},
-                     tr("Configs (*.yaml *.yml *.sh);;All files (*)")),
+                     tr("Configs (*.yaml *.yml *.json *.toml *.sh);;All files (*)")),
          loadImportDocument, tr("It could not be imported"));
 }
 

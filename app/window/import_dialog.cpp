@@ -86,6 +86,11 @@ ImportDialog::ImportDialog(const ImportedConfig& imported, QWidget* parent) : QD
                                                    "differ. They are noted at the top of the config."),
                                                 "caution"));
     layout->addWidget(makeReport(imported), 1);
+    if (imported.sources) {
+        layout->addWidget(theme::wrappedLabel(
+            tr("Opening it writes the list of its datasets to %1.").arg(pathToQt(imported.sources->file)),
+            "muted"));
+    }
     layout->addLayout(buttons);
 }
 

@@ -116,6 +116,8 @@ void declareCommands(CLI::App& app, Arguments& arguments, Command& chosen) {
             importCommand);
     importer->add_option("FILE", arguments.source,
                          "Its training config or launch script, or - for standard input");
+    importer->add_option("--out", arguments.output, "A new file for the config, in place of standard output")
+        ->type_name("FILE");
     importer->footer("The other program's own arguments may follow --, with a script or in place of one.");
 
     CLI::App* scan = add("scan", "List what a dataset holds, and what is left out of it", scanCommand);

@@ -34,6 +34,21 @@ private Q_SLOTS:
         QCOMPARE(readText(file), text);
     }
 
+    void writesTheListOfSourcesOnlyWhenAccepted() {
+        const Scratch scratch;
+        const fs::path file =
+            scratch.write("theirs.toml", "[[datasets]]\nimage_directory = '/a'\nnum_repeats = 2\n");
+        const fs::path list = scratch / "theirs-imported-sources.csv";
+        Studio studio;
+        studio.open(file);
+        QTRY_VERIFY(studio.window.findChild<ImportDialog*>() != nullptr);
+        QVERIFY(!fs::exists(list));
+        studio.click("openImport");
+        QCOMPARE(readText(list), "path,repeats\n/a,2\n");
+        QCOMPARE(std::get<std::string>(studio.window.session()->draft()->parsed().entries.at("data.path")),
+                 list.string());
+    }
+
     void openingSuchAFileImportsIt_data() {
         QTest::addColumn<std::string>("name");
         QTest::addColumn<std::string>("text");
@@ -42,6 +57,10 @@ private Q_SLOTS:
         QTest::newRow("a launch script")
             << std::string("theirs.sh")
             << std::string("torchrun pretrain_main.py --mask_ratio 0.9 --decoder_depth 4\n");
+        QTest::newRow("JSON, which could be a list of clips")
+            << std::string("theirs.json")
+            << std::string(
+                   R"({"config": {"process": [{"type": "sd_trainer", "model": {"arch": "wan21"}}]}})");
     }
 
     void openingSuchAFileImportsIt() {

@@ -124,7 +124,7 @@ private Q_SLOTS:
             const fs::path file = scratch_.write("theirs", text);
             VERIFY_CONTAINS(complaint([&] { loadConfig(recipeCatalog(), file); }), "this is TOML");
             VERIFY_CONTAINS(complaint([&] { importConfig(recipeCatalog(), recipeImporters(), file); }),
-                            "this is TOML");
+                            "is not a training config");
         }
         QVERIFY(refusal("seed = 1\n").find("TOML") == std::string::npos);
     }

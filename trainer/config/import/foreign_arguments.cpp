@@ -20,6 +20,11 @@ bool isProgram(const ShellWord& word) {
     return word.text.ends_with(".py");
 }
 
+bool fillsCache(const ShellCommand& command) {
+    return fs::path(std::ranges::find_if(command, isProgram)->text).stem().string().find("_cache_") !=
+           std::string::npos;
+}
+
 /// What comes before the program, such as torchrun and its options, is not the program's.
 void addOptions(ForeignConfig& config, const ShellCommand& words) {
     auto option = words.begin();
@@ -50,6 +55,7 @@ void addOptions(ForeignConfig& config, const ShellCommand& words) {
 
 ForeignConfig ForeignConfig::fromScript(const std::string& text, const std::string& source) {
     std::vector<ShellCommand> launches;
+    std::vector<ShellCommand> cachings;
     std::vector<int> lines;
     for (ShellCommand& command : readShellCommands(text, source)) {
         if (isOption(command[0])) {
@@ -60,9 +66,11 @@ ForeignConfig ForeignConfig::fromScript(const std::string& text, const std::stri
         }
         const auto program = std::ranges::find_if(command, isProgram);
         if (command[0].text == "echo" || std::none_of(program, command.end(), isOption)) continue;
-        lines.push_back(program->line);
-        launches.push_back(std::move(command));
+        if (!fillsCache(command)) lines.push_back(program->line);
+        (fillsCache(command) ? cachings : launches).push_back(std::move(command));
     }
+    if (launches.empty() && !cachings.empty())
+        throw BadInput("{} only fills caches; import the command that trains", source);
     if (launches.empty()) throw BadInput("{} has no command that runs a .py file with options", source);
     if (launches.size() > 1) {
         throw BadInput(
@@ -71,6 +79,12 @@ ForeignConfig ForeignConfig::fromScript(const std::string& text, const std::stri
     }
     ForeignConfig config{.source = source};
     addOptions(config, launches[0]);
+    for (const ShellCommand& command : cachings) {
+        ForeignConfig caching{.source = source};
+        addOptions(caching, command);
+        for (const auto& [key, field] : caching.fields)
+            config.fields[fmt::format("{}.{}", fs::path(*caching.program).stem().string(), key)] = field;
+    }
     return config;
 }
 

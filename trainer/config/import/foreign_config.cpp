@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "trainer/base/text/strings.h"
+#include "trainer/config/loader.h"
 #include "trainer/config/yaml/yaml_reading.h"
 
 namespace reelsmith {
@@ -81,6 +83,48 @@ ForeignConfig ForeignConfig::fromYaml(const std::string& text, const std::string
 bool ForeignConfig::has(const std::string& key) const {
     const auto below = fields.lower_bound(key + ".");
     return fields.contains(key) || (below != fields.end() && below->first.starts_with(key + "."));
+}
+
+std::string ForeignConfig::text(const std::string& key) const {
+    const auto field = fields.find(key);
+    const auto* value = field == fields.end() ? nullptr : std::get_if<std::string>(&field->second.entry);
+    return value == nullptr ? "" : *value;
+}
+
+std::string ForeignConfig::findPath(const std::string& path) const {
+    if (path.empty() || hasScheme(path) || path.starts_with('~') || fs::path(path).is_absolute()) return path;
+    std::vector<fs::path> bases{fs::current_path()};
+    for (const fs::path& file : files) {
+        for (fs::path folder = fs::absolute(file).lexically_normal(); folder.has_relative_path();)
+            bases.push_back(folder = folder.parent_path());
+    }
+    for (const fs::path& base : bases) {
+        std::string whole = resolvePath(path, base);
+        if (missingPathReason(whole).empty()) return whole;
+    }
+    return path;
+}
+
+std::optional<fs::path> ForeignConfig::findConfig(const std::string& path) const {
+    if (path.empty() || hasScheme(path)) return {};
+    if (const std::string whole = resolvePath(findPath(path), "."); missingPathReason(whole).empty())
+        return whole;
+    const fs::path name = fs::path(replaceAll(path, "\\", "/")).filename();
+    for (const fs::path& file : files) {
+        const fs::path beside = fs::absolute(file).parent_path() / name;
+        if (missingPathReason(beside).empty()) return beside;
+    }
+    return {};
+}
+
+void ForeignConfig::include(const std::string& prefix, const ForeignConfig& other) {
+    for (const auto& [key, field] : other.fields)
+        fields.emplace(prefix + key, Field{field.entry, field.line, other.source});
+    files.emplace_back(other.source);
+}
+
+void ForeignConfig::includeToml(const std::string& key, const std::string& path) {
+    if (const auto file = findConfig(path)) include(key + ".", fromToml(readConfigText(*file), *file));
 }
 
 }  // namespace reelsmith

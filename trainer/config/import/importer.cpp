@@ -1,6 +1,8 @@
 #include "trainer/config/import/importer.h"
 
+#include <fcntl.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -10,37 +12,39 @@
 #include "trainer/base/text/printable.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/loader.h"
+#include "trainer/config/yaml/yaml_hints.h"
 #include "trainer/config/yaml/yaml_text.h"
 
 namespace reelsmith {
 namespace {
 
-/// Other programs start relative paths from the folder that they are run in, which is usually above their
-/// config. A path that is found nowhere stays as it is.
-std::string findPath(const std::string& path, const fs::path& file) {
-    if (path.empty() || hasScheme(path) || path.starts_with('~') || fs::path(path).is_absolute()) return path;
-    std::vector<fs::path> bases{fs::current_path()};
-    for (fs::path folder = fs::absolute(file).lexically_normal(); folder.has_relative_path();)
-        bases.push_back(folder = folder.parent_path());
-    for (const fs::path& base : bases) {
-        std::string whole = resolvePath(path, base);
-        if (missingPathReason(whole).empty()) return whole;
-    }
-    return path;
-}
-
 /// Makes the paths of the configs and lists that `foreign` names absolute, so that an importer can read them.
-/// Configs are often copied out of their tree together, so those are also looked for beside `file`.
-void locateTextFiles(ForeignConfig& foreign, const fs::path& file) {
+void locateTextFiles(ForeignConfig& foreign) {
     for (auto& field : foreign.fields) {
         auto* path = std::get_if<std::string>(&field.second.entry);
-        const bool isConfig = path != nullptr && (path->ends_with(".yaml") || path->ends_with(".yml"));
-        if (!isConfig && (path == nullptr || !path->ends_with(".txt"))) continue;
-        *path = findPath(*path, file);
-        const fs::path beside = fs::absolute(file).parent_path() / fs::path(*path).filename();
-        if (isConfig && !missingPathReason(resolvePath(*path, ".")).empty() &&
-            missingPathReason(beside).empty())
-            *path = beside;
+        if (path == nullptr) continue;
+        if (path->ends_with(".yaml") || path->ends_with(".yml")) {
+            *path = foreign.findConfig(*path).value_or(*path);
+        } else if (path->ends_with(".txt") && *path != ".txt") {
+            *path = foreign.findPath(*path);
+        }
+    }
+}
+
+bool hasText(const fs::path& file, const std::string& text) try {
+    return fs::is_regular_file(file) && readText(file, maxConfigBytes) == text;
+} catch (const BadInput&) {
+    return false;
+}
+
+/// Beside `config`, or among the user's settings if that folder is read-only.
+SourceList placeSourceList(const fs::path& config, const std::string& text) {
+    fs::path folder = fs::absolute(config).lexically_normal().parent_path();
+    if (::access(folder.c_str(), W_OK) != 0) folder = configFolder() / "imports";
+    for (int number = 1;; ++number) {
+        const fs::path file = folder / fmt::format("{}-sources{}.csv", config.stem().string(),
+                                                   number == 1 ? "" : fmt::format("-{}", number));
+        if (!fs::exists(fs::symlink_status(file)) || hasText(file, text)) return {file, text};
     }
 }
 
@@ -68,23 +72,23 @@ std::string settingsText(const Schema& schema, const std::map<std::string, RawVa
 }
 
 /// Leaves out what only repeats our default.
-std::map<std::string, RawValue> entriesToWrite(const ConfigConverter& converter, const Schema& schema,
-                                               const fs::path& file) {
+std::map<std::string, RawValue> entriesToWrite(const ConfigConverter& converter, const Schema& schema) {
     std::map<std::string, RawValue> entries;
     for (const auto& [key, entry] : converter.entries()) {
         const Setting& setting = *schema.find(key);
         if (setting.defaultValue && setting.parse(*setting.defaultValue) == setting.parse(entry)) continue;
         entries[key] = setting.type == SettingType::InputPath || key == "data.root"
-                           ? findPath(std::get<std::string>(entry), file)
+                           ? converter.foreign().findPath(std::get<std::string>(entry))
                            : entry;
     }
     return entries;
 }
 
-std::vector<Problem> unresolvedSettings(const Schema& schema,
+/// `missing` starts with what the importer asked for, which it words better.
+std::vector<Problem> unresolvedSettings(const Schema& schema, std::vector<Problem> missing,
                                         const std::map<std::string, RawValue>& entries) {
-    std::vector<Problem> missing;
     for (const Setting& setting : schema.settings) {
+        if (std::ranges::count(missing, setting.key, &Problem::key) > 0) continue;
         const auto found = entries.find(setting.key);
         if (found == entries.end()) {
             if (!setting.defaultValue)
@@ -114,11 +118,16 @@ bool isScript(const fs::path& file, const std::string& text) {
     });
 }
 
+bool hasTomlName(const fs::path& file) {
+    return asciiLower(file.extension()) == ".toml";
+}
+
 ForeignConfig readForeign(const fs::path& file) {
     const std::string text = readConfigText(file);
     const std::string source = file == "-" ? "stdin" : file.string();
-    return isScript(file, text) ? ForeignConfig::fromScript(text, source)
-                                : ForeignConfig::fromYaml(text, source);
+    if (!hasTomlName(file) && isScript(file, text)) return ForeignConfig::fromScript(text, source);
+    return hasTomlName(file) || looksLikeToml(text) ? ForeignConfig::fromToml(text, source)
+                                                    : ForeignConfig::fromYaml(text, source);
 }
 
 const Importer& chooseImporter(const std::vector<Importer>& importers, const ForeignConfig& foreign) {
@@ -135,13 +144,30 @@ const Importer& chooseImporter(const std::vector<Importer>& importers, const For
 
 }  // namespace
 
+void writeNewFile(const fs::path& file, std::string_view text) {
+    const File claimed(file, O_WRONLY | O_CREAT | O_EXCL);
+    try {
+        claimed.write(text);
+    } catch (const std::system_error&) {
+        fs::remove(file);
+        throw;
+    }
+}
+
 std::string_view noteHeading(ImportNote::Kind kind) {
     constexpr std::array headings{"Not supported", "Unknown", "Renamed", "No effect"};
     return headings.at(static_cast<size_t>(kind));
 }
 
+void SourceList::write() const {
+    if (hasText(file, text)) return;
+    fs::create_directories(file.parent_path());
+    writeNewFile(file, text);
+}
+
 std::string ImportedConfig::report() const {
     std::string text = fmt::format("Read as a config of {}, for the recipe {}.\n", program, recipe);
+    if (sources) text += fmt::format("Its datasets are listed in {}.\n", sources->file.string());
     std::optional<ImportNote::Kind> kind;
     for (const ImportNote& note : notes) {
         if (std::exchange(kind, note.kind) != note.kind)
@@ -159,33 +185,41 @@ bool isImportable(const std::vector<Importer>& importers, const fs::path& file) 
         chooseImporter(importers, readForeign(file));
         return true;
     } catch (const BadInput&) {
-        return file.extension() == ".sh";  // never a config of ours, and importing it says what is wrong
+        // These are never configs of ours, and importing one says what is wrong.
+        return file.extension() == ".sh" || hasTomlName(file);
     }
 }
 
 ImportedConfig importConfig(const Catalog& catalog, const std::vector<Importer>& importers,
-                            const fs::path& file, const TextList& arguments) {
+                            const fs::path& file, const TextList& arguments, const fs::path& output) {
     ForeignConfig foreign = file.empty() ? ForeignConfig{.source = "the command line"} : readForeign(file);
     if (file.empty() && arguments.empty())
         throw BadInput("give a FILE, or the other program's arguments after --");
     if (!arguments.empty()) {
         if (!file.empty() && !foreign.program)
-            throw BadInput("{} is YAML, and only a script takes arguments after --", foreign.source);
+            throw BadInput("{} is a config, and only a script takes arguments after --", foreign.source);
         foreign.addArguments(arguments);
     }
-    if (!foreign.program) locateTextFiles(foreign, file);
+    foreign.files = {file.empty() ? "-" : file};
+    if (!foreign.program) locateTextFiles(foreign);
     const Importer& importer = chooseImporter(importers, foreign);
+    if (importer.prepare != nullptr) importer.prepare(foreign);
     const Schema& schema = *std::ranges::find(catalog, importer.recipe, &Schema::recipe);
     ConfigConverter converter(foreign, schema);
     importer.translate(converter);
-    const std::map<std::string, RawValue> entries =
-        entriesToWrite(converter, schema, file.empty() ? "-" : file);
+    std::map<std::string, RawValue> entries = entriesToWrite(converter, schema);
 
     ImportedConfig imported{.program = importer.program,
                             .recipe = importer.recipe,
                             .yaml = fmt::format("# Imported from a config of {}.\n", importer.program),
                             .notes = converter.notes(),
-                            .unresolved = unresolvedSettings(schema, entries)};
+                            .unresolved = unresolvedSettings(schema, converter.questions(), entries)};
+    if (!converter.sourceList().empty()) {
+        const fs::path name = file.empty() || file == "-" ? "imported" : file.filename();
+        imported.sources = placeSourceList(output.empty() ? name : output, converter.sourceList());
+        entries["data.path"] = imported.sources->file.string();
+        std::erase_if(imported.unresolved, [](const Problem& problem) { return problem.key == "data.path"; });
+    }
     // The YAML keeps a comment on each key that could not be imported.
     for (const ImportNote& note : imported.notes) {
         if (note.kind > ImportNote::Kind::Unknown) break;

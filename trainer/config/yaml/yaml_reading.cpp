@@ -126,9 +126,8 @@ YAML::Node loadYamlMap(const std::string& text, const std::string& source) {
     if (looksLikeToml(lines)) {
         throw configError(
             0,
-            "this is TOML, as the configs of other trainers are (kohya's, musubi-tuner, diffusion-pipe), "
-            "which Reelsmith neither reads nor imports; start from a preset, which is YAML with "
-            "\"name: value\" lines, and give the folder of clips as data.path");
+            "this is TOML, as the configs of other trainers are; reelsmith import converts those that "
+            "musubi-tuner and diffusion-pipe have for Wan");
     }
     std::vector<YAML::Node> documents;
     try {

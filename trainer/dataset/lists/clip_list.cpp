@@ -59,7 +59,8 @@ private:
             throw BadInput("it is a workbook or an archive; save the list as CSV");
         if (asciiLower(file_.extension()) == ".toml")
             throw BadInput(
-                "it is TOML, as other trainers' configs are; give the folder of clips that it names");
+                "it is TOML, as other trainers' configs are; import it, or give the folder of clips that it "
+                "names");
         std::erase_if(start, [](char byte) { return byte == '\0' || !isAscii({&byte, 1}); });
         return start;
     }

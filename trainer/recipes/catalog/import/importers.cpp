@@ -13,8 +13,8 @@ const std::vector<Importer>& recipeImporters() {
     return importers;
 }
 
-ImportedConfig importConfig(const fs::path& file, const TextList& arguments) {
-    return importConfig(recipeCatalog(), recipeImporters(), file, arguments);
+ImportedConfig importConfig(const fs::path& file, const TextList& arguments, const fs::path& output) {
+    return importConfig(recipeCatalog(), recipeImporters(), file, arguments, output);
 }
 
 }  // namespace reelsmith

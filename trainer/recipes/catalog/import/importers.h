@@ -4,7 +4,7 @@
 
 namespace reelsmith {
 
-// Each recipe's spec/import.cpp defines its importer().
+// Each is defined in its recipe's spec folder.
 #define IMPORTER(name)   \
     namespace name {     \
     Importer importer(); \
@@ -15,6 +15,7 @@ namespace reelsmith {
 const std::vector<Importer>& recipeImporters();
 
 /// With the importers of all recipes.
-ImportedConfig importConfig(const fs::path& file, const TextList& arguments = {});
+ImportedConfig importConfig(const fs::path& file, const TextList& arguments = {},
+                            const fs::path& output = {});
 
 }  // namespace reelsmith

@@ -10,10 +10,7 @@ namespace reelsmith::flow {
 namespace {
 
 bool recognises(const ForeignConfig& foreign) {
-    const auto model = foreign.fields.find("model.model");
-    const auto* name =
-        model == foreign.fields.end() ? nullptr : std::get_if<std::string>(&model->second.entry);
-    return name != nullptr && name->starts_with("SanaMSVideo");
+    return foreign.text("model.model").starts_with("SanaMSVideo");
 }
 
 /// The keys below `section`, in the file's order, if they have no note yet.

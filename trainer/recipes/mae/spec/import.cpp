@@ -9,11 +9,8 @@ constexpr std::string_view modelPrefix = "pixel_pretrain_videomae_";
 
 bool recognises(const ForeignConfig& foreign) {
     if (!foreign.program) return false;
-    const auto model = foreign.fields.find("model");
-    const auto* name =
-        model == foreign.fields.end() ? nullptr : std::get_if<std::string>(&model->second.entry);
     return foreign.program->empty() || foreign.program->starts_with("pretrain_main") ||
-           (name != nullptr && name->starts_with(modelPrefix));
+           foreign.text("model").starts_with(modelPrefix);
 }
 
 std::string sizeOf(const ConfigConverter& t) {
