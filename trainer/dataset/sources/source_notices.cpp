@@ -18,7 +18,10 @@ void SourceNotices::addMisnamed(const std::string& list, const SourceCells& cell
 
 void SourceNotices::addMask(const SourceOptions& source, const std::string& clip, const std::string& mask) {
     MaskFolder& folder = maskFolders_[source.masks];
-    if (mask.empty()) return folder.lacking.push_back(std::string(fileNameOf(clip)));
+    if (mask.empty()) {
+        folder.lacking.emplace_back(fileNameOf(clip));
+        return;
+    }
     folder.isUsed = true;
     const std::string& first = clipsByMask_.try_emplace({&source, mask}, clip).first->second;
     if (parentPathOf(first) == parentPathOf(clip)) return;

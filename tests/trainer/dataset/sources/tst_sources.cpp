@@ -38,7 +38,7 @@ ClipDataset open(const fs::path& path, TextList settings = {}, std::string* logg
     settings.push_back("data.path=" + path.string());
     return {loadConfig(recipeCatalog(), inSource("configs/demo/wan.yaml"), settings),
             log,
-            {.sizeMultiple = 16, .frameStep = 4, .frameOffset = 1}};
+            {.sizeMultiple = 16, .frameStep = 4, .frameOffset = 1, .latentChannels = 2}};
 }
 
 std::string bucketsOf(const ClipDataset& dataset) {
@@ -233,6 +233,35 @@ private Q_SLOTS:
             QCOMPARE(mask.values.size(), 32U * 32U);
             for (size_t i = 0; i < mask.values.size(); ++i) QCOMPARE(mask.values[i], i % 32 < 16 ? 0 : 255);
         }
+    }
+
+    void aLargeMaskVideoIsCutAsASmallOneIs() {
+        const Scratch folder;
+        writeClip(folder / "c/a.mp4", 13);
+        fs::create_directories(folder / "m");
+        ffmpeg(
+            "-f lavfi -i color=black:s=1408x1408,drawbox=x=704:w=704:c=white:t=fill -frames:v 13 -preset "
+            "ultrafast",
+            folder / "m/a.mp4");
+        const ClipDataset dataset =
+            open(folder / "c", {"data.masks=" + (folder / "m").string(), "data.flip=true"});
+        const MaskFrames mirrored = dataset.readMask(0, dataset.viewAt(0, 1));
+        QCOMPARE(mirrored.values.size(), 13U * 32U * 32U);
+        for (size_t i = 0; i < mirrored.values.size(); ++i) {
+            if (i % 32 != 15 && i % 32 != 16) QCOMPARE(mirrored.values[i], i % 32 < 16 ? 255 : 0);
+        }
+    }
+
+    void aPreEncodedClipTakesAPictureAtItsLatentsSize() {
+        const ScannedFolder folder{"c/b.png"};
+        writeEncoded(folder / "c/a.safetensors", {3, 2, 4, 2});
+        writeHalfMask(folder / "m/a.png", {32, 16});
+        const fs::path list = folder.write("list.csv", "path,resolutions,masks\nc,32 64,m\n");
+        const ClipDataset dataset = open(list);
+        QCOMPARE(bucketsOf(dataset), "a 4x2x3, b 32x32x1, b 64x64x1");
+        QCOMPARE(dataset.readMask(0, {}).values, (std::vector<uint8_t>{0, 0, 255, 255, 0, 0, 255, 255}));
+        fs::remove(folder / "m/a.png");
+        QVERIFY_THROWS_EXCEPTION(BrokenClip, dataset.readMask(0, {}));
     }
 
     void aRegularisationCaptionLosesItsPlaceholder() {
