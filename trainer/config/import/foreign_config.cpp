@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "trainer/base/json.h"
 #include "trainer/base/text/strings.h"
 #include "trainer/config/loader.h"
 #include "trainer/config/yaml/yaml_reading.h"
@@ -78,6 +79,19 @@ ForeignConfig ForeignConfig::fromYaml(const std::string& text, const std::string
     ForeignConfig config{.source = source};
     Flattener(config).addMap(loadYamlMap(text, source), "", 0);
     return config;
+}
+
+// JSON is YAML, but for the pairs of escapes in which Python writes an emoji.
+ForeignConfig ForeignConfig::fromJson(const std::string& text, const std::string& source,
+                                      const std::string& arrayKey) try {
+    const nlohmann::json root = parseJson(text);
+    ForeignConfig config =
+        fromYaml((root.is_array() ? nlohmann::json::object({{arrayKey, root}}) : root).dump(), source);
+    for (auto& field : config.fields) field.second.line = 0;
+    return config;
+} catch (const nlohmann::json::exception& error) {
+    const std::string_view message = error.what();  // "[json.exception.parse_error.101] parse error..."
+    throw BadInput("{} is not valid JSON: {}", source, message.substr(message.find(']') + 2));
 }
 
 bool ForeignConfig::has(const std::string& key) const {

@@ -26,6 +26,9 @@ struct ForeignConfig {
 
     /// Throws ConfigError.
     static ForeignConfig fromYaml(const std::string& text, const std::string& source);
+    /// Its keys have no lines. An array is read as the value of `arrayKey`.
+    static ForeignConfig fromJson(const std::string& text, const std::string& source,
+                                  const std::string& arrayKey = "items");
     static ForeignConfig fromToml(const std::string& text, const std::string& source);
     /// The options of the one Python program that a shell script starts, without their dashes. One that has
     /// no value is "true". Those of programs that fill its caches follow their name, as in

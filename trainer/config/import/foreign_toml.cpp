@@ -9,6 +9,7 @@
 
 #include "trainer/base/text/strings.h"
 #include "trainer/config/import/foreign_config.h"
+#include "trainer/config/yaml/document.h"
 
 namespace reelsmith {
 namespace {
@@ -50,14 +51,15 @@ void addTomlNode(ForeignConfig& config, const toml::node& node, const std::strin
 }  // namespace
 
 ForeignConfig ForeignConfig::fromToml(const std::string& text, const std::string& source) {
-    const TextList lines = split(text, '\n');
+    const std::string normalized = normalizeLineEnds(text);
+    const TextList lines = split(normalized, '\n');
     for (int i = 0; i < std::ssize(lines); ++i) {
         if (std::ranges::count(lines[i], '.') > mostDotsInLine)
             throw ConfigError({{.origin = {source, i + 1}, .message = "it has too many dots to be read"}});
     }
     ForeignConfig config{.source = source};
     try {
-        addTomlNode(config, toml::parse(text), "", 0);
+        addTomlNode(config, toml::parse(normalized), "", 0);
     } catch (const toml::parse_error& error) {
         const size_t line = error.source().begin.line;
         const bool hasBackslash =

@@ -125,6 +125,7 @@ bool hasTomlName(const fs::path& file) {
 ForeignConfig readForeign(const fs::path& file) {
     const std::string text = readConfigText(file);
     const std::string source = file == "-" ? "stdin" : file.string();
+    if (asciiLower(file.extension()) == ".json") return ForeignConfig::fromJson(text, source);
     if (!hasTomlName(file) && isScript(file, text)) return ForeignConfig::fromScript(text, source);
     return hasTomlName(file) || looksLikeToml(text) ? ForeignConfig::fromToml(text, source)
                                                     : ForeignConfig::fromYaml(text, source);

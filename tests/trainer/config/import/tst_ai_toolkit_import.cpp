@@ -71,7 +71,7 @@ private Q_SLOTS:
                "train":{"timestep_type":"linear","diff_output_preservation":false},
                "model":{"name_or_path":"ai-toolkit/Wan2.2-I2V-A14B-Diffusers-bf16","arch":"wan22_14b_i2v",
                  "quantize":true,"qtype":"uint4","low_vram":true,"model_kwargs":{"train_high_noise":false}},
-               "sample":{"width":500,"samples":[{"prompt":"a","ctrl_img":"@/clips/a.txt"},
+               "sample":{"width":500,"samples":[{"prompt":"\ud83e\ude81","ctrl_img":"@/clips/a.txt"},
                  {"prompt":"b","ctrl_img":"@/stills/a.txt","width":64}]}}]}})",
             "job.json");
         QCOMPARE(import.keys(Kind::Unknown), "");
@@ -80,6 +80,7 @@ private Q_SLOTS:
                  "hf://Wan-AI/Wan2.2-I2V-A14B-Diffusers low_noise -");
         QCOMPARE(import.values("train.frozen_precision train.resident_blocks diffusion.timesteps"),
                  "nf4 auto uniform");
+        QCOMPARE(import.values("preview.prompts"), "[🪁|b]");
         QCOMPARE(import.values("data.frames data.fps data.short_clips"), "33 12 spread");
         QCOMPARE(import.values("preview.width preview.images"), "496 [@/clips/a.txt|@/stills/a.txt]");
     }

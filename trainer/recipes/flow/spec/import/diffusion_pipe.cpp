@@ -34,12 +34,15 @@ void prepare(ForeignConfig& foreign) {
     foreign.includeToml("eval_datasets.0", evaluation);
 }
 
+bool isTi2v(const fs::path& release) {
+    return exists(release / "Wan2.2_VAE.pth") ||
+           asciiLower(release.filename()).find("ti2v") != std::string::npos;
+}
+
 /// For a transformer that is not in ckpt_path, which has the other parts.
 void translateEncoders(ConfigConverter& t, const fs::path& release) {
     const std::string key = "model.ckpt_path";
-    const bool isSmall =
-        exists(release / "Wan2.2_VAE.pth") || asciiLower(release.filename()).find("5b") != std::string::npos;
-    t.derive({key}, "model.vae", release / (isSmall ? "Wan2.2_VAE.pth" : "Wan2.1_VAE.pth"));
+    t.derive({key}, "model.vae", release / (isTi2v(release) ? "Wan2.2_VAE.pth" : "Wan2.1_VAE.pth"));
     t.derive({key}, "model.tokenizer", release / "google/umt5-xxl");
     if (!t.isOn("model.llm_path"))
         t.derive({key}, "model.text_encoder", release / "models_t5_umt5-xxl-enc-bf16.pth");
@@ -118,7 +121,7 @@ void translateAdapter(ConfigConverter& t) {
 
 void translateTimesteps(ConfigConverter& t) {
     t.rename("model.timestep_sample_method", "diffusion.timesteps", "logit_normal");
-    if (t.text("model.timestep_sample_method") != "uniform")
+    if (asciiLower(t.text("model.timestep_sample_method")) != "uniform")
         t.rename("model.sigmoid_scale", "diffusion.logit_std");
     t.noEffect({"model.sigmoid_scale"}, "levels are drawn evenly");
     if (t.isOn("model.shift")) {
@@ -178,7 +181,7 @@ void translateRate(ConfigConverter& t, int64_t batch) {
     t.rename("warmup_steps", "optimizer.warmup_steps");
     t.rename("lr_scheduler", "optimizer.schedule");
     constexpr double lastRate = 1e-6;
-    if (t.text("lr_scheduler") == "cosine" && t.number(rate, 1e-3) > lastRate)
+    if (asciiLower(t.text("lr_scheduler")) == "cosine" && t.number(rate, 1e-3) > lastRate)
         t.derive({"lr_scheduler"}, "optimizer.final_ratio", formatNumber(lastRate / t.number(rate, 1e-3)));
 }
 

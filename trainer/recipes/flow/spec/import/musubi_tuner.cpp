@@ -15,9 +15,10 @@ namespace {
 using namespace wan_keys;
 
 bool isDatasetFile(const ForeignConfig& foreign) {
-    return std::ranges::any_of(
-        keys("datasets.0.", "video_directory video_jsonl_file image_directory image_jsonl_file"),
-        [&](const std::string& key) { return foreign.has(key); });
+    return std::ranges::any_of(keys("datasets.0.",
+                                    "video_directory video_jsonl_file image_directory image_jsonl_file "
+                                    "cache_directory target_frames"),
+                               [&](const std::string& key) { return foreign.has(key); });
 }
 
 bool recognises(const ForeignConfig& foreign) {
@@ -58,20 +59,21 @@ std::string expectWan(ConfigConverter& t) {
 
 /// The programs that fill the caches are often the only ones to be given the encoders.
 void translateEncoders(ConfigConverter& t, const std::string& task, bool hasRelease) {
-    const auto translatePart = [&](const std::string& name, const std::string& to, bool isNeeded) {
+    const auto translatePart = [&](const std::string& name, const std::string& to) {
         const std::string key =
             t.firstGiven({name, "wan_cache_latents." + name, "wan_cache_text_encoder_outputs." + name});
         if (t.isOn(key)) {
             t.derive({key}, to, pathOf(t, key));
-        } else if (isNeeded && !hasRelease) {
+        } else if (!hasRelease) {
             t.ask(to, fmt::format("give the file that filled musubi-tuner's cache as --{}", name));
         }
         return fs::path(pathOf(t, key));
     };
-    translatePart("vae", "model.vae", true);
-    translatePart("clip", "model.image_encoder", task == "i2v-14B" || task == "flf2v-14B");
+    translatePart("vae", "model.vae");
+    if (task == "i2v-14B" || task == "flf2v-14B") translatePart("clip", "model.image_encoder");
+    t.noEffect({"clip"}, "the task does not use it");
     // The original text encoder has no tokenizer in its file, as ComfyUI's has. musubi-tuner downloads it.
-    const fs::path encoder = translatePart("t5", "model.text_encoder", true);
+    const fs::path encoder = translatePart("t5", "model.text_encoder");
     if (!hasRelease && !encoder.empty() && !encoder.filename().string().starts_with("umt5_xxl")) {
         const std::string beside = encoder.parent_path() / "google/umt5-xxl";
         t.derive({}, "model.tokenizer", exists(beside) ? beside : "hf://google/umt5-xxl");

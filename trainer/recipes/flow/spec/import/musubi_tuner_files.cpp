@@ -97,9 +97,8 @@ ForeignConfig readPrompts(const fs::path& file) {
         }
         return prompts;
     }
-    const ForeignConfig parsed = extension == ".toml"
-                                     ? ForeignConfig::fromToml(text, file)
-                                     : ForeignConfig::fromYaml("{prompt: " + text + "}", file);
+    const ForeignConfig parsed = extension == ".toml" ? ForeignConfig::fromToml(text, file)
+                                                      : ForeignConfig::fromJson(text, file, "prompt");
     for (const auto& [key, field] : parsed.fields) {
         const std::string name = replaceAll(key.substr(key.find('.') + 1), "subset.", "");
         const auto* lines = key == "prompt" ? std::get_if<TextList>(&field.entry) : nullptr;
