@@ -121,6 +121,13 @@ private Q_SLOTS:
                  levels.toStdString());
     }
 
+    void theDatasetSaysWhetherTi2vGetsItsFirstFrame() {
+        const std::string clips =
+            edited(edited(job, "wan21:14b", "wan22_5b"), "[640]", "[640], num_frames: 9");
+        QCOMPARE(imported(clips).values("train.first_frame"), "0");
+        QCOMPARE(imported(edited(clips, "[640]", "[640], do_i2v: true")).values("train.first_frame"), "1");
+    }
+
     void prodigyTakesARateOfOne() {
         const WanImport import =
             imported(edited(job, "adamw8bit", "Prodigy\n        optimizer_params: {d_coef: 2}"));

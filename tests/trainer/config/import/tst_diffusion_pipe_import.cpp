@@ -138,6 +138,10 @@ private Q_SLOTS:
             "model.low_noise: give the low-noise expert's file");
     }
 
+    void ti2vTrainsOnlyTextToVideo() {
+        QCOMPARE(imported(expertConfig("Wan2.2-TI2V-5B", "")).values("train.first_frame"), "0");
+    }
+
     void takesTheFirstEvaluationSet() {
         const WanImport import = imported(
             "eval_every_n_epochs = 2\neval_datasets = [{name = 'a', config = 'held.toml'}, {name = 'b', "

@@ -149,12 +149,18 @@ void translateRest(ConfigConverter& t, const std::string& set) {
 void translateDatasets(ConfigConverter& t, const std::string& arch) {
     TextList sets = t.items("datasets");
     std::vector<ImportedSource> sources;
+    std::vector<ConfigConverter::Request> firstFrames;
     for (std::string& set : sets) {
         set += '.';
         sources.push_back(readDataset(t, set, arch));
         translateRest(t, set);
-        if (arch != "wan22_5b") t.noEffect({set + "do_i2v"}, "the model decides whether it takes a picture");
+        if (arch != "wan22_5b") {
+            t.noEffect({set + "do_i2v"}, "the model decides whether it takes a picture");
+        } else if (hasClips(t, set)) {
+            firstFrames.push_back({set + "do_i2v", t.flag(set + "do_i2v", false) ? "1" : "0"});
+        }
     }
+    t.deriveShared(firstFrames, "train.first_frame");
     t.noEffect({"train.reg_weight"}, "no dataset is for regularisation");
     translateTiming(t, sets);
     translateShared(t, sets);

@@ -74,6 +74,7 @@ void translateWeights(ConfigConverter& t) {
     if (releaseOf(weights) == release) t.carry({"model.ckpt_path"}, "model.path");
     if (t.isOn("model.llm_path"))
         t.derive({"model.llm_path"}, "model.text_encoder", pathOf(t, "model.llm_path"));
+    if (isTi2v(release)) t.derive({}, "train.first_frame", "0");  // it trains only text-to-video
     if (isNamed("skyreels")) t.derive({}, "data.fps", "24");
 }
 
