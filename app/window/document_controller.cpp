@@ -144,10 +144,19 @@ bool DocumentController::apply(const ImportDocument& import) {
     auto* dialog = new ImportDialog(import.imported, window_);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, import] {
-        const auto& sources = import.imported.sources;
-        if (!sources ||
-            runOrShowError(window_, tr("The list of datasets was not saved"), [&] { sources->write(); }))
+        const auto openConfig = [this, import] {
             navigator_->openUntitled(import.imported.yaml, import.file);
+        };
+        if (!import.imported.sources) return openConfig();
+        openTask_.run(
+            [sources = *import.imported.sources](const std::stop_token&) {
+                sources.write();
+                return true;
+            },
+            [openConfig](bool) { openConfig(); },
+            [this](const QString& reason) {
+                showError(window_, tr("The list of datasets was not saved"), reason);
+            });
     });
     dialog->open();
     return false;

@@ -44,6 +44,7 @@ private Q_SLOTS:
         QTRY_VERIFY(studio.window.findChild<ImportDialog*>() != nullptr);
         QVERIFY(!fs::exists(list));
         studio.click("openImport");
+        QTRY_VERIFY(!studio.window.session()->draft()->file().empty());
         QCOMPARE(readText(list), "path,repeats\n/a,2\n");
         QCOMPARE(std::get<std::string>(studio.window.session()->draft()->parsed().entries.at("data.path")),
                  list.string());

@@ -121,11 +121,10 @@ std::string ForeignConfig::findPath(const std::string& path) const {
 
 std::optional<fs::path> ForeignConfig::findConfig(const std::string& path) const {
     if (path.empty() || hasScheme(path)) return {};
-    if (const std::string whole = resolvePath(findPath(path), "."); missingPathReason(whole).empty())
-        return whole;
+    if (fs::path whole = resolvePath(findPath(path), "."); missingPathReason(whole).empty()) return whole;
     const fs::path name = fs::path(replaceAll(path, "\\", "/")).filename();
     for (const fs::path& file : files) {
-        const fs::path beside = fs::absolute(file).parent_path() / name;
+        fs::path beside = fs::absolute(file).parent_path() / name;
         if (missingPathReason(beside).empty()) return beside;
     }
     return {};

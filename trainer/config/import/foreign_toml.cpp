@@ -38,7 +38,7 @@ void addTomlNode(ForeignConfig& config, const toml::node& node, const std::strin
             addTomlNode(config, entry.second, prefix + std::string(entry.first.str()), depth + 1);
     } else if (const auto* array = node.as_array(); array == nullptr) {
         config.fields[key] = {tomlScalar(node), line};
-    } else if (std::all_of(array->begin(), array->end(), std::mem_fn(&toml::node::is_value))) {
+    } else if (std::ranges::all_of(*array, std::mem_fn(&toml::node::is_value))) {
         TextList items;
         for (const toml::node& item : *array) items.push_back(tomlScalar(item));
         config.fields[key] = {items, line};

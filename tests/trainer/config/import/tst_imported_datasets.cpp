@@ -36,7 +36,7 @@ private Q_SLOTS:
             << "config:\n  process:\n    - type: sd_trainer\n      model: {arch: wan21}\n      datasets:\n"
                "        - {folder_path: clips, num_frames: 10, resolution: 32}\n"
                "        - {folder_path: stills, resolution: 48, default_caption: '-a, \"b\"'}\n"
-            << "1 80x32x1 -a, \"b\", 2 80x32x1 -a, \"b\", long 32x32x9, short 32x32x9";
+            << R"(1 80x32x1 -a, "b", 2 80x32x1 -a, "b", long 32x32x9, short 32x32x9)";
     }
 
     void opensAsTheTrainerWould() {

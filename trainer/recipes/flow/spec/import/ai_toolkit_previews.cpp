@@ -44,7 +44,8 @@ void translatePreviews(ConfigConverter& t, const std::string& arch) {
     const auto share = [&](const std::string& name, const std::string& to, const auto& read) {
         std::vector<ConfigConverter::Request> requests;
         for (const std::string& sample : samples.empty() ? TextList{"sample"} : samples) {
-            const std::string own = (t.has(sample + "." + name) ? sample : "sample") + "." + name;
+            std::string own = fmt::format("{}.{}", sample, name);
+            if (!t.has(own)) own = "sample." + name;
             requests.push_back({own, read(own)});
         }
         t.deriveShared(requests, to);
