@@ -96,7 +96,7 @@ Result runLongWan(const Mode& mode) {
     parameters.lora = {.rank = 8, .scale = 0.5, .targets = [](const std::string& name) {
                            return name.starts_with("blocks");
                        }};
-    const WanTransformer3DModel network(Weights(parameters), {64, 32, 2, 256, 4, 8});
+    const WanTransformer3DModel network(Weights(parameters), {.sizes = {64, 32, 2, 256, 4, 8}});
     loadDisturbed(parameters, mode.device);
     const Conditioning conditioning = Conditioning::of(random("text", {1, 5, 8}, mode.device));
     const Tensor latents = random("latents", {1, 4, 32, 32, 4}, mode.device);

@@ -195,6 +195,8 @@ Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes
     }
     const Size size = shapes.sizeFor(media.size);
     if (media.frames == 1 && !media.damaged && requirements.acceptsImages) return {size, 1};
+    if (media.frames == 1 && requirements.noStillsReason != nullptr)
+        throw BadInput("{}", requirements.noStillsReason);
     const ClipDuration duration = durationOf(clip, frameSampling());
     for (const int length : shapes.lengths) {
         if (frameSampling().fills(duration, length)) return {size, length};

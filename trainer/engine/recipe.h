@@ -96,6 +96,9 @@ public:
     virtual void preview(const PreviewContext& context) const = 0;
     /// The keys of the pictures that previews of this model can be given, for the studio to offer them.
     virtual TextList previewPictures() const { return {}; }
+    /// `config` with the model's own `preview` settings, such as its steps, where it leaves them to the
+    /// model.
+    virtual Config withModelDefaults(const Config& config) const { return config; }
     /// The frames per second of the user's clip, if that is what preview() works on.
     virtual std::optional<double> sourceFps() const { return std::nullopt; }
     /// A batch as videos, for the user to see what the model gets. By default, each "video" with its caption.

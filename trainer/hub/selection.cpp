@@ -6,6 +6,7 @@
 #include "trainer/formats/gguf.h"
 #include "trainer/formats/pretrained/shard_index.h"
 #include "trainer/formats/pretrained/weight_names.h"
+#include "trainer/models/spec/experts.h"
 #include "trainer/models/spec/family_spec.h"
 
 namespace reelsmith {
@@ -75,13 +76,15 @@ private:
         for (const auto& [part, entry] : index.root().items()) {
             const bool isComponent =
                 entry.is_array() && entry.size() == 2 && entry[0].is_string();  // library, class
-            if (!isComponent || part == "safety_checker" || part == "feature_extractor") continue;
+            if (!isComponent || part == "safety_checker" || part == "feature_extractor" ||
+                part == "image_processor")
+                continue;
             const std::string inner = folder + part + "/";
             if (part.ends_with("scheduler")) {
                 requireConfig(inner + "scheduler_config.json");
             } else if (part.starts_with("tokenizer")) {
                 if (filter_.has(part) && !addTokenizer(inner)) result_.complete = false;
-            } else if (filter_.has(part) || part == "unet" || part == "transformer") {
+            } else if (filter_.has(part) || part == "unet" || part.starts_with("transformer")) {
                 addModel(inner, filter_.has(part));  // a denoiser's config is needed even with other weights
             }
         }
@@ -112,17 +115,30 @@ private:
         });
     }
 
-    /// One whose transformer lies beside its other parts, as in Wan's.
-    bool addOriginalRelease(const std::string& folder, const std::map<std::string, std::string>& paths) {
-        const std::string vae = folder + paths.at("vae");
-        const std::string tokenizer = folder + paths.at("tokenizer") + "/";
-        if (!files_.contains(vae) && !files_.contains(tokenizer + "tokenizer.json")) return false;
-        // Experts lie in subfolders. The first one's config is enough to detect and refuse them.
-        if (paths.contains("transformer") && addConfig(folder + paths.at("transformer") + "/config.json"))
-            return true;
-        addModel(folder, filter_.has("transformer"));
-        if (filter_.has("text_encoder")) require(folder + paths.at("text_encoder"));
-        if (filter_.has("vae")) require(vae);
+    /// One whose transformer lies beside its other parts, or whose experts lie in subfolders, as in Wan's.
+    bool addOriginalRelease(const std::string& folder, const std::multimap<std::string, std::string>& paths) {
+        // Of a component's possible files, the one that is there.
+        const auto fileOf = [&](const std::string& component) {
+            const auto [first, end] = paths.equal_range(component);
+            const auto found = std::find_if(
+                first, end, [&](const auto& path) { return files_.contains(folder + path.second); });
+            return found == end ? std::string() : folder + found->second;
+        };
+        const std::string tokenizer = folder + paths.find("tokenizer")->second + "/";
+        if (fileOf("vae").empty() && !files_.contains(tokenizer + "tokenizer.json")) return false;
+        if (files_.contains(fmt::format("{}{}/config.json", folder, highNoiseExpert.originalFolder))) {
+            for (const ExpertNames& expert : {highNoiseExpert, lowNoiseExpert})
+                addModel(fmt::format("{}{}/", folder, expert.originalFolder),
+                         filter_.has(std::string(expert.denoiser)));
+        } else {
+            addModel(folder, filter_.has("transformer"));
+        }
+        for (const char* component : {"text_encoder", "vae"}) {
+            if (filter_.has(component)) require(fileOf(component));
+        }
+        // Few releases have one, so it is missed only if it is asked for by name.
+        if (filter_.has("image_encoder") && !add(fileOf("image_encoder")) && filter_.components)
+            result_.complete = false;
         // Always added, and last so that it is downloaded first: without it, the snapshot would look like a
         // standalone transformer.
         if (!addTokenizer(tokenizer) && filter_.has("tokenizer")) result_.complete = false;

@@ -5,6 +5,14 @@
 
 namespace reelsmith {
 
+std::string VideoModel::name() const {
+    return std::string(family().spec().name);
+}
+
+double VideoModel::fps() const {
+    return family().spec().fps;
+}
+
 void VideoModel::exportDiffusers(const fs::path& folder, const ParameterSet& parameters,
                                  at::ScalarType type) const {
     writeMergedWeights(folder / "diffusion_pytorch_model.safetensors", parameters, type);

@@ -17,6 +17,15 @@ struct DenoiserSpec {
     std::string expert;                ///< "high_noise" or "low_noise"; empty for a single denoiser
 };
 
+/// How a model's makers sample it.
+struct SamplerDefaults {
+    int64_t steps = 30;
+    double shift = 5;
+    double guidance = 5;
+    std::optional<double> lowNoiseGuidance;
+    std::string negativePrompt;
+};
+
 /// A frozen network's encoding of a clip's given frames. The engine caches it as it does the latents.
 struct ImageEncoder {
     std::string name;     ///< of its output
@@ -37,9 +46,20 @@ public:
 
     const ModelFamily& family() const { return *family_; }
     const TransformerSizes& sizes() const { return sizes_; }
+    /// For messages.
+    virtual std::string name() const;
+    /// At which it was trained.
+    virtual double fps() const;
+    /// For frames of this many pixels.
+    virtual SamplerDefaults samplerDefaults(int64_t /*pixels*/) const { return {}; }
 
     /// From high noise to low. The first is called "transformer", and the last has a `minSigma` of 0.
     virtual std::vector<DenoiserSpec> denoisers() const { return {DenoiserSpec()}; }
+    /// The model that has two such transformers as experts, which meet at `boundary` or else at the published
+    /// noise level. Null if there is none.
+    virtual std::unique_ptr<VideoModel> withExperts(std::optional<double> /*boundary*/) const {
+        return nullptr;
+    }
     /// Declares one denoiser, with diffusers' keys.
     virtual std::unique_ptr<VideoTransformer> makeTransformer(const Weights& root) const = 0;
     /// The config.json with which diffusers loads a denoiser.
@@ -47,6 +67,11 @@ public:
     /// Writes one denoiser, with any adapters merged, as a `folder` for diffusers' from_pretrained().
     void exportDiffusers(const fs::path& folder, const ParameterSet& parameters, at::ScalarType type) const;
 
+    /// Whether its image encoders read a clip's last frame as well as its first.
+    virtual bool takesLastFrame() const { return false; }
+    /// Whether it may be given a clip's first latent frame in Conditioning::cleanFrames, and also works
+    /// without.
+    virtual bool takesCleanFirstFrame() const { return false; }
     /// The folders of a pipeline that the image encoders read, such as "image_encoder".
     virtual std::vector<std::string> imageComponents() const { return {}; }
     /// `components` has the path of each of those. Reads no weights. Throws BadInput.
@@ -97,14 +122,13 @@ public:
     /// From diffusers' keys to those of a LoRA for ComfyUI. Null if none is written.
     virtual TensorFile::Rename comfyKeyRename() const { return {}; }
 
-    /// The noise levels of sampling, descending from 1 to 0, unless they are those of diffusers'
-    /// FlowMatchEulerDiscreteScheduler.
+    /// The noise levels of sampling, descending from 1 to 0, unless they are the sampler's own.
     virtual std::optional<std::vector<double>> samplingSigmas(int64_t /*steps*/, double /*shift*/) const {
         return std::nullopt;
     }
 
     /// Writes one denoiser into `folder` as the original program stores it, with any adapters merged.
-    virtual void exportOriginal(const fs::path& folder, const std::string& denoiser,
+    virtual void exportOriginal(const fs::path& folder, const DenoiserSpec& denoiser,
                                 const ParameterSet& parameters, at::ScalarType type) const = 0;
 };
 

@@ -17,6 +17,8 @@ public:
     virtual LatentFormat format() const = 0;
     /// Everything besides the weights that affects encode().
     virtual std::string cacheKey() const = 0;
+    /// Likewise for normalize().
+    virtual std::string normalizationKey() const { return {}; }
     /// [f,h,w,C] for a clip of [F,H,W].
     Shape latentShape(at::IntArrayRef clip) const;
 

@@ -108,6 +108,14 @@ QkNormAttention::QkNormAttention(const Weights& w, const Options& options)
       normK_(w / "norm_k", options.width, options.eps),
       headSize_(options.headSize) {}
 
+CrossAttention::CrossAttention(const Weights& w, const Options& options, bool attendsToImage)
+    : QkNormAttention(w, options) {
+    if (!attendsToImage) return;
+    image_ = {Linear(w / "add_k_proj", options.width, options.width),
+              Linear(w / "add_v_proj", options.width, options.width),
+              RMSNorm(w / "norm_added_k", options.width, options.eps)};
+}
+
 Tensor CrossAttention::operator()(const Tensor& x, const EncoderStates& text) const {
     const auto attendTo = [&](int64_t prompt, const Tensor& queries) {
         const Tensors keyValue = Linear::applyAll({&toK_, &toV_}, text.hiddenStates[prompt]);
@@ -120,7 +128,14 @@ Tensor CrossAttention::operator()(const Tensor& x, const EncoderStates& text) co
         const int64_t before = text.switchFrame * x.size(2) * x.size(3);
         return at::cat({attendTo(0, queries.slice(1, 0, before)), attendTo(1, queries.slice(1, before))}, 1);
     };
-    return toOut_(attend(splitHeads(normQ_.qkNorm(toQ_(x)))).reshape_as(x));
+    const auto attendWithImage = [&](const Tensor& queries) {
+        if (!image_) return attend(queries);
+        const Tensors keyValue = Linear::applyAll({&image_->addKProj, &image_->addVProj}, text.image);
+        const Tensor toImage =
+            ops::attention(queries, image_->normAddedK.qkNorm(keyValue[0]), keyValue[1], headSize_);
+        return attend(queries) + toImage;
+    };
+    return toOut_(attendWithImage(splitHeads(normQ_.qkNorm(toQ_(x)))).reshape_as(x));
 }
 
 }  // namespace reelsmith

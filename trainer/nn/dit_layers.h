@@ -141,17 +141,28 @@ struct EncoderStates {
     Tensor hiddenStates;  ///< [S,B,T,width], with S prompts for each sample: see Conditioning
     Tensor mask;          ///< [S,B,T], or undefined
     int64_t switchFrame;  ///< frames from this one on attend to the second prompt, if there is one
+    Tensor image;         ///< [B,T,width]: encoder_hidden_states_image, or undefined
 };
 
 class CrossAttention : private QkNormAttention {
 public:
-    CrossAttention(const Weights& w, const Options& options) : QkNormAttention(w, options) {}
+    /// With `attendsToImage`, the same queries also attend to EncoderStates::image, and the results are
+    /// summed.
+    CrossAttention(const Weights& w, const Options& options, bool attendsToImage = false);
     using QkNormAttention::Options;
 
     Tensor operator()(const Tensor& x, const EncoderStates& text) const;
     Tensor operator()(const DeferredTensor& x, const EncoderStates& text) const {
         return x.consume([&](const Tensor& tokens) { return (*this)(tokens, text); });
     }
+
+private:
+    struct ImageLayers {
+        Linear addKProj;
+        Linear addVProj;
+        RMSNorm normAddedK;
+    };
+    std::optional<ImageLayers> image_;
 };
 
 }  // namespace reelsmith

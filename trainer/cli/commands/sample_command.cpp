@@ -42,7 +42,8 @@ ExitCode sampleCommand(const Arguments& arguments) {
         const auto examples = [&]() -> const Subset& {
             return (data ? *data : data.emplace(recipe, model.config(), console.log())).examples();
         };
-        VideoFolder videos(folder, recipe.sourceFps().value_or(model.config().real("preview.fps")));
+        const double fps = recipe.withModelDefaults(model.config()).real("preview.fps");
+        VideoFolder videos(folder, recipe.sourceFps().value_or(fps));
         renderPreviews(
             recipe, compute, encoderRunner, examples, std::bind_front(&VideoFolder::add, &videos), [] {},
             std::bind_front(&VideoFolder::extend, &videos));

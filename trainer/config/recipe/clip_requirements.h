@@ -13,7 +13,8 @@ struct ClipRequirements {
     double fps = 16;         ///< the model's frame rate, which `data.fps: auto` stands for
     int minWidth = 0;        ///< smaller clips are skipped
     int minHeight = 0;
-    const char* minSizeReason = "";  ///< completes "it is 64×64, and ... 128×128"
+    const char* minSizeReason = "";        ///< completes "it is 64×64, and ... 128×128"
+    const char* noStillsReason = nullptr;  ///< with one, a still is never taken for a short clip either
 };
 
 }  // namespace reelsmith

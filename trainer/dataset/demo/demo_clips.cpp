@@ -169,27 +169,49 @@ Drawing rippling(size_t /*index*/, Seed seed) {
 constexpr int glideFrames = 13;
 constexpr double glidePerFrame = 3;
 
-Drawing glider(size_t index, Seed seed, std::string_view shape) {
+Drawing glider(size_t index, Seed seed, std::string_view shape, const Motion& motion) {
     const Colour& colour = colours.at(index % colours.size());
-    const int way = index / colours.size() % 2 == 0 ? -1 : 1;
+    const auto middle = [&](int direction, std::string_view axis) {
+        const double room = direction == 0 ? 16 : 2;
+        return demoSide / 2.0 + (seed / axis).uniform(-room, room);
+    };
     Frames frames = blankClip(demoSide, glideFrames);
     for (int frame = 0; frame < glideFrames; ++frame) {
-        const double x = demoSide / 2.0 + (seed / "x").uniform(-2, 2) +
-                         way * (frame - (glideFrames - 1) / 2.0) * glidePerFrame;
+        const double travel = (frame - (glideFrames - 1) / 2.0) * glidePerFrame;
         paint(frames, frame,
-              {colour.rgb, shape != "square", shape == "square" ? 10.0 : 11.0, x,
-               demoSide / 2.0 + (seed / "y").uniform(-16, 16), shape == "ring"});
+              {colour.rgb, shape != "square", shape == "square" ? 10.0 : 11.0,
+               middle(motion.dx, "x") + motion.dx * travel, middle(motion.dy, "y") + motion.dy * travel,
+               shape == "ring"});
     }
-    return {std::move(frames),
-            fmt::format("a {} {} slides {}", colour.name, shape, way < 0 ? "left" : "right")};
+    return {std::move(frames), fmt::format("a {} {} {}", colour.name, shape, motion.words)};
+}
+
+constexpr Motion drop{"drops", 0, 1};
+
+Motion slideOf(size_t index) {
+    return index / colours.size() % 2 == 0 ? Motion{"slides left", -1, 0} : Motion{"slides right", 1, 0};
+}
+
+std::string_view gliderShapeOf(size_t index) {
+    return shapes.at(index / colours.size() / 2 % shapes.size());
 }
 
 Drawing glidingShape(size_t index, Seed seed) {
-    return glider(index, seed, shapes.at(index / colours.size() / 2 % shapes.size()));
+    return glider(index, seed, gliderShapeOf(index), slideOf(index));
 }
 
 Drawing glidingRing(size_t index, Seed seed) {
-    return glider(index, seed, "ring");
+    return glider(index, seed, "ring", slideOf(index));
+}
+
+/// For image-to-video. The caption leaves the colour to the picture.
+Drawing droppingShape(size_t index, Seed seed) {
+    return {glider(index, seed, gliderShapeOf(index), drop).frames,
+            fmt::format("a {} drops", gliderShapeOf(index))};
+}
+
+Drawing droppingRing(size_t index, Seed seed) {
+    return glider(index, seed, "ring", drop);
 }
 
 /// For that autoencoder: shapes and rings of any colour that cross a picture of `ClipSide`.
@@ -228,6 +250,8 @@ constexpr std::array sets{ClipSet{"demo://scattered-shapes", scattered, 1024},
                           ClipSet{"demo://ripples", rippling, 512},
                           ClipSet{"demo://gliding-shapes", glidingShape, 512},
                           ClipSet{"demo://gliding-rings", glidingRing, 8},
+                          ClipSet{"demo://dropping-shapes", droppingShape, 48},
+                          ClipSet{"demo://dropping-rings", droppingRing, 16},
                           ClipSet{"demo://small-passing-shapes", passing<demoSide / 2>, 1024},
                           ClipSet{"demo://passing-shapes", passing<demoSide>, 256},
                           ClipSet{"demo://dancers", nullptr, 160},

@@ -21,7 +21,9 @@ Batch withPixels(Batch batch, const SampleSource& source) {
 }  // namespace
 
 Previewer::Previewer(const RunContext& run, EncoderRunner& encoderRunner)
-    : run_(&run), encoderRunner_(&encoderRunner), fps_(run.job.config.real("preview.fps")) {}
+    : run_(&run),
+      encoderRunner_(&encoderRunner),
+      fps_(run.job.recipe->withModelDefaults(run.job.config).real("preview.fps")) {}
 
 void Previewer::render(const TrainState& state) const {
     const Job& job = run_->job;

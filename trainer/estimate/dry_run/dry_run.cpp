@@ -142,7 +142,7 @@ void tracePreviews(const Job& job, Config config, const Job::RecipeFactory& make
         prompts.resize(firstBatchOf(std::ssize(prompts)));
         config = config.with("preview.prompts", prompts);
     }
-    const auto steps = config.valueOr<int64_t>("preview.steps");
+    const auto steps = job.recipe->withModelDefaults(config).valueOr<int64_t>("preview.steps");
     const auto traceWithSteps = [&](int64_t count) {
         return FakeTrainer(job, steps > 2 ? config.with("preview.steps", count) : config, makeRecipe)
             .tracePreviews(job.data.examples());

@@ -3,22 +3,16 @@
 #include <fcntl.h>
 
 #include "trainer/models/io/pipeline_index.h"
+#include "trainer/models/spec/experts.h"
 #include "trainer/weights/lora_files.h"
 #include "trainer/weights/state_dict.h"
 
 namespace reelsmith {
 
-std::optional<fs::path> pipelineAround(const fs::path& place) {
-    const bool isFolder = fs::is_directory(place);
-    const fs::path folder = isFolder ? place : place.parent_path();
-    if (folder.filename() == "transformer") return folder.parent_path();
-    return isFolder ? std::optional(folder) : std::nullopt;
-}
-
-void expectPlainFlowPipeline(const fs::path& place) {
+void expectPlainFlowPipeline(const fs::path& place, std::set<std::string> others) {
     const auto pipeline = pipelineAround(place);
     if (!pipeline) return;
-    expectPlainPipeline(*pipeline, "transformer");
+    expectPlainPipeline(*pipeline, "transformer", std::move(others));
     const fs::path file = *pipeline / "scheduler/scheduler_config.json";
     if (!fs::exists(file)) return;
     // The spacing of a sampler's steps is not checked, since settings give it.
@@ -42,12 +36,8 @@ TransformerSizes readDiffusersSizes(const JsonFile& json, const TransformerSizes
             .latentChannels = json.size("in_channels", published.latentChannels)};
 }
 
-void expectTextToVideo(const JsonFile& json, int64_t channels) {
+void expectNoImageTokens(const JsonFile& json) {
     for (const char* key : {"image_dim", "added_kv_proj_dim", "pos_embed_seq_len"}) json.expect(key, nullptr);
-    if (json.size("out_channels", channels) < channels)
-        json.reject("in_channels",
-                    "is more than out_channels, as in an image-to-video model, which is not supported");
-    json.expect("out_channels", channels);
 }
 
 nlohmann::json toDiffusersConfig(std::string_view className, const TransformerSizes& sizes,
@@ -61,14 +51,15 @@ nlohmann::json toDiffusersConfig(std::string_view className, const TransformerSi
             {"out_channels", sizes.latentChannels}};
 }
 
+int64_t storedSize(const TensorFile& file, const std::string& key, size_t dim) {
+    const auto found = file.entries().find(key);
+    if (found == file.entries().end() || found->second.shape.size() <= dim || found->second.shape[dim] == 0)
+        throw BadInput("{} lacks {}", file.path().string(), key);
+    return found->second.shape[dim];
+}
+
 TransformerSizes inferTransformerSizes(const TensorFile& file, const SizeKeys& keys, int64_t heads) {
-    const auto size = [&](const std::string& key, size_t dim) {
-        const auto found = file.entries().find(key);
-        if (found == file.entries().end() || found->second.shape.size() <= dim ||
-            found->second.shape[dim] == 0)
-            throw BadInput("{} lacks {}", file.path().string(), key);
-        return found->second.shape[dim];
-    };
+    const auto size = std::bind_front(storedSize, std::cref(file));
     TransformerSizes sizes{.width = size("patch_embedding.weight", 0),
                            .headSize = keys.publishedHeadSize,
                            .ffnWidth = size(fmt::format("{}0.{}", keys.blockPrefix, keys.ffnOutput), 1),

@@ -7,22 +7,22 @@
 
 namespace reelsmith {
 
-/// The folder that is, or would be, the pipeline around a transformer's folder or file.
-std::optional<fs::path> pipelineAround(const fs::path& place);
-
-/// Refuses a pipeline around `place` that has more than one transformer, an autoencoder and a text encoder,
-/// or whose scheduler is not for a velocity at timesteps from 0 to 1000.
-void expectPlainFlowPipeline(const fs::path& place);
+/// Refuses a pipeline around `place` that has more than one transformer, an autoencoder, a text encoder and
+/// the `others`, or whose scheduler is not for a velocity at timesteps from 0 to 1000.
+void expectPlainFlowPipeline(const fs::path& place, std::set<std::string> others = {});
 
 /// Reads the keys that diffusers' video transformers share; `published` has the defaults. The caller sets
 /// `ffnWidth` and `textWidth`.
 TransformerSizes readDiffusersSizes(const JsonFile& json, const TransformerSizes& published,
                                     int64_t patchSize);
-/// Refuses a config with an image input, or whose outputs are not the `channels` of its input.
-void expectTextToVideo(const JsonFile& json, int64_t channels);
+/// Refuses a config that attends to an image encoder's tokens.
+void expectNoImageTokens(const JsonFile& json);
 /// The keys of readDiffusersSizes(), with the class name.
 nlohmann::json toDiffusersConfig(std::string_view className, const TransformerSizes& sizes,
                                  int64_t patchSize);
+
+/// One dimension of a stored tensor, which is above 0.
+int64_t storedSize(const TensorFile& file, const std::string& key, size_t dim);
 
 /// Where a transformer's weights show its sizes.
 struct SizeKeys {

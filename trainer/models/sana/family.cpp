@@ -41,7 +41,8 @@ public:
 
     std::unique_ptr<VideoModel> fromConfig(const JsonFile& json) const override {
         TransformerSizes sizes = readDiffusersSizes(json, published2B, spec().patchSize);
-        expectTextToVideo(json, sizes.latentChannels);
+        expectNoImageTokens(json);
+        json.expect("out_channels", sizes.latentChannels);
         json.expect("guidance_embeds", false);
         json.expect("norm_eps", SanaVideoTransformer3DModel::normEps);
         json.expect("cross_attention_head_dim", sizes.headSize);
@@ -77,7 +78,7 @@ public:
         return layer.find(".to_") != std::string::npos;
     }
 
-    void exportOriginal(const fs::path& folder, const std::string& /*denoiser*/,
+    void exportOriginal(const fs::path& folder, const DenoiserSpec& /*denoiser*/,
                         const ParameterSet& parameters, at::ScalarType type) const override {
         writeTorchCheckpoint(folder / "model.pth", originalStateDict(parameters, type));
     }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "trainer/models/spec/experts.h"
+
 namespace reelsmith {
 
 bool FamilySpec::hasClass(std::string_view className) const {
@@ -10,10 +12,10 @@ bool FamilySpec::hasClass(std::string_view className) const {
 }
 
 fs::path FamilySpec::findOriginal(const fs::path& folder, const std::string& component) const {
-    const auto found = originalPaths.find(component);
-    const bool isThere =
-        found != originalPaths.end() && fs::is_directory(folder) && fs::exists(folder / found->second);
-    return isThere ? folder / found->second : fs::path();
+    for (const auto& [own, path] : originalPaths) {
+        if (own == component && fs::is_directory(folder) && fs::exists(folder / path)) return folder / path;
+    }
+    return {};
 }
 
 std::span<const FamilySpec* const> familySpecs() {
@@ -26,8 +28,8 @@ std::span<const FamilySpec* const> familySpecs() {
 }
 
 fs::path transformerIn(const fs::path& place) {
-    std::error_code unreadable;
-    return fs::is_directory(place / "transformer", unreadable) ? place / "transformer" : place;
+    const fs::path inner = findExpert(place, highNoiseExpert);
+    return inner.empty() ? place : inner;
 }
 
 const FamilySpec* findFamilySpec(const fs::path& place) try {

@@ -20,8 +20,10 @@ struct LatentFormat {
 
 /// What a model takes besides latents, which decides the clips that it can train on.
 struct ModelInputs {
-    int64_t textWidth = 0;  ///< 0 if it is not known
-    bool takesImage = false;
+    int64_t textWidth = 0;               ///< 0 if it is not known
+    bool takesImage = false;             ///< it cannot do without
+    std::optional<double> fps;           ///< if that is not its family's
+    std::optional<LatentFormat> format;  ///< of its published autoencoder, if that is not its family's
 };
 
 struct FamilySpec {
@@ -34,9 +36,10 @@ struct FamilySpec {
     LatentFormat (*readLatentFormat)(const JsonFile& vaeConfig) = nullptr;
     /// From the transformer's config.json, which may be empty. Throws BadInput.
     ModelInputs (*readInputs)(const JsonFile& transformerConfig) = nullptr;
-    /// Where the original release has the vae, text_encoder and tokenizer, inside its folder. A release with
-    /// experts has the first of them at "transformer".
-    std::map<std::string, std::string> originalPaths;
+    /// What a model's address or file name, in lower-case letters and digits, says of them. May be null.
+    ModelInputs (*guessInputs)(const std::string& name) = nullptr;
+    /// Where an original release may have the vae, text_encoder, tokenizer and image_encoder, in its folder.
+    std::multimap<std::string, std::string> originalPaths;
     std::string_view sampler = "euler";  ///< what a preview.sampler of auto stands for
 
     /// A clip's width and height must be multiples of this.
@@ -56,7 +59,8 @@ struct FamilySpec {
 
 std::span<const FamilySpec* const> familySpecs();
 
-/// The transformer's folder if `place` is a diffusers pipeline, or else `place`.
+/// The transformer's folder if `place` is a diffusers pipeline, the first expert's if it is an original
+/// release with two, or else `place`.
 fs::path transformerIn(const fs::path& place);
 
 /// The family of the pipeline or the transformer's folder at `place`, by its config.json. Null if there is

@@ -45,7 +45,7 @@ private:
                                                  json ? "its config.json" : encoderName)),
           tokenizer_(openSentencePieceTokenizer(
               options.tokenizer, file,
-              {encoderName, eosToken, config_.vocabSize, spec().originalPaths.at("tokenizer")})),
+              {encoderName, eosToken, config_.vocabSize, spec().originalPaths.find("tokenizer")->second})),
           eosId_(tokenizer_.id(eosToken)) {}
 
     Umt5Config config_;

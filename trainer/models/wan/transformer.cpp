@@ -5,6 +5,13 @@
 #include "trainer/ops/ops.h"
 
 namespace reelsmith {
+namespace {
+
+QkNormAttention::Options attentionOptionsOf(const WanTransformerConfig& config) {
+    return {config.sizes.width, config.sizes.headSize, /*qkvBias=*/true, WanTransformerConfig::eps};
+}
+
+}  // namespace
 
 Tensor WanAttention::operator()(const DeferredTensor& hiddenStates, const Tensor& rotaryEmb) const {
     return toOut_(hiddenStates.consume([&](const Tensor& x) {
@@ -16,14 +23,15 @@ Tensor WanAttention::operator()(const DeferredTensor& hiddenStates, const Tensor
     }));
 }
 
-WanTransformerBlock::WanTransformerBlock(const Weights& w, const TransformerSizes& sizes)
-    : scaleShiftTable_(w.parameter("scale_shift_table", {1, 6, sizes.width}, Init::forFanIn(sizes.width))),
-      norm1_(WanTransformer3DModel::eps),
-      attn1_(w / "attn1", {sizes.width, sizes.headSize, /*qkvBias=*/true, WanTransformer3DModel::eps}),
-      norm2_(w / "norm2", sizes.width, WanTransformer3DModel::eps),
-      attn2_(w / "attn2", {sizes.width, sizes.headSize, /*qkvBias=*/true, WanTransformer3DModel::eps}),
-      norm3_(WanTransformer3DModel::eps),
-      ffn_(w / "ffn", sizes.width, sizes.ffnWidth) {}
+WanTransformerBlock::WanTransformerBlock(const Weights& w, const WanTransformerConfig& config)
+    : scaleShiftTable_(
+          w.parameter("scale_shift_table", {1, 6, config.sizes.width}, Init::forFanIn(config.sizes.width))),
+      norm1_(WanTransformerConfig::eps),
+      attn1_(w / "attn1", attentionOptionsOf(config)),
+      norm2_(w / "norm2", config.sizes.width, WanTransformerConfig::eps),
+      attn2_(w / "attn2", attentionOptionsOf(config), /*attendsToImage=*/config.imageDim > 0),
+      norm3_(WanTransformerConfig::eps),
+      ffn_(w / "ffn", config.sizes.width, config.sizes.ffnWidth) {}
 
 Tensor WanTransformerBlock::operator()(const Tensor& hiddenStates, const EncoderStates& encoderHiddenStates,
                                        const Tensor& temb, const Tensor& rotaryEmb) const {
@@ -36,31 +44,55 @@ Tensor WanTransformerBlock::operator()(const Tensor& hiddenStates, const Encoder
     return ffn_.finish(x, norm3_(x, cShiftMsa, cScaleMsa), cGateMsa);
 }
 
-WanTransformer3DModel::WanTransformer3DModel(const Weights& root, const TransformerSizes& sizes)
-    : headSize_(sizes.headSize),
-      patchEmbedding_(root / "patch_embedding", {sizes.latentChannels, sizes.width, wan::spec().patchSize}),
-      timeEmbedder_(root / "condition_embedder.time_embedder", freqDim, sizes.width),
-      timeProj_(root / "condition_embedder.time_proj", sizes.width, 6 * sizes.width),
-      textEmbedder_(root / "condition_embedder.text_embedder", sizes.textWidth, sizes.width),
-      blocks_(makeBlocks<WanTransformerBlock>(root / "blocks", sizes.layers, sizes)),
-      finalLayer_(root, {sizes.latentChannels, sizes.width, wan::spec().patchSize}, {1, 2, sizes.width},
-                  eps) {}
+WanImageEmbedding::WanImageEmbedding(const Weights& w, const WanTransformerConfig& config)
+    : norm1_(w / "norm1", config.imageDim),
+      ffNet0Proj_(w / "ff.net.0.proj", config.imageDim, config.imageDim),
+      ffNet2_(w / "ff.net.2", config.imageDim, config.sizes.width),
+      norm2_(w / "norm2", config.sizes.width) {
+    if (config.takesLastFrame())
+        posEmbed_ = w.parameter("pos_embed", {1, config.posEmbedSeqLen, config.imageDim}, Init::zeros());
+}
+
+Tensor WanImageEmbedding::operator()(const Tensor& imageEmbeds) const {
+    const Tensor x = posEmbed_ ? imageEmbeds + **posEmbed_ : imageEmbeds;
+    return norm2_(ffNet2_(at::gelu(ffNet0Proj_(norm1_(x)))));
+}
+
+WanTransformer3DModel::WanTransformer3DModel(const Weights& root, const WanTransformerConfig& config)
+    : headSize_(config.sizes.headSize),
+      takesCondition_(config.takesCondition),
+      patchEmbedding_(root / "patch_embedding",
+                      {config.inChannels(), config.sizes.width, wan::spec().patchSize}),
+      timeEmbedder_(root / "condition_embedder.time_embedder", WanTransformerConfig::freqDim,
+                    config.sizes.width),
+      timeProj_(root / "condition_embedder.time_proj", config.sizes.width, 6 * config.sizes.width),
+      textEmbedder_(root / "condition_embedder.text_embedder", config.sizes.textWidth, config.sizes.width),
+      imageEmbedder_(config.imageDim > 0 ? std::make_optional<WanImageEmbedding>(
+                                               root / "condition_embedder.image_embedder", config)
+                                         : std::nullopt),
+      blocks_(makeBlocks<WanTransformerBlock>(root / "blocks", config.sizes.layers, config)),
+      finalLayer_(root, {config.sizes.latentChannels, config.sizes.width, wan::spec().patchSize},
+                  {1, 2, config.sizes.width}, WanTransformerConfig::eps) {}
 
 Tensor WanTransformer3DModel::operator()(const Tensor& latents, const Tensor& timesteps,
                                          const Conditioning& conditioning) const {
-    Tensor hiddenStates = ops::toResidualDtype(patchEmbedding_(latents));
+    Tensor hiddenStates = ops::toResidualDtype(patchEmbedding_(
+        takesCondition_ ? at::cat({latents, conditioning.image.at(conditionName)}, -1) : latents));
     const Tensor temb = embedTimesteps(timeEmbedder_, timesteps);
     const Tensor timestepProj = timeProj_(at::silu(temb)).unflatten(2, {6, -1});
     const Tensor encoderHiddenStates = textEmbedder_(conditioning.text);
     const Tensor rotaryEmb =
         ropeFrequencies(0, hiddenStates.sizes().slice(1, 3), headSize_, latents.device());
+    const Tensor image =
+        imageEmbedder_ ? (*imageEmbedder_)(conditioning.image.at(imageEmbedsName)) : Tensor();
     for (const WanTransformerBlock& block : blocks_) {
         const auto forward = [&block, mask = conditioning.textMask,
                               switchFrame = conditioning.switchFrame](const Tensors& inputs) {
-            const EncoderStates text{inputs[1], mask, switchFrame};
-            return block(inputs[0], text, /*temb=*/inputs[2], /*rotaryEmb=*/inputs[3]);
+            const EncoderStates states{inputs[1], mask, switchFrame, /*image=*/inputs[4]};
+            return block(inputs[0], states, /*temb=*/inputs[2], /*rotaryEmb=*/inputs[3]);
         };
-        hiddenStates = checkpointBlock({hiddenStates, encoderHiddenStates, timestepProj, rotaryEmb}, forward);
+        hiddenStates =
+            checkpointBlock({hiddenStates, encoderHiddenStates, timestepProj, rotaryEmb, image}, forward);
     }
     return finalLayer_(hiddenStates, temb);
 }

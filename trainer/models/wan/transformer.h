@@ -1,8 +1,8 @@
 #pragma once
 
-// Wan 2.1's text-to-video transformer, with the classes and keys of diffusers' transformer_wan.py.
+// Wan's transformer, with the classes and keys of diffusers' transformer_wan.py.
 
-#include "trainer/models/video_transformer.h"
+#include "trainer/models/wan/transformer_config.h"
 #include "trainer/nn/dit_layers.h"
 
 namespace reelsmith {
@@ -17,7 +17,7 @@ public:
 
 class WanTransformerBlock {
 public:
-    WanTransformerBlock(const Weights& w, const TransformerSizes& sizes);
+    WanTransformerBlock(const Weights& w, const WanTransformerConfig& config);
 
     /// hiddenStates [B,f,rows,cols,width], temb [B,1 or f,6,width], rotaryEmb from ropeFrequencies()
     Tensor operator()(const Tensor& hiddenStates, const EncoderStates& encoderHiddenStates,
@@ -33,23 +33,41 @@ private:
     GeluFeedForward ffn_;
 };
 
+/// Projects CLIP's tokens to the transformer's width.
+class WanImageEmbedding {
+public:
+    WanImageEmbedding(const Weights& w, const WanTransformerConfig& config);
+
+    Tensor operator()(const Tensor& imageEmbeds) const;  // [B,T,imageDim] -> [B,T,width]
+
+private:
+    std::optional<Parameter> posEmbed_;
+    LayerNorm norm1_;
+    Linear ffNet0Proj_;
+    Linear ffNet2_;
+    LayerNorm norm2_;
+};
+
 /// Padding in the text is attended to, as in the model's training, unless the conditioning has a mask.
 class WanTransformer3DModel : public VideoTransformer {
 public:
-    static constexpr double eps = 1e-6;
-    static constexpr int64_t freqDim = 256;  ///< of a timestep's sinusoids
+    // In Conditioning::image.
+    static constexpr auto conditionName = "condition";       ///< [B,f,h,w,4+C]
+    static constexpr auto imageEmbedsName = "image_embeds";  ///< [B,T,imageDim]
 
-    WanTransformer3DModel(const Weights& root, const TransformerSizes& sizes);
+    WanTransformer3DModel(const Weights& root, const WanTransformerConfig& config);
 
     Tensor operator()(const Tensor& latents, const Tensor& timesteps,
                       const Conditioning& conditioning) const override;
 
 private:
     int64_t headSize_;
+    bool takesCondition_;
     PatchEmbedding patchEmbedding_;
     TimestepEmbedding timeEmbedder_;
     Linear timeProj_;
     TextProjection textEmbedder_;
+    std::optional<WanImageEmbedding> imageEmbedder_;
     std::vector<WanTransformerBlock> blocks_;
     FinalLayer finalLayer_;
 };

@@ -1,5 +1,7 @@
 #include "trainer/models/wan/vae.h"
 
+#include <fmt/ranges.h>
+
 #include "trainer/models/wan/autoencoder_kl_wan.h"
 #include "trainer/weights/transfer.h"
 
@@ -17,6 +19,10 @@ public:
 
     LatentFormat format() const override { return config_.latentFormat(); }
     std::string cacheKey() const override { return "AutoencoderKLWan 1"; }
+
+    std::string normalizationKey() const override {
+        return fmt::format("{} {}", config_.latentsMean, config_.latentsStd);
+    }
 
     Tensor encode(const Tensor& pixels) const override {
         const int64_t step = format().temporalCompression;

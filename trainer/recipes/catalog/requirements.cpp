@@ -64,10 +64,12 @@ ClipRequirements videoClipRequirements(const FamilySpec& family, const LatentFor
     clips.sizeMultiple = static_cast<int>(family.sizeMultiple(format));
     clips.latentChannels = static_cast<int>(format.channels);
     clips.textWidth = static_cast<int>(inputs.textWidth);
-    clips.fps = family.fps;
+    clips.fps = inputs.fps.value_or(family.fps);
     if (inputs.takesImage) {
-        clips.latentChannels = 0;     // a pre-encoded clip has no pixels for the image encoders
-        clips.acceptsImages = false;  // the condition would be the whole target
+        clips.latentChannels = 0;  // a pre-encoded clip has no pixels for the image encoders
+        clips.acceptsImages = false;
+        clips.noStillsReason =
+            "it is a still, and an image-to-video model would be given all that it is to predict";
     }
     return clips;
 }

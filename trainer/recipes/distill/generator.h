@@ -16,7 +16,7 @@ inline void expectGenerator(const Config& config, const VideoModel& model) {
     if (isOfGeneratorFamily(model)) return;
     config.reject("model.path",
                   fmt::format("is {}, which can only be the teacher, in teacher.path; the generator is {}",
-                              model.family().spec().name, sana::spec().name));
+                              model.name(), sana::spec().name));
 }
 
 }  // namespace reelsmith::distill

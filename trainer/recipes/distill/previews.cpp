@@ -52,7 +52,7 @@ void Previews::render(const PreviewContext& context, ParameterSet& textEncoder) 
     if (batches.empty()) return;
     Tensors texts;
     texts.reserve(batches.size());
-    encodeThenUnload(textEncoder, options_.prompts, context.world, [&] {
+    encodeThenUnload({&textEncoder}, options_.prompts, context.world, [&] {
         for (const PromptBatch& batch : batches) texts.push_back(embed(batch, context));
     });
 

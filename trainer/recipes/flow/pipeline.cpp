@@ -18,21 +18,36 @@ Tensor Denoiser::operator()(const Tensor& noisy, const Tensor& timesteps,
     return (*transformer)(withCleanFrames(noisy, conditioning), byFrame, conditioning);
 }
 
-Pipeline::Pipeline(const VideoComponents& components, const LoraOptions& lora)
+Pipeline::Pipeline(const Config& config, const VideoComponents& components, const LoraOptions& lora)
     : model(components.model()),
       vae(components.openVae()),
       textEncoder(components.openTextEncoder()),
       imageEncoders(components.openImageEncoders(*vae)) {
+    const std::string& experts = config.text("model.experts");
+    const auto* boundary = std::get_if<double>(&config.value("model.boundary"));
     for (const DenoiserSpec& spec : model->denoisers()) {
-        Denoiser& denoiser = denoisers.emplace_back(spec);
-        denoiser.transformer =
-            model->makeTransformer(injectTransformerAdapters(denoiser.parameters, lora, model->family()));
+        const SigmaRange sigmas = denoisers.empty()
+                                      ? SigmaRange{boundary != nullptr ? *boundary : spec.minSigma, 1}
+                                      : SigmaRange{spec.minSigma, denoisers.back().sigmas.min};
+        Denoiser& denoiser =
+            denoisers.emplace_back(spec, sigmas, experts == "both" || experts == spec.expert);
+        denoiser.transformer = model->makeTransformer(
+            denoiser.trains ? injectTransformerAdapters(denoiser.parameters, lora, model->family())
+                            : Weights(denoiser.parameters));
     }
+}
+
+std::vector<const Denoiser*> Pipeline::trainedDenoisers() const {
+    std::vector<const Denoiser*> trained;
+    for (const Denoiser& denoiser : denoisers) {
+        if (denoiser.trains) trained.push_back(&denoiser);
+    }
+    return trained;
 }
 
 const Denoiser& Pipeline::denoiserAt(double sigma) const {
     for (const Denoiser& denoiser : denoisers) {
-        if (sigma >= denoiser.spec.minSigma) return denoiser;
+        if (sigma >= denoiser.sigmas.min) return denoiser;
     }
     return denoisers.back();
 }
@@ -40,7 +55,7 @@ const Denoiser& Pipeline::denoiserAt(double sigma) const {
 ClipRequirements Pipeline::clipRequirements() const {
     return videoClipRequirements(
         model->family().spec(), vae->format(),
-        {.textWidth = model->sizes().textWidth, .takesImage = !imageEncoders.empty()});
+        {.textWidth = model->sizes().textWidth, .takesImage = !imageEncoders.empty(), .fps = model->fps()});
 }
 
 }  // namespace reelsmith::flow

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "trainer/config/recipe/clip_requirements.h"
+#include "trainer/diffusion/flow.h"
 #include "trainer/recipes/common/lora/lora_options.h"
 #include "trainer/recipes/common/video/components.h"
 
@@ -10,6 +11,8 @@ namespace reelsmith::flow {
 
 struct Denoiser {
     DenoiserSpec spec;
+    SigmaRange sigmas;   ///< the levels that it takes, with `model.boundary`
+    bool trains = true;  ///< false for an expert that only previews use
     ParameterSet parameters;
     std::unique_ptr<VideoTransformer> transformer;
 
@@ -20,11 +23,13 @@ struct Denoiser {
 
 /// The networks of a video model of any family.
 struct Pipeline {
-    /// Declares the denoisers with the adapters of `lora`, and binds all other networks. Throws ConfigError.
-    Pipeline(const VideoComponents& components, const LoraOptions& lora);
+    /// Declares the denoisers, those that train with the adapters of `lora`, and binds all other networks.
+    /// Throws ConfigError.
+    Pipeline(const Config& config, const VideoComponents& components, const LoraOptions& lora);
 
     /// The one whose range has this noise level.
     const Denoiser& denoiserAt(double sigma) const;
+    std::vector<const Denoiser*> trainedDenoisers() const;
     ClipRequirements clipRequirements() const;
 
     std::shared_ptr<const VideoModel> model;

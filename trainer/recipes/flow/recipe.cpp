@@ -9,57 +9,42 @@
 #include "trainer/recipes/common/video/encoders.h"
 #include "trainer/recipes/common/video/lora.h"
 #include "trainer/recipes/flow/loss.h"
+#include "trainer/recipes/flow/model_checks.h"
+#include "trainer/recipes/flow/noise_levels.h"
 #include "trainer/recipes/flow/previews.h"
 #include "trainer/recipes/registry.h"
 
 namespace reelsmith::flow {
 namespace {
 
-/// Detects pre-encoded text embeddings whose padding is not zeroed. diffusers gives a mask with those, but a
-/// clip's file has no place for one. Only the first few files are read.
-bool hasUnmaskedPadding(const ClipDataset& dataset) {
-    constexpr int64_t maxFiles = 8;
-    int64_t read = 0;
-    for (int64_t i = 0; i < dataset.size() && read < maxFiles; ++i) {
-        const Clip clip = dataset.clip(i);
-        if (!clip.hasTextEmbedding) continue;
-        if (!TensorFile(clip.path).read(textEmbeddingName)[-1].any().item<bool>()) return false;
-        ++read;
-    }
-    return read > 0;
-}
-
-/// One sample's tensors and seed, as a batch.
-Batch sampleOf(const Batch& batch, int64_t index) {
-    Batch sample{.seeds = {batch.seeds.at(index)}, .isTraining = batch.isTraining};
-    for (const auto& [name, tensor] : batch.tensors) sample.tensors[name] = tensor.narrow(0, index, 1);
-    return sample;
-}
-
 class FlowMatching : public Recipe {
 public:
     FlowMatching(const Config& config, const VideoComponents& components, Log& log)
         : lora_(LoraOptions::from(config)),
-          sigmas_(SigmaDistribution::from(config)),
           exportsOriginalLayout_(config.text("export.layout") == "original"),
-          pipeline_(components, lora_),
-          previews_(PreviewOptions::from(config, pipeline_.clipRequirements())) {
+          firstFrameShare_(config.real("train.first_frame")),
+          pipeline_(config, components, lora_),
+          noiseLevels_(config, pipeline_),
+          previews_(PreviewOptions::from(config, pipeline_)),
+          pictures_(config, pipeline_, previews_.clipShape) {
+        std::vector<LoraModel> all;
         for (Denoiser& denoiser : pipeline_.denoisers) {
             if (!config.flag("model.from_scratch"))
                 components.bindTransformer(denoiser.parameters,
                                            {.setting = "model.transformer", .denoiser = denoiser.spec.name});
-            adapted_.push_back(transformerLoraModel(denoiser.parameters, family(), denoiser.spec));
-            denoiserParameters_[denoiser.spec.name] = &denoiser.parameters;
+            all.push_back(
+                transformerLoraModel(denoiser.parameters, family(), denoiser.spec, pipeline_.model->name()));
+            if (denoiser.trains) adapted_.push_back(all.back());
         }
         prepareLoraTraining(config, lora_, adapted_, log);
-        previewLoras_ = openPreviewLoras(config, adapted_, log);
+        previewLoras_ = openPreviewLoras(config, all, log);
     }
 
     std::vector<Network> networks() override {
         std::vector<Network> all;
-        all.reserve(denoiserParameters_.size());
-        for (const auto& [name, parameters] : denoiserParameters_)
-            all.push_back({.name = name, .parameters = parameters, .trains = true});
+        for (Denoiser& denoiser : pipeline_.denoisers)
+            all.push_back(
+                {.name = denoiser.spec.name, .parameters = &denoiser.parameters, .trains = denoiser.trains});
         all.push_back({"text_encoder", &pipeline_.textEncoder->parameters(), /*trains=*/false});
         all.push_back({"vae", &pipeline_.vae->parameters(), /*trains=*/false});
         for (const ImageEncoder& encoder : pipeline_.imageEncoders) {
@@ -89,27 +74,15 @@ public:
                                      std::bind_front(&TextEncoder::truncates, &text)};
         auto clips =
             openCaptionedClips(config, pipeline_.clipRequirements(), captions, /*takesEmbeddings=*/true, log);
-        const int64_t patchSize = family().spec().patchSize;
-        for (const Bucket& bucket : clips->dataset().buckets()) {
-            if (bucket.size.width % patchSize == 0 && bucket.size.height % patchSize == 0) continue;
-            config.reject(
-                "data.path",
-                fmt::format("{} has latents of {}×{}, and the transformer needs sides that {} divides",
-                            clips->name(bucket.members.front()), bucket.size.width, bucket.size.height,
-                            patchSize));
-        }
-        if (config.text("train.text") == "checked" && !TriggerWord::from(config).isEnforced() &&
-            hasUnmaskedPadding(clips->dataset())) {
-            config.reject("data.path",
-                          "the clips' text embeddings end in no row of zeros, so their padding would be "
-                          "taken for words; zero it, or set train.text to as_given if they have none");
-        }
+        expectClipsSuit(config, *clips, pipeline_);
+        pictures_.validate(std::ssize(previews_.prompts.prompts));
         return clips;
     }
 
     std::vector<Update> updates() const override {
         Update update{.name = "denoiser", .losses = std::bind_front(&FlowMatching::losses, this)};
-        for (const Denoiser& denoiser : pipeline_.denoisers) update.networks.push_back(denoiser.spec.name);
+        for (const Denoiser* denoiser : pipeline_.trainedDenoisers())
+            update.networks.push_back(denoiser->spec.name);
         return {update};
     }
 
@@ -117,18 +90,22 @@ public:
         std::vector<FrozenLoras::Scope> applied;
         applied.reserve(previewLoras_.size());
         for (const FrozenLoras& loras : previewLoras_) applied.push_back(loras.apply(context.device));
-        renderPreviews(pipeline_, previews_, context);
+        renderPreviews(pipeline_, previews_, pictures_, context);
+    }
+
+    Config withModelDefaults(const Config& config) const override {
+        return withSamplerDefaults(config, pipeline_);
     }
 
     bool loadsForExport() const override { return false; }
 
     void exportTo(const fs::path& folder, at::ScalarType type) const override {
         if (lora_.exportsAdapters()) return exportTransformerLora(folder, lora_, family(), adapted_, type);
-        for (const auto& [name, parameters] : denoiserParameters_) {
+        for (const Denoiser* denoiser : pipeline_.trainedDenoisers()) {
             if (exportsOriginalLayout_) {
-                family().exportOriginal(folder, name, *parameters, type);
+                family().exportOriginal(folder, denoiser->spec, denoiser->parameters, type);
             } else {
-                pipeline_.model->exportDiffusers(folder / name, *parameters, type);
+                pipeline_.model->exportDiffusers(folder / denoiser->spec.name, denoiser->parameters, type);
             }
         }
     }
@@ -136,51 +113,48 @@ public:
 private:
     const ModelFamily& family() const { return pipeline_.model->family(); }
 
-    /// Most models have one denoiser. Of experts for ranges of noise, each is chosen as often as a noise
-    /// level falls in its range.
-    const Denoiser& chooseDenoiser(Seed seed) const {
-        return pipeline_.denoiserAt(sigmas_.sample(seed / "denoiser"));
+    /// Whether a model that does both tasks is given the first of `latents` [B,f,h,w,C].
+    bool givesFirstFrame(const Batch& batch, const Tensor& latents) const {
+        if (!pipeline_.model->takesCleanFirstFrame() || latents.size(1) == 1) return false;
+        return batch.isTraining ? (batch.globalBatchSeed / "first frame").uniform() < firstFrameShare_
+                                : firstFrameShare_ > 0;
     }
 
-    /// With experts, draws again until the level is in the range of the chosen one.
-    double sampleSigma(Seed seed, const Denoiser& denoiser) const {
-        double sigma = sigmas_.sample(seed);
-        for (int64_t attempt = 1; &pipeline_.denoiserAt(sigma) != &denoiser; ++attempt)
-            sigma = sigmas_.sample(seed / attempt);
-        return sigma;
-    }
-
-    Conditioning conditioningOf(const Batch& batch) const {
-        NamedTensors image;
+    Conditioning conditioningOf(const Batch& batch, const Tensor& latents) const {
+        Conditioning conditioning = Conditioning::of(batch.tensors.at(textEmbeddingName));
         for (const ImageEncoder& encoder : pipeline_.imageEncoders)
-            image[encoder.name] = batch.tensors.at(encoder.name);
+            conditioning.image[encoder.name] = batch.tensors.at(encoder.name);
+        // The autoencoder is causal, so the first latent frame is that of the picture alone.
+        if (givesFirstFrame(batch, latents)) conditioning.cleanFrames = latents.slice(1, 0, 1);
         return pipeline_.model->prepareConditioning(
-            Conditioning::of(batch.tensors.at(textEmbeddingName), std::move(image)),
-            batch.isTraining ? std::optional(batch.globalBatchSeed) : std::nullopt);
+            std::move(conditioning), batch.isTraining ? std::optional(batch.globalBatchSeed) : std::nullopt);
     }
 
+    /// Experts' losses differ many times over, so each is also logged by itself.
     Losses losses(const Batch& batch) const {
-        // In training the whole global batch takes one expert, since all ranks must run the same blocks.
-        if (batch.isTraining || pipeline_.denoisers.size() == 1)
-            return {{"loss", flowMatchingLoss(batch, chooseDenoiser(batch.globalBatchSeed))}};
-        // In validation each sample takes its own, so that the batch size does not change the loss.
-        std::vector<Tensor> sampleLosses(batch.seeds.size());
-        for (size_t i = 0; i < sampleLosses.size(); ++i)
-            sampleLosses[i] =
-                flowMatchingLoss(sampleOf(batch, static_cast<int64_t>(i)), chooseDenoiser(batch.seeds[i]));
-        return {{"loss", at::stack(sampleLosses).mean()}};
+        std::vector<const Denoiser*> denoisers = pipeline_.trainedDenoisers();
+        // A step trains one, the same for the whole global batch, since all ranks must run the same blocks.
+        if (batch.isTraining)
+            denoisers = {denoisers[(batch.globalBatchSeed / "denoiser").randint(std::ssize(denoisers))]};
+        Losses losses;
+        Tensors each;
+        for (const Denoiser* denoiser : denoisers) {
+            each.push_back(flowMatchingLoss(batch, *denoiser));
+            if (!denoiser->spec.expert.empty())
+                losses["loss_" + denoiser->spec.expert] = each.back().detach();
+        }
+        losses["loss"] = each.size() == 1 ? each.front() : at::stack(each).mean();
+        return losses;
     }
 
     /// The training_step. The batch has the cached "latent_mean" [B,f,h,w,C] and "text_embedding" [B,T,D].
     Tensor flowMatchingLoss(const Batch& batch, const Denoiser& denoiser) const {
-        const Conditioning conditioning = conditioningOf(batch);
         // latent_dist.mode(): the posterior is not sampled.
         const Tensor latents = pipeline_.vae->normalize(batch.tensors.at(latentMeanName));
+        const Conditioning conditioning = conditioningOf(batch, latents);
         const Tensor noise = randnPerSample(batch.seeds, "noise", latents.sizes().slice(1), latents.device());
-        std::vector<double> drawn(batch.seeds.size());
-        std::ranges::transform(batch.seeds, drawn.begin(),
-                               [&](Seed seed) { return sampleSigma(seed / "timestep", denoiser); });
-        const Tensor sigmas = perSample(drawn, latents.device());
+        const Tensor sigmas =
+            perSample(noiseLevels_.sample(batch.seeds, denoiser, latents.sizes()), latents.device());
 
         const Tensor prediction =
             denoiser(addNoise(latents, noise, sigmas), numTrainTimesteps * sigmas.flatten(), conditioning);
@@ -188,11 +162,12 @@ private:
     }
 
     LoraOptions lora_;
-    SigmaDistribution sigmas_;
     bool exportsOriginalLayout_;
+    double firstFrameShare_;
     Pipeline pipeline_;
+    NoiseLevels noiseLevels_;
     PreviewOptions previews_;
-    std::map<std::string, ParameterSet*> denoiserParameters_;  // by their names
+    PreviewPictures pictures_;
     std::vector<LoraModel> adapted_;
     std::vector<FrozenLoras> previewLoras_;
 };
@@ -200,7 +175,9 @@ private:
 }  // namespace
 
 std::unique_ptr<Recipe> createFor(const FamilyRegistry& families, const Config& config, Log& log) {
-    return std::make_unique<FlowMatching>(config, VideoComponents(config, "model", log, families), log);
+    const VideoComponents components(config, "model", log, families);
+    expectSettingsSuit(config, *components.model());
+    return std::make_unique<FlowMatching>(config, components, log);
 }
 
 std::unique_ptr<Recipe> create(const Config& config, Log& log) {

@@ -162,9 +162,9 @@ public:
         return std::vector{1.0, 0.75, 0.25, 0.0};
     }
 
-    void exportOriginal(const fs::path& folder, const std::string& denoiser, const ParameterSet& parameters,
+    void exportOriginal(const fs::path& folder, const DenoiserSpec& denoiser, const ParameterSet& parameters,
                         at::ScalarType type) const override {
-        writeMergedWeights(folder / (denoiser + ".toy.safetensors"), parameters, type);
+        writeMergedWeights(folder / (denoiser.name + ".toy.safetensors"), parameters, type);
     }
 
 private:

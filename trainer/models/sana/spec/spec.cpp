@@ -18,7 +18,7 @@ const FamilySpec& spec() {
                                   .fps = 16,
                                   .readLatentFormat = wan::spec().readLatentFormat,
                                   .readInputs = readInputs,
-                                  .originalPaths = {{"vae", wan::spec().originalPaths.at("vae")}}};
+                                  .originalPaths = {*wan::spec().originalPaths.lower_bound("vae")}};
     return facts;
 }
 

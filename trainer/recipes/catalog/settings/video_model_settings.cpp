@@ -12,7 +12,7 @@ Settings videoModelSettings() {
          .fixedInRun = true,
          .mayBeFile = true,
          .basic = true},
-        optionalPath("model.vae", "Autoencoder", "Wan 2.1's autoencoder, if model.path has none."),
+        optionalPath("model.vae", "Autoencoder", "Wan's autoencoder, if model.path has none."),
         optionalPath("model.text_encoder", "Text encoder",
                      "Gemma-2 for SANA-Video or umT5 for Wan, if model.path has none."),
         optionalPath("model.tokenizer", "Tokenizer", "If neither model.path nor the text encoder has one."),

@@ -22,12 +22,13 @@ std::vector<PromptBatch> PromptOptions::batches(const WorldInfo& world) const {
     return result;
 }
 
-void encodeThenUnload(ParameterSet& textEncoder, const PromptOptions& options, const WorldInfo& world,
-                      const std::function<void()>& encode) {
-    const bool staysLoaded =
-        textEncoder.residency().isLoaded() || (world.size > 1 && options.shardsFrozenWeights);
+void encodeThenUnload(std::vector<ParameterSet*> encoders, const PromptOptions& options,
+                      const WorldInfo& world, const std::function<void()>& encode) {
+    std::erase_if(encoders, [&](const ParameterSet* encoder) {
+        return encoder->residency().isLoaded() || (world.size > 1 && options.shardsFrozenWeights);
+    });
     encode();
-    if (!staysLoaded) textEncoder.residency().unload();
+    for (ParameterSet* encoder : encoders) encoder->residency().unload();
 }
 
 Tensor encodePrompts(const TextList& prompts, const std::function<Tensor(const std::string&)>& encode) {

@@ -24,10 +24,10 @@ struct PromptOptions {
     std::vector<PromptBatch> batches(const WorldInfo& world) const;
 };
 
-/// Runs `encode`, and then unloads `textEncoder` if that loaded it, to leave the memory to sampling. A
+/// Runs `encode`, and then unloads those of `encoders` that it loaded, to leave the memory to sampling. A
 /// sharded encoder stays, since other ranks may still need this rank's shards.
-void encodeThenUnload(ParameterSet& textEncoder, const PromptOptions& options, const WorldInfo& world,
-                      const std::function<void()>& encode);
+void encodeThenUnload(std::vector<ParameterSet*> encoders, const PromptOptions& options,
+                      const WorldInfo& world, const std::function<void()>& encode);
 
 /// [prompts,T,D]
 Tensor encodePrompts(const TextList& prompts, const std::function<Tensor(const std::string&)>& encode);

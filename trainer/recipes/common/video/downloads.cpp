@@ -1,5 +1,6 @@
 #include "trainer/recipes/common/video/downloads.h"
 
+#include "trainer/models/spec/experts.h"
 #include "trainer/recipes/common/video/components.h"
 
 namespace reelsmith {
@@ -23,11 +24,16 @@ std::unique_ptr<VideoModel> planTransformer(const Config& config, DownloadPlan& 
                                             bool withWeights) {
     const fs::path place = plan.add(key, DownloadFilter::configs());
     if (place.empty()) return nullptr;
-    auto model =
-        config.blame(key, [&] { return FamilyRegistry::builtIn().readConfig(transformerIn(place)); });
+    const bool hasSecond =
+        key != "model.low_noise" && !config.valueOr<std::string>("model.low_noise").empty();
+    auto model = config.blame(key, [&] {
+        auto read = FamilyRegistry::builtIn().readConfig(transformerIn(place));
+        return read ? withAnyExperts(std::move(read), transformerIn(place), hasSecond) : nullptr;
+    });
     if (model && !withWeights) return model;
-    for (const DenoiserSpec& denoiser : model ? model->denoisers() : std::vector{DenoiserSpec()})
-        plan.add(key, DownloadFilter::part(denoiser.name));
+    plan.add(key, DownloadFilter::part(std::string(highNoiseExpert.denoiser)));
+    if (!hasSecond && !findExpert(place, lowNoiseExpert).empty())
+        plan.add(key, DownloadFilter::part(std::string(lowNoiseExpert.denoiser)));
     return model;
 }
 

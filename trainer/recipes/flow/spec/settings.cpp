@@ -118,10 +118,19 @@ Settings ownSettings() {
         {.key = "preview.shift",
          .label = "Sampling shift",
          .type = SettingType::Real,
-         .defaultValue = "5",
-         .help = "Above 1, more of the steps are taken at high noise.",
+         .defaultValue = "auto",
+         .help = "Above 1, more of the steps are taken at high noise. auto is the model's own.",
          .min = 0.01,
-         .max = 100},
+         .max = 100,
+         .choices = {"auto"}},
+        {.key = "train.first_frame",
+         .label = "Start frame given",
+         .type = SettingType::Real,
+         .defaultValue = "0.5",
+         .help =
+             "For Wan 2.2 TI2V-5B: the share of steps that train image-to-video. The rest, and all stills, "
+             "train text-to-video.",
+         .max = 1},
         {.key = "export.layout",
          .label = "Export layout",
          .type = SettingType::Choice,
@@ -133,19 +142,34 @@ Settings ownSettings() {
     };
 }
 
-Settings eulerSettings() {
-    Settings settings = samplerSettings();
+Settings flowSamplerSettings() {
+    Settings settings = withDefaults(samplerSettings(), {{"preview.negative_prompt", "published"}});
     std::erase_if(settings, [](const Setting& setting) { return setting.key == "preview.eta"; });
-    std::ranges::find(settings, "preview.steps", &Setting::key)->label = "Euler steps";
+    std::ranges::find(settings, "preview.steps", &Setting::key)->label = "Sampling steps";
+    std::ranges::find(settings, "preview.negative_prompt", &Setting::key)->help +=
+        " published is the model's own.";
     return settings;
 }
 
-/// Wan and SANA-Video both generate at 16 fps, so clips are sampled at that rate.
+/// Each model is sampled as its makers sample it, unless the user gives a number.
+Settings withModelsOwn(Settings settings, std::initializer_list<const char*> keys) {
+    for (const char* key : keys) {
+        Setting& setting = *std::ranges::find(settings, key, &Setting::key);
+        setting.defaultValue = "auto";
+        setting.choices = {"auto"};
+        setting.help += " auto is the model's own.";
+    }
+    return settings;
+}
+
+/// Clips are sampled at the rate at which the model generates.
 Settings timedClipSettings() {
-    Settings settings = withDefaults(clipSettings(), {{"data.fps", "auto"}});
+    Settings settings = withDefaults(
+        clipSettings(),
+        {{"data.fps", "auto"}, {"data.width", "832"}, {"data.height", "480"}, {"data.frames", "81"}});
     Setting& rate = *std::ranges::find(settings, "data.fps", &Setting::key);
     rate.choices = {"auto"};
-    rate.help += " auto is the models' own 16, unless the stride is above 1.";
+    rate.help += " auto is the model's own, 16 or for TI2V-5B 24, unless the stride is above 1.";
     std::ranges::copy(sourceSettings(), std::back_inserter(settings));
     return settings;
 }
@@ -162,20 +186,15 @@ Settings unscoredModelSettings() {
 }  // namespace
 
 Schema schema() {
-    return {
-        .recipe = "flow",
-        .info = info(),
-        .title = "Flow matching",
-        .summary = "Fine-tunes Wan 2.1 or SANA-Video on captioned clips, whole or with a LoRA.",
-        .settings = withDefaults(
-            withEngineSettings({unscoredModelSettings(), loraSettings(), timedClipSettings(), cacheSettings(),
-                                eulerSettings(), ownSettings(), previewInputSettings(), captionSettings()}),
-            {{"data.width", "832"},
-             {"data.height", "480"},
-             {"data.frames", "81"},
-             {"preview.fps", "16"},
-             {"preview.steps", "30"},
-             {"preview.guidance", "5"}})};
+    return {.recipe = "flow",
+            .info = info(),
+            .title = "Flow matching",
+            .summary = "Fine-tunes Wan 2.1, Wan 2.2 or SANA-Video on captioned clips, whole or with a LoRA.",
+            .settings =
+                withModelsOwn(withEngineSettings({unscoredModelSettings(), loraSettings(),
+                                                  timedClipSettings(), cacheSettings(), flowSamplerSettings(),
+                                                  ownSettings(), previewInputSettings(), captionSettings()}),
+                              {"preview.fps", "preview.steps", "preview.guidance"})};
 }
 
 }  // namespace reelsmith::flow
