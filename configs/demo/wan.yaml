@@ -37,6 +37,7 @@ preview:
   steps: 16
   guidance: 2
   shift: 3
+  negative_prompt: ""  # the published one is Chinese
   batch_size: 16
   prompts:
     - a red ring slides left

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from common import train_demo
 from demo_dancers import follows_both, score_dancers
-from demo_gliders import score_distillation, score_rings
+from demo_gliders import score_distillation, score_dropping_rings, score_rings, score_started_drops
 from demo_mae import score_held_out
 from demo_outpaint import beats_simple_fills, score_outpainting
 from demo_shapes import score_motion
@@ -37,6 +37,8 @@ DEMOS = {
     "mae": Demo(score_held_out, lambda score: score["share"] <= 0.8, 300),
     "distill": Demo(score_distillation, lambda score: score["closed"] >= 0.5, 600),
     "wan": Demo(score_rings, follows_prompts, 300),
+    "wan-i2v": Demo(score_started_drops, follows_prompts, 300),
+    "wan-experts": Demo(score_dropping_rings, follows_prompts, 300),
 }
 TARGET = "First preview within 15 s, and learnt within " + ", ".join(
     f"{demo.seconds} s ({name})" for name, demo in DEMOS.items()

@@ -1,7 +1,8 @@
-"""Scores the demos on the video autoencoder: Wan's rings, and how much of its gap a distillation closes."""
+"""Scores the demos on the video autoencoder: Wan's rings and falls, and how much of its gap a distillation closes."""
 
 import functools
 import json
+import math
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 from common import ENGINE, ROOT
-from demo_shapes import COLOURS, decode, score_motion
+from demo_shapes import COLOURS, decode, find_shape, judge, score_motion
 
 
 def is_ring(frame, colour):
@@ -30,6 +31,32 @@ def score_rings(folder):
         all(is_ring(frame, v["caption"].split()[1]) for frame in decode(folder / v["file"])) for v in videos
     ]
     return {"prompts": len(rings), "taught": sum(rings)}
+
+
+def score_dropping_rings(folder):
+    """A video is taught if every frame has a ring of the prompt's colour, and that drops."""
+    videos = json.loads((folder / "index.json").read_text())["videos"]
+    rings, drops = [], []
+    for video in videos:
+        file, caption = folder / video["file"], video["caption"]
+        rings.append(all(is_ring(frame, caption.split()[1]) for frame in decode(file)))
+        drops.append(judge(file, caption)[1])
+    taught = sum(ring and drop for ring, drop in zip(rings, drops, strict=True))
+    return {"prompts": len(videos), "rings": sum(rings), "drops": sum(drops), "taught": taught}
+
+
+def score_started_drops(folder):
+    """A video is taught if its shape has the start picture's colour, begins within 3 pixels of it, and drops."""
+    videos = json.loads((folder / "index.json").read_text())["videos"]
+    pictures = sorted((ROOT / "resources/models/small-wan-i2v/examples").glob("*.png"))
+    starts, taught = 0, 0
+    for video, picture in zip(videos, pictures, strict=True):
+        colour, *place = find_shape(decode(picture)[0])
+        first = find_shape(decode(folder / video["file"])[0])
+        starts_there = first is not None and first[0] == colour and math.dist(first[1:], place) <= 3
+        starts += starts_there
+        taught += starts_there and judge(folder / video["file"], f"a {colour} shape drops")[1]
+    return {"prompts": len(videos), "starts": starts, "taught": taught}
 
 
 @functools.cache

@@ -60,7 +60,7 @@ void loadDisturbed(ParameterSet& parameters, Device device) {
 template <typename Transformer>
 Result runTransformer(const Mode& mode) {
     ParameterSet parameters;
-    const Transformer network(Weights(parameters), {32, 16, 2, 48, 4, 8});
+    const Transformer network(Weights(parameters), {TransformerSizes{32, 16, 2, 48, 4, 8}});
     loadDisturbed(parameters, mode.device);
     const Conditioning conditioning{random("text", {2, 2, 5, 8}, mode.device), 3};
     conditioning.text[0][1].slice(0, 3).zero_();

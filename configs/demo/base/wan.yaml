@@ -34,6 +34,7 @@ preview:
   steps: 30
   guidance: 2
   shift: 3
+  negative_prompt: ""  # the published one is Chinese
   batch_size: 16
   prompts:
     - a red circle slides left

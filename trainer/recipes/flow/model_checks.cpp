@@ -30,8 +30,7 @@ void expectSettingsSuit(const Config& config, const VideoModel& model) {
     };
     if (model.denoisers().size() == 1) {
         for (const char* key :
-             {"model.low_noise", "model.experts", "model.boundary", "preview.guidance_low_noise",
-              "preview.low_noise_loras", "preview.low_noise_lora_strengths"})
+             {"model.low_noise", "model.experts", "model.boundary", "preview.guidance_low_noise"})
             expectUnset(key, "a model with two experts");
     }
     if (model.imageComponents().empty())
