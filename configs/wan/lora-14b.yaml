@@ -32,7 +32,6 @@ optimizer:
 preview:
   every: 250
   tile: 256
-  negative_prompt: blurry, distorted, low quality
   prompts:
     - a dog runs along a beach at sunset
 

@@ -60,6 +60,43 @@ def write_video_model(folder: Path, transformer: torch.nn.Module, text: torch.nn
     write_tokenizer(folder / "tokenizer", demo, 256_000)
 
 
+def write_wan_variants(root: Path, base: Path) -> None:
+    """They share what they can with the 14B text-to-video model in `base`."""
+    wan = diffusers.WanTransformer3DModel
+    clip = transformers.CLIPVisionConfig(
+        hidden_size=1280,
+        intermediate_size=5120,
+        num_attention_heads=16,
+        num_hidden_layers=32,
+        patch_size=14,
+        hidden_act="gelu",
+    )
+    write(root / "wan-i2v-14b/transformer", wan(in_channels=36, image_dim=1280, added_kv_proj_dim=5120))
+    write(root / "wan-i2v-14b/image_encoder", transformers.CLIPVisionModel(clip))
+    for name, expert in {"wan-t2v-a14b": wan(), "wan-i2v-a14b": wan(in_channels=36)}.items():
+        for part in ("transformer", "transformer_2"):
+            write(root / name / part, expert)
+    small = wan(in_channels=48, out_channels=48, num_attention_heads=24, num_layers=30, ffn_dim=14_336)
+    vae = diffusers.AutoencoderKLWan(
+        base_dim=160,
+        decoder_base_dim=256,
+        z_dim=48,
+        latents_mean=[0.0] * 48,
+        latents_std=[1.0] * 48,
+        is_residual=True,
+        in_channels=12,
+        out_channels=12,
+        patch_size=2,
+        scale_factor_spatial=16,
+    )
+    write(root / "wan-ti2v-5b/transformer", small)
+    write(root / "wan-ti2v-5b/vae", vae)
+    for name in ("wan-i2v-14b", "wan-t2v-a14b", "wan-i2v-a14b", "wan-ti2v-5b"):
+        for part in ("vae", "text_encoder", "tokenizer"):
+            if not (root / name / part).exists():
+                (root / name / part).symlink_to(base / part)
+
+
 def write_unet_model(folder: Path, unet: torch.nn.Module) -> None:
     width = unet.config.cross_attention_dim
     text = transformers.CLIPTextConfig(
@@ -90,6 +127,7 @@ def write_all(root: Path) -> None:
     small_wan = diffusers.WanTransformer3DModel(num_attention_heads=12, num_layers=30, ffn_dim=8960)
     write_video_model(root / "wan-1.3b", small_wan, umt5, "small-wan")
     write_video_model(root / "wan-14b", diffusers.WanTransformer3DModel(), umt5, "small-wan")
+    write_wan_variants(root, root / "wan-14b")
     gemma = transformers.Gemma2Model(transformers.Gemma2Config())
     write_video_model(root / "sana-video", diffusers.SanaVideoTransformer3DModel(), gemma, "small-sana")
 

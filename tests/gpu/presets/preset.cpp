@@ -19,6 +19,10 @@ const std::map<std::string, std::string>& hollowModels() {
     static const std::map<std::string, std::string> folders{
         {"hf://Wan-AI/Wan2.1-T2V-1.3B-Diffusers", "wan-1.3b"},
         {"hf://Wan-AI/Wan2.1-T2V-14B-Diffusers", "wan-14b"},
+        {"hf://Wan-AI/Wan2.1-I2V-14B-480P-Diffusers", "wan-i2v-14b"},
+        {"hf://Wan-AI/Wan2.2-T2V-A14B-Diffusers", "wan-t2v-a14b"},
+        {"hf://Wan-AI/Wan2.2-I2V-A14B-Diffusers", "wan-i2v-a14b"},
+        {"hf://Wan-AI/Wan2.2-TI2V-5B-Diffusers", "wan-ti2v-5b"},
         {"hf://Efficient-Large-Model/SANA-Video_2B_480p_diffusers", "sana-video"},
         {"hf://Efficient-Large-Model/LongSANA_2B_480p_ode/checkpoints/LongSANA_2B_480p_ode.pt", "sana-video"},
         {"hf://guoyww/animatediff/mm_sd_v15_v2.ckpt", "motion-v2"},

@@ -157,7 +157,7 @@ private Q_SLOTS:
         QVERIFY(!head(families().openTransformer(videoFixture("original-sana/model.pt"))).equal(critic));
         const FamilyRegistry two({&sana::family(), &wan::family()});
         VERIFY_CONTAINS(complaint([&] { two.openTransformer(videoFixture("wan/vae")); }),
-                        "holds neither a SANA-Video nor a Wan 2.1");
+                        "holds neither a SANA-Video nor a Wan transformer");
     }
 
     void publishedSizesHaveTheKeysOfDiffusers_data() {

@@ -64,9 +64,13 @@ private Q_SLOTS:
             QTest::addRow("%s %s", demo, fields) << demo << settings << file << fields << named;
         };
         row("wan", "small-wan/model_index.json",
-            R"({"transformer_2": ["diffusers", "WanTransformer3DModel"]})", "transformer_2");
-        row("wan", "small-wan/model_index.json", R"({"boundary_ratio": 0.875})", "boundary_ratio",
-            "model.path=@/small-wan/transformer");
+            R"({"transformer_2": ["diffusers", "WanTransformer3DModel"]})", "model.low_noise: is needed");
+        row("wan", "small-wan/model_index.json", R"({"boundary_ratio": 0.875})",
+            "model.low_noise: is needed");
+        row("wan", "small-wan/model_index.json", R"({"boundary_ratio": 875})", "boundary_ratio");
+        row("wan", "small-wan/transformer/config.json", R"({"in_channels": 24})", "control inputs");
+        row("wan", "small-wan/transformer/config.json",
+            R"({"_class_name": "WanModel", "model_type": "vace"})", "vace");
         row("wan", "small-wan/model_index.json", R"({"expand_timesteps": true})", "expand_timesteps",
             "model.transformer=@/small-wan");
         row("wan", "small-wan/scheduler/scheduler_config.json", R"({"prediction_type": "epsilon"})",
@@ -143,14 +147,14 @@ private Q_SLOTS:
         };
         for (const char* name : {"wan2.2_t2v_high_noise_14B_fp16.safetensors", "T2V-A14B-LOW.safetensors",
                                  "models--Comfy-Org--Wan_2.2_ComfyUI_Repackaged/blobs/0123"})
-            VERIFY_CONTAINS(asFile(name), "is of Wan 2.2");
+            VERIFY_CONTAINS(asFile(name), "is an expert of Wan 2.2");
         for (const char* name :
              {"wan2.1_t2v_14B_fp16.safetensors", "wan_2200.safetensors", "3fa14b.safetensors"})
             QCOMPARE(asFile(name), "nothing thrown");
         fs::rename(models / "small-wan/transformer", models / "small-wan/low_noise_model");
-        for (const char* setting :
-             {"model.path=@/small-wan", "model.transformer=@/small-wan/low_noise_model/"})
-            VERIFY_CONTAINS(models.refusal("wan", setting), "is of Wan 2.2");
+        VERIFY_CONTAINS(models.refusal("wan", "model.transformer=@/small-wan/low_noise_model/"),
+                        "is an expert of Wan 2.2");
+        VERIFY_CONTAINS(models.refusal("wan", "model.path=@/small-wan"), "has no high-noise expert");
     }
 
     void aFileKeepsTheConfigBesideIt() {

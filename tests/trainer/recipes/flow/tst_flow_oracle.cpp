@@ -11,11 +11,11 @@ using namespace reelsmith::testing;
 namespace {
 
 Config wan(const TextList& overrides = {}) {
-    return onFixture(
-        "wan", "wan",
-        joined({"model.lora_rank=4", "model.lora_alpha=2", "optimizer.lr=0.05", "preview.steps=5",
-                "preview.guidance=3", "preview.shift=4", "preview.negative_prompt=blurry", "preview.seed=11"},
-               overrides));
+    return onFixture("wan", "wan",
+                     joined({"model.lora_rank=4", "model.lora_alpha=2", "optimizer.lr=0.05",
+                             "preview.steps=5", "preview.guidance=3", "preview.shift=4",
+                             "preview.negative_prompt=blurry", "preview.seed=11", "preview.sampler=euler"},
+                            overrides));
 }
 
 Config sana(const TextList& overrides = {}) {
@@ -150,11 +150,10 @@ private Q_SLOTS:
     }
 
     void levelsAreLogitNormal() {
-        const Config config =
-            sana({"diffusion.logit_mean=0.5", "diffusion.logit_std=2", "diffusion.shift=3"});
+        const Config config = sana({"diffusion.logit_mean=0.5", "diffusion.logit_std=2"});
         const auto distribution = flow::SigmaDistribution::from(config);
         std::vector<double> levels(40'000);
-        for (int64_t i = 0; i < std::ssize(levels); ++i) levels[i] = distribution.sample(Seed(i));
+        for (int64_t i = 0; i < std::ssize(levels); ++i) levels[i] = distribution.sample(Seed(i), 3);
         const Tensor logits = at::tensor(levels).logit();  // a shift adds its logarithm to these
         QVERIFY(std::abs(logits.mean().item<double>() - (0.5 + std::log(3))) < 0.03);
         QVERIFY(std::abs(logits.std().item<double>() - 2) < 0.03);

@@ -85,7 +85,7 @@ private Q_SLOTS:
             QVERIFY((isHigh ? sigmas >= toy::boundary : sigmas < toy::boundary).all().item<bool>());
             high += isHigh ? 1 : 0;
         }
-        VERIFY_WITHIN(std::abs(static_cast<double>(high) / batches - (1 - toy::boundary)), 0.08);
+        VERIFY_WITHIN(std::abs(static_cast<double>(high) / batches - 0.5), 0.08);
     }
 
     void theValidationLossDoesNotDependOnTheBatchSize() {
@@ -158,7 +158,7 @@ private Q_SLOTS:
         fs::copy(scratch_ / "toy/transformer", scratch_ / "alone");
         const FamilyRegistry others({&sana::family(), &wan::family()});
         VERIFY_CONTAINS(complaint([&] { others.readConfig(scratch_ / "alone"); }),
-                        "is ToyTransformer, which is neither a SANA-Video nor a Wan 2.1");
+                        "is ToyTransformer, which is neither a SANA-Video nor a Wan transformer");
         const fs::path bare = scratch_ / "bare.safetensors";
         fs::copy_file(scratch_ / "toy/transformer/diffusion_pytorch_model.safetensors", bare);
         VERIFY_CONTAINS(refusalOf(config({"model.path=" + bare.string()})), "holds neither");

@@ -7,6 +7,10 @@
 namespace reelsmith {
 namespace {
 
+bool hasOnlyLowNoiseExpert(const fs::path& root) {
+    return !findExpert(root, lowNoiseExpert).empty() && findExpert(root, highNoiseExpert).empty();
+}
+
 std::string pairingAdvice(const VideoModel& model, const LatentFormat& given) {
     const int64_t channels = wan::ti2vLatentFormat.channels;
     if (given.channels == channels)
@@ -45,6 +49,7 @@ VideoComponents::VideoComponents(const Config& config, std::string section, Log&
     config.blame(key("path"), [&] {
         const std::string& path = config.text(key("path"));
         root_ = resolveModelPath(path, log, DownloadFilter::configs());
+        if (hasOnlyLowNoiseExpert(root_)) throw BadInput("{} has no high-noise expert", root_.string());
         auto model = families.readConfig(transformerIn(root_));
         if (!model)
             model = families.readModel(
@@ -75,8 +80,8 @@ fs::path VideoComponents::denoiserIn(const std::string& setting, const std::stri
         const fs::path low = findExpert(root, lowNoiseExpert);
         if (denoiser == lowNoiseExpert.denoiser)
             return low.empty() && setting == key("low_noise") ? root : low;
-        const bool hasOnlyLow = !low.empty() && findExpert(root, highNoiseExpert).empty();
-        return hasOnlyLow && model_->denoisers().size() > 1 ? fs::path() : transformerIn(root);
+        return hasOnlyLowNoiseExpert(root) && model_->denoisers().size() > 1 ? fs::path()
+                                                                             : transformerIn(root);
     });
 }
 
@@ -87,8 +92,7 @@ std::pair<std::string, fs::path> VideoComponents::findDenoiser(const WeightSourc
         if (fs::path place = denoiserIn(setting, source.denoiser); !place.empty())
             return {setting, std::move(place)};
     }
-    if (isLow) rejectMissingExpert(config_, transformerIn(root_));
-    config_.reject(key("path"), fmt::format("{} has no high-noise expert", root_.string()));
+    rejectMissingExpert(config_, transformerIn(root_));
 }
 
 void VideoComponents::expectRightExpert(const fs::path& place, const std::string& denoiser) const {
