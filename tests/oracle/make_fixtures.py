@@ -22,6 +22,7 @@ import transformers
 import video_mae
 import video_models
 import wan_parts
+import wan_variants
 import weight_files
 
 
@@ -50,6 +51,7 @@ def main():
     video_mae.write(args.out / "video-mae")
     video_models.write(args.out / "video")
     wan_parts.write(args.out / "wan-parts")
+    wan_variants.write(args.out / "video/variants", args.out / "video/wan")
     pose.write(args.out / "pose")
     prompts.write(args.out / "prompts")
     skeletons.write(args.out / "skeletons")

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 
 #include "trainer/models/io/pipeline_index.h"
+#include "trainer/models/io/stored_sizes.h"
 #include "trainer/models/spec/experts.h"
+#include "trainer/weights/files/safetensors.h"
 #include "trainer/weights/lora_files.h"
 #include "trainer/weights/state_dict.h"
 
@@ -51,15 +53,8 @@ nlohmann::json toDiffusersConfig(std::string_view className, const TransformerSi
             {"out_channels", sizes.latentChannels}};
 }
 
-int64_t storedSize(const TensorFile& file, const std::string& key, size_t dim) {
-    const auto found = file.entries().find(key);
-    if (found == file.entries().end() || found->second.shape.size() <= dim || found->second.shape[dim] == 0)
-        throw BadInput("{} lacks {}", file.path().string(), key);
-    return found->second.shape[dim];
-}
-
 TransformerSizes inferTransformerSizes(const TensorFile& file, const SizeKeys& keys, int64_t heads) {
-    const auto size = std::bind_front(storedSize, std::cref(file));
+    const auto size = std::bind_front(dimOf, std::cref(file));
     TransformerSizes sizes{.width = size("patch_embedding.weight", 0),
                            .headSize = keys.publishedHeadSize,
                            .ffnWidth = size(fmt::format("{}0.{}", keys.blockPrefix, keys.ffnOutput), 1),

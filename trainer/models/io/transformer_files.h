@@ -21,9 +21,6 @@ void expectNoImageTokens(const JsonFile& json);
 nlohmann::json toDiffusersConfig(std::string_view className, const TransformerSizes& sizes,
                                  int64_t patchSize);
 
-/// One dimension of a stored tensor, which is above 0.
-int64_t storedSize(const TensorFile& file, const std::string& key, size_t dim);
-
 /// Where a transformer's weights show its sizes.
 struct SizeKeys {
     std::string_view blockPrefix;

@@ -1,5 +1,6 @@
 #include "trainer/models/wan/transformer_config.h"
 
+#include "trainer/models/io/stored_sizes.h"
 #include "trainer/models/io/transformer_files.h"
 #include "trainer/models/spec/family_spec.h"
 
@@ -91,11 +92,11 @@ WanTransformerConfig WanTransformerConfig::fromWeights(const TensorFile& file, i
                               heads);
     const int64_t patch = wan::spec().patchSize * wan::spec().patchSize;
     WanTransformerConfig config =
-        withChannels(sizes, sizes.latentChannels, storedSize(file, "proj_out.weight", 0) / patch,
+        withChannels(sizes, sizes.latentChannels, dimOf(file, "proj_out.weight", 0) / patch,
                      file.path().string() + ": the number of input channels");
     const auto optionalSize = [&](const std::string& name, size_t dim) {
         const std::string key = "condition_embedder.image_embedder." + name;
-        return config.takesCondition && file.entries().contains(key) ? storedSize(file, key, dim) : 0;
+        return config.takesCondition && file.entries().contains(key) ? dimOf(file, key, dim) : 0;
     };
     config.imageDim = optionalSize("norm1.weight", 0);
     config.posEmbedSeqLen = config.imageDim > 0 ? optionalSize("pos_embed", 1) : 0;

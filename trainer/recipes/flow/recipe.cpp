@@ -43,8 +43,10 @@ public:
     std::vector<Network> networks() override {
         std::vector<Network> all;
         for (Denoiser& denoiser : pipeline_.denoisers)
-            all.push_back(
-                {.name = denoiser.spec.name, .parameters = &denoiser.parameters, .trains = denoiser.trains});
+            all.push_back({.name = denoiser.spec.name,
+                           .parameters = &denoiser.parameters,
+                           .trains = denoiser.trains,
+                           .usedInTraining = denoiser.trains});
         all.push_back({"text_encoder", &pipeline_.textEncoder->parameters(), /*trains=*/false});
         all.push_back({"vae", &pipeline_.vae->parameters(), /*trains=*/false});
         for (const ImageEncoder& encoder : pipeline_.imageEncoders) {

@@ -1,4 +1,5 @@
 #include "tests/support/wan_variants.h"
+#include "trainer/base/text/strings.h"
 #include "trainer/recipes/flow/noise_levels.h"
 
 namespace tst_wan_training_oracle {
