@@ -42,6 +42,14 @@ public:
         QTest::mouseClick(&button, Qt::LeftButton);
     }
 
+    /// Clicks the button of a card on the Ship page, and returns the card's status once it is done.
+    std::string perform(const QString& name) const {
+        click(name);
+        if (!QTest::qWaitFor([&] { return find<QAbstractButton>(name).isEnabled(); }, patience))
+            return "still at work";
+        return find<QLabel>(name + "Outcome").text().toStdString();
+    }
+
     void type(const QString& key, const QString& text) const {
         auto& editor = find<QWidget>(key);
         QTest::keyClick(&editor, Qt::Key_A, Qt::ControlModifier);

@@ -95,6 +95,12 @@ public:
         renderPreviews(pipeline_, previews_, pictures_, context);
     }
 
+    TextList previewPictures() const override {
+        if (pipeline_.model->takesLastFrame()) return {"preview.images", "preview.last_images"};
+        if (pipeline_.imageEncoders.empty() && !pipeline_.model->takesCleanFirstFrame()) return {};
+        return {"preview.images"};
+    }
+
     Config withModelDefaults(const Config& config) const override {
         return withSamplerDefaults(config, pipeline_);
     }

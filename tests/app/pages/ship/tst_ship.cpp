@@ -39,14 +39,6 @@ struct Shipping : Studio {
         return table().topLevelItem(row)->text(column);
     }
 
-    /// Clicks a card's button, and returns the card's status once it is done.
-    std::string perform(const QString& name) const {
-        click(name);
-        if (!QTest::qWaitFor([&] { return find<QPushButton>(name).isEnabled(); }, patience))
-            return "still at work";
-        return find<QLabel>(name + "Outcome").text().toStdString();
-    }
-
     Runs scratch;
     RunFolder folder{scratch / "run"};
 };
