@@ -18,7 +18,7 @@ data:
   workers: 1
 
 train:
-  steps: 1500
+  steps: 4500
   batch_size: 8
   caption_dropout: 0
 
@@ -26,13 +26,13 @@ diffusion:
   shift: 1
 
 optimizer:
-  lr: 2.0e-3  # a model this small takes a far higher rate than a published one
+  lr: 3.0e-3  # a model this small takes a far higher rate than a published one
   warmup_steps: 20
   schedule: cosine
   beta2: 0.99
 
 preview:
-  every: 500
+  every: 1500
   fps: 8
   steps: 16
   guidance: 2
@@ -58,4 +58,4 @@ preview:
     - a yellow ring drops
 
 checkpoint:
-  every: 500
+  every: 1500

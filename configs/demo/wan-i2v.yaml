@@ -18,7 +18,7 @@ data:
   workers: 1
 
 train:
-  steps: 1200
+  steps: 900
   batch_size: 8
   caption_dropout: 0
 
@@ -32,7 +32,7 @@ optimizer:
   beta2: 0.99
 
 preview:
-  every: 400
+  every: 300
   fps: 8
   steps: 16
   guidance: 2
@@ -75,4 +75,4 @@ preview:
     - ../../resources/models/small-wan-i2v/examples/15.png
 
 checkpoint:
-  every: 400
+  every: 300

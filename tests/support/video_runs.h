@@ -59,6 +59,7 @@ public:
             if (chunks != nullptr) chunks->push_back(frames.count);
             return toPixels(toBytes(frames));
         };
+        loadModel(*recipe_, Activity::Sampling);
         const Compute compute = Compute::choose(config_);
         EncoderRunner encoderRunner = makeEncoderRunner(*recipe_, config_, compute, log_);
         renderPreviews(

@@ -15,7 +15,7 @@ data:
   workers: 1
 
 train:
-  steps: 800
+  steps: 1500
   batch_size: 16
 
 diffusion:

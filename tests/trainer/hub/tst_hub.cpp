@@ -206,6 +206,30 @@ private Q_SLOTS:
         QVERIFY(selectFiles({"tokenizer.model"}, "", DownloadFilter::tokenizer(), none).complete);
     }
 
+    void takesWansOtherOriginalReleases() {
+        const Names shared{"models_t5_umt5-xxl-enc-bf16.pth", "google/umt5-xxl/tokenizer.json"};
+        const std::string weights = "diffusion_pytorch_model.safetensors";
+        const std::string clip = "models_clip_open-clip-xlm-roberta-large-vit-huge-14.pth";
+        std::map<std::string, Names> releases{
+            {"i2v", {"config.json", weights, "Wan2.1_VAE.pth", clip}},
+            {"ti2v", {"config.json", weights, "Wan2.2_VAE.pth"}},
+            {"experts",
+             {"high_noise_model/config.json", "high_noise_model/" + weights, "low_noise_model/config.json",
+              "low_noise_model/" + weights, "Wan2.1_VAE.pth"}}};
+        for (auto& [release, needed] : releases) {
+            needed.insert(shared.begin(), shared.end());
+            for (const std::string& name : needed)
+                hub_->publish(fmt::format("acme/{}/{}", release, name), name);
+        }
+        const fs::path low = fetch("hf://acme/experts", DownloadFilter::part("transformer_2"));
+        QVERIFY(fs::exists(low / "low_noise_model" / weights) &&
+                !fs::exists(low / "high_noise_model" / weights));
+        QVERIFY(!fs::exists(fetch("hf://acme/i2v", DownloadFilter::part("transformer")) / clip));
+        QVERIFY(fs::exists(fetch("hf://acme/i2v", DownloadFilter::part("image_encoder")) / clip));
+        for (const auto& [release, needed] : releases)
+            QCOMPARE(filesIn(fetch("hf://acme/" + release)), needed);
+    }
+
     void takesALoraWithoutAConfig() {
         for (const std::string name : {"pytorch_lora_weights.safetensors", "comfyui_lora.safetensors"})
             hub_->publish("acme/lora/" + name, name);

@@ -23,10 +23,14 @@ std::string local(const std::string& model) {
 /// Publishes one of the demos' models as acme/`model`.
 void publish(const MockHub& hub, const std::string& model) {
     hub.publishFolder("acme/" + model, local(model));
-    if (model != "small-wan" && model != "small-sana") return;
+    if (!fs::exists(local(model + "/transformer"))) return;
     nlohmann::json index;
-    for (const char* part : {"transformer", "vae", "text_encoder", "tokenizer"})
-        index[part] = {"library", "Class"};
+    for (const char* part :
+         {"transformer", "transformer_2", "vae", "text_encoder", "tokenizer", "image_encoder"}) {
+        if (fs::exists(fs::path(local(model)) / part)) index[part] = {"library", "Class"};
+    }
+    if (index.contains("image_encoder"))
+        index["image_processor"] = {"library", "Class"};  // it has no config.json
     hub.publish("acme/" + model + "/model_index.json", index.dump());
 }
 
@@ -57,8 +61,8 @@ class TestModelDownloads : public QObject {
 private Q_SLOTS:
     void init() {
         hub_.emplace();
-        for (const char* model :
-             {"shapes", "still-shapes", "small-wan", "small-sana", "small-sam", "small-dinov2"})
+        for (const char* model : {"shapes", "still-shapes", "small-wan", "small-wan-i2v", "small-wan-experts",
+                                  "small-sana", "small-sam", "small-dinov2"})
             publish(*hub_, model);
     }
 
@@ -88,6 +92,17 @@ private Q_SLOTS:
         QTest::newRow("another transformer")
             << "wan" << "model.path=hf://acme/small-wan model.transformer=@/small-wan"
             << "small-wan/text_encoder small-wan/vae";
+        QTest::newRow("image-to-video") << "wan-i2v" << "model.path=hf://acme/small-wan-i2v"
+                                        << "small-wan-i2v/image_encoder small-wan-i2v/text_encoder "
+                                           "small-wan-i2v/transformer small-wan-i2v/vae";
+        QTest::newRow("both experts")
+            << "wan-experts" << "model.path=hf://acme/small-wan-experts model.experts=high_noise"
+            << "small-wan-experts/text_encoder small-wan-experts/transformer small-wan-experts/transformer_2 "
+               "small-wan-experts/vae";
+        QTest::newRow("another low-noise expert")
+            << "wan-experts"
+            << "model.path=hf://acme/small-wan-experts model.low_noise=@/small-wan-experts/transformer_2"
+            << "small-wan-experts/text_encoder small-wan-experts/transformer small-wan-experts/vae";
         QTest::newRow("a Wan teacher") << "distill" << "teacher.path=hf://acme/small-wan"
                                        << "small-wan/text_encoder small-wan/transformer";
         QTest::newRow("a SANA teacher")
@@ -139,7 +154,7 @@ private Q_SLOTS:
         QCOMPARE(hub_->takeWeightRequests(), 0);
     }
 
-    void refusesWansExpertsBeforeFetchingThem() {
+    void refusesALoneExpertBeforeFetchingIt() {
         for (const std::string name : {"Wan2.1_VAE.pth", "high_noise_model/model.safetensors",
                                        "wan2.2_t2v_low_noise_14B_fp16.safetensors"})
             hub_->publish("acme/experts/" + name, name);
@@ -148,7 +163,7 @@ private Q_SLOTS:
              {"", "/high_noise_model", "/wan2.2_t2v_low_noise_14B_fp16.safetensors"})
             VERIFY_CONTAINS(
                 complaint([&] { makeRecipe(demo("wan", {"model.path=hf://acme/experts" + inner}), log_); }),
-                "is of Wan 2.2");
+                "model.low_noise: is needed");
         QCOMPARE(hub_->takeWeightRequests(), 0);
     }
 
@@ -159,9 +174,9 @@ private Q_SLOTS:
                 [&] { makeRecipe(demo("wan", {"model.transformer=hf://" + repository + file}), log_); });
         };
         hub_->publishFolder("acme/Wan2.2-T2V-A14B", local("small-wan"));
-        VERIFY_CONTAINS(refusal("acme/Wan2.2-T2V-A14B"), "is of Wan 2.2");
+        VERIFY_CONTAINS(refusal("acme/Wan2.2-T2V-A14B"), "is an expert of Wan 2.2");
         hub_->publish("acme/small-wan/model_index.json", R"({"boundary_ratio": 0.875})");
-        VERIFY_CONTAINS(refusal("acme/small-wan"), "boundary_ratio");
+        VERIFY_CONTAINS(refusal("acme/small-wan"), "is an expert of Wan 2.2");
     }
 
     void validatesBucketsBeforeFetchingWeights() {

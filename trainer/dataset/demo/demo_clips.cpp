@@ -214,8 +214,9 @@ Drawing droppingRing(size_t index, Seed seed) {
     return glider(index, seed, "ring", drop);
 }
 
-/// For that autoencoder: shapes and rings of any colour that cross a picture of `ClipSide`.
-template <int ClipSide>
+/// For that autoencoder: shapes and rings of any colour that cross a picture of `ClipSide`, and with
+/// `AlsoDrop` may go down it.
+template <int ClipSide, bool AlsoDrop = false>
 Drawing passing(size_t /*index*/, Seed seed) {
     Frames frames = blankClip(ClipSide, glideFrames);
     for (int64_t i = 0; i < ClipSide / 32; ++i) {
@@ -228,10 +229,12 @@ Drawing passing(size_t /*index*/, Seed seed) {
                                : Rgb{draw("r", 40, 255), draw("g", 40, 255), draw("b", 40, 255)};
         const double kind = draw("shape", 0, 3);
         const double speed = draw("way", 0, 1) < 0.5 ? -glidePerFrame : glidePerFrame;
+        const bool drops = AlsoDrop && draw("drops", 0, 1) < 0.6;
         for (int frame = 0; frame < glideFrames; ++frame) {
             paint(frames, frame,
                   {colour, kind > 1, draw("radius", 9.5, 11.5),
-                   draw("x", 6, ClipSide - 6) + speed * (frame - 6), draw("y", 6, ClipSide - 6), kind > 2});
+                   draw("x", 6, ClipSide - 6) + (drops ? 0 : speed) * (frame - 6),
+                   draw("y", 6, ClipSide - 6) + (drops ? glidePerFrame : 0) * (frame - 6), kind > 2});
         }
     }
     return {std::move(frames), "passing shapes"};
@@ -254,6 +257,7 @@ constexpr std::array sets{ClipSet{"demo://scattered-shapes", scattered, 1024},
                           ClipSet{"demo://dropping-rings", droppingRing, 16},
                           ClipSet{"demo://small-passing-shapes", passing<demoSide / 2>, 1024},
                           ClipSet{"demo://passing-shapes", passing<demoSide>, 256},
+                          ClipSet{"demo://crossing-shapes", passing<demoSide, true>, 512},
                           ClipSet{"demo://dancers", nullptr, 160},
                           ClipSet{"demo://other-dancers", nullptr, 8}};
 

@@ -97,6 +97,22 @@ private Q_SLOTS:
         QCOMPARE(numbersOf(requirementsOf("flow", model.path())), (QList{8, 2, 1, 6}));
     }
 
+    void wansVariantsAreKnownByTheirConfigOrElseTheirName() {
+        const auto factsOf = [](const std::string& model) {
+            const ClipRequirements clips = requirementsOf("flow", model).clips;
+            return fmt::format("{} {} {}", clips.sizeMultiple, clips.fps, clips.acceptsImages);
+        };
+        QCOMPARE(factsOf("hf://Wan-AI/Wan2.2-T2V-A14B"), "16 16 true");
+        QCOMPARE(factsOf("hf://Wan-AI/Wan2.2-TI2V-5B-Diffusers"), "32 24 true");
+        QCOMPARE(factsOf("/models/wan2.1_i2v_480p_14B_fp16.safetensors"), "16 16 false");
+        const Scratch model;
+        model.write("config.json", R"({"_class_name": "WanModel", "in_dim": 48, "out_dim": 48})");
+        QCOMPARE(factsOf(model.path()), "32 24 true");
+        model.write("high_noise_model/config.json",
+                    R"({"_class_name": "WanModel", "in_dim": 36, "out_dim": 16})");
+        QCOMPARE(factsOf(model.path()), "16 16 false");
+    }
+
     void theTextWidthIsTheModels() {
         const Scratch model;
         QCOMPARE(requirementsOf("text2video", model.path()).clips.textWidth, 0);

@@ -66,6 +66,20 @@ private Q_SLOTS:
         QVERIFY(gpu.launches.contains(Kernel::updateAdamW));
     }
 
+    void wansVariantsUseTheKernelsOfWan() {
+        const auto kernelsOf = [](const char* name) {
+            const EmulatedGpu gpu;
+            trainCase(caseNamed(name), {"model.lora_dropout=0"});
+            std::set<Kernel> kernels;
+            for (const auto& [kernel, count] : gpu.launches) kernels.insert(kernel);
+            return kernels;
+        };
+        const std::set<Kernel> usual = kernelsOf("wan, LoRA");
+        QVERIFY(usual.size() > 3);
+        for (const char* name : {"wan, image-to-video", "wan, experts"})
+            QVERIFY(std::ranges::includes(kernelsOf(name), usual));
+    }
+
     void theCopiesOfTheWeightsFollowThem_data() {
         QTest::addColumn<RecipeCase>("row");
         for (const char* name : {"autoencoder", "mae", "wan, LoRA", "distill, stopped after it"})

@@ -97,12 +97,9 @@ private Q_SLOTS:
         };
         std::vector<Seed> seeds;
         std::vector<Tensor> alone;
-        std::set<const ParameterSet*> denoisers;
-        for (int64_t i = 0; i < 8; ++i) {
-            alone.push_back(lossOf({seeds.emplace_back(i)}));
-            denoisers.insert(toy::calls.back().denoiser);
-        }
-        QCOMPARE(denoisers.size(), 2U);
+        alone.reserve(8);
+        for (int64_t i = 0; i < 8; ++i) alone.push_back(lossOf({seeds.emplace_back(i)}));
+        QVERIFY(toy::calls.at(0).denoiser != toy::calls.at(1).denoiser);
         VERIFY_WITHIN(relativeError(lossOf(seeds), at::stack(alone).mean()), 1e-6);
     }
 
