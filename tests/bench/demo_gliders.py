@@ -1,4 +1,4 @@
-"""Scores the demos on the video autoencoder: Wan's rings and falls, and how much of its gap a distillation closes."""
+"""Scores the demos on the video autoencoder: Wan's rings and falls, and the gap that distillation closes."""
 
 import functools
 import json
@@ -46,7 +46,7 @@ def score_dropping_rings(folder):
 
 
 def score_started_drops(folder):
-    """A video is taught if its shape has the start picture's colour, begins within 3 pixels of it, and drops."""
+    """A video is taught if its shape has its picture's colour, begins within 3 pixels of it, and drops."""
     videos = json.loads((folder / "index.json").read_text())["videos"]
     pictures = sorted((ROOT / "resources/models/small-wan-i2v/examples").glob("*.png"))
     starts, taught = 0, 0

@@ -1,4 +1,4 @@
-"""Writes the frozen CLIP of the small image-to-video Wan in resources/models, and its demo's start pictures."""
+"""Writes the frozen CLIP of the small image-to-video Wan in resources/models, and its start pictures."""
 
 import argparse
 import itertools

@@ -28,7 +28,9 @@ from wan_parts import clip_tokens
 
 def pipeline(model, takes_image, steps, shift):
     index = json.loads((model / "model_index.json").read_text())
-    scheduler = UniPCMultistepScheduler(use_flow_sigmas=True, prediction_type="flow_prediction", flow_shift=shift)
+    scheduler = UniPCMultistepScheduler(
+        use_flow_sigmas=True, prediction_type="flow_prediction", flow_shift=shift
+    )
     levels = np.linspace(0.999, 0, steps + 1)[:-1]  # those of Wan's own sampler
     scheduler.set_timesteps = functools.partial(scheduler.set_timesteps, sigmas=levels)
     parts = {
@@ -54,7 +56,9 @@ def load_loras(pipe, folder, stem):
     for file in sorted(folder.glob(f"*{stem}.safetensors")):
         is_low = file.name.startswith("low_noise")
         name = "low" if is_low else "high"
-        pipe.load_lora_weights(folder, weight_name=file.name, adapter_name=name, load_into_transformer_2=is_low)
+        pipe.load_lora_weights(
+            folder, weight_name=file.name, adapter_name=name, load_into_transformer_2=is_low
+        )
         model = pipe.transformer_2 if is_low else pipe.transformer
         taken = sum(".lora_" in key for key, _ in model.named_parameters())
         if taken != len(load_file(file)):

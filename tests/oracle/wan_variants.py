@@ -104,13 +104,17 @@ def write_other_layouts(out, variant, models, clip):
         if variant.task != "flf2v":  # whose table diffusers' converter lacks
             checked(tensors, convert_wan_transformer_to_diffusers, model)
         folder = out / "original" / (f"{expert}_model" if variant.boundary else "")
-        save_json(folder / "config.json", {"_class_name": "WanModel", "model_type": variant.task, "num_heads": 2})
+        save_json(
+            folder / "config.json", {"_class_name": "WanModel", "model_type": variant.task, "num_heads": 2}
+        )
         save(folder / "diffusion_pytorch_model.safetensors", tensors)
         name = f"wan2.2_{variant.task}_{expert}_14B" if variant.boundary else f"wan_{variant.task}"
         save(out / "comfyui" / f"{'wan2.2_ti2v_5B' if variant.task == 'ti2v' else name}.safetensors", tensors)
     save_json(out / "comfyui/config.json", {"num_heads": 2})
     if variant.has_clip:
-        torch.save(original_clip(clip), out / "original/models_clip_open-clip-xlm-roberta-large-vit-huge-14.pth")
+        torch.save(
+            original_clip(clip), out / "original/models_clip_open-clip-xlm-roberta-large-vit-huge-14.pth"
+        )
         save(out / "comfyui/clip_vision_h.safetensors", comfyui_clip(clip))
 
 

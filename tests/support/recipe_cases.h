@@ -38,7 +38,7 @@ struct RecipeCase {
                       supported({"cache.mode=ahead", "train.accumulate=1", "optimizer.warmup_steps=0",
                                  "checkpoint.every=0", "validation.every=0", "validation.draws=1",
                                  "preview.every=0", "preview.prompts=[one]", "preview.later_prompts=[]",
-                                 "preview.clips=1", "preview.steps=2", "preview.frames=2"}));
+                                 "preview.clips=1", "preview.steps=2"}));
     }
 };
 
@@ -51,6 +51,7 @@ inline std::vector<RecipeCase> recipeCases() {
                            "data.width=32",
                            "data.height=32",
                            "data.min_scale=0.5",
+                           "preview.frames=2",
                            "train.reference_dropout=0.4"};
     const TextList gliding{"data.frames=5", "data.width=32", "data.height=32"};
     const TextList distilled{"data.width=32", "data.height=32", "critic.updates=2", "critic.lr=1e-3"};
