@@ -14,9 +14,9 @@ reelsmith_layer(formats USES base PRIVATE PkgConfig::xxhash)
 
 # The spec folders of models and recipes are layers of their own, which the studio reads too.
 file(GLOB model_spec_folders CONFIGURE_DEPENDS models/spec models/*/spec)
-reelsmith_layer(model_specs FOLDERS ${model_spec_folders} USES base)
+reelsmith_layer(model_specs FOLDERS ${model_spec_folders} USES base PRIVATE formats)
 file(GLOB recipe_spec_folders CONFIGURE_DEPENDS recipes/*/spec)
-reelsmith_layer(catalog FOLDERS recipes/catalog ${recipe_spec_folders} USES config dataset model_specs)
+reelsmith_layer(catalog FOLDERS recipes/catalog ${recipe_spec_folders} USES config dataset model_specs PRIVATE formats)
 reelsmith_layer(hub USES formats PRIVATE model_specs PkgConfig::curl PkgConfig::crypto)
 file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS models/*.cpp)
 file(GLOB_RECURSE recipe_sources CONFIGURE_DEPENDS recipes/*.cpp)

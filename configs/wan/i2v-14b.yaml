@@ -1,5 +1,6 @@
 # Wan 2.1 image-to-video LoRA, 14B
 # Teaches a motion that starts from any picture, with frozen weights in 4 bits. Fits a 16 GB GPU.
+# The host needs about 13 GB for the blocks that are swapped, or less with a larger GPU.
 version: 1
 recipe: flow
 

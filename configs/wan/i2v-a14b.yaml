@@ -1,5 +1,6 @@
 # Wan 2.2 image-to-video LoRAs, A14B
 # A LoRA for each of the two experts, on clips of five seconds. Fits an 80 GB GPU.
+# The host needs about 35 GB for the blocks that are swapped.
 version: 1
 recipe: flow
 

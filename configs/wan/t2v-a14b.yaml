@@ -1,5 +1,6 @@
 # Wan 2.2 LoRAs, T2V-A14B
 # A LoRA for each of the two experts, with frozen weights in 4 bits. Fits a 24 GB GPU.
+# The host needs about 15 GB for the blocks that are swapped, or less with a larger GPU.
 version: 1
 recipe: flow
 

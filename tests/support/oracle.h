@@ -7,8 +7,10 @@ namespace reelsmith::testing {
 
 inline constexpr double oracleTolerance = 1e-4;
 
-/// A file written by tests/oracle/make_fixtures.py.
+/// A file written by tests/oracle/make_fixtures.py. Only tests that are named `…_oracle` wait for that.
 inline fs::path fixture(const fs::path& name) {
+    if (!QCoreApplication::arguments().value(1).endsWith("_oracle"))
+        throw std::logic_error("a test that reads fixtures needs a name that ends with _oracle");
     return REELSMITH_FIXTURES / name;
 }
 

@@ -195,14 +195,21 @@ Bucket ClipDataset::shapeFor(const ScannedClip& clip, const BucketShapes& shapes
     }
     const Size size = shapes.sizeFor(media.size);
     if (media.frames == 1 && !media.damaged && requirements.acceptsImages) return {size, 1};
-    if (media.frames == 1 && requirements.noStillsReason != nullptr)
-        throw BadInput("{}", requirements.noStillsReason);
+    const auto checked = [&](int length) {
+        if (length == 1 && requirements.noStillsReason != nullptr) {
+            throw BadInput("{}, and {}",
+                           media.frames == 1 ? "it is a still" : "its length bucket has one frame",
+                           requirements.noStillsReason);
+        }
+        return length;
+    };
+    if (media.frames == 1) checked(1);
     const ClipDuration duration = durationOf(clip, frameSampling());
     for (const int length : shapes.lengths) {
-        if (frameSampling().fills(duration, length)) return {size, length};
+        if (frameSampling().fills(duration, length)) return {size, checked(length)};
     }
     const int shortest = shapes.lengths.back();
-    if (frameSampling().allows(duration, shortest)) return {size, shortest};
+    if (frameSampling().allows(duration, shortest)) return {size, checked(shortest)};
     const char* name = shapes.lengths.size() > 1 ? "the shortest bucket" : "data.frames";
     if (!clip.source->lengths.empty()) name = "the shortest of its source's lengths";
     throw BadInput("{}", tooShortReason(duration, frameSampling(), shortest, name));

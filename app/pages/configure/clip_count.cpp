@@ -31,7 +31,7 @@ int64_t countSource(const std::string& path, ScanOptions options, const std::sto
             sourcesLeft -= mayBeSource ? 1 : 0;
             LoosePaths paths;
             const auto status = mayBeSource ? locate(row, root, paths) : std::nullopt;
-            if (!status || !(status->isFolder || fileKindOf(row.path) == FileKind::Text)) {
+            if (!status || (!status->isFolder && fileKindOf(row.path) != FileKind::Text)) {
                 if (mayBeSource) row.error.clear();  // every listed clip is assumed to be there
                 return count(row, times);
             }

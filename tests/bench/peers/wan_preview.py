@@ -27,6 +27,7 @@ class Wan1B(base.Peer):
             "optimizer.lr": 0,  # so that the steps before the pause leave the LoRA as it is
             "preview.prompts": [PROMPT],
             "preview.negative_prompt": NEGATIVE_PROMPT,
+            "preview.sampler": "euler",
             "preview.steps": STEPS,
             "preview.guidance": GUIDANCE,
             "preview.shift": SHIFT,

@@ -20,13 +20,14 @@ using namespace reelsmith::testing;
 
 namespace {
 
-const TextList smallWan{
-    "devices=cpu",     "data.frames=5",      "train.steps=3",           "train.batch_size=2",
-    "preview.every=0", "checkpoint.every=0", "optimizer.warmup_steps=0"};
+TextList smallWan() {
+    return {"devices=cpu",     "data.frames=5",      "train.steps=3",           "train.batch_size=2",
+            "preview.every=0", "checkpoint.every=0", "optimizer.warmup_steps=0"};
+}
 
 Config wanOn(const fs::path& data, const TextList& settings = {}) {
     return loadConfig(recipeCatalog(), inSource("configs/demo/wan.yaml"),
-                      joined(joined(smallWan, {"data.path=" + data.string()}), settings));
+                      joined(joined(smallWan(), {"data.path=" + data.string()}), settings));
 }
 
 /// Clips that differ, in the folder `name`.

@@ -14,7 +14,7 @@ struct ClipRequirements {
     int minWidth = 0;        ///< smaller clips are skipped
     int minHeight = 0;
     const char* minSizeReason = "";        ///< completes "it is 64×64, and ... 128×128"
-    const char* noStillsReason = nullptr;  ///< with one, a still is never taken for a short clip either
+    const char* noStillsReason = nullptr;  ///< with one, no sample has one frame, or is made from a still
 };
 
 }  // namespace reelsmith

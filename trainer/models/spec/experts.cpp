@@ -1,8 +1,11 @@
 #include "trainer/models/spec/experts.h"
 
+#include <array>
 #include <regex>
 
 #include "trainer/base/json.h"
+#include "trainer/base/text/strings.h"
+#include "trainer/formats/pretrained/weight_names.h"
 
 namespace reelsmith {
 namespace {
@@ -17,20 +20,29 @@ std::optional<JsonFile> pipelineIndex(const fs::path& place) {
     return JsonFile(*pipeline / "model_index.json");
 }
 
-bool matches(const std::string& name, const char* pattern) {
-    return std::regex_search(name, std::regex(pattern, std::regex::icase));
-}
-
 bool namesModelWithExperts(const std::string& name) {
-    return matches(name, R"((^|[^a-z0-9])a14b|wan[-_ ]?2[._]?2(?!\d)|wan.*(high|low)[-_ ]?noise)") &&
-           !matches(name, "ti2v|(^|[^a-z0-9.])5b");
+    static const std::regex experts(
+        R"((^|[^a-z0-9])a14b|(^|[^a-z])wan[-_ ]?2[._]?2(?!\d)|(high|low)[-_. ]?noise)", std::regex::icase);
+    static const std::regex inCamelCase(R"([a-z]Wan2[._]?2(?!\d))");
+    static const std::regex ti2v("ti2v|(^|[^a-z0-9.])5b", std::regex::icase);
+    return (std::regex_search(name, experts) || std::regex_search(name, inCamelCase)) &&
+           !std::regex_search(name, ti2v);
 }
 
-Expert expertInName(const std::string& name) {
-    const bool isHigh = matches(name, "(^|[^a-z])high([^a-z]|noise|$)");
-    const bool isLow = matches(name, "(^|[^a-z])low([^a-z]|noise|$)");
-    if (isHigh == isLow) return Expert::Unknown;
-    return isHigh ? Expert::HighNoise : Expert::LowNoise;
+/// The stem of the file that is loaded from `place`. If that says nothing, as the usual ones do, the name of
+/// its folder, provided that it tells of an expert.
+std::string tellingNameOf(const fs::path& place) {
+    std::string file = place.filename();
+    if (fs::is_directory(place)) {
+        std::set<std::string> names;
+        std::error_code unreadable;
+        for (const fs::path& entry : fs::directory_iterator(place, unreadable))
+            names.insert(entry.filename());
+        file = chooseWeightsFile(names).value_or("");
+    }
+    if (!file.empty() && !isStandardWeightsName(file)) return fs::path(file).stem();
+    const std::string folder = folderOfPlace(place).filename();
+    return expertInName(folder) == Expert::Unknown ? "" : folder;
 }
 
 bool hasSecondTransformer(const fs::path& place) {
@@ -45,6 +57,22 @@ bool hasSecondTransformer(const fs::path& place) {
 
 }  // namespace
 
+Expert expertInName(const std::string& stem) {
+    static const std::array spellings{
+        std::regex("(high|low)[-_. ]?noise", std::regex::icase),
+        std::regex("(?:^|[^A-Za-z])(HIGH|LOW)(?![A-Za-z])"),
+        std::regex(R"((?:^|[^a-z])(high|low)($|[-_. ]?(14b|fp\d|bf16)))", std::regex::icase),
+        std::regex(R"([a-z0-9](High|Low)($|\d|[-_. ]))")};
+    for (const std::regex& spelling : spellings) {
+        std::set<std::string> named;
+        for (std::sregex_iterator match(stem.begin(), stem.end(), spelling), end; match != end; ++match)
+            named.insert(asciiLower(match->str(1)));
+        if (named.size() == 1) return named.contains("high") ? Expert::HighNoise : Expert::LowNoise;
+        if (!named.empty()) break;
+    }
+    return Expert::Unknown;
+}
+
 Expert expertAt(const fs::path& place) {
     const fs::path folder = folderOfPlace(place);
     const std::string folderName = folder.filename();
@@ -57,14 +85,19 @@ Expert expertAt(const fs::path& place) {
     const bool isInSuchRepository = std::ranges::any_of(folder, [](const fs::path& part) {
         return part.string().starts_with("models--") && namesModelWithExperts(part);
     });
-    const std::string fileName = fs::is_directory(place) ? "" : place.filename();
-    return isInSuchRepository || namesModelWithExperts(fileName) ? expertInName(fileName) : Expert::None;
+    const std::string name = tellingNameOf(place);
+    return isInSuchRepository || namesModelWithExperts(name) ? expertInName(name) : Expert::None;
+}
+
+Expert whichExpertAt(const fs::path& place) {
+    const Expert named = expertAt(place);
+    return named == Expert::None ? expertInName(tellingNameOf(place)) : named;
 }
 
 fs::path findExpert(const fs::path& root, const ExpertNames& expert) {
     std::error_code unreadable;
-    for (const std::string_view name : {expert.denoiser, expert.originalFolder}) {
-        if (fs::is_directory(root / name, unreadable)) return root / name;
+    for (const std::string_view name : {expert.denoiser, expert.originalFolder, expert.exportedFile}) {
+        if (fs::exists(root / name, unreadable)) return root / name;
     }
     return {};
 }

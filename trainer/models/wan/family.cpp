@@ -90,8 +90,11 @@ public:
 
     void exportOriginal(const fs::path& folder, const DenoiserSpec& denoiser, const ParameterSet& parameters,
                         at::ScalarType type) const override {
-        const std::string name = denoiser.expert.empty() ? denoiser.name : "wan_" + denoiser.expert;
-        writeMergedWeights(folder / (name + ".safetensors"), parameters, type, toOriginalKey);
+        fs::path name = denoiser.name + ".safetensors";
+        for (const ExpertNames& expert : {highNoiseExpert, lowNoiseExpert}) {
+            if (expert.word == denoiser.expert) name = expert.exportedFile;
+        }
+        writeMergedWeights(folder / name, parameters, type, toOriginalKey);
     }
 };
 

@@ -68,8 +68,7 @@ ClipRequirements videoClipRequirements(const FamilySpec& family, const LatentFor
     if (inputs.takesImage) {
         clips.latentChannels = 0;  // a pre-encoded clip has no pixels for the image encoders
         clips.acceptsImages = false;
-        clips.noStillsReason =
-            "it is a still, and an image-to-video model would be given all that it is to predict";
+        clips.noStillsReason = "an image-to-video model would be given all that it is to predict";
     }
     return clips;
 }

@@ -42,12 +42,6 @@ void expectSettingsSuit(const Config& config, const VideoModel& model) {
 void expectClipsSuit(const Config& config, const ClipSource& clips, const Pipeline& pipeline) {
     const int64_t patchSize = pipeline.model->family().spec().patchSize;
     for (const Bucket& bucket : clips.dataset().buckets()) {
-        if (bucket.frames == 1 && !pipeline.imageEncoders.empty()) {
-            config.reject("data.path",
-                          fmt::format("{} would train as a still, and image-to-video needs clips: the "
-                                      "picture would be all that is to be predicted",
-                                      clips.name(bucket.members.front())));
-        }
         if (bucket.size.width % patchSize == 0 && bucket.size.height % patchSize == 0) continue;
         config.reject("data.path",
                       fmt::format("{} has latents of {}×{}, and the transformer needs sides that {} divides",

@@ -6,6 +6,7 @@
 #include "trainer/diffusion/flow.h"
 #include "trainer/recipes/common/captions/caption_checks.h"
 #include "trainer/recipes/common/lora/frozen_loras.h"
+#include "trainer/recipes/common/lora/lora_metadata.h"
 #include "trainer/recipes/common/video/encoders.h"
 #include "trainer/recipes/common/video/lora.h"
 #include "trainer/recipes/flow/loss.h"
@@ -37,11 +38,13 @@ public:
             if (denoiser.trains) adapted_.push_back(all.back());
         }
         prepareLoraTraining(config, lora_, adapted_, log);
+        if (lora_.isEnabled()) recordModelDefaults(config);
         previewLoras_ = openPreviewLoras(config, all, log);
     }
 
     std::vector<Network> networks() override {
         std::vector<Network> all;
+        all.reserve(pipeline_.denoisers.size());
         for (Denoiser& denoiser : pipeline_.denoisers)
             all.push_back({.name = denoiser.spec.name,
                            .parameters = &denoiser.parameters,
@@ -120,6 +123,16 @@ public:
 
 private:
     const ModelFamily& family() const { return pipeline_.model->family(); }
+
+    /// So that a LoRA's file says what `auto` stood for, also when it is exported without its model.
+    void recordModelDefaults(const Config& config) const {
+        const auto resolved = loraMetadata(
+            withModelDefaults(config).with("model.boundary", pipeline_.denoisers.front().sigmas.min));
+        for (const auto& [key, value] : lora_.metadata) {
+            if (value != "auto") continue;
+            for (const LoraModel& model : adapted_) model.parameters->lora.metadata[key] = resolved.at(key);
+        }
+    }
 
     /// Whether a model that does both tasks is given the first of `latents` [B,f,h,w,C].
     bool givesFirstFrame(const Batch& batch, const Tensor& latents) const {

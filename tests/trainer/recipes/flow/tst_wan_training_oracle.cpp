@@ -1,6 +1,10 @@
+#include "tests/support/ranks.h"
 #include "tests/support/wan_variants.h"
 #include "trainer/base/text/strings.h"
+#include "trainer/dataset/demo/demo_clips.h"
+#include "trainer/models/spec/experts.h"
 #include "trainer/recipes/flow/noise_levels.h"
+#include "trainer/weights/files/safetensors.h"
 
 namespace tst_wan_training_oracle {
 
@@ -215,6 +219,68 @@ private Q_SLOTS:
         QCOMPARE(alike[0].second.sizes().vec(), (Shape{5, 32, 32, 3}));
         QVERIFY(alike[0].second.equal(apart[0].second));
         QVERIFY(!alike[1].second.equal(apart[1].second));
+    }
+
+    void namesTellOfExperts_data() {
+        QTest::addColumn<std::string>("name");
+        QTest::addColumn<Expert>("alone");
+        QTest::addColumn<Expert>("ofTwo");
+        const auto row = [](const std::string& name, Expert alone, Expert ofTwo) {
+            QTest::newRow(name.c_str()) << name << alone << ofTwo;
+        };
+        for (const char* name :
+             {"high_noise_model", "t2v_high_noise_14B_fp8", "wan22_t2vHighNoise14B", "smoothMixWan22_t2vHigh",
+              "Wan2_2-I2V-A14B-HIGH_fp8_e4m3fn", "wan2.2_high_14B"})
+            row(name, Expert::HighNoise, Expert::HighNoise);
+        row("wan2.2_low_angle", Expert::Unknown, Expert::Unknown);
+        row("dog-low", Expert::None, Expert::LowNoise);
+        for (const char* name : {"swan_22k", "wan2.2_ti2v_5B_fp16", "wan2.1_high_heels", "flow"})
+            row(name, Expert::None, Expert::Unknown);
+    }
+
+    void namesTellOfExperts() {
+        QFETCH(std::string, name);
+        const Scratch scratch;
+        scratch.write("only/" + name + ".safetensors", "");
+        for (const fs::path& place : {scratch / "only" / (name + ".safetensors"), scratch / "only"}) {
+            QTEST(expertAt(place), "alone");
+            QTEST(whichExpertAt(place), "ofTwo");
+        }
+    }
+
+    void anExportWithTheOriginalKeysReplacesItsOwnExperts() {
+        for (const std::string experts : {"both", "low_noise"}) {
+            const Scratch scratch;
+            const TextList settings{"optimizer.lr=0.05", "train.steps=4", "export.merge=true",
+                                    "export.layout=original"};
+            const Config config = onVariant("t2v-experts", joined(settings, {"model.experts=" + experts}));
+            LoadedRecipe recipe(config, trained(config, scratch / "run").checkpoint(4));
+            const std::string folder = recipe.exported(scratch / "export");
+            VERIFY_WITHIN(
+                relativeError(
+                    LoadedRecipe(onVariant("t2v-experts", {"model.transformer=" + folder})).preview(),
+                    recipe.preview()),
+                1e-3);
+        }
+    }
+
+    void aLoraRecordsWhatAutoStoodFor() {
+        const Scratch scratch;
+        const RunFolder run = trained(onVariant("t2v-experts", {"preview.shift=auto"}), scratch / "run");
+        VERIFY_EXIT(engine({"export", run.root(), "--out", scratch / "lora"}), 0);
+        const auto metadata = safetensorsMetadata(scratch / "lora/low_noise_comfyui_lora.safetensors");
+        QCOMPARE(metadata.at("reelsmith.preview.shift"), "12");
+        QCOMPARE(metadata.at("reelsmith.model.boundary"), "0.875");
+        QCOMPARE(metadata.at("architecture"), "Wan 2.2 T2V-A14B");
+    }
+
+    void aBucketOfOneFrameIsLeftOutOfImageToVideo() {
+        const Scratch scratch;
+        const std::string clips = demoClips("demo://gliding-rings");
+        scratch.write("sources.csv", fmt::format("path,lengths\n{0},1\n{0},9\n", clips));
+        const RunFolder run =
+            trained(onVariant("i2v", {"data.path=" + (scratch / "sources.csv").string()}), scratch / "run");
+        VERIFY_CONTAINS(readText(run.log()), "its length bucket has one frame");
     }
 
     void wrongPairingsAreRefusedByName_data() {

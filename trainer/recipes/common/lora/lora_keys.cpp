@@ -8,6 +8,7 @@
 #include "trainer/base/text/strings.h"
 #include "trainer/hub/hub.h"
 #include "trainer/models/io/model_files.h"
+#include "trainer/models/spec/experts.h"
 #include "trainer/models/unet/motion_files.h"
 #include "trainer/recipes/common/lora/lora_metadata.h"
 #include "trainer/weights/lora_files.h"
@@ -15,19 +16,11 @@
 namespace reelsmith {
 namespace {
 
-/// The expert that a file's stem names, or nothing if it names none or both. Without "noise", the word counts
-/// only in capitals or at the end, since "low_angle" and "high_heels" are subjects.
-std::string expertInName(const std::string& stem) {
-    static const std::array spellings{std::regex("(high|low)[-_. ]?noise", std::regex::icase),
-                                      std::regex("(?:^|[^A-Za-z])(HIGH|LOW)(?![A-Za-z])"),
-                                      std::regex("(?:^|[^a-z])(high|low)$", std::regex::icase)};
-    for (const std::regex& spelling : spellings) {
-        std::set<std::string> named;
-        for (std::sregex_iterator match(stem.begin(), stem.end(), spelling), end; match != end; ++match)
-            named.insert(asciiLower(match->str(1)));
-        if (!named.empty()) return named.size() == 1 ? *named.begin() + "_noise" : "";
-    }
-    return {};
+/// As LoraModel::expert has it; empty if `stem` names none.
+std::string expertWordIn(const std::string& stem) {
+    const Expert named = expertInName(stem);
+    if (named == Expert::Unknown) return {};
+    return std::string((named == Expert::HighNoise ? highNoiseExpert : lowNoiseExpert).word);
 }
 
 /// An export's folder has files for each expert that trained. The other expert's is chosen only to be
@@ -59,8 +52,8 @@ TensorFile openLora(const std::string& path, const std::string& expert, Log& log
         throw BadInput("{} is from a newer Reelsmith; update to open it", file.path().string());
 
     const std::string stated =
-        metadata.contains(loraExpertKey) ? expertInName(metadata.at(loraExpertKey)) : "";
-    const std::string owner = stated.empty() ? expertInName(file.path().stem()) : stated;
+        metadata.contains(loraExpertKey) ? expertWordIn(metadata.at(loraExpertKey)) : "";
+    const std::string owner = stated.empty() ? expertWordIn(file.path().stem()) : stated;
     if (expert.empty() || owner.empty() || owner == expert) return file;
     throw BadInput("{} is for the {} expert, by its {}, and this setting is for the {} one{}",
                    file.path().string(), replaceAll(owner, "_", "-"), stated.empty() ? "name" : "metadata",

@@ -9,8 +9,9 @@ namespace reelsmith {
 namespace {
 
 bool affectsPreviews(const Setting& setting) {
-    constexpr std::array dataKeys{"data.trigger_word", "data.width",     "data.height",
-                                  "data.frames",       "data.switch_at", "model.motion_score"};
+    constexpr std::array otherKeys{"data.trigger_word", "data.width",         "data.height",   "data.frames",
+                                   "data.switch_at",    "model.motion_score", "model.boundary"};
+    if (std::ranges::find(otherKeys, setting.key) != otherKeys.end()) return true;
     if (setting.key.starts_with("model.lora_start") || setting.key == "model.lora_file_alpha" ||
         setting.key == "preview.every" || setting.key.ends_with("lora_strengths"))
         return false;
@@ -19,7 +20,7 @@ bool affectsPreviews(const Setting& setting) {
     // Prompts and paths are the user's own, and a LoRA is often published.
     if (section == "sample" || section == "preview")
         return !setting.hasPaths() && setting.type != SettingType::Text && setting.type != SettingType::Lines;
-    return section == "rollout" || std::ranges::find(dataKeys, setting.key) != dataKeys.end();
+    return section == "rollout";
 }
 
 std::string publicName(const std::string& address) {

@@ -36,11 +36,12 @@ std::unique_ptr<VideoModel> withAnyExperts(std::unique_ptr<VideoModel> model, co
 }
 
 void rejectMissingExpert(const Config& config, const fs::path& place) {
-    config.reject(
-        "model.low_noise",
-        fmt::format("is needed: {} is one of the two experts of Wan 2.2 A14B, and each knows only a part "
-                    "of the noise levels. Give the high-noise expert as model.path, and the other here",
-                    place.string()));
+    config.reject("model.low_noise", fmt::format("is needed: by its name, its shapes or its pipeline, {} is "
+                                                 "one of the two experts of Wan 2.2 A14B, "
+                                                 "each of which knows only a part of the noise levels. Give "
+                                                 "the high-noise expert as model.path, and the "
+                                                 "other here; if a name misleads, change it",
+                                                 place.string()));
 }
 
 VideoComponents::VideoComponents(const Config& config, std::string section, Log& log,
@@ -96,12 +97,12 @@ std::pair<std::string, fs::path> VideoComponents::findDenoiser(const WeightSourc
 }
 
 void VideoComponents::expectRightExpert(const fs::path& place, const std::string& denoiser) const {
-    const Expert named = expertAt(place);
     if (model_->denoisers().size() == 1) {
-        if (named == Expert::None || model_->withExperts(std::nullopt) == nullptr) return;
+        if (expertAt(place) == Expert::None || model_->withExperts(std::nullopt) == nullptr) return;
         throw BadInput("{} is an expert of Wan 2.2 A14B, by its name or what lies beside it, and {} is {}",
                        place.string(), key("path"), model_->name());
     }
+    const Expert named = whichExpertAt(place);
     if (denoiser != lowNoiseExpert.denoiser) {
         if (named != Expert::LowNoise) return;
         throw BadInput(

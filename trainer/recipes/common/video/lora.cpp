@@ -29,6 +29,9 @@ void exportTransformerLora(const fs::path& folder, const LoraOptions& options, c
         std::map<std::string, std::string> metadata;
         if (options.exportInfo.recordsArchitecture) metadata[loraArchitectureKey] = transformer.architecture;
         if (options.exportInfo.sampler == "auto") metadata["sampler"] = family.spec().sampler;
+        for (const auto& [key, value] : transformer.parameters->lora.metadata) {
+            if (options.metadata.contains(key) && options.metadata.at(key) == "auto") metadata[key] = value;
+        }
         saveLoraWeights(folder, options, {transformer}, type, metadata);
     }
 }

@@ -39,7 +39,11 @@ void translatePreviews(ConfigConverter& t, const std::string& arch) {
         }
     }
     t.derive(promptKeys, "preview.prompts", prompts);
-    translatePictures(t, "preview.images", {images, imageKeys}, prompts.size());
+    if (arch == "wan22_5b" || arch.find("i2v") != std::string::npos) {
+        translatePictures(t, "preview.images", {images, imageKeys}, prompts.size());
+    } else {
+        t.noEffect(imageKeys, "this model takes only text");
+    }
 
     const auto share = [&](const std::string& name, const std::string& to, const auto& read) {
         std::vector<ConfigConverter::Request> requests;

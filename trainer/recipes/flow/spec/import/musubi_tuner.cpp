@@ -88,8 +88,8 @@ void translateWeights(ConfigConverter& t, const std::string& task, const NoiseRa
     if (boundary > 1) boundary /= 1000;
     const bool hasExperts = task.ends_with("A14B");
     if (t.isOn("dit_high_noise")) {
-        if (expertNamedBy(pathOf(t, "dit")) == Expert::High ||
-            expertNamedBy(pathOf(t, "dit_high_noise")) == Expert::Low)
+        if (expertNamedBy(pathOf(t, "dit")) == Expert::HighNoise ||
+            expertNamedBy(pathOf(t, "dit_high_noise")) == Expert::LowNoise)
             t.reject("dit_high_noise", "by their names the experts are swapped: dit is the low-noise one");
         translateExperts(t, "dit_high_noise", "dit");
     } else if (t.isOn("dit")) {

@@ -4,12 +4,14 @@
 
 #include "trainer/base/text/strings.h"
 #include "trainer/config/config.h"
+#include "trainer/formats/pretrained/weight_names.h"
 
 namespace reelsmith::wan_keys {
 namespace {
 
 bool isExpertFolder(const fs::path& path) {
-    return path.filename() == "high_noise_model" || path.filename() == "low_noise_model";
+    return path.filename() == highNoiseExpert.originalFolder ||
+           path.filename() == lowNoiseExpert.originalFolder;
 }
 
 /// The name of one file of several, or of one that only its folder describes.
@@ -61,13 +63,8 @@ std::string precisionOf(const ConfigConverter& t, const std::string& key, const 
 }
 
 Expert expertNamedBy(const std::string& path) {
-    std::string name = asciiLower(fs::path(weightsOf(path)).filename());
-    std::ranges::replace_if(name, [](unsigned char letter) { return std::isalpha(letter) == 0; }, ' ');
-    const TextList words = split(replaceAll(name, "noise", " "), ' ');
-    const bool isHigh = std::ranges::count(words, "high") > 0;
-    const bool isLow = std::ranges::count(words, "low") > 0;
-    if (isHigh == isLow) return Expert::Unknown;
-    return isHigh ? Expert::High : Expert::Low;
+    const fs::path weights = weightsOf(path);
+    return expertInName(isWeightsFileName(weights.filename()) ? weights.stem() : weights.filename());
 }
 
 std::string releaseOf(const std::string& path) {
@@ -106,14 +103,14 @@ void translateStart(ConfigConverter& t, const std::string& key) {
     const auto entry = t.entries().find("model.experts");
     const std::string experts = entry == t.entries().end() ? "" : std::get<std::string>(entry->second);
     const Expert named = experts == "both" ? expertNamedBy(path) : Expert::Unknown;
-    if (experts != "low_noise" && named != Expert::Low) t.derive({key}, "model.lora_start", path);
-    if (experts == "low_noise" || (experts == "both" && named != Expert::High))
+    if (experts != "low_noise" && named != Expert::LowNoise) t.derive({key}, "model.lora_start", path);
+    if (experts == "low_noise" || (experts == "both" && named != Expert::HighNoise))
         t.derive({key}, "model.lora_start_low_noise", path);
 }
 
 Expert NoiseRange::expert() const {
-    if (min > 0 && max == 1) return Expert::High;
-    return max < 1 && min == 0 ? Expert::Low : Expert::Unknown;
+    if (min > 0 && max == 1) return Expert::HighNoise;
+    return max < 1 && min == 0 ? Expert::LowNoise : Expert::Unknown;
 }
 
 void translateRange(ConfigConverter& t, const NoiseRange& range) {
@@ -132,7 +129,7 @@ void translateOneExpert(ConfigConverter& t, const std::string& key, const NoiseR
                                   "high-noise one, or {} for the low-noise one",
                                   range.minKey, range.maxKey));
     }
-    const bool isHigh = expert == Expert::High;
+    const bool isHigh = expert == Expert::HighNoise;
     const std::string levels = fmt::format("the {}-noise expert takes the levels {} {}",
                                            isHigh ? "high" : "low", isHigh ? "from" : "below", boundary);
     if (isHigh ? range.max <= boundary : range.min >= boundary)

@@ -3,6 +3,7 @@
 // What the importers of ai-toolkit, diffusion-pipe and musubi-tuner share, besides their datasets.
 
 #include "trainer/config/import/config_converter.h"
+#include "trainer/models/spec/experts.h"
 
 namespace reelsmith::wan_keys {
 
@@ -25,8 +26,6 @@ int64_t wholeLatentFrames(int64_t frames);
 
 /// bf16, fp16 or fp32, for any of their usual names.
 std::string precisionOf(const ConfigConverter& t, const std::string& key, const std::string& defaultValue);
-
-enum class Expert : uint8_t { Unknown, High, Low };
 
 /// Nothing but its name, or its folder's, tells which expert a file is.
 Expert expertNamedBy(const std::string& path);

@@ -6,7 +6,7 @@
 #include "trainer/recipes/common/video/lora.h"
 #include "trainer/recipes/flow/recipe.h"
 
-namespace tst_expert_loras {
+namespace tst_expert_loras_oracle {
 
 using namespace reelsmith;
 using namespace reelsmith::testing;
@@ -97,9 +97,9 @@ private Q_SLOTS:
         Log log;
         for (const std::string key : {"model.lora_start", "preview.loras"}) {
             if (reason.isEmpty()) {
-                QVERIFY(make_(toyConfig({key + "=" + file}), log) != nullptr);
+                QVERIFY(make_(toyConfig({fmt::format("{}={}", key, file)}), log) != nullptr);
             } else {
-                VERIFY_CONTAINS(refusal({key + "=" + file}),
+                VERIFY_CONTAINS(refusal({fmt::format("{}={}", key, file)}),
                                 fmt::format("{}: {} is for the low-noise expert, by its {}", key, file,
                                             reason.toStdString()));
             }
@@ -182,6 +182,6 @@ private Q_SLOTS:
 
 REGISTER_TEST(TestExpertLoras)
 
-}  // namespace tst_expert_loras
+}  // namespace tst_expert_loras_oracle
 
-#include "tst_expert_loras.moc"
+#include "tst_expert_loras_oracle.moc"

@@ -4,7 +4,7 @@
 #include "trainer/estimate/dry_run/fake_trainer.h"
 #include "trainer/models/io/model_files.h"
 
-namespace tst_frozen_loras {
+namespace tst_frozen_loras_oracle {
 
 using namespace reelsmith;
 using namespace reelsmith::testing;
@@ -154,6 +154,6 @@ private Q_SLOTS:
 
 REGISTER_TEST(TestFrozenLoras)
 
-}  // namespace tst_frozen_loras
+}  // namespace tst_frozen_loras_oracle
 
-#include "tst_frozen_loras.moc"
+#include "tst_frozen_loras_oracle.moc"

@@ -9,7 +9,7 @@
 #include "trainer/run/checkpoint/branch.h"
 #include "trainer/run/settings/saved_config.h"
 
-namespace tst_path_lists {
+namespace tst_path_lists_oracle {
 
 using namespace reelsmith;
 using namespace reelsmith::testing;
@@ -121,6 +121,6 @@ private Q_SLOTS:
 
 REGISTER_TEST(TestPathLists)
 
-}  // namespace tst_path_lists
+}  // namespace tst_path_lists_oracle
 
-#include "tst_path_lists.moc"
+#include "tst_path_lists_oracle.moc"
