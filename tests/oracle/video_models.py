@@ -128,6 +128,13 @@ def write_pass(path, model):
     save(path, inputs | with_gradients(model, output.movedim(1, -1)))
 
 
+def write_vae_pass(out, vae, pixels):
+    posterior = vae.encode(pixels.movedim(-1, 1)).latent_dist
+    decoded = vae.decode(posterior.mean + 0.1 * posterior.logvar).sample.movedim(1, -1)
+    moments = {"mean": posterior.mean.movedim(1, -1), "log_variance": posterior.logvar.movedim(1, -1)}
+    save(out / "vae.safetensors", {"pixels": pixels} | moments | with_gradients(vae, decoded))
+
+
 def write_vae(out):
     statistics = {"latents_mean": [0.3, -0.2, 0.1, 0.0], "latents_std": [1.5, 0.7, 2.0, 1.1]}
     vae = randomised(AutoencoderKLWan(base_dim=6, z_dim=CHANNELS, **statistics))
@@ -137,11 +144,7 @@ def write_vae(out):
     shutil.copytree(out / "sana/vae", out / "wan/vae")
     torch.save(checked(respelt(vae, VAE_PARTS), convert_wan_vae_to_diffusers, vae), out / "Wan2.1_VAE.pth")
 
-    pixels = torch.rand(2, 9, 16, 24, 3) * 2 - 1
-    posterior = vae.encode(pixels.movedim(-1, 1)).latent_dist
-    decoded = vae.decode(posterior.mean + 0.1 * posterior.logvar).sample.movedim(1, -1)
-    moments = {"mean": posterior.mean.movedim(1, -1), "log_variance": posterior.logvar.movedim(1, -1)}
-    save(out / "vae.safetensors", {"pixels": pixels} | moments | with_gradients(vae, decoded))
+    write_vae_pass(out, vae, torch.rand(2, 9, 16, 24, 3) * 2 - 1)
 
 
 def write_sana_layouts(out, generator, critic):

@@ -8,7 +8,7 @@ from common import randomised, save, save_json, with_gradients
 from diffusers import AutoencoderKLWan, UniPCMultistepScheduler
 from transformers import CLIPVisionConfig, CLIPVisionModel
 from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
-from video_models import VAE_PARTS, respelt
+from video_models import VAE_PARTS, respelt, write_vae_pass
 
 VAE22_PARTS = {
     r"(down|up)_blocks\.(\d)\.resnets": r"\1samples.\2.\1samples",
@@ -104,11 +104,7 @@ def write_vae(out, vae):
     vae.save_pretrained(out / "vae")
     torch.save(respelt(vae, VAE22_PARTS), out / "Wan2.2_VAE.pth")
     save(out / "wan2.2_vae.safetensors", respelt(vae, VAE22_PARTS))
-    pixels = torch.rand(2, 9, 32, 48, 3) * 2 - 1
-    posterior = vae.encode(pixels.movedim(-1, 1)).latent_dist
-    decoded = vae.decode(posterior.mean + 0.1 * posterior.logvar).sample.movedim(1, -1)
-    moments = {"mean": posterior.mean.movedim(1, -1), "log_variance": posterior.logvar.movedim(1, -1)}
-    save(out / "vae.safetensors", {"pixels": pixels} | moments | with_gradients(vae, decoded))
+    write_vae_pass(out, vae, torch.rand(2, 9, 32, 48, 3) * 2 - 1)
 
 
 def unipc_case(steps, shift, highest):

@@ -42,6 +42,12 @@ fs::path Scratch::write(const fs::path& name, std::string_view content) const {
     return file;
 }
 
+std::set<std::string> namesIn(const fs::path& folder) {
+    std::set<std::string> names;
+    for (const fs::path& file : fs::directory_iterator(folder)) names.insert(file.filename());
+    return names;
+}
+
 fs::path inSource(const fs::path& relative) {
     return fs::canonical(REELSMITH_SOURCE) / relative;
 }

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "trainer/base/errors.h"
 #include "trainer/config/config.h"
@@ -34,6 +35,9 @@ public:
 private:
     QTemporaryDir folder_;
 };
+
+/// Of its files and folders.
+std::set<std::string> namesIn(const fs::path& folder);
 
 fs::path inSource(const fs::path& relative);
 

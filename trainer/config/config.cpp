@@ -34,6 +34,12 @@ std::string formatValue(const Value& value) {
     return flowList(std::get<TextList>(value));
 }
 
+bool Config::hasDefaultValue(std::string_view key) const {
+    const Value& given = value(key);
+    const Setting& setting = *schema_->find(key);
+    return setting.defaultValue && given == setting.parse(*setting.defaultValue);
+}
+
 Config Config::with(const std::string& key, Value value) const {
     Config copy = *this;
     copy.fields_.at(key).value = std::move(value);

@@ -46,6 +46,8 @@ public:
     const TextList& list(std::string_view key) const { return std::get<TextList>(value(key)); }
 
     bool isExplicit(std::string_view key) const { return field(key).isExplicit; }
+    /// Whether it equals the recipe's default, be it written or not.
+    bool hasDefaultValue(std::string_view key) const;
 
     /// A copy with one value replaced, unchecked.
     Config with(const std::string& key, Value value) const;

@@ -29,9 +29,7 @@ struct Conditioning {
     Tensor cleanFrames;
 
     /// With one prompt's embedding [B,T,D] for each sample.
-    static Conditioning of(const Tensor& embeddings, NamedTensors image = {}) {
-        return {.text = embeddings.unsqueeze(0), .image = std::move(image)};
-    }
+    static Conditioning of(const Tensor& embeddings) { return {.text = embeddings.unsqueeze(0)}; }
     int64_t cleanFrameCount() const { return cleanFrames.defined() ? cleanFrames.size(1) : 0; }
 };
 

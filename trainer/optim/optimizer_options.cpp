@@ -57,8 +57,7 @@ void checkOptimizerSettings(const Config& config, const std::string& section, bo
 
     const auto warnOfChanged = [&](const TextList& keys, const std::string& reason) {
         for (const std::string& key : keys) {
-            const Setting* setting = config.schema().find(key);
-            if (setting != nullptr && config.value(key) != setting->parse(setting->defaultValue.value()))
+            if (config.has(key) && !config.hasDefaultValue(key))
                 log.warn(fmt::format("{} has no effect {}", key, reason));
         }
     };

@@ -34,9 +34,7 @@ private:
 
 /// A recipe's default lists name the tensors of a full fine-tuning, and so say nothing about a LoRA.
 TextList listOf(const Config& config, std::string_view key, bool isLora) {
-    const Setting& setting = *config.schema().find(key);
-    return isLora && config.value(key) == setting.parse(setting.defaultValue.value()) ? TextList()
-                                                                                      : config.list(key);
+    return isLora && config.hasDefaultValue(key) ? TextList() : config.list(key);
 }
 
 std::pair<TextList, std::vector<double>> readRatios(const Config& config, bool isLora) {

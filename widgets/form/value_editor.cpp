@@ -74,12 +74,8 @@ ValueEditor listEditor(const Setting& setting, const EditHandler& onEdited) {
     if (setting.isPathList()) list->acceptFiles();
     QObject::connect(list, &ListEditor::edited, list,
                      [list, onEdited](bool typed) { onEdited(list->items(), typed); });
-    return {list, list->controls(), [list, &setting](const RawValue& entry) {
-                const auto* items = std::get_if<TextList>(&entry);  // shown even if one of them is faulty
-                list->setItems(items != nullptr
-                                   ? *items
-                                   : std::get<TextList>(valueOf(setting, entry).value_or(TextList())));
-            }};
+    return {list, list->controls(),
+            [list, &setting](const RawValue& entry) { list->setItems(listItemsOf(setting, entry)); }};
 }
 
 ValueEditor lineEditor(const Setting& setting, const EditHandler& onEdited) {
@@ -108,6 +104,11 @@ std::optional<Value> valueOf(const Setting& setting, const RawValue& entry) {
     } catch (const BadInput&) {
         return std::nullopt;  // the field shows the error
     }
+}
+
+TextList listItemsOf(const Setting& setting, const RawValue& entry) {
+    if (const auto* items = std::get_if<TextList>(&entry)) return *items;
+    return std::get<TextList>(valueOf(setting, entry).value_or(TextList()));
 }
 
 RawValue entryOf(const Setting& setting, const std::map<std::string, RawValue>& entries) {

@@ -25,6 +25,9 @@ struct ValueEditor {
 /// The parsed value of `entry`, or nullopt if it is invalid.
 std::optional<Value> valueOf(const Setting& setting, const RawValue& entry);
 
+/// The items of a setting that is a list, even if one of them is faulty.
+TextList listItemsOf(const Setting& setting, const RawValue& entry);
+
 /// What is written for `setting`, or else its default.
 RawValue entryOf(const Setting& setting, const std::map<std::string, RawValue>& entries);
 

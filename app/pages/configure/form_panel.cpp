@@ -206,9 +206,7 @@ void FormPanel::browse(const std::string& key, PathKind kind) {
         kind == PathKind::Folder ? askFolder(this, title, start) : askOpenFile(this, title, start);
     if (path.empty()) return;
     if (!setting.isPathList()) return draft_->set(key, path.string());
-    const RawValue written = entryOf(setting, draft_->parsed().entries);
-    const auto* items = std::get_if<TextList>(&written);  // kept even if one of them is faulty
-    TextList paths = items != nullptr ? *items : pathsIn(valueOf(setting, written).value_or(TextList()));
+    TextList paths = listItemsOf(setting, entryOf(setting, draft_->parsed().entries));
     paths.push_back(path);
     draft_->set(key, paths);
 }

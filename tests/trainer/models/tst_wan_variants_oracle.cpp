@@ -28,11 +28,13 @@ private Q_SLOTS:
         QFETCH(std::string, variant);
         QFETCH(std::string, place);
         const NamedTensors expected = fixtureTensors("video/variants/" + variant + "/pass");
+        Conditioning conditioning = Conditioning::of(expected.at("text"));
+        conditioning.image = expected;
         for (const bool recomputes : {false, true}) {
             const LoadedTransformer model(fs::path("variants") / variant / place);
             const ForwardContext context({.gradientCheckpointing = recomputes});
-            const Tensor output = (*model.network)(expected.at("noisy"), expected.at("timesteps"),
-                                                   Conditioning::of(expected.at("text"), /*image=*/expected));
+            const Tensor output =
+                (*model.network)(expected.at("noisy"), expected.at("timesteps"), conditioning);
             VERIFY_WITHIN(relativeError(output, expected.at("output")), oracleTolerance);
             VERIFY_WITHIN(worstGradientError(model.parameters, output, expected), oracleTolerance);
         }

@@ -148,6 +148,16 @@ void writeAtomically(const fs::path& file, std::string_view content, Durability 
     }
 }
 
+void writeNewFile(const fs::path& file, std::string_view text) {
+    const File claimed(file, O_WRONLY | O_CREAT | O_EXCL);
+    try {
+        claimed.write(text);
+    } catch (const std::system_error&) {
+        fs::remove(file);
+        throw;
+    }
+}
+
 bool publishFolder(const fs::path& folder, const std::function<void(const fs::path&)>& fill,
                    Durability durability) {
     const fs::path whole = renameTarget(folder);

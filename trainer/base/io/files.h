@@ -57,6 +57,9 @@ void removeFolder(const fs::path& folder);
 /// Removes the temporary files that interrupted calls of the three functions above left in `parent`.
 void removePartialFiles(const fs::path& parent);
 
+/// Throws std::system_error, as it does if `file` exists.
+void writeNewFile(const fs::path& file, std::string_view text);
+
 /// Whether `error` is ENOSPC or EDQUOT.
 bool isDiskFull(const std::exception& error);
 

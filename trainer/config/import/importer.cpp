@@ -1,6 +1,5 @@
 #include "trainer/config/import/importer.h"
 
-#include <fcntl.h>
 #include <fmt/ranges.h>
 #include <unistd.h>
 
@@ -144,16 +143,6 @@ const Importer& chooseImporter(const std::vector<Importer>& importers, const For
 }
 
 }  // namespace
-
-void writeNewFile(const fs::path& file, std::string_view text) {
-    const File claimed(file, O_WRONLY | O_CREAT | O_EXCL);
-    try {
-        claimed.write(text);
-    } catch (const std::system_error&) {
-        fs::remove(file);
-        throw;
-    }
-}
 
 std::string_view noteHeading(ImportNote::Kind kind) {
     constexpr std::array headings{"Not supported", "Unknown", "Renamed", "No effect"};

@@ -37,9 +37,6 @@ struct ImportedConfig {
     std::string report() const;
 };
 
-/// Throws std::system_error, as it does if `file` exists.
-void writeNewFile(const fs::path& file, std::string_view text);
-
 /// "Not supported", "Renamed" and so on.
 std::string_view noteHeading(ImportNote::Kind kind);
 

@@ -24,8 +24,7 @@ bool hasUnmaskedPadding(const ClipDataset& dataset) {
 
 void expectSettingsSuit(const Config& config, const VideoModel& model) {
     const auto expectUnset = [&](const char* key, const char* kind) {
-        const Setting& setting = *config.schema().find(key);
-        if (config.value(key) == setting.parse(setting.defaultValue.value_or(""))) return;
+        if (config.hasDefaultValue(key)) return;
         config.reject(key, fmt::format("is for {}, and model.path is {}", kind, model.name()));
     };
     if (model.denoisers().size() == 1) {

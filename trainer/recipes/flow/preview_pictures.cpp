@@ -37,7 +37,7 @@ PreviewPictures::PreviewPictures(const Config& config, const Pipeline& pipeline,
     const VideoModel& model = *pipeline.model;
     const size_t first = config.list(firstPicturesKey).size();
     const size_t last = config.list(lastPicturesKey).size();
-    if (first > 0 && pipeline.imageEncoders.empty() && !model.takesCleanFirstFrame())
+    if (first > 0 && keys().empty())
         config.reject(firstPicturesKey,
                       fmt::format("is for image-to-video, and {} takes only text", model.name()));
     if (last > 0 && !model.takesLastFrame())
@@ -52,6 +52,12 @@ PreviewPictures::PreviewPictures(const Config& config, const Pipeline& pipeline,
         config.reject(isOwn ? "preview.frames" : "data.frames",
                       "gives stills, and image-to-video needs clips: the picture would be the whole result");
     }
+}
+
+TextList PreviewPictures::keys() const {
+    if (pipeline_->model->takesLastFrame()) return {firstPicturesKey, lastPicturesKey};
+    if (pipeline_->imageEncoders.empty() && !pipeline_->model->takesCleanFirstFrame()) return {};
+    return {firstPicturesKey};
 }
 
 const Tensors& PreviewPictures::files() const {

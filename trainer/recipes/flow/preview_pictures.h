@@ -14,6 +14,8 @@ public:
     /// Reads no file, since an export needs none. `clipShape` is [F,H,W]. Throws ConfigError.
     PreviewPictures(const Config& config, const Pipeline& pipeline, Shape clipShape);
 
+    /// The settings of the pictures that the model takes.
+    TextList keys() const;
     /// Reads the files, and checks that they go with the prompts. Throws ConfigError.
     void validate(int64_t prompts) const;
 

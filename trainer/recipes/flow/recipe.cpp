@@ -98,11 +98,7 @@ public:
         renderPreviews(pipeline_, previews_, pictures_, context);
     }
 
-    TextList previewPictures() const override {
-        if (pipeline_.model->takesLastFrame()) return {"preview.images", "preview.last_images"};
-        if (pipeline_.imageEncoders.empty() && !pipeline_.model->takesCleanFirstFrame()) return {};
-        return {"preview.images"};
-    }
+    TextList previewPictures() const override { return pictures_.keys(); }
 
     Config withModelDefaults(const Config& config) const override {
         return withSamplerDefaults(config, pipeline_);

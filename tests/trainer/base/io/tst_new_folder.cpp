@@ -16,12 +16,6 @@ namespace {
 
 using Names = std::set<std::string>;
 
-Names namesIn(const fs::path& folder) {
-    Names names;
-    for (const auto& entry : fs::directory_iterator(folder)) names.insert(entry.path().filename());
-    return names;
-}
-
 void writeModel(const fs::path& folder) {
     fs::create_directory(folder / "unet");
     writeAtomically(folder / "unet/weights", "1");

@@ -43,12 +43,6 @@ class TestExpertLoras : public QObject {
         return file;
     }
 
-    static std::set<std::string> filesIn(const fs::path& folder) {
-        std::set<std::string> names;
-        for (const fs::path& file : fs::directory_iterator(folder)) names.insert(file.filename());
-        return names;
-    }
-
 private Q_SLOTS:
     void initTestCase() { toy::writePipeline(scratch_ / "toy", toy::Model(family_)); }
 
@@ -60,7 +54,7 @@ private Q_SLOTS:
         };
         const fs::path first = exported(toyLora("a", 1), toyLora("b", 2), "first");
         for (const fs::path& folder : {first, exported(first, first, "second")}) {
-            QCOMPARE(filesIn(folder).size(), 2U);
+            QCOMPARE(namesIn(folder).size(), 2U);
             for (const auto& [expert, value] : {std::pair("high_noise", 1.0), std::pair("low_noise", 2.0)}) {
                 const fs::path file = folder / (expert + std::string("_pytorch_lora_weights.safetensors"));
                 QVERIFY(TensorFile(file)
@@ -137,7 +131,7 @@ private Q_SLOTS:
         QCOMPARE(metadata.at("sampler"), "unipc");
         QCOMPARE(metadata.at("architecture"), "Wan of a test");
         QCOMPARE(
-            filesIn(scratch_ / "auto"),
+            namesIn(scratch_ / "auto"),
             (std::set<std::string>{"low_noise_comfyui_lora.safetensors", "low_noise_musubi_lora.safetensors",
                                    "low_noise_pytorch_lora_weights.safetensors"}));
     }

@@ -31,12 +31,6 @@ Batch batchFor(int64_t channels, Seed globalBatchSeed, int64_t frames = 3) {
             .globalBatchSeed = globalBatchSeed};
 }
 
-std::set<std::string> namesIn(const fs::path& folder) {
-    std::set<std::string> names;
-    for (const fs::path& file : fs::directory_iterator(folder)) names.insert(file.filename());
-    return names;
-}
-
 }  // namespace
 
 class TestWanTraining : public QObject {

@@ -55,8 +55,7 @@ void saveAnimateDiffLoras(const fs::path& folder, const LoraOptions& options, co
 /// A checkpoint lacks frozen adapters. That matters only if they were loaded, since new ones add zero.
 bool mayFreezeLoadedAdapters(const Config& config, const LoraOptions& options) {
     const auto isSet = [&](const char* key) {
-        const Setting& setting = *config.schema().find(key);
-        return !config.list(key).empty() && config.value(key) != setting.parse(setting.defaultValue.value());
+        return !config.list(key).empty() && !config.hasDefaultValue(key);
     };
     const bool loadsAdapters = !options.initialWeights.empty() || !options.initialLowNoiseWeights.empty();
     return loadsAdapters && (isSet("optimizer.train_only") || isSet("optimizer.freeze"));

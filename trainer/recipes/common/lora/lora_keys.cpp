@@ -116,11 +116,11 @@ std::map<std::string, StoredAdapter> adaptersIn(const TensorFile& file) {
     return adapters;
 }
 
-bool LoraFit::match(const StoredAdapter& adapter, const ParameterSet& parameters, const std::string& layer) {
+void LoraFit::match(const StoredAdapter& adapter, const ParameterSet& parameters, const std::string& layer) {
     matched_.insert({adapter.down, adapter.up, adapter.alpha});
     if (!adapter.isComplete()) {
         incomplete_.push_back(layer.substr(0, layer.size() - 1));
-        return false;
+        return;
     }
     const Shape& weight = parameters.slot(layer + "weight").shape;
     const int64_t rank = adapter.rank(*file_);
@@ -135,15 +135,13 @@ bool LoraFit::match(const StoredAdapter& adapter, const ParameterSet& parameters
     expect(adapter.down, {rank, c10::multiply_integers(weight) / weight.front()});
     expect(adapter.up, {weight.front(), rank});
     isOfOtherSize_ = isOfOtherSize_ || misshapen_.size() == before + 2;
-    return misshapen_.size() == before;
 }
 
-bool LoraFit::match(const std::string& key, const Shape& wanted) {
+void LoraFit::match(const std::string& key, const Shape& wanted) {
     matched_.insert(key);
     const Shape& shape = file_->entries().at(key).shape;
-    if (withoutOnes(shape) == withoutOnes(wanted)) return true;
-    misshapen_.push_back(fmt::format("{} is {}, not {}", key, shape, wanted));
-    return false;
+    if (withoutOnes(shape) != withoutOnes(wanted))
+        misshapen_.push_back(fmt::format("{} is {}, not {}", key, shape, wanted));
 }
 
 void LoraFit::check(const std::string& otherProblems) const {

@@ -49,10 +49,10 @@ public:
     /// `file` must outlive this.
     explicit LoraFit(const TensorFile& file) : file_(&file) {}
 
-    /// Whether `adapter` has both matrices, of the sides of the weight of `layer`.
-    bool match(const StoredAdapter& adapter, const ParameterSet& parameters, const std::string& layer);
-    /// Whether the tensor `key` has this shape, but for sides of 1.
-    bool match(const std::string& key, const Shape& wanted);
+    /// `adapter` must have both matrices, of the sides of the weight of `layer`.
+    void match(const StoredAdapter& adapter, const ParameterSet& parameters, const std::string& layer);
+    /// The tensor `key` must have this shape, but for sides of 1.
+    void match(const std::string& key, const Shape& wanted);
 
     /// Throws BadInput unless every key has been matched and fits, and there are no `otherProblems`, which
     /// are sentences that each follow a space.

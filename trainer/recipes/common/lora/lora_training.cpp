@@ -51,10 +51,9 @@ void checkNoLoraSettings(const Config& config) {
     TextList keys{lowNoiseStartKey};
     for (const Setting& setting : loraSettings()) keys.push_back(setting.key);
     for (const std::string& key : keys) {
-        const Setting* setting = config.schema().find(key);
         // The files' alpha is also for LoRAs that are merged, and every older run has its legacy value.
-        if (setting == nullptr || key == rankKey || key == "model.lora_file_alpha") continue;
-        if (config.value(key) != setting->parse(setting->defaultValue.value()))
+        if (!config.has(key) || key == rankKey || key == "model.lora_file_alpha") continue;
+        if (!config.hasDefaultValue(key))
             problems.push_back(config.problem(key, "is only for a LoRA, and model.lora_rank is 0"));
     }
     if (!problems.empty()) throw ConfigError(std::move(problems));

@@ -36,12 +36,12 @@ std::unique_ptr<VideoModel> withAnyExperts(std::unique_ptr<VideoModel> model, co
 }
 
 void rejectMissingExpert(const Config& config, const fs::path& place) {
-    config.reject("model.low_noise", fmt::format("is needed: by its name, its shapes or its pipeline, {} is "
-                                                 "one of the two experts of Wan 2.2 A14B, "
-                                                 "each of which knows only a part of the noise levels. Give "
-                                                 "the high-noise expert as model.path, and the "
-                                                 "other here; if a name misleads, change it",
-                                                 place.string()));
+    config.reject(
+        "model.low_noise",
+        fmt::format("is needed: by its name, its shapes or its pipeline, {} is one of the two experts of Wan "
+                    "2.2 A14B, each of which knows only a part of the noise levels. Give the high-noise "
+                    "expert as model.path, and the other here; if a name misleads, change it",
+                    place.string()));
 }
 
 VideoComponents::VideoComponents(const Config& config, std::string section, Log& log,

@@ -24,8 +24,7 @@ std::unique_ptr<VideoModel> planTransformer(const Config& config, DownloadPlan& 
                                             bool withWeights) {
     const fs::path place = plan.add(key, DownloadFilter::configs());
     if (place.empty()) return nullptr;
-    const bool hasSecond =
-        key != "model.low_noise" && !config.valueOr<std::string>("model.low_noise").empty();
+    const bool hasSecond = !config.valueOr<std::string>("model.low_noise").empty();
     auto model = config.blame(key, [&] {
         auto read = FamilyRegistry::builtIn().readConfig(transformerIn(place));
         return read ? withAnyExperts(std::move(read), transformerIn(place), hasSecond) : nullptr;
